@@ -1,0 +1,138 @@
+"""End-to-end tests: they install a build and run its commands as a user would.
+
+    /usr/bin/python3 -m pytest tests/e2e --build build -n 6 --dist loadgroup
+
+harness/ starts and watches jobs, ranks/ runs inside them, programs/ holds real MPI and PMI clients.
+"""
+
+import functools
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import libraries, sanitizers
+from harness.cluster import Cluster, ClusterLauncher
+from harness.launcher import Launcher
+from harness.streams import Streams
+
+SCRATCH_VARIABLE = "VOLLEY_TEST_SCRATCH"
+LAYOUTS = {
+    "one-node": [],
+    "tree": ["-launcher", "fork", "-hosts", "a,b,c,d", "--fanout", "2"],
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build", default="build", help="the build directory to test")
+
+
+def pytest_sessionstart(session):
+    """Install once, for all workers, where the cluster's users can read it."""
+    config = session.config
+    if hasattr(config, "workerinput"):
+        return
+    scratch = Path(os.environ[SCRATCH_VARIABLE])
+    command = ["make", "-C", config.getoption("build"), "install", f"prefix={scratch}/volley"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode != 0:
+        raise pytest.UsageError(f"cannot install the build (see --build):\n{result.stderr}")
+
+
+def pytest_configure(config):
+    os.umask(0o022)
+    if not hasattr(config, "workerinput"):
+        # Not under TMPDIR: only directories in /tmp can be shared with the cluster's nodes.
+        scratch = tempfile.mkdtemp(prefix="volley-tests-", dir="/tmp")
+        os.chmod(scratch, 0o755)
+        os.environ[SCRATCH_VARIABLE] = scratch
+        config.add_cleanup(lambda: shutil.rmtree(scratch, ignore_errors=True))
+
+
+@pytest.fixture(scope="session")
+def scratch():
+    return Path(os.environ[SCRATCH_VARIABLE])
+
+
+@pytest.fixture(scope="session")
+def prefix(scratch):
+    """The installed tree."""
+    return scratch / "volley"
+
+
+@pytest.fixture(scope="session")
+def compiled(scratch):
+    """compiled(library, name) is the path of programs/NAME.c, built with that library."""
+    directory = Path(tempfile.mkdtemp(prefix="programs-", dir=scratch))
+    directory.chmod(0o755)
+    return functools.cache(functools.partial(libraries.compile_program, directory))
+
+
+@pytest.fixture
+def home(scratch):
+    """The test's own directory. Each job gets one below it, so `..` leads a rank here."""
+    directory = Path(tempfile.mkdtemp(prefix="test-", dir=scratch))
+    directory.chmod(0o755)
+    yield directory
+    shutil.rmtree(directory, ignore_errors=True)
+
+
+@pytest.fixture
+def sanitizer_settings(home):
+    """Variables that send sanitizer reports to files. A report fails the test."""
+    directory = home / "sanitizers"
+    yield sanitizers.log_to(directory)
+    reports = sanitizers.reports(directory)
+    if reports:
+        pytest.fail("\n".join(reports), pytrace=False)
+
+
+@pytest.fixture
+def mpiexec(prefix, home, sanitizer_settings):
+    """Starts jobs with no options but the test's own."""
+    launcher = Launcher(prefix / "bin/mpiexec", home, sanitizer_settings)
+    yield launcher
+    launcher.close()
+
+
+@pytest.fixture(params=LAYOUTS)
+def launch(request, mpiexec):
+    """Runs the test twice: on one node, and on four fake nodes in a tree."""
+    mpiexec.command += LAYOUTS[request.param]
+    return mpiexec
+
+
+@pytest.fixture
+def fake_nodes(mpiexec):
+    """Starts jobs whose hosts are only names."""
+    mpiexec.command += ["-launcher", "fork"]
+    return mpiexec
+
+
+@pytest.fixture
+def cluster(request, scratch, home, sanitizer_settings):
+    """A login node and four others with real sshd; parametrize it indirectly for more."""
+    cluster = Cluster(home / "cluster", share=scratch)
+    try:
+        cluster.up(getattr(request, "param", 4), sanitizer_settings)
+        yield cluster
+    finally:
+        cluster.down()
+
+
+@pytest.fixture
+def remote(cluster, prefix, home, sanitizer_settings):
+    """Starts jobs as alice on the cluster's login node."""
+    launcher = ClusterLauncher(cluster, prefix / "bin/mpiexec", home, sanitizer_settings)
+    yield launcher
+    launcher.close()
+
+
+@pytest.fixture
+def streams():
+    """Pipes, terminals and files that are closed after the test."""
+    with Streams() as opened:
+        yield opened

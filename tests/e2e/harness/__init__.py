@@ -1,0 +1,1 @@
+"""The side of the tests that starts jobs and watches them."""

@@ -1,0 +1,47 @@
+"""Jobs, and awkward values, that tests of several topics start from."""
+
+import os
+import signal
+
+from ranks.steps import gate, idle, record
+
+ENDING_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+NO_GRACE_LIMIT = ["--grace", "1000"]
+AWKWARD = ["two words", "", " padded ", "it's", '"quoted"', "line one\nline two\n", "tab\there",
+           "back\\slash\\", "$HOME `id` $(id)", "*", "a;b,c=d", "%s%d", "-n", "größe 計算 🚀",
+           "!!", ""]
+LARGE = "".join(f"{number:09d} " for number in range(10240))
+
+# A rank that says where it is, for Job.by_rank(). Its arguments are added to the line.
+WHERE = ["/bin/sh", "-c", 'echo "$PMI_RANK $PMI_HOSTNAME$*"', "where"]
+
+
+def signal_name(number):
+    return number.name
+
+
+def family(launch, role="child", **how):
+    """Four ranks at their gate. Each has a "child" that holds its stdout, or a "daemon"."""
+    def program(rank):
+        if os.fork() == 0:
+            if role == "daemon":
+                os.setsid()
+                if os.fork():
+                    os._exit(0)
+                os.closerange(0, 1024)
+            record(role)
+            idle()
+        record("rank")
+        gate()
+
+    return launch.py(4, program, **how).ready().ready(role)
+
+
+def sleepers(launch, size=4, **how):
+    """Ranks that have started and will not end by themselves."""
+    return launch.sh(size, "record rank; idle", **how).ready()
+
+
+def bash(script):
+    """A caller that runs the script, with the mpiexec command in "$@"."""
+    return ["bash", "-c", script, "bash"]

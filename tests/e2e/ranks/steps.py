@@ -1,0 +1,63 @@
+"""What ranks written in Python use to keep in step with the test and with each other."""
+
+import os
+import signal
+import time
+
+LIFETIME = 400  # Seconds: longer than any test, yet nothing stays for ever if one is killed.
+
+home = None
+rank = None
+
+
+def run(function, directory):
+    global home, rank
+    home = directory
+    rank = int(os.environ.get("PMI_RANK") or os.environ["PMI_ID"])
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.alarm(LIFETIME)
+    function(rank)
+
+
+def save(name, text=""):
+    """Append to a file in the job's directory."""
+    with open(os.path.join(home, name), "a") as file:
+        file.write(text)
+
+
+def exists(name):
+    return os.path.exists(os.path.join(home, name))
+
+
+def record(role):
+    """Tell the test that this process runs, under a role."""
+    with open("/proc/self/stat") as file:
+        save(f"{role}.{rank}.pid", file.read())
+
+
+def gate(name="go"):
+    """Wait for Job.release(name), or for another rank's save(name)."""
+    while not exists(name):
+        time.sleep(0.02)
+
+
+def idle():
+    time.sleep(LIFETIME)
+    os._exit(0)
+
+
+def emit(data, descriptor=1):
+    while data:
+        data = data[os.write(descriptor, data):]
+
+
+def log_signals_until_released(number):
+    """Wait at the gate, adding a line to caught.RANK for each such signal."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [number])
+    record("rank")
+    while not exists("go"):
+        info = signal.sigtimedwait([number], 0.02)
+        if info and info.si_signo == number:
+            save(f"caught.{rank}", "from a process\n" if info.si_pid else "from the kernel\n")
+    save(f"done.{rank}")

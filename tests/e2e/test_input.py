@@ -1,0 +1,66 @@
+"""stdin goes to rank 0, and only as fast as that rank reads it."""
+
+import random
+import zlib
+
+from harness.launcher import rank_numbers
+from harness.streams import MB, MOST_BUFFERED, offer
+from ranks.steps import save
+
+
+def test_200_mb_reach_rank_0(launch, streams):
+    def program(rank):
+        size = checksum = 0
+        with open(0, "rb") as stdin:
+            while data := stdin.read(MB):
+                size += len(data)
+                checksum = zlib.crc32(data, checksum)
+        save(f"received.{rank}", f"{size} {checksum}")
+
+    reader, writer = streams.pipe()
+    job = launch.py(4, program, stdin=reader)
+    reader.close()
+    block, checksum = random.Random(2).randbytes(MB - 4), 0
+    for number in range(200):
+        data = number.to_bytes(4, "big") + block
+        checksum = zlib.crc32(data, checksum)
+        taken = offer(writer, data)
+        assert taken == MB
+    writer.close()
+    assert job.wait() == 0
+    assert job.read("received.0").decode() == f"{200 * MB} {checksum}"
+
+
+def test_other_ranks_see_the_end_of_input_at_once(launch, streams):
+    reader, writer = streams.pipe()
+    writer.write(b"for rank 0\n")
+    job = launch.sh(4, "cat >input.$RANK && : >eof.$RANK", stdin=reader)
+    assert job.until(lambda: job.count("eof.[123]") == 3)
+    writer.close()
+    assert job.wait() == 0
+    assert [job.read(f"input.{rank}") for rank in range(4)] == [b"for rank 0\n", b"", b"", b""]
+
+
+def test_input_from_a_file(launch, streams, home):
+    (home / "input").write_text("first\nsecond\n")
+    job = launch.run(2, "cat", stdin=streams.open(home / "input", "rb"))
+    assert job.wait() == 0
+    assert job.out == "first\nsecond\n"
+
+
+def test_unread_input_is_not_hoarded(launch, streams):
+    reader, writer = streams.pipe()
+    job = launch.sh(2, "record rank; gate; echo $RANK", stdin=reader).ready()
+    taken = offer(writer, bytes(MOST_BUFFERED + MB), patience=0.5)
+    assert taken <= MOST_BUFFERED
+    assert job.release().wait() == 0
+    assert job.lines() == rank_numbers(2)
+
+
+def test_a_local_job_leaves_unread_input_to_its_caller(mpiexec, streams):
+    """So that mpiexec can be used inside a `while read` loop."""
+    reader, writer = streams.pipe()
+    writer.write(b"the next case\n")
+    writer.close()
+    assert mpiexec.sh(2, "sleep 0.2", stdin=reader).wait() == 0
+    assert reader.read() == b"the next case\n"

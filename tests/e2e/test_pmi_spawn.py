@@ -1,0 +1,148 @@
+"""Spawn. A child runs the same body as its parents, and tells itself apart by pmi.spawned."""
+
+import os
+import signal
+import sys
+
+import pytest
+
+from harness.fake_ssh import destinations, fake_ssh
+from harness.pmi import both_versions, completed, speak
+from ranks.pmi import PORT, PORT_KEY, Pmi1, Pmi2, Slurm
+from ranks.steps import gate, idle, record, save
+
+
+def this_program(*arguments):
+    return [sys.executable, "-IS", sys.argv[0], *arguments]
+
+
+def spawn_with_info(info, count):
+    """A body whose children write their host to host.RANK."""
+    def body(pmi):
+        if pmi.spawned:
+            assert pmi.size == count
+            assert pmi.exchange()
+            save(f"host.{pmi.rank}", os.environ["PMI_HOSTNAME"])
+        elif pmi.last:
+            pmi.spawn([(count, this_program(), info)])
+
+    return body
+
+
+def hosts_of_children(job):
+    return [job.read(f"host.{rank}").decode() for rank in range(job.count("host.*"))]
+
+
+@pytest.mark.parametrize("client, words, style", [
+    (Pmi1, ["a b", "c=d"], {}),
+    (Pmi2, ["a b", "c=d"], {}),
+    (Slurm, ["a b", "c=d", "e;f"], {}),
+    (Pmi1, ["a b"], {"like_intel": True}),
+    (Pmi1, ["a\\b", "endcmd", "totspawns=9"], {}),
+], ids=["pmi1", "pmi2", "slurm", "like-intel", "odd-arguments"])
+def test_two_commands(launch, home, client, words, style):
+    def body(pmi):
+        if pmi.spawned:
+            parent_job, *arguments = sys.argv[1:]
+            assert pmi.size == 3
+            assert pmi.job != parent_job
+            assert pmi.appnum == min(pmi.rank, 1)
+            assert arguments == (words if pmi.rank == 0 else ["z"])
+            assert (os.getcwd() == home) == (pmi.rank == 0)
+            assert pmi.get(PORT_KEY) == PORT
+            assert pmi.exchange()
+            save(f"child.{pmi.rank}")
+            return
+        if pmi.rank == 0:
+            pmi.spawn([(1, this_program(pmi.job, *words), {"wdir": home, "unknown": "x y"}),
+                       (2, this_program(pmi.job, "z"), {})], **style)
+        for rank in range(3):
+            gate(f"child.{rank}")
+
+    assert completed(speak(launch, client, body), children=3)
+
+
+@both_versions
+@pytest.mark.parametrize("info, hosts", [
+    ({"host": "b"}, "b b"),
+    ({"host": "unused"}, "unused unused"),
+    ({"host": "new"}, "new new"),
+    ({"hosts": "new1,a,new2"}, "new1 a new2"),
+], ids=["another", "unused", "new", "several"])
+def test_on_a_chosen_node(fake_nodes, client, info, hosts):
+    count = len(hosts.split())
+    job = speak(fake_nodes, client, spawn_with_info(info, count), size=3,
+                options=["-hosts", "a,b,c,unused", "--fanout", "2"])
+    assert completed(job, children=count)
+    assert hosts_of_children(job) == hosts.split()
+
+
+def test_on_the_nodes_of_a_hostfile(fake_nodes, home):
+    (home / "machines").write_text("x:2\ny\n")
+    job = speak(fake_nodes, Pmi1, spawn_with_info({"hostfile": f"{home}/machines"}, 3), size=1)
+    assert completed(job, children=3)
+    assert hosts_of_children(job) == ["x", "x", "y"]
+
+
+def test_a_local_job_reaches_a_new_node_through_the_launcher(mpiexec, home):
+    job = speak(mpiexec, Pmi1, spawn_with_info({"host": "far"}, 2), options=fake_ssh(home))
+    assert completed(job, children=2)
+    assert destinations(home) == ["far"]
+
+
+def test_children_can_spawn(launch):
+    def body(pmi):
+        generation = len(sys.argv)
+        if generation < 4 and pmi.rank == 0:
+            pmi.spawn([(2, this_program(*sys.argv[1:], "deeper"), {})])
+        assert pmi.exchange()
+
+    assert completed(speak(launch, Pmi1, body), children=6)
+
+
+def test_a_child_finds_a_name_that_its_parent_published(launch):
+    def body(pmi):
+        if pmi.spawned:
+            assert pmi.do("lookup_name", service="ocean")["port"] == PORT
+            save("found")
+        elif pmi.rank == 0:
+            pmi.do("publish_name", service="ocean", port=PORT)
+            pmi.spawn([(1, this_program(), {})])
+            gate("found")
+
+    assert completed(speak(launch, Pmi1, body), children=1)
+
+
+def test_children_write_to_the_jobs_output_and_count_in_its_status(launch):
+    def body(pmi):
+        if pmi.rank == 0:
+            pmi.spawn([(2, ["sh", "-c", "sleep 0.3; echo spawned; exit 5"], {})])
+
+    job = speak(launch, Pmi1, body)
+    assert job.wait() == 5
+    assert job.lines() == ["spawned", "spawned"]
+
+
+@both_versions
+def test_a_missing_program_ends_the_job(launch, client):
+    def body(pmi):
+        if pmi.rank == 0:
+            pmi.spawn([(2, ["absent-solver"], {})])
+        idle()
+
+    job = speak(launch, client, body)
+    assert job.wait() == 127
+    assert job.messages("absent-solver")
+    assert job.survivors() == []
+
+
+def test_a_signal_ends_children_too(launch):
+    def body(pmi):
+        if pmi.spawned:
+            record("child")
+        elif pmi.rank == 0:
+            pmi.spawn([(4, this_program(), {})])
+        idle()
+
+    job = speak(launch, Pmi1, body).ready("child")
+    assert job.signal(signal.SIGTERM).survivors() == []

@@ -1,0 +1,89 @@
+"""However a job ends, it leaves no process and no file behind that it did not mean to."""
+
+import os
+import signal
+import time
+
+import pytest
+
+from harness.scenes import ENDING_SIGNALS, NO_GRACE_LIMIT, family, signal_name, sleepers
+from harness.waiting import allow_for_mistakes, eventually
+
+any_descendant = pytest.mark.parametrize("role", ["child", "daemon"])
+any_ending_signal = pytest.mark.parametrize(
+    "number", [*ENDING_SIGNALS, signal.SIGKILL], ids=signal_name)
+
+
+def test_children_that_hold_stdout_are_ended_and_named(launch):
+    job = family(launch).release()
+    assert job.wait() == 0
+    assert job.survivors() == []
+    assert job.messages("python")
+
+
+def test_children_get_a_moment_to_finish(launch):
+    job = launch.sh(2, "{ sleep 0.2; echo late; } &")
+    assert job.wait() == 0
+    assert job.lines() == ["late", "late"]
+    assert job.err == ""
+
+
+def test_daemons_outlive_a_success(launch):
+    job = family(launch, "daemon").release()
+    assert job.wait() == 0
+    allow_for_mistakes()
+    assert job.survivors(sparing=["daemon"]) == ["daemon"] * 4
+
+
+@any_descendant
+def test_nothing_outlives_a_failure(launch, role):
+    job = family(launch, role)
+    job.recorded("rank")[2].signal(signal.SIGKILL)
+    assert job.survivors() == []
+
+
+@any_descendant
+@any_ending_signal
+def test_nothing_outlives_a_signal_to_mpiexec(launch, role, number):
+    assert family(launch, role).signal(number).survivors() == []
+
+
+@any_descendant
+def test_nothing_outlives_the_parent_of_the_ranks(launch, role):
+    job = family(launch, role).kill_parent_of_ranks()
+    assert job.wait() != 0
+    assert job.survivors() == []
+    assert job.messages()
+
+
+@any_descendant
+def test_nothing_outlives_sigkill_to_the_process_group(launch, role):
+    job = family(launch, role)
+    os.killpg(job.child.pid, signal.SIGKILL)
+    assert job.survivors() == []
+
+
+@pytest.mark.parametrize("milliseconds", [0, 1, 2, 4, 8, 16, 32, 64])
+def test_sigint_while_starting(launch, milliseconds):
+    job = launch.sh(32, "record rank; idle", options=NO_GRACE_LIMIT)
+    time.sleep(milliseconds / 1000)
+    assert job.signal(signal.SIGINT).wait() == 128 + signal.SIGINT
+    assert job.survivors() == []
+
+
+def test_sigint_after_the_first_rank(launch):
+    job = launch.sh(32, "record rank; idle", options=NO_GRACE_LIMIT)
+    assert job.until(lambda: job.recorded("rank"))
+    assert job.signal(signal.SIGINT).survivors() == []
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_tmpdir_is_empty_after_ranks_exit(launch, status):
+    assert launch.sh(2, f"exit {status}").wait() == status
+    assert eventually(lambda: not os.listdir(launch.tmpdir))
+
+
+@any_ending_signal
+def test_tmpdir_is_empty_after_a_signal(launch, number):
+    sleepers(launch, 2).signal(number).wait()
+    assert eventually(lambda: not os.listdir(launch.tmpdir))

@@ -1,0 +1,111 @@
+"""Jobs started from a shell on a terminal."""
+
+import signal
+
+from harness.launcher import rank_numbers
+from harness.scenes import NO_GRACE_LIMIT, bash, sleepers
+from harness.streams import take
+from harness.waiting import allow_for_mistakes
+from ranks.steps import log_signals_until_released
+
+CTRL_C, CTRL_D, CTRL_Z = b"\x03", b"\x04", b"\x1a"
+
+# The test releases the gate "fg" where a user would type that command.
+AWAIT_FG = "until [ -e fg ]; do sleep 0.05; done; fg >/dev/null"
+SUSPENDABLE = f'"$@" 2>>err; : >suspended; {AWAIT_FG}'
+ECHO_INPUT = 'record rank; [ "$RANK" != 0 ] || cat'
+
+
+def job_control(device, script):
+    """Keywords that start mpiexec from a shell with job control, which finds the tty on stderr."""
+    return {"caller": bash(f"set -m; {script}"), "terminal": device, "stderr": device}
+
+
+def caught(job):
+    return [job.read(f"caught.{rank}").decode() for rank in range(job.size)]
+
+
+def test_ctrl_c_reaches_each_rank_once(launch, streams):
+    def program(rank):
+        log_signals_until_released(signal.SIGINT)
+
+    keyboard, device = streams.terminal()
+    job = launch.py(4, program, options=NO_GRACE_LIMIT, terminal=device).ready()
+    keyboard.write(CTRL_C)
+    assert job.until(lambda: all(caught(job)))
+    allow_for_mistakes()
+    assert job.release().wait() == 128 + signal.SIGINT
+    assert caught(job) == ["from a process\n"] * 4
+
+
+def test_ctrl_c_stops_a_shell_loop(launch, streams):
+    keyboard, device = streams.terminal()
+    job = sleepers(launch, terminal=device,
+                   caller=bash('for round in 1 2; do echo $round >>rounds; "$@"; done'))
+    keyboard.write(CTRL_C)
+    assert job.wait() == 128 + signal.SIGINT
+    assert job.read("rounds") == b"1\n"
+
+
+def test_ctrl_z_suspends_the_job_and_fg_resumes_it(launch, streams):
+    keyboard, device = streams.terminal()
+    job = launch.sh(4, ECHO_INPUT + "; exec sleep 400", **job_control(device, SUSPENDABLE)).ready()
+    ranks = job.recorded("rank")
+    assert job.until(lambda: all(rank.now().state == "S" for rank in ranks))
+    keyboard.write(CTRL_Z)
+    assert job.until(lambda: job.count("suspended"))
+    assert job.until(lambda: all(rank.stopped() for rank in ranks))
+
+    job.release("fg")
+    assert job.until(lambda: not any(rank.stopped() for rank in ranks))
+    keyboard.write(b"typed after fg\n")
+    assert job.until(lambda: job.out == "typed after fg\n")
+
+
+def test_ctrl_z_reaches_each_rank_once(launch, streams):
+    def program(rank):
+        log_signals_until_released(signal.SIGTSTP)
+
+    keyboard, device = streams.terminal()
+    job = launch.py(4, program, **job_control(device, SUSPENDABLE)).ready()
+    keyboard.write(CTRL_Z)
+    assert job.until(lambda: job.count("suspended") and all(caught(job)))
+    allow_for_mistakes()
+    assert job.release("fg").release().wait() == 0
+    assert caught(job) == ["from a process\n"] * 4
+
+
+def test_typed_input_reaches_rank_0(launch, streams):
+    keyboard, device = streams.terminal()
+    job = launch.sh(2, ECHO_INPUT, terminal=device).ready()
+    keyboard.write(b"typed\n" + CTRL_D)
+    assert job.wait() == 0
+    assert job.out == "typed\n"
+
+
+def test_a_background_job_leaves_typed_input_alone(launch, streams):
+    keyboard, device = streams.terminal()
+    job = launch.sh(2, "record rank; gate; echo $RANK",
+                    **job_control(device, '"$@" 2>>err & wait $!')).ready()
+    keyboard.write(b"meant for the shell\n")
+    allow_for_mistakes()
+    assert job.release().wait() == 0
+    assert job.lines() == rank_numbers(2)
+    assert take(device, 100) == b"meant for the shell\n"
+
+
+def test_a_background_job_reads_input_after_fg(launch, streams):
+    keyboard, device = streams.terminal()
+    job = launch.sh(2, ECHO_INPUT, **job_control(device, f'"$@" 2>>err & {AWAIT_FG}')).ready()
+    keyboard.write(b"typed ahead\n" + CTRL_D)
+    allow_for_mistakes()
+    assert job.release("fg").wait() == 0
+    assert job.out == "typed ahead\n"
+
+
+def test_closing_the_terminal_ends_the_job(launch, streams):
+    keyboard, device = streams.terminal()
+    job = sleepers(launch, terminal=device, stdout=device)
+    keyboard.close()
+    assert job.wait() == 128 + signal.SIGHUP
+    assert job.survivors() == []
