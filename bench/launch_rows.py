@@ -1,0 +1,52 @@
+"""The rows for one node: whole jobs, output forwarding and memory."""
+
+from pathlib import Path
+
+from contenders import ALL, HYDRA, HYDRA_AND_INTEL, PEERS, build, commands, wrapped
+from measures import LAUNCHER_MEMORY
+from table import FLOOR, Table
+
+
+def empty_jobs(table: Table, prefix: Path) -> None:
+    for size, target in (1, 0.6), (4, 0.6), (64, 0.8), (512, 0.7):
+        small = size <= 4
+        contenders = commands(prefix, ALL if small else HYDRA, f"-n {size} /bin/true")
+        contenders[FLOOR] = ["./wire-up", "--spawn", str(size), "/bin/true"]
+        table.row(f"true-{size}", contenders, target=target, rounds=21 if small else 5)
+
+
+def wire_up(table: Table, prefix: Path) -> None:
+    table.row("wire-up-64", commands(prefix, HYDRA_AND_INTEL, "-n 64 ./wire-up"),
+              target=0.75, rounds=9)
+    table.row("wire-up-512", commands(prefix, HYDRA, "-n 512 ./wire-up"), target=0.65, rounds=3)
+
+
+def mpi_jobs(table: Table, prefix: Path) -> None:
+    if table.wants("mpich4-hello-2"):
+        build(["mpicc.mpich"], "barrier.c", "mpich4")
+        table.row("mpich4-hello-2", commands(prefix, ["hydra4"], "-n 2 ./mpich4 2"),
+                  target=1.05, rounds=9)
+    if table.wants("mpich5-hello-2"):
+        mpich5 = PEERS / "mpich5"
+        build([f"{mpich5}/bin/mpicc", f"-Wl,-rpath,{mpich5}/lib"], "barrier.c", "mpich5")
+        # Saves 0.4 s that a new UCX spends before main. Debian's older UCX hangs with it.
+        lean_ucx = ["env", "UCX_MEM_MMAP_HOOK_MODE=reloc"]
+        contenders = wrapped(lean_ucx, commands(prefix, ["hydra5"], "-n 2 ./mpich5 2"))
+        table.row("mpich5-hello-2", contenders, target=1.05, rounds=9)
+
+
+def output(table: Table, prefix: Path) -> None:
+    size = Path("lines").write_text(("x" * 99 + "\n") * 500_000)
+    count_bytes = ["bash", "-c", f'(( $("$@" | wc -c) == {4 * size} ))', "bash"]
+    contenders = wrapped(count_bytes, commands(prefix, HYDRA_AND_INTEL, "-n 4 cat lines"))
+    table.row("output-4x50MB", contenders, target=0.8, rounds=5)
+
+
+def memory(table: Table, prefix: Path) -> None:
+    table.row("memory-64", commands(prefix, HYDRA, "-n 64 sleep 1"),
+              target=1.0, rounds=1, measure=LAUNCHER_MEMORY)
+
+
+def run(table: Table, prefix: Path) -> None:
+    for rows in empty_jobs, wire_up, mpi_jobs, output, memory:
+        rows(table, prefix)
