@@ -1,0 +1,174 @@
+#include "base/connection.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+#include <stdlib.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    READ_SIZE_MIN = 1 << 10,
+    READ_SIZE_MAX = 256 << 10,
+    WORTH_A_CALL = 16 << 10, /* copying more than this costs more than a write of its own */
+};
+
+struct connection {
+    int read_fd;
+    int write_fd;
+    connection_callback *callback;
+    void *arg;
+
+    struct event *readable;
+    struct buffer input;
+    size_t read_size;
+    bool paused;
+    bool ended;
+
+    struct event *writable;
+    struct evbuffer *output;
+    bool broken;
+};
+
+bool connection_read_now(struct connection *connection)
+{
+    if (connection->ended)
+        return false;
+    struct buffer *input = &connection->input;
+    size_t size = connection->read_size;
+    ssize_t got = read(connection->read_fd, buffer_reserve(input, size), size);
+    if (got > 0) {
+        buffer_resize(input, input->len + (size_t)got);
+        if ((size_t)got == size && size < READ_SIZE_MAX)
+            connection->read_size *= 4;
+    } else if (got == 0 || errno != EAGAIN) {
+        connection->ended = true;
+        event_del(connection->readable);
+    }
+    return got > 0;
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *arg)
+{
+    struct connection *connection = arg;
+    connection_read_now(connection);
+    connection->callback(connection->arg);
+}
+
+void connection_write_now(struct connection *connection)
+{
+    size_t backlog = connection_backlog(connection);
+    if (backlog == 0)
+        return;
+    if (evbuffer_write(connection->output, connection->write_fd) < 0 && errno != EAGAIN) {
+        connection->broken = true;
+        evbuffer_drain(connection->output, backlog);
+    }
+}
+
+static void on_writable(evutil_socket_t fd, short what, void *arg)
+{
+    struct connection *connection = arg;
+    connection_write_now(connection);
+    if (connection_backlog(connection) > 0)
+        event_add(connection->writable, NULL);
+    else
+        connection->callback(connection->arg);
+}
+
+struct connection *connection_create(struct event_base *loop, int read_fd, int write_fd,
+                                     connection_callback *callback, void *arg)
+{
+    struct connection *connection = memory_zeroed(1, sizeof *connection);
+    connection->read_fd = read_fd;
+    connection->write_fd = write_fd;
+    connection->callback = callback;
+    connection->arg = arg;
+    connection->read_size = READ_SIZE_MIN;
+    if (read_fd >= 0)
+        connection->readable = loop_watch(loop, read_fd, on_readable, connection);
+    connection->writable =
+        memory_check(event_new(loop, write_fd, EV_WRITE, on_writable, connection));
+    connection->output = memory_check(evbuffer_new());
+    return connection;
+}
+
+void connection_destroy(struct connection *connection)
+{
+    if (!connection)
+        return;
+    loop_forget(&connection->readable);
+    loop_forget(&connection->writable);
+    if (connection->read_fd >= 0)
+        close(connection->read_fd);
+    if (connection->write_fd >= 0 && connection->write_fd != connection->read_fd)
+        close(connection->write_fd);
+    buffer_free(&connection->input);
+    evbuffer_free(connection->output);
+    free(connection);
+}
+
+struct bytes connection_input(const struct connection *connection)
+{
+    return buffer_bytes(&connection->input);
+}
+
+void connection_consume(struct connection *connection, size_t count)
+{
+    buffer_drop_front(&connection->input, count);
+}
+
+bool connection_ended(const struct connection *connection)
+{
+    return connection->ended;
+}
+
+void connection_pause(struct connection *connection, bool paused)
+{
+    if (paused == connection->paused || connection->ended)
+        return;
+    connection->paused = paused;
+    if (paused)
+        event_del(connection->readable);
+    else
+        event_add(connection->readable, NULL);
+}
+
+/* Returns how many bytes the kernel took. Errors show again when the rest is written. */
+static size_t write_directly(int fd, const struct bytes parts[2])
+{
+    struct iovec vector[] = {{(void *)parts[0].data, parts[0].len},
+                             {(void *)parts[1].data, parts[1].len}};
+    ssize_t written = writev(fd, vector, 2);
+    return written < 0 ? 0 : (size_t)written;
+}
+
+void connection_write(struct connection *connection, struct bytes head, struct bytes tail)
+{
+    struct bytes parts[] = {head, tail};
+    size_t written = 0;
+    if (head.len + tail.len >= WORTH_A_CALL) {
+        connection_write_now(connection);
+        if (connection_backlog(connection) == 0)
+            written = write_directly(connection->write_fd, parts);
+    }
+    for (size_t i = 0; i < COUNT_OF(parts) && !connection->broken; i++) {
+        size_t skipped = written < parts[i].len ? written : parts[i].len;
+        struct bytes rest = bytes_after(parts[i], skipped);
+        written -= skipped;
+        if (rest.len > 0 && evbuffer_add(connection->output, rest.data, rest.len) < 0)
+            memory_check(NULL);
+    }
+    loop_soon(connection->writable);
+}
+
+size_t connection_backlog(const struct connection *connection)
+{
+    return evbuffer_get_length(connection->output);
+}
+
+bool connection_broken(const struct connection *connection)
+{
+    return connection->broken;
+}

@@ -1,0 +1,35 @@
+/* connection: a two-way byte stream on the loop that never blocks. Input stays in one piece for
+ * decoders, and writes made in one turn of the loop leave in one system call.
+ *
+ * libevent's bufferevent reads 4 KiB at a time, which is too slow for a job's output. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/loop.h"
+
+struct connection;
+
+/* Called when input has arrived or ended, and when a backlog has been written.
+ * It may destroy the connection. */
+typedef void connection_callback(void *arg);
+
+/* Takes over the descriptors, which must be non-blocking. They may be the same one, and either
+ * may be -1. The process must have SIGPIPE blocked. */
+struct connection *connection_create(struct event_base *loop, int read_fd, int write_fd,
+                                     connection_callback *callback, void *arg);
+void connection_destroy(struct connection *connection);
+
+/* What has arrived and is not yet consumed. Valid until the next call that reads or consumes. */
+struct bytes connection_input(const struct connection *connection);
+void connection_consume(struct connection *connection, size_t count);
+bool connection_ended(const struct connection *connection);
+void connection_pause(struct connection *connection, bool paused);
+
+/* Reads once without waiting for the loop, and without the callback. False if nothing came. */
+bool connection_read_now(struct connection *connection);
+
+/* Sends HEAD, then TAIL. Once the other side has gone, output is dropped. */
+void connection_write(struct connection *connection, struct bytes head, struct bytes tail);
+void connection_write_now(struct connection *connection);
+size_t connection_backlog(const struct connection *connection);
+bool connection_broken(const struct connection *connection);

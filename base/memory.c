@@ -1,0 +1,33 @@
+#include "base/memory.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+void *memory_check(void *pointer)
+{
+    if (!pointer) {
+        fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+        _exit(1);
+    }
+    return pointer;
+}
+
+void *memory_zeroed(size_t count, size_t size)
+{
+    return memory_check(calloc(count ? count : 1, size));
+}
+
+void *memory_resize(void *array, size_t count, size_t size)
+{
+    return memory_check(reallocarray(array, count ? count : 1, size));
+}
+
+void *memory_grow(void *array, size_t count, size_t size)
+{
+    /* The capacity is the next power of two, so nobody needs to store it. */
+    bool full = (count & (count - 1)) == 0;
+    return full ? memory_resize(array, count * 2, size) : array;
+}

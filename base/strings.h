@@ -1,0 +1,18 @@
+/* strings: an owned list of strings, laid out as argv and environ are. */
+#pragma once
+
+#include <stddef.h>
+
+/* Starts zeroed. Once there is an item, a NULL follows the last one. */
+struct strings {
+    char **items;
+    size_t count;
+};
+
+void strings_add(struct strings *list, const char *text);
+
+/* Takes over TEXT, which came from malloc. */
+void strings_adopt(struct strings *list, char *text);
+
+void strings_add_all(struct strings *list, const struct strings *more);
+void strings_free(struct strings *list);

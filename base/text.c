@@ -1,0 +1,94 @@
+#include "base/text.h"
+
+#include "base/memory.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+char *text_copy(const char *text)
+{
+    return memory_check(strdup(text));
+}
+
+char *text_from_bytes(struct bytes bytes)
+{
+    return memory_check(strndup(bytes.len ? bytes.data : "", bytes.len));
+}
+
+char *text_format(const char *format, ...)
+{
+    char *text;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    return memory_check(length < 0 ? NULL : text);
+}
+
+void text_replace(char **slot, const char *text)
+{
+    char *copy = text_copy(text);
+    free(*slot);
+    *slot = copy;
+}
+
+bool text_equal(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+    size_t len = strlen(prefix);
+    return strncmp(text, prefix, len) == 0 ? text + len : NULL;
+}
+
+bool bytes_to_number(struct bytes bytes, uint32_t max, uint32_t *number)
+{
+    uint64_t value = 0;
+    for (size_t i = 0; i < bytes.len; i++) {
+        if (!isdigit((unsigned char)bytes.data[i]))
+            return false;
+        value = value * 10 + (uint64_t)(bytes.data[i] - '0');
+        if (value > max)
+            return false;
+    }
+    *number = (uint32_t)value;
+    return bytes.len > 0;
+}
+
+bool text_to_number(const char *text, uint32_t max, uint32_t *number)
+{
+    return text && bytes_to_number(bytes_of(text), max, number);
+}
+
+const char *text_plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+struct excerpt text_excerpt(struct bytes bytes)
+{
+    struct excerpt excerpt = {{0}};
+    size_t len = 0;
+    bool after_space = false;
+    for (size_t i = 0; i < bytes.len; i++) {
+        unsigned char c = (unsigned char)bytes.data[i];
+        if (isspace(c)) {
+            after_space = len > 0;
+            continue;
+        }
+        if (len + 2 + sizeof "..." > sizeof excerpt.text) {
+            memcpy(excerpt.text + len, "...", sizeof "...");
+            break;
+        }
+        if (after_space)
+            excerpt.text[len++] = ' ';
+        after_space = false;
+        excerpt.text[len++] = (char)(iscntrl(c) ? '?' : c);
+    }
+    return excerpt;
+}

@@ -1,0 +1,32 @@
+/* text: C strings. The caller frees every `char *` that is returned. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdint.h>
+
+char *text_copy(const char *text);
+char *text_from_bytes(struct bytes bytes);
+char *text_format(const char *format, ...) PRINTF_LIKE(1);
+
+/* Frees *SLOT and stores a copy of TEXT there. */
+void text_replace(char **slot, const char *text);
+
+bool text_equal(const char *a, const char *b);
+
+/* Returns what follows PREFIX in TEXT, or NULL if TEXT does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+
+/* Accept decimal digits alone, with a value of at most MAX. TEXT may be NULL, which fails. */
+bool text_to_number(const char *text, uint32_t max, uint32_t *number);
+bool bytes_to_number(struct bytes bytes, uint32_t max, uint32_t *number);
+
+/* "s" unless COUNT is 1. */
+const char *text_plural(size_t count);
+
+/* Somebody else's bytes made fit for a message: one short line with no control characters. */
+struct excerpt {
+    char text[244];
+};
+
+struct excerpt text_excerpt(struct bytes bytes);

@@ -1,0 +1,329 @@
+#include "job/fence.h"
+
+#include "base/memory.h"
+#include "base/table.h"
+
+#include <stdlib.h>
+#include <sys/queue.h>
+
+/* One use of a fence. */
+struct round {
+    STAILQ_ENTRY(round) next;
+    struct arrival *arrivals;
+    size_t arrival_count;
+    uint32_t arrived; /* members, not arrivals */
+    struct buffer data;
+    bool passed_up;
+};
+
+struct fence {
+    LIST_ENTRY(fence) others;
+    struct buffer id;
+    struct proc *members;
+    uint32_t member_count;
+    uint64_t total;    /* ranks that the members stand for */
+    uint64_t expected; /* those of them within reach */
+    bool broken;
+    STAILQ_HEAD(, round) rounds; /* oldest first; the fence exists while there is one */
+};
+
+struct fences {
+    const struct roster *roster;
+    const struct nodeset *reach;
+    const struct fence_host *host;
+    void *arg;
+    struct table by_id;
+    LIST_HEAD(, fence) pending;
+};
+
+static int compare_procs(const void *left, const void *right)
+{
+    const struct proc *a = left;
+    const struct proc *b = right;
+    if (a->job != b->job)
+        return a->job < b->job ? -1 : 1;
+    return (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+void fence_id_pack(struct buffer *out, struct proc *members, size_t count, const char *tag)
+{
+    qsort(members, count, sizeof *members, compare_procs);
+    pack_u32(out, (uint32_t)(count * 2 * sizeof(uint32_t)));
+    for (size_t i = 0; i < count; i++) {
+        pack_u32(out, members[i].job);
+        pack_u32(out, members[i].rank);
+    }
+    pack_text(out, tag);
+}
+
+struct bytes fence_id_members(struct bytes id)
+{
+    return unpack_bytes(&(struct unpack){.rest = id});
+}
+
+static bool next_member(struct unpack *members, struct proc *member)
+{
+    if (members->rest.len == 0)
+        return false;
+    member->job = unpack_u32(members);
+    member->rank = unpack_u32(members);
+    return !members->failed;
+}
+
+bool fence_id_has_whole_job(struct bytes id, uint32_t job)
+{
+    struct unpack members = {.rest = fence_id_members(id)};
+    for (struct proc member; next_member(&members, &member);) {
+        if (member.job == job && member.rank == RANK_ALL)
+            return true;
+    }
+    return false;
+}
+
+struct fences *fences_create(const struct roster *roster, const struct nodeset *reach,
+                             const struct fence_host *host, void *arg)
+{
+    struct fences *fences = memory_zeroed(1, sizeof *fences);
+    *fences = (struct fences){.roster = roster, .reach = reach, .host = host, .arg = arg};
+    return fences;
+}
+
+static void free_round(struct round *round)
+{
+    free(round->arrivals);
+    buffer_free(&round->data);
+    free(round);
+}
+
+static struct round *take_oldest_round(struct fence *fence)
+{
+    struct round *round = STAILQ_FIRST(&fence->rounds);
+    STAILQ_REMOVE_HEAD(&fence->rounds, next);
+    return round;
+}
+
+static void free_fence(void *value)
+{
+    struct fence *fence = value;
+    while (!STAILQ_EMPTY(&fence->rounds))
+        free_round(take_oldest_round(fence));
+    buffer_free(&fence->id);
+    free(fence->members);
+    free(fence);
+}
+
+void fences_destroy(struct fences *fences)
+{
+    if (!fences)
+        return;
+    table_free(&fences->by_id, free_fence);
+    free(fences);
+}
+
+/* How many ranks of the fence are on NODES, or anywhere if that is NULL. */
+static uint64_t count_ranks(const struct fences *fences, const struct fence *fence,
+                            const struct nodeset *nodes)
+{
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < fence->member_count; i++) {
+        struct proc member = fence->members[i];
+        const struct rankmap *map = &roster_job(fences->roster, member.job)->map;
+        if (member.rank == RANK_ALL)
+            count += nodes ? rankmap_count_on(map, nodes) : map->size;
+        else
+            count += !nodes || nodeset_contains(nodes, rankmap_node_of(map, member.rank));
+    }
+    return count;
+}
+
+/* Members must exist and ascend, and none may be named twice, alone or through RANK_ALL. */
+static bool may_follow(const struct fences *fences, const struct fence *fence, struct proc member)
+{
+    bool whole_job = member.rank == RANK_ALL;
+    if (!roster_has(fences->roster, (struct proc){member.job, whole_job ? 0 : member.rank}))
+        return false;
+    if (fence->member_count == 0)
+        return true;
+    const struct proc *last = &fence->members[fence->member_count - 1];
+    return compare_procs(last, &member) < 0 && !(whole_job && last->job == member.job);
+}
+
+static struct fence *open_fence(struct fences *fences, struct bytes id)
+{
+    struct fence *fence = memory_zeroed(1, sizeof *fence);
+    STAILQ_INIT(&fence->rounds);
+    struct unpack members = {.rest = fence_id_members(id)};
+    for (struct proc member; next_member(&members, &member);) {
+        members.failed = !may_follow(fences, fence, member);
+        fence->members = memory_grow(fence->members, fence->member_count, sizeof member);
+        fence->members[fence->member_count++] = member;
+    }
+    if (members.failed || fence->member_count == 0) {
+        free_fence(fence);
+        return NULL;
+    }
+    buffer_append(&fence->id, id);
+    fence->total = count_ranks(fences, fence, NULL);
+    fence->expected = count_ranks(fences, fence, fences->reach);
+    table_put(&fences->by_id, id, fence);
+    LIST_INSERT_HEAD(&fences->pending, fence, others);
+    return fence;
+}
+
+static bool is_member(const struct fence *fence, struct proc proc)
+{
+    struct proc forms[] = {{proc.job, RANK_ALL}, proc};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        if (bsearch(&forms[i], fence->members, fence->member_count, sizeof proc, compare_procs))
+            return true;
+    }
+    return false;
+}
+
+static bool has_arrived(const struct round *round, struct arrival arrival)
+{
+    for (size_t i = 0; i < round->arrival_count; i++) {
+        const struct arrival *other = &round->arrivals[i];
+        if (other->child == arrival.child && proc_equal(other->proc, arrival.proc))
+            return true;
+    }
+    return false;
+}
+
+/* A rank's threads may enter one fence several times over; each entry goes to the next round. */
+static struct round *round_for(struct fence *fence, struct arrival arrival)
+{
+    struct round *round = STAILQ_FIRST(&fence->rounds);
+    while (round && has_arrived(round, arrival))
+        round = STAILQ_NEXT(round, next);
+    if (!round) {
+        round = memory_zeroed(1, sizeof *round);
+        STAILQ_INSERT_TAIL(&fence->rounds, round, next);
+    }
+    return round;
+}
+
+static void release_oldest(struct fences *fences, struct fence *fence, struct bytes data)
+{
+    struct round *round = take_oldest_round(fence);
+    struct bytes id = buffer_bytes(&fence->id);
+    fences->host->release(fences->arg, id, data, round->arrivals, round->arrival_count);
+    free_round(round);
+    if (STAILQ_EMPTY(&fence->rounds)) {
+        table_remove(&fences->by_id, id);
+        LIST_REMOVE(fence, others);
+        free_fence(fence);
+    }
+}
+
+static bool has_local_rank(const struct round *round, uint32_t job)
+{
+    for (size_t i = 0; i < round->arrival_count; i++) {
+        if (round->arrivals[i].child == NODE_NONE && round->arrivals[i].proc.job == job)
+            return true;
+    }
+    return false;
+}
+
+static bool stays_on_node(const struct fence *fence, const struct round *round)
+{
+    for (size_t i = 0; i < round->arrival_count; i++) {
+        if (round->arrivals[i].child != NODE_NONE)
+            return false;
+    }
+    return round->arrived == fence->total;
+}
+
+static void collect(const struct fences *fences, const struct fence *fence, struct round *round)
+{
+    for (uint32_t i = 0; i < fence->member_count; i++) {
+        uint32_t job = fence->members[i].job;
+        bool first_of_job = i == 0 || fence->members[i - 1].job != job;
+        if (first_of_job && has_local_rank(round, job))
+            fences->host->collect(fences->arg, buffer_bytes(&fence->id), job, &round->data);
+    }
+}
+
+/* Rounds fill in order, so one that holds every member is the oldest. */
+static void advance(struct fences *fences, struct fence *fence, struct round *round)
+{
+    if (round->passed_up || round->arrived < fence->expected)
+        return;
+    if (!stays_on_node(fence, round))
+        collect(fences, fence, round);
+    if (round->arrived == fence->total) {
+        release_oldest(fences, fence, buffer_bytes(&round->data));
+        return;
+    }
+    round->passed_up = true;
+    fences->host->pass_up(fences->arg, buffer_bytes(&fence->id), round->arrived,
+                          buffer_bytes(&round->data));
+    buffer_free(&round->data);
+}
+
+/* A release reaches every level before the news that a released rank has left does. So if a
+ * fence is still open here when a member has left, that member never got through it. */
+static void check_members(const struct fences *fences, struct fence *fence)
+{
+    for (uint32_t i = 0; i < fence->member_count && !fence->broken; i++) {
+        struct proc member = fence->members[i];
+        if (roster_find_left(fences->roster, &member)) {
+            fence->broken = true;
+            fences->host->broken(fences->arg, member);
+        }
+    }
+}
+
+bool fences_arrive(struct fences *fences, struct bytes id, struct arrival arrival, uint32_t count,
+                   struct bytes data)
+{
+    struct fence *fence = table_get(&fences->by_id, id);
+    bool is_new = !fence;
+    if (is_new)
+        fence = open_fence(fences, id);
+    if (!fence)
+        return false;
+    struct round *round = round_for(fence, arrival);
+    if (count == 0 || count > fence->expected - round->arrived)
+        return false;
+    if (arrival.child == NODE_NONE && !is_member(fence, arrival.proc))
+        return false;
+    if (is_new)
+        check_members(fences, fence);
+
+    round->arrivals = memory_grow(round->arrivals, round->arrival_count, sizeof arrival);
+    round->arrivals[round->arrival_count++] = arrival;
+    round->arrived += count;
+    buffer_append(&round->data, data);
+    advance(fences, fence, round);
+    return true;
+}
+
+bool fences_release(struct fences *fences, struct bytes id, struct bytes data)
+{
+    struct fence *fence = table_get(&fences->by_id, id);
+    if (!fence || !STAILQ_FIRST(&fence->rounds)->passed_up)
+        return false;
+    release_oldest(fences, fence, data);
+    return true;
+}
+
+void fences_check_members(struct fences *fences)
+{
+    struct fence *fence = LIST_FIRST(&fences->pending);
+    for (; fence; fence = LIST_NEXT(fence, others))
+        check_members(fences, fence);
+}
+
+/* Nodes that leave the reach were never started, so members are still missing and this can
+ * pass rounds up but never release one. */
+void fences_check_reach(struct fences *fences)
+{
+    struct fence *fence = LIST_FIRST(&fences->pending);
+    for (; fence; fence = LIST_NEXT(fence, others)) {
+        fence->expected = count_ranks(fences, fence, fences->reach);
+        struct round *round = STAILQ_FIRST(&fence->rounds);
+        for (; round; round = STAILQ_NEXT(round, next))
+            advance(fences, fence, round);
+    }
+}

@@ -1,0 +1,53 @@
+/* fence: barriers over any set of ranks, merged level by level through the tree.
+ *
+ * mpiexec and every proxy have one engine. It waits for the members on the nodes that it can
+ * reach, its own and those below, and passes them upward as one arrival. The lowest engine that
+ * reaches every member releases the fence, and the release retraces the arrivals. Data is opaque
+ * here: what arrives is joined, and everyone gets all of it. */
+#pragma once
+
+#include "job/roster.h"
+
+/* A fence's id is its members and a tag. Fences with one id follow each other in order.
+ * Members may be given in any order; this sorts them. */
+void fence_id_pack(struct buffer *out, struct proc *members, size_t count, const char *tag);
+
+/* The part of an id that names the members, and whether they include the whole of JOB. */
+struct bytes fence_id_members(struct bytes id);
+bool fence_id_has_whole_job(struct bytes id, uint32_t job);
+
+/* Who arrived, and so must be told of the release. */
+struct arrival {
+    uint32_t child;   /* the node of a child proxy, or NODE_NONE for a rank on this node */
+    struct proc proc; /* that rank */
+    uint32_t call;    /* the request that it waits in */
+};
+
+struct fence_host {
+    /* Appends the data of this node's ranks of JOB. Not called if the fence stays on the node. */
+    void (*collect)(void *arg, struct bytes id, uint32_t job, struct buffer *data);
+    /* All COUNT members within reach have arrived, but there are others. */
+    void (*pass_up)(void *arg, struct bytes id, uint32_t count, struct bytes data);
+    void (*release)(void *arg, struct bytes id, struct bytes data, const struct arrival *arrivals,
+                    size_t count);
+    /* Somebody waits in a fence that ABSENT has left for good. Called once for each fence. */
+    void (*broken)(void *arg, struct proc absent);
+};
+
+struct fences;
+
+/* Borrows ROSTER and REACH. A NULL reach is every node. */
+struct fences *fences_create(const struct roster *roster, const struct nodeset *reach,
+                             const struct fence_host *host, void *arg);
+void fences_destroy(struct fences *fences);
+
+/* COUNT members arrive. False if the id is malformed, or they cannot be members. */
+bool fences_arrive(struct fences *fences, struct bytes id, struct arrival arrival, uint32_t count,
+                   struct bytes data);
+
+/* The parent releases a fence. False if no such fence was passed up. */
+bool fences_release(struct fences *fences, struct bytes id, struct bytes data);
+
+/* To be called when a rank has left, and when the reach has shrunk. */
+void fences_check_members(struct fences *fences);
+void fences_check_reach(struct fences *fences);

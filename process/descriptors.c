@@ -1,0 +1,74 @@
+#include "process/descriptors.h"
+
+#include "base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+void descriptors_fill_stdio(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+    }
+}
+
+void descriptors_hide_inherited(void)
+{
+    DIR *directory = opendir("/proc/self/fd");
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        uint32_t fd;
+        if (text_to_number(entry->d_name, INT_MAX, &fd) && fd > STDERR_FILENO)
+            fcntl((int)fd, F_SETFD, FD_CLOEXEC);
+    }
+    closedir(directory);
+}
+
+void descriptors_pass_on(int fd)
+{
+    fcntl(fd, F_SETFD, 0);
+}
+
+int descriptors_first_private(int lowest)
+{
+    while (fcntl(lowest, F_GETFD) == 0)
+        lowest++;
+    return lowest;
+}
+
+int pair_open(struct pair *pair, enum pair_kind kind, struct error *err)
+{
+    int fds[2];
+    int result = kind == PAIR_SOCKET ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds)
+                                     : pipe2(fds, O_CLOEXEC);
+    if (result < 0) {
+        error_from_errno(err, "cannot open a pipe");
+        return errno == EMFILE ? error_advise(err, "raise the limit (ulimit -Hn)") : -1;
+    }
+    *pair = kind == PAIR_TO_CHILD ? (struct pair){fds[1], fds[0]} : (struct pair){fds[0], fds[1]};
+    fcntl(pair->ours, F_SETFL, O_NONBLOCK);
+    return 0;
+}
+
+int pair_keep_ours(struct pair *pair)
+{
+    int ours = pair->ours;
+    pair->ours = -1;
+    pair_close(pair);
+    return ours;
+}
+
+void pair_close(struct pair *pair)
+{
+    if (pair->ours >= 0)
+        close(pair->ours);
+    if (pair->theirs >= 0)
+        close(pair->theirs);
+    *pair = PAIR_NONE;
+}

@@ -1,0 +1,40 @@
+/* descriptors: those that we inherited, and pairs that lead to a child. */
+#pragma once
+
+#include "base/error.h"
+
+/* Fills any gap among 0, 1 and 2, so that no later descriptor is mistaken for one of them.
+ * Reading the stand-in gives end-of-file, and writing to it fails. */
+void descriptors_fill_stdio(void);
+
+/* Keeps every inherited descriptor above 2 from our children. We leave them open, since the
+ * caller may hold a lock through one. */
+void descriptors_hide_inherited(void);
+
+/* Lets children inherit FD after all, if it is open. */
+void descriptors_pass_on(int fd);
+
+/* The first number from LOWEST that no child would inherit. */
+int descriptors_first_private(int lowest);
+
+/* Our end never blocks, the child's does, and both close on exec. */
+struct pair {
+    int ours;
+    int theirs;
+};
+
+enum pair_kind {
+    PAIR_SOCKET,
+    PAIR_FROM_CHILD,
+    PAIR_TO_CHILD,
+};
+
+#define PAIR_NONE ((struct pair){-1, -1})
+
+int pair_open(struct pair *pair, enum pair_kind kind, struct error *err);
+
+/* Closes the child's end and returns ours. */
+int pair_keep_ours(struct pair *pair);
+
+/* Closes whatever is still open. */
+void pair_close(struct pair *pair);

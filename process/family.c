@@ -1,0 +1,97 @@
+#include "process/family.h"
+
+#include "base/loop.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static bool can_wait_for(idtype_t type, pid_t pid)
+{
+    siginfo_t info;
+    return waitid(type, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+bool family_has_children(void)
+{
+    return can_wait_for(P_ALL, 0);
+}
+
+bool family_found(void)
+{
+    return !family_has_children() && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
+
+pid_t *family_select(bool (*wanted)(pid_t pid, void *arg), void *arg, size_t *count)
+{
+    pid_t *pids = NULL;
+    *count = 0;
+    DIR *directory = opendir("/proc");
+    if (!directory)
+        return NULL;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        uint32_t pid;
+        if (text_to_number(entry->d_name, INT_MAX, &pid) && wanted((pid_t)pid, arg)) {
+            pids = memory_grow(pids, *count, sizeof *pids);
+            pids[(*count)++] = (pid_t)pid;
+        }
+    }
+    closedir(directory);
+    return pids;
+}
+
+static bool is_child(pid_t pid, void *arg)
+{
+    return can_wait_for(P_PID, pid);
+}
+
+pid_t *family_children(size_t *count)
+{
+    *count = 0;
+    return family_has_children() ? family_select(is_child, NULL, count) : NULL;
+}
+
+void family_sweep(void)
+{
+    if (!family_has_children())
+        return;
+    double deadline = loop_now() + FAMILY_KILL_SECONDS;
+    do {
+        size_t count;
+        pid_t *children = family_children(&count);
+        for (size_t i = 0; i < count; i++)
+            kill(children[i], SIGKILL);
+        free(children);
+        usleep(1000);
+        while (waitpid(-1, NULL, WNOHANG) > 0)
+            continue;
+    } while (family_has_children() && loop_now() < deadline);
+}
+
+bool family_look_at(pid_t pid, struct process_facts *facts)
+{
+    char *path = text_format("/proc/%d/status", pid);
+    FILE *file = fopen(path, "re");
+    free(path);
+    if (!file)
+        return false;
+    *facts = (struct process_facts){0};
+    for (char line[256]; fgets(line, sizeof line, file);) {
+        const char *name = text_after(line, "Name:\t");
+        const char *caught = text_after(line, "SigCgt:\t");
+        if (name)
+            snprintf(facts->name, sizeof facts->name, "%.*s", (int)strcspn(name, "\n"), name);
+        if (caught)
+            facts->handled = strtoull(caught, NULL, 16);
+    }
+    fclose(file);
+    return true;
+}

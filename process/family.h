@@ -1,0 +1,35 @@
+/* family: the processes that descend from this one.
+ *
+ * A subreaper adopts every orphan below it, so killing its children until it has none ends the
+ * whole family. Only children are ever killed: nobody else can reap them, so their ids cannot
+ * have passed to a stranger. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* How long a killed process gets to be gone. Freeing a large memory takes seconds. */
+#define FAMILY_KILL_SECONDS 5.0
+
+/* Makes this process a subreaper, unless it already has children. Those came from a program
+ * that replaced itself with us, and we could not tell their orphans from the job's. */
+bool family_found(void);
+
+bool family_has_children(void);
+
+/* The ids of our children, or of the processes that WANTED picks. The caller frees them. */
+pid_t *family_children(size_t *count);
+pid_t *family_select(bool (*wanted)(pid_t pid, void *arg), void *arg, size_t *count);
+
+/* Kills and reaps until no child is left or FAMILY_KILL_SECONDS have passed. It blocks. */
+void family_sweep(void);
+
+struct process_facts {
+    char name[16];
+    uint64_t handled; /* bit N-1: it catches signal N */
+};
+
+/* False if the process has gone. */
+bool family_look_at(pid_t pid, struct process_facts *facts);

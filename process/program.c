@@ -1,0 +1,103 @@
+#include "process/program.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    HEAD_SIZE = 256 /* as much as the kernel reads of a #! line */
+};
+
+static int check_runnable(const char *path)
+{
+    struct stat info;
+    if (stat(path, &info) < 0)
+        return -1;
+    if (S_ISDIR(info.st_mode)) {
+        errno = EISDIR;
+        return -1;
+    }
+    return access(path, X_OK);
+}
+
+static char *find_by_path(const char *name, const char *wdir, struct error *err)
+{
+    char *path = name[0] == '/' ? text_copy(name) : text_format("%s/%s", wdir, name);
+    if (check_runnable(path) == 0)
+        return path;
+    int cause = errno == ENOENT || errno == ENOTDIR ? ENOENT : EACCES;
+    error_from_errno(err, "cannot run %s", name);
+    if (cause == ENOENT && name[0] != '/')
+        error_advise(err, "the working directory is %s", wdir);
+    free(path);
+    errno = cause;
+    return NULL;
+}
+
+static char *join(const char *wdir, struct bytes directory, const char *name)
+{
+    int len = (int)directory.len;
+    if (len > 0 && directory.data[0] == '/')
+        return text_format("%.*s/%s", len, directory.data, name);
+    return text_format("%s/%.*s/%s", wdir, len, directory.data, name);
+}
+
+char *program_find(const char *name, const char *search, const char *wdir, struct error *err)
+{
+    if (strchr(name, '/'))
+        return find_by_path(name, wdir, err);
+
+    int cause = ENOENT;
+    error_set(err, "cannot find the program '%s' in PATH", name);
+    for (struct bytes rest = bytes_of(search); rest.len > 0;) {
+        char *path = join(wdir, bytes_split(&rest, ':'), name);
+        if (check_runnable(path) == 0)
+            return path;
+        if (errno == EACCES && access(path, F_OK) == 0 && cause == ENOENT) {
+            cause = EACCES;
+            error_set(err, "cannot run %s: %s", path, strerror(cause));
+        }
+        free(path);
+    }
+    errno = cause;
+    return NULL;
+}
+
+static struct bytes read_first_line(const char *path, char head[HEAD_SIZE])
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return bytes_of("");
+    ssize_t got = read(fd, head, HEAD_SIZE);
+    close(fd);
+    return bytes_split(&(struct bytes){head, got < 0 ? 0 : (size_t)got}, '\n');
+}
+
+static bool is_interpreter_line(struct bytes line)
+{
+    return line.len >= 2 && memcmp(line.data, "#!", 2) == 0;
+}
+
+bool program_is_bare_script(const char *path)
+{
+    char head[HEAD_SIZE];
+    struct bytes line = read_first_line(path, head);
+    return !memchr(line.data, '\0', line.len) && !is_interpreter_line(line);
+}
+
+int program_explain_missing(const char *path, struct error *err)
+{
+    char head[HEAD_SIZE];
+    struct bytes line = read_first_line(path, head);
+    if (!is_interpreter_line(line))
+        return error_set(err, "cannot run %s: the dynamic loader that it names is missing", path);
+    if (line.data[line.len - 1] == '\r')
+        return error_set(err, "cannot run %s: it has Windows (CRLF) line endings", path);
+    return error_set(err, "cannot run %s: its interpreter, %s, is missing", path,
+                     text_excerpt(bytes_after(line, 2)).text);
+}

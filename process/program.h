@@ -1,0 +1,17 @@
+/* program: finds the file that a command names, and tells what kind of file it is. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+/* A NAME with a slash is taken as it is; any other is looked for in the directories of SEARCH,
+ * which colons separate. Relative paths start at WDIR. The caller frees the result.
+ * NULL leaves errno at ENOENT if there is no such program, and EACCES if it cannot be run. */
+char *program_find(const char *name, const char *search, const char *wdir, struct error *err);
+
+/* Whether PATH is text without a #! line, which shells hand to /bin/sh. */
+bool program_is_bare_script(const char *path);
+
+/* For a PATH that exists though exec says that it does not, names what is missing. */
+int program_explain_missing(const char *path, struct error *err);

@@ -1,0 +1,29 @@
+/* signals: signals as events on the loop, and the set that a caller asked us to ignore. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Blocks NUMBERS and SIGCHLD, and returns a descriptor to read them from with signals_next.
+ * Those that the caller ignored stay ignored. Also blocks the signals that would kill or stop us
+ * for a failed read or write, so that the call returns an error instead. */
+int signals_open(const int *numbers, size_t count, struct error *err);
+
+/* The next signal that has arrived, or 0. */
+int signals_next(int fd);
+
+/* Takes the default action of a blocked signal. Returns if that stops us and we are continued. */
+void signals_suffer(int number);
+
+/* Bit N stands for signal N. Real-time signals and SIGCHLD are left out. */
+uint32_t signals_ignored(void);
+void signals_ignore_exactly(uint32_t set);
+
+/* Such as "SIGSEGV". */
+struct signal_name {
+    char text[24];
+};
+
+struct signal_name signals_name(int number);

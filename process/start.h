@@ -1,0 +1,34 @@
+/* start: runs a program in a process group of its own, with chosen descriptors and no signal
+ * blocked. The child shares our memory until it executes, so the cost does not grow with us. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+/* What every child of this process has in common. */
+struct starter {
+    struct rlimit open_files; /* as we were given it, and as children get it */
+    int null_fd;
+};
+
+/* Also raises our own limit on open files as far as it goes. */
+int starter_init(struct starter *starter, struct error *err);
+
+struct start_plan {
+    const char *program; /* a path; nothing is searched */
+    char *const *argv;
+    char *const *envp;
+    const char *wdir;    /* NULL: ours */
+    int stdio[3];        /* -1: /dev/null */
+    int extra_fd;        /* 0: none */
+    int extra_target;    /* the number that it has in the child */
+    int death_signal;    /* sent to the child when we die; 0: none */
+    bool leave_terminal; /* so that /dev/tty fails, where it would stop a background process */
+};
+
+/* Returns the child's id once the program is running, or -1 with errno set. */
+pid_t process_start(const struct starter *starter, const struct start_plan *plan,
+                    struct error *err);
