@@ -1,0 +1,45 @@
+/* hostlist: hosts and their slots, from text such as "bob@n[01-04]:2,gpu7". Never resolves them.
+ * A name that is accepted is safe as an argument: it is no option and no shell text. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdint.h>
+
+enum {
+    HOSTS_MAX = 1 << 20,
+    HOST_NAME_LENGTH_MAX = 255,
+    SLOTS_MAX = 1 << 26,
+};
+
+struct host {
+    char *name;
+    char *user; /* or NULL */
+    uint32_t slots;
+    uint32_t max_slots; /* 0: no limit */
+};
+
+/* Starts zeroed. A host that directly follows itself adds to its slots; one with no slots is
+ * left out. */
+struct hostlist {
+    struct host *hosts;
+    size_t count;
+};
+
+/* What a hostfile line says of its hosts in words of their own. */
+struct host_options {
+    const char *user;
+    bool has_slots;
+    uint32_t slots;
+    uint32_t max_slots;
+};
+
+/* Appends the hosts of TEXT, which commas separate. */
+int hostlist_add(struct hostlist *list, struct bytes text, struct host_options options,
+                 struct error *err);
+
+/* Like hostlist_add with no options, but a list with no slots is an error. */
+int hostlist_parse(struct hostlist *list, const char *text, struct error *err);
+void hostlist_free(struct hostlist *list);
+
+int hostlist_parse_slots(struct bytes text, uint32_t *slots, struct error *err);

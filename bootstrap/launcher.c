@@ -1,0 +1,142 @@
+#include "bootstrap/launcher.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "process/descriptors.h"
+#include "process/program.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int launcher_kind_parse(const char *name, enum launcher_kind *kind, struct error *err)
+{
+    if (strcasecmp(name, "ssh") == 0)
+        *kind = LAUNCHER_SSH;
+    else if (strcasecmp(name, "fork") == 0)
+        *kind = LAUNCHER_FORK;
+    else
+        return error_set(err, "'%s' is not a launcher; there are ssh and fork", name);
+    return 0;
+}
+
+/* Backslashes, because csh still reads '!' inside quotes. */
+int launcher_quote(struct buffer *out, const char *word, struct error *err)
+{
+    if (strchr(word, '\n'))
+        return error_set(err, "a path with a newline in it cannot be given to a login shell");
+    for (const char *c = word; *c; c++) {
+        if (isascii(*c) && !isalnum(*c) && !strchr("/._-", *c))
+            buffer_append_char(out, '\\');
+        buffer_append_char(out, *c);
+    }
+    return 0;
+}
+
+static pid_t start_by_fork(const struct starter *starter, const struct launch *launch, int channel,
+                           struct error *err)
+{
+    char *argv[] = {(char *)launch->proxy_path, launch->unwatched ? "--guarded" : "--local", NULL};
+    struct start_plan plan = {
+        .program = launch->proxy_path,
+        .argv = argv,
+        .envp = environ,
+        .stdio = {channel, channel, STDERR_FILENO},
+        .extra_fd = launch->passed_fd,
+        .extra_target = launch->passed_fd,
+        .leave_terminal = true,
+    };
+    return process_start(starter, &plan, err);
+}
+
+static pid_t run_agent(const struct starter *starter, const struct launch *launch, char *command,
+                       int channel, int errors, struct error *err)
+{
+    const char *search = getenv("PATH");
+    char *agent = program_find(launch->agent, search ? search : "/usr/bin:/bin", ".", err);
+    if (!agent)
+        return -1;
+    char *login =
+        launch->user ? text_format("%s@%s", launch->user, launch->host) : text_copy(launch->host);
+    /* clang-format off */
+    char *argv[] = {
+        agent,
+        "-x", "-T",                     /* a terminal would corrupt the channel */
+        "-o", "BatchMode=yes",          /* nobody could answer a prompt */
+        "-o", "ControlMaster=no",       /* use a shared connection, but leave none behind */
+        "-o", "ServerAliveInterval=100", /* three misses, and a silent node is given up */
+        "--", login, command, NULL,
+    };
+    /* clang-format on */
+    struct start_plan plan = {
+        .program = agent,
+        .argv = argv,
+        .envp = environ,
+        .stdio = {channel, channel, errors},
+        .death_signal = SIGKILL,
+        .leave_terminal = true,
+    };
+    pid_t pid = process_start(starter, &plan, err);
+    free(login);
+    free(agent);
+    return pid;
+}
+
+static pid_t start_by_ssh(const struct starter *starter, const struct launch *launch, int channel,
+                          struct pair *errors, struct error *err)
+{
+    struct buffer command = {0};
+    pid_t pid = -1;
+    buffer_printf(&command, "exec ");
+    if (launcher_quote(&command, launch->proxy_path, err) == 0 &&
+        pair_open(errors, PAIR_FROM_CHILD, err) == 0) {
+        buffer_printf(&command, " --remote");
+        pid = run_agent(starter, launch, command.data, channel, errors->theirs, err);
+    }
+    buffer_free(&command);
+    return pid;
+}
+
+int launcher_start(const struct starter *starter, const struct launch *launch,
+                   struct launched *launched, struct error *err)
+{
+    struct pair channel = PAIR_NONE;
+    struct pair errors = PAIR_NONE;
+    if (pair_open(&channel, PAIR_SOCKET, err) < 0)
+        return -1;
+    pid_t pid = launch->kind == LAUNCHER_FORK
+                    ? start_by_fork(starter, launch, channel.theirs, err)
+                    : start_by_ssh(starter, launch, channel.theirs, &errors, err);
+    if (pid < 0) {
+        pair_close(&channel);
+        pair_close(&errors);
+        return -1;
+    }
+    *launched = (struct launched){pid, pair_keep_ours(&channel), pair_keep_ours(&errors)};
+    return 0;
+}
+
+char *launcher_find_proxy(struct error *err)
+{
+    char self[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0) {
+        error_from_errno(err, "cannot read /proc/self/exe");
+        return NULL;
+    }
+    int directory = (int)(strrchr(self, '/') - self);
+
+    /* Relative paths, so that a tree may be moved: as installed, then as built. */
+    static const char *const places[] = {LIBEXEC_FROM_BIN, "../libexec/volley"};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        char *path = text_format("%.*s/%s/hydra_proxy", directory, self, places[i]);
+        if (access(path, X_OK) == 0)
+            return path;
+        if (i == 0)
+            error_from_errno(err, "the installation is incomplete: %s", path);
+        free(path);
+    }
+    return NULL;
+}

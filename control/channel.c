@@ -1,0 +1,49 @@
+#include "control/channel.h"
+
+#include "base/memory.h"
+#include "control/frame.h"
+
+#include <stdlib.h>
+
+void channel_open(struct channel *channel, struct event_base *loop, int read_fd, int write_fd,
+                  connection_callback *callback, void *arg)
+{
+    *channel = (struct channel){
+        .connection = connection_create(loop, read_fd, write_fd, callback, arg),
+        .decoder = memory_zeroed(1, sizeof *channel->decoder),
+    };
+}
+
+void channel_close(struct channel *channel)
+{
+    if (!channel->connection)
+        return;
+    connection_destroy(channel->connection);
+    frame_decoder_free(channel->decoder);
+    free(channel->decoder);
+    *channel = (struct channel){0};
+}
+
+static void write_frame(void *connection, struct bytes head, struct bytes tail)
+{
+    connection_write(connection, head, tail);
+}
+
+void channel_send(struct channel *channel, const struct message *message)
+{
+    if (channel->connection)
+        frames_encode(message, write_frame, channel->connection);
+}
+
+enum decode channel_receive(struct channel *channel, struct message *message, struct error *err)
+{
+    struct bytes in = bytes_after(connection_input(channel->connection), channel->decoded);
+    size_t used;
+    enum decode result = frames_decode(channel->decoder, in, &used, message, err);
+    channel->decoded += used;
+    if (result != DECODE_OK) {
+        connection_consume(channel->connection, channel->decoded);
+        channel->decoded = 0;
+    }
+    return result;
+}

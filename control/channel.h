@@ -1,0 +1,22 @@
+/* channel: messages over a connection, between a proxy and its parent. */
+#pragma once
+
+#include "base/connection.h"
+#include "control/message.h"
+
+struct channel {
+    struct connection *connection;
+    struct frame_decoder *decoder;
+    size_t decoded; /* input that messages still point into */
+};
+
+/* Takes over the descriptors. CALLBACK is the connection's. */
+void channel_open(struct channel *channel, struct event_base *loop, int read_fd, int write_fd,
+                  connection_callback *callback, void *arg);
+void channel_close(struct channel *channel);
+
+/* Does nothing once the channel is closed. */
+void channel_send(struct channel *channel, const struct message *message);
+
+/* Call this until it no longer gives DECODE_OK. MESSAGE is valid until the next call. */
+enum decode channel_receive(struct channel *channel, struct message *message, struct error *err);

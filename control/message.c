@@ -1,0 +1,136 @@
+#include "control/message.h"
+
+#include "base/pack.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stddef.h>
+
+enum field_kind {
+    FIELD_END,
+    FIELD_NUMBER,
+    FIELD_TEXT,
+    FIELD_BYTES,
+    FIELD_PAYLOAD, /* the rest of the body */
+};
+
+struct field {
+    enum field_kind kind;
+    uint32_t max;
+    size_t offset;
+};
+
+struct layout {
+    const char *name;
+    enum route route;
+    struct field fields[10];
+};
+
+/* clang-format off */
+#define BELOW(member, limit) {FIELD_NUMBER, (limit) - 1, offsetof(struct message, member)}
+#define NUMBER(member)       {FIELD_NUMBER, UINT32_MAX, offsetof(struct message, member)}
+#define FLAG(member)         BELOW(member, 2)
+#define TEXT(member)         {FIELD_TEXT, 0, offsetof(struct message, member)}
+#define BYTES(member)        {FIELD_BYTES, 0, offsetof(struct message, member)}
+#define PAYLOAD(member)      {FIELD_PAYLOAD, 0, offsetof(struct message, member)}
+#define PROC                 NUMBER(proc.job), BELOW(proc.rank, RANKS_MAX)
+
+static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
+    [MESSAGE_SETUP] = {"setup", ROUTE_CHILD,
+        {NUMBER(setup.launcher), TEXT(setup.agent), TEXT(setup.proxy_path), NUMBER(setup.fanout),
+         NUMBER(setup.launch_timeout_ms), NUMBER(setup.ignored_signals), BELOW(setup.umask, 01000),
+         BELOW(setup.stdin_fd, INT_MAX), PAYLOAD(setup.nodes)}},
+    [MESSAGE_OUTPUT_CREDIT] = {"output credit", ROUTE_CHILD,
+        {BELOW(credit.stream, STREAM_COUNT), NUMBER(credit.amount)}},
+    [MESSAGE_FENCE_RELEASE] = {"fence release", ROUTE_CHILD,
+        {BYTES(fence.id), PAYLOAD(fence.data)}},
+
+    [MESSAGE_JOB] = {"job", ROUTE_ALL, {PAYLOAD(job)}},
+    [MESSAGE_SIGNAL] = {"signal", ROUTE_ALL, {BELOW(signal, NSIG)}},
+    [MESSAGE_RANK_LEFT] = {"rank left", ROUTE_ALL, {PROC, FLAG(died)}},
+    [MESSAGE_END] = {"end", ROUTE_ALL, {BELOW(end.how, ENDING_COUNT), BELOW(end.signal, NSIG)}},
+
+    [MESSAGE_STDIN] = {"stdin", ROUTE_RANK, {PROC, PAYLOAD(input)}},
+    [MESSAGE_REPLY] = {"reply", ROUTE_RANK,
+        {PROC, NUMBER(reply.call), FLAG(reply.ok), TEXT(reply.value)}},
+
+    [MESSAGE_OUTPUT] = {"output", ROUTE_PARENT,
+        {PROC, BELOW(output.stream, STREAM_COUNT), PAYLOAD(output.data)}},
+    [MESSAGE_FENCE_ARRIVE] = {"fence arrival", ROUTE_PARENT,
+        {BYTES(fence.id), NUMBER(fence.count), PAYLOAD(fence.data)}},
+    [MESSAGE_DONE] = {"done", ROUTE_PARENT, {{FIELD_END}}},
+
+    [MESSAGE_RANK_ENDED] = {"rank ended", ROUTE_MPIEXEC,
+        {PROC, BELOW(ended.fate, RANK_FATE_COUNT), BELOW(ended.code, 256), FLAG(ended.in_mpi)}},
+    [MESSAGE_RANK_FAILED] = {"rank failed", ROUTE_MPIEXEC,
+        {PROC, BELOW(failure.code, 256), TEXT(failure.text)}},
+    [MESSAGE_ABORT] = {"abort", ROUTE_MPIEXEC, {PROC, NUMBER(failure.code), TEXT(failure.text)}},
+    [MESSAGE_FENCE_BROKEN] = {"fence broken", ROUTE_MPIEXEC, {PROC}},
+    [MESSAGE_NAME] = {"name", ROUTE_MPIEXEC,
+        {PROC, NUMBER(name.call), BELOW(name.operation, NAME_OPERATION_COUNT), TEXT(name.service),
+         TEXT(name.port)}},
+    [MESSAGE_SPAWN] = {"spawn", ROUTE_MPIEXEC, {PROC, NUMBER(spawn.call), PAYLOAD(spawn.job)}},
+    [MESSAGE_STDIN_CREDIT] = {"stdin credit", ROUTE_MPIEXEC, {NUMBER(credit.amount)}},
+    [MESSAGE_UNREACHABLE] = {"unreachable", ROUTE_MPIEXEC, {PAYLOAD(unreachable)}},
+    [MESSAGE_NODE_LOST] = {"node lost", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
+    [MESSAGE_NODE_SIGNALLED] = {"node signalled", ROUTE_MPIEXEC,
+        {NUMBER(node.id), BELOW(node.signal, NSIG)}},
+    [MESSAGE_NOTICE] = {"notice", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
+};
+/* clang-format on */
+
+enum route message_route(enum message_type type)
+{
+    return layouts[type].route;
+}
+
+int message_check_proc(const struct message *message, const struct roster *roster,
+                       struct error *err)
+{
+    const struct layout *layout = &layouts[message->type];
+    bool has_proc = layout->fields[0].offset == offsetof(struct message, proc);
+    if (has_proc && !roster_has(roster, message->proc))
+        return error_set(err, "a '%s' message about a rank that does not exist", layout->name);
+    return 0;
+}
+
+struct bytes message_encode(const struct message *message, struct buffer *head)
+{
+    const struct field *field = layouts[message->type].fields;
+    for (; field->kind != FIELD_END; field++) {
+        const void *member = (const char *)message + field->offset;
+        if (field->kind == FIELD_NUMBER)
+            pack_u32(head, *(const uint32_t *)member);
+        else if (field->kind == FIELD_TEXT)
+            pack_text(head, *(const char *const *)member);
+        else if (field->kind == FIELD_BYTES)
+            pack_bytes(head, *(const struct bytes *)member);
+        else
+            return *(const struct bytes *)member;
+    }
+    return bytes_of("");
+}
+
+int message_decode(uint32_t type, struct bytes body, struct message *message, struct error *err)
+{
+    if (type >= MESSAGE_TYPE_COUNT)
+        return error_set(err, "a message of unknown type %u", type);
+    *message = (struct message){.type = type};
+    struct unpack in = {.rest = body};
+    for (const struct field *field = layouts[type].fields; field->kind != FIELD_END; field++) {
+        void *member = (char *)message + field->offset;
+        if (field->kind == FIELD_NUMBER) {
+            *(uint32_t *)member = unpack_at_most(&in, field->max);
+        } else if (field->kind == FIELD_TEXT) {
+            *(const char **)member = unpack_text(&in);
+        } else if (field->kind == FIELD_BYTES) {
+            *(struct bytes *)member = unpack_bytes(&in);
+        } else {
+            *(struct bytes *)member = in.rest;
+            in.rest.len = 0;
+        }
+    }
+    if (!unpack_finished(&in))
+        return error_set(err, "a malformed '%s' message", layouts[type].name);
+    return 0;
+}

@@ -1,0 +1,155 @@
+/* message: what mpiexec and its proxies say to each other, and each message's body in bytes.
+ * Framing is left to frame.h. A message borrows all that it points to. */
+#pragma once
+
+#include "base/buffer.h"
+#include "job/roster.h"
+
+/* Raise this whenever a message, a frame or the job description changes. */
+enum {
+    PROTOCOL_VERSION = 1
+};
+
+enum message_type {
+    /* From a parent to one child. */
+    MESSAGE_SETUP,
+    MESSAGE_OUTPUT_CREDIT,
+    MESSAGE_FENCE_RELEASE,
+    /* From mpiexec to every proxy. */
+    MESSAGE_JOB,
+    MESSAGE_SIGNAL,
+    MESSAGE_RANK_LEFT,
+    MESSAGE_END,
+    /* From mpiexec to the node of one rank. */
+    MESSAGE_STDIN,
+    MESSAGE_REPLY,
+    /* From a child to its parent. */
+    MESSAGE_OUTPUT,
+    MESSAGE_FENCE_ARRIVE,
+    MESSAGE_DONE,
+    /* From any proxy to mpiexec. */
+    MESSAGE_RANK_ENDED,
+    MESSAGE_RANK_FAILED,
+    MESSAGE_ABORT,
+    MESSAGE_FENCE_BROKEN,
+    MESSAGE_NAME,
+    MESSAGE_SPAWN,
+    MESSAGE_STDIN_CREDIT,
+    MESSAGE_UNREACHABLE,
+    MESSAGE_NODE_LOST,
+    MESSAGE_NODE_SIGNALLED,
+    MESSAGE_NOTICE,
+    MESSAGE_TYPE_COUNT,
+};
+
+enum route {
+    ROUTE_CHILD,
+    ROUTE_ALL,
+    ROUTE_RANK,
+    ROUTE_PARENT,
+    ROUTE_MPIEXEC,
+};
+
+enum stream {
+    STREAM_STDOUT,
+    STREAM_STDERR,
+    STREAM_COUNT,
+};
+
+/* In order of severity. A proxy follows the most severe one that it has been told. */
+enum ending {
+    ENDING_NONE,
+    ENDING_SUCCESS, /* the ranks are gone; daemons live on */
+    ENDING_FAILURE, /* the ranks are gone; nothing may be left */
+    ENDING_SIGNAL,  /* the ranks get a signal, and time to act on it */
+    ENDING_KILL,
+    ENDING_COUNT,
+};
+
+enum name_operation {
+    NAME_PUBLISH,
+    NAME_LOOKUP,
+    NAME_UNPUBLISH,
+    NAME_OPERATION_COUNT,
+};
+
+struct setup {
+    uint32_t launcher;      /* an enum launcher_kind */
+    const char *agent;      /* the path of ssh */
+    const char *proxy_path; /* the same on every node */
+    uint32_t fanout;
+    uint32_t launch_timeout_ms;
+    uint32_t ignored_signals;
+    uint32_t umask;
+    uint32_t stdin_fd;  /* an inherited descriptor for rank 0; 0 if stdin comes in messages */
+    struct bytes nodes; /* a packed tree: the receiver, then the nodes below it */
+};
+
+struct message {
+    enum message_type type;
+    struct proc proc; /* the rank that it concerns, if any */
+    union {
+        struct setup setup;
+        struct bytes job;         /* a packed job_spec */
+        struct bytes input;       /* empty at the end of stdin */
+        struct bytes unreachable; /* a packed tree that its parent could not start */
+        uint32_t signal;
+        uint32_t died; /* RANK_LEFT: the survivors are to be told */
+        struct {
+            uint32_t stream;
+            uint32_t amount;
+        } credit;
+        struct {
+            uint32_t stream;
+            struct bytes data;
+        } output;
+        struct {
+            struct bytes id;
+            uint32_t count;
+            struct bytes data;
+        } fence;
+        struct {
+            uint32_t how; /* an enum ending */
+            uint32_t signal;
+        } end;
+        struct {
+            uint32_t fate;   /* an enum rank_fate */
+            uint32_t code;   /* the exit code or the signal */
+            uint32_t in_mpi; /* it had initialised and not finalised */
+        } ended;
+        struct {
+            uint32_t code; /* an exit status, or MPI_Abort's int */
+            const char *text;
+        } failure;
+        struct {
+            uint32_t call;
+            uint32_t operation; /* an enum name_operation */
+            const char *service;
+            const char *port;
+        } name;
+        struct {
+            uint32_t call;
+            struct bytes job;
+        } spawn;
+        struct {
+            uint32_t call;
+            uint32_t ok;
+            const char *value;
+        } reply;
+        struct {
+            uint32_t id;
+            uint32_t signal;
+            const char *text;
+        } node;
+    };
+};
+
+enum route message_route(enum message_type type);
+
+/* Fails if MESSAGE concerns a rank that ROSTER does not have. */
+int message_check_proc(const struct message *message, const struct roster *roster,
+                       struct error *err);
+
+/* The body is what this appends to HEAD followed by what it returns: a payload is not copied. */
+struct bytes message_encode(const struct message *message, struct buffer *head);
+int message_decode(uint32_t type, struct bytes body, struct message *message, struct error *err);

@@ -1,0 +1,74 @@
+#include "control/outflow.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct waiting_output {
+    struct waiting_output *next;
+    struct message message;
+    char data[];
+};
+
+/* With the overhead counted, a window of tiny writes takes no more memory than any other. */
+uint32_t outflow_cost(const struct message *message)
+{
+    const uint32_t overhead = 128;
+    return (uint32_t)message->output.data.len + overhead;
+}
+
+static void spend(struct outflow *flow, struct channel *channel, const struct message *message)
+{
+    flow->credit -= outflow_cost(message);
+    channel_send(channel, message);
+}
+
+void outflow_send(struct outflow *flow, struct channel *channel, const struct message *message)
+{
+    if (!outflow_is_full(flow)) {
+        spend(flow, channel, message);
+        return;
+    }
+    struct bytes data = message->output.data;
+    struct waiting_output *waiting = memory_zeroed(1, sizeof *waiting + data.len);
+    waiting->message = *message;
+    waiting->message.output.data.data = memcpy(waiting->data, data.data, data.len);
+    if (flow->first)
+        flow->last->next = waiting;
+    else
+        flow->first = waiting;
+    flow->last = waiting;
+}
+
+static void drop_first(struct outflow *flow)
+{
+    struct waiting_output *first = flow->first;
+    flow->first = first->next;
+    free(first);
+}
+
+void outflow_add_credit(struct outflow *flow, struct channel *channel, uint32_t amount)
+{
+    flow->credit += amount;
+    while (flow->first && !outflow_is_full(flow)) {
+        spend(flow, channel, &flow->first->message);
+        drop_first(flow);
+    }
+}
+
+bool outflow_is_full(const struct outflow *flow)
+{
+    return flow->credit <= 0;
+}
+
+bool outflow_is_empty(const struct outflow *flow)
+{
+    return !flow->first;
+}
+
+void outflow_free(struct outflow *flow)
+{
+    while (flow->first)
+        drop_first(flow);
+}

@@ -1,0 +1,69 @@
+#include "control/tree.h"
+
+#include "base/memory.h"
+#include "base/pack.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+
+void tree_add(struct tree *tree, uint32_t id, const char *name, const char *user)
+{
+    tree->nodes = memory_grow(tree->nodes, tree->count, sizeof *tree->nodes);
+    tree->nodes[tree->count++] = (struct tree_node){
+        .id = id,
+        .name = text_copy(name),
+        .user = user && *user ? text_copy(user) : NULL,
+    };
+}
+
+void tree_free(struct tree *tree)
+{
+    for (size_t i = 0; i < tree->count; i++) {
+        free(tree->nodes[i].name);
+        free(tree->nodes[i].user);
+    }
+    free(tree->nodes);
+    *tree = (struct tree){0};
+}
+
+struct tree tree_branch(const struct tree *tree, size_t branches, size_t index)
+{
+    struct tree branch = {0};
+    size_t end = tree->count * (index + 1) / branches;
+    for (size_t i = tree->count * index / branches; i < end; i++)
+        tree_add(&branch, tree->nodes[i].id, tree->nodes[i].name, tree->nodes[i].user);
+    return branch;
+}
+
+unsigned tree_height(size_t count, uint32_t fanout)
+{
+    unsigned height = 0;
+    for (; count > 0; height++)
+        count = (count - 1 + fanout - 1) / fanout;
+    return height;
+}
+
+void tree_pack(struct buffer *out, const struct tree *tree)
+{
+    for (size_t i = 0; i < tree->count; i++) {
+        pack_u32(out, tree->nodes[i].id);
+        pack_text(out, tree->nodes[i].name);
+        pack_text(out, tree->nodes[i].user);
+    }
+}
+
+bool tree_unpack(struct bytes packed, struct tree *tree)
+{
+    *tree = (struct tree){0};
+    struct unpack in = {.rest = packed};
+    do {
+        uint32_t id = unpack_at_most(&in, NODES_MAX - 1);
+        const char *name = unpack_text(&in);
+        const char *user = unpack_text(&in);
+        in.failed |= tree->count > 0 && id <= tree->nodes[tree->count - 1].id;
+        tree_add(tree, id, name, user);
+    } while (!in.failed && in.rest.len > 0);
+    if (in.failed)
+        tree_free(tree);
+    return !in.failed;
+}

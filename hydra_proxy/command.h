@@ -1,0 +1,28 @@
+/* command: an app made ready to run on this node: its program found and its environment built,
+ * once for all of its ranks. */
+#pragma once
+
+#include "hydra_proxy/environment.h"
+#include "hydra_proxy/node.h"
+
+enum {
+    STATUS_NOT_EXECUTABLE = 126,
+    STATUS_NOT_FOUND = 127,
+};
+
+/* Starts zeroed. */
+struct command {
+    const struct app *app;
+    char *program;
+    struct strings argv;
+    struct environment env;
+    uint32_t failure_status; /* the exit status that the last error calls for */
+};
+
+int command_prepare(struct command *command, const struct node *node, const struct job_spec *spec,
+                    const struct app *app, struct error *err);
+
+/* Starts one rank. PLAN gives its descriptors. */
+pid_t command_start(struct command *command, const struct node *node, struct start_plan plan,
+                    struct error *err);
+void command_free(struct command *command);

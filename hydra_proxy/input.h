@@ -1,0 +1,17 @@
+/* input: the stdin of rank 0. It is mpiexec's own descriptor if we inherited that, and otherwise
+ * a pipe that we fill from messages, asking for more as the rank reads. */
+#pragma once
+
+#include "hydra_proxy/node.h"
+
+struct input;
+
+/* INHERITED_FD is 0 if there is none. */
+struct input *input_create(struct node *node, int inherited_fd);
+void input_destroy(struct input *input);
+
+/* Returns the descriptor for the rank, which the caller closes, or -1. */
+int input_open(struct input *input, struct error *err);
+
+/* No DATA is the end of the input. */
+void input_feed(struct input *input, struct bytes data);

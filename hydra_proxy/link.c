@@ -1,0 +1,323 @@
+#include "hydra_proxy/link.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "control/frame.h"
+#include "process/signals.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+
+/* How long ssh or a proxy gets to exit once its channel is closed. */
+#define EXIT_SECONDS 1.0
+
+enum {
+    REMARKS_KEPT = 230, /* bytes; the last words say why a command failed */
+    SSH_FAILED = 255,
+    LAST_READS = 64, /* more than a pipe or a socket holds */
+};
+
+struct link {
+    struct event_base *loop;
+    struct launch launch;
+    const struct link_host *host;
+    void *arg;
+
+    enum link_state state;
+    pid_t pid; /* 0 unless there is a process to reap */
+    struct channel channel;
+    struct connection *errors;
+    struct buffer remarks; /* the end of ssh's stderr and of the login shell's noise */
+    size_t noise;
+    bool greeted;
+
+    struct event *timer;
+    double patience;
+    double last_heard;
+    bool end_expected;
+
+    enum link_outcome outcome;
+    char *why; /* NULL if the exit status tells */
+};
+
+static void on_timer(evutil_socket_t fd, short what, void *arg);
+
+struct link *link_create(struct event_base *loop, const struct launch *launch,
+                         const struct link_host *host, void *arg)
+{
+    struct link *link = memory_zeroed(1, sizeof *link);
+    *link = (struct link){.loop = loop, .launch = *launch, .host = host, .arg = arg};
+    link->timer = loop_timer(loop, on_timer, link);
+    return link;
+}
+
+void link_destroy(struct link *link)
+{
+    if (!link)
+        return;
+    channel_close(&link->channel);
+    connection_destroy(link->errors);
+    loop_forget(&link->timer);
+    buffer_free(&link->remarks);
+    free(link->why);
+    free(link);
+}
+
+enum link_state link_state(const struct link *link)
+{
+    return link->state;
+}
+
+void link_send(struct link *link, const struct message *message)
+{
+    if (link->state == LINK_UP)
+        channel_send(&link->channel, message);
+}
+
+void link_flush(struct link *link)
+{
+    if (link->state == LINK_UP)
+        connection_write_now(link->channel.connection);
+}
+
+static void remember(struct link *link, struct bytes remark)
+{
+    struct buffer *remarks = &link->remarks;
+    buffer_append(remarks, bytes_after(remark, remark.len - MIN(remark.len, REMARKS_KEPT)));
+    buffer_drop_front(remarks, remarks->len - MIN(remarks->len, REMARKS_KEPT));
+}
+
+static void on_errors(void *arg)
+{
+    struct link *link = arg;
+    struct bytes text = connection_input(link->errors);
+    remember(link, text);
+    connection_consume(link->errors, text.len);
+}
+
+/* The whole group, since ssh may have a ProxyCommand. */
+static void kill_process(const struct link *link)
+{
+    if (link->pid > 0)
+        kill(-link->pid, SIGKILL);
+}
+
+/* A proxy that is up cleans its node when its channel closes, so it is given time to. */
+static void begin_closing(struct link *link, enum link_outcome outcome, const char *why)
+{
+    if (link->state != LINK_UP && why)
+        kill_process(link);
+    link->state = LINK_CLOSING;
+    link->outcome = outcome;
+    link->why = why ? text_copy(why) : NULL;
+    channel_close(&link->channel);
+    loop_after(link->timer, link->pid > 0 ? EXIT_SECONDS : 0);
+}
+
+static void fail(struct link *link, const char *why)
+{
+    begin_closing(link, link->state == LINK_UP ? LINK_LOST : LINK_UNREACHABLE, why);
+}
+
+static void describe_exit(const struct link *link, int status, struct error *err)
+{
+    const char *who = link->launch.kind == LAUNCHER_FORK ? "its proxy" : link->launch.agent;
+    int code = WEXITSTATUS(status);
+    if (WIFSIGNALED(status))
+        error_set(err, "%s was killed by %s", who, signals_name(WTERMSIG(status)).text);
+    else if (code > 128 && code < 128 + NSIG) /* as its guard reports it */
+        error_set(err, "its proxy was killed by %s", signals_name(code - 128).text);
+    else
+        error_set(err, "%s exited with status %d", who, code);
+}
+
+static void explain(const struct link *link, int status, struct error *err)
+{
+    struct error what;
+    if (link->why)
+        error_set(&what, "%s", link->why);
+    else
+        describe_exit(link, status, &what);
+    struct excerpt said = text_excerpt(buffer_bytes(&link->remarks));
+    if (said.text[0])
+        error_set(err, "%s (%s)", what.text, said.text);
+    else
+        *err = what;
+
+    if (link->outcome != LINK_UNREACHABLE || link->why || !WIFEXITED(status))
+        return;
+    const char *user = link->launch.user;
+    if (WEXITSTATUS(status) == SSH_FAILED)
+        error_advise(err, "'ssh %s%s%s true' must work without a prompt", user ? user : "",
+                     user ? "@" : "", link->launch.host);
+    else if (WEXITSTATUS(status) == 127 || strstr(said.text, "hydra_proxy"))
+        error_advise(err, "Volley must be installed at the same path on every node");
+}
+
+static void finish_closing(struct link *link, int status)
+{
+    for (int i = 0; link->errors && i < LAST_READS && connection_read_now(link->errors); i++)
+        on_errors(link);
+    connection_destroy(link->errors);
+    link->errors = NULL;
+    event_del(link->timer);
+    link->state = LINK_CLOSED;
+    struct error why;
+    explain(link, status, &why);
+    link->host->closed(link->arg, link->outcome, why.text);
+}
+
+static void come_up(struct link *link)
+{
+    link->state = LINK_UP;
+    event_del(link->timer);
+    buffer_free(&link->remarks);
+    link->host->up(link->arg);
+}
+
+static enum decode read_greeting(struct link *link, struct error *err)
+{
+    struct bytes in = connection_input(link->channel.connection);
+    size_t used;
+    enum decode result = greeting_decode(in, &used, err);
+    if (result == DECODE_NEED_MORE) {
+        /* Bytes kept back in case they begin the greeting show up in the next round. */
+        remember(link, (struct bytes){in.data, used});
+        link->noise += used;
+    }
+    connection_consume(link->channel.connection, used);
+    link->greeted = result == DECODE_OK;
+    if (link->noise <= NOISE_MAX)
+        return result;
+    error_set(err, "the login printed more than %d MiB before the proxy started", NOISE_MAX >> 20);
+    return DECODE_MALFORMED;
+}
+
+static int take_message(struct link *link, const struct message *message, struct error *err)
+{
+    enum route route = message_route(message->type);
+    if (route != ROUTE_PARENT && route != ROUTE_MPIEXEC)
+        return error_set(err, "a message that only a parent may send");
+    if (message->type != MESSAGE_DONE)
+        return link->host->message(link->arg, message, err);
+    if (!link->end_expected)
+        return error_set(err, "word that it was done, before the job was");
+    begin_closing(link, LINK_FINISHED, NULL);
+    return 0;
+}
+
+static int read_messages(struct link *link, struct error *err)
+{
+    while (link->state == LINK_UP) {
+        struct message message;
+        enum decode result = channel_receive(&link->channel, &message, err);
+        if (result == DECODE_NEED_MORE)
+            break;
+        if (result == DECODE_MALFORMED || take_message(link, &message, err) < 0)
+            return error_prefix(err, "its proxy broke the protocol");
+    }
+    return 0;
+}
+
+static void on_channel(void *arg)
+{
+    struct link *link = arg;
+    struct error err;
+    link->last_heard = loop_now();
+    if (!link->greeted && read_greeting(link, &err) == DECODE_MALFORMED) {
+        fail(link, err.text);
+        return;
+    }
+    if (link->greeted && link->state == LINK_STARTING)
+        come_up(link);
+    if (link->greeted && read_messages(link, &err) < 0)
+        fail(link, err.text);
+    if (link->state <= LINK_UP && connection_ended(link->channel.connection)) {
+        if (!link->greeted)
+            remember(link, connection_input(link->channel.connection));
+        fail(link, NULL);
+    }
+}
+
+static void check_silence(struct link *link)
+{
+    if (link->host->is_owed(link->arg))
+        link->last_heard = loop_now();
+    double left = link->last_heard + link->patience - loop_now();
+    if (left > 0)
+        loop_after(link->timer, left);
+    else
+        fail(link, "it did not confirm the end of the job, so ranks may be left there");
+}
+
+static void on_timer(evutil_socket_t fd, short what, void *arg)
+{
+    struct link *link = arg;
+    if (link->state == LINK_STARTING) {
+        struct error err;
+        remember(link, connection_input(link->channel.connection));
+        error_set(&err, "no answer within the --launch-timeout of %g s", link->patience);
+        fail(link, err.text);
+    } else if (link->state == LINK_UP) {
+        check_silence(link);
+    } else if (link->pid > 0) {
+        kill_process(link);
+        if (!link->why)
+            link->why = text_copy("the connection was closed");
+    } else {
+        finish_closing(link, 0);
+    }
+}
+
+pid_t link_start(struct link *link, const struct starter *starter, double timeout)
+{
+    struct launched launched;
+    struct error err;
+    if (launcher_start(starter, &link->launch, &launched, &err) < 0) {
+        fail(link, err.text);
+        return -1;
+    }
+    link->pid = launched.pid;
+    link->state = LINK_STARTING;
+    link->patience = timeout;
+    channel_open(&link->channel, link->loop, launched.channel_fd, launched.channel_fd, on_channel,
+                 link);
+    if (launched.errors_fd >= 0)
+        link->errors = connection_create(link->loop, launched.errors_fd, -1, on_errors, link);
+
+    /* Over ssh we say nothing until the greeting, since a login script may read it away. */
+    if (link->launch.kind == LAUNCHER_FORK)
+        come_up(link);
+    else
+        loop_after(link->timer, timeout);
+    return link->pid;
+}
+
+void link_reaped(struct link *link, int wait_status)
+{
+    link->pid = 0;
+    for (int i = 0; i < LAST_READS && link->state <= LINK_UP; i++) {
+        bool more = connection_read_now(link->channel.connection);
+        on_channel(link);
+        if (!more)
+            break;
+    }
+    if (link->state <= LINK_UP)
+        fail(link, NULL);
+    finish_closing(link, wait_status);
+}
+
+void link_expect_end(struct link *link, double patience)
+{
+    link->end_expected = true;
+    if (link->state < LINK_UP) {
+        begin_closing(link, LINK_FINISHED, "no longer wanted");
+    } else if (link->state == LINK_UP && patience > 0) {
+        link->patience = patience;
+        link->last_heard = loop_now();
+        loop_after(link->timer, patience);
+    }
+}

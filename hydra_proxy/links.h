@@ -1,0 +1,58 @@
+/* links: the child proxies of mpiexec or of a proxy. It divides nodes among them, routes
+ * messages down to them, and gives them credit for their output. */
+#pragma once
+
+#include "control/channel.h"
+#include "control/tree.h"
+#include "process/start.h"
+
+struct links_host {
+    /* A message from CHILD, which fails if it makes no sense. */
+    int (*message)(void *arg, uint32_t child, const struct message *message, struct error *err);
+    /* Whether more output can be taken. Call links_give_credit when that becomes true. */
+    bool (*has_room)(void *arg, enum stream stream);
+    /* Nothing was started on any node of BRANCH, because its first one could not be reached. */
+    void (*unreachable)(void *arg, const struct tree *branch, const char *why);
+    void (*lost)(void *arg, uint32_t node, const char *why);
+    /* Called when the last link has closed. */
+    void (*all_closed)(void *arg);
+};
+
+struct links_config {
+    struct event_base *loop;
+    const struct starter *starter;
+    struct setup setup;   /* for every child; stdin_fd goes to node 0 alone */
+    double start_timeout; /* of one child */
+    bool watching;        /* we are a subreaper, and clean up after a local child that is killed */
+};
+
+struct links;
+
+struct links *links_create(const struct links_config *config, const struct links_host *host,
+                           void *arg);
+void links_destroy(struct links *links);
+
+/* Starts NODES under at most FANOUT new children. Each child is first sent the jobs and the
+ * departures that it has missed. */
+void links_start(struct links *links, const struct tree *nodes, uint32_t fanout);
+
+/* Starts the one node of NODES on this machine, whatever the launcher. */
+void links_start_here(struct links *links, const struct tree *nodes);
+
+/* False if PID belongs to no link. */
+bool links_reaped(struct links *links, pid_t pid, int wait_status);
+bool links_all_closed(const struct links *links);
+
+void links_broadcast(struct links *links, const struct message *message);
+
+/* Sends MESSAGE to the child that is NODE or has it below. */
+void links_send(struct links *links, uint32_t node, const struct message *message);
+
+/* Writes what is queued now, since the loop will not run for a while. */
+void links_flush(struct links *links);
+void links_give_credit(struct links *links);
+
+/* CHILD says that the nodes in PACKED were never started, and are no longer below it.
+ * The caller frees NODES, whatever the result. */
+int links_take_back(struct links *links, uint32_t child, struct bytes packed, struct tree *nodes,
+                    struct error *err);

@@ -1,0 +1,35 @@
+/* output: carries what ranks write to the parent, in whole lines, and passes on the output of
+ * child proxies. When the parent gives no credit the pipes go unread, which stops the ranks. */
+#pragma once
+
+#include "hydra_proxy/node.h"
+
+enum {
+    OUTPUT_LINE_MAX = 4 << 20 /* a longer line travels in pieces */
+};
+
+struct output;
+
+struct output *output_create(struct node *node);
+void output_destroy(struct output *output);
+
+/* Takes over FD, a pipe that PROC writes STREAM to. */
+void output_add(struct output *output, struct proc proc, enum stream stream, int fd);
+void output_pass_on(struct output *output, const struct message *message);
+
+void output_add_credit(struct output *output, enum stream stream, uint32_t amount);
+bool output_has_room(const struct output *output, enum stream stream);
+
+/* Sends what PROC has just written, as far as there is credit. */
+void output_catch_up(struct output *output, struct proc proc);
+
+/* Whether the stdout or stderr of PID is one of the pipes that we read. */
+bool output_is_held_by(const struct output *output, pid_t pid);
+
+/* Whether a pipe goes unread for lack of credit, and the bytes taken from pipes so far. */
+bool output_is_stalled(const struct output *output);
+uint64_t output_total(const struct output *output);
+
+/* Takes what is still in the pipes, and closes them. */
+void output_close_pipes(struct output *output);
+bool output_is_all_sent(const struct output *output);

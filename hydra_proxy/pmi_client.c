@@ -1,0 +1,274 @@
+#include "hydra_proxy/pmi_client.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "job/fence.h"
+#include "pmi_wire/codec.h"
+#include "pmi_wire/server.h"
+
+#include <stdlib.h>
+
+enum {
+    REPLY_BACKLOG_MAX = 256 << 10, /* a client that does not read is not read either */
+    LAST_READS = 16,
+};
+
+struct pmi_client {
+    const struct pmi_context *context;
+    struct proc proc;
+    struct connection *connection;
+    struct pmi_session *session;
+    bool refused;
+};
+
+static void send_up(const struct pmi_client *client, struct message message)
+{
+    message.proc = client->proc;
+    channel_send(&client->context->node->parent, &message);
+}
+
+static struct pmi_identity identity_of(const struct pmi_client *client)
+{
+    const struct job_spec *spec = roster_job(&client->context->node->roster, client->proc.job);
+    return (struct pmi_identity){
+        .job = spec->name,
+        .parent_job = spec->parent_name,
+        .rank = client->proc.rank,
+        .size = spec->map.size,
+        .appnum = job_spec_appnum(spec, client->proc.rank),
+    };
+}
+
+static void on_send(void *arg, struct bytes bytes)
+{
+    const struct pmi_client *client = arg;
+    connection_write(client->connection, bytes, bytes_of(""));
+}
+
+static int on_identify(void *arg, uint32_t rank, struct pmi_identity *identity, struct error *err)
+{
+    struct pmi_client *client = arg;
+    const struct pmi_context *context = client->context;
+    struct proc proc = {client->proc.job, rank};
+    if (context->host->claim(context->arg, client, proc, err) < 0)
+        return -1;
+    client->proc = proc;
+    *identity = identity_of(client);
+    return 0;
+}
+
+static void on_put(void *arg, const char *key, const char *value)
+{
+    const struct pmi_client *client = arg;
+    wireup_put(client->context->wireup, client->proc.job, key, value);
+}
+
+static const char *on_get(void *arg, const char *job, const char *key)
+{
+    const struct pmi_client *client = arg;
+    return wireup_get(client->context->wireup, job, key);
+}
+
+static int on_barrier(void *arg, uint32_t call, const struct pmi_group *group, struct error *err)
+{
+    const struct pmi_client *client = arg;
+    struct wireup *wireup = client->context->wireup;
+    const uint32_t *ranks = group->ranks;
+    uint32_t count = (uint32_t)group->count;
+    const uint32_t all = RANK_ALL;
+    if (group->kind == PMI_GROUP_JOB) {
+        ranks = &all;
+        count = 1;
+    } else if (group->kind == PMI_GROUP_NODE) {
+        ranks = wireup_local_ranks(wireup, client->proc.job, &count);
+    }
+    struct proc *members = memory_zeroed(count, sizeof *members);
+    for (uint32_t i = 0; i < count; i++)
+        members[i] = (struct proc){client->proc.job, ranks[i]};
+    struct buffer id = {0};
+    fence_id_pack(&id, members, count, group->tag);
+    bool entered = wireup_enter_fence(wireup, client->proc, call, buffer_bytes(&id));
+    buffer_free(&id);
+    free(members);
+    return entered ? 0 : error_set(err, "a barrier's group lacks the caller or has a rank twice");
+}
+
+static void on_node_put(void *arg, const char *key, const char *value)
+{
+    const struct pmi_client *client = arg;
+    wireup_node_put(client->context->wireup, client->proc.job, key, value);
+}
+
+static void on_node_get(void *arg, uint32_t call, const char *key, bool wait)
+{
+    const struct pmi_client *client = arg;
+    wireup_node_get(client->context->wireup, client->proc, call, key, wait);
+}
+
+static void on_publish(void *arg, uint32_t call, const char *service, const char *port)
+{
+    send_up(arg,
+            (struct message){.type = MESSAGE_NAME, .name = {call, NAME_PUBLISH, service, port}});
+}
+
+static void on_lookup(void *arg, uint32_t call, const char *service)
+{
+    send_up(arg, (struct message){.type = MESSAGE_NAME, .name = {call, NAME_LOOKUP, service, ""}});
+}
+
+static void on_unpublish(void *arg, uint32_t call, const char *service)
+{
+    send_up(arg,
+            (struct message){.type = MESSAGE_NAME, .name = {call, NAME_UNPUBLISH, service, ""}});
+}
+
+static void copy_info(const struct pmi_spawn_app *from, const char *key, char **slot)
+{
+    const char *value = pmi_spawn_info(from, key);
+    if (value)
+        text_replace(slot, value);
+}
+
+static void on_spawn(void *arg, uint32_t call, const struct pmi_spawn *spawn)
+{
+    struct job_spec *spec = job_spec_create();
+    strings_add_all(&spec->preput, &spawn->preput);
+    for (size_t i = 0; i < spawn->app_count; i++) {
+        const struct pmi_spawn_app *from = &spawn->apps[i];
+        struct app *app = job_spec_add_app(spec);
+        app->size = from->size;
+        strings_add_all(&app->argv, &from->argv);
+        copy_info(from, "wdir", &app->wdir);
+        copy_info(from, "path", &app->path);
+        copy_info(from, "hosts", &app->hosts);
+        copy_info(from, "host", &app->hosts);
+        copy_info(from, "hostfile", &app->host_file);
+        const char *kinds = pmi_spawn_info(from, "mpi_memory_alloc_kinds");
+        if (kinds)
+            job_spec_preput(spec, MEMORY_KINDS_KEY, kinds);
+    }
+    struct buffer packed = {0};
+    job_spec_pack(&packed, spec);
+    send_up(arg, (struct message){.type = MESSAGE_SPAWN, .spawn = {call, buffer_bytes(&packed)}});
+    buffer_free(&packed);
+    job_spec_destroy(spec);
+}
+
+static void on_abort(void *arg, int code, const char *message)
+{
+    struct excerpt text = text_excerpt(bytes_of(message));
+    send_up(arg, (struct message){.type = MESSAGE_ABORT, .failure = {(uint32_t)code, text.text}});
+}
+
+static const struct pmi_host pmi_host = {
+    .send = on_send,
+    .identify = on_identify,
+    .put = on_put,
+    .get = on_get,
+    .barrier = on_barrier,
+    .node_put = on_node_put,
+    .node_get = on_node_get,
+    .publish = on_publish,
+    .lookup = on_lookup,
+    .unpublish = on_unpublish,
+    .spawn = on_spawn,
+    .abort = on_abort,
+};
+
+/* A stray connection to a port is not the job's fault, so only a rank's ends the job. */
+static void refuse(struct pmi_client *client, struct error *err)
+{
+    client->refused = true;
+    error_prefix(err, "bad PMI request");
+    if (client->proc.rank != RANK_ALL)
+        node_report_failure(client->context->node, client->proc, 1, err->text);
+}
+
+static bool is_backed_up(const struct pmi_client *client)
+{
+    return connection_backlog(client->connection) >= REPLY_BACKLOG_MAX;
+}
+
+static void serve(struct pmi_client *client)
+{
+    struct bytes in = connection_input(client->connection);
+    size_t served = 0;
+    while (!client->refused && !is_backed_up(client)) {
+        struct error err;
+        size_t used = 0;
+        enum decode result =
+            pmi_session_serve(client->session, bytes_after(in, served), &used, &err);
+        if (result == DECODE_MALFORMED)
+            refuse(client, &err);
+        if (result != DECODE_OK)
+            break;
+        served += used;
+    }
+    connection_consume(client->connection, served);
+    bool piling_up = pmi_session_is_waiting(client->session) && in.len - served > PMI_REQUEST_MAX;
+    connection_pause(client->connection, client->refused || piling_up || is_backed_up(client));
+}
+
+/* Every answer is written, and this is called after each write, so it also resumes requests
+ * that had to wait. */
+static void on_connection(void *arg)
+{
+    struct pmi_client *client = arg;
+    serve(client);
+    if (pmi_client_has_closed(client))
+        client->context->host->closed(client->context->arg, client);
+}
+
+struct pmi_client *pmi_client_create(const struct pmi_context *context, struct proc proc, int fd)
+{
+    struct pmi_client *client = memory_zeroed(1, sizeof *client);
+    *client = (struct pmi_client){.context = context, .proc = proc};
+    client->connection = connection_create(context->node->loop, fd, fd, on_connection, client);
+    if (proc.rank == RANK_ALL) {
+        client->session = pmi_session_create(NULL, &pmi_host, client);
+    } else {
+        struct pmi_identity identity = identity_of(client);
+        client->session = pmi_session_create(&identity, &pmi_host, client);
+    }
+    return client;
+}
+
+void pmi_client_destroy(struct pmi_client *client)
+{
+    if (!client)
+        return;
+    connection_destroy(client->connection);
+    pmi_session_destroy(client->session);
+    free(client);
+}
+
+struct proc pmi_client_proc(const struct pmi_client *client)
+{
+    return client->proc;
+}
+
+void pmi_client_greet_singleton(struct pmi_client *client)
+{
+    pmi_session_greet_singleton(client->session);
+}
+
+void pmi_client_answer(struct pmi_client *client, uint32_t call, bool ok, const char *value)
+{
+    pmi_session_finish(client->session, call, ok, value);
+}
+
+void pmi_client_catch_up(struct pmi_client *client)
+{
+    for (int i = 0; i < LAST_READS && connection_read_now(client->connection); i++)
+        serve(client);
+}
+
+bool pmi_client_has_closed(const struct pmi_client *client)
+{
+    return client->refused || connection_ended(client->connection);
+}
+
+bool pmi_client_is_in_mpi(const struct pmi_client *client)
+{
+    return pmi_session_is_open(client->session) || connection_input(client->connection).len > 0;
+}

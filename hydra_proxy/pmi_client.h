@@ -1,0 +1,36 @@
+/* pmi_client: one connection from a rank, joined to the PMI server engine on one side and to
+ * this node's wire-up and mpiexec on the other. */
+#pragma once
+
+#include "hydra_proxy/wireup.h"
+
+struct pmi_client;
+
+struct pmi_client_host {
+    /* A client that came through a port says that it is PROC. */
+    int (*claim)(void *arg, struct pmi_client *client, struct proc proc, struct error *err);
+    /* The other end has closed, or sent a bad request. This may destroy the client. */
+    void (*closed)(void *arg, struct pmi_client *client);
+};
+
+struct pmi_context {
+    struct node *node;
+    struct wireup *wireup;
+    const struct pmi_client_host *host;
+    void *arg;
+};
+
+/* Takes over FD. The rank of PROC is RANK_ALL if the client has yet to say it. */
+struct pmi_client *pmi_client_create(const struct pmi_context *context, struct proc proc, int fd);
+void pmi_client_destroy(struct pmi_client *client);
+
+struct proc pmi_client_proc(const struct pmi_client *client);
+void pmi_client_greet_singleton(struct pmi_client *client);
+void pmi_client_answer(struct pmi_client *client, uint32_t call, bool ok, const char *value);
+
+/* Serves what the rank sent last, without waiting for the loop and with no call to `closed`. */
+void pmi_client_catch_up(struct pmi_client *client);
+bool pmi_client_has_closed(const struct pmi_client *client);
+
+/* Between init and finalize, or in the middle of a request. */
+bool pmi_client_is_in_mpi(const struct pmi_client *client);

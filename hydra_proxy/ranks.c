@@ -1,0 +1,313 @@
+#include "hydra_proxy/ranks.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "hydra_proxy/command.h"
+#include "process/descriptors.h"
+#include "process/family.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    STARTS_PER_TURN = 16,
+    DESCRIPTORS_PER_RANK = 3,
+    SPARE_DESCRIPTORS = 16,
+    LOWEST_PMI_FD = 10, /* wrapper scripts use 3 to 9 as they please */
+};
+
+struct rank {
+    LIST_ENTRY(rank) others;
+    struct proc proc;
+    pid_t pid;
+};
+
+/* The ranks of one job that have yet to start. */
+struct batch {
+    STAILQ_ENTRY(batch) next;
+    const struct job_spec *spec;
+    const uint32_t *ranks;
+    uint32_t count;
+    uint32_t started;
+    int port; /* for PMI, or 0 */
+    struct command command;
+};
+
+struct ranks {
+    struct ranks_context context;
+    int pmi_fd; /* in every rank */
+    STAILQ_HEAD(, batch) batches;
+    struct event *start_more;
+    bool suspended;
+    bool stopped;
+    LIST_HEAD(, rank) running;
+    struct table by_pid;
+};
+
+/* Everything that leads to one rank. */
+struct plumbing {
+    int input;
+    struct pair output[STREAM_COUNT];
+    struct pair pmi;
+};
+
+static int open_plumbing(const struct ranks *ranks, const struct batch *batch, struct proc proc,
+                         struct plumbing *plumbing, struct error *err)
+{
+    *plumbing = (struct plumbing){-1, {PAIR_NONE, PAIR_NONE}, PAIR_NONE};
+    if (pair_open(&plumbing->output[STREAM_STDOUT], PAIR_FROM_CHILD, err) < 0 ||
+        pair_open(&plumbing->output[STREAM_STDERR], PAIR_FROM_CHILD, err) < 0)
+        return -1;
+    if (!batch->port && pair_open(&plumbing->pmi, PAIR_SOCKET, err) < 0)
+        return -1;
+    if (!proc_equal(proc, (struct proc){0, 0}))
+        return 0;
+    plumbing->input = input_open(ranks->context.input, err);
+    return plumbing->input < 0 ? -1 : 0;
+}
+
+static void close_plumbing(struct plumbing *plumbing)
+{
+    if (plumbing->input >= 0)
+        close(plumbing->input);
+    pair_close(&plumbing->output[STREAM_STDOUT]);
+    pair_close(&plumbing->output[STREAM_STDERR]);
+    pair_close(&plumbing->pmi);
+}
+
+static int prepare_app(const struct ranks *ranks, struct batch *batch, const struct app *app,
+                       struct error *err)
+{
+    const struct node *node = ranks->context.node;
+    command_free(&batch->command);
+    if (command_prepare(&batch->command, node, batch->spec, app, err) < 0)
+        return -1;
+    struct environment *env = &batch->command.env;
+    environment_set(env, "PMI_HOSTNAME", node->name);
+    environment_set_number(env, "MPI_LOCALNRANKS", batch->count);
+    if (batch->spec->parent_name)
+        environment_set(env, "PMI_SPAWNED", "1");
+    if (batch->port) {
+        char *address = text_format("127.0.0.1:%d", batch->port);
+        environment_set(env, "PMI_PORT", address);
+        free(address);
+    } else {
+        environment_set_number(env, "PMI_FD", (uint32_t)ranks->pmi_fd);
+        environment_set_number(env, "PMI_SIZE", batch->spec->map.size);
+    }
+    return 0;
+}
+
+static void adopt(struct ranks *ranks, struct proc proc, pid_t pid, struct plumbing *plumbing)
+{
+    struct rank *rank = memory_zeroed(1, sizeof *rank);
+    *rank = (struct rank){.proc = proc, .pid = pid};
+    LIST_INSERT_HEAD(&ranks->running, rank, others);
+    table_put(&ranks->by_pid, KEY_OF(pid), rank);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        output_add(ranks->context.output, proc, stream, pair_keep_ours(&plumbing->output[stream]));
+    pmi_service_add(ranks->context.pmi, proc, pair_keep_ours(&plumbing->pmi));
+}
+
+static int start_rank(struct ranks *ranks, struct batch *batch, struct proc proc, struct error *err)
+{
+    struct command *command = &batch->command;
+    const struct app *app = &batch->spec->apps[job_spec_appnum(batch->spec, proc.rank)];
+    if (command->app != app && prepare_app(ranks, batch, app, err) < 0)
+        return -1;
+    environment_set_number(&command->env, batch->port ? "PMI_ID" : "PMI_RANK", proc.rank);
+    environment_set_number(&command->env, "MPI_LOCALRANKID", batch->started);
+
+    struct plumbing plumbing;
+    pid_t pid = -1;
+    if (open_plumbing(ranks, batch, proc, &plumbing, err) == 0) {
+        struct start_plan plan = {
+            .stdio = {plumbing.input, plumbing.output[STREAM_STDOUT].theirs,
+                      plumbing.output[STREAM_STDERR].theirs},
+            .extra_fd = batch->port ? 0 : plumbing.pmi.theirs,
+            .extra_target = ranks->pmi_fd,
+        };
+        pid = command_start(command, ranks->context.node, plan, err);
+    }
+    if (pid > 0)
+        adopt(ranks, proc, pid, &plumbing);
+    close_plumbing(&plumbing);
+    return pid > 0 ? 0 : -1;
+}
+
+static void drop_first_batch(struct ranks *ranks)
+{
+    struct batch *batch = STAILQ_FIRST(&ranks->batches);
+    STAILQ_REMOVE_HEAD(&ranks->batches, next);
+    command_free(&batch->command);
+    free(batch);
+}
+
+void ranks_stop_starting(struct ranks *ranks)
+{
+    ranks->stopped = true;
+    while (!STAILQ_EMPTY(&ranks->batches))
+        drop_first_batch(ranks);
+}
+
+static bool can_start(const struct ranks *ranks)
+{
+    return !ranks->suspended && !STAILQ_EMPTY(&ranks->batches);
+}
+
+static void start_more(evutil_socket_t fd, short what, void *arg)
+{
+    struct ranks *ranks = arg;
+    for (int i = 0; i < STARTS_PER_TURN && can_start(ranks); i++) {
+        struct batch *batch = STAILQ_FIRST(&ranks->batches);
+        struct proc proc = {batch->spec->id, batch->ranks[batch->started]};
+        struct error err;
+        if (start_rank(ranks, batch, proc, &err) < 0) {
+            node_report_failure(ranks->context.node, proc, batch->command.failure_status, err.text);
+            ranks_stop_starting(ranks);
+        } else if (++batch->started == batch->count) {
+            drop_first_batch(ranks);
+        }
+    }
+    if (can_start(ranks))
+        loop_after(ranks->start_more, 0);
+}
+
+struct ranks *ranks_create(const struct ranks_context *context)
+{
+    struct ranks *ranks = memory_zeroed(1, sizeof *ranks);
+    ranks->context = *context;
+    ranks->pmi_fd = descriptors_first_private(LOWEST_PMI_FD);
+    STAILQ_INIT(&ranks->batches);
+    ranks->start_more = loop_timer(context->node->loop, start_more, ranks);
+    return ranks;
+}
+
+void ranks_destroy(struct ranks *ranks)
+{
+    if (!ranks)
+        return;
+    ranks_stop_starting(ranks);
+    table_free(&ranks->by_pid, free);
+    loop_forget(&ranks->start_more);
+    free(ranks);
+}
+
+/* Said before the first rank starts, and not after thousands have. */
+static int check_descriptors(const struct ranks *ranks, uint32_t count, struct error *err)
+{
+    size_t needed = (ranks_running(ranks) + count) * DESCRIPTORS_PER_RANK + SPARE_DESCRIPTORS;
+    rlim_t limit = ranks->context.node->starter.open_files.rlim_max;
+    if (needed <= limit)
+        return 0;
+    error_set(err, "%u ranks need %zu open files, and the limit is %zu", count, needed,
+              (size_t)limit);
+    return error_advise(err, "raise it (ulimit -Hn) or use more nodes");
+}
+
+static int queue_batch(struct ranks *ranks, struct batch batch, struct error *err)
+{
+    if (check_descriptors(ranks, batch.count, err) < 0)
+        return -1;
+    if (batch.spec->pmi_port)
+        batch.port = pmi_service_listen(ranks->context.pmi, batch.spec->id, err);
+    if (batch.port < 0)
+        return -1;
+    struct batch *queued = memory_zeroed(1, sizeof *queued);
+    *queued = batch;
+    STAILQ_INSERT_TAIL(&ranks->batches, queued, next);
+    loop_soon(ranks->start_more);
+    return 0;
+}
+
+void ranks_add_job(struct ranks *ranks, const struct job_spec *spec)
+{
+    struct batch batch = {.spec = spec};
+    batch.ranks = wireup_local_ranks(ranks->context.wireup, spec->id, &batch.count);
+    if (batch.count == 0 || ranks->stopped)
+        return;
+    struct proc first = {spec->id, batch.ranks[0]};
+    struct error err;
+    int result = spec->client_port ? pmi_service_attach(ranks->context.pmi, first,
+                                                        (uint16_t)spec->client_port, &err)
+                                   : queue_batch(ranks, batch, &err);
+    if (result < 0)
+        node_report_failure(ranks->context.node, first, 1, err.text);
+}
+
+bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status)
+{
+    struct rank *rank = table_remove(&ranks->by_pid, KEY_OF(pid));
+    if (!rank)
+        return false;
+    struct message message = {.type = MESSAGE_RANK_ENDED, .proc = rank->proc};
+    bool killed = WIFSIGNALED(wait_status);
+    message.ended.fate = killed ? RANK_KILLED : RANK_EXITED;
+    message.ended.code = killed ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+    message.ended.in_mpi = pmi_service_remove(ranks->context.pmi, rank->proc);
+    /* The rank's own complaint reads better before ours. */
+    if (wait_status != 0)
+        output_catch_up(ranks->context.output, rank->proc);
+    wireup_rank_ended(ranks->context.wireup, &message);
+    LIST_REMOVE(rank, others);
+    free(rank);
+    return true;
+}
+
+size_t ranks_running(const struct ranks *ranks)
+{
+    return ranks->by_pid.count;
+}
+
+void ranks_signal(struct ranks *ranks, int number)
+{
+    if (number == SIGTSTP || number == SIGCONT) {
+        ranks->suspended = number == SIGTSTP;
+        loop_soon(ranks->start_more);
+    }
+    /* Only unreaped ranks are here, so no id can have passed to a stranger. */
+    const struct rank *rank = LIST_FIRST(&ranks->running);
+    for (; rank; rank = LIST_NEXT(rank, others)) {
+        kill(-rank->pid, number);
+        if (getpgid(rank->pid) != rank->pid)
+            kill(rank->pid, number);
+    }
+}
+
+pid_t *ranks_groups(const struct ranks *ranks)
+{
+    pid_t *groups = memory_zeroed(ranks_running(ranks), sizeof *groups);
+    const struct rank *rank = LIST_FIRST(&ranks->running);
+    for (size_t i = 0; rank; rank = LIST_NEXT(rank, others))
+        groups[i++] = rank->pid;
+    return groups;
+}
+
+struct survivors {
+    const struct ranks *ranks;
+    uint32_t job;
+};
+
+/* SIGUSR1 would kill a wrapper script, or a rank whose MPI_Init has not yet set its handler. */
+static bool listens_for_deaths(pid_t pid, void *arg)
+{
+    const struct survivors *survivors = arg;
+    pid_t group = getpgid(pid);
+    const struct rank *rank = table_get(&survivors->ranks->by_pid, KEY_OF(group));
+    struct process_facts facts;
+    return rank && rank->proc.job == survivors->job &&
+           pmi_service_is_in_mpi(survivors->ranks->context.pmi, rank->proc) &&
+           family_look_at(pid, &facts) && facts.handled >> (SIGUSR1 - 1) & 1;
+}
+
+void ranks_announce_death(struct ranks *ranks, uint32_t job)
+{
+    size_t count;
+    pid_t *pids = family_select(listens_for_deaths, &(struct survivors){ranks, job}, &count);
+    for (size_t i = 0; i < count; i++)
+        kill(pids[i], SIGUSR1);
+    free(pids);
+}

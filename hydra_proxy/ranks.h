@@ -1,0 +1,39 @@
+/* ranks: starts this node's ranks, signals them and reports how they end.
+ * Each rank leads a process group, so that a signal also reaches what a wrapper script runs. */
+#pragma once
+
+#include "hydra_proxy/input.h"
+#include "hydra_proxy/output.h"
+#include "hydra_proxy/pmi_service.h"
+
+struct ranks_context {
+    struct node *node;
+    struct wireup *wireup;
+    struct pmi_service *pmi;
+    struct input *input;
+    struct output *output;
+};
+
+struct ranks;
+
+struct ranks *ranks_create(const struct ranks_context *context);
+void ranks_destroy(struct ranks *ranks);
+
+/* Starts those of SPEC's ranks that belong here, a few in each turn of the loop. */
+void ranks_add_job(struct ranks *ranks, const struct job_spec *spec);
+
+/* No further rank is started, of any job. */
+void ranks_stop_starting(struct ranks *ranks);
+
+/* False if PID is no rank. */
+bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status);
+size_t ranks_running(const struct ranks *ranks);
+
+/* From SIGTSTP until SIGCONT, no rank is started. */
+void ranks_signal(struct ranks *ranks, int number);
+
+/* The process groups of the running ranks. The caller frees them. */
+pid_t *ranks_groups(const struct ranks *ranks);
+
+/* Sends SIGUSR1 to the MPI processes of JOB, which tells them to read PMI_dead_processes. */
+void ranks_announce_death(struct ranks *ranks, uint32_t job);
