@@ -1,0 +1,105 @@
+# The build tree has the layout of an installed one, so its programs run in place.
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(LIBEVENT_CFLAGS) \
+    -DLIBEXEC_FROM_BIN='"$(libexec_from_bin)"'
+AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
+ARFLAGS = cr
+LDADD = libvolley.a $(LIBEVENT_LIBS)
+
+libexec_from_bin := $(shell realpath -ms --relative-to='$(bindir)' '$(pkglibexecdir)')
+
+# Everything but the main functions, for the programs and the tests to link with.
+noinst_LIBRARIES = libvolley.a
+libvolley_a_SOURCES = \
+    base/buffer.c base/buffer.h \
+    base/connection.c base/connection.h \
+    base/error.c base/error.h \
+    base/loop.c base/loop.h \
+    base/memory.c base/memory.h \
+    base/pack.c base/pack.h \
+    base/strings.c base/strings.h \
+    base/table.c base/table.h \
+    base/text.c base/text.h \
+    process/descriptors.c process/descriptors.h \
+    process/family.c process/family.h \
+    process/guard.c process/guard.h \
+    process/program.c process/program.h \
+    process/signals.c process/signals.h \
+    process/start.c process/start.h \
+    job/fence.c job/fence.h \
+    job/kvs.c job/kvs.h \
+    job/nodeset.c job/nodeset.h \
+    job/proc.h \
+    job/rankmap.c job/rankmap.h \
+    job/roster.c job/roster.h \
+    job/spec.c job/spec.h \
+    control/channel.c control/channel.h \
+    control/frame.c control/frame.h \
+    control/message.c control/message.h \
+    control/outflow.c control/outflow.h \
+    control/tree.c control/tree.h \
+    bootstrap/hostfile.c bootstrap/hostfile.h \
+    bootstrap/hostlist.c bootstrap/hostlist.h \
+    bootstrap/launcher.c bootstrap/launcher.h \
+    bootstrap/locality.c bootstrap/locality.h \
+    pmi_wire/codec.c pmi_wire/codec.h \
+    pmi_wire/command.c pmi_wire/command.h \
+    pmi_wire/server.c pmi_wire/server.h \
+    pmi_wire/server_pmi1.c \
+    pmi_wire/server_pmi2.c \
+    pmi_wire/session.h \
+    pmi_wire/spawn.c pmi_wire/spawn.h \
+    hydra_proxy/command.c hydra_proxy/command.h \
+    hydra_proxy/environment.c hydra_proxy/environment.h \
+    hydra_proxy/input.c hydra_proxy/input.h \
+    hydra_proxy/leftovers.c hydra_proxy/leftovers.h \
+    hydra_proxy/link.c hydra_proxy/link.h \
+    hydra_proxy/links.c hydra_proxy/links.h \
+    hydra_proxy/loopback.c hydra_proxy/loopback.h \
+    hydra_proxy/node.h \
+    hydra_proxy/output.c hydra_proxy/output.h \
+    hydra_proxy/pmi_client.c hydra_proxy/pmi_client.h \
+    hydra_proxy/pmi_service.c hydra_proxy/pmi_service.h \
+    hydra_proxy/proxy.c hydra_proxy/proxy.h \
+    hydra_proxy/ranks.c hydra_proxy/ranks.h \
+    hydra_proxy/wireup.c hydra_proxy/wireup.h \
+    mpiexec/console.c mpiexec/console.h \
+    mpiexec/describe.c mpiexec/describe.h \
+    mpiexec/dispatch.c mpiexec/dispatch.h \
+    mpiexec/help.c mpiexec/help.h \
+    mpiexec/lifecycle.c mpiexec/lifecycle.h \
+    mpiexec/nodes.c mpiexec/nodes.h \
+    mpiexec/options.c mpiexec/options.h \
+    mpiexec/placement.c mpiexec/placement.h \
+    mpiexec/reader.c mpiexec/reader.h \
+    mpiexec/request.c mpiexec/request.h \
+    mpiexec/run.c mpiexec/run.h \
+    mpiexec/writer.c mpiexec/writer.h
+
+bin_PROGRAMS = bin/mpiexec
+bin_mpiexec_SOURCES = mpiexec/main.c
+
+pkglibexec_PROGRAMS = libexec/volley/hydra_proxy
+libexec_volley_hydra_proxy_SOURCES = hydra_proxy/main.c
+
+noinst_PROGRAMS = mpiexec/write_manual
+man1_MANS = mpiexec.1
+
+mpiexec.1: mpiexec/mpiexec.1.in mpiexec/write_manual
+	$(AM_V_GEN)mpiexec/write_manual >$@.options && \
+	    sed -e 's/[@]VERSION@/$(VERSION)/' -e '/[@]OPTIONS@/{r $@.options' -e 'd}' $< >$@ && \
+	    rm $@.options
+
+all-local: bin/mpirun
+bin/mpirun: | bin/mpiexec
+	$(AM_V_GEN)$(LN_S) -f mpiexec $@
+
+install-exec-hook:
+	$(LN_S) -f mpiexec '$(DESTDIR)$(bindir)/mpirun'
+install-data-hook:
+	$(LN_S) -f mpiexec.1 '$(DESTDIR)$(man1dir)/mpirun.1'
+uninstall-hook:
+	rm -f '$(DESTDIR)$(bindir)/mpirun' '$(DESTDIR)$(man1dir)/mpirun.1'
+
+CLEANFILES = mpiexec.1 bin/mpirun
+EXTRA_DIST = autogen.sh mpiexec/mpiexec.1.in

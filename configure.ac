@@ -1,0 +1,55 @@
+AC_INIT([Volley], [0.1.0])
+AC_CONFIG_SRCDIR([mpiexec/main.c])
+AC_CONFIG_AUX_DIR([autotools])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+dnl VOLLEY_MISSING(WHAT, DEBIAN-PACKAGE, FEDORA-PACKAGE)
+AC_DEFUN([VOLLEY_MISSING],
+    [AC_MSG_ERROR([$1 is missing: install $2 (Debian, Ubuntu) or $3 (Fedora, RHEL)])])
+
+AC_CANONICAL_HOST
+AS_CASE([$host_os], [linux*], [], [AC_MSG_ERROR([Volley runs on Linux only])])
+
+AC_CHECK_TOOLS([CC], [gcc cc clang])
+AS_IF([test -z "$CC"], [VOLLEY_MISSING([a C compiler], [build-essential], [gcc])])
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_LN_S
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [VOLLEY_MISSING([pkg-config], [pkg-config], [pkgconf])])
+
+PKG_CHECK_MODULES([LIBEVENT], [libevent_core >= 2.1], [],
+    [VOLLEY_MISSING([libevent 2.1], [libevent-dev], [libevent-devel])])
+AC_CHECK_HEADER([linux/inet_diag.h], [],
+    [VOLLEY_MISSING([linux/inet_diag.h], [linux-libc-dev], [kernel-headers])])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+AS_IF([test "$have_cmocka" = no],
+    [AC_MSG_WARN([make check needs libcmocka-dev (Debian, Ubuntu) or libcmocka-devel (Fedora, RHEL)])])
+
+AC_CHECK_PROG([have_ssh], [ssh], [yes], [no])
+AS_IF([test "$have_ssh" = no],
+    [AC_MSG_WARN([other hosts need openssh-client (Debian, Ubuntu) or openssh-clients (Fedora, RHEL)])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+dnl Callbacks have the parameters that their caller dictates.
+WARNINGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes"
+WARNINGS="$WARNINGS -Wno-unused-parameter -Wno-format-nonliteral"
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+AC_ARG_ENABLE([fuzzers],
+    [AS_HELP_STRING([--enable-fuzzers], [build for "make fuzz"; needs CC=clang])])
+AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
+AS_IF([test "$enable_fuzzers" = yes], [
+    CFLAGS="$CFLAGS -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM()], [],
+        [VOLLEY_MISSING([libFuzzer], [clang and libclang-rt-dev], [clang and compiler-rt])])
+])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

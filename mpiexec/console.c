@@ -1,0 +1,215 @@
+#include "mpiexec/console.h"
+
+#include "base/memory.h"
+#include "mpiexec/writer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define STALL_SECONDS 1.0
+
+enum {
+    BACKLOG_MAX = 1 << 20
+};
+
+struct source {
+    struct proc proc;
+    enum stream stream;
+};
+
+/* One place that output goes to. */
+struct sink {
+    struct console *console;
+    const char *name;
+    int fd;
+    struct writer *writer;
+    bool in_line;
+    struct source line_owner;
+    bool used;
+    bool dropping;
+    bool was_behind; /* at the last look for a stall */
+    size_t progress_seen;
+};
+
+struct console {
+    const struct console_host *host;
+    void *arg;
+    bool label;
+    struct sink sinks[STREAM_COUNT];
+    size_t sink_count; /* 1 if stdout and stderr are one file */
+    struct buffer scratch;
+    struct event *stall_timer;
+};
+
+static size_t sink_index(const struct console *console, enum stream stream)
+{
+    return console->sink_count == 1 ? 0 : stream;
+}
+
+static bool is_behind(const struct sink *sink)
+{
+    return !sink->dropping && writer_backlog(sink->writer) > 0;
+}
+
+static void on_written(void *arg, int error)
+{
+    struct sink *sink = arg;
+    const struct console *console = sink->console;
+    sink->dropping |= error == EPIPE;
+    if (error)
+        console->host->failed(console->arg, sink->name, error);
+    console->host->drained(console->arg);
+}
+
+static void look_for_stalls(evutil_socket_t fd, short what, void *arg)
+{
+    struct console *console = arg;
+    for (size_t i = 0; i < console->sink_count; i++) {
+        struct sink *sink = &console->sinks[i];
+        size_t progress = writer_progress(sink->writer);
+        if (sink->was_behind && progress == sink->progress_seen)
+            sink->dropping = true;
+        sink->was_behind = is_behind(sink);
+        sink->progress_seen = progress;
+    }
+    loop_after(console->stall_timer, STALL_SECONDS);
+    console->host->drained(console->arg);
+}
+
+static bool stdout_is_stderr(void)
+{
+    struct stat out;
+    struct stat err;
+    /* /dev/null may stand in, read-only, for just one of them. */
+    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
+           out.st_dev == err.st_dev && out.st_ino == err.st_ino &&
+           (!S_ISCHR(out.st_mode) || isatty(STDOUT_FILENO));
+}
+
+struct console *console_create(struct event_base *loop, bool label, const struct console_host *host,
+                               void *arg, struct error *err)
+{
+    struct console *console = memory_zeroed(1, sizeof *console);
+    *console = (struct console){.host = host, .arg = arg, .label = label};
+    console->sinks[STREAM_STDOUT] = (struct sink){.name = "stdout", .fd = STDOUT_FILENO};
+    console->sinks[STREAM_STDERR] = (struct sink){.name = "stderr", .fd = STDERR_FILENO};
+    console->sink_count = stdout_is_stderr() ? 1 : STREAM_COUNT;
+    console->stall_timer = loop_timer(loop, look_for_stalls, console);
+    for (size_t i = 0; i < console->sink_count; i++) {
+        struct sink *sink = &console->sinks[i];
+        sink->console = console;
+        sink->writer = writer_create(loop, sink->fd, on_written, sink, err);
+        if (!sink->writer) {
+            console_destroy(console);
+            return NULL;
+        }
+    }
+    return console;
+}
+
+void console_destroy(struct console *console)
+{
+    if (!console)
+        return;
+    for (size_t i = 0; i < console->sink_count; i++)
+        writer_destroy(console->sinks[i].writer);
+    loop_forget(&console->stall_timer);
+    buffer_free(&console->scratch);
+    free(console);
+}
+
+static void put(struct sink *sink, struct bytes data)
+{
+    if (sink->dropping || data.len == 0)
+        return;
+    writer_write(sink->writer, data);
+    sink->in_line = data.data[data.len - 1] != '\n';
+    sink->used = true;
+}
+
+/* A line that another rank left unfinished is ended, so that no text stands under a wrong label. */
+static void add_labels(const struct sink *sink, struct source source, struct bytes data,
+                       struct buffer *out)
+{
+    bool continues = sink->in_line && proc_equal(sink->line_owner.proc, source.proc) &&
+                     sink->line_owner.stream == source.stream;
+    if (sink->in_line && !continues)
+        buffer_append_char(out, '\n');
+    struct buffer label = {0};
+    if (source.proc.job == 0)
+        buffer_printf(&label, "[%u] ", source.proc.rank);
+    else
+        buffer_printf(&label, "[%u,%u] ", source.proc.job, source.proc.rank);
+    for (; data.len > 0; continues = false) {
+        const char *newline = memchr(data.data, '\n', data.len);
+        struct bytes line = {data.data, newline ? (size_t)(newline + 1 - data.data) : data.len};
+        if (!continues)
+            buffer_append(out, buffer_bytes(&label));
+        buffer_append(out, line);
+        data = bytes_after(data, line.len);
+    }
+    buffer_free(&label);
+}
+
+void console_write(struct console *console, struct proc proc, enum stream stream, struct bytes data)
+{
+    struct sink *sink = &console->sinks[sink_index(console, stream)];
+    struct source source = {proc, stream};
+    if (console->label) {
+        buffer_resize(&console->scratch, 0);
+        add_labels(sink, source, data, &console->scratch);
+        data = buffer_bytes(&console->scratch);
+    }
+    sink->line_owner = source;
+    put(sink, data);
+}
+
+void console_say(struct console *console, const char *text)
+{
+    struct sink *sink = &console->sinks[sink_index(console, STREAM_STDERR)];
+    buffer_resize(&console->scratch, 0);
+    buffer_printf(&console->scratch, "%smpiexec: %s\n", sink->in_line ? "\n" : "", text);
+    put(sink, buffer_bytes(&console->scratch));
+}
+
+bool console_has_room(const struct console *console, enum stream stream)
+{
+    const struct sink *sink = &console->sinks[sink_index(console, stream)];
+    return sink->dropping || writer_backlog(sink->writer) < BACKLOG_MAX;
+}
+
+bool console_is_idle(const struct console *console)
+{
+    for (size_t i = 0; i < console->sink_count; i++) {
+        if (is_behind(&console->sinks[i]))
+            return false;
+    }
+    return true;
+}
+
+void console_confirm(struct console *console)
+{
+    for (size_t i = 0; i < console->sink_count; i++) {
+        struct sink *sink = &console->sinks[i];
+        int copy = sink->used && !sink->dropping ? dup(sink->fd) : -1;
+        sink->used = false;
+        if (copy >= 0 && close(copy) < 0)
+            console->host->failed(console->arg, sink->name, errno);
+    }
+}
+
+void console_drop_if_stalled(struct console *console)
+{
+    if (!evtimer_pending(console->stall_timer, NULL))
+        loop_after(console->stall_timer, STALL_SECONDS);
+}
+
+void console_drop_if_behind(struct console *console)
+{
+    for (size_t i = 0; i < console->sink_count; i++)
+        console->sinks[i].dropping |= is_behind(&console->sinks[i]);
+    console_drop_if_stalled(console);
+}

@@ -1,0 +1,35 @@
+/* console: the job's output and our own messages, on their way to stdout and stderr. It adds
+ * labels, and keeps everything in order when both lead to one place. */
+#pragma once
+
+#include "base/loop.h"
+#include "control/message.h"
+
+struct console_host {
+    /* The backlog has shrunk. */
+    void (*drained)(void *arg);
+    /* Output to STREAM, "stdout" or "stderr", was lost with this errno. */
+    void (*failed)(void *arg, const char *stream, int error);
+};
+
+struct console;
+
+struct console *console_create(struct event_base *loop, bool label, const struct console_host *host,
+                               void *arg, struct error *err);
+void console_destroy(struct console *console);
+
+void console_write(struct console *console, struct proc proc, enum stream stream,
+                   struct bytes data);
+
+/* Writes "mpiexec: TEXT" to stderr, on a line of its own. */
+void console_say(struct console *console, const char *text);
+
+bool console_has_room(const struct console *console, enum stream stream);
+bool console_is_idle(const struct console *console);
+
+/* Once idle: asks for write errors that a network file system reports only at a close. */
+void console_confirm(struct console *console);
+
+/* From now on, output is dropped where the reader has stalled, or wherever it is behind. */
+void console_drop_if_stalled(struct console *console);
+void console_drop_if_behind(struct console *console);

@@ -1,0 +1,16 @@
+/* describe: makes the complete description of a job, from the command line or from a spawn. */
+#pragma once
+
+#include "job/roster.h"
+#include "mpiexec/placement.h"
+#include "mpiexec/request.h"
+
+/* Sets up PLACEMENT, which is zeroed, and describes job 0. NULL: see ERR. */
+struct job_spec *describe_first_job(const struct request *request, struct placement *placement,
+                                    struct error *err);
+
+/* Completes SPEC, which PARENT asks to spawn, as the next job of ROSTER. What the request leaves
+ * open is as it is for the parent. */
+int describe_spawned_job(struct job_spec *spec, const struct request *request,
+                         const struct roster *roster, struct proc parent,
+                         struct placement *placement, struct error *err);

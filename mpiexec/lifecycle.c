@@ -1,0 +1,285 @@
+#include "mpiexec/lifecycle.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "process/signals.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* timeout(1) signals its child and then its whole group, which is one request and not two. */
+#define SAME_SIGNAL_SECONDS 0.1
+
+enum {
+    LATER_TROUBLES_SHOWN = 3
+};
+
+struct mishap {
+    enum rank_fate fate;
+    int number;
+};
+
+struct rank_name lifecycle_name_rank(struct proc proc, const char *host)
+{
+    struct rank_name name;
+    if (proc.job == 0)
+        snprintf(name.text, sizeof name.text, "rank %u on %s", proc.rank, host);
+    else
+        snprintf(name.text, sizeof name.text, "rank %u of spawned job %u on %s", proc.rank,
+                 proc.job, host);
+    return name;
+}
+
+static struct rank_name who(const struct run_event *event)
+{
+    return lifecycle_name_rank(event->proc, event->host);
+}
+
+/* The one place where the state changes. */
+static void enter(struct lifecycle *lifecycle, enum run_state state, struct actions *actions)
+{
+    lifecycle->state = state;
+    if (state == RUN_FINISHING)
+        actions->ending = lifecycle->status == 0 ? ENDING_SUCCESS : ENDING_FAILURE;
+    else
+        actions->ending = state == RUN_INTERRUPTED ? ENDING_SIGNAL : ENDING_KILL;
+}
+
+static bool has_cause(const struct lifecycle *lifecycle)
+{
+    return lifecycle->state == RUN_INTERRUPTED || lifecycle->state == RUN_KILLING;
+}
+
+static void fail(struct lifecycle *lifecycle, int status, const struct error *cause,
+                 struct actions *actions)
+{
+    if (has_cause(lifecycle))
+        return;
+    lifecycle->status = status;
+    lifecycle->verdict = *cause;
+    enter(lifecycle, RUN_KILLING, actions);
+}
+
+static int status_of(struct mishap mishap)
+{
+    if (mishap.fate == RANK_KILLED)
+        return 128 + mishap.number;
+    return mishap.number ? mishap.number : 1;
+}
+
+static void describe(const struct run_event *event, struct mishap mishap, const char *circumstance,
+                     struct error *text)
+{
+    if (mishap.fate == RANK_HUNG_UP)
+        error_set(text, "%s closed its PMI connection%s", who(event).text, circumstance);
+    else if (mishap.fate == RANK_EXITED)
+        error_set(text, "%s exited with status %d%s", who(event).text, mishap.number, circumstance);
+    else
+        error_set(text, "%s was killed by %s (%s)%s", who(event).text,
+                  signals_name(mishap.number).text, strsignal(mishap.number), circumstance);
+    if (mishap.fate == RANK_KILLED && mishap.number == SIGKILL)
+        error_advise(text, "if nobody sent that, the node may have run out of memory");
+}
+
+static void remember(struct lifecycle *lifecycle, struct proc proc, struct mishap mishap)
+{
+    struct mishap *copy = memory_zeroed(1, sizeof *copy);
+    *copy = mishap;
+    free(table_put(&lifecycle->mishaps, KEY_OF(proc), copy));
+}
+
+/* The first such rank is named at once. The others often fail alike, so they are summed up. */
+static void survive(struct lifecycle *lifecycle, int status, const struct error *text,
+                    struct actions *actions)
+{
+    if (lifecycle->failures++ == 0)
+        actions->notice = *text;
+    if (status > lifecycle->status || lifecycle->failures == 1)
+        lifecycle->worst = *text;
+    if (status > lifecycle->status)
+        lifecycle->status = status;
+    actions->announce_death = lifecycle->policy == END_NEVER;
+}
+
+static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *event,
+                       struct mishap mishap, struct actions *actions)
+{
+    bool deserted = event->fate == RANK_EXITED && event->in_mpi;
+    struct error text;
+    describe(event, mishap, deserted ? " without calling MPI_Finalize" : "", &text);
+    bool fatal = lifecycle->policy == END_ALWAYS ||
+                 (lifecycle->policy == END_IF_NEEDED && (deserted || event->fate == RANK_KILLED));
+    if (fatal)
+        fail(lifecycle, status_of(mishap), &text, actions);
+    else
+        survive(lifecycle, status_of(mishap), &text, actions);
+}
+
+static void on_rank_ended(struct lifecycle *lifecycle, const struct run_event *event,
+                          struct actions *actions)
+{
+    if (lifecycle->state != RUN_ACTIVE)
+        return;
+    struct mishap mishap = {event->fate, event->number};
+    bool clean = event->fate == RANK_EXITED && event->number == 0 && !event->in_mpi;
+    if (!clean)
+        remember(lifecycle, event->proc, mishap);
+    if (event->fate == RANK_HUNG_UP)
+        return;
+    if (!clean)
+        on_bad_end(lifecycle, event, mishap, actions);
+    if (--lifecycle->running > 0 || lifecycle->state != RUN_ACTIVE)
+        return;
+    if (lifecycle->failures > 1)
+        error_set(&lifecycle->verdict, "%llu ranks failed; the highest status is because %s",
+                  (unsigned long long)lifecycle->failures, lifecycle->worst.text);
+    enter(lifecycle, RUN_FINISHING, actions);
+}
+
+static void on_fence_broken(struct lifecycle *lifecycle, const struct run_event *event,
+                            struct actions *actions)
+{
+    /* With every rank gone, nobody waits any more. */
+    if (lifecycle->state != RUN_ACTIVE)
+        return;
+    const struct mishap *known = table_get(&lifecycle->mishaps, KEY_OF(event->proc));
+    struct mishap mishap = known ? *known : (struct mishap){RANK_EXITED, 0};
+    struct error text;
+    describe(event, mishap, ", but other ranks wait for it", &text);
+    if (!known)
+        error_advise(&text, "every rank must call MPI_Init and MPI_Finalize");
+    fail(lifecycle, status_of(mishap), &text, actions);
+}
+
+static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
+                     struct actions *actions)
+{
+    int status = event->number & 0xff;
+    struct error text;
+    error_set(&text, "%s called MPI_Abort with code %d", who(event).text, event->number);
+    /* MPICH 5 always sends the same word, and MVAPICH repeats what we have just said. */
+    bool informative = *event->text && !text_equal(event->text, "abort") &&
+                       !text_after(event->text, "application called MPI_Abort");
+    if (informative)
+        error_advise(&text, "it said: %s", event->text);
+    fail(lifecycle, status == 0 && event->number != 0 ? 1 : status, &text, actions);
+}
+
+/* After the first cause this still needs saying, since a lost node may have ranks left on it. */
+static void on_failed(struct lifecycle *lifecycle, const struct run_event *event,
+                      struct actions *actions)
+{
+    struct error text;
+    error_set(&text, "%s", event->text);
+    if (has_cause(lifecycle) && lifecycle->later_troubles++ < LATER_TROUBLES_SHOWN)
+        actions->notice = text;
+    fail(lifecycle, 1, &text, actions);
+}
+
+static void interrupt(struct lifecycle *lifecycle, const struct run_event *event,
+                      struct actions *actions)
+{
+    struct signal_name name = signals_name(event->number);
+    if (event->host) {
+        error_set(&lifecycle->verdict, "the proxy on %s got %s", event->host, name.text);
+    } else {
+        error_set(&lifecycle->verdict, "interrupted by %s", name.text);
+        lifecycle->interrupted_by = event->number;
+    }
+    lifecycle->status = 128 + event->number;
+    actions->signal = event->number;
+    enter(lifecycle, lifecycle->state == RUN_ACTIVE ? RUN_INTERRUPTED : RUN_KILLING, actions);
+}
+
+static void on_signal(struct lifecycle *lifecycle, const struct run_event *event,
+                      struct actions *actions)
+{
+    bool is_echo = event->number == lifecycle->last_signal &&
+                   event->time - lifecycle->signal_time < SAME_SIGNAL_SECONDS;
+    /* What signals one proxy usually signals them all. */
+    if (is_echo || (event->host && has_cause(lifecycle)))
+        return;
+    lifecycle->last_signal = event->number;
+    lifecycle->signal_time = event->time;
+    actions->patience = OUTPUT_DROP_IF_STALLED;
+    if (!has_cause(lifecycle))
+        interrupt(lifecycle, event, actions);
+    else if (lifecycle->state == RUN_KILLING && event->number == SIGINT)
+        actions->patience = OUTPUT_DROP;
+    else if (event->number == SIGINT)
+        enter(lifecycle, RUN_KILLING, actions);
+    else
+        actions->signal = event->number;
+}
+
+static void on_grace_over(struct lifecycle *lifecycle, struct actions *actions)
+{
+    if (lifecycle->state != RUN_INTERRUPTED)
+        return;
+    error_set(&actions->notice, "killing what still runs after the --grace of %g s",
+              lifecycle->grace);
+    enter(lifecycle, RUN_KILLING, actions);
+}
+
+static void on_write_failed(struct lifecycle *lifecycle, const struct run_event *event,
+                            struct actions *actions)
+{
+    if (!lifecycle->write_failed)
+        error_set(&actions->notice, "%s", event->text);
+    lifecycle->write_failed = true;
+    if (lifecycle->status == 0)
+        lifecycle->status = 1;
+}
+
+struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_event *event)
+{
+    struct actions actions = {0};
+    struct error text;
+    switch (event->type) {
+    case EVENT_RANKS_ADDED:
+        lifecycle->running += (uint64_t)event->number;
+        break;
+    case EVENT_RANK_ENDED:
+        on_rank_ended(lifecycle, event, &actions);
+        break;
+    case EVENT_RANK_FAILED:
+        error_set(&text, "%s: %s", who(event).text, event->text);
+        fail(lifecycle, event->number ? event->number : 1, &text, &actions);
+        break;
+    case EVENT_RANK_ABORTED:
+        on_abort(lifecycle, event, &actions);
+        break;
+    case EVENT_FENCE_BROKEN:
+        on_fence_broken(lifecycle, event, &actions);
+        break;
+    case EVENT_FAILED:
+        on_failed(lifecycle, event, &actions);
+        break;
+    case EVENT_SIGNALLED:
+        on_signal(lifecycle, event, &actions);
+        break;
+    case EVENT_GRACE_OVER:
+        on_grace_over(lifecycle, &actions);
+        break;
+    case EVENT_TIMED_OUT:
+        error_set(&text, "the job ran past its time limit of %g s", lifecycle->timeout);
+        fail(lifecycle, STATUS_TIMED_OUT, &text, &actions);
+        actions.patience = OUTPUT_DROP_IF_STALLED;
+        break;
+    case EVENT_READER_GONE:
+        error_set(&text, "ending the job, since the reader of its %s has gone", event->text);
+        fail(lifecycle, 128 + SIGPIPE, &text, &actions);
+        break;
+    case EVENT_WRITE_FAILED:
+        on_write_failed(lifecycle, event, &actions);
+        break;
+    }
+    return actions;
+}
+
+void lifecycle_free(struct lifecycle *lifecycle)
+{
+    table_free(&lifecycle->mishaps, free);
+}

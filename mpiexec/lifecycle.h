@@ -1,0 +1,89 @@
+/* lifecycle: the state of the run and its verdict. Events go in and actions come out; there is no
+ * I/O and no clock. The first cause of a failure is kept, and its victims are not counted. */
+#pragma once
+
+#include "base/table.h"
+#include "control/message.h"
+#include "mpiexec/request.h"
+
+enum {
+    STATUS_TIMED_OUT = 124
+};
+
+enum run_state {
+    RUN_ACTIVE,
+    RUN_FINISHING,   /* every rank has ended by itself */
+    RUN_INTERRUPTED, /* the ranks have had a signal, and have time to act on it */
+    RUN_KILLING,
+};
+
+enum run_event_type {
+    EVENT_RANKS_ADDED,  /* number: how many */
+    EVENT_RANK_ENDED,   /* proc, host, fate, in_mpi; number: the exit code or the signal */
+    EVENT_RANK_FAILED,  /* proc, host, text; number: the status */
+    EVENT_RANK_ABORTED, /* proc, host, text; number: MPI_Abort's code */
+    EVENT_FENCE_BROKEN, /* proc, host: who is absent */
+    EVENT_FAILED,       /* text: a node or our stdin is lost */
+    EVENT_SIGNALLED,    /* number, time; host, if a proxy got it */
+    EVENT_GRACE_OVER,
+    EVENT_TIMED_OUT,
+    EVENT_READER_GONE,  /* text: the stream */
+    EVENT_WRITE_FAILED, /* text: the whole complaint */
+};
+
+struct run_event {
+    enum run_event_type type;
+    struct proc proc;
+    const char *host;
+    const char *text;
+    int number;
+    enum rank_fate fate;
+    bool in_mpi;
+    double time;
+};
+
+/* What is to be done about the output that nobody reads. */
+enum output_patience {
+    OUTPUT_WAIT,
+    OUTPUT_DROP_IF_STALLED,
+    OUTPUT_DROP,
+};
+
+struct actions {
+    struct error notice; /* to say at once, if there is a text */
+    enum ending ending;
+    int signal; /* for the ranks, with ENDING_SIGNAL or with no ending */
+    enum output_patience patience;
+    bool announce_death; /* of the event's rank */
+};
+
+/* Starts zeroed, but for the first three. */
+struct lifecycle {
+    enum failure_policy policy;
+    double timeout;
+    double grace;
+
+    enum run_state state;
+    uint64_t running;
+    int status;
+    struct error verdict; /* to say after the ranks' last words, if there is a text */
+    int interrupted_by;   /* the signal, if that is the cause */
+    double signal_time;
+    int last_signal;
+
+    struct table mishaps; /* how each rank ended that did not simply exit with 0 */
+    uint64_t failures;    /* that the job survived */
+    struct error worst;   /* of those */
+    unsigned later_troubles;
+    bool write_failed;
+};
+
+struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_event *event);
+void lifecycle_free(struct lifecycle *lifecycle);
+
+/* Such as "rank 3 on n01" or "rank 0 of spawned job 2 on n01". */
+struct rank_name {
+    char text[320];
+};
+
+struct rank_name lifecycle_name_rank(struct proc proc, const char *host);

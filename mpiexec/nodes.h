@@ -1,0 +1,24 @@
+/* nodes: the hosts that have been given ranks, numbered in the order of their first use.
+ * Names that differ only in case are one node, and so are all names of this machine. */
+#pragma once
+
+#include "base/table.h"
+#include "bootstrap/hostlist.h"
+#include "bootstrap/locality.h"
+#include "control/tree.h"
+
+/* Starts zeroed, but for `pretend`. */
+struct nodes {
+    bool pretend;    /* every name is a node of its own, and none is looked up */
+    struct tree all; /* a node's id is its position */
+    struct table by_name;
+    struct locality locality;
+    bool has_local;
+    uint32_t local; /* the node that is this machine */
+};
+
+int nodes_find_or_add(struct nodes *nodes, const struct host *host, uint32_t *id,
+                      struct error *err);
+bool nodes_is_local(const struct nodes *nodes, uint32_t id);
+const char *nodes_name(const struct nodes *nodes, uint32_t id);
+void nodes_free(struct nodes *nodes);

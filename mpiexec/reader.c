@@ -1,0 +1,131 @@
+#include "mpiexec/reader.h"
+
+#include "base/connection.h"
+#include "base/memory.h"
+#include "process/descriptors.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    READ_SIZE = 64 << 10,
+    BACKGROUND_POLL_MS = 100,
+};
+
+/* The thread's own state. It may be blocked for ever, so this outlives the reader; a process has
+ * only one stdin. */
+static struct {
+    int pipe_fd;
+    atomic_int error;
+} pump;
+
+struct reader {
+    struct event_base *loop;
+    const struct reader_host *host;
+    void *arg;
+    struct connection *pipe;
+    int64_t credit;
+};
+
+static ssize_t read_stdin(char *data, size_t size)
+{
+    for (;;) {
+        ssize_t got = read(STDIN_FILENO, data, size);
+        int cause = errno;
+        if (got >= 0)
+            return got;
+        if (cause == EBADF) /* nohup leaves it open for writing only */
+            return 0;
+        if (cause == EAGAIN) {
+            poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
+        } else if (cause == EIO && isatty(STDIN_FILENO)) {
+            /* With SIGTTIN blocked, this is how a terminal refuses a background process. Nothing
+             * tells us when `fg` ends that. */
+            poll(NULL, 0, BACKGROUND_POLL_MS);
+        } else if (cause != EINTR) {
+            pump.error = cause;
+            return 0;
+        }
+    }
+}
+
+static void *run_pump(void *unused)
+{
+    char data[READ_SIZE];
+    for (ssize_t got; (got = read_stdin(data, sizeof data)) > 0;) {
+        ssize_t written = 0;
+        for (ssize_t done = 0; done < got && written >= 0; done += written)
+            written = write(pump.pipe_fd, data + done, (size_t)(got - done));
+        if (written < 0)
+            break;
+    }
+    close(pump.pipe_fd);
+    return NULL;
+}
+
+static void fail(const struct reader *reader, int error)
+{
+    struct error err;
+    errno = error;
+    error_from_errno(&err, "cannot read stdin");
+    reader->host->failed(reader->arg, err.text);
+}
+
+static void on_pipe(void *arg)
+{
+    struct reader *reader = arg;
+    struct bytes data = connection_input(reader->pipe);
+    if (connection_ended(reader->pipe) && pump.error)
+        fail(reader, pump.error);
+    else if (data.len > 0 || connection_ended(reader->pipe))
+        reader->host->input(reader->arg, data);
+    connection_consume(reader->pipe, data.len);
+    reader->credit -= (int64_t)data.len;
+    connection_pause(reader->pipe, reader->credit <= 0);
+}
+
+static void start(struct reader *reader)
+{
+    struct pair pipe;
+    struct error err;
+    if (pair_open(&pipe, PAIR_FROM_CHILD, &err) < 0) {
+        reader->host->failed(reader->arg, err.text);
+        return;
+    }
+    pump.pipe_fd = pipe.theirs;
+    reader->pipe = connection_create(reader->loop, pipe.ours, -1, on_pipe, reader);
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, run_pump, NULL);
+    if (error)
+        fail(reader, error);
+    else
+        pthread_detach(thread);
+}
+
+struct reader *reader_create(struct event_base *loop, const struct reader_host *host, void *arg)
+{
+    struct reader *reader = memory_zeroed(1, sizeof *reader);
+    *reader = (struct reader){.loop = loop, .host = host, .arg = arg};
+    return reader;
+}
+
+void reader_destroy(struct reader *reader)
+{
+    if (!reader)
+        return;
+    connection_destroy(reader->pipe);
+    free(reader);
+}
+
+void reader_add_credit(struct reader *reader, uint32_t amount)
+{
+    reader->credit += amount;
+    if (reader->pipe)
+        connection_pause(reader->pipe, reader->credit <= 0);
+    else
+        start(reader);
+}

@@ -1,0 +1,218 @@
+#include "mpiexec/run.h"
+
+#include "base/memory.h"
+#include "mpiexec/dispatch.h"
+#include "process/family.h"
+#include "process/signals.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The verdict belongs after the ranks' last words, but does not wait long for them. */
+#define VERDICT_DELAY_SECONDS 0.5
+
+static void say_verdict(evutil_socket_t fd, short what, void *arg)
+{
+    struct run *run = arg;
+    if (run->verdict_said || !run->lifecycle.verdict.text[0])
+        return;
+    run->verdict_said = true;
+    console_say(run->console, run->lifecycle.verdict.text);
+}
+
+static void signal_ranks(const struct run *run, int number)
+{
+    links_broadcast(run->links,
+                    &(struct message){.type = MESSAGE_SIGNAL, .signal = (uint32_t)number});
+}
+
+static void end_job(struct run *run, enum ending how, int signal)
+{
+    links_broadcast(run->links,
+                    &(struct message){.type = MESSAGE_END, .end = {how, (uint32_t)signal}});
+    if (how == ENDING_SIGNAL)
+        loop_after(run->grace, run->request->grace);
+    if (how >= ENDING_SIGNAL)
+        loop_after(run->verdict_delay, VERDICT_DELAY_SECONDS);
+    run_check_finished(run);
+}
+
+void run_step(struct run *run, struct run_event event)
+{
+    bool had_cause = run->lifecycle.state >= RUN_INTERRUPTED;
+    struct actions actions = lifecycle_step(&run->lifecycle, &event);
+    if (actions.notice.text[0]) {
+        if (had_cause)
+            say_verdict(-1, 0, run);
+        console_say(run->console, actions.notice.text);
+    }
+    if (actions.announce_death)
+        links_broadcast(run->links, &(struct message){
+                                        .type = MESSAGE_RANK_LEFT, .proc = event.proc, .died = 1});
+    if (actions.ending)
+        end_job(run, actions.ending, actions.signal);
+    else if (actions.signal)
+        signal_ranks(run, actions.signal);
+
+    if (actions.patience == OUTPUT_DROP_IF_STALLED)
+        console_drop_if_stalled(run->console);
+    else if (actions.patience == OUTPUT_DROP)
+        console_drop_if_behind(run->console);
+}
+
+static void finish(evutil_socket_t fd, short what, void *arg)
+{
+    struct run *run = arg;
+    if (run->lifecycle.state == RUN_ACTIVE || !links_all_closed(run->links))
+        return;
+    event_del(run->grace);
+    /* Whatever a killed proxy left has come to us. */
+    if (run->watching && run->lifecycle.state != RUN_FINISHING) {
+        family_sweep();
+        run->watching = false;
+    }
+    say_verdict(-1, 0, run);
+    if (console_is_idle(run->console))
+        console_confirm(run->console);
+    if (console_is_idle(run->console))
+        event_base_loopbreak(run->loop);
+}
+
+void run_check_finished(struct run *run)
+{
+    if (run->lifecycle.state != RUN_ACTIVE)
+        loop_soon(run->finish);
+}
+
+static void on_drained(void *arg)
+{
+    struct run *run = arg;
+    links_give_credit(run->links);
+    run_check_finished(run);
+}
+
+static void on_write_failed(void *arg, const char *stream, int error)
+{
+    if (error == EPIPE) {
+        run_step(arg, (struct run_event){.type = EVENT_READER_GONE, .text = stream});
+        return;
+    }
+    struct error err;
+    errno = error;
+    error_from_errno(&err, "some of the job's %s is lost", stream);
+    run_step(arg, (struct run_event){.type = EVENT_WRITE_FAILED, .text = err.text});
+}
+
+static const struct console_host console_host = {on_drained, on_write_failed};
+
+static void on_time_limit(evutil_socket_t fd, short what, void *arg)
+{
+    run_step(arg, (struct run_event){.type = EVENT_TIMED_OUT});
+}
+
+static void on_grace_over(evutil_socket_t fd, short what, void *arg)
+{
+    run_step(arg, (struct run_event){.type = EVENT_GRACE_OVER});
+}
+
+/* Where no shell could continue us, the kernel does not stop us, and the ranks go on too. */
+static void suspend(const struct run *run)
+{
+    signal_ranks(run, SIGTSTP);
+    links_flush(run->links);
+    signals_suffer(SIGTSTP);
+    signal_ranks(run, SIGCONT);
+}
+
+static void reap(const struct run *run)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+        links_reaped(run->links, pid, status);
+}
+
+static void on_signal(evutil_socket_t fd, short what, void *arg)
+{
+    struct run *run = arg;
+    int number = signals_next(fd);
+    if (number == SIGCHLD)
+        reap(run);
+    else if (number == SIGTSTP)
+        suspend(run);
+    else if (number == SIGUSR1 || number == SIGUSR2)
+        signal_ranks(run, number);
+    else if (number)
+        run_step(run,
+                 (struct run_event){.type = EVENT_SIGNALLED, .number = number, .time = loop_now()});
+}
+
+static int open_run(struct run *run, struct error *err)
+{
+    static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP};
+    const struct request *request = run->request;
+    int signal_fd = signals_open(handled, COUNT_OF(handled), err);
+    if (signal_fd < 0 || starter_init(&run->starter, err) < 0)
+        return -1;
+    run->watching = family_found();
+    run->loop = loop_create(err);
+    if (!run->loop)
+        return -1;
+    run->signals = loop_watch(run->loop, signal_fd, on_signal, run);
+    run->time_limit = loop_timer(run->loop, on_time_limit, run);
+    run->grace = loop_timer(run->loop, on_grace_over, run);
+    run->verdict_delay = loop_timer(run->loop, say_verdict, run);
+    run->finish = loop_timer(run->loop, finish, run);
+    if (request->timeout > 0)
+        loop_after(run->time_limit, request->timeout);
+    run->lifecycle = (struct lifecycle){
+        .policy = request->policy,
+        .timeout = request->timeout,
+        .grace = request->grace,
+    };
+    run->console = console_create(run->loop, request->label, &console_host, run, err);
+    return run->console ? 0 : -1;
+}
+
+static void close_run(struct run *run)
+{
+    dispatch_close(run);
+    console_destroy(run->console);
+    lifecycle_free(&run->lifecycle);
+    loop_forget(&run->signals);
+    loop_forget(&run->time_limit);
+    loop_forget(&run->grace);
+    loop_forget(&run->verdict_delay);
+    loop_forget(&run->finish);
+    loop_destroy(run->loop);
+}
+
+/* A program that started us is rank 0, and would wait for ever for children that we have killed.
+ * Intel MPI passes its own id, and MPICH passes the id of the child that became us. */
+static void end_singleton(const struct run *run, pid_t parent)
+{
+    pid_t passed = (pid_t)run->request->singleton.pid;
+    bool is_parent = getppid() == parent && (passed == parent || passed == getpid());
+    bool failed = run->lifecycle.state == RUN_KILLING && !run->lifecycle.interrupted_by;
+    if (run->request->singleton.port && is_parent && failed && !run->first_rank_ending)
+        kill(parent, SIGKILL);
+}
+
+int run_job(const struct request *request, struct placement *placement, struct job_spec *first_job,
+            int *signal, struct error *err)
+{
+    struct run run = {.request = request, .placement = placement};
+    pid_t parent = getppid();
+    int status = -1;
+    roster_add(&run.roster, first_job);
+    if (open_run(&run, err) == 0 && dispatch_open(&run, err) == 0) {
+        event_base_dispatch(run.loop);
+        end_singleton(&run, parent);
+        status = run.lifecycle.status;
+    }
+    *signal = run.lifecycle.interrupted_by;
+    close_run(&run);
+    return status;
+}

@@ -1,0 +1,163 @@
+#include "mpiexec/writer.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+    WRITE_SIZE_MAX = 64 << 10 /* so that a slow reader shows as progress, and not as a stall */
+};
+
+struct writer {
+    int fd;
+    writer_callback *callback;
+    void *arg;
+    size_t backlog;
+    int wake_fd;
+    struct event *woken;
+    pthread_t thread;
+    bool started;
+    atomic_size_t progress;
+
+    pthread_mutex_t lock; /* over all that follows */
+    pthread_cond_t work;
+    struct buffer pending;
+    size_t finished; /* bytes written or lost that the loop has not heard of */
+    int error;
+    bool stopping;
+};
+
+/* Returns 0 or an errno. */
+static int write_all(struct writer *writer, struct bytes bytes)
+{
+    while (bytes.len > 0) {
+        ssize_t written = write(writer->fd, bytes.data, MIN(bytes.len, WRITE_SIZE_MAX));
+        if (written >= 0) {
+            bytes = bytes_after(bytes, (size_t)written);
+            writer->progress++;
+        } else if (errno == EAGAIN) { /* the caller left it non-blocking */
+            poll(&(struct pollfd){.fd = writer->fd, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return errno;
+        }
+    }
+    return 0;
+}
+
+static void *run_thread(void *arg)
+{
+    struct writer *writer = arg;
+    struct buffer batch = {0};
+    pthread_mutex_lock(&writer->lock);
+    while (!writer->stopping) {
+        if (writer->pending.len == 0) {
+            pthread_cond_wait(&writer->work, &writer->lock);
+            continue;
+        }
+        struct buffer spare = batch;
+        batch = writer->pending;
+        writer->pending = spare;
+        pthread_mutex_unlock(&writer->lock);
+
+        int error = write_all(writer, buffer_bytes(&batch));
+
+        pthread_mutex_lock(&writer->lock);
+        writer->finished += batch.len;
+        if (error)
+            writer->error = error;
+        buffer_resize(&batch, 0);
+        eventfd_write(writer->wake_fd, 1);
+    }
+    pthread_mutex_unlock(&writer->lock);
+    buffer_free(&batch);
+    return NULL;
+}
+
+static void on_woken(evutil_socket_t fd, short what, void *arg)
+{
+    struct writer *writer = arg;
+    eventfd_read(fd, &(eventfd_t){0});
+    pthread_mutex_lock(&writer->lock);
+    writer->backlog -= writer->finished;
+    writer->finished = 0;
+    int error = writer->error;
+    writer->error = 0;
+    pthread_mutex_unlock(&writer->lock);
+    writer->callback(writer->arg, error);
+}
+
+struct writer *writer_create(struct event_base *loop, int fd, writer_callback *callback, void *arg,
+                             struct error *err)
+{
+    int wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (wake_fd < 0) {
+        error_from_errno(err, "cannot create an eventfd");
+        return NULL;
+    }
+    struct writer *writer = memory_zeroed(1, sizeof *writer);
+    writer->fd = fd;
+    writer->callback = callback;
+    writer->arg = arg;
+    writer->wake_fd = wake_fd;
+    writer->woken = loop_watch(loop, wake_fd, on_woken, writer);
+    pthread_mutex_init(&writer->lock, NULL);
+    pthread_cond_init(&writer->work, NULL);
+    return writer;
+}
+
+void writer_destroy(struct writer *writer)
+{
+    if (!writer)
+        return;
+    loop_forget(&writer->woken);
+    if (writer->backlog > 0)
+        return;
+    if (writer->started) {
+        pthread_mutex_lock(&writer->lock);
+        writer->stopping = true;
+        pthread_mutex_unlock(&writer->lock);
+        pthread_cond_signal(&writer->work);
+        pthread_join(writer->thread, NULL);
+    }
+    close(writer->wake_fd);
+    buffer_free(&writer->pending);
+    free(writer);
+}
+
+void writer_write(struct writer *writer, struct bytes bytes)
+{
+    if (bytes.len == 0)
+        return;
+    writer->backlog += bytes.len;
+    if (!writer->started)
+        writer->started = pthread_create(&writer->thread, NULL, run_thread, writer) == 0;
+    if (!writer->started) {
+        /* At the limit on processes. Blocking is better than losing the message that says so. */
+        int error = write_all(writer, bytes);
+        writer->error = error ? error : writer->error;
+        writer->finished += bytes.len;
+        eventfd_write(writer->wake_fd, 1);
+        return;
+    }
+    pthread_mutex_lock(&writer->lock);
+    buffer_append(&writer->pending, bytes);
+    pthread_mutex_unlock(&writer->lock);
+    pthread_cond_signal(&writer->work);
+}
+
+size_t writer_backlog(const struct writer *writer)
+{
+    return writer->backlog;
+}
+
+size_t writer_progress(struct writer *writer)
+{
+    return writer->progress;
+}
