@@ -163,6 +163,21 @@ void connection_write(struct connection *connection, struct bytes head, struct b
     loop_soon(connection->writable);
 }
 
+void connection_write_promptly(struct connection *connection, struct bytes bytes)
+{
+    ssize_t written = 0;
+    if (connection_backlog(connection) == 0)
+        written = write(connection->write_fd, bytes.data, bytes.len);
+    if (written != (ssize_t)bytes.len)
+        connection_write(connection, bytes_after(bytes, written < 0 ? 0 : (size_t)written),
+                         bytes_of(""));
+}
+
+void connection_call_back_soon(struct connection *connection)
+{
+    loop_soon(connection->writable);
+}
+
 size_t connection_backlog(const struct connection *connection)
 {
     return evbuffer_get_length(connection->output);

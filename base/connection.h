@@ -25,11 +25,18 @@ void connection_consume(struct connection *connection, size_t count);
 bool connection_ended(const struct connection *connection);
 void connection_pause(struct connection *connection, bool paused);
 
+/* For input that had to wait and can now be used. A backlog is written first. */
+void connection_call_back_soon(struct connection *connection);
+
 /* Reads once without waiting for the loop, and without the callback. False if nothing came. */
 bool connection_read_now(struct connection *connection);
 
 /* Sends HEAD, then TAIL. Once the other side has gone, output is dropped. */
 void connection_write(struct connection *connection, struct bytes head, struct bytes tail);
 void connection_write_now(struct connection *connection);
+
+/* Sends BYTES without waiting for the turn to end. The callback follows only if some must wait. */
+void connection_write_promptly(struct connection *connection, struct bytes bytes);
+
 size_t connection_backlog(const struct connection *connection);
 bool connection_broken(const struct connection *connection);

@@ -59,25 +59,30 @@ static void run_through_shell(struct command *command)
     text_replace(&command->program, SHELL);
 }
 
-static pid_t start(const struct command *command, const struct node *node, struct start_plan plan,
-                   struct error *err)
+static const struct start_plan *complete(const struct command *command, struct start_plan *plan)
 {
-    plan.program = command->program;
-    plan.argv = command->argv.items;
-    plan.envp = command->env.entries.items;
-    plan.wdir = command->app->wdir;
-    plan.death_signal = SIGKILL;
-    return process_start(&node->starter, &plan, err);
+    plan->program = command->program;
+    plan->argv = command->argv.items;
+    plan->envp = command->env.entries.items;
+    plan->wdir = command->app->wdir;
+    plan->death_signal = SIGKILL;
+    return plan;
+}
+
+struct starting *command_begin(const struct command *command, const struct node *node,
+                               struct start_plan plan)
+{
+    return process_begin(&node->starter, complete(command, &plan));
 }
 
 pid_t command_start(struct command *command, const struct node *node, struct start_plan plan,
                     struct error *err)
 {
-    pid_t pid = start(command, node, plan, err);
+    pid_t pid = process_start(&node->starter, complete(command, &plan), err);
     int cause = errno;
     if (pid < 0 && cause == ENOEXEC && program_is_bare_script(command->program)) {
         run_through_shell(command);
-        pid = start(command, node, plan, err);
+        pid = process_start(&node->starter, complete(command, &plan), err);
         cause = errno;
     }
     if (pid > 0 || cause == EAGAIN || cause == ENOMEM)

@@ -22,7 +22,11 @@ struct command {
 int command_prepare(struct command *command, const struct node *node, const struct job_spec *spec,
                     const struct app *app, struct error *err);
 
-/* Starts one rank. PLAN gives its descriptors. */
+/* Starts the first rank, which shows whether the program can run. PLAN gives its descriptors. */
 pid_t command_start(struct command *command, const struct node *node, struct start_plan plan,
                     struct error *err);
+
+/* Begins to start a later one, for process_await. */
+struct starting *command_begin(const struct command *command, const struct node *node,
+                               struct start_plan plan);
 void command_free(struct command *command);

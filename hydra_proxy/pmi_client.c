@@ -11,10 +11,12 @@
 enum {
     REPLY_BACKLOG_MAX = 256 << 10, /* a client that does not read is not read either */
     LAST_READS = 16,
+    FAVOURED_REQUESTS = 256, /* in one go; then the loop has other things to see to */
+    IDLE_ROUNDS = 6,
 };
 
 struct pmi_client {
-    const struct pmi_context *context;
+    struct pmi_context *context;
     struct proc proc;
     struct connection *connection;
     struct pmi_session *session;
@@ -42,7 +44,7 @@ static struct pmi_identity identity_of(const struct pmi_client *client)
 static void on_send(void *arg, struct bytes bytes)
 {
     const struct pmi_client *client = arg;
-    connection_write(client->connection, bytes, bytes_of(""));
+    connection_write_promptly(client->connection, bytes);
 }
 
 static int on_identify(void *arg, uint32_t rank, struct pmi_identity *identity, struct error *err)
@@ -209,17 +211,80 @@ static void serve(struct pmi_client *client)
     connection_pause(client->connection, client->refused || piling_up || is_backed_up(client));
 }
 
-/* Every answer is written, and this is called after each write, so it also resumes requests
- * that had to wait. */
+static bool may_ask_again(const struct pmi_client *client)
+{
+    return pmi_session_is_open(client->session) && !pmi_session_is_waiting(client->session) &&
+           !pmi_client_has_closed(client) && !is_backed_up(client);
+}
+
+static struct pmi_client **place_among_favoured(struct pmi_context *context,
+                                                const struct pmi_client *client)
+{
+    for (size_t i = 0; i < FAVOURED_CLIENTS; i++) {
+        if (context->favoured[i] == client)
+            return &context->favoured[i];
+    }
+    return NULL;
+}
+
+static void favour(struct pmi_client *client)
+{
+    struct pmi_context *context = client->context;
+    struct pmi_client **place = place_among_favoured(context, client);
+    if (!place)
+        place = place_among_favoured(context, NULL);
+    if (!place)
+        place = &context->favoured[context->next_favoured++ % FAVOURED_CLIENTS];
+    *place = client;
+}
+
+/* Returns how many of them had a request. */
+static int poll_favoured(struct pmi_context *context)
+{
+    int served = 0;
+    for (size_t i = 0; i < FAVOURED_CLIENTS; i++) {
+        struct pmi_client *client = context->favoured[i];
+        if (client && may_ask_again(client) && connection_read_now(client->connection)) {
+            serve(client);
+            served++;
+        }
+        if (client && pmi_client_has_closed(client))
+            connection_call_back_soon(client->connection);
+        if (client && !may_ask_again(client))
+            context->favoured[i] = NULL;
+    }
+    return served;
+}
+
+/* Requests come in runs. With more ranks than cores, taking one from each rank in turn makes
+ * every rank start with a cold cache and TLB for each of them, which doubles their cost. So the
+ * few clients that were served last go first for as long as they keep asking. */
+static void serve_favoured(struct pmi_context *context)
+{
+    int idle_rounds = 0;
+    for (int served = 0; served < FAVOURED_REQUESTS && idle_rounds < IDLE_ROUNDS;) {
+        int count = poll_favoured(context);
+        if (count == 0 && place_among_favoured(context, NULL))
+            return;
+        idle_rounds = count ? 0 : idle_rounds + 1;
+        served += count;
+    }
+}
+
 static void on_connection(void *arg)
 {
     struct pmi_client *client = arg;
+    bool has_input = connection_input(client->connection).len > 0;
     serve(client);
-    if (pmi_client_has_closed(client))
+    if (pmi_client_has_closed(client)) {
         client->context->host->closed(client->context->arg, client);
+    } else if (has_input && may_ask_again(client)) {
+        favour(client);
+        serve_favoured(client->context);
+    }
 }
 
-struct pmi_client *pmi_client_create(const struct pmi_context *context, struct proc proc, int fd)
+struct pmi_client *pmi_client_create(struct pmi_context *context, struct proc proc, int fd)
 {
     struct pmi_client *client = memory_zeroed(1, sizeof *client);
     *client = (struct pmi_client){.context = context, .proc = proc};
@@ -237,6 +302,9 @@ void pmi_client_destroy(struct pmi_client *client)
 {
     if (!client)
         return;
+    struct pmi_client **place = place_among_favoured(client->context, client);
+    if (place)
+        *place = NULL;
     connection_destroy(client->connection);
     pmi_session_destroy(client->session);
     free(client);
@@ -255,6 +323,8 @@ void pmi_client_greet_singleton(struct pmi_client *client)
 void pmi_client_answer(struct pmi_client *client, uint32_t call, bool ok, const char *value)
 {
     pmi_session_finish(client->session, call, ok, value);
+    if (connection_input(client->connection).len > 0)
+        connection_call_back_soon(client->connection);
 }
 
 void pmi_client_catch_up(struct pmi_client *client)

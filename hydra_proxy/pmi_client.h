@@ -4,6 +4,10 @@
 
 #include "hydra_proxy/wireup.h"
 
+enum {
+    FAVOURED_CLIENTS = 5
+};
+
 struct pmi_client;
 
 struct pmi_client_host {
@@ -18,10 +22,12 @@ struct pmi_context {
     struct wireup *wireup;
     const struct pmi_client_host *host;
     void *arg;
+    struct pmi_client *favoured[FAVOURED_CLIENTS]; /* served last; NULL where there is none */
+    size_t next_favoured;
 };
 
 /* Takes over FD. The rank of PROC is RANK_ALL if the client has yet to say it. */
-struct pmi_client *pmi_client_create(const struct pmi_context *context, struct proc proc, int fd);
+struct pmi_client *pmi_client_create(struct pmi_context *context, struct proc proc, int fd);
 void pmi_client_destroy(struct pmi_client *client);
 
 struct proc pmi_client_proc(const struct pmi_client *client);

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 enum {
-    STARTS_PER_TURN = 16,
+    STARTS_PER_TURN = 32,
     DESCRIPTORS_PER_RANK = 3,
     SPARE_DESCRIPTORS = 16,
     LOWEST_PMI_FD = 10, /* wrapper scripts use 3 to 9 as they please */
@@ -23,6 +23,7 @@ struct rank {
     LIST_ENTRY(rank) others;
     struct proc proc;
     pid_t pid;
+    struct starting *starting; /* until we know the id */
 };
 
 /* The ranks of one job that have yet to start. */
@@ -101,27 +102,29 @@ static int prepare_app(const struct ranks *ranks, struct batch *batch, const str
     return 0;
 }
 
-static void adopt(struct ranks *ranks, struct proc proc, pid_t pid, struct plumbing *plumbing)
+static struct rank *adopt(const struct ranks *ranks, struct proc proc, struct plumbing *plumbing)
 {
-    struct rank *rank = memory_zeroed(1, sizeof *rank);
-    *rank = (struct rank){.proc = proc, .pid = pid};
-    LIST_INSERT_HEAD(&ranks->running, rank, others);
-    table_put(&ranks->by_pid, KEY_OF(pid), rank);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         output_add(ranks->context.output, proc, stream, pair_keep_ours(&plumbing->output[stream]));
     pmi_service_add(ranks->context.pmi, proc, pair_keep_ours(&plumbing->pmi));
+    struct rank *rank = memory_zeroed(1, sizeof *rank);
+    rank->proc = proc;
+    return rank;
 }
 
-static int start_rank(struct ranks *ranks, struct batch *batch, struct proc proc, struct error *err)
+static struct rank *begin_rank(struct ranks *ranks, struct batch *batch, struct proc proc,
+                               struct error *err)
 {
     struct command *command = &batch->command;
     const struct app *app = &batch->spec->apps[job_spec_appnum(batch->spec, proc.rank)];
-    if (command->app != app && prepare_app(ranks, batch, app, err) < 0)
-        return -1;
+    bool is_first = command->app != app;
+    if (is_first && prepare_app(ranks, batch, app, err) < 0)
+        return NULL;
     environment_set_number(&command->env, batch->port ? "PMI_ID" : "PMI_RANK", proc.rank);
     environment_set_number(&command->env, "MPI_LOCALRANKID", batch->started);
 
     struct plumbing plumbing;
+    struct starting *starting = NULL;
     pid_t pid = -1;
     if (open_plumbing(ranks, batch, proc, &plumbing, err) == 0) {
         struct start_plan plan = {
@@ -130,12 +133,41 @@ static int start_rank(struct ranks *ranks, struct batch *batch, struct proc proc
             .extra_fd = batch->port ? 0 : plumbing.pmi.theirs,
             .extra_target = ranks->pmi_fd,
         };
-        pid = command_start(command, ranks->context.node, plan, err);
+        if (is_first)
+            pid = command_start(command, ranks->context.node, plan, err);
+        else
+            starting = command_begin(command, ranks->context.node, plan);
     }
-    if (pid > 0)
-        adopt(ranks, proc, pid, &plumbing);
+    struct rank *rank = NULL;
+    if (pid > 0 || starting) {
+        rank = adopt(ranks, proc, &plumbing);
+        rank->pid = pid;
+        rank->starting = starting;
+    }
     close_plumbing(&plumbing);
-    return pid > 0 ? 0 : -1;
+    return rank;
+}
+
+static void fail(struct ranks *ranks, struct proc proc, uint32_t status, const struct error *err)
+{
+    node_report_failure(ranks->context.node, proc, status, err->text);
+    ranks_stop_starting(ranks);
+}
+
+static void await_rank(struct ranks *ranks, struct rank *rank)
+{
+    struct error err;
+    if (rank->starting)
+        rank->pid = process_await(rank->starting, &err);
+    rank->starting = NULL;
+    if (rank->pid < 0) {
+        pmi_service_remove(ranks->context.pmi, rank->proc);
+        fail(ranks, rank->proc, 1, &err);
+        free(rank);
+        return;
+    }
+    LIST_INSERT_HEAD(&ranks->running, rank, others);
+    table_put(&ranks->by_pid, KEY_OF(rank->pid), rank);
 }
 
 static void drop_first_batch(struct ranks *ranks)
@@ -161,17 +193,23 @@ static bool can_start(const struct ranks *ranks)
 static void start_more(evutil_socket_t fd, short what, void *arg)
 {
     struct ranks *ranks = arg;
-    for (int i = 0; i < STARTS_PER_TURN && can_start(ranks); i++) {
+    struct rank *begun[STARTS_PER_TURN];
+    size_t count = 0;
+    while (count < STARTS_PER_TURN && can_start(ranks)) {
         struct batch *batch = STAILQ_FIRST(&ranks->batches);
         struct proc proc = {batch->spec->id, batch->ranks[batch->started]};
         struct error err;
-        if (start_rank(ranks, batch, proc, &err) < 0) {
-            node_report_failure(ranks->context.node, proc, batch->command.failure_status, err.text);
-            ranks_stop_starting(ranks);
-        } else if (++batch->started == batch->count) {
-            drop_first_batch(ranks);
+        begun[count] = begin_rank(ranks, batch, proc, &err);
+        if (!begun[count]) {
+            fail(ranks, proc, batch->command.failure_status, &err);
+            break;
         }
+        count++;
+        if (++batch->started == batch->count)
+            drop_first_batch(ranks);
     }
+    for (size_t i = 0; i < count; i++)
+        await_rank(ranks, begun[i]);
     if (can_start(ranks))
         loop_after(ranks->start_more, 0);
 }
@@ -235,7 +273,7 @@ void ranks_add_job(struct ranks *ranks, const struct job_spec *spec)
                                                         (uint16_t)spec->client_port, &err)
                                    : queue_batch(ranks, batch, &err);
     if (result < 0)
-        node_report_failure(ranks->context.node, first, 1, err.text);
+        fail(ranks, first, 1, &err);
 }
 
 bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status)

@@ -191,29 +191,30 @@ static bool has_arrived(const struct round *round, struct arrival arrival)
 }
 
 /* A rank's threads may enter one fence several times over; each entry goes to the next round. */
-static struct round *round_for(struct fence *fence, struct arrival arrival)
+static struct round *round_without(const struct fence *fence, struct arrival arrival)
 {
     struct round *round = STAILQ_FIRST(&fence->rounds);
     while (round && has_arrived(round, arrival))
         round = STAILQ_NEXT(round, next);
-    if (!round) {
-        round = memory_zeroed(1, sizeof *round);
-        STAILQ_INSERT_TAIL(&fence->rounds, round, next);
-    }
     return round;
+}
+
+static void close_if_unused(struct fences *fences, struct fence *fence)
+{
+    if (!STAILQ_EMPTY(&fence->rounds))
+        return;
+    table_remove(&fences->by_id, buffer_bytes(&fence->id));
+    LIST_REMOVE(fence, others);
+    free_fence(fence);
 }
 
 static void release_oldest(struct fences *fences, struct fence *fence, struct bytes data)
 {
     struct round *round = take_oldest_round(fence);
-    struct bytes id = buffer_bytes(&fence->id);
-    fences->host->release(fences->arg, id, data, round->arrivals, round->arrival_count);
+    fences->host->release(fences->arg, buffer_bytes(&fence->id), data, round->arrivals,
+                          round->arrival_count);
     free_round(round);
-    if (STAILQ_EMPTY(&fence->rounds)) {
-        table_remove(&fences->by_id, id);
-        LIST_REMOVE(fence, others);
-        free_fence(fence);
-    }
+    close_if_unused(fences, fence);
 }
 
 static bool has_local_rank(const struct round *round, uint32_t job)
@@ -283,11 +284,16 @@ bool fences_arrive(struct fences *fences, struct bytes id, struct arrival arriva
         fence = open_fence(fences, id);
     if (!fence)
         return false;
-    struct round *round = round_for(fence, arrival);
-    if (count == 0 || count > fence->expected - round->arrived)
+    struct round *round = round_without(fence, arrival);
+    bool fits = count > 0 && count <= fence->expected - (round ? round->arrived : 0);
+    if (!fits || (arrival.child == NODE_NONE && !is_member(fence, arrival.proc))) {
+        close_if_unused(fences, fence);
         return false;
-    if (arrival.child == NODE_NONE && !is_member(fence, arrival.proc))
-        return false;
+    }
+    if (!round) {
+        round = memory_zeroed(1, sizeof *round);
+        STAILQ_INSERT_TAIL(&fence->rounds, round, next);
+    }
     if (is_new)
         check_members(fences, fence);
 

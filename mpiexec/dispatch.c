@@ -270,11 +270,13 @@ static const struct reader_host reader_host = {on_input, fail};
 
 /* ---- setting up ---- */
 
-/* A copy of stdin for a local rank 0, which then reads only what it wants. Never of a terminal,
- * since ranks run outside its foreground group. 0 if there is none. */
+/* A copy of stdin for a local rank 0, which then reads only what it wants, or 0. A terminal will
+ * not do, since ranks run outside its foreground group, nor will what a caller left non-blocking. */
 static uint32_t shareable_stdin(void)
 {
-    int fd = isatty(STDIN_FILENO) ? -1 : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (isatty(STDIN_FILENO) || fcntl(STDIN_FILENO, F_GETFL) & O_NONBLOCK)
+        return 0;
+    int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     return fd < 0 ? 0 : (uint32_t)fd;
 }
 

@@ -57,7 +57,8 @@ static void fail(struct lifecycle *lifecycle, int status, const struct error *ca
 {
     if (has_cause(lifecycle))
         return;
-    lifecycle->status = status;
+    if (status != 0) /* MPI_Abort(0) does not undo an earlier failure */
+        lifecycle->status = status;
     lifecycle->verdict = *cause;
     enter(lifecycle, RUN_KILLING, actions);
 }

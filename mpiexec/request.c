@@ -62,10 +62,11 @@ static const struct option_spec *find_option(struct bytes word, struct error *er
             }
         }
     }
-    if (least == 0)
+    /* Other launchers give -v a meaning, and it must not pass for a success that ran nothing. */
+    if (least == 0 && !bytes_equal(name, bytes_of("v")))
         return nearest;
     error_set(err, "unknown option '%s'", text_excerpt(word).text);
-    if (least <= (name.len + 1) / 3 + 1 && least < name.len)
+    if (least <= (name.len + 1) / 3 + 1 && least > 0 && least < name.len)
         error_advise(err, "did you mean %.*s?", (int)nearest_spelling.len, nearest_spelling.data);
     else
         error_advise(err, "--help lists the options");

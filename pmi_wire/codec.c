@@ -21,6 +21,8 @@ static bool starts_with(struct bytes text, const char *prefix)
 static bool is_among(struct bytes key, const char *const *names)
 {
     for (; *names; names++) {
+        if (key.data[0] != **names)
+            continue;
         if (bytes_equal(key, bytes_of(*names)) || pmi_key_is_numbered(key, *names))
             return true;
     }

@@ -7,10 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    TOKEN_LENGTH_MAX = 64
-};
-
 struct pmi_session *pmi_session_create(const struct pmi_identity *identity,
                                        const struct pmi_host *host, void *arg)
 {
@@ -67,6 +63,12 @@ const char *session_field(const struct pmi_session *session, const char *key)
 bool session_can_carry(const struct pmi_session *session, const char *value)
 {
     return pmi_can_carry(session->decoder.dialect, value);
+}
+
+bool session_can_echo(const struct pmi_session *session, const char *token)
+{
+    const size_t length_max = 64;
+    return strlen(token) <= length_max && session_can_carry(session, token);
 }
 
 void session_add(struct pmi_session *session, const char *key, const char *value)
@@ -236,7 +238,7 @@ static int dispatch(struct pmi_session *session, struct error *err)
             return error_set(err, "'%s' has no %s", name, handler->required[i]);
     }
     const char *thread = speaks_pmi1(session) ? NULL : session_field(session, "thrid");
-    if (thread && (strlen(thread) > TOKEN_LENGTH_MAX || !session_can_carry(session, thread)))
+    if (thread && !session_can_echo(session, thread))
         return error_set(err, "'%s' has a thrid that cannot be sent back", name);
     if (session->call_count >= PMI_CALLS_MAX)
         return error_set(err, "%d requests are pending, which is the limit", PMI_CALLS_MAX);

@@ -142,8 +142,8 @@ static int serve_barrier(struct pmi_session *session, struct error *err)
     struct bytes rest = bytes_of(text);
     struct bytes members = bytes_split(&rest, ':');
     const char *tag = rest.data;
-    if (!session_can_carry(session, tag))
-        return error_set(err, "a barrier's group has no tag");
+    if (!session_can_echo(session, tag))
+        return error_set(err, "a barrier's group has no tag that can be sent back");
     if (bytes_equal(members, bytes_of("WORLD")))
         return enter_barrier(session, &(struct pmi_group){.kind = PMI_GROUP_JOB, .tag = tag}, err);
     if (bytes_equal(members, bytes_of("NODE")))

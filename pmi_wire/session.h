@@ -68,6 +68,7 @@ int session_reply_status(struct pmi_session *session, bool ok, const char *one_w
 uint32_t session_begin_call(struct pmi_session *session, const char *token, pmi_finisher *finisher);
 
 bool session_can_carry(const struct pmi_session *session, const char *value);
+bool session_can_echo(const struct pmi_session *session, const char *token);
 int session_identify(struct pmi_session *session, const char *rank, struct error *err);
 
 /* Handlers that both versions share. */

@@ -1,27 +1,41 @@
 #include "process/start.h"
 
+#include "base/memory.h"
+#include "base/strings.h"
+#include "base/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdalign.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The child never returns from its frames, so it would leave their guard zones in our stack. */
+/* The child never returns from its frames, so it would leave their guard zones in our memory. */
 #define IN_CHILD __attribute__((no_sanitize_address))
 
 enum {
-    CHILD_STACK_SIZE = 64 << 10
+    CHILD_STACK_SIZE = 32 << 10
 };
 
-struct child {
+struct starting {
     const struct starter *starter;
-    const struct start_plan *plan;
+    struct start_plan plan; /* points to the copies below */
+    char *program;
+    char *wdir;
+    struct strings argv;
+    struct strings envp;
+    char *stack;
+
     pid_t parent;
-    int failure; /* an errno, written by the child */
+    pid_t pid;
+    _Atomic pid_t in_our_memory; /* the kernel clears it when the child executes or dies */
+    int failure;                 /* an errno */
 };
 
 int starter_init(struct starter *starter, struct error *err)
@@ -46,9 +60,9 @@ IN_CHILD static void leave_terminal(void)
         ioctl(terminal, TIOCNOTTY);
 }
 
-IN_CHILD static int prepare(const struct child *child)
+IN_CHILD static int prepare(const struct starting *child)
 {
-    const struct start_plan *plan = child->plan;
+    const struct start_plan *plan = &child->plan;
     setpgid(0, 0);
     if (plan->death_signal) {
         prctl(PR_SET_PDEATHSIG, plan->death_signal);
@@ -76,26 +90,87 @@ IN_CHILD static int prepare(const struct child *child)
 
 IN_CHILD static int run_child(void *arg)
 {
-    struct child *child = arg;
+    struct starting *child = arg;
     if (prepare(child) >= 0)
-        execve(child->plan->program, child->plan->argv, child->plan->envp);
+        execve(child->program, child->plan.argv, child->plan.envp);
     child->failure = errno;
     return 127;
 }
 
+static char *const *copy_vector(struct strings *copy, char *const *vector)
+{
+    static char *const empty[] = {NULL};
+    for (; vector && *vector; vector++)
+        strings_add(copy, *vector);
+    return copy->items ? copy->items : empty;
+}
+
+static pid_t clone_child(struct starting *child, int flags)
+{
+    flags |= CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD;
+    child->in_our_memory = !(flags & CLONE_VFORK);
+    return clone(run_child, child->stack + CHILD_STACK_SIZE, flags, child, NULL, NULL,
+                 &child->in_our_memory);
+}
+
+static struct starting *begin(const struct starter *starter, const struct start_plan *plan,
+                              int flags)
+{
+    struct starting *child = memory_zeroed(1, sizeof *child);
+    child->starter = starter;
+    child->parent = getpid();
+    child->stack = memory_resize(NULL, CHILD_STACK_SIZE, 1);
+    child->plan = *plan;
+    child->plan.program = child->program = text_copy(plan->program);
+    child->plan.wdir = child->wdir = plan->wdir ? text_copy(plan->wdir) : NULL;
+    child->plan.argv = copy_vector(&child->argv, plan->argv);
+    child->plan.envp = copy_vector(&child->envp, plan->envp);
+
+    child->pid = clone_child(child, flags);
+    if (child->pid < 0 && errno == EINVAL) /* QEMU's user mode has only vfork */
+        child->pid = clone_child(child, CLONE_VFORK);
+    if (child->pid < 0)
+        child->failure = errno;
+    return child;
+}
+
+struct starting *process_begin(const struct starter *starter, const struct start_plan *plan)
+{
+    return begin(starter, plan, 0);
+}
+
+static void explain_failure(const struct starting *child, struct error *err)
+{
+    errno = child->failure;
+    if (child->pid > 0)
+        error_from_errno(err, "cannot run %s", child->program);
+    else
+        error_from_errno(err, "cannot create a process");
+    if (child->failure == EAGAIN)
+        error_advise(err, "see the limit on processes (ulimit -u)");
+}
+
+pid_t process_await(struct starting *child, struct error *err)
+{
+    while (child->pid > 0 && child->in_our_memory)
+        syscall(SYS_futex, &child->in_our_memory, FUTEX_WAIT, 1, NULL);
+    pid_t pid = child->pid;
+    int failure = child->failure;
+    if (failure)
+        explain_failure(child, err);
+    if (failure && pid > 0)
+        waitpid(pid, NULL, 0);
+    strings_free(&child->argv);
+    strings_free(&child->envp);
+    free(child->program);
+    free(child->wdir);
+    free(child->stack);
+    free(child);
+    errno = failure;
+    return failure ? -1 : pid;
+}
+
 pid_t process_start(const struct starter *starter, const struct start_plan *plan, struct error *err)
 {
-    alignas(16) char stack[CHILD_STACK_SIZE];
-    struct child child = {.starter = starter, .plan = plan, .parent = getpid()};
-    pid_t pid = clone(run_child, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &child);
-    if (pid < 0) {
-        error_from_errno(err, "cannot create a process");
-        return errno == EAGAIN ? error_advise(err, "see the limit on processes (ulimit -u)") : -1;
-    }
-    if (child.failure) {
-        waitpid(pid, NULL, 0);
-        errno = child.failure;
-        return error_from_errno(err, "cannot run %s", plan->program);
-    }
-    return pid;
+    return process_await(begin(starter, plan, CLONE_VFORK), err);
 }

@@ -32,3 +32,10 @@ struct start_plan {
 /* Returns the child's id once the program is running, or -1 with errno set. */
 pid_t process_start(const struct starter *starter, const struct start_plan *plan,
                     struct error *err);
+
+/* The same in two steps, so that several children can load their programs at once. PLAN and its
+ * descriptors are no longer needed after the first. Until the second, the child shares our errno:
+ * rely on it for nothing, and expect a failure's cause to be exact only from process_start. */
+struct starting;
+struct starting *process_begin(const struct starter *starter, const struct start_plan *plan);
+pid_t process_await(struct starting *starting, struct error *err);
