@@ -3,6 +3,8 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(LIBEVENT_CFLAGS) \
     -DLIBEXEC_FROM_BIN='"$(libexec_from_bin)"'
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
+# A child that shares our memory must not run the lazy binder on its small stack.
+AM_LDFLAGS = -Wl,-z,now
 ARFLAGS = cr
 LDADD = libvolley.a $(LIBEVENT_LIBS)
 
@@ -58,6 +60,7 @@ libvolley_a_SOURCES = \
     hydra_proxy/loopback.c hydra_proxy/loopback.h \
     hydra_proxy/node.h \
     hydra_proxy/output.c hydra_proxy/output.h \
+    hydra_proxy/peek.c hydra_proxy/peek.h \
     hydra_proxy/pmi_client.c hydra_proxy/pmi_client.h \
     hydra_proxy/pmi_service.c hydra_proxy/pmi_service.h \
     hydra_proxy/proxy.c hydra_proxy/proxy.h \

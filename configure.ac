@@ -23,6 +23,20 @@ AS_IF([test -z "$PKG_CONFIG"], [VOLLEY_MISSING([pkg-config], [pkg-config], [pkgc
 
 PKG_CHECK_MODULES([LIBEVENT], [libevent_core >= 2.1], [],
     [VOLLEY_MISSING([libevent 2.1], [libevent-dev], [libevent-devel])])
+
+dnl Loading it twice is a tenth of the time of a small job. And a proxy that needs only libc
+dnl also starts on nodes whose image lacks libevent.
+AC_ARG_ENABLE([static-libevent],
+    [AS_HELP_STRING([--disable-static-libevent], [use the shared libevent even if there is an archive])])
+AS_IF([test "$enable_static_libevent" != no], [
+    AC_MSG_CHECKING([for libevent_core.a])
+    saved_LIBS=$LIBS
+    LIBS="-Wl,-Bstatic $LIBEVENT_LIBS -Wl,-Bdynamic -pthread"
+    AC_LINK_IFELSE([AC_LANG_CALL([], [event_base_new])],
+        [LIBEVENT_LIBS=$LIBS; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+    LIBS=$saved_LIBS
+])
+
 AC_CHECK_HEADER([linux/inet_diag.h], [],
     [VOLLEY_MISSING([linux/inet_diag.h], [linux-libc-dev], [kernel-headers])])
 

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <event2/buffer.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -171,6 +172,25 @@ void connection_write_promptly(struct connection *connection, struct bytes bytes
     if (written != (ssize_t)bytes.len)
         connection_write(connection, bytes_after(bytes, written < 0 ? 0 : (size_t)written),
                          bytes_of(""));
+}
+
+void connection_splice(struct connection *connection, struct bytes head, int pipe, size_t count)
+{
+    connection_write_now(connection);
+    connection_write_promptly(connection, head);
+    while (count > 0 && connection_backlog(connection) == 0) {
+        ssize_t moved = splice(pipe, NULL, connection->write_fd, NULL, count, SPLICE_F_NONBLOCK);
+        if (moved <= 0)
+            break;
+        count -= (size_t)moved;
+    }
+    if (count == 0)
+        return;
+    struct buffer rest = {0};
+    ssize_t got = read(pipe, buffer_reserve(&rest, count), count);
+    connection_write(connection, (struct bytes){rest.data, got < 0 ? 0 : (size_t)got},
+                     bytes_of(""));
+    buffer_free(&rest);
 }
 
 void connection_call_back_soon(struct connection *connection)

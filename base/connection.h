@@ -38,5 +38,8 @@ void connection_write_now(struct connection *connection);
 /* Sends BYTES without waiting for the turn to end. The callback follows only if some must wait. */
 void connection_write_promptly(struct connection *connection, struct bytes bytes);
 
+/* Sends HEAD, then COUNT bytes that are in PIPE, without copying them if the kernel has room. */
+void connection_splice(struct connection *connection, struct bytes head, int pipe, size_t count);
+
 size_t connection_backlog(const struct connection *connection);
 bool connection_broken(const struct connection *connection);

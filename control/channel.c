@@ -35,6 +35,14 @@ void channel_send(struct channel *channel, const struct message *message)
         frames_encode(message, write_frame, channel->connection);
 }
 
+void channel_splice(struct channel *channel, const struct message *message, int pipe, size_t count)
+{
+    struct buffer start = {0};
+    frame_encode_start(message, count, &start);
+    connection_splice(channel->connection, buffer_bytes(&start), pipe, count);
+    buffer_free(&start);
+}
+
 enum decode channel_receive(struct channel *channel, struct message *message, struct error *err)
 {
     struct bytes in = bytes_after(connection_input(channel->connection), channel->decoded);

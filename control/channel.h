@@ -18,5 +18,9 @@ void channel_close(struct channel *channel);
 /* Does nothing once the channel is closed. */
 void channel_send(struct channel *channel, const struct message *message);
 
+/* Sends MESSAGE with COUNT bytes that are in PIPE added to its payload. All of it must fit in one
+ * frame, and the channel must be open. */
+void channel_splice(struct channel *channel, const struct message *message, int pipe, size_t count);
+
 /* Call this until it no longer gives DECODE_OK. MESSAGE is valid until the next call. */
 enum decode channel_receive(struct channel *channel, struct message *message, struct error *err);

@@ -75,6 +75,17 @@ void frames_encode(const struct message *message, frame_writer *write, void *arg
     buffer_free(&encoded);
 }
 
+void frame_encode_start(const struct message *message, size_t missing, struct buffer *out)
+{
+    struct buffer fields = {0};
+    struct bytes payload = message_encode(message, &fields);
+    pack_u32(out, (uint32_t)(fields.len + payload.len + missing));
+    pack_u32(out, message->type);
+    buffer_append(out, buffer_bytes(&fields));
+    buffer_append(out, payload);
+    buffer_free(&fields);
+}
+
 struct frame {
     uint32_t type;
     bool more;

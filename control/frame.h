@@ -22,6 +22,9 @@ enum decode greeting_decode(struct bytes in, size_t *used, struct error *err);
 typedef void frame_writer(void *arg, struct bytes head, struct bytes tail);
 void frames_encode(const struct message *message, frame_writer *write, void *arg);
 
+/* Appends the one frame of MESSAGE, but for the last MISSING bytes of its payload. */
+void frame_encode_start(const struct message *message, size_t missing, struct buffer *out);
+
 /* Starts zeroed. */
 struct frame_decoder {
     struct buffer body; /* of a message in several frames */

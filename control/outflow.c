@@ -41,6 +41,13 @@ void outflow_send(struct outflow *flow, struct channel *channel, const struct me
     flow->last = waiting;
 }
 
+void outflow_splice(struct outflow *flow, struct channel *channel, const struct message *message,
+                    int pipe, size_t count)
+{
+    flow->credit -= outflow_cost(message) + (int64_t)count;
+    channel_splice(channel, message, pipe, count);
+}
+
 static void drop_first(struct outflow *flow)
 {
     struct waiting_output *first = flow->first;

@@ -15,6 +15,10 @@ struct outflow {
 
 /* Sends MESSAGE, or keeps a copy until there is credit. */
 void outflow_send(struct outflow *flow, struct channel *channel, const struct message *message);
+
+/* As channel_splice. The flow must not be full. */
+void outflow_splice(struct outflow *flow, struct channel *channel, const struct message *message,
+                    int pipe, size_t count);
 void outflow_add_credit(struct outflow *flow, struct channel *channel, uint32_t amount);
 
 /* While it is full, its sources must pause. */

@@ -16,8 +16,8 @@ enum {
     LOGINS_AT_ONCE = 128,
     /* Credit for one stream. Many children get less each, so that our memory stays bounded. */
     WINDOW_MIN = 16 << 10,
-    WINDOW_MAX = 1 << 20,
-    WINDOWS_TOTAL = 8 << 20,
+    WINDOW_MAX = 192 << 10, /* more would overflow the socket, and be copied */
+    WINDOWS_TOTAL = 6 << 20,
 };
 
 struct child {

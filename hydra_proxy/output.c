@@ -3,14 +3,18 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "control/frame.h"
 #include "control/outflow.h"
+#include "hydra_proxy/peek.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/queue.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* An unfinished line may be a prompt, so it is sent when its writer pauses. It may be a progress
  * bar that never pauses, so it is also sent when it grows old. */
@@ -19,10 +23,8 @@
 
 enum {
     STDIO_BLOCK = 4096,
-    DEFAULT_PIPE_SIZE = 64 << 10,
-    BUSY_PIPE_SIZE = 256 << 10,
-    BUSY_PIPES_MAX = 16, /* past a limit for each user, Linux makes new pipes tiny */
-    LAST_READS = 16,     /* enough to empty a pipe, and a bound if somebody keeps filling it */
+    BULK_SIZE = 32 << 10, /* so much at once is worth a larger pipe, and a splice */
+    BUSY_PIPES_MAX = 16,  /* past a limit for each user, Linux makes new pipes tiny */
 };
 
 struct outlet_key {
@@ -30,16 +32,16 @@ struct outlet_key {
     uint32_t stream;
 };
 
-/* One pipe. The input of its connection is the unfinished line. */
+/* One pipe. */
 struct outlet {
     TAILQ_ENTRY(outlet) all;
     TAILQ_ENTRY(outlet) stalled;
     struct output *output;
     struct outlet_key key;
     int fd;
-    struct connection *pipe;
-    size_t unfinished; /* input known to hold no newline */
-    size_t burst;      /* bytes since we last held nothing */
+    struct event *readable;
+    struct buffer held; /* the unfinished line */
+    size_t burst;       /* bytes since the pipe was last empty at the end of a line */
     double held_since;
     struct event *timer;
     bool is_stalled;
@@ -54,6 +56,7 @@ struct output {
     struct outlet_list stalled[STREAM_COUNT];
     struct outlet_list all;
     struct table by_key;
+    struct peek peek;
     unsigned enlarged;
     uint64_t total;
 };
@@ -68,27 +71,18 @@ struct output *output_create(struct node *node)
     return output;
 }
 
-static void set_stalled(struct outlet *outlet, bool stalled)
+static void stall(struct outlet *outlet)
 {
-    struct outlet_list *list = &outlet->output->stalled[outlet->key.stream];
-    if (stalled && !outlet->is_stalled)
-        TAILQ_INSERT_TAIL(list, outlet, stalled);
-    else if (!stalled && outlet->is_stalled)
-        TAILQ_REMOVE(list, outlet, stalled);
-    outlet->is_stalled = stalled;
-    connection_pause(outlet->pipe, stalled);
+    TAILQ_INSERT_TAIL(&outlet->output->stalled[outlet->key.stream], outlet, stalled);
+    outlet->is_stalled = true;
+    event_del(outlet->readable);
+    loop_forget(&outlet->timer);
 }
 
-static void close_outlet(struct outlet *outlet)
+static void end_stall(struct outlet *outlet)
 {
-    struct output *output = outlet->output;
-    set_stalled(outlet, false);
-    TAILQ_REMOVE(&output->all, outlet, all);
-    table_remove(&output->by_key, KEY_OF(outlet->key));
-    output->enlarged -= outlet->enlarged;
-    connection_destroy(outlet->pipe);
-    loop_forget(&outlet->timer);
-    free(outlet);
+    TAILQ_REMOVE(&outlet->output->stalled[outlet->key.stream], outlet, stalled);
+    outlet->is_stalled = false;
 }
 
 void output_pass_on(struct output *output, const struct message *message)
@@ -96,24 +90,42 @@ void output_pass_on(struct output *output, const struct message *message)
     outflow_send(&output->flows[message->output.stream], &output->node->parent, message);
 }
 
-static void send_front(struct outlet *outlet, size_t count)
+static struct message message_of(const struct outlet *outlet, size_t count)
 {
-    struct bytes held = connection_input(outlet->pipe);
-    if (count > 0) {
-        struct message message = {.type = MESSAGE_OUTPUT, .proc = outlet->key.proc};
-        message.output.stream = outlet->key.stream;
-        message.output.data = (struct bytes){held.data, count};
-        output_pass_on(outlet->output, &message);
-        connection_consume(outlet->pipe, count);
-    }
-    outlet->unfinished = held.len - count;
-    if (outlet->unfinished == 0)
-        outlet->burst = 0;
+    struct message message = {.type = MESSAGE_OUTPUT, .proc = outlet->key.proc};
+    message.output.stream = outlet->key.stream;
+    message.output.data = (struct bytes){buffer_text(&outlet->held), count};
+    return message;
 }
 
-static void send_all(struct outlet *outlet)
+static void send_front(struct outlet *outlet, size_t count)
 {
-    send_front(outlet, connection_input(outlet->pipe).len);
+    if (count == 0)
+        return;
+    struct message message = message_of(outlet, count);
+    output_pass_on(outlet->output, &message);
+    buffer_drop_front(&outlet->held, count);
+    if (outlet->held.len > 0)
+        return;
+    outlet->burst = 0;
+    if (!outlet->enlarged)
+        buffer_free(&outlet->held);
+}
+
+static void close_outlet(struct outlet *outlet)
+{
+    struct output *output = outlet->output;
+    send_front(outlet, outlet->held.len);
+    if (outlet->is_stalled)
+        end_stall(outlet);
+    TAILQ_REMOVE(&output->all, outlet, all);
+    table_remove(&output->by_key, KEY_OF(outlet->key));
+    output->enlarged -= outlet->enlarged;
+    loop_forget(&outlet->readable);
+    loop_forget(&outlet->timer);
+    close(outlet->fd);
+    buffer_free(&outlet->held);
+    free(outlet);
 }
 
 /* A rank that fills its pipe is switched out less often with a larger one. */
@@ -121,36 +133,74 @@ static void enlarge(struct outlet *outlet)
 {
     if (outlet->enlarged || outlet->output->enlarged == BUSY_PIPES_MAX)
         return;
-    fcntl(outlet->fd, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
+    fcntl(outlet->fd, F_SETPIPE_SZ, PEEK_PIPE_SIZE);
     outlet->enlarged = true;
     outlet->output->enlarged++;
 }
 
-static void send_lines(struct outlet *outlet)
+static size_t bytes_in_pipe(const struct outlet *outlet)
 {
-    struct bytes held = connection_input(outlet->pipe);
-    struct bytes fresh = bytes_after(held, outlet->unfinished);
-    outlet->burst += fresh.len;
-    outlet->output->total += fresh.len;
-    if (fresh.len >= DEFAULT_PIPE_SIZE)
-        enlarge(outlet);
-
-    const char *newline = memrchr(fresh.data, '\n', fresh.len);
-    size_t whole = newline ? (size_t)(newline + 1 - held.data) : 0;
-    if (newline || outlet->unfinished == 0)
-        outlet->held_since = loop_now();
-    send_front(outlet, held.len - whole >= OUTPUT_LINE_MAX ? held.len : whole);
+    int count = 0;
+    ioctl(outlet->fd, FIONREAD, &count);
+    return (size_t)count;
 }
 
-static void on_timer(evutil_socket_t fd, short what, void *arg);
+static void note_taken(struct outlet *outlet, size_t count, bool begins_line)
+{
+    outlet->burst += count;
+    outlet->output->total += count;
+    if (begins_line)
+        outlet->held_since = loop_now();
+}
+
+/* Reads up to COUNT bytes and sends the lines that they finish. False at the end of the pipe. */
+static bool copy_lines(struct outlet *outlet, size_t count)
+{
+    struct buffer *held = &outlet->held;
+    char *fresh = buffer_reserve(held, count);
+    ssize_t got = read(outlet->fd, fresh, count);
+    if (got <= 0)
+        return got < 0;
+    const char *newline = memrchr(fresh, '\n', (size_t)got);
+    note_taken(outlet, (size_t)got, newline || held->len == 0);
+    buffer_resize(held, held->len + (size_t)got);
+    size_t whole = newline ? (size_t)(newline + 1 - held->data) : 0;
+    send_front(outlet, held->len - whole >= OUTPUT_LINE_MAX ? held->len : whole);
+    return true;
+}
+
+/* The same without a copy. False, having done nothing, if that is not possible. */
+static bool splice_lines(struct outlet *outlet, size_t count)
+{
+    struct output *output = outlet->output;
+    struct node *node = output->node;
+    if (outlet->held.len + count > FRAME_BODY_MAX / 2 || !node->parent.connection)
+        return false;
+    size_t whole = peek_whole_lines(&output->peek, outlet->fd, count, node->starter.null_fd);
+    if (whole == 0)
+        return false;
+    struct message message = message_of(outlet, outlet->held.len);
+    outflow_splice(&output->flows[outlet->key.stream], &node->parent, &message, outlet->fd, whole);
+    buffer_resize(&outlet->held, 0);
+    note_taken(outlet, whole, true);
+    if (whole == count)
+        outlet->burst = 0;
+    return true;
+}
+
+static void on_timer(evutil_socket_t fd, short what, void *arg)
+{
+    struct outlet *outlet = arg;
+    if (bytes_in_pipe(outlet) == 0)
+        send_front(outlet, outlet->held.len);
+}
 
 /* stdio writes whole blocks, wherever in a line they end. That is no prompt, and the rest of the
  * line may be minutes away. */
 static void time_unfinished_line(struct outlet *outlet)
 {
-    if (outlet->is_stalled || outlet->burst % STDIO_BLOCK == 0) {
-        if (outlet->timer)
-            event_del(outlet->timer);
+    if (outlet->held.len == 0 || outlet->burst % STDIO_BLOCK == 0) {
+        loop_forget(&outlet->timer);
         return;
     }
     if (!outlet->timer)
@@ -159,44 +209,42 @@ static void time_unfinished_line(struct outlet *outlet)
     loop_after(outlet->timer, MAX(0, MIN(PAUSE_SECONDS, until_old)));
 }
 
-static void on_input(void *arg)
+static void on_readable(evutil_socket_t fd, short what, void *arg)
 {
     struct outlet *outlet = arg;
-    send_lines(outlet);
-    if (connection_ended(outlet->pipe)) {
-        send_all(outlet);
-        close_outlet(outlet);
+    size_t count = bytes_in_pipe(outlet);
+    if (count > 0 && !output_has_room(outlet->output, outlet->key.stream)) {
+        stall(outlet);
         return;
     }
-    set_stalled(outlet, !output_has_room(outlet->output, outlet->key.stream));
-    time_unfinished_line(outlet);
-}
-
-static void on_timer(evutil_socket_t fd, short what, void *arg)
-{
-    struct outlet *outlet = arg;
-    if (!connection_read_now(outlet->pipe))
-        send_all(outlet);
-    on_input(outlet);
+    bool is_bulk = count >= BULK_SIZE;
+    if (is_bulk)
+        enlarge(outlet);
+    if ((is_bulk && splice_lines(outlet, count)) || copy_lines(outlet, MAX(count, 1)))
+        time_unfinished_line(outlet);
+    else
+        close_outlet(outlet);
 }
 
 void output_add(struct output *output, struct proc proc, enum stream stream, int fd)
 {
     struct outlet *outlet = memory_zeroed(1, sizeof *outlet);
     *outlet = (struct outlet){.output = output, .key = {proc, stream}, .fd = fd};
-    outlet->pipe = connection_create(output->node->loop, fd, -1, on_input, outlet);
+    outlet->readable = loop_watch(output->node->loop, fd, on_readable, outlet);
     TAILQ_INSERT_TAIL(&output->all, outlet, all);
     table_put(&output->by_key, KEY_OF(outlet->key), outlet);
 }
 
+/* Pipes are served in the order in which they stalled, so that none can starve the others. */
 void output_add_credit(struct output *output, enum stream stream, uint32_t amount)
 {
     outflow_add_credit(&output->flows[stream], &output->node->parent, amount);
     while (output_has_room(output, stream) && !TAILQ_EMPTY(&output->stalled[stream])) {
         struct outlet *outlet = TAILQ_FIRST(&output->stalled[stream]);
-        set_stalled(outlet, false);
+        end_stall(outlet);
+        event_add(outlet->readable, NULL);
         outlet->held_since = loop_now(); /* the delay was ours */
-        time_unfinished_line(outlet);
+        on_readable(outlet->fd, EV_READ, outlet);
     }
 }
 
@@ -205,16 +253,21 @@ bool output_has_room(const struct output *output, enum stream stream)
     return !outflow_is_full(&output->flows[stream]);
 }
 
+static void empty_pipe(struct outlet *outlet)
+{
+    size_t count = bytes_in_pipe(outlet);
+    if (count > 0)
+        copy_lines(outlet, count);
+}
+
 void output_catch_up(struct output *output, struct proc proc)
 {
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         struct outlet_key key = {proc, stream};
-        for (int i = 0; i < LAST_READS && output_has_room(output, stream); i++) {
-            struct outlet *outlet = table_get(&output->by_key, KEY_OF(key));
-            if (outlet) {
-                connection_read_now(outlet->pipe);
-                on_input(outlet);
-            }
+        struct outlet *outlet = table_get(&output->by_key, KEY_OF(key));
+        if (outlet && output_has_room(output, stream)) {
+            empty_pipe(outlet);
+            send_front(outlet, outlet->held.len);
         }
     }
 }
@@ -258,9 +311,7 @@ void output_close_pipes(struct output *output)
 {
     for (struct outlet *outlet = TAILQ_FIRST(&output->all), *next; outlet; outlet = next) {
         next = TAILQ_NEXT(outlet, all);
-        for (int i = 0; i < LAST_READS && connection_read_now(outlet->pipe); i++)
-            send_lines(outlet);
-        send_all(outlet);
+        empty_pipe(outlet);
         close_outlet(outlet);
     }
 }
@@ -278,6 +329,7 @@ void output_destroy(struct output *output)
     output_close_pipes(output);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         outflow_free(&output->flows[stream]);
+    peek_close(&output->peek);
     table_free(&output->by_key, NULL);
     free(output);
 }

@@ -127,7 +127,8 @@ static const struct pmi_client_host client_host = {on_claim, on_closed};
 struct pmi_service *pmi_service_create(struct node *node, struct wireup *wireup)
 {
     struct pmi_service *service = memory_zeroed(1, sizeof *service);
-    service->context = (struct pmi_context){.node = node, .wireup = wireup, .host = &client_host, .arg = service};
+    service->context =
+        (struct pmi_context){.node = node, .wireup = wireup, .host = &client_host, .arg = service};
     return service;
 }
 

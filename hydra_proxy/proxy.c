@@ -5,6 +5,7 @@
 #include "bootstrap/launcher.h"
 #include "control/frame.h"
 #include "hydra_proxy/leftovers.h"
+#include "hydra_proxy/peek.h"
 #include "hydra_proxy/ranks.h"
 #include "process/signals.h"
 
@@ -13,6 +14,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -373,6 +375,7 @@ static int open_proxy(struct proxy *proxy, struct error *err)
         return -1;
     proxy->signals = loop_watch(node->loop, signal_fd, on_signal, proxy);
     proxy->poll = loop_timer(node->loop, advance, proxy);
+    setsockopt(STDOUT_FILENO, SOL_SOCKET, SO_SNDBUF, &(int){PEEK_PIPE_SIZE}, sizeof(int));
     fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);
     fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK);
     channel_open(&node->parent, node->loop, STDIN_FILENO, STDOUT_FILENO, on_parent, proxy);

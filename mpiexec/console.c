@@ -12,7 +12,7 @@
 #define STALL_SECONDS 1.0
 
 enum {
-    BACKLOG_MAX = 1 << 20
+    BACKLOG_MAX = 256 << 10
 };
 
 struct source {

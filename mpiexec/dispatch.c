@@ -271,7 +271,8 @@ static const struct reader_host reader_host = {on_input, fail};
 /* ---- setting up ---- */
 
 /* A copy of stdin for a local rank 0, which then reads only what it wants, or 0. A terminal will
- * not do, since ranks run outside its foreground group, nor will what a caller left non-blocking. */
+ * not do, since ranks run outside its foreground group, nor will what a caller left non-blocking.
+ */
 static uint32_t shareable_stdin(void)
 {
     if (isatty(STDIN_FILENO) || fcntl(STDIN_FILENO, F_GETFL) & O_NONBLOCK)

@@ -3,16 +3,20 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
-    WRITE_SIZE_MAX = 64 << 10 /* so that a slow reader shows as progress, and not as a stall */
+    WRITE_SIZE_MAX = 64 << 10, /* so that a slow reader shows as progress, and not as a stall */
+    BUSY_PIPE_SIZE = 1 << 20,  /* with this much, we and the reader seldom wait for each other */
 };
 
 struct writer {
@@ -24,6 +28,8 @@ struct writer {
     struct event *woken;
     pthread_t thread;
     bool started;
+    bool must_wait; /* only the thread can write */
+    bool enlarged;
     atomic_size_t progress;
 
     pthread_mutex_t lock; /* over all that follows */
@@ -102,6 +108,8 @@ struct writer *writer_create(struct event_base *loop, int fd, writer_callback *c
         return NULL;
     }
     struct writer *writer = memory_zeroed(1, sizeof *writer);
+    struct stat file;
+    writer->must_wait = fstat(fd, &file) < 0 || !(S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode));
     writer->fd = fd;
     writer->callback = callback;
     writer->arg = arg;
@@ -131,8 +139,26 @@ void writer_destroy(struct writer *writer)
     free(writer);
 }
 
+/* Newer kernels can write to a pipe or a socket without waiting, whatever its flags. That spares
+ * a copy and a hand-over to the thread. Returns what is left. */
+static struct bytes write_without_waiting(struct writer *writer, struct bytes bytes)
+{
+    if (writer->backlog > 0 || writer->must_wait)
+        return bytes;
+    if (bytes.len >= WRITE_SIZE_MAX && !writer->enlarged) {
+        writer->enlarged = true;
+        if (fcntl(writer->fd, F_GETPIPE_SZ) < BUSY_PIPE_SIZE)
+            fcntl(writer->fd, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
+    }
+    struct iovec vector = {(void *)bytes.data, bytes.len};
+    ssize_t written = pwritev2(writer->fd, &vector, 1, -1, RWF_NOWAIT);
+    writer->must_wait = written < 0 && errno != EAGAIN;
+    return written < 0 ? bytes : bytes_after(bytes, (size_t)written);
+}
+
 void writer_write(struct writer *writer, struct bytes bytes)
 {
+    bytes = write_without_waiting(writer, bytes);
     if (bytes.len == 0)
         return;
     writer->backlog += bytes.len;

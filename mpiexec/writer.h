@@ -1,7 +1,7 @@
 /* writer: writes to stdout or stderr from a thread.
  *
  * These descriptors are shared with the caller, so we may not make them non-blocking, and a file
- * or a terminal can block whatever its flags say. The thread starts with the first byte. */
+ * or a terminal can block whatever its flags say. The thread starts when it is first needed. */
 #pragma once
 
 #include "base/buffer.h"
