@@ -12,7 +12,7 @@ from harness.launcher import rank_numbers
 def ranks_started_by(launch, program, options=()):
     launch.command[0] = program
     job = launch.run(4, "printenv", "PMI_RANK", options=options)
-    job.wait()
+    assert job.wait() == 0
     return job.lines()
 
 

@@ -133,6 +133,7 @@ def test_a_group_barrier_does_not_need_outsiders(launch):
 @both_versions
 def test_survivors_are_told_of_each_death(launch, client):
     def body(pmi):
+        signal.signal(signal.SIGUSR1, lambda *_: None)  # as MPI_Init does
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
         pmi.barrier()
         if pmi.rank == 3:
