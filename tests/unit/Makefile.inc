@@ -1,0 +1,46 @@
+# One program holds every test. "tests/unit/unit_tests fence" runs those of test_fence.c.
+
+if HAVE_CMOCKA
+check_PROGRAMS = tests/unit/unit_tests
+tests_unit_unit_tests_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
+tests_unit_unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_unit_tests_SOURCES = \
+    tests/unit/check.c tests/unit/check.h \
+    tests/unit/command_line.c tests/unit/command_line.h \
+    tests/unit/fake_pmi_host.c tests/unit/fake_pmi_host.h \
+    tests/unit/fence_tree.c tests/unit/fence_tree.h \
+    tests/unit/pmi_script.c tests/unit/pmi_script.h \
+    tests/unit/random.c tests/unit/random.h \
+    tests/unit/main.c \
+    tests/unit/test_buffer.c \
+    tests/unit/test_environment.c \
+    tests/unit/test_fence.c \
+    tests/unit/test_frame.c \
+    tests/unit/test_hosts.c \
+    tests/unit/test_kvs.c \
+    tests/unit/test_launcher.c \
+    tests/unit/test_lifecycle.c \
+    tests/unit/test_message.c \
+    tests/unit/test_nodeset.c \
+    tests/unit/test_options.c \
+    tests/unit/test_outflow.c \
+    tests/unit/test_pack.c \
+    tests/unit/test_placement.c \
+    tests/unit/test_pmi1.c \
+    tests/unit/test_pmi2.c \
+    tests/unit/test_pmi_codec.c \
+    tests/unit/test_pmi_spawn.c \
+    tests/unit/test_rankmap.c \
+    tests/unit/test_spec.c \
+    tests/unit/test_table.c \
+    tests/unit/test_text.c \
+    tests/unit/test_tree.c
+
+check-local: $(check_PROGRAMS)
+	tests/unit/unit_tests
+else
+check-local:
+	@echo "cmocka is missing: install libcmocka-dev (Debian, Ubuntu) or libcmocka-devel" \
+	    "(Fedora, RHEL), and run configure again" >&2
+	@exit 1
+endif

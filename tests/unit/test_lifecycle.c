@@ -1,0 +1,266 @@
+#include "mpiexec/lifecycle.h"
+#include "tests/unit/random.h"
+
+#include <signal.h>
+
+static struct actions step(struct lifecycle *run, struct run_event event)
+{
+    return lifecycle_step(run, &event);
+}
+
+static struct run_event event_of(enum run_event_type type, int number)
+{
+    return (struct run_event){.type = type, .host = "n1", .text = "trouble", .number = number};
+}
+
+static struct run_event exited(uint32_t rank, int code)
+{
+    struct run_event event = event_of(EVENT_RANK_ENDED, code);
+    event.proc.rank = rank;
+    event.fate = RANK_EXITED;
+    return event;
+}
+
+static struct run_event deserted(uint32_t rank, int code)
+{
+    struct run_event event = exited(rank, code);
+    event.in_mpi = true;
+    return event;
+}
+
+static struct run_event killed(uint32_t rank, int signal)
+{
+    struct run_event event = exited(rank, signal);
+    event.fate = RANK_KILLED;
+    return event;
+}
+
+static struct run_event signalled(int signal, double time)
+{
+    return (struct run_event){.type = EVENT_SIGNALLED, .number = signal, .time = time};
+}
+
+static struct lifecycle start(enum failure_policy policy, int ranks)
+{
+    struct lifecycle run = {.policy = policy, .timeout = 5, .grace = 10};
+    step(&run, event_of(EVENT_RANKS_ADDED, ranks));
+    return run;
+}
+
+/* Frees RUN. */
+static void assert_outcome(struct lifecycle *run, int status, const char *verdict)
+{
+    assert_int_equal(run->status, status);
+    if (verdict)
+        assert_contains(run->verdict.text, verdict);
+    else
+        assert_string_equal(run->verdict.text, "");
+    lifecycle_free(run);
+}
+
+/* The ranks that are then killed must not change the outcome. */
+static void assert_ends_job(struct run_event cause, int status, const char *verdict)
+{
+    struct lifecycle run = start(END_IF_NEEDED, 3);
+    assert_int_equal(step(&run, cause).ending, ENDING_KILL);
+    assert_int_equal(step(&run, killed(1, SIGKILL)).ending, ENDING_NONE);
+    step(&run, event_of(EVENT_RANK_ABORTED, 99));
+    assert_outcome(&run, status, verdict);
+}
+
+TEST(a_job_succeeds_in_silence_once_spawned_ranks_have_exited_too)
+{
+    struct lifecycle run = start(END_IF_NEEDED, 1);
+    step(&run, event_of(EVENT_RANKS_ADDED, 1));
+    assert_int_equal(step(&run, exited(0, 0)).ending, ENDING_NONE);
+    struct run_event child = exited(0, 0);
+    child.proc.job = 1;
+    assert_int_equal(step(&run, child).ending, ENDING_SUCCESS);
+    assert_outcome(&run, 0, NULL);
+}
+
+TEST(a_failure_outside_mpi_is_named_at_once_and_the_highest_code_wins)
+{
+    struct lifecycle run = start(END_IF_NEEDED, 3);
+    struct actions actions = step(&run, exited(0, 1));
+    assert_int_equal(actions.ending, ENDING_NONE);
+    assert_string_equal(actions.notice.text, "rank 0 on n1 exited with status 1");
+    assert_string_equal(step(&run, exited(1, 4)).notice.text, "");
+    assert_int_equal(step(&run, exited(2, 2)).ending, ENDING_FAILURE);
+    assert_outcome(&run, 4, "3 ranks failed; the highest status is because rank 1");
+}
+
+TEST(abort_on_failure_ends_the_others)
+{
+    struct lifecycle run = start(END_ALWAYS, 3);
+    assert_int_equal(step(&run, exited(0, 0)).ending, ENDING_NONE);
+    assert_int_equal(step(&run, exited(1, 3)).ending, ENDING_KILL);
+    assert_outcome(&run, 3, "rank 1 on n1 exited with status 3");
+}
+
+TEST(an_exit_between_init_and_finalize_ends_the_job)
+{
+    assert_ends_job(deserted(0, 5), 5, "without calling MPI_Finalize");
+    assert_ends_job(deserted(0, 0), 1, "without calling MPI_Finalize");
+}
+
+TEST(a_rank_that_others_wait_for_ends_the_job_with_its_code)
+{
+    const int codes[][2] = {{0, 1}, {6, 6}};
+    for (size_t i = 0; i < COUNT_OF(codes); i++) {
+        struct lifecycle run = start(END_IF_NEEDED, 3);
+        step(&run, exited(1, 9));
+        step(&run, exited(0, codes[i][0]));
+        assert_int_equal(step(&run, event_of(EVENT_FENCE_BROKEN, 0)).ending, ENDING_KILL);
+        assert_outcome(&run, codes[i][1], "other ranks wait for it");
+    }
+}
+
+TEST(a_rank_that_hangs_up_matters_only_once_others_wait_for_it)
+{
+    struct lifecycle run = start(END_IF_NEEDED, 1);
+    struct run_event hung_up = exited(0, 0);
+    hung_up.fate = RANK_HUNG_UP;
+    assert_int_equal(step(&run, hung_up).ending, ENDING_NONE);
+    assert_int_equal(step(&run, event_of(EVENT_FENCE_BROKEN, 0)).ending, ENDING_KILL);
+    assert_outcome(&run, 1, "closed its PMI connection");
+}
+
+TEST(a_death_by_signal_gives_128_plus_the_signal)
+{
+    assert_ends_job(killed(0, SIGSEGV), 139, "rank 0 on n1 was killed by SIGSEGV");
+    assert_ends_job(killed(0, SIGKILL), 137, "out of memory");
+}
+
+TEST(without_auto_cleanup_a_death_is_announced_and_still_counts)
+{
+    struct lifecycle run = start(END_NEVER, 2);
+    struct actions actions = step(&run, killed(0, SIGSEGV));
+    assert_int_equal(actions.ending, ENDING_NONE);
+    assert_true(actions.announce_death);
+    assert_int_equal(step(&run, exited(1, 0)).ending, ENDING_FAILURE);
+    assert_outcome(&run, 139, NULL);
+}
+
+TEST(an_abort_gives_its_code_mod_256_but_no_false_zero)
+{
+    const int codes[][2] = {{7, 7}, {263, 7}, {-1, 255}, {256, 1}, {0, 0}};
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        assert_ends_job(event_of(EVENT_RANK_ABORTED, codes[i][0]), codes[i][1], "called MPI_Abort");
+}
+
+TEST(an_abort_with_code_zero_does_not_erase_an_earlier_failure)
+{
+    const struct run_event failures[] = {exited(1, 3), event_of(EVENT_WRITE_FAILED, 0)};
+    for (size_t i = 0; i < COUNT_OF(failures); i++) {
+        struct lifecycle run = start(END_IF_NEEDED, 2);
+        step(&run, failures[i]);
+        step(&run, event_of(EVENT_RANK_ABORTED, 0));
+        lifecycle_free(&run);
+        assert_int_not_equal(run.status, 0);
+    }
+}
+
+TEST(a_program_that_cannot_run_and_a_time_limit_have_the_statuses_of_a_shell)
+{
+    assert_ends_job(event_of(EVENT_RANK_FAILED, 127), 127, "rank 0 on n1: trouble");
+    assert_ends_job(event_of(EVENT_RANK_FAILED, 126), 126, "rank 0 on n1: trouble");
+    assert_ends_job(event_of(EVENT_TIMED_OUT, 0), 124, "time limit of 5 s");
+}
+
+TEST(a_lost_node_or_reader_ends_the_job)
+{
+    assert_ends_job(event_of(EVENT_FAILED, 0), 1, "trouble");
+    assert_ends_job(event_of(EVENT_READER_GONE, 0), 128 + SIGPIPE, "has gone");
+}
+
+TEST(a_node_lost_after_the_first_cause_is_still_named)
+{
+    struct lifecycle run = start(END_IF_NEEDED, 2);
+    step(&run, killed(0, SIGSEGV));
+    assert_string_equal(step(&run, event_of(EVENT_FAILED, 0)).notice.text, "trouble");
+    assert_outcome(&run, 139, "SIGSEGV");
+}
+
+TEST(a_signal_is_passed_on_and_the_grace_period_ends_in_a_kill)
+{
+    const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        struct lifecycle run = start(END_IF_NEEDED, 2);
+        struct actions actions = step(&run, signalled(signals[i], 1));
+        assert_int_equal(actions.ending, ENDING_SIGNAL);
+        assert_int_equal(actions.signal, signals[i]);
+        assert_int_equal(step(&run, deserted(0, 0)).ending, ENDING_NONE);
+        assert_int_equal(step(&run, event_of(EVENT_GRACE_OVER, 0)).ending, ENDING_KILL);
+        assert_outcome(&run, 128 + signals[i], "interrupted by SIG");
+    }
+}
+
+TEST(a_second_interrupt_kills_but_an_echo_of_the_first_does_not)
+{
+    struct lifecycle run = start(END_IF_NEEDED, 2);
+    step(&run, signalled(SIGINT, 1));
+    struct actions echo = step(&run, signalled(SIGINT, 1.001));
+    assert_int_equal(echo.ending, ENDING_NONE);
+    assert_int_equal(echo.signal, 0);
+    assert_int_equal(step(&run, signalled(SIGINT, 2)).ending, ENDING_KILL);
+    assert_int_equal(step(&run, signalled(SIGINT, 3)).patience, OUTPUT_DROP);
+    assert_outcome(&run, 130, "interrupted by SIGINT");
+}
+
+TEST(a_write_error_is_said_once_and_lets_the_job_finish)
+{
+    struct lifecycle run = start(END_IF_NEEDED, 1);
+    struct actions actions = step(&run, event_of(EVENT_WRITE_FAILED, 0));
+    assert_int_equal(actions.ending, ENDING_NONE);
+    assert_string_equal(actions.notice.text, "trouble");
+    assert_string_equal(step(&run, event_of(EVENT_WRITE_FAILED, 0)).notice.text, "");
+    assert_int_equal(step(&run, exited(0, 0)).ending, ENDING_FAILURE);
+    assert_outcome(&run, 1, NULL);
+}
+
+/* Something that goes wrong while RANK still runs. */
+static struct run_event random_mishap(uint32_t rank)
+{
+    const struct run_event mishaps[] = {
+        exited(rank, 1 + (int)random_below(255)),
+        deserted(rank, (int)random_below(2)),
+        killed(rank, 1 + (int)random_below(31)),
+        signalled(SIGINT, rank),
+        event_of(EVENT_SIGNALLED, SIGTERM),
+        event_of(EVENT_RANK_ABORTED, 128 << random_below(3)),
+        event_of(EVENT_RANK_FAILED, 0),
+        event_of(EVENT_FENCE_BROKEN, 0),
+        event_of(EVENT_FAILED, 0),
+        event_of(EVENT_TIMED_OUT, 0),
+        event_of(EVENT_READER_GONE, 0),
+        event_of(EVENT_WRITE_FAILED, 0),
+    };
+    return mishaps[random_below(COUNT_OF(mishaps))];
+}
+
+PROPERTY(every_job_ends_and_succeeds_only_if_nothing_went_wrong)
+{
+    uint32_t ranks = 1 + random_below(6);
+    struct lifecycle run = start(random_below(END_NEVER + 1), (int)ranks);
+    bool went_wrong = false;
+    bool explained = false;
+    enum ending ending = ENDING_NONE;
+    for (uint32_t rank = 0; rank < ranks;) {
+        bool goes_wrong = random_below(3) == 0;
+        struct run_event event = goes_wrong ? random_mishap(rank) : exited(rank, 0);
+        went_wrong |= goes_wrong;
+        rank += event.type == EVENT_RANK_ENDED;
+        struct actions actions = step(&run, event);
+        explained |= actions.notice.text[0] || run.verdict.text[0];
+        if (actions.ending != ENDING_NONE) {
+            assert_true(actions.ending > ending);
+            ending = actions.ending;
+        }
+    }
+    lifecycle_free(&run);
+    assert_int_not_equal(ending, ENDING_NONE);
+    assert_int_equal(ending == ENDING_SUCCESS, !went_wrong);
+    assert_in_range(run.status, went_wrong ? 1 : 0, went_wrong ? 255 : 0);
+    assert_int_equal(explained, went_wrong);
+}

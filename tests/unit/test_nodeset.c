@@ -1,0 +1,39 @@
+#include "job/nodeset.h"
+#include "tests/unit/random.h"
+
+enum {
+    NODES = 40
+};
+
+static void assert_same_members(const struct nodeset *set, const bool *model)
+{
+    uint32_t first = random_below(NODES);
+    struct node_range range = {first, first + 1 + random_below(NODES)};
+    uint32_t within = 0;
+    size_t runs = 0;
+    for (uint32_t node = 0; node < NODES; node++) {
+        assert_int_equal(nodeset_contains(set, node), model[node]);
+        within += model[node] && node >= range.first && node < range.end;
+        runs += model[node] && (node == 0 || !model[node - 1]);
+    }
+    assert_int_equal(nodeset_count_within(set, range), within);
+    assert_int_equal(set->range_count, runs);
+}
+
+PROPERTY(a_node_set_behaves_like_flags_and_keeps_the_fewest_ranges)
+{
+    bool model[NODES];
+    struct nodeset set = {0};
+    for (uint32_t node = 0; node < NODES; node++) {
+        model[node] = random_below(4) > 0;
+        if (model[node])
+            nodeset_append(&set, node);
+    }
+    for (int step = 0; step < NODES; step++) {
+        assert_same_members(&set, model);
+        uint32_t node = random_below(NODES);
+        model[node] = false;
+        nodeset_remove(&set, node);
+    }
+    nodeset_free(&set);
+}

@@ -1,0 +1,145 @@
+#include "mpiexec/options.h"
+#include "tests/unit/command_line.h"
+
+static void assert_refused(const char *text, const char *complaint)
+{
+    struct command_line line;
+    assert_int_equal(command_line_parse(&line, text), -1);
+    assert_contains(line.err.text, complaint);
+    command_line_free(&line);
+}
+
+TEST(the_defaults_are_those_that_the_help_gives)
+{
+    struct command_line line;
+    assert_int_equal(command_line_parse(&line, "app"), 0);
+    assert_int_equal(line.request.launcher, LAUNCHER_SSH);
+    assert_int_equal(line.request.policy, END_IF_NEEDED);
+    assert_int_equal(line.request.fanout, 32);
+    assert_true(line.request.timeout == 0);
+    assert_true(line.request.grace == 10);
+    assert_true(line.request.launch_timeout == 60);
+    command_line_free(&line);
+}
+
+TEST(dashes_case_and_equals_signs_make_no_difference)
+{
+    const char *texts[] = {"-n 4 a", "--n 4 a", "-np=4 a", "--NP 4 a", "-n 2 -n 4 a"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        struct command_line line;
+        assert_int_equal(command_line_parse(&line, texts[i]), 0);
+        assert_int_equal(line.request.segments[0].ranks, 4);
+        assert_strings(&line.request.segments[0].argv, "a");
+        command_line_free(&line);
+    }
+}
+
+TEST(capital_n_and_h_have_their_open_mpi_meanings)
+{
+    struct command_line line;
+    assert_int_equal(command_line_parse(&line, "-N 2 -H a,b app"), 0);
+    assert_int_equal(line.request.action, ACTION_RUN);
+    assert_int_equal(line.request.ranks_per_node, 2);
+    assert_int_equal(line.request.segments[0].ranks, 0);
+    assert_string_equal(line.request.segments[0].hosts, "a,b");
+    command_line_free(&line);
+}
+
+/* It asks Hydra to be verbose, and a job that is not run must not end with status 0. */
+TEST(small_v_is_not_taken_for_version)
+{
+    struct command_line line;
+    bool refused = command_line_parse(&line, "-v -n 2 app") < 0;
+    assert_true(refused || line.request.action == ACTION_RUN);
+    command_line_free(&line);
+}
+
+TEST(words_after_a_program_are_its_own_up_to_a_colon)
+{
+    struct command_line line;
+    assert_int_equal(command_line_parse(&line, "-wdir /x a -n 9 --help : -n 3 -- -b c:d"), 0);
+    const struct segment *segments = line.request.segments;
+    assert_int_equal(line.request.segment_count, 2);
+    assert_strings(&segments[0].argv, "a|-n|9|--help");
+    assert_strings(&segments[1].argv, "-b|c:d");
+    assert_int_equal(segments[1].ranks, 3);
+    assert_string_equal(segments[0].wdir, "/x");
+    assert_null(segments[1].wdir);
+    command_line_free(&line);
+}
+
+TEST(a_variable_takes_one_word_or_two_and_x_is_global_in_the_first_segment)
+{
+    struct command_line line;
+    assert_int_equal(
+        command_line_parse(&line, "-env A 1 -env=B=2=3 -x C=4 a : -x D=5 -genv E -6 b"), 0);
+    assert_strings(&line.request.segments[0].env, "A=1|B=2=3");
+    assert_strings(&line.request.segments[1].env, "D=5");
+    assert_strings(&line.request.all.env, "C=4|E=-6");
+    command_line_free(&line);
+}
+
+TEST(a_timeout_on_the_line_beats_one_in_the_environment)
+{
+    struct command_line inherited;
+    struct command_line given;
+    setenv("MPIEXEC_TIMEOUT", "7", 1);
+    command_line_parse(&inherited, "app");
+    command_line_parse(&given, "--timeout 0.5 app");
+    unsetenv("MPIEXEC_TIMEOUT");
+    assert_true(inherited.request.timeout == 7);
+    assert_true(given.request.timeout == 0.5);
+    command_line_free(&inherited);
+    command_line_free(&given);
+}
+
+TEST(a_singleton_gives_a_port_and_no_program)
+{
+    struct command_line line;
+    assert_int_equal(command_line_parse(&line, "-pmi_args 4000 interface key 77"), 0);
+    assert_int_equal(line.request.singleton.port, 4000);
+    assert_int_equal(line.request.singleton.pid, 77);
+    command_line_free(&line);
+    assert_refused("-pmi_args 4000 interface key", "four values");
+    assert_refused("-pmi_args 4000 interface key 77 app", "takes no program");
+}
+
+TEST(a_bad_value_is_named_with_its_option)
+{
+    assert_refused("-n two a", "-n: 'two' is not a whole number");
+    assert_refused("-n 2x a", "-n: '2x'");
+    assert_refused("-n -1 a", "-n: '-1'");
+    assert_refused("-ppn 0 a", "-ppn: '0'");
+    assert_refused("--timeout nan a", "--timeout: 'nan'");
+    assert_refused("--launch-timeout 0 a", "above 0");
+    assert_refused("-launcher pigeon a", "'pigeon' is not a launcher");
+    assert_refused("-env =1 a", "no name");
+    assert_refused("-l=1 a", "-l takes no value");
+}
+
+TEST(an_unknown_option_gets_the_nearest_spelling)
+{
+    assert_refused("-hostfle x a", "did you mean -hostfile?");
+    assert_refused("-zzzzzzzz a", "--help lists the options");
+}
+
+TEST(every_segment_needs_a_program)
+{
+    assert_refused("", "no program was given");
+    assert_refused("a :", "segment 2");
+    assert_refused(": a", "segment 1");
+}
+
+TEST(every_spelling_that_takes_a_value_asks_for_its_own)
+{
+    for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
+        for (struct bytes rest = bytes_of(option->spellings); option->value && rest.len > 0;) {
+            char *spelling = text_from_bytes(bytes_split(&rest, ','));
+            bytes_split(&rest, ' ');
+            char *complaint = text_format("%s needs a value: %s", spelling, option->value);
+            assert_refused(spelling, complaint);
+            free(complaint);
+            free(spelling);
+        }
+    }
+}
