@@ -1,0 +1,44 @@
+# "make fuzz" runs each libFuzzer target for FUZZ_SECONDS; "make fuzz-pmi" runs one. New inputs and
+# findings go to tests/fuzz/work in the build tree. To repeat a finding, give its file to the target.
+
+FUZZ_SECONDS = 20
+EXTRA_DIST += tests/fuzz/seeds
+
+if FUZZERS
+fuzz_runs = fuzz-command_line fuzz-control fuzz-hostfile fuzz-hostlist fuzz-pmi
+fuzz_sources = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
+fuzz_host_sources = $(fuzz_sources) tests/fuzz/hosts.c tests/fuzz/hosts.h
+
+EXTRA_PROGRAMS = \
+    tests/fuzz/command_line tests/fuzz/control tests/fuzz/hostfile tests/fuzz/hostlist tests/fuzz/pmi
+CLEANFILES += $(EXTRA_PROGRAMS)
+
+tests_fuzz_command_line_SOURCES = tests/fuzz/command_line.c $(fuzz_host_sources)
+tests_fuzz_command_line_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_control_SOURCES = tests/fuzz/control.c $(fuzz_sources)
+tests_fuzz_control_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_hostfile_SOURCES = tests/fuzz/hostfile.c $(fuzz_host_sources)
+tests_fuzz_hostfile_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_hostlist_SOURCES = tests/fuzz/hostlist.c $(fuzz_host_sources)
+tests_fuzz_hostlist_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_pmi_SOURCES = tests/fuzz/pmi.c tests/unit/fake_pmi_host.c $(fuzz_sources)
+tests_fuzz_pmi_LDFLAGS = -fsanitize=fuzzer
+
+fuzz: $(fuzz_runs)
+
+$(fuzz_runs): fuzz-%: tests/fuzz/%
+	@$(MKDIR_P) tests/fuzz/work/$*
+	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=60 -artifact_prefix=tests/fuzz/work/$*- \
+	    tests/fuzz/work/$* $(srcdir)/tests/fuzz/seeds/$* 2>tests/fuzz/work/$*.log || \
+	    { tail -n 100 tests/fuzz/work/$*.log >&2; exit 1; }
+	@echo "$@: $$(tail -n 1 tests/fuzz/work/$*.log)"
+else
+fuzz:
+	@echo 'make fuzz needs a build configured with "CC=clang --enable-fuzzers"' >&2
+	@exit 1
+endif
+
+clean-local:
+	rm -rf tests/fuzz/work
+
+.PHONY: fuzz $(fuzz_runs)
