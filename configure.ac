@@ -50,9 +50,8 @@ AS_IF([test "$have_ssh" = no],
     [AC_MSG_WARN([other hosts need openssh-client (Debian, Ubuntu) or openssh-clients (Fedora, RHEL)])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
-dnl Callbacks have the parameters that their caller dictates.
 WARNINGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes"
-WARNINGS="$WARNINGS -Wno-unused-parameter -Wno-format-nonliteral"
+WARNINGS="$WARNINGS -Wno-format-nonliteral"
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 

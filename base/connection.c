@@ -50,7 +50,7 @@ bool connection_read_now(struct connection *connection)
     return got > 0;
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *arg)
+static void on_readable(void *arg)
 {
     struct connection *connection = arg;
     connection_read_now(connection);
@@ -68,7 +68,7 @@ void connection_write_now(struct connection *connection)
     }
 }
 
-static void on_writable(evutil_socket_t fd, short what, void *arg)
+static void on_writable(void *arg)
 {
     struct connection *connection = arg;
     connection_write_now(connection);
@@ -89,8 +89,7 @@ struct connection *connection_create(struct event_base *loop, int read_fd, int w
     connection->read_size = READ_SIZE_MIN;
     if (read_fd >= 0)
         connection->readable = loop_watch(loop, read_fd, on_readable, connection);
-    connection->writable =
-        memory_check(event_new(loop, write_fd, EV_WRITE, on_writable, connection));
+    connection->writable = loop_writable(loop, write_fd, on_writable, connection);
     connection->output = memory_check(evbuffer_new());
     return connection;
 }

@@ -4,6 +4,9 @@
 
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
+/* For a parameter that the type of a callback dictates. */
+#define UNUSED __attribute__((unused))
+
 struct error {
     char text[1024];
 };

@@ -2,7 +2,13 @@
 
 #include "base/memory.h"
 
+#include <stdlib.h>
 #include <time.h>
+
+struct binding {
+    loop_callback *callback;
+    void *arg;
+};
 
 struct event_base *loop_create(struct error *err)
 {
@@ -29,16 +35,35 @@ double loop_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-struct event *loop_watch(struct event_base *loop, int fd, event_callback_fn callback, void *arg)
+static void call(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 {
-    struct event *event = memory_check(event_new(loop, fd, EV_READ | EV_PERSIST, callback, arg));
+    const struct binding *binding = arg;
+    binding->callback(binding->arg);
+}
+
+static struct event *bind_event(struct event_base *loop, int fd, short what,
+                                loop_callback *callback, void *arg)
+{
+    struct binding *binding = memory_zeroed(1, sizeof *binding);
+    *binding = (struct binding){callback, arg};
+    return memory_check(event_new(loop, fd, what, call, binding));
+}
+
+struct event *loop_watch(struct event_base *loop, int fd, loop_callback *callback, void *arg)
+{
+    struct event *event = bind_event(loop, fd, EV_READ | EV_PERSIST, callback, arg);
     event_add(event, NULL);
     return event;
 }
 
-struct event *loop_timer(struct event_base *loop, event_callback_fn callback, void *arg)
+struct event *loop_writable(struct event_base *loop, int fd, loop_callback *callback, void *arg)
 {
-    return memory_check(evtimer_new(loop, callback, arg));
+    return bind_event(loop, fd, EV_WRITE, callback, arg);
+}
+
+struct event *loop_timer(struct event_base *loop, loop_callback *callback, void *arg)
+{
+    return bind_event(loop, -1, 0, callback, arg);
 }
 
 void loop_after(struct event *timer, double seconds)
@@ -55,7 +80,9 @@ void loop_soon(struct event *event)
 
 void loop_forget(struct event **event)
 {
-    if (*event)
-        event_free(*event);
+    if (!*event)
+        return;
+    free(event_get_callback_arg(*event));
+    event_free(*event);
     *event = NULL;
 }

@@ -58,7 +58,7 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
         {PROC, BELOW(output.stream, STREAM_COUNT), PAYLOAD(output.data)}},
     [MESSAGE_FENCE_ARRIVE] = {"fence arrival", ROUTE_PARENT,
         {BYTES(fence.id), NUMBER(fence.count), PAYLOAD(fence.data)}},
-    [MESSAGE_DONE] = {"done", ROUTE_PARENT, {{FIELD_END}}},
+    [MESSAGE_DONE] = {"done", ROUTE_PARENT, {{.kind = FIELD_END}}},
 
     [MESSAGE_RANK_ENDED] = {"rank ended", ROUTE_MPIEXEC,
         {PROC, BELOW(ended.fate, RANK_FATE_COUNT), BELOW(ended.code, 256), FLAG(ended.in_mpi)}},

@@ -43,7 +43,7 @@ struct link {
     char *why; /* NULL if the exit status tells */
 };
 
-static void on_timer(evutil_socket_t fd, short what, void *arg);
+static void on_timer(void *arg);
 
 struct link *link_create(struct event_base *loop, const struct launch *launch,
                          const struct link_host *host, void *arg)
@@ -253,7 +253,7 @@ static void check_silence(struct link *link)
         fail(link, "it did not confirm the end of the job, so ranks may be left there");
 }
 
-static void on_timer(evutil_socket_t fd, short what, void *arg)
+static void on_timer(void *arg)
 {
     struct link *link = arg;
     if (link->state == LINK_STARTING) {

@@ -162,7 +162,7 @@ static void on_closed(void *arg, enum link_outcome outcome, const char *why)
 
 static const struct link_host link_host = {on_up, on_message, is_owed, on_closed};
 
-static void start_more(evutil_socket_t fd, short what, void *arg)
+static void start_more(void *arg)
 {
     struct links *links = arg;
     while (links->started < links->count && links->logging_in < LOGINS_AT_ONCE && !links->ending) {

@@ -79,12 +79,6 @@ static void stall(struct outlet *outlet)
     loop_forget(&outlet->timer);
 }
 
-static void end_stall(struct outlet *outlet)
-{
-    TAILQ_REMOVE(&outlet->output->stalled[outlet->key.stream], outlet, stalled);
-    outlet->is_stalled = false;
-}
-
 void output_pass_on(struct output *output, const struct message *message)
 {
     outflow_send(&output->flows[message->output.stream], &output->node->parent, message);
@@ -117,7 +111,7 @@ static void close_outlet(struct outlet *outlet)
     struct output *output = outlet->output;
     send_front(outlet, outlet->held.len);
     if (outlet->is_stalled)
-        end_stall(outlet);
+        TAILQ_REMOVE(&output->stalled[outlet->key.stream], outlet, stalled);
     TAILQ_REMOVE(&output->all, outlet, all);
     table_remove(&output->by_key, KEY_OF(outlet->key));
     output->enlarged -= outlet->enlarged;
@@ -188,7 +182,7 @@ static bool splice_lines(struct outlet *outlet, size_t count)
     return true;
 }
 
-static void on_timer(evutil_socket_t fd, short what, void *arg)
+static void on_timer(void *arg)
 {
     struct outlet *outlet = arg;
     if (bytes_in_pipe(outlet) == 0)
@@ -209,7 +203,7 @@ static void time_unfinished_line(struct outlet *outlet)
     loop_after(outlet->timer, MAX(0, MIN(PAUSE_SECONDS, until_old)));
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *arg)
+static void on_readable(void *arg)
 {
     struct outlet *outlet = arg;
     size_t count = bytes_in_pipe(outlet);
@@ -241,10 +235,11 @@ void output_add_credit(struct output *output, enum stream stream, uint32_t amoun
     outflow_add_credit(&output->flows[stream], &output->node->parent, amount);
     while (output_has_room(output, stream) && !TAILQ_EMPTY(&output->stalled[stream])) {
         struct outlet *outlet = TAILQ_FIRST(&output->stalled[stream]);
-        end_stall(outlet);
+        TAILQ_REMOVE(&output->stalled[stream], outlet, stalled);
+        outlet->is_stalled = false;
         event_add(outlet->readable, NULL);
         outlet->held_since = loop_now(); /* the delay was ours */
-        on_readable(outlet->fd, EV_READ, outlet);
+        on_readable(outlet);
     }
 }
 

@@ -101,7 +101,7 @@ static void report_end(const struct pmi_service *service, struct proc proc, enum
     wireup_rank_ended(service->context.wireup, &ended);
 }
 
-static void on_hang_up(evutil_socket_t fd, short what, void *arg)
+static void on_hang_up(void *arg)
 {
     const struct seat *seat = arg;
     report_end(seat->service, seat->proc, RANK_HUNG_UP, pmi_client_is_in_mpi(seat->client));
@@ -166,11 +166,11 @@ void pmi_service_add(struct pmi_service *service, struct proc proc, int fd)
     add_seat(service, proc, fd < 0 ? ACCESS_PORT : ACCESS_SOCKET, fd);
 }
 
-static void on_connect(evutil_socket_t listener, short what, void *arg)
+static void on_connect(void *arg)
 {
     const struct port *port = arg;
     struct pmi_service *service = port->service;
-    int fd = loopback_accept(listener);
+    int fd = loopback_accept(port->fd);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
         uint32_t count;
         struct proc first = {port->job,

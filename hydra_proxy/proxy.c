@@ -61,7 +61,7 @@ static bool node_is_clean(struct proxy *proxy)
 }
 
 /* The one place where an ending makes progress. */
-static void advance(evutil_socket_t fd, short what, void *arg)
+static void advance(void *arg)
 {
     struct proxy *proxy = arg;
     if (proxy->phase == PHASE_ENDING && node_is_clean(proxy)) {
@@ -174,7 +174,7 @@ static bool has_room(void *arg, enum stream stream)
     return proxy->orphaned || output_has_room(proxy->parts.output, stream);
 }
 
-static void on_unreachable(void *arg, const struct tree *branch, const char *why)
+static void on_unreachable(void *arg, const struct tree *branch, const char *why UNUSED)
 {
     hand_back(arg, branch);
 }
@@ -342,10 +342,10 @@ static void reap(struct proxy *proxy)
         advance_soon(proxy);
 }
 
-static void on_signal(evutil_socket_t fd, short what, void *arg)
+static void on_signal(void *arg)
 {
     struct proxy *proxy = arg;
-    int number = signals_next(fd);
+    int number = signals_next(event_get_fd(proxy->signals));
     if (number == SIGCHLD) {
         reap(proxy);
     } else if (number && proxy->phase == PHASE_UNCONFIGURED) {

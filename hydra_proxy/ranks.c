@@ -190,7 +190,7 @@ static bool can_start(const struct ranks *ranks)
     return !ranks->suspended && !STAILQ_EMPTY(&ranks->batches);
 }
 
-static void start_more(evutil_socket_t fd, short what, void *arg)
+static void start_more(void *arg)
 {
     struct ranks *ranks = arg;
     struct rank *begun[STARTS_PER_TURN];

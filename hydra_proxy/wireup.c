@@ -163,9 +163,9 @@ const char *wireup_get(const struct wireup *wireup, const char *job_name, const 
     return store ? kvs_get(store, key) : NULL;
 }
 
-void wireup_node_put(struct wireup *wireup, uint32_t id, const char *key, const char *value)
+void wireup_node_put(struct wireup *wireup, uint32_t job_id, const char *key, const char *value)
 {
-    struct local_job *job = &wireup->jobs[id];
+    struct local_job *job = &wireup->jobs[job_id];
     kvs_learn(job->attributes, key, value);
     size_t kept = 0;
     for (size_t i = 0; i < job->wait_count; i++) {

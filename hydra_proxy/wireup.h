@@ -22,7 +22,7 @@ const uint32_t *wireup_local_ranks(const struct wireup *wireup, uint32_t job, ui
 
 void wireup_put(struct wireup *wireup, uint32_t job, const char *key, const char *value);
 const char *wireup_get(const struct wireup *wireup, const char *job_name, const char *key);
-void wireup_node_put(struct wireup *wireup, uint32_t job, const char *key, const char *value);
+void wireup_node_put(struct wireup *wireup, uint32_t job_id, const char *key, const char *value);
 void wireup_node_get(struct wireup *wireup, struct proc proc, uint32_t call, const char *key,
                      bool wait);
 

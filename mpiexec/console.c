@@ -64,7 +64,7 @@ static void on_written(void *arg, int error)
     console->host->drained(console->arg);
 }
 
-static void look_for_stalls(evutil_socket_t fd, short what, void *arg)
+static void look_for_stalls(void *arg)
 {
     struct console *console = arg;
     for (size_t i = 0; i < console->sink_count; i++) {

@@ -35,20 +35,26 @@ static void start_remote_nodes(const struct run *run, const struct tree *nodes)
     links_start(run->links, nodes, run->nodes_cannot_relay ? NODES_MAX : run->request->fanout);
 }
 
-/* This machine needs no ssh, and relays for nobody. */
+/* This machine needs no ssh, and relays for nobody. A proxy logs in to its children as the user
+ * that it runs as, so hosts with a user of their own form a tree apart. */
 static void start_new_nodes(struct run *run)
 {
-    const struct nodes *nodes = &run->placement->nodes;
-    struct tree remote = {0};
+    struct nodes *nodes = &run->placement->nodes;
+    struct tree as_us = {0};
+    struct tree as_others = {0};
     for (; run->nodes_started < nodes->all.count; run->nodes_started++) {
         struct tree_node *node = &nodes->all.nodes[run->nodes_started];
         if (nodes_is_local(nodes, node->id))
             links_start_here(run->links, &(struct tree){node, 1});
+        else if (node->user && nodes_names_this_machine(nodes, node->name))
+            start_remote_nodes(run, &(struct tree){node, 1}); /* only we mean it by "localhost" */
         else
-            tree_add(&remote, node->id, node->name, node->user);
+            tree_add(node->user ? &as_others : &as_us, node->id, node->name, node->user);
     }
-    start_remote_nodes(run, &remote);
-    tree_free(&remote);
+    start_remote_nodes(run, &as_us);
+    start_remote_nodes(run, &as_others);
+    tree_free(&as_us);
+    tree_free(&as_others);
 }
 
 static void start_job(struct run *run, const struct job_spec *spec)

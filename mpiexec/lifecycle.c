@@ -134,7 +134,7 @@ static void on_rank_ended(struct lifecycle *lifecycle, const struct run_event *e
     if (--lifecycle->running > 0 || lifecycle->state != RUN_ACTIVE)
         return;
     if (lifecycle->failures > 1)
-        error_set(&lifecycle->verdict, "%llu ranks failed; the highest status is because %s",
+        error_set(&lifecycle->verdict, "%llu ranks failed in all; the worst: %s",
                   (unsigned long long)lifecycle->failures, lifecycle->worst.text);
     enter(lifecycle, RUN_FINISHING, actions);
 }

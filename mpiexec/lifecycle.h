@@ -34,12 +34,12 @@ enum run_event_type {
 struct run_event {
     enum run_event_type type;
     struct proc proc;
+    int number;
     const char *host;
     const char *text;
-    int number;
+    double time;
     enum rank_fate fate;
     bool in_mpi;
-    double time;
 };
 
 /* What is to be done about the output that nobody reads. */

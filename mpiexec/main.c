@@ -65,7 +65,7 @@ static int launch(const struct request *request)
     return status;
 }
 
-int main(int argc, char **argv)
+int main(int argc UNUSED, char **argv)
 {
     descriptors_fill_stdio();
     descriptors_hide_inherited();

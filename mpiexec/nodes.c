@@ -6,9 +6,14 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+bool nodes_names_this_machine(struct nodes *nodes, const char *name)
+{
+    return !nodes->pretend && locality_is_here(&nodes->locality, name);
+}
+
 static int add(struct nodes *nodes, const struct host *host, uint32_t *id, struct error *err)
 {
-    bool is_here = !nodes->pretend && !host->user && locality_is_here(&nodes->locality, host->name);
+    bool is_here = !host->user && nodes_names_this_machine(nodes, host->name);
     if (is_here && nodes->has_local) {
         *id = nodes->local;
         return 0;

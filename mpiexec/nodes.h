@@ -19,6 +19,7 @@ struct nodes {
 
 int nodes_find_or_add(struct nodes *nodes, const struct host *host, uint32_t *id,
                       struct error *err);
+bool nodes_names_this_machine(struct nodes *nodes, const char *name);
 bool nodes_is_local(const struct nodes *nodes, uint32_t id);
 const char *nodes_name(const struct nodes *nodes, uint32_t id);
 void nodes_free(struct nodes *nodes);

@@ -96,7 +96,7 @@ static int parse_export(void *target, char *const *words, struct error *err)
     return 1;
 }
 
-static int parse_variable_list(void *target, char *const *words, struct error *err)
+static int parse_variable_list(void *target, char *const *words, struct error *err UNUSED)
 {
     struct segment *segment = target;
     segment->inheritance = INHERIT_NONE;

@@ -53,7 +53,7 @@ static ssize_t read_stdin(char *data, size_t size)
     }
 }
 
-static void *run_pump(void *unused)
+static void *run_pump(void *unused UNUSED)
 {
     char data[READ_SIZE];
     for (ssize_t got; (got = read_stdin(data, sizeof data)) > 0;) {

@@ -14,7 +14,7 @@
 /* The verdict belongs after the ranks' last words, but does not wait long for them. */
 #define VERDICT_DELAY_SECONDS 0.5
 
-static void say_verdict(evutil_socket_t fd, short what, void *arg)
+static void say_verdict(void *arg)
 {
     struct run *run = arg;
     if (run->verdict_said || !run->lifecycle.verdict.text[0])
@@ -46,7 +46,7 @@ void run_step(struct run *run, struct run_event event)
     struct actions actions = lifecycle_step(&run->lifecycle, &event);
     if (actions.notice.text[0]) {
         if (had_cause)
-            say_verdict(-1, 0, run);
+            say_verdict(run);
         console_say(run->console, actions.notice.text);
     }
     if (actions.announce_death)
@@ -63,7 +63,7 @@ void run_step(struct run *run, struct run_event event)
         console_drop_if_behind(run->console);
 }
 
-static void finish(evutil_socket_t fd, short what, void *arg)
+static void finish(void *arg)
 {
     struct run *run = arg;
     if (run->lifecycle.state == RUN_ACTIVE || !links_all_closed(run->links))
@@ -74,7 +74,7 @@ static void finish(evutil_socket_t fd, short what, void *arg)
         family_sweep();
         run->watching = false;
     }
-    say_verdict(-1, 0, run);
+    say_verdict(run);
     if (console_is_idle(run->console))
         console_confirm(run->console);
     if (console_is_idle(run->console))
@@ -108,12 +108,12 @@ static void on_write_failed(void *arg, const char *stream, int error)
 
 static const struct console_host console_host = {on_drained, on_write_failed};
 
-static void on_time_limit(evutil_socket_t fd, short what, void *arg)
+static void on_time_limit(void *arg)
 {
     run_step(arg, (struct run_event){.type = EVENT_TIMED_OUT});
 }
 
-static void on_grace_over(evutil_socket_t fd, short what, void *arg)
+static void on_grace_over(void *arg)
 {
     run_step(arg, (struct run_event){.type = EVENT_GRACE_OVER});
 }
@@ -134,10 +134,10 @@ static void reap(const struct run *run)
         links_reaped(run->links, pid, status);
 }
 
-static void on_signal(evutil_socket_t fd, short what, void *arg)
+static void on_signal(void *arg)
 {
     struct run *run = arg;
-    int number = signals_next(fd);
+    int number = signals_next(event_get_fd(run->signals));
     if (number == SIGCHLD)
         reap(run);
     else if (number == SIGTSTP)

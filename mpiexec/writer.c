@@ -86,10 +86,10 @@ static void *run_thread(void *arg)
     return NULL;
 }
 
-static void on_woken(evutil_socket_t fd, short what, void *arg)
+static void on_woken(void *arg)
 {
     struct writer *writer = arg;
-    eventfd_read(fd, &(eventfd_t){0});
+    eventfd_read(writer->wake_fd, &(eventfd_t){0});
     pthread_mutex_lock(&writer->lock);
     writer->backlog -= writer->finished;
     writer->finished = 0;

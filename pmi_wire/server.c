@@ -144,10 +144,10 @@ uint32_t session_begin_call(struct pmi_session *session, const char *token, pmi_
     return call->id;
 }
 
-void pmi_session_finish(struct pmi_session *session, uint32_t id, bool ok, const char *value)
+void pmi_session_finish(struct pmi_session *session, uint32_t call_id, bool ok, const char *value)
 {
     struct pmi_call **link = &session->calls;
-    while (*link && (*link)->id != id)
+    while (*link && (*link)->id != call_id)
         link = &(*link)->next;
     struct pmi_call *call = *link;
     if (!call)
@@ -163,8 +163,8 @@ void pmi_session_finish(struct pmi_session *session, uint32_t id, bool ok, const
     free_call(call);
 }
 
-void session_finish_plainly(struct pmi_session *session, const struct pmi_call *call, bool ok,
-                            const char *value)
+void session_finish_plainly(struct pmi_session *session, const struct pmi_call *call UNUSED,
+                            bool ok, const char *value UNUSED)
 {
     session_add_status(session, ok, "refused");
 }
@@ -180,7 +180,7 @@ int session_identify(struct pmi_session *session, const char *rank, struct error
 }
 
 /* A value that could not be read back is refused here, where the client can still tell why. */
-int session_put(struct pmi_session *session, struct error *err)
+int session_put(struct pmi_session *session, struct error *err UNUSED)
 {
     const char *job = session_field(session, "kvsname");
     const char *value = session_field(session, "value");
@@ -192,7 +192,7 @@ int session_put(struct pmi_session *session, struct error *err)
     return session_reply_status(session, true, NULL);
 }
 
-int session_abort(struct pmi_session *session, struct error *err)
+int session_abort(struct pmi_session *session, struct error *err UNUSED)
 {
     const char *text = session_field(session, "exitcode");
     char *end = NULL;

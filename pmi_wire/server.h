@@ -73,8 +73,8 @@ void pmi_session_greet_singleton(struct pmi_session *session);
 enum decode pmi_session_serve(struct pmi_session *session, struct bytes in, size_t *used,
                               struct error *err);
 
-/* VALUE is the result, or NULL if there is none. An unknown CALL is ignored. */
-void pmi_session_finish(struct pmi_session *session, uint32_t call, bool ok, const char *value);
+/* VALUE is the result, or NULL if there is none. An unknown call is ignored. */
+void pmi_session_finish(struct pmi_session *session, uint32_t call_id, bool ok, const char *value);
 
 /* Whether later requests must wait for a call to end. */
 bool pmi_session_is_waiting(const struct pmi_session *session);

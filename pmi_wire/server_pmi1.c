@@ -45,7 +45,7 @@ static int serve_initack(struct pmi_session *session, struct error *err)
 }
 
 /* Intel MPI sends no init after this. */
-static int serve_singinit(struct pmi_session *session, struct error *err)
+static int serve_singinit(struct pmi_session *session, struct error *err UNUSED)
 {
     session->open = true;
     session_begin_reply(session);
@@ -55,13 +55,13 @@ static int serve_singinit(struct pmi_session *session, struct error *err)
     return session_send_reply(session);
 }
 
-static int serve_finalize(struct pmi_session *session, struct error *err)
+static int serve_finalize(struct pmi_session *session, struct error *err UNUSED)
 {
     session->open = false;
     return session_reply_status(session, true, NULL);
 }
 
-static int serve_maxes(struct pmi_session *session, struct error *err)
+static int serve_maxes(struct pmi_session *session, struct error *err UNUSED)
 {
     session_begin_reply(session);
     session_add_status(session, true, NULL);
@@ -71,18 +71,18 @@ static int serve_maxes(struct pmi_session *session, struct error *err)
     return session_send_reply(session);
 }
 
-static int serve_appnum(struct pmi_session *session, struct error *err)
+static int serve_appnum(struct pmi_session *session, struct error *err UNUSED)
 {
     return reply_with_number(session, "appnum", session->identity.appnum);
 }
 
 /* Unknown, since a spawn may always oversubscribe or name another host. */
-static int serve_universe_size(struct pmi_session *session, struct error *err)
+static int serve_universe_size(struct pmi_session *session, struct error *err UNUSED)
 {
     return reply_with_number(session, "size", -1);
 }
 
-static int serve_kvsname(struct pmi_session *session, struct error *err)
+static int serve_kvsname(struct pmi_session *session, struct error *err UNUSED)
 {
     session_begin_reply(session);
     session_add_status(session, true, NULL);
@@ -98,7 +98,7 @@ static void add_result(struct pmi_session *session, const char *key, const char 
         session_add(session, key, value);
 }
 
-static int serve_get(struct pmi_session *session, struct error *err)
+static int serve_get(struct pmi_session *session, struct error *err UNUSED)
 {
     const char *value = session->host->get(session->arg, session_field(session, "kvsname"),
                                            session_field(session, "key"));
@@ -151,7 +151,7 @@ static int serve_barrier(struct pmi_session *session, struct error *err)
     return enter_listed_barrier(session, members, tag, err);
 }
 
-static int serve_publish(struct pmi_session *session, struct error *err)
+static int serve_publish(struct pmi_session *session, struct error *err UNUSED)
 {
     const char *port = session_field(session, "port");
     if (!session_can_carry(session, port))
@@ -161,20 +161,20 @@ static int serve_publish(struct pmi_session *session, struct error *err)
     return 0;
 }
 
-static void finish_lookup(struct pmi_session *session, const struct pmi_call *call, bool ok,
+static void finish_lookup(struct pmi_session *session, const struct pmi_call *call UNUSED, bool ok,
                           const char *value)
 {
     add_result(session, "port", ok ? value : NULL);
 }
 
-static int serve_lookup(struct pmi_session *session, struct error *err)
+static int serve_lookup(struct pmi_session *session, struct error *err UNUSED)
 {
     uint32_t call = session_begin_call(session, NULL, finish_lookup);
     session->host->lookup(session->arg, call, session_field(session, "service"));
     return 0;
 }
 
-static int serve_unpublish(struct pmi_session *session, struct error *err)
+static int serve_unpublish(struct pmi_session *session, struct error *err UNUSED)
 {
     uint32_t call = session_begin_call(session, NULL, session_finish_plainly);
     session->host->unpublish(session->arg, call, session_field(session, "service"));

@@ -34,7 +34,7 @@ static int serve_fullinit(struct pmi_session *session, struct error *err)
 }
 
 /* The next program of a wrapper script starts again with a PMI-1 line. */
-static int serve_finalize(struct pmi_session *session, struct error *err)
+static int serve_finalize(struct pmi_session *session, struct error *err UNUSED)
 {
     session_reply_status(session, true, NULL);
     session->open = false;
@@ -42,7 +42,7 @@ static int serve_finalize(struct pmi_session *session, struct error *err)
     return 0;
 }
 
-static int serve_job_id(struct pmi_session *session, struct error *err)
+static int serve_job_id(struct pmi_session *session, struct error *err UNUSED)
 {
     session_begin_reply(session);
     session_add_status(session, true, NULL);
@@ -51,8 +51,8 @@ static int serve_job_id(struct pmi_session *session, struct error *err)
 }
 
 /* A miss is no error: libpmi2 gives up on any rc but 0. */
-static void finish_get(struct pmi_session *session, const struct pmi_call *call, bool ok,
-                       const char *value)
+static void finish_get(struct pmi_session *session, const struct pmi_call *call UNUSED,
+                       bool ok UNUSED, const char *value)
 {
     bool can_send = !value || session_can_carry(session, value);
     session_add_status(session, can_send, "value_cannot_be_sent_in_this_dialect");
@@ -62,7 +62,7 @@ static void finish_get(struct pmi_session *session, const struct pmi_call *call,
 }
 
 /* Job attributes live in the job's store too. */
-static int serve_get(struct pmi_session *session, struct error *err)
+static int serve_get(struct pmi_session *session, struct error *err UNUSED)
 {
     const char *job = session_field(session, "jobid");
     if (!job || !*job)
@@ -85,7 +85,7 @@ static int serve_fence(struct pmi_session *session, struct error *err)
     return meet_job(session, "", session_finish_plainly, err);
 }
 
-static int serve_node_put(struct pmi_session *session, struct error *err)
+static int serve_node_put(struct pmi_session *session, struct error *err UNUSED)
 {
     const char *value = session_field(session, "value");
     bool ok = session_can_carry(session, value);
@@ -94,7 +94,7 @@ static int serve_node_put(struct pmi_session *session, struct error *err)
     return session_reply_status(session, ok, "value_is_empty_or_holds_a_separator");
 }
 
-static int serve_node_get(struct pmi_session *session, struct error *err)
+static int serve_node_get(struct pmi_session *session, struct error *err UNUSED)
 {
     const char *wait = session_field(session, "wait");
     session->host->node_get(session->arg, begin_call(session, finish_get),
@@ -122,8 +122,8 @@ static const char *ring_get(const struct pmi_session *session, uint32_t step, co
     return session->host->get(session->arg, identity->job, key.text);
 }
 
-static void finish_ring(struct pmi_session *session, const struct pmi_call *call, bool ok,
-                        const char *value)
+static void finish_ring(struct pmi_session *session, const struct pmi_call *call UNUSED, bool ok,
+                        const char *value UNUSED)
 {
     const char *left = ring_get(session, session->identity.size - 1, "right");
     const char *right = ring_get(session, 1, "left");
@@ -147,7 +147,7 @@ static int serve_ring(struct pmi_session *session, struct error *err)
     return meet_job(session, "ring", finish_ring, err);
 }
 
-static int serve_publish(struct pmi_session *session, struct error *err)
+static int serve_publish(struct pmi_session *session, struct error *err UNUSED)
 {
     session->host->publish(session->arg, begin_call(session, session_finish_plainly),
                            session_field(session, "name"), session_field(session, "port"));
@@ -155,7 +155,7 @@ static int serve_publish(struct pmi_session *session, struct error *err)
 }
 
 /* libpmi2 reads value, and MPICH reads port. */
-static void finish_lookup(struct pmi_session *session, const struct pmi_call *call, bool ok,
+static void finish_lookup(struct pmi_session *session, const struct pmi_call *call UNUSED, bool ok,
                           const char *value)
 {
     ok = ok && value && session_can_carry(session, value);
@@ -167,21 +167,21 @@ static void finish_lookup(struct pmi_session *session, const struct pmi_call *ca
     }
 }
 
-static int serve_lookup(struct pmi_session *session, struct error *err)
+static int serve_lookup(struct pmi_session *session, struct error *err UNUSED)
 {
     session->host->lookup(session->arg, begin_call(session, finish_lookup),
                           session_field(session, "name"));
     return 0;
 }
 
-static int serve_unpublish(struct pmi_session *session, struct error *err)
+static int serve_unpublish(struct pmi_session *session, struct error *err UNUSED)
 {
     session->host->unpublish(session->arg, begin_call(session, session_finish_plainly),
                              session_field(session, "name"));
     return 0;
 }
 
-static void finish_spawn(struct pmi_session *session, const struct pmi_call *call, bool ok,
+static void finish_spawn(struct pmi_session *session, const struct pmi_call *call UNUSED, bool ok,
                          const char *value)
 {
     session_add_status(session, ok, "refused");

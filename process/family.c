@@ -1,5 +1,6 @@
 #include "process/family.h"
 
+#include "base/error.h"
 #include "base/loop.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -48,7 +49,7 @@ pid_t *family_select(bool (*wanted)(pid_t pid, void *arg), void *arg, size_t *co
     return pids;
 }
 
-static bool is_child(pid_t pid, void *arg)
+static bool is_child(pid_t pid, void *arg UNUSED)
 {
     return can_wait_for(P_PID, pid);
 }

@@ -38,4 +38,4 @@ pid_t process_start(const struct starter *starter, const struct start_plan *plan
  * rely on it for nothing, and expect a failure's cause to be exact only from process_start. */
 struct starting;
 struct starting *process_begin(const struct starter *starter, const struct start_plan *plan);
-pid_t process_await(struct starting *starting, struct error *err);
+pid_t process_await(struct starting *child, struct error *err);
