@@ -41,11 +41,11 @@ def test_20_jobs_at_once_share_a_tmpdir(launch):
 
 
 def test_200_jobs_in_a_row(launch):
-    loop = ["sh", "-c", 'for round in $(seq 50); do "$@" || exit; done', "sh"]
-    for _ in range(4):
+    loop = ["sh", "-c", 'for round in $(seq 10); do "$@" || exit; done', "sh"]
+    for _ in range(20):
         job = launch.sh(4, "echo $RANK", caller=loop)
         assert job.wait() == 0
-        assert job.lines() == sorted(rank_numbers(4) * 50)
+        assert job.lines() == sorted(rank_numbers(4) * 10)
 
 
 def test_ranks_can_run_jobs_of_their_own(launch, home):
