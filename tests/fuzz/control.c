@@ -15,13 +15,14 @@ struct receiver {
     uint32_t arrivals;
 };
 
-static void pass_up(void *arg, struct bytes id, uint32_t count, struct bytes data)
+static void pass_up(void *arg UNUSED, struct bytes id UNUSED, uint32_t count,
+                    struct bytes data UNUSED)
 {
     REQUIRE(count > 0);
 }
 
-static void release(void *arg, struct bytes id, struct bytes data, const struct arrival *arrivals,
-                    size_t count)
+static void release(void *arg, struct bytes id UNUSED, struct bytes data,
+                    const struct arrival *arrivals UNUSED, size_t count)
 {
     struct receiver *receiver = arg;
     REQUIRE(count > 0);

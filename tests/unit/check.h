@@ -24,7 +24,7 @@ void check_register(const char *file, const char *name, CMUnitTestFunction funct
     {                                                                                              \
         check_register(__FILE__, #name, name);                                                     \
     }                                                                                              \
-    static void name(void **state __attribute__((unused)))
+    static void name(void **state UNUSED)
 
 /* A string literal, with any NULs in it. */
 #define LITERAL(text) ((struct bytes){(text), sizeof(text) - 1})

@@ -18,7 +18,8 @@ static void on_send(void *arg, struct bytes bytes)
     buffer_append(&host->sent, bytes);
 }
 
-static int on_identify(void *arg, uint32_t rank, struct pmi_identity *identity, struct error *err)
+static int on_identify(void *arg UNUSED, uint32_t rank, struct pmi_identity *identity,
+                       struct error *err)
 {
     if (rank != client.rank)
         return error_set(err, "rank %u is not here", rank);
@@ -38,7 +39,8 @@ static const char *on_get(void *arg, const char *job, const char *key)
     return text_equal(job, client.job) ? kvs_get(host->kvs, key) : NULL;
 }
 
-static int on_barrier(void *arg, uint32_t call, const struct pmi_group *group, struct error *err)
+static int on_barrier(void *arg, uint32_t call, const struct pmi_group *group,
+                      struct error *err UNUSED)
 {
     static const char *const kinds[] = {
         [PMI_GROUP_JOB] = "job", [PMI_GROUP_NODE] = "node", [PMI_GROUP_LIST] = "ranks"};
