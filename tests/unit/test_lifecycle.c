@@ -87,7 +87,7 @@ TEST(a_failure_outside_mpi_is_named_at_once_and_the_highest_code_wins)
     assert_string_equal(actions.notice.text, "rank 0 on n1 exited with status 1");
     assert_string_equal(step(&run, exited(1, 4)).notice.text, "");
     assert_int_equal(step(&run, exited(2, 2)).ending, ENDING_FAILURE);
-    assert_outcome(&run, 4, "3 ranks failed; the highest status is because rank 1");
+    assert_outcome(&run, 4, "3 ranks failed in all; the worst: rank 1");
 }
 
 TEST(abort_on_failure_ends_the_others)
@@ -222,21 +222,25 @@ TEST(a_write_error_is_said_once_and_lets_the_job_finish)
 /* Something that goes wrong while RANK still runs. */
 static struct run_event random_mishap(uint32_t rank)
 {
-    const struct run_event mishaps[] = {
-        exited(rank, 1 + (int)random_below(255)),
-        deserted(rank, (int)random_below(2)),
-        killed(rank, 1 + (int)random_below(31)),
-        signalled(SIGINT, rank),
-        event_of(EVENT_SIGNALLED, SIGTERM),
-        event_of(EVENT_RANK_ABORTED, 128 << random_below(3)),
-        event_of(EVENT_RANK_FAILED, 0),
-        event_of(EVENT_FENCE_BROKEN, 0),
-        event_of(EVENT_FAILED, 0),
-        event_of(EVENT_TIMED_OUT, 0),
-        event_of(EVENT_READER_GONE, 0),
-        event_of(EVENT_WRITE_FAILED, 0),
-    };
-    return mishaps[random_below(COUNT_OF(mishaps))];
+    static const enum run_event_type others[] = {EVENT_RANK_FAILED, EVENT_FENCE_BROKEN,
+                                                 EVENT_FAILED,      EVENT_TIMED_OUT,
+                                                 EVENT_READER_GONE, EVENT_WRITE_FAILED};
+    switch (random_below(12)) {
+    case 0:
+        return exited(rank, 1 + (int)random_below(255));
+    case 1:
+        return deserted(rank, (int)random_below(2));
+    case 2:
+        return killed(rank, 1 + (int)random_below(31));
+    case 3:
+        return signalled(SIGINT, rank);
+    case 4:
+        return event_of(EVENT_SIGNALLED, SIGTERM);
+    case 5:
+        return event_of(EVENT_RANK_ABORTED, 128 << random_below(3));
+    default:
+        return event_of(others[random_below(COUNT_OF(others))], 0);
+    }
 }
 
 PROPERTY(every_job_ends_and_succeeds_only_if_nothing_went_wrong)
