@@ -18,6 +18,7 @@ struct kvs {
     struct entry **unshared; /* those with a serial */
     size_t unshared_count;
     uint64_t last_serial;
+    uint64_t last_exported;
     struct table audiences; /* the last serial that each was sent */
 };
 
@@ -75,7 +76,7 @@ void kvs_put(struct kvs *kvs, const char *key, const char *value)
 void kvs_learn(struct kvs *kvs, const char *key, const char *value)
 {
     struct entry *entry = entry_for(kvs, key);
-    if (entry->serial == 0)
+    if (entry->serial <= kvs->last_exported)
         text_replace(&entry->value, value);
 }
 
@@ -102,6 +103,7 @@ void kvs_export(struct kvs *kvs, struct bytes audience, struct buffer *out)
 {
     if (kvs->unshared_count == 0)
         return;
+    kvs->last_exported = kvs->last_serial;
     if (audience.len == 0) {
         export_to_all(kvs, out);
         return;

@@ -15,7 +15,7 @@ const char *kvs_get(const struct kvs *kvs, const char *key);
 /* Stores a value that other nodes have yet to see. */
 void kvs_put(struct kvs *kvs, const char *key, const char *value);
 
-/* Stores a value that came from elsewhere, unless a put made here is still to be shared. */
+/* Stores a value that came from elsewhere, unless a put made here has been sent to nobody. */
 void kvs_learn(struct kvs *kvs, const char *key, const char *value);
 
 /* Appends the puts that AUDIENCE has not been sent. An audience is any bytes that identify a set

@@ -112,6 +112,7 @@ static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *even
     describe(event, mishap, deserted ? " without calling MPI_Finalize" : "", &text);
     bool fatal = lifecycle->policy == END_ALWAYS ||
                  (lifecycle->policy == END_IF_NEEDED && (deserted || event->fate == RANK_KILLED));
+    lifecycle->crashed = fatal && event->fate == RANK_KILLED && event->number != SIGKILL;
     if (fatal)
         fail(lifecycle, status_of(mishap), &text, actions);
     else
@@ -165,6 +166,14 @@ static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
                        !text_after(event->text, "application called MPI_Abort");
     if (informative)
         error_advise(&text, "it said: %s", event->text);
+    /* A rank can crash on its connection to one that aborts, and news from two nodes comes in any
+     * order. It can as well be the other way round, but a library's own codes are larger. */
+    if (lifecycle->crashed && event->number > 0 && event->number == status) {
+        error_advise(&text, "at the same moment, %s", lifecycle->verdict.text);
+        lifecycle->verdict = text;
+        lifecycle->status = status;
+        lifecycle->crashed = false;
+    }
     fail(lifecycle, status == 0 && event->number != 0 ? 1 : status, &text, actions);
 }
 
@@ -278,6 +287,15 @@ struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_even
         break;
     }
     return actions;
+}
+
+const char *lifecycle_take_verdict(struct lifecycle *lifecycle)
+{
+    if (lifecycle->verdict_taken || !lifecycle->verdict.text[0])
+        return NULL;
+    lifecycle->verdict_taken = true;
+    lifecycle->crashed = false;
+    return lifecycle->verdict.text;
 }
 
 void lifecycle_free(struct lifecycle *lifecycle)

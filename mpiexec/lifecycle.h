@@ -68,6 +68,8 @@ struct lifecycle {
     int status;
     struct error verdict; /* to say after the ranks' last words, if there is a text */
     int interrupted_by;   /* the signal, if that is the cause */
+    bool verdict_taken;
+    bool crashed; /* the cause is a rank's crash, and is not yet settled */
     double signal_time;
     int last_signal;
 
@@ -79,6 +81,9 @@ struct lifecycle {
 };
 
 struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_event *event);
+
+/* The verdict if it has not been taken before, or NULL. From then on the cause is settled. */
+const char *lifecycle_take_verdict(struct lifecycle *lifecycle);
 void lifecycle_free(struct lifecycle *lifecycle);
 
 /* Such as "rank 3 on n01" or "rank 0 of spawned job 2 on n01". */

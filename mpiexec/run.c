@@ -17,10 +17,9 @@
 static void say_verdict(void *arg)
 {
     struct run *run = arg;
-    if (run->verdict_said || !run->lifecycle.verdict.text[0])
-        return;
-    run->verdict_said = true;
-    console_say(run->console, run->lifecycle.verdict.text);
+    const char *verdict = lifecycle_take_verdict(&run->lifecycle);
+    if (verdict)
+        console_say(run->console, verdict);
 }
 
 static void signal_ranks(const struct run *run, int number)

@@ -17,7 +17,6 @@ struct run {
     bool watching; /* we are the subreaper above the local proxies */
 
     struct lifecycle lifecycle;
-    bool verdict_said;
     struct event *signals;
     struct event *time_limit;
     struct event *grace;

@@ -64,8 +64,19 @@ static void assert_ends_job(struct run_event cause, int status, const char *verd
     struct lifecycle run = start(END_IF_NEEDED, 3);
     assert_int_equal(step(&run, cause).ending, ENDING_KILL);
     assert_int_equal(step(&run, killed(1, SIGKILL)).ending, ENDING_NONE);
+    step(&run, event_of(EVENT_RANK_ABORTED, 1090575));
+    lifecycle_take_verdict(&run);
     step(&run, event_of(EVENT_RANK_ABORTED, 99));
     assert_outcome(&run, status, verdict);
+}
+
+TEST(an_abort_outranks_the_crash_that_overtook_it)
+{
+    struct lifecycle run = start(END_IF_NEEDED, 3);
+    step(&run, killed(2, SIGSEGV));
+    step(&run, event_of(EVENT_RANK_ABORTED, 7));
+    assert_outcome(&run, 7,
+                   "code 7; it said: trouble; at the same moment, rank 2 on n1 was killed");
 }
 
 TEST(a_job_succeeds_in_silence_once_spawned_ranks_have_exited_too)
