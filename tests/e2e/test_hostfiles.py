@@ -24,7 +24,7 @@ def hostfile(home):
     ("a:2\r\nb\r\n", "a a b"),
     ("a:2\rb\r", "a a b"),
     ("\ufeffa\nb\n", "a b"),
-    ("a:2 binding=user:0,1\nb ifhn=b-fast\n", "a a b"),
+    ("a:2\nb ifhn=b-fast\n", "a a b"),
     ("2001:db8::1\n[2001:db8::2]:2\n", "2001:db8::1 2001:db8::2 2001:db8::2"),
     ("n[01-03]\n", "n01 n02 n03"),
     ("a,b\n", "a b"),
@@ -83,6 +83,7 @@ def test_max_slots_refuses_more_ranks(fake_nodes, hostfile):
     (b"a\nb\nc:two\n", r"machines\W+(line )?3"),
     (b"a\nb slots=-1\n", r"machines\W+(line )?2"),
     (b"a\nn[1-\n", r"machines\W+(line )?2"),
+    (b"a:2 binding=user:0,1\n", "binding"),  # Ignoring it would run the ranks unbound.
     (b"a\0b\n", "machines"),
     ("a\nb\n".encode("utf-16"), "UTF-16"),
 ])
