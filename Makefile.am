@@ -107,5 +107,6 @@ uninstall-hook:
 CLEANFILES = mpiexec.1 bin/mpirun
 EXTRA_DIST = autogen.sh mpiexec/mpiexec.1.in
 
+include topology/Makefile.inc
 include tests/unit/Makefile.inc
 include tests/fuzz/Makefile.inc

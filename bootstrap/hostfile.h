@@ -4,11 +4,6 @@
 
 #include "bootstrap/hostlist.h"
 
-enum {
-    HOSTFILE_SIZE_MAX = 256 << 20,
-    HOSTFILE_LINE_MAX = 16 << 20,
-};
-
 /* Both append to LIST. A file with no slots is an error. */
 int hostfile_read(struct hostlist *list, const char *path, struct error *err);
 int hostfile_parse(struct hostlist *list, struct bytes text, const char *path, struct error *err);

@@ -32,6 +32,18 @@ static int too_many_hosts(struct error *err)
     return error_set(err, "more than %d hosts, which is the limit", HOSTS_MAX);
 }
 
+static int add_to_host(struct host *host, uint32_t slots, const struct host_options *options,
+                       struct error *err)
+{
+    if (options->binding && host->binding && strcasecmp(options->binding, host->binding) != 0)
+        return error_set(err, "it already has another binding");
+    if (options->binding)
+        text_replace(&host->binding, options->binding);
+    host->slots = add_slots(host->slots, slots);
+    host->max_slots = add_slots(host->max_slots, options->max_slots);
+    return 0;
+}
+
 static int add_host(struct expansion *expansion, struct error *err)
 {
     struct hostlist *list = expansion->list;
@@ -44,17 +56,15 @@ static int add_host(struct expansion *expansion, struct error *err)
         return 0;
 
     struct host *last = list->count ? &list->hosts[list->count - 1] : NULL;
-    if (last && same_login(last, name, options->user)) {
-        last->slots = add_slots(last->slots, slots);
-        last->max_slots = add_slots(last->max_slots, options->max_slots);
-        return 0;
-    }
+    if (last && same_login(last, name, options->user))
+        return add_to_host(last, slots, options, err);
     if (list->count == HOSTS_MAX)
         return too_many_hosts(err);
     list->hosts = memory_grow(list->hosts, list->count, sizeof *list->hosts);
     list->hosts[list->count++] = (struct host){
         .name = text_copy(name),
         .user = options->user ? text_copy(options->user) : NULL,
+        .binding = options->binding ? text_copy(options->binding) : NULL,
         .slots = slots,
         .max_slots = options->max_slots,
     };
@@ -240,6 +250,7 @@ void hostlist_free(struct hostlist *list)
     for (size_t i = 0; i < list->count; i++) {
         free(list->hosts[i].name);
         free(list->hosts[i].user);
+        free(list->hosts[i].binding);
     }
     free(list->hosts);
     *list = (struct hostlist){0};

@@ -9,12 +9,14 @@
 enum {
     HOSTS_MAX = 1 << 20,
     HOST_NAME_LENGTH_MAX = 255,
+    HOST_BINDING_LENGTH_MAX = 2048,
     SLOTS_MAX = 1 << 26,
 };
 
 struct host {
     char *name;
-    char *user; /* or NULL */
+    char *user;    /* or NULL */
+    char *binding; /* a value for -bind-to on this host, not yet checked; or NULL */
     uint32_t slots;
     uint32_t max_slots; /* 0: no limit */
 };
@@ -29,6 +31,7 @@ struct hostlist {
 /* What a hostfile line says of its hosts in words of their own. */
 struct host_options {
     const char *user;
+    const char *binding;
     bool has_slots;
     uint32_t slots;
     uint32_t max_slots;

@@ -13,6 +13,8 @@ static void assert_hosts(struct hostlist *list, const char *expected)
         buffer_printf(&text, "%s:%u", host->name, host->slots);
         if (host->max_slots)
             buffer_printf(&text, "/%u", host->max_slots);
+        if (host->binding)
+            buffer_printf(&text, "(%s)", host->binding);
     }
     assert_drained(&text, expected);
     hostlist_free(list);
@@ -125,8 +127,18 @@ TEST(a_file_may_name_a_user_and_an_interface)
 TEST(an_error_names_the_file_and_the_line)
 {
     assert_bad_file(LITERAL("a\r\n\r\nb:two"), "hosts:3: bad host 'b:two'");
-    assert_bad_file(LITERAL("a:2 binding=core"), "hosts:1: unknown setting 'binding'");
+    assert_bad_file(LITERAL("a:2 colour=red"), "hosts:1: unknown setting 'colour'");
     assert_bad_file(LITERAL("a b"), "hosts:1: cannot tell what 'b' means");
+}
+
+TEST(a_line_may_give_its_hosts_a_binding)
+{
+    assert_file("a:2 binding=user:0+2,1\nb\nn[1-2] BINDING = core",
+                "a:2(user:0+2,1) b:1 n1:1(core) n2:1(core)");
+    assert_file("a\na binding=core\na", "a:3(core)");
+    assert_bad_file(LITERAL("a binding=core\na binding=numa"), "another binding");
+    assert_bad_file(LITERAL("a binding=core binding=numa"), "twice");
+    assert_bad_file(LITERAL("a binding="), "a binding has 1 to");
 }
 
 TEST(a_line_that_contradicts_itself_is_refused)

@@ -1,0 +1,34 @@
+/* ranges: numbers of CPUs, cores or NUMA nodes as a user writes them. Ranges are never expanded,
+ * so the memory that they take follows the length of the text. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdint.h>
+
+enum {
+    RANGE_NUMBER_MAX = 65535,
+};
+
+struct range {
+    uint32_t first;
+    uint32_t last;
+};
+
+/* Starts zeroed. */
+struct ranges {
+    struct range *items;
+    size_t count;
+};
+
+/* "4" or "4-7". */
+int range_parse(struct range *range, struct bytes text, struct error *err);
+
+/* One range or more, with any of the characters in SEPARATORS between them. */
+int ranges_parse(struct ranges *ranges, const char *text, const char *separators,
+                 struct error *err);
+
+/* A mask in lower-case hexadecimal digits, with or without "0x". */
+int ranges_parse_mask(struct ranges *ranges, const char *text, struct error *err);
+
+void ranges_free(struct ranges *ranges);

@@ -1,0 +1,93 @@
+#include "topology/topology.h"
+
+#include "base/memory.h"
+#include "topology/draw.h"
+#include "topology/masks.h"
+#include "topology/nearest.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+static void *hwloc_of(const struct topology *topology)
+{
+    return topology->hwloc;
+}
+
+static int count_slots(const struct topology *topology, const struct policy *policy,
+                       struct error *err)
+{
+    if (!policy->map.per_object)
+        return error_set(err, "only -map-by ppr:N:OBJECT takes slots from the topology");
+    struct domains objects;
+    if (domains_require(&objects, topology, policy->map.level, err) < 0)
+        return -1;
+    size_t slots = objects.count * policy->map.per_object;
+    domains_free(&objects);
+    return slots < INT_MAX ? (int)slots : INT_MAX;
+}
+
+static void free_bindings(struct node_bindings *bindings)
+{
+    for (uint32_t i = 0; i < bindings->count; i++) {
+        struct binding *binding = &bindings->ranks[i];
+        masks_free(&binding->affinity);
+        free(binding->cpus);
+        free(binding->gpus);
+        strings_free(&binding->env);
+    }
+    free(bindings->ranks);
+    free(bindings->warning);
+    *bindings = (struct node_bindings){0};
+}
+
+static int fill_bindings(const struct topology *topology, const struct binding_request *request,
+                         struct share *shares, struct binding *bindings, struct buffer *warning,
+                         struct error *err)
+{
+    const struct policy *policy = request->policy;
+    if (masks_check_memory(topology, &policy->memory, err) < 0 ||
+        shares_choose(topology, request, shares, err) < 0)
+        return -1;
+    if (shares_overlap(topology, request, shares, warning) && policy->bind.no_overload) {
+        error_set(err, "%s, which no-overload forbids", buffer_text(warning));
+        return domains_advise(topology, err);
+    }
+    for (uint32_t i = 0; i < request->count; i++) {
+        if (shares[i].cpus)
+            bindings[i].cpus = bitmap_text(shares[i].cpus);
+        if (hwloc_topology_is_thissystem(topology->hwloc))
+            bindings[i].affinity = masks_create(topology, &policy->memory, shares[i].cpus);
+    }
+    return nearest_gpus(topology, request, shares, bindings, warning, err);
+}
+
+static int bind_ranks(const struct topology *topology, const struct binding_request *request,
+                      struct node_bindings *bindings, struct error *err)
+{
+    *bindings = (struct node_bindings){
+        .ranks = memory_zeroed(request->count, sizeof *bindings->ranks),
+        .count = request->count,
+    };
+    struct share *shares = memory_zeroed(request->count, sizeof *shares);
+    struct buffer warning = {0};
+    int result = fill_bindings(topology, request, shares, bindings->ranks, &warning, err);
+    if (warning.len > 0)
+        bindings->warning = buffer_take(&warning);
+    if (result < 0)
+        free_bindings(bindings);
+    for (uint32_t i = 0; i < request->count; i++)
+        hwloc_bitmap_free(shares[i].cpus);
+    free(shares);
+    return result;
+}
+
+const struct topology_module topology_module = {
+    .load = hardware_load,
+    .destroy = hardware_destroy,
+    .hwloc = hwloc_of,
+    .write_xml = hardware_write_xml,
+    .count_slots = count_slots,
+    .bind = bind_ranks,
+    .free_bindings = free_bindings,
+    .draw = draw_bindings,
+};

@@ -1,0 +1,60 @@
+/* topology: one node's hardware, loaded once, and the share of it that each rank gets.
+ *
+ * The code behind this header links with hwloc and is built as a module, which a proxy loads only
+ * when it needs it. So it is reached through one table of functions. */
+#pragma once
+
+#include "base/affinity.h"
+#include "base/buffer.h"
+#include "topology/policy.h"
+
+/* What one rank gets. */
+struct binding {
+    struct affinity affinity; /* empty if it is unbound, or the topology is not this machine's */
+    char *cpus;               /* as the kernel numbers them, such as "0-1,8-9"; NULL if unbound */
+    char *gpus;               /* such as "2,3"; NULL if none were asked for */
+    struct strings env;       /* NAME=VALUE, to select those GPUs */
+};
+
+/* The ranks of one job on this node, in ascending order. */
+struct binding_request {
+    const struct policy *policy;
+    uint32_t count;
+    const uint32_t *ranks;    /* their numbers in the job, for messages and drawings */
+    const char *const *slots; /* for each, its slot list from a rank file; NULL without one */
+    char *const *envp;        /* of the ranks, for an inherited list of visible devices */
+};
+
+struct node_bindings {
+    struct binding *ranks;
+    uint32_t count;
+    char *warning; /* one line, such as that ranks overlap, or NULL */
+};
+
+struct topology;
+
+struct topology_module {
+    /* Includes I/O devices, and honours HWLOC_SYNTHETIC and HWLOC_XMLFILE. NULL: see ERR. */
+    struct topology *(*load)(struct error *err);
+    void (*destroy)(struct topology *topology);
+
+    /* The hwloc_topology_t, whole: not cut down to our CPU mask. */
+    void *(*hwloc)(const struct topology *topology);
+    int (*write_xml)(const struct topology *topology, const char *path, struct error *err);
+
+    /* The ranks that a ppr:N:OBJECT policy puts on this node, or -1. */
+    int (*count_slots)(const struct topology *topology, const struct policy *policy,
+                       struct error *err);
+
+    /* Stays inside the CPU mask that this process has. An error says what the node has. */
+    int (*bind)(const struct topology *topology, const struct binding_request *request,
+                struct node_bindings *bindings, struct error *err);
+    void (*free_bindings)(struct node_bindings *bindings);
+
+    /* Appends lines that show the node's cores and where each rank sits among them. */
+    void (*draw)(const struct topology *topology, const char *host,
+                 const struct binding_request *request, const struct node_bindings *bindings,
+                 struct buffer *out);
+};
+
+extern const struct topology_module topology_module;
