@@ -8,6 +8,7 @@
 struct group {
     size_t *units; /* indices of those that it touches */
     size_t count;
+    size_t room;  /* how far DEALT goes before ranks are in each other's way */
     size_t dealt; /* beyond COUNT once units are given again */
 };
 
@@ -33,6 +34,21 @@ static struct group group_of(const struct domains *units, hwloc_const_bitmap_t c
     return group;
 }
 
+/* Whether each rank gets one socket, cache or the like, which has room for several. */
+static bool roams_in_one_unit(const struct bind_rule *bind)
+{
+    return bind->kind == BIND_OBJECTS && bind->level < LEVEL_CORE && bind->count == 1;
+}
+
+static size_t room_of(const struct dealer *dealer, const struct group *group)
+{
+    const struct policy *policy = dealer->policy;
+    bool group_is_unit = !policy->map.count || policy->map.level == policy->bind.level;
+    if (roams_in_one_unit(&policy->bind) && group_is_unit && group->count == 1)
+        return (size_t)hwloc_bitmap_weight(dealer->units.sets[group->units[0]]);
+    return group->count > dealer->per_rank ? group->count : dealer->per_rank;
+}
+
 static void form_groups(struct dealer *dealer, const struct domains *objects, size_t per_group)
 {
     /* PE=n promises cores of a rank's own, so objects join up until they hold a rank. */
@@ -51,6 +67,7 @@ static void form_groups(struct dealer *dealer, const struct domains *objects, si
             free(group.units);
             continue;
         }
+        group.room = room_of(dealer, &group);
         dealer->groups[dealer->group_count++] = group;
         hwloc_bitmap_zero(cpus);
     }
@@ -65,7 +82,8 @@ static int too_few_units(const struct dealer *dealer, const struct topology *top
     error_set(err, "a rank needs %zu %s%s, but %s %s has %zu", dealer->per_rank, level_noun(unit),
               text_plural(dealer->per_rank), place == LEVEL_MACHINE ? "the" : "one",
               level_noun(place), available);
-    return domains_advise(topology, err);
+    domains_advise(topology, err);
+    return -1;
 }
 
 static int prepare(struct dealer *dealer, const struct topology *topology, struct error *err)
@@ -80,7 +98,11 @@ static int prepare(struct dealer *dealer, const struct topology *topology, struc
         return too_few_units(dealer, topology, LEVEL_MACHINE, dealer->units.count, err);
 
     bool mapped = map->per_object || (map->count && !bind->ignores_map);
-    enum level level = mapped ? map->level : LEVEL_MACHINE;
+    enum level level = LEVEL_MACHINE;
+    if (mapped)
+        level = map->level;
+    else if (roams_in_one_unit(bind))
+        level = bind->level; /* the same order, but a small socket can be passed over */
     struct domains objects;
     if (domains_require(&objects, topology, level, err) < 0)
         return -1;
@@ -102,8 +124,7 @@ static struct group *next_with_room(struct dealer *dealer)
         for (size_t tried = 0; tried < dealer->group_count; tried++) {
             struct group *group = &dealer->groups[dealer->next_group];
             dealer->next_group = (dealer->next_group + 1) % dealer->group_count;
-            size_t size = group->count > dealer->per_rank ? group->count : dealer->per_rank;
-            if (group->dealt + dealer->per_rank <= size * dealer->lap)
+            if (group->dealt + dealer->per_rank <= group->room * dealer->lap)
                 return group;
         }
         dealer->next_group = 0;

@@ -25,9 +25,10 @@ static bool is_whole_domain(const struct topology *topology, hwloc_const_bitmap_
 static int take_list(const struct topology *topology, const struct bind_rule *bind, uint32_t index,
                      struct share *share, struct error *err)
 {
-    if (index >= bind->list_count && !bind->lists_repeat)
+    size_t position = bind->lists_repeat ? index % bind->list_count : index;
+    if (position >= bind->list_count)
         return 0;
-    share->cpus = bitmap_from_ranges(&bind->lists[index % bind->list_count]);
+    share->cpus = bitmap_from_ranges(&bind->lists[position]);
     if (hwloc_bitmap_isincluded(share->cpus, topology->allowed))
         return 0;
     char *cpus = bitmap_text(share->cpus);
