@@ -31,14 +31,15 @@ static int check_host(const char *host, struct error *err)
     uint32_t index;
     if (strncasecmp(host, "+n", 2) == 0 && text_to_number(host + 2, HOSTS_MAX - 1, &index))
         return 0;
-    if (*host == '\0' || strpbrk(host, "[,"))
-        return error_set(err, "'%s' is not one host", text_excerpt(bytes_of(host)).text);
-    /* With the slots given, a count after the name is an error. */
+    /* With the slots given here, a count after the name fails too. */
     struct host_options options = {.has_slots = true, .slots = 1};
     struct hostlist list = {0};
-    int result = hostlist_add(&list, bytes_of(host), options, err);
+    bool valid =
+        *host && !strpbrk(host, "[,") && hostlist_add(&list, bytes_of(host), options, err) == 0;
     hostlist_free(&list);
-    return result;
+    return valid ? 0
+                 : error_set(err, "'%s' is not the name of one host",
+                             text_excerpt(bytes_of(host)).text);
 }
 
 static int parse_line(void *context, char *line, size_t number, struct error *err)
