@@ -37,6 +37,9 @@ AS_IF([test "$enable_static_libevent" != no], [
     LIBS=$saved_LIBS
 ])
 
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0], [],
+    [VOLLEY_MISSING([hwloc 2], [libhwloc-dev], [hwloc-devel])])
+
 AC_CHECK_HEADER([linux/inet_diag.h], [],
     [VOLLEY_MISSING([linux/inet_diag.h], [linux-libc-dev], [kernel-headers])])
 

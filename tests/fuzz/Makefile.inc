@@ -2,17 +2,23 @@
 # findings go to tests/fuzz/work in the build tree. To repeat a finding, give its file to the target.
 
 FUZZ_SECONDS = 20
-EXTRA_DIST += tests/fuzz/seeds
+EXTRA_DIST += tests/fuzz/seeds tests/unit/topology/uneven.xml
 
 if FUZZERS
-fuzz_runs = fuzz-command_line fuzz-control fuzz-hostfile fuzz-hostlist fuzz-pmi
+fuzz_runs = \
+    fuzz-binding fuzz-command_line fuzz-control fuzz-hostfile fuzz-hostlist fuzz-pmi fuzz-rankfile
 fuzz_sources = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
 fuzz_host_sources = $(fuzz_sources) tests/fuzz/hosts.c tests/fuzz/hosts.h
 
 EXTRA_PROGRAMS = \
-    tests/fuzz/command_line tests/fuzz/control tests/fuzz/hostfile tests/fuzz/hostlist tests/fuzz/pmi
+    tests/fuzz/binding tests/fuzz/command_line tests/fuzz/control tests/fuzz/hostfile \
+    tests/fuzz/hostlist tests/fuzz/pmi tests/fuzz/rankfile
 CLEANFILES += $(EXTRA_PROGRAMS)
 
+tests_fuzz_binding_SOURCES = tests/fuzz/binding.c $(topology_module_sources) $(fuzz_sources)
+tests_fuzz_binding_CFLAGS = $(AM_CFLAGS) $(HWLOC_CFLAGS) -DSOURCE_ROOT='"$(abs_top_srcdir)"'
+tests_fuzz_binding_LDADD = $(LDADD) $(HWLOC_LIBS)
+tests_fuzz_binding_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_command_line_SOURCES = tests/fuzz/command_line.c $(fuzz_host_sources)
 tests_fuzz_command_line_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_control_SOURCES = tests/fuzz/control.c $(fuzz_sources)
@@ -23,6 +29,8 @@ tests_fuzz_hostlist_SOURCES = tests/fuzz/hostlist.c $(fuzz_host_sources)
 tests_fuzz_hostlist_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_pmi_SOURCES = tests/fuzz/pmi.c tests/unit/fake_pmi_host.c $(fuzz_sources)
 tests_fuzz_pmi_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_rankfile_SOURCES = tests/fuzz/rankfile.c $(fuzz_sources)
+tests_fuzz_rankfile_LDFLAGS = -fsanitize=fuzzer
 
 fuzz: $(fuzz_runs)
 

@@ -2,8 +2,8 @@
 
 if HAVE_CMOCKA
 check_PROGRAMS = tests/unit/unit_tests
-tests_unit_unit_tests_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
-tests_unit_unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_unit_tests_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS) $(HWLOC_CFLAGS)
+tests_unit_unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS) $(HWLOC_LIBS)
 tests_unit_unit_tests_SOURCES = \
     tests/unit/check.c tests/unit/check.h \
     tests/unit/command_line.c tests/unit/command_line.h \
@@ -30,11 +30,19 @@ tests_unit_unit_tests_SOURCES = \
     tests/unit/test_pmi2.c \
     tests/unit/test_pmi_codec.c \
     tests/unit/test_pmi_spawn.c \
+    tests/unit/test_rankfile.c \
     tests/unit/test_rankmap.c \
     tests/unit/test_spec.c \
     tests/unit/test_table.c \
     tests/unit/test_text.c \
     tests/unit/test_tree.c
+tests_unit_unit_tests_SOURCES += \
+    $(topology_module_sources) \
+    tests/unit/topology/machines.c tests/unit/topology/machines.h \
+    tests/unit/topology/test_binding.c \
+    tests/unit/topology/test_gpus.c \
+    tests/unit/topology/test_hardware.c \
+    tests/unit/topology/test_policy.c
 
 check-local: $(check_PROGRAMS)
 	tests/unit/unit_tests

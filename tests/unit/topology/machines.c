@@ -1,0 +1,153 @@
+#include "tests/unit/topology/machines.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static struct topology *topology;
+static struct outcome outcome;
+
+static void load_with(const char *variable, const char *value)
+{
+    topology_module.destroy(topology);
+    struct error err;
+    setenv(variable, value, 1);
+    topology = topology_module.load(&err);
+    unsetenv(variable);
+    if (!topology)
+        fail_msg("%s", err.text);
+}
+
+static void load_xml(const char *xml)
+{
+    char path[] = "/tmp/volley-topology-XXXXXX";
+    int fd = mkstemp(path);
+    assert_int_equal(write(fd, xml, strlen(xml)), strlen(xml));
+    close(fd);
+    load_with("HWLOC_XMLFILE", path);
+    unlink(path);
+}
+
+void machine_use(const char *synthetic)
+{
+    load_with("HWLOC_SYNTHETIC", synthetic);
+}
+
+/* A synthetic topology cannot have devices, so they are put beside the NUMA nodes of its XML. */
+void machine_use_with_devices(const char *synthetic, const struct pci_device *devices, size_t count)
+{
+    machine_use(synthetic);
+    char *plain;
+    int size;
+    assert_int_equal(hwloc_topology_export_xmlbuffer(topology->hwloc, &plain, &size, 0), 0);
+    struct buffer xml = {0};
+    const char *rest = plain;
+    const char *next;
+    for (unsigned node = 0; (next = strstr(rest + 1, "<object type=\"NUMANode\"")); node++) {
+        buffer_append(&xml, (struct bytes){rest, (size_t)(next - rest)});
+        rest = next;
+        for (size_t i = 0; i < count; i++) {
+            if (devices[i].numa_node != node)
+                continue;
+            buffer_printf(&xml,
+                          "<object type=\"PCIDev\" pci_busid=\"0000:%02x:00.0\" "
+                          "pci_type=\"%s [0000:0000] 00\">%s</object>",
+                          devices[i].bus, devices[i].type,
+                          devices[i].children ? devices[i].children : "");
+        }
+    }
+    buffer_append(&xml, bytes_of(rest));
+    hwloc_free_xmlbuffer(topology->hwloc, plain);
+    load_xml(buffer_text(&xml));
+    buffer_free(&xml);
+}
+
+/* Cut out of an even machine, whose other CPUs are numbered from 8. */
+void machine_use_hybrid(void)
+{
+    machine_use("pack:1 l2:3 core:4 pu:2(indexes=0,1,8,9,10,11,12,13,"
+                "2,3,14,15,16,17,18,19,4,20,5,21,6,22,7,23)");
+    machine_mask("0-7");
+    assert_int_equal(hwloc_topology_restrict(topology->hwloc, topology->allowed, 0), 0);
+}
+
+void machine_mask(const char *cpus)
+{
+    hwloc_bitmap_list_sscanf(topology->allowed, cpus);
+}
+
+struct topology *machine_topology(void)
+{
+    return topology;
+}
+
+static struct strings words_of(const char *text)
+{
+    struct strings words = {0};
+    if (text && *text)
+        append_words(&words, text);
+    return words;
+}
+
+struct policy *policy_of(const char *settings, struct error *err)
+{
+    struct strings words = words_of(settings);
+    struct policy *policy = policy_parse(&words, err);
+    strings_free(&words);
+    return policy;
+}
+
+static void append_word(struct buffer *list, const char *word)
+{
+    buffer_printf(list, "%s%s", list->len ? " " : "", word ? word : "-");
+}
+
+static void bind_and_record(const struct binding_request *request)
+{
+    if (topology_module.bind(topology, request, &outcome.bindings, &outcome.error) < 0)
+        return;
+    for (uint32_t i = 0; i < request->count; i++) {
+        append_word(&outcome.cpus, outcome.bindings.ranks[i].cpus);
+        append_word(&outcome.gpus, outcome.bindings.ranks[i].gpus);
+    }
+    topology_module.draw(topology, "n01", request, &outcome.bindings, &outcome.drawing);
+}
+
+const struct outcome *machine_try(struct trial trial)
+{
+    topology_module.free_bindings(&outcome.bindings);
+    buffer_free(&outcome.cpus);
+    buffer_free(&outcome.gpus);
+    buffer_free(&outcome.drawing);
+    outcome.error.text[0] = '\0';
+    struct policy *policy = policy_of(trial.settings, &outcome.error);
+    if (!policy)
+        return &outcome;
+
+    struct strings slots = words_of(trial.slots);
+    struct strings env = words_of(trial.env);
+    uint32_t *ranks = memory_zeroed(trial.ranks, sizeof *ranks);
+    for (uint32_t i = 0; i < trial.ranks; i++)
+        ranks[i] = i;
+    bind_and_record(&(struct binding_request){
+        .policy = policy,
+        .count = trial.ranks,
+        .ranks = ranks,
+        .slots = (const char *const *)slots.items,
+        .envp = env.items,
+    });
+    free(ranks);
+    strings_free(&env);
+    strings_free(&slots);
+    policy_destroy(policy);
+    return &outcome;
+}
+
+void assert_warning(const struct outcome *result, const char *warning)
+{
+    assert_string_equal(result->error.text, "");
+    const char *actual = result->bindings.warning ? result->bindings.warning : "";
+    if (warning)
+        assert_contains(actual, warning);
+    else
+        assert_string_equal(actual, "");
+}
