@@ -26,6 +26,7 @@ libvolley_a_SOURCES = \
     process/family.c process/family.h \
     process/guard.c process/guard.h \
     process/program.c process/program.h \
+    process/scratch.c process/scratch.h \
     process/signals.c process/signals.h \
     process/start.c process/start.h \
     job/fence.c job/fence.h \
@@ -51,29 +52,39 @@ libvolley_a_SOURCES = \
     pmi_wire/server_pmi2.c \
     pmi_wire/session.h \
     pmi_wire/spawn.c pmi_wire/spawn.h \
+    hydra_proxy/absence.c hydra_proxy/absence.h \
     hydra_proxy/command.c hydra_proxy/command.h \
     hydra_proxy/environment.c hydra_proxy/environment.h \
+    hydra_proxy/hardware.c hydra_proxy/hardware.h \
     hydra_proxy/input.c hydra_proxy/input.h \
     hydra_proxy/leftovers.c hydra_proxy/leftovers.h \
     hydra_proxy/link.c hydra_proxy/link.h \
     hydra_proxy/links.c hydra_proxy/links.h \
     hydra_proxy/loopback.c hydra_proxy/loopback.h \
-    hydra_proxy/node.h \
+    hydra_proxy/module.c hydra_proxy/module.h \
+    hydra_proxy/node.c hydra_proxy/node.h \
     hydra_proxy/output.c hydra_proxy/output.h \
     hydra_proxy/peek.c hydra_proxy/peek.h \
     hydra_proxy/pmi_client.c hydra_proxy/pmi_client.h \
     hydra_proxy/pmi_service.c hydra_proxy/pmi_service.h \
+    hydra_proxy/pmix_door.c hydra_proxy/pmix_door.h \
+    hydra_proxy/pmix_variables.c hydra_proxy/pmix_variables.h \
     hydra_proxy/proxy.c hydra_proxy/proxy.h \
     hydra_proxy/ranks.c hydra_proxy/ranks.h \
+    hydra_proxy/relay.c hydra_proxy/relay.h \
     hydra_proxy/wireup.c hydra_proxy/wireup.h \
     mpiexec/console.c mpiexec/console.h \
+    mpiexec/departures.c mpiexec/departures.h \
     mpiexec/describe.c mpiexec/describe.h \
     mpiexec/dispatch.c mpiexec/dispatch.h \
     mpiexec/help.c mpiexec/help.h \
+    mpiexec/launch.c mpiexec/launch.h \
     mpiexec/lifecycle.c mpiexec/lifecycle.h \
+    mpiexec/names.c mpiexec/names.h \
     mpiexec/nodes.c mpiexec/nodes.h \
     mpiexec/options.c mpiexec/options.h \
     mpiexec/placement.c mpiexec/placement.h \
+    mpiexec/preview.c mpiexec/preview.h \
     mpiexec/reader.c mpiexec/reader.h \
     mpiexec/request.c mpiexec/request.h \
     mpiexec/run.c mpiexec/run.h \
@@ -82,8 +93,35 @@ libvolley_a_SOURCES = \
 bin_PROGRAMS = bin/mpiexec
 bin_mpiexec_SOURCES = mpiexec/main.c
 
-pkglibexec_PROGRAMS = libexec/volley/hydra_proxy
+pkglibexec_PROGRAMS = \
+    libexec/volley/hydra_proxy libexec/volley/topology.so libexec/volley/pmix_host.so
+
+# Modules call the proxy's functions, but libpmix must not find our libevent in place of its own.
 libexec_volley_hydra_proxy_SOURCES = hydra_proxy/main.c
+libexec_volley_hydra_proxy_LDFLAGS = $(AM_LDFLAGS) -rdynamic -Wl,--exclude-libs,libevent_core.a
+
+libexec_volley_topology_so_SOURCES = $(topology_module_sources)
+libexec_volley_topology_so_CFLAGS = $(AM_CFLAGS) -fPIC $(HWLOC_CFLAGS)
+libexec_volley_topology_so_LDFLAGS = -shared
+libexec_volley_topology_so_LDADD = $(HWLOC_LIBS)
+
+libexec_volley_pmix_host_so_SOURCES = \
+    hydra_proxy/pmix_host/calls.c \
+    hydra_proxy/pmix_host/clients.c \
+    hydra_proxy/pmix_host/collectives.c \
+    hydra_proxy/pmix_host/events.c \
+    hydra_proxy/pmix_host/host.h \
+    hydra_proxy/pmix_host/modex.c \
+    hydra_proxy/pmix_host/module.c hydra_proxy/pmix_host/module.h \
+    hydra_proxy/pmix_host/names.c \
+    hydra_proxy/pmix_host/queries.c \
+    hydra_proxy/pmix_host/register.c \
+    hydra_proxy/pmix_host/spawn.c \
+    hydra_proxy/pmix_host/turn.c hydra_proxy/pmix_host/turn.h \
+    hydra_proxy/pmix_host/values.c
+libexec_volley_pmix_host_so_CFLAGS = $(AM_CFLAGS) -fPIC $(PMIX_CFLAGS) $(HWLOC_CFLAGS)
+libexec_volley_pmix_host_so_LDFLAGS = -shared
+libexec_volley_pmix_host_so_LDADD = $(PMIX_LIBS) $(HWLOC_LIBS)
 
 noinst_PROGRAMS = mpiexec/write_manual
 man1_MANS = mpiexec.1

@@ -39,6 +39,11 @@ AS_IF([test "$enable_static_libevent" != no], [
 
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0], [],
     [VOLLEY_MISSING([hwloc 2], [libhwloc-dev], [hwloc-devel])])
+PKG_CHECK_MODULES([PMIX], [pmix >= 4.2], [],
+    [VOLLEY_MISSING([OpenPMIx 4.2 or later], [libpmix-dev], [pmix-devel])])
+dnl Its headers do not pass our warnings.
+PMIX_CFLAGS=$(echo " $PMIX_CFLAGS" | sed 's/ -I/ -isystem /g')
+AC_SEARCH_LIBS([dlopen], [dl])
 
 AC_CHECK_HEADER([linux/inet_diag.h], [],
     [VOLLEY_MISSING([linux/inet_diag.h], [linux-libc-dev], [kernel-headers])])

@@ -23,6 +23,15 @@ void strings_add_all(struct strings *list, const struct strings *more)
         strings_add(list, more->items[i]);
 }
 
+void strings_join(const struct strings *list, char separator, struct buffer *out)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (i > 0)
+            buffer_append_char(out, separator);
+        buffer_append(out, bytes_of(list->items[i]));
+    }
+}
+
 void strings_free(struct strings *list)
 {
     for (size_t i = 0; i < list->count; i++)

@@ -1,7 +1,7 @@
 /* strings: an owned list of strings, laid out as argv and environ are. */
 #pragma once
 
-#include <stddef.h>
+#include "base/buffer.h"
 
 /* Starts zeroed. Once there is an item, a NULL follows the last one. */
 struct strings {
@@ -15,4 +15,5 @@ void strings_add(struct strings *list, const char *text);
 void strings_adopt(struct strings *list, char *text);
 
 void strings_add_all(struct strings *list, const struct strings *more);
+void strings_join(const struct strings *list, char separator, struct buffer *out);
 void strings_free(struct strings *list);

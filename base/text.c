@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 
 char *text_copy(const char *text)
 {
@@ -38,6 +39,26 @@ void text_replace(char **slot, const char *text)
 bool text_equal(const char *a, const char *b)
 {
     return strcmp(a, b) == 0;
+}
+
+bool text_is_among(const char *text, const char *const *list)
+{
+    while (list && *list && !text_equal(*list, text))
+        list++;
+    return list && *list;
+}
+
+char *text_random(size_t bytes, struct error *err)
+{
+    unsigned char random[32];
+    if (getrandom(random, bytes, 0) != (ssize_t)bytes) {
+        error_from_errno(err, "cannot get random numbers");
+        return NULL;
+    }
+    struct buffer digits = {0};
+    for (size_t i = 0; i < bytes; i++)
+        buffer_printf(&digits, "%02x", random[i]);
+    return buffer_take(&digits);
 }
 
 const char *text_after(const char *text, const char *prefix)

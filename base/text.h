@@ -14,6 +14,12 @@ void text_replace(char **slot, const char *text);
 
 bool text_equal(const char *a, const char *b);
 
+/* Whether TEXT is in LIST, which ends with NULL or is NULL. */
+bool text_is_among(const char *text, const char *const *list);
+
+/* Twice BYTES random hexadecimal digits, at most 64. NULL: see ERR. */
+char *text_random(size_t bytes, struct error *err);
+
 /* Returns what follows PREFIX in TEXT, or NULL if TEXT does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 

@@ -6,7 +6,6 @@
 #include "process/program.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -121,22 +120,19 @@ int launcher_start(const struct starter *starter, const struct launch *launch,
 
 char *launcher_find_proxy(struct error *err)
 {
-    char self[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0) {
-        error_from_errno(err, "cannot read /proc/self/exe");
-        return NULL;
-    }
-    int directory = (int)(strrchr(self, '/') - self);
-
+    char *directory = program_own_directory(err);
+    char *path = NULL;
     /* Relative paths, so that a tree may be moved: as installed, then as built. */
     static const char *const places[] = {LIBEXEC_FROM_BIN, "../libexec/volley"};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        char *path = text_format("%.*s/%s/hydra_proxy", directory, self, places[i]);
+    for (size_t i = 0; directory && i < COUNT_OF(places); i++) {
+        path = text_format("%s/%s/hydra_proxy", directory, places[i]);
         if (access(path, X_OK) == 0)
-            return path;
+            break;
         if (i == 0)
             error_from_errno(err, "the installation is incomplete: %s", path);
         free(path);
+        path = NULL;
     }
-    return NULL;
+    free(directory);
+    return path;
 }

@@ -34,6 +34,8 @@ struct layout {
 #define BYTES(member)        {FIELD_BYTES, 0, offsetof(struct message, member)}
 #define PAYLOAD(member)      {FIELD_PAYLOAD, 0, offsetof(struct message, member)}
 #define PROC                 NUMBER(proc.job), BELOW(proc.rank, RANKS_MAX)
+#define ENDED                BELOW(ended.fate, RANK_FATE_COUNT), BELOW(ended.code, 256), \
+                             FLAG(ended.in_mpi)
 
 static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_SETUP] = {"setup", ROUTE_CHILD,
@@ -46,13 +48,21 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
         {BYTES(fence.id), PAYLOAD(fence.data)}},
 
     [MESSAGE_JOB] = {"job", ROUTE_ALL, {PAYLOAD(job)}},
+    [MESSAGE_SURVEY] = {"survey", ROUTE_ALL, {PAYLOAD(job)}},
     [MESSAGE_SIGNAL] = {"signal", ROUTE_ALL, {BELOW(signal, NSIG)}},
     [MESSAGE_RANK_LEFT] = {"rank left", ROUTE_ALL, {PROC, FLAG(died)}},
+    [MESSAGE_RANK_EVENT] = {"rank event", ROUTE_ALL, {PROC, ENDED}},
+    [MESSAGE_EVENT] = {"event", ROUTE_ALL, {PROC, NUMBER(event.from), PAYLOAD(event.data)}},
     [MESSAGE_END] = {"end", ROUTE_ALL, {BELOW(end.how, ENDING_COUNT), BELOW(end.signal, NSIG)}},
 
     [MESSAGE_STDIN] = {"stdin", ROUTE_RANK, {PROC, PAYLOAD(input)}},
     [MESSAGE_REPLY] = {"reply", ROUTE_RANK,
-        {PROC, NUMBER(reply.call), FLAG(reply.ok), TEXT(reply.value)}},
+        {PROC, NUMBER(reply.call), FLAG(reply.ok), PAYLOAD(reply.value)}},
+
+    [MESSAGE_MODEX_REQUEST] = {"modex request", ROUTE_ACROSS,
+        {PROC, NUMBER(modex.to), NUMBER(modex.from), NUMBER(modex.call)}},
+    [MESSAGE_MODEX_REPLY] = {"modex reply", ROUTE_ACROSS,
+        {NUMBER(modex.to), NUMBER(modex.call), FLAG(modex.ok), PAYLOAD(modex.data)}},
 
     [MESSAGE_OUTPUT] = {"output", ROUTE_PARENT,
         {PROC, BELOW(output.stream, STREAM_COUNT), PAYLOAD(output.data)}},
@@ -61,14 +71,14 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_DONE] = {"done", ROUTE_PARENT, {{.kind = FIELD_END}}},
 
     [MESSAGE_RANK_ENDED] = {"rank ended", ROUTE_MPIEXEC,
-        {PROC, BELOW(ended.fate, RANK_FATE_COUNT), BELOW(ended.code, 256), FLAG(ended.in_mpi)}},
+        {PROC, ENDED, FLAG(ended.used_pmi), FLAG(ended.used_pmix)}},
     [MESSAGE_RANK_FAILED] = {"rank failed", ROUTE_MPIEXEC,
         {PROC, BELOW(failure.code, 256), TEXT(failure.text)}},
     [MESSAGE_ABORT] = {"abort", ROUTE_MPIEXEC, {PROC, NUMBER(failure.code), TEXT(failure.text)}},
     [MESSAGE_FENCE_BROKEN] = {"fence broken", ROUTE_MPIEXEC, {PROC}},
     [MESSAGE_NAME] = {"name", ROUTE_MPIEXEC,
         {PROC, NUMBER(name.call), BELOW(name.operation, NAME_OPERATION_COUNT), TEXT(name.service),
-         TEXT(name.port)}},
+         FLAG(name.once), FLAG(name.wait), NUMBER(name.timeout), PAYLOAD(name.value)}},
     [MESSAGE_SPAWN] = {"spawn", ROUTE_MPIEXEC, {PROC, NUMBER(spawn.call), PAYLOAD(spawn.job)}},
     [MESSAGE_STDIN_CREDIT] = {"stdin credit", ROUTE_MPIEXEC, {NUMBER(credit.amount)}},
     [MESSAGE_UNREACHABLE] = {"unreachable", ROUTE_MPIEXEC, {PAYLOAD(unreachable)}},
@@ -76,6 +86,14 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_NODE_SIGNALLED] = {"node signalled", ROUTE_MPIEXEC,
         {NUMBER(node.id), BELOW(node.signal, NSIG)}},
     [MESSAGE_NOTICE] = {"notice", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
+    [MESSAGE_EVENT_RAISED] = {"event raised", ROUTE_MPIEXEC,
+        {PROC, NUMBER(event.from), PAYLOAD(event.data)}},
+    [MESSAGE_SLOTS] = {"slots", ROUTE_MPIEXEC,
+        {NUMBER(node.id), NUMBER(node.slots), TEXT(node.text)}},
+    [MESSAGE_BINDING_WARNING] = {"binding warning", ROUTE_MPIEXEC,
+        {NUMBER(node.id), TEXT(node.text)}},
+    [MESSAGE_DRAWING] = {"drawing", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
+    [MESSAGE_PLACED] = {"placed", ROUTE_MPIEXEC, {PROC, TEXT(placed.cpus), TEXT(placed.gpus)}},
 };
 /* clang-format on */
 

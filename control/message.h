@@ -7,7 +7,7 @@
 
 /* Raise this whenever a message, a frame or the job description changes. */
 enum {
-    PROTOCOL_VERSION = 1
+    PROTOCOL_VERSION = 2
 };
 
 enum message_type {
@@ -17,12 +17,18 @@ enum message_type {
     MESSAGE_FENCE_RELEASE,
     /* From mpiexec to every proxy. */
     MESSAGE_JOB,
+    MESSAGE_SURVEY,
     MESSAGE_SIGNAL,
     MESSAGE_RANK_LEFT,
+    MESSAGE_RANK_EVENT,
+    MESSAGE_EVENT,
     MESSAGE_END,
     /* From mpiexec to the node of one rank. */
     MESSAGE_STDIN,
     MESSAGE_REPLY,
+    /* From any proxy to any other. */
+    MESSAGE_MODEX_REQUEST,
+    MESSAGE_MODEX_REPLY,
     /* From a child to its parent. */
     MESSAGE_OUTPUT,
     MESSAGE_FENCE_ARRIVE,
@@ -39,6 +45,11 @@ enum message_type {
     MESSAGE_NODE_LOST,
     MESSAGE_NODE_SIGNALLED,
     MESSAGE_NOTICE,
+    MESSAGE_EVENT_RAISED,
+    MESSAGE_SLOTS,
+    MESSAGE_BINDING_WARNING,
+    MESSAGE_DRAWING,
+    MESSAGE_PLACED,
     MESSAGE_TYPE_COUNT,
 };
 
@@ -46,6 +57,7 @@ enum route {
     ROUTE_CHILD,
     ROUTE_ALL,
     ROUTE_RANK,
+    ROUTE_ACROSS,
     ROUTE_PARENT,
     ROUTE_MPIEXEC,
 };
@@ -70,7 +82,18 @@ enum name_operation {
     NAME_PUBLISH,
     NAME_LOOKUP,
     NAME_UNPUBLISH,
+    NAME_UNPUBLISH_ALL, /* that the rank has published */
     NAME_OPERATION_COUNT,
+};
+
+struct name_request {
+    uint32_t call;
+    uint32_t operation; /* an enum name_operation */
+    const char *service;
+    struct bytes value;
+    uint32_t once;    /* publish: for one lookup only */
+    uint32_t wait;    /* lookup: until it is published */
+    uint32_t timeout; /* seconds after which the rank no longer waits; 0 is never */
 };
 
 struct setup {
@@ -90,7 +113,7 @@ struct message {
     struct proc proc; /* the rank that it concerns, if any */
     union {
         struct setup setup;
-        struct bytes job;         /* a packed job_spec */
+        struct bytes job;         /* a packed job_spec; for a survey, not yet placed */
         struct bytes input;       /* empty at the end of stdin */
         struct bytes unreachable; /* a packed tree that its parent could not start */
         uint32_t signal;
@@ -116,17 +139,29 @@ struct message {
             uint32_t fate;   /* an enum rank_fate */
             uint32_t code;   /* the exit code or the signal */
             uint32_t in_mpi; /* it had initialised and not finalised */
+            uint32_t used_pmi;
+            uint32_t used_pmix;
         } ended;
         struct {
             uint32_t code; /* an exit status, or MPI_Abort's int */
             const char *text;
         } failure;
+        struct name_request name;
         struct {
+            uint32_t to; /* nodes */
+            uint32_t from;
             uint32_t call;
-            uint32_t operation; /* an enum name_operation */
-            const char *service;
-            const char *port;
-        } name;
+            uint32_t ok;
+            struct bytes data;
+        } modex;
+        struct {
+            uint32_t from; /* a node */
+            struct bytes data;
+        } event;
+        struct {
+            const char *cpus; /* both empty if not bound */
+            const char *gpus;
+        } placed;
         struct {
             uint32_t call;
             struct bytes job;
@@ -134,11 +169,12 @@ struct message {
         struct {
             uint32_t call;
             uint32_t ok;
-            const char *value;
+            struct bytes value;
         } reply;
         struct {
             uint32_t id;
             uint32_t signal;
+            uint32_t slots;
             const char *text;
         } node;
     };

@@ -85,7 +85,7 @@ pid_t command_start(struct command *command, const struct node *node, struct sta
         pid = process_start(&node->starter, complete(command, &plan), err);
         cause = errno;
     }
-    if (pid > 0 || cause == EAGAIN || cause == ENOMEM)
+    if (pid > 0 || cause == EAGAIN || cause == ENOMEM || cause == EINVAL)
         return pid;
     command->failure_status = cause == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
     return cause == ENOENT ? program_explain_missing(command->program, err) : -1;

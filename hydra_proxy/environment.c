@@ -81,6 +81,17 @@ void environment_set(struct environment *env, const char *name, const char *valu
     adopt(env, text_format("%s=%s", name, value));
 }
 
+void environment_set_default(struct environment *env, const char *name, const char *value)
+{
+    if (!environment_get(env, name))
+        environment_set(env, name, value);
+}
+
+void environment_put(struct environment *env, const char *entry)
+{
+    adopt(env, text_copy(entry));
+}
+
 void environment_set_number(struct environment *env, const char *name, uint32_t value)
 {
     adopt(env, text_format("%s=%u", name, value));
@@ -100,7 +111,7 @@ static void add_node_variables(struct environment *env, char *const *node_env, b
         if (all ? !is_from_launcher(name)
                 : is_among(name, node_variables) || is_among(name, identity_variables) ||
                       is_among(name, login_variables))
-            adopt(env, text_copy(*node_env));
+            environment_put(env, *node_env);
     }
 }
 
@@ -117,7 +128,7 @@ static void add_job_variables(struct environment *env, const struct strings *job
                      (other_user && is_among(name, identity_variables)) ||
                      (in_allocation && matches(name, "TMPDIR"));
         if (!stays)
-            adopt(env, text_copy(job_env->items[i]));
+            environment_put(env, job_env->items[i]);
     }
 }
 
@@ -131,7 +142,7 @@ void environment_compose(struct environment *env, const struct job_spec *spec,
         add_job_variables(env, &spec->env, other_user);
     environment_set(env, "PWD", app->wdir);
     for (size_t i = 0; i < app->env.count; i++)
-        adopt(env, text_copy(app->env.items[i]));
+        environment_put(env, app->env.items[i]);
 }
 
 void environment_free(struct environment *env)

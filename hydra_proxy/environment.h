@@ -16,6 +16,8 @@ void environment_compose(struct environment *env, const struct job_spec *spec,
                          const struct app *app, char *const *node_env, bool other_user);
 
 void environment_set(struct environment *env, const char *name, const char *value);
+void environment_set_default(struct environment *env, const char *name, const char *value);
+void environment_put(struct environment *env, const char *entry); /* NAME=VALUE */
 void environment_set_number(struct environment *env, const char *name, uint32_t value);
 const char *environment_get(const struct environment *env, const char *name);
 void environment_free(struct environment *env);

@@ -77,10 +77,7 @@ static void name_them(const struct leftovers *leftovers, const char *what, const
     }
     if (count > NAMES_SHOWN)
         buffer_printf(&text, ", ...");
-    struct message notice = {.type = MESSAGE_NOTICE};
-    notice.node.id = leftovers->node->id;
-    notice.node.text = text.data;
-    channel_send(&leftovers->node->parent, &notice);
+    node_say(leftovers->node, text.data);
     buffer_free(&text);
 }
 

@@ -110,6 +110,8 @@ static void begin_closing(struct link *link, enum link_outcome outcome, const ch
 {
     if (link->state != LINK_UP && why)
         kill_process(link);
+    else if (outcome == LINK_LOST && link->pid > 0)
+        kill(-link->pid, SIGCONT); /* in case that is why it fell silent */
     link->state = LINK_CLOSING;
     link->outcome = outcome;
     link->why = why ? text_copy(why) : NULL;
@@ -199,7 +201,7 @@ static enum decode read_greeting(struct link *link, struct error *err)
 static int take_message(struct link *link, const struct message *message, struct error *err)
 {
     enum route route = message_route(message->type);
-    if (route != ROUTE_PARENT && route != ROUTE_MPIEXEC)
+    if (route != ROUTE_PARENT && route != ROUTE_MPIEXEC && route != ROUTE_ACROSS)
         return error_set(err, "a message that only a parent may send");
     if (message->type != MESSAGE_DONE)
         return link->host->message(link->arg, message, err);

@@ -20,6 +20,15 @@ enum {
     WINDOWS_TOTAL = 6 << 20,
 };
 
+/* Messages kept for later. */
+struct records {
+    struct record {
+        enum message_type type;
+        struct buffer body;
+    } * items;
+    size_t count;
+};
+
 struct child {
     struct links *links;
     struct link *link;
@@ -27,14 +36,9 @@ struct child {
     struct nodeset reach;
     uint32_t window;
     uint32_t owed[STREAM_COUNT]; /* credit that was spent and not yet given back */
+    struct records held;         /* until it is up */
     bool logging_in;
     bool forked;
-};
-
-/* A broadcast that a child who comes up later needs too. */
-struct record {
-    enum message_type type;
-    struct buffer body;
 };
 
 struct links {
@@ -53,11 +57,44 @@ struct links {
     struct table by_pid;
     struct event *start_more;
 
-    struct record *history;
-    size_t history_count;
+    struct records history; /* broadcasts that a child who comes up later needs too */
     bool suspended;
     bool ending;
 };
+
+static void record(struct records *records, const struct message *message)
+{
+    records->items = memory_grow(records->items, records->count, sizeof *records->items);
+    struct record *record = &records->items[records->count++];
+    *record = (struct record){.type = message->type};
+    struct bytes payload = message_encode(message, &record->body);
+    buffer_append(&record->body, payload);
+}
+
+static struct message recall(const struct records *records, size_t index)
+{
+    const struct record *record = &records->items[index];
+    struct message message;
+    struct error impossible;
+    message_decode(record->type, buffer_bytes(&record->body), &message, &impossible);
+    return message;
+}
+
+static void replay(const struct records *records, struct link *link)
+{
+    for (size_t i = 0; i < records->count; i++) {
+        struct message message = recall(records, i);
+        link_send(link, &message);
+    }
+}
+
+static void forget(struct records *records)
+{
+    for (size_t i = 0; i < records->count; i++)
+        buffer_free(&records->items[i].body);
+    free(records->items);
+    *records = (struct records){0};
+}
 
 static uint32_t node_of(const struct child *child)
 {
@@ -100,13 +137,9 @@ static void on_up(void *arg)
         send_credit(child, stream, child->window);
     if (links->suspended)
         link_send(child->link, &(struct message){.type = MESSAGE_SIGNAL, .signal = SIGTSTP});
-    for (size_t i = 0; i < links->history_count; i++) {
-        const struct record *record = &links->history[i];
-        struct message message;
-        struct error impossible;
-        if (message_decode(record->type, buffer_bytes(&record->body), &message, &impossible) == 0)
-            link_send(child->link, &message);
-    }
+    replay(&links->history, child->link);
+    replay(&child->held, child->link);
+    forget(&child->held);
 }
 
 /* Small amounts wait to be added up; a child that is owed so little still has credit. */
@@ -151,11 +184,17 @@ static void on_closed(void *arg, enum link_outcome outcome, const char *why)
     struct links *links = child->links;
     end_login(child);
     links->closed++;
+    nodeset_free(&child->reach);
     if (outcome == LINK_UNREACHABLE && !links->ending)
         links->host->unreachable(links->arg, &child->branch, why);
     else if (outcome == LINK_LOST)
         links->host->lost(links->arg, node_of(child), why);
-    nodeset_free(&child->reach);
+    /* As if the child had sent them back, so that they find the nodes in their new place. */
+    for (size_t i = 0; i < child->held.count && !links->ending; i++) {
+        struct message message = recall(&child->held, i);
+        struct error ignored;
+        links->host->message(links->arg, node_of(child), &message, &ignored);
+    }
     if (links_all_closed(links))
         links->host->all_closed(links->arg);
 }
@@ -194,11 +233,10 @@ void links_destroy(struct links *links)
         link_destroy(links->children[i]->link);
         tree_free(&links->children[i]->branch);
         nodeset_free(&links->children[i]->reach);
+        forget(&links->children[i]->held);
         free(links->children[i]);
     }
-    for (size_t i = 0; i < links->history_count; i++)
-        buffer_free(&links->history[i].body);
-    free(links->history);
+    forget(&links->history);
     free(links->children);
     table_free(&links->by_node, NULL);
     table_free(&links->by_pid, NULL);
@@ -261,15 +299,6 @@ bool links_all_closed(const struct links *links)
     return links->closed == links->count;
 }
 
-static void record(struct links *links, const struct message *message)
-{
-    links->history = memory_grow(links->history, links->history_count, sizeof *links->history);
-    struct record *record = &links->history[links->history_count++];
-    *record = (struct record){.type = message->type};
-    struct bytes payload = message_encode(message, &record->body);
-    buffer_append(&record->body, payload);
-}
-
 /* Each level waits longer than the one below it, so that the node which is named is the one
  * that fell silent. */
 static double patience_for(const struct links *links, const struct child *child, enum ending how)
@@ -284,11 +313,12 @@ static double patience_for(const struct links *links, const struct child *child,
 
 void links_broadcast(struct links *links, const struct message *message)
 {
-    if (message->type == MESSAGE_JOB || message->type == MESSAGE_RANK_LEFT)
-        record(links, message);
-    else if (message->type == MESSAGE_END)
+    enum message_type type = message->type;
+    if (type == MESSAGE_JOB || type == MESSAGE_SURVEY || type == MESSAGE_RANK_LEFT)
+        record(&links->history, message);
+    else if (type == MESSAGE_END)
         links->ending = true;
-    else if (message->signal == SIGTSTP || message->signal == SIGCONT)
+    else if (type == MESSAGE_SIGNAL && (message->signal == SIGTSTP || message->signal == SIGCONT))
         links->suspended = message->signal == SIGTSTP;
 
     for (size_t i = 0; i < links->count; i++) {
@@ -306,8 +336,10 @@ void links_send(struct links *links, uint32_t node, const struct message *messag
         if (nodeset_contains(&links->children[i]->reach, node))
             child = links->children[i];
     }
-    if (child)
+    if (child && link_state(child->link) == LINK_UP)
         link_send(child->link, message);
+    else if (child && message_route(message->type) == ROUTE_ACROSS)
+        record(&child->held, message);
 }
 
 void links_flush(struct links *links)

@@ -45,7 +45,8 @@ bool links_all_closed(const struct links *links);
 
 void links_broadcast(struct links *links, const struct message *message);
 
-/* Sends MESSAGE to the child that is NODE or has it below. */
+/* Sends MESSAGE to the child that is NODE or has it below. One from another proxy waits until
+ * that child is up. */
 void links_send(struct links *links, uint32_t node, const struct message *message);
 
 /* Writes what is queued now, since the loop will not run for a while. */

@@ -21,9 +21,9 @@ int main(int argc, char **argv)
         descriptors_hide_inherited();
 
     struct error err;
-    if ((!guarded || guard_start(&err) == 0) && proxy_run(&err) == 0)
-        return 0;
-    if (err.text[0])
+    if (guarded && guard_start(&err) < 0) {
         fprintf(stderr, "hydra_proxy: %s\n", err.text);
-    return 1;
+        return 1;
+    }
+    return proxy_run();
 }

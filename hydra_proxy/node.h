@@ -2,7 +2,9 @@
 #pragma once
 
 #include "control/channel.h"
+#include "hydra_proxy/links.h"
 #include "job/roster.h"
+#include "process/scratch.h"
 #include "process/start.h"
 
 struct node {
@@ -12,14 +14,23 @@ struct node {
     uint32_t id;
     char *name;
     bool other_user; /* we were logged in as user@host */
+    struct scratch scratch;
     struct roster roster;
     struct nodeset reach; /* this node and those below it */
 };
 
 /* Ends the job with STATUS, for a reason that lies with PROC. */
-static inline void node_report_failure(struct node *node, struct proc proc, uint32_t status,
-                                       const char *why)
-{
-    struct message message = {.type = MESSAGE_RANK_FAILED, .proc = proc, .failure = {status, why}};
-    channel_send(&node->parent, &message);
-}
+void node_report_failure(struct node *node, struct proc proc, uint32_t status, const char *why);
+
+/* Has mpiexec tell the user something about this node. */
+void node_say(struct node *node, const char *text);
+
+/* mpiexec answers CALL with the name of the new job. */
+void node_ask_to_spawn(struct node *node, struct proc proc, uint32_t call,
+                       const struct job_spec *spec);
+
+/* Sends a message for another proxy one step on its way. */
+void node_send_across(struct node *node, struct links *links, const struct message *message);
+
+/* Whether so many ranks outnumber the CPUs that we may use. */
+bool node_is_oversubscribed(size_t ranks);

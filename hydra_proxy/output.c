@@ -20,9 +20,12 @@
  * bar that never pauses, so it is also sent when it grows old. */
 #define PAUSE_SECONDS 0.25
 #define OLD_SECONDS 2.0
+#define BUFFER_CUT_SECONDS 30.0
 
 enum {
     STDIO_BLOCK = 4096,
+    RUNTIME_BUFFER = 8192,
+    RUNTIME_BUFFER_SLACK = 512,
     BULK_SIZE = 32 << 10, /* so much at once is worth a larger pipe, and a splice */
     BUSY_PIPES_MAX = 16,  /* past a limit for each user, Linux makes new pipes tiny */
 };
@@ -42,6 +45,8 @@ struct outlet {
     struct event *readable;
     struct buffer held; /* the unfinished line */
     size_t burst;       /* bytes since the pipe was last empty at the end of a line */
+    size_t last_write;  /* the size of what the unfinished line came with */
+    bool left_some;     /* of that in the pipe */
     double held_since;
     struct event *timer;
     bool is_stalled;
@@ -177,6 +182,7 @@ static bool splice_lines(struct outlet *outlet, size_t count)
     outflow_splice(&output->flows[outlet->key.stream], &node->parent, &message, outlet->fd, whole);
     buffer_resize(&outlet->held, 0);
     note_taken(outlet, whole, true);
+    outlet->left_some = whole < count;
     if (whole == count)
         outlet->burst = 0;
     return true;
@@ -187,6 +193,14 @@ static void on_timer(void *arg)
     struct outlet *outlet = arg;
     if (bytes_in_pipe(outlet) == 0)
         send_front(outlet, outlet->held.len);
+}
+
+/* Python and C++ empty their buffers between two items of a line, when they are about full. */
+static bool looks_like_full_buffer(size_t size)
+{
+    size_t shifted = size + RUNTIME_BUFFER_SLACK;
+    return shifted >= RUNTIME_BUFFER &&
+           shifted % RUNTIME_BUFFER <= (size_t)2 * RUNTIME_BUFFER_SLACK;
 }
 
 /* stdio writes whole blocks, wherever in a line they end. That is no prompt, and the rest of the
@@ -200,7 +214,10 @@ static void time_unfinished_line(struct outlet *outlet)
     if (!outlet->timer)
         outlet->timer = loop_timer(outlet->output->node->loop, on_timer, outlet);
     double until_old = outlet->held_since + OLD_SECONDS - loop_now();
-    loop_after(outlet->timer, MAX(0, MIN(PAUSE_SECONDS, until_old)));
+    if (looks_like_full_buffer(outlet->last_write))
+        loop_after(outlet->timer, BUFFER_CUT_SECONDS);
+    else
+        loop_after(outlet->timer, MAX(0, MIN(PAUSE_SECONDS, until_old)));
 }
 
 static void on_readable(void *arg)
@@ -211,6 +228,9 @@ static void on_readable(void *arg)
         stall(outlet);
         return;
     }
+    if (!outlet->left_some)
+        outlet->last_write = count;
+    outlet->left_some = false;
     bool is_bulk = count >= BULK_SIZE;
     if (is_bulk)
         enlarge(outlet);

@@ -21,6 +21,7 @@ struct pmi_client {
     struct connection *connection;
     struct pmi_session *session;
     bool refused;
+    bool has_spoken;
 };
 
 static void send_up(const struct pmi_client *client, struct message message)
@@ -68,6 +69,8 @@ static void on_put(void *arg, const char *key, const char *value)
 static const char *on_get(void *arg, const char *job, const char *key)
 {
     const struct pmi_client *client = arg;
+    if (text_equal(key, "PMI_hwloc_xmlfile"))
+        return hardware_xml_path(client->context->hardware);
     return wireup_get(client->context->wireup, job, key);
 }
 
@@ -107,21 +110,27 @@ static void on_node_get(void *arg, uint32_t call, const char *key, bool wait)
     wireup_node_get(client->context->wireup, client->proc, call, key, wait);
 }
 
+static void ask_for_name(void *arg, uint32_t call, enum name_operation operation,
+                         const char *service, const char *port)
+{
+    struct name_request request = {
+        .call = call, .operation = operation, .service = service, .value = bytes_of(port)};
+    send_up(arg, (struct message){.type = MESSAGE_NAME, .name = request});
+}
+
 static void on_publish(void *arg, uint32_t call, const char *service, const char *port)
 {
-    send_up(arg,
-            (struct message){.type = MESSAGE_NAME, .name = {call, NAME_PUBLISH, service, port}});
+    ask_for_name(arg, call, NAME_PUBLISH, service, port);
 }
 
 static void on_lookup(void *arg, uint32_t call, const char *service)
 {
-    send_up(arg, (struct message){.type = MESSAGE_NAME, .name = {call, NAME_LOOKUP, service, ""}});
+    ask_for_name(arg, call, NAME_LOOKUP, service, "");
 }
 
 static void on_unpublish(void *arg, uint32_t call, const char *service)
 {
-    send_up(arg,
-            (struct message){.type = MESSAGE_NAME, .name = {call, NAME_UNPUBLISH, service, ""}});
+    ask_for_name(arg, call, NAME_UNPUBLISH, service, "");
 }
 
 static void copy_info(const struct pmi_spawn_app *from, const char *key, char **slot)
@@ -149,10 +158,8 @@ static void on_spawn(void *arg, uint32_t call, const struct pmi_spawn *spawn)
         if (kinds)
             job_spec_preput(spec, MEMORY_KINDS_KEY, kinds);
     }
-    struct buffer packed = {0};
-    job_spec_pack(&packed, spec);
-    send_up(arg, (struct message){.type = MESSAGE_SPAWN, .spawn = {call, buffer_bytes(&packed)}});
-    buffer_free(&packed);
+    const struct pmi_client *client = arg;
+    node_ask_to_spawn(client->context->node, client->proc, call, spec);
     job_spec_destroy(spec);
 }
 
@@ -205,6 +212,7 @@ static void serve(struct pmi_client *client)
         if (result != DECODE_OK)
             break;
         served += used;
+        client->has_spoken = true;
     }
     connection_consume(client->connection, served);
     bool piling_up = pmi_session_is_waiting(client->session) && in.len - served > PMI_REQUEST_MAX;
@@ -338,7 +346,9 @@ bool pmi_client_has_closed(const struct pmi_client *client)
     return client->refused || connection_ended(client->connection);
 }
 
-bool pmi_client_is_in_mpi(const struct pmi_client *client)
+enum rank_use pmi_client_use(const struct pmi_client *client)
 {
-    return pmi_session_is_open(client->session) || connection_input(client->connection).len > 0;
+    if (pmi_session_is_open(client->session) || connection_input(client->connection).len > 0)
+        return USE_OPEN;
+    return client->has_spoken ? USE_FINALIZED : USE_NONE;
 }

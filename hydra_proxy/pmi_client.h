@@ -2,6 +2,7 @@
  * this node's wire-up and mpiexec on the other. */
 #pragma once
 
+#include "hydra_proxy/hardware.h"
 #include "hydra_proxy/wireup.h"
 
 enum {
@@ -20,6 +21,7 @@ struct pmi_client_host {
 struct pmi_context {
     struct node *node;
     struct wireup *wireup;
+    struct hardware *hardware;
     const struct pmi_client_host *host;
     void *arg;
     struct pmi_client *favoured[FAVOURED_CLIENTS]; /* served last; NULL where there is none */
@@ -38,5 +40,5 @@ void pmi_client_answer(struct pmi_client *client, uint32_t call, bool ok, const 
 void pmi_client_catch_up(struct pmi_client *client);
 bool pmi_client_has_closed(const struct pmi_client *client);
 
-/* Between init and finalize, or in the middle of a request. */
-bool pmi_client_is_in_mpi(const struct pmi_client *client);
+/* The middle of a request counts as open. */
+enum rank_use pmi_client_use(const struct pmi_client *client);

@@ -52,6 +52,11 @@ static struct seat *seat_of(const struct pmi_service *service, struct proc proc)
     return table_get(&service->seats, KEY_OF(proc));
 }
 
+static enum rank_use use_of(const struct seat *seat)
+{
+    return seat && seat->client ? pmi_client_use(seat->client) : USE_NONE;
+}
+
 static void free_seat(void *value)
 {
     struct seat *seat = value;
@@ -85,7 +90,7 @@ static int on_claim(void *arg, struct pmi_client *client, struct proc proc, stru
         return error_set(err, "rank %u does not run on this node", proc.rank);
     if (seat->client) {
         pmi_client_catch_up(seat->client);
-        if (!pmi_client_has_closed(seat->client) || pmi_client_is_in_mpi(seat->client))
+        if (!pmi_client_has_closed(seat->client) || use_of(seat) == USE_OPEN)
             return error_set(err, "rank %u is already connected", proc.rank);
         pmi_client_destroy(seat->client);
     }
@@ -95,16 +100,19 @@ static int on_claim(void *arg, struct pmi_client *client, struct proc proc, stru
 }
 
 static void report_end(const struct pmi_service *service, struct proc proc, enum rank_fate fate,
-                       bool in_mpi)
+                       enum rank_use use)
 {
-    struct message ended = {.type = MESSAGE_RANK_ENDED, .proc = proc, .ended = {fate, 0, in_mpi}};
+    struct message ended = {.type = MESSAGE_RANK_ENDED, .proc = proc};
+    ended.ended.fate = fate;
+    ended.ended.in_mpi = use == USE_OPEN;
+    ended.ended.used_pmi = use != USE_NONE;
     wireup_rank_ended(service->context.wireup, &ended);
 }
 
 static void on_hang_up(void *arg)
 {
     const struct seat *seat = arg;
-    report_end(seat->service, seat->proc, RANK_HUNG_UP, pmi_client_is_in_mpi(seat->client));
+    report_end(seat->service, seat->proc, RANK_HUNG_UP, use_of(seat));
 }
 
 static void on_closed(void *arg, struct pmi_client *client)
@@ -116,7 +124,7 @@ static void on_closed(void *arg, struct pmi_client *client)
         drop_stranger(service, client);
     } else if (seat->access == ACCESS_SINGLETON) {
         report_end(service, proc, RANK_EXITED, pmi_service_remove(service, proc));
-    } else if (!seat->hang_up && (seat->access == ACCESS_SOCKET || pmi_client_is_in_mpi(client))) {
+    } else if (!seat->hang_up && (seat->access == ACCESS_SOCKET || use_of(seat) == USE_OPEN)) {
         seat->hang_up = loop_timer(service->context.node->loop, on_hang_up, seat);
         loop_after(seat->hang_up, EXIT_WAIT_SECONDS);
     }
@@ -124,11 +132,12 @@ static void on_closed(void *arg, struct pmi_client *client)
 
 static const struct pmi_client_host client_host = {on_claim, on_closed};
 
-struct pmi_service *pmi_service_create(struct node *node, struct wireup *wireup)
+struct pmi_service *pmi_service_create(struct node *node, struct wireup *wireup,
+                                       struct hardware *hardware)
 {
     struct pmi_service *service = memory_zeroed(1, sizeof *service);
-    service->context =
-        (struct pmi_context){.node = node, .wireup = wireup, .host = &client_host, .arg = service};
+    service->context = (struct pmi_context){
+        .node = node, .wireup = wireup, .hardware = hardware, .host = &client_host, .arg = service};
     return service;
 }
 
@@ -213,18 +222,17 @@ int pmi_service_attach(struct pmi_service *service, struct proc proc, uint16_t p
 
 bool pmi_service_is_in_mpi(const struct pmi_service *service, struct proc proc)
 {
-    const struct seat *seat = seat_of(service, proc);
-    return seat && seat->client && pmi_client_is_in_mpi(seat->client);
+    return use_of(seat_of(service, proc)) == USE_OPEN;
 }
 
-bool pmi_service_remove(struct pmi_service *service, struct proc proc)
+enum rank_use pmi_service_remove(struct pmi_service *service, struct proc proc)
 {
     struct seat *seat = seat_of(service, proc);
     if (seat->client)
         pmi_client_catch_up(seat->client);
-    bool in_mpi = pmi_service_is_in_mpi(service, proc);
+    enum rank_use use = use_of(seat);
     free_seat(table_remove(&service->seats, KEY_OF(proc)));
-    return in_mpi;
+    return use;
 }
 
 void pmi_service_answer(struct pmi_service *service, struct proc proc, uint32_t call, bool ok,

@@ -2,11 +2,13 @@
  * singleton's own port), and what it means when that connection closes. */
 #pragma once
 
+#include "hydra_proxy/hardware.h"
 #include "hydra_proxy/wireup.h"
 
 struct pmi_service;
 
-struct pmi_service *pmi_service_create(struct node *node, struct wireup *wireup);
+struct pmi_service *pmi_service_create(struct node *node, struct wireup *wireup,
+                                       struct hardware *hardware);
 void pmi_service_destroy(struct pmi_service *service);
 
 /* PROC is running. Takes over FD, its socket, which is -1 if it will connect to a port. */
@@ -19,8 +21,8 @@ int pmi_service_listen(struct pmi_service *service, uint32_t job, struct error *
 int pmi_service_attach(struct pmi_service *service, struct proc proc, uint16_t port,
                        struct error *err);
 
-/* PROC has exited. Serves its last requests, and returns whether it left in the middle of MPI. */
-bool pmi_service_remove(struct pmi_service *service, struct proc proc);
+/* PROC has exited. Serves its last requests, and returns what it was last doing. */
+enum rank_use pmi_service_remove(struct pmi_service *service, struct proc proc);
 
 bool pmi_service_is_in_mpi(const struct pmi_service *service, struct proc proc);
 void pmi_service_answer(struct pmi_service *service, struct proc proc, uint32_t call, bool ok,

@@ -11,6 +11,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -66,6 +67,7 @@ static void advance(void *arg)
     struct proxy *proxy = arg;
     if (proxy->phase == PHASE_ENDING && node_is_clean(proxy)) {
         output_close_pipes(proxy->parts.output);
+        scratch_remove(&proxy->node.scratch);
         proxy->phase = PHASE_DRAINING;
     }
     if (proxy->phase == PHASE_DRAINING &&
@@ -95,6 +97,8 @@ static void end_job(struct proxy *proxy, enum ending how, int signal)
     leftovers_begin(&proxy->leftovers, how, signal, groups, ranks_running(proxy->ranks));
     free(groups);
     ranks_signal(proxy->ranks, how == ENDING_SIGNAL ? signal : SIGKILL);
+    if (how == ENDING_SIGNAL) /* a stopped rank could not act on it */
+        ranks_signal(proxy->ranks, SIGCONT);
     advance_soon(proxy);
 }
 
@@ -142,6 +146,14 @@ static int on_handed_back(struct proxy *proxy, uint32_t child, struct bytes pack
     return result;
 }
 
+static void on_crossing(struct proxy *proxy, const struct message *message)
+{
+    if (message->modex.to == proxy->node.id)
+        pmix_door_deliver(proxy->parts.pmix, message);
+    else
+        node_send_across(&proxy->node, proxy->links, message);
+}
+
 static int on_child_message(void *arg, uint32_t child, const struct message *message,
                             struct error *err)
 {
@@ -149,6 +161,10 @@ static int on_child_message(void *arg, uint32_t child, const struct message *mes
     if (message_check_proc(message, &proxy->node.roster, err) < 0)
         return -1;
     switch (message->type) {
+    case MESSAGE_MODEX_REQUEST:
+    case MESSAGE_MODEX_REPLY:
+        on_crossing(proxy, message);
+        return 0;
     case MESSAGE_OUTPUT:
         if (!proxy->orphaned)
             output_pass_on(proxy->parts.output, message);
@@ -192,10 +208,21 @@ static const struct links_host links_host = {
 
 /* ---- from the parent ---- */
 
-static void on_answer(void *arg, struct proc proc, uint32_t call, const char *value)
+static void answer(const struct proxy *proxy, struct proc proc, uint32_t call, bool ok,
+                   struct bytes value)
 {
-    const struct proxy *proxy = arg;
-    pmi_service_answer(proxy->parts.pmi, proc, call, true, value);
+    if (call & PMIX_HOST_CALL) {
+        pmix_door_answer(proxy->parts.pmix, call, ok, value);
+        return;
+    }
+    char *text = value.data ? text_from_bytes(value) : NULL;
+    pmi_service_answer(proxy->parts.pmi, proc, call, ok, text);
+    free(text);
+}
+
+static void on_answer(void *arg, struct proc proc, uint32_t call, struct bytes value)
+{
+    answer(arg, proc, call, true, value);
 }
 
 static void create_parts(struct proxy *proxy, const struct setup *setup)
@@ -212,9 +239,12 @@ static void create_parts(struct proxy *proxy, const struct setup *setup)
     struct ranks_context *parts = &proxy->parts;
     parts->node = node;
     parts->wireup = wireup_create(node, proxy->links, on_answer, proxy);
-    parts->pmi = pmi_service_create(node, parts->wireup);
+    parts->hardware = hardware_create(node);
+    parts->pmi = pmi_service_create(node, parts->wireup, parts->hardware);
     parts->input = input_create(node, (int)setup->stdin_fd);
     parts->output = output_create(node);
+    parts->pmix = pmix_door_create(&(struct pmix_host_context){node, proxy->links, parts->wireup,
+                                                               parts->output, parts->hardware});
     proxy->ranks = ranks_create(parts);
     proxy->leftovers = (struct leftovers){.node = node, .output = parts->output};
 }
@@ -254,6 +284,16 @@ static int add_job(struct proxy *proxy, struct bytes packed, struct error *err)
     return 0;
 }
 
+static int survey(struct proxy *proxy, struct bytes packed, struct error *err)
+{
+    struct job_spec *spec = job_spec_unpack(packed);
+    bool sound = spec && spec->apps[0].wdir;
+    if (sound)
+        hardware_report_slots(proxy->parts.hardware, spec);
+    job_spec_destroy(spec);
+    return sound ? 0 : error_set(err, "a malformed 'survey' message");
+}
+
 static int obey(struct proxy *proxy, const struct message *message, struct error *err)
 {
     const struct ranks_context *parts = &proxy->parts;
@@ -266,6 +306,16 @@ static int obey(struct proxy *proxy, const struct message *message, struct error
         return wireup_release(parts->wireup, message) ? 0 : error_set(err, "a stray release");
     case MESSAGE_JOB:
         return add_job(proxy, message->job, err);
+    case MESSAGE_SURVEY:
+        return survey(proxy, message->job, err);
+    case MESSAGE_RANK_EVENT:
+    case MESSAGE_EVENT:
+        pmix_door_deliver(parts->pmix, message);
+        return 0;
+    case MESSAGE_MODEX_REQUEST:
+    case MESSAGE_MODEX_REPLY:
+        on_crossing(proxy, message);
+        return 0;
     case MESSAGE_SIGNAL:
         ranks_signal(proxy->ranks, (int)message->signal);
         return 0;
@@ -281,8 +331,7 @@ static int obey(struct proxy *proxy, const struct message *message, struct error
         input_feed(parts->input, message->input);
         return 0;
     case MESSAGE_REPLY:
-        pmi_service_answer(parts->pmi, message->proc, message->reply.call, message->reply.ok,
-                           message->reply.value);
+        answer(proxy, message->proc, message->reply.call, message->reply.ok, message->reply.value);
         return 0;
     default:
         return error_set(err, "a message that a parent may not send now");
@@ -346,6 +395,8 @@ static void on_signal(void *arg)
 {
     struct proxy *proxy = arg;
     int number = signals_next(event_get_fd(proxy->signals));
+    if (number == SIGUSR1 || number == SIGUSR2)
+        return;
     if (number == SIGCHLD) {
         reap(proxy);
     } else if (number && proxy->phase == PHASE_UNCONFIGURED) {
@@ -358,12 +409,23 @@ static void on_signal(void *arg)
     }
 }
 
+/* Moves an end of the channel away from FD, where a library might read or print. */
+static int take_over(int fd, int replacement)
+{
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    fcntl(moved, F_SETFL, O_NONBLOCK);
+    dup2(replacement, fd);
+    return moved;
+}
+
 static int open_proxy(struct proxy *proxy, struct error *err)
 {
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    /* Whoever sends SIGUSR1 to every process of a job means the ranks, which have it already. */
+    static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
     struct node *node = &proxy->node;
-    int signal_fd = signals_open(endings, COUNT_OF(endings), err);
-    if (signal_fd < 0 || starter_init(&node->starter, err) < 0)
+    int signal_fd = signals_open(handled, COUNT_OF(handled), err);
+    if (signal_fd < 0 || starter_init(&node->starter, err) < 0 ||
+        scratch_choose(&node->scratch, err) < 0)
         return -1;
     /* The death of our watcher then wakes us as that of a child does. */
     proxy->watcher = getppid();
@@ -375,10 +437,12 @@ static int open_proxy(struct proxy *proxy, struct error *err)
         return -1;
     proxy->signals = loop_watch(node->loop, signal_fd, on_signal, proxy);
     proxy->poll = loop_timer(node->loop, advance, proxy);
-    setsockopt(STDOUT_FILENO, SOL_SOCKET, SO_SNDBUF, &(int){PEEK_PIPE_SIZE}, sizeof(int));
-    fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);
-    fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK);
-    channel_open(&node->parent, node->loop, STDIN_FILENO, STDOUT_FILENO, on_parent, proxy);
+    int from_parent = take_over(STDIN_FILENO, node->starter.null_fd);
+    int to_parent = take_over(STDOUT_FILENO, STDERR_FILENO);
+    if (from_parent < 0 || to_parent < 0)
+        return error_from_errno(err, "cannot move the channel");
+    setsockopt(to_parent, SOL_SOCKET, SO_SNDBUF, &(int){PEEK_PIPE_SIZE}, sizeof(int));
+    channel_open(&node->parent, node->loop, from_parent, to_parent, on_parent, proxy);
 
     struct buffer greeting = {0};
     greeting_encode(&greeting);
@@ -387,13 +451,18 @@ static int open_proxy(struct proxy *proxy, struct error *err)
     return 0;
 }
 
-static void close_proxy(struct proxy *proxy)
+/* False if libpmix is still running, and so nothing could be freed. */
+static bool close_proxy(struct proxy *proxy)
 {
+    scratch_free(&proxy->node.scratch);
+    if (!pmix_door_destroy(proxy->parts.pmix))
+        return false;
     leftovers_free(&proxy->leftovers);
     ranks_destroy(proxy->ranks);
     output_destroy(proxy->parts.output);
     input_destroy(proxy->parts.input);
     pmi_service_destroy(proxy->parts.pmi);
+    hardware_destroy(proxy->parts.hardware);
     wireup_destroy(proxy->parts.wireup);
     links_destroy(proxy->links);
     channel_close(&proxy->node.parent);
@@ -402,17 +471,24 @@ static void close_proxy(struct proxy *proxy)
     loop_destroy(proxy->node.loop);
     roster_free(&proxy->node.roster);
     nodeset_free(&proxy->node.reach);
+    starter_free(&proxy->node.starter);
     free(proxy->node.name);
+    return true;
 }
 
-int proxy_run(struct error *err)
+int proxy_run(void)
 {
     struct proxy proxy = {0};
-    int result = open_proxy(&proxy, err);
-    if (result == 0)
+    struct error err;
+    bool failed = open_proxy(&proxy, &err) < 0;
+    if (!failed) {
         event_base_dispatch(proxy.node.loop);
-    if (proxy.orphaned && (proxy.leftovers.how != ENDING_SUCCESS || proxy.why_orphaned.text[0]))
-        result = error_set(err, "%s", proxy.why_orphaned.text);
-    close_proxy(&proxy);
-    return result;
+        err = proxy.why_orphaned;
+        failed = proxy.orphaned && (proxy.leftovers.how != ENDING_SUCCESS || err.text[0]);
+    }
+    if (err.text[0])
+        fprintf(stderr, "hydra_proxy: %s\n", err.text);
+    if (!close_proxy(&proxy))
+        _exit(failed);
+    return failed;
 }

@@ -2,8 +2,6 @@
  * messages between the parent, the child proxies and the modules that look after the ranks. */
 #pragma once
 
-#include "base/error.h"
-
-/* Runs with the channel on stdin and stdout. When it returns, the node is clean; it fails if
- * the parent went away or broke the protocol. */
-int proxy_run(struct error *err);
+/* Runs with the channel on stdin and stdout, until the node is clean. Returns the exit status,
+ * which is 1 if the parent went away or broke the protocol. */
+int proxy_run(void);

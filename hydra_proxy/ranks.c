@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "hydra_proxy/absence.h"
 #include "hydra_proxy/command.h"
 #include "process/descriptors.h"
 #include "process/family.h"
@@ -46,6 +47,7 @@ struct ranks {
     bool stopped;
     LIST_HEAD(, rank) running;
     struct table by_pid;
+    struct absence *absence;
 };
 
 /* Everything that leads to one rank. */
@@ -99,7 +101,27 @@ static int prepare_app(const struct ranks *ranks, struct batch *batch, const str
         environment_set_number(env, "PMI_FD", (uint32_t)ranks->pmi_fd);
         environment_set_number(env, "PMI_SIZE", batch->spec->map.size);
     }
+    pmix_door_describe_job(ranks->context.pmix, batch->spec, env);
     return 0;
+}
+
+static int prepare_rank(const struct ranks *ranks, struct batch *batch, struct proc proc,
+                        const struct binding *binding, struct error *err)
+{
+    /* Scripts that pick a GPU read one or another of these. */
+    static const char *const local_rank_names[] = {
+        "MPI_LOCALRANKID",
+        "PMI_LOCAL_RANK",
+        "PALS_LOCAL_RANKID",
+        "OMPI_COMM_WORLD_LOCAL_RANK",
+    };
+    struct environment *env = &batch->command.env;
+    environment_set_number(env, batch->port ? "PMI_ID" : "PMI_RANK", proc.rank);
+    for (size_t i = 0; i < COUNT_OF(local_rank_names); i++)
+        environment_set_number(env, local_rank_names[i], batch->started);
+    for (size_t i = 0; i < binding->env.count; i++)
+        environment_put(env, binding->env.items[i]);
+    return pmix_door_describe_rank(ranks->context.pmix, proc, env, err);
 }
 
 static struct rank *adopt(const struct ranks *ranks, struct proc proc, struct plumbing *plumbing)
@@ -120,8 +142,10 @@ static struct rank *begin_rank(struct ranks *ranks, struct batch *batch, struct 
     bool is_first = command->app != app;
     if (is_first && prepare_app(ranks, batch, app, err) < 0)
         return NULL;
-    environment_set_number(&command->env, batch->port ? "PMI_ID" : "PMI_RANK", proc.rank);
-    environment_set_number(&command->env, "MPI_LOCALRANKID", batch->started);
+    const struct binding *binding =
+        hardware_binding(ranks->context.hardware, proc.job, batch->started);
+    if (prepare_rank(ranks, batch, proc, binding, err) < 0)
+        return NULL;
 
     struct plumbing plumbing;
     struct starting *starting = NULL;
@@ -132,6 +156,7 @@ static struct rank *begin_rank(struct ranks *ranks, struct batch *batch, struct 
                       plumbing.output[STREAM_STDERR].theirs},
             .extra_fd = batch->port ? 0 : plumbing.pmi.theirs,
             .extra_target = ranks->pmi_fd,
+            .affinity = &binding->affinity,
         };
         if (is_first)
             pid = command_start(command, ranks->context.node, plan, err);
@@ -166,6 +191,7 @@ static void await_rank(struct ranks *ranks, struct rank *rank)
         free(rank);
         return;
     }
+    pmix_door_add_rank(ranks->context.pmix);
     LIST_INSERT_HEAD(&ranks->running, rank, others);
     table_put(&ranks->by_pid, KEY_OF(rank->pid), rank);
 }
@@ -220,6 +246,7 @@ struct ranks *ranks_create(const struct ranks_context *context)
     ranks->context = *context;
     ranks->pmi_fd = descriptors_first_private(LOWEST_PMI_FD);
     STAILQ_INIT(&ranks->batches);
+    ranks->absence = absence_create(context->node, context->wireup, context->pmi, context->pmix);
     ranks->start_more = loop_timer(context->node->loop, start_more, ranks);
     return ranks;
 }
@@ -230,6 +257,7 @@ void ranks_destroy(struct ranks *ranks)
         return;
     ranks_stop_starting(ranks);
     table_free(&ranks->by_pid, free);
+    absence_destroy(ranks->absence);
     loop_forget(&ranks->start_more);
     free(ranks);
 }
@@ -261,19 +289,45 @@ static int queue_batch(struct ranks *ranks, struct batch batch, struct error *er
     return 0;
 }
 
+static void report_places(const struct ranks *ranks, const struct batch *batch)
+{
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const struct binding *binding = hardware_binding(ranks->context.hardware, 0, i);
+        struct message message = {.type = MESSAGE_PLACED, .proc = {0, batch->ranks[i]}};
+        message.placed.cpus = binding->cpus;
+        message.placed.gpus = binding->gpus;
+        channel_send(&ranks->context.node->parent, &message);
+    }
+}
+
+static int add_batch(struct ranks *ranks, struct batch batch, struct error *err)
+{
+    const struct ranks_context *context = &ranks->context;
+    const struct job_spec *spec = batch.spec;
+    if (batch.count > 0 &&
+        hardware_bind(context->hardware, spec, batch.ranks, batch.count, err) < 0)
+        return -1;
+    if (spec->dry_run) {
+        report_places(ranks, &batch);
+        return 0;
+    }
+    if (pmix_door_add_job(context->pmix, spec, err) < 0)
+        return -1;
+    if (batch.count == 0)
+        return 0;
+    if (!spec->client_port)
+        return queue_batch(ranks, batch, err);
+    struct proc singleton = {spec->id, 0};
+    return pmi_service_attach(context->pmi, singleton, (uint16_t)spec->client_port, err);
+}
+
 void ranks_add_job(struct ranks *ranks, const struct job_spec *spec)
 {
     struct batch batch = {.spec = spec};
     batch.ranks = wireup_local_ranks(ranks->context.wireup, spec->id, &batch.count);
-    if (batch.count == 0 || ranks->stopped)
-        return;
-    struct proc first = {spec->id, batch.ranks[0]};
     struct error err;
-    int result = spec->client_port ? pmi_service_attach(ranks->context.pmi, first,
-                                                        (uint16_t)spec->client_port, &err)
-                                   : queue_batch(ranks, batch, &err);
-    if (result < 0)
-        fail(ranks, first, 1, &err);
+    if (!ranks->stopped && add_batch(ranks, batch, &err) < 0)
+        fail(ranks, (struct proc){spec->id, batch.count ? batch.ranks[0] : 0}, 1, &err);
 }
 
 bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status)
@@ -285,7 +339,13 @@ bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status)
     bool killed = WIFSIGNALED(wait_status);
     message.ended.fate = killed ? RANK_KILLED : RANK_EXITED;
     message.ended.code = killed ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
-    message.ended.in_mpi = pmi_service_remove(ranks->context.pmi, rank->proc);
+    enum rank_use pmi = pmi_service_remove(ranks->context.pmi, rank->proc);
+    enum rank_use pmix = pmix_door_remove_rank(ranks->context.pmix, rank->proc);
+    message.ended.in_mpi = pmi == USE_OPEN || pmix == USE_OPEN;
+    message.ended.used_pmi = pmi != USE_NONE;
+    message.ended.used_pmix = pmix != USE_NONE;
+    if (pmi == USE_NONE && pmix == USE_NONE)
+        absence_note(ranks->absence, rank->proc);
     /* The rank's own complaint reads better before ours. */
     if (wait_status != 0)
         output_catch_up(ranks->context.output, rank->proc);
@@ -343,6 +403,11 @@ static bool listens_for_deaths(pid_t pid, void *arg)
 
 void ranks_announce_death(struct ranks *ranks, uint32_t job)
 {
+    const struct rank *rank = LIST_FIRST(&ranks->running);
+    while (rank && !pmi_service_is_in_mpi(ranks->context.pmi, rank->proc))
+        rank = LIST_NEXT(rank, others);
+    if (!rank) /* which spares a walk through /proc */
+        return;
     size_t count;
     pid_t *pids = family_select(listens_for_deaths, &(struct survivors){ranks, job}, &count);
     for (size_t i = 0; i < count; i++)

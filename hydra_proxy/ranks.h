@@ -5,11 +5,14 @@
 #include "hydra_proxy/input.h"
 #include "hydra_proxy/output.h"
 #include "hydra_proxy/pmi_service.h"
+#include "hydra_proxy/pmix_door.h"
 
 struct ranks_context {
     struct node *node;
     struct wireup *wireup;
+    struct hardware *hardware;
     struct pmi_service *pmi;
+    struct pmix_door *pmix;
     struct input *input;
     struct output *output;
 };

@@ -38,29 +38,39 @@ struct wireup {
     struct table stores_by_name;
 };
 
-/* Fence data is a series of (job, exported puts), and empty if nothing new was put. */
+/* Fence data is a series of (job, exported puts) and (OPAQUE, bytes), and empty if there are none.
+ */
+#define OPAQUE UINT32_MAX
+
+static void add_section(struct buffer *data, uint32_t job, struct bytes contents)
+{
+    if (contents.len > 0) {
+        pack_u32(data, job);
+        pack_bytes(data, contents);
+    }
+}
+
 static void collect(void *arg, struct bytes id, uint32_t job, struct buffer *data)
 {
     const struct wireup *wireup = arg;
     struct buffer puts = {0};
     struct bytes audience = fence_id_has_whole_job(id, job) ? bytes_of("") : fence_id_members(id);
     kvs_export(wireup->jobs[job].store, audience, &puts);
-    if (puts.len > 0) {
-        pack_u32(data, job);
-        pack_bytes(data, buffer_bytes(&puts));
-    }
+    add_section(data, job, buffer_bytes(&puts));
     buffer_free(&puts);
 }
 
-static bool learn(const struct wireup *wireup, struct bytes data)
+static bool learn(const struct wireup *wireup, struct bytes data, struct buffer *opaque)
 {
     struct unpack in = {.rest = data};
     while (in.rest.len > 0) {
         uint32_t job = unpack_u32(&in);
-        struct bytes puts = unpack_bytes(&in);
-        if (in.failed || job >= wireup->job_count)
+        struct bytes contents = unpack_bytes(&in);
+        if (in.failed || (job != OPAQUE && job >= wireup->job_count))
             return false;
-        if (wireup->jobs[job].store && !kvs_import(wireup->jobs[job].store, puts))
+        if (job == OPAQUE)
+            buffer_append(opaque, contents);
+        else if (wireup->jobs[job].store && !kvs_import(wireup->jobs[job].store, contents))
             return false;
     }
     return true;
@@ -82,15 +92,17 @@ static void release(void *arg, struct bytes id, struct bytes data, const struct 
         if (arrivals[i].child != NODE_NONE)
             links_send(wireup->links, arrivals[i].child, &message);
     }
-    bool sound = learn(wireup, data);
+    struct buffer opaque = {0};
+    bool sound = learn(wireup, data, &opaque);
     for (size_t i = 0; i < count; i++) {
         if (arrivals[i].child != NODE_NONE)
             continue;
         if (sound)
-            wireup->answer(wireup->arg, arrivals[i].proc, arrivals[i].call, NULL);
+            wireup->answer(wireup->arg, arrivals[i].proc, arrivals[i].call, buffer_bytes(&opaque));
         else
             node_report_failure(wireup->node, arrivals[i].proc, 1, "a barrier's data was garbled");
     }
+    buffer_free(&opaque);
 }
 
 static void report_absent(void *arg, struct proc absent)
@@ -171,7 +183,7 @@ void wireup_node_put(struct wireup *wireup, uint32_t job_id, const char *key, co
     for (size_t i = 0; i < job->wait_count; i++) {
         struct attribute_wait wait = job->waits[i];
         if (text_equal(wait.key, key)) {
-            wireup->answer(wireup->arg, wait.proc, wait.call, value);
+            wireup->answer(wireup->arg, wait.proc, wait.call, bytes_of(value));
             free(wait.key);
         } else {
             job->waits[kept++] = wait;
@@ -194,7 +206,7 @@ void wireup_node_get(struct wireup *wireup, struct proc proc, uint32_t call, con
     struct local_job *job = &wireup->jobs[proc.job];
     const char *value = kvs_get(job->attributes, key);
     if (value || !wait) {
-        wireup->answer(wireup->arg, proc, call, value);
+        wireup->answer(wireup->arg, proc, call, value ? bytes_of(value) : (struct bytes){0});
         return;
     }
     job->waits = memory_grow(job->waits, job->wait_count, sizeof *job->waits);
@@ -206,6 +218,17 @@ bool wireup_enter_fence(struct wireup *wireup, struct proc proc, uint32_t call, 
 {
     struct arrival arrival = {.child = NODE_NONE, .proc = proc, .call = call};
     return fences_arrive(wireup->fences, id, arrival, 1, bytes_of(""));
+}
+
+bool wireup_enter_for_node(struct wireup *wireup, uint32_t call, struct bytes id, struct bytes data)
+{
+    struct arrival arrival = {.child = NODE_NONE, .call = call};
+    uint32_t count = fence_id_count_on(id, &wireup->node->roster, wireup->node->id, &arrival.proc);
+    struct buffer section = {0};
+    add_section(&section, OPAQUE, data);
+    bool entered = fences_arrive(wireup->fences, id, arrival, count, buffer_bytes(&section));
+    buffer_free(&section);
+    return entered;
 }
 
 bool wireup_child_arrived(struct wireup *wireup, uint32_t child, const struct message *arrival)

@@ -5,8 +5,8 @@
 #include "hydra_proxy/links.h"
 #include "hydra_proxy/node.h"
 
-/* Ends a call that PROC waits in. VALUE may be NULL. */
-typedef void wireup_answer(void *arg, struct proc proc, uint32_t call, const char *value);
+/* Ends a call that PROC waits in. VALUE has no data if there is none. */
+typedef void wireup_answer(void *arg, struct proc proc, uint32_t call, struct bytes value);
 
 struct wireup;
 
@@ -28,6 +28,11 @@ void wireup_node_get(struct wireup *wireup, struct proc proc, uint32_t call, con
 
 /* PROC enters the fence ID. False if it is not a member, or the id is malformed. */
 bool wireup_enter_fence(struct wireup *wireup, struct proc proc, uint32_t call, struct bytes id);
+
+/* All members of ID on this node enter it at once, with DATA. The call ends with the data of all
+ * nodes, joined. False if no member is here. */
+bool wireup_enter_for_node(struct wireup *wireup, uint32_t call, struct bytes id,
+                           struct bytes data);
 
 /* Both return false for a message that fits no fence. */
 bool wireup_child_arrived(struct wireup *wireup, uint32_t child, const struct message *arrival);

@@ -56,6 +56,20 @@ void fence_id_pack(struct buffer *out, struct proc *members, size_t count, const
     pack_text(out, tag);
 }
 
+size_t fence_merge_members(struct proc *members, size_t count)
+{
+    qsort(members, count, sizeof *members, compare_procs);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_all = members[i].rank == RANK_ALL; /* which sorts last in its job */
+        while (kept > 0 && members[kept - 1].job == members[i].job &&
+               (is_all || members[kept - 1].rank == members[i].rank))
+            kept--;
+        members[kept++] = members[i];
+    }
+    return kept;
+}
+
 struct bytes fence_id_members(struct bytes id)
 {
     return unpack_bytes(&(struct unpack){.rest = id});
@@ -78,6 +92,27 @@ bool fence_id_has_whole_job(struct bytes id, uint32_t job)
             return true;
     }
     return false;
+}
+
+uint32_t fence_id_count_on(struct bytes id, const struct roster *roster, uint32_t node,
+                           struct proc *first)
+{
+    uint32_t total = 0;
+    struct unpack members = {.rest = fence_id_members(id)};
+    for (struct proc member; next_member(&members, &member);) {
+        uint32_t count = 0;
+        if (member.rank != RANK_ALL) {
+            count = roster_node_of(roster, member) == node;
+        } else {
+            uint32_t *ranks = rankmap_ranks_on(&roster_job(roster, member.job)->map, node, &count);
+            member.rank = count ? ranks[0] : 0;
+            free(ranks);
+        }
+        if (total == 0)
+            *first = member;
+        total += count;
+    }
+    return total;
 }
 
 struct fences *fences_create(const struct roster *roster, const struct nodeset *reach,

@@ -12,6 +12,13 @@
  * Members may be given in any order; this sorts them. */
 void fence_id_pack(struct buffer *out, struct proc *members, size_t count, const char *tag);
 
+/* Drops members that are named twice, alone or through RANK_ALL. Returns how many are left. */
+size_t fence_merge_members(struct proc *members, size_t count);
+
+/* How many ranks on NODE the members of ID stand for; *FIRST becomes one of them. */
+uint32_t fence_id_count_on(struct bytes id, const struct roster *roster, uint32_t node,
+                           struct proc *first);
+
 /* The part of an id that names the members, and whether they include the whole of JOB. */
 struct bytes fence_id_members(struct bytes id);
 bool fence_id_has_whole_job(struct bytes id, uint32_t job);

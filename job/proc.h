@@ -23,6 +23,13 @@ static inline bool proc_equal(struct proc a, struct proc b)
     return a.job == b.job && a.rank == b.rank;
 }
 
+/* What a rank has done with PMI, or with PMIx. */
+enum rank_use {
+    USE_NONE,
+    USE_OPEN, /* between init and finalize */
+    USE_FINALIZED,
+};
+
 /* How a rank stopped taking part. */
 enum rank_fate {
     RANK_EXITED,  /* with an exit code */

@@ -90,14 +90,20 @@ uint32_t *rankmap_ranks_on(const struct rankmap *map, uint32_t node, uint32_t *c
     return ranks;
 }
 
-/* Copies MAP with its nodes numbered in order of appearance, stopping after MAX_BLOCKS. */
-static struct rankmap renumber(const struct rankmap *map, size_t max_blocks)
+uint32_t rankmap_node_end(const struct rankmap *map)
 {
     uint32_t end = 0;
     for (size_t i = 0; i < map->block_count; i++) {
         if (nodes_of(&map->blocks[i]).end > end)
             end = nodes_of(&map->blocks[i]).end;
     }
+    return end;
+}
+
+/* Copies MAP with its nodes numbered in order of appearance, stopping after MAX_BLOCKS. */
+static struct rankmap renumber(const struct rankmap *map, size_t max_blocks)
+{
+    uint32_t end = rankmap_node_end(map);
     uint32_t *ordinals = memory_zeroed(end, sizeof *ordinals); /* from 1; 0 is not yet seen */
     uint32_t seen = 0;
     struct rankmap dense = {0};

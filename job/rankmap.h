@@ -25,6 +25,7 @@ void rankmap_append(struct rankmap *map, uint32_t node, uint32_t count);
 void rankmap_free(struct rankmap *map);
 
 uint32_t rankmap_node_of(const struct rankmap *map, uint32_t rank);
+uint32_t rankmap_node_end(const struct rankmap *map); /* one past the highest node */
 uint32_t rankmap_count_on(const struct rankmap *map, const struct nodeset *nodes);
 
 /* The ranks on NODE in ascending order. The caller frees them. */

@@ -1,8 +1,11 @@
 #include "job/spec.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct job_spec *job_spec_create(void)
 {
@@ -21,11 +24,19 @@ void job_spec_destroy(struct job_spec *spec)
         free(app->path);
         free(app->hosts);
         free(app->host_file);
+        strings_free(&app->psets);
     }
     free(spec->apps);
     free(spec->name);
     free(spec->parent_name);
     rankmap_free(&spec->map);
+    strings_free(&spec->node_names);
+    strings_free(&spec->binding.settings);
+    strings_free(&spec->binding.of_nodes);
+    strings_free(&spec->binding.of_ranks);
+    free(spec->pmix.secret);
+    free(spec->pmix.fabric_key);
+    free(spec->pmix.library);
     strings_free(&spec->env);
     strings_free(&spec->preput);
     free(spec);
@@ -61,7 +72,27 @@ bool job_spec_is_complete(const struct job_spec *spec)
             return false;
         size += spec->apps[i].size;
     }
-    return spec->name && size > 0 && size == spec->map.size;
+    size_t listed = spec->binding.of_ranks.count;
+    return spec->name && spec->pmix.secret && spec->pmix.fabric_key && size > 0 &&
+           size == spec->map.size && (listed == 0 || listed >= size) &&
+           rankmap_node_end(&spec->map) <= spec->node_names.count;
+}
+
+/* Open MPI numbers a job by what follows the '@', and would otherwise hash the name to 16 bits. */
+struct job_namespace job_namespace(const struct job_spec *spec, uint32_t job)
+{
+    struct job_namespace name;
+    snprintf(name.text, sizeof name.text, "volley-%.32s@%u", spec->pmix.secret, job + 1);
+    return name;
+}
+
+bool job_of_namespace(const struct job_spec *spec, const char *text, uint32_t *job)
+{
+    const char *at = strrchr(text, '@');
+    if (!at || !text_to_number(at + 1, UINT32_MAX, job))
+        return false;
+    --*job;
+    return text_equal(text, job_namespace(spec, *job).text);
 }
 
 static void pack_app(struct buffer *out, const struct app *app)
@@ -74,6 +105,7 @@ static void pack_app(struct buffer *out, const struct app *app)
     pack_text(out, app->path);
     pack_text(out, app->hosts);
     pack_text(out, app->host_file);
+    pack_strings(out, &app->psets);
 }
 
 static void unpack_app(struct unpack *in, struct app *app)
@@ -86,7 +118,43 @@ static void unpack_app(struct unpack *in, struct app *app)
     app->path = unpack_optional_text(in);
     app->hosts = unpack_optional_text(in);
     app->host_file = unpack_optional_text(in);
+    unpack_strings(in, &app->psets);
     in->failed |= app->argv.count == 0;
+}
+
+static void pack_binding(struct buffer *out, const struct binding_spec *binding)
+{
+    pack_u32(out, binding->needs_topology);
+    pack_strings(out, &binding->settings);
+    pack_strings(out, &binding->of_nodes);
+    pack_strings(out, &binding->of_ranks);
+    pack_u32(out, binding->report);
+}
+
+static void unpack_binding(struct unpack *in, struct binding_spec *binding)
+{
+    binding->needs_topology = unpack_at_most(in, 1);
+    unpack_strings(in, &binding->settings);
+    unpack_strings(in, &binding->of_nodes);
+    unpack_strings(in, &binding->of_ranks);
+    binding->report = unpack_at_most(in, 1);
+    in->failed |= binding->settings.count % 2 != 0;
+}
+
+static void pack_pmix(struct buffer *out, const struct pmix_spec *pmix)
+{
+    pack_text(out, pmix->secret);
+    pack_text(out, pmix->fabric_key);
+    pack_text(out, pmix->library);
+    pack_u32(out, pmix->eager);
+}
+
+static void unpack_pmix(struct unpack *in, struct pmix_spec *pmix)
+{
+    pmix->secret = unpack_optional_text(in);
+    pmix->fabric_key = unpack_optional_text(in);
+    pmix->library = unpack_optional_text(in);
+    pmix->eager = unpack_at_most(in, 1);
 }
 
 void job_spec_pack(struct buffer *out, const struct job_spec *spec)
@@ -102,6 +170,12 @@ void job_spec_pack(struct buffer *out, const struct job_spec *spec)
     pack_strings(out, &spec->preput);
     pack_u32(out, spec->pmi_port);
     pack_u32(out, spec->client_port);
+    pack_u32(out, spec->parent.job);
+    pack_u32(out, spec->parent.rank);
+    pack_strings(out, &spec->node_names);
+    pack_binding(out, &spec->binding);
+    pack_pmix(out, &spec->pmix);
+    pack_u32(out, spec->dry_run);
 }
 
 struct job_spec *job_spec_unpack(struct bytes packed)
@@ -119,6 +193,12 @@ struct job_spec *job_spec_unpack(struct bytes packed)
     unpack_strings(&in, &spec->preput);
     spec->pmi_port = unpack_at_most(&in, 1);
     spec->client_port = unpack_at_most(&in, UINT16_MAX);
+    spec->parent.job = unpack_u32(&in);
+    spec->parent.rank = unpack_u32(&in);
+    unpack_strings(&in, &spec->node_names);
+    unpack_binding(&in, &spec->binding);
+    unpack_pmix(&in, &spec->pmix);
+    spec->dry_run = unpack_at_most(&in, 1);
     if (unpack_finished(&in) && spec->app_count > 0 && spec->preput.count % 2 == 0)
         return spec;
     job_spec_destroy(spec);

@@ -10,21 +10,44 @@
 struct app {
     uint32_t size; /* 0, before placement, means one rank for each slot */
     struct strings argv;
-    struct strings env; /* NAME=VALUE, set by name; the last one wins */
-    bool inherit_env;   /* whether the job's environment lies under ENV */
-    char *wdir;         /* absolute */
-    char *path;         /* directories to search before PATH, or NULL */
-    char *hosts;        /* a host list for this app alone, or NULL */
-    char *host_file;    /* likewise, in a file */
+    struct strings env;   /* NAME=VALUE, set by name; the last one wins */
+    bool inherit_env;     /* whether the job's environment lies under ENV */
+    char *wdir;           /* absolute */
+    char *path;           /* directories to search before PATH, or NULL */
+    char *hosts;          /* a host list for this app alone, or NULL */
+    char *host_file;      /* likewise, in a file */
+    struct strings psets; /* the process sets that its ranks are in */
+};
+
+/* Each proxy works out its own bindings from this. */
+struct binding_spec {
+    bool needs_topology;     /* if not, the rest is empty */
+    struct strings settings; /* for policy_parse */
+    struct strings of_nodes; /* by node: a -bind-to value from the hostfile, or "" */
+    struct strings of_ranks; /* by rank: slots from a rank file; or empty */
+    bool report;
+};
+
+/* The same for all jobs of a run. */
+struct pmix_spec {
+    char *secret;     /* 128 random bits in hex, which make the namespaces unguessable */
+    char *fabric_key; /* another 128, as Open MPI spells them */
+    char *library;    /* the libpmix to serve with, or NULL */
+    bool eager;
 };
 
 struct job_spec {
     uint32_t id;
-    char *name;        /* as PMI clients know it */
-    char *parent_name; /* of the job that spawned this one, or NULL */
+    char *name;         /* as PMI clients know it */
+    char *parent_name;  /* of the job that spawned this one, or NULL */
+    struct proc parent; /* the rank that did */
     struct app *apps;
     size_t app_count;
     struct rankmap map;
+    struct strings node_names; /* by node */
+    struct binding_spec binding;
+    struct pmix_spec pmix;
+    bool dry_run;          /* proxies report the bindings, and start nothing */
     struct strings env;    /* of mpiexec */
     struct strings preput; /* key, value, key, value... stored before the ranks start */
     bool pmi_port;         /* ranks connect to a port, and inherit no socket */
@@ -41,6 +64,15 @@ uint32_t job_spec_appnum(const struct job_spec *spec, uint32_t rank);
 
 /* Whether the map covers exactly the ranks of the apps, and all that a start needs is there. */
 bool job_spec_is_complete(const struct job_spec *spec);
+
+/* A job's PMIx namespace. Any job of the run will do for SPEC. */
+#define JOB_SERVERS UINT32_MAX /* stands for the proxies themselves */
+struct job_namespace {
+    char text[64];
+};
+
+struct job_namespace job_namespace(const struct job_spec *spec, uint32_t job);
+bool job_of_namespace(const struct job_spec *spec, const char *text, uint32_t *job);
 
 void job_spec_pack(struct buffer *out, const struct job_spec *spec);
 struct job_spec *job_spec_unpack(struct bytes packed); /* NULL if malformed */

@@ -167,12 +167,19 @@ void console_write(struct console *console, struct proc proc, enum stream stream
     put(sink, data);
 }
 
+void console_print(struct console *console, enum stream stream, struct bytes lines)
+{
+    struct sink *sink = &console->sinks[sink_index(console, stream)];
+    if (sink->in_line)
+        put(sink, bytes_of("\n"));
+    put(sink, lines);
+}
+
 void console_say(struct console *console, const char *text)
 {
-    struct sink *sink = &console->sinks[sink_index(console, STREAM_STDERR)];
     buffer_resize(&console->scratch, 0);
-    buffer_printf(&console->scratch, "%smpiexec: %s\n", sink->in_line ? "\n" : "", text);
-    put(sink, buffer_bytes(&console->scratch));
+    buffer_printf(&console->scratch, "mpiexec: %s\n", text);
+    console_print(console, STREAM_STDERR, buffer_bytes(&console->scratch));
 }
 
 bool console_has_room(const struct console *console, enum stream stream)

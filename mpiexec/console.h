@@ -21,6 +21,9 @@ void console_destroy(struct console *console);
 void console_write(struct console *console, struct proc proc, enum stream stream,
                    struct bytes data);
 
+/* Writes whole lines of our own, with no label. */
+void console_print(struct console *console, enum stream stream, struct bytes lines);
+
 /* Writes "mpiexec: TEXT" to stderr, on a line of its own. */
 void console_say(struct console *console, const char *text);
 

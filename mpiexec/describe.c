@@ -2,10 +2,11 @@
 
 #include "base/text.h"
 #include "bootstrap/hostfile.h"
+#include "bootstrap/rankfile.h"
+#include "topology/slots.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -13,21 +14,73 @@ enum {
     MAPPING_LENGTH_MAX = 673
 };
 
-/* MPICH derives the names of shared-memory segments from it, so it must be unique. */
-static int name_job(struct job_spec *spec, struct error *err)
+static int check_slots(const struct strings *lists, struct error *err)
 {
-    uint64_t random;
-    if (getrandom(&random, sizeof random, 0) != sizeof random)
-        return error_from_errno(err, "cannot get a random number");
-    free(spec->name);
-    spec->name = text_format("volley_%016" PRIx64, random);
+    for (size_t rank = 0; rank < lists->count; rank++) {
+        struct slots slots = {0};
+        int result = slots_parse(&slots, lists->items[rank], err);
+        slots_free(&slots);
+        if (result < 0)
+            return error_prefix(err, "rank %zu of the rank file", rank);
+    }
     return 0;
 }
 
-static int complete(struct job_spec *spec, const struct request *request,
-                    struct placement *placement, struct error *err)
+static int place(struct job_spec *spec, const struct request *request, struct placement *placement,
+                 struct error *err)
 {
-    if (name_job(spec, err) < 0 || placement_place(placement, spec, err) < 0)
+    if (!request->rank_file || spec->id != 0)
+        return placement_place(placement, spec, err);
+    struct rankfile file = {0};
+    int result = rankfile_read(&file, request->rank_file, err);
+    if (result == 0)
+        result = check_slots(&file.slots, err);
+    if (result == 0)
+        result = placement_place_listed(placement, spec, &file.hosts, err);
+    strings_add_all(&spec->binding.of_ranks, &file.slots);
+    rankfile_free(&file);
+    return result;
+}
+
+static int parse_binding(const char *value, struct error *err)
+{
+    struct strings settings = {0};
+    strings_add(&settings, "bind-to");
+    strings_add(&settings, value);
+    struct policy *policy = policy_parse(&settings, err);
+    policy_destroy(policy);
+    strings_free(&settings);
+    return policy ? 0 : -1;
+}
+
+static int describe_nodes(struct job_spec *spec, const struct nodes *nodes, struct error *err)
+{
+    bool any_binding = false;
+    for (uint32_t node = 0; node < nodes->all.count; node++) {
+        strings_add(&spec->node_names, nodes_name(nodes, node));
+        const char *binding = nodes->bindings.items[node];
+        if (spec->id == 0 && *binding && parse_binding(binding, err) < 0)
+            return error_prefix(err, "binding= of %s", nodes_name(nodes, node));
+        any_binding |= spec->id == 0 && *binding;
+    }
+    if (any_binding)
+        strings_add_all(&spec->binding.of_nodes, &nodes->bindings);
+    spec->binding.needs_topology |= any_binding;
+    return 0;
+}
+
+int describe_place(struct job_spec *spec, const struct request *request,
+                   struct placement *placement, struct error *err)
+{
+    /* MPICH derives the names of shared-memory segments from the name, so it must be unique. */
+    char *digits = text_random(8, err);
+    if (!digits)
+        return -1;
+    free(spec->name);
+    spec->name = text_format("volley_%s", digits);
+    free(digits);
+    if (place(spec, request, placement, err) < 0 ||
+        describe_nodes(spec, &placement->nodes, err) < 0)
         return -1;
     spec->pmi_port = request->pmi_port;
 
@@ -52,20 +105,21 @@ static char *absolute(const char *base, const char *path)
     return path[0] == '/' ? text_copy(path) : text_format("%s/%s", base, path);
 }
 
-/* As the shell spells it, since a path through an automounter is the one that other nodes have. */
-static char *working_directory(const char *wdir, struct error *err)
+/* PATH, or without one the current directory, made absolute as the shell would spell it: a path
+ * through an automounter is the one that other nodes have. */
+static char *working_path(const char *path, struct error *err)
 {
-    if (wdir && wdir[0] == '/')
-        return text_copy(wdir);
+    if (path && path[0] == '/')
+        return text_copy(path);
     char *current = get_current_dir_name();
     if (!current) {
         error_from_errno(err, "cannot find the current directory");
         error_advise(err, "it may have been deleted: change to another, or use -wdir");
         return NULL;
     }
-    char *path = absolute(current, wdir);
+    char *resolved = absolute(current, path);
     free(current);
-    return path;
+    return resolved;
 }
 
 static int add_app(struct job_spec *spec, const struct segment *all, const struct segment *segment,
@@ -74,6 +128,7 @@ static int add_app(struct job_spec *spec, const struct segment *all, const struc
     struct app *app = job_spec_add_app(spec);
     app->size = segment->ranks;
     strings_add_all(&app->argv, &segment->argv);
+    strings_add_all(&app->psets, &segment->psets);
     app->path = segment->path ? text_copy(segment->path) : NULL;
     app->hosts = segment->hosts ? text_copy(segment->hosts) : NULL;
 
@@ -83,7 +138,7 @@ static int add_app(struct job_spec *spec, const struct segment *all, const struc
     strings_add_all(&app->env, &all->env);
     strings_add_all(&app->env, &segment->env);
 
-    app->wdir = working_directory(segment->wdir, err);
+    app->wdir = working_path(segment->wdir, err);
     return app->wdir ? 0 : -1;
 }
 
@@ -108,6 +163,36 @@ static int read_hosts(const struct request *request, struct job_spec *spec, stru
     return result;
 }
 
+static int describe_binding(struct job_spec *spec, const struct request *request,
+                            struct placement *placement, struct error *err)
+{
+    struct policy *policy = policy_parse(&request->binding, err);
+    if (!policy)
+        return -1;
+    struct binding_spec *binding = &spec->binding;
+    strings_add_all(&binding->settings, &request->binding);
+    binding->report = request->report_bindings || policy_is_verbose(policy);
+    binding->needs_topology = policy_binds(policy) || binding->report || request->rank_file;
+    placement->mapping = policy_node_mapping(policy);
+    policy_destroy(policy);
+    spec->dry_run = request->dry_run;
+    return 0;
+}
+
+static int describe_pmix(struct pmix_spec *pmix, const struct request *request, struct error *err)
+{
+    char *key = text_random(16, err);
+    if (!key)
+        return -1;
+    pmix->fabric_key = text_format("%.16s-%s", key, key + 16);
+    free(key);
+    pmix->eager = request->pmix_eager;
+    if (request->pmix_library && !(pmix->library = working_path(request->pmix_library, err)))
+        return -1;
+    pmix->secret = text_random(16, err);
+    return pmix->secret ? 0 : -1;
+}
+
 static int fill_first_job(struct job_spec *spec, const struct request *request,
                           struct placement *placement, struct error *err)
 {
@@ -119,7 +204,9 @@ static int fill_first_job(struct job_spec *spec, const struct request *request,
         strings_add(&spec->env, *entry);
     placement->nodes.pretend = request->launcher == LAUNCHER_FORK;
     placement->ranks_per_node = request->ranks_per_node;
-    if (read_hosts(request, spec, &placement->slots.hosts, err) < 0)
+    if (read_hosts(request, spec, &placement->slots.hosts, err) < 0 ||
+        describe_binding(spec, request, placement, err) < 0 ||
+        describe_pmix(&spec->pmix, request, err) < 0)
         return -1;
 
     if (request->singleton.port) {
@@ -127,7 +214,9 @@ static int fill_first_job(struct job_spec *spec, const struct request *request,
         spec->apps[0].size = 1;
         strings_add(&spec->apps[0].argv, "singleton");
     }
-    return complete(spec, request, placement, err);
+    if (placement->mapping.per_object && !request->rank_file)
+        return placement_enrol_all(placement, spec, err);
+    return describe_place(spec, request, placement, err);
 }
 
 struct job_spec *describe_first_job(const struct request *request, struct placement *placement,
@@ -155,6 +244,11 @@ int describe_spawned_job(struct job_spec *spec, const struct request *request,
     const struct app *parent_app = &parent_spec->apps[job_spec_appnum(parent_spec, parent.rank)];
     spec->id = roster->count;
     text_replace(&spec->parent_name, parent_spec->name);
+    spec->parent = parent;
+    const struct pmix_spec *pmix = &parent_spec->pmix;
+    text_replace(&spec->pmix.secret, pmix->secret);
+    text_replace(&spec->pmix.fabric_key, pmix->fabric_key);
+    spec->pmix.eager = pmix->eager;
     rankmap_free(&spec->map);
     strings_add_all(&spec->env, &parent_spec->env);
     for (size_t i = 0; i < spec->app_count; i++) {
@@ -162,12 +256,20 @@ int describe_spawned_job(struct job_spec *spec, const struct request *request,
         if (app->size == 0)
             return error_set(err, "it asks for no processes");
         app->inherit_env = parent_app->inherit_env;
+        struct strings own = app->env;
+        app->env = (struct strings){0};
         strings_add_all(&app->env, &parent_app->env);
+        strings_add_all(&app->env, &own);
+        strings_free(&own);
         resolve(&app->wdir, parent_app->wdir);
         if (app->host_file)
             resolve(&app->host_file, parent_app->wdir);
+        /* Reading a pipe could stop the loop for ever. */
+        struct stat file;
+        if (app->host_file && stat(app->host_file, &file) == 0 && !S_ISREG(file.st_mode))
+            return error_set(err, "the hostfile %s is not a regular file", app->host_file);
         if (!app->path && parent_app->path)
             app->path = text_copy(parent_app->path);
     }
-    return complete(spec, request, placement, err);
+    return describe_place(spec, request, placement, err);
 }

@@ -251,6 +251,10 @@ struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_even
     case EVENT_RANKS_ADDED:
         lifecycle->running += (uint64_t)event->number;
         break;
+    case EVENT_NOTHING_TO_RUN:
+        if (lifecycle->state == RUN_ACTIVE)
+            enter(lifecycle, RUN_FINISHING, &actions);
+        break;
     case EVENT_RANK_ENDED:
         on_rank_ended(lifecycle, event, &actions);
         break;

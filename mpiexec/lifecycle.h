@@ -18,7 +18,8 @@ enum run_state {
 };
 
 enum run_event_type {
-    EVENT_RANKS_ADDED,  /* number: how many */
+    EVENT_RANKS_ADDED, /* number: how many */
+    EVENT_NOTHING_TO_RUN,
     EVENT_RANK_ENDED,   /* proc, host, fate, in_mpi; number: the exit code or the signal */
     EVENT_RANK_FAILED,  /* proc, host, text; number: the status */
     EVENT_RANK_ABORTED, /* proc, host, text; number: MPI_Abort's code */

@@ -22,6 +22,7 @@ static int add(struct nodes *nodes, const struct host *host, uint32_t *id, struc
         return error_set(err, "more than %d nodes, which is the limit", NODES_MAX);
     *id = (uint32_t)nodes->all.count;
     tree_add(&nodes->all, *id, host->name, host->user);
+    strings_add(&nodes->bindings, host->binding ? host->binding : "");
     if (is_here) {
         nodes->has_local = true;
         nodes->local = *id;
@@ -62,6 +63,7 @@ const char *nodes_name(const struct nodes *nodes, uint32_t id)
 void nodes_free(struct nodes *nodes)
 {
     tree_free(&nodes->all);
+    strings_free(&nodes->bindings);
     table_free(&nodes->by_name, free);
     locality_free(&nodes->locality);
 }

@@ -2,6 +2,7 @@
  * Names that differ only in case are one node, and so are all names of this machine. */
 #pragma once
 
+#include "base/strings.h"
 #include "base/table.h"
 #include "bootstrap/hostlist.h"
 #include "bootstrap/locality.h"
@@ -9,8 +10,9 @@
 
 /* Starts zeroed, but for `pretend`. */
 struct nodes {
-    bool pretend;    /* every name is a node of its own, and none is looked up */
-    struct tree all; /* a node's id is its position */
+    bool pretend;            /* every name is a node of its own, and none is looked up */
+    struct tree all;         /* a node's id is its position */
+    struct strings bindings; /* by node: from the hostfile, or "" */
     struct table by_name;
     struct locality locality;
     bool has_local;

@@ -10,12 +10,32 @@
 
 #define SECONDS_MAX 1e9
 
+enum {
+    PSET_NAME_MAX = 255
+};
+
 static int parse_text(void *target, char *const *words, struct error *err)
 {
     if (!*words[0])
         return error_set(err, "the value is empty");
     *(const char **)target = words[0];
     return 1;
+}
+
+static int parse_listed(void *target, char *const *words, struct error *err UNUSED)
+{
+    strings_add(target, words[0]);
+    return 1;
+}
+
+/* Queries separate names with commas, and "mpi://" is the MPI standard's. */
+static int parse_pset(void *target, char *const *words, struct error *err)
+{
+    if (!*words[0] || strchr(words[0], ',') || strlen(words[0]) > PSET_NAME_MAX ||
+        text_after(words[0], "mpi://"))
+        return error_set(err, "a name has 1 to %d characters, no comma, and no mpi:// in front",
+                         PSET_NAME_MAX);
+    return parse_listed(target, words, err);
 }
 
 static int parse_number(const char *word, uint32_t least, uint32_t most, uint32_t *number,
@@ -124,6 +144,7 @@ static int parse_singleton(void *target, char *const *words, struct error *err)
 #define SEGMENT(member) .scope = SCOPE_SEGMENT, .offset = offsetof(struct segment, member)
 #define ALL(member)     .scope = SCOPE_ALL, .offset = offsetof(struct segment, member)
 #define FIRST(member)   .scope = SCOPE_FIRST, .offset = offsetof(struct segment, member)
+#define BINDING(name)   .setting = (name), .parse = parse_listed, JOB(binding)
 
 const struct option_spec mpiexec_options[] = {
     {.heading = "Ranks and hosts",
@@ -143,6 +164,28 @@ const struct option_spec mpiexec_options[] = {
      .help = "Run this program in DIR, and not in the current directory."},
     {.spellings = "-path", .value = "DIRS", .parse = parse_text, SEGMENT(path),
      .help = "Look for this program in DIRS, before PATH and the working directory."},
+
+    {.heading = "Binding",
+     .spellings = "-bind-to, -binding", .value = "OBJECT[:N]", BINDING("bind-to"),
+     .help = "Bind each rank to N of hwthread, core, l2cache, l3cache, numa or socket; or to "
+             "user:0+2,1,4-5. The default is none."},
+    {.spellings = "-map-by", .value = "HOW[:PE=N]", BINDING("map-by"),
+     .help = "Spread ranks over an OBJECT, by slot, by node, or as ppr:N:OBJECT. PE binds each to "
+             "N cores."},
+    {.spellings = "-membind", .value = "POLICY", BINDING("membind"),
+     .help = "Take memory as local, firsttouch, bind:NODES or interleave:NODES says."},
+    {.spellings = "--depth, -d", .value = "COUNT", BINDING("depth"),
+     .help = "Give each rank COUNT hardware threads."},
+    {.spellings = "--cpu-bind", .value = "HOW", BINDING("cpu-bind"),
+     .help = "Bind as PALS does: none, depth, core, thread, socket, numa, list:A:B or mask:X,Y."},
+    {.spellings = "--rankfile, -rf", .value = "FILE", .parse = parse_text, JOB(rank_file),
+     .help = "Read each rank's host and cores from FILE, in lines like \"rank 0=a slot=1:0-2\"."},
+    {.spellings = "-gpus-per-proc", .value = "COUNT", BINDING("gpus-per-proc"),
+     .help = "Make the COUNT GPUs nearest to each rank the ones that it sees."},
+    {.spellings = "-report-bindings", .constant = true, JOB(report_bindings),
+     .help = "Draw each node's cores, and the ranks on them, on stderr."},
+    {.spellings = "--dry-run", .constant = true, JOB(dry_run),
+     .help = "Print where each rank would run, and start none."},
 
     {.heading = "Environment",
      .spellings = "-env", .value = "NAME VALUE", .parse = parse_variable, SEGMENT(env),
@@ -199,6 +242,13 @@ const struct option_spec mpiexec_options[] = {
     {.heading = "The MPI library",
      .spellings = "-memory-alloc-kinds", .value = "KINDS", .parse = parse_text, JOB(memory_kinds),
      .help = "Ask the library to support these kinds of memory, such as mpi,system,cuda."},
+    {.spellings = "--pset", .value = "NAME", .parse = parse_pset, SEGMENT(psets),
+     .help = "Put this program's ranks in the PMIx process set NAME."},
+    {.spellings = "--pmix-library", .value = "FILE", .variable = "VOLLEY_PMIX_LIBRARY",
+     .parse = parse_text, JOB(pmix_library),
+     .help = "Serve PMIx with this libpmix, and not the one that Volley was built with."},
+    {.spellings = "--pmix-eager", .constant = true, JOB(pmix_eager),
+     .help = "Start libpmix before the ranks, so that its fabric plug-ins can set their variables."},
     {.spellings = "-pmi-port", .constant = true, JOB(pmi_port),
      .help = "Serve PMI on a loopback port, for wrappers that close inherited descriptors."},
     {.spellings = "-pmi_args", .value = "PORT INTERFACE KEY PID", .parse = parse_singleton,

@@ -23,6 +23,7 @@ struct option_spec {
     const char *variable;  /* in the environment, which gives the default */
     option_parser *parse;  /* NULL for a flag, which stores `constant` in an int */
     int constant;
+    const char *setting; /* if the target is a list of names and values: the name to add first */
     enum option_scope scope;
     size_t offset;
     const char *help;

@@ -15,12 +15,19 @@ struct tally {
     size_t node_count;
 };
 
-static uint32_t slots_of(const struct placement *placement, const struct host *host)
+static uint32_t slots_of(struct placement *placement, const struct host *host)
 {
+    uint32_t node;
+    struct error ignored; /* it comes again when ranks are put there */
+    if (placement->surveyed && nodes_find_or_add(&placement->nodes, host, &node, &ignored) == 0 &&
+        node < placement->surveyed_count)
+        return placement->surveyed[node];
+    if (placement->mapping.per_node)
+        return placement->mapping.per_node;
     return placement->ranks_per_node ? placement->ranks_per_node : host->slots;
 }
 
-static uint64_t count_slots(const struct placement *placement, const struct hostlist *hosts)
+static uint64_t count_slots(struct placement *placement, const struct hostlist *hosts)
 {
     uint64_t count = 0;
     for (size_t i = 0; i < hosts->count; i++)
@@ -54,66 +61,196 @@ static int put_on(struct tally *tally, const struct host *host, uint32_t wanted,
     return (int)wanted;
 }
 
-static int place_app(struct tally *tally, struct slots *slots, struct app *app, struct error *err)
+/* Both put some of the LEFT ranks on the next host, and return how many, or -1. */
+
+static int fill_next_host(struct tally *tally, struct host_slots *slots, uint32_t left,
+                          struct error *err)
 {
-    uint64_t size = app->size ? app->size : count_slots(tally->placement, &slots->hosts);
+    const struct host *host = &slots->hosts.hosts[slots->current];
+    uint32_t vacant = slots_of(tally->placement, host) - slots->taken;
+    int placed = put_on(tally, host, MIN(left, vacant), err);
+    if (placed < 0)
+        return -1;
+    slots->taken += (uint32_t)placed;
+    if ((uint32_t)placed < left || (uint32_t)placed == vacant) {
+        slots->current = (slots->current + 1) % slots->hosts.count;
+        slots->taken = 0;
+    }
+    return placed;
+}
+
+static void begin_round(struct placement *placement, struct host_slots *slots)
+{
+    size_t kept = 0;
+    slots->round++;
+    for (size_t i = 0; i < slots->open_count; i++) {
+        if (slots_of(placement, &slots->hosts.hosts[slots->open[i]]) > slots->round)
+            slots->open[kept++] = slots->open[i];
+    }
+    if (kept == 0) {
+        slots->round = 0;
+        slots->open = memory_resize(slots->open, slots->hosts.count, sizeof *slots->open);
+        for (; kept < slots->hosts.count; kept++)
+            slots->open[kept] = (uint32_t)kept;
+    }
+    slots->open_count = kept;
+    slots->current = 0;
+}
+
+static int deal_to_next_host(struct tally *tally, struct host_slots *slots, struct error *err)
+{
+    if (slots->current == slots->open_count)
+        begin_round(tally->placement, slots);
+    return put_on(tally, &slots->hosts.hosts[slots->open[slots->current++]], 1, err);
+}
+
+static int place_app(struct tally *tally, struct host_slots *slots, struct app *app,
+                     struct error *err)
+{
+    const struct node_mapping *mapping = &tally->placement->mapping;
+    uint64_t available = count_slots(tally->placement, &slots->hosts);
+    uint64_t size = app->size ? app->size : available;
     if (size > RANKS_MAX - tally->map->size)
         return error_set(err, "more than %d ranks in one job, which is the limit", RANKS_MAX);
     if (size > (uint64_t)slots->hosts.count * NODE_RANKS_MAX)
         return too_many_for_one_host(err);
     app->size = (uint32_t)size;
+    slots->used += size;
+    if (mapping->no_oversubscribe && slots->used > available)
+        return error_set(err, "%u ranks do not fit in the slots, and may not oversubscribe them",
+                         app->size);
 
     size_t full_in_a_row = 0;
     for (uint32_t left = app->size; left > 0;) {
-        const struct host *host = &slots->hosts.hosts[slots->current];
-        uint32_t vacant = slots_of(tally->placement, host) - slots->taken;
-        int placed = put_on(tally, host, MIN(left, vacant), err);
+        int placed = mapping->by_node ? deal_to_next_host(tally, slots, err)
+                                      : fill_next_host(tally, slots, left, err);
         if (placed < 0)
             return -1;
         full_in_a_row = placed ? 0 : full_in_a_row + 1;
-        if (full_in_a_row == slots->hosts.count)
+        if (full_in_a_row > (mapping->by_node ? available : 0) + slots->hosts.count)
             return error_set(err, "%u ranks do not fit within the hosts' max_slots", app->size);
         left -= (uint32_t)placed;
-        slots->taken += (uint32_t)placed;
-        if (left > 0 || (uint32_t)placed == vacant) {
-            slots->current = (slots->current + 1) % slots->hosts.count;
-            slots->taken = 0;
-        }
     }
     return 0;
 }
 
+static void free_slots(struct host_slots *slots)
+{
+    hostlist_free(&slots->hosts);
+    free(slots->open);
+}
+
+static bool has_own_hosts(const struct app *app)
+{
+    return app->hosts || app->host_file;
+}
+
+static int read_own_hosts(const struct app *app, struct hostlist *hosts, struct error *err)
+{
+    return app->hosts ? hostlist_parse(hosts, app->hosts, err)
+                      : hostfile_read(hosts, app->host_file, err);
+}
+
 static int place_on_own_hosts(struct tally *tally, struct app *app, struct error *err)
 {
-    struct slots own = {0};
-    int result = app->hosts ? hostlist_parse(&own.hosts, app->hosts, err)
-                            : hostfile_read(&own.hosts, app->host_file, err);
+    struct host_slots own = {0};
+    int result = read_own_hosts(app, &own.hosts, err);
     if (result == 0)
         result = place_app(tally, &own, app, err);
-    hostlist_free(&own.hosts);
+    free_slots(&own);
     return result;
 }
 
 /* Not through the parser: whatever this machine is called, it can run ranks. */
-static void use_this_machine(struct placement *placement)
+static void default_to_this_machine(struct placement *placement)
 {
     struct hostlist *hosts = &placement->slots.hosts;
+    if (hosts->count > 0)
+        return;
     hosts->hosts = memory_zeroed(1, sizeof *hosts->hosts);
     hosts->hosts[0].name = text_copy(locality_own_name(&placement->nodes.locality));
     hosts->hosts[0].slots = 1;
     hosts->count = 1;
 }
 
+static int enrol(struct placement *placement, const struct hostlist *hosts, struct error *err)
+{
+    for (size_t i = 0; i < hosts->count; i++) {
+        uint32_t node;
+        if (nodes_find_or_add(&placement->nodes, &hosts->hosts[i], &node, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int placement_enrol_all(struct placement *placement, const struct job_spec *spec, struct error *err)
+{
+    default_to_this_machine(placement);
+    int result = 0;
+    for (size_t i = 0; i < spec->app_count && result == 0; i++) {
+        struct hostlist own = {0};
+        if (has_own_hosts(&spec->apps[i]))
+            result = read_own_hosts(&spec->apps[i], &own, err);
+        if (result == 0)
+            result = enrol(placement, own.count ? &own : &placement->slots.hosts, err);
+        hostlist_free(&own);
+    }
+    placement->surveyed_count = placement->nodes.all.count;
+    placement->surveyed = memory_zeroed(placement->surveyed_count, sizeof *placement->surveyed);
+    return result;
+}
+
 int placement_place(struct placement *placement, struct job_spec *spec, struct error *err)
 {
-    if (placement->slots.hosts.count == 0)
-        use_this_machine(placement);
+    default_to_this_machine(placement);
+    placement->slots.used = 0;
     struct tally tally = {.placement = placement, .map = &spec->map};
     int result = 0;
     for (size_t i = 0; i < spec->app_count && result == 0; i++) {
         struct app *app = &spec->apps[i];
-        result = app->hosts || app->host_file ? place_on_own_hosts(&tally, app, err)
-                                              : place_app(&tally, &placement->slots, app, err);
+        result = has_own_hosts(app) ? place_on_own_hosts(&tally, app, err)
+                                    : place_app(&tally, &placement->slots, app, err);
+    }
+    free(tally.on_node);
+    return result;
+}
+
+/* NAME is a host, or "+nN" for one of the job's list. */
+static int put_on_named(struct tally *tally, const char *name, struct error *err)
+{
+    const struct hostlist *listed = &tally->placement->slots.hosts;
+    const char *relative = text_after(name, "+n");
+    struct hostlist own = {0};
+    uint32_t index = 0;
+    int result = 0;
+    if (!relative)
+        result = hostlist_parse(&own, name, err);
+    else if (!text_to_number(relative, (uint32_t)listed->count - 1, &index))
+        result = error_set(err, "there is no host %s in a list of %zu", name, listed->count);
+    if (result == 0)
+        result = put_on(tally, relative ? &listed->hosts[index] : &own.hosts[0], 1, err);
+    hostlist_free(&own);
+    return result == 0 ? error_set(err, "%s has more ranks than its max_slots", name) : result;
+}
+
+int placement_place_listed(struct placement *placement, struct job_spec *spec,
+                           const struct strings *hosts, struct error *err)
+{
+    default_to_this_machine(placement);
+    uint64_t size = 0;
+    for (size_t i = 0; i < spec->app_count; i++) {
+        struct app *app = &spec->apps[i];
+        if (app->size == 0)
+            app->size = size < hosts->count ? (uint32_t)(hosts->count - size) : 1;
+        size += app->size;
+    }
+    if (size > hosts->count)
+        return error_set(err, "the rank file has no line for rank %zu", hosts->count);
+    struct tally tally = {.placement = placement, .map = &spec->map};
+    int result = 0;
+    for (uint32_t rank = 0; rank < size && result == 0; rank++) {
+        if (put_on_named(&tally, hosts->items[rank], err) < 0)
+            result = error_prefix(err, "rank %u of the rank file", rank);
     }
     free(tally.on_node);
     return result;
@@ -122,5 +259,6 @@ int placement_place(struct placement *placement, struct job_spec *spec, struct e
 void placement_free(struct placement *placement)
 {
     nodes_free(&placement->nodes);
-    hostlist_free(&placement->slots.hosts);
+    free_slots(&placement->slots);
+    free(placement->surveyed);
 }

@@ -4,21 +4,39 @@
 
 #include "job/spec.h"
 #include "mpiexec/nodes.h"
+#include "topology/policy.h"
 
 /* A host list and our place in it. Starts zeroed, but for `hosts`. */
-struct slots {
+struct host_slots {
     struct hostlist hosts;
     size_t current;
     uint32_t taken; /* of the current host */
+    uint64_t used;  /* by this job */
+
+    /* By node: the hosts that have a slot left for this round, which `current` is among. */
+    uint32_t *open;
+    size_t open_count;
+    uint32_t round;
 };
 
 /* Starts zeroed, but for `slots.hosts` and `ranks_per_node`. No hosts means this machine. */
 struct placement {
     struct nodes nodes;
-    struct slots slots;
+    struct host_slots slots;
     uint32_t ranks_per_node; /* 0: as the list says */
+    struct node_mapping mapping;
+    uint32_t *surveyed; /* by node: the slots that its topology gives; 0 until it has said */
+    size_t surveyed_count;
 };
+
+/* Makes a node of every host that SPEC may use, and room for its surveyed slots. */
+int placement_enrol_all(struct placement *placement, const struct job_spec *spec,
+                        struct error *err);
 
 /* Fills SPEC's map, and the size of any app that has none. */
 int placement_place(struct placement *placement, struct job_spec *spec, struct error *err);
+
+/* The same with a host for each rank, as a rank file gives them. */
+int placement_place_listed(struct placement *placement, struct job_spec *spec,
+                           const struct strings *hosts, struct error *err);
 void placement_free(struct placement *placement);

@@ -20,6 +20,7 @@ enum {
  * only one stdin. */
 static struct {
     int pipe_fd;
+    bool was_terminal;
     atomic_int error;
 } pump;
 
@@ -39,6 +40,8 @@ static ssize_t read_stdin(char *data, size_t size)
         if (got >= 0)
             return got;
         if (cause == EBADF) /* nohup leaves it open for writing only */
+            return 0;
+        if (cause == EIO && pump.was_terminal && !isatty(STDIN_FILENO)) /* it has hung up */
             return 0;
         if (cause == EAGAIN) {
             poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
@@ -109,6 +112,7 @@ static void start(struct reader *reader)
 struct reader *reader_create(struct event_base *loop, const struct reader_host *host, void *arg)
 {
     struct reader *reader = memory_zeroed(1, sizeof *reader);
+    pump.was_terminal = isatty(STDIN_FILENO);
     *reader = (struct reader){.loop = loop, .host = host, .arg = arg};
     return reader;
 }

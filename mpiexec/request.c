@@ -104,7 +104,7 @@ static int parse_option(struct request *request, char **words, struct error *err
     const struct option_spec *option = find_option(name, err);
     if (!option)
         return -1;
-    if (!option->parse) {
+    if (!option->value) {
         *(int *)target_of(request, option) = option->constant;
         return equals ? error_set(err, "%.*s takes no value", (int)name.len, name.data) : 1;
     }
@@ -115,6 +115,8 @@ static int parse_option(struct request *request, char **words, struct error *err
         values[count++] = *word;
     if (count == 0)
         return error_set(err, "%s needs a value: %s", words[0], option->value);
+    if (option->setting)
+        strings_add(target_of(request, option), option->setting);
     int taken = option->parse(target_of(request, option), values, err);
     if (taken < 0)
         return error_prefix(err, "%.*s", (int)name.len, name.data);
@@ -151,6 +153,9 @@ static char **parse_segment(struct request *request, char **words, struct error 
 
 static int check_programs(const struct request *request, struct error *err)
 {
+    /* Status 0 would say that the program had run. */
+    if (request->action != ACTION_RUN && request->segments[0].argv.count > 0)
+        return error_set(err, "--help and --version take no program; for hosts, use -H");
     if (request->action != ACTION_RUN)
         return 0;
     if (request->singleton.port) {
@@ -185,6 +190,7 @@ static void free_segment(struct segment *segment)
 {
     strings_free(&segment->listed);
     strings_free(&segment->env);
+    strings_free(&segment->psets);
     strings_free(&segment->argv);
 }
 
@@ -193,5 +199,6 @@ void request_free(struct request *request)
     for (size_t i = 0; i < request->segment_count; i++)
         free_segment(&request->segments[i]);
     free_segment(&request->all);
+    strings_free(&request->binding);
     free(request->segments);
 }

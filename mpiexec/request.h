@@ -21,6 +21,7 @@ struct segment {
     int inheritance;       /* an enum inheritance */
     struct strings listed; /* NAME=VALUE, picked from our environment by -envlist */
     struct strings env;    /* NAME=VALUE */
+    struct strings psets;
     struct strings argv;
 };
 
@@ -54,7 +55,14 @@ struct request {
     double launch_timeout;
     int policy; /* an enum failure_policy */
 
+    struct strings binding; /* settings for policy_parse */
+    const char *rank_file;
+    int report_bindings;
+    int dry_run;
+
     int label;
+    int pmix_eager;
+    const char *pmix_library;
     int pmi_port;
     const char *memory_kinds;
     struct singleton {

@@ -2,7 +2,9 @@
 
 #include "base/memory.h"
 #include "mpiexec/dispatch.h"
+#include "mpiexec/launch.h"
 #include "process/family.h"
+#include "process/scratch.h"
 #include "process/signals.h"
 
 #include <errno.h>
@@ -62,6 +64,16 @@ void run_step(struct run *run, struct run_event event)
         console_drop_if_behind(run->console);
 }
 
+const char *run_host_of(const struct run *run, struct proc proc)
+{
+    return nodes_name(&run->placement->nodes, roster_node_of(&run->roster, proc));
+}
+
+void run_fail(struct run *run, const char *why)
+{
+    run_step(run, (struct run_event){.type = EVENT_FAILED, .text = why});
+}
+
 static void finish(void *arg)
 {
     struct run *run = arg;
@@ -71,6 +83,7 @@ static void finish(void *arg)
     /* Whatever a killed proxy left has come to us. */
     if (run->watching && run->lifecycle.state != RUN_FINISHING) {
         family_sweep();
+        scratch_remove_abandoned();
         run->watching = false;
     }
     say_verdict(run);
@@ -178,6 +191,8 @@ static int open_run(struct run *run, struct error *err)
 static void close_run(struct run *run)
 {
     dispatch_close(run);
+    job_spec_destroy(run->unplaced);
+    preview_free(&run->preview);
     console_destroy(run->console);
     lifecycle_free(&run->lifecycle);
     loop_forget(&run->signals);
@@ -202,11 +217,11 @@ static void end_singleton(const struct run *run, pid_t parent)
 int run_job(const struct request *request, struct placement *placement, struct job_spec *first_job,
             int *signal, struct error *err)
 {
-    struct run run = {.request = request, .placement = placement};
+    struct run run = {.request = request, .placement = placement, .unplaced = first_job};
     pid_t parent = getppid();
     int status = -1;
-    roster_add(&run.roster, first_job);
     if (open_run(&run, err) == 0 && dispatch_open(&run, err) == 0) {
+        launch_first_job(&run);
         event_base_dispatch(run.loop);
         end_singleton(&run, parent);
         status = run.lifecycle.status;

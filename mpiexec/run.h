@@ -1,12 +1,14 @@
 /* run: one run of mpiexec. run.c joins the lifecycle to signals, timers and the console;
- * dispatch.c joins it to the proxies. */
+ * launch.c starts jobs, and dispatch.c acts on what the proxies say. */
 #pragma once
 
 #include "hydra_proxy/links.h"
 #include "job/fence.h"
 #include "mpiexec/console.h"
 #include "mpiexec/lifecycle.h"
+#include "mpiexec/names.h"
 #include "mpiexec/placement.h"
+#include "mpiexec/preview.h"
 #include "mpiexec/reader.h"
 
 struct run {
@@ -27,11 +29,21 @@ struct run {
     struct reader *reader;
 
     struct links *links;
-    uint32_t nodes_started;
+    struct table started_nodes;
     bool nodes_cannot_relay; /* one failed to start another, so we start them all */
     struct roster roster;
     struct fences *fences;
-    struct table names;     /* service to port */
+    struct job_spec *unplaced; /* the first job, until it starts */
+    size_t surveys_awaited;
+    struct preview preview;
+    bool binding_warned;
+
+    struct names names;
+    struct message *rank_events; /* for PMIx clients, and not yet sent */
+    size_t rank_event_count;
+    struct event *rank_event_delay;
+    struct proc stillborn; /* a spawned rank that exited without initialising */
+    struct event *stillborn_delay;
     bool first_rank_ending; /* it has ended, or has itself ended the job */
 };
 
@@ -42,6 +54,11 @@ int run_job(const struct request *request, struct placement *placement, struct j
 
 /* Feeds EVENT to the lifecycle, and does what that asks. */
 void run_step(struct run *run, struct run_event event);
+
+const char *run_host_of(const struct run *run, struct proc proc);
+
+/* Ends the job with status 1. */
+void run_fail(struct run *run, const char *why);
 
 /* Ends the loop if nothing is left to wait for. */
 void run_check_finished(struct run *run);

@@ -133,7 +133,7 @@ uint32_t session_begin_call(struct pmi_session *session, const char *token, pmi_
     struct pmi_call *call = memory_zeroed(1, sizeof *call);
     *call = (struct pmi_call){
         .next = session->calls,
-        .id = ++session->last_call,
+        .id = ++session->last_call & INT32_MAX,
         .reply_name = session->handler->reply_name,
         .token = token ? text_copy(token) : NULL,
         .finisher = finisher,

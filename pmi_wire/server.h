@@ -1,8 +1,8 @@
 /* server: the server's side of one client's PMI conversation, in either version. It takes bytes
  * and gives bytes, and asks its host for everything that involves another process.
  *
- * A request that cannot be answered at once becomes a numbered call. The host ends the call with
- * pmi_session_finish, which it may do before it returns. */
+ * A request that cannot be answered at once becomes a call, numbered below 2^31. The host ends the
+ * call with pmi_session_finish, which it may do before it returns. */
 #pragma once
 
 #include "pmi_wire/spawn.h"

@@ -1,11 +1,13 @@
 #include "process/descriptors.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -17,17 +19,32 @@ void descriptors_fill_stdio(void)
     }
 }
 
-void descriptors_hide_inherited(void)
+int *descriptors_inheritable(size_t *count)
 {
+    int *fds = NULL;
+    *count = 0;
     DIR *directory = opendir("/proc/self/fd");
     if (!directory)
-        return;
+        return NULL;
     for (const struct dirent *entry; (entry = readdir(directory));) {
         uint32_t fd;
-        if (text_to_number(entry->d_name, INT_MAX, &fd) && fd > STDERR_FILENO)
-            fcntl((int)fd, F_SETFD, FD_CLOEXEC);
+        if (text_to_number(entry->d_name, INT_MAX, &fd) && fd > STDERR_FILENO &&
+            fcntl((int)fd, F_GETFD) == 0) {
+            fds = memory_grow(fds, *count, sizeof *fds);
+            fds[(*count)++] = (int)fd;
+        }
     }
     closedir(directory);
+    return fds;
+}
+
+void descriptors_hide_inherited(void)
+{
+    size_t count;
+    int *fds = descriptors_inheritable(&count);
+    for (size_t i = 0; i < count; i++)
+        fcntl(fds[i], F_SETFD, FD_CLOEXEC);
+    free(fds);
 }
 
 void descriptors_pass_on(int fd)

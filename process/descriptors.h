@@ -3,9 +3,14 @@
 
 #include "base/error.h"
 
+#include <stddef.h>
+
 /* Fills any gap among 0, 1 and 2, so that no later descriptor is mistaken for one of them.
  * Reading the stand-in gives end-of-file, and writing to it fails. */
 void descriptors_fill_stdio(void);
+
+/* Those above 2 that a child would inherit. The caller frees the list. */
+int *descriptors_inheritable(size_t *count);
 
 /* Keeps every inherited descriptor above 2 from our children. We leave them open, since the
  * caller may hold a lock through one. */

@@ -1,6 +1,7 @@
 #include "process/guard.h"
 
 #include "process/family.h"
+#include "process/scratch.h"
 
 #include <signal.h>
 #include <sys/prctl.h>
@@ -17,8 +18,10 @@ static _Noreturn void stand_guard(pid_t child, bool sweeps)
     int status = 0;
     for (pid_t ended = 0; ended != child && ended >= 0;)
         ended = wait(&status);
-    if (status != 0 && sweeps)
+    if (status != 0 && sweeps) {
         family_sweep();
+        scratch_remove_abandoned();
+    }
     _exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 }
 

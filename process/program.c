@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -66,6 +67,17 @@ char *program_find(const char *name, const char *search, const char *wdir, struc
     }
     errno = cause;
     return NULL;
+}
+
+char *program_own_directory(struct error *err)
+{
+    char self[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0) {
+        error_from_errno(err, "cannot read /proc/self/exe");
+        return NULL;
+    }
+    *strrchr(self, '/') = '\0';
+    return text_copy(self);
 }
 
 static struct bytes read_first_line(const char *path, char head[HEAD_SIZE])

@@ -10,6 +10,9 @@
  * NULL leaves errno at ENOENT if there is no such program, and EACCES if it cannot be run. */
 char *program_find(const char *name, const char *search, const char *wdir, struct error *err);
 
+/* The directory that holds the running program. The caller frees it. */
+char *program_own_directory(struct error *err);
+
 /* Whether PATH is text without a #! line, which shells hand to /bin/sh. */
 bool program_is_bare_script(const char *path);
 

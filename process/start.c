@@ -3,9 +3,11 @@
 #include "base/memory.h"
 #include "base/strings.h"
 #include "base/text.h"
+#include "process/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
@@ -15,6 +17,13 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#ifndef SYS_close_range /* older headers; the numbers are the same on every architecture */
+#define SYS_close_range 436
+#endif
+#ifndef CLOSE_RANGE_CLOEXEC
+#define CLOSE_RANGE_CLOEXEC 4
+#endif
 
 /* The child never returns from its frames, so it would leave their guard zones in our memory. */
 #define IN_CHILD __attribute__((no_sanitize_address))
@@ -36,6 +45,7 @@ struct starting {
     pid_t pid;
     _Atomic pid_t in_our_memory; /* the kernel clears it when the child executes or dies */
     int failure;                 /* an errno */
+    bool binding_failed;
 };
 
 int starter_init(struct starter *starter, struct error *err)
@@ -45,6 +55,41 @@ int starter_init(struct starter *starter, struct error *err)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
     starter->null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
     return starter->null_fd < 0 ? error_from_errno(err, "cannot open /dev/null") : 0;
+}
+
+void starter_seal(struct starter *starter)
+{
+    if (!starter->sealed)
+        starter->passed_fds = descriptors_inheritable(&starter->passed_count);
+    starter->sealed = true;
+}
+
+void starter_free(struct starter *starter)
+{
+    free(starter->passed_fds);
+}
+
+/* Before Linux 5.11 this fails, and the child merely gets descriptors that it does not need. */
+IN_CHILD static void hide_foreign_descriptors(const struct starter *starter)
+{
+    syscall(SYS_close_range, STDERR_FILENO + 1, UINT_MAX, CLOSE_RANGE_CLOEXEC);
+    for (size_t i = 0; i < starter->passed_count; i++)
+        fcntl(starter->passed_fds[i], F_SETFD, 0);
+}
+
+IN_CHILD static int apply_affinity(const struct affinity *affinity)
+{
+    const struct mask *cpus = &affinity->cpus;
+    const struct mask *nodes = &affinity->memory_nodes;
+    if (cpus->count &&
+        syscall(SYS_sched_setaffinity, 0, cpus->count * sizeof(long), cpus->words) < 0)
+        return -1;
+    /* The kernel reads one bit fewer than it is told. */
+    unsigned long bits = nodes->count ? nodes->count * LONG_BIT + 1 : 0;
+    if (affinity->memory_policy &&
+        syscall(SYS_set_mempolicy, affinity->memory_policy, nodes->words, bits) < 0)
+        return -1;
+    return 0;
 }
 
 IN_CHILD static int move_descriptor(int from, int to)
@@ -60,7 +105,7 @@ IN_CHILD static void leave_terminal(void)
         ioctl(terminal, TIOCNOTTY);
 }
 
-IN_CHILD static int prepare(const struct starting *child)
+IN_CHILD static int prepare(struct starting *child)
 {
     const struct start_plan *plan = &child->plan;
     setpgid(0, 0);
@@ -71,6 +116,12 @@ IN_CHILD static int prepare(const struct starting *child)
     }
     if (plan->leave_terminal)
         leave_terminal();
+    if (plan->affinity && apply_affinity(plan->affinity) < 0) {
+        child->binding_failed = true;
+        return -1;
+    }
+    if (child->starter->sealed)
+        hide_foreign_descriptors(child->starter);
     for (int fd = 0; fd < 3; fd++) {
         int source = plan->stdio[fd] < 0 ? child->starter->null_fd : plan->stdio[fd];
         if (move_descriptor(source, fd) < 0)
@@ -142,7 +193,9 @@ struct starting *process_begin(const struct starter *starter, const struct start
 static void explain_failure(const struct starting *child, struct error *err)
 {
     errno = child->failure;
-    if (child->pid > 0)
+    if (child->binding_failed)
+        error_from_errno(err, "the kernel refuses its binding");
+    else if (child->pid > 0)
         error_from_errno(err, "cannot run %s", child->program);
     else
         error_from_errno(err, "cannot create a process");
@@ -155,7 +208,7 @@ pid_t process_await(struct starting *child, struct error *err)
     while (child->pid > 0 && child->in_our_memory)
         syscall(SYS_futex, &child->in_our_memory, FUTEX_WAIT, 1, NULL);
     pid_t pid = child->pid;
-    int failure = child->failure;
+    int failure = child->binding_failed ? EINVAL : child->failure;
     if (failure)
         explain_failure(child, err);
     if (failure && pid > 0)

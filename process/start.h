@@ -2,6 +2,7 @@
  * blocked. The child shares our memory until it executes, so the cost does not grow with us. */
 #pragma once
 
+#include "base/affinity.h"
 #include "base/error.h"
 
 #include <stdbool.h>
@@ -12,20 +13,29 @@
 struct starter {
     struct rlimit open_files; /* as we were given it, and as children get it */
     int null_fd;
+    bool sealed;
+    int *passed_fds; /* that children inherit although it is sealed */
+    size_t passed_count;
 };
 
 /* Also raises our own limit on open files as far as it goes. */
 int starter_init(struct starter *starter, struct error *err);
 
+/* From now on, children inherit no descriptor that they would not have inherited so far. For use
+ * before loading a library that opens descriptors without close-on-exec. */
+void starter_seal(struct starter *starter);
+void starter_free(struct starter *starter);
+
 struct start_plan {
     const char *program; /* a path; nothing is searched */
     char *const *argv;
     char *const *envp;
-    const char *wdir;    /* NULL: ours */
-    int stdio[3];        /* -1: /dev/null */
-    int extra_fd;        /* 0: none */
-    int extra_target;    /* the number that it has in the child */
-    int death_signal;    /* sent to the child when we die; 0: none */
+    const char *wdir;                /* NULL: ours */
+    int stdio[3];                    /* -1: /dev/null */
+    int extra_fd;                    /* 0: none */
+    int extra_target;                /* the number that it has in the child */
+    const struct affinity *affinity; /* NULL: ours. It must last until the program runs */
+    int death_signal;                /* sent to the child when we die; 0: none */
     bool leave_terminal; /* so that /dev/tty fails, where it would stop a background process */
 };
 

@@ -83,7 +83,7 @@ def test_max_slots_refuses_more_ranks(fake_nodes, hostfile):
     (b"a\nb\nc:two\n", r"machines\W+(line )?3"),
     (b"a\nb slots=-1\n", r"machines\W+(line )?2"),
     (b"a\nn[1-\n", r"machines\W+(line )?2"),
-    (b"a:2 binding=user:0,1\n", "binding"),  # Ignoring it would run the ranks unbound.
+    (b"a:2 binding=nonsense\n", "binding"),  # Ignoring it would run the ranks unbound.
     (b"a\0b\n", "machines"),
     ("a\nb\n".encode("utf-16"), "UTF-16"),
 ])

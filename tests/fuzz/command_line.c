@@ -22,6 +22,7 @@ static void describe(struct request *request)
     /* So that no name is looked up and no file is opened. */
     request->launcher = LAUNCHER_FORK;
     request->host_file = NULL;
+    request->rank_file = NULL;
 
     struct placement placement = {0};
     struct error err = {""};
@@ -30,7 +31,7 @@ static void describe(struct request *request)
         struct buffer packed = {0};
         job_spec_pack(&packed, spec);
         struct job_spec *received = job_spec_unpack(buffer_bytes(&packed));
-        REQUIRE(received && job_spec_is_complete(received));
+        REQUIRE(received && (placement.surveyed || job_spec_is_complete(received)));
         job_spec_destroy(received);
         buffer_free(&packed);
     } else {

@@ -11,7 +11,8 @@ static int transmit(const struct message *message, struct buffer *body, struct m
 
 TEST(numbers_and_texts_arrive_in_their_fields)
 {
-    struct message sent = {MESSAGE_NAME, {1, 2}, .name = {3, NAME_LOOKUP, "service", "port"}};
+    struct message sent = {
+        MESSAGE_NAME, {1, 2}, .name = {3, NAME_LOOKUP, "service", .value = bytes_of("port")}};
     struct buffer body = {0};
     struct message got;
     assert_int_equal(transmit(&sent, &body, &got), 0);
@@ -19,10 +20,10 @@ TEST(numbers_and_texts_arrive_in_their_fields)
     assert_int_equal(got.name.call, 3);
     assert_int_equal(got.name.operation, NAME_LOOKUP);
     assert_string_equal(got.name.service, "service");
-    assert_string_equal(got.name.port, "port");
+    assert_true(bytes_equal(got.name.value, sent.name.value));
 
     struct error err;
-    for (size_t len = 0; len < body.len; len++)
+    for (size_t len = 0; len < body.len - sent.name.value.len; len++)
         assert_int_equal(message_decode(MESSAGE_NAME, (struct bytes){body.data, len}, &got, &err),
                          -1);
     buffer_free(&body);

@@ -1,0 +1,54 @@
+#include "hydra_proxy/module.h"
+
+#include "base/text.h"
+#include "hydra_proxy/environment.h"
+#include "process/program.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A remote proxy has only a bare login's environment. */
+static void take_settings(const struct node *node, const struct job_spec *spec, const char *prefix)
+{
+    struct environment env = {0};
+    environment_compose(&env, spec, &spec->apps[0], environ, node->other_user);
+    for (size_t i = 0; i < env.entries.count; i++) {
+        char *entry = env.entries.items[i];
+        char *equals = strchr(entry, '=');
+        if (equals && text_after(entry, prefix)) {
+            *equals = '\0';
+            setenv(entry, equals + 1, 1);
+        }
+    }
+    environment_free(&env);
+}
+
+static const void *open_table(const char *directory, const struct module_request *request)
+{
+    if (request->library && !dlopen(request->library, RTLD_NOW | RTLD_GLOBAL))
+        return NULL;
+    char *path = text_format("%s/%s.so", directory, request->name);
+    char *symbol = text_format("%s_module", request->name);
+    void *handle = dlopen(path, RTLD_NOW);
+    const void *table = handle ? dlsym(handle, symbol) : NULL;
+    free(symbol);
+    free(path);
+    return table;
+}
+
+const void *module_load(struct node *node, const struct job_spec *spec,
+                        const struct module_request *request, struct error *err)
+{
+    char *directory = program_own_directory(err);
+    if (!directory)
+        return NULL;
+    take_settings(node, spec, request->prefix);
+    starter_seal(&node->starter);
+    const void *table = open_table(directory, request);
+    if (!table)
+        error_set(err, "%s", dlerror());
+    free(directory);
+    return table;
+}

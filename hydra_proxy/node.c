@@ -1,0 +1,40 @@
+#include "hydra_proxy/node.h"
+
+#include <sched.h>
+
+void node_report_failure(struct node *node, struct proc proc, uint32_t status, const char *why)
+{
+    struct message message = {.type = MESSAGE_RANK_FAILED, .proc = proc, .failure = {status, why}};
+    channel_send(&node->parent, &message);
+}
+
+void node_say(struct node *node, const char *text)
+{
+    channel_send(&node->parent,
+                 &(struct message){.type = MESSAGE_NOTICE, .node = {.id = node->id, .text = text}});
+}
+
+void node_ask_to_spawn(struct node *node, struct proc proc, uint32_t call,
+                       const struct job_spec *spec)
+{
+    struct buffer packed = {0};
+    job_spec_pack(&packed, spec);
+    channel_send(&node->parent, &(struct message){.type = MESSAGE_SPAWN,
+                                                  .proc = proc,
+                                                  .spawn = {call, buffer_bytes(&packed)}});
+    buffer_free(&packed);
+}
+
+void node_send_across(struct node *node, struct links *links, const struct message *message)
+{
+    if (nodeset_contains(&node->reach, message->modex.to))
+        links_send(links, message->modex.to, message);
+    else
+        channel_send(&node->parent, message);
+}
+
+bool node_is_oversubscribed(size_t ranks)
+{
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 && ranks > (size_t)CPU_COUNT(&cpus);
+}

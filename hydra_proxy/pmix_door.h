@@ -1,0 +1,36 @@
+/* pmix_door: how this node's ranks reach PMIx. It listens on a port, tells ranks about it, and
+ * only when one of them speaks loads libpmix and relays the connection to it. */
+#pragma once
+
+#include "hydra_proxy/environment.h"
+#include "hydra_proxy/pmix_host/module.h"
+
+struct pmix_door;
+
+/* Borrows CONTEXT's members. */
+struct pmix_door *pmix_door_create(const struct pmix_host_context *context);
+
+/* Returns false if libpmix is running, and then the process must end with _exit: it cannot be shut
+ * down safely, and its thread still uses the context. */
+bool pmix_door_destroy(struct pmix_door *door);
+
+/* To be called for each job, once its ranks here have their bindings. */
+int pmix_door_add_job(struct pmix_door *door, const struct job_spec *spec, struct error *err);
+
+/* Adds what every rank of SPEC needs to ENV, and then what PROC needs. */
+void pmix_door_describe_job(const struct pmix_door *door, const struct job_spec *spec,
+                            struct environment *env);
+int pmix_door_describe_rank(const struct pmix_door *door, struct proc proc, struct environment *env,
+                            struct error *err);
+
+void pmix_door_add_rank(struct pmix_door *door);
+
+/* PROC has exited. Returns what it was last doing with PMIx. */
+enum rank_use pmix_door_remove_rank(struct pmix_door *door, struct proc proc);
+
+/* Whether every rank has waited SECONDS for libpmix, which waits for nothing from us. */
+bool pmix_door_is_stuck(const struct pmix_door *door, double seconds);
+
+/* A message for libpmix from mpiexec or from another node. */
+void pmix_door_deliver(struct pmix_door *door, const struct message *message);
+void pmix_door_answer(struct pmix_door *door, uint32_t call, bool ok, struct bytes value);

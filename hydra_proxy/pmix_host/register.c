@@ -1,0 +1,228 @@
+/* Tells libpmix all that a client may ask about a job. Every job is registered on every node that
+ * runs a server, so that a rank can connect to any other. */
+#include "hydra_proxy/pmix_host/host.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "hydra_proxy/pmix_host/turn.h"
+
+#include <hwloc.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A job's nodes, in the order of their numbers, which is the order that libpmix gives ids in. */
+struct layout {
+    struct buffer names; /* "a,b" */
+    struct buffer ranks; /* "0,1;2,3" */
+    struct buffer local_ranks;
+    uint32_t node_count;
+    uint32_t our_index;
+};
+
+static uint32_t node_ranks_given; /* to the ranks of earlier jobs */
+
+static struct layout lay_out(const struct job_spec *spec)
+{
+    struct buffer *lists = memory_zeroed(spec->node_names.count, sizeof *lists);
+    for (uint32_t rank = 0; rank < spec->map.size; rank++) {
+        struct buffer *list = &lists[rankmap_node_of(&spec->map, rank)];
+        buffer_printf(list, "%s%u", list->len ? "," : "", rank);
+    }
+    struct layout layout = {0};
+    for (uint32_t node = 0; node < spec->node_names.count; node++) {
+        if (lists[node].len == 0)
+            continue;
+        bool first = layout.node_count == 0;
+        buffer_printf(&layout.names, "%s%s", first ? "" : ",", spec->node_names.items[node]);
+        buffer_printf(&layout.ranks, "%s%s", first ? "" : ";", lists[node].data);
+        if (node == host.node->id) {
+            layout.our_index = layout.node_count;
+            buffer_append(&layout.local_ranks, buffer_bytes(&lists[node]));
+        }
+        layout.node_count++;
+        buffer_free(&lists[node]);
+    }
+    free(lists);
+    return layout;
+}
+
+static void add_map(struct infos *infos, const char *key,
+                    pmix_status_t (*compress)(const char *, char **), const struct buffer *text)
+{
+    char *compressed = NULL;
+    if (compress(text->data, &compressed) == PMIX_SUCCESS)
+        infos_add(infos, key, compressed, PMIX_REGEX);
+    free(compressed);
+}
+
+static void describe_job(struct infos *infos, const struct job_spec *spec,
+                         const struct layout *layout)
+{
+    infos_add(infos, PMIX_JOBID, job_namespace(spec, spec->id).text, PMIX_STRING);
+    infos_add_u32(infos, PMIX_JOB_SIZE, spec->map.size);
+    infos_add_u32(infos, PMIX_UNIV_SIZE, spec->map.size);
+    infos_add_u32(infos, PMIX_MAX_PROCS, spec->map.size);
+    infos_add_u32(infos, PMIX_JOB_NUM_APPS, (uint32_t)spec->app_count);
+    infos_add_u32(infos, PMIX_NUM_NODES, layout->node_count);
+    add_map(infos, PMIX_NODE_MAP, PMIx_generate_regex, &layout->names);
+    add_map(infos, PMIX_PROC_MAP, PMIx_generate_ppn, &layout->ranks);
+    if (spec->parent_name) {
+        pmix_proc_t parent = host_name_of(spec->parent);
+        infos_add_flag(infos, PMIX_SPAWNED);
+        infos_add(infos, PMIX_PARENT_ID, &parent, PMIX_PROC);
+    }
+    for (size_t i = 0; i < spec->preput.count; i += 2) {
+        if (text_equal(spec->preput.items[i], MEMORY_KINDS_KEY))
+            infos_add(infos, "mpi_memory_alloc_kinds", spec->preput.items[i + 1], PMIX_STRING);
+    }
+}
+
+static void describe_apps(struct infos *infos, const struct job_spec *spec)
+{
+    pmix_rank_t leader = 0;
+    for (uint32_t appnum = 0; appnum < spec->app_count; appnum++) {
+        const struct app *app = &spec->apps[appnum];
+        struct infos about = {0};
+        struct buffer argv = {0};
+        strings_join(&app->argv, ' ', &argv);
+        infos_add_u32(&about, PMIX_APPNUM, appnum);
+        infos_add_u32(&about, PMIX_APP_SIZE, app->size);
+        infos_add(&about, PMIX_APPLDR, &leader, PMIX_PROC_RANK);
+        infos_add(&about, PMIX_APP_ARGV, buffer_text(&argv), PMIX_STRING);
+        infos_add(&about, PMIX_WDIR, app->wdir, PMIX_STRING);
+        infos_nest(infos, PMIX_APP_INFO_ARRAY, &about);
+        buffer_free(&argv);
+        leader += app->size;
+    }
+}
+
+static void describe_node(struct infos *infos, const struct job_spec *spec,
+                          const struct layout *layout, const uint32_t *ranks, uint32_t count)
+{
+    char *directory = text_format("%s/job%u", host.node->scratch.path, spec->id);
+    mkdir(directory, S_IRWXU);
+    infos_add(infos, PMIX_TMPDIR, host.node->scratch.path, PMIX_STRING);
+    infos_add(infos, PMIX_NSDIR, directory, PMIX_STRING);
+    infos_add_flag(infos, PMIX_TDIR_RMCLEAN);
+    free(directory);
+
+    infos_add_u32(infos, PMIX_LOCAL_SIZE, count);
+    infos_add_u32(infos, PMIX_NODE_SIZE, node_ranks_given + count);
+    infos_add(infos, PMIX_LOCAL_PEERS, layout->local_ranks.data, PMIX_STRING);
+    infos_add(infos, PMIX_LOCALLDR, &ranks[0], PMIX_PROC_RANK);
+    /* Open MPI 5 looks only at whether the key is there. */
+    if (node_is_oversubscribed(node_ranks_given + count))
+        infos_add_flag(infos, PMIX_NODE_OVERSUBSCRIBED);
+}
+
+static void describe_cpus(struct infos *about, const char *cpus)
+{
+    pmix_cpuset_t cpuset = {.source = "hwloc", .bitmap = memory_check(hwloc_bitmap_alloc())};
+    hwloc_bitmap_list_sscanf(cpuset.bitmap, cpus);
+    char *locality = NULL;
+    if (PMIx_server_generate_locality_string(&cpuset, &locality) == PMIX_SUCCESS && locality)
+        infos_add(about, PMIX_LOCALITY_STRING, locality, PMIX_STRING);
+    char *text = text_format("hwloc:%s", cpus);
+    infos_add(about, PMIX_CPUSET, text, PMIX_STRING);
+    free(text);
+    free(locality);
+    hwloc_bitmap_free(cpuset.bitmap);
+}
+
+static bool has_psets(const struct job_spec *spec)
+{
+    for (size_t i = 0; i < spec->app_count; i++) {
+        if (spec->apps[i].psets.count > 0)
+            return true;
+    }
+    return false;
+}
+
+/* Open MPI finds a set's members by asking every rank for the one name, and fails on a rank that
+ * has none. */
+static void describe_psets(struct infos *about, const struct job_spec *spec, pmix_rank_t rank)
+{
+    const struct strings *psets = &spec->apps[job_spec_appnum(spec, rank)].psets;
+    if (psets->count > 0)
+        infos_add_array(about, PMIX_PSET_NAMES, psets->items, psets->count, PMIX_STRING);
+    if (has_psets(spec))
+        infos_add(about, PMIX_PSET_NAME, psets->count ? psets->items[0] : "mpi://WORLD",
+                  PMIX_STRING);
+}
+
+/* Otherwise libpmix derives what it knows of other nodes' ranks from the maps, which is smaller. */
+static void describe_remote_ranks(struct infos *infos, const struct job_spec *spec)
+{
+    if (!has_psets(spec) && spec->app_count == 1)
+        return;
+    for (pmix_rank_t rank = 0; rank < spec->map.size; rank++) {
+        if (rankmap_node_of(&spec->map, rank) == host.node->id)
+            continue;
+        struct infos about = {0};
+        infos_add(&about, PMIX_RANK, &rank, PMIX_PROC_RANK);
+        infos_add_u32(&about, PMIX_APPNUM, job_spec_appnum(spec, rank));
+        describe_psets(&about, spec, rank);
+        infos_nest(infos, PMIX_PROC_DATA, &about);
+    }
+}
+
+static void describe_rank(struct infos *infos, const struct job_spec *spec,
+                          const struct layout *layout, pmix_rank_t rank, uint32_t local_rank)
+{
+    uint32_t appnum = job_spec_appnum(spec, rank);
+    pmix_rank_t app_rank = rank;
+    for (uint32_t i = 0; i < appnum; i++)
+        app_rank -= spec->apps[i].size;
+
+    struct infos about = {0};
+    infos_add(&about, PMIX_RANK, &rank, PMIX_PROC_RANK); /* must come first */
+    infos_add(&about, PMIX_GLOBAL_RANK, &rank, PMIX_PROC_RANK);
+    infos_add(&about, PMIX_APP_RANK, &app_rank, PMIX_PROC_RANK);
+    infos_add_u32(&about, PMIX_APPNUM, appnum);
+    infos_add(&about, PMIX_LOCAL_RANK, &(uint16_t){(uint16_t)local_rank}, PMIX_UINT16);
+    infos_add(&about, PMIX_NODE_RANK, &(uint16_t){(uint16_t)node_ranks_given++}, PMIX_UINT16);
+    infos_add_u32(&about, PMIX_NODEID, layout->our_index);
+    infos_add(&about, PMIX_HOSTNAME, host.node->name, PMIX_STRING);
+    describe_psets(&about, spec, rank);
+    const char *cpus = hardware_binding(host.hardware, spec->id, local_rank)->cpus;
+    if (cpus)
+        describe_cpus(&about, cpus);
+    infos_nest(infos, PMIX_PROC_DATA, &about);
+}
+
+static bool succeeded(pmix_status_t status)
+{
+    return status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED;
+}
+
+int host_register_job(const struct job_spec *spec, struct error *err)
+{
+    uint32_t count;
+    const uint32_t *ranks = wireup_local_ranks(host.wireup, spec->id, &count);
+    struct layout layout = lay_out(spec);
+    struct infos infos = {0};
+    describe_job(&infos, spec, &layout);
+    describe_apps(&infos, spec);
+    if (count > 0)
+        describe_node(&infos, spec, &layout, ranks, count);
+    for (uint32_t i = 0; i < count; i++)
+        describe_rank(&infos, spec, &layout, ranks[i], i);
+    describe_remote_ranks(&infos, spec);
+    buffer_free(&layout.names);
+    buffer_free(&layout.ranks);
+    buffer_free(&layout.local_ranks);
+
+    pmix_proc_t name = host_name_of((struct proc){spec->id, 0});
+    LEND_TURN();
+    pmix_status_t status =
+        PMIx_server_register_nspace(name.nspace, (int)count, infos.items, infos.count, NULL, NULL);
+    for (uint32_t i = 0; i < count && succeeded(status); i++) {
+        name.rank = ranks[i];
+        status = PMIx_server_register_client(&name, geteuid(), getegid(), NULL, NULL, NULL);
+    }
+    infos_free(&infos);
+    if (!succeeded(status))
+        return error_set(err, "libpmix refuses the job: %s", PMIx_Error_string(status));
+    return 0;
+}

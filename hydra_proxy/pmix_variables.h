@@ -1,0 +1,10 @@
+/* pmix_variables: what leads a PMIx client to our port before libpmix has been loaded, and what
+ * makes MPI libraries behave when they are offered both PMI and PMIx. */
+#pragma once
+
+#include "hydra_proxy/environment.h"
+#include "hydra_proxy/node.h"
+
+/* NODE_RANKS counts the ranks of all jobs that will be running on the node. */
+void pmix_variables_set(struct environment *env, const struct node *node,
+                        const struct job_spec *spec, uint16_t port, size_t node_ranks);

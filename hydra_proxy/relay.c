@@ -1,0 +1,103 @@
+#include "hydra_proxy/relay.h"
+
+#include "base/connection.h"
+#include "base/memory.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+
+enum {
+    BACKLOG_MAX = 256 << 10
+};
+
+struct side {
+    int fd;
+    struct connection *connection;
+};
+
+struct relay {
+    struct event_base *loop;
+    const struct relay_host *host;
+    void *arg;
+    struct side client;
+    struct side server;
+    double asked_at; /* 0 once answered */
+};
+
+/* Returns whether there was anything to pass on. */
+static bool pass_on(const struct side *from, const struct side *to)
+{
+    struct bytes data = connection_input(from->connection);
+    if (data.len > 0) {
+        /* A client sends some messages that get no reply, and Nagle's algorithm would hold its
+         * next one for the 40 ms of a delayed ACK. The kernel clears this flag as it likes. */
+        setsockopt(from->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+        connection_write_promptly(to->connection, data);
+        connection_consume(from->connection, data.len);
+    }
+    connection_pause(from->connection, connection_backlog(to->connection) >= BACKLOG_MAX);
+    return data.len > 0;
+}
+
+static bool is_finished(const struct side *from, const struct side *to)
+{
+    return connection_ended(from->connection) && connection_backlog(to->connection) == 0;
+}
+
+static void on_change(void *arg);
+
+static void open_side(struct relay *relay, struct side *side, int fd)
+{
+    *side = (struct side){fd, connection_create(relay->loop, fd, fd, on_change, relay)};
+}
+
+static void on_change(void *arg)
+{
+    struct relay *relay = arg;
+    if (relay_is_silent(relay)) {
+        bool has_spoken = connection_input(relay->client.connection).len > 0;
+        if (!has_spoken && !connection_ended(relay->client.connection))
+            return;
+        int fd = has_spoken ? relay->host->connect(relay->arg) : -1;
+        if (fd < 0) {
+            relay->host->closed(relay->arg, relay);
+            return;
+        }
+        open_side(relay, &relay->server, fd);
+    }
+    if (pass_on(&relay->server, &relay->client))
+        relay->asked_at = 0;
+    if (pass_on(&relay->client, &relay->server))
+        relay->asked_at = loop_now();
+    if (is_finished(&relay->client, &relay->server) || is_finished(&relay->server, &relay->client))
+        relay->host->closed(relay->arg, relay);
+}
+
+struct relay *relay_create(struct event_base *loop, int client_fd, const struct relay_host *host,
+                           void *arg)
+{
+    struct relay *relay = memory_zeroed(1, sizeof *relay);
+    *relay = (struct relay){.loop = loop, .host = host, .arg = arg};
+    open_side(relay, &relay->client, client_fd);
+    return relay;
+}
+
+void relay_destroy(struct relay *relay)
+{
+    if (!relay)
+        return;
+    connection_destroy(relay->client.connection);
+    connection_destroy(relay->server.connection);
+    free(relay);
+}
+
+bool relay_is_silent(const struct relay *relay)
+{
+    return !relay->server.connection;
+}
+
+double relay_seconds_waiting(const struct relay *relay)
+{
+    return relay->asked_at == 0 ? 0 : loop_now() - relay->asked_at;
+}

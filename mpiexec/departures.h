@@ -1,0 +1,16 @@
+/* departures: what follows when a rank ends: the lifecycle hears of it, those who wait for it
+ * fail, and PMIx clients get an event. */
+#pragma once
+
+#include "mpiexec/run.h"
+
+void departures_open(struct run *run);
+void departures_close(struct run *run);
+
+void departures_add(struct run *run, const struct message *message);
+
+/* Somebody waits for ABSENT, which has left. */
+void departures_awaited(struct run *run, struct proc absent);
+
+/* Feeds the lifecycle an EVENT that PROC caused. */
+void departures_step(struct run *run, struct proc proc, struct run_event event);

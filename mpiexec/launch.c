@@ -1,0 +1,156 @@
+#include "mpiexec/launch.h"
+
+#include "base/memory.h"
+#include "mpiexec/describe.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void start_remote_nodes(const struct run *run, const struct tree *nodes)
+{
+    links_start(run->links, nodes, run->nodes_cannot_relay ? NODES_MAX : run->request->fanout);
+}
+
+/* Not all that are known: a spawn that was refused may have named some. A survey wants all. */
+static bool *nodes_wanted_by(const struct job_spec *spec, size_t count)
+{
+    bool *wanted = memory_zeroed(count, sizeof *wanted);
+    memset(wanted, spec->map.size == 0, count * sizeof *wanted);
+    for (size_t i = 0; i < spec->map.block_count; i++) {
+        const struct rank_block *block = &spec->map.blocks[i];
+        memset(wanted + block->first_node, true, block->node_count * sizeof *wanted);
+    }
+    return wanted;
+}
+
+/* This machine needs no ssh, and relays for nobody. A proxy logs in to its children as the user
+ * that it runs as, so hosts with a user of their own form a tree apart. */
+static void start_new_nodes(struct run *run, const struct job_spec *spec)
+{
+    struct nodes *nodes = &run->placement->nodes;
+    struct tree as_us = {0};
+    struct tree as_others = {0};
+    bool *wanted = nodes_wanted_by(spec, nodes->all.count);
+    for (struct tree_node *node = nodes->all.nodes; node < nodes->all.nodes + nodes->all.count;
+         node++) {
+        if (!wanted[node->id] || table_put(&run->started_nodes, KEY_OF(node->id), run))
+            continue;
+        if (nodes_is_local(nodes, node->id))
+            links_start_here(run->links, &(struct tree){node, 1});
+        else if (node->user && nodes_names_this_machine(nodes, node->name))
+            start_remote_nodes(run, &(struct tree){node, 1}); /* only we mean it by "localhost" */
+        else
+            tree_add(node->user ? &as_others : &as_us, node->id, node->name, node->user);
+    }
+    start_remote_nodes(run, &as_us);
+    start_remote_nodes(run, &as_others);
+    free(wanted);
+    tree_free(&as_us);
+    tree_free(&as_others);
+}
+
+int launch_handed_back(struct run *run, uint32_t child, struct bytes packed, struct error *err)
+{
+    struct tree nodes;
+    int result = links_take_back(run->links, child, packed, &nodes, err);
+    if (result == 0) {
+        run->nodes_cannot_relay = true;
+        start_remote_nodes(run, &nodes);
+    }
+    tree_free(&nodes);
+    return result;
+}
+
+static void send_to_all_nodes(struct run *run, enum message_type type, const struct job_spec *spec)
+{
+    struct buffer packed = {0};
+    job_spec_pack(&packed, spec);
+    links_broadcast(run->links, &(struct message){.type = type, .job = buffer_bytes(&packed)});
+    buffer_free(&packed);
+    start_new_nodes(run, spec);
+}
+
+static void finish_dry_run(struct run *run)
+{
+    struct buffer table = {0};
+    preview_write(&run->preview, roster_job(&run->roster, 0), &table);
+    console_print(run->console, STREAM_STDOUT, buffer_bytes(&table));
+    buffer_free(&table);
+    run_step(run, (struct run_event){.type = EVENT_NOTHING_TO_RUN});
+}
+
+/* Takes over SPEC. */
+static void start_job(struct run *run, struct job_spec *spec)
+{
+    roster_add(&run->roster, spec);
+    run_step(run, (struct run_event){.type = EVENT_RANKS_ADDED, .number = (int)spec->map.size});
+    if (spec->dry_run && !spec->binding.needs_topology)
+        finish_dry_run(run);
+    else
+        send_to_all_nodes(run, MESSAGE_JOB, spec);
+}
+
+static void start_first_job(struct run *run)
+{
+    struct job_spec *spec = run->unplaced;
+    run->unplaced = NULL;
+    start_job(run, spec);
+}
+
+static void say_note(const struct run *run)
+{
+    struct error impossible;
+    struct policy *policy = policy_parse(&run->request->binding, &impossible);
+    if (policy_note(policy))
+        console_say(run->console, policy_note(policy));
+    policy_destroy(policy);
+}
+
+void launch_first_job(struct run *run)
+{
+    say_note(run);
+    run->surveys_awaited = run->placement->surveyed_count;
+    if (run->surveys_awaited > 0)
+        send_to_all_nodes(run, MESSAGE_SURVEY, run->unplaced);
+    else
+        start_first_job(run);
+}
+
+void launch_surveyed(struct run *run, uint32_t node, uint32_t slots, const char *why_none)
+{
+    struct placement *placement = run->placement;
+    /* A node that a spawn adds hears of the survey too. */
+    if (node >= placement->surveyed_count || placement->surveyed[node] ||
+        run->lifecycle.state != RUN_ACTIVE)
+        return;
+    struct error err;
+    placement->surveyed[node] = slots;
+    if (slots == 0) {
+        error_set(&err, "on %s: %s", nodes_name(&placement->nodes, node), why_none);
+        run_fail(run, err.text);
+    } else if (--run->surveys_awaited > 0) {
+        return;
+    } else if (describe_place(run->unplaced, run->request, placement, &err) < 0) {
+        run_fail(run, err.text);
+    } else {
+        start_first_job(run);
+    }
+}
+
+void launch_previewed(struct run *run, uint32_t rank, const char *cpus, const char *gpus)
+{
+    const struct job_spec *spec = roster_job(&run->roster, 0);
+    if (spec->dry_run && preview_add(&run->preview, spec, rank, cpus, gpus))
+        finish_dry_run(run);
+}
+
+const char *launch_spawn(struct run *run, struct proc parent, struct job_spec *spec,
+                         struct error *err)
+{
+    if (describe_spawned_job(spec, run->request, &run->roster, parent, run->placement, err) < 0) {
+        job_spec_destroy(spec);
+        return NULL;
+    }
+    start_job(run, spec);
+    return spec->name;
+}

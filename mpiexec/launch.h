@@ -1,0 +1,18 @@
+/* launch: starts jobs, and the nodes that they need. */
+#pragma once
+
+#include "mpiexec/run.h"
+
+/* Where the slots depend on the hardware, the nodes are started and surveyed first. */
+void launch_first_job(struct run *run);
+void launch_surveyed(struct run *run, uint32_t node, uint32_t slots, const char *why_none);
+
+/* In a dry run, a proxy says what RANK would get. */
+void launch_previewed(struct run *run, uint32_t rank, const char *cpus, const char *gpus);
+
+/* Takes over SPEC, and returns the name of the new job, or NULL if it cannot be placed. */
+const char *launch_spawn(struct run *run, struct proc parent, struct job_spec *spec,
+                         struct error *err);
+
+/* CHILD could not start the nodes in PACKED, so we do. */
+int launch_handed_back(struct run *run, uint32_t child, struct bytes packed, struct error *err);

@@ -1,0 +1,20 @@
+/* names: what ranks publish for each other to look up. All jobs of the run share it. */
+#pragma once
+
+#include "base/table.h"
+#include "control/message.h"
+
+#include <sys/queue.h>
+
+/* Starts zeroed, but for the first two. */
+struct names {
+    void (*answer)(void *arg, struct proc proc, uint32_t call, bool ok, struct bytes value);
+    void *arg;
+    struct table by_service;
+    LIST_HEAD(, name) all;
+};
+
+/* Answers at once, but for a lookup that waits. NOW is in seconds, on any one clock. */
+void names_serve(struct names *names, struct proc proc, const struct name_request *request,
+                 double now);
+void names_free(struct names *names);

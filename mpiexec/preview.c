@@ -1,0 +1,107 @@
+#include "mpiexec/preview.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+struct previewed {
+    char *cpus;
+    char *gpus;
+};
+
+struct widths {
+    int rank, host, cpus, gpus;
+};
+
+bool preview_add(struct preview *preview, const struct job_spec *spec, uint32_t rank,
+                 const char *cpus, const char *gpus)
+{
+    if (!preview->ranks) {
+        preview->size = spec->map.size;
+        preview->ranks = memory_zeroed(preview->size, sizeof *preview->ranks);
+    }
+    if (rank >= preview->size || preview->ranks[rank].cpus)
+        return false;
+    preview->ranks[rank] = (struct previewed){text_copy(cpus), text_copy(gpus)};
+    return ++preview->known == preview->size;
+}
+
+static const char *cpus_of(const struct preview *preview, uint32_t rank)
+{
+    return preview->ranks && *preview->ranks[rank].cpus ? preview->ranks[rank].cpus : "unbound";
+}
+
+static const char *gpus_of(const struct preview *preview, uint32_t rank)
+{
+    return preview->ranks && *preview->ranks[rank].gpus ? preview->ranks[rank].gpus : "-";
+}
+
+static struct widths measure(const struct preview *preview, const struct job_spec *spec)
+{
+    const int heading = 4;
+    struct widths widths = {MAX(heading, snprintf(NULL, 0, "%u", spec->map.size - 1)), heading,
+                            heading, heading};
+    for (size_t i = 0; i < spec->node_names.count; i++)
+        widths.host = MAX(widths.host, (int)strlen(spec->node_names.items[i]));
+    for (uint32_t rank = 0; rank < spec->map.size; rank++) {
+        widths.cpus = MAX(widths.cpus, (int)strlen(cpus_of(preview, rank)));
+        widths.gpus = MAX(widths.gpus, (int)strlen(gpus_of(preview, rank)));
+    }
+    return widths;
+}
+
+static bool is_plain(const char *word)
+{
+    const char *c = word;
+    while (*c && (!isascii(*c) || isalnum(*c) || strchr("/._-+=:,@%", *c)))
+        c++;
+    return c > word && !*c;
+}
+
+/* As it would be typed, but on one line. */
+static void write_command(const struct strings *argv, struct buffer *out)
+{
+    for (size_t i = 0; i < argv->count; i++) {
+        const char *word = argv->items[i];
+        const char *quote = is_plain(word) ? "" : "'";
+        buffer_printf(out, " %s", quote);
+        for (; *word; word++) {
+            if (*word == '\'')
+                buffer_printf(out, "'\\''");
+            else
+                buffer_append_char(out, (char)(iscntrl((unsigned char)*word) ? '?' : *word));
+        }
+        buffer_printf(out, "%s", quote);
+    }
+}
+
+void preview_write(const struct preview *preview, const struct job_spec *spec, struct buffer *out)
+{
+    struct widths widths = measure(preview, spec);
+    buffer_printf(out, "%*s  %-*s  local  %-*s  %-*s  command\n", widths.rank, "rank", widths.host,
+                  "host", widths.cpus, "CPUs", widths.gpus, "GPUs");
+    uint32_t *local_ranks = memory_zeroed(spec->node_names.count, sizeof *local_ranks);
+    for (uint32_t rank = 0; rank < spec->map.size; rank++) {
+        uint32_t node = rankmap_node_of(&spec->map, rank);
+        buffer_printf(out, "%*u  %-*s  %5u  %-*s  %-*s ", widths.rank, rank, widths.host,
+                      spec->node_names.items[node], local_ranks[node]++, widths.cpus,
+                      cpus_of(preview, rank), widths.gpus, gpus_of(preview, rank));
+        write_command(&spec->apps[job_spec_appnum(spec, rank)].argv, out);
+        buffer_append_char(out, '\n');
+    }
+    free(local_ranks);
+}
+
+void preview_free(struct preview *preview)
+{
+    for (uint32_t rank = 0; rank < preview->size; rank++) {
+        free(preview->ranks[rank].cpus);
+        free(preview->ranks[rank].gpus);
+    }
+    free(preview->ranks);
+}
