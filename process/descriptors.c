@@ -9,7 +9,15 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+#ifndef SYS_close_range /* older headers; the numbers are the same on every architecture */
+#define SYS_close_range 436
+#endif
+#ifndef CLOSE_RANGE_CLOEXEC
+#define CLOSE_RANGE_CLOEXEC 4
+#endif
 
 void descriptors_fill_stdio(void)
 {
@@ -17,6 +25,11 @@ void descriptors_fill_stdio(void)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDONLY);
     }
+}
+
+bool descriptors_hide_at_once(void)
+{
+    return syscall(SYS_close_range, STDERR_FILENO + 1, UINT_MAX, CLOSE_RANGE_CLOEXEC) == 0;
 }
 
 int *descriptors_inheritable(size_t *count)
@@ -40,6 +53,8 @@ int *descriptors_inheritable(size_t *count)
 
 void descriptors_hide_inherited(void)
 {
+    if (descriptors_hide_at_once())
+        return;
     size_t count;
     int *fds = descriptors_inheritable(&count);
     for (size_t i = 0; i < count; i++)

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Fills any gap among 0, 1 and 2, so that no later descriptor is mistaken for one of them.
@@ -15,6 +16,9 @@ int *descriptors_inheritable(size_t *count);
 /* Keeps every inherited descriptor above 2 from our children. We leave them open, since the
  * caller may hold a lock through one. */
 void descriptors_hide_inherited(void);
+
+/* The same in one system call, which Linux has from 5.11. */
+bool descriptors_hide_at_once(void);
 
 /* Lets children inherit FD after all, if it is open. */
 void descriptors_pass_on(int fd);

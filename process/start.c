@@ -18,13 +18,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#ifndef SYS_close_range /* older headers; the numbers are the same on every architecture */
-#define SYS_close_range 436
-#endif
-#ifndef CLOSE_RANGE_CLOEXEC
-#define CLOSE_RANGE_CLOEXEC 4
-#endif
-
 /* The child never returns from its frames, so it would leave their guard zones in our memory. */
 #define IN_CHILD __attribute__((no_sanitize_address))
 
@@ -69,10 +62,10 @@ void starter_free(struct starter *starter)
     free(starter->passed_fds);
 }
 
-/* Before Linux 5.11 this fails, and the child merely gets descriptors that it does not need. */
+/* On an older kernel this fails, and the child merely gets descriptors that it does not need. */
 IN_CHILD static void hide_foreign_descriptors(const struct starter *starter)
 {
-    syscall(SYS_close_range, STDERR_FILENO + 1, UINT_MAX, CLOSE_RANGE_CLOEXEC);
+    descriptors_hide_at_once();
     for (size_t i = 0; i < starter->passed_count; i++)
         fcntl(starter->passed_fds[i], F_SETFD, 0);
 }
@@ -174,8 +167,10 @@ static struct starting *begin(const struct starter *starter, const struct start_
     child->plan = *plan;
     child->plan.program = child->program = text_copy(plan->program);
     child->plan.wdir = child->wdir = plan->wdir ? text_copy(plan->wdir) : NULL;
-    child->plan.argv = copy_vector(&child->argv, plan->argv);
-    child->plan.envp = copy_vector(&child->envp, plan->envp);
+    if (!(flags & CLONE_VFORK)) {
+        child->plan.argv = copy_vector(&child->argv, plan->argv);
+        child->plan.envp = copy_vector(&child->envp, plan->envp);
+    }
 
     child->pid = clone_child(child, flags);
     if (child->pid < 0 && errno == EINVAL) /* QEMU's user mode has only vfork */
