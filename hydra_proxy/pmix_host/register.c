@@ -91,6 +91,9 @@ static void describe_apps(struct infos *infos, const struct job_spec *spec)
         infos_add(&about, PMIX_APPLDR, &leader, PMIX_PROC_RANK);
         infos_add(&about, PMIX_APP_ARGV, buffer_text(&argv), PMIX_STRING);
         infos_add(&about, PMIX_WDIR, app->wdir, PMIX_STRING);
+        /* Open MPI finds a set's members by asking for every rank's one name, which must exist. */
+        const char *pset = app->psets.count ? app->psets.items[0] : "mpi://WORLD";
+        infos_add(&about, PMIX_PSET_NAME, pset, PMIX_STRING);
         infos_nest(infos, PMIX_APP_INFO_ARRAY, &about);
         buffer_free(&argv);
         leader += app->size;
@@ -130,31 +133,17 @@ static void describe_cpus(struct infos *about, const char *cpus)
     hwloc_bitmap_free(cpuset.bitmap);
 }
 
-static bool has_psets(const struct job_spec *spec)
-{
-    for (size_t i = 0; i < spec->app_count; i++) {
-        if (spec->apps[i].psets.count > 0)
-            return true;
-    }
-    return false;
-}
-
-/* Open MPI finds a set's members by asking every rank for the one name, and fails on a rank that
- * has none. */
 static void describe_psets(struct infos *about, const struct job_spec *spec, pmix_rank_t rank)
 {
     const struct strings *psets = &spec->apps[job_spec_appnum(spec, rank)].psets;
     if (psets->count > 0)
         infos_add_array(about, PMIX_PSET_NAMES, psets->items, psets->count, PMIX_STRING);
-    if (has_psets(spec))
-        infos_add(about, PMIX_PSET_NAME, psets->count ? psets->items[0] : "mpi://WORLD",
-                  PMIX_STRING);
 }
 
 /* Otherwise libpmix derives what it knows of other nodes' ranks from the maps, which is smaller. */
 static void describe_remote_ranks(struct infos *infos, const struct job_spec *spec)
 {
-    if (!has_psets(spec) && spec->app_count == 1)
+    if (spec->app_count == 1 && spec->apps[0].psets.count == 0)
         return;
     for (pmix_rank_t rank = 0; rank < spec->map.size; rank++) {
         if (rankmap_node_of(&spec->map, rank) == host.node->id)
