@@ -27,7 +27,12 @@ ENVIRONMENT = {
     "I_MPI_ROOT": f"{PEERS}/impi",
     "I_MPI_FABRICS": "shm",
     "FI_PROVIDER_PATH": f"{PEERS}/impi/lib",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_osc": "^ucx",
+    "OMPI_MCA_mtl": "^ofi,psm,psm2",
     "MPICH_CC": "gcc",
+    "OMPI_CC": "gcc",
 }
 
 

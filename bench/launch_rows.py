@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from contenders import ALL, HYDRA, HYDRA_AND_INTEL, PEERS, build, commands, wrapped
-from measures import LAUNCHER_MEMORY
+from measures import LAUNCHER_MEMORY, Command
 from table import FLOOR, Table
 
 
@@ -22,17 +22,21 @@ def wire_up(table: Table, prefix: Path) -> None:
 
 
 def mpi_jobs(table: Table, prefix: Path) -> None:
-    if table.wants("mpich4-hello-2"):
-        build(["mpicc.mpich"], "barrier.c", "mpich4")
-        table.row("mpich4-hello-2", commands(prefix, ["hydra4"], "-n 2 ./mpich4 2"),
-                  target=1.05, rounds=9)
-    if table.wants("mpich5-hello-2"):
-        mpich5 = PEERS / "mpich5"
-        build([f"{mpich5}/bin/mpicc", f"-Wl,-rpath,{mpich5}/lib"], "barrier.c", "mpich5")
-        # Saves 0.4 s that a new UCX spends before main. Debian's older UCX hangs with it.
-        lean_ucx = ["env", "UCX_MEM_MMAP_HOOK_MODE=reloc"]
-        contenders = wrapped(lean_ucx, commands(prefix, ["hydra5"], "-n 2 ./mpich5 2"))
-        table.row("mpich5-hello-2", contenders, target=1.05, rounds=9)
+    def compare(library: str, peer: str, compiler: Command, wrapper: Command,
+                target: float) -> None:
+        name = f"{library}-hello-2"
+        if table.wants(name):
+            build(compiler, "barrier.c", library)
+            contenders = wrapped(wrapper, commands(prefix, [peer], f"-n 2 ./{library} 2"))
+            table.row(name, contenders, target=target, rounds=9)
+
+    # Saves 0.4 s that a new UCX spends before main. Debian's older UCX hangs with it.
+    lean_ucx = ["env", "UCX_MEM_MMAP_HOOK_MODE=reloc"]
+    mpich5 = [f"{PEERS}/mpich5/bin/mpicc", f"-Wl,-rpath,{PEERS}/mpich5/lib"]
+    compare("mpich4", "hydra4", ["mpicc.mpich"], [], target=1.05)
+    compare("mpich5", "hydra5", mpich5, lean_ucx, target=1.05)
+    compare("ompi4", "ompi4", ["mpicc.openmpi"], [], target=0.7)
+    compare("ompi5", "ompi5", [f"{PEERS}/ompi5/bin/mpicc"], lean_ucx, target=0.7)
 
 
 def output(table: Table, prefix: Path) -> None:
