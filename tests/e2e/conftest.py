@@ -112,6 +112,15 @@ def fake_nodes(mpiexec):
     return mpiexec
 
 
+@pytest.fixture(params=["pmix4", "pmix5"])
+def libpmix(request, mpiexec, compiled):
+    """Runs the test with each libpmix, as the server and in the client of ranks/pmix.py."""
+    mpiexec.env["TEST_PMIX_CLIENT"] = str(compiled(request.param, "pmix_client"))
+    if request.param == "pmix5":
+        mpiexec.command += ["--pmix-library", libraries.libpmix5()]
+    return request.param
+
+
 @pytest.fixture
 def cluster(request, scratch, home, sanitizer_settings):
     """A login node and four others with real sshd; parametrize it indirectly for more."""

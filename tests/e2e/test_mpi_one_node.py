@@ -1,11 +1,10 @@
-"""Programs built with Debian's MPICH and with Slurm's libpmi2."""
+"""Programs built with MPICH, Open MPI and Slurm's libpmi2, on one node."""
 
 import socket
 
 import pytest
 
-# Keeps UCX off this machine's network interfaces.
-SHARED_MEMORY = {"UCX_TLS": "self,sm"}
+from harness.libraries import SHARED_MEMORY, lean
 
 
 @pytest.mark.parametrize("size", [1, 4])
@@ -30,3 +29,31 @@ def test_libpmi2(launch, compiled):
     job = launch.run(6, compiled("libpmi2", "pmi2_client"))
     assert job.wait() == 0
     assert job.by_rank() == ["6"] * 6
+
+
+@pytest.mark.parametrize("library", ["ompi4", "ompi5"])
+def test_open_mpi(mpiexec, compiled, library):
+    job = mpiexec.run(4, compiled(library, "world"), env=lean(library, SHARED_MEMORY))
+    assert job.wait() == 0
+    assert job.by_rank() == [f"4 4 {socket.gethostname()}"] * 4
+    assert job.err == ""
+
+
+@pytest.mark.parametrize("library", ["mpich5", "ompi4", "ompi5"])
+def test_a_rank_that_exits_before_mpi_init_ends_the_job(mpiexec, compiled, library):
+    job = mpiexec.sh(2, '[ "$RANK" = 1 ] || exec "$1"', compiled(library, "world"),
+                     env=lean(library, SHARED_MEMORY))
+    assert job.wait() == 1
+    assert job.messages("rank 1 on .* wait for it")
+    assert job.out == ""
+    assert job.survivors() == []
+
+
+@pytest.mark.parametrize("library", ["mpich5", "ompi4", "ompi5"])
+def test_spawning_a_program_without_mpi_ends_the_job(mpiexec, compiled, library):
+    job = mpiexec.run(1, compiled(library, "dynamic"), "run", "true",
+                      env=lean(library, SHARED_MEMORY))
+    assert job.wait() == 1
+    assert job.out == "rank 0 of 1 spawns\n"
+    assert job.messages("rank 0 of spawned job 1 .* wait for it")
+    assert job.survivors() == []

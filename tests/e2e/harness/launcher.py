@@ -70,11 +70,15 @@ class Launcher:
         path = write_program(job.home / "rank.sh", "\n".join(lines) + "\n")
         return self.run(size, "/bin/sh", path, *arguments, job=job, **how)
 
-    def py(self, size, function, **how):
-        """Run function(rank) as each rank. See shipping.py for what it can use."""
-        job = self.new_job()
+    def ship(self, function, job):
+        """The command that runs function(rank). See shipping.py for what it can use."""
         path = write_program(job.home / "rank.py", program_text(function, SUITE, job.home))
-        return self.run(size, sys.executable, "-IS", path, job=job, **how)
+        return [sys.executable, "-IS", path]
+
+    def py(self, size, function, **how):
+        """Run function(rank) as each rank."""
+        job = self.new_job()
+        return self.run(size, *self.ship(function, job), job=job, **how)
 
     def close(self):
         started = [job for job in self.jobs if job.child]

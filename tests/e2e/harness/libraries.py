@@ -10,12 +10,33 @@ from .needs import require
 
 PROGRAMS = SUITE / "programs"
 
+# These spare Open MPI the time that it spends on fabrics that are not there. Its ranks must also
+# yield, since they cannot know that all the nodes share this machine's cores.
+LEAN_OPEN_MPI = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader,tcp", "OMPI_MCA_osc": "^ucx",
+                 "OMPI_MCA_mtl": "^ofi,psm,psm2", "OMPI_MCA_mpi_yield_when_idle": "1"}
+# These keep a job on one node off this machine's network interfaces.
+SHARED_MEMORY = {**LEAN_OPEN_MPI, "OMPI_MCA_btl": "self,vader", "UCX_TLS": "self,sm"}
+# Saves the time that conda-forge's UCX spends before main. Debian's older UCX hangs with it.
+LEAN_NEW_UCX = {"UCX_MEM_MMAP_HOOK_MODE": "reloc"}
+
+
+def lean(library, settings=LEAN_OPEN_MPI):
+    return settings if library in ("mpich4", "ompi4") else {**settings, **LEAN_NEW_UCX}
+
 
 def peer(name):
     """The prefix of a library from conda-forge."""
     directory = Path(os.environ.get("MPI_PEERS", "/opt/mpi-peers"), name)
     require((directory / "bin").is_dir(), f"needs {directory}; run scripts/install-peers")
     return directory
+
+
+def libpmix5():
+    return peer("ompi5") / "lib/libpmix.so.2"
+
+
+def pmix_flags(*which):
+    return subprocess.check_output(["pkg-config", *which, "pmix"], text=True).split()
 
 
 def compile_program(directory, library, name):
@@ -27,10 +48,22 @@ def compile_program(directory, library, name):
     elif library == "mpich4":
         compiler = "mpicc.mpich"
         require(shutil.which(compiler), "needs the packages mpich and libmpich-dev")
+    elif library == "ompi4":
+        compiler = "mpicc.openmpi"
+        require(shutil.which(compiler), "needs the packages openmpi-bin and libopenmpi-dev")
+    elif library == "pmix4":
+        compiler = "gcc"
+        libraries = pmix_flags("--cflags", "--libs")
+    elif library == "pmix5":
+        compiler = "gcc"  # conda-forge's libpmix has no headers.
+        libraries = [*pmix_flags("--cflags"), libpmix5(), f"-Wl,-rpath,{libpmix5().parent}"]
+    elif library == "openshmem":
+        compiler = peer("ompi5") / "bin/oshcc"
     else:
         compiler = peer(library) / "bin/mpicc"
         libraries = [f"-Wl,-rpath,{peer(library)}/lib"]
     program = directory / f"{name}-{library}"
     subprocess.run([compiler, PROGRAMS / f"{name}.c", "-o", program, *libraries],
-                   env={**os.environ, "MPICH_CC": "gcc"}, check=True)
+                   env={**os.environ, "MPICH_CC": "gcc", "OMPI_CC": "gcc", "OSHMEM_CC": "gcc"},
+                   check=True)
     return program
