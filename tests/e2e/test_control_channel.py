@@ -113,3 +113,15 @@ def test_a_missing_launcher_is_named(mpiexec, home):
     job = mpiexec.start("-launcher-exec", home / "absent-ssh", "-hosts", "a", "true")
     assert job.wait() != 0
     assert job.messages("absent-ssh")
+
+
+def test_a_host_with_a_user_does_not_relay_for_hosts_without(mpiexec, home):
+    # What bob's proxy started would run as bob.
+    script = """
+        [[ $destination == *@* || -z $AS_BOB ]] || touch "${0%/*}/relayed"
+        [[ $destination != bob@* ]] || export AS_BOB=1
+        proxy"""
+    job = mpiexec.start(*fake_ssh(home, script), "-hosts", "bob@a,b,bob@c,d", "--fanout", 1, *WHERE)
+    assert job.wait() == 0
+    assert job.by_rank() == ["a", "b", "c", "d"]
+    assert not (home / "relayed").exists()

@@ -10,6 +10,8 @@ OPTIONS = """
     n np hosts host hostlist f hostfile machinefile ppn wdir path env genv x envlist genvlist
     envnone genvnone envall genvall l launcher launcher-exec fanout timeout grace launch-timeout
     abort-on-failure disable-auto-cleanup pmi-port memory-alloc-kinds help version
+    bind-to map-by membind depth cpu-bind rankfile gpus-per-proc report-bindings dry-run
+    pset pmix-library pmix-eager
 """.split()
 
 
@@ -101,3 +103,10 @@ def test_a_bad_timeout_variable_is_a_usage_error(mpiexec):
     job = mpiexec.start("true", env={"MPIEXEC_TIMEOUT": "soon"})
     assert job.wait() == 2
     assert job.messages("MPIEXEC_TIMEOUT")
+
+
+def test_h_with_a_host_is_not_taken_for_a_request_for_help(mpiexec):
+    job = mpiexec.start("-h", "node1", "echo", "ran")
+    assert job.wait() == 2
+    assert job.messages("-h")
+    assert job.out == ""

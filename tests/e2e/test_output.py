@@ -4,6 +4,7 @@ import os
 import random
 import resource
 import signal
+import time
 
 import pytest
 
@@ -170,3 +171,15 @@ def test_output_is_tried_again_after_a_write_error(launch, streams, home):
     log.write_bytes(b"")
     assert job.release().wait() != 0
     assert log.read_text().endswith("kept\n")
+
+
+def test_slow_ranks_that_buffer_blocks_have_no_torn_lines(launch):
+    def program(rank):
+        for step in range(600):
+            print(rank, "x" * 90, step)
+            time.sleep(0.003)
+
+    job = launch.py(4, program)
+    assert job.wait() == 0
+    assert job.lines() == sorted(f"{rank} {'x' * 90} {step}"
+                                 for rank in range(4) for step in range(600))

@@ -8,6 +8,7 @@ import pytest
 
 from harness.fake_ssh import destinations, fake_ssh
 from harness.pmi import both_versions, completed, speak
+from harness.waiting import allow_for_mistakes
 from ranks.pmi import PORT, PORT_KEY, Pmi1, Pmi2, Slurm
 from ranks.steps import gate, idle, record, save
 
@@ -146,3 +147,26 @@ def test_a_signal_ends_children_too(launch):
 
     job = speak(launch, Pmi1, body).ready("child")
     assert job.signal(signal.SIGTERM).survivors() == []
+
+
+def test_the_host_of_a_refused_spawn_is_never_contacted(mpiexec, home):
+    def body(pmi):
+        reply = pmi.ask_to_spawn([(1, ["true"], {"host": "refused"}),
+                                  (1, ["true"], {"hostfile": f"{home}/absent"})])
+        assert reply["rc"] != "0"
+        pmi.spawn([(1, ["touch", f"{home}/spawned"], {"host": "far"})])
+        gate("../spawned")
+        allow_for_mistakes()
+
+    assert completed(speak(mpiexec, Pmi1, body, size=1, options=fake_ssh(home)))
+    assert destinations(home) == ["far"]
+
+
+def test_a_hostfile_that_is_a_fifo_is_refused(mpiexec, home):
+    def body(pmi):
+        assert pmi.ask_to_spawn([(1, ["true"], {"hostfile": f"{home}/fifo"})])["rc"] != "0"
+
+    os.mkfifo(home / "fifo")
+    job = speak(mpiexec, Pmi1, body, size=1)
+    assert completed(job)
+    assert job.messages("fifo")

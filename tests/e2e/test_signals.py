@@ -120,3 +120,21 @@ def test_sigterm_reaches_a_stopped_rank(launch):
     rank.signal(signal.SIGSTOP)
     assert job.until(rank.stopped)
     assert job.signal(signal.SIGTERM).survivors() == []
+
+
+def test_sigusr1_to_a_proxy_is_harmless(launch):
+    job = launch.sh(4, "trap '' USR1; record rank; gate; echo $RANK").ready()
+    for parent in {rank.parent for rank in job.recorded("rank")}:
+        look_up(parent).signal(signal.SIGUSR1)
+    allow_for_mistakes()
+    assert job.release().wait() == 0
+    assert job.lines() == rank_numbers(4)
+
+
+def test_a_stopped_rank_gets_to_handle_sigterm(launch):
+    job = listeners(launch, signal.SIGTERM)
+    rank = job.recorded("rank")[2]
+    rank.signal(signal.SIGSTOP)
+    assert job.until(rank.stopped)
+    assert all_caught(job.signal(signal.SIGTERM))
+    assert job.release().wait() == 128 + signal.SIGTERM

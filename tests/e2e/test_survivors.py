@@ -6,6 +6,8 @@ import time
 
 import pytest
 
+from harness.fake_ssh import fake_ssh
+from harness.processes import look_up
 from harness.scenes import ENDING_SIGNALS, NO_GRACE_LIMIT, family, signal_name, sleepers
 from harness.waiting import allow_for_mistakes, eventually
 
@@ -87,3 +89,12 @@ def test_tmpdir_is_empty_after_ranks_exit(launch, status):
 def test_tmpdir_is_empty_after_a_signal(launch, number):
     sleepers(launch, 2).signal(number).wait()
     assert eventually(lambda: not os.listdir(launch.tmpdir))
+
+
+def test_nothing_outlives_a_job_whose_proxy_is_stopped(mpiexec, home):
+    job = family(mpiexec, options=[*fake_ssh(home), "-hosts", "a,b", "--grace", 0.5])
+    proxy = look_up(job.recorded("rank")[0].parent)
+    proxy.signal(signal.SIGSTOP)
+    assert job.until(proxy.stopped)
+    assert job.signal(signal.SIGTERM).wait() == 128 + signal.SIGTERM
+    assert job.survivors() == []

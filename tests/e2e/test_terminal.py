@@ -109,3 +109,26 @@ def test_closing_the_terminal_ends_the_job(launch, streams):
     keyboard.close()
     assert job.wait() == 128 + signal.SIGHUP
     assert job.survivors() == []
+
+
+def test_closing_the_terminal_gives_ranks_sighup_and_their_grace(launch, streams):
+    def program(rank):
+        log_signals_until_released(signal.SIGHUP)
+
+    keyboard, device = streams.terminal()
+    job = launch.py(4, program, options=NO_GRACE_LIMIT, terminal=device).ready()
+    keyboard.close()
+    assert job.until(lambda: all(caught(job)))
+    allow_for_mistakes()
+    assert job.release().wait() == 128 + signal.SIGHUP
+    assert job.count("done.*") == 4
+
+
+def test_a_job_that_ignores_sighup_outlives_its_terminal(launch, streams):
+    keyboard, device = streams.terminal()
+    job = launch.sh(2, "record rank; gate; echo $RANK", terminal=device,
+                    prepare=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)).ready()
+    keyboard.close()
+    allow_for_mistakes()
+    assert job.release().wait() == 0
+    assert job.lines() == rank_numbers(2)

@@ -186,7 +186,7 @@ class Pmi1(Client):
     def barrier(self):
         self.do("barrier_in")
 
-    def spawn(self, commands, like_intel=False):
+    def ask_to_spawn(self, commands, like_intel=False):
         """Commands are (count, argv, info). Intel MPI orders the lines its own way."""
         lines = []
         for index, (count, argv, info) in enumerate(commands):
@@ -204,7 +204,10 @@ class Pmi1(Client):
         for piece in lines if like_intel else ["\n".join(lines)]:
             self.write(piece + "\n")
             time.sleep(0.005)
-        reply = self.receive("spawn")
+        return self.receive("spawn")
+
+    def spawn(self, commands, **style):
+        reply = self.ask_to_spawn(commands, **style)
         assert reply["rc"] == "0"
         if "errcodes" in reply:
             assert reply["errcodes"].split(",") == ["0"] * sum(count for count, _, _ in commands)
