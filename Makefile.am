@@ -31,6 +31,7 @@ libvolley_a_SOURCES = \
     process/start.c process/start.h \
     job/fence.c job/fence.h \
     job/kvs.c job/kvs.h \
+    job/namelist.c job/namelist.h \
     job/nodeset.c job/nodeset.h \
     job/proc.h \
     job/rankmap.c job/rankmap.h \

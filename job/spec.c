@@ -30,7 +30,7 @@ void job_spec_destroy(struct job_spec *spec)
     free(spec->name);
     free(spec->parent_name);
     rankmap_free(&spec->map);
-    strings_free(&spec->node_names);
+    namelist_free(&spec->node_names);
     strings_free(&spec->binding.settings);
     strings_free(&spec->binding.of_nodes);
     strings_free(&spec->binding.of_ranks);
@@ -172,7 +172,7 @@ void job_spec_pack(struct buffer *out, const struct job_spec *spec)
     pack_u32(out, spec->client_port);
     pack_u32(out, spec->parent.job);
     pack_u32(out, spec->parent.rank);
-    pack_strings(out, &spec->node_names);
+    namelist_pack(out, &spec->node_names);
     pack_binding(out, &spec->binding);
     pack_pmix(out, &spec->pmix);
     pack_u32(out, spec->dry_run);
@@ -195,7 +195,7 @@ struct job_spec *job_spec_unpack(struct bytes packed)
     spec->client_port = unpack_at_most(&in, UINT16_MAX);
     spec->parent.job = unpack_u32(&in);
     spec->parent.rank = unpack_u32(&in);
-    unpack_strings(&in, &spec->node_names);
+    namelist_unpack(&in, &spec->node_names);
     unpack_binding(&in, &spec->binding);
     unpack_pmix(&in, &spec->pmix);
     spec->dry_run = unpack_at_most(&in, 1);

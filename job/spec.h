@@ -2,6 +2,7 @@
  * it. A request to spawn is a spec that mpiexec has yet to name and place. */
 #pragma once
 
+#include "job/namelist.h"
 #include "job/rankmap.h"
 
 #define MEMORY_KINDS_KEY "PMI_mpi_memory_alloc_kinds"
@@ -44,7 +45,7 @@ struct job_spec {
     struct app *apps;
     size_t app_count;
     struct rankmap map;
-    struct strings node_names; /* by node */
+    struct namelist node_names; /* by node */
     struct binding_spec binding;
     struct pmix_spec pmix;
     bool dry_run;          /* proxies report the bindings, and start nothing */

@@ -57,7 +57,7 @@ static int describe_nodes(struct job_spec *spec, const struct nodes *nodes, stru
 {
     bool any_binding = false;
     for (uint32_t node = 0; node < nodes->all.count; node++) {
-        strings_add(&spec->node_names, nodes_name(nodes, node));
+        namelist_add(&spec->node_names, nodes_name(nodes, node));
         const char *binding = nodes->bindings.items[node];
         if (spec->id == 0 && *binding && parse_binding(binding, err) < 0)
             return error_prefix(err, "binding= of %s", nodes_name(nodes, node));

@@ -46,8 +46,11 @@ static struct widths measure(const struct preview *preview, const struct job_spe
     const int heading = 4;
     struct widths widths = {MAX(heading, snprintf(NULL, 0, "%u", spec->map.size - 1)), heading,
                             heading, heading};
-    for (size_t i = 0; i < spec->node_names.count; i++)
-        widths.host = MAX(widths.host, (int)strlen(spec->node_names.items[i]));
+    for (uint32_t node = 0; node < spec->node_names.count; node++) {
+        char *name = namelist_name(&spec->node_names, node);
+        widths.host = MAX(widths.host, (int)strlen(name));
+        free(name);
+    }
     for (uint32_t rank = 0; rank < spec->map.size; rank++) {
         widths.cpus = MAX(widths.cpus, (int)strlen(cpus_of(preview, rank)));
         widths.gpus = MAX(widths.gpus, (int)strlen(gpus_of(preview, rank)));
@@ -88,9 +91,11 @@ void preview_write(const struct preview *preview, const struct job_spec *spec, s
     uint32_t *local_ranks = memory_zeroed(spec->node_names.count, sizeof *local_ranks);
     for (uint32_t rank = 0; rank < spec->map.size; rank++) {
         uint32_t node = rankmap_node_of(&spec->map, rank);
-        buffer_printf(out, "%*u  %-*s  %5u  %-*s  %-*s ", widths.rank, rank, widths.host,
-                      spec->node_names.items[node], local_ranks[node]++, widths.cpus,
-                      cpus_of(preview, rank), widths.gpus, gpus_of(preview, rank));
+        char *name = namelist_name(&spec->node_names, node);
+        buffer_printf(out, "%*u  %-*s  %5u  %-*s  %-*s ", widths.rank, rank, widths.host, name,
+                      local_ranks[node]++, widths.cpus, cpus_of(preview, rank), widths.gpus,
+                      gpus_of(preview, rank));
+        free(name);
         write_command(&spec->apps[job_spec_appnum(spec, rank)].argv, out);
         buffer_append_char(out, '\n');
     }

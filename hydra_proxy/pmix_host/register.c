@@ -34,7 +34,9 @@ static struct layout lay_out(const struct job_spec *spec)
         if (lists[node].len == 0)
             continue;
         bool first = layout.node_count == 0;
-        buffer_printf(&layout.names, "%s%s", first ? "" : ",", spec->node_names.items[node]);
+        char *name = namelist_name(&spec->node_names, node);
+        buffer_printf(&layout.names, "%s%s", first ? "" : ",", name);
+        free(name);
         buffer_printf(&layout.ranks, "%s%s", first ? "" : ";", lists[node].data);
         if (node == host.node->id) {
             layout.our_index = layout.node_count;

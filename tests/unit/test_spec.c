@@ -16,7 +16,8 @@ static struct job_spec *sample(void)
     strings_add(&spec->env, "SHARED=2");
     job_spec_preput(spec, "key", "value");
     rankmap_append(&spec->map, 7, 5);
-    append_words(&spec->node_names, "n0 n1 n2 n3 n4 n5 n6 n7");
+    for (char name[] = "n0"; name[1] <= '7'; name[1]++)
+        namelist_add(&spec->node_names, name);
     spec->pmix = (struct pmix_spec){.secret = text_copy("00ff"), .fabric_key = text_copy("0-1")};
     return spec;
 }
