@@ -146,6 +146,7 @@ uninstall-hook:
 CLEANFILES = mpiexec.1 bin/mpirun
 EXTRA_DIST = autogen.sh mpiexec/mpiexec.1.in
 
+include bootstrap/Makefile.inc
 include topology/Makefile.inc
 include tests/unit/Makefile.inc
 include tests/fuzz/Makefile.inc

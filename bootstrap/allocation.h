@@ -1,0 +1,40 @@
+/* allocation: the nodes that a batch scheduler has given to the job in which we run. It reads
+ * variables and files, runs no command, and leaves the starting of proxies to others. */
+#pragma once
+
+#include "base/table.h"
+#include "bootstrap/hostlist.h"
+
+enum scheduler {
+    SCHEDULER_NONE,
+    SCHEDULER_SLURM,
+    SCHEDULER_PBS,
+    SCHEDULER_LSF,
+    SCHEDULER_GRID_ENGINE,
+    SCHEDULER_COBALT,
+    SCHEDULER_LOADLEVELER,
+};
+
+/* Starts zeroed. A host that the scheduler names again is here once, with all its slots. */
+struct allocation {
+    enum scheduler scheduler;
+    struct hostlist hosts; /* in the scheduler's order and spelling, with slots */
+    /* For each host: Slurm's het group, or its first line in the PBS node file, from 0. */
+    uint32_t *places;
+    bool heterogeneous;
+    struct table by_name;
+};
+
+/* RMK is NULL to detect the scheduler; "user" or "none" for no allocation; or slurm, pbs, lsf, sge,
+ * cobalt or ll, whose absence is then an error. A failure leaves ALLOCATION zeroed. */
+int allocation_read(struct allocation *allocation, char *const *envp, const char *rmk,
+                    struct error *err);
+
+/* Reads no file. */
+enum scheduler allocation_detect(char *const *envp);
+
+/* Ignores case. A short name also finds an FQDN and the reverse, where that is unambiguous. */
+bool allocation_find(const struct allocation *allocation, const char *name, size_t *index);
+
+const char *scheduler_name(enum scheduler scheduler);
+void allocation_free(struct allocation *allocation);

@@ -1,0 +1,132 @@
+/* The allocations that list every host by name: in a file under PBS, Grid Engine, Cobalt and
+ * LoadLeveler, and in a variable under LSF. A file with a line for each slot can be larger than any
+ * hostfile, so it is never held in memory. */
+#include "base/text.h"
+#include "bootstrap/allocation_readers.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    LINE_LENGTH_MAX = 16 << 10
+};
+
+/* LINE is not blank. PLACE counts such lines, from 0. */
+typedef int line_parser(struct allocation *allocation, struct bytes line, uint32_t place,
+                        struct error *err);
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+static struct bytes skip_blanks(struct bytes text)
+{
+    size_t blanks = 0;
+    while (blanks < text.len && is_blank(text.data[blanks]))
+        blanks++;
+    return bytes_after(text, blanks);
+}
+
+/* Leaves *REST at the word after it. */
+static struct bytes next_word(struct bytes *rest)
+{
+    struct bytes word = {rest->data, 0};
+    while (word.len < rest->len && !is_blank(word.data[word.len]))
+        word.len++;
+    *rest = skip_blanks(bytes_after(*rest, word.len));
+    return word;
+}
+
+static int add_host_and_count(struct allocation *allocation, struct bytes *rest, uint32_t place,
+                              struct error *err)
+{
+    struct bytes name = next_word(rest);
+    uint32_t slots;
+    if (hostlist_parse_slots(next_word(rest), &slots, err) < 0)
+        return error_prefix(err, "after '%s'", text_excerpt(name).text);
+    return allocation_add(allocation, name, slots, place, err);
+}
+
+static int parse_slot_line(struct allocation *allocation, struct bytes line, uint32_t place,
+                           struct error *err)
+{
+    while (is_blank(line.data[line.len - 1]))
+        line.len--;
+    return allocation_add(allocation, line, 1, place, err);
+}
+
+/* A queue and a binding follow the count. */
+static int parse_grid_engine_line(struct allocation *allocation, struct bytes line, uint32_t place,
+                                  struct error *err)
+{
+    return add_host_and_count(allocation, &line, place, err);
+}
+
+static int read_lines(struct allocation *allocation, FILE *file, const char *path,
+                      line_parser *parse, struct error *err)
+{
+    char text[LINE_LENGTH_MAX];
+    uint32_t place = 0;
+    for (size_t number = 1; fgets_unlocked(text, sizeof text, file); number++) {
+        struct bytes line = bytes_of(text);
+        bool is_whole = line.len > 0 && (text[line.len - 1] == '\n' || feof_unlocked(file));
+        if (!is_whole)
+            return error_set(err, "%s:%zu: the line is too long, or not text", path, number);
+        if (number > SLOTS_MAX)
+            return error_set(err, "%s has more than %d lines, which is the limit", path, SLOTS_MAX);
+        line = skip_blanks(line);
+        if (line.len > 0 && parse(allocation, line, place++, err) < 0)
+            return error_prefix(err, "%s:%zu", path, number);
+    }
+    if (ferror(file))
+        return error_from_errno(err, "cannot read %s", path);
+    return allocation->hosts.count > 0 ? 0 : error_set(err, "%s names no host", path);
+}
+
+static int read_file(struct allocation *allocation, char *const *envp, const char *variable,
+                     line_parser *parse, struct error *err)
+{
+    const char *path = allocation_variable(envp, variable);
+    if (!path)
+        return error_set(err, "%s is not set", variable);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return error_from_errno(err, "%s: cannot open %s", variable, path);
+    int result = read_lines(allocation, file, path, parse, err);
+    fclose(file);
+    return result < 0 ? error_prefix(err, "%s", variable) : 0;
+}
+
+int allocation_read_pbs(struct allocation *allocation, char *const *envp, struct error *err)
+{
+    return read_file(allocation, envp, "PBS_NODEFILE", parse_slot_line, err);
+}
+
+int allocation_read_cobalt(struct allocation *allocation, char *const *envp, struct error *err)
+{
+    return read_file(allocation, envp, "COBALT_NODEFILE", parse_slot_line, err);
+}
+
+int allocation_read_loadleveler(struct allocation *allocation, char *const *envp, struct error *err)
+{
+    return read_file(allocation, envp, "LOADL_HOSTFILE", parse_slot_line, err);
+}
+
+int allocation_read_grid_engine(struct allocation *allocation, char *const *envp, struct error *err)
+{
+    return read_file(allocation, envp, "PE_HOSTFILE", parse_grid_engine_line, err);
+}
+
+int allocation_read_lsf(struct allocation *allocation, char *const *envp, struct error *err)
+{
+    const char *pairs = allocation_variable(envp, "LSB_MCPU_HOSTS");
+    if (!pairs)
+        return error_set(err, "LSB_MCPU_HOSTS is not set");
+    struct bytes rest = skip_blanks(bytes_of(pairs));
+    for (uint32_t place = 0; rest.len > 0; place++) {
+        if (add_host_and_count(allocation, &rest, place, err) < 0)
+            return error_prefix(err, "LSB_MCPU_HOSTS");
+    }
+    return allocation->hosts.count > 0 ? 0 : error_set(err, "LSB_MCPU_HOSTS names no host");
+}

@@ -1,0 +1,21 @@
+/* allocation_readers: what allocation.c and the reader of each scheduler share. */
+#pragma once
+
+#include "bootstrap/allocation.h"
+
+/* Errors name the variable or the file. */
+typedef int allocation_reader(struct allocation *allocation, char *const *envp, struct error *err);
+
+allocation_reader allocation_read_slurm;
+allocation_reader allocation_read_pbs;
+allocation_reader allocation_read_lsf;
+allocation_reader allocation_read_grid_engine;
+allocation_reader allocation_read_cobalt;
+allocation_reader allocation_read_loadleveler;
+
+/* NULL if the variable is missing or empty. */
+const char *allocation_variable(char *const *envp, const char *name);
+
+/* Gives SLOTS more to the host NAME, which keeps the PLACE that it had first. */
+int allocation_add(struct allocation *allocation, struct bytes name, uint32_t slots, uint32_t place,
+                   struct error *err);
