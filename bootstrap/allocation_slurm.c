@@ -145,15 +145,13 @@ static int count_slots(const struct group *group, size_t nodes, struct counts *c
 static int add_nodes(struct allocation *allocation, const struct hostlist *nodes,
                      const struct counts *counts, uint32_t group, struct error *err)
 {
-    size_t host = 0;
-    uint32_t mentions = 0;
-    for (size_t i = 0; i < counts->count; i++) {
-        struct bytes name = bytes_of(nodes->hosts[host].name);
-        if (allocation_add(allocation, name, counts->items[i], group, err) < 0)
-            return -1;
-        if (++mentions == nodes->hosts[host].slots) {
-            host++;
-            mentions = 0;
+    size_t next = 0;
+    for (size_t i = 0; i < nodes->count; i++) {
+        struct bytes name = bytes_of(nodes->hosts[i].name);
+        size_t end = next + nodes->hosts[i].slots;
+        for (; next < end && next < counts->count; next++) {
+            if (allocation_add(allocation, name, counts->items[next], group, err) < 0)
+                return -1;
         }
     }
     return allocation->hosts.count > 0 ? 0 : error_set(err, "no node has a task");

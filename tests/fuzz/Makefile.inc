@@ -6,15 +6,18 @@ EXTRA_DIST += tests/fuzz/seeds tests/unit/topology/uneven.xml
 
 if FUZZERS
 fuzz_runs = \
+    fuzz-allocation \
     fuzz-binding fuzz-command_line fuzz-control fuzz-hostfile fuzz-hostlist fuzz-pmi fuzz-rankfile
 fuzz_sources = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
 fuzz_host_sources = $(fuzz_sources) tests/fuzz/hosts.c tests/fuzz/hosts.h
 
-EXTRA_PROGRAMS = \
+EXTRA_PROGRAMS += \
+    tests/fuzz/allocation \
     tests/fuzz/binding tests/fuzz/command_line tests/fuzz/control tests/fuzz/hostfile \
     tests/fuzz/hostlist tests/fuzz/pmi tests/fuzz/rankfile
-CLEANFILES += $(EXTRA_PROGRAMS)
 
+tests_fuzz_allocation_SOURCES = tests/fuzz/allocation.c $(fuzz_host_sources)
+tests_fuzz_allocation_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_binding_SOURCES = tests/fuzz/binding.c $(topology_module_sources) $(fuzz_sources)
 tests_fuzz_binding_CFLAGS = $(AM_CFLAGS) $(HWLOC_CFLAGS) -DSOURCE_ROOT='"$(abs_top_srcdir)"'
 tests_fuzz_binding_LDADD = $(LDADD) $(HWLOC_LIBS)

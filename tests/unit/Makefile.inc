@@ -12,6 +12,7 @@ tests_unit_unit_tests_SOURCES = \
     tests/unit/pmi_script.c tests/unit/pmi_script.h \
     tests/unit/random.c tests/unit/random.h \
     tests/unit/main.c \
+    tests/unit/test_allocation.c \
     tests/unit/test_buffer.c \
     tests/unit/test_environment.c \
     tests/unit/test_fence.c \
@@ -33,6 +34,7 @@ tests_unit_unit_tests_SOURCES = \
     tests/unit/test_pmi_spawn.c \
     tests/unit/test_rankfile.c \
     tests/unit/test_rankmap.c \
+    tests/unit/test_scale.c $(scale_sources) \
     tests/unit/test_spec.c \
     tests/unit/test_table.c \
     tests/unit/test_text.c \
