@@ -6,12 +6,19 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
+/* An arrival, whatever call it waits in. */
+struct entrant {
+    uint32_t child;
+    struct proc proc;
+};
+
 /* One use of a fence. */
 struct round {
     STAILQ_ENTRY(round) next;
     struct arrival *arrivals;
     size_t arrival_count;
-    uint32_t arrived; /* members, not arrivals */
+    struct table entrants; /* a flat tree has too many arrivals to search */
+    uint32_t arrived;      /* members, not arrivals */
     struct buffer data;
     bool passed_up;
 };
@@ -126,6 +133,7 @@ struct fences *fences_create(const struct roster *roster, const struct nodeset *
 static void free_round(struct round *round)
 {
     free(round->arrivals);
+    table_free(&round->entrants, NULL);
     buffer_free(&round->data);
     free(round);
 }
@@ -217,12 +225,16 @@ static bool is_member(const struct fence *fence, struct proc proc)
 
 static bool has_arrived(const struct round *round, struct arrival arrival)
 {
-    for (size_t i = 0; i < round->arrival_count; i++) {
-        const struct arrival *other = &round->arrivals[i];
-        if (other->child == arrival.child && proc_equal(other->proc, arrival.proc))
-            return true;
-    }
-    return false;
+    struct entrant entrant = {arrival.child, arrival.proc};
+    return table_get(&round->entrants, KEY_OF(entrant));
+}
+
+static void add_arrival(struct round *round, struct arrival arrival)
+{
+    struct entrant entrant = {arrival.child, arrival.proc};
+    table_put(&round->entrants, KEY_OF(entrant), round);
+    round->arrivals = memory_grow(round->arrivals, round->arrival_count, sizeof arrival);
+    round->arrivals[round->arrival_count++] = arrival;
 }
 
 /* A rank's threads may enter one fence several times over; each entry goes to the next round. */
@@ -332,8 +344,7 @@ bool fences_arrive(struct fences *fences, struct bytes id, struct arrival arriva
     if (is_new)
         check_members(fences, fence);
 
-    round->arrivals = memory_grow(round->arrivals, round->arrival_count, sizeof arrival);
-    round->arrivals[round->arrival_count++] = arrival;
+    add_arrival(round, arrival);
     round->arrived += count;
     buffer_append(&round->data, data);
     advance(fences, fence, round);

@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 static void insert(struct nodeset *set, size_t index, struct node_range range)
 {
@@ -62,17 +61,6 @@ void nodeset_remove(struct nodeset *set, uint32_t node)
         range->end = node;
         insert(set, index + 1, upper);
     }
-}
-
-uint32_t nodeset_count_within(const struct nodeset *set, struct node_range range)
-{
-    uint32_t count = 0;
-    for (size_t i = find(set, range.first); i < set->range_count; i++) {
-        if (set->ranges[i].first >= range.end)
-            break;
-        count += MIN(set->ranges[i].end, range.end) - MAX(set->ranges[i].first, range.first);
-    }
-    return count;
 }
 
 void nodeset_free(struct nodeset *set)

@@ -20,5 +20,4 @@ struct node_range {
 void nodeset_append(struct nodeset *set, uint32_t node);
 void nodeset_remove(struct nodeset *set, uint32_t node);
 bool nodeset_contains(const struct nodeset *set, uint32_t node);
-uint32_t nodeset_count_within(const struct nodeset *set, struct node_range range);
 void nodeset_free(struct nodeset *set);

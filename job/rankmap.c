@@ -3,18 +3,22 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
-
-static void add_block(struct rankmap *map, struct rank_block block)
-{
-    block.first_rank = map->size;
-    map->blocks = memory_grow(map->blocks, map->block_count, sizeof block);
-    map->blocks[map->block_count++] = block;
-    map->size += block.node_count * block.ranks_each;
-}
+#include <sys/param.h>
 
 static struct node_range nodes_of(const struct rank_block *block)
 {
     return (struct node_range){block->first_node, block->first_node + block->node_count};
+}
+
+static void add_block(struct rankmap *map, struct rank_block block)
+{
+    const struct rank_block *last = map->block_count ? &map->blocks[map->block_count - 1] : NULL;
+    bool goes_up = last && nodes_of(last).end <= block.first_node;
+    block.sweep = goes_up ? last->sweep : (uint32_t)map->block_count;
+    block.first_rank = map->size;
+    map->blocks = memory_grow(map->blocks, map->block_count, sizeof block);
+    map->blocks[map->block_count++] = block;
+    map->size += block.node_count * block.ranks_each;
 }
 
 /* If the last ranks are on NODE, takes them out of the map and returns how many they were. */
@@ -65,27 +69,45 @@ uint32_t rankmap_node_of(const struct rankmap *map, uint32_t rank)
     return block->first_node + (rank - block->first_rank) / block->ranks_each;
 }
 
+/* In the sweep that ends before block END, the first rank on NODE or a higher one; if there is
+ * none, the rank after the sweep. Uneven slots make a block of each node, hence the search. */
+static uint32_t first_rank_from(const struct rankmap *map, size_t end, uint32_t node)
+{
+    size_t low = map->blocks[end - 1].sweep;
+    size_t high = end;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if (map->blocks[middle].first_node <= node)
+            low = middle;
+        else
+            high = middle;
+    }
+    const struct rank_block *block = &map->blocks[low];
+    uint32_t nodes_before = node > block->first_node ? node - block->first_node : 0;
+    return block->first_rank + MIN(nodes_before, block->node_count) * block->ranks_each;
+}
+
 uint32_t rankmap_count_on(const struct rankmap *map, const struct nodeset *nodes)
 {
     uint32_t count = 0;
-    for (size_t i = 0; i < map->block_count; i++)
-        count += nodeset_count_within(nodes, nodes_of(&map->blocks[i])) * map->blocks[i].ranks_each;
+    for (size_t end = map->block_count; end > 0; end = map->blocks[end - 1].sweep) {
+        for (size_t i = 0; i < nodes->range_count; i++) {
+            struct node_range range = nodes->ranges[i];
+            count += first_rank_from(map, end, range.end) - first_rank_from(map, end, range.first);
+        }
+    }
     return count;
 }
 
 uint32_t *rankmap_ranks_on(const struct rankmap *map, uint32_t node, uint32_t *count)
 {
-    uint32_t *ranks = NULL;
-    *count = 0;
-    for (size_t i = 0; i < map->block_count; i++) {
-        const struct rank_block *block = &map->blocks[i];
-        if (node < block->first_node || node >= nodes_of(block).end)
-            continue;
-        uint32_t first = block->first_rank + (node - block->first_node) * block->ranks_each;
-        for (uint32_t k = 0; k < block->ranks_each; k++) {
-            ranks = memory_grow(ranks, *count, sizeof *ranks);
-            ranks[(*count)++] = first + k;
-        }
+    *count = rankmap_count_on(map, &(struct nodeset){&(struct node_range){node, node + 1}, 1});
+    uint32_t *ranks = memory_zeroed(*count, sizeof *ranks);
+    uint32_t unfilled = *count;
+    for (size_t end = map->block_count; end > 0; end = map->blocks[end - 1].sweep) {
+        uint32_t first = first_rank_from(map, end, node);
+        for (uint32_t rank = first_rank_from(map, end, node + 1); rank > first; rank--)
+            ranks[--unfilled] = rank - 1;
     }
     return ranks;
 }

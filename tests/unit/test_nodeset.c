@@ -7,16 +7,11 @@ enum {
 
 static void assert_same_members(const struct nodeset *set, const bool *model)
 {
-    uint32_t first = random_below(NODES);
-    struct node_range range = {first, first + 1 + random_below(NODES)};
-    uint32_t within = 0;
     size_t runs = 0;
     for (uint32_t node = 0; node < NODES; node++) {
         assert_int_equal(nodeset_contains(set, node), model[node]);
-        within += model[node] && node >= range.first && node < range.end;
         runs += model[node] && (node == 0 || !model[node - 1]);
     }
-    assert_int_equal(nodeset_count_within(set, range), within);
     assert_int_equal(set->range_count, runs);
 }
 

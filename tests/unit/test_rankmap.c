@@ -81,6 +81,20 @@ static void assert_ranks_on(const struct rankmap *map, const uint32_t *model, ui
     assert_int_equal(rankmap_count_on(map, &alone), expected_count);
 }
 
+static void assert_count_on_some(const struct rankmap *map, const uint32_t *model)
+{
+    struct nodeset some = {0};
+    for (uint32_t node = 0; node <= NODES; node++) {
+        if (random_below(2))
+            nodeset_append(&some, node);
+    }
+    uint32_t expected = 0;
+    for (uint32_t rank = 0; rank < RANKS; rank++)
+        expected += nodeset_contains(&some, model[rank]);
+    assert_int_equal(rankmap_count_on(map, &some), expected);
+    nodeset_free(&some);
+}
+
 PROPERTY(a_map_behaves_like_an_array_before_and_after_packing)
 {
     uint32_t model[RANKS];
@@ -103,6 +117,8 @@ PROPERTY(a_map_behaves_like_an_array_before_and_after_packing)
         assert_ranks_on(&map, model, node);
         assert_ranks_on(&copy, model, node);
     }
+    assert_count_on_some(&map, model);
+    assert_count_on_some(&copy, model);
     buffer_free(&packed);
     rankmap_free(&map);
     rankmap_free(&copy);
