@@ -148,5 +148,6 @@ EXTRA_DIST = autogen.sh mpiexec/mpiexec.1.in
 
 include bootstrap/Makefile.inc
 include topology/Makefile.inc
+include bench/scale/Makefile.inc
 include tests/unit/Makefile.inc
 include tests/fuzz/Makefile.inc
