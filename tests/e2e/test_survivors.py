@@ -8,7 +8,7 @@ import pytest
 
 from harness.fake_ssh import fake_ssh
 from harness.processes import look_up
-from harness.scenes import ENDING_SIGNALS, NO_GRACE_LIMIT, family, signal_name, sleepers
+from harness.scenes import ENDING_SIGNALS, NO_GRACE_LIMIT, bash, family, signal_name, sleepers
 from harness.waiting import allow_for_mistakes, eventually
 
 any_descendant = pytest.mark.parametrize("role", ["child", "daemon"])
@@ -91,10 +91,14 @@ def test_tmpdir_is_empty_after_a_signal(launch, number):
     assert eventually(lambda: not os.listdir(launch.tmpdir))
 
 
-def test_nothing_outlives_a_job_whose_proxy_is_stopped(mpiexec, home):
-    job = family(mpiexec, options=[*fake_ssh(home), "-hosts", "a,b", "--grace", 0.5])
+@pytest.mark.parametrize("where", ["local", "remote"])
+def test_nothing_outlives_a_job_whose_guarded_proxy_is_stopped(mpiexec, home, where):
+    hosts = [*fake_ssh(home), "-hosts", "a,b"] if where == "remote" else []
+    # A local proxy has a guard only if mpiexec has inherited a child.
+    job = family(mpiexec, options=[*hosts, "--grace", 0.5],
+                 caller=bash('tail -f /dev/null & exec "$@"'))
     proxy = look_up(job.recorded("rank")[0].parent)
     proxy.signal(signal.SIGSTOP)
     assert job.until(proxy.stopped)
     assert job.signal(signal.SIGTERM).wait() == 128 + signal.SIGTERM
-    assert job.survivors() == []
+    assert job.survivors(sparing=["tail"]) == ["tail"]

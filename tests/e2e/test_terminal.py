@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from harness.launcher import rank_numbers
 from harness.scenes import NO_GRACE_LIMIT, bash, sleepers
 from harness.streams import take
@@ -111,13 +113,18 @@ def test_closing_the_terminal_ends_the_job(launch, streams):
     assert job.survivors() == []
 
 
-def test_closing_the_terminal_gives_ranks_sighup_and_their_grace(launch, streams):
+@pytest.mark.parametrize("sender", ["kernel", "shell"])
+def test_closing_the_terminal_gives_ranks_sighup_and_their_grace(launch, streams, sender):
     def program(rank):
         log_signals_until_released(signal.SIGHUP)
 
     keyboard, device = streams.terminal()
-    job = launch.py(4, program, options=NO_GRACE_LIMIT, terminal=device).ready()
+    how = {"terminal": device} if sender == "kernel" else {"stdin": device}
+    job = launch.py(4, program, options=NO_GRACE_LIMIT, **how).ready()
     keyboard.close()
+    if sender == "shell":  # It passes the signal on after reading has begun to fail.
+        allow_for_mistakes()
+        job.signal(signal.SIGHUP)
     assert job.until(lambda: all(caught(job)))
     allow_for_mistakes()
     assert job.release().wait() == 128 + signal.SIGHUP
