@@ -25,6 +25,7 @@ libvolley_a_SOURCES = \
     process/descriptors.c process/descriptors.h \
     process/family.c process/family.h \
     process/guard.c process/guard.h \
+    process/library.c process/library.h \
     process/program.c process/program.h \
     process/scratch.c process/scratch.h \
     process/signals.c process/signals.h \
@@ -38,14 +39,20 @@ libvolley_a_SOURCES = \
     job/roster.c job/roster.h \
     job/spec.c job/spec.h \
     control/channel.c control/channel.h \
+    control/dialer.c control/dialer.h \
     control/frame.c control/frame.h \
+    control/handshake.c control/handshake.h \
+    control/listener.c control/listener.h \
     control/message.c control/message.h \
     control/outflow.c control/outflow.h \
+    control/pulse.c control/pulse.h \
     control/tree.c control/tree.h \
     bootstrap/hostfile.c bootstrap/hostfile.h \
     bootstrap/hostlist.c bootstrap/hostlist.h \
     bootstrap/launcher.c bootstrap/launcher.h \
     bootstrap/locality.c bootstrap/locality.h \
+    bootstrap/scheduler_command.c bootstrap/scheduler_command.h \
+    bootstrap/ticket.c bootstrap/ticket.h \
     pmi_wire/codec.c pmi_wire/codec.h \
     pmi_wire/command.c pmi_wire/command.h \
     pmi_wire/server.c pmi_wire/server.h \
@@ -54,14 +61,16 @@ libvolley_a_SOURCES = \
     pmi_wire/session.h \
     pmi_wire/spawn.c pmi_wire/spawn.h \
     hydra_proxy/absence.c hydra_proxy/absence.h \
+    hydra_proxy/check_in.c hydra_proxy/check_in.h \
     hydra_proxy/command.c hydra_proxy/command.h \
+    hydra_proxy/echoes.c hydra_proxy/echoes.h \
     hydra_proxy/environment.c hydra_proxy/environment.h \
-    hydra_proxy/hardware.c hydra_proxy/hardware.h \
     hydra_proxy/input.c hydra_proxy/input.h \
     hydra_proxy/leftovers.c hydra_proxy/leftovers.h \
     hydra_proxy/link.c hydra_proxy/link.h \
     hydra_proxy/links.c hydra_proxy/links.h \
     hydra_proxy/loopback.c hydra_proxy/loopback.h \
+    hydra_proxy/machine.c hydra_proxy/machine.h \
     hydra_proxy/module.c hydra_proxy/module.h \
     hydra_proxy/node.c hydra_proxy/node.h \
     hydra_proxy/output.c hydra_proxy/output.h \
@@ -73,6 +82,7 @@ libvolley_a_SOURCES = \
     hydra_proxy/proxy.c hydra_proxy/proxy.h \
     hydra_proxy/ranks.c hydra_proxy/ranks.h \
     hydra_proxy/relay.c hydra_proxy/relay.h \
+    hydra_proxy/trust.c hydra_proxy/trust.h \
     hydra_proxy/wireup.c hydra_proxy/wireup.h \
     mpiexec/console.c mpiexec/console.h \
     mpiexec/departures.c mpiexec/departures.h \
@@ -81,6 +91,7 @@ libvolley_a_SOURCES = \
     mpiexec/help.c mpiexec/help.h \
     mpiexec/launch.c mpiexec/launch.h \
     mpiexec/lifecycle.c mpiexec/lifecycle.h \
+    mpiexec/muster.c mpiexec/muster.h \
     mpiexec/names.c mpiexec/names.h \
     mpiexec/nodes.c mpiexec/nodes.h \
     mpiexec/options.c mpiexec/options.h \
@@ -89,21 +100,26 @@ libvolley_a_SOURCES = \
     mpiexec/reader.c mpiexec/reader.h \
     mpiexec/request.c mpiexec/request.h \
     mpiexec/run.c mpiexec/run.h \
+    mpiexec/steps.c mpiexec/steps.h \
     mpiexec/writer.c mpiexec/writer.h
 
 bin_PROGRAMS = bin/mpiexec
 bin_mpiexec_SOURCES = mpiexec/main.c
 
 pkglibexec_PROGRAMS = \
-    libexec/volley/hydra_proxy libexec/volley/topology.so libexec/volley/pmix_host.so
+    libexec/volley/hydra_proxy libexec/volley/topology.so libexec/volley/pmix_host.so \
+    libexec/volley/crypto.so
 
 # Modules call the proxy's functions, but libpmix must not find our libevent in place of its own.
 libexec_volley_hydra_proxy_SOURCES = hydra_proxy/main.c
 libexec_volley_hydra_proxy_LDFLAGS = $(AM_LDFLAGS) -rdynamic -Wl,--exclude-libs,libevent_core.a
 
+# A module's own functions win over any of the same name in the program.
+module_flags = -shared -Wl,-Bsymbolic
+
 libexec_volley_topology_so_SOURCES = $(topology_module_sources)
 libexec_volley_topology_so_CFLAGS = $(AM_CFLAGS) -fPIC $(HWLOC_CFLAGS)
-libexec_volley_topology_so_LDFLAGS = -shared
+libexec_volley_topology_so_LDFLAGS = $(module_flags)
 libexec_volley_topology_so_LDADD = $(HWLOC_LIBS)
 
 libexec_volley_pmix_host_so_SOURCES = \
@@ -121,8 +137,17 @@ libexec_volley_pmix_host_so_SOURCES = \
     hydra_proxy/pmix_host/turn.c hydra_proxy/pmix_host/turn.h \
     hydra_proxy/pmix_host/values.c
 libexec_volley_pmix_host_so_CFLAGS = $(AM_CFLAGS) -fPIC $(PMIX_CFLAGS) $(HWLOC_CFLAGS)
-libexec_volley_pmix_host_so_LDFLAGS = -shared
+libexec_volley_pmix_host_so_LDFLAGS = $(module_flags)
 libexec_volley_pmix_host_so_LDADD = $(PMIX_LIBS) $(HWLOC_LIBS)
+
+# mpiexec loads this one too and exports nothing, so it has its own copy of what it needs.
+libexec_volley_crypto_so_SOURCES = \
+    control/crypto/crypto.c control/crypto/crypto.h \
+    control/crypto/munge_credential.c control/crypto/munge_credential.h \
+    base/buffer.c base/error.c base/memory.c base/pack.c base/strings.c base/text.c
+libexec_volley_crypto_so_CFLAGS = $(AM_CFLAGS) -fPIC $(SODIUM_CFLAGS)
+libexec_volley_crypto_so_LDFLAGS = $(module_flags)
+libexec_volley_crypto_so_LDADD = $(SODIUM_LIBS)
 
 noinst_PROGRAMS = mpiexec/write_manual
 man1_MANS = mpiexec.1

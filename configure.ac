@@ -43,6 +43,9 @@ PKG_CHECK_MODULES([PMIX], [pmix >= 4.2], [],
     [VOLLEY_MISSING([OpenPMIx 4.2 or later], [libpmix-dev], [pmix-devel])])
 dnl Its headers do not pass our warnings.
 PMIX_CFLAGS=$(echo " $PMIX_CFLAGS" | sed 's/ -I/ -isystem /g')
+PKG_CHECK_MODULES([SODIUM], [libsodium >= 1.0.14], [],
+    [VOLLEY_MISSING([libsodium], [libsodium-dev], [libsodium-devel])])
+AC_CHECK_HEADER([munge.h], [], [VOLLEY_MISSING([munge.h], [libmunge-dev], [munge-devel])])
 AC_SEARCH_LIBS([dlopen], [dl])
 
 AC_CHECK_HEADER([linux/inet_diag.h], [],

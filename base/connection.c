@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <event2/buffer.h>
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -24,30 +26,60 @@ struct connection {
     struct event *readable;
     struct buffer input;
     size_t read_size;
+    uint64_t received;
     bool paused;
     bool ended;
 
     struct event *writable;
     struct evbuffer *output;
     bool broken;
+
+    const struct connection_filter *filter;
+    void *filter_state;
+    struct buffer sealed_input;
 };
+
+static void end_input(struct connection *connection)
+{
+    connection->ended = true;
+    event_del(connection->readable);
+}
+
+static void unseal_input(struct connection *connection)
+{
+    struct bytes in = buffer_bytes(&connection->sealed_input);
+    size_t done = 0;
+    enum decode result = DECODE_OK;
+    while (result == DECODE_OK) {
+        size_t used = 0;
+        result = connection->filter->unseal(connection->filter_state, bytes_after(in, done), &used,
+                                            &connection->input);
+        done += used;
+    }
+    buffer_drop_front(&connection->sealed_input, done);
+    if (result == DECODE_MALFORMED)
+        end_input(connection);
+}
 
 bool connection_read_now(struct connection *connection)
 {
     if (connection->ended)
         return false;
-    struct buffer *input = &connection->input;
+    struct buffer *input = connection->filter ? &connection->sealed_input : &connection->input;
     size_t size = connection->read_size;
     ssize_t got = read(connection->read_fd, buffer_reserve(input, size), size);
-    if (got > 0) {
-        buffer_resize(input, input->len + (size_t)got);
-        if ((size_t)got == size && size < READ_SIZE_MAX)
-            connection->read_size *= 4;
-    } else if (got == 0 || errno != EAGAIN) {
-        connection->ended = true;
-        event_del(connection->readable);
+    if (got <= 0) {
+        if (got == 0 || errno != EAGAIN)
+            end_input(connection);
+        return false;
     }
-    return got > 0;
+    buffer_resize(input, input->len + (size_t)got);
+    connection->received += (size_t)got;
+    if ((size_t)got == size && size < READ_SIZE_MAX)
+        connection->read_size *= 4;
+    if (connection->filter)
+        unseal_input(connection);
+    return true;
 }
 
 static void on_readable(void *arg)
@@ -104,9 +136,47 @@ void connection_destroy(struct connection *connection)
         close(connection->read_fd);
     if (connection->write_fd >= 0 && connection->write_fd != connection->read_fd)
         close(connection->write_fd);
+    if (connection->filter)
+        connection->filter->destroy(connection->filter_state);
+    buffer_free(&connection->sealed_input);
     buffer_free(&connection->input);
     evbuffer_free(connection->output);
     free(connection);
+}
+
+void connection_adopt(struct connection *connection, connection_callback *callback, void *arg)
+{
+    connection->callback = callback;
+    connection->arg = arg;
+    connection_call_back_soon(connection);
+}
+
+void connection_set_filter(struct connection *connection, const struct connection_filter *filter,
+                           void *state)
+{
+    connection->filter = filter;
+    connection->filter_state = state;
+    connection->sealed_input = connection->input;
+    connection->input = (struct buffer){0};
+    unseal_input(connection);
+}
+
+int connection_descriptor(const struct connection *connection)
+{
+    return connection->write_fd;
+}
+
+uint64_t connection_received(const struct connection *connection)
+{
+    return connection->received;
+}
+
+void connection_keep_alive(struct connection *connection)
+{
+    const int idle_seconds = 6; /* and as long between each of the default nine probes */
+    setsockopt(connection->write_fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(connection->write_fd, IPPROTO_TCP, TCP_KEEPIDLE, &idle_seconds, sizeof(int));
+    setsockopt(connection->write_fd, IPPROTO_TCP, TCP_KEEPINTVL, &idle_seconds, sizeof(int));
 }
 
 struct bytes connection_input(const struct connection *connection)
@@ -144,7 +214,7 @@ static size_t write_directly(int fd, const struct bytes parts[2])
     return written < 0 ? 0 : (size_t)written;
 }
 
-void connection_write(struct connection *connection, struct bytes head, struct bytes tail)
+static void write_as_is(struct connection *connection, struct bytes head, struct bytes tail)
 {
     struct bytes parts[] = {head, tail};
     size_t written = 0;
@@ -163,10 +233,28 @@ void connection_write(struct connection *connection, struct bytes head, struct b
     loop_soon(connection->writable);
 }
 
+void connection_write(struct connection *connection, struct bytes head, struct bytes tail)
+{
+    if (!connection->filter) {
+        write_as_is(connection, head, tail);
+        return;
+    }
+    struct buffer sealed = {0};
+    connection->filter->seal(connection->filter_state, head, &sealed);
+    connection->filter->seal(connection->filter_state, tail, &sealed);
+    write_as_is(connection, buffer_bytes(&sealed), bytes_of(""));
+    buffer_free(&sealed);
+}
+
+static bool can_bypass_queue(const struct connection *connection)
+{
+    return !connection->filter && connection_backlog(connection) == 0;
+}
+
 void connection_write_promptly(struct connection *connection, struct bytes bytes)
 {
     ssize_t written = 0;
-    if (connection_backlog(connection) == 0)
+    if (can_bypass_queue(connection))
         written = write(connection->write_fd, bytes.data, bytes.len);
     if (written != (ssize_t)bytes.len)
         connection_write(connection, bytes_after(bytes, written < 0 ? 0 : (size_t)written),
@@ -177,7 +265,7 @@ void connection_splice(struct connection *connection, struct bytes head, int pip
 {
     connection_write_now(connection);
     connection_write_promptly(connection, head);
-    while (count > 0 && connection_backlog(connection) == 0) {
+    while (count > 0 && can_bypass_queue(connection)) {
         ssize_t moved = splice(pipe, NULL, connection->write_fd, NULL, count, SPLICE_F_NONBLOCK);
         if (moved <= 0)
             break;

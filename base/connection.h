@@ -7,6 +7,8 @@
 #include "base/buffer.h"
 #include "base/loop.h"
 
+#include <stdint.h>
+
 struct connection;
 
 /* Called when input has arrived or ended, and when a backlog has been written.
@@ -18,6 +20,27 @@ typedef void connection_callback(void *arg);
 struct connection *connection_create(struct event_base *loop, int read_fd, int write_fd,
                                      connection_callback *callback, void *arg);
 void connection_destroy(struct connection *connection);
+
+/* Gives the connection a new owner, who is called back soon. */
+void connection_adopt(struct connection *connection, connection_callback *callback, void *arg);
+
+/* Something that bytes pass through, such as a cipher. Input that it refuses ends the connection.
+ */
+struct connection_filter {
+    void (*seal)(void *state, struct bytes plain, struct buffer *out);
+    enum decode (*unseal)(void *state, struct bytes in, size_t *used, struct buffer *out);
+    void (*destroy)(void *state);
+};
+
+/* Takes over STATE. It applies to later writes, and to all input that is not yet consumed. */
+void connection_set_filter(struct connection *connection, const struct connection_filter *filter,
+                           void *state);
+
+int connection_descriptor(const struct connection *connection);
+uint64_t connection_received(const struct connection *connection); /* bytes, in all */
+
+/* Has the kernel end an idle TCP connection whose peer has been unreachable for a minute. */
+void connection_keep_alive(struct connection *connection);
 
 /* What has arrived and is not yet consumed. Valid until the next call that reads or consumes. */
 struct bytes connection_input(const struct connection *connection);

@@ -48,17 +48,21 @@ bool text_is_among(const char *text, const char *const *list)
     return list && *list;
 }
 
+char *text_hex(struct bytes bytes)
+{
+    struct buffer digits = {0};
+    for (size_t i = 0; i < bytes.len; i++)
+        buffer_printf(&digits, "%02x", (unsigned char)bytes.data[i]);
+    return buffer_take(&digits);
+}
+
 char *text_random(size_t bytes, struct error *err)
 {
-    unsigned char random[32];
-    if (getrandom(random, bytes, 0) != (ssize_t)bytes) {
-        error_from_errno(err, "cannot get random numbers");
-        return NULL;
-    }
-    struct buffer digits = {0};
-    for (size_t i = 0; i < bytes; i++)
-        buffer_printf(&digits, "%02x", random[i]);
-    return buffer_take(&digits);
+    char random[32];
+    if (getrandom(random, bytes, 0) == (ssize_t)bytes)
+        return text_hex((struct bytes){random, bytes});
+    error_from_errno(err, "cannot get random numbers");
+    return NULL;
 }
 
 const char *text_after(const char *text, const char *prefix)

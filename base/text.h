@@ -17,6 +17,8 @@ bool text_equal(const char *a, const char *b);
 /* Whether TEXT is in LIST, which ends with NULL or is NULL. */
 bool text_is_among(const char *text, const char *const *list);
 
+char *text_hex(struct bytes bytes);
+
 /* Twice BYTES random hexadecimal digits, at most 64. NULL: see ERR. */
 char *text_random(size_t bytes, struct error *err);
 

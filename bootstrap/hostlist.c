@@ -245,6 +245,18 @@ int hostlist_parse(struct hostlist *list, const char *text, struct error *err)
     return list->count > 0 ? 0 : error_set(err, "the host list names no host with a slot");
 }
 
+void hostlist_copy(struct hostlist *list, const struct hostlist *original)
+{
+    for (size_t i = 0; i < original->count; i++) {
+        struct host host = original->hosts[i];
+        host.name = text_copy(host.name);
+        host.user = host.user ? text_copy(host.user) : NULL;
+        host.binding = host.binding ? text_copy(host.binding) : NULL;
+        list->hosts = memory_grow(list->hosts, list->count, sizeof host);
+        list->hosts[list->count++] = host;
+    }
+}
+
 void hostlist_free(struct hostlist *list)
 {
     for (size_t i = 0; i < list->count; i++) {

@@ -43,6 +43,9 @@ int hostlist_add(struct hostlist *list, struct bytes text, struct host_options o
 
 /* Like hostlist_add with no options, but a list with no slots is an error. */
 int hostlist_parse(struct hostlist *list, const char *text, struct error *err);
+
+/* LIST must be empty. */
+void hostlist_copy(struct hostlist *list, const struct hostlist *original);
 void hostlist_free(struct hostlist *list);
 
 int hostlist_parse_slots(struct bytes text, uint32_t *slots, struct error *err);

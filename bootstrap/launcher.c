@@ -11,15 +11,37 @@
 #include <string.h>
 #include <unistd.h>
 
+static const struct {
+    const char *name;
+    const char *command;
+} launchers[LAUNCHER_KIND_COUNT] = {
+    [LAUNCHER_SSH] = {"ssh", "ssh"},       [LAUNCHER_RSH] = {"rsh", "rsh"},
+    [LAUNCHER_FORK] = {"fork", "fork"},    [LAUNCHER_SLURM] = {"slurm", "srun"},
+    [LAUNCHER_PBS] = {"pbs", "pbs_tmrsh"}, [LAUNCHER_PBSDSH] = {"pbsdsh", "pbsdsh"},
+    [LAUNCHER_LSF] = {"lsf", "blaunch"},   [LAUNCHER_GRID_ENGINE] = {"sge", "qrsh"},
+};
+
 int launcher_kind_parse(const char *name, enum launcher_kind *kind, struct error *err)
 {
-    if (strcasecmp(name, "ssh") == 0)
-        *kind = LAUNCHER_SSH;
-    else if (strcasecmp(name, "fork") == 0)
-        *kind = LAUNCHER_FORK;
-    else
-        return error_set(err, "'%s' is not a launcher; there are ssh and fork", name);
-    return 0;
+    for (enum launcher_kind each = 0; each < LAUNCHER_KIND_COUNT; each++) {
+        if (strcasecmp(name, launchers[each].name) == 0 ||
+            strcasecmp(name, launchers[each].command) == 0) {
+            *kind = each;
+            return 0;
+        }
+    }
+    error_set(err, "'%s' is not a launcher", text_excerpt(bytes_of(name)).text);
+    return error_advise(err, "there are ssh, rsh, fork, slurm, pbs, pbsdsh, lsf and sge");
+}
+
+const char *launcher_command(enum launcher_kind kind)
+{
+    return launchers[kind].command;
+}
+
+bool launcher_is_scheduler(enum launcher_kind kind)
+{
+    return kind >= LAUNCHER_SLURM;
 }
 
 /* Backslashes, because csh still reads '!' inside quotes. */
@@ -51,35 +73,63 @@ static pid_t start_by_fork(const struct starter *starter, const struct launch *l
     return process_start(starter, &plan, err);
 }
 
+/* The user's options come first, and ssh keeps the first value of each. */
+static void add_ssh_arguments(struct strings *argv, const struct launch *launch)
+{
+    /* clang-format off */
+    static const char *const options[] = {
+        "-T",                     /* a terminal would corrupt the channel */
+        "-o", "BatchMode=yes",    /* nobody could answer a prompt */
+        "-o", "ControlMaster=no", /* use a shared connection, but leave none behind */
+        "-o", NULL,
+    };
+    /* clang-format on */
+    const char *const *given = (const char *const *)launch->agent->items;
+    if (!text_is_among("-X", given) && !text_is_among("-Y", given))
+        strings_add(argv, "-x");
+    for (const char *const *option = options; *option; option++)
+        strings_add(argv, *option);
+    /* For a node that is cut off while it is suspended, which heartbeats cannot tell. */
+    strings_adopt(argv, text_format("ServerAliveInterval=%.0f", launch->node_timeout + 1));
+    strings_add(argv, "--");
+    if (launch->user)
+        strings_adopt(argv, text_format("%s@%s", launch->user, launch->host));
+    else
+        strings_add(argv, launch->host);
+}
+
+static void add_rsh_arguments(struct strings *argv, const struct launch *launch)
+{
+    if (launch->user) {
+        strings_add(argv, "-l");
+        strings_add(argv, launch->user);
+    }
+    strings_add(argv, launch->host);
+}
+
 static pid_t run_agent(const struct starter *starter, const struct launch *launch, char *command,
                        int channel, int errors, struct error *err)
 {
-    const char *search = getenv("PATH");
-    char *agent = program_find(launch->agent, search ? search : "/usr/bin:/bin", ".", err);
+    char *agent = program_find_in_path(launch->agent->items[0], err);
     if (!agent)
         return -1;
-    char *login =
-        launch->user ? text_format("%s@%s", launch->user, launch->host) : text_copy(launch->host);
-    /* clang-format off */
-    char *argv[] = {
-        agent,
-        "-x", "-T",                     /* a terminal would corrupt the channel */
-        "-o", "BatchMode=yes",          /* nobody could answer a prompt */
-        "-o", "ControlMaster=no",       /* use a shared connection, but leave none behind */
-        "-o", "ServerAliveInterval=100", /* three misses, and a silent node is given up */
-        "--", login, command, NULL,
-    };
-    /* clang-format on */
+    struct strings argv = {0};
+    strings_add_all(&argv, launch->agent);
+    if (launch->kind == LAUNCHER_SSH)
+        add_ssh_arguments(&argv, launch);
+    else
+        add_rsh_arguments(&argv, launch);
+    strings_add(&argv, command);
     struct start_plan plan = {
         .program = agent,
-        .argv = argv,
+        .argv = argv.items,
         .envp = environ,
         .stdio = {channel, channel, errors},
         .death_signal = SIGKILL,
         .leave_terminal = true,
     };
     pid_t pid = process_start(starter, &plan, err);
-    free(login);
+    strings_free(&argv);
     free(agent);
     return pid;
 }

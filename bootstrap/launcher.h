@@ -1,25 +1,35 @@
 /* launcher: starts a proxy on a node, with a channel on its stdin and stdout. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/strings.h"
 #include "process/start.h"
 
 enum launcher_kind {
     LAUNCHER_SSH,
+    LAUNCHER_RSH,  /* any command that takes a host and a command line, and no option of ssh's */
     LAUNCHER_FORK, /* on this machine, whatever the node is called */
+    /* These give no channel, so the proxy connects back. See scheduler_command.h. */
+    LAUNCHER_SLURM,
+    LAUNCHER_PBS,
+    LAUNCHER_PBSDSH,
+    LAUNCHER_LSF,
+    LAUNCHER_GRID_ENGINE,
     LAUNCHER_KIND_COUNT,
 };
 
 int launcher_kind_parse(const char *name, enum launcher_kind *kind, struct error *err);
+const char *launcher_command(enum launcher_kind kind);
+bool launcher_is_scheduler(enum launcher_kind kind);
 
 struct launch {
     enum launcher_kind kind;
-    const char *agent; /* ssh, or a program that takes its arguments */
+    const struct strings *agent; /* ssh or its stand-in, and the user's options for it */
     const char *proxy_path;
     const char *host;
     const char *user; /* or NULL */
-    bool unwatched;   /* fork: we will not clean up after the proxy, so it needs a guard */
-    int passed_fd;    /* fork: a descriptor that the proxy inherits, or 0 */
+    double node_timeout;
+    bool unwatched; /* fork: we will not clean up after the proxy, so it needs a guard */
+    int passed_fd;  /* fork: a descriptor that the proxy inherits, or 0 */
 };
 
 struct launched {

@@ -5,13 +5,22 @@
 
 #include <stdlib.h>
 
+static void open_on(struct channel *channel, struct connection *connection)
+{
+    *channel = (struct channel){connection, memory_zeroed(1, sizeof *channel->decoder), 0};
+}
+
 void channel_open(struct channel *channel, struct event_base *loop, int read_fd, int write_fd,
                   connection_callback *callback, void *arg)
 {
-    *channel = (struct channel){
-        .connection = connection_create(loop, read_fd, write_fd, callback, arg),
-        .decoder = memory_zeroed(1, sizeof *channel->decoder),
-    };
+    open_on(channel, connection_create(loop, read_fd, write_fd, callback, arg));
+}
+
+void channel_adopt(struct channel *channel, struct connection *connection,
+                   connection_callback *callback, void *arg)
+{
+    connection_adopt(connection, callback, arg);
+    open_on(channel, connection);
 }
 
 void channel_close(struct channel *channel)
@@ -22,6 +31,14 @@ void channel_close(struct channel *channel)
     frame_decoder_free(channel->decoder);
     free(channel->decoder);
     *channel = (struct channel){0};
+}
+
+void channel_greet(struct connection *connection)
+{
+    struct buffer greeting = {0};
+    greeting_encode(&greeting);
+    connection_write(connection, buffer_bytes(&greeting), bytes_of(""));
+    buffer_free(&greeting);
 }
 
 static void write_frame(void *connection, struct bytes head, struct bytes tail)

@@ -13,7 +13,12 @@ struct channel {
 /* Takes over the descriptors. CALLBACK is the connection's. */
 void channel_open(struct channel *channel, struct event_base *loop, int read_fd, int write_fd,
                   connection_callback *callback, void *arg);
+void channel_adopt(struct channel *channel, struct connection *connection,
+                   connection_callback *callback, void *arg);
 void channel_close(struct channel *channel);
+
+/* What a proxy says first, where its parent waits for that. */
+void channel_greet(struct connection *connection);
 
 /* Does nothing once the channel is closed. */
 void channel_send(struct channel *channel, const struct message *message);

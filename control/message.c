@@ -23,7 +23,7 @@ struct field {
 struct layout {
     const char *name;
     enum route route;
-    struct field fields[10];
+    struct field fields[12];
 };
 
 /* clang-format off */
@@ -38,10 +38,12 @@ struct layout {
                              FLAG(ended.in_mpi)
 
 static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
+    [MESSAGE_HEARTBEAT] = {"heartbeat", ROUTE_NEIGHBOUR, {FLAG(may_stop)}},
+
     [MESSAGE_SETUP] = {"setup", ROUTE_CHILD,
-        {NUMBER(setup.launcher), TEXT(setup.agent), TEXT(setup.proxy_path), NUMBER(setup.fanout),
+        {NUMBER(setup.launcher), BYTES(setup.agent), TEXT(setup.proxy_path), NUMBER(setup.fanout),
          NUMBER(setup.launch_timeout_ms), NUMBER(setup.ignored_signals), BELOW(setup.umask, 01000),
-         BELOW(setup.stdin_fd, INT_MAX), PAYLOAD(setup.nodes)}},
+         NUMBER(setup.node_timeout_ms), BELOW(setup.stdin_fd, INT_MAX), PAYLOAD(setup.nodes)}},
     [MESSAGE_OUTPUT_CREDIT] = {"output credit", ROUTE_CHILD,
         {BELOW(credit.stream, STREAM_COUNT), NUMBER(credit.amount)}},
     [MESSAGE_FENCE_RELEASE] = {"fence release", ROUTE_CHILD,
@@ -69,6 +71,7 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_FENCE_ARRIVE] = {"fence arrival", ROUTE_PARENT,
         {BYTES(fence.id), NUMBER(fence.count), PAYLOAD(fence.data)}},
     [MESSAGE_DONE] = {"done", ROUTE_PARENT, {{.kind = FIELD_END}}},
+    [MESSAGE_CHECK_IN] = {"check-in", ROUTE_NEIGHBOUR, {TEXT(check_in.name), TEXT(check_in.address)}},
 
     [MESSAGE_RANK_ENDED] = {"rank ended", ROUTE_MPIEXEC,
         {PROC, ENDED, FLAG(ended.used_pmi), FLAG(ended.used_pmix)}},

@@ -7,10 +7,12 @@
 
 /* Raise this whenever a message, a frame or the job description changes. */
 enum {
-    PROTOCOL_VERSION = 2
+    PROTOCOL_VERSION = 3
 };
 
 enum message_type {
+    /* Both ways between a parent and a child. */
+    MESSAGE_HEARTBEAT,
     /* From a parent to one child. */
     MESSAGE_SETUP,
     MESSAGE_OUTPUT_CREDIT,
@@ -33,6 +35,7 @@ enum message_type {
     MESSAGE_OUTPUT,
     MESSAGE_FENCE_ARRIVE,
     MESSAGE_DONE,
+    MESSAGE_CHECK_IN, /* to mpiexec, before it has a parent */
     /* From any proxy to mpiexec. */
     MESSAGE_RANK_ENDED,
     MESSAGE_RANK_FAILED,
@@ -54,6 +57,7 @@ enum message_type {
 };
 
 enum route {
+    ROUTE_NEIGHBOUR,
     ROUTE_CHILD,
     ROUTE_ALL,
     ROUTE_RANK,
@@ -97,11 +101,12 @@ struct name_request {
 };
 
 struct setup {
-    uint32_t launcher;      /* an enum launcher_kind */
-    const char *agent;      /* the path of ssh */
+    uint32_t launcher;  /* an enum launcher_kind */
+    struct bytes agent; /* packed strings: ssh or its stand-in, and the options that come first */
     const char *proxy_path; /* the same on every node */
     uint32_t fanout;
     uint32_t launch_timeout_ms;
+    uint32_t node_timeout_ms;
     uint32_t ignored_signals;
     uint32_t umask;
     uint32_t stdin_fd;  /* an inherited descriptor for rank 0; 0 if stdin comes in messages */
@@ -117,7 +122,8 @@ struct message {
         struct bytes input;       /* empty at the end of stdin */
         struct bytes unreachable; /* a packed tree that its parent could not start */
         uint32_t signal;
-        uint32_t died; /* RANK_LEFT: the survivors are to be told */
+        uint32_t may_stop; /* a heartbeat's sender may be stopped soon */
+        uint32_t died;     /* RANK_LEFT: the survivors are to be told */
         struct {
             uint32_t stream;
             uint32_t amount;
@@ -147,6 +153,10 @@ struct message {
             const char *text;
         } failure;
         struct name_request name;
+        struct {
+            const char *name;
+            const char *address; /* of its listener, or empty */
+        } check_in;
         struct {
             uint32_t to; /* nodes */
             uint32_t from;

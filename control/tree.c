@@ -16,11 +16,18 @@ void tree_add(struct tree *tree, uint32_t id, const char *name, const char *user
     };
 }
 
+static void set_last_address(struct tree *tree, const char *address)
+{
+    if (address && *address)
+        tree->nodes[tree->count - 1].address = text_copy(address);
+}
+
 void tree_free(struct tree *tree)
 {
     for (size_t i = 0; i < tree->count; i++) {
         free(tree->nodes[i].name);
         free(tree->nodes[i].user);
+        free(tree->nodes[i].address);
     }
     free(tree->nodes);
     *tree = (struct tree){0};
@@ -30,8 +37,10 @@ struct tree tree_branch(const struct tree *tree, size_t branches, size_t index)
 {
     struct tree branch = {0};
     size_t end = tree->count * (index + 1) / branches;
-    for (size_t i = tree->count * index / branches; i < end; i++)
+    for (size_t i = tree->count * index / branches; i < end; i++) {
         tree_add(&branch, tree->nodes[i].id, tree->nodes[i].name, tree->nodes[i].user);
+        set_last_address(&branch, tree->nodes[i].address);
+    }
     return branch;
 }
 
@@ -49,6 +58,7 @@ void tree_pack(struct buffer *out, const struct tree *tree)
         pack_u32(out, tree->nodes[i].id);
         pack_text(out, tree->nodes[i].name);
         pack_text(out, tree->nodes[i].user);
+        pack_text(out, tree->nodes[i].address);
     }
 }
 
@@ -62,6 +72,7 @@ bool tree_unpack(struct bytes packed, struct tree *tree)
         const char *user = unpack_text(&in);
         in.failed |= tree->count > 0 && id <= tree->nodes[tree->count - 1].id;
         tree_add(tree, id, name, user);
+        set_last_address(tree, unpack_text(&in));
     } while (!in.failed && in.rest.len > 0);
     if (in.failed)
         tree_free(tree);

@@ -7,7 +7,8 @@
 struct tree_node {
     uint32_t id;
     char *name;
-    char *user; /* to log in as, or NULL */
+    char *user;    /* to log in as, or NULL */
+    char *address; /* where its proxy listens, if a scheduler has started that; or NULL */
 };
 
 /* Starts zeroed. Ids ascend. In a child's branch, the first node is the child itself. */

@@ -18,6 +18,7 @@ struct absence {
     struct event *timer;
     bool watching;
     struct proc absentee;
+    bool finalized;
     int looks; /* in a row, at which somebody seemed to wait */
 };
 
@@ -28,7 +29,7 @@ static bool is_waited_for_in_mpi(const struct absence *absence)
     uint32_t job = absence->absentee.job;
     uint32_t count;
     const uint32_t *ranks = wireup_local_ranks(absence->wireup, job, &count);
-    if (count < roster_job(&absence->node->roster, job)->map.size)
+    if (absence->finalized || count < roster_job(&absence->node->roster, job)->map.size)
         return false;
     for (uint32_t i = 0; i < count; i++) {
         if (pmi_service_is_in_mpi(absence->pmi, (struct proc){job, ranks[i]}))
@@ -67,11 +68,13 @@ void absence_destroy(struct absence *absence)
     free(absence);
 }
 
-void absence_note(struct absence *absence, struct proc proc)
+void absence_note(struct absence *absence, struct proc proc, bool finalized)
 {
-    if (absence->watching && (absence->absentee.job == proc.job || absence->looks > 0))
+    bool is_likelier = absence->absentee.job != proc.job || (absence->finalized && !finalized);
+    if (absence->watching && (!is_likelier || absence->looks > 0))
         return;
     absence->watching = true;
     absence->absentee = proc;
+    absence->finalized = finalized;
     loop_after(absence->timer, LOOK_SECONDS);
 }

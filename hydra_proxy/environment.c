@@ -19,10 +19,17 @@ static const char *const launcher_settings[] = {"PMIX_MCA_*", "PMIX_INSTALL_PREF
 static const char *const node_variables[] = {
     "*_VISIBLE_DEVICES",
     "ZE_AFFINITY_MASK",
-    "SLURMD_NODENAME",
+    "GPU_DEVICE_ORDINAL",
     "HOSTNAME",
     "SSH_*",
     "KRB5CCNAME",
+    "SLURMD_NODENAME",
+    "SLURM_NODEID",
+    "SLURM_CPUS_ON_NODE",
+    "SLURM_GPUS_ON_NODE",
+    "SLURM_TOPOLOGY_ADDR*",
+    "PBS_NODENUM",
+    "PBS_TASKNUM",
     NULL,
 };
 static const char *const identity_variables[] = {"HOME", "USER", "LOGNAME", "SHELL", NULL};
@@ -60,6 +67,13 @@ static bool is_among(struct bytes name, const char *const *patterns)
 static bool is_from_launcher(struct bytes name)
 {
     return is_among(name, launcher_variables) && !is_among(name, launcher_settings);
+}
+
+/* Under srun the node's own describe a step of one proxy a node, and the job's are the true ones.
+ */
+static bool is_of_proxy_step(struct bytes name)
+{
+    return matches(name, "SLURM_*") && !is_among(name, node_variables);
 }
 
 static void adopt(struct environment *env, char *entry)
@@ -108,7 +122,7 @@ static void add_node_variables(struct environment *env, char *const *node_env, b
 {
     for (; *node_env; node_env++) {
         struct bytes name = name_of(*node_env);
-        if (all ? !is_from_launcher(name)
+        if (all ? !is_from_launcher(name) && !is_of_proxy_step(name)
                 : is_among(name, node_variables) || is_among(name, identity_variables) ||
                       is_among(name, login_variables))
             environment_put(env, *node_env);

@@ -2,7 +2,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "control/dialer.h"
 #include "control/frame.h"
+#include "control/pulse.h"
 #include "process/signals.h"
 
 #include <signal.h>
@@ -29,6 +31,8 @@ struct link {
     enum link_state state;
     pid_t pid; /* 0 unless there is a process to reap */
     struct channel channel;
+    struct pulse *pulse;
+    struct dialer *dialer;
     struct connection *errors;
     struct buffer remarks; /* the end of ssh's stderr and of the login shell's noise */
     size_t noise;
@@ -54,11 +58,20 @@ struct link *link_create(struct event_base *loop, const struct launch *launch,
     return link;
 }
 
+static void hang_up(struct link *link)
+{
+    pulse_destroy(link->pulse);
+    dialer_destroy(link->dialer);
+    link->pulse = NULL;
+    link->dialer = NULL;
+    channel_close(&link->channel);
+}
+
 void link_destroy(struct link *link)
 {
     if (!link)
         return;
-    channel_close(&link->channel);
+    hang_up(link);
     connection_destroy(link->errors);
     loop_forget(&link->timer);
     buffer_free(&link->remarks);
@@ -77,10 +90,10 @@ void link_send(struct link *link, const struct message *message)
         channel_send(&link->channel, message);
 }
 
-void link_flush(struct link *link)
+void link_warn_of_stop(struct link *link)
 {
     if (link->state == LINK_UP)
-        connection_write_now(link->channel.connection);
+        pulse_warn(link->pulse);
 }
 
 static void remember(struct link *link, struct bytes remark)
@@ -115,7 +128,7 @@ static void begin_closing(struct link *link, enum link_outcome outcome, const ch
     link->state = LINK_CLOSING;
     link->outcome = outcome;
     link->why = why ? text_copy(why) : NULL;
-    channel_close(&link->channel);
+    hang_up(link);
     loop_after(link->timer, link->pid > 0 ? EXIT_SECONDS : 0);
 }
 
@@ -126,7 +139,8 @@ static void fail(struct link *link, const char *why)
 
 static void describe_exit(const struct link *link, int status, struct error *err)
 {
-    const char *who = link->launch.kind == LAUNCHER_FORK ? "its proxy" : link->launch.agent;
+    const char *who =
+        link->launch.kind == LAUNCHER_FORK ? "its proxy" : link->launch.agent->items[0];
     int code = WEXITSTATUS(status);
     if (WIFSIGNALED(status))
         error_set(err, "%s was killed by %s", who, signals_name(WTERMSIG(status)).text);
@@ -141,6 +155,8 @@ static void explain(const struct link *link, int status, struct error *err)
     struct error what;
     if (link->why)
         error_set(&what, "%s", link->why);
+    else if (launcher_is_scheduler(link->launch.kind))
+        error_set(&what, "its proxy has died, or the connection to it was closed");
     else
         describe_exit(link, status, &what);
     struct excerpt said = text_excerpt(buffer_bytes(&link->remarks));
@@ -172,11 +188,33 @@ static void finish_closing(struct link *link, int status)
     link->host->closed(link->arg, link->outcome, why.text);
 }
 
+static void on_pulse(void *arg, enum pulse_news news, double seconds)
+{
+    struct link *link = arg;
+    struct error text;
+    if (news == PULSE_LOST) {
+        error_set(&text, "no answer within the --node-timeout of %g s", link->launch.node_timeout);
+        fail(link, text.text);
+        return;
+    }
+    if (news == PULSE_SILENT)
+        error_set(&text, "the proxy has been silent for %.0f s; it may be suspended or cut off",
+                  seconds);
+    else
+        error_set(&text, "the proxy answers again");
+    link->host->notice(link->arg, text.text);
+}
+
 static void come_up(struct link *link)
 {
     link->state = LINK_UP;
     event_del(link->timer);
     buffer_free(&link->remarks);
+    enum launcher_kind kind = link->launch.kind;
+    enum peer_kind peer = launcher_is_scheduler(kind) ? PEER_TCP : PEER_HIDDEN;
+    link->pulse =
+        pulse_create(link->loop, &link->channel, kind == LAUNCHER_FORK ? PEER_LOCAL : peer,
+                     link->launch.node_timeout, on_pulse, link);
     link->host->up(link->arg);
 }
 
@@ -200,6 +238,10 @@ static enum decode read_greeting(struct link *link, struct error *err)
 
 static int take_message(struct link *link, const struct message *message, struct error *err)
 {
+    if (message->type == MESSAGE_HEARTBEAT) {
+        pulse_hear(link->pulse, message);
+        return 0;
+    }
     enum route route = message_route(message->type);
     if (route != ROUTE_PARENT && route != ROUTE_MPIEXEC && route != ROUTE_ACROSS)
         return error_set(err, "a message that only a parent may send");
@@ -260,7 +302,8 @@ static void on_timer(void *arg)
     struct link *link = arg;
     if (link->state == LINK_STARTING) {
         struct error err;
-        remember(link, connection_input(link->channel.connection));
+        if (link->channel.connection)
+            remember(link, connection_input(link->channel.connection));
         error_set(&err, "no answer within the --launch-timeout of %g s", link->patience);
         fail(link, err.text);
     } else if (link->state == LINK_UP) {
@@ -296,6 +339,34 @@ pid_t link_start(struct link *link, const struct starter *starter, double timeou
     else
         loop_after(link->timer, timeout);
     return link->pid;
+}
+
+void link_attach(struct link *link, struct connection *connection)
+{
+    if (!connection) {
+        fail(link, "its proxy checked in, but is no longer there");
+        return;
+    }
+    channel_adopt(&link->channel, connection, on_channel, link);
+    link->greeted = true; /* when it checked in */
+    come_up(link);
+}
+
+static void on_dialled(void *arg, struct connection *connection)
+{
+    link_attach(arg, connection);
+}
+
+void link_dial(struct link *link, const char *address, const struct trust *trust, double timeout)
+{
+    if (!address) {
+        fail(link, "its proxy does not listen");
+        return;
+    }
+    link->state = LINK_STARTING;
+    link->patience = timeout;
+    link->dialer = dialer_create(link->loop, address, trust, on_dialled, link);
+    loop_after(link->timer, timeout);
 }
 
 void link_reaped(struct link *link, int wait_status)

@@ -4,6 +4,7 @@
 
 #include "bootstrap/launcher.h"
 #include "control/channel.h"
+#include "control/handshake.h"
 
 enum link_state {
     LINK_WAITING,  /* for its turn to start */
@@ -25,6 +26,8 @@ struct link_host {
     int (*message)(void *arg, const struct message *message, struct error *err);
     /* Whether the proxy may be silent because it waits for us. */
     bool (*is_owed)(void *arg);
+    /* Something for the user, about a proxy that is silent or no longer so. */
+    void (*notice)(void *arg, const char *text);
     void (*closed)(void *arg, enum link_outcome outcome, const char *why);
 };
 
@@ -37,13 +40,19 @@ void link_destroy(struct link *link);
 
 /* Returns the id of the process, for link_reaped, or -1. A failure is reported from the loop. */
 pid_t link_start(struct link *link, const struct starter *starter, double timeout);
+
+/* For a proxy that a scheduler has started: we call it, or it has called us. ADDRESS and CONNECTION
+ * may be NULL, which fails. Borrows TRUST. */
+void link_dial(struct link *link, const char *address, const struct trust *trust, double timeout);
+void link_attach(struct link *link, struct connection *connection);
+
 void link_reaped(struct link *link, int wait_status);
 
 enum link_state link_state(const struct link *link);
 
-/* Both do nothing unless the link is up. */
+/* These do nothing unless the link is up. */
 void link_send(struct link *link, const struct message *message);
-void link_flush(struct link *link);
+void link_warn_of_stop(struct link *link); /* and writes what is queued at once */
 
 /* The job is ending. A proxy that has not started is no longer wanted, and one that has is lost
  * if it stays silent for PATIENCE seconds. 0 is no limit. */

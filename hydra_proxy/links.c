@@ -43,7 +43,8 @@ struct child {
 
 struct links {
     struct links_config config;
-    char *agent;
+    struct strings agent;
+    struct buffer packed_agent;
     char *proxy_path;
     const struct links_host *host;
     void *arg;
@@ -199,7 +200,28 @@ static void on_closed(void *arg, enum link_outcome outcome, const char *why)
         links->host->all_closed(links->arg);
 }
 
-static const struct link_host link_host = {on_up, on_message, is_owed, on_closed};
+static void on_notice(void *arg, const char *text)
+{
+    const struct child *child = arg;
+    child->links->host->notice(child->links->arg, node_of(child), text);
+}
+
+static const struct link_host link_host = {on_up, on_message, is_owed, on_notice, on_closed};
+
+static void start_child(struct links *links, struct child *child)
+{
+    const struct links_config *config = &links->config;
+    if (child->forked || !launcher_is_scheduler(config->setup.launcher)) {
+        pid_t pid = link_start(child->link, config->starter, config->start_timeout);
+        if (pid > 0)
+            table_put(&links->by_pid, KEY_OF(pid), child);
+    } else if (links->host->checked_in) {
+        link_attach(child->link, links->host->checked_in(links->arg, node_of(child)));
+    } else {
+        const char *address = config->trust ? child->branch.nodes[0].address : NULL;
+        link_dial(child->link, address, config->trust, config->start_timeout);
+    }
+}
 
 static void start_more(void *arg)
 {
@@ -208,9 +230,7 @@ static void start_more(void *arg)
         struct child *child = links->children[links->started++];
         child->logging_in = true;
         links->logging_in++;
-        pid_t pid = link_start(child->link, links->config.starter, links->config.start_timeout);
-        if (pid > 0)
-            table_put(&links->by_pid, KEY_OF(pid), child);
+        start_child(links, child);
     }
 }
 
@@ -219,10 +239,15 @@ struct links *links_create(const struct links_config *config, const struct links
 {
     struct links *links = memory_zeroed(1, sizeof *links);
     *links = (struct links){.config = *config, .host = host, .arg = arg};
-    links->config.setup.agent = links->agent = text_copy(config->setup.agent);
+    buffer_append(&links->packed_agent, config->setup.agent);
+    links->config.setup.agent = buffer_bytes(&links->packed_agent);
+    unpack_strings(&(struct unpack){.rest = config->setup.agent}, &links->agent);
     links->config.setup.proxy_path = links->proxy_path = text_copy(config->setup.proxy_path);
     links->start_more = loop_timer(config->loop, start_more, links);
-    return links;
+    if (links->agent.count > 0)
+        return links;
+    links_destroy(links);
+    return NULL;
 }
 
 void links_destroy(struct links *links)
@@ -241,7 +266,8 @@ void links_destroy(struct links *links)
     table_free(&links->by_node, NULL);
     table_free(&links->by_pid, NULL);
     loop_forget(&links->start_more);
-    free(links->agent);
+    strings_free(&links->agent);
+    buffer_free(&links->packed_agent);
     free(links->proxy_path);
     free(links);
 }
@@ -258,7 +284,8 @@ static void add_child(struct links *links, struct tree branch, enum launcher_kin
     const struct tree_node *node = &branch.nodes[0];
     struct launch launch = {
         .kind = kind,
-        .agent = links->agent,
+        .agent = &links->agent,
+        .node_timeout = links->config.setup.node_timeout_ms / 1e3,
         .proxy_path = links->proxy_path,
         .host = node->name,
         .user = node->user,
@@ -303,12 +330,10 @@ bool links_all_closed(const struct links *links)
  * that fell silent. */
 static double patience_for(const struct links *links, const struct child *child, enum ending how)
 {
-    if (how == ENDING_SIGNAL)
-        return 0; /* mpiexec keeps the clock of the grace period */
-    const struct setup *setup = &links->config.setup;
-    double seconds = FAMILY_KILL_SECONDS + 1.5 * tree_height(child->branch.count, setup->fanout);
-    /* After a natural end there is output to lose, so a short outage is waited out. */
-    return how == ENDING_KILL ? seconds : seconds + MAX(setup->launch_timeout_ms / 1e3, 60);
+    /* Otherwise there is output or a checkpoint to lose, so an outage gets the --node-timeout. */
+    if (how != ENDING_KILL)
+        return 0;
+    return FAMILY_KILL_SECONDS + 1.5 * tree_height(child->branch.count, links->config.setup.fanout);
 }
 
 void links_broadcast(struct links *links, const struct message *message)
@@ -342,10 +367,10 @@ void links_send(struct links *links, uint32_t node, const struct message *messag
         record(&child->held, message);
 }
 
-void links_flush(struct links *links)
+void links_warn_of_stop(struct links *links)
 {
     for (size_t i = 0; i < links->count; i++)
-        link_flush(links->children[i]->link);
+        link_warn_of_stop(links->children[i]->link);
 }
 
 void links_give_credit(struct links *links)

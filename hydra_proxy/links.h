@@ -3,6 +3,7 @@
 #pragma once
 
 #include "control/channel.h"
+#include "control/handshake.h"
 #include "control/tree.h"
 #include "process/start.h"
 
@@ -14,20 +15,26 @@ struct links_host {
     /* Nothing was started on any node of BRANCH, because its first one could not be reached. */
     void (*unreachable)(void *arg, const struct tree *branch, const char *why);
     void (*lost)(void *arg, uint32_t node, const char *why);
+    void (*notice)(void *arg, uint32_t node, const char *text);
     /* Called when the last link has closed. */
     void (*all_closed)(void *arg);
+    /* In mpiexec: the connection on which NODE has checked in, or NULL. A proxy has no such
+     * function, and calls the children that a scheduler has started. */
+    struct connection *(*checked_in)(void *arg, uint32_t node);
 };
 
 struct links_config {
     struct event_base *loop;
     const struct starter *starter;
-    struct setup setup;   /* for every child; stdin_fd goes to node 0 alone */
-    double start_timeout; /* of one child */
-    bool watching;        /* we are a subreaper, and clean up after a local child that is killed */
+    const struct trust *trust; /* of a proxy that a scheduler has started */
+    struct setup setup;        /* for every child; stdin_fd goes to node 0 alone */
+    double start_timeout;      /* of one child */
+    bool watching; /* we are a subreaper, and clean up after a local child that is killed */
 };
 
 struct links;
 
+/* NULL if the setup names no agent. */
 struct links *links_create(const struct links_config *config, const struct links_host *host,
                            void *arg);
 void links_destroy(struct links *links);
@@ -49,8 +56,8 @@ void links_broadcast(struct links *links, const struct message *message);
  * that child is up. */
 void links_send(struct links *links, uint32_t node, const struct message *message);
 
-/* Writes what is queued now, since the loop will not run for a while. */
-void links_flush(struct links *links);
+/* Says that we may be stopped, and writes what is queued now. */
+void links_warn_of_stop(struct links *links);
 void links_give_credit(struct links *links);
 
 /* CHILD says that the nodes in PACKED were never started, and are no longer below it.

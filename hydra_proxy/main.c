@@ -1,29 +1,41 @@
-/* hydra_proxy: runs a job's ranks on one node. mpiexec or another proxy starts it. */
+/* hydra_proxy: runs a job's ranks on one node. mpiexec, another proxy or a scheduler starts it. */
 #include "base/text.h"
 #include "hydra_proxy/proxy.h"
+#include "hydra_proxy/trust.h"
 #include "process/descriptors.h"
 #include "process/guard.h"
 
 #include <stdio.h>
 
-int main(int argc, char **argv)
+static bool read_arguments(int argc, char **argv, struct proxy_origin *origin, bool *guarded)
 {
     const char *mode = argc == 2 ? argv[1] : "";
-    bool remote = text_equal(mode, "--remote");
-    bool guarded = remote || text_equal(mode, "--guarded");
-    if (!guarded && !text_equal(mode, "--local")) {
+    *guarded = !text_equal(mode, "--local");
+    if (!*guarded || text_equal(mode, "--guarded"))
+        origin->parent = PEER_LOCAL;
+    else
+        origin->parent = text_equal(mode, "--remote") ? PEER_HIDDEN : PEER_TCP;
+    return origin->parent != PEER_TCP || (argc > 0 && ticket_read(&origin->ticket, argv + 1));
+}
+
+int main(int argc, char **argv)
+{
+    struct proxy_origin origin = {0};
+    bool guarded;
+    if (!read_arguments(argc, argv, &origin, &guarded)) {
         fprintf(stderr, "hydra_proxy: only mpiexec starts this program\n");
         return 2;
     }
     descriptors_fill_stdio();
     /* A local parent passes on only what it means to; a login script may leak anything. */
-    if (remote)
+    if (origin.parent != PEER_LOCAL)
         descriptors_hide_inherited();
 
     struct error err;
-    if (guarded && guard_start(&err) < 0) {
+    if ((origin.parent == PEER_TCP && trust_receive(&origin.trust, &origin.ticket, &err) < 0) ||
+        (guarded && guard_start(&err) < 0)) {
         fprintf(stderr, "hydra_proxy: %s\n", err.text);
         return 1;
     }
-    return proxy_run();
+    return proxy_run(&origin);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "hydra_proxy/environment.h"
+#include "process/library.h"
 #include "process/program.h"
 
 #include <dlfcn.h>
@@ -25,19 +26,6 @@ static void take_settings(const struct node *node, const struct job_spec *spec, 
     environment_free(&env);
 }
 
-static const void *open_table(const char *directory, const struct module_request *request)
-{
-    if (request->library && !dlopen(request->library, RTLD_NOW | RTLD_GLOBAL))
-        return NULL;
-    char *path = text_format("%s/%s.so", directory, request->name);
-    char *symbol = text_format("%s_module", request->name);
-    void *handle = dlopen(path, RTLD_NOW);
-    const void *table = handle ? dlsym(handle, symbol) : NULL;
-    free(symbol);
-    free(path);
-    return table;
-}
-
 const void *module_load(struct node *node, const struct job_spec *spec,
                         const struct module_request *request, struct error *err)
 {
@@ -46,9 +34,11 @@ const void *module_load(struct node *node, const struct job_spec *spec,
         return NULL;
     take_settings(node, spec, request->prefix);
     starter_seal(&node->starter);
-    const void *table = open_table(directory, request);
-    if (!table)
+    const void *table = NULL;
+    if (request->library && !dlopen(request->library, RTLD_NOW | RTLD_GLOBAL))
         error_set(err, "%s", dlerror());
+    else
+        table = library_open_module(directory, request->name, err);
     free(directory);
     return table;
 }

@@ -70,7 +70,7 @@ static const char *on_get(void *arg, const char *job, const char *key)
 {
     const struct pmi_client *client = arg;
     if (text_equal(key, "PMI_hwloc_xmlfile"))
-        return hardware_xml_path(client->context->hardware);
+        return machine_xml_path(client->context->machine);
     return wireup_get(client->context->wireup, job, key);
 }
 

@@ -2,7 +2,7 @@
  * this node's wire-up and mpiexec on the other. */
 #pragma once
 
-#include "hydra_proxy/hardware.h"
+#include "hydra_proxy/machine.h"
 #include "hydra_proxy/wireup.h"
 
 enum {
@@ -21,7 +21,7 @@ struct pmi_client_host {
 struct pmi_context {
     struct node *node;
     struct wireup *wireup;
-    struct hardware *hardware;
+    struct machine *machine;
     const struct pmi_client_host *host;
     void *arg;
     struct pmi_client *favoured[FAVOURED_CLIENTS]; /* served last; NULL where there is none */

@@ -133,11 +133,11 @@ static void on_closed(void *arg, struct pmi_client *client)
 static const struct pmi_client_host client_host = {on_claim, on_closed};
 
 struct pmi_service *pmi_service_create(struct node *node, struct wireup *wireup,
-                                       struct hardware *hardware)
+                                       struct machine *machine)
 {
     struct pmi_service *service = memory_zeroed(1, sizeof *service);
     service->context = (struct pmi_context){
-        .node = node, .wireup = wireup, .hardware = hardware, .host = &client_host, .arg = service};
+        .node = node, .wireup = wireup, .machine = machine, .host = &client_host, .arg = service};
     return service;
 }
 

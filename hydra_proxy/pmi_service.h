@@ -2,13 +2,13 @@
  * singleton's own port), and what it means when that connection closes. */
 #pragma once
 
-#include "hydra_proxy/hardware.h"
+#include "hydra_proxy/machine.h"
 #include "hydra_proxy/wireup.h"
 
 struct pmi_service;
 
 struct pmi_service *pmi_service_create(struct node *node, struct wireup *wireup,
-                                       struct hardware *hardware);
+                                       struct machine *machine);
 void pmi_service_destroy(struct pmi_service *service);
 
 /* PROC is running. Takes over FD, its socket, which is -1 if it will connect to a port. */

@@ -3,7 +3,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "bootstrap/launcher.h"
-#include "control/frame.h"
+#include "hydra_proxy/check_in.h"
+#include "hydra_proxy/echoes.h"
 #include "hydra_proxy/leftovers.h"
 #include "hydra_proxy/peek.h"
 #include "hydra_proxy/ranks.h"
@@ -35,12 +36,15 @@ enum phase {
 
 struct proxy {
     struct node node;
+    const struct proxy_origin *origin;
     enum phase phase;
     pid_t watcher; /* our parent process, which cleans up if we are killed */
     bool orphaned;
     struct error why_orphaned;
 
     struct event *signals;
+    struct echoes *echoes;
+    struct pulse *pulse;
     struct event *poll;
     struct links *links;
     struct ranks_context parts;
@@ -96,7 +100,10 @@ static void end_job(struct proxy *proxy, enum ending how, int signal)
     pid_t *groups = ranks_groups(proxy->ranks);
     leftovers_begin(&proxy->leftovers, how, signal, groups, ranks_running(proxy->ranks));
     free(groups);
-    ranks_signal(proxy->ranks, how == ENDING_SIGNAL ? signal : SIGKILL);
+    if (how == ENDING_SIGNAL && signal == SIGTERM && proxy->origin->parent == PEER_TCP)
+        echoes_request(proxy->echoes, signal);
+    else
+        ranks_signal(proxy->ranks, how == ENDING_SIGNAL ? signal : SIGKILL);
     if (how == ENDING_SIGNAL) /* a stopped rank could not act on it */
         ranks_signal(proxy->ranks, SIGCONT);
     advance_soon(proxy);
@@ -109,6 +116,8 @@ static void become_orphan(struct proxy *proxy, const char *why)
         return;
     proxy->orphaned = true;
     error_set(&proxy->why_orphaned, "%s", why);
+    pulse_destroy(proxy->pulse);
+    proxy->pulse = NULL;
     channel_close(&proxy->node.parent);
     if (proxy->phase == PHASE_UNCONFIGURED) {
         proxy->phase = PHASE_DONE;
@@ -202,8 +211,20 @@ static void on_lost(void *arg, uint32_t node, const char *why)
                  &(struct message){.type = MESSAGE_NODE_LOST, .node = {.id = node, .text = why}});
 }
 
+static void on_notice(void *arg, uint32_t node, const char *text)
+{
+    struct proxy *proxy = arg;
+    channel_send(&proxy->node.parent,
+                 &(struct message){.type = MESSAGE_NOTICE, .node = {.id = node, .text = text}});
+}
+
 static const struct links_host links_host = {
-    on_child_message, has_room, on_unreachable, on_lost, advance_soon,
+    .message = on_child_message,
+    .has_room = has_room,
+    .unreachable = on_unreachable,
+    .lost = on_lost,
+    .notice = on_notice,
+    .all_closed = advance_soon,
 };
 
 /* ---- from the parent ---- */
@@ -225,28 +246,40 @@ static void on_answer(void *arg, struct proc proc, uint32_t call, struct bytes v
     answer(arg, proc, call, true, value);
 }
 
-static void create_parts(struct proxy *proxy, const struct setup *setup)
+static void on_pulse(void *arg, enum pulse_news news, double seconds UNUSED)
+{
+    if (news == PULSE_LOST)
+        become_orphan(arg, "our parent has been silent for the --node-timeout");
+}
+
+static bool create_parts(struct proxy *proxy, const struct setup *setup)
 {
     struct node *node = &proxy->node;
     struct links_config config = {
         .loop = node->loop,
         .starter = &node->starter,
+        .trust = proxy->origin->parent == PEER_TCP ? &proxy->origin->trust : NULL,
         .setup = *setup,
         .start_timeout = MIN(CHILD_START_SECONDS, setup->launch_timeout_ms / 1e3 / 3),
         .watching = true,
     };
     proxy->links = links_create(&config, &links_host, proxy);
+    if (!proxy->links)
+        return false;
+    proxy->pulse = pulse_create(node->loop, &node->parent, proxy->origin->parent,
+                                setup->node_timeout_ms / 1e3, on_pulse, proxy);
     struct ranks_context *parts = &proxy->parts;
     parts->node = node;
     parts->wireup = wireup_create(node, proxy->links, on_answer, proxy);
-    parts->hardware = hardware_create(node);
-    parts->pmi = pmi_service_create(node, parts->wireup, parts->hardware);
+    parts->machine = machine_create(node);
+    parts->pmi = pmi_service_create(node, parts->wireup, parts->machine);
     parts->input = input_create(node, (int)setup->stdin_fd);
     parts->output = output_create(node);
     parts->pmix = pmix_door_create(&(struct pmix_host_context){node, proxy->links, parts->wireup,
-                                                               parts->output, parts->hardware});
+                                                               parts->output, parts->machine});
     proxy->ranks = ranks_create(parts);
     proxy->leftovers = (struct leftovers){.node = node, .output = parts->output};
+    return true;
 }
 
 static int configure(struct proxy *proxy, const struct setup *setup, struct error *err)
@@ -254,7 +287,7 @@ static int configure(struct proxy *proxy, const struct setup *setup, struct erro
     struct node *node = &proxy->node;
     struct tree nodes;
     if (setup->launcher >= LAUNCHER_KIND_COUNT || setup->fanout == 0 ||
-        !tree_unpack(setup->nodes, &nodes))
+        setup->node_timeout_ms == 0 || !tree_unpack(setup->nodes, &nodes))
         return error_set(err, "a malformed 'setup' message");
     node->id = nodes.nodes[0].id;
     node->name = text_copy(nodes.nodes[0].name);
@@ -264,11 +297,13 @@ static int configure(struct proxy *proxy, const struct setup *setup, struct erro
     signals_ignore_exactly(setup->ignored_signals);
     umask(setup->umask);
 
-    create_parts(proxy, setup);
-    proxy->phase = PHASE_RUNNING;
-    links_start(proxy->links, &(struct tree){nodes.nodes + 1, nodes.count - 1}, setup->fanout);
+    bool created = create_parts(proxy, setup);
+    if (created) {
+        proxy->phase = PHASE_RUNNING;
+        links_start(proxy->links, &(struct tree){nodes.nodes + 1, nodes.count - 1}, setup->fanout);
+    }
     tree_free(&nodes);
-    return 0;
+    return created ? 0 : error_set(err, "a 'setup' message with no agent");
 }
 
 static int add_job(struct proxy *proxy, struct bytes packed, struct error *err)
@@ -289,7 +324,7 @@ static int survey(struct proxy *proxy, struct bytes packed, struct error *err)
     struct job_spec *spec = job_spec_unpack(packed);
     bool sound = spec && spec->apps[0].wdir;
     if (sound)
-        hardware_report_slots(proxy->parts.hardware, spec);
+        machine_report_slots(proxy->parts.machine, spec);
     job_spec_destroy(spec);
     return sound ? 0 : error_set(err, "a malformed 'survey' message");
 }
@@ -298,6 +333,9 @@ static int obey(struct proxy *proxy, const struct message *message, struct error
 {
     const struct ranks_context *parts = &proxy->parts;
     switch (message->type) {
+    case MESSAGE_HEARTBEAT:
+        pulse_hear(proxy->pulse, message);
+        return 0;
     case MESSAGE_OUTPUT_CREDIT:
         output_add_credit(parts->output, message->credit.stream, message->credit.amount);
         links_give_credit(proxy->links);
@@ -391,21 +429,52 @@ static void reap(struct proxy *proxy)
         advance_soon(proxy);
 }
 
+static void signal_ranks(void *arg, int number)
+{
+    const struct proxy *proxy = arg;
+    ranks_signal(proxy->ranks, number);
+}
+
+static void on_ending_signal(struct proxy *proxy, int number)
+{
+    if (proxy->phase == PHASE_UNCONFIGURED) {
+        become_orphan(proxy, "");
+        return;
+    }
+    struct message message = {.type = MESSAGE_NODE_SIGNALLED};
+    message.node.id = proxy->node.id;
+    message.node.signal = (uint32_t)number;
+    channel_send(&proxy->node.parent, &message);
+}
+
 static void on_signal(void *arg)
 {
     struct proxy *proxy = arg;
-    int number = signals_next(event_get_fd(proxy->signals));
-    if (number == SIGUSR1 || number == SIGUSR2)
-        return;
-    if (number == SIGCHLD) {
+    struct arrived_signal arrived = signals_next(event_get_fd(proxy->signals));
+    echoes_note(proxy->echoes, arrived.number, arrived.at_guard);
+    switch (arrived.number) {
+    case SIGCHLD:
         reap(proxy);
-    } else if (number && proxy->phase == PHASE_UNCONFIGURED) {
-        become_orphan(proxy, "");
-    } else if (number) {
-        struct message message = {.type = MESSAGE_NODE_SIGNALLED};
-        message.node.id = proxy->node.id;
-        message.node.signal = (uint32_t)number;
-        channel_send(&proxy->node.parent, &message);
+        break;
+    case SIGINT:
+    case SIGTERM:
+    case SIGHUP:
+    case SIGQUIT:
+        on_ending_signal(proxy, arrived.number);
+        break;
+    case SIGUSR1:
+    case SIGUSR2:
+        if (arrived.at_guard && proxy->ranks)
+            echoes_request(proxy->echoes, arrived.number);
+        break;
+    case SIGTSTP: /* a scheduler is suspending the job, and SIGSTOP will follow */
+        if (proxy->pulse) {
+            pulse_warn(proxy->pulse);
+            links_warn_of_stop(proxy->links);
+        }
+        break;
+    default:
+        break;
     }
 }
 
@@ -418,10 +487,33 @@ static int take_over(int fd, int replacement)
     return moved;
 }
 
+static int open_channel_on_stdio(struct proxy *proxy, struct error *err)
+{
+    struct node *node = &proxy->node;
+    int from_parent = take_over(STDIN_FILENO, node->starter.null_fd);
+    int to_parent = take_over(STDOUT_FILENO, STDERR_FILENO);
+    if (from_parent < 0 || to_parent < 0)
+        return error_from_errno(err, "cannot move the channel");
+    setsockopt(to_parent, SOL_SOCKET, SO_SNDBUF, &(int){PEEK_PIPE_SIZE}, sizeof(int));
+    channel_open(&node->parent, node->loop, from_parent, to_parent, on_parent, proxy);
+    channel_greet(node->parent.connection);
+    return 0;
+}
+
+static int open_channel_by_calling(struct proxy *proxy, struct error *err)
+{
+    const struct proxy_origin *origin = proxy->origin;
+    struct connection *parent = check_in(proxy->node.loop, &origin->ticket, &origin->trust, err);
+    if (!parent)
+        return -1;
+    channel_adopt(&proxy->node.parent, parent, on_parent, proxy);
+    return 0;
+}
+
 static int open_proxy(struct proxy *proxy, struct error *err)
 {
-    /* Whoever sends SIGUSR1 to every process of a job means the ranks, which have it already. */
-    static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+    const int handled[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
+                           SIGUSR1, SIGUSR2, SIGTSTP, SIGNAL_FROM_GUARD};
     struct node *node = &proxy->node;
     int signal_fd = signals_open(handled, COUNT_OF(handled), err);
     if (signal_fd < 0 || starter_init(&node->starter, err) < 0 ||
@@ -436,19 +528,10 @@ static int open_proxy(struct proxy *proxy, struct error *err)
     if (!node->loop)
         return -1;
     proxy->signals = loop_watch(node->loop, signal_fd, on_signal, proxy);
+    proxy->echoes = echoes_create(node->loop, signal_ranks, proxy);
     proxy->poll = loop_timer(node->loop, advance, proxy);
-    int from_parent = take_over(STDIN_FILENO, node->starter.null_fd);
-    int to_parent = take_over(STDOUT_FILENO, STDERR_FILENO);
-    if (from_parent < 0 || to_parent < 0)
-        return error_from_errno(err, "cannot move the channel");
-    setsockopt(to_parent, SOL_SOCKET, SO_SNDBUF, &(int){PEEK_PIPE_SIZE}, sizeof(int));
-    channel_open(&node->parent, node->loop, from_parent, to_parent, on_parent, proxy);
-
-    struct buffer greeting = {0};
-    greeting_encode(&greeting);
-    connection_write(node->parent.connection, buffer_bytes(&greeting), bytes_of(""));
-    buffer_free(&greeting);
-    return 0;
+    return proxy->origin->parent == PEER_TCP ? open_channel_by_calling(proxy, err)
+                                             : open_channel_on_stdio(proxy, err);
 }
 
 /* False if libpmix is still running, and so nothing could be freed. */
@@ -462,9 +545,11 @@ static bool close_proxy(struct proxy *proxy)
     output_destroy(proxy->parts.output);
     input_destroy(proxy->parts.input);
     pmi_service_destroy(proxy->parts.pmi);
-    hardware_destroy(proxy->parts.hardware);
+    machine_destroy(proxy->parts.machine);
     wireup_destroy(proxy->parts.wireup);
     links_destroy(proxy->links);
+    pulse_destroy(proxy->pulse);
+    echoes_destroy(proxy->echoes);
     channel_close(&proxy->node.parent);
     loop_forget(&proxy->poll);
     loop_forget(&proxy->signals);
@@ -476,10 +561,10 @@ static bool close_proxy(struct proxy *proxy)
     return true;
 }
 
-int proxy_run(void)
+int proxy_run(const struct proxy_origin *origin)
 {
-    struct proxy proxy = {0};
-    struct error err;
+    struct proxy proxy = {.origin = origin};
+    struct error err = {""};
     bool failed = open_proxy(&proxy, &err) < 0;
     if (!failed) {
         event_base_dispatch(proxy.node.loop);

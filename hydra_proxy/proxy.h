@@ -2,6 +2,16 @@
  * messages between the parent, the child proxies and the modules that look after the ranks. */
 #pragma once
 
-/* Runs with the channel on stdin and stdout, until the node is clean. Returns the exit status,
- * which is 1 if the parent went away or broke the protocol. */
-int proxy_run(void);
+#include "bootstrap/ticket.h"
+#include "control/handshake.h"
+#include "control/pulse.h"
+
+struct proxy_origin {
+    enum peer_kind parent; /* over TCP we check in; otherwise the channel is stdin and stdout */
+    struct ticket ticket;
+    struct trust trust;
+};
+
+/* Runs until the node is clean. Returns the exit status, which is 1 if the parent went away or
+ * broke the protocol. */
+int proxy_run(const struct proxy_origin *origin);

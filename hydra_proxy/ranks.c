@@ -119,6 +119,10 @@ static int prepare_rank(const struct ranks *ranks, struct batch *batch, struct p
     environment_set_number(env, batch->port ? "PMI_ID" : "PMI_RANK", proc.rank);
     for (size_t i = 0; i < COUNT_OF(local_rank_names); i++)
         environment_set_number(env, local_rank_names[i], batch->started);
+    if (environment_get(env, "SLURM_JOB_ID")) {
+        environment_set_number(env, "SLURM_PROCID", proc.rank);
+        environment_set_number(env, "SLURM_LOCALID", batch->started);
+    }
     for (size_t i = 0; i < binding->env.count; i++)
         environment_put(env, binding->env.items[i]);
     return pmix_door_describe_rank(ranks->context.pmix, proc, env, err);
@@ -143,7 +147,7 @@ static struct rank *begin_rank(struct ranks *ranks, struct batch *batch, struct 
     if (is_first && prepare_app(ranks, batch, app, err) < 0)
         return NULL;
     const struct binding *binding =
-        hardware_binding(ranks->context.hardware, proc.job, batch->started);
+        machine_binding(ranks->context.machine, proc.job, batch->started);
     if (prepare_rank(ranks, batch, proc, binding, err) < 0)
         return NULL;
 
@@ -292,7 +296,7 @@ static int queue_batch(struct ranks *ranks, struct batch batch, struct error *er
 static void report_places(const struct ranks *ranks, const struct batch *batch)
 {
     for (uint32_t i = 0; i < batch->count; i++) {
-        const struct binding *binding = hardware_binding(ranks->context.hardware, 0, i);
+        const struct binding *binding = machine_binding(ranks->context.machine, 0, i);
         struct message message = {.type = MESSAGE_PLACED, .proc = {0, batch->ranks[i]}};
         message.placed.cpus = binding->cpus;
         message.placed.gpus = binding->gpus;
@@ -304,8 +308,7 @@ static int add_batch(struct ranks *ranks, struct batch batch, struct error *err)
 {
     const struct ranks_context *context = &ranks->context;
     const struct job_spec *spec = batch.spec;
-    if (batch.count > 0 &&
-        hardware_bind(context->hardware, spec, batch.ranks, batch.count, err) < 0)
+    if (batch.count > 0 && machine_bind(context->machine, spec, batch.ranks, batch.count, err) < 0)
         return -1;
     if (spec->dry_run) {
         report_places(ranks, &batch);
@@ -344,8 +347,8 @@ bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status)
     message.ended.in_mpi = pmi == USE_OPEN || pmix == USE_OPEN;
     message.ended.used_pmi = pmi != USE_NONE;
     message.ended.used_pmix = pmix != USE_NONE;
-    if (pmi == USE_NONE && pmix == USE_NONE)
-        absence_note(ranks->absence, rank->proc);
+    if (pmi == USE_NONE && pmix != USE_OPEN)
+        absence_note(ranks->absence, rank->proc, pmix == USE_FINALIZED);
     /* The rank's own complaint reads better before ours. */
     if (wait_status != 0)
         output_catch_up(ranks->context.output, rank->proc);

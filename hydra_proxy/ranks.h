@@ -10,7 +10,7 @@
 struct ranks_context {
     struct node *node;
     struct wireup *wireup;
-    struct hardware *hardware;
+    struct machine *machine;
     struct pmi_service *pmi;
     struct pmix_door *pmix;
     struct input *input;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "bootstrap/hostfile.h"
 #include "bootstrap/rankfile.h"
+#include "bootstrap/scheduler_command.h"
 #include "topology/slots.h"
 
 #include <stdlib.h>
@@ -163,6 +164,33 @@ static int read_hosts(const struct request *request, struct job_spec *spec, stru
     return result;
 }
 
+static bool names_hosts_for_all(const struct job_spec *spec, const struct placement *placement)
+{
+    for (size_t i = 0; i < spec->app_count; i++) {
+        if (!spec->apps[i].hosts)
+            return placement->slots.hosts.count > 0;
+    }
+    return true;
+}
+
+/* The allocation gives the hosts that the user has not named, and how to reach any of them. */
+static int read_allocation(const struct request *request, const struct job_spec *spec,
+                           struct placement *placement, struct error *err)
+{
+    struct allocation *allocation = &placement->allocation;
+    bool detects = request->launcher == LAUNCHER_KIND_COUNT;
+    bool is_needed = detects || launcher_is_scheduler(request->launcher) ||
+                     !names_hosts_for_all(spec, placement);
+    if (is_needed && allocation_read(allocation, environ, request->scheduler, err) < 0)
+        return -1;
+    placement->launcher = detects ? scheduler_launcher(allocation->scheduler) : request->launcher;
+    if (placement->launcher == LAUNCHER_PBS && !request->agent)
+        placement->launcher = scheduler_launcher(SCHEDULER_PBS);
+    if (placement->slots.hosts.count == 0 && !request->singleton.port)
+        hostlist_copy(&placement->slots.hosts, &allocation->hosts);
+    return 0;
+}
+
 static int describe_binding(struct job_spec *spec, const struct request *request,
                             struct placement *placement, struct error *err)
 {
@@ -205,6 +233,7 @@ static int fill_first_job(struct job_spec *spec, const struct request *request,
     placement->nodes.pretend = request->launcher == LAUNCHER_FORK;
     placement->ranks_per_node = request->ranks_per_node;
     if (read_hosts(request, spec, &placement->slots.hosts, err) < 0 ||
+        read_allocation(request, spec, placement, err) < 0 ||
         describe_binding(spec, request, placement, err) < 0 ||
         describe_pmix(&spec->pmix, request, err) < 0)
         return -1;

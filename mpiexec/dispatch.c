@@ -190,8 +190,20 @@ static void on_all_closed(void *arg)
     run_check_finished(arg);
 }
 
+static void on_notice(void *arg, uint32_t node, const char *text)
+{
+    const struct run *run = arg;
+    say_of_node(run, nodes_name(&run->placement->nodes, node), text);
+}
+
+static struct connection *take_check_in(void *arg, uint32_t node)
+{
+    const struct run *run = arg;
+    return muster_take(run->muster, node);
+}
+
 static const struct links_host links_host = {
-    on_message, has_room, on_unreachable, on_lost, on_all_closed,
+    on_message, has_room, on_unreachable, on_lost, on_notice, on_all_closed, take_check_in,
 };
 
 static void on_input(void *arg, struct bytes data)
@@ -220,19 +232,31 @@ static uint32_t shareable_stdin(void)
 }
 
 /* Proxies start in their home directory, where a relative path would mean something else. */
-static char *locate_agent(const char *agent)
+static void pack_agent(const struct run *run, struct buffer *out)
 {
-    char *path = strchr(agent, '/') && agent[0] != '/' ? realpath(agent, NULL) : NULL;
-    return path ? path : text_copy(agent);
+    const char *name =
+        run->request->agent ? run->request->agent : launcher_command(run->placement->launcher);
+    char *path = strchr(name, '/') && name[0] != '/' ? realpath(name, NULL) : NULL;
+    struct strings agent = {0};
+    strings_adopt(&agent, path ? path : text_copy(name));
+    strings_add_all(&agent, &run->request->agent_args);
+    pack_strings(out, &agent);
+    strings_free(&agent);
+}
+
+static uint32_t milliseconds(double seconds)
+{
+    return (uint32_t)MAX(1, MIN(seconds * 1e3, UINT32_MAX));
 }
 
 int dispatch_open(struct run *run, struct error *err)
 {
     const struct request *request = run->request;
-    char *proxy_path = launcher_find_proxy(err);
-    if (!proxy_path)
+    run->proxy_path = launcher_find_proxy(err);
+    if (!run->proxy_path)
         return -1;
-    char *agent = locate_agent(request->agent);
+    struct buffer agent = {0};
+    pack_agent(run, &agent);
     mode_t mask = umask(0);
     umask(mask);
     struct links_config config = {
@@ -242,18 +266,18 @@ int dispatch_open(struct run *run, struct error *err)
         .watching = run->watching,
     };
     config.setup = (struct setup){
-        .launcher = request->launcher,
-        .agent = agent,
-        .proxy_path = proxy_path,
+        .launcher = run->placement->launcher,
+        .agent = buffer_bytes(&agent),
+        .proxy_path = run->proxy_path,
         .fanout = request->fanout,
-        .launch_timeout_ms = (uint32_t)MIN(request->launch_timeout * 1e3, UINT32_MAX),
+        .launch_timeout_ms = milliseconds(request->launch_timeout),
+        .node_timeout_ms = milliseconds(request->node_timeout),
         .ignored_signals = signals_ignored(),
         .umask = mask,
         .stdin_fd = shareable_stdin(),
     };
     run->links = links_create(&config, &links_host, run);
-    free(agent);
-    free(proxy_path);
+    buffer_free(&agent);
 
     run->fences = fences_create(&run->roster, NULL, &fence_host, run);
     run->reader = reader_create(run->loop, &reader_host, run);
@@ -265,6 +289,8 @@ int dispatch_open(struct run *run, struct error *err)
 void dispatch_close(struct run *run)
 {
     links_destroy(run->links);
+    muster_destroy(run->muster);
+    free(run->proxy_path);
     table_free(&run->started_nodes, NULL);
     reader_destroy(run->reader);
     fences_destroy(run->fences);

@@ -11,6 +11,51 @@ static void start_remote_nodes(const struct run *run, const struct tree *nodes)
     links_start(run->links, nodes, run->nodes_cannot_relay ? NODES_MAX : run->request->fanout);
 }
 
+static void on_mustered(void *arg, const struct tree *nodes)
+{
+    start_remote_nodes(arg, nodes);
+}
+
+static void on_muster_failed(void *arg, const char *why)
+{
+    run_fail(arg, why);
+}
+
+static void on_steps_ended(void *arg)
+{
+    run_check_finished(arg);
+}
+
+static void start_through_scheduler(struct run *run, const struct tree *nodes)
+{
+    static const struct muster_host host = {on_mustered, on_muster_failed, on_steps_ended};
+    const struct placement *placement = run->placement;
+    struct muster_config config = {
+        run->loop,           &run->starter,   run->request, &placement->allocation,
+        placement->launcher, run->proxy_path,
+    };
+    struct error err;
+    if (!run->muster)
+        run->muster = muster_create(&config, &host, run, &err);
+    if (run->muster)
+        muster_start(run->muster, nodes);
+    else
+        run_fail(run, err.text);
+}
+
+/* Under Slurm even this machine is reached through srun: only a step is sure to have the job's
+ * CPUs, and to get its signals. But in a container, there may be no srun to run. */
+static bool is_forked(const struct run *run, const struct tree_node *node)
+{
+    const struct placement *placement = run->placement;
+    size_t index;
+    if (!nodes_is_local(&placement->nodes, node->id))
+        return false;
+    return placement->launcher != LAUNCHER_SLURM || run->request->singleton.port ||
+           !allocation_find(&placement->allocation, node->name, &index) ||
+           (!run->request->agent && !scheduler_has_command("srun"));
+}
+
 /* Not all that are known: a spawn that was refused may have named some. A survey wants all. */
 static bool *nodes_wanted_by(const struct job_spec *spec, size_t count)
 {
@@ -35,14 +80,19 @@ static void start_new_nodes(struct run *run, const struct job_spec *spec)
          node++) {
         if (!wanted[node->id] || table_put(&run->started_nodes, KEY_OF(node->id), run))
             continue;
-        if (nodes_is_local(nodes, node->id))
+        if (is_forked(run, node))
             links_start_here(run->links, &(struct tree){node, 1});
+        else if (launcher_is_scheduler(run->placement->launcher))
+            tree_add(&as_us, node->id, node->name, node->user);
         else if (node->user && nodes_names_this_machine(nodes, node->name))
             start_remote_nodes(run, &(struct tree){node, 1}); /* only we mean it by "localhost" */
         else
             tree_add(node->user ? &as_others : &as_us, node->id, node->name, node->user);
     }
-    start_remote_nodes(run, &as_us);
+    if (!launcher_is_scheduler(run->placement->launcher))
+        start_remote_nodes(run, &as_us);
+    else if (as_us.count > 0)
+        start_through_scheduler(run, &as_us);
     start_remote_nodes(run, &as_others);
     free(wanted);
     tree_free(&as_us);

@@ -112,6 +112,15 @@ static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *even
     describe(event, mishap, deserted ? " without calling MPI_Finalize" : "", &text);
     bool fatal = lifecycle->policy == END_ALWAYS ||
                  (lifecycle->policy == END_IF_NEEDED && (deserted || event->fate == RANK_KILLED));
+    /* A scheduler signals all processes, and this may be the first that we hear of it. */
+    if (lifecycle->in_allocation && event->fate == RANK_KILLED && event->number == SIGTERM &&
+        fatal) {
+        lifecycle->status = status_of(mishap);
+        lifecycle->verdict = text;
+        actions->signal = SIGTERM;
+        enter(lifecycle, RUN_INTERRUPTED, actions);
+        return;
+    }
     lifecycle->crashed = fatal && event->fate == RANK_KILLED && event->number != SIGKILL;
     if (fatal)
         fail(lifecycle, status_of(mishap), &text, actions);

@@ -58,11 +58,12 @@ struct actions {
     bool announce_death; /* of the event's rank */
 };
 
-/* Starts zeroed, but for the first three. */
+/* Starts zeroed, but for the first four. */
 struct lifecycle {
     enum failure_policy policy;
     double timeout;
     double grace;
+    bool in_allocation;
 
     enum run_state state;
     uint64_t running;

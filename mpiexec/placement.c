@@ -258,6 +258,7 @@ int placement_place_listed(struct placement *placement, struct job_spec *spec,
 
 void placement_free(struct placement *placement)
 {
+    allocation_free(&placement->allocation);
     nodes_free(&placement->nodes);
     free_slots(&placement->slots);
     free(placement->surveyed);

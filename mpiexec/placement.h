@@ -2,6 +2,8 @@
  * over when they run out. Each app, and each spawned job, goes on where the last one stopped. */
 #pragma once
 
+#include "bootstrap/allocation.h"
+#include "bootstrap/launcher.h"
 #include "job/spec.h"
 #include "mpiexec/nodes.h"
 #include "topology/policy.h"
@@ -21,6 +23,8 @@ struct host_slots {
 
 /* Starts zeroed, but for `slots.hosts` and `ranks_per_node`. No hosts means this machine. */
 struct placement {
+    struct allocation allocation;
+    enum launcher_kind launcher;
     struct nodes nodes;
     struct host_slots slots;
     uint32_t ranks_per_node; /* 0: as the list says */

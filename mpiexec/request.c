@@ -174,7 +174,11 @@ static int check_programs(const struct request *request, struct error *err)
 
 int request_parse(struct request *request, char **argv, struct error *err)
 {
-    *request = (struct request){.agent = "ssh", .fanout = 32, .grace = 10, .launch_timeout = 60};
+    *request = (struct request){.launcher = LAUNCHER_KIND_COUNT,
+                                .fanout = 32,
+                                .grace = -1,
+                                .node_timeout = 300,
+                                .launch_timeout = 60};
     add_segment(request);
     if (read_environment(request, err) < 0)
         return -1;
@@ -199,6 +203,7 @@ void request_free(struct request *request)
     for (size_t i = 0; i < request->segment_count; i++)
         free_segment(&request->segments[i]);
     free_segment(&request->all);
+    strings_free(&request->agent_args);
     strings_free(&request->binding);
     free(request->segments);
 }

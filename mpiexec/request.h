@@ -45,13 +45,19 @@ struct request {
     struct segment all; /* -genv and its like */
 
     const char *host_file;
-    uint32_t ranks_per_node; /* 0: not said */
-    enum launcher_kind launcher;
-    const char *agent;
+    uint32_t ranks_per_node;     /* 0: not said */
+    const char *scheduler;       /* NULL: detect it */
+    enum launcher_kind launcher; /* LAUNCHER_KIND_COUNT: the scheduler's, or ssh */
+    const char *agent;           /* NULL: the launcher's own command */
+    struct strings agent_args;
+    const char *interface;
+    const char *ports;
+    int no_munge;
     uint32_t fanout;
 
     double timeout; /* 0: none */
-    double grace;
+    double grace;   /* negative: not said */
+    double node_timeout;
     double launch_timeout;
     int policy; /* an enum failure_policy */
 

@@ -15,6 +15,7 @@
 
 /* The verdict belongs after the ranks' last words, but does not wait long for them. */
 #define VERDICT_DELAY_SECONDS 0.5
+#define DEFAULT_GRACE_SECONDS 10.0
 
 static void say_verdict(void *arg)
 {
@@ -34,8 +35,10 @@ static void end_job(struct run *run, enum ending how, int signal)
 {
     links_broadcast(run->links,
                     &(struct message){.type = MESSAGE_END, .end = {how, (uint32_t)signal}});
+    if (run->muster)
+        muster_dismiss(run->muster);
     if (how == ENDING_SIGNAL)
-        loop_after(run->grace, run->request->grace);
+        loop_after(run->grace, run->lifecycle.grace);
     if (how >= ENDING_SIGNAL)
         loop_after(run->verdict_delay, VERDICT_DELAY_SECONDS);
     run_check_finished(run);
@@ -57,6 +60,10 @@ void run_step(struct run *run, struct run_event event)
         end_job(run, actions.ending, actions.signal);
     else if (actions.signal)
         signal_ranks(run, actions.signal);
+    /* The scheduler follows its SIGTERM with a SIGKILL when the site's own grace period is over. */
+    if (event.type == EVENT_SIGNALLED && event.number == SIGTERM && run->lifecycle.in_allocation &&
+        run->request->grace < 0)
+        event_del(run->grace);
 
     if (actions.patience == OUTPUT_DROP_IF_STALLED)
         console_drop_if_stalled(run->console);
@@ -80,6 +87,8 @@ static void finish(void *arg)
     if (run->lifecycle.state == RUN_ACTIVE || !links_all_closed(run->links))
         return;
     event_del(run->grace);
+    if (run->muster && !muster_finish(run->muster))
+        return;
     /* Whatever a killed proxy left has come to us. */
     if (run->watching && run->lifecycle.state != RUN_FINISHING) {
         family_sweep();
@@ -134,7 +143,7 @@ static void on_grace_over(void *arg)
 static void suspend(const struct run *run)
 {
     signal_ranks(run, SIGTSTP);
-    links_flush(run->links);
+    links_warn_of_stop(run->links);
     signals_suffer(SIGTSTP);
     signal_ranks(run, SIGCONT);
 }
@@ -142,14 +151,16 @@ static void suspend(const struct run *run)
 static void reap(const struct run *run)
 {
     int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
-        links_reaped(run->links, pid, status);
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (!links_reaped(run->links, pid, status) && run->muster)
+            muster_reaped(run->muster, pid, status);
+    }
 }
 
 static void on_signal(void *arg)
 {
     struct run *run = arg;
-    int number = signals_next(event_get_fd(run->signals));
+    int number = signals_next(event_get_fd(run->signals)).number;
     if (number == SIGCHLD)
         reap(run);
     else if (number == SIGTSTP)
@@ -182,7 +193,8 @@ static int open_run(struct run *run, struct error *err)
     run->lifecycle = (struct lifecycle){
         .policy = request->policy,
         .timeout = request->timeout,
-        .grace = request->grace,
+        .grace = request->grace < 0 ? DEFAULT_GRACE_SECONDS : request->grace,
+        .in_allocation = allocation_detect(environ) != SCHEDULER_NONE,
     };
     run->console = console_create(run->loop, request->label, &console_host, run, err);
     return run->console ? 0 : -1;

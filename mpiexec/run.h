@@ -6,6 +6,7 @@
 #include "job/fence.h"
 #include "mpiexec/console.h"
 #include "mpiexec/lifecycle.h"
+#include "mpiexec/muster.h"
 #include "mpiexec/names.h"
 #include "mpiexec/placement.h"
 #include "mpiexec/preview.h"
@@ -28,7 +29,9 @@ struct run {
     struct console *console;
     struct reader *reader;
 
+    char *proxy_path;
     struct links *links;
+    struct muster *muster; /* once a scheduler has been asked to start a node */
     struct table started_nodes;
     bool nodes_cannot_relay; /* one failed to start another, so we start them all */
     struct roster roster;

@@ -2,11 +2,19 @@
 
 #include "process/family.h"
 #include "process/scratch.h"
+#include "process/signals.h"
 
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+static void pass_on(pid_t child, const siginfo_t *info)
+{
+    int number = info->si_signo == SIGNAL_FROM_GUARD ? info->si_value.sival_int : info->si_signo;
+    if (number != SIGCHLD)
+        sigqueue(child, SIGNAL_FROM_GUARD, (union sigval){.sival_int = number});
+}
 
 static _Noreturn void stand_guard(pid_t child, bool sweeps)
 {
@@ -16,8 +24,12 @@ static _Noreturn void stand_guard(pid_t child, bool sweeps)
     sigprocmask(SIG_SETMASK, &all, NULL);
 
     int status = 0;
-    for (pid_t ended = 0; ended != child && ended >= 0;)
-        ended = wait(&status);
+    for (pid_t ended = 0; ended != child && ended >= 0;) {
+        ended = waitpid(-1, &status, WNOHANG);
+        siginfo_t info;
+        if (ended == 0 && sigwaitinfo(&all, &info) > 0)
+            pass_on(child, &info);
+    }
     if (status != 0 && sweeps) {
         family_sweep();
         scratch_remove_abandoned();
@@ -27,6 +39,10 @@ static _Noreturn void stand_guard(pid_t child, bool sweeps)
 
 static int fork_and_watch(bool sweeps, struct error *err)
 {
+    sigset_t relayed;
+    sigemptyset(&relayed);
+    sigaddset(&relayed, SIGNAL_FROM_GUARD);
+    sigprocmask(SIG_BLOCK, &relayed, NULL);
     pid_t child = fork();
     if (child < 0)
         return error_from_errno(err, "cannot create a process");
@@ -45,5 +61,8 @@ int guard_start(struct error *err)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         family_found();
     }
-    return fork_and_watch(true, err);
+    if (fork_and_watch(true, err) < 0)
+        return -1;
+    setpgid(0, 0); /* so that one signal to a group cannot kill us both */
+    return 0;
 }

@@ -69,6 +69,12 @@ char *program_find(const char *name, const char *search, const char *wdir, struc
     return NULL;
 }
 
+char *program_find_in_path(const char *name, struct error *err)
+{
+    const char *search = getenv("PATH");
+    return program_find(name, search ? search : "/usr/bin:/bin", ".", err);
+}
+
 char *program_own_directory(struct error *err)
 {
     char self[PATH_MAX] = "";

@@ -10,6 +10,9 @@
  * NULL leaves errno at ENOENT if there is no such program, and EACCES if it cannot be run. */
 char *program_find(const char *name, const char *search, const char *wdir, struct error *err);
 
+/* The same in our own PATH and working directory. */
+char *program_find_in_path(const char *name, struct error *err);
+
 /* The directory that holds the running program. The caller frees it. */
 char *program_own_directory(struct error *err);
 

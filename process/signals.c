@@ -3,7 +3,6 @@
 #include "base/memory.h"
 
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -41,10 +40,16 @@ int signals_open(const int *numbers, size_t count, struct error *err)
     return fd < 0 ? error_from_errno(err, "cannot watch for signals") : fd;
 }
 
-int signals_next(int fd)
+struct arrived_signal signals_next(int fd)
 {
     struct signalfd_siginfo info;
-    return read(fd, &info, sizeof info) == sizeof info ? (int)info.ssi_signo : 0;
+    if (read(fd, &info, sizeof info) != sizeof info)
+        return (struct arrived_signal){0};
+    if ((int)info.ssi_signo != SIGNAL_FROM_GUARD)
+        return (struct arrived_signal){(int)info.ssi_signo, false};
+    bool is_standard = info.ssi_int > 0 && info.ssi_int < STANDARD_SIGNALS;
+    return (struct arrived_signal){is_standard && !is_ignored(info.ssi_int) ? info.ssi_int : 0,
+                                   true};
 }
 
 void signals_suffer(int number)

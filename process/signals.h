@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,8 +12,15 @@
  * for a failed read or write, so that the call returns an error instead. */
 int signals_open(const int *numbers, size_t count, struct error *err);
 
-/* The next signal that has arrived, or 0. */
-int signals_next(int fd);
+/* Carries the number of a signal that our guard got. Unlike that one, it is queued. */
+#define SIGNAL_FROM_GUARD SIGRTMIN
+
+struct arrived_signal {
+    int number; /* 0 if none has */
+    bool at_guard;
+};
+
+struct arrived_signal signals_next(int fd);
 
 /* Takes the default action of a blocked signal. Returns if that stops us and we are continued. */
 void signals_suffer(int number);

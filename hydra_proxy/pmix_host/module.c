@@ -54,7 +54,7 @@ static int start(const struct pmix_host_context *context, struct error *err)
 {
     host = *context;
     static pmix_topology_t topology = {.source = "hwloc"};
-    topology.topology = hardware_hwloc(host.hardware, err);
+    topology.topology = machine_hwloc(host.machine, err);
     if (!topology.topology || turn_start(host.node->loop, err) < 0)
         return -1;
     clients_fill(&upcalls.table);
@@ -68,6 +68,8 @@ static int start(const struct pmix_host_context *context, struct error *err)
     /* What clients were told before they started. */
     setenv("PMIX_MCA_gds", "hash", 1);
     setenv("PMIX_MCA_psec", "native", 1);
+    /* They accept every request to monitor, also those that nothing then acts on. */
+    setenv("PMIX_MCA_psensor", "^heartbeat,file", 0);
     make_room_for_descriptors();
 
     struct infos infos = {0};

@@ -5,7 +5,7 @@
  * gives upcalls no argument of ours, so its state is static. */
 #pragma once
 
-#include "hydra_proxy/hardware.h"
+#include "hydra_proxy/machine.h"
 #include "hydra_proxy/output.h"
 #include "hydra_proxy/wireup.h"
 
@@ -17,7 +17,7 @@ struct pmix_host_context {
     struct links *links;
     struct wireup *wireup;
     struct output *output;
-    struct hardware *hardware;
+    struct machine *machine;
 };
 
 struct pmix_host_module {

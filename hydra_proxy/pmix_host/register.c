@@ -17,7 +17,7 @@ struct layout {
     struct buffer ranks; /* "0,1;2,3" */
     struct buffer local_ranks;
     uint32_t node_count;
-    uint32_t our_index;
+    uint32_t *indexes; /* by node */
 };
 
 static uint32_t node_ranks_given; /* to the ranks of earlier jobs */
@@ -29,7 +29,7 @@ static struct layout lay_out(const struct job_spec *spec)
         struct buffer *list = &lists[rankmap_node_of(&spec->map, rank)];
         buffer_printf(list, "%s%u", list->len ? "," : "", rank);
     }
-    struct layout layout = {0};
+    struct layout layout = {.indexes = memory_zeroed(spec->node_names.count, sizeof(uint32_t))};
     for (uint32_t node = 0; node < spec->node_names.count; node++) {
         if (lists[node].len == 0)
             continue;
@@ -38,11 +38,9 @@ static struct layout lay_out(const struct job_spec *spec)
         buffer_printf(&layout.names, "%s%s", first ? "" : ",", name);
         free(name);
         buffer_printf(&layout.ranks, "%s%s", first ? "" : ";", lists[node].data);
-        if (node == host.node->id) {
-            layout.our_index = layout.node_count;
+        if (node == host.node->id)
             buffer_append(&layout.local_ranks, buffer_bytes(&lists[node]));
-        }
-        layout.node_count++;
+        layout.indexes[node] = layout.node_count++;
         buffer_free(&lists[node]);
     }
     free(lists);
@@ -142,20 +140,31 @@ static void describe_psets(struct infos *about, const struct job_spec *spec, pmi
         infos_add_array(about, PMIX_PSET_NAMES, psets->items, psets->count, PMIX_STRING);
 }
 
-/* Otherwise libpmix derives what it knows of other nodes' ranks from the maps, which is smaller. */
-static void describe_remote_ranks(struct infos *infos, const struct job_spec *spec)
+/* libpmix needs half a kilobyte for each key, so in a large job of one program it knows only the
+ * host of another node's rank. */
+static void describe_remote_ranks(struct infos *infos, const struct job_spec *spec,
+                                  const struct layout *layout)
 {
-    if (spec->app_count == 1 && spec->apps[0].psets.count == 0)
+    const uint32_t described_max = 16384;
+    if (spec->map.size > described_max && spec->app_count == 1)
         return;
+    uint16_t *local_ranks = memory_zeroed(spec->node_names.count, sizeof *local_ranks);
     for (pmix_rank_t rank = 0; rank < spec->map.size; rank++) {
-        if (rankmap_node_of(&spec->map, rank) == host.node->id)
+        uint32_t node = rankmap_node_of(&spec->map, rank);
+        if (node == host.node->id)
             continue;
         struct infos about = {0};
         infos_add(&about, PMIX_RANK, &rank, PMIX_PROC_RANK);
         infos_add_u32(&about, PMIX_APPNUM, job_spec_appnum(spec, rank));
+        infos_add_u32(&about, PMIX_NODEID, layout->indexes[node]);
+        infos_add(&about, PMIX_LOCAL_RANK, &local_ranks[node], PMIX_UINT16);
+        if (spec->id == 0)
+            infos_add(&about, PMIX_NODE_RANK, &local_ranks[node], PMIX_UINT16);
+        local_ranks[node]++;
         describe_psets(&about, spec, rank);
         infos_nest(infos, PMIX_PROC_DATA, &about);
     }
+    free(local_ranks);
 }
 
 static void describe_rank(struct infos *infos, const struct job_spec *spec,
@@ -173,10 +182,10 @@ static void describe_rank(struct infos *infos, const struct job_spec *spec,
     infos_add_u32(&about, PMIX_APPNUM, appnum);
     infos_add(&about, PMIX_LOCAL_RANK, &(uint16_t){(uint16_t)local_rank}, PMIX_UINT16);
     infos_add(&about, PMIX_NODE_RANK, &(uint16_t){(uint16_t)node_ranks_given++}, PMIX_UINT16);
-    infos_add_u32(&about, PMIX_NODEID, layout->our_index);
+    infos_add_u32(&about, PMIX_NODEID, layout->indexes[host.node->id]);
     infos_add(&about, PMIX_HOSTNAME, host.node->name, PMIX_STRING);
     describe_psets(&about, spec, rank);
-    const char *cpus = hardware_binding(host.hardware, spec->id, local_rank)->cpus;
+    const char *cpus = machine_binding(host.machine, spec->id, local_rank)->cpus;
     if (cpus)
         describe_cpus(&about, cpus);
     infos_nest(infos, PMIX_PROC_DATA, &about);
@@ -199,7 +208,8 @@ int host_register_job(const struct job_spec *spec, struct error *err)
         describe_node(&infos, spec, &layout, ranks, count);
     for (uint32_t i = 0; i < count; i++)
         describe_rank(&infos, spec, &layout, ranks[i], i);
-    describe_remote_ranks(&infos, spec);
+    describe_remote_ranks(&infos, spec, &layout);
+    free(layout.indexes);
     buffer_free(&layout.names);
     buffer_free(&layout.ranks);
     buffer_free(&layout.local_ranks);

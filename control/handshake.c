@@ -1,0 +1,129 @@
+#include "control/handshake.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define MAGIC "volley/1"
+#define PROOF "ok"
+
+enum {
+    MAGIC_SIZE = sizeof MAGIC - 1,
+};
+
+enum step {
+    AWAIT_NONCE,
+    AWAIT_HEADER,
+    AWAIT_PROOF,
+    PROVEN,
+    FAILED,
+};
+
+struct handshake {
+    const struct trust *trust;
+    bool is_caller;
+    handshake_callback *callback;
+    void *arg;
+    struct connection *connection;
+    enum step step;
+    struct nonces nonces;
+    struct cipher *cipher; /* until the connection has it */
+    struct buffer proof;   /* our header and our sealed proof */
+};
+
+static enum step take_nonce(struct handshake *handshake, struct bytes in)
+{
+    const struct crypto_module *crypto = handshake->trust->crypto;
+    size_t skipped = handshake->is_caller ? 0 : MAGIC_SIZE;
+    if (memcmp(in.data, MAGIC, MIN(in.len, skipped)) != 0)
+        return FAILED;
+    if (in.len < skipped + NONCE_SIZE)
+        return AWAIT_NONCE;
+    struct nonces *nonces = &handshake->nonces;
+    memcpy(handshake->is_caller ? nonces->of_listener : nonces->of_caller, in.data + skipped,
+           NONCE_SIZE);
+    connection_consume(handshake->connection, skipped + NONCE_SIZE);
+
+    char header[STREAM_HEADER_SIZE];
+    handshake->cipher =
+        crypto->cipher_create(&handshake->trust->secret, nonces, handshake->is_caller, header);
+    buffer_append(&handshake->proof, (struct bytes){header, sizeof header});
+    crypto->filter->seal(handshake->cipher, bytes_of(PROOF), &handshake->proof);
+    if (!handshake->is_caller)
+        connection_write(handshake->connection, (struct bytes){nonces->of_listener, NONCE_SIZE},
+                         buffer_bytes(&handshake->proof));
+    return AWAIT_HEADER;
+}
+
+static enum step take_header(struct handshake *handshake, struct bytes in)
+{
+    if (in.len < STREAM_HEADER_SIZE)
+        return AWAIT_HEADER;
+    handshake->trust->crypto->cipher_accept(handshake->cipher, in.data);
+    connection_consume(handshake->connection, STREAM_HEADER_SIZE);
+    return AWAIT_PROOF;
+}
+
+static enum step take_proof(struct handshake *handshake, struct bytes in)
+{
+    const struct connection_filter *filter = handshake->trust->crypto->filter;
+    struct buffer plain = {0};
+    size_t used = 0;
+    enum decode result = filter->unseal(handshake->cipher, in, &used, &plain);
+    buffer_free(&plain);
+    if (result != DECODE_OK)
+        return result == DECODE_NEED_MORE ? AWAIT_PROOF : FAILED;
+    connection_consume(handshake->connection, used);
+    if (handshake->is_caller)
+        connection_write(handshake->connection, buffer_bytes(&handshake->proof), bytes_of(""));
+    connection_set_filter(handshake->connection, filter, handshake->cipher);
+    handshake->cipher = NULL;
+    return PROVEN;
+}
+
+static void on_connection(void *arg)
+{
+    struct handshake *handshake = arg;
+    struct connection *connection = handshake->connection;
+    if (handshake->step == AWAIT_NONCE)
+        handshake->step = take_nonce(handshake, connection_input(connection));
+    if (handshake->step == AWAIT_HEADER)
+        handshake->step = take_header(handshake, connection_input(connection));
+    if (handshake->step == AWAIT_PROOF)
+        handshake->step = take_proof(handshake, connection_input(connection));
+
+    if (handshake->step == PROVEN) {
+        handshake->connection = NULL;
+        handshake->callback(handshake->arg, handshake, connection);
+    } else if (handshake->step == FAILED || connection_ended(connection) ||
+               connection_broken(connection)) {
+        handshake->callback(handshake->arg, handshake, NULL);
+    }
+}
+
+struct handshake *handshake_create(struct event_base *loop, int fd, const struct trust *trust,
+                                   bool is_caller, handshake_callback *callback, void *arg)
+{
+    struct handshake *handshake = memory_zeroed(1, sizeof *handshake);
+    *handshake = (struct handshake){
+        .trust = trust, .is_caller = is_caller, .callback = callback, .arg = arg};
+    handshake->connection = connection_create(loop, fd, fd, on_connection, handshake);
+    char *nonce = is_caller ? handshake->nonces.of_caller : handshake->nonces.of_listener;
+    trust->crypto->randomise(nonce, NONCE_SIZE);
+    if (is_caller)
+        connection_write(handshake->connection, bytes_of(MAGIC), (struct bytes){nonce, NONCE_SIZE});
+    return handshake;
+}
+
+void handshake_destroy(struct handshake *handshake)
+{
+    if (!handshake)
+        return;
+    connection_destroy(handshake->connection);
+    if (handshake->cipher)
+        handshake->trust->crypto->filter->destroy(handshake->cipher);
+    buffer_free(&handshake->proof);
+    free(handshake);
+}

@@ -1,0 +1,29 @@
+/* handshake: turns a TCP connection into one whose other end is known to have the job's secret.
+ *
+ *     caller:    magic, nonce
+ *     listener:  nonce, stream header, sealed proof
+ *     caller:    stream header, sealed proof
+ *
+ * Everything after that is sealed too. The caller proves itself last, so of several connections
+ * that it makes at once, the listener accepts only the one that it goes on with. */
+#pragma once
+
+#include "control/crypto/crypto.h"
+
+/* What all of a job's connections share. */
+struct trust {
+    const struct crypto_module *crypto;
+    struct secret secret;
+};
+
+struct handshake;
+
+/* CONNECTION is NULL if the handshake failed. Otherwise the callee takes it over, and must give it
+ * a callback with connection_adopt. It may destroy the handshake. */
+typedef void handshake_callback(void *arg, struct handshake *handshake,
+                                struct connection *connection);
+
+/* Takes over FD, which may still be connecting. Borrows TRUST. It has no deadline. */
+struct handshake *handshake_create(struct event_base *loop, int fd, const struct trust *trust,
+                                   bool is_caller, handshake_callback *callback, void *arg);
+void handshake_destroy(struct handshake *handshake);

@@ -1,0 +1,30 @@
+/* listener: a TCP port for other nodes of the job. It hands on only connections that have proved
+ * the secret, and a stranger's can neither hold up those nor use up our descriptors. */
+#pragma once
+
+#include "control/handshake.h"
+
+#include <stdint.h>
+
+struct listen_options {
+    const char *interface; /* empty: all */
+    uint32_t lowest_port;  /* 0: any */
+    uint32_t highest_port;
+};
+
+/* Takes over CONNECTION. It must not destroy the listener. */
+typedef void listener_callback(void *arg, struct connection *connection);
+
+struct listener;
+
+/* Borrows TRUST. */
+struct listener *listener_create(struct event_base *loop, const struct listen_options *options,
+                                 const struct trust *trust, listener_callback *callback, void *arg,
+                                 struct error *err);
+void listener_destroy(struct listener *listener);
+
+/* So many more callers may be in their handshakes at once. */
+void listener_expect(struct listener *listener, size_t callers);
+
+/* Where it can be reached, for dialer.h: "PORT,ADDRESS,ADDRESS...". */
+const char *listener_address(const struct listener *listener);

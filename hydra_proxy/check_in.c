@@ -1,0 +1,126 @@
+#include "hydra_proxy/check_in.h"
+
+#include "base/text.h"
+#include "control/channel.h"
+#include "control/dialer.h"
+#include "control/listener.h"
+
+#include <stdlib.h>
+
+#define DEFAULT_SECONDS 60
+
+struct wait {
+    struct event_base *loop;
+    const struct ticket *ticket;
+    const char *name;
+    struct listener *listener;
+    struct connection *to_mpiexec;
+    struct connection *from_proxy; /* the last that called */
+    struct connection **parent;    /* one of the two */
+    struct error *err;
+};
+
+static void settle_on(struct wait *wait, struct connection **connection)
+{
+    if (!wait->parent && connection_input(*connection).len > 0) {
+        wait->parent = connection;
+        event_base_loopbreak(wait->loop);
+    }
+}
+
+static void on_mpiexec(void *arg)
+{
+    struct wait *wait = arg;
+    settle_on(wait, &wait->to_mpiexec);
+    if (!wait->parent && connection_ended(wait->to_mpiexec)) {
+        error_set(wait->err, "%s", "");
+        event_base_loopbreak(wait->loop);
+    }
+}
+
+static void on_proxy(void *arg)
+{
+    struct wait *wait = arg;
+    settle_on(wait, &wait->from_proxy);
+}
+
+static void on_called(void *arg, struct connection *connection)
+{
+    struct wait *wait = arg;
+    connection_destroy(wait->from_proxy);
+    wait->from_proxy = connection;
+    connection_adopt(connection, on_proxy, wait);
+}
+
+static void on_dialled(void *arg, struct connection *connection)
+{
+    struct wait *wait = arg;
+    if (!connection) {
+        error_set(wait->err, "no mpiexec with our secret answers at %s", wait->ticket->address);
+        error_advise(wait->err, "see -iface and MPIEXEC_PORT_RANGE");
+        event_base_loopbreak(wait->loop);
+        return;
+    }
+    wait->to_mpiexec = connection;
+    connection_adopt(connection, on_mpiexec, wait);
+    channel_greet(connection);
+    struct message message = {.type = MESSAGE_CHECK_IN};
+    message.check_in.name = wait->name;
+    message.check_in.address = wait->listener ? listener_address(wait->listener) : "";
+    channel_send(&(struct channel){.connection = connection}, &message);
+}
+
+/* Once we have checked in, mpiexec keeps the clock, and our kernel tells if it has vanished. */
+static void on_deadline(void *arg)
+{
+    const struct wait *wait = arg;
+    if (wait->to_mpiexec) {
+        connection_keep_alive(wait->to_mpiexec);
+        return;
+    }
+    error_set(wait->err, "cannot reach mpiexec at %s", wait->ticket->address);
+    error_advise(wait->err, "see -iface and MPIEXEC_PORT_RANGE");
+    event_base_loopbreak(wait->loop);
+}
+
+/* Without a listener we can still be mpiexec's own child, so a failure here is none. */
+static struct listener *try_to_listen(struct wait *wait, const struct trust *trust)
+{
+    const struct ticket *ticket = wait->ticket;
+    struct listen_options options = {.interface = ticket->interface ? ticket->interface : ""};
+    struct error ignored;
+    if (ticket->ports && ticket_parse_ports(ticket->ports, &options.lowest_port,
+                                            &options.highest_port, &ignored) < 0)
+        return NULL;
+    return listener_create(wait->loop, &options, trust, on_called, wait, &ignored);
+}
+
+struct connection *check_in(struct event_base *loop, const struct ticket *ticket,
+                            const struct trust *trust, struct error *err)
+{
+    struct wait wait = {.loop = loop, .ticket = ticket, .err = err};
+    wait.name = ticket->name ? ticket->name : getenv("SLURMD_NODENAME");
+    if (!wait.name) {
+        error_set(err, "SLURMD_NODENAME is not set, so we cannot tell which node this is");
+        return NULL;
+    }
+    uint32_t seconds;
+    if (!text_to_number(ticket->seconds, UINT32_MAX, &seconds))
+        seconds = DEFAULT_SECONDS;
+    struct event *deadline = loop_timer(loop, on_deadline, &wait);
+    loop_after(deadline, seconds);
+    wait.listener = try_to_listen(&wait, trust);
+    struct dialer *dialer = dialer_create(loop, ticket->address, trust, on_dialled, &wait);
+
+    event_base_dispatch(loop);
+
+    struct connection *parent = wait.parent ? *wait.parent : NULL;
+    if (wait.parent)
+        *wait.parent = NULL;
+    connection_destroy(wait.to_mpiexec);
+    connection_destroy(wait.from_proxy);
+    dialer_destroy(dialer);
+    listener_destroy(wait.listener);
+    loop_forget(&deadline);
+    return parent;
+}

@@ -1,0 +1,12 @@
+/* check_in: how a proxy that a scheduler has started finds its parent.
+ *
+ * It connects to mpiexec, and says who it is and where it listens. Then either mpiexec speaks on
+ * that connection, or another proxy calls. Whoever speaks first is the parent. */
+#pragma once
+
+#include "hydra_proxy/trust.h"
+
+/* Runs LOOP until there is a parent, and returns the connection with that parent's first bytes
+ * unread. NULL with an empty message means that mpiexec no longer wants us. */
+struct connection *check_in(struct event_base *loop, const struct ticket *ticket,
+                            const struct trust *trust, struct error *err);

@@ -1,0 +1,49 @@
+/* muster: starts nodes through a scheduler, and waits for their proxies to check in.
+ *
+ * When all nodes of a launch have, they are started as any others: we speak to our own children on
+ * the connections that they made, and they call theirs. A node's connection stays open until it
+ * has a parent, so we can take over if no other can reach it. */
+#pragma once
+
+#include "base/connection.h"
+#include "control/tree.h"
+#include "mpiexec/request.h"
+#include "mpiexec/steps.h"
+
+struct muster_host {
+    /* All NODES have checked in, and have their addresses. */
+    void (*ready)(void *arg, const struct tree *nodes);
+    void (*failed)(void *arg, const char *why);
+    /* The last scheduler command has ended. */
+    void (*all_ended)(void *arg);
+};
+
+/* The muster borrows all of these. */
+struct muster_config {
+    struct event_base *loop;
+    const struct starter *starter;
+    const struct request *request;
+    const struct allocation *allocation;
+    enum launcher_kind kind;
+    const char *proxy_path;
+};
+
+struct muster;
+
+struct muster *muster_create(const struct muster_config *config, const struct muster_host *host,
+                             void *arg, struct error *err);
+void muster_destroy(struct muster *muster);
+
+void muster_start(struct muster *muster, const struct tree *nodes);
+
+/* The connection on which NODE checked in, for the caller to take over, or NULL if it has closed.
+ */
+struct connection *muster_take(struct muster *muster, uint32_t node);
+
+bool muster_reaped(struct muster *muster, pid_t pid, int wait_status);
+
+/* The job is ending: proxies that have no parent are sent away. */
+void muster_dismiss(struct muster *muster);
+
+/* Once every link has closed. False while a scheduler command still runs. */
+bool muster_finish(struct muster *muster);

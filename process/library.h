@@ -1,0 +1,7 @@
+/* library: opens one of our modules. */
+#pragma once
+
+#include "base/error.h"
+
+/* Loads DIRECTORY/NAME.so for good, and returns its table of functions, NAME_module, or NULL. */
+const void *library_open_module(const char *directory, const char *name, struct error *err);
