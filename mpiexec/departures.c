@@ -30,6 +30,16 @@ static void send_rank_events(void *arg)
     run->rank_event_count = 0;
 }
 
+/* Telling every node of every rank that finishes would take the square of a job's size. */
+static bool is_worth_an_event(const struct run *run, const struct message *message)
+{
+    const uint32_t small_job = 4096;
+    bool clean =
+        message->ended.fate == RANK_EXITED && message->ended.code == 0 && !message->ended.in_mpi;
+    return message->ended.used_pmix &&
+           (!clean || roster_job(&run->roster, message->proc.job)->map.size <= small_job);
+}
+
 /* Ranks mostly end together, and then nobody is left to tell by the time that the delay is over. */
 static void queue_rank_event(struct run *run, struct message ended)
 {
@@ -77,7 +87,7 @@ void departures_add(struct run *run, const struct message *message)
                                        .fate = message->ended.fate,
                                        .number = (int)message->ended.code,
                                        .in_mpi = message->ended.in_mpi});
-    if (message->ended.used_pmix)
+    if (is_worth_an_event(run, message))
         queue_rank_event(run, *message);
     watch_if_stillborn(run, message);
 

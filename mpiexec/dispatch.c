@@ -1,6 +1,7 @@
 #include "mpiexec/dispatch.h"
 
 #include "base/text.h"
+#include "control/frame.h"
 #include "mpiexec/departures.h"
 #include "mpiexec/launch.h"
 #include "process/signals.h"
@@ -57,7 +58,11 @@ static void pass_on_event(const struct run *run, struct message message)
 static void release(void *arg, struct bytes id, struct bytes data, const struct arrival *arrivals,
                     size_t count)
 {
-    const struct run *run = arg;
+    struct run *run = arg;
+    if (id.len + data.len + sizeof(uint32_t) > MESSAGE_BODY_MAX) {
+        run_fail(run, "the ranks have put more than 1 GiB for one barrier, which is the limit");
+        return;
+    }
     struct message message = {.type = MESSAGE_FENCE_RELEASE, .fence = {.id = id, .data = data}};
     for (size_t i = 0; i < count; i++)
         links_send(run->links, arrivals[i].child, &message);

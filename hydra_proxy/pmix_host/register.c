@@ -136,8 +136,11 @@ static void describe_cpus(struct infos *about, const char *cpus)
 static void describe_psets(struct infos *about, const struct job_spec *spec, pmix_rank_t rank)
 {
     const struct strings *psets = &spec->apps[job_spec_appnum(spec, rank)].psets;
-    if (psets->count > 0)
-        infos_add_array(about, PMIX_PSET_NAMES, psets->items, psets->count, PMIX_STRING);
+    if (psets->count == 0)
+        return;
+    infos_add_array(about, PMIX_PSET_NAMES, psets->items, psets->count, PMIX_STRING);
+    /* libpmix 4 looks for this one here, and 5 in the app. */
+    infos_add(about, PMIX_PSET_NAME, psets->items[0], PMIX_STRING);
 }
 
 /* libpmix needs half a kilobyte for each key, so in a large job of one program it knows only the
