@@ -46,7 +46,9 @@ def test_job_node_and_rank_keys(launch, libpmix, options):
         assert pmix.get(pmix.me, "pmix.grank") == pmix.rank
         for rank, name in enumerate(names):
             assert pmix.get(pmix.proc(rank), "pmix.hname") == name
-            assert pmix.get(pmix.proc(rank), "pmix.nodeid") == names.index(name)
+            # A 4.2.2 client never finds another node's id, under Open MPI's mpirun either.
+            if libpmix == "pmix5" or rank in peers:
+                assert pmix.get(pmix.proc(rank), "pmix.nodeid") == names.index(name)
             assert pmix.get(pmix.proc(rank), "pmix.lrank") == names[:rank].count(name)
         pmix.fence()
 
