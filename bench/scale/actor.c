@@ -103,7 +103,7 @@ static void start_child(struct actor *actor, const struct tree *nodes, struct by
     tree_pack(&packed, nodes);
     struct message message = {.type = MESSAGE_SETUP};
     message.setup = (struct setup){
-        .agent = "/usr/bin/ssh",
+        .agent = bytes_of("/usr/bin/ssh"),
         .proxy_path = "/usr/libexec/volley/hydra_proxy",
         .fanout = actor->fanout,
         .nodes = buffer_bytes(&packed),
