@@ -2,7 +2,8 @@
 
     /usr/bin/python3 -m pytest tests/e2e --build build -n 6 --dist loadgroup
 
-harness/ starts and watches jobs, ranks/ runs inside them, programs/ holds real MPI and PMI clients.
+harness/ starts and watches jobs, ranks/ runs inside them, programs/ holds real MPI and PMI clients,
+and schedulers/ starts batch systems or stands in for them.
 """
 
 import functools
@@ -17,6 +18,7 @@ import pytest
 from harness import libraries, sanitizers
 from harness.cluster import Cluster, ClusterLauncher
 from harness.launcher import Launcher
+from harness.site import SharedCluster, Site
 from harness.streams import Streams
 
 SCRATCH_VARIABLE = "VOLLEY_TEST_SCRATCH"
@@ -136,6 +138,24 @@ def cluster(request, scratch, home, sanitizer_settings):
 def remote(cluster, prefix, home, sanitizer_settings):
     """Starts jobs as alice on the cluster's login node."""
     launcher = ClusterLauncher(cluster, prefix / "bin/mpiexec", home, sanitizer_settings)
+    yield launcher
+    launcher.close()
+
+
+@pytest.fixture(scope="session")
+def shared_cluster(scratch):
+    directory = Path(tempfile.mkdtemp(prefix="site-", dir=scratch))
+    directory.chmod(0o755)
+    cluster = SharedCluster(directory, share=scratch)
+    yield cluster
+    cluster.down()
+
+
+@pytest.fixture
+def site(shared_cluster, prefix, home, sanitizer_settings):
+    """Starts jobs as alice on a cluster of four nodes with real Slurm and munge."""
+    shared_cluster.prepare(sanitizer_settings)
+    launcher = Site(shared_cluster, prefix / "bin/mpiexec", home, sanitizer_settings)
     yield launcher
     launcher.close()
 

@@ -36,13 +36,17 @@ class Cluster:
     def control(self, *arguments):
         return subprocess.check_output([SCRIPT, *arguments], env=self.env, text=True)
 
-    def up(self, count, ssh_variables):
-        self.control("up", str(count))
+    def up(self, count, ssh_variables, *options):
+        self.control("up", str(count), *options)
+        self.node_of_namespace = {}
         self.nodes = [f"node{number}" for number in range(1, count + 1)]
         for node in "login", *self.nodes:
             init = processes.look_up(int(self.control("pid", node)))
             self.node_of_namespace[init.pid_namespace()] = node
-        settings = "".join(f"{name}={value}\n" for name, value in ssh_variables.items())
+        self.set_ssh_variables(ssh_variables)
+
+    def set_ssh_variables(self, variables):
+        settings = "".join(f"{name}={value}\n" for name, value in variables.items())
         for user in USERS:
             (self.home_of(user) / ".ssh/environment").write_text(settings)
 
@@ -81,7 +85,7 @@ class Cluster:
 
 
 class ClusterJob(Job):
-    """Each test has a cluster of its own, so all that its users run belongs to the job."""
+    """One test at a time uses a cluster, so all that its users run belongs to the job."""
 
     def __init__(self, home, cluster):
         super().__init__(home)

@@ -1,0 +1,110 @@
+"""What Slurm sends to a job reaches each rank once, and the rank has time to act on it."""
+
+import signal
+import time
+
+import pytest
+
+from harness.waiting import allow_for_mistakes
+from ranks.steps import exists, record, save
+
+SIZE = 4
+USUAL_GRACE = 10  # seconds
+
+
+@pytest.fixture(params=["salloc", "sbatch"])
+def allocation(request, site):
+    return getattr(site, request.param)("-N2", "--ntasks-per-node=2")
+
+
+def listeners(site, number, **how):
+    def program(rank):
+        signal.pthread_sigmask(signal.SIG_BLOCK, [number])
+        record("rank")
+        while not exists("go"):
+            if info := signal.sigtimedwait([number], 0.02):
+                with open(f"/proc/{info.si_pid}/comm") as sender:
+                    save(f"caught.{rank}", sender.read())
+        save(f"done.{rank}")
+
+    return site.py(SIZE, program, **how).ready()
+
+
+def senders(job):
+    """For each rank, once all have caught the signal: the programs that it came from."""
+    job.until(lambda: job.count("caught.*") == SIZE)
+    allow_for_mistakes()
+    return [job.read(f"caught.{rank}").decode().split() for rank in range(SIZE)]
+
+
+def assert_caught_once(job):
+    caught = senders(job)
+    assert list(map(len, caught)) == [1] * SIZE, caught
+
+
+def assert_checkpoint_is_finished(job):
+    assert job.release().wait() == 128 + signal.SIGTERM
+    assert job.count("done.*") == SIZE
+    assert job.survivors() == []
+
+
+def scancel(site, *options):
+    site.run_as("login", "scancel", *options, site.cluster.job_id(), check=True)
+
+
+def test_scancel(allocation):
+    job = listeners(allocation, signal.SIGTERM)
+    scancel(allocation)
+    assert_caught_once(job)
+    assert_checkpoint_is_finished(job)
+
+
+def test_scancel_with_a_signal(allocation):
+    job = listeners(allocation, signal.SIGUSR1)
+    scancel(allocation, "--signal=USR1")
+    assert_caught_once(job)
+    assert job.release().wait() == 0
+    assert job.count("done.*") == SIZE
+
+
+def test_a_signal_for_the_batch_script_and_its_steps(site):
+    job = listeners(site.sbatch("-N2", "--ntasks-per-node=2"), signal.SIGUSR1)
+    scancel(site, "--full", "--signal=USR1")
+    assert_caught_once(job)
+    assert job.release().wait() == 0
+
+
+def test_the_time_limit(site):
+    job = listeners(site.sbatch("-N2", "--ntasks-per-node=2", "--time=5"), signal.SIGTERM)
+    # Slurm looks at the limits every 30 s.
+    site.cluster.ask("login", "scontrol", "update", f"JobId={site.cluster.job_id()}",
+                     "EndTime=now+2")
+    # Here Slurm itself signals twice, as it does to the tasks of a plain srun.
+    assert list(map(set, senders(job))) == [{"slurmstepd"}] * SIZE
+    assert_checkpoint_is_finished(job)
+
+
+def test_sigterm_leaves_the_clock_to_slurm(site):
+    job = listeners(site.salloc("-N2", "--ntasks-per-node=2"), signal.SIGTERM)
+    site.signal_mpiexec(signal.SIGTERM)
+    assert_caught_once(job)
+    time.sleep(USUAL_GRACE)
+    assert_checkpoint_is_finished(job)
+
+
+def test_a_grace_that_is_given_holds(site):
+    job = listeners(site.salloc("-N2"), signal.SIGTERM, options=["--grace", "0.5"])
+    site.signal_mpiexec(signal.SIGTERM)
+    assert job.wait() == 128 + signal.SIGTERM
+    assert job.count("done.*") == 0
+    assert job.survivors() == []
+
+
+def test_a_killed_mpiexec_leaves_nothing_in_an_allocation_that_lasts(site):
+    stay = ["bash", "-c", '"$@"; exec tail -f /dev/null', "bash"]
+    job = site.salloc("-N2").sh(SIZE, "sleep 400 & record rank; idle", caller=stay).ready()
+    site.signal_mpiexec(signal.SIGKILL)
+    assert job.until(lambda: {process.name for process in job.alive()} == {"salloc", "tail"})
+    assert job.until(lambda: site.cluster.nodes_with_steps() == [])
+    site.cluster.find("login", "tail")[0].signal(signal.SIGTERM)
+    assert job.survivors() == []
