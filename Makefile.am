@@ -26,6 +26,7 @@ libvolley_a_SOURCES = \
     process/family.c process/family.h \
     process/guard.c process/guard.h \
     process/library.c process/library.h \
+    process/limits.c process/limits.h \
     process/program.c process/program.h \
     process/scratch.c process/scratch.h \
     process/signals.c process/signals.h \
@@ -35,6 +36,7 @@ libvolley_a_SOURCES = \
     job/namelist.c job/namelist.h \
     job/nodeset.c job/nodeset.h \
     job/proc.h \
+    job/rank_ranges.c job/rank_ranges.h \
     job/rankmap.c job/rankmap.h \
     job/roster.c job/roster.h \
     job/spec.c job/spec.h \
@@ -80,27 +82,36 @@ libvolley_a_SOURCES = \
     hydra_proxy/pmix_door.c hydra_proxy/pmix_door.h \
     hydra_proxy/pmix_variables.c hydra_proxy/pmix_variables.h \
     hydra_proxy/proxy.c hydra_proxy/proxy.h \
+    hydra_proxy/rank_variables.c hydra_proxy/rank_variables.h \
     hydra_proxy/ranks.c hydra_proxy/ranks.h \
     hydra_proxy/relay.c hydra_proxy/relay.h \
     hydra_proxy/trust.c hydra_proxy/trust.h \
     hydra_proxy/wireup.c hydra_proxy/wireup.h \
+    mpiexec/choose_hosts.c mpiexec/choose_hosts.h \
     mpiexec/console.c mpiexec/console.h \
     mpiexec/departures.c mpiexec/departures.h \
     mpiexec/describe.c mpiexec/describe.h \
     mpiexec/dispatch.c mpiexec/dispatch.h \
+    mpiexec/feed.c mpiexec/feed.h \
     mpiexec/help.c mpiexec/help.h \
+    mpiexec/labels.c mpiexec/labels.h \
     mpiexec/launch.c mpiexec/launch.h \
     mpiexec/lifecycle.c mpiexec/lifecycle.h \
     mpiexec/muster.c mpiexec/muster.h \
     mpiexec/names.c mpiexec/names.h \
     mpiexec/nodes.c mpiexec/nodes.h \
+    mpiexec/option_dialects.c \
+    mpiexec/option_values.c mpiexec/option_values.h \
     mpiexec/options.c mpiexec/options.h \
+    mpiexec/outputs.c mpiexec/outputs.h \
+    mpiexec/pattern.c mpiexec/pattern.h \
     mpiexec/placement.c mpiexec/placement.h \
     mpiexec/preview.c mpiexec/preview.h \
     mpiexec/reader.c mpiexec/reader.h \
     mpiexec/request.c mpiexec/request.h \
     mpiexec/run.c mpiexec/run.h \
     mpiexec/steps.c mpiexec/steps.h \
+    mpiexec/words.c mpiexec/words.h \
     mpiexec/writer.c mpiexec/writer.h
 
 bin_PROGRAMS = bin/mpiexec

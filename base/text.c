@@ -90,6 +90,24 @@ bool text_to_number(const char *text, uint32_t max, uint32_t *number)
     return text && bytes_to_number(bytes_of(text), max, number);
 }
 
+bool bytes_to_range(struct bytes bytes, uint32_t max, uint32_t *first, uint32_t *last)
+{
+    struct bytes to = bytes;
+    struct bytes from = bytes_split(&to, '-');
+    return bytes_to_number(from, max, first) &&
+           bytes_to_number(from.len == bytes.len ? from : to, max, last) && *first <= *last;
+}
+
+bool text_is_true(const char *text)
+{
+    static const char *const falsehoods[] = {"", "0", "no", "off", "false", "disable"};
+    for (size_t i = 0; i < COUNT_OF(falsehoods); i++) {
+        if (strcasecmp(text, falsehoods[i]) == 0)
+            return false;
+    }
+    return true;
+}
+
 const char *text_plural(size_t count)
 {
     return count == 1 ? "" : "s";

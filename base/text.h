@@ -29,6 +29,12 @@ const char *text_after(const char *text, const char *prefix);
 bool text_to_number(const char *text, uint32_t max, uint32_t *number);
 bool bytes_to_number(struct bytes bytes, uint32_t max, uint32_t *number);
 
+/* "4" or "4-7", with FIRST at most LAST. */
+bool bytes_to_range(struct bytes bytes, uint32_t max, uint32_t *first, uint32_t *last);
+
+/* Whether TEXT is anything but empty, 0, no, off, false or disable. */
+bool text_is_true(const char *text);
+
 /* "s" unless COUNT is 1. */
 const char *text_plural(size_t count);
 

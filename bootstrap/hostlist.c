@@ -92,22 +92,18 @@ static int expand(struct expansion *expansion, struct bytes pattern, struct erro
 static int expand_range(struct expansion *expansion, struct bytes range, struct bytes rest,
                         struct error *err)
 {
-    struct bytes to = range;
-    struct bytes from = bytes_split(&to, '-');
-    if (from.len == range.len)
-        to = from;
     uint32_t first;
     uint32_t last;
-    if (!bytes_to_number(from, UINT32_MAX, &first) || !bytes_to_number(to, UINT32_MAX, &last) ||
-        first > last)
+    if (!bytes_to_range(range, UINT32_MAX, &first, &last))
         return error_set(err, "'%s' is not a range such as 01-16", text_excerpt(range).text);
     if (last - first >= HOSTS_MAX)
         return too_many_hosts(err);
 
+    int width = (int)bytes_split(&range, '-').len;
     size_t known = expansion->name.len;
     for (uint64_t number = first; number <= last; number++) {
         buffer_resize(&expansion->name, known);
-        buffer_printf(&expansion->name, "%0*u", (int)from.len, (unsigned)number);
+        buffer_printf(&expansion->name, "%0*u", width, (unsigned)number);
         if (expand(expansion, rest, err) < 0)
             return -1;
     }
@@ -257,13 +253,17 @@ void hostlist_copy(struct hostlist *list, const struct hostlist *original)
     }
 }
 
+void hostlist_free_host(struct host *host)
+{
+    free(host->name);
+    free(host->user);
+    free(host->binding);
+}
+
 void hostlist_free(struct hostlist *list)
 {
-    for (size_t i = 0; i < list->count; i++) {
-        free(list->hosts[i].name);
-        free(list->hosts[i].user);
-        free(list->hosts[i].binding);
-    }
+    for (size_t i = 0; i < list->count; i++)
+        hostlist_free_host(&list->hosts[i]);
     free(list->hosts);
     *list = (struct hostlist){0};
 }

@@ -46,6 +46,7 @@ int hostlist_parse(struct hostlist *list, const char *text, struct error *err);
 
 /* LIST must be empty. */
 void hostlist_copy(struct hostlist *list, const struct hostlist *original);
+void hostlist_free_host(struct host *host);
 void hostlist_free(struct hostlist *list);
 
 int hostlist_parse_slots(struct bytes text, uint32_t *slots, struct error *err);

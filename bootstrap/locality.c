@@ -51,7 +51,8 @@ static bool resolves_to_us(struct locality *locality, const char *name, int flag
 bool locality_is_here(struct locality *locality, const char *name)
 {
     const char *own = locality_own_name(locality);
-    if (strcasecmp(name, "localhost") == 0 || strcasecmp(name, own) == 0)
+    if (strcasecmp(name, "localhost") == 0 || strcasecmp(name, own) == 0 ||
+        (locality->alias && strcasecmp(name, locality->alias) == 0))
         return true;
     size_t label = strcspn(own, ".");
     if (strcspn(name, ".") != label || strncasecmp(name, own, label) != 0)

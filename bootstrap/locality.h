@@ -7,6 +7,7 @@
 /* Starts zeroed. */
 struct locality {
     char own_name[HOST_NAME_MAX + 1];
+    const char *alias; /* another name that the user gave it, or NULL */
     struct ifaddrs *interfaces;
 };
 

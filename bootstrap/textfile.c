@@ -12,6 +12,13 @@ static bool is_blank(char c)
     return strchr(BLANKS, c);
 }
 
+/* "::" may end an IPv6 address, and a count after it must not become a part of that. */
+static bool ends_in_joiner(const struct buffer *text)
+{
+    bool ends_address = text->len > 1 && strcmp(text->data + text->len - 2, "::") == 0;
+    return strchr(JOINERS, text->data[text->len - 1]) && !ends_address;
+}
+
 /* Copies LINE without its comment, and without blanks beside JOINERS. */
 static void tidy(struct bytes line, struct buffer *out)
 {
@@ -25,7 +32,7 @@ static void tidy(struct bytes line, struct buffer *out)
             after_blank = out->len > 0;
             continue;
         }
-        if (after_blank && !strchr(JOINERS, c) && !strchr(JOINERS, out->data[out->len - 1]))
+        if (after_blank && !strchr(JOINERS, c) && !ends_in_joiner(out))
             buffer_append_char(out, ' ');
         after_blank = false;
         buffer_append_char(out, c);
@@ -55,12 +62,21 @@ static struct bytes without_mark(struct bytes line)
     return line;
 }
 
-int textfile_parse(struct bytes text, const char *path, textfile_line_parser *parse, void *context,
-                   struct error *err)
+int textfile_contents(struct bytes text, const char *path, struct bytes *contents,
+                      struct error *err)
 {
+    *contents = without_mark(text);
     if (memchr(text.data, '\0', text.len))
         return error_set(err, "%s has NUL bytes, so it is UTF-16 or not text; save it as UTF-8",
                          path);
+    return 0;
+}
+
+int textfile_parse(struct bytes text, const char *path, textfile_line_parser *parse, void *context,
+                   struct error *err)
+{
+    if (textfile_contents(text, path, &text, err) < 0)
+        return -1;
     struct buffer scratch = {0};
     int result = 0;
     for (size_t number = 1; text.len > 0 && result == 0; number++) {

@@ -12,6 +12,10 @@ enum {
 /* KIND, such as "hostfile", is for messages. The caller frees TEXT, after a failure too. */
 int textfile_read(struct buffer *text, const char *path, const char *kind, struct error *err);
 
+/* Checks that TEXT is text, and gives it without a byte order mark. */
+int textfile_contents(struct bytes text, const char *path, struct bytes *contents,
+                      struct error *err);
+
 /* LINE may be cut up. It is not empty, and has no comment. Its words have one space between them,
  * and none beside ',', ':', ';' and '='. */
 typedef int textfile_line_parser(void *context, char *line, size_t number, struct error *err);

@@ -83,7 +83,7 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
         {PROC, NUMBER(name.call), BELOW(name.operation, NAME_OPERATION_COUNT), TEXT(name.service),
          FLAG(name.once), FLAG(name.wait), NUMBER(name.timeout), PAYLOAD(name.value)}},
     [MESSAGE_SPAWN] = {"spawn", ROUTE_MPIEXEC, {PROC, NUMBER(spawn.call), PAYLOAD(spawn.job)}},
-    [MESSAGE_STDIN_CREDIT] = {"stdin credit", ROUTE_MPIEXEC, {NUMBER(credit.amount)}},
+    [MESSAGE_STDIN_CREDIT] = {"stdin credit", ROUTE_MPIEXEC, {PROC, NUMBER(credit.amount)}},
     [MESSAGE_UNREACHABLE] = {"unreachable", ROUTE_MPIEXEC, {PAYLOAD(unreachable)}},
     [MESSAGE_NODE_LOST] = {"node lost", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
     [MESSAGE_NODE_SIGNALLED] = {"node signalled", ROUTE_MPIEXEC,

@@ -66,6 +66,8 @@ enum route {
     ROUTE_MPIEXEC,
 };
 
+#define STDIN_CLOSED UINT32_MAX /* as an amount of credit */
+
 enum stream {
     STREAM_STDOUT,
     STREAM_STDERR,

@@ -270,7 +270,8 @@ static void on_channel(void *arg)
 {
     struct link *link = arg;
     struct error err;
-    link->last_heard = loop_now();
+    if (connection_input(link->channel.connection).len > 0)
+        link->last_heard = loop_now();
     if (!link->greeted && read_greeting(link, &err) == DECODE_MALFORMED) {
         fail(link, err.text);
         return;

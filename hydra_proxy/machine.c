@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "hydra_proxy/environment.h"
 #include "hydra_proxy/module.h"
+#include "process/limits.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -89,7 +90,8 @@ void machine_report_slots(struct machine *machine, const struct job_spec *spec)
     struct error err;
     struct policy *policy = policy_here(machine->node, &spec->binding, &err);
     int count = -1;
-    if (policy && load(machine, spec, &err) == 0)
+    const char *cpus = spec->binding.cpu_set;
+    if (policy && (!cpus || limits_keep_to_cpus(cpus, &err) == 0) && load(machine, spec, &err) == 0)
         count = machine->module->count_slots(machine->topology, policy, &err);
     policy_destroy(policy);
     struct message message = {.type = MESSAGE_SLOTS};

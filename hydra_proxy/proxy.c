@@ -366,7 +366,7 @@ static int obey(struct proxy *proxy, const struct message *message, struct error
         end_job(proxy, message->end.how, (int)message->end.signal);
         return 0;
     case MESSAGE_STDIN:
-        input_feed(parts->input, message->input);
+        input_feed(parts->input, message->proc.rank, message->input);
         return 0;
     case MESSAGE_REPLY:
         answer(proxy, message->proc, message->reply.call, message->reply.ok, message->reply.value);

@@ -1,17 +1,21 @@
 #include "hydra_proxy/ranks.h"
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "hydra_proxy/absence.h"
 #include "hydra_proxy/command.h"
+#include "hydra_proxy/rank_variables.h"
 #include "process/descriptors.h"
 #include "process/family.h"
+#include "process/limits.h"
+#include "process/program.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define OPEN_MPI_LIBRARY "libmpi.so.40"
 
 enum {
     STARTS_PER_TURN = 32,
@@ -36,6 +40,7 @@ struct batch {
     uint32_t started;
     int port; /* for PMI, or 0 */
     struct command command;
+    struct rank_variables variables;
 };
 
 struct ranks {
@@ -66,9 +71,9 @@ static int open_plumbing(const struct ranks *ranks, const struct batch *batch, s
         return -1;
     if (!batch->port && pair_open(&plumbing->pmi, PAIR_SOCKET, err) < 0)
         return -1;
-    if (!proc_equal(proc, (struct proc){0, 0}))
+    if (!rank_ranges_have(&batch->spec->stdin_ranks, proc.rank))
         return 0;
-    plumbing->input = input_open(ranks->context.input, err);
+    plumbing->input = input_open(ranks->context.input, proc.rank, err);
     return plumbing->input < 0 ? -1 : 0;
 }
 
@@ -88,41 +93,25 @@ static int prepare_app(const struct ranks *ranks, struct batch *batch, const str
     command_free(&batch->command);
     if (command_prepare(&batch->command, node, batch->spec, app, err) < 0)
         return -1;
-    struct environment *env = &batch->command.env;
-    environment_set(env, "PMI_HOSTNAME", node->name);
-    environment_set_number(env, "MPI_LOCALNRANKS", batch->count);
-    if (batch->spec->parent_name)
-        environment_set(env, "PMI_SPAWNED", "1");
-    if (batch->port) {
-        char *address = text_format("127.0.0.1:%d", batch->port);
-        environment_set(env, "PMI_PORT", address);
-        free(address);
-    } else {
-        environment_set_number(env, "PMI_FD", (uint32_t)ranks->pmi_fd);
-        environment_set_number(env, "PMI_SIZE", batch->spec->map.size);
-    }
-    pmix_door_describe_job(ranks->context.pmix, batch->spec, env);
+    batch->variables = (struct rank_variables){
+        .spec = batch->spec,
+        .host = node->name,
+        .local_size = batch->count,
+        .pmi_fd = ranks->pmi_fd,
+        .pmi_port = batch->port,
+        .for_open_mpi = batch->spec->open_mpi_variables ||
+                        program_uses(batch->command.program, OPEN_MPI_LIBRARY),
+    };
+    rank_variables_set_shared(&batch->variables, &batch->command.env);
+    pmix_door_describe_job(ranks->context.pmix, batch->spec, &batch->command.env);
     return 0;
 }
 
 static int prepare_rank(const struct ranks *ranks, struct batch *batch, struct proc proc,
                         const struct binding *binding, struct error *err)
 {
-    /* Scripts that pick a GPU read one or another of these. */
-    static const char *const local_rank_names[] = {
-        "MPI_LOCALRANKID",
-        "PMI_LOCAL_RANK",
-        "PALS_LOCAL_RANKID",
-        "OMPI_COMM_WORLD_LOCAL_RANK",
-    };
     struct environment *env = &batch->command.env;
-    environment_set_number(env, batch->port ? "PMI_ID" : "PMI_RANK", proc.rank);
-    for (size_t i = 0; i < COUNT_OF(local_rank_names); i++)
-        environment_set_number(env, local_rank_names[i], batch->started);
-    if (environment_get(env, "SLURM_JOB_ID")) {
-        environment_set_number(env, "SLURM_PROCID", proc.rank);
-        environment_set_number(env, "SLURM_LOCALID", batch->started);
-    }
+    rank_variables_set_own(&batch->variables, proc.rank, batch->started, env);
     for (size_t i = 0; i < binding->env.count; i++)
         environment_put(env, binding->env.items[i]);
     return pmix_door_describe_rank(ranks->context.pmix, proc, env, err);
@@ -308,6 +297,9 @@ static int add_batch(struct ranks *ranks, struct batch batch, struct error *err)
 {
     const struct ranks_context *context = &ranks->context;
     const struct job_spec *spec = batch.spec;
+    limits_apply(&spec->limits, &context->node->starter);
+    if (spec->binding.cpu_set && limits_keep_to_cpus(spec->binding.cpu_set, err) < 0)
+        return -1;
     if (batch.count > 0 && machine_bind(context->machine, spec, batch.ranks, batch.count, err) < 0)
         return -1;
     if (spec->dry_run) {
@@ -349,6 +341,8 @@ bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status)
     message.ended.used_pmix = pmix != USE_NONE;
     if (pmi == USE_NONE && pmix != USE_OPEN)
         absence_note(ranks->absence, rank->proc, pmix == USE_FINALIZED);
+    if (rank->proc.job == 0)
+        input_close(ranks->context.input, rank->proc.rank);
     /* The rank's own complaint reads better before ours. */
     if (wait_status != 0)
         output_catch_up(ranks->context.output, rank->proc);

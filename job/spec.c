@@ -34,6 +34,9 @@ void job_spec_destroy(struct job_spec *spec)
     strings_free(&spec->binding.settings);
     strings_free(&spec->binding.of_nodes);
     strings_free(&spec->binding.of_ranks);
+    free(spec->binding.cpu_set);
+    rank_ranges_free(&spec->stdin_ranks);
+    strings_free(&spec->limits);
     free(spec->pmix.secret);
     free(spec->pmix.fabric_key);
     free(spec->pmix.library);
@@ -54,6 +57,15 @@ void job_spec_preput(struct job_spec *spec, const char *key, const char *value)
 {
     strings_add(&spec->preput, key);
     strings_add(&spec->preput, value);
+}
+
+const char *job_spec_preput_value(const struct job_spec *spec, const char *key)
+{
+    for (size_t i = spec->preput.count; i > 0; i -= 2) {
+        if (text_equal(spec->preput.items[i - 2], key))
+            return spec->preput.items[i - 1];
+    }
+    return NULL;
 }
 
 uint32_t job_spec_appnum(const struct job_spec *spec, uint32_t rank)
@@ -129,6 +141,7 @@ static void pack_binding(struct buffer *out, const struct binding_spec *binding)
     pack_strings(out, &binding->of_nodes);
     pack_strings(out, &binding->of_ranks);
     pack_u32(out, binding->report);
+    pack_text(out, binding->cpu_set);
 }
 
 static void unpack_binding(struct unpack *in, struct binding_spec *binding)
@@ -138,6 +151,7 @@ static void unpack_binding(struct unpack *in, struct binding_spec *binding)
     unpack_strings(in, &binding->of_nodes);
     unpack_strings(in, &binding->of_ranks);
     binding->report = unpack_at_most(in, 1);
+    binding->cpu_set = unpack_optional_text(in);
     in->failed |= binding->settings.count % 2 != 0;
 }
 
@@ -175,6 +189,10 @@ void job_spec_pack(struct buffer *out, const struct job_spec *spec)
     namelist_pack(out, &spec->node_names);
     pack_binding(out, &spec->binding);
     pack_pmix(out, &spec->pmix);
+    rank_ranges_pack(out, &spec->stdin_ranks);
+    pack_strings(out, &spec->limits);
+    pack_u32(out, spec->hide_host_name);
+    pack_u32(out, spec->open_mpi_variables);
     pack_u32(out, spec->dry_run);
 }
 
@@ -198,6 +216,10 @@ struct job_spec *job_spec_unpack(struct bytes packed)
     namelist_unpack(&in, &spec->node_names);
     unpack_binding(&in, &spec->binding);
     unpack_pmix(&in, &spec->pmix);
+    rank_ranges_unpack(&in, &spec->stdin_ranks);
+    unpack_strings(&in, &spec->limits);
+    spec->hide_host_name = unpack_at_most(&in, 1);
+    spec->open_mpi_variables = unpack_at_most(&in, 1);
     spec->dry_run = unpack_at_most(&in, 1);
     if (unpack_finished(&in) && spec->app_count > 0 && spec->preput.count % 2 == 0)
         return spec;

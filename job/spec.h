@@ -3,9 +3,12 @@
 #pragma once
 
 #include "job/namelist.h"
+#include "job/rank_ranges.h"
 #include "job/rankmap.h"
 
 #define MEMORY_KINDS_KEY "PMI_mpi_memory_alloc_kinds"
+#define ERROR_HANDLER_KEY "PMI_mpi_initial_errhandler"
+#define UNIVERSE_KEY "universeSize"
 
 /* One program of a job: a segment of the command line, or a command of a spawn. */
 struct app {
@@ -27,6 +30,7 @@ struct binding_spec {
     struct strings of_nodes; /* by node: a -bind-to value from the hostfile, or "" */
     struct strings of_ranks; /* by rank: slots from a rank file; or empty */
     bool report;
+    char *cpu_set; /* the only CPUs to use, or NULL; it needs no topology */
 };
 
 /* The same for all jobs of a run. */
@@ -48,11 +52,15 @@ struct job_spec {
     struct namelist node_names; /* by node */
     struct binding_spec binding;
     struct pmix_spec pmix;
-    bool dry_run;          /* proxies report the bindings, and start nothing */
-    struct strings env;    /* of mpiexec */
-    struct strings preput; /* key, value, key, value... stored before the ranks start */
-    bool pmi_port;         /* ranks connect to a port, and inherit no socket */
-    uint32_t client_port;  /* not 0: the one rank is already running, and listens here */
+    struct rank_ranges stdin_ranks;
+    struct strings limits; /* for limits_apply */
+    bool hide_host_name;
+    bool open_mpi_variables; /* whatever the program is linked with */
+    bool dry_run;            /* proxies report the bindings, and start nothing */
+    struct strings env;      /* of mpiexec */
+    struct strings preput;   /* key, value, key, value... stored before the ranks start */
+    bool pmi_port;           /* ranks connect to a port, and inherit no socket */
+    uint32_t client_port;    /* not 0: the one rank is already running, and listens here */
 };
 
 struct job_spec *job_spec_create(void);
@@ -61,6 +69,7 @@ void job_spec_destroy(struct job_spec *spec);
 /* The result is valid until the next app is added. */
 struct app *job_spec_add_app(struct job_spec *spec);
 void job_spec_preput(struct job_spec *spec, const char *key, const char *value);
+const char *job_spec_preput_value(const struct job_spec *spec, const char *key); /* or NULL */
 uint32_t job_spec_appnum(const struct job_spec *spec, uint32_t rank);
 
 /* Whether the map covers exactly the ranks of the apps, and all that a start needs is there. */

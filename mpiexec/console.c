@@ -1,11 +1,11 @@
 #include "mpiexec/console.h"
 
 #include "base/memory.h"
+#include "mpiexec/labels.h"
 #include "mpiexec/writer.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,19 +15,13 @@ enum {
     BACKLOG_MAX = 256 << 10
 };
 
-struct source {
-    struct proc proc;
-    enum stream stream;
-};
-
 /* One place that output goes to. */
 struct sink {
     struct console *console;
     const char *name;
     int fd;
     struct writer *writer;
-    bool in_line;
-    struct source line_owner;
+    struct open_line line;
     bool used;
     bool dropping;
     bool was_behind; /* at the last look for a stall */
@@ -37,7 +31,6 @@ struct sink {
 struct console {
     const struct console_host *host;
     void *arg;
-    bool label;
     struct sink sinks[STREAM_COUNT];
     size_t sink_count; /* 1 if stdout and stderr are one file */
     struct buffer scratch;
@@ -89,11 +82,11 @@ static bool stdout_is_stderr(void)
            (!S_ISCHR(out.st_mode) || isatty(STDOUT_FILENO));
 }
 
-struct console *console_create(struct event_base *loop, bool label, const struct console_host *host,
-                               void *arg, struct error *err)
+struct console *console_create(struct event_base *loop, const struct console_host *host, void *arg,
+                               struct error *err)
 {
     struct console *console = memory_zeroed(1, sizeof *console);
-    *console = (struct console){.host = host, .arg = arg, .label = label};
+    *console = (struct console){.host = host, .arg = arg};
     console->sinks[STREAM_STDOUT] = (struct sink){.name = "stdout", .fd = STDOUT_FILENO};
     console->sinks[STREAM_STDERR] = (struct sink){.name = "stderr", .fd = STDERR_FILENO};
     console->sink_count = stdout_is_stderr() ? 1 : STREAM_COUNT;
@@ -126,51 +119,26 @@ static void put(struct sink *sink, struct bytes data)
     if (sink->dropping || data.len == 0)
         return;
     writer_write(sink->writer, data);
-    sink->in_line = data.data[data.len - 1] != '\n';
+    sink->line.is_open = data.data[data.len - 1] != '\n';
     sink->used = true;
 }
 
-/* A line that another rank left unfinished is ended, so that no text stands under a wrong label. */
-static void add_labels(const struct sink *sink, struct source source, struct bytes data,
-                       struct buffer *out)
-{
-    bool continues = sink->in_line && proc_equal(sink->line_owner.proc, source.proc) &&
-                     sink->line_owner.stream == source.stream;
-    if (sink->in_line && !continues)
-        buffer_append_char(out, '\n');
-    struct buffer label = {0};
-    if (source.proc.job == 0)
-        buffer_printf(&label, "[%u] ", source.proc.rank);
-    else
-        buffer_printf(&label, "[%u,%u] ", source.proc.job, source.proc.rank);
-    for (; data.len > 0; continues = false) {
-        const char *newline = memchr(data.data, '\n', data.len);
-        struct bytes line = {data.data, newline ? (size_t)(newline + 1 - data.data) : data.len};
-        if (!continues)
-            buffer_append(out, buffer_bytes(&label));
-        buffer_append(out, line);
-        data = bytes_after(data, line.len);
-    }
-    buffer_free(&label);
-}
-
-void console_write(struct console *console, struct proc proc, enum stream stream, struct bytes data)
+void console_write(struct console *console, struct proc proc, enum stream stream,
+                   struct bytes label, struct bytes data)
 {
     struct sink *sink = &console->sinks[sink_index(console, stream)];
-    struct source source = {proc, stream};
-    if (console->label) {
+    if (label.len > 0) {
         buffer_resize(&console->scratch, 0);
-        add_labels(sink, source, data, &console->scratch);
+        labels_add(&sink->line, proc, stream, label, data, &console->scratch);
         data = buffer_bytes(&console->scratch);
     }
-    sink->line_owner = source;
     put(sink, data);
 }
 
 void console_print(struct console *console, enum stream stream, struct bytes lines)
 {
     struct sink *sink = &console->sinks[sink_index(console, stream)];
-    if (sink->in_line)
+    if (sink->line.is_open)
         put(sink, bytes_of("\n"));
     put(sink, lines);
 }

@@ -14,12 +14,13 @@ struct console_host {
 
 struct console;
 
-struct console *console_create(struct event_base *loop, bool label, const struct console_host *host,
-                               void *arg, struct error *err);
+struct console *console_create(struct event_base *loop, const struct console_host *host, void *arg,
+                               struct error *err);
 void console_destroy(struct console *console);
 
+/* LABEL, unless it is empty, goes before each line. */
 void console_write(struct console *console, struct proc proc, enum stream stream,
-                   struct bytes data);
+                   struct bytes label, struct bytes data);
 
 /* Writes whole lines of our own, with no label. */
 void console_print(struct console *console, enum stream stream, struct bytes lines);

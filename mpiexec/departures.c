@@ -66,7 +66,7 @@ static bool parent_awaits(const struct job_spec *spec)
         if (text_after(env->items[i], "OMPI_PARENT_PORT="))
             return true;
     }
-    return text_is_among("PARENT_ROOT_PORT_NAME", (const char *const *)spec->preput.items);
+    return job_spec_preput_value(spec, "PARENT_ROOT_PORT_NAME");
 }
 
 static void watch_if_stillborn(struct run *run, const struct message *ended)
@@ -77,6 +77,43 @@ static void watch_if_stillborn(struct run *run, const struct message *ended)
         return;
     run->stillborn = ended->proc;
     loop_after(run->stillborn_delay, STILLBORN_DELAY_SECONDS);
+}
+
+static void note_exit_code(struct run *run, const struct message *message)
+{
+    if (!run->request->print_exit_codes || message->proc.job > 0 ||
+        message->ended.fate == RANK_HUNG_UP)
+        return;
+    if (!run->exit_codes)
+        run->exit_codes =
+            memory_zeroed(roster_job(&run->roster, 0)->map.size, sizeof *run->exit_codes);
+    uint32_t status = message->ended.code + (message->ended.fate == RANK_KILLED ? 128 : 0);
+    run->exit_codes[message->proc.rank] = (uint16_t)(status + 1);
+}
+
+void departures_print_exit_codes(struct run *run)
+{
+    if (!run->exit_codes)
+        return;
+    struct buffer text = {0};
+    buffer_printf(&text, "exit codes:");
+    const char *last_host = NULL;
+    for (uint32_t rank = 0; rank < roster_job(&run->roster, 0)->map.size; rank++) {
+        const char *host = run_host_of(run, (struct proc){0, rank});
+        if (host == last_host)
+            buffer_append_char(&text, ',');
+        else
+            buffer_printf(&text, " [%s] ", host);
+        if (run->exit_codes[rank])
+            buffer_printf(&text, "%d", run->exit_codes[rank] - 1);
+        else
+            buffer_append_char(&text, '?');
+        last_host = host;
+    }
+    console_say(run->console, text.data);
+    buffer_free(&text);
+    free(run->exit_codes);
+    run->exit_codes = NULL;
 }
 
 void departures_add(struct run *run, const struct message *message)
@@ -90,6 +127,7 @@ void departures_add(struct run *run, const struct message *message)
     if (is_worth_an_event(run, message))
         queue_rank_event(run, *message);
     watch_if_stillborn(run, message);
+    note_exit_code(run, message);
 
     /* One departure dooms every fence over the whole job. Other nodes need to know, because a
      * fence comes to us only when all of a node's members have entered it. */

@@ -9,6 +9,9 @@ void departures_close(struct run *run);
 
 void departures_add(struct run *run, const struct message *message);
 
+/* If that was asked for, and only once. */
+void departures_print_exit_codes(struct run *run);
+
 /* Somebody waits for ABSENT, which has left. */
 void departures_awaited(struct run *run, struct proc absent);
 

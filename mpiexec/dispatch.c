@@ -129,6 +129,14 @@ static void on_node_message(struct run *run, const struct message *message)
     }
 }
 
+static void on_output(const struct run *run, const struct message *message)
+{
+    uint32_t node = roster_node_of(&run->roster, message->proc);
+    struct origin origin = {message->proc, message->output.stream, node,
+                            nodes_name(&run->placement->nodes, node)};
+    outputs_write(run->outputs, &origin, message->output.data);
+}
+
 static int on_message(void *arg, uint32_t child, const struct message *message, struct error *err)
 {
     struct run *run = arg;
@@ -136,7 +144,7 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
         return -1;
     switch (message->type) {
     case MESSAGE_OUTPUT:
-        console_write(run->console, message->proc, message->output.stream, message->output.data);
+        on_output(run, message);
         return 0;
     case MESSAGE_FENCE_ARRIVE:
         if (!fences_arrive(run->fences, message->fence.id, (struct arrival){.child = child},
@@ -174,7 +182,7 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
     case MESSAGE_SPAWN:
         return on_spawn(run, message, err);
     case MESSAGE_STDIN_CREDIT:
-        reader_add_credit(run->reader, message->credit.amount);
+        feed_add_credit(run->feed, message->proc.rank, message->credit.amount);
         return 0;
     case MESSAGE_UNREACHABLE:
         return launch_handed_back(run, child, message->unreachable, err);
@@ -211,17 +219,10 @@ static const struct links_host links_host = {
     on_message, has_room, on_unreachable, on_lost, on_notice, on_all_closed, take_check_in,
 };
 
-static void on_input(void *arg, struct bytes data)
-{
-    send_to_rank(arg, &(struct message){.type = MESSAGE_STDIN, .proc = {0, 0}, .input = data});
-}
-
 static void on_input_failed(void *arg, const char *why)
 {
     run_fail(arg, why);
 }
-
-static const struct reader_host reader_host = {on_input, on_input_failed};
 
 /* ---- setting up ---- */
 
@@ -245,6 +246,8 @@ static void pack_agent(const struct run *run, struct buffer *out)
     struct strings agent = {0};
     strings_adopt(&agent, path ? path : text_copy(name));
     strings_add_all(&agent, &run->request->agent_args);
+    if (run->request->forward_x11 && run->placement->launcher == LAUNCHER_SSH)
+        strings_add(&agent, "-X");
     pack_strings(out, &agent);
     strings_free(&agent);
 }
@@ -279,13 +282,13 @@ int dispatch_open(struct run *run, struct error *err)
         .node_timeout_ms = milliseconds(request->node_timeout),
         .ignored_signals = signals_ignored(),
         .umask = mask,
-        .stdin_fd = shareable_stdin(),
+        .stdin_fd = text_equal(request->stdin_ranks, "0") ? shareable_stdin() : 0,
     };
     run->links = links_create(&config, &links_host, run);
     buffer_free(&agent);
 
     run->fences = fences_create(&run->roster, NULL, &fence_host, run);
-    run->reader = reader_create(run->loop, &reader_host, run);
+    run->feed = feed_create(run->loop, &run->roster, run->links, on_input_failed, run);
     run->names = (struct names){.answer = reply, .arg = run};
     departures_open(run);
     return 0;
@@ -297,7 +300,7 @@ void dispatch_close(struct run *run)
     muster_destroy(run->muster);
     free(run->proxy_path);
     table_free(&run->started_nodes, NULL);
-    reader_destroy(run->reader);
+    feed_destroy(run->feed);
     fences_destroy(run->fences);
     names_free(&run->names);
     departures_close(run);

@@ -4,6 +4,8 @@
 #include "config.h"
 #include "mpiexec/options.h"
 
+#include <string.h>
+
 enum {
     HELP_COLUMN = 30,
     LINE_WIDTH = 80,
@@ -12,24 +14,31 @@ enum {
 static void describe(const struct option_spec *option, struct buffer *text)
 {
     buffer_printf(text, "%s", option->help);
-    if (option->variable)
-        buffer_printf(text, " Also read from %s.", option->variable);
+    size_t first_len = strcspn(option->spellings, ",");
+    const char *separator = " Also read from ";
+    for (const struct option_variable *variable = mpiexec_variables; variable->name; variable++) {
+        if (bytes_equal(bytes_of(variable->option), (struct bytes){option->spellings, first_len})) {
+            buffer_printf(text, "%s%s", separator, variable->name);
+            separator = ", ";
+        }
+    }
+    if (*separator == ',')
+        buffer_append_char(text, '.');
 }
 
-static void write_wrapped(FILE *out, int column, struct bytes text)
+/* Goes on from COLUMN, and returns the column that it ends in. */
+static int write_wrapped(FILE *out, int column, int indent, struct bytes text)
 {
-    if (column + 2 > HELP_COLUMN)
-        column = LINE_WIDTH;
     while (text.len > 0) {
         struct bytes word = bytes_split(&text, ' ');
         if (column + 1 + (int)word.len > LINE_WIDTH) {
             fputc('\n', out);
             column = 0;
         }
-        int gap = column < HELP_COLUMN ? HELP_COLUMN - column : 1;
+        int gap = column < indent ? indent - column : 1;
         column += fprintf(out, "%*s%.*s", gap, "", (int)word.len, word.data);
     }
-    fputc('\n', out);
+    return column;
 }
 
 void help_write_usage(FILE *out)
@@ -40,12 +49,14 @@ void help_write_usage(FILE *out)
     for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
         if (option->heading)
             fprintf(out, "\n%s:\n", option->heading);
-        int column = fprintf(out, "  %s", option->spellings);
-        if (option->value)
-            column += fprintf(out, " %s", option->value);
         struct buffer text = {0};
+        buffer_printf(&text, "%s %s", option->spellings, option->value ? option->value : "");
+        int column = write_wrapped(out, 0, 2, buffer_bytes(&text));
+        buffer_resize(&text, 0);
         describe(option, &text);
-        write_wrapped(out, column, buffer_bytes(&text));
+        write_wrapped(out, column + 2 > HELP_COLUMN ? LINE_WIDTH : column, HELP_COLUMN,
+                      buffer_bytes(&text));
+        fputc('\n', out);
         buffer_free(&text);
     }
 }
@@ -55,6 +66,16 @@ void help_write_version(FILE *out)
 {
     fputs("mpiexec (" PACKAGE_NAME ") " PACKAGE_VERSION "\n"
           "Takes the command line of MPICH's HYDRA launcher.\n",
+          out);
+}
+
+void help_write_info(FILE *out)
+{
+    help_write_version(out);
+    fputs("Launchers: ssh rsh fork slurm pbs pbsdsh lsf sge\n"
+          "Allocations: slurm pbs lsf sge cobalt ll\n"
+          "Interfaces: PMI-1 PMI-2 PMIx\n"
+          "Topology: hwloc\n",
           out);
 }
 

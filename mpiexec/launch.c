@@ -129,10 +129,46 @@ static void finish_dry_run(struct run *run)
     run_step(run, (struct run_event){.type = EVENT_NOTHING_TO_RUN});
 }
 
+static void print_map(const struct run *run, const struct job_spec *spec)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < spec->map.block_count; i++) {
+        const struct rank_block *block = &spec->map.blocks[i];
+        for (uint32_t k = 0; k < block->node_count; k++) {
+            uint32_t first = block->first_rank + k * block->ranks_each;
+            const char *host = nodes_name(&run->placement->nodes, block->first_node + k);
+            if (block->ranks_each == 1)
+                buffer_printf(&text, "%s: rank %u\n", host, first);
+            else
+                buffer_printf(&text, "%s: ranks %u-%u\n", host, first,
+                              first + block->ranks_each - 1);
+        }
+    }
+    console_print(run->console, STREAM_STDERR, buffer_bytes(&text));
+    buffer_free(&text);
+}
+
+static void say_how(const struct run *run, const struct job_spec *spec)
+{
+    const struct placement *placement = run->placement;
+    enum scheduler scheduler = placement->allocation.scheduler;
+    struct error text;
+    error_set(&text,
+              "starting job %u, of size %u; nodes: %zu, allocation: %s, launcher: %s, fan-out: %u",
+              spec->id, spec->map.size, placement->nodes.all.count,
+              scheduler ? scheduler_name(scheduler) : "none", launcher_command(placement->launcher),
+              run->request->fanout);
+    console_say(run->console, text.text);
+}
+
 /* Takes over SPEC. */
 static void start_job(struct run *run, struct job_spec *spec)
 {
     roster_add(&run->roster, spec);
+    if (run->request->verbose)
+        say_how(run, spec);
+    if (run->request->print_map || run->request->verbose)
+        print_map(run, spec);
     run_step(run, (struct run_event){.type = EVENT_RANKS_ADDED, .number = (int)spec->map.size});
     if (spec->dry_run && !spec->binding.needs_topology)
         finish_dry_run(run);
@@ -150,7 +186,7 @@ static void start_first_job(struct run *run)
 static void say_note(const struct run *run)
 {
     struct error impossible;
-    struct policy *policy = policy_parse(&run->request->binding, &impossible);
+    struct policy *policy = policy_parse(&run->unplaced->binding.settings, &impossible);
     if (policy_note(policy))
         console_say(run->console, policy_note(policy));
     policy_destroy(policy);

@@ -25,6 +25,8 @@ static int inform(enum request_action action)
 {
     if (action == ACTION_HELP)
         help_write_usage(stdout);
+    else if (action == ACTION_INFO)
+        help_write_info(stdout);
     else
         help_write_version(stdout);
     if (fflush(stdout) == 0 && !ferror(stdout))

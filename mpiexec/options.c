@@ -1,186 +1,87 @@
 #include "mpiexec/options.h"
 
-#include "base/text.h"
-#include "job/proc.h"
 #include "mpiexec/request.h"
-
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define SECONDS_MAX 1e9
-
-enum {
-    PSET_NAME_MAX = 255
-};
-
-static int parse_text(void *target, char *const *words, struct error *err)
-{
-    if (!*words[0])
-        return error_set(err, "the value is empty");
-    *(const char **)target = words[0];
-    return 1;
-}
-
-static int parse_listed(void *target, char *const *words, struct error *err UNUSED)
-{
-    strings_add(target, words[0]);
-    return 1;
-}
-
-/* Queries separate names with commas, and "mpi://" is the MPI standard's. */
-static int parse_pset(void *target, char *const *words, struct error *err)
-{
-    if (!*words[0] || strchr(words[0], ',') || strlen(words[0]) > PSET_NAME_MAX ||
-        text_after(words[0], "mpi://"))
-        return error_set(err, "a name has 1 to %d characters, no comma, and no mpi:// in front",
-                         PSET_NAME_MAX);
-    return parse_listed(target, words, err);
-}
-
-static int parse_number(const char *word, uint32_t least, uint32_t most, uint32_t *number,
-                        struct error *err)
-{
-    if (!text_to_number(word, most, number) || *number < least)
-        return error_set(err, "'%s' is not a whole number from %u to %u",
-                         text_excerpt(bytes_of(word)).text, least, most);
-    return 1;
-}
-
-static int parse_ranks(void *target, char *const *words, struct error *err)
-{
-    return parse_number(words[0], 0, RANKS_MAX, target, err);
-}
-
-static int parse_ranks_per_node(void *target, char *const *words, struct error *err)
-{
-    return parse_number(words[0], 1, NODE_RANKS_MAX, target, err);
-}
-
-static int parse_fanout(void *target, char *const *words, struct error *err)
-{
-    return parse_number(words[0], 1, NODES_MAX, target, err);
-}
-
-static int parse_seconds(void *target, char *const *words, struct error *err)
-{
-    char *end;
-    double seconds = strtod(words[0], &end);
-    if (end == words[0] || *end || !(seconds >= 0 && seconds <= SECONDS_MAX))
-        return error_set(err, "'%s' is not a number of seconds",
-                         text_excerpt(bytes_of(words[0])).text);
-    *(double *)target = seconds;
-    return 1;
-}
-
-static int parse_some_seconds(void *target, char *const *words, struct error *err)
-{
-    if (parse_seconds(target, words, err) < 0)
-        return -1;
-    return *(double *)target > 0 ? 1 : error_set(err, "the time must be above 0");
-}
-
-static int parse_launcher(void *target, char *const *words, struct error *err)
-{
-    return launcher_kind_parse(words[0], target, err) < 0 ? -1 : 1;
-}
-
-/* NAME=VALUE, or NAME VALUE. */
-static int parse_variable(void *target, char *const *words, struct error *err)
-{
-    if (words[0][0] == '\0' || words[0][0] == '=')
-        return error_set(err, "the variable has no name");
-    if (strchr(words[0], '=')) {
-        strings_add(target, words[0]);
-        return 1;
-    }
-    if (!words[1])
-        return error_set(err, "%s has no value", text_excerpt(bytes_of(words[0])).text);
-    strings_adopt(target, text_format("%s=%s", words[0], words[1]));
-    return 2;
-}
-
-static void copy_variable(struct strings *env, const char *name)
-{
-    const char *value = getenv(name);
-    if (value)
-        strings_adopt(env, text_format("%s=%s", name, value));
-}
-
-/* NAME=VALUE, or the NAME of one of ours. */
-static int parse_export(void *target, char *const *words, struct error *err)
-{
-    if (!words[0][0] || strchr(words[0], '='))
-        return parse_variable(target, words, err);
-    copy_variable(target, words[0]);
-    return 1;
-}
-
-static int parse_variable_list(void *target, char *const *words, struct error *err UNUSED)
-{
-    struct segment *segment = target;
-    segment->inheritance = INHERIT_NONE;
-    for (struct bytes rest = bytes_of(words[0]); rest.len > 0;) {
-        char *name = text_from_bytes(bytes_split(&rest, ','));
-        copy_variable(&segment->listed, name);
-        free(name);
-    }
-    return 1;
-}
-
-static int parse_singleton(void *target, char *const *words, struct error *err)
-{
-    struct singleton *singleton = target;
-    if (!words[1] || !words[2] || !words[3])
-        return error_set(err, "it takes four values");
-    if (parse_number(words[0], 1, UINT16_MAX, &singleton->port, err) < 0 ||
-        parse_number(words[3], 0, INT_MAX, &singleton->pid, err) < 0)
-        return -1;
-    return 4;
-}
 
 /* clang-format off */
 #define JOB(member)     .scope = SCOPE_JOB, .offset = offsetof(struct request, member)
+#define WHOLE           .scope = SCOPE_JOB
 #define SEGMENT(member) .scope = SCOPE_SEGMENT, .offset = offsetof(struct segment, member)
 #define ALL(member)     .scope = SCOPE_ALL, .offset = offsetof(struct segment, member)
 #define FIRST(member)   .scope = SCOPE_FIRST, .offset = offsetof(struct segment, member)
 #define BINDING(name)   .setting = (name), .parse = parse_listed, JOB(binding)
+#define LABEL(pattern)  .parse = parse_pattern, .preset = (pattern), JOB(output.label)
 
 const struct option_spec mpiexec_options[] = {
     {.heading = "Ranks and hosts",
-     .spellings = "-n, -np", .value = "COUNT", .parse = parse_ranks, SEGMENT(ranks),
+     .spellings = "-n, -np, -c", .value = "COUNT", .parse = parse_ranks, SEGMENT(ranks),
      .help = "Start COUNT ranks of this program. The default is one for each slot."},
-    {.spellings = "-hosts, -host, -hostlist, -H", .value = "LIST", .parse = parse_text,
-     SEGMENT(hosts),
+    {.spellings = "-hosts, -host, -hostlist, -H, -machine, -machines, -machinelist, -hosts-group",
+     .value = "LIST", .parse = parse_text, SEGMENT(hosts),
      .help = "Run on these hosts, such as a,b:4,user@n[01-08]. A host has one slot unless a "
-             "count follows it. Given once, the list serves every program."},
-    {.spellings = "-f, -hostfile, -machinefile", .value = "FILE",
-     .parse = parse_text, JOB(host_file),
+             "count follows it. Given once, the list serves every program. The default is the "
+             "allocation of a scheduler, or this machine."},
+    {.spellings = "-f, -hostfile, -machinefile", .value = "FILE", .parse = parse_text,
+     JOB(host_file),
      .help = "Read the hosts from FILE, one a line: a, a:4 or a slots=4."},
-    {.spellings = "-ppn, -N", .value = "COUNT", .parse = parse_ranks_per_node, JOB(ranks_per_node),
-     .help = "Give every host COUNT slots. Ranks fill the slots in order, and start over if "
-             "there are more ranks than slots."},
-    {.spellings = "-wdir", .value = "DIR", .parse = parse_text, SEGMENT(wdir),
+    {.spellings = "--default-hostfile", .value = "FILE", .parse = parse_text,
+     JOB(default_host_file),
+     .help = "The same, unless hosts are given in another way."},
+    {.spellings = "-ppn, -N, -npernode, -perhost, -grr", .value = "COUNT",
+     .parse = parse_ranks_per_node, WHOLE,
+     .help = "Give every host COUNT slots, or one for each of its 'cores' or 'threads'. Ranks "
+             "fill the slots in order, and start over if there are more ranks than slots."},
+    {.spellings = "-pernode", .parse = parse_ranks_per_node, .preset = "1", WHOLE,
+     .help = "Give every host one slot."},
+    {.spellings = "-rr", .constant = true, JOB(by_node),
+     .help = "Put one rank on each host in turn."},
+    {.spellings = "--rank-by", .value = "node|slot", .parse = parse_rank_by, JOB(by_node),
+     .help = "The same, for 'node'."},
+    {.spellings = "-rankmap", .value = "LIST", .parse = parse_text, JOB(rank_map),
+     .help = "Put each rank on the host with that place in the list, as in 1,0,0,1."},
+    {.spellings = "--nooversubscribe", .constant = true, JOB(no_oversubscribe),
+     .help = "Refuse to start more ranks than there are slots."},
+    {.spellings = "--oversubscribe", .constant = false, JOB(no_oversubscribe),
+     .help = "Allow that, which is the default."},
+    {.spellings = "-soft", .value = "COUNTS", .parse = parse_text, SEGMENT(sizes),
+     .help = "Start the most ranks, up to -n, that a list such as 1,2:16:2 allows."},
+    {.spellings = "-nolocal, -skip-launch-node", .constant = true, JOB(skip_local),
+     .help = "Leave this machine out of the hosts."},
+    {.spellings = "-localhost", .value = "NAME", .parse = parse_text, JOB(local_name),
+     .help = "Take NAME for a name of this machine."},
+    {.spellings = "-order-nodes", .value = "ascending|descending", .parse = parse_host_order,
+     JOB(host_order),
+     .help = "Sort the hosts by their slots."},
+    {.spellings = "-wdir, -wd", .value = "DIR", .parse = parse_text, SEGMENT(wdir),
      .help = "Run this program in DIR, and not in the current directory."},
     {.spellings = "-path", .value = "DIRS", .parse = parse_text, SEGMENT(path),
      .help = "Look for this program in DIRS, before PATH and the working directory."},
+    {.spellings = "-configfile, --app", .value = "FILE", .parse = parse_text, JOB(config_file),
+     .help = "Read options and programs from FILE, one program a line, quoted as for a shell."},
 
     {.heading = "Binding",
-     .spellings = "-bind-to, -binding", .value = "OBJECT[:N]", BINDING("bind-to"),
+     .spellings = "-bind-to", .value = "OBJECT[:N]", BINDING("bind-to"),
      .help = "Bind each rank to N of hwthread, core, l2cache, l3cache, numa or socket; or to "
              "user:0+2,1,4-5. The default is none."},
+    {.spellings = "-binding", .value = "HOW", .parse = parse_binding, WHOLE,
+     .help = "The same; or Intel MPI's pin=, domain= and map=."},
     {.spellings = "-map-by", .value = "HOW[:PE=N]", BINDING("map-by"),
-     .help = "Spread ranks over an OBJECT, by slot, by node, or as ppr:N:OBJECT. PE binds each to "
-             "N cores."},
-    {.spellings = "-membind", .value = "POLICY", BINDING("membind"),
+     .help = "Spread ranks over an OBJECT, by slot, by node, or as ppr:N:OBJECT. PE binds each "
+             "to N cores."},
+    {.spellings = "--use-hwthread-cpus", .constant = true, JOB(count_threads),
+     .help = "Let PE count hardware threads."},
+    {.spellings = "-membind, --mem-bind", .value = "POLICY", BINDING("membind"),
      .help = "Take memory as local, firsttouch, bind:NODES or interleave:NODES says."},
     {.spellings = "--depth, -d", .value = "COUNT", BINDING("depth"),
      .help = "Give each rank COUNT hardware threads."},
     {.spellings = "--cpu-bind", .value = "HOW", BINDING("cpu-bind"),
-     .help = "Bind as PALS does: none, depth, core, thread, socket, numa, list:A:B or mask:X,Y."},
+     .help = "Bind as PALS does: none, depth, core, thread, socket, numa, list:A:B or "
+             "mask:X,Y."},
+    {.spellings = "--cpu-set", .value = "CPUS", .parse = parse_cpus, JOB(cpu_set),
+     .help = "Use only these CPUs of each node, as the kernel numbers them."},
     {.spellings = "--rankfile, -rf", .value = "FILE", .parse = parse_text, JOB(rank_file),
-     .help = "Read each rank's host and cores from FILE, in lines like \"rank 0=a slot=1:0-2\"."},
-    {.spellings = "-gpus-per-proc", .value = "COUNT", BINDING("gpus-per-proc"),
+     .help = "Read each rank's host and cores from FILE, in lines like 'rank 0=a slot=1:0-2'."},
+    {.spellings = "-gpus-per-proc, -g, -gpu-subdevs-per-proc", .value = "COUNT",
+     BINDING("gpus-per-proc"),
      .help = "Make the COUNT GPUs nearest to each rank the ones that it sees."},
     {.spellings = "-report-bindings", .constant = true, JOB(report_bindings),
      .help = "Draw each node's cores, and the ranks on them, on stderr."},
@@ -193,12 +94,16 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "-genv", .value = "NAME VALUE", .parse = parse_variable, ALL(env),
      .help = "Set a variable for every program."},
     {.spellings = "-x", .value = "NAME[=VALUE]", .parse = parse_export, FIRST(env),
-     .help = "Set a variable, or pass on its current value. Before the first program it applies "
-             "to every program."},
+     .help = "Set a variable, or pass on its current value. Before the first program it "
+             "applies to every program."},
+    {.spellings = "--mca, --gmca", .value = "NAME VALUE", .parse = parse_mca, WHOLE,
+     .help = "Set OMPI_MCA_NAME. plm_rsh_agent, plm_rsh_args and rmaps_base_oversubscribe act "
+             "here too."},
     {.spellings = "-envlist", .value = "NAMES", .parse = parse_variable_list,
      .scope = SCOPE_SEGMENT,
      .help = "Pass on only these variables, which commas separate, to this program."},
-    {.spellings = "-genvlist", .value = "NAMES", .parse = parse_variable_list, .scope = SCOPE_ALL,
+    {.spellings = "-genvlist", .value = "NAMES", .parse = parse_variable_list,
+     .scope = SCOPE_ALL,
      .help = "The same for every program."},
     {.spellings = "-envnone", .constant = INHERIT_NONE, SEGMENT(inheritance),
      .help = "Pass on no variables to this program. It keeps those of a bare login."},
@@ -208,52 +113,114 @@ const struct option_spec mpiexec_options[] = {
      .help = "Pass on all variables to this program, which is the default."},
     {.spellings = "-genvall", .constant = INHERIT_ALL, ALL(inheritance),
      .help = "The same for every program."},
+    {.spellings = "--rlimits", .value = "NAMES", .parse = parse_limits, JOB(limits),
+     .help = "Pass on these resource limits, such as STACK,CORE or ALL."},
+    {.spellings = "--ompi-env", .constant = true, JOB(open_mpi_variables),
+     .help = "Set OMPI_COMM_WORLD_RANK and its like, also for a program that is not linked "
+             "with Open MPI."},
+    {.spellings = "-disable-hostname-propagation", .constant = true, JOB(hide_host_name),
+     .help = "Do not set PMI_HOSTNAME."},
+    {.spellings = "-enable-hostname-propagation", .constant = false, JOB(hide_host_name),
+     .help = "Set it, which is the default."},
 
-    {.heading = "Output",
-     .spellings = "-l, -prepend-rank", .constant = true, JOB(label),
-     .help = "Start each line with the rank that wrote it, as in \"[3] \"."},
+    {.heading = "Input and output",
+     .spellings = "--stdin, -s", .value = "RANKS", .parse = parse_rank_list, JOB(stdin_ranks),
+     .help = "Give stdin to these ranks, such as 1,4-7, or to 'all' or 'none'. The default is "
+             "0."},
+    {.spellings = "-l, -prepend-rank", LABEL("[%R] "),
+     .help = "Start each line with the rank that wrote it, as in '[3] '."},
+    {.spellings = "--tag-output", LABEL("[%G,%r]<%s>:"),
+     .help = "The same, as in '[1,3]<stdout>:'."},
+    {.spellings = "--label", LABEL("%h %r: "),
+     .help = "The same, as in 'node1 3: '."},
+    {.spellings = "-prepend-pattern", .value = "PATTERN", .parse = parse_pattern,
+     JOB(output.label),
+     .help = "Start each line with PATTERN, in which %r is the rank, %g the job, %h the host, "
+             "%p its number and %t the seconds since the start."},
+    {.spellings = "--timestamp-output, -prepend-timestamp", .constant = true,
+     JOB(output.timestamp),
+     .help = "Start each line with the date and time."},
+    {.spellings = "-outfile-pattern, -outfile", .value = "PATTERN", .parse = parse_pattern,
+     JOB(output.files[0]),
+     .help = "Write each rank's stdout to the file that PATTERN names."},
+    {.spellings = "-errfile-pattern, -errfile", .value = "PATTERN", .parse = parse_pattern,
+     JOB(output.files[1]),
+     .help = "The same for stderr."},
+    {.spellings = "--output-filename", .value = "DIR", .parse = parse_text,
+     JOB(output.directory),
+     .help = "Keep a copy of the output in DIR/1/rank.N/stdout and stderr."},
+    {.spellings = "-output-from", .value = "RANKS", .parse = parse_rank_list, JOB(output.ranks),
+     .help = "Drop the output of all other ranks."},
+    {.spellings = "--display-map, -print-rank-map", .constant = true, JOB(print_map),
+     .help = "Print each host's ranks on stderr."},
+    {.spellings = "-print-all-exitcodes", .constant = true, JOB(print_exit_codes),
+     .help = "Print each rank's exit status on stderr at the end."},
+    {.spellings = "-v, -verbose, -debug", .constant = true, JOB(verbose),
+     .help = "Say on stderr how the job is started."},
 
     {.heading = "Ending a job",
-     .spellings = "--timeout", .value = "SECONDS", .variable = "MPIEXEC_TIMEOUT",
-     .parse = parse_seconds, JOB(timeout),
+     .spellings = "--timeout", .value = "SECONDS", .parse = parse_time_limit, JOB(timeout),
      .help = "End the job after SECONDS, with status 124. The default, 0, is no limit."},
     {.spellings = "--grace", .value = "SECONDS", .parse = parse_seconds, JOB(grace),
-     .help = "Kill the ranks this long after passing on SIGINT, SIGTERM, SIGHUP or SIGQUIT. The "
-             "default is 10."},
+     .help = "Kill the ranks this long after passing on SIGINT, SIGTERM, SIGHUP or SIGQUIT. "
+             "The default is 10; for SIGTERM inside an allocation, the scheduler decides."},
     {.spellings = "--abort-on-failure", .constant = END_ALWAYS, JOB(policy),
      .help = "End the job when any rank exits with a status other than 0."},
     {.spellings = "-disable-auto-cleanup", .constant = END_NEVER, JOB(policy),
      .help = "Keep the job running when a rank dies, and tell the others with SIGUSR1."},
+    {.spellings = "-enable-auto-cleanup, --no-abort-on-failure", .constant = END_IF_NEEDED,
+     JOB(policy),
+     .help = "Undo either of those."},
 
     {.heading = "Reaching other hosts",
-     .spellings = "-launcher, -bootstrap", .value = "ssh|fork", .parse = parse_launcher,
+     .spellings = "-launcher, -bootstrap", .value = "NAME", .parse = parse_launcher,
      JOB(launcher),
-     .help = "How to start work on a host. The default is ssh; fork runs every host on this "
-             "machine and looks up no name."},
+     .help = "Start work on a host with ssh, rsh, slurm, pbs, pbsdsh, lsf or sge. The default "
+             "is the scheduler's, or ssh. With fork, every host runs on this machine and no "
+             "name is looked up."},
     {.spellings = "-launcher-exec, -bootstrap-exec", .value = "PROGRAM", .parse = parse_text,
      JOB(agent),
-     .help = "Run PROGRAM in place of ssh, with the same arguments."},
-    {.spellings = "-rmk", .value = "NAME", .parse = parse_text, JOB(scheduler), .help = "The scheduler."},
-    {.spellings = "-iface", .value = "NAME", .parse = parse_text, JOB(interface), .help = "The interface."},
-    {.spellings = "--port-range", .value = "LOW:HIGH", .variable = "MPIEXEC_PORT_RANGE", .parse = parse_text, JOB(ports), .help = "Ports."},
-    {.spellings = "--no-munge", .constant = true, JOB(no_munge), .help = "No munge."},
-    {.spellings = "--node-timeout", .value = "SECONDS", .parse = parse_some_seconds, JOB(node_timeout), .help = "Give up."},
+     .help = "Run PROGRAM in place of the launcher's command, with the same arguments."},
+    {.spellings = "-launcher-exec-args, -bootstrap-exec-args", .value = "WORDS",
+     .parse = parse_agent_args, JOB(agent_args),
+     .help = "Give that command these options first."},
+    {.spellings = "-rmk", .value = "NAME", .parse = parse_text, JOB(scheduler),
+     .help = "Take the allocation from slurm, pbs, lsf, sge, cobalt or ll, or from none."},
     {.spellings = "--fanout", .value = "COUNT", .parse = parse_fanout, JOB(fanout),
      .help = "Start at most COUNT hosts from any one host. The default is 32."},
     {.spellings = "--launch-timeout", .value = "SECONDS", .parse = parse_some_seconds,
      JOB(launch_timeout),
      .help = "Give up on a host that has not answered after SECONDS. The default is 60."},
+    {.spellings = "--node-timeout", .value = "SECONDS", .parse = parse_some_seconds,
+     JOB(node_timeout),
+     .help = "Give up on a host that has fallen silent for SECONDS. The default is 300."},
+    {.spellings = "-iface", .value = "NAME", .parse = parse_text, JOB(interface),
+     .help = "Under a scheduler, listen on this network interface only."},
+    {.spellings = "--port-range", .value = "LOW:HIGH", .parse = parse_ports, JOB(ports),
+     .help = "Under a scheduler, listen on one of these ports."},
+    {.spellings = "--no-munge", .constant = true, JOB(no_munge),
+     .help = "Do not use munge for the job's secret, even if it is running here."},
+    {.spellings = "-enable-x", .constant = true, JOB(forward_x11),
+     .help = "Have ssh forward X11."},
+    {.spellings = "-disable-x", .constant = false, JOB(forward_x11),
+     .help = "Do not, which is the default."},
 
     {.heading = "The MPI library",
-     .spellings = "-memory-alloc-kinds", .value = "KINDS", .parse = parse_text, JOB(memory_kinds),
+     .spellings = "-usize", .value = "COUNT", .parse = parse_universe, JOB(universe),
+     .help = "Make MPI_UNIVERSE_SIZE COUNT, the slots for 'system', or unknown for 'infinite'."},
+    {.spellings = "-memory-alloc-kinds", .value = "KINDS", .parse = parse_text,
+     JOB(memory_kinds),
      .help = "Ask the library to support these kinds of memory, such as mpi,system,cuda."},
+    {.spellings = "-initial-errhandler", .value = "NAME", .parse = parse_error_handler,
+     JOB(error_handler),
+     .help = "Offer the library this initial error handler, such as mpi_errors_return."},
     {.spellings = "--pset", .value = "NAME", .parse = parse_pset, SEGMENT(psets),
      .help = "Put this program's ranks in the PMIx process set NAME."},
-    {.spellings = "--pmix-library", .value = "FILE", .variable = "VOLLEY_PMIX_LIBRARY",
-     .parse = parse_text, JOB(pmix_library),
+    {.spellings = "--pmix-library", .value = "FILE", .parse = parse_text, JOB(pmix_library),
      .help = "Serve PMIx with this libpmix, and not the one that Volley was built with."},
     {.spellings = "--pmix-eager", .constant = true, JOB(pmix_eager),
-     .help = "Start libpmix before the ranks, so that its fabric plug-ins can set their variables."},
+     .help = "Start libpmix before the ranks, so that its fabric plug-ins can set their "
+             "variables."},
     {.spellings = "-pmi-port", .constant = true, JOB(pmi_port),
      .help = "Serve PMI on a loopback port, for wrappers that close inherited descriptors."},
     {.spellings = "-pmi_args", .value = "PORT INTERFACE KEY PID", .parse = parse_singleton,
@@ -265,6 +232,66 @@ const struct option_spec mpiexec_options[] = {
      .help = "Print this list."},
     {.spellings = "--version, -V", .constant = ACTION_VERSION, JOB(action),
      .help = "Print the version."},
+    {.spellings = "-info", .constant = ACTION_INFO, JOB(action),
+     .help = "Print the version, and what it supports."},
+
+    {.heading = "Of other launchers",
+     .spellings = "--allow-run-as-root, -profile, -silent-abort, -hybrid-hosts, --line-buffer, "
+                  "--no-transfer, --no-vni", .parse = parse_ignored, .preset = "",
+     .help = "Ignored."},
+    {.spellings = "--prefix, -demux, -topolib, -arch, -file", .value = "VALUE",
+     .parse = parse_ignored,
+     .help = "Ignored."},
+    {.spellings = "--prtemca, --pmixmca", .value = "NAME VALUE", .parse = parse_ignored_pair,
+     .help = "Ignored."},
+    {.spellings = "-gtool, -aps, -mps, -tune", .refused = true,
+     .help = "Refused: it needs Intel's launcher. Put a tool before the program, as a wrapper."},
+    {.spellings = "--dvm, -nameserver", .refused = true,
+     .help = "Refused: there is no server that outlives a job. Run the programs under one "
+             "mpiexec."},
+    {.spellings = "--preload-binary, --transfer", .refused = true,
+     .help = "Refused: programs are not copied. Use a shared file system."},
+    {.spellings = "-ckpointlib, -ckpoint-prefix, -ckpoint-num, -ckpoint-interval",
+     .refused = true,
+     .help = "Refused: jobs are not checkpointed. A program can checkpoint itself on SIGUSR1."},
+    {0},
+};
+
+const struct option_variable mpiexec_variables[] = {
+    {"PALS_NRANKS", "-n", NULL},
+    {"PALS_PPN", "-ppn", NULL},
+    {"PALS_DEPTH", "--depth", NULL},
+    {"PALS_CPU_BIND", "--cpu-bind", NULL},
+    {"I_MPI_HYDRA_HOST_FILE", "--default-hostfile", NULL},
+    {"I_MPI_HYDRA_BOOTSTRAP", "-launcher", NULL},
+    {"I_MPI_HYDRA_BOOTSTRAP_EXEC", "-launcher-exec", NULL},
+    {"I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", "-launcher-exec-args", NULL},
+    {"I_MPI_HYDRA_IFACE", "-iface", NULL},
+    {"I_MPI_PERHOST", "-ppn", NULL},
+    {"I_MPI_JOB_TIMEOUT", "--timeout", NULL},
+    {"I_MPI_PIN_PROCESSOR_LIST", "-binding", "map="},
+    {"I_MPI_PIN_DOMAIN", "-binding", "domain="},
+    {"I_MPI_PIN", "-binding", "pin="},
+    {"HYDRA_HOST_FILE", "--default-hostfile", NULL},
+    {"HYDRA_BOOTSTRAP", "-launcher", NULL},
+    {"HYDRA_LAUNCHER", "-launcher", NULL},
+    {"HYDRA_BOOTSTRAP_EXEC", "-launcher-exec", NULL},
+    {"HYDRA_LAUNCHER_EXEC", "-launcher-exec", NULL},
+    {"HYDRA_LAUNCHER_EXTRA_ARGS", "-launcher-exec-args", NULL},
+    {"HYDRA_RMK", "-rmk", NULL},
+    {"HYDRA_IFACE", "-iface", NULL},
+    {"HYDRA_ENV", "-genvall", "all"},
+    {"HYDRA_ENV", "-genvnone", "none"},
+    {"HYDRA_BINDING", "-bind-to", NULL},
+    {"HYDRA_MAPPING", "-map-by", NULL},
+    {"HYDRA_MEMBIND", "-membind", NULL},
+    {"HYDRA_DEBUG", "-v", NULL},
+    {"MPIR_CVAR_CH3_PORT_RANGE", "--port-range", NULL},
+    {"MPIR_CVAR_PORT_RANGE", "--port-range", NULL},
+    {"MPICH_PORT_RANGE", "--port-range", NULL},
+    {"MPIEXEC_PORT_RANGE", "--port-range", NULL},
+    {"MPIEXEC_TIMEOUT", "--timeout", NULL},
+    {"VOLLEY_PMIX_LIBRARY", "--pmix-library", NULL},
     {0},
 };
 /* clang-format on */

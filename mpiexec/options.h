@@ -1,7 +1,7 @@
-/* options: the table from which the parser, --help and the manual page are all made. */
+/* options: the tables from which the parser, --help and the manual page are all made. */
 #pragma once
 
-#include "base/error.h"
+#include "mpiexec/option_values.h"
 
 #include <stddef.h>
 
@@ -13,21 +13,27 @@ enum option_scope {
     SCOPE_FIRST,   /* SCOPE_ALL in the first segment, SCOPE_SEGMENT in the others */
 };
 
-/* WORDS are the option's value and all that follow it. Returns how many it took, or -1. */
-typedef int option_parser(void *target, char *const *words, struct error *err);
-
 struct option_spec {
     const char *heading;   /* the group that begins with this option */
     const char *spellings; /* with their usual dashes, separated by ", " */
     const char *value;     /* as the help calls it; NULL for a flag */
-    const char *variable;  /* in the environment, which gives the default */
-    option_parser *parse;  /* NULL for a flag, which stores `constant` in an int */
+    option_parser *parse;  /* NULL for a flag that stores `constant` in an int */
+    const char *preset;    /* the value that a flag gives its parser */
+    const char *setting;   /* if the target is a list of names and values: the name to add first */
     int constant;
-    const char *setting; /* if the target is a list of names and values: the name to add first */
     enum option_scope scope;
     size_t offset;
+    bool refused; /* the help says why */
     const char *help;
 };
 
-/* Ends with an entry that has no spellings. */
+/* A variable in the environment that stands for an option. */
+struct option_variable {
+    const char *name;
+    const char *option;
+    const char *prefix; /* of the value; for a flag, the value that sets it, if not any true one */
+};
+
+/* Each ends with an entry that is zero. Of two variables for one thing, the later wins. */
 extern const struct option_spec mpiexec_options[];
+extern const struct option_variable mpiexec_variables[];

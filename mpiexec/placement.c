@@ -167,8 +167,10 @@ static void default_to_this_machine(struct placement *placement)
     struct hostlist *hosts = &placement->slots.hosts;
     if (hosts->count > 0)
         return;
+    struct locality *locality = &placement->nodes.locality;
     hosts->hosts = memory_zeroed(1, sizeof *hosts->hosts);
-    hosts->hosts[0].name = text_copy(locality_own_name(&placement->nodes.locality));
+    hosts->hosts[0].name =
+        text_copy(locality->alias ? locality->alias : locality_own_name(locality));
     hosts->hosts[0].slots = 1;
     hosts->count = 1;
 }
@@ -245,15 +247,21 @@ int placement_place_listed(struct placement *placement, struct job_spec *spec,
         size += app->size;
     }
     if (size > hosts->count)
-        return error_set(err, "the rank file has no line for rank %zu", hosts->count);
+        return error_set(err, "the rank file or map has no host for rank %zu", hosts->count);
     struct tally tally = {.placement = placement, .map = &spec->map};
     int result = 0;
     for (uint32_t rank = 0; rank < size && result == 0; rank++) {
         if (put_on_named(&tally, hosts->items[rank], err) < 0)
-            result = error_prefix(err, "rank %u of the rank file", rank);
+            result = error_prefix(err, "rank %u", rank);
     }
     free(tally.on_node);
     return result;
+}
+
+uint64_t placement_count_slots(struct placement *placement)
+{
+    default_to_this_machine(placement);
+    return count_slots(placement, &placement->slots.hosts);
 }
 
 void placement_free(struct placement *placement)

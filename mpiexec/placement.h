@@ -43,4 +43,5 @@ int placement_place(struct placement *placement, struct job_spec *spec, struct e
 /* The same with a host for each rank, as a rank file gives them. */
 int placement_place_listed(struct placement *placement, struct job_spec *spec,
                            const struct strings *hosts, struct error *err);
+uint64_t placement_count_slots(struct placement *placement);
 void placement_free(struct placement *placement);

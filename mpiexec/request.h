@@ -1,4 +1,4 @@
-/* request: what the user asked for on the command line. Its strings point into argv. */
+/* request: what the user asked for, on the command line, in the environment and in files. */
 #pragma once
 
 #include "base/strings.h"
@@ -14,7 +14,8 @@ enum inheritance {
 
 /* The options before one program, and the program. */
 struct segment {
-    uint32_t ranks; /* 0: not said */
+    uint32_t ranks;    /* 0: not said */
+    const char *sizes; /* -soft: the numbers of ranks that will do */
     const char *hosts;
     const char *wdir;
     const char *path;
@@ -36,20 +37,50 @@ enum request_action {
     ACTION_RUN,
     ACTION_HELP,
     ACTION_VERSION,
+    ACTION_INFO,
 };
 
+enum host_order {
+    ORDER_AS_LISTED,
+    ORDER_ASCENDING, /* by slots */
+    ORDER_DESCENDING,
+};
+
+/* Patterns for pattern.h, each NULL if there is none. */
+struct output_style {
+    const char *label;
+    const char *files[2];  /* in place of stdout, and of stderr */
+    const char *directory; /* for a copy of both */
+    int timestamp;
+    const char *ranks; /* a list of those whose output is wanted */
+};
+
+/* Its strings point into argv, the environment or `owned`. */
 struct request {
     int action; /* an enum request_action */
     struct segment *segments;
     size_t segment_count;
     struct segment all; /* -genv and its like */
+    struct strings owned;
+    const char *config_file; /* until it has been read */
 
     const char *host_file;
-    uint32_t ranks_per_node;     /* 0: not said */
+    const char *default_host_file;
+    const char *local_name;
+    int skip_local;
+    int host_order;          /* an enum host_order */
+    uint32_t ranks_per_node; /* 0: not said */
+    const char *slot_object; /* or: a slot for each of these */
+    int by_node;
+    int no_oversubscribe;
+    const char *rank_map;
+    const char *rank_file;
+
     const char *scheduler;       /* NULL: detect it */
     enum launcher_kind launcher; /* LAUNCHER_KIND_COUNT: the scheduler's, or ssh */
     const char *agent;           /* NULL: the launcher's own command */
     struct strings agent_args;
+    int forward_x11;
     const char *interface;
     const char *ports;
     int no_munge;
@@ -62,20 +93,36 @@ struct request {
     int policy; /* an enum failure_policy */
 
     struct strings binding; /* settings for policy_parse */
-    const char *rank_file;
+    const char *cpu_set;
+    int count_threads;
     int report_bindings;
     int dry_run;
 
-    int label;
+    const char *stdin_ranks; /* a list, "all" or "none" */
+    struct output_style output;
+    int print_map;
+    int print_exit_codes;
+    int verbose;
+
+    const char *limits;
+    const char *universe;
+    const char *error_handler;
+    const char *memory_kinds;
+    int hide_host_name;
+    int open_mpi_variables;
     int pmix_eager;
     const char *pmix_library;
     int pmi_port;
-    const char *memory_kinds;
     struct singleton {
         uint32_t port; /* 0 unless a program started us */
         uint32_t pid;
     } singleton;
 };
 
+/* Reads the user's file of defaults, then the environment, then ARGV; later ones win.
+ * REQUEST needs freeing whatever the result. */
 int request_parse(struct request *request, char **argv, struct error *err);
+
+/* The same with ARGV alone, and with no file opened. */
+int request_parse_words(struct request *request, char **argv, struct error *err);
 void request_free(struct request *request);

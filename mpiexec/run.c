@@ -1,6 +1,7 @@
 #include "mpiexec/run.h"
 
 #include "base/memory.h"
+#include "mpiexec/departures.h"
 #include "mpiexec/dispatch.h"
 #include "mpiexec/launch.h"
 #include "process/family.h"
@@ -95,6 +96,8 @@ static void finish(void *arg)
         scratch_remove_abandoned();
         run->watching = false;
     }
+    outputs_close(run->outputs);
+    departures_print_exit_codes(run);
     say_verdict(run);
     if (console_is_idle(run->console))
         console_confirm(run->console);
@@ -115,6 +118,11 @@ static void on_drained(void *arg)
     run_check_finished(run);
 }
 
+static void on_output_lost(void *arg, const char *why)
+{
+    run_step(arg, (struct run_event){.type = EVENT_WRITE_FAILED, .text = why});
+}
+
 static void on_write_failed(void *arg, const char *stream, int error)
 {
     if (error == EPIPE) {
@@ -124,7 +132,7 @@ static void on_write_failed(void *arg, const char *stream, int error)
     struct error err;
     errno = error;
     error_from_errno(&err, "some of the job's %s is lost", stream);
-    run_step(arg, (struct run_event){.type = EVENT_WRITE_FAILED, .text = err.text});
+    on_output_lost(arg, err.text);
 }
 
 static const struct console_host console_host = {on_drained, on_write_failed};
@@ -196,7 +204,8 @@ static int open_run(struct run *run, struct error *err)
         .grace = request->grace < 0 ? DEFAULT_GRACE_SECONDS : request->grace,
         .in_allocation = allocation_detect(environ) != SCHEDULER_NONE,
     };
-    run->console = console_create(run->loop, request->label, &console_host, run, err);
+    run->console = console_create(run->loop, &console_host, run, err);
+    run->outputs = outputs_create(&request->output, run->console, on_output_lost, run);
     return run->console ? 0 : -1;
 }
 
@@ -205,6 +214,7 @@ static void close_run(struct run *run)
     dispatch_close(run);
     job_spec_destroy(run->unplaced);
     preview_free(&run->preview);
+    outputs_destroy(run->outputs);
     console_destroy(run->console);
     lifecycle_free(&run->lifecycle);
     loop_forget(&run->signals);

@@ -5,12 +5,13 @@
 #include "hydra_proxy/links.h"
 #include "job/fence.h"
 #include "mpiexec/console.h"
+#include "mpiexec/feed.h"
 #include "mpiexec/lifecycle.h"
 #include "mpiexec/muster.h"
 #include "mpiexec/names.h"
+#include "mpiexec/outputs.h"
 #include "mpiexec/placement.h"
 #include "mpiexec/preview.h"
-#include "mpiexec/reader.h"
 
 struct run {
     const struct request *request;
@@ -27,7 +28,9 @@ struct run {
     struct event *finish;
 
     struct console *console;
-    struct reader *reader;
+    struct outputs *outputs;
+    struct feed *feed;
+    uint16_t *exit_codes; /* of job 0, plus one, if they are to be printed */
 
     char *proxy_path;
     struct links *links;

@@ -76,10 +76,13 @@ static int serve_appnum(struct pmi_session *session, struct error *err UNUSED)
     return reply_with_number(session, "appnum", session->identity.appnum);
 }
 
-/* Unknown, since a spawn may always oversubscribe or name another host. */
+/* The host keeps it under PMI-2's name for it. -1 is unknown. */
 static int serve_universe_size(struct pmi_session *session, struct error *err UNUSED)
 {
-    return reply_with_number(session, "size", -1);
+    uint32_t size;
+    const char *text = session->host->get(session->arg, session->identity.job, "universeSize");
+    return reply_with_number(session, "size",
+                             text_to_number(text, INT32_MAX, &size) ? (long)size : -1);
 }
 
 static int serve_kvsname(struct pmi_session *session, struct error *err UNUSED)

@@ -5,13 +5,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    HEAD_SIZE = 256 /* as much as the kernel reads of a #! line */
+    HEAD_SIZE = 256, /* as much as the kernel reads of a #! line */
+    SECTIONS_READ = 48,
+    STRINGS_MAX = 16 << 20,
 };
 
 static int check_runnable(const char *path)
@@ -106,6 +109,40 @@ bool program_is_bare_script(const char *path)
     char head[HEAD_SIZE];
     struct bytes line = read_first_line(path, head);
     return !memchr(line.data, '\0', line.len) && !is_interpreter_line(line);
+}
+
+/* The string table that is loaded with the program, which has the names of its libraries. */
+static bool find_dynamic_strings(int fd, ElfW(Shdr) * section)
+{
+    ElfW(Ehdr) header;
+    if (pread(fd, &header, sizeof header, 0) != sizeof header ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+        return false;
+    ElfW(Shdr) sections[SECTIONS_READ];
+    ssize_t got = pread(fd, sections, sizeof sections, (off_t)header.e_shoff);
+    for (size_t i = 0; got > 0 && i < (size_t)got / sizeof *sections && i < header.e_shnum; i++) {
+        *section = sections[i];
+        if (section->sh_type == SHT_STRTAB && section->sh_flags & SHF_ALLOC)
+            return section->sh_size <= STRINGS_MAX;
+    }
+    return false;
+}
+
+bool program_uses(const char *path, const char *name)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ElfW(Shdr) section;
+    struct buffer strings = {0};
+    ssize_t got = -1;
+    if (find_dynamic_strings(fd, &section))
+        got = pread(fd, buffer_reserve(&strings, section.sh_size), section.sh_size,
+                    (off_t)section.sh_offset);
+    bool uses = got > 0 && memmem(strings.data, (size_t)got, name, strlen(name) + 1);
+    buffer_free(&strings);
+    close(fd);
+    return uses;
 }
 
 int program_explain_missing(const char *path, struct error *err)

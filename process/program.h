@@ -19,5 +19,8 @@ char *program_own_directory(struct error *err);
 /* Whether PATH is text without a #! line, which shells hand to /bin/sh. */
 bool program_is_bare_script(const char *path);
 
+/* Whether the program at PATH is itself linked with the shared library called NAME. */
+bool program_uses(const char *path, const char *name);
+
 /* For a PATH that exists though exec says that it does not, names what is missing. */
 int program_explain_missing(const char *path, struct error *err);

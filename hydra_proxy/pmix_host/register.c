@@ -61,8 +61,11 @@ static void describe_job(struct infos *infos, const struct job_spec *spec,
 {
     infos_add(infos, PMIX_JOBID, job_namespace(spec, spec->id).text, PMIX_STRING);
     infos_add_u32(infos, PMIX_JOB_SIZE, spec->map.size);
-    infos_add_u32(infos, PMIX_UNIV_SIZE, spec->map.size);
-    infos_add_u32(infos, PMIX_MAX_PROCS, spec->map.size);
+    uint32_t universe;
+    if (!text_to_number(job_spec_preput_value(spec, UNIVERSE_KEY), INT32_MAX, &universe))
+        universe = spec->map.size;
+    infos_add_u32(infos, PMIX_UNIV_SIZE, universe);
+    infos_add_u32(infos, PMIX_MAX_PROCS, universe);
     infos_add_u32(infos, PMIX_JOB_NUM_APPS, (uint32_t)spec->app_count);
     infos_add_u32(infos, PMIX_NUM_NODES, layout->node_count);
     add_map(infos, PMIX_NODE_MAP, PMIx_generate_regex, &layout->names);
@@ -72,10 +75,12 @@ static void describe_job(struct infos *infos, const struct job_spec *spec,
         infos_add_flag(infos, PMIX_SPAWNED);
         infos_add(infos, PMIX_PARENT_ID, &parent, PMIX_PROC);
     }
-    for (size_t i = 0; i < spec->preput.count; i += 2) {
-        if (text_equal(spec->preput.items[i], MEMORY_KINDS_KEY))
-            infos_add(infos, "mpi_memory_alloc_kinds", spec->preput.items[i + 1], PMIX_STRING);
-    }
+    const char *kinds = job_spec_preput_value(spec, MEMORY_KINDS_KEY);
+    const char *handler = job_spec_preput_value(spec, ERROR_HANDLER_KEY);
+    if (kinds)
+        infos_add(infos, "mpi_memory_alloc_kinds", kinds, PMIX_STRING);
+    if (handler)
+        infos_add(infos, "mpi_initial_errhandler", handler, PMIX_STRING);
 }
 
 static void describe_apps(struct infos *infos, const struct job_spec *spec)

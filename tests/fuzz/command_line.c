@@ -22,6 +22,7 @@ static void describe(struct request *request)
     /* So that no name is looked up and no file is opened. */
     request->launcher = LAUNCHER_FORK;
     request->host_file = NULL;
+    request->default_host_file = NULL;
     request->rank_file = NULL;
 
     struct placement placement = {0};
@@ -49,7 +50,7 @@ void fuzz_one(struct bytes input)
         strings_adopt(&words, text_from_bytes(bytes_split(&input, '\n')));
     struct request request;
     struct error err = {""};
-    if (request_parse(&request, words.items, &err) < 0)
+    if (request_parse_words(&request, words.items, &err) < 0)
         REQUIRE(*err.text);
     else if (request.action == ACTION_RUN && is_small(&request))
         describe(&request);

@@ -13,11 +13,9 @@ TEST(the_defaults_are_those_that_the_help_gives)
 {
     struct command_line line;
     assert_int_equal(command_line_parse(&line, "app"), 0);
-    assert_int_equal(line.request.launcher, LAUNCHER_SSH);
     assert_int_equal(line.request.policy, END_IF_NEEDED);
     assert_int_equal(line.request.fanout, 32);
     assert_true(line.request.timeout == 0);
-    assert_true(line.request.grace == 10);
     assert_true(line.request.launch_timeout == 60);
     command_line_free(&line);
 }

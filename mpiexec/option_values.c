@@ -1,0 +1,265 @@
+#include "mpiexec/option_values.h"
+
+#include "base/text.h"
+#include "bootstrap/ticket.h"
+#include "job/rank_ranges.h"
+#include "mpiexec/pattern.h"
+#include "mpiexec/request.h"
+#include "mpiexec/words.h"
+#include "process/limits.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SECONDS_MAX 1e9
+
+enum {
+    PSET_NAME_MAX = 255
+};
+
+int parse_text(void *target, char *const *words, struct error *err)
+{
+    if (!*words[0])
+        return error_set(err, "the value is empty");
+    *(const char **)target = words[0];
+    return 1;
+}
+
+int parse_listed(void *target, char *const *words, struct error *err UNUSED)
+{
+    strings_add(target, words[0]);
+    return 1;
+}
+
+/* Queries separate names with commas, and "mpi://" is the MPI standard's. */
+int parse_pset(void *target, char *const *words, struct error *err)
+{
+    if (!*words[0] || strchr(words[0], ',') || strlen(words[0]) > PSET_NAME_MAX ||
+        text_after(words[0], "mpi://"))
+        return error_set(err, "a name has 1 to %d characters, no comma, and no mpi:// in front",
+                         PSET_NAME_MAX);
+    return parse_listed(target, words, err);
+}
+
+static int parse_number(const char *word, uint32_t least, uint32_t most, uint32_t *number,
+                        struct error *err)
+{
+    if (!text_to_number(word, most, number) || *number < least)
+        return error_set(err, "'%s' is not a whole number from %u to %u",
+                         text_excerpt(bytes_of(word)).text, least, most);
+    return 1;
+}
+
+int parse_ranks(void *target, char *const *words, struct error *err)
+{
+    return parse_number(words[0], 0, RANKS_MAX, target, err);
+}
+
+/* "cores" and "threads", or Intel MPI's words for them, leave it to each node's hardware. */
+int parse_ranks_per_node(void *target, char *const *words, struct error *err)
+{
+    struct request *request = target;
+    bool cores = strcasecmp(words[0], "cores") == 0 || strcasecmp(words[0], "allcores") == 0;
+    bool threads = strcasecmp(words[0], "threads") == 0 || strcasecmp(words[0], "all") == 0;
+    request->slot_object = cores ? "core" : threads ? "hwthread" : NULL;
+    request->ranks_per_node = 0;
+    if (request->slot_object)
+        return 1;
+    return parse_number(words[0], 1, NODE_RANKS_MAX, &request->ranks_per_node, err);
+}
+
+int parse_fanout(void *target, char *const *words, struct error *err)
+{
+    return parse_number(words[0], 1, NODES_MAX, target, err);
+}
+
+int parse_seconds(void *target, char *const *words, struct error *err)
+{
+    char *end;
+    double seconds = strtod(words[0], &end);
+    if (end == words[0] || *end || !(seconds >= 0 && seconds <= SECONDS_MAX))
+        return error_set(err, "'%s' is not a number of seconds",
+                         text_excerpt(bytes_of(words[0])).text);
+    *(double *)target = seconds;
+    return 1;
+}
+
+int parse_some_seconds(void *target, char *const *words, struct error *err)
+{
+    if (parse_seconds(target, words, err) < 0)
+        return -1;
+    return *(double *)target > 0 ? 1 : error_set(err, "the time must be above 0");
+}
+
+int parse_launcher(void *target, char *const *words, struct error *err)
+{
+    return launcher_kind_parse(words[0], target, err) < 0 ? -1 : 1;
+}
+
+/* NAME=VALUE, or NAME VALUE. */
+int parse_variable(void *target, char *const *words, struct error *err)
+{
+    if (words[0][0] == '\0' || words[0][0] == '=')
+        return error_set(err, "the variable has no name");
+    if (strchr(words[0], '=')) {
+        strings_add(target, words[0]);
+        return 1;
+    }
+    if (!words[1])
+        return error_set(err, "%s has no value", text_excerpt(bytes_of(words[0])).text);
+    strings_adopt(target, text_format("%s=%s", words[0], words[1]));
+    return 2;
+}
+
+static void copy_variable(struct strings *env, const char *name)
+{
+    const char *value = getenv(name);
+    if (value)
+        strings_adopt(env, text_format("%s=%s", name, value));
+}
+
+/* NAME=VALUE, or the NAME of one of ours. */
+int parse_export(void *target, char *const *words, struct error *err)
+{
+    if (!words[0][0] || strchr(words[0], '='))
+        return parse_variable(target, words, err);
+    copy_variable(target, words[0]);
+    return 1;
+}
+
+int parse_variable_list(void *target, char *const *words, struct error *err UNUSED)
+{
+    struct segment *segment = target;
+    segment->inheritance = INHERIT_NONE;
+    for (struct bytes rest = bytes_of(words[0]); rest.len > 0;) {
+        char *name = text_from_bytes(bytes_split(&rest, ','));
+        copy_variable(&segment->listed, name);
+        free(name);
+    }
+    return 1;
+}
+
+int parse_singleton(void *target, char *const *words, struct error *err)
+{
+    struct singleton *singleton = target;
+    if (!words[1] || !words[2] || !words[3])
+        return error_set(err, "it takes four values");
+    if (parse_number(words[0], 1, UINT16_MAX, &singleton->port, err) < 0 ||
+        parse_number(words[3], 0, INT_MAX, &singleton->pid, err) < 0)
+        return -1;
+    return 4;
+}
+
+int parse_ignored(void *target UNUSED, char *const *words UNUSED, struct error *err UNUSED)
+{
+    return 1;
+}
+
+int parse_ignored_pair(void *target UNUSED, char *const *words, struct error *err)
+{
+    return words[1] ? 2 : error_set(err, "it takes a name and a value");
+}
+
+/* Hydra writes no limit as -1. */
+int parse_time_limit(void *target, char *const *words, struct error *err)
+{
+    return parse_seconds(target, text_equal(words[0], "-1") ? (char *[]){"0"} : words, err);
+}
+
+int parse_pattern(void *target, char *const *words, struct error *err)
+{
+    return pattern_check(words[0], err) < 0 ? -1 : parse_text(target, words, err);
+}
+
+int parse_rank_list(void *target, char *const *words, struct error *err)
+{
+    struct rank_ranges ranges = {0};
+    int result = rank_ranges_parse(&ranges, words[0], err);
+    rank_ranges_free(&ranges);
+    return result < 0 ? -1 : parse_text(target, words, err);
+}
+
+int parse_ports(void *target, char *const *words, struct error *err)
+{
+    uint32_t lowest;
+    uint32_t highest;
+    return ticket_parse_ports(words[0], &lowest, &highest, err) < 0
+               ? -1
+               : parse_text(target, words, err);
+}
+
+int parse_limits(void *target, char *const *words, struct error *err)
+{
+    struct strings limits = {0};
+    int result = limits_capture(words[0], &limits, err);
+    strings_free(&limits);
+    return result < 0 ? -1 : parse_text(target, words, err);
+}
+
+int parse_cpus(void *target, char *const *words, struct error *err)
+{
+    return limits_check_cpus(words[0], err) < 0 ? -1 : parse_text(target, words, err);
+}
+
+/* Returns the place of WORD among CHOICES, which ends with NULL, or -1. */
+static int choose(const char *word, const char *const *choices, struct error *err)
+{
+    struct buffer all = {0};
+    int index = 0;
+    for (; choices[index] && strcasecmp(word, choices[index]) != 0; index++)
+        buffer_printf(&all, "%s%s", index ? ", " : "", choices[index]);
+    if (!choices[index])
+        index =
+            error_set(err, "'%s' is not one of %s", text_excerpt(bytes_of(word)).text, all.data);
+    buffer_free(&all);
+    return index;
+}
+
+int parse_universe(void *target, char *const *words, struct error *err)
+{
+    static const char *const choices[] = {"system", "infinite", "a number", NULL};
+    uint32_t size;
+    if (!text_to_number(words[0], INT_MAX, &size) && choose(words[0], choices, err) < 0)
+        return -1;
+    return parse_text(target, words, err);
+}
+
+int parse_error_handler(void *target, char *const *words, struct error *err)
+{
+    static const char *const choices[] = {"mpi_errors_are_fatal", "mpi_errors_abort",
+                                          "mpi_errors_return", NULL};
+    int index = choose(words[0], choices, err);
+    *(const char **)target = index < 0 ? NULL : choices[index];
+    return index < 0 ? -1 : 1;
+}
+
+int parse_host_order(void *target, char *const *words, struct error *err)
+{
+    static const char *const choices[] = {"none", "ascending", "descending", NULL};
+    *(int *)target = choose(words[0], choices, err);
+    return *(int *)target < 0 ? -1 : 1;
+}
+
+/* Within a node, ranks are always numbered in the order in which they are bound. */
+int parse_rank_by(void *target, char *const *words, struct error *err)
+{
+    static const char *const choices[] = {"node", "slot", "core", "fill", NULL};
+    int index = choose(words[0], choices, err);
+    *(int *)target = index == 0;
+    return index < 0 ? -1 : 1;
+}
+
+/* Slurm puts --external-launcher in Hydra's variable. We tell srun that in a way that every version
+ * takes, and it must never reach ssh. */
+int parse_agent_args(void *target, char *const *words, struct error *err)
+{
+    struct strings split = {0};
+    int result = words_split(words[0], &split, err);
+    for (size_t i = 0; i < split.count; i++) {
+        if (!text_equal(split.items[i], "--external-launcher"))
+            strings_add(target, split.items[i]);
+    }
+    strings_free(&split);
+    return result < 0 ? -1 : 1;
+}

@@ -1,0 +1,37 @@
+/* option_values: reads and checks the value of an option. Each parser's comment names the type of
+ * its target. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+/* WORDS are the option's value and all that follow it. Returns how many it took, or -1. */
+typedef int option_parser(void *target, char *const *words, struct error *err);
+
+/* None. */
+option_parser parse_ignored, parse_ignored_pair;
+
+/* const char * */
+option_parser parse_text, parse_pattern, parse_rank_list, parse_ports, parse_limits, parse_cpus,
+    parse_universe, parse_error_handler;
+
+/* uint32_t */
+option_parser parse_ranks, parse_fanout;
+
+/* double */
+option_parser parse_seconds, parse_some_seconds, parse_time_limit;
+
+/* struct strings */
+option_parser parse_listed, parse_pset, parse_variable, parse_export, parse_agent_args;
+
+/* An enum, and an int that holds one. */
+option_parser parse_launcher, parse_host_order, parse_rank_by;
+
+/* struct segment, struct singleton and struct request. */
+option_parser parse_variable_list;
+option_parser parse_singleton;
+option_parser parse_ranks_per_node;
+
+/* struct request. These are in option_dialects.c. */
+option_parser parse_mca, parse_binding;

@@ -1,0 +1,108 @@
+#include "process/limits.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+static const struct {
+    const char *name;
+    int resource;
+} resources[] = {
+    {"AS", RLIMIT_AS},           {"CORE", RLIMIT_CORE},         {"CPU", RLIMIT_CPU},
+    {"DATA", RLIMIT_DATA},       {"FSIZE", RLIMIT_FSIZE},       {"LOCKS", RLIMIT_LOCKS},
+    {"MEMLOCK", RLIMIT_MEMLOCK}, {"MSGQUEUE", RLIMIT_MSGQUEUE}, {"NICE", RLIMIT_NICE},
+    {"NOFILE", RLIMIT_NOFILE},   {"NPROC", RLIMIT_NPROC},       {"RSS", RLIMIT_RSS},
+    {"RTPRIO", RLIMIT_RTPRIO},   {"RTTIME", RLIMIT_RTTIME},     {"SIGPENDING", RLIMIT_SIGPENDING},
+    {"STACK", RLIMIT_STACK},
+};
+
+static bool is_named(struct bytes word, const char *name)
+{
+    return word.len == strlen(name) && strncasecmp(word.data, name, word.len) == 0;
+}
+
+int limits_capture(const char *names, struct strings *limits, struct error *err)
+{
+    for (struct bytes rest = bytes_of(names); rest.len > 0;) {
+        struct bytes word = bytes_split(&rest, ',');
+        bool known = is_named(word, "NONE");
+        for (size_t i = 0; i < COUNT_OF(resources); i++) {
+            struct rlimit limit;
+            if (!is_named(word, resources[i].name) && !is_named(word, "ALL"))
+                continue;
+            known = true;
+            getrlimit(resources[i].resource, &limit);
+            strings_adopt(limits, text_format("%s=%llu", resources[i].name,
+                                              (unsigned long long)limit.rlim_cur));
+        }
+        if (!known)
+            return error_set(err, "'%s' is not ALL, NONE or a limit such as STACK",
+                             text_excerpt(word).text);
+    }
+    return 0;
+}
+
+static void apply(int resource, rlim_t value, struct starter *starter)
+{
+    struct rlimit limit;
+    getrlimit(resource, &limit);
+    limit.rlim_cur = MIN(value, limit.rlim_max);
+    if (resource == RLIMIT_NOFILE) /* we keep our own high */
+        starter->open_files = limit;
+    else
+        setrlimit(resource, &limit);
+}
+
+void limits_apply(const struct strings *limits, struct starter *starter)
+{
+    for (size_t k = 0; k < limits->count; k++) {
+        struct bytes value = bytes_of(limits->items[k]);
+        struct bytes name = bytes_split(&value, '=');
+        for (size_t i = 0; i < COUNT_OF(resources); i++) {
+            if (is_named(name, resources[i].name))
+                apply(resources[i].resource, strtoull(value.data, NULL, 10), starter);
+        }
+    }
+}
+
+static int parse_cpus(const char *list, cpu_set_t *cpus, struct error *err)
+{
+    CPU_ZERO(cpus);
+    struct bytes rest = bytes_of(list);
+    do {
+        uint32_t first;
+        uint32_t last;
+        if (!bytes_to_range(bytes_split(&rest, ','), CPU_SETSIZE - 1, &first, &last))
+            return error_set(err, "'%s' is not a list of CPUs below %d, such as 0-3,8",
+                             text_excerpt(bytes_of(list)).text, CPU_SETSIZE);
+        while (first <= last)
+            CPU_SET(first++, cpus);
+    } while (rest.len > 0);
+    return 0;
+}
+
+int limits_check_cpus(const char *list, struct error *err)
+{
+    cpu_set_t cpus;
+    return parse_cpus(list, &cpus, err);
+}
+
+int limits_keep_to_cpus(const char *list, struct error *err)
+{
+    cpu_set_t wanted;
+    cpu_set_t cpus;
+    if (parse_cpus(list, &wanted, err) < 0)
+        return -1;
+    if (sched_getaffinity(0, sizeof cpus, &cpus) < 0)
+        return error_from_errno(err, "cannot read the CPU mask");
+    int available = CPU_COUNT(&cpus);
+    CPU_AND(&cpus, &cpus, &wanted);
+    if (!CPU_EQUAL(&cpus, &wanted))
+        return error_set(err, "--cpu-set %s is not within the %d CPUs that the job has here", list,
+                         available);
+    return sched_setaffinity(0, sizeof cpus, &cpus) < 0 ? error_from_errno(err, "--cpu-set") : 0;
+}
