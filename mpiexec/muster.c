@@ -256,14 +256,14 @@ static int run_command(struct muster *muster, const struct ticket *ticket,
 }
 
 /* Each command gets a credential of its own, since munge decodes one only once on a host. */
-static int start_step(struct muster *muster, const struct strings *hosts, const uint32_t *nodes,
-                      struct error *err)
+static int start_step(struct muster *muster, const char *first_host, const struct strings *hosts,
+                      const uint32_t *nodes, struct error *err)
 {
     const struct request *request = muster->config.request;
     bool is_slurm = muster->config.kind == LAUNCHER_SLURM;
     struct ticket ticket = {
         .address = listener_address(muster->listener),
-        .name = is_slurm ? NULL : hosts->items[0],
+        .name = is_slurm ? NULL : first_host,
         .interface = request->interface,
         .ports = request->ports,
     };
@@ -302,7 +302,7 @@ static int start_next_step(struct wave *wave, size_t first, bool *started, struc
     uint32_t *nodes = memory_zeroed(end - first, sizeof *nodes);
     uint32_t wanted;
     int result = 0;
-    look_up(muster, wave->nodes.nodes[first].name, &wanted);
+    const char *first_host = look_up(muster, wave->nodes.nodes[first].name, &wanted);
     for (size_t i = first; i < end && result == 0; i++) {
         const struct tree_node *node = &wave->nodes.nodes[i];
         uint32_t group;
@@ -318,7 +318,7 @@ static int start_next_step(struct wave *wave, size_t first, bool *started, struc
         strings_add(&hosts, name);
     }
     if (result == 0)
-        result = start_step(muster, &hosts, nodes, err);
+        result = start_step(muster, first_host, &hosts, nodes, err);
     strings_free(&hosts);
     free(nodes);
     return result;
