@@ -91,6 +91,16 @@ static void advance_soon(void *arg)
         loop_soon(proxy->poll);
 }
 
+/* A scheduler may have sent the same signal to mpiexec and to the ranks. */
+static void pass_on_signal(const struct proxy *proxy, int number)
+{
+    bool is_urgent = number == SIGKILL || number == SIGTSTP || number == SIGCONT;
+    if (proxy->origin->parent == PEER_TCP && !is_urgent)
+        echoes_request(proxy->echoes, number);
+    else
+        ranks_signal(proxy->ranks, number);
+}
+
 static void end_job(struct proxy *proxy, enum ending how, int signal)
 {
     if (how <= proxy->leftovers.how || proxy->phase > PHASE_ENDING)
@@ -100,10 +110,7 @@ static void end_job(struct proxy *proxy, enum ending how, int signal)
     pid_t *groups = ranks_groups(proxy->ranks);
     leftovers_begin(&proxy->leftovers, how, signal, groups, ranks_running(proxy->ranks));
     free(groups);
-    if (how == ENDING_SIGNAL && signal == SIGTERM && proxy->origin->parent == PEER_TCP)
-        echoes_request(proxy->echoes, signal);
-    else
-        ranks_signal(proxy->ranks, how == ENDING_SIGNAL ? signal : SIGKILL);
+    pass_on_signal(proxy, how == ENDING_SIGNAL ? signal : SIGKILL);
     if (how == ENDING_SIGNAL) /* a stopped rank could not act on it */
         ranks_signal(proxy->ranks, SIGCONT);
     advance_soon(proxy);
@@ -355,7 +362,7 @@ static int obey(struct proxy *proxy, const struct message *message, struct error
         on_crossing(proxy, message);
         return 0;
     case MESSAGE_SIGNAL:
-        ranks_signal(proxy->ranks, (int)message->signal);
+        pass_on_signal(proxy, (int)message->signal);
         return 0;
     case MESSAGE_RANK_LEFT:
         wireup_rank_left(parts->wireup, message->proc, message->died);

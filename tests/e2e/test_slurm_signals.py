@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from harness.scenes import signal_name
 from harness.waiting import allow_for_mistakes
 from ranks.steps import exists, record, save
 
@@ -65,6 +66,25 @@ def test_scancel_with_a_signal(allocation):
     assert_caught_once(job)
     assert job.release().wait() == 0
     assert job.count("done.*") == SIZE
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP], ids=signal_name)
+def test_scancel_with_a_signal_that_ends_the_job(allocation, number):
+    job = listeners(allocation, number)
+    scancel(allocation, f"--signal={number.value}")
+    assert_caught_once(job)
+    assert job.release().wait() == 128 + number
+    assert job.count("done.*") == SIZE
+
+
+def test_a_signal_that_reaches_mpiexec_after_the_ranks(site):
+    job = listeners(site.salloc("-N2", "--ntasks-per-node=2"), signal.SIGUSR1)
+    [mpiexec] = site.cluster.find(None, "mpiexec")
+    scancel(site, "--signal=USR1")
+    assert job.until(lambda: job.count("caught.*") == SIZE)
+    mpiexec.signal(signal.SIGUSR1)
+    assert_caught_once(job)
+    assert job.release().wait() == 0
 
 
 def test_a_signal_for_the_batch_script_and_its_steps(site):
