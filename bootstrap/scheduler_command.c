@@ -9,7 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* srun takes options from these, and the user meant them for the ranks or for another step. */
+/* srun takes options from the variables that begin so. They were meant for the ranks, for another
+ * step or for the whole job, which a step on some of its nodes cannot match. */
 static const char *const srun_settings[] = {
     "SLURM_CPU_BIND",
     "SLURM_MEM_BIND",
@@ -22,9 +23,9 @@ static const char *const srun_settings[] = {
     "SLURM_EXCLUSIVE",
     "SLURM_NTASKS",
     "SLURM_NPROCS",
-    "SLURM_CPUS_PER_TASK",
+    "SLURM_CPUS_PER_",
     "SLURM_TRES_PER_TASK",
-    "SLURM_GPUS_PER_TASK",
+    "SLURM_GPUS",
     "SLURM_GPU_BIND",
     "SLURM_TRES_BIND",
     "SLURM_MEM_PER_",

@@ -45,9 +45,35 @@ struct steps {
     int next_signal;
 };
 
+static bool has(struct bytes line, const char *part)
+{
+    return memmem(line.data, line.len, part, strlen(part));
+}
+
+/* srun's notices would read as the cause, so they are left out where anything else follows. The
+ * last of them may be why a step has not started, except for one that any step can draw. */
+static struct bytes skip_notices(struct bytes remarks)
+{
+    while (remarks.len > 0) {
+        struct bytes rest = remarks;
+        struct bytes line = bytes_split(&rest, '\n');
+        bool is_notice = has(line, "srun: ") && !has(line, "error") && !has(line, "fatal");
+        if (!is_notice || (rest.len == 0 && !has(line, "lacks support for cpu binding")))
+            break;
+        remarks = rest;
+    }
+    return remarks;
+}
+
+/* As in "srun: error: n3: task 2: Killed" and "n[3-4]: tasks 2-3: ...", but not "task/cgroup". */
+static bool names_failed_task(const char *remarks)
+{
+    return strstr(remarks, ": task ") || strstr(remarks, ": tasks ");
+}
+
 static void quote(const struct step *step, struct error *err)
 {
-    struct excerpt said = text_excerpt(buffer_bytes(&step->remarks));
+    struct excerpt said = text_excerpt(skip_notices(buffer_bytes(&step->remarks)));
     struct error before = *err;
     if (said.text[0])
         error_set(err, "%s (%s)", before.text, said.text);
@@ -75,7 +101,7 @@ static void on_output(void *arg)
     buffer_append(&step->remarks,
                   (struct bytes){text.data, MIN(text.len, REMARKS_KEPT - step->remarks.len)});
     connection_consume(step->output, text.len);
-    if (!step->complained && strstr(buffer_text(&step->remarks), ": task")) {
+    if (!step->complained && names_failed_task(buffer_text(&step->remarks))) {
         step->complained = loop_timer(step->steps->loop, on_complained, step);
         loop_after(step->complained, AFTER_COMPLAINT_SECONDS);
     }

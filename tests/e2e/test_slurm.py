@@ -124,7 +124,8 @@ def test_settings_meant_for_srun_reach_the_ranks_and_do_no_harm(site):
                 "SLURM_MEM_PER_CPU": "100", "SLURM_MEM_PER_NODE": "100", "SLURM_EXACT": "1",
                 "SLURM_CPU_BIND": "map_cpu:0", "SLURM_MPI_TYPE": "pmi2", "SLURM_UNBUFFEREDIO": "1",
                 "SLURM_DISTRIBUTION": "arbitrary", "SLURM_HOSTFILE": "/absent",
-                "SLURM_STDOUTMODE": "/absent/out", "SLURM_KILL_BAD_EXIT": "1"}
+                "SLURM_STDOUTMODE": "/absent/out", "SLURM_KILL_BAD_EXIT": "1", "SLURM_GPUS": "8",
+                "SLURM_CPUS_PER_GPU": "64"}
     site.salloc("-N2", "--ntasks-per-node=2")
     job = site.sh(4, 'echo "$RANK $(hostname) $SLURM_EXPORT_ENV"', options=["--no-munge"],
                   caller=["env", *map("=".join, settings.items())])
@@ -158,3 +159,18 @@ def test_srun_says_why_it_failed(site):
     assert job.messages("node1")
     assert "999999" in job.err
     assert job.survivors() == []
+
+
+def test_what_srun_says_on_any_day_is_not_given_as_the_cause(site):
+    script = ('echo "srun: cluster configuration lacks support for cpu binding"; '
+              'echo "srun: Step created for job 7"; echo "srun: error: the real cause"; exit 1')
+    job = site.salloc("-N2").run(2, *HOSTNAME, options=site.held_srun(script))
+    assert job.release("launch").wait() != 0
+    assert job.messages(r"\(srun: error: the real cause\)")
+
+
+def test_a_remark_about_a_task_plugin_is_no_failed_task(site):
+    script = 'echo "slurmstepd: error: task/cgroup: no such controller"; sleep 3; exec srun "$@"'
+    job = site.salloc("-N2").run(2, *HOSTNAME, options=site.held_srun(script))
+    assert job.release("launch").wait() == 0
+    assert job.by_rank() == NODES[:2]
