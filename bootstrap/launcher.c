@@ -44,13 +44,21 @@ bool launcher_is_scheduler(enum launcher_kind kind)
     return kind >= LAUNCHER_SLURM;
 }
 
+/* Addresses and munge credentials need no quoting, so they arrive whole even with no shell. */
+static bool is_plain(const char *word, const char *c)
+{
+    return !isascii(*c) || isalnum(*c) || strchr("/._-,:+", *c) || (*c == '=' && c > word);
+}
+
 /* Backslashes, because csh still reads '!' inside quotes. */
 int launcher_quote(struct buffer *out, const char *word, struct error *err)
 {
     if (strchr(word, '\n'))
         return error_set(err, "a path with a newline in it cannot be given to a login shell");
+    if (!*word)
+        buffer_printf(out, "''");
     for (const char *c = word; *c; c++) {
-        if (isascii(*c) && !isalnum(*c) && !strchr("/._-", *c))
+        if (!is_plain(word, c))
             buffer_append_char(out, '\\');
         buffer_append_char(out, *c);
     }
