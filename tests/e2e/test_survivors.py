@@ -95,7 +95,8 @@ def test_tmpdir_is_empty_after_a_signal(launch, number):
 def test_nothing_outlives_a_job_whose_guarded_proxy_is_stopped(mpiexec, home, where):
     hosts = [*fake_ssh(home), "-hosts", "a,b"] if where == "remote" else []
     # A local proxy has a guard only if mpiexec has inherited a child.
-    job = family(mpiexec, options=[*hosts, "--grace", 0.5],
+    # With this --node-timeout we send heartbeats while we wait, which must not prolong the wait.
+    job = family(mpiexec, options=[*hosts, "--grace", 0.5, "--node-timeout", 16],
                  caller=bash('tail -f /dev/null & exec "$@"'))
     proxy = look_up(job.recorded("rank")[0].parent)
     proxy.signal(signal.SIGSTOP)
