@@ -23,6 +23,7 @@ struct dialer {
     const struct trust *trust;
     dialer_callback *callback;
     void *arg;
+    char *address;
     char *port;
     struct strings hosts;
     struct handshake **attempts; /* by host */
@@ -91,8 +92,8 @@ static void try_next(void *arg)
         size_t i = dialer->next++;
         int fd = dialer->attempts[i] ? -1 : start_connecting(dialer->hosts.items[i], dialer->port);
         if (fd >= 0)
-            dialer->attempts[i] =
-                handshake_create(dialer->loop, fd, dialer->trust, true, on_handshake, dialer);
+            dialer->attempts[i] = handshake_create(dialer->loop, fd, dialer->trust, dialer->address,
+                                                   true, on_handshake, dialer);
         loop_after(dialer->timer, fd < 0 ? 0 : SLOW_SECONDS);
     } else if (++dialer->rounds < ROUNDS_MAX || is_trying(dialer)) {
         dialer->next = 0;
@@ -107,6 +108,7 @@ struct dialer *dialer_create(struct event_base *loop, const char *address,
 {
     struct dialer *dialer = memory_zeroed(1, sizeof *dialer);
     *dialer = (struct dialer){.loop = loop, .trust = trust, .callback = callback, .arg = arg};
+    dialer->address = text_copy(address);
     struct bytes rest = bytes_of(address);
     dialer->port = text_from_bytes(bytes_split(&rest, ','));
     while (rest.len > 0)
@@ -126,5 +128,6 @@ void dialer_destroy(struct dialer *dialer)
     free(dialer->attempts);
     strings_free(&dialer->hosts);
     free(dialer->port);
+    free(dialer->address);
     free(dialer);
 }

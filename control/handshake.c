@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #define MAGIC "volley/1"
 #define PROOF "ok"
@@ -13,8 +12,15 @@ enum {
     MAGIC_SIZE = sizeof MAGIC - 1,
 };
 
+struct opening {
+    char magic[MAGIC_SIZE];
+    char nonce[NONCE_SIZE];
+    char knock[KNOCK_SIZE];
+};
+
 enum step {
-    AWAIT_NONCE,
+    AWAIT_KNOCK, /* a listener starts here */
+    AWAIT_NONCE, /* and a caller here */
     AWAIT_HEADER,
     AWAIT_PROOF,
     PROVEN,
@@ -23,6 +29,7 @@ enum step {
 
 struct handshake {
     const struct trust *trust;
+    const char *address;
     bool is_caller;
     handshake_callback *callback;
     void *arg;
@@ -33,27 +40,54 @@ struct handshake {
     struct buffer proof;   /* our header and our sealed proof */
 };
 
+static void make_proof(struct handshake *handshake)
+{
+    const struct trust *trust = handshake->trust;
+    char header[STREAM_HEADER_SIZE];
+    handshake->cipher = trust->crypto->cipher_create(&trust->secret, &handshake->nonces,
+                                                     handshake->is_caller, header);
+    buffer_append(&handshake->proof, (struct bytes){header, sizeof header});
+    trust->crypto->filter->seal(handshake->cipher, bytes_of(PROOF), &handshake->proof);
+}
+
+static void knock(struct handshake *handshake)
+{
+    const struct trust *trust = handshake->trust;
+    struct opening opening;
+    memcpy(opening.magic, MAGIC, MAGIC_SIZE);
+    memcpy(opening.nonce, handshake->nonces.of_caller, NONCE_SIZE);
+    trust->crypto->knock_make(&trust->secret, opening.nonce, handshake->address, opening.knock);
+    connection_write(handshake->connection, (struct bytes){(char *)&opening, sizeof opening},
+                     bytes_of(""));
+}
+
+static enum step take_knock(struct handshake *handshake, struct bytes in)
+{
+    const struct trust *trust = handshake->trust;
+    struct opening opening;
+    if (in.len < sizeof opening)
+        return AWAIT_KNOCK;
+    memcpy(&opening, in.data, sizeof opening);
+    connection_consume(handshake->connection, sizeof opening);
+    if (memcmp(opening.magic, MAGIC, MAGIC_SIZE) != 0 ||
+        !trust->crypto->knock_check(&trust->secret, opening.nonce, handshake->address,
+                                    opening.knock))
+        return FAILED;
+    memcpy(handshake->nonces.of_caller, opening.nonce, NONCE_SIZE);
+    make_proof(handshake);
+    connection_write(handshake->connection,
+                     (struct bytes){handshake->nonces.of_listener, NONCE_SIZE},
+                     buffer_bytes(&handshake->proof));
+    return AWAIT_HEADER;
+}
+
 static enum step take_nonce(struct handshake *handshake, struct bytes in)
 {
-    const struct crypto_module *crypto = handshake->trust->crypto;
-    size_t skipped = handshake->is_caller ? 0 : MAGIC_SIZE;
-    if (memcmp(in.data, MAGIC, MIN(in.len, skipped)) != 0)
-        return FAILED;
-    if (in.len < skipped + NONCE_SIZE)
+    if (in.len < NONCE_SIZE)
         return AWAIT_NONCE;
-    struct nonces *nonces = &handshake->nonces;
-    memcpy(handshake->is_caller ? nonces->of_listener : nonces->of_caller, in.data + skipped,
-           NONCE_SIZE);
-    connection_consume(handshake->connection, skipped + NONCE_SIZE);
-
-    char header[STREAM_HEADER_SIZE];
-    handshake->cipher =
-        crypto->cipher_create(&handshake->trust->secret, nonces, handshake->is_caller, header);
-    buffer_append(&handshake->proof, (struct bytes){header, sizeof header});
-    crypto->filter->seal(handshake->cipher, bytes_of(PROOF), &handshake->proof);
-    if (!handshake->is_caller)
-        connection_write(handshake->connection, (struct bytes){nonces->of_listener, NONCE_SIZE},
-                         buffer_bytes(&handshake->proof));
+    memcpy(handshake->nonces.of_listener, in.data, NONCE_SIZE);
+    connection_consume(handshake->connection, NONCE_SIZE);
+    make_proof(handshake);
     return AWAIT_HEADER;
 }
 
@@ -87,6 +121,8 @@ static void on_connection(void *arg)
 {
     struct handshake *handshake = arg;
     struct connection *connection = handshake->connection;
+    if (handshake->step == AWAIT_KNOCK)
+        handshake->step = take_knock(handshake, connection_input(connection));
     if (handshake->step == AWAIT_NONCE)
         handshake->step = take_nonce(handshake, connection_input(connection));
     if (handshake->step == AWAIT_HEADER)
@@ -104,16 +140,23 @@ static void on_connection(void *arg)
 }
 
 struct handshake *handshake_create(struct event_base *loop, int fd, const struct trust *trust,
-                                   bool is_caller, handshake_callback *callback, void *arg)
+                                   const char *address, bool is_caller,
+                                   handshake_callback *callback, void *arg)
 {
     struct handshake *handshake = memory_zeroed(1, sizeof *handshake);
     *handshake = (struct handshake){
-        .trust = trust, .is_caller = is_caller, .callback = callback, .arg = arg};
+        .trust = trust,
+        .address = address,
+        .is_caller = is_caller,
+        .callback = callback,
+        .arg = arg,
+        .step = is_caller ? AWAIT_NONCE : AWAIT_KNOCK,
+    };
     handshake->connection = connection_create(loop, fd, fd, on_connection, handshake);
     char *nonce = is_caller ? handshake->nonces.of_caller : handshake->nonces.of_listener;
     trust->crypto->randomise(nonce, NONCE_SIZE);
     if (is_caller)
-        connection_write(handshake->connection, bytes_of(MAGIC), (struct bytes){nonce, NONCE_SIZE});
+        knock(handshake);
     return handshake;
 }
 
@@ -126,4 +169,9 @@ void handshake_destroy(struct handshake *handshake)
         handshake->trust->crypto->filter->destroy(handshake->cipher);
     buffer_free(&handshake->proof);
     free(handshake);
+}
+
+bool handshake_is_stranger(const struct handshake *handshake)
+{
+    return handshake->step == AWAIT_KNOCK;
 }

@@ -17,7 +17,8 @@
 #define RETRY_SECONDS 0.2
 
 enum {
-    STRANGERS_MAX = 128, /* then the oldest goes; if it was one of ours, it calls again */
+    STRANGERS_MAX = 128,
+    SILENCE_SECONDS = 30, /* for which the kernel keeps a caller that says nothing from us */
     ADDRESSES_MAX = 16,
     ACCEPTS_PER_TURN = 32,
 };
@@ -67,15 +68,24 @@ static void on_handshake(void *arg, struct handshake *handshake UNUSED,
     listener->callback(listener->arg, connection);
 }
 
+/* Drops the oldest stranger, or else the oldest caller, which calls again if it is one of ours. */
+static void make_room(struct listener *listener)
+{
+    struct caller *caller = TAILQ_FIRST(&listener->callers);
+    while (caller && !handshake_is_stranger(caller->handshake))
+        caller = TAILQ_NEXT(caller, others);
+    drop(caller ? caller : TAILQ_FIRST(&listener->callers));
+}
+
 static void add_caller(struct listener *listener, int fd)
 {
     if (listener->caller_count >= listener->expected + STRANGERS_MAX)
-        drop(TAILQ_FIRST(&listener->callers));
+        make_room(listener);
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     struct caller *caller = memory_zeroed(1, sizeof *caller);
     caller->listener = listener;
-    caller->handshake =
-        handshake_create(listener->loop, fd, listener->trust, false, on_handshake, caller);
+    caller->handshake = handshake_create(listener->loop, fd, listener->trust,
+                                         listener_address(listener), false, on_handshake, caller);
     TAILQ_INSERT_TAIL(&listener->callers, caller, others);
     listener->caller_count++;
 }
@@ -95,9 +105,11 @@ static void on_readable(void *arg)
             add_caller(listener, fd);
             continue;
         }
-        if (errno == EMFILE || errno == ENFILE) {
-            if (listener->caller_count > 0)
-                drop(TAILQ_FIRST(&listener->callers));
+        if (errno != EMFILE && errno != ENFILE)
+            return;
+        if (listener->caller_count > 0) {
+            make_room(listener);
+        } else {
             event_del(listener->readable);
             loop_after(listener->retry, RETRY_SECONDS);
         }
@@ -140,20 +152,6 @@ static size_t list_addresses(const char *interface, struct buffer *text, union a
     return count;
 }
 
-static int bind_to_port(int fd, union address *address, const struct listen_options *options)
-{
-    socklen_t size = address->any.sa_family == AF_INET ? sizeof address->v4 : sizeof address->v6;
-    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    for (uint32_t port = options->lowest_port; port <= options->highest_port; port++) {
-        address->v4.sin_port = htons((uint16_t)port); /* where IPv6 has it too */
-        if (bind(fd, &address->any, size) == 0)
-            return listen(fd, INT32_MAX) < 0 ? -1 : getsockname(fd, &address->any, &size);
-        if (errno != EADDRINUSE && errno != EACCES)
-            break;
-    }
-    return -1;
-}
-
 /* On all addresses of both families, unless ADDRESS is one. */
 static int open_socket(union address *address)
 {
@@ -166,6 +164,38 @@ static int open_socket(union address *address)
         return socket(AF_INET, type, 0);
     setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
     return fd;
+}
+
+/* Ours speak first, so their knock is there when we accept them, and no flood can come between. */
+static int listen_at(union address *address, uint32_t port)
+{
+    int fd = open_socket(address);
+    if (fd < 0)
+        return -1;
+    socklen_t size = address->any.sa_family == AF_INET ? sizeof address->v4 : sizeof address->v6;
+    address->v4.sin_port = htons((uint16_t)port); /* where IPv6 has it too */
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){SILENCE_SECONDS}, sizeof(int));
+    if (bind(fd, &address->any, size) == 0 && listen(fd, INT32_MAX) == 0 &&
+        getsockname(fd, &address->any, &size) == 0)
+        return fd;
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return -1;
+}
+
+/* Each port gets a new socket: two jobs can both bind to one, and only listen() tells the loser. */
+static int listen_in_range(union address *address, const struct listen_options *options)
+{
+    const union address wanted = *address;
+    for (uint32_t port = options->lowest_port; port <= options->highest_port; port++) {
+        *address = wanted;
+        int fd = listen_at(address, port);
+        if (fd >= 0 || (errno != EADDRINUSE && errno != EACCES))
+            return fd;
+    }
+    return -1;
 }
 
 static int open_port(struct listener *listener, const struct listen_options *options,
@@ -184,8 +214,8 @@ static int open_port(struct listener *listener, const struct listen_options *opt
     } else if (count == 0) {
         buffer_printf(&hosts, ",127.0.0.1");
     }
-    listener->fd = open_socket(&bound);
-    int result = listener->fd < 0 ? -1 : bind_to_port(listener->fd, &bound, options);
+    listener->fd = listen_in_range(&bound, options);
+    int result = listener->fd < 0 ? -1 : 0;
     if (result < 0 && options->lowest_port)
         error_from_errno(err, "cannot listen on a port from %u to %u (MPIEXEC_PORT_RANGE)",
                          options->lowest_port, options->highest_port);

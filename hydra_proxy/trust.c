@@ -47,12 +47,11 @@ char *trust_credential(const struct trust *trust, const char *address, double se
 static int from_credential(struct trust *trust, const struct ticket *ticket, struct error *err)
 {
     struct buffer payload = {0};
-    int result = trust->crypto->munge_unwrap(ticket->credential, &payload, err);
-    if (result < 0)
-        error_advise(err, "if only some nodes run munged, use --no-munge");
-    else if (payload.len < SECRET_SIZE ||
-             !bytes_equal(bytes_after(buffer_bytes(&payload), SECRET_SIZE),
-                          bytes_of(ticket->address)))
+    if (trust->crypto->munge_unwrap(ticket->credential, &payload, err) < 0)
+        return -1;
+    int result = 0;
+    if (payload.len < SECRET_SIZE ||
+        !bytes_equal(bytes_after(buffer_bytes(&payload), SECRET_SIZE), bytes_of(ticket->address)))
         result = error_set(err, "the credential is for another address");
     else
         memcpy(trust->secret.bytes, payload.data, SECRET_SIZE);

@@ -10,11 +10,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* For a scheduler to notice that its tasks have exited; and for one whose tasks are unwanted. */
 #define STEP_END_SECONDS 5.0
 #define STEP_CANCEL_SECONDS 0.5
+
+enum {
+    OTHER_DESCRIPTORS = 32 /* of mpiexec's own, and some to spare */
+};
 
 /* The nodes of one launch. */
 struct wave {
@@ -48,6 +53,7 @@ struct muster {
     struct trust trust;
     struct listener *listener;
     struct steps *steps;
+    bool without_munge;
     char *secret_file;
     LIST_HEAD(, wave) waves;
     LIST_HEAD(, visit) visits;
@@ -255,7 +261,18 @@ static int run_command(struct muster *muster, const struct ticket *ticket,
     return result;
 }
 
-/* Each command gets a credential of its own, since munge decodes one only once on a host. */
+/* Each command gets one of its own, since munge decodes a credential only once on a host. A munged
+ * that has failed is not asked again, since libmunge can take seconds to give up on it. */
+static char *make_credential(struct muster *muster)
+{
+    if (muster->without_munge)
+        return NULL;
+    char *credential = trust_credential(&muster->trust, listener_address(muster->listener),
+                                        muster->config.request->launch_timeout);
+    muster->without_munge = !credential;
+    return credential;
+}
+
 static int start_step(struct muster *muster, const char *first_host, const struct strings *hosts,
                       const uint32_t *nodes, struct error *err)
 {
@@ -268,9 +285,7 @@ static int start_step(struct muster *muster, const char *first_host, const struc
         .ports = request->ports,
     };
     char *seconds = text_format("%.0f", request->launch_timeout + 1);
-    char *credential = request->no_munge ? NULL
-                                         : trust_credential(&muster->trust, ticket.address,
-                                                            request->launch_timeout);
+    char *credential = make_credential(muster);
     int result = credential || is_slurm ? 0 : write_secret_file(muster, err);
     ticket.seconds = seconds;
     ticket.credential = credential;
@@ -342,11 +357,29 @@ static struct wave *add_wave(struct muster *muster, const struct tree *nodes)
     return wave;
 }
 
+/* Each node holds a connection until all have checked in, and each command has a pipe. Without
+ * room for those, the last nodes would wait in silence for the --launch-timeout. */
+static int check_descriptors(const struct muster *muster, size_t nodes, struct error *err)
+{
+    size_t for_each = muster->config.kind == LAUNCHER_SLURM ? 1 : 2;
+    size_t needed = nodes * for_each + OTHER_DESCRIPTORS;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || needed <= limit.rlim_cur)
+        return 0;
+    error_set(err, "that takes %zu open files, and the limit is %zu", needed,
+              (size_t)limit.rlim_cur);
+    return error_advise(err, "raise 'ulimit -Hn', or use -launcher ssh");
+}
+
 void muster_start(struct muster *muster, const struct tree *nodes)
 {
+    struct error why;
+    if (check_descriptors(muster, nodes->count, &why) < 0) {
+        fail(muster, nodes->nodes, nodes->count - 1, &why);
+        return;
+    }
     struct wave *wave = add_wave(muster, nodes);
     bool *started = memory_zeroed(nodes->count, sizeof *started);
-    struct error why;
     for (size_t i = 0; i < nodes->count; i++) {
         if (!started[i] && start_next_step(wave, i, started, &why) < 0) {
             fail(muster, &nodes->nodes[i], 0, &why);
@@ -377,6 +410,7 @@ struct muster *muster_create(const struct muster_config *config, const struct mu
 {
     struct muster *muster = memory_zeroed(1, sizeof *muster);
     *muster = (struct muster){.config = *config, .host = host, .arg = arg};
+    muster->without_munge = config->request->no_munge;
     muster->steps = steps_create(config->loop, config->starter, &steps_host, muster);
     if (open_muster(muster, err) == 0)
         return muster;

@@ -34,6 +34,25 @@ static void randomise(char *bytes, size_t size)
     randombytes_buf(bytes, size);
 }
 
+/* BLAKE2b mixes in the size of its output, so this says nothing about a connection's keys. */
+static void knock_make(const struct secret *secret, const char nonce[NONCE_SIZE],
+                       const char *address, char knock[KNOCK_SIZE])
+{
+    crypto_generichash_state hash;
+    crypto_generichash_init(&hash, (const unsigned char *)secret->bytes, SECRET_SIZE, KNOCK_SIZE);
+    crypto_generichash_update(&hash, (const unsigned char *)nonce, NONCE_SIZE);
+    crypto_generichash_update(&hash, (const unsigned char *)address, strlen(address));
+    crypto_generichash_final(&hash, (unsigned char *)knock, KNOCK_SIZE);
+}
+
+static bool knock_check(const struct secret *secret, const char nonce[NONCE_SIZE],
+                        const char *address, const char knock[KNOCK_SIZE])
+{
+    char expected[KNOCK_SIZE];
+    knock_make(secret, nonce, address, expected);
+    return sodium_memcmp(expected, knock, KNOCK_SIZE) == 0;
+}
+
 static struct cipher *cipher_create(const struct secret *secret, const struct nonces *nonces,
                                     bool is_caller, char header[STREAM_HEADER_SIZE])
 {
@@ -100,6 +119,8 @@ static const struct connection_filter filter = {seal, unseal, destroy};
 const struct crypto_module crypto_module = {
     .start = start,
     .randomise = randomise,
+    .knock_make = knock_make,
+    .knock_check = knock_check,
     .cipher_create = cipher_create,
     .cipher_accept = cipher_accept,
     .filter = &filter,

@@ -12,6 +12,7 @@
 enum {
     SECRET_SIZE = 32,
     NONCE_SIZE = 32,
+    KNOCK_SIZE = 32,
     STREAM_HEADER_SIZE = 24,
 };
 
@@ -29,6 +30,12 @@ struct cipher;
 struct crypto_module {
     int (*start)(struct error *err);
     void (*randomise)(char *bytes, size_t size);
+
+    /* A keyed hash of a caller's NONCE and of the ADDRESS of the listener that it means. */
+    void (*knock_make)(const struct secret *secret, const char nonce[NONCE_SIZE],
+                       const char *address, char knock[KNOCK_SIZE]);
+    bool (*knock_check)(const struct secret *secret, const char nonce[NONCE_SIZE],
+                        const char *address, const char knock[KNOCK_SIZE]);
 
     /* Fills in HEADER, which the other side needs for cipher_accept. */
     struct cipher *(*cipher_create)(const struct secret *secret, const struct nonces *nonces,

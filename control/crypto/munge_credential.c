@@ -44,18 +44,38 @@ char *credential_wrap(struct bytes payload, int seconds_valid)
     return credential;
 }
 
+static int explain(const struct library *munge, munge_err_t status, struct error *err)
+{
+    error_set(err, "munge refuses the credential: %s", munge->strerror(status));
+    switch (status) {
+    case EMUNGE_SOCKET:
+        return error_advise(err, "if only some nodes run munged, use --no-munge");
+    case EMUNGE_CRED_INVALID:
+        return error_advise(err, "if the nodes have different munge keys, use --no-munge");
+    case EMUNGE_CRED_EXPIRED:
+    case EMUNGE_CRED_REWOUND:
+        return error_advise(err, "the nodes' clocks must agree to within the --launch-timeout");
+    case EMUNGE_CRED_REPLAYED:
+        return error_advise(err, "a process of yours on this node has already used it");
+    default:
+        return -1;
+    }
+}
+
 int credential_unwrap(const char *credential, struct buffer *payload, struct error *err)
 {
     struct library munge;
-    if (!load(&munge))
-        return error_set(err, "%s", dlerror());
+    if (!load(&munge)) {
+        error_set(err, "%s", dlerror());
+        return error_advise(err, "if only some nodes have munge, use --no-munge");
+    }
     void *data = NULL;
     int size = 0;
     uid_t maker = 0;
     munge_err_t status = munge.decode(credential, NULL, &data, &size, &maker, NULL);
     int result = 0;
     if (status != EMUNGE_SUCCESS)
-        result = error_set(err, "munge refuses the credential: %s", munge.strerror(status));
+        result = explain(&munge, status, err);
     else if (maker != geteuid())
         result = error_set(err, "the credential was made by another user, %u", maker);
     else

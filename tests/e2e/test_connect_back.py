@@ -1,5 +1,6 @@
 """Proxies that call mpiexec over TCP: who is let in, where the secret goes, which path is used."""
 
+import contextlib
 import os
 import socket
 import stat
@@ -10,8 +11,9 @@ import pytest
 from harness import schedulers
 from harness.cluster import LOGIN_ADDRESS, NODES, SCRIPT
 from harness.launcher import write_program
+from harness.scenes import bash
 from harness.site import HOSTNAME, proxy_command, value_of
-from ranks.steps import gate, save
+from ranks.steps import exists, gate, save
 
 REPORTING = 'record rank; gate; echo "$RANK $(hostname)"'
 SECRET_SIZE = 32
@@ -47,6 +49,31 @@ def without_munged(cluster, *nodes):
         cluster.as_root(node, "find", "/run/munge", "-type", "s", "-delete")
 
 
+def port_of(command):
+    return int(value_of("--connect", command).split(",")[0])
+
+
+@contextlib.contextmanager
+def beside(site, job, login, program):
+    """Runs PROGRAM as USER@NODE, in the job's directory. It ends when the job is released."""
+    with subprocess.Popen([SCRIPT, "exec", login, *site.ship(program, job)],
+                          env={**site.env, "PMI_RANK": "0"}) as process:
+        try:
+            assert job.until(lambda: job.count("beside"))
+            yield
+        finally:
+            job.release()
+    assert process.returncode == 0
+
+
+def put_address_first(cluster, node, address):
+    own = LOGIN_ADDRESS if node == "login" else f"10.77.0.{NODES.index(node) + 1}"
+    cluster.as_root(node, "sh", "-ec", f"""
+        ip address add {address}/32 dev eth0
+        ip address del {own}/16 dev eth0
+        ip address add {own}/16 dev eth0""")
+
+
 def peers(cluster, node):
     return {address for _, (address, _) in cluster.connections(node)}
 
@@ -59,6 +86,7 @@ def test_a_credential_that_was_used_before_fails_the_launch(site):
     assert job.release("launch").wait() != 0
     assert job.messages("node1")
     assert "replayed" in job.err.lower()
+    assert "--no-munge" not in job.err
     assert job.survivors() == []
 
 
@@ -110,7 +138,7 @@ def test_a_proxy_with_another_secret_does_not_take_a_nodes_place(site):
 
 def test_garbage_and_silence_on_the_port_do_no_harm(site):
     job, command = held_job(site)
-    address = LOGIN_ADDRESS, int(value_of("--connect", command).split(",")[0])
+    address = LOGIN_ADDRESS, port_of(command)
 
     def stranger(rank):
         openings = [b"", b"v", b"volley/1", b"volley/1" + os.urandom(32), b"\xff" * 4096,
@@ -119,17 +147,49 @@ def test_garbage_and_silence_on_the_port_do_no_harm(site):
         for opening in openings * 60:
             connections.append(socket.create_connection(address))
             connections[-1].sendall(opening)
-        save("connected")
+        save("beside")
         gate()
 
-    with subprocess.Popen([SCRIPT, "exec", "bob@node4", *site.ship(stranger, job)],
-                          env={**site.env, "PMI_RANK": "0"}) as process:
-        try:
-            assert job.until(lambda: job.count("connected"))
-            job.release("launch").ready()
-        finally:
-            job.release()
-    assert process.returncode == 0
+    with beside(site, job, "bob@node4", stranger):
+        job.release("launch").ready()
+    assert_it_runs(job)
+
+
+def test_a_stranger_gets_no_answer(site):
+    job, command = held_job(site)
+    address = LOGIN_ADDRESS, port_of(command)
+
+    def stranger(rank):
+        with socket.create_connection(address) as connection:
+            connection.sendall(b"volley/1" + os.urandom(64))
+            save("beside", connection.recv(1024).hex())
+
+    with beside(site, job, "bob@node4", stranger):
+        job.release("launch").ready()
+    assert job.read("beside").strip() == b""
+    assert_it_runs(job)
+
+
+def test_a_flood_of_strangers_does_not_push_out_a_slow_proxy(site):
+    job, command = held_job(site)
+    address = LOGIN_ADDRESS, port_of(command)
+    # Until the flood has gone on for a while, node1 does not hear mpiexec's half of the handshake.
+    site.cluster.firewall("node1", f"tcp sport {address[1]} tcp flags & psh == psh drop")
+
+    def stranger(rank):
+        connections = [socket.create_connection(address) for _ in range(600)]
+        for connection in connections:
+            connection.sendall(b"v")
+        with contextlib.suppress(ConnectionResetError):
+            connections[0].recv(1)  # until mpiexec has had to make room
+        save("beside")
+
+    job.release("launch")
+    [first_try] = job.until(lambda: site.cluster.connections("node1"))
+    with beside(site, job, "bob@node4", stranger):
+        site.cluster.as_root("node1", "nft", "delete table inet site")
+        job.ready()
+        assert site.cluster.connections("node1") == [first_try]
     assert_it_runs(job)
 
 
@@ -196,6 +256,32 @@ def test_a_node_without_munged_is_named(site):
     assert "--no-munge" in job.err
 
 
+def test_a_munged_that_does_not_work_is_asked_for_one_node_only(site):
+    """libmunge waits between its tries, so asking for each node would use up the launch's time."""
+    def broken_munged(rank):
+        with socket.socket(socket.AF_UNIX) as server:
+            server.bind("/run/munge/munge.socket.2")
+            os.chmod("/run/munge/munge.socket.2", 0o777)
+            server.listen()
+            server.settimeout(0.05)
+            save("beside")
+            while not exists("go"):
+                with contextlib.suppress(TimeoutError), server.accept()[0]:
+                    save("calls", "call")
+
+    def calls_for(size):
+        without_munged(site.cluster, "node1")
+        job = site.sh(size, REPORTING, options=["-launcher", "lsf"],
+                      caller=bash('until [ -e beside ]; do sleep 0.05; done; exec "$@"'))
+        with beside(site, job, "root@node1", broken_munged):
+            job.ready()
+        assert job.wait() == 0
+        return job.read("calls").count(b"call")
+
+    schedulers.lsf(site, NODES)
+    assert calls_for(4) == calls_for(2) > 0
+
+
 # Which path is used
 
 def test_inner_proxies_call_their_children_within_the_port_range(site):
@@ -238,13 +324,26 @@ def test_a_firewall_in_front_of_mpiexec_is_explained(site):
 def test_an_unreachable_first_address_is_passed_over(site):
     unreachable = "10.77.9.9"
     site.cluster.firewall("login", f"ip daddr {unreachable} drop")
-    site.cluster.as_root("login", "sh", "-ec", f"""
-        ip address add {unreachable}/32 dev eth0
-        ip address del {LOGIN_ADDRESS}/16 dev eth0
-        ip address add {LOGIN_ADDRESS}/16 dev eth0""")
+    put_address_first(site.cluster, "login", unreachable)
     job, command = held_job(site)
     assert value_of("--connect", command).split(",")[1:] == [unreachable, LOGIN_ADDRESS]
     assert_it_runs(job)
+
+
+@pytest.mark.parametrize("command", ["salloc", "sbatch"])
+def test_an_address_that_every_node_has_leads_nobody_astray(site, command):
+    """As a container bridge's does. With a port range, our own listeners answer there."""
+    for node in "login", *NODES:
+        put_address_first(site.cluster, node, "10.77.9.9")
+    job = getattr(site, command)("-N4").sh(4, REPORTING, options=["--fanout", 1], env=PORT_RANGE)
+    assert_it_runs(job)
+
+
+def test_too_few_descriptors_for_the_nodes_is_said_at_once(site):
+    hosts = ["-hosts", "n[1-200]", "-launcher", "slurm", "-launcher-exec", "/bin/true"]
+    job = site.run(200, *HOSTNAME, options=hosts, caller=["prlimit", "--nofile=128"])
+    assert job.wait() != 0
+    assert job.messages("ulimit -Hn")
 
 
 def test_iface_chooses_the_network(site):
