@@ -66,7 +66,10 @@ libvolley_a_SOURCES = \
     hydra_proxy/check_in.c hydra_proxy/check_in.h \
     hydra_proxy/command.c hydra_proxy/command.h \
     hydra_proxy/echoes.c hydra_proxy/echoes.h \
+    hydra_proxy/ending.c hydra_proxy/ending.h \
     hydra_proxy/environment.c hydra_proxy/environment.h \
+    hydra_proxy/from_children.c hydra_proxy/from_children.h \
+    hydra_proxy/from_parent.c hydra_proxy/from_parent.h \
     hydra_proxy/input.c hydra_proxy/input.h \
     hydra_proxy/leftovers.c hydra_proxy/leftovers.h \
     hydra_proxy/link.c hydra_proxy/link.h \
@@ -81,7 +84,7 @@ libvolley_a_SOURCES = \
     hydra_proxy/pmi_service.c hydra_proxy/pmi_service.h \
     hydra_proxy/pmix_door.c hydra_proxy/pmix_door.h \
     hydra_proxy/pmix_variables.c hydra_proxy/pmix_variables.h \
-    hydra_proxy/proxy.c hydra_proxy/proxy.h \
+    hydra_proxy/proxy.c hydra_proxy/proxy.h hydra_proxy/proxy_state.h \
     hydra_proxy/rank_variables.c hydra_proxy/rank_variables.h \
     hydra_proxy/ranks.c hydra_proxy/ranks.h \
     hydra_proxy/relay.c hydra_proxy/relay.h \

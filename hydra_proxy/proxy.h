@@ -1,5 +1,5 @@
-/* proxy: one node's part in a job, from the parent's first message to the last word. It routes
- * messages between the parent, the child proxies and the modules that look after the ranks. */
+/* proxy: one node's part in a job, from the parent's first message to the last word.
+ * proxy_state.h says which file does what. */
 #pragma once
 
 #include "bootstrap/ticket.h"

@@ -1,0 +1,79 @@
+#include "hydra_proxy/ending.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#define LEFTOVER_POLL_SECONDS 0.05
+
+static bool node_is_clean(struct proxy *proxy)
+{
+    bool ranks_may_live = proxy->leftovers.how != ENDING_KILL && ranks_running(proxy->ranks) > 0;
+    if (ranks_may_live || !links_all_closed(proxy->links))
+        return false;
+    if (leftovers_settle(&proxy->leftovers))
+        return true;
+    loop_after(proxy->poll, LEFTOVER_POLL_SECONDS);
+    return false;
+}
+
+/* The one place where an ending makes progress. */
+void ending_advance(void *arg)
+{
+    struct proxy *proxy = arg;
+    if (proxy->phase == PHASE_ENDING && node_is_clean(proxy)) {
+        output_close_pipes(proxy->parts.output);
+        scratch_remove(&proxy->node.scratch);
+        proxy->phase = PHASE_DRAINING;
+    }
+    if (proxy->phase == PHASE_DRAINING &&
+        (proxy->orphaned || output_is_all_sent(proxy->parts.output))) {
+        channel_send(&proxy->node.parent, &(struct message){.type = MESSAGE_DONE});
+        proxy->phase = PHASE_DONE;
+    }
+    if (proxy->phase == PHASE_DONE &&
+        (proxy->orphaned || connection_backlog(proxy->node.parent.connection) == 0))
+        event_base_loopbreak(proxy->node.loop);
+}
+
+void ending_advance_soon(void *arg)
+{
+    struct proxy *proxy = arg;
+    if (proxy->phase >= PHASE_ENDING)
+        loop_soon(proxy->poll);
+}
+
+void ending_begin(struct proxy *proxy, enum ending how, int signal)
+{
+    if (how <= proxy->leftovers.how || proxy->phase > PHASE_ENDING)
+        return;
+    proxy->phase = PHASE_ENDING;
+    ranks_stop_starting(proxy->ranks);
+    pid_t *groups = ranks_groups(proxy->ranks);
+    leftovers_begin(&proxy->leftovers, how, signal, groups, ranks_running(proxy->ranks));
+    free(groups);
+    proxy_pass_on_signal(proxy, how == ENDING_SIGNAL ? signal : SIGKILL);
+    if (how == ENDING_SIGNAL) /* a stopped rank could not act on it */
+        ranks_signal(proxy->ranks, SIGCONT);
+    ending_advance_soon(proxy);
+}
+
+/* With nobody to report to, all that is left to do is to leave nothing behind. */
+void ending_as_orphan(struct proxy *proxy, const char *why)
+{
+    if (proxy->orphaned)
+        return;
+    proxy->orphaned = true;
+    error_set(&proxy->why_orphaned, "%s", why);
+    pulse_destroy(proxy->pulse);
+    proxy->pulse = NULL;
+    channel_close(&proxy->node.parent);
+    if (proxy->phase == PHASE_UNCONFIGURED) {
+        proxy->phase = PHASE_DONE;
+    } else {
+        links_broadcast(proxy->links,
+                        &(struct message){.type = MESSAGE_END, .end.how = ENDING_KILL});
+        links_give_credit(proxy->links);
+        ending_begin(proxy, ENDING_KILL, 0);
+    }
+    ending_advance_soon(proxy);
+}

@@ -1,0 +1,90 @@
+#include "hydra_proxy/from_children.h"
+
+#include "hydra_proxy/ending.h"
+
+static void hand_back(struct proxy *proxy, const struct tree *nodes)
+{
+    struct buffer packed = {0};
+    tree_pack(&packed, nodes);
+    struct message message = {.type = MESSAGE_UNREACHABLE, .unreachable = buffer_bytes(&packed)};
+    channel_send(&proxy->node.parent, &message);
+    buffer_free(&packed);
+    for (size_t i = 0; i < nodes->count; i++)
+        nodeset_remove(&proxy->node.reach, nodes->nodes[i].id);
+    wireup_reach_shrank(proxy->parts.wireup);
+}
+
+static int on_handed_back(struct proxy *proxy, uint32_t child, struct bytes packed,
+                          struct error *err)
+{
+    struct tree nodes;
+    int result = links_take_back(proxy->links, child, packed, &nodes, err);
+    if (result == 0)
+        hand_back(proxy, &nodes);
+    tree_free(&nodes);
+    return result;
+}
+
+static int on_child_message(void *arg, uint32_t child, const struct message *message,
+                            struct error *err)
+{
+    struct proxy *proxy = arg;
+    if (message_check_proc(message, &proxy->node.roster, err) < 0)
+        return -1;
+    switch (message->type) {
+    case MESSAGE_MODEX_REQUEST:
+    case MESSAGE_MODEX_REPLY:
+        proxy_route_across(proxy, message);
+        return 0;
+    case MESSAGE_OUTPUT:
+        if (!proxy->orphaned)
+            output_pass_on(proxy->parts.output, message);
+        return 0;
+    case MESSAGE_FENCE_ARRIVE:
+        if (!wireup_child_arrived(proxy->parts.wireup, child, message))
+            return error_set(err, "an arrival that fits no fence");
+        return 0;
+    case MESSAGE_RANK_ENDED:
+        wireup_rank_ended(proxy->parts.wireup, message);
+        return 0;
+    case MESSAGE_UNREACHABLE:
+        return on_handed_back(proxy, child, message->unreachable, err);
+    default:
+        channel_send(&proxy->node.parent, message);
+        return 0;
+    }
+}
+
+static bool has_room(void *arg, enum stream stream)
+{
+    const struct proxy *proxy = arg;
+    return proxy->orphaned || output_has_room(proxy->parts.output, stream);
+}
+
+static void on_unreachable(void *arg, const struct tree *branch, const char *why UNUSED)
+{
+    hand_back(arg, branch);
+}
+
+static void on_lost(void *arg, uint32_t node, const char *why)
+{
+    struct proxy *proxy = arg;
+    channel_send(&proxy->node.parent,
+                 &(struct message){.type = MESSAGE_NODE_LOST, .node = {.id = node, .text = why}});
+}
+
+static void on_notice(void *arg, uint32_t node, const char *text)
+{
+    struct proxy *proxy = arg;
+    channel_send(&proxy->node.parent,
+                 &(struct message){.type = MESSAGE_NOTICE, .node = {.id = node, .text = text}});
+}
+
+const struct links_host from_children = {
+    .message = on_child_message,
+    .has_room = has_room,
+    .unreachable = on_unreachable,
+    .lost = on_lost,
+    .notice = on_notice,
+    .all_closed = ending_advance_soon,
+};

@@ -1,0 +1,40 @@
+/* proxy_state: what the files of a proxy's main loop share. proxy.c owns it and takes the signals,
+ * from_parent.c and from_children.c act on messages, and ending.c winds the node down. */
+#pragma once
+
+#include "hydra_proxy/echoes.h"
+#include "hydra_proxy/leftovers.h"
+#include "hydra_proxy/proxy.h"
+#include "hydra_proxy/ranks.h"
+
+enum phase {
+    PHASE_UNCONFIGURED,
+    PHASE_RUNNING,
+    PHASE_ENDING,   /* until the ranks, the child proxies and the leftovers are gone */
+    PHASE_DRAINING, /* until the parent has taken all output */
+    PHASE_DONE,     /* until our last message is written */
+};
+
+struct proxy {
+    struct node node;
+    const struct proxy_origin *origin;
+    enum phase phase;
+    pid_t watcher; /* our parent process, which cleans up if we are killed */
+    bool orphaned;
+    struct error why_orphaned;
+
+    struct event *signals;
+    struct echoes *echoes;
+    struct pulse *pulse;
+    struct event *poll;
+    struct links *links;
+    struct ranks_context parts;
+    struct ranks *ranks;
+    struct leftovers leftovers;
+};
+
+/* Gives the ranks a signal that the parent asks for. */
+void proxy_pass_on_signal(const struct proxy *proxy, int number);
+
+/* Delivers a message from another proxy, or sends it on. */
+void proxy_route_across(struct proxy *proxy, const struct message *message);
