@@ -1,10 +1,71 @@
 #include "bootstrap/hostfile.h"
 
+#include "base/memory.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "bootstrap/textfile.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+/* What all lines for one host say together, wherever they stand. */
+struct summary {
+    const char *binding; /* borrowed from one of its entries */
+    bool has_limit;
+    uint64_t ceiling;
+};
+
+struct reading {
+    struct hostlist *list;
+    struct table summaries; /* only of hosts that have a binding or max_slots */
+    struct buffer key;
+};
+
+static struct summary *find_summary(struct reading *reading, const struct host *host)
+{
+    buffer_resize(&reading->key, 0);
+    buffer_printf(&reading->key, "%s@", host->user ? host->user : "");
+    for (const char *c = host->name; *c; c++)
+        buffer_append_char(&reading->key, (char)tolower((unsigned char)*c));
+    return table_get(&reading->summaries, buffer_bytes(&reading->key));
+}
+
+static int summarize(struct reading *reading, const struct host *host, struct error *err)
+{
+    if (!host->binding && !host->max_slots)
+        return 0;
+    struct summary *summary = find_summary(reading, host);
+    if (!summary) {
+        summary = memory_zeroed(1, sizeof *summary);
+        table_put(&reading->summaries, buffer_bytes(&reading->key), summary);
+    }
+    summary->has_limit |= host->max_slots > 0;
+    if (!summary->binding)
+        summary->binding = host->binding;
+    else if (host->binding && strcasecmp(host->binding, summary->binding) != 0)
+        return error_set(err, "%s already has another binding", host->name);
+    return 0;
+}
+
+static void apply_summaries(struct reading *reading)
+{
+    struct hostlist *list = reading->list;
+    for (size_t i = 0; i < list->count; i++) {
+        struct summary *summary = find_summary(reading, &list->hosts[i]);
+        if (summary)
+            summary->ceiling += hostlist_ceiling(&list->hosts[i]);
+    }
+    for (size_t i = 0; i < list->count; i++) {
+        struct host *host = &list->hosts[i];
+        const struct summary *summary = find_summary(reading, host);
+        if (summary && summary->has_limit)
+            host->max_slots = (uint32_t)MIN(summary->ceiling, SLOTS_MAX);
+        if (summary && summary->binding && !host->binding)
+            host->binding = text_copy(summary->binding);
+    }
+}
 
 static int set_slots(struct host_options *options, const char *value, struct error *err)
 {
@@ -49,7 +110,7 @@ static int parse_option(char *word, struct host_options *options, struct error *
                      text_excerpt(bytes_of(word)).text);
 }
 
-static int parse_line(void *list, char *line, size_t number UNUSED, struct error *err)
+static int parse_line(void *context, char *line, size_t number UNUSED, struct error *err)
 {
     const char *hosts = strsep(&line, " ");
     struct host_options options = {0};
@@ -57,16 +118,26 @@ static int parse_line(void *list, char *line, size_t number UNUSED, struct error
         if (parse_option(strsep(&line, " "), &options, err) < 0)
             return -1;
     }
-    if (options.has_slots && options.max_slots && options.slots > options.max_slots)
-        return error_set(err, "slots is above max_slots");
-    return hostlist_add(list, bytes_of(hosts), options, err);
+    struct reading *reading = context;
+    struct hostlist *list = reading->list;
+    size_t first = list->count > 0 ? list->count - 1 : 0; /* the line may add to the last entry */
+    int result = hostlist_add(list, bytes_of(hosts), options, err);
+    for (size_t i = first; i < list->count && result == 0; i++)
+        result = summarize(reading, &list->hosts[i], err);
+    return result;
 }
 
 int hostfile_parse(struct hostlist *list, struct bytes text, const char *path, struct error *err)
 {
-    if (textfile_parse(text, path, parse_line, list, err) < 0)
-        return -1;
-    return list->count > 0 ? 0 : error_set(err, "%s names no host with a slot", path);
+    struct reading reading = {.list = list};
+    int result = textfile_parse(text, path, parse_line, &reading, err);
+    if (result == 0 && reading.summaries.count > 0)
+        apply_summaries(&reading);
+    table_free(&reading.summaries, free);
+    buffer_free(&reading.key);
+    if (result == 0 && list->count == 0)
+        return error_set(err, "%s names no host with a slot", path);
+    return result;
 }
 
 int hostfile_read(struct hostlist *list, const char *path, struct error *err)

@@ -8,12 +8,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Hosts that are left out or merged never reach HOSTS_MAX, so the work needs a limit of its own. It
+ * is counted in the numbers that ranges give, and in the characters that are read to find them. */
+enum {
+    RANGE_WORK_MAX = 4 * HOSTS_MAX
+};
+
 /* One entry of a list while its ranges are expanded. */
 struct expansion {
     struct hostlist *list;
     struct host_options options;
     struct buffer name; /* as far as it is known */
-    size_t names_left;  /* before the limit */
 };
 
 static bool same_login(const struct host *host, const char *name, const char *user)
@@ -32,15 +37,22 @@ static int too_many_hosts(struct error *err)
     return error_set(err, "more than %d hosts, which is the limit", HOSTS_MAX);
 }
 
+uint32_t hostlist_ceiling(const struct host *host)
+{
+    return host->max_slots ? host->max_slots : host->slots;
+}
+
 static int add_to_host(struct host *host, uint32_t slots, const struct host_options *options,
                        struct error *err)
 {
     if (options->binding && host->binding && strcasecmp(options->binding, host->binding) != 0)
         return error_set(err, "it already has another binding");
-    if (options->binding)
-        text_replace(&host->binding, options->binding);
+    if (options->binding && !host->binding)
+        host->binding = text_copy(options->binding);
+    if (host->max_slots || options->max_slots)
+        host->max_slots =
+            add_slots(hostlist_ceiling(host), options->max_slots ? options->max_slots : slots);
     host->slots = add_slots(host->slots, slots);
-    host->max_slots = add_slots(host->max_slots, options->max_slots);
     return 0;
 }
 
@@ -49,9 +61,9 @@ static int add_host(struct expansion *expansion, struct error *err)
     struct hostlist *list = expansion->list;
     const struct host_options *options = &expansion->options;
     const char *name = buffer_text(&expansion->name);
-    if (expansion->names_left-- == 0)
-        return too_many_hosts(err);
     uint32_t slots = options->has_slots ? options->slots : 1;
+    if (options->max_slots && slots > options->max_slots)
+        return error_set(err, "slots is above max_slots");
     if (slots == 0)
         return 0;
 
@@ -98,6 +110,11 @@ static int expand_range(struct expansion *expansion, struct bytes range, struct 
         return error_set(err, "'%s' is not a range such as 01-16", text_excerpt(range).text);
     if (last - first >= HOSTS_MAX)
         return too_many_hosts(err);
+    expansion->list->range_work += range.len + (last - first) + 1;
+    if (expansion->list->range_work > RANGE_WORK_MAX)
+        return error_set(err,
+                         "the ranges of this list give more than %d numbers, which is the limit",
+                         RANGE_WORK_MAX);
 
     int width = (int)bytes_split(&range, '-').len;
     size_t known = expansion->name.len;
@@ -197,7 +214,7 @@ static int add_entry(struct hostlist *list, struct bytes entry, struct host_opti
 
     char *user_name = text_from_bytes(user);
     options.user = user.len ? user_name : NULL;
-    struct expansion expansion = {.list = list, .options = options, .names_left = HOSTS_MAX};
+    struct expansion expansion = {.list = list, .options = options};
     int result = add_hosts(&expansion, entry, err);
     buffer_free(&expansion.name);
     free(user_name);

@@ -26,6 +26,7 @@ struct host {
 struct hostlist {
     struct host *hosts;
     size_t count;
+    size_t range_work; /* that expanding ranges has taken, which has a limit */
 };
 
 /* What a hostfile line says of its hosts in words of their own. */
@@ -48,5 +49,9 @@ int hostlist_parse(struct hostlist *list, const char *text, struct error *err);
 void hostlist_copy(struct hostlist *list, const struct hostlist *original);
 void hostlist_free_host(struct host *host);
 void hostlist_free(struct hostlist *list);
+
+/* What HOST adds to the max_slots of a host that is listed more than once: its own, or its slots.
+ */
+uint32_t hostlist_ceiling(const struct host *host);
 
 int hostlist_parse_slots(struct bytes text, uint32_t *slots, struct error *err);

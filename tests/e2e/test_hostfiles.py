@@ -69,8 +69,10 @@ def test_a_hostfile_may_be_a_pipe(fake_nodes):
     assert job.by_rank() == ["a", "b"]
 
 
-def test_max_slots_refuses_more_ranks(fake_nodes, hostfile):
-    hostfile.write_text("a slots=2 max_slots=4\n")
+@pytest.mark.parametrize("text", ["a slots=2 max_slots=4\n", "a slots=2 max_slots=2\na slots=2\n",
+                                  "a\nb max_slots=1\na max_slots=2\n"])
+def test_max_slots_refuses_more_ranks(fake_nodes, hostfile, text):
+    hostfile.write_text(text)
     assert fake_nodes.run(4, "true", options=["-f", hostfile]).wait() == 0
     job = fake_nodes.run(5, "true", options=["-f", hostfile])
     assert job.wait() != 0
@@ -84,6 +86,8 @@ def test_max_slots_refuses_more_ranks(fake_nodes, hostfile):
     (b"a\nb slots=-1\n", r"machines\W+(line )?2"),
     (b"a\nn[1-\n", r"machines\W+(line )?2"),
     (b"a:2 binding=nonsense\n", "binding"),  # Ignoring it would run the ranks unbound.
+    (b"a:4 max_slots=2\n", "machines:1.*max_slots"),
+    (b"a binding=core\nb\nA binding=numa\n", "machines:3.*another binding"),
     (b"a\0b\n", "machines"),
     ("a\nb\n".encode("utf-16"), "UTF-16"),
 ])

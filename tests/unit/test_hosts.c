@@ -141,6 +141,24 @@ TEST(a_line_may_give_its_hosts_a_binding)
     assert_bad_file(LITERAL("a binding="), "a binding has 1 to");
 }
 
+TEST(all_lines_for_a_host_share_its_limit_and_its_binding)
+{
+    assert_file("a slots=2 max_slots=2\na slots=2", "a:4/4");
+    assert_file("a slots=2\na max_slots=3", "a:3/5");
+    assert_file("a slots=2\nb\nA max_slots=3", "a:2/5 b:1 A:1/5");
+    assert_file("a\nb\na binding=core", "a:1(core) b:1 a:1(core)");
+    assert_bad_file(LITERAL("a binding=core\nb\na binding=numa"), "hosts:3: a already has");
+}
+
+TEST(ranges_that_give_no_host_still_count_towards_a_limit)
+{
+    struct buffer text = {0};
+    for (int line = 0; line < 1000; line++)
+        buffer_printf(&text, "n[0-1048574]:0\n");
+    assert_bad_file(buffer_bytes(&text), "hosts:4: bad host 'n[0-1048574]:0': the ranges");
+    buffer_free(&text);
+}
+
 TEST(a_line_that_contradicts_itself_is_refused)
 {
     assert_bad_file(LITERAL("a:2 slots=3"), "twice");
