@@ -90,6 +90,7 @@ libvolley_a_SOURCES = \
     hydra_proxy/relay.c hydra_proxy/relay.h \
     hydra_proxy/trust.c hydra_proxy/trust.h \
     hydra_proxy/wireup.c hydra_proxy/wireup.h \
+    mpiexec/choose_binding.c mpiexec/choose_binding.h \
     mpiexec/choose_hosts.c mpiexec/choose_hosts.h \
     mpiexec/console.c mpiexec/console.h \
     mpiexec/departures.c mpiexec/departures.h \
@@ -103,10 +104,14 @@ libvolley_a_SOURCES = \
     mpiexec/muster.c mpiexec/muster.h \
     mpiexec/names.c mpiexec/names.h \
     mpiexec/nodes.c mpiexec/nodes.h \
+    mpiexec/number_lists.c mpiexec/number_lists.h \
+    mpiexec/numbering.c mpiexec/numbering.h \
     mpiexec/option_dialects.c \
+    mpiexec/option_names.c \
     mpiexec/option_values.c mpiexec/option_values.h \
     mpiexec/options.c mpiexec/options.h \
     mpiexec/outputs.c mpiexec/outputs.h \
+    mpiexec/parser.c mpiexec/parser.h \
     mpiexec/pattern.c mpiexec/pattern.h \
     mpiexec/placement.c mpiexec/placement.h \
     mpiexec/preview.c mpiexec/preview.h \

@@ -53,8 +53,7 @@ static struct bytes next_line(struct bytes *rest)
     return line;
 }
 
-/* Not only for the first line: files that each have a mark get joined. */
-static struct bytes without_mark(struct bytes line)
+struct bytes textfile_without_mark(struct bytes line)
 {
     size_t mark = strlen(BYTE_ORDER_MARK);
     if (line.len >= mark && memcmp(line.data, BYTE_ORDER_MARK, mark) == 0)
@@ -62,10 +61,8 @@ static struct bytes without_mark(struct bytes line)
     return line;
 }
 
-int textfile_contents(struct bytes text, const char *path, struct bytes *contents,
-                      struct error *err)
+int textfile_check(struct bytes text, const char *path, struct error *err)
 {
-    *contents = without_mark(text);
     if (memchr(text.data, '\0', text.len))
         return error_set(err, "%s has NUL bytes, so it is UTF-16 or not text; save it as UTF-8",
                          path);
@@ -75,7 +72,7 @@ int textfile_contents(struct bytes text, const char *path, struct bytes *content
 int textfile_parse(struct bytes text, const char *path, textfile_line_parser *parse, void *context,
                    struct error *err)
 {
-    if (textfile_contents(text, path, &text, err) < 0)
+    if (textfile_check(text, path, err) < 0)
         return -1;
     struct buffer scratch = {0};
     int result = 0;
@@ -84,7 +81,7 @@ int textfile_parse(struct bytes text, const char *path, textfile_line_parser *pa
         if (line.len > TEXTFILE_LINE_MAX) {
             result = error_set(err, "the line is longer than %d MiB", TEXTFILE_LINE_MAX >> 20);
         } else {
-            tidy(without_mark(line), &scratch);
+            tidy(textfile_without_mark(line), &scratch);
             result = scratch.len > 0 ? parse(context, scratch.data, number, err) : 0;
         }
         if (result < 0)

@@ -12,9 +12,11 @@ enum {
 /* KIND, such as "hostfile", is for messages. The caller frees TEXT, after a failure too. */
 int textfile_read(struct buffer *text, const char *path, const char *kind, struct error *err);
 
-/* Checks that TEXT is text, and gives it without a byte order mark. */
-int textfile_contents(struct bytes text, const char *path, struct bytes *contents,
-                      struct error *err);
+/* Checks that TEXT is text. */
+int textfile_check(struct bytes text, const char *path, struct error *err);
+
+/* Skips a byte order mark. Any line may have one, since files that each have a mark get joined. */
+struct bytes textfile_without_mark(struct bytes line);
 
 /* LINE may be cut up. It is not empty, and has no comment. Its words have one space between them,
  * and none beside ',', ':', ';' and '='. */

@@ -7,32 +7,49 @@
 #include <strings.h>
 #include <sys/param.h>
 
-/* False unless RANGE lies above those before it. */
-static bool append(struct rank_ranges *ranges, struct rank_range range)
+static void append(struct rank_ranges *ranges, struct rank_range range)
 {
-    if (range.first > range.last ||
-        (ranges->count > 0 && range.first <= ranges->items[ranges->count - 1].last))
-        return false;
     ranges->items = memory_grow(ranges->items, ranges->count, sizeof range);
     ranges->items[ranges->count++] = range;
-    return true;
+}
+
+static int compare_firsts(const void *left, const void *right)
+{
+    const struct rank_range *a = left;
+    const struct rank_range *b = right;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+static void sort_and_join(struct rank_ranges *ranges)
+{
+    qsort(ranges->items, ranges->count, sizeof *ranges->items, compare_firsts);
+    struct rank_range *kept = ranges->items;
+    for (size_t i = 1; i < ranges->count; i++) {
+        if (ranges->items[i].first <= kept->last)
+            kept->last = MAX(kept->last, ranges->items[i].last);
+        else
+            *++kept = ranges->items[i];
+    }
+    ranges->count = (size_t)(kept - ranges->items) + 1;
 }
 
 int rank_ranges_parse(struct rank_ranges *ranges, const char *text, struct error *err)
 {
     if (strcasecmp(text, "none") == 0)
         return 0;
-    if (strcasecmp(text, "all") == 0)
-        return append(ranges, (struct rank_range){0, RANKS_MAX}) ? 0 : -1;
+    if (strcasecmp(text, "all") == 0) {
+        append(ranges, (struct rank_range){0, RANKS_MAX});
+        return 0;
+    }
     struct bytes rest = bytes_of(text);
     do {
         struct rank_range range;
-        if (!bytes_to_range(bytes_split(&rest, ','), RANKS_MAX - 1, &range.first, &range.last) ||
-            !append(ranges, range))
-            return error_set(err,
-                             "'%s' is not all, none, or ranks in ascending order such as 0,4-7",
+        if (!bytes_to_range(bytes_split(&rest, ','), RANKS_MAX - 1, &range.first, &range.last))
+            return error_set(err, "'%s' is not all, none, or ranks such as 0,4-7",
                              text_excerpt(bytes_of(text)).text);
+        append(ranges, range);
     } while (rest.len > 0);
+    sort_and_join(ranges);
     return 0;
 }
 
@@ -78,6 +95,8 @@ void rank_ranges_unpack(struct unpack *in, struct rank_ranges *ranges)
     for (uint32_t i = 0; i < count && !in->failed; i++) {
         struct rank_range range = {.first = unpack_u32(in)};
         range.last = unpack_at_most(in, RANKS_MAX);
-        in->failed |= !append(ranges, range);
+        in->failed |= range.first > range.last;
+        in->failed |= i > 0 && range.first <= ranges->items[i - 1].last;
+        append(ranges, range);
     }
 }

@@ -1,5 +1,6 @@
 #include "mpiexec/choose_hosts.h"
 
+#include "base/text.h"
 #include "bootstrap/hostfile.h"
 #include "bootstrap/scheduler_command.h"
 
@@ -12,20 +13,25 @@ static int read_hosts(const struct request *request, struct job_spec *spec, stru
 {
     if (request->host_file)
         return hostfile_read(hosts, request->host_file, err);
-    struct app *only = NULL;
+    struct app *last = NULL;
+    size_t lists = 0;
     for (size_t i = 0; i < spec->app_count; i++) {
-        if (spec->apps[i].hosts && only)
-            return 0;
-        if (spec->apps[i].hosts)
-            only = &spec->apps[i];
+        if (spec->apps[i].hosts) {
+            last = &spec->apps[i];
+            lists++;
+        }
     }
-    if (!only)
-        return request->default_host_file ? hostfile_read(hosts, request->default_host_file, err)
-                                          : 0;
-    int result = hostlist_parse(hosts, only->hosts, err);
-    free(only->hosts);
-    only->hosts = NULL;
-    return result;
+    if (lists == 1) {
+        int result = hostlist_parse(hosts, last->hosts, err);
+        free(last->hosts);
+        last->hosts = NULL;
+        return result;
+    }
+    if (lists == spec->app_count)
+        return 0;
+    if (request->default_host_file)
+        return hostfile_read(hosts, request->default_host_file, err);
+    return request->default_hosts ? hostlist_parse(hosts, request->default_hosts, err) : 0;
 }
 
 static bool names_hosts_for_all(const struct job_spec *spec, const struct placement *placement)
@@ -55,28 +61,6 @@ static int read_allocation(const struct request *request, const struct job_spec 
     return 0;
 }
 
-static int drop_this_machine(struct placement *placement, struct error *err)
-{
-    struct hostlist *list = &placement->slots.hosts;
-    size_t kept = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        if (nodes_names_this_machine(&placement->nodes, list->hosts[i].name))
-            hostlist_free_host(&list->hosts[i]);
-        else
-            list->hosts[kept++] = list->hosts[i];
-    }
-    list->count = kept;
-    return kept > 0 ? 0 : error_set(err, "without this machine, no host is left");
-}
-
-static int compare_slots(const void *left, const void *right, void *order)
-{
-    const struct host *a = left;
-    const struct host *b = right;
-    int sign = (a->slots > b->slots) - (a->slots < b->slots);
-    return *(const int *)order == ORDER_ASCENDING ? sign : -sign;
-}
-
 int choose_hosts(const struct request *request, struct job_spec *spec, struct placement *placement,
                  struct error *err)
 {
@@ -86,10 +70,12 @@ int choose_hosts(const struct request *request, struct job_spec *spec, struct pl
     if (read_hosts(request, spec, list, err) < 0 ||
         read_allocation(request, spec, placement, err) < 0)
         return -1;
-    if (request->skip_local && drop_this_machine(placement, err) < 0)
-        return -1;
-    if (request->host_order != ORDER_AS_LISTED && list->count > 1)
-        qsort_r(list->hosts, list->count, sizeof *list->hosts, compare_slots,
-                (void *)&request->host_order);
-    return 0;
+    /* A singleton is running here already. The hosts are for the ranks that it spawns. */
+    if (request->singleton.port && list->count > 0)
+        text_replace(&spec->apps[0].hosts, "localhost");
+    placement->skip_local = request->skip_local && !request->singleton.port;
+    placement->host_order = request->host_order;
+    if (list->count == 0 && names_hosts_for_all(spec, placement))
+        return 0;
+    return placement_arrange(placement, list, err);
 }

@@ -1,5 +1,5 @@
 /* choose_hosts: which hosts a job has, and the launcher that reaches them. The user's list or file
- * comes first, then a default hostfile, then the scheduler's allocation. */
+ * comes first, then their default one, then the scheduler's allocation. */
 #pragma once
 
 #include "mpiexec/placement.h"

@@ -3,7 +3,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "bootstrap/rankfile.h"
+#include "mpiexec/choose_binding.h"
 #include "mpiexec/choose_hosts.h"
+#include "mpiexec/number_lists.h"
 #include "process/limits.h"
 #include "topology/slots.h"
 
@@ -30,36 +32,13 @@ static int check_slots(const struct strings *lists, struct error *err)
     return 0;
 }
 
-/* Hydra also takes the list as "(vector,(first,nodes,each),...)". */
-static int expand_rank_map(const char *text, struct strings *hosts, struct error *err)
-{
-    const char *triples = text_after(text, "(vector,");
-    uint32_t numbers[3] = {0, 1, 1};
-    size_t found = 0;
-    for (const char *c = triples ? triples : text; *(c += strspn(c, "(),"));) {
-        struct bytes digits = {c, strcspn(c, "(),")};
-        c += digits.len;
-        if (!bytes_to_number(digits, NODES_MAX, &numbers[found++]))
-            return error_set(err, "-rankmap: '%s' is not a number", text_excerpt(digits).text);
-        if (triples && found < 3)
-            continue;
-        uint64_t count = (uint64_t)numbers[1] * numbers[2];
-        if (hosts->count + count > NODES_MAX)
-            return error_set(err, "-rankmap: more than %d ranks, which is its limit", NODES_MAX);
-        for (uint32_t i = 0; i < count; i++)
-            strings_adopt(hosts, text_format("+n%u", numbers[0] + i / numbers[2]));
-        found = 0;
-    }
-    return found == 0 && hosts->count > 0 ? 0 : error_set(err, "-rankmap: the list is incomplete");
-}
-
 static int place_by_map(struct job_spec *spec, const char *text, struct placement *placement,
                         struct error *err)
 {
     struct strings hosts = {0};
-    int result = expand_rank_map(text, &hosts, err);
+    int result = number_lists_rank_map(text, &hosts, err);
     if (result == 0)
-        result = placement_place_listed(placement, spec, &hosts, err);
+        result = placement_place_listed(placement, spec, &hosts, true, err);
     strings_free(&hosts);
     return result < 0 ? -1 : 0;
 }
@@ -76,7 +55,7 @@ static int place(struct job_spec *spec, const struct request *request, struct pl
     if (result == 0)
         result = check_slots(&file.slots, err);
     if (result == 0)
-        result = placement_place_listed(placement, spec, &file.hosts, err);
+        result = placement_place_listed(placement, spec, &file.hosts, false, err);
     strings_add_all(&spec->binding.of_ranks, &file.slots);
     rankfile_free(&file);
     return result;
@@ -126,14 +105,25 @@ static void describe_for_library(struct job_spec *spec, const struct request *re
     free(digits);
 }
 
-static int check_stdin_ranks(const struct job_spec *spec, const struct request *request,
-                             struct error *err)
+/* LIST has been checked, but for the size of the job. */
+static int check_ranks(const char *option, const char *list, uint32_t size, struct error *err)
 {
-    const struct rank_ranges *ranks = &spec->stdin_ranks;
-    if (ranks->count > 0 && ranks->items[ranks->count - 1].first >= spec->map.size)
-        return error_set(err, "--stdin %s: the job has only %u ranks", request->stdin_ranks,
-                         spec->map.size);
-    return 0;
+    struct rank_ranges ranks = {0};
+    int result = list ? rank_ranges_parse(&ranks, list, err) : 0;
+    if (ranks.count > 0 && ranks.items[ranks.count - 1].first >= size)
+        result = error_set(err, "%s %s: the job's last rank is %u", option,
+                           text_excerpt(bytes_of(list)).text, size - 1);
+    rank_ranges_free(&ranks);
+    return result;
+}
+
+static int finish_first_job(struct job_spec *spec, const struct request *request, struct error *err)
+{
+    strings_free(&spec->binding.settings); /* which a survey may have borrowed */
+    choose_binding(request, &spec->binding.settings);
+    if (check_ranks("--stdin", request->stdin_ranks, spec->map.size, err) < 0)
+        return -1;
+    return check_ranks("-output-from", request->output.ranks, spec->map.size, err);
 }
 
 int describe_place(struct job_spec *spec, const struct request *request,
@@ -163,7 +153,7 @@ int describe_place(struct job_spec *spec, const struct request *request,
     free(mapping);
     strings_add_all(&spec->preput, &given);
     strings_free(&given);
-    return check_stdin_ranks(spec, request, err);
+    return spec->id == 0 ? finish_first_job(spec, request, err) : 0;
 }
 
 static char *absolute(const char *base, const char *path)
@@ -190,34 +180,12 @@ static char *working_path(const char *path, struct error *err)
     return resolved;
 }
 
-/* SIZES is a list of "a", "a:b" and "a:b:step". We can always oversubscribe, so the largest fits.
- */
-static int choose_soft_size(const char *sizes, uint32_t *size, struct error *err)
-{
-    uint32_t most = *size ? *size : RANKS_MAX;
-    *size = 0;
-    for (struct bytes rest = bytes_of(sizes); rest.len > 0;) {
-        struct bytes item = bytes_split(&rest, ',');
-        uint32_t numbers[3] = {0, 0, 1};
-        for (size_t i = 0; i < COUNT_OF(numbers) && (i == 0 || item.len > 0); i++) {
-            if (!bytes_to_number(bytes_split(&item, ':'), RANKS_MAX, &numbers[i]) ||
-                numbers[2] == 0)
-                return error_set(err, "-soft: '%s' is not a list such as 1,2:16:2", sizes);
-        }
-        uint32_t last = MIN(MAX(numbers[0], numbers[1]), most);
-        if (numbers[0] <= last)
-            *size = MAX(*size, last - (last - numbers[0]) % numbers[2]);
-    }
-    return *size > 0 ? 0
-                     : error_set(err, "-soft %s allows no number of ranks up to %u", sizes, most);
-}
-
 static int add_app(struct job_spec *spec, const struct segment *all, const struct segment *segment,
                    struct error *err)
 {
     struct app *app = job_spec_add_app(spec);
     app->size = segment->ranks;
-    if (segment->sizes && choose_soft_size(segment->sizes, &app->size, err) < 0)
+    if (segment->sizes && number_lists_soft_size(segment->sizes, &app->size, err) < 0)
         return -1;
     strings_add_all(&app->argv, &segment->argv);
     strings_add_all(&app->psets, &segment->psets);
@@ -234,29 +202,11 @@ static int add_app(struct job_spec *spec, const struct segment *all, const struc
     return app->wdir ? 0 : -1;
 }
 
-/* Some options amount to a setting, or to a part of one. */
-static void gather_settings(const struct request *request, struct strings *settings)
-{
-    if (request->slot_object) {
-        strings_add(settings, "bind-to");
-        strings_add(settings, "none");
-        strings_add(settings, "map-by");
-        strings_adopt(settings, text_format("ppr:1:%s", request->slot_object));
-    }
-    for (size_t i = 0; i < request->binding.count; i += 2) {
-        const char *name = request->binding.items[i];
-        bool in_threads = request->count_threads && text_equal(name, "map-by");
-        strings_add(settings, name);
-        strings_adopt(settings, text_format("%s%s", request->binding.items[i + 1],
-                                            in_threads ? ":HWTCPUS" : ""));
-    }
-}
-
 static int describe_binding(struct job_spec *spec, const struct request *request,
                             struct placement *placement, struct error *err)
 {
     struct binding_spec *binding = &spec->binding;
-    gather_settings(request, &binding->settings);
+    choose_binding(request, &binding->settings);
     struct policy *policy = policy_parse(&binding->settings, err);
     if (!policy)
         return -1;
@@ -266,9 +216,20 @@ static int describe_binding(struct job_spec *spec, const struct request *request
     placement->mapping = policy_node_mapping(policy);
     placement->mapping.by_node |= request->by_node != 0;
     placement->mapping.no_oversubscribe |= request->no_oversubscribe != 0;
+    placement->numbering = request->numbering;
     policy_destroy(policy);
     spec->dry_run = request->dry_run;
     return 0;
+}
+
+/* A survey counts the slots of a ppr mapping, so it gets one, whatever the job's own will be. */
+static void survey_objects(struct job_spec *spec, const char *object, struct placement *placement)
+{
+    struct strings *settings = &spec->binding.settings;
+    strings_free(settings);
+    strings_add(settings, "map-by");
+    strings_adopt(settings, text_format("ppr:1:%s", object));
+    placement->mapping.per_object = true;
 }
 
 static int describe_pmix(struct pmix_spec *pmix, const struct request *request, struct error *err)
@@ -310,6 +271,8 @@ static int fill_first_job(struct job_spec *spec, const struct request *request,
         spec->apps[0].size = 1;
         strings_add(&spec->apps[0].argv, "singleton");
     }
+    if (request->slot_object && !placement->mapping.per_object && !placement->mapping.per_node)
+        survey_objects(spec, request->slot_object, placement);
     if (placement->mapping.per_object && !request->rank_file && !request->rank_map)
         return placement_enrol_all(placement, spec, err);
     return describe_place(spec, request, placement, err);
@@ -347,6 +310,10 @@ int describe_spawned_job(struct job_spec *spec, const struct request *request,
     spec->pmix.eager = pmix->eager;
     rankmap_free(&spec->map);
     strings_add_all(&spec->env, &parent_spec->env);
+    /* For nodes that have had no job yet. */
+    strings_add_all(&spec->limits, &parent_spec->limits);
+    if (parent_spec->binding.cpu_set)
+        text_replace(&spec->binding.cpu_set, parent_spec->binding.cpu_set);
     for (size_t i = 0; i < spec->app_count; i++) {
         struct app *app = &spec->apps[i];
         if (app->size == 0)

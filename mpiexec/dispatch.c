@@ -195,7 +195,7 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
 static bool has_room(void *arg, enum stream stream)
 {
     const struct run *run = arg;
-    return console_has_room(run->console, stream);
+    return outputs_have_room(run->outputs, stream);
 }
 
 static void on_all_closed(void *arg)
@@ -246,6 +246,8 @@ static void pack_agent(const struct run *run, struct buffer *out)
     struct strings agent = {0};
     strings_adopt(&agent, path ? path : text_copy(name));
     strings_add_all(&agent, &run->request->agent_args);
+    if (!launcher_is_scheduler(run->placement->launcher))
+        strings_add_all(&agent, &run->request->ssh_args);
     if (run->request->forward_x11 && run->placement->launcher == LAUNCHER_SSH)
         strings_add(&agent, "-X");
     pack_strings(out, &agent);

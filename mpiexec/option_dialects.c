@@ -25,7 +25,7 @@ static int set_agent(struct request *request, const char *value, struct error *e
             text_equal(basename(request->agent), "ssh") ? LAUNCHER_SSH : LAUNCHER_RSH;
     }
     for (size_t i = 1; i < words.count && !text_equal(words.items[i], ":"); i++)
-        strings_add(&request->agent_args, words.items[i]);
+        strings_add(&request->ssh_args, words.items[i]);
     strings_free(&words);
     return result;
 }
@@ -41,17 +41,16 @@ int parse_mca(void *target, char *const *words, struct error *err)
     if (text_equal(key, "plm_rsh_agent"))
         result = set_agent(request, words[1], err);
     else if (text_equal(key, "plm_rsh_args"))
-        result = parse_agent_args(&request->agent_args, words + 1, err);
+        result = words_split(words[1], &request->ssh_args, err);
     else if (text_equal(key, "rmaps_base_oversubscribe"))
         request->no_oversubscribe = !text_is_true(words[1]);
     return result < 0 ? -1 : 2;
 }
 
-static int set(struct request *request, const char *name, const char *value)
+static void set(struct request *request, const char *name, const char *value)
 {
     strings_add(&request->binding, name);
     strings_add(&request->binding, value);
-    return 0;
 }
 
 struct synonym {
@@ -63,17 +62,24 @@ static bool bind_to_synonym(struct request *request, const char *word,
                             const struct synonym *synonyms)
 {
     for (; synonyms->intel; synonyms++) {
-        if (strcasecmp(word, synonyms->intel) == 0)
-            return set(request, "bind-to", synonyms->ours) == 0;
+        if (strcasecmp(word, synonyms->intel) == 0) {
+            set(request, "bind-to", synonyms->ours);
+            return true;
+        }
     }
     return false;
 }
 
+/* Each pin_ function returns whether we have what VALUE asks for. */
+
 /* "[55,aa]": a mask for each rank. */
-static int pin_to_masks(struct request *request, const char *value)
+static bool pin_to_masks(struct request *request, const char *value)
 {
+    size_t len = strcspn(value, "]");
+    if (!text_equal(value + len, "]"))
+        return false;
     struct buffer masks = {0};
-    for (struct bytes rest = {value + 1, strcspn(value + 1, "]")}; rest.len > 0;) {
+    for (struct bytes rest = {value + 1, len - 1}; rest.len > 0;) {
         struct bytes mask = bytes_split(&rest, ',');
         bool has_prefix = mask.len > 1 && (mask.data[1] == 'x' || mask.data[1] == 'X');
         buffer_printf(&masks, "%s%s%.*s", masks.len ? "," : "mask:", has_prefix ? "" : "0x",
@@ -81,11 +87,24 @@ static int pin_to_masks(struct request *request, const char *value)
     }
     set(request, "cpu-bind", buffer_text(&masks));
     buffer_free(&masks);
-    return 0;
+    return true;
 }
 
-/* A size may have a layout after a colon, of which we have only the compact one. */
-static int pin_domain(struct request *request, char *value)
+/* The compact layout takes threads that share a core; "platform" follows the kernel's numbers. */
+static bool pin_to_threads(struct request *request, struct bytes size, const char *layout)
+{
+    bool is_compact = !layout || strcasecmp(layout, "compact") == 0;
+    uint32_t threads;
+    if (!bytes_to_number(size, CPU_MAX, &threads) ||
+        (!is_compact && strcasecmp(layout, "platform") != 0))
+        return false;
+    char *value = text_format("%s%u", is_compact ? "hwthread:" : "", threads);
+    set(request, is_compact ? "bind-to" : "depth", value);
+    free(value);
+    return true;
+}
+
+static bool pin_domain(struct request *request, char *value)
 {
     static const struct synonym domains[] = {
         {"core", "core"},      {"socket", "socket"}, {"numa", "numa"},      {"node", "none"},
@@ -95,30 +114,26 @@ static int pin_domain(struct request *request, char *value)
     if (value[0] == '[')
         return pin_to_masks(request, value);
     const char *size = strsep(&value, ":");
-    if (bind_to_synonym(request, size, domains))
-        return 0;
-    if (strcasecmp(size, "omp") == 0)
-        size = getenv("OMP_NUM_THREADS");
-    if (!size)
-        return set(request, "bind-to", "none");
-    uint32_t threads;
-    if (!text_to_number(size, CPU_MAX, &threads))
-        return -1;
-    char *object = text_format("hwthread:%u", threads);
-    set(request, "bind-to", object);
-    free(object);
-    return 0;
+    if (strcasecmp(size, "omp") != 0)
+        return bind_to_synonym(request, size, domains) ||
+               pin_to_threads(request, bytes_of(size), value);
+    /* It may list a count for each level of nesting. Without it, a domain is the node. */
+    const char *threads = getenv("OMP_NUM_THREADS");
+    if (threads && *threads)
+        return pin_to_threads(request, (struct bytes){threads, strcspn(threads, ",")}, value);
+    set(request, "bind-to", "none");
+    return true;
 }
 
 /* "0,2,4-7": one CPU for each rank. */
-static int pin_to_list(struct request *request, const char *value)
+static bool pin_to_list(struct request *request, const char *value)
 {
     static const struct synonym lists[] = {
         {"all", "hwthread"}, {"allcores", "core"}, {"allsocks", "socket"},
         {"bunch", "core"},   {NULL, NULL},
     };
     if (bind_to_synonym(request, value, lists))
-        return 0;
+        return true;
     struct buffer list = {0};
     buffer_printf(&list, "list");
     bool valid = true;
@@ -132,32 +147,41 @@ static int pin_to_list(struct request *request, const char *value)
     }
     set(request, "cpu-bind", list.data);
     buffer_free(&list);
-    return valid ? 0 : -1;
+    return valid;
 }
 
-static int pin(struct request *request, char *setting)
+static bool pin_as_told(struct request *request, char *settings)
 {
-    const char *key = strsep(&setting, "=");
-    if (!setting)
-        return *key ? -1 : 0;
-    if (strcasecmp(key, "pin") == 0)
-        return text_is_true(setting) ? 0 : set(request, "bind-to", "none");
-    if (strcasecmp(key, "domain") == 0)
-        return pin_domain(request, setting);
-    return strcasecmp(key, "map") == 0 ? pin_to_list(request, setting) : -1;
+    bool is_on = true;
+    bool valid = true;
+    while (settings && valid) {
+        char *value = strsep(&settings, ";");
+        const char *key = strsep(&value, "=");
+        if (!value)
+            valid = !*key;
+        else if (strcasecmp(key, "pin") == 0)
+            is_on = text_is_true(value);
+        else if (strcasecmp(key, "domain") == 0)
+            valid = pin_domain(request, value);
+        else
+            valid = strcasecmp(key, "map") == 0 && pin_to_list(request, value);
+    }
+    if (!is_on)
+        set(request, "bind-to", "none");
+    return valid;
 }
 
 /* Hydra's name for -bind-to, or Intel MPI's "key=value;key=value". */
 int parse_binding(void *target, char *const *words, struct error *err)
 {
-    if (!strchr(words[0], '='))
-        return set(target, "bind-to", words[0]) + 1;
+    if (!strchr(words[0], '=')) {
+        set(target, "bind-to", words[0]);
+        return 1;
+    }
     char *settings = text_copy(words[0]);
-    int result = 0;
-    for (char *rest = settings; rest && result == 0;)
-        result = pin(target, strsep(&rest, ";"));
+    bool valid = pin_as_told(target, settings);
     free(settings);
-    if (result == 0)
+    if (valid)
         return 1;
     error_set(err, "we do not have Intel MPI's '%s'", text_excerpt(bytes_of(words[0])).text);
     return error_advise(err, "use -bind-to and -map-by");

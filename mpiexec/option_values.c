@@ -218,10 +218,11 @@ static int choose(const char *word, const char *const *choices, struct error *er
 
 int parse_universe(void *target, char *const *words, struct error *err)
 {
-    static const char *const choices[] = {"system", "infinite", "a number", NULL};
     uint32_t size;
-    if (!text_to_number(words[0], INT_MAX, &size) && choose(words[0], choices, err) < 0)
-        return -1;
+    bool is_count = text_to_number(words[0], INT_MAX, &size) && size > 0;
+    if (!is_count && strcasecmp(words[0], "system") != 0 && strcasecmp(words[0], "infinite") != 0)
+        return error_set(err, "'%s' is not system, infinite or a number above 0",
+                         text_excerpt(bytes_of(words[0])).text);
     return parse_text(target, words, err);
 }
 
@@ -244,20 +245,32 @@ int parse_host_order(void *target, char *const *words, struct error *err)
 /* Within a node, ranks are always numbered in the order in which they are bound. */
 int parse_rank_by(void *target, char *const *words, struct error *err)
 {
-    static const char *const choices[] = {"node", "slot", "core", "fill", NULL};
+    static const char *const choices[] = {"node", "slot", "core", "hwthread", "fill", NULL};
     int index = choose(words[0], choices, err);
-    *(int *)target = index == 0;
+    *(int *)target = index == 0 ? NUMBER_IN_TURN : NUMBER_NODE_BY_NODE;
+    return index < 0 ? -1 : 1;
+}
+
+int parse_inheritance(void *target, char *const *words, struct error *err)
+{
+    static const char *const choices[] = {"all", "none", NULL};
+    int index = choose(words[0], choices, err);
+    *(int *)target = index == 0 ? INHERIT_ALL : INHERIT_NONE;
     return index < 0 ? -1 : 1;
 }
 
 /* Slurm puts --external-launcher in Hydra's variable. We tell srun that in a way that every version
- * takes, and it must never reach ssh. */
+ * takes; it must never reach ssh, nor replace what the user has put in another variable. */
 int parse_agent_args(void *target, char *const *words, struct error *err)
 {
+    static const char slurm_mark[] = "--external-launcher";
+    if (text_equal(words[0], slurm_mark))
+        return 1;
     struct strings split = {0};
     int result = words_split(words[0], &split, err);
+    strings_free(target);
     for (size_t i = 0; i < split.count; i++) {
-        if (!text_equal(split.items[i], "--external-launcher"))
+        if (!text_equal(split.items[i], slurm_mark))
             strings_add(target, split.items[i]);
     }
     strings_free(&split);

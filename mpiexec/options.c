@@ -34,10 +34,12 @@ const struct option_spec mpiexec_options[] = {
      .help = "Give every host one slot."},
     {.spellings = "-rr", .constant = true, JOB(by_node),
      .help = "Put one rank on each host in turn."},
-    {.spellings = "--rank-by", .value = "node|slot", .parse = parse_rank_by, JOB(by_node),
-     .help = "The same, for 'node'."},
+    {.spellings = "--rank-by", .value = "node|slot", .parse = parse_rank_by, JOB(numbering),
+     .help = "Leave each host its share of ranks, and number them over the hosts in turn, or "
+             "host by host."},
     {.spellings = "-rankmap", .value = "LIST", .parse = parse_text, JOB(rank_map),
-     .help = "Put each rank on the host with that place in the list, as in 1,0,0,1."},
+     .help = "Put each rank on the host with that place in the list, as in 1,0,0,1. "
+             "Further ranks start over."},
     {.spellings = "--nooversubscribe", .constant = true, JOB(no_oversubscribe),
      .help = "Refuse to start more ranks than there are slots."},
     {.spellings = "--oversubscribe", .constant = false, JOB(no_oversubscribe),
@@ -56,6 +58,7 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "-path", .value = "DIRS", .parse = parse_text, SEGMENT(path),
      .help = "Look for this program in DIRS, before PATH and the working directory."},
     {.spellings = "-configfile, --app", .value = "FILE", .parse = parse_text, JOB(config_file),
+     .adds_up = true,
      .help = "Read options and programs from FILE, one program a line, quoted as for a shell."},
 
     {.heading = "Binding",
@@ -97,6 +100,7 @@ const struct option_spec mpiexec_options[] = {
      .help = "Set a variable, or pass on its current value. Before the first program it "
              "applies to every program."},
     {.spellings = "--mca, --gmca", .value = "NAME VALUE", .parse = parse_mca, WHOLE,
+     .adds_up = true,
      .help = "Set OMPI_MCA_NAME. plm_rsh_agent, plm_rsh_args and rmaps_base_oversubscribe act "
              "here too."},
     {.spellings = "-envlist", .value = "NAMES", .parse = parse_variable_list,
@@ -113,6 +117,9 @@ const struct option_spec mpiexec_options[] = {
      .help = "Pass on all variables to this program, which is the default."},
     {.spellings = "-genvall", .constant = INHERIT_ALL, ALL(inheritance),
      .help = "The same for every program."},
+    {.spellings = "--inherit-env", .value = "all|none", .parse = parse_inheritance,
+     ALL(inheritance),
+     .help = "The same as -genvall, or as -genvnone."},
     {.spellings = "--rlimits", .value = "NAMES", .parse = parse_limits, JOB(limits),
      .help = "Pass on these resource limits, such as STACK,CORE or ALL."},
     {.spellings = "--ompi-env", .constant = true, JOB(open_mpi_variables),
@@ -125,8 +132,8 @@ const struct option_spec mpiexec_options[] = {
 
     {.heading = "Input and output",
      .spellings = "--stdin, -s", .value = "RANKS", .parse = parse_rank_list, JOB(stdin_ranks),
-     .help = "Give stdin to these ranks, such as 1,4-7, or to 'all' or 'none'. The default is "
-             "0."},
+     .help = "Give a copy of stdin to these ranks, such as 1,4-7, or to 'all' or 'none'. The "
+             "default is 0."},
     {.spellings = "-l, -prepend-rank", LABEL("[%R] "),
      .help = "Start each line with the rank that wrote it, as in '[3] '."},
     {.spellings = "--tag-output", LABEL("[%G,%r]<%s>:"),
@@ -240,9 +247,10 @@ const struct option_spec mpiexec_options[] = {
                   "--no-transfer, --no-vni", .parse = parse_ignored, .preset = "",
      .help = "Ignored."},
     {.spellings = "--prefix, -demux, -topolib, -arch, -file", .value = "VALUE",
-     .parse = parse_ignored,
+     .parse = parse_ignored, .adds_up = true,
      .help = "Ignored."},
     {.spellings = "--prtemca, --pmixmca", .value = "NAME VALUE", .parse = parse_ignored_pair,
+     .adds_up = true,
      .help = "Ignored."},
     {.spellings = "-gtool, -aps, -mps, -tune", .refused = true,
      .help = "Refused: it needs Intel's launcher. Put a tool before the program, as a wrapper."},
@@ -251,9 +259,10 @@ const struct option_spec mpiexec_options[] = {
              "mpiexec."},
     {.spellings = "--preload-binary, --transfer", .refused = true,
      .help = "Refused: programs are not copied. Use a shared file system."},
-    {.spellings = "-ckpointlib, -ckpoint-prefix, -ckpoint-num, -ckpoint-interval",
-     .refused = true,
+    {.spellings = "-ckpoint*", .refused = true,
      .help = "Refused: jobs are not checkpointed. A program can checkpoint itself on SIGUSR1."},
+    {.spellings = "--get-stack-traces", .refused = true,
+     .help = "Refused: stack traces are not collected yet. --timeout works without it."},
     {0},
 };
 
@@ -280,8 +289,7 @@ const struct option_variable mpiexec_variables[] = {
     {"HYDRA_LAUNCHER_EXTRA_ARGS", "-launcher-exec-args", NULL},
     {"HYDRA_RMK", "-rmk", NULL},
     {"HYDRA_IFACE", "-iface", NULL},
-    {"HYDRA_ENV", "-genvall", "all"},
-    {"HYDRA_ENV", "-genvnone", "none"},
+    {"HYDRA_ENV", "--inherit-env", NULL},
     {"HYDRA_BINDING", "-bind-to", NULL},
     {"HYDRA_MAPPING", "-map-by", NULL},
     {"HYDRA_MEMBIND", "-membind", NULL},

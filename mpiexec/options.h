@@ -1,6 +1,7 @@
 /* options: the tables from which the parser, --help and the manual page are all made. */
 #pragma once
 
+#include "base/buffer.h"
 #include "mpiexec/option_values.h"
 
 #include <stddef.h>
@@ -23,6 +24,7 @@ struct option_spec {
     int constant;
     enum option_scope scope;
     size_t offset;
+    bool adds_up; /* a second value does not replace the first */
     bool refused; /* the help says why */
     const char *help;
 };
@@ -31,9 +33,12 @@ struct option_spec {
 struct option_variable {
     const char *name;
     const char *option;
-    const char *prefix; /* of the value; for a flag, the value that sets it, if not any true one */
+    const char *prefix; /* of the value, or NULL */
 };
 
 /* Each ends with an entry that is zero. Of two variables for one thing, the later wins. */
 extern const struct option_spec mpiexec_options[];
 extern const struct option_variable mpiexec_variables[];
+
+/* WORD has one dash or two. NULL: see ERR, which names the nearest spelling. */
+const struct option_spec *options_find(struct bytes word, struct error *err);

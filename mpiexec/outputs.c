@@ -5,11 +5,14 @@
 #include "base/text.h"
 #include "mpiexec/labels.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define LOST "some of the job's output is lost: "
 
 enum {
     OPEN_FILES_MAX = 512 /* then all are closed, and opened again as they are needed */
@@ -19,6 +22,7 @@ struct file {
     char *path;
     int fd; /* -1 while closed */
     bool begun;
+    enum stream ours; /* the stream of the console that it is, or STREAM_COUNT */
     struct open_line line;
 };
 
@@ -28,6 +32,8 @@ struct outputs {
     void (*failed)(void *arg, const char *why);
     void *arg;
     double started;
+    time_t start_date;
+    bool crossed; /* a rank's stdout has gone to our stderr, or the reverse */
     struct rank_ranges wanted;
 
     struct table files; /* by path */
@@ -47,6 +53,7 @@ struct outputs *outputs_create(const struct output_style *style, struct console 
     outputs->failed = failed;
     outputs->arg = arg;
     outputs->started = loop_now();
+    outputs->start_date = time(NULL);
     struct error checked_before;
     if (style->ranks)
         rank_ranges_parse(&outputs->wanted, style->ranks, &checked_before);
@@ -56,7 +63,10 @@ struct outputs *outputs_create(const struct output_style *style, struct console 
 static void complain(const struct outputs *outputs, const struct file *file)
 {
     struct error err;
-    error_from_errno(&err, "some of the job's output is lost: %s", file->path);
+    if (errno == ESPIPE)
+        error_set(&err, LOST "%s is a pipe; redirect the output of mpiexec itself", file->path);
+    else
+        error_from_errno(&err, LOST "%s", file->path);
     outputs->failed(outputs->arg, err.text);
 }
 
@@ -98,47 +108,74 @@ static void make_parents(char *path)
     }
 }
 
-/* Non-blocking, so that a pipe with no reader is an error and cannot stop the loop. */
+/* A pipe is refused, since its reader could stop the loop. */
 static int open_file(struct outputs *outputs, struct file *file)
 {
+    struct stat info;
+    if (!file->begun && stat(file->path, &info) == 0 && S_ISFIFO(info.st_mode)) {
+        errno = ESPIPE;
+        return -1;
+    }
     if (outputs->open_count == OPEN_FILES_MAX)
         outputs_close(outputs);
     if (!file->begun)
         make_parents(file->path);
-    int flags =
-        O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK | (file->begun ? 0 : O_TRUNC);
+    int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | (file->begun ? 0 : O_TRUNC);
     file->fd = open(file->path, flags, DEFFILEMODE);
     if (file->fd < 0)
         return -1;
-    fcntl(file->fd, F_SETFL, O_APPEND);
     file->begun = true;
     outputs->open[outputs->open_count++] = file;
     return 0;
 }
 
-static struct file *file_at(struct outputs *outputs, struct bytes path)
+/* Not a device: /dev/null may stand in, read-only, for a stream that was closed. */
+static bool is_open_as(const char *path, int fd)
 {
+    struct stat named;
+    struct stat ours;
+    return stat(path, &named) == 0 && fstat(fd, &ours) == 0 && named.st_dev == ours.st_dev &&
+           named.st_ino == ours.st_ino && (!S_ISCHR(ours.st_mode) || isatty(fd));
+}
+
+/* Opening /dev/stdout anew would empty the log that it leads to. */
+static enum stream console_stream_at(const char *path)
+{
+    if (is_open_as(path, STDOUT_FILENO))
+        return STREAM_STDOUT;
+    return is_open_as(path, STDERR_FILENO) ? STREAM_STDERR : STREAM_COUNT;
+}
+
+/* The file whose name is PREFIX, as it is, and then PATTERN. */
+static struct file *file_for(struct outputs *outputs, const char *prefix, const char *pattern,
+                             const struct origin *origin)
+{
+    buffer_resize(&outputs->path, 0);
+    buffer_append(&outputs->path, bytes_of(prefix));
+    pattern_expand(pattern, origin, (struct moment){0, outputs->start_date}, &outputs->path);
+    struct bytes path = buffer_bytes(&outputs->path);
     struct file *file = table_get(&outputs->files, path);
     if (!file) {
         file = memory_zeroed(1, sizeof *file);
         *file = (struct file){.path = text_from_bytes(path), .fd = -1};
+        file->ours = console_stream_at(file->path);
         table_put(&outputs->files, path, file);
     }
     return file;
 }
 
-/* To the file whose name is PREFIX, as it is, and then PATTERN. */
-static void write_to_file(struct outputs *outputs, const char *prefix, const char *pattern,
-                          const struct origin *origin, struct bytes data)
+static void write_to_file(struct outputs *outputs, struct file *file, const struct origin *origin,
+                          struct bytes data)
 {
-    buffer_resize(&outputs->path, 0);
-    buffer_append(&outputs->path, bytes_of(prefix));
-    pattern_expand(pattern, origin, 0, &outputs->path);
-    struct file *file = file_at(outputs, buffer_bytes(&outputs->path));
-    if (outputs->label.len > 0) {
+    struct bytes label = buffer_bytes(&outputs->label);
+    if (file->ours != STREAM_COUNT) {
+        outputs->crossed |= file->ours != origin->stream;
+        console_write(outputs->console, origin->proc, file->ours, label, data);
+        return;
+    }
+    if (label.len > 0) {
         buffer_resize(&outputs->labelled, 0);
-        labels_add(&file->line, origin->proc, origin->stream, buffer_bytes(&outputs->label), data,
-                   &outputs->labelled);
+        labels_add(&file->line, origin->proc, origin->stream, label, data, &outputs->labelled);
         data = buffer_bytes(&outputs->labelled);
     }
     ssize_t written = file->fd < 0 ? open_file(outputs, file) : 0;
@@ -150,23 +187,39 @@ static void write_to_file(struct outputs *outputs, const char *prefix, const cha
         complain(outputs, file);
 }
 
+static void make_label(struct outputs *outputs, const struct origin *origin)
+{
+    const struct output_style *style = outputs->style;
+    struct moment now = {loop_now() - outputs->started, time(NULL)};
+    buffer_resize(&outputs->label, 0);
+    if (style->timestamp)
+        pattern_expand("[%T] ", origin, now, &outputs->label);
+    if (style->label)
+        pattern_expand(style->label, origin, now, &outputs->label);
+}
+
 void outputs_write(struct outputs *outputs, const struct origin *origin, struct bytes data)
 {
     const struct output_style *style = outputs->style;
     if (style->ranks &&
         (origin->proc.job > 0 || !rank_ranges_have(&outputs->wanted, origin->proc.rank)))
         return;
-    buffer_resize(&outputs->label, 0);
-    if (style->timestamp)
-        pattern_expand("[%T] ", origin, 0, &outputs->label);
-    if (style->label)
-        pattern_expand(style->label, origin, loop_now() - outputs->started, &outputs->label);
-
+    make_label(outputs, origin);
     if (style->directory)
-        write_to_file(outputs, style->directory, "/%G/rank.%r/%s", origin, data);
-    if (style->files[origin->stream])
-        write_to_file(outputs, "", style->files[origin->stream], origin, data);
+        write_to_file(outputs, file_for(outputs, style->directory, "/%G/rank.%r/%s", origin),
+                      origin, data);
+    const char *pattern = style->files[origin->stream];
+    if (pattern)
+        write_to_file(outputs, file_for(outputs, "", pattern, origin), origin, data);
     else
         console_write(outputs->console, origin->proc, origin->stream, buffer_bytes(&outputs->label),
                       data);
+}
+
+bool outputs_have_room(const struct outputs *outputs, enum stream stream)
+{
+    const struct console *console = outputs->console;
+    if (!outputs->crossed)
+        return console_has_room(console, stream);
+    return console_has_room(console, STREAM_STDOUT) && console_has_room(console, STREAM_STDERR);
 }

@@ -18,3 +18,4 @@ void outputs_close(struct outputs *outputs);
 void outputs_destroy(struct outputs *outputs);
 
 void outputs_write(struct outputs *outputs, const struct origin *origin, struct bytes data);
+bool outputs_have_room(const struct outputs *outputs, enum stream stream);

@@ -7,6 +7,8 @@
 
 #include "control/message.h"
 
+#include <time.h>
+
 struct origin {
     struct proc proc;
     enum stream stream;
@@ -14,6 +16,11 @@ struct origin {
     const char *host;
 };
 
+struct moment {
+    double seconds; /* since the start */
+    time_t date;
+};
+
 int pattern_check(const char *pattern, struct error *err);
-void pattern_expand(const char *pattern, const struct origin *origin, double seconds,
+void pattern_expand(const char *pattern, const struct origin *origin, struct moment moment,
                     struct buffer *out);

@@ -40,6 +40,11 @@ static int too_many_for_one_host(struct error *err)
     return error_set(err, "more than %d ranks on one host, which is the limit", NODE_RANKS_MAX);
 }
 
+static int too_many_for_one_job(struct error *err)
+{
+    return error_set(err, "more than %d ranks in one job, which is the limit", RANKS_MAX);
+}
+
 /* Puts up to WANTED ranks on HOST, as far as its max_slots allows. Returns how many, or -1. */
 static int put_on(struct tally *tally, const struct host *host, uint32_t wanted, struct error *err)
 {
@@ -111,7 +116,7 @@ static int place_app(struct tally *tally, struct host_slots *slots, struct app *
     uint64_t available = count_slots(tally->placement, &slots->hosts);
     uint64_t size = app->size ? app->size : available;
     if (size > RANKS_MAX - tally->map->size)
-        return error_set(err, "more than %d ranks in one job, which is the limit", RANKS_MAX);
+        return too_many_for_one_job(err);
     if (size > (uint64_t)slots->hosts.count * NODE_RANKS_MAX)
         return too_many_for_one_host(err);
     app->size = (uint32_t)size;
@@ -145,16 +150,51 @@ static bool has_own_hosts(const struct app *app)
     return app->hosts || app->host_file;
 }
 
-static int read_own_hosts(const struct app *app, struct hostlist *hosts, struct error *err)
+static void drop_this_machine(struct placement *placement, struct hostlist *list)
 {
-    return app->hosts ? hostlist_parse(hosts, app->hosts, err)
-                      : hostfile_read(hosts, app->host_file, err);
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        if (nodes_names_this_machine(&placement->nodes, list->hosts[i].name))
+            hostlist_free_host(&list->hosts[i]);
+        else
+            list->hosts[kept++] = list->hosts[i];
+    }
+    list->count = kept;
+}
+
+static int compare_slots(const void *left, const void *right, void *order)
+{
+    const struct host *a = left;
+    const struct host *b = right;
+    int sign = (a->slots > b->slots) - (a->slots < b->slots);
+    return *(const enum host_order *)order == ORDER_ASCENDING ? sign : -sign;
+}
+
+int placement_arrange(struct placement *placement, struct hostlist *list, struct error *err)
+{
+    if (placement->skip_local) {
+        drop_this_machine(placement, list);
+        if (list->count == 0)
+            return error_set(err, "without this machine, no host is left");
+    }
+    if (placement->host_order != ORDER_AS_LISTED && list->count > 1)
+        qsort_r(list->hosts, list->count, sizeof *list->hosts, compare_slots,
+                &placement->host_order);
+    return 0;
+}
+
+static int read_own_hosts(struct placement *placement, const struct app *app,
+                          struct hostlist *hosts, struct error *err)
+{
+    int result = app->hosts ? hostlist_parse(hosts, app->hosts, err)
+                            : hostfile_read(hosts, app->host_file, err);
+    return result < 0 ? -1 : placement_arrange(placement, hosts, err);
 }
 
 static int place_on_own_hosts(struct tally *tally, struct app *app, struct error *err)
 {
     struct host_slots own = {0};
-    int result = read_own_hosts(app, &own.hosts, err);
+    int result = read_own_hosts(tally->placement, app, &own.hosts, err);
     if (result == 0)
         result = place_app(tally, &own, app, err);
     free_slots(&own);
@@ -192,7 +232,7 @@ int placement_enrol_all(struct placement *placement, const struct job_spec *spec
     for (size_t i = 0; i < spec->app_count && result == 0; i++) {
         struct hostlist own = {0};
         if (has_own_hosts(&spec->apps[i]))
-            result = read_own_hosts(&spec->apps[i], &own, err);
+            result = read_own_hosts(placement, &spec->apps[i], &own, err);
         if (result == 0)
             result = enrol(placement, own.count ? &own : &placement->slots.hosts, err);
         hostlist_free(&own);
@@ -214,6 +254,8 @@ int placement_place(struct placement *placement, struct job_spec *spec, struct e
                                     : place_app(&tally, &placement->slots, app, err);
     }
     free(tally.on_node);
+    if (result == 0)
+        numbering_apply(placement->numbering, spec);
     return result;
 }
 
@@ -236,7 +278,7 @@ static int put_on_named(struct tally *tally, const char *name, struct error *err
 }
 
 int placement_place_listed(struct placement *placement, struct job_spec *spec,
-                           const struct strings *hosts, struct error *err)
+                           const struct strings *hosts, bool repeats, struct error *err)
 {
     default_to_this_machine(placement);
     uint64_t size = 0;
@@ -246,12 +288,14 @@ int placement_place_listed(struct placement *placement, struct job_spec *spec,
             app->size = size < hosts->count ? (uint32_t)(hosts->count - size) : 1;
         size += app->size;
     }
-    if (size > hosts->count)
-        return error_set(err, "the rank file or map has no host for rank %zu", hosts->count);
+    if (size > hosts->count && !repeats)
+        return error_set(err, "the rank file has no host for rank %zu", hosts->count);
+    if (size > RANKS_MAX)
+        return too_many_for_one_job(err);
     struct tally tally = {.placement = placement, .map = &spec->map};
     int result = 0;
     for (uint32_t rank = 0; rank < size && result == 0; rank++) {
-        if (put_on_named(&tally, hosts->items[rank], err) < 0)
+        if (put_on_named(&tally, hosts->items[rank % hosts->count], err) < 0)
             result = error_prefix(err, "rank %u", rank);
     }
     free(tally.on_node);

@@ -6,7 +6,14 @@
 #include "bootstrap/launcher.h"
 #include "job/spec.h"
 #include "mpiexec/nodes.h"
+#include "mpiexec/numbering.h"
 #include "topology/policy.h"
+
+enum host_order {
+    ORDER_AS_LISTED,
+    ORDER_ASCENDING, /* by slots */
+    ORDER_DESCENDING,
+};
 
 /* A host list and our place in it. Starts zeroed, but for `hosts`. */
 struct host_slots {
@@ -28,10 +35,16 @@ struct placement {
     struct nodes nodes;
     struct host_slots slots;
     uint32_t ranks_per_node; /* 0: as the list says */
+    bool skip_local;
+    enum host_order host_order;
+    enum numbering numbering;
     struct node_mapping mapping;
     uint32_t *surveyed; /* by node: the slots that its topology gives; 0 until it has said */
     size_t surveyed_count;
 };
+
+/* Does to LIST what `skip_local` and `host_order` say. An app's own hosts get this unasked. */
+int placement_arrange(struct placement *placement, struct hostlist *list, struct error *err);
 
 /* Makes a node of every host that SPEC may use, and room for its surveyed slots. */
 int placement_enrol_all(struct placement *placement, const struct job_spec *spec,
@@ -40,8 +53,9 @@ int placement_enrol_all(struct placement *placement, const struct job_spec *spec
 /* Fills SPEC's map, and the size of any app that has none. */
 int placement_place(struct placement *placement, struct job_spec *spec, struct error *err);
 
-/* The same with a host for each rank, as a rank file gives them. */
+/* The same with a host for each rank, as a rank file gives them. With REPEATS, further ranks
+ * start over. */
 int placement_place_listed(struct placement *placement, struct job_spec *spec,
-                           const struct strings *hosts, struct error *err);
+                           const struct strings *hosts, bool repeats, struct error *err);
 uint64_t placement_count_slots(struct placement *placement);
 void placement_free(struct placement *placement);

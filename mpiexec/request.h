@@ -3,6 +3,7 @@
 
 #include "base/strings.h"
 #include "bootstrap/launcher.h"
+#include "mpiexec/placement.h"
 
 #include <stdint.h>
 
@@ -40,12 +41,6 @@ enum request_action {
     ACTION_INFO,
 };
 
-enum host_order {
-    ORDER_AS_LISTED,
-    ORDER_ASCENDING, /* by slots */
-    ORDER_DESCENDING,
-};
-
 /* Patterns for pattern.h, each NULL if there is none. */
 struct output_style {
     const char *label;
@@ -66,12 +61,14 @@ struct request {
 
     const char *host_file;
     const char *default_host_file;
+    const char *default_hosts; /* from the file of defaults; the hostfile above goes first */
     const char *local_name;
     int skip_local;
     int host_order;          /* an enum host_order */
     uint32_t ranks_per_node; /* 0: not said */
     const char *slot_object; /* or: a slot for each of these */
     int by_node;
+    int numbering; /* an enum numbering */
     int no_oversubscribe;
     const char *rank_map;
     const char *rank_file;
@@ -80,6 +77,7 @@ struct request {
     enum launcher_kind launcher; /* LAUNCHER_KIND_COUNT: the scheduler's, or ssh */
     const char *agent;           /* NULL: the launcher's own command */
     struct strings agent_args;
+    struct strings ssh_args; /* like them, but never for a scheduler's command */
     int forward_x11;
     const char *interface;
     const char *ports;
@@ -92,7 +90,8 @@ struct request {
     double launch_timeout;
     int policy; /* an enum failure_policy */
 
-    struct strings binding; /* settings for policy_parse */
+    struct strings binding;       /* settings for policy_parse */
+    size_t default_binding_count; /* of its first items, which are not from the command line */
     const char *cpu_set;
     int count_threads;
     int report_bindings;
@@ -119,6 +118,9 @@ struct request {
     } singleton;
 };
 
+/* Sets the defaults. There is no segment yet. */
+void request_init(struct request *request);
+
 /* Reads the user's file of defaults, then the environment, then ARGV; later ones win.
  * REQUEST needs freeing whatever the result. */
 int request_parse(struct request *request, char **argv, struct error *err);
@@ -126,3 +128,6 @@ int request_parse(struct request *request, char **argv, struct error *err);
 /* The same with ARGV alone, and with no file opened. */
 int request_parse_words(struct request *request, char **argv, struct error *err);
 void request_free(struct request *request);
+
+/* The seconds between a signal that ends the job and SIGKILL. */
+double request_grace(const struct request *request);

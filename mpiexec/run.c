@@ -16,7 +16,6 @@
 
 /* The verdict belongs after the ranks' last words, but does not wait long for them. */
 #define VERDICT_DELAY_SECONDS 0.5
-#define DEFAULT_GRACE_SECONDS 10.0
 
 static void say_verdict(void *arg)
 {
@@ -201,7 +200,7 @@ static int open_run(struct run *run, struct error *err)
     run->lifecycle = (struct lifecycle){
         .policy = request->policy,
         .timeout = request->timeout,
-        .grace = request->grace < 0 ? DEFAULT_GRACE_SECONDS : request->grace,
+        .grace = request_grace(request),
         .in_allocation = allocation_detect(environ) != SCHEDULER_NONE,
     };
     run->console = console_create(run->loop, &console_host, run, err);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define BLANKS " \t\f\v"
+
 struct splitter {
     struct bytes rest;
     size_t line_ends;
@@ -35,8 +37,19 @@ static void end_word(struct splitter *splitter, struct strings *words)
     splitter->in_word = false;
 }
 
+/* Nobody means blanks between a backslash and the end of its line, as nobody can see them. */
+static void skip_final_blanks(struct splitter *splitter)
+{
+    struct bytes rest = splitter->rest;
+    while (rest.len > 0 && strchr(BLANKS, rest.data[0]))
+        rest = bytes_after(rest, 1);
+    if (rest.len > 0 && strchr("\r\n", rest.data[0]))
+        splitter->rest = rest;
+}
+
 static void take_escaped(struct splitter *splitter)
 {
+    skip_final_blanks(splitter);
     char c = (char)(splitter->rest.len > 0 ? next(splitter) : '\n');
     if (c == '\n')
         return;
@@ -60,7 +73,7 @@ static bool take(struct splitter *splitter, struct strings *words)
     } else if (splitter->quote ? c == splitter->quote : c == '\'' || c == '"') {
         splitter->quote = (char)(splitter->quote ? '\0' : c);
         splitter->in_word = true;
-    } else if (!splitter->quote && strchr(" \t\n", c)) {
+    } else if (!splitter->quote && strchr(BLANKS "\n", c)) {
         end_word(splitter, words);
         return c != '\n';
     } else if (c == '#' && !splitter->in_word) {

@@ -60,6 +60,13 @@ def test_ranks_stay_inside_the_inherited_mask(mpiexec, cpus):
     assert len(job.messages("overlap")) == 1
 
 
+@pytest.mark.parametrize("binding", [[], ["-bind-to", "hwthread"]], ids=["unbound", "bound"])
+def test_cpu_set_narrows_the_mask(launch, cpus, binding):
+    job = launch.sh(2, SHOW_CPUS, options=["--cpu-set", cpus[1], *binding], caller=taskset(*cpus))
+    assert job.wait() == 0
+    assert job.by_rank() == [cpus[1]] * 2
+
+
 def test_a_cpu_outside_the_inherited_mask_is_an_error(mpiexec, cpus):
     job = mpiexec.sh(1, SHOW_CPUS, options=["-bind-to", f"user:{cpus[0]}"], caller=taskset(cpus[1]))
     assert job.wait() != 0

@@ -33,6 +33,13 @@ BEYOND_HYDRA = {
     "--depth 4": "0-3 4-7 8-11 12-15",
     "--cpu-bind list:0,2:4-5:6:7": "0,2 4-5 6 7",
     "--depth 4 -bind-to none": UNBOUND,
+    "-d 2 --cpu-bind depth": "0-1 2-3 4-5 6-7",
+    "--cpu-bind mask:0x3,0xc,0x10,0x20": "0-1 2-3 4 5",
+    "--use-hwthread-cpus -map-by slot:PE=2": "0,8 1,9 2,10 3,11",
+    "-binding core": "0,8 1,9 2,10 3,11",
+    "-binding pin=1;domain=socket": f"{S0} {S1} {S0} {S1}",
+    "-binding pin=0;domain=socket": UNBOUND,
+    "-binding map=3,5-7": "3 5 6 7",
 }
 
 
@@ -51,6 +58,31 @@ def test_four_ranks(mpiexec, options, cpus):
     job = dry_run(mpiexec, "-n", 4, *options.split())
     assert column(job, "cpus") == cpus
     assert job.messages("overlap") == []
+
+
+@pytest.mark.parametrize("variables, options, cpus", [
+    ("HYDRA_BINDING=core", "", "0,8 1,9 2,10 3,11"),
+    ("HYDRA_BINDING=core HYDRA_MAPPING=socket", "", "0,8 4,12 1,9 5,13"),
+    ("HYDRA_BINDING=core", "-map-by socket", "0,8 4,12 1,9 5,13"),
+    ("HYDRA_BINDING=core", "-bind-to none", UNBOUND),
+    ("HYDRA_BINDING=socket", "-map-by slot:PE=2", PAIRS),
+    ("PALS_DEPTH=2", "", "0-1 2-3 4-5 6-7"),
+    ("PALS_DEPTH=2 PALS_CPU_BIND=thread", "", "0 2 4 6"),
+    ("PALS_DEPTH=1", "-map-by slot:PE=2", PAIRS),
+    ("I_MPI_PIN_DOMAIN=socket", "", f"{S0} {S1} {S0} {S1}"),
+    ("I_MPI_PIN_DOMAIN=4", "", PAIRS),
+    ("I_MPI_PIN_DOMAIN=4", "--depth 2", "0-1 2-3 4-5 6-7"),
+    ("I_MPI_PIN_DOMAIN=2:platform", "", "0-1 2-3 4-5 6-7"),
+    ("I_MPI_PIN_DOMAIN=omp:compact OMP_NUM_THREADS=4,2", "", PAIRS),
+    ("I_MPI_PIN_DOMAIN=[3,c,0x10,20]", "", "0-1 2-3 4 5"),
+    ("I_MPI_PIN_DOMAIN=auto", "", UNBOUND),
+    ("I_MPI_PIN_DOMAIN=core I_MPI_PIN=off", "", UNBOUND),
+    ("I_MPI_PIN_PROCESSOR_LIST=7,1-3", "", "7 1 2 3"),
+    ("I_MPI_PIN_PROCESSOR_LIST=allcores I_MPI_PIN=1", "", "0,8 1,9 2,10 3,11"),
+])
+def test_variables(mpiexec, variables, options, cpus):
+    env = {**TWO_SOCKETS, **dict(word.split("=") for word in variables.split())}
+    assert column(dry_run(mpiexec, "-n", 4, *options.split(), env=env), "cpus") == cpus
 
 
 def test_mapping_alone_says_that_it_binds_nothing(mpiexec):
@@ -80,7 +112,11 @@ def test_many_nodes_give_one_warning(fake_nodes):
     ("-bind-to user:99", "0-15"),
     ("-bind-to l3cache", "2 sockets"),
     ("-membind bind:5", "0-1"),
+    ("--mem-bind bind:5", "0-1"),
     ("-gpus-per-proc 1", "no .*GPU"),
+    ("-g 1", "no .*GPU"),
+    ("-gpu-subdevs-per-proc 1", "no .*GPU"),
+    ("--cpu-set 8191", "CPU"),
     ("-n 9 -bind-to core:no-overload", "overlap"),
 ])
 def test_an_impossible_request_says_what_the_node_has(fake_nodes, options, says):

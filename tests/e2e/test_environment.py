@@ -1,7 +1,10 @@
 """The environment of ranks, and the options that shape it."""
 
+import resource
+
 import pytest
 
+from harness.fake_ssh import fake_ssh
 from harness.processes import parse_environment
 from harness.scenes import AWKWARD, LARGE
 
@@ -83,3 +86,49 @@ def test_genvnone_keeps_what_a_login_would_give(launch):
     for environment in environments(launch, options=["-genvnone"], env={"HOME": "/home/someone"}):
         assert environment["HOME"] == "/home/someone"
         assert environment["PATH"]
+
+
+@pytest.mark.parametrize("options, variables, name, values", [
+    ("", {}, "PMI_LOCAL_RANK", "0 1 0"),
+    ("", {}, "PALS_LOCAL_RANKID", "0 1 0"),
+    ("", {}, "OMPI_COMM_WORLD_LOCAL_RANK", "0 1 0"),
+    ("", {"OMPI_COMM_WORLD_SIZE": "9"}, "OMPI_COMM_WORLD_SIZE", "unset unset unset"),
+    ("--ompi-env", {}, "OMPI_COMM_WORLD_SIZE", "3 3 3"),
+    ("--ompi-env", {}, "OMPI_COMM_WORLD_RANK", "0 1 2"),
+    ("--ompi-env", {}, "OMPI_COMM_WORLD_LOCAL_SIZE", "2 2 1"),
+    ("-disable-hostname-propagation", {}, "PMI_HOSTNAME", "unset unset unset"),
+    ("-disable-hostname-propagation -enable-hostname-propagation", {}, "PMI_HOSTNAME", "a a b"),
+    ("-genvnone --mca btl ^openib", {}, "OMPI_MCA_btl", "^openib ^openib ^openib"),
+    ("-iface lo", {}, "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE", "lo lo lo"),
+    ("", {"HYDRA_IFACE": "lo"}, "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE", "lo lo lo"),
+    ("", {"I_MPI_HYDRA_IFACE": "lo"}, "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE", "lo lo lo"),
+    ("", {"HYDRA_ENV": "none", "ONE": "1"}, "ONE", "unset unset unset"),
+    ("", {"HYDRA_ENV": "all", "ONE": "1"}, "ONE", "1 1 1"),
+    ("-genvall", {"HYDRA_ENV": "none", "ONE": "1"}, "ONE", "1 1 1"),
+])
+def test_the_variables_of_other_launchers(fake_nodes, options, variables, name, values):
+    job = fake_nodes.start("-hosts", "a:2,b", *options.split(),
+                           "sh", "-c", f'echo "$PMI_RANK ${{{name}-unset}}"', env=variables)
+    assert job.wait() == 0
+    assert job.by_rank() == values.split()
+
+
+def test_a_program_linked_with_open_mpi_gets_its_variables(mpiexec, compiled):
+    job = mpiexec.run(2, compiled("ompi4", "variable"), "OMPI_COMM_WORLD_RANK")
+    assert job.wait() == 0
+    assert job.lines() == ["0", "1"]
+
+
+@pytest.mark.parametrize("options, limits", [("", "2048 100"), ("--rlimits NONE", "2048 100"),
+                                             ("--rlimits stack", "4096 100"),
+                                             ("--rlimits ALL", "4096 200")])
+def test_resource_limits_travel_on_request(mpiexec, home, options, limits):
+    def set_limits():
+        for name, soft in (resource.RLIMIT_STACK, 4 << 20), (resource.RLIMIT_NOFILE, 200):
+            resource.setrlimit(name, (soft, resource.getrlimit(name)[1]))
+
+    ssh = fake_ssh(home, "ulimit -S -s 2048 -n 100; proxy")
+    job = mpiexec.sh(1, "echo $(ulimit -s) $(ulimit -n)", prepare=set_limits,
+                     options=[*ssh, "-hosts", "a", *options.split()])
+    assert job.wait() == 0
+    assert job.lines() == [limits]

@@ -77,6 +77,23 @@ def test_disable_auto_cleanup_lets_the_others_finish(launch):
     assert job.count("done.*") == 3
 
 
+@pytest.mark.parametrize("options, fate, status, finishers", [
+    ("--abort-on-failure --no-abort-on-failure", "exit 7", 7, 7),
+    ("-disable-auto-cleanup -enable-auto-cleanup", "kill -KILL $$", 128 + signal.SIGKILL, 0),
+])
+def test_the_default_policy_can_be_restored(mpiexec, options, fate, status, finishers):
+    job = casualty(mpiexec, fate, others="gate finish; : >done.$RANK", options=options.split())
+    assert job.until(lambda: job.messages("rank 5 on "))
+    assert job.release("finish").wait() == status
+    assert job.count("done.*") == finishers
+
+
+def test_all_exit_codes_are_printed(fake_nodes):
+    job = fake_nodes.sh(3, "exit $RANK", options=["-hosts", "a:2,b", "-print-all-exitcodes"])
+    assert job.wait() == 2
+    assert job.messages("exit codes") == ["mpiexec: exit codes: [a] 0,1 [b] 2"]
+
+
 @pytest.mark.parametrize("name, status", [("absent-solver", 127), ("locked-solver", 126)])
 def test_a_program_that_cannot_start_is_named_once(launch, home, name, status):
     write_program(home / "locked-solver", mode=0o644)
@@ -100,7 +117,9 @@ def test_missing_interpreter(launch, home):
 
 
 @pytest.mark.parametrize("how", [{"options": ["--timeout", "1"]},
-                                 {"env": {"MPIEXEC_TIMEOUT": "1"}}], ids=["option", "variable"])
+                                 {"env": {"MPIEXEC_TIMEOUT": "1"}},
+                                 {"env": {"I_MPI_JOB_TIMEOUT": "0.1"}}],
+                         ids=["option", "variable", "intel"])
 def test_time_limit(launch, how):
     job = launch.sh(4, "idle", **how)
     assert job.wait() == 124

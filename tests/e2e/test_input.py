@@ -1,7 +1,9 @@
-"""stdin goes to rank 0, and only as fast as that rank reads it."""
+"""stdin goes to rank 0, or to the ranks that are named, and only as fast as they read it."""
 
 import random
 import zlib
+
+import pytest
 
 from harness.launcher import rank_numbers
 from harness.streams import MB, MOST_BUFFERED, offer
@@ -64,3 +66,28 @@ def test_a_local_job_leaves_unread_input_to_its_caller(mpiexec, streams):
     writer.close()
     assert mpiexec.sh(2, "sleep 0.2", stdin=reader).wait() == 0
     assert reader.read() == b"the next case\n"
+
+
+@pytest.mark.parametrize("options, readers", [
+    ("--stdin all", [0, 1, 2, 3]),
+    ("--stdin 2", [2]),
+    ("--stdin none", []),
+    ("-s 3,0-1,1", [0, 1, 3]),
+])
+def test_each_named_rank_gets_all_of_the_input(launch, streams, home, options, readers):
+    data = random.Random(3).randbytes(3 * MB)
+    (home / "input").write_bytes(data)
+    job = launch.sh(4, "cat >input.$RANK", options=options.split(),
+                    stdin=streams.open(home / "input", "rb"))
+    assert job.wait() == 0
+    assert [zlib.crc32(job.read(f"input.{rank}")) for rank in range(4)] == [
+        zlib.crc32(data if rank in readers else b"") for rank in range(4)]
+
+
+@pytest.mark.parametrize("leaving", ["exit", "exec <&-; gate"])
+def test_a_rank_that_wants_no_more_input_holds_nobody_back(launch, streams, home, leaving):
+    (home / "input").write_bytes(bytes(3 * MB))
+    job = launch.sh(3, f'if [ "$RANK" = 1 ]; then {leaving}; else wc -c; fi',
+                    options=["-s", "all"], stdin=streams.open(home / "input", "rb"))
+    assert job.until(lambda: job.lines() == [str(3 * MB)] * 2)
+    assert job.release().wait() == 0

@@ -44,8 +44,9 @@ def test_the_man_page_lists_every_option(prefix):
     assert options_missing_from(re.sub(r"\\f[BIRP]|\\", "", page)) == []
 
 
-def test_version(mpiexec):
-    job = mpiexec.start("--version")
+@pytest.mark.parametrize("option", ["--version", "-version", "-V", "-info"])
+def test_version(mpiexec, option):
+    job = mpiexec.start(option, env={"HYDRA_BINDING": "a mistake does not stand in the way"})
     assert job.wait() == 0
     assert re.search(r"Volley.* \d+\.\d+", job.out)
     # Horovod picks its flags by these words.
@@ -90,6 +91,42 @@ def test_text_that_cannot_be_written_is_a_failure(mpiexec, streams, option):
     ("-hosts n[1-99999999999] echo", "99999999999"),
     ("-hosts -oProxyCommand=true echo", "ProxyCommand"),
     ("-pmi_args", "pmi_args"),
+    ("-n 3 --nooversubscribe -hosts a,b echo", "oversubscribe"),
+    ("-n 3 --mca rmaps_base_oversubscribe 0 -hosts a,b echo", "oversubscribe"),
+    ("-nolocal echo", "no host is left"),
+    ("-hosts a,b -rankmap 0,2 echo", "rank 1.*no host"),
+    ("-rankmap (vector,(0,1)) echo", "rankmap"),
+    ("-n 1 -soft 2:8 echo", "soft"),
+    ("-soft 1:2:3:4 echo", "soft"),
+    ("-soft 8:2 echo", "soft"),
+    ("-order-nodes sideways echo", "sideways"),
+    ("--rank-by socket echo", "socket"),
+    ("-s ./staged-file echo", "-s: "),
+    ("-d echo", "depth"),
+    ("-n 2 --stdin 2 echo", "last rank is 1"),
+    ("-n 2 -output-from 2 echo", "last rank is 1"),
+    ("-prepend-pattern %z echo", "%z"),
+    ("-outfile-pattern out% echo", "outfile-pattern"),
+    ("-usize 0 echo", "usize"),
+    ("-initial-errhandler shrug echo", "mpi_errors_return"),
+    ("--rlimits STACK,SPEED echo", "SPEED"),
+    ("--cpu-set 3-1 echo", "3-1"),
+    ("--mca btl", "name and a value"),
+    ("-binding cell=unit echo", "cell=unit.*-bind-to"),
+    ("-binding domain=4:scatter echo", "scatter.*-bind-to"),
+    ("-binding domain=[f echo", "domain"),
+    ("-ppn 1 echo : -ppn 2 echo", "-ppn.*whole job"),
+    ("-f one echo : -hostfile other echo", "-hostfile.*whole job"),
+    ("-bind-to core echo : -bind-to none echo", "-bind-to.*whole job"),
+    *[(f"{option} echo", f"{option}: .*wrapper") for option in ("-gtool", "-aps", "-mps", "-tune")],
+    ("--dvm file:uri echo", "--dvm: .*one mpiexec"),
+    ("-nameserver a:1 echo", "-nameserver: .*one mpiexec"),
+    ("--preload-binary echo", "shared file system"),
+    ("--transfer echo", "shared file system"),
+    ("-launcher persist echo", "persist.*ssh"),
+    ("-ckpointlib blcr echo", "SIGUSR1"),
+    ("-ckpoint-tmp-prefix=/scratch echo", "SIGUSR1"),
+    ("--timeout 5 --get-stack-traces echo", "--get-stack-traces: .*not collected"),
 ])
 def test_a_usage_error_is_one_line_and_status_2(fake_nodes, line, named):
     job = fake_nodes.start(*line.split())
@@ -99,10 +136,16 @@ def test_a_usage_error_is_one_line_and_status_2(fake_nodes, line, named):
     assert job.out == ""
 
 
-def test_a_bad_timeout_variable_is_a_usage_error(mpiexec):
-    job = mpiexec.start("true", env={"MPIEXEC_TIMEOUT": "soon"})
-    assert job.wait() == 2
-    assert job.messages("MPIEXEC_TIMEOUT")
+@pytest.mark.parametrize("options", [
+    "--allow-run-as-root", "--prefix /opt/mpi", "--prtemca a b --prtemca c d", "--pmixmca a b",
+    "-demux poll", "-topolib hwloc", "-profile", "-silent-abort", "-hybrid-hosts", "--line-buffer",
+    "--no-transfer", "--no-vni", "-arch x86_64", "-file details", "--",
+])
+def test_options_that_change_nothing(mpiexec, options):
+    job = mpiexec.start("-n", 2, *options.split(), "printenv", "PMI_RANK")
+    assert job.wait() == 0
+    assert job.lines() == rank_numbers(2)
+    assert job.err == ""
 
 
 def test_h_with_a_host_is_not_taken_for_a_request_for_help(mpiexec):

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness.pmi import both_versions, completed, speak
-from ranks.pmi import Pmi1, Slurm, converse
+from ranks.pmi import Pmi1, Pmi2, Slurm, converse
 from ranks.steps import save
 
 MPICH4_LINE_MAX = 1023
@@ -163,3 +163,24 @@ def test_requests_that_arrive_one_byte_at_a_time(launch, client):
         converse(Slow, body)
 
     assert completed(launch.py(4, program))
+
+
+@pytest.mark.parametrize("value, size", [("7", 7), ("SYSTEM", 5), ("infinite", -1)])
+def test_the_universe_size(fake_nodes, value, size):
+    def first(pmi):
+        assert int(pmi.do("get_universe_size")["size"]) == size
+
+    def second(pmi):
+        assert int(pmi.job_attribute("universeSize") or "-1") == size
+
+    options = ["-hosts", "a:2,b:3", "-usize", value]
+    assert completed(speak(fake_nodes, Pmi1, first, size=1, options=options))
+    assert completed(speak(fake_nodes, Pmi2, second, size=1, options=options))
+
+
+def test_the_initial_error_handler_is_offered(mpiexec):
+    def body(pmi):
+        assert pmi.get("PMI_mpi_initial_errhandler") == "mpi_errors_return"
+
+    options = ["-initial-errhandler", "MPI_ERRORS_RETURN"]
+    assert completed(speak(mpiexec, Pmi1, body, size=1, options=options))

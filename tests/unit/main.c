@@ -1,4 +1,5 @@
 /* Runs the unit tests: all of them, or those of the files whose names contain the argument. */
+#include "mpiexec/options.h"
 #include "tests/unit/random.h"
 
 #include <stdio.h>
@@ -23,10 +24,16 @@ static size_t end_of_group(size_t first)
     return end;
 }
 
+static void forget_defaults_of_caller(void)
+{
+    for (const struct option_variable *variable = mpiexec_variables; variable->name; variable++)
+        unsetenv(variable->name);
+    setenv("HYDRA_CONFIG_FILE", "/dev/null", 1);
+}
+
 int main(int argc, char **argv)
 {
-    /* The parser reads it, and the caller may have it set. */
-    unsetenv("MPIEXEC_TIMEOUT");
+    forget_defaults_of_caller();
     setvbuf(stdout, NULL, _IOLBF, 0);
     /* Now too, because a sanitizer leaves no chance to say it afterwards. */
     printf("VOLLEY_TEST_SEED=%u\n", random_seed());

@@ -12,7 +12,13 @@ static void assert_refused(const char *text, const char *complaint)
 TEST(the_defaults_are_those_that_the_help_gives)
 {
     struct command_line line;
-    assert_int_equal(command_line_parse(&line, "app"), 0);
+    /* The tests may themselves be running in an allocation. */
+    assert_int_equal(command_line_parse(&line, "-rmk none app"), 0);
+    line.spec = describe_first_job(&line.request, &line.placement, &line.err);
+    assert_non_null(line.spec);
+    assert_int_equal(line.placement.launcher, LAUNCHER_SSH);
+    assert_true(request_grace(&line.request) == 10);
+    assert_true(line.request.node_timeout == 300);
     assert_int_equal(line.request.policy, END_IF_NEEDED);
     assert_int_equal(line.request.fanout, 32);
     assert_true(line.request.timeout == 0);
@@ -138,6 +144,25 @@ TEST(every_spelling_that_takes_a_value_asks_for_its_own)
             assert_refused(spelling, complaint);
             free(complaint);
             free(spelling);
+        }
+    }
+}
+
+TEST(every_variable_stands_for_an_option)
+{
+    for (const struct option_variable *variable = mpiexec_variables; variable->name; variable++) {
+        struct error err;
+        assert_non_null(options_find(bytes_of(variable->option), &err));
+    }
+}
+
+TEST(no_spelling_belongs_to_two_options)
+{
+    for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
+        for (struct bytes rest = bytes_of(option->spellings); rest.len > 0;) {
+            struct error err;
+            assert_ptr_equal(options_find(bytes_split(&rest, ','), &err), option);
+            bytes_split(&rest, ' ');
         }
     }
 }

@@ -89,6 +89,11 @@ TEST(a_program_may_have_hosts_of_its_own)
     assert_placed_by_file("a\nb\n", "-host b A : B", "bA aB bB");
 }
 
+TEST(a_singleton_is_on_this_machine_whatever_the_hosts)
+{
+    assert_placed_by_file("a\nb\n", "-pmi_args 4000 interface key 77", "localhost");
+}
+
 TEST(max_slots_is_never_exceeded)
 {
     assert_placed_by_file("a max_slots=1\nb\n", "-n 4 A", "a b b b");

@@ -1,0 +1,262 @@
+#include "mpiexec/parser.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "bootstrap/textfile.h"
+#include "mpiexec/words.h"
+#include "topology/policy.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    WORDS_MAX = 4 /* that any option takes */
+};
+
+struct given {
+    size_t segment;
+    const char *value;
+};
+
+static void add_segment(struct request *request)
+{
+    request->segments =
+        memory_grow(request->segments, request->segment_count, sizeof *request->segments);
+    request->segments[request->segment_count++] = (struct segment){0};
+}
+
+static struct segment *open_segment(struct parser *parser)
+{
+    struct request *request = parser->request;
+    if (parser->segment_is_full)
+        add_segment(request);
+    parser->segment_is_full = false;
+    return &request->segments[request->segment_count - 1];
+}
+
+void parser_init(struct parser *parser, struct request *request)
+{
+    *parser = (struct parser){.request = request};
+    add_segment(request);
+}
+
+void parser_free(struct parser *parser)
+{
+    table_free(&parser->given, free);
+}
+
+void parser_end_defaults(struct parser *parser)
+{
+    table_free(&parser->given, free);
+    parser->request->default_binding_count = parser->request->binding.count;
+}
+
+/* The segment that an option belongs to. One after a file of programs goes where one before the
+ * file would. */
+static size_t current_segment(const struct parser *parser)
+{
+    if (parser->after_programs)
+        return parser->first_in_file;
+    return parser->request->segment_count - (parser->segment_is_full ? 0 : 1);
+}
+
+static void *target_of(struct parser *parser, const struct option_spec *option)
+{
+    struct request *request = parser->request;
+    size_t index = current_segment(parser);
+    void *owner = request;
+    if (option->scope == SCOPE_ALL || (option->scope == SCOPE_FIRST && index == 0))
+        owner = &request->all;
+    else if (option->scope != SCOPE_JOB)
+        owner = parser->after_programs ? &request->segments[index] : open_segment(parser);
+    return (char *)owner + option->offset;
+}
+
+/* Returns how many of VALUES the option took, or -1. */
+static int apply(struct parser *parser, const struct option_spec *option, char *const *values,
+                 struct error *err)
+{
+    if (option->refused)
+        return error_set(err, "%s", text_after(option->help, "Refused: "));
+    void *target = target_of(parser, option);
+    if (!option->parse) {
+        *(int *)target = option->constant;
+        return 0;
+    }
+    if (option->setting)
+        strings_add(target, option->setting);
+    if (option->value)
+        return option->parse(target, values, err);
+    return option->parse(target, (char *[]){(char *)option->preset, NULL}, err) < 0 ? -1 : 0;
+}
+
+/* Now, while we can still say which variable or line the settings from FIRST on came from. */
+static int check_binding(const struct request *request, size_t first, struct error *err)
+{
+    const struct strings *binding = &request->binding;
+    if (first == binding->count)
+        return 0;
+    struct strings settings = {binding->items + first, binding->count - first};
+    struct policy *policy = policy_parse(&settings, err);
+    policy_destroy(policy);
+    return policy ? 0 : -1;
+}
+
+int parser_set(struct parser *parser, const struct option_spec *option, const char *value,
+               const char *source, struct error *err)
+{
+    struct request *request = parser->request;
+    size_t settings = request->binding.count;
+    char *values[] = {text_copy(value), NULL};
+    strings_adopt(&request->owned, values[0]);
+    if (apply(parser, option, values, err) < 0 || check_binding(request, settings, err) < 0)
+        return error_prefix(err, "%s", source);
+    return 0;
+}
+
+/* Whoever gives two programs different values expects each to get its own. */
+static int check_agreement(struct parser *parser, const struct option_spec *option,
+                           const char *value, struct error *err)
+{
+    if (option->scope != SCOPE_JOB || !option->value || option->adds_up)
+        return 0;
+    struct given now = {current_segment(parser), value};
+    struct given *before = table_get(&parser->given, KEY_OF(option));
+    if (!before) {
+        before = memory_zeroed(1, sizeof *before);
+        table_put(&parser->given, KEY_OF(option), before);
+    } else if (before->segment < now.segment && !text_equal(before->value, value)) {
+        return error_set(err, "it holds for the whole job, but is '%s' for an earlier program",
+                         text_excerpt(bytes_of(before->value)).text);
+    }
+    *before = now;
+    return 0;
+}
+
+/* Returns how many words the option at the front of WORDS took, or -1. */
+static int parse_option(struct parser *parser, char *const *words, struct error *err)
+{
+    char *equals = strchr(words[0], '=');
+    struct bytes name = {words[0], strcspn(words[0], "=")};
+    const struct option_spec *option = options_find(name, err);
+    if (!option)
+        return -1;
+    if (equals && !option->value && !option->refused)
+        return error_set(err, "%.*s takes no value", (int)name.len, name.data);
+
+    char *values[WORDS_MAX + 1] = {equals ? equals + 1 : NULL};
+    size_t count = equals ? 1 : 0;
+    for (char *const *word = words + 1; *word && count < WORDS_MAX; word++)
+        values[count++] = *word;
+    if (count == 0 && option->value)
+        return error_set(err, "%s needs a value: %s", words[0], option->value);
+    size_t settings = parser->request->binding.count;
+    int taken = apply(parser, option, values, err);
+    if (taken < 0 || check_agreement(parser, option, values[0], err) < 0)
+        return error_prefix(err, "%.*s", (int)name.len, name.data);
+    if (check_binding(parser->request, settings, err) < 0)
+        return -1;
+    return equals ? taken : taken + 1;
+}
+
+/* Returns the words after the options, or NULL. */
+static char *const *parse_options(struct parser *parser, char *const *words, struct error *err)
+{
+    while (*words && (*words)[0] == '-') {
+        if (text_equal(*words, "--"))
+            return words + 1;
+        int taken = parse_option(parser, words, err);
+        const char *file = parser->request->config_file;
+        parser->request->config_file = NULL;
+        if (taken < 0 || (file && parser_read_file(parser, file, err) < 0))
+            return NULL;
+        words += taken;
+    }
+    return words;
+}
+
+static bool is_colon(const char *word)
+{
+    return text_equal(word, ":");
+}
+
+/* Returns the words after the program and its arguments, or NULL. */
+static char *const *parse_program(struct parser *parser, char *const *words, struct error *err)
+{
+    if (!*words || is_colon(*words))
+        return words;
+    if (parser->after_programs) {
+        error_set(err, "'%s' follows a file of options that already names a program",
+                  text_excerpt(bytes_of(*words)).text);
+        error_advise(err, "to run both, put ':' between them");
+        return NULL;
+    }
+    struct segment *segment = open_segment(parser);
+    for (; *words && !is_colon(*words); words++)
+        strings_add(&segment->argv, *words);
+    parser->segment_is_full = true;
+    return words;
+}
+
+int parser_read_words(struct parser *parser, char *const *words, struct error *err)
+{
+    for (;; words++) {
+        words = parse_options(parser, words, err);
+        words = words ? parse_program(parser, words, err) : NULL;
+        if (!words)
+            return -1;
+        if (!*words)
+            return 0;
+        /* In a file a colon may also end a line; on the command line a program must follow. */
+        parser->segment_is_full = true;
+        parser->after_programs = false;
+        if (!parser->in_file)
+            open_segment(parser);
+    }
+}
+
+static int parse_lines(struct parser *parser, struct bytes text, const char *path,
+                       struct error *err)
+{
+    int result = 0;
+    for (size_t next_line = 1; text.len > 0 && result == 0;) {
+        size_t line = next_line;
+        struct strings words = {0};
+        text = textfile_without_mark(text);
+        result = words_split_line(&text, &words, &next_line, err);
+        if (result == 0 && words.count > 0)
+            result = parser_read_words(parser, words.items, err);
+        if (result < 0)
+            error_prefix(err, "%s:%zu", path, line);
+        for (size_t i = 0; i < words.count; i++)
+            strings_adopt(&parser->request->owned, words.items[i]);
+        free(words.items);
+    }
+    return result;
+}
+
+int parser_read_text(struct parser *parser, struct bytes text, const char *path, struct error *err)
+{
+    if (textfile_check(text, path, err) < 0)
+        return -1;
+    if (!parser->after_programs)
+        parser->first_in_file = current_segment(parser);
+    parser->after_programs = false;
+    parser->in_file = true;
+    int result = parse_lines(parser, text, path, err);
+    parser->in_file = false;
+    parser->after_programs = parser->segment_is_full;
+    return result;
+}
+
+int parser_read_file(struct parser *parser, const char *path, struct error *err)
+{
+    if (parser->in_file || !parser->may_open_files)
+        return error_set(err, "one file of options cannot name another");
+    struct buffer text = {0};
+    int result = textfile_read(&text, path, "file of options", err);
+    if (result == 0)
+        result = parser_read_text(parser, buffer_bytes(&text), path, err);
+    buffer_free(&text);
+    return result;
+}

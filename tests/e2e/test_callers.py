@@ -1,0 +1,71 @@
+"""The command lines that other projects write for mpiexec. test_options.py has --version."""
+
+import shlex
+import shutil
+import socket
+import subprocess
+
+from harness.fake_ssh import destinations, fake_ssh
+from harness.launcher import write_program
+from harness.libraries import PROGRAMS, SHARED_MEMORY
+from harness.needs import require
+
+CMAKE_PROJECT = """
+cmake_minimum_required(VERSION 3.10)
+project(world C)
+find_package(MPI REQUIRED)
+add_executable(world "${SOURCE}")
+target_link_libraries(world MPI::MPI_C)
+enable_testing()
+add_test(NAME world COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 ${MPIEXEC_PREFLAGS}
+         $<TARGET_FILE:world> ${MPIEXEC_POSTFLAGS})
+"""
+
+
+def test_horovod(mpiexec, home):
+    write_program(home / "guard/ssh", """#!/bin/sh
+        [ "$1 $2" = "-p 2222" ] || exit 255
+        for command; do :; done
+        exec sh -c "$command"
+    """)
+    line = """-l -np 4 -ppn 2 -hosts a,b -bind-to none -map-by slot -genv NCCL_DEBUG=INFO
+              -iface lo -bootstrap=ssh -bootstrap-exec-args "-p 2222"
+              sh -c 'echo "$PMI_HOSTNAME $NCCL_DEBUG"'"""
+    job = mpiexec.start(*shlex.split(line))
+    assert job.wait() == 0
+    assert job.lines() == ["[0] a INFO", "[1] a INFO", "[2] b INFO", "[3] b INFO"]
+    assert job.err == ""
+
+
+def test_nccl_tests(mpiexec, home):
+    line = """-np 16 -H a:8,b:8 -N 8 -bind-to none -map-by slot -x NCCL_DEBUG=INFO -x LIBRARIES
+              --mca pml ob1 --mca btl ^openib --allow-run-as-root
+              sh -c 'echo "$PMI_RANK $PMI_HOSTNAME $NCCL_DEBUG $LIBRARIES $OMPI_MCA_btl $*"'
+              all_reduce_perf -b 8 -e 128M -f 2 -g 1"""
+    job = mpiexec.start(*fake_ssh(home), *shlex.split(line), env={"LIBRARIES": "/opt/nccl"})
+    assert job.wait() == 0
+    assert job.by_rank() == [f"{host} INFO /opt/nccl ^openib -b 8 -e 128M -f 2 -g 1"
+                             for host in "a" * 8 + "b" * 8]
+    assert job.err == ""
+    assert destinations(home) == ["a", "b"]
+
+
+def test_petsc_sees_no_sign_of_open_mpi(mpiexec):
+    job = mpiexec.start("-n", 1, "printenv")
+    assert job.wait() == 0
+    assert "PMI_SIZE=1" in job.lines()
+    assert "OMPI_COMM_WORLD_SIZE" not in job.out
+
+
+def test_cmake_finds_mpiexec_and_runs_a_test_with_it(mpiexec, prefix, home):
+    require(shutil.which("cmake") and shutil.which("mpicc.mpich"), "needs cmake and mpich")
+    (home / "CMakeLists.txt").write_text(CMAKE_PROJECT)
+    subprocess.run(["cmake", "-S", home, "-B", home / "build", f"-DMPI_HOME={prefix}",
+                    f"-DSOURCE={PROGRAMS}/world.c", "-DMPI_C_COMPILER=mpicc.mpich",
+                    "-DMPIEXEC_PREFLAGS=--oversubscribe;-l", "-DMPIEXEC_POSTFLAGS=-n"], check=True)
+    subprocess.run(["cmake", "--build", home / "build"], check=True)
+    mpiexec.command = ["ctest"]
+    job = mpiexec.start("--verbose", cwd=home / "build", env=SHARED_MEMORY)
+    assert job.wait() == 0
+    assert f"Test command: {prefix}/bin/mpiexec " in job.out
+    assert f"[1] 1 2 2 {socket.gethostname()}" in job.out

@@ -1,0 +1,86 @@
+"""Labels on the ranks' output, and the files that it can go to."""
+
+import os
+import re
+
+import pytest
+
+HOSTS = ["-hosts", "a,b"]
+BOTH_STREAMS = 'echo "out $RANK"; echo "err $RANK" >&2'
+
+
+def files_below(directory):
+    return {str(path.relative_to(directory)): sorted(path.read_text().splitlines())
+            for path in directory.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("options, out, err", [
+    (["-prepend-rank"], r"\[1\] ", None),
+    (["--tag-output"], r"\[1,1\]<stdout>:", r"\[1,1\]<stderr>:"),
+    (["--label"], "b 1: ", None),
+    (["-prepend-pattern", "%r/%g/%p/%h 100%% "], "1/0/1/b 100% ", None),
+    (["-prepend-pattern", "%t "], r"\d+\.\d{3} ", None),
+    (["--timestamp-output"], r"\[\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\] ", None),
+    (["-prepend-timestamp", "-l"], r"\[[-\d: ]{19}\] \[1\] ", None),
+])
+def test_labels(fake_nodes, options, out, err):
+    job = fake_nodes.sh(2, BOTH_STREAMS, options=[*HOSTS, *options])
+    assert job.wait() == 0
+    assert re.search(f"^{out}out 1$", job.out, re.MULTILINE)
+    assert re.search(f"^{err or out}err 1$", job.err, re.MULTILINE)
+
+
+@pytest.mark.parametrize("options, files, console", [
+    ("-outfile-pattern out.%r", {"out.0": ["out 0"], "out.1": ["out 1"]}, "err 0,err 1"),
+    ("-errfile-pattern %h/err", {"a/err": ["err 0"], "b/err": ["err 1"]}, "out 0,out 1"),
+    ("-outfile log -errfile log", {"log": ["err 0", "err 1", "out 0", "out 1"]}, ""),
+    ("-l -outfile log -errfile /dev/null", {"log": ["[0] out 0", "[1] out 1"]}, ""),
+    ("-output-from 1", {}, "err 1,out 1"),
+    ("-output-from 0 --output-filename 100%",
+     {"100%/1/rank.0/stdout": ["out 0"], "100%/1/rank.0/stderr": ["err 0"]}, "err 0,out 0"),
+])
+def test_files(fake_nodes, home, options, files, console):
+    (home / "run").mkdir()
+    job = fake_nodes.sh(2, BOTH_STREAMS, options=[*HOSTS, *options.split()], cwd=home / "run")
+    assert job.wait() == 0
+    assert files_below(home / "run") == files
+    assert ",".join(sorted((job.out + job.err).splitlines())) == console
+
+
+def test_a_file_of_an_earlier_run_is_replaced(mpiexec, home):
+    (home / "log").write_text("a longer text from an earlier run\n")
+    assert mpiexec.run(1, "echo", "new", options=["-outfile", home / "log"]).wait() == 0
+    assert (home / "log").read_text() == "new\n"
+
+
+def test_more_files_than_stay_open(mpiexec, home):
+    script = f"{BOTH_STREAMS}; sleep 0.5; {BOTH_STREAMS}"
+    job = mpiexec.sh(260, script, options=["-outfile", home / "run/out.%r",
+                                           "-errfile", home / "run/err.%r"])
+    assert job.wait() == 0
+    assert files_below(home / "run") == {f"{stream}.{rank}": [f"{stream} {rank}"] * 2
+                                         for stream in ("out", "err") for rank in range(260)}
+
+
+def test_naming_our_own_stdout_does_not_empty_it(mpiexec, streams, home):
+    (home / "log").write_text("earlier\n")
+    job = mpiexec.sh(1, "echo later >&2", options=["-errfile-pattern", "/dev/stdout"],
+                     stdout=streams.open(home / "log", "ab"))
+    assert job.wait() == 0
+    assert (home / "log").read_text() == "earlier\nlater\n"
+
+
+@pytest.mark.parametrize("path, why", [("/dev/full", "No space left"), ("/dev/null/log", "Not a"),
+                                       ("../fifo", "is a pipe")])
+def test_a_file_that_cannot_be_written_is_named_once(mpiexec, home, path, why):
+    os.mkfifo(home / "fifo")
+    job = mpiexec.sh(2, "echo lost; : >done.$RANK", options=["-outfile", path])
+    assert job.wait() == 1
+    assert len(job.messages()) == len(job.messages(f"{path}.*{why}")) == 1
+    assert job.count("done.*") == 2
+
+
+def test_ranks_write_to_pipes_even_under_a_terminal(mpiexec, streams):
+    _, device = streams.terminal()
+    job = mpiexec.sh(1, "[ -p /dev/stdout ] && [ -p /dev/stderr ]", stdout=device, stderr=device)
+    assert job.wait() == 0

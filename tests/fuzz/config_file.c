@@ -1,0 +1,59 @@
+/* The input is a file of options. Its words are also quoted, and must then read back the same. */
+#include "base/text.h"
+#include "mpiexec/parser.h"
+#include "mpiexec/words.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <stdlib.h>
+
+static void append_quoted(struct buffer *out, const char *word)
+{
+    buffer_append_char(out, '\'');
+    for (; *word; word++) {
+        if (*word == '\'')
+            buffer_append(out, bytes_of("'\\''"));
+        else
+            buffer_append_char(out, *word);
+    }
+    buffer_append(out, bytes_of("' "));
+}
+
+static void require_round_trip(const struct strings *words)
+{
+    struct buffer quoted = {0};
+    for (size_t i = 0; i < words->count; i++)
+        append_quoted(&quoted, words->items[i]);
+    struct strings again = {0};
+    struct error err;
+    REQUIRE(words_split(buffer_text(&quoted), &again, &err) == 0);
+    REQUIRE(again.count == words->count);
+    for (size_t i = 0; i < words->count; i++)
+        REQUIRE(text_equal(again.items[i], words->items[i]));
+    strings_free(&again);
+    buffer_free(&quoted);
+}
+
+static void split(struct bytes input)
+{
+    char *text = text_from_bytes(input);
+    struct strings words = {0};
+    struct error err;
+    if (words_split(text, &words, &err) == 0)
+        require_round_trip(&words);
+    strings_free(&words);
+    free(text);
+}
+
+void fuzz_one(struct bytes input)
+{
+    split(input);
+    struct request request;
+    struct parser parser;
+    struct error err = {""};
+    request_init(&request);
+    parser_init(&parser, &request);
+    if (parser_read_text(&parser, input, "FILE", &err) < 0)
+        REQUIRE(text_after(err.text, "FILE"));
+    parser_free(&parser);
+    request_free(&request);
+}

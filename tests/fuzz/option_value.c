@@ -1,0 +1,62 @@
+/* The input is a value for each option that has a grammar of its own. */
+#include "base/text.h"
+#include "job/rank_ranges.h"
+#include "mpiexec/number_lists.h"
+#include "mpiexec/pattern.h"
+#include "process/limits.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <stdlib.h>
+
+static void try_ranks(const char *text)
+{
+    struct rank_ranges ranges = {0};
+    struct rank_ranges received = {0};
+    struct buffer packed = {0};
+    struct error err;
+    if (rank_ranges_parse(&ranges, text, &err) == 0) {
+        rank_ranges_pack(&packed, &ranges);
+        struct unpack in = {.rest = buffer_bytes(&packed)};
+        rank_ranges_unpack(&in, &received);
+        REQUIRE(unpack_finished(&in));
+        for (size_t i = 0; i < ranges.count; i++)
+            REQUIRE(rank_ranges_have(&received, ranges.items[i].last));
+    }
+    buffer_free(&packed);
+    rank_ranges_free(&ranges);
+    rank_ranges_free(&received);
+}
+
+static void try_pattern(const char *text)
+{
+    struct buffer expanded = {0};
+    struct error err;
+    if (pattern_check(text, &err) == 0)
+        pattern_expand(text, &(struct origin){.host = "a"}, (struct moment){0}, &expanded);
+    REQUIRE(bytes_of(buffer_text(&expanded)).len == expanded.len);
+    buffer_free(&expanded);
+}
+
+static void try_lists(const char *text)
+{
+    const uint32_t most = 100;
+    uint32_t size = most;
+    struct error err;
+    if (number_lists_soft_size(text, &size, &err) == 0)
+        REQUIRE(size > 0 && size <= most);
+    struct strings items = {0};
+    if (number_lists_rank_map(text, &items, &err) == 0)
+        REQUIRE(items.count > 0);
+    limits_capture(text, &items, &err);
+    limits_check_cpus(text, &err);
+    strings_free(&items);
+}
+
+void fuzz_one(struct bytes input)
+{
+    char *text = text_from_bytes(input);
+    try_ranks(text);
+    try_pattern(text);
+    try_lists(text);
+    free(text);
+}
