@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "bootstrap/allocation.h"
 #include "process/descriptors.h"
 #include "process/program.h"
 
@@ -115,6 +116,20 @@ static void add_rsh_arguments(struct strings *argv, const struct launch *launch)
     strings_add(argv, launch->host);
 }
 
+/* A scheduler signals all of a job's processes, and ssh must go on, to carry the news to the other
+ * nodes. We ourselves end it with SIGKILL. */
+static sigset_t signals_not_for_agent(void)
+{
+    static const int from_scheduler[] = {SIGTSTP, SIGTERM, SIGUSR1, SIGUSR2};
+    sigset_t set;
+    sigemptyset(&set);
+    if (allocation_detect(environ) == SCHEDULER_NONE)
+        return set;
+    for (size_t i = 0; i < COUNT_OF(from_scheduler); i++)
+        sigaddset(&set, from_scheduler[i]);
+    return set;
+}
+
 static pid_t run_agent(const struct starter *starter, const struct launch *launch, char *command,
                        int channel, int errors, struct error *err)
 {
@@ -128,12 +143,14 @@ static pid_t run_agent(const struct starter *starter, const struct launch *launc
     else
         add_rsh_arguments(&argv, launch);
     strings_add(&argv, command);
+    sigset_t blocked = signals_not_for_agent();
     struct start_plan plan = {
         .program = agent,
         .argv = argv.items,
         .envp = environ,
         .stdio = {channel, channel, errors},
         .death_signal = SIGKILL,
+        .blocked = &blocked,
         .leave_terminal = true,
     };
     pid_t pid = process_start(starter, &plan, err);

@@ -129,7 +129,7 @@ IN_CHILD static int prepare(struct starting *child)
     /* We install no handlers, so unblocking cannot run our code on this borrowed memory. */
     sigset_t none;
     sigemptyset(&none);
-    return sigprocmask(SIG_SETMASK, &none, NULL);
+    return sigprocmask(SIG_SETMASK, plan->blocked ? plan->blocked : &none, NULL);
 }
 
 IN_CHILD static int run_child(void *arg)

@@ -1,10 +1,11 @@
-/* start: runs a program in a process group of its own, with chosen descriptors and no signal
- * blocked. The child shares our memory until it executes, so the cost does not grow with us. */
+/* start: runs a program in a process group of its own, with chosen descriptors and blocked
+ * signals. The child shares our memory until it executes, so the cost does not grow with us. */
 #pragma once
 
 #include "base/affinity.h"
 #include "base/error.h"
 
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/resource.h>
 #include <sys/types.h>
@@ -36,6 +37,7 @@ struct start_plan {
     int extra_target;                /* the number that it has in the child */
     const struct affinity *affinity; /* NULL: ours. It must last until the program runs */
     int death_signal;                /* sent to the child when we die; 0: none */
+    const sigset_t *blocked;         /* NULL: none. It must last until the program runs */
     bool leave_terminal; /* so that /dev/tty fails, where it would stop a background process */
 };
 

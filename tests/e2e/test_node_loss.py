@@ -95,6 +95,18 @@ def test_scontrol_suspend_outlasts_the_timeout(site, command):
     assert_nothing_is_lost(job)
 
 
+def test_scontrol_suspend_of_a_job_that_uses_ssh(site):
+    """Slurm stops mpiexec and its ssh clients, but knows nothing of the other nodes' proxies."""
+    job = site.sbatch("-N4").sh(4, REPORTING, options=[*IMPATIENT, "-launcher", "ssh"]).ready()
+    [mpiexec] = site.cluster.find(None, "mpiexec")
+    number = site.cluster.job_id()
+    site.cluster.ask("login", "scontrol", "suspend", number)
+    assert job.until(mpiexec.stopped)
+    outlast_the_timeout()
+    site.cluster.ask("login", "scontrol", "resume", number)
+    assert_nothing_is_lost(job)
+
+
 def test_ctrl_z_outlasts_the_timeout(nodes, streams):
     keyboard, device = streams.terminal()
     # salloc leaves SIGTSTP ignored, which an interactive shell undoes.

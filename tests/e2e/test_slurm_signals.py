@@ -94,6 +94,15 @@ def test_a_signal_for_the_batch_script_and_its_steps(site):
     assert job.release().wait() == 0
 
 
+def test_scancel_reaches_ranks_behind_ssh(site):
+    """Slurm signals the ssh client too, which must live to pass the signal on."""
+    site.sbatch("-N2", "--ntasks-per-node=2")
+    job = listeners(site, signal.SIGTERM, options=["-launcher", "ssh"])
+    scancel(site)
+    assert senders(job)[2:] == [["hydra_proxy"]] * 2
+    assert_checkpoint_is_finished(job)
+
+
 def test_the_time_limit(site):
     job = listeners(site.sbatch("-N2", "--ntasks-per-node=2", "--time=5"), signal.SIGTERM)
     # Slurm looks at the limits every 30 s.
