@@ -2,7 +2,8 @@
  *
  * Depending on its version and settings, a scheduler signals every process of a job, or only the
  * task that it started, which is our guard. If both the guard and we got the signal, so did the
- * ranks. A signal is therefore held back for a moment, to see which it is. */
+ * ranks. A signal is therefore held back for a moment, to see which it is. For a proxy that it
+ * has forked, mpiexec takes the guard's part. */
 #pragma once
 
 #include "base/loop.h"

@@ -96,6 +96,14 @@ void link_warn_of_stop(struct link *link)
         pulse_warn(link->pulse);
 }
 
+/* Before its greeting, the proxy would die of it. */
+void link_relay_signal(const struct link *link, int number)
+{
+    if (link->state == LINK_UP && link->launch.kind == LAUNCHER_FORK && link->greeted &&
+        link->pid > 0)
+        signals_relay(link->pid, number);
+}
+
 static void remember(struct link *link, struct bytes remark)
 {
     struct buffer *remarks = &link->remarks;
@@ -270,6 +278,7 @@ static void on_channel(void *arg)
 {
     struct link *link = arg;
     struct error err;
+    /* We are also called when a heartbeat of our own has been written. */
     if (connection_input(link->channel.connection).len > 0)
         link->last_heard = loop_now();
     if (!link->greeted && read_greeting(link, &err) == DECODE_MALFORMED) {

@@ -52,7 +52,8 @@ enum link_state link_state(const struct link *link);
 
 /* These do nothing unless the link is up. */
 void link_send(struct link *link, const struct message *message);
-void link_warn_of_stop(struct link *link); /* and writes what is queued at once */
+void link_warn_of_stop(struct link *link);                   /* and writes what is queued at once */
+void link_relay_signal(const struct link *link, int number); /* only to a forked proxy */
 
 /* The job is ending. A proxy that has not started is no longer wanted, and one that has is lost
  * if it stays silent for PATIENCE seconds. 0 is no limit. */

@@ -373,6 +373,12 @@ void links_warn_of_stop(struct links *links)
         link_warn_of_stop(links->children[i]->link);
 }
 
+void links_relay_signal(const struct links *links, int number)
+{
+    for (size_t i = 0; i < links->count; i++)
+        link_relay_signal(links->children[i]->link, number);
+}
+
 void links_give_credit(struct links *links)
 {
     for (size_t i = 0; i < links->count; i++) {

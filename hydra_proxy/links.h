@@ -58,6 +58,10 @@ void links_send(struct links *links, uint32_t node, const struct message *messag
 
 /* Says that we may be stopped, and writes what is queued now. */
 void links_warn_of_stop(struct links *links);
+
+/* Tells the proxies that we have forked of a signal that we got, as a guard would. See echoes.h. */
+void links_relay_signal(const struct links *links, int number);
+
 void links_give_credit(struct links *links);
 
 /* CHILD says that the nodes in PACKED were never started, and are no longer below it.

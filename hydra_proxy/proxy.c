@@ -1,6 +1,7 @@
 #include "hydra_proxy/proxy.h"
 
 #include "base/memory.h"
+#include "bootstrap/allocation.h"
 #include "hydra_proxy/check_in.h"
 #include "hydra_proxy/ending.h"
 #include "hydra_proxy/from_parent.h"
@@ -16,11 +17,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static bool is_scheduled(const struct proxy *proxy)
+{
+    return proxy->origin->parent == PEER_TCP || allocation_detect(environ) != SCHEDULER_NONE;
+}
+
 /* A scheduler may have sent the same signal to mpiexec and to the ranks. */
 void proxy_pass_on_signal(const struct proxy *proxy, int number)
 {
     bool is_urgent = number == SIGKILL || number == SIGTSTP || number == SIGCONT;
-    if (proxy->origin->parent == PEER_TCP && !is_urgent)
+    if (!is_urgent && is_scheduled(proxy))
         echoes_request(proxy->echoes, number);
     else
         ranks_signal(proxy->ranks, number);

@@ -168,6 +168,8 @@ static void on_signal(void *arg)
 {
     struct run *run = arg;
     int number = signals_next(event_get_fd(run->signals)).number;
+    if (run->lifecycle.in_allocation && number && number != SIGCHLD && number != SIGTSTP)
+        links_relay_signal(run->links, number);
     if (number == SIGCHLD)
         reap(run);
     else if (number == SIGTSTP)

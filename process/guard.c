@@ -13,7 +13,7 @@ static void pass_on(pid_t child, const siginfo_t *info)
 {
     int number = info->si_signo == SIGNAL_FROM_GUARD ? info->si_value.sival_int : info->si_signo;
     if (number != SIGCHLD)
-        sigqueue(child, SIGNAL_FROM_GUARD, (union sigval){.sival_int = number});
+        signals_relay(child, number);
 }
 
 static _Noreturn void stand_guard(pid_t child, bool sweeps)

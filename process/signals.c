@@ -40,6 +40,11 @@ int signals_open(const int *numbers, size_t count, struct error *err)
     return fd < 0 ? error_from_errno(err, "cannot watch for signals") : fd;
 }
 
+void signals_relay(pid_t child, int number)
+{
+    sigqueue(child, SIGNAL_FROM_GUARD, (union sigval){.sival_int = number});
+}
+
 struct arrived_signal signals_next(int fd)
 {
     struct signalfd_siginfo info;

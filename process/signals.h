@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* Blocks NUMBERS and SIGCHLD, and returns a descriptor to read them from with signals_next.
  * Those that the caller ignored stay ignored. Also blocks the signals that would kill or stop us
@@ -14,6 +15,9 @@ int signals_open(const int *numbers, size_t count, struct error *err);
 
 /* Carries the number of a signal that our guard got. Unlike that one, it is queued. */
 #define SIGNAL_FROM_GUARD SIGRTMIN
+
+/* Tells CHILD, whose guard we are, that we have got the signal NUMBER. */
+void signals_relay(pid_t child, int number);
 
 struct arrived_signal {
     int number; /* 0 if none has */

@@ -99,8 +99,17 @@ def test_scancel_reaches_ranks_behind_ssh(site):
     site.sbatch("-N2", "--ntasks-per-node=2")
     job = listeners(site, signal.SIGTERM, options=["-launcher", "ssh"])
     scancel(site)
-    assert senders(job)[2:] == [["hydra_proxy"]] * 2
+    assert senders(job) == [["slurmstepd"]] * 2 + [["hydra_proxy"]] * 2
     assert_checkpoint_is_finished(job)
+
+
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM], ids=signal_name)
+def test_a_signal_for_mpiexec_alone_reaches_the_ranks_beside_it(site, number):
+    site.sbatch("-N2", "--ntasks-per-node=2")
+    job = listeners(site, number, options=["-launcher", "ssh"])
+    site.signal_mpiexec(number)
+    assert senders(job) == [["hydra_proxy"]] * SIZE
+    assert job.release().wait() == (0 if number == signal.SIGUSR1 else 128 + number)
 
 
 def test_the_time_limit(site):
