@@ -288,7 +288,7 @@ int placement_place_listed(struct placement *placement, struct job_spec *spec,
             app->size = size < hosts->count ? (uint32_t)(hosts->count - size) : 1;
         size += app->size;
     }
-    if (size > hosts->count && !repeats)
+    if (size > hosts->count && (!repeats || hosts->count == 0))
         return error_set(err, "the rank file has no host for rank %zu", hosts->count);
     if (size > RANKS_MAX)
         return too_many_for_one_job(err);
