@@ -143,7 +143,7 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "-prepend-pattern", .value = "PATTERN", .parse = parse_pattern,
      JOB(output.label),
      .help = "Start each line with PATTERN, in which %r is the rank, %g the job, %h the host, "
-             "%p its number and %t the seconds since the start."},
+             "%p its number, %s the stream and %t the seconds since the start."},
     {.spellings = "--timestamp-output, -prepend-timestamp", .constant = true,
      JOB(output.timestamp),
      .help = "Start each line with the date and time."},
