@@ -14,8 +14,11 @@ libexec_from_bin := $(shell realpath -ms --relative-to='$(bindir)' '$(pkglibexec
 noinst_LIBRARIES = libvolley.a
 libvolley_a_SOURCES = \
     base/buffer.c base/buffer.h \
+    base/clock.h \
     base/connection.c base/connection.h \
     base/error.c base/error.h \
+    base/hash.h \
+    base/list.h \
     base/loop.c base/loop.h \
     base/memory.c base/memory.h \
     base/pack.c base/pack.h \
@@ -192,6 +195,7 @@ EXTRA_DIST = autogen.sh mpiexec/mpiexec.1.in
 
 include bootstrap/Makefile.inc
 include topology/Makefile.inc
+include mpi/Makefile.inc
 include bench/scale/Makefile.inc
 include tests/unit/Makefile.inc
 include tests/fuzz/Makefile.inc

@@ -18,6 +18,7 @@ AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_PROG_LN_S
+AM_PATH_PYTHON([3.10], [], [VOLLEY_MISSING([Python 3.10], [python3], [python3])])
 PKG_PROG_PKG_CONFIG
 AS_IF([test -z "$PKG_CONFIG"], [VOLLEY_MISSING([pkg-config], [pkg-config], [pkgconf])])
 

@@ -68,12 +68,20 @@ void buffer_append_char(struct buffer *buffer, char c)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(buffer, format, args);
+    va_end(args);
+}
+
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
+{
     /* Most texts fit in the room that is there; the others tell us how much they need. */
     for (size_t wanted = 0;;) {
         char *room = buffer_reserve(buffer, wanted);
         size_t size = buffer->capacity - buffer->len;
         va_list args;
-        va_start(args, format);
+        va_copy(args, arguments);
         wanted = (size_t)vsnprintf(room, size, format, args);
         va_end(args);
         if (wanted < size) {

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -35,6 +36,7 @@ struct buffer {
 void buffer_append(struct buffer *buffer, struct bytes bytes);
 void buffer_append_char(struct buffer *buffer, char c);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments);
 
 /* Returns room for SIZE more bytes; buffer_resize then says how many were written. */
 char *buffer_reserve(struct buffer *buffer, size_t size);

@@ -1,0 +1,35 @@
+/* arguments: the types in which entry points pass what varies between twins and forms. */
+#pragma once
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+_Static_assert(sizeof(MPI_Aint) == sizeof(MPI_Count), "the runtime needs a 64-bit machine");
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* The caller's array of int, or of 64-bit numbers. */
+struct numbers {
+    const void *items;
+    bool wide;
+};
+
+static inline MPI_Count numbers_at(struct numbers numbers, MPI_Count index)
+{
+    if (numbers.wide)
+        return ((const MPI_Count *)numbers.items)[index];
+    return ((const int *)numbers.items)[index];
+}
+
+/* How a collective was called, and where its request goes. */
+struct form {
+    enum {
+        FORM_BLOCKING,
+        FORM_NONBLOCKING,
+        FORM_PERSISTENT,
+    } kind;
+    struct request **request;
+};
+
+#define BLOCKING ((struct form){FORM_BLOCKING, NULL})

@@ -1,0 +1,133 @@
+"""Writes the entry points, and the prototypes of the functions that implement them."""
+
+from collections.abc import Iterable
+
+from kinds import HANDLES, HAVE_HANDLERS, Binding, bind, handle_type
+from table import Function, Parameter
+
+
+def bindings_of(function: Function) -> list[tuple[Parameter, Binding]]:
+    return [(parameter, bind(parameter, function.large)) for parameter in function.parameters]
+
+
+def signature(function: Function, prefix: str = "") -> str:
+    declarations = ", ".join(binding.declaration for _, binding in bindings_of(function))
+    return f"{function.returns} {prefix}{function.name}({declarations or 'void'})"
+
+
+def for_its_abi(function: Function, text: str) -> str:
+    return f"#ifdef VOLLEY_MPICH_ABI\n{text}\n#endif" if "mpich" in function.flags else text
+
+
+def core_parameters(function: Function) -> list[tuple[str, str]]:
+    """The declaration and the argument of each parameter of the implementation."""
+    extras = {"FORM_NONBLOCKING": 1, "FORM_PERSISTENT": 2}.get(function.form, 0)
+    bindings = bindings_of(function)[:len(function.parameters) - extras]
+    pairs = [(b.core_declaration, b.argument) for _, b in bindings if b.argument]
+    if function.form:
+        request = "&request_" if extras else "NULL"
+        pairs.append(("struct form form", f"(struct form){{{function.form}, {request}}}"))
+    if "width" in function.flags:
+        pairs.append(("bool large", str(function.large).lower()))
+    return pairs
+
+
+def blamed_parameter(function: Function) -> Parameter | None:
+    candidates = (p for p in function.parameters
+                  if p.kind in HAVE_HANDLERS and p.direction != "*" and not p.optional)
+    return next(candidates, None)
+
+
+def buffer_checks(function: Function) -> Iterable[str]:
+    """A buffer that is followed by its count and datatype can be checked without more ado."""
+    if function.chapter == "collectives":
+        return
+    parameters = function.parameters
+    for buffer, count, datatype in zip(parameters, parameters[1:], parameters[2:]):
+        if buffer.kind in ("in", "out") and (count.kind, datatype.kind) == ("count", "committed"):
+            yield f'check_buffer({buffer.name}, {count.name}, {datatype.name}_, "{buffer.name}")'
+
+
+def checked_body(function: Function, call: str) -> list[str]:
+    blamed = blamed_parameter(function)
+    # The object whose handler reports errors comes first; ranks are checked against it too.
+    ordered = sorted(bindings_of(function), key=lambda pair: pair[0] != blamed)
+    checks = [check for _, binding in ordered for check in binding.checks]
+    culprit = f"(struct object *){blamed.name}_" if blamed else "NULL"
+    report = f'return error_raise({culprit}, "{function.name}", code);'
+
+    lines = [binding.local for _, binding in ordered if binding.local]
+    lines.append("int code;")
+    for check in (*checks, *buffer_checks(function)):
+        lines += [f"if (UNLIKELY(code = ({check})))", f"    {report}"]
+    if "locked" in function.flags:
+        lines += ["objects_lock();", f"code = {call};", "objects_unlock();"]
+    else:
+        lines.append(f"code = {call};")
+    lines += [binding.write_back for _, binding in ordered if binding.write_back]
+    return [*lines, "if (UNLIKELY(code))", f"    {report}", "return MPI_SUCCESS;"]
+
+
+def missing_body(function: Function) -> list[str]:
+    lines = [f"(void){parameter.name};" for parameter in function.parameters]
+    if function.plain:
+        return [*lines, "return MPI_ERR_UNSUPPORTED_OPERATION;"]
+    blamed = blamed_parameter(function)
+    culprit = "NULL"
+    if blamed and not blamed.direction:
+        culprit = f"OBJECT_FIND(OBJECT_{blamed.kind.upper()}, {blamed.name})"
+    failure = 'fail(MPI_ERR_UNSUPPORTED_OPERATION, "this function is not implemented")'
+    return [*lines, f'return error_raise({culprit}, "{function.name}", {failure});']
+
+
+def define(function: Function, body: list[str]) -> str:
+    """MPI_X is a weak alias of PMPI_X, so that a profiling library can replace it."""
+    lines = "".join(f"    {line}\n" for line in body)
+    alias = f'__attribute__((weak, alias("P{function.name}")))'
+    return for_its_abi(function, f"EXPORTED {signature(function, 'P')}\n{{\n{lines}}}\n"
+                                 f"EXPORTED {signature(function)} {alias};")
+
+
+def entry_point(function: Function) -> str:
+    call = f"{function.core}({', '.join(argument for _, argument in core_parameters(function))})"
+    if "missing" in function.flags:
+        return define(function, missing_body(function))
+    if function.plain:
+        return define(function, [f"return {call};"])
+    return define(function, checked_body(function, call))
+
+
+def conversions() -> list[tuple[Function, list[str]]]:
+    """A handle is a 32-bit number in both ABIs, so these functions are casts."""
+    found = []
+    for kind in HANDLES:
+        stem = "MPI_Type" if kind == "datatype" else handle_type(kind)
+        for to_int, from_int, abi in ("toint", "fromint", {}), ("c2f", "f2c", {"mpich": ""}):
+            found.append((Function(f"{stem}_{to_int}", "", "conversion", (Parameter(kind, kind),),
+                                   {"returns": "int", **abi}),
+                          [f"return (int)HANDLE_NUMBER({kind});"]))
+            found.append((Function(f"{stem}_{from_int}", "", "conversion",
+                                   (Parameter(kind, "int"),), {"returns": handle_type(kind), **abi}),
+                          [f"return HANDLE_FROM({handle_type(kind)}, (uint32_t){kind});"]))
+    return found
+
+
+def write_entries(functions: list[Function]) -> str:
+    parts = ['#include "mpi/api/calls.h"\n#include "mpi/api/checks.h"']
+    parts += [entry_point(function) for function in functions]
+    parts += [define(function, body) for function, body in conversions()]
+    return "\n\n".join(parts) + "\n"
+
+
+def write_calls(functions: list[Function]) -> str:
+    lines = ["#pragma once", "", '#include "mpi/api/arguments.h"', ""]
+    lines += [f"struct {kind};" for kind in HANDLES]
+    declared = set()
+    for function in functions:
+        if function.core in declared or {"as", "missing"} & function.flags.keys():
+            continue
+        declared.add(function.core)
+        declarations = ", ".join(declaration for declaration, _ in core_parameters(function))
+        prototype = f"{function.returns} {function.core}({declarations or 'void'});"
+        lines.append(for_its_abi(function, prototype))
+    return "\n".join(lines) + "\n"

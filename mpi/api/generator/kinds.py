@@ -1,0 +1,170 @@
+"""What each kind of parameter is in C, how it is checked, and what the implementation gets.
+
+Handles become object pointers, and counts 64-bit numbers, so that one implementation serves both
+ABIs and both twins. The checks are in checks.h.
+"""
+
+from dataclasses import dataclass, field
+
+from table import Parameter
+
+# kind: its type, and its type in the large twin
+NUMBERS = {
+    "int": ("int", "int"),
+    "quantity": ("int", "int"),  # not negative
+    "tag": ("int", "int"),
+    "recv_tag": ("int", "int"),
+    "dest": ("int", "int"),
+    "source": ("int", "int"),
+    "root": ("int", "int"),
+    "count": ("int", "MPI_Count"),  # not negative
+    "number": ("int", "MPI_Count"),
+    "displacement": ("int", "MPI_Aint"),
+    "distance": ("MPI_Aint", "MPI_Count"),
+    "aint": ("MPI_Aint", "MPI_Aint"),
+    "offset": ("MPI_Offset", "MPI_Offset"),
+    "big": ("MPI_Count", "MPI_Count"),
+}
+NUMBER_CHECKS = {"quantity": "count", "count": "count", "tag": "tag", "recv_tag": "recv_tag"}
+RANK_CHECKS = ("dest", "source", "root")
+
+# kind: its type, and whether it must not be NULL
+POINTERS = {
+    "in": ("const void *", False),
+    "out": ("void *", False),
+    "out!": ("void *", True),
+    "string": ("const char *", True),
+    "text": ("char *", True),
+    "in_status": ("const MPI_Status *", True),
+    "status": ("MPI_Status *", False),
+    "statuses": ("MPI_Status *", False),
+}
+
+HANDLES = ("comm", "datatype", "errhandler", "file", "group", "info", "message", "op", "request",
+           "session", "win")
+# An error is raised on the first parameter of one of these kinds.
+HAVE_HANDLERS = ("comm", "file", "session", "win")
+
+
+@dataclass
+class Binding:
+    """The C text for one parameter."""
+
+    declaration: str
+    core_declaration: str
+    argument: str
+    local: str = ""
+    checks: list[str] = field(default_factory=list)
+    write_back: str = ""
+
+
+def handle_type(kind: str) -> str:
+    return "MPI_" + kind.capitalize()
+
+
+def null_handle(kind: str) -> str:
+    return handle_type(kind).upper() + "_NULL"
+
+
+def declare(c_type: str, name: str) -> str:
+    base, bracket, bounds = c_type.partition("[")
+    space = "" if base.endswith("*") else " "
+    return base + space + name + bracket + bounds
+
+
+def unchanged(parameter: Parameter, c_type: str) -> Binding:
+    declaration = declare(c_type, parameter.name)
+    return Binding(declaration, declaration, parameter.name)
+
+
+def pointer_check(parameter: Parameter) -> str:
+    return f'check_pointer({parameter.name}, "{parameter.name}")'
+
+
+def array_of(parameter: Parameter, c_type: str) -> str:
+    return ("" if parameter.direction else "const ") + c_type + "[]"
+
+
+def bind_number(parameter: Parameter, large: bool) -> Binding:
+    name = parameter.name
+    narrow, wide = NUMBERS[parameter.kind]
+    c_type = wide if large else narrow
+    varies = narrow == "int" and wide != "int"
+    if parameter.array:
+        binding = unchanged(parameter, array_of(parameter, c_type))
+        if varies:
+            binding.core_declaration = f"struct numbers {name}"
+            binding.argument = f"(struct numbers){{{name}, {str(large).lower()}}}"
+        return binding
+    if not parameter.direction:
+        binding = Binding(f"{c_type} {name}", f"{wide} {name}", name)
+        if parameter.kind in NUMBER_CHECKS:
+            binding.checks.append(f'check_{NUMBER_CHECKS[parameter.kind]}({name}, "{name}")')
+        if parameter.kind in RANK_CHECKS:
+            binding.checks.append(f'check_{parameter.kind}({name}, "{name}", comm_)')
+        return binding
+    binding = Binding(f"{c_type} *{name}", f"{wide} *{name}", name)
+    if not parameter.optional:
+        binding.checks.append(pointer_check(parameter))
+    if varies and not large:
+        start = f"{name} ? *{name} : 0" if parameter.direction == "&" else "0"
+        binding.local = f"{wide} {name}_ = {start};"
+        binding.argument = f"&{name}_"
+        binding.write_back = f"*{name} = narrow_count({name}_);"
+    return binding
+
+
+def bind_handle(parameter: Parameter) -> Binding:
+    name = parameter.name
+    kind = "datatype" if parameter.kind == "committed" else parameter.kind
+    c_type = handle_type(kind)
+    if parameter.array:
+        return unchanged(parameter, array_of(parameter, c_type))
+    stars = "*" * bool(parameter.direction)
+    handle = stars + name
+    binding = Binding(f"{c_type} {handle}", f"struct {kind} *{handle}", f"{name}_",
+                      local=f"struct {kind} *{name}_ = NULL;")
+    if parameter.direction:
+        binding.argument = f"&{name}_"
+        binding.checks.append(pointer_check(parameter))
+        binding.write_back = f"*{name} = {name}_ ? HANDLE_OF({c_type}, {name}_) : " \
+                             f"{null_handle(kind)};"
+    if parameter.direction == "*":
+        return binding
+    find = f"{name}_ = OBJECT_FIND(OBJECT_{kind.upper()}, {handle})"
+    refusal = f'refuse_handle(OBJECT_{kind.upper()}, "{name}", {handle} == {null_handle(kind)})'
+    if not parameter.optional:
+        binding.checks.append(f"({find}) ? MPI_SUCCESS : {refusal}")
+    elif kind in ("info", "request"):
+        binding.checks.append(f"({find}) || {handle} == {null_handle(kind)} ? 0 : {refusal}")
+    else:  # It is not significant at every rank, so anything may stand there.
+        binding.local = f"struct {kind} *{find};"
+    if parameter.kind == "committed":
+        binding.checks.append(f'check_committed({name}_, "{name}")')
+    return binding
+
+
+def bind_pointer(parameter: Parameter) -> Binding:
+    c_type, required = POINTERS[parameter.kind]
+    binding = unchanged(parameter, c_type)
+    if parameter.kind == "in_status" or parameter.direction:
+        binding.checks.append(f'check_real_status({parameter.name}, "{parameter.name}")')
+    elif required and not parameter.optional:
+        binding.checks.append(pointer_check(parameter))
+    elif parameter.kind == "status":
+        binding.checks.append(f'check_status({parameter.name}, "{parameter.name}")')
+    return binding
+
+
+def bind(parameter: Parameter, large: bool) -> Binding:
+    if parameter.kind == "...":
+        return Binding("...", "", "")
+    if parameter.kind.startswith('"'):
+        return unchanged(parameter, parameter.kind.strip('"'))
+    if parameter.kind in NUMBERS:
+        return bind_number(parameter, large)
+    if parameter.kind in POINTERS:
+        return bind_pointer(parameter)
+    if parameter.kind in (*HANDLES, "committed"):
+        return bind_handle(parameter)
+    raise ValueError(f"there is no kind '{parameter.kind}'")

@@ -1,0 +1,126 @@
+"""Reads the tables of functions and constants.
+
+A function is `NAME(PARAMETER, ...) FLAG...`, and goes on in indented lines. A parameter is
+`name: kind`, or only the kind if that is its name too. kinds.py lists the kinds. Marks around a
+kind:
+
+    *kind     a result              kind[]    an array that is read
+    &kind     read and written      *kind[]   an array that is written
+    kind?     may be null           "C type"  passed on as it is
+
+Flags:
+
+    large       has a twin, NAME_c, with 64-bit counts
+    width       the implementation is told which twin was called
+    forms       a collective: also has the nonblocking and the persistent form
+    locked      runs under objects_lock
+    plain       has no checks and no error handler
+    returns=T   plain, and returns a T
+    as=NAME     shares the implementation of MPI_NAME
+    mpich       exists in MPICH's ABI only
+    missing     not implemented: fails with MPI_ERR_UNSUPPORTED_OPERATION
+"""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+FLAGS = {"large", "width", "forms", "locked", "plain", "returns", "as", "mpich", "missing"}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: str
+    direction: str = ""  # "", "*" or "&"
+    array: bool = False
+    optional: bool = False
+
+
+@dataclass(frozen=True)
+class Function:
+    """One entry point. The twins and forms of a line of the table share `core`."""
+
+    name: str
+    core: str
+    chapter: str
+    parameters: tuple[Parameter, ...]
+    flags: dict[str, str]
+    large: bool = False
+    form: str = ""
+
+    @property
+    def returns(self) -> str:
+        return self.flags.get("returns", "int")
+
+    @property
+    def plain(self) -> bool:
+        return "plain" in self.flags or "returns" in self.flags
+
+
+@dataclass(frozen=True)
+class Constant:
+    name: str
+    type: str
+    values: dict[str, str]  # by ABI
+
+
+def parse_parameter(text: str) -> Parameter:
+    name, _, kind = text.rpartition(": ")
+    if kind.startswith('"') or kind == "...":
+        return Parameter(name, kind)
+    match = re.fullmatch(r"([*&]?)([a-z_]+!?)(\[\])?(\??)", kind)
+    if not match:
+        raise ValueError(f"cannot read the parameter '{text}'")
+    return Parameter(name or match[2], match[2], match[1], bool(match[3]), bool(match[4]))
+
+
+def parse_function(line: str, chapter: str) -> Function:
+    match = re.fullmatch(r"(MPIX?_\w+)\((.*)\)(.*)", line)
+    if not match:
+        raise ValueError(f"cannot read the function '{line}'")
+    flags = {word.partition("=")[0]: word.partition("=")[2] for word in match[3].split()}
+    if not flags.keys() <= FLAGS:
+        raise ValueError(f"{match[1]} has an unknown flag")
+    parameters = tuple(parse_parameter(text) for text in match[2].split(", ") if text)
+    core = "mpi_" + flags.get("as", match[1].partition("_")[2]).lower()
+    return Function(match[1], core, chapter, parameters, flags)
+
+
+def forms_of(function: Function) -> list[Function]:
+    if "forms" not in function.flags:
+        return [function]
+    request = Parameter("request", "request", "*")
+    info = Parameter("info", "info", optional=True)
+    return [
+        replace(function, form="FORM_BLOCKING"),
+        replace(function, form="FORM_NONBLOCKING", name="MPI_I" + function.name[4:].lower(),
+                parameters=(*function.parameters, request)),
+        replace(function, form="FORM_PERSISTENT", name=function.name + "_init",
+                parameters=(*function.parameters, info, request)),
+    ]
+
+
+def read_functions(directory: Path) -> list[Function]:
+    functions = []
+    for path in sorted(directory.glob("*.table")):
+        for line in re.sub(r"\n +", " ", path.read_text()).splitlines():
+            if not line or line.startswith("#"):
+                continue
+            for function in forms_of(parse_function(line, path.stem)):
+                functions.append(function)
+                if "large" in function.flags:
+                    functions.append(replace(function, name=function.name + "_c", large=True))
+    return functions
+
+
+def read_constants(path: Path) -> list[Constant]:
+    constants = []
+    c_type = ""
+    for line in path.read_text().splitlines():
+        if line.startswith("["):
+            c_type = line.strip("[]")
+        elif line and not line.startswith("#"):
+            name, standard, mpich = line.split()
+            constants.append(Constant(name, c_type, {"standard": standard, "mpich": mpich}))
+    return constants

@@ -1,0 +1,99 @@
+/* Making, starting, cancelling and freeing requests. completion.c waits for them. */
+#include "mpi/core/request.h"
+
+#include "base/memory.h"
+#include "mpi/api/calls.h"
+#include "mpi/api/checks.h"
+
+/* A request keeps its place among the objects, and goes back to its channel. */
+struct request *request_allocate(struct channel *channel)
+{
+    struct request *request = memory_zeroed(1, sizeof *request);
+    object_init(&request->object, OBJECT_REQUEST, NULL);
+    request->handle = request->object.handle;
+    request->channel = channel;
+    return request;
+}
+
+struct request *request_create_complete(struct comm *comm)
+{
+    static const struct request_class plain = {0};
+    struct channel *channel = comm ? comm->channel : channel_default;
+    channel_lock(channel);
+    struct request *request = request_create(&plain, channel, comm);
+    request->running = false;
+    channel_unlock(channel);
+    return request;
+}
+
+static int blame(const struct request *request, int code)
+{
+    if (code)
+        error_blame((struct object *)request->comm);
+    return code;
+}
+
+static int start_locked(struct request *request)
+{
+    if (!request->class->start)
+        return fail(MPI_ERR_REQUEST, "request is not persistent");
+    if (request->active)
+        return fail(MPI_ERR_REQUEST, "request is active already");
+    request->active = request->running = true;
+    request->outcome = OUTCOME_EMPTY;
+    int code = request->class->start(request);
+    if (code)
+        request->active = request->running = false;
+    return code;
+}
+
+int mpi_start(struct request **request)
+{
+    struct channel *channel = (*request)->channel;
+    channel_lock(channel);
+    int code = start_locked(*request);
+    channel_unlock(channel);
+    return blame(*request, code);
+}
+
+int mpi_startall(int count, MPI_Request array_of_requests[])
+{
+    int code = count > 0 ? check_pointer(array_of_requests, "array_of_requests") : MPI_SUCCESS;
+    for (int i = 0; i < count && !code; i++) {
+        struct request *request = OBJECT_FIND(OBJECT_REQUEST, array_of_requests[i]);
+        code = request ? mpi_start(&request)
+                       : fail(MPI_ERR_REQUEST, "array_of_requests[%d] is not a request", i);
+    }
+    return code;
+}
+
+int mpi_cancel(struct request **request)
+{
+    const struct request_class *class = (*request)->class;
+    if (class->is_collective)
+        return blame(*request, fail(MPI_ERR_REQUEST, "a collective cannot be cancelled"));
+    if (!(*request)->active)
+        return blame(*request, fail(MPI_ERR_REQUEST, "request has not been started"));
+    return class->cancel ? blame(*request, class->cancel(*request)) : MPI_SUCCESS;
+}
+
+int mpi_request_free(struct request **request)
+{
+    struct request *freed = *request;
+    struct channel *channel = freed->channel;
+    channel_lock(channel);
+    bool running = freed->running;
+    bool refused = running && freed->class->is_collective;
+    freed->abandoned = running && !refused;
+    channel_unlock(channel);
+    if (refused)
+        return blame(freed, fail(MPI_ERR_REQUEST, "request is a collective that has not ended"));
+    *request = NULL;
+    if (running)
+        return MPI_SUCCESS;
+    int code = freed->class->release ? freed->class->release(freed) : MPI_SUCCESS;
+    channel_lock(channel);
+    request_destroy(freed);
+    channel_unlock(channel);
+    return code;
+}

@@ -1,0 +1,76 @@
+#include "mpi/core/runtime.h"
+
+#include "mpi/core/cvars.h"
+#include "mpi/p2p/parting.h"
+#include "mpi/transport/direct.h"
+#include "mpi/wireup/peers.h"
+#include "mpi/wireup/wireup.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static int users;
+static pid_t owner;
+static struct error first_failure;
+
+/* A launcher may hang up once it is told that we are done, so the end of a session does not tell
+ * it yet. If MPI is still in use, the launcher should see an exit without that. */
+static void leave_launcher(void)
+{
+    if (getpid() == owner && users == 0)
+        wireup_close();
+}
+
+static int start(struct error *err)
+{
+    if (cvars_load(err) < 0 || wireup_open(&job.self, err) < 0 || peers_load(err) < 0)
+        return -1;
+    bool has_remote_peers = job.node_count > 1;
+    if (has_remote_peers && (tcp_open(err) < 0 || wireup_fence(err) < 0))
+        return -1;
+    if (node_open(has_remote_peers, err) < 0)
+        return -1;
+    direct_permit();
+    if (!cvars.skip_closing_barrier && wireup_fence(err) < 0)
+        return -1;
+    channel_default = channel_create(0);
+    owner = getpid();
+    atexit(leave_launcher);
+    return 0;
+}
+
+/* Without a launcher, only an abort and the address of a new remote peer are out of reach. */
+static void resume(void)
+{
+    struct error ignored;
+    struct identity same = job.self;
+    wireup_open(&same, &ignored);
+    atomic_store(&node->ranks[job.local_rank].farewell, FAREWELL_NONE);
+}
+
+int runtime_open(struct error *err)
+{
+    pthread_mutex_lock(&mutex);
+    if (channel_default && users == 0)
+        resume();
+    if (!channel_default && !*first_failure.text && start(err) < 0)
+        first_failure = *err;
+    bool is_up = channel_default != NULL;
+    users += is_up;
+    pthread_mutex_unlock(&mutex);
+    if (!is_up)
+        *err = first_failure;
+    return is_up ? 0 : -1;
+}
+
+void runtime_close(bool for_good)
+{
+    pthread_mutex_lock(&mutex);
+    if (--users == 0) {
+        parting_say(channel_default, for_good ? FAREWELL_FOR_GOOD : FAREWELL_FOR_NOW);
+        if (for_good)
+            wireup_close();
+    }
+    pthread_mutex_unlock(&mutex);
+}

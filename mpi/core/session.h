@@ -1,0 +1,9 @@
+/* session: one use of MPI, apart from the world model and from other sessions. */
+#pragma once
+
+#include "mpi/core/object.h"
+
+struct session {
+    struct object object;
+    struct send_buffer *buffer; /* from MPI_Session_attach_buffer */
+};

@@ -1,0 +1,3 @@
+mpi_sources += \
+    mpi/datatype/datatype.h \
+    mpi/datatype/op.h

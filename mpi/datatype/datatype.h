@@ -1,0 +1,73 @@
+/* datatype: type maps, as the rest of the library sees them. */
+#pragma once
+
+#include "mpi/core/object.h"
+
+#include <mpi.h>
+#include <string.h>
+
+struct datatype {
+    struct object object;
+    MPI_Count size;
+    MPI_Aint lb;
+    MPI_Aint extent;
+    MPI_Aint true_lb;
+    MPI_Aint true_extent;
+    bool committed;
+    bool dense; /* any number of them is one run of bytes, in order, from true_lb on */
+};
+
+#define PAYLOAD_MAX ((MPI_Count)1 << 55)
+
+/* A buffer, seen as the bytes that it packs to. It holds no reference to the type. */
+struct payload {
+    char *base;
+    struct datatype *type; /* NULL: the bytes lie at BASE as they are */
+    size_t size;
+};
+
+/* BASE may be MPI_BOTTOM, to which C adds nothing. */
+static inline char *address_add(const void *base, MPI_Aint offset)
+{
+    return (char *)((uintptr_t)base + (uintptr_t)offset); /* NOLINT(*-no-int-to-ptr) */
+}
+
+static inline struct payload payload_bytes(const void *base, size_t size)
+{
+    return (struct payload){(char *)base, NULL, size};
+}
+
+static inline struct payload payload_of(const void *buffer, MPI_Count count, struct datatype *type)
+{
+    size_t size = (size_t)(count * type->size);
+    if (LIKELY(type->dense) || size == 0)
+        return payload_bytes(address_add(buffer, type->true_lb), size);
+    return (struct payload){(char *)buffer, type, size};
+}
+
+/* Pack or unpack LENGTH bytes of the packed form of the elements at BUFFER, from any OFFSET on. */
+void datatype_pack(const struct datatype *type, const void *buffer, size_t offset, void *to,
+                   size_t length);
+void datatype_unpack(const struct datatype *type, void *buffer, size_t offset, const void *from,
+                     size_t length);
+
+static inline void payload_read(const struct payload *payload, size_t offset, void *to,
+                                size_t length)
+{
+    if (UNLIKELY(payload->type))
+        datatype_pack(payload->type, payload->base, offset, to, length);
+    else if (length > 0)
+        memcpy(to, payload->base + offset, length);
+}
+
+static inline void payload_write(const struct payload *payload, size_t offset, const void *from,
+                                 size_t length)
+{
+    if (UNLIKELY(payload->type))
+        datatype_unpack(payload->type, payload->base, offset, from, length);
+    else if (length > 0)
+        memcpy(payload->base + offset, from, length);
+}
+
+/* Copies as many bytes as the smaller of the two has. */
+void payload_copy(const struct payload *to, const struct payload *from);

@@ -1,0 +1,276 @@
+#include "mpi/p2p/buffered.h"
+
+#include "base/memory.h"
+#include "mpi/api/calls.h"
+#include "mpi/core/errors.h"
+#include "mpi/core/session.h"
+#include "mpi/p2p/transfer_request.h"
+#include "mpi/p2p/waiting.h"
+
+#include <stdlib.h>
+
+/* All of this is guarded by objects_lock. */
+struct send_buffer {
+    int references;
+    void *address;
+    MPI_Count size;
+    MPI_Count used;
+    uint64_t sends;
+    struct list copies; /* oldest first */
+};
+
+struct copy {
+    struct transfer transfer;
+    struct list_link link;
+    struct send_buffer *buffer;
+    uint64_t number;
+    char bytes[];
+};
+
+/* Waits for the sends that came before it. */
+struct flush {
+    struct task task;
+    struct request *request;
+    struct send_buffer *buffer;
+    uint64_t sends;
+};
+
+static struct send_buffer *process_buffer;
+
+void send_buffer_drop(struct send_buffer *buffer)
+{
+    objects_lock();
+    if (buffer && --buffer->references == 0)
+        free(buffer);
+    objects_unlock();
+}
+
+static struct send_buffer *buffer_for(const struct comm *comm)
+{
+    if (comm->buffer)
+        return comm->buffer;
+    return comm->session && comm->session->buffer ? comm->session->buffer : process_buffer;
+}
+
+static void copy_finished(struct transfer *transfer)
+{
+    struct copy *copy = CONTAINER_OF(transfer, struct copy, transfer);
+    objects_lock();
+    copy->buffer->used -= (MPI_Count)transfer->payload.size;
+    list_remove(&copy->buffer->copies, &copy->link);
+    objects_unlock();
+    send_buffer_drop(copy->buffer);
+    object_release(transfer->comm);
+    free(copy);
+}
+
+static struct copy *reserve(const struct comm *comm, size_t size)
+{
+    struct copy *copy = NULL;
+    objects_lock();
+    struct send_buffer *buffer = buffer_for(comm);
+    if (buffer && (buffer->address == MPI_BUFFER_AUTOMATIC ||
+                   buffer->used + (MPI_Count)size <= buffer->size)) {
+        copy = memory_check(malloc(sizeof *copy + size));
+        copy->buffer = buffer;
+        copy->number = buffer->sends++;
+        list_append(&buffer->copies, &copy->link);
+        buffer->used += (MPI_Count)size;
+        buffer->references++;
+    }
+    objects_unlock();
+    return copy;
+}
+
+/* Under the channel's lock. */
+static int send_copy(struct comm *comm, int dest, int tag, const struct payload *payload)
+{
+    if (dest == MPI_PROC_NULL)
+        return MPI_SUCCESS;
+    struct copy *copy;
+    while (!(copy = reserve(comm, payload->size))) {
+        if (!buffer_for(comm))
+            return fail(MPI_ERR_BUFFER, "no buffer is attached");
+        if (!channel_poll(comm->channel, true))
+            return fail(MPI_ERR_BUFFER, "the attached buffer has no room for %zu bytes",
+                        payload->size);
+    }
+    payload_read(payload, 0, copy->bytes, payload->size);
+    transfer_init(&copy->transfer, object_retain(comm), CONTEXT_USER, dest, tag,
+                  payload_bytes(copy->bytes, payload->size));
+    copy->transfer.finished = copy_finished;
+    transfer_send(&copy->transfer);
+    return MPI_SUCCESS;
+}
+
+int mpi_bsend(const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,
+              struct comm *comm)
+{
+    struct payload payload = payload_of(buf, count, datatype);
+    channel_lock(comm->channel);
+    int code = send_copy(comm, dest, tag, &payload);
+    channel_unlock(comm->channel);
+    return code;
+}
+
+int mpi_ibsend(const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,
+               struct comm *comm, struct request **request)
+{
+    int code = mpi_bsend(buf, count, datatype, dest, tag, comm);
+    if (!code)
+        *request = request_create_complete(comm);
+    return code;
+}
+
+static int start(struct request *request)
+{
+    const struct transfer *model = &request->transfer;
+    int code = send_copy(request->comm, model->rank, model->tag, &model->payload);
+    if (!code)
+        request_complete(request);
+    return code;
+}
+
+int mpi_bsend_init(const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,
+                   struct comm *comm, struct request **request)
+{
+    static const struct request_class class = {.start = start};
+    return transfer_request_prepare(&class, comm, dest, tag, payload_of(buf, count, datatype),
+                                    request);
+}
+
+static int attach(struct send_buffer **place, void *address, MPI_Count size)
+{
+    bool automatic = address == MPI_BUFFER_AUTOMATIC;
+    if (!automatic && size < 0)
+        return fail(MPI_ERR_ARG, "size is %ld", (long)size);
+    if (!address && size > 0)
+        return fail(MPI_ERR_BUFFER, "buffer is NULL");
+    objects_lock();
+    bool taken = *place != NULL;
+    if (!taken) {
+        *place = memory_zeroed(1, sizeof **place);
+        **place =
+            (struct send_buffer){.references = 1, .address = address, .size = automatic ? 0 : size};
+    }
+    objects_unlock();
+    return taken ? fail(MPI_ERR_BUFFER, "a buffer is attached already") : MPI_SUCCESS;
+}
+
+static bool advance_flush(struct task *task)
+{
+    struct flush *flush = CONTAINER_OF(task, struct flush, task);
+    objects_lock();
+    const struct list_link *oldest = flush->buffer->copies.first;
+    bool done = !oldest || CONTAINER_OF(oldest, const struct copy, link)->number >= flush->sends;
+    objects_unlock();
+    if (done) {
+        channel_remove_task(flush->request->channel, task);
+        send_buffer_drop(flush->buffer);
+        request_complete(flush->request);
+        free(flush);
+    }
+    return done;
+}
+
+static int begin_flush(struct send_buffer *buffer, struct request **request)
+{
+    static const struct request_class class = {0};
+    if (!channel_default)
+        return fail(MPI_ERR_OTHER, "MPI has not been initialised");
+    if (!buffer) {
+        *request = request_create_complete(NULL);
+        return MPI_SUCCESS;
+    }
+    struct flush *flush = memory_zeroed(1, sizeof *flush);
+    objects_lock();
+    *flush =
+        (struct flush){.task.advance = advance_flush, .buffer = buffer, .sends = buffer->sends};
+    buffer->references++;
+    objects_unlock();
+    channel_lock(channel_default);
+    *request = flush->request = request_create(&class, channel_default, NULL);
+    channel_add_task(channel_default, &flush->task);
+    channel_unlock(channel_default);
+    return MPI_SUCCESS;
+}
+
+static int flush_now(struct send_buffer *buffer)
+{
+    struct request *request;
+    int code = begin_flush(buffer, &request);
+    return code ? code : mpi_wait(&request, MPI_STATUS_IGNORE);
+}
+
+static int detach(struct send_buffer **place, void *address, MPI_Count *size)
+{
+    objects_lock();
+    struct send_buffer *buffer = *place;
+    *place = NULL;
+    objects_unlock();
+    *(void **)address = buffer ? buffer->address : NULL;
+    *size = buffer ? buffer->size : 0;
+    int code = flush_now(buffer);
+    send_buffer_drop(buffer);
+    return code;
+}
+
+int mpi_buffer_attach(void *buffer, MPI_Count size)
+{
+    return attach(&process_buffer, buffer, size);
+}
+
+int mpi_buffer_detach(void *buffer_addr, MPI_Count *size)
+{
+    return detach(&process_buffer, buffer_addr, size);
+}
+
+int mpi_buffer_flush(void)
+{
+    return flush_now(process_buffer);
+}
+
+int mpi_buffer_iflush(struct request **request)
+{
+    return begin_flush(process_buffer, request);
+}
+
+int mpi_comm_attach_buffer(struct comm *comm, void *buffer, MPI_Count size)
+{
+    return attach(&comm->buffer, buffer, size);
+}
+
+int mpi_comm_detach_buffer(struct comm *comm, void *buffer_addr, MPI_Count *size)
+{
+    return detach(&comm->buffer, buffer_addr, size);
+}
+
+int mpi_comm_flush_buffer(struct comm *comm)
+{
+    return flush_now(comm->buffer);
+}
+
+int mpi_comm_iflush_buffer(struct comm *comm, struct request **request)
+{
+    return begin_flush(comm->buffer, request);
+}
+
+int mpi_session_attach_buffer(struct session *session, void *buffer, MPI_Count size)
+{
+    return attach(&session->buffer, buffer, size);
+}
+
+int mpi_session_detach_buffer(struct session *session, void *buffer_addr, MPI_Count *size)
+{
+    return detach(&session->buffer, buffer_addr, size);
+}
+
+int mpi_session_flush_buffer(struct session *session)
+{
+    return flush_now(session->buffer);
+}
+
+int mpi_session_iflush_buffer(struct session *session, struct request **request)
+{
+    return begin_flush(session->buffer, request);
+}

@@ -1,0 +1,76 @@
+/* channel: an independent path for messages, with its own lock, queues, wires and requests. Nothing
+ * moves in it except while a thread polls it. But for creating and locking one, every call here is
+ * made under its lock. */
+#pragma once
+
+#include "mpi/p2p/matching.h"
+#include "mpi/transport/shm.h"
+#include "mpi/transport/tcp.h"
+
+/* Work that goes on in the background of every poll, such as a nonblocking collective. */
+struct task {
+    struct list_link link;
+    /* Returns whether anything moved. Must not wait. May remove its own task, and free it. */
+    bool (*advance)(struct task *task);
+};
+
+struct channel {
+    struct lock lock;
+    int index;
+    bool reading; /* inside a poll of the wires */
+    struct shm_port shm;
+    struct tcp_port *tcp;   /* NULL in a job on one node */
+    struct list backlogged; /* endpoints with packets that did not fit */
+    struct list tasks;
+    struct endpoint **endpoints; /* by peer; NULL until used */
+    struct list all_endpoints;
+    struct request *spare_requests;
+
+    /* losses.c */
+    int lost_count;
+    int64_t next_look;
+
+    /* waiting.c */
+    int sleepers;
+    bool shares_cpu;
+    unsigned vain_tests;
+    struct bell bell;
+    bool bell_is_watched;
+    pthread_cond_t stirred;
+
+    struct matching matching;
+};
+
+/* The one that communicators use unless told otherwise. */
+extern HIDDEN struct channel *channel_default;
+
+struct channel *channel_create(int index);
+
+static inline void channel_lock(struct channel *channel)
+{
+    lock_take(&channel->lock);
+}
+
+static inline void channel_unlock(struct channel *channel)
+{
+    lock_release(&channel->lock);
+}
+
+void channel_wake(struct channel *channel);
+
+/* Call after any change that another of our threads may be waiting for. */
+static inline void channel_stir(struct channel *channel)
+{
+    if (UNLIKELY(channel->sleepers))
+        channel_wake(channel);
+}
+
+/* Tasks advance in the order in which they were added. */
+void channel_add_task(struct channel *channel, struct task *task);
+void channel_remove_task(struct channel *channel, struct task *task);
+
+/* Reads and writes what the wires allow. Does nothing inside such a call. See tcp_poll. */
+bool channel_poll_wires(struct channel *channel, bool thorough);
+
+/* That, and the tasks. Returns whether anything moved. */
+bool channel_poll(struct channel *channel, bool thorough);

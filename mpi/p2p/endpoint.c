@@ -1,0 +1,138 @@
+#include "mpi/p2p/endpoint.h"
+
+#include "base/memory.h"
+#include "mpi/core/cvars.h"
+#include "mpi/wireup/peers.h"
+
+#include <stdlib.h>
+
+enum {
+    CREDIT_FOR_ALL = 256 << 20,
+    CREDIT_MIN = 256 << 10,
+    CREDIT_MAX = 16 << 20,
+};
+
+/* A packet in the backlog. */
+struct queued {
+    struct list_link link;
+    struct outgoing outgoing;
+    struct transfer *transfer; /* NULL: the payload is `note` */
+    char note[];
+};
+
+int64_t endpoint_full_credit;
+
+static int64_t full_credit(void)
+{
+    if (cvars.unexpected_limit > 0)
+        return cvars.unexpected_limit;
+    int64_t share = CREDIT_FOR_ALL / job.self.size;
+    if (share < CREDIT_MIN)
+        return CREDIT_MIN;
+    return share > CREDIT_MAX ? CREDIT_MAX : share;
+}
+
+struct endpoint *endpoint_create(struct channel *channel, int peer)
+{
+    if (!endpoint_full_credit)
+        endpoint_full_credit = full_credit();
+    struct endpoint *endpoint = memory_zeroed(1, sizeof *endpoint);
+    endpoint->wire = (struct wire){.channel = channel, .peer = peer};
+    endpoint->credit = endpoint_full_credit;
+    int local_rank = peer_local_rank(peer);
+    endpoint->is_local = local_rank >= 0;
+    if (endpoint->is_local)
+        shm_wire_init(&endpoint->shm, &channel->shm, local_rank);
+    else
+        tcp_wire_init(&endpoint->tcp, channel->tcp);
+    list_append(&channel->all_endpoints, &endpoint->in_channel);
+    channel->endpoints[peer] = endpoint;
+    return endpoint;
+}
+
+struct wire *wire_for(struct channel *channel, int peer, int peer_channel UNUSED)
+{
+    return &endpoint_for(channel, peer)->wire;
+}
+
+void endpoint_adopt(struct endpoint *endpoint, struct transfer *transfer, enum transfer_state state)
+{
+    transfer->state = state;
+    transfer->endpoint = endpoint;
+    list_append(&endpoint->transfers, &transfer->link);
+}
+
+static bool send_at_once(struct endpoint *endpoint, struct outgoing *outgoing)
+{
+    return !endpoint->backlog.first && endpoint->wire.transport->push(&endpoint->wire, outgoing);
+}
+
+static struct queued *enqueue(struct endpoint *endpoint, const struct outgoing *outgoing,
+                              size_t note_size)
+{
+    struct channel *channel = endpoint->wire.channel;
+    struct queued *queued = memory_check(malloc(sizeof *queued + note_size));
+    *queued = (struct queued){.outgoing = *outgoing};
+    if (!endpoint->backlog.first)
+        list_append(&channel->backlogged, &endpoint->in_backlogged);
+    list_append(&endpoint->backlog, &queued->link);
+    channel_stir(channel);
+    return queued;
+}
+
+static void dequeue(struct endpoint *endpoint, struct queued *queued)
+{
+    list_remove(&endpoint->backlog, &queued->link);
+    if (!endpoint->backlog.first)
+        list_remove(&endpoint->wire.channel->backlogged, &endpoint->in_backlogged);
+    free(queued);
+}
+
+static struct queued *first_queued(const struct endpoint *endpoint)
+{
+    struct list_link *link = endpoint->backlog.first;
+    return link ? CONTAINER_OF(link, struct queued, link) : NULL;
+}
+
+void endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
+                            struct transfer *transfer)
+{
+    struct outgoing outgoing = {header, transfer->payload, 0};
+    if (send_at_once(endpoint, &outgoing)) {
+        transfer_finish(transfer);
+        return;
+    }
+    endpoint_adopt(endpoint, transfer, TRANSFER_MOVING);
+    enqueue(endpoint, &outgoing, 0)->transfer = transfer;
+}
+
+void endpoint_send_note(struct endpoint *endpoint, struct packet header, const void *payload)
+{
+    struct outgoing outgoing = {header, payload_bytes(payload, header.size), 0};
+    if (endpoint->lost || send_at_once(endpoint, &outgoing))
+        return;
+    struct queued *queued = enqueue(endpoint, &outgoing, header.size);
+    payload_read(&outgoing.payload, 0, queued->note, header.size);
+    queued->outgoing.payload.base = queued->note;
+}
+
+bool endpoint_flush(struct endpoint *endpoint)
+{
+    bool moved = false;
+    for (struct queued *queued; (queued = first_queued(endpoint)); moved = true) {
+        size_t before = queued->outgoing.sent;
+        if (!endpoint->wire.transport->push(&endpoint->wire, &queued->outgoing))
+            return moved || queued->outgoing.sent != before;
+        struct transfer *transfer = queued->transfer;
+        dequeue(endpoint, queued);
+        if (transfer)
+            transfer_finish_adopted(transfer);
+    }
+    return moved;
+}
+
+void endpoint_drop_backlog(struct endpoint *endpoint)
+{
+    for (struct queued *queued; (queued = first_queued(endpoint));)
+        dequeue(endpoint, queued);
+}

@@ -1,0 +1,78 @@
+/* endpoint: a channel's dealings with one peer: its wire, what waits to go down it, and how much
+ * the peer may still send unasked. */
+#pragma once
+
+#include "mpi/p2p/channel.h"
+
+/* Who gets the rest of the packet that is coming in. If neither, it is dropped. */
+struct sink {
+    struct transfer *transfer;
+    struct arrival *arrival;
+    size_t offset;
+};
+
+struct endpoint {
+    union {
+        struct wire wire;
+        struct shm_wire shm;
+        struct tcp_wire tcp;
+    };
+    bool is_local;
+    bool lost;
+    int64_t credit; /* for eager messages; the receiver returns it as they are received */
+    int64_t owed;   /* credit that we have yet to return */
+    struct sink sink;
+    struct list backlog;
+    struct list transfers; /* those that are offered or moving */
+    struct list_link in_backlogged;
+    struct list_link in_channel;
+};
+
+/* The credit that each sender starts with. */
+extern HIDDEN int64_t endpoint_full_credit;
+
+struct endpoint *endpoint_create(struct channel *channel, int peer);
+
+static inline struct endpoint *endpoint_for(struct channel *channel, int peer)
+{
+    struct endpoint *endpoint = channel->endpoints[peer];
+    return LIKELY(endpoint) ? endpoint : endpoint_create(channel, peer);
+}
+
+static inline struct endpoint *endpoint_of_rank(const struct comm *comm, int rank)
+{
+    return endpoint_for(comm->channel, group_peer(comm->peers, rank));
+}
+
+/* Sends a packet whose payload is that of TRANSFER, and finishes TRANSFER when it has gone. */
+void endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
+                            struct transfer *transfer);
+
+/* Sends a packet with a small payload, which it copies if it must. */
+void endpoint_send_note(struct endpoint *endpoint, struct packet header, const void *payload);
+
+/* Works on the backlog. Returns whether anything went. */
+bool endpoint_flush(struct endpoint *endpoint);
+
+void endpoint_drop_backlog(struct endpoint *endpoint);
+
+/* Puts a transfer among those that fail if the peer is lost. */
+void endpoint_adopt(struct endpoint *endpoint, struct transfer *transfer,
+                    enum transfer_state state);
+
+/* Ends a transfer that no list holds. Returns whether a thread may be waiting for just this. */
+static inline bool transfer_finish(struct transfer *transfer)
+{
+    transfer->state = TRANSFER_DONE;
+    if (!transfer->finished)
+        return true;
+    transfer->finished(transfer);
+    return false;
+}
+
+/* The same for one that was adopted. */
+static inline bool transfer_finish_adopted(struct transfer *transfer)
+{
+    list_remove(&transfer->endpoint->transfers, &transfer->link);
+    return transfer_finish(transfer);
+}

@@ -1,0 +1,25 @@
+/* losses: finds peers that have gone, and fails what can no longer finish. */
+#pragma once
+
+#include "mpi/p2p/channel.h"
+
+/* Looks for them, unless it has done so lately. Returns whether it found one. */
+bool losses_look(struct channel *channel);
+
+/* Ends a transfer that no list holds with MPI_ERR_PROC_ABORTED. Returns as transfer_finish does. */
+bool losses_fail(struct transfer *transfer, int peer);
+
+/* Fails a posted receive if its message may never come. */
+void losses_check_receive(struct transfer *receive);
+
+/* The peer whose loss dooms a receive like this one, or -1. */
+int losses_find_sender(const struct transfer *receive);
+
+/* A member of COMM that has died, after which no collective on it can be counted on; or -1. */
+int losses_find_member(const struct comm *comm);
+
+/* For a wait that has no posted receive: makes sure that the loss of that sender is noticed. */
+void losses_watch_sender(const struct transfer *receive);
+
+/* Says through `fail` what happened to PEER. */
+int losses_explain(int peer);

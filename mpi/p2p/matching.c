@@ -1,0 +1,49 @@
+#include "mpi/p2p/matching.h"
+
+#include "base/memory.h"
+
+static struct list *bucket_of(struct matching *matching, const struct arrival *arrival)
+{
+    return &matching_bucket(matching, arrival->header.context, arrival->header.source)->arrivals;
+}
+
+void matching_add_arrival(struct matching *matching, struct arrival *arrival)
+{
+    list_append(bucket_of(matching, arrival), &arrival->in_bucket);
+    list_append(&matching->arrivals, &arrival->in_order);
+}
+
+void matching_remove_arrival(struct matching *matching, struct arrival *arrival)
+{
+    list_remove(bucket_of(matching, arrival), &arrival->in_bucket);
+    list_remove(&matching->arrivals, &arrival->in_order);
+}
+
+struct arrival *matching_find_arrival(struct matching *matching, const struct transfer *receive)
+{
+    bool any = receive->rank == MPI_ANY_SOURCE;
+    struct list *list = any ? &matching->arrivals
+                            : &matching_bucket(matching, receive->context, receive->rank)->arrivals;
+    for (struct list_link *link = list->first; link; link = link->next) {
+        struct arrival *arrival = any ? CONTAINER_OF(link, struct arrival, in_order)
+                                      : CONTAINER_OF(link, struct arrival, in_bucket);
+        if (receive_matches(receive, &arrival->header))
+            return arrival;
+    }
+    return NULL;
+}
+
+static void visit_list(const struct list *list, void (*visit)(struct transfer *receive))
+{
+    for (struct list_link *link = list->first, *next; link; link = next) {
+        next = link->next;
+        visit(CONTAINER_OF(link, struct transfer, link));
+    }
+}
+
+void matching_each_receive(struct matching *matching, void (*visit)(struct transfer *receive))
+{
+    visit_list(&matching->wildcards, visit);
+    for (size_t i = 0; i < COUNT_OF(matching->buckets); i++)
+        visit_list(&matching->buckets[i].receives, visit);
+}

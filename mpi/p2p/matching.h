@@ -1,0 +1,101 @@
+/* matching: the receives that wait for a message, and the messages that wait for a receive. Both
+ * are hashed by context and source, so that a search passes only what that sender has pending. */
+#pragma once
+
+#include "mpi/p2p/transfer.h"
+#include "mpi/transport/wire.h"
+
+enum {
+    MATCHING_BUCKET_BITS = 8
+};
+
+/* A message that came before its receive. */
+struct arrival {
+    struct list_link in_bucket;
+    struct list_link in_order;
+    struct endpoint *from;
+    struct packet header;
+    size_t size;     /* of the message */
+    size_t received; /* of the packet's payload */
+    char payload[];
+};
+
+/* Starts zeroed. */
+struct matching {
+    uint64_t posts;
+    struct list wildcards; /* receives from MPI_ANY_SOURCE */
+    struct list arrivals;
+    struct bucket {
+        struct list receives;
+        struct list arrivals;
+    } buckets[1 << MATCHING_BUCKET_BITS];
+};
+
+static inline struct bucket *matching_bucket(struct matching *matching, uint64_t context,
+                                             int source)
+{
+    uint64_t key = (context + ((uint64_t)source << 20)) * 0x9e3779b97f4a7c15;
+    return &matching->buckets[key >> (64 - MATCHING_BUCKET_BITS)];
+}
+
+static inline struct list *matching_list_of(struct matching *matching,
+                                            const struct transfer *receive)
+{
+    if (receive->rank == MPI_ANY_SOURCE)
+        return &matching->wildcards;
+    return &matching_bucket(matching, receive->context, receive->rank)->receives;
+}
+
+static inline void matching_post(struct matching *matching, struct transfer *receive)
+{
+    receive->order = matching->posts++;
+    list_append(matching_list_of(matching, receive), &receive->link);
+}
+
+static inline void matching_withdraw(struct matching *matching, struct transfer *receive)
+{
+    list_remove(matching_list_of(matching, receive), &receive->link);
+}
+
+static inline bool receive_matches(const struct transfer *receive, const struct packet *header)
+{
+    return receive->context == header->context &&
+           (receive->rank == header->source || receive->rank == MPI_ANY_SOURCE) &&
+           (receive->tag == header->tag || receive->tag == MPI_ANY_TAG);
+}
+
+static inline struct transfer *first_receive_for(const struct list *list,
+                                                 const struct packet *header)
+{
+    for (struct list_link *link = list->first; link; link = link->next) {
+        struct transfer *receive = CONTAINER_OF(link, struct transfer, link);
+        if (receive_matches(receive, header))
+            return receive;
+    }
+    return NULL;
+}
+
+/* Takes out the earliest receive that matches, if any. */
+static inline struct transfer *matching_take_receive(struct matching *matching,
+                                                     const struct packet *header)
+{
+    struct list *list = &matching_bucket(matching, header->context, header->source)->receives;
+    struct transfer *receive = first_receive_for(list, header);
+    struct transfer *wildcard = first_receive_for(&matching->wildcards, header);
+    if (wildcard && (!receive || wildcard->order < receive->order)) {
+        receive = wildcard;
+        list = &matching->wildcards;
+    }
+    if (receive)
+        list_remove(list, &receive->link);
+    return receive;
+}
+
+void matching_add_arrival(struct matching *matching, struct arrival *arrival);
+void matching_remove_arrival(struct matching *matching, struct arrival *arrival);
+
+/* The earliest arrival that RECEIVE matches, or NULL. */
+struct arrival *matching_find_arrival(struct matching *matching, const struct transfer *receive);
+
+/* VISIT may withdraw the receive that it is given. */
+void matching_each_receive(struct matching *matching, void (*visit)(struct transfer *receive));

@@ -1,0 +1,138 @@
+/* Probes, and receives of the message that a probe has matched. */
+#include "base/memory.h"
+#include "mpi/api/calls.h"
+#include "mpi/core/errors.h"
+#include "mpi/p2p/losses.h"
+#include "mpi/p2p/protocol.h"
+#include "mpi/p2p/transfer_request.h"
+#include "mpi/p2p/waiting.h"
+
+#include <stdlib.h>
+
+struct message {
+    struct object object;
+    struct comm *comm;
+    struct arrival *arrival;
+};
+
+static struct message no_proc;
+
+__attribute__((constructor)) static void predefine(void)
+{
+    object_predefine(&no_proc.object, OBJECT_MESSAGE, HANDLE_NUMBER(MPI_MESSAGE_NO_PROC));
+}
+
+static void destroy(struct object *object)
+{
+    struct message *message = (struct message *)object;
+    object_release(message->comm);
+    free(message);
+}
+
+static struct message *take_message(struct comm *comm, struct arrival *arrival)
+{
+    matching_remove_arrival(&comm->channel->matching, arrival);
+    struct message *message = memory_zeroed(1, sizeof *message);
+    object_init(&message->object, OBJECT_MESSAGE, destroy);
+    message->comm = object_retain(comm);
+    message->arrival = arrival;
+    return message;
+}
+
+/* NULL if there is none yet, or if *LOST_PEER says that there may never be. */
+static struct arrival *find_arrival(const struct transfer *wanted, bool wait, int *lost_peer)
+{
+    struct channel *channel = wanted->comm->channel;
+    struct patience patience = {0};
+    for (bool tested = false;; tested = !wait) {
+        struct arrival *arrival = matching_find_arrival(&channel->matching, wanted);
+        if (arrival || (*lost_peer = losses_find_sender(wanted)) >= 0 || tested)
+            return arrival;
+        if (patience_is_spent(&patience))
+            losses_watch_sender(wanted);
+        if (wait)
+            channel_wait(channel, &patience);
+        else
+            channel_test(channel);
+    }
+}
+
+/* With FLAG NULL it waits. With MESSAGE NULL it leaves the message where it is. */
+static int probe(int source, int tag, struct comm *comm, int *flag, struct message **message,
+                 MPI_Status *status)
+{
+    if (source == MPI_PROC_NULL) {
+        status_store(status, &(struct outcome){.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG});
+        if (flag)
+            *flag = true;
+        if (message)
+            *message = &no_proc;
+        return MPI_SUCCESS;
+    }
+    struct transfer wanted;
+    transfer_init(&wanted, comm, CONTEXT_USER, source, tag, payload_bytes(NULL, 0));
+    int lost_peer = -1;
+    channel_lock(comm->channel);
+    struct arrival *arrival = find_arrival(&wanted, !flag, &lost_peer);
+    if (arrival) {
+        status_store(status, &(struct outcome){.source = arrival->header.source,
+                                               .tag = arrival->header.tag,
+                                               .size = arrival->size});
+        if (message)
+            *message = take_message(comm, arrival);
+    }
+    channel_unlock(comm->channel);
+    if (flag)
+        *flag = arrival != NULL;
+    return lost_peer < 0 ? MPI_SUCCESS : losses_explain(lost_peer);
+}
+
+int mpi_probe(int source, int tag, struct comm *comm, MPI_Status *status)
+{
+    return probe(source, tag, comm, NULL, NULL, status);
+}
+
+int mpi_iprobe(int source, int tag, struct comm *comm, int *flag, MPI_Status *status)
+{
+    return probe(source, tag, comm, flag, NULL, status);
+}
+
+int mpi_mprobe(int source, int tag, struct comm *comm, struct message **message, MPI_Status *status)
+{
+    return probe(source, tag, comm, NULL, message, status);
+}
+
+int mpi_improbe(int source, int tag, struct comm *comm, int *flag, struct message **message,
+                MPI_Status *status)
+{
+    return probe(source, tag, comm, flag, message, status);
+}
+
+int mpi_imrecv(void *buf, MPI_Count count, struct datatype *datatype, struct message **message,
+               struct request **request)
+{
+    struct message *matched = *message;
+    *message = NULL;
+    if (matched == &no_proc) {
+        *request = request_create_complete(NULL);
+        (*request)->outcome.source = MPI_PROC_NULL;
+        return MPI_SUCCESS;
+    }
+    struct comm *comm = matched->comm;
+    const struct packet *header = &matched->arrival->header;
+    channel_lock(comm->channel);
+    *request = transfer_request_create(&transfer_request_class, comm, header->source, header->tag,
+                                       payload_of(buf, count, datatype));
+    receiving_claim(&(*request)->transfer, matched->arrival);
+    channel_unlock(comm->channel);
+    object_release(matched);
+    return MPI_SUCCESS;
+}
+
+int mpi_mrecv(void *buf, MPI_Count count, struct datatype *datatype, struct message **message,
+              MPI_Status *status)
+{
+    struct request *request;
+    mpi_imrecv(buf, count, datatype, message, &request);
+    return mpi_wait(&request, status);
+}

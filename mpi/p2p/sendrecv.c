@@ -1,0 +1,138 @@
+/* A send and a receive in one call. */
+#include "base/memory.h"
+#include "mpi/api/calls.h"
+#include "mpi/p2p/transfer_request.h"
+
+#include <stdlib.h>
+
+struct half {
+    struct payload payload;
+    int rank;
+    int tag;
+};
+
+/* A nonblocking one's send. The receive is the request's own transfer. */
+struct pair {
+    struct transfer send;
+    struct request *request;
+    int unfinished;
+    void *copy;
+};
+
+static struct outcome joint_outcome(const struct transfer *send, const struct transfer *receive)
+{
+    return send->outcome.error && !receive->outcome.error ? send->outcome : receive->outcome;
+}
+
+/* The caller frees the base. */
+static struct payload packed_copy(const struct payload *payload)
+{
+    struct payload copy = payload_bytes(memory_resize(NULL, payload->size, 1), payload->size);
+    payload_read(payload, 0, copy.base, copy.size);
+    return copy;
+}
+
+static int exchange(struct comm *comm, struct half out, struct half in, MPI_Status *status)
+{
+    struct transfer send;
+    struct transfer receive;
+    transfer_init(&send, comm, CONTEXT_USER, out.rank, out.tag, out.payload);
+    transfer_init(&receive, comm, CONTEXT_USER, in.rank, in.tag, in.payload);
+    channel_lock(comm->channel);
+    transfer_send(&send);
+    transfer_receive(&receive);
+    transfer_wait(&receive);
+    transfer_wait(&send);
+    channel_unlock(comm->channel);
+    struct outcome outcome = joint_outcome(&send, &receive);
+    status_store(status, &outcome);
+    return outcome_result(&outcome);
+}
+
+int mpi_sendrecv(const void *sendbuf, MPI_Count sendcount, struct datatype *sendtype, int dest,
+                 int sendtag, void *recvbuf, MPI_Count recvcount, struct datatype *recvtype,
+                 int source, int recvtag, struct comm *comm, MPI_Status *status)
+{
+    struct half out = {payload_of(sendbuf, sendcount, sendtype), dest, sendtag};
+    struct half in = {payload_of(recvbuf, recvcount, recvtype), source, recvtag};
+    return exchange(comm, out, in, status);
+}
+
+int mpi_sendrecv_replace(void *buf, MPI_Count count, struct datatype *datatype, int dest,
+                         int sendtag, int source, int recvtag, struct comm *comm,
+                         MPI_Status *status)
+{
+    struct half in = {payload_of(buf, count, datatype), source, recvtag};
+    struct half out = {packed_copy(&in.payload), dest, sendtag};
+    int code = exchange(comm, out, in, status);
+    free(out.payload.base);
+    return code;
+}
+
+static void half_finished(struct pair *pair)
+{
+    if (--pair->unfinished > 0)
+        return;
+    pair->request->outcome = joint_outcome(&pair->send, &pair->request->transfer);
+    request_complete(pair->request);
+}
+
+static void send_finished(struct transfer *send)
+{
+    half_finished(CONTAINER_OF(send, struct pair, send));
+}
+
+static void receive_finished(struct transfer *receive)
+{
+    half_finished(CONTAINER_OF(receive, struct request, transfer)->state);
+}
+
+static void destroy(struct request *request)
+{
+    struct pair *pair = request->state;
+    object_release(pair->send.payload.type);
+    free(pair->copy);
+    free(pair);
+}
+
+static struct request *begin_exchange(struct comm *comm, struct half out, struct half in,
+                                      void *copy)
+{
+    static const struct request_class class = {.destroy = destroy};
+    struct pair *pair = memory_zeroed(1, sizeof *pair);
+    transfer_init(&pair->send, comm, CONTEXT_USER, out.rank, out.tag, out.payload);
+    object_retain(out.payload.type);
+    pair->send.finished = send_finished;
+    pair->unfinished = 2;
+    pair->copy = copy;
+
+    channel_lock(comm->channel);
+    struct request *request = transfer_request_create(&class, comm, in.rank, in.tag, in.payload);
+    request->transfer.finished = receive_finished;
+    request->state = pair;
+    pair->request = request;
+    transfer_send(&pair->send);
+    transfer_receive(&request->transfer);
+    channel_unlock(comm->channel);
+    return request;
+}
+
+int mpi_isendrecv(const void *sendbuf, MPI_Count sendcount, struct datatype *sendtype, int dest,
+                  int sendtag, void *recvbuf, MPI_Count recvcount, struct datatype *recvtype,
+                  int source, int recvtag, struct comm *comm, struct request **request)
+{
+    struct half out = {payload_of(sendbuf, sendcount, sendtype), dest, sendtag};
+    struct half in = {payload_of(recvbuf, recvcount, recvtype), source, recvtag};
+    *request = begin_exchange(comm, out, in, NULL);
+    return MPI_SUCCESS;
+}
+
+int mpi_isendrecv_replace(void *buf, MPI_Count count, struct datatype *datatype, int dest,
+                          int sendtag, int source, int recvtag, struct comm *comm,
+                          struct request **request)
+{
+    struct half in = {payload_of(buf, count, datatype), source, recvtag};
+    struct half out = {packed_copy(&in.payload), dest, sendtag};
+    *request = begin_exchange(comm, out, in, out.payload.base);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,70 @@
+/* transfer: one send or one receive. This is how the rest of the library moves a message.
+ * Every call is made under the lock of the communicator's channel. */
+#pragma once
+
+#include "base/list.h"
+#include "mpi/core/comm.h"
+#include "mpi/core/status.h"
+#include "mpi/datatype/datatype.h"
+
+enum transfer_state {
+    TRANSFER_DONE,
+    TRANSFER_POSTED,  /* a receive that no message has matched */
+    TRANSFER_OFFERED, /* a send that waits for its receive */
+    TRANSFER_MOVING,
+};
+
+/* Its owner may put it anywhere, and keeps it, the communicator, the buffer and the type alive
+ * until it is done. Once done it can be started again. */
+struct transfer {
+    struct payload payload;
+    struct comm *comm;
+    uint64_t context;
+    int rank; /* in comm->peers, MPI_PROC_NULL, or for a receive MPI_ANY_SOURCE */
+    int tag;
+    /* If set, called when it is done, which may be before its start returns. May free it. */
+    void (*finished)(struct transfer *transfer);
+
+    enum transfer_state state;
+    struct outcome outcome;
+
+    /* The protocol's own. */
+    struct list_link link;
+    union {
+        uint64_t order;            /* while posted */
+        struct endpoint *endpoint; /* later */
+    };
+};
+
+static inline void transfer_init(struct transfer *transfer, struct comm *comm, enum context_use use,
+                                 int rank, int tag, struct payload payload)
+{
+    transfer->payload = payload;
+    transfer->comm = comm;
+    transfer->context = comm->context + use;
+    transfer->rank = rank;
+    transfer->tag = tag;
+    transfer->finished = NULL;
+    transfer->state = TRANSFER_DONE;
+}
+
+static inline bool transfer_is_done(const struct transfer *transfer)
+{
+    return transfer->state == TRANSFER_DONE;
+}
+
+/* None of these waits, though a send may finish other transfers. A failure shows in the outcome. */
+void transfer_send(struct transfer *transfer);
+void transfer_send_synchronously(struct transfer *transfer);
+void transfer_receive(struct transfer *transfer);
+
+/* It still has to become done, and its outcome then says whether this was in time. */
+void transfer_cancel(struct transfer *transfer);
+
+/* Makes progress until it is done. */
+void transfer_wait(struct transfer *transfer);
+
+/* Sends and receives a message, and waits for both. Either rank may be MPI_PROC_NULL. Unlike the
+ * above it takes the lock itself, and reports through `fail`. */
+int transfer_exchange(struct comm *comm, enum context_use use, int tag, int dest,
+                      struct payload out, int source, struct payload in);

@@ -1,0 +1,37 @@
+/* waiting: what a thread does while it has nothing to do. It spins while it has a CPU to itself,
+ * yields at once while it shares one, and sleeps once the wait is long.
+ *
+ *     struct patience patience = {0};
+ *     while (!condition)
+ *         channel_wait(channel, &patience);
+ *
+ * The channel is locked around that loop; other threads get in while it waits. If the condition is
+ * one that another process brings about in shared memory, that process must ring our bell. */
+#pragma once
+
+#include "mpi/p2p/channel.h"
+
+/* Zero it again whenever the caller sees progress of its own. */
+struct patience {
+    unsigned rounds;
+    int nap_ms;
+    int64_t since; /* of the first yield; -1 once it is time to sleep */
+};
+
+static inline bool patience_is_spent(const struct patience *patience)
+{
+    return patience->since < 0;
+}
+
+void channel_idle(struct channel *channel, struct patience *patience);
+
+static inline void channel_wait(struct channel *channel, struct patience *patience)
+{
+    if (channel_poll(channel, false))
+        *patience = (struct patience){0};
+    else
+        channel_idle(channel, patience);
+}
+
+/* One poll for a call that must not wait, such as MPI_Test, but that may be called in a loop. */
+void channel_test(struct channel *channel);

@@ -1,0 +1,30 @@
+/* connection: packets as bytes on one TCP socket. */
+#pragma once
+
+#include "mpi/transport/tcp.h"
+
+struct connection {
+    struct tcp_wire *wire;
+    int fd;
+    bool was_full;
+    /* The start of a packet that is too short to deliver yet. */
+    size_t held_size;
+    char held[sizeof(struct packet) + PACKET_FIRST_PIECE];
+};
+
+enum {
+    CONNECTION_SCRATCH = 64 << 10
+};
+
+enum traffic {
+    TRAFFIC_NONE,
+    TRAFFIC_MOVED,
+    TRAFFIC_ENDED
+};
+
+/* SCRATCH has CONNECTION_SCRATCH bytes. Delivery may write, so each direction needs its own. */
+enum traffic connection_read(struct connection *connection, char *scratch);
+
+/* TRAFFIC_MOVED means that all of OUTGOING has gone. */
+enum traffic connection_write(struct connection *connection, struct outgoing *outgoing,
+                              char *scratch);

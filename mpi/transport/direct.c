@@ -1,0 +1,128 @@
+#include "mpi/transport/direct.h"
+
+#include "mpi/core/cvars.h"
+#include "mpi/wireup/peers.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    SHARE_MIN = 16384,
+    SPINS_BEFORE_YIELD = 4096,
+};
+
+/* A ring's shared_copy is a ticket plus one of these. */
+enum {
+    OFFERED,
+    KEPT,
+    TAKEN,
+    DONE,
+    FAILED,
+    TICKET_STEP = 8
+};
+
+typedef ssize_t copier(pid_t, const struct iovec *, unsigned long, const struct iovec *,
+                       unsigned long, unsigned long);
+
+/* Linux moves less than 2 GiB in one call. */
+static bool copy(const struct shm_wire *wire, copier *call, void *ours, uint64_t theirs,
+                 size_t size)
+{
+    pid_t pid = node->ranks[wire->local_rank].pid;
+    for (size_t done = 0; done < size;) {
+        struct iovec here = {(char *)ours + done, size - done};
+        struct iovec there = {address_add(NULL, (MPI_Aint)(theirs + done)), size - done};
+        ssize_t copied = call(pid, &here, 1, &there, 1, 0);
+        if (copied <= 0)
+            return false;
+        done += copied;
+    }
+    return true;
+}
+
+void direct_permit(void)
+{
+    if (cvars.direct_copy && job.local_size > 1)
+        prctl(PR_SET_PTRACER, getppid());
+}
+
+/* The mark also shows that the peer's id means the same process in our PID namespace. */
+bool direct_is_possible(struct shm_wire *wire)
+{
+    const struct node_rank *peer = &node->ranks[wire->local_rank];
+    if (wire->direct == DIRECT_UNTRIED && atomic_load(&peer->present)) {
+        uint64_t mark = 0;
+        bool works = wire->local_rank == job.local_rank ||
+                     (cvars.direct_copy &&
+                      copy(wire, process_vm_readv, &mark, peer->mark_address, sizeof mark) &&
+                      mark == peer->mark);
+        wire->direct = works ? DIRECT_WORKS : DIRECT_FORBIDDEN;
+    }
+    return wire->direct == DIRECT_WORKS;
+}
+
+bool direct_offer(struct shm_wire *wire, uint64_t from, void *to, size_t size,
+                  struct direct_share *share)
+{
+    if (size < SHARE_MIN || node->crowded || wire->local_rank == job.local_rank)
+        return false;
+    _Atomic uint64_t *state = &wire->in.ring->shared_copy;
+    uint64_t last = atomic_load_explicit(state, memory_order_relaxed);
+    size_t kept = size / 2 / CACHE_LINE * CACHE_LINE;
+    *share = (struct direct_share){
+        .ticket = last / TICKET_STEP * TICKET_STEP + TICKET_STEP,
+        .from = from + kept,
+        .to = (uintptr_t)to + kept,
+        .size = size - kept,
+    };
+    atomic_store_explicit(state, share->ticket + OFFERED, memory_order_release);
+    return true;
+}
+
+/* Whether the sender has copied its share. Otherwise it never will. */
+static bool was_helped(struct shm_wire *wire, uint64_t ticket)
+{
+    _Atomic uint64_t *state = &wire->in.ring->shared_copy;
+    uint64_t seen = ticket + OFFERED;
+    if (atomic_compare_exchange_strong(state, &seen, ticket + KEPT))
+        return false;
+    for (unsigned spins = 0; seen == ticket + TAKEN; seen = atomic_load(state)) {
+        if (++spins < SPINS_BEFORE_YIELD) {
+            cpu_relax();
+            continue;
+        }
+        sched_yield();
+        if (node_has_gone(wire->local_rank))
+            return false;
+    }
+    return seen == ticket + DONE;
+}
+
+bool direct_read(struct shm_wire *wire, uint64_t from, void *to, size_t size,
+                 const struct direct_share *share)
+{
+    if (wire->local_rank == job.local_rank) {
+        memmove(to, address_add(NULL, (MPI_Aint)from), size);
+        return true;
+    }
+    size_t kept = share ? size - share->size : size;
+    bool copied = copy(wire, process_vm_readv, to, from, kept);
+    if (share && !was_helped(wire, share->ticket))
+        copied =
+            copied && copy(wire, process_vm_readv, (char *)to + kept, share->from, share->size);
+    return copied;
+}
+
+void direct_help(struct shm_wire *wire, const struct direct_share *share)
+{
+    _Atomic uint64_t *state = &wire->out.ring->shared_copy;
+    uint64_t offered = share->ticket + OFFERED;
+    if (!direct_is_possible(wire) ||
+        !atomic_compare_exchange_strong(state, &offered, share->ticket + TAKEN))
+        return;
+    void *from = address_add(NULL, (MPI_Aint)share->from);
+    bool copied = copy(wire, process_vm_writev, from, share->to, share->size);
+    atomic_store(state, share->ticket + (copied ? DONE : FAILED));
+}

@@ -1,0 +1,30 @@
+/* direct: copies a large message straight from the sender's memory to the receiver's, where the
+ * kernel allows that. The receiver offers the sender half of the work, and does that half itself if
+ * the sender has not begun by the time that the other is done. */
+#pragma once
+
+#include "mpi/transport/shm.h"
+
+/* The half that is on offer. */
+struct direct_share {
+    uint64_t ticket;
+    uint64_t from;
+    uint64_t to;
+    uint64_t size;
+};
+
+/* Under Yama, lets the other descendants of our launcher reach our memory. */
+void direct_permit(void);
+
+bool direct_is_possible(struct shm_wire *wire);
+
+/* Whether a copy of SIZE bytes is worth sharing. If so, the caller sends SHARE to the peer. */
+bool direct_offer(struct shm_wire *wire, uint64_t from, void *to, size_t size,
+                  struct direct_share *share);
+
+/* SHARE is NULL if none was offered. False if the kernel refused, and TO is not filled. */
+bool direct_read(struct shm_wire *wire, uint64_t from, void *to, size_t size,
+                 const struct direct_share *share);
+
+/* The sender's part, if it is not too late. */
+void direct_help(struct shm_wire *wire, const struct direct_share *share);

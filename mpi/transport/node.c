@@ -1,0 +1,108 @@
+#include "mpi/transport/node.h"
+
+#include "mpi/transport/handover.h"
+#include "mpi/wireup/peers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+struct node *node;
+
+static int file = -1;
+static uint64_t mark;
+
+static size_t whole_pages(size_t size)
+{
+    size_t page = (size_t)getpagesize();
+    return (size + page - 1) / page * page;
+}
+
+/* Unlike ftruncate, this cannot undo what another rank does at the same moment. */
+static int extend_to(uint64_t size, struct error *err)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    if (size > limit.rlim_cur)
+        return error_set(err, "shared memory needs a limit on file size (ulimit -f) of %ld KiB",
+                         (long)(size >> 10));
+    int result;
+    do
+        result = fallocate(file, 0, (off_t)size - 1, 1);
+    while (result < 0 && errno == EINTR);
+    return result < 0 ? error_from_errno(err, "cannot get more shared memory") : 0;
+}
+
+static struct flock byte_of(int local_rank)
+{
+    return (struct flock){.l_type = F_WRLCK, .l_start = local_rank, .l_len = 1};
+}
+
+/* The kernel drops this lock when we end, even before we are reaped. */
+static int present_ourselves(struct error *err)
+{
+    struct flock lock = byte_of(job.local_rank);
+    if (fcntl(file, F_SETLK, &lock) < 0 || getrandom(&mark, sizeof mark, 0) < 0)
+        return error_from_errno(err, "cannot join the node's shared memory");
+    struct node_rank *own = &node->ranks[job.local_rank];
+    own->pid = getpid();
+    own->mark = mark;
+    own->mark_address = (uintptr_t)&mark;
+    atomic_store(&own->present, true);
+    return 0;
+}
+
+static int create_and_give(size_t size, bool fenced, struct error *err)
+{
+    file = memfd_create("volley", MFD_CLOEXEC);
+    if (file < 0)
+        return error_from_errno(err, "cannot create shared memory");
+    if (extend_to(size, err) < 0 || !(node = node_map(0, size, err)))
+        return -1;
+    node->used = size;
+    return job.local_size > 1 ? handover_give(file, fenced, &node->crowded, err) : 0;
+}
+
+int node_open(bool fenced, struct error *err)
+{
+    size_t size = whole_pages(sizeof *node + job.local_size * sizeof node->ranks[0]);
+    if (job.local_rank == 0) {
+        if (create_and_give(size, fenced, err) < 0)
+            return -1;
+    } else if ((file = handover_take(fenced, err)) < 0 || !(node = node_map(0, size, err))) {
+        return -1;
+    }
+    return present_ourselves(err);
+}
+
+uint64_t node_allocate(size_t size, struct error *err)
+{
+    size = whole_pages(size);
+    uint64_t offset = atomic_fetch_add(&node->used, size);
+    return extend_to(offset + size, err) < 0 ? 0 : offset;
+}
+
+void *node_map(uint64_t offset, size_t size, struct error *err)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
+    if (memory != MAP_FAILED)
+        return memory;
+    error_from_errno(err, "cannot map %zu bytes of shared memory", size);
+    return NULL;
+}
+
+void node_free(uint64_t offset, size_t size)
+{
+    fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
+              (off_t)whole_pages(size));
+}
+
+bool node_has_gone(int local_rank)
+{
+    struct flock lock = byte_of(local_rank);
+    return local_rank != job.local_rank && atomic_load(&node->ranks[local_rank].present) &&
+           fcntl(file, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
+}

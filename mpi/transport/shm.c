@@ -1,0 +1,182 @@
+#include "mpi/transport/shm.h"
+
+#include "base/list.h"
+#include "base/memory.h"
+#include "mpi/core/errors.h"
+#include "mpi/wireup/peers.h"
+
+enum {
+    PIECE_MAX = 8192,
+    PIECE_ALIGNMENT = 64,
+    RING_BYTES_MIN = 32 << 10,
+    RING_BYTES_MAX = 256 << 10,
+    RING_BYTES_PER_RANK = 4 << 20,
+};
+
+_Static_assert(sizeof(struct slot) == 64, "a slot is one cache line");
+_Static_assert((int)PIECE_ALIGNMENT >= (int)PACKET_FIRST_PIECE, "the ring's end cuts pieces");
+
+/* The size of every byte ring: a power of two, smaller on nodes with many ranks. */
+static uint32_t ring_bytes;
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static uint32_t aligned(size_t length)
+{
+    return (length + PIECE_ALIGNMENT - 1) / PIECE_ALIGNMENT * PIECE_ALIGNMENT;
+}
+
+void shm_port_init(struct shm_port *port, struct channel *channel, int index)
+{
+    if (!ring_bytes) {
+        ring_bytes = RING_BYTES_MAX;
+        while (ring_bytes > RING_BYTES_MIN &&
+               ring_bytes > (uint32_t)RING_BYTES_PER_RANK / job.local_size)
+            ring_bytes /= 2;
+    }
+    *port = (struct shm_port){
+        .channel = channel, .index = index, .door = &node->ranks[job.local_rank].doors[index]};
+}
+
+void shm_wire_init(struct shm_wire *wire, struct shm_port *port, int local_rank)
+{
+    wire->port = port;
+    wire->wire.transport = &shm_transport;
+    wire->local_rank = local_rank;
+    wire->door = &node->ranks[local_rank].doors[wire->wire.peer_channel];
+}
+
+static struct ring *map_ring(uint64_t offset)
+{
+    struct error err;
+    struct ring *ring = node_map(offset, sizeof *ring + ring_bytes, &err);
+    if (!ring)
+        error_fatal("%s", err.text);
+    return ring;
+}
+
+static void create_ring(struct shm_wire *wire)
+{
+    struct error err;
+    uint64_t offset = node_allocate(sizeof(struct ring) + ring_bytes, &err);
+    if (!offset)
+        error_fatal("%s", err.text);
+    struct ring *ring = wire->out.ring = map_ring(offset);
+    ring->sender = job.self.rank;
+    ring->sender_channel = wire->port->index;
+    uint64_t top = atomic_load(&wire->door->new_rings);
+    do
+        ring->next = top;
+    while (!atomic_compare_exchange_weak(&wire->door->new_rings, &top, offset));
+}
+
+bool shm_greet(struct shm_port *port)
+{
+    for (uint64_t offset = atomic_exchange(&port->door->new_rings, 0); offset;) {
+        struct ring *ring = map_ring(offset);
+        struct wire *plain = wire_for(port->channel, ring->sender, ring->sender_channel);
+        struct shm_wire *wire = CONTAINER_OF(plain, struct shm_wire, wire);
+        wire->in.ring = ring;
+        port->senders = memory_grow(port->senders, port->sender_count, sizeof *port->senders);
+        port->senders[port->sender_count++] = wire;
+        offset = ring->next;
+    }
+    return true;
+}
+
+/* Looks at the receiver's counts only when it must, since that takes their line from it. */
+static bool has_room(struct shm_wire *wire, uint32_t bytes)
+{
+    if (wire->out.slots != wire->slot_limit && wire->byte_limit - wire->out.bytes >= bytes)
+        return true;
+    if (!wire->out.ring)
+        create_ring(wire);
+    struct ring *ring = wire->out.ring;
+    wire->slot_limit = atomic_load_explicit(&ring->slots_taken, memory_order_acquire) + RING_SLOTS;
+    wire->byte_limit = atomic_load_explicit(&ring->bytes_taken, memory_order_acquire) + ring_bytes;
+    return wire->out.slots != wire->slot_limit && wire->byte_limit - wire->out.bytes >= bytes;
+}
+
+static bool push_piece(struct shm_wire *wire, struct outgoing *outgoing)
+{
+    size_t offset = outgoing->sent ? outgoing->sent - sizeof outgoing->header : 0;
+    uint32_t place = wire->out.bytes & (ring_bytes - 1);
+    size_t length = smaller(smaller(outgoing->header.size - offset, PIECE_MAX), ring_bytes - place);
+    uint32_t bytes = length > SLOT_PAYLOAD ? aligned(length) : 0;
+    if (!has_room(wire, bytes))
+        return false;
+    struct slot *slot = ring_next_slot(&wire->out);
+    payload_read(&outgoing->payload, offset, bytes ? wire->out.ring->bytes + place : slot->payload,
+                 length);
+    slot->length = length;
+    slot->header = outgoing->header;
+    wire->out.bytes += bytes;
+    atomic_store_explicit(&slot->stamp, ++wire->out.slots, memory_order_release);
+    bell_ring(wire->door);
+    outgoing->sent = sizeof outgoing->header + offset + length;
+    return true;
+}
+
+static bool push(struct wire *plain, struct outgoing *outgoing)
+{
+    struct shm_wire *wire = CONTAINER_OF(plain, struct shm_wire, wire);
+    while (outgoing->sent < sizeof outgoing->header + outgoing->header.size)
+        if (!push_piece(wire, outgoing))
+            return false;
+    return true;
+}
+
+/* Returns whether the caller should look before it reads on. */
+static bool read_piece(struct shm_wire *wire)
+{
+    struct ring *ring = wire->in.ring;
+    const struct slot *slot = ring_next_slot(&wire->in);
+    size_t length = slot->length;
+    const char *piece = slot->payload;
+    if (length > SLOT_PAYLOAD) {
+        piece = ring->bytes + (wire->in.bytes & (ring_bytes - 1));
+        wire->in.bytes += aligned(length);
+    }
+    bool enough;
+    if (wire->wire.awaited == 0) {
+        wire->wire.awaited = slot->header.size - length;
+        enough = wire_begin(&wire->wire, &slot->header, piece, length);
+    } else {
+        wire->wire.awaited -= length;
+        enough = wire_continue(&wire->wire, piece, length);
+    }
+    atomic_store_explicit(&ring->bytes_taken, wire->in.bytes, memory_order_release);
+    atomic_store_explicit(&ring->slots_taken, ++wire->in.slots, memory_order_release);
+    return enough;
+}
+
+bool shm_read(struct shm_wire *wire)
+{
+    /* At most one lap, so that a fast sender cannot keep us from the others. */
+    for (int count = 1; !read_piece(wire) && count < RING_SLOTS && shm_has_arrival(wire); count++)
+        continue;
+    bell_ring(wire->door);
+    return true;
+}
+
+static void watch(struct wire *plain)
+{
+    struct shm_wire *wire = CONTAINER_OF(plain, struct shm_wire, wire);
+    if (!node_has_gone(wire->local_rank))
+        return;
+    shm_greet(wire->port);
+    while (wire->in.ring && shm_has_arrival(wire))
+        read_piece(wire);
+    wire_lost(plain);
+}
+
+static enum farewell farewell(const struct wire *plain)
+{
+    const struct shm_wire *wire = CONTAINER_OF(plain, const struct shm_wire, wire);
+    return atomic_load(&node->ranks[wire->local_rank].farewell);
+}
+
+const struct transport shm_transport = {.push = push, .watch = watch, .farewell = farewell};

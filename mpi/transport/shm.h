@@ -1,0 +1,130 @@
+/* shm: wires inside a node. Each direction is a ring, which its sender makes on first use.
+ *
+ * A ring has slots of one cache line. A slot's stamp, which says that it is filled, shares that
+ * line with the header and a small payload, so such a message costs one transfer between cores.
+ * Longer payloads go through a second ring, of bytes, in pieces that the two sides copy at the same
+ * time. */
+#pragma once
+
+#include "mpi/transport/bell.h"
+
+enum {
+    RING_SLOTS = 256,
+    SLOT_PAYLOAD = 32,
+};
+
+struct slot {
+    _Atomic uint32_t stamp; /* how many slots had been filled, with this one */
+    uint32_t length;        /* of this piece, which is in the byte ring unless it fits here */
+    struct packet header;   /* with a packet's first piece */
+    char payload[SLOT_PAYLOAD];
+};
+
+struct ring {
+    uint64_t next; /* on the stack of new rings */
+    int sender;
+    int sender_channel;
+    _Alignas(CACHE_LINE) _Atomic uint32_t slots_taken;
+    _Atomic uint32_t bytes_taken;
+    _Alignas(CACHE_LINE) _Atomic uint64_t shared_copy; /* for direct.c */
+    _Alignas(CACHE_LINE) struct slot slots[RING_SLOTS];
+    char bytes[];
+};
+
+/* One side's place in a ring. Both count up, and wrap. */
+struct ring_end {
+    struct ring *ring;
+    uint32_t slots;
+    uint32_t bytes;
+};
+
+struct shm_wire {
+    struct wire wire;
+    struct ring_end out;
+    uint32_t slot_limit; /* how far `out` may go, when we last looked */
+    uint32_t byte_limit;
+    struct door *door; /* the peer's */
+    struct ring_end in;
+    struct shm_port *port;
+    int local_rank;
+    enum {
+        DIRECT_UNTRIED,
+        DIRECT_WORKS,
+        DIRECT_FORBIDDEN
+    } direct;
+};
+
+/* One channel's side of all its rings. */
+struct shm_port {
+    struct channel *channel;
+    int index;
+    struct door *door;
+    struct shm_wire **senders;
+    size_t sender_count;
+};
+
+extern HIDDEN const struct transport shm_transport;
+
+void shm_port_init(struct shm_port *port, struct channel *channel, int index);
+
+/* The fields of `wire` but `transport` are set. */
+void shm_wire_init(struct shm_wire *wire, struct shm_port *port, int local_rank);
+
+/* Both return whether anything came. */
+bool shm_greet(struct shm_port *port);
+bool shm_read(struct shm_wire *wire);
+
+static inline struct slot *ring_next_slot(const struct ring_end *end)
+{
+    return &end->ring->slots[end->slots % RING_SLOTS];
+}
+
+static inline bool shm_has_arrival(const struct shm_wire *wire)
+{
+    struct slot *slot = ring_next_slot(&wire->in);
+    return atomic_load_explicit(&slot->stamp, memory_order_acquire) == wire->in.slots + 1;
+}
+
+static inline bool shm_poll(struct shm_port *port)
+{
+    bool moved = false;
+    if (UNLIKELY(atomic_load_explicit(&port->door->new_rings, memory_order_relaxed)))
+        moved = shm_greet(port);
+    for (size_t i = 0; i < port->sender_count; i++)
+        if (shm_has_arrival(port->senders[i]))
+            moved |= shm_read(port->senders[i]);
+    return moved;
+}
+
+/* For up to SLOT_PAYLOAD bytes, where calling memcpy costs more than the copy. */
+static inline void copy_small(char *to, const char *from, size_t size)
+{
+    if (size >= 16) {
+        memcpy(to, from, 16);
+        memcpy(to + size - 16, from + size - 16, 16);
+    } else if (size >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + size - 4, from + size - 4, 4);
+    } else if (size > 0) {
+        to[0] = from[0];
+        to[size / 2] = from[size / 2];
+        to[size - 1] = from[size - 1];
+    }
+}
+
+/* The shortest way for a packet that fits in a slot. False: it may need `push`. */
+static inline bool shm_try_small(struct shm_wire *wire, struct packet header, const void *payload)
+{
+    if (UNLIKELY(wire->out.slots == wire->slot_limit))
+        return false;
+    struct slot *slot = ring_next_slot(&wire->out);
+    slot->length = header.size;
+    slot->header = header;
+    copy_small(slot->payload, payload, header.size);
+    atomic_store_explicit(&slot->stamp, ++wire->out.slots, memory_order_release);
+    bell_ring(wire->door);
+    return true;
+}

@@ -1,0 +1,252 @@
+#include "mpi/transport/tcp.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "mpi/core/errors.h"
+#include "mpi/transport/connection.h"
+#include "mpi/transport/lobby.h"
+#include "mpi/wireup/wireup.h"
+
+#include <errno.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    EVENTS_AT_ONCE = 16,
+    LIVELY_POLLS = 1024, /* after traffic, every poll is made for this long */
+    QUIET_INTERVAL = 32, /* and then one in this many */
+    KEEPALIVE_SECONDS = 60,
+};
+
+struct tcp_port {
+    struct channel *channel;
+    int index;
+    int events;
+    unsigned idle_polls;
+    struct connection *latest; /* the one that most likely speaks next */
+    struct tcp_wire *silent;   /* wires that have lost their last connection, or got none */
+    char read_scratch[CONNECTION_SCRATCH];
+    char write_scratch[CONNECTION_SCRATCH];
+};
+
+static int lobby = -1;
+
+/* There may be two connections to each peer. */
+static void make_room_for_sockets(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    rlim_t needed = 2 * (rlim_t)job.self.size;
+    if (needed < limit.rlim_cur / 2)
+        return;
+    limit.rlim_cur =
+        limit.rlim_max - limit.rlim_cur > needed ? limit.rlim_cur + needed : limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int tcp_open(struct error *err)
+{
+    make_room_for_sockets();
+    char *address = NULL;
+    lobby = lobby_open(&address, err);
+    int result = lobby < 0 ? -1 : wireup_put("tcp", address, err);
+    free(address);
+    return result;
+}
+
+static void set_interest(struct tcp_port *port, int how, int fd, uint32_t events, void *owner)
+{
+    if (epoll_ctl(port->events, how, fd, &(struct epoll_event){events, {.ptr = owner}}) < 0)
+        error_fatal("cannot watch a socket: %s", strerror(errno));
+}
+
+struct tcp_port *tcp_port_create(struct channel *channel, int index)
+{
+    struct tcp_port *port = memory_zeroed(1, sizeof *port);
+    port->channel = channel;
+    port->index = index;
+    port->events = epoll_create1(EPOLL_CLOEXEC);
+    set_interest(port, EPOLL_CTL_ADD, lobby, EPOLLIN, NULL);
+    return port;
+}
+
+int tcp_port_descriptor(const struct tcp_port *port)
+{
+    return port->events;
+}
+
+void tcp_wire_init(struct tcp_wire *wire, struct tcp_port *port)
+{
+    wire->wire.transport = &tcp_transport;
+    wire->port = port;
+}
+
+static void add_connection(struct tcp_wire *wire, int fd)
+{
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){KEEPALIVE_SECONDS}, sizeof(int));
+    struct connection *connection = memory_zeroed(1, sizeof *connection);
+    *connection = (struct connection){.wire = wire, .fd = fd};
+    set_interest(wire->port, EPOLL_CTL_ADD, fd, EPOLLIN, connection);
+    wire->connections++;
+    if (!wire->sending && !wire->broken)
+        wire->sending = connection;
+}
+
+static void note_silence(struct tcp_wire *wire)
+{
+    if (wire->connections > 0)
+        return;
+    wire->next_silent = wire->port->silent;
+    wire->port->silent = wire;
+}
+
+static void drop_connection(struct connection *connection)
+{
+    struct tcp_wire *wire = connection->wire;
+    epoll_ctl(wire->port->events, EPOLL_CTL_DEL, connection->fd, NULL);
+    close(connection->fd);
+    if (wire->port->latest == connection)
+        wire->port->latest = NULL;
+    if (wire->sending == connection)
+        wire->sending = NULL;
+    free(connection);
+    wire->broken = true;
+    wire->connections--;
+    note_silence(wire);
+}
+
+static void dial(struct tcp_wire *wire)
+{
+    struct error err;
+    struct hello hello = {.caller = peer_name_of(job.self.rank),
+                          .caller_channel = wire->port->index,
+                          .called_channel = wire->wire.peer_channel};
+    char *address = wireup_get(wire->wire.peer, "tcp", &err);
+    int fd = address ? address_dial(address, &hello.token, &err) : -1;
+    free(address);
+    if (fd < 0) {
+        wire->trouble = text_copy(err.text);
+        wire->broken = true;
+        note_silence(wire);
+        return;
+    }
+    add_connection(wire, fd);
+    /* A new socket has room for this, and a read will find any failure. */
+    send(fd, &hello, sizeof hello, MSG_NOSIGNAL);
+}
+
+static bool admit_callers(struct tcp_port *port)
+{
+    bool any = false;
+    struct hello hello;
+    for (int fd; (fd = lobby_admit(&hello)) >= 0; any = true) {
+        int peer = peer_named(hello.caller);
+        if (peer < 0) {
+            close(fd);
+            continue;
+        }
+        struct wire *wire = wire_for(port->channel, peer, hello.caller_channel);
+        add_connection(CONTAINER_OF(wire, struct tcp_wire, wire), fd);
+    }
+    return any;
+}
+
+static void watch(struct wire *plain)
+{
+    struct tcp_wire *wire = CONTAINER_OF(plain, struct tcp_wire, wire);
+    if (!wire->sending && !wire->broken)
+        dial(wire);
+}
+
+static bool push(struct wire *plain, struct outgoing *outgoing)
+{
+    struct tcp_wire *wire = CONTAINER_OF(plain, struct tcp_wire, wire);
+    watch(plain);
+    struct connection *connection = wire->sending;
+    if (!connection)
+        return false;
+    wire->port->idle_polls = 0;
+    /* If the connection has ended, reading it says so. */
+    bool full = connection_write(connection, outgoing, wire->port->write_scratch) != TRAFFIC_MOVED;
+    if (full != connection->was_full)
+        set_interest(wire->port, EPOLL_CTL_MOD, connection->fd, EPOLLIN | (full ? EPOLLOUT : 0),
+                     connection);
+    connection->was_full = full;
+    return !full;
+}
+
+static bool read_from(struct tcp_port *port, struct connection *connection)
+{
+    enum traffic traffic = connection_read(connection, port->read_scratch);
+    if (traffic == TRAFFIC_MOVED)
+        port->latest = connection;
+    if (traffic == TRAFFIC_ENDED)
+        drop_connection(connection);
+    return traffic != TRAFFIC_NONE;
+}
+
+static bool read_from_all(struct tcp_port *port)
+{
+    struct epoll_event events[EVENTS_AT_ONCE];
+    int count = epoll_wait(port->events, events, EVENTS_AT_ONCE, 0);
+    bool moved = false;
+    for (int i = 0; i < count; i++) {
+        if (!events[i].data.ptr)
+            moved |= admit_callers(port);
+        else if (events[i].events != EPOLLOUT)
+            moved |= read_from(port, events[i].data.ptr);
+    }
+    return moved;
+}
+
+/* A peer's last words may be on a connection that still waits in the lobby. */
+static void give_up_silent(struct tcp_port *port)
+{
+    admit_callers(port);
+    while (port->silent) {
+        struct tcp_wire *wire = port->silent;
+        port->silent = wire->next_silent;
+        if (wire->connections == 0)
+            wire_lost(&wire->wire);
+    }
+}
+
+bool tcp_poll(struct tcp_port *port, bool thorough)
+{
+    unsigned idle = port->idle_polls++;
+    if (!thorough && idle > LIVELY_POLLS && idle % QUIET_INTERVAL != 0)
+        return false;
+    /* A read that finds a message saves the call that would have announced it. */
+    bool guess = !thorough && port->latest && idle <= LIVELY_POLLS && idle % 4 != 0;
+    bool moved = guess ? read_from(port, port->latest) : read_from_all(port);
+    if (port->silent) {
+        give_up_silent(port);
+        moved = true;
+    }
+    if (moved)
+        port->idle_polls = 0;
+    return moved;
+}
+
+bool tcp_is_flushed(const struct tcp_wire *wire)
+{
+    int unacknowledged = 0;
+    if (wire->sending)
+        ioctl(wire->sending->fd, SIOCOUTQ, &unacknowledged);
+    return unacknowledged == 0;
+}
+
+static enum farewell farewell(const struct wire *plain)
+{
+    return CONTAINER_OF(plain, const struct tcp_wire, wire)->farewell;
+}
+
+const struct transport tcp_transport = {.push = push, .watch = watch, .farewell = farewell};

@@ -1,0 +1,7 @@
+mpi_sources += \
+    mpi/wireup/launcher.h \
+    mpi/wireup/mapping.c mpi/wireup/mapping.h \
+    mpi/wireup/none.c \
+    mpi/wireup/peers.c mpi/wireup/peers.h \
+    mpi/wireup/pmi.c \
+    mpi/wireup/wireup.c mpi/wireup/wireup.h

@@ -1,0 +1,167 @@
+#include "mpi/wireup/wireup.h"
+
+#include "base/memory.h"
+#include "base/table.h"
+#include "base/text.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const struct launcher *launcher;
+static bool is_open;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* Variables in which launchers say how many processes they started. */
+static int refuse_unknown_launcher(struct error *err)
+{
+    static const char *const names[] = {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        uint32_t size;
+        if (text_to_number(getenv(names[i]), INT_MAX, &size) && size > 1)
+            return error_set(err,
+                             "%s says that this is one of %u processes, but their launcher offers "
+                             "neither PMI nor PMIx; use mpiexec, or srun --mpi=pmi2 or --mpi=pmix",
+                             names[i], size);
+    }
+    return 0;
+}
+
+static int choose_launcher(struct error *err)
+{
+    if (getenv("PMI_FD") || getenv("PMI_PORT"))
+        launcher = &launcher_pmi;
+    else if (refuse_unknown_launcher(err) == 0)
+        launcher = &launcher_none;
+    return launcher ? 0 : -1;
+}
+
+int wireup_open(struct identity *identity, struct error *err)
+{
+    if (!launcher && choose_launcher(err) < 0)
+        return -1;
+    pthread_mutex_lock(&mutex);
+    is_open = is_open || launcher->open(identity, err) == 0;
+    pthread_mutex_unlock(&mutex);
+    return is_open ? 0 : -1;
+}
+
+void wireup_close(void)
+{
+    pthread_mutex_lock(&mutex);
+    if (is_open)
+        launcher->close();
+    is_open = false;
+    pthread_mutex_unlock(&mutex);
+}
+
+static int compare_host_names(int size, int *node_of, struct error *err)
+{
+    char own[HOST_NAME_MAX + 1] = "";
+    gethostname(own, sizeof own - 1);
+    const char *given = getenv("PMI_HOSTNAME");
+    if (wireup_put("host", given ? given : own, err) < 0 || wireup_fence(err) < 0)
+        return -1;
+    struct table first_on_host = {0};
+    int rank = 0;
+    for (char *host; rank < size && (host = wireup_get(rank, "host", err)); rank++) {
+        const int *first = table_get(&first_on_host, bytes_of(host));
+        node_of[rank] = first ? *first : rank;
+        table_put(&first_on_host, bytes_of(host), &node_of[rank]);
+        free(host);
+    }
+    table_free(&first_on_host, NULL);
+    return rank == size ? 0 : -1;
+}
+
+static int renumber(int size, int *node_of)
+{
+    int count = 0;
+    int *numbers = memory_zeroed(size, sizeof *numbers); /* counted from 1 */
+    for (int rank = 0; rank < size; rank++) {
+        int *number = &numbers[node_of[rank]];
+        if (!*number)
+            *number = ++count;
+        node_of[rank] = *number - 1;
+    }
+    free(numbers);
+    return count;
+}
+
+int wireup_find_nodes(const struct identity *identity, int *node_of, struct error *err)
+{
+    node_of[0] = 0;
+    int known = identity->size == 1 ? 1 : launcher->find_nodes(node_of, err);
+    if (known < 0 || (!known && compare_host_names(identity->size, node_of, err) < 0))
+        return -1;
+    return renumber(identity->size, node_of);
+}
+
+int wireup_put(const char *key, const char *value, struct error *err)
+{
+    pthread_mutex_lock(&mutex);
+    int result = launcher->put(key, value, err);
+    pthread_mutex_unlock(&mutex);
+    return result;
+}
+
+char *wireup_get(int rank, const char *key, struct error *err)
+{
+    pthread_mutex_lock(&mutex);
+    char *value = launcher->get(rank, key, err);
+    pthread_mutex_unlock(&mutex);
+    return value;
+}
+
+/* Fences belong to start-up, when no other thread can get in. */
+int wireup_enter_fence(struct error *err)
+{
+    return launcher->enter_fence(err);
+}
+
+int wireup_leave_fence(struct error *err)
+{
+    return launcher->leave_fence(err);
+}
+
+int wireup_fence(struct error *err)
+{
+    return wireup_enter_fence(err) < 0 ? -1 : wireup_leave_fence(err);
+}
+
+static int ask_number(int (*ask)(void))
+{
+    pthread_mutex_lock(&mutex);
+    int number = ask();
+    pthread_mutex_unlock(&mutex);
+    return number;
+}
+
+int wireup_appnum(void)
+{
+    return ask_number(launcher->appnum);
+}
+
+int wireup_universe_size(void)
+{
+    return ask_number(launcher->universe_size);
+}
+
+char *wireup_memory_kinds(void)
+{
+    pthread_mutex_lock(&mutex);
+    char *kinds = launcher->memory_kinds();
+    pthread_mutex_unlock(&mutex);
+    return kinds;
+}
+
+/* Without the mutex, whose holder may be the caller, or may never let go. */
+void wireup_abort(int status)
+{
+    fflush(NULL);
+    if (is_open)
+        launcher->abort(status);
+    _exit(status != 0 && status % 256 == 0 ? 1 : status);
+}
