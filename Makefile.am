@@ -190,6 +190,7 @@ install-data-hook:
 uninstall-hook:
 	rm -f '$(DESTDIR)$(bindir)/mpirun' '$(DESTDIR)$(man1dir)/mpirun.1'
 
+check_PROGRAMS =
 CLEANFILES = mpiexec.1 bin/mpirun
 EXTRA_DIST = autogen.sh mpiexec/mpiexec.1.in
 
@@ -197,5 +198,6 @@ include bootstrap/Makefile.inc
 include topology/Makefile.inc
 include mpi/Makefile.inc
 include bench/scale/Makefile.inc
+include tests/mpi/Makefile.inc
 include tests/unit/Makefile.inc
 include tests/fuzz/Makefile.inc

@@ -18,6 +18,7 @@ import pytest
 from harness import libraries, sanitizers
 from harness.cluster import Cluster, ClusterLauncher
 from harness.launcher import Launcher
+from harness.runtime import Cases
 from harness.site import SharedCluster, Site
 from harness.streams import Streams
 
@@ -42,6 +43,11 @@ def pytest_sessionstart(session):
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:
         raise pytest.UsageError(f"cannot install the build (see --build):\n{result.stderr}")
+    # They find the library by a relative path.
+    (scratch / "volley/tests/mpi").mkdir(parents=True)
+    for program in Path(config.getoption("build"), "tests/mpi").glob("cases*"):
+        if not program.suffix:
+            shutil.copy(program, scratch / "volley/tests/mpi")
 
 
 def pytest_configure(config):
@@ -98,6 +104,11 @@ def mpiexec(prefix, home, sanitizer_settings):
     launcher = Launcher(prefix / "bin/mpiexec", home, sanitizer_settings)
     yield launcher
     launcher.close()
+
+
+@pytest.fixture
+def cases(mpiexec, prefix):
+    return Cases(mpiexec, prefix)
 
 
 @pytest.fixture(params=LAYOUTS)

@@ -1,7 +1,7 @@
 # One program holds every test. "tests/unit/unit_tests fence" runs those of test_fence.c.
 
 if HAVE_CMOCKA
-check_PROGRAMS = tests/unit/unit_tests
+check_PROGRAMS += tests/unit/unit_tests
 tests_unit_unit_tests_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS) $(HWLOC_CFLAGS)
 tests_unit_unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS) $(HWLOC_LIBS)
 tests_unit_unit_tests_SOURCES = \

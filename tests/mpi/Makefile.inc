@@ -1,0 +1,19 @@
+# The runtime's cases, built for each ABI. tests/e2e/test_runtime*.py run them.
+
+mpi_test_sources = tests/mpi/case.c tests/mpi/case.h
+include tests/mpi/core/Makefile.inc
+include tests/mpi/datatype/Makefile.inc
+include tests/mpi/p2p/Makefile.inc
+include tests/mpi/coll/Makefile.inc
+
+check_PROGRAMS += tests/mpi/cases tests/mpi/cases_mpich
+
+tests_mpi_cases_SOURCES = $(mpi_test_sources)
+tests_mpi_cases_CPPFLAGS = $(AM_CPPFLAGS) -Iinclude
+tests_mpi_cases_LDFLAGS = -Wl,-rpath,'$$ORIGIN/../../lib' -Wl,--unresolved-symbols=ignore-in-shared-libs
+tests_mpi_cases_LDADD = lib/libmpi_abi.so.1 -lm
+
+tests_mpi_cases_mpich_SOURCES = $(mpi_test_sources)
+tests_mpi_cases_mpich_CPPFLAGS = $(AM_CPPFLAGS) -Impi/api/mpich
+tests_mpi_cases_mpich_LDFLAGS = -Wl,-rpath,'$$ORIGIN/../../lib/volley' -Wl,--unresolved-symbols=ignore-in-shared-libs
+tests_mpi_cases_mpich_LDADD = lib/volley/libmpi.so.12 -lm

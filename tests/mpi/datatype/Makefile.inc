@@ -1,0 +1,1 @@
+mpi_test_sources +=
