@@ -47,7 +47,7 @@ tests_unit_unit_tests_SOURCES += \
     tests/unit/topology/test_hardware.c \
     tests/unit/topology/test_policy.c
 
-check-local: $(check_PROGRAMS)
+check-local: tests/unit/unit_tests
 	tests/unit/unit_tests
 else
 check-local:
