@@ -1,4 +1,5 @@
 mpi_sources += \
+    mpi/wireup/hardware.h \
     mpi/wireup/launcher.h \
     mpi/wireup/mapping.c mpi/wireup/mapping.h \
     mpi/wireup/none.c \
