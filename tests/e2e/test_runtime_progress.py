@@ -1,0 +1,110 @@
+"""The embedded runtime: flow control, waiting, lost peers, strangers, and what it leaves behind."""
+
+import os
+import re
+import resource
+import signal
+import socket
+import subprocess
+
+import pytest
+
+TRANSPORTS = pytest.mark.parametrize("layout", ["shm", "tcp"])
+
+
+@TRANSPORTS
+@pytest.mark.parametrize("name", [
+    "a_small_send_arrives_while_its_sender_computes",
+    "a_flood_is_held_back",
+    "a_long_wait_sleeps",
+    "a_buffered_send_survives_the_end_of_its_sender",
+    "sends_that_nobody_receives_do_not_hold_up_the_end",
+])
+def test_progress(cases, home, name, layout):
+    job = cases.bare(2, name, home / "signal", layout=layout)
+    assert job.wait() == 0
+    assert job.err == ""
+
+
+def test_a_message_of_more_than_4_gib(cases):
+    assert cases.bare(2, "a_message_of_more_than_4_gib").wait(100) == 0
+
+
+@pytest.mark.parametrize("settings", [
+    {"SHM_DIRECT_COPY": "0"},
+    {"SHM_EAGER_LIMIT": "0", "TCP_EAGER_LIMIT": "0"},
+], ids=["no-ptrace", "rendezvous"])
+def test_other_protocols(cases, settings):
+    env = {f"MPIR_CVAR_{name}": value for name, value in settings.items()}
+    cases.check(4, "a_posted_receive_gets_each_kind_of_send",
+                "a_late_receive_gets_each_kind_of_send", "sendrecv_shifts_round_the_ring",
+                layout="mixed", env=env)
+
+
+def test_a_bad_control_variable_is_named(cases):
+    job = cases.start(1, "p2p", env={"MPIR_CVAR_SHM_EAGER_LIMIT": "8k"})
+    assert job.wait() != 0
+    assert "MPIR_CVAR_SHM_EAGER_LIMIT=8k: it must be a number" in job.err
+
+
+@TRANSPORTS
+@pytest.mark.parametrize("how", ["recv", "any", "probe", "iprobe", "send", "barrier"])
+def test_a_lost_peer_is_an_error(cases, how, layout):
+    job = cases.bare(3, "a_lost_peer_is_an_error", how, layout=layout,
+                     options=["-disable-auto-cleanup"])
+    assert job.wait() == 128 + signal.SIGKILL
+    assert len(job.lines()) == 2
+    assert all(re.search(r"rank \d of the job", line) for line in job.lines())
+
+
+@pytest.mark.parametrize("absent", [0, 2])
+def test_a_rank_that_never_initialises_ends_the_job(cases, mpiexec, absent):
+    job = mpiexec.sh(3, f'[ $PMI_RANK = {absent} ] || exec "$1" p2p', cases.program())
+    assert job.wait() == 1
+    assert job.messages(f"rank {absent} on ")
+
+
+@pytest.mark.parametrize("late", [0, 2])
+def test_a_late_rank_is_waited_for(cases, mpiexec, late):
+    job = mpiexec.sh(3, f'[ $PMI_RANK != {late} ] || sleep 2; exec "$1" matching', cases.program())
+    assert job.wait() == 0
+    assert "passed on 3 ranks" in job.out
+
+
+def test_a_small_limit_on_file_size_is_named(cases):
+    job = cases.start(2, "p2p",
+                      prepare=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192)))
+    assert job.wait() == 1
+    assert "ulimit -f" in job.err
+
+
+def paused_job(cases, home, layout):
+    job = cases.bare(2, "ranks_talk_after_a_pause", home / "go", layout=layout)
+    job.until(lambda: len(job.lines()) == 2)
+    return job, [int(line) for line in job.lines()]
+
+
+def test_shared_memory_has_no_name(cases, home):
+    job, pids = paused_job(cases, home, "shm")
+    with open(f"/proc/{pids[0]}/maps") as maps:
+        shared = [line for line in maps if line.split()[1] == "rw-s"]
+    assert shared and all("/memfd:volley" in line for line in shared)
+    os.kill(pids[0], signal.SIGKILL)
+    assert job.wait() == 128 + signal.SIGKILL
+
+
+def test_strangers_at_a_listener_disturb_nobody(cases, home):
+    job, pids = paused_job(cases, home, "tcp")
+    sockets = subprocess.check_output(["ss", "-Hltnp"], text=True).splitlines()
+    ports = [int(line.split()[3].rpartition(":")[2])
+             for line in sockets for pid in pids if f"pid={pid}," in line]
+    assert len(ports) == 2
+    strangers = []
+    for port in ports:
+        for words in [b"", b"x" * 5000, *[b"half"] * 200]:
+            strangers.append(socket.create_connection(("127.0.0.1", port)))
+            strangers[-1].sendall(words)
+    (home / "go").touch()
+    assert job.wait() == 0
+    for stranger in strangers:
+        stranger.close()

@@ -1,0 +1,43 @@
+#include "tests/mpi/p2p/bytes.h"
+
+const int message_sizes[] = {0,    1,    3,    7,     8,     31,    32,     33,     64,
+                             1000, 8192, 8193, 16383, 32768, 32769, 262144, 262145, LARGE + 5};
+const int message_size_count = sizeof message_sizes / sizeof message_sizes[0];
+
+static unsigned char byte_at(size_t index, int seed)
+{
+    return (unsigned char)(index + index / 251 + 17 * (size_t)seed + 1);
+}
+
+unsigned char *bytes_make(size_t length, int seed)
+{
+    unsigned char *bytes = case_allocate(length, 1);
+    for (size_t i = 0; i < length; i++)
+        bytes[i] = byte_at(i, seed);
+    return bytes;
+}
+
+bool bytes_match(const unsigned char *bytes, size_t length, int seed)
+{
+    for (size_t i = 0; i < length; i++)
+        if (bytes[i] != byte_at(i, seed))
+            return false;
+    return true;
+}
+
+int next_rank(void)
+{
+    return (rank + 1) % size;
+}
+
+int previous_rank(void)
+{
+    return (rank + size - 1) % size;
+}
+
+int count_in(const MPI_Status *status, MPI_Datatype type)
+{
+    int count;
+    MPI_Get_count(status, type, &count);
+    return count;
+}

@@ -1,0 +1,196 @@
+/* Flow control, waiting and lost peers. tests/e2e/test_runtime_progress.py runs these. */
+#include "tests/mpi/p2p/bytes.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static void begin(void)
+{
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &size);
+}
+
+/* The receiver makes the file. Until then the sender makes no MPI call, not even MPI_Wait. */
+BARE_CASE(a_small_send_arrives_while_its_sender_computes)
+{
+    begin();
+    int values[2] = {1, 2};
+    if (rank == 0) {
+        MPI_Request request;
+        MPI_Send(&values[0], 1, MPI_INT, 1, 0, WORLD);
+        MPI_Isend(&values[1], 1, MPI_INT, 1, 0, WORLD, &request);
+        while (access(case_argument, F_OK) < 0)
+            usleep(1000);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else {
+        MPI_Recv(&values[1], 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(&values[0], 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        CHECK(values[0] == 2 && values[1] == 1);
+        CHECK(fclose(fopen(case_argument, "w")) == 0);
+    }
+    MPI_Finalize();
+}
+
+static long peak_kilobytes(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+}
+
+/* 160 MB are sent while the receiver, inside MPI, waits for the message that follows them. */
+BARE_CASE(a_flood_is_held_back)
+{
+    enum {
+        COUNT = 20000,
+        LENGTH = 8000,
+        ALLOWED_KILOBYTES = 48000
+    };
+    begin();
+    unsigned char *bytes = bytes_make(LENGTH, rank);
+    if (rank == 0) {
+        MPI_Request *requests = case_allocate(COUNT, sizeof *requests);
+        for (int i = 0; i < COUNT; i++)
+            MPI_Isend(bytes, LENGTH, MPI_BYTE, 1, i, WORLD, &requests[i]);
+        MPI_Send(NULL, 0, MPI_BYTE, 1, COUNT, WORLD);
+        MPI_Waitall(COUNT, requests, MPI_STATUSES_IGNORE);
+    } else {
+        long before = peak_kilobytes();
+        MPI_Probe(0, COUNT, WORLD, MPI_STATUS_IGNORE);
+        CHECK(peak_kilobytes() - before < ALLOWED_KILOBYTES);
+        for (int i = 0; i <= COUNT; i++) {
+            MPI_Status status;
+            MPI_Recv(bytes, LENGTH, MPI_BYTE, 0, MPI_ANY_TAG, WORLD, &status);
+            CHECK_EQUAL(status.MPI_TAG, i);
+        }
+        CHECK(bytes_match(bytes, LENGTH, 0));
+    }
+    MPI_Finalize();
+}
+
+static long voluntary_switches(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_nvcsw;
+}
+
+BARE_CASE(a_long_wait_sleeps)
+{
+    begin();
+    MPI_Barrier(WORLD);
+    if (rank == 0) {
+        usleep(500000);
+        MPI_Send(NULL, 0, MPI_INT, 1, 0, WORLD);
+    } else {
+        long before = voluntary_switches();
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        CHECK(voluntary_switches() > before);
+    }
+    MPI_Finalize();
+}
+
+static int wait_for_rank_1(const char *how)
+{
+    unsigned char *bytes = bytes_make(LARGE, 0);
+    if (strcmp(how, "recv") == 0)
+        return MPI_Recv(bytes, 1, MPI_BYTE, 1, 0, WORLD, MPI_STATUS_IGNORE);
+    if (strcmp(how, "any") == 0)
+        return MPI_Recv(bytes, 1, MPI_BYTE, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
+    if (strcmp(how, "probe") == 0)
+        return MPI_Probe(1, 0, WORLD, MPI_STATUS_IGNORE);
+    if (strcmp(how, "send") == 0)
+        return MPI_Send(bytes, LARGE, MPI_BYTE, 1, 0, WORLD);
+    if (strcmp(how, "barrier") == 0)
+        return MPI_Barrier(WORLD);
+    int code = MPI_SUCCESS;
+    for (int flag = false; !flag && !code;)
+        code = MPI_Iprobe(1, 0, WORLD, &flag, MPI_STATUS_IGNORE);
+    return code;
+}
+
+/* The launcher must leave the survivors alone. */
+BARE_CASE(a_lost_peer_is_an_error)
+{
+    begin();
+    if (strcmp(case_argument, "barrier") == 0)
+        for (int i = 0; i < 20; i++)
+            MPI_Barrier(WORLD);
+    if (rank == 1)
+        raise(SIGKILL);
+    CHECK_FAILS(wait_for_rank_1(case_argument), MPI_ERR_PROC_ABORTED);
+    printf("%s\n", case_error_text);
+    case_let_errors_return();
+    MPI_Finalize();
+}
+
+/* Rank 0 sends and exits; its message must outlive it. */
+BARE_CASE(a_buffered_send_survives_the_end_of_its_sender)
+{
+    begin();
+    unsigned char *bytes = bytes_make(LARGE, rank);
+    if (rank == 0) {
+        MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+        MPI_Bsend(bytes, LARGE, MPI_BYTE, 1, 0, WORLD);
+    } else {
+        usleep(100000);
+        MPI_Recv(bytes, LARGE, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        CHECK(bytes_match(bytes, LARGE, 0));
+    }
+    MPI_Finalize();
+}
+
+BARE_CASE(sends_that_nobody_receives_do_not_hold_up_the_end)
+{
+    begin();
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    MPI_Bsend(bytes_make(LARGE, 0), LARGE, MPI_BYTE, next_rank(), 0, WORLD);
+    MPI_Probe(previous_rank(), 0, WORLD, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(MPI_Finalize(), MPI_SUCCESS);
+}
+
+/* Says that it is ready, and goes on once the file exists. */
+BARE_CASE(ranks_talk_after_a_pause)
+{
+    begin();
+    printf("%d\n", getpid());
+    fflush(stdout);
+    while (access(case_argument, F_OK) < 0)
+        usleep(1000);
+    int sum;
+    MPI_Allreduce(&(int){1}, &sum, 1, MPI_INT, MPI_SUM, WORLD);
+    CHECK_EQUAL(sum, size);
+    MPI_Finalize();
+}
+
+BARE_CASE(a_message_of_more_than_4_gib)
+{
+    enum {
+        BLOCK = 1 << 20,
+        BLOCKS = 4100
+    };
+    begin();
+    /* Every block is read from, and written to, the same memory. */
+    MPI_Datatype repeated;
+    MPI_Type_create_hvector(BLOCKS, BLOCK, 0, MPI_BYTE, &repeated);
+    MPI_Type_commit(&repeated);
+    unsigned char *bytes = bytes_make(BLOCK, rank);
+    if (rank == 0) {
+        MPI_Send(bytes, 1, repeated, 1, 0, WORLD);
+    } else {
+        MPI_Status status;
+        MPI_Count count;
+        MPI_Recv(bytes, 1, repeated, 0, 0, WORLD, &status);
+        MPI_Get_count_c(&status, MPI_BYTE, &count);
+        CHECK_EQUAL(count, (MPI_Count)BLOCK * BLOCKS);
+        CHECK_EQUAL(count_in(&status, MPI_BYTE), MPI_UNDEFINED);
+        CHECK(bytes_match(bytes, BLOCK, 0));
+    }
+    MPI_Type_free(&repeated);
+    MPI_Finalize();
+}
