@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from contenders import ALL, HYDRA, HYDRA_AND_INTEL, PEERS, build, commands, wrapped
-from measures import LAUNCHER_MEMORY, Command
+from contenders import ALL, COMPILERS, HYDRA, HYDRA_AND_INTEL, build, commands, lean, wrapped
+from measures import LAUNCHER_MEMORY
 from table import FLOOR, Table
 
 
@@ -22,21 +22,13 @@ def wire_up(table: Table, prefix: Path) -> None:
 
 
 def mpi_jobs(table: Table, prefix: Path) -> None:
-    def compare(library: str, peer: str, compiler: Command, wrapper: Command,
-                target: float) -> None:
+    for library, peer, target in (("mpich4", "hydra4", 1.05), ("mpich5", "hydra5", 1.05),
+                                  ("ompi4", "ompi4", 0.7), ("ompi5", "ompi5", 0.7)):
         name = f"{library}-hello-2"
         if table.wants(name):
-            build(compiler, "barrier.c", library)
-            contenders = wrapped(wrapper, commands(prefix, [peer], f"-n 2 ./{library} 2"))
+            build(COMPILERS[peer], "barrier.c", library)
+            contenders = wrapped(lean(peer), commands(prefix, [peer], f"-n 2 ./{library} 2"))
             table.row(name, contenders, target=target, rounds=9)
-
-    # Saves 0.4 s that a new UCX spends before main. Debian's older UCX hangs with it.
-    lean_ucx = ["env", "UCX_MEM_MMAP_HOOK_MODE=reloc"]
-    mpich5 = [f"{PEERS}/mpich5/bin/mpicc", f"-Wl,-rpath,{PEERS}/mpich5/lib"]
-    compare("mpich4", "hydra4", ["mpicc.mpich"], [], target=1.05)
-    compare("mpich5", "hydra5", mpich5, lean_ucx, target=1.05)
-    compare("ompi4", "ompi4", ["mpicc.openmpi"], [], target=0.7)
-    compare("ompi5", "ompi5", [f"{PEERS}/ompi5/bin/mpicc"], lean_ucx, target=0.7)
 
 
 def output(table: Table, prefix: Path) -> None:

@@ -26,9 +26,10 @@ def start(command: Command) -> "subprocess.Popen[str]":
                             stderr=subprocess.PIPE, text=True, start_new_session=True)
 
 
-def succeeds(child: "subprocess.Popen[str]", command: Command) -> bool:
+def finish(child: "subprocess.Popen[str]", command: Command) -> str | None:
+    """Its output."""
     try:
-        _, errors = child.communicate(timeout=TIME_LIMIT)
+        output, errors = child.communicate(timeout=TIME_LIMIT)
     except subprocess.TimeoutExpired:
         for number in signal.SIGTERM, signal.SIGKILL:
             with contextlib.suppress(ProcessLookupError):
@@ -38,14 +39,18 @@ def succeeds(child: "subprocess.Popen[str]", command: Command) -> bool:
         errors = f"no end in {TIME_LIMIT} s"
     else:
         if child.returncode == 0:
-            return True
+            return output
     print(f"failed: {shlex.join(command)[:100]}: {errors.strip()[-200:]}", file=sys.stderr)
-    return False
+    return None
+
+
+def output_of(command: Command) -> str | None:
+    return finish(start(command), command)
 
 
 def wall_time(command: Command) -> float | None:
     began = time.perf_counter()
-    if not succeeds(start(command), command):
+    if output_of(command) is None:
         return None
     return (time.perf_counter() - began) * 1000
 
@@ -66,7 +71,7 @@ def launcher_memory(command: Command) -> float | None:
     child = start(command)
     time.sleep(0.7)
     megabytes = kilobytes_besides_sleep(child.pid) / 1024 if child.poll() is None else None
-    return megabytes if succeeds(child, command) else None
+    return megabytes if finish(child, command) is not None else None
 
 
 WALL_TIME = Measure(wall_time, "ms")

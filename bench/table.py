@@ -31,9 +31,11 @@ def medians(commands: dict[str, Command], measure: Measure, rounds: int) -> dict
     return {who: statistics.median(values) for who, values in samples.items()}
 
 
-def ratio_to_best_peer(results: dict[str, float]) -> float:
-    peers = [value for who, value in results.items() if who not in (OURS, FLOOR)]
-    return results.get(OURS, math.inf) / min(peers, default=math.nan)
+def ratio_to_best_peer(results: dict[str, float], unit: str) -> float:
+    is_rate = unit.endswith("/s")
+    costs = {who: 1 / value if is_rate else value for who, value in results.items()}
+    peers = [cost for who, cost in costs.items() if who not in (OURS, FLOOR)]
+    return costs.get(OURS, math.inf) / min(peers, default=math.nan)
 
 
 @dataclass
@@ -51,15 +53,20 @@ class Table:
         if not self.wants(name):
             return
         results = medians(commands, measure, self.rounds or rounds)
-        line = f"{name:24}{measure.unit:4}"
-        for who in commands:
+        self.show(name, measure.unit, list(commands), results, target)
+
+    def show(self, name: str, unit: str, contenders: list[str], results: dict[str, float],
+             target: float) -> float:
+        line = f"{name:24}{unit:7}"
+        for who in contenders:
             figure = f"{results[who]:.4g}" if who in results else "-"
             line += f" {who} {figure:7}"
-        ratio = ratio_to_best_peer(results)
-        line += f" ratio {ratio:.2f} target {target}"
-        if ratio <= target:
-            self.met += 1
-        else:
-            self.missed += 1
-            line += "  MISSED"
-        print(line, flush=True)
+        ratio = ratio_to_best_peer(results, unit)
+        print(line + self.verdict(ratio, target), flush=True)
+        return ratio
+
+    def verdict(self, ratio: float, target: float) -> str:
+        met = ratio <= target
+        self.met += met
+        self.missed += not met
+        return f" ratio {ratio:.2f} target {target}{'' if met else '  MISSED'}"
