@@ -17,6 +17,15 @@ static inline int check_pointer(const void *pointer, const char *name)
     return pointer ? MPI_SUCCESS : fail(MPI_ERR_ARG, "%s is NULL", name);
 }
 
+/* An array of LENGTH elements, which are not those of a message. */
+static inline int check_array(const void *array, const char *name, int length,
+                              const char *length_name)
+{
+    if (length < 0)
+        return fail(MPI_ERR_ARG, "%s is %d", length_name, length);
+    return length > 0 ? check_pointer(array, name) : MPI_SUCCESS;
+}
+
 static inline int check_status(const MPI_Status *status, const char *name)
 {
     return status == MPI_STATUS_IGNORE ? MPI_SUCCESS : check_pointer(status, name);

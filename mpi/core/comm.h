@@ -1,7 +1,10 @@
 /* comm: communicators. */
 #pragma once
 
+#include "mpi/core/attributes.h"
 #include "mpi/core/group.h"
+
+struct info;
 
 /* A communicator's messages travel in several contexts, which never match each other. */
 enum context_use {
@@ -26,6 +29,15 @@ struct comm {
     struct collectives *coll;    /* what coll/ keeps; NULL until it needs something */
     struct send_buffer *buffer;  /* from MPI_Comm_attach_buffer */
     uint32_t collectives_begun;  /* tells overlapping collectives apart */
+    bool freed;                  /* by the user; requests may keep it alive */
+    uint64_t children;           /* how often all members have made a communicator from it */
+    struct topology *topology;   /* holds `neighbors` */
+    struct attributes attributes;
+
+    /* Under objects_lock. */
+    char *name;
+    unsigned assertions;  /* a bit for each mpi_assert_ hint that is true; see comm_hints.c */
+    char *asserted_kinds; /* mpi_assert_memory_alloc_kinds */
 };
 
 /* The ranks that neighbourhood collectives talk to, in the order of the buffers. A Cartesian
@@ -47,3 +59,35 @@ static inline bool comm_is_inter(const struct comm *comm)
  * the members give the same PARENT and SALT, and no other child of PARENT that shares a member has
  * that salt. It has PARENT's channel, and holds no reference to PARENT. */
 struct comm *comm_derive(const struct comm *parent, struct group *group, uint64_t salt);
+
+/* Fills a zeroed COMM, all but its object. Retains GROUP. The low bits of CONTEXT are dropped. */
+void comm_init(struct comm *comm, struct group *group, uint64_t context);
+
+/* Frees what only the user's calls need, which leaves COMM fit for the transfers under way. */
+void comm_strip(struct comm *comm);
+
+/* Retains the groups; REMOTE is NULL for an intracommunicator. It has the channel, session and
+ * error handler of PARENT, or if that is NULL the default channel and the session of GROUP. */
+struct comm *comm_create(const struct comm *parent, struct group *group, struct group *remote,
+                         uint64_t context);
+
+/* A context for the next child of PARENT. Every member must call this, also one that gets no child,
+ * and so all know the result without a message. */
+uint64_t comm_next_context(struct comm *parent);
+
+/* A context that no other process, and no other call, comes up with. */
+uint64_t comm_draw_context(void);
+
+/* MPI_Comm_create_from_group without hints. Leaves *NEWCOMM alone unless GROUP has us. */
+int comm_create_for_group(struct group *group, const char *stringtag, struct errhandler *handler,
+                          struct comm **newcomm);
+
+/* MPI_Comm_split with a wider colour. A negative one gives NULL. */
+int comm_split(struct comm *comm, int64_t color, int key, struct comm **newcomm);
+
+/* Takes the hints that it knows from INFO. Either may be NULL. */
+void comm_apply_hints(struct comm *comm, struct info *info);
+
+/* These fail with MPI_ERR_COMM. NAME is the parameter's. */
+int comm_check_intra(const struct comm *comm, const char *name);
+int comm_check_inter(const struct comm *comm, const char *name);

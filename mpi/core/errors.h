@@ -18,8 +18,11 @@ void error_blame(struct object *object);
 
 /* Invokes the handler of OBJECT, or with NULL the default one, and returns a code of CLASS whose
  * string names CALL and says what `fail` was told. CLASS may also be a code that a callback gave.
- */
+ * OBJECT may be a handler itself, where the call failed to create the object that would have it. */
 int error_raise(struct object *object, const char *call, int class) __attribute__((cold));
+
+/* Invokes the handler of OBJECT with the user's own CODE. */
+void error_invoke(struct object *object, const char *call, int code);
 
 /* For what no caller can be told of. Says so on stderr, with our rank, and aborts the job. */
 _Noreturn void error_fatal(const char *format, ...) PRINTF_LIKE(1);

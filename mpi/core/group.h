@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mpi/core/object.h"
+#include "mpi/wireup/peers.h"
 
 struct group {
     struct object object;
@@ -10,6 +11,8 @@ struct group {
     int *members; /* NULL: they are first, first + stride, ... */
     int first;
     int stride;
+    struct session *session;        /* retained; NULL in the world model */
+    struct placing *_Atomic sorted; /* `members` by peer, once somebody has searched them */
 };
 
 static inline int group_peer(const struct group *group, int rank)
@@ -20,5 +23,29 @@ static inline int group_peer(const struct group *group, int rank)
 /* The rank of PEER, or MPI_UNDEFINED. */
 int group_rank_of(const struct group *group, int peer);
 
-/* MEMBERS is borrowed. */
+/* MEMBERS is borrowed. With none, the result is MPI_GROUP_EMPTY. */
 struct group *group_create(const int *members, int size);
+
+/* The same, in the session of ORIGIN. */
+struct group *group_create_from(const struct group *origin, const int *members, int size);
+
+/* SIZE peers in a row. SESSION may be NULL. */
+struct group *group_create_run(struct session *session, int first, int size);
+
+struct group *group_union(const struct group *a, const struct group *b);
+
+/* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
+int group_compare(const struct group *a, const struct group *b);
+
+/* How many members of A are in B. */
+int group_count_common(const struct group *a, const struct group *b);
+
+/* Hashes that every process agrees on: of one member, and of all in their order. */
+uint64_t group_hash_member(const struct group *group, int rank);
+uint64_t group_hash(const struct group *group);
+
+/* The form in which a group goes to another process: *SIZE bytes, which the caller frees. */
+void *group_pack(const struct group *group, size_t *size);
+
+/* The result is in the session of ORIGIN. */
+int group_unpack(const struct group *origin, const void *packed, size_t size, struct group **group);

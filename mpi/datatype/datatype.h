@@ -1,7 +1,7 @@
 /* datatype: type maps, as the rest of the library sees them. */
 #pragma once
 
-#include "mpi/core/object.h"
+#include "mpi/core/attributes.h"
 
 #include <mpi.h>
 #include <string.h>
@@ -15,6 +15,7 @@ struct datatype {
     MPI_Aint true_extent;
     bool committed;
     bool dense; /* any number of them is one run of bytes, in order, from true_lb on */
+    struct attributes attributes;
 };
 
 #define PAYLOAD_MAX ((MPI_Count)1 << 55)

@@ -35,7 +35,9 @@ def core_parameters(function: Function) -> list[tuple[str, str]]:
 def blamed_parameter(function: Function) -> Parameter | None:
     candidates = (p for p in function.parameters
                   if p.kind in HAVE_HANDLERS and p.direction != "*" and not p.optional)
-    return next(candidates, None)
+    # A call that creates an object with a given handler reports to that handler.
+    handlers = (p for p in function.parameters if p.kind == "errhandler" and not p.direction)
+    return next(candidates, None) or next(handlers, None)
 
 
 def buffer_checks(function: Function) -> Iterable[str]:

@@ -1,0 +1,200 @@
+/* The life of a communicator, and what can be asked of one. */
+#include "mpi/core/comm.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "mpi/api/calls.h"
+#include "mpi/api/checks.h"
+#include "mpi/core/errhandler.h"
+#include "mpi/core/topology.h"
+#include "mpi/p2p/buffered.h"
+#include "mpi/p2p/channel.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+void collectives_destroy(struct comm *comm);
+
+/* Keeps apart the contexts that come about in different ways. */
+enum lineage {
+    LINEAGE_CHILD = 1,
+    LINEAGE_DERIVED,
+    LINEAGE_DRAWN,
+};
+
+void comm_init(struct comm *comm, struct group *group, uint64_t context)
+{
+    comm->context = context / CONTEXT_USE_COUNT * CONTEXT_USE_COUNT;
+    comm->rank = group->rank;
+    comm->size = group->size;
+    comm->group = object_retain(group);
+    comm->peers = object_retain(group);
+    comm->channel = channel_default;
+}
+
+void comm_strip(struct comm *comm)
+{
+    collectives_destroy(comm);
+    comm->coll = NULL;
+    send_buffer_drop(comm->buffer);
+    comm->buffer = NULL;
+    object_release(comm->object.errhandler);
+    comm->object.errhandler = NULL;
+    free(comm->name);
+    free(comm->asserted_kinds);
+    comm->name = comm->asserted_kinds = NULL;
+}
+
+static void destroy(struct object *object)
+{
+    struct comm *comm = (struct comm *)object;
+    comm_strip(comm);
+    comm_set_topology(comm, NULL);
+    object_release(comm->local);
+    object_release(comm->group);
+    object_release(comm->peers);
+    object_release(comm->session);
+    free(comm);
+}
+
+struct comm *comm_create(const struct comm *parent, struct group *group, struct group *remote,
+                         uint64_t context)
+{
+    struct comm *comm = memory_zeroed(1, sizeof *comm);
+    object_init(&comm->object, OBJECT_COMM, destroy);
+    comm_init(comm, group, context);
+    comm->session = object_retain(parent ? parent->session : group->session);
+    if (parent) {
+        comm->channel = parent->channel;
+        errhandler_inherit(&comm->object, &parent->object);
+    }
+    if (remote) {
+        object_release(comm->peers);
+        comm->peers = object_retain(remote);
+        comm->local = comm_derive(comm, group, group_hash_member(group, 0));
+    }
+    return comm;
+}
+
+struct comm *comm_derive(const struct comm *parent, struct group *group, uint64_t salt)
+{
+    uint64_t context = hash_add(hash_add(parent->context, LINEAGE_DERIVED), salt);
+    return comm_create(parent, group, NULL, context);
+}
+
+uint64_t comm_next_context(struct comm *parent)
+{
+    return hash_add(hash_add(parent->context, LINEAGE_CHILD), parent->children++);
+}
+
+uint64_t comm_draw_context(void)
+{
+    static _Atomic uint64_t count;
+    return hash_add(hash_add(hash_add(job.id, job.self.rank), LINEAGE_DRAWN), ++count);
+}
+
+int comm_check_intra(const struct comm *comm, const char *name)
+{
+    if (comm_is_inter(comm))
+        return fail(MPI_ERR_COMM, "%s is an intercommunicator", name);
+    return MPI_SUCCESS;
+}
+
+int comm_check_inter(const struct comm *comm, const char *name)
+{
+    if (!comm_is_inter(comm))
+        return fail(MPI_ERR_COMM, "%s is not an intercommunicator", name);
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_free(struct comm **comm)
+{
+    struct comm *freed = *comm;
+    if (!freed->object.destroy)
+        return fail(MPI_ERR_COMM, "comm is predefined");
+    if (freed->freed)
+        return fail(MPI_ERR_COMM, "comm has been freed");
+    int code = attributes_delete_all(&freed->object, &freed->attributes);
+    if (!code && freed->buffer)
+        code = mpi_comm_flush_buffer(freed);
+    if (code)
+        return code;
+    freed->freed = true;
+    object_release(freed);
+    *comm = NULL;
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_rank(struct comm *comm, int *rank)
+{
+    *rank = comm->rank;
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_size(struct comm *comm, int *size)
+{
+    *size = comm->size;
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_group(struct comm *comm, struct group **group)
+{
+    *group = object_retain(comm->group);
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_test_inter(struct comm *comm, int *flag)
+{
+    *flag = comm_is_inter(comm);
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_remote_size(struct comm *comm, int *size)
+{
+    int code = comm_check_inter(comm, "comm");
+    if (!code)
+        *size = comm->peers->size;
+    return code;
+}
+
+int mpi_comm_remote_group(struct comm *comm, struct group **group)
+{
+    int code = comm_check_inter(comm, "comm");
+    if (!code)
+        *group = object_retain(comm->peers);
+    return code;
+}
+
+int mpi_comm_compare(struct comm *comm1, struct comm *comm2, int *result)
+{
+    int local = group_compare(comm1->group, comm2->group);
+    int remote = group_compare(comm1->peers, comm2->peers);
+    if (comm1 == comm2)
+        *result = MPI_IDENT;
+    else if (local == MPI_UNEQUAL || remote == MPI_UNEQUAL)
+        *result = MPI_UNEQUAL;
+    else
+        *result = local == MPI_IDENT && remote == MPI_IDENT ? MPI_CONGRUENT : MPI_SIMILAR;
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_set_name(struct comm *comm, const char *comm_name)
+{
+    free(comm->name);
+    comm->name = text_format("%.*s", MPI_MAX_OBJECT_NAME - 1, comm_name);
+    return MPI_SUCCESS;
+}
+
+/* The null handle has a name too. */
+int mpi_comm_get_name(MPI_Comm comm, char *comm_name, int *resultlen)
+{
+    const struct comm *found = OBJECT_FIND(OBJECT_COMM, comm);
+    if (!found && comm != MPI_COMM_NULL)
+        return refuse_handle(OBJECT_COMM, "comm", false);
+    const char *name = "MPI_COMM_NULL";
+    if (found)
+        name = found->name ? found->name : "";
+    *resultlen = snprintf(comm_name, MPI_MAX_OBJECT_NAME, "%s", name);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,18 @@
+/* info: ordered pairs of a key and a value. These functions take objects_lock themselves. */
+#pragma once
+
+#include "mpi/core/object.h"
+
+struct info;
+
+struct info *info_create(void);
+void info_set(struct info *info, const char *key, const char *value);
+
+/* A copy for the caller to free, or NULL. INFO may be NULL. */
+char *info_get(struct info *info, const char *key);
+
+/* Stores TEXT as MPI_Info_get_string does: *LENGTH is the room, and then what all of it needs. */
+void string_report(const char *text, char *buffer, int *length);
+
+/* Sets the keys of MPI_INFO_ENV. With no ARGV, they have the process's own command line. */
+void info_describe_start(struct info *info, int argc, char *const *argv);
