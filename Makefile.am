@@ -1,14 +1,16 @@
 # The build tree has the layout of an installed one, so its programs run in place.
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(LIBEVENT_CFLAGS) \
-    -DLIBEXEC_FROM_BIN='"$(libexec_from_bin)"'
+    -DLIBEXEC_FROM_BIN='"$(libexec_from_bin)"' -DLIB_FROM_LIBEXEC='"$(lib_from_libexec)"'
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 # A child that shares our memory must not run the lazy binder on its small stack.
 AM_LDFLAGS = -Wl,-z,now
 ARFLAGS = cr
 LDADD = libvolley.a $(LIBEVENT_LIBS)
 
-libexec_from_bin := $(shell realpath -ms --relative-to='$(bindir)' '$(pkglibexecdir)')
+relative_path = $(shell realpath -ms --relative-to='$(1)' '$(2)')
+libexec_from_bin := $(call relative_path,$(bindir),$(pkglibexecdir))
+lib_from_libexec := $(call relative_path,$(pkglibexecdir),$(libdir))
 
 # Everything but the main functions, for the programs and the tests to link with.
 noinst_LIBRARIES = libvolley.a
@@ -69,6 +71,7 @@ libvolley_a_SOURCES = \
     hydra_proxy/check_in.c hydra_proxy/check_in.h \
     hydra_proxy/command.c hydra_proxy/command.h \
     hydra_proxy/echoes.c hydra_proxy/echoes.h \
+    hydra_proxy/embedded.c hydra_proxy/embedded.h \
     hydra_proxy/ending.c hydra_proxy/ending.h \
     hydra_proxy/environment.c hydra_proxy/environment.h \
     hydra_proxy/from_children.c hydra_proxy/from_children.h \
@@ -179,16 +182,18 @@ mpiexec.1: mpiexec/mpiexec.1.in mpiexec/write_manual
 	    sed -e 's/[@]VERSION@/$(VERSION)/' -e '/[@]OPTIONS@/{r $@.options' -e 'd}' $< >$@ && \
 	    rm $@.options
 
-all-local: bin/mpirun
+all-local: bin/mpirun lib/libmpi_abi.so
 bin/mpirun: | bin/mpiexec
 	$(AM_V_GEN)$(LN_S) -f mpiexec $@
 
 install-exec-hook:
 	$(LN_S) -f mpiexec '$(DESTDIR)$(bindir)/mpirun'
 install-data-hook:
+	$(LN_S) -f libmpi_abi.so.1 '$(DESTDIR)$(libdir)/libmpi_abi.so'
 	$(LN_S) -f mpiexec.1 '$(DESTDIR)$(man1dir)/mpirun.1'
 uninstall-hook:
 	rm -f '$(DESTDIR)$(bindir)/mpirun' '$(DESTDIR)$(man1dir)/mpirun.1'
+	rm -f '$(DESTDIR)$(libdir)/libmpi_abi.so'
 
 check_PROGRAMS =
 CLEANFILES = mpiexec.1 bin/mpirun

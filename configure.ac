@@ -15,6 +15,9 @@ AS_CASE([$host_os], [linux*], [], [AC_MSG_ERROR([Volley runs on Linux only])])
 AC_CHECK_TOOLS([CC], [gcc cc clang])
 AS_IF([test -z "$CC"], [VOLLEY_MISSING([a C compiler], [build-essential], [gcc])])
 AC_PROG_CC
+dnl Nothing here is C++, so the compiler need not exist yet.
+AC_ARG_VAR([CXX], [the C++ compiler that mpicxx runs])
+AS_CASE([$CC], [*clang*], [: "${CXX:=clang++}"], [*gcc*], [: "${CXX:=g++}"], [: "${CXX:=c++}"])
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_PROG_LN_S

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "hydra_proxy/absence.h"
 #include "hydra_proxy/command.h"
+#include "hydra_proxy/embedded.h"
 #include "hydra_proxy/rank_variables.h"
 #include "process/descriptors.h"
 #include "process/family.h"
@@ -89,9 +90,11 @@ static void close_plumbing(struct plumbing *plumbing)
 static int prepare_app(const struct ranks *ranks, struct batch *batch, const struct app *app,
                        struct error *err)
 {
-    const struct node *node = ranks->context.node;
+    struct node *node = ranks->context.node;
     command_free(&batch->command);
     if (command_prepare(&batch->command, node, batch->spec, app, err) < 0)
+        return -1;
+    if (batch->spec->embedded_mpi && embedded_preload(&batch->command, &node->scratch, err) < 0)
         return -1;
     batch->variables = (struct rank_variables){
         .spec = batch->spec,

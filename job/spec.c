@@ -193,6 +193,7 @@ void job_spec_pack(struct buffer *out, const struct job_spec *spec)
     pack_strings(out, &spec->limits);
     pack_u32(out, spec->hide_host_name);
     pack_u32(out, spec->open_mpi_variables);
+    pack_u32(out, spec->embedded_mpi);
     pack_u32(out, spec->dry_run);
 }
 
@@ -220,6 +221,7 @@ struct job_spec *job_spec_unpack(struct bytes packed)
     unpack_strings(&in, &spec->limits);
     spec->hide_host_name = unpack_at_most(&in, 1);
     spec->open_mpi_variables = unpack_at_most(&in, 1);
+    spec->embedded_mpi = unpack_at_most(&in, 1);
     spec->dry_run = unpack_at_most(&in, 1);
     if (unpack_finished(&in) && spec->app_count > 0 && spec->preput.count % 2 == 0)
         return spec;

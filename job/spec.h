@@ -56,6 +56,7 @@ struct job_spec {
     struct strings limits; /* for limits_apply */
     bool hide_host_name;
     bool open_mpi_variables; /* whatever the program is linked with */
+    bool embedded_mpi;       /* our own MPI library takes the place of the program's */
     bool dry_run;            /* proxies report the bindings, and start nothing */
     struct strings env;      /* of mpiexec */
     struct strings preput;   /* key, value, key, value... stored before the ranks start */

@@ -34,7 +34,7 @@ nodist_include_HEADERS = include/mpi.h
 
 mpi_sources = \
     base/buffer.c base/error.c base/memory.c base/pack.c base/strings.c base/table.c base/text.c \
-    pmi_wire/codec.c pmi_wire/command.c
+    pmi_wire/codec.c pmi_wire/command.c process/library.c
 
 include mpi/api/Makefile.inc
 include mpi/core/Makefile.inc
@@ -44,6 +44,7 @@ include mpi/coll/Makefile.inc
 include mpi/transport/Makefile.inc
 include mpi/wireup/Makefile.inc
 
+sanitizers = $(filter -fsanitize=%,$(CFLAGS))
 mpi_cflags = $(AM_CFLAGS) -fPIC -fvisibility=hidden
 mpi_ldflags = -shared -Wl,-soname,$(@F) -Wl,-Bsymbolic
 
@@ -57,11 +58,19 @@ lib_libmpi_abi_so_1_LDFLAGS = $(mpi_ldflags)
 lib_libmpi_abi_so_1_LDADD = -lm
 
 # Out of the linker's way: only mpiexec --embedded-mpi uses it.
-mpi_mpichdir = $(libdir)/volley
-mpi_mpich_PROGRAMS = lib/volley/libmpi.so.12
+mpi_privatedir = $(libdir)/volley
+mpi_private_PROGRAMS = lib/volley/libmpi.so.12 lib/volley/libmpich.so.12
 lib_volley_libmpi_so_12_SOURCES = $(mpi_sources)
 nodist_lib_volley_libmpi_so_12_SOURCES = mpi/api/entries.c
 lib_volley_libmpi_so_12_CPPFLAGS = $(AM_CPPFLAGS) -Impi/api/mpich
 lib_volley_libmpi_so_12_CFLAGS = $(mpi_cflags)
 lib_volley_libmpi_so_12_LDFLAGS = $(mpi_ldflags)
 lib_volley_libmpi_so_12_LDADD = -lm
+
+# Debian's name for the same. It holds no code, so that a process never has two runtimes.
+lib_volley_libmpich_so_12_SOURCES =
+lib_volley_libmpich_so_12_LDFLAGS = $(mpi_ldflags) -Wl,--no-as-needed,-rpath,'$$ORIGIN'
+lib_volley_libmpich_so_12_LDADD = lib/volley/libmpi.so.12
+
+include mpi/wireup/modules/Makefile.inc
+include mpi/wrappers/Makefile.inc

@@ -140,6 +140,7 @@ int describe_place(struct job_spec *spec, const struct request *request,
         describe_nodes(spec, &placement->nodes, err) < 0)
         return -1;
     spec->pmi_port = request->pmi_port;
+    spec->embedded_mpi = request->embedded_mpi;
     spec->hide_host_name = request->hide_host_name;
     spec->open_mpi_variables = request->open_mpi_variables;
 

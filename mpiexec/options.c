@@ -213,7 +213,9 @@ const struct option_spec mpiexec_options[] = {
      .help = "Do not, which is the default."},
 
     {.heading = "The MPI library",
-     .spellings = "-usize", .value = "COUNT", .parse = parse_universe, JOB(universe),
+     .spellings = "--embedded-mpi", .constant = true, JOB(embedded_mpi),
+     .help = "Run C and C++ programs built for MPICH or Intel MPI on Volley's own library."},
+    {.spellings = "-usize", .value = "COUNT", .parse = parse_universe, JOB(universe),
      .help = "Make MPI_UNIVERSE_SIZE COUNT, the slots for 'system', or unknown for 'infinite'."},
     {.spellings = "-memory-alloc-kinds", .value = "KINDS", .parse = parse_text,
      JOB(memory_kinds),

@@ -109,6 +109,7 @@ struct request {
     const char *memory_kinds;
     int hide_host_name;
     int open_mpi_variables;
+    int embedded_mpi;
     int pmix_eager;
     const char *pmix_library;
     int pmi_port;

@@ -1,5 +1,6 @@
 #include "mpi/core/runtime.h"
 
+#include "mpi/api/companions.h"
 #include "mpi/core/cvars.h"
 #include "mpi/p2p/parting.h"
 #include "mpi/transport/direct.h"
@@ -24,7 +25,9 @@ static void leave_launcher(void)
 
 static int start(struct error *err)
 {
-    if (cvars_load(err) < 0 || wireup_open(&job.self, err) < 0 || peers_load(err) < 0)
+    if (companions_check(err) < 0 || cvars_load(err) < 0)
+        return -1;
+    if (wireup_open(&job.self, err) < 0 || peers_load(err) < 0)
         return -1;
     bool has_remote_peers = job.node_count > 1;
     if (has_remote_peers && (tcp_open(err) < 0 || wireup_fence(err) < 0))

@@ -1,7 +1,9 @@
 mpi_sources += \
-    mpi/wireup/hardware.h \
+    mpi/wireup/choice.c mpi/wireup/choice.h \
+    mpi/wireup/hardware.c mpi/wireup/hardware.h \
     mpi/wireup/launcher.h \
     mpi/wireup/mapping.c mpi/wireup/mapping.h \
+    mpi/wireup/module.c mpi/wireup/module.h \
     mpi/wireup/none.c \
     mpi/wireup/peers.c mpi/wireup/peers.h \
     mpi/wireup/pmi.c \

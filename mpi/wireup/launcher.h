@@ -1,4 +1,4 @@
-/* launcher: what the runtime needs of whatever started it. wireup.c chooses one of these. */
+/* launcher: what the runtime needs of whatever started it. choice.c chooses one of these. */
 #pragma once
 
 #include "base/error.h"
@@ -9,6 +9,12 @@ struct identity {
     char *job; /* the same at every rank, and different from other jobs' on this node */
     int rank;
     int size;
+};
+
+/* A node's hardware, as hwloc describes it. At most one of these is set. */
+struct topology_offer {
+    char *xml_path; /* the caller frees it */
+    void *loaded;   /* an hwloc_topology_t, which stays the launcher's */
 };
 
 struct launcher {
@@ -32,6 +38,9 @@ struct launcher {
     int (*appnum)(void);
     int (*universe_size)(void);
     char *(*memory_kinds)(void);
+
+    /* Leaves OFFER as it is if the launcher has no topology. May be NULL. */
+    int (*find_topology)(struct topology_offer *offer, struct error *err);
 
     /* Returns if the caller must exit by itself. */
     void (*abort)(int status);

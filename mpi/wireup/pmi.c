@@ -234,6 +234,17 @@ static char *memory_kinds(void)
     return get_key("PMI_mpi_memory_alloc_kinds", &ignored);
 }
 
+/* Where it has no file, Hydra answers with a word. */
+static int find_topology(struct topology_offer *offer, struct error *err)
+{
+    char *path = get_key("PMI_hwloc_xmlfile", err);
+    if (path && path[0] == '/')
+        offer->xml_path = path;
+    else
+        free(path);
+    return 0;
+}
+
 /* Waits to be killed, since some launchers take an exit for the cause. */
 static void abort_job(int status)
 {
@@ -253,5 +264,6 @@ const struct launcher launcher_pmi = {
     .appnum = appnum,
     .universe_size = universe_size,
     .memory_kinds = memory_kinds,
+    .find_topology = find_topology,
     .abort = abort_job,
 };

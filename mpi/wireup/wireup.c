@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "mpi/wireup/choice.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -14,33 +15,9 @@ static const struct launcher *launcher;
 static bool is_open;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-/* Variables in which launchers say how many processes they started. */
-static int refuse_unknown_launcher(struct error *err)
-{
-    static const char *const names[] = {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        uint32_t size;
-        if (text_to_number(getenv(names[i]), INT_MAX, &size) && size > 1)
-            return error_set(err,
-                             "%s says that this is one of %u processes, but their launcher offers "
-                             "neither PMI nor PMIx; use mpiexec, or srun --mpi=pmi2 or --mpi=pmix",
-                             names[i], size);
-    }
-    return 0;
-}
-
-static int choose_launcher(struct error *err)
-{
-    if (getenv("PMI_FD") || getenv("PMI_PORT"))
-        launcher = &launcher_pmi;
-    else if (refuse_unknown_launcher(err) == 0)
-        launcher = &launcher_none;
-    return launcher ? 0 : -1;
-}
-
 int wireup_open(struct identity *identity, struct error *err)
 {
-    if (!launcher && choose_launcher(err) < 0)
+    if (!launcher && !(launcher = choose_launcher(err)))
         return -1;
     pthread_mutex_lock(&mutex);
     is_open = is_open || launcher->open(identity, err) == 0;
@@ -155,6 +132,14 @@ char *wireup_memory_kinds(void)
     char *kinds = launcher->memory_kinds();
     pthread_mutex_unlock(&mutex);
     return kinds;
+}
+
+int wireup_find_topology(struct topology_offer *offer, struct error *err)
+{
+    pthread_mutex_lock(&mutex);
+    int result = is_open && launcher->find_topology ? launcher->find_topology(offer, err) : 0;
+    pthread_mutex_unlock(&mutex);
+    return result;
 }
 
 /* Without the mutex, whose holder may be the caller, or may never let go. */

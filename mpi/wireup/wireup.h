@@ -20,6 +20,7 @@ int wireup_fence(struct error *err);
 int wireup_appnum(void);
 int wireup_universe_size(void);
 char *wireup_memory_kinds(void);
+int wireup_find_topology(struct topology_offer *offer, struct error *err);
 
 /* Flushes stdio and ends the job. Works at any time. */
 _Noreturn void wireup_abort(int status);

@@ -1,0 +1,127 @@
+#include "mpi/wireup/choice.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "mpi/wireup/module.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Variables in which launchers say how many processes they started. */
+static int refuse_unknown_launcher(struct error *err)
+{
+    static const char *const names[] = {
+        "PMI_SIZE",      "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "MV2_COMM_WORLD_SIZE",
+        "FLUX_JOB_SIZE", "JSM_NAMESPACE_SIZE",   "PALS_LOCAL_SIZE",
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        uint32_t size;
+        if (text_to_number(getenv(names[i]), INT_MAX, &size) && size > 1)
+            return error_set(err,
+                             "%s says that this is one of %u processes, but their launcher offers "
+                             "neither PMI nor PMIx; use mpiexec, or srun --mpi=pmi2 or --mpi=pmix",
+                             names[i], size);
+    }
+    return 0;
+}
+
+/* Slurm's namespaces are "slurm.pmix.JOB.STEP". */
+static bool is_of_another_step(const char *namespace)
+{
+    const char *job_and_step = text_after(namespace, "slurm.pmix.");
+    const char *step = getenv("SLURM_STEP_ID");
+    return job_and_step && step && !text_equal(strrchr(namespace, '.') + 1, step);
+}
+
+static bool is_socket(const char *number)
+{
+    uint32_t fd;
+    struct stat file;
+    return text_to_number(number, INT_MAX, &fd) && fstat((int)fd, &file) == 0 &&
+           S_ISSOCK(file.st_mode);
+}
+
+static FILE *open_in_proc(pid_t pid, const char *name)
+{
+    char *path = text_format("/proc/%d/%s", pid, name);
+    FILE *file = fopen(path, "re");
+    free(path);
+    return file;
+}
+
+/* The rest of the first of the file's records that starts with PREFIX, or NULL. */
+static char *find_in_proc(pid_t pid, const char *name, char separator, const char *prefix)
+{
+    FILE *file = open_in_proc(pid, name);
+    if (!file)
+        return NULL;
+    char *record = NULL;
+    size_t capacity = 0;
+    const char *rest = NULL;
+    while (!rest && getdelim(&record, &capacity, separator, file) > 0)
+        rest = text_after(record, prefix);
+    char *found = rest ? text_copy(rest) : NULL;
+    free(record);
+    fclose(file);
+    return found;
+}
+
+static pid_t parent_of(pid_t pid)
+{
+    char *number = find_in_proc(pid, "status", '\n', "PPid:");
+    pid_t parent = number ? (pid_t)strtol(number, NULL, 10) : 0;
+    free(number);
+    return parent;
+}
+
+static bool has_our_value(pid_t pid, const char *variable)
+{
+    char *prefix = text_format("%s=", variable);
+    char *theirs = find_in_proc(pid, "environ", '\0', prefix);
+    const char *ours = getenv(variable);
+    bool same = theirs && ours && text_equal(theirs, ours);
+    free(theirs);
+    free(prefix);
+    return same;
+}
+
+/* Whether an ancestor already had our VARIABLE, and not yet our PMIx namespace. */
+static bool is_older_than_pmix(const char *variable)
+{
+    for (pid_t pid = getppid(); has_our_value(pid, variable); pid = parent_of(pid)) {
+        if (!has_our_value(pid, "PMIX_NAMESPACE"))
+            return true;
+    }
+    return false;
+}
+
+static bool prefers_pmix(const char *namespace)
+{
+    const char *descriptor = getenv("PMI_FD");
+    if (!descriptor && !getenv("PMI_PORT"))
+        return true;
+    /* Our mpiexec offers both. If its descriptor is closed, this may be the child of a rank. */
+    if (text_after(namespace, "volley-"))
+        return false;
+    if (descriptor && !is_socket(descriptor))
+        return true;
+    return is_older_than_pmix(descriptor ? "PMI_FD" : "PMI_PORT");
+}
+
+const struct launcher *choose_launcher(struct error *err)
+{
+    const char *namespace = getenv("PMIX_NAMESPACE");
+    if (namespace && !is_of_another_step(namespace) && prefers_pmix(namespace)) {
+        const struct launcher *pmix = module_open("pmix_client", err);
+        if (!pmix)
+            error_prefix(err, "the launcher speaks only PMIx");
+        return pmix;
+    }
+    if (getenv("PMI_FD") || getenv("PMI_PORT"))
+        return &launcher_pmi;
+    return refuse_unknown_launcher(err) < 0 ? NULL : &launcher_none;
+}

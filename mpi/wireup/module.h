@@ -1,0 +1,11 @@
+/* module: loads the parts of the library that link with libpmix or hwloc, so that only a process
+ * which needs one pays for it. They know no MPI types, and so serve both ABIs. */
+#pragma once
+
+#include "base/error.h"
+
+/* Marks the table of functions that a module exports. */
+#define MODULE_TABLE __attribute__((visibility("default")))
+
+/* Loads NAME.so for good, and returns its table, NAME_module, or NULL. */
+const void *module_open(const char *name, struct error *err);
