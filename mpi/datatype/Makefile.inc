@@ -1,3 +1,28 @@
 mpi_sources += \
+    mpi/datatype/arrays.c \
+    mpi/datatype/blocks.h \
+    mpi/datatype/constructors.c \
+    mpi/datatype/copy.c \
     mpi/datatype/datatype.h \
-    mpi/datatype/op.h
+    mpi/datatype/derived.c mpi/datatype/derived.h \
+    mpi/datatype/elements.c \
+    mpi/datatype/external32.c mpi/datatype/external32.h \
+    mpi/datatype/fortran.c \
+    mpi/datatype/half.c mpi/datatype/half.h \
+    mpi/datatype/instructions.c mpi/datatype/instructions.h \
+    mpi/datatype/kernels.h \
+    mpi/datatype/layout.c mpi/datatype/layout.h \
+    mpi/datatype/measure.c mpi/datatype/measure.h \
+    mpi/datatype/op.c mpi/datatype/op.h \
+    mpi/datatype/pack.c \
+    mpi/datatype/payload.c \
+    mpi/datatype/predefined.c mpi/datatype/predefined.h \
+    mpi/datatype/queries.c \
+    mpi/datatype/recipe.c mpi/datatype/recipe.h \
+    mpi/datatype/removed.c \
+    mpi/datatype/representation.h \
+    mpi/datatype/runs.c mpi/datatype/runs.h \
+    mpi/datatype/scalar_kernels.c \
+    mpi/datatype/shuffle.c mpi/datatype/shuffle.h \
+    mpi/datatype/vector_kernels.c \
+    mpi/datatype/walk.c mpi/datatype/walk.h

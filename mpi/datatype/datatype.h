@@ -2,6 +2,8 @@
 #pragma once
 
 #include "mpi/core/attributes.h"
+#include "mpi/core/object.h"
+#include "mpi/datatype/representation.h"
 
 #include <mpi.h>
 #include <string.h>
@@ -15,8 +17,30 @@ struct datatype {
     MPI_Aint true_extent;
     bool committed;
     bool dense; /* any number of them is one run of bytes, in order, from true_lb on */
+
+    bool has_lb; /* a marker sets the bound, and does so in every type made from this one */
+    bool has_ub;
+    uint8_t alignment;
+    uint8_t representation;      /* of a predefined type: an enum representation */
+    uint8_t operations;          /* of a predefined type: the op_family bits that apply to it */
+    atomic_int handles;          /* how many times the user has to free it */
+    MPI_Count elements;          /* as MPI_Get_elements counts them: a pair type has two */
+    MPI_Count external_size;     /* in external32 */
+    struct datatype *made_of;    /* the one predefined type that it consists of, or NULL */
+    struct datatype *primitive;  /* likewise, with pair types taken apart */
+    const struct blocks *blocks; /* NULL if it is its own primitive, or a marker */
+    struct recipe *recipe;       /* NULL if it is a named type */
+    struct layout *layout;       /* there once it is committed, if it has blocks */
+    char *name;                  /* NULL until the user sets one; under objects_lock */
     struct attributes attributes;
 };
+
+/* HANDLE is a predefined type, such as MPI_INT. */
+static inline struct datatype *datatype_named(MPI_Datatype handle)
+{
+    return (
+        struct datatype *)objects_predefined[OBJECT_DATATYPE][object_slot(HANDLE_NUMBER(handle))];
+}
 
 #define PAYLOAD_MAX ((MPI_Count)1 << 55)
 

@@ -1,0 +1,40 @@
+/* blocks: the one form that every constructor brings its arguments into. A type map is a sequence
+ * of blocks, each a number of elements of an older type that lie an extent apart. */
+#pragma once
+
+#include "mpi/datatype/datatype.h"
+
+/* Where an array is NULL, the field after it holds for all blocks. Arrays are borrowed. */
+struct blocks {
+    MPI_Count count;
+    const MPI_Count *lengths;
+    MPI_Count length;
+    const MPI_Count *displacements; /* NULL: block N is at first + N * stride; all are alike */
+    MPI_Count first;
+    MPI_Count stride;
+    struct datatype *const *types;
+    struct datatype *type;
+    MPI_Aint unit; /* the bytes that these places count in */
+};
+
+static inline MPI_Count blocks_length(const struct blocks *blocks, MPI_Count index)
+{
+    return blocks->lengths ? blocks->lengths[index] : blocks->length;
+}
+
+static inline struct datatype *blocks_type(const struct blocks *blocks, MPI_Count index)
+{
+    return blocks->types ? blocks->types[index] : blocks->type;
+}
+
+/* How many older types are named, with repetitions. */
+static inline MPI_Count blocks_type_count(const struct blocks *blocks)
+{
+    return blocks->types ? blocks->count : 1;
+}
+
+/* Whether the block adds anything to the type's data. */
+static inline bool blocks_has_data(const struct blocks *blocks, MPI_Count index)
+{
+    return blocks_length(blocks, index) > 0 && blocks_type(blocks, index)->size > 0;
+}

@@ -1,0 +1,237 @@
+/* Moves bytes between a layout and their packed form. All of it is inlined into the two functions
+ * at the end, so the direction, and the common lengths of blocks, are constants in the loops. */
+#include "mpi/datatype/shuffle.h"
+#include "mpi/datatype/walk.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+enum direction {
+    PACK,
+    UNPACK,
+};
+
+INLINE void move(enum direction direction, char *memory, char *packed, size_t length)
+{
+    if (direction == PACK)
+        memcpy(packed, memory, length);
+    else
+        memcpy(memory, packed, length);
+}
+
+/* For a LENGTH from HALF to twice that. */
+INLINE void move_ends(enum direction direction, char *memory, char *packed, size_t length,
+                      size_t half)
+{
+    move(direction, memory, packed, half);
+    move(direction, memory + length - half, packed + length - half, half);
+}
+
+/* For a LENGTH that is not a constant, and not 0. Short ones are not worth a call. */
+INLINE void move_any(enum direction direction, char *memory, char *packed, size_t length)
+{
+    if (length > 64)
+        move(direction, memory, packed, length);
+    else if (length > 32)
+        move_ends(direction, memory, packed, length, 32);
+    else if (length > 16)
+        move_ends(direction, memory, packed, length, 16);
+    else if (length >= 8)
+        move_ends(direction, memory, packed, length, 8);
+    else if (length >= 4)
+        move_ends(direction, memory, packed, length, 4);
+    else if (length >= 2)
+        move_ends(direction, memory, packed, length, 2);
+    else
+        move(direction, memory, packed, 1);
+}
+
+/* Unpacking goes in order, so that of blocks that overlap the last one stays. */
+INLINE void move_strided_fixed(enum direction direction, char *memory, MPI_Aint stride,
+                               size_t count, char *packed, size_t length)
+{
+    for (; count >= 4; count -= 4) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++) {
+            move(direction, memory, packed + i * length, length);
+            memory = address_add(memory, stride);
+        }
+        packed += 4 * length;
+    }
+    for (; count > 0; count--) {
+        move(direction, memory, packed, length);
+        memory = address_add(memory, stride);
+        packed += length;
+    }
+}
+
+INLINE void move_strided(enum direction direction, char *memory, MPI_Aint stride, size_t count,
+                         char *packed, size_t length)
+{
+    if (count >= SHUFFLE_LEAST_COUNT) {
+        size_t done = direction == PACK ? shuffle_pack(memory, stride, length, count, packed)
+                                        : shuffle_unpack(memory, stride, length, count, packed);
+        memory = address_add(memory, (MPI_Aint)done * stride);
+        packed += done * length;
+        count -= done;
+    }
+    switch (length) {
+    case 1:
+        move_strided_fixed(direction, memory, stride, count, packed, 1);
+        break;
+    case 2:
+        move_strided_fixed(direction, memory, stride, count, packed, 2);
+        break;
+    case 4:
+        move_strided_fixed(direction, memory, stride, count, packed, 4);
+        break;
+    case 8:
+        move_strided_fixed(direction, memory, stride, count, packed, 8);
+        break;
+    case 16:
+        move_strided_fixed(direction, memory, stride, count, packed, 16);
+        break;
+    case 32:
+        move_strided_fixed(direction, memory, stride, count, packed, 32);
+        break;
+    default:
+        for (; count > 0; count--, packed += length) {
+            move_any(direction, memory, packed, length);
+            memory = address_add(memory, stride);
+        }
+    }
+}
+
+/* Some runs of a list, a number of times. */
+struct sweep {
+    char *memory;
+    MPI_Aint stride;
+    size_t repeats;
+    const struct listed_run *first;
+    const struct listed_run *end;
+};
+
+/* With a LENGTH of 0, each run has its own. */
+INLINE void move_listed_fixed(enum direction direction, struct sweep sweep, char *packed,
+                              size_t length)
+{
+    for (; sweep.repeats > 0; sweep.repeats--) {
+        for (const struct listed_run *run = sweep.first; run < sweep.end; run++) {
+            char *memory = address_add(sweep.memory, run->displacement);
+            size_t own = length > 0 ? length : run_length(run);
+            if (length > 0)
+                move(direction, memory, packed, length);
+            else
+                move_any(direction, memory, packed, own);
+            packed += own;
+        }
+        sweep.memory = address_add(sweep.memory, sweep.stride);
+    }
+}
+
+INLINE void move_listed(enum direction direction, struct sweep sweep, char *packed, size_t length)
+{
+    switch (length) {
+    case 1:
+        move_listed_fixed(direction, sweep, packed, 1);
+        break;
+    case 2:
+        move_listed_fixed(direction, sweep, packed, 2);
+        break;
+    case 4:
+        move_listed_fixed(direction, sweep, packed, 4);
+        break;
+    case 8:
+        move_listed_fixed(direction, sweep, packed, 8);
+        break;
+    case 16:
+        move_listed_fixed(direction, sweep, packed, 16);
+        break;
+    default:
+        move_listed_fixed(direction, sweep, packed, 0);
+    }
+}
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Moves some of the LENGTH bytes from SKIP on in one repeat of a list, and returns how many:
+ * whole runs if it can, and otherwise part of one. */
+INLINE size_t move_in_list(enum direction direction, const struct step *leaf, char *memory,
+                           size_t skip, char *packed, size_t length)
+{
+    const struct listed_run *first = &leaf->runs[step_find_run(leaf, skip)];
+    size_t into = skip - first->start;
+    if (into > 0 || length < run_length(first)) {
+        length = least(length, run_length(first) - into);
+        move(direction, address_add(memory, first->displacement) + into, packed, length);
+        return length;
+    }
+    size_t end = skip + length < leaf->length ? step_find_run(leaf, skip + length) : leaf->count;
+    move_listed(direction, (struct sweep){memory, 0, 1, first, &leaf->runs[end]}, packed,
+                leaf->run_length);
+    return leaf->runs[end].start - skip;
+}
+
+/* Likewise in a whole leaf: whole repeats if it can, and otherwise part of one. */
+INLINE size_t move_in_leaf(enum direction direction, const struct step *leaf, char *memory,
+                           size_t skip, char *packed, size_t length)
+{
+    size_t repeats = leaf->repeats;
+    if (skip > 0) {
+        size_t passed = skip / leaf->length;
+        memory = address_add(memory, (MPI_Aint)passed * leaf->stride);
+        repeats -= passed;
+        skip %= leaf->length;
+    }
+    if (skip > 0 || length < leaf->length) {
+        length = least(length, leaf->length - skip);
+        if (leaf->runs)
+            return move_in_list(direction, leaf, memory, skip, packed, length);
+        move(direction, memory + skip, packed, length);
+        return length;
+    }
+    if (length < repeats * leaf->length)
+        repeats = length / leaf->length;
+    if (leaf->runs) {
+        struct sweep sweep = {memory, leaf->stride, repeats, leaf->runs, leaf->runs + leaf->count};
+        move_listed(direction, sweep, packed, leaf->run_length);
+    } else {
+        move_strided(direction, memory, leaf->stride, repeats, packed, leaf->length);
+    }
+    return repeats * leaf->length;
+}
+
+INLINE void move_all(enum direction direction, const struct datatype *type, const void *buffer,
+                     size_t offset, char *packed, size_t length)
+{
+    if (length == 0)
+        return;
+    struct walk walk;
+    size_t skip = walk_begin(&walk, type, offset, offset + length);
+    while (length > 0) {
+        if (skip == step_size(walk.leaf)) {
+            walk_advance(&walk);
+            skip = 0;
+        }
+        char *memory = address_add(buffer, (MPI_Aint)walk.place);
+        size_t moved = move_in_leaf(direction, walk.leaf, memory, skip, packed, length);
+        skip += moved;
+        packed += moved;
+        length -= moved;
+    }
+    walk_end(&walk);
+}
+
+void datatype_pack(const struct datatype *type, const void *buffer, size_t offset, void *to,
+                   size_t length)
+{
+    move_all(PACK, type, buffer, offset, to, length);
+}
+
+void datatype_unpack(const struct datatype *type, void *buffer, size_t offset, const void *from,
+                     size_t length)
+{
+    move_all(UNPACK, type, buffer, offset, (char *)from, length);
+}

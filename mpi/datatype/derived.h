@@ -1,0 +1,19 @@
+/* derived: the life of a derived type, from its blocks to its last reference. */
+#pragma once
+
+#include "mpi/datatype/blocks.h"
+#include "mpi/datatype/recipe.h"
+
+/* Explicit bounds, which replace those that the blocks would give. */
+struct bounds {
+    MPI_Aint lb;
+    MPI_Aint extent;
+};
+
+/* Takes over RECIPE, also when it fails. The arrays of BLOCKS must be the recipe's. BOUNDS may be
+ * NULL, and so may RECIPE if the user will never see the type. */
+int datatype_create(struct recipe *recipe, const struct blocks *blocks, const struct bounds *bounds,
+                    struct datatype **type);
+
+/* A handle that the user has to free, unless the type is predefined. */
+MPI_Datatype datatype_hand_out(struct datatype *type);

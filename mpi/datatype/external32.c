@@ -1,0 +1,172 @@
+#include "mpi/datatype/external32.h"
+
+#include "base/memory.h"
+#include "mpi/datatype/blocks.h"
+
+#include <stdlib.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "external32 reverses every number");
+
+enum {
+    PIECE_SIZE = 4096,
+    SIGN = 0x80,
+};
+
+/* How the numbers of a primitive type are converted. A complex type has two. */
+struct conversion {
+    size_t native;
+    size_t external;
+    bool is_signed;
+    bool is_long_double;
+};
+
+struct job {
+    bool packing;
+    struct payload payload;
+    size_t offset;
+    unsigned char *external;
+};
+
+static struct conversion conversion_of(const struct datatype *primitive)
+{
+    enum representation as = primitive->representation;
+    size_t parts = as >= AS_HALF_COMPLEX && as <= AS_QUAD_COMPLEX ? 2 : 1;
+    return (struct conversion){
+        .native = (size_t)primitive->size / parts,
+        .external = (size_t)primitive->external_size / parts,
+        .is_signed = as >= AS_INT8 && as <= AS_INT128,
+        .is_long_double = as == AS_LONG_DOUBLE || as == AS_LONG_DOUBLE_COMPLEX,
+    };
+}
+
+static void reverse(unsigned char *to, const unsigned char *from, size_t size)
+{
+    if (size == sizeof(uint64_t)) {
+        uint64_t bits;
+        memcpy(&bits, from, sizeof bits);
+        bits = __builtin_bswap64(bits);
+        memcpy(to, &bits, sizeof bits);
+    } else if (size == sizeof(uint32_t)) {
+        uint32_t bits;
+        memcpy(&bits, from, sizeof bits);
+        bits = __builtin_bswap32(bits);
+        memcpy(to, &bits, sizeof bits);
+    } else {
+        for (size_t i = 0; i < size; i++)
+            to[i] = from[size - 1 - i];
+    }
+}
+
+static void encode(struct conversion how, const unsigned char *native, unsigned char *external)
+{
+    if (how.is_long_double) {
+        long double value;
+        memcpy(&value, native, sizeof value);
+        quad wide = value;
+        reverse(external, (const unsigned char *)&wide, sizeof wide);
+        return;
+    }
+    reverse(external, native, how.external);
+    if (how.native > how.external && how.is_signed)
+        external[0] = (external[0] & ~SIGN) | (native[how.native - 1] & SIGN);
+}
+
+static void decode(struct conversion how, const unsigned char *external, unsigned char *native)
+{
+    if (how.is_long_double) {
+        quad wide;
+        reverse((unsigned char *)&wide, external, sizeof wide);
+        long double value = (long double)wide;
+        size_t significant = LDBL_MANT_DIG == 64 ? 10 : sizeof value;
+        memset(native, 0, sizeof value);
+        memcpy(native, &value, significant);
+        return;
+    }
+    reverse(native, external, how.external);
+    if (how.native > how.external)
+        memset(native + how.external, how.is_signed && external[0] & SIGN ? 0xff : 0,
+               how.native - how.external);
+}
+
+/* The next SIZE packed bytes of the job, which are all of one PRIMITIVE. */
+static void convert(struct job *job, const struct datatype *primitive, size_t size)
+{
+    struct conversion how = conversion_of(primitive);
+    unsigned char piece[PIECE_SIZE];
+    while (size > 0) {
+        size_t length = size < PIECE_SIZE ? size : PIECE_SIZE;
+        unsigned char *external = job->external;
+        if (job->packing) {
+            payload_read(&job->payload, job->offset, piece, length);
+            for (size_t at = 0; at < length; at += how.native, external += how.external)
+                encode(how, piece + at, external);
+        } else {
+            for (size_t at = 0; at < length; at += how.native, external += how.external)
+                decode(how, external, piece + at);
+            payload_write(&job->payload, job->offset, piece, length);
+        }
+        job->external = external;
+        job->offset += length;
+        size -= length;
+    }
+}
+
+/* Elements of one type that are still to be converted. */
+struct visit {
+    const struct datatype *type;
+    MPI_Count count;
+    MPI_Count next_block;
+};
+
+/* Takes the next part of the signature from VISIT, whose type has several primitives. */
+static struct visit next_part(struct visit *visit)
+{
+    const struct blocks *blocks = visit->type->blocks;
+    if (!blocks->types) {
+        MPI_Count count = visit->count * (visit->type->size / blocks->type->size);
+        visit->count = 0;
+        return (struct visit){blocks->type, count, 0};
+    }
+    MPI_Count index = visit->next_block++;
+    if (visit->next_block == blocks->count) {
+        visit->next_block = 0;
+        visit->count--;
+    }
+    return (struct visit){blocks->types[index], blocks_length(blocks, index), 0};
+}
+
+/* Follows the type signature, without recursion: nesting may be of any depth. */
+static void convert_all(struct job *job, const struct datatype *type, MPI_Count count)
+{
+    struct visit *stack = memory_grow(NULL, 0, sizeof *stack);
+    size_t capacity = 1;
+    size_t depth = 0;
+    stack[depth++] = (struct visit){type, count, 0};
+    while (depth > 0) {
+        struct visit *visit = &stack[depth - 1];
+        if (visit->count == 0 || visit->type->size == 0) {
+            depth--;
+        } else if (visit->type->primitive) {
+            convert(job, visit->type->primitive, (size_t)(visit->count * visit->type->size));
+            depth--;
+        } else {
+            struct visit part = next_part(visit);
+            if (depth == capacity)
+                stack = memory_grow(stack, capacity++, sizeof *stack);
+            stack[depth++] = part;
+        }
+    }
+    free(stack);
+}
+
+void external32_pack(struct datatype *type, const void *buffer, MPI_Count count, void *to)
+{
+    struct job job = {true, payload_of(buffer, count, type), 0, to};
+    convert_all(&job, type, count);
+}
+
+void external32_unpack(struct datatype *type, void *buffer, MPI_Count count, const void *from)
+{
+    struct job job = {false, payload_of(buffer, count, type), 0, (unsigned char *)from};
+    convert_all(&job, type, count);
+}

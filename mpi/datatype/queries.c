@@ -1,0 +1,69 @@
+/* What a type says of itself, and arithmetic on addresses. */
+#include "base/memory.h"
+#include "mpi/api/calls.h"
+#include "mpi/datatype/predefined.h"
+
+#include <stdlib.h>
+
+int mpi_type_size(struct datatype *datatype, MPI_Count *size)
+{
+    *size = datatype->size;
+    return MPI_SUCCESS;
+}
+
+int mpi_type_get_extent(struct datatype *datatype, MPI_Count *lb, MPI_Count *extent)
+{
+    *lb = datatype->lb;
+    *extent = datatype->extent;
+    return MPI_SUCCESS;
+}
+
+int mpi_type_get_true_extent(struct datatype *datatype, MPI_Count *true_lb, MPI_Count *true_extent)
+{
+    *true_lb = datatype->true_lb;
+    *true_extent = datatype->true_extent;
+    return MPI_SUCCESS;
+}
+
+int mpi_type_get_name(struct datatype *datatype, char *type_name, int *resultlen)
+{
+    const char *name = datatype->name ? datatype->name : predefined_name(datatype);
+    size_t length = strlen(name);
+    memcpy(type_name, name, length + 1);
+    *resultlen = (int)length;
+    return MPI_SUCCESS;
+}
+
+/* Trailing spaces are not significant. */
+int mpi_type_set_name(struct datatype *datatype, const char *type_name)
+{
+    size_t length = strnlen(type_name, MPI_MAX_OBJECT_NAME - 1);
+    while (length > 0 && type_name[length - 1] == ' ')
+        length--;
+    free(datatype->name);
+    datatype->name = memory_check(strndup(type_name, length));
+    return MPI_SUCCESS;
+}
+
+int mpi_type_get_value_index(struct datatype *value_type, struct datatype *index_type,
+                             struct datatype **pair_type)
+{
+    *pair_type = predefined_pair(value_type, index_type);
+    return MPI_SUCCESS;
+}
+
+int mpi_get_address(const void *location, MPI_Aint *address)
+{
+    *address = (MPI_Aint)location;
+    return MPI_SUCCESS;
+}
+
+MPI_Aint mpi_aint_add(MPI_Aint base, MPI_Aint disp)
+{
+    return (MPI_Aint)((uintptr_t)base + (uintptr_t)disp);
+}
+
+MPI_Aint mpi_aint_diff(MPI_Aint addr1, MPI_Aint addr2)
+{
+    return (MPI_Aint)((uintptr_t)addr1 - (uintptr_t)addr2);
+}

@@ -1,0 +1,30 @@
+/* runs: the stretches of memory that hold part of a buffer's data, in the order of the type map.
+ *
+ *   runs_begin(&runs, type, offset, length);
+ *   while (runs_next(&runs, &run))
+ *       ...
+ *   runs_end(&runs); */
+#pragma once
+
+#include "mpi/datatype/walk.h"
+
+struct run {
+    MPI_Aint displacement; /* from the buffer's address */
+    size_t length;
+};
+
+/* It must not be moved. */
+struct runs {
+    struct walk walk;
+    size_t repeat;
+    size_t index;
+    struct run ahead; /* the next one; empty at the end */
+    size_t remaining; /* after that */
+};
+
+/* For LENGTH bytes from OFFSET on, in the packed form of any number of the committed TYPE. */
+void runs_begin(struct runs *runs, const struct datatype *type, size_t offset, size_t length);
+
+/* No run is empty, or begins where the one before it ended. */
+bool runs_next(struct runs *runs, struct run *run);
+void runs_end(struct runs *runs);
