@@ -1,0 +1,63 @@
+#include "mpi/api/calls.h"
+#include "mpi/coll/plans.h"
+#include "mpi/coll/shared.h"
+#include "mpi/core/cvars.h"
+
+static void team_allreduce(struct schedule *schedule, const struct team *team,
+                           const struct vectors *vectors)
+{
+    if (vectors->count >= team->size && vectors_size(vectors) > (size_t)cvars.allreduce_short_size)
+        butterfly_halving(schedule, team, vectors, EVERYONE);
+    else
+        butterfly_whole(schedule, team, vectors);
+}
+
+static void by_levels(struct schedule *schedule, struct comm *comm, const struct vectors *vectors)
+{
+    struct collectives *layout = layout_of(comm);
+    struct vectors partial = *vectors;
+    if (layout->node.size > 1) {
+        plan_node_reduce(schedule, comm, vectors, 0);
+        partial.in = partial.out;
+    }
+    if (layout->leaders.place >= 0)
+        team_allreduce(schedule, &layout->leaders, &partial);
+    plan_node_bcast(schedule, comm, vectors_payload(vectors, vectors->out), 0);
+}
+
+void plan_allreduce(struct schedule *schedule, struct comm *comm, const struct vectors *vectors)
+{
+    struct collectives *layout = layout_of(comm);
+    bool one_node = layout_is_one_node(layout);
+    if (one_node && shared_allreduce(schedule, layout, vectors))
+        return;
+    if (!one_node && vectors->reduction->op->commutative) {
+        by_levels(schedule, comm, vectors);
+        return;
+    }
+    struct team all = team_of(comm);
+    team_allreduce(schedule, &all, vectors);
+    schedule_rejoin(schedule);
+}
+
+static void plan_inter(struct schedule *schedule, struct comm *comm, const struct vectors *vectors)
+{
+    plan_swap_reductions(schedule, comm, vectors);
+    plan_bcast(schedule, comm->local, vectors_payload(vectors, vectors->out), 0);
+}
+
+int mpi_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, struct datatype *datatype,
+                  struct op *op, struct comm *comm, struct form form)
+{
+    int code = reduction_check(sendbuf, count, recvbuf, count, datatype, op, !comm_is_inter(comm));
+    if (code)
+        return code;
+    struct schedule storage;
+    struct schedule *schedule = schedule_open(&storage, comm, form);
+    struct vectors vectors = reduction_begin(schedule, sendbuf, recvbuf, count, datatype, op);
+    if (vectors_size(&vectors) > 0 && comm_is_inter(comm))
+        plan_inter(schedule, comm, &vectors);
+    else if (vectors_size(&vectors) > 0)
+        plan_allreduce(schedule, comm, &vectors);
+    return schedule_close(schedule);
+}

@@ -1,0 +1,35 @@
+/* layout: how the members of an intracommunicator are spread over nodes. */
+#pragma once
+
+#include "mpi/coll/team.h"
+
+/* It is made by the first collective that needs it, under the channel's lock. */
+struct collectives {
+    struct team node;    /* the members on our node, in the order of their ranks */
+    struct team leaders; /* the first member on each node */
+    int *ranks;          /* what those two point into */
+    uint32_t persistent_count;
+    int chances;         /* how often a board could have been used, until there is one */
+    struct board *board; /* board.h */
+};
+
+struct collectives *layout_create(struct comm *comm);
+
+static inline struct collectives *layout_of(struct comm *comm)
+{
+    return LIKELY(comm->coll) ? comm->coll : layout_create(comm);
+}
+
+static inline bool layout_is_one_node(const struct collectives *layout)
+{
+    return layout->leaders.size == 1;
+}
+
+/* The two levels of a collective that has a root. */
+struct levels {
+    struct team leaders; /* with the root in place of its node's leader */
+    int root_place;      /* among those */
+    int node_root;       /* the place of our node's member of `leaders`, in the node's team */
+};
+
+struct levels layout_levels(const struct collectives *layout, int root);

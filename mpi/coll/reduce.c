@@ -1,0 +1,135 @@
+#include "mpi/api/calls.h"
+#include "mpi/coll/plans.h"
+#include "mpi/coll/shared.h"
+#include "mpi/coll/tree.h"
+#include "mpi/core/cvars.h"
+
+/* A subtree is a range of places, so a tree with its top at 0 keeps the operands in order. */
+static void up_tree(struct schedule *schedule, const struct team *team,
+                    const struct vectors *vectors, int root)
+{
+    int top = vectors->reduction->op->commutative ? root : 0;
+    struct tree tree = tree_make(TREE_KNOMIAL_1, 2, team->size);
+    int vertex = team_shift(team, team->place, -top);
+    struct fold fold = fold_begin(schedule, vectors, team->place == root ? vectors->out : NULL);
+    for (int index = 0, child; (child = tree_child(&tree, vertex, index)) >= 0; index++) {
+        schedule_receive(schedule, team, team_shift(team, child, top),
+                         vectors_payload(vectors, fold_inbox(&fold)));
+        schedule_wait(schedule);
+        fold_add(&fold, false, 0, vectors->count);
+    }
+    struct payload value = vectors_payload(vectors, fold.value);
+    if (vertex > 0)
+        schedule_send(schedule, team, team_shift(team, tree_parent(&tree, vertex), top), value);
+    else if (top != root)
+        schedule_send(schedule, team, root, value);
+    else
+        schedule_copy(schedule, vectors_payload(vectors, vectors->out), value);
+    schedule_wait(schedule);
+    if (team->place == root && top != root) {
+        schedule_receive(schedule, team, top, vectors_payload(vectors, vectors->out));
+        schedule_wait(schedule);
+    }
+}
+
+void team_reduce(struct schedule *schedule, const struct team *team, const struct vectors *vectors,
+                 int root)
+{
+    if (team->size > 2 && vectors->count >= team->size &&
+        vectors_size(vectors) > (size_t)cvars.reduce_short_size)
+        butterfly_halving(schedule, team, vectors, root);
+    else
+        up_tree(schedule, team, vectors, root);
+}
+
+void plan_node_reduce(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,
+                      int root)
+{
+    struct collectives *layout = layout_of(comm);
+    if (shared_reduce(schedule, layout, vectors, root))
+        return;
+    team_reduce(schedule, &layout->node, vectors, root);
+    schedule_rejoin(schedule);
+}
+
+static void by_levels(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,
+                      int root)
+{
+    struct levels levels = layout_levels(layout_of(comm), root);
+    struct vectors partial = *vectors;
+    if (layout_of(comm)->node.size > 1) {
+        if (levels.leaders.place >= 0 && comm->rank != root)
+            partial.out = reduction_scratch(schedule, vectors->reduction, vectors->count);
+        plan_node_reduce(schedule, comm, &partial, levels.node_root);
+        partial.in = partial.out;
+    }
+    if (levels.leaders.place >= 0)
+        team_reduce(schedule, &levels.leaders, &partial, levels.root_place);
+}
+
+void plan_reduce(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,
+                 int root)
+{
+    if (layout_is_one_node(layout_of(comm))) {
+        plan_node_reduce(schedule, comm, vectors, root);
+    } else if (vectors->reduction->op->commutative) {
+        by_levels(schedule, comm, vectors, root);
+    } else {
+        struct team all = team_of(comm);
+        team_reduce(schedule, &all, vectors, root);
+    }
+}
+
+/* Rank 0 is left with a send under way. */
+static void reduce_for_remote(struct schedule *schedule, struct comm *comm,
+                              const struct vectors *vectors, int remote_rank)
+{
+    struct team remote = team_of(comm);
+    struct vectors local = *vectors;
+    if (comm->rank == 0)
+        local.out = reduction_scratch(schedule, vectors->reduction, vectors->count);
+    plan_reduce(schedule, comm->local, &local, 0);
+    if (comm->rank == 0)
+        schedule_send(schedule, &remote, remote_rank, vectors_payload(vectors, local.out));
+}
+
+void plan_swap_reductions(struct schedule *schedule, struct comm *comm,
+                          const struct vectors *vectors)
+{
+    struct team remote = team_of(comm);
+    reduce_for_remote(schedule, comm, vectors, 0);
+    if (comm->rank == 0)
+        schedule_receive(schedule, &remote, 0, vectors_payload(vectors, vectors->out));
+    schedule_wait(schedule);
+}
+
+static void plan_inter(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,
+                       int root)
+{
+    struct team remote = team_of(comm);
+    if (root == MPI_ROOT)
+        schedule_receive(schedule, &remote, 0, vectors_payload(vectors, vectors->out));
+    else
+        reduce_for_remote(schedule, comm, vectors, root);
+}
+
+int mpi_reduce(const void *sendbuf, void *recvbuf, MPI_Count count, struct datatype *datatype,
+               struct op *op, int root, struct comm *comm, struct form form)
+{
+    struct schedule storage;
+    if (root == MPI_PROC_NULL)
+        return schedule_close(schedule_open(&storage, comm, form));
+    bool is_inter = comm_is_inter(comm);
+    bool is_root = is_inter ? root == MPI_ROOT : root == comm->rank;
+    int code = reduction_check(sendbuf, root == MPI_ROOT ? 0 : count, recvbuf, is_root ? count : 0,
+                               datatype, op, is_root && !is_inter);
+    if (code)
+        return code;
+    struct schedule *schedule = schedule_open(&storage, comm, form);
+    struct vectors vectors = reduction_begin(schedule, sendbuf, recvbuf, count, datatype, op);
+    if (vectors_size(&vectors) > 0 && is_inter)
+        plan_inter(schedule, comm, &vectors, root);
+    else if (vectors_size(&vectors) > 0)
+        plan_reduce(schedule, comm, &vectors, root);
+    return schedule_close(schedule);
+}

@@ -1,0 +1,97 @@
+/* Prefix reductions. After the step of distance d, a rank has the reduction of the 2d ranks that
+ * end with it. */
+#include "mpi/api/calls.h"
+#include "mpi/api/checks.h"
+#include "mpi/coll/plans.h"
+
+/* Passes PARTIAL on. Returns whether something has come to INBOX. */
+static bool shift(struct schedule *schedule, const struct team *team, const struct vectors *vectors,
+                  int64_t distance, const void *partial, void *inbox)
+{
+    bool receives = team->place >= distance;
+    if (receives)
+        schedule_receive(schedule, team, (int)(team->place - distance),
+                         vectors_payload(vectors, inbox));
+    if (team->place + distance < team->size)
+        schedule_send(schedule, team, (int)(team->place + distance),
+                      vectors_payload(vectors, partial));
+    schedule_wait(schedule);
+    return receives;
+}
+
+static void *scratch_if(bool needed, struct schedule *schedule, const struct vectors *vectors)
+{
+    return needed ? reduction_scratch(schedule, vectors->reduction, vectors->count) : NULL;
+}
+
+static void inclusive(struct schedule *schedule, const struct team *team,
+                      const struct vectors *vectors)
+{
+    const void *partial = vectors->in;
+    void *inbox = scratch_if(team->place > 0, schedule, vectors);
+    for (int64_t distance = 1; distance < team->size; distance *= 2) {
+        if (!shift(schedule, team, vectors, distance, partial, inbox))
+            continue;
+        schedule_combine(schedule, vectors->reduction, inbox, partial, vectors->out,
+                         vectors->count);
+        partial = vectors->out;
+    }
+    schedule_copy(schedule, vectors_payload(vectors, vectors->out),
+                  vectors_payload(vectors, partial));
+}
+
+static void exclusive(struct schedule *schedule, const struct team *team,
+                      const struct vectors *vectors)
+{
+    const struct reduction *reduction = vectors->reduction;
+    const void *partial = vectors->in;
+    void *inbox = scratch_if(team->place > 0, schedule, vectors);
+    void *sum = scratch_if(team->place > 0 && team->place + 2 < team->size, schedule, vectors);
+    for (int64_t distance = 1; distance < team->size; distance *= 2) {
+        if (!shift(schedule, team, vectors, distance, partial, inbox))
+            continue;
+        if (team->place + 2 * distance < team->size) {
+            schedule_combine(schedule, reduction, inbox, partial, sum, vectors->count);
+            partial = sum;
+        }
+        if (distance == 1)
+            schedule_copy(schedule, vectors_payload(vectors, vectors->out),
+                          vectors_payload(vectors, inbox));
+        else
+            schedule_combine(schedule, reduction, inbox, vectors->out, vectors->out,
+                             vectors->count);
+    }
+}
+
+static int scan(const void *sendbuf, void *recvbuf, MPI_Count count, struct datatype *type,
+                struct op *op, struct comm *comm, struct form form, bool is_exclusive)
+{
+    if (comm_is_inter(comm))
+        return fail(MPI_ERR_COMM, "comm is an intercommunicator");
+    /* Rank 0 gets nothing from an exclusive scan, and needs no buffer for that. */
+    bool gets_nothing = is_exclusive && comm->rank == 0 && !recvbuf;
+    int code = reduction_check(sendbuf, count, recvbuf, gets_nothing ? 0 : count, type, op, true);
+    if (code)
+        return code;
+    struct schedule storage;
+    struct schedule *schedule = schedule_open(&storage, comm, form);
+    struct vectors vectors = reduction_begin(schedule, sendbuf, recvbuf, count, type, op);
+    struct team team = team_of(comm);
+    if (vectors_size(&vectors) > 0 && is_exclusive)
+        exclusive(schedule, &team, &vectors);
+    else if (vectors_size(&vectors) > 0)
+        inclusive(schedule, &team, &vectors);
+    return schedule_close(schedule);
+}
+
+int mpi_scan(const void *sendbuf, void *recvbuf, MPI_Count count, struct datatype *datatype,
+             struct op *op, struct comm *comm, struct form form)
+{
+    return scan(sendbuf, recvbuf, count, datatype, op, comm, form, false);
+}
+
+int mpi_exscan(const void *sendbuf, void *recvbuf, MPI_Count count, struct datatype *datatype,
+               struct op *op, struct comm *comm, struct form form)
+{
+    return scan(sendbuf, recvbuf, count, datatype, op, comm, form, true);
+}

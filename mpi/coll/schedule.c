@@ -1,0 +1,176 @@
+/* A schedule's memory, and its life in each form. */
+#include "mpi/coll/schedule.h"
+
+#include "base/memory.h"
+#include "mpi/coll/board.h"
+#include "mpi/coll/layout.h"
+#include "mpi/coll/steps.h"
+#include "mpi/core/request.h"
+
+#include <stdlib.h>
+
+/* A tag is a serial number and these flags. */
+enum {
+    TAG_INTER = 1 << 29, /* keeps it apart from collectives called on the local communicator */
+    TAG_PERSISTENT = 1 << 30,
+    TAG_SERIAL = TAG_INTER - 1,
+};
+
+enum {
+    ALIGNMENT = 16,
+    CHUNK_SIZE = 4 * SCHEDULE_ROOM,
+};
+
+struct chunk {
+    struct chunk *next;
+    _Alignas(ALIGNMENT) char bytes[];
+};
+
+struct hold {
+    struct hold *next;
+    struct object *object;
+};
+
+static char *add_chunk(struct schedule *schedule, size_t size)
+{
+    struct chunk *chunk = memory_check(malloc(sizeof *chunk + size));
+    chunk->next = schedule->chunks;
+    schedule->chunks = chunk;
+    return chunk->bytes;
+}
+
+static void free_chunks(struct schedule *schedule)
+{
+    for (struct chunk *chunk = schedule->chunks, *next; chunk; chunk = next) {
+        next = chunk->next;
+        free(chunk);
+    }
+}
+
+void *schedule_allocate(struct schedule *schedule, size_t size)
+{
+    size_t rounded = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (UNLIKELY(rounded > schedule->unused_size)) {
+        if (size > SCHEDULE_ROOM)
+            return add_chunk(schedule, size);
+        schedule->unused = add_chunk(schedule, CHUNK_SIZE);
+        schedule->unused_size = CHUNK_SIZE;
+    }
+    char *memory = schedule->unused;
+    schedule->unused += rounded;
+    schedule->unused_size -= rounded;
+    return memory;
+}
+
+void schedule_add_hold(struct schedule *schedule, struct object *object)
+{
+    if (!object->destroy || (schedule->holds && schedule->holds->object == object))
+        return;
+    struct hold *hold = schedule_allocate(schedule, sizeof *hold);
+    *hold = (struct hold){schedule->holds, object_retain(object)};
+    schedule->holds = hold;
+}
+
+/* A persistent collective keeps its tag, so ranks may start several in different orders. */
+static int next_tag(struct comm *comm, struct form form)
+{
+    int flags = comm_is_inter(comm) ? TAG_INTER : 0;
+    if (form.kind == FORM_PERSISTENT)
+        return (int)(layout_of(comm)->persistent_count++ & TAG_SERIAL) | flags | TAG_PERSISTENT;
+    return (int)(comm->collectives_begun++ & TAG_SERIAL) | flags;
+}
+
+struct schedule *schedule_open(struct schedule *storage, struct comm *comm, struct form form)
+{
+    struct schedule *schedule = storage;
+    if (form.kind != FORM_BLOCKING)
+        schedule = memory_check(malloc(sizeof *schedule));
+    channel_lock(comm->channel);
+    schedule->comm = comm;
+    schedule->form = form;
+    schedule->tag = next_tag(comm, form);
+    schedule->exact = schedule->doomed = false;
+    schedule->outcome.error = MPI_SUCCESS;
+    schedule->first = schedule->next = schedule->oldest = NULL;
+    schedule->spare = schedule->attempt = NULL;
+    schedule->end = &schedule->first;
+    schedule->holds = NULL;
+    schedule->board = NULL;
+    schedule->chunks = NULL;
+    schedule->unused = schedule->room;
+    schedule->unused_size = sizeof schedule->room;
+    return schedule;
+}
+
+static void complete(struct schedule *schedule)
+{
+    if (schedule->outcome.error)
+        schedule->request->outcome = schedule->outcome;
+    request_complete(schedule->request);
+}
+
+static bool advance(struct task *task)
+{
+    struct schedule *schedule = CONTAINER_OF(task, struct schedule, task);
+    bool moved = steps_take(schedule);
+    if (steps_are_done(schedule)) {
+        channel_remove_task(schedule->comm->channel, task);
+        complete(schedule);
+    }
+    return moved;
+}
+
+static int start(struct request *request)
+{
+    struct schedule *schedule = request->state;
+    schedule->doomed = false;
+    schedule->outcome.error = MPI_SUCCESS;
+    schedule->oldest = schedule->next = schedule->first;
+    steps_take(schedule);
+    if (steps_are_done(schedule))
+        complete(schedule);
+    else
+        channel_add_task(request->channel, &schedule->task);
+    return MPI_SUCCESS;
+}
+
+static void destroy(struct request *request)
+{
+    struct schedule *schedule = request->state;
+    for (struct hold *hold = schedule->holds; hold; hold = hold->next)
+        object_release(hold->object);
+    board_destroy(schedule->board);
+    free_chunks(schedule);
+    free(schedule);
+}
+
+static void make_request(struct schedule *schedule)
+{
+    static const struct request_class once = {.destroy = destroy, .is_collective = true};
+    static const struct request_class persistent = {
+        .start = start, .destroy = destroy, .is_collective = true};
+    const struct request_class *class =
+        schedule->form.kind == FORM_PERSISTENT ? &persistent : &once;
+    struct request *request = request_create(class, schedule->comm->channel, schedule->comm);
+    request->state = schedule;
+    schedule->request = request;
+    schedule->task.advance = advance;
+    *schedule->form.request = request;
+    if (class == &once)
+        start(request);
+}
+
+int schedule_close(struct schedule *schedule)
+{
+    struct channel *channel = schedule->comm->channel;
+    if (!schedule_is_blocking(schedule)) {
+        make_request(schedule);
+        channel_unlock(channel);
+        return MPI_SUCCESS;
+    }
+    if (schedule->first)
+        schedule_wait(schedule);
+    channel_unlock(channel);
+    free_chunks(schedule);
+    return outcome_result(&schedule->outcome);
+}

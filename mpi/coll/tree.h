@@ -1,0 +1,37 @@
+/* tree: the shapes in which data spreads from a root, or comes together at it. A vertex is a
+ * member's distance from the root, so a tree is only arithmetic, and any root costs the same. */
+#pragma once
+
+#include <stdint.h>
+
+/* In the order of the control variables' choices. */
+enum tree_type {
+    TREE_KARY,
+    TREE_KNOMIAL_1, /* a parent lacks its child's lowest digit, so a subtree is a range */
+    TREE_KNOMIAL_2, /* a parent lacks its child's highest digit */
+};
+
+struct tree {
+    enum tree_type type;
+    int radix;
+    int size;
+};
+
+static inline struct tree tree_make(enum tree_type type, int radix, int size)
+{
+    /* Any tree that is this wide is flat, and this type needs the least arithmetic. */
+    if (radix >= size)
+        type = TREE_KARY;
+    return (struct tree){type, type != TREE_KARY && radix < 2 ? 2 : radix, size};
+}
+
+/* VERTEX is not the root. */
+int tree_parent(const struct tree *tree, int vertex);
+
+/* Its children in rising order, by INDEX from 0, and then -1. */
+int tree_child(const struct tree *tree, int vertex, int index);
+
+int tree_child_count(const struct tree *tree, int vertex);
+
+/* How many vertices a subtree has, in a tree made as TREE_KNOMIAL_1. */
+int tree_span(const struct tree *tree, int vertex);
