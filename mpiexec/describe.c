@@ -253,6 +253,10 @@ static int fill_first_job(struct job_spec *spec, const struct request *request,
     for (size_t i = 0; i < request->segment_count; i++) {
         if (add_app(spec, &request->all, &request->segments[i], err) < 0)
             return -1;
+        /* For our own library, which needs it before it connects and after it has left. */
+        if (request->error_handler)
+            strings_adopt(&spec->apps[i].env,
+                          text_format("VOLLEY_INITIAL_ERRHANDLER=%s", request->error_handler));
     }
     for (char **entry = environ; *entry; entry++)
         strings_add(&spec->env, *entry);

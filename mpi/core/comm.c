@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "mpi/api/calls.h"
 #include "mpi/api/checks.h"
+#include "mpi/coll/collectives.h"
 #include "mpi/core/errhandler.h"
 #include "mpi/core/topology.h"
 #include "mpi/p2p/buffered.h"
@@ -13,8 +14,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-
-void collectives_destroy(struct comm *comm);
 
 /* Keeps apart the contexts that come about in different ways. */
 enum lineage {
