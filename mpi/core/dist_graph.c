@@ -36,7 +36,7 @@ static int check_ranks(const struct comm *comm, const int ranks[], const char *n
     return code;
 }
 
-static int check_weights(const int weights[], const char *name, int count)
+static int check_weights(const int *weights, const char *name, int count)
 {
     if (weights == MPI_UNWEIGHTED || count == 0)
         return MPI_SUCCESS;
@@ -65,14 +65,14 @@ static struct comm *create_comm(struct comm *parent, struct topology *graph, str
     return comm;
 }
 
-static int weight_at(const int weights[], int index)
+static int weight_at(const int *weights, int index)
 {
     return weights == MPI_UNWEIGHTED ? 1 : weights[index];
 }
 
 int mpi_dist_graph_create_adjacent(struct comm *comm_old, int indegree, const int sources[],
-                                   const int sourceweights[], int outdegree,
-                                   const int destinations[], const int destweights[],
+                                   const int *sourceweights, int outdegree,
+                                   const int destinations[], const int *destweights,
                                    struct info *info, int reorder UNUSED,
                                    struct comm **comm_dist_graph)
 {
@@ -131,7 +131,7 @@ static void mailbag_free(struct mailbag *bag)
 }
 
 static void add_edges(struct mailbag *bag, int n, const int sources[], const int degrees[],
-                      const int destinations[], const int weights[])
+                      const int destinations[], const int *weights)
 {
     for (int i = 0, edge = 0; i < n; i++) {
         for (int end = edge + degrees[i]; edge < end; edge++) {
@@ -189,7 +189,7 @@ static int count_edges(int n, const int degrees[], int *count)
 }
 
 int mpi_dist_graph_create(struct comm *comm_old, int n, const int sources[], const int degrees[],
-                          const int destinations[], const int weights[], struct info *info,
+                          const int destinations[], const int *weights, struct info *info,
                           int reorder UNUSED, struct comm **comm_dist_graph)
 {
     int edge_count = 0;
@@ -227,13 +227,13 @@ int mpi_dist_graph_neighbors_count(struct comm *comm, int *indegree, int *outdeg
     return MPI_SUCCESS;
 }
 
-static bool wants_weights(const struct topology *graph, const int weights[])
+static bool wants_weights(const struct topology *graph, const int *weights)
 {
     return graph->weighted && weights != MPI_UNWEIGHTED && weights != MPI_WEIGHTS_EMPTY;
 }
 
-int mpi_dist_graph_neighbors(struct comm *comm, int maxindegree, int sources[], int sourceweights[],
-                             int maxoutdegree, int destinations[], int destweights[])
+int mpi_dist_graph_neighbors(struct comm *comm, int maxindegree, int sources[], int *sourceweights,
+                             int maxoutdegree, int destinations[], int *destweights)
 {
     int code = topology_check(comm, MPI_DIST_GRAPH);
     if (code)
