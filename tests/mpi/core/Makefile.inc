@@ -1,1 +1,10 @@
-mpi_test_sources +=
+mpi_test_sources += \
+    tests/mpi/core/attributes.c \
+    tests/mpi/core/communicators.c \
+    tests/mpi/core/environment.c \
+    tests/mpi/core/errors.c \
+    tests/mpi/core/groups.c \
+    tests/mpi/core/queries.h \
+    tests/mpi/core/refusals.h \
+    tests/mpi/core/start.c \
+    tests/mpi/core/topologies.c
