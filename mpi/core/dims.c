@@ -1,5 +1,5 @@
 /* MPI_Dims_create: of all ways to factor a number, one whose largest and smallest factor are
- * closest, and of those the one with the smallest leading factors. */
+ * closest. A tie goes to the larger smallest factor, and then to the smaller leading ones. */
 #include "mpi/api/calls.h"
 #include "mpi/api/checks.h"
 
@@ -56,11 +56,12 @@ static int64_t power(int64_t base, int exponent)
     return result;
 }
 
-/* Whether COUNT factors of REST can all be close enough to FIRST to beat the best so far. */
-static bool can_improve(const struct search *search, int first, int rest, int count)
+/* What the last factor of the trial must reach to beat the best. Trials come in ascending order. */
+static int64_t least_to_improve(const struct search *search)
 {
-    int least = first - search->best_spread + 1;
-    return least <= 1 || power(least, count) <= rest;
+    int64_t least = (int64_t)search->trial[0] - search->best_spread;
+    least += search->trial[0] == search->best[0];
+    return least > 1 ? least : 1;
 }
 
 /* Tries the ways in which the factors from POSITION on multiply to REST. */
@@ -68,9 +69,8 @@ static void extend(struct search *search, int position, int rest)
 {
     int left = search->length - position;
     if (left == 0) {
-        int spread = search->trial[0] - search->trial[position - 1];
-        if (spread < search->best_spread) {
-            search->best_spread = spread;
+        if (search->trial[position - 1] >= least_to_improve(search)) {
+            search->best_spread = search->trial[0] - search->trial[position - 1];
             memcpy(search->best, search->trial, sizeof search->best);
         }
         return;
@@ -82,10 +82,10 @@ static void extend(struct search *search, int position, int rest)
         if (factor < least || rest % factor != 0 || power(factor, left) < rest)
             continue;
         search->trial[position] = factor;
-        if (can_improve(search, search->trial[0], rest / factor, left - 1))
+        if (power(least_to_improve(search), left - 1) <= rest / factor)
             extend(search, position + 1, rest / factor);
-        if (search->trial[0] - most >= search->best_spread)
-            return;
+        else
+            return; /* a larger factor would leave still less */
     }
 }
 

@@ -32,16 +32,19 @@ __attribute__((constructor)) static void predefine(void)
     object_predefine(&environment.object, OBJECT_INFO, HANDLE_NUMBER(MPI_INFO_ENV));
 }
 
-/* MPI_INFO_ENV is filled at its first use, and again once MPI_Init has found out more. */
+/* MPI_INFO_ENV is filled when it is used, which spares MPI_Init the work. */
 static void refresh(struct info *info)
 {
-    static bool filled;
-    static bool filled_after_init;
-    if (info != &environment || filled_after_init || (filled && !world_is_open()))
-        return;
-    filled = true;
-    filled_after_init = world_is_open();
-    info_describe_start(info, 0, NULL);
+    static bool has_start;
+    static bool has_job;
+    if (info == &environment && !has_start) {
+        has_start = true;
+        info_describe_start(info, 0, NULL);
+    }
+    if (info == &environment && !has_job && world_is_open()) {
+        has_job = true;
+        info_describe_job(info);
+    }
 }
 
 static void destroy(struct object *object)

@@ -48,7 +48,7 @@ static void describe_command(struct info *info, int argc, char *const *argv)
     buffer_free(&words);
 }
 
-static void describe_job(struct info *info)
+void info_describe_job(struct info *info)
 {
     char *size = text_format("%d", job.self.size);
     char *kinds = wireup_memory_kinds();
@@ -71,6 +71,4 @@ void info_describe_start(struct info *info, int argc, char *const *argv)
     set_if_known(info, "wdir", directory);
     free(directory);
     set_if_known(info, "mpi_initial_errhandler", getenv(INITIAL_ERRHANDLER_VARIABLE));
-    if (world_is_open())
-        describe_job(info);
 }

@@ -58,6 +58,7 @@ CASE(info_describes_the_start, 1)
     MPI_Info info;
     MPI_Info_create_env(3, argv, &info);
     CHECK(info_has(info, "command", "program") && info_has(info, "argv", "one two"));
+    CHECK(info_has(info, "maxprocs", NULL)); /* as before MPI_Init */
     MPI_Info_free(&info);
 }
 

@@ -28,6 +28,9 @@ CASE(dims_are_balanced, 1)
         CHECK(dims[0] >= dims[2] && dims[2] >= dims[3]);
         CHECK_EQUAL(dims[0] - dims[3], best_spread(number));
     }
+    int tied[3] = {0}; /* with 42, 40 and 33 */
+    MPI_Dims_create(55440, 3, tied);
+    CHECK(tied[0] == 44 && tied[1] == 36 && tied[2] == 35);
     /* A prime, the int with the most divisors, and those with the most factors. */
     const int hard[] = {INT32_MAX, 2095133040, 1 << 30, 2 * 3 * 5 * 7 * 11 * 13 * 17 * 19 * 23};
     for (int i = 0; i < 4; i++) {
