@@ -1,5 +1,5 @@
 /* MPI_Dims_create: of all ways to factor a number, one whose largest and smallest factor are
- * closest. A tie goes to the larger smallest factor, and then to the smaller leading ones. */
+ * closest. A tie goes to the one whose small factors are larger. */
 #include "mpi/api/calls.h"
 #include "mpi/api/checks.h"
 
@@ -56,12 +56,24 @@ static int64_t power(int64_t base, int exponent)
     return result;
 }
 
-/* What the last factor of the trial must reach to beat the best. Trials come in ascending order. */
-static int64_t least_to_improve(const struct search *search)
+/* What every factor of the trial must reach for its spread to be no worse than the best. */
+static int least_to_compete(const struct search *search)
 {
-    int64_t least = (int64_t)search->trial[0] - search->best_spread;
-    least += search->trial[0] == search->best[0];
+    int least = search->trial[0] - search->best_spread;
     return least > 1 ? least : 1;
+}
+
+static void keep_if_better(struct search *search)
+{
+    int last = search->length - 1;
+    int spread = search->trial[0] - search->trial[last];
+    while (last > 0 && search->trial[last] == search->best[last])
+        last--;
+    bool wins_tie = search->trial[last] > search->best[last];
+    if (spread < search->best_spread || (spread == search->best_spread && wins_tie)) {
+        search->best_spread = spread;
+        memcpy(search->best, search->trial, sizeof search->best);
+    }
 }
 
 /* Tries the ways in which the factors from POSITION on multiply to REST. */
@@ -69,10 +81,7 @@ static void extend(struct search *search, int position, int rest)
 {
     int left = search->length - position;
     if (left == 0) {
-        if (search->trial[position - 1] >= least_to_improve(search)) {
-            search->best_spread = search->trial[0] - search->trial[position - 1];
-            memcpy(search->best, search->trial, sizeof search->best);
-        }
+        keep_if_better(search);
         return;
     }
     int most = position > 0 ? search->trial[position - 1] : rest;
@@ -82,10 +91,9 @@ static void extend(struct search *search, int position, int rest)
         if (factor < least || rest % factor != 0 || power(factor, left) < rest)
             continue;
         search->trial[position] = factor;
-        if (power(least_to_improve(search), left - 1) <= rest / factor)
-            extend(search, position + 1, rest / factor);
-        else
+        if (power(least_to_compete(search), left - 1) > rest / factor)
             return; /* a larger factor would leave still less */
+        extend(search, position + 1, rest / factor);
     }
 }
 

@@ -133,7 +133,6 @@ static int add(int class)
 
 static void remove_added(struct added *entry)
 {
-    free(entry->string);
     *entry = (struct added){0};
     while (added_count > 0 && added[added_count - 1].class == MPI_SUCCESS)
         added_count--;
@@ -181,6 +180,8 @@ int mpi_remove_error_class(int errorclass)
         return fail(MPI_ERR_ARG, "errorclass is %d, which is not an added class", errorclass);
     if (entry->code_count > 0)
         return fail(MPI_ERR_ARG, "errorclass still has codes");
+    if (entry->string)
+        return fail(MPI_ERR_ARG, "errorclass still has a string");
     remove_added(entry);
     return MPI_SUCCESS;
 }
@@ -192,6 +193,8 @@ int mpi_remove_error_code(int errorcode)
         return refuse_not_added(errorcode);
     if (entry->class == errorcode)
         return fail(MPI_ERR_ARG, "errorcode is a class");
+    if (entry->string)
+        return fail(MPI_ERR_ARG, "errorcode still has a string");
     struct added *class = find_added(entry->class);
     if (class)
         class->code_count--;

@@ -87,6 +87,7 @@ CASE(programs_add_and_remove_classes_and_codes, 1)
     CHECK_REFUSED(MPI_Add_error_string(MPI_ERR_IO, "mine"), MPI_ERR_ARG, "errorcode");
     CHECK_REFUSED(MPI_Add_error_code(code, &seen_code), MPI_ERR_ARG, "errorclass");
     CHECK_REFUSED(MPI_Remove_error_class(class), MPI_ERR_ARG, "errorclass still has codes");
+    CHECK_REFUSED(MPI_Remove_error_code(code), MPI_ERR_ARG, "errorcode still has a string");
     MPI_Remove_error_string(code);
     CHECK(string_is(code, ""));
     MPI_Remove_error_code(code);

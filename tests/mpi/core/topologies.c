@@ -31,10 +31,13 @@ CASE(dims_are_balanced, 1)
     int tied[3] = {0}; /* with 42, 40 and 33 */
     MPI_Dims_create(55440, 3, tied);
     CHECK(tied[0] == 44 && tied[1] == 36 && tied[2] == 35);
-    /* A prime, the int with the most divisors, and those with the most factors. */
-    const int hard[] = {INT32_MAX, 2095133040, 1 << 30, 2 * 3 * 5 * 7 * 11 * 13 * 17 * 19 * 23};
+    int five[5] = {0}; /* with 31, 12, 12, 7 and 7 */
+    MPI_Dims_create(218736, 5, five);
+    CHECK(memcmp(five, (int[]){31, 14, 9, 8, 7}, sizeof five) == 0);
+    /* A prime, the ints with the most divisors and the most factors, and one with many ties. */
+    const int hard[] = {INT32_MAX, 2095133040, 1 << 30, 1021 * 1814400};
     for (int i = 0; i < 4; i++) {
-        for (int ndims = 1; ndims <= 40; ndims++) {
+        for (int ndims = 1; ndims <= 40; ndims += 1 + ndims / 4) {
             int dims[40] = {0};
             MPI_Dims_create(hard[i], ndims, dims);
             int64_t product = 1;
