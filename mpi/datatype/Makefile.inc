@@ -1,6 +1,6 @@
 mpi_sources += \
     mpi/datatype/arrays.c \
-    mpi/datatype/blocks.h \
+    mpi/datatype/blocks.c mpi/datatype/blocks.h \
     mpi/datatype/constructors.c \
     mpi/datatype/copy.c \
     mpi/datatype/datatype.h \
@@ -15,6 +15,7 @@ mpi_sources += \
     mpi/datatype/measure.c mpi/datatype/measure.h \
     mpi/datatype/op.c mpi/datatype/op.h \
     mpi/datatype/pack.c \
+    mpi/datatype/parcel.c mpi/datatype/parcel.h \
     mpi/datatype/payload.c \
     mpi/datatype/predefined.c mpi/datatype/predefined.h \
     mpi/datatype/queries.c \

@@ -38,3 +38,13 @@ static inline bool blocks_has_data(const struct blocks *blocks, MPI_Count index)
 {
     return blocks_length(blocks, index) > 0 && blocks_type(blocks, index)->size > 0;
 }
+
+struct visitor {
+    /* Must hold for a type without blocks, and for one that has been finished. */
+    bool (*is_done)(const struct datatype *type, void *state);
+    void (*finish)(struct datatype *type, void *state);
+    void *state;
+};
+
+/* Finishes TYPE after those that it is made of, without recursion: nesting may be of any depth. */
+void blocks_visit(struct datatype *type, const struct visitor *visitor);

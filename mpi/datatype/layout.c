@@ -1,5 +1,6 @@
 #include "mpi/datatype/layout.h"
 
+#include "base/error.h"
 #include "base/memory.h"
 #include "mpi/datatype/blocks.h"
 
@@ -218,7 +219,7 @@ static struct step compile_strided(struct layout *layout, const struct blocks *b
 }
 
 /* The older types have been compiled. */
-static void compile(struct datatype *type)
+static void compile(struct datatype *type, void *state UNUSED)
 {
     struct layout *layout = memory_zeroed(1, sizeof *layout);
     if (type->size == 0)
@@ -232,30 +233,9 @@ static void compile(struct datatype *type)
     type->dense = type->size == 0 || (step_is_run(&layout->root) && type->extent == type->size);
 }
 
-/* Compiles TYPE after those that it is made of, without recursion: nesting may be of any depth. */
-static void compile_all(struct datatype *type)
+static bool is_compiled(const struct datatype *type, void *state UNUSED)
 {
-    struct visit {
-        struct datatype *type;
-        MPI_Count next;
-    } *stack = memory_grow(NULL, 0, sizeof *stack);
-    size_t capacity = 1;
-    size_t depth = 0;
-    stack[depth++] = (struct visit){type, 0};
-    while (depth > 0) {
-        struct visit *visit = &stack[depth - 1];
-        if (!visit->type->blocks || visit->type->layout) {
-            depth--;
-        } else if (visit->next == blocks_type_count(visit->type->blocks)) {
-            compile(visit->type);
-        } else {
-            struct datatype *older = blocks_type(visit->type->blocks, visit->next++);
-            if (depth == capacity)
-                stack = memory_grow(stack, capacity++, sizeof *stack);
-            stack[depth++] = (struct visit){older, 0};
-        }
-    }
-    free(stack);
+    return !type->blocks || type->layout;
 }
 
 /* Nothing is written to a committed type, since other threads may be using it. */
@@ -263,7 +243,7 @@ void datatype_commit(struct datatype *type)
 {
     lock_take(&lock);
     if (!type->committed) {
-        compile_all(type);
+        blocks_visit(type, &(struct visitor){is_compiled, compile, NULL});
         type->committed = true;
     }
     lock_release(&lock);

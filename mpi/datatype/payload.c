@@ -1,25 +1,47 @@
-#include "mpi/datatype/datatype.h"
+/* Copies from one layout to another. */
+#include "mpi/datatype/runs.h"
 
-/* Small enough to stay in the first-level cache. */
 enum {
-    BOUNCE_SIZE = 8192
+    BOUNCE_SIZE = 8192, /* small enough to stay in the first-level cache */
+    LONG_RUN = 1024,    /* worth a seek in the other layout */
 };
+
+/* Copies straight from OFFSET on for as long as FROM has long runs, and returns where that ends. */
+static size_t copy_long_runs(const struct payload *to, const struct payload *from, size_t offset,
+                             size_t size)
+{
+    struct runs runs;
+    struct run run;
+    runs_begin(&runs, from->type, offset, size - offset);
+    for (bool first = true; runs_next(&runs, &run) && (first || run.length >= LONG_RUN);
+         first = false) {
+        payload_write(to, offset, address_add(from->base, run.displacement), run.length);
+        offset += run.length;
+    }
+    runs_end(&runs);
+    return offset;
+}
+
+static void copy_scattered(const struct payload *to, const struct payload *from, size_t size)
+{
+    _Alignas(64) char bounce[BOUNCE_SIZE];
+    for (size_t offset = 0; offset < size;) {
+        if (size - offset > BOUNCE_SIZE)
+            offset = copy_long_runs(to, from, offset, size);
+        size_t length = size - offset < BOUNCE_SIZE ? size - offset : BOUNCE_SIZE;
+        payload_read(from, offset, bounce, length);
+        payload_write(to, offset, bounce, length);
+        offset += length;
+    }
+}
 
 void payload_copy(const struct payload *to, const struct payload *from)
 {
     size_t size = to->size < from->size ? to->size : from->size;
-    if (!from->type) {
+    if (!from->type)
         payload_write(to, 0, from->base, size);
-        return;
-    }
-    if (!to->type) {
+    else if (!to->type)
         payload_read(from, 0, to->base, size);
-        return;
-    }
-    _Alignas(64) char bounce[BOUNCE_SIZE];
-    for (size_t offset = 0; offset < size; offset += BOUNCE_SIZE) {
-        size_t length = size - offset < BOUNCE_SIZE ? size - offset : BOUNCE_SIZE;
-        payload_read(from, offset, bounce, length);
-        payload_write(to, offset, bounce, length);
-    }
+    else
+        copy_scattered(to, from, size);
 }

@@ -231,3 +231,13 @@ struct datatype *predefined_pair(const struct datatype *value, const struct data
             return &pairs[i].type;
     return NULL;
 }
+
+const struct datatype *predefined_named_like(const struct datatype *type)
+{
+    for (size_t i = 0; type->recipe && i < COUNT_OF(primitives); i++)
+        if (primitives[i].representation == type->representation &&
+            primitives[i].operations == type->operations &&
+            primitives[i].external_size == type->external_size)
+            return &primitives[i];
+    return type;
+}

@@ -1,5 +1,6 @@
 #include "mpi/datatype/shuffle.h"
 
+#include "base/error.h"
 #include "mpi/datatype/instructions.h"
 
 #ifdef __x86_64__

@@ -1,0 +1,173 @@
+/* Types that are huge or deeply nested, and types that threads share. */
+#include "tests/mpi/datatype/model.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Sends COUNT bytes to ourselves, into one element of TYPE. */
+static void fill(void *buffer, MPI_Datatype type, const void *bytes, int count)
+{
+    MPI_Sendrecv(bytes, count, MPI_BYTE, 0, 0, buffer, 1, type, 0, 0, MPI_COMM_SELF,
+                 MPI_STATUS_IGNORE);
+}
+
+CASE(a_huge_vector_is_committed_at_once, 1)
+{
+    const MPI_Count blocks = (MPI_Count)1 << 40;
+    MPI_Datatype type;
+    MPI_Type_vector_c(blocks, 1, 2, MPI_CHAR, &type);
+    MPI_Type_commit(&type);
+    char buffer[] = "......";
+    fill(buffer, type, "abc", 3);
+    CHECK(strcmp(buffer, "a.b.c.") == 0);
+
+    int narrow;
+    MPI_Count wide;
+    MPI_Type_size(type, &narrow);
+    CHECK_EQUAL(narrow, MPI_UNDEFINED);
+    MPI_Type_size_x(type, &wide);
+    CHECK_EQUAL(wide, blocks);
+    MPI_Pack_size_c(3, type, WORLD, &wide);
+    CHECK_EQUAL(wide, 3 * blocks);
+
+    MPI_Status status = {0};
+    MPI_Status_set_elements_c(&status, type, 5 * blocks);
+    MPI_Get_count(&status, type, &narrow);
+    CHECK_EQUAL(narrow, 5);
+    MPI_Get_elements(&status, type, &narrow);
+    CHECK_EQUAL(narrow, MPI_UNDEFINED);
+    MPI_Get_elements_c(&status, type, &wide);
+    CHECK_EQUAL(wide, 5 * blocks);
+    MPI_Type_free(&type);
+}
+
+CASE(a_huge_subarray_is_committed_at_once, 1)
+{
+    int sizes[] = {1 << 24, 1 << 24, 3};
+    int lengths[] = {1 << 23, 1 << 23, 2};
+    int starts[] = {0, 0, 1};
+    MPI_Datatype type;
+    MPI_Type_create_subarray(3, sizes, lengths, starts, MPI_ORDER_C, MPI_CHAR, &type);
+    MPI_Type_commit(&type);
+    char buffer[] = "......";
+    fill(buffer, type, "abc", 3);
+    CHECK(strcmp(buffer, ".ab.c.") == 0);
+    MPI_Type_free(&type);
+}
+
+CASE(a_type_that_is_used_twice_is_compiled_once, 1)
+{
+    MPI_Datatype type = MPI_CHAR;
+    for (int level = 0; level < 50; level++) {
+        MPI_Datatype halves[] = {type, type};
+        MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, (2L << level) + 1}, halves, &type);
+        free_if_derived(halves);
+    }
+    MPI_Type_commit(&type);
+    char buffer[] = "..........";
+    fill(buffer, type, "abcd", 4);
+    CHECK(strcmp(buffer, "a..b.c..d.") == 0);
+    MPI_Type_free(&type);
+}
+
+enum {
+    DEPTH = 20000
+};
+
+static void *use_deep_type(void *result)
+{
+    MPI_Datatype type = MPI_SHORT;
+    for (int level = 0; level < DEPTH; level++) {
+        MPI_Datatype parts[] = {type, MPI_CHAR};
+        MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 3 + 2L * level}, parts, &type);
+        free_if_derived(parts);
+    }
+    MPI_Type_commit(&type);
+    char *memory = case_allocate(2 * DEPTH + 2, 1);
+    for (int level = 0; level < DEPTH; level++)
+        memory[3 + 2 * level] = (char)level;
+    int position = 0;
+    MPI_Pack(memory, 1, type, result, DEPTH + 2, &position, WORLD);
+    MPI_Status status = {0};
+    MPI_Status_set_elements(&status, type, 3);
+    MPI_Get_count(&status, MPI_BYTE, &position);
+    CHECK_EQUAL(position, 4);
+    MPI_Type_free(&type);
+    return NULL;
+}
+
+BARE_CASE(nesting_does_not_use_the_stack)
+{
+    int provided;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
+    char *packed = case_allocate(DEPTH + 2, 1);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 256 << 10);
+    pthread_t thread;
+    CHECK(pthread_create(&thread, &attributes, use_deep_type, packed) == 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+    for (int level = 0; level < DEPTH; level++)
+        CHECK_EQUAL(packed[2 + level], (char)level);
+    MPI_Finalize();
+}
+
+enum {
+    THREADS = 4
+};
+
+struct race {
+    pthread_barrier_t start;
+    struct model model;
+    struct area source;
+    MPI_Aint *places;
+};
+
+static void check_first_use(const struct race *race, MPI_Datatype type)
+{
+    unsigned char *packed = malloc(race->model.size + 1);
+    CHECK(packed);
+    int position = 0;
+    MPI_Type_commit(&type);
+    MPI_Pack(race->source.base, 1, type, packed, (int)race->model.size, &position, WORLD);
+    for (size_t i = 0; i < race->model.size; i++)
+        CHECK_EQUAL(packed[i], race->source.base[race->places[i]]);
+    free(packed);
+}
+
+/* The shared type is compiled either by its own commit or by that of a type made from it. */
+static void *run_race(void *argument)
+{
+    struct race *race = argument;
+    MPI_Datatype own;
+    MPI_Type_contiguous(1, race->model.type, &own);
+    if (pthread_barrier_wait(&race->start) != 0)
+        check_first_use(race, own);
+    check_first_use(race, race->model.type);
+    MPI_Type_free(&own);
+    return NULL;
+}
+
+BARE_CASE(threads_make_first_use_of_one_type)
+{
+    int provided;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
+    for (int round = 0; round < 200; round++) {
+        struct race race = {.model = model_random(3, MPI_DATATYPE_NULL)};
+        race.source = area_of_noise(&race.model, 1);
+        race.places = model_places(&race.model, 1);
+        pthread_barrier_init(&race.start, NULL, THREADS);
+        pthread_t threads[THREADS];
+        for (int i = 0; i < THREADS; i++)
+            CHECK(pthread_create(&threads[i], NULL, run_race, &race) == 0);
+        for (int i = 0; i < THREADS; i++)
+            pthread_join(threads[i], NULL);
+        pthread_barrier_destroy(&race.start);
+        free(race.places);
+        area_free(&race.source);
+        model_free(&race.model);
+    }
+    MPI_Finalize();
+}
