@@ -1,0 +1,79 @@
+"""Collectives under their control variables, with many ranks, and at their limits."""
+
+import signal
+
+import pytest
+
+TREES = ["kary", "knomial_1", "knomial_2"]
+ROOTED = ["the_root_changes_at_every_call", "nonblocking_collectives_overlap",
+          "a_root_may_run_far_ahead", "a_barrier_waits_for_the_last_rank"]
+
+
+def variables(**values):
+    """mpiexec's options that set these control variables."""
+    return [word for name, value in values.items()
+            for word in ("-genv", f"MPIR_CVAR_{name}", str(value))]
+
+
+@pytest.mark.parametrize("size, radix", [(4, 1), (7, 2), (10, 3), (17, 2), (17, 4)])
+@pytest.mark.parametrize("tree", range(3), ids=TREES)
+def test_trees_of_each_type(cases, tree, size, radix):
+    cases.check(size, *ROOTED, options=variables(
+        POSIX_NUM_COLLS_THRESHOLD=0, INTRANODE_FLAT_MAX_RANKS=1,
+        BCAST_INTRANODE_TREE_TYPE=TREES[tree], BCAST_INTRANODE_TREE_KVAL=radix,
+        REDUCE_INTRANODE_TREE_TYPE=TREES[tree], REDUCE_INTRANODE_TREE_KVAL=radix,
+        REDUCE_INTRANODE_TREE_TYPE_LARGE=TREES[tree - 1], REDUCE_INTRANODE_TREE_KVAL_LARGE=3))
+
+
+@pytest.mark.parametrize("threshold, expected", [(8, "flat"), (7, "chain")])
+def test_the_size_of_a_reduction_chooses_its_tree(cases, threshold, expected):
+    job = cases.bare(3, "the_shape_of_a_reduction_shows_in_its_result", options=variables(
+        POSIX_NUM_COLLS_THRESHOLD=0, REDUCE_INTRANODE_MSG_SIZE_THRESHOLD=threshold,
+        REDUCE_INTRANODE_TREE_KVAL=2, REDUCE_INTRANODE_TREE_KVAL_LARGE=1))
+    assert job.wait() == 0
+    assert job.out == expected + "\n"
+
+
+@pytest.mark.parametrize("size, layout", [(13, "shm"), (17, "shm"), (12, "mixed")])
+def test_many_ranks(cases, size, layout):
+    cases.check(size, "moving", "reducing", layout=layout)
+
+
+@pytest.mark.parametrize("size, settings", [
+    (6, dict(POSIX_NUM_COLLS_THRESHOLD=-1)),
+    (7, dict(POSIX_NUM_COLLS_THRESHOLD=-1, BCAST_LONG_MSG_SIZE=0, REDUCE_SHORT_MSG_SIZE=0,
+             ALLREDUCE_SHORT_MSG_SIZE=0, SHM_EAGER_LIMIT=0)),
+    (5, dict(POSIX_NUM_COLLS_THRESHOLD=0, INTRANODE_FLAT_MAX_RANKS=1)),
+    (4, dict(POSIX_NUM_COLLS_THRESHOLD=0, INTRANODE_BLOCK_MAX_SIZE=1000000,
+             BCAST_INTRANODE_BUFFER_TOTAL_SIZE=4096, BCAST_INTRANODE_NUM_CELLS=1,
+             REDUCE_INTRANODE_BUFFER_TOTAL_SIZE=5000, REDUCE_INTRANODE_NUM_CELLS=1)),
+], ids=["messages", "long-algorithms", "trees", "one-small-cell"])
+def test_other_algorithms(cases, size, settings):
+    cases.check(size, "moving", "reducing", "ordering", options=variables(**settings))
+
+
+@pytest.mark.parametrize("settings, first", [
+    ({}, 6), (dict(POSIX_NUM_COLLS_THRESHOLD=11), 12), (dict(POSIX_NUM_COLLS_THRESHOLD=-1), 0)])
+def test_shared_memory_comes_after_some_collectives(cases, settings, first):
+    job = cases.bare(2, "shared_memory_comes_late_and_goes_with_its_communicator",
+                     options=variables(**settings))
+    assert job.wait() == 0
+    assert job.out == f"{first}\n"
+
+
+def test_thousands_of_busy_communicators(cases):
+    assert cases.bare(2, "thousands_of_busy_communicators").wait() == 0
+
+
+def test_counts_and_displacements_beyond_an_int(cases):
+    job = cases.bare(2, "counts_and_displacements_beyond_an_int",
+                     options=variables(POSIX_NUM_COLLS_THRESHOLD=0))
+    assert job.wait(100) == 0
+
+
+@pytest.mark.parametrize("barriers", ["1", "9"], ids=["messages", "flags"])
+def test_collectives_fail_once_a_member_has_died(cases, barriers):
+    job = cases.bare(3, "collectives_fail_once_a_member_has_died", barriers,
+                     options=["-disable-auto-cleanup"])
+    assert job.wait() == 128 + signal.SIGKILL
+    assert job.lines() == ["noticed"] * 2

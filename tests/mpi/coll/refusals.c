@@ -1,0 +1,100 @@
+/* Wrong arguments, and ranks that disagree or die. */
+#include "tests/mpi/coll/trial.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+CASE(collectives_refuse_aliased_buffers, 1)
+{
+    int *data = case_allocate(size, sizeof *data);
+    MPI_Request request;
+    CHECK_FAILS(MPI_Allreduce(data, data, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER);
+    CHECK(strstr(case_error_text, "MPI_IN_PLACE"));
+    CHECK_FAILS(MPI_Scan(data, data, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER);
+    CHECK_FAILS(MPI_Alltoall(data, 1, MPI_INT, data, 1, MPI_INT, WORLD), MPI_ERR_BUFFER);
+    CHECK_FAILS(MPI_Allgather(data + rank, 1, MPI_INT, data, 1, MPI_INT, WORLD), MPI_ERR_BUFFER);
+    CHECK_FAILS(MPI_Gather_init(data + rank, 1, MPI_INT, data, 1, MPI_INT, rank, WORLD,
+                                MPI_INFO_NULL, &request),
+                MPI_ERR_BUFFER);
+    CHECK(request == MPI_REQUEST_NULL);
+}
+
+CASE(collectives_name_a_wrong_argument, 1)
+{
+    int *out = case_allocate(size, sizeof *out);
+    int *in = case_allocate(size, sizeof *in);
+    int *counts = case_allocate(size, sizeof *counts);
+    CHECK_FAILS(MPI_Allgather(out, -1, MPI_INT, in, 1, MPI_INT, WORLD), MPI_ERR_COUNT);
+    CHECK(strstr(case_error_text, "sendcount"));
+    CHECK_FAILS(MPI_Alltoall(out, 1, MPI_INT, in, 1, MPI_DATATYPE_NULL, WORLD), MPI_ERR_TYPE);
+    CHECK(strstr(case_error_text, "recvtype"));
+    CHECK_FAILS(MPI_Alltoall(out, 1, MPI_INT, in, 1, MPI_CHAR, WORLD), MPI_ERR_TRUNCATE);
+    CHECK_FAILS(MPI_Allgatherv(out, 0, MPI_INT, in, NULL, counts, MPI_INT, WORLD), MPI_ERR_ARG);
+    counts[0] = -2;
+    CHECK_FAILS(MPI_Allgatherv(out, 0, MPI_INT, in, counts, counts, MPI_INT, WORLD), MPI_ERR_COUNT);
+    CHECK(strstr(case_error_text, "recvcounts[0]"));
+    CHECK_FAILS(MPI_Reduce_scatter(out, in, counts, MPI_INT, MPI_SUM, WORLD), MPI_ERR_COUNT);
+    CHECK_FAILS(MPI_Allreduce(out, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER);
+    CHECK_FAILS(MPI_Allreduce(out, in, 1, MPI_FLOAT, MPI_BAND, WORLD), MPI_ERR_OP);
+    CHECK_FAILS(MPI_Bcast(NULL, 1, MPI_INT, 0, WORLD), MPI_ERR_BUFFER);
+    CHECK_FAILS(MPI_Alltoall_c(out, INT64_MAX, MPI_INT, in, INT64_MAX, MPI_INT, WORLD),
+                MPI_ERR_COUNT);
+    CHECK_FAILS(MPI_Neighbor_alltoall(out, 1, MPI_INT, in, 1, MPI_INT, WORLD), MPI_ERR_TOPOLOGY);
+}
+
+CASE(intercommunicators_refuse_scans_and_in_place, 2)
+{
+    int side;
+    MPI_Comm comm = make_intercommunicator(&side);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    int sum;
+    CHECK_FAILS(MPI_Scan(&side, &sum, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_COMM);
+    CHECK_FAILS(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER);
+    MPI_Comm_free(&comm);
+}
+
+/* The early turns use messages, and the later ones shared memory. */
+CASE(a_mismatch_of_sizes_is_an_error_and_does_no_harm, 2)
+{
+    MPI_Comm pair;
+    MPI_Comm_split(WORLD, rank < 2 ? 0 : MPI_UNDEFINED, rank, &pair);
+    if (pair == MPI_COMM_NULL)
+        return;
+    MPI_Comm_set_errhandler(pair, MPI_ERRORS_RETURN);
+    int *data = case_allocate(10000, sizeof *data);
+    for (int turn = 0; turn < 4; turn++) {
+        int sums[] = {0, -1};
+        int count = rank == turn % 2 ? 10000 : 1;
+        data[1] = rank;
+        CHECK_FAILS(MPI_Bcast(data, count, MPI_INT, 0, pair),
+                    rank ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+        CHECK(count > 1 || data[1] == rank);
+        CHECK_FAILS(MPI_Reduce(data, sums, rank + 1, MPI_INT, MPI_SUM, 0, pair),
+                    rank ? MPI_SUCCESS : MPI_ERR_TRUNCATE);
+        CHECK_EQUAL(sums[1], -1);
+        CHECK_EQUAL(MPI_Allreduce(&turn, sums, 1, MPI_INT, MPI_SUM, pair), MPI_SUCCESS);
+        CHECK_EQUAL(sums[0], 2 * turn);
+    }
+    MPI_Comm_free(&pair);
+}
+
+/* The argument is how many barriers come first. */
+BARE_CASE(collectives_fail_once_a_member_has_died)
+{
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &size);
+    for (int i = 0; i < case_argument[0] - '0'; i++)
+        MPI_Barrier(WORLD);
+    if (rank == size - 1)
+        raise(SIGKILL);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    int *data = case_allocate(100000, sizeof *data);
+    MPI_Request request;
+    MPI_Iallreduce(MPI_IN_PLACE, data, 100000, MPI_INT, MPI_SUM, WORLD, &request);
+    CHECK_FAILS(MPI_Barrier(WORLD), MPI_ERR_PROC_ABORTED);
+    CHECK_FAILS(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_PROC_ABORTED);
+    CHECK(write(STDOUT_FILENO, "noticed\n", 8) == 8);
+    _exit(0);
+}

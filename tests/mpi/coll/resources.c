@@ -1,0 +1,112 @@
+/* What collectives take from the machine, and counts beyond an int. */
+#include "tests/mpi/coll/trial.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* The bytes of the node's shared memory that this process has mapped. */
+static size_t mapped_size(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    CHECK(maps);
+    size_t total = 0;
+    for (char line[1024]; fgets(line, sizeof line, maps);) {
+        char *end;
+        size_t first = strtoul(line, &end, 16);
+        if (strstr(line, "memfd:volley"))
+            total += strtoul(end + 1, NULL, 16) - first;
+    }
+    fclose(maps);
+    return total;
+}
+
+static void begin(void)
+{
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &size);
+}
+
+static void count_ranks(MPI_Comm comm)
+{
+    int sum = 1;
+    MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm);
+    CHECK_EQUAL(sum, size);
+}
+
+/* On two ranks. Prints which collective was the first with more memory, or 0. */
+BARE_CASE(shared_memory_comes_late_and_goes_with_its_communicator)
+{
+    begin();
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Sendrecv(NULL, 0, MPI_INT, !rank, 0, NULL, 0, MPI_INT, !rank, 0, WORLD, MPI_STATUS_IGNORE);
+    size_t before = mapped_size();
+    int first = 0;
+    for (int turn = 1; turn <= 20; turn++) {
+        count_ranks(comm);
+        if (!first && mapped_size() > before)
+            first = turn;
+    }
+    MPI_Comm_free(&comm);
+    CHECK_EQUAL(mapped_size(), before);
+    if (rank == 0)
+        printf("%d\n", first);
+    MPI_Finalize();
+}
+
+/* The later ones get no shared memory, which their nonblocking calls cannot know in advance. */
+BARE_CASE(thousands_of_busy_communicators)
+{
+    enum {
+        COMMS = 2000,
+        TURNS = 8
+    };
+    begin();
+    MPI_Comm *comms = case_allocate(COMMS, sizeof *comms);
+    size_t halfway = 0;
+    for (int i = 0; i < COMMS; i++) {
+        MPI_Comm_dup(WORLD, &comms[i]);
+        MPI_Request requests[TURNS];
+        int sums[TURNS];
+        for (int turn = 0; turn < TURNS; turn++) {
+            sums[turn] = turn;
+            MPI_Iallreduce(MPI_IN_PLACE, &sums[turn], 1, MPI_INT, MPI_SUM, comms[i],
+                           &requests[turn]);
+        }
+        count_ranks(comms[i]);
+        MPI_Waitall(TURNS, requests, (MPI_Status[TURNS]){0});
+        for (int turn = 0; turn < TURNS; turn++)
+            CHECK_EQUAL(sums[turn], turn * size);
+        halfway = i == COMMS * 3 / 4 ? mapped_size() : halfway;
+    }
+    CHECK_EQUAL(mapped_size(), halfway);
+    for (int i = 0; i < COMMS; i++)
+        MPI_Comm_free(&comms[i]);
+    MPI_Finalize();
+}
+
+/* Only the root of the reduction has to write all of its buffer. */
+BARE_CASE(counts_and_displacements_beyond_an_int)
+{
+    const MPI_Count count = (1LL << 31) + 9;
+    begin();
+    unsigned char *data = mmap(NULL, count, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    CHECK(data != MAP_FAILED);
+    MPI_Count *ones = case_allocate(size, sizeof *ones);
+    MPI_Aint *places = case_allocate(size, sizeof *places);
+    for (int peer = 0; peer < size; peer++) {
+        ones[peer] = 1;
+        places[peer] = count - 1 - peer;
+    }
+    unsigned char own = rank + 1;
+    MPI_Allgatherv_c(&own, 1, MPI_BYTE, data, ones, places, MPI_BYTE, WORLD);
+    MPI_Reduce_c(rank ? data : MPI_IN_PLACE, data, count, MPI_UNSIGNED_CHAR, MPI_SUM, 0, WORLD);
+    for (int peer = 0; peer < size && rank == 0; peer++)
+        CHECK_EQUAL(data[count - 1 - peer], (peer + 1) * size);
+    munmap(data, count);
+    MPI_Finalize();
+}
