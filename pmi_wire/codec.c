@@ -33,8 +33,7 @@ static bool is_among(struct bytes key, const char *const *names)
  * that can follow it. Returns those keys, or NULL if the value of KEY is no such text. */
 static const char *const *keys_that_end(struct bytes key)
 {
-    static const char *const plain_texts[] = {"value",   "service", "name", "port",
-                                              "message", "msg",     NULL};
+    static const char *const plain_texts[] = {"value", "service", "name", "port", "message", NULL};
     static const char *const after_plain[] = {
         "kvsname", "key", "port", "service", "exitcode", "thrid", "infokeycount", NULL,
     };
@@ -43,6 +42,12 @@ static const char *const *keys_that_end(struct bytes key)
         "arg",  "argcnt",       "preput_num", "info_num", "info_key_", "totspawns", "spawnssofar",
         "argv", "infokeycount", "infokey",    "subcmd",   "thrid",     NULL,
     };
+    /* Hydra 4 replies "msg=success value=...". */
+    static const char *const after_msg[] = {
+        "value", "kvsname", "key", "port", "service", "exitcode", "thrid", "infokeycount", NULL,
+    };
+    if (bytes_equal(key, bytes_of("msg")))
+        return after_msg;
     if (is_among(key, plain_texts))
         return after_plain;
     return is_among(key, spawn_texts) ? after_spawn : NULL;

@@ -2,6 +2,7 @@
  * fetched from its owner's node when it is asked for. */
 #include "mpi/wireup/launcher.h"
 
+#include "base/table.h"
 #include "base/text.h"
 #include "mpi/wireup/module.h"
 
@@ -123,13 +124,10 @@ static int place_ranks_of(struct bytes host, int node, int *node_of)
     return count;
 }
 
-static int find_nodes(int *node_of, struct error *err UNUSED)
+static bool place_node_by_node(int *node_of)
 {
-    bool is_one_node = look_up_number(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE) == known.size;
     for (int rank = 0; rank < known.size; rank++)
-        node_of[rank] = is_one_node ? 0 : -1;
-    if (is_one_node)
-        return 1;
+        node_of[rank] = -1;
     char *hosts = take_text(look_up(PMIX_RANK_WILDCARD, NULL, PMIX_NODE_LIST));
     int placed = 0;
     /* A node's number is the count of the ranks on those before it. */
@@ -137,6 +135,32 @@ static int find_nodes(int *node_of, struct error *err UNUSED)
         placed += place_ranks_of(bytes_split(&rest, ','), placed, node_of);
     free(hosts);
     return placed == known.size;
+}
+
+/* Open MPI 4 lists the ranks of our own node alone, but names every rank's host. */
+static bool place_rank_by_rank(int *node_of)
+{
+    struct table first_on_host = {0};
+    int rank = 0;
+    for (; rank < known.size; rank++) {
+        char *host = take_text(look_up(rank, NULL, PMIX_HOSTNAME));
+        if (!host)
+            break;
+        const int *first = table_get(&first_on_host, bytes_of(host));
+        node_of[rank] = first ? *first : rank;
+        table_put(&first_on_host, bytes_of(host), &node_of[rank]);
+        free(host);
+    }
+    table_free(&first_on_host, NULL);
+    return rank == known.size;
+}
+
+static int find_nodes(int *node_of, struct error *err UNUSED)
+{
+    if (look_up_number(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE) != known.size)
+        return place_node_by_node(node_of) || place_rank_by_rank(node_of);
+    memset(node_of, 0, known.size * sizeof *node_of);
+    return 1;
 }
 
 static int put(const char *key, const char *text, struct error *err)
@@ -155,6 +179,10 @@ static char *get(int rank, const char *key, struct error *err)
     pmix_proc_t owner = proc_of(rank);
     pmix_value_t *value = NULL;
     pmix_status_t status = PMIx_Get(&owner, full_key, NULL, 0, &value);
+    /* All of a rank's values are fetched at once, and this may have been put since. */
+    pmix_info_t refresh = flag(PMIX_GET_REFRESH_CACHE, true);
+    if (status == PMIX_ERR_NOT_FOUND)
+        status = PMIx_Get(&owner, full_key, &refresh, 1, &value);
     free(full_key);
     if (check(status, "PMIx_Get", err) < 0)
         return NULL;
@@ -230,7 +258,7 @@ static int find_topology(struct topology_offer *offer, struct error *err)
 /* Waits to be killed, since some launchers take an exit for the cause. */
 static void abort_job(int status)
 {
-    if (PMIx_Abort(status, "MPI_Abort", NULL, 0) == PMIX_SUCCESS)
+    if (PMIx_Abort(status, "", NULL, 0) == PMIX_SUCCESS)
         sleep(ABORT_PATIENCE_S);
 }
 
