@@ -15,6 +15,7 @@ mpi_sources += \
     mpi/core/error_classes.c mpi/core/error_classes.h \
     mpi/core/error_codes.c mpi/core/error_codes.h \
     mpi/core/errors.c mpi/core/errors.h \
+    mpi/core/foreign.h \
     mpi/core/generalized.c \
     mpi/core/graph.c \
     mpi/core/group.c mpi/core/group.h \

@@ -5,14 +5,6 @@
 
 #include <stdlib.h>
 
-struct keyval {
-    struct object object;
-    enum object_kind serves;
-    union keyval_callbacks callbacks;
-    void *state;
-    bool freed; /* by the user; its attributes keep it alive */
-};
-
 struct attribute {
     struct list_link link;
     struct keyval *keyval; /* retained */
@@ -22,7 +14,10 @@ struct attribute {
 
 static void destroy_keyval(struct object *object)
 {
-    free(object);
+    struct keyval *keyval = (struct keyval *)object;
+    if (keyval->owns_state)
+        free(keyval->state);
+    free(keyval);
 }
 
 static int number_of(const struct keyval *keyval)

@@ -29,6 +29,15 @@ union keyval_callbacks {
     } win;
 };
 
+struct keyval {
+    struct object object;
+    enum object_kind serves;
+    union keyval_callbacks callbacks;
+    void *state;
+    bool owns_state; /* which then came from malloc */
+    bool freed;      /* by the user; its attributes keep it alive */
+};
+
 int keyval_create(enum object_kind serves, union keyval_callbacks callbacks, void *state);
 int keyval_free(enum object_kind serves, int *keyval);
 

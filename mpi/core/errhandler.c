@@ -38,6 +38,7 @@ static bool is_predefined(const struct errhandler *handler)
 
 static void destroy(struct object *object)
 {
+    foreign_release(&((struct errhandler *)object)->foreign);
     free(object);
 }
 
@@ -89,7 +90,9 @@ void errhandler_call(const struct errhandler *handler, const struct object *obje
 {
     if (is_predefined(handler))
         return;
-    if (handler->serves == OBJECT_COMM) {
+    if (handler->call_foreign) {
+        handler->call_foreign(handler, object ? object->handle : 0, *code);
+    } else if (handler->serves == OBJECT_COMM) {
         MPI_Comm comm = object ? HANDLE_OF(MPI_Comm, object) : MPI_COMM_NULL;
         handler->function.comm(&comm, code);
     } else if (handler->serves == OBJECT_FILE) {

@@ -1,6 +1,7 @@
 /* errhandler: error handlers, for every kind of object that has one. errors.c invokes them. */
 #pragma once
 
+#include "mpi/core/foreign.h"
 #include "mpi/core/object.h"
 
 #include <mpi.h>
@@ -20,6 +21,9 @@ struct errhandler {
     bool is_fatal;
     enum object_kind serves; /* these two are unset in a predefined one */
     union errhandler_function function;
+    /* If set, this is called in place of the function. */
+    void (*call_foreign)(const struct errhandler *handler, uint32_t handle, int code);
+    struct foreign foreign;
 };
 
 struct errhandler *errhandler_create(enum object_kind serves, union errhandler_function function);

@@ -55,12 +55,12 @@ int mpi_status_f082f(const MPI_F08_status *f08_status, int *f_status)
     return convert(f08_status, "f08_status", f_status, "f_status");
 }
 
-int mpi_status_f2c(int *f_status, MPI_Status *c_status)
+int mpi_status_f2c(const int *f_status, MPI_Status *c_status)
 {
     return convert(f_status, "f_status", c_status, "c_status");
 }
 
-int mpi_status_f2f08(int *f_status, MPI_F08_status *f08_status)
+int mpi_status_f2f08(const int *f_status, MPI_F08_status *f08_status)
 {
     return convert(f_status, "f_status", f08_status, "f08_status");
 }

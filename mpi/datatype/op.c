@@ -97,8 +97,13 @@ static void call_user(const struct op *op, const void *in, void *inout, MPI_Coun
     }
     for (MPI_Count done = 0; done < count; done += INT_MAX) {
         int piece = count - done < INT_MAX ? (int)(count - done) : INT_MAX;
-        op->function(address_add(in, done * type->extent), address_add(inout, done * type->extent),
-                     &piece, &(MPI_Datatype){HANDLE_OF(MPI_Datatype, type)});
+        void *left = address_add(in, done * type->extent);
+        void *right = address_add(inout, done * type->extent);
+        MPI_Datatype handle = HANDLE_OF(MPI_Datatype, type);
+        if (op->call_foreign)
+            op->call_foreign(op, left, right, piece, handle);
+        else
+            op->function(left, right, &piece, &handle);
     }
 }
 
@@ -174,6 +179,7 @@ void op_apply(const struct op *op, const void *in, void *inout, MPI_Count count,
 
 static void destroy(struct object *object)
 {
+    foreign_release(&((struct op *)object)->foreign);
     free(object);
 }
 

@@ -1,6 +1,7 @@
 /* op: reduction operations. */
 #pragma once
 
+#include "mpi/core/foreign.h"
 #include "mpi/datatype/datatype.h"
 
 enum op_code {
@@ -27,6 +28,9 @@ struct op {
     enum op_code code;
     MPI_User_function *function; /* a user's operation has one of these two */
     MPI_User_function_c *large_function;
+    /* If set, this is called in place of `function`. */
+    void (*call_foreign)(const struct op *op, void *in, void *inout, int count, MPI_Datatype type);
+    struct foreign foreign;
 };
 
 /* Computes OUT = LEFT op RIGHT for COUNT dense elements. OUT may be either of the two. */

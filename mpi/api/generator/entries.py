@@ -104,12 +104,14 @@ def conversions() -> list[tuple[Function, list[str]]]:
     found = []
     for kind in HANDLES:
         stem = "MPI_Type" if kind == "datatype" else handle_type(kind)
-        for to_int, from_int, abi in ("toint", "fromint", {}), ("c2f", "f2c", {"mpich": ""}):
+        for to_int, from_int in ("toint", "fromint"), ("c2f", "f2c"):
+            abi = {"mpich": ""} if to_int == "c2f" else {}
             found.append((Function(f"{stem}_{to_int}", "", "conversion", (Parameter(kind, kind),),
                                    {"returns": "int", **abi}),
                           [f"return (int)HANDLE_NUMBER({kind});"]))
             found.append((Function(f"{stem}_{from_int}", "", "conversion",
-                                   (Parameter(kind, "int"),), {"returns": handle_type(kind), **abi}),
+                                   (Parameter(kind, "int"),),
+                                   {"returns": handle_type(kind), **abi}),
                           [f"return HANDLE_FROM({handle_type(kind)}, (uint32_t){kind});"]))
     return found
 
