@@ -46,7 +46,8 @@ include mpi/wireup/Makefile.inc
 
 sanitizers = $(filter -fsanitize=%,$(CFLAGS))
 mpi_cflags = $(AM_CFLAGS) -fPIC -fvisibility=hidden
-mpi_ldflags = -shared -Wl,-soname,$(@F) -Wl,-Bsymbolic
+# clang leaves a sanitizer's runtime out of shared objects.
+mpi_ldflags = -shared -Wl,-soname,$(@F) -Wl,-Bsymbolic $(if $(sanitizers),,-z defs)
 
 mpi_standarddir = $(libdir)
 mpi_standard_PROGRAMS = lib/libmpi_abi.so.1

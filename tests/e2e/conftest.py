@@ -72,11 +72,11 @@ def prefix(scratch):
 
 
 @pytest.fixture(scope="session")
-def compiled(scratch):
-    """compiled(library, name) is the path of programs/NAME.c, built with that library."""
+def compiled(scratch, prefix):
+    """compiled(library, name) is the path of programs/NAME.c or .cpp, built with that library."""
     directory = Path(tempfile.mkdtemp(prefix="programs-", dir=scratch))
     directory.chmod(0o755)
-    return functools.cache(functools.partial(libraries.compile_program, directory))
+    return functools.cache(functools.partial(libraries.compile_program, directory, prefix))
 
 
 @pytest.fixture

@@ -5,10 +5,13 @@ import shutil
 import socket
 import subprocess
 
+import pytest
+
 from harness.fake_ssh import destinations, fake_ssh
 from harness.launcher import write_program
 from harness.libraries import PROGRAMS, SHARED_MEMORY
 from harness.needs import require
+from harness.runtime import ask, compiler_of
 
 CMAKE_PROJECT = """
 cmake_minimum_required(VERSION 3.10)
@@ -57,15 +60,21 @@ def test_petsc_sees_no_sign_of_open_mpi(mpiexec):
     assert "OMPI_COMM_WORLD_SIZE" not in job.out
 
 
-def test_cmake_finds_mpiexec_and_runs_a_test_with_it(mpiexec, prefix, home):
+@pytest.mark.parametrize("library", ["mpich4", "volley"])
+def test_cmake_finds_mpiexec_and_runs_a_test_with_it(mpiexec, prefix, home, library):
     require(shutil.which("cmake") and shutil.which("mpicc.mpich"), "needs cmake and mpich")
+    prefix = shutil.copytree(prefix, home / "my tools", symlinks=True)
+    compiler = {"mpich4": "-DMPI_C_COMPILER=mpicc.mpich",
+                "volley": f"-DCMAKE_C_COMPILER={compiler_of(prefix)}"}[library]
     (home / "CMakeLists.txt").write_text(CMAKE_PROJECT)
     subprocess.run(["cmake", "-S", home, "-B", home / "build", f"-DMPI_HOME={prefix}",
-                    f"-DSOURCE={PROGRAMS}/world.c", "-DMPI_C_COMPILER=mpicc.mpich",
+                    f"-DSOURCE={PROGRAMS}/world.c", compiler,
                     "-DMPIEXEC_PREFLAGS=--oversubscribe;-l", "-DMPIEXEC_POSTFLAGS=-n"], check=True)
     subprocess.run(["cmake", "--build", home / "build"], check=True)
+    linked = ask("ldd", home / "build/world")
+    assert (f"{prefix}/lib/libmpi_abi.so.1" in linked) == (library == "volley")
     mpiexec.command = ["ctest"]
     job = mpiexec.start("--verbose", cwd=home / "build", env=SHARED_MEMORY)
     assert job.wait() == 0
-    assert f"Test command: {prefix}/bin/mpiexec " in job.out
+    assert f"Test command: {prefix}/bin/mpiexec ".replace("my tools", r"my\ tools") in job.out
     assert f"[1] 1 2 2 {socket.gethostname()}" in job.out

@@ -10,12 +10,12 @@ check_PROGRAMS += tests/mpi/cases tests/mpi/cases_mpich
 
 tests_mpi_cases_SOURCES = $(mpi_test_sources)
 tests_mpi_cases_CPPFLAGS = $(AM_CPPFLAGS) -Iinclude
-tests_mpi_cases_LDFLAGS = -Wl,-rpath,'$$ORIGIN/../../lib' -Wl,--unresolved-symbols=ignore-in-shared-libs
+tests_mpi_cases_LDFLAGS = -Wl,-rpath,'$$ORIGIN/../../lib'
 tests_mpi_cases_LDADD = lib/libmpi_abi.so.1 -lm
 
 tests_mpi_cases_mpich_SOURCES = $(mpi_test_sources)
 tests_mpi_cases_mpich_CPPFLAGS = $(AM_CPPFLAGS) -Impi/api/mpich
-tests_mpi_cases_mpich_LDFLAGS = -Wl,-rpath,'$$ORIGIN/../../lib/volley' -Wl,--unresolved-symbols=ignore-in-shared-libs
+tests_mpi_cases_mpich_LDFLAGS = -Wl,-rpath,'$$ORIGIN/../../lib/volley'
 tests_mpi_cases_mpich_LDADD = lib/volley/libmpi.so.12 -lm
 
 # Cases that call functions inside the library, and so are linked with its objects.

@@ -19,6 +19,8 @@ SHARED_MEMORY = {**LEAN_OPEN_MPI, "OMPI_MCA_btl": "self,vader", "UCX_TLS": "self
 # Saves the time that conda-forge's UCX spends before main. Debian's older UCX hangs with it.
 LEAN_NEW_UCX = {"UCX_MEM_MMAP_HOOK_MODE": "reloc"}
 
+PEER_COMPILERS = {"MPICH_CC": "gcc", "MPICH_CXX": "g++", "OMPI_CC": "gcc", "OSHMEM_CC": "gcc"}
+
 
 def lean(library, settings=LEAN_OPEN_MPI):
     return settings if library in ("mpich4", "ompi4") else {**settings, **LEAN_NEW_UCX}
@@ -39,14 +41,21 @@ def pmix_flags(*which):
     return subprocess.check_output(["pkg-config", *which, "pmix"], text=True).split()
 
 
-def compile_program(directory, library, name):
+def compile_program(directory, prefix, library, name):
     libraries = []
-    if library == "libpmi2":
+    source = next(PROGRAMS.glob(f"{name}.c*"))
+    language = "cxx" if source.suffix == ".cpp" else "cc"
+    if library == "volley":
+        compiler = prefix / f"bin/mpi{language}"
+    elif library == "mpich5-abi":
+        compiler = peer("mpich5") / "bin/mpicc_abi"
+        libraries = [f"-Wl,-rpath,{peer('mpich5')}/lib"]
+    elif library == "libpmi2":
         require(Path("/usr/include/slurm/pmi2.h").exists(), "needs the package libpmi2-0-dev")
         compiler = "gcc"
         libraries = ["-lpmi2"]
     elif library == "mpich4":
-        compiler = "mpicc.mpich"
+        compiler = f"mpi{language}.mpich"
         require(shutil.which(compiler), "needs the packages mpich and libmpich-dev")
     elif library == "ompi4":
         compiler = "mpicc.openmpi"
@@ -60,10 +69,9 @@ def compile_program(directory, library, name):
     elif library == "openshmem":
         compiler = peer("ompi5") / "bin/oshcc"
     else:
-        compiler = peer(library) / "bin/mpicc"
+        compiler = peer(library) / f"bin/mpi{language}"
         libraries = [f"-Wl,-rpath,{peer(library)}/lib"]
     program = directory / f"{name}-{library}"
-    subprocess.run([compiler, PROGRAMS / f"{name}.c", "-o", program, *libraries],
-                   env={**os.environ, "MPICH_CC": "gcc", "OMPI_CC": "gcc", "OSHMEM_CC": "gcc"},
-                   check=True)
+    subprocess.run([compiler, source, "-o", program, *libraries],
+                   env={**os.environ, **PEER_COMPILERS}, check=True)
     return program

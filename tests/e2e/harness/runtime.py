@@ -1,6 +1,8 @@
 """Runs the cases of tests/mpi on the embedded runtime."""
 
+import platform
 import re
+import subprocess
 
 ABIS = {"standard": "cases", "mpich": "cases_mpich"}
 
@@ -9,6 +11,26 @@ def spread(layout, size):
     """mpiexec's options for ranks that share memory, that all use TCP, or that do both."""
     hosts = {"shm": [], "tcp": range(size), "mixed": range(2)}[layout]
     return ["-launcher", "fork", "-hosts", ",".join(f"n{i}" for i in hosts)] if hosts else []
+
+
+def ask(*command, **how):
+    return subprocess.check_output(command, text=True, **how).strip()
+
+
+def compiler_of(prefix):
+    return ask(prefix / "bin/mpicc", "-showme:command")
+
+
+def preloading(prefix, *libraries):
+    """mpiexec's options to preload LIBRARIES into a program that no sanitizer was linked into.
+    If our library has one, its runtime has to come first."""
+    options = []
+    if "-fsanitize=address" in ask(prefix / "bin/mpicc", "-show"):
+        compiler = compiler_of(prefix)
+        name = f"libclang_rt.asan-{platform.machine()}.so" if "clang" in compiler else "libasan.so"
+        libraries = ask(compiler, f"-print-file-name={name}"), *libraries
+        options = ["-genv", "LSAN_OPTIONS", "detect_leaks=0"]
+    return [*options, "-genv", "LD_PRELOAD", ":".join(map(str, libraries))] if libraries else []
 
 
 class Cases:

@@ -1,0 +1,142 @@
+"""Our headers and libraries agree with MPICH 5's, for the standard ABI and for its own."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.libraries import PROGRAMS, SHARED_MEMORY, lean, peer
+from harness.runtime import ask, preloading
+
+LIBRARIES = {"standard": "lib/libmpi_abi.so.1", "mpich": "lib/volley/libmpi.so.12"}
+STATUS_FIELDS = ["MPI_SOURCE", "MPI_TAG", "MPI_ERROR"]
+PROTOTYPE = re.compile(r"^\w+ (P?MPI_\w+)\([^;]*\);", re.M)
+TYPEDEF = re.compile(r"^(?:typedef [^;({]*|\} )\b(MPI_\w+)(\([^;]*\))?;", re.M)
+
+# In MPICH's mpi.h: helpers for C source, the numbers by which its tools name functions, and
+# combiners that MPI-3 removed, which only Fortran could produce.
+MPICH_ONLY = re.compile(r"MPI_(AINT_FMT_\w+|FILE_DEFINED|T_(?!ERR)\w+_INVALID|(?!U?INT\d+_T)\w+_T|"
+                        r"COMBINER_(HINDEXED|HVECTOR|STRUCT)_INTEGER)")
+
+BOTH_ABIS = pytest.mark.parametrize("abi", LIBRARIES)
+
+
+@pytest.fixture
+def headers(abi, prefix, pytestconfig):
+    """Ours and theirs."""
+    if abi == "standard":
+        return prefix / "include/mpi.h", peer("mpich5") / "include/mpi_abi.h"
+    build = Path(pytestconfig.getoption("build")).resolve()
+    return build / "mpi/api/mpich/mpi.h", peer("mpich5") / "include/mpi.h"
+
+
+def preprocessed(header, *options):
+    return ask("gcc", "-E", "-P", *options, "-I", header.parent, "-x", "c", header)
+
+
+def constants_of(header):
+    macros = re.findall(r"^#define (MPI_[A-Z0-9_]+) +\S", preprocessed(header, "-dM"), re.M)
+    enumerations = ",".join(re.findall(r"\benum\b[^{;]*\{([^}]*)\}", preprocessed(header)))
+    return {*macros, *re.findall(r"\b(MPI_[A-Z0-9_]+)\s*(?:=|,|$)", enumerations)}
+
+
+def functions_of(header):
+    return set(re.findall(r"^(?!typedef)\w+ (P?MPI_\w+) ?\(", preprocessed(header), re.M))
+
+
+def evaluate(header, expressions, directory):
+    """The value of each C expression, or the name of the symbol that it stands for."""
+    lines = [f'#include "{header}"', "#include <stddef.h>"]
+    lines += [f"intptr_t value{i} = (intptr_t)({text});" for i, text in enumerate(expressions)]
+    (directory / "values.c").write_text("\n".join(lines) + "\n")
+    assembly = ask("gcc", "-w", "-I", header.parent, "-S", "-o", "-", directory / "values.c")
+    values = re.findall(r"^value\d+:\n\s*(.*)", assembly, re.M)
+    assert len(values) == len(expressions)
+    return dict(zip(expressions, values))
+
+
+@BOTH_ABIS
+def test_constants(headers, home):
+    ours, theirs = headers
+    names = sorted(name for name in constants_of(theirs) if not MPICH_ONLY.fullmatch(name))
+    assert len(names) > 300
+    assert constants_of(ours) ^ set(names) == set()
+    expressions = names + [f"sizeof({name})" for name in names if not name.endswith("_FN")]
+    assert evaluate(ours, expressions, home) == evaluate(theirs, expressions, home)
+
+
+@BOTH_ABIS
+def test_sizes_and_the_layout_of_a_status(headers, home):
+    ours, theirs = headers
+    types = [name for name, parameters in TYPEDEF.findall(ours.read_text())
+             if not parameters and not name.endswith(("_function", "_fn"))]
+    assert {"MPI_Status", "MPI_Count", "MPI_Comm", "MPI_T_enum"} <= set(types)
+    expressions = [f"{measure}({name})" for name in types for measure in ("sizeof", "_Alignof")]
+    expressions += [f"offsetof(MPI_Status, {field})" for field in STATUS_FIELDS]
+    assert evaluate(ours, expressions, home) == evaluate(theirs, expressions, home)
+
+
+@BOTH_ABIS
+def test_prototypes(headers, home):
+    """C refuses a second declaration of another type."""
+    ours, theirs = headers
+    text = ours.read_text()
+    declarations = [match[0] for match in PROTOTYPE.finditer(text)]
+    declarations += [match[0] for match in TYPEDEF.finditer(text) if match[2]]
+    assert len(declarations) > 1300
+    unmasked = [f"#undef {name}" for name in PROTOTYPE.findall(text)]  # some are macros there
+    (home / "both.c").write_text("\n".join([f'#include "{theirs}"', *unmasked, *declarations, ""]))
+    ask("gcc", "-std=c11", "-I", theirs.parent, "-fsyntax-only", home / "both.c")
+    assert functions_of(ours) ^ functions_of(theirs) == set()
+
+
+@pytest.mark.parametrize("language, standard", [
+    ("c", "c89"), ("c", "c99"), ("c", "c11"), ("c++", "c++98"), ("c++", "c++17"),
+])
+def test_the_header_is_strictly_conforming(prefix, home, language, standard):
+    header = prefix / "include/mpi.h"
+    uses = "".join(f"(void){name};\n" for name in constants_of(header))
+    (home / "user").write_text(f"#include <mpi.h>\n#include <mpi.h>\nint main(void) {{\n{uses}"
+                               "return 0;\n}\n")
+    ask(prefix / "bin/mpicc", "-x", language, f"-std={standard}", "-pedantic", "-Wall", "-Wextra",
+        "-Werror", "-fsyntax-only", home / "user")
+
+
+@BOTH_ABIS
+def test_the_library_exports_its_header_and_only_mpi_names(headers, prefix, abi):
+    symbols = ask("nm", "-D", "--defined-only", "-j", prefix / LIBRARIES[abi]).split()
+    assert functions_of(headers[0]) <= set(symbols)
+    allowed = "P?MPI_" if abi == "standard" else "P?MPI[IRX]?_"
+    sanitizers = "__(asan|odr_asan|start_asan|stop_asan)"
+    assert [name for name in symbols if not re.match(f"{allowed}|{sanitizers}", name)] == []
+
+
+@pytest.mark.parametrize("how", ["linked", "shared"])
+def test_a_profiler_sees_the_programs_calls_alone(mpiexec, prefix, home, how):
+    mpicc = prefix / "bin/mpicc"
+    profiler = PROGRAMS / "profiler.c"
+    if how == "shared":
+        ask(mpicc, "-shared", "-fPIC", profiler, "-o", home / "profiler.so")
+        profiler = home / "profiler.so"
+    ask(mpicc, PROGRAMS / "world.c", profiler, "-o", home / "world")
+    job = mpiexec.run(3, home / "world")
+    assert job.wait() == 0
+    assert job.err == "calls: 1\n" * 3
+
+
+def test_their_program_runs_on_our_library(mpiexec, prefix, compiled):
+    options = preloading(prefix, prefix / LIBRARIES["standard"])
+    job = mpiexec.run(3, compiled("mpich5-abi", "which_library"), options=options)
+    assert job.wait() == 0
+    assert job.by_rank() == ["3 Volley"] * 3
+
+
+@pytest.mark.parametrize("name, expected", [("which_library", "3 MPICH"), ("world", "3 3 ")])
+def test_our_program_runs_on_their_library(mpiexec, prefix, home, name, expected):
+    subprocess.run([prefix / "bin/mpicc", PROGRAMS / f"{name}.c", "-o", home / name,
+                    "-Wl,--enable-new-dtags"], check=True)
+    env = {**lean("mpich5", SHARED_MEMORY), "LSAN_OPTIONS": "detect_leaks=0"}
+    job = mpiexec.run(3, "env", f"LD_LIBRARY_PATH={peer('mpich5')}/lib", home / name, env=env)
+    assert job.wait() == 0
+    assert [line[:len(expected)] for line in job.by_rank()] == [expected] * 3

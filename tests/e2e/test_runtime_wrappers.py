@@ -1,0 +1,85 @@
+"""mpicc, mpicxx and volley.pc. test_callers.py has CMake."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.libraries import PROGRAMS
+from harness.runtime import ask, compiler_of
+
+SOURCE = PROGRAMS / "which_library.c"
+
+
+@pytest.fixture(params=["built", "installed", "moved"])
+def tree(request, pytestconfig, prefix, home):
+    if request.param == "built":
+        return Path(pytestconfig.getoption("build")).resolve()
+    if request.param == "moved":
+        return shutil.copytree(prefix, home / "my tools", symlinks=True)
+    return prefix
+
+
+def check_runs_on(tree, mpiexec, program):
+    [line] = [line for line in ask("ldd", program).splitlines() if "libmpi" in line]
+    assert Path(line.split("=> ")[1].split(" (")[0]).resolve() == tree / "lib/libmpi_abi.so.1"
+    job = mpiexec.run(2, program)
+    assert job.wait() == 0
+    assert job.by_rank() == ["1 Volley"] * 2
+
+
+@pytest.mark.parametrize("wrapper, language", [("mpicc", "c"), ("mpicxx", "c++")])
+def test_compile_then_link(tree, mpiexec, home, wrapper, language):
+    ask(tree / "bin" / wrapper, "-Werror", "-x", language, "-c", SOURCE, "-o", home / "an object.o")
+    ask(tree / "bin" / wrapper, "-Werror", home / "an object.o", "-o", home / "program")
+    check_runs_on(tree, mpiexec, home / "program")
+
+
+def test_pkg_config(tree, mpiexec, home):
+    flags = ask("pkg-config", "--cflags", "--libs", "volley",
+                env={**os.environ, "PKG_CONFIG_PATH": tree / "lib/pkgconfig"})
+    ask(compiler_of(tree), SOURCE, "-o", home / "program", *shlex.split(flags))
+    check_runs_on(tree, mpiexec, home / "program")
+
+
+def test_a_shell_can_run_what_is_shown(prefix, mpiexec, home):
+    moved = shutil.copytree(prefix, home / "it's \"my\" `tools`", symlinks=True)
+    (home / "link").symlink_to(moved / "bin/mpicc")
+    command = ask(home / "link", "-show", SOURCE, "-o", home / "a $program")
+    assert not (home / "a $program").exists()
+    ask("sh", "-c", command)
+    check_runs_on(moved, mpiexec, home / "a $program")
+
+
+def shown(prefix, *arguments, wrapper="mpicc", **variables):
+    words = shlex.split(ask(prefix / "bin" / wrapper, *arguments, env={**os.environ, **variables}))
+    return [word for word in words if not word.startswith("-fsanitize")]
+
+
+def test_queries(prefix):
+    compiler = shlex.split(compiler_of(prefix))
+    compiling = [f"-I{prefix}/include"]
+    linking = [f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lmpi_abi"]
+    assert shown(prefix, "-show") == shown(prefix, "-link-info") == compiler + compiling + linking
+    assert shown(prefix, "-compile_info") == compiler + compiling
+    assert shown(prefix, "-show", "-c", "a b.c") == [*compiler, *compiling, "-c", "a b.c"]
+    assert shown(prefix, "--showme:compile") == compiling
+    assert shown(prefix, "-showme:link") == linking
+    assert shown(prefix, "-showme:incdirs") == [f"{prefix}/include"]
+    assert shown(prefix, "-showme:libdirs") == [f"{prefix}/lib"]
+    assert shown(prefix, "--showme:version")[1] in ask(prefix / "bin/mpiexec", "--version")
+    assert subprocess.run([prefix / "bin/mpicc", "-showme:nonsense"]).returncode == 2
+
+
+def test_the_compiler_can_be_chosen(prefix):
+    assert shown(prefix, "-show", VOLLEY_CC="ccache icx")[:2] == ["ccache", "icx"]
+    assert shown(prefix, "-show", "-cc=tcc", VOLLEY_CC="icx")[0] == "tcc"
+    assert shown(prefix, "-show", wrapper="mpicxx", VOLLEY_CC="icx", VOLLEY_CXX="icpx")[0] == "icpx"
+
+
+@pytest.mark.parametrize("option", ["-v", "--version"])
+def test_asking_the_compiler_links_nothing(prefix, option):
+    assert subprocess.run([prefix / "bin/mpicc", option], capture_output=True).returncode == 0
