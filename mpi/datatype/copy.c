@@ -5,6 +5,11 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+enum {
+    SMALL_STRUCT = 256,
+    STRUCT_BATCH = 32,
+};
+
 enum direction {
     PACK,
     UNPACK,
@@ -45,60 +50,71 @@ INLINE void move_any(enum direction direction, char *memory, char *packed, size_
         move(direction, memory, packed, 1);
 }
 
-/* Unpacking goes in order, so that of blocks that overlap the last one stays. */
-INLINE void move_strided_fixed(enum direction direction, char *memory, MPI_Aint stride,
-                               size_t count, char *packed, size_t length)
+/* Blocks of one length that are evenly spaced on both sides. */
+struct column {
+    char *memory;
+    MPI_Aint stride;
+    char *packed;
+    size_t packed_stride;
+    size_t count;
+};
+
+INLINE void column_advance(struct column *column, size_t blocks)
 {
-    for (; count >= 4; count -= 4) {
+    column->memory = address_add(column->memory, (MPI_Aint)blocks * column->stride);
+    column->packed = address_add(column->packed, (MPI_Aint)(blocks * column->packed_stride));
+    column->count -= blocks;
+}
+
+INLINE void move_column_fixed(enum direction direction, struct column column, size_t length)
+{
+    while (column.count >= 4) {
 #pragma GCC unroll 4
-        for (size_t i = 0; i < 4; i++) {
-            move(direction, memory, packed + i * length, length);
-            memory = address_add(memory, stride);
+        for (int i = 0; i < 4; i++) {
+            move(direction, column.memory, column.packed, length);
+            column_advance(&column, 1);
         }
-        packed += 4 * length;
     }
-    for (; count > 0; count--) {
-        move(direction, memory, packed, length);
-        memory = address_add(memory, stride);
-        packed += length;
+    for (; column.count > 0; column_advance(&column, 1))
+        move(direction, column.memory, column.packed, length);
+}
+
+INLINE void move_column(enum direction direction, struct column column, size_t length)
+{
+    switch (length) {
+    case 1:
+        move_column_fixed(direction, column, 1);
+        break;
+    case 2:
+        move_column_fixed(direction, column, 2);
+        break;
+    case 4:
+        move_column_fixed(direction, column, 4);
+        break;
+    case 8:
+        move_column_fixed(direction, column, 8);
+        break;
+    case 16:
+        move_column_fixed(direction, column, 16);
+        break;
+    case 32:
+        move_column_fixed(direction, column, 32);
+        break;
+    default:
+        for (; column.count > 0; column_advance(&column, 1))
+            move_any(direction, column.memory, column.packed, length);
     }
 }
 
 INLINE void move_strided(enum direction direction, char *memory, MPI_Aint stride, size_t count,
                          char *packed, size_t length)
 {
-    if (count >= SHUFFLE_LEAST_COUNT) {
-        size_t done = direction == PACK ? shuffle_pack(memory, stride, length, count, packed)
-                                        : shuffle_unpack(memory, stride, length, count, packed);
-        memory = address_add(memory, (MPI_Aint)done * stride);
-        packed += done * length;
-        count -= done;
-    }
-    switch (length) {
-    case 1:
-        move_strided_fixed(direction, memory, stride, count, packed, 1);
-        break;
-    case 2:
-        move_strided_fixed(direction, memory, stride, count, packed, 2);
-        break;
-    case 4:
-        move_strided_fixed(direction, memory, stride, count, packed, 4);
-        break;
-    case 8:
-        move_strided_fixed(direction, memory, stride, count, packed, 8);
-        break;
-    case 16:
-        move_strided_fixed(direction, memory, stride, count, packed, 16);
-        break;
-    case 32:
-        move_strided_fixed(direction, memory, stride, count, packed, 32);
-        break;
-    default:
-        for (; count > 0; count--, packed += length) {
-            move_any(direction, memory, packed, length);
-            memory = address_add(memory, stride);
-        }
-    }
+    struct column column = {memory, stride, packed, length, count};
+    if (count >= SHUFFLE_LEAST_COUNT && direction == PACK)
+        column_advance(&column, shuffle_pack(memory, stride, length, count, packed));
+    else if (count >= SHUFFLE_LEAST_COUNT)
+        column_advance(&column, shuffle_unpack(memory, stride, length, count, packed));
+    move_column(direction, column, length);
 }
 
 /* Some runs of a list, a number of times. */
@@ -156,6 +172,23 @@ static size_t least(size_t a, size_t b)
     return a < b ? a : b;
 }
 
+/* An array of small structs goes a field at a time, in batches that stay in the cache, so that a
+ * field's length is looked at once for each batch. */
+INLINE void move_fields(enum direction direction, const struct step *leaf, char *memory,
+                        size_t repeats, char *packed)
+{
+    struct column rest = {memory, leaf->stride, packed, leaf->length, repeats};
+    while (rest.count > 0) {
+        size_t batch = least(rest.count, STRUCT_BATCH);
+        for (const struct listed_run *run = leaf->runs; run < leaf->runs + leaf->count; run++) {
+            struct column field = {address_add(rest.memory, run->displacement), rest.stride,
+                                   rest.packed + run->start, rest.packed_stride, batch};
+            move_column(direction, field, run_length(run));
+        }
+        column_advance(&rest, batch);
+    }
+}
+
 /* Moves some of the LENGTH bytes from SKIP on in one repeat of a list, and returns how many:
  * whole runs if it can, and otherwise part of one. */
 INLINE size_t move_in_list(enum direction direction, const struct step *leaf, char *memory,
@@ -194,7 +227,9 @@ INLINE size_t move_in_leaf(enum direction direction, const struct step *leaf, ch
     }
     if (length < repeats * leaf->length)
         repeats = length / leaf->length;
-    if (leaf->runs) {
+    if (leaf->runs && repeats >= STRUCT_BATCH && (size_t)leaf->stride <= SMALL_STRUCT) {
+        move_fields(direction, leaf, memory, repeats, packed);
+    } else if (leaf->runs) {
         struct sweep sweep = {memory, leaf->stride, repeats, leaf->runs, leaf->runs + leaf->count};
         move_listed(direction, sweep, packed, leaf->run_length);
     } else {

@@ -11,6 +11,7 @@ struct range {
 struct tally {
     bool overflowed;
     struct range data;
+    struct range bounds;
     struct range lb_markers;
     struct range ub_markers;
 };
@@ -48,10 +49,16 @@ static void place_element(struct tally *tally, const struct datatype *old, MPI_A
         include(&tally->data, add(tally, place, old->true_lb));
         include(&tally->data, add(tally, place, old->true_lb + old->true_extent));
     }
+    if (old->size == 0 && !old->has_lb && !old->has_ub)
+        return;
+    MPI_Aint lb = add(tally, place, old->lb);
+    MPI_Aint ub = add(tally, lb, old->extent);
+    include(&tally->bounds, lb);
+    include(&tally->bounds, ub);
     if (old->has_lb)
-        include(&tally->lb_markers, add(tally, place, old->lb));
+        include(&tally->lb_markers, lb);
     if (old->has_ub)
-        include(&tally->ub_markers, add(tally, place, old->lb + old->extent));
+        include(&tally->ub_markers, ub);
 }
 
 /* Only its first and last elements can be outermost. */
@@ -101,23 +108,15 @@ static void add_blocks(struct tally *tally, struct datatype *type)
     }
 }
 
-/* Where only one kind of marker is there, the other bound takes it in like data. */
 static void derive_bounds(struct tally *tally, struct datatype *type)
 {
-    struct range all = tally->data;
-    const struct range *markers[] = {&tally->lb_markers, &tally->ub_markers};
-    for (int i = 0; i < 2; i++) {
-        if (markers[i]->exists) {
-            include(&all, markers[i]->least);
-            include(&all, markers[i]->most);
-        }
-    }
     type->has_lb = tally->lb_markers.exists;
     type->has_ub = tally->ub_markers.exists;
-    type->lb = type->has_lb ? tally->lb_markers.least : all.least;
-    type->extent = subtract(tally, type->has_ub ? tally->ub_markers.most : all.most, type->lb);
+    type->lb = type->has_lb ? tally->lb_markers.least : tally->bounds.least;
+    type->extent =
+        subtract(tally, type->has_ub ? tally->ub_markers.most : tally->bounds.most, type->lb);
     MPI_Aint excess = type->extent % type->alignment;
-    if (!type->has_ub && excess > 0)
+    if (type->blocks->types && !type->has_ub && excess > 0)
         type->extent = add(tally, type->extent, type->alignment - excess);
 }
 

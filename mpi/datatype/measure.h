@@ -1,7 +1,9 @@
 /* measure: a derived type's size, bounds and contents, from its blocks.
  *
- * The bounds are the standard's: markers where there are some, and otherwise those of the data,
- * with the extent rounded up to the strictest alignment, whichever constructor made the type. */
+ * Markers set a bound where there are some, and otherwise the bounds of the older types do. A
+ * struct's extent is then rounded up to its strictest alignment. The standard's formula would
+ * round every type, which differs only for misaligned data; but other libraries do not, and
+ * programs rely on that, mpi4py among them. */
 #pragma once
 
 #include "mpi/datatype/derived.h"

@@ -1,6 +1,7 @@
 /* What a type says of itself, and arithmetic on addresses. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/api/checks.h"
 #include "mpi/datatype/predefined.h"
 
 #include <stdlib.h>
@@ -25,9 +26,15 @@ int mpi_type_get_true_extent(struct datatype *datatype, MPI_Count *true_lb, MPI_
     return MPI_SUCCESS;
 }
 
-int mpi_type_get_name(struct datatype *datatype, char *type_name, int *resultlen)
+/* The null handle has a name too. */
+int mpi_type_get_name(MPI_Datatype datatype, char *type_name, int *resultlen)
 {
-    const char *name = datatype->name ? datatype->name : predefined_name(datatype);
+    const struct datatype *type = OBJECT_FIND(OBJECT_DATATYPE, datatype);
+    const char *name = "MPI_DATATYPE_NULL";
+    if (type)
+        name = type->name ? type->name : predefined_name(type);
+    else if (datatype != MPI_DATATYPE_NULL)
+        return refuse_handle(OBJECT_DATATYPE, "datatype", false);
     size_t length = strlen(name);
     memcpy(type_name, name, length + 1);
     *resultlen = (int)length;

@@ -10,7 +10,7 @@ enum {
     WORD = 4,
     LANES = 16,
     VECTOR = WORD * LANES,
-    LEAST_BLOCKS = 4,
+    LEAST_BLOCKS = 5, /* at a time; with fewer, plain moves are as fast */
 };
 
 /* How the blocks in two vectors of memory make one of packed words. */

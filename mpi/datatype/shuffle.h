@@ -6,7 +6,7 @@
 
 /* Below this many blocks, preparing costs more than it saves. */
 enum {
-    SHUFFLE_LEAST_COUNT = 128
+    SHUFFLE_LEAST_COUNT = 256
 };
 
 /* Both return how many of the COUNT blocks they did, from the first on. That may be none. */

@@ -28,7 +28,6 @@ static int random_length(void)
     return random_between(1, random_below(6) ? 3 : MOST_BLOCKS);
 }
 
-/* Until `finish`, lb and extent are those of the markers. */
 static void append(struct model *model, const struct model *old, MPI_Aint place, int length)
 {
     size_t room = (size_t)model->count + (size_t)length * (size_t)old->count + 1;
@@ -40,15 +39,15 @@ static void append(struct model *model, const struct model *old, MPI_Aint place,
             entries[model->count] = old->entries[j];
             entries[model->count++].displacement += place;
         }
-        if (!old->has_markers)
+        if (!old->has_markers && (model->has_markers || old->count == 0))
             continue;
         MPI_Aint lb = place + old->lb;
         MPI_Aint ub = lb + old->extent;
-        if (model->has_markers) {
+        if (model->has_markers || (!old->has_markers && model->count > old->count)) {
             ub = ub > model->lb + model->extent ? ub : model->lb + model->extent;
             lb = lb < model->lb ? lb : model->lb;
         }
-        model->has_markers = true;
+        model->has_markers = old->has_markers;
         model->lb = lb;
         model->extent = ub - lb;
     }
@@ -61,26 +60,26 @@ static void set_markers(struct model *model, MPI_Aint lb, MPI_Aint extent)
     model->extent = extent;
 }
 
-/* Each type that is used here is aligned to its size. */
+/* For a struct. Each type that is used here is aligned to its size. */
+static void pad(struct model *model)
+{
+    for (int i = 0; !model->has_markers && i < model->count; i++)
+        while (model->extent % model->entries[i].size != 0)
+            model->extent++;
+}
+
 static void finish(struct model *model)
 {
     MPI_Aint end = 0;
-    int alignment = 1;
     for (int i = 0; i < model->count; i++) {
         const struct entry *entry = &model->entries[i];
         if (i == 0 || entry->displacement < model->true_lb)
             model->true_lb = entry->displacement;
         if (i == 0 || entry->displacement + entry->size > end)
             end = entry->displacement + entry->size;
-        if (entry->size > alignment)
-            alignment = entry->size;
         model->size += (size_t)entry->size;
     }
     model->true_extent = end - model->true_lb;
-    if (!model->has_markers) {
-        model->lb = model->true_lb;
-        model->extent = (model->true_extent + alignment - 1) / alignment * alignment;
-    }
 }
 
 static struct model named(MPI_Datatype only)
@@ -98,6 +97,8 @@ static struct model named(MPI_Datatype only)
     }
     MPI_Type_size(model.entries[0].type, &model.entries[0].size);
     finish(&model);
+    model.extent = model.true_extent;
+    pad(&model);
     return model;
 }
 
@@ -300,6 +301,7 @@ struct model model_random(int depth, MPI_Datatype only)
     struct model model = {0};
     if (random_below(4) == 0) {
         make_struct(&model, depth, only);
+        pad(&model);
     } else {
         struct model old = model_random(depth - 1, only);
         if (old.count > LARGE_MODEL)

@@ -1,4 +1,4 @@
-/* model: random nested datatypes, each with its type map written out as the standard defines it. */
+/* model: random nested datatypes, each with its type map written out. */
 #pragma once
 
 #include "tests/mpi/case.h"

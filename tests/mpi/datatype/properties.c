@@ -21,6 +21,7 @@ static int size_of(MPI_Datatype type)
 CASE(types_have_names, 1)
 {
     CHECK(is_named(MPI_INT, "MPI_INT") && is_named(MPI_DOUBLE_INT, "MPI_DOUBLE_INT"));
+    CHECK(is_named(MPI_DATATYPE_NULL, "MPI_DATATYPE_NULL"));
     MPI_Datatype type;
     MPI_Type_dup(MPI_INT, &type);
     CHECK(is_named(type, ""));
@@ -97,6 +98,20 @@ CASE(a_pair_type_is_found_by_its_halves, 1)
     CHECK(type == MPI_DOUBLE_INT);
     MPI_Type_get_value_index(MPI_BYTE, MPI_FLOAT, &type);
     CHECK(type == MPI_DATATYPE_NULL);
+}
+
+CASE(only_a_struct_is_padded, 1)
+{
+    MPI_Datatype types[2];
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 5}, (MPI_Datatype[]){MPI_INT, MPI_INT},
+                           &types[0]);
+    MPI_Type_create_hvector(2, 1, 5, MPI_INT, &types[1]);
+    for (int i = 0; i < 2; i++) {
+        MPI_Aint lb, extent;
+        MPI_Type_get_extent(types[i], &lb, &extent);
+        CHECK_EQUAL(extent, i == 0 ? 12 : 9);
+        MPI_Type_free(&types[i]);
+    }
 }
 
 CASE(absolute_addresses_count_from_the_bottom, 1)

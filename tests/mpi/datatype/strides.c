@@ -35,7 +35,7 @@ static void check_blocks(MPI_Datatype type, int count, int length, const int *pl
 CASE(blocks_of_every_length_leave_their_gaps_alone, 1)
 {
     enum {
-        MOST_BLOCKS = 200
+        MOST_BLOCKS = 330
     };
     const int gaps[] = {1, 4, 8, 12, 16, 20, 24, 28};
     int places[MOST_BLOCKS] = {0};
