@@ -118,12 +118,14 @@ static int allgather(const struct blocks *own, const struct blocks *all, struct 
     if (!code && !in_place)
         code = blocks_check(own, 1, SIDE_SEND);
     if (!code && !in_place && !is_inter)
-        code = blocks_check_alike(own, all, comm->rank);
+        code = blocks_check_apart(own, all, comm->rank);
     if (code)
         return code;
-    struct payload given = in_place ? blocks_at(all, comm->rank) : blocks_at(own, 0);
     struct schedule storage;
     struct schedule *schedule = schedule_open(&storage, comm, form);
+    if (!in_place && !is_inter && all->kind == BLOCKS_REGULAR)
+        in_place = !blocks_are_alike(schedule, own, all);
+    struct payload given = in_place ? blocks_at(all, comm->rank) : blocks_at(own, 0);
     if (is_inter)
         plan_inter(schedule, comm, given, all);
     else

@@ -166,6 +166,8 @@ static void by_hops(struct schedule *schedule, struct comm *comm, const struct b
 static void plan_regular(struct schedule *schedule, struct comm *comm, const struct blocks *out,
                          const struct blocks *in)
 {
+    if (!blocks_are_alike(schedule, out, in))
+        out = in;
     if (blocks_size(in) == 0 || shared_alltoall(schedule, layout_of(comm), out, in))
         return;
     if (comm->size >= BRUCK_RANKS_MIN && blocks_size(in) <= (size_t)cvars.alltoall_short_size)
@@ -185,7 +187,7 @@ static int alltoall(const struct blocks *out, const struct blocks *in, struct co
     if (!code && out != in)
         code = blocks_check(out, comm->peers->size, SIDE_SEND);
     if (!code && out != in && !is_inter)
-        code = blocks_check_alike(out, in, comm->rank);
+        code = blocks_check_apart(out, in, comm->rank);
     if (code)
         return code;
     struct schedule storage;

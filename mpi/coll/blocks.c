@@ -89,12 +89,27 @@ int blocks_check_apart(const struct blocks *out, const struct blocks *in, int ra
     return MPI_SUCCESS;
 }
 
-int blocks_check_alike(const struct blocks *out, const struct blocks *in, int rank)
+struct mismatch {
+    struct schedule *schedule;
+    size_t sent;
+    size_t expected;
+};
+
+static void report_mismatch(void *state)
 {
-    if (in->kind == BLOCKS_REGULAR && blocks_size(out) != blocks_size(in))
-        return fail(MPI_ERR_TRUNCATE, "a block is sent with %zu bytes, but received with %zu",
-                    blocks_size(out), blocks_size(in));
-    return blocks_check_apart(out, in, rank);
+    const struct mismatch *mismatch = state;
+    struct schedule *schedule = mismatch->schedule;
+    schedule_mismatch(schedule, schedule->comm->rank, mismatch->sent, mismatch->expected);
+}
+
+bool blocks_are_alike(struct schedule *schedule, const struct blocks *out, const struct blocks *in)
+{
+    if (LIKELY(blocks_size(out) == blocks_size(in)))
+        return true;
+    struct mismatch *mismatch = schedule_allocate(schedule, sizeof *mismatch);
+    *mismatch = (struct mismatch){schedule, blocks_size(out), blocks_size(in)};
+    schedule_call(schedule, report_mismatch, mismatch);
+    return false;
 }
 
 struct payload blocks_at(const struct blocks *blocks, int index)

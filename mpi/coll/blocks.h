@@ -57,8 +57,9 @@ int blocks_check(const struct blocks *blocks, int peer_count, enum side side);
 /* Refuses a rank's own block if it is sent from the very place where it is to be received. */
 int blocks_check_apart(const struct blocks *out, const struct blocks *in, int rank);
 
-/* The same, and regular blocks must also have one size on both sides. */
-int blocks_check_alike(const struct blocks *out, const struct blocks *in, int rank);
+/* Whether a rank's regular blocks have one size on both sides. If not, this adds a step that fails.
+ * The rank should then take part as if in place, so that the others do not hang. */
+bool blocks_are_alike(struct schedule *schedule, const struct blocks *out, const struct blocks *in);
 
 struct payload blocks_at(const struct blocks *blocks, int index);
 

@@ -1,7 +1,12 @@
 /* Collectives on a board in which every member hears from every other. */
 #include "mpi/coll/errand.h"
 #include "mpi/coll/shared.h"
-#include "mpi/core/cvars.h"
+
+enum {
+    /* With many members a piece is short, and a long block is better off as a message. */
+    LONG_PIECE_MIN = 4096,
+    SHORT_PIECES_MAX = 16,
+};
 
 static bool play_meet(struct errand *errand)
 {
@@ -109,16 +114,17 @@ static bool play_alltoall(struct errand *errand)
     return true;
 }
 
-/* PARTS of one note hold a piece each. Large blocks are better off with one copy by the kernel. */
+/* PARTS of one note hold a piece each.  */
 static bool begin(struct errand *errand, struct schedule *schedule, struct collectives *layout,
                   errand_play *play, size_t block_size, int parts)
 {
-    if (!layout_is_one_node(layout) || block_size > (size_t)cvars.board_block_max || parts == 0)
+    if (!layout_is_one_node(layout) || parts == 0)
         return false;
     size_t piece = block_size;
     if (block_size * parts > NOTE_ROOM)
         piece = board_cell_size(CELLS_REDUCE) / parts / CACHE_LINE * CACHE_LINE;
-    if (piece == 0 || !errand_begin(errand, schedule, layout, play, block_size))
+    bool suits = piece >= LONG_PIECE_MIN || (piece > 0 && block_size <= SHORT_PIECES_MAX * piece);
+    if (!suits || !errand_begin(errand, schedule, layout, play, block_size))
         return false;
     errand->piece = piece;
     return true;

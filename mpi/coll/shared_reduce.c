@@ -6,7 +6,7 @@
 enum {
     /* Beyond these sizes it pays to divide the work of an allreduce. */
     FLAT_TOTAL_MAX = 8192,
-    CROWDED_FLAT_TOTAL_MAX = 65536,
+    CHEAP_FLAT_TOTAL_MAX = 65536, /* where a second round costs more, or saves less */
     TREE_SIZE_MAX = 4096,
 };
 
@@ -32,10 +32,10 @@ static void combine(const struct errand *errand, const char *left, const char *r
         combine_staged(errand, left, right, out, length);
         return;
     }
-    const struct datatype *type = errand->reduction->type;
-    reduction_combine(errand->reduction, address_add(left, -type->true_lb),
-                      address_add(right, -type->true_lb), address_add(out, -type->true_lb),
-                      (MPI_Count)length / type->size);
+    const struct reduction *reduction = errand->reduction;
+    MPI_Aint shift = -reduction->type->true_lb;
+    reduction_combine(reduction, address_add(left, shift), address_add(right, shift),
+                      address_add(out, shift), (MPI_Count)length / reduction->type->size);
 }
 
 static char *at_piece(const struct errand *errand, const struct payload *payload)
@@ -138,10 +138,28 @@ static size_t slice_length(const struct errand *errand, int place)
 
 static errand_play play_share_slices;
 
+/* Nobody reads our own slice. It is needed in the note only if the result overwrites it. */
+static bool post_others_slices(struct errand *errand)
+{
+    size_t length = errand_length(errand);
+    struct draft draft = board_draft(errand->board, CELLS_REDUCE, length);
+    if (!draft.data)
+        return false;
+    size_t start = slice_start(errand, errand->team->place);
+    size_t end = slice_start(errand, errand->team->place + 1);
+    payload_read(&errand->given, errand->done, draft.data, start);
+    payload_read(&errand->given, errand->done + end, draft.data + end, length - end);
+    errand_post(errand, draft);
+    return true;
+}
+
 /* Each member folds one slice of the piece, */
 static bool play_fold_slice(struct errand *errand)
 {
     int place = errand->team->place;
+    bool in_place = errand->given.base == errand->taken.base;
+    if (!errand->posted && !in_place && !post_others_slices(errand))
+        return false;
     if (!trade(errand, &errand->given, 0, errand_length(errand)))
         return false;
     fold_all(errand, slice_start(errand, place), slice_length(errand, place));
@@ -221,9 +239,8 @@ static errand_play *choose_allreduce(const struct collectives *layout,
                                      const struct vectors *vectors)
 {
     size_t size = vectors_size(vectors);
-    size_t flat_total = node->crowded ? CROWDED_FLAT_TOTAL_MAX : FLAT_TOTAL_MAX;
-    if (layout->node.size == 2)
-        return play_flat;
+    bool is_cheap = node->crowded || layout->node.size == 2;
+    size_t flat_total = is_cheap ? CHEAP_FLAT_TOTAL_MAX : FLAT_TOTAL_MAX;
     if (errand_goes_flat(layout))
         return size * layout->node.size <= flat_total ? play_flat : play_fold_slice;
     if (size <= TREE_SIZE_MAX && vectors->reduction->op->commutative)

@@ -16,16 +16,14 @@ static int64_t weight_above(const struct tree *tree, int vertex)
     return weight;
 }
 
-int tree_parent(const struct tree *tree, int vertex)
+int tree_knomial_parent(const struct tree *tree, int vertex)
 {
-    if (tree->type == TREE_KARY)
-        return vertex <= tree->radix ? 0 : (vertex - 1) / tree->radix;
     if (tree->type == TREE_KNOMIAL_1)
         return (int)(vertex - vertex % (lowest_weight(tree, vertex) * tree->radix));
     return (int)(vertex % (weight_above(tree, vertex) / tree->radix));
 }
 
-static int64_t knomial_child(const struct tree *tree, int vertex, int index)
+int64_t tree_knomial_child(const struct tree *tree, int vertex, int index)
 {
     int64_t weight = tree->type == TREE_KNOMIAL_1 ? 1 : weight_above(tree, vertex);
     for (; index >= tree->radix - 1; index -= tree->radix - 1)
@@ -33,16 +31,6 @@ static int64_t knomial_child(const struct tree *tree, int vertex, int index)
     if (tree->type == TREE_KNOMIAL_1 && vertex % (weight * tree->radix) != 0)
         return tree->size;
     return vertex + (index + 1) * weight;
-}
-
-int tree_child(const struct tree *tree, int vertex, int index)
-{
-    int64_t child = tree->size;
-    if (tree->type != TREE_KARY)
-        child = knomial_child(tree, vertex, index);
-    else if (index < tree->radix)
-        child = (int64_t)vertex * tree->radix + index + 1;
-    return child < tree->size ? (int)child : -1;
 }
 
 int tree_child_count(const struct tree *tree, int vertex)

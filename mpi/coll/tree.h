@@ -25,11 +25,27 @@ static inline struct tree tree_make(enum tree_type type, int radix, int size)
     return (struct tree){type, type != TREE_KARY && radix < 2 ? 2 : radix, size};
 }
 
+int tree_knomial_parent(const struct tree *tree, int vertex);
+int64_t tree_knomial_child(const struct tree *tree, int vertex, int index);
+
 /* VERTEX is not the root. */
-int tree_parent(const struct tree *tree, int vertex);
+static inline int tree_parent(const struct tree *tree, int vertex)
+{
+    if (tree->type != TREE_KARY)
+        return tree_knomial_parent(tree, vertex);
+    return vertex <= tree->radix ? 0 : (vertex - 1) / tree->radix;
+}
 
 /* Its children in rising order, by INDEX from 0, and then -1. */
-int tree_child(const struct tree *tree, int vertex, int index);
+static inline int tree_child(const struct tree *tree, int vertex, int index)
+{
+    int64_t child = tree->size;
+    if (tree->type != TREE_KARY)
+        child = tree_knomial_child(tree, vertex, index);
+    else if (index < tree->radix)
+        child = (int64_t)vertex * tree->radix + index + 1;
+    return child < tree->size ? (int)child : -1;
+}
 
 int tree_child_count(const struct tree *tree, int vertex);
 
