@@ -7,18 +7,23 @@ enum {
     RING_BLOCK_MIN = 8192
 };
 
+static struct payload block_of(const struct blocks *all, const struct team *team, int place)
+{
+    return blocks_at(all, team_rank(team, place));
+}
+
 static void ring(struct schedule *schedule, const struct team *team, struct payload own,
                  const struct blocks *all)
 {
     for (int step = 0; step < team->size - 1; step++) {
         int place = team_shift(team, team->place, -step);
-        struct payload leaving = step == 0 ? own : blocks_at(all, place);
-        struct payload coming = blocks_at(all, team_shift(team, place, -1));
-        schedule_receive(schedule, team, team_shift(team, team->place, -1), coming);
+        struct payload leaving = step == 0 ? own : block_of(all, team, place);
+        struct payload coming = block_of(all, team, team_shift(team, place, -1));
         schedule_send(schedule, team, team_shift(team, team->place, 1), leaving);
+        schedule_receive(schedule, team, team_shift(team, team->place, -1), coming);
         schedule_wait(schedule);
     }
-    schedule_copy(schedule, blocks_at(all, team->place), own);
+    schedule_copy(schedule, block_of(all, team, team->place), own);
 }
 
 /* Of COUNT blocks from FIRST on, around the ring. */
@@ -28,26 +33,24 @@ static size_t size_of_run(const struct team *team, const struct blocks *all, int
         return count * blocks_size(all);
     size_t size = 0;
     for (int i = 0; i < count; i++)
-        size += blocks_at(all, team_shift(team, first, i)).size;
+        size += block_of(all, team, team_shift(team, first, i)).size;
     return size;
 }
 
-/* PACKED has every block, from FIRST on around the ring. */
+/* PACKED has every block, from FIRST on around the ring. Adjacent blocks take one copy. */
 static void unpack(struct schedule *schedule, const struct team *team, const struct blocks *all,
                    struct payload packed, int first)
 {
-    if (all->kind == BLOCKS_REGULAR) {
-        struct payload upper = blocks_range(all, first, team->size - first);
-        struct payload lower = blocks_range(all, 0, first);
-        schedule_copy(schedule, upper, payload_slice(packed, 0, upper.size));
-        schedule_copy(schedule, lower, payload_slice(packed, upper.size, lower.size));
-        return;
-    }
+    bool is_regular = all->kind == BLOCKS_REGULAR;
     size_t offset = 0;
-    for (int i = 0; i < team->size; i++) {
-        struct payload block = blocks_at(all, team_shift(team, first, i));
-        schedule_copy(schedule, block, payload_slice(packed, offset, block.size));
-        offset += block.size;
+    for (int i = 0, count; i < team->size; i += count) {
+        int rank = team_rank(team, team_shift(team, first, i));
+        for (count = 1; is_regular && i + count < team->size; count++)
+            if (team_rank(team, team_shift(team, first, i + count)) != rank + count)
+                break;
+        struct payload run = is_regular ? blocks_range(all, rank, count) : blocks_at(all, rank);
+        schedule_copy(schedule, run, payload_slice(packed, offset, run.size));
+        offset += run.size;
     }
 }
 
@@ -56,33 +59,105 @@ static void bruck(struct schedule *schedule, const struct team *team, struct pay
                   const struct blocks *all, size_t total)
 {
     struct payload packed = schedule_scratch(schedule, total);
-    size_t held = blocks_at(all, team->place).size;
+    size_t held = block_of(all, team, team->place).size;
     schedule_copy(schedule, payload_slice(packed, 0, held), own);
     for (int have = 1, count; have < team->size; have += count) {
         count = have < team->size - have ? have : team->size - have;
         int from = team_shift(team, team->place, have);
         size_t coming = size_of_run(team, all, from, count);
-        schedule_receive(schedule, team, from, payload_slice(packed, held, coming));
         schedule_send(schedule, team, team_shift(team, team->place, -have),
                       payload_slice(packed, 0, size_of_run(team, all, team->place, count)));
+        schedule_receive(schedule, team, from, payload_slice(packed, held, coming));
         schedule_wait(schedule);
         held += coming;
     }
     unpack(schedule, team, all, packed, team->place);
 }
 
+static bool has_long_blocks(const struct team *team, size_t total)
+{
+    return total / team->size >= RING_BLOCK_MIN;
+}
+
+/* ALL goes by ranks, not by places. */
+static void team_allgather(struct schedule *schedule, const struct team *team, struct payload own,
+                           const struct blocks *all, size_t total)
+{
+    if (team->size <= 3 || has_long_blocks(team, total))
+        ring(schedule, team, own, all);
+    else
+        bruck(schedule, team, own, all, total);
+}
+
+/* Divides PACKED, which is in the order of `by_node`, into one block for each leader. */
+static struct blocks blocks_of_nodes(struct schedule *schedule, const struct collectives *layout,
+                                     const struct blocks *all, struct payload packed)
+{
+    const struct team *everyone = &layout->by_node;
+    MPI_Count *sizes = schedule_allocate(schedule, everyone->size * sizeof *sizes);
+    MPI_Count *offsets = schedule_allocate(schedule, everyone->size * sizeof *offsets);
+    MPI_Count offset = 0;
+    for (int place = 0, nodes = 0, leader = 0; place < everyone->size; place++) {
+        int rank = team_rank(everyone, place);
+        if (nodes < layout->leaders.size && rank == team_rank(&layout->leaders, nodes)) {
+            nodes++;
+            leader = rank;
+            offsets[leader] = offset;
+        }
+        offset += (MPI_Count)blocks_at(all, rank).size;
+        sizes[leader] = offset - offsets[leader];
+    }
+    return blocks_varying(packed.base, (struct numbers){sizes, true},
+                          (struct numbers){offsets, true}, OBJECT_FIND(OBJECT_DATATYPE, MPI_BYTE));
+}
+
+static void lead(struct schedule *schedule, const struct collectives *layout, struct payload own,
+                 const struct blocks *all, struct payload packed)
+{
+    struct blocks nodes = blocks_of_nodes(schedule, layout, all, packed);
+    struct payload ours = block_of(&nodes, &layout->leaders, layout->leaders.place);
+    size_t offset = 0;
+    for (int place = 0; place < layout->node.size; place++) {
+        struct payload part = payload_slice(ours, offset, block_of(all, &layout->node, place).size);
+        if (place == 0)
+            schedule_copy(schedule, part, own);
+        else
+            schedule_receive(schedule, &layout->node, place, part);
+        offset += part.size;
+    }
+    schedule_wait(schedule);
+    team_allgather(schedule, &layout->leaders, ours, &nodes, packed.size);
+}
+
+/* Only one rank of each node uses the network. */
+static void by_levels(struct schedule *schedule, struct comm *comm, struct payload own,
+                      const struct blocks *all, size_t total)
+{
+    const struct collectives *layout = layout_of(comm);
+    struct payload packed = schedule_scratch(schedule, total);
+    if (layout->leaders.place >= 0)
+        lead(schedule, layout, own, all, packed);
+    else
+        schedule_send(schedule, &layout->node, 0, own);
+    schedule_wait(schedule);
+    plan_node_bcast(schedule, comm, packed, 0);
+    unpack(schedule, &layout->by_node, all, packed, 0);
+}
+
 static void plan_intra(struct schedule *schedule, struct comm *comm, struct payload own,
                        const struct blocks *all)
 {
-    struct team team = team_of(comm);
-    size_t total = blocks_total_size(all, team.size);
+    struct collectives *layout = layout_of(comm);
+    size_t total = blocks_total_size(all, comm->size);
     if (total == 0 ||
-        (all->kind == BLOCKS_REGULAR && shared_allgather(schedule, layout_of(comm), &own, all)))
+        (all->kind == BLOCKS_REGULAR && shared_allgather(schedule, layout, &own, all)))
         return;
-    if (team.size <= 3 || total / team.size >= RING_BLOCK_MIN)
-        ring(schedule, &team, own, all);
+    /* A ring in the order of the nodes needs no leaders: it enters each node once. */
+    bool has_levels = !layout_is_one_node(layout) && layout->leaders.size < comm->size;
+    if (has_levels && !has_long_blocks(&layout->by_node, total))
+        by_levels(schedule, comm, own, all, total);
     else
-        bruck(schedule, &team, own, all, total);
+        team_allgather(schedule, &layout->by_node, own, all, total);
     schedule_rejoin(schedule);
 }
 

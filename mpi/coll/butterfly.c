@@ -82,8 +82,8 @@ static void end(struct butterfly *fly)
 static void trade(struct butterfly *fly, int bit, struct range given, struct range kept)
 {
     int partner = player_of(fly, fly->seat ^ bit);
-    schedule_receive(fly->schedule, fly->team, partner, part(fly, fold_inbox(&fly->fold), kept));
     schedule_send(fly->schedule, fly->team, partner, part(fly, fly->fold.value, given));
+    schedule_receive(fly->schedule, fly->team, partner, part(fly, fold_inbox(&fly->fold), kept));
     schedule_wait(fly->schedule);
     fold_add(&fly->fold, fly->seat & bit, kept.first, kept.count);
 }

@@ -33,14 +33,16 @@ static bool spans_nodes(const struct comm *comm)
     return false;
 }
 
-static void enlist(struct team *team, int *ranks, int rank)
+static struct team team_make(struct comm *comm, const int *ranks, int size)
 {
-    if (rank == team->comm->rank)
-        team->place = team->size;
-    ranks[team->size++] = rank;
+    struct team team = {comm, size, -1, ranks, .replaced_place = -1};
+    for (int place = 0; place < size; place++)
+        if (ranks[place] == comm->rank)
+            team.place = place;
+    return team;
 }
 
-/* The leaders are in the order of their nodes' numbers. */
+/* The nodes are in the order of their numbers. */
 static void find_teams(struct collectives *layout, struct comm *comm)
 {
     struct seat *seats = memory_zeroed(comm->size, sizeof *seats);
@@ -48,21 +50,24 @@ static void find_teams(struct collectives *layout, struct comm *comm)
         seats[rank] = (struct seat){node_of(comm, rank), rank};
     qsort(seats, comm->size, sizeof *seats, compare_seats);
 
-    /* Only one rank can be in both teams. */
-    int *ranks = memory_zeroed(comm->size + 1, sizeof *ranks);
+    int *ranks = memory_zeroed(comm->size, 2 * sizeof *ranks);
     int own_node = node_of(comm, comm->rank);
-    layout->node = layout->leaders = (struct team){comm, .place = -1, .replaced_place = -1};
-    for (int i = 0; i < comm->size; i++)
-        if (seats[i].node == own_node)
-            enlist(&layout->node, ranks, seats[i].rank);
-    for (int i = 0; i < comm->size; i++)
+    int leader_count = 0;
+    int before_own = 0;
+    int on_own = 0;
+    for (int i = 0; i < comm->size; i++) {
+        ranks[i] = seats[i].rank;
         if (i == 0 || seats[i].node != seats[i - 1].node)
-            enlist(&layout->leaders, ranks + layout->node.size, seats[i].rank);
+            ranks[comm->size + leader_count++] = seats[i].rank;
+        before_own += seats[i].node < own_node;
+        on_own += seats[i].node == own_node;
+    }
     free(seats);
 
-    layout->ranks = memory_resize(ranks, layout->node.size + layout->leaders.size, sizeof *ranks);
-    layout->node.ranks = layout->ranks;
-    layout->leaders.ranks = layout->ranks + layout->node.size;
+    layout->ranks = ranks = memory_resize(ranks, (size_t)comm->size + leader_count, sizeof *ranks);
+    layout->by_node = team_make(comm, ranks, comm->size);
+    layout->node = team_make(comm, ranks + before_own, on_own);
+    layout->leaders = team_make(comm, ranks + comm->size, leader_count);
 }
 
 struct collectives *layout_create(struct comm *comm)
@@ -71,7 +76,7 @@ struct collectives *layout_create(struct comm *comm)
     if (spans_nodes(comm)) {
         find_teams(layout, comm);
     } else {
-        layout->node = (struct team){comm, comm->size, comm->rank, .replaced_place = -1};
+        layout->node = layout->by_node = team_of(comm);
         layout->leaders = (struct team){comm, 1, comm->rank == 0 ? 0 : -1, .replaced_place = -1};
     }
     comm->coll = layout;

@@ -7,7 +7,8 @@
 struct collectives {
     struct team node;    /* the members on our node, in the order of their ranks */
     struct team leaders; /* the first member on each node */
-    int *ranks;          /* what those two point into */
+    struct team by_node; /* all, node after node, in the order of the leaders */
+    int *ranks;          /* what those point into */
     uint32_t persistent_count;
     int chances;         /* how often a board could have been used, until there is one */
     struct board *board; /* board.h */

@@ -77,3 +77,8 @@ def test_collectives_fail_once_a_member_has_died(cases, barriers):
                      options=["-disable-auto-cleanup"])
     assert job.wait() == 128 + signal.SIGKILL
     assert job.lines() == ["noticed"] * 2
+
+
+@pytest.mark.parametrize("hosts", ["a:2,b:1,c:3,d:1,e:2", "a,b,c,d"])
+def test_nodes_with_unequal_shares(cases, hosts):
+    cases.check(9, "moving", "reducing", "ordering", options=["-launcher", "fork", "-hosts", hosts])
