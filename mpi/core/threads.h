@@ -21,6 +21,16 @@ static inline void cpu_relax(void)
 #endif
 }
 
+/* Without a flag that old processors lack, the compiler would only prefetch for reading. */
+static inline void prefetch_for_write(const char *address)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("prefetchw %0" : : "m"(*address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 extern HIDDEN bool threads_on;
 
 /* For good. The caller holds no `struct lock`. */

@@ -10,6 +10,7 @@ mpi_sources += \
     mpi/p2p/protocol.h \
     mpi/p2p/receive.c \
     mpi/p2p/receiving.c \
+    mpi/p2p/routes.c mpi/p2p/routes.h \
     mpi/p2p/send.c \
     mpi/p2p/sending.c \
     mpi/p2p/sendrecv.c \

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "mpi/p2p/channel.h"
+#include "mpi/p2p/routes.h"
 
 /* Who gets the rest of the packet that is coming in. If neither, it is dropped. */
 struct sink {
     struct transfer *transfer;
     struct arrival *arrival;
     size_t offset;
+    bool was_accepted; /* and not eager */
 };
 
 struct endpoint {
@@ -22,6 +24,9 @@ struct endpoint {
     int64_t credit; /* for eager messages; the receiver returns it as they are received */
     int64_t owed;   /* credit that we have yet to return */
     struct sink sink;
+    struct routes routes;
+    int accepted;           /* offers whose data has not all come */
+    int64_t accepted_since; /* when the oldest of them became the oldest */
     struct list backlog;
     struct list transfers; /* those that are offered or moving */
     struct list_link in_backlogged;

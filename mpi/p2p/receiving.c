@@ -1,4 +1,5 @@
 /* The receiver's half of the protocol, and the first stop of every packet. */
+#include "base/clock.h"
 #include "base/memory.h"
 #include "mpi/p2p/losses.h"
 #include "mpi/p2p/protocol.h"
@@ -70,12 +71,29 @@ static bool copy_directly(struct endpoint *endpoint, struct transfer *receive, u
         return false;
     void *to = receive->payload.base;
     size_t size = receive->outcome.size;
+    if (routes_choose(&endpoint->routes, size) != ROUTE_DIRECT)
+        return false;
+    int64_t start = clock_nanoseconds();
     struct direct_share share;
     bool shared = direct_offer(&endpoint->shm, from, to, size, &share);
     if (shared)
         endpoint_send_note(endpoint, (struct packet){.size = sizeof share, .kind = PACKET_SHARE},
                            &share);
-    return direct_read(&endpoint->shm, from, to, size, shared ? &share : NULL);
+    bool copied = direct_read(&endpoint->shm, from, to, size, shared ? &share : NULL);
+    int64_t took = clock_nanoseconds() - start;
+    routes_note(&endpoint->routes, size, ROUTE_DIRECT, took);
+    endpoint->accepted_since += took;
+    return copied;
+}
+
+static void time_accepted(struct endpoint *endpoint, const struct transfer *receive)
+{
+    int64_t now = clock_nanoseconds();
+    if (!receive->payload.type)
+        routes_note(&endpoint->routes, receive->outcome.size, ROUTE_RING,
+                    now - endpoint->accepted_since);
+    endpoint->accepted_since = now;
+    endpoint->accepted--;
 }
 
 static bool take_offer(struct endpoint *endpoint, struct transfer *receive,
@@ -91,6 +109,8 @@ static bool take_offer(struct endpoint *endpoint, struct transfer *receive,
         return transfer_finish(receive);
     }
     endpoint_adopt(endpoint, receive, TRANSFER_MOVING);
+    if (endpoint->accepted++ == 0)
+        endpoint->accepted_since = clock_nanoseconds();
     struct acceptance acceptance = {receive->outcome.size, ticket_of(receive)};
     struct packet answer = {
         .context = offer.ticket, .size = sizeof acceptance, .kind = PACKET_ACCEPT};
@@ -138,7 +158,8 @@ static bool begin_other(struct endpoint *endpoint, const struct packet *header, 
                         size_t length)
 {
     if (header->kind == PACKET_DATA) {
-        endpoint->sink = (struct sink){.transfer = ticket_holder(header->context)};
+        endpoint->sink =
+            (struct sink){.transfer = ticket_holder(header->context), .was_accepted = true};
         return wire_continue(&endpoint->wire, piece, length);
     }
     if (header->kind != PACKET_RETRACT)
@@ -175,6 +196,8 @@ bool wire_continue(struct wire *wire, const void *piece, size_t length)
         sink->arrival->received = sink->offset;
     if (wire->awaited > 0)
         return false;
+    if (receive && sink->was_accepted)
+        time_accepted(endpoint_of(wire), receive);
     *sink = (struct sink){0};
     return receive && transfer_finish_adopted(receive);
 }

@@ -4,22 +4,9 @@
 #include "mpi/p2p/protocol.h"
 #include "mpi/transport/direct.h"
 
-enum {
-    /* When the bytes must go through the ring anyway, asking first only adds a round trip. */
-    RING_EAGER_FACTOR = 8,
-};
-
 static struct packet envelope_of(const struct transfer *send, enum packet_kind kind, size_t size)
 {
     return (struct packet){send->context, send->comm->rank, send->tag, size, kind};
-}
-
-static size_t eager_limit(const struct endpoint *endpoint, const struct payload *payload)
-{
-    if (!endpoint->is_local)
-        return cvars.tcp_eager_limit;
-    bool through_ring = payload->type || endpoint->shm.direct == DIRECT_FORBIDDEN;
-    return (size_t)cvars.shm_eager_limit * (through_ring ? RING_EAGER_FACTOR : 1);
 }
 
 static bool spend_credit(struct endpoint *endpoint, int64_t cost)
@@ -52,8 +39,8 @@ static void start(struct transfer *send, bool may_be_eager)
     }
     struct endpoint *endpoint = endpoint_of_rank(send->comm, send->rank);
     size_t size = send->payload.size;
-    bool eager = may_be_eager && size <= eager_limit(endpoint, &send->payload) &&
-                 spend_credit(endpoint, eager_cost(size));
+    size_t limit = endpoint->is_local ? cvars.shm_eager_limit : cvars.tcp_eager_limit;
+    bool eager = may_be_eager && size <= limit && spend_credit(endpoint, eager_cost(size));
     if (UNLIKELY(endpoint->lost))
         losses_fail(send, endpoint->wire.peer);
     else if (eager)

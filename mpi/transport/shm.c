@@ -6,7 +6,9 @@
 #include "mpi/wireup/peers.h"
 
 enum {
-    PIECE_MAX = 8192,
+    PIECE_SMALL = 8 << 10,
+    PIECE_LARGE = 16 << 10,
+    CLAIM_MAX = 2 << 10,
     PIECE_ALIGNMENT = 64,
     RING_BYTES_MIN = 32 << 10,
     RING_BYTES_MAX = 256 << 10,
@@ -100,32 +102,56 @@ static bool has_room(struct shm_wire *wire, uint32_t bytes)
     return wire->out.slots != wire->slot_limit && wire->byte_limit - wire->out.bytes >= bytes;
 }
 
-static bool push_piece(struct shm_wire *wire, struct outgoing *outgoing)
+/* A processor's block copy writes whole lines without fetching them from the other core first,
+ * which the small stores of a pack loop cannot. So those go to memory of our own. */
+static void pack_piece(const struct payload *payload, size_t offset, char *to, size_t length)
+{
+    _Alignas(PIECE_ALIGNMENT) char packed[PIECE_SMALL];
+    payload_read(payload, offset, packed, length);
+    memcpy(to, packed, length);
+}
+
+static bool push_piece(struct shm_wire *wire, struct outgoing *outgoing, size_t most)
 {
     size_t offset = outgoing->sent ? outgoing->sent - sizeof outgoing->header : 0;
     uint32_t place = wire->out.bytes & (ring_bytes - 1);
-    size_t length = smaller(smaller(outgoing->header.size - offset, PIECE_MAX), ring_bytes - place);
+    size_t length = smaller(smaller(outgoing->header.size - offset, most), ring_bytes - place);
     uint32_t bytes = length > SLOT_PAYLOAD ? aligned(length) : 0;
     if (!has_room(wire, bytes))
         return false;
     struct slot *slot = ring_next_slot(&wire->out);
-    payload_read(&outgoing->payload, offset, bytes ? wire->out.ring->bytes + place : slot->payload,
-                 length);
-    slot->length = length;
-    slot->header = outgoing->header;
+    char *to = bytes ? wire->out.ring->bytes + place : slot->payload;
+    if (outgoing->payload.type)
+        pack_piece(&outgoing->payload, offset, to, length);
+    else
+        payload_read(&outgoing->payload, offset, to, length);
     wire->out.bytes += bytes;
-    atomic_store_explicit(&slot->stamp, ++wire->out.slots, memory_order_release);
-    bell_ring(wire->door);
+    shm_publish(wire, slot, &outgoing->header, length);
     outgoing->sent = sizeof outgoing->header + offset + length;
     return true;
+}
+
+/* Takes the lines for the next message of this size from the receiver's cache now, while nobody
+ * waits for that. */
+static void claim_lines(const struct shm_wire *wire, size_t size)
+{
+    size = smaller(size, wire->byte_limit - wire->out.bytes);
+    for (uint32_t ahead = 0; ahead < size; ahead += PIECE_ALIGNMENT)
+        prefetch_for_write(wire->out.ring->bytes + ((wire->out.bytes + ahead) & (ring_bytes - 1)));
 }
 
 static bool push(struct wire *plain, struct outgoing *outgoing)
 {
     struct shm_wire *wire = CONTAINER_OF(plain, struct shm_wire, wire);
-    while (outgoing->sent < sizeof outgoing->header + outgoing->header.size)
-        if (!push_piece(wire, outgoing))
+    size_t size = outgoing->header.size;
+    /* The receiver starts sooner with small pieces, and both copy faster with large ones. */
+    bool is_long = size > PIECE_LARGE && ring_bytes > RING_BYTES_MIN && !outgoing->payload.type;
+    size_t most = is_long ? PIECE_LARGE : PIECE_SMALL;
+    while (outgoing->sent < sizeof outgoing->header + size)
+        if (!push_piece(wire, outgoing, most))
             return false;
+    if (size > SLOT_PAYLOAD && size <= CLAIM_MAX)
+        claim_lines(wire, size);
     return true;
 }
 
@@ -142,8 +168,9 @@ static bool read_piece(struct shm_wire *wire)
     }
     bool enough;
     if (wire->wire.awaited == 0) {
-        wire->wire.awaited = slot->header.size - length;
-        enough = wire_begin(&wire->wire, &slot->header, piece, length);
+        struct packet header = {slot->context, slot->source, slot->tag, slot->size, slot->kind};
+        wire->wire.awaited = header.size - length;
+        enough = wire_begin(&wire->wire, &header, piece, length);
     } else {
         wire->wire.awaited -= length;
         enough = wire_continue(&wire->wire, piece, length);
@@ -153,8 +180,18 @@ static bool read_piece(struct shm_wire *wire)
     return enough;
 }
 
+/* In a dialogue, fetching the slot for our answer can overlap with everything that precedes it. */
+static void expect_answer(struct shm_wire *wire)
+{
+    if (wire->out.slots == wire->sent_at_last_read)
+        return;
+    wire->sent_at_last_read = wire->out.slots;
+    prefetch_for_write((const char *)ring_next_slot(&wire->out));
+}
+
 bool shm_read(struct shm_wire *wire)
 {
+    expect_answer(wire);
     /* At most one lap, so that a fast sender cannot keep us from the others. */
     for (int count = 1; !read_piece(wire) && count < RING_SLOTS && shm_has_arrival(wire); count++)
         continue;

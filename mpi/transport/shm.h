@@ -13,10 +13,15 @@ enum {
     SLOT_PAYLOAD = 32,
 };
 
+/* The header's fields are those of a packet, packed closer. */
 struct slot {
+    uint64_t context;
+    int32_t source;
+    int32_t tag;
+    uint64_t size;
+    uint16_t kind;
+    uint16_t length;        /* of this piece, which is in the byte ring unless it fits here */
     _Atomic uint32_t stamp; /* how many slots had been filled, with this one */
-    uint32_t length;        /* of this piece, which is in the byte ring unless it fits here */
-    struct packet header;   /* with a packet's first piece */
     char payload[SLOT_PAYLOAD];
 };
 
@@ -43,6 +48,7 @@ struct shm_wire {
     struct ring_end out;
     uint32_t slot_limit; /* how far `out` may go, when we last looked */
     uint32_t byte_limit;
+    uint32_t sent_at_last_read;
     struct door *door; /* the peer's */
     struct ring_end in;
     struct shm_port *port;
@@ -115,16 +121,27 @@ static inline void copy_small(char *to, const char *from, size_t size)
     }
 }
 
+/* Only writes to the slot: a read would fetch its line twice from the core that polls it. */
+static inline void shm_publish(struct shm_wire *wire, struct slot *slot,
+                               const struct packet *header, size_t length)
+{
+    slot->context = header->context;
+    slot->source = header->source;
+    slot->tag = header->tag;
+    slot->size = header->size;
+    slot->kind = header->kind;
+    slot->length = length;
+    atomic_store_explicit(&slot->stamp, ++wire->out.slots, memory_order_release);
+    bell_ring(wire->door);
+}
+
 /* The shortest way for a packet that fits in a slot. False: it may need `push`. */
 static inline bool shm_try_small(struct shm_wire *wire, struct packet header, const void *payload)
 {
     if (UNLIKELY(wire->out.slots == wire->slot_limit))
         return false;
     struct slot *slot = ring_next_slot(&wire->out);
-    slot->length = header.size;
-    slot->header = header;
     copy_small(slot->payload, payload, header.size);
-    atomic_store_explicit(&slot->stamp, ++wire->out.slots, memory_order_release);
-    bell_ring(wire->door);
+    shm_publish(wire, slot, &header, header.size);
     return true;
 }

@@ -17,8 +17,8 @@ struct packet {
     uint64_t context;
     int32_t source;
     int32_t tag;
-    uint64_t size : 56; /* of the payload that follows */
-    uint64_t kind : 8;
+    uint64_t size; /* of the payload that follows */
+    uint64_t kind; /* below 65,536 */
 };
 
 struct outgoing {
