@@ -28,6 +28,8 @@ struct channel {
 
     /* losses.c */
     int lost_count;
+    int *deaths; /* the lost peers that had not said farewell */
+    int death_count;
     int64_t next_look;
 
     /* waiting.c */

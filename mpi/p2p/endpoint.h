@@ -21,6 +21,7 @@ struct endpoint {
     };
     bool is_local;
     bool lost;
+    int deaths_told;
     int64_t credit; /* for eager messages; the receiver returns it as they are received */
     int64_t owed;   /* credit that we have yet to return */
     struct sink sink;

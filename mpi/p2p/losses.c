@@ -1,8 +1,9 @@
 #include "mpi/p2p/losses.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "mpi/core/errors.h"
-#include "mpi/p2p/endpoint.h"
+#include "mpi/p2p/protocol.h"
 #include "mpi/wireup/peers.h"
 
 #define LOOK_INTERVAL (500 * MILLISECOND)
@@ -72,6 +73,12 @@ void wire_lost(struct wire *wire)
     endpoint->credit = 0;
     endpoint->sink = (struct sink){0};
     wire->channel->lost_count++;
+    if (has_died(endpoint)) {
+        struct channel *channel = wire->channel;
+        channel->deaths =
+            memory_grow(channel->deaths, channel->death_count, sizeof *channel->deaths);
+        channel->deaths[channel->death_count++] = wire->peer;
+    }
     endpoint_drop_backlog(endpoint);
     while (endpoint->transfers.first) {
         struct transfer *transfer = CONTAINER_OF(endpoint->transfers.first, struct transfer, link);
@@ -83,18 +90,47 @@ void wire_lost(struct wire *wire)
 }
 
 /* Nothing tells us of the end of a remote process to which we have no connection. */
-static void connect_to_sender(struct transfer *receive)
+static void connect_to(struct endpoint *endpoint)
 {
-    losses_watch_sender(receive);
+    if (!endpoint->is_local && !endpoint->lost)
+        endpoint->wire.transport->watch(&endpoint->wire);
 }
 
-void losses_watch_sender(const struct transfer *receive)
+static void connect_to_sender(struct transfer *receive)
 {
-    if (receive->rank == MPI_ANY_SOURCE)
+    if (receive->rank != MPI_ANY_SOURCE)
+        connect_to(endpoint_of_rank(receive->comm, receive->rank));
+}
+
+void losses_hear_rumour(struct channel *channel, const struct peer_name *name)
+{
+    int peer = peer_named(*name);
+    if (peer >= 0)
+        connect_to(endpoint_for(channel, peer));
+}
+
+static void tell_of_deaths(const struct channel *channel, struct endpoint *endpoint)
+{
+    if (!endpoint->is_local && !endpoint->tcp.sending)
         return;
-    struct endpoint *endpoint = endpoint_of_rank(receive->comm, receive->rank);
-    if (!endpoint->is_local)
-        endpoint->wire.transport->watch(&endpoint->wire);
+    for (; endpoint->deaths_told < channel->death_count; endpoint->deaths_told++) {
+        struct peer_name name = peer_name_of(channel->deaths[endpoint->deaths_told]);
+        endpoint_send_note(endpoint, (struct packet){.size = sizeof name, .kind = PACKET_RUMOUR},
+                           &name);
+    }
+}
+
+/* A wait for any sender cannot connect to all of them. So each rank that waits long watches the
+ * next one, and news of a death goes round that ring. */
+static void watch_other_nodes(struct channel *channel)
+{
+    matching_each_receive(&channel->matching, connect_to_sender);
+    struct endpoint *next = endpoint_for(channel, (job.self.rank + 1) % job.self.size);
+    while (next->lost)
+        next = endpoint_for(channel, (next->wire.peer + 1) % job.self.size);
+    connect_to(next);
+    for (struct list_link *link = channel->all_endpoints.first; link; link = link->next)
+        tell_of_deaths(channel, CONTAINER_OF(link, struct endpoint, in_channel));
 }
 
 bool losses_look(struct channel *channel)
@@ -116,7 +152,7 @@ bool losses_look(struct channel *channel)
     }
     channel->reading = false;
     if (channel->tcp)
-        matching_each_receive(&channel->matching, connect_to_sender);
+        watch_other_nodes(channel);
     return channel->lost_count > lost_before;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mpi/p2p/channel.h"
+#include "mpi/wireup/peers.h"
 
 /* Looks for them, unless it has done so lately. Returns whether it found one. */
 bool losses_look(struct channel *channel);
@@ -18,8 +19,8 @@ int losses_find_sender(const struct transfer *receive);
 /* A member of COMM that has died, after which no collective on it can be counted on; or -1. */
 int losses_find_member(const struct comm *comm);
 
-/* For a wait that has no posted receive: makes sure that the loss of that sender is noticed. */
-void losses_watch_sender(const struct transfer *receive);
+/* Another rank says that this one has died. Finds out. */
+void losses_hear_rumour(struct channel *channel, const struct peer_name *name);
 
 /* Says through `fail` what happened to PEER. */
 int losses_explain(int peer);

@@ -48,8 +48,6 @@ static struct arrival *find_arrival(const struct transfer *wanted, bool wait, in
         struct arrival *arrival = matching_find_arrival(&channel->matching, wanted);
         if (arrival || (*lost_peer = losses_find_sender(wanted)) >= 0 || tested)
             return arrival;
-        if (patience_is_spent(&patience))
-            losses_watch_sender(wanted);
         if (wait)
             channel_wait(channel, &patience);
         else

@@ -22,6 +22,7 @@ enum packet_kind {
     PACKET_RETRACTED,
     /* And these neither. */
     PACKET_SHARE,  /* struct direct_share */
+    PACKET_RUMOUR, /* the struct peer_name of one who has died */
     PACKET_CREDIT, /* the amount is in place of a context */
 };
 

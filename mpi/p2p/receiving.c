@@ -162,10 +162,17 @@ static bool begin_other(struct endpoint *endpoint, const struct packet *header, 
             (struct sink){.transfer = ticket_holder(header->context), .was_accepted = true};
         return wire_continue(&endpoint->wire, piece, length);
     }
-    if (header->kind != PACKET_RETRACT)
-        return sending_hear(endpoint, header, piece);
-    drop_offer(endpoint, piece);
-    return false;
+    if (header->kind == PACKET_RETRACT) {
+        drop_offer(endpoint, piece);
+        return false;
+    }
+    if (header->kind == PACKET_RUMOUR) {
+        struct peer_name name;
+        memcpy(&name, piece, sizeof name);
+        losses_hear_rumour(endpoint->wire.channel, &name);
+        return false;
+    }
+    return sending_hear(endpoint, header, piece);
 }
 
 bool wire_begin(struct wire *wire, const struct packet *header, const void *piece, size_t length)
