@@ -66,39 +66,49 @@ INLINE void column_advance(struct column *column, size_t blocks)
     column->count -= blocks;
 }
 
-INLINE void move_column_fixed(enum direction direction, struct column column, size_t length)
+INLINE void move_block(enum direction direction, const struct column *column, size_t index,
+                       size_t length)
 {
-    while (column.count >= 4) {
-#pragma GCC unroll 4
-        for (int i = 0; i < 4; i++) {
-            move(direction, column.memory, column.packed, length);
-            column_advance(&column, 1);
-        }
+    move(direction, address_add(column->memory, (MPI_Aint)index * column->stride),
+         column->packed + index * column->packed_stride, length);
+}
+
+/* A column is ALONE if nothing is packed between its blocks, which makes that stride a constant. */
+INLINE void move_column_fixed(enum direction direction, struct column column, size_t length,
+                              bool alone)
+{
+    if (alone)
+        column.packed_stride = length;
+    for (; column.count >= 4; column_advance(&column, 4)) {
+        move_block(direction, &column, 0, length);
+        move_block(direction, &column, 1, length);
+        move_block(direction, &column, 2, length);
+        move_block(direction, &column, 3, length);
     }
     for (; column.count > 0; column_advance(&column, 1))
         move(direction, column.memory, column.packed, length);
 }
 
-INLINE void move_column(enum direction direction, struct column column, size_t length)
+INLINE void move_column(enum direction direction, struct column column, size_t length, bool alone)
 {
     switch (length) {
     case 1:
-        move_column_fixed(direction, column, 1);
+        move_column_fixed(direction, column, 1, alone);
         break;
     case 2:
-        move_column_fixed(direction, column, 2);
+        move_column_fixed(direction, column, 2, alone);
         break;
     case 4:
-        move_column_fixed(direction, column, 4);
+        move_column_fixed(direction, column, 4, alone);
         break;
     case 8:
-        move_column_fixed(direction, column, 8);
+        move_column_fixed(direction, column, 8, alone);
         break;
     case 16:
-        move_column_fixed(direction, column, 16);
+        move_column_fixed(direction, column, 16, alone);
         break;
     case 32:
-        move_column_fixed(direction, column, 32);
+        move_column_fixed(direction, column, 32, alone);
         break;
     default:
         for (; column.count > 0; column_advance(&column, 1))
@@ -114,7 +124,7 @@ INLINE void move_strided(enum direction direction, char *memory, MPI_Aint stride
         column_advance(&column, shuffle_pack(memory, stride, length, count, packed));
     else if (count >= SHUFFLE_LEAST_COUNT)
         column_advance(&column, shuffle_unpack(memory, stride, length, count, packed));
-    move_column(direction, column, length);
+    move_column(direction, column, length, true);
 }
 
 /* Some runs of a list, a number of times. */
@@ -183,7 +193,7 @@ INLINE void move_fields(enum direction direction, const struct step *leaf, char 
         for (const struct listed_run *run = leaf->runs; run < leaf->runs + leaf->count; run++) {
             struct column field = {address_add(rest.memory, run->displacement), rest.stride,
                                    rest.packed + run->start, rest.packed_stride, batch};
-            move_column(direction, field, run_length(run));
+            move_column(direction, field, run_length(run), false);
         }
         column_advance(&rest, batch);
     }

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "mpi/datatype/blocks.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* Up to this many runs are written out rather than looped over, which keeps walks short. */
@@ -202,7 +203,8 @@ static struct step compile_list(struct layout *layout, const struct blocks *bloc
         }
     }
     end_runs(&builder);
-    if (builder.step_count != 1)
+    assert(builder.step_count > 0);
+    if (builder.step_count > 1)
         return take_steps(&builder);
     struct step only = builder.steps[0];
     free(builder.steps);

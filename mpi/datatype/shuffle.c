@@ -41,7 +41,7 @@ static bool find_pattern(struct pattern *pattern, MPI_Aint stride, size_t length
         pattern->blocks++;
     }
     pattern->packed_mask = (uint16_t)((1U << lane) - 1);
-    return true;
+    return pattern->blocks >= LEAST_BLOCKS;
 }
 
 FOR_AVX512 static void gather(const struct pattern *pattern, const char *memory, size_t stride,

@@ -40,7 +40,7 @@ static void check_unpacked(const struct model *model, int count, const struct ar
 /* The caller frees the result. */
 static unsigned char *packed_by_hand(const struct model *model, int count, const struct area *area)
 {
-    unsigned char *packed = malloc((size_t)count * model->size + 1);
+    unsigned char *packed = calloc((size_t)count * model->size + 1, 1);
     CHECK(packed);
     MPI_Aint *places = model_places(model, count);
     for (size_t i = 0; i < (size_t)count * model->size; i++)
