@@ -18,6 +18,6 @@ def test_bare(cases, name):
 
 
 def test_what_the_rest_of_the_library_uses(cases):
-    job = cases.launcher.run(1, cases.prefix / "tests/mpi/internal_cases", "internal_datatype")
+    job = cases.launcher.run(1, cases.prefix / "tests/mpi/cases_internal", "internal_datatype")
     assert job.wait(100) == 0
     assert job.out.endswith(" cases passed on 1 ranks\n")

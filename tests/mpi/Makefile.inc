@@ -19,10 +19,10 @@ tests_mpi_cases_mpich_LDFLAGS = -Wl,-rpath,'$$ORIGIN/../../lib/volley'
 tests_mpi_cases_mpich_LDADD = lib/volley/libmpi.so.12 -lm
 
 # Cases that call functions inside the library, and so are linked with its objects.
-check_PROGRAMS += tests/mpi/internal_cases
-tests_mpi_internal_cases_SOURCES = \
+check_PROGRAMS += tests/mpi/cases_internal
+tests_mpi_cases_internal_SOURCES = \
     tests/mpi/case.c tests/mpi/datatype/area.c tests/mpi/datatype/model.c \
     tests/mpi/internal_datatype.c
-tests_mpi_internal_cases_CPPFLAGS = $(AM_CPPFLAGS) -Iinclude
-tests_mpi_internal_cases_LDADD = $(lib_libmpi_abi_so_1_OBJECTS) $(lib_libmpi_abi_so_1_LDADD)
-tests_mpi_internal_cases_DEPENDENCIES = $(lib_libmpi_abi_so_1_OBJECTS)
+tests_mpi_cases_internal_CPPFLAGS = $(AM_CPPFLAGS) -Iinclude
+tests_mpi_cases_internal_LDADD = $(lib_libmpi_abi_so_1_OBJECTS) $(lib_libmpi_abi_so_1_LDADD)
+tests_mpi_cases_internal_DEPENDENCIES = $(lib_libmpi_abi_so_1_OBJECTS)
