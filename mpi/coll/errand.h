@@ -5,6 +5,7 @@
 #include "mpi/coll/layout.h"
 #include "mpi/coll/reduction.h"
 #include "mpi/coll/tree.h"
+#include "mpi/core/cvars.h"
 
 struct errand;
 
@@ -114,4 +115,10 @@ errand_play play_release_result;
 
 /* shared_reduce.c: folds all `given` into the root's `taken`. With a size of 0 it only gathers. */
 errand_play play_gather;
-struct tree gather_tree(size_t size, int member_count);
+
+static inline struct tree gather_tree(size_t size, int member_count)
+{
+    if (size <= (size_t)cvars.reduce_tree_threshold)
+        return tree_make(cvars.reduce_tree_type, cvars.reduce_tree_radix, member_count);
+    return tree_make(cvars.reduce_large_tree_type, cvars.reduce_large_tree_radix, member_count);
+}

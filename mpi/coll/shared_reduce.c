@@ -1,7 +1,6 @@
 /* Reductions on a board. The operation reads the notes where they lie, which saves a copy. */
 #include "mpi/coll/errand.h"
 #include "mpi/coll/shared.h"
-#include "mpi/core/cvars.h"
 
 enum {
     /* Beyond these sizes it pays to divide the work of an allreduce. */
@@ -44,7 +43,7 @@ static char *at_piece(const struct errand *errand, const struct payload *payload
 }
 
 /* A place, or -1 after the last. */
-static int child_of(const struct errand *errand, int vertex, int index)
+static inline int child_of(const struct errand *errand, int vertex, int index)
 {
     int child = tree_child(&errand->tree, vertex, index);
     return child < 0 ? -1 : team_shift(errand->team, child, errand->root);
@@ -74,13 +73,6 @@ bool play_gather(struct errand *errand)
         errand_post(errand, draft);
     errand->done += length;
     return true;
-}
-
-struct tree gather_tree(size_t size, int member_count)
-{
-    if (size <= (size_t)cvars.reduce_tree_threshold)
-        return tree_make(cvars.reduce_tree_type, cvars.reduce_tree_radix, member_count);
-    return tree_make(cvars.reduce_large_tree_type, cvars.reduce_large_tree_radix, member_count);
 }
 
 /* In the order of the members, over LENGTH bytes from OFFSET in the piece. */
