@@ -62,6 +62,7 @@ def test_constants(headers, home):
     names = sorted(name for name in constants_of(theirs) if not MPICH_ONLY.fullmatch(name))
     assert len(names) > 300
     assert constants_of(ours) ^ set(names) == set()
+    names += re.findall(r"^#define (MPIX_\w+)", ours.read_text(), re.M)
     expressions = names + [f"sizeof({name})" for name in names if not name.endswith("_FN")]
     assert evaluate(ours, expressions, home) == evaluate(theirs, expressions, home)
 

@@ -97,6 +97,7 @@ def test_mpi4py(launch, embedded):
     script = """if True:
         from mpi4py import MPI
         world = MPI.COMM_WORLD
+        assert MPI.FLOAT16_T.size == MPI.BFLOAT16_T.size == 2  # extensions of MPICH's
         print(world.rank, world.allgather(world.rank), MPI.Get_library_version().split()[0])
     """
     job = launch.run(3, peer("mpich5") / "bin/python", "-c", script, options=embedded)
