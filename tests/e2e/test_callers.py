@@ -11,7 +11,7 @@ from harness.fake_ssh import destinations, fake_ssh
 from harness.launcher import write_program
 from harness.libraries import PROGRAMS, SHARED_MEMORY
 from harness.needs import require
-from harness.runtime import ask, compiler_of
+from harness.runtime import ask, compiler_of, sanitizers_of
 
 CMAKE_PROJECT = """
 cmake_minimum_required(VERSION 3.10)
@@ -64,11 +64,12 @@ def test_petsc_sees_no_sign_of_open_mpi(mpiexec):
 def test_cmake_finds_mpiexec_and_runs_a_test_with_it(mpiexec, prefix, home, library):
     require(shutil.which("cmake") and shutil.which("mpicc.mpich"), "needs cmake and mpich")
     prefix = shutil.copytree(prefix, home / "my tools", symlinks=True)
-    compiler = {"mpich4": "-DMPI_C_COMPILER=mpicc.mpich",
-                "volley": f"-DCMAKE_C_COMPILER={compiler_of(prefix)}"}[library]
+    choices = {"mpich4": ["-DMPI_C_COMPILER=mpicc.mpich"],
+               "volley": [f"-DCMAKE_C_COMPILER={compiler_of(prefix)}",
+                          f"-DCMAKE_C_FLAGS={sanitizers_of(prefix)}"]}[library]
     (home / "CMakeLists.txt").write_text(CMAKE_PROJECT)
     subprocess.run(["cmake", "-S", home, "-B", home / "build", f"-DMPI_HOME={prefix}",
-                    f"-DSOURCE={PROGRAMS}/world.c", compiler,
+                    f"-DSOURCE={PROGRAMS}/world.c", *choices,
                     "-DMPIEXEC_PREFLAGS=--oversubscribe;-l", "-DMPIEXEC_POSTFLAGS=-n"], check=True)
     subprocess.run(["cmake", "--build", home / "build"], check=True)
     linked = ask("ldd", home / "build/world")

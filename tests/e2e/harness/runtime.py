@@ -21,11 +21,15 @@ def compiler_of(prefix):
     return ask(prefix / "bin/mpicc", "-showme:command")
 
 
+def sanitizers_of(prefix):
+    return " ".join(re.findall(r"-fsanitize=\S+", ask(prefix / "bin/mpicc", "-showme:link")))
+
+
 def preloading(prefix, *libraries):
     """mpiexec's options to preload LIBRARIES into a program that no sanitizer was linked into.
     If our library has one, its runtime has to come first."""
     options = []
-    if "-fsanitize=address" in ask(prefix / "bin/mpicc", "-show"):
+    if "address" in sanitizers_of(prefix):
         compiler = compiler_of(prefix)
         name = f"libclang_rt.asan-{platform.machine()}.so" if "clang" in compiler else "libasan.so"
         libraries = ask(compiler, f"-print-file-name={name}"), *libraries
