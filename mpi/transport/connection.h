@@ -1,9 +1,11 @@
 /* connection: packets as bytes on one TCP socket. */
 #pragma once
 
+#include "base/list.h"
 #include "mpi/transport/tcp.h"
 
 struct connection {
+    struct list_link in_port;
     struct tcp_wire *wire;
     int fd;
     bool was_full;

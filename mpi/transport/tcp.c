@@ -29,6 +29,7 @@ struct tcp_port {
     int index;
     int events;
     unsigned idle_polls;
+    struct list connections;   /* or only epoll would know some, and leak checkers would complain */
     struct connection *latest; /* the one that most likely speaks next */
     struct tcp_wire *silent;   /* wires that have lost their last connection, or got none */
     char read_scratch[CONNECTION_SCRATCH];
@@ -95,6 +96,7 @@ static void add_connection(struct tcp_wire *wire, int fd)
     struct connection *connection = memory_zeroed(1, sizeof *connection);
     *connection = (struct connection){.wire = wire, .fd = fd};
     set_interest(wire->port, EPOLL_CTL_ADD, fd, EPOLLIN, connection);
+    list_append(&wire->port->connections, &connection->in_port);
     wire->connections++;
     if (!wire->sending && !wire->broken)
         wire->sending = connection;
@@ -117,6 +119,7 @@ static void drop_connection(struct connection *connection)
         wire->port->latest = NULL;
     if (wire->sending == connection)
         wire->sending = NULL;
+    list_remove(&wire->port->connections, &connection->in_port);
     free(connection);
     wire->broken = true;
     wire->connections--;
