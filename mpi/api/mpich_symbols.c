@@ -8,7 +8,6 @@
 #include "mpi/core/errhandler.h"
 #include "mpi/datatype/op.h"
 
-
 #ifdef VOLLEY_MPICH_ABI
 
 enum {

@@ -96,7 +96,7 @@ static int number_in(const char *text)
 
 static int dial(const char *address, struct error *err)
 {
-    const char *colon = strrchr(address, ':');
+    const char *colon = address ? strrchr(address, ':') : NULL;
     if (!colon)
         return error_set(err, "PMI_PORT is not HOST:PORT");
     char *host = text_from_bytes((struct bytes){address, colon - address});

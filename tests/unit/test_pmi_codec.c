@@ -32,6 +32,12 @@ TEST(a_pmi1_message_runs_to_the_end_of_the_line)
                    "cmd:abort|message:called MPI_Abort(comm=4, 7) x=y|");
 }
 
+TEST(a_value_can_follow_a_msg)
+{
+    assert_decodes(PMI_1, LITERAL("cmd=get_result rc=0 msg=success value=a\n"),
+                   "cmd:get_result|rc:0|msg:success|value:a|");
+}
+
 TEST(endcmd_ends_a_block_only_as_a_whole_line)
 {
     assert_decodes(PMI_1, LITERAL("mcmd=spawn\narg1=endcmd\narg2=a b\nendcmd\n"),
