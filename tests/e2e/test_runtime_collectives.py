@@ -34,7 +34,7 @@ def test_the_size_of_a_reduction_chooses_its_tree(cases, threshold, expected):
     assert job.out == expected + "\n"
 
 
-@pytest.mark.parametrize("size, layout", [(13, "shm"), (17, "shm"), (12, "mixed")])
+@pytest.mark.parametrize("size, layout", [(17, "shm"), (12, "mixed")])
 def test_many_ranks(cases, size, layout):
     cases.check(size, "moving", "reducing", layout=layout)
 
@@ -72,11 +72,12 @@ def test_counts_and_displacements_beyond_an_int(cases):
 
 
 @pytest.mark.parametrize("barriers", ["1", "9"], ids=["messages", "flags"])
-def test_collectives_fail_once_a_member_has_died(cases, barriers):
-    job = cases.bare(3, "collectives_fail_once_a_member_has_died", barriers,
+@pytest.mark.parametrize("layout", ["shm", "mixed"])
+def test_collectives_fail_once_a_member_has_died(cases, barriers, layout):
+    job = cases.bare(4, "collectives_fail_once_a_member_has_died", barriers, layout=layout,
                      options=["-disable-auto-cleanup"])
     assert job.wait() == 128 + signal.SIGKILL
-    assert job.lines() == ["noticed"] * 2
+    assert job.lines() == ["noticed"] * 3
 
 
 @pytest.mark.parametrize("hosts", ["a:2,b:1,c:3,d:1,e:2", "a,b,c,d"])

@@ -85,11 +85,12 @@ BARE_CASE(collectives_fail_once_a_member_has_died)
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
+    /* The last of these may fail already. */
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     for (int i = 0; i < case_argument[0] - '0'; i++)
         MPI_Barrier(WORLD);
     if (rank == size - 1)
         raise(SIGKILL);
-    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     int *data = case_allocate(100000, sizeof *data);
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, data, 100000, MPI_INT, MPI_SUM, WORLD, &request);
