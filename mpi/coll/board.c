@@ -33,3 +33,13 @@ int board_claim_cell(struct board *board, enum cell_kind kind)
         cells->last_rounds[cell] = board->round;
     return cell;
 }
+
+struct draft board_draft_again(struct board *board, enum cell_kind kind)
+{
+    if (!board_draft(board, kind, 0).data)
+        return (struct draft){0};
+    const struct column *own = &board->head->columns[board->place];
+    int cell = (uint8_t)own->notes[(board->round - 1) % BOARD_NOTES].label;
+    board->cells[kind].last_rounds[cell] = board->round;
+    return (struct draft){board_cell(board, kind, board->place, cell), cell};
+}

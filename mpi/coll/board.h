@@ -137,6 +137,9 @@ static inline struct draft board_draft(struct board *board, enum cell_kind kind,
     return (struct draft){cell < 0 ? NULL : board_cell(board, kind, board->place, cell), cell};
 }
 
+/* For a note that keeps the cell of our note in the round before, with what is in it now. */
+struct draft board_draft_again(struct board *board, enum cell_kind kind);
+
 static inline void board_ring(const struct board *board)
 {
     for (int i = 0; i < board->size - 1; i++)

@@ -75,101 +75,112 @@ bool play_gather(struct errand *errand)
     return true;
 }
 
-/* In the order of the members, over LENGTH bytes from OFFSET in the piece. */
-static void fold_all(const struct errand *errand, size_t offset, size_t length)
+static void fold_all(const struct errand *errand, size_t length)
 {
     const struct board *board = errand->board;
-    const char *own = at_piece(errand, &errand->given) + offset;
-    char *result = at_piece(errand, &errand->taken) + offset;
+    const char *own = at_piece(errand, &errand->given);
+    char *result = at_piece(errand, &errand->taken);
     const char *sum = NULL;
     for (int place = board->size - 1; place >= 0; place--) {
         bool is_at_hand = place == board->place && own != result;
-        const char *operand = is_at_hand ? own : board_data(board, CELLS_REDUCE, place) + offset;
+        const char *operand = is_at_hand ? own : board_data(board, CELLS_REDUCE, place);
         if (sum)
             combine(errand, operand, sum, result, length);
         sum = sum ? result : operand;
     }
 }
 
-/* Posts LENGTH bytes from OFFSET in the piece, unless that is done, and listens to the others. */
-static bool trade(struct errand *errand, const struct payload *payload, size_t offset,
-                  size_t length)
+/* Every member folds everything, in the order of the members. */
+static bool play_flat(struct errand *errand)
 {
+    size_t length = errand_length(errand);
     if (!errand->posted) {
         struct draft draft = board_draft(errand->board, CELLS_REDUCE, length);
         if (!draft.data)
             return false;
-        payload_read(payload, errand->done + offset, draft.data, length);
+        payload_read(&errand->given, errand->done, draft.data, length);
         errand_post(errand, draft);
     }
-    return errand_hears_all(errand);
-}
-
-/* Every member folds everything, in the same way. */
-static bool play_flat(struct errand *errand)
-{
-    size_t length = errand_length(errand);
-    if (!trade(errand, &errand->given, 0, length))
+    if (!errand_hears_all(errand))
         return false;
-    fold_all(errand, 0, length);
+    fold_all(errand, length);
     errand->done += length;
     return true;
 }
 
-/* Where in the piece the slice of PLACE begins. */
-static size_t slice_start(const struct errand *errand, int place)
+/* The part of a piece that one member folds. */
+struct slice {
+    size_t start;
+    size_t length;
+    /* Whose cell it is folded in. Writing to lines that have just been read costs less than to any
+     * others. The fold grows on the left, so for the order to hold this must be the last member. */
+    int holder;
+};
+
+static struct slice slice_of(const struct errand *errand, int place)
 {
+    const struct team *team = errand->team;
     size_t unit = errand->reduction->type->size;
-    return errand_length(errand) / unit * place / errand->team->size * unit;
+    size_t count = errand_length(errand) / unit;
+    size_t start = count * place / team->size * unit;
+    size_t end = count * (place + 1) / team->size * unit;
+    bool commutes = errand->reduction->op->commutative;
+    return (struct slice){start, end - start,
+                          commutes ? team_shift(team, place, 1) : team->size - 1};
 }
 
-static size_t slice_length(const struct errand *errand, int place)
+static bool post_slices(struct errand *errand, struct slice own)
 {
-    return slice_start(errand, place + 1) - slice_start(errand, place);
-}
-
-static errand_play play_share_slices;
-
-/* Nobody reads our own slice. It is needed in the note only if the result overwrites it. */
-static bool post_others_slices(struct errand *errand)
-{
-    size_t length = errand_length(errand);
-    struct draft draft = board_draft(errand->board, CELLS_REDUCE, length);
+    struct draft draft = board_draft(errand->board, CELLS_REDUCE, board_cell_size(CELLS_REDUCE));
     if (!draft.data)
         return false;
-    size_t start = slice_start(errand, errand->team->place);
-    size_t end = slice_start(errand, errand->team->place + 1);
-    payload_read(&errand->given, errand->done, draft.data, start);
-    payload_read(&errand->given, errand->done + end, draft.data + end, length - end);
+    size_t resume = own.start + (own.holder == errand->team->place ? 0 : own.length);
+    payload_read(&errand->given, errand->done, draft.data, own.start);
+    payload_read(&errand->given, errand->done + resume, draft.data + resume,
+                 errand_length(errand) - resume);
     errand_post(errand, draft);
     return true;
 }
 
+static errand_play play_share_slices;
+
 /* Each member folds one slice of the piece, */
 static bool play_fold_slice(struct errand *errand)
 {
-    int place = errand->team->place;
-    bool in_place = errand->given.base == errand->taken.base;
-    if (!errand->posted && !in_place && !post_others_slices(errand))
+    const struct board *board = errand->board;
+    struct slice own = slice_of(errand, board->place);
+    if ((!errand->posted && !post_slices(errand, own)) || !errand_hears_all(errand))
         return false;
-    if (!trade(errand, &errand->given, 0, errand_length(errand)))
-        return false;
-    fold_all(errand, slice_start(errand, place), slice_length(errand, place));
     errand->play = play_share_slices;
+    if (board_size_at(board, own.holder) != errand->size)
+        return true;
+    char *sum = board_data(board, CELLS_REDUCE, own.holder) + own.start;
+    for (int place = board->size - 1; place >= 0; place--) {
+        const char *piece = place == board->place ? at_piece(errand, &errand->given)
+                                                  : board_data(board, CELLS_REDUCE, place);
+        if (place != own.holder)
+            combine(errand, piece + own.start, sum, sum, own.length);
+    }
     return true;
 }
 
-/* and copies the others' in the next round. */
+/* and in the next round all copy the results out of the same cells. */
 static bool play_share_slices(struct errand *errand)
 {
-    const struct board *board = errand->board;
-    if (!trade(errand, &errand->taken, slice_start(errand, board->place),
-               slice_length(errand, board->place)))
+    struct board *board = errand->board;
+    if (!errand->posted) {
+        struct draft draft = board_draft_again(board, CELLS_REDUCE);
+        if (!draft.data)
+            return false;
+        errand_post(errand, draft);
+    }
+    if (!errand_hears_all(errand))
         return false;
-    for (int place = 0; place < board->size; place++)
-        if (place != board->place)
-            payload_write(&errand->taken, errand->done + slice_start(errand, place),
-                          board_data(board, CELLS_REDUCE, place), slice_length(errand, place));
+    for (int turn = 0; turn < board->size; turn++) {
+        struct slice slice = slice_of(errand, team_shift(errand->team, board->place, turn));
+        payload_write(&errand->taken, errand->done + slice.start,
+                      board_data(board, CELLS_REDUCE, slice.holder) + slice.start, slice.length);
+    }
     errand->done += errand_length(errand);
     errand->play = play_fold_slice;
     return true;
