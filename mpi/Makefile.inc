@@ -9,7 +9,8 @@ mpi_tables = \
     mpi/api/functions/environment.table mpi/api/functions/errors.table \
     mpi/api/functions/groups.table mpi/api/functions/info.table mpi/api/functions/io.table \
     mpi/api/functions/one_sided.table mpi/api/functions/point_to_point.table \
-    mpi/api/functions/requests.table mpi/api/functions/tools.table \
+    mpi/api/functions/requests.table mpi/api/functions/streams.table \
+    mpi/api/functions/tools.table \
     mpi/api/functions/topologies.table \
     mpi/api/generator/entries.py mpi/api/generator/generate.py mpi/api/generator/header.py \
     mpi/api/generator/kinds.py mpi/api/generator/table.py
@@ -41,6 +42,7 @@ include mpi/core/Makefile.inc
 include mpi/datatype/Makefile.inc
 include mpi/p2p/Makefile.inc
 include mpi/coll/Makefile.inc
+include mpi/stream/Makefile.inc
 include mpi/transport/Makefile.inc
 include mpi/wireup/Makefile.inc
 

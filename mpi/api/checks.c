@@ -15,6 +15,7 @@ static const struct {
     [OBJECT_OP] = {"an operation", "MPI_OP_NULL", MPI_ERR_OP},
     [OBJECT_REQUEST] = {"a request", "MPI_REQUEST_NULL", MPI_ERR_REQUEST},
     [OBJECT_SESSION] = {"a session", "MPI_SESSION_NULL", MPI_ERR_SESSION},
+    [OBJECT_STREAM] = {"a stream", "MPIX_STREAM_NULL", MPI_ERR_ARG},
     [OBJECT_WIN] = {"a window", "MPI_WIN_NULL", MPI_ERR_WIN},
 };
 

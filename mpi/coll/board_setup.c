@@ -58,7 +58,7 @@ static struct board *create(const struct team *team)
     for (int i = 0; i < team->size - 1; i++) {
         int rank = team_rank(team, team_shift(team, team->place, i + 1));
         int local_rank = peer_local_rank(group_peer(team->comm->group, rank));
-        board->doors[i] = &node->ranks[local_rank].doors[team->comm->channel->index];
+        board->doors[i] = &node->ranks[local_rank].doors[comm_peer_channel(team->comm, rank)];
     }
     return board;
 }

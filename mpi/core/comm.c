@@ -11,6 +11,7 @@
 #include "mpi/core/topology.h"
 #include "mpi/p2p/buffered.h"
 #include "mpi/p2p/channel.h"
+#include "mpi/stream/stream.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,6 +51,8 @@ static void destroy(struct object *object)
     struct comm *comm = (struct comm *)object;
     comm_strip(comm);
     comm_set_topology(comm, NULL);
+    streams_drop(comm);
+    free(comm->peer_channels);
     object_release(comm->local);
     object_release(comm->group);
     object_release(comm->peers);
@@ -64,10 +67,8 @@ struct comm *comm_create(const struct comm *parent, struct group *group, struct 
     object_init(&comm->object, OBJECT_COMM, destroy);
     comm_init(comm, group, context);
     comm->session = object_retain(parent ? parent->session : group->session);
-    if (parent) {
-        comm->channel = parent->channel;
+    if (parent)
         errhandler_inherit(&comm->object, &parent->object);
-    }
     if (remote) {
         object_release(comm->peers);
         comm->peers = object_retain(remote);
@@ -79,7 +80,25 @@ struct comm *comm_create(const struct comm *parent, struct group *group, struct 
 struct comm *comm_derive(const struct comm *parent, struct group *group, uint64_t salt)
 {
     uint64_t context = hash_add(hash_add(parent->context, LINEAGE_DERIVED), salt);
-    return comm_create(parent, group, NULL, context);
+    struct comm *comm = comm_create(parent, group, NULL, context);
+    if (!parent->peer_channels)
+        return comm;
+    uint8_t *peer_channels = memory_zeroed(group->size, 1);
+    for (int rank = 0; rank < group->size; rank++) {
+        int peer = group_peer(group, rank);
+        peer_channels[rank] =
+            parent
+                ->peer_channels[group == parent->group ? rank : group_rank_of(parent->group, peer)];
+    }
+    comm_set_channels(comm, parent->channel, peer_channels);
+    return comm;
+}
+
+void comm_set_channels(struct comm *comm, struct channel *channel, uint8_t *peer_channels)
+{
+    free(comm->peer_channels);
+    comm->channel = channel;
+    comm->peer_channels = peer_channels;
 }
 
 uint64_t comm_next_context(struct comm *parent)
@@ -119,6 +138,8 @@ int mpi_comm_free(struct comm **comm)
         code = mpi_comm_flush_buffer(freed);
     if (code)
         return code;
+    if (freed->streams)
+        streams_let_go(freed);
     freed->freed = true;
     object_release(freed);
     *comm = NULL;

@@ -23,6 +23,9 @@ struct comm {
     struct group *group;
     struct group *peers; /* whom a rank argument means: the remote group, or `group` again */
     struct channel *channel;
+    uint8_t *peer_channels;      /* by rank in `peers`; NULL if all use their default one */
+    int requests;                /* which share one reference; under the channel's lock */
+    struct streams *streams;     /* NULL unless it is a stream communicator; see stream/ */
     struct comm *local;          /* of an intercommunicator: an intracommunicator of `group` */
     struct session *session;     /* NULL in the world model */
     struct neighbors *neighbors; /* NULL without a virtual topology */
@@ -57,7 +60,7 @@ static inline bool comm_is_inter(const struct comm *comm)
 
 /* An intracommunicator of GROUP, which has us, for the library's own use. It needs no messages:
  * the members give the same PARENT and SALT, and no other child of PARENT that shares a member has
- * that salt. It has PARENT's channel, and holds no reference to PARENT. */
+ * that salt. It has PARENT's channels, and holds no reference to PARENT. */
 struct comm *comm_derive(const struct comm *parent, struct group *group, uint64_t salt);
 
 /* Fills a zeroed COMM, all but its object. Retains GROUP. The low bits of CONTEXT are dropped. */
@@ -66,10 +69,18 @@ void comm_init(struct comm *comm, struct group *group, uint64_t context);
 /* Frees what only the user's calls need, which leaves COMM fit for the transfers under way. */
 void comm_strip(struct comm *comm);
 
-/* Retains the groups; REMOTE is NULL for an intracommunicator. It has the channel, session and
- * error handler of PARENT, or if that is NULL the default channel and the session of GROUP. */
+/* Retains the groups; REMOTE is NULL for an intracommunicator. It has the default channel, and
+ * the session and error handler of PARENT, or if that is NULL the session of GROUP. */
 struct comm *comm_create(const struct comm *parent, struct group *group, struct group *remote,
                          uint64_t context);
+
+/* Puts a new COMM on our CHANNEL, from which it talks to PEER_CHANNELS. Takes that array over. */
+void comm_set_channels(struct comm *comm, struct channel *channel, uint8_t *peer_channels);
+
+static inline int comm_peer_channel(const struct comm *comm, int rank)
+{
+    return comm->peer_channels ? comm->peer_channels[rank] : 0;
+}
 
 /* A context for the next child of PARENT. Every member must call this, also one that gets no child,
  * and so all know the result without a message. */
@@ -81,6 +92,9 @@ uint64_t comm_draw_context(void);
 /* MPI_Comm_create_from_group without hints. Leaves *NEWCOMM alone unless GROUP has us. */
 int comm_create_for_group(struct group *group, const char *stringtag, struct errhandler *handler,
                           struct comm **newcomm);
+
+/* MPI_Comm_dup without the streams. */
+int comm_duplicate(struct comm *comm, struct comm **newcomm);
 
 /* MPI_Comm_split with a wider colour. A negative one gives NULL. */
 int comm_split(struct comm *comm, int64_t color, int key, struct comm **newcomm);

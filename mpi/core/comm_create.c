@@ -6,21 +6,32 @@
 #include "mpi/core/errhandler.h"
 #include "mpi/core/request.h"
 #include "mpi/core/topology.h"
+#include "mpi/stream/stream.h"
 
 #include <stdlib.h>
 
-int mpi_comm_dup_with_info(struct comm *comm, struct info *info, struct comm **newcomm)
+int comm_duplicate(struct comm *comm, struct comm **newcomm)
 {
     struct group *remote = comm_is_inter(comm) ? comm->peers : NULL;
     struct comm *copy = comm_create(comm, comm->group, remote, comm_next_context(comm));
     comm_set_topology(copy, comm->topology);
-    comm_apply_hints(copy, info);
     int code = attributes_copy(&comm->object, &comm->attributes, &copy->object, &copy->attributes);
     if (code)
         object_release(copy);
     else
         *newcomm = copy;
     return code;
+}
+
+int mpi_comm_dup_with_info(struct comm *comm, struct info *info, struct comm **newcomm)
+{
+    int code = comm_duplicate(comm, newcomm);
+    if (code)
+        return code;
+    comm_apply_hints(*newcomm, info);
+    if (comm->streams)
+        streams_inherit(*newcomm, comm);
+    return MPI_SUCCESS;
 }
 
 /* Since MPI-4.0 a duplicate does not inherit hints. */

@@ -93,6 +93,8 @@ static inline int complete_one(struct request **request, int *flag, MPI_Status *
         store_empty(status);
         return MPI_SUCCESS;
     }
+    if (UNLIKELY((*request)->class->is_enqueued))
+        return request_refuse_enqueued(*request);
     *flag = has_ended(*request, manner);
     return *flag ? collect(request, status, manner) : MPI_SUCCESS;
 }
@@ -119,6 +121,7 @@ struct batch {
     int count;
     MPI_Request *handles; /* not written under PEEK */
     MPI_Status *statuses;
+    uint64_t channels; /* a bit for each that a request has */
     int reported;
     bool failed;
 };
@@ -129,16 +132,21 @@ static inline struct request *active_at(const struct batch *batch, int index)
     return request && request->active ? request : NULL;
 }
 
-static inline int check_batch(const struct batch *batch)
+static inline int check_batch(struct batch *batch)
 {
     if (batch->count > 0 && !batch->handles)
         return check_pointer(batch->handles, "array_of_requests");
     if (batch->count > 0 && batch->statuses != MPI_STATUSES_IGNORE && !batch->statuses)
         return check_pointer(batch->statuses, "array_of_statuses");
-    for (int i = 0; i < batch->count; i++)
-        if (batch->handles[i] != MPI_REQUEST_NULL &&
-            !OBJECT_FIND(OBJECT_REQUEST, batch->handles[i]))
+    for (int i = 0; i < batch->count; i++) {
+        const struct request *request = OBJECT_FIND(OBJECT_REQUEST, batch->handles[i]);
+        if (!request && batch->handles[i] != MPI_REQUEST_NULL)
             return fail(MPI_ERR_REQUEST, "array_of_requests[%d] is not a request", i);
+        if (request && UNLIKELY(request->class->is_enqueued))
+            return request_refuse_enqueued(request);
+        if (request)
+            batch->channels |= (uint64_t)1 << request->channel->index;
+    }
     return MPI_SUCCESS;
 }
 
@@ -183,11 +191,46 @@ static int batch_result(const struct batch *batch)
     return batch->failed ? MPI_ERR_IN_STATUS : MPI_SUCCESS;
 }
 
+static bool is_one_channel(uint64_t channels)
+{
+    return (channels & (channels - 1)) == 0;
+}
+
+/* With no PATIENCE it does not wait. */
+static void visit_channels(uint64_t channels, struct patience *patience)
+{
+    for (; channels; channels &= channels - 1) {
+        struct channel *channel = channel_at(__builtin_ctzll(channels));
+        channel_lock(channel);
+        if (patience)
+            channel_wait_among_others(channel, patience);
+        else
+            channel_test(channel);
+        channel_unlock(channel);
+    }
+}
+
+/* One request's peer may first need us to move another's channel. */
+static void await_across_channels(const struct batch *batch)
+{
+    struct patience patience = {0};
+    for (int i = 0; i < batch->count; i++) {
+        struct request *request = active_at(batch, i);
+        while (request && is_running(request)) {
+            visit_channels(batch->channels, batch->manner == WAIT ? &patience : NULL);
+            if (batch->manner != WAIT)
+                return;
+        }
+    }
+}
+
 static int complete_all(struct batch batch, int *flag)
 {
     int code = check_batch(&batch);
     if (code)
         return code;
+    if (UNLIKELY(!is_one_channel(batch.channels)))
+        await_across_channels(&batch);
     *flag = true;
     for (int i = 0; batch.manner != WAIT && *flag && i < batch.count; i++) {
         struct request *request = active_at(&batch, i);
@@ -207,8 +250,9 @@ enum {
     NONE_ENDED = -2
 };
 
-/* Also sets *CHANNEL to one in which a request runs. */
-static int find_ended(const struct batch *batch, struct channel **channel)
+/* The index of the first request that has ended, or one of the two above. Adds the channels of the
+ * others to *CHANNELS. */
+static int find_ended(const struct batch *batch, uint64_t *channels)
 {
     int found = NONE_ACTIVE;
     for (int i = 0; i < batch->count; i++) {
@@ -216,7 +260,7 @@ static int find_ended(const struct batch *batch, struct channel **channel)
         if (request && !is_running(request))
             return i;
         if (request) {
-            *channel = request->channel;
+            *channels |= (uint64_t)1 << request->channel->index;
             found = NONE_ENDED;
         }
     }
@@ -234,21 +278,27 @@ static bool all_run(const struct batch *batch, const struct channel *channel)
     return true;
 }
 
-/* The index of the first request that has ended, or one of the two above. */
 static int await_any(const struct batch *batch)
 {
-    struct channel *channel = NULL;
-    int index = find_ended(batch, &channel);
+    uint64_t channels = 0;
+    int index = find_ended(batch, &channels);
     if (index != NONE_ENDED)
         return index;
-    channel_lock(channel);
+    if (batch->manner == WAIT && is_one_channel(channels)) {
+        struct channel *channel = channel_at(__builtin_ctzll(channels));
+        struct patience patience = {0};
+        channel_lock(channel);
+        while (all_run(batch, channel))
+            channel_wait(channel, &patience);
+        channel_unlock(channel);
+        return find_ended(batch, &channels);
+    }
     struct patience patience = {0};
-    while (batch->manner == WAIT && all_run(batch, channel))
-        channel_wait(channel, &patience);
-    if (batch->manner != WAIT)
-        channel_test(channel);
-    channel_unlock(channel);
-    return find_ended(batch, &channel);
+    do {
+        visit_channels(channels, batch->manner == WAIT ? &patience : NULL);
+        index = find_ended(batch, &channels);
+    } while (index == NONE_ENDED && batch->manner == WAIT);
+    return index;
 }
 
 static int complete_any(struct batch batch, int *index, int *flag, MPI_Status *status)
@@ -285,7 +335,7 @@ static int complete_some(struct batch batch, int *outcount, int indices[])
 static struct batch batch_of(enum manner manner, int count, const MPI_Request handles[],
                              MPI_Status *statuses)
 {
-    return (struct batch){manner, count, (MPI_Request *)handles, statuses, 0, false};
+    return (struct batch){manner, count, (MPI_Request *)handles, statuses, 0, 0, false};
 }
 
 int mpi_waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses)

@@ -82,6 +82,7 @@ struct errhandler *errhandler_get(const struct object *object)
 void errhandler_inherit(struct object *child, const struct object *parent)
 {
     objects_lock();
+    object_release(child->errhandler);
     child->errhandler = object_retain(parent->errhandler);
     objects_unlock();
 }

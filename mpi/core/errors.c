@@ -115,6 +115,12 @@ int error_raise(struct object *object, const char *call, int class)
     return code;
 }
 
+void error_raise_fatally(const char *call, int class)
+{
+    error_blame(OBJECT_FIND(OBJECT_ERRHANDLER, MPI_ERRORS_ARE_FATAL));
+    error_raise(NULL, call, class);
+}
+
 void error_invoke(struct object *object, const char *call, int code)
 {
     char message[MPI_MAX_ERROR_STRING];

@@ -24,5 +24,8 @@ int error_raise(struct object *object, const char *call, int class) __attribute_
 /* Invokes the handler of OBJECT with the user's own CODE. */
 void error_invoke(struct object *object, const char *call, int code);
 
+/* The same for a call that has returned already, and so can only end the job. */
+void error_raise_fatally(const char *call, int class);
+
 /* For what no caller can be told of. Says so on stderr, with our rank, and aborts the job. */
 _Noreturn void error_fatal(const char *format, ...) PRINTF_LIKE(1);

@@ -21,6 +21,7 @@ enum object_kind {
     OBJECT_OP,
     OBJECT_REQUEST,
     OBJECT_SESSION,
+    OBJECT_STREAM,
     OBJECT_WIN,
     OBJECT_KIND_COUNT,
 };

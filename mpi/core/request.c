@@ -33,6 +33,13 @@ static int blame(const struct request *request, int code)
     return code;
 }
 
+int request_refuse_enqueued(const struct request *request)
+{
+    return blame(request,
+                 fail(MPI_ERR_REQUEST, "the request comes from an enqueue call, so only "
+                                       "MPIX_Wait_enqueue or MPIX_Waitall_enqueue can end it"));
+}
+
 static int start_locked(struct request *request)
 {
     if (!request->class->start)
@@ -70,6 +77,8 @@ int mpi_startall(int count, MPI_Request array_of_requests[])
 int mpi_cancel(struct request **request)
 {
     const struct request_class *class = (*request)->class;
+    if (class->is_enqueued)
+        return request_refuse_enqueued(*request);
     if (class->is_collective)
         return blame(*request, fail(MPI_ERR_REQUEST, "a collective cannot be cancelled"));
     if (!(*request)->active)
@@ -80,6 +89,8 @@ int mpi_cancel(struct request **request)
 int mpi_request_free(struct request **request)
 {
     struct request *freed = *request;
+    if (freed->class->is_enqueued)
+        return request_refuse_enqueued(freed);
     struct channel *channel = freed->channel;
     channel_lock(channel);
     bool running = freed->running;

@@ -18,6 +18,7 @@ struct request_class {
     int (*release)(struct request *request);
     /* Frees what `state` holds. The request is not running. */
     void (*destroy)(struct request *request);
+    bool is_enqueued;   /* and so is only for the enqueue calls */
     bool is_collective; /* and so cannot be freed while it runs */
 };
 
@@ -39,7 +40,7 @@ struct request {
 
 struct request *request_allocate(struct channel *channel);
 
-/* It is running, unless it is persistent. */
+/* It is running, unless it is persistent. CHANNEL is that of COMM, if there is one. */
 static inline struct request *request_create(const struct request_class *class,
                                              struct channel *channel, struct comm *comm)
 {
@@ -52,7 +53,9 @@ static inline struct request *request_create(const struct request_class *class,
     request->active = request->running = !class->start;
     request->abandoned = false;
     request->class = class;
-    request->comm = object_retain(comm);
+    request->comm = comm;
+    if (comm && comm->requests++ == 0)
+        object_retain(comm);
     request->type = NULL;
     request->outcome = OUTCOME_EMPTY;
     return request;
@@ -63,7 +66,8 @@ static inline void request_destroy(struct request *request)
     if (request->class->destroy)
         request->class->destroy(request);
     object_release(request->type);
-    object_release(request->comm);
+    if (request->comm && --request->comm->requests == 0)
+        object_release(request->comm);
     request->object.handle = 0;
     request->next_spare = request->channel->spare_requests;
     request->channel->spare_requests = request;
@@ -80,3 +84,6 @@ static inline void request_complete(struct request *request)
 
 /* A request that is complete from the start. Takes the lock itself. */
 struct request *request_create_complete(struct comm *comm);
+
+/* Fails with MPI_ERR_REQUEST, on its communicator. */
+int request_refuse_enqueued(const struct request *request);

@@ -2,6 +2,7 @@
 
 #include "mpi/api/companions.h"
 #include "mpi/core/cvars.h"
+#include "mpi/p2p/endpoint.h"
 #include "mpi/p2p/parting.h"
 #include "mpi/transport/direct.h"
 #include "mpi/wireup/peers.h"
@@ -37,7 +38,8 @@ static int start(struct error *err)
     direct_permit();
     if (!cvars.skip_closing_barrier && wireup_fence(err) < 0)
         return -1;
-    channel_default = channel_create(0);
+    endpoints_prepare();
+    channel_default = channel_at(CHANNEL_DEFAULT);
     owner = getpid();
     atexit(leave_launcher);
     return 0;
@@ -71,7 +73,7 @@ void runtime_close(bool for_good)
 {
     pthread_mutex_lock(&mutex);
     if (--users == 0) {
-        parting_say(channel_default, for_good ? FAREWELL_FOR_GOOD : FAREWELL_FOR_NOW);
+        parting_say(for_good ? FAREWELL_FOR_GOOD : FAREWELL_FOR_NOW);
         if (for_good)
             wireup_close();
     }

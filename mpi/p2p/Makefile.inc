@@ -7,6 +7,7 @@ mpi_sources += \
     mpi/p2p/parting.c mpi/p2p/parting.h \
     mpi/p2p/partitioned.c \
     mpi/p2p/probe.c \
+    mpi/p2p/progress_thread.c mpi/p2p/progress_thread.h \
     mpi/p2p/protocol.h \
     mpi/p2p/receive.c \
     mpi/p2p/receiving.c \

@@ -23,6 +23,7 @@ struct copy {
     struct transfer transfer;
     struct list_link link;
     struct send_buffer *buffer;
+    struct channel *channel;
     uint64_t number;
     char bytes[];
 };
@@ -73,6 +74,7 @@ static struct copy *reserve(const struct comm *comm, size_t size)
                    buffer->used + (MPI_Count)size <= buffer->size)) {
         copy = memory_check(malloc(sizeof *copy + size));
         copy->buffer = buffer;
+        copy->channel = comm->channel;
         copy->number = buffer->sends++;
         list_append(&buffer->copies, &copy->link);
         buffer->used += (MPI_Count)size;
@@ -103,10 +105,17 @@ static int send_copy(struct comm *comm, int dest, int tag, const struct payload 
     return MPI_SUCCESS;
 }
 
+static void let_any_thread_flush(const struct comm *comm)
+{
+    if (comm->channel->serial)
+        channel_share(comm->channel);
+}
+
 int mpi_bsend(const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,
               struct comm *comm)
 {
     struct payload payload = payload_of(buf, count, datatype);
+    let_any_thread_flush(comm);
     channel_lock(comm->channel);
     int code = send_copy(comm, dest, tag, &payload);
     channel_unlock(comm->channel);
@@ -135,6 +144,7 @@ int mpi_bsend_init(const void *buf, MPI_Count count, struct datatype *datatype, 
                    struct comm *comm, struct request **request)
 {
     static const struct request_class class = {.start = start};
+    let_any_thread_flush(comm);
     return transfer_request_prepare(&class, comm, dest, tag, payload_of(buf, count, datatype),
                                     request);
 }
@@ -163,7 +173,13 @@ static bool advance_flush(struct task *task)
     objects_lock();
     const struct list_link *oldest = flush->buffer->copies.first;
     bool done = !oldest || CONTAINER_OF(oldest, const struct copy, link)->number >= flush->sends;
+    struct channel *holder = done ? NULL : CONTAINER_OF(oldest, const struct copy, link)->channel;
     objects_unlock();
+    if (holder && holder != channel_default && lock_try(&holder->lock)) {
+        bool moved = channel_poll(holder, true);
+        lock_release(&holder->lock);
+        return moved;
+    }
     if (done) {
         channel_remove_task(flush->request->channel, task);
         send_buffer_drop(flush->buffer);

@@ -4,17 +4,69 @@
 #include "mpi/p2p/endpoint.h"
 #include "mpi/wireup/peers.h"
 
+#include <stdlib.h>
+
 struct channel *channel_default;
 
-struct channel *channel_create(int index)
+static struct channel *_Atomic channels[CHANNELS_MAX];
+static bool borrowed[CHANNELS_MAX];
+
+/* On lines of its own, since each channel may be another core's. */
+static struct channel *create(int index)
 {
-    struct channel *channel = memory_zeroed(1, sizeof *channel);
+    size_t size = (sizeof(struct channel) / CACHE_LINE + 1) * CACHE_LINE;
+    struct channel *channel = memset(memory_check(aligned_alloc(CACHE_LINE, size)), 0, size);
     channel->index = index;
     channel->endpoints = memory_zeroed(job.self.size, sizeof *channel->endpoints);
     shm_port_init(&channel->shm, channel, index);
     if (job.node_count > 1)
         channel->tcp = tcp_port_create(channel, index);
     return channel;
+}
+
+struct channel *channel_at(int index)
+{
+    if (channels[index])
+        return channels[index];
+    objects_lock();
+    if (!channels[index])
+        channels[index] = create(index);
+    objects_unlock();
+    return channels[index];
+}
+
+struct channel *channel_if_made(int index)
+{
+    return channels[index];
+}
+
+struct channel *channel_borrow(void)
+{
+    struct channel *channel = NULL;
+    objects_lock();
+    for (int index = CHANNEL_FIRST_SPARE; index < CHANNELS_MAX && !channel; index++) {
+        if (!borrowed[index]) {
+            borrowed[index] = true;
+            channel = channel_at(index);
+            channel->serial = true;
+        }
+    }
+    objects_unlock();
+    return channel;
+}
+
+void channel_give_back(struct channel *channel)
+{
+    objects_lock();
+    borrowed[channel->index] = false;
+    objects_unlock();
+}
+
+void channel_share(struct channel *channel)
+{
+    threads_switch_on();
+    if (channel->serial)
+        channel->serial = false;
 }
 
 void channel_add_task(struct channel *channel, struct task *task)

@@ -1,5 +1,5 @@
 /* channel: an independent path for messages, with its own lock, queues, wires and requests. Nothing
- * moves in it except while a thread polls it. But for creating and locking one, every call here is
+ * moves in it except while a thread polls it. But for getting and locking one, every call here is
  * made under its lock. */
 #pragma once
 
@@ -17,14 +17,16 @@ struct task {
 struct channel {
     struct lock lock;
     int index;
+    bool serial;  /* its user promises that one thread at a time comes, so it needs no lock */
     bool reading; /* inside a poll of the wires */
     struct shm_port shm;
     struct tcp_port *tcp;   /* NULL in a job on one node */
     struct list backlogged; /* endpoints with packets that did not fit */
     struct list tasks;
-    struct endpoint **endpoints; /* by peer; NULL until used */
+    struct endpoint **endpoints; /* by peer, to its default channel; NULL until used */
     struct list all_endpoints;
     struct request *spare_requests;
+    struct progress_thread *thread; /* NULL unless one runs */
 
     /* losses.c */
     int lost_count;
@@ -43,19 +45,50 @@ struct channel {
     struct matching matching;
 };
 
+enum {
+    CHANNEL_DEFAULT,
+    CHANNEL_SERVICE, /* see progress_thread.h */
+    CHANNEL_FIRST_SPARE,
+};
+
 /* The one that communicators use unless told otherwise. */
 extern HIDDEN struct channel *channel_default;
 
-struct channel *channel_create(int index);
+/* Makes it on first use. A channel lasts as long as the process. */
+struct channel *channel_at(int index);
+
+/* NULL if it has never been used. */
+struct channel *channel_if_made(int index);
+
+/* A serial channel that nobody else has, or NULL; and its return. */
+struct channel *channel_borrow(void);
+void channel_give_back(struct channel *channel);
+
+static inline bool channel_has_lock(const struct channel *channel)
+{
+    return UNLIKELY(threads_on) && !channel->serial;
+}
+
+/* Lets other threads use a serial channel too. For its user to call, without the lock. */
+void channel_share(struct channel *channel);
 
 static inline void channel_lock(struct channel *channel)
 {
-    lock_take(&channel->lock);
+    if (channel_has_lock(channel))
+        lock_take(&channel->lock);
 }
 
 static inline void channel_unlock(struct channel *channel)
 {
-    lock_release(&channel->lock);
+    if (channel_has_lock(channel))
+        lock_release(&channel->lock);
+}
+
+/* Whether another thread waits for the lock. */
+static inline bool channel_is_wanted(const struct channel *channel)
+{
+    return channel_has_lock(channel) &&
+           atomic_load_explicit(&channel->lock.contenders, memory_order_relaxed);
 }
 
 void channel_wake(struct channel *channel);

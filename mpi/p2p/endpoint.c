@@ -32,12 +32,15 @@ static int64_t full_credit(void)
     return share > CREDIT_MAX ? CREDIT_MAX : share;
 }
 
-struct endpoint *endpoint_create(struct channel *channel, int peer)
+void endpoints_prepare(void)
 {
-    if (!endpoint_full_credit)
-        endpoint_full_credit = full_credit();
+    endpoint_full_credit = full_credit();
+}
+
+static struct endpoint *create(struct channel *channel, int peer, int peer_channel)
+{
     struct endpoint *endpoint = memory_zeroed(1, sizeof *endpoint);
-    endpoint->wire = (struct wire){.channel = channel, .peer = peer};
+    endpoint->wire = (struct wire){.channel = channel, .peer = peer, .peer_channel = peer_channel};
     endpoint->credit = endpoint_full_credit;
     int local_rank = peer_local_rank(peer);
     endpoint->is_local = local_rank >= 0;
@@ -46,13 +49,24 @@ struct endpoint *endpoint_create(struct channel *channel, int peer)
     else
         tcp_wire_init(&endpoint->tcp, channel->tcp);
     list_append(&channel->all_endpoints, &endpoint->in_channel);
-    channel->endpoints[peer] = endpoint;
     return endpoint;
 }
 
-struct wire *wire_for(struct channel *channel, int peer, int peer_channel UNUSED)
+struct endpoint *endpoint_find(struct channel *channel, int peer, int peer_channel)
 {
-    return &endpoint_for(channel, peer)->wire;
+    struct endpoint **place = &channel->endpoints[peer];
+    if (UNLIKELY(!*place))
+        *place = create(channel, peer, CHANNEL_DEFAULT);
+    while (*place && (*place)->wire.peer_channel != peer_channel)
+        place = &(*place)->sibling;
+    if (UNLIKELY(!*place))
+        *place = create(channel, peer, peer_channel);
+    return *place;
+}
+
+struct wire *wire_for(struct channel *channel, int peer, int peer_channel)
+{
+    return &endpoint_find(channel, peer, peer_channel)->wire;
 }
 
 void endpoint_adopt(struct endpoint *endpoint, struct transfer *transfer, enum transfer_state state)

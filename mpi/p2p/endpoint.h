@@ -32,22 +32,30 @@ struct endpoint {
     struct list transfers; /* those that are offered or moving */
     struct list_link in_backlogged;
     struct list_link in_channel;
+    struct endpoint *sibling; /* to the same peer's next channel */
 };
 
 /* The credit that each sender starts with. */
 extern HIDDEN int64_t endpoint_full_credit;
 
-struct endpoint *endpoint_create(struct channel *channel, int peer);
+/* Once, before the first endpoint. */
+void endpoints_prepare(void);
+
+/* Makes it on first use. */
+struct endpoint *endpoint_find(struct channel *channel, int peer, int peer_channel);
 
 static inline struct endpoint *endpoint_for(struct channel *channel, int peer)
 {
     struct endpoint *endpoint = channel->endpoints[peer];
-    return LIKELY(endpoint) ? endpoint : endpoint_create(channel, peer);
+    return LIKELY(endpoint) ? endpoint : endpoint_find(channel, peer, CHANNEL_DEFAULT);
 }
 
 static inline struct endpoint *endpoint_of_rank(const struct comm *comm, int rank)
 {
-    return endpoint_for(comm->channel, group_peer(comm->peers, rank));
+    int peer = group_peer(comm->peers, rank);
+    if (comm->peer_channels)
+        return endpoint_find(comm->channel, peer, comm->peer_channels[rank]);
+    return endpoint_for(comm->channel, peer);
 }
 
 /* Sends a packet whose payload is that of TRANSFER, and finishes TRANSFER when it has gone. */

@@ -2,24 +2,34 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/table.h"
+#include "base/text.h"
 #include "mpi/core/errors.h"
 #include "mpi/p2p/protocol.h"
 #include "mpi/wireup/peers.h"
 
+#include <stdlib.h>
+
 #define LOOK_INTERVAL (500 * MILLISECOND)
 
+/* What became of the lost peers that did not simply die. Under objects_lock. */
+static struct table troubles;
+
+/* A remote peer says farewell only on the connections that it knows. One that we have never heard
+ * may have left in peace, though not while MPI_Finalize would have held it for us. */
 static bool has_died(const struct endpoint *endpoint)
 {
-    return endpoint->lost && endpoint->wire.transport->farewell(&endpoint->wire) == FAREWELL_NONE;
+    if (!endpoint->lost || endpoint->wire.transport->farewell(&endpoint->wire) != FAREWELL_NONE)
+        return false;
+    return endpoint->is_local || endpoint->tcp.was_heard ||
+           OBJECT_FIND(OBJECT_COMM, MPI_COMM_WORLD);
 }
 
 static int find_dead_in(const struct channel *channel, const struct group *group)
 {
-    for (int rank = 0; rank < group->size; rank++) {
-        const struct endpoint *endpoint = channel->endpoints[group_peer(group, rank)];
-        if (endpoint && has_died(endpoint))
-            return endpoint->wire.peer;
-    }
+    for (int i = 0; i < channel->death_count; i++)
+        if (group_rank_of(group, channel->deaths[i]) != MPI_UNDEFINED)
+            return channel->deaths[i];
     return -1;
 }
 
@@ -64,6 +74,14 @@ void losses_check_receive(struct transfer *receive)
     losses_fail(receive, peer);
 }
 
+static void note_trouble(int peer, const char *what, const char *why)
+{
+    objects_lock();
+    free(table_put(&troubles, KEY_OF(peer),
+                   why ? text_format("%s: %s", what, why) : text_copy(what)));
+    objects_unlock();
+}
+
 void wire_lost(struct wire *wire)
 {
     struct endpoint *endpoint = CONTAINER_OF(wire, struct endpoint, wire);
@@ -73,6 +91,10 @@ void wire_lost(struct wire *wire)
     endpoint->credit = 0;
     endpoint->sink = (struct sink){0};
     wire->channel->lost_count++;
+    if (!endpoint->is_local && endpoint->tcp.trouble)
+        note_trouble(wire->peer, "cannot be reached", endpoint->tcp.trouble);
+    else if (!has_died(endpoint))
+        note_trouble(wire->peer, "has finalised MPI and exited", NULL);
     if (has_died(endpoint)) {
         struct channel *channel = wire->channel;
         channel->deaths =
@@ -145,11 +167,11 @@ bool losses_look(struct channel *channel)
 
     int lost_before = channel->lost_count;
     channel->reading = true;
-    for (int i = 0; i < job.local_size; i++) {
-        struct endpoint *endpoint = endpoint_for(channel, job.local_peers[i]);
-        if (!endpoint->lost)
-            endpoint->wire.transport->watch(&endpoint->wire);
-    }
+    for (int i = 0; i < job.local_size; i++)
+        for (struct endpoint *one = endpoint_for(channel, job.local_peers[i]); one;
+             one = one->sibling)
+            if (!one->lost)
+                one->wire.transport->watch(&one->wire);
     channel->reading = false;
     if (channel->tcp)
         watch_other_nodes(channel);
@@ -158,11 +180,10 @@ bool losses_look(struct channel *channel)
 
 int losses_explain(int peer)
 {
-    const struct endpoint *endpoint = channel_default->endpoints[peer];
-    if (endpoint && !endpoint->is_local && endpoint->tcp.trouble)
-        return fail(MPI_ERR_PROC_ABORTED, "cannot reach rank %d of the job: %s", peer,
-                    endpoint->tcp.trouble);
-    if (endpoint && !has_died(endpoint))
-        return fail(MPI_ERR_PROC_ABORTED, "rank %d of the job has finalised MPI and exited", peer);
-    return fail(MPI_ERR_PROC_ABORTED, "rank %d of the job has died or been cut off", peer);
+    objects_lock();
+    const char *trouble = table_get(&troubles, KEY_OF(peer));
+    int code = fail(MPI_ERR_PROC_ABORTED, "rank %d of the job %s", (int)peer_name_of(peer).rank,
+                    trouble ? trouble : "has died or been cut off");
+    objects_unlock();
+    return code;
 }

@@ -27,18 +27,42 @@ static struct endpoint *endpoint_at(struct list_link *link)
     return CONTAINER_OF(link, struct endpoint, in_channel);
 }
 
-void parting_say(struct channel *channel, enum farewell farewell)
+static bool any_is_busy(const struct channel *channel)
 {
-    channel_lock(channel);
-    atomic_store(&node->ranks[job.local_rank].farewell, farewell);
+    for (struct list_link *link = channel->all_endpoints.first; link; link = link->next)
+        if (is_busy(endpoint_at(link)))
+            return true;
+    return false;
+}
+
+static void tell_remote_peers(const struct channel *channel, enum farewell farewell)
+{
     for (struct list_link *link = channel->all_endpoints.first; link; link = link->next) {
         struct endpoint *endpoint = endpoint_at(link);
         if (!endpoint->is_local && endpoint->tcp.sending)
             endpoint_send_note(endpoint, tcp_farewell(farewell), NULL);
     }
+}
+
+/* Peers may need each of the channels to move, so none is waited for alone. */
+void parting_say(enum farewell farewell)
+{
+    atomic_store(&node->ranks[job.local_rank].farewell, farewell);
     struct patience patience = {0};
-    for (struct list_link *link = channel->all_endpoints.first; link; link = link->next)
-        while (is_busy(endpoint_at(link)))
-            channel_wait(channel, &patience);
-    channel_unlock(channel);
+    for (bool first = true, busy = true; busy; first = false) {
+        busy = false;
+        for (int index = 0; index < CHANNELS_MAX; index++) {
+            struct channel *channel = channel_if_made(index);
+            if (!channel)
+                continue;
+            channel_lock(channel);
+            if (first)
+                tell_remote_peers(channel, farewell);
+            if (any_is_busy(channel)) {
+                busy = true;
+                channel_wait_among_others(channel, &patience);
+            }
+            channel_unlock(channel);
+        }
+    }
 }

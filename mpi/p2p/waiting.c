@@ -32,9 +32,7 @@ static int64_t yield(struct channel *channel)
 
 static bool must_yield(const struct channel *channel)
 {
-    return node->crowded || channel->shares_cpu ||
-           (UNLIKELY(threads_on) &&
-            atomic_load_explicit(&channel->lock.contenders, memory_order_relaxed));
+    return node->crowded || channel->shares_cpu || channel_is_wanted(channel);
 }
 
 void channel_wake(struct channel *channel)
@@ -84,19 +82,19 @@ static void doze(struct channel *channel, struct patience *patience)
 
 void channel_idle(struct channel *channel, struct patience *patience)
 {
-    if (LIKELY(++patience->rounds < SPINS && !must_yield(channel))) {
-        cpu_relax();
+    if (UNLIKELY(patience_is_spent(patience))) {
+        doze(channel, patience);
         return;
     }
-    if (patience_is_spent(patience)) {
-        doze(channel, patience);
+    if (LIKELY(++patience->rounds < SPINS && !must_yield(channel))) {
+        cpu_relax();
         return;
     }
     int64_t now = yield(channel);
     if (patience->since == 0)
         patience->since = now;
     else if (now - patience->since > SLEEP_AFTER)
-        *patience = (struct patience){.rounds = SPINS, .since = -1};
+        *patience = PATIENCE_SPENT;
 }
 
 void channel_test(struct channel *channel)

@@ -18,6 +18,8 @@ struct patience {
     int64_t since; /* of the first yield; -1 once it is time to sleep */
 };
 
+#define PATIENCE_SPENT ((struct patience){.since = -1})
+
 static inline bool patience_is_spent(const struct patience *patience)
 {
     return patience->since < 0;
@@ -31,6 +33,13 @@ static inline void channel_wait(struct channel *channel, struct patience *patien
         *patience = (struct patience){0};
     else
         channel_idle(channel, patience);
+}
+
+/* For a loop that waits on several channels in turn, and so must not sleep long on one. */
+static inline void channel_wait_among_others(struct channel *channel, struct patience *patience)
+{
+    patience->nap_ms = 0;
+    channel_wait(channel, patience);
 }
 
 /* One poll for a call that must not wait, such as MPI_Test, but that may be called in a loop. */

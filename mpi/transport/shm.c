@@ -31,6 +31,12 @@ static uint32_t aligned(size_t length)
     return (length + PIECE_ALIGNMENT - 1) / PIECE_ALIGNMENT * PIECE_ALIGNMENT;
 }
 
+/* Block copies are fastest from and to whole pages. */
+static uint32_t start_of_piece(const struct ring_end *end, size_t length)
+{
+    return length < RING_PAGE ? end->bytes : (end->bytes + RING_PAGE - 1) / RING_PAGE * RING_PAGE;
+}
+
 void shm_port_init(struct shm_port *port, struct channel *channel, int index)
 {
     if (!ring_bytes) {
@@ -114,9 +120,11 @@ static void pack_piece(const struct payload *payload, size_t offset, char *to, s
 static bool push_piece(struct shm_wire *wire, struct outgoing *outgoing, size_t most)
 {
     size_t offset = outgoing->sent ? outgoing->sent - sizeof outgoing->header : 0;
-    uint32_t place = wire->out.bytes & (ring_bytes - 1);
-    size_t length = smaller(smaller(outgoing->header.size - offset, most), ring_bytes - place);
-    uint32_t bytes = length > SLOT_PAYLOAD ? aligned(length) : 0;
+    size_t length = smaller(outgoing->header.size - offset, most);
+    uint32_t start = start_of_piece(&wire->out, length);
+    uint32_t place = start & (ring_bytes - 1);
+    length = smaller(length, ring_bytes - place);
+    uint32_t bytes = length > SLOT_PAYLOAD ? start + aligned(length) - wire->out.bytes : 0;
     if (!has_room(wire, bytes))
         return false;
     struct slot *slot = ring_next_slot(&wire->out);
@@ -163,8 +171,9 @@ static bool read_piece(struct shm_wire *wire)
     size_t length = slot->length;
     const char *piece = slot->payload;
     if (length > SLOT_PAYLOAD) {
-        piece = ring->bytes + (wire->in.bytes & (ring_bytes - 1));
-        wire->in.bytes += aligned(length);
+        uint32_t start = start_of_piece(&wire->in, length);
+        piece = ring->bytes + (start & (ring_bytes - 1));
+        wire->in.bytes = start + aligned(length);
     }
     bool enough;
     if (wire->wire.awaited == 0) {

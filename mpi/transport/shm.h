@@ -11,6 +11,7 @@
 enum {
     RING_SLOTS = 256,
     SLOT_PAYLOAD = 32,
+    RING_PAGE = 4096,
 };
 
 /* The header's fields are those of a packet, packed closer. */
@@ -33,7 +34,7 @@ struct ring {
     _Atomic uint32_t bytes_taken;
     _Alignas(CACHE_LINE) _Atomic uint64_t shared_copy; /* for direct.c */
     _Alignas(CACHE_LINE) struct slot slots[RING_SLOTS];
-    char bytes[];
+    _Alignas(RING_PAGE) char bytes[];
 };
 
 /* One side's place in a ring. Both count up, and wrap. */

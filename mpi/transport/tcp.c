@@ -13,6 +13,7 @@
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -28,6 +29,7 @@ struct tcp_port {
     struct channel *channel;
     int index;
     int events;
+    int knock; /* readable when it has guests */
     unsigned idle_polls;
     struct list connections;   /* or only epoll would know some, and leak checkers would complain */
     struct connection *latest; /* the one that most likely speaks next */
@@ -36,7 +38,19 @@ struct tcp_port {
     char write_scratch[CONNECTION_SCRATCH];
 };
 
+/* A caller that one channel has admitted for another. */
+struct guest {
+    struct guest *next;
+    int fd;
+    struct hello hello;
+};
+
 static int lobby = -1;
+
+/* Guards the lobby, and these. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct tcp_port *ports[CHANNELS_MAX];
+static struct guest *guests[CHANNELS_MAX];
 
 /* There may be two connections to each peer. */
 static void make_room_for_sockets(void)
@@ -73,7 +87,12 @@ struct tcp_port *tcp_port_create(struct channel *channel, int index)
     port->channel = channel;
     port->index = index;
     port->events = epoll_create1(EPOLL_CLOEXEC);
+    port->knock = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
     set_interest(port, EPOLL_CTL_ADD, lobby, EPOLLIN, NULL);
+    set_interest(port, EPOLL_CTL_ADD, port->knock, EPOLLIN, NULL);
+    pthread_mutex_lock(&mutex);
+    ports[index] = port;
+    pthread_mutex_unlock(&mutex);
     return port;
 }
 
@@ -146,18 +165,41 @@ static void dial(struct tcp_wire *wire)
     send(fd, &hello, sizeof hello, MSG_NOSIGNAL);
 }
 
+/* Empties the lobby, and returns the callers that want PORT. */
+static struct guest *sort_callers(const struct tcp_port *port)
+{
+    pthread_mutex_lock(&mutex);
+    struct hello hello;
+    for (int fd; (fd = lobby_admit(&hello)) >= 0;) {
+        int index = (int)((unsigned)hello.called_channel % CHANNELS_MAX);
+        struct guest *guest = memory_zeroed(1, sizeof *guest);
+        *guest = (struct guest){guests[index], fd, hello};
+        guests[index] = guest;
+        if (ports[index] && ports[index] != port)
+            eventfd_write(ports[index]->knock, 1);
+    }
+    eventfd_t knocks;
+    eventfd_read(port->knock, &knocks);
+    struct guest *own = guests[port->index];
+    guests[port->index] = NULL;
+    pthread_mutex_unlock(&mutex);
+    return own;
+}
+
 static bool admit_callers(struct tcp_port *port)
 {
     bool any = false;
-    struct hello hello;
-    for (int fd; (fd = lobby_admit(&hello)) >= 0; any = true) {
-        int peer = peer_named(hello.caller);
-        if (peer < 0) {
-            close(fd);
-            continue;
+    for (struct guest *guest = sort_callers(port), *next; guest; guest = next) {
+        int peer = peer_named(guest->hello.caller);
+        if (peer >= 0) {
+            struct wire *wire = wire_for(port->channel, peer, guest->hello.caller_channel);
+            add_connection(CONTAINER_OF(wire, struct tcp_wire, wire), guest->fd);
+            any = true;
+        } else {
+            close(guest->fd);
         }
-        struct wire *wire = wire_for(port->channel, peer, hello.caller_channel);
-        add_connection(CONTAINER_OF(wire, struct tcp_wire, wire), fd);
+        next = guest->next;
+        free(guest);
     }
     return any;
 }
@@ -189,8 +231,10 @@ static bool push(struct wire *plain, struct outgoing *outgoing)
 static bool read_from(struct tcp_port *port, struct connection *connection)
 {
     enum traffic traffic = connection_read(connection, port->read_scratch);
-    if (traffic == TRAFFIC_MOVED)
+    if (traffic == TRAFFIC_MOVED) {
         port->latest = connection;
+        connection->wire->was_heard = true;
+    }
     if (traffic == TRAFFIC_ENDED)
         drop_connection(connection);
     return traffic != TRAFFIC_NONE;

@@ -15,6 +15,7 @@ struct tcp_wire {
     struct connection *sending; /* NULL before the first connection, and once it has closed */
     int connections;
     bool broken;
+    bool was_heard;
     enum farewell farewell;
     struct tcp_wire *next_silent;
     char *trouble; /* why it could not be dialled */

@@ -42,7 +42,7 @@ def blamed_parameter(function: Function) -> Parameter | None:
 
 def buffer_checks(function: Function) -> Iterable[str]:
     """A buffer that is followed by its count and datatype can be checked without more ado."""
-    if function.chapter == "collectives":
+    if function.chapter == "collectives" or "Allreduce" in function.name:
         return
     parameters = function.parameters
     for buffer, count, datatype in zip(parameters, parameters[1:], parameters[2:]):
@@ -103,6 +103,8 @@ def conversions() -> list[tuple[Function, list[str]]]:
     """A handle is a 32-bit number in both ABIs, so these functions are casts."""
     found = []
     for kind in HANDLES:
+        if kind == "stream":  # an int already
+            continue
         stem = "MPI_Type" if kind == "datatype" else handle_type(kind)
         for to_int, from_int in ("toint", "fromint"), ("c2f", "f2c"):
             abi = {"mpich": ""} if to_int == "c2f" else {}

@@ -41,7 +41,7 @@ POINTERS = {
 }
 
 HANDLES = ("comm", "datatype", "errhandler", "file", "group", "info", "message", "op", "request",
-           "session", "win")
+           "session", "stream", "win")
 # An error is raised on the first parameter of one of these kinds.
 HAVE_HANDLERS = ("comm", "file", "session", "win")
 
@@ -59,7 +59,7 @@ class Binding:
 
 
 def handle_type(kind: str) -> str:
-    return "MPI_" + kind.capitalize()
+    return ("MPIX_" if kind == "stream" else "MPI_") + kind.capitalize()
 
 
 def null_handle(kind: str) -> str:
@@ -135,7 +135,7 @@ def bind_handle(parameter: Parameter) -> Binding:
     refusal = f'refuse_handle(OBJECT_{kind.upper()}, "{name}", {handle} == {null_handle(kind)})'
     if not parameter.optional:
         binding.checks.append(f"({find}) ? MPI_SUCCESS : {refusal}")
-    elif kind in ("info", "request"):
+    elif kind in ("info", "request", "stream"):
         binding.checks.append(f"({find}) || {handle} == {null_handle(kind)} ? 0 : {refusal}")
     else:  # It is not significant at every rank, so anything may stand there.
         binding.local = f"struct {kind} *{find};"

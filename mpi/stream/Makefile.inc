@@ -1,0 +1,6 @@
+mpi_sources += \
+    mpi/stream/cpu_queue.c \
+    mpi/stream/enqueue.c \
+    mpi/stream/queue.h \
+    mpi/stream/stream.c mpi/stream/stream.h \
+    mpi/stream/stream_comm.c

@@ -1,0 +1,247 @@
+/* The calls that return at once, and run later on a stream's queue. */
+#include "mpi/stream/stream.h"
+
+#include "base/memory.h"
+#include "mpi/api/calls.h"
+#include "mpi/api/checks.h"
+#include "mpi/core/request.h"
+#include "mpi/datatype/op.h"
+
+#include <stdlib.h>
+
+/* A call's arguments. It retains its objects, so the user may free them at once. */
+struct call {
+    struct work work;
+    const char *name;
+    int (*run)(struct call *call);
+    struct comm *comm;
+    struct datatype *type;
+    struct op *op;
+    const void *in;
+    void *out;
+    MPI_Count count;
+    int rank;
+    int tag;
+    MPI_Status *status;
+    MPIX_Stream_function *function;
+    /* The user's request, whose state is the real one once that has begun. */
+    struct request *token;
+};
+
+static const struct request_class token_class = {.is_enqueued = true};
+
+static void run_call(struct work *work)
+{
+    struct call *call = CONTAINER_OF(work, struct call, work);
+    int code = call->run(call);
+    if (code)
+        error_raise_fatally(call->name, code);
+    object_release(call->op);
+    object_release(call->type);
+    object_release(call->comm);
+    free(call);
+}
+
+static int open_queue(struct stream *stream)
+{
+    if (!stream)
+        return fail(MPI_ERR_COMM, "comm has no stream of its own at this rank");
+    if (!stream->queue) {
+        channel_share(stream->channel);
+        stream->queue = stream->kind->create();
+    }
+    return stream->queue ? MPI_SUCCESS : MPI_ERR_OTHER;
+}
+
+/* With TOKEN, also makes the user's request. */
+static int enqueue(struct stream *stream, struct call arguments, struct request **token)
+{
+    int code = open_queue(stream);
+    if (code)
+        return code;
+    struct call *call = memory_zeroed(1, sizeof *call);
+    *call = arguments;
+    call->work.run = run_call;
+    object_retain(call->comm);
+    object_retain(call->type);
+    object_retain(call->op);
+    if (token) {
+        channel_lock(stream->channel);
+        *token = call->token = request_create(&token_class, stream->channel, call->comm);
+        channel_unlock(stream->channel);
+    }
+    stream->kind->add(stream->queue, &call->work);
+    return MPI_SUCCESS;
+}
+
+static int run_function(struct call *call)
+{
+    call->function(call->out);
+    return MPI_SUCCESS;
+}
+
+int mpi_stream_enqueue_function(struct stream *stream, MPIX_Stream_function *function,
+                                void *argument)
+{
+    if (!function)
+        return fail(MPI_ERR_ARG, "function is NULL");
+    return enqueue(stream,
+                   (struct call){.run = run_function, .function = function, .out = argument}, NULL);
+}
+
+static int run_send(struct call *call)
+{
+    if (!call->token)
+        return mpi_send(call->in, call->count, call->type, call->rank, call->tag, call->comm);
+    struct request *request;
+    int code =
+        mpi_isend(call->in, call->count, call->type, call->rank, call->tag, call->comm, &request);
+    call->token->state = request;
+    return code;
+}
+
+int mpi_isend_enqueue(const void *buf, MPI_Count count, struct datatype *datatype, int dest,
+                      int tag, struct comm *comm, struct request **request)
+{
+    struct call call = {.name = "MPIX_Send_enqueue",
+                        .run = run_send,
+                        .comm = comm,
+                        .type = datatype,
+                        .in = buf,
+                        .count = count,
+                        .rank = dest,
+                        .tag = tag};
+    return enqueue(stream_of(comm), call, request);
+}
+
+int mpi_send_enqueue(const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,
+                     struct comm *comm)
+{
+    return mpi_isend_enqueue(buf, count, datatype, dest, tag, comm, NULL);
+}
+
+static int run_receive(struct call *call)
+{
+    if (!call->token)
+        return mpi_recv(call->out, call->count, call->type, call->rank, call->tag, call->comm,
+                        call->status);
+    struct request *request;
+    int code =
+        mpi_irecv(call->out, call->count, call->type, call->rank, call->tag, call->comm, &request);
+    call->token->state = request;
+    return code;
+}
+
+static struct call receive_call(void *buf, MPI_Count count, struct datatype *datatype, int source,
+                                int tag, struct comm *comm)
+{
+    return (struct call){.name = "MPIX_Recv_enqueue",
+                         .run = run_receive,
+                         .comm = comm,
+                         .type = datatype,
+                         .out = buf,
+                         .count = count,
+                         .rank = source,
+                         .tag = tag};
+}
+
+int mpi_recv_enqueue(void *buf, MPI_Count count, struct datatype *datatype, int source, int tag,
+                     struct comm *comm, MPI_Status *status)
+{
+    struct call call = receive_call(buf, count, datatype, source, tag, comm);
+    call.status = status;
+    return enqueue(stream_of(comm), call, NULL);
+}
+
+int mpi_irecv_enqueue(void *buf, MPI_Count count, struct datatype *datatype, int source, int tag,
+                      struct comm *comm, struct request **request)
+{
+    return enqueue(stream_of(comm), receive_call(buf, count, datatype, source, tag, comm), request);
+}
+
+static int run_allreduce(struct call *call)
+{
+    return mpi_allreduce(call->in, call->out, call->count, call->type, call->op, call->comm,
+                         BLOCKING);
+}
+
+int mpi_allreduce_enqueue(const void *sendbuf, void *recvbuf, MPI_Count count,
+                          struct datatype *datatype, struct op *op, struct comm *comm)
+{
+    struct call call = {.name = "MPIX_Allreduce_enqueue",
+                        .run = run_allreduce,
+                        .comm = comm,
+                        .type = datatype,
+                        .op = op,
+                        .in = sendbuf,
+                        .out = recvbuf,
+                        .count = count};
+    int code = op_check(op, datatype);
+    return code ? code : enqueue(stream_of(comm), call, NULL);
+}
+
+static int run_wait(struct call *call)
+{
+    struct request *request = call->token->state;
+    int code = mpi_wait(&request, call->status);
+    struct channel *channel = call->token->channel;
+    channel_lock(channel);
+    request_destroy(call->token);
+    channel_unlock(channel);
+    return code;
+}
+
+static int refuse_foreign(const struct request *request, const char *why)
+{
+    error_blame((struct object *)request->comm);
+    return fail(MPI_ERR_REQUEST, "a request %s", why);
+}
+
+int mpi_wait_enqueue(struct request **request, MPI_Status *status)
+{
+    struct request *token = *request;
+    if (!token)
+        return mpi_wait(request, status);
+    if (token->class != &token_class)
+        return refuse_foreign(token, "does not come from an enqueue call");
+    token->object.handle = 0;
+    *request = NULL;
+    struct call call = {
+        .name = "MPIX_Wait_enqueue", .run = run_wait, .status = status, .token = token};
+    return enqueue(stream_of(token->comm), call, NULL);
+}
+
+static int check_one_stream(int count, const MPI_Request handles[])
+{
+    const struct channel *channel = NULL;
+    for (int i = 0; i < count; i++) {
+        const struct request *request = OBJECT_FIND(OBJECT_REQUEST, handles[i]);
+        if (!request && handles[i] != MPI_REQUEST_NULL)
+            return fail(MPI_ERR_REQUEST, "array_of_requests[%d] is not a request", i);
+        if (!request)
+            continue;
+        if (request->class != &token_class)
+            return refuse_foreign(request, "does not come from an enqueue call");
+        if (channel && request->channel != channel)
+            return refuse_foreign(request, "belongs to another stream than the others");
+        channel = request->channel;
+    }
+    return MPI_SUCCESS;
+}
+
+/* All run on one channel, so waiting for one moves the others too. */
+int mpi_waitall_enqueue(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses)
+{
+    bool ignored = array_of_statuses == MPI_STATUSES_IGNORE;
+    int code = check_array(array_of_requests, "array_of_requests", count, "count");
+    if (!code && !ignored)
+        code = check_array(array_of_statuses, "array_of_statuses", count, "count");
+    if (!code)
+        code = check_one_stream(count, array_of_requests);
+    for (int i = 0; i < count && !code; i++) {
+        struct request *request = OBJECT_FIND(OBJECT_REQUEST, array_of_requests[i]);
+        code = mpi_wait_enqueue(&request, ignored ? MPI_STATUS_IGNORE : &array_of_statuses[i]);
+        array_of_requests[i] = MPI_REQUEST_NULL;
+    }
+    return code;
+}

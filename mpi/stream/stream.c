@@ -1,0 +1,117 @@
+/* Streams themselves, and their progress. */
+#include "mpi/stream/stream.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "mpi/api/calls.h"
+#include "mpi/api/checks.h"
+#include "mpi/core/info.h"
+#include "mpi/p2p/progress_thread.h"
+#include "mpi/p2p/waiting.h"
+
+#include <stdlib.h>
+
+static int check_running(void)
+{
+    return channel_default ? MPI_SUCCESS : fail(MPI_ERR_OTHER, "MPI has not been initialised");
+}
+
+static int choose_kind(struct info *info, const struct queue_kind **kind)
+{
+    char *type = info_get(info, "type");
+    int code = MPI_SUCCESS;
+    if (type)
+        code = fail(MPI_ERR_UNSUPPORTED_OPERATION,
+                    "info asks for a stream of type %s, but this "
+                    "library has only CPU streams",
+                    text_excerpt(bytes_of(type)).text);
+    free(type);
+    *kind = &cpu_queue;
+    return code;
+}
+
+/* Requests of its freed communicators may outlive the user's handle. */
+static void destroy(struct object *object)
+{
+    struct stream *stream = (struct stream *)object;
+    channel_give_back(stream->channel);
+    free(stream);
+}
+
+int mpi_stream_create(struct info *info, struct stream **stream)
+{
+    const struct queue_kind *kind;
+    int code;
+    if ((code = check_running()) || (code = choose_kind(info, &kind)))
+        return code;
+    threads_switch_on();
+    struct channel *channel = channel_borrow();
+    if (!channel)
+        return fail(MPI_ERR_OTHER, "all %d streams are in use", CHANNELS_MAX - CHANNEL_FIRST_SPARE);
+    *stream = memory_zeroed(1, sizeof **stream);
+    object_init(&(*stream)->object, OBJECT_STREAM, destroy);
+    (*stream)->channel = channel;
+    (*stream)->kind = kind;
+    return MPI_SUCCESS;
+}
+
+int mpi_stream_synchronize(struct stream *stream)
+{
+    if (stream->queue && !stream->kind->finish(stream->queue))
+        return fail(MPI_ERR_OTHER, "work on a stream cannot wait for that stream");
+    return MPI_SUCCESS;
+}
+
+int mpi_stream_free(struct stream **stream)
+{
+    struct stream *freed = *stream;
+    if (freed->comms > 0)
+        return fail(MPI_ERR_OTHER, "stream is still in use by a communicator");
+    if (freed->channel->thread)
+        return fail(MPI_ERR_OTHER, "stream still has a progress thread");
+    int code = mpi_stream_synchronize(freed);
+    if (code)
+        return code;
+    if (freed->queue)
+        freed->kind->destroy(freed->queue);
+    freed->queue = NULL;
+    object_release(freed);
+    *stream = NULL;
+    return MPI_SUCCESS;
+}
+
+int mpi_stream_progress(struct stream *stream)
+{
+    int code = check_running();
+    if (code)
+        return code;
+    channel_lock(stream_channel(stream));
+    channel_test(stream_channel(stream));
+    channel_unlock(stream_channel(stream));
+    return MPI_SUCCESS;
+}
+
+int mpi_start_progress_thread(struct stream *stream)
+{
+    int code = check_running();
+    return code ? code : progress_thread_start(stream_channel(stream));
+}
+
+int mpi_stop_progress_thread(struct stream *stream)
+{
+    int code = check_running();
+    return code ? code : progress_thread_stop(stream_channel(stream));
+}
+
+int mpi_info_set_hex(struct info *info, const char *key, const void *value, int value_size)
+{
+    int code = check_pointer(value, "value");
+    if (code)
+        return code;
+    char *text = text_hex((struct bytes){value, value_size});
+    objects_lock();
+    code = mpi_info_set(info, key, text);
+    objects_unlock();
+    free(text);
+    return code;
+}

@@ -1,0 +1,29 @@
+/* stream: MPICH's MPIX_Stream. A stream is a serial context that owns a channel, which it uses with
+ * no lock, and a queue on which work runs later, in order. */
+#pragma once
+
+#include "mpi/p2p/channel.h"
+#include "mpi/stream/queue.h"
+
+struct stream {
+    struct object object;
+    struct channel *channel;
+    const struct queue_kind *kind;
+    struct queue *queue; /* NULL until something is enqueued */
+    atomic_int comms;    /* that the user has not freed */
+};
+
+/* NULL is the null stream. */
+static inline struct channel *stream_channel(const struct stream *stream)
+{
+    return stream ? stream->channel : channel_default;
+}
+
+/* What core/ does with a communicator that has streams: when it is duplicated, when the user frees
+ * it, and when it is destroyed. The last accepts any communicator. */
+void streams_inherit(struct comm *copy, const struct comm *original);
+void streams_let_go(struct comm *comm);
+void streams_drop(struct comm *comm);
+
+/* The one stream of a communicator that is not a multiplex one, or NULL. */
+struct stream *stream_of(const struct comm *comm);

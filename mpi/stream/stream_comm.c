@@ -1,0 +1,223 @@
+/* Communicators with streams. A multiplex one has several at each rank; its messages travel in
+ * lanes, which are hidden communicators, one for each pair of a local and a remote stream. */
+#include "mpi/stream/stream.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/table.h"
+#include "mpi/api/calls.h"
+#include "mpi/api/checks.h"
+#include "mpi/core/errhandler.h"
+#include "mpi/p2p/channel.h"
+
+#include <stdlib.h>
+
+/* What each rank tells the others. */
+struct offer {
+    uint8_t count;
+    uint8_t channels[CHANNELS_MAX];
+};
+
+struct streams {
+    int count;
+    struct stream *own[CHANNELS_MAX]; /* retained; NULL is the null stream */
+    struct offer *offers;             /* by rank; NULL unless it is a multiplex one */
+    struct table *lanes;              /* for each of our streams, so that they need no lock */
+};
+
+struct lane_key {
+    int remote_index;
+    int is_outgoing;
+};
+
+static void *copy_of(const void *array, size_t count, size_t size)
+{
+    return array ? memcpy(memory_resize(NULL, count, size), array, count * size) : NULL;
+}
+
+/* Takes OFFERS over. */
+static void attach(struct comm *comm, struct stream *const *own, int count, struct offer *offers)
+{
+    struct streams *streams = comm->streams = memory_zeroed(1, sizeof *streams);
+    streams->count = count;
+    streams->offers = offers;
+    streams->lanes = offers ? memory_zeroed(count, sizeof *streams->lanes) : NULL;
+    for (int i = 0; i < count; i++) {
+        streams->own[i] = object_retain(own[i]);
+        if (own[i])
+            own[i]->comms++;
+    }
+}
+
+void streams_inherit(struct comm *copy, const struct comm *original)
+{
+    const struct streams *streams = original->streams;
+    attach(copy, streams->own, streams->count,
+           copy_of(streams->offers, copy->size, sizeof *streams->offers));
+    comm_set_channels(copy, original->channel, copy_of(original->peer_channels, copy->size, 1));
+}
+
+void streams_let_go(struct comm *comm)
+{
+    for (int i = 0; i < comm->streams->count; i++)
+        if (comm->streams->own[i])
+            comm->streams->own[i]->comms--;
+}
+
+void streams_drop(struct comm *comm)
+{
+    struct streams *streams = comm->streams;
+    if (!streams)
+        return;
+    for (int i = 0; i < streams->count; i++) {
+        if (streams->lanes)
+            table_free(&streams->lanes[i], object_release);
+        object_release(streams->own[i]);
+    }
+    free(streams->lanes);
+    free(streams->offers);
+    free(streams);
+}
+
+struct stream *stream_of(const struct comm *comm)
+{
+    return comm->streams && !comm->streams->offers ? comm->streams->own[0] : NULL;
+}
+
+/* Makes a communicator like COMM, and gathers SIZE bytes from each rank. The caller frees them. */
+static int create(struct comm *comm, const void *own, size_t size, void **all,
+                  struct comm **newcomm)
+{
+    int code = comm_check_intra(comm, "comm");
+    if (code)
+        return code;
+    struct datatype *byte = OBJECT_FIND(OBJECT_DATATYPE, MPI_BYTE);
+    *all = memory_zeroed(comm->size, size);
+    code = mpi_allgather(own, (MPI_Count)size, byte, *all, (MPI_Count)size, byte, comm, BLOCKING);
+    if (!code)
+        code = comm_duplicate(comm, newcomm);
+    if (code)
+        free(*all);
+    return code;
+}
+
+int mpi_stream_comm_create(struct comm *comm, struct stream *stream, struct comm **newcomm)
+{
+    uint8_t index = stream_channel(stream)->index;
+    void *indices;
+    int code = create(comm, &index, sizeof index, &indices, newcomm);
+    if (code)
+        return code;
+    comm_set_channels(*newcomm, stream_channel(stream), indices);
+    attach(*newcomm, &stream, 1, NULL);
+    return MPI_SUCCESS;
+}
+
+int mpi_stream_comm_create_multiplex(struct comm *comm, int count, MPIX_Stream array_of_streams[],
+                                     struct comm **newcomm)
+{
+    if (count > CHANNELS_MAX)
+        return fail(MPI_ERR_COUNT, "count is %d, but the most is %d", count, CHANNELS_MAX);
+    if (count > 0 && !array_of_streams)
+        return check_pointer(array_of_streams, "array_of_streams");
+    /* A rank with none takes part through the null stream. */
+    struct stream *own[CHANNELS_MAX] = {NULL};
+    struct offer offer = {.count = count > 0 ? count : 1};
+    for (int i = 0; i < count; i++) {
+        own[i] = OBJECT_FIND(OBJECT_STREAM, array_of_streams[i]);
+        if (!own[i] && array_of_streams[i] != MPIX_STREAM_NULL)
+            return fail(MPI_ERR_ARG, "array_of_streams[%d] is not a stream", i);
+        offer.channels[i] = stream_channel(own[i])->index;
+    }
+    void *offers;
+    int code = create(comm, &offer, sizeof offer, &offers, newcomm);
+    if (!code)
+        attach(*newcomm, own, offer.count, offers);
+    return code;
+}
+
+int mpi_comm_get_stream(struct comm *comm, int index, struct stream **stream)
+{
+    if (comm->streams && index >= 0 && index < comm->streams->count)
+        *stream = comm->streams->own[index];
+    return MPI_SUCCESS;
+}
+
+static struct comm *create_lane(const struct comm *comm, int own_index, struct lane_key key)
+{
+    const struct streams *streams = comm->streams;
+    int from = key.is_outgoing ? own_index : key.remote_index;
+    int to = key.is_outgoing ? key.remote_index : own_index;
+    struct comm *lane = comm_derive(comm, comm->group, hash_add(hash_add(CHANNELS_MAX, from), to));
+    uint8_t *peer_channels = memory_zeroed(comm->size, 1);
+    for (int rank = 0; rank < comm->size; rank++)
+        peer_channels[rank] = streams->offers[rank].channels[key.remote_index];
+    comm_set_channels(lane, stream_channel(streams->own[own_index]), peer_channels);
+    return lane;
+}
+
+static int find_lane(struct comm *comm, int rank, int own_index, struct lane_key key,
+                     struct comm **lane)
+{
+    struct streams *streams = comm->streams;
+    if (!streams || !streams->offers)
+        return fail(MPI_ERR_COMM, "comm is not a multiplex stream communicator");
+    int remote_count = rank >= 0 ? streams->offers[rank].count : CHANNELS_MAX;
+    if (own_index < 0 || own_index >= streams->count)
+        return fail(MPI_ERR_ARG, "%s_stream_index is %d, but this rank has %d streams",
+                    key.is_outgoing ? "source" : "dest", own_index, streams->count);
+    if (key.remote_index < 0 || key.remote_index >= remote_count)
+        return fail(MPI_ERR_ARG, "%s_stream_index is %d, which the other rank lacks",
+                    key.is_outgoing ? "dest" : "source", key.remote_index);
+    struct channel *channel = stream_channel(streams->own[own_index]);
+    channel_lock(channel);
+    *lane = table_get(&streams->lanes[own_index], KEY_OF(key));
+    if (!*lane) {
+        *lane = create_lane(comm, own_index, key);
+        table_put(&streams->lanes[own_index], KEY_OF(key), *lane);
+    }
+    channel_unlock(channel);
+    /* A request's errors are raised on its lane. */
+    if (UNLIKELY((*lane)->object.errhandler != comm->object.errhandler))
+        errhandler_inherit(&(*lane)->object, &comm->object);
+    return MPI_SUCCESS;
+}
+
+int mpi_stream_send(const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,
+                    struct comm *comm, int source_stream_index, int dest_stream_index)
+{
+    struct comm *lane;
+    int code = find_lane(comm, dest, source_stream_index,
+                         (struct lane_key){dest_stream_index, true}, &lane);
+    return code ? code : mpi_send(buf, count, datatype, dest, tag, lane);
+}
+
+int mpi_stream_isend(const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,
+                     struct comm *comm, int source_stream_index, int dest_stream_index,
+                     struct request **request)
+{
+    struct comm *lane;
+    int code = find_lane(comm, dest, source_stream_index,
+                         (struct lane_key){dest_stream_index, true}, &lane);
+    return code ? code : mpi_isend(buf, count, datatype, dest, tag, lane, request);
+}
+
+int mpi_stream_recv(void *buf, MPI_Count count, struct datatype *datatype, int source, int tag,
+                    struct comm *comm, int source_stream_index, int dest_stream_index,
+                    MPI_Status *status)
+{
+    struct comm *lane;
+    int code = find_lane(comm, source, dest_stream_index,
+                         (struct lane_key){source_stream_index, false}, &lane);
+    return code ? code : mpi_recv(buf, count, datatype, source, tag, lane, status);
+}
+
+int mpi_stream_irecv(void *buf, MPI_Count count, struct datatype *datatype, int source, int tag,
+                     struct comm *comm, int source_stream_index, int dest_stream_index,
+                     struct request **request)
+{
+    struct comm *lane;
+    int code = find_lane(comm, source, dest_stream_index,
+                         (struct lane_key){source_stream_index, false}, &lane);
+    return code ? code : mpi_irecv(buf, count, datatype, source, tag, lane, request);
+}
