@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from contenders import ALL, COMPILERS, build, commands, lean
-from measures import Command, output_of
+from measures import Command, Measure, output_of
 from table import OURS, Table
 
 ROUNDS = 3
@@ -46,6 +46,20 @@ def operations(table: Table, prefix: Path, ranks: int, binding: str, rows: str) 
     print(f"{ranks} ranks, geometric mean:{table.verdict(mean, MEAN_TARGET)}")
 
 
+def printed_rate(command: Command) -> float | None:
+    output = output_of(command)
+    return float(output) if output else None
+
+
+def streams(table: Table, prefix: Path) -> None:
+    """Two threads on two streams keep 0.8 of the rate of two processes."""
+    build([f"{prefix}/bin/mpicc", "-pthread"], "stream-rate.c", "stream-rate")
+    contenders = {who: [f"{prefix}/bin/mpiexec", "-n", ranks, "./stream-rate"]
+                  for who, ranks in ((OURS, "1"), ("processes", "2"))}
+    table.row("two-streams", contenders, target=1 / 0.8, rounds=9,
+              measure=Measure(printed_rate, "Mmsg/s"))
+
+
 def run(table: Table, prefix: Path) -> None:
     for who, compiler in {OURS: [f"{prefix}/bin/mpicc"], **COMPILERS}.items():
         build(compiler, "barrier.c", f"barrier.{who}")
@@ -55,3 +69,4 @@ def run(table: Table, prefix: Path) -> None:
                   target=0.2, rounds=5)
     operations(table, prefix, 2, "core", "-t 0.05")
     operations(table, prefix, 8, "none", "barrier allreduce:8 alltoall:8192")
+    streams(table, prefix)

@@ -43,6 +43,7 @@ include mpi/datatype/Makefile.inc
 include mpi/p2p/Makefile.inc
 include mpi/coll/Makefile.inc
 include mpi/stream/Makefile.inc
+include mpi/tools/Makefile.inc
 include mpi/transport/Makefile.inc
 include mpi/wireup/Makefile.inc
 

@@ -10,27 +10,46 @@
 #include <unistd.h>
 
 struct cvars cvars = {
+#define CATEGORY(name, help)
 #define NUMBER(field, name, initial, least, most, help) .field = (initial),
 #define CHOICE(field, name, initial, choices, help) .field = (initial),
 #define TEXT(field, name, initial, help) .field = (initial),
 #include "mpi/core/cvars.table"
+#undef CATEGORY
 #undef NUMBER
 #undef CHOICE
 #undef TEXT
 };
 
 const struct cvar cvar_table[] = {
+#define CATEGORY(name, help)
 #define NUMBER(field, name, initial, least, most, help)                                            \
     {name, help, &cvars.field, NULL, NULL, least, most},
 #define CHOICE(field, name, initial, choices, help) {name, help, &cvars.field, NULL, choices, 0, 0},
 #define TEXT(field, name, initial, help) {name, help, NULL, &cvars.field, NULL, 0, 0},
 #include "mpi/core/cvars.table"
+#undef CATEGORY
 #undef NUMBER
 #undef CHOICE
 #undef TEXT
 };
 
 const size_t cvar_count = COUNT_OF(cvar_table);
+
+bool cvar_allows(const struct cvar *cvar, long number)
+{
+    long most = cvar->most;
+    for (const char *letter = cvar->choices; letter && *letter; letter++)
+        most += *letter == ',';
+    return number >= cvar->least && number <= most;
+}
+
+void cvar_set_text(const struct cvar *cvar, const char *text)
+{
+    static char *copies[COUNT_OF(cvar_table)];
+    text_replace(&copies[cvar - cvar_table], text);
+    *cvar->text = copies[cvar - cvar_table];
+}
 
 static int set_choice(const struct cvar *cvar, const char *value, struct error *err)
 {
@@ -62,7 +81,7 @@ static int set_number(const struct cvar *cvar, const char *value, struct error *
     char *end;
     long number = strtol(value, &end, 10);
     bool valid = !*end || (cvar->most == 1 && read_switch(value, &number));
-    if (!valid || number < cvar->least || number > cvar->most)
+    if (!valid || !cvar_allows(cvar, number))
         return error_set(err, "it must be a number from %d to %d", cvar->least, cvar->most);
     *cvar->number = (int)number;
     return 0;
@@ -72,7 +91,7 @@ static int set(const struct cvar *cvar, const char *value, struct error *err)
 {
     if (cvar->number)
         return cvar->choices ? set_choice(cvar, value, err) : set_number(cvar, value, err);
-    *cvar->text = text_copy(value);
+    cvar_set_text(cvar, value);
     return 0;
 }
 

@@ -5,10 +5,12 @@
 #include "mpi/core/threads.h"
 
 struct cvars {
+#define CATEGORY(name, help)
 #define NUMBER(field, name, initial, least, most, help) int field;
 #define CHOICE(field, name, initial, choices, help) int field;
 #define TEXT(field, name, initial, help) const char *field;
 #include "mpi/core/cvars.table"
+#undef CATEGORY
 #undef NUMBER
 #undef CHOICE
 #undef TEXT
@@ -28,6 +30,11 @@ struct cvar {
 
 extern const struct cvar cvar_table[];
 extern const size_t cvar_count;
+
+/* Whether a variable of numbers or choices can have that value. */
+bool cvar_allows(const struct cvar *cvar, long number);
+
+void cvar_set_text(const struct cvar *cvar, const char *text);
 
 /* Reads the environment, once. A value that is not allowed is an error that names it. */
 int cvars_load(struct error *err);

@@ -53,11 +53,16 @@ static struct send_buffer *buffer_for(const struct comm *comm)
     return comm->session && comm->session->buffer ? comm->session->buffer : process_buffer;
 }
 
+static MPI_Count room_for(size_t size)
+{
+    return (MPI_Count)size + MPI_BSEND_OVERHEAD;
+}
+
 static void copy_finished(struct transfer *transfer)
 {
     struct copy *copy = CONTAINER_OF(transfer, struct copy, transfer);
     objects_lock();
-    copy->buffer->used -= (MPI_Count)transfer->payload.size;
+    copy->buffer->used -= room_for(transfer->payload.size);
     list_remove(&copy->buffer->copies, &copy->link);
     objects_unlock();
     send_buffer_drop(copy->buffer);
@@ -71,13 +76,13 @@ static struct copy *reserve(const struct comm *comm, size_t size)
     objects_lock();
     struct send_buffer *buffer = buffer_for(comm);
     if (buffer && (buffer->address == MPI_BUFFER_AUTOMATIC ||
-                   buffer->used + (MPI_Count)size <= buffer->size)) {
+                   buffer->used + room_for(size) <= buffer->size)) {
         copy = memory_check(malloc(sizeof *copy + size));
         copy->buffer = buffer;
         copy->channel = comm->channel;
         copy->number = buffer->sends++;
         list_append(&buffer->copies, &copy->link);
-        buffer->used += (MPI_Count)size;
+        buffer->used += room_for(size);
         buffer->references++;
     }
     objects_unlock();

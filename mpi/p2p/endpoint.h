@@ -53,9 +53,11 @@ static inline struct endpoint *endpoint_for(struct channel *channel, int peer)
 static inline struct endpoint *endpoint_of_rank(const struct comm *comm, int rank)
 {
     int peer = group_peer(comm->peers, rank);
-    if (comm->peer_channels)
-        return endpoint_find(comm->channel, peer, comm->peer_channels[rank]);
-    return endpoint_for(comm->channel, peer);
+    int peer_channel = comm_peer_channel(comm, rank);
+    struct endpoint *endpoint = comm->channel->endpoints[peer];
+    while (endpoint && endpoint->wire.peer_channel != peer_channel)
+        endpoint = endpoint->sibling;
+    return LIKELY(endpoint) ? endpoint : endpoint_find(comm->channel, peer, peer_channel);
 }
 
 /* Sends a packet whose payload is that of TRANSFER, and finishes TRANSFER when it has gone. */

@@ -4,7 +4,6 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/table.h"
 #include "mpi/api/calls.h"
 #include "mpi/api/checks.h"
 #include "mpi/core/errhandler.h"
@@ -18,11 +17,16 @@ struct offer {
     uint8_t channels[CHANNELS_MAX];
 };
 
+struct lanes {
+    struct comm
+        *_Atomic by_remote_index[CHANNELS_MAX][2]; /* incoming and outgoing; NULL until used */
+};
+
 struct streams {
     int count;
     struct stream *own[CHANNELS_MAX]; /* retained; NULL is the null stream */
     struct offer *offers;             /* by rank; NULL unless it is a multiplex one */
-    struct table *lanes;              /* for each of our streams, so that they need no lock */
+    struct lanes *lanes;              /* for each of our streams, so that they need no lock */
 };
 
 struct lane_key {
@@ -70,8 +74,10 @@ void streams_drop(struct comm *comm)
     if (!streams)
         return;
     for (int i = 0; i < streams->count; i++) {
-        if (streams->lanes)
-            table_free(&streams->lanes[i], object_release);
+        for (int remote = 0; streams->lanes && remote < CHANNELS_MAX; remote++) {
+            object_release(streams->lanes[i].by_remote_index[remote][0]);
+            object_release(streams->lanes[i].by_remote_index[remote][1]);
+        }
         object_release(streams->own[i]);
     }
     free(streams->lanes);
@@ -156,8 +162,8 @@ static struct comm *create_lane(const struct comm *comm, int own_index, struct l
     return lane;
 }
 
-static int find_lane(struct comm *comm, int rank, int own_index, struct lane_key key,
-                     struct comm **lane)
+static inline int find_lane(struct comm *comm, int rank, int own_index, struct lane_key key,
+                            struct comm **lane)
 {
     struct streams *streams = comm->streams;
     if (!streams || !streams->offers)
@@ -169,14 +175,16 @@ static int find_lane(struct comm *comm, int rank, int own_index, struct lane_key
     if (key.remote_index < 0 || key.remote_index >= remote_count)
         return fail(MPI_ERR_ARG, "%s_stream_index is %d, which the other rank lacks",
                     key.is_outgoing ? "dest" : "source", key.remote_index);
-    struct channel *channel = stream_channel(streams->own[own_index]);
-    channel_lock(channel);
-    *lane = table_get(&streams->lanes[own_index], KEY_OF(key));
-    if (!*lane) {
-        *lane = create_lane(comm, own_index, key);
-        table_put(&streams->lanes[own_index], KEY_OF(key), *lane);
+    struct comm *_Atomic *place =
+        &streams->lanes[own_index].by_remote_index[key.remote_index][key.is_outgoing];
+    if (UNLIKELY(!*place)) {
+        /* The null stream may be several threads'. */
+        objects_lock();
+        if (!*place)
+            *place = create_lane(comm, own_index, key);
+        objects_unlock();
     }
-    channel_unlock(channel);
+    *lane = *place;
     /* A request's errors are raised on its lane. */
     if (UNLIKELY((*lane)->object.errhandler != comm->object.errhandler))
         errhandler_inherit(&(*lane)->object, &comm->object);

@@ -6,6 +6,7 @@ include tests/mpi/datatype/Makefile.inc
 include tests/mpi/p2p/Makefile.inc
 include tests/mpi/coll/Makefile.inc
 include tests/mpi/stream/Makefile.inc
+include tests/mpi/tools/Makefile.inc
 
 check_PROGRAMS += tests/mpi/cases tests/mpi/cases_mpich
 

@@ -50,6 +50,16 @@ def buffer_checks(function: Function) -> Iterable[str]:
             yield f'check_buffer({buffer.name}, {count.name}, {datatype.name}_, "{buffer.name}")'
 
 
+def excuses_for_no_data(function: Function) -> Iterable[str]:
+    """Programs give no datatype for an empty message, and other libraries let them."""
+    if function.chapter != "point_to_point":
+        return
+    for count, datatype in zip(function.parameters, function.parameters[1:]):
+        if (count.kind, datatype.kind) == ("count", "committed"):
+            yield f"if (UNLIKELY({datatype.name} == MPI_DATATYPE_NULL) && {count.name} == 0)"
+            yield f"    {datatype.name} = MPI_BYTE;"
+
+
 def checked_body(function: Function, call: str) -> list[str]:
     blamed = blamed_parameter(function)
     # The object whose handler reports errors comes first; ranks are checked against it too.
@@ -59,7 +69,7 @@ def checked_body(function: Function, call: str) -> list[str]:
     report = f'return error_raise({culprit}, "{function.name}", code);'
 
     lines = [binding.local for _, binding in ordered if binding.local]
-    lines.append("int code;")
+    lines += ["int code;", *excuses_for_no_data(function)]
     for check in (*checks, *buffer_checks(function)):
         lines += [f"if (UNLIKELY(code = ({check})))", f"    {report}"]
     if "locked" in function.flags:

@@ -177,6 +177,7 @@ CASE(the_null_process_takes_and_gives_nothing, 1)
     MPI_Status status;
     MPI_Message message;
     MPI_Send(&value, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD);
+    MPI_Send(NULL, 0, MPI_DATATYPE_NULL, MPI_PROC_NULL, 0, WORLD);
     MPI_Bsend(&value, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD);
     MPI_Recv(&value, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &status);
     CHECK_EQUAL(status.MPI_SOURCE, MPI_PROC_NULL);

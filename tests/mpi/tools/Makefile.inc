@@ -1,0 +1,2 @@
+mpi_test_sources += \
+    tests/mpi/tools/control.c
