@@ -18,7 +18,7 @@ static void store_empty(MPI_Status *status)
 }
 
 /* Of an active request. */
-static inline bool has_ended(struct request *request, enum manner manner)
+HOT bool has_ended(struct request *request, enum manner manner)
 {
     struct channel *channel = request->channel;
     channel_lock(channel);
@@ -52,7 +52,7 @@ static int report_through_class(struct request *request, MPI_Status *status)
     return code;
 }
 
-static inline int report(struct request *request, MPI_Status *status)
+HOT int report(struct request *request, MPI_Status *status)
 {
     int code;
     if (UNLIKELY(request->class->report)) {
@@ -67,7 +67,7 @@ static inline int report(struct request *request, MPI_Status *status)
 }
 
 /* Tells the user how *REQUEST has ended, and makes it NULL if that was its last use. */
-static inline int collect(struct request **request, MPI_Status *status, enum manner manner)
+HOT int collect(struct request **request, MPI_Status *status, enum manner manner)
 {
     struct request *ended = *request;
     int code = report(ended, status);
@@ -126,7 +126,7 @@ struct batch {
     bool failed;
 };
 
-static inline struct request *active_at(const struct batch *batch, int index)
+HOT struct request *active_at(const struct batch *batch, int index)
 {
     struct request *request = OBJECT_FIND(OBJECT_REQUEST, batch->handles[index]);
     return request && request->active ? request : NULL;
@@ -150,8 +150,7 @@ static inline int check_batch(struct batch *batch)
     return MPI_SUCCESS;
 }
 
-static inline int collect_at(struct batch *batch, int index, struct request *request,
-                             MPI_Status *status)
+HOT int collect_at(struct batch *batch, int index, struct request *request, MPI_Status *status)
 {
     int code = collect(&request, status, batch->manner);
     if (!request)
@@ -171,7 +170,7 @@ static void note_failure(struct batch *batch, int code)
 }
 
 /* Fills the next status from the request at INDEX, which has ended or is NULL. */
-static inline void collect_next(struct batch *batch, int index, struct request *request)
+HOT void collect_next(struct batch *batch, int index, struct request *request)
 {
     bool ignored = batch->statuses == MPI_STATUSES_IGNORE;
     MPI_Status *status = ignored ? MPI_STATUS_IGNORE : &batch->statuses[batch->reported];

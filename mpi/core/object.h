@@ -68,7 +68,7 @@ static inline uint8_t object_slot(uint32_t handle)
     return (uint8_t)(handle + (handle >> 31 << 7));
 }
 
-static inline void *object_find(enum object_kind kind, uint32_t handle)
+HOT void *object_find(enum object_kind kind, uint32_t handle)
 {
     struct object *object;
     if (handle >> OBJECT_INDEX_BITS == (OBJECT_CREATED | kind)) {

@@ -8,6 +8,9 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+/* For the few functions that every message passes through. */
+#define HOT static inline __attribute__((always_inline))
+
 /* For variables that hot paths read: saves a load of their address. */
 #define HIDDEN __attribute__((visibility("hidden")))
 

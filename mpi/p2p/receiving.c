@@ -49,8 +49,8 @@ static inline void store_piece(struct transfer *receive, size_t offset, const vo
 }
 
 /* The first LENGTH bytes of an eager message are at hand. */
-static inline bool take_eager(struct endpoint *endpoint, struct transfer *receive,
-                              const struct packet *header, const void *start, size_t length)
+HOT bool take_eager(struct endpoint *endpoint, struct transfer *receive,
+                    const struct packet *header, const void *start, size_t length)
 {
     note_match(receive, header, header->size);
     store_piece(receive, 0, start, length);

@@ -162,8 +162,8 @@ static struct comm *create_lane(const struct comm *comm, int own_index, struct l
     return lane;
 }
 
-static inline int find_lane(struct comm *comm, int rank, int own_index, struct lane_key key,
-                            struct comm **lane)
+HOT int find_lane(struct comm *comm, int rank, int own_index, struct lane_key key,
+                  struct comm **lane)
 {
     struct streams *streams = comm->streams;
     if (!streams || !streams->offers)

@@ -164,7 +164,7 @@ static bool push(struct wire *plain, struct outgoing *outgoing)
 }
 
 /* Returns whether the caller should look before it reads on. */
-static bool read_piece(struct shm_wire *wire)
+HOT bool read_piece(struct shm_wire *wire)
 {
     struct ring *ring = wire->in.ring;
     const struct slot *slot = ring_next_slot(&wire->in);
