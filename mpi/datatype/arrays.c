@@ -27,7 +27,7 @@ static int append_rest(const struct selection *selection, struct datatype *whole
     recipe->types[recipe->type_count++] = row;
     MPI_Count lengths[] = {1, selection->rest};
     MPI_Count displacements[] = {0, selection->size - selection->rest};
-    struct blocks blocks = {.count = 2, .types = recipe->types, .unit = row->extent};
+    struct blocks blocks = {.count = 2, .types = recipe->types, .unit = row->extent, .in_extents = true, .span = selection->size,};
     blocks.lengths = recipe_add_array(recipe, ARGUMENT_NUMBER, (struct numbers){lengths, true}, 2);
     blocks.displacements =
         recipe_add_array(recipe, ARGUMENT_NUMBER, (struct numbers){displacements, true}, 2);
@@ -47,6 +47,8 @@ static int select_rows(const struct selection *selection, struct datatype *row,
         .stride = selection->period,
         .type = row,
         .unit = row->extent,
+        .in_extents = true,
+        .span = selection->size,
     };
     if (selection->rest == 0)
         return datatype_create(NULL, &blocks, &bounds, type);

@@ -15,6 +15,10 @@ struct blocks {
     struct datatype *const *types;
     struct datatype *type;
     MPI_Aint unit; /* the bytes that these places count in */
+
+    /* What a type needs to be scaled to a file's representation. */
+    bool in_extents; /* the unit is the extent of the last block's type */
+    MPI_Count span;  /* of a dimension of an array: the extent, in units; else 0 */
 };
 
 static inline MPI_Count blocks_length(const struct blocks *blocks, MPI_Count index)

@@ -44,7 +44,8 @@ static struct recipe *begin(int combiner, MPI_Count count, struct datatype *oldt
     struct recipe *recipe = recipe_create(combiner, large, oldtype);
     recipe_add(recipe, ARGUMENT_NUMBER, count);
     *blocks = (struct blocks){.count = count, .type = oldtype, .unit = 1};
-    if (displacement_kind(combiner) == ARGUMENT_NUMBER)
+    blocks->in_extents = displacement_kind(combiner) == ARGUMENT_NUMBER;
+    if (blocks->in_extents)
         blocks->unit = oldtype->extent;
     return recipe;
 }

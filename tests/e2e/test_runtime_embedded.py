@@ -1,5 +1,6 @@
 """mpiexec --embedded-mpi runs programs that were built for other libraries."""
 
+import array
 import re
 import shutil
 import subprocess
@@ -140,3 +141,18 @@ def test_netpipe_finds_every_byte_intact(machine, options):
     report = job.out + job.err
     assert report.count("Integrity check passed") > 30
     assert "failed" not in report
+
+
+def test_parallel_hdf5_writes_what_h5dump_reads(machine, compiled, home):
+    require(shutil.which("h5dump"), "needs the package hdf5-tools")
+    folder = home / "grid"
+    folder.mkdir()
+    folder.chmod(0o777)
+    job = machine.run(6, compiled("hdf5", "hdf5_grid"), folder / "grid.h5")
+    assert job.wait(100) == 0
+    assert job.out.startswith("Volley")
+    assert job.err == ""
+    assert [path.name for path in folder.iterdir()] == ["grid.h5"]
+    for dataset in "plain", "chunked":
+        ask("h5dump", "-d", dataset, "-b", "NATIVE", "-o", home / dataset, folder / "grid.h5")
+        assert array.array("i", (home / dataset).read_bytes()).tolist() == list(range(300 * 300))

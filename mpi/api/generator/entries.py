@@ -66,6 +66,9 @@ def checked_body(function: Function, call: str) -> list[str]:
     ordered = sorted(bindings_of(function), key=lambda pair: pair[0] != blamed)
     checks = [check for _, binding in ordered for check in binding.checks]
     culprit = f"(struct object *){blamed.name}_" if blamed else "NULL"
+    if function.chapter == "io":  # Without a file, it is MPI_FILE_NULL's handler that reports.
+        file = f"{blamed.name}_" if blamed and blamed.kind == "file" else "NULL"
+        culprit = f"file_or_default({file})"
     report = f'return error_raise({culprit}, "{function.name}", code);'
 
     lines = [binding.local for _, binding in ordered if binding.local]

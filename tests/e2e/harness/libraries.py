@@ -37,8 +37,12 @@ def libpmix5():
     return peer("ompi5") / "lib/libpmix.so.2"
 
 
+def package_flags(package, *which):
+    return subprocess.check_output(["pkg-config", *which, package], text=True).split()
+
+
 def pmix_flags(*which):
-    return subprocess.check_output(["pkg-config", *which, "pmix"], text=True).split()
+    return package_flags("pmix", *which)
 
 
 def compile_program(directory, prefix, library, name):
@@ -57,6 +61,10 @@ def compile_program(directory, prefix, library, name):
     elif library == "mpich4":
         compiler = f"mpi{language}.mpich"
         require(shutil.which(compiler), "needs the packages mpich and libmpich-dev")
+    elif library == "hdf5":
+        compiler = "gcc"  # Nothing here depends on which MPI the alternatives system prefers.
+        require(shutil.which("h5pcc.mpich"), "needs the package libhdf5-mpich-dev")
+        libraries = ["-Wl,--as-needed", *package_flags("hdf5-mpich", "--cflags", "--libs")]
     elif library == "ompi4":
         compiler = "mpicc.openmpi"
         require(shutil.which(compiler), "needs the packages openmpi-bin and libopenmpi-dev")

@@ -1,0 +1,58 @@
+/* accord: the ranks of a file put their votes together, and all learn the result. No rank learns it
+ * before all have voted.
+ *
+ * It is not one of the collectives in coll/, because a nonblocking write holds as many of them as
+ * its data needs, from inside a poll and so in no fixed order with other writes. */
+#pragma once
+
+#include "mpi/io/fault.h"
+#include "mpi/io/hints.h"
+#include "mpi/p2p/transfer.h"
+
+struct vote {
+    /* The result spans all ranges of places. One is empty unless `first` lies before `end`. */
+    MPI_Offset first;
+    MPI_Offset end;
+
+    /* These are true in the result if they are in any vote. */
+    bool interleaved; /* also becomes true when ranges overlap */
+    bool differs;     /* also becomes true when `same` is not */
+    bool scattered;
+    bool independent;
+
+    /* The result has these from rank 0. */
+    int64_t same[2];
+    int64_t decree;
+    struct merge_hints hints;
+
+    int culprit;
+    struct fault fault; /* of the lowest rank that has one */
+};
+
+struct accord {
+    struct vote vote; /* ours, and in the end the result */
+    struct vote heard;
+    struct comm *comm;
+    int tag;
+    enum {
+        ACCORD_HEARING_CHILDREN,
+        ACCORD_TELLING_PARENT,
+        ACCORD_HEARING_PARENT,
+        ACCORD_TELLING_CHILDREN,
+        ACCORD_REACHED,
+    } stage;
+    int64_t distance; /* to the child or parent whose turn it is */
+    struct transfer transfer;
+};
+
+/* Under the channel's lock, with `vote` filled in. Neither waits. */
+void accord_begin(struct accord *accord, struct comm *comm, int tag);
+
+/* Returns whether anything moved. */
+bool accord_advance(struct accord *accord);
+
+/* Puts the result's fault, which names its rank, in FAULT unless that has one. */
+int accord_blame(const struct accord *accord, struct fault *fault);
+
+/* Notes the failure of a TRANSFER that is done, if it has one. */
+int fault_from_transfer(struct fault *fault, const struct transfer *transfer);

@@ -1,0 +1,38 @@
+/* aggregator: puts one block of the file together from shipments, one at a time, and writes the
+ * bytes that they have filled. Calls that move messages are made under the channel's lock. */
+#pragma once
+
+#include "mpi/io/shipment.h"
+
+/* Starts zeroed, but for the first three fields. */
+struct aggregator {
+    struct comm *comm;
+    size_t block_size;
+    int tag;
+
+    int label_tag;
+    enum {
+        AGGREGATOR_IDLE,
+        AGGREGATOR_LISTENING,
+        AGGREGATOR_RECEIVING,
+        AGGREGATOR_STOPPING,
+    } stage;
+    struct transfer transfer;
+    struct label label;
+    struct buffer contents;
+
+    char *block;
+    uint64_t *filled; /* a bit for each byte */
+    size_t first;     /* no bit is set outside these two */
+    size_t end;
+};
+
+void aggregator_listen(struct aggregator *aggregator, int label_tag);
+
+/* Returns whether anything moved. ALL_SENT: no more labels will come, so it may become idle. */
+bool aggregator_advance(struct aggregator *aggregator, bool all_sent, struct fault *fault);
+
+/* Writes the block at PLACE, and empties it. */
+void aggregator_flush(struct aggregator *aggregator, struct disk *disk, MPI_Offset place,
+                      struct fault *fault);
+void aggregator_free(struct aggregator *aggregator);

@@ -1,0 +1,168 @@
+#include "mpi/io/call.h"
+
+#include "base/memory.h"
+#include "mpi/api/calls.h"
+#include "mpi/core/errors.h"
+#include "mpi/io/access.h"
+
+#include <stdlib.h>
+
+static int open_flow(const struct call *call, struct access *access)
+{
+    const struct view *view = &call->file->view;
+    struct fault *fault = &access->result.fault;
+    bool is_shared = call->positioning == AT_SHARED_POINTER || call->positioning == IN_RANK_ORDER;
+    if (file_check_access(call->file, access->writing, fault) ||
+        (!is_shared && file_check_seekable(call->file, fault)) ||
+        flow_open(&access->flow, view->datarep, call->buffer, call->count, call->type, fault))
+        return fault->class;
+    if (view->tile->size == 0 && access->writing && access->flow.size > 0)
+        return fault_set(fault, MPI_ERR_TYPE, "the view's filetype has no room for data");
+    if (view->tile->size == 0)
+        access->flow.size = 0;
+    if (access->flow.size % (size_t)view->unit != 0)
+        return fault_set(fault, MPI_ERR_TYPE, "count and datatype do not make whole etypes");
+    return MPI_SUCCESS;
+}
+
+/* The last rank has heard from all, so their earlier calls are over when it moves the pointer. */
+static void take_turn(struct file *file, MPI_Offset size, MPI_Offset *offset, struct fault *fault)
+{
+    struct comm *comm = file->comm;
+    struct datatype *type = datatype_named(MPI_INT64_T);
+    MPI_Offset through = 0;
+    MPI_Offset start = -1;
+    int code = mpi_scan(&size, &through, 1, type, OBJECT_FIND(OBJECT_OP, MPI_SUM), comm, BLOCKING);
+    if (!code && comm->rank == comm->size - 1)
+        shared_pointer_add(&file->shared, through, &start, fault);
+    if (!code)
+        code = mpi_bcast(&start, 1, type, comm->size - 1, comm, BLOCKING);
+    if (code || start < 0)
+        fault_set(fault, code ? code : MPI_ERR_IO, "cannot move the shared file pointer");
+    else
+        *offset = start + through - size;
+}
+
+/* A pointer moves by what was asked for, as the standard has it, also at the end of the file. */
+static int prepare(const struct call *call, struct access *access)
+{
+    struct file *file = call->file;
+    *access = (struct access){.file = file, .writing = call->manner != READ};
+    struct fault *fault = &access->result.fault;
+    MPI_Offset size = open_flow(call, access) ? 0 : (MPI_Offset)access->flow.size;
+    if (call->positioning == IN_RANK_ORDER)
+        take_turn(file, size, &access->offset, fault);
+    else if (call->positioning == AT_OFFSET)
+        file_offset(file, 0, call->offset, &access->offset, fault);
+    else if (call->positioning == AT_OWN_POINTER)
+        access->offset = atomic_fetch_add(&file->pointer, size);
+    else if (size > 0)
+        shared_pointer_add(&file->shared, size, &access->offset, fault);
+
+    MPI_Offset end;
+    if (!fault->class && (access->offset < 0 || __builtin_add_overflow(access->offset, size, &end) ||
+                          !view_reaches(&file->view, end)))
+        fault_set(fault, MPI_ERR_ARG, "the access would end beyond any file");
+    return fault->class;
+}
+
+static bool involves_others(const struct call *call)
+{
+    return call->manner == WRITE_TOGETHER && call->file->comm->size > 1;
+}
+
+static void carry_out(const struct call *call, struct access *access)
+{
+    if (involves_others(call))
+        access_collectively(access);
+    else if (!access->result.fault.class)
+        access_independently(access);
+    flow_close(&access->flow);
+}
+
+static int report_result(const struct result *result, MPI_Status *status)
+{
+    struct outcome outcome = OUTCOME_EMPTY;
+    outcome.size = result->size;
+    status_store(status, &outcome);
+    return fault_report(&result->fault);
+}
+
+int call_run(struct call call, MPI_Status *status)
+{
+    struct access access;
+    prepare(&call, &access);
+    carry_out(&call, &access);
+    return report_result(&access.result, status);
+}
+
+static int report(struct request *request, MPI_Status *status)
+{
+    const struct access *access = request->state;
+    if (access->result.fault.class)
+        error_blame(&access->file->object);
+    return report_result(&access->result, status);
+}
+
+static void destroy(struct request *request)
+{
+    struct access *access = request->state;
+    flow_close(&access->flow);
+    object_release(access->file);
+    free(access);
+}
+
+int call_start(struct call call, struct request **request)
+{
+    static const struct request_class alone = {.report = report, .destroy = destroy};
+    static const struct request_class together = {
+        .report = report, .destroy = destroy, .is_collective = true};
+
+    struct access *access = memory_zeroed(1, sizeof *access);
+    if (prepare(&call, access)) {
+        int code = fault_report(&access->result.fault);
+        flow_close(&access->flow);
+        free(access);
+        return code;
+    }
+    bool goes_on = involves_others(&call);
+    if (!goes_on)
+        carry_out(&call, access);
+    object_retain(call.file);
+
+    /* With no communicator, its errors go to the file. */
+    struct channel *channel = call.file->comm->channel;
+    channel_lock(channel);
+    *request = request_create(goes_on ? &together : &alone, channel, NULL);
+    (*request)->state = access;
+    if (goes_on)
+        access_collectively_begin(access, *request);
+    else
+        request_complete(*request);
+    channel_unlock(channel);
+    return MPI_SUCCESS;
+}
+
+int call_begin_split(struct call call)
+{
+    struct file *file = call.file;
+    if (file->split != SPLIT_NONE)
+        return fail(MPI_ERR_IO, "another split collective has begun on fh, and not ended");
+    struct access access;
+    bool is_refused = prepare(&call, &access);
+    carry_out(&call, &access);
+    if (is_refused)
+        return fault_report(&access.result.fault);
+    file->split = call.manner == READ ? SPLIT_READ : SPLIT_WRITE;
+    file->split_result = access.result;
+    return MPI_SUCCESS;
+}
+
+int call_end_split(struct file *file, enum split split, MPI_Status *status)
+{
+    if (file->split != split)
+        return fail(MPI_ERR_IO, "no split collective %s has begun on fh",
+                    split == SPLIT_READ ? "read" : "write");
+    file->split = SPLIT_NONE;
+    return report_result(&file->split_result, status);
+}

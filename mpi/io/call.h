@@ -1,0 +1,37 @@
+/* call: a read or a write as the user asked for it, and the three forms in which one can run. */
+#pragma once
+
+#include "mpi/io/file.h"
+
+enum positioning {
+    AT_OFFSET,
+    AT_OWN_POINTER,
+    AT_SHARED_POINTER,
+    IN_RANK_ORDER,
+};
+
+enum manner {
+    READ,
+    WRITE,
+    WRITE_TOGETHER,
+};
+
+struct call {
+    struct file *file;
+    enum manner manner;
+    enum positioning positioning;
+    MPI_Offset offset; /* in etypes */
+    const void *buffer;
+    MPI_Count count;
+    struct datatype *type;
+};
+
+int call_run(struct call call, MPI_Status *status);
+
+/* Only a collective write goes on in the background. Any other is complete on return, though it
+ * is the request that tells how it ended. */
+int call_start(struct call call, struct request **request);
+
+/* A split collective does its work at the beginning, and tells at the end how that went. */
+int call_begin_split(struct call call);
+int call_end_split(struct file *file, enum split split, MPI_Status *status);

@@ -1,0 +1,198 @@
+#include "mpi/io/datarep.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "mpi/api/calls.h"
+#include "mpi/core/errors.h"
+#include "mpi/datatype/derived.h"
+#include "mpi/datatype/layout.h"
+
+static const struct datarep external32 = {.name = "external32", .kind = DATAREP_EXTERNAL32};
+static const struct datarep internal = {.name = "internal", .next = &external32};
+static const struct datarep native = {.name = "native", .next = &internal};
+
+/* Under objects_lock. */
+static const struct datarep *newest = &native;
+
+const struct datarep *datarep_find(const char *name)
+{
+    objects_lock();
+    const struct datarep *datarep = newest;
+    objects_unlock();
+    while (datarep && strcmp(datarep->name, name) != 0)
+        datarep = datarep->next;
+    return datarep;
+}
+
+static int add(struct datarep model)
+{
+    size_t length = strlen(model.name);
+    if (length == 0 || length >= MPI_MAX_DATAREP_STRING)
+        return fail(MPI_ERR_ARG, "datarep has %zu characters", length);
+    if (!model.extent)
+        return fail(MPI_ERR_ARG, "dtype_file_extent_fn is NULL");
+    if (datarep_find(model.name))
+        return fail(MPI_ERR_DUP_DATAREP, "datarep \"%s\" exists already", model.name);
+    struct datarep *datarep = memory_zeroed(1, sizeof *datarep);
+    *datarep = model;
+    datarep->name = text_copy(model.name);
+    datarep->kind = DATAREP_USER;
+    datarep->next = newest;
+    newest = datarep;
+    return MPI_SUCCESS;
+}
+
+int mpi_register_datarep(const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn,
+                         MPI_Datarep_conversion_function *write_conversion_fn,
+                         MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
+{
+    return add((struct datarep){
+        .name = datarep,
+        .reader.narrow = read_conversion_fn,
+        .writer.narrow = write_conversion_fn,
+        .extent = dtype_file_extent_fn,
+        .state = extra_state,
+    });
+}
+
+int mpi_register_datarep_c(const char *datarep,
+                           MPI_Datarep_conversion_function_c *read_conversion_fn,
+                           MPI_Datarep_conversion_function_c *write_conversion_fn,
+                           MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
+{
+    return add((struct datarep){
+        .name = datarep,
+        .reader.wide = read_conversion_fn,
+        .writer.wide = write_conversion_fn,
+        .extent = dtype_file_extent_fn,
+        .state = extra_state,
+    });
+}
+
+struct datatype *translation_form(const struct translation *translation,
+                                  const struct datatype *type)
+{
+    return table_get(&translation->forms, KEY_OF(type));
+}
+
+static struct datatype *create(struct translation *translation, struct recipe *recipe,
+                               const struct blocks *blocks, const struct bounds *bounds)
+{
+    struct datatype *form = NULL;
+    if (datatype_create(recipe, blocks, bounds, &form))
+        fault_set(translation->fault, MPI_ERR_TYPE, "a datatype is too large for \"%s\"",
+                  translation->datarep->name);
+    return form;
+}
+
+static struct datatype *create_bytes(struct translation *translation, MPI_Count size)
+{
+    struct blocks blocks = {.count = 1, .length = size, .type = datatype_named(MPI_BYTE)};
+    return create(translation, NULL, &blocks, NULL);
+}
+
+static struct datatype *form_of_primitive(struct translation *translation, struct datatype *type)
+{
+    const struct datarep *datarep = translation->datarep;
+    if (type->size == 0)
+        return object_retain(type);
+    if (datarep->kind == DATAREP_EXTERNAL32)
+        return create_bytes(translation, type->external_size);
+    MPI_Aint extent = 0;
+    int code = datarep->extent(HANDLE_OF(MPI_Datatype, type), &extent, datarep->state);
+    if (!code && extent > 0)
+        return create_bytes(translation, extent);
+    fault_set(translation->fault, MPI_ERR_CONVERSION, "the extent function of \"%s\" %s",
+              datarep->name, code ? "failed" : "gave no positive extent");
+    return NULL;
+}
+
+static const MPI_Count *copy_array(struct recipe *recipe, const MPI_Count *array, MPI_Count count)
+{
+    if (!array)
+        return NULL;
+    return recipe_add_array(recipe, ARGUMENT_NUMBER, (struct numbers){array, true}, count);
+}
+
+/* The recipe is only there to own the arrays. */
+static struct datatype *form_of_blocks(struct translation *translation, struct datatype *type)
+{
+    const struct blocks *old = type->blocks;
+    struct recipe *recipe = recipe_create(MPI_COMBINER_STRUCT, true, NULL);
+    struct blocks blocks = *old;
+    blocks.lengths = copy_array(recipe, old->lengths, old->count);
+    blocks.displacements = copy_array(recipe, old->displacements, old->count);
+    if (old->types) {
+        blocks.types = recipe->types = memory_zeroed((size_t)old->count, sizeof *recipe->types);
+        recipe->type_count = old->count;
+        for (MPI_Count i = 0; i < old->count; i++)
+            recipe->types[i] = translation_form(translation, old->types[i]);
+    } else {
+        blocks.type = translation_form(translation, old->type);
+    }
+    if (old->in_extents)
+        blocks.unit = blocks_type(&blocks, blocks_type_count(&blocks) - 1)->extent;
+
+    struct bounds bounds = {type->lb, type->extent};
+    if (old->span && __builtin_mul_overflow(old->span, blocks.unit, &bounds.extent)) {
+        recipe_destroy(recipe);
+        fault_set(translation->fault, MPI_ERR_TYPE, "an array is too large for \"%s\"",
+                  translation->datarep->name);
+        return NULL;
+    }
+    bool is_resized = type->recipe && type->recipe->combiner == MPI_COMBINER_RESIZED;
+    return create(translation, recipe, &blocks, old->span || is_resized ? &bounds : NULL);
+}
+
+static void translate(struct datatype *type, void *state)
+{
+    struct translation *translation = state;
+    if (translation->fault->class)
+        return;
+    struct datatype *form =
+        type->blocks ? form_of_blocks(translation, type) : form_of_primitive(translation, type);
+    if (form && type->blocks && !type->object.destroy) {
+        /* A pair type has no padding in a file. */
+        struct datatype *padded = form;
+        form = create_bytes(translation, padded->size);
+        object_release(padded);
+    }
+    if (form)
+        table_put(&translation->forms, KEY_OF(type), form);
+}
+
+static bool is_translated(const struct datatype *type, void *state)
+{
+    struct translation *translation = state;
+    if (!type->blocks && !translation_form(translation, type))
+        translate((struct datatype *)type, translation);
+    return translation->fault->class || translation_form(translation, type);
+}
+
+int translation_make(struct translation *translation, const struct datarep *datarep,
+                     struct datatype *type, struct fault *fault)
+{
+    *translation = (struct translation){.datarep = datarep, .fault = fault};
+    blocks_visit(type, &(struct visitor){is_translated, translate, translation});
+    return fault->class;
+}
+
+void translation_free(struct translation *translation)
+{
+    table_free(&translation->forms, object_release);
+}
+
+struct datatype *datarep_form(const struct datarep *datarep, struct datatype *type,
+                              struct fault *fault)
+{
+    if (datarep->kind == DATAREP_NATIVE)
+        return object_retain(type);
+    struct translation translation;
+    struct datatype *form = NULL;
+    if (!translation_make(&translation, datarep, type, fault)) {
+        form = object_retain(translation_form(&translation, type));
+        datatype_commit(form);
+    }
+    translation_free(&translation);
+    return form;
+}

@@ -1,0 +1,48 @@
+/* disk: one rank's descriptor of a file, and the system calls on it. Each function does all that
+ * it is asked to, however many calls that takes, or returns the class that it has put in FAULT. */
+#pragma once
+
+#include "mpi/io/fault.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct disk {
+    int fd; /* -1 unless it is open */
+    char *name;
+    bool is_regular;
+    atomic_bool dirty; /* changed since the last sync */
+    _Atomic uint64_t size_limit;
+    pthread_mutex_t mutex; /* held with a range, since our threads share one owner of locks */
+};
+
+void disk_init(struct disk *disk, const char *name);
+void disk_destroy(struct disk *disk);
+
+int disk_open(struct disk *disk, int flags, mode_t permissions, struct fault *fault);
+int disk_close(struct disk *disk, struct fault *fault);
+
+/* *GOT is less than LENGTH at the end of the file. */
+int disk_read(struct disk *disk, MPI_Offset place, void *to, size_t length, size_t *got,
+              struct fault *fault);
+
+/* Call it before a series of writes. Past the limit on a file's size they then fail, where the
+ * kernel would end the process with SIGXFSZ. */
+void disk_learn_limit(struct disk *disk);
+int disk_write(struct disk *disk, MPI_Offset place, const void *from, size_t length,
+               struct fault *fault);
+
+int disk_size(struct disk *disk, MPI_Offset *size, struct fault *fault);
+int disk_resize(struct disk *disk, MPI_Offset size, struct fault *fault);
+int disk_reserve(struct disk *disk, MPI_Offset size, struct fault *fault);
+int disk_sync(struct disk *disk, struct fault *fault);
+
+/* Makes later reads see what other nodes have synced. */
+void disk_revalidate(struct disk *disk);
+
+/* Waits for the bytes from FIRST to END. After success the same thread must unlock. */
+int disk_lock(struct disk *disk, bool exclusive, MPI_Offset first, MPI_Offset end,
+              struct fault *fault);
+void disk_unlock(struct disk *disk);

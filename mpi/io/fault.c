@@ -1,0 +1,68 @@
+#include "mpi/io/fault.h"
+
+#include "mpi/core/errors.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Leaves room for the reason. */
+enum {
+    NAME_SHOWN = 280
+};
+
+int fault_set(struct fault *fault, int class, const char *format, ...)
+{
+    if (fault->class)
+        return fault->class;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fault->text, sizeof fault->text, format, arguments);
+    va_end(arguments);
+    fault->class = class;
+    return class;
+}
+
+static int class_of(int number)
+{
+    switch (number) {
+    case ENOENT:
+        return MPI_ERR_NO_SUCH_FILE;
+    case EEXIST:
+        return MPI_ERR_FILE_EXISTS;
+    case EACCES:
+    case EPERM:
+        return MPI_ERR_ACCESS;
+    case EROFS:
+        return MPI_ERR_READ_ONLY;
+    case ENOSPC:
+        return MPI_ERR_NO_SPACE;
+    case EDQUOT:
+    case EFBIG:
+        return MPI_ERR_QUOTA;
+    case EBUSY:
+    case ETXTBSY:
+        return MPI_ERR_FILE_IN_USE;
+    case EISDIR:
+    case ELOOP:
+    case ENAMETOOLONG:
+    case ENOTDIR:
+        return MPI_ERR_BAD_FILE;
+    default:
+        return MPI_ERR_IO;
+    }
+}
+
+int fault_from_errno(struct fault *fault, int number, const char *action, const char *name)
+{
+    size_t length = strlen(name);
+    size_t cut = length > NAME_SHOWN ? length - NAME_SHOWN : 0;
+    return fault_set(fault, class_of(number), "cannot %s %s%s: %s", action, cut ? "..." : "",
+                     name + cut, strerror(number));
+}
+
+int fault_report(const struct fault *fault)
+{
+    return fault->class ? fail(fault->class, "%s", fault->text) : MPI_SUCCESS;
+}

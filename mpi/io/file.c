@@ -1,0 +1,245 @@
+/* The life of a file, from opening to closing or deleting it. */
+#include "mpi/io/file.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "mpi/api/calls.h"
+#include "mpi/coll/layout.h"
+#include "mpi/core/errhandler.h"
+#include "mpi/core/errors.h"
+#include "mpi/io/handlers.h"
+#include "mpi/p2p/waiting.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void wait_for_writes(struct file *file)
+{
+    struct channel *channel = file->comm->channel;
+    struct patience patience = {0};
+    channel_lock(channel);
+    while (file->writes_under_way > 0)
+        channel_wait(channel, &patience);
+    channel_unlock(channel);
+}
+
+int file_agree(struct file *file, struct vote *vote, const char *arguments)
+{
+    struct channel *channel = file->comm->channel;
+    struct accord accord = {.vote = *vote};
+    wait_for_writes(file);
+    channel_lock(channel);
+    accord_begin(&accord, file->comm, file_next_tags(file) + FILE_TAG_VOTE);
+    while (accord.stage != ACCORD_REACHED) {
+        transfer_wait(&accord.transfer);
+        accord_advance(&accord);
+    }
+    channel_unlock(channel);
+
+    struct fault fault = vote->fault;
+    if (!accord_blame(&accord, &fault) && accord.vote.differs)
+        fault_set(&fault, MPI_ERR_NOT_SAME, "the ranks differ in %s", arguments);
+    *vote = accord.vote;
+    vote->fault = fault;
+    return fault.class;
+}
+
+int file_check_access(const struct file *file, bool writing, struct fault *fault)
+{
+    if (writing && file->amode & MPI_MODE_RDONLY)
+        return fault_set(fault, MPI_ERR_READ_ONLY, "MPI_MODE_RDONLY forbids changing %s",
+                         file->disk.name);
+    if (!writing && file->amode & MPI_MODE_WRONLY)
+        return fault_set(fault, MPI_ERR_ACCESS, "MPI_MODE_WRONLY forbids reading %s",
+                         file->disk.name);
+    return MPI_SUCCESS;
+}
+
+int file_check_seekable(const struct file *file, struct fault *fault)
+{
+    if (file->amode & MPI_MODE_SEQUENTIAL)
+        return fault_set(fault, MPI_ERR_UNSUPPORTED_OPERATION,
+                         "MPI_MODE_SEQUENTIAL forbids this call on %s", file->disk.name);
+    return MPI_SUCCESS;
+}
+
+/* ROMIO lets a name begin with the kind of its file system. To us they are all POSIX. */
+static const char *without_prefix(const char *filename)
+{
+    static const char *const prefixes[] = {"ufs:", "nfs:", "lustre:", "gpfs:", "panfs:", "xfs:"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        const char *rest = text_after(filename, prefixes[i]);
+        if (rest)
+            return rest;
+    }
+    return filename;
+}
+
+static const char *amode_flaw(int amode)
+{
+    int access = amode & (MPI_MODE_RDONLY | MPI_MODE_WRONLY | MPI_MODE_RDWR);
+    int others = MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_DELETE_ON_CLOSE | MPI_MODE_UNIQUE_OPEN |
+                 MPI_MODE_SEQUENTIAL | MPI_MODE_APPEND;
+    if (amode & ~(access | others))
+        return "has a bit that is no mode of a file";
+    if (__builtin_popcount((unsigned)access) != 1)
+        return "needs exactly one of MPI_MODE_RDONLY, MPI_MODE_WRONLY and MPI_MODE_RDWR";
+    if (access == MPI_MODE_RDONLY && amode & (MPI_MODE_CREATE | MPI_MODE_EXCL))
+        return "has MPI_MODE_RDONLY with MPI_MODE_CREATE or MPI_MODE_EXCL";
+    if (access == MPI_MODE_RDWR && amode & MPI_MODE_SEQUENTIAL)
+        return "has MPI_MODE_RDWR with MPI_MODE_SEQUENTIAL";
+    return NULL;
+}
+
+static int flags_of(int amode, int rank)
+{
+    int flags = O_RDWR;
+    if (!(amode & MPI_MODE_RDWR))
+        flags = amode & MPI_MODE_RDONLY ? O_RDONLY : O_WRONLY;
+    if (amode & MPI_MODE_CREATE)
+        flags |= amode & MPI_MODE_EXCL && rank == 0 ? O_CREAT | O_EXCL : O_CREAT;
+    return flags;
+}
+
+static void destroy(struct object *object)
+{
+    struct file *file = (struct file *)object;
+    disk_destroy(&file->disk);
+    view_free(&file->view);
+    object_release(file->object.errhandler);
+    free(file->doomed_path);
+    object_release(file->comm);
+    free(file);
+}
+
+static struct file *create(struct comm *comm, const char *name, int amode, struct info *info)
+{
+    struct file *file = memory_zeroed(1, sizeof *file);
+    object_init(&file->object, OBJECT_FILE, destroy);
+    errhandler_inherit(&file->object, file_or_default(NULL));
+    file->comm = comm_create(comm, comm->group, NULL, comm_next_context(comm));
+    file->amode = amode;
+    disk_init(&file->disk, name);
+
+    channel_lock(file->comm->channel);
+    int node_count = layout_of(file->comm)->leaders.size;
+    channel_unlock(file->comm->channel);
+    file->one_node = node_count == 1;
+    file->hints = hints_initial(node_count);
+    hints_apply(&file->hints, info, comm->size);
+    return file;
+}
+
+/* The program may change its directory before it closes the file. */
+static char *absolute_path(const char *name)
+{
+    char *directory = name[0] == '/' ? NULL : getcwd(NULL, 0);
+    char *path = directory ? text_format("%s/%s", directory, name) : text_copy(name);
+    free(directory);
+    return path;
+}
+
+static void open_here(struct file *file, uint64_t page, struct fault *fault)
+{
+    int rank = file->comm->rank;
+    if (disk_open(&file->disk, flags_of(file->amode, rank), file->hints.permissions, fault) ||
+        shared_pointer_open(&file->shared, file->comm, file->one_node, page, fault))
+        return;
+    MPI_Offset start = 0;
+    if (file->amode & MPI_MODE_APPEND && disk_size(&file->disk, &start, fault))
+        return;
+    file->pointer = start;
+    if (rank == 0 && start > 0)
+        *file->shared.counter = start;
+    if (rank == 0 && file->amode & MPI_MODE_DELETE_ON_CLOSE)
+        file->doomed_path = absolute_path(file->disk.name);
+}
+
+/* Nothing is created unless all agree on the mode, and then rank 0 goes first. */
+static int open_everywhere(struct file *file, struct vote *vote)
+{
+    struct datatype *byte = datatype_named(MPI_BYTE);
+    view_make(&file->view, 0, byte, byte, "native", &vote->fault);
+    const char *flaw = amode_flaw(file->amode);
+    if (flaw)
+        fault_set(&vote->fault, MPI_ERR_AMODE, "amode %s", flaw);
+    vote->same[0] = file->amode;
+    if (file_agree(file, vote, "amode"))
+        return vote->fault.class;
+
+    if (file->comm->rank == 0)
+        open_here(file, 0, &vote->fault);
+    vote->decree = (int64_t)file->shared.page;
+    if (file_agree(file, vote, NULL))
+        return vote->fault.class;
+
+    if (file->comm->rank > 0)
+        open_here(file, (uint64_t)vote->decree, &vote->fault);
+    return file_agree(file, vote, NULL);
+}
+
+int mpi_file_open(struct comm *comm, const char *filename, int amode, struct info *info,
+                  struct file **fh)
+{
+    int code = comm_check_intra(comm, "comm");
+    if (code)
+        return code;
+    struct file *file = create(comm, without_prefix(filename), amode, info);
+    struct vote vote = {0};
+    if (open_everywhere(file, &vote)) {
+        shared_pointer_close(&file->shared);
+        object_release(file);
+        return fault_report(&vote.fault);
+    }
+    *fh = file;
+    return MPI_SUCCESS;
+}
+
+int mpi_file_sync(struct file *fh)
+{
+    struct vote vote = {0};
+    wait_for_writes(fh);
+    disk_sync(&fh->disk, &vote.fault);
+    file_agree(fh, &vote, NULL);
+    if (!fh->one_node)
+        disk_revalidate(&fh->disk);
+    return fault_report(&vote.fault);
+}
+
+/* The file is closed also when this fails. */
+int mpi_file_close(struct file **fh)
+{
+    struct file *file = *fh;
+    if (file->disk.fd < 0)
+        return fail(MPI_ERR_FILE, "fh has been closed");
+    bool is_doomed = file->amode & MPI_MODE_DELETE_ON_CLOSE;
+    struct vote vote = {0};
+    wait_for_writes(file);
+    if (!is_doomed)
+        disk_sync(&file->disk, &vote.fault);
+    disk_close(&file->disk, &vote.fault);
+    file_agree(file, &vote, NULL);
+    shared_pointer_close(&file->shared);
+    if (file->doomed_path && unlink(file->doomed_path) < 0 && errno != ENOENT)
+        fault_from_errno(&vote.fault, errno, "delete", file->disk.name);
+    if (is_doomed)
+        file_agree(file, &vote, NULL);
+
+    if (vote.fault.class)
+        error_blame(&file->object);
+    object_release(file);
+    *fh = NULL;
+    return fault_report(&vote.fault);
+}
+
+int mpi_file_delete(const char *filename, struct info *info)
+{
+    (void)info;
+    const char *name = without_prefix(filename);
+    struct fault fault = {0};
+    if (unlink(name) < 0)
+        fault_from_errno(&fault, errno, "delete", name);
+    return fault_report(&fault);
+}

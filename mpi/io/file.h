@@ -1,0 +1,68 @@
+/* file: an open file, as the parts of io/ share it. */
+#pragma once
+
+#include "mpi/core/request.h"
+#include "mpi/io/accord.h"
+#include "mpi/io/disk.h"
+#include "mpi/io/shared_pointer.h"
+#include "mpi/io/view.h"
+
+/* How a read or a write has ended. */
+struct result {
+    size_t size; /* in the user's buffer */
+    struct fault fault;
+};
+
+enum split {
+    SPLIT_NONE,
+    SPLIT_READ,
+    SPLIT_WRITE,
+};
+
+struct file {
+    struct object object;
+    struct comm *comm; /* its own, on the default channel */
+    bool one_node;
+    int amode;
+    bool atomic;
+    struct disk disk;
+    char *doomed_path; /* at rank 0, for MPI_MODE_DELETE_ON_CLOSE */
+    struct hints hints;
+    struct view view;
+    _Atomic MPI_Offset pointer; /* both pointers are offsets of the view, and so count bytes */
+    struct shared_pointer shared;
+
+    /* Under the channel's lock. */
+    uint32_t collectives_begun;
+    int writes_under_way;
+
+    enum split split;
+    struct result split_result;
+};
+
+/* Each collective call has a row of tags. */
+enum file_tag {
+    FILE_TAG_VOTE,
+    FILE_TAG_EVEN_LABEL,
+    FILE_TAG_ODD_LABEL,
+    FILE_TAG_SHIPMENT,
+    FILE_TAG_COUNT,
+};
+
+/* The first of the next row. Under the channel's lock. */
+static inline int file_next_tags(struct file *file)
+{
+    return (int)(file->collectives_begun++ % (1U << 28)) * FILE_TAG_COUNT;
+}
+
+/* Waits for our nonblocking writes, and then for an accord, whose result replaces VOTE. If the
+ * votes differ, that is an error about the ARGUMENTS so named. Returns the class of vote->fault. */
+int file_agree(struct file *file, struct vote *vote, const char *arguments);
+
+/* Fail unless the file's mode allows that. */
+int file_check_access(const struct file *file, bool writing, struct fault *fault);
+int file_check_seekable(const struct file *file, struct fault *fault);
+
+/* Turns COUNT etypes after the offset BASE into an offset. */
+int file_offset(const struct file *file, MPI_Offset base, MPI_Offset count, MPI_Offset *offset,
+                struct fault *fault);

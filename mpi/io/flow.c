@@ -1,0 +1,248 @@
+#include "mpi/io/flow.h"
+
+#include "base/memory.h"
+#include "mpi/datatype/blocks.h"
+#include "mpi/datatype/external32.h"
+
+#include <stdlib.h>
+
+enum {
+    STAGE_SIZE = 64 << 10,
+    PACKED_SIZE = 4096,
+};
+
+/* Elements of one type that are still to come. */
+struct part {
+    struct datatype *type;
+    MPI_Count count;
+    MPI_Count next_block;
+};
+
+/* An item is one value of a primitive type. Only whole ones are converted. */
+struct conversion {
+    const struct datarep *datarep;
+    void *buffer;
+    struct datatype *type;
+    struct translation translation;
+
+    struct part *parts; /* a stack: the way down the type signature to the next item */
+    size_t depth;
+    size_t capacity;
+    MPI_Offset position; /* of the next item */
+
+    struct buffer stage; /* bytes as the file has them */
+    size_t taken;        /* of those */
+};
+
+/* Items of one type that follow each other. */
+struct items {
+    struct datatype *primitive;
+    size_t count;
+    size_t width; /* of one, in the file */
+};
+
+static void push(struct conversion *conversion, struct part part)
+{
+    if (conversion->depth == conversion->capacity)
+        conversion->parts =
+            memory_grow(conversion->parts, conversion->capacity++, sizeof *conversion->parts);
+    conversion->parts[conversion->depth++] = part;
+}
+
+static struct part split_off(struct part *part)
+{
+    const struct blocks *blocks = part->type->blocks;
+    struct datatype *only = part->type->primitive ? part->type->primitive : blocks->type;
+    if (only) {
+        MPI_Count count = part->count * (part->type->size / only->size);
+        part->count = 0;
+        return (struct part){only, count, 0};
+    }
+    MPI_Count index = part->next_block++;
+    if (part->next_block == blocks->count) {
+        part->next_block = 0;
+        part->count--;
+    }
+    return (struct part){blocks->types[index], blocks_length(blocks, index), 0};
+}
+
+/* Leaves them on top of the stack. At the end their count is 0. */
+static struct items peek(struct conversion *conversion)
+{
+    while (conversion->depth > 0) {
+        struct part *part = &conversion->parts[conversion->depth - 1];
+        if (part->count == 0 || part->type->size == 0) {
+            conversion->depth--;
+        } else if (part->type->blocks) {
+            push(conversion, split_off(part));
+        } else {
+            MPI_Count width = translation_form(&conversion->translation, part->type)->size;
+            return (struct items){part->type, (size_t)part->count, (size_t)width};
+        }
+    }
+    return (struct items){0};
+}
+
+int flow_open(struct flow *flow, const struct datarep *datarep, const void *buffer, MPI_Count count,
+              struct datatype *type, struct fault *fault)
+{
+    *flow = (struct flow){.payload = payload_of(buffer, count, type)};
+    object_retain(flow->payload.type);
+    flow->size = flow->payload.size;
+    if (datarep->kind == DATAREP_NATIVE || flow->size == 0)
+        return MPI_SUCCESS;
+
+    struct conversion *conversion = memory_zeroed(1, sizeof *conversion);
+    *conversion = (struct conversion){datarep, (void *)buffer, .type = object_retain(type)};
+    flow->conversion = conversion;
+    push(conversion, (struct part){type, count, 0});
+    struct datatype *unit = type->primitive ? type->primitive : type;
+    if (translation_make(&conversion->translation, datarep, unit, fault))
+        return fault->class;
+    size_t width = (size_t)translation_form(&conversion->translation, unit)->size;
+    if (__builtin_mul_overflow(flow->payload.size / (size_t)unit->size, width, &flow->size) ||
+        flow->size > PAYLOAD_MAX)
+        return fault_set(fault, MPI_ERR_COUNT, "buf would be larger than any file");
+    return MPI_SUCCESS;
+}
+
+void flow_close(struct flow *flow)
+{
+    struct conversion *conversion = flow->conversion;
+    object_release(flow->payload.type);
+    *flow = (struct flow){0};
+    if (!conversion)
+        return;
+    translation_free(&conversion->translation);
+    object_release(conversion->type);
+    buffer_free(&conversion->stage);
+    free(conversion->parts);
+    free(conversion);
+}
+
+static void convert_external32(struct flow *flow, bool writing, struct items items, char *bytes)
+{
+    char packed[PACKED_SIZE];
+    size_t size = (size_t)items.primitive->size;
+    for (size_t done = 0, count; done < items.count; done += count) {
+        count = items.count - done < PACKED_SIZE / size ? items.count - done : PACKED_SIZE / size;
+        size_t offset = flow->moved + done * size;
+        if (writing) {
+            payload_read(&flow->payload, offset, packed, count * size);
+            external32_pack(items.primitive, packed, (MPI_Count)count, bytes + done * items.width);
+        } else {
+            external32_unpack(items.primitive, packed, (MPI_Count)count,
+                              bytes + done * items.width);
+            payload_write(&flow->payload, offset, packed, count * size);
+        }
+    }
+}
+
+static int copy_unconverted(struct flow *flow, bool writing, struct items items, char *bytes,
+                            struct fault *fault)
+{
+    if (items.width != (size_t)items.primitive->size)
+        return fault_set(fault, MPI_ERR_CONVERSION,
+                         "\"%s\" changes a type's extent, but has no conversion function",
+                         flow->conversion->datarep->name);
+    if (writing)
+        payload_read(&flow->payload, flow->moved, bytes, items.count * items.width);
+    else
+        payload_write(&flow->payload, flow->moved, bytes, items.count * items.width);
+    return MPI_SUCCESS;
+}
+
+static int call_user(const struct conversion *conversion, struct converter converter,
+                     MPI_Count count, char *bytes, struct fault *fault)
+{
+    MPI_Datatype type = HANDLE_OF(MPI_Datatype, conversion->type);
+    void *state = conversion->datarep->state;
+    int code;
+    if (converter.wide)
+        code = converter.wide(conversion->buffer, type, count, bytes, conversion->position, state);
+    else
+        code = converter.narrow(conversion->buffer, type, (int)count, bytes, conversion->position,
+                                state);
+    if (code)
+        return fault_set(fault, MPI_ERR_CONVERSION, "a conversion function of \"%s\" returned %d",
+                         conversion->datarep->name, code);
+    return MPI_SUCCESS;
+}
+
+/* Converts as many items as fit in the ROOM at BYTES. Returns how much of it they take. */
+static size_t convert(struct flow *flow, bool writing, char *bytes, size_t room,
+                      struct fault *fault)
+{
+    struct conversion *conversion = flow->conversion;
+    const struct datarep *datarep = conversion->datarep;
+    struct converter converter = writing ? datarep->writer : datarep->reader;
+    bool by_user = converter.narrow || converter.wide;
+    size_t used = 0;
+    MPI_Count count = 0;
+    for (struct items items; (items = peek(conversion)).count && items.width <= room - used;) {
+        if (items.count > (room - used) / items.width)
+            items.count = (room - used) / items.width;
+        if (datarep->kind == DATAREP_EXTERNAL32)
+            convert_external32(flow, writing, items, bytes + used);
+        else if (!by_user && copy_unconverted(flow, writing, items, bytes + used, fault))
+            return 0;
+        conversion->parts[conversion->depth - 1].count -= (MPI_Count)items.count;
+        flow->moved += items.count * (size_t)items.primitive->size;
+        used += items.count * items.width;
+        count += (MPI_Count)items.count;
+    }
+    if (by_user && count > 0 && call_user(conversion, converter, count, bytes, fault))
+        return 0;
+    conversion->position += count;
+    return used;
+}
+
+static int refill(struct flow *flow, struct fault *fault)
+{
+    struct conversion *conversion = flow->conversion;
+    size_t room = flow->size < STAGE_SIZE ? flow->size : STAGE_SIZE;
+    size_t width = peek(conversion).width;
+    if (room < width)
+        room = width;
+    buffer_resize(&conversion->stage, 0);
+    char *bytes = buffer_reserve(&conversion->stage, room);
+    buffer_resize(&conversion->stage, convert(flow, true, bytes, room, fault));
+    conversion->taken = 0;
+    return fault->class;
+}
+
+int flow_take(struct flow *flow, void *to, size_t length, struct fault *fault)
+{
+    struct conversion *conversion = flow->conversion;
+    if (!conversion) {
+        payload_read(&flow->payload, flow->moved, to, length);
+        flow->moved += length;
+        return MPI_SUCCESS;
+    }
+    for (size_t done = 0; done < length;) {
+        if (conversion->taken == conversion->stage.len && refill(flow, fault))
+            return fault->class;
+        size_t ready = conversion->stage.len - conversion->taken;
+        size_t piece = ready < length - done ? ready : length - done;
+        memcpy((char *)to + done, conversion->stage.data + conversion->taken, piece);
+        conversion->taken += piece;
+        done += piece;
+    }
+    return MPI_SUCCESS;
+}
+
+int flow_give(struct flow *flow, const void *from, size_t length, struct fault *fault)
+{
+    if (!flow->conversion) {
+        payload_write(&flow->payload, flow->moved, from, length);
+        flow->moved += length;
+        return MPI_SUCCESS;
+    }
+    struct buffer *stage = &flow->conversion->stage;
+    for (size_t done = 0, piece; done < length && !fault->class; done += piece) {
+        piece = length - done < STAGE_SIZE ? length - done : STAGE_SIZE;
+        buffer_append(stage, (struct bytes){(const char *)from + done, piece});
+        buffer_drop_front(stage, convert(flow, false, stage->data, stage->len, fault));
+    }
+    return fault->class;
+}

@@ -1,0 +1,168 @@
+/* Reads and writes that one rank does alone. Small runs that lie close together are read at once,
+ * gaps and all. A write never touches a gap, since another process may be writing there. */
+#include "base/memory.h"
+#include "mpi/io/access.h"
+
+#include <stdlib.h>
+
+/* About how many bytes can be copied in the time of one more system call to a remote disk. */
+enum {
+    SIEVE_STEP_MAX = 32 << 10
+};
+
+/* Runs that one system call reads. */
+struct batch {
+    MPI_Offset first;
+    size_t span;
+    size_t size; /* without the gaps */
+};
+
+struct reader {
+    struct file *file;
+    struct fault *fault;
+    char *sieve;
+    size_t sieve_size;
+};
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static bool batch_add(struct batch *batch, struct run run, size_t span_max)
+{
+    MPI_Offset gap = run.displacement - (batch->first + (MPI_Offset)batch->span);
+    size_t step = (size_t)gap + run.length;
+    if (gap < 0 || step > SIEVE_STEP_MAX || batch->span + step > span_max)
+        return false;
+    batch->span += step;
+    batch->size += run.length;
+    return true;
+}
+
+/* These two return how many bytes the file had. OFFSET is that of the first one. */
+static size_t read_batch(struct reader *reader, struct batch batch, MPI_Offset offset, char *to)
+{
+    struct file *file = reader->file;
+    size_t got;
+    if (batch.span == batch.size) {
+        disk_read(&file->disk, batch.first, to, batch.size, &got, reader->fault);
+        return got;
+    }
+    if (reader->sieve_size < batch.span) {
+        free(reader->sieve);
+        reader->sieve = memory_resize(NULL, batch.span, 1);
+        reader->sieve_size = batch.span;
+    }
+    disk_read(&file->disk, batch.first, reader->sieve, batch.span, &got, reader->fault);
+
+    size_t done = 0;
+    struct runs runs;
+    runs_begin(&runs, file->view.tile, (size_t)offset, batch.size);
+    for (struct run run; view_next(&file->view, &runs, &run);) {
+        size_t at = (size_t)(run.displacement - batch.first);
+        if (at >= got)
+            break;
+        size_t length = least(run.length, got - at);
+        memcpy(to + done, reader->sieve + at, length);
+        done += length;
+    }
+    runs_end(&runs);
+    return done;
+}
+
+static size_t read_piece(struct reader *reader, MPI_Offset offset, char *to, size_t size)
+{
+    const struct file *file = reader->file;
+    size_t span_max = file->hints.sieves ? (size_t)file->hints.read_buffer_size : 0;
+    size_t done = 0;
+    struct runs runs;
+    struct run run;
+    runs_begin(&runs, file->view.tile, (size_t)offset, size);
+    for (bool more = view_next(&file->view, &runs, &run); more;) {
+        struct batch batch = {run.displacement, run.length, run.length};
+        bool is_small = run.length <= SIEVE_STEP_MAX;
+        do
+            more = view_next(&file->view, &runs, &run);
+        while (more && is_small && batch_add(&batch, run, span_max));
+        size_t got = read_batch(reader, batch, offset + (MPI_Offset)done, to + done);
+        done += got;
+        if (got < batch.size || reader->fault->class)
+            break;
+    }
+    runs_end(&runs);
+    return done;
+}
+
+static void read_all(struct access *access)
+{
+    struct flow *flow = &access->flow;
+    struct reader reader = {.file = access->file, .fault = &access->result.fault};
+    if (flow_is_plain(flow)) {
+        access->result.size = read_piece(&reader, access->offset, flow->payload.base, flow->size);
+        free(reader.sieve);
+        return;
+    }
+    size_t room = least(flow->size, (size_t)access->file->hints.read_buffer_size);
+    char *stage = memory_resize(NULL, room, 1);
+    for (size_t done = 0; done < flow->size; done += room) {
+        size_t got = read_piece(&reader, access->offset + (MPI_Offset)done, stage,
+                                least(room, flow->size - done));
+        if (reader.fault->class || flow_give(flow, stage, got, reader.fault) || got < room)
+            break;
+    }
+    access->result.size = flow->moved;
+    free(stage);
+    free(reader.sieve);
+}
+
+static int write_piece(struct file *file, MPI_Offset offset, const char *from, size_t size,
+                       struct fault *fault)
+{
+    struct runs runs;
+    runs_begin(&runs, file->view.tile, (size_t)offset, size);
+    for (struct run run; view_next(&file->view, &runs, &run); from += run.length)
+        if (disk_write(&file->disk, run.displacement, from, run.length, fault))
+            break;
+    runs_end(&runs);
+    return fault->class;
+}
+
+static int write_all(struct access *access)
+{
+    struct file *file = access->file;
+    struct flow *flow = &access->flow;
+    struct fault *fault = &access->result.fault;
+    disk_learn_limit(&file->disk);
+    if (flow_is_plain(flow))
+        return write_piece(file, access->offset, flow->payload.base, flow->size, fault);
+    size_t room = least(flow->size, (size_t)file->hints.write_buffer_size);
+    char *stage = memory_resize(NULL, room, 1);
+    for (size_t done = 0; done < flow->size; done += room) {
+        size_t size = least(room, flow->size - done);
+        if (flow_take(flow, stage, size, fault) ||
+            write_piece(file, access->offset + (MPI_Offset)done, stage, size, fault))
+            break;
+    }
+    free(stage);
+    return fault->class;
+}
+
+void access_independently(struct access *access)
+{
+    struct file *file = access->file;
+    if (access->flow.size == 0)
+        return;
+    if (file->atomic) {
+        struct footprint footprint = view_footprint(&file->view, access->offset, access->flow.size);
+        if (disk_lock(&file->disk, access->writing, footprint.first, footprint.end,
+                      &access->result.fault))
+            return;
+    }
+    if (!access->writing)
+        read_all(access);
+    else if (!write_all(access))
+        access->result.size = access->flow.payload.size;
+    if (file->atomic)
+        disk_unlock(&file->disk);
+}

@@ -1,0 +1,81 @@
+/* Moving the file pointers, and asking where they are. */
+#include "mpi/api/calls.h"
+#include "mpi/io/file.h"
+
+int file_offset(const struct file *file, MPI_Offset base, MPI_Offset count, MPI_Offset *offset,
+                struct fault *fault)
+{
+    bool overflows = __builtin_mul_overflow(count, file->view.unit, offset) ||
+                     __builtin_add_overflow(base, *offset, offset);
+    if (overflows ? count < 0 : *offset < 0)
+        return fault_set(fault, MPI_ERR_ARG, "offset is %ld, which lies before the view",
+                         (long)count);
+    if (overflows || !view_reaches(&file->view, *offset))
+        return fault_set(fault, MPI_ERR_ARG, "offset is %ld, which lies beyond any file",
+                         (long)count);
+    return MPI_SUCCESS;
+}
+
+static int seek(struct file *file, _Atomic MPI_Offset *pointer, MPI_Offset count, int whence,
+                struct fault *fault)
+{
+    MPI_Offset base = 0;
+    if (whence == MPI_SEEK_CUR) {
+        base = *pointer;
+    } else if (whence == MPI_SEEK_END) {
+        if (disk_size(&file->disk, &base, fault))
+            return fault->class;
+        base = view_offset_after(&file->view, base);
+    } else if (whence != MPI_SEEK_SET) {
+        return fault_set(fault, MPI_ERR_ARG, "whence is %d", whence);
+    }
+    MPI_Offset offset;
+    if (!file_offset(file, base, count, &offset, fault))
+        *pointer = offset;
+    return fault->class;
+}
+
+int mpi_file_seek(struct file *fh, MPI_Offset offset, int whence)
+{
+    struct fault fault = {0};
+    if (!file_check_seekable(fh, &fault))
+        seek(fh, &fh->pointer, offset, whence, &fault);
+    return fault_report(&fault);
+}
+
+int mpi_file_seek_shared(struct file *fh, MPI_Offset offset, int whence)
+{
+    struct vote vote = {.same = {offset, whence}};
+    file_check_seekable(fh, &vote.fault);
+    if (!file_agree(fh, &vote, "offset or whence")) {
+        if (fh->comm->rank == 0)
+            seek(fh, fh->shared.counter, offset, whence, &vote.fault);
+        file_agree(fh, &vote, NULL);
+    }
+    return fault_report(&vote.fault);
+}
+
+int mpi_file_get_position(struct file *fh, MPI_Offset *offset)
+{
+    struct fault fault = {0};
+    if (!file_check_seekable(fh, &fault))
+        *offset = fh->pointer / fh->view.unit;
+    return fault_report(&fault);
+}
+
+int mpi_file_get_position_shared(struct file *fh, MPI_Offset *offset)
+{
+    struct fault fault = {0};
+    if (!shared_pointer_add(&fh->shared, 0, offset, &fault))
+        *offset /= fh->view.unit;
+    return fault_report(&fault);
+}
+
+int mpi_file_get_byte_offset(struct file *fh, MPI_Offset offset, MPI_Offset *disp)
+{
+    struct fault fault = {0};
+    MPI_Offset bytes;
+    if (!file_offset(fh, 0, offset, &bytes, &fault))
+        *disp = view_place(&fh->view, bytes);
+    return fault_report(&fault);
+}

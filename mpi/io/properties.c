@@ -1,0 +1,153 @@
+/* What can be asked of an open file, and set: its size, view, hints and atomicity. */
+#include "base/hash.h"
+#include "mpi/api/calls.h"
+#include "mpi/core/memory_kinds.h"
+#include "mpi/datatype/derived.h"
+#include "mpi/io/file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+int mpi_file_get_amode(struct file *fh, int *amode)
+{
+    *amode = fh->amode;
+    return MPI_SUCCESS;
+}
+
+int mpi_file_get_group(struct file *fh, struct group **group)
+{
+    *group = object_retain(fh->comm->group);
+    return MPI_SUCCESS;
+}
+
+int mpi_file_get_atomicity(struct file *fh, int *flag)
+{
+    *flag = fh->atomic;
+    return MPI_SUCCESS;
+}
+
+int mpi_file_set_atomicity(struct file *fh, int flag)
+{
+    struct vote vote = {.same = {flag != 0}};
+    if (!file_agree(fh, &vote, "flag"))
+        fh->atomic = flag;
+    return fault_report(&vote.fault);
+}
+
+int mpi_file_get_info(struct file *fh, struct info **info_used)
+{
+    struct info *info = info_create();
+    hints_describe(&fh->hints, info);
+    if (strlen(fh->disk.name) < MPI_MAX_INFO_VAL)
+        info_set(info, "filename", fh->disk.name);
+
+    struct info *inherited = NULL;
+    mpi_comm_get_info(fh->comm, &inherited);
+    char *kinds = info_get(inherited, MEMORY_KINDS_KEY);
+    if (kinds)
+        info_set(info, MEMORY_KINDS_KEY, kinds);
+    free(kinds);
+    object_release(inherited);
+    *info_used = info;
+    return MPI_SUCCESS;
+}
+
+int mpi_file_set_info(struct file *fh, struct info *info)
+{
+    hints_apply(&fh->hints, info, fh->comm->size);
+    return MPI_SUCCESS;
+}
+
+int mpi_file_get_size(struct file *fh, MPI_Offset *size)
+{
+    struct fault fault = {0};
+    disk_size(&fh->disk, size, &fault);
+    return fault_report(&fault);
+}
+
+/* Rank 0 does it, after every rank's earlier accesses and before their later ones. */
+static int change_size(struct file *file, MPI_Offset size,
+                       int (*change)(struct disk *, MPI_Offset, struct fault *))
+{
+    struct vote vote = {.same = {size}};
+    if (size < 0)
+        fault_set(&vote.fault, MPI_ERR_ARG, "size is %ld", (long)size);
+    file_check_access(file, true, &vote.fault);
+    file_check_seekable(file, &vote.fault);
+    if (!file_agree(file, &vote, "size")) {
+        if (file->comm->rank == 0)
+            change(&file->disk, size, &vote.fault);
+        file_agree(file, &vote, NULL);
+    }
+    return fault_report(&vote.fault);
+}
+
+int mpi_file_set_size(struct file *fh, MPI_Offset size)
+{
+    return change_size(fh, size, disk_resize);
+}
+
+int mpi_file_preallocate(struct file *fh, MPI_Offset size)
+{
+    return change_size(fh, size, disk_reserve);
+}
+
+int mpi_file_get_type_extent(struct file *fh, struct datatype *datatype, MPI_Count *extent)
+{
+    struct fault fault = {0};
+    struct datatype *form = datarep_form(fh->view.datarep, datatype, &fault);
+    if (form)
+        *extent = form->extent;
+    object_release(form);
+    return fault_report(&fault);
+}
+
+int mpi_file_get_view(struct file *fh, MPI_Offset *disp, struct datatype **etype,
+                      struct datatype **filetype, char *datarep)
+{
+    *disp = fh->view.displacement;
+    *etype = fh->view.etype;
+    *filetype = fh->view.filetype;
+    datatype_hand_out(*etype);
+    datatype_hand_out(*filetype);
+    snprintf(datarep, MPI_MAX_DATAREP_STRING, "%s", fh->view.datarep->name);
+    return MPI_SUCCESS;
+}
+
+static int64_t hash_of(const char *text)
+{
+    uint64_t hash = 0;
+    for (; *text; text++)
+        hash = hash_add(hash, (unsigned char)*text);
+    return (int64_t)hash;
+}
+
+/* Leaves where it was in vote->decree. */
+static int rewind_shared_pointer(struct file *file, struct vote *vote)
+{
+    if (file->comm->rank == 0)
+        vote->decree = atomic_exchange(file->shared.counter, 0);
+    return file_agree(file, vote, NULL);
+}
+
+int mpi_file_set_view(struct file *fh, MPI_Offset disp, struct datatype *etype,
+                      struct datatype *filetype, const char *datarep, struct info *info)
+{
+    struct vote vote = {.same = {hash_of(datarep)}};
+    bool is_current = disp == MPI_DISPLACEMENT_CURRENT;
+    if (is_current && !(fh->amode & MPI_MODE_SEQUENTIAL))
+        fault_set(&vote.fault, MPI_ERR_ARG,
+                  "disp is MPI_DISPLACEMENT_CURRENT, which needs MPI_MODE_SEQUENTIAL");
+    struct view view;
+    view_make(&view, is_current ? 0 : disp, etype, filetype, datarep, &vote.fault);
+    if (file_agree(fh, &vote, "datarep") || rewind_shared_pointer(fh, &vote)) {
+        view_free(&view);
+        return fault_report(&vote.fault);
+    }
+    if (is_current)
+        view.displacement = view_place(&fh->view, vote.decree);
+    view_free(&fh->view);
+    fh->view = view;
+    fh->pointer = 0;
+    return mpi_file_set_info(fh, info);
+}

@@ -1,0 +1,140 @@
+#include "mpi/io/shared_pointer.h"
+
+#include "base/memory.h"
+#include "mpi/io/accord.h"
+#include "mpi/p2p/progress_thread.h"
+#include "mpi/transport/node.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    TAG_QUESTION,
+    TAG_ANSWER,
+};
+
+struct server {
+    struct task task;
+    struct shared_pointer *pointer;
+    struct transfer transfer;
+    MPI_Offset number;
+};
+
+static void server_begin(struct server *server, int rank, int tag)
+{
+    transfer_init(&server->transfer, server->pointer->line, CONTEXT_USER, rank, tag,
+                  payload_bytes(&server->number, sizeof server->number));
+    if (tag == TAG_QUESTION)
+        transfer_receive(&server->transfer);
+    else
+        transfer_send(&server->transfer);
+}
+
+static bool serve(struct task *task)
+{
+    struct server *server = CONTAINER_OF(task, struct server, task);
+    const struct transfer *transfer = &server->transfer;
+    if (!transfer_is_done(transfer))
+        return false;
+    bool succeeded = !transfer->outcome.error;
+    if (transfer->tag == TAG_QUESTION && succeeded) {
+        server->number = atomic_fetch_add(server->pointer->counter, server->number);
+        server_begin(server, transfer->outcome.source, TAG_ANSWER);
+    } else {
+        server_begin(server, MPI_ANY_SOURCE, TAG_QUESTION);
+    }
+    return succeeded || !transfer_is_done(transfer);
+}
+
+static int start_server(struct shared_pointer *pointer, struct fault *fault)
+{
+    struct channel *channel = channel_at(CHANNEL_SERVICE);
+    comm_set_channels(pointer->line, channel, NULL);
+    if (progress_thread_start(channel))
+        return fault_set(fault, MPI_ERR_OTHER, "cannot start the shared file pointer's thread");
+    struct server *server = memory_zeroed(1, sizeof *server);
+    *server = (struct server){.task.advance = serve, .pointer = pointer};
+    pointer->server = server;
+    channel_lock(channel);
+    server_begin(server, MPI_ANY_SOURCE, TAG_QUESTION);
+    channel_add_task(channel, &server->task);
+    channel_unlock(channel);
+    return MPI_SUCCESS;
+}
+
+static void stop_server(struct server *server)
+{
+    struct channel *channel = server->pointer->line->channel;
+    channel_lock(channel);
+    channel_remove_task(channel, &server->task);
+    if (server->transfer.state == TRANSFER_POSTED)
+        transfer_cancel(&server->transfer);
+    transfer_wait(&server->transfer);
+    channel_unlock(channel);
+    progress_thread_stop(channel);
+    free(server);
+}
+
+static int map_counter(struct shared_pointer *pointer, uint64_t page, struct fault *fault)
+{
+    struct error err;
+    pointer->page = pointer->is_owner ? node_allocate(sizeof *pointer->counter, &err) : page;
+    pointer->counter =
+        pointer->page ? node_map(pointer->page, sizeof *pointer->counter, &err) : NULL;
+    return pointer->counter ? MPI_SUCCESS : fault_set(fault, MPI_ERR_NO_MEM, "%s", err.text);
+}
+
+int shared_pointer_open(struct shared_pointer *pointer, struct comm *comm, bool one_node,
+                        uint64_t page, struct fault *fault)
+{
+    pointer->is_owner = comm->rank == 0;
+    pointer->counter = pointer->is_owner ? &pointer->own : NULL;
+    if (comm->size == 1)
+        return MPI_SUCCESS;
+    if (one_node)
+        return map_counter(pointer, page, fault);
+    pointer->line = comm_derive(comm, comm->group, 0);
+    if (pointer->is_owner)
+        return start_server(pointer, fault);
+    uint8_t *peer_channels = memory_zeroed((size_t)comm->size, 1);
+    peer_channels[0] = CHANNEL_SERVICE;
+    comm_set_channels(pointer->line, comm->channel, peer_channels);
+    return MPI_SUCCESS;
+}
+
+void shared_pointer_close(struct shared_pointer *pointer)
+{
+    if (pointer->server)
+        stop_server(pointer->server);
+    if (pointer->page && pointer->counter)
+        munmap((void *)pointer->counter, sizeof *pointer->counter);
+    if (pointer->page && pointer->is_owner)
+        node_free(pointer->page, sizeof *pointer->counter);
+    object_release(pointer->line);
+    *pointer = (struct shared_pointer){.counter = &pointer->own};
+}
+
+int shared_pointer_add(struct shared_pointer *pointer, MPI_Offset amount, MPI_Offset *before,
+                       struct fault *fault)
+{
+    if (pointer->counter) {
+        *before = atomic_fetch_add(pointer->counter, amount);
+        return MPI_SUCCESS;
+    }
+    struct comm *line = pointer->line;
+    struct transfer question;
+    struct transfer answer;
+    transfer_init(&question, line, CONTEXT_USER, 0, TAG_QUESTION,
+                  payload_bytes(&amount, sizeof amount));
+    transfer_init(&answer, line, CONTEXT_USER, 0, TAG_ANSWER,
+                  payload_bytes(before, sizeof *before));
+    pthread_mutex_lock(&pointer->asking);
+    channel_lock(line->channel);
+    transfer_receive(&answer);
+    transfer_send(&question);
+    transfer_wait(&question);
+    transfer_wait(&answer);
+    channel_unlock(line->channel);
+    pthread_mutex_unlock(&pointer->asking);
+    return fault_from_transfer(fault, &answer);
+}

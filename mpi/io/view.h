@@ -1,0 +1,47 @@
+/* view: which bytes of a file a rank sees. An offset counts those bytes, and a place counts all
+ * of the file's. */
+#pragma once
+
+#include "mpi/datatype/runs.h"
+#include "mpi/io/datarep.h"
+
+struct view {
+    MPI_Offset displacement;
+    const struct datarep *datarep;
+    struct datatype *etype; /* these two as the user gave them */
+    struct datatype *filetype;
+    struct datatype *tile; /* the filetype as it lies in the file */
+    MPI_Count unit;        /* the size of an etype in the file */
+};
+
+/* Retains the types. Needs view_free, also after a failure. */
+int view_make(struct view *view, MPI_Offset displacement, struct datatype *etype,
+              struct datatype *filetype, const char *datarep, struct fault *fault);
+void view_free(struct view *view);
+
+/* Whether all places up to that of offset END fit in 63 bits. The functions below need that. */
+bool view_reaches(const struct view *view, MPI_Offset end);
+
+MPI_Offset view_place(const struct view *view, MPI_Offset offset);
+
+/* The offset of the first etype that begins at or after PLACE. */
+MPI_Offset view_offset_after(const struct view *view, MPI_Offset place);
+
+/* As runs_next, but the run's displacement is a place. Begin the runs with the view's tile. */
+static inline bool view_next(const struct view *view, struct runs *runs, struct run *run)
+{
+    if (!runs_next(runs, run))
+        return false;
+    run->displacement += view->displacement;
+    return true;
+}
+
+/* How an access lies in the file. */
+struct footprint {
+    MPI_Offset first; /* with no run, this lies after `end` */
+    MPI_Offset end;
+    size_t run_count;
+    bool ascends;
+};
+
+struct footprint view_footprint(const struct view *view, MPI_Offset offset, size_t size);

@@ -1,0 +1,33 @@
+"""What files need beyond their chapter: a death, a real full disk, and the control variable."""
+
+import subprocess
+
+import pytest
+
+from harness.needs import require
+
+
+@pytest.mark.parametrize("layout", ["shm", "tcp"])
+def test_a_killed_job_leaves_only_its_file(cases, home, layout):
+    folder = home / "files"
+    folder.mkdir()
+    job = cases.bare(3, "is_killed_with_a_shared_pointer", folder / "log", layout=layout)
+    assert job.wait() != 0
+    assert [(path.name, path.read_text()) for path in folder.iterdir()] == [("log", "xxx")]
+
+
+@pytest.mark.parametrize("layout", ["shm", "tcp"])
+def test_a_disk_that_fills_up_in_a_write(cases, home, layout):
+    unshare = ["unshare", "--map-root-user", "--mount"]
+    require(subprocess.run([*unshare, "true"]).returncode == 0, "needs mount namespaces")
+    disk = home / "disk"
+    disk.mkdir()
+    mount = 'mount -t tmpfs -o size=64k small "$0" && exec "$@"'
+    cases.launcher.command[:0] = [*unshare, "sh", "-c", mount, disk]
+    job = cases.bare(3, "fills_a_small_disk", disk / "data", layout=layout)
+    assert job.wait() == 0
+    assert job.err == ""
+
+
+def test_a_tiny_buffer_changes_no_result(cases):
+    cases.check(3, "sharing", "datareps", layout="mixed", env={"MPIR_CVAR_IO_BUFFER_SIZE": "777"})

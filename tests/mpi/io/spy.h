@@ -1,0 +1,23 @@
+/* spy: stands between the library and pread, pwrite and fdatasync, to count and to disturb. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct spy {
+    atomic_int reads;
+    atomic_int writes;
+    atomic_size_t longest; /* that was asked for */
+    bool stutters;         /* every other call is interrupted, and the rest move three bytes */
+    bool stalls;           /* a write moves nothing */
+    int write_errno;
+    int sync_errno;
+};
+
+extern struct spy spy;
+
+void spy_reset(void);
+
+/* Of all ranks. Collective. */
+int spy_total_writes(void);
