@@ -145,7 +145,7 @@ static inline int check_batch(struct batch *batch)
         if (request && UNLIKELY(request->class->is_enqueued))
             return request_refuse_enqueued(request);
         if (request)
-            batch->channels |= (uint64_t)1 << request->channel->index;
+            batch->channels |= channel_bit(request->channel);
     }
     return MPI_SUCCESS;
 }
@@ -259,7 +259,7 @@ static int find_ended(const struct batch *batch, uint64_t *channels)
         if (request && !is_running(request))
             return i;
         if (request) {
-            *channels |= (uint64_t)1 << request->channel->index;
+            *channels |= channel_bit(request->channel);
             found = NONE_ENDED;
         }
     }

@@ -8,6 +8,7 @@
 #include "mpi/core/errors.h"
 #include "mpi/core/runtime.h"
 #include "mpi/datatype/datatype.h"
+#include "mpi/p2p/parting.h"
 #include "mpi/wireup/wireup.h"
 
 #include <stdlib.h>
@@ -110,8 +111,7 @@ static int check_open(void)
 int mpi_finalize(void)
 {
     int code;
-    if ((code = check_open()) || (code = delete_attributes()) ||
-        (code = mpi_barrier(&world, BLOCKING)))
+    if ((code = check_open()) || (code = delete_attributes()) || (code = parting_meet(&world)))
         return code;
     runtime_close(true);
     object_withdraw(&world.object);

@@ -17,13 +17,13 @@ struct send_buffer {
     MPI_Count used;
     uint64_t sends;
     struct list copies; /* oldest first */
+    uint64_t channels;  /* that any copy has used */
 };
 
 struct copy {
     struct transfer transfer;
     struct list_link link;
     struct send_buffer *buffer;
-    struct channel *channel;
     uint64_t number;
     char bytes[];
 };
@@ -79,7 +79,7 @@ static struct copy *reserve(const struct comm *comm, size_t size)
                    buffer->used + room_for(size) <= buffer->size)) {
         copy = memory_check(malloc(sizeof *copy + size));
         copy->buffer = buffer;
-        copy->channel = comm->channel;
+        buffer->channels |= channel_bit(comm->channel);
         copy->number = buffer->sends++;
         list_append(&buffer->copies, &copy->link);
         buffer->used += room_for(size);
@@ -178,20 +178,16 @@ static bool advance_flush(struct task *task)
     objects_lock();
     const struct list_link *oldest = flush->buffer->copies.first;
     bool done = !oldest || CONTAINER_OF(oldest, const struct copy, link)->number >= flush->sends;
-    struct channel *holder = done ? NULL : CONTAINER_OF(oldest, const struct copy, link)->channel;
+    uint64_t channels = flush->buffer->channels;
     objects_unlock();
-    if (holder && holder != channel_default && lock_try(&holder->lock)) {
-        bool moved = channel_poll(holder, true);
-        lock_release(&holder->lock);
-        return moved;
-    }
-    if (done) {
-        channel_remove_task(flush->request->channel, task);
-        send_buffer_drop(flush->buffer);
-        request_complete(flush->request);
-        free(flush);
-    }
-    return done;
+    /* The receivers may take the messages in any order. */
+    if (!done)
+        return channels_poll_shared(channels);
+    channel_remove_task(flush->request->channel, task);
+    send_buffer_drop(flush->buffer);
+    request_complete(flush->request);
+    free(flush);
+    return true;
 }
 
 static int begin_flush(struct send_buffer *buffer, struct request **request)

@@ -40,6 +40,14 @@ struct channel *channel_if_made(int index)
     return channels[index];
 }
 
+/* Under the lock, since others poll a shared channel, and its last user may not have left yet. */
+static void set_serial(struct channel *channel, bool serial)
+{
+    lock_take(&channel->lock);
+    channel->serial = serial;
+    lock_release(&channel->lock);
+}
+
 struct channel *channel_borrow(void)
 {
     struct channel *channel = NULL;
@@ -48,10 +56,11 @@ struct channel *channel_borrow(void)
         if (!borrowed[index]) {
             borrowed[index] = true;
             channel = channel_at(index);
-            channel->serial = true;
         }
     }
     objects_unlock();
+    if (channel)
+        set_serial(channel, true);
     return channel;
 }
 
@@ -66,7 +75,7 @@ void channel_share(struct channel *channel)
 {
     threads_switch_on();
     if (channel->serial)
-        channel->serial = false;
+        set_serial(channel, false);
 }
 
 void channel_add_task(struct channel *channel, struct task *task)
@@ -108,6 +117,20 @@ bool channel_poll(struct channel *channel, bool thorough)
             moved = true;
             channel_stir(channel);
         }
+    }
+    return moved;
+}
+
+bool channels_poll_shared(uint64_t indices)
+{
+    bool moved = false;
+    for (indices &= ~channel_bit(channel_default); indices; indices &= indices - 1) {
+        struct channel *channel = channels[__builtin_ctzll(indices)];
+        if (!channel || !lock_try(&channel->lock))
+            continue;
+        if (!channel->serial)
+            moved |= channel_poll(channel, true);
+        lock_release(&channel->lock);
     }
     return moved;
 }

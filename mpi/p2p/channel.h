@@ -60,9 +60,15 @@ struct channel *channel_at(int index);
 /* NULL if it has never been used. */
 struct channel *channel_if_made(int index);
 
-/* A serial channel that nobody else has, or NULL; and its return. */
+/* A serial channel that nobody else has, or NULL; and its return, once it is shared. */
 struct channel *channel_borrow(void);
 void channel_give_back(struct channel *channel);
+
+/* For a set of channels. */
+static inline uint64_t channel_bit(const struct channel *channel)
+{
+    return (uint64_t)1 << channel->index;
+}
 
 static inline bool channel_has_lock(const struct channel *channel)
 {
@@ -109,3 +115,6 @@ bool channel_poll_wires(struct channel *channel, bool thorough);
 
 /* That, and the tasks. Returns whether anything moved. */
 bool channel_poll(struct channel *channel, bool thorough);
+
+/* For a task of the default channel: polls those others in the set that no thread has to itself. */
+bool channels_poll_shared(uint64_t indices);

@@ -108,16 +108,15 @@ static struct queued *first_queued(const struct endpoint *endpoint)
     return link ? CONTAINER_OF(link, struct queued, link) : NULL;
 }
 
-void endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
+bool endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
                             struct transfer *transfer)
 {
     struct outgoing outgoing = {header, transfer->payload, 0};
-    if (send_at_once(endpoint, &outgoing)) {
-        transfer_finish(transfer);
-        return;
-    }
+    if (send_at_once(endpoint, &outgoing))
+        return transfer_finish(transfer);
     endpoint_adopt(endpoint, transfer, TRANSFER_MOVING);
     enqueue(endpoint, &outgoing, 0)->transfer = transfer;
+    return false;
 }
 
 void endpoint_send_note(struct endpoint *endpoint, struct packet header, const void *payload)

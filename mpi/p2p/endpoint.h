@@ -60,8 +60,9 @@ static inline struct endpoint *endpoint_of_rank(const struct comm *comm, int ran
     return LIKELY(endpoint) ? endpoint : endpoint_find(comm->channel, peer, peer_channel);
 }
 
-/* Sends a packet whose payload is that of TRANSFER, and finishes TRANSFER when it has gone. */
-void endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
+/* Sends a packet whose payload is that of TRANSFER, and finishes TRANSFER when it has gone.
+ * Returns as transfer_finish does. */
+bool endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
                             struct transfer *transfer);
 
 /* Sends a packet with a small payload, which it copies if it must. */

@@ -15,6 +15,13 @@
 /* What became of the lost peers that did not simply die. Under objects_lock. */
 static struct table troubles;
 
+static atomic_bool exits_are_expected;
+
+void losses_expect_exits(void)
+{
+    exits_are_expected = true;
+}
+
 /* A remote peer says farewell only on the connections that it knows. One that we have never heard
  * may have left in peace, though not while MPI_Finalize would have held it for us. */
 static bool has_died(const struct endpoint *endpoint)
@@ -22,7 +29,7 @@ static bool has_died(const struct endpoint *endpoint)
     if (!endpoint->lost || endpoint->wire.transport->farewell(&endpoint->wire) != FAREWELL_NONE)
         return false;
     return endpoint->is_local || endpoint->tcp.was_heard ||
-           OBJECT_FIND(OBJECT_COMM, MPI_COMM_WORLD);
+           (!exits_are_expected && OBJECT_FIND(OBJECT_COMM, MPI_COMM_WORLD));
 }
 
 static int find_dead_in(const struct channel *channel, const struct group *group)

@@ -7,6 +7,9 @@
 /* Looks for them, unless it has done so lately. Returns whether it found one. */
 bool losses_look(struct channel *channel);
 
+/* We have entered MPI_Finalize, so the others may leave it at any time. */
+void losses_expect_exits(void);
+
 /* Ends a transfer that no list holds with MPI_ERR_PROC_ABORTED. Returns as transfer_finish does. */
 bool losses_fail(struct transfer *transfer, int peer);
 

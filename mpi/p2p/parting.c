@@ -1,8 +1,30 @@
 #include "mpi/p2p/parting.h"
 
+#include "mpi/api/calls.h"
 #include "mpi/p2p/endpoint.h"
+#include "mpi/p2p/losses.h"
 #include "mpi/p2p/waiting.h"
 #include "mpi/wireup/peers.h"
+
+/* A peer may be held up by a send on a stream for which nobody here waits. */
+static bool attend_to_streams(struct task *task UNUSED)
+{
+    return channels_poll_shared(UINT64_MAX << CHANNEL_FIRST_SPARE);
+}
+
+int parting_meet(struct comm *world)
+{
+    struct task task = {.advance = attend_to_streams};
+    losses_expect_exits();
+    channel_lock(channel_default);
+    channel_add_task(channel_default, &task);
+    channel_unlock(channel_default);
+    int code = mpi_barrier(world, BLOCKING);
+    channel_lock(channel_default);
+    channel_remove_task(channel_default, &task);
+    channel_unlock(channel_default);
+    return code;
+}
 
 /* A peer that has finalised will post no receive for what we have offered. */
 static bool has_hopeful_transfer(const struct endpoint *endpoint)

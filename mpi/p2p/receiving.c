@@ -105,8 +105,9 @@ static bool take_offer(struct endpoint *endpoint, struct transfer *receive,
     if (endpoint->lost)
         return losses_fail(receive, endpoint->wire.peer);
     if (receive->outcome.size == 0 || copy_directly(endpoint, receive, offer.address)) {
-        reply(endpoint, PACKET_TAKEN, offer.ticket);
-        return transfer_finish(receive);
+        /* Once the receive has ended, nobody may poll this channel again to send the answer. */
+        struct packet taken = {.context = offer.ticket, .kind = PACKET_TAKEN};
+        return endpoint_send_transfer(endpoint, taken, receive);
     }
     endpoint_adopt(endpoint, receive, TRANSFER_MOVING);
     if (endpoint->accepted++ == 0)

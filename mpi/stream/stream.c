@@ -75,6 +75,7 @@ int mpi_stream_free(struct stream **stream)
     if (freed->queue)
         freed->kind->destroy(freed->queue);
     freed->queue = NULL;
+    channel_share(freed->channel);
     object_release(freed);
     *stream = NULL;
     return MPI_SUCCESS;

@@ -159,6 +159,9 @@ static struct comm *create_lane(const struct comm *comm, int own_index, struct l
     for (int rank = 0; rank < comm->size; rank++)
         peer_channels[rank] = streams->offers[rank].channels[key.remote_index];
     comm_set_channels(lane, stream_channel(streams->own[own_index]), peer_channels);
+    /* Its requests keep the stream's channel from being lent again. */
+    attach(lane, &streams->own[own_index], 1, NULL);
+    streams_let_go(lane);
     return lane;
 }
 

@@ -15,6 +15,8 @@ TRANSPORTS = pytest.mark.parametrize("layout", ["shm", "tcp"])
 @TRANSPORTS
 @pytest.mark.parametrize("name", [
     "a_small_send_arrives_while_its_sender_computes",
+    "a_send_ends_while_its_receiver_computes",
+    "a_freed_send_on_a_stream_goes_on_in_finalize",
     "a_flood_is_held_back",
     "a_long_wait_sleeps",
     "a_buffered_send_survives_the_end_of_its_sender",
@@ -22,6 +24,12 @@ TRANSPORTS = pytest.mark.parametrize("layout", ["shm", "tcp"])
 ])
 def test_progress(cases, home, name, layout):
     job = cases.bare(2, name, home / "signal", layout=layout)
+    assert job.wait() == 0
+    assert job.err == ""
+
+
+def test_ranks_that_leave_finalize_first_have_not_died(cases):
+    job = cases.bare(4, "ranks_that_leave_finalize_first_have_not_died", layout="mixed")
     assert job.wait() == 0
     assert job.err == ""
 

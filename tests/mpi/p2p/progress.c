@@ -1,6 +1,7 @@
 /* Flow control, waiting and lost peers. tests/e2e/test_runtime_progress.py runs these. */
 #include "tests/mpi/p2p/bytes.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -118,9 +119,15 @@ static int wait_for_rank_1(const char *how)
 BARE_CASE(a_lost_peer_is_an_error)
 {
     begin();
-    if (strcmp(case_argument, "barrier") == 0)
+    if (strcmp(case_argument, "barrier") == 0) {
         for (int i = 0; i < 20; i++)
             MPI_Barrier(WORLD);
+        /* A death would also fail the last of those, at a rank that was still inside. */
+        if (rank != 1)
+            MPI_Send(NULL, 0, MPI_INT, 1, 0, WORLD);
+        for (int i = 1; rank == 1 && i < size; i++)
+            MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
+    }
     if (rank == 1)
         raise(SIGKILL);
     CHECK_FAILS(wait_for_rank_1(case_argument), MPI_ERR_PROC_ABORTED);
@@ -151,6 +158,71 @@ BARE_CASE(sends_that_nobody_receives_do_not_hold_up_the_end)
     MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
     MPI_Bsend(bytes_make(LARGE, 0), LARGE, MPI_BYTE, next_rank(), 0, WORLD);
     MPI_Probe(previous_rank(), 0, WORLD, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(MPI_Finalize(), MPI_SUCCESS);
+}
+
+/* The receiver's own sends have filled the ring by which it must answer. After its receive it
+ * makes no MPI call until the sender has made the file. */
+BARE_CASE(a_send_ends_while_its_receiver_computes)
+{
+    enum {
+        RING_SLOTS = 256
+    };
+    begin();
+    if (rank == 0) {
+        MPI_Request request;
+        MPI_Issend(NULL, 0, MPI_INT, 1, 0, WORLD, &request);
+        usleep(200000);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK(fclose(fopen(case_argument, "w")) == 0);
+        for (int i = 0; i < RING_SLOTS; i++)
+            MPI_Recv(NULL, 0, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+    } else {
+        for (int i = 0; i < RING_SLOTS; i++)
+            MPI_Send(NULL, 0, MPI_INT, 0, 0, WORLD);
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        while (access(case_argument, F_OK) < 0)
+            usleep(1000);
+    }
+    MPI_Finalize();
+}
+
+BARE_CASE(a_freed_send_on_a_stream_goes_on_in_finalize)
+{
+    begin();
+    MPIX_Stream stream;
+    MPI_Comm comm;
+    MPIX_Stream_create(MPI_INFO_NULL, &stream);
+    MPIX_Stream_comm_create(WORLD, stream, &comm);
+    unsigned char *bytes = bytes_make(LARGE, rank);
+    if (rank == 0) {
+        MPI_Request request;
+        MPI_Isend(bytes, LARGE, MPI_BYTE, 1, 0, comm, &request);
+        MPI_Request_free(&request);
+    } else {
+        MPI_Recv(bytes, LARGE, MPI_BYTE, 0, 0, comm, MPI_STATUS_IGNORE);
+        CHECK(bytes_match(bytes, LARGE, 0));
+    }
+    MPI_Finalize();
+}
+
+static void stall(int signal_number)
+{
+    (void)signal_number;
+    poll(NULL, 0, 1500);
+}
+
+/* Rank 0 stalls inside, and holds up its node, while the other node leaves. */
+BARE_CASE(ranks_that_leave_finalize_first_have_not_died)
+{
+    begin();
+    MPI_Barrier(WORLD);
+    if (rank == 0) {
+        signal(SIGALRM, stall);
+        ualarm(150000, 0);
+    }
+    if (rank == size - 1)
+        usleep(300000);
     CHECK_EQUAL(MPI_Finalize(), MPI_SUCCESS);
 }
 

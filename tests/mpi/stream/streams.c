@@ -126,6 +126,63 @@ CASE(one_wait_may_span_channels, 1)
     close_lane(&lane);
 }
 
+CASE(a_flush_moves_every_stream_that_the_buffer_feeds, 2)
+{
+    struct lane lanes[2] = {open_lane(), open_lane()};
+    if (rank == 0) {
+        void *address;
+        MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+        for (int i = 0; i < 2; i++)
+            MPI_Bsend(bytes_make(LARGE, i), LARGE, MPI_BYTE, 1, 0, lanes[i].comm);
+        MPI_Buffer_detach(&address, &(int){0});
+    }
+    for (int i = 1; rank == 1 && i >= 0; i--) {
+        unsigned char *in = case_allocate(LARGE, 1);
+        MPI_Recv(in, LARGE, MPI_BYTE, 0, 0, lanes[i].comm, MPI_STATUS_IGNORE);
+        CHECK(bytes_match(in, LARGE, i));
+    }
+    close_lane(&lanes[0]);
+    close_lane(&lanes[1]);
+}
+
+static void *wait_for(void *request)
+{
+    MPI_Wait(request, MPI_STATUS_IGNORE);
+    return NULL;
+}
+
+/* One thread ends it while another makes and uses new streams. */
+CASE(a_request_may_outlive_its_stream, 1)
+{
+    for (int round = 0; round < 20; round++) {
+        MPIX_Stream stream;
+        MPI_Comm comm;
+        MPI_Request request;
+        pthread_t thread;
+        int in = -1;
+        MPIX_Stream_create(MPI_INFO_NULL, &stream);
+        if (round % 2) {
+            MPIX_Stream_comm_create_multiplex(MPI_COMM_SELF, 1, &stream, &comm);
+            MPIX_Stream_irecv(&in, 1, MPI_INT, 0, 0, comm, 0, 0, &request);
+            MPIX_Stream_send(&round, 1, MPI_INT, 0, 0, comm, 0, 0);
+        } else {
+            MPIX_Stream_comm_create(MPI_COMM_SELF, stream, &comm);
+            MPI_Irecv(&in, 1, MPI_INT, 0, 0, comm, &request);
+            MPI_Send(&round, 1, MPI_INT, 0, 0, comm);
+        }
+        MPI_Comm_free(&comm);
+        MPIX_Stream_free(&stream);
+        CHECK(pthread_create(&thread, NULL, wait_for, &request) == 0);
+        for (int i = 0; i < 20; i++) {
+            MPIX_Stream_create(MPI_INFO_NULL, &stream);
+            MPIX_Stream_progress(stream);
+            MPIX_Stream_free(&stream);
+        }
+        pthread_join(thread, NULL);
+        CHECK_EQUAL(in, round);
+    }
+}
+
 CASE(a_progress_thread_receives_while_its_rank_is_elsewhere, 1)
 {
     struct lane lane = open_lane();
