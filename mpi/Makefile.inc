@@ -43,6 +43,7 @@ include mpi/datatype/Makefile.inc
 include mpi/p2p/Makefile.inc
 include mpi/coll/Makefile.inc
 include mpi/io/Makefile.inc
+include mpi/rma/Makefile.inc
 include mpi/stream/Makefile.inc
 include mpi/tools/Makefile.inc
 include mpi/transport/Makefile.inc

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
+#include "mpi/core/alignment.h"
 #include "mpi/core/errors.h"
 #include "mpi/core/info.h"
 #include "mpi/datatype/datatype.h"
@@ -61,7 +62,7 @@ int mpi_get_processor_name(char *name, int *resultlen)
     return MPI_SUCCESS;
 }
 
-static int read_alignment(struct info *info, size_t *alignment)
+int alignment_from_info(struct info *info, size_t *alignment)
 {
     char *text = info_get(info, "mpi_minimum_memory_alignment");
     uint32_t wanted = 0;
@@ -79,7 +80,7 @@ int mpi_alloc_mem(MPI_Aint size, struct info *info, void *baseptr)
     if (size < 0)
         return fail(MPI_ERR_SIZE, "size is %ld", (long)size);
     size_t alignment;
-    int code = read_alignment(info, &alignment);
+    int code = alignment_from_info(info, &alignment);
     if (code)
         return code;
     if (size > PAYLOAD_MAX || posix_memalign(baseptr, alignment, size) != 0)

@@ -1,0 +1,172 @@
+#include "mpi/rma/access.h"
+
+#include "mpi/core/errors.h"
+#include "mpi/rma/kernel_copy.h"
+#include "mpi/rma/regions.h"
+
+enum {
+    BOUNCE_SIZE = 32 << 10 /* for a derived type at the origin, which the kernel cannot follow */
+};
+
+bool area_bounds(const struct payload *area, uintptr_t *low, uintptr_t *high)
+{
+    const struct datatype *type = area->type;
+    __int128 first = (intptr_t)area->base;
+    __int128 end = first + (type ? 0 : area->size);
+    if (type) {
+        __int128 span = (__int128)(area->size / (size_t)type->size - 1) * type->extent;
+        first += type->true_lb + (span < 0 ? span : 0);
+        end += (__int128)type->true_lb + type->true_extent + (span > 0 ? span : 0);
+    }
+    *low = (uintptr_t)first;
+    *high = (uintptr_t)end;
+    return first >= 0 && end <= INTPTR_MAX;
+}
+
+bool area_is_inside(const struct win *win, struct target *target, const struct payload *area)
+{
+    if (win->flavor == MPI_WIN_FLAVOR_DYNAMIC)
+        return regions_hold(target, area);
+    uintptr_t low, high;
+    uintptr_t base = (uintptr_t)target->base;
+    return area_bounds(area, &low, &high) && low >= base && high - base <= (size_t)target->size;
+}
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static bool read_area(const struct target *target, const struct payload *area, size_t offset,
+                      void *to, size_t length)
+{
+    if (target->reach == REACH_KERNEL)
+        return kernel_read(target->local_rank, area, offset, to, length);
+    payload_read(area, offset, to, length);
+    return true;
+}
+
+static bool write_area(const struct target *target, const struct payload *area, size_t offset,
+                       const void *from, size_t length)
+{
+    if (target->reach == REACH_KERNEL)
+        return kernel_write(target->local_rank, area, offset, from, length);
+    payload_write(area, offset, from, length);
+    return true;
+}
+
+static bool put(const struct target *target, const struct access *access)
+{
+    const struct payload *from = &access->operand;
+    if (!from->type)
+        return write_area(target, &access->area, 0, from->base, access->size);
+    if (target->reach == REACH_MAPPED) {
+        payload_copy(&access->area, from);
+        return true;
+    }
+    char piece[BOUNCE_SIZE];
+    for (size_t offset = 0; offset < access->size; offset += sizeof piece) {
+        size_t length = smaller(access->size - offset, sizeof piece);
+        payload_read(from, offset, piece, length);
+        if (!write_area(target, &access->area, offset, piece, length))
+            return false;
+    }
+    return true;
+}
+
+static bool get(const struct target *target, const struct access *access)
+{
+    const struct payload *to = &access->result;
+    if (!to->type)
+        return read_area(target, &access->area, 0, to->base, access->size);
+    if (target->reach == REACH_MAPPED) {
+        payload_copy(to, &access->area);
+        return true;
+    }
+    char piece[BOUNCE_SIZE];
+    for (size_t offset = 0; offset < access->size; offset += sizeof piece) {
+        size_t length = smaller(access->size - offset, sizeof piece);
+        if (!read_area(target, &access->area, offset, piece, length))
+            return false;
+        payload_write(to, offset, piece, length);
+    }
+    return true;
+}
+
+/* The pair types have padding, which makes up less than half of any of them. */
+static void combine_pairs(const struct access *access, const char *operand, char *values,
+                          size_t length)
+{
+    struct datatype *element = access->element;
+    _Alignas(64) char left[2 * LATCHED_MAX];
+    _Alignas(64) char right[2 * LATCHED_MAX];
+    datatype_unpack(element, left, 0, operand, length);
+    datatype_unpack(element, right, 0, values, length);
+    op_apply(access->op, left, right, (MPI_Count)length / element->size, element);
+    datatype_pack(element, right, 0, values, length);
+}
+
+/* Both are packed. */
+static void combine(const struct access *access, const char *operand, char *values, size_t length)
+{
+    struct datatype *element = access->element;
+    if (access->action == ACTION_SWAP) {
+        if (memcmp(values, operand + length, length) == 0)
+            memcpy(values, operand, length);
+    } else if (access->op->code == OP_REPLACE) {
+        memmove(values, operand, length);
+    } else if (element->dense) {
+        op_apply(access->op, operand, values, (MPI_Count)length / element->size, element);
+    } else {
+        combine_pairs(access, operand, values, length);
+    }
+}
+
+static bool update_piece(const struct target *target, const struct access *access, size_t offset,
+                         size_t length)
+{
+    const struct payload *area = &access->area;
+    size_t place = access->start + offset;
+    size_t changed = smaller(length, access->operand.size - smaller(offset, access->operand.size));
+    _Alignas(64) char packed[LATCHED_MAX];
+    const char *operand = address_add(access->operand.base, (MPI_Aint)offset);
+    if (access->operand.type && changed > 0) {
+        payload_read(&access->operand, offset, packed, changed);
+        operand = packed;
+    }
+    _Alignas(64) char copy[LATCHED_MAX];
+    bool in_place = target->reach == REACH_MAPPED && !area->type;
+    char *values = in_place ? area->base + place : copy;
+
+    guard_latch(target->guard);
+    bool done = in_place || read_area(target, area, place, values, length);
+    if (done && access->result.size > 0)
+        payload_write(&access->result, offset, values, length);
+    if (done && changed > 0) {
+        combine(access, operand, values, changed);
+        done = in_place || write_area(target, area, place, values, changed);
+    }
+    guard_unlatch(target->guard);
+    return done;
+}
+
+static bool update(const struct target *target, const struct access *access)
+{
+    size_t most = LATCHED_MAX - LATCHED_MAX % (size_t)access->element->size;
+    for (size_t offset = 0; offset < access->size; offset += most)
+        if (!update_piece(target, access, offset, smaller(access->size - offset, most)))
+            return false;
+    return true;
+}
+
+int access_perform(const struct target *target, const struct access *access)
+{
+    bool done;
+    if (access->action == ACTION_PUT)
+        done = put(target, access);
+    else if (access->action == ACTION_GET)
+        done = get(target, access);
+    else
+        done = update(target, access);
+    return done ? MPI_SUCCESS : kernel_explain(target->local_rank);
+}

@@ -1,0 +1,42 @@
+/* access: one operation on a target's memory, and how it is done without a message. */
+#pragma once
+
+#include "mpi/datatype/op.h"
+#include "mpi/rma/window.h"
+
+enum action {
+    ACTION_PUT,
+    ACTION_GET,
+    ACTION_ACCUMULATE,
+    ACTION_SWAP,
+};
+
+enum {
+    ELEMENT_MAX = 32,   /* the size of the largest predefined type */
+    LATCHED_MAX = 8192, /* the bytes to accumulate under the latch: only each element is atomic */
+};
+
+struct access {
+    enum action action;
+    struct payload area; /* the target's data, at an address like the target's `base` */
+    size_t start;        /* the part of the packed area that is meant */
+    size_t size;
+
+    /* The origin's side of that part. The operand of an accumulate may be shorter, and that of a
+     * swap is the new value and then the expected one. A result that is not wanted is empty. */
+    struct payload operand;
+    struct payload result;
+
+    const struct op *op;      /* of an accumulate */
+    struct datatype *element; /* of an accumulate or a swap: the predefined type */
+};
+
+/* The addresses from *LOW up to *HIGH hold all of AREA, which is not empty. False on overflow. */
+bool area_bounds(const struct payload *area, uintptr_t *low, uintptr_t *high);
+
+/* Whether AREA lies in the target's window. If that is dynamic, the target must be on our node and
+ * not be reached by messages. */
+bool area_is_inside(const struct win *win, struct target *target, const struct payload *area);
+
+/* The target is not reached by messages, and the area is inside. */
+int access_perform(const struct target *target, const struct access *access);

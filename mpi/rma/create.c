@@ -1,0 +1,255 @@
+/* The making and freeing of windows. Whatever fails at one member fails at all. */
+#include "base/memory.h"
+#include "mpi/api/calls.h"
+#include "mpi/core/alignment.h"
+#include "mpi/core/errhandler.h"
+#include "mpi/core/errors.h"
+#include "mpi/core/info.h"
+#include "mpi/p2p/channel.h"
+#include "mpi/rma/kernel_copy.h"
+#include "mpi/rma/origin.h"
+#include "mpi/rma/regions.h"
+#include "mpi/rma/segment.h"
+#include "mpi/rma/service.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* What the members tell each other once they know each other's sizes. */
+struct report {
+    int64_t error;
+    uint64_t segment_offset; /* from the first of each node */
+    int64_t can_copy;        /* it reaches its neighbours through the kernel, if it has to */
+};
+
+static void destroy(struct object *object)
+{
+    struct win *win = (struct win *)object;
+    for (int rank = 0; rank < win->size; rank++) {
+        regions_destroy(win->targets[rank].regions);
+        link_destroy(win->targets[rank].link);
+    }
+    object_release(win->object.errhandler);
+    object_release(win->to_services);
+    object_release(win->comm);
+    object_release(win->hints);
+    free(win->targets);
+    free(win->neighbors);
+    free(win->name);
+    free(win);
+}
+
+static void dismantle(struct win *win)
+{
+    service_stop(win->service);
+    segment_drop(win);
+    object_release(win);
+}
+
+static struct win *create_empty(int flavor, struct info *info, struct comm *comm)
+{
+    struct win *win = memory_zeroed(1, sizeof *win);
+    object_init(&win->object, OBJECT_WIN, destroy);
+    win->object.errhandler = OBJECT_FIND(OBJECT_ERRHANDLER, MPI_ERRORS_ARE_FATAL);
+    win->size = comm->size;
+    win->rank = comm->rank;
+    win->flavor = flavor;
+    win->model = MPI_WIN_UNIFIED;
+    win->comm = comm_create(comm, comm->group, NULL, comm_next_context(comm));
+    win->targets = memory_zeroed(win->size, sizeof *win->targets);
+    for (int rank = 0; rank < win->size; rank++) {
+        win->targets[rank].local_rank = peer_local_rank(group_peer(comm->group, rank));
+        if (win->targets[rank].local_rank < 0)
+            continue;
+        win->neighbors = memory_grow(win->neighbors, win->neighbor_count, sizeof *win->neighbors);
+        win->neighbors[win->neighbor_count++] = rank;
+    }
+    window_init_hints(win, info);
+    return win;
+}
+
+static bool has_private_memory(const struct win *win)
+{
+    return win->flavor == MPI_WIN_FLAVOR_CREATE || win->flavor == MPI_WIN_FLAVOR_DYNAMIC;
+}
+
+static int check_own(const struct win *win, struct info *info, struct member *own)
+{
+    if (own->size < 0)
+        return fail(MPI_ERR_SIZE, "size is %ld", (long)own->size);
+    if (own->size > PAYLOAD_MAX)
+        return fail(has_private_memory(win) ? MPI_ERR_SIZE : MPI_ERR_NO_MEM,
+                    "size is %ld, which is more than any memory", (long)own->size);
+    if (own->disp_unit <= 0)
+        return fail(MPI_ERR_DISP, "disp_unit is %ld", (long)own->disp_unit);
+    if (win->flavor == MPI_WIN_FLAVOR_CREATE && own->size > 0 && !own->address)
+        return fail(MPI_ERR_BASE, "base is NULL");
+    if (win->flavor == MPI_WIN_FLAVOR_SHARED && win->neighbor_count < win->size)
+        return fail(MPI_ERR_RMA_SHARED, "comm has processes that share no memory");
+    if (has_private_memory(win))
+        return MPI_SUCCESS;
+    /* Memory on lines or pages of its own is faster, and can lie near its owner. */
+    size_t least = own->size >= getpagesize() ? (size_t)getpagesize() : CACHE_LINE;
+    size_t alignment;
+    int code = alignment_from_info(info, &alignment);
+    own->alignment = alignment > least ? alignment : least;
+    own->may_be_apart = window_hint_is_true(win, "alloc_shared_noncontig");
+    return code;
+}
+
+/* Gathers SIZE bytes from each member into ALL. They begin with an error, as an int64_t. */
+static int share(const struct win *win, struct comm *comm, const void *own, void *all, size_t size)
+{
+    struct datatype *byte = datatype_named(MPI_BYTE);
+    int code = mpi_allgather(own, (MPI_Count)size, byte, all, (MPI_Count)size, byte, comm, BLOCKING);
+    if (!code)
+        code = (int)*(const int64_t *)own;
+    for (int rank = 0; rank < win->size && !code; rank++) {
+        int error = (int)*(const int64_t *)((const char *)all + rank * size);
+        if (error)
+            code = fail(error, "rank %d could not make its part of the window", rank);
+    }
+    return code;
+}
+
+static bool can_copy(const struct win *win)
+{
+    for (int i = 0; i < win->neighbor_count && has_private_memory(win); i++)
+        if (!kernel_copy_is_possible(group_peer(win->comm->group, win->neighbors[i])))
+            return false;
+    return true;
+}
+
+static void take_members(struct win *win, const struct member *members)
+{
+    bool all_may_be_apart = true;
+    for (int rank = 0; rank < win->size; rank++) {
+        struct target *target = &win->targets[rank];
+        target->base = address_add(NULL, (MPI_Aint)members[rank].address);
+        target->size = members[rank].size;
+        target->disp_unit = members[rank].disp_unit;
+        all_may_be_apart &= members[rank].may_be_apart != 0;
+    }
+    win->is_contiguous = win->flavor == MPI_WIN_FLAVOR_SHARED && !all_may_be_apart;
+    MPI_Aint disp_unit = window_own_target(win)->disp_unit;
+    win->narrow_disp_unit = disp_unit > INT_MAX ? MPI_UNDEFINED : (int)disp_unit;
+}
+
+/* Returns whether messages are needed, on which all members agree. */
+static bool choose_reaches(struct win *win, const struct report *reports)
+{
+    bool all_can_copy = true;
+    for (int i = 0; i < win->neighbor_count; i++)
+        all_can_copy &= reports[win->neighbors[i]].can_copy != 0;
+    bool needs_messages = false;
+    for (int rank = 0; rank < win->size; rank++) {
+        struct target *target = &win->targets[rank];
+        if (rank == win->rank || (target->local_rank >= 0 && !has_private_memory(win))) {
+            target->reach = REACH_MAPPED;
+            target->mapped_size = (size_t)target->size;
+        } else if (target->local_rank >= 0 && all_can_copy) {
+            target->reach = REACH_KERNEL;
+        } else {
+            target->reach = REACH_MESSAGE;
+            needs_messages = true;
+        }
+    }
+    return needs_messages;
+}
+
+/* The two communicators have one context, and each talks to the other's channel. */
+static int connect_services(struct win *win)
+{
+    uint8_t *channels = memset(memory_zeroed(win->size, 1), CHANNEL_SERVICE, win->size);
+    win->to_services = comm_derive(win->comm, win->comm->group, 0);
+    comm_set_channels(win->to_services, channel_default, channels);
+    return service_start(win, comm_derive(win->comm, win->comm->group, 0));
+}
+
+static int set_up(struct win *win, struct comm *comm, const struct member *members)
+{
+    take_members(win, members);
+    struct report *reports = memory_zeroed(win->size, sizeof *reports);
+    struct report own = {.error = segment_plan(win, members), .can_copy = can_copy(win)};
+    own.segment_offset = win->segment.offset;
+    int code = share(win, comm, &own, reports, sizeof own);
+    if (!code) {
+        win->segment.offset = reports[win->neighbors[0]].segment_offset;
+        own.error = segment_map(win, members);
+        if (!own.error && choose_reaches(win, reports))
+            own.error = connect_services(win);
+        code = share(win, comm, &own, reports, sizeof own);
+    }
+    free(reports);
+    return code;
+}
+
+static int create(int flavor, struct member own, struct info *info, struct comm *comm,
+                  struct win **result)
+{
+    int code = comm_check_intra(comm, "comm");
+    if (code)
+        return code;
+    struct win *win = create_empty(flavor, info, comm);
+    struct member *members = memory_zeroed(win->size, sizeof *members);
+    own.error = check_own(win, info, &own);
+    code = share(win, comm, &own, members, sizeof own);
+    if (!code)
+        code = set_up(win, comm, members);
+    free(members);
+    if (code)
+        dismantle(win);
+    else
+        *result = win;
+    return code;
+}
+
+int mpi_win_create(void *base, MPI_Aint size, MPI_Aint disp_unit, struct info *info,
+                   struct comm *comm, struct win **win)
+{
+    struct member own = {.address = (uintptr_t)base, .size = size, .disp_unit = disp_unit};
+    return create(MPI_WIN_FLAVOR_CREATE, own, info, comm, win);
+}
+
+int mpi_win_create_dynamic(struct info *info, struct comm *comm, struct win **win)
+{
+    return create(MPI_WIN_FLAVOR_DYNAMIC, (struct member){.disp_unit = 1}, info, comm, win);
+}
+
+static int allocate(int flavor, MPI_Aint size, MPI_Aint disp_unit, struct info *info,
+                    struct comm *comm, void *baseptr, struct win **win)
+{
+    int code = create(flavor, (struct member){.size = size, .disp_unit = disp_unit}, info, comm, win);
+    if (!code)
+        *(void **)baseptr = window_own_target(*win)->base;
+    return code;
+}
+
+int mpi_win_allocate(MPI_Aint size, MPI_Aint disp_unit, struct info *info, struct comm *comm,
+                     void *baseptr, struct win **win)
+{
+    return allocate(MPI_WIN_FLAVOR_ALLOCATE, size, disp_unit, info, comm, baseptr, win);
+}
+
+int mpi_win_allocate_shared(MPI_Aint size, MPI_Aint disp_unit, struct info *info, struct comm *comm,
+                            void *baseptr, struct win **win)
+{
+    return allocate(MPI_WIN_FLAVOR_SHARED, size, disp_unit, info, comm, baseptr, win);
+}
+
+/* It stands in for the fence that would end an epoch, but not for the other calls that do. */
+int mpi_win_free(struct win **win)
+{
+    struct win *freed = *win;
+    int code = window_epoch(freed) == EPOCH_FENCE ? MPI_SUCCESS : window_check_no_access(freed);
+    if (!code && freed->exposed.list)
+        code = fail(MPI_ERR_RMA_SYNC, "MPI_Win_post has had no MPI_Win_wait");
+    if (code || (code = origin_complete_all(freed, COMPLETE_THERE)) ||
+        (code = attributes_delete_all(&freed->object, &freed->attributes)) ||
+        (code = mpi_barrier(freed->comm, BLOCKING)))
+        return code;
+    dismantle(freed);
+    *win = NULL;
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,345 @@
+/* The calls that move data. Each first tries a short way, for plain data in mapped memory; the
+ * general way also finds whatever is wrong with the arguments. */
+#include "mpi/api/calls.h"
+#include "mpi/api/checks.h"
+#include "mpi/core/request.h"
+#include "mpi/rma/origin.h"
+
+#define NOT_INLINED __attribute__((noinline))
+
+/* A buffer at the origin. */
+struct data {
+    const void *address;
+    MPI_Count count;
+    struct datatype *type;
+};
+
+/* A buffer at the target. */
+struct place {
+    int rank;
+    MPI_Aint disp;
+    MPI_Count count;
+    struct datatype *type;
+};
+
+/* Where SIZE bytes at DISP are, if they are mapped, in range and open to us; or NULL. */
+static inline char *find_mapped(const struct win *win, int rank, MPI_Aint disp, size_t size)
+{
+    if (UNLIKELY((unsigned)rank >= (unsigned)win->size))
+        return NULL;
+    const struct target *target = &win->targets[rank];
+    size_t offset;
+    if (UNLIKELY(window_epoch(win) < EPOCH_FENCE && !target_permit(target)) ||
+        UNLIKELY(__builtin_mul_overflow((size_t)disp, (size_t)target->disp_unit, &offset)) ||
+        UNLIKELY(offset >= target->mapped_size || size > target->mapped_size - offset))
+        return NULL;
+    return target->base + offset;
+}
+
+static inline bool is_plain(const struct datatype *type)
+{
+    return type->dense && type->true_lb == 0;
+}
+
+static inline bool is_plain_element(const struct datatype *type)
+{
+    return type->dense && type->made_of == type;
+}
+
+static inline void copy(char *to, const char *from, size_t size)
+{
+    if (size <= ELEMENT_MAX)
+        copy_small(to, from, size);
+    else
+        memmove(to, from, size);
+}
+
+static int check_open(struct win *win, int rank)
+{
+    enum epoch epoch = window_epoch(win);
+    if (epoch == EPOCH_AFTER_FENCE)
+        atomic_store_explicit(&win->epoch, EPOCH_FENCE, memory_order_relaxed);
+    if (epoch >= EPOCH_AFTER_FENCE || rank == MPI_PROC_NULL || target_permit(&win->targets[rank]))
+        return MPI_SUCCESS;
+    return fail(MPI_ERR_RMA_SYNC, "no access epoch is open for target_rank %d", rank);
+}
+
+static int find_area(struct win *win, struct place place, struct payload *area)
+{
+    struct target *target = &win->targets[place.rank];
+    bool is_dynamic = win->flavor == MPI_WIN_FLAVOR_DYNAMIC;
+    if (place.disp < 0 && !is_dynamic)
+        return fail(MPI_ERR_DISP, "target_disp is %ld", (long)place.disp);
+    MPI_Aint offset;
+    bool overflows = __builtin_mul_overflow(place.disp, target->disp_unit, &offset);
+    *area = payload_of(address_add(target->base, offset), place.count, place.type);
+    bool is_for_the_service = is_dynamic && target->reach == REACH_MESSAGE;
+    if (!overflows && (is_for_the_service || area_is_inside(win, target, area)))
+        return MPI_SUCCESS;
+    if (is_dynamic)
+        return fail(MPI_ERR_RMA_RANGE, "the data at target_disp %#lx is not attached at rank %d",
+                    (long)place.disp, place.rank);
+    return fail(MPI_ERR_RMA_RANGE,
+                "the data at target_disp %ld is not within the %ld bytes of rank %d's window",
+                (long)place.disp, (long)target->size, place.rank);
+}
+
+/* Sets the size of an access that has its operand and result. */
+static int measure(struct access *access, struct place place, bool fetches)
+{
+    MPI_Count size;
+    if (__builtin_mul_overflow(place.count, place.type->size, &size) || size > PAYLOAD_MAX)
+        return fail(MPI_ERR_COUNT, "the target's data would be larger than any memory");
+    if (access->action != ACTION_SWAP && access->operand.size > (size_t)size)
+        return fail(MPI_ERR_TRUNCATE, "the origin gives %zu bytes, but the target takes %ld",
+                    access->operand.size, (long)size);
+    if (fetches && access->result.size < (size_t)size)
+        return fail(MPI_ERR_TRUNCATE, "the target gives %ld bytes, but the origin takes %zu",
+                    (long)size, access->result.size);
+    access->size = fetches ? (size_t)size : access->operand.size;
+    return MPI_SUCCESS;
+}
+
+static int perform(struct win *win, struct access *access, struct place place, bool fetches,
+                   struct request **request)
+{
+    int code;
+    if ((code = window_check_rank(win, place.rank, "target_rank")) ||
+        (code = check_open(win, place.rank)) ||
+        (place.rank != MPI_PROC_NULL && (code = measure(access, place, fetches))))
+        return code;
+    if (access->size > 0) {
+        if ((code = find_area(win, place, &access->area)))
+            return code;
+        if (win->targets[place.rank].reach == REACH_MESSAGE)
+            return origin_access(win, place.rank, access, request);
+        code = access_perform(&win->targets[place.rank], access);
+    }
+    if (!code && request)
+        *request = request_create_complete(NULL);
+    return code;
+}
+
+static struct payload payload_from(struct data data)
+{
+    return payload_of(data.address, data.count, data.type);
+}
+
+NOT_INLINED int mpi_rput(const void *origin_addr, MPI_Count origin_count,
+                         struct datatype *origin_datatype, int target_rank, MPI_Aint target_disp,
+                         MPI_Count target_count, struct datatype *target_datatype, struct win *win,
+                         struct request **request)
+{
+    struct access access = {
+        .action = ACTION_PUT,
+        .operand = payload_of(origin_addr, origin_count, origin_datatype),
+    };
+    struct place place = {target_rank, target_disp, target_count, target_datatype};
+    return perform(win, &access, place, false, request);
+}
+
+int mpi_put(const void *origin_addr, MPI_Count origin_count, struct datatype *origin_datatype,
+            int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+            struct datatype *target_datatype, struct win *win)
+{
+    size_t size = (size_t)(origin_count * origin_datatype->size);
+    char *mapped = find_mapped(win, target_rank, target_disp, size);
+    if (UNLIKELY(!mapped || origin_datatype != target_datatype || origin_count != target_count ||
+                 !is_plain(origin_datatype) || size == 0))
+        return mpi_rput(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
+                        target_count, target_datatype, win, NULL);
+    copy(mapped, origin_addr, size);
+    return MPI_SUCCESS;
+}
+
+NOT_INLINED int mpi_rget(void *origin_addr, MPI_Count origin_count,
+                         struct datatype *origin_datatype, int target_rank, MPI_Aint target_disp,
+                         MPI_Count target_count, struct datatype *target_datatype, struct win *win,
+                         struct request **request)
+{
+    struct access access = {
+        .action = ACTION_GET,
+        .result = payload_of(origin_addr, origin_count, origin_datatype),
+    };
+    struct place place = {target_rank, target_disp, target_count, target_datatype};
+    return perform(win, &access, place, true, request);
+}
+
+int mpi_get(void *origin_addr, MPI_Count origin_count, struct datatype *origin_datatype,
+            int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+            struct datatype *target_datatype, struct win *win)
+{
+    size_t size = (size_t)(origin_count * origin_datatype->size);
+    char *mapped = find_mapped(win, target_rank, target_disp, size);
+    if (UNLIKELY(!mapped || origin_datatype != target_datatype || origin_count != target_count ||
+                 !is_plain(origin_datatype) || size == 0))
+        return mpi_rget(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
+                        target_count, target_datatype, win, NULL);
+    copy(origin_addr, mapped, size);
+    return MPI_SUCCESS;
+}
+
+static int check_elements(struct data data, const char *name, const struct datatype *target_type)
+{
+    const struct datatype *ours = data.type->made_of;
+    const struct datatype *theirs = target_type->made_of;
+    if (data.count == 0 || data.type->size == 0 || target_type->size == 0 ||
+        (ours && ours->representation == theirs->representation && ours->size == theirs->size))
+        return MPI_SUCCESS;
+    return fail(MPI_ERR_TYPE, "%s and target_datatype are not made of the same predefined type",
+                name);
+}
+
+/* RESULT has no type if it is not wanted. */
+static int accumulate(struct win *win, struct data operand, struct data result, struct place place,
+                      const struct op *op, struct request **request)
+{
+    struct access access = {.action = ACTION_ACCUMULATE, .op = op, .element = place.type->made_of};
+    int code = op_check_accumulate(op, place.type);
+    if (!code && op->code != OP_NO_OP) {
+        code = check_elements(operand, "origin_datatype", place.type);
+        access.operand = payload_from(operand);
+    }
+    if (!code && result.type) {
+        code = check_elements(result, "result_datatype", place.type);
+        access.result = payload_from(result);
+    }
+    return code ? code : perform(win, &access, place, result.type != NULL, request);
+}
+
+int mpi_raccumulate(const void *origin_addr, MPI_Count origin_count,
+                    struct datatype *origin_datatype, int target_rank, MPI_Aint target_disp,
+                    MPI_Count target_count, struct datatype *target_datatype, struct op *op,
+                    struct win *win, struct request **request)
+{
+    struct data operand = {origin_addr, origin_count, origin_datatype};
+    struct place place = {target_rank, target_disp, target_count, target_datatype};
+    return accumulate(win, operand, (struct data){0}, place, op, request);
+}
+
+int mpi_accumulate(const void *origin_addr, MPI_Count origin_count,
+                   struct datatype *origin_datatype, int target_rank, MPI_Aint target_disp,
+                   MPI_Count target_count, struct datatype *target_datatype, struct op *op,
+                   struct win *win)
+{
+    size_t size = (size_t)(origin_count * origin_datatype->size);
+    char *mapped = find_mapped(win, target_rank, target_disp, size);
+    op_kernel *kernel = op_kernel_for(op, origin_datatype);
+    if (!mapped || !kernel || origin_datatype != target_datatype || origin_count != target_count ||
+        size == 0 || size > LATCHED_MAX)
+        return mpi_raccumulate(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
+                               target_count, target_datatype, op, win, NULL);
+    struct guard *guard = win->targets[target_rank].guard;
+    guard_latch(guard);
+    kernel(origin_addr, mapped, mapped, (size_t)origin_count);
+    guard_unlatch(guard);
+    return MPI_SUCCESS;
+}
+
+/* The entry point cannot check this, since MPI_NO_OP ignores it. */
+static int check_operand(struct data operand)
+{
+    if (!operand.type)
+        return fail(MPI_ERR_TYPE, "origin_datatype is not a datatype");
+    int code;
+    if ((code = check_count(operand.count, "origin_count")) ||
+        (code = check_committed(operand.type, "origin_datatype")))
+        return code;
+    return check_buffer(operand.address, operand.count, operand.type, "origin_addr");
+}
+
+int mpi_rget_accumulate(const void *origin_addr, MPI_Count origin_count,
+                        struct datatype *origin_datatype, void *result_addr, MPI_Count result_count,
+                        struct datatype *result_datatype, int target_rank, MPI_Aint target_disp,
+                        MPI_Count target_count, struct datatype *target_datatype, struct op *op,
+                        struct win *win, struct request **request)
+{
+    struct data operand = {origin_addr, origin_count, origin_datatype};
+    struct data result = {result_addr, result_count, result_datatype};
+    struct place place = {target_rank, target_disp, target_count, target_datatype};
+    int code = op->code == OP_NO_OP ? MPI_SUCCESS : check_operand(operand);
+    return code ? code : accumulate(win, operand, result, place, op, request);
+}
+
+int mpi_get_accumulate(const void *origin_addr, MPI_Count origin_count,
+                       struct datatype *origin_datatype, void *result_addr, MPI_Count result_count,
+                       struct datatype *result_datatype, int target_rank, MPI_Aint target_disp,
+                       MPI_Count target_count, struct datatype *target_datatype, struct op *op,
+                       struct win *win)
+{
+    return mpi_rget_accumulate(origin_addr, origin_count, origin_datatype, result_addr,
+                               result_count, result_datatype, target_rank, target_disp,
+                               target_count, target_datatype, op, win, NULL);
+}
+
+/* With MPI_PROC_NULL no buffer is looked at. */
+static int check_element_buffer(const void *buffer, int rank, const char *name)
+{
+    return buffer || rank == MPI_PROC_NULL ? MPI_SUCCESS : fail(MPI_ERR_BUFFER, "%s is NULL", name);
+}
+
+NOT_INLINED static int fetch_in_general(const void *origin_addr, void *result_addr,
+                                        struct datatype *type, int rank, MPI_Aint disp,
+                                        const struct op *op, struct win *win)
+{
+    if (type->made_of != type)
+        return fail(MPI_ERR_TYPE, "datatype is not predefined");
+    int code = check_element_buffer(result_addr, rank, "result_addr");
+    if (!code && op->code != OP_NO_OP)
+        code = check_element_buffer(origin_addr, rank, "origin_addr");
+    if (code)
+        return code;
+    return accumulate(win, (struct data){origin_addr, 1, type}, (struct data){result_addr, 1, type},
+                      (struct place){rank, disp, 1, type}, op, NULL);
+}
+
+int mpi_fetch_and_op(const void *origin_addr, void *result_addr, struct datatype *datatype,
+                     int target_rank, MPI_Aint target_disp, struct op *op, struct win *win)
+{
+    size_t size = (size_t)datatype->size;
+    char *mapped = find_mapped(win, target_rank, target_disp, size);
+    op_kernel *kernel = op_kernel_for(op, datatype);
+    bool only_reads = op->code == OP_NO_OP;
+    bool is_simple = kernel || (is_plain_element(datatype) && (only_reads || op->code == OP_REPLACE));
+    if (UNLIKELY(!mapped || !is_simple || !result_addr || (!origin_addr && !only_reads)))
+        return fetch_in_general(origin_addr, result_addr, datatype, target_rank, target_disp, op,
+                                win);
+    struct guard *guard = win->targets[target_rank].guard;
+    char old[ELEMENT_MAX];
+    guard_latch(guard);
+    copy_small(old, mapped, size);
+    if (kernel)
+        kernel(origin_addr, mapped, mapped, 1);
+    else if (!only_reads)
+        copy_small(mapped, origin_addr, size);
+    guard_unlatch(guard);
+    copy_small(result_addr, old, size);
+    return MPI_SUCCESS;
+}
+
+int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr,
+                         struct datatype *datatype, int target_rank, MPI_Aint target_disp,
+                         struct win *win)
+{
+    if (!is_plain_element(datatype) || datatype->representation < AS_INT8 ||
+        datatype->representation > AS_UINT64)
+        return fail(MPI_ERR_TYPE, "datatype is not a predefined integer, logical or byte type");
+    int code;
+    if ((code = check_element_buffer(origin_addr, target_rank, "origin_addr")) ||
+        (code = check_element_buffer(compare_addr, target_rank, "compare_addr")) ||
+        (code = check_element_buffer(result_addr, target_rank, "result_addr")))
+        return code;
+    size_t size = (size_t)datatype->size;
+    char values[2 * ELEMENT_MAX];
+    if (target_rank != MPI_PROC_NULL) {
+        copy_small(values, origin_addr, size);
+        copy_small(values + size, compare_addr, size);
+    }
+    struct access access = {
+        .action = ACTION_SWAP,
+        .operand = payload_bytes(values, 2 * size),
+        .result = payload_bytes(result_addr, size),
+        .element = datatype,
+    };
+    return perform(win, &access, (struct place){target_rank, target_disp, 1, datatype}, true, NULL);
+}

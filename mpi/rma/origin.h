@@ -1,0 +1,28 @@
+/* origin: sends orders to the services of targets, on the default channel, and knows which are
+ * still under way. Each call takes that channel's lock. */
+#pragma once
+
+#include "mpi/rma/access.h"
+
+struct request;
+
+/* Waits only while too many orders to RANK are under way. With REQUEST, makes one. */
+int origin_access(struct win *win, int rank, const struct access *access, struct request **request);
+
+/* Returns once the lock is held. */
+int origin_lock(struct win *win, int rank, bool exclusive);
+
+enum completion {
+    COMPLETE_HERE,
+    COMPLETE_THERE,
+    COMPLETE_AND_UNLOCK, /* also gives up the lock, if the service holds one for us */
+};
+
+/* Completes what has been sent to RANK so far, and reports the first error in that. */
+int origin_complete(struct win *win, int rank, enum completion completion);
+
+/* The same for every target. It takes time only for those that have something to complete. */
+int origin_complete_all(struct win *win, enum completion completion);
+
+/* Nothing is under way on it. Accepts NULL. */
+void link_destroy(struct link *link);

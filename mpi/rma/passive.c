@@ -1,0 +1,182 @@
+/* Passive-target synchronisation: locks and flushes. */
+#include "mpi/api/calls.h"
+#include "mpi/core/errors.h"
+#include "mpi/p2p/waiting.h"
+#include "mpi/rma/origin.h"
+
+enum {
+    CALLS_BETWEEN_POLLS = 128
+};
+
+__attribute__((noinline)) static int poll_once(void)
+{
+    channel_lock(channel_default);
+    channel_test(channel_default);
+    channel_unlock(channel_default);
+    return MPI_SUCCESS;
+}
+
+/* A program may wait for a value in a loop of calls that never have to wait themselves. Its
+ * messages must still move then, and a rank that shares its CPU must get to run. */
+static inline int poll_now_and_then(struct win *win)
+{
+    unsigned calls = atomic_load_explicit(&win->quiet_calls, memory_order_relaxed) + 1;
+    atomic_store_explicit(&win->quiet_calls, calls, memory_order_relaxed);
+    return UNLIKELY(calls % CALLS_BETWEEN_POLLS == 0) ? poll_once() : MPI_SUCCESS;
+}
+
+static int lock_neighbor(struct win *win, int rank, bool exclusive)
+{
+    struct claim claim = {.exclusive = exclusive};
+    if (guard_try_lock(win, rank, &claim))
+        return MPI_SUCCESS;
+    int code = MPI_SUCCESS;
+    struct patience patience = {0};
+    channel_lock(channel_default);
+    while (!guard_try_lock(win, rank, &claim) && !(code = window_check_members(win)))
+        channel_wait(channel_default, &patience);
+    channel_unlock(channel_default);
+    return code;
+}
+
+static void set_epoch(struct win *win, enum epoch epoch)
+{
+    atomic_store_explicit(&win->epoch, epoch, memory_order_relaxed);
+}
+
+int mpi_win_lock(int lock_type, int rank, int assertion, struct win *win)
+{
+    if (lock_type != MPI_LOCK_SHARED && lock_type != MPI_LOCK_EXCLUSIVE)
+        return fail(MPI_ERR_LOCKTYPE, "lock_type is %d", lock_type);
+    int code;
+    if ((code = window_check_rank(win, rank, "rank")) ||
+        (code = window_check_assertion(assertion, MPI_MODE_NOCHECK)) ||
+        (code = window_check_no_epoch(win)) || rank == MPI_PROC_NULL)
+        return code;
+    struct target *target = &win->targets[rank];
+    if (target_permit(target))
+        return fail(MPI_ERR_RMA_SYNC, "rank %d is locked already", rank);
+
+    bool exclusive = lock_type == MPI_LOCK_EXCLUSIVE;
+    enum permit permit = exclusive ? PERMIT_EXCLUSIVE : PERMIT_SHARED;
+    if (assertion & MPI_MODE_NOCHECK)
+        permit = PERMIT_UNCHECKED;
+    else if (target->guard)
+        code = lock_neighbor(win, rank, exclusive);
+    else
+        code = origin_lock(win, rank, exclusive);
+    if (code)
+        return code;
+    set_epoch(win, EPOCH_NONE);
+    atomic_store_explicit(&target->permit, permit, memory_order_relaxed);
+    win->locked_count++;
+    return MPI_SUCCESS;
+}
+
+int mpi_win_unlock(int rank, struct win *win)
+{
+    int code = window_check_rank(win, rank, "rank");
+    if (code || rank == MPI_PROC_NULL)
+        return code;
+    struct target *target = &win->targets[rank];
+    enum permit permit = target_permit(target);
+    if (permit < PERMIT_UNCHECKED)
+        return fail(MPI_ERR_RMA_SYNC, "rank %d has not been locked with MPI_Win_lock", rank);
+    if (target->reach == REACH_MESSAGE)
+        code = origin_complete(win, rank, COMPLETE_AND_UNLOCK);
+    atomic_store_explicit(&target->permit, PERMIT_NONE, memory_order_relaxed);
+    win->locked_count--;
+    if (target->guard && permit != PERMIT_UNCHECKED)
+        guard_unlock(win, rank, permit == PERMIT_EXCLUSIVE);
+    return code ? code : poll_now_and_then(win);
+}
+
+static void unlock_neighbors(const struct win *win, int count)
+{
+    for (int i = 0; i < count; i++)
+        guard_unlock(win, win->neighbors[i], false);
+}
+
+/* Our node's members are locked at once, since loads and stores may reach their memory. The others
+ * are locked with the first operation on each. */
+int mpi_win_lock_all(int assertion, struct win *win)
+{
+    int code;
+    if ((code = window_check_assertion(assertion, MPI_MODE_NOCHECK)) ||
+        (code = window_check_no_access(win)))
+        return code;
+    bool unchecked = assertion & MPI_MODE_NOCHECK;
+    for (int i = 0; i < win->neighbor_count && !unchecked; i++) {
+        if ((code = lock_neighbor(win, win->neighbors[i], false))) {
+            unlock_neighbors(win, i);
+            return code;
+        }
+    }
+    set_epoch(win, unchecked ? EPOCH_ALL_UNCHECKED : EPOCH_ALL_LOCKED);
+    return MPI_SUCCESS;
+}
+
+int mpi_win_unlock_all(struct win *win)
+{
+    enum epoch epoch = window_epoch(win);
+    if (epoch < EPOCH_ALL_UNCHECKED)
+        return fail(MPI_ERR_RMA_SYNC, "there has been no MPI_Win_lock_all");
+    int code = origin_complete_all(win, COMPLETE_AND_UNLOCK);
+    atomic_thread_fence(memory_order_seq_cst);
+    set_epoch(win, EPOCH_NONE);
+    if (epoch == EPOCH_ALL_LOCKED)
+        unlock_neighbors(win, win->neighbor_count);
+    return code ? code : poll_now_and_then(win);
+}
+
+static inline int flush(struct win *win, int rank, enum completion completion)
+{
+    if (UNLIKELY((unsigned)rank >= (unsigned)win->size))
+        return window_check_rank(win, rank, "rank");
+    const struct target *target = &win->targets[rank];
+    if (UNLIKELY(window_epoch(win) < EPOCH_ALL_UNCHECKED &&
+                 target_permit(target) < PERMIT_UNCHECKED))
+        return fail(MPI_ERR_RMA_SYNC, "rank %d is not locked", rank);
+    if (UNLIKELY(target->reach == REACH_MESSAGE))
+        return origin_complete(win, rank, completion);
+    if (completion == COMPLETE_THERE)
+        atomic_thread_fence(memory_order_seq_cst);
+    return poll_now_and_then(win);
+}
+
+int mpi_win_flush(int rank, struct win *win)
+{
+    return flush(win, rank, COMPLETE_THERE);
+}
+
+int mpi_win_flush_local(int rank, struct win *win)
+{
+    return flush(win, rank, COMPLETE_HERE);
+}
+
+static int flush_all(struct win *win, enum completion completion)
+{
+    if (window_epoch(win) < EPOCH_ALL_UNCHECKED && win->locked_count == 0)
+        return fail(MPI_ERR_RMA_SYNC, "no rank is locked");
+    int code = origin_complete_all(win, completion);
+    if (completion == COMPLETE_THERE)
+        atomic_thread_fence(memory_order_seq_cst);
+    return code ? code : poll_now_and_then(win);
+}
+
+int mpi_win_flush_all(struct win *win)
+{
+    return flush_all(win, COMPLETE_THERE);
+}
+
+int mpi_win_flush_local_all(struct win *win)
+{
+    return flush_all(win, COMPLETE_HERE);
+}
+
+/* Programs also use it as a plain memory barrier, so it needs no epoch. */
+int mpi_win_sync(struct win *win)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    return poll_now_and_then(win);
+}

@@ -1,0 +1,119 @@
+#include "mpi/rma/segment.h"
+
+#include "mpi/core/errors.h"
+#include "mpi/datatype/datatype.h"
+
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+static bool allocates(const struct win *win)
+{
+    return win->flavor == MPI_WIN_FLAVOR_ALLOCATE || win->flavor == MPI_WIN_FLAVOR_SHARED;
+}
+
+static bool is_first_neighbor(const struct win *win)
+{
+    return win->neighbors[0] == win->rank;
+}
+
+static size_t round_up(size_t size, size_t unit)
+{
+    return (size + unit - 1) / unit * unit;
+}
+
+/* That of the segment, and of the first memory in it. */
+static size_t largest_alignment(const struct win *win, const struct member *members)
+{
+    size_t largest = (size_t)getpagesize();
+    for (int i = 0; i < win->neighbor_count; i++)
+        if (members[win->neighbors[i]].alignment > largest)
+            largest = members[win->neighbors[i]].alignment;
+    return largest;
+}
+
+/* Returns the size, or more than PAYLOAD_MAX. With MEMORY, points the targets into it. */
+static size_t lay_out(struct win *win, const struct member *members, char *memory)
+{
+    size_t end =
+        round_up(win->neighbor_count * sizeof(struct guard), largest_alignment(win, members));
+    for (int i = 0; i < win->neighbor_count && end <= PAYLOAD_MAX; i++) {
+        const struct member *member = &members[win->neighbors[i]];
+        struct target *target = &win->targets[win->neighbors[i]];
+        if (memory)
+            target->guard = (struct guard *)memory + i;
+        if (!allocates(win))
+            continue;
+        size_t start = win->is_contiguous ? end : round_up(end, member->alignment);
+        if (memory)
+            target->base = memory + start;
+        end = start + (size_t)member->size;
+    }
+    return round_up(end, (size_t)getpagesize());
+}
+
+/* The file would take any size, and a process would die once it touched too much. */
+static bool could_be_backed(size_t size)
+{
+    struct sysinfo machine;
+    return sysinfo(&machine) < 0 ||
+           size / machine.mem_unit <= (size_t)machine.totalram + machine.totalswap;
+}
+
+int segment_plan(struct win *win, const struct member *members)
+{
+    struct segment *segment = &win->segment;
+    segment->size = lay_out(win, members, NULL);
+    if (!is_first_neighbor(win))
+        return MPI_SUCCESS;
+    if (allocates(win) && !could_be_backed(segment->size))
+        return fail(MPI_ERR_NO_MEM, "the sizes on this node add up to more than its memory");
+    struct error err;
+    segment->offset = node_allocate(segment->size, &err);
+    return segment->offset ? MPI_SUCCESS : fail(MPI_ERR_NO_MEM, "%s", err.text);
+}
+
+/* Moves a mapping to a multiple of ALIGNMENT. After a failure it is gone, and this gives NULL. */
+static char *align_mapping(char *memory, size_t size, size_t alignment)
+{
+    if ((uintptr_t)memory % alignment == 0)
+        return memory;
+    char *room = mmap(NULL, size + alignment, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    size_t skipped = round_up((uintptr_t)room, alignment) - (uintptr_t)room;
+    if (room == MAP_FAILED ||
+        mremap(memory, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, room + skipped) == MAP_FAILED) {
+        munmap(memory, size);
+        if (room != MAP_FAILED)
+            munmap(room, size + alignment);
+        return NULL;
+    }
+    if (skipped > 0)
+        munmap(room, skipped);
+    munmap(room + skipped + size, alignment - skipped);
+    return room + skipped;
+}
+
+int segment_map(struct win *win, const struct member *members)
+{
+    struct segment *segment = &win->segment;
+    struct error err;
+    char *memory = node_map(segment->offset, segment->size, &err);
+    if (!memory)
+        return fail(MPI_ERR_NO_MEM, "%s", err.text);
+    size_t alignment = largest_alignment(win, members);
+    segment->memory = align_mapping(memory, segment->size, alignment);
+    if (!segment->memory)
+        return fail(MPI_ERR_NO_MEM, "cannot align the window to %zu bytes", alignment);
+    lay_out(win, members, segment->memory);
+    return MPI_SUCCESS;
+}
+
+void segment_drop(struct win *win)
+{
+    struct segment *segment = &win->segment;
+    if (segment->memory)
+        munmap(segment->memory, segment->size);
+    if (segment->offset && is_first_neighbor(win))
+        node_free(segment->offset, segment->size);
+    *segment = (struct segment){0};
+}

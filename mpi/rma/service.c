@@ -1,0 +1,285 @@
+/* Each origin has a client here, with one transfer at a time. That keeps its orders in turn, and
+ * an origin that is slow to send or to receive holds up no other. */
+#include "mpi/rma/service.h"
+
+#include "base/memory.h"
+#include "mpi/core/errors.h"
+#include "mpi/datatype/parcel.h"
+#include "mpi/p2p/progress_thread.h"
+#include "mpi/p2p/waiting.h"
+#include "mpi/rma/access.h"
+#include "mpi/rma/order.h"
+
+#include <stdlib.h>
+
+/* What a client's transfer is for. */
+enum stage {
+    STAGE_ORDER,
+    STAGE_BODY,
+    STAGE_LAST, /* an operand that is apart, or an answer */
+};
+
+struct client {
+    struct service *service;
+    int rank;
+    enum stage stage;
+    struct transfer transfer;
+    struct list_link in_service;
+    struct list_link in_queue;
+
+    struct claim claim;
+    struct datatype *type; /* from the last parcel */
+    int error;             /* for the next confirmation */
+    int confirmation;
+    char *large_body;
+    char *fetched;
+
+    struct message {
+        struct order order;
+        char body[SMALL_BODY_MAX];
+    } message;
+};
+
+struct service {
+    struct task task;
+    struct win *win;
+    struct comm *comm;
+    struct transfer hello;
+    bool is_stopping;
+    struct list clients;
+    struct list ready;   /* those whose transfer is done */
+    struct list blocked; /* those that wait for the lock */
+};
+
+static void transfer_finished(struct transfer *transfer)
+{
+    struct client *client = CONTAINER_OF(transfer, struct client, transfer);
+    list_append(&client->service->ready, &client->in_queue);
+}
+
+static struct transfer *next_transfer(struct client *client, enum stage stage, enum order_tag tag,
+                                      struct payload payload)
+{
+    client->stage = stage;
+    transfer_init(&client->transfer, client->service->comm, CONTEXT_USER, client->rank, (int)tag,
+                  payload);
+    client->transfer.finished = transfer_finished;
+    return &client->transfer;
+}
+
+static void free_buffers(struct client *client)
+{
+    free(client->large_body);
+    free(client->fetched);
+    client->large_body = client->fetched = NULL;
+}
+
+static void await_order(struct client *client)
+{
+    free_buffers(client);
+    struct payload room = payload_bytes(&client->message, sizeof client->message);
+    transfer_receive(next_transfer(client, STAGE_ORDER, TAG_ORDER, room));
+}
+
+static void answer(struct client *client, struct payload payload)
+{
+    transfer_send(next_transfer(client, STAGE_LAST, TAG_ANSWER, payload));
+}
+
+static void confirm_if_asked(struct client *client)
+{
+    if (!client->message.order.confirmed) {
+        await_order(client);
+        return;
+    }
+    client->confirmation = client->error;
+    client->error = MPI_SUCCESS;
+    answer(client, payload_bytes(&client->confirmation, sizeof client->confirmation));
+}
+
+static struct access read_access(struct client *client)
+{
+    const struct order *order = &client->message.order;
+    const char *base = window_own_target(client->service->win)->base;
+    const char *body = client->large_body ? client->large_body : client->message.body;
+    if (order->parcel_size > 0) {
+        object_release(client->type);
+        client->type = parcel_open((struct bytes){body, order->parcel_size});
+        if (!client->type)
+            error_fatal("rank %d of a window sent a datatype that cannot be read", client->rank);
+    }
+    return (struct access){
+        .action = order->action,
+        .area = {address_add(base, (MPI_Aint)order->offset), order->has_type ? client->type : NULL,
+                 order->area_size},
+        .start = order->start,
+        .size = order->size,
+        .operand = payload_bytes(body + order->parcel_size, order->body_size - order->parcel_size),
+        .op = object_find(OBJECT_OP, order->op),
+        .element = object_find(OBJECT_DATATYPE, order->element),
+    };
+}
+
+static void obey_access(struct client *client)
+{
+    const struct order *order = &client->message.order;
+    struct win *win = client->service->win;
+    struct target *own = window_own_target(win);
+    struct access access = read_access(client);
+    struct payload moved = access.area;
+    moved.size = access.size;
+
+    if (!area_is_inside(win, own, &access.area)) {
+        moved = payload_bytes(NULL, 0);
+        if (!order->fetches)
+            client->error = MPI_ERR_RMA_RANGE;
+    } else if (access.action != ACTION_GET && !order->operand_is_apart) {
+        if (order->fetches) {
+            client->fetched = memory_check(malloc(access.size));
+            moved = access.result = payload_bytes(client->fetched, access.size);
+        }
+        access_perform(own, &access);
+    }
+
+    if (order->fetches)
+        answer(client, moved);
+    else if (order->operand_is_apart)
+        transfer_receive(next_transfer(client, STAGE_LAST, TAG_OPERAND, moved));
+    else
+        await_order(client);
+}
+
+static void obey(struct client *client)
+{
+    struct service *service = client->service;
+    enum order_kind kind = client->message.order.kind;
+    switch (kind) {
+    case ORDER_ACCESS:
+        obey_access(client);
+        break;
+    case ORDER_LOCK_SHARED:
+    case ORDER_LOCK_EXCLUSIVE:
+        client->claim = (struct claim){.exclusive = kind == ORDER_LOCK_EXCLUSIVE};
+        list_append(&service->blocked, &client->in_queue);
+        break;
+    case ORDER_UNLOCK:
+        guard_unlock(service->win, service->win->rank, client->claim.exclusive);
+        confirm_if_asked(client);
+        break;
+    case ORDER_FLUSH:
+        atomic_thread_fence(memory_order_seq_cst);
+        confirm_if_asked(client);
+        break;
+    }
+}
+
+static void step(struct client *client)
+{
+    size_t body_size = client->message.order.body_size;
+    if (client->service->is_stopping || client->transfer.outcome.error == MPI_ERR_PROC_ABORTED)
+        return;
+    if (client->stage == STAGE_LAST) {
+        await_order(client);
+    } else if (client->stage == STAGE_ORDER && body_size > SMALL_BODY_MAX) {
+        client->large_body = memory_check(malloc(body_size));
+        struct payload room = payload_bytes(client->large_body, body_size);
+        transfer_receive(next_transfer(client, STAGE_BODY, TAG_BODY, room));
+    } else {
+        obey(client);
+    }
+}
+
+static bool greet(struct service *service)
+{
+    struct transfer *hello = &service->hello;
+    if (service->is_stopping || !transfer_is_done(hello) || hello->outcome.error)
+        return false;
+    struct client *client = memory_zeroed(1, sizeof *client);
+    client->service = service;
+    client->rank = hello->outcome.source;
+    list_append(&service->clients, &client->in_service);
+    await_order(client);
+    transfer_receive(hello);
+    return true;
+}
+
+static bool grant_locks(struct service *service)
+{
+    bool moved = false;
+    for (struct list_link *item = service->blocked.first, *next; item; item = next) {
+        next = item->next;
+        struct client *client = CONTAINER_OF(item, struct client, in_queue);
+        if (guard_try_lock(service->win, service->win->rank, &client->claim)) {
+            list_remove(&service->blocked, item);
+            confirm_if_asked(client);
+            moved = true;
+        }
+    }
+    return moved;
+}
+
+static bool advance(struct task *task)
+{
+    struct service *service = CONTAINER_OF(task, struct service, task);
+    bool moved = greet(service);
+    for (struct list_link *item; (item = service->ready.first); moved = true) {
+        list_remove(&service->ready, item);
+        step(CONTAINER_OF(item, struct client, in_queue));
+    }
+    return grant_locks(service) || moved;
+}
+
+int service_start(struct win *win, struct comm *comm)
+{
+    struct channel *channel = channel_at(CHANNEL_SERVICE);
+    int code = progress_thread_start(channel);
+    if (code) {
+        object_release(comm);
+        return code;
+    }
+    struct service *service = win->service = memory_zeroed(1, sizeof *service);
+    service->task.advance = advance;
+    service->win = win;
+    service->comm = comm;
+    comm_set_channels(comm, channel, NULL);
+    transfer_init(&service->hello, comm, CONTEXT_USER, MPI_ANY_SOURCE, TAG_HELLO,
+                  payload_bytes(NULL, 0));
+    channel_lock(channel);
+    transfer_receive(&service->hello);
+    channel_add_task(channel, &service->task);
+    channel_unlock(channel);
+    return MPI_SUCCESS;
+}
+
+/* The last answer may still wait to hear that it has been taken. */
+static void end_transfer(struct transfer *transfer)
+{
+    if (transfer->state == TRANSFER_POSTED)
+        transfer_cancel(transfer);
+    transfer_wait(transfer);
+}
+
+void service_stop(struct service *service)
+{
+    if (!service)
+        return;
+    struct channel *channel = service->comm->channel;
+    channel_lock(channel);
+    service->is_stopping = true;
+    end_transfer(&service->hello);
+    for (struct list_link *item = service->clients.first; item; item = item->next)
+        end_transfer(&CONTAINER_OF(item, struct client, in_service)->transfer);
+    channel_remove_task(channel, &service->task);
+    channel_unlock(channel);
+    progress_thread_stop(channel);
+
+    for (struct list_link *item = service->clients.first, *next; item; item = next) {
+        next = item->next;
+        struct client *client = CONTAINER_OF(item, struct client, in_service);
+        free_buffers(client);
+        object_release(client->type);
+        free(client);
+    }
+    object_release(service->comm);
+    free(service);
+}

@@ -1,0 +1,11 @@
+/* service: obeys the orders that come for our part of a window. It works on the service channel,
+ * on which it keeps a thread. Call these without any lock. */
+#pragma once
+
+#include "mpi/rma/window.h"
+
+/* Sets win->service. Takes over COMM, which has the context of the origins' `to_services`. */
+int service_start(struct win *win, struct comm *comm);
+
+/* Every origin has completed its orders. Accepts NULL. */
+void service_stop(struct service *service);

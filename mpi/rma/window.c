@@ -1,0 +1,47 @@
+/* The checks that the calls on a window share. */
+#include "mpi/rma/window.h"
+
+#include "mpi/core/errors.h"
+#include "mpi/p2p/losses.h"
+
+int window_check_rank(const struct win *win, int rank, const char *name)
+{
+    if ((unsigned)rank < (unsigned)win->size || rank == MPI_PROC_NULL)
+        return MPI_SUCCESS;
+    return fail(MPI_ERR_RANK, "%s is %d, but the window has %d ranks", name, rank, win->size);
+}
+
+int window_check_assertion(int assertion, int allowed)
+{
+    if (assertion & ~allowed)
+        return fail(MPI_ERR_ASSERT, "assert is %d, which this call does not take", assertion);
+    return MPI_SUCCESS;
+}
+
+int window_check_no_epoch(const struct win *win)
+{
+    switch (window_epoch(win)) {
+    case EPOCH_STARTED:
+        return fail(MPI_ERR_RMA_SYNC, "MPI_Win_start has had no MPI_Win_complete");
+    case EPOCH_FENCE:
+        return fail(MPI_ERR_RMA_SYNC, "the operations since MPI_Win_fence have had no other fence");
+    case EPOCH_ALL_UNCHECKED:
+    case EPOCH_ALL_LOCKED:
+        return fail(MPI_ERR_RMA_SYNC, "MPI_Win_lock_all has had no MPI_Win_unlock_all");
+    default:
+        return MPI_SUCCESS;
+    }
+}
+
+int window_check_no_access(const struct win *win)
+{
+    if (win->locked_count > 0)
+        return fail(MPI_ERR_RMA_SYNC, "MPI_Win_lock has had no MPI_Win_unlock");
+    return window_check_no_epoch(win);
+}
+
+int window_check_members(const struct win *win)
+{
+    int peer = losses_find_member(win->comm);
+    return peer < 0 ? MPI_SUCCESS : losses_explain(peer);
+}

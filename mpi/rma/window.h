@@ -1,0 +1,123 @@
+/* window: a window, and what we know of each of its members as a target.
+ *
+ * A target's memory is reached in one of three ways. Whichever it is, accumulates meet at the
+ * target's guard, and so do locks. */
+#pragma once
+
+#include "base/list.h"
+#include "mpi/core/comm.h"
+#include "mpi/rma/guard.h"
+
+enum reach {
+    REACH_MAPPED,  /* by loads and stores */
+    REACH_KERNEL,  /* by the kernel's copy between processes */
+    REACH_MESSAGE, /* by orders to its service; see origin.h */
+};
+
+/* What opens one target to us. */
+enum permit {
+    PERMIT_NONE,
+    PERMIT_STARTED,
+    PERMIT_UNCHECKED, /* a lock with MPI_MODE_NOCHECK, which is not really taken */
+    PERMIT_SHARED,
+    PERMIT_EXCLUSIVE,
+};
+
+/* Our access epoch, but for the locks on single targets. From EPOCH_FENCE on, all are open. */
+enum epoch {
+    EPOCH_NONE,
+    EPOCH_STARTED,
+    EPOCH_AFTER_FENCE, /* becomes EPOCH_FENCE with the first operation */
+    EPOCH_FENCE,
+    EPOCH_ALL_UNCHECKED,
+    EPOCH_ALL_LOCKED,
+};
+
+struct target {
+    char *base;         /* ours if it is mapped; otherwise its own, or NULL if we cannot know */
+    size_t mapped_size; /* 0 unless it is mapped and the window is not dynamic */
+    MPI_Aint disp_unit;
+    MPI_Aint size;
+    struct guard *guard; /* NULL if it is on another node */
+    _Atomic enum permit permit;
+    enum reach reach;
+    int local_rank;          /* or -1 */
+    struct regions *regions; /* see regions.h */
+    struct link *link;       /* see origin.h; NULL until it is used */
+};
+
+/* The ranks of MPI_Win_start or MPI_Win_post, with a transfer to and from each. */
+struct partners {
+    int count;
+    struct partner *list; /* NULL outside the epoch */
+};
+
+struct win {
+    struct object object;
+    int size;
+    int rank;
+    struct target *targets;
+    _Atomic enum epoch epoch;
+    atomic_int locked_count; /* of targets with a lock of their own */
+    atomic_uint quiet_calls; /* that have not made progress */
+    struct partners accessed;
+    struct partners exposed;
+
+    struct comm *comm; /* for collectives and for active-target synchronisation */
+    int flavor;
+    int model;
+    int narrow_disp_unit; /* for MPI_WIN_DISP_UNIT */
+    bool is_contiguous; /* the memory of each member follows that of the last */
+
+    /* The members on our node, and their part of the node's file. */
+    int *neighbors;
+    int neighbor_count;
+    struct segment {
+        char *memory;
+        uint64_t offset;
+        size_t size;
+    } segment;
+
+    /* Only where some target is reached by messages. */
+    struct comm *to_services;
+    struct list busy_links;
+    struct service *service;
+
+    struct attributes attributes;
+    struct info *hints;
+    char *name; /* under objects_lock */
+};
+
+static inline struct target *window_own_target(const struct win *win)
+{
+    return &win->targets[win->rank];
+}
+
+static inline enum epoch window_epoch(const struct win *win)
+{
+    return atomic_load_explicit(&win->epoch, memory_order_relaxed);
+}
+
+static inline enum permit target_permit(const struct target *target)
+{
+    return atomic_load_explicit(&target->permit, memory_order_relaxed);
+}
+
+/* Fails unless RANK, the parameter NAME, is a member's or MPI_PROC_NULL. */
+int window_check_rank(const struct win *win, int rank, const char *name);
+
+/* Fails if ASSERTION has other bits than ALLOWED. */
+int window_check_assertion(int assertion, int allowed);
+
+/* Fails if an access epoch is open, not counting locks on single targets. */
+int window_check_no_epoch(const struct win *win);
+
+/* The same, counting them. */
+int window_check_no_access(const struct win *win);
+
+/* Fails if a member has died. Under the lock of the default channel. */
+int window_check_members(const struct win *win);
+
+/* Gives a new window its hints. INFO may be NULL. */
+void window_init_hints(struct win *win, struct info *info);
+bool window_hint_is_true(const struct win *win, const char *key);

@@ -1,0 +1,51 @@
+"""One-sided communication on the embedded runtime: its other paths, progress and lost members."""
+
+import re
+import signal
+
+import pytest
+
+from harness.runtime import sanitizers_of
+
+NO_PTRACE = {"MPIR_CVAR_SHM_DIRECT_COPY": "0"}
+RENDEZVOUS = {"MPIR_CVAR_SHM_EAGER_LIMIT": "0", "MPIR_CVAR_TCP_EAGER_LIMIT": "0"}
+
+
+@pytest.mark.parametrize("layout", ["shm", "mixed"])
+@pytest.mark.parametrize("env", [NO_PTRACE, NO_PTRACE | RENDEZVOUS], ids=["eager", "rendezvous"])
+def test_windows_without_ptrace(cases, env, layout):
+    cases.check(3, "rma", layout=layout, env=env)
+
+
+@pytest.mark.parametrize("layout", ["shm", "mixed"])
+def test_threads_share_a_window(cases, layout):
+    assert cases.bare(3, "threads_share_a_window", layout=layout).wait() == 0
+
+
+def test_a_flush_waits_for_its_own_rank_alone(cases):
+    assert cases.bare(3, "a_flush_waits_for_its_own_rank_alone", layout="tcp").wait() == 0
+
+
+def test_a_flood_of_operations_is_held_back(cases, prefix):
+    env = {"ASAN_OPTIONS": "quarantine_size_mb=1"} if sanitizers_of(prefix) else {}
+    assert cases.bare(2, "a_flood_of_operations_is_held_back", layout="tcp", env=env).wait() == 0
+
+
+@pytest.mark.parametrize("flavor, layout, env, threads", [
+    ("allocated", "shm", {}, "0"),
+    ("allocated", "shm", NO_PTRACE, "0"),
+    ("created", "shm", NO_PTRACE, "1"),
+    ("allocated", "tcp", {}, "1"),
+])
+def test_a_window_has_a_thread_only_if_it_needs_one(cases, flavor, layout, env, threads):
+    job = cases.bare(2, "count_the_threads_of_a_window", flavor, layout=layout, env=env)
+    assert job.wait() == 0
+    assert job.out.split() == [threads] * 2
+
+
+@pytest.mark.parametrize("layout", ["shm", "tcp"])
+def test_a_lost_member_is_an_error(cases, layout):
+    job = cases.bare(2, "a_lost_member_of_a_window_is_an_error", layout=layout,
+                     options=["-disable-auto-cleanup"])
+    assert job.wait() == 128 + signal.SIGKILL
+    assert re.search(r"MPI_Win_fence.*rank 1 of the job", job.out)
