@@ -1,7 +1,8 @@
 # The build tree has the layout of an installed one, so its programs run in place.
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(LIBEVENT_CFLAGS) \
-    -DLIBEXEC_FROM_BIN='"$(libexec_from_bin)"' -DLIB_FROM_LIBEXEC='"$(lib_from_libexec)"'
+    -DLIBEXEC_FROM_BIN='"$(libexec_from_bin)"' -DLIB_FROM_LIBEXEC='"$(lib_from_libexec)"' \
+    -DBIN_FROM_LIB='"$(bin_from_lib)"'
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 # A child that shares our memory must not run the lazy binder on its small stack.
 AM_LDFLAGS = -Wl,-z,now
@@ -10,6 +11,7 @@ LDADD = libvolley.a $(LIBEVENT_LIBS)
 
 relative_path = $(shell realpath -ms --relative-to='$(1)' '$(2)')
 libexec_from_bin := $(call relative_path,$(bindir),$(pkglibexecdir))
+bin_from_lib := $(call relative_path,$(libdir),$(bindir))
 lib_from_libexec := $(call relative_path,$(pkglibexecdir),$(libdir))
 
 # Everything but the main functions, for the programs and the tests to link with.
@@ -62,6 +64,7 @@ libvolley_a_SOURCES = \
     bootstrap/ticket.c bootstrap/ticket.h \
     pmi_wire/codec.c pmi_wire/codec.h \
     pmi_wire/command.c pmi_wire/command.h \
+    pmi_wire/extensions.c pmi_wire/extensions.h \
     pmi_wire/server.c pmi_wire/server.h \
     pmi_wire/server_pmi1.c \
     pmi_wire/server_pmi2.c \
@@ -121,6 +124,7 @@ libvolley_a_SOURCES = \
     mpiexec/pattern.c mpiexec/pattern.h \
     mpiexec/placement.c mpiexec/placement.h \
     mpiexec/preview.c mpiexec/preview.h \
+    mpiexec/probation.c mpiexec/probation.h \
     mpiexec/reader.c mpiexec/reader.h \
     mpiexec/request.c mpiexec/request.h \
     mpiexec/run.c mpiexec/run.h \

@@ -53,6 +53,7 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_SURVEY] = {"survey", ROUTE_ALL, {PAYLOAD(job)}},
     [MESSAGE_SIGNAL] = {"signal", ROUTE_ALL, {BELOW(signal, NSIG)}},
     [MESSAGE_RANK_LEFT] = {"rank left", ROUTE_ALL, {PROC, FLAG(died)}},
+    [MESSAGE_CANCEL] = {"cancel", ROUTE_ALL, {PROC}},
     [MESSAGE_RANK_EVENT] = {"rank event", ROUTE_ALL, {PROC, ENDED}},
     [MESSAGE_EVENT] = {"event", ROUTE_ALL, {PROC, NUMBER(event.from), PAYLOAD(event.data)}},
     [MESSAGE_END] = {"end", ROUTE_ALL, {BELOW(end.how, ENDING_COUNT), BELOW(end.signal, NSIG)}},

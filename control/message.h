@@ -7,7 +7,7 @@
 
 /* Raise this whenever a message, a frame or the job description changes. */
 enum {
-    PROTOCOL_VERSION = 3
+    PROTOCOL_VERSION = 4
 };
 
 enum message_type {
@@ -22,6 +22,7 @@ enum message_type {
     MESSAGE_SURVEY,
     MESSAGE_SIGNAL,
     MESSAGE_RANK_LEFT,
+    MESSAGE_CANCEL, /* ends the job of `proc`, and no other */
     MESSAGE_RANK_EVENT,
     MESSAGE_EVENT,
     MESSAGE_END,

@@ -147,6 +147,9 @@ static int obey(struct proxy *proxy, const struct message *message, struct error
         if (message->died)
             ranks_announce_death(proxy->ranks, message->proc.job);
         return 0;
+    case MESSAGE_CANCEL:
+        ranks_cancel_job(proxy->ranks, message->proc.job);
+        return 0;
     case MESSAGE_END:
         ending_begin(proxy, message->end.how, (int)message->end.signal);
         return 0;

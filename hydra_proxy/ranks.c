@@ -5,6 +5,7 @@
 #include "hydra_proxy/command.h"
 #include "hydra_proxy/embedded.h"
 #include "hydra_proxy/rank_variables.h"
+#include "pmi_wire/extensions.h"
 #include "process/descriptors.h"
 #include "process/family.h"
 #include "process/limits.h"
@@ -169,10 +170,45 @@ static struct rank *begin_rank(struct ranks *ranks, struct batch *batch, struct 
     return rank;
 }
 
-static void fail(struct ranks *ranks, struct proc proc, uint32_t status, const struct error *err)
+/* mpiexec counts on hearing of the end of every rank. */
+static void report_unstarted(const struct ranks *ranks, struct proc proc)
 {
-    node_report_failure(ranks->context.node, proc, status, err->text);
-    ranks_stop_starting(ranks);
+    struct message message = {.type = MESSAGE_RANK_ENDED, .proc = proc};
+    message.ended.fate = RANK_EXITED;
+    message.ended.code = 1;
+    wireup_rank_ended(ranks->context.wireup, &message);
+}
+
+static void abandon_batch(const struct ranks *ranks, const struct batch *batch)
+{
+    for (uint32_t i = batch->started; i < batch->count; i++)
+        report_unstarted(ranks, (struct proc){batch->spec->id, batch->ranks[i]});
+}
+
+static void abandon_queued(struct ranks *ranks, uint32_t job)
+{
+    struct batch *batch = STAILQ_FIRST(&ranks->batches);
+    while (batch && batch->spec->id != job)
+        batch = STAILQ_NEXT(batch, next);
+    if (!batch)
+        return;
+    STAILQ_REMOVE(&ranks->batches, batch, batch, next);
+    abandon_batch(ranks, batch);
+    command_free(&batch->command);
+    free(batch);
+}
+
+/* Returns whether the run goes on, as it does if the job is on probation. */
+static bool fail(struct ranks *ranks, struct proc proc, uint32_t status, const struct error *err)
+{
+    struct node *node = ranks->context.node;
+    node_report_failure(node, proc, status, err->text);
+    bool goes_on = job_spec_preput_value(roster_job(&node->roster, proc.job), PROBATION_KEY);
+    if (goes_on)
+        abandon_queued(ranks, proc.job);
+    else
+        ranks_stop_starting(ranks);
+    return goes_on;
 }
 
 static void await_rank(struct ranks *ranks, struct rank *rank)
@@ -183,7 +219,8 @@ static void await_rank(struct ranks *ranks, struct rank *rank)
     rank->starting = NULL;
     if (rank->pid < 0) {
         pmi_service_remove(ranks->context.pmi, rank->proc);
-        fail(ranks, rank->proc, 1, &err);
+        if (fail(ranks, rank->proc, 1, &err))
+            report_unstarted(ranks, rank->proc);
         free(rank);
         return;
     }
@@ -324,8 +361,10 @@ void ranks_add_job(struct ranks *ranks, const struct job_spec *spec)
     struct batch batch = {.spec = spec};
     batch.ranks = wireup_local_ranks(ranks->context.wireup, spec->id, &batch.count);
     struct error err;
-    if (!ranks->stopped && add_batch(ranks, batch, &err) < 0)
-        fail(ranks, (struct proc){spec->id, batch.count ? batch.ranks[0] : 0}, 1, &err);
+    if (ranks->stopped || add_batch(ranks, batch, &err) == 0)
+        return;
+    if (fail(ranks, (struct proc){spec->id, batch.count ? batch.ranks[0] : 0}, 1, &err))
+        abandon_batch(ranks, &batch);
 }
 
 bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status)
@@ -360,19 +399,32 @@ size_t ranks_running(const struct ranks *ranks)
     return ranks->by_pid.count;
 }
 
+/* It has not been reaped, so its id cannot have passed to a stranger. */
+static void signal_rank(const struct rank *rank, int number)
+{
+    kill(-rank->pid, number);
+    if (getpgid(rank->pid) != rank->pid)
+        kill(rank->pid, number);
+}
+
 void ranks_signal(struct ranks *ranks, int number)
 {
     if (number == SIGTSTP || number == SIGCONT) {
         ranks->suspended = number == SIGTSTP;
         loop_soon(ranks->start_more);
     }
-    /* Only unreaped ranks are here, so no id can have passed to a stranger. */
     const struct rank *rank = LIST_FIRST(&ranks->running);
-    for (; rank; rank = LIST_NEXT(rank, others)) {
-        kill(-rank->pid, number);
-        if (getpgid(rank->pid) != rank->pid)
-            kill(rank->pid, number);
-    }
+    for (; rank; rank = LIST_NEXT(rank, others))
+        signal_rank(rank, number);
+}
+
+void ranks_cancel_job(struct ranks *ranks, uint32_t job)
+{
+    abandon_queued(ranks, job);
+    const struct rank *rank = LIST_FIRST(&ranks->running);
+    for (; rank; rank = LIST_NEXT(rank, others))
+        if (rank->proc.job == job)
+            signal_rank(rank, SIGKILL);
 }
 
 pid_t *ranks_groups(const struct ranks *ranks)

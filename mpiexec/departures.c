@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "mpiexec/probation.h"
 
 #include <stdlib.h>
 
@@ -12,6 +13,12 @@ void departures_step(struct run *run, struct proc proc, struct run_event event)
 {
     event.proc = proc;
     event.host = run_host_of(run, proc);
+    if (probation_absorbs(run, &event)) {
+        /* The run only needs to know that it is one rank less. */
+        if (event.type == EVENT_RANK_ENDED && event.fate != RANK_HUNG_UP)
+            run_step(run, (struct run_event){.type = EVENT_RANK_ENDED, .proc = proc, .host = event.host, .fate = RANK_EXITED});
+        return;
+    }
     if (run->lifecycle.state == RUN_ACTIVE)
         run->first_rank_ending |= proc_equal(proc, (struct proc){0, 0});
     run_step(run, event);

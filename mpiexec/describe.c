@@ -6,6 +6,7 @@
 #include "mpiexec/choose_binding.h"
 #include "mpiexec/choose_hosts.h"
 #include "mpiexec/number_lists.h"
+#include "pmi_wire/extensions.h"
 #include "process/limits.h"
 #include "topology/slots.h"
 
@@ -105,6 +106,24 @@ static void describe_for_library(struct job_spec *spec, const struct request *re
     free(digits);
 }
 
+static void describe_process_sets(struct job_spec *spec)
+{
+    struct buffer sets = {0};
+    uint32_t first = 0;
+    for (const struct app *app = spec->apps; app < spec->apps + spec->app_count; app++) {
+        for (size_t i = 0; i < app->psets.count && app->size > 0; i++) {
+            char *name = pmi_escape(app->psets.items[i]);
+            buffer_printf(&sets, "%s%s:%u-%u", sets.len ? "," : "", name, first,
+                          first + app->size - 1);
+            free(name);
+        }
+        first += app->size;
+    }
+    if (sets.len > 0)
+        job_spec_preput(spec, PROCESS_SETS_KEY, sets.data);
+    buffer_free(&sets);
+}
+
 /* LIST has been checked, but for the size of the job. */
 static int check_ranks(const char *option, const char *list, uint32_t size, struct error *err)
 {
@@ -134,7 +153,7 @@ int describe_place(struct job_spec *spec, const struct request *request,
     if (!digits)
         return -1;
     free(spec->name);
-    spec->name = text_format("volley_%s", digits);
+    spec->name = text_format(OWN_JOB_PREFIX "%s", digits);
     free(digits);
     if (place(spec, request, placement, err) < 0 ||
         describe_nodes(spec, &placement->nodes, err) < 0)
@@ -148,6 +167,7 @@ int describe_place(struct job_spec *spec, const struct request *request,
     struct strings given = spec->preput;
     spec->preput = (struct strings){0};
     describe_for_library(spec, request, placement);
+    describe_process_sets(spec);
     char *mapping = rankmap_to_text(&spec->map, MAPPING_LENGTH_MAX);
     if (mapping)
         job_spec_preput(spec, "PMI_process_mapping", mapping);

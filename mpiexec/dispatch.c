@@ -4,6 +4,7 @@
 #include "control/frame.h"
 #include "mpiexec/departures.h"
 #include "mpiexec/launch.h"
+#include "mpiexec/probation.h"
 #include "process/signals.h"
 
 #include <fcntl.h>
@@ -167,7 +168,8 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
         on_absent(run, message->proc);
         return 0;
     case MESSAGE_NAME:
-        names_serve(&run->names, message->proc, &message->name, loop_now());
+        if (!probation_serve(run, message->proc, &message->name))
+            names_serve(&run->names, message->proc, &message->name, loop_now());
         return 0;
     case MESSAGE_MODEX_REQUEST:
     case MESSAGE_MODEX_REPLY:
@@ -305,6 +307,7 @@ void dispatch_close(struct run *run)
     feed_destroy(run->feed);
     fences_destroy(run->fences);
     names_free(&run->names);
+    probation_close(run);
     departures_close(run);
     roster_free(&run->roster);
 }

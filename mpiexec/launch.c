@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "mpiexec/describe.h"
+#include "mpiexec/probation.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -237,6 +238,7 @@ const char *launch_spawn(struct run *run, struct proc parent, struct job_spec *s
         job_spec_destroy(spec);
         return NULL;
     }
+    probation_begin(run, spec);
     start_job(run, spec);
     return spec->name;
 }

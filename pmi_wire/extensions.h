@@ -1,0 +1,26 @@
+/* extensions: what our own MPI library and our own mpiexec say to each other through the keys and
+ * names of plain PMI-1. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* The name of every job of ours begins so. */
+#define OWN_JOB_PREFIX "volley_"
+
+/* The key that lists "NAME:FIRST-LAST,..." for each process set of each program, in the order of
+ * the ranks. The names are escaped. */
+#define PROCESS_SETS_KEY "volley-psets"
+
+/* A spawn with this key is on probation: until its parent has heard from it, a failure ends that
+ * job alone. The value is a service, beginning with PROBATION_PREFIX, by which the parent
+ *
+ *   looks up      why the job has failed, escaped; a miss if it has not
+ *   publishes     that the probation is over; refused if the job has failed
+ *   unpublishes   that it waits no longer, and wants the job ended */
+#define PROBATION_KEY "volley-probation"
+#define PROBATION_PREFIX "volley:probation:"
+
+/* Makes one word of any text, with %XX for all but letters, digits and "-_./"; and the reverse.
+ * The caller frees the results. */
+char *pmi_escape(const char *text);
+char *pmi_unescape(struct bytes word);
