@@ -339,7 +339,8 @@ static double patience_for(const struct links *links, const struct child *child,
 void links_broadcast(struct links *links, const struct message *message)
 {
     enum message_type type = message->type;
-    if (type == MESSAGE_JOB || type == MESSAGE_SURVEY || type == MESSAGE_RANK_LEFT || type == MESSAGE_CANCEL)
+    if (type == MESSAGE_JOB || type == MESSAGE_SURVEY || type == MESSAGE_RANK_LEFT ||
+        type == MESSAGE_CANCEL)
         record(&links->history, message);
     else if (type == MESSAGE_END)
         links->ending = true;

@@ -35,13 +35,15 @@ nodist_include_HEADERS = include/mpi.h
 
 mpi_sources = \
     base/buffer.c base/error.c base/memory.c base/pack.c base/strings.c base/table.c base/text.c \
-    pmi_wire/codec.c pmi_wire/command.c process/library.c
+    pmi_wire/codec.c pmi_wire/command.c pmi_wire/extensions.c process/library.c \
+    hydra_proxy/loopback.c
 
 include mpi/api/Makefile.inc
 include mpi/core/Makefile.inc
 include mpi/datatype/Makefile.inc
 include mpi/p2p/Makefile.inc
 include mpi/coll/Makefile.inc
+include mpi/dynamic/Makefile.inc
 include mpi/io/Makefile.inc
 include mpi/rma/Makefile.inc
 include mpi/stream/Makefile.inc

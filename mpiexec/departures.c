@@ -16,7 +16,10 @@ void departures_step(struct run *run, struct proc proc, struct run_event event)
     if (probation_absorbs(run, &event)) {
         /* The run only needs to know that it is one rank less. */
         if (event.type == EVENT_RANK_ENDED && event.fate != RANK_HUNG_UP)
-            run_step(run, (struct run_event){.type = EVENT_RANK_ENDED, .proc = proc, .host = event.host, .fate = RANK_EXITED});
+            run_step(run, (struct run_event){.type = EVENT_RANK_ENDED,
+                                             .proc = proc,
+                                             .host = event.host,
+                                             .fate = RANK_EXITED});
         return;
     }
     if (run->lifecycle.state == RUN_ACTIVE)

@@ -45,7 +45,7 @@ struct run {
     bool binding_warned;
 
     struct names names;
-    struct table probations; /* by service */
+    struct table probations;     /* by service */
     struct message *rank_events; /* for PMIx clients, and not yet sent */
     size_t rank_event_count;
     struct event *rank_event_delay;

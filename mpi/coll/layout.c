@@ -8,11 +8,11 @@
 #include <stdlib.h>
 
 struct seat {
-    int node;
+    int64_t node;
     int rank;
 };
 
-static int node_of(const struct comm *comm, int rank)
+static int64_t node_of(const struct comm *comm, int rank)
 {
     return peer_node(group_peer(comm->group, rank));
 }
@@ -21,12 +21,14 @@ static int compare_seats(const void *a, const void *b)
 {
     const struct seat *left = a;
     const struct seat *right = b;
-    return left->node != right->node ? left->node - right->node : left->rank - right->rank;
+    if (left->node != right->node)
+        return left->node < right->node ? -1 : 1;
+    return left->rank - right->rank;
 }
 
 static bool spans_nodes(const struct comm *comm)
 {
-    int first = node_of(comm, 0);
+    int64_t first = node_of(comm, 0);
     for (int rank = 1; rank < comm->size; rank++)
         if (node_of(comm, rank) != first)
             return true;
@@ -51,7 +53,7 @@ static void find_teams(struct collectives *layout, struct comm *comm)
     qsort(seats, comm->size, sizeof *seats, compare_seats);
 
     int *ranks = memory_zeroed(comm->size, 2 * sizeof *ranks);
-    int own_node = node_of(comm, comm->rank);
+    int64_t own_node = node_of(comm, comm->rank);
     int leader_count = 0;
     int before_own = 0;
     int on_own = 0;
@@ -83,7 +85,7 @@ struct collectives *layout_create(struct comm *comm)
     return layout;
 }
 
-static int place_of_node(const struct team *leaders, int node_number)
+static int place_of_node(const struct team *leaders, int64_t node_number)
 {
     int low = 0;
     int high = leaders->size - 1;

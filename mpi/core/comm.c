@@ -9,6 +9,7 @@
 #include "mpi/coll/collectives.h"
 #include "mpi/core/errhandler.h"
 #include "mpi/core/topology.h"
+#include "mpi/dynamic/ties.h"
 #include "mpi/p2p/buffered.h"
 #include "mpi/p2p/channel.h"
 #include "mpi/stream/stream.h"
@@ -49,6 +50,7 @@ void comm_strip(struct comm *comm)
 static void destroy(struct object *object)
 {
     struct comm *comm = (struct comm *)object;
+    ties_drop(comm, false);
     comm_strip(comm);
     comm_set_topology(comm, NULL);
     streams_drop(comm);
@@ -74,6 +76,8 @@ struct comm *comm_create(const struct comm *parent, struct group *group, struct 
         comm->peers = object_retain(remote);
         comm->local = comm_derive(comm, group, group_hash_member(group, 0));
     }
+    if (UNLIKELY(peers_any_foreign()))
+        ties_add(comm);
     return comm;
 }
 
@@ -81,6 +85,7 @@ struct comm *comm_derive(const struct comm *parent, struct group *group, uint64_
 {
     uint64_t context = hash_add(hash_add(parent->context, LINEAGE_DERIVED), salt);
     struct comm *comm = comm_create(parent, group, NULL, context);
+    ties_drop(comm, false);
     if (!parent->peer_channels)
         return comm;
     uint8_t *peer_channels = memory_zeroed(group->size, 1);
@@ -140,6 +145,7 @@ int mpi_comm_free(struct comm **comm)
         return code;
     if (freed->streams)
         streams_let_go(freed);
+    ties_drop(freed, true);
     freed->freed = true;
     object_release(freed);
     *comm = NULL;

@@ -35,6 +35,7 @@ struct comm {
     bool freed;                  /* by the user; requests may keep it alive */
     uint64_t children;           /* how often all members have made a communicator from it */
     struct topology *topology;   /* holds `neighbors` */
+    struct tie *tie;             /* NULL unless it spans jobs; see dynamic/ties.h */
     struct attributes attributes;
 
     /* Under objects_lock. */

@@ -29,6 +29,11 @@ void error_note(int class, const char *format, ...)
     note.class = class;
 }
 
+const char *error_noted(void)
+{
+    return note.text;
+}
+
 void error_blame(struct object *object)
 {
     if (!object)

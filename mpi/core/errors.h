@@ -12,6 +12,9 @@
 
 void error_note(int class, const char *format, ...) PRINTF_LIKE(2) __attribute__((cold));
 
+/* What this thread last told `fail`. */
+const char *error_noted(void);
+
 /* The next error_raise of this thread goes to OBJECT's handler, if OBJECT is not NULL. For calls
  * such as MPI_Wait, whose arguments do not show it. Retains OBJECT until then. */
 void error_blame(struct object *object);

@@ -1,10 +1,9 @@
-/* How groups are stored, searched and sent. group_algebra.c makes them from one another. */
+/* How groups are stored and searched. group_algebra.c makes them from one another. */
 #include "mpi/core/group.h"
 
 #include "base/hash.h"
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/errors.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -145,29 +144,12 @@ uint64_t group_hash(const struct group *group)
     return hash;
 }
 
-void *group_pack(const struct group *group, size_t *size)
+bool group_is_domestic(const struct group *group)
 {
-    struct peer_name *names = memory_resize(NULL, group->size, sizeof *names);
-    for (int rank = 0; rank < group->size; rank++)
-        names[rank] = peer_name_of(group_peer(group, rank));
-    *size = group->size * sizeof *names;
-    return names;
-}
-
-int group_unpack(const struct group *origin, const void *packed, size_t size, struct group **group)
-{
-    const struct peer_name *names = packed;
-    int count = (int)(size / sizeof *names);
-    int *members = memory_resize(NULL, count, sizeof *members);
-    int code = MPI_SUCCESS;
-    for (int rank = 0; rank < count && !code; rank++) {
-        members[rank] = peer_named(names[rank]);
-        if (members[rank] < 0)
-            code = fail(MPI_ERR_GROUP, "rank %d of the remote group cannot be reached", rank);
-    }
-    *group = code ? NULL : group_create_from(origin, members, count);
-    free(members);
-    return code;
+    for (int rank = 0; peers_any_foreign() && rank < group->size; rank++)
+        if (peer_is_foreign(group_peer(group, rank)))
+            return false;
+    return true;
 }
 
 int mpi_group_size(struct group *group, int *size)

@@ -44,8 +44,5 @@ int group_count_common(const struct group *a, const struct group *b);
 uint64_t group_hash_member(const struct group *group, int rank);
 uint64_t group_hash(const struct group *group);
 
-/* The form in which a group goes to another process: *SIZE bytes, which the caller frees. */
-void *group_pack(const struct group *group, size_t *size);
-
-/* The result is in the session of ORIGIN. */
-int group_unpack(const struct group *origin, const void *packed, size_t size, struct group **group);
+/* Whether all members belong to our job. */
+bool group_is_domestic(const struct group *group);

@@ -1,84 +1,25 @@
 /* Joining two groups into an intercommunicator, and merging them. */
 #include "base/hash.h"
-#include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/api/checks.h"
+#include "mpi/core/meeting.h"
 #include "mpi/p2p/transfer.h"
 
-#include <stdlib.h>
-
-/* The way from one leader to the other. */
-struct bridge {
+/* The way to a leader that has a rank in one of our communicators. */
+struct rank_bridge {
+    struct bridge bridge;
     struct comm *comm;
     int rank;
     int tag;
 };
 
-/* What a leader tells the other leader, and then its own group about the other. */
-struct greeting {
-    uint64_t context;
-    uint64_t group_size; /* in bytes */
-    int64_t error;       /* a class, which spares the group a wait for ever */
-};
-
-static int broadcast(void *data, size_t size, int root, struct comm *comm)
+static int swap_messages(struct bridge *plain, const void *out, size_t out_size, void *in,
+                         size_t in_size)
 {
-    struct datatype *byte = OBJECT_FIND(OBJECT_DATATYPE, MPI_BYTE);
-    return mpi_bcast(data, (MPI_Count)size, byte, root, comm, BLOCKING);
-}
-
-static int swap(const struct bridge *bridge, struct payload out, struct payload in)
-{
-    return transfer_exchange(bridge->comm, CONTEXT_PRIVATE, bridge->tag, bridge->rank, out,
-                             bridge->rank, in);
-}
-
-static int meet(const struct group *group, const struct bridge *bridge, struct greeting *theirs,
-                void **their_group)
-{
-    size_t size;
-    void *packed = group_pack(group, &size);
-    struct greeting ours = {.context = comm_draw_context(), .group_size = size};
-    int code = swap(bridge, payload_bytes(&ours, sizeof ours), payload_bytes(theirs, sizeof ours));
-    if (!code) {
-        *their_group = memory_zeroed(theirs->group_size, 1);
-        code = swap(bridge, payload_bytes(packed, size),
-                    payload_bytes(*their_group, theirs->group_size));
-    }
-    theirs->context += ours.context;
-    free(packed);
-    return code;
-}
-
-/* BRIDGE counts only at the leader, and so does CODE, which is its failure to find one. */
-static int join(struct comm *local, int leader, const struct bridge *bridge, int code,
-                struct comm **intercomm)
-{
-    struct greeting theirs = {0};
-    void *packed = NULL;
-    if (local->rank == leader && !code)
-        code = meet(local->group, bridge, &theirs, &packed);
-    theirs.error = code;
-    int told = broadcast(&theirs, sizeof theirs, leader, local);
-    if (told)
-        code = told;
-    else if (theirs.error && !code)
-        code = fail((int)theirs.error, "local_leader could not reach remote_leader");
-
-    if (!code && !packed)
-        packed = memory_zeroed(theirs.group_size, 1);
-    struct group *remote = NULL;
-    if (!code)
-        code = broadcast(packed, theirs.group_size, leader, local);
-    if (!code)
-        code = group_unpack(local->group, packed, theirs.group_size, &remote);
-    if (!code && group_count_common(remote, local->group) > 0)
-        code = fail(MPI_ERR_COMM, "the local and the remote group overlap");
-    if (!code)
-        *intercomm = comm_create(local, local->group, remote, theirs.context);
-    object_release(remote);
-    free(packed);
-    return code;
+    const struct rank_bridge *bridge = CONTAINER_OF(plain, struct rank_bridge, bridge);
+    return transfer_exchange(bridge->comm, CONTEXT_PRIVATE, bridge->tag, bridge->rank,
+                             payload_bytes(out, out_size), bridge->rank,
+                             payload_bytes(in, in_size));
 }
 
 static int check_leader(int rank, const char *name, const struct group *group)
@@ -89,7 +30,7 @@ static int check_leader(int rank, const char *name, const struct group *group)
                 group->size - 1);
 }
 
-static int check_bridge(const struct bridge *bridge, const struct group *local)
+static int check_bridge(const struct rank_bridge *bridge, const struct group *local)
 {
     if (!bridge->comm)
         return fail(MPI_ERR_COMM, "peer_comm is not a communicator");
@@ -108,10 +49,10 @@ int mpi_intercomm_create(struct comm *local_comm, int local_leader, struct comm 
     if ((code = comm_check_intra(local_comm, "local_comm")) ||
         (code = check_leader(local_leader, "local_leader", local_comm->group)))
         return code;
-    struct bridge bridge = {peer_comm, remote_leader, tag};
+    struct rank_bridge bridge = {{swap_messages}, peer_comm, remote_leader, tag};
     if (local_comm->rank == local_leader)
         code = check_bridge(&bridge, local_comm->group);
-    return join(local_comm, local_leader, &bridge, code, newintercomm);
+    return meeting_hold(local_comm, local_leader, &bridge.bridge, code, newintercomm);
 }
 
 /* An intercommunicator of the two leaders alone. */
@@ -142,7 +83,7 @@ int mpi_intercomm_create_from_groups(struct group *local_group, int local_leader
         (code = comm_create_for_group(local_group, stringtag, errhandler, &local)))
         return code;
 
-    struct bridge bridge = {0};
+    struct rank_bridge bridge = {.bridge = {swap_messages}};
     if (local->rank == local_leader) {
         code = remote_group ? check_leader(remote_leader, "remote_leader", remote_group)
                             : fail(MPI_ERR_GROUP, "remote_group is not a group");
@@ -151,7 +92,7 @@ int mpi_intercomm_create_from_groups(struct group *local_group, int local_leader
         if (!code)
             bridge.comm = connect_leaders(group_peer(remote_group, remote_leader), stringtag);
     }
-    code = join(local, local_leader, &bridge, code, newintercomm);
+    code = meeting_hold(local, local_leader, &bridge.bridge, code, newintercomm);
     comm_apply_hints(*newintercomm, info);
     object_release(bridge.comm);
     object_release(local);

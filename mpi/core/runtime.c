@@ -2,6 +2,8 @@
 
 #include "mpi/api/companions.h"
 #include "mpi/core/cvars.h"
+#include "mpi/dynamic/ports.h"
+#include "mpi/dynamic/ties.h"
 #include "mpi/p2p/endpoint.h"
 #include "mpi/p2p/parting.h"
 #include "mpi/transport/direct.h"
@@ -20,8 +22,11 @@ static struct error first_failure;
  * it yet. If MPI is still in use, the launcher should see an exit without that. */
 static void leave_launcher(void)
 {
-    if (getpid() == owner && users == 0)
+    if (getpid() != owner)
+        return;
+    if (users == 0)
         wireup_close();
+    wireup_leave();
 }
 
 static int start(struct error *err)
@@ -73,6 +78,8 @@ void runtime_close(bool for_good)
 {
     pthread_mutex_lock(&mutex);
     if (--users == 0) {
+        ports_close_all();
+        ties_part();
         parting_say(for_good ? FAREWELL_FOR_GOOD : FAREWELL_FOR_NOW);
         if (for_good)
             wireup_close();

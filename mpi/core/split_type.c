@@ -1,4 +1,5 @@
 /* Communicators of the processes that share a node, a part of one, or a process set. */
+#include "base/hash.h"
 #include "mpi/api/calls.h"
 #include "mpi/core/comm.h"
 #include "mpi/core/errors.h"
@@ -29,7 +30,9 @@ static int64_t color_of_object(int level, int object)
 {
     if (object < 0)
         return NO_COLOR;
-    return (int64_t)peer_node(job.self.rank) << 32 | (object * HARDWARE_LEVELS + level);
+    return (int64_t)(hash_add(hash_scramble(peer_node(job.self.rank)),
+                              object * HARDWARE_LEVELS + level) >>
+                     1);
 }
 
 static int64_t color_of_node(void)

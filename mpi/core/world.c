@@ -8,10 +8,9 @@
 #include "mpi/core/errors.h"
 #include "mpi/core/runtime.h"
 #include "mpi/datatype/datatype.h"
+#include "mpi/dynamic/parent.h"
 #include "mpi/p2p/parting.h"
 #include "mpi/wireup/wireup.h"
-
-#include <stdlib.h>
 
 static _Atomic enum {
     WORLD_UNBORN,
@@ -77,7 +76,7 @@ int mpi_init_thread(int *argc UNUSED, char ***argv UNUSED, int required, int *pr
     main_thread = pthread_self();
     *provided = thread_level = required;
     state = WORLD_OPEN;
-    return MPI_SUCCESS;
+    return parent_connect(&world);
 }
 
 int mpi_init(int *argc, char ***argv)
@@ -150,13 +149,4 @@ int mpi_is_thread_main(int *flag)
 int mpi_abort(struct comm *comm UNUSED, int errorcode)
 {
     wireup_abort(errorcode);
-}
-
-int mpi_comm_get_parent(struct comm **parent)
-{
-    const char *spawned = getenv("PMI_SPAWNED");
-    if (spawned && text_is_true(spawned))
-        return fail(MPI_ERR_UNSUPPORTED_OPERATION, "a spawned process cannot reach its parent");
-    *parent = NULL;
-    return MPI_SUCCESS;
 }

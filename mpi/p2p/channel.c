@@ -10,6 +10,7 @@ struct channel *channel_default;
 
 static struct channel *_Atomic channels[CHANNELS_MAX];
 static bool borrowed[CHANNELS_MAX];
+static bool has_tcp_for_other_jobs;
 
 /* On lines of its own, since each channel may be another core's. */
 static struct channel *create(int index)
@@ -18,8 +19,9 @@ static struct channel *create(int index)
     struct channel *channel = memset(memory_check(aligned_alloc(CACHE_LINE, size)), 0, size);
     channel->index = index;
     channel->endpoints = memory_zeroed(job.self.size, sizeof *channel->endpoints);
+    channel->endpoint_count = job.self.size;
     shm_port_init(&channel->shm, channel, index);
-    if (job.node_count > 1)
+    if (job.node_count > 1 || has_tcp_for_other_jobs)
         channel->tcp = tcp_port_create(channel, index);
     return channel;
 }
@@ -38,6 +40,25 @@ struct channel *channel_at(int index)
 struct channel *channel_if_made(int index)
 {
     return channels[index];
+}
+
+const char *channels_open_tcp(struct error *err)
+{
+    const char *address = tcp_listen(err);
+    if (!address)
+        return NULL;
+    objects_lock();
+    has_tcp_for_other_jobs = true;
+    for (int index = 0; index < CHANNELS_MAX; index++) {
+        struct channel *channel = channels[index];
+        if (channel && !channel->tcp) {
+            channel->tcp = tcp_port_create(channel, index);
+            /* A thread that sleeps there does not yet watch the port. */
+            bell_ring(channel->shm.door);
+        }
+    }
+    objects_unlock();
+    return address;
 }
 
 /* Under the lock, since others poll a shared channel, and its last user may not have left yet. */

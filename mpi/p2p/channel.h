@@ -20,10 +20,11 @@ struct channel {
     bool serial;  /* its user promises that one thread at a time comes, so it needs no lock */
     bool reading; /* inside a poll of the wires */
     struct shm_port shm;
-    struct tcp_port *tcp;   /* NULL in a job on one node */
-    struct list backlogged; /* endpoints with packets that did not fit */
+    struct tcp_port *_Atomic tcp; /* NULL while all peers share our memory */
+    struct list backlogged;       /* endpoints with packets that did not fit */
     struct list tasks;
     struct endpoint **endpoints; /* by peer, to its default channel; NULL until used */
+    int endpoint_count;          /* foreign peers may lie beyond */
     struct list all_endpoints;
     struct request *spare_requests;
     struct progress_thread *thread; /* NULL unless one runs */
@@ -59,6 +60,10 @@ struct channel *channel_at(int index);
 
 /* NULL if it has never been used. */
 struct channel *channel_if_made(int index);
+
+/* Gives every channel a TCP port from now on, without taking their locks. Returns the address at
+ * which we listen, or NULL. */
+const char *channels_open_tcp(struct error *err);
 
 /* A serial channel that nobody else has, or NULL; and its return, once it is shared. */
 struct channel *channel_borrow(void);

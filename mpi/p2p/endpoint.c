@@ -52,8 +52,18 @@ static struct endpoint *create(struct channel *channel, int peer, int peer_chann
     return endpoint;
 }
 
+static void make_room_for(struct channel *channel, int peer)
+{
+    int count = peer + 1 + (peer - job.self.size);
+    channel->endpoints = memory_resize(channel->endpoints, count, sizeof(struct endpoint *));
+    while (channel->endpoint_count < count)
+        channel->endpoints[channel->endpoint_count++] = NULL;
+}
+
 struct endpoint *endpoint_find(struct channel *channel, int peer, int peer_channel)
 {
+    if (UNLIKELY(peer >= channel->endpoint_count))
+        make_room_for(channel, peer);
     struct endpoint **place = &channel->endpoints[peer];
     if (UNLIKELY(!*place))
         *place = create(channel, peer, CHANNEL_DEFAULT);

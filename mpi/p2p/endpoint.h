@@ -44,9 +44,15 @@ void endpoints_prepare(void);
 /* Makes it on first use. */
 struct endpoint *endpoint_find(struct channel *channel, int peer, int peer_channel);
 
+/* To the peer's default channel, or NULL. */
+static inline struct endpoint *endpoint_if_made(const struct channel *channel, int peer)
+{
+    return LIKELY(peer < channel->endpoint_count) ? channel->endpoints[peer] : NULL;
+}
+
 static inline struct endpoint *endpoint_for(struct channel *channel, int peer)
 {
-    struct endpoint *endpoint = channel->endpoints[peer];
+    struct endpoint *endpoint = endpoint_if_made(channel, peer);
     return LIKELY(endpoint) ? endpoint : endpoint_find(channel, peer, CHANNEL_DEFAULT);
 }
 
@@ -54,7 +60,7 @@ static inline struct endpoint *endpoint_of_rank(const struct comm *comm, int ran
 {
     int peer = group_peer(comm->peers, rank);
     int peer_channel = comm_peer_channel(comm, rank);
-    struct endpoint *endpoint = comm->channel->endpoints[peer];
+    struct endpoint *endpoint = endpoint_if_made(comm->channel, peer);
     while (endpoint && endpoint->wire.peer_channel != peer_channel)
         endpoint = endpoint->sibling;
     return LIKELY(endpoint) ? endpoint : endpoint_find(comm->channel, peer, peer_channel);

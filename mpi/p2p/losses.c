@@ -131,6 +131,13 @@ static void connect_to_sender(struct transfer *receive)
         connect_to(endpoint_of_rank(receive->comm, receive->rank));
 }
 
+void losses_watch(struct channel *channel, int peer)
+{
+    channel_lock(channel);
+    connect_to(endpoint_for(channel, peer));
+    channel_unlock(channel);
+}
+
 void losses_hear_rumour(struct channel *channel, const struct peer_name *name)
 {
     int peer = peer_named(*name);
@@ -189,7 +196,8 @@ int losses_explain(int peer)
 {
     objects_lock();
     const char *trouble = table_get(&troubles, KEY_OF(peer));
-    int code = fail(MPI_ERR_PROC_ABORTED, "rank %d of the job %s", (int)peer_name_of(peer).rank,
+    int code = fail(MPI_ERR_PROC_ABORTED, "rank %d of %s job %s", (int)peer_name_of(peer).rank,
+                    peer_is_foreign(peer) ? "another" : "the",
                     trouble ? trouble : "has died or been cut off");
     objects_unlock();
     return code;

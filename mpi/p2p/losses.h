@@ -22,6 +22,9 @@ int losses_find_sender(const struct transfer *receive);
 /* A member of COMM that has died, after which no collective on it can be counted on; or -1. */
 int losses_find_member(const struct comm *comm);
 
+/* Connects to PEER, so as to hear of its end. Takes the lock itself. */
+void losses_watch(struct channel *channel, int peer);
+
 /* Another rank says that this one has died. Finds out. */
 void losses_hear_rumour(struct channel *channel, const struct peer_name *name);
 

@@ -1,5 +1,6 @@
 #include "mpi/p2p/parting.h"
 
+#include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/p2p/endpoint.h"
 #include "mpi/p2p/losses.h"
@@ -57,8 +58,16 @@ static bool any_is_busy(const struct channel *channel)
     return false;
 }
 
-static void tell_remote_peers(const struct channel *channel, enum farewell farewell)
+static void read_all_that_has_come(struct channel *channel)
 {
+    for (bool moved = channel->tcp != NULL; moved;)
+        moved = channel_poll_wires(channel, true);
+}
+
+static void tell_remote_peers(struct channel *channel, enum farewell farewell)
+{
+    /* One that only watches us may still be in the lobby. */
+    read_all_that_has_come(channel);
     for (struct list_link *link = channel->all_endpoints.first; link; link = link->next) {
         struct endpoint *endpoint = endpoint_at(link);
         if (!endpoint->is_local && endpoint->tcp.sending)
@@ -87,4 +96,41 @@ void parting_say(enum farewell farewell)
             channel_unlock(channel);
         }
     }
+}
+
+static bool has_transfer_on(const struct list *transfers, const struct comm *comm)
+{
+    for (struct list_link *link = transfers->first; link; link = link->next)
+        if (CONTAINER_OF(link, struct transfer, link)->comm == comm)
+            return true;
+    return false;
+}
+
+static bool is_in_use(const struct comm *comm)
+{
+    const struct channel *channel = comm->channel;
+    for (struct list_link *link = channel->all_endpoints.first; link; link = link->next)
+        if (has_transfer_on(&endpoint_at(link)->transfers, comm))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(channel->matching.buckets); i++)
+        if (has_transfer_on(&channel->matching.buckets[i].receives, comm))
+            return true;
+    return has_transfer_on(&channel->matching.wildcards, comm);
+}
+
+void parting_settle(const struct comm *comm)
+{
+    struct patience patience = {0};
+    channel_lock(comm->channel);
+    while (is_in_use(comm))
+        channel_wait(comm->channel, &patience);
+    channel_unlock(comm->channel);
+}
+
+void parting_sweep(void)
+{
+    channel_lock(channel_default);
+    channel_poll_wires(channel_default, true);
+    channel_unlock(channel_default);
+    channels_poll_shared(UINT64_MAX);
 }

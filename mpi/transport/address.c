@@ -9,28 +9,39 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ifaddrs.h>
+#include <limits.h>
 #include <net/if.h>
 #include <poll.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    HOSTS_MAX = 12,
+    HOSTS_MAX = 10,
     ONE_OF_SEVERAL_MS = 3000,
-    LAST_CHANCE_MS = 60000,
+    DIGIT_BITS = 6,
 };
 
-/* The word is this in hexadecimal, without the unused hosts. IPv4 addresses are mapped. */
+/* The word is this in base 64, without the unused hosts. IPv4 addresses are mapped. */
 struct card {
     struct token token;
     uint64_t network; /* the same for processes that share a loopback interface */
     uint16_t port;
+    uint16_t check; /* so that a damaged word is not dialled */
     struct in6_addr hosts[HOSTS_MAX];
 };
 
+#define CARD_SIZE(host_count)                                                                      \
+    (offsetof(struct card, hosts) + (host_count) * sizeof(struct in6_addr))
+
+_Static_assert(CARD_SIZE(HOSTS_MAX) * CHAR_BIT / DIGIT_BITS + 1 < PEER_ADDRESS_SIZE, "a word fits");
+
+/* None means anything to a shell or to PMI. */
+static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz._";
+
+/* Without a token or a port. */
 static struct card own;
 static struct in6_addr own_masks[HOSTS_MAX];
 static size_t own_count;
@@ -97,13 +108,27 @@ static int find_own_hosts(struct error *err)
     return 0;
 }
 
+static int know_own_card(struct error *err)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static bool known;
+    pthread_mutex_lock(&mutex);
+    if (!known) {
+        own.network = identify_network();
+        known = find_own_hosts(err) == 0;
+    }
+    int result = known ? 0 : -1;
+    pthread_mutex_unlock(&mutex);
+    return result;
+}
+
 union socket_address {
     struct sockaddr any;
     struct sockaddr_in ipv4;
     struct sockaddr_in6 ipv6;
 };
 
-static int open_listener(struct error *err)
+static int open_listener(uint16_t *port, struct error *err)
 {
     int flags = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
     union socket_address address = {.ipv6 = {.sin6_family = AF_INET6}};
@@ -116,36 +141,65 @@ static int open_listener(struct error *err)
     }
     socklen_t length = sizeof address;
     if (fd < 0 || bind(fd, &address.any, length) < 0 || listen(fd, SOMAXCONN) < 0 ||
-        getsockname(fd, &address.any, &length) < 0)
-        return error_from_errno(err, "cannot listen for other nodes");
-    own.port = address.ipv4.sin_port; /* which lies in the same place in both */
+        getsockname(fd, &address.any, &length) < 0) {
+        error_from_errno(err, "cannot listen for TCP connections");
+        if (fd >= 0)
+            close(fd);
+        return -1;
+    }
+    *port = address.ipv4.sin_port; /* which lies in the same place in both */
     return fd;
 }
 
-int address_listen(struct token *token, char **word, struct error *err)
+static uint16_t check_of(const struct card *card, size_t size)
 {
-    if (getrandom(&own.token, sizeof own.token, 0) < 0)
+    struct card plain = *card;
+    plain.check = 0;
+    return (uint16_t)hash_scramble(hash_bytes((struct bytes){(const char *)&plain, size}));
+}
+
+static void write_card(const struct card *card, size_t size, char word[PEER_ADDRESS_SIZE])
+{
+    const unsigned char *bytes = (const unsigned char *)card;
+    for (size_t bit = 0; bit < size * CHAR_BIT; bit += DIGIT_BITS) {
+        size_t i = bit / CHAR_BIT;
+        unsigned pair = bytes[i] | (i + 1 < size ? bytes[i + 1] << CHAR_BIT : 0);
+        *word++ = digits[(pair >> bit % CHAR_BIT) % (1 << DIGIT_BITS)];
+    }
+    *word = '\0';
+}
+
+int address_listen(struct token *token, char word[PEER_ADDRESS_SIZE], struct error *err)
+{
+    if (know_own_card(err) < 0)
+        return -1;
+    struct card card = own;
+    if (getrandom(&card.token, sizeof card.token, 0) < 0)
         return error_from_errno(err, "cannot get random bytes");
-    own.network = identify_network();
-    int fd = find_own_hosts(err) < 0 ? -1 : open_listener(err);
+    int fd = open_listener(&card.port, err);
     if (fd < 0)
         return -1;
-    *token = own.token;
-    size_t size = offsetof(struct card, hosts) + own_count * sizeof own.hosts[0];
-    *word = text_hex((struct bytes){(const char *)&own, size});
+    *token = card.token;
+    card.check = check_of(&card, CARD_SIZE(own_count));
+    write_card(&card, CARD_SIZE(own_count), word);
     return fd;
 }
 
-/* Returns the number of hosts. */
+/* CARD is zeroed. Returns the number of hosts. */
 static int read_card(const char *word, struct card *card, struct error *err)
 {
-    size_t size = strlen(word) / 2;
-    bool valid = size >= offsetof(struct card, hosts) && size <= sizeof *card;
-    for (size_t i = 0; valid && i < size; i++)
-        valid = sscanf(word + 2 * i, "%2hhx", (unsigned char *)card + i) == 1;
-    if (!valid)
-        return error_set(err, "its address is not one of this library's");
-    return (int)((size - offsetof(struct card, hosts)) / sizeof card->hosts[0]);
+    size_t length = strlen(word);
+    size_t size = length * DIGIT_BITS / CHAR_BIT;
+    bool valid =
+        size >= CARD_SIZE(0) && size <= CARD_SIZE(HOSTS_MAX) && strspn(word, digits) == length;
+    unsigned char *bytes = (unsigned char *)card;
+    for (size_t bit = 0; valid && bit < size * CHAR_BIT; bit++) {
+        size_t digit = strchr(digits, word[bit / DIGIT_BITS]) - digits;
+        bytes[bit / CHAR_BIT] |= (digit >> bit % DIGIT_BITS & 1) << bit % CHAR_BIT;
+    }
+    if (!valid || card->check != check_of(card, size))
+        return error_set(err, "the address is not one of this library's");
+    return (int)((size - CARD_SIZE(0)) / sizeof card->hosts[0]);
 }
 
 static int connect_within(int fd, const union socket_address *address, int milliseconds)
@@ -220,18 +274,18 @@ static int dial_each(const struct card *card, int count, int milliseconds, bool 
     return -1;
 }
 
-int address_dial(const char *word, struct token *token, struct error *err)
+int address_dial(const char *word, int patience_ms, struct token *token, struct error *err)
 {
     struct card card = {0};
     int count = read_card(word, &card, err);
-    if (count < 0)
+    if (count < 0 || know_own_card(err) < 0)
         return -1;
     *token = card.token;
     if (card.network && card.network == own.network)
-        return dial_host(mapped((struct in_addr){htonl(INADDR_LOOPBACK)}), card.port,
-                         LAST_CHANCE_MS, err);
+        return dial_host(mapped((struct in_addr){htonl(INADDR_LOOPBACK)}), card.port, patience_ms,
+                         err);
     error_set(err, "it has no address that differs from this node's");
     bool silent = false;
-    int fd = dial_each(&card, count, ONE_OF_SEVERAL_MS, &silent, err);
-    return fd < 0 && silent ? dial_each(&card, count, LAST_CHANCE_MS, &silent, err) : fd;
+    int fd = dial_each(&card, count, MIN(ONE_OF_SEVERAL_MS, patience_ms), &silent, err);
+    return fd < 0 && silent ? dial_each(&card, count, patience_ms, &silent, err) : fd;
 }

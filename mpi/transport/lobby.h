@@ -1,4 +1,4 @@
-/* lobby: our TCP listener, and the callers that have not yet shown its token. A stranger takes a
+/* lobby: a TCP listener, and the callers that have not yet shown its token. A stranger takes a
  * place here until newer callers need it, and holds up nobody. */
 #pragma once
 
@@ -13,8 +13,14 @@ struct hello {
     int32_t called_channel;
 };
 
-/* Returns a descriptor that is readable when lobby_admit has work, and the address, to free. */
-int lobby_open(char **address, struct error *err);
+/* Each is for one thread at a time. NULL: see ERR. */
+struct lobby *lobby_open(char address[PEER_ADDRESS_SIZE], struct error *err);
 
-/* Returns the next connection that has shown the token, or -1. For one thread at a time. */
-int lobby_admit(struct hello *hello);
+/* Turns away all who have not been admitted. */
+void lobby_close(struct lobby *lobby);
+
+/* Readable when lobby_admit has work. */
+int lobby_descriptor(const struct lobby *lobby);
+
+/* Returns the next connection that has shown the token, or -1. */
+int lobby_admit(struct lobby *lobby, struct hello *hello);

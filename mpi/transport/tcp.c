@@ -45,19 +45,19 @@ struct guest {
     struct hello hello;
 };
 
-static int lobby = -1;
-
 /* Guards the lobby, and these. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct lobby *lobby;
+static char own_address[PEER_ADDRESS_SIZE];
 static struct tcp_port *ports[CHANNELS_MAX];
 static struct guest *guests[CHANNELS_MAX];
 
 /* There may be two connections to each peer. */
-static void make_room_for_sockets(void)
+void tcp_make_room(int peer_count)
 {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
-    rlim_t needed = 2 * (rlim_t)job.self.size;
+    rlim_t needed = 2 * (rlim_t)peer_count;
     if (needed < limit.rlim_cur / 2)
         return;
     limit.rlim_cur =
@@ -65,14 +65,21 @@ static void make_room_for_sockets(void)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+const char *tcp_listen(struct error *err)
+{
+    pthread_mutex_lock(&mutex);
+    if (!lobby)
+        lobby = lobby_open(own_address, err);
+    const char *address = lobby ? own_address : NULL;
+    pthread_mutex_unlock(&mutex);
+    return address;
+}
+
 int tcp_open(struct error *err)
 {
-    make_room_for_sockets();
-    char *address = NULL;
-    lobby = lobby_open(&address, err);
-    int result = lobby < 0 ? -1 : wireup_put("tcp", address, err);
-    free(address);
-    return result;
+    tcp_make_room(job.self.size);
+    const char *address = tcp_listen(err);
+    return address ? wireup_put(PEER_ADDRESS_KEY, address, err) : -1;
 }
 
 static void set_interest(struct tcp_port *port, int how, int fd, uint32_t events, void *owner)
@@ -88,7 +95,7 @@ struct tcp_port *tcp_port_create(struct channel *channel, int index)
     port->index = index;
     port->events = epoll_create1(EPOLL_CLOEXEC);
     port->knock = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
-    set_interest(port, EPOLL_CTL_ADD, lobby, EPOLLIN, NULL);
+    set_interest(port, EPOLL_CTL_ADD, lobby_descriptor(lobby), EPOLLIN, NULL);
     set_interest(port, EPOLL_CTL_ADD, port->knock, EPOLLIN, NULL);
     pthread_mutex_lock(&mutex);
     ports[index] = port;
@@ -151,8 +158,8 @@ static void dial(struct tcp_wire *wire)
     struct hello hello = {.caller = peer_name_of(job.self.rank),
                           .caller_channel = wire->port->index,
                           .called_channel = wire->wire.peer_channel};
-    char *address = wireup_get(wire->wire.peer, "tcp", &err);
-    int fd = address ? address_dial(address, &hello.token, &err) : -1;
+    char *address = peer_address(wire->wire.peer, &err);
+    int fd = address ? address_dial(address, ADDRESS_PATIENCE_MS, &hello.token, &err) : -1;
     free(address);
     if (fd < 0) {
         wire->trouble = text_copy(err.text);
@@ -170,7 +177,7 @@ static struct guest *sort_callers(const struct tcp_port *port)
 {
     pthread_mutex_lock(&mutex);
     struct hello hello;
-    for (int fd; (fd = lobby_admit(&hello)) >= 0;) {
+    for (int fd; (fd = lobby_admit(lobby, &hello)) >= 0;) {
         int index = (int)((unsigned)hello.called_channel % CHANNELS_MAX);
         struct guest *guest = memory_zeroed(1, sizeof *guest);
         *guest = (struct guest){guests[index], fd, hello};
@@ -190,7 +197,8 @@ static bool admit_callers(struct tcp_port *port)
 {
     bool any = false;
     for (struct guest *guest = sort_callers(port), *next; guest; guest = next) {
-        int peer = peer_named(guest->hello.caller);
+        /* One of another job may have heard of us before we hear of it. */
+        int peer = peer_enrol(guest->hello.caller);
         if (peer >= 0) {
             struct wire *wire = wire_for(port->channel, peer, guest->hello.caller_channel);
             add_connection(CONTAINER_OF(wire, struct tcp_wire, wire), guest->fd);

@@ -1,4 +1,4 @@
-/* tcp: wires between nodes, connected on first use.
+/* tcp: wires between nodes and between jobs, connected on first use.
  *
  * A side sends on one connection for ever: the one that it finds when it first sends, or else one
  * that it dials. If both dial at once there are two, and both are read. So nobody has to wait for
@@ -25,6 +25,12 @@ extern const struct transport tcp_transport;
 
 /* Starts to listen, and publishes the address for the next fence. */
 int tcp_open(struct error *err);
+
+/* Starts to listen unless we do so already, and returns the address, or NULL. */
+const char *tcp_listen(struct error *err);
+
+/* Raises the limit on open files if connections to that many more peers need it. */
+void tcp_make_room(int peer_count);
 
 struct tcp_port *tcp_port_create(struct channel *channel, int index);
 

@@ -6,5 +6,7 @@ mpi_sources += \
     mpi/wireup/module.c mpi/wireup/module.h \
     mpi/wireup/none.c \
     mpi/wireup/peers.c mpi/wireup/peers.h \
-    mpi/wireup/pmi.c \
+    mpi/wireup/pmi.c mpi/wireup/pmi.h \
+    mpi/wireup/pmi_dynamic.c mpi/wireup/pmi_dynamic.h \
+    mpi/wireup/singleton.c mpi/wireup/singleton.h \
     mpi/wireup/wireup.c mpi/wireup/wireup.h

@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct identity {
     char *job; /* the same at every rank, and different from other jobs' on this node */
@@ -16,6 +17,35 @@ struct topology_offer {
     char *xml_path; /* the caller frees it */
     void *loaded;   /* an hwloc_topology_t, which stays the launcher's */
 };
+
+/* One program of a spawn. */
+struct spawn_command {
+    const char *program;
+    char *const *arguments; /* ends with NULL; may be NULL */
+    int size;
+    /* NULL unless the user has given them. */
+    char *hosts;
+    char *hostfile;
+    char *wdir;
+    char *path;
+    char *memory_kinds;
+};
+
+struct spawn {
+    const struct spawn_command *commands;
+    int command_count;
+    const char *port; /* for the children to connect to */
+    uint64_t id;
+};
+
+enum spawn_step {
+    SPAWN_CHECK,   /* fails if the launcher knows that the children will never connect */
+    SPAWN_CONFIRM, /* the same, and says that they have */
+    SPAWN_ABANDON,
+};
+
+/* Where a launcher that has no PMI-1 keys puts the port for the children. */
+#define PARENT_PORT_VARIABLE "VOLLEY_PARENT_PORT"
 
 struct launcher {
     /* May be called again after `close`. */
@@ -41,6 +71,24 @@ struct launcher {
 
     /* Leaves OFFER as it is if the launcher has no topology. May be NULL. */
     int (*find_topology)(struct topology_offer *offer, struct error *err);
+
+    /* From here to process_sets, a launcher may lack what it has no use for. The caller frees
+     * texts. */
+
+    /* Returns once the launcher has agreed, which may be before the children run. */
+    int (*spawn)(const struct spawn *spawn, struct error *err);
+    int (*follow_spawn)(const struct spawn *spawn, enum spawn_step step, struct error *err);
+
+    /* NULL unless MPI_Comm_spawn has started this job. */
+    char *(*parent_port)(void);
+
+    /* Services and ports are words, as pmi_escape makes them. */
+    int (*publish)(const char *service, const char *port, struct error *err);
+    int (*unpublish)(const char *service, struct error *err);
+    char *(*lookup)(const char *service, struct error *err);
+
+    /* As PROCESS_SETS_KEY has them, or NULL. */
+    char *(*process_sets)(void);
 
     /* Returns if the caller must exit by itself. */
     void (*abort)(int status);

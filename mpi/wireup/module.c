@@ -10,8 +10,10 @@
 
 #ifdef VOLLEY_MPICH_ABI
 static const char modules_from_here[] = ".";
+static const char libraries_from_here[] = "..";
 #else
 static const char modules_from_here[] = "volley";
+static const char libraries_from_here[] = ".";
 #endif
 
 /* The name that we were loaded by may be relative to a directory that the program has left. */
@@ -24,6 +26,14 @@ static int find_own_directory(char directory[PATH_MAX], struct error *err)
     if (!self || dlinfo(self, RTLD_DI_ORIGIN, directory) < 0)
         return error_set(err, "cannot find the MPI library's own directory");
     return 0;
+}
+
+char *module_library_directory(struct error *err)
+{
+    char own[PATH_MAX];
+    if (find_own_directory(own, err) < 0)
+        return NULL;
+    return text_format("%s/%s", own, libraries_from_here);
 }
 
 const void *module_open(const char *name, struct error *err)

@@ -7,5 +7,8 @@
 /* Marks the table of functions that a module exports. */
 #define MODULE_TABLE __attribute__((visibility("default")))
 
+/* The directory of the installation's libraries, for the caller to free. NULL: see ERR. */
+char *module_library_directory(struct error *err);
+
 /* Loads NAME.so for good, and returns its table, NAME_module, or NULL. */
 const void *module_open(const char *name, struct error *err);

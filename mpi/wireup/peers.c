@@ -2,13 +2,42 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/table.h"
+#include "base/text.h"
 #include "mpi/wireup/wireup.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct job job;
 
 static int *node_of;
+
+struct foreigner {
+    int peer;
+    struct peer_name name;
+    int64_t node;
+    char *address; /* NULL until we have had its card */
+};
+
+/* Guards these, and is taken under any other lock. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct foreigner **foreigners;
+static atomic_int foreigner_count;
+static struct table foreigners_by_name;
+
+bool peers_any_foreign(void)
+{
+    return foreigner_count > 0;
+}
+
+static struct foreigner foreigner_at(int peer)
+{
+    pthread_mutex_lock(&mutex);
+    struct foreigner copy = *foreigners[peer - job.self.size];
+    pthread_mutex_unlock(&mutex);
+    return copy;
+}
 
 int peers_load(struct error *err)
 {
@@ -28,9 +57,12 @@ int peers_load(struct error *err)
     return 0;
 }
 
-int peer_node(int peer)
+/* A job's nodes are numbered from a point that its id chooses at random. */
+int64_t peer_node(int peer)
 {
-    return node_of[peer];
+    if (UNLIKELY(peer_is_foreign(peer)))
+        return foreigner_at(peer).node;
+    return (int64_t)(job.id >> 2) + node_of[peer];
 }
 
 static int compare_ints(const void *a, const void *b)
@@ -46,11 +78,60 @@ int peer_local_rank(int peer)
 
 struct peer_name peer_name_of(int peer)
 {
+    if (UNLIKELY(peer_is_foreign(peer)))
+        return foreigner_at(peer).name;
     return (struct peer_name){job.id, peer};
 }
 
 int peer_named(struct peer_name name)
 {
-    bool known = name.job == job.id && name.rank >= 0 && name.rank < job.self.size;
-    return known ? (int)name.rank : -1;
+    if (name.job == job.id)
+        return name.rank >= 0 && name.rank < job.self.size ? (int)name.rank : -1;
+    pthread_mutex_lock(&mutex);
+    const struct foreigner *known = table_get(&foreigners_by_name, KEY_OF(name));
+    pthread_mutex_unlock(&mutex);
+    return known ? known->peer : -1;
+}
+
+int peer_enrol(struct peer_name name)
+{
+    if (name.job == job.id)
+        return peer_named(name);
+    pthread_mutex_lock(&mutex);
+    struct foreigner *foreigner = table_get(&foreigners_by_name, KEY_OF(name));
+    if (!foreigner) {
+        foreigner = memory_zeroed(1, sizeof *foreigner);
+        *foreigner = (struct foreigner){.peer = job.self.size + foreigner_count, .name = name};
+        table_put(&foreigners_by_name, KEY_OF(name), foreigner);
+        foreigners = memory_grow(foreigners, foreigner_count, sizeof(struct foreigner *));
+        foreigners[foreigner_count++] = foreigner;
+    }
+    pthread_mutex_unlock(&mutex);
+    return foreigner->peer;
+}
+
+int peer_introduce(const struct peer_card *card)
+{
+    int peer = peer_enrol(card->name);
+    if (!peer_is_foreign(peer))
+        return peer;
+    pthread_mutex_lock(&mutex);
+    struct foreigner *foreigner = foreigners[peer - job.self.size];
+    if (!foreigner->address) {
+        size_t length = strnlen(card->address, sizeof card->address);
+        foreigner->address = text_from_bytes((struct bytes){card->address, length});
+        foreigner->node = card->node;
+    }
+    pthread_mutex_unlock(&mutex);
+    return peer;
+}
+
+char *peer_address(int peer, struct error *err)
+{
+    if (!peer_is_foreign(peer))
+        return wireup_get(peer, PEER_ADDRESS_KEY, err);
+    const char *address = foreigner_at(peer).address;
+    if (!address)
+        error_set(err, "its address is unknown here");
+    return address ? text_copy(address) : NULL;
 }

@@ -1,5 +1,6 @@
 /* peers: the processes that we can talk to. Inside this process each has a number, its peer
- * number, which for the members of our own job is their rank. Between processes it has a name. */
+ * number, which for the members of our own job is their rank. Those of other jobs, the foreign
+ * peers, follow in the order in which we meet them. Between processes each has a name. */
 #pragma once
 
 #include "mpi/core/threads.h"
@@ -23,11 +24,33 @@ struct peer_name {
     int64_t rank;
 };
 
+#define PEER_ADDRESS_KEY "tcp"
+
+enum {
+    PEER_ADDRESS_SIZE = 256
+};
+
+/* What a process hands to those of another job. */
+struct peer_card {
+    struct peer_name name;
+    int64_t node;
+    char address[PEER_ADDRESS_SIZE];
+};
+
+static inline bool peer_is_foreign(int peer)
+{
+    return peer >= job.self.size;
+}
+
+/* Whether we have ever had a foreign peer. */
+bool peers_any_foreign(void);
+
 /* Learns from the launcher, which is open, who is where. */
 int peers_load(struct error *err);
 
-/* Peers share memory if they have the same node number. */
-int peer_node(int peer);
+/* Peers share memory if they have the same node number, which those of different jobs never have.
+ * It is not negative, and every process gives a node the same. */
+int64_t peer_node(int peer);
 
 /* Its place in job.local_peers, or -1. */
 int peer_local_rank(int peer);
@@ -36,3 +59,12 @@ struct peer_name peer_name_of(int peer);
 
 /* The peer number, or -1 if that process is unknown here. */
 int peer_named(struct peer_name name);
+
+/* The same, but a foreign process that is unknown gets a number. */
+int peer_enrol(struct peer_name name);
+
+/* The same, and keeps the rest of the card. */
+int peer_introduce(const struct peer_card *card);
+
+/* Where a peer that does not share our memory listens. The caller frees it. NULL: see ERR. */
+char *peer_address(int peer, struct error *err);

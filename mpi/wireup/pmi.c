@@ -1,9 +1,10 @@
-/* The PMI-1 client, which Volley's mpiexec, Hydra and srun --mpi=pmi2 all serve. */
-#include "mpi/wireup/launcher.h"
+#include "mpi/wireup/pmi.h"
 
 #include "base/text.h"
 #include "mpi/wireup/mapping.h"
+#include "mpi/wireup/pmi_dynamic.h"
 #include "pmi_wire/codec.h"
+#include "pmi_wire/extensions.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -78,13 +79,23 @@ static int read_reply(const char *expected, struct error *err)
     return 0;
 }
 
-PRINTF_LIKE(3) static int ask(const char *expected, struct error *err, const char *format, ...)
+int pmi_ask(const char *expected, struct error *err, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     int result = send_line(err, format, arguments);
     va_end(arguments);
     return result < 0 ? -1 : read_reply(expected, err);
+}
+
+const char *pmi_reply_field(const char *key)
+{
+    return pmi_command_get(&reply, key);
+}
+
+bool pmi_server_is_ours(void)
+{
+    return text_after(self.job, OWN_JOB_PREFIX);
 }
 
 /* -1 unless TEXT is a number. */
@@ -120,7 +131,7 @@ static int dial(const char *address, struct error *err)
 static int attach_by_port(struct error *err)
 {
     if (dial(getenv("PMI_PORT"), err) < 0 ||
-        ask("initack", err, "cmd=initack pmiid=%d", number_in(getenv("PMI_ID"))) < 0 ||
+        pmi_ask("initack", err, "cmd=initack pmiid=%d", number_in(getenv("PMI_ID"))) < 0 ||
         read_reply("set", err) < 0)
         return -1;
     self.size = number_in(pmi_command_get(&reply, "size"));
@@ -150,10 +161,10 @@ static int open_pmi(struct identity *identity, struct error *err)
         return -1;
     if (self.rank < 0 || self.rank >= self.size)
         return error_set(err, "the launcher gave no valid rank and size");
-    if (ask("response_to_init", err, "cmd=init pmi_version=1 pmi_subversion=1") < 0)
+    if (pmi_ask("response_to_init", err, "cmd=init pmi_version=1 pmi_subversion=1") < 0)
         return -1;
     if (!self.job) {
-        if (ask("my_kvsname", err, "cmd=get_my_kvsname") < 0)
+        if (pmi_ask("my_kvsname", err, "cmd=get_my_kvsname") < 0)
             return -1;
         const char *name = pmi_command_get(&reply, "kvsname");
         if (!name)
@@ -164,15 +175,30 @@ static int open_pmi(struct identity *identity, struct error *err)
     return 0;
 }
 
+/* Here the server speaks first. */
+int pmi_adopt_singleton(int connection, struct error *err)
+{
+    fd = connection;
+    self = (struct identity){.rank = 0, .size = 1};
+    struct identity ignored;
+    if (read_reply("singinit", err) == 0 &&
+        pmi_ask("singinit_info", err,
+                "cmd=singinit pmi_version=1 pmi_subversion=1 stdio=no authtype=none") == 0 &&
+        open_pmi(&ignored, err) == 0)
+        return 0;
+    fd = -1;
+    return -1;
+}
+
 static void close_pmi(void)
 {
     struct error ignored;
-    ask("finalize_ack", &ignored, "cmd=finalize");
+    pmi_ask("finalize_ack", &ignored, "cmd=finalize");
 }
 
-static char *get_key(const char *key, struct error *err)
+char *pmi_get_key(const char *key, struct error *err)
 {
-    if (ask("get_result", err, "cmd=get kvsname=%s key=%s", self.job, key) < 0)
+    if (pmi_ask("get_result", err, "cmd=get kvsname=%s key=%s", self.job, key) < 0)
         return NULL;
     const char *value = pmi_command_get(&reply, "value");
     if (!value)
@@ -182,7 +208,7 @@ static char *get_key(const char *key, struct error *err)
 
 static int find_nodes(int *node_of, struct error *err)
 {
-    char *mapping = get_key("PMI_process_mapping", err);
+    char *mapping = pmi_get_key("PMI_process_mapping", err);
     bool known = mapping && mapping_parse(mapping, self.size, node_of);
     free(mapping);
     return known;
@@ -190,14 +216,14 @@ static int find_nodes(int *node_of, struct error *err)
 
 static int put(const char *key, const char *value, struct error *err)
 {
-    return ask("put_result", err, "cmd=put kvsname=%s key=volley-%s-%d value=%s", self.job, key,
-               self.rank, value);
+    return pmi_ask("put_result", err, "cmd=put kvsname=%s key=volley-%s-%d value=%s", self.job, key,
+                   self.rank, value);
 }
 
 static char *get(int rank, const char *key, struct error *err)
 {
     char *full_key = text_format("volley-%s-%d", key, rank);
-    char *value = get_key(full_key, err);
+    char *value = pmi_get_key(full_key, err);
     free(full_key);
     return value;
 }
@@ -215,7 +241,7 @@ static int leave_fence(struct error *err)
 static int appnum(void)
 {
     struct error ignored;
-    if (ask("appnum", &ignored, "cmd=get_appnum") < 0)
+    if (pmi_ask("appnum", &ignored, "cmd=get_appnum") < 0)
         return -1;
     return number_in(pmi_command_get(&reply, "appnum"));
 }
@@ -223,7 +249,7 @@ static int appnum(void)
 static int universe_size(void)
 {
     struct error ignored;
-    if (ask("universe_size", &ignored, "cmd=get_universe_size") < 0)
+    if (pmi_ask("universe_size", &ignored, "cmd=get_universe_size") < 0)
         return -1;
     return number_in(pmi_command_get(&reply, "size"));
 }
@@ -231,13 +257,19 @@ static int universe_size(void)
 static char *memory_kinds(void)
 {
     struct error ignored;
-    return get_key("PMI_mpi_memory_alloc_kinds", &ignored);
+    return pmi_get_key("PMI_mpi_memory_alloc_kinds", &ignored);
+}
+
+static char *process_sets(void)
+{
+    struct error ignored;
+    return pmi_server_is_ours() ? pmi_get_key(PROCESS_SETS_KEY, &ignored) : NULL;
 }
 
 /* Where it has no file, Hydra answers with a word. */
 static int find_topology(struct topology_offer *offer, struct error *err)
 {
-    char *path = get_key("PMI_hwloc_xmlfile", err);
+    char *path = pmi_get_key("PMI_hwloc_xmlfile", err);
     if (path && path[0] == '/')
         offer->xml_path = path;
     else
@@ -265,5 +297,12 @@ const struct launcher launcher_pmi = {
     .universe_size = universe_size,
     .memory_kinds = memory_kinds,
     .find_topology = find_topology,
+    .spawn = pmi_spawn,
+    .follow_spawn = pmi_follow_spawn,
+    .parent_port = pmi_parent_port,
+    .publish = pmi_publish,
+    .unpublish = pmi_unpublish,
+    .lookup = pmi_lookup,
+    .process_sets = process_sets,
     .abort = abort_job,
 };

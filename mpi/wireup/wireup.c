@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "mpi/wireup/choice.h"
+#include "mpi/wireup/singleton.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -32,6 +33,11 @@ void wireup_close(void)
         launcher->close();
     is_open = false;
     pthread_mutex_unlock(&mutex);
+}
+
+void wireup_leave(void)
+{
+    singleton_dismiss_launcher();
 }
 
 static int compare_host_names(int size, int *node_of, struct error *err)
@@ -140,6 +146,88 @@ int wireup_find_topology(struct topology_offer *offer, struct error *err)
     int result = is_open && launcher->find_topology ? launcher->find_topology(offer, err) : 0;
     pthread_mutex_unlock(&mutex);
     return result;
+}
+
+/* Under the mutex. */
+static int need_server(struct error *err)
+{
+    if (launcher != &launcher_none)
+        return is_open ? 0 : error_set(err, "the launcher is not open");
+    if (singleton_start_launcher(err) < 0)
+        return -1;
+    launcher = &launcher_pmi;
+    return 0;
+}
+
+int wireup_spawn(const struct spawn *spawn, struct error *err)
+{
+    pthread_mutex_lock(&mutex);
+    int result = need_server(err) < 0 ? -1 : launcher->spawn(spawn, err);
+    pthread_mutex_unlock(&mutex);
+    return result;
+}
+
+int wireup_follow_spawn(const struct spawn *spawn, enum spawn_step step, struct error *err)
+{
+    pthread_mutex_lock(&mutex);
+    int result = launcher->follow_spawn ? launcher->follow_spawn(spawn, step, err) : 0;
+    pthread_mutex_unlock(&mutex);
+    return result;
+}
+
+char *wireup_parent_port(void)
+{
+    pthread_mutex_lock(&mutex);
+    char *port = launcher->parent_port ? launcher->parent_port() : NULL;
+    pthread_mutex_unlock(&mutex);
+    const char *variable = getenv(PARENT_PORT_VARIABLE);
+    if (!variable || launcher == &launcher_none)
+        return port;
+    if (!port)
+        port = text_copy(variable);
+    /* What we start is no child of our parent's. */
+    unsetenv(PARENT_PORT_VARIABLE);
+    return port;
+}
+
+int wireup_publish(const char *service, const char *port, struct error *err)
+{
+    pthread_mutex_lock(&mutex);
+    int result = need_server(err) < 0 ? -1 : launcher->publish(service, port, err);
+    pthread_mutex_unlock(&mutex);
+    return result;
+}
+
+static bool has_names(struct error *err)
+{
+    bool has = is_open && launcher->lookup;
+    if (!has)
+        error_set(err, "no launcher keeps names for this process");
+    return has;
+}
+
+int wireup_unpublish(const char *service, struct error *err)
+{
+    pthread_mutex_lock(&mutex);
+    int result = has_names(err) ? launcher->unpublish(service, err) : -1;
+    pthread_mutex_unlock(&mutex);
+    return result;
+}
+
+char *wireup_lookup(const char *service, struct error *err)
+{
+    pthread_mutex_lock(&mutex);
+    char *port = has_names(err) ? launcher->lookup(service, err) : NULL;
+    pthread_mutex_unlock(&mutex);
+    return port;
+}
+
+char *wireup_process_sets(void)
+{
+    pthread_mutex_lock(&mutex);
+    char *sets = is_open && launcher->process_sets ? launcher->process_sets() : NULL;
+    pthread_mutex_unlock(&mutex);
+    return sets;
 }
 
 /* Without the mutex, whose holder may be the caller, or may never let go. */

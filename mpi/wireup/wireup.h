@@ -7,6 +7,10 @@
 int wireup_open(struct identity *identity, struct error *err);
 void wireup_close(void);
 
+/* For when the process exits. A singleton waits here for its mpiexec, and so for all its children.
+ */
+void wireup_leave(void);
+
 /* Numbers the nodes from 0, in the order of their first ranks. Returns how many there are. */
 int wireup_find_nodes(const struct identity *identity, int *node_of, struct error *err);
 
@@ -21,6 +25,16 @@ int wireup_appnum(void);
 int wireup_universe_size(void);
 char *wireup_memory_kinds(void);
 int wireup_find_topology(struct topology_offer *offer, struct error *err);
+
+/* A singleton starts an mpiexec of its own for these two. */
+int wireup_spawn(const struct spawn *spawn, struct error *err);
+int wireup_publish(const char *service, const char *port, struct error *err);
+
+int wireup_follow_spawn(const struct spawn *spawn, enum spawn_step step, struct error *err);
+char *wireup_parent_port(void);
+int wireup_unpublish(const char *service, struct error *err);
+char *wireup_lookup(const char *service, struct error *err);
+char *wireup_process_sets(void);
 
 /* Flushes stdio and ends the job. Works at any time. */
 _Noreturn void wireup_abort(int status);

@@ -5,6 +5,7 @@ include tests/mpi/core/Makefile.inc
 include tests/mpi/datatype/Makefile.inc
 include tests/mpi/p2p/Makefile.inc
 include tests/mpi/coll/Makefile.inc
+include tests/mpi/dynamic/Makefile.inc
 include tests/mpi/io/Makefile.inc
 include tests/mpi/rma/Makefile.inc
 include tests/mpi/stream/Makefile.inc

@@ -3,7 +3,10 @@
 mpi_module_sources = base/buffer.c base/error.c base/memory.c base/text.c
 mpi_private_PROGRAMS += lib/volley/pmix_client.so lib/volley/locator.so
 
-lib_volley_pmix_client_so_SOURCES = mpi/wireup/modules/pmix_client.c base/table.c $(mpi_module_sources)
+lib_volley_pmix_client_so_SOURCES = \
+    mpi/wireup/modules/pmix_client.c \
+    mpi/wireup/modules/pmix_dynamic.c mpi/wireup/modules/pmix_dynamic.h \
+    base/strings.c base/table.c pmi_wire/extensions.c $(mpi_module_sources)
 lib_volley_pmix_client_so_CFLAGS = $(mpi_cflags) $(PMIX_CFLAGS)
 lib_volley_pmix_client_so_LDFLAGS = $(module_flags)
 lib_volley_pmix_client_so_LDADD = $(PMIX_LIBS)

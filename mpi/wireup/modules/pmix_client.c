@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "mpi/wireup/module.h"
+#include "mpi/wireup/modules/pmix_dynamic.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -255,6 +256,11 @@ static int find_topology(struct topology_offer *offer, struct error *err)
     return 0;
 }
 
+static char *process_sets(void)
+{
+    return client_process_sets(self.nspace);
+}
+
 /* Waits to be killed, since some launchers take an exit for the cause. */
 static void abort_job(int status)
 {
@@ -274,5 +280,10 @@ MODULE_TABLE const struct launcher pmix_client_module = {
     .universe_size = universe_size,
     .memory_kinds = memory_kinds,
     .find_topology = find_topology,
+    .spawn = client_spawn,
+    .publish = client_publish,
+    .unpublish = client_unpublish,
+    .lookup = client_lookup,
+    .process_sets = process_sets,
     .abort = abort_job,
 };

@@ -1,0 +1,26 @@
+/* line: a socket between the leaders of two groups, which is their bridge until they have an
+ * intercommunicator. While a leader waits on it, its other messages keep moving. */
+#pragma once
+
+#include "mpi/core/meeting.h"
+
+#define NO_DEADLINE INT64_MAX
+
+struct line {
+    struct bridge bridge;
+    int fd;
+    int class;        /* of its failures */
+    int64_t deadline; /* on clock_nanoseconds */
+};
+
+struct line line_on(int fd, int class);
+
+/* Both sides show that they are this library, so that each knows the other to be there. */
+int line_hail(struct line *line);
+
+/* One round of a wait for EVENTS on FD, which takes up to some tens of milliseconds. *NAP_MS starts
+ * at 0. */
+void line_await(int fd, short events, int *nap_ms);
+
+/* From the info key "timeout", or else SECONDS. 0 means none. */
+int line_read_deadline(struct info *info, int seconds, int64_t *deadline);

@@ -1,0 +1,258 @@
+#include "mpi/dynamic/ports.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "mpi/api/calls.h"
+#include "mpi/api/checks.h"
+#include "mpi/core/cvars.h"
+#include "mpi/transport/lobby.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+_Static_assert(PEER_ADDRESS_SIZE <= MPI_MAX_PORT_NAME, "a port's name fits");
+
+/* A client that waits answers at once. One that has been stopped must not hold up the queue. */
+#define ANSWER_PATIENCE (60 * SECOND)
+
+struct port {
+    struct list_link link;
+    struct lobby *lobby;
+    char name[PEER_ADDRESS_SIZE];
+};
+
+/* Guards the list, and the lobbies in it. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct list ports;
+
+static struct port *find(const char *name)
+{
+    for (struct list_link *link = ports.first; link; link = link->next) {
+        struct port *port = CONTAINER_OF(link, struct port, link);
+        if (text_equal(port->name, name))
+            return port;
+    }
+    return NULL;
+}
+
+static int refuse_unknown_port(void)
+{
+    return fail(MPI_ERR_PORT, "port_name is not a port that this process has open");
+}
+
+int port_open(char name[PEER_ADDRESS_SIZE])
+{
+    struct error err;
+    struct lobby *lobby = lobby_open(name, &err);
+    if (!lobby)
+        return fail(MPI_ERR_PORT, "%s", err.text);
+    struct port *port = memory_zeroed(1, sizeof *port);
+    port->lobby = lobby;
+    snprintf(port->name, sizeof port->name, "%s", name);
+    pthread_mutex_lock(&mutex);
+    list_append(&ports, &port->link);
+    pthread_mutex_unlock(&mutex);
+    return MPI_SUCCESS;
+}
+
+static void destroy(struct port *port)
+{
+    list_remove(&ports, &port->link);
+    lobby_close(port->lobby);
+    free(port);
+}
+
+int port_close(const char *name)
+{
+    pthread_mutex_lock(&mutex);
+    struct port *port = find(name);
+    int code = port ? MPI_SUCCESS : refuse_unknown_port();
+    if (port)
+        destroy(port);
+    pthread_mutex_unlock(&mutex);
+    return code;
+}
+
+void ports_close_all(void)
+{
+    pthread_mutex_lock(&mutex);
+    for (struct list_link *link = ports.first, *next; link; link = next) {
+        next = link->next;
+        destroy(CONTAINER_OF(link, struct port, link));
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+static void take_line(struct line *line, int fd, int64_t deadline)
+{
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    line->fd = fd;
+    line->deadline = deadline;
+}
+
+static void hang_up(struct line *line)
+{
+    if (line->fd >= 0)
+        close(line->fd);
+    line->fd = -1;
+}
+
+/* The server speaks first, and the client may give up until it has heard that. So one that answers
+ * is committed, and one that has given up is passed over. */
+static bool welcome(struct line *line, int fd)
+{
+    take_line(line, fd, clock_nanoseconds() + ANSWER_PATIENCE);
+    bool answered = !line->bridge.swap(&line->bridge, "", 1, NULL, 0) && !line_hail(line);
+    line->deadline = NO_DEADLINE;
+    if (!answered)
+        hang_up(line);
+    return answered;
+}
+
+int port_accept(const char *name, int64_t deadline, struct line *line)
+{
+    *line = line_on(-1, MPI_ERR_PORT);
+    for (int nap_ms = 0;;) {
+        /* Another thread may close the port at any time. */
+        pthread_mutex_lock(&mutex);
+        const struct port *port = find(name);
+        struct hello hello;
+        int fd = port ? lobby_admit(port->lobby, &hello) : -1;
+        int events = port ? lobby_descriptor(port->lobby) : -1;
+        pthread_mutex_unlock(&mutex);
+        if (events < 0)
+            return refuse_unknown_port();
+        if ((fd >= 0 && welcome(line, fd)) || clock_nanoseconds() > deadline)
+            return MPI_SUCCESS;
+        line_await(events, POLLIN, &nap_ms);
+    }
+}
+
+static int await_welcome(struct line *line, const struct hello *hello)
+{
+    char byte;
+    if (line->bridge.swap(&line->bridge, hello, sizeof *hello, &byte, sizeof byte) == MPI_SUCCESS)
+        return MPI_SUCCESS;
+    if (clock_nanoseconds() > line->deadline)
+        return fail(MPI_ERR_PORT, "the port's owner has not accepted within the time limit");
+    return fail(MPI_ERR_PORT, "the port has been closed, or its owner has gone");
+}
+
+int port_connect(const char *name, int64_t deadline, struct line *line)
+{
+    *line = line_on(-1, MPI_ERR_PORT);
+    struct error err;
+    struct hello hello = {.caller = peer_name_of(job.self.rank)};
+    int64_t left_ms = MAX(1, (deadline - clock_nanoseconds()) / MILLISECOND);
+    int fd = address_dial(name, (int)MIN(left_ms, ADDRESS_PATIENCE_MS), &hello.token, &err);
+    if (fd < 0)
+        return fail(MPI_ERR_PORT, "port_name leads to no open port: %s", err.text);
+    take_line(line, fd, deadline);
+    int code = await_welcome(line, &hello);
+    line->deadline = NO_DEADLINE;
+    if (code || (code = line_hail(line)))
+        hang_up(line);
+    return code;
+}
+
+int port_meet(struct comm *comm, int root, struct line *line, int code, struct comm **intercomm)
+{
+    code = meeting_hold(comm, root, &line->bridge, code, intercomm);
+    hang_up(line);
+    return code;
+}
+
+int port_check_root(const struct comm *comm, int root)
+{
+    int code = comm_check_intra(comm, "comm");
+    return code ? code : check_root(root, "root", comm);
+}
+
+static int check_running(void)
+{
+    return job.self.size > 0 ? MPI_SUCCESS : fail(MPI_ERR_OTHER, "MPI has not been initialised");
+}
+
+int mpi_open_port(struct info *info UNUSED, char *port_name)
+{
+    int code = check_running();
+    return code ? code : port_open(port_name);
+}
+
+int mpi_close_port(const char *port_name)
+{
+    return port_close(port_name);
+}
+
+static int accept_as_root(const char *port_name, struct info *info, struct line *line)
+{
+    int64_t deadline;
+    int code;
+    if ((code = check_pointer(port_name, "port_name")) ||
+        (code = line_read_deadline(info, 0, &deadline)) ||
+        (code = port_accept(port_name, deadline, line)))
+        return code;
+    if (line->fd < 0)
+        return fail(MPI_ERR_PORT, "no client has connected within the time limit");
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_accept(const char *port_name, struct info *info, int root, struct comm *comm,
+                    struct comm **newcomm)
+{
+    int code = port_check_root(comm, root);
+    if (code)
+        return code;
+    struct line line = line_on(-1, MPI_ERR_PORT);
+    if (comm->rank == root)
+        code = accept_as_root(port_name, info, &line);
+    return port_meet(comm, root, &line, code, newcomm);
+}
+
+static int connect_as_root(const char *port_name, struct info *info, struct line *line)
+{
+    int64_t deadline;
+    int code;
+    if ((code = check_pointer(port_name, "port_name")) ||
+        (code = line_read_deadline(info, cvars.connect_timeout, &deadline)))
+        return code;
+    return port_connect(port_name, deadline, line);
+}
+
+int mpi_comm_connect(const char *port_name, struct info *info, int root, struct comm *comm,
+                     struct comm **newcomm)
+{
+    int code = port_check_root(comm, root);
+    if (code)
+        return code;
+    struct line line = line_on(-1, MPI_ERR_PORT);
+    if (comm->rank == root)
+        code = connect_as_root(port_name, info, &line);
+    return port_meet(comm, root, &line, code, newcomm);
+}
+
+int mpi_comm_join(int fd, struct comm **intercomm)
+{
+    int code = check_running();
+    if (code)
+        return code;
+    int type = 0;
+    getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
+    if (type != SOCK_STREAM)
+        return fail(MPI_ERR_ARG, "fd is %d, which is no stream socket", fd);
+    struct line line = line_on(fd, MPI_ERR_OTHER);
+    struct group *alone = group_create(&job.self.rank, 1);
+    struct comm *self =
+        comm_create(OBJECT_FIND(OBJECT_COMM, MPI_COMM_SELF), alone, NULL, comm_draw_context());
+    code = meeting_hold(self, 0, &line.bridge, line_hail(&line), intercomm);
+    object_release(self);
+    object_release(alone);
+    return code;
+}

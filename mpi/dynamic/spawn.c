@@ -1,0 +1,170 @@
+/* The parents' half of a spawn: the root opens a port, has the launcher start the children with its
+ * name, and accepts them. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "mpi/api/calls.h"
+#include "mpi/api/checks.h"
+#include "mpi/core/cvars.h"
+#include "mpi/core/info.h"
+#include "mpi/core/memory_kinds.h"
+#include "mpi/dynamic/ports.h"
+#include "mpi/p2p/parting.h"
+#include "mpi/wireup/wireup.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define CHECK_INTERVAL (50 * MILLISECOND)
+
+/* What the user asks for. It counts only at the root. */
+struct order {
+    int count;
+    const char *const *programs;
+    char **const *arguments; /* may be NULL */
+    const int *sizes;
+    const MPI_Info *infos;
+};
+
+static struct info *info_at(const struct order *order, int index)
+{
+    return OBJECT_FIND(OBJECT_INFO, order->infos[index]);
+}
+
+static int check_command(const struct order *order, int index)
+{
+    if (!order->programs[index] || !*order->programs[index])
+        return fail(MPI_ERR_ARG, "command %d is %s", index,
+                    order->programs[index] ? "empty" : "NULL");
+    if (order->sizes[index] < 0)
+        return fail(MPI_ERR_ARG, "maxprocs is %d", order->sizes[index]);
+    if (order->infos[index] != MPI_INFO_NULL && !info_at(order, index))
+        return refuse_handle(OBJECT_INFO, "array_of_info", false);
+    return MPI_SUCCESS;
+}
+
+/* Sets *TOTAL to the number of processes, if the order is sound. */
+static int check_order(const struct order *order, int *total)
+{
+    int code;
+    if ((code = check_array(order->programs, "array_of_commands", order->count, "count")) ||
+        (code = check_array(order->sizes, "array_of_maxprocs", order->count, "count")) ||
+        (code = check_array(order->infos, "array_of_info", order->count, "count")))
+        return code;
+    int64_t sum = 0;
+    for (int i = 0; i < order->count; i++) {
+        if ((code = check_command(order, i)))
+            return code;
+        sum += order->sizes[i];
+    }
+    if (sum == 0 || sum > INT_MAX)
+        return fail(MPI_ERR_ARG, "maxprocs asks for %ld processes", (long)sum);
+    *total = (int)sum;
+    return MPI_SUCCESS;
+}
+
+static struct spawn_command read_command(const struct order *order, int index)
+{
+    struct info *info = info_at(order, index);
+    char *host = info_get(info, "host");
+    return (struct spawn_command){
+        .program = order->programs[index],
+        .arguments = order->arguments ? order->arguments[index] : NULL,
+        .size = order->sizes[index],
+        .hosts = host ? host : info_get(info, "hosts"),
+        .hostfile = info_get(info, "hostfile"),
+        .wdir = info_get(info, "wdir"),
+        .path = info_get(info, "path"),
+        .memory_kinds = info_get(info, MEMORY_KINDS_KEY),
+    };
+}
+
+static void free_command(struct spawn_command *command)
+{
+    free(command->hosts);
+    free(command->hostfile);
+    free(command->wdir);
+    free(command->path);
+    free(command->memory_kinds);
+}
+
+static int await_children(const struct spawn *spawn, int64_t deadline, struct line *line)
+{
+    struct error err;
+    do {
+        int code =
+            port_accept(spawn->port, MIN(deadline, clock_nanoseconds() + CHECK_INTERVAL), line);
+        if (code)
+            return code;
+        if (wireup_follow_spawn(spawn, line->fd < 0 ? SPAWN_CHECK : SPAWN_CONFIRM, &err) < 0)
+            return fail(MPI_ERR_SPAWN, "%s", err.text);
+        if (line->fd >= 0)
+            return MPI_SUCCESS;
+    } while (clock_nanoseconds() < deadline);
+    wireup_follow_spawn(spawn, SPAWN_ABANDON, &err);
+    return fail(MPI_ERR_SPAWN, "the children have not all called MPI_Init within the time limit");
+}
+
+static int start_children(const struct order *order, struct line *line)
+{
+    int64_t deadline;
+    char port[PEER_ADDRESS_SIZE];
+    int code;
+    if ((code = line_read_deadline(info_at(order, 0), cvars.connect_timeout, &deadline)) ||
+        (code = port_open(port)))
+        return code;
+    struct spawn_command *commands = memory_zeroed(order->count, sizeof *commands);
+    struct spawn spawn = {.commands = commands, .port = port, .id = comm_draw_context()};
+    for (int i = 0; i < order->count; i++)
+        if (order->sizes[i] > 0)
+            commands[spawn.command_count++] = read_command(order, i);
+    struct error err;
+    if (wireup_spawn(&spawn, &err) < 0)
+        code = fail(MPI_ERR_SPAWN, "%s", err.text);
+    else
+        code = await_children(&spawn, deadline, line);
+    line->class = MPI_ERR_SPAWN;
+    port_close(port);
+    for (int i = 0; i < spawn.command_count; i++)
+        free_command(&commands[i]);
+    free(commands);
+    return code;
+}
+
+static int spawn(const struct order *order, int root, struct comm *comm, struct comm **intercomm,
+                 int *errcodes)
+{
+    int code = port_check_root(comm, root);
+    if (code)
+        return code;
+    parting_sweep();
+    int total = 0;
+    if (comm->rank == root)
+        code = check_order(order, &total);
+    int told = mpi_bcast(&total, 1, OBJECT_FIND(OBJECT_DATATYPE, MPI_INT), root, comm, BLOCKING);
+    if (told)
+        return told;
+    struct line line = line_on(-1, MPI_ERR_SPAWN);
+    if (comm->rank == root && !code)
+        code = start_children(order, &line);
+    code = port_meet(comm, root, &line, code, intercomm);
+    for (int i = 0; errcodes != MPI_ERRCODES_IGNORE && i < total; i++)
+        errcodes[i] = code ? MPI_ERR_SPAWN : MPI_SUCCESS;
+    return code;
+}
+
+int mpi_comm_spawn(const char *command, char *argv[], int maxprocs, struct info *info, int root,
+                   struct comm *comm, struct comm **intercomm, int array_of_errcodes[])
+{
+    MPI_Info handle = info ? HANDLE_OF(MPI_Info, info) : MPI_INFO_NULL;
+    struct order order = {1, &command, &argv, &maxprocs, &handle};
+    return spawn(&order, root, comm, intercomm, array_of_errcodes);
+}
+
+int mpi_comm_spawn_multiple(int count, char *array_of_commands[], char **array_of_argv[],
+                            const int array_of_maxprocs[], const MPI_Info array_of_info[], int root,
+                            struct comm *comm, struct comm **intercomm, int array_of_errcodes[])
+{
+    struct order order = {count, (const char *const *)array_of_commands, array_of_argv,
+                          array_of_maxprocs, array_of_info};
+    return spawn(&order, root, comm, intercomm, array_of_errcodes);
+}

@@ -1,0 +1,184 @@
+#include "mpi/wireup/modules/pmix_dynamic.h"
+
+#include "base/memory.h"
+#include "base/strings.h"
+#include "base/text.h"
+#include "pmi_wire/extensions.h"
+
+#include <pmix.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int check(pmix_status_t status, const char *call, struct error *err)
+{
+    if (status == PMIX_SUCCESS)
+        return 0;
+    return error_set(err, "%s failed: %s", call, PMIx_Error_string(status));
+}
+
+static void add_directive(pmix_app_t *app, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    app->info = memory_grow(app->info, app->ninfo, sizeof *app->info);
+    app->info[app->ninfo] = (pmix_info_t){0};
+    PMIx_Info_load(&app->info[app->ninfo++], key, text, PMIX_STRING);
+}
+
+static pmix_app_t app_of(const struct spawn_command *command, const char *port)
+{
+    struct strings words = {0};
+    strings_add(&words, command->program);
+    for (size_t i = 0; command->arguments && command->arguments[i]; i++)
+        strings_add(&words, command->arguments[i]);
+    struct strings env = {0};
+    strings_adopt(&env, text_format(PARENT_PORT_VARIABLE "=%s", port));
+    pmix_app_t app = {
+        .cmd = text_copy(command->program),
+        .argv = words.items,
+        .env = env.items,
+        .cwd = command->wdir ? text_copy(command->wdir) : getcwd(NULL, 0),
+        .maxprocs = command->size,
+    };
+    add_directive(&app, PMIX_HOST, command->hosts);
+    add_directive(&app, PMIX_HOSTFILE, command->hostfile);
+    return app;
+}
+
+static void free_words(char **words)
+{
+    for (size_t i = 0; words[i]; i++)
+        free(words[i]);
+    free(words);
+}
+
+static void free_infos(pmix_info_t *infos, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        PMIx_Value_destruct(&infos[i].value);
+    free(infos);
+}
+
+int client_spawn(const struct spawn *spawn, struct error *err)
+{
+    for (int i = 0; i < spawn->command_count; i++)
+        if (spawn->commands[i].path)
+            return error_set(err,
+                             "PMIx has nothing for the info key path; give the program's path");
+    pmix_app_t *apps = memory_zeroed(spawn->command_count, sizeof *apps);
+    for (int i = 0; i < spawn->command_count; i++)
+        apps[i] = app_of(&spawn->commands[i], spawn->port);
+    pmix_nspace_t children;
+    pmix_status_t status = PMIx_Spawn(NULL, 0, apps, spawn->command_count, children);
+    for (int i = 0; i < spawn->command_count; i++) {
+        free(apps[i].cmd);
+        free(apps[i].cwd);
+        free_words(apps[i].argv);
+        free_words(apps[i].env);
+        free_infos(apps[i].info, apps[i].ninfo);
+    }
+    free(apps);
+    return check(status, "PMIx_Spawn", err);
+}
+
+static int check_service(const char *service, struct error *err)
+{
+    return strlen(service) > PMIX_MAX_KEYLEN ? error_set(err, "the name is too long for PMIx") : 0;
+}
+
+int client_publish(const char *service, const char *port, struct error *err)
+{
+    if (check_service(service, err) < 0)
+        return -1;
+    pmix_info_t pair = {0};
+    PMIx_Info_load(&pair, service, port, PMIX_STRING);
+    pmix_status_t status = PMIx_Publish(&pair, 1);
+    PMIx_Value_destruct(&pair.value);
+    return check(status, "PMIx_Publish", err);
+}
+
+int client_unpublish(const char *service, struct error *err)
+{
+    char *keys[] = {(char *)service, NULL};
+    return check(PMIx_Unpublish(keys, NULL, 0), "PMIx_Unpublish", err);
+}
+
+char *client_lookup(const char *service, struct error *err)
+{
+    if (check_service(service, err) < 0)
+        return NULL;
+    pmix_pdata_t found = {0};
+    memcpy(found.key, service, strlen(service) + 1);
+    char *port = NULL;
+    if (check(PMIx_Lookup(&found, 1, NULL, 0), "PMIx_Lookup", err) < 0)
+        return NULL;
+    if (found.value.type == PMIX_STRING && found.value.data.string)
+        port = text_copy(found.value.data.string);
+    else
+        error_set(err, "PMIx_Lookup found no text");
+    PMIx_Value_destruct(&found.value);
+    return port;
+}
+
+/* The answer to a query. */
+struct answer {
+    pmix_info_t *infos;
+    size_t count;
+    const pmix_value_t *value; /* NULL if there is none of the type that was wanted */
+};
+
+static struct answer ask(const char *key, const char *set, pmix_data_type_t type)
+{
+    char *keys[] = {(char *)key, NULL};
+    pmix_info_t qualifier = {0};
+    if (set)
+        PMIx_Info_load(&qualifier, PMIX_PSET_NAME, set, PMIX_STRING);
+    pmix_query_t query = {
+        .keys = keys, .qualifiers = set ? &qualifier : NULL, .nqual = set ? 1 : 0};
+    struct answer answer = {0};
+    PMIx_Query_info(&query, 1, &answer.infos, &answer.count);
+    PMIx_Value_destruct(&qualifier.value);
+    for (size_t i = 0; i < answer.count; i++)
+        if (text_equal(answer.infos[i].key, key) && answer.infos[i].value.type == type)
+            answer.value = &answer.infos[i].value;
+    return answer;
+}
+
+static int compare_ranks(const void *a, const void *b)
+{
+    pmix_rank_t left = ((const pmix_proc_t *)a)->rank;
+    pmix_rank_t right = ((const pmix_proc_t *)b)->rank;
+    return (left > right) - (left < right);
+}
+
+static void describe_set(const char *name, const char *namespace, struct buffer *out)
+{
+    struct answer answer = ask(PMIX_QUERY_PSET_MEMBERSHIP, name, PMIX_DATA_ARRAY);
+    const pmix_data_array_t *array = answer.value ? answer.value->data.darray : NULL;
+    if (array && array->type == PMIX_PROC && array->size > 0) {
+        pmix_proc_t *members = array->array;
+        qsort(members, array->size, sizeof *members, compare_ranks);
+        char *word = pmi_escape(name);
+        for (size_t i = 0; i < array->size; i++)
+            if (text_equal(members[i].nspace, namespace))
+                buffer_printf(out, "%s%s:%u", out->len ? "," : "", word, members[i].rank);
+        free(word);
+    }
+    free_infos(answer.infos, answer.count);
+}
+
+char *client_process_sets(const char *namespace)
+{
+    struct buffer sets = {0};
+    struct answer answer = ask(PMIX_QUERY_PSET_NAMES, NULL, PMIX_STRING);
+    const char *names = answer.value ? answer.value->data.string : NULL;
+    for (struct bytes rest = bytes_of(names ? names : ""); rest.len > 0;) {
+        char *name = text_from_bytes(bytes_split(&rest, ','));
+        if (!text_after(name, "mpi://"))
+            describe_set(name, namespace, &sets);
+        free(name);
+    }
+    free_infos(answer.infos, answer.count);
+    return buffer_take(&sets);
+}

@@ -1,0 +1,194 @@
+#include "mpi/wireup/pmi_dynamic.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "mpi/wireup/pmi.h"
+#include "pmi_wire/codec.h"
+#include "pmi_wire/extensions.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PARENT_PORT_KEY "volley-parent"
+#define PROBATION_FORMAT PROBATION_PREFIX "%" PRIx64
+
+enum {
+    /* What other servers take in one value, and in one command of a spawn. */
+    FOREIGN_VALUE_MAX = 1000,
+    FOREIGN_ARGUMENTS_MAX = 990,
+};
+
+/* A request that is being written. It stays failed. */
+struct draft {
+    struct buffer lines;
+    struct error *err;
+    bool failed;
+};
+
+/* PMI-1 has no escapes, but Hydra acts as if it had, and cuts what is long. */
+static const char *flaw_of(const char *value)
+{
+    if (strchr(value, '\n'))
+        return "a newline";
+    if (pmi_server_is_ours())
+        return NULL;
+    if (strchr(value, '\\'))
+        return "a backslash";
+    if (!*value)
+        return "no characters";
+    return strlen(value) > FOREIGN_VALUE_MAX ? "so many characters" : NULL;
+}
+
+/* Ends the line that has been begun. */
+static void add_value(struct draft *draft, const char *value)
+{
+    const char *flaw = flaw_of(value);
+    if (flaw && !draft->failed)
+        error_set(draft->err, "the launcher's protocol cannot carry a text with %s: \"%s\"", flaw,
+                  text_excerpt(bytes_of(value)).text);
+    draft->failed |= flaw != NULL;
+    buffer_printf(&draft->lines, "=%s\n", value);
+}
+
+static void add_arguments(struct draft *draft, char *const *arguments)
+{
+    int count = 0;
+    while (arguments && arguments[count])
+        count++;
+    if (count > FOREIGN_ARGUMENTS_MAX && !pmi_server_is_ours()) {
+        error_set(draft->err, "the launcher takes at most %d arguments", FOREIGN_ARGUMENTS_MAX);
+        draft->failed = true;
+    }
+    buffer_printf(&draft->lines, "argcnt=%d\n", count);
+    for (int i = 0; i < count; i++) {
+        buffer_printf(&draft->lines, "arg%d", i + 1);
+        add_value(draft, arguments[i]);
+    }
+}
+
+static void add_preput(struct draft *draft, const struct spawn *spawn)
+{
+    buffer_printf(&draft->lines, "preput_num=2\n");
+    buffer_printf(&draft->lines, "preput_key_0=" PARENT_PORT_KEY "\npreput_val_0=%s\n",
+                  spawn->port);
+    buffer_printf(&draft->lines,
+                  "preput_key_1=" PROBATION_KEY "\npreput_val_1=" PROBATION_FORMAT "\n", spawn->id);
+}
+
+static void add_info(struct draft *draft, const struct spawn_command *command)
+{
+    const char *const pairs[][2] = {
+        {"hosts", command->hosts},
+        {"hostfile", command->hostfile},
+        {"wdir", command->wdir},
+        {"path", command->path},
+        {"mpi_memory_alloc_kinds", command->memory_kinds},
+    };
+    int count = 0;
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        count += pairs[i][1] != NULL;
+    buffer_printf(&draft->lines, "info_num=%d\n", count);
+    for (size_t i = 0, number = 0; i < COUNT_OF(pairs); i++) {
+        if (!pairs[i][1])
+            continue;
+        buffer_printf(&draft->lines, "info_key_%zu=%s\ninfo_val_%zu", number, pairs[i][0], number);
+        add_value(draft, pairs[i][1]);
+        number++;
+    }
+}
+
+static void add_command(struct draft *draft, const struct spawn *spawn, int index)
+{
+    const struct spawn_command *command = &spawn->commands[index];
+    buffer_printf(&draft->lines, "%smcmd=spawn\nnprocs=%d\nexecname", index ? "\n" : "",
+                  command->size);
+    add_value(draft, command->program);
+    buffer_printf(&draft->lines, "totspawns=%d\nspawnssofar=%d\n", spawn->command_count, index + 1);
+    add_arguments(draft, command->arguments);
+    if (index == 0)
+        add_preput(draft, spawn);
+    else
+        buffer_printf(&draft->lines, "preput_num=0\n");
+    add_info(draft, command);
+    buffer_printf(&draft->lines, "endcmd");
+}
+
+int pmi_spawn(const struct spawn *spawn, struct error *err)
+{
+    struct draft draft = {.err = err};
+    for (int i = 0; i < spawn->command_count; i++)
+        add_command(&draft, spawn, i);
+    int result = draft.failed ? -1 : 0;
+    if (draft.lines.len >= PMI_REQUEST_MAX)
+        result = error_set(err, "the commands take more than %d MiB", PMI_REQUEST_MAX >> 20);
+    if (result == 0)
+        result = pmi_ask("spawn_result", err, "%s", buffer_text(&draft.lines));
+    buffer_free(&draft.lines);
+    return result;
+}
+
+static int check_probation(const char *service, struct error *err)
+{
+    char *word = pmi_lookup(service, err);
+    if (!word)
+        return 0;
+    char *why = pmi_unescape(bytes_of(word));
+    error_set(err, "%s", why);
+    free(why);
+    free(word);
+    return -1;
+}
+
+int pmi_follow_spawn(const struct spawn *spawn, enum spawn_step step, struct error *err)
+{
+    if (!pmi_server_is_ours())
+        return 0;
+    char *service = text_format(PROBATION_FORMAT, spawn->id);
+    int result = 0;
+    if (step == SPAWN_ABANDON)
+        result = pmi_unpublish(service, err);
+    else if (step == SPAWN_CHECK || pmi_publish(service, "over", err) < 0)
+        result = check_probation(service, err);
+    free(service);
+    return result;
+}
+
+char *pmi_parent_port(void)
+{
+    const char *spawned = getenv("PMI_SPAWNED");
+    struct error ignored;
+    return spawned && text_is_true(spawned) ? pmi_get_key(PARENT_PORT_KEY, &ignored) : NULL;
+}
+
+static int check_length(const char *service, const char *port, struct error *err)
+{
+    if (strlen(service) + strlen(port) > FOREIGN_VALUE_MAX && !pmi_server_is_ours())
+        return error_set(err, "the names are too long for the launcher");
+    return 0;
+}
+
+int pmi_publish(const char *service, const char *port, struct error *err)
+{
+    if (check_length(service, port, err) < 0)
+        return -1;
+    return pmi_ask("publish_result", err, "cmd=publish_name service=%s port=%s", service, port);
+}
+
+int pmi_unpublish(const char *service, struct error *err)
+{
+    if (check_length(service, "", err) < 0)
+        return -1;
+    return pmi_ask("unpublish_result", err, "cmd=unpublish_name service=%s", service);
+}
+
+char *pmi_lookup(const char *service, struct error *err)
+{
+    if (check_length(service, "", err) < 0 ||
+        pmi_ask("lookup_result", err, "cmd=lookup_name service=%s", service) < 0)
+        return NULL;
+    const char *port = pmi_reply_field("port");
+    if (!port)
+        error_set(err, "the launcher's reply has no port");
+    return port ? text_copy(port) : NULL;
+}

@@ -1,0 +1,131 @@
+"""Jobs of the runtime that spawn, and that connect to each other. test_runtime_chapters.py runs the
+rest of tests/mpi/dynamic."""
+
+import pytest
+
+from harness.libraries import peer
+from harness.needs import heavy
+from harness.runtime import ABIS
+
+THROUGH_PMIX = ["env", "-u", "PMI_FD"]
+SPAWNS = ["parents_and_children_talk", "ranks_meet_the_children_of_one_of_them",
+          "two_jobs_spawn_a_third"]
+
+
+def succeeds(job):
+    return job.wait(100) == 0 and job.err == ""
+
+
+def port_of(server):
+    assert server.until(lambda: server.out.endswith("\n"))
+    return server.out.strip()
+
+
+@pytest.fixture
+def alone(mpiexec):
+    """Starts a program with no launcher, and with none on its PATH."""
+    def start(*command):
+        return mpiexec.new_job().start(command, {**mpiexec.env, "PATH": "/usr/bin:/bin"})
+    return start
+
+
+@pytest.mark.parametrize("layout", ["shm", "mixed"])
+def test_ranks_that_have_never_met_another_job_can(cases, layout):
+    cases.check(3, "ranks_meet_the_children_of_one_of_them", layout=layout)
+
+
+@pytest.mark.parametrize("key", ["host", "hosts", "hostfile"])
+def test_children_run_where_the_info_says(cases, home, key):
+    (home / "hosts").write_text("far\n")
+    value = home / "hosts" if key == "hostfile" else "far"
+    job = cases.bare(2, "spawn_with_info", f"{key}={value}", layout="tcp", options=["-usize", "9"])
+    assert succeeds(job)
+    assert job.by_rank() == ["far 9"] * 2
+
+
+def test_a_long_series_of_spawns_keeps_no_descriptors(cases):
+    assert succeeds(cases.bare(2, "long_series_of_spawns"))
+
+
+@pytest.mark.parametrize("how", ["free", "disconnect"])
+def test_finalize_holds_only_connected_jobs(cases, how):
+    assert succeeds(cases.bare(1, "only_connected_children_are_held", how))
+
+
+@pytest.mark.parametrize("abi", ABIS)
+def test_join(cases, abi):
+    assert succeeds(cases.bare(1, "jobs_join_over_a_socket", abi=abi))
+
+
+def test_threads_accept_at_once(cases):
+    assert succeeds(cases.bare(2, "threads_accept_on_their_own_ports",
+                               env={"VOLLEY_TEST_THREADS": "1"}))
+
+
+@pytest.mark.parametrize("layout, abi", [("shm", "standard"), ("mixed", "mpich")])
+def test_jobs_of_two_mpiexecs_connect(cases, layout, abi):
+    server = cases.bare(3, "server", layout=layout)
+    port = port_of(server)
+    assert succeeds(cases.bare(2, "client", port, abi=abi))
+    assert succeeds(server)
+    assert succeeds(cases.bare(2, "client_that_is_refused", port, abi=abi))
+
+
+def test_the_death_of_a_client_is_an_error_to_the_server(cases):
+    server = cases.bare(3, "server", "orphan")
+    assert cases.bare(1, "client_that_dies", port_of(server)).wait() == 137
+    assert succeeds(server)
+
+
+def test_two_singletons_connect(cases, alone):
+    server = alone(cases.program(), "--bare", "server")
+    assert succeeds(alone(cases.program(), "--bare", "client", port_of(server)))
+    assert succeeds(server)
+
+
+@pytest.mark.parametrize("abi", ABIS)
+def test_a_singleton_starts_our_mpiexec_and_leaves_nothing(cases, alone, abi):
+    job = alone(cases.program(abi), "dynamic")
+    assert succeeds(job)
+    assert "cases passed" in job.out
+    assert not job.alive()
+
+
+def test_children_of_an_embedded_program_get_the_runtime(cases):
+    cases.check(2, *SPAWNS, abi="mpich", options=["--embedded-mpi"])
+
+
+def test_spawn_and_names_through_pmix(cases, mpiexec):
+    job = mpiexec.run(2, *THROUGH_PMIX, cases.program(), *SPAWNS, "names_are_published_once")
+    assert succeeds(job)
+
+
+@pytest.mark.parametrize("through", [[], THROUGH_PMIX], ids=["pmi", "pmix"])
+def test_sessions_have_the_launchers_process_sets(cases, launch, through):
+    program = [*through, cases.program(), "--bare", "print_process_sets"]
+    job = launch.start("-n", 2, "--pset", "ends", "--pset", "sea: 100%", *program, ":",
+                       "-n", 1, *program, ":",
+                       "-n", 1, "--pset", "ends", "--pset", "ends", *program)
+    assert succeeds(job)
+    assert job.lines() == ["ends 0 1 3", "sea: 100% 0 1"]
+
+
+@pytest.mark.parametrize("hydra", ["hydra4", "hydra5"])
+def test_spawn_and_names_under_hydra(cases, mpiexec, hydra):
+    mpiexec.command = ["mpiexec.hydra" if hydra == "hydra4" else peer("mpich5") / "bin/mpiexec"]
+    job = mpiexec.run(2, cases.program(), *SPAWNS, "names_are_published_once")
+    assert job.wait(100) == 0
+    assert job.out == "4 cases passed on 2 ranks\n"
+
+
+@heavy
+def test_jobs_spawn_and_connect_across_real_nodes(cases, remote):
+    def start(hosts, *arguments):
+        return remote.run(2, cases.program(), "--bare", *arguments, options=["-hosts", hosts])
+
+    job = start("node1", "spawn_with_info", "hosts=node2,node3")
+    assert job.wait(100) == 0
+    assert job.by_rank() == ["node2 -1", "node3 -1"]
+    server = start("node1,node2", "server")
+    assert start("node3", "client", port_of(server)).wait(100) == 0
+    assert server.wait() == 0
