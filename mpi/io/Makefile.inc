@@ -12,6 +12,7 @@ mpi_sources += \
     mpi/io/handlers.c mpi/io/handlers.h \
     mpi/io/hints.c mpi/io/hints.h \
     mpi/io/independent.c \
+    mpi/io/order.c mpi/io/order.h \
     mpi/io/pointers.c \
     mpi/io/properties.c \
     mpi/io/reads_and_writes.c \

@@ -119,13 +119,14 @@ int call_start(struct call call, struct request **request)
         .report = report, .destroy = destroy, .is_collective = true};
 
     struct access *access = memory_zeroed(1, sizeof *access);
-    if (prepare(&call, access)) {
+    bool goes_on = involves_others(&call);
+    /* The others must not be left waiting, so then it is the request that fails, at every rank. */
+    if (prepare(&call, access) && !goes_on) {
         int code = fault_report(&access->result.fault);
         flow_close(&access->flow);
         free(access);
         return code;
     }
-    bool goes_on = involves_others(&call);
     if (!goes_on)
         carry_out(&call, access);
     object_retain(call.file);

@@ -161,7 +161,7 @@ static void open_here(struct file *file, uint64_t page, struct fault *fault)
 static int open_everywhere(struct file *file, struct vote *vote)
 {
     struct datatype *byte = datatype_named(MPI_BYTE);
-    view_make(&file->view, 0, byte, byte, "native", &vote->fault);
+    view_make(&file->view, 0, byte, byte, "native", true, &vote->fault);
     const char *flaw = amode_flaw(file->amode);
     if (flaw)
         fault_set(&vote->fault, MPI_ERR_AMODE, "amode %s", flaw);

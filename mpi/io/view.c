@@ -1,5 +1,18 @@
 #include "mpi/io/view.h"
 
+#include "mpi/io/order.h"
+
+/* The class is the one that programs know from MPICH. */
+static int check_order(struct datatype *form, const char *name, bool is_writable, struct fault *fault)
+{
+    enum order order = order_of(form);
+    if (order == ORDER_DESCENDS)
+        return fault_set(fault, MPI_ERR_IO, "%s has negative or decreasing displacements", name);
+    if (order == ORDER_OVERLAPS && is_writable)
+        return fault_set(fault, MPI_ERR_IO, "%s overlaps itself, which needs MPI_MODE_RDONLY", name);
+    return MPI_SUCCESS;
+}
+
 static int check_types(const struct view *view, struct fault *fault)
 {
     const struct datatype *tile = view->tile;
@@ -9,15 +22,13 @@ static int check_types(const struct view *view, struct fault *fault)
         return MPI_SUCCESS;
     if (tile->size % view->unit != 0)
         return fault_set(fault, MPI_ERR_TYPE, "filetype does not consist of whole etypes");
-    if (tile->true_lb < 0 || tile->extent < 0)
-        return fault_set(fault, MPI_ERR_TYPE, "filetype has a negative displacement or extent");
     if (!view_reaches(view, 0))
         return fault_set(fault, MPI_ERR_ARG, "disp and filetype reach beyond any file");
     return MPI_SUCCESS;
 }
 
 int view_make(struct view *view, MPI_Offset displacement, struct datatype *etype,
-              struct datatype *filetype, const char *datarep, struct fault *fault)
+              struct datatype *filetype, const char *datarep, bool is_writable, struct fault *fault)
 {
     *view = (struct view){
         .displacement = displacement,
@@ -34,9 +45,10 @@ int view_make(struct view *view, MPI_Offset displacement, struct datatype *etype
     if (!form)
         return fault->class;
     view->unit = form->size;
+    check_order(form, "etype", is_writable, fault);
     object_release(form);
     view->tile = datarep_form(view->datarep, filetype, fault);
-    if (!view->tile || check_types(view, fault))
+    if (!view->tile || check_order(view->tile, "filetype", is_writable, fault) || check_types(view, fault))
         return fault->class;
     /* A rank that has no share may give empty types, and offsets still have to divide. */
     if (view->unit == 0)

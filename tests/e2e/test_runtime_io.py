@@ -17,6 +17,14 @@ def test_a_killed_job_leaves_only_its_file(cases, home, layout):
 
 
 @pytest.mark.parametrize("layout", ["shm", "tcp"])
+def test_a_job_ends_with_a_file_still_open(cases, home, layout):
+    job = cases.bare(3, "forgets_to_close_a_file", home / "log", layout=layout)
+    assert job.wait() == 0
+    assert job.err == ""
+    assert (home / "log").read_text() == "xxx"
+
+
+@pytest.mark.parametrize("layout", ["shm", "tcp"])
 def test_a_disk_that_fills_up_in_a_write(cases, home, layout):
     unshare = ["unshare", "--map-root-user", "--mount"]
     require(subprocess.run([*unshare, "true"]).returncode == 0, "needs mount namespaces")

@@ -64,6 +64,11 @@ CASE(one_bad_offset_fails_a_collective_write_everywhere, 1)
     MPI_Offset offset = rank == size - 1 ? -1 : 0;
     CHECK_FILE_FAILS(file, MPI_File_write_at_all(file, offset, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE),
                      MPI_ERR_ARG);
+    if (size > 1) {
+        MPI_Request request;
+        MPI_File_iwrite_at_all(file, offset, "x", 1, MPI_CHAR, &request);
+        CHECK_FILE_FAILS(file, MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_ARG);
+    }
     scratch_expect("", 0);
     scratch_close(&file);
 }

@@ -2,6 +2,7 @@
 #include "tests/mpi/io/scratch.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -44,6 +45,42 @@ CASE(shared_writes_and_reads_take_each_place_once, 1)
     MPI_Allreduce(MPI_IN_PLACE, seen, total, MPI_INT, MPI_SUM, WORLD);
     for (int i = 0; i < total; i++)
         CHECK_EQUAL(seen[i], 1);
+    scratch_close(&file);
+}
+
+static void *write_runs(void *file)
+{
+    for (int length = 1; length <= RECORDS; length++) {
+        char run[RECORDS];
+        memset(run, length, sizeof run);
+        MPI_File_write_shared(*(MPI_File *)file, run, length, MPI_CHAR, MPI_STATUS_IGNORE);
+    }
+    return NULL;
+}
+
+/* Where threads are not allowed, the second writer follows the first. */
+CASE(two_threads_share_the_pointer, 1)
+{
+    MPI_File file = scratch_open();
+    int level;
+    MPI_Query_thread(&level);
+    pthread_t thread;
+    if (level == MPI_THREAD_MULTIPLE)
+        CHECK_EQUAL(pthread_create(&thread, NULL, write_runs, &file), 0);
+    write_runs(&file);
+    if (level == MPI_THREAD_MULTIPLE)
+        pthread_join(thread, NULL);
+    else
+        write_runs(&file);
+    MPI_Barrier(WORLD);
+
+    int total = size * RECORDS * (RECORDS + 1);
+    unsigned char *found = case_allocate(total, 1);
+    MPI_File_read_at(file, 0, found, total, MPI_CHAR, MPI_STATUS_IGNORE);
+    for (int at = 0; at < total; at += found[at]) {
+        CHECK(found[at] > 0 && at + found[at] <= total);
+        CHECK(memcmp(found + at, found + at + 1, found[at] - 1) == 0);
+    }
     scratch_close(&file);
 }
 
@@ -122,6 +159,13 @@ BARE_CASE(is_killed_with_a_shared_pointer)
     MPI_File_write_shared(file, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
     MPI_Barrier(WORLD);
     raise(SIGKILL);
+}
+
+BARE_CASE(forgets_to_close_a_file)
+{
+    MPI_Init(NULL, NULL);
+    MPI_File_write_shared(open_file(case_argument, CREATE), "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
+    MPI_Finalize();
 }
 
 CASE(atomic_accesses_never_mix, 2)

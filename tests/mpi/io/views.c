@@ -269,18 +269,65 @@ CASE(a_far_offset_in_a_huge_view_is_found_at_once, 1)
     scratch_close(&file);
 }
 
-CASE(a_view_for_reading_may_overlap, 1)
+static int try_view(MPI_File file, MPI_Datatype filetype)
+{
+    MPI_Type_commit(&filetype);
+    int code = MPI_File_set_view(file, 1, MPI_CHAR, filetype, "native", MPI_INFO_NULL);
+    MPI_Type_free(&filetype);
+    return code;
+}
+
+CASE(only_a_view_for_reading_may_overlap, 1)
 {
     MPI_File file = scratch_open();
     scratch_fill("abcdef", 6);
     MPI_Datatype filetype;
     MPI_Type_vector(2, 3, 1, MPI_CHAR, &filetype);
-    MPI_Type_commit(&filetype);
-    MPI_File_set_view(file, 1, MPI_CHAR, filetype, "native", MPI_INFO_NULL);
-    MPI_Type_free(&filetype);
+    CHECK_FILE_FAILS(file, try_view(file, filetype), MPI_ERR_IO);
+
+    MPI_File reader = open_file(scratch_path, MPI_MODE_RDONLY);
+    MPI_Type_vector(2, 3, 1, MPI_CHAR, &filetype);
+    try_view(reader, filetype);
     char found[8] = "";
-    MPI_File_read_all(file, found, 7, MPI_CHAR, MPI_STATUS_IGNORE);
+    MPI_File_read_all(reader, found, 7, MPI_CHAR, MPI_STATUS_IGNORE);
     CHECK(strcmp(found, "bcdcdef") == 0);
+    MPI_File_close(&reader);
+    scratch_close(&file);
+}
+
+CASE(a_view_may_not_go_backwards, 1)
+{
+    MPI_File file = scratch_open();
+    MPI_Datatype inner, filetype;
+    MPI_Type_create_indexed_block(1, 1, (int[]){-1}, MPI_CHAR, &filetype);
+    CHECK_FILE_FAILS(file, try_view(file, filetype), MPI_ERR_IO);
+    MPI_Type_create_indexed_block(3, 1, (int[]){0, 5, 3}, MPI_CHAR, &inner);
+    MPI_Type_contiguous(2, inner, &filetype);
+    MPI_Type_free(&inner);
+    CHECK_FILE_FAILS(file, try_view(file, filetype), MPI_ERR_IO);
+
+    /* A block without data may lie anywhere. */
+    MPI_Type_indexed(3, (int[]){1, 0, 1}, (int[]){4, 0, 6}, MPI_CHAR, &filetype);
+    CHECK_EQUAL(try_view(file, filetype), MPI_SUCCESS);
+    scratch_close(&file);
+}
+
+/* Each tile ascends, but reaches past the start of the next one. */
+CASE(tiles_may_interlock, 1)
+{
+    MPI_File file = scratch_open();
+    MPI_Datatype pair, filetype;
+    MPI_Type_vector(2, 1, 3 * size, MPI_INT, &pair);
+    MPI_Type_create_resized(pair, 0, (MPI_Aint)sizeof(int) * size, &filetype);
+    MPI_Type_commit(&filetype);
+    MPI_File_set_view(file, 4L * rank, MPI_INT, filetype, "native", MPI_INFO_NULL);
+    MPI_Type_free(&pair);
+    MPI_Type_free(&filetype);
+    int numbers[] = {0, 3, 1, 4, 2, 5};
+    for (int i = 0; i < 6; i++)
+        numbers[i] = numbers[i] * size + rank;
+    MPI_File_write_all(file, numbers, 6, MPI_INT, MPI_STATUS_IGNORE);
+    expect_numbers(6 * size);
     scratch_close(&file);
 }
 

@@ -1,0 +1,62 @@
+#include "mpi/io/order.h"
+
+#include "base/table.h"
+#include "mpi/datatype/blocks.h"
+
+struct survey {
+    struct table seen;
+    enum order order;
+};
+
+/* A part is SPAN bytes long, and the next one begins STEP bytes after its start. */
+static void note_step(struct survey *survey, MPI_Aint step, MPI_Aint span)
+{
+    if (step < 0)
+        survey->order = ORDER_DESCENDS;
+    else if (step < span && survey->order == ORDER_ASCENDS)
+        survey->order = ORDER_OVERLAPS;
+}
+
+static bool is_seen(const struct datatype *type, void *state)
+{
+    const struct survey *survey = state;
+    return !type->blocks || type->size == 0 || table_get(&survey->seen, KEY_OF(type));
+}
+
+static void look_at(struct datatype *type, void *state)
+{
+    struct survey *survey = state;
+    const struct blocks *blocks = type->blocks;
+    table_put(&survey->seen, KEY_OF(type), type);
+    /* Two regular blocks show how all of them lie. */
+    MPI_Count count = blocks->displacements || blocks->count < 2 ? blocks->count : 2;
+    MPI_Aint previous = 0;
+    MPI_Aint span = 0;
+    for (MPI_Count i = 0; i < count; i++) {
+        if (!blocks_has_data(blocks, i))
+            continue;
+        const struct datatype *old = blocks_type(blocks, i);
+        MPI_Count length = blocks_length(blocks, i);
+        MPI_Count units =
+            blocks->displacements ? blocks->displacements[i] : blocks->first + i * blocks->stride;
+        MPI_Aint start = units * blocks->unit + old->true_lb;
+        if (length > 1)
+            note_step(survey, old->extent, old->true_extent);
+        if (span > 0)
+            note_step(survey, start - previous, span);
+        previous = start;
+        span = (length - 1) * old->extent + old->true_extent;
+    }
+}
+
+enum order order_of(struct datatype *type)
+{
+    if (type->size == 0)
+        return ORDER_ASCENDS;
+    if (type->true_lb < 0 || type->extent < 0)
+        return ORDER_DESCENDS;
+    struct survey survey = {0};
+    blocks_visit(type, &(struct visitor){is_seen, look_at, &survey});
+    table_free(&survey.seen, NULL);
+    return survey.order;
+}
