@@ -1,6 +1,6 @@
 mpi_sources += \
     mpi/core/abi.c \
-    mpi/core/alignment.h \
+    mpi/core/allocation.c mpi/core/allocation.h \
     mpi/core/attribute_calls.c \
     mpi/core/attributes.c mpi/core/attributes.h \
     mpi/core/cartesian.c \

@@ -1,21 +1,12 @@
-/* What a program can ask about the library and the machine, and memory from the library. */
+/* What a program can ask about the library and the machine. */
 #include "config.h"
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "base/error.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/alignment.h"
-#include "mpi/core/errors.h"
-#include "mpi/core/info.h"
-#include "mpi/datatype/datatype.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/utsname.h>
-
-enum {
-    CACHE_LINE_SIZE = 64
-};
 
 double mpi_wtime(void)
 {
@@ -59,37 +50,5 @@ int mpi_get_processor_name(char *name, int *resultlen)
     struct utsname machine;
     uname(&machine);
     *resultlen = snprintf(name, MPI_MAX_PROCESSOR_NAME, "%s", machine.nodename);
-    return MPI_SUCCESS;
-}
-
-int alignment_from_info(struct info *info, size_t *alignment)
-{
-    char *text = info_get(info, "mpi_minimum_memory_alignment");
-    uint32_t wanted = 0;
-    int code = MPI_SUCCESS;
-    if (text && (!text_to_number(text, UINT32_MAX, &wanted) || (wanted & (wanted - 1))))
-        code = fail(MPI_ERR_INFO_VALUE,
-                    "mpi_minimum_memory_alignment in info is %s, which is not a power of 2", text);
-    free(text);
-    *alignment = wanted > CACHE_LINE_SIZE ? wanted : CACHE_LINE_SIZE;
-    return code;
-}
-
-int mpi_alloc_mem(MPI_Aint size, struct info *info, void *baseptr)
-{
-    if (size < 0)
-        return fail(MPI_ERR_SIZE, "size is %ld", (long)size);
-    size_t alignment;
-    int code = alignment_from_info(info, &alignment);
-    if (code)
-        return code;
-    if (size > PAYLOAD_MAX || posix_memalign(baseptr, alignment, size) != 0)
-        return fail(MPI_ERR_NO_MEM, "size is %ld, which is more than can be allocated", (long)size);
-    return MPI_SUCCESS;
-}
-
-int mpi_free_mem(void *base)
-{
-    free(base);
     return MPI_SUCCESS;
 }

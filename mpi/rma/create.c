@@ -1,7 +1,7 @@
 /* The making and freeing of windows. Whatever fails at one member fails at all. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/alignment.h"
+#include "mpi/core/allocation.h"
 #include "mpi/core/errhandler.h"
 #include "mpi/core/errors.h"
 #include "mpi/core/info.h"
@@ -92,7 +92,7 @@ static int check_own(const struct win *win, struct info *info, struct member *ow
     /* Memory on lines or pages of its own is faster, and can lie near its owner. */
     size_t least = own->size >= getpagesize() ? (size_t)getpagesize() : CACHE_LINE;
     size_t alignment;
-    int code = alignment_from_info(info, &alignment);
+    int code = allocation_alignment(info, &alignment);
     own->alignment = alignment > least ? alignment : least;
     own->may_be_apart = window_hint_is_true(win, "alloc_shared_noncontig");
     return code;
@@ -113,7 +113,7 @@ static int share(const struct win *win, struct comm *comm, const void *own, void
     return code;
 }
 
-static bool can_copy(const struct win *win)
+static bool reaches_neighbors(const struct win *win)
 {
     for (int i = 0; i < win->neighbor_count && has_private_memory(win); i++)
         if (!kernel_copy_is_possible(group_peer(win->comm->group, win->neighbors[i])))
@@ -136,8 +136,18 @@ static void take_members(struct win *win, const struct member *members)
     win->narrow_disp_unit = disp_unit > INT_MAX ? MPI_UNDEFINED : (int)disp_unit;
 }
 
+/* How its neighbours reach a member. Of an empty window they need to reach nothing. */
+static enum reach reach_on_node(const struct win *win, const struct member *member, bool can_copy)
+{
+    bool is_empty = member->size == 0 && win->flavor != MPI_WIN_FLAVOR_DYNAMIC;
+    if (!has_private_memory(win) || member->file_offset || is_empty)
+        return REACH_MAPPED;
+    return can_copy ? REACH_KERNEL : REACH_MESSAGE;
+}
+
 /* Returns whether messages are needed, on which all members agree. */
-static bool choose_reaches(struct win *win, const struct report *reports)
+static bool choose_reaches(struct win *win, const struct member *members,
+                           const struct report *reports)
 {
     bool all_can_copy = true;
     for (int i = 0; i < win->neighbor_count; i++)
@@ -145,15 +155,13 @@ static bool choose_reaches(struct win *win, const struct report *reports)
     bool needs_messages = false;
     for (int rank = 0; rank < win->size; rank++) {
         struct target *target = &win->targets[rank];
-        if (rank == win->rank || (target->local_rank >= 0 && !has_private_memory(win))) {
-            target->reach = REACH_MAPPED;
+        enum reach reach = REACH_MESSAGE;
+        if (target->local_rank >= 0)
+            reach = reach_on_node(win, &members[rank], all_can_copy);
+        needs_messages |= reach == REACH_MESSAGE;
+        target->reach = rank == win->rank ? REACH_MAPPED : reach;
+        if (target->reach == REACH_MAPPED)
             target->mapped_size = (size_t)target->size;
-        } else if (target->local_rank >= 0 && all_can_copy) {
-            target->reach = REACH_KERNEL;
-        } else {
-            target->reach = REACH_MESSAGE;
-            needs_messages = true;
-        }
     }
     return needs_messages;
 }
@@ -171,13 +179,13 @@ static int set_up(struct win *win, struct comm *comm, const struct member *membe
 {
     take_members(win, members);
     struct report *reports = memory_zeroed(win->size, sizeof *reports);
-    struct report own = {.error = segment_plan(win, members), .can_copy = can_copy(win)};
+    struct report own = {.error = segment_plan(win, members), .can_copy = reaches_neighbors(win)};
     own.segment_offset = win->segment.offset;
     int code = share(win, comm, &own, reports, sizeof own);
     if (!code) {
         win->segment.offset = reports[win->neighbors[0]].segment_offset;
         own.error = segment_map(win, members);
-        if (!own.error && choose_reaches(win, reports))
+        if (!own.error && choose_reaches(win, members, reports))
             own.error = connect_services(win);
         code = share(win, comm, &own, reports, sizeof own);
     }
@@ -209,6 +217,7 @@ int mpi_win_create(void *base, MPI_Aint size, MPI_Aint disp_unit, struct info *i
                    struct comm *comm, struct win **win)
 {
     struct member own = {.address = (uintptr_t)base, .size = size, .disp_unit = disp_unit};
+    own.file_offset = size > 0 ? allocation_find(base, (size_t)size) : 0;
     return create(MPI_WIN_FLAVOR_CREATE, own, info, comm, win);
 }
 

@@ -57,7 +57,7 @@ static inline void copy(char *to, const char *from, size_t size)
 static int check_open(struct win *win, int rank)
 {
     enum epoch epoch = window_epoch(win);
-    if (epoch == EPOCH_AFTER_FENCE)
+    if (epoch == EPOCH_AFTER_FENCE && rank != MPI_PROC_NULL)
         atomic_store_explicit(&win->epoch, EPOCH_FENCE, memory_order_relaxed);
     if (epoch >= EPOCH_AFTER_FENCE || rank == MPI_PROC_NULL || target_permit(&win->targets[rank]))
         return MPI_SUCCESS;

@@ -1,10 +1,10 @@
 #include "mpi/rma/segment.h"
 
+#include "mpi/core/allocation.h"
 #include "mpi/core/errors.h"
 #include "mpi/datatype/datatype.h"
 
 #include <sys/mman.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 static bool allocates(const struct win *win)
@@ -42,7 +42,7 @@ static size_t lay_out(struct win *win, const struct member *members, char *memor
         struct target *target = &win->targets[win->neighbors[i]];
         if (memory)
             target->guard = (struct guard *)memory + i;
-        if (!allocates(win))
+        if (!allocates(win) || (member->size == 0 && !win->is_contiguous))
             continue;
         size_t start = win->is_contiguous ? end : round_up(end, member->alignment);
         if (memory)
@@ -52,21 +52,13 @@ static size_t lay_out(struct win *win, const struct member *members, char *memor
     return round_up(end, (size_t)getpagesize());
 }
 
-/* The file would take any size, and a process would die once it touched too much. */
-static bool could_be_backed(size_t size)
-{
-    struct sysinfo machine;
-    return sysinfo(&machine) < 0 ||
-           size / machine.mem_unit <= (size_t)machine.totalram + machine.totalswap;
-}
-
 int segment_plan(struct win *win, const struct member *members)
 {
     struct segment *segment = &win->segment;
     segment->size = lay_out(win, members, NULL);
     if (!is_first_neighbor(win))
         return MPI_SUCCESS;
-    if (allocates(win) && !could_be_backed(segment->size))
+    if (allocates(win) && !allocation_fits_machine(segment->size))
         return fail(MPI_ERR_NO_MEM, "the sizes on this node add up to more than its memory");
     struct error err;
     segment->offset = node_allocate(segment->size, &err);
@@ -93,6 +85,25 @@ static char *align_mapping(char *memory, size_t size, size_t alignment)
     return room + skipped;
 }
 
+static int map_views(struct win *win, const struct member *members)
+{
+    for (int i = 0; i < win->neighbor_count; i++) {
+        int rank = win->neighbors[i];
+        struct target *target = &win->targets[rank];
+        uint64_t offset = members[rank].file_offset;
+        if (!offset || rank == win->rank)
+            continue;
+        size_t skipped = offset % (size_t)getpagesize();
+        struct error err;
+        char *view = node_map(offset - skipped, skipped + (size_t)target->size, &err);
+        if (!view)
+            return fail(MPI_ERR_NO_MEM, "%s", err.text);
+        target->base = view + skipped;
+        target->has_view = true;
+    }
+    return MPI_SUCCESS;
+}
+
 int segment_map(struct win *win, const struct member *members)
 {
     struct segment *segment = &win->segment;
@@ -105,11 +116,17 @@ int segment_map(struct win *win, const struct member *members)
     if (!segment->memory)
         return fail(MPI_ERR_NO_MEM, "cannot align the window to %zu bytes", alignment);
     lay_out(win, members, segment->memory);
-    return MPI_SUCCESS;
+    return map_views(win, members);
 }
 
 void segment_drop(struct win *win)
 {
+    for (int i = 0; i < win->neighbor_count; i++) {
+        const struct target *target = &win->targets[win->neighbors[i]];
+        size_t skipped = (uintptr_t)target->base % (size_t)getpagesize();
+        if (target->has_view)
+            munmap(target->base - skipped, skipped + (size_t)target->size);
+    }
     struct segment *segment = &win->segment;
     if (segment->memory)
         munmap(segment->memory, segment->size);

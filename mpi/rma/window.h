@@ -41,6 +41,7 @@ struct target {
     struct guard *guard; /* NULL if it is on another node */
     _Atomic enum permit permit;
     enum reach reach;
+    bool has_view; /* `base` lies in a mapping of its block from MPI_Alloc_mem */
     int local_rank;          /* or -1 */
     struct regions *regions; /* see regions.h */
     struct link *link;       /* see origin.h; NULL until it is used */

@@ -61,6 +61,7 @@ CASE(epochs_do_not_mix, 2)
     CHECK(!MPI_Put(&rank, 1, MPI_INT, target, 0, 1, MPI_INT, win));
     CHECK_FAILS(MPI_Win_lock(MPI_LOCK_SHARED, rank, 0, win), MPI_ERR_RMA_SYNC);
     CHECK(!MPI_Win_fence(0, win));
+    CHECK(!MPI_Put(&rank, 1, MPI_INT, MPI_PROC_NULL, 0, 1, MPI_INT, win));
     CHECK(!MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank, MPI_MODE_NOCHECK, win));
     CHECK(!MPI_Win_unlock(rank, win));
     CHECK(!MPI_Win_free(&win));

@@ -156,7 +156,8 @@ CASE(a_shared_window_is_contiguous_unless_told_otherwise, 1)
         char *own;
         MPI_Win win;
         MPI_Win_allocate_shared(node_rank, 1, info, node, &own, &win);
-        memset(own, node_rank, node_rank);
+        for (int i = 0; i < node_rank; i++)
+            own[i] = (char)node_rank;
         MPI_Win_fence(0, win);
         for (int other = 1; other < node_size; other++) {
             char *base = query(win, other, other);
@@ -164,6 +165,7 @@ CASE(a_shared_window_is_contiguous_unless_told_otherwise, 1)
             CHECK(apart ? (uintptr_t)base % 64 == 0
                         : base == query(win, other - 1, other - 1) + other - 1);
         }
+        CHECK((query(win, 0, 0) == NULL) == apart);
         query(win, MPI_PROC_NULL, node_size > 1);
         MPI_Win_free(&win);
         MPI_Info_free(&info);
@@ -197,4 +199,30 @@ CASE(allocated_memory_is_aligned_as_asked, 1)
     base[2] = 1;
     MPI_Win_free(&win);
     MPI_Info_free(&info);
+}
+
+/* The last rank's memory is from malloc, so the window has both kinds. */
+CASE(a_window_on_a_large_block_from_alloc_mem_is_mapped, 2)
+{
+    enum {
+        BLOCK = 1 << 20,
+        SKIPPED = 5001,
+        USED = 9000
+    };
+    int target = (rank + 1) % size;
+    char *block;
+    MPI_Win win;
+    MPI_Alloc_mem(BLOCK, MPI_INFO_NULL, &block);
+    char *memory = rank == size - 1 ? case_allocate(USED, 1) : block + SKIPPED;
+    memory[0] = (char)rank;
+    MPI_Win_create(memory, USED, 1, MPI_INFO_NULL, WORLD, &win);
+    MPI_Win_fence(0, win);
+    MPI_Put(&(char){(char)target}, 1, MPI_CHAR, target, USED - 1, 1, MPI_CHAR, win);
+    MPI_Win_fence(0, win);
+    CHECK_EQUAL(memory[USED - 1], rank);
+    if (world_is_on_one_node() && target != size - 1)
+        CHECK_EQUAL(*query(win, target, USED), target);
+    MPI_Win_free(&win);
+    CHECK_EQUAL(memory[0], rank);
+    MPI_Free_mem(block);
 }
