@@ -66,6 +66,7 @@ static int enqueue(struct stream *stream, struct call arguments, struct request 
     object_retain(call->type);
     object_retain(call->op);
     if (token) {
+        stream->requests++;
         channel_lock(stream->channel);
         *token = call->token = request_create(&token_class, stream->channel, call->comm);
         channel_unlock(stream->channel);
@@ -208,7 +209,9 @@ int mpi_wait_enqueue(struct request **request, MPI_Status *status)
     *request = NULL;
     struct call call = {
         .name = "MPIX_Wait_enqueue", .run = run_wait, .status = status, .token = token};
-    return enqueue(stream_of(token->comm), call, NULL);
+    struct stream *stream = stream_of(token->comm);
+    stream->requests--;
+    return enqueue(stream, call, NULL);
 }
 
 static int check_one_stream(int count, const MPI_Request handles[])

@@ -67,6 +67,8 @@ int mpi_stream_free(struct stream **stream)
     struct stream *freed = *stream;
     if (freed->comms > 0)
         return fail(MPI_ERR_OTHER, "stream is still in use by a communicator");
+    if (freed->requests > 0)
+        return fail(MPI_ERR_OTHER, "stream still has a request that needs MPIX_Wait_enqueue");
     if (freed->channel->thread)
         return fail(MPI_ERR_OTHER, "stream still has a progress thread");
     int code = mpi_stream_synchronize(freed);

@@ -11,6 +11,7 @@ struct stream {
     const struct queue_kind *kind;
     struct queue *queue; /* NULL until something is enqueued */
     atomic_int comms;    /* that the user has not freed */
+    atomic_int requests; /* from enqueue calls, whose wait has yet to be enqueued */
 };
 
 /* NULL is the null stream. */

@@ -101,7 +101,7 @@ int mpi_t_cvar_write(MPI_T_cvar_handle handle, const void *buf)
     if (!cvar)
         return tools_result(MPI_T_ERR_INVALID_HANDLE);
     if (channel_default)
-        return tools_result(MPI_T_ERR_CVAR_SET_NOT_NOW);
+        return tools_result(MPI_T_ERR_CVAR_SET_NEVER);
     if (!buf || (cvar->number && !cvar_allows(cvar, *(const int *)buf)))
         return tools_result(MPI_T_ERR_INVALID);
     int code = tools_result(MPI_SUCCESS);

@@ -300,6 +300,17 @@ CASE(enqueued_and_plain_requests_do_not_mix, 1)
     }
 }
 
+CASE(a_stream_stays_until_its_waits_are_enqueued, 1)
+{
+    struct lane lane = open_lane();
+    MPI_Request request;
+    MPIX_Irecv_enqueue(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, lane.comm, &request);
+    MPI_Comm_free(&lane.comm);
+    CHECK_FAILS(MPIX_Stream_free(&lane.stream), MPI_ERR_OTHER);
+    MPIX_Wait_enqueue(&request, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(MPIX_Stream_free(&lane.stream), MPI_SUCCESS);
+}
+
 CASE(a_gpu_stream_is_refused, 1)
 {
     MPI_Info info;

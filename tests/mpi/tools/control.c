@@ -94,7 +94,7 @@ BARE_CASE(a_variable_written_before_mpi_init_takes_effect)
     CHECK_EQUAL(MPI_T_cvar_write(limit, &(int){-1}), MPI_T_ERR_INVALID);
     CHECK_EQUAL(MPI_T_cvar_write(limit, &(int){0}), MPI_SUCCESS);
     MPI_Init(NULL, NULL);
-    CHECK_EQUAL(MPI_T_cvar_write(limit, &value), MPI_T_ERR_CVAR_SET_NOT_NOW);
+    CHECK_EQUAL(MPI_T_cvar_write(limit, &value), MPI_T_ERR_CVAR_SET_NEVER);
     MPI_Request request;
     int done;
     MPI_Isend(&value, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
