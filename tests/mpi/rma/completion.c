@@ -25,6 +25,17 @@ static void start_mpi(void)
     MPI_Comm_size(WORLD, &size);
 }
 
+/* The first byte is written last. This races with the library's thread on purpose. */
+__attribute__((no_sanitize("thread"), noinline)) static void
+await_filling(const volatile char *memory, size_t length, char value)
+{
+    while (!memory[0])
+        usleep(200);
+    atomic_thread_fence(memory_order_acquire);
+    for (size_t i = 0; i < length; i++)
+        CHECK_EQUAL(memory[i], value);
+}
+
 CASE(passive_operations_complete_while_the_target_computes, 2)
 {
     char *data = memset(case_allocate(LARGE, 1), 5, LARGE);
@@ -43,9 +54,7 @@ CASE(passive_operations_complete_while_the_target_computes, 2)
             MPI_Accumulate(data, 1, MPI_BYTE, 1, disp, 1, MPI_BYTE, MPI_BOR, arena.win);
             MPI_Win_unlock_all(arena.win);
         } else if (rank == 1) {
-            while (!atomic_load((_Atomic char *)arena.memory))
-                usleep(200);
-            CHECK(is_filled_with(arena.memory, 1 + LARGE, 5));
+            await_filling(arena.memory, 1 + LARGE, 5);
         }
         MPI_Win_free(&arena.win);
     }
@@ -60,7 +69,8 @@ CASE(flush_local_frees_the_buffer_and_flush_fills_the_target, 1)
         arena_open(&arena, BY_LOCK_ALL);
         for (char round = 1; round <= 2; round++) {
             memset(data, round, LARGE);
-            MPI_Put(data, LARGE, MPI_BYTE, target, arena.starts[target], LARGE, MPI_BYTE, arena.win);
+            MPI_Put(data, LARGE, MPI_BYTE, target, arena.starts[target], LARGE, MPI_BYTE,
+                    arena.win);
             CHECK(!(round == 1 ? MPI_Win_flush_local(target, arena.win)
                                : MPI_Win_flush_local_all(arena.win)));
             memset(data, 0, LARGE);
