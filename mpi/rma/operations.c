@@ -195,7 +195,11 @@ static int accumulate(struct win *win, struct data operand, struct data result, 
                       const struct op *op, struct request **request)
 {
     struct access access = {.action = ACTION_ACCUMULATE, .op = op, .element = place.type->made_of};
-    int code = op_check_accumulate(op, place.type);
+    const struct datatype *checked = place.type;
+    /* The standard has no arithmetic on bytes, but programs count on other libraries' having it. */
+    if (access.element == datatype_named(MPI_BYTE))
+        checked = access.element = datatype_named(MPI_UNSIGNED_CHAR);
+    int code = op_check_accumulate(op, checked);
     if (!code && op->code != OP_NO_OP) {
         code = check_elements(operand, "origin_datatype", place.type);
         access.operand = payload_from(operand);

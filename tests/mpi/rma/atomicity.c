@@ -193,3 +193,14 @@ BARE_CASE(threads_share_a_window)
     }
     MPI_Finalize();
 }
+
+CASE(bytes_accumulate_as_unsigned_chars, 1)
+{
+    struct arena arena = arena_create(ALLOCATED, 1);
+    unsigned char operand = 200;
+    arena_open(&arena, BY_FENCE);
+    MPI_Accumulate(&operand, 1, MPI_BYTE, 0, 0, 1, MPI_BYTE, MPI_SUM, arena.win);
+    arena_close(&arena, BY_FENCE);
+    CHECK_EQUAL(*(unsigned char *)arena.memory, rank == 0 ? 200 * size % 256 : 0);
+    MPI_Win_free(&arena.win);
+}
