@@ -14,12 +14,12 @@ int mpi_win_get_group(struct win *win, struct group **group)
     return MPI_SUCCESS;
 }
 
-static int first_with_mapped_memory(const struct win *win)
+static int first_with_memory(const struct win *win)
 {
-    for (int i = 0; i < win->neighbor_count; i++)
-        if (win->targets[win->neighbors[i]].mapped_size > 0)
-            return win->neighbors[i];
-    return win->neighbors[0];
+    for (int rank = 0; rank < win->size; rank++)
+        if (win->targets[rank].size > 0)
+            return rank;
+    return 0;
 }
 
 /* Memory that loads and stores do not reach has the size 0. */
@@ -32,7 +32,7 @@ int mpi_win_shared_query(struct win *win, int rank, MPI_Aint *size, MPI_Aint *di
     if (code)
         return code;
     const struct target *target =
-        &win->targets[rank == MPI_PROC_NULL ? first_with_mapped_memory(win) : rank];
+        &win->targets[rank == MPI_PROC_NULL ? first_with_memory(win) : rank];
     *size = (MPI_Aint)target->mapped_size;
     *disp_unit = target->disp_unit;
     *(void **)baseptr = target->reach == REACH_MAPPED ? target->base : NULL;

@@ -179,6 +179,7 @@ CASE(other_windows_tell_what_loads_can_reach, 1)
     struct arena arena = arena_create(CREATED, 4);
     CHECK(query(arena.win, rank, 4) == arena.memory);
     query(arena.win, target, target == rank ? 4 : 0);
+    query(arena.win, MPI_PROC_NULL, rank == 0 ? 4 : 0);
     MPI_Win_free(&arena.win);
 
     arena = arena_create(ALLOCATED, 4);

@@ -1,11 +1,7 @@
-/* The calls that move data. Each first tries a short way, for plain data in mapped memory; the
- * general way also finds whatever is wrong with the arguments. */
+/* The operations that are atomic with each other. */
 #include "mpi/api/calls.h"
 #include "mpi/api/checks.h"
-#include "mpi/core/request.h"
-#include "mpi/rma/origin.h"
-
-#define NOT_INLINED __attribute__((noinline))
+#include "mpi/rma/operation.h"
 
 /* A buffer at the origin. */
 struct data {
@@ -14,169 +10,14 @@ struct data {
     struct datatype *type;
 };
 
-/* A buffer at the target. */
-struct place {
-    int rank;
-    MPI_Aint disp;
-    MPI_Count count;
-    struct datatype *type;
-};
-
-/* Where SIZE bytes at DISP are, if they are mapped, in range and open to us; or NULL. */
-static inline char *find_mapped(const struct win *win, int rank, MPI_Aint disp, size_t size)
-{
-    if (UNLIKELY((unsigned)rank >= (unsigned)win->size))
-        return NULL;
-    const struct target *target = &win->targets[rank];
-    size_t offset;
-    if (UNLIKELY(window_epoch(win) < EPOCH_FENCE && !target_permit(target)) ||
-        UNLIKELY(__builtin_mul_overflow((size_t)disp, (size_t)target->disp_unit, &offset)) ||
-        UNLIKELY(offset >= target->mapped_size || size > target->mapped_size - offset))
-        return NULL;
-    return target->base + offset;
-}
-
-static inline bool is_plain(const struct datatype *type)
-{
-    return type->dense && type->true_lb == 0;
-}
-
 static inline bool is_plain_element(const struct datatype *type)
 {
     return type->dense && type->made_of == type;
 }
 
-static inline void copy(char *to, const char *from, size_t size)
-{
-    if (size <= ELEMENT_MAX)
-        copy_small(to, from, size);
-    else
-        memmove(to, from, size);
-}
-
-static int check_open(struct win *win, int rank)
-{
-    enum epoch epoch = window_epoch(win);
-    if (epoch == EPOCH_AFTER_FENCE && rank != MPI_PROC_NULL)
-        atomic_store_explicit(&win->epoch, EPOCH_FENCE, memory_order_relaxed);
-    if (epoch >= EPOCH_AFTER_FENCE || rank == MPI_PROC_NULL || target_permit(&win->targets[rank]))
-        return MPI_SUCCESS;
-    return fail(MPI_ERR_RMA_SYNC, "no access epoch is open for target_rank %d", rank);
-}
-
-static int find_area(struct win *win, struct place place, struct payload *area)
-{
-    struct target *target = &win->targets[place.rank];
-    bool is_dynamic = win->flavor == MPI_WIN_FLAVOR_DYNAMIC;
-    if (place.disp < 0 && !is_dynamic)
-        return fail(MPI_ERR_DISP, "target_disp is %ld", (long)place.disp);
-    MPI_Aint offset;
-    bool overflows = __builtin_mul_overflow(place.disp, target->disp_unit, &offset);
-    *area = payload_of(address_add(target->base, offset), place.count, place.type);
-    bool is_for_the_service = is_dynamic && target->reach == REACH_MESSAGE;
-    if (!overflows && (is_for_the_service || area_is_inside(win, target, area)))
-        return MPI_SUCCESS;
-    if (is_dynamic)
-        return fail(MPI_ERR_RMA_RANGE, "the data at target_disp %#lx is not attached at rank %d",
-                    (long)place.disp, place.rank);
-    return fail(MPI_ERR_RMA_RANGE,
-                "the data at target_disp %ld is not within the %ld bytes of rank %d's window",
-                (long)place.disp, (long)target->size, place.rank);
-}
-
-/* Sets the size of an access that has its operand and result. */
-static int measure(struct access *access, struct place place, bool fetches)
-{
-    MPI_Count size;
-    if (__builtin_mul_overflow(place.count, place.type->size, &size) || size > PAYLOAD_MAX)
-        return fail(MPI_ERR_COUNT, "the target's data would be larger than any memory");
-    if (access->action != ACTION_SWAP && access->operand.size > (size_t)size)
-        return fail(MPI_ERR_TRUNCATE, "the origin gives %zu bytes, but the target takes %ld",
-                    access->operand.size, (long)size);
-    if (fetches && access->result.size < (size_t)size)
-        return fail(MPI_ERR_TRUNCATE, "the target gives %ld bytes, but the origin takes %zu",
-                    (long)size, access->result.size);
-    access->size = fetches ? (size_t)size : access->operand.size;
-    return MPI_SUCCESS;
-}
-
-static int perform(struct win *win, struct access *access, struct place place, bool fetches,
-                   struct request **request)
-{
-    int code;
-    if ((code = window_check_rank(win, place.rank, "target_rank")) ||
-        (code = check_open(win, place.rank)) ||
-        (place.rank != MPI_PROC_NULL && (code = measure(access, place, fetches))))
-        return code;
-    if (access->size > 0) {
-        if ((code = find_area(win, place, &access->area)))
-            return code;
-        if (win->targets[place.rank].reach == REACH_MESSAGE)
-            return origin_access(win, place.rank, access, request);
-        code = access_perform(&win->targets[place.rank], access);
-    }
-    if (!code && request)
-        *request = request_create_complete(NULL);
-    return code;
-}
-
 static struct payload payload_from(struct data data)
 {
     return payload_of(data.address, data.count, data.type);
-}
-
-NOT_INLINED int mpi_rput(const void *origin_addr, MPI_Count origin_count,
-                         struct datatype *origin_datatype, int target_rank, MPI_Aint target_disp,
-                         MPI_Count target_count, struct datatype *target_datatype, struct win *win,
-                         struct request **request)
-{
-    struct access access = {
-        .action = ACTION_PUT,
-        .operand = payload_of(origin_addr, origin_count, origin_datatype),
-    };
-    struct place place = {target_rank, target_disp, target_count, target_datatype};
-    return perform(win, &access, place, false, request);
-}
-
-int mpi_put(const void *origin_addr, MPI_Count origin_count, struct datatype *origin_datatype,
-            int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-            struct datatype *target_datatype, struct win *win)
-{
-    size_t size = (size_t)(origin_count * origin_datatype->size);
-    char *mapped = find_mapped(win, target_rank, target_disp, size);
-    if (UNLIKELY(!mapped || origin_datatype != target_datatype || origin_count != target_count ||
-                 !is_plain(origin_datatype) || size == 0))
-        return mpi_rput(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
-                        target_count, target_datatype, win, NULL);
-    copy(mapped, origin_addr, size);
-    return MPI_SUCCESS;
-}
-
-NOT_INLINED int mpi_rget(void *origin_addr, MPI_Count origin_count,
-                         struct datatype *origin_datatype, int target_rank, MPI_Aint target_disp,
-                         MPI_Count target_count, struct datatype *target_datatype, struct win *win,
-                         struct request **request)
-{
-    struct access access = {
-        .action = ACTION_GET,
-        .result = payload_of(origin_addr, origin_count, origin_datatype),
-    };
-    struct place place = {target_rank, target_disp, target_count, target_datatype};
-    return perform(win, &access, place, true, request);
-}
-
-int mpi_get(void *origin_addr, MPI_Count origin_count, struct datatype *origin_datatype,
-            int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-            struct datatype *target_datatype, struct win *win)
-{
-    size_t size = (size_t)(origin_count * origin_datatype->size);
-    char *mapped = find_mapped(win, target_rank, target_disp, size);
-    if (UNLIKELY(!mapped || origin_datatype != target_datatype || origin_count != target_count ||
-                 !is_plain(origin_datatype) || size == 0))
-        return mpi_rget(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
-                        target_count, target_datatype, win, NULL);
-    copy(origin_addr, mapped, size);
-    return MPI_SUCCESS;
 }
 
 static int check_elements(struct data data, const char *name, const struct datatype *target_type)
@@ -208,7 +49,7 @@ static int accumulate(struct win *win, struct data operand, struct data result, 
         code = check_elements(result, "result_datatype", place.type);
         access.result = payload_from(result);
     }
-    return code ? code : perform(win, &access, place, result.type != NULL, request);
+    return code ? code : operation_perform(win, &access, place, result.type != NULL, request);
 }
 
 int mpi_raccumulate(const void *origin_addr, MPI_Count origin_count,
@@ -345,5 +186,5 @@ int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void
         .result = payload_bytes(result_addr, size),
         .element = datatype,
     };
-    return perform(win, &access, (struct place){target_rank, target_disp, 1, datatype}, true, NULL);
+    return operation_perform(win, &access, (struct place){target_rank, target_disp, 1, datatype}, true, NULL);
 }

@@ -1,0 +1,71 @@
+#include "mpi/rma/operation.h"
+
+#include "mpi/core/errors.h"
+#include "mpi/core/request.h"
+#include "mpi/rma/origin.h"
+
+static int check_open(struct win *win, int rank)
+{
+    enum epoch epoch = window_epoch(win);
+    if (epoch == EPOCH_AFTER_FENCE && rank != MPI_PROC_NULL)
+        atomic_store_explicit(&win->epoch, EPOCH_FENCE, memory_order_relaxed);
+    if (epoch >= EPOCH_AFTER_FENCE || rank == MPI_PROC_NULL || target_permit(&win->targets[rank]))
+        return MPI_SUCCESS;
+    return fail(MPI_ERR_RMA_SYNC, "no access epoch is open for target_rank %d", rank);
+}
+
+static int find_area(struct win *win, struct place place, struct payload *area)
+{
+    struct target *target = &win->targets[place.rank];
+    bool is_dynamic = win->flavor == MPI_WIN_FLAVOR_DYNAMIC;
+    if (place.disp < 0 && !is_dynamic)
+        return fail(MPI_ERR_DISP, "target_disp is %ld", (long)place.disp);
+    MPI_Aint offset;
+    bool overflows = __builtin_mul_overflow(place.disp, target->disp_unit, &offset);
+    *area = payload_of(address_add(target->base, offset), place.count, place.type);
+    bool is_for_the_service = is_dynamic && target->reach == REACH_MESSAGE;
+    if (!overflows && (is_for_the_service || area_is_inside(win, target, area)))
+        return MPI_SUCCESS;
+    if (is_dynamic)
+        return fail(MPI_ERR_RMA_RANGE, "the data at target_disp %#lx is not attached at rank %d",
+                    (long)place.disp, place.rank);
+    return fail(MPI_ERR_RMA_RANGE,
+                "the data at target_disp %ld is not within the %ld bytes of rank %d's window",
+                (long)place.disp, (long)target->size, place.rank);
+}
+
+/* Sets the size of an access that has its operand and result. */
+static int measure(struct access *access, struct place place, bool fetches)
+{
+    MPI_Count size;
+    if (__builtin_mul_overflow(place.count, place.type->size, &size) || size > PAYLOAD_MAX)
+        return fail(MPI_ERR_COUNT, "the target's data would be larger than any memory");
+    if (access->action != ACTION_SWAP && access->operand.size > (size_t)size)
+        return fail(MPI_ERR_TRUNCATE, "the origin gives %zu bytes, but the target takes %ld",
+                    access->operand.size, (long)size);
+    if (fetches && access->result.size < (size_t)size)
+        return fail(MPI_ERR_TRUNCATE, "the target gives %ld bytes, but the origin takes %zu",
+                    (long)size, access->result.size);
+    access->size = fetches ? (size_t)size : access->operand.size;
+    return MPI_SUCCESS;
+}
+
+int operation_perform(struct win *win, struct access *access, struct place place, bool fetches,
+                   struct request **request)
+{
+    int code;
+    if ((code = window_check_rank(win, place.rank, "target_rank")) ||
+        (code = check_open(win, place.rank)) ||
+        (place.rank != MPI_PROC_NULL && (code = measure(access, place, fetches))))
+        return code;
+    if (access->size > 0) {
+        if ((code = find_area(win, place, &access->area)))
+            return code;
+        if (win->targets[place.rank].reach == REACH_MESSAGE)
+            return origin_access(win, place.rank, access, request);
+        code = access_perform(&win->targets[place.rank], access);
+    }
+    if (!code && request)
+        *request = request_create_complete(NULL);
+    return code;
+}

@@ -1,0 +1,37 @@
+/* operation: what the calls that move data share. Each first tries a short way, for plain data in
+ * mapped memory; the general way also finds whatever is wrong with the arguments. */
+#pragma once
+
+#include "mpi/rma/access.h"
+#include "mpi/transport/shm.h"
+
+/* Keeps the general way out of the short one. */
+#define NOT_INLINED __attribute__((noinline))
+
+struct request;
+
+/* A buffer at the target. */
+struct place {
+    int rank;
+    MPI_Aint disp;
+    MPI_Count count;
+    struct datatype *type;
+};
+
+/* Where SIZE bytes at DISP are, if they are mapped, in range and open to us; or NULL. */
+static inline char *find_mapped(const struct win *win, int rank, MPI_Aint disp, size_t size)
+{
+    if (UNLIKELY((unsigned)rank >= (unsigned)win->size))
+        return NULL;
+    const struct target *target = &win->targets[rank];
+    size_t offset;
+    if (UNLIKELY(window_epoch(win) < EPOCH_FENCE && !target_permit(target)) ||
+        UNLIKELY(__builtin_mul_overflow((size_t)disp, (size_t)target->disp_unit, &offset)) ||
+        UNLIKELY(offset >= target->mapped_size || size > target->mapped_size - offset))
+        return NULL;
+    return target->base + offset;
+}
+
+/* The general way. ACCESS lacks only its area and size. With REQUEST, this makes one. */
+int operation_perform(struct win *win, struct access *access, struct place place, bool fetches,
+                      struct request **request);

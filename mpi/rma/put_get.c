@@ -1,0 +1,70 @@
+/* Puts and gets. */
+#include "mpi/api/calls.h"
+#include "mpi/rma/operation.h"
+
+static inline bool is_plain(const struct datatype *type)
+{
+    return type->dense && type->true_lb == 0;
+}
+
+static inline void copy(char *to, const char *from, size_t size)
+{
+    if (size <= ELEMENT_MAX)
+        copy_small(to, from, size);
+    else
+        memmove(to, from, size);
+}
+
+NOT_INLINED int mpi_rput(const void *origin_addr, MPI_Count origin_count,
+                         struct datatype *origin_datatype, int target_rank, MPI_Aint target_disp,
+                         MPI_Count target_count, struct datatype *target_datatype, struct win *win,
+                         struct request **request)
+{
+    struct access access = {
+        .action = ACTION_PUT,
+        .operand = payload_of(origin_addr, origin_count, origin_datatype),
+    };
+    struct place place = {target_rank, target_disp, target_count, target_datatype};
+    return operation_perform(win, &access, place, false, request);
+}
+
+int mpi_put(const void *origin_addr, MPI_Count origin_count, struct datatype *origin_datatype,
+            int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+            struct datatype *target_datatype, struct win *win)
+{
+    size_t size = (size_t)(origin_count * origin_datatype->size);
+    char *mapped = find_mapped(win, target_rank, target_disp, size);
+    if (UNLIKELY(!mapped || origin_datatype != target_datatype || origin_count != target_count ||
+                 !is_plain(origin_datatype) || size == 0))
+        return mpi_rput(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
+                        target_count, target_datatype, win, NULL);
+    copy(mapped, origin_addr, size);
+    return MPI_SUCCESS;
+}
+
+NOT_INLINED int mpi_rget(void *origin_addr, MPI_Count origin_count,
+                         struct datatype *origin_datatype, int target_rank, MPI_Aint target_disp,
+                         MPI_Count target_count, struct datatype *target_datatype, struct win *win,
+                         struct request **request)
+{
+    struct access access = {
+        .action = ACTION_GET,
+        .result = payload_of(origin_addr, origin_count, origin_datatype),
+    };
+    struct place place = {target_rank, target_disp, target_count, target_datatype};
+    return operation_perform(win, &access, place, true, request);
+}
+
+int mpi_get(void *origin_addr, MPI_Count origin_count, struct datatype *origin_datatype,
+            int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+            struct datatype *target_datatype, struct win *win)
+{
+    size_t size = (size_t)(origin_count * origin_datatype->size);
+    char *mapped = find_mapped(win, target_rank, target_disp, size);
+    if (UNLIKELY(!mapped || origin_datatype != target_datatype || origin_count != target_count ||
+                 !is_plain(origin_datatype) || size == 0))
+        return mpi_rget(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
+                        target_count, target_datatype, win, NULL);
+    copy(origin_addr, mapped, size);
+    return MPI_SUCCESS;
+}
