@@ -2,7 +2,7 @@
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(LIBEVENT_CFLAGS) \
     -DLIBEXEC_FROM_BIN='"$(libexec_from_bin)"' -DLIB_FROM_LIBEXEC='"$(lib_from_libexec)"' \
-    -DBIN_FROM_LIB='"$(bin_from_lib)"'
+    -DMPIEXEC_FROM_LIB='"$(bin_from_lib)/$(mpiexec_name)"'
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 # A child that shares our memory must not run the lazy binder on its small stack.
 AM_LDFLAGS = -Wl,-z,now
@@ -13,6 +13,11 @@ relative_path = $(shell realpath -ms --relative-to='$(1)' '$(2)')
 libexec_from_bin := $(call relative_path,$(bindir),$(pkglibexecdir))
 bin_from_lib := $(call relative_path,$(libdir),$(bindir))
 lib_from_libexec := $(call relative_path,$(pkglibexecdir),$(libdir))
+
+# As --program-prefix and its like have them.
+installed_name = $(shell echo $(1) | sed '$(transform)')
+mpiexec_name := $(call installed_name,mpiexec)
+mpirun_name := $(call installed_name,mpirun)
 
 # Everything but the main functions, for the programs and the tests to link with.
 noinst_LIBRARIES = libvolley.a
@@ -34,6 +39,7 @@ libvolley_a_SOURCES = \
     process/guard.c process/guard.h \
     process/library.c process/library.h \
     process/limits.c process/limits.h \
+    process/oom.c process/oom.h \
     process/program.c process/program.h \
     process/scratch.c process/scratch.h \
     process/signals.c process/signals.h \
@@ -71,6 +77,7 @@ libvolley_a_SOURCES = \
     pmi_wire/session.h \
     pmi_wire/spawn.c pmi_wire/spawn.h \
     hydra_proxy/absence.c hydra_proxy/absence.h \
+    hydra_proxy/bulletin.c hydra_proxy/bulletin.h \
     hydra_proxy/check_in.c hydra_proxy/check_in.h \
     hydra_proxy/command.c hydra_proxy/command.h \
     hydra_proxy/echoes.c hydra_proxy/echoes.h \
@@ -87,6 +94,7 @@ libvolley_a_SOURCES = \
     hydra_proxy/machine.c hydra_proxy/machine.h \
     hydra_proxy/module.c hydra_proxy/module.h \
     hydra_proxy/node.c hydra_proxy/node.h \
+    hydra_proxy/oom_watch.c hydra_proxy/oom_watch.h \
     hydra_proxy/output.c hydra_proxy/output.h \
     hydra_proxy/peek.c hydra_proxy/peek.h \
     hydra_proxy/pmi_client.c hydra_proxy/pmi_client.h \
@@ -110,6 +118,7 @@ libvolley_a_SOURCES = \
     mpiexec/labels.c mpiexec/labels.h \
     mpiexec/launch.c mpiexec/launch.h \
     mpiexec/lifecycle.c mpiexec/lifecycle.h \
+    mpiexec/mpir.c mpiexec/mpir.h \
     mpiexec/muster.c mpiexec/muster.h \
     mpiexec/names.c mpiexec/names.h \
     mpiexec/nodes.c mpiexec/nodes.h \
@@ -126,18 +135,22 @@ libvolley_a_SOURCES = \
     mpiexec/preview.c mpiexec/preview.h \
     mpiexec/probation.c mpiexec/probation.h \
     mpiexec/reader.c mpiexec/reader.h \
+    mpiexec/report.c mpiexec/report.h mpiexec/report_contents.h \
     mpiexec/request.c mpiexec/request.h \
     mpiexec/run.c mpiexec/run.h \
+    mpiexec/startup.c mpiexec/startup.h \
+    mpiexec/status_line.c mpiexec/status_line.h \
     mpiexec/steps.c mpiexec/steps.h \
     mpiexec/words.c mpiexec/words.h \
     mpiexec/writer.c mpiexec/writer.h
 
 bin_PROGRAMS = bin/mpiexec
 bin_mpiexec_SOURCES = mpiexec/main.c
+bin_mpiexec_LDFLAGS = $(AM_LDFLAGS) -Wl,--dynamic-list=$(srcdir)/mpiexec/mpir.exports
 
 pkglibexec_PROGRAMS = \
     libexec/volley/hydra_proxy libexec/volley/topology.so libexec/volley/pmix_host.so \
-    libexec/volley/crypto.so
+    libexec/volley/crypto.so libexec/volley/json.so
 
 # Modules call the proxy's functions, but libpmix must not find our libevent in place of its own.
 libexec_volley_hydra_proxy_SOURCES = hydra_proxy/main.c
@@ -178,35 +191,25 @@ libexec_volley_crypto_so_CFLAGS = $(AM_CFLAGS) -fPIC $(SODIUM_CFLAGS)
 libexec_volley_crypto_so_LDFLAGS = $(module_flags)
 libexec_volley_crypto_so_LDADD = $(SODIUM_LIBS)
 
-noinst_PROGRAMS = mpiexec/write_manual
-man1_MANS = mpiexec.1
-
-mpiexec.1: mpiexec/mpiexec.1.in mpiexec/write_manual
-	$(AM_V_GEN)mpiexec/write_manual >$@.options && \
-	    sed -e 's/[@]VERSION@/$(VERSION)/' -e '/[@]OPTIONS@/{r $@.options' -e 'd}' $< >$@ && \
-	    rm $@.options
-
-all-local: bin/mpirun lib/libmpi_abi.so
-bin/mpirun: | bin/mpiexec
-	$(AM_V_GEN)$(LN_S) -f mpiexec $@
-
-install-exec-hook:
-	$(LN_S) -f mpiexec '$(DESTDIR)$(bindir)/mpirun'
-install-data-hook:
-	$(LN_S) -f libmpi_abi.so.1 '$(DESTDIR)$(libdir)/libmpi_abi.so'
-	$(LN_S) -f mpiexec.1 '$(DESTDIR)$(man1dir)/mpirun.1'
-uninstall-hook:
-	rm -f '$(DESTDIR)$(bindir)/mpirun' '$(DESTDIR)$(man1dir)/mpirun.1'
-	rm -f '$(DESTDIR)$(libdir)/libmpi_abi.so'
+libexec_volley_json_so_SOURCES = \
+    mpiexec/json/json.c mpiexec/json/json.h base/buffer.c base/memory.c
+libexec_volley_json_so_CFLAGS = $(AM_CFLAGS) -fPIC $(JANSSON_CFLAGS)
+libexec_volley_json_so_LDFLAGS = $(module_flags)
+libexec_volley_json_so_LDADD = $(JANSSON_LIBS)
 
 check_PROGRAMS =
-CLEANFILES = mpiexec.1 bin/mpirun
-EXTRA_DIST = autogen.sh mpiexec/mpiexec.1.in
+CLEANFILES =
+EXTRA_DIST = mpiexec/mpir.exports
 
 include bootstrap/Makefile.inc
 include topology/Makefile.inc
-include mpi/Makefile.inc
+include packaging/Makefile.inc
 include bench/scale/Makefile.inc
-include tests/mpi/Makefile.inc
+include bench/Makefile.inc
 include tests/unit/Makefile.inc
 include tests/fuzz/Makefile.inc
+
+if EMBEDDED_MPI
+include mpi/Makefile.inc
+include tests/mpi/Makefile.inc
+endif

@@ -2,8 +2,12 @@ AC_INIT([Volley], [0.1.0])
 AC_CONFIG_SRCDIR([mpiexec/main.c])
 AC_CONFIG_AUX_DIR([autotools])
 AC_CONFIG_HEADERS([config.h])
-AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
+
+dnl --program-prefix and its like rename the commands and their manual pages. Automake would also
+dnl rename the proxy, the modules and the libraries, which are found by name.
+program_transform_name="/^mpi/{$program_transform_name;}"
 
 dnl VOLLEY_MISSING(WHAT, DEBIAN-PACKAGE, FEDORA-PACKAGE)
 AC_DEFUN([VOLLEY_MISSING],
@@ -21,9 +25,17 @@ AS_CASE([$CC], [*clang*], [: "${CXX:=clang++}"], [*gcc*], [: "${CXX:=g++}"], [: 
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_PROG_LN_S
-AM_PATH_PYTHON([3.10], [], [VOLLEY_MISSING([Python 3.10], [python3], [python3])])
 PKG_PROG_PKG_CONFIG
 AS_IF([test -z "$PKG_CONFIG"], [VOLLEY_MISSING([pkg-config], [pkg-config], [pkgconf])])
+
+AC_ARG_ENABLE([embedded-mpi],
+    [AS_HELP_STRING([--disable-embedded-mpi], [build the launcher alone, with no MPI library])])
+AM_CONDITIONAL([EMBEDDED_MPI], [test "$enable_embedded_mpi" != no])
+AS_IF([test "$enable_embedded_mpi" = no], [have_embedded_mpi=0], [
+    have_embedded_mpi=1
+    AM_PATH_PYTHON([3.10], [], [VOLLEY_MISSING([Python 3.10], [python3], [python3])])
+])
+AC_DEFINE_UNQUOTED([HAVE_EMBEDDED_MPI], [$have_embedded_mpi], [1 if the MPI library is built])
 
 PKG_CHECK_MODULES([LIBEVENT], [libevent_core >= 2.1], [],
     [VOLLEY_MISSING([libevent 2.1], [libevent-dev], [libevent-devel])])
@@ -49,6 +61,8 @@ dnl Its headers do not pass our warnings.
 PMIX_CFLAGS=$(echo " $PMIX_CFLAGS" | sed 's/ -I/ -isystem /g')
 PKG_CHECK_MODULES([SODIUM], [libsodium >= 1.0.14], [],
     [VOLLEY_MISSING([libsodium], [libsodium-dev], [libsodium-devel])])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [],
+    [VOLLEY_MISSING([Jansson], [libjansson-dev], [jansson-devel])])
 AC_CHECK_HEADER([munge.h], [], [VOLLEY_MISSING([munge.h], [libmunge-dev], [munge-devel])])
 AC_SEARCH_LIBS([dlopen], [dl])
 

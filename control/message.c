@@ -75,7 +75,8 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_CHECK_IN] = {"check-in", ROUTE_NEIGHBOUR, {TEXT(check_in.name), TEXT(check_in.address)}},
 
     [MESSAGE_RANK_ENDED] = {"rank ended", ROUTE_MPIEXEC,
-        {PROC, ENDED, FLAG(ended.used_pmi), FLAG(ended.used_pmix)}},
+        {PROC, ENDED, FLAG(ended.used_pmi), FLAG(ended.used_pmix),
+         BELOW(ended.oom, OOM_EVIDENCE_COUNT)}},
     [MESSAGE_RANK_FAILED] = {"rank failed", ROUTE_MPIEXEC,
         {PROC, BELOW(failure.code, 256), TEXT(failure.text)}},
     [MESSAGE_ABORT] = {"abort", ROUTE_MPIEXEC, {PROC, NUMBER(failure.code), TEXT(failure.text)}},
@@ -98,6 +99,14 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
         {NUMBER(node.id), TEXT(node.text)}},
     [MESSAGE_DRAWING] = {"drawing", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
     [MESSAGE_PLACED] = {"placed", ROUTE_MPIEXEC, {PROC, TEXT(placed.cpus), TEXT(placed.gpus)}},
+    [MESSAGE_NODE_UP] = {"node up", ROUTE_MPIEXEC, {NUMBER(node.id)}},
+    [MESSAGE_RANKS_STARTED] = {"ranks started", ROUTE_MPIEXEC,
+        {PROC, TEXT(started.program), PAYLOAD(started.ranks)}},
+    [MESSAGE_WIRED_UP] = {"wired up", ROUTE_MPIEXEC, {NUMBER(node.id)}},
+    [MESSAGE_USAGE] = {"usage", ROUTE_MPIEXEC,
+        {PROC, NUMBER(usage.user.seconds), NUMBER(usage.user.microseconds),
+         NUMBER(usage.system.seconds), NUMBER(usage.system.microseconds),
+         NUMBER(usage.peak_kib)}},
 };
 /* clang-format on */
 

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "job/roster.h"
+#include "process/oom.h"
 
 /* Raise this whenever a message, a frame or the job description changes. */
 enum {
@@ -54,6 +55,10 @@ enum message_type {
     MESSAGE_BINDING_WARNING,
     MESSAGE_DRAWING,
     MESSAGE_PLACED,
+    MESSAGE_NODE_UP,
+    MESSAGE_RANKS_STARTED,
+    MESSAGE_WIRED_UP,
+    MESSAGE_USAGE,
     MESSAGE_TYPE_COUNT,
 };
 
@@ -103,6 +108,11 @@ struct name_request {
     uint32_t timeout; /* seconds after which the rank no longer waits; 0 is never */
 };
 
+struct duration {
+    uint32_t seconds;
+    uint32_t microseconds;
+};
+
 struct setup {
     uint32_t launcher;  /* an enum launcher_kind */
     struct bytes agent; /* packed strings: ssh or its stand-in, and the options that come first */
@@ -150,7 +160,17 @@ struct message {
             uint32_t in_mpi; /* it had initialised and not finalised */
             uint32_t used_pmi;
             uint32_t used_pmix;
+            uint32_t oom; /* an enum oom_evidence */
         } ended;
+        struct {
+            const char *program;
+            struct bytes ranks; /* of proc's job: a packed rank and process id for each */
+        } started;
+        struct {
+            struct duration user;
+            struct duration system;
+            uint32_t peak_kib;
+        } usage;
         struct {
             uint32_t code; /* an exit status, or MPI_Abort's int */
             const char *text;

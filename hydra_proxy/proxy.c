@@ -43,8 +43,9 @@ void proxy_route_across(struct proxy *proxy, const struct message *message)
 static void reap(struct proxy *proxy)
 {
     int status;
-    for (pid_t pid; proxy->ranks && (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-        if (!ranks_reaped(proxy->ranks, pid, status))
+    struct rusage usage;
+    for (pid_t pid; proxy->ranks && (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
+        if (!ranks_reaped(proxy->ranks, pid, status, &usage))
             links_reaped(proxy->links, pid, status);
     }
     if (getppid() != proxy->watcher)

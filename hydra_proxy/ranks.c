@@ -1,9 +1,12 @@
 #include "hydra_proxy/ranks.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "hydra_proxy/absence.h"
+#include "hydra_proxy/bulletin.h"
 #include "hydra_proxy/command.h"
 #include "hydra_proxy/embedded.h"
+#include "hydra_proxy/oom_watch.h"
 #include "hydra_proxy/rank_variables.h"
 #include "pmi_wire/extensions.h"
 #include "process/descriptors.h"
@@ -31,6 +34,7 @@ struct rank {
     struct proc proc;
     pid_t pid;
     struct starting *starting; /* until we know the id */
+    char *program;             /* likewise */
 };
 
 /* The ranks of one job that have yet to start. */
@@ -52,9 +56,12 @@ struct ranks {
     struct event *start_more;
     bool suspended;
     bool stopped;
+    bool killed; /* by us */
     LIST_HEAD(, rank) running;
     struct table by_pid;
     struct absence *absence;
+    struct bulletin *bulletin;
+    struct oom_watch *oom_watch;
 };
 
 /* Everything that leads to one rank. */
@@ -143,6 +150,8 @@ static struct rank *begin_rank(struct ranks *ranks, struct batch *batch, struct 
         machine_binding(ranks->context.machine, proc.job, batch->started);
     if (prepare_rank(ranks, batch, proc, binding, err) < 0)
         return NULL;
+    if (batch->spec->reported)
+        bulletin_place(ranks->bulletin, proc, binding->cpus, binding->gpus);
 
     struct plumbing plumbing;
     struct starting *starting = NULL;
@@ -154,6 +163,7 @@ static struct rank *begin_rank(struct ranks *ranks, struct batch *batch, struct 
             .extra_fd = batch->port ? 0 : plumbing.pmi.theirs,
             .extra_target = ranks->pmi_fd,
             .affinity = &binding->affinity,
+            .held = batch->spec->held,
         };
         if (is_first)
             pid = command_start(command, ranks->context.node, plan, err);
@@ -165,6 +175,7 @@ static struct rank *begin_rank(struct ranks *ranks, struct batch *batch, struct 
         rank = adopt(ranks, proc, &plumbing);
         rank->pid = pid;
         rank->starting = starting;
+        rank->program = text_copy(command->program);
     }
     close_plumbing(&plumbing);
     return rank;
@@ -217,6 +228,10 @@ static void await_rank(struct ranks *ranks, struct rank *rank)
     if (rank->starting)
         rank->pid = process_await(rank->starting, &err);
     rank->starting = NULL;
+    if (rank->pid > 0)
+        bulletin_add_rank(ranks->bulletin, rank->proc, rank->pid, rank->program);
+    free(rank->program);
+    rank->program = NULL;
     if (rank->pid < 0) {
         pmi_service_remove(ranks->context.pmi, rank->proc);
         if (fail(ranks, rank->proc, 1, &err))
@@ -240,6 +255,7 @@ static void drop_first_batch(struct ranks *ranks)
 void ranks_stop_starting(struct ranks *ranks)
 {
     ranks->stopped = true;
+    bulletin_stop(ranks->bulletin);
     while (!STAILQ_EMPTY(&ranks->batches))
         drop_first_batch(ranks);
 }
@@ -254,8 +270,10 @@ static void start_more(void *arg)
     struct ranks *ranks = arg;
     struct rank *begun[STARTS_PER_TURN];
     size_t count = 0;
+    const struct job_spec *spec = NULL;
     while (count < STARTS_PER_TURN && can_start(ranks)) {
         struct batch *batch = STAILQ_FIRST(&ranks->batches);
+        spec = batch->spec;
         struct proc proc = {batch->spec->id, batch->ranks[batch->started]};
         struct error err;
         begun[count] = begin_rank(ranks, batch, proc, &err);
@@ -269,6 +287,8 @@ static void start_more(void *arg)
     }
     for (size_t i = 0; i < count; i++)
         await_rank(ranks, begun[i]);
+    if (spec)
+        bulletin_publish(ranks->bulletin, spec);
     if (can_start(ranks))
         loop_after(ranks->start_more, 0);
 }
@@ -280,6 +300,8 @@ struct ranks *ranks_create(const struct ranks_context *context)
     ranks->pmi_fd = descriptors_first_private(LOWEST_PMI_FD);
     STAILQ_INIT(&ranks->batches);
     ranks->absence = absence_create(context->node, context->wireup, context->pmi, context->pmix);
+    ranks->bulletin = bulletin_create(context->node);
+    ranks->oom_watch = oom_watch_create(context->node->loop);
     ranks->start_more = loop_timer(context->node->loop, start_more, ranks);
     return ranks;
 }
@@ -291,6 +313,8 @@ void ranks_destroy(struct ranks *ranks)
     ranks_stop_starting(ranks);
     table_free(&ranks->by_pid, free);
     absence_destroy(ranks->absence);
+    bulletin_destroy(ranks->bulletin);
+    oom_watch_destroy(ranks->oom_watch);
     loop_forget(&ranks->start_more);
     free(ranks);
 }
@@ -361,13 +385,16 @@ void ranks_add_job(struct ranks *ranks, const struct job_spec *spec)
     struct batch batch = {.spec = spec};
     batch.ranks = wireup_local_ranks(ranks->context.wireup, spec->id, &batch.count);
     struct error err;
-    if (ranks->stopped || add_batch(ranks, batch, &err) == 0)
+    if (ranks->stopped)
+        return;
+    bulletin_publish(ranks->bulletin, spec);
+    if (add_batch(ranks, batch, &err) == 0)
         return;
     if (fail(ranks, (struct proc){spec->id, batch.count ? batch.ranks[0] : 0}, 1, &err))
         abandon_batch(ranks, &batch);
 }
 
-bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status)
+bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status, const struct rusage *usage)
 {
     struct rank *rank = table_remove(&ranks->by_pid, KEY_OF(pid));
     if (!rank)
@@ -381,6 +408,10 @@ bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status)
     message.ended.in_mpi = pmi == USE_OPEN || pmix == USE_OPEN;
     message.ended.used_pmi = pmi != USE_NONE;
     message.ended.used_pmix = pmix != USE_NONE;
+    if (!ranks->killed)
+        message.ended.oom = oom_watch_explain(ranks->oom_watch, wait_status);
+    if (roster_job(&ranks->context.node->roster, rank->proc.job)->reported)
+        bulletin_usage(ranks->bulletin, rank->proc, usage);
     if (pmi == USE_NONE && pmix != USE_OPEN)
         absence_note(ranks->absence, rank->proc, pmix == USE_FINALIZED);
     if (rank->proc.job == 0)
@@ -413,6 +444,7 @@ void ranks_signal(struct ranks *ranks, int number)
         ranks->suspended = number == SIGTSTP;
         loop_soon(ranks->start_more);
     }
+    ranks->killed |= number == SIGKILL;
     const struct rank *rank = LIST_FIRST(&ranks->running);
     for (; rank; rank = LIST_NEXT(rank, others))
         signal_rank(rank, number);

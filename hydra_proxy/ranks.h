@@ -32,7 +32,7 @@ void ranks_cancel_job(struct ranks *ranks, uint32_t job);
 void ranks_stop_starting(struct ranks *ranks);
 
 /* False if PID is no rank. */
-bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status);
+bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status, const struct rusage *usage);
 size_t ranks_running(const struct ranks *ranks);
 
 /* From SIGTSTP until SIGCONT, no rank is started. */

@@ -36,6 +36,7 @@ struct wireup {
     struct local_job *jobs;
     uint32_t job_count;
     struct table stores_by_name;
+    bool wired_up;
 };
 
 /* Fence data is a series of (job, exported puts) and (OPAQUE, bytes), and empty if there are none.
@@ -83,10 +84,20 @@ static void pass_up(void *arg, struct bytes id, uint32_t count, struct bytes dat
                  &(struct message){.type = MESSAGE_FENCE_ARRIVE, .fence = {id, count, data}});
 }
 
+/* For the report, the first fence that our ranks leave is the end of MPI_Init's exchange. */
+static void note_wired_up(struct wireup *wireup)
+{
+    struct node *node = wireup->node;
+    if (!wireup->wired_up && roster_job(&node->roster, 0)->reported)
+        channel_send(&node->parent,
+                     &(struct message){.type = MESSAGE_WIRED_UP, .node.id = node->id});
+    wireup->wired_up = true;
+}
+
 static void release(void *arg, struct bytes id, struct bytes data, const struct arrival *arrivals,
                     size_t count)
 {
-    const struct wireup *wireup = arg;
+    struct wireup *wireup = arg;
     struct message message = {.type = MESSAGE_FENCE_RELEASE, .fence = {.id = id, .data = data}};
     for (size_t i = 0; i < count; i++) {
         if (arrivals[i].child != NODE_NONE)
@@ -97,6 +108,7 @@ static void release(void *arg, struct bytes id, struct bytes data, const struct 
     for (size_t i = 0; i < count; i++) {
         if (arrivals[i].child != NODE_NONE)
             continue;
+        note_wired_up(wireup);
         if (sound)
             wireup->answer(wireup->arg, arrivals[i].proc, arrivals[i].call, buffer_bytes(&opaque));
         else

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "mpiexec/labels.h"
+#include "mpiexec/status_line.h"
 #include "mpiexec/writer.h"
 
 #include <errno.h>
@@ -35,6 +36,7 @@ struct console {
     size_t sink_count; /* 1 if stdout and stderr are one file */
     struct buffer scratch;
     struct event *stall_timer;
+    struct status_line status;
 };
 
 static size_t sink_index(const struct console *console, enum stream stream)
@@ -107,6 +109,7 @@ void console_destroy(struct console *console)
 {
     if (!console)
         return;
+    status_line_close(&console->status);
     for (size_t i = 0; i < console->sink_count; i++)
         writer_destroy(console->sinks[i].writer);
     loop_forget(&console->stall_timer);
@@ -114,10 +117,36 @@ void console_destroy(struct console *console)
     free(console);
 }
 
+void console_hide_status(struct console *console)
+{
+    if (!status_line_hide(&console->status))
+        writer_write(console->sinks[sink_index(console, STREAM_STDERR)].writer,
+                     bytes_of(STATUS_LINE_ERASER));
+}
+
+/* What went into a pipe can reach the terminal at any time, as it does through tee. */
+static bool output_may_return(const struct console *console)
+{
+    struct stat out;
+    return console->sink_count > 1 && console->sinks[STREAM_STDOUT].used &&
+           fstat(STDOUT_FILENO, &out) == 0 && !S_ISREG(out.st_mode);
+}
+
+bool console_show_status(struct console *console, const char *text)
+{
+    if (!status_line_open(&console->status) || output_may_return(console))
+        return false;
+    const struct sink *sink = &console->sinks[sink_index(console, STREAM_STDERR)];
+    if (!sink->line.is_open && writer_backlog(sink->writer) == 0)
+        status_line_show(&console->status, text);
+    return true;
+}
+
 static void put(struct sink *sink, struct bytes data)
 {
     if (sink->dropping || data.len == 0)
         return;
+    console_hide_status(sink->console);
     writer_write(sink->writer, data);
     sink->line.is_open = data.data[data.len - 1] != '\n';
     sink->used = true;

@@ -28,6 +28,11 @@ void console_print(struct console *console, enum stream stream, struct bytes lin
 /* Writes "mpiexec: TEXT" to stderr, on a line of its own. */
 void console_say(struct console *console, const char *text);
 
+/* Shows TEXT below the output, on a terminal, until it is hidden or there is more output. False if
+ * it can never be shown. */
+bool console_show_status(struct console *console, const char *text);
+void console_hide_status(struct console *console);
+
 bool console_has_room(const struct console *console, enum stream stream);
 bool console_is_idle(const struct console *console);
 

@@ -129,11 +129,13 @@ void departures_print_exit_codes(struct run *run)
 void departures_add(struct run *run, const struct message *message)
 {
     struct proc proc = message->proc;
+    report_rank_ended(run->report, message, lifecycle_is_victim(&run->lifecycle, proc));
     departures_step(run, proc,
                     (struct run_event){.type = EVENT_RANK_ENDED,
                                        .fate = message->ended.fate,
                                        .number = (int)message->ended.code,
-                                       .in_mpi = message->ended.in_mpi});
+                                       .in_mpi = message->ended.in_mpi,
+                                       .oom = message->ended.oom});
     if (is_worth_an_event(run, message))
         queue_rank_event(run, *message);
     watch_if_stillborn(run, message);

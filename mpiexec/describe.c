@@ -3,8 +3,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "bootstrap/rankfile.h"
+#include "config.h"
 #include "mpiexec/choose_binding.h"
 #include "mpiexec/choose_hosts.h"
+#include "mpiexec/mpir.h"
 #include "mpiexec/number_lists.h"
 #include "pmi_wire/extensions.h"
 #include "process/limits.h"
@@ -160,6 +162,8 @@ int describe_place(struct job_spec *spec, const struct request *request,
         return -1;
     spec->pmi_port = request->pmi_port;
     spec->embedded_mpi = request->embedded_mpi;
+    spec->reported = request->report;
+    spec->held = spec->id == 0 && mpir_is_debugged();
     spec->hide_host_name = request->hide_host_name;
     spec->open_mpi_variables = request->open_mpi_variables;
 
@@ -270,6 +274,8 @@ static int describe_pmix(struct pmix_spec *pmix, const struct request *request, 
 static int fill_first_job(struct job_spec *spec, const struct request *request,
                           struct placement *placement, struct error *err)
 {
+    if (request->embedded_mpi && !HAVE_EMBEDDED_MPI)
+        return error_set(err, "--embedded-mpi: this Volley was built with --disable-embedded-mpi");
     for (size_t i = 0; i < request->segment_count; i++) {
         if (add_app(spec, &request->all, &request->segments[i], err) < 0)
             return -1;

@@ -84,7 +84,7 @@ static void on_lost(void *arg, uint32_t node, const char *why)
     const struct run *run = arg;
     struct error err;
     error_set(&err, "lost %s: %s", nodes_name(&run->placement->nodes, node), why);
-    run_fail(arg, err.text);
+    run_step(arg, (struct run_event){.type = EVENT_NODE_LOST, .text = err.text});
 }
 
 static void on_unreachable(void *arg, const struct tree *branch, const char *why)
@@ -116,6 +116,12 @@ static void on_node_message(struct run *run, const struct message *message)
         break;
     case MESSAGE_SLOTS:
         launch_surveyed(run, message->node.id, message->node.slots, message->node.text);
+        break;
+    case MESSAGE_NODE_UP:
+        startup_node_up(run->startup, message->node.id);
+        break;
+    case MESSAGE_WIRED_UP:
+        startup_node_wired_up(run->startup, message->node.id);
         break;
     case MESSAGE_DRAWING:
         console_print(run->console, STREAM_STDERR, bytes_of(message->node.text));
@@ -178,7 +184,13 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
     case MESSAGE_EVENT_RAISED:
         pass_on_event(run, *message);
         return 0;
+    case MESSAGE_RANKS_STARTED:
+        return startup_ranks_started(run->startup, message, err);
+    case MESSAGE_USAGE:
+        report_rank_usage(run->report, message);
+        return 0;
     case MESSAGE_PLACED:
+        report_rank_placed(run->report, message);
         launch_previewed(run, message->proc.rank, message->placed.cpus, message->placed.gpus);
         return 0;
     case MESSAGE_SPAWN:

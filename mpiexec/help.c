@@ -104,3 +104,16 @@ void help_write_manual(FILE *out)
         buffer_free(&text);
     }
 }
+
+void help_write_spellings(FILE *out)
+{
+    for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
+        struct bytes rest = bytes_of(option->refused ? "" : option->spellings);
+        while (rest.len > 0) {
+            struct bytes spelling = bytes_split(&rest, ',');
+            bytes_split(&rest, ' ');
+            fprintf(out, "        [%.*s]='%s'\n", (int)spelling.len, spelling.data,
+                    option->value ? option->value : "");
+        }
+    }
+}

@@ -19,6 +19,7 @@ enum {
 struct mishap {
     enum rank_fate fate;
     int number;
+    enum oom_evidence oom;
 };
 
 struct rank_name lifecycle_name_rank(struct proc proc, const char *host)
@@ -63,6 +64,16 @@ static void fail(struct lifecycle *lifecycle, int status, const struct error *ca
     enter(lifecycle, RUN_KILLING, actions);
 }
 
+/* To be called before the failure is entered. IS_RUNNING: the rank is still counted as that. */
+static void blame(struct lifecycle *lifecycle, struct proc proc, bool is_running)
+{
+    if (has_cause(lifecycle))
+        return;
+    lifecycle->has_culprit = true;
+    lifecycle->culprit = proc;
+    lifecycle->victims = lifecycle->running - (is_running && lifecycle->running > 0);
+}
+
 static int status_of(struct mishap mishap)
 {
     if (mishap.fate == RANK_KILLED)
@@ -80,8 +91,12 @@ static void describe(const struct run_event *event, struct mishap mishap, const 
     else
         error_set(text, "%s was killed by %s (%s)%s", who(event).text,
                   signals_name(mishap.number).text, strsignal(mishap.number), circumstance);
-    if (mishap.fate == RANK_KILLED && mishap.number == SIGKILL)
-        error_advise(text, "if nobody sent that, the node may have run out of memory");
+    if (mishap.oom == OOM_IN_CGROUP)
+        error_advise(text, "out of memory, by its cgroup's count of OOM kills");
+    else if (mishap.oom == OOM_ON_NODE)
+        error_advise(text, "probably out of memory, by its node's count of OOM kills");
+    else if (mishap.oom == OOM_ELSEWHERE)
+        error_advise(text, "its node counts an OOM kill, but outside the job's cgroup");
 }
 
 static void remember(struct lifecycle *lifecycle, struct proc proc, struct mishap mishap)
@@ -112,6 +127,8 @@ static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *even
     describe(event, mishap, deserted ? " without calling MPI_Finalize" : "", &text);
     bool fatal = lifecycle->policy == END_ALWAYS ||
                  (lifecycle->policy == END_IF_NEEDED && (deserted || event->fate == RANK_KILLED));
+    if (fatal)
+        blame(lifecycle, event->proc, true);
     /* A scheduler signals all processes, and this may be the first that we hear of it. */
     if (lifecycle->in_allocation && event->fate == RANK_KILLED && event->number == SIGTERM &&
         fatal) {
@@ -133,7 +150,7 @@ static void on_rank_ended(struct lifecycle *lifecycle, const struct run_event *e
 {
     if (lifecycle->state != RUN_ACTIVE)
         return;
-    struct mishap mishap = {event->fate, event->number};
+    struct mishap mishap = {event->fate, event->number, event->oom};
     bool clean = event->fate == RANK_EXITED && event->number == 0 && !event->in_mpi;
     if (!clean)
         remember(lifecycle, event->proc, mishap);
@@ -156,11 +173,12 @@ static void on_fence_broken(struct lifecycle *lifecycle, const struct run_event 
     if (lifecycle->state != RUN_ACTIVE)
         return;
     const struct mishap *known = table_get(&lifecycle->mishaps, KEY_OF(event->proc));
-    struct mishap mishap = known ? *known : (struct mishap){RANK_EXITED, 0};
+    struct mishap mishap = known ? *known : (struct mishap){.fate = RANK_EXITED};
     struct error text;
     describe(event, mishap, ", but other ranks wait for it", &text);
     if (!known)
         error_advise(&text, "every rank must call MPI_Init and MPI_Finalize");
+    blame(lifecycle, event->proc, mishap.fate == RANK_HUNG_UP);
     fail(lifecycle, status_of(mishap), &text, actions);
 }
 
@@ -181,8 +199,10 @@ static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
         error_advise(&text, "at the same moment, %s", lifecycle->verdict.text);
         lifecycle->verdict = text;
         lifecycle->status = status;
+        lifecycle->culprit = event->proc;
         lifecycle->crashed = false;
     }
+    blame(lifecycle, event->proc, true);
     fail(lifecycle, status == 0 && event->number != 0 ? 1 : status, &text, actions);
 }
 
@@ -194,6 +214,8 @@ static void on_failed(struct lifecycle *lifecycle, const struct run_event *event
     error_set(&text, "%s", event->text);
     if (has_cause(lifecycle) && lifecycle->later_troubles++ < LATER_TROUBLES_SHOWN)
         actions->notice = text;
+    if (!has_cause(lifecycle) && event->type == EVENT_NODE_LOST)
+        lifecycle->victims = lifecycle->running;
     fail(lifecycle, 1, &text, actions);
 }
 
@@ -245,9 +267,10 @@ static void on_grace_over(struct lifecycle *lifecycle, struct actions *actions)
 static void on_write_failed(struct lifecycle *lifecycle, const struct run_event *event,
                             struct actions *actions)
 {
-    if (!lifecycle->write_failed)
-        error_set(&actions->notice, "%s", event->text);
-    lifecycle->write_failed = true;
+    if (!lifecycle->write_failure.text[0]) {
+        error_set(&lifecycle->write_failure, "%s", event->text);
+        actions->notice = lifecycle->write_failure;
+    }
     if (lifecycle->status == 0)
         lifecycle->status = 1;
 }
@@ -277,6 +300,7 @@ struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_even
     case EVENT_FENCE_BROKEN:
         on_fence_broken(lifecycle, event, &actions);
         break;
+    case EVENT_NODE_LOST:
     case EVENT_FAILED:
         on_failed(lifecycle, event, &actions);
         break;
@@ -308,7 +332,28 @@ const char *lifecycle_take_verdict(struct lifecycle *lifecycle)
         return NULL;
     lifecycle->verdict_taken = true;
     lifecycle->crashed = false;
+    if (lifecycle->victims > 0)
+        error_advise(&lifecycle->verdict, "that ended %llu %srank%s",
+                     (unsigned long long)lifecycle->victims, lifecycle->has_culprit ? "other " : "",
+                     text_plural(lifecycle->victims));
     return lifecycle->verdict.text;
+}
+
+const char *lifecycle_cause(const struct lifecycle *lifecycle)
+{
+    const struct error *causes[] = {&lifecycle->verdict, &lifecycle->worst,
+                                    &lifecycle->write_failure};
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        if (causes[i]->text[0])
+            return causes[i]->text;
+    }
+    return NULL;
+}
+
+bool lifecycle_is_victim(const struct lifecycle *lifecycle, struct proc proc)
+{
+    return has_cause(lifecycle) &&
+           !(lifecycle->has_culprit && proc_equal(proc, lifecycle->culprit));
 }
 
 void lifecycle_free(struct lifecycle *lifecycle)

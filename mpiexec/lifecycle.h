@@ -1,5 +1,5 @@
 /* lifecycle: the state of the run and its verdict. Events go in and actions come out; there is no
- * I/O and no clock. The first cause of a failure is kept, and its victims are not counted. */
+ * I/O and no clock. The first cause of a failure is kept, and its victims are only counted. */
 #pragma once
 
 #include "base/table.h"
@@ -20,11 +20,12 @@ enum run_state {
 enum run_event_type {
     EVENT_RANKS_ADDED, /* number: how many */
     EVENT_NOTHING_TO_RUN,
-    EVENT_RANK_ENDED,   /* proc, host, fate, in_mpi; number: the exit code or the signal */
+    EVENT_RANK_ENDED,   /* proc, host, fate, in_mpi, oom; number: the exit code or the signal */
     EVENT_RANK_FAILED,  /* proc, host, text; number: the status */
     EVENT_RANK_ABORTED, /* proc, host, text; number: MPI_Abort's code */
     EVENT_FENCE_BROKEN, /* proc, host: who is absent */
-    EVENT_FAILED,       /* text: a node or our stdin is lost */
+    EVENT_NODE_LOST,    /* text */
+    EVENT_FAILED,       /* text: what else has gone wrong */
     EVENT_SIGNALLED,    /* number, time; host, if a proxy got it */
     EVENT_GRACE_OVER,
     EVENT_TIMED_OUT,
@@ -41,6 +42,7 @@ struct run_event {
     double time;
     enum rank_fate fate;
     bool in_mpi;
+    enum oom_evidence oom;
 };
 
 /* What is to be done about the output that nobody reads. */
@@ -70,6 +72,9 @@ struct lifecycle {
     int status;
     struct error verdict; /* to say after the ranks' last words, if there is a text */
     int interrupted_by;   /* the signal, if that is the cause */
+    bool has_culprit;     /* a rank is the cause */
+    struct proc culprit;
+    uint64_t victims; /* of a rank's failure, or of the loss of a node */
     bool verdict_taken;
     bool crashed; /* the cause is a rank's crash, and is not yet settled */
     double signal_time;
@@ -79,13 +84,20 @@ struct lifecycle {
     uint64_t failures;    /* that the job survived */
     struct error worst;   /* of those */
     unsigned later_troubles;
-    bool write_failed;
+    struct error write_failure; /* the first, if there is a text */
 };
 
 struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_event *event);
 
 /* The verdict if it has not been taken before, or NULL. From then on the cause is settled. */
 const char *lifecycle_take_verdict(struct lifecycle *lifecycle);
+
+/* Why the job failed, or NULL. */
+const char *lifecycle_cause(const struct lifecycle *lifecycle);
+
+/* Whether PROC, if it ends now, does so because the job is being ended for another reason. */
+bool lifecycle_is_victim(const struct lifecycle *lifecycle, struct proc proc);
+
 void lifecycle_free(struct lifecycle *lifecycle);
 
 /* Such as "rank 3 on n01" or "rank 0 of spawned job 2 on n01". */

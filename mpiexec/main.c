@@ -1,4 +1,5 @@
 /* mpiexec: starts an MPI job and reports how it ended. */
+#include "base/loop.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpiexec/describe.h"
@@ -51,20 +52,50 @@ static void pass_on_named_descriptors(char **argv)
     }
 }
 
-static int launch(const struct request *request)
+/* Writes the REPORT, if there is one, and returns the status to exit with. */
+static int conclude(struct report *report, int status)
+{
+    struct error err;
+    return report_close(report, status, &err) < 0 ? complain(&err, status ? status : 1) : status;
+}
+
+static int refuse(struct report *report, const struct error *why, int status)
+{
+    report_set_cause(report, why->text);
+    return conclude(report, complain(why, status));
+}
+
+static int launch(const struct request *request, struct report *report)
 {
     struct placement placement = {0};
     struct error err;
     struct job_spec *spec = describe_first_job(request, &placement, &err);
     int signal = 0;
-    int status = spec ? run_job(request, &placement, spec, &signal, &err) : -1;
+    int status = spec ? run_job(request, &placement, spec, report, &signal, &err) : -1;
+    status = status < 0 ? refuse(report, &err, spec ? 1 : STATUS_USAGE) : conclude(report, status);
     placement_free(&placement);
-    if (status < 0)
-        return complain(&err, spec ? 1 : STATUS_USAGE);
     /* A shell leaves a loop or a script only if its child died of the interrupt. */
     if (signal == SIGINT)
         signals_suffer(SIGINT);
     return status;
+}
+
+/* A command line that is refused gets a report too, or that of an earlier job would remain. */
+static int serve(struct request *request, char **argv)
+{
+    double began = loop_now();
+    struct error refusal;
+    bool refused = request_parse(request, argv, &refusal) < 0;
+    if (!refused && request->action != ACTION_RUN)
+        return inform(request->action);
+    struct error err;
+    struct report *report =
+        request->report ? report_open(request->report, argv, began, &err) : NULL;
+    if (refused)
+        return refuse(report, &refusal, STATUS_USAGE);
+    if (request->report && !report)
+        return complain(&err, STATUS_USAGE);
+    return launch(request, report);
 }
 
 int main(int argc UNUSED, char **argv)
@@ -74,14 +105,7 @@ int main(int argc UNUSED, char **argv)
     pass_on_named_descriptors(argv);
 
     struct request request;
-    struct error err;
-    int status;
-    if (request_parse(&request, argv, &err) < 0)
-        status = complain(&err, STATUS_USAGE);
-    else if (request.action != ACTION_RUN)
-        status = inform(request.action);
-    else
-        status = launch(&request);
+    int status = serve(&request, argv);
     request_free(&request);
     return status;
 }

@@ -172,6 +172,12 @@ struct connection *muster_take(struct muster *muster, uint32_t node)
     return recruit && recruit->visit ? end_visit(recruit->visit) : NULL;
 }
 
+bool muster_has_checked_in(const struct muster *muster, uint32_t node)
+{
+    const struct recruit *recruit = table_get(&muster->by_node, KEY_OF(node));
+    return recruit && recruit->node->address;
+}
+
 /* ---- nodes that do not come ---- */
 
 static void on_deadline(void *arg)

@@ -40,6 +40,8 @@ void muster_start(struct muster *muster, const struct tree *nodes);
  */
 struct connection *muster_take(struct muster *muster, uint32_t node);
 
+bool muster_has_checked_in(const struct muster *muster, uint32_t node);
+
 bool muster_reaped(struct muster *muster, pid_t pid, int wait_status);
 
 /* The job is ending: proxies that have no parent are sent away. */

@@ -162,6 +162,9 @@ const struct option_spec mpiexec_options[] = {
      .help = "Print each host's ranks on stderr."},
     {.spellings = "-print-all-exitcodes", .constant = true, JOB(print_exit_codes),
      .help = "Print each rank's exit status on stderr at the end."},
+    {.spellings = "--report", .value = "FILE", .parse = parse_text, JOB(report),
+     .help = "Write to FILE, as JSON, how the job and each rank ended, what each used, and how "
+             "long each phase took."},
     {.spellings = "-v, -verbose, -debug", .constant = true, JOB(verbose),
      .help = "Say on stderr how the job is started."},
 

@@ -102,6 +102,7 @@ struct request {
     int print_map;
     int print_exit_codes;
     int verbose;
+    const char *report; /* a file */
 
     const char *limits;
     const char *universe;

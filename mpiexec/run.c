@@ -4,6 +4,7 @@
 #include "mpiexec/departures.h"
 #include "mpiexec/dispatch.h"
 #include "mpiexec/launch.h"
+#include "mpiexec/mpir.h"
 #include "process/family.h"
 #include "process/scratch.h"
 #include "process/signals.h"
@@ -33,6 +34,12 @@ static void signal_ranks(const struct run *run, int number)
 
 static void end_job(struct run *run, enum ending how, int signal)
 {
+    startup_end(run->startup);
+    report_end_stage(run->report, STAGE_RUN);
+    if (how == ENDING_KILL && mpir_is_debugged()) {
+        links_warn_of_stop(run->links);
+        mpir_announce_abort(run->lifecycle.verdict.text);
+    }
     links_broadcast(run->links,
                     &(struct message){.type = MESSAGE_END, .end = {how, (uint32_t)signal}});
     if (run->muster)
@@ -149,6 +156,7 @@ static void on_grace_over(void *arg)
 /* Where no shell could continue us, the kernel does not stop us, and the ranks go on too. */
 static void suspend(const struct run *run)
 {
+    console_hide_status(run->console);
     signal_ranks(run, SIGTSTP);
     links_warn_of_stop(run->links);
     signals_suffer(SIGTSTP);
@@ -207,12 +215,14 @@ static int open_run(struct run *run, struct error *err)
     };
     run->console = console_create(run->loop, &console_host, run, err);
     run->outputs = outputs_create(&request->output, run->console, on_output_lost, run);
+    run->startup = startup_create(run);
     return run->console ? 0 : -1;
 }
 
 static void close_run(struct run *run)
 {
     dispatch_close(run);
+    startup_destroy(run->startup);
     job_spec_destroy(run->unplaced);
     preview_free(&run->preview);
     outputs_destroy(run->outputs);
@@ -238,16 +248,20 @@ static void end_singleton(const struct run *run, pid_t parent)
 }
 
 int run_job(const struct request *request, struct placement *placement, struct job_spec *first_job,
-            int *signal, struct error *err)
+            struct report *report, int *signal, struct error *err)
 {
-    struct run run = {.request = request, .placement = placement, .unplaced = first_job};
+    struct run run = {
+        .request = request, .placement = placement, .unplaced = first_job, .report = report};
     pid_t parent = getppid();
     int status = -1;
     if (open_run(&run, err) == 0 && dispatch_open(&run, err) == 0) {
+        report_end_stage(report, STAGE_PREPARE);
         launch_first_job(&run);
         event_base_dispatch(run.loop);
         end_singleton(&run, parent);
         status = run.lifecycle.status;
+        report_end_stage(report, STAGE_CLEAN_UP);
+        report_set_cause(report, lifecycle_cause(&run.lifecycle));
     }
     *signal = run.lifecycle.interrupted_by;
     close_run(&run);

@@ -12,6 +12,8 @@
 #include "mpiexec/outputs.h"
 #include "mpiexec/placement.h"
 #include "mpiexec/preview.h"
+#include "mpiexec/report.h"
+#include "mpiexec/startup.h"
 
 struct run {
     const struct request *request;
@@ -30,7 +32,9 @@ struct run {
     struct console *console;
     struct outputs *outputs;
     struct feed *feed;
-    uint16_t *exit_codes; /* of job 0, plus one, if they are to be printed */
+    struct startup *startup;
+    struct report *report; /* or NULL */
+    uint16_t *exit_codes;  /* of job 0, plus one, if they are to be printed */
 
     char *proxy_path;
     struct links *links;
@@ -57,7 +61,7 @@ struct run {
 /* Runs FIRST_JOB, which it takes over. Returns the exit status, or -1 if nothing was started.
  * *SIGNAL becomes the signal that interrupted the job, or 0. */
 int run_job(const struct request *request, struct placement *placement, struct job_spec *first_job,
-            int *signal, struct error *err);
+            struct report *report, int *signal, struct error *err);
 
 /* Feeds EVENT to the lifecycle, and does what that asks. */
 void run_step(struct run *run, struct run_event event);

@@ -117,3 +117,22 @@ int limits_keep_to_cpus(const char *list, struct error *err)
         return error_from_errno(err, "--cpu-set");
     return 0;
 }
+
+char *limits_list_cpus(void)
+{
+    struct cpus cpus;
+    if (sched_getaffinity(0, sizeof cpus, cpus.sets) < 0)
+        return NULL;
+    struct buffer list = {0};
+    for (int cpu = 0; cpu < CPUS_MAX; cpu++) {
+        if (!CPU_ISSET_S(cpu, sizeof cpus, cpus.sets))
+            continue;
+        int first = cpu;
+        while (CPU_ISSET_S(cpu + 1, sizeof cpus, cpus.sets))
+            cpu++;
+        buffer_printf(&list, "%s%d", list.len > 0 ? "," : "", first);
+        if (cpu > first)
+            buffer_printf(&list, "-%d", cpu);
+    }
+    return buffer_take(&list);
+}

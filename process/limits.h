@@ -13,3 +13,6 @@ void limits_apply(const struct strings *limits, struct starter *starter);
 /* LIST is of CPUs as the kernel numbers them, such as "0-3,8". */
 int limits_check_cpus(const char *list, struct error *err);
 int limits_keep_to_cpus(const char *list, struct error *err);
+
+/* Those that we may use, or NULL. The caller frees it. */
+char *limits_list_cpus(void);

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -39,6 +40,7 @@ struct starting {
     _Atomic pid_t in_our_memory; /* the kernel clears it when the child executes or dies */
     int failure;                 /* an errno */
     bool binding_failed;
+    bool holding_failed;
 };
 
 int starter_init(struct starter *starter, struct error *err)
@@ -132,10 +134,29 @@ IN_CHILD static int prepare(struct starting *child)
     return sigprocmask(SIG_SETMASK, plan->blocked ? plan->blocked : &none, NULL);
 }
 
+/* Only a traced process stops at the end of exec. */
+IN_CHILD static int ask_to_be_held(struct starting *child)
+{
+    child->holding_failed = child->plan.held && syscall(SYS_ptrace, PTRACE_TRACEME, 0, 0, 0) < 0;
+    return child->holding_failed ? -1 : 0;
+}
+
+/* Turns that stop into an ordinary one, so that a debugger can attach. An exit is left for the
+ * caller to reap. */
+static void hold(pid_t pid)
+{
+    siginfo_t info;
+    if (waitid(P_PID, (id_t)pid, &info, WEXITED | WSTOPPED | WNOWAIT) < 0 ||
+        info.si_code != CLD_TRAPPED)
+        return;
+    if (syscall(SYS_ptrace, PTRACE_DETACH, pid, 0, SIGSTOP) == 0)
+        waitid(P_PID, (id_t)pid, &info, WEXITED | WSTOPPED | WNOWAIT);
+}
+
 IN_CHILD static int run_child(void *arg)
 {
     struct starting *child = arg;
-    if (prepare(child) >= 0)
+    if (prepare(child) >= 0 && ask_to_be_held(child) >= 0)
         execve(child->program, child->plan.argv, child->plan.envp);
     child->failure = errno;
     return 127;
@@ -190,6 +211,8 @@ static void explain_failure(const struct starting *child, struct error *err)
     errno = child->failure;
     if (child->binding_failed)
         error_from_errno(err, "the kernel refuses its binding");
+    else if (child->holding_failed)
+        error_from_errno(err, "cannot hold it for the debugger: ptrace");
     else if (child->pid > 0)
         error_from_errno(err, "cannot run %s", child->program);
     else
@@ -203,11 +226,13 @@ pid_t process_await(struct starting *child, struct error *err)
     while (child->pid > 0 && child->in_our_memory)
         syscall(SYS_futex, &child->in_our_memory, FUTEX_WAIT, 1, NULL);
     pid_t pid = child->pid;
-    int failure = child->binding_failed ? EINVAL : child->failure;
+    int failure = child->binding_failed || child->holding_failed ? EINVAL : child->failure;
     if (failure)
         explain_failure(child, err);
     if (failure && pid > 0)
         waitpid(pid, NULL, 0);
+    else if (!failure && child->plan.held)
+        hold(pid);
     strings_free(&child->argv);
     strings_free(&child->envp);
     free(child->program);

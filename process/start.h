@@ -39,6 +39,7 @@ struct start_plan {
     int death_signal;                /* sent to the child when we die; 0: none */
     const sigset_t *blocked;         /* NULL: none. It must last until the program runs */
     bool leave_terminal; /* so that /dev/tty fails, where it would stop a background process */
+    bool held;           /* it is stopped before the program's first instruction, until a SIGCONT */
 };
 
 /* Returns the child's id once the program is running, or -1 with errno set. */

@@ -49,7 +49,7 @@ static int start_mpiexec(uint16_t port, struct error *err)
     char *libraries = module_library_directory(err);
     if (!libraries)
         return -1;
-    char *path = text_format("%s/" BIN_FROM_LIB "/mpiexec", libraries);
+    char *path = text_format("%s/" MPIEXEC_FROM_LIB, libraries);
     char *port_text = text_format("%u", port);
     char *pid_text = text_format("%d", getpid());
     char *words[] = {path,          "-pmi_args", port_text, "default_interface",

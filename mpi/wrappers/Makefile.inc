@@ -1,10 +1,11 @@
 # How build systems find the library. These hold no absolute path, so that the tree can be moved.
 
 bin_SCRIPTS = bin/mpicc bin/mpicxx
+man1_MANS += mpicc.1 mpicxx.1
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = lib/pkgconfig/volley.pc
 CLEANFILES += $(bin_SCRIPTS) $(pkgconfig_DATA) lib/libmpi_abi.so
-EXTRA_DIST += mpi/wrappers/mpicc.in mpi/wrappers/volley.pc.in
+EXTRA_DIST += mpi/wrappers/mpicc.1.in mpi/wrappers/mpicc.in mpi/wrappers/volley.pc.in
 
 fill_in = $(MKDIR_P) $(@D) && sed \
     -e 's|[@]VERSION@|$(VERSION)|' \
@@ -20,6 +21,19 @@ bin/mpicxx: mpi/wrappers/mpicc.in Makefile
 	$(AM_V_GEN)$(call write_wrapper,VOLLEY_CXX,$(CXX))
 lib/pkgconfig/volley.pc: mpi/wrappers/volley.pc.in Makefile
 	$(AM_V_GEN)$(fill_in) $< >$@
+
+mpicc.1 mpicxx.1: mpi/wrappers/mpicc.1.in Makefile
+	$(AM_V_GEN)$(fill_in) $< >$@
+
+all_parts += lib/libmpi_abi.so
+install_parts += install-library-link
+uninstall_parts += uninstall-library-link
+
+install-library-link:
+	$(MKDIR_P) '$(DESTDIR)$(libdir)'
+	$(LN_S) -f libmpi_abi.so.1 '$(DESTDIR)$(libdir)/libmpi_abi.so'
+uninstall-library-link:
+	rm -f '$(DESTDIR)$(libdir)/libmpi_abi.so'
 
 lib/libmpi_abi.so: | lib/libmpi_abi.so.1
 	$(AM_V_GEN)$(LN_S) -f libmpi_abi.so.1 $@

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from harness import libraries, sanitizers
-from harness.cluster import Cluster, ClusterLauncher
+from harness.cluster import ALL_NODES, Cluster, ClusterLauncher
 from harness.launcher import Launcher
 from harness.runtime import Cases
 from harness.site import SharedCluster, Site
@@ -151,6 +151,16 @@ def remote(cluster, prefix, home, sanitizer_settings):
     launcher = ClusterLauncher(cluster, prefix / "bin/mpiexec", home, sanitizer_settings)
     yield launcher
     launcher.close()
+
+
+@pytest.fixture(params=["one-node", "ssh"])
+def anywhere(request):
+    """Runs the test twice: on this machine, and on the cluster's four nodes in a tree."""
+    if request.param == "one-node":
+        return request.getfixturevalue("mpiexec")
+    launcher = request.getfixturevalue("remote")
+    launcher.command += [*ALL_NODES, "--fanout", "2"]
+    return launcher
 
 
 @pytest.fixture(scope="session")

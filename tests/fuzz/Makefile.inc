@@ -6,14 +6,14 @@ EXTRA_DIST += tests/fuzz/seeds tests/unit/topology/uneven.xml
 
 if FUZZERS
 fuzz_runs = \
-    fuzz-config_file fuzz-option_value \
+    fuzz-config_file fuzz-oom fuzz-option_value \
     fuzz-allocation fuzz-mapping \
     fuzz-binding fuzz-command_line fuzz-control fuzz-hostfile fuzz-hostlist fuzz-pmi fuzz-rankfile
 fuzz_sources = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
 fuzz_host_sources = $(fuzz_sources) tests/fuzz/hosts.c tests/fuzz/hosts.h
 
 EXTRA_PROGRAMS += \
-    tests/fuzz/config_file tests/fuzz/option_value \
+    tests/fuzz/config_file tests/fuzz/oom tests/fuzz/option_value \
     tests/fuzz/allocation tests/fuzz/mapping \
     tests/fuzz/binding tests/fuzz/command_line tests/fuzz/control tests/fuzz/hostfile \
     tests/fuzz/hostlist tests/fuzz/pmi tests/fuzz/rankfile
@@ -36,6 +36,8 @@ tests_fuzz_hostlist_SOURCES = tests/fuzz/hostlist.c $(fuzz_host_sources)
 tests_fuzz_hostlist_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_mapping_SOURCES = tests/fuzz/mapping.c mpi/wireup/mapping.c $(fuzz_sources)
 tests_fuzz_mapping_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_oom_SOURCES = tests/fuzz/oom.c $(fuzz_sources)
+tests_fuzz_oom_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_option_value_SOURCES = tests/fuzz/option_value.c $(fuzz_sources)
 tests_fuzz_option_value_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_pmi_SOURCES = tests/fuzz/pmi.c tests/unit/fake_pmi_host.c $(fuzz_sources)

@@ -24,6 +24,7 @@ tests_unit_unit_tests_SOURCES = \
     tests/unit/test_message.c \
     tests/unit/test_namelist.c \
     tests/unit/test_nodeset.c \
+    tests/unit/test_oom.c \
     tests/unit/test_options.c \
     tests/unit/test_outflow.c \
     tests/unit/test_pack.c \

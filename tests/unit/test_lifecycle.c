@@ -140,7 +140,18 @@ TEST(a_rank_that_hangs_up_matters_only_once_others_wait_for_it)
 TEST(a_death_by_signal_gives_128_plus_the_signal)
 {
     assert_ends_job(killed(0, SIGSEGV), 139, "rank 0 on n1 was killed by SIGSEGV");
-    assert_ends_job(killed(0, SIGKILL), 137, "out of memory");
+    assert_ends_job(killed(0, SIGKILL), 137, "SIGKILL (Killed); that ended 2 other ranks");
+}
+
+TEST(memory_is_blamed_as_far_as_there_is_evidence)
+{
+    struct run_event death = killed(0, SIGKILL);
+    death.oom = OOM_IN_CGROUP;
+    assert_ends_job(death, 137, "; out of memory");
+    death.oom = OOM_ON_NODE;
+    assert_ends_job(death, 137, "; probably out of memory");
+    death.oom = OOM_ELSEWHERE;
+    assert_ends_job(death, 137, "outside the job's cgroup");
 }
 
 TEST(without_auto_cleanup_a_death_is_announced_and_still_counts)

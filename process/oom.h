@@ -1,0 +1,33 @@
+/* oom: whether the kernel's out-of-memory killer explains a death. The kernel does not say whom it
+ * killed to an ordinary user, but it counts its kills, for each memory cgroup and for the node. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdint.h>
+
+enum oom_evidence {
+    OOM_NONE,
+    OOM_ELSEWHERE, /* a kill on the node, but none in our cgroup */
+    OOM_ON_NODE,   /* a kill on the node, and no cgroup to ask */
+    OOM_IN_CGROUP,
+    OOM_EVIDENCE_COUNT,
+};
+
+/* Each is -1 if the kernel does not show it. */
+struct oom_counts {
+    int64_t cgroup;
+    int64_t node;
+};
+
+/* ROOT is where /proc and /sys are: "" outside tests. */
+struct oom_counts oom_read(const char *root);
+
+/* Compares NOW with BEFORE, and adds to BEFORE the kill that it uses up. */
+enum oom_evidence oom_explain(struct oom_counts *before, struct oom_counts now);
+
+/* The value of the line "oom_kill N", or -1. */
+int64_t oom_parse_count(struct bytes text);
+
+/* From the text of /proc/self/cgroup: the memory cgroup, and whether it is of version 1. */
+struct bytes oom_parse_cgroup(struct bytes text, bool *is_v1);

@@ -1,0 +1,127 @@
+"""The one message for a death: its first cause, its victims, and whether memory ran out."""
+
+import json
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness.cluster import ALL_NODES
+from harness.needs import require_root
+from harness.waiting import allow_for_mistakes, eventually
+
+# A kill is counted for the whole machine, and so for every test that runs at the same time.
+pytestmark = pytest.mark.xdist_group("oom")
+
+LIMIT = 200 << 20
+GLUTTON = "dd if=/dev/zero of=/dev/null bs=1G count=1"
+
+
+def casualty(launcher, fate, **how):
+    """Rank 5 of 8 meets its fate once all have started."""
+    script = f'record rank; if [ "$RANK" = 5 ]; then gate; {fate}; else idle; fi'
+    job = launcher.sh(8, script, **how).ready()
+    allow_for_mistakes()
+    return job.release()
+
+
+def place_for_cgroup():
+    """(where a cgroup for the test can go, within our own limits; its files for a limit)"""
+    for line in Path("/proc/self/cgroup").read_text().splitlines():
+        _, controllers, path = line.split(":", 2)
+        if "memory" in controllers.split(","):
+            return Path(f"/sys/fs/cgroup/memory{path}"), {"memory.limit_in_bytes": LIMIT,
+                                                          "memory.swappiness": 0}
+    return Path(f"/sys/fs/cgroup{path}"), {"memory.max": LIMIT, "memory.swap.max": 0}
+
+
+@pytest.fixture
+def little_memory():
+    """A `prepare` that moves a job into a new memory cgroup. Few containers can make one, so
+    this is skipped even in CI."""
+    require_root()
+    parent, limits = place_for_cgroup()
+    cgroup = parent / f"volley-test-{os.getpid()}"
+    try:
+        cgroup.mkdir()
+        for name, value in limits.items():
+            (cgroup / name).write_text(str(value))
+    except OSError as error:
+        if cgroup.exists():
+            cgroup.rmdir()
+        pytest.skip(f"cannot make a memory cgroup: {error}")
+    yield cgroup / "cgroup.procs"
+    eventually(lambda: not (cgroup / "cgroup.procs").read_text())
+    cgroup.rmdir()
+
+
+def joining(members):
+    return {"prepare": lambda: members.write_text("0")}
+
+
+def test_the_cause_is_named_and_its_victims_are_counted(anywhere):
+    job = casualty(anywhere, "kill -SEGV $$")
+    assert job.wait() == 128 + signal.SIGSEGV
+    assert re.fullmatch(r"mpiexec: rank 5 on \S+ was killed by SIGSEGV \(Segmentation fault\); "
+                        r"that ended 7 other ranks\n", job.err)
+
+
+def test_ranks_that_had_finished_are_no_victims(mpiexec):
+    job = mpiexec.sh(4, "record rank; case $RANK in 0) gate; kill -SEGV $$;; 1) idle;; esac")
+    finished = job.ready().recorded("rank")[2:]
+    assert job.until(lambda: not any(rank.now() for rank in finished))
+    allow_for_mistakes()
+    assert job.release().wait() == 128 + signal.SIGSEGV
+    assert job.messages("; that ended 1 other rank$")
+
+
+def test_a_lost_node_has_victims(cluster, remote):
+    job = remote.sh(8, "record rank; idle", options=ALL_NODES).ready()
+    for proxy in cluster.find("node3", "hydra_proxy"):
+        proxy.signal(signal.SIGKILL)
+    assert job.wait() == 1
+    assert job.messages("lost node3: .*; that ended 8 ranks$")
+
+
+def test_a_plain_sigkill_is_not_blamed_on_memory(anywhere):
+    job = casualty(anywhere, "kill -KILL $$")
+    assert job.wait() == 128 + signal.SIGKILL
+    assert job.messages(r"rank 5 on \S+ was killed by SIGKILL \(Killed\); that ended 7 other")
+
+
+def test_a_rank_that_runs_out_of_memory(little_memory, mpiexec):
+    job = casualty(mpiexec, f"exec {GLUTTON}", options=["--report", "report"],
+                   **joining(little_memory))
+    assert job.wait() == 128 + signal.SIGKILL
+    [message] = job.messages()
+    assert re.search("rank 5 on .* SIGKILL .*; out of memory, .*; that ended 7 other", message)
+    ranks = json.loads(job.read("report"))["ranks"]
+    assert [rank["rank"] for rank in ranks if rank["out_of_memory"]] == [5]
+    assert LIMIT / 2 < ranks[5]["peak_memory_bytes"] < LIMIT * 1.5
+
+
+def test_behind_a_wrapper_script(little_memory, mpiexec):
+    job = casualty(mpiexec, f"{GLUTTON}; exit", options=["--abort-on-failure"],
+                   **joining(little_memory))
+    assert job.wait() == 128 + signal.SIGKILL
+    assert job.messages("rank 5 on .* exited with status 137; out of memory")
+
+
+def test_a_kill_from_before_the_job_explains_nothing(little_memory, mpiexec):
+    earlier = mpiexec.run(1, *GLUTTON.split(), **joining(little_memory))
+    assert earlier.wait() == 128 + signal.SIGKILL
+    job = casualty(mpiexec, "kill -KILL $$", **joining(little_memory))
+    assert job.wait() == 128 + signal.SIGKILL
+    assert "memory" not in job.err
+
+
+def test_a_node_that_shows_no_cgroup_still_counts_kills(little_memory, cluster, remote):
+    job = remote.sh(4, f'record rank; [ "$RANK" = 2 ] || idle; gate; exec {GLUTTON}',
+                    options=ALL_NODES).ready()
+    for shell in cluster.find("node3", "sh"):
+        little_memory.write_text(str(shell.pid))
+    allow_for_mistakes()
+    assert job.release().wait() == 128 + signal.SIGKILL
+    assert job.messages("rank 2 on node3 .*; probably out of memory, .*; that ended 3 other")

@@ -1,0 +1,98 @@
+"""An ordinary user builds Volley, installs it in their home, and runs a job on the cluster."""
+
+import os
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from harness.cluster import ALL_NODES, NODES, SCRIPT
+from harness.launcher import SUITE
+from harness.libraries import PROGRAMS
+from harness.needs import heavy, require
+
+pytestmark = [heavy, pytest.mark.timeout(1200)]
+
+SOURCE = SUITE.parents[1]
+PREFIX = Path("/srv/alice/volley")
+INSTALL = f"""mkdir build; cd build
+../configure -q --prefix={PREFIX} --disable-dependency-tracking CFLAGS=-O0 "$@"
+make -s -j"$(nproc)" install"""
+
+
+def as_alice(cluster, script, *arguments):
+    command = [SCRIPT, "exec", "login", "bash", "-ec", f"cd; {script}", "bash", *arguments]
+    return subprocess.check_output(command, env=cluster.env, text=True)
+
+
+def installed(cluster):
+    root = cluster.home_of("alice") / "volley"
+    return sorted(str(path.relative_to(root)) for path in root.rglob("*") if not path.is_dir())
+
+
+def git(*arguments):
+    return subprocess.check_output(["git", "-C", SOURCE, *arguments], text=True)
+
+
+@pytest.fixture
+def repository():
+    require((SOURCE / ".git").exists() and shutil.which("git"), "needs git, and a clone")
+
+
+@pytest.fixture(scope="module")
+def tarball(pytestconfig, scratch):
+    build = Path(pytestconfig.getoption("build"))
+    subprocess.run(["make", "-s", "-C", build, "dist"], check=True)
+    newest = max(build.glob("volley-*.tar.gz"), key=lambda path: path.stat().st_mtime)
+    return shutil.copy(newest, scratch)
+
+
+def test_the_tarball_has_every_file_of_the_repository(repository, tarball):
+    with tarfile.open(tarball) as archive:
+        names = {name.partition("/")[2] for name in archive.getnames()}
+    assert set(git("ls-files").splitlines()) - names == {".ci/run", ".gitignore"}
+    assert not [name for name in names if name.endswith((".o", ".pyc"))]
+
+
+def test_from_the_tarball_with_a_program_prefix(cluster, remote, tarball, home):
+    as_alice(cluster, f"tar xf {tarball}; cd volley-*/; {INSTALL}", "--program-prefix=volley-")
+    names = installed(cluster)
+    commands = [f"volley-{name}" for name in ("mpicc", "mpicxx", "mpiexec", "mpirun")]
+    assert [Path(name).name for name in names if name.startswith("bin/")] == commands
+    assert [Path(name).stem for name in names if name.startswith("share/man/")] == commands
+
+    shutil.copy(PROGRAMS / "dynamic.c", home)
+    as_alice(cluster, f"volley/bin/volley-mpicc {home}/dynamic.c -o dynamic")
+    remote.command[0] = PREFIX / "bin/volley-mpirun"
+    job = remote.run(4, "/srv/alice/dynamic", "spawn",
+                     options=[*ALL_NODES, "-bind-to", "core", "--report", "report"])
+    assert job.wait() == 0
+    assert [line.split()[-1] for line in job.lines()[:4]] == NODES
+    alone = as_alice(cluster, "timeout 60 ./dynamic spawn")  # which has to find mpiexec
+    assert len(alone.splitlines()) == 4
+    completion = "volley/share/bash-completion/completions/volley-mpirun"
+    assert as_alice(cluster, f". {completion}; complete -p").split()[3::4] in (
+        commands[2:], commands[:1:-1])
+
+    as_alice(cluster, "make -s -C volley-*/build uninstall")
+    assert installed(cluster) == []
+
+
+def test_from_a_clone_without_the_embedded_mpi(repository, cluster, remote, home, compiled):
+    origin = home / "volley.git"
+    git("clone", "-q", "--bare", "--no-hardlinks", ".", origin)
+    for path in origin, *origin.rglob("*"):
+        os.chown(path, cluster.id_of("alice"), -1)
+    as_alice(cluster, f"git clone -q file://{origin} source; cd source; ./autogen.sh; {INSTALL}",
+             "--disable-embedded-mpi", "PYTHON=false")
+    names = installed(cluster)
+    assert {name.split("/")[0] for name in names} == {"bin", "libexec", "share"}
+    assert not [name for name in names if "mpic" in name]
+
+    remote.command[0] = PREFIX / "bin/mpiexec"
+    assert remote.run(4, compiled("mpich4", "world"), options=ALL_NODES).wait() == 0
+    job = remote.run(1, "true", options=["--embedded-mpi"])
+    assert job.wait() == 2
+    assert job.messages("built with --disable-embedded-mpi")

@@ -1,0 +1,68 @@
+"""What is installed beside the programs: manual pages, bash's completion and the module file."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.cluster import NODES, SCRIPT
+from harness.needs import require
+from harness.runtime import ask
+
+MODULES = Path("/usr/share/modules/init/bash")
+COMPLETE = """. "$1"; COMP_LINE=$2 COMP_POINT=${#2}
+compopt() { echo "<$2>"; }
+_volley_mpiexec; printf '%s\n' "${COMPREPLY[@]}" """
+
+
+def completions(prefix, line):
+    script = prefix / "share/bash-completion/completions/mpiexec"
+    return sorted(set(ask("bash", "-c", COMPLETE, "bash", script, line).split()))
+
+
+@pytest.mark.parametrize("name, word", [("mpiexec", "--report"), ("mpirun", "--report"),
+                                        ("mpicc", "-showme"), ("mpicxx", "VOLLEY_CXX")])
+def test_manual_pages(prefix, name, word):
+    require(shutil.which("groff"), "needs the package man-db")
+    page = subprocess.run(["groff", "-man", "-ww", "-Tascii", "-P-cbu",
+                           prefix / f"share/man/man1/{name}.1"], capture_output=True, text=True)
+    assert page.stderr == ""
+    assert name in page.stdout and word in page.stdout
+
+
+@pytest.mark.parametrize("line, expected", [
+    ("mpiexec --rep", ["--report"]),
+    ("mpiexec --rank-by ", ["node", "slot"]),
+    ("mpiexec -rank-by=s", ["slot"]),
+    ("mpiexec -n ", []),
+    ("mpiexec -n 2 -hostfile ", ["<default>"]),
+    ("mpiexec -env A B -genv C=D --timeo", ["--timeout"]),
+    ("mpiexec -n 2 printen", ["<filenames>", "printenv"]),
+    ("mpiexec app --rep", ["<default>"]),
+    ("mpiexec app -x : -wdir ", ["<dirnames>"]),
+    ("mpiexec --dv", []),
+])
+def test_completion(prefix, line, expected):
+    assert completions(prefix, line) == expected
+
+
+def test_completion_offers_what_the_help_lists(prefix):
+    listed = re.findall(r"(?m)^  (-[\w-]+)", ask(prefix / "bin/mpiexec", "--help"))
+    offered = completions(prefix, "mpiexec -")
+    accepted = listed[:listed.index("-gtool")]
+    assert len(accepted) > 80 and set(accepted) <= set(offered)
+
+
+def test_the_module_file(cluster, prefix, sanitizer_settings):
+    require(MODULES.exists(), "needs the package environment-modules")
+    script = f""". {MODULES}; module use {prefix}/share/modulefiles; module load volley
+        command -v mpiexec; pkg-config --variable=pcfiledir volley; man -w mpiexec
+        timeout 60 mpiexec -hosts {",".join(NODES)} hostname | sort
+        module unload volley; echo "$PATH" """
+    *lines, path = ask(SCRIPT, "exec", "login", "bash", "-ec", script,
+                       env={**sanitizer_settings, **cluster.env}).splitlines()
+    places = "bin/mpiexec", "lib/pkgconfig", "share/man/man1/mpiexec.1"
+    assert lines == [*(str(prefix / place) for place in places), *NODES]
+    assert str(prefix) not in path
