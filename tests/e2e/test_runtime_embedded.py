@@ -123,7 +123,7 @@ def machine(request, embedded):
     ("MPI1", ["-npmin", "4", "-iter", "2"], "Barrier"),
     ("NBC", ["-npmin", "4", "-iter", "2"], "Ibarrier"),
     ("P2P", ["-iter", "2", "-pause", "0"], "SendRecv_Replace"),
-    ("RMA", ["-npmin", "4", "-iter", "2"], "Compare_and_swap"),
+    ("RMA", ["-npmin", "4", "-iter", "2"], "Truly_passive_put"),
 ])
 def test_intel_mpi_benchmarks(machine, suite, options, last):
     job = machine.run(4, peer("impi") / f"bin/IMB-{suite}", "-msglog", "15:17", *options)
