@@ -49,7 +49,7 @@ static size_t read_batch(struct reader *reader, struct batch batch, MPI_Offset o
         disk_read(&file->disk, batch.first, to, batch.size, &got, reader->fault);
         return got;
     }
-    if (reader->sieve_size < batch.span) {
+    if (!reader->sieve || reader->sieve_size < batch.span) {
         free(reader->sieve);
         reader->sieve = memory_resize(NULL, batch.span, 1);
         reader->sieve_size = batch.span;

@@ -3,23 +3,25 @@
 #include "mpi/io/order.h"
 
 /* The class is the one that programs know from MPICH. */
-static int check_order(struct datatype *form, const char *name, bool is_writable, struct fault *fault)
+static int check_order(struct datatype *form, const char *name, bool is_writable,
+                       struct fault *fault)
 {
     enum order order = order_of(form);
     if (order == ORDER_DESCENDS)
         return fault_set(fault, MPI_ERR_IO, "%s has negative or decreasing displacements", name);
     if (order == ORDER_OVERLAPS && is_writable)
-        return fault_set(fault, MPI_ERR_IO, "%s overlaps itself, which needs MPI_MODE_RDONLY", name);
+        return fault_set(fault, MPI_ERR_IO, "%s overlaps itself, which needs MPI_MODE_RDONLY",
+                         name);
     return MPI_SUCCESS;
 }
 
 static int check_types(const struct view *view, struct fault *fault)
 {
     const struct datatype *tile = view->tile;
-    if (view->unit == 0 && tile->size > 0)
-        return fault_set(fault, MPI_ERR_TYPE, "etype has no data");
     if (tile->size == 0)
         return MPI_SUCCESS;
+    if (view->unit == 0)
+        return fault_set(fault, MPI_ERR_TYPE, "etype has no data");
     if (tile->size % view->unit != 0)
         return fault_set(fault, MPI_ERR_TYPE, "filetype does not consist of whole etypes");
     if (!view_reaches(view, 0))
@@ -48,7 +50,8 @@ int view_make(struct view *view, MPI_Offset displacement, struct datatype *etype
     check_order(form, "etype", is_writable, fault);
     object_release(form);
     view->tile = datarep_form(view->datarep, filetype, fault);
-    if (!view->tile || check_order(view->tile, "filetype", is_writable, fault) || check_types(view, fault))
+    if (!view->tile || check_order(view->tile, "filetype", is_writable, fault) ||
+        check_types(view, fault))
         return fault->class;
     /* A rank that has no share may give empty types, and offsets still have to divide. */
     if (view->unit == 0)

@@ -27,6 +27,7 @@ CASE(shared_writes_and_reads_take_each_place_once, 1)
     for (int i = 0; i < RECORDS; i += 2) {
         MPI_File_write_shared(file, &numbers[i], 1, MPI_INT, MPI_STATUS_IGNORE);
         MPI_File_iwrite_shared(file, &numbers[i + 1], 1, MPI_INT, &request);
+        /* NOLINTNEXTLINE(*MPI-Checker): it knows few calls */
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     MPI_Barrier(WORLD);
@@ -38,6 +39,7 @@ CASE(shared_writes_and_reads_take_each_place_once, 1)
     for (int i = 0; i < RECORDS; i += 2) {
         MPI_File_read_shared(file, &numbers[i], 1, MPI_INT, MPI_STATUS_IGNORE);
         MPI_File_iread_shared(file, &numbers[i + 1], 1, MPI_INT, &request);
+        /* NOLINTNEXTLINE(*MPI-Checker): it knows few calls */
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     for (int i = 0; i < RECORDS; i++)
@@ -143,7 +145,8 @@ CASE(each_file_has_a_shared_pointer_of_its_own, 1)
 CASE(a_sequential_file_goes_on_where_it_is, 1)
 {
     scratch_make();
-    MPI_File file = open_file(scratch_path, MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_SEQUENTIAL | MPI_MODE_DELETE_ON_CLOSE);
+    MPI_File file = open_file(scratch_path, MPI_MODE_CREATE | MPI_MODE_WRONLY |
+                                                MPI_MODE_SEQUENTIAL | MPI_MODE_DELETE_ON_CLOSE);
     MPI_File_write_shared(file, &(int){0}, rank == 0, MPI_INT, MPI_STATUS_IGNORE);
     MPI_File_set_view(file, MPI_DISPLACEMENT_CURRENT, MPI_INT, MPI_INT, "native", MPI_INFO_NULL);
     MPI_File_write_ordered(file, &(int){rank + 1}, 1, MPI_INT, MPI_STATUS_IGNORE);
@@ -170,7 +173,9 @@ BARE_CASE(forgets_to_close_a_file)
 
 CASE(atomic_accesses_never_mix, 2)
 {
-    enum { COUNT = 200 };
+    enum {
+        COUNT = 200
+    };
     MPI_File file = scratch_open();
     MPI_Datatype every_other;
     MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &every_other);
