@@ -44,6 +44,7 @@ libvolley_a_SOURCES = \
     process/scratch.c process/scratch.h \
     process/signals.c process/signals.h \
     process/start.c process/start.h \
+    job/census.c job/census.h \
     job/fence.c job/fence.h \
     job/kvs.c job/kvs.h \
     job/namelist.c job/namelist.h \
@@ -76,7 +77,9 @@ libvolley_a_SOURCES = \
     pmi_wire/server_pmi2.c \
     pmi_wire/session.h \
     pmi_wire/spawn.c pmi_wire/spawn.h \
+    pmi_wire/wait_record.c pmi_wire/wait_record.h \
     hydra_proxy/absence.c hydra_proxy/absence.h \
+    hydra_proxy/backtrace.c hydra_proxy/backtrace.h \
     hydra_proxy/bulletin.c hydra_proxy/bulletin.h \
     hydra_proxy/check_in.c hydra_proxy/check_in.h \
     hydra_proxy/command.c hydra_proxy/command.h \
@@ -86,7 +89,9 @@ libvolley_a_SOURCES = \
     hydra_proxy/environment.c hydra_proxy/environment.h \
     hydra_proxy/from_children.c hydra_proxy/from_children.h \
     hydra_proxy/from_parent.c hydra_proxy/from_parent.h \
+    hydra_proxy/gathering.c hydra_proxy/gathering.h \
     hydra_proxy/input.c hydra_proxy/input.h \
+    hydra_proxy/inspector.c hydra_proxy/inspector.h \
     hydra_proxy/leftovers.c hydra_proxy/leftovers.h \
     hydra_proxy/link.c hydra_proxy/link.h \
     hydra_proxy/links.c hydra_proxy/links.h \
@@ -102,11 +107,14 @@ libvolley_a_SOURCES = \
     hydra_proxy/pmix_door.c hydra_proxy/pmix_door.h \
     hydra_proxy/pmix_variables.c hydra_proxy/pmix_variables.h \
     hydra_proxy/proxy.c hydra_proxy/proxy.h hydra_proxy/proxy_state.h \
+    hydra_proxy/rank_states.c hydra_proxy/rank_states.h \
     hydra_proxy/rank_variables.c hydra_proxy/rank_variables.h \
     hydra_proxy/ranks.c hydra_proxy/ranks.h \
     hydra_proxy/relay.c hydra_proxy/relay.h \
+    hydra_proxy/stacks.c hydra_proxy/stacks.h \
     hydra_proxy/trust.c hydra_proxy/trust.h \
     hydra_proxy/wireup.c hydra_proxy/wireup.h \
+    mpiexec/census_text.c mpiexec/census_text.h \
     mpiexec/choose_binding.c mpiexec/choose_binding.h \
     mpiexec/choose_hosts.c mpiexec/choose_hosts.h \
     mpiexec/console.c mpiexec/console.h \
@@ -114,7 +122,9 @@ libvolley_a_SOURCES = \
     mpiexec/describe.c mpiexec/describe.h \
     mpiexec/dispatch.c mpiexec/dispatch.h \
     mpiexec/feed.c mpiexec/feed.h \
+    mpiexec/hatch.c mpiexec/hatch.h \
     mpiexec/help.c mpiexec/help.h \
+    mpiexec/inspection.c mpiexec/inspection.h \
     mpiexec/labels.c mpiexec/labels.h \
     mpiexec/launch.c mpiexec/launch.h \
     mpiexec/lifecycle.c mpiexec/lifecycle.h \
@@ -141,6 +151,7 @@ libvolley_a_SOURCES = \
     mpiexec/startup.c mpiexec/startup.h \
     mpiexec/status_line.c mpiexec/status_line.h \
     mpiexec/steps.c mpiexec/steps.h \
+    mpiexec/visit.c mpiexec/visit.h \
     mpiexec/words.c mpiexec/words.h \
     mpiexec/writer.c mpiexec/writer.h
 

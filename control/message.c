@@ -107,6 +107,12 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
         {PROC, NUMBER(usage.user.seconds), NUMBER(usage.user.microseconds),
          NUMBER(usage.system.seconds), NUMBER(usage.system.microseconds),
          NUMBER(usage.peak_kib)}},
+
+    [MESSAGE_INSPECT] = {"inspect", ROUTE_CHILD,
+        {NUMBER(inspect.id), NUMBER(inspect.ms[CENSUS_STATES]), NUMBER(inspect.ms[CENSUS_STACKS])}},
+    [MESSAGE_CENSUS] = {"census", ROUTE_PARENT,
+        {NUMBER(census.id), BELOW(census.part, CENSUS_PART_COUNT), PAYLOAD(census.packed)}},
+    [MESSAGE_STANDSTILL] = {"standstill", ROUTE_PARENT, {NUMBER(quiet_ms)}},
 };
 /* clang-format on */
 

@@ -8,7 +8,7 @@
 
 /* Raise this whenever a message, a frame or the job description changes. */
 enum {
-    PROTOCOL_VERSION = 4
+    PROTOCOL_VERSION = 5
 };
 
 enum message_type {
@@ -59,6 +59,10 @@ enum message_type {
     MESSAGE_RANKS_STARTED,
     MESSAGE_WIRED_UP,
     MESSAGE_USAGE,
+    /* Down the tree, and up again, level by level. */
+    MESSAGE_INSPECT,
+    MESSAGE_CENSUS,
+    MESSAGE_STANDSTILL,
     MESSAGE_TYPE_COUNT,
 };
 
@@ -111,6 +115,17 @@ struct name_request {
 struct duration {
     uint32_t seconds;
     uint32_t microseconds;
+};
+
+enum census_part {
+    CENSUS_STATES,
+    CENSUS_STACKS,
+    CENSUS_PART_COUNT,
+};
+
+struct census_request {
+    uint32_t id;
+    uint32_t ms[CENSUS_PART_COUNT]; /* within which each part is due; 0 if it is not wanted */
 };
 
 struct setup {
@@ -176,6 +191,13 @@ struct message {
             const char *text;
         } failure;
         struct name_request name;
+        struct census_request inspect;
+        uint32_t quiet_ms; /* STANDSTILL: for how long all ranks of some node have been blocked */
+        struct {
+            uint32_t id;
+            uint32_t part; /* an enum census_part */
+            struct bytes packed;
+        } census;
         struct {
             const char *name;
             const char *address; /* of its listener, or empty */

@@ -47,6 +47,7 @@ void ending_begin(struct proxy *proxy, enum ending how, int signal)
     if (how <= proxy->leftovers.how || proxy->phase > PHASE_ENDING)
         return;
     proxy->phase = PHASE_ENDING;
+    inspector_cancel(proxy->inspector);
     ranks_stop_starting(proxy->ranks);
     pid_t *groups = ranks_groups(proxy->ranks);
     leftovers_begin(&proxy->leftovers, how, signal, groups, ranks_running(proxy->ranks));

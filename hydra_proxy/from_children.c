@@ -47,6 +47,9 @@ static int on_child_message(void *arg, uint32_t child, const struct message *mes
     case MESSAGE_RANK_ENDED:
         wireup_rank_ended(proxy->parts.wireup, message);
         return 0;
+    case MESSAGE_CENSUS:
+    case MESSAGE_STANDSTILL:
+        return inspector_hear(proxy->inspector, child, message, err);
     case MESSAGE_UNREACHABLE:
         return on_handed_back(proxy, child, message->unreachable, err);
     default:

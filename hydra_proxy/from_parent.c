@@ -63,6 +63,7 @@ static bool create_parts(struct proxy *proxy, const struct setup *setup)
     parts->pmix = pmix_door_create(&(struct pmix_host_context){node, proxy->links, parts->wireup,
                                                                parts->output, parts->machine});
     proxy->ranks = ranks_create(parts);
+    proxy->inspector = inspector_create(parts, proxy->ranks, proxy->links);
     proxy->leftovers = (struct leftovers){.node = node, .output = parts->output};
     return true;
 }
@@ -152,6 +153,9 @@ static int obey(struct proxy *proxy, const struct message *message, struct error
         return 0;
     case MESSAGE_END:
         ending_begin(proxy, message->end.how, (int)message->end.signal);
+        return 0;
+    case MESSAGE_INSPECT:
+        inspector_begin(proxy->inspector, message->inspect);
         return 0;
     case MESSAGE_STDIN:
         input_feed(parts->input, message->proc.rank, message->input);

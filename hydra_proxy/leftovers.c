@@ -71,7 +71,7 @@ static void name_them(const struct leftovers *leftovers, const char *what, const
     struct buffer text = {0};
     buffer_printf(&text, "%s %zu leftover process%s:", what, count, count == 1 ? "" : "es");
     for (size_t i = 0; i < count && i < NAMES_SHOWN; i++) {
-        struct process_facts facts = {"?", 0};
+        struct process_facts facts = {.name = "?"};
         family_look_at(pids[i], &facts);
         buffer_printf(&text, "%s %s (pid %d)", i ? "," : "", facts.name, pids[i]);
     }

@@ -326,6 +326,23 @@ bool links_all_closed(const struct links *links)
     return links->closed == links->count;
 }
 
+void links_each_child(const struct links *links,
+                      void (*visit)(void *arg, const struct links_child *child), void *arg)
+{
+    for (size_t i = 0; i < links->count; i++) {
+        const struct child *child = links->children[i];
+        struct links_child seen = {
+            .node = node_of(child),
+            .name = child->branch.nodes[0].name,
+            .reach = &child->reach,
+            .height = tree_height(child->branch.count, links->config.setup.fanout),
+            .is_up = link_state(child->link) == LINK_UP,
+        };
+        if (link_state(child->link) <= LINK_UP)
+            visit(arg, &seen);
+    }
+}
+
 /* Each level waits longer than the one below it, so that the node which is named is the one
  * that fell silent. */
 static double patience_for(const struct links *links, const struct child *child, enum ending how)

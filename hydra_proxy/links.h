@@ -50,6 +50,18 @@ void links_start_here(struct links *links, const struct tree *nodes);
 bool links_reaped(struct links *links, pid_t pid, int wait_status);
 bool links_all_closed(const struct links *links);
 
+struct links_child {
+    uint32_t node;
+    const char *name;
+    const struct nodeset *reach; /* it and the nodes below it */
+    unsigned height;
+    bool is_up; /* or else it is yet to come up */
+};
+
+/* Visits the children whose links have not closed. */
+void links_each_child(const struct links *links,
+                      void (*visit)(void *arg, const struct links_child *child), void *arg);
+
 void links_broadcast(struct links *links, const struct message *message);
 
 /* Sends MESSAGE to the child that is NODE or has it below. One from another proxy waits until

@@ -22,6 +22,8 @@ struct pmi_client {
     struct pmi_session *session;
     bool refused;
     bool has_spoken;
+    struct wait_record wait;
+    double wait_expires;
 };
 
 static void send_up(const struct pmi_client *client, struct message message)
@@ -169,6 +171,15 @@ static void on_abort(void *arg, int code, const char *message)
     send_up(arg, (struct message){.type = MESSAGE_ABORT, .failure = {(uint32_t)code, text.text}});
 }
 
+static void on_wait(void *arg, const struct wait_record *record)
+{
+    struct pmi_client *client = arg;
+    client->wait = *record;
+    client->wait_expires = *record->call ? loop_now() + WAIT_LEASE_MS / 1e3 : 0;
+    if (record->quiet_ms > 0 && client->context->waited)
+        client->context->waited(client->context->waited_arg);
+}
+
 static const struct pmi_host pmi_host = {
     .send = on_send,
     .identify = on_identify,
@@ -182,6 +193,7 @@ static const struct pmi_host pmi_host = {
     .unpublish = on_unpublish,
     .spawn = on_spawn,
     .abort = on_abort,
+    .wait = on_wait,
 };
 
 /* A stray connection to a port is not the job's fault, so only a rank's ends the job. */
@@ -351,4 +363,10 @@ enum rank_use pmi_client_use(const struct pmi_client *client)
     if (pmi_session_is_open(client->session) || connection_input(client->connection).len > 0)
         return USE_OPEN;
     return client->has_spoken ? USE_FINALIZED : USE_NONE;
+}
+
+const struct wait_record *pmi_client_wait(const struct pmi_client *client)
+{
+    bool holds = pmi_session_is_open(client->session) && loop_now() < client->wait_expires;
+    return holds ? &client->wait : NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "hydra_proxy/machine.h"
 #include "hydra_proxy/wireup.h"
+#include "pmi_wire/wait_record.h"
 
 enum {
     FAVOURED_CLIENTS = 5
@@ -26,6 +27,8 @@ struct pmi_context {
     void *arg;
     struct pmi_client *favoured[FAVOURED_CLIENTS]; /* served last; NULL where there is none */
     size_t next_favoured;
+    loop_callback *waited; /* see pmi_service_watch_waits */
+    void *waited_arg;
 };
 
 /* Takes over FD. The rank of PROC is RANK_ALL if the client has yet to say it. */
@@ -42,3 +45,6 @@ bool pmi_client_has_closed(const struct pmi_client *client);
 
 /* The middle of a request counts as open. */
 enum rank_use pmi_client_use(const struct pmi_client *client);
+
+/* NULL unless the rank has lately said that it is blocked. */
+const struct wait_record *pmi_client_wait(const struct pmi_client *client);

@@ -242,3 +242,20 @@ void pmi_service_answer(struct pmi_service *service, struct proc proc, uint32_t 
     if (seat && seat->client)
         pmi_client_answer(seat->client, call, ok, value);
 }
+
+enum rank_use pmi_service_use(const struct pmi_service *service, struct proc proc)
+{
+    return use_of(seat_of(service, proc));
+}
+
+const struct wait_record *pmi_service_wait(const struct pmi_service *service, struct proc proc)
+{
+    const struct seat *seat = seat_of(service, proc);
+    return seat && seat->client ? pmi_client_wait(seat->client) : NULL;
+}
+
+void pmi_service_watch_waits(struct pmi_service *service, loop_callback *waited, void *arg)
+{
+    service->context.waited = waited;
+    service->context.waited_arg = arg;
+}

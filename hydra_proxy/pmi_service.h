@@ -4,6 +4,7 @@
 
 #include "hydra_proxy/machine.h"
 #include "hydra_proxy/wireup.h"
+#include "pmi_wire/wait_record.h"
 
 struct pmi_service;
 
@@ -27,3 +28,11 @@ enum rank_use pmi_service_remove(struct pmi_service *service, struct proc proc);
 bool pmi_service_is_in_mpi(const struct pmi_service *service, struct proc proc);
 void pmi_service_answer(struct pmi_service *service, struct proc proc, uint32_t call, bool ok,
                         const char *value);
+
+enum rank_use pmi_service_use(const struct pmi_service *service, struct proc proc);
+
+/* NULL unless PROC has lately said that it is blocked. */
+const struct wait_record *pmi_service_wait(const struct pmi_service *service, struct proc proc);
+
+/* WAITED is called whenever a rank says that only another can end its wait. */
+void pmi_service_watch_waits(struct pmi_service *service, loop_callback *waited, void *arg);

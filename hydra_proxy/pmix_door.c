@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -208,6 +209,36 @@ enum rank_use pmix_door_remove_rank(struct pmix_door *door, struct proc proc)
 {
     door->rank_count--;
     return door->running ? door->host->remove_rank(proc) : USE_NONE;
+}
+
+enum rank_use pmix_door_use(const struct pmix_door *door, struct proc proc)
+{
+    return door->running ? door->host->use(proc) : USE_NONE;
+}
+
+/* In every version, the namespace is followed by a NUL and the rank. */
+bool pmix_door_read_greeting(const struct job_spec *spec, struct bytes greeting, struct proc *proc)
+{
+    struct job_namespace any = job_namespace(spec, 0);
+    const char *name = memmem(greeting.data, greeting.len, any.text, strcspn(any.text, "@"));
+    if (!name)
+        return false;
+    struct unpack in = {.rest = bytes_after(greeting, (size_t)(name - greeting.data))};
+    bytes_split(&in.rest, '\0');
+    proc->rank = unpack_u32(&in);
+    return !in.failed && job_of_namespace(spec, name, &proc->job);
+}
+
+void pmix_door_each_waiting(const struct pmix_door *door, double seconds,
+                            void (*visit)(void *arg, struct proc proc), void *arg)
+{
+    const struct job_spec *spec = roster_job(&door->context.node->roster, 0);
+    for (size_t i = 0; i < door->relay_count; i++) {
+        struct proc proc;
+        if (relay_seconds_waiting(door->relays[i]) >= seconds &&
+            pmix_door_read_greeting(spec, relay_greeting(door->relays[i]), &proc))
+            visit(arg, proc);
+    }
 }
 
 bool pmix_door_is_stuck(const struct pmix_door *door, double seconds)

@@ -28,6 +28,16 @@ void pmix_door_add_rank(struct pmix_door *door);
 /* PROC has exited. Returns what it was last doing with PMIx. */
 enum rank_use pmix_door_remove_rank(struct pmix_door *door, struct proc proc);
 
+enum rank_use pmix_door_use(const struct pmix_door *door, struct proc proc);
+
+/* Visits the clients that have had no answer from libpmix for SECONDS. libpmix itself tells us of
+ * a fence only when all ranks of the node are in it. */
+void pmix_door_each_waiting(const struct pmix_door *door, double seconds,
+                            void (*visit)(void *arg, struct proc proc), void *arg);
+
+/* Finds who a client says that it is, in its first message. Any job of the run will do for SPEC. */
+bool pmix_door_read_greeting(const struct job_spec *spec, struct bytes greeting, struct proc *proc);
+
 /* Whether every rank has waited SECONDS for libpmix, which waits for nothing from us. */
 bool pmix_door_is_stuck(const struct pmix_door *door, double seconds);
 

@@ -45,6 +45,7 @@ static void reap(struct proxy *proxy)
     int status;
     struct rusage usage;
     for (pid_t pid; proxy->ranks && (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
+        inspector_reaped(proxy->inspector, pid);
         if (!ranks_reaped(proxy->ranks, pid, status, &usage))
             links_reaped(proxy->links, pid, status);
     }
@@ -166,6 +167,7 @@ static bool close_proxy(struct proxy *proxy)
     if (!pmix_door_destroy(proxy->parts.pmix))
         return false;
     leftovers_free(&proxy->leftovers);
+    inspector_destroy(proxy->inspector);
     ranks_destroy(proxy->ranks);
     output_destroy(proxy->parts.output);
     input_destroy(proxy->parts.input);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "hydra_proxy/echoes.h"
+#include "hydra_proxy/inspector.h"
 #include "hydra_proxy/leftovers.h"
 #include "hydra_proxy/proxy.h"
 #include "hydra_proxy/ranks.h"
@@ -30,6 +31,7 @@ struct proxy {
     struct links *links;
     struct ranks_context parts;
     struct ranks *ranks;
+    struct inspector *inspector;
     struct leftovers leftovers;
 };
 

@@ -438,6 +438,14 @@ static void signal_rank(const struct rank *rank, int number)
         kill(rank->pid, number);
 }
 
+void ranks_each(const struct ranks *ranks, void (*visit)(void *arg, struct proc proc, pid_t pid),
+                void *arg)
+{
+    const struct rank *rank = LIST_FIRST(&ranks->running);
+    for (; rank; rank = LIST_NEXT(rank, others))
+        visit(arg, rank->proc, rank->pid);
+}
+
 void ranks_signal(struct ranks *ranks, int number)
 {
     if (number == SIGTSTP || number == SIGCONT) {

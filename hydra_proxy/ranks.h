@@ -35,6 +35,9 @@ void ranks_stop_starting(struct ranks *ranks);
 bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status, const struct rusage *usage);
 size_t ranks_running(const struct ranks *ranks);
 
+void ranks_each(const struct ranks *ranks, void (*visit)(void *arg, struct proc proc, pid_t pid),
+                void *arg);
+
 /* From SIGTSTP until SIGCONT, no rank is started. */
 void ranks_signal(struct ranks *ranks, int number);
 

@@ -6,9 +6,11 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
-    BACKLOG_MAX = 256 << 10
+    BACKLOG_MAX = 256 << 10,
+    GREETING_MAX = 1024,
 };
 
 struct side {
@@ -23,6 +25,8 @@ struct relay {
     struct side client;
     struct side server;
     double asked_at; /* 0 once answered */
+    struct buffer greeting;
+    bool was_answered;
 };
 
 /* Returns whether there was anything to pass on. */
@@ -43,6 +47,13 @@ static bool pass_on(const struct side *from, const struct side *to)
 static bool is_finished(const struct side *from, const struct side *to)
 {
     return connection_ended(from->connection) && connection_backlog(to->connection) == 0;
+}
+
+static void keep_greeting(struct relay *relay)
+{
+    struct bytes more = connection_input(relay->client.connection);
+    more.len = MIN(more.len, GREETING_MAX - relay->greeting.len);
+    buffer_append(&relay->greeting, more);
 }
 
 static void on_change(void *arg);
@@ -66,8 +77,12 @@ static void on_change(void *arg)
         }
         open_side(relay, &relay->server, fd);
     }
-    if (pass_on(&relay->server, &relay->client))
+    if (pass_on(&relay->server, &relay->client)) {
         relay->asked_at = 0;
+        relay->was_answered = true;
+    }
+    if (!relay->was_answered)
+        keep_greeting(relay);
     if (pass_on(&relay->client, &relay->server))
         relay->asked_at = loop_now();
     if (is_finished(&relay->client, &relay->server) || is_finished(&relay->server, &relay->client))
@@ -89,6 +104,7 @@ void relay_destroy(struct relay *relay)
         return;
     connection_destroy(relay->client.connection);
     connection_destroy(relay->server.connection);
+    buffer_free(&relay->greeting);
     free(relay);
 }
 
@@ -100,4 +116,9 @@ bool relay_is_silent(const struct relay *relay)
 double relay_seconds_waiting(const struct relay *relay)
 {
     return relay->asked_at == 0 ? 0 : loop_now() - relay->asked_at;
+}
+
+struct bytes relay_greeting(const struct relay *relay)
+{
+    return buffer_bytes(&relay->greeting);
 }

@@ -3,6 +3,7 @@
  * connection's first message and serves nobody meanwhile. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/loop.h"
 
 #include <stdbool.h>
@@ -25,3 +26,6 @@ bool relay_is_silent(const struct relay *relay);
 
 /* For how long the client has had no answer to what it last sent; 0 if it has had one. */
 double relay_seconds_waiting(const struct relay *relay);
+
+/* The first bytes that the client sent. */
+struct bytes relay_greeting(const struct relay *relay);

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "job/fence.h"
 #include "job/kvs.h"
 
 #include <stdlib.h>
@@ -241,6 +240,11 @@ bool wireup_enter_for_node(struct wireup *wireup, uint32_t call, struct bytes id
     bool entered = fences_arrive(wireup->fences, id, arrival, count, buffer_bytes(&section));
     buffer_free(&section);
     return entered;
+}
+
+void wireup_each_in_fence(const struct wireup *wireup, fence_visitor *visit, void *arg)
+{
+    fences_each_local(wireup->fences, visit, arg);
 }
 
 bool wireup_child_arrived(struct wireup *wireup, uint32_t child, const struct message *arrival)

@@ -4,6 +4,7 @@
 
 #include "hydra_proxy/links.h"
 #include "hydra_proxy/node.h"
+#include "job/fence.h"
 
 /* Ends a call that PROC waits in. VALUE has no data if there is none. */
 typedef void wireup_answer(void *arg, struct proc proc, uint32_t call, struct bytes value);
@@ -33,6 +34,8 @@ bool wireup_enter_fence(struct wireup *wireup, struct proc proc, uint32_t call, 
  * nodes, joined. False if no member is here. */
 bool wireup_enter_for_node(struct wireup *wireup, uint32_t call, struct bytes id,
                            struct bytes data);
+
+void wireup_each_in_fence(const struct wireup *wireup, fence_visitor *visit, void *arg);
 
 /* Both return false for a message that fits no fence. */
 bool wireup_child_arrived(struct wireup *wireup, uint32_t child, const struct message *arrival);

@@ -101,6 +101,27 @@ bool fence_id_has_whole_job(struct bytes id, uint32_t job)
     return false;
 }
 
+bool fence_id_has(struct bytes id, struct proc proc)
+{
+    struct unpack members = {.rest = fence_id_members(id)};
+    for (struct proc member; next_member(&members, &member);) {
+        if (member.job == proc.job && (member.rank == proc.rank || member.rank == RANK_ALL))
+            return true;
+    }
+    return false;
+}
+
+struct rank_ranges fence_id_ranks(struct bytes id, uint32_t job)
+{
+    struct rank_ranges ranks = {0};
+    struct unpack members = {.rest = fence_id_members(id)};
+    for (struct proc member; next_member(&members, &member);) {
+        if (member.job == job && member.rank != RANK_ALL)
+            rank_ranges_add_last(&ranks, member.rank);
+    }
+    return ranks;
+}
+
 uint32_t fence_id_count_on(struct bytes id, const struct roster *roster, uint32_t node,
                            struct proc *first)
 {
@@ -377,5 +398,17 @@ void fences_check_reach(struct fences *fences)
         struct round *round = STAILQ_FIRST(&fence->rounds);
         for (; round; round = STAILQ_NEXT(round, next))
             advance(fences, fence, round);
+    }
+}
+
+void fences_each_local(const struct fences *fences, fence_visitor *visit, void *arg)
+{
+    const struct fence *fence = LIST_FIRST(&fences->pending);
+    for (; fence; fence = LIST_NEXT(fence, others)) {
+        const struct round *round = STAILQ_FIRST(&fence->rounds);
+        for (size_t i = 0; i < round->arrival_count; i++) {
+            if (round->arrivals[i].child == NODE_NONE)
+                visit(arg, buffer_bytes(&fence->id), round->arrivals[i]);
+        }
     }
 }

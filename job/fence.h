@@ -23,6 +23,11 @@ uint32_t fence_id_count_on(struct bytes id, const struct roster *roster, uint32_
 struct bytes fence_id_members(struct bytes id);
 bool fence_id_has_whole_job(struct bytes id, uint32_t job);
 
+bool fence_id_has(struct bytes id, struct proc proc);
+
+/* The ranks of JOB that ID names one by one. The caller frees them. */
+struct rank_ranges fence_id_ranks(struct bytes id, uint32_t job);
+
 /* Who arrived, and so must be told of the release. */
 struct arrival {
     uint32_t child;   /* the node of a child proxy, or NODE_NONE for a rank on this node */
@@ -58,3 +63,7 @@ bool fences_release(struct fences *fences, struct bytes id, struct bytes data);
 /* To be called when a rank has left, and when the reach has shrunk. */
 void fences_check_members(struct fences *fences);
 void fences_check_reach(struct fences *fences);
+
+/* Visits each arrival from this node that has not been released. */
+typedef void fence_visitor(void *arg, struct bytes id, struct arrival arrival);
+void fences_each_local(const struct fences *fences, fence_visitor *visit, void *arg);

@@ -25,7 +25,7 @@ static void sort_and_join(struct rank_ranges *ranges)
     qsort(ranges->items, ranges->count, sizeof *ranges->items, compare_firsts);
     struct rank_range *kept = ranges->items;
     for (size_t i = 1; i < ranges->count; i++) {
-        if (ranges->items[i].first <= kept->last)
+        if (ranges->items[i].first <= kept->last + 1)
             kept->last = MAX(kept->last, ranges->items[i].last);
         else
             *++kept = ranges->items[i];
@@ -77,6 +77,40 @@ uint32_t rank_ranges_count_below(const struct rank_ranges *ranges, uint32_t end)
     uint32_t count = 0;
     for (size_t i = 0; i < ranges->count && ranges->items[i].first < end; i++)
         count += MIN(ranges->items[i].last + 1, end) - ranges->items[i].first;
+    return count;
+}
+
+void rank_ranges_add_last(struct rank_ranges *ranges, uint32_t rank)
+{
+    if (ranges->count > 0 && ranges->items[ranges->count - 1].last + 1 == rank)
+        ranges->items[ranges->count - 1].last = rank;
+    else
+        append(ranges, (struct rank_range){rank, rank});
+}
+
+void rank_ranges_unite(struct rank_ranges *ranges, const struct rank_ranges *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        append(ranges, more->items[i]);
+    if (more->count > 0)
+        sort_and_join(ranges);
+}
+
+uint32_t rank_ranges_write(const struct rank_ranges *ranges, size_t width, struct buffer *out)
+{
+    size_t end = out->len + width;
+    uint32_t count = 0;
+    for (size_t i = 0; i < ranges->count; i++) {
+        struct rank_range range = ranges->items[i];
+        if (out->len >= end) {
+            buffer_printf(out, ",...");
+            break;
+        }
+        buffer_printf(out, "%s%u", i ? "," : "", range.first);
+        if (range.last > range.first)
+            buffer_printf(out, "-%u", range.last);
+        count += range.last - range.first + 1;
+    }
     return count;
 }
 

@@ -158,7 +158,11 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
                            message->fence.count, message->fence.data))
             return error_set(err, "an arrival that fits no fence");
         return 0;
+    case MESSAGE_CENSUS:
+    case MESSAGE_STANDSTILL:
+        return inspection_hear(run->inspection, child, message, err);
     case MESSAGE_RANK_ENDED:
+        inspection_note_exit(run->inspection);
         departures_add(run, message);
         return 0;
     case MESSAGE_RANK_FAILED:

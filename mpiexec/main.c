@@ -5,6 +5,7 @@
 #include "mpiexec/describe.h"
 #include "mpiexec/help.h"
 #include "mpiexec/run.h"
+#include "mpiexec/visit.h"
 #include "process/descriptors.h"
 #include "process/signals.h"
 
@@ -22,6 +23,25 @@ static int complain(const struct error *err, int status)
     return status;
 }
 
+static int finish_stdout(void)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return 0;
+    struct error err;
+    error_from_errno(&err, "cannot write to stdout");
+    return complain(&err, 1);
+}
+
+static int inspect(uint32_t pid)
+{
+    struct buffer report = {0};
+    struct error err;
+    int result = visit_job(pid, &report, &err);
+    fputs(buffer_text(&report), stdout);
+    buffer_free(&report);
+    return result < 0 ? complain(&err, 1) : finish_stdout();
+}
+
 static int inform(enum request_action action)
 {
     if (action == ACTION_HELP)
@@ -30,11 +50,7 @@ static int inform(enum request_action action)
         help_write_info(stdout);
     else
         help_write_version(stdout);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return 0;
-    struct error err;
-    error_from_errno(&err, "cannot write to stdout");
-    return complain(&err, 1);
+    return finish_stdout();
 }
 
 /* A shell turns <(command) into such a path, and local ranks can then open it. */
@@ -86,6 +102,8 @@ static int serve(struct request *request, char **argv)
     double began = loop_now();
     struct error refusal;
     bool refused = request_parse(request, argv, &refusal) < 0;
+    if (!refused && request->action == ACTION_INSPECT)
+        return inspect(request->inspected);
     if (!refused && request->action != ACTION_RUN)
         return inform(request->action);
     struct error err;

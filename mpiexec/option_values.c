@@ -276,3 +276,14 @@ int parse_agent_args(void *target, char *const *words, struct error *err)
     strings_free(&split);
     return result < 0 ? -1 : 1;
 }
+
+int parse_inspect(void *target, char *const *words, struct error *err)
+{
+    struct request *request = target;
+    request->action = ACTION_INSPECT;
+    if (!words[0])
+        return 0;
+    if (!text_to_number(words[0], INT32_MAX, &request->inspected) || request->inspected == 0)
+        return error_set(err, "'%s' is not a process id", text_excerpt(bytes_of(words[0])).text);
+    return 1;
+}

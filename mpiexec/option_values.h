@@ -31,7 +31,7 @@ option_parser parse_launcher, parse_host_order, parse_rank_by, parse_inheritance
 /* struct segment, struct singleton and struct request. */
 option_parser parse_variable_list;
 option_parser parse_singleton;
-option_parser parse_ranks_per_node;
+option_parser parse_ranks_per_node, parse_inspect;
 
 /* struct request. These are in option_dialects.c. */
 option_parser parse_mca, parse_binding;

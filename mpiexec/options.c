@@ -170,7 +170,17 @@ const struct option_spec mpiexec_options[] = {
 
     {.heading = "Ending a job",
      .spellings = "--timeout", .value = "SECONDS", .parse = parse_time_limit, JOB(timeout),
-     .help = "End the job after SECONDS, with status 124. The default, 0, is no limit."},
+     .help = "After SECONDS, print what --inspect would and end the job with status 124. The "
+             "default, 0, is no limit."},
+    {.spellings = "--get-stack-traces", .constant = true, JOB(all_stacks),
+     .help = "At the time limit, allow 30 seconds for collecting stacks, and not 3."},
+    {.spellings = "--inspect", .value = "[PID]", .optional = true, .parse = parse_inspect, WHOLE,
+     .help = "Show what the ranks of your running job are doing, and leave it running. PID is "
+             "that of its mpiexec, and is needed only if you have several."},
+    {.spellings = "--deadlock-after", .value = "SECONDS", .parse = parse_seconds,
+     JOB(deadlock_after),
+     .help = "Report a deadlock when all ranks of the embedded runtime have been blocked this "
+             "long. The default is 10, and 0 is never."},
     {.spellings = "--grace", .value = "SECONDS", .parse = parse_seconds, JOB(grace),
      .help = "Kill the ranks this long after passing on SIGINT, SIGTERM, SIGHUP or SIGQUIT. "
              "The default is 10; for SIGTERM inside an allocation, the scheduler decides."},
@@ -266,8 +276,6 @@ const struct option_spec mpiexec_options[] = {
      .help = "Refused: programs are not copied. Use a shared file system."},
     {.spellings = "-ckpoint*", .refused = true,
      .help = "Refused: jobs are not checkpointed. A program can checkpoint itself on SIGUSR1."},
-    {.spellings = "--get-stack-traces", .refused = true,
-     .help = "Refused: stack traces are not collected yet. --timeout works without it."},
     {0},
 };
 
@@ -304,6 +312,7 @@ const struct option_variable mpiexec_variables[] = {
     {"MPICH_PORT_RANGE", "--port-range", NULL},
     {"MPIEXEC_PORT_RANGE", "--port-range", NULL},
     {"MPIEXEC_TIMEOUT", "--timeout", NULL},
+    {"VOLLEY_DEADLOCK_AFTER", "--deadlock-after", NULL},
     {"VOLLEY_PMIX_LIBRARY", "--pmix-library", NULL},
     {0},
 };

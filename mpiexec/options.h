@@ -24,8 +24,9 @@ struct option_spec {
     int constant;
     enum option_scope scope;
     size_t offset;
-    bool adds_up; /* a second value does not replace the first */
-    bool refused; /* the help says why */
+    bool optional; /* the value may be left out */
+    bool adds_up;  /* a second value does not replace the first */
+    bool refused;  /* the help says why */
     const char *help;
 };
 

@@ -118,7 +118,7 @@ int parser_set(struct parser *parser, const struct option_spec *option, const ch
 static int check_agreement(struct parser *parser, const struct option_spec *option,
                            const char *value, struct error *err)
 {
-    if (option->scope != SCOPE_JOB || !option->value || option->adds_up)
+    if (option->scope != SCOPE_JOB || !option->value || option->adds_up || !value)
         return 0;
     struct given now = {current_segment(parser), value};
     struct given *before = table_get(&parser->given, KEY_OF(option));
@@ -148,7 +148,7 @@ static int parse_option(struct parser *parser, char *const *words, struct error 
     size_t count = equals ? 1 : 0;
     for (char *const *word = words + 1; *word && count < WORDS_MAX; word++)
         values[count++] = *word;
-    if (count == 0 && option->value)
+    if (count == 0 && option->value && !option->optional)
         return error_set(err, "%s needs a value: %s", words[0], option->value);
     size_t settings = parser->request->binding.count;
     int taken = apply(parser, option, values, err);

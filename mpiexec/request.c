@@ -62,6 +62,8 @@ static int read_defaults(struct parser *parser, struct error *err)
 
 static int check_programs(const struct request *request, struct error *err)
 {
+    if (request->action == ACTION_INSPECT && request->segments[0].argv.count > 0)
+        return error_set(err, "--inspect takes no program");
     /* Status 0 would say that the program had run. */
     if (request->action != ACTION_RUN && request->segments[0].argv.count > 0)
         return error_set(err, "--help and --version take no program; for hosts, use -H");
@@ -87,6 +89,7 @@ void request_init(struct request *request)
         .launcher = LAUNCHER_KIND_COUNT,
         .fanout = 32,
         .grace = -1,
+        .deadlock_after = 10,
         .node_timeout = 300,
         .launch_timeout = 60,
         .stdin_ranks = "0",

@@ -39,6 +39,7 @@ enum request_action {
     ACTION_HELP,
     ACTION_VERSION,
     ACTION_INFO,
+    ACTION_INSPECT,
 };
 
 /* Patterns for pattern.h, each NULL if there is none. */
@@ -52,7 +53,8 @@ struct output_style {
 
 /* Its strings point into argv, the environment or `owned`. */
 struct request {
-    int action; /* an enum request_action */
+    int action;         /* an enum request_action */
+    uint32_t inspected; /* the id of an mpiexec, or 0 for the only one */
     struct segment *segments;
     size_t segment_count;
     struct segment all; /* -genv and its like */
@@ -86,6 +88,8 @@ struct request {
 
     double timeout; /* 0: none */
     double grace;   /* negative: not said */
+    int all_stacks;
+    double deadlock_after; /* 0: never */
     double node_timeout;
     double launch_timeout;
     int policy; /* an enum failure_policy */

@@ -53,6 +53,8 @@ static void end_job(struct run *run, enum ending how, int signal)
 
 void run_step(struct run *run, struct run_event event)
 {
+    /* Once the time is up, nothing that happens changes the cause. */
+    inspection_cut_short(run->inspection);
     bool had_cause = run->lifecycle.state >= RUN_INTERRUPTED;
     struct actions actions = lifecycle_step(&run->lifecycle, &event);
     if (actions.notice.text[0]) {
@@ -145,7 +147,8 @@ static const struct console_host console_host = {on_drained, on_write_failed};
 
 static void on_time_limit(void *arg)
 {
-    run_step(arg, (struct run_event){.type = EVENT_TIMED_OUT});
+    const struct run *run = arg;
+    inspection_time_out(run->inspection);
 }
 
 static void on_grace_over(void *arg)
@@ -205,6 +208,7 @@ static int open_run(struct run *run, struct error *err)
     run->grace = loop_timer(run->loop, on_grace_over, run);
     run->verdict_delay = loop_timer(run->loop, say_verdict, run);
     run->finish = loop_timer(run->loop, finish, run);
+    run->inspection = inspection_create(run);
     if (request->timeout > 0)
         loop_after(run->time_limit, request->timeout);
     run->lifecycle = (struct lifecycle){
@@ -221,6 +225,7 @@ static int open_run(struct run *run, struct error *err)
 
 static void close_run(struct run *run)
 {
+    inspection_destroy(run->inspection);
     dispatch_close(run);
     startup_destroy(run->startup);
     job_spec_destroy(run->unplaced);

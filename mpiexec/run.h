@@ -6,6 +6,7 @@
 #include "job/fence.h"
 #include "mpiexec/console.h"
 #include "mpiexec/feed.h"
+#include "mpiexec/inspection.h"
 #include "mpiexec/lifecycle.h"
 #include "mpiexec/muster.h"
 #include "mpiexec/names.h"
@@ -28,6 +29,7 @@ struct run {
     struct event *grace;
     struct event *verdict_delay;
     struct event *finish;
+    struct inspection *inspection;
 
     struct console *console;
     struct outputs *outputs;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "pmi_wire/spawn.h"
+#include "pmi_wire/wait_record.h"
 
 enum {
     PMI_NAME_MAX = 256,      /* MPICH 4.0 asserts if these two are much larger */
@@ -55,6 +56,7 @@ struct pmi_host {
     void (*unpublish)(void *arg, uint32_t call, const char *service);
     void (*spawn)(void *arg, uint32_t call, const struct pmi_spawn *spawn); /* with the job */
     void (*abort)(void *arg, int code, const char *message);
+    void (*wait)(void *arg, const struct wait_record *record); /* may be NULL */
 };
 
 struct pmi_session;

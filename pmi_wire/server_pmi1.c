@@ -195,6 +195,16 @@ static int serve_spawn(struct pmi_session *session, struct error *err)
     return 0;
 }
 
+static int serve_wait(struct pmi_session *session, struct error *err)
+{
+    struct wait_record record;
+    if (!wait_record_read(&record, &session->request))
+        return error_set(err, "a malformed record of a wait");
+    if (session->host->wait)
+        session->host->wait(session->arg, &record);
+    return 0;
+}
+
 const struct pmi_handler pmi1_handlers[] = {
     {"get", "get_result", serve_get, {"kvsname", "key"}},
     {"put", "put_result", session_put, {"kvsname", "key", "value"}},
@@ -212,5 +222,6 @@ const struct pmi_handler pmi1_handlers[] = {
     {"spawn", "spawn_result", serve_spawn, {0}},
     {"abort", NULL, session_abort, {0}},
     {"finalize", "finalize_ack", serve_finalize, {0}},
+    {WAIT_RECORD_REQUEST, NULL, serve_wait, {0}},
     {0},
 };

@@ -88,6 +88,12 @@ bool family_look_at(pid_t pid, struct process_facts *facts)
     for (char line[256]; fgets(line, sizeof line, file);) {
         const char *name = text_after(line, "Name:\t");
         const char *caught = text_after(line, "SigCgt:\t");
+        const char *state = text_after(line, "State:\t");
+        const char *tracer = text_after(line, "TracerPid:\t");
+        if (state)
+            facts->is_stopped = *state == 'T' || *state == 't';
+        if (tracer)
+            facts->is_traced = *tracer != '0';
         if (name)
             snprintf(facts->name, sizeof facts->name, "%.*s", (int)strcspn(name, "\n"), name);
         if (caught)
@@ -95,4 +101,37 @@ bool family_look_at(pid_t pid, struct process_facts *facts)
     }
     fclose(file);
     return true;
+}
+
+static bool is_wrapper(pid_t pid)
+{
+    static const char *const names[] = {
+        "sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "busybox", "time", "timeout", NULL,
+    };
+    char program[PATH_MAX] = "";
+    char *path = text_format("/proc/%d/exe", pid);
+    bool known = readlink(path, program, sizeof program - 1) > 0;
+    free(path);
+    return known && text_is_among(basename(program), names);
+}
+
+/* 0 if there is none. */
+static pid_t first_child(pid_t pid)
+{
+    char *path = text_format("/proc/%d/task/%d/children", pid, pid);
+    FILE *file = fopen(path, "re");
+    free(path);
+    if (!file)
+        return 0;
+    char line[32];
+    pid_t child = fgets(line, sizeof line, file) ? (pid_t)strtol(line, NULL, 10) : 0;
+    fclose(file);
+    return child;
+}
+
+pid_t family_unwrap(pid_t pid)
+{
+    for (pid_t child; is_wrapper(pid) && (child = first_child(pid)) > 0;)
+        pid = child;
+    return pid;
 }

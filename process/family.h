@@ -29,7 +29,13 @@ void family_sweep(void);
 struct process_facts {
     char name[16];
     uint64_t handled; /* bit N-1: it catches signal N */
+    bool is_stopped;  /* by a signal or a debugger */
+    bool is_traced;
 };
 
 /* False if the process has gone. */
 bool family_look_at(pid_t pid, struct process_facts *facts);
+
+/* The program that PID runs and waits for, if PID is a shell or a wrapper such as time. Otherwise
+ * PID itself. */
+pid_t family_unwrap(pid_t pid);

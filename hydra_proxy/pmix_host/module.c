@@ -134,6 +134,7 @@ const struct pmix_host_module pmix_host_module = {
     .find_port = find_port,
     .prepare_rank = prepare_rank,
     .remove_rank = remove_rank,
+    .use = clients_use,
     .deliver = deliver,
     .answer = calls_answer,
     .has_calls = calls_pending,

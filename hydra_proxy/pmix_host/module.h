@@ -29,6 +29,7 @@ struct pmix_host_module {
     int (*find_port)(struct proc proc, uint16_t *port, struct error *err);
     int (*prepare_rank)(struct proc proc, struct strings *env, struct error *err);
     enum rank_use (*remove_rank)(struct proc proc);
+    enum rank_use (*use)(struct proc proc);
 
     void (*deliver)(const struct message *message);
     void (*answer)(uint32_t call, bool ok, struct bytes value);

@@ -72,7 +72,7 @@ static bool run_now(struct errand *errand)
     while (UNLIKELY(board->serving != board->tickets)) {
         if (schedule_is_doomed(schedule))
             return true;
-        channel_wait(channel, &patience);
+        channel_wait_for(channel, &patience, (struct awaited){.comm = schedule->comm});
     }
     if (UNLIKELY(!board->is_ready))
         return false;
@@ -82,7 +82,7 @@ static bool run_now(struct errand *errand)
             break;
         if (result == ATTEMPT_MOVED)
             patience = (struct patience){0};
-        channel_wait(channel, &patience);
+        channel_wait_for(channel, &patience, (struct awaited){.comm = schedule->comm});
     }
     return true;
 }

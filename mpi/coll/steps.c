@@ -193,7 +193,8 @@ static void take_all(struct schedule *schedule)
     struct patience patience = {0};
     schedule->oldest = schedule->next = schedule->first;
     for (steps_take(schedule); !steps_are_done(schedule); steps_take(schedule))
-        channel_wait(schedule->comm->channel, &patience);
+        channel_wait_for(schedule->comm->channel, &patience,
+                         (struct awaited){.comm = schedule->comm});
     *schedule->end = schedule->spare;
     schedule->spare = schedule->first;
     schedule->first = NULL;

@@ -17,6 +17,12 @@ static void store_empty(MPI_Status *status)
         status->MPI_ERROR = MPI_SUCCESS;
 }
 
+HOT struct awaited awaited_in(const struct request *request)
+{
+    const struct transfer *transfer = &request->transfer;
+    return (struct awaited){request->comm, transfer_is_done(transfer) ? NULL : transfer};
+}
+
 /* Of an active request. */
 HOT bool has_ended(struct request *request, enum manner manner)
 {
@@ -24,7 +30,7 @@ HOT bool has_ended(struct request *request, enum manner manner)
     channel_lock(channel);
     struct patience patience = {0};
     while (request->running && manner == WAIT)
-        channel_wait(channel, &patience);
+        channel_wait_for(channel, &patience, awaited_in(request));
     if (request->running)
         channel_test(channel);
     bool ended = !request->running;
@@ -277,6 +283,15 @@ static bool all_run(const struct batch *batch, const struct channel *channel)
     return true;
 }
 
+/* There must be one. */
+static const struct request *first_active(const struct batch *batch)
+{
+    int index = 0;
+    while (!active_at(batch, index))
+        index++;
+    return active_at(batch, index);
+}
+
 static int await_any(const struct batch *batch)
 {
     uint64_t channels = 0;
@@ -287,8 +302,9 @@ static int await_any(const struct batch *batch)
         struct channel *channel = channel_at(__builtin_ctzll(channels));
         struct patience patience = {0};
         channel_lock(channel);
+        const struct request *first = first_active(batch);
         while (all_run(batch, channel))
-            channel_wait(channel, &patience);
+            channel_wait_for(channel, &patience, awaited_in(first));
         channel_unlock(channel);
         return find_ended(batch, &channels);
     }

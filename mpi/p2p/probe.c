@@ -49,7 +49,7 @@ static struct arrival *find_arrival(const struct transfer *wanted, bool wait, in
         if (arrival || (*lost_peer = losses_find_sender(wanted)) >= 0 || tested)
             return arrival;
         if (wait)
-            channel_wait(channel, &patience);
+            channel_wait_for(channel, &patience, (struct awaited){.transfer = wanted});
         else
             channel_test(channel);
     }

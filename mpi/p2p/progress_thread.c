@@ -39,6 +39,7 @@ static void *run(void *argument)
 {
     struct progress_thread *self = argument;
     struct patience patience = {0};
+    stall_set_idle(true);
     channel_lock(self->channel);
     for (unsigned idle = 0; !self->stopping; idle++) {
         if (channel_poll(self->channel, false))
@@ -49,9 +50,10 @@ static void *run(void *argument)
             patience = (struct patience){0};
         else if (!patience_is_spent(&patience))
             patience = PATIENCE_SPENT;
-        channel_idle(self->channel, &patience);
+        channel_idle(self->channel, &patience, (struct awaited){0});
     }
     channel_unlock(self->channel);
+    stall_set_idle(false);
     return NULL;
 }
 

@@ -22,7 +22,8 @@ void transfer_wait(struct transfer *transfer)
 {
     struct patience patience = {0};
     while (!transfer_is_done(transfer))
-        channel_wait(transfer->comm->channel, &patience);
+        channel_wait_for(transfer->comm->channel, &patience,
+                         (struct awaited){.transfer = transfer});
 }
 
 int transfer_exchange(struct comm *comm, enum context_use use, int tag, int dest,

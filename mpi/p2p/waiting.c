@@ -55,20 +55,27 @@ static void watch_bell(struct channel *channel, struct patience *patience)
     channel->bell_is_watched = false;
     if (wanted[0].revents)
         bell_silence(&channel->bell);
+    if (wanted[0].revents || wanted[1].revents)
+        stall_break();
     if (patience->nap_ms < LONGEST_NAP_MS)
         patience->nap_ms *= 2;
     /* What woke us may be for the other sleepers, and one of them may have to take over. */
     pthread_cond_broadcast(&channel->stirred);
 }
 
-static void doze(struct channel *channel, struct patience *patience)
+static void doze(struct channel *channel, struct patience *patience, struct awaited awaited)
 {
+    if (patience->rounds++ == 0)
+        stall_begin();
+    else if (stall_continue(channel, awaited))
+        return;
     /* The caller must look once more after the bell is out. */
     if (!channel->bell_is_watched && bell_hang_out(&channel->bell, channel->shm.door)) {
         patience->nap_ms = 0;
         return;
     }
     if (channel_poll(channel, true) || losses_look(channel)) {
+        stall_break();
         *patience = (struct patience){0};
         return;
     }
@@ -80,10 +87,10 @@ static void doze(struct channel *channel, struct patience *patience)
     channel->sleepers--;
 }
 
-void channel_idle(struct channel *channel, struct patience *patience)
+void channel_idle(struct channel *channel, struct patience *patience, struct awaited awaited)
 {
     if (UNLIKELY(patience_is_spent(patience))) {
-        doze(channel, patience);
+        doze(channel, patience, awaited);
         return;
     }
     if (LIKELY(++patience->rounds < SPINS && !must_yield(channel))) {

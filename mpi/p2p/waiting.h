@@ -9,11 +9,11 @@
  * one that another process brings about in shared memory, that process must ring our bell. */
 #pragma once
 
-#include "mpi/p2p/channel.h"
+#include "mpi/p2p/stall.h"
 
 /* Zero it again whenever the caller sees progress of its own. */
 struct patience {
-    unsigned rounds;
+    unsigned rounds; /* of spinning, and then from 0 again of sleeping */
     int nap_ms;
     int64_t since; /* of the first yield; -1 once it is time to sleep */
 };
@@ -25,14 +25,21 @@ static inline bool patience_is_spent(const struct patience *patience)
     return patience->since < 0;
 }
 
-void channel_idle(struct channel *channel, struct patience *patience);
+void channel_idle(struct channel *channel, struct patience *patience, struct awaited awaited);
 
-static inline void channel_wait(struct channel *channel, struct patience *patience)
+/* AWAITED is for the report of a job that hangs. */
+static inline void channel_wait_for(struct channel *channel, struct patience *patience,
+                                    struct awaited awaited)
 {
     if (channel_poll(channel, false))
         *patience = (struct patience){0};
     else
-        channel_idle(channel, patience);
+        channel_idle(channel, patience, awaited);
+}
+
+static inline void channel_wait(struct channel *channel, struct patience *patience)
+{
+    channel_wait_for(channel, patience, (struct awaited){0});
 }
 
 /* For a loop that waits on several channels in turn, and so must not sleep long on one. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "pmi_wire/wait_record.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -89,6 +90,9 @@ struct launcher {
 
     /* As PROCESS_SETS_KEY has them, or NULL. */
     char *(*process_sets)(void);
+
+    /* Only for our own mpiexec. It never waits, and may drop the record. May be NULL. */
+    void (*tell_wait)(const struct wait_record *record);
 
     /* Returns if the caller must exit by itself. */
     void (*abort)(int status);

@@ -277,6 +277,17 @@ static int find_topology(struct topology_offer *offer, struct error *err)
     return 0;
 }
 
+static void tell_wait(const struct wait_record *record)
+{
+    if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) != 1)
+        return;
+    struct buffer line = {0};
+    struct error ignored;
+    wait_record_write(record, &line);
+    tell(&ignored, "%s", line.data);
+    buffer_free(&line);
+}
+
 /* Waits to be killed, since some launchers take an exit for the cause. */
 static void abort_job(int status)
 {
@@ -304,5 +315,6 @@ const struct launcher launcher_pmi = {
     .unpublish = pmi_unpublish,
     .lookup = pmi_lookup,
     .process_sets = process_sets,
+    .tell_wait = tell_wait,
     .abort = abort_job,
 };

@@ -230,6 +230,16 @@ char *wireup_process_sets(void)
     return sets;
 }
 
+/* Another thread may be waiting long for an answer, and a record that is lost does no harm. */
+void wireup_tell_wait(const struct wait_record *record)
+{
+    if (pthread_mutex_trylock(&mutex) != 0)
+        return;
+    if (is_open && launcher->tell_wait)
+        launcher->tell_wait(record);
+    pthread_mutex_unlock(&mutex);
+}
+
 /* Without the mutex, whose holder may be the caller, or may never let go. */
 void wireup_abort(int status)
 {

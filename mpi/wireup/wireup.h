@@ -36,5 +36,7 @@ int wireup_unpublish(const char *service, struct error *err);
 char *wireup_lookup(const char *service, struct error *err);
 char *wireup_process_sets(void);
 
+void wireup_tell_wait(const struct wait_record *record);
+
 /* Flushes stdio and ends the job. Works at any time. */
 _Noreturn void wireup_abort(int status);

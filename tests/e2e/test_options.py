@@ -126,7 +126,6 @@ def test_text_that_cannot_be_written_is_a_failure(mpiexec, streams, option):
     ("-launcher persist echo", "persist.*ssh"),
     ("-ckpointlib blcr echo", "SIGUSR1"),
     ("-ckpoint-tmp-prefix=/scratch echo", "SIGUSR1"),
-    ("--timeout 5 --get-stack-traces echo", "--get-stack-traces: .*not collected"),
 ])
 def test_a_usage_error_is_one_line_and_status_2(fake_nodes, line, named):
     job = fake_nodes.start(*line.split())

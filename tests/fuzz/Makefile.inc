@@ -8,6 +8,7 @@ if FUZZERS
 fuzz_runs = \
     fuzz-config_file fuzz-oom fuzz-option_value \
     fuzz-allocation fuzz-mapping \
+    fuzz-inspection \
     fuzz-binding fuzz-command_line fuzz-control fuzz-hostfile fuzz-hostlist fuzz-pmi fuzz-rankfile
 fuzz_sources = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
 fuzz_host_sources = $(fuzz_sources) tests/fuzz/hosts.c tests/fuzz/hosts.h
@@ -15,6 +16,7 @@ fuzz_host_sources = $(fuzz_sources) tests/fuzz/hosts.c tests/fuzz/hosts.h
 EXTRA_PROGRAMS += \
     tests/fuzz/config_file tests/fuzz/oom tests/fuzz/option_value \
     tests/fuzz/allocation tests/fuzz/mapping \
+    tests/fuzz/inspection \
     tests/fuzz/binding tests/fuzz/command_line tests/fuzz/control tests/fuzz/hostfile \
     tests/fuzz/hostlist tests/fuzz/pmi tests/fuzz/rankfile
 
@@ -36,6 +38,8 @@ tests_fuzz_hostlist_SOURCES = tests/fuzz/hostlist.c $(fuzz_host_sources)
 tests_fuzz_hostlist_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_mapping_SOURCES = tests/fuzz/mapping.c mpi/wireup/mapping.c $(fuzz_sources)
 tests_fuzz_mapping_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_inspection_SOURCES = tests/fuzz/inspection.c $(fuzz_sources)
+tests_fuzz_inspection_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_oom_SOURCES = tests/fuzz/oom.c $(fuzz_sources)
 tests_fuzz_oom_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_option_value_SOURCES = tests/fuzz/option_value.c $(fuzz_sources)

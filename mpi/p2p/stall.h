@@ -1,0 +1,26 @@
+/* stall: tells our own mpiexec what a thread has long been waiting for, and for how long nothing
+ * but another rank could have ended that wait. Only threads that are already asleep come here.
+ * pmi_wire/wait_record.h has the record. */
+#pragma once
+
+#include "mpi/p2p/channel.h"
+
+/* What a wait is for. Either may be NULL. */
+struct awaited {
+    const struct comm *comm;
+    const struct transfer *transfer;
+};
+
+/* This thread goes to sleep for the first time in a wait. */
+void stall_begin(void);
+
+/* Call before each nap, under CHANNEL's lock. Returns whether it let go of that for a while. */
+bool stall_continue(struct channel *channel, struct awaited awaited);
+
+/* Something has moved. */
+void stall_break(void);
+
+/* A thread of the library's own says that it does nothing until others give it work, and later
+ * that this is over. Any other thread may yet end a wait, so there is no deadlock while it lives.
+ */
+void stall_set_idle(bool is_idle);

@@ -1,0 +1,43 @@
+"""Jobs that are stuck, and what mpiexec --inspect says of them."""
+
+from .waiting import eventually
+
+
+def start_stuck(launcher, program, way, size=4, **how):
+    """Returns once each rank of programs/stuck.c is about to do its part."""
+    job = launcher.run(size, program, way, **how)
+    assert job.until(lambda: job.out.count("ready") == size)
+    return job
+
+
+def inspect(launcher, job=None, **how):
+    """The report. JOB may be left out on a cluster, where a user has no other."""
+    visit = launcher.start("--inspect", *([job.child.pid] if job else []), **how)
+    assert visit.wait() == 0, visit.err
+    return visit.out
+
+
+def states(report):
+    return [line.strip() for line in report.partition("stacks:\n")[0].splitlines()[1:]]
+
+
+def stacks(report):
+    return [line.strip() for line in report.partition("stacks:\n")[2].splitlines()]
+
+
+def report_with(expected, launcher, job=None):
+    """Inspects until the states are as expected, and returns that report."""
+    reports = []
+
+    def matches():
+        reports.append(inspect(launcher, job))
+        return states(reports[-1]) == expected
+
+    eventually(matches, 30)
+    assert states(reports[-1]) == expected, reports[-1]
+    return reports[-1]
+
+
+def rows(report):
+    """On a terminal of 80 columns."""
+    return sum(-(-len(line) // 80) for line in report.splitlines())
