@@ -34,8 +34,9 @@ static bool is_among(struct bytes key, const char *const *names)
 static const char *const *keys_that_end(struct bytes key)
 {
     static const char *const plain_texts[] = {"value", "service", "name", "port", "message", NULL};
+    /* Hydra 4 replies "port=... info=ok". */
     static const char *const after_plain[] = {
-        "kvsname", "key", "port", "service", "exitcode", "thrid", "infokeycount", NULL,
+        "kvsname", "key", "port", "service", "exitcode", "thrid", "infokeycount", "info", NULL,
     };
     static const char *const spawn_texts[] = {"arg", "argv", "infoval", "info_val_", NULL};
     static const char *const after_spawn[] = {

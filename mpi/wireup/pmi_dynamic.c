@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define PARENT_PORT_KEY "volley-parent"
 #define PROBATION_FORMAT PROBATION_PREFIX "%" PRIx64
@@ -78,10 +79,12 @@ static void add_preput(struct draft *draft, const struct spawn *spawn)
 
 static void add_info(struct draft *draft, const struct spawn_command *command)
 {
+    /* Hydra would start the children in its own directory, and not in their parent's. */
+    char *here = command->wdir || pmi_server_is_ours() ? NULL : getcwd(NULL, 0);
     const char *const pairs[][2] = {
         {"hosts", command->hosts},
         {"hostfile", command->hostfile},
-        {"wdir", command->wdir},
+        {"wdir", here ? here : command->wdir},
         {"path", command->path},
         {"mpi_memory_alloc_kinds", command->memory_kinds},
     };
@@ -96,6 +99,7 @@ static void add_info(struct draft *draft, const struct spawn_command *command)
         add_value(draft, pairs[i][1]);
         number++;
     }
+    free(here);
 }
 
 static void add_command(struct draft *draft, const struct spawn *spawn, int index)

@@ -5,9 +5,9 @@ import pytest
 
 from harness.libraries import peer
 from harness.needs import heavy
-from harness.runtime import ABIS
+from harness.runtime import ABIS, Cases, preloading
 
-THROUGH_PMIX = ["env", "-u", "PMI_FD"]
+THROUGH_PMIX = ["env", "-u", "PMI_FD", "LSAN_OPTIONS=detect_leaks=0"]  # libpmix leaks
 SPAWNS = ["parents_and_children_talk", "ranks_meet_the_children_of_one_of_them",
           "two_jobs_spawn_a_third"]
 
@@ -30,8 +30,9 @@ def alone(mpiexec):
 
 
 @pytest.mark.parametrize("layout", ["shm", "mixed"])
-def test_ranks_that_have_never_met_another_job_can(cases, layout):
-    cases.check(3, "ranks_meet_the_children_of_one_of_them", layout=layout)
+@pytest.mark.parametrize("case", ["ranks_meet_the_children_of_one_of_them", "a_window_spans_jobs"])
+def test_as_the_first_meeting_with_another_job(cases, case, layout):
+    cases.check(3, case, layout=layout)
 
 
 @pytest.mark.parametrize("key", ["host", "hosts", "hostfile"])
@@ -91,8 +92,11 @@ def test_a_singleton_starts_our_mpiexec_and_leaves_nothing(cases, alone, abi):
     assert not job.alive()
 
 
-def test_children_of_an_embedded_program_get_the_runtime(cases):
-    cases.check(2, *SPAWNS, abi="mpich", options=["--embedded-mpi"])
+def test_children_of_an_embedded_program_get_the_runtime(launch, prefix, compiled):
+    job = launch.run(2, compiled("mpich5", "dynamic"), "spawn",
+                     options=["--embedded-mpi", *preloading(prefix)])
+    assert succeeds(job)
+    assert [line.split()[:2] for line in job.by_rank()] == [["2", "5"]] * 2 + [["3", "5"]] * 3
 
 
 def test_spawn_and_names_through_pmix(cases, mpiexec):
@@ -119,9 +123,9 @@ def test_spawn_and_names_under_hydra(cases, mpiexec, hydra):
 
 
 @heavy
-def test_jobs_spawn_and_connect_across_real_nodes(cases, remote):
+def test_jobs_spawn_and_connect_across_real_nodes(prefix, remote):
     def start(hosts, *arguments):
-        return remote.run(2, cases.program(), "--bare", *arguments, options=["-hosts", hosts])
+        return Cases(remote, prefix).bare(2, *arguments, options=["-hosts", hosts])
 
     job = start("node1", "spawn_with_info", "hosts=node2,node3")
     assert job.wait(100) == 0

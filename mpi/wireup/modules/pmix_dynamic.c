@@ -91,6 +91,12 @@ int client_publish(const char *service, const char *port, struct error *err)
 {
     if (check_service(service, err) < 0)
         return -1;
+    /* Open MPI's launchers would keep both. */
+    char *earlier = client_lookup(service, err);
+    bool is_taken = earlier != NULL;
+    free(earlier);
+    if (is_taken)
+        return error_set(err, "PMIx_Lookup finds it");
     pmix_info_t pair = {0};
     PMIx_Info_load(&pair, service, port, PMIX_STRING);
     pmix_status_t status = PMIx_Publish(&pair, 1);

@@ -151,6 +151,51 @@ CASE(ranks_meet_the_children_of_one_of_them, 1)
         MPI_Comm_disconnect(&children);
 }
 
+static MPI_Win expose(int *counter, MPI_Comm comm)
+{
+    MPI_Win win;
+    MPI_Win_create(counter, sizeof *counter, sizeof *counter, MPI_INFO_NULL, comm, &win);
+    return win;
+}
+
+/* Everyone adds to everyone's counter. */
+static void use_window_of_both(MPI_Comm inter, bool high)
+{
+    MPI_Comm all;
+    int count;
+    int counter = 0;
+    MPI_Intercomm_merge(inter, high, &all);
+    MPI_Comm_size(all, &count);
+    MPI_Win win = expose(&counter, all);
+    for (int target = 0; target < count; target++) {
+        int one = 1;
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, win);
+        MPI_Accumulate(&one, 1, MPI_INT, target, 0, 1, MPI_INT, MPI_SUM, win);
+        MPI_Win_unlock(target, win);
+    }
+    MPI_Win_free(&win);
+    CHECK_EQUAL(counter, count);
+    MPI_Comm_free(&all);
+}
+
+BARE_CASE(child_that_shares_a_window)
+{
+    MPI_Comm parents = begin();
+    use_window_of_both(parents, true);
+    end(parents);
+}
+
+/* The earlier window may have a thread that sleeps on its channel when TCP is opened. */
+CASE(a_window_spans_jobs, 1)
+{
+    int counter = 0;
+    MPI_Win earlier = expose(&counter, WORLD);
+    MPI_Comm children = spawn_case("child_that_shares_a_window", 2, MPI_INFO_NULL, 0, WORLD);
+    use_window_of_both(children, false);
+    MPI_Comm_disconnect(&children);
+    MPI_Win_free(&earlier);
+}
+
 static void spawn_together(MPI_Comm inter, bool high)
 {
     MPI_Comm all;
