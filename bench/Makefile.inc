@@ -3,6 +3,9 @@
 
 BENCH_PARTS = launch nodes mpi
 
+# Not the folder itself, which make would take for the target below.
+EXTRA_DIST += bench/compare $(wildcard $(srcdir)/bench/*.c $(srcdir)/bench/*.py)
+
 bench: all bench/scale/simulate
 	@stage=$$(mktemp -d /tmp/volley-bench.XXXXXX) && trap 'rm -rf "$$stage"' EXIT && \
 	chmod 755 "$$stage" && umask 022 && \

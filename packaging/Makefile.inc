@@ -59,14 +59,12 @@ uninstall-packaging:
 EXTRA_DIST += \
     packaging/modulefile.in packaging/mpiexec.1.in packaging/mpiexec.bash.in \
     .clang-format .clang-tidy .flake8 CHANGELOG.md README.md autogen.sh pyproject.toml \
-    bench docs examples scripts tests/cluster tests/e2e
+    docs examples scripts tests/cluster tests/e2e
 
-# Whole folders are taken, with whatever a build or a test has left in them.
+# Whole folders are taken, with whatever a test has left in them.
 dist-hook:
 if !EMBEDDED_MPI
 	@echo "make dist needs a build without --disable-embedded-mpi" >&2; exit 1
 endif
 	chmod -R u+w '$(distdir)'
-	find '$(distdir)' \( -name __pycache__ -o -name '.*_cache' -o -name .deps -o -name .dirstamp \
-	    -o -name '*.o' \) -prune -exec rm -rf {} +
-	rm -f '$(distdir)/bench/scale/simulate'
+	find '$(distdir)' -name __pycache__ -prune -exec rm -rf {} +
