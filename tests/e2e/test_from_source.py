@@ -1,6 +1,8 @@
-"""An ordinary user builds Volley, installs it in their home, and runs a job on the cluster."""
+"""The build's own targets. An ordinary user builds Volley, installs it in their home, and runs a
+job on the cluster."""
 
 import os
+import re
 import shutil
 import subprocess
 import tarfile
@@ -10,8 +12,8 @@ import pytest
 
 from harness.cluster import ALL_NODES, NODES, SCRIPT
 from harness.launcher import SUITE
-from harness.libraries import PROGRAMS
-from harness.needs import heavy, require
+from harness.libraries import PROGRAMS, peer
+from harness.needs import heavy, require, require_root
 
 pytestmark = [heavy, pytest.mark.timeout(1200)]
 
@@ -96,3 +98,14 @@ def test_from_a_clone_without_the_embedded_mpi(repository, cluster, remote, home
     job = remote.run(1, "true", options=["--embedded-mpi"])
     assert job.wait() == 2
     assert job.messages("built with --disable-embedded-mpi")
+
+
+def test_make_bench_measures_this_build(pytestconfig):
+    """Among other tests a figure means nothing, and so neither does the status."""
+    require_root()
+    for name in "mpich5", "impi", "ompi5":
+        peer(name)
+    result = subprocess.run(["make", "-s", "-C", pytestconfig.getoption("build"), "bench",
+                             "BENCH_PARTS=launch", "BENCH_FLAGS=--only true-1 --rounds 1"],
+                            stdout=subprocess.PIPE, text=True)
+    assert re.search(r"(?m)^true-1 +ms +ours [\d.]+ +hydra4 [\d.]+", result.stdout)

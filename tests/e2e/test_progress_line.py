@@ -67,6 +67,15 @@ def test_it_names_the_host_that_is_late(cluster, remote, screen):
     screen.shows("")
 
 
+def test_under_a_scheduler_too(site, screen):
+    termios.tcsetwinsize(screen.device, (24, 100))
+    job = site.salloc("-N4").sh(4, "true", options=site.held_srun(), **screen.attached)
+    screen.shows("mpiexec: 0/4 nodes up, 0/4 ranks started; "
+                 "waiting for node1, node2, node3 and 1 more")
+    assert job.release("launch").wait() == 0
+    screen.shows("")
+
+
 def test_a_quick_launch_shows_nothing_however_long_it_runs(mpiexec, screen):
     assert mpiexec.run(2, "sleep", PAST_THE_DELAY, **screen.attached).wait() == 0
     assert (screen.lines(), screen.raw) == ([""], "")
