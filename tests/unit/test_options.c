@@ -137,7 +137,8 @@ TEST(every_segment_needs_a_program)
 TEST(every_spelling_that_takes_a_value_asks_for_its_own)
 {
     for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
-        for (struct bytes rest = bytes_of(option->spellings); option->value && rest.len > 0;) {
+        bool needs_value = option->value && !option->optional;
+        for (struct bytes rest = bytes_of(option->spellings); needs_value && rest.len > 0;) {
             char *spelling = text_from_bytes(bytes_split(&rest, ','));
             bytes_split(&rest, ' ');
             char *complaint = text_format("%s needs a value: %s", spelling, option->value);
