@@ -125,7 +125,8 @@ def test_who_has_not_entered_a_pmix_fence(launch, libpmix):
 
 def test_who_has_not_started(mpiexec, home):
     agent = write_program(home / "agent", "#!/bin/sh\nexec sleep 60\n")
-    job = mpiexec.sh(2, "idle", options=["-launcher-exec", agent, "-hosts", "127.0.0.1,me@127.0.0.2"])
+    hosts = ["-launcher-exec", agent, "-hosts", "127.0.0.1,me@127.0.0.2"]
+    job = mpiexec.sh(2, "idle", options=hosts)
     report_with(["rank 0: has not initialised MPI",
                  "rank 1: has not started; still waiting for 127.0.0.2"], mpiexec, job)
 
@@ -233,8 +234,9 @@ except ConnectionError:
 
 def test_only_the_owner_can_inspect(remote, cluster):
     job = remote.sh(2, "record rank; gate", options=ALL_NODES).ready()
-    name, pid = eventually(lambda: re.search(r"@(volley-mpiexec-\d+-(\d+)-\w+)",
-                                             cluster.as_root("login", "cat", "/proc/net/unix"))).groups()
+    name, pid = eventually(lambda: re.search(
+        r"@(volley-mpiexec-\d+-(\d+)-\w+)",
+        cluster.as_root("login", "cat", "/proc/net/unix"))).groups()
     visit = remote.start("--inspect", pid, node="bob@login")
     assert visit.wait() == 1
     assert visit.messages("only a job's owner")

@@ -26,14 +26,14 @@ def stacks(report):
 
 
 def report_with(expected, launcher, job=None):
-    """Inspects until the states are as expected, and returns that report."""
+    """Inspects until the states are as expected and the stacks were in time; returns the report."""
     reports = []
 
     def matches():
         reports.append(inspect(launcher, job))
-        return states(reports[-1]) == expected
+        return states(reports[-1]) == expected and "the time ran out" not in reports[-1]
 
-    eventually(matches, 30)
+    eventually(matches)
     assert states(reports[-1]) == expected, reports[-1]
     return reports[-1]
 
