@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct report {
     const char *path;
@@ -46,6 +47,20 @@ static bool is_program(const char *path)
     return first != EOF && first != '{';
 }
 
+/* Opening /dev/stdout anew would empty the log that it leads to, and write over the output. */
+static int open_file(const char *path)
+{
+    struct stat named;
+    bool is_regular = stat(path, &named) == 0 && S_ISREG(named.st_mode);
+    for (int fd = STDOUT_FILENO; is_regular && fd <= STDERR_FILENO; fd++) {
+        struct stat ours;
+        if (fstat(fd, &ours) == 0 && ours.st_dev == named.st_dev && ours.st_ino == named.st_ino &&
+            (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+            return fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    }
+    return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666);
+}
+
 struct report *report_open(const char *path, char *const *command, double began, struct error *err)
 {
     if (is_program(path)) {
@@ -57,14 +72,13 @@ struct report *report_open(const char *path, char *const *command, double began,
         error_prefix(err, "--report");
         return NULL;
     }
-    /* With /dev/stdout, the report must come after the job's output and not over it. */
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666);
+    int fd = open_file(path);
     if (fd < 0) {
         error_from_errno(err, "cannot write the report to %s", path);
         return NULL;
     }
     struct report *report = memory_zeroed(1, sizeof *report);
-    *report = (struct report){path, memory_check(fdopen(fd, "a")), json, .began = began};
+    *report = (struct report){path, memory_check(fdopen(fd, "w")), json, .began = began};
     report->contents.command = command;
     return report;
 }

@@ -9,6 +9,7 @@ import pytest
 
 from harness.cluster import ALL_NODES, NODES
 from harness.launcher import write_program
+from harness.scenes import bash
 
 REPORT = ["--report", "report.json"]
 PHASES = ["prepare", "start_nodes", "start_ranks", "wire_up", "run", "clean_up"]
@@ -128,6 +129,15 @@ def test_a_file_that_cannot_be_written_starts_nothing(mpiexec):
     assert job.wait() == 2
     assert job.messages("cannot write the report to missing/report.json: No such file")
     assert job.out == ""
+
+
+def test_a_log_that_is_named_as_stdout_is_added_to(mpiexec):
+    job = mpiexec.run(1, "echo", "during", options=["--report", "/dev/stdout"],
+                      caller=bash('{ echo before; "$@"; echo after; } >log'))
+    assert job.wait() == 0
+    before, during, *report, after = job.read("log").decode().splitlines()
+    assert (before, during, after) == ("before", "during", "after")
+    assert json.loads("".join(report))["status"] == 0
 
 
 def test_a_full_disk_fails_the_job(mpiexec):
