@@ -31,7 +31,7 @@ static inline void list_append(struct list *list, struct list_link *link)
 
 static inline void list_remove(struct list *list, struct list_link *link)
 {
-    if (link->previous)
+    if (link != list->first)
         link->previous->next = link->next;
     else
         list->first = link->next;

@@ -38,6 +38,8 @@ struct channel {
     /* waiting.c */
     int sleepers;
     bool shares_cpu;
+    int64_t avoid_yields_for;
+    int64_t avoid_yields_until;
     unsigned vain_tests;
     struct bell bell;
     bool bell_is_watched;

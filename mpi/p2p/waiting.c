@@ -17,6 +17,29 @@ enum {
 /* A yield that takes longer than this has run another thread. */
 #define LONE_YIELD (2 * MICROSECOND)
 
+/* And one that takes longer than this has lost a whole time slice, to a thread that computes. */
+#define LOST_SLICE MILLISECOND
+#define AVOID_YIELDS_MAX (256 * MILLISECOND)
+
+/* Beside such a thread every yield costs a slice, while a sleeper runs as soon as it is woken. So
+ * we sleep instead for a while, which doubles as long as the next yield finds the same. */
+static void note_yield(struct channel *channel, int64_t took, int64_t now)
+{
+    channel->shares_cpu = took > LONE_YIELD;
+    if (took > LOST_SLICE) {
+        int64_t span = 2 * channel->avoid_yields_for + LOST_SLICE;
+        channel->avoid_yields_for = span < AVOID_YIELDS_MAX ? span : AVOID_YIELDS_MAX;
+        channel->avoid_yields_until = now + channel->avoid_yields_for;
+    } else {
+        channel->avoid_yields_for -= (channel->avoid_yields_for + 7) / 8;
+    }
+}
+
+static bool avoids_yields(const struct channel *channel)
+{
+    return channel->avoid_yields_for > 0 && clock_nanoseconds() < channel->avoid_yields_until;
+}
+
 /* Other jobs, faked nodes and our own threads can take CPUs without the launcher knowing, so each
  * yield also finds out whether we still share ours. Returns the time. */
 static int64_t yield(struct channel *channel)
@@ -26,7 +49,7 @@ static int64_t yield(struct channel *channel)
     sched_yield();
     int64_t after = clock_nanoseconds();
     channel_lock(channel);
-    channel->shares_cpu = after - before > LONE_YIELD;
+    note_yield(channel, after - before, after);
     return after;
 }
 
@@ -97,6 +120,10 @@ void channel_idle(struct channel *channel, struct patience *patience, struct awa
         cpu_relax();
         return;
     }
+    if (avoids_yields(channel)) {
+        *patience = PATIENCE_SPENT;
+        return;
+    }
     int64_t now = yield(channel);
     if (patience->since == 0)
         patience->since = now;
@@ -111,7 +138,7 @@ void channel_test(struct channel *channel)
     } else if (++channel->vain_tests % TESTS_BETWEEN_YIELDS == 0) {
         losses_look(channel);
         yield(channel);
-    } else if (must_yield(channel)) {
+    } else if (channel_is_wanted(channel) || (must_yield(channel) && !avoids_yields(channel))) {
         yield(channel);
     }
 }

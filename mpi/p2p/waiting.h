@@ -1,5 +1,6 @@
 /* waiting: what a thread does while it has nothing to do. It spins while it has a CPU to itself,
- * yields at once while it shares one, and sleeps once the wait is long.
+ * yields at once while it shares one with other waiters, and sleeps once the wait is long or it
+ * shares one with a thread that computes.
  *
  *     struct patience patience = {0};
  *     while (!condition)

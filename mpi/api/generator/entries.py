@@ -83,18 +83,6 @@ def checked_body(function: Function, call: str) -> list[str]:
     return [*lines, "if (UNLIKELY(code))", f"    {report}", "return MPI_SUCCESS;"]
 
 
-def missing_body(function: Function) -> list[str]:
-    lines = [f"(void){parameter.name};" for parameter in function.parameters]
-    if function.plain:
-        return [*lines, "return MPI_ERR_UNSUPPORTED_OPERATION;"]
-    blamed = blamed_parameter(function)
-    culprit = "NULL"
-    if blamed and not blamed.direction:
-        culprit = f"OBJECT_FIND(OBJECT_{blamed.kind.upper()}, {blamed.name})"
-    failure = 'fail(MPI_ERR_UNSUPPORTED_OPERATION, "this function is not implemented")'
-    return [*lines, f'return error_raise({culprit}, "{function.name}", {failure});']
-
-
 def define(function: Function, body: list[str]) -> str:
     """MPI_X is a weak alias of PMPI_X, so that a profiling library can replace it."""
     lines = "".join(f"    {line}\n" for line in body)
@@ -105,8 +93,6 @@ def define(function: Function, body: list[str]) -> str:
 
 def entry_point(function: Function) -> str:
     call = f"{function.core}({', '.join(argument for _, argument in core_parameters(function))})"
-    if "missing" in function.flags:
-        return define(function, missing_body(function))
     if function.plain:
         return define(function, [f"return {call};"])
     return define(function, checked_body(function, call))
@@ -143,7 +129,7 @@ def write_calls(functions: list[Function]) -> str:
     lines += [f"struct {kind};" for kind in HANDLES]
     declared = set()
     for function in functions:
-        if function.core in declared or {"as", "missing"} & function.flags.keys():
+        if function.core in declared or "as" in function.flags:
             continue
         declared.add(function.core)
         declarations = ", ".join(declaration for declaration, _ in core_parameters(function))

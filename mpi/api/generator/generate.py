@@ -1,6 +1,6 @@
 """Prints one of the files that come from the tables.
 
-usage: generate.py standard|mpich|calls|entries|missing
+usage: generate.py standard|mpich|calls|entries
 """
 
 import sys
@@ -16,8 +16,6 @@ NOTICE = "/* Generated from the tables in mpi/api. */\n"
 
 def generate(what: str) -> str:
     functions = read_functions(API / "functions")
-    if what == "missing":
-        return "".join(f"{f.name}\n" for f in functions if "missing" in f.flags)
     if what == "calls":
         return NOTICE + write_calls(functions)
     if what == "entries":

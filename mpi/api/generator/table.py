@@ -18,14 +18,13 @@ Flags:
     returns=T   plain, and returns a T
     as=NAME     shares the implementation of MPI_NAME
     mpich       exists in MPICH's ABI only
-    missing     not implemented: fails with MPI_ERR_UNSUPPORTED_OPERATION
 """
 
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-FLAGS = {"large", "width", "forms", "locked", "plain", "returns", "as", "mpich", "missing"}
+FLAGS = {"large", "width", "forms", "locked", "plain", "returns", "as", "mpich"}
 
 
 @dataclass(frozen=True)
