@@ -27,7 +27,13 @@ static int append_rest(const struct selection *selection, struct datatype *whole
     recipe->types[recipe->type_count++] = row;
     MPI_Count lengths[] = {1, selection->rest};
     MPI_Count displacements[] = {0, selection->size - selection->rest};
-    struct blocks blocks = {.count = 2, .types = recipe->types, .unit = row->extent, .in_extents = true, .span = selection->size,};
+    struct blocks blocks = {
+        .count = 2,
+        .types = recipe->types,
+        .unit = row->extent,
+        .in_extents = true,
+        .span = selection->size,
+    };
     blocks.lengths = recipe_add_array(recipe, ARGUMENT_NUMBER, (struct numbers){lengths, true}, 2);
     blocks.displacements =
         recipe_add_array(recipe, ARGUMENT_NUMBER, (struct numbers){displacements, true}, 2);

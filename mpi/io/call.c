@@ -60,8 +60,9 @@ static int prepare(const struct call *call, struct access *access)
         shared_pointer_add(&file->shared, size, &access->offset, fault);
 
     MPI_Offset end;
-    if (!fault->class && (access->offset < 0 || __builtin_add_overflow(access->offset, size, &end) ||
-                          !view_reaches(&file->view, end)))
+    if (!fault->class &&
+        (access->offset < 0 || __builtin_add_overflow(access->offset, size, &end) ||
+         !view_reaches(&file->view, end)))
         fault_set(fault, MPI_ERR_ARG, "the access would end beyond any file");
     return fault->class;
 }

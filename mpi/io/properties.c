@@ -139,7 +139,8 @@ int mpi_file_set_view(struct file *fh, MPI_Offset disp, struct datatype *etype,
         fault_set(&vote.fault, MPI_ERR_ARG,
                   "disp is MPI_DISPLACEMENT_CURRENT, which needs MPI_MODE_SEQUENTIAL");
     struct view view;
-    view_make(&view, is_current ? 0 : disp, etype, filetype, datarep, !(fh->amode & MPI_MODE_RDONLY), &vote.fault);
+    view_make(&view, is_current ? 0 : disp, etype, filetype, datarep,
+              !(fh->amode & MPI_MODE_RDONLY), &vote.fault);
     if (file_agree(fh, &vote, "datarep") || rewind_shared_pointer(fh, &vote)) {
         view_free(&view);
         return fault_report(&vote.fault);

@@ -16,7 +16,8 @@ struct view {
 
 /* Retains the types. Needs view_free, also after a failure. */
 int view_make(struct view *view, MPI_Offset displacement, struct datatype *etype,
-              struct datatype *filetype, const char *datarep, bool is_writable, struct fault *fault);
+              struct datatype *filetype, const char *datarep, bool is_writable,
+              struct fault *fault);
 void view_free(struct view *view);
 
 /* Whether all places up to that of offset END fit in 63 bits. The functions below need that. */

@@ -145,7 +145,8 @@ int mpi_fetch_and_op(const void *origin_addr, void *result_addr, struct datatype
     char *mapped = find_mapped(win, target_rank, target_disp, size);
     op_kernel *kernel = op_kernel_for(op, datatype);
     bool only_reads = op->code == OP_NO_OP;
-    bool is_simple = kernel || (is_plain_element(datatype) && (only_reads || op->code == OP_REPLACE));
+    bool is_simple =
+        kernel || (is_plain_element(datatype) && (only_reads || op->code == OP_REPLACE));
     if (UNLIKELY(!mapped || !is_simple || !result_addr || (!origin_addr && !only_reads)))
         return fetch_in_general(origin_addr, result_addr, datatype, target_rank, target_disp, op,
                                 win);
@@ -186,5 +187,6 @@ int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void
         .result = payload_bytes(result_addr, size),
         .element = datatype,
     };
-    return operation_perform(win, &access, (struct place){target_rank, target_disp, 1, datatype}, true, NULL);
+    return operation_perform(win, &access, (struct place){target_rank, target_disp, 1, datatype},
+                             true, NULL);
 }

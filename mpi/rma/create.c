@@ -102,7 +102,8 @@ static int check_own(const struct win *win, struct info *info, struct member *ow
 static int share(const struct win *win, struct comm *comm, const void *own, void *all, size_t size)
 {
     struct datatype *byte = datatype_named(MPI_BYTE);
-    int code = mpi_allgather(own, (MPI_Count)size, byte, all, (MPI_Count)size, byte, comm, BLOCKING);
+    int code =
+        mpi_allgather(own, (MPI_Count)size, byte, all, (MPI_Count)size, byte, comm, BLOCKING);
     if (!code)
         code = (int)*(const int64_t *)own;
     for (int rank = 0; rank < win->size && !code; rank++) {
@@ -229,7 +230,8 @@ int mpi_win_create_dynamic(struct info *info, struct comm *comm, struct win **wi
 static int allocate(int flavor, MPI_Aint size, MPI_Aint disp_unit, struct info *info,
                     struct comm *comm, void *baseptr, struct win **win)
 {
-    int code = create(flavor, (struct member){.size = size, .disp_unit = disp_unit}, info, comm, win);
+    int code =
+        create(flavor, (struct member){.size = size, .disp_unit = disp_unit}, info, comm, win);
     if (!code)
         *(void **)baseptr = window_own_target(*win)->base;
     return code;

@@ -200,7 +200,8 @@ void dispatch_send(struct dispatch *dispatch)
     link->has_greeted = true;
 
     bool is_small = order->body_size <= SMALL_BODY_MAX;
-    struct payload message = payload_bytes(order, sizeof *order + (is_small ? order->body_size : 0));
+    struct payload message =
+        payload_bytes(order, sizeof *order + (is_small ? order->body_size : 0));
     struct payload body = payload_bytes(dispatch->body, order->body_size);
     transfer_send(add_part(dispatch, PART_ORDER, TAG_ORDER, message));
     if (!is_small)

@@ -51,7 +51,7 @@ static int measure(struct access *access, struct place place, bool fetches)
 }
 
 int operation_perform(struct win *win, struct access *access, struct place place, bool fetches,
-                   struct request **request)
+                      struct request **request)
 {
     int code;
     if ((code = window_check_rank(win, place.rank, "target_rank")) ||

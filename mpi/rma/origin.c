@@ -25,7 +25,8 @@ static void lock_if_due(struct link *link)
 }
 
 /* The order for LENGTH bytes of ACCESS from OFFSET on, but for its body. */
-static struct order order_for(const struct target *target, const struct access *access, size_t offset, size_t length)
+static struct order order_for(const struct target *target, const struct access *access,
+                              size_t offset, size_t length)
 {
     return (struct order){
         .kind = ORDER_ACCESS,

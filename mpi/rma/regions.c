@@ -161,7 +161,8 @@ int mpi_win_attach(struct win *win, void *base, MPI_Aint size)
     bool added = add(regions_of(own), (struct region){(uintptr_t)base, (uintptr_t)base + size});
     publish(own);
     guard_unlatch(own->guard);
-    return added ? MPI_SUCCESS : fail(MPI_ERR_RMA_ATTACH, "some of that memory is attached already");
+    return added ? MPI_SUCCESS
+                 : fail(MPI_ERR_RMA_ATTACH, "some of that memory is attached already");
 }
 
 int mpi_win_detach(struct win *win, const void *base)

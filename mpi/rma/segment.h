@@ -11,14 +11,15 @@ struct member {
     uint64_t file_offset; /* of that, if it lies in the node's file; or 0 */
     int64_t size;
     int64_t disp_unit;
-    uint64_t alignment; /* of the memory to allocate */
+    uint64_t alignment;   /* of the memory to allocate */
     int64_t may_be_apart; /* it has given alloc_shared_noncontig */
 };
 
 /* Sets the size, and at the first neighbour also the offset. MEMBERS is by rank. */
 int segment_plan(struct win *win, const struct member *members);
 
-/* Once the offset is known. Gives the neighbours their guards, and maps what it can of their memory. */
+/* Once the offset is known. Gives the neighbours their guards, and maps what it can of their
+ * memory. */
 int segment_map(struct win *win, const struct member *members);
 
 /* No member will touch it again. */

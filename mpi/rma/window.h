@@ -41,7 +41,7 @@ struct target {
     struct guard *guard; /* NULL if it is on another node */
     _Atomic enum permit permit;
     enum reach reach;
-    bool has_view; /* `base` lies in a mapping of its block from MPI_Alloc_mem */
+    bool has_view;           /* `base` lies in a mapping of its block from MPI_Alloc_mem */
     int local_rank;          /* or -1 */
     struct regions *regions; /* see regions.h */
     struct link *link;       /* see origin.h; NULL until it is used */
@@ -68,7 +68,7 @@ struct win {
     int flavor;
     int model;
     int narrow_disp_unit; /* for MPI_WIN_DISP_UNIT */
-    bool is_contiguous; /* the memory of each member follows that of the last */
+    bool is_contiguous;   /* the memory of each member follows that of the last */
 
     /* The members on our node, and their part of the node's file. */
     int *neighbors;

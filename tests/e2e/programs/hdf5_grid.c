@@ -30,8 +30,10 @@ static void write_grid(hid_t file, const char *name, hid_t creation)
     hsize_t own[] = {ROWS, OWN_COLUMNS};
     hid_t part = checked(H5Screate_simple(2, own, NULL));
     hid_t whole = checked(H5Screate_simple(2, (hsize_t[]){ROWS, own[1] * size}, NULL));
-    hid_t set = checked(H5Dcreate2(file, name, H5T_NATIVE_INT, whole, H5P_DEFAULT, creation, H5P_DEFAULT));
-    checked(H5Sselect_hyperslab(whole, H5S_SELECT_SET, (hsize_t[]){0, rank}, (hsize_t[]){1, size}, own, NULL));
+    hid_t set =
+        checked(H5Dcreate2(file, name, H5T_NATIVE_INT, whole, H5P_DEFAULT, creation, H5P_DEFAULT));
+    checked(H5Sselect_hyperslab(whole, H5S_SELECT_SET, (hsize_t[]){0, rank}, (hsize_t[]){1, size},
+                                own, NULL));
 
     hid_t transfer = checked(H5Pcreate(H5P_DATASET_XFER));
     checked(H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE));

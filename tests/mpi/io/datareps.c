@@ -37,13 +37,17 @@ CASE(external32_scales_what_counts_in_extents, 1)
 /* There is more than one stage's worth, and stages end inside of items. */
 CASE(external32_holds_what_pack_external_makes, 1)
 {
-    enum { COUNT = 9000, WIDTH = 1 + 4 + 8 + 2 };
+    enum {
+        COUNT = 9000,
+        WIDTH = 1 + 4 + 8 + 2
+    };
     struct record {
         long number;
         double real;
         short small;
         char letter;
-    } *records = case_allocate(COUNT, sizeof *records), *found = case_allocate(COUNT, sizeof *found);
+    } *records = case_allocate(COUNT, sizeof *records),
+      *found = case_allocate(COUNT, sizeof *found);
     for (int i = 0; i < COUNT; i++)
         records[i] = (struct record){-i, i / 3.0, (short)i, (char)('a' + i % 26)};
     MPI_Aint places[] = {offsetof(struct record, letter), offsetof(struct record, number),
@@ -84,7 +88,8 @@ static int wide_extent(MPI_Datatype type, MPI_Aint *extent, void *state)
     return type == MPI_INT ? MPI_SUCCESS : MPI_ERR_TYPE;
 }
 
-static int widen_c(void *memory, MPI_Datatype type, MPI_Count count, void *file, MPI_Offset position, void *state)
+static int widen_c(void *memory, MPI_Datatype type, MPI_Count count, void *file,
+                   MPI_Offset position, void *state)
 {
     CHECK(type == MPI_INT);
     for (MPI_Count i = 0; i < count; i++)
@@ -92,7 +97,8 @@ static int widen_c(void *memory, MPI_Datatype type, MPI_Count count, void *file,
     return *(int *)state;
 }
 
-static int narrow_c(void *memory, MPI_Datatype type, MPI_Count count, void *file, MPI_Offset position, void *state)
+static int narrow_c(void *memory, MPI_Datatype type, MPI_Count count, void *file,
+                    MPI_Offset position, void *state)
 {
     CHECK(type == MPI_INT);
     for (MPI_Count i = 0; i < count; i++)
@@ -100,19 +106,23 @@ static int narrow_c(void *memory, MPI_Datatype type, MPI_Count count, void *file
     return *(int *)state;
 }
 
-static int widen(void *memory, MPI_Datatype type, int count, void *file, MPI_Offset position, void *state)
+static int widen(void *memory, MPI_Datatype type, int count, void *file, MPI_Offset position,
+                 void *state)
 {
     return widen_c(memory, type, count, file, position, state);
 }
 
-static int narrow(void *memory, MPI_Datatype type, int count, void *file, MPI_Offset position, void *state)
+static int narrow(void *memory, MPI_Datatype type, int count, void *file, MPI_Offset position,
+                  void *state)
 {
     return narrow_c(memory, type, count, file, position, state);
 }
 
 static void check_wide(const char *datarep, int *verdict)
 {
-    enum { COUNT = 20000 };
+    enum {
+        COUNT = 20000
+    };
     MPI_File file = scratch_open();
     view_interleaved(file, datarep);
     set_number_hint(file, "cb_buffer_size", 100001);
@@ -128,11 +138,14 @@ static void check_wide(const char *datarep, int *verdict)
     CHECK_EQUAL(count_of(&status, MPI_INT), COUNT);
     CHECK(memcmp(found, numbers, COUNT * sizeof *found) == 0);
 
-    CHECK_FILE_FAILS(file, MPI_File_write(file, stored, 1, MPI_INT64_T, &status), MPI_ERR_CONVERSION);
+    CHECK_FILE_FAILS(file, MPI_File_write(file, stored, 1, MPI_INT64_T, &status),
+                     MPI_ERR_CONVERSION);
     *verdict = rank == size - 1;
-    CHECK_FILE_FAILS(file, MPI_File_write_all(file, numbers, COUNT, MPI_INT, &status), MPI_ERR_CONVERSION);
+    CHECK_FILE_FAILS(file, MPI_File_write_all(file, numbers, COUNT, MPI_INT, &status),
+                     MPI_ERR_CONVERSION);
     *verdict = 1;
-    CHECK_FILE_FAILS(file, MPI_File_read_at(file, 0, found, 1, MPI_INT, &status), MPI_ERR_CONVERSION);
+    CHECK_FILE_FAILS(file, MPI_File_read_at(file, 0, found, 1, MPI_INT, &status),
+                     MPI_ERR_CONVERSION);
     *verdict = MPI_SUCCESS;
     scratch_close(&file);
 }
@@ -142,8 +155,10 @@ CASE(a_users_representation_converts_and_scales, 1)
     static int verdict;
     CHECK_EQUAL(MPI_Register_datarep("wide", narrow, widen, wide_extent, &verdict), 0);
     CHECK_EQUAL(MPI_Register_datarep_c("wide_c", narrow_c, widen_c, wide_extent, &verdict), 0);
-    CHECK_FAILS(MPI_Register_datarep("wide", narrow, widen, wide_extent, NULL), MPI_ERR_DUP_DATAREP);
-    CHECK_FAILS(MPI_Register_datarep("native", narrow, widen, wide_extent, NULL), MPI_ERR_DUP_DATAREP);
+    CHECK_FAILS(MPI_Register_datarep("wide", narrow, widen, wide_extent, NULL),
+                MPI_ERR_DUP_DATAREP);
+    CHECK_FAILS(MPI_Register_datarep("native", narrow, widen, wide_extent, NULL),
+                MPI_ERR_DUP_DATAREP);
     check_wide("wide", &verdict);
     check_wide("wide_c", &verdict);
 }
@@ -157,7 +172,9 @@ static int own_extent(MPI_Datatype type, MPI_Aint *extent, void *state)
 
 CASE(a_representation_without_conversions_copies, 1)
 {
-    CHECK_EQUAL(MPI_Register_datarep("plain", MPI_CONVERSION_FN_NULL, MPI_CONVERSION_FN_NULL, own_extent, NULL), 0);
+    CHECK_EQUAL(MPI_Register_datarep("plain", MPI_CONVERSION_FN_NULL, MPI_CONVERSION_FN_NULL,
+                                     own_extent, NULL),
+                0);
     MPI_File file = scratch_open();
     view_interleaved(file, "plain");
     int found = -1;

@@ -92,7 +92,10 @@ CASE(rounds_skip_what_nobody_writes, 2)
 /* Each rank starts only after the one before it has come back from starting. */
 CASE(nonblocking_collectives_wait_for_no_other_rank, 2)
 {
-    enum { PARTS = 4, PART = COUNT / PARTS };
+    enum {
+        PARTS = 4,
+        PART = COUNT / PARTS
+    };
     MPI_File file = scratch_open();
     set_number_hint(file, "cb_buffer_size", BLOCK / PARTS);
     view_interleaved(file, "native");

@@ -39,7 +39,8 @@ CASE(ranks_agree_on_whether_a_file_opens, 2)
 {
     scratch_make();
     bool is_last = rank == size - 1;
-    CHECK_FAILS(try_open(scratch_path, is_last ? CREATE : CREATE | MPI_MODE_EXCL), MPI_ERR_NOT_SAME);
+    CHECK_FAILS(try_open(scratch_path, is_last ? CREATE : CREATE | MPI_MODE_EXCL),
+                MPI_ERR_NOT_SAME);
     CHECK(access(scratch_path, F_OK) < 0);
     MPI_Barrier(WORLD);
     CHECK_FAILS(try_open(is_last ? "/dev/null/x" : scratch_path, CREATE), MPI_ERR_BAD_FILE);
@@ -96,7 +97,8 @@ CASE(modes_limit_what_can_be_done, 1)
     char byte;
     MPI_Status status;
     MPI_File reader = open_file(scratch_path, MPI_MODE_RDONLY);
-    CHECK_FILE_FAILS(reader, MPI_File_write_all(reader, "x", 1, MPI_CHAR, &status), MPI_ERR_READ_ONLY);
+    CHECK_FILE_FAILS(reader, MPI_File_write_all(reader, "x", 1, MPI_CHAR, &status),
+                     MPI_ERR_READ_ONLY);
     CHECK_FILE_FAILS(reader, MPI_File_set_size(reader, 0), MPI_ERR_READ_ONLY);
     CHECK_FILE_FAILS(reader, MPI_File_read_all_end(reader, &byte, &status), MPI_ERR_IO);
     MPI_File_close(&reader);

@@ -265,7 +265,9 @@ CASE(a_far_offset_in_a_huge_view_is_found_at_once, 1)
     MPI_File_write_at_all(file, offset, &rank, 1, MPI_INT, MPI_STATUS_IGNORE);
     MPI_File_read_at(file, offset, &found, 1, MPI_INT, MPI_STATUS_IGNORE);
     CHECK_EQUAL(found, rank);
-    CHECK_FILE_FAILS(file, MPI_File_read_at(file, INT64_MAX / 8, &found, 1, MPI_INT, MPI_STATUS_IGNORE), MPI_ERR_ARG);
+    CHECK_FILE_FAILS(file,
+                     MPI_File_read_at(file, INT64_MAX / 8, &found, 1, MPI_INT, MPI_STATUS_IGNORE),
+                     MPI_ERR_ARG);
     scratch_close(&file);
 }
 
@@ -335,9 +337,15 @@ CASE(one_bad_view_fails_at_every_rank, 1)
 {
     MPI_File file = scratch_open();
     bool is_last = rank == size - 1;
-    CHECK_FILE_FAILS(file, MPI_File_set_view(file, is_last ? -8 : 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL), MPI_ERR_ARG);
-    CHECK_FILE_FAILS(file, MPI_File_set_view(file, 0, MPI_INT, is_last ? MPI_SHORT : MPI_INT, "native", MPI_INFO_NULL), MPI_ERR_TYPE);
-    CHECK_FILE_FAILS(file, MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "ebcdic", MPI_INFO_NULL), MPI_ERR_UNSUPPORTED_DATAREP);
+    CHECK_FILE_FAILS(
+        file, MPI_File_set_view(file, is_last ? -8 : 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL),
+        MPI_ERR_ARG);
+    CHECK_FILE_FAILS(
+        file,
+        MPI_File_set_view(file, 0, MPI_INT, is_last ? MPI_SHORT : MPI_INT, "native", MPI_INFO_NULL),
+        MPI_ERR_TYPE);
+    CHECK_FILE_FAILS(file, MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "ebcdic", MPI_INFO_NULL),
+                     MPI_ERR_UNSUPPORTED_DATAREP);
     MPI_Offset place;
     MPI_File_get_byte_offset(file, 3, &place);
     CHECK_EQUAL(place, 3);

@@ -23,7 +23,8 @@ struct arena arena_create(enum flavor flavor, size_t bytes)
         MPI_Win_attach(arena.win, arena.memory, (MPI_Aint)bytes);
         MPI_Get_address(arena.memory, &start);
     } else if (flavor == SHARED && world_is_on_one_node()) {
-        MPI_Win_allocate_shared((MPI_Aint)bytes, 1, MPI_INFO_NULL, WORLD, &arena.memory, &arena.win);
+        MPI_Win_allocate_shared((MPI_Aint)bytes, 1, MPI_INFO_NULL, WORLD, &arena.memory,
+                                &arena.win);
     } else {
         MPI_Win_allocate((MPI_Aint)bytes, 1, MPI_INFO_NULL, WORLD, &arena.memory, &arena.win);
     }

@@ -67,7 +67,8 @@ CASE(accumulates_of_one_origin_apply_in_order_without_a_flush, 1)
         arena_open(&arena, BY_LOCK_ALL);
         for (int i = 0; i < STEPS; i++) {
             values[i] = i + 1;
-            MPI_Accumulate(&values[i], 1, MPI_INT, target, disp, 1, MPI_INT, MPI_REPLACE, arena.win);
+            MPI_Accumulate(&values[i], 1, MPI_INT, target, disp, 1, MPI_INT, MPI_REPLACE,
+                           arena.win);
             MPI_Fetch_and_op(NULL, &seen[i], MPI_INT, target, disp, MPI_NO_OP, arena.win);
         }
         arena_close(&arena, BY_LOCK_ALL);

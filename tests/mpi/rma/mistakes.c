@@ -100,8 +100,9 @@ CASE(an_access_out_of_range_changes_nothing, 1)
             code = MPI_Rget(data, count, MPI_INT, target, disp, count, MPI_INT, win, &request);
             CHECK_FAILS(code ? code : MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_RMA_RANGE);
         }
-        CHECK_FAILS(or_flush(MPI_Put(data, 2, MPI_INT, target, start, 1, backwards, win), target, win),
-                    MPI_ERR_RMA_RANGE);
+        CHECK_FAILS(
+            or_flush(MPI_Put(data, 2, MPI_INT, target, start, 1, backwards, win), target, win),
+            MPI_ERR_RMA_RANGE);
         CHECK_FAILS(
             or_flush(MPI_Put(data, 1, MPI_INT, target, INTPTR_MAX, 1, MPI_INT, win), target, win),
             MPI_ERR_RMA_RANGE);
@@ -162,7 +163,8 @@ CASE(bad_arguments_of_one_sided_calls_are_refused, 1)
     CHECK_FAILS(MPI_Put(two, 2, MPI_INT, 0, 0, 1, MPI_INT, win), MPI_ERR_TRUNCATE);
     CHECK_FAILS(MPI_Get(two, 1, MPI_INT, 0, 0, 2, MPI_INT, win), MPI_ERR_TRUNCATE);
     CHECK_FAILS(MPI_Accumulate(two, 2, MPI_INT, 0, 0, 1, MPI_DOUBLE, MPI_SUM, win), MPI_ERR_TYPE);
-    CHECK_FAILS(MPI_Accumulate(&real, 1, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, MPI_BOR, win), MPI_ERR_OP);
+    CHECK_FAILS(MPI_Accumulate(&real, 1, MPI_DOUBLE, 0, 0, 1, MPI_DOUBLE, MPI_BOR, win),
+                MPI_ERR_OP);
     CHECK_FAILS(MPI_Fetch_and_op(NULL, two, MPI_INT, 0, 0, MPI_SUM, win), MPI_ERR_BUFFER);
     CHECK_FAILS(MPI_Compare_and_swap(&real, &real, two, MPI_DOUBLE, 0, 0, win), MPI_ERR_TYPE);
     CHECK_FAILS(MPI_Get_accumulate(two, 1, MPI_DATATYPE_NULL, two + 1, 1, MPI_INT, 0, 0, 1, MPI_INT,
@@ -179,7 +181,8 @@ CASE(a_window_that_one_rank_cannot_make_fails_at_all, 1)
     bool is_last = rank == size - 1;
     MPI_Win win;
     void *base;
-    CHECK_FAILS(MPI_Win_create(&base, is_last ? -1 : 1, 1, MPI_INFO_NULL, WORLD, &win), MPI_ERR_SIZE);
+    CHECK_FAILS(MPI_Win_create(&base, is_last ? -1 : 1, 1, MPI_INFO_NULL, WORLD, &win),
+                MPI_ERR_SIZE);
     CHECK_FAILS(MPI_Win_create(&base, 1, !is_last, MPI_INFO_NULL, WORLD, &win), MPI_ERR_DISP);
     CHECK_FAILS(MPI_Win_allocate((MPI_Aint)is_last << 50, 1, MPI_INFO_NULL, WORLD, &base, &win),
                 MPI_ERR_NO_MEM);

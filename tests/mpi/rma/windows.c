@@ -35,7 +35,8 @@ static bool has_hint(MPI_Win win, const char *key, const char *expected)
 CASE(a_window_describes_itself, 1)
 {
     const int flavors[] = {MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_DYNAMIC,
-                           world_is_on_one_node() ? MPI_WIN_FLAVOR_SHARED : MPI_WIN_FLAVOR_ALLOCATE};
+                           world_is_on_one_node() ? MPI_WIN_FLAVOR_SHARED
+                                                  : MPI_WIN_FLAVOR_ALLOCATE};
     for (enum flavor flavor = 0; flavor < FLAVOR_COUNT; flavor++) {
         struct arena arena = arena_create(flavor, 10 + rank);
         MPI_Win win = arena.win;
