@@ -4,13 +4,13 @@ import subprocess
 
 import pytest
 
-from harness.launcher import SUITE
+from harness.cvars import ROOT, documented_rows
 from harness.runtime import spread
 
 
 @pytest.mark.parametrize("size, layout, shape", [(1, "shm", "1 x 1"), (9, "mixed", "3 x 3")])
 def test_the_halo_example(mpiexec, prefix, home, size, layout, shape):
-    source = SUITE.parents[1] / "examples/halo.c"
+    source = ROOT / "examples/halo.c"
     subprocess.run([prefix / "bin/mpicc", source, "-o", home / "halo"], check=True)
     job = mpiexec.run(size, home / "halo", options=spread(layout, size))
     assert job.wait() == 0
@@ -22,3 +22,8 @@ def test_a_control_variable_is_read_from_the_environment_and_written(cases):
                      env={"MPIR_CVAR_SHM_EAGER_LIMIT": "77"})
     assert job.wait() == 0
     assert job.out == "77\n"
+
+
+def test_the_manual_has_each_control_variable():
+    rows = (ROOT / "docs/mpi.md").read_text().rpartition("|---|\n")[2]
+    assert rows.splitlines() == list(documented_rows())

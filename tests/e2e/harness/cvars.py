@@ -1,0 +1,18 @@
+"""The rows that docs/mpi.md must have for the runtime's control variables."""
+
+import re
+
+from .launcher import SUITE
+
+ROOT = SUITE.parents[1]
+ENTRY = re.compile(r'^(NUMBER|CHOICE|TEXT)\(\w+,\s*"(\w+)",\s*([^,]+),(.*?)"\)$', re.M | re.S)
+
+
+def documented_rows():
+    for kind, name, default, rest in ENTRY.findall((ROOT / "mpi/core/cvars.table").read_text()):
+        texts = re.findall(r'"([^"]*)"', rest + '"')
+        if kind == "CHOICE":
+            choices = texts.pop(0).split(",")
+            default = choices[int(default)]
+            texts.append(f" One of {', '.join(choices)}.")
+        yield f"| `{name}` | {default.strip(chr(34))} | {''.join(texts)} |"
