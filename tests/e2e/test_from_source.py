@@ -13,15 +13,20 @@ import pytest
 from harness.cluster import ALL_NODES, NODES, SCRIPT
 from harness.launcher import SUITE
 from harness.libraries import PROGRAMS, peer
+from harness.manual import shown
 from harness.needs import heavy, require, require_root
 
 pytestmark = [heavy, pytest.mark.timeout(1200)]
 
 SOURCE = SUITE.parents[1]
 PREFIX = Path("/srv/alice/volley")
-INSTALL = f"""mkdir build; cd build
-../configure -q --prefix={PREFIX} --disable-dependency-tracking CFLAGS=-O0 "$@"
-make -s -j"$(nproc)" install"""
+
+
+def cheaply(lines):
+    """The documented commands, with little optimisation or output, and the script's arguments."""
+    configure = '../configure -q --disable-dependency-tracking CFLAGS=-O0 "$@"'
+    script = "\n".join(['export MAKEFLAGS="-s -j$(nproc)"', *lines])
+    return script.replace("../configure", configure)
 
 
 def as_alice(cluster, script, *arguments):
@@ -59,7 +64,8 @@ def test_the_tarball_has_every_file_of_the_repository(repository, tarball):
 
 
 def test_from_the_tarball_with_a_program_prefix(cluster, remote, tarball, home):
-    as_alice(cluster, f"tar xf {tarball}; cd volley-*/; {INSTALL}", "--program-prefix=volley-")
+    steps = shown("docs/installing.md", "tar ", "mkdir ", "../configure ", "make ")
+    as_alice(cluster, cheaply([f"cp {tarball} .", *steps]), "--program-prefix=volley-")
     names = installed(cluster)
     commands = [f"volley-{name}" for name in ("mpicc", "mpicxx", "mpiexec", "mpirun")]
     assert [Path(name).name for name in names if name.startswith("bin/")] == commands
@@ -83,11 +89,12 @@ def test_from_the_tarball_with_a_program_prefix(cluster, remote, tarball, home):
 
 
 def test_from_a_clone_without_the_embedded_mpi(repository, cluster, remote, home, compiled):
+    steps = shown("README.md", "./autogen.sh ")
     origin = home / "volley.git"
     git("clone", "-q", "--bare", "--no-hardlinks", ".", origin)
     for path in origin, *origin.rglob("*"):
         os.chown(path, cluster.id_of("alice"), -1)
-    as_alice(cluster, f"git clone -q file://{origin} source; cd source; ./autogen.sh; {INSTALL}",
+    as_alice(cluster, cheaply([f"git clone -q file://{origin} source; cd source", *steps]),
              "--disable-embedded-mpi", "PYTHON=false")
     names = installed(cluster)
     assert {name.split("/")[0] for name in names} == {"bin", "libexec", "share"}

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.cluster import NODES, SCRIPT
+from harness.manual import shown
 from harness.needs import require
 from harness.runtime import ask
 
@@ -57,7 +58,8 @@ def test_completion_offers_what_the_help_lists(prefix):
 
 def test_the_module_file(cluster, prefix, sanitizer_settings):
     require(MODULES.exists(), "needs the package environment-modules")
-    script = f""". {MODULES}; module use {prefix}/share/modulefiles; module load volley
+    documented = "; ".join(shown("docs/installing.md", "module ", "source "))
+    script = f""". {MODULES}; {documented.replace("$HOME/volley", str(prefix))}
         command -v mpiexec; pkg-config --variable=pcfiledir volley; man -w mpiexec
         timeout 60 mpiexec -hosts {",".join(NODES)} hostname | sort
         module unload volley; echo "$PATH" """

@@ -2,9 +2,8 @@
 
 import re
 
-from .launcher import SUITE
+from .manual import ROOT
 
-ROOT = SUITE.parents[1]
 ENTRY = re.compile(r'^(NUMBER|CHOICE|TEXT)\(\w+,\s*"(\w+)",\s*([^,]+),(.*?)"\)$', re.M | re.S)
 
 
