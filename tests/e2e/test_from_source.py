@@ -101,7 +101,7 @@ def test_from_a_clone_without_the_embedded_mpi(repository, cluster, remote, home
     assert not [name for name in names if "mpic" in name]
 
     remote.command[0] = PREFIX / "bin/mpiexec"
-    assert remote.run(4, compiled("mpich4", "world"), options=ALL_NODES).wait() == 0
+    assert remote.run(4, compiled("mpich5", "world"), options=ALL_NODES).wait() == 0
     job = remote.run(1, "true", options=["--embedded-mpi"])
     assert job.wait() == 2
     assert job.messages("built with --disable-embedded-mpi")

@@ -57,12 +57,13 @@ def evaluate(header, expressions, directory):
 
 
 @BOTH_ABIS
-def test_constants(headers, home):
+def test_constants(headers, home, abi):
     ours, theirs = headers
     names = sorted(name for name in constants_of(theirs) if not MPICH_ONLY.fullmatch(name))
     assert len(names) > 300
     assert constants_of(ours) ^ set(names) == set()
-    names += re.findall(r"^#define (MPIX_\w+)", ours.read_text(), re.M)
+    if abi == "mpich":  # Their standard header has no extensions.
+        names += re.findall(r"^#define (MPIX_\w+)", ours.read_text(), re.M)
     expressions = names + [f"sizeof({name})" for name in names if not name.endswith("_FN")]
     assert evaluate(ours, expressions, home) == evaluate(theirs, expressions, home)
 
@@ -108,7 +109,7 @@ def test_the_header_is_strictly_conforming(prefix, home, language, standard):
 def test_the_library_exports_its_header_and_only_mpi_names(headers, prefix, abi):
     symbols = ask("nm", "-D", "--defined-only", "-j", prefix / LIBRARIES[abi]).split()
     assert functions_of(headers[0]) <= set(symbols)
-    allowed = "P?MPI_" if abi == "standard" else "P?MPI[IRX]?_"
+    allowed = "P?MPIX?_" if abi == "standard" else "P?MPI[IRX]?_"
     sanitizers = "__(asan|odr_asan|start_asan|stop_asan)"
     assert [name for name in symbols if not re.match(f"{allowed}|{sanitizers}", name)] == []
 
