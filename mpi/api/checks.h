@@ -5,7 +5,6 @@
 #include "mpi/core/comm.h"
 #include "mpi/core/errors.h"
 #include "mpi/datatype/datatype.h"
-#include "mpi/io/handlers.h"
 
 #include <limits.h>
 

@@ -108,7 +108,7 @@ static struct blocks blocks_of_nodes(struct schedule *schedule, const struct col
         sizes[leader] = offset - offsets[leader];
     }
     return blocks_varying(packed.base, (struct numbers){sizes, true},
-                          (struct numbers){offsets, true}, OBJECT_FIND(OBJECT_DATATYPE, MPI_BYTE));
+                          (struct numbers){offsets, true}, datatype_named(MPI_BYTE));
 }
 
 static void lead(struct schedule *schedule, const struct collectives *layout, struct payload own,

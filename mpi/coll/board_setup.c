@@ -114,7 +114,7 @@ static void plan_setup(struct schedule *schedule, const struct team *team, struc
 {
     struct reduction *all_agree = schedule_allocate(schedule, sizeof *all_agree);
     all_agree->op = OBJECT_FIND(OBJECT_OP, MPI_BAND);
-    all_agree->type = OBJECT_FIND(OBJECT_DATATYPE, MPI_UNSIGNED_CHAR);
+    all_agree->type = datatype_named(MPI_UNSIGNED_CHAR);
     all_agree->kernel = op_kernel_for(all_agree->op, all_agree->type);
     struct vectors votes = {all_agree, &board->vote, &board->vote, 1};
 

@@ -114,7 +114,7 @@ static bool play_alltoall(struct errand *errand)
     return true;
 }
 
-/* PARTS of one note hold a piece each.  */
+/* PARTS of one note hold a piece each. */
 static bool begin(struct errand *errand, struct schedule *schedule, struct collectives *layout,
                   errand_play *play, size_t block_size, int parts)
 {

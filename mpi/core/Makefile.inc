@@ -32,6 +32,7 @@ mpi_sources += \
     mpi/core/request.c mpi/core/request.h \
     mpi/core/runtime.c mpi/core/runtime.h \
     mpi/core/session.c mpi/core/session.h \
+    mpi/core/speed.h \
     mpi/core/split_type.c \
     mpi/core/status.c mpi/core/status.h \
     mpi/core/threads.c mpi/core/threads.h \

@@ -28,19 +28,12 @@ int mpi_abi_get_version(int *abi_major, int *abi_minor)
     return MPI_SUCCESS;
 }
 
-static void set_size(struct info *info, const char *key, size_t size)
-{
-    char *digits = text_format("%zu", size);
-    info_set(info, key, digits);
-    free(digits);
-}
-
 int mpi_abi_get_info(struct info **info)
 {
     *info = info_create();
-    set_size(*info, "mpi_aint_size", sizeof(MPI_Aint));
-    set_size(*info, "mpi_count_size", sizeof(MPI_Count));
-    set_size(*info, "mpi_offset_size", sizeof(MPI_Offset));
+    info_set_number(*info, "mpi_aint_size", sizeof(MPI_Aint));
+    info_set_number(*info, "mpi_count_size", sizeof(MPI_Count));
+    info_set_number(*info, "mpi_offset_size", sizeof(MPI_Offset));
     return MPI_SUCCESS;
 }
 

@@ -37,7 +37,6 @@ void comm_init(struct comm *comm, struct group *group, uint64_t context)
 void comm_strip(struct comm *comm)
 {
     collectives_destroy(comm);
-    comm->coll = NULL;
     send_buffer_drop(comm->buffer);
     comm->buffer = NULL;
     object_release(comm->object.errhandler);

@@ -102,6 +102,8 @@ int comm_split(struct comm *comm, int64_t color, int key, struct comm **newcomm)
 
 /* Takes the hints that it knows from INFO. Either may be NULL. */
 void comm_apply_hints(struct comm *comm, struct info *info);
+/* Sets mpi_memory_alloc_kinds in INFO, for COMM or for a window or a file that is made on it. */
+void comm_describe_memory_kinds(const struct comm *comm, struct info *info);
 
 /* These fail with MPI_ERR_COMM. NAME is the parameter's. */
 int comm_check_intra(const struct comm *comm, const char *name);

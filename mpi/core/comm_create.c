@@ -73,7 +73,7 @@ static int compare_wishes(const void *a, const void *b)
 /* Finds those of COMM's peers that have our colour. */
 static int gather_alike(struct comm *comm, struct wish own, struct group **group)
 {
-    struct datatype *byte = OBJECT_FIND(OBJECT_DATATYPE, MPI_BYTE);
+    struct datatype *byte = datatype_named(MPI_BYTE);
     struct wish *wishes = memory_zeroed(comm->peers->size, sizeof *wishes);
     int code = mpi_allgather(&own, sizeof own, byte, wishes, sizeof own, byte, comm, BLOCKING);
     int count = 0;

@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ASSERTED_KINDS_KEY "mpi_assert_memory_alloc_kinds"
-
 /* In the order of the bits of `assertions`. */
 static const char *const assertion_keys[] = {
     "mpi_assert_no_any_tag",
@@ -41,6 +39,13 @@ void comm_apply_hints(struct comm *comm, struct info *info)
     objects_unlock();
 }
 
+void comm_describe_memory_kinds(const struct comm *comm, struct info *info)
+{
+    char *kinds = memory_kinds_grant(comm->session ? comm->session->memory_kinds : NULL);
+    info_set(info, MEMORY_KINDS_KEY, kinds);
+    free(kinds);
+}
+
 int mpi_comm_set_info(struct comm *comm, struct info *info)
 {
     comm_apply_hints(comm, info);
@@ -50,9 +55,7 @@ int mpi_comm_set_info(struct comm *comm, struct info *info)
 int mpi_comm_get_info(struct comm *comm, struct info **info_used)
 {
     struct info *info = *info_used = info_create();
-    char *kinds = memory_kinds_grant(comm->session ? comm->session->memory_kinds : NULL);
-    info_set(info, MEMORY_KINDS_KEY, kinds);
-    free(kinds);
+    comm_describe_memory_kinds(comm, info);
     objects_lock();
     for (size_t i = 0; i < COUNT_OF(assertion_keys); i++)
         info_set(info, assertion_keys[i], comm->assertions >> i & 1 ? "true" : "false");

@@ -149,8 +149,8 @@ static struct numbers wide(const MPI_Count *items)
 
 static int deliver(struct comm *comm, const struct mailbag *out, struct mailbag *in)
 {
-    struct datatype *count = OBJECT_FIND(OBJECT_DATATYPE, MPI_COUNT);
-    struct datatype *integer = OBJECT_FIND(OBJECT_DATATYPE, MPI_INT);
+    struct datatype *count = datatype_named(MPI_COUNT);
+    struct datatype *integer = datatype_named(MPI_INT);
     int code = mpi_alltoall(out->counts, 1, count, in->counts, 1, count, comm, BLOCKING);
     if (code)
         return code;

@@ -3,6 +3,7 @@
 #include "mpi/api/calls.h"
 #include "mpi/core/errors.h"
 #include "mpi/core/request.h"
+#include "mpi/core/runtime.h"
 
 #include <stdlib.h>
 
@@ -60,8 +61,9 @@ int mpi_grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_
                        MPI_Grequest_cancel_function *cancel_fn, void *extra_state,
                        struct request **request)
 {
-    if (!channel_default)
-        return fail(MPI_ERR_OTHER, "MPI has not been initialised");
+    int code = runtime_check_started();
+    if (code)
+        return code;
     struct callbacks *callbacks = memory_zeroed(1, sizeof *callbacks);
     *callbacks = (struct callbacks){query_fn, free_fn, cancel_fn, extra_state};
     channel_lock(channel_default);

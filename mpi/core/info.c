@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/errors.h"
+#include "mpi/api/checks.h"
 #include "mpi/core/world.h"
 
 #include <stdio.h>
@@ -91,6 +91,13 @@ void info_set(struct info *info, const char *key, const char *value)
     objects_unlock();
 }
 
+void info_set_number(struct info *info, const char *key, long number)
+{
+    char *digits = text_format("%ld", number);
+    info_set(info, key, digits);
+    free(digits);
+}
+
 char *info_get(struct info *info, const char *key)
 {
     if (!info)
@@ -156,6 +163,19 @@ int mpi_info_set(struct info *info, const char *key, const char *value)
         return fail(MPI_ERR_INFO_VALUE, "value is longer than %d bytes", MPI_MAX_INFO_VAL);
     info_set(info, key, value);
     return MPI_SUCCESS;
+}
+
+int mpi_info_set_hex(struct info *info, const char *key, const void *value, int value_size)
+{
+    int code = check_pointer(value, "value");
+    if (code)
+        return code;
+    char *text = text_hex((struct bytes){value, value_size});
+    objects_lock();
+    code = mpi_info_set(info, key, text);
+    objects_unlock();
+    free(text);
+    return code;
 }
 
 int mpi_info_delete(struct info *info, const char *key)

@@ -7,6 +7,7 @@ struct info;
 
 struct info *info_create(void);
 void info_set(struct info *info, const char *key, const char *value);
+void info_set_number(struct info *info, const char *key, long number);
 
 /* A copy for the caller to free, or NULL. INFO may be NULL. */
 char *info_get(struct info *info, const char *key);

@@ -50,12 +50,10 @@ static void describe_command(struct info *info, int argc, char *const *argv)
 
 void info_describe_job(struct info *info)
 {
-    char *size = text_format("%d", job.self.size);
     char *kinds = wireup_memory_kinds();
-    set_if_known(info, "maxprocs", size);
+    info_set_number(info, "maxprocs", job.self.size);
     set_if_known(info, "thread_level", world_thread_level_name());
     set_if_known(info, MEMORY_KINDS_KEY, kinds);
-    free(size);
     free(kinds);
 }
 

@@ -114,7 +114,7 @@ int mpi_intercomm_merge(struct comm *intercomm, int high, struct comm **newintra
     uint64_t context = comm_next_context(intercomm);
     int ours = high != 0;
     int theirs;
-    code = mpi_allreduce(&ours, &theirs, 1, OBJECT_FIND(OBJECT_DATATYPE, MPI_INT),
+    code = mpi_allreduce(&ours, &theirs, 1, datatype_named(MPI_INT),
                          OBJECT_FIND(OBJECT_OP, MPI_MAX), intercomm, BLOCKING);
     if (code)
         return code;

@@ -27,7 +27,7 @@ struct meeting {
 
 static int broadcast(const struct meeting *meeting, void *data, size_t size)
 {
-    struct datatype *byte = OBJECT_FIND(OBJECT_DATATYPE, MPI_BYTE);
+    struct datatype *byte = datatype_named(MPI_BYTE);
     return mpi_bcast(data, (MPI_Count)size, byte, meeting->leader, meeting->local, BLOCKING);
 }
 
@@ -108,7 +108,7 @@ static int check_cards(const struct peer_card *cards, int count, const char *sid
 static int swap_cards(const struct meeting *meeting, struct peer_card *theirs)
 {
     struct comm *local = meeting->local;
-    struct datatype *byte = OBJECT_FIND(OBJECT_DATATYPE, MPI_BYTE);
+    struct datatype *byte = datatype_named(MPI_BYTE);
     struct peer_card own = own_card();
     struct peer_card *ours = meeting->is_leader ? memory_zeroed(local->size, sizeof own) : NULL;
     int code = mpi_gather(&own, sizeof own, byte, ours, sizeof own, byte, meeting->leader, local,

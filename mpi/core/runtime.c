@@ -2,6 +2,7 @@
 
 #include "mpi/api/companions.h"
 #include "mpi/core/cvars.h"
+#include "mpi/core/errors.h"
 #include "mpi/dynamic/ports.h"
 #include "mpi/dynamic/ties.h"
 #include "mpi/p2p/endpoint.h"
@@ -85,4 +86,16 @@ void runtime_close(bool for_good)
             wireup_close();
     }
     pthread_mutex_unlock(&mutex);
+}
+
+bool runtime_has_started(void)
+{
+    return channel_default != NULL;
+}
+
+int runtime_check_started(void)
+{
+    if (!runtime_has_started())
+        return fail(MPI_ERR_OTHER, "MPI has not been initialised");
+    return MPI_SUCCESS;
 }

@@ -106,10 +106,8 @@ int mpi_session_get_pset_info(struct session *session, const char *pset_name, st
     int code = mpi_group_from_session_pset(session, pset_name, &group);
     if (code)
         return code;
-    char *size = text_format("%d", group->size);
     *info = info_create();
-    info_set(*info, "mpi_size", size);
-    free(size);
+    info_set_number(*info, "mpi_size", group->size);
     object_release(group);
     return MPI_SUCCESS;
 }

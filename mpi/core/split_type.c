@@ -5,6 +5,8 @@
 #include "mpi/core/errors.h"
 #include "mpi/core/info.h"
 #include "mpi/core/process_sets.h"
+#include "mpi/core/runtime.h"
+#include "mpi/datatype/datatype.h"
 #include "mpi/wireup/hardware.h"
 
 #include <stdlib.h>
@@ -92,8 +94,7 @@ static int split_unguided(struct comm *comm, struct info *info, struct comm **ne
         own[level][0] = color_of_object(level, objects[level]);
         own[level][1] = -own[level][0];
     }
-    int code = mpi_allreduce(own, most, sizeof own / sizeof(int64_t),
-                             OBJECT_FIND(OBJECT_DATATYPE, MPI_INT64_T),
+    int code = mpi_allreduce(own, most, sizeof own / sizeof(int64_t), datatype_named(MPI_INT64_T),
                              OBJECT_FIND(OBJECT_OP, MPI_MAX), comm, BLOCKING);
     int level = 0;
     while (!code && level < HARDWARE_LEVELS && most[level][0] == -most[level][1])
@@ -134,10 +135,11 @@ int mpi_comm_split_type(struct comm *comm, int split_type, int key, struct info 
 
 int mpi_get_hw_resource_info(struct info **hw_info)
 {
-    if (job.self.size == 0)
-        return fail(MPI_ERR_OTHER, "MPI has not been initialised");
+    int code = runtime_check_started();
+    if (code)
+        return code;
     int objects[HARDWARE_LEVELS];
-    int code = locate(objects);
+    code = locate(objects);
     if (code)
         return code;
     *hw_info = info_create();

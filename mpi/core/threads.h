@@ -1,38 +1,11 @@
 /* threads: locks that cost nothing until a second thread can enter the library. */
 #pragma once
 
+#include "mpi/core/speed.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
-/* For the few functions that every message passes through. */
-#define HOT static inline __attribute__((always_inline))
-
-/* For variables that hot paths read: saves a load of their address. */
-#define HIDDEN __attribute__((visibility("hidden")))
-
-/* For the body of a loop that spins. */
-static inline void cpu_relax(void)
-{
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
-}
-
-/* Without a flag that old processors lack, the compiler would only prefetch for reading. */
-static inline void prefetch_for_write(const char *address)
-{
-#if defined(__x86_64__)
-    __asm__ volatile("prefetchw %0" : : "m"(*address));
-#else
-    __builtin_prefetch(address, 1);
-#endif
-}
 
 extern HIDDEN bool threads_on;
 

@@ -3,7 +3,7 @@
 #include "mpi/datatype/shuffle.h"
 #include "mpi/datatype/walk.h"
 
-#define INLINE static inline __attribute__((always_inline))
+#include <sys/param.h>
 
 enum {
     SMALL_STRUCT = 256,
@@ -15,7 +15,7 @@ enum direction {
     UNPACK,
 };
 
-INLINE void move(enum direction direction, char *memory, char *packed, size_t length)
+HOT void move(enum direction direction, char *memory, char *packed, size_t length)
 {
     if (direction == PACK)
         memcpy(packed, memory, length);
@@ -24,15 +24,14 @@ INLINE void move(enum direction direction, char *memory, char *packed, size_t le
 }
 
 /* For a LENGTH from HALF to twice that. */
-INLINE void move_ends(enum direction direction, char *memory, char *packed, size_t length,
-                      size_t half)
+HOT void move_ends(enum direction direction, char *memory, char *packed, size_t length, size_t half)
 {
     move(direction, memory, packed, half);
     move(direction, memory + length - half, packed + length - half, half);
 }
 
 /* For a LENGTH that is not a constant, and not 0. Short ones are not worth a call. */
-INLINE void move_any(enum direction direction, char *memory, char *packed, size_t length)
+HOT void move_any(enum direction direction, char *memory, char *packed, size_t length)
 {
     if (length > 64)
         move(direction, memory, packed, length);
@@ -59,23 +58,23 @@ struct column {
     size_t count;
 };
 
-INLINE void column_advance(struct column *column, size_t blocks)
+HOT void column_advance(struct column *column, size_t blocks)
 {
     column->memory = address_add(column->memory, (MPI_Aint)blocks * column->stride);
     column->packed = address_add(column->packed, (MPI_Aint)(blocks * column->packed_stride));
     column->count -= blocks;
 }
 
-INLINE void move_block(enum direction direction, const struct column *column, size_t index,
-                       size_t length)
+HOT void move_block(enum direction direction, const struct column *column, size_t index,
+                    size_t length)
 {
     move(direction, address_add(column->memory, (MPI_Aint)index * column->stride),
          column->packed + index * column->packed_stride, length);
 }
 
 /* A column is ALONE if nothing is packed between its blocks, which makes that stride a constant. */
-INLINE void move_column_fixed(enum direction direction, struct column column, size_t length,
-                              bool alone)
+HOT void move_column_fixed(enum direction direction, struct column column, size_t length,
+                           bool alone)
 {
     if (alone)
         column.packed_stride = length;
@@ -89,7 +88,7 @@ INLINE void move_column_fixed(enum direction direction, struct column column, si
         move(direction, column.memory, column.packed, length);
 }
 
-INLINE void move_column(enum direction direction, struct column column, size_t length, bool alone)
+HOT void move_column(enum direction direction, struct column column, size_t length, bool alone)
 {
     switch (length) {
     case 1:
@@ -116,8 +115,8 @@ INLINE void move_column(enum direction direction, struct column column, size_t l
     }
 }
 
-INLINE void move_strided(enum direction direction, char *memory, MPI_Aint stride, size_t count,
-                         char *packed, size_t length)
+HOT void move_strided(enum direction direction, char *memory, MPI_Aint stride, size_t count,
+                      char *packed, size_t length)
 {
     struct column column = {memory, stride, packed, length, count};
     if (count >= SHUFFLE_LEAST_COUNT && direction == PACK)
@@ -137,8 +136,8 @@ struct sweep {
 };
 
 /* With a LENGTH of 0, each run has its own. */
-INLINE void move_listed_fixed(enum direction direction, struct sweep sweep, char *packed,
-                              size_t length)
+HOT void move_listed_fixed(enum direction direction, struct sweep sweep, char *packed,
+                           size_t length)
 {
     for (; sweep.repeats > 0; sweep.repeats--) {
         for (const struct listed_run *run = sweep.first; run < sweep.end; run++) {
@@ -154,7 +153,7 @@ INLINE void move_listed_fixed(enum direction direction, struct sweep sweep, char
     }
 }
 
-INLINE void move_listed(enum direction direction, struct sweep sweep, char *packed, size_t length)
+HOT void move_listed(enum direction direction, struct sweep sweep, char *packed, size_t length)
 {
     switch (length) {
     case 1:
@@ -177,19 +176,14 @@ INLINE void move_listed(enum direction direction, struct sweep sweep, char *pack
     }
 }
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* An array of small structs goes a field at a time, in batches that stay in the cache, so that a
  * field's length is looked at once for each batch. */
-INLINE void move_fields(enum direction direction, const struct step *leaf, char *memory,
-                        size_t repeats, char *packed)
+HOT void move_fields(enum direction direction, const struct step *leaf, char *memory,
+                     size_t repeats, char *packed)
 {
     struct column rest = {memory, leaf->stride, packed, leaf->length, repeats};
     while (rest.count > 0) {
-        size_t batch = least(rest.count, STRUCT_BATCH);
+        size_t batch = MIN(rest.count, STRUCT_BATCH);
         for (const struct listed_run *run = leaf->runs; run < leaf->runs + leaf->count; run++) {
             struct column field = {address_add(rest.memory, run->displacement), rest.stride,
                                    rest.packed + run->start, rest.packed_stride, batch};
@@ -201,13 +195,13 @@ INLINE void move_fields(enum direction direction, const struct step *leaf, char 
 
 /* Moves some of the LENGTH bytes from SKIP on in one repeat of a list, and returns how many:
  * whole runs if it can, and otherwise part of one. */
-INLINE size_t move_in_list(enum direction direction, const struct step *leaf, char *memory,
-                           size_t skip, char *packed, size_t length)
+HOT size_t move_in_list(enum direction direction, const struct step *leaf, char *memory,
+                        size_t skip, char *packed, size_t length)
 {
     const struct listed_run *first = &leaf->runs[step_find_run(leaf, skip)];
     size_t into = skip - first->start;
     if (into > 0 || length < run_length(first)) {
-        length = least(length, run_length(first) - into);
+        length = MIN(length, run_length(first) - into);
         move(direction, address_add(memory, first->displacement) + into, packed, length);
         return length;
     }
@@ -218,8 +212,8 @@ INLINE size_t move_in_list(enum direction direction, const struct step *leaf, ch
 }
 
 /* Likewise in a whole leaf: whole repeats if it can, and otherwise part of one. */
-INLINE size_t move_in_leaf(enum direction direction, const struct step *leaf, char *memory,
-                           size_t skip, char *packed, size_t length)
+HOT size_t move_in_leaf(enum direction direction, const struct step *leaf, char *memory,
+                        size_t skip, char *packed, size_t length)
 {
     size_t repeats = leaf->repeats;
     if (skip > 0) {
@@ -229,7 +223,7 @@ INLINE size_t move_in_leaf(enum direction direction, const struct step *leaf, ch
         skip %= leaf->length;
     }
     if (skip > 0 || length < leaf->length) {
-        length = least(length, leaf->length - skip);
+        length = MIN(length, leaf->length - skip);
         if (leaf->runs)
             return move_in_list(direction, leaf, memory, skip, packed, length);
         move(direction, memory + skip, packed, length);
@@ -248,8 +242,8 @@ INLINE size_t move_in_leaf(enum direction direction, const struct step *leaf, ch
     return repeats * leaf->length;
 }
 
-INLINE void move_all(enum direction direction, const struct datatype *type, const void *buffer,
-                     size_t offset, char *packed, size_t length)
+HOT void move_all(enum direction direction, const struct datatype *type, const void *buffer,
+                  size_t offset, char *packed, size_t length)
 {
     if (length == 0)
         return;

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "mpi/api/calls.h"
 #include "mpi/core/errors.h"
-#include "mpi/wireup/peers.h"
+#include "mpi/core/runtime.h"
 #include "mpi/wireup/wireup.h"
 #include "pmi_wire/extensions.h"
 
@@ -16,8 +16,9 @@ enum {
 
 static int check_service(const char *service_name, int class)
 {
-    if (job.self.size == 0)
-        return fail(MPI_ERR_OTHER, "MPI has not been initialised");
+    int code = runtime_check_started();
+    if (code)
+        return code;
     if (!*service_name || strlen(service_name) > SERVICE_NAME_MAX)
         return fail(class, "service_name must have 1 to %d characters", SERVICE_NAME_MAX);
     return MPI_SUCCESS;

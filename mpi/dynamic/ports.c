@@ -6,6 +6,7 @@
 #include "mpi/api/calls.h"
 #include "mpi/api/checks.h"
 #include "mpi/core/cvars.h"
+#include "mpi/core/runtime.h"
 #include "mpi/transport/lobby.h"
 
 #include <netinet/in.h>
@@ -175,14 +176,9 @@ int port_check_root(const struct comm *comm, int root)
     return code ? code : check_root(root, "root", comm);
 }
 
-static int check_running(void)
-{
-    return job.self.size > 0 ? MPI_SUCCESS : fail(MPI_ERR_OTHER, "MPI has not been initialised");
-}
-
 int mpi_open_port(struct info *info UNUSED, char *port_name)
 {
-    int code = check_running();
+    int code = runtime_check_started();
     return code ? code : port_open(port_name);
 }
 
@@ -240,7 +236,7 @@ int mpi_comm_connect(const char *port_name, struct info *info, int root, struct 
 
 int mpi_comm_join(int fd, struct comm **intercomm)
 {
-    int code = check_running();
+    int code = runtime_check_started();
     if (code)
         return code;
     int type = 0;

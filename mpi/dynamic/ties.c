@@ -128,7 +128,7 @@ static int holds_anywhere(struct comm *comm, int *truth)
 {
     for (int round = 0; round < (comm_is_inter(comm) ? 2 : 1); round++) {
         int theirs;
-        int code = mpi_allreduce(truth, &theirs, 1, OBJECT_FIND(OBJECT_DATATYPE, MPI_INT),
+        int code = mpi_allreduce(truth, &theirs, 1, datatype_named(MPI_INT),
                                  OBJECT_FIND(OBJECT_OP, MPI_MAX), comm, BLOCKING);
         if (code)
             return code;

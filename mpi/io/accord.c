@@ -1,13 +1,6 @@
 /* Votes go up a binomial tree, and the result comes down it. */
 #include "mpi/io/accord.h"
 
-int fault_from_transfer(struct fault *fault, const struct transfer *transfer)
-{
-    if (!transfer->outcome.error)
-        return MPI_SUCCESS;
-    return fault_set(fault, transfer->outcome.error, "a message to or from another rank was lost");
-}
-
 static void merge_range(struct vote *vote, const struct vote *other)
 {
     if (other->first >= other->end)

@@ -53,6 +53,3 @@ bool accord_advance(struct accord *accord);
 
 /* Puts the result's fault, which names its rank, in FAULT unless that has one. */
 int accord_blame(const struct accord *accord, struct fault *fault);
-
-/* Notes the failure of a TRANSFER that is done, if it has one. */
-int fault_from_transfer(struct fault *fault, const struct transfer *transfer);

@@ -1,6 +1,7 @@
 #include "mpi/io/fault.h"
 
 #include "mpi/core/errors.h"
+#include "mpi/p2p/transfer.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -65,4 +66,11 @@ int fault_from_errno(struct fault *fault, int number, const char *action, const 
 int fault_report(const struct fault *fault)
 {
     return fault->class ? fail(fault->class, "%s", fault->text) : MPI_SUCCESS;
+}
+
+int fault_from_transfer(struct fault *fault, const struct transfer *transfer)
+{
+    if (!transfer->outcome.error)
+        return MPI_SUCCESS;
+    return fault_set(fault, transfer->outcome.error, "a message to or from another rank was lost");
 }

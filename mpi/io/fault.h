@@ -5,6 +5,8 @@
 
 #include <mpi.h>
 
+struct transfer;
+
 /* Starts zeroed. The first error stays. */
 struct fault {
     int class;
@@ -17,5 +19,7 @@ int fault_set(struct fault *fault, int class, const char *format, ...) PRINTF_LI
 /* "cannot ACTION NAME: ...", with the class that fits the errno NUMBER. */
 int fault_from_errno(struct fault *fault, int number, const char *action, const char *name);
 
+/* Notes the failure of a TRANSFER that is done, if it has one. */
+int fault_from_transfer(struct fault *fault, const struct transfer *transfer);
 /* MPI_SUCCESS, or the error through `fail`. */
 int fault_report(const struct fault *fault);

@@ -5,7 +5,6 @@
 #include "mpi/core/cvars.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,19 +77,12 @@ void hints_apply(struct hints *hints, struct info *info, int rank_count)
         hints->sieves = choice != MERGING_NEVER;
 }
 
-static void write_number(struct info *info, const char *key, int number)
-{
-    char text[16];
-    snprintf(text, sizeof text, "%d", number);
-    info_set(info, key, text);
-}
-
 void hints_describe(const struct hints *hints, struct info *info)
 {
-    write_number(info, "cb_buffer_size", hints->merge.block_size);
-    write_number(info, "cb_nodes", hints->merge.aggregator_count);
-    write_number(info, "ind_rd_buffer_size", hints->read_buffer_size);
-    write_number(info, "ind_wr_buffer_size", hints->write_buffer_size);
+    info_set_number(info, "cb_buffer_size", hints->merge.block_size);
+    info_set_number(info, "cb_nodes", hints->merge.aggregator_count);
+    info_set_number(info, "ind_rd_buffer_size", hints->read_buffer_size);
+    info_set_number(info, "ind_wr_buffer_size", hints->write_buffer_size);
     info_set(info, "collective_buffering", truths[hints->merge.merging == MERGING_NEVER]);
     info_set(info, "romio_cb_write", switches[hints->merge.merging]);
     info_set(info, "romio_ds_read", hints->sieves ? "automatic" : "disable");

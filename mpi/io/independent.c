@@ -4,6 +4,7 @@
 #include "mpi/io/access.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* About how many bytes can be copied in the time of one more system call to a remote disk. */
 enum {
@@ -23,11 +24,6 @@ struct reader {
     char *sieve;
     size_t sieve_size;
 };
-
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
 
 static bool batch_add(struct batch *batch, struct run run, size_t span_max)
 {
@@ -63,7 +59,7 @@ static size_t read_batch(struct reader *reader, struct batch batch, MPI_Offset o
         size_t at = (size_t)(run.displacement - batch.first);
         if (at >= got)
             break;
-        size_t length = least(run.length, got - at);
+        size_t length = MIN(run.length, got - at);
         memcpy(to + done, reader->sieve + at, length);
         done += length;
     }
@@ -103,11 +99,11 @@ static void read_all(struct access *access)
         free(reader.sieve);
         return;
     }
-    size_t room = least(flow->size, (size_t)access->file->hints.read_buffer_size);
+    size_t room = MIN(flow->size, (size_t)access->file->hints.read_buffer_size);
     char *stage = memory_resize(NULL, room, 1);
     for (size_t done = 0; done < flow->size; done += room) {
         size_t got = read_piece(&reader, access->offset + (MPI_Offset)done, stage,
-                                least(room, flow->size - done));
+                                MIN(room, flow->size - done));
         if (reader.fault->class || flow_give(flow, stage, got, reader.fault) || got < room)
             break;
     }
@@ -136,10 +132,10 @@ static int write_all(struct access *access)
     disk_learn_limit(&file->disk);
     if (flow_is_plain(flow))
         return write_piece(file, access->offset, flow->payload.base, flow->size, fault);
-    size_t room = least(flow->size, (size_t)file->hints.write_buffer_size);
+    size_t room = MIN(flow->size, (size_t)file->hints.write_buffer_size);
     char *stage = memory_resize(NULL, room, 1);
     for (size_t done = 0; done < flow->size; done += room) {
-        size_t size = least(room, flow->size - done);
+        size_t size = MIN(room, flow->size - done);
         if (flow_take(flow, stage, size, fault) ||
             write_piece(file, access->offset + (MPI_Offset)done, stage, size, fault))
             break;

@@ -1,12 +1,10 @@
 /* What can be asked of an open file, and set: its size, view, hints and atomicity. */
 #include "base/hash.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/memory_kinds.h"
 #include "mpi/datatype/derived.h"
 #include "mpi/io/file.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 int mpi_file_get_amode(struct file *fh, int *amode)
 {
@@ -41,13 +39,7 @@ int mpi_file_get_info(struct file *fh, struct info **info_used)
     if (strlen(fh->disk.name) < MPI_MAX_INFO_VAL)
         info_set(info, "filename", fh->disk.name);
 
-    struct info *inherited = NULL;
-    mpi_comm_get_info(fh->comm, &inherited);
-    char *kinds = info_get(inherited, MEMORY_KINDS_KEY);
-    if (kinds)
-        info_set(info, MEMORY_KINDS_KEY, kinds);
-    free(kinds);
-    object_release(inherited);
+    comm_describe_memory_kinds(fh->comm, info);
     *info_used = info;
     return MPI_SUCCESS;
 }
@@ -114,14 +106,6 @@ int mpi_file_get_view(struct file *fh, MPI_Offset *disp, struct datatype **etype
     return MPI_SUCCESS;
 }
 
-static int64_t hash_of(const char *text)
-{
-    uint64_t hash = 0;
-    for (; *text; text++)
-        hash = hash_add(hash, (unsigned char)*text);
-    return (int64_t)hash;
-}
-
 /* Leaves where it was in vote->decree. */
 static int rewind_shared_pointer(struct file *file, struct vote *vote)
 {
@@ -133,7 +117,7 @@ static int rewind_shared_pointer(struct file *file, struct vote *vote)
 int mpi_file_set_view(struct file *fh, MPI_Offset disp, struct datatype *etype,
                       struct datatype *filetype, const char *datarep, struct info *info)
 {
-    struct vote vote = {.same = {hash_of(datarep)}};
+    struct vote vote = {.same = {(int64_t)hash_bytes(bytes_of(datarep))}};
     bool is_current = disp == MPI_DISPLACEMENT_CURRENT;
     if (is_current && !(fh->amode & MPI_MODE_SEQUENTIAL))
         fault_set(&vote.fault, MPI_ERR_ARG,

@@ -1,8 +1,8 @@
 #include "mpi/io/shared_pointer.h"
 
 #include "base/memory.h"
-#include "mpi/io/accord.h"
 #include "mpi/p2p/progress_thread.h"
+#include "mpi/p2p/transfer.h"
 #include "mpi/transport/node.h"
 
 #include <stdlib.h>
@@ -67,9 +67,7 @@ static void stop_server(struct server *server)
     struct channel *channel = server->pointer->line->channel;
     channel_lock(channel);
     channel_remove_task(channel, &server->task);
-    if (server->transfer.state == TRANSFER_POSTED)
-        transfer_cancel(&server->transfer);
-    transfer_wait(&server->transfer);
+    transfer_stop(&server->transfer);
     channel_unlock(channel);
     progress_thread_stop(channel);
     free(server);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/core/errors.h"
+#include "mpi/core/runtime.h"
 #include "mpi/core/session.h"
 #include "mpi/p2p/transfer_request.h"
 #include "mpi/p2p/waiting.h"
@@ -193,8 +194,9 @@ static bool advance_flush(struct task *task)
 static int begin_flush(struct send_buffer *buffer, struct request **request)
 {
     static const struct request_class class = {0};
-    if (!channel_default)
-        return fail(MPI_ERR_OTHER, "MPI has not been initialised");
+    int code = runtime_check_started();
+    if (code)
+        return code;
     if (!buffer) {
         *request = request_create_complete(NULL);
         return MPI_SUCCESS;

@@ -26,6 +26,13 @@ void transfer_wait(struct transfer *transfer)
                          (struct awaited){.transfer = transfer});
 }
 
+void transfer_stop(struct transfer *transfer)
+{
+    if (transfer->state == TRANSFER_POSTED)
+        transfer_cancel(transfer);
+    transfer_wait(transfer);
+}
+
 int transfer_exchange(struct comm *comm, enum context_use use, int tag, int dest,
                       struct payload out, int source, struct payload in)
 {

@@ -63,6 +63,8 @@ void transfer_cancel(struct transfer *transfer);
 
 /* Makes progress until it is done. */
 void transfer_wait(struct transfer *transfer);
+/* For a server that ends: cancels a receive that nothing has matched, and then waits. */
+void transfer_stop(struct transfer *transfer);
 
 /* Sends and receives a message, and waits for both. Either rank may be MPI_PROC_NULL. Unlike the
  * above it takes the lock itself, and reports through `fail`. */

@@ -4,6 +4,8 @@
 #include "mpi/rma/kernel_copy.h"
 #include "mpi/rma/regions.h"
 
+#include <sys/param.h>
+
 enum {
     BOUNCE_SIZE = 32 << 10 /* for a derived type at the origin, which the kernel cannot follow */
 };
@@ -30,11 +32,6 @@ bool area_is_inside(const struct win *win, struct target *target, const struct p
     uintptr_t low, high;
     uintptr_t base = (uintptr_t)target->base;
     return area_bounds(area, &low, &high) && low >= base && high - base <= (size_t)target->size;
-}
-
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
 }
 
 static bool read_area(const struct target *target, const struct payload *area, size_t offset,
@@ -66,7 +63,7 @@ static bool put(const struct target *target, const struct access *access)
     }
     char piece[BOUNCE_SIZE];
     for (size_t offset = 0; offset < access->size; offset += sizeof piece) {
-        size_t length = smaller(access->size - offset, sizeof piece);
+        size_t length = MIN(access->size - offset, sizeof piece);
         payload_read(from, offset, piece, length);
         if (!write_area(target, &access->area, offset, piece, length))
             return false;
@@ -85,7 +82,7 @@ static bool get(const struct target *target, const struct access *access)
     }
     char piece[BOUNCE_SIZE];
     for (size_t offset = 0; offset < access->size; offset += sizeof piece) {
-        size_t length = smaller(access->size - offset, sizeof piece);
+        size_t length = MIN(access->size - offset, sizeof piece);
         if (!read_area(target, &access->area, offset, piece, length))
             return false;
         payload_write(to, offset, piece, length);
@@ -127,7 +124,8 @@ static bool update_piece(const struct target *target, const struct access *acces
 {
     const struct payload *area = &access->area;
     size_t place = access->start + offset;
-    size_t changed = smaller(length, access->operand.size - smaller(offset, access->operand.size));
+    size_t operand_left = offset < access->operand.size ? access->operand.size - offset : 0;
+    size_t changed = MIN(length, operand_left);
     _Alignas(64) char packed[LATCHED_MAX];
     const char *operand = address_add(access->operand.base, (MPI_Aint)offset);
     if (access->operand.type && changed > 0) {
@@ -154,7 +152,7 @@ static bool update(const struct target *target, const struct access *access)
 {
     size_t most = LATCHED_MAX - LATCHED_MAX % (size_t)access->element->size;
     for (size_t offset = 0; offset < access->size; offset += most)
-        if (!update_piece(target, access, offset, smaller(access->size - offset, most)))
+        if (!update_piece(target, access, offset, MIN(access->size - offset, most)))
             return false;
     return true;
 }

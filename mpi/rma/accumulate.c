@@ -3,6 +3,8 @@
 #include "mpi/api/checks.h"
 #include "mpi/rma/operation.h"
 
+_Static_assert((int)ELEMENT_MAX <= (int)SMALL_COPY_MAX, "copy_small moves any element");
+
 /* A buffer at the origin. */
 struct data {
     const void *address;

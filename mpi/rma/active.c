@@ -23,11 +23,7 @@ int mpi_win_fence(int assertion, struct win *win)
 {
     int allowed = MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED;
     int code = window_check_assertion(assertion, allowed);
-    if (!code && window_epoch(win) != EPOCH_FENCE)
-        code = window_check_no_access(win);
-    if (!code && win->exposed.list)
-        code = fail(MPI_ERR_RMA_SYNC, "MPI_Win_post has had no MPI_Win_wait");
-    if (code)
+    if (code || (code = window_check_only_fence(win)))
         return code;
     /* Also with MPI_MODE_NOPRECEDE there is a barrier, since the next operation is done at once. */
     code = origin_complete_all(win, COMPLETE_THERE);

@@ -6,6 +6,7 @@
 #include "mpi/core/errors.h"
 #include "mpi/core/info.h"
 #include "mpi/p2p/channel.h"
+#include "mpi/rma/dispatch.h"
 #include "mpi/rma/kernel_copy.h"
 #include "mpi/rma/origin.h"
 #include "mpi/rma/regions.h"
@@ -253,9 +254,7 @@ int mpi_win_allocate_shared(MPI_Aint size, MPI_Aint disp_unit, struct info *info
 int mpi_win_free(struct win **win)
 {
     struct win *freed = *win;
-    int code = window_epoch(freed) == EPOCH_FENCE ? MPI_SUCCESS : window_check_no_access(freed);
-    if (!code && freed->exposed.list)
-        code = fail(MPI_ERR_RMA_SYNC, "MPI_Win_post has had no MPI_Win_wait");
+    int code = window_check_only_fence(freed);
     if (code || (code = origin_complete_all(freed, COMPLETE_THERE)) ||
         (code = attributes_delete_all(&freed->object, &freed->attributes)) ||
         (code = mpi_barrier(freed->comm, BLOCKING)))

@@ -36,6 +36,13 @@ struct link *link_to(struct win *win, int rank)
     return target->link;
 }
 
+void link_destroy(struct link *link)
+{
+    if (link)
+        object_release(link->type);
+    free(link);
+}
+
 int link_wait_for_room(struct link *link)
 {
     struct patience patience = {0};

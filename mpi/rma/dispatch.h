@@ -1,5 +1,5 @@
-/* dispatch: an order on its way, and the link to a target on which orders go. Every call is made
- * under the lock of the default channel. */
+/* dispatch: an order on its way, and the link to a target on which orders go. Every call but
+ * link_destroy is made under the lock of the default channel. */
 #pragma once
 
 #include "mpi/p2p/transfer.h"
@@ -55,6 +55,8 @@ struct dispatch {
 
 struct link *link_to(struct win *win, int rank);
 
+/* Nothing is under way on it. Accepts NULL. */
+void link_destroy(struct link *link);
 /* Waits until one more dispatch is not too much. */
 int link_wait_for_room(struct link *link);
 

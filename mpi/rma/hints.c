@@ -5,7 +5,6 @@
 #include "mpi/api/calls.h"
 #include "mpi/core/info.h"
 #include "mpi/core/memory_kinds.h"
-#include "mpi/core/session.h"
 #include "mpi/rma/window.h"
 
 #include <stdlib.h>
@@ -54,7 +53,7 @@ static const struct hint {
     {"same_disp_unit", "false", is_boolean, false},
     {"alloc_shared_noncontig", "false", is_boolean, true},
     {"mpi_minimum_memory_alignment", NULL, is_number, true},
-    {"mpi_assert_memory_alloc_kinds", NULL, memory_kinds_are_supported, false},
+    {ASSERTED_KINDS_KEY, NULL, memory_kinds_are_supported, false},
 };
 
 static void apply(struct win *win, const struct hint *hint, struct info *info)
@@ -96,11 +95,7 @@ int mpi_win_get_info(struct win *win, struct info **info_used)
     objects_lock();
     int code = mpi_info_dup(win->hints, info_used);
     objects_unlock();
-    if (code)
-        return code;
-    const struct session *session = win->comm->session;
-    char *kinds = memory_kinds_grant(session ? session->memory_kinds : NULL);
-    info_set(*info_used, MEMORY_KINDS_KEY, kinds);
-    free(kinds);
-    return MPI_SUCCESS;
+    if (!code)
+        comm_describe_memory_kinds(win->comm, *info_used);
+    return code;
 }

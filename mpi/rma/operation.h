@@ -2,11 +2,8 @@
  * mapped memory; the general way also finds whatever is wrong with the arguments. */
 #pragma once
 
+#include "mpi/datatype/small_copy.h"
 #include "mpi/rma/access.h"
-#include "mpi/transport/shm.h"
-
-/* Keeps the general way out of the short one. */
-#define NOT_INLINED __attribute__((noinline))
 
 struct request;
 

@@ -8,11 +8,7 @@
 #include "mpi/rma/dispatch.h"
 
 #include <stdlib.h>
-
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
+#include <sys/param.h>
 
 /* A lock of MPI_Win_lock_all is asked for only when its target is first used. */
 static void lock_if_due(struct link *link)
@@ -49,7 +45,7 @@ static size_t operand_in_body(const struct access *access, const struct order *o
         return access->operand.size;
     if (order->operand_is_apart || order->start >= access->operand.size)
         return 0;
-    return smaller(order->size, access->operand.size - order->start);
+    return MIN(order->size, access->operand.size - order->start);
 }
 
 static struct dispatch *prepare(struct link *link, const struct access *access, size_t offset,
@@ -97,7 +93,7 @@ int origin_access(struct win *win, int rank, const struct access *access, struct
     for (size_t offset = 0; offset < access->size && !(code = link_wait_for_room(link));
          offset += most) {
         lock_if_due(link);
-        size_t length = smaller(access->size - offset, most);
+        size_t length = MIN(access->size - offset, most);
         struct dispatch *dispatch = prepare(link, access, offset, length);
         if (request && offset + length == access->size)
             *request = dispatch_make_request(dispatch);
@@ -169,11 +165,4 @@ int origin_complete_all(struct win *win, enum completion completion)
     channel_unlock(channel_default);
     free(links);
     return code;
-}
-
-void link_destroy(struct link *link)
-{
-    if (link)
-        object_release(link->type);
-    free(link);
 }

@@ -23,6 +23,3 @@ int origin_complete(struct win *win, int rank, enum completion completion);
 
 /* The same for every target. It takes time only for those that have something to complete. */
 int origin_complete_all(struct win *win, enum completion completion);
-
-/* Nothing is under way on it. Accepts NULL. */
-void link_destroy(struct link *link);

@@ -8,7 +8,7 @@ enum {
     CALLS_BETWEEN_POLLS = 128
 };
 
-__attribute__((noinline)) static int poll_once(void)
+NOT_INLINED static int poll_once(void)
 {
     channel_lock(channel_default);
     channel_test(channel_default);

@@ -9,7 +9,7 @@ static inline bool is_plain(const struct datatype *type)
 
 static inline void copy(char *to, const char *from, size_t size)
 {
-    if (size <= ELEMENT_MAX)
+    if (size <= SMALL_COPY_MAX)
         copy_small(to, from, size);
     else
         memmove(to, from, size);

@@ -251,14 +251,6 @@ int service_start(struct win *win, struct comm *comm)
     return MPI_SUCCESS;
 }
 
-/* The last answer may still wait to hear that it has been taken. */
-static void end_transfer(struct transfer *transfer)
-{
-    if (transfer->state == TRANSFER_POSTED)
-        transfer_cancel(transfer);
-    transfer_wait(transfer);
-}
-
 void service_stop(struct service *service)
 {
     if (!service)
@@ -266,9 +258,9 @@ void service_stop(struct service *service)
     struct channel *channel = service->comm->channel;
     channel_lock(channel);
     service->is_stopping = true;
-    end_transfer(&service->hello);
+    transfer_stop(&service->hello);
     for (struct list_link *item = service->clients.first; item; item = item->next)
-        end_transfer(&CONTAINER_OF(item, struct client, in_service)->transfer);
+        transfer_stop(&CONTAINER_OF(item, struct client, in_service)->transfer);
     channel_remove_task(channel, &service->task);
     channel_unlock(channel);
     progress_thread_stop(channel);

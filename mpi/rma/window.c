@@ -40,6 +40,14 @@ int window_check_no_access(const struct win *win)
     return window_check_no_epoch(win);
 }
 
+int window_check_only_fence(const struct win *win)
+{
+    int code = window_epoch(win) == EPOCH_FENCE ? MPI_SUCCESS : window_check_no_access(win);
+    if (!code && win->exposed.list)
+        return fail(MPI_ERR_RMA_SYNC, "MPI_Win_post has had no MPI_Win_wait");
+    return code;
+}
+
 int window_check_members(const struct win *win)
 {
     int peer = losses_find_member(win->comm);

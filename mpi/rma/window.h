@@ -44,7 +44,7 @@ struct target {
     bool has_view;           /* `base` lies in a mapping of its block from MPI_Alloc_mem */
     int local_rank;          /* or -1 */
     struct regions *regions; /* see regions.h */
-    struct link *link;       /* see origin.h; NULL until it is used */
+    struct link *link;       /* see dispatch.h; NULL until it is used */
 };
 
 /* The ranks of MPI_Win_start or MPI_Win_post, with a transfer to and from each. */
@@ -116,6 +116,8 @@ int window_check_no_epoch(const struct win *win);
 /* The same, counting them. */
 int window_check_no_access(const struct win *win);
 
+/* Fails if any epoch is open, of access or of exposure, that a fence would not end. */
+int window_check_only_fence(const struct win *win);
 /* Fails if a member has died. Under the lock of the default channel. */
 int window_check_members(const struct win *win);
 

@@ -4,17 +4,13 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
+#include "mpi/core/errors.h"
 #include "mpi/core/info.h"
+#include "mpi/core/runtime.h"
 #include "mpi/p2p/progress_thread.h"
 #include "mpi/p2p/waiting.h"
 
 #include <stdlib.h>
-
-static int check_running(void)
-{
-    return channel_default ? MPI_SUCCESS : fail(MPI_ERR_OTHER, "MPI has not been initialised");
-}
 
 static int choose_kind(struct info *info, const struct queue_kind **kind)
 {
@@ -42,7 +38,7 @@ int mpi_stream_create(struct info *info, struct stream **stream)
 {
     const struct queue_kind *kind;
     int code;
-    if ((code = check_running()) || (code = choose_kind(info, &kind)))
+    if ((code = runtime_check_started()) || (code = choose_kind(info, &kind)))
         return code;
     threads_switch_on();
     struct channel *channel = channel_borrow();
@@ -85,7 +81,7 @@ int mpi_stream_free(struct stream **stream)
 
 int mpi_stream_progress(struct stream *stream)
 {
-    int code = check_running();
+    int code = runtime_check_started();
     if (code)
         return code;
     channel_lock(stream_channel(stream));
@@ -96,25 +92,12 @@ int mpi_stream_progress(struct stream *stream)
 
 int mpi_start_progress_thread(struct stream *stream)
 {
-    int code = check_running();
+    int code = runtime_check_started();
     return code ? code : progress_thread_start(stream_channel(stream));
 }
 
 int mpi_stop_progress_thread(struct stream *stream)
 {
-    int code = check_running();
+    int code = runtime_check_started();
     return code ? code : progress_thread_stop(stream_channel(stream));
-}
-
-int mpi_info_set_hex(struct info *info, const char *key, const void *value, int value_size)
-{
-    int code = check_pointer(value, "value");
-    if (code)
-        return code;
-    char *text = text_hex((struct bytes){value, value_size});
-    objects_lock();
-    code = mpi_info_set(info, key, text);
-    objects_unlock();
-    free(text);
-    return code;
 }

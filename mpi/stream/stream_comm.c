@@ -97,7 +97,7 @@ static int create(struct comm *comm, const void *own, size_t size, void **all,
     int code = comm_check_intra(comm, "comm");
     if (code)
         return code;
-    struct datatype *byte = OBJECT_FIND(OBJECT_DATATYPE, MPI_BYTE);
+    struct datatype *byte = datatype_named(MPI_BYTE);
     *all = memory_zeroed(comm->size, size);
     code = mpi_allgather(own, (MPI_Count)size, byte, *all, (MPI_Count)size, byte, comm, BLOCKING);
     if (!code)

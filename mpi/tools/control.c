@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "mpi/api/calls.h"
 #include "mpi/core/cvars.h"
-#include "mpi/p2p/channel.h"
+#include "mpi/core/runtime.h"
 #include "mpi/tools/tools.h"
 
 #include <stdio.h>
@@ -100,7 +100,7 @@ int mpi_t_cvar_write(MPI_T_cvar_handle handle, const void *buf)
     const struct cvar *cvar = cvar_of(handle);
     if (!cvar)
         return tools_result(MPI_T_ERR_INVALID_HANDLE);
-    if (channel_default)
+    if (runtime_has_started())
         return tools_result(MPI_T_ERR_CVAR_SET_NEVER);
     if (!buf || (cvar->number && !cvar_allows(cvar, *(const int *)buf)))
         return tools_result(MPI_T_ERR_INVALID);

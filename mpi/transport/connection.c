@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 enum {
@@ -10,11 +11,6 @@ enum {
     /* From this size on, a copy costs more than a system call. */
     READ_IN_PLACE = 8192,
 };
-
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
 
 struct packet tcp_farewell(enum farewell farewell)
 {
@@ -33,7 +29,7 @@ static size_t deliver_piece(struct connection *connection, const char *data, siz
 {
     struct wire *wire = &connection->wire->wire;
     if (wire->awaited > 0) {
-        size_t length = smaller(size, wire->awaited);
+        size_t length = MIN(size, wire->awaited);
         wire->awaited -= length;
         wire_continue(wire, data, length);
         return length;
@@ -42,8 +38,8 @@ static size_t deliver_piece(struct connection *connection, const char *data, siz
     if (size < sizeof header)
         return 0;
     memcpy(&header, data, sizeof header);
-    size_t length = smaller(size - sizeof header, header.size);
-    if (length < smaller(header.size, PACKET_FIRST_PIECE))
+    size_t length = MIN(size - sizeof header, header.size);
+    if (length < MIN(header.size, PACKET_FIRST_PIECE))
         return 0;
     wire->awaited = header.size - length;
     if (header.kind == PACKET_FAREWELL)
@@ -88,14 +84,14 @@ enum traffic connection_write(struct connection *connection, struct outgoing *ou
 {
     const size_t header_size = sizeof outgoing->header;
     while (outgoing->sent < header_size + outgoing->header.size) {
-        size_t header_sent = smaller(outgoing->sent, header_size);
+        size_t header_sent = MIN(outgoing->sent, header_size);
         size_t offset = outgoing->sent - header_sent;
         struct iovec parts[2] = {
             {(char *)&outgoing->header + header_sent, header_size - header_sent},
             {address_add(outgoing->payload.base, (MPI_Aint)offset), outgoing->header.size - offset},
         };
         if (outgoing->payload.type) {
-            parts[1] = (struct iovec){scratch, smaller(parts[1].iov_len, CONNECTION_SCRATCH)};
+            parts[1] = (struct iovec){scratch, MIN(parts[1].iov_len, CONNECTION_SCRATCH)};
             payload_read(&outgoing->payload, offset, scratch, parts[1].iov_len);
         }
         struct msghdr message = {.msg_iov = parts, .msg_iovlen = 2};

@@ -5,6 +5,8 @@
 #include "mpi/core/errors.h"
 #include "mpi/wireup/peers.h"
 
+#include <sys/param.h>
+
 enum {
     PIECE_SMALL = 8 << 10,
     PIECE_LARGE = 16 << 10,
@@ -15,16 +17,12 @@ enum {
     RING_BYTES_PER_RANK = 4 << 20,
 };
 
+_Static_assert((int)SLOT_PAYLOAD <= (int)SMALL_COPY_MAX, "copy_small fills a slot");
 _Static_assert(sizeof(struct slot) == 64, "a slot is one cache line");
 _Static_assert((int)PIECE_ALIGNMENT >= (int)PACKET_FIRST_PIECE, "the ring's end cuts pieces");
 
 /* The size of every byte ring: a power of two, smaller on nodes with many ranks. */
 static uint32_t ring_bytes;
-
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
 
 static uint32_t aligned(size_t length)
 {
@@ -120,10 +118,10 @@ static void pack_piece(const struct payload *payload, size_t offset, char *to, s
 static bool push_piece(struct shm_wire *wire, struct outgoing *outgoing, size_t most)
 {
     size_t offset = outgoing->sent ? outgoing->sent - sizeof outgoing->header : 0;
-    size_t length = smaller(outgoing->header.size - offset, most);
+    size_t length = MIN(outgoing->header.size - offset, most);
     uint32_t start = start_of_piece(&wire->out, length);
     uint32_t place = start & (ring_bytes - 1);
-    length = smaller(length, ring_bytes - place);
+    length = MIN(length, ring_bytes - place);
     uint32_t bytes = length > SLOT_PAYLOAD ? start + aligned(length) - wire->out.bytes : 0;
     if (!has_room(wire, bytes))
         return false;
@@ -143,7 +141,7 @@ static bool push_piece(struct shm_wire *wire, struct outgoing *outgoing, size_t 
  * waits for that. */
 static void claim_lines(const struct shm_wire *wire, size_t size)
 {
-    size = smaller(size, wire->byte_limit - wire->out.bytes);
+    size = MIN(size, wire->byte_limit - wire->out.bytes);
     for (uint32_t ahead = 0; ahead < size; ahead += PIECE_ALIGNMENT)
         prefetch_for_write(wire->out.ring->bytes + ((wire->out.bytes + ahead) & (ring_bytes - 1)));
 }

@@ -6,6 +6,7 @@
  * time. */
 #pragma once
 
+#include "mpi/datatype/small_copy.h"
 #include "mpi/transport/bell.h"
 
 enum {
@@ -101,25 +102,6 @@ static inline bool shm_poll(struct shm_port *port)
         if (shm_has_arrival(port->senders[i]))
             moved |= shm_read(port->senders[i]);
     return moved;
-}
-
-/* For up to SLOT_PAYLOAD bytes, where calling memcpy costs more than the copy. */
-static inline void copy_small(char *to, const char *from, size_t size)
-{
-    if (size >= 16) {
-        memcpy(to, from, 16);
-        memcpy(to + size - 16, from + size - 16, 16);
-    } else if (size >= 8) {
-        memcpy(to, from, 8);
-        memcpy(to + size - 8, from + size - 8, 8);
-    } else if (size >= 4) {
-        memcpy(to, from, 4);
-        memcpy(to + size - 4, from + size - 4, 4);
-    } else if (size > 0) {
-        to[0] = from[0];
-        to[size / 2] = from[size / 2];
-        to[size - 1] = from[size - 1];
-    }
 }
 
 /* Only writes to the slot: a read would fetch its line twice from the core that polls it. */

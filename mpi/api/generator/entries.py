@@ -118,7 +118,8 @@ def conversions() -> list[tuple[Function, list[str]]]:
 
 
 def write_entries(functions: list[Function]) -> str:
-    parts = ['#include "mpi/api/calls.h"\n#include "mpi/api/checks.h"']
+    headers = ("api/calls.h", "api/checks.h", "io/handlers.h")
+    parts = ["\n".join(f'#include "mpi/{header}"' for header in headers)]
     parts += [entry_point(function) for function in functions]
     parts += [define(function, body) for function, body in conversions()]
     return "\n\n".join(parts) + "\n"

@@ -28,13 +28,6 @@ static struct {
     pmix_status_t status;
 } fence;
 
-static int check(pmix_status_t status, const char *call, struct error *err)
-{
-    if (status == PMIX_SUCCESS)
-        return 0;
-    return error_set(err, "%s failed: %s", call, PMIx_Error_string(status));
-}
-
 static pmix_proc_t proc_of(pmix_rank_t rank)
 {
     pmix_proc_t proc = self;
@@ -91,7 +84,7 @@ static int look_up_number(pmix_rank_t rank, const char *key)
 
 static int open_pmix(struct identity *identity, struct error *err)
 {
-    if (check(PMIx_Init(&self, NULL, 0), "PMIx_Init", err) < 0)
+    if (client_check(PMIx_Init(&self, NULL, 0), "PMIx_Init", err) < 0)
         return error_advise(err, "the PMIX_ variables may be those of a job that has ended");
     known.size = look_up_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);
     if (known.size < 0 || self.rank >= (pmix_rank_t)known.size)
@@ -171,7 +164,7 @@ static int put(const char *key, const char *text, struct error *err)
     pmix_status_t status = PMIx_Put(PMIX_GLOBAL, full_key, &value);
     free(full_key);
     has_new_values = true;
-    return check(status, "PMIx_Put", err);
+    return client_check(status, "PMIx_Put", err);
 }
 
 static char *get(int rank, const char *key, struct error *err)
@@ -185,7 +178,7 @@ static char *get(int rank, const char *key, struct error *err)
     if (status == PMIX_ERR_NOT_FOUND)
         status = PMIx_Get(&owner, full_key, &refresh, 1, &value);
     free(full_key);
-    if (check(status, "PMIx_Get", err) < 0)
+    if (client_check(status, "PMIx_Get", err) < 0)
         return NULL;
     char *text = take_text(value);
     if (!text)
@@ -201,7 +194,7 @@ static void note_end_of_fence(pmix_status_t status, void *arg UNUSED)
 
 static int enter_fence(struct error *err)
 {
-    if (has_new_values && check(PMIx_Commit(), "PMIx_Commit", err) < 0)
+    if (has_new_values && client_check(PMIx_Commit(), "PMIx_Commit", err) < 0)
         return -1;
     has_new_values = false;
     /* libpmix may read these until the fence ends. */
@@ -212,7 +205,7 @@ static int enter_fence(struct error *err)
     sem_init(&fence.ended, 0, 0);
     pmix_status_t status = PMIx_Fence_nb(&all, 1, &how, 1, note_end_of_fence, NULL);
     if (status != PMIX_OPERATION_SUCCEEDED)
-        return check(status, "PMIx_Fence", err);
+        return client_check(status, "PMIx_Fence", err);
     note_end_of_fence(PMIX_SUCCESS, NULL);
     return 0;
 }
@@ -220,7 +213,7 @@ static int enter_fence(struct error *err)
 static int leave_fence(struct error *err)
 {
     TEMP_FAILURE_RETRY(sem_wait(&fence.ended));
-    return check(fence.status, "PMIx_Fence", err);
+    return client_check(fence.status, "PMIx_Fence", err);
 }
 
 static int appnum(void)
@@ -247,7 +240,7 @@ static bool is_from_hwloc_2(const char *source)
 static int find_topology(struct topology_offer *offer, struct error *err)
 {
     static pmix_topology_t topology; /* libpmix keeps what it points to */
-    if (check(PMIx_Load_topology(&topology), "PMIx_Load_topology", err) < 0)
+    if (client_check(PMIx_Load_topology(&topology), "PMIx_Load_topology", err) < 0)
         return -1;
     if (!is_from_hwloc_2(topology.source) || !topology.topology)
         return error_set(err, "PMIx_Load_topology gave a topology from %s, not from hwloc 2",

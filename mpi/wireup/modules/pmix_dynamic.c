@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static int check(pmix_status_t status, const char *call, struct error *err)
+int client_check(pmix_status_t status, const char *call, struct error *err)
 {
     if (status == PMIX_SUCCESS)
         return 0;
@@ -79,7 +79,7 @@ int client_spawn(const struct spawn *spawn, struct error *err)
         free_infos(apps[i].info, apps[i].ninfo);
     }
     free(apps);
-    return check(status, "PMIx_Spawn", err);
+    return client_check(status, "PMIx_Spawn", err);
 }
 
 static int check_service(const char *service, struct error *err)
@@ -101,13 +101,13 @@ int client_publish(const char *service, const char *port, struct error *err)
     PMIx_Info_load(&pair, service, port, PMIX_STRING);
     pmix_status_t status = PMIx_Publish(&pair, 1);
     PMIx_Value_destruct(&pair.value);
-    return check(status, "PMIx_Publish", err);
+    return client_check(status, "PMIx_Publish", err);
 }
 
 int client_unpublish(const char *service, struct error *err)
 {
     char *keys[] = {(char *)service, NULL};
-    return check(PMIx_Unpublish(keys, NULL, 0), "PMIx_Unpublish", err);
+    return client_check(PMIx_Unpublish(keys, NULL, 0), "PMIx_Unpublish", err);
 }
 
 char *client_lookup(const char *service, struct error *err)
@@ -117,7 +117,7 @@ char *client_lookup(const char *service, struct error *err)
     pmix_pdata_t found = {0};
     memcpy(found.key, service, strlen(service) + 1);
     char *port = NULL;
-    if (check(PMIx_Lookup(&found, 1, NULL, 0), "PMIx_Lookup", err) < 0)
+    if (client_check(PMIx_Lookup(&found, 1, NULL, 0), "PMIx_Lookup", err) < 0)
         return NULL;
     if (found.value.type == PMIX_STRING && found.value.data.string)
         port = text_copy(found.value.data.string);

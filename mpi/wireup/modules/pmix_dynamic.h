@@ -3,6 +3,11 @@
 
 #include "mpi/wireup/launcher.h"
 
+#include <pmix.h>
+
+/* Fails, in the name of CALL, unless STATUS is a success. */
+int client_check(pmix_status_t status, const char *call, struct error *err);
+
 int client_spawn(const struct spawn *spawn, struct error *err);
 
 int client_publish(const char *service, const char *port, struct error *err);
