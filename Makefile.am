@@ -22,6 +22,7 @@ mpirun_name := $(call installed_name,mpirun)
 # Everything but the main functions, for the programs and the tests to link with.
 noinst_LIBRARIES = libvolley.a
 libvolley_a_SOURCES = \
+    base/affinity.h \
     base/buffer.c base/buffer.h \
     base/clock.h \
     base/connection.c base/connection.h \
@@ -30,6 +31,7 @@ libvolley_a_SOURCES = \
     base/list.h \
     base/loop.c base/loop.h \
     base/memory.c base/memory.h \
+    base/oom_evidence.h \
     base/pack.c base/pack.h \
     base/strings.c base/strings.h \
     base/table.c base/table.h \
@@ -63,12 +65,6 @@ libvolley_a_SOURCES = \
     control/outflow.c control/outflow.h \
     control/pulse.c control/pulse.h \
     control/tree.c control/tree.h \
-    bootstrap/hostfile.c bootstrap/hostfile.h \
-    bootstrap/hostlist.c bootstrap/hostlist.h \
-    bootstrap/launcher.c bootstrap/launcher.h \
-    bootstrap/locality.c bootstrap/locality.h \
-    bootstrap/scheduler_command.c bootstrap/scheduler_command.h \
-    bootstrap/ticket.c bootstrap/ticket.h \
     pmi_wire/codec.c pmi_wire/codec.h \
     pmi_wire/command.c pmi_wire/command.h \
     pmi_wire/extensions.c pmi_wire/extensions.h \
@@ -80,6 +76,7 @@ libvolley_a_SOURCES = \
     pmi_wire/wait_record.c pmi_wire/wait_record.h \
     hydra_proxy/absence.c hydra_proxy/absence.h \
     hydra_proxy/backtrace.c hydra_proxy/backtrace.h \
+    hydra_proxy/batch.c hydra_proxy/batch.h \
     hydra_proxy/bulletin.c hydra_proxy/bulletin.h \
     hydra_proxy/check_in.c hydra_proxy/check_in.h \
     hydra_proxy/command.c hydra_proxy/command.h \
@@ -110,6 +107,7 @@ libvolley_a_SOURCES = \
     hydra_proxy/rank_states.c hydra_proxy/rank_states.h \
     hydra_proxy/rank_variables.c hydra_proxy/rank_variables.h \
     hydra_proxy/ranks.c hydra_proxy/ranks.h \
+    hydra_proxy/ranks_context.h \
     hydra_proxy/relay.c hydra_proxy/relay.h \
     hydra_proxy/stacks.c hydra_proxy/stacks.h \
     hydra_proxy/trust.c hydra_proxy/trust.h \

@@ -1,9 +1,9 @@
 #include "base/loop.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 struct binding {
     loop_callback *callback;
@@ -30,9 +30,7 @@ void loop_destroy(struct event_base *loop)
 
 double loop_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return (double)clock_nanoseconds() / SECOND;
 }
 
 static void call(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)

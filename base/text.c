@@ -71,6 +71,17 @@ const char *text_after(const char *text, const char *prefix)
     return strncmp(text, prefix, len) == 0 ? text + len : NULL;
 }
 
+bool bytes_start_with(struct bytes bytes, const char *prefix)
+{
+    size_t len = strlen(prefix);
+    return bytes.len >= len && memcmp(bytes.data, prefix, len) == 0;
+}
+
+bool bytes_contain(struct bytes bytes, const char *part)
+{
+    return bytes.len > 0 && memmem(bytes.data, bytes.len, part, strlen(part));
+}
+
 bool bytes_to_number(struct bytes bytes, uint32_t max, uint32_t *number)
 {
     uint64_t value = 0;

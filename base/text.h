@@ -25,6 +25,9 @@ char *text_random(size_t bytes, struct error *err);
 /* Returns what follows PREFIX in TEXT, or NULL if TEXT does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 
+bool bytes_start_with(struct bytes bytes, const char *prefix);
+bool bytes_contain(struct bytes bytes, const char *part);
+
 /* Accept decimal digits alone, with a value of at most MAX. TEXT may be NULL, which fails. */
 bool text_to_number(const char *text, uint32_t max, uint32_t *number);
 bool bytes_to_number(struct bytes bytes, uint32_t max, uint32_t *number);

@@ -2,4 +2,12 @@ libvolley_a_SOURCES += \
     bootstrap/allocation.c bootstrap/allocation.h \
     bootstrap/allocation_lists.c \
     bootstrap/allocation_readers.h \
-    bootstrap/allocation_slurm.c
+    bootstrap/allocation_slurm.c \
+    bootstrap/hostfile.c bootstrap/hostfile.h \
+    bootstrap/hostlist.c bootstrap/hostlist.h \
+    bootstrap/launcher.c bootstrap/launcher.h \
+    bootstrap/locality.c bootstrap/locality.h \
+    bootstrap/rankfile.c bootstrap/rankfile.h \
+    bootstrap/scheduler_command.c bootstrap/scheduler_command.h \
+    bootstrap/textfile.c bootstrap/textfile.h \
+    bootstrap/ticket.c bootstrap/ticket.h

@@ -26,9 +26,7 @@ struct reading {
 static struct summary *find_summary(struct reading *reading, const struct host *host)
 {
     buffer_resize(&reading->key, 0);
-    buffer_printf(&reading->key, "%s@", host->user ? host->user : "");
-    for (const char *c = host->name; *c; c++)
-        buffer_append_char(&reading->key, (char)tolower((unsigned char)*c));
+    hostlist_write_login(host, &reading->key);
     return table_get(&reading->summaries, buffer_bytes(&reading->key));
 }
 

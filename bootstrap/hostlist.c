@@ -27,6 +27,13 @@ static bool same_login(const struct host *host, const char *name, const char *us
            text_equal(host->user ? host->user : "", user ? user : "");
 }
 
+void hostlist_write_login(const struct host *host, struct buffer *out)
+{
+    buffer_printf(out, "%s@", host->user ? host->user : "");
+    for (const char *c = host->name; *c; c++)
+        buffer_append_char(out, (char)tolower((unsigned char)*c));
+}
+
 static uint32_t add_slots(uint32_t a, uint32_t b)
 {
     return a + b < SLOTS_MAX ? a + b : SLOTS_MAX;

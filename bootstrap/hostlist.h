@@ -54,4 +54,7 @@ void hostlist_free(struct hostlist *list);
  */
 uint32_t hostlist_ceiling(const struct host *host);
 
+/* Appends a key that is the same for hosts with one user and one name, in whatever case. */
+void hostlist_write_login(const struct host *host, struct buffer *out);
+
 int hostlist_parse_slots(struct bytes text, uint32_t *slots, struct error *err);

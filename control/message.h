@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/oom_evidence.h"
 #include "job/roster.h"
-#include "process/oom.h"
 
 /* Raise this whenever a message, a frame or the job description changes. */
 enum {

@@ -13,15 +13,10 @@ enum {
     NAME_LENGTH_MAX = 50,
 };
 
-static bool begins_with(struct bytes bytes, const char *prefix)
-{
-    return bytes.len >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
-}
-
 static struct bytes after_word(struct bytes line)
 {
     bytes_split(&line, ' ');
-    while (begins_with(line, " "))
+    while (bytes_start_with(line, " "))
         line = bytes_after(line, 1);
     return line;
 }
@@ -30,9 +25,9 @@ static struct bytes after_word(struct bytes line)
 static struct bytes function_in(struct bytes line)
 {
     line = after_word(line);
-    if (begins_with(line, "0x"))
+    if (bytes_start_with(line, "0x"))
         line = after_word(line);
-    if (begins_with(line, "in "))
+    if (bytes_start_with(line, "in "))
         line = after_word(line);
     /* C++ names may begin with "(anonymous namespace)". */
     size_t length = MIN(line.len, 1);
@@ -42,7 +37,7 @@ static struct bytes function_in(struct bytes line)
     while (length > 0 && line.data[length - 1] == ' ')
         length--;
     struct bytes name = length ? (struct bytes){line.data, length} : bytes_of("??");
-    return begins_with(name, "PMPI_") ? bytes_after(name, 1) : name;
+    return bytes_start_with(name, "PMPI_") ? bytes_after(name, 1) : name;
 }
 
 /* Innermost first. Recursion counts once, since its depth would tell ranks apart for nothing. */
@@ -51,12 +46,12 @@ static size_t read_frames(struct bytes output, struct bytes *frames)
     size_t count = 0;
     while (output.len > 0 && count < FRAMES_MAX) {
         struct bytes line = bytes_split(&output, '\n');
-        if (count > 0 && begins_with(line, "#0 "))
+        if (count > 0 && bytes_start_with(line, "#0 "))
             break;
-        if (!begins_with(line, "#"))
+        if (!bytes_start_with(line, "#"))
             continue;
         struct bytes name = function_in(line);
-        if (begins_with(name, "MPI_"))
+        if (bytes_start_with(name, "MPI_"))
             count = 0;
         if (count == 0 || !bytes_equal(name, frames[count - 1]))
             frames[count++] = name;
@@ -70,7 +65,7 @@ static size_t read_frames(struct bytes output, struct bytes *frames)
 static size_t count_inside_start(const struct bytes *frames, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
-        if (begins_with(frames[i], "__libc_start"))
+        if (bytes_start_with(frames[i], "__libc_start"))
             return i;
     }
     return count;
@@ -78,7 +73,7 @@ static size_t count_inside_start(const struct bytes *frames, size_t count)
 
 bool backtrace_summarise(struct bytes output, struct buffer *out)
 {
-    struct bytes frames[FRAMES_MAX];
+    struct bytes frames[FRAMES_MAX] = {0};
     size_t count = read_frames(output, frames);
     if (count == 0)
         return false;

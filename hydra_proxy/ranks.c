@@ -1,26 +1,20 @@
 #include "hydra_proxy/ranks.h"
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "hydra_proxy/absence.h"
+#include "hydra_proxy/batch.h"
 #include "hydra_proxy/bulletin.h"
-#include "hydra_proxy/command.h"
-#include "hydra_proxy/embedded.h"
 #include "hydra_proxy/oom_watch.h"
-#include "hydra_proxy/rank_variables.h"
 #include "pmi_wire/extensions.h"
 #include "process/descriptors.h"
 #include "process/family.h"
 #include "process/limits.h"
-#include "process/program.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define OPEN_MPI_LIBRARY "libmpi.so.40"
 
 enum {
     STARTS_PER_TURN = 32,
@@ -33,20 +27,6 @@ struct rank {
     LIST_ENTRY(rank) others;
     struct proc proc;
     pid_t pid;
-    struct starting *starting; /* until we know the id */
-    char *program;             /* likewise */
-};
-
-/* The ranks of one job that have yet to start. */
-struct batch {
-    STAILQ_ENTRY(batch) next;
-    const struct job_spec *spec;
-    const uint32_t *ranks;
-    uint32_t count;
-    uint32_t started;
-    int port; /* for PMI, or 0 */
-    struct command command;
-    struct rank_variables variables;
 };
 
 struct ranks {
@@ -63,123 +43,6 @@ struct ranks {
     struct bulletin *bulletin;
     struct oom_watch *oom_watch;
 };
-
-/* Everything that leads to one rank. */
-struct plumbing {
-    int input;
-    struct pair output[STREAM_COUNT];
-    struct pair pmi;
-};
-
-static int open_plumbing(const struct ranks *ranks, const struct batch *batch, struct proc proc,
-                         struct plumbing *plumbing, struct error *err)
-{
-    *plumbing = (struct plumbing){-1, {PAIR_NONE, PAIR_NONE}, PAIR_NONE};
-    if (pair_open(&plumbing->output[STREAM_STDOUT], PAIR_FROM_CHILD, err) < 0 ||
-        pair_open(&plumbing->output[STREAM_STDERR], PAIR_FROM_CHILD, err) < 0)
-        return -1;
-    if (!batch->port && pair_open(&plumbing->pmi, PAIR_SOCKET, err) < 0)
-        return -1;
-    if (!rank_ranges_have(&batch->spec->stdin_ranks, proc.rank))
-        return 0;
-    plumbing->input = input_open(ranks->context.input, proc.rank, err);
-    return plumbing->input < 0 ? -1 : 0;
-}
-
-static void close_plumbing(struct plumbing *plumbing)
-{
-    if (plumbing->input >= 0)
-        close(plumbing->input);
-    pair_close(&plumbing->output[STREAM_STDOUT]);
-    pair_close(&plumbing->output[STREAM_STDERR]);
-    pair_close(&plumbing->pmi);
-}
-
-static int prepare_app(const struct ranks *ranks, struct batch *batch, const struct app *app,
-                       struct error *err)
-{
-    struct node *node = ranks->context.node;
-    command_free(&batch->command);
-    if (command_prepare(&batch->command, node, batch->spec, app, err) < 0)
-        return -1;
-    if (batch->spec->embedded_mpi && embedded_preload(&batch->command, &node->scratch, err) < 0)
-        return -1;
-    batch->variables = (struct rank_variables){
-        .spec = batch->spec,
-        .host = node->name,
-        .local_size = batch->count,
-        .pmi_fd = ranks->pmi_fd,
-        .pmi_port = batch->port,
-        .for_open_mpi = batch->spec->open_mpi_variables ||
-                        program_uses(batch->command.program, OPEN_MPI_LIBRARY),
-    };
-    rank_variables_set_shared(&batch->variables, &batch->command.env);
-    pmix_door_describe_job(ranks->context.pmix, batch->spec, &batch->command.env);
-    return 0;
-}
-
-static int prepare_rank(const struct ranks *ranks, struct batch *batch, struct proc proc,
-                        const struct binding *binding, struct error *err)
-{
-    struct environment *env = &batch->command.env;
-    rank_variables_set_own(&batch->variables, proc.rank, batch->started, env);
-    for (size_t i = 0; i < binding->env.count; i++)
-        environment_put(env, binding->env.items[i]);
-    return pmix_door_describe_rank(ranks->context.pmix, proc, env, err);
-}
-
-static struct rank *adopt(const struct ranks *ranks, struct proc proc, struct plumbing *plumbing)
-{
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        output_add(ranks->context.output, proc, stream, pair_keep_ours(&plumbing->output[stream]));
-    pmi_service_add(ranks->context.pmi, proc, pair_keep_ours(&plumbing->pmi));
-    struct rank *rank = memory_zeroed(1, sizeof *rank);
-    rank->proc = proc;
-    return rank;
-}
-
-static struct rank *begin_rank(struct ranks *ranks, struct batch *batch, struct proc proc,
-                               struct error *err)
-{
-    struct command *command = &batch->command;
-    const struct app *app = &batch->spec->apps[job_spec_appnum(batch->spec, proc.rank)];
-    bool is_first = command->app != app;
-    if (is_first && prepare_app(ranks, batch, app, err) < 0)
-        return NULL;
-    const struct binding *binding =
-        machine_binding(ranks->context.machine, proc.job, batch->started);
-    if (prepare_rank(ranks, batch, proc, binding, err) < 0)
-        return NULL;
-    if (batch->spec->reported)
-        bulletin_place(ranks->bulletin, proc, binding->cpus, binding->gpus);
-
-    struct plumbing plumbing;
-    struct starting *starting = NULL;
-    pid_t pid = -1;
-    if (open_plumbing(ranks, batch, proc, &plumbing, err) == 0) {
-        struct start_plan plan = {
-            .stdio = {plumbing.input, plumbing.output[STREAM_STDOUT].theirs,
-                      plumbing.output[STREAM_STDERR].theirs},
-            .extra_fd = batch->port ? 0 : plumbing.pmi.theirs,
-            .extra_target = ranks->pmi_fd,
-            .affinity = &binding->affinity,
-            .held = batch->spec->held,
-        };
-        if (is_first)
-            pid = command_start(command, ranks->context.node, plan, err);
-        else
-            starting = command_begin(command, ranks->context.node, plan);
-    }
-    struct rank *rank = NULL;
-    if (pid > 0 || starting) {
-        rank = adopt(ranks, proc, &plumbing);
-        rank->pid = pid;
-        rank->starting = starting;
-        rank->program = text_copy(command->program);
-    }
-    close_plumbing(&plumbing);
-    return rank;
-}
 
 /* mpiexec counts on hearing of the end of every rank. */
 static void report_unstarted(const struct ranks *ranks, struct proc proc)
@@ -222,23 +85,21 @@ static bool fail(struct ranks *ranks, struct proc proc, uint32_t status, const s
     return goes_on;
 }
 
-static void await_rank(struct ranks *ranks, struct rank *rank)
+static void await_rank(struct ranks *ranks, const struct begun_rank *begun)
 {
     struct error err;
-    if (rank->starting)
-        rank->pid = process_await(rank->starting, &err);
-    rank->starting = NULL;
-    if (rank->pid > 0)
-        bulletin_add_rank(ranks->bulletin, rank->proc, rank->pid, rank->program);
-    free(rank->program);
-    rank->program = NULL;
-    if (rank->pid < 0) {
-        pmi_service_remove(ranks->context.pmi, rank->proc);
-        if (fail(ranks, rank->proc, 1, &err))
-            report_unstarted(ranks, rank->proc);
-        free(rank);
+    pid_t pid = begun->starting ? process_await(begun->starting, &err) : begun->pid;
+    if (pid > 0)
+        bulletin_add_rank(ranks->bulletin, begun->proc, pid, begun->program);
+    free(begun->program);
+    if (pid < 0) {
+        pmi_service_remove(ranks->context.pmi, begun->proc);
+        if (fail(ranks, begun->proc, 1, &err))
+            report_unstarted(ranks, begun->proc);
         return;
     }
+    struct rank *rank = memory_zeroed(1, sizeof *rank);
+    *rank = (struct rank){.proc = begun->proc, .pid = pid};
     pmix_door_add_rank(ranks->context.pmix);
     LIST_INSERT_HEAD(&ranks->running, rank, others);
     table_put(&ranks->by_pid, KEY_OF(rank->pid), rank);
@@ -268,25 +129,23 @@ static bool can_start(const struct ranks *ranks)
 static void start_more(void *arg)
 {
     struct ranks *ranks = arg;
-    struct rank *begun[STARTS_PER_TURN];
+    struct begun_rank begun[STARTS_PER_TURN];
     size_t count = 0;
     const struct job_spec *spec = NULL;
     while (count < STARTS_PER_TURN && can_start(ranks)) {
         struct batch *batch = STAILQ_FIRST(&ranks->batches);
         spec = batch->spec;
-        struct proc proc = {batch->spec->id, batch->ranks[batch->started]};
         struct error err;
-        begun[count] = begin_rank(ranks, batch, proc, &err);
-        if (!begun[count]) {
-            fail(ranks, proc, batch->command.failure_status, &err);
+        if (batch_begin_next(batch, &begun[count], &err) < 0) {
+            fail(ranks, batch_next(batch), batch->command.failure_status, &err);
             break;
         }
         count++;
-        if (++batch->started == batch->count)
+        if (batch->started == batch->count)
             drop_first_batch(ranks);
     }
     for (size_t i = 0; i < count; i++)
-        await_rank(ranks, begun[i]);
+        await_rank(ranks, &begun[i]);
     if (spec)
         bulletin_publish(ranks->bulletin, spec);
     if (can_start(ranks))
@@ -382,7 +241,12 @@ static int add_batch(struct ranks *ranks, struct batch batch, struct error *err)
 
 void ranks_add_job(struct ranks *ranks, const struct job_spec *spec)
 {
-    struct batch batch = {.spec = spec};
+    struct batch batch = {
+        .context = &ranks->context,
+        .bulletin = ranks->bulletin,
+        .spec = spec,
+        .pmi_fd = ranks->pmi_fd,
+    };
     batch.ranks = wireup_local_ranks(ranks->context.wireup, spec->id, &batch.count);
     struct error err;
     if (ranks->stopped)

@@ -2,20 +2,7 @@
  * Each rank leads a process group, so that a signal also reaches what a wrapper script runs. */
 #pragma once
 
-#include "hydra_proxy/input.h"
-#include "hydra_proxy/output.h"
-#include "hydra_proxy/pmi_service.h"
-#include "hydra_proxy/pmix_door.h"
-
-struct ranks_context {
-    struct node *node;
-    struct wireup *wireup;
-    struct machine *machine;
-    struct pmi_service *pmi;
-    struct pmix_door *pmix;
-    struct input *input;
-    struct output *output;
-};
+#include "hydra_proxy/ranks_context.h"
 
 struct ranks;
 

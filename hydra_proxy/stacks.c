@@ -62,18 +62,13 @@ static int ptrace_scope(void)
     return digit > '0' ? digit - '0' : 0;
 }
 
-static bool says(struct bytes output, const char *words)
-{
-    return output.len > 0 && memmem(output.data, output.len, words, strlen(words));
-}
-
 static void explain_failure(const struct tracer *tracer, struct bytes output, struct buffer *out)
 {
     struct process_facts facts;
-    if (!family_look_at(tracer->target.pid, &facts) || says(output, "No such process"))
+    if (!family_look_at(tracer->target.pid, &facts) || bytes_contain(output, "No such process"))
         buffer_printf(out, "the process has gone");
-    else if (!says(output, "ptrace") && !says(output, "not permitted") &&
-             !says(output, "Permission denied") && !facts.is_traced)
+    else if (!bytes_contain(output, "ptrace") && !bytes_contain(output, "not permitted") &&
+             !bytes_contain(output, "Permission denied") && !facts.is_traced)
         buffer_printf(out, "%s found none", tracer->stacks->is_gdb ? "gdb" : "eu-stack");
     else if (facts.is_traced)
         buffer_printf(out, "ptrace is refused, since a debugger is attached already");

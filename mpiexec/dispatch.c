@@ -28,7 +28,7 @@ static void reply(void *arg, struct proc proc, uint32_t call, bool ok, struct by
 }
 
 /* A spawn that cannot be placed is the caller's error to handle. One that then fails to start
- * ends the job, as the first would. */
+ * ends the job, as the first would, unless it is on probation. */
 static int on_spawn(struct run *run, const struct message *message, struct error *err)
 {
     if (run->lifecycle.state != RUN_ACTIVE)

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 bool nodes_names_this_machine(struct nodes *nodes, const char *name)
@@ -33,9 +32,7 @@ static int add(struct nodes *nodes, const struct host *host, uint32_t *id, struc
 int nodes_find_or_add(struct nodes *nodes, const struct host *host, uint32_t *id, struct error *err)
 {
     struct buffer key = {0};
-    buffer_printf(&key, "%s@", host->user ? host->user : "");
-    for (const char *c = host->name; *c; c++)
-        buffer_append_char(&key, (char)tolower((unsigned char)*c));
+    hostlist_write_login(host, &key);
 
     int result = 0;
     uint32_t *known = table_get(&nodes->by_name, buffer_bytes(&key));

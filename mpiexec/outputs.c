@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "mpiexec/labels.h"
+#include "process/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -129,21 +130,12 @@ static int open_file(struct outputs *outputs, struct file *file)
     return 0;
 }
 
-/* Not a device: /dev/null may stand in, read-only, for a stream that was closed. */
-static bool is_open_as(const char *path, int fd)
-{
-    struct stat named;
-    struct stat ours;
-    return stat(path, &named) == 0 && fstat(fd, &ours) == 0 && named.st_dev == ours.st_dev &&
-           named.st_ino == ours.st_ino && (!S_ISCHR(ours.st_mode) || isatty(fd));
-}
-
 /* Opening /dev/stdout anew would empty the log that it leads to. */
 static enum stream console_stream_at(const char *path)
 {
-    if (is_open_as(path, STDOUT_FILENO))
+    if (descriptors_is_open_as(path, STDOUT_FILENO))
         return STREAM_STDOUT;
-    return is_open_as(path, STDERR_FILENO) ? STREAM_STDERR : STREAM_COUNT;
+    return descriptors_is_open_as(path, STDERR_FILENO) ? STREAM_STDERR : STREAM_COUNT;
 }
 
 /* The file whose name is PREFIX, as it is, and then PATTERN. */

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "bootstrap/launcher.h"
 #include "mpiexec/json/json.h"
+#include "process/descriptors.h"
 #include "process/library.h"
 
 #include <fcntl.h>
@@ -53,9 +54,7 @@ static int open_file(const char *path)
     struct stat named;
     bool is_regular = stat(path, &named) == 0 && S_ISREG(named.st_mode);
     for (int fd = STDOUT_FILENO; is_regular && fd <= STDERR_FILENO; fd++) {
-        struct stat ours;
-        if (fstat(fd, &ours) == 0 && ours.st_dev == named.st_dev && ours.st_ino == named.st_ino &&
-            (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+        if (descriptors_is_open_as(path, fd) && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
             return fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     }
     return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666);

@@ -199,7 +199,7 @@ static int open_run(struct run *run, struct error *err)
     int signal_fd = signals_open(handled, COUNT_OF(handled), err);
     if (signal_fd < 0 || starter_init(&run->starter, err) < 0)
         return -1;
-    run->watching = family_found();
+    run->watching = family_become_subreaper();
     run->loop = loop_create(err);
     if (!run->loop)
         return -1;

@@ -45,11 +45,6 @@ struct steps {
     int next_signal;
 };
 
-static bool has(struct bytes line, const char *part)
-{
-    return memmem(line.data, line.len, part, strlen(part));
-}
-
 /* srun's notices would read as the cause, so they are left out where anything else follows. The
  * last of them may be why a step has not started, except for one that any step can draw. */
 static struct bytes skip_notices(struct bytes remarks)
@@ -57,8 +52,9 @@ static struct bytes skip_notices(struct bytes remarks)
     while (remarks.len > 0) {
         struct bytes rest = remarks;
         struct bytes line = bytes_split(&rest, '\n');
-        bool is_notice = has(line, "srun: ") && !has(line, "error") && !has(line, "fatal");
-        if (!is_notice || (rest.len == 0 && !has(line, "lacks support for cpu binding")))
+        bool is_notice = bytes_contain(line, "srun: ") && !bytes_contain(line, "error") &&
+                         !bytes_contain(line, "fatal");
+        if (!is_notice || (rest.len == 0 && !bytes_contain(line, "lacks support for cpu binding")))
             break;
         remarks = rest;
     }

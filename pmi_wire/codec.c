@@ -13,11 +13,6 @@ enum {
     LENGTH_WIDTH = 6
 };
 
-static bool starts_with(struct bytes text, const char *prefix)
-{
-    return text.len >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_among(struct bytes key, const char *const *names)
 {
     for (; *names; names++) {
@@ -111,7 +106,7 @@ static enum decode decode_pmi1(struct pmi_decoder *decoder, struct bytes in,
 {
     if (!may_start_with(in, "cmd=") && !may_start_with(in, BLOCK_START))
         return refuse(in, err);
-    bool is_block = starts_with(in, BLOCK_START);
+    bool is_block = bytes_start_with(in, BLOCK_START);
     struct bytes ending = bytes_of(is_block ? BLOCK_END : "\n");
 
     size_t window = MIN(in.len, PMI_REQUEST_MAX);
@@ -160,7 +155,7 @@ static enum decode decode_pmi2(struct pmi_decoder *decoder, struct bytes in,
     if (decoder->dialect == PMI_2_UNKNOWN)
         decoder->dialect = in.data[0] == ' ' ? PMI_2_MPICH : PMI_2_SLURM;
 
-    if (!starts_with(body, "cmd=") || body.data[length - 1] != ';' ||
+    if (!bytes_start_with(body, "cmd=") || body.data[length - 1] != ';' ||
         memchr(body.data, '\0', length))
         return refuse(in, err);
     bool parsed = decoder->dialect == PMI_2_SLURM

@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -72,6 +73,14 @@ int descriptors_first_private(int lowest)
     while (fcntl(lowest, F_GETFD) == 0)
         lowest++;
     return lowest;
+}
+
+bool descriptors_is_open_as(const char *path, int fd)
+{
+    struct stat named;
+    struct stat ours;
+    return stat(path, &named) == 0 && fstat(fd, &ours) == 0 && named.st_dev == ours.st_dev &&
+           named.st_ino == ours.st_ino && (!S_ISCHR(ours.st_mode) || isatty(fd));
 }
 
 int pair_open(struct pair *pair, enum pair_kind kind, struct error *err)

@@ -26,6 +26,10 @@ void descriptors_pass_on(int fd);
 /* The first number from LOWEST that no child would inherit. */
 int descriptors_first_private(int lowest);
 
+/* Whether PATH names what FD has open. Of devices only a terminal counts, since /dev/null may stand
+ * in, read-only, for a stream that was closed. */
+bool descriptors_is_open_as(const char *path, int fd);
+
 /* Our end never blocks, the child's does, and both close on exec. */
 struct pair {
     int ours;

@@ -21,14 +21,14 @@ static bool can_wait_for(idtype_t type, pid_t pid)
     return waitid(type, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-bool family_has_children(void)
+static bool has_children(void)
 {
     return can_wait_for(P_ALL, 0);
 }
 
-bool family_found(void)
+bool family_become_subreaper(void)
 {
-    return !family_has_children() && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+    return !has_children() && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
 pid_t *family_select(bool (*wanted)(pid_t pid, void *arg), void *arg, size_t *count)
@@ -57,12 +57,12 @@ static bool is_child(pid_t pid, void *arg UNUSED)
 pid_t *family_children(size_t *count)
 {
     *count = 0;
-    return family_has_children() ? family_select(is_child, NULL, count) : NULL;
+    return has_children() ? family_select(is_child, NULL, count) : NULL;
 }
 
 void family_sweep(void)
 {
-    if (!family_has_children())
+    if (!has_children())
         return;
     double deadline = loop_now() + FAMILY_KILL_SECONDS;
     do {
@@ -74,7 +74,7 @@ void family_sweep(void)
         usleep(1000);
         while (waitpid(-1, NULL, WNOHANG) > 0)
             continue;
-    } while (family_has_children() && loop_now() < deadline);
+    } while (has_children() && loop_now() < deadline);
 }
 
 bool family_look_at(pid_t pid, struct process_facts *facts)

@@ -15,9 +15,7 @@
 
 /* Makes this process a subreaper, unless it already has children. Those came from a program
  * that replaced itself with us, and we could not tell their orphans from the job's. */
-bool family_found(void);
-
-bool family_has_children(void);
+bool family_become_subreaper(void);
 
 /* The ids of our children, or of the processes that WANTED picks. The caller frees them. */
 pid_t *family_children(size_t *count);

@@ -54,12 +54,12 @@ static int fork_and_watch(bool sweeps, struct error *err)
 int guard_start(struct error *err)
 {
     signal(SIGCHLD, SIG_DFL);
-    if (!family_found()) {
+    if (!family_become_subreaper()) {
         /* The children of a login shell are not ours to end, so we leave them a level above. */
         if (fork_and_watch(false, err) < 0)
             return -1;
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        family_found();
+        family_become_subreaper();
     }
     if (fork_and_watch(true, err) < 0)
         return -1;

@@ -3,16 +3,9 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/oom_evidence.h"
 
 #include <stdint.h>
-
-enum oom_evidence {
-    OOM_NONE,
-    OOM_ELSEWHERE, /* a kill on the node, but none in our cgroup */
-    OOM_ON_NODE,   /* a kill on the node, and no cgroup to ask */
-    OOM_IN_CGROUP,
-    OOM_EVIDENCE_COUNT,
-};
 
 /* Each is -1 if the kernel does not show it. */
 struct oom_counts {

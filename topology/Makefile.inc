@@ -7,9 +7,6 @@ topology_common_sources = \
 
 libvolley_a_SOURCES += \
     $(topology_common_sources) \
-    base/affinity.h \
-    bootstrap/rankfile.c bootstrap/rankfile.h \
-    bootstrap/textfile.c bootstrap/textfile.h \
     topology/policy.c topology/policy.h \
     topology/spelling.c topology/spelling.h \
     topology/topology.h

@@ -16,12 +16,7 @@ static void add(struct ranges *ranges, struct range range)
 
 int range_parse(struct range *range, struct bytes text, struct error *err)
 {
-    struct bytes last = text;
-    struct bytes first = bytes_split(&last, '-');
-    if (first.len == text.len)
-        last = first;
-    if (!bytes_to_number(first, RANGE_NUMBER_MAX, &range->first) ||
-        !bytes_to_number(last, RANGE_NUMBER_MAX, &range->last) || range->first > range->last)
+    if (!bytes_to_range(text, RANGE_NUMBER_MAX, &range->first, &range->last))
         return error_set(err, "'%s' is not a number up to %d or a range such as 4-7",
                          text_excerpt(text).text, RANGE_NUMBER_MAX);
     return 0;

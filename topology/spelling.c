@@ -20,13 +20,6 @@ static int unknown(const char *word, const char *known, struct error *err)
     return error_set(err, "'%s' is not one of %s", text_excerpt(bytes_of(word)).text, known);
 }
 
-static bool is_one_of(const char *word, const char *const *words)
-{
-    while (*words && !text_equal(word, *words))
-        words++;
-    return *words;
-}
-
 void bind_rule_clear(struct bind_rule *bind)
 {
     for (size_t i = 0; i < bind->list_count; i++)
@@ -70,7 +63,7 @@ static int parse_bind_modifier(struct policy *policy, const char *word, struct e
         policy->bind.no_overload = true;
     else if (text_equal(word, "report"))
         policy->verbose = true;
-    else if (!is_one_of(word, harmless))
+    else if (!text_is_among(word, harmless))
         return unknown(word, "overload-allowed, no-overload, if-supported, report", err);
     return 0;
 }
@@ -143,7 +136,7 @@ static int parse_map_modifier(struct map_rule *map, const char *word, struct err
         map->nodes.no_oversubscribe = text_equal(word, "nooversubscribe");
     else if (text_equal(word, "hwtcpus") || text_equal(word, "corecpus"))
         map->threads_as_cores = text_equal(word, "hwtcpus");
-    else if (!is_one_of(word, harmless))
+    else if (!text_is_among(word, harmless))
         return unknown(word, "PE=n, OVERSUBSCRIBE, NOOVERSUBSCRIBE, HWTCPUS, CORECPUS, SPAN", err);
     return 0;
 }
@@ -183,7 +176,7 @@ int spelling_map_by(struct policy *policy, char *value, struct error *err)
         map->nodes.by_node = true;
     } else if (level_parse(word, &map->level)) {
         map->count = 1;
-    } else if (!is_one_of(word, by_slot)) {
+    } else if (!text_is_among(word, by_slot)) {
         return unknown(word, "slot, node, " LEVEL_WORDS ", ppr:N:OBJECT", err);
     }
     map->threads_as_cores = map->level == LEVEL_THREAD;

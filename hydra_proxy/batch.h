@@ -1,0 +1,36 @@
+/* batch: the ranks of one job that have yet to start on this node. It gives the next of them its
+ * environment and descriptors, and begins to start it. When that is done is left to ranks.c. */
+#pragma once
+
+#include "hydra_proxy/bulletin.h"
+#include "hydra_proxy/command.h"
+#include "hydra_proxy/rank_variables.h"
+#include "hydra_proxy/ranks_context.h"
+
+#include <sys/queue.h>
+
+struct batch {
+    STAILQ_ENTRY(batch) next;
+    const struct ranks_context *context;
+    const struct bulletin *bulletin;
+    const struct job_spec *spec;
+    const uint32_t *ranks;
+    uint32_t count;
+    uint32_t started;
+    int pmi_fd; /* its number in every rank */
+    int port;   /* for PMI, or 0 */
+    struct command command;
+    struct rank_variables variables;
+};
+
+struct begun_rank {
+    struct proc proc;
+    pid_t pid;
+    struct starting *starting; /* for process_await; NULL if the id is known already */
+    char *program;             /* the caller frees it */
+};
+
+struct proc batch_next(const struct batch *batch);
+
+/* After a failure, the batch's command has the exit status that it calls for. */
+int batch_begin_next(struct batch *batch, struct begun_rank *begun, struct error *err);

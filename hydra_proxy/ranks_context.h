@@ -1,0 +1,17 @@
+/* ranks_context: the parts of a proxy that serve its ranks. proxy.c owns them. */
+#pragma once
+
+#include "hydra_proxy/input.h"
+#include "hydra_proxy/output.h"
+#include "hydra_proxy/pmi_service.h"
+#include "hydra_proxy/pmix_door.h"
+
+struct ranks_context {
+    struct node *node;
+    struct wireup *wireup;
+    struct machine *machine;
+    struct pmi_service *pmi;
+    struct pmix_door *pmix;
+    struct input *input;
+    struct output *output;
+};
