@@ -38,10 +38,12 @@ libvolley_a_SOURCES = \
     base/text.c base/text.h \
     process/descriptors.c process/descriptors.h \
     process/family.c process/family.h \
+    process/foreign_libraries.h \
     process/guard.c process/guard.h \
     process/library.c process/library.h \
     process/limits.c process/limits.h \
     process/oom.c process/oom.h \
+    process/loopback.c process/loopback.h \
     process/program.c process/program.h \
     process/scratch.c process/scratch.h \
     process/signals.c process/signals.h \
@@ -92,7 +94,6 @@ libvolley_a_SOURCES = \
     hydra_proxy/leftovers.c hydra_proxy/leftovers.h \
     hydra_proxy/link.c hydra_proxy/link.h \
     hydra_proxy/links.c hydra_proxy/links.h \
-    hydra_proxy/loopback.c hydra_proxy/loopback.h \
     hydra_proxy/machine.c hydra_proxy/machine.h \
     hydra_proxy/module.c hydra_proxy/module.h \
     hydra_proxy/node.c hydra_proxy/node.h \

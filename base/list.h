@@ -35,7 +35,7 @@ static inline void list_remove(struct list *list, struct list_link *link)
         link->previous->next = link->next;
     else
         list->first = link->next;
-    if (link->next)
+    if (link != list->last)
         link->next->previous = link->previous;
     else
         list->last = link->previous;

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/table.h"
-#include "hydra_proxy/loopback.h"
 #include "hydra_proxy/pmi_client.h"
+#include "process/loopback.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -2,10 +2,10 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "hydra_proxy/loopback.h"
 #include "hydra_proxy/module.h"
 #include "hydra_proxy/pmix_variables.h"
 #include "hydra_proxy/relay.h"
+#include "process/loopback.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "mpi/api/foreign_libraries.h"
+#include "process/foreign_libraries.h"
 
 #include <link.h>
 #include <mpi.h>

@@ -327,7 +327,8 @@ static int complete_any(struct batch batch, int *index, int *flag, MPI_Status *s
     *index = found >= 0 ? found : MPI_UNDEFINED;
     if (found == NONE_ACTIVE)
         store_empty(status);
-    return found >= 0 ? collect_at(&batch, found, active_at(&batch, found), status) : MPI_SUCCESS;
+    struct request *request = found >= 0 ? active_at(&batch, found) : NULL;
+    return request ? collect_at(&batch, found, request, status) : MPI_SUCCESS;
 }
 
 static int complete_some(struct batch batch, int *outcount, int indices[])

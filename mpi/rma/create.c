@@ -22,6 +22,7 @@ struct report {
     int64_t error;
     uint64_t segment_offset; /* from the first of each node */
     int64_t can_copy;        /* it reaches its neighbours through the kernel, if it has to */
+    uint64_t abi;
 };
 
 static void destroy(struct object *object)
@@ -177,13 +178,26 @@ static int connect_services(struct win *win)
     return service_start(win, comm_derive(win->comm, win->comm->group, 0));
 }
 
+/* Orders name operations and datatypes by their handles. */
+static int check_one_abi(const struct win *win, const struct report *reports)
+{
+    for (int rank = 0; rank < win->size; rank++)
+        if (reports[rank].abi != reports[win->rank].abi)
+            return fail(MPI_ERR_UNSUPPORTED_OPERATION,
+                        "rank %d of comm was built for another MPI ABI than this rank", rank);
+    return MPI_SUCCESS;
+}
+
 static int set_up(struct win *win, struct comm *comm, const struct member *members)
 {
     take_members(win, members);
     struct report *reports = memory_zeroed(win->size, sizeof *reports);
     struct report own = {.error = segment_plan(win, members), .can_copy = reaches_neighbors(win)};
     own.segment_offset = win->segment.offset;
+    own.abi = HANDLE_NUMBER(MPI_SUM);
     int code = share(win, comm, &own, reports, sizeof own);
+    if (!code)
+        code = check_one_abi(win, reports);
     if (!code) {
         win->segment.offset = reports[win->neighbors[0]].segment_offset;
         own.error = segment_map(win, members);

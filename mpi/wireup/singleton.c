@@ -1,9 +1,9 @@
 #include "mpi/wireup/singleton.h"
 
 #include "base/text.h"
-#include "hydra_proxy/loopback.h"
 #include "mpi/wireup/module.h"
 #include "mpi/wireup/pmi.h"
+#include "process/loopback.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -49,3 +49,8 @@ def test_a_lost_member_is_an_error(cases, layout):
                      options=["-disable-auto-cleanup"])
     assert job.wait() == 128 + signal.SIGKILL
     assert re.search(r"MPI_Win_fence.*rank 1 of the job", job.out)
+
+
+def test_a_window_across_the_two_abis_is_refused(cases):
+    case = ["--bare", "a_window_across_the_two_abis_is_refused"]
+    assert cases.start(1, *case, ":", "-n", 1, cases.program("mpich"), *case).wait() == 0

@@ -1,6 +1,5 @@
 /* Gets stuck, or only seems to, in the way that its argument names. Each rank prints a line when it
  * is about to. Those that only seem to are released by a file called "go". */
-#define _GNU_SOURCE
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>

@@ -75,7 +75,7 @@ static void exchange_and_spoil(MPI_Comm comm, enum form form, bool with_neighbor
     for (int run = 0; run < (form == PERSISTENT ? 2 : 1); run++) {
         if (form == PERSISTENT)
             MPI_Start(&request);
-        MPI_Wait(&request, MPI_STATUS_IGNORE); /* NOLINT(*MPI-Checker): it knows few calls */
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
         for (int i = 0; i < in_degree * BLOCK; i++)
             CHECK(in.data[i] == (i % 2 ? 0 : sources[i / BLOCK] * BLOCK + i % BLOCK + 1));
         memset(in.data, 0, sizeof(int) * in_degree * BLOCK);

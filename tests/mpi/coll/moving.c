@@ -112,7 +112,7 @@ static void try_scatter(struct trial *trial)
     struct array all = trial->is_root ? deal.all : IGNORED;
     struct spread spread = trial->is_root ? deal.spread : (struct spread){0};
     while (trial_next_run(trial)) {
-        for (int peer = 0; peer < trial->peers && trial->is_root; peer++)
+        for (int peer = 0; peer < trial->peers && spread.displacements; peer++)
             array_fill(&all, trial, spread.displacements[peer], spread.counts[peer],
                        stream_of(trial->peer_side, peer, ANYONE));
         if (deal.varies)

@@ -19,7 +19,7 @@ static void meet(MPI_Comm comm, enum form form)
         MPI_Barrier_init(comm, MPI_INFO_NULL, &request);
     if (form == PERSISTENT)
         MPI_Start(&request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE); /* NOLINT(*MPI-Checker): it knows few calls */
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
     if (form == PERSISTENT)
         MPI_Request_free(&request);
 }
@@ -180,7 +180,7 @@ CASE(persistent_collectives_start_in_any_order, 1)
             if (turn == rank % COUNT)
                 MPI_Barrier(WORLD);
         }
-        MPI_Waitall(COUNT, requests, (MPI_Status[COUNT]){0}); /* NOLINT(*MPI-Checker) */
+        MPI_Waitall(COUNT, requests, (MPI_Status[COUNT]){0});
         expect_vector(sums, COUNT, run * size, size);
     }
     for (int i = 0; i < COUNT; i++)

@@ -126,7 +126,7 @@ void trial_finish_call(struct trial *trial)
 {
     if (trial->form == PERSISTENT)
         MPI_Start(&trial->request);
-    MPI_Wait(&trial->request, MPI_STATUS_IGNORE); /* NOLINT(*MPI-Checker): begun by TRIAL_CALL */
+    MPI_Wait(&trial->request, MPI_STATUS_IGNORE);
 }
 
 static MPI_Datatype element_type(int stride, int offset)

@@ -30,7 +30,7 @@ CASE(communicators_keep_their_messages_apart, 1)
     MPI_Comm_dup(WORLD, &comms[0]);
     MPI_Comm_dup(comms[0], &comms[1]);
     MPI_Comm_idup(WORLD, &comms[2], &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE); /* NOLINT(*MPI-Checker): it knows few calls */
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Comm_split(WORLD, 0, 0, &comms[3]);
     MPI_Comm_create(WORLD, all, &comms[4]);
     for (int i = 5; i < 7; i++) {

@@ -28,13 +28,11 @@ CASE(a_full_disk_fails_every_kind_of_write, 1)
     MPI_File_write_all_begin(file, numbers, COUNT, MPI_INT);
     CHECK_FILE_FAILS(file, MPI_File_write_all_end(file, numbers, &status), MPI_ERR_NO_SPACE);
     MPI_File_iwrite_all(file, numbers, COUNT, MPI_INT, &request);
-    /* NOLINTNEXTLINE(*MPI-Checker): it knows few calls */
     CHECK_FILE_FAILS(file, MPI_Wait(&request, &status), MPI_ERR_NO_SPACE);
 
     /* It is the file's handler that decides, and not a communicator's. */
     MPI_File_iwrite(file, numbers, COUNT, MPI_INT, &request);
     MPI_File_set_errhandler(file, MPI_ERRORS_RETURN);
-    /* NOLINTNEXTLINE(*MPI-Checker): it knows few calls */
     CHECK(MPI_Wait(&request, &status) != MPI_SUCCESS);
     MPI_File_close(&file);
 }
@@ -69,7 +67,6 @@ CASE(one_bad_offset_fails_a_collective_write_everywhere, 1)
     if (size > 1) {
         MPI_Request request;
         MPI_File_iwrite_at_all(file, offset, "x", 1, MPI_CHAR, &request);
-        /* NOLINTNEXTLINE(*MPI-Checker): it knows few calls */
         CHECK_FILE_FAILS(file, MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_ARG);
     }
     scratch_expect("", 0);

@@ -27,7 +27,6 @@ CASE(shared_writes_and_reads_take_each_place_once, 1)
     for (int i = 0; i < RECORDS; i += 2) {
         MPI_File_write_shared(file, &numbers[i], 1, MPI_INT, MPI_STATUS_IGNORE);
         MPI_File_iwrite_shared(file, &numbers[i + 1], 1, MPI_INT, &request);
-        /* NOLINTNEXTLINE(*MPI-Checker): it knows few calls */
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     MPI_Barrier(WORLD);
@@ -39,7 +38,6 @@ CASE(shared_writes_and_reads_take_each_place_once, 1)
     for (int i = 0; i < RECORDS; i += 2) {
         MPI_File_read_shared(file, &numbers[i], 1, MPI_INT, MPI_STATUS_IGNORE);
         MPI_File_iread_shared(file, &numbers[i + 1], 1, MPI_INT, &request);
-        /* NOLINTNEXTLINE(*MPI-Checker): it knows few calls */
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     for (int i = 0; i < RECORDS; i++)

@@ -8,7 +8,8 @@ extern const int message_sizes[];
 extern const int message_size_count;
 
 enum {
-    LARGE = 1 << 20
+    LARGE = 1 << 20,
+    LARGEST = LARGE + 5
 };
 
 /* Freed when the case ends. */

@@ -54,7 +54,7 @@ CASE(receives_match_in_the_order_of_posting_with_or_without_wildcards, 1)
 
 CASE(a_matched_message_is_no_longer_seen, 1)
 {
-    unsigned char *out = bytes_make(2 * LARGE, rank);
+    unsigned char *out = bytes_make(LARGEST, rank);
     for (int i = 0; i < message_size_count; i++) {
         MPI_Request requests[2];
         MPI_Message message;

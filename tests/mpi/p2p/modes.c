@@ -26,7 +26,7 @@ CASE(a_posted_receive_gets_each_kind_of_send, 1)
 {
     blocking_send *const sends[] = {MPI_Send, MPI_Ssend, MPI_Rsend, MPI_Bsend};
     MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
-    unsigned char *out = bytes_make(2 * LARGE, rank);
+    unsigned char *out = bytes_make(LARGEST, rank);
     for (int mode = 0; mode < 4; mode++) {
         for (int i = 0; i < message_size_count; i++) {
             int length = message_sizes[i];
@@ -48,7 +48,7 @@ CASE(a_late_receive_gets_each_kind_of_send, 1)
 {
     request_send *const sends[] = {MPI_Isend, MPI_Issend, MPI_Ibsend};
     MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
-    unsigned char *out = bytes_make(2 * LARGE, rank);
+    unsigned char *out = bytes_make(LARGEST, rank);
     for (int mode = 0; mode < 3; mode++) {
         for (int i = 0; i < message_size_count; i++) {
             int length = message_sizes[i];
@@ -159,7 +159,7 @@ CASE(either_side_may_have_gaps_and_free_its_type_at_once, 1)
 
 CASE(a_message_that_is_too_long_fills_only_the_buffer, 1)
 {
-    unsigned char *out = bytes_make(2 * LARGE, rank);
+    unsigned char *out = bytes_make(LARGEST, rank);
     for (int i = 1; i < message_size_count; i++) {
         int room = message_sizes[i] / 2;
         unsigned char *in = case_allocate(room + 1, 1);

@@ -191,3 +191,13 @@ CASE(a_window_that_one_rank_cannot_make_fails_at_all, 1)
                     MPI_ERR_RMA_SHARED);
     CHECK(win == MPI_WIN_NULL);
 }
+
+BARE_CASE(a_window_across_the_two_abis_is_refused)
+{
+    MPI_Init(NULL, NULL);
+    void *base;
+    MPI_Win win;
+    CHECK_FAILS(MPI_Win_allocate(8, 1, MPI_INFO_NULL, WORLD, &base, &win),
+                MPI_ERR_UNSUPPORTED_OPERATION);
+    MPI_Finalize();
+}

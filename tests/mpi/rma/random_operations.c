@@ -154,7 +154,6 @@ static void call_and_wait(enum kind kind, struct call c)
     else
         MPI_Rget_accumulate(c.operand, c.count, c.type, c.result, c.count, c.type, c.target, c.disp,
                             c.target_count, c.target_type, c.op, c.win, &request);
-    /* NOLINTNEXTLINE(*MPI-Checker): it does not know the one-sided calls. */
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 

@@ -1,4 +1,4 @@
-#include "hydra_proxy/loopback.h"
+#include "process/loopback.h"
 
 #include <errno.h>
 #include <linux/inet_diag.h>
