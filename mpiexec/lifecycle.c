@@ -145,9 +145,27 @@ static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *even
         survive(lifecycle, status_of(mishap), &text, actions);
 }
 
+/* Open MPI aborts when a peer's socket closes, and that news can overtake the peer's exit. No
+ * victim exits with 0 in the middle of MPI, so such a rank is the cause. */
+static void reconsider_abort(struct lifecycle *lifecycle, const struct run_event *event)
+{
+    bool deserted = event->fate == RANK_EXITED && event->number == 0 && event->in_mpi;
+    if (!deserted || table_get(&lifecycle->aborters, KEY_OF(event->proc)))
+        return;
+    struct error text;
+    describe(event, (struct mishap){.fate = RANK_EXITED}, " without calling MPI_Finalize", &text);
+    error_advise(&text, "at the same moment, %s", lifecycle->verdict.text);
+    lifecycle->verdict = text;
+    lifecycle->status = 1;
+    lifecycle->culprit = event->proc;
+    lifecycle->aborted = false;
+}
+
 static void on_rank_ended(struct lifecycle *lifecycle, const struct run_event *event,
                           struct actions *actions)
 {
+    if (lifecycle->aborted)
+        reconsider_abort(lifecycle, event);
     if (lifecycle->state != RUN_ACTIVE)
         return;
     struct mishap mishap = {event->fate, event->number, event->oom};
@@ -202,6 +220,9 @@ static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
         lifecycle->culprit = event->proc;
         lifecycle->crashed = false;
     }
+    table_put(&lifecycle->aborters, KEY_OF(event->proc), lifecycle);
+    if (!has_cause(lifecycle))
+        lifecycle->aborted = event->number != 0;
     blame(lifecycle, event->proc, true);
     fail(lifecycle, status == 0 && event->number != 0 ? 1 : status, &text, actions);
 }
@@ -331,7 +352,7 @@ const char *lifecycle_take_verdict(struct lifecycle *lifecycle)
     if (lifecycle->verdict_taken || !lifecycle->verdict.text[0])
         return NULL;
     lifecycle->verdict_taken = true;
-    lifecycle->crashed = false;
+    lifecycle->crashed = lifecycle->aborted = false;
     if (lifecycle->victims > 0)
         error_advise(&lifecycle->verdict, "that ended %llu %srank%s",
                      (unsigned long long)lifecycle->victims, lifecycle->has_culprit ? "other " : "",
@@ -358,5 +379,6 @@ bool lifecycle_is_victim(const struct lifecycle *lifecycle, struct proc proc)
 
 void lifecycle_free(struct lifecycle *lifecycle)
 {
+    table_free(&lifecycle->aborters, NULL);
     table_free(&lifecycle->mishaps, free);
 }

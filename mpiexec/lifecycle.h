@@ -80,6 +80,8 @@ struct lifecycle {
     double signal_time;
     int last_signal;
 
+    bool aborted; /* likewise, an MPI_Abort */
+    struct table aborters;
     struct table mishaps; /* how each rank ended that did not simply exit with 0 */
     uint64_t failures;    /* that the job survived */
     struct error worst;   /* of those */

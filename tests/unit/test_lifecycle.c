@@ -79,6 +79,19 @@ TEST(an_abort_outranks_the_crash_that_overtook_it)
                    "code 7; it said: trouble; at the same moment, rank 2 on n1 was killed");
 }
 
+TEST(a_desertion_outranks_the_abort_that_overtook_it)
+{
+    struct lifecycle run = start(END_IF_NEEDED, 3);
+    step(&run, event_of(EVENT_RANK_ABORTED, 14));
+    step(&run, deserted(0, 0));
+    step(&run, deserted(1, 14));
+    assert_int_equal(run.status, 14);
+    step(&run, deserted(2, 0));
+    assert_outcome(&run, 1,
+                   "rank 2 on n1 exited with status 0 without calling MPI_Finalize; at the "
+                   "same moment, rank 0 on n1 called MPI_Abort with code 14");
+}
+
 TEST(a_job_succeeds_in_silence_once_spawned_ranks_have_exited_too)
 {
     struct lifecycle run = start(END_IF_NEEDED, 1);

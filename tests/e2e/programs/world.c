@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void fail_as_told(const char *how, int code, int size)
 {
@@ -35,6 +36,9 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     if (argc == 3 && rank == 1)
         fail_as_told(argv[1], atoi(argv[2]), size);
+    /* Open MPI aborts on a closed socket, and we might then kill the rank before it has exited. */
+    while (argc == 3 && strcmp(argv[1], "exit") == 0)
+        pause();
 
     int left = (rank + size - 1) % size;
     int from_left;
