@@ -55,14 +55,29 @@ static int by_size(const void *left, const void *right)
     return a->count != b->count ? compare(a->count, b->count) : by_rank(a, b);
 }
 
+/* Moves the ranks of spawned jobs that have exited to the end, and returns how many groups are
+ * left. A long run has many, and they would crowd out those that are stuck. */
+static size_t set_history_aside(struct census *census)
+{
+    size_t current = 0;
+    for (size_t i = 0; i < census->count; i++) {
+        struct census_group group = census->groups[i];
+        if (group.job > 0 && group.state == CENSUS_EXITED)
+            continue;
+        census->groups[i] = census->groups[current];
+        census->groups[current++] = group;
+    }
+    return current;
+}
+
 /* Puts at most LIMIT groups first, in the order of their ranks, and returns how many. Where some
  * must go, the largest stays and then the smallest, since the odd ones out are the likely cause. */
 static size_t choose(struct census *census, size_t limit)
 {
-    for (size_t kept = limit; census->count > limit && kept-- > 0;)
+    for (size_t kept = limit; set_history_aside(census) > limit && kept-- > 0;)
         census_fold(census, kept);
     struct census_group *groups = census->groups;
-    size_t shown = census->count;
+    size_t shown = census->count > limit ? set_history_aside(census) : census->count;
     if (shown > limit) {
         qsort(groups, shown, sizeof *groups, by_size);
         struct census_group largest = groups[shown - 1];

@@ -154,11 +154,13 @@ struct board *board_for(struct schedule *schedule, struct collectives *layout)
         return NULL;
     if (schedule->form.kind == FORM_PERSISTENT)
         return private_board(schedule, &layout->node);
-    if (!layout->board && layout->chances++ >= cvars.board_threshold) {
-        layout->board = create(&layout->node);
-        plan_setup(schedule, &layout->node, layout->board);
+    bool blocking = schedule_is_blocking(schedule);
+    struct board **board = &layout->boards[blocking];
+    if (!*board && layout->chances[blocking]++ >= cvars.board_threshold) {
+        *board = create(&layout->node);
+        plan_setup(schedule, &layout->node, *board);
     }
-    return layout->board && !layout->board->is_refused ? layout->board : NULL;
+    return *board && !(*board)->is_refused ? *board : NULL;
 }
 
 void board_destroy(struct board *board)

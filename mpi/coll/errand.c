@@ -69,11 +69,9 @@ static bool run_now(struct errand *errand)
     struct patience patience = {0};
     if (schedule->first)
         schedule_wait(schedule);
-    while (UNLIKELY(board->serving != board->tickets)) {
-        if (schedule_is_doomed(schedule))
-            return true;
-        channel_wait_for(channel, &patience, (struct awaited){.comm = schedule->comm});
-    }
+    /* A leader whose messages have failed must not release its node. */
+    if (schedule_is_doomed(schedule))
+        return true;
     if (UNLIKELY(!board->is_ready))
         return false;
     set_out(errand);

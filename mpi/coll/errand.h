@@ -46,7 +46,7 @@ struct staging {
 static inline bool errand_begin(struct errand *errand, struct schedule *schedule,
                                 struct collectives *layout, errand_play *play, size_t size)
 {
-    struct board *board = layout->board;
+    struct board *board = layout->boards[schedule_is_blocking(schedule)];
     if (UNLIKELY(!board || !board->is_ready || schedule->form.kind == FORM_PERSISTENT))
         board = layout->node.size > 1 ? board_for(schedule, layout) : NULL;
     errand->schedule = schedule;

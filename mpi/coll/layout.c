@@ -118,7 +118,8 @@ void collectives_destroy(struct comm *comm)
 {
     if (!comm->coll)
         return;
-    board_destroy(comm->coll->board);
+    for (size_t i = 0; i < COUNT_OF(comm->coll->boards); i++)
+        board_destroy(comm->coll->boards[i]);
     free(comm->coll->ranks);
     free(comm->coll);
     comm->coll = NULL;

@@ -10,8 +10,9 @@ struct collectives {
     struct team by_node; /* all, node after node, in the order of the leaders */
     int *ranks;          /* what those point into */
     uint32_t persistent_count;
-    int chances;         /* how often a board could have been used, until there is one */
-    struct board *board; /* board.h */
+    /* For nonblocking calls, and for blocking ones. */
+    int chances[2];          /* how often a board could have been used, until there is one */
+    struct board *boards[2]; /* board.h */
 };
 
 struct collectives *layout_create(struct comm *comm);

@@ -11,9 +11,10 @@
 
 /* A tag is a serial number and these flags. */
 enum {
+    TAG_BLOCKING = 1 << 28,
     TAG_INTER = 1 << 29, /* keeps it apart from collectives called on the local communicator */
     TAG_PERSISTENT = 1 << 30,
-    TAG_SERIAL = TAG_INTER - 1,
+    TAG_SERIAL = TAG_BLOCKING - 1,
 };
 
 enum {
@@ -71,13 +72,17 @@ void schedule_add_hold(struct schedule *schedule, struct object *object)
     schedule->holds = hold;
 }
 
-/* A persistent collective keeps its tag, so ranks may start several in different orders. */
+/* A persistent collective keeps its tag, so ranks may start several in different orders. The
+ * other two forms are counted apart: MPI forbids mixing them in different orders, but other
+ * libraries allow it, and mpi4py's MPI_Comm_iagree relies on that. */
 static int next_tag(struct comm *comm, struct form form)
 {
     int flags = comm_is_inter(comm) ? TAG_INTER : 0;
     if (form.kind == FORM_PERSISTENT)
         return (int)(layout_of(comm)->persistent_count++ & TAG_SERIAL) | flags | TAG_PERSISTENT;
-    return (int)(comm->collectives_begun++ & TAG_SERIAL) | flags;
+    bool blocking = form.kind == FORM_BLOCKING;
+    flags |= blocking ? TAG_BLOCKING : 0;
+    return (int)(comm->collectives_begun[blocking]++ & TAG_SERIAL) | flags;
 }
 
 struct schedule *schedule_open(struct schedule *storage, struct comm *comm, struct form form)

@@ -23,19 +23,19 @@ struct comm {
     struct group *group;
     struct group *peers; /* whom a rank argument means: the remote group, or `group` again */
     struct channel *channel;
-    uint8_t *peer_channels;      /* by rank in `peers`; NULL if all use their default one */
-    int requests;                /* which share one reference; under the channel's lock */
-    struct streams *streams;     /* NULL unless it is a stream communicator; see stream/ */
-    struct comm *local;          /* of an intercommunicator: an intracommunicator of `group` */
-    struct session *session;     /* NULL in the world model */
-    struct neighbors *neighbors; /* NULL without a virtual topology */
-    struct collectives *coll;    /* what coll/ keeps; NULL until it needs something */
-    struct send_buffer *buffer;  /* from MPI_Comm_attach_buffer */
-    uint32_t collectives_begun;  /* tells overlapping collectives apart */
-    bool freed;                  /* by the user; requests may keep it alive */
-    uint64_t children;           /* how often all members have made a communicator from it */
-    struct topology *topology;   /* holds `neighbors` */
-    struct tie *tie;             /* NULL unless it spans jobs; see dynamic/ties.h */
+    uint8_t *peer_channels;        /* by rank in `peers`; NULL if all use their default one */
+    int requests;                  /* which share one reference; under the channel's lock */
+    struct streams *streams;       /* NULL unless it is a stream communicator; see stream/ */
+    struct comm *local;            /* of an intercommunicator: an intracommunicator of `group` */
+    struct session *session;       /* NULL in the world model */
+    struct neighbors *neighbors;   /* NULL without a virtual topology */
+    struct collectives *coll;      /* what coll/ keeps; NULL until it needs something */
+    struct send_buffer *buffer;    /* from MPI_Comm_attach_buffer */
+    uint32_t collectives_begun[2]; /* nonblocking, and blocking; tells them apart */
+    bool freed;                    /* by the user; requests may keep it alive */
+    uint64_t children;             /* how often all members have made a communicator from it */
+    struct topology *topology;     /* holds `neighbors` */
+    struct tie *tie;               /* NULL unless it spans jobs; see dynamic/ties.h */
     struct attributes attributes;
 
     /* Under objects_lock. */

@@ -17,6 +17,7 @@ from harness.launcher import write_program
 from harness.libraries import SHARED_MEMORY, lean
 from harness.needs import require
 from harness.waiting import eventually
+from ranks.pmi import Pmi1
 from ranks.steps import gate
 
 STRAGGLING = ["ranks 0-2: wait in MPI_Barrier (MPI_COMM_WORLD)", "rank 3: is running"]
@@ -263,3 +264,16 @@ def test_a_silent_node_is_named(remote, cluster):
     for proxy in proxies:
         proxy.signal(signal.SIGCONT)
     assert job.release().wait() == 0
+
+
+def test_spawned_jobs_that_have_ended_do_not_crowd_out_the_rest(mpiexec):
+    def body(client):
+        if client.spawned:
+            return
+        for _ in range(6):
+            client.spawn([(1, [sys.executable, "-IS", sys.argv[0]], {})])
+        gate()
+
+    job = pmi.speak(mpiexec, Pmi1, body, size=2)
+    assert job.until(lambda: "and 12 more ranks" in inspect(mpiexec, job))
+    assert "ranks 0-1: are running" in inspect(mpiexec, job)
