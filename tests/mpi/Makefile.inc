@@ -1,6 +1,7 @@
 # The runtime's cases, built for each ABI. tests/e2e/test_runtime*.py run them.
 
-mpi_test_sources = tests/mpi/case.c tests/mpi/case.h
+mpi_test_sources = \
+    tests/mpi/case.c tests/mpi/case.h tests/mpi/queries.h tests/mpi/usage.c tests/mpi/usage.h
 include tests/mpi/core/Makefile.inc
 include tests/mpi/datatype/Makefile.inc
 include tests/mpi/p2p/Makefile.inc

@@ -17,7 +17,8 @@ struct test_case {
     const char *name;
     void (*run)(void);
     int min_ranks;
-    bool bare;
+    enum case_kind kind;
+    bool is_chosen;
 };
 
 struct block {
@@ -32,14 +33,15 @@ char case_error_text[MPI_MAX_ERROR_STRING];
 
 static struct test_case cases[CASES_MAX];
 static int case_count;
-static const char *current = "";
+static const char *current = "no case";
 static uint64_t random_state;
 static struct block *blocks;
 
-void case_register(const char *file, const char *name, void (*run)(void), int min_ranks, bool bare)
+void case_register(const char *file, const char *name, void (*run)(void), int min_ranks,
+                   enum case_kind kind)
 {
     CHECK(case_count < CASES_MAX);
-    cases[case_count++] = (struct test_case){file, name, run, min_ranks, bare};
+    cases[case_count++] = (struct test_case){file, name, run, min_ranks, kind, .is_chosen = false};
 }
 
 void case_fail(const char *file, int line, const char *format, ...)
@@ -82,6 +84,14 @@ void case_check_failure(const char *file, int line, int code, int class)
         case_fail(file, line, "the class is %d, not %d: %s", actual, class, case_error_text);
 }
 
+void case_check_message(const char *file, int line, const char *call, const char *words)
+{
+    size_t length = strcspn(call, "(");
+    if (strncmp(case_error_text, call, length) != 0 || case_error_text[length] != ':' ||
+        !strstr(case_error_text + length, words))
+        case_fail(file, line, "the message is \"%s\"", case_error_text);
+}
+
 uint32_t random_below(uint32_t limit)
 {
     return hash_scramble(++random_state) % limit;
@@ -111,48 +121,79 @@ static void run_case(const struct test_case *test)
     }
 }
 
-static bool is_chosen(const struct test_case *test, char **names)
+static int thread_level(void)
 {
-    for (; *names; names++) {
-        char folder[256];
-        char file[256];
-        snprintf(folder, sizeof folder, "tests/mpi/%s/", *names);
-        snprintf(file, sizeof file, "/%s.c", *names);
-        if (strcmp(test->name, *names) == 0 || strstr(test->file, folder) ||
-            strstr(test->file, file))
-            return true;
-    }
-    return false;
+    return getenv("VOLLEY_TEST_THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
 }
 
-static int run_bare(const char *name, const char *argument)
+static void start_mpi(int *argc, char ***argv, int level)
 {
-    case_argument = argument;
-    for (int i = 0; i < case_count; i++) {
-        if (cases[i].bare && strcmp(cases[i].name, name) == 0) {
-            run_case(&cases[i]);
-            return 0;
-        }
+    int provided;
+    MPI_Init_thread(argc, argv, level, &provided);
+    CHECK(provided >= level);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &size);
+}
+
+void case_start_mpi(void)
+{
+    start_mpi(NULL, NULL, thread_level());
+}
+
+static int run_alone(const char *name)
+{
+    for (const struct test_case *test = cases; test < cases + case_count; test++) {
+        if (test->kind == CASE_PLAIN || strcmp(test->name, name) != 0)
+            continue;
+        if (test->kind == CASE_THREADED)
+            start_mpi(NULL, NULL, MPI_THREAD_MULTIPLE);
+        run_case(test);
+        if (test->kind == CASE_THREADED)
+            MPI_Finalize();
+        return 0;
     }
     case_fail(__FILE__, __LINE__, "there is no bare case %s", name);
 }
 
+/* NAME may be that of a case, of its file or of its chapter. */
+static void choose(const char *name)
+{
+    char folder[256];
+    char file[256];
+    snprintf(folder, sizeof folder, "tests/mpi/%s/", name);
+    snprintf(file, sizeof file, "/%s.c", name);
+    bool found = false;
+    for (struct test_case *test = cases; test < cases + case_count; test++) {
+        if (test->kind == CASE_BARE)
+            continue;
+        if (strcmp(test->name, name) == 0 || strstr(test->file, folder) || strstr(test->file, file))
+            found = test->is_chosen = true;
+    }
+    if (!found)
+        case_fail(__FILE__, __LINE__, "there is no case, file or chapter %s", name);
+}
+
+static bool can_run(const struct test_case *test)
+{
+    return size >= test->min_ranks &&
+           (test->kind != CASE_THREADED || thread_level() == MPI_THREAD_MULTIPLE);
+}
+
 int main(int argc, char **argv)
 {
-    if (argc > 2 && strcmp(argv[1], "--bare") == 0)
-        return run_bare(argv[2], argv[3]);
+    if (argc > 2 && strcmp(argv[1], "--bare") == 0) {
+        case_argument = argv[3];
+        return run_alone(argv[2]);
+    }
 
-    int wanted = getenv("VOLLEY_TEST_THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
-    int provided;
-    MPI_Init_thread(&argc, &argv, wanted, &provided);
-    CHECK(provided >= wanted);
-    MPI_Comm_rank(WORLD, &rank);
-    MPI_Comm_size(WORLD, &size);
+    start_mpi(&argc, &argv, thread_level());
+    for (int i = 1; i < argc; i++)
+        choose(argv[i]);
     int passed = 0;
-    for (int i = 0; i < case_count; i++) {
-        if (cases[i].bare || size < cases[i].min_ranks || !is_chosen(&cases[i], argv + 1))
+    for (const struct test_case *test = cases; test < cases + case_count; test++) {
+        if (!test->is_chosen || !can_run(test))
             continue;
-        run_case(&cases[i]);
+        run_case(test);
         MPI_Barrier(WORLD);
         passed++;
     }

@@ -158,7 +158,7 @@ static void check_accumulate(const struct sample *sample, MPI_Datatype element, 
 static void check_on_ints(const struct sample *sample)
 {
     const MPI_Op ops[] = {MPI_SUM, MPI_MAX, MPI_REPLACE, MPI_NO_OP};
-    check_accumulate(sample, MPI_INT, ops[random_below(COUNT_OF_ARRAY(ops))]);
+    check_accumulate(sample, MPI_INT, ops[random_below(COUNT_OF(ops))]);
 }
 
 static void check_on_pairs(const struct sample *sample)

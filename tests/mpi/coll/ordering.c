@@ -217,3 +217,18 @@ CASE(empty_blocks_leave_no_message_behind, 1)
     }
     MPI_Type_free(&empty);
 }
+
+CASE(a_blocking_collective_may_pass_a_nonblocking_one, 1)
+{
+    for (int i = 0; i < 12; i++) {
+        int sum;
+        MPI_Request request;
+        if (rank % 2)
+            MPI_Barrier(WORLD);
+        MPI_Iallreduce(&i, &sum, 1, MPI_INT, MPI_SUM, WORLD, &request);
+        if (rank % 2 == 0)
+            MPI_Barrier(WORLD);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK_EQUAL(sum, i * size);
+    }
+}

@@ -82,9 +82,7 @@ CASE(a_mismatch_of_sizes_is_an_error_and_does_no_harm, 2)
 /* The argument is how many barriers come first. */
 BARE_CASE(collectives_fail_once_a_member_has_died)
 {
-    MPI_Init(NULL, NULL);
-    MPI_Comm_rank(WORLD, &rank);
-    MPI_Comm_size(WORLD, &size);
+    case_start_mpi();
     /* The last of these may fail already. */
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     for (int i = 0; i < case_argument[0] - '0'; i++)

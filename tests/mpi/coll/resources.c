@@ -22,13 +22,6 @@ static size_t mapped_size(void)
     return total;
 }
 
-static void begin(void)
-{
-    MPI_Init(NULL, NULL);
-    MPI_Comm_rank(WORLD, &rank);
-    MPI_Comm_size(WORLD, &size);
-}
-
 static void count_ranks(MPI_Comm comm)
 {
     int sum = 1;
@@ -39,7 +32,7 @@ static void count_ranks(MPI_Comm comm)
 /* On two ranks. Prints which collective was the first with more memory, or 0. */
 BARE_CASE(shared_memory_comes_late_and_goes_with_its_communicator)
 {
-    begin();
+    case_start_mpi();
     MPI_Comm comm;
     MPI_Comm_dup(WORLD, &comm);
     MPI_Sendrecv(NULL, 0, MPI_INT, !rank, 0, NULL, 0, MPI_INT, !rank, 0, WORLD, MPI_STATUS_IGNORE);
@@ -64,7 +57,7 @@ BARE_CASE(thousands_of_busy_communicators)
         COMMS = 2000,
         TURNS = 8
     };
-    begin();
+    case_start_mpi();
     MPI_Comm *comms = case_allocate(COMMS, sizeof *comms);
     size_t halfway = 0;
     for (int i = 0; i < COMMS; i++) {
@@ -92,7 +85,7 @@ BARE_CASE(thousands_of_busy_communicators)
 BARE_CASE(counts_and_displacements_beyond_an_int)
 {
     const MPI_Count count = (1LL << 31) + 9;
-    begin();
+    case_start_mpi();
     unsigned char *data = mmap(NULL, count, PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     CHECK(data != MAP_FAILED);

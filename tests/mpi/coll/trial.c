@@ -1,7 +1,6 @@
 #include "tests/mpi/coll/trial.h"
 
 #include "base/hash.h"
-#include "base/memory.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,6 @@ mpi_test_sources += \
     tests/mpi/core/environment.c \
     tests/mpi/core/errors.c \
     tests/mpi/core/groups.c \
-    tests/mpi/core/queries.h \
-    tests/mpi/core/refusals.h \
+    tests/mpi/core/info.c \
     tests/mpi/core/start.c \
     tests/mpi/core/topologies.c

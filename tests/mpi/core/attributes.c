@@ -1,4 +1,5 @@
-#include "tests/mpi/core/refusals.h"
+/* Attributes, and the callbacks that copy and delete them. */
+#include "tests/mpi/case.h"
 
 /* What the callbacks of one test have seen, and what they are to return. */
 struct journal {

@@ -1,5 +1,7 @@
-#include "tests/mpi/core/queries.h"
-#include "tests/mpi/core/refusals.h"
+/* Making, comparing and naming communicators. */
+#include "tests/mpi/queries.h"
+
+#include <pthread.h>
 
 static int compare(MPI_Comm a, MPI_Comm b)
 {
@@ -175,8 +177,7 @@ static MPI_Comm split_by(int type, const char *key, const char *value)
 
 CASE(split_type_follows_nodes_and_process_sets, 1)
 {
-    MPI_Comm node;
-    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm node = node_comm();
     const struct {
         int type;
         const char *key;
@@ -188,7 +189,7 @@ CASE(split_type_follows_nodes_and_process_sets, 1)
         {MPI_COMM_TYPE_RESOURCE_GUIDED, "mpi_pset_name", "mpi://WORLD", WORLD},
         {MPI_COMM_TYPE_RESOURCE_GUIDED, "mpi_pset_name", "mpi://SELF", MPI_COMM_SELF},
     };
-    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
         MPI_Comm made = split_by(rows[i].type, rows[i].key, rows[i].value);
         CHECK_EQUAL(compare(made, rows[i].expected), MPI_CONGRUENT);
         MPI_Comm_free(&made);
@@ -262,4 +263,45 @@ CASE(communicators_refuse_bad_arguments, 2)
     MPI_Comm_free(&comm);
     CHECK_REFUSED(MPI_Comm_rank(stale, &number), MPI_ERR_COMM, "freed");
     MPI_Group_free(&all);
+}
+
+static void *make_communicators(void *parent)
+{
+    int is_main;
+    MPI_Is_thread_main(&is_main);
+    CHECK(!is_main);
+    MPI_Group group;
+    MPI_Comm_group(*(MPI_Comm *)parent, &group);
+    for (int round = 0; round < 20; round++) {
+        MPI_Comm copy, part, again;
+        MPI_Comm_dup(*(MPI_Comm *)parent, &copy);
+        MPI_Comm_create_group(copy, group, 0, &again);
+        MPI_Comm_split(again, rank % 2, 0, &part);
+        CHECK_EQUAL(sum_over(part, 1), (size + 1 - rank % 2) / 2);
+        MPI_Comm_free(&copy);
+        MPI_Comm_free(&again);
+        MPI_Comm_free(&part);
+    }
+    MPI_Group_free(&group);
+    return NULL;
+}
+
+THREADED_CASE(threads_make_communicators_at_once, 1)
+{
+    enum {
+        THREADS = 3
+    };
+    int level;
+    MPI_Query_thread(&level);
+    CHECK_EQUAL(level, MPI_THREAD_MULTIPLE);
+    MPI_Comm parents[THREADS];
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        MPI_Comm_dup(WORLD, &parents[i]);
+        CHECK(pthread_create(&threads[i], NULL, make_communicators, &parents[i]) == 0);
+    }
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+        MPI_Comm_free(&parents[i]);
+    }
 }

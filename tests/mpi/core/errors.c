@@ -1,5 +1,5 @@
-#include "tests/mpi/core/queries.h"
-#include "tests/mpi/core/refusals.h"
+/* Error handlers, classes and codes. */
+#include "tests/mpi/queries.h"
 
 static MPI_Comm seen_comm;
 static int seen_code;

@@ -1,4 +1,7 @@
-#include "tests/mpi/core/refusals.h"
+/* Groups, against plain lists of ranks. */
+#include "tests/mpi/case.h"
+
+#include <string.h>
 
 /* Ranks of WORLD, in an array with room for all. */
 struct members {

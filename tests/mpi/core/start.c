@@ -1,7 +1,6 @@
 /* Beginning and ending MPI. test_runtime_start.py runs these, and checks how the job ends. */
-#include "tests/mpi/core/queries.h"
+#include "tests/mpi/queries.h"
 
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,55 +55,9 @@ BARE_CASE(print_what_the_launcher_says)
     CHECK(flag);
     MPI_Comm_get_attr(WORLD, MPI_UNIVERSE_SIZE, &universe, &flag);
     CHECK(flag);
-    MPI_Comm node;
-    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm node = node_comm();
     printf("app %d of %d, %d here\n", *appnum, *universe, size_of(node));
     MPI_Comm_free(&node);
-    MPI_Finalize();
-}
-
-static void *make_communicators(void *parent)
-{
-    int is_main;
-    MPI_Is_thread_main(&is_main);
-    CHECK(!is_main);
-    MPI_Group group;
-    MPI_Comm_group(*(MPI_Comm *)parent, &group);
-    for (int round = 0; round < 20; round++) {
-        MPI_Comm copy, part, again;
-        MPI_Comm_dup(*(MPI_Comm *)parent, &copy);
-        MPI_Comm_create_group(copy, group, 0, &again);
-        MPI_Comm_split(again, rank % 2, 0, &part);
-        CHECK_EQUAL(sum_over(part, 1), (size + 1 - rank % 2) / 2);
-        MPI_Comm_free(&copy);
-        MPI_Comm_free(&again);
-        MPI_Comm_free(&part);
-    }
-    MPI_Group_free(&group);
-    return NULL;
-}
-
-BARE_CASE(threads_make_communicators_at_once)
-{
-    enum {
-        THREADS = 3
-    };
-    int level;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
-    MPI_Query_thread(&level);
-    CHECK_EQUAL(level, MPI_THREAD_MULTIPLE);
-    rank = rank_in(WORLD);
-    size = size_of(WORLD);
-    MPI_Comm parents[THREADS];
-    pthread_t threads[THREADS];
-    for (int i = 0; i < THREADS; i++) {
-        MPI_Comm_dup(WORLD, &parents[i]);
-        CHECK(pthread_create(&threads[i], NULL, make_communicators, &parents[i]) == 0);
-    }
-    for (int i = 0; i < THREADS; i++) {
-        pthread_join(threads[i], NULL);
-        MPI_Comm_free(&parents[i]);
-    }
     MPI_Finalize();
 }
 

@@ -1,5 +1,5 @@
-#include "tests/mpi/core/queries.h"
-#include "tests/mpi/core/refusals.h"
+/* Grids and graphs. */
+#include "tests/mpi/queries.h"
 
 static int kind_of(MPI_Comm comm)
 {

@@ -1,6 +1,7 @@
 mpi_test_sources += \
     tests/mpi/datatype/area.c \
     tests/mpi/datatype/external32.c \
+    tests/mpi/datatype/first_use.c \
     tests/mpi/datatype/limits.c \
     tests/mpi/datatype/model.c tests/mpi/datatype/model.h \
     tests/mpi/datatype/operations.c \

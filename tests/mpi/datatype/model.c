@@ -88,7 +88,7 @@ static struct model named(MPI_Datatype only)
                                   MPI_LONG, MPI_INTEGER16, MPI_SHORT_INT, MPI_DOUBLE_INT};
     struct model model = {.type = only, .entries = allocate(2, sizeof *model.entries), .count = 1};
     if (only == MPI_DATATYPE_NULL)
-        model.type = types[random_below(COUNT_OF_ARRAY(types))];
+        model.type = types[random_below(COUNT_OF(types))];
     model.entries[0].type = model.type;
     if (model.type == MPI_SHORT_INT || model.type == MPI_DOUBLE_INT) {
         bool is_short = model.type == MPI_SHORT_INT;
@@ -308,7 +308,7 @@ struct model model_random(int depth, MPI_Datatype only)
             return old;
         if (random_below(4) == 0)
             MPI_Type_commit(&old.type);
-        makers[random_below(COUNT_OF_ARRAY(makers))](&model, &old);
+        makers[random_below(COUNT_OF(makers))](&model, &old);
         model_free(&old);
     }
     finish(&model);

@@ -3,8 +3,6 @@
 
 #include "tests/mpi/case.h"
 
-#define COUNT_OF_ARRAY(array) ((int)(sizeof(array) / sizeof((array)[0])))
-
 /* What the gaps of a buffer hold. */
 #define GAP 0xee
 

@@ -151,8 +151,8 @@ CASE(operations_agree_with_c, 1)
          {MPI_C_DOUBLE_COMPLEX, MPI_CXX_DOUBLE_COMPLEX, MPI_DOUBLE_COMPLEX, MPI_COMPLEX16}},
         {complex_long, {MPI_C_LONG_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX}},
     };
-    for (int i = 0; i < COUNT_OF_ARRAY(rows); i++)
-        for (int j = 0; j < COUNT_OF_ARRAY(rows[i].types) && rows[i].types[j]; j++)
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        for (size_t j = 0; j < COUNT_OF(rows[i].types) && rows[i].types[j]; j++)
             rows[i].check(rows[i].types[j]);
 }
 

@@ -11,7 +11,7 @@ static bool is_named(MPI_Datatype type, const char *expected)
     return strcmp(name, expected) == 0 && length == (int)strlen(expected);
 }
 
-static int size_of(MPI_Datatype type)
+static int type_size(MPI_Datatype type)
 {
     int bytes;
     MPI_Type_size(type, &bytes);
@@ -38,7 +38,7 @@ CASE(types_have_names, 1)
 
 static int count_deletion(MPI_Datatype type, int keyval, void *value, void *state)
 {
-    CHECK(size_of(type) == sizeof(int) && keyval != MPI_KEYVAL_INVALID && !state);
+    CHECK(type_size(type) == sizeof(int) && keyval != MPI_KEYVAL_INVALID && !state);
     ++*(int *)value;
     return MPI_SUCCESS;
 }
@@ -79,11 +79,11 @@ CASE(fortran_types_are_found_by_precision_and_size, 1)
     CHECK_FAILS(MPI_Type_free(&type), MPI_ERR_TYPE);
 
     MPI_Type_create_f90_complex(6, 37, &type);
-    CHECK_EQUAL(size_of(type), 8);
+    CHECK_EQUAL(type_size(type), 8);
     MPI_Type_create_f90_complex(6, 38, &type);
-    CHECK_EQUAL(size_of(type), 16);
+    CHECK_EQUAL(type_size(type), 16);
     MPI_Type_create_f90_integer(10, &type);
-    CHECK_EQUAL(size_of(type), 8);
+    CHECK_EQUAL(type_size(type), 8);
     MPI_Type_match_size(MPI_TYPECLASS_COMPLEX, 16, &type);
     CHECK(type == MPI_COMPLEX16);
     CHECK_FAILS(MPI_Type_create_f90_real(34, 1, &type), MPI_ERR_ARG);
@@ -144,7 +144,7 @@ CASE(markers_set_the_bounds_of_later_types, 1)
     MPI_Type_lb(twice, &lb);
     MPI_Type_ub(twice, &ub);
     MPI_Type_extent(twice, &extent);
-    CHECK(lb == -3 && ub == 15 && extent == 18 && size_of(twice) == 8);
+    CHECK(lb == -3 && ub == 15 && extent == 18 && type_size(twice) == 8);
     MPI_Type_free(&marked);
     MPI_Type_free(&twice);
 }

@@ -1,11 +1,6 @@
 /* Bad arguments to the calls for datatypes and operations. */
 #include "tests/mpi/case.h"
 
-#include <string.h>
-
-#define CHECK_REFUSED(call, class, words)                                                          \
-    (CHECK_FAILS(call, class), CHECK(strstr(case_error_text, words)))
-
 CASE(constructors_refuse_bad_arguments, 1)
 {
     MPI_Datatype type;

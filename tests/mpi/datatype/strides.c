@@ -42,7 +42,7 @@ CASE(blocks_of_every_length_leave_their_gaps_alone, 1)
     for (int length = 1; length <= 70; length++) {
         int count = MOST_BLOCKS - (int)random_below(64);
         MPI_Datatype type;
-        for (int i = 0; i < COUNT_OF_ARRAY(gaps); i++) {
+        for (size_t i = 0; i < COUNT_OF(gaps); i++) {
             for (int block = 0; block < count; block++)
                 places[block] = block * (length + gaps[i]);
             MPI_Type_vector(count, length, length + gaps[i], MPI_BYTE, &type);

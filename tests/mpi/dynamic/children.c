@@ -27,12 +27,7 @@ MPI_Comm spawn_case(const char *name, int count, MPI_Info info, int root, MPI_Co
 
 MPI_Comm begin(void)
 {
-    int provided;
-    MPI_Init_thread(NULL, NULL,
-                    getenv("VOLLEY_TEST_THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
-                    &provided);
-    MPI_Comm_rank(WORLD, &rank);
-    MPI_Comm_size(WORLD, &size);
+    case_start_mpi();
     MPI_Comm parents;
     MPI_Comm_get_parent(&parents);
     return parents;
@@ -84,12 +79,4 @@ void exercise(MPI_Comm inter, bool high)
         CHECK_EQUAL(root, round % count);
     }
     MPI_Comm_free(&all);
-}
-
-MPI_Info info_of(const char *key, const char *value)
-{
-    MPI_Info info;
-    MPI_Info_create(&info);
-    MPI_Info_set(info, key, value);
-    return info;
 }

@@ -17,5 +17,3 @@ void end(MPI_Comm others);
 /* Messages of both protocols between every pair, and collectives on the merged communicator. HIGH
  * differs between the groups. */
 void exercise(MPI_Comm inter, bool high);
-
-MPI_Info info_of(const char *key, const char *value);

@@ -1,5 +1,6 @@
 /* Spawns that fail, and jobs that end at different times. */
 #include "tests/mpi/dynamic/children.h"
+#include "tests/mpi/queries.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -25,7 +26,7 @@ static void check_spawn_fails(char *program, char **arguments, MPI_Info info, co
 CASE(a_program_that_cannot_start_is_an_error, 1)
 {
     check_spawn_fails("/no/such/program", MPI_ARGV_NULL, MPI_INFO_NULL, "/no/such/program");
-    MPI_Info info = info_of("wdir", "/no/such/directory");
+    MPI_Info info = info_with("wdir", "/no/such/directory");
     check_spawn_fails(own_program(), MPI_ARGV_NULL, info, "/no/such/directory");
     MPI_Info_free(&info);
     check_spawn_fails("true", (char *[]){"a\nb", NULL}, MPI_INFO_NULL, "newline");
@@ -46,7 +47,7 @@ CASE(a_child_that_never_connects_is_an_error, 1)
     check_spawn_fails("true", MPI_ARGV_NULL, MPI_INFO_NULL, "exited with status 0");
     check_spawn_fails(own_program(), (char *[]){"--bare", "child_of_which_one_dies", NULL},
                       MPI_INFO_NULL, "killed by signal 9");
-    MPI_Info info = info_of("timeout", "0.1");
+    MPI_Info info = info_with("timeout", "0.1");
     check_spawn_fails("sleep", (char *[]){"1000", NULL}, info, "time limit");
     MPI_Info_free(&info);
 }

@@ -1,5 +1,6 @@
-/* Ports, joins, names and disconnecting. */
+/* Ports and their names: connecting and disconnecting. */
 #include "tests/mpi/dynamic/children.h"
+#include "tests/mpi/queries.h"
 
 #include <ctype.h>
 #include <poll.h>
@@ -7,9 +8,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #define SELF MPI_COMM_SELF
 
@@ -54,7 +52,7 @@ CASE(clients_queue_and_those_that_gave_up_are_passed_over, 2)
     char port[MPI_MAX_PORT_NAME];
     share_port(port);
     MPI_Comm inter;
-    MPI_Info brief = info_of("timeout", "0.02");
+    MPI_Info brief = info_with("timeout", "0.02");
     CHECK_FAILS(MPI_Comm_connect(port, brief, size - 1, WORLD, &inter), MPI_ERR_PORT);
     CHECK(strstr(case_error_text, "time limit"));
     int sum = 0;
@@ -91,7 +89,7 @@ CASE(closed_and_damaged_ports_are_refused, 1)
     char port[MPI_MAX_PORT_NAME];
     share_port(port);
     MPI_Comm inter;
-    MPI_Info info = info_of("timeout", "soon");
+    MPI_Info info = info_with("timeout", "soon");
     CHECK_FAILS(MPI_Comm_connect(port, info, 0, WORLD, &inter), MPI_ERR_INFO_VALUE);
     MPI_Info_free(&info);
     check_refused("");
@@ -155,68 +153,6 @@ CASE(disconnecting_finishes_freed_requests, 2)
     CHECK_EQUAL(data[COUNT - 1], rank == 0 ? 1 : rank);
 }
 
-/* An abstract name, which both sides derive from the parent's process id. */
-static struct sockaddr_un meeting_place(int pid)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "volley-join-%d", pid);
-    return address;
-}
-
-/* The socket is left as it was found. */
-static void join_and_talk(int fd, bool high)
-{
-    MPI_Comm inter;
-    MPI_Comm_join(fd, &inter);
-    char byte;
-    CHECK(write(fd, "x", 1) == 1 && read(fd, &byte, 1) == 1 && byte == 'x');
-    close(fd);
-    exercise(inter, high);
-    MPI_Comm_disconnect(&inter);
-}
-
-BARE_CASE(child_that_joins)
-{
-    MPI_Comm parent = begin();
-    int pid;
-    MPI_Recv(&pid, 1, MPI_INT, 0, 0, parent, MPI_STATUS_IGNORE);
-    MPI_Comm_disconnect(&parent);
-    struct sockaddr_un address = meeting_place(pid);
-    int fd = socket(AF_UNIX, SOCK_STREAM, 0);
-    CHECK(connect(fd, (struct sockaddr *)&address, sizeof address) == 0);
-    join_and_talk(fd, true);
-    MPI_Finalize();
-}
-
-/* Bare, since the child must run on this machine. */
-BARE_CASE(jobs_join_over_a_socket)
-{
-    begin();
-    int pid = getpid();
-    struct sockaddr_un address = meeting_place(pid);
-    int listener = socket(AF_UNIX, SOCK_STREAM, 0);
-    CHECK(bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
-          listen(listener, 1) == 0);
-    MPI_Comm child = spawn_case("child_that_joins", 1, MPI_INFO_NULL, 0, SELF);
-    MPI_Send(&pid, 1, MPI_INT, 0, 0, child);
-    MPI_Comm_disconnect(&child);
-    join_and_talk(accept(listener, NULL, NULL), false);
-    MPI_Finalize();
-}
-
-CASE(joining_needs_mpi_at_the_other_end, 1)
-{
-    MPI_Comm inter;
-    int pair[2];
-    CHECK_FAILS(MPI_Comm_join(-1, &inter), MPI_ERR_ARG);
-    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
-    CHECK(write(pair[1], "something else", 14) == 14);
-    CHECK_FAILS(MPI_Comm_join(pair[0], &inter), MPI_ERR_OTHER);
-    close(pair[1]);
-    CHECK_FAILS(MPI_Comm_join(pair[0], &inter), MPI_ERR_OTHER);
-    close(pair[0]);
-}
-
 struct desk {
     pthread_t thread;
     MPI_Comm comm;
@@ -233,13 +169,12 @@ static void *serve_one(void *argument)
     return NULL;
 }
 
-/* Needs VOLLEY_TEST_THREADS. The ports are called in the reverse order of their threads' starts. */
-BARE_CASE(threads_accept_on_their_own_ports)
+/* The ports are called in the reverse order of their threads' starts. */
+THREADED_CASE(threads_accept_on_their_own_ports, 2)
 {
     enum {
         DESKS = 3
     };
-    begin();
     struct desk desks[DESKS];
     for (int i = 0; i < DESKS; i++) {
         MPI_Comm_dup(SELF, &desks[i].comm);
@@ -257,7 +192,6 @@ BARE_CASE(threads_accept_on_their_own_ports)
         }
         MPI_Comm_free(&desks[i].comm);
     }
-    MPI_Finalize();
 }
 
 /* Prints its port. The argument may be "orphan", if the client will die. */

@@ -1,7 +1,8 @@
 /* Spawns that succeed. */
 #include "tests/mpi/dynamic/children.h"
+#include "tests/mpi/queries.h"
+#include "tests/mpi/usage.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -106,7 +107,7 @@ CASE(each_command_has_its_own_arguments_and_info, 1)
     *name++ = '\0';
     char *programs[] = {own_program(), name};
     char **arguments[] = {odd_arguments, (char *[]){"--bare", "child_that_reports", NULL}};
-    MPI_Info infos[] = {info_of("wdir", "/"), info_of("path", folder)};
+    MPI_Info infos[] = {info_with("wdir", "/"), info_with("path", folder)};
     int codes[3] = {-1, -1, -1};
     MPI_Comm children;
     if (rank == 0)
@@ -242,23 +243,12 @@ BARE_CASE(spawn_with_info)
     CHECK(key);
     char *value = strchr(key, '=');
     *value++ = '\0';
-    MPI_Info info = info_of(key, value);
+    MPI_Info info = info_with(key, value);
     MPI_Comm children = spawn_case("child_that_says_where", 2, info, 0, WORLD);
     MPI_Info_free(&info);
     free(key);
     exercise(children, false);
     end(children);
-}
-
-static int count_descriptors(void)
-{
-    DIR *directory = opendir("/proc/self/fd");
-    CHECK(directory);
-    int count = 0;
-    while (readdir(directory))
-        count++;
-    closedir(directory);
-    return count;
 }
 
 BARE_CASE(long_series_of_spawns)

@@ -135,7 +135,7 @@ static void check_wide(const char *datarep, int *verdict)
     MPI_File_write_all(file, numbers, COUNT, MPI_INT, &status);
     scratch_expect(stored, sizeof *stored * COUNT * size);
     MPI_File_read_at_all(file, 0, found, COUNT, MPI_INT, &status);
-    CHECK_EQUAL(count_of(&status, MPI_INT), COUNT);
+    CHECK_EQUAL(count_in(&status, MPI_INT), COUNT);
     CHECK(memcmp(found, numbers, COUNT * sizeof *found) == 0);
 
     CHECK_FILE_FAILS(file, MPI_File_write(file, stored, 1, MPI_INT64_T, &status),

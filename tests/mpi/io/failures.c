@@ -143,9 +143,7 @@ BARE_CASE(fills_a_small_disk)
     enum {
         MANY = 100000
     };
-    MPI_Init(NULL, NULL);
-    MPI_Comm_rank(WORLD, &rank);
-    MPI_Comm_size(WORLD, &size);
+    case_start_mpi();
     MPI_File file = open_file(case_argument, CREATE);
     int *numbers = interleaved_numbers(MANY);
     MPI_Status status;

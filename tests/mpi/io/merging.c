@@ -29,10 +29,8 @@ CASE(a_collective_write_takes_one_call_for_each_block, 2)
 
 CASE(each_node_has_one_aggregator, 2)
 {
-    MPI_Comm node;
-    int node_rank;
-    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_rank(node, &node_rank);
+    MPI_Comm node = node_comm();
+    int node_rank = rank_in(node);
     MPI_Comm_free(&node);
     MPI_File file = scratch_open();
     set_number_hint(file, "cb_buffer_size", BLOCK);
@@ -112,8 +110,8 @@ CASE(nonblocking_collectives_wait_for_no_other_rank, 2)
     if (rank < size - 1)
         MPI_Ssend(NULL, 0, MPI_INT, rank + 1, 0, WORLD);
     MPI_Waitall(PARTS + 1, requests, statuses);
-    CHECK_EQUAL(count_of(&statuses[0], MPI_INT), PART);
-    CHECK_EQUAL(count_of(&statuses[PARTS], MPI_INT), 0);
+    CHECK_EQUAL(count_in(&statuses[0], MPI_INT), PART);
+    CHECK_EQUAL(count_in(&statuses[PARTS], MPI_INT), 0);
     CHECK_EQUAL(spy_total_writes(), PARTS * size);
     expect_numbers(COUNT * size);
     scratch_close(&file);
@@ -159,7 +157,7 @@ CASE(a_write_may_be_longer_than_one_system_call_takes, 1)
     MPI_Status status;
     spy_reset();
     MPI_File_write_c(file, zeroes, (MPI_Count)length, MPI_BYTE, &status);
-    CHECK_EQUAL(count_of(&status, MPI_BYTE), length);
+    CHECK_EQUAL(large_count_in(&status, MPI_BYTE), length);
     CHECK_EQUAL(spy.writes, 3);
     MPI_File_close(&file);
     munmap(zeroes, length);

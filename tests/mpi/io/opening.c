@@ -14,7 +14,7 @@ static int try_open(const char *path, int amode)
     return code;
 }
 
-static MPI_Offset size_of(MPI_File file)
+static MPI_Offset file_size(MPI_File file)
 {
     MPI_Offset length;
     MPI_File_get_size(file, &length);
@@ -124,9 +124,9 @@ CASE(a_size_is_set_and_space_only_grows, 1)
     MPI_File file = scratch_open();
     scratch_fill("12345", 5);
     MPI_File_preallocate(file, 2);
-    CHECK_EQUAL(size_of(file), 5);
+    CHECK_EQUAL(file_size(file), 5);
     MPI_File_set_size(file, 3);
-    CHECK_EQUAL(size_of(file), 3);
+    CHECK_EQUAL(file_size(file), 3);
     MPI_File_preallocate(file, 6);
     scratch_expect("123\0\0\0", 6);
     CHECK_FILE_FAILS(file, MPI_File_set_size(file, -1), MPI_ERR_ARG);
@@ -138,13 +138,9 @@ CASE(a_size_is_set_and_space_only_grows, 1)
 static void expect_hint(MPI_File file, const char *key, const char *expected)
 {
     MPI_Info info;
-    char value[MPI_MAX_INFO_VAL];
-    int length = sizeof value;
-    int found;
     MPI_File_get_info(file, &info);
-    MPI_Info_get_string(info, key, &length, value, &found);
+    CHECK(info_has(info, key, expected));
     MPI_Info_free(&info);
-    CHECK(found && strcmp(value, expected) == 0);
 }
 
 CASE(hints_are_kept_unless_they_make_no_sense, 1)

@@ -82,9 +82,7 @@ void scratch_expect(const void *bytes, size_t length)
 
 void set_hint(MPI_File file, const char *key, const char *value)
 {
-    MPI_Info info;
-    MPI_Info_create(&info);
-    MPI_Info_set(info, key, value);
+    MPI_Info info = info_with(key, value);
     MPI_File_set_info(file, info);
     MPI_Info_free(&info);
 }
@@ -94,13 +92,6 @@ void set_number_hint(MPI_File file, const char *key, unsigned value)
     char text[16];
     snprintf(text, sizeof text, "%u", value);
     set_hint(file, key, text);
-}
-
-MPI_Count count_of(const MPI_Status *status, MPI_Datatype type)
-{
-    MPI_Count count;
-    MPI_Get_count_c(status, type, &count);
-    return count;
 }
 
 void view_interleaved(MPI_File file, const char *datarep)

@@ -1,7 +1,7 @@
 /* scratch: a file for one case, in a directory of its own. Most of these calls are collective. */
 #pragma once
 
-#include "tests/mpi/case.h"
+#include "tests/mpi/queries.h"
 
 #include <string.h>
 
@@ -34,7 +34,6 @@ void scratch_expect(const void *bytes, size_t length);
 /* These only concern one rank. */
 void set_hint(MPI_File file, const char *key, const char *value);
 void set_number_hint(MPI_File file, const char *key, unsigned value);
-MPI_Count count_of(const MPI_Status *status, MPI_Datatype type);
 
 /* A view of every SIZEth int, from the RANKth on. */
 void view_interleaved(MPI_File file, const char *datarep);

@@ -99,7 +99,7 @@ CASE(ordered_calls_go_by_rank, 1)
     MPI_File_write_ordered(file, numbers, rank, MPI_INT, &status);
     MPI_File_write_ordered_begin(file, numbers + rank, rank, MPI_INT);
     MPI_File_write_ordered_end(file, numbers + rank, &status);
-    CHECK_EQUAL(count_of(&status, MPI_INT), rank);
+    CHECK_EQUAL(count_in(&status, MPI_INT), rank);
     CHECK_EQUAL(shared_position(file), 2 * round);
     expect_numbers(2 * round);
 

@@ -113,7 +113,7 @@ static MPI_Count write_somehow(struct job job)
     }
     if (request != MPI_REQUEST_NULL)
         MPI_Wait(&request, &status);
-    return count_of(&status, job.type);
+    return count_in(&status, job.type);
 }
 
 static MPI_Count read_somehow(struct job job)
@@ -150,7 +150,7 @@ static MPI_Count read_somehow(struct job job)
     }
     if (request != MPI_REQUEST_NULL)
         MPI_Wait(&request, &status);
-    return count_of(&status, job.type);
+    return count_in(&status, job.type);
 }
 
 /* Draws every rank's share and enters it in IMAGE. Ours goes to JOB, SPACING ints apart. */

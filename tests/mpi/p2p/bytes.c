@@ -2,7 +2,7 @@
 
 const int message_sizes[] = {0,    1,    3,    7,     8,     31,    32,     33,     64,
                              1000, 8192, 8193, 16383, 16385, 65536, 131072, 131073, LARGEST};
-const int message_size_count = sizeof message_sizes / sizeof message_sizes[0];
+const int message_size_count = COUNT_OF(message_sizes);
 
 static unsigned char byte_at(size_t index, int seed)
 {
@@ -23,21 +23,4 @@ bool bytes_match(const unsigned char *bytes, size_t length, int seed)
         if (bytes[i] != byte_at(i, seed))
             return false;
     return true;
-}
-
-int next_rank(void)
-{
-    return (rank + 1) % size;
-}
-
-int previous_rank(void)
-{
-    return (rank + size - 1) % size;
-}
-
-int count_in(const MPI_Status *status, MPI_Datatype type)
-{
-    int count;
-    MPI_Get_count(status, type, &count);
-    return count;
 }

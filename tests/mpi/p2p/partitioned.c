@@ -1,3 +1,4 @@
+/* Partitioned sends and receives. */
 #include "tests/mpi/p2p/bytes.h"
 
 enum {

@@ -1,32 +1,30 @@
 /* Flow control, waiting and lost peers. tests/e2e/test_runtime_progress.py runs these. */
 #include "tests/mpi/p2p/bytes.h"
+#include "tests/mpi/usage.h"
 
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-static void begin(void)
+static void await_file(const char *path)
 {
-    MPI_Init(NULL, NULL);
-    MPI_Comm_rank(WORLD, &rank);
-    MPI_Comm_size(WORLD, &size);
+    while (access(path, F_OK) < 0)
+        usleep(1000);
 }
 
 /* The receiver makes the file. Until then the sender makes no MPI call, not even MPI_Wait. */
 BARE_CASE(a_small_send_arrives_while_its_sender_computes)
 {
-    begin();
+    case_start_mpi();
     int values[2] = {1, 2};
     if (rank == 0) {
         MPI_Request request;
         MPI_Send(&values[0], 1, MPI_INT, 1, 0, WORLD);
         MPI_Isend(&values[1], 1, MPI_INT, 1, 0, WORLD, &request);
-        while (access(case_argument, F_OK) < 0)
-            usleep(1000);
+        await_file(case_argument);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     } else {
         MPI_Recv(&values[1], 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
@@ -37,22 +35,15 @@ BARE_CASE(a_small_send_arrives_while_its_sender_computes)
     MPI_Finalize();
 }
 
-static long peak_kilobytes(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss;
-}
-
 /* 160 MB are sent while the receiver, inside MPI, waits for the message that follows them. */
 BARE_CASE(a_flood_is_held_back)
 {
     enum {
         COUNT = 20000,
         LENGTH = 8000,
-        ALLOWED_KILOBYTES = 48000
+        ALLOWED_KIB = 48000
     };
-    begin();
+    case_start_mpi();
     unsigned char *bytes = bytes_make(LENGTH, rank);
     if (rank == 0) {
         MPI_Request *requests = case_allocate(COUNT, sizeof *requests);
@@ -61,9 +52,9 @@ BARE_CASE(a_flood_is_held_back)
         MPI_Send(NULL, 0, MPI_BYTE, 1, COUNT, WORLD);
         MPI_Waitall(COUNT, requests, MPI_STATUSES_IGNORE);
     } else {
-        long before = peak_kilobytes();
+        long before = peak_kib();
         MPI_Probe(0, COUNT, WORLD, MPI_STATUS_IGNORE);
-        CHECK(peak_kilobytes() - before < ALLOWED_KILOBYTES);
+        CHECK(peak_kib() - before < ALLOWED_KIB);
         for (int i = 0; i <= COUNT; i++) {
             MPI_Status status;
             MPI_Recv(bytes, LENGTH, MPI_BYTE, 0, MPI_ANY_TAG, WORLD, &status);
@@ -74,16 +65,9 @@ BARE_CASE(a_flood_is_held_back)
     MPI_Finalize();
 }
 
-static long voluntary_switches(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_nvcsw;
-}
-
 BARE_CASE(a_long_wait_sleeps)
 {
-    begin();
+    case_start_mpi();
     MPI_Barrier(WORLD);
     if (rank == 0) {
         usleep(500000);
@@ -118,7 +102,7 @@ static int wait_for_rank_1(const char *how)
 /* The launcher must leave the survivors alone. */
 BARE_CASE(a_lost_peer_is_an_error)
 {
-    begin();
+    case_start_mpi();
     if (strcmp(case_argument, "barrier") == 0) {
         for (int i = 0; i < 20; i++)
             MPI_Barrier(WORLD);
@@ -139,7 +123,7 @@ BARE_CASE(a_lost_peer_is_an_error)
 /* Rank 0 sends and exits; its message must outlive it. */
 BARE_CASE(a_buffered_send_survives_the_end_of_its_sender)
 {
-    begin();
+    case_start_mpi();
     unsigned char *bytes = bytes_make(LARGE, rank);
     if (rank == 0) {
         MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
@@ -154,7 +138,7 @@ BARE_CASE(a_buffered_send_survives_the_end_of_its_sender)
 
 BARE_CASE(sends_that_nobody_receives_do_not_hold_up_the_end)
 {
-    begin();
+    case_start_mpi();
     MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
     MPI_Bsend(bytes_make(LARGE, 0), LARGE, MPI_BYTE, next_rank(), 0, WORLD);
     MPI_Probe(previous_rank(), 0, WORLD, MPI_STATUS_IGNORE);
@@ -168,7 +152,7 @@ BARE_CASE(a_send_ends_while_its_receiver_computes)
     enum {
         RING_SLOTS = 256
     };
-    begin();
+    case_start_mpi();
     if (rank == 0) {
         MPI_Request request;
         MPI_Issend(NULL, 0, MPI_INT, 1, 0, WORLD, &request);
@@ -181,15 +165,14 @@ BARE_CASE(a_send_ends_while_its_receiver_computes)
         for (int i = 0; i < RING_SLOTS; i++)
             MPI_Send(NULL, 0, MPI_INT, 0, 0, WORLD);
         MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
-        while (access(case_argument, F_OK) < 0)
-            usleep(1000);
+        await_file(case_argument);
     }
     MPI_Finalize();
 }
 
 BARE_CASE(a_freed_send_on_a_stream_goes_on_in_finalize)
 {
-    begin();
+    case_start_mpi();
     MPIX_Stream stream;
     MPI_Comm comm;
     MPIX_Stream_create(MPI_INFO_NULL, &stream);
@@ -215,7 +198,7 @@ static void stall(int signal_number)
 /* Rank 0 stalls inside, and holds up its node, while the other node leaves. */
 BARE_CASE(ranks_that_leave_finalize_first_have_not_died)
 {
-    begin();
+    case_start_mpi();
     MPI_Barrier(WORLD);
     if (rank == 0) {
         signal(SIGALRM, stall);
@@ -229,11 +212,10 @@ BARE_CASE(ranks_that_leave_finalize_first_have_not_died)
 /* Says that it is ready, and goes on once the file exists. */
 BARE_CASE(ranks_talk_after_a_pause)
 {
-    begin();
+    case_start_mpi();
     printf("%d\n", getpid());
     fflush(stdout);
-    while (access(case_argument, F_OK) < 0)
-        usleep(1000);
+    await_file(case_argument);
     int sum;
     MPI_Allreduce(&(int){1}, &sum, 1, MPI_INT, MPI_SUM, WORLD);
     CHECK_EQUAL(sum, size);
@@ -246,7 +228,7 @@ BARE_CASE(a_message_of_more_than_4_gib)
         BLOCK = 1 << 20,
         BLOCKS = 4100
     };
-    begin();
+    case_start_mpi();
     /* Every block is read from, and written to, the same memory. */
     MPI_Datatype repeated;
     MPI_Type_create_hvector(BLOCKS, BLOCK, 0, MPI_BYTE, &repeated);
@@ -256,10 +238,8 @@ BARE_CASE(a_message_of_more_than_4_gib)
         MPI_Send(bytes, 1, repeated, 1, 0, WORLD);
     } else {
         MPI_Status status;
-        MPI_Count count;
         MPI_Recv(bytes, 1, repeated, 0, 0, WORLD, &status);
-        MPI_Get_count_c(&status, MPI_BYTE, &count);
-        CHECK_EQUAL(count, (MPI_Count)BLOCK * BLOCKS);
+        CHECK_EQUAL(large_count_in(&status, MPI_BYTE), (MPI_Count)BLOCK * BLOCKS);
         CHECK_EQUAL(count_in(&status, MPI_BYTE), MPI_UNDEFINED);
         CHECK(bytes_match(bytes, BLOCK, 0));
     }

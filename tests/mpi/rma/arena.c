@@ -2,10 +2,8 @@
 
 bool world_is_on_one_node(void)
 {
-    MPI_Comm node;
-    int node_size;
-    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_size(node, &node_size);
+    MPI_Comm node = node_comm();
+    int node_size = size_of(node);
     MPI_Comm_free(&node);
     return node_size == size;
 }

@@ -1,7 +1,7 @@
 /* arena: a window on WORLD of any flavour, and an epoch of any kind on it. */
 #pragma once
 
-#include "tests/mpi/case.h"
+#include "tests/mpi/queries.h"
 
 enum flavor {
     CREATED,

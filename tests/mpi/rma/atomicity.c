@@ -58,7 +58,7 @@ CASE(accumulates_of_one_origin_apply_in_order_without_a_flush, 1)
     enum {
         STEPS = 500
     };
-    int target = (rank + 1) % size;
+    int target = next_rank();
     int *values = case_allocate(STEPS, sizeof *values);
     int *seen = case_allocate(STEPS, sizeof *seen);
     for (enum flavor flavor = 0; flavor < FLAVOR_COUNT; flavor++) {
@@ -174,12 +174,8 @@ static void *count_at_every_target(void *argument)
     return NULL;
 }
 
-BARE_CASE(threads_share_a_window)
+THREADED_CASE(threads_share_a_window, 1)
 {
-    int provided;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
-    MPI_Comm_rank(WORLD, &rank);
-    MPI_Comm_size(WORLD, &size);
     for (enum flavor flavor = 0; flavor < FLAVOR_COUNT; flavor++) {
         struct arena arena = arena_create(flavor, sizeof(long));
         pthread_t threads[THREADS];
@@ -192,7 +188,6 @@ BARE_CASE(threads_share_a_window)
         CHECK_EQUAL(*(long *)arena.memory, THREADS * TURNS * size);
         MPI_Win_free(&arena.win);
     }
-    MPI_Finalize();
 }
 
 CASE(bytes_accumulate_as_unsigned_chars, 1)

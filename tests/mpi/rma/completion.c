@@ -1,12 +1,11 @@
 /* When operations are complete, and what they do not have to wait for. */
 #include "tests/mpi/rma/arena.h"
+#include "tests/mpi/usage.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -16,13 +15,6 @@ enum {
 static bool is_filled_with(const char *bytes, size_t count, char value)
 {
     return bytes[0] == value && memcmp(bytes, bytes + 1, count - 1) == 0;
-}
-
-static void start_mpi(void)
-{
-    MPI_Init(NULL, NULL);
-    MPI_Comm_rank(WORLD, &rank);
-    MPI_Comm_size(WORLD, &size);
 }
 
 /* The first byte is written last. This races with the library's thread on purpose. */
@@ -62,7 +54,7 @@ CASE(passive_operations_complete_while_the_target_computes, 2)
 
 CASE(flush_local_frees_the_buffer_and_flush_fills_the_target, 1)
 {
-    int target = (rank + 1) % size;
+    int target = next_rank();
     char *data = case_allocate(LARGE, 1);
     for (enum flavor flavor = 0; flavor < FLAVOR_COUNT; flavor++) {
         struct arena arena = arena_create(flavor, LARGE);
@@ -87,7 +79,7 @@ CASE(flush_local_frees_the_buffer_and_flush_fills_the_target, 1)
 
 CASE(freeing_a_window_completes_what_is_pending, 1)
 {
-    int target = (rank + 1) % size;
+    int target = next_rank();
     char *data = memset(case_allocate(LARGE, 1), 9, LARGE);
     struct arena arena = arena_create(CREATED, LARGE);
     MPI_Win_fence(0, arena.win);
@@ -138,7 +130,7 @@ static bool is_stopped(int pid)
 /* Rank 2 is stopped, thread and all. */
 BARE_CASE(a_flush_waits_for_its_own_rank_alone)
 {
-    start_mpi();
+    case_start_mpi();
     struct arena arena = arena_create(ALLOCATED, sizeof(int));
     int pid = getpid();
     MPI_Bcast(&pid, 1, MPI_INT, 2, WORLD);
@@ -169,13 +161,6 @@ BARE_CASE(a_flush_waits_for_its_own_rank_alone)
     MPI_Finalize();
 }
 
-static long peak_kib(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss;
-}
-
 /* The target holds its own lock at first, so that nothing can be obeyed. */
 BARE_CASE(a_flood_of_operations_is_held_back)
 {
@@ -183,7 +168,7 @@ BARE_CASE(a_flood_of_operations_is_held_back)
         COUNT = 500,
         CALLS = 50000
     };
-    start_mpi();
+    case_start_mpi();
     struct arena arena = arena_create(ALLOCATED, sizeof(long[COUNT]));
     long ones[COUNT] = {1};
     long before = peak_kib();
@@ -206,20 +191,9 @@ BARE_CASE(a_flood_of_operations_is_held_back)
     MPI_Finalize();
 }
 
-static int count_threads(void)
-{
-    int count = 0;
-    DIR *tasks = opendir("/proc/self/task");
-    CHECK(tasks);
-    for (const struct dirent *entry; (entry = readdir(tasks));)
-        count += entry->d_name[0] != '.';
-    closedir(tasks);
-    return count;
-}
-
 BARE_CASE(count_the_threads_of_a_window)
 {
-    start_mpi();
+    case_start_mpi();
     int before = count_threads();
     struct arena arena = arena_create(strcmp(case_argument, "created") ? ALLOCATED : CREATED, 8);
     printf("%d\n", count_threads() - before);
@@ -232,7 +206,7 @@ BARE_CASE(count_the_threads_of_a_window)
 /* Rank 1 dies with the lock of rank 0. */
 BARE_CASE(a_lost_member_of_a_window_is_an_error)
 {
-    start_mpi();
+    case_start_mpi();
     struct arena arena = arena_create(ALLOCATED, 8);
     MPI_Win_set_errhandler(arena.win, MPI_ERRORS_RETURN);
     if (rank == 1) {

@@ -10,7 +10,7 @@ static struct arena create_forgiving(enum flavor flavor, size_t bytes)
 
 CASE(calls_outside_an_epoch_fail, 1)
 {
-    int target = (rank + 1) % size;
+    int target = next_rank();
     int value = 1;
     int other;
     for (enum flavor flavor = 0; flavor < FLAVOR_COUNT; flavor++) {
@@ -47,7 +47,7 @@ CASE(epochs_do_not_mix, 2)
 {
     struct arena arena = create_forgiving(ALLOCATED, sizeof(int));
     MPI_Win win = arena.win;
-    int target = (rank + 1) % size;
+    int target = next_rank();
     CHECK(!MPI_Win_lock(MPI_LOCK_SHARED, rank, 0, win));
     CHECK_FAILS(MPI_Put(&rank, 1, MPI_INT, target, 0, 1, MPI_INT, win), MPI_ERR_RMA_SYNC);
     CHECK_FAILS(MPI_Win_lock(MPI_LOCK_SHARED, rank, 0, win), MPI_ERR_RMA_SYNC);
@@ -78,7 +78,7 @@ CASE(an_access_out_of_range_changes_nothing, 1)
     enum {
         COUNT = 40000
     };
-    int target = (rank + 1) % size;
+    int target = next_rank();
     int *data = case_allocate(COUNT, sizeof *data);
     for (int i = 0; i < COUNT; i++)
         data[i] = 1;
@@ -117,7 +117,7 @@ CASE(an_access_out_of_range_changes_nothing, 1)
 
 CASE(only_attached_memory_can_be_reached, 1)
 {
-    int target = (rank + 1) % size;
+    int target = next_rank();
     struct arena arena = create_forgiving(DYNAMIC, 3 * sizeof(int));
     MPI_Win win = arena.win;
     MPI_Aint disp = arena.starts[target];

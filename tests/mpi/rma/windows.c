@@ -12,24 +12,13 @@ static void *attribute(MPI_Win win, int keyval)
     return value;
 }
 
-static MPI_Info info_with(const char *key, const char *value)
-{
-    MPI_Info info;
-    MPI_Info_create(&info);
-    MPI_Info_set(info, key, value);
-    return info;
-}
-
 static bool has_hint(MPI_Win win, const char *key, const char *expected)
 {
     MPI_Info info;
-    char value[64];
-    int length = sizeof value;
-    int found;
     MPI_Win_get_info(win, &info);
-    MPI_Info_get_string(info, key, &length, value, &found);
+    bool result = info_has(info, key, expected);
     MPI_Info_free(&info);
-    return found && strcmp(value, expected) == 0;
+    return result;
 }
 
 CASE(a_window_describes_itself, 1)
@@ -60,7 +49,7 @@ CASE(a_displacement_counts_in_the_unit_of_its_target, 1)
 {
     int *memory;
     MPI_Win win;
-    int target = (rank + 1) % size;
+    int target = next_rank();
     MPI_Win_allocate((MPI_Aint)sizeof(int) * (rank + 2), (int)sizeof(int) * (rank + 1),
                      MPI_INFO_NULL, WORLD, &memory, &win);
     MPI_Win_fence(0, win);
@@ -147,11 +136,9 @@ static char *query(MPI_Win win, int target, MPI_Aint expected_size)
 
 CASE(a_shared_window_is_contiguous_unless_told_otherwise, 1)
 {
-    MPI_Comm node;
-    int node_rank, node_size;
-    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_rank(node, &node_rank);
-    MPI_Comm_size(node, &node_size);
+    MPI_Comm node = node_comm();
+    int node_rank = rank_in(node);
+    int node_size = size_of(node);
     for (int apart = 0; apart < 2; apart++) {
         MPI_Info info = info_with("alloc_shared_noncontig", apart ? "true" : "false");
         char *own;
@@ -176,7 +163,7 @@ CASE(a_shared_window_is_contiguous_unless_told_otherwise, 1)
 
 CASE(other_windows_tell_what_loads_can_reach, 1)
 {
-    int target = (rank + 1) % size;
+    int target = next_rank();
     struct arena arena = arena_create(CREATED, 4);
     CHECK(query(arena.win, rank, 4) == arena.memory);
     query(arena.win, target, target == rank ? 4 : 0);
@@ -191,7 +178,7 @@ CASE(other_windows_tell_what_loads_can_reach, 1)
     MPI_Win_free(&arena.win);
 }
 
-CASE(allocated_memory_is_aligned_as_asked, 1)
+CASE(an_allocated_window_is_aligned_as_asked, 1)
 {
     MPI_Info info = info_with("mpi_minimum_memory_alignment", "4194304");
     char *base;
@@ -211,7 +198,7 @@ CASE(a_window_on_a_large_block_from_alloc_mem_is_mapped, 2)
         SKIPPED = 5001,
         USED = 9000
     };
-    int target = (rank + 1) % size;
+    int target = next_rank();
     char *block;
     MPI_Win win;
     MPI_Alloc_mem(BLOCK, MPI_INFO_NULL, &block);

@@ -1,3 +1,4 @@
+/* Streams: their communicators, their progress, and the calls that are enqueued on them. */
 #include "tests/mpi/p2p/bytes.h"
 
 #include <pthread.h>

@@ -1,9 +1,10 @@
+/* The tools interface: control variables and their categories. */
 #include "tests/mpi/case.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static void begin(void)
+static void begin_tools(void)
 {
     int provided;
     CHECK_EQUAL(MPI_T_init_thread(MPI_THREAD_SINGLE, &provided), MPI_SUCCESS);
@@ -24,7 +25,7 @@ CASE(each_variable_is_described_and_in_one_category, 1)
     int count;
     int categories;
     CHECK_EQUAL(MPI_T_cvar_get_num(&count), MPI_T_ERR_NOT_INITIALIZED);
-    begin();
+    begin_tools();
     MPI_T_cvar_get_num(&count);
     MPI_T_category_get_num(&categories);
     int *indices = case_allocate(count, sizeof *indices);
@@ -54,7 +55,7 @@ CASE(each_variable_is_described_and_in_one_category, 1)
 
 CASE(a_choice_is_an_enumeration, 1)
 {
-    begin();
+    begin_tools();
     int index;
     int count;
     int value;
@@ -70,7 +71,7 @@ CASE(a_choice_is_an_enumeration, 1)
 
 CASE(a_session_of_no_performance_variables_can_run, 1)
 {
-    begin();
+    begin_tools();
     int count = -1;
     MPI_T_pvar_session session;
     MPI_T_pvar_get_num(&count);
@@ -86,7 +87,7 @@ CASE(a_session_of_no_performance_variables_can_run, 1)
 /* With no eager messages, even the smallest send waits for its receive. */
 BARE_CASE(a_variable_written_before_mpi_init_takes_effect)
 {
-    begin();
+    begin_tools();
     MPI_T_cvar_handle limit = handle_of("MPIR_CVAR_SHM_EAGER_LIMIT");
     int value;
     MPI_T_cvar_read(limit, &value);

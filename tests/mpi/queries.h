@@ -26,6 +26,38 @@ static inline int sum_over(MPI_Comm comm, int value)
     return sum;
 }
 
+static inline int next_rank(void)
+{
+    return (rank + 1) % size;
+}
+
+static inline int previous_rank(void)
+{
+    return (rank + size - 1) % size;
+}
+
+static inline int count_in(const MPI_Status *status, MPI_Datatype type)
+{
+    int count;
+    MPI_Get_count(status, type, &count);
+    return count;
+}
+
+static inline MPI_Count large_count_in(const MPI_Status *status, MPI_Datatype type)
+{
+    MPI_Count count;
+    MPI_Get_count_c(status, type, &count);
+    return count;
+}
+
+/* The ranks of WORLD on this node. The caller frees it. */
+static inline MPI_Comm node_comm(void)
+{
+    MPI_Comm node;
+    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    return node;
+}
+
 static inline int class_of(int code)
 {
     int class;

@@ -1,0 +1,41 @@
+#include "tests/mpi/usage.h"
+
+#include "tests/mpi/case.h"
+
+#include <dirent.h>
+#include <sys/resource.h>
+
+long peak_kib(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+}
+
+long voluntary_switches(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_nvcsw;
+}
+
+static int count_entries(const char *path)
+{
+    DIR *directory = opendir(path);
+    CHECK(directory);
+    int count = 0;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        count += entry->d_name[0] != '.';
+    closedir(directory);
+    return count;
+}
+
+int count_threads(void)
+{
+    return count_entries("/proc/self/task");
+}
+
+int count_descriptors(void)
+{
+    return count_entries("/proc/self/fd");
+}

@@ -1,0 +1,7 @@
+/* usage: what this process has taken from the machine. */
+#pragma once
+
+long peak_kib(void);
+long voluntary_switches(void);
+int count_threads(void);
+int count_descriptors(void);
