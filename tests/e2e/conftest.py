@@ -16,9 +16,9 @@ from pathlib import Path
 import pytest
 
 from harness import libraries, sanitizers
+from harness.cases import Cases
 from harness.cluster import ALL_NODES, Cluster, ClusterLauncher
 from harness.launcher import Launcher
-from harness.runtime import Cases
 from harness.site import SharedCluster, Site
 from harness.streams import Streams
 
@@ -66,6 +66,12 @@ def scratch():
 
 
 @pytest.fixture(scope="session")
+def build(pytestconfig):
+    """The build directory."""
+    return Path(pytestconfig.getoption("build")).resolve()
+
+
+@pytest.fixture(scope="session")
 def prefix(scratch):
     """The installed tree."""
     return scratch / "volley"
@@ -86,6 +92,12 @@ def home(scratch):
     directory.chmod(0o755)
     yield directory
     shutil.rmtree(directory, ignore_errors=True)
+
+
+@pytest.fixture
+def copy_prefix(prefix, home):
+    """copy_prefix(name) is a copy of the installed tree, which the test may damage."""
+    return lambda name: shutil.copytree(prefix, home / name, symlinks=True)
 
 
 @pytest.fixture
@@ -179,6 +191,12 @@ def site(shared_cluster, prefix, home, sanitizer_settings):
     launcher = Site(shared_cluster, prefix / "bin/mpiexec", home, sanitizer_settings)
     yield launcher
     launcher.close()
+
+
+@pytest.fixture(params=["salloc", "sbatch"])
+def allocate(request, site):
+    """Runs the test twice: allocate(*options) is site.salloc, and then site.sbatch."""
+    return getattr(site, request.param)
 
 
 @pytest.fixture

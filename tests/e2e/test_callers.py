@@ -61,9 +61,9 @@ def test_petsc_sees_no_sign_of_open_mpi(mpiexec):
 
 
 @pytest.mark.parametrize("library", ["mpich4", "volley"])
-def test_cmake_finds_mpiexec_and_runs_a_test_with_it(mpiexec, prefix, home, library):
+def test_cmake_finds_mpiexec_and_runs_a_test_with_it(mpiexec, copy_prefix, home, library):
     require(shutil.which("cmake") and shutil.which("mpicc.mpich"), "needs cmake and mpich")
-    prefix = shutil.copytree(prefix, home / "my tools", symlinks=True)
+    prefix = copy_prefix("my tools")
     choices = {"mpich4": ["-DMPI_C_COMPILER=mpicc.mpich"],
                "volley": [f"-DCMAKE_C_COMPILER={compiler_of(prefix)}",
                           f"-DCMAKE_C_FLAGS={sanitizers_of(prefix)}"]}[library]

@@ -11,11 +11,10 @@ import pytest
 from harness import schedulers
 from harness.cluster import LOGIN_ADDRESS, NODES, SCRIPT
 from harness.launcher import write_program
-from harness.scenes import bash
+from harness.scenes import REPORTING, bash
 from harness.site import HOSTNAME, proxy_command, value_of
 from ranks.steps import exists, gate, save
 
-REPORTING = 'record rank; gate; echo "$RANK $(hostname)"'
 SECRET_SIZE = 32
 PORTS = range(20000, 20004)
 PORT_RANGE = {"MPIEXEC_PORT_RANGE": f"{PORTS[0]}:{PORTS[-1]}"}
@@ -330,12 +329,11 @@ def test_an_unreachable_first_address_is_passed_over(site):
     assert_it_runs(job)
 
 
-@pytest.mark.parametrize("command", ["salloc", "sbatch"])
-def test_an_address_that_every_node_has_leads_nobody_astray(site, command):
+def test_an_address_that_every_node_has_leads_nobody_astray(site, allocate):
     """As a container bridge's does. With a port range, our own listeners answer there."""
     for node in "login", *NODES:
         put_address_first(site.cluster, node, "10.77.9.9")
-    job = getattr(site, command)("-N4").sh(4, REPORTING, options=["--fanout", 1], env=PORT_RANGE)
+    job = allocate("-N4").sh(4, REPORTING, options=["--fanout", 1], env=PORT_RANGE)
     assert_it_runs(job)
 
 

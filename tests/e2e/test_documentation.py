@@ -9,6 +9,7 @@ import socket
 import pytest
 
 from harness.cluster import NODES
+from harness.cvars import documented_rows
 from harness.launcher import write_program
 from harness.layouts import table
 from harness.libraries import PROGRAMS
@@ -100,6 +101,11 @@ def test_the_debugger(mpiexec, prefix, folder):
     job = typed(mpiexec, prefix, folder, [command])
     assert job.wait() == 0
     assert len(re.findall(r"executable_name = \S+ \"[^\"]*app\", pid = \d+", job.out)) == 4
+
+
+def test_the_manual_has_each_control_variable():
+    rows = (ROOT / "docs/mpi.md").read_text().rpartition("|---|\n")[2]
+    assert rows.splitlines() == list(documented_rows())
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -11,14 +11,12 @@ from pathlib import Path
 import pytest
 
 from harness.cluster import ALL_NODES, NODES, SCRIPT
-from harness.launcher import SUITE
 from harness.libraries import PROGRAMS, peer
-from harness.manual import shown
+from harness.manual import ROOT, shown
 from harness.needs import heavy, require, require_root
 
 pytestmark = [heavy, pytest.mark.timeout(1200)]
 
-SOURCE = SUITE.parents[1]
 PREFIX = Path("/srv/alice/volley")
 
 
@@ -40,17 +38,16 @@ def installed(cluster):
 
 
 def git(*arguments):
-    return subprocess.check_output(["git", "-C", SOURCE, *arguments], text=True)
+    return subprocess.check_output(["git", "-C", ROOT, *arguments], text=True)
 
 
 @pytest.fixture
 def repository():
-    require((SOURCE / ".git").exists() and shutil.which("git"), "needs git, and a clone")
+    require((ROOT / ".git").exists() and shutil.which("git"), "needs git, and a clone")
 
 
 @pytest.fixture(scope="module")
-def tarball(pytestconfig, scratch):
-    build = Path(pytestconfig.getoption("build"))
+def tarball(build, scratch):
     subprocess.run(["make", "-s", "-C", build, "dist"], check=True)
     newest = max(build.glob("volley-*.tar.gz"), key=lambda path: path.stat().st_mtime)
     return shutil.copy(newest, scratch)
@@ -81,8 +78,8 @@ def test_from_the_tarball_with_a_program_prefix(cluster, remote, tarball, home):
     alone = as_alice(cluster, "timeout 60 ./dynamic spawn")  # which has to find mpiexec
     assert len(alone.splitlines()) == 4
     completion = "volley/share/bash-completion/completions/volley-mpirun"
-    assert as_alice(cluster, f". {completion}; complete -p").split()[3::4] in (
-        commands[2:], commands[:1:-1])
+    completed = as_alice(cluster, f". {completion}; complete -p").splitlines()
+    assert sorted(line.split()[-1] for line in completed) == ["volley-mpiexec", "volley-mpirun"]
 
     as_alice(cluster, "make -s -C volley-*/build uninstall")
     assert installed(cluster) == []
@@ -107,12 +104,12 @@ def test_from_a_clone_without_the_embedded_mpi(repository, cluster, remote, home
     assert job.messages("built with --disable-embedded-mpi")
 
 
-def test_make_bench_measures_this_build(pytestconfig):
+def test_make_bench_measures_this_build(build):
     """Among other tests a figure means nothing, and so neither does the status."""
     require_root()
     for name in "mpich5", "impi", "ompi5":
         peer(name)
-    result = subprocess.run(["make", "-s", "-C", pytestconfig.getoption("build"), "bench",
+    result = subprocess.run(["make", "-s", "-C", build, "bench",
                              "BENCH_PARTS=launch", "BENCH_FLAGS=--only true-1 --rounds 1"],
                             stdout=subprocess.PIPE, text=True)
     assert re.search(r"(?m)^true-1 +ms +ours [\d.]+ +hydra4 [\d.]+", result.stdout)

@@ -1,6 +1,5 @@
 """The commands work where they are built, where they are installed, and wherever that is moved."""
 
-import shutil
 from pathlib import Path
 
 import pytest
@@ -21,8 +20,7 @@ def test_mpirun(launch, prefix):
 
 
 @pytest.mark.parametrize("name", ["mpiexec", "mpirun"])
-def test_uninstalled(launch, pytestconfig, name):
-    build = Path(pytestconfig.getoption("build")).resolve()
+def test_uninstalled(launch, build, name):
     assert ranks_started_by(launch, build / "bin" / name) == rank_numbers(4)
 
 
@@ -31,22 +29,22 @@ def test_through_a_symbolic_link(launch, prefix, home):
     assert ranks_started_by(launch, home / "link") == rank_numbers(4)
 
 
-def test_a_moved_tree_uses_its_own_proxy(launch, prefix, home):
-    moved = shutil.copytree(prefix, home / "my tools", symlinks=True)
+def test_a_moved_tree_uses_its_own_proxy(launch, copy_prefix):
+    moved = copy_prefix("my tools")
     launch.command[0] = moved / "bin/mpirun"
     job = launch.sh(2, "readlink /proc/$PPID/exe")
     assert job.wait() == 0
     assert [Path(line).is_relative_to(moved) for line in job.lines()] == [True, True]
 
 
-def test_a_moved_tree_survives_the_remote_shell(mpiexec, prefix, home):
-    moved = shutil.copytree(prefix, home / "it's $MY \"tools\"", symlinks=True)
+def test_a_moved_tree_survives_the_remote_shell(mpiexec, copy_prefix, home):
+    moved = copy_prefix("it's $MY \"tools\"")
     options = [*fake_ssh(home), "-hosts", "a,b,c,d", "--fanout", "2"]
     assert ranks_started_by(mpiexec, moved / "bin/mpiexec", options) == rank_numbers(4)
 
 
-def test_a_missing_proxy_is_named(fake_nodes, prefix, home):
-    broken = shutil.copytree(prefix, home / "broken", symlinks=True)
+def test_a_missing_proxy_is_named(fake_nodes, copy_prefix, home):
+    broken = copy_prefix("broken")
     (broken / "libexec/volley/hydra_proxy").unlink()
     fake_nodes.command[0] = broken / "bin/mpiexec"
     job = fake_nodes.start(*fake_ssh(home), "-hosts", "a,b", "true")

@@ -6,18 +6,13 @@ import time
 import pytest
 
 from harness.cluster import ALL_NODES, NODES
-from harness.processes import look_up
-from harness.scenes import bash
+from harness.scenes import REPORTING, WITH_DESCENDANTS
 from harness.site import proxy_command
+from harness.terminal import CTRL_Z, SUSPENDABLE, job_control
 
 TIMEOUT = 3  # seconds
 IMPATIENT = ["--node-timeout", TIMEOUT]
 CHAIN = ["--fanout", 1]
-WITH_DESCENDANTS = "sleep 400 & setsid sleep 400 <&- >&- 2>&- & record rank; idle"
-REPORTING = 'record rank; gate; echo "$RANK $(hostname)"; : >"done.$RANK"'
-CTRL_Z = b"\x1a"
-SUSPENDABLE = """set -m; "$@" 2>>err; : >suspended
-until [ -e fg ]; do sleep 0.05; done; fg >/dev/null"""
 
 
 @pytest.fixture(params=["ssh", "srun"])
@@ -64,8 +59,7 @@ def test_a_cut_node_is_named_and_both_sides_clean_up(nodes, shape):
 
 def test_a_node_that_dies(nodes):
     job = nodes.sh(4, WITH_DESCENDANTS, options=IMPATIENT).ready()
-    nodes.cluster.as_new = False
-    look_up(int(nodes.cluster.control("pid", "node3"))).signal(signal.SIGKILL)
+    nodes.cluster.crash("node3")
     assert job.wait() != 0
     assert job.messages("node3")
     assert job.survivors() == []
@@ -73,17 +67,15 @@ def test_a_node_that_dies(nodes):
 
 def test_a_cut_and_mended_node_is_named_and_loses_nothing(nodes):
     # It is named after 9 s. TCP next tries again 12.6 s after the first packet that it lost.
-    job = nodes.sh(4, REPORTING, options=["--node-timeout", 18]).ready()
+    job = nodes.sh(4, REPORTING + "; : >done.$RANK", options=["--node-timeout", 18]).ready()
     nodes.cluster.cut("node3")
     job.release()
     assert job.until(lambda: job.count("done.*") == 4 and job.messages("node3"))
-    nodes.cluster.control("mend", "node3")
+    nodes.cluster.mend("node3")
     assert_nothing_is_lost(job)
 
 
-@pytest.mark.parametrize("command", ["salloc", "sbatch"])
-def test_scontrol_suspend_outlasts_the_timeout(site, command):
-    allocate = getattr(site, command)
+def test_scontrol_suspend_outlasts_the_timeout(site, allocate):
     job = allocate("-N4").sh(4, REPORTING, options=[*IMPATIENT, "--fanout", 2]).ready()
     proxies = site.cluster.find(None, "hydra_proxy")
     number = site.cluster.job_id()
@@ -109,10 +101,10 @@ def test_scontrol_suspend_of_a_job_that_uses_ssh(site):
 
 def test_ctrl_z_outlasts_the_timeout(nodes, streams):
     keyboard, device = streams.terminal()
+    how = job_control(device, SUSPENDABLE)
     # salloc leaves SIGTSTP ignored, which an interactive shell undoes.
-    shell = ["env", "--default-signal=TSTP", *bash(SUSPENDABLE)]
-    job = nodes.sh(4, REPORTING, options=IMPATIENT, caller=shell, terminal=device, stderr=device)
-    job.ready()
+    how["caller"] = ["env", "--default-signal=TSTP", *how["caller"]]
+    job = nodes.sh(4, REPORTING, options=IMPATIENT, **how).ready()
     keyboard.write(CTRL_Z)
     assert job.until(lambda: job.count("suspended") and ranks_are_stopped(nodes.cluster))
     outlast_the_timeout()
@@ -134,10 +126,7 @@ def test_a_proxy_whose_kernel_answers_is_named_but_not_given_up(site):
 @pytest.mark.parametrize("which", ["parent-of-ranks", "its-watcher"])
 def test_a_killed_inner_proxy_under_srun(site, which):
     job = site.salloc("-N4").sh(4, WITH_DESCENDANTS, options=CHAIN).ready()
-    proxies = site.cluster.find("node2", "hydra_proxy")
-    [inner] = [proxy for proxy in proxies if proxy.parent in [other.pid for other in proxies]]
-    [outer] = [proxy for proxy in proxies if proxy != inner]
-    (inner if which == "parent-of-ranks" else outer).signal(signal.SIGKILL)
+    site.cluster.kill_proxy("node2", which)
     assert job.wait() != 0
     assert job.messages("node2")
     assert job.survivors() == []

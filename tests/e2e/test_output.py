@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from harness.scenes import signal_name
 from harness.streams import MB, MOST_BUFFERED, take
 from harness.waiting import settled
 from ranks.steps import emit, gate, idle, record, save
@@ -112,16 +113,13 @@ def test_a_line_written_in_pieces_gets_one_label(launch):
 
 
 def test_a_stalled_reader_holds_the_ranks_back(launch, streams):
-    def memory():
-        return sum(process.memory for process in job.machinery())
-
     job, reader = flood(launch, streams)
-    baseline = memory()
+    baseline = job.memory_of_machinery()
     job.release()
     assert take(reader, 4096)
     written = written_until_held_up(job)
     assert written <= MOST_BUFFERED
-    assert memory() - baseline <= MOST_BUFFERED
+    assert job.memory_of_machinery() - baseline <= MOST_BUFFERED
 
     owed = written + 4 * MB
     while owed > 0:
@@ -130,7 +128,7 @@ def test_a_stalled_reader_holds_the_ranks_back(launch, streams):
         owed -= len(data)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=signal_name)
 def test_a_stalled_reader_does_not_hold_up_a_signal(launch, streams, number):
     job, reader = flood(launch, streams)
     job.release()

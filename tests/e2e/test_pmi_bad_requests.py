@@ -85,12 +85,9 @@ def test_a_rank_that_does_not_read_its_replies_is_held_back(launch):
         for _ in range(1500):
             assert len(pmi.value_of(pmi.receive("get"))) == 60000
 
-    def memory():
-        return sum(process.memory for process in job.machinery())
-
     job = speak(launch, Pmi1, body, size=1).ready()
-    baseline = memory()
+    baseline = job.memory_of_machinery()
     job.release()
     assert job.until(lambda: job.count("asked"))
-    assert settled(memory) - baseline < MOST_BUFFERED
+    assert settled(job.memory_of_machinery) - baseline < MOST_BUFFERED
     assert completed(job.release("read"))

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from harness.pmi import both_versions, completed, speak
+from harness.scenes import bash
 from ranks.pmi import Pmi1, Pmi2, Slurm, converse
 from ranks.steps import save
 
@@ -97,7 +98,7 @@ def test_appnum_counts_segments(launch, client):
         assert pmi.appnum == min(pmi.rank, 1)
 
     # The second segment runs the same command as the first.
-    caller = ["bash", "-c", '"$@" : -n 3 "${@: -3}"', "bash"]
+    caller = bash('"$@" : -n 3 "${@: -3}"')
     job = speak(launch, client, body, size=1, caller=caller)
     assert job.wait() == 0
     assert job.count("finished.rank.*") == 4

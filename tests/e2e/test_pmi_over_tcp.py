@@ -6,12 +6,11 @@ import socket
 
 import pytest
 
-from harness.needs import require_root
+from harness.needs import NOBODY, require_root
 from harness.waiting import DEADLINE
 from ranks.pmi import Closed, Pmi1, pattern
 from ranks.steps import save
 
-NOBODY = 65534
 PMI_PORT = ["-pmi-port"]
 
 

@@ -10,11 +10,7 @@ from harness.fake_ssh import destinations, fake_ssh
 from harness.pmi import both_versions, completed, speak
 from harness.waiting import allow_for_mistakes
 from ranks.pmi import PORT, PORT_KEY, Pmi1, Pmi2, Slurm
-from ranks.steps import gate, idle, record, save
-
-
-def this_program(*arguments):
-    return [sys.executable, "-IS", sys.argv[0], *arguments]
+from ranks.steps import gate, idle, record, save, this_program
 
 
 def spawn_with_info(info, count):

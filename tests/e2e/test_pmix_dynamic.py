@@ -6,8 +6,8 @@ import pytest
 
 from harness.pmi import completed
 from harness.pmix import speak
-from ranks.pmix import COLLECT, WILDCARD, this_program
-from ranks.steps import save
+from ranks.pmix import COLLECT, WILDCARD
+from ranks.steps import save, this_program
 
 pytestmark = pytest.mark.usefixtures("libpmix")
 

@@ -6,18 +6,22 @@ import socket
 import pytest
 
 from harness.pmi import completed
-from harness.pmix import hosts, speak
-from ranks.pmix import NOT_FOUND, NOT_SUPPORTED, Pmix
+from harness.pmix import speak
+from ranks.pmix import NOT_FOUND, NOT_SUPPORTED, converse
 
 pytestmark = pytest.mark.usefixtures("libpmix")
+
+
+def hosts(launch, size):
+    """The host of each rank, under the `launch` fixture."""
+    names = "abcd" if "-hosts" in launch.command else [socket.gethostname()]
+    return [names[rank % len(names)] for rank in range(size)]
 
 
 def two_programs(launch, body, first=(), second=()):
     """Ranks 0 and 1 are one program, and ranks 2 to 5 another. Each has its own options."""
     def main(_):
-        pmix = Pmix().start()
-        body(pmix)
-        pmix.finish()
+        converse(body)
 
     job = launch.new_job()
     job.size = 6
@@ -28,7 +32,7 @@ def two_programs(launch, body, first=(), second=()):
 
 @pytest.mark.parametrize("options", [[], ["--pmix-eager"]], ids=["lazy", "eager"])
 def test_job_node_and_rank_keys(launch, libpmix, options):
-    names = [host or socket.gethostname() for host in hosts(launch, 6)]
+    names = hosts(launch, 6)
 
     def body(pmix):
         assert pmix.version.startswith(f"OpenPMIx {libpmix[-1]}.")
@@ -72,7 +76,7 @@ def test_app_keys(launch):
 
 
 def test_the_hosts_of_ranks_in_a_job_of_two_programs(launch):
-    names = [host or socket.gethostname() for host in hosts(launch, 6)]
+    names = hosts(launch, 6)
 
     def body(pmix):
         assert [pmix.get(pmix.proc(rank), "pmix.hname") for rank in range(6)] == names

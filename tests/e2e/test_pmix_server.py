@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.libraries import SHARED_MEMORY, lean
-from harness.needs import require_root
+from harness.needs import NOBODY, require_root
 from harness.pmi import completed
 from harness.pmix import speak
 from harness.scenes import sleepers
@@ -17,7 +17,6 @@ from harness.waiting import eventually
 from ranks.pmix import SUCCESS, Pmix, server_address
 from ranks.steps import gate, record, save
 
-NOBODY = 65534
 both_modes = pytest.mark.parametrize("options", [[], ["--pmix-eager"]], ids=["lazy", "eager"])
 
 

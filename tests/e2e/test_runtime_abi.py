@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -23,11 +22,10 @@ BOTH_ABIS = pytest.mark.parametrize("abi", LIBRARIES)
 
 
 @pytest.fixture
-def headers(abi, prefix, pytestconfig):
+def headers(abi, prefix, build):
     """Ours and theirs."""
     if abi == "standard":
         return prefix / "include/mpi.h", peer("mpich5") / "include/mpi_abi.h"
-    build = Path(pytestconfig.getoption("build")).resolve()
     return build / "mpi/api/mpich/mpi.h", peer("mpich5") / "include/mpi.h"
 
 

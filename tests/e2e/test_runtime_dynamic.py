@@ -3,11 +3,12 @@ rest of tests/mpi/dynamic."""
 
 import pytest
 
-from harness.libraries import peer
+from harness.cases import ABIS, THROUGH_PMIX, Cases
+from harness.libraries import hydra
 from harness.needs import heavy
-from harness.runtime import ABIS, Cases, preloading
+from harness.runtime import preloading
 
-THROUGH_PMIX = ["env", "-u", "PMI_FD", "LSAN_OPTIONS=detect_leaks=0"]  # libpmix leaks
+LEAKY_PMIX = [*THROUGH_PMIX, "LSAN_OPTIONS=detect_leaks=0"]  # libpmix leaks
 SPAWNS = ["parents_and_children_talk", "ranks_meet_the_children_of_one_of_them",
           "two_jobs_spawn_a_third"]
 
@@ -100,11 +101,11 @@ def test_children_of_an_embedded_program_get_the_runtime(launch, prefix, compile
 
 
 def test_spawn_and_names_through_pmix(cases, mpiexec):
-    job = mpiexec.run(2, *THROUGH_PMIX, cases.program(), *SPAWNS, "names_are_published_once")
+    job = mpiexec.run(2, *LEAKY_PMIX, cases.program(), *SPAWNS, "names_are_published_once")
     assert succeeds(job)
 
 
-@pytest.mark.parametrize("through", [[], THROUGH_PMIX], ids=["pmi", "pmix"])
+@pytest.mark.parametrize("through", [[], LEAKY_PMIX], ids=["pmi", "pmix"])
 def test_sessions_have_the_launchers_process_sets(cases, launch, through):
     program = [*through, cases.program(), "--bare", "print_process_sets"]
     job = launch.start("-n", 2, "--pset", "ends", "--pset", "sea: 100%", *program, ":",
@@ -114,9 +115,9 @@ def test_sessions_have_the_launchers_process_sets(cases, launch, through):
     assert job.lines() == ["ends 0 1 3", "sea: 100% 0 1"]
 
 
-@pytest.mark.parametrize("hydra", ["hydra4", "hydra5"])
-def test_spawn_and_names_under_hydra(cases, mpiexec, hydra):
-    mpiexec.command = ["mpiexec.hydra" if hydra == "hydra4" else peer("mpich5") / "bin/mpiexec"]
+@pytest.mark.parametrize("launcher", ["hydra4", "hydra5"])
+def test_spawn_and_names_under_hydra(cases, mpiexec, launcher):
+    mpiexec.command = [hydra(launcher)]
     job = mpiexec.run(2, cases.program(), *SPAWNS, "names_are_published_once")
     assert job.wait(100) == 0
     assert job.out == "4 cases passed on 2 ranks\n"

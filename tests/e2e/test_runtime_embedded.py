@@ -40,23 +40,23 @@ def test_one_runtime_is_loaded_whatever_its_name(mpiexec, prefix, compiled, embe
 
 @pytest.mark.parametrize("name", ["my tools", "a:b"])
 @pytest.mark.parametrize("library", ["mpich4", "mpich5"])
-def test_a_prefix_that_cannot_be_preloaded(launch, prefix, home, compiled, embedded, library, name):
-    launch.command[0] = shutil.copytree(prefix, home / name, symlinks=True) / "bin/mpiexec"
+def test_a_prefix_that_cannot_be_preloaded(launch, copy_prefix, compiled, embedded, library, name):
+    launch.command[0] = copy_prefix(name) / "bin/mpiexec"
     job = launch.sh(4, 'unset LD_LIBRARY_PATH; exec "$1"', compiled(library, "which_library"),
                     options=embedded)
     assert job.wait() == 0
     assert job.by_rank() == ["6 Volley"] * 4
 
 
-def test_modules_are_found_from_such_a_prefix(mpiexec, prefix, home, compiled, embedded):
-    mpiexec.command[0] = shutil.copytree(prefix, home / "my tools", symlinks=True) / "bin/mpiexec"
+def test_modules_are_found_from_such_a_prefix(mpiexec, copy_prefix, compiled, embedded):
+    mpiexec.command[0] = copy_prefix("my tools") / "bin/mpiexec"
     job = mpiexec.run(2, compiled("mpich5", "places"), "machine", options=embedded)
     assert job.wait() == 0
     assert job.by_rank() == ["2"] * 2
 
 
-def test_a_missing_library_is_named(mpiexec, prefix, home):
-    broken = shutil.copytree(prefix, home / "broken", symlinks=True)
+def test_a_missing_library_is_named(mpiexec, copy_prefix):
+    broken = copy_prefix("broken")
     (broken / "lib/volley/libmpi.so.12").unlink()
     mpiexec.command[0] = broken / "bin/mpiexec"
     job = mpiexec.run(1, "true", options=["--embedded-mpi"])

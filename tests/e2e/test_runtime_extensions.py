@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from harness.cvars import ROOT, documented_rows
-from harness.runtime import spread
+from harness.cases import spread
+from harness.manual import ROOT
 
 
 @pytest.mark.parametrize("size, layout, shape", [(1, "shm", "1 x 1"), (9, "mixed", "3 x 3")])
@@ -22,8 +22,3 @@ def test_a_control_variable_is_read_from_the_environment_and_written(cases):
                      env={"MPIR_CVAR_SHM_EAGER_LIMIT": "77"})
     assert job.wait() == 0
     assert job.out == "77\n"
-
-
-def test_the_manual_has_each_control_variable():
-    rows = (ROOT / "docs/mpi.md").read_text().rpartition("|---|\n")[2]
-    assert rows.splitlines() == list(documented_rows())

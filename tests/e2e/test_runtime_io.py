@@ -2,12 +2,11 @@
 
 import subprocess
 
-import pytest
-
+from harness.cases import both_transports
 from harness.needs import require
 
 
-@pytest.mark.parametrize("layout", ["shm", "tcp"])
+@both_transports
 def test_a_killed_job_leaves_only_its_file(cases, home, layout):
     folder = home / "files"
     folder.mkdir()
@@ -16,7 +15,7 @@ def test_a_killed_job_leaves_only_its_file(cases, home, layout):
     assert [(path.name, path.read_text()) for path in folder.iterdir()] == [("log", "xxx")]
 
 
-@pytest.mark.parametrize("layout", ["shm", "tcp"])
+@both_transports
 def test_a_job_ends_with_a_file_still_open(cases, home, layout):
     job = cases.bare(3, "forgets_to_close_a_file", home / "log", layout=layout)
     assert job.wait() == 0
@@ -24,7 +23,7 @@ def test_a_job_ends_with_a_file_still_open(cases, home, layout):
     assert (home / "log").read_text() == "xxx"
 
 
-@pytest.mark.parametrize("layout", ["shm", "tcp"])
+@both_transports
 def test_a_disk_that_fills_up_in_a_write(cases, home, layout):
     unshare = ["unshare", "--map-root-user", "--mount"]
     require(subprocess.run([*unshare, "true"]).returncode == 0, "needs mount namespaces")

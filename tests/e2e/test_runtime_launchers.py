@@ -6,16 +6,16 @@ import subprocess
 
 import pytest
 
-from harness.libraries import PROGRAMS, peer, pmix_flags
+from harness.cases import THROUGH_PMIX, spread
+from harness.libraries import PROGRAMS, hydra, peer, pmix_flags
 from harness.needs import heavy, require
-from harness.runtime import spread
+from harness.scenes import world_of
 from harness.waiting import eventually
 
 HYDRAS = ["hydra4", "hydra5"]
 OPEN_MPIS = ["ompi4", "ompi5"]
 PMIX_LAUNCHERS = ["srun-pmix", *OPEN_MPIS]
 LAUNCHERS = ["volley", "volley-port", "srun-pmi2", *HYDRAS, *PMIX_LAUNCHERS]
-THROUGH_PMIX = ["env", "-u", "PMI_FD"]  # under our mpiexec, which offers both
 UNTRACEABLE = {"LSAN_OPTIONS": "detect_leaks=0"}  # the leak check does not work under strace
 ONE_NODE = ["node1"] * 3
 THREE_NODES = ["node1", "node1", "node2", "node2", "node3", "node3"]
@@ -32,8 +32,7 @@ def command_of(launcher, prefix, hosts):
         mpirun = "mpirun.openmpi" if launcher == "ompi4" else peer("ompi5") / "bin/mpirun"
         return [mpirun, "--bind-to", "none", "-H", slots]
     if launcher in HYDRAS:
-        hydra = "mpiexec.hydra" if launcher == "hydra4" else peer("mpich5") / "bin/mpiexec"
-        return [hydra, "-hosts", slots]
+        return [hydra(launcher), "-hosts", slots]
     return [prefix / "bin/mpiexec", *["-pmi-port"] * (launcher == "volley-port"), "-hosts", slots]
 
 
@@ -63,10 +62,6 @@ def spy(scratch, worker_id):
 
 def spied(job):
     return [line[5:] for line in job.err.splitlines() if line.startswith("spy: ")]
-
-
-def world_of(hosts):
-    return [f"{len(hosts)} {hosts.count(host)} {host}" for host in hosts]
 
 
 def sizes(job):

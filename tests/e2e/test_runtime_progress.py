@@ -9,10 +9,10 @@ import subprocess
 
 import pytest
 
-TRANSPORTS = pytest.mark.parametrize("layout", ["shm", "tcp"])
+from harness.cases import NO_PTRACE, RENDEZVOUS, both_transports
 
 
-@TRANSPORTS
+@both_transports
 @pytest.mark.parametrize("name", [
     "a_small_send_arrives_while_its_sender_computes",
     "a_send_ends_while_its_receiver_computes",
@@ -38,12 +38,8 @@ def test_a_message_of_more_than_4_gib(cases):
     assert cases.bare(2, "a_message_of_more_than_4_gib").wait(100) == 0
 
 
-@pytest.mark.parametrize("settings", [
-    {"SHM_DIRECT_COPY": "0"},
-    {"SHM_EAGER_LIMIT": "0", "TCP_EAGER_LIMIT": "0"},
-], ids=["no-ptrace", "rendezvous"])
-def test_other_protocols(cases, settings):
-    env = {f"MPIR_CVAR_{name}": value for name, value in settings.items()}
+@pytest.mark.parametrize("env", [NO_PTRACE, RENDEZVOUS], ids=["no-ptrace", "rendezvous"])
+def test_other_protocols(cases, env):
     cases.check(4, "a_posted_receive_gets_each_kind_of_send",
                 "a_late_receive_gets_each_kind_of_send", "sendrecv_shifts_round_the_ring",
                 layout="mixed", env=env)
@@ -55,7 +51,7 @@ def test_a_bad_control_variable_is_named(cases):
     assert "MPIR_CVAR_SHM_EAGER_LIMIT=8k: it must be a number" in job.err
 
 
-@TRANSPORTS
+@both_transports
 @pytest.mark.parametrize("how", ["recv", "any", "probe", "iprobe", "send", "barrier"])
 def test_a_lost_peer_is_an_error(cases, how, layout):
     job = cases.bare(3, "a_lost_peer_is_an_error", how, layout=layout,

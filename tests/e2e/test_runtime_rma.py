@@ -5,10 +5,8 @@ import signal
 
 import pytest
 
+from harness.cases import NO_PTRACE, RENDEZVOUS, both_transports
 from harness.runtime import sanitizers_of
-
-NO_PTRACE = {"MPIR_CVAR_SHM_DIRECT_COPY": "0"}
-RENDEZVOUS = {"MPIR_CVAR_SHM_EAGER_LIMIT": "0", "MPIR_CVAR_TCP_EAGER_LIMIT": "0"}
 
 
 @pytest.mark.parametrize("layout", ["shm", "mixed"])
@@ -43,7 +41,7 @@ def test_a_window_has_a_thread_only_if_it_needs_one(cases, flavor, layout, env, 
     assert job.out.split() == [threads] * 2
 
 
-@pytest.mark.parametrize("layout", ["shm", "tcp"])
+@both_transports
 def test_a_lost_member_is_an_error(cases, layout):
     job = cases.bare(2, "a_lost_member_of_a_window_is_an_error", layout=layout,
                      options=["-disable-auto-cleanup"])

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -15,11 +14,11 @@ SOURCE = PROGRAMS / "which_library.c"
 
 
 @pytest.fixture(params=["built", "installed", "moved"])
-def tree(request, pytestconfig, prefix, home):
+def tree(request, build, prefix, copy_prefix):
     if request.param == "built":
-        return Path(pytestconfig.getoption("build")).resolve()
+        return build
     if request.param == "moved":
-        return shutil.copytree(prefix, home / "my tools", symlinks=True)
+        return copy_prefix("my tools")
     return prefix
 
 
@@ -45,8 +44,8 @@ def test_pkg_config(tree, mpiexec, home):
     check_runs_on(tree, mpiexec, home / "program")
 
 
-def test_a_shell_can_run_what_is_shown(prefix, mpiexec, home):
-    moved = shutil.copytree(prefix, home / "it's \"my\" `tools`", symlinks=True)
+def test_a_shell_can_run_what_is_shown(copy_prefix, mpiexec, home):
+    moved = copy_prefix("it's \"my\" `tools`")
     (home / "link").symlink_to(moved / "bin/mpicc")
     command = ask(home / "link", "-show", SOURCE, "-o", home / "a $program")
     assert not (home / "a $program").exists()

@@ -8,22 +8,15 @@ import pytest
 
 from harness.launcher import rank_numbers
 from harness.processes import look_up
-from harness.scenes import ENDING_SIGNALS, NO_GRACE_LIMIT, signal_name, sleepers
+from harness.scenes import ENDING_SIGNALS, NO_GRACE_LIMIT, listeners, senders, signal_name, sleepers
 from harness.waiting import allow_for_mistakes
-from ranks.steps import emit, gate, idle, log_signals_until_released, record, save
+from ranks.steps import emit, gate, idle, record, save
 
 STUBBORN = "trap '' TERM INT HUP; record rank; idle"
 
 
-def listeners(launch, number):
-    def program(rank):
-        log_signals_until_released(number)
-
-    return launch.py(4, program, options=NO_GRACE_LIMIT).ready()
-
-
 def all_caught(job):
-    return job.until(lambda: job.count("caught.*") == 4)
+    return job.until(lambda: all(senders(job)))
 
 
 @pytest.mark.parametrize("number", ENDING_SIGNALS, ids=signal_name)
@@ -40,13 +33,13 @@ def test_mpiexec_dies_of_sigint_itself(launch):
 @pytest.mark.parametrize("number", [*ENDING_SIGNALS, signal.SIGUSR1, signal.SIGUSR2],
                          ids=signal_name)
 def test_each_rank_gets_the_signal_once_and_may_finish(launch, number):
-    job = listeners(launch, number)
+    job = listeners(launch, number, options=NO_GRACE_LIMIT)
     os.killpg(job.child.pid, number)
     assert all_caught(job)
     allow_for_mistakes()
     assert job.release().wait() == (128 + number if number in ENDING_SIGNALS else 0)
     assert job.count("done.*") == 4
-    assert [job.read(f"caught.{rank}").count(b"\n") for rank in range(4)] == [1] * 4
+    assert senders(job) == [["hydra_proxy"]] * 4
 
 
 def test_slow_checkpoints_finish_after_sigterm(launch):
@@ -74,7 +67,7 @@ def test_ranks_that_ignore_sigterm_are_killed_after_the_grace(launch, options):
 
 
 def test_a_second_sigint_kills(launch):
-    job = listeners(launch, signal.SIGINT).signal(signal.SIGINT)
+    job = listeners(launch, signal.SIGINT, options=NO_GRACE_LIMIT).signal(signal.SIGINT)
     assert all_caught(job)
     allow_for_mistakes()
     assert job.signal(signal.SIGINT).wait() == 128 + signal.SIGINT
@@ -84,7 +77,7 @@ def test_a_second_sigint_kills(launch):
 def test_two_sigints_in_quick_succession_count_once(mpiexec):
     """timeout(1), for one, signals both its child and the child's process group."""
     def ranks_may_finish():
-        job = listeners(mpiexec, signal.SIGINT).signal(signal.SIGINT)
+        job = listeners(mpiexec, signal.SIGINT, options=NO_GRACE_LIMIT).signal(signal.SIGINT)
         time.sleep(0.01)
         job.signal(signal.SIGINT)
         allow_for_mistakes()
@@ -132,7 +125,7 @@ def test_sigusr1_to_a_proxy_is_harmless(launch):
 
 
 def test_a_stopped_rank_gets_to_handle_sigterm(launch):
-    job = listeners(launch, signal.SIGTERM)
+    job = listeners(launch, signal.SIGTERM, options=NO_GRACE_LIMIT)
     rank = job.recorded("rank")[2]
     rank.signal(signal.SIGSTOP)
     assert job.until(rank.stopped)

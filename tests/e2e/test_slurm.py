@@ -5,18 +5,13 @@ import pytest
 from harness.cluster import NODES
 from harness.libraries import lean
 from harness.needs import heavy
-from harness.scenes import AWKWARD, bash
+from harness.scenes import AWKWARD, REPORTING, bash, world_of
 from harness.site import HOSTNAME
 
 EIGHT = ["-N4", "-n8"]
 EIGHT_HOSTS = ["node1"] * 4 + ["node2"] * 2 + ["node3", "node4"]  # Slurm fills the first nodes
 TWO_GROUPS = ["-w", "node[3-4]", "-N2", "--ntasks-per-node=1", ":", "-w", "node1", "-N1", "-n3"]
 TWO_GROUPS_HOSTS = ["node3", "node4"] + ["node1"] * 3
-
-
-@pytest.fixture(params=["salloc", "sbatch"])
-def allocate(request, site):
-    return getattr(site, request.param)
 
 
 @heavy
@@ -26,7 +21,7 @@ def allocate(request, site):
 def test_an_mpi_program_fills_the_allocation(allocate, compiled, library, options, hosts):
     job = allocate(*options).start(compiled(library, "world"), env=lean(library))
     assert job.wait() == 0
-    assert job.by_rank() == [f"{len(hosts)} {hosts.count(host)} {host}" for host in hosts]
+    assert job.by_rank() == world_of(hosts)
     assert job.survivors() == []
 
 
@@ -34,7 +29,7 @@ def test_an_mpi_program_fills_the_allocation(allocate, compiled, library, option
 def test_open_mpi_4_does_not_take_us_for_srun(site, compiled):
     job = site.salloc("-N4").start(compiled("ompi4", "world"), env=lean("ompi4"))
     assert job.wait() == 0
-    assert job.by_rank() == [f"4 1 {node}" for node in NODES]
+    assert job.by_rank() == world_of(NODES)
 
 
 @heavy
@@ -64,8 +59,7 @@ def test_slurm_knows_of_every_node_and_nothing_is_said(allocate, site):
 
 
 def test_launcher_ssh_keeps_the_allocations_hosts(site):
-    script = 'record rank; gate; echo "$RANK $(hostname)"'
-    job = site.salloc(*EIGHT).sh(8, script, options=["-launcher", "ssh"]).ready()
+    job = site.salloc(*EIGHT).sh(8, REPORTING, options=["-launcher", "ssh"]).ready()
     assert site.cluster.nodes_with_steps() == []
     assert job.release().wait() == 0
     assert job.by_rank() == EIGHT_HOSTS

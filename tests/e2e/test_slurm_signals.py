@@ -5,41 +5,27 @@ import time
 
 import pytest
 
-from harness.scenes import signal_name
+from harness.scenes import bash, listeners, senders, signal_name
 from harness.waiting import allow_for_mistakes
-from ranks.steps import exists, record, save
 
 SIZE = 4
 USUAL_GRACE = 10  # seconds
 
 
-@pytest.fixture(params=["salloc", "sbatch"])
-def allocation(request, site):
-    return getattr(site, request.param)("-N2", "--ntasks-per-node=2")
+@pytest.fixture
+def allocation(allocate):
+    return allocate("-N2", "--ntasks-per-node=2")
 
 
-def listeners(site, number, **how):
-    def program(rank):
-        signal.pthread_sigmask(signal.SIG_BLOCK, [number])
-        record("rank")
-        while not exists("go"):
-            if info := signal.sigtimedwait([number], 0.02):
-                with open(f"/proc/{info.si_pid}/comm") as sender:
-                    save(f"caught.{rank}", sender.read())
-        save(f"done.{rank}")
-
-    return site.py(SIZE, program, **how).ready()
-
-
-def senders(job):
+def final_senders(job):
     """For each rank, once all have caught the signal: the programs that it came from."""
-    job.until(lambda: job.count("caught.*") == SIZE)
+    assert job.until(lambda: all(senders(job)))
     allow_for_mistakes()
-    return [job.read(f"caught.{rank}").decode().split() for rank in range(SIZE)]
+    return senders(job)
 
 
 def assert_caught_once(job):
-    caught = senders(job)
+    caught = final_senders(job)
     assert list(map(len, caught)) == [1] * SIZE, caught
 
 
@@ -81,7 +67,7 @@ def test_a_signal_that_reaches_mpiexec_after_the_ranks(site):
     job = listeners(site.salloc("-N2", "--ntasks-per-node=2"), signal.SIGUSR1)
     [mpiexec] = site.cluster.find(None, "mpiexec")
     scancel(site, "--signal=USR1")
-    assert job.until(lambda: job.count("caught.*") == SIZE)
+    assert job.until(lambda: all(senders(job)))
     mpiexec.signal(signal.SIGUSR1)
     assert_caught_once(job)
     assert job.release().wait() == 0
@@ -99,7 +85,7 @@ def test_scancel_reaches_ranks_behind_ssh(site):
     site.sbatch("-N2", "--ntasks-per-node=2")
     job = listeners(site, signal.SIGTERM, options=["-launcher", "ssh"])
     scancel(site)
-    assert senders(job) == [["slurmstepd"]] * 2 + [["hydra_proxy"]] * 2
+    assert final_senders(job) == [["slurmstepd"]] * 2 + [["hydra_proxy"]] * 2
     assert_checkpoint_is_finished(job)
 
 
@@ -108,7 +94,7 @@ def test_a_signal_for_mpiexec_alone_reaches_the_ranks_beside_it(site, number):
     site.sbatch("-N2", "--ntasks-per-node=2")
     job = listeners(site, number, options=["-launcher", "ssh"])
     site.signal_mpiexec(number)
-    assert senders(job) == [["hydra_proxy"]] * SIZE
+    assert final_senders(job) == [["hydra_proxy"]] * SIZE
     assert job.release().wait() == (0 if number == signal.SIGUSR1 else 128 + number)
 
 
@@ -118,7 +104,7 @@ def test_the_time_limit(site):
     site.cluster.ask("login", "scontrol", "update", f"JobId={site.cluster.job_id()}",
                      "EndTime=now+2")
     # Here Slurm itself signals twice, as it does to the tasks of a plain srun.
-    assert list(map(set, senders(job))) == [{"slurmstepd"}] * SIZE
+    assert list(map(set, final_senders(job))) == [{"slurmstepd"}] * SIZE
     assert_checkpoint_is_finished(job)
 
 
@@ -139,7 +125,7 @@ def test_a_grace_that_is_given_holds(site):
 
 
 def test_a_killed_mpiexec_leaves_nothing_in_an_allocation_that_lasts(site):
-    stay = ["bash", "-c", '"$@"; exec tail -f /dev/null', "bash"]
+    stay = bash('"$@"; exec tail -f /dev/null')
     job = site.salloc("-N2").sh(SIZE, "sleep 400 & record rank; idle", caller=stay).ready()
     site.signal_mpiexec(signal.SIGKILL)
     assert job.until(lambda: {process.name for process in job.alive()} == {"salloc", "tail"})

@@ -5,10 +5,9 @@ import signal
 import pytest
 
 from harness.cluster import ALL_NODES, NODES
-from harness.scenes import signal_name
+from harness.scenes import WITH_DESCENDANTS, signal_name
 
 CHAIN = [*ALL_NODES, "--fanout", "1"]
-WITH_DESCENDANTS = "sleep 400 & setsid sleep 400 <&- >&- 2>&- & record rank; idle"
 
 
 def busy_job(remote, options=CHAIN):
@@ -16,7 +15,7 @@ def busy_job(remote, options=CHAIN):
 
 
 def test_a_host_that_never_answers(cluster, remote):
-    cluster.control("cut", "node3")
+    cluster.cut("node3")
     job = remote.sh(2, "idle", options=["-hosts", "login,node3", "--launch-timeout", "2"])
     assert job.wait() != 0
     assert job.messages("node3")
@@ -24,7 +23,7 @@ def test_a_host_that_never_answers(cluster, remote):
 
 
 def test_sigint_while_a_host_does_not_answer(cluster, remote):
-    cluster.control("cut", "node3")
+    cluster.cut("node3")
     job = remote.sh(4, "record rank; idle", options=[*ALL_NODES, "--launch-timeout", "1000"])
     assert job.until(lambda: cluster.find("node1", "hydra_proxy"))
     assert job.signal(signal.SIGINT).wait() == 128 + signal.SIGINT
@@ -78,10 +77,7 @@ def test_a_killed_ssh(cluster, remote, node):
 @pytest.mark.parametrize("which", ["parent-of-ranks", "its-watcher"])
 def test_a_killed_proxy(cluster, remote, node, which):
     job = busy_job(remote)
-    proxies = cluster.find(node, "hydra_proxy")
-    [inner] = [proxy for proxy in proxies if proxy.parent in [other.pid for other in proxies]]
-    [outer] = [proxy for proxy in proxies if proxy != inner]
-    (inner if which == "parent-of-ranks" else outer).signal(signal.SIGKILL)
+    cluster.kill_proxy(node, which)
     assert job.wait() != 0
     assert job.messages(node)
     assert job.survivors() == []
@@ -105,9 +101,9 @@ def test_a_remote_crash(remote):
 def test_a_short_network_outage_is_survived(cluster, remote):
     script = "record rank; gate; hostname; : >done.$RANK"
     job = remote.sh(4, script, options=ALL_NODES).ready()
-    cluster.control("cut", "node2")
+    cluster.cut("node2")
     job.release()
     assert job.until(lambda: job.count("done.*") == 4)
-    cluster.control("mend", "node2")
+    cluster.mend("node2")
     assert job.wait() == 0
     assert job.lines() == NODES

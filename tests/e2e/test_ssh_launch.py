@@ -13,8 +13,8 @@ from harness.scenes import AWKWARD, LARGE
 from harness.streams import MB
 
 TREE = [*ALL_NODES, "--fanout", "2"]
-HOSTNAME = 'echo "$RANK $(hostname)"'
-SSH_CLIENT = 'echo "$RANK ${SSH_CONNECTION%% *}"'
+SHOW_HOST = 'echo "$RANK $(hostname)"'
+SHOW_CLIENT = 'echo "$RANK ${SSH_CONNECTION%% *}"'
 
 any_login_shell = pytest.mark.parametrize("shell", ["bash", "tcsh"])
 
@@ -27,7 +27,7 @@ def write_rc_files(cluster, text):
 @any_login_shell
 def test_ranks_run_on_their_nodes(cluster, remote, shell):
     cluster.set_login_shell(shell)
-    job = remote.sh(8, HOSTNAME, options=ALL_NODES)
+    job = remote.sh(8, SHOW_HOST, options=ALL_NODES)
     assert job.wait() == 0
     assert job.by_rank() == NODES * 2
     assert job.err == ""
@@ -38,15 +38,15 @@ def test_ranks_run_on_their_nodes(cluster, remote, shell):
 def test_noisy_rc_files(cluster, remote, shell):
     cluster.set_login_shell(shell)
     write_rc_files(cluster, "echo Welcome\nseq 2000\nls /absent\nprintf 'no newline'\n")
-    job = remote.sh(4, HOSTNAME, options=TREE)
+    job = remote.sh(4, SHOW_HOST, options=TREE)
     assert job.wait() == 0
     assert job.by_rank() == NODES
 
 
 @any_login_shell
-def test_awkward_paths_and_arguments(cluster, remote, prefix, home, shell):
+def test_awkward_paths_and_arguments(cluster, remote, copy_prefix, home, shell):
     cluster.set_login_shell(shell)
-    moved = shutil.copytree(prefix, home / "it's my \"$tools\" !too", symlinks=True)
+    moved = copy_prefix("it's my \"$tools\" !too")
     remote.command[0] = moved / "bin/mpiexec"
     directory = home / "my  project's `runs`"
     write_program(directory / "my solver", '#!/bin/sh\nprintf "%s\\0" "$(pwd -P)" "$@"\n')
@@ -67,13 +67,13 @@ def test_user_at_host(cluster, remote):
 
 
 def test_the_launch_node_is_not_reached_by_ssh(remote):
-    job = remote.sh(4, SSH_CLIENT, options=ALL_NODES, node="node2")
+    job = remote.sh(4, SHOW_CLIENT, options=ALL_NODES, node="node2")
     assert job.wait() == 0
     assert [bool(client) for client in job.by_rank()] == [True, False, True, True]
 
 
 def test_proxies_start_their_own_children(remote):
-    job = remote.sh(4, SSH_CLIENT, options=TREE)
+    job = remote.sh(4, SHOW_CLIENT, options=TREE)
     assert job.wait() == 0
     assert all(job.by_rank())
     assert job.by_rank().count(LOGIN_ADDRESS) <= 2
@@ -81,8 +81,9 @@ def test_proxies_start_their_own_children(remote):
 
 @pytest.mark.parametrize("verdict", ["reject with tcp reset", "drop"], ids=["refused", "dropped"])
 def test_nodes_that_may_not_ssh_to_each_other(cluster, remote, verdict):
-    cluster.allow_ssh_only_from_login(verdict)
-    job = remote.sh(4, SSH_CLIENT, options=[*ALL_NODES, "--fanout", "1"])
+    for node in NODES:
+        cluster.firewall(node, f"tcp dport 22 ip saddr != {LOGIN_ADDRESS} {verdict}")
+    job = remote.sh(4, SHOW_CLIENT, options=[*ALL_NODES, "--fanout", "1"])
     assert job.wait() == 0
     assert job.by_rank() == [LOGIN_ADDRESS] * 4
     assert job.survivors() == []
@@ -124,7 +125,7 @@ def test_a_daemon_outlives_a_success_without_holding_ssh_open(remote):
 @heavy
 @pytest.mark.parametrize("cluster", [128], indirect=True)
 def test_128_nodes(cluster, remote):
-    job = remote.sh(128, HOSTNAME, options=["-hosts", "node[1-128]", "--launch-timeout", "240"])
+    job = remote.sh(128, SHOW_HOST, options=["-hosts", "node[1-128]", "--launch-timeout", "240"])
     assert job.wait(seconds=240) == 0
     assert job.by_rank() == cluster.nodes
     assert job.survivors() == []

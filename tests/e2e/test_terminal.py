@@ -5,39 +5,22 @@ import signal
 import pytest
 
 from harness.launcher import rank_numbers
-from harness.scenes import NO_GRACE_LIMIT, bash, sleepers
+from harness.scenes import NO_GRACE_LIMIT, bash, listeners, senders, sleepers
 from harness.streams import take
+from harness.terminal import AWAIT_FG, CTRL_C, CTRL_D, CTRL_Z, SUSPENDABLE, job_control
 from harness.waiting import allow_for_mistakes
-from ranks.steps import log_signals_until_released
 
-CTRL_C, CTRL_D, CTRL_Z = b"\x03", b"\x04", b"\x1a"
-
-# The test releases the gate "fg" where a user would type that command.
-AWAIT_FG = "until [ -e fg ]; do sleep 0.05; done; fg >/dev/null"
-SUSPENDABLE = f'"$@" 2>>err; : >suspended; {AWAIT_FG}'
 ECHO_INPUT = 'record rank; [ "$RANK" != 0 ] || cat'
 
 
-def job_control(device, script):
-    """Keywords that start mpiexec from a shell with job control, which finds the tty on stderr."""
-    return {"caller": bash(f"set -m; {script}"), "terminal": device, "stderr": device}
-
-
-def caught(job):
-    return [job.read(f"caught.{rank}").decode() for rank in range(job.size)]
-
-
 def test_ctrl_c_reaches_each_rank_once(launch, streams):
-    def program(rank):
-        log_signals_until_released(signal.SIGINT)
-
     keyboard, device = streams.terminal()
-    job = launch.py(4, program, options=NO_GRACE_LIMIT, terminal=device).ready()
+    job = listeners(launch, signal.SIGINT, options=NO_GRACE_LIMIT, terminal=device)
     keyboard.write(CTRL_C)
-    assert job.until(lambda: all(caught(job)))
+    assert job.until(lambda: all(senders(job)))
     allow_for_mistakes()
     assert job.release().wait() == 128 + signal.SIGINT
-    assert caught(job) == ["from a process\n"] * 4
+    assert senders(job) == [["hydra_proxy"]] * 4
 
 
 def test_ctrl_c_stops_a_shell_loop(launch, streams):
@@ -65,16 +48,13 @@ def test_ctrl_z_suspends_the_job_and_fg_resumes_it(launch, streams):
 
 
 def test_ctrl_z_reaches_each_rank_once(launch, streams):
-    def program(rank):
-        log_signals_until_released(signal.SIGTSTP)
-
     keyboard, device = streams.terminal()
-    job = launch.py(4, program, **job_control(device, SUSPENDABLE)).ready()
+    job = listeners(launch, signal.SIGTSTP, **job_control(device, SUSPENDABLE))
     keyboard.write(CTRL_Z)
-    assert job.until(lambda: job.count("suspended") and all(caught(job)))
+    assert job.until(lambda: job.count("suspended") and all(senders(job)))
     allow_for_mistakes()
     assert job.release("fg").release().wait() == 0
-    assert caught(job) == ["from a process\n"] * 4
+    assert senders(job) == [["hydra_proxy"]] * 4
 
 
 def test_typed_input_reaches_rank_0(launch, streams):
@@ -115,17 +95,14 @@ def test_closing_the_terminal_ends_the_job(launch, streams):
 
 @pytest.mark.parametrize("sender", ["kernel", "shell"])
 def test_closing_the_terminal_gives_ranks_sighup_and_their_grace(launch, streams, sender):
-    def program(rank):
-        log_signals_until_released(signal.SIGHUP)
-
     keyboard, device = streams.terminal()
     how = {"terminal": device} if sender == "kernel" else {"stdin": device}
-    job = launch.py(4, program, options=NO_GRACE_LIMIT, **how).ready()
+    job = listeners(launch, signal.SIGHUP, options=NO_GRACE_LIMIT, **how)
     keyboard.close()
     if sender == "shell":  # It passes the signal on after reading has begun to fail.
         allow_for_mistakes()
         job.signal(signal.SIGHUP)
-    assert job.until(lambda: all(caught(job)))
+    assert job.until(lambda: all(senders(job)))
     allow_for_mistakes()
     assert job.release().wait() == 128 + signal.SIGHUP
     assert job.count("done.*") == 4

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 
 from . import processes
@@ -41,8 +42,7 @@ class Cluster:
         self.node_of_namespace = {}
         self.nodes = [f"node{number}" for number in range(1, count + 1)]
         for node in "login", *self.nodes:
-            init = processes.look_up(int(self.control("pid", node)))
-            self.node_of_namespace[init.pid_namespace()] = node
+            self.node_of_namespace[self.init_of(node).pid_namespace()] = node
         self.set_ssh_variables(ssh_variables)
 
     def set_ssh_variables(self, variables):
@@ -52,6 +52,9 @@ class Cluster:
 
     def down(self):
         self.control("down")
+
+    def init_of(self, node):
+        return processes.look_up(int(self.control("pid", node)))
 
     def home_of(self, user):
         return self.directory / "home" / user
@@ -65,12 +68,19 @@ class Cluster:
     def set_login_shell(self, shell):
         self.as_root("login", "sed", "-i", f"/^alice:/s,/bin/bash$,/bin/{shell},", "/etc/passwd")
 
-    def allow_ssh_only_from_login(self, verdict):
-        rules = ("add table ip site; "
-                 "add chain ip site input { type filter hook input priority 0; }; "
-                 f"add rule ip site input tcp dport 22 ip saddr != {LOGIN_ADDRESS} {verdict}")
-        for node in self.nodes:
-            self.as_root(node, "nft", rules)
+    def firewall(self, node, rule):
+        self.as_root(node, "nft", "add table inet site; "
+                     "add chain inet site input { type filter hook input priority 0; }; "
+                     f"add rule inet site input {rule}")
+
+    def cut(self, node):
+        self.control("cut", node)
+
+    def mend(self, node):
+        self.control("mend", node)
+
+    def crash(self, node):
+        self.init_of(node).signal(signal.SIGKILL)
 
     def user_processes(self, node=None):
         """What alice and bob are running, on one node or on all. The pids are the machine's."""
@@ -82,6 +92,13 @@ class Cluster:
 
     def find(self, node, name):
         return [process for process in self.user_processes(node) if process.name == name]
+
+    def kill_proxy(self, node, which):
+        """WHICH of the node's two: "parent-of-ranks", or "its-watcher"."""
+        proxies = self.find(node, "hydra_proxy")
+        [inner] = [proxy for proxy in proxies if proxy.parent in [other.pid for other in proxies]]
+        [outer] = [proxy for proxy in proxies if proxy != inner]
+        {"parent-of-ranks": inner, "its-watcher": outer}[which].signal(signal.SIGKILL)
 
 
 class ClusterJob(Job):
@@ -115,5 +132,5 @@ class ClusterLauncher(Launcher):
     def make_job(self, directory):
         return ClusterJob(directory, self.cluster)
 
-    def start(self, *arguments, node="login", **how):
-        return super().start(*arguments, caller=[SCRIPT, "exec", node], **how)
+    def start(self, *arguments, node="login", caller=(), **how):
+        return super().start(*arguments, caller=[SCRIPT, "exec", node, *caller], **how)

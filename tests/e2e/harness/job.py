@@ -137,6 +137,9 @@ class Job:
         """mpiexec's own processes, given ranks that start nothing."""
         return [process for process in self.alive() if self.role(process) != "rank"]
 
+    def memory_of_machinery(self):
+        return sum(process.memory for process in self.machinery())
+
     def survivors(self, sparing=()):
         """Wait for the job to end; return the roles of what does not go away."""
         def left():

@@ -33,6 +33,11 @@ def peer(name):
     return directory
 
 
+def hydra(name):
+    """The mpiexec of MPICH 4, "hydra4", or of MPICH 5, "hydra5"."""
+    return "mpiexec.hydra" if name == "hydra4" else peer("mpich5") / "bin/mpiexec"
+
+
 def libpmix5():
     return peer("ompi5") / "lib/libpmix.so.2"
 

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+NOBODY = 65534  # another user, whom a test that runs as root can become
+
 # Tests that keep every core busy take turns.
 heavy = pytest.mark.xdist_group("heavy")
 

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 from .cluster import NODES, SCRIPT, SYSTEM_PATH, Cluster, ClusterLauncher
-from .launcher import SUITE, Launcher, write_program
+from .launcher import SUITE, write_program
 from .needs import require
 from .shipping import program_text
 from .waiting import DEADLINE, eventually
@@ -46,7 +46,7 @@ class SharedCluster(Cluster):
 
     def ask(self, node, *command):
         """Run, as root, a command that has no effect beyond the present job."""
-        return self.control("exec", f"root@{node}", *command)
+        return super().as_root(node, *command)
 
     def as_root(self, node, *command):
         self.as_new = False
@@ -54,12 +54,11 @@ class SharedCluster(Cluster):
 
     def cut(self, node):
         self.as_new = False
-        self.control("cut", node)
+        super().cut(node)
 
-    def firewall(self, node, rule):
-        self.as_root(node, "nft", "add table inet site; "
-                     "add chain inet site input { type filter hook input priority 0; }; "
-                     f"add rule inet site input {rule}")
+    def crash(self, node):
+        self.as_new = False
+        super().crash(node)
 
     def job_id(self):
         [number] = self.ask("login", "squeue", "-h", "-o", "%A").split()
@@ -112,8 +111,7 @@ class Site(ClusterLauncher):
         return job
 
     def start(self, *arguments, caller=(), **how):
-        caller = [SCRIPT, "exec", self.node, *self.allocator, *caller]
-        return Launcher.start(self, *arguments, caller=caller, **how)
+        return super().start(*arguments, node=self.node, caller=[*self.allocator, *caller], **how)
 
     def ship(self, function, job):
         text = program_text(function, self.cluster.suite, job.home)

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 
 from . import steps
 
@@ -16,10 +15,6 @@ WILDCARD = 2**32 - 2
 
 COLLECT = {"pmix.collect": True}
 ON_THIS_NODE = {"pmix.immediate": True}  # A get with this asks no other node.
-
-
-def this_program():
-    return [sys.executable, "-IS", sys.argv[0]]
 
 
 def server_address():
@@ -35,6 +30,12 @@ def encode(argument):
     if isinstance(argument, dict):
         return [f"+{type(value).__name__}:{key}={value}" for key, value in argument.items()]
     return [str(argument)]
+
+
+def converse(body):
+    pmix = Pmix().start()
+    body(pmix)
+    pmix.finish()
 
 
 class Pmix:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 
 LIFETIME = 400  # Seconds: longer than any test, yet nothing stays for ever if one is killed.
@@ -52,12 +53,23 @@ def emit(data, descriptor=1):
         data = data[os.write(descriptor, data):]
 
 
+def this_program(*arguments):
+    return [sys.executable, "-IS", sys.argv[0], *arguments]
+
+
+def name_of_sender(info):
+    if not info.si_pid:
+        return "kernel"
+    with open(f"/proc/{info.si_pid}/comm") as file:
+        return file.read().strip()
+
+
 def log_signals_until_released(number):
-    """Wait at the gate, adding a line to caught.RANK for each such signal."""
+    """Wait at the gate, adding the sender of each such signal to caught.RANK."""
     signal.pthread_sigmask(signal.SIG_BLOCK, [number])
     record("rank")
     while not exists("go"):
         info = signal.sigtimedwait([number], 0.02)
         if info and info.si_signo == number:
-            save(f"caught.{rank}", "from a process\n" if info.si_pid else "from the kernel\n")
+            save(f"caught.{rank}", name_of_sender(info) + "\n")
     save(f"done.{rank}")

@@ -1,0 +1,40 @@
+"""Runs the cases of tests/mpi on the embedded runtime."""
+
+import re
+
+import pytest
+
+ABIS = {"standard": "cases", "mpich": "cases_mpich"}
+THROUGH_PMIX = ["env", "-u", "PMI_FD"]  # under our mpiexec, which offers both
+NO_PTRACE = {"MPIR_CVAR_SHM_DIRECT_COPY": "0"}
+RENDEZVOUS = {"MPIR_CVAR_SHM_EAGER_LIMIT": "0", "MPIR_CVAR_TCP_EAGER_LIMIT": "0"}
+
+both_transports = pytest.mark.parametrize("layout", ["shm", "tcp"])
+
+
+def spread(layout, size):
+    """mpiexec's options for ranks that share memory, that all use TCP, or that do both."""
+    hosts = {"shm": [], "tcp": range(size), "mixed": range(2)}[layout]
+    return ["-launcher", "fork", "-hosts", ",".join(f"n{i}" for i in hosts)] if hosts else []
+
+
+class Cases:
+    def __init__(self, launcher, prefix):
+        self.launcher = launcher
+        self.prefix = prefix
+
+    def program(self, abi="standard"):
+        return self.prefix / "tests/mpi" / ABIS[abi]
+
+    def start(self, size, *arguments, abi="standard", layout="shm", options=(), **how):
+        return self.launcher.run(size, self.program(abi), *arguments,
+                                 options=[*spread(layout, size), *options], **how)
+
+    def bare(self, size, name, *argument, **how):
+        return self.start(size, "--bare", name, *argument, **how)
+
+    def check(self, size, *names, **how):
+        job = self.start(size, *names, **how)
+        assert job.wait(100) == 0
+        assert re.fullmatch(rf"[1-9]\d* cases passed on {size} ranks\n", job.out)
+        assert job.err == ""
