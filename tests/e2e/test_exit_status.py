@@ -73,19 +73,24 @@ def test_disable_auto_cleanup_lets_the_others_finish(launch):
     """
     job = launch.sh(4, script, options=["-disable-auto-cleanup"]).ready().release()
     assert job.until(lambda: job.messages("rank 1 on "))
-    assert job.release("finish").wait() != 0
+    assert job.release("finish").wait() == 128 + signal.SIGKILL
     assert job.count("done.*") == 3
 
 
-@pytest.mark.parametrize("options, fate, status, finishers", [
-    ("--abort-on-failure --no-abort-on-failure", "exit 7", 7, 7),
-    ("-disable-auto-cleanup -enable-auto-cleanup", "kill -KILL $$", 128 + signal.SIGKILL, 0),
-])
-def test_the_default_policy_can_be_restored(mpiexec, options, fate, status, finishers):
-    job = casualty(mpiexec, fate, others="gate finish; : >done.$RANK", options=options.split())
+def test_abort_on_failure_can_be_taken_back(mpiexec):
+    job = casualty(mpiexec, "exit 7", others="gate finish; : >done.$RANK",
+                   options=["--abort-on-failure", "--no-abort-on-failure"])
     assert job.until(lambda: job.messages("rank 5 on "))
-    assert job.release("finish").wait() == status
-    assert job.count("done.*") == finishers
+    assert job.release("finish").wait() == 7
+    assert job.count("done.*") == 7
+
+
+def test_disable_auto_cleanup_can_be_taken_back(mpiexec):
+    job = casualty(mpiexec, "kill -KILL $$",
+                   options=["-disable-auto-cleanup", "-enable-auto-cleanup"])
+    assert job.wait() == 128 + signal.SIGKILL
+    assert job.messages("rank 5 on ")
+    assert job.survivors() == []
 
 
 def test_all_exit_codes_are_printed(fake_nodes):
@@ -111,8 +116,8 @@ def test_a_missing_program_in_one_segment_ends_the_others(launch):
 
 def test_missing_interpreter(launch, home):
     job = launch.run(4, write_program(home / "stranded", f"#!{home}/absent-shell\n"))
-    assert job.wait() in (126, 127)
-    assert job.messages("stranded|absent-shell")
+    assert job.wait() == 127
+    assert job.messages("stranded: its interpreter, .*absent-shell")
     assert job.survivors() == []
 
 

@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from harness.launcher import rank_numbers
-from harness.processes import parse_environment
+from harness.processes import look_up, parse_environment
 from harness.scenes import bash, sleepers
 from harness.streams import MB, take_all
 from harness.waiting import allow_for_mistakes
@@ -112,8 +112,12 @@ def test_children_inherited_through_exec_are_left_alone(launch, ending):
 
 
 def test_the_status_of_an_inherited_child_is_not_the_jobs(launch):
-    job = launch.sh(2, "sleep 0.5", caller=bash('{ sleep 0.2; exit 9; } & exec "$@"'))
-    assert job.wait() == 0
+    child = "until [ -e exit ]; do sleep 0.05; done; exit 9"
+    job = launch.sh(2, "record rank; gate",
+                    caller=bash(f'{{ {child}; }} & echo $! >child; exec "$@"')).ready()
+    inherited = look_up(int(job.read("child")))
+    assert job.release("exit").until(lambda: not inherited.now())
+    assert job.release().wait() == 0
     assert job.err == ""
 
 
@@ -164,20 +168,21 @@ def test_a_silent_job_needs_no_stdio(launch, first, last):
     assert job.count("done.*") == 4
 
 
-def test_writing_to_closed_stdout_neither_hangs_nor_crashes(launch):
-    job = launch.sh(4, "echo one; sleep 0.1; echo two", prepare=lambda: os.close(1))
+def test_output_to_a_closed_stdout_is_reported_as_lost(launch):
+    job = launch.sh(4, "echo one; gate; echo two", prepare=lambda: os.close(1))
+    assert job.until(job.messages)
+    assert job.release().wait() == 1
+    assert len(job.messages("stdout is lost")) == 1
     assert job.survivors() == []
-    assert job.child.returncode >= 0 or job.child.returncode == -signal.SIGPIPE
 
 
-def test_a_deleted_working_directory_is_harmless_or_explained(launch, home):
+def test_a_deleted_working_directory_is_explained(launch, home):
     doomed = home / "doomed"
     doomed.mkdir()
     job = launch.run(2, "/bin/echo", "ran", cwd=doomed, prepare=doomed.rmdir)
-    if job.wait() == 0:
-        assert job.lines() == ["ran", "ran"]
-    else:
-        assert job.messages("directory")
+    assert job.wait() == 2
+    assert job.messages("current directory.*-wdir")
+    assert job.out == ""
 
 
 def test_wdir_escapes_a_deleted_working_directory(launch, home):

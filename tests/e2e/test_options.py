@@ -5,8 +5,9 @@ import re
 import pytest
 
 from harness.launcher import rank_numbers
+from harness.runtime import ask
 
-OPTIONS = """
+MAIN_OPTIONS = """
     n np hosts host hostlist f hostfile machinefile ppn wdir path env genv x envlist genvlist
     envnone genvnone envall genvall l launcher launcher-exec fanout timeout grace launch-timeout
     abort-on-failure disable-auto-cleanup pmi-port memory-alloc-kinds help version
@@ -15,8 +16,8 @@ OPTIONS = """
 """.split()
 
 
-def options_missing_from(text):
-    return [name for name in OPTIONS if not re.search(rf"-{name}(?![\w-])", text)]
+def options_missing_from(text, names):
+    return [name for name in names if not re.search(rf"-{name}(?![\w-])", text)]
 
 
 @pytest.mark.parametrize("spelling", ["-n 3", "-np 3", "--n 3", "--np=3", "-n=3", "-NP 3"])
@@ -32,16 +33,18 @@ def test_only_the_name_of_an_option_ignores_case(mpiexec):
     assert job.out == "Value\n"
 
 
-def test_help_lists_every_option(mpiexec):
+def test_help_lists_the_main_options(mpiexec):
     job = mpiexec.start("--help")
     assert job.wait() == 0
-    assert options_missing_from(job.out) == []
+    assert options_missing_from(job.out, MAIN_OPTIONS) == []
     assert job.err == ""
 
 
-def test_the_man_page_lists_every_option(prefix):
+def test_the_man_page_lists_what_the_help_does(prefix):
+    listed = re.findall(r"(?m)^  --?([\w-]+)", ask(prefix / "bin/mpiexec", "--help"))
+    assert len(listed) > 80
     page = (prefix / "share/man/man1/mpiexec.1").read_text()
-    assert options_missing_from(re.sub(r"\\f[BIRP]|\\", "", page)) == []
+    assert options_missing_from(re.sub(r"\\f[BIRP]|\\", "", page), MAIN_OPTIONS + listed) == []
 
 
 @pytest.mark.parametrize("option", ["--version", "-version", "-V", "-info"])

@@ -144,14 +144,15 @@ def test_the_job_ends_when_its_reader_has_gone(launch, streams):
     writer.close()
     assert take(reader, 13)
     reader.close()
-    assert job.wait() != 0
+    assert job.wait() == 128 + signal.SIGPIPE
     assert job.survivors() == []
 
 
 def test_a_full_disk_is_reported_once_and_the_ranks_finish(launch, streams):
-    script = "echo one; sleep 0.2; echo two; : >done.$RANK"
+    script = "echo one; gate; echo two; : >done.$RANK"
     job = launch.sh(2, script, stdout=streams.open("/dev/full", "wb"))
-    assert job.wait() != 0
+    assert job.until(job.messages)
+    assert job.release().wait() == 1
     assert job.count("done.*") == 2
     assert len(job.messages("No space left")) == 1
 

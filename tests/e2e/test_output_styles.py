@@ -53,13 +53,19 @@ def test_a_file_of_an_earlier_run_is_replaced(mpiexec, home):
     assert (home / "log").read_text() == "new\n"
 
 
-def test_more_files_than_stay_open(mpiexec, home):
-    script = f"{BOTH_STREAMS}; sleep 0.5; {BOTH_STREAMS}"
+def test_more_files_than_stay_open(mpiexec, streams, home):
+    def each_file_with(copies):
+        return {f"{stream}.{rank}": [f"{stream} {rank}"] * copies
+                for stream in ("out", "err") for rank in range(260)}
+
+    turnstile = streams.fifo(home / "turnstile")
+    script = f"{BOTH_STREAMS}; read -r line <../turnstile; {BOTH_STREAMS}"
     job = mpiexec.sh(260, script, options=["-outfile", home / "run/out.%r",
                                            "-errfile", home / "run/err.%r"])
+    assert job.until(lambda: files_below(home / "run") == each_file_with(1))
+    turnstile.write(b"\n" * 260)
     assert job.wait() == 0
-    assert files_below(home / "run") == {f"{stream}.{rank}": [f"{stream} {rank}"] * 2
-                                         for stream in ("out", "err") for rank in range(260)}
+    assert files_below(home / "run") == each_file_with(2)
 
 
 def test_naming_our_own_stdout_does_not_empty_it(mpiexec, streams, home):

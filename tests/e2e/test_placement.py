@@ -80,7 +80,7 @@ def test_segments(fake_nodes, line, ranks):
 def test_the_default_is_one_rank_here(mpiexec):
     job = mpiexec.start(*WHERE)
     assert job.wait() == 0
-    assert job.by_rank() in ([socket.gethostname()], ["localhost"])
+    assert job.by_rank() == [socket.gethostname()]
 
 
 @pytest.mark.parametrize("host", ["localhost", socket.gethostname()], ids=["localhost", "name"])

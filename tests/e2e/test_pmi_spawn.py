@@ -113,10 +113,13 @@ def test_a_child_finds_a_name_that_its_parent_published(launch):
 def test_children_write_to_the_jobs_output_and_count_in_its_status(launch):
     def body(pmi):
         if pmi.rank == 0:
-            pmi.spawn([(2, ["sh", "-c", "sleep 0.3; echo spawned; exit 5"], {})])
+            script = "until [ -e go ]; do sleep 0.05; done; echo spawned; exit 5"
+            pmi.spawn([(2, ["sh", "-c", script], {})])
+        record("rank")
 
-    job = speak(launch, Pmi1, body)
-    assert job.wait() == 5
+    job = speak(launch, Pmi1, body).ready()
+    assert job.until(lambda: not any(parent.now() for parent in job.recorded("rank")))
+    assert job.release().wait() == 5
     assert job.lines() == ["spawned", "spawned"]
 
 

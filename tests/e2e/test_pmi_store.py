@@ -7,7 +7,7 @@ import pytest
 
 from harness.pmi import all_dialects, both_versions, completed, speak
 from ranks.pmi import PORT, Pmi1, Pmi2, Slurm, pattern, succeeded
-from ranks.steps import exists, gate, save
+from ranks.steps import gate, save
 
 
 def round_trip(values):
@@ -68,16 +68,14 @@ def test_the_longest_key_and_value(launch, client):
 # Six digits of length cannot announce 1 MiB; 999900 bytes nearly fill the largest PMI-2 frame.
 @pytest.mark.parametrize("client, length",
                          [(Pmi1, 5000), (Pmi2, 5000), (Pmi1, 1 << 20), (Pmi2, 999900)])
-def test_a_long_value_is_stored_whole_or_refused(launch, client, length):
+def test_a_long_value_is_stored_whole(launch, client, length):
     def body(pmi):
         value = pattern("long", length)
         if pmi.rank == 0:
-            pmi.write(pmi.put_request("long", value))
-            if not succeeded(pmi.receive(pmi.PUT)):
-                save("refused")
+            pmi.put("long", value)
             pmi.put("after", "fine")
         pmi.barrier()
-        assert pmi.get("long") == (None if exists("refused") else value)
+        assert pmi.get("long") == value
         assert pmi.get("after") == "fine"
 
     assert completed(speak(launch, client, body))
@@ -115,8 +113,7 @@ def test_a_miss_is_answered_without_waiting_for_a_put(launch, client):
     def body(pmi):
         assert pmi.get("absent") is None
         assert pmi.job_attribute("PMI_no_such_attribute") is None
-        topology = pmi.job_attribute("PMI_hwloc_xmlfile")
-        assert topology is None or os.path.exists(topology)
+        assert os.path.exists(pmi.job_attribute("PMI_hwloc_xmlfile"))
         pmi.barrier()
         assert pmi.get("absent") is None
 

@@ -84,7 +84,7 @@ def test_a_small_limit_on_file_size_is_named(cases):
 
 def paused_job(cases, home, layout):
     job = cases.bare(2, "ranks_talk_after_a_pause", home / "go", layout=layout)
-    job.until(lambda: len(job.lines()) == 2)
+    assert job.until(lambda: len(job.lines()) == 2)
     return job, [int(line) for line in job.lines()]
 
 

@@ -1,6 +1,5 @@
 """Many ranks, many jobs, jobs inside jobs, and jobs that only wait."""
 
-import os
 import resource
 import shlex
 import time
@@ -14,8 +13,7 @@ from harness.waiting import settled
 def test_512_ranks_under_the_usual_descriptor_limit(launch, streams, home):
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     require(hard >= 4096, "needs a hard limit of 4096 open files")
-    os.mkfifo(home / "turnstile")
-    turnstile = streams.open(home / "turnstile", "r+b")
+    turnstile = streams.fifo(home / "turnstile")
     script = "record rank; read -r line <../turnstile; ulimit -Sn >limit.$RANK; echo $RANK"
     job = launch.sh(512, script,
                     prepare=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, hard)))
@@ -28,7 +26,7 @@ def test_512_ranks_under_the_usual_descriptor_limit(launch, streams, home):
 
 
 @heavy
-def test_20_jobs_at_once_share_a_tmpdir(launch):
+def test_20_jobs_at_once(launch):
     jobs = [launch.sh(4, "record rank; gate; echo $RANK") for _ in range(20)]
     for job in jobs:
         job.ready()

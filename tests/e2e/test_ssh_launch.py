@@ -115,7 +115,10 @@ def test_variables_travel_unless_they_describe_a_node(cluster, remote):
 
 
 def test_a_daemon_outlives_a_success_without_holding_ssh_open(remote):
-    script = "setsid tail -f /dev/null <&- >/dev/null 2>&1 & sleep 0.5"
+    script = """
+        setsid sh -c ': >"detached.$PMI_RANK"; exec tail -f /dev/null' <&- >/dev/null 2>&1 &
+        gate "detached.$RANK"
+    """
     job = remote.sh(4, script, options=TREE)
     assert job.wait() == 0
     daemons = [f"tail on {node}" for node in NODES]

@@ -11,6 +11,8 @@ from harness.processes import look_up
 from harness.scenes import ENDING_SIGNALS, NO_GRACE_LIMIT, bash, family, signal_name, sleepers
 from harness.waiting import allow_for_mistakes, eventually
 
+WITH_FILES = ["--pmix-eager"]  # A plain job makes no file that it could leave.
+
 any_descendant = pytest.mark.parametrize("role", ["child", "daemon"])
 any_ending_signal = pytest.mark.parametrize(
     "number", [*ENDING_SIGNALS, signal.SIGKILL], ids=signal_name)
@@ -81,13 +83,13 @@ def test_sigint_after_the_first_rank(launch):
 
 @pytest.mark.parametrize("status", [0, 1])
 def test_tmpdir_is_empty_after_ranks_exit(launch, status):
-    assert launch.sh(2, f"exit {status}").wait() == status
+    assert launch.sh(2, f"exit {status}", options=WITH_FILES).wait() == status
     assert eventually(lambda: not os.listdir(launch.tmpdir))
 
 
 @any_ending_signal
 def test_tmpdir_is_empty_after_a_signal(launch, number):
-    sleepers(launch, 2).signal(number).wait()
+    sleepers(launch, 2, options=WITH_FILES).signal(number).wait()
     assert eventually(lambda: not os.listdir(launch.tmpdir))
 
 

@@ -18,6 +18,11 @@ class Streams(contextlib.ExitStack):
         reader, writer = os.pipe()
         return self.open(reader, "rb"), self.open(writer, "wb")
 
+    def fifo(self, path):
+        """Many ranks can wait for a line each from this at less cost than at a gate."""
+        os.mkfifo(path)
+        return self.open(path, "r+b")
+
     def terminal(self):
         """(the keyboard and screen, the device that programs see)"""
         return [self.open(descriptor, "r+b") for descriptor in os.openpty()]
