@@ -6,19 +6,16 @@ EXTRA_DIST += tests/fuzz/seeds tests/unit/topology/uneven.xml
 
 if FUZZERS
 fuzz_runs = \
-    fuzz-config_file fuzz-oom fuzz-option_value \
-    fuzz-allocation fuzz-mapping \
-    fuzz-inspection \
-    fuzz-binding fuzz-command_line fuzz-control fuzz-hostfile fuzz-hostlist fuzz-pmi fuzz-rankfile
+    fuzz-allocation fuzz-binding fuzz-command_line fuzz-config_file fuzz-control fuzz-hostfile \
+    fuzz-hostlist fuzz-inspection fuzz-mapping fuzz-oom fuzz-option_value fuzz-pmi fuzz-rankfile
 fuzz_sources = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
 fuzz_host_sources = $(fuzz_sources) tests/fuzz/hosts.c tests/fuzz/hosts.h
 
 EXTRA_PROGRAMS += \
-    tests/fuzz/config_file tests/fuzz/oom tests/fuzz/option_value \
-    tests/fuzz/allocation tests/fuzz/mapping \
-    tests/fuzz/inspection \
-    tests/fuzz/binding tests/fuzz/command_line tests/fuzz/control tests/fuzz/hostfile \
-    tests/fuzz/hostlist tests/fuzz/pmi tests/fuzz/rankfile
+    tests/fuzz/allocation tests/fuzz/binding tests/fuzz/command_line tests/fuzz/config_file \
+    tests/fuzz/control tests/fuzz/hostfile tests/fuzz/hostlist tests/fuzz/inspection \
+    tests/fuzz/mapping tests/fuzz/oom tests/fuzz/option_value tests/fuzz/pmi tests/fuzz/rankfile \
+    tests/fuzz/write_seeds
 
 tests_fuzz_allocation_SOURCES = tests/fuzz/allocation.c $(fuzz_host_sources)
 tests_fuzz_allocation_LDFLAGS = -fsanitize=fuzzer
@@ -48,13 +45,20 @@ tests_fuzz_pmi_SOURCES = tests/fuzz/pmi.c tests/unit/fake_pmi_host.c $(fuzz_sour
 tests_fuzz_pmi_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_rankfile_SOURCES = tests/fuzz/rankfile.c $(fuzz_sources)
 tests_fuzz_rankfile_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_write_seeds_SOURCES = tests/fuzz/write_seeds.c
 
 fuzz: $(fuzz_runs)
+
+fuzz-control fuzz-inspection: fuzz-seeds
+
+fuzz-seeds: tests/fuzz/write_seeds
+	@$(MKDIR_P) tests/fuzz/work/control tests/fuzz/work/inspection
+	@$< tests/fuzz/work
 
 $(fuzz_runs): fuzz-%: tests/fuzz/%
 	@$(MKDIR_P) tests/fuzz/work/$*
 	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=60 -artifact_prefix=tests/fuzz/work/$*- \
-	    tests/fuzz/work/$* $(srcdir)/tests/fuzz/seeds/$* 2>tests/fuzz/work/$*.log || \
+	    tests/fuzz/work/$* $(wildcard $(srcdir)/tests/fuzz/seeds/$*) 2>tests/fuzz/work/$*.log || \
 	    { tail -n 100 tests/fuzz/work/$*.log >&2; exit 1; }
 	@echo "$@: $$(tail -n 1 tests/fuzz/work/$*.log)"
 else
@@ -66,4 +70,4 @@ endif
 clean-local:
 	rm -rf tests/fuzz/work
 
-.PHONY: fuzz $(fuzz_runs)
+.PHONY: fuzz fuzz-seeds $(fuzz_runs)
