@@ -53,8 +53,9 @@ TEST(capital_n_and_h_have_their_open_mpi_meanings)
 TEST(small_v_is_not_taken_for_version)
 {
     struct command_line line;
-    bool refused = command_line_parse(&line, "-v -n 2 app") < 0;
-    assert_true(refused || line.request.action == ACTION_RUN);
+    assert_int_equal(command_line_parse(&line, "-v -n 2 app"), 0);
+    assert_int_equal(line.request.action, ACTION_RUN);
+    assert_true(line.request.verbose);
     command_line_free(&line);
 }
 
