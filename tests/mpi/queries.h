@@ -58,6 +58,16 @@ static inline MPI_Comm node_comm(void)
     return node;
 }
 
+static inline MPI_Comm comm_of_set(MPI_Session session, const char *name)
+{
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Group_from_session_pset(session, name, &group);
+    MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Group_free(&group);
+    return comm;
+}
+
 static inline int class_of(int code)
 {
     int class;

@@ -218,6 +218,26 @@ CASE(empty_blocks_leave_no_message_behind, 1)
     MPI_Type_free(&empty);
 }
 
+/* Each pair has a block in every other turn, so a stray message would meet a receive at once. */
+CASE(zero_counts_of_an_alltoallv_leave_no_message_behind, 1)
+{
+    int *places = vector_of(size, 0);
+    int *counts = case_allocate(size, sizeof *counts);
+    for (int turn = 0; turn < 9; turn++) {
+        for (int peer = 0; peer < size; peer++)
+            counts[peer] = (rank + peer + turn) % 2;
+        int *out = vector_of(size, 100 * turn + rank);
+        int *in = case_allocate(size, sizeof *in);
+        struct trial trial = {
+            .comm = WORLD, .form = turn % FORM_COUNT, .runs = 1, .request = MPI_REQUEST_NULL};
+        while (trial_next_run(&trial))
+            TRIAL_CALL(&trial, Alltoallv, Ialltoallv, out, counts, places, MPI_INT, in, counts,
+                       places, MPI_INT);
+        for (int peer = 0; peer < size; peer++)
+            CHECK_EQUAL(in[peer], counts[peer] ? 100 * turn + peer + rank : 0);
+    }
+}
+
 CASE(a_blocking_collective_may_pass_a_nonblocking_one, 1)
 {
     for (int i = 0; i < 12; i++) {

@@ -64,11 +64,17 @@ CASE(attributes_are_copied_replaced_and_deleted_newest_first, 1)
     CHECK(value_on(copy, keys[0]) == &numbers[1]);
     CHECK(value_on(copy, keys[1]) == &numbers[2]);
     CHECK(value_on(copy, keys[2]) == NULL);
+    int *value;
+    int flag;
+    MPI_Attr_get(comm, keys[2], &value, &flag);
+    CHECK(flag && value == &numbers[3]);
+    MPI_Attr_delete(comm, keys[2]);
+    CHECK(value_on(comm, keys[2]) == NULL);
     MPI_Comm_delete_attr(comm, keys[1]);
     CHECK(journal.deletions == 2 && value_on(comm, keys[1]) == NULL);
 
     for (int i = 0; i < 3; i++) {
-        MPI_Comm_free_keyval(&keys[i]);
+        (i < 2 ? MPI_Comm_free_keyval : MPI_Keyval_free)(&keys[i]);
         CHECK_EQUAL(keys[i], MPI_KEYVAL_INVALID);
     }
     MPI_Comm_free(&copy);

@@ -121,6 +121,14 @@ static void check_parities(MPI_Comm inter)
     MPI_Comm_remote_size(inter, &remote_size);
     CHECK_EQUAL(remote_size, (size + rank % 2) / 2);
     CHECK_EQUAL(rank_in(inter), rank / 2);
+    MPI_Group others = group_of_parity(1 - rank % 2);
+    MPI_Group remote;
+    int verdict;
+    MPI_Comm_remote_group(inter, &remote);
+    MPI_Group_compare(remote, others, &verdict);
+    CHECK_EQUAL(verdict, MPI_IDENT);
+    MPI_Group_free(&remote);
+    MPI_Group_free(&others);
     CHECK_EQUAL(sum_over(inter, 1 + rank % 2), remote_size * (2 - rank % 2));
 
     MPI_Comm merged;
@@ -238,6 +246,18 @@ CASE(hints_and_names_are_kept_but_not_inherited, 1)
     }
     MPI_Comm_free(&comm);
     MPI_Comm_free(&copy);
+}
+
+CASE(a_nonblocking_duplicate_takes_its_hints_at_once, 1)
+{
+    MPI_Info info = info_with("mpi_assert_no_any_tag", "true");
+    MPI_Comm comm;
+    MPI_Request request;
+    MPI_Comm_idup_with_info(WORLD, info, &comm, &request);
+    MPI_Info_free(&info);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(comm_has_hint(comm, "mpi_assert_no_any_tag", "true"));
+    MPI_Comm_free(&comm);
 }
 
 CASE(communicators_refuse_bad_arguments, 2)

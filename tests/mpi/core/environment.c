@@ -12,6 +12,9 @@ CASE(the_library_describes_itself, 1)
     CHECK(strncmp(text, "Volley ", 7) == 0 && length == (int)strlen(text));
     MPI_Get_processor_name(text, &length);
     CHECK(gethostname(host, sizeof host) == 0 && strcmp(text, host) == 0);
+    int version, subversion;
+    MPI_Get_version(&version, &subversion);
+    CHECK(version == MPI_VERSION && subversion == MPI_SUBVERSION);
     MPI_Info info;
     MPI_Abi_get_info(&info);
     CHECK(info_has(info, "mpi_count_size", "8"));

@@ -61,16 +61,6 @@ BARE_CASE(print_what_the_launcher_says)
     MPI_Finalize();
 }
 
-static MPI_Comm comm_of_set(MPI_Session session, const char *name)
-{
-    MPI_Group group;
-    MPI_Comm comm;
-    MPI_Group_from_session_pset(session, name, &group);
-    MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
-    MPI_Group_free(&group);
-    return comm;
-}
-
 static void use_a_session(void)
 {
     MPI_Session session;
@@ -139,12 +129,21 @@ BARE_CASE(a_session_has_its_handler_from_the_start)
     CHECK_EQUAL(class_of(MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, NULL)), MPI_ERR_ARG);
     MPI_Errhandler handler;
     MPI_Session session;
+    const MPI_Errhandler built_in[] = {MPI_ERRORS_ABORT, MPI_ERRORS_ARE_FATAL, MPI_ERRORS_RETURN};
+    for (size_t i = 0; i < COUNT_OF(built_in); i++) {
+        MPI_Session_init(MPI_INFO_NULL, built_in[i], &session);
+        MPI_Session_get_errhandler(session, &handler);
+        CHECK(handler == built_in[i]);
+        MPI_Session_finalize(&session);
+    }
     MPI_Group group;
     MPI_Session_create_errhandler(remember, &handler);
     MPI_Session_init(MPI_INFO_NULL, handler, &session);
     MPI_Errhandler_free(&handler);
     int code = MPI_Group_from_session_pset(session, "mpi://NOBODY", &group);
     CHECK(code == session_error && class_of(code) == MPI_ERR_ARG);
+    MPI_Session_call_errhandler(session, MPI_ERR_IO);
+    CHECK_EQUAL(session_error, MPI_ERR_IO);
     MPI_Session_finalize(&session);
 }
 

@@ -150,6 +150,16 @@ CASE(edges_reach_both_their_ends, 1)
     MPI_Comm_free(&ring);
 }
 
+CASE(a_map_leaves_out_the_ranks_beyond_its_nodes, 2)
+{
+    int expected = rank < 2 ? rank : MPI_UNDEFINED;
+    int mapped;
+    MPI_Cart_map(WORLD, 2, (int[]){1, 2}, (int[]){0, 1}, &mapped);
+    CHECK_EQUAL(mapped, expected);
+    MPI_Graph_map(WORLD, 2, (int[]){1, 2}, (int[]){1, 0}, &mapped);
+    CHECK_EQUAL(mapped, expected);
+}
+
 CASE(topologies_refuse_bad_arguments, 1)
 {
     MPI_Comm comm;

@@ -38,6 +38,15 @@ CASE(a_huge_vector_is_committed_at_once, 1)
     CHECK_EQUAL(narrow, MPI_UNDEFINED);
     MPI_Get_elements_c(&status, type, &wide);
     CHECK_EQUAL(wide, 5 * blocks);
+    MPI_Status_set_elements_x(&status, type, 7 * blocks);
+    MPI_Get_elements_x(&status, type, &wide);
+    CHECK_EQUAL(wide, 7 * blocks);
+
+    MPI_Count lb;
+    MPI_Type_get_extent_x(type, &lb, &wide);
+    CHECK(lb == 0 && wide == 2 * blocks - 1);
+    MPI_Type_get_true_extent_x(type, &lb, &wide);
+    CHECK(lb == 0 && wide == 2 * blocks - 1);
     MPI_Type_free(&type);
 }
 

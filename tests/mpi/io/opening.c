@@ -56,6 +56,20 @@ CASE(exclusive_creation_succeeds_once, 1)
     scratch_remove();
 }
 
+CASE(a_file_has_the_group_that_opened_it, 1)
+{
+    MPI_File file = scratch_open();
+    MPI_Group world, group;
+    int verdict;
+    MPI_Comm_group(WORLD, &world);
+    MPI_File_get_group(file, &group);
+    scratch_close(&file);
+    MPI_Group_compare(group, world, &verdict);
+    CHECK_EQUAL(verdict, MPI_IDENT);
+    MPI_Group_free(&group);
+    MPI_Group_free(&world);
+}
+
 CASE(a_name_may_begin_with_its_file_system, 1)
 {
     scratch_make();

@@ -124,6 +124,10 @@ CASE(any_and_some_report_each_request_once, 1)
     MPI_Ssend(&rank, 1, MPI_INT, 0, 4, MPI_COMM_SELF);
     MPI_Request_get_status_any(COUNT, requests, &index, &flag, statuses);
     CHECK(flag && index == 4 && requests[4] != MPI_REQUEST_NULL);
+    MPI_Request_get_status_some(COUNT, requests, &count, indices, statuses);
+    CHECK(count == 1 && indices[0] == 4 && statuses[0].MPI_TAG == 4);
+    MPI_Request_get_status_all(COUNT, requests, &flag, statuses);
+    CHECK(!flag);
     MPI_Testall(COUNT, requests, &flag, statuses);
     CHECK(!flag && requests[4] != MPI_REQUEST_NULL);
     MPI_Waitany(COUNT, requests, &index, statuses);
@@ -171,6 +175,24 @@ CASE(a_freed_send_still_arrives_though_its_communicator_is_freed, 1)
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
     CHECK(bytes_match(in, LARGE, previous_rank()));
     MPI_Barrier(WORLD);
+}
+
+CASE(a_status_gives_back_what_is_set, 1)
+{
+    MPI_Status status = {0};
+    MPI_Status_set_source(&status, 3);
+    MPI_Status_set_tag(&status, 4);
+    MPI_Status_set_error(&status, MPI_ERR_IO);
+    MPI_Status_set_elements(&status, MPI_INT, 5);
+    MPI_Status_set_cancelled(&status, true);
+    CHECK(status.MPI_SOURCE == 3 && status.MPI_TAG == 4 && status.MPI_ERROR == MPI_ERR_IO);
+    int source, tag, error, cancelled;
+    MPI_Status_get_source(&status, &source);
+    MPI_Status_get_tag(&status, &tag);
+    MPI_Status_get_error(&status, &error);
+    MPI_Test_cancelled(&status, &cancelled);
+    CHECK(source == 3 && tag == 4 && error == MPI_ERR_IO && cancelled);
+    CHECK_EQUAL(count_in(&status, MPI_INT), 5);
 }
 
 static int query(void *state, MPI_Status *status)

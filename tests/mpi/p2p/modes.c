@@ -216,6 +216,63 @@ CASE(an_attached_buffer_limits_what_is_under_way, 1)
     CHECK(returned == buffer && returned_room == room);
 }
 
+/* Two ways each for the buffer of the process, of COMM and of SESSION. */
+static void flush_in_way(int way, MPI_Comm comm, MPI_Session session)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (way == 0)
+        MPI_Buffer_flush();
+    else if (way == 1)
+        MPI_Buffer_iflush(&request);
+    else if (way == 2)
+        MPI_Comm_flush_buffer(comm);
+    else if (way == 3)
+        MPI_Comm_iflush_buffer(comm, &request);
+    else if (way == 4)
+        MPI_Session_flush_buffer(session);
+    else
+        MPI_Session_iflush_buffer(session, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* Each buffer holds one message, so a second send to it needs the flush of the first. */
+CASE(a_flush_empties_the_buffer_of_the_process_a_communicator_or_a_session, 1)
+{
+    enum {
+        ROOM = LARGE + MPI_BSEND_OVERHEAD
+    };
+    MPI_Session session;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Comm comms[] = {WORLD, MPI_COMM_NULL, comm_of_set(session, "mpi://WORLD")};
+    MPI_Comm_dup(WORLD, &comms[1]);
+    MPI_Buffer_attach(case_allocate(ROOM, 1), ROOM);
+    MPI_Comm_attach_buffer(comms[1], case_allocate(ROOM, 1), ROOM);
+    void *buffer = case_allocate(ROOM, 1);
+    MPI_Session_attach_buffer(session, buffer, ROOM);
+    unsigned char *in[] = {case_allocate(LARGE, 1), case_allocate(LARGE, 1)};
+    for (int way = 0; way < 6; way++) {
+        MPI_Comm comm = comms[way / 2];
+        unsigned char *out = bytes_make(LARGE, way);
+        MPI_Request receives[2];
+        for (int i = 0; i < 2; i++) {
+            MPI_Irecv(in[i], LARGE, MPI_BYTE, previous_rank(), 0, comm, &receives[i]);
+            MPI_Bsend(out, LARGE, MPI_BYTE, next_rank(), 0, comm);
+            flush_in_way(way, comm, session);
+        }
+        MPI_Waitall(2, receives, MPI_STATUSES_IGNORE);
+        CHECK(bytes_match(in[0], LARGE, way) && bytes_match(in[1], LARGE, way));
+    }
+    void *returned;
+    int room;
+    MPI_Session_detach_buffer(session, &returned, &room);
+    CHECK(returned == buffer && room == ROOM);
+    MPI_Comm_detach_buffer(comms[1], &returned, &room);
+    detach();
+    MPI_Comm_free(&comms[1]);
+    MPI_Comm_free(&comms[2]);
+    MPI_Session_finalize(&session);
+}
+
 CASE(bad_arguments_are_named, 1)
 {
     int value = 0;

@@ -29,8 +29,12 @@ static void exchange(int out_parts, int in_parts, int stride)
         MPI_Startall(2, requests);
         for (int i = 0; i < INTS * stride; i++)
             out[i] = i + run;
-        for (int part = out_parts - 1; part >= 0; part--)
-            MPI_Pready(part, requests[1]);
+        for (int part = out_parts - 1; part >= 0; part--) {
+            if (run == 2)
+                MPI_Pready_list(1, &part, requests[1]);
+            else
+                MPI_Pready(part, requests[1]);
+        }
         await_partition(requests[0], 0);
         CHECK_EQUAL(in[0], run);
         MPI_Waitall(2, requests, statuses);
