@@ -198,6 +198,7 @@ static int queue_batch(struct ranks *ranks, struct batch batch, struct error *er
         batch.port = pmi_service_listen(ranks->context.pmi, batch.spec->id, err);
     if (batch.port < 0)
         return -1;
+    batch.crowded = node_is_oversubscribed(ranks_running(ranks) + batch.count);
     struct batch *queued = memory_zeroed(1, sizeof *queued);
     *queued = batch;
     STAILQ_INSERT_TAIL(&ranks->batches, queued, next);

@@ -100,6 +100,15 @@ IN_CHILD static void leave_terminal(void)
         ioctl(terminal, TIOCNOTTY);
 }
 
+/* A batch process has the same share of the CPU, but when it wakes it waits for its turn. So a
+ * server can answer many of them in one go, where each answer would cost two switches. A policy
+ * that the user chose stays. */
+IN_CHILD static void take_turns(void)
+{
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+}
+
 IN_CHILD static int prepare(struct starting *child)
 {
     const struct start_plan *plan = &child->plan;
@@ -111,6 +120,8 @@ IN_CHILD static int prepare(struct starting *child)
     }
     if (plan->leave_terminal)
         leave_terminal();
+    if (plan->crowded)
+        take_turns();
     if (plan->affinity && apply_affinity(plan->affinity) < 0) {
         child->binding_failed = true;
         return -1;

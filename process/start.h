@@ -39,6 +39,7 @@ struct start_plan {
     int death_signal;                /* sent to the child when we die; 0: none */
     const sigset_t *blocked;         /* NULL: none. It must last until the program runs */
     bool leave_terminal; /* so that /dev/tty fails, where it would stop a background process */
+    bool crowded;        /* it is one of more processes than CPUs, which are to take turns */
     bool held;           /* it is stopped before the program's first instruction, until a SIGCONT */
 };
 
