@@ -28,6 +28,7 @@ mpi_sources += \
     mpi/core/memory_kinds.c mpi/core/memory_kinds.h \
     mpi/core/mpich_abi.c \
     mpi/core/object.c mpi/core/object.h \
+    mpi/core/object_name.c mpi/core/object_name.h \
     mpi/core/process_sets.c mpi/core/process_sets.h \
     mpi/core/request.c mpi/core/request.h \
     mpi/core/runtime.c mpi/core/runtime.h \

@@ -1,5 +1,6 @@
 /* The life of a communicator, and what can be asked of one. */
 #include "mpi/core/comm.h"
+#include "mpi/core/object_name.h"
 
 #include "base/hash.h"
 #include "base/memory.h"
@@ -206,8 +207,7 @@ int mpi_comm_compare(struct comm *comm1, struct comm *comm2, int *result)
 
 int mpi_comm_set_name(struct comm *comm, const char *comm_name)
 {
-    free(comm->name);
-    comm->name = text_format("%.*s", MPI_MAX_OBJECT_NAME - 1, comm_name);
+    object_name_set(&comm->name, comm_name);
     return MPI_SUCCESS;
 }
 
@@ -217,9 +217,6 @@ int mpi_comm_get_name(MPI_Comm comm, char *comm_name, int *resultlen)
     const struct comm *found = OBJECT_FIND(OBJECT_COMM, comm);
     if (!found && comm != MPI_COMM_NULL)
         return refuse_handle(OBJECT_COMM, "comm", false);
-    const char *name = "MPI_COMM_NULL";
-    if (found)
-        name = found->name ? found->name : "";
-    *resultlen = snprintf(comm_name, MPI_MAX_OBJECT_NAME, "%s", name);
+    *resultlen = object_name_report(found ? found->name : "MPI_COMM_NULL", comm_name);
     return MPI_SUCCESS;
 }

@@ -31,7 +31,7 @@ struct datatype {
     const struct blocks *blocks; /* NULL if it is its own primitive, or a marker */
     struct recipe *recipe;       /* NULL if it is a named type */
     struct layout *layout;       /* there once it is committed, if it has blocks */
-    char *name;                  /* NULL until the user sets one; under objects_lock */
+    char *name;                  /* NULL until the user sets one */
     struct attributes attributes;
 };
 

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/api/checks.h"
+#include "mpi/core/object_name.h"
 #include "mpi/datatype/predefined.h"
 
 #include <stdlib.h>
@@ -35,20 +36,13 @@ int mpi_type_get_name(MPI_Datatype datatype, char *type_name, int *resultlen)
         name = type->name ? type->name : predefined_name(type);
     else if (datatype != MPI_DATATYPE_NULL)
         return refuse_handle(OBJECT_DATATYPE, "datatype", false);
-    size_t length = strlen(name);
-    memcpy(type_name, name, length + 1);
-    *resultlen = (int)length;
+    *resultlen = object_name_report(name, type_name);
     return MPI_SUCCESS;
 }
 
-/* Trailing spaces are not significant. */
 int mpi_type_set_name(struct datatype *datatype, const char *type_name)
 {
-    size_t length = strnlen(type_name, MPI_MAX_OBJECT_NAME - 1);
-    while (length > 0 && type_name[length - 1] == ' ')
-        length--;
-    free(datatype->name);
-    datatype->name = memory_check(strndup(type_name, length));
+    object_name_set(&datatype->name, type_name);
     return MPI_SUCCESS;
 }
 

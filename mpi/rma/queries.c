@@ -3,6 +3,7 @@
 #include "mpi/api/calls.h"
 #include "mpi/api/checks.h"
 #include "mpi/core/errhandler.h"
+#include "mpi/core/object_name.h"
 #include "mpi/rma/window.h"
 
 #include <stdio.h>
@@ -91,8 +92,7 @@ int mpi_win_delete_attr(struct win *win, int win_keyval)
 
 int mpi_win_set_name(struct win *win, const char *win_name)
 {
-    free(win->name);
-    win->name = text_format("%.*s", MPI_MAX_OBJECT_NAME - 1, win_name);
+    object_name_set(&win->name, win_name);
     return MPI_SUCCESS;
 }
 
@@ -102,10 +102,7 @@ int mpi_win_get_name(MPI_Win win, char *win_name, int *resultlen)
     const struct win *found = OBJECT_FIND(OBJECT_WIN, win);
     if (!found && win != MPI_WIN_NULL)
         return refuse_handle(OBJECT_WIN, "win", false);
-    const char *name = "MPI_WIN_NULL";
-    if (found)
-        name = found->name ? found->name : "";
-    *resultlen = snprintf(win_name, MPI_MAX_OBJECT_NAME, "%s", name);
+    *resultlen = object_name_report(found ? found->name : "MPI_WIN_NULL", win_name);
     return MPI_SUCCESS;
 }
 

@@ -229,7 +229,7 @@ CASE(hints_and_names_are_kept_but_not_inherited, 1)
     info = info_with("mpi_assert_memory_alloc_kinds", "system");
     MPI_Comm_set_info(comm, info);
     MPI_Info_free(&info);
-    MPI_Comm_set_name(comm, "mine");
+    MPI_Comm_set_name(comm, "mine  ");
     MPI_Comm_dup(comm, &copy);
     CHECK(comm_has_hint(comm, "mpi_assert_no_any_tag", "true"));
     CHECK(comm_has_hint(comm, "mpi_assert_memory_alloc_kinds", "system"));

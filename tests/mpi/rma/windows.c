@@ -38,7 +38,7 @@ CASE(a_window_describes_itself, 1)
         int length;
         MPI_Win_get_name(win, name, &length);
         CHECK_EQUAL(length, 0);
-        MPI_Win_set_name(win, "halo");
+        MPI_Win_set_name(win, "halo ");
         MPI_Win_get_name(win, name, &length);
         CHECK(strcmp(name, "halo") == 0);
         MPI_Win_free(&win);
