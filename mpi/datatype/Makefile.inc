@@ -25,6 +25,7 @@ mpi_sources += \
     mpi/datatype/runs.c mpi/datatype/runs.h \
     mpi/datatype/scalar_kernels.c \
     mpi/datatype/shuffle.c mpi/datatype/shuffle.h \
+    mpi/datatype/signature.c mpi/datatype/signature.h \
     mpi/datatype/small_copy.h \
     mpi/datatype/vector_kernels.c \
     mpi/datatype/walk.c mpi/datatype/walk.h

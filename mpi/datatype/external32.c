@@ -1,9 +1,6 @@
 #include "mpi/datatype/external32.h"
 
-#include "base/memory.h"
-#include "mpi/datatype/blocks.h"
-
-#include <stdlib.h>
+#include "mpi/datatype/signature.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "external32 reverses every number");
 
@@ -111,52 +108,13 @@ static void convert(struct job *job, const struct datatype *primitive, size_t si
     }
 }
 
-/* Elements of one type that are still to be converted. */
-struct visit {
-    const struct datatype *type;
-    MPI_Count count;
-    MPI_Count next_block;
-};
-
-/* Takes the next part of the signature from VISIT, whose type has several primitives. */
-static struct visit next_part(struct visit *visit)
+static void convert_all(struct job *job, struct datatype *type, MPI_Count count)
 {
-    const struct blocks *blocks = visit->type->blocks;
-    if (!blocks->types) {
-        MPI_Count count = visit->count * (visit->type->size / blocks->type->size);
-        visit->count = 0;
-        return (struct visit){blocks->type, count, 0};
-    }
-    MPI_Count index = visit->next_block++;
-    if (visit->next_block == blocks->count) {
-        visit->next_block = 0;
-        visit->count--;
-    }
-    return (struct visit){blocks->types[index], blocks_length(blocks, index), 0};
-}
-
-/* Follows the type signature, without recursion: nesting may be of any depth. */
-static void convert_all(struct job *job, const struct datatype *type, MPI_Count count)
-{
-    struct visit *stack = memory_grow(NULL, 0, sizeof *stack);
-    size_t capacity = 1;
-    size_t depth = 0;
-    stack[depth++] = (struct visit){type, count, 0};
-    while (depth > 0) {
-        struct visit *visit = &stack[depth - 1];
-        if (visit->count == 0 || visit->type->size == 0) {
-            depth--;
-        } else if (visit->type->primitive) {
-            convert(job, visit->type->primitive, (size_t)(visit->count * visit->type->size));
-            depth--;
-        } else {
-            struct visit part = next_part(visit);
-            if (depth == capacity)
-                stack = memory_grow(stack, capacity++, sizeof *stack);
-            stack[depth++] = part;
-        }
-    }
-    free(stack);
+    struct signature signature;
+    signature_begin(&signature, type, count);
+    for (struct stretch *next; (next = signature_peek(&signature)); next->count = 0)
+        convert(job, next->type, (size_t)(next->count * next->type->size));
+    signature_end(&signature);
 }
 
 void external32_pack(struct datatype *type, const void *buffer, MPI_Count count, void *to)

@@ -1,21 +1,14 @@
 #include "mpi/io/flow.h"
 
 #include "base/memory.h"
-#include "mpi/datatype/blocks.h"
 #include "mpi/datatype/external32.h"
+#include "mpi/datatype/signature.h"
 
 #include <stdlib.h>
 
 enum {
     STAGE_SIZE = 64 << 10,
     PACKED_SIZE = 4096,
-};
-
-/* Elements of one type that are still to come. */
-struct part {
-    struct datatype *type;
-    MPI_Count count;
-    MPI_Count next_block;
 };
 
 /* An item is one value of a primitive type. Only whole ones are converted. */
@@ -25,9 +18,7 @@ struct conversion {
     struct datatype *type;
     struct translation translation;
 
-    struct part *parts; /* a stack: the way down the type signature to the next item */
-    size_t depth;
-    size_t capacity;
+    struct signature signature;
     MPI_Offset position; /* of the next item */
 
     struct buffer stage; /* bytes as the file has them */
@@ -41,46 +32,14 @@ struct items {
     size_t width; /* of one, in the file */
 };
 
-static void push(struct conversion *conversion, struct part part)
-{
-    if (conversion->depth == conversion->capacity)
-        conversion->parts =
-            memory_grow(conversion->parts, conversion->capacity++, sizeof *conversion->parts);
-    conversion->parts[conversion->depth++] = part;
-}
-
-static struct part split_off(struct part *part)
-{
-    const struct blocks *blocks = part->type->blocks;
-    struct datatype *only = part->type->primitive ? part->type->primitive : blocks->type;
-    if (only) {
-        MPI_Count count = part->count * (part->type->size / only->size);
-        part->count = 0;
-        return (struct part){only, count, 0};
-    }
-    MPI_Count index = part->next_block++;
-    if (part->next_block == blocks->count) {
-        part->next_block = 0;
-        part->count--;
-    }
-    return (struct part){blocks->types[index], blocks_length(blocks, index), 0};
-}
-
-/* Leaves them on top of the stack. At the end their count is 0. */
+/* At the end their count is 0. */
 static struct items peek(struct conversion *conversion)
 {
-    while (conversion->depth > 0) {
-        struct part *part = &conversion->parts[conversion->depth - 1];
-        if (part->count == 0 || part->type->size == 0) {
-            conversion->depth--;
-        } else if (part->type->blocks) {
-            push(conversion, split_off(part));
-        } else {
-            MPI_Count width = translation_form(&conversion->translation, part->type)->size;
-            return (struct items){part->type, (size_t)part->count, (size_t)width};
-        }
-    }
-    return (struct items){0};
+    const struct stretch *next = signature_peek(&conversion->signature);
+    if (!next)
+        return (struct items){0};
+    MPI_Count width = translation_form(&conversion->translation, next->type)->size;
+    return (struct items){next->type, (size_t)next->count, (size_t)width};
 }
 
 int flow_open(struct flow *flow, const struct datarep *datarep, const void *buffer, MPI_Count count,
@@ -95,7 +54,7 @@ int flow_open(struct flow *flow, const struct datarep *datarep, const void *buff
     struct conversion *conversion = memory_zeroed(1, sizeof *conversion);
     *conversion = (struct conversion){datarep, (void *)buffer, .type = object_retain(type)};
     flow->conversion = conversion;
-    push(conversion, (struct part){type, count, 0});
+    signature_begin(&conversion->signature, type, count);
     struct datatype *unit = type->primitive ? type->primitive : type;
     if (translation_make(&conversion->translation, datarep, unit, fault))
         return fault->class;
@@ -116,7 +75,7 @@ void flow_close(struct flow *flow)
     translation_free(&conversion->translation);
     object_release(conversion->type);
     buffer_free(&conversion->stage);
-    free(conversion->parts);
+    signature_end(&conversion->signature);
     free(conversion);
 }
 
@@ -186,7 +145,7 @@ static size_t convert(struct flow *flow, bool writing, char *bytes, size_t room,
             convert_external32(flow, writing, items, bytes + used);
         else if (!by_user && copy_unconverted(flow, writing, items, bytes + used, fault))
             return 0;
-        conversion->parts[conversion->depth - 1].count -= (MPI_Count)items.count;
+        signature_peek(&conversion->signature)->count -= (MPI_Count)items.count;
         flow->moved += items.count * (size_t)items.primitive->size;
         used += items.count * items.width;
         count += (MPI_Count)items.count;

@@ -1,7 +1,6 @@
 /* Partitioned communication. When its request is made, the sender announces how it is divided; that
  * message is what matches the two sides. Each of the sender's partitions then travels as a message
  * in a context of its own, as soon as it is ready. */
-#include "base/hash.h"
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/api/checks.h"
@@ -182,9 +181,7 @@ static struct plan *create_plan(const struct request_class *class, struct payloa
 
 static uint64_t new_context(void)
 {
-    static _Atomic uint64_t count;
-    uint64_t hash = hash_add(hash_add(job.id, job.self.rank), ++count);
-    return hash / CONTEXT_USE_COUNT * CONTEXT_USE_COUNT + CONTEXT_PARTITIONED;
+    return comm_draw_context() / CONTEXT_USE_COUNT * CONTEXT_USE_COUNT + CONTEXT_PARTITIONED;
 }
 
 int mpi_psend_init(const void *buf, int partitions, MPI_Count count, struct datatype *datatype,

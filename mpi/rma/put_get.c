@@ -2,9 +2,12 @@
 #include "mpi/api/calls.h"
 #include "mpi/rma/operation.h"
 
-static inline bool is_plain(const struct datatype *type)
+/* Where the data lies, if one copy of SIZE bytes is all that it takes. Otherwise NULL. */
+HOT char *find_plain(const struct win *win, struct place place, MPI_Count count,
+                     const struct datatype *type, size_t size)
 {
-    return type->dense && type->true_lb == 0;
+    bool is_plain = type == place.type && count == place.count && type->dense && type->true_lb == 0;
+    return is_plain && size > 0 ? find_mapped(win, place.rank, place.disp, size) : NULL;
 }
 
 static inline void copy(char *to, const char *from, size_t size)
@@ -33,9 +36,9 @@ int mpi_put(const void *origin_addr, MPI_Count origin_count, struct datatype *or
             struct datatype *target_datatype, struct win *win)
 {
     size_t size = (size_t)(origin_count * origin_datatype->size);
-    char *mapped = find_mapped(win, target_rank, target_disp, size);
-    if (UNLIKELY(!mapped || origin_datatype != target_datatype || origin_count != target_count ||
-                 !is_plain(origin_datatype) || size == 0))
+    struct place place = {target_rank, target_disp, target_count, target_datatype};
+    char *mapped = find_plain(win, place, origin_count, origin_datatype, size);
+    if (UNLIKELY(!mapped))
         return mpi_rput(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
                         target_count, target_datatype, win, NULL);
     copy(mapped, origin_addr, size);
@@ -60,9 +63,9 @@ int mpi_get(void *origin_addr, MPI_Count origin_count, struct datatype *origin_d
             struct datatype *target_datatype, struct win *win)
 {
     size_t size = (size_t)(origin_count * origin_datatype->size);
-    char *mapped = find_mapped(win, target_rank, target_disp, size);
-    if (UNLIKELY(!mapped || origin_datatype != target_datatype || origin_count != target_count ||
-                 !is_plain(origin_datatype) || size == 0))
+    struct place place = {target_rank, target_disp, target_count, target_datatype};
+    char *mapped = find_plain(win, place, origin_count, origin_datatype, size);
+    if (UNLIKELY(!mapped))
         return mpi_rget(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
                         target_count, target_datatype, win, NULL);
     copy(origin_addr, mapped, size);

@@ -5,7 +5,6 @@
 
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
@@ -23,23 +22,36 @@ enum {
     TICKET_STEP = 8
 };
 
-typedef ssize_t copier(pid_t, const struct iovec *, unsigned long, const struct iovec *,
-                       unsigned long, unsigned long);
-
-/* Linux moves less than 2 GiB in one call. */
-static bool copy(const struct shm_wire *wire, copier *call, void *ours, uint64_t theirs,
-                 size_t size)
+static void advance(struct iovec *vector, size_t length)
 {
-    pid_t pid = node->ranks[wire->local_rank].pid;
-    for (size_t done = 0; done < size;) {
-        struct iovec here = {(char *)ours + done, size - done};
-        struct iovec there = {address_add(NULL, (MPI_Aint)(theirs + done)), size - done};
-        ssize_t copied = call(pid, &here, 1, &there, 1, 0);
-        if (copied <= 0)
+    vector->iov_base = address_add(vector->iov_base, (MPI_Aint)length);
+    vector->iov_len -= length;
+}
+
+/* A call may stop anywhere, since Linux moves less than 2 GiB in one. */
+bool direct_copy(direct_copier *call, int local_rank, struct iovec *ours, struct iovec *theirs,
+                 size_t count)
+{
+    while (count > 0) {
+        ssize_t result = call(node->ranks[local_rank].pid, ours, 1, theirs, count, 0);
+        if (result <= 0)
             return false;
-        done += copied;
+        size_t copied = (size_t)result;
+        advance(ours, copied);
+        for (; count > 0 && copied >= theirs->iov_len; theirs++, count--)
+            copied -= theirs->iov_len;
+        if (count > 0)
+            advance(theirs, copied);
     }
     return true;
+}
+
+static bool copy(const struct shm_wire *wire, direct_copier *call, void *ours, uint64_t theirs,
+                 size_t size)
+{
+    struct iovec here = {ours, size};
+    struct iovec there = {address_add(NULL, (MPI_Aint)theirs), size};
+    return size == 0 || direct_copy(call, wire->local_rank, &here, &there, 1);
 }
 
 void direct_permit(void)

@@ -5,6 +5,8 @@
 
 #include "mpi/transport/shm.h"
 
+#include <sys/uio.h>
+
 /* The half that is on offer. */
 struct direct_share {
     uint64_t ticket;
@@ -17,6 +19,15 @@ struct direct_share {
 void direct_permit(void);
 
 bool direct_is_possible(struct shm_wire *wire);
+
+/* process_vm_readv or process_vm_writev. */
+typedef ssize_t direct_copier(pid_t, const struct iovec *, unsigned long, const struct iovec *,
+                              unsigned long, unsigned long);
+
+/* Copies between OURS and COUNT runs of another rank's memory, none of them empty. It uses up the
+ * vectors. False: see errno. */
+bool direct_copy(direct_copier *call, int local_rank, struct iovec *ours, struct iovec *theirs,
+                 size_t count);
 
 /* Whether a copy of SIZE bytes is worth sharing. If so, the caller sends SHARE to the peer. */
 bool direct_offer(struct shm_wire *wire, uint64_t from, void *to, size_t size,
