@@ -87,6 +87,19 @@ static void receive_finished(struct transfer *receive)
     half_finished(CONTAINER_OF(receive, struct request, transfer)->state);
 }
 
+/* The status tells of the receive. So the send is taken back only along with that. */
+static int cancel(struct request *request)
+{
+    struct pair *pair = request->state;
+    channel_lock(request->channel);
+    if (request->transfer.state == TRANSFER_POSTED) {
+        transfer_cancel(&pair->send);
+        transfer_cancel(&request->transfer);
+    }
+    channel_unlock(request->channel);
+    return MPI_SUCCESS;
+}
+
 static void destroy(struct request *request)
 {
     struct pair *pair = request->state;
@@ -98,7 +111,7 @@ static void destroy(struct request *request)
 static struct request *begin_exchange(struct comm *comm, struct half out, struct half in,
                                       void *copy)
 {
-    static const struct request_class class = {.destroy = destroy};
+    static const struct request_class class = {.cancel = cancel, .destroy = destroy};
     struct pair *pair = memory_zeroed(1, sizeof *pair);
     transfer_init(&pair->send, comm, CONTEXT_USER, out.rank, out.tag, out.payload);
     object_retain(out.payload.type);
