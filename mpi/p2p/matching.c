@@ -7,25 +7,32 @@ static struct list *bucket_of(struct matching *matching, const struct arrival *a
     return &matching_bucket(matching, arrival->header.context, arrival->header.source)->arrivals;
 }
 
+static struct list *all_of_context(struct matching *matching, uint64_t context)
+{
+    return &matching_bucket(matching, context, MPI_ANY_SOURCE)->context_arrivals;
+}
+
 void matching_add_arrival(struct matching *matching, struct arrival *arrival)
 {
     list_append(bucket_of(matching, arrival), &arrival->in_bucket);
+    list_append(all_of_context(matching, arrival->header.context), &arrival->in_context);
     list_append(&matching->arrivals, &arrival->in_order);
 }
 
 void matching_remove_arrival(struct matching *matching, struct arrival *arrival)
 {
     list_remove(bucket_of(matching, arrival), &arrival->in_bucket);
+    list_remove(all_of_context(matching, arrival->header.context), &arrival->in_context);
     list_remove(&matching->arrivals, &arrival->in_order);
 }
 
 struct arrival *matching_find_arrival(struct matching *matching, const struct transfer *receive)
 {
     bool any = receive->rank == MPI_ANY_SOURCE;
-    struct list *list = any ? &matching->arrivals
+    struct list *list = any ? all_of_context(matching, receive->context)
                             : &matching_bucket(matching, receive->context, receive->rank)->arrivals;
     for (struct list_link *link = list->first; link; link = link->next) {
-        struct arrival *arrival = any ? CONTAINER_OF(link, struct arrival, in_order)
+        struct arrival *arrival = any ? CONTAINER_OF(link, struct arrival, in_context)
                                       : CONTAINER_OF(link, struct arrival, in_bucket);
         if (receive_matches(receive, &arrival->header))
             return arrival;

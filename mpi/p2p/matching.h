@@ -1,5 +1,6 @@
 /* matching: the receives that wait for a message, and the messages that wait for a receive. Both
- * are hashed by context and source, so that a search passes only what that sender has pending. */
+ * are hashed by context and source, so that a search passes only what that sender has pending.
+ * Messages are also hashed by context alone, for receives from any source. */
 #pragma once
 
 #include "mpi/p2p/transfer.h"
@@ -12,6 +13,7 @@ enum {
 /* A message that came before its receive. */
 struct arrival {
     struct list_link in_bucket;
+    struct list_link in_context;
     struct list_link in_order;
     struct endpoint *from;
     struct packet header;
@@ -28,6 +30,7 @@ struct matching {
     struct bucket {
         struct list receives;
         struct list arrivals;
+        struct list context_arrivals; /* where the source is MPI_ANY_SOURCE */
     } buckets[1 << MATCHING_BUCKET_BITS];
 };
 
