@@ -57,7 +57,7 @@ static void resume(void)
     struct error ignored;
     struct identity same = job.self;
     wireup_open(&same, &ignored);
-    atomic_store(&node->ranks[job.local_rank].farewell, FAREWELL_NONE);
+    parting_return();
 }
 
 int runtime_open(struct error *err)

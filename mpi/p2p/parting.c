@@ -98,6 +98,19 @@ void parting_say(enum farewell farewell)
     }
 }
 
+void parting_return(void)
+{
+    atomic_store(&node->ranks[job.local_rank].farewell, FAREWELL_NONE);
+    for (int index = 0; index < CHANNELS_MAX; index++) {
+        struct channel *channel = channel_if_made(index);
+        if (!channel)
+            continue;
+        channel_lock(channel);
+        tell_remote_peers(channel, FAREWELL_NONE);
+        channel_unlock(channel);
+    }
+}
+
 static bool has_transfer_on(const struct list *transfers, const struct comm *comm)
 {
     for (struct list_link *link = transfers->first; link; link = link->next)

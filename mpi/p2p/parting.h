@@ -10,6 +10,9 @@ int parting_meet(struct comm *world);
  * No other thread is in MPI. */
 void parting_say(enum farewell farewell);
 
+/* Takes back a farewell for now, so that our death would again be known for one. */
+void parting_return(void);
+
 /* Waits until no send or receive of ours is under way on COMM. */
 void parting_settle(const struct comm *comm);
 

@@ -61,6 +61,14 @@ def test_a_lost_peer_is_an_error(cases, how, layout):
     assert all(re.search(r"rank \d of the job", line) for line in job.lines())
 
 
+@both_transports
+def test_a_peer_that_dies_in_its_second_session_is_lost(cases, layout):
+    job = cases.bare(2, "a_peer_that_dies_in_its_second_session_is_lost", layout=layout,
+                     options=["-disable-auto-cleanup"])
+    assert job.wait() == 128 + signal.SIGKILL
+    assert job.out == "lost\n"
+
+
 @pytest.mark.parametrize("absent", [0, 2])
 def test_a_rank_that_never_initialises_ends_the_job(cases, mpiexec, absent):
     job = mpiexec.sh(3, f'[ $PMI_RANK = {absent} ] || exec "$1" p2p', cases.program())
