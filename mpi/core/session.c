@@ -22,10 +22,21 @@ static void destroy(struct object *object)
     free(session);
 }
 
+static int check_thread_level(struct info *info)
+{
+    char *level = info_get(info, "thread_level");
+    int code = MPI_SUCCESS;
+    if (level && !threads_is_level_name(level))
+        code = fail(MPI_ERR_INFO_VALUE, "thread_level is \"%s\", which is no level of support",
+                    text_excerpt(bytes_of(level)).text);
+    free(level);
+    return code;
+}
+
 int mpi_session_init(struct info *info, struct errhandler *errhandler, struct session **session)
 {
-    int code = errhandler_check(errhandler, OBJECT_SESSION);
-    if (code)
+    int code;
+    if ((code = errhandler_check(errhandler, OBJECT_SESSION)) || (code = check_thread_level(info)))
         return code;
     /* Each session may have a thread of its own, whatever level it asks for. */
     threads_switch_on();

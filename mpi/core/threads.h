@@ -12,6 +12,10 @@ extern HIDDEN bool threads_on;
 /* For good. The caller holds no `struct lock`. */
 void threads_switch_on(void);
 
+/* Such as "MPI_THREAD_SINGLE", or NULL if LEVEL is no level of thread support. */
+const char *threads_level_name(int level);
+bool threads_is_level_name(const char *name);
+
 /* Starts zeroed. */
 struct lock {
     pthread_mutex_t mutex;
@@ -37,8 +41,8 @@ static inline void lock_release(struct lock *lock)
         pthread_mutex_unlock(&lock->mutex);
 }
 
-/* One recursive lock for the rarely used state that threads share: info objects, attributes,
- * names. It is always on, since some of that may be used before MPI_Init. It may be taken under a
- * channel's lock, and so its holder must not communicate. */
+/* One recursive lock for the rarely used state that threads share: info objects and
+ * attributes. It is always on, since some of that may be used before MPI_Init. It may be taken
+ * under a channel's lock, and so its holder must not communicate. */
 void objects_lock(void);
 void objects_unlock(void);

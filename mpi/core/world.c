@@ -23,25 +23,9 @@ static struct comm self;
 static pthread_t main_thread;
 static int thread_level;
 
-static const char *name_of_level(int level)
-{
-    switch (level) {
-    case MPI_THREAD_SINGLE:
-        return "MPI_THREAD_SINGLE";
-    case MPI_THREAD_FUNNELED:
-        return "MPI_THREAD_FUNNELED";
-    case MPI_THREAD_SERIALIZED:
-        return "MPI_THREAD_SERIALIZED";
-    case MPI_THREAD_MULTIPLE:
-        return "MPI_THREAD_MULTIPLE";
-    default:
-        return NULL;
-    }
-}
-
 const char *world_thread_level_name(void)
 {
-    return name_of_level(thread_level);
+    return threads_level_name(thread_level);
 }
 
 bool world_is_open(void)
@@ -64,7 +48,7 @@ int mpi_init_thread(int *argc UNUSED, char ***argv UNUSED, int required, int *pr
     if (state != WORLD_UNBORN)
         return fail(MPI_ERR_OTHER, "MPI has been %s already",
                     state == WORLD_OPEN ? "initialised" : "finalised");
-    if (!name_of_level(required))
+    if (!threads_level_name(required))
         return fail(MPI_ERR_ARG, "required is %d, which is no level of thread support", required);
     if (required == MPI_THREAD_MULTIPLE)
         threads_switch_on();

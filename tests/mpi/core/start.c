@@ -137,6 +137,9 @@ BARE_CASE(a_session_has_its_handler_from_the_start)
         MPI_Session_finalize(&session);
     }
     MPI_Group group;
+    MPI_Info info = info_with("thread_level", "MPI_THREAD_MANY");
+    CHECK_EQUAL(class_of(MPI_Session_init(info, MPI_ERRORS_RETURN, &session)), MPI_ERR_INFO_VALUE);
+    MPI_Info_free(&info);
     MPI_Session_create_errhandler(remember, &handler);
     MPI_Session_init(MPI_INFO_NULL, handler, &session);
     MPI_Errhandler_free(&handler);
