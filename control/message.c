@@ -76,10 +76,11 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
 
     [MESSAGE_RANK_ENDED] = {"rank ended", ROUTE_MPIEXEC,
         {PROC, ENDED, FLAG(ended.used_pmi), FLAG(ended.used_pmix),
-         BELOW(ended.oom, OOM_EVIDENCE_COUNT)}},
+         BELOW(ended.oom, OOM_EVIDENCE_COUNT), FLAG(ended.killed_by_us)}},
     [MESSAGE_RANK_FAILED] = {"rank failed", ROUTE_MPIEXEC,
         {PROC, BELOW(failure.code, 256), TEXT(failure.text)}},
-    [MESSAGE_ABORT] = {"abort", ROUTE_MPIEXEC, {PROC, NUMBER(failure.code), TEXT(failure.text)}},
+    [MESSAGE_ABORT] = {"abort", ROUTE_MPIEXEC,
+        {PROC, NUMBER(failure.code), TEXT(failure.text), FLAG(failure.by_pmix)}},
     [MESSAGE_FENCE_BROKEN] = {"fence broken", ROUTE_MPIEXEC, {PROC}},
     [MESSAGE_NAME] = {"name", ROUTE_MPIEXEC,
         {PROC, NUMBER(name.call), BELOW(name.operation, NAME_OPERATION_COUNT), TEXT(name.service),

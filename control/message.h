@@ -8,7 +8,7 @@
 
 /* Raise this whenever a message, a frame or the job description changes. */
 enum {
-    PROTOCOL_VERSION = 5
+    PROTOCOL_VERSION = 6
 };
 
 enum message_type {
@@ -176,6 +176,7 @@ struct message {
             uint32_t used_pmi;
             uint32_t used_pmix;
             uint32_t oom; /* an enum oom_evidence */
+            uint32_t killed_by_us;
         } ended;
         struct {
             const char *program;
@@ -189,6 +190,7 @@ struct message {
         struct {
             uint32_t code; /* an exit status, or MPI_Abort's int */
             const char *text;
+            uint32_t by_pmix; /* ABORT: the rank then holds still until it is killed */
         } failure;
         struct name_request name;
         struct census_request inspect;

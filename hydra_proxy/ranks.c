@@ -27,6 +27,8 @@ struct rank {
     LIST_ENTRY(rank) others;
     struct proc proc;
     pid_t pid;
+    bool killed;    /* by us, and it was not dying already */
+    bool is_spared; /* a wrapper that is about to tell of its program's death */
 };
 
 struct ranks {
@@ -36,7 +38,6 @@ struct ranks {
     struct event *start_more;
     bool suspended;
     bool stopped;
-    bool killed; /* by us */
     LIST_HEAD(, rank) running;
     struct table by_pid;
     struct absence *absence;
@@ -273,7 +274,8 @@ bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status, const struct 
     message.ended.in_mpi = pmi == USE_OPEN || pmix == USE_OPEN;
     message.ended.used_pmi = pmi != USE_NONE;
     message.ended.used_pmix = pmix != USE_NONE;
-    if (!ranks->killed)
+    message.ended.killed_by_us = rank->killed && killed && message.ended.code == SIGKILL;
+    if (!rank->killed || rank->is_spared)
         message.ended.oom = oom_watch_explain(ranks->oom_watch, wait_status);
     if (roster_job(&ranks->context.node->roster, rank->proc.job)->reported)
         bulletin_usage(ranks->bulletin, rank->proc, usage);
@@ -311,13 +313,44 @@ void ranks_each(const struct ranks *ranks, void (*visit)(void *arg, struct proc 
         visit(arg, rank->proc, rank->pid);
 }
 
+/* A peer may have missed RANK before we have reaped it, and so have brought the order to kill. */
+static void look_before_killing(const struct ranks *ranks, struct rank *rank)
+{
+    bool uses_pmix = pmix_door_use(ranks->context.pmix, rank->proc) == USE_OPEN;
+    rank->killed = true;
+    if (!uses_pmix && !pmi_service_is_in_mpi(ranks->context.pmi, rank->proc))
+        return;
+    pid_t program = family_unwrap(rank->pid);
+    int status = family_dying_status(program);
+    if (program == rank->pid)
+        rank->killed = status == 0;
+    else /* under PMI, a program that merely exits may be the one that aborted */
+        rank->is_spared = WIFSIGNALED(status) || (status != 0 && uses_pmix);
+}
+
+/* Looks at all before any is killed, since one death brings on others. */
+static void kill_all(struct ranks *ranks)
+{
+    for (struct rank *rank = LIST_FIRST(&ranks->running); rank; rank = LIST_NEXT(rank, others)) {
+        if (!rank->killed)
+            look_before_killing(ranks, rank);
+    }
+    for (struct rank *rank = LIST_FIRST(&ranks->running); rank; rank = LIST_NEXT(rank, others)) {
+        if (!rank->is_spared)
+            signal_rank(rank, SIGKILL);
+    }
+}
+
 void ranks_signal(struct ranks *ranks, int number)
 {
     if (number == SIGTSTP || number == SIGCONT) {
         ranks->suspended = number == SIGTSTP;
         loop_soon(ranks->start_more);
     }
-    ranks->killed |= number == SIGKILL;
+    if (number == SIGKILL) {
+        kill_all(ranks);
+        return;
+    }
     const struct rank *rank = LIST_FIRST(&ranks->running);
     for (; rank; rank = LIST_NEXT(rank, others))
         signal_rank(rank, number);
@@ -326,10 +359,12 @@ void ranks_signal(struct ranks *ranks, int number)
 void ranks_cancel_job(struct ranks *ranks, uint32_t job)
 {
     abandon_queued(ranks, job);
-    const struct rank *rank = LIST_FIRST(&ranks->running);
-    for (; rank; rank = LIST_NEXT(rank, others))
-        if (rank->proc.job == job)
+    for (struct rank *rank = LIST_FIRST(&ranks->running); rank; rank = LIST_NEXT(rank, others)) {
+        if (rank->proc.job == job) {
+            rank->killed = true;
             signal_rank(rank, SIGKILL);
+        }
+    }
 }
 
 pid_t *ranks_groups(const struct ranks *ranks)

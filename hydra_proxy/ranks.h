@@ -25,7 +25,8 @@ size_t ranks_running(const struct ranks *ranks);
 void ranks_each(const struct ranks *ranks, void (*visit)(void *arg, struct proc proc, pid_t pid),
                 void *arg);
 
-/* From SIGTSTP until SIGCONT, no rank is started. */
+/* From SIGTSTP until SIGCONT, no rank is started. SIGKILL spares a wrapper whose program is dying,
+ * so that its status can tell of that. If it lingers, it is ended as a leftover. */
 void ranks_signal(struct ranks *ranks, int number);
 
 /* The process groups of the running ranks. The caller frees them. */

@@ -129,13 +129,14 @@ void departures_print_exit_codes(struct run *run)
 void departures_add(struct run *run, const struct message *message)
 {
     struct proc proc = message->proc;
-    report_rank_ended(run->report, message, lifecycle_is_victim(&run->lifecycle, proc));
+    report_rank_ended(run->report, message, lifecycle_has_cause(&run->lifecycle));
     departures_step(run, proc,
                     (struct run_event){.type = EVENT_RANK_ENDED,
                                        .fate = message->ended.fate,
                                        .number = (int)message->ended.code,
                                        .in_mpi = message->ended.in_mpi,
-                                       .oom = message->ended.oom});
+                                       .oom = message->ended.oom,
+                                       .killed_by_us = message->ended.killed_by_us});
     if (is_worth_an_event(run, message))
         queue_rank_event(run, *message);
     watch_if_stillborn(run, message);

@@ -172,7 +172,8 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
                                                        ? EVENT_RANK_ABORTED
                                                        : EVENT_RANK_FAILED,
                                            .number = (int)message->failure.code,
-                                           .text = message->failure.text});
+                                           .text = message->failure.text,
+                                           .by_pmix = message->failure.by_pmix});
         return 0;
     case MESSAGE_FENCE_BROKEN:
         on_absent(run, message->proc);

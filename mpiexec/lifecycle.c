@@ -13,7 +13,8 @@
 #define SAME_SIGNAL_SECONDS 0.1
 
 enum {
-    LATER_TROUBLES_SHOWN = 3
+    LATER_TROUBLES_SHOWN = 3,
+    OPEN_MPI_PEER_LOST = 14, /* the code with which it aborts when a peer's socket closes */
 };
 
 struct mishap {
@@ -48,7 +49,7 @@ static void enter(struct lifecycle *lifecycle, enum run_state state, struct acti
         actions->ending = state == RUN_INTERRUPTED ? ENDING_SIGNAL : ENDING_KILL;
 }
 
-static bool has_cause(const struct lifecycle *lifecycle)
+bool lifecycle_has_cause(const struct lifecycle *lifecycle)
 {
     return lifecycle->state == RUN_INTERRUPTED || lifecycle->state == RUN_KILLING;
 }
@@ -56,7 +57,7 @@ static bool has_cause(const struct lifecycle *lifecycle)
 static void fail(struct lifecycle *lifecycle, int status, const struct error *cause,
                  struct actions *actions)
 {
-    if (has_cause(lifecycle))
+    if (lifecycle_has_cause(lifecycle))
         return;
     if (status != 0) /* MPI_Abort(0) does not undo an earlier failure */
         lifecycle->status = status;
@@ -67,7 +68,7 @@ static void fail(struct lifecycle *lifecycle, int status, const struct error *ca
 /* To be called before the failure is entered. IS_RUNNING: the rank is still counted as that. */
 static void blame(struct lifecycle *lifecycle, struct proc proc, bool is_running)
 {
-    if (has_cause(lifecycle))
+    if (lifecycle_has_cause(lifecycle))
         return;
     lifecycle->has_culprit = true;
     lifecycle->culprit = proc;
@@ -119,14 +120,24 @@ static void survive(struct lifecycle *lifecycle, int status, const struct error 
     actions->announce_death = lifecycle->policy == END_NEVER;
 }
 
+static bool has_deserted(const struct run_event *event)
+{
+    return event->fate == RANK_EXITED && event->in_mpi;
+}
+
+static void describe_end(const struct run_event *event, struct mishap mishap, struct error *text)
+{
+    describe(event, mishap, has_deserted(event) ? " without calling MPI_Finalize" : "", text);
+}
+
 static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *event,
                        struct mishap mishap, struct actions *actions)
 {
-    bool deserted = event->fate == RANK_EXITED && event->in_mpi;
     struct error text;
-    describe(event, mishap, deserted ? " without calling MPI_Finalize" : "", &text);
-    bool fatal = lifecycle->policy == END_ALWAYS ||
-                 (lifecycle->policy == END_IF_NEEDED && (deserted || event->fate == RANK_KILLED));
+    describe_end(event, mishap, &text);
+    bool fatal =
+        lifecycle->policy == END_ALWAYS ||
+        (lifecycle->policy == END_IF_NEEDED && (has_deserted(event) || event->fate == RANK_KILLED));
     if (fatal)
         blame(lifecycle, event->proc, true);
     /* A scheduler signals all processes, and this may be the first that we hear of it. */
@@ -138,37 +149,55 @@ static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *even
         enter(lifecycle, RUN_INTERRUPTED, actions);
         return;
     }
-    lifecycle->crashed = fatal && event->fate == RANK_KILLED && event->number != SIGKILL;
+    if (fatal && event->fate == RANK_KILLED && event->number != SIGKILL)
+        lifecycle->doubt = DOUBT_CRASH;
     if (fatal)
         fail(lifecycle, status_of(mishap), &text, actions);
     else
         survive(lifecycle, status_of(mishap), &text, actions);
 }
 
-/* Open MPI aborts when a peer's socket closes, and that news can overtake the peer's exit. No
- * victim exits with 0 in the middle of MPI, so such a rank is the cause. */
-static void reconsider_abort(struct lifecycle *lifecycle, const struct run_event *event)
+/* The cause that was heard of first is still mentioned, since we cannot be sure. */
+static void overrule(struct lifecycle *lifecycle, struct proc culprit, int status,
+                     struct error *text)
 {
-    bool deserted = event->fate == RANK_EXITED && event->number == 0 && event->in_mpi;
-    if (!deserted || table_get(&lifecycle->aborters, KEY_OF(event->proc)))
-        return;
-    struct error text;
-    describe(event, (struct mishap){.fate = RANK_EXITED}, " without calling MPI_Finalize", &text);
-    error_advise(&text, "at the same moment, %s", lifecycle->verdict.text);
-    lifecycle->verdict = text;
-    lifecycle->status = 1;
-    lifecycle->culprit = event->proc;
-    lifecycle->aborted = false;
+    error_advise(text, "at the same moment, %s", lifecycle->verdict.text);
+    lifecycle->verdict = *text;
+    lifecycle->status = status;
+    lifecycle->culprit = culprit;
+    lifecycle->doubt = DOUBT_NONE;
+}
+
+/* Whether END can have been no effect of the cause that we have, or else is the likelier cause. An
+ * abort makes other ranks crash or fail, but not exit with 0 in the middle of MPI. */
+static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_event *end)
+{
+    if (end->killed_by_us || table_get(&lifecycle->aborters, KEY_OF(end->proc)))
+        return false;
+    bool by_sigkill = end->fate == RANK_KILLED && end->number == SIGKILL;
+    switch (lifecycle->doubt) {
+    case DOUBT_CRASH:
+        return by_sigkill;
+    case DOUBT_ABORT:
+        return by_sigkill || (has_deserted(end) && end->number == 0);
+    case DOUBT_REACTION:
+        return end->fate == RANK_KILLED || has_deserted(end);
+    default:
+        return false;
+    }
 }
 
 static void on_rank_ended(struct lifecycle *lifecycle, const struct run_event *event,
                           struct actions *actions)
 {
-    if (lifecycle->aborted)
-        reconsider_abort(lifecycle, event);
+    struct mishap mishap = {event->fate, event->number, event->oom};
+    if (outranks_cause(lifecycle, event)) {
+        struct error text;
+        describe_end(event, mishap, &text);
+        overrule(lifecycle, event->proc, status_of(mishap), &text);
+    }
     if (lifecycle->state != RUN_ACTIVE)
         return;
-    struct mishap mishap = {event->fate, event->number, event->oom};
     bool clean = event->fate == RANK_EXITED && event->number == 0 && !event->in_mpi;
     if (!clean)
         remember(lifecycle, event->proc, mishap);
@@ -211,18 +240,15 @@ static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
                        !text_after(event->text, "application called MPI_Abort");
     if (informative)
         error_advise(&text, "it said: %s", event->text);
-    /* A rank can crash on its connection to one that aborts, and news from two nodes comes in any
-     * order. It can as well be the other way round, but a library's own codes are larger. */
-    if (lifecycle->crashed && event->number > 0 && event->number == status) {
-        error_advise(&text, "at the same moment, %s", lifecycle->verdict.text);
-        lifecycle->verdict = text;
-        lifecycle->status = status;
-        lifecycle->culprit = event->proc;
-        lifecycle->crashed = false;
-    }
+    /* A rank can crash on its connection to one that aborts, unless that one holds still. It can as
+     * well be the other way round, but a library's own codes are larger. */
+    bool is_own_code = event->number > 0 && event->number == status;
+    if (lifecycle->doubt == DOUBT_CRASH && is_own_code && !event->by_pmix)
+        overrule(lifecycle, event->proc, status, &text);
     table_put(&lifecycle->aborters, KEY_OF(event->proc), lifecycle);
-    if (!has_cause(lifecycle))
-        lifecycle->aborted = event->number != 0;
+    bool is_reaction = event->by_pmix && event->number == OPEN_MPI_PEER_LOST;
+    if (!lifecycle_has_cause(lifecycle) && event->number != 0)
+        lifecycle->doubt = is_reaction ? DOUBT_REACTION : DOUBT_ABORT;
     blame(lifecycle, event->proc, true);
     fail(lifecycle, status == 0 && event->number != 0 ? 1 : status, &text, actions);
 }
@@ -233,9 +259,9 @@ static void on_failed(struct lifecycle *lifecycle, const struct run_event *event
 {
     struct error text;
     error_set(&text, "%s", event->text);
-    if (has_cause(lifecycle) && lifecycle->later_troubles++ < LATER_TROUBLES_SHOWN)
+    if (lifecycle_has_cause(lifecycle) && lifecycle->later_troubles++ < LATER_TROUBLES_SHOWN)
         actions->notice = text;
-    if (!has_cause(lifecycle) && event->type == EVENT_NODE_LOST)
+    if (!lifecycle_has_cause(lifecycle) && event->type == EVENT_NODE_LOST)
         lifecycle->victims = lifecycle->running;
     fail(lifecycle, 1, &text, actions);
 }
@@ -261,12 +287,12 @@ static void on_signal(struct lifecycle *lifecycle, const struct run_event *event
     bool is_echo = event->number == lifecycle->last_signal &&
                    event->time - lifecycle->signal_time < SAME_SIGNAL_SECONDS;
     /* What signals one proxy usually signals them all. */
-    if (is_echo || (event->host && has_cause(lifecycle)))
+    if (is_echo || (event->host && lifecycle_has_cause(lifecycle)))
         return;
     lifecycle->last_signal = event->number;
     lifecycle->signal_time = event->time;
     actions->patience = OUTPUT_DROP_IF_STALLED;
-    if (!has_cause(lifecycle))
+    if (!lifecycle_has_cause(lifecycle))
         interrupt(lifecycle, event, actions);
     else if (lifecycle->state == RUN_KILLING && event->number == SIGINT)
         actions->patience = OUTPUT_DROP;
@@ -352,7 +378,7 @@ const char *lifecycle_take_verdict(struct lifecycle *lifecycle)
     if (lifecycle->verdict_taken || !lifecycle->verdict.text[0])
         return NULL;
     lifecycle->verdict_taken = true;
-    lifecycle->crashed = lifecycle->aborted = false;
+    lifecycle->doubt = DOUBT_NONE;
     if (lifecycle->victims > 0)
         error_advise(&lifecycle->verdict, "that ended %llu %srank%s",
                      (unsigned long long)lifecycle->victims, lifecycle->has_culprit ? "other " : "",
@@ -369,12 +395,6 @@ const char *lifecycle_cause(const struct lifecycle *lifecycle)
             return causes[i]->text;
     }
     return NULL;
-}
-
-bool lifecycle_is_victim(const struct lifecycle *lifecycle, struct proc proc)
-{
-    return has_cause(lifecycle) &&
-           !(lifecycle->has_culprit && proc_equal(proc, lifecycle->culprit));
 }
 
 void lifecycle_free(struct lifecycle *lifecycle)

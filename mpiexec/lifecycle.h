@@ -20,9 +20,9 @@ enum run_state {
 enum run_event_type {
     EVENT_RANKS_ADDED, /* number: how many */
     EVENT_NOTHING_TO_RUN,
-    EVENT_RANK_ENDED,   /* proc, host, fate, in_mpi, oom; number: the exit code or the signal */
+    EVENT_RANK_ENDED,   /* proc, host, fate, in_mpi, oom, killed_by_us; number: code or signal */
     EVENT_RANK_FAILED,  /* proc, host, text; number: the status */
-    EVENT_RANK_ABORTED, /* proc, host, text; number: MPI_Abort's code */
+    EVENT_RANK_ABORTED, /* proc, host, text, by_pmix; number: MPI_Abort's code */
     EVENT_FENCE_BROKEN, /* proc, host: who is absent */
     EVENT_NODE_LOST,    /* text */
     EVENT_FAILED,       /* text: what else has gone wrong */
@@ -43,6 +43,8 @@ struct run_event {
     enum rank_fate fate;
     bool in_mpi;
     enum oom_evidence oom;
+    bool killed_by_us;
+    bool by_pmix;
 };
 
 /* What is to be done about the output that nobody reads. */
@@ -58,6 +60,15 @@ struct actions {
     int signal; /* for the ranks, with ENDING_SIGNAL or with no ending */
     enum output_patience patience;
     bool announce_death; /* of the event's rank */
+};
+
+/* News from two nodes comes in any order, so until the verdict is taken some causes can yield to
+ * one that is heard of later. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_CRASH,    /* which may have been on the connection to a rank that aborted or was killed */
+    DOUBT_ABORT,    /* which may have been the answer to a rank's end */
+    DOUBT_REACTION, /* an abort that very probably was */
 };
 
 /* Starts zeroed, but for the first four. */
@@ -76,11 +87,10 @@ struct lifecycle {
     struct proc culprit;
     uint64_t victims; /* of a rank's failure, or of the loss of a node */
     bool verdict_taken;
-    bool crashed; /* the cause is a rank's crash, and is not yet settled */
+    enum doubt doubt;
     double signal_time;
     int last_signal;
 
-    bool aborted; /* likewise, an MPI_Abort */
     struct table aborters;
     struct table mishaps; /* how each rank ended that did not simply exit with 0 */
     uint64_t failures;    /* that the job survived */
@@ -97,8 +107,8 @@ const char *lifecycle_take_verdict(struct lifecycle *lifecycle);
 /* Why the job failed, or NULL. */
 const char *lifecycle_cause(const struct lifecycle *lifecycle);
 
-/* Whether PROC, if it ends now, does so because the job is being ended for another reason. */
-bool lifecycle_is_victim(const struct lifecycle *lifecycle, struct proc proc);
+/* Whether the job is being ended, so that a rank which ends now is a victim or the culprit. */
+bool lifecycle_has_cause(const struct lifecycle *lifecycle);
 
 void lifecycle_free(struct lifecycle *lifecycle);
 

@@ -157,6 +157,12 @@ static struct rank_record *record_of(const struct report *report, struct proc pr
     return &report->contents.jobs[proc.job].ranks[proc.rank];
 }
 
+void report_set_culprit(struct report *report, struct proc proc)
+{
+    if (report)
+        record_of(report, proc)->is_victim = false;
+}
+
 void report_rank_started(struct report *report, struct proc proc, uint32_t pid)
 {
     if (report)

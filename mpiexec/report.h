@@ -21,6 +21,9 @@ void report_add_job(struct report *report, const struct job_spec *spec, const st
 void report_end_stage(struct report *report, enum stage stage);
 void report_set_cause(struct report *report, const char *cause);
 
+/* That rank is no victim, however late it has ended. */
+void report_set_culprit(struct report *report, struct proc proc);
+
 void report_rank_started(struct report *report, struct proc proc, uint32_t pid);
 void report_rank_placed(struct report *report, const struct message *message);
 void report_rank_usage(struct report *report, const struct message *message);

@@ -55,7 +55,7 @@ void run_step(struct run *run, struct run_event event)
 {
     /* Once the time is up, nothing that happens changes the cause. */
     inspection_cut_short(run->inspection);
-    bool had_cause = run->lifecycle.state >= RUN_INTERRUPTED;
+    bool had_cause = lifecycle_has_cause(&run->lifecycle);
     struct actions actions = lifecycle_step(&run->lifecycle, &event);
     if (actions.notice.text[0]) {
         if (had_cause)
@@ -267,6 +267,8 @@ int run_job(const struct request *request, struct placement *placement, struct j
         status = run.lifecycle.status;
         report_end_stage(report, STAGE_CLEAN_UP);
         report_set_cause(report, lifecycle_cause(&run.lifecycle));
+        if (run.lifecycle.has_culprit)
+            report_set_culprit(report, run.lifecycle.culprit);
     }
     *signal = run.lifecycle.interrupted_by;
     close_run(&run);

@@ -15,6 +15,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum {
+    /* Of /proc/PID/stat, as proc(5) counts them. */
+    FIELD_NAME = 2,
+    FIELD_FLAGS = 9,
+    FIELD_EXIT_CODE = 52,
+    FLAG_EXITING = 4, /* the kernel's PF_EXITING */
+};
+
 static bool can_wait_for(idtype_t type, pid_t pid)
 {
     siginfo_t info;
@@ -101,6 +109,29 @@ bool family_look_at(pid_t pid, struct process_facts *facts)
     }
     fclose(file);
     return true;
+}
+
+/* 0 if LINE has no such field. */
+static unsigned long stat_field(const char *line, int number)
+{
+    const char *field = strrchr(line, ')');
+    for (int i = FIELD_NAME; field && i < number; i++)
+        field = strchr(field + 1, ' ');
+    return field ? strtoul(field, NULL, 10) : 0;
+}
+
+int family_dying_status(pid_t pid)
+{
+    char *path = text_format("/proc/%d/stat", pid);
+    FILE *file = fopen(path, "re");
+    free(path);
+    if (!file)
+        return 0;
+    char line[2048];
+    bool is_exiting =
+        fgets(line, sizeof line, file) && stat_field(line, FIELD_FLAGS) & FLAG_EXITING;
+    fclose(file);
+    return is_exiting ? (int)stat_field(line, FIELD_EXIT_CODE) : 0;
 }
 
 static bool is_wrapper(pid_t pid)

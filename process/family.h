@@ -34,6 +34,10 @@ struct process_facts {
 /* False if the process has gone. */
 bool family_look_at(pid_t pid, struct process_facts *facts);
 
+/* The wait status with which PID is ending, or 0 if it is not or we may not know. The kernel sets
+ * it before it closes any of the process's descriptors. */
+int family_dying_status(pid_t pid);
+
 /* The program that PID runs and waits for, if PID is a shell or a wrapper such as time. Otherwise
  * PID itself. */
 pid_t family_unwrap(pid_t pid);

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.cluster import ALL_NODES
+from harness.libraries import lean
 from harness.needs import require_root
 from harness.waiting import allow_for_mistakes, eventually
 
@@ -66,6 +67,21 @@ def test_the_cause_is_named_and_its_victims_are_counted(anywhere):
     assert job.wait() == 128 + signal.SIGSEGV
     assert re.fullmatch(r"mpiexec: rank 5 on \S+ was killed by SIGSEGV \(Segmentation fault\); "
                         r"that ended 7 other ranks\n", job.err)
+
+
+@pytest.mark.parametrize("wrapper, fate, status, words", [
+    ([], ["raise", 11], 139, "was killed by SIGSEGV"),
+    ([], ["raise", 9], 137, "was killed by SIGKILL"),
+    (["sh", "-c", '"$@"; exit', "sh"], ["exit", 3], 3, "exited with status 3"),
+], ids=["crash", "kill", "wrapped-exit"])
+def test_open_mpis_victims_abort_and_are_not_blamed(remote, compiled, wrapper, fate, status, words):
+    job = remote.run(8, *wrapper, compiled("ompi5", "casualty"), *fate, env=lean("ompi5"),
+                     options=[*ALL_NODES, "--report", "report"])
+    assert job.wait() == status
+    assert job.messages(f"^mpiexec: rank 5 on node2 {words}.*; that ended 7 other ranks$")
+    ranks = json.loads(job.read("report"))["ranks"]
+    assert [rank["rank"] for rank in ranks if not rank["victim"]] == [5]
+    assert job.survivors() == []
 
 
 def test_ranks_that_had_finished_are_no_victims(mpiexec):

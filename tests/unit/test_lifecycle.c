@@ -2,6 +2,7 @@
 #include "tests/unit/random.h"
 
 #include <signal.h>
+#include <string.h>
 
 static struct actions step(struct lifecycle *run, struct run_event event)
 {
@@ -35,6 +36,20 @@ static struct run_event killed(uint32_t rank, int signal)
     return event;
 }
 
+static struct run_event killed_by_us(uint32_t rank)
+{
+    struct run_event event = killed(rank, SIGKILL);
+    event.killed_by_us = true;
+    return event;
+}
+
+static struct run_event aborted_by_pmix(int code)
+{
+    struct run_event event = event_of(EVENT_RANK_ABORTED, code);
+    event.by_pmix = true;
+    return event;
+}
+
 static struct run_event signalled(int signal, double time)
 {
     return (struct run_event){.type = EVENT_SIGNALLED, .number = signal, .time = time};
@@ -63,7 +78,7 @@ static void assert_ends_job(struct run_event cause, int status, const char *verd
 {
     struct lifecycle run = start(END_IF_NEEDED, 3);
     assert_int_equal(step(&run, cause).ending, ENDING_KILL);
-    assert_int_equal(step(&run, killed(1, SIGKILL)).ending, ENDING_NONE);
+    assert_int_equal(step(&run, killed_by_us(1)).ending, ENDING_NONE);
     step(&run, event_of(EVENT_RANK_ABORTED, 1090575));
     lifecycle_take_verdict(&run);
     step(&run, event_of(EVENT_RANK_ABORTED, 99));
@@ -90,6 +105,46 @@ TEST(a_desertion_outranks_the_abort_that_overtook_it)
     assert_outcome(&run, 1,
                    "rank 2 on n1 exited with status 0 without calling MPI_Finalize; at the "
                    "same moment, rank 0 on n1 called MPI_Abort with code 14");
+}
+
+static void assert_verdict_of(struct run_event first, struct run_event second, int status,
+                              const char *beginning)
+{
+    struct lifecycle run = start(END_IF_NEEDED, 3);
+    step(&run, first);
+    step(&run, killed_by_us(1));
+    step(&run, second);
+    assert_memory_equal(run.verdict.text, beginning, strlen(beginning));
+    assert_outcome(&run, status, beginning);
+}
+
+TEST(a_death_outranks_open_mpis_answer_to_it_in_either_order)
+{
+    struct run_event answer = aborted_by_pmix(14);
+    assert_verdict_of(answer, killed(2, SIGSEGV), 139, "rank 2 on n1 was killed by SIGSEGV");
+    assert_verdict_of(killed(2, SIGSEGV), answer, 139, "rank 2 on n1 was killed by SIGSEGV");
+    assert_verdict_of(answer, killed(2, SIGKILL), 137, "rank 2 on n1 was killed by SIGKILL");
+    assert_verdict_of(answer, deserted(2, 3), 3, "rank 2 on n1 exited with status 3");
+    assert_verdict_of(answer, killed_by_us(2), 14, "rank 0 on n1 called MPI_Abort");
+    assert_verdict_of(answer, exited(2, 3), 14, "rank 0 on n1 called MPI_Abort");
+}
+
+TEST(a_programs_own_abort_yields_only_to_what_it_cannot_have_caused)
+{
+    struct run_event aborts[] = {aborted_by_pmix(7), event_of(EVENT_RANK_ABORTED, 14)};
+    for (size_t i = 0; i < 2; i++) {
+        int code = aborts[i].number;
+        assert_verdict_of(aborts[i], killed(2, SIGSEGV), code, "rank 0 on n1 called MPI_Abort");
+        assert_verdict_of(aborts[i], deserted(2, 3), code, "rank 0 on n1 called MPI_Abort");
+        assert_verdict_of(aborts[i], killed(0, SIGKILL), code, "rank 0 on n1 called MPI_Abort");
+        assert_verdict_of(aborts[i], killed(2, SIGKILL), 137, "rank 2 on n1 was killed by SIGKILL");
+    }
+}
+
+TEST(a_sigkill_that_was_not_ours_outranks_the_crash_that_overtook_it)
+{
+    assert_verdict_of(killed(0, SIGSEGV), killed(2, SIGKILL), 137, "rank 2 on n1 was killed");
+    assert_verdict_of(killed(0, SIGSEGV), killed(2, SIGABRT), 139, "rank 0 on n1 was killed");
 }
 
 TEST(a_job_succeeds_in_silence_once_spawned_ranks_have_exited_too)
