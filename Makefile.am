@@ -67,6 +67,7 @@ libvolley_a_SOURCES = \
     control/message.c control/message.h \
     control/outflow.c control/outflow.h \
     control/pulse.c control/pulse.h \
+    control/transcript.c control/transcript.h \
     control/tree.c control/tree.h \
     pmi_wire/codec.c pmi_wire/codec.h \
     pmi_wire/command.c pmi_wire/command.h \
@@ -141,6 +142,7 @@ libvolley_a_SOURCES = \
     mpiexec/outputs.c mpiexec/outputs.h \
     mpiexec/parser.c mpiexec/parser.h \
     mpiexec/pattern.c mpiexec/pattern.h \
+    mpiexec/place_job.c mpiexec/place_job.h \
     mpiexec/placement.c mpiexec/placement.h \
     mpiexec/preview.c mpiexec/preview.h \
     mpiexec/probation.c mpiexec/probation.h \

@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "control/outflow.h"
+#include "control/transcript.h"
 #include "hydra_proxy/link.h"
 #include "job/nodeset.h"
 #include "process/family.h"
@@ -20,15 +21,6 @@ enum {
     WINDOWS_TOTAL = 6 << 20,
 };
 
-/* Messages kept for later. */
-struct records {
-    struct record {
-        enum message_type type;
-        struct buffer body;
-    } * items;
-    size_t count;
-};
-
 struct child {
     struct links *links;
     struct link *link;
@@ -36,7 +28,7 @@ struct child {
     struct nodeset reach;
     uint32_t window;
     uint32_t owed[STREAM_COUNT]; /* credit that was spent and not yet given back */
-    struct records held;         /* until it is up */
+    struct transcript held;      /* until it is up */
     bool logging_in;
     bool forked;
 };
@@ -58,43 +50,17 @@ struct links {
     struct table by_pid;
     struct event *start_more;
 
-    struct records history; /* broadcasts that a child who comes up later needs too */
+    struct transcript history; /* broadcasts that a child who comes up later needs too */
     bool suspended;
     bool ending;
 };
 
-static void record(struct records *records, const struct message *message)
+static void replay(const struct transcript *transcript, struct link *link)
 {
-    records->items = memory_grow(records->items, records->count, sizeof *records->items);
-    struct record *record = &records->items[records->count++];
-    *record = (struct record){.type = message->type};
-    struct bytes payload = message_encode(message, &record->body);
-    buffer_append(&record->body, payload);
-}
-
-static struct message recall(const struct records *records, size_t index)
-{
-    const struct record *record = &records->items[index];
-    struct message message;
-    struct error impossible;
-    message_decode(record->type, buffer_bytes(&record->body), &message, &impossible);
-    return message;
-}
-
-static void replay(const struct records *records, struct link *link)
-{
-    for (size_t i = 0; i < records->count; i++) {
-        struct message message = recall(records, i);
+    for (size_t i = 0; i < transcript->count; i++) {
+        struct message message = transcript_at(transcript, i);
         link_send(link, &message);
     }
-}
-
-static void forget(struct records *records)
-{
-    for (size_t i = 0; i < records->count; i++)
-        buffer_free(&records->items[i].body);
-    free(records->items);
-    *records = (struct records){0};
 }
 
 static uint32_t node_of(const struct child *child)
@@ -140,7 +106,7 @@ static void on_up(void *arg)
         link_send(child->link, &(struct message){.type = MESSAGE_SIGNAL, .signal = SIGTSTP});
     replay(&links->history, child->link);
     replay(&child->held, child->link);
-    forget(&child->held);
+    transcript_free(&child->held);
 }
 
 /* Small amounts wait to be added up; a child that is owed so little still has credit. */
@@ -192,7 +158,7 @@ static void on_closed(void *arg, enum link_outcome outcome, const char *why)
         links->host->lost(links->arg, node_of(child), why);
     /* As if the child had sent them back, so that they find the nodes in their new place. */
     for (size_t i = 0; i < child->held.count && !links->ending; i++) {
-        struct message message = recall(&child->held, i);
+        struct message message = transcript_at(&child->held, i);
         struct error ignored;
         links->host->message(links->arg, node_of(child), &message, &ignored);
     }
@@ -258,10 +224,10 @@ void links_destroy(struct links *links)
         link_destroy(links->children[i]->link);
         tree_free(&links->children[i]->branch);
         nodeset_free(&links->children[i]->reach);
-        forget(&links->children[i]->held);
+        transcript_free(&links->children[i]->held);
         free(links->children[i]);
     }
-    forget(&links->history);
+    transcript_free(&links->history);
     free(links->children);
     table_free(&links->by_node, NULL);
     table_free(&links->by_pid, NULL);
@@ -358,7 +324,7 @@ void links_broadcast(struct links *links, const struct message *message)
     enum message_type type = message->type;
     if (type == MESSAGE_JOB || type == MESSAGE_SURVEY || type == MESSAGE_RANK_LEFT ||
         type == MESSAGE_CANCEL)
-        record(&links->history, message);
+        transcript_add(&links->history, message);
     else if (type == MESSAGE_END)
         links->ending = true;
     else if (type == MESSAGE_SIGNAL && (message->signal == SIGTSTP || message->signal == SIGCONT))
@@ -382,7 +348,7 @@ void links_send(struct links *links, uint32_t node, const struct message *messag
     if (child && link_state(child->link) == LINK_UP)
         link_send(child->link, message);
     else if (child && message_route(message->type) == ROUTE_ACROSS)
-        record(&child->held, message);
+        transcript_add(&child->held, message);
 }
 
 void links_warn_of_stop(struct links *links)

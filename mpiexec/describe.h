@@ -6,11 +6,9 @@
 #include "mpiexec/request.h"
 
 /* Sets up PLACEMENT, which is zeroed, and describes job 0. NULL: see ERR. If the placement needs
- * a survey of the nodes, the job has no map until describe_place is called. */
+ * a survey of the nodes, the job has no map until place_job is called. */
 struct job_spec *describe_first_job(const struct request *request, struct placement *placement,
                                     struct error *err);
-int describe_place(struct job_spec *spec, const struct request *request,
-                   struct placement *placement, struct error *err);
 
 /* Completes SPEC, which PARENT asks to spawn, as the next job of ROSTER. What the request leaves
  * open is as it is for the parent. */

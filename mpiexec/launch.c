@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "mpiexec/describe.h"
+#include "mpiexec/place_job.h"
 #include "mpiexec/probation.h"
 
 #include <stdlib.h>
@@ -218,7 +219,7 @@ void launch_surveyed(struct run *run, uint32_t node, uint32_t slots, const char 
         run_fail(run, err.text);
     } else if (--run->surveys_awaited > 0) {
         return;
-    } else if (describe_place(run->unplaced, run->request, placement, &err) < 0) {
+    } else if (place_job(run->unplaced, run->request, placement, &err) < 0) {
         run_fail(run, err.text);
     } else {
         start_first_job(run);
