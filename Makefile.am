@@ -150,9 +150,11 @@ libvolley_a_SOURCES = \
     mpiexec/report.c mpiexec/report.h mpiexec/report_contents.h \
     mpiexec/request.c mpiexec/request.h \
     mpiexec/run.c mpiexec/run.h \
+    mpiexec/secret_file.c mpiexec/secret_file.h \
     mpiexec/startup.c mpiexec/startup.h \
     mpiexec/status_line.c mpiexec/status_line.h \
     mpiexec/steps.c mpiexec/steps.h \
+    mpiexec/summons.c mpiexec/summons.h \
     mpiexec/visit.c mpiexec/visit.h \
     mpiexec/words.c mpiexec/words.h \
     mpiexec/writer.c mpiexec/writer.h

@@ -32,7 +32,7 @@ static void start_through_scheduler(struct run *run, const struct tree *nodes)
 {
     static const struct muster_host host = {on_mustered, on_muster_failed, on_steps_ended};
     const struct placement *placement = run->placement;
-    struct muster_config config = {
+    struct scheduler_config config = {
         run->loop,           &run->starter,   run->request, &placement->allocation,
         placement->launcher, run->proxy_path,
     };

@@ -3,15 +3,13 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "bootstrap/ticket.h"
 #include "control/frame.h"
 #include "control/listener.h"
-#include "hydra_proxy/trust.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 /* For a scheduler to notice that its tasks have exited; and for one whose tasks are unwanted. */
 #define STEP_END_SECONDS 5.0
@@ -47,14 +45,12 @@ struct visit {
 };
 
 struct muster {
-    struct muster_config config;
+    struct scheduler_config config;
     const struct muster_host *host;
     void *arg;
-    struct trust trust;
+    struct summons summons;
     struct listener *listener;
     struct steps *steps;
-    bool without_munge;
-    char *secret_file;
     LIST_HEAD(, wave) waves;
     LIST_HEAD(, visit) visits;
     struct table by_name; /* recruits, as the scheduler spells them */
@@ -70,14 +66,6 @@ static void fail(const struct muster *muster, const struct tree_node *node, size
     else
         error_prefix(why, "cannot start on %s", node->name);
     muster->host->failed(muster->arg, why->text);
-}
-
-static void remove_secret_file(struct muster *muster)
-{
-    if (muster->secret_file)
-        unlink(muster->secret_file);
-    free(muster->secret_file);
-    muster->secret_file = NULL;
 }
 
 /* ---- checking in ---- */
@@ -127,7 +115,7 @@ static void enlist(struct visit *visit, const struct message *message, size_t si
     visit->recruit = recruit;
     connection_consume(visit->connection, size);
     if (--muster->missing == 0)
-        remove_secret_file(muster);
+        summons_withdraw(&muster->summons);
     if (--recruit->wave->missing > 0)
         return;
     event_del(recruit->wave->deadline);
@@ -220,86 +208,15 @@ static const struct steps_host steps_host = {on_trouble, on_all_ended};
 
 /* ---- starting ---- */
 
-static int write_secret_file(struct muster *muster, struct error *err)
+static int start_step(struct muster *muster, const struct strings *hosts, const uint32_t *nodes,
+                      struct error *err)
 {
-    if (muster->secret_file)
-        return 0;
-    const char *home = getenv("HOME");
-    char *path = text_format("%s/.volley-secret.XXXXXX", home ? home : "");
-    int fd = mkstemp(path);
-    if (fd < 0) {
-        free(path);
-        return error_from_errno(err, "without munge, the job's secret needs a file in $HOME");
-    }
-    muster->secret_file = path;
-    char *text = trust_secret_text(&muster->trust);
-    bool written = write(fd, text, strlen(text)) == (ssize_t)strlen(text);
-    free(text);
-    return close(fd) == 0 && written ? 0 : error_from_errno(err, "cannot write %s", path);
-}
-
-static int run_command(struct muster *muster, const struct ticket *ticket,
-                       const struct strings *hosts, const uint32_t *nodes, struct error *err)
-{
-    const struct muster_config *config = &muster->config;
-    struct strings argv = {0};
-    strings_add(&argv, muster->config.proxy_path);
-    ticket_write(ticket, &argv);
-    struct scheduler_launch launch = {
-        .kind = config->kind,
-        .agent = config->request->agent,
-        .agent_args = &config->request->agent_args,
-        .allocation = config->allocation,
-        .hosts = hosts,
-        .proxy_argv = &argv,
-    };
     struct scheduler_command command = {0};
-    int result = scheduler_command_make(&command, &launch, err);
-    if (!ticket->credential && !ticket->secret_file) {
-        char *secret = trust_secret_text(&muster->trust);
-        strings_adopt(&command.env, text_format(TICKET_SECRET_VARIABLE "=%s", secret));
-        free(secret);
-    }
+    int result = summons_make_command(&muster->summons, listener_address(muster->listener), hosts,
+                                      &command, err);
     if (result == 0)
         result = steps_start(muster->steps, &command, nodes, hosts->count, err);
     scheduler_command_free(&command);
-    strings_free(&argv);
-    return result;
-}
-
-/* Each command gets one of its own, since munge decodes a credential only once on a host. A munged
- * that has failed is not asked again, since libmunge can take seconds to give up on it. */
-static char *make_credential(struct muster *muster)
-{
-    if (muster->without_munge)
-        return NULL;
-    char *credential = trust_credential(&muster->trust, listener_address(muster->listener),
-                                        muster->config.request->launch_timeout);
-    muster->without_munge = !credential;
-    return credential;
-}
-
-static int start_step(struct muster *muster, const char *first_host, const struct strings *hosts,
-                      const uint32_t *nodes, struct error *err)
-{
-    const struct request *request = muster->config.request;
-    bool is_slurm = muster->config.kind == LAUNCHER_SLURM;
-    struct ticket ticket = {
-        .address = listener_address(muster->listener),
-        .name = is_slurm ? NULL : first_host,
-        .interface = request->interface,
-        .ports = request->ports,
-    };
-    char *seconds = text_format("%.0f", request->launch_timeout + 1);
-    char *credential = make_credential(muster);
-    int result = credential || is_slurm ? 0 : write_secret_file(muster, err);
-    ticket.seconds = seconds;
-    ticket.credential = credential;
-    ticket.secret_file = credential ? NULL : muster->secret_file;
-    if (result == 0)
-        result = run_command(muster, &ticket, hosts, nodes, err);
-    free(credential);
-    free(seconds);
     return result;
 }
 
@@ -323,7 +240,7 @@ static int start_next_step(struct wave *wave, size_t first, bool *started, struc
     uint32_t *nodes = memory_zeroed(end - first, sizeof *nodes);
     uint32_t wanted;
     int result = 0;
-    const char *first_host = look_up(muster, wave->nodes.nodes[first].name, &wanted);
+    look_up(muster, wave->nodes.nodes[first].name, &wanted);
     for (size_t i = first; i < end && result == 0; i++) {
         const struct tree_node *node = &wave->nodes.nodes[i];
         uint32_t group;
@@ -339,7 +256,7 @@ static int start_next_step(struct wave *wave, size_t first, bool *started, struc
         strings_add(&hosts, name);
     }
     if (result == 0)
-        result = start_step(muster, first_host, &hosts, nodes, err);
+        result = start_step(muster, &hosts, nodes, err);
     strings_free(&hosts);
     free(nodes);
     return result;
@@ -402,21 +319,18 @@ static int open_muster(struct muster *muster, struct error *err)
     if (request->ports &&
         ticket_parse_ports(request->ports, &options.lowest_port, &options.highest_port, err) < 0)
         return -1;
-    const char *path = muster->config.proxy_path;
-    char *directory = text_from_bytes((struct bytes){path, (size_t)(strrchr(path, '/') - path)});
-    if (trust_create(&muster->trust, directory, err) == 0)
-        muster->listener =
-            listener_create(muster->config.loop, &options, &muster->trust, on_called, muster, err);
-    free(directory);
+    if (summons_open(&muster->summons, &muster->config, err) < 0)
+        return -1;
+    muster->listener = listener_create(muster->config.loop, &options, &muster->summons.trust,
+                                       on_called, muster, err);
     return muster->listener ? 0 : -1;
 }
 
-struct muster *muster_create(const struct muster_config *config, const struct muster_host *host,
+struct muster *muster_create(const struct scheduler_config *config, const struct muster_host *host,
                              void *arg, struct error *err)
 {
     struct muster *muster = memory_zeroed(1, sizeof *muster);
     *muster = (struct muster){.config = *config, .host = host, .arg = arg};
-    muster->without_munge = config->request->no_munge;
     muster->steps = steps_create(config->loop, config->starter, &steps_host, muster);
     if (open_muster(muster, err) == 0)
         return muster;
@@ -435,7 +349,7 @@ void muster_dismiss(struct muster *muster)
 {
     listener_destroy(muster->listener);
     muster->listener = NULL;
-    remove_secret_file(muster);
+    summons_withdraw(&muster->summons);
     for (struct visit *visit = LIST_FIRST(&muster->visits), *next; visit; visit = next) {
         next = LIST_NEXT(visit, others);
         connection_destroy(end_visit(visit));

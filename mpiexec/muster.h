@@ -7,8 +7,8 @@
 
 #include "base/connection.h"
 #include "control/tree.h"
-#include "mpiexec/request.h"
 #include "mpiexec/steps.h"
+#include "mpiexec/summons.h"
 
 struct muster_host {
     /* All NODES have checked in, and have their addresses. */
@@ -18,19 +18,9 @@ struct muster_host {
     void (*all_ended)(void *arg);
 };
 
-/* The muster borrows all of these. */
-struct muster_config {
-    struct event_base *loop;
-    const struct starter *starter;
-    const struct request *request;
-    const struct allocation *allocation;
-    enum launcher_kind kind;
-    const char *proxy_path;
-};
-
 struct muster;
 
-struct muster *muster_create(const struct muster_config *config, const struct muster_host *host,
+struct muster *muster_create(const struct scheduler_config *config, const struct muster_host *host,
                              void *arg, struct error *err);
 void muster_destroy(struct muster *muster);
 

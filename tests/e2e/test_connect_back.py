@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import socket
 import stat
 import subprocess
@@ -245,6 +246,29 @@ def test_a_failed_launch_leaves_no_secret_file(site):
     assert job.wait() != 0
     assert job.messages("node2")
     assert site.cluster.secret_files() == []
+
+
+@pytest.mark.parametrize("with_its_group", [False, True])
+def test_nor_does_an_mpiexec_that_is_killed_during_the_launch(site, with_its_group):
+    held = write_program(site.home / "held", "#!/bin/sh\n: >held\nexec sleep 400\n")
+    options = ["--no-munge", "-launcher", "lsf", "-launcher-exec", held]
+    job = schedulers.lsf(site, NODES[:2]).sh(2, "idle", options=options)
+    assert job.until(lambda: job.count("held"))
+    assert len(site.cluster.secret_files()) == 1
+    if with_its_group:
+        os.killpg(job.child.pid, signal.SIGKILL)
+    else:
+        site.signal_mpiexec(signal.SIGKILL)
+    assert job.survivors() == []
+    assert site.cluster.secret_files() == []
+
+
+def test_a_secret_file_that_cannot_be_made_is_explained(site):
+    job = schedulers.lsf(site, NODES[:2]).sh(2, "idle", options=["--no-munge"],
+                                             caller=["env", "HOME=/nowhere"])
+    assert job.wait() == 1
+    assert job.messages(r"needs a file in \$HOME: cannot create /nowhere/.*: No such file")
+    assert job.survivors() == []
 
 
 def test_a_node_without_munged_is_named(site):

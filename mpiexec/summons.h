@@ -1,0 +1,36 @@
+/* summons: the command with which a scheduler starts proxies that can call us back. It gets the
+ * job's secret to them by the best way that there is: munge, srun's environment, or a file. */
+#pragma once
+
+#include "base/loop.h"
+#include "bootstrap/scheduler_command.h"
+#include "hydra_proxy/trust.h"
+#include "mpiexec/request.h"
+#include "mpiexec/secret_file.h"
+
+/* How a launch goes through a scheduler. All of these are borrowed. */
+struct scheduler_config {
+    struct event_base *loop;
+    const struct starter *starter;
+    const struct request *request;
+    const struct allocation *allocation;
+    enum launcher_kind kind;
+    const char *proxy_path;
+};
+
+struct summons {
+    const struct scheduler_config *config;
+    struct trust trust;
+    bool without_munge;
+    struct secret_file *file;
+};
+
+/* Makes the secret. Borrows CONFIG. */
+int summons_open(struct summons *summons, const struct scheduler_config *config, struct error *err);
+
+/* For proxies on HOSTS that are to call ADDRESS. The caller frees COMMAND, whatever the result. */
+int summons_make_command(struct summons *summons, const char *address, const struct strings *hosts,
+                         struct scheduler_command *command, struct error *err);
+
+/* No proxy of the commands so far is still expected, so their secret need not be kept ready. */
+void summons_withdraw(struct summons *summons);
