@@ -93,6 +93,26 @@ def test_exit_outside_mpi_while_others_need_the_rank(launch, speaks, order, code
     assert ended_for_last_rank(job)
 
 
+def test_a_later_job_does_not_hide_a_rank_that_never_initialised(mpiexec):
+    """On one node, some libraries wait for such a rank in shared memory, and make no barrier."""
+    def program(rank):
+        if rank == 1:
+            gate("initialised")
+            record("leaver")
+            return
+        pmi = connect(Pmi1)
+        pmi.start()
+        save("initialised")
+        gate()
+        pmi.spawn([(1, ["true"], {})], port=False)
+        idle()
+
+    job = mpiexec.py(2, program)
+    assert job.until(lambda: job.recorded("leaver") and not job.recorded("leaver")[0].now())
+    assert job.release().wait() == 1
+    assert job.messages("rank 1 on .* wait for it")
+
+
 def test_a_failure_after_finalize_lets_the_others_finish(launch):
     def body(pmi):
         pmi.barrier()

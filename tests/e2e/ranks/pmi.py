@@ -186,7 +186,7 @@ class Pmi1(Client):
     def barrier(self):
         self.do("barrier_in")
 
-    def ask_to_spawn(self, commands, like_intel=False):
+    def ask_to_spawn(self, commands, like_intel=False, port=True):
         """Commands are (count, argv, info). Intel MPI orders the lines its own way."""
         lines = []
         for index, (count, argv, info) in enumerate(commands):
@@ -195,7 +195,7 @@ class Pmi1(Client):
             arguments = [f"arg{number}={word}" for number, word in enumerate(argv[1:], 1)]
             total = [f"argcnt={len(arguments)}"]
             lines += arguments + total if like_intel else total + arguments
-            if like_intel or index == 0:
+            if port and (like_intel or index == 0):
                 lines += ["preput_num=1", f"preput_key_0={PORT_KEY}", f"preput_val_0={PORT}"]
             lines.append(f"info_num={len(info)}")
             for number, (key, value) in enumerate(info.items()):
