@@ -1,8 +1,7 @@
-/* The calls of MPI-1 that the standard has dropped, and MPICH's ABI still has. */
+/* The calls of MPI-1 that the standard has dropped, and that programs built with MPICH still use,
+ * with either ABI. */
 #include "mpi/api/calls.h"
 #include "mpi/datatype/datatype.h"
-
-#ifdef VOLLEY_MPICH_ABI
 
 int mpi_type_hvector(MPI_Count count, int blocklength, MPI_Aint stride, struct datatype *oldtype,
                      struct datatype **newtype)
@@ -42,5 +41,3 @@ int mpi_type_ub(struct datatype *datatype, MPI_Aint *displacement)
     *displacement = datatype->lb + datatype->extent;
     return MPI_SUCCESS;
 }
-
-#endif

@@ -112,6 +112,16 @@ def test_the_library_exports_its_header_and_only_mpi_names(headers, prefix, abi)
     assert [name for name in symbols if not re.match(f"{allowed}|{sanitizers}", name)] == []
 
 
+def test_our_library_has_every_standard_name_that_theirs_has(prefix):
+    def names(library):
+        symbols = ask("nm", "-D", "--defined-only", "-j", library).split()
+        return {name for name in symbols if re.match("P?MPI_", name)}
+
+    theirs = names(f"{peer('mpich5')}/lib/libmpi_abi.so")
+    assert "MPI_Errhandler_set" in theirs
+    assert theirs - names(prefix / LIBRARIES["standard"]) == set()
+
+
 @pytest.mark.parametrize("how", ["linked", "shared"])
 def test_a_profiler_sees_the_programs_calls_alone(mpiexec, prefix, home, how):
     mpicc = prefix / "bin/mpicc"

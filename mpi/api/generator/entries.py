@@ -87,7 +87,9 @@ def define(function: Function, body: list[str]) -> str:
     """MPI_X is a weak alias of PMPI_X, so that a profiling library can replace it."""
     lines = "".join(f"    {line}\n" for line in body)
     alias = f'__attribute__((weak, alias("P{function.name}")))'
-    return for_its_abi(function, f"EXPORTED {signature(function, 'P')}\n{{\n{lines}}}\n"
+    head = f"EXPORTED {signature(function, 'P')}"
+    prototype = f"{head};\n" if "removed" in function.flags else ""
+    return for_its_abi(function, f"{prototype}{head}\n{{\n{lines}}}\n"
                                  f"EXPORTED {signature(function)} {alias};")
 
 

@@ -22,7 +22,7 @@ def prototypes(functions: list[Function], abi: str) -> str:
     lines = []
     for prefix in "", "P":
         for function in (*functions, *(function for function, _ in conversions())):
-            if abi == "mpich" or "mpich" not in function.flags:
+            if abi == "mpich" or not {"mpich", "removed"} & function.flags.keys():
                 lines += textwrap.wrap(signature(function, prefix) + ";", 100,
                                        subsequent_indent="    ")
         lines.append("")

@@ -18,13 +18,14 @@ Flags:
     returns=T   plain, and returns a T
     as=NAME     shares the implementation of MPI_NAME
     mpich       exists in MPICH's ABI only
+    removed     no longer standard: both libraries have it, but only MPICH's header
 """
 
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-FLAGS = {"large", "width", "forms", "locked", "plain", "returns", "as", "mpich"}
+FLAGS = {"large", "width", "forms", "locked", "plain", "returns", "as", "mpich", "removed"}
 
 
 @dataclass(frozen=True)
