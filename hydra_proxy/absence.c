@@ -55,26 +55,26 @@ static bool has_pmix_clients(const struct absence *absence, uint32_t job)
 }
 
 /* libpmix does not say whom its clients wait for. One of their own job is likeliest, and else the
- * last to leave. NULL if they are not stuck. */
-static const struct absentee *find_missed_in_pmix(const struct absence *absence)
+ * last to leave. Returns its index, or SIZE_MAX if they are not stuck. */
+static size_t find_missed_in_pmix(const struct absence *absence)
 {
     if (!pmix_door_is_stuck(absence->pmix, LOOK_SECONDS / 2))
-        return NULL;
+        return SIZE_MAX;
     for (size_t i = absence->count; i-- > 0;) {
         if (has_pmix_clients(absence, absence->absentees[i].proc.job))
-            return &absence->absentees[i];
+            return i;
     }
-    return &absence->absentees[absence->count - 1];
+    return absence->count - 1;
 }
 
 /* It goes on after a finding, since the end of a job on probation is not that of the run. */
 static void look(void *arg)
 {
     struct absence *absence = arg;
-    const struct absentee *missed_in_pmix = find_missed_in_pmix(absence);
+    size_t missed_in_pmix = find_missed_in_pmix(absence);
     for (size_t i = 0; i < absence->count; i++) {
         struct absentee *absentee = &absence->absentees[i];
-        bool waited_for = absentee == missed_in_pmix || is_waited_for_in_mpi(absence, absentee);
+        bool waited_for = i == missed_in_pmix || is_waited_for_in_mpi(absence, absentee);
         absentee->looks = waited_for ? absentee->looks + 1 : 0;
         if (absentee->looks == LOOKS_TO_BE_SURE)
             channel_send(&absence->node->parent,
