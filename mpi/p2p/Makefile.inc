@@ -16,6 +16,8 @@ mpi_sources += \
     mpi/p2p/sending.c \
     mpi/p2p/sendrecv.c \
     mpi/p2p/stall.c mpi/p2p/stall.h \
+    mpi/p2p/standstill.c mpi/p2p/standstill.h \
+    mpi/p2p/thread_facts.c mpi/p2p/thread_facts.h \
     mpi/p2p/transfer.c mpi/p2p/transfer.h \
     mpi/p2p/transfer_request.c mpi/p2p/transfer_request.h \
     mpi/p2p/waiting.c mpi/p2p/waiting.h

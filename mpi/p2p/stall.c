@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "mpi/p2p/endpoint.h"
+#include "mpi/p2p/standstill.h"
 #include "mpi/wireup/peers.h"
 #include "mpi/wireup/wireup.h"
 #include "pmi_wire/extensions.h"
@@ -10,7 +11,6 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 #define TELL_AFTER SECOND
@@ -26,14 +26,13 @@ static _Thread_local struct {
     int64_t last_nap;
 } self;
 
-static atomic_int idle_threads;
 static _Atomic int64_t last_movement;
 static atomic_bool has_told;
 
 void stall_set_idle(bool is_idle)
 {
     self.is_idle = is_idle;
-    idle_threads += is_idle ? 1 : -1;
+    standstill_exempt_self(is_idle);
 }
 
 void stall_begin(void)
@@ -102,55 +101,61 @@ static bool may_wait_for_outsider(const char *call)
     return !call || text_is_among(call, calls) || peers_any_foreign();
 }
 
-/* 0 if unknown. */
-static long count_threads(void)
+static bool has_bytes_in_flight(const struct channel *channel)
 {
-    long count = 0;
-    FILE *status = fopen("/proc/self/status", "re");
-    if (!status)
-        return 0;
-    for (char line[256]; !count && fgets(line, sizeof line, status);) {
-        const char *digits = text_after(line, "Threads:");
-        count = digits ? strtol(digits, NULL, 10) : 0;
+    for (struct list_link *link = channel->all_endpoints.first; link; link = link->next) {
+        const struct endpoint *endpoint = CONTAINER_OF(link, struct endpoint, in_channel);
+        if (!endpoint->is_local && !endpoint->lost && !tcp_is_flushed(&endpoint->tcp))
+            return true;
     }
-    fclose(status);
-    return count;
+    return false;
 }
 
-static bool has_bytes_in_flight(struct channel *channel)
+/* For a channel that is not the caller's. A serial one has no lock to keep its user out. Nor do we
+ * wait for a lock, whose holder may be parked in a callback of the program's. */
+static bool may_have_bytes_in_flight(struct channel *channel, bool has_other_waiters)
 {
-    bool found = false;
-    channel_lock(channel);
-    for (struct list_link *link = channel->all_endpoints.first; link && !found; link = link->next) {
-        const struct endpoint *endpoint = CONTAINER_OF(link, struct endpoint, in_channel);
-        found = !endpoint->is_local && !endpoint->lost && !tcp_is_flushed(&endpoint->tcp);
-    }
+    if (!channel_has_lock(channel))
+        return has_other_waiters || has_bytes_in_flight(channel);
+    if (!lock_try(&channel->lock))
+        return true;
+    bool found = has_bytes_in_flight(channel);
     channel_unlock(channel);
     return found;
 }
 
-/* Serial channels have no lock, so they are looked at only once we know that we are alone. */
-static bool depends_on_ranks_alone(const char *call)
+static bool others_may_have_bytes_in_flight(const struct channel *own, bool has_other_waiters)
 {
-    if (may_wait_for_outsider(call) || count_threads() != 1 + idle_threads)
-        return false;
     for (int index = 0; index < CHANNELS_MAX; index++) {
         struct channel *channel = channel_if_made(index);
-        if (channel && has_bytes_in_flight(channel))
-            return false;
+        if (channel && channel != own && may_have_bytes_in_flight(channel, has_other_waiters))
+            return true;
     }
-    return true;
+    return false;
 }
 
-static void tell(struct wait_record *record, int64_t now)
+/* For how long nothing but another rank could have ended the wait. Other channels are looked at
+ * only once we know that no thread is busy in them. */
+static int64_t measure_quiet(const struct channel *own, const char *call, int64_t now)
+{
+    if (may_wait_for_outsider(call))
+        self.since = now;
+    int64_t moved = last_movement;
+    struct standstill standstill = standstill_look(MAX(self.since, moved), now);
+    if (standstill.since >= standstill.until)
+        return 0;
+    if (others_may_have_bytes_in_flight(own, standstill.has_other_waiters)) {
+        self.since = now;
+        return 0;
+    }
+    return standstill.until - standstill.since;
+}
+
+static void tell(const struct channel *own, struct wait_record *record, int64_t now)
 {
     const char *call = find_call();
     snprintf(record->call, sizeof record->call, "%s", call ? call : "MPI");
-    if (!depends_on_ranks_alone(call))
-        self.since = now;
-    int64_t moved = last_movement;
-    int64_t quiet = now - MAX(self.since, moved);
-    record->quiet_ms = (uint32_t)MAX(0, MIN(quiet / MILLISECOND, INT32_MAX));
+    record->quiet_ms = (uint32_t)MIN(measure_quiet(own, call, now) / MILLISECOND, INT32_MAX);
     has_told = true;
     wireup_tell_wait(record);
 }
@@ -169,8 +174,10 @@ bool stall_continue(struct channel *channel, struct awaited awaited)
     self.due = now + WAIT_RENEWAL_MS * MILLISECOND;
     struct wait_record record = {.peer = WAIT_NONE, .tag = WAIT_NONE};
     describe(awaited, &record);
+    if (has_bytes_in_flight(channel))
+        self.since = now;
     channel_unlock(channel);
-    tell(&record, now);
+    tell(channel, &record, now);
     channel_lock(channel);
     return true;
 }

@@ -20,7 +20,6 @@ bool stall_continue(struct channel *channel, struct awaited awaited);
 /* Something has moved. */
 void stall_break(void);
 
-/* A thread of the library's own says that it does nothing until others give it work, and later
- * that this is over. Any other thread may yet end a wait, so there is no deadlock while it lives.
- */
+/* A progress thread says that it does nothing until others give it work, and later that this is
+ * over. Its waits are not told. */
 void stall_set_idle(bool is_idle);

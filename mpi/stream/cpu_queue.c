@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "mpi/p2p/progress_thread.h"
-#include "mpi/p2p/stall.h"
 
 #include <stdlib.h>
 
@@ -24,9 +23,7 @@ static void *work_through(void *argument)
     while (!queue->closing) {
         struct list_link *first = queue->waiting.first;
         if (!first) {
-            stall_set_idle(true);
             pthread_cond_wait(&queue->added, &queue->mutex);
-            stall_set_idle(false);
             continue;
         }
         list_remove(&queue->waiting, first);

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import libraries, sanitizers
+from harness import libraries, pmix, sanitizers
 from harness.cases import Cases
 from harness.cluster import ALL_NODES, Cluster, ClusterLauncher
 from harness.launcher import Launcher
@@ -86,6 +86,12 @@ def compiled(scratch, prefix):
 
 
 @pytest.fixture
+def stuck(compiled):
+    """programs/stuck.c on our own library."""
+    return compiled("volley", "stuck")
+
+
+@pytest.fixture
 def home(scratch):
     """The test's own directory. Each job gets one below it, so `..` leads a rank here."""
     directory = Path(tempfile.mkdtemp(prefix="test-", dir=scratch))
@@ -137,12 +143,10 @@ def fake_nodes(mpiexec):
     return mpiexec
 
 
-@pytest.fixture(params=["pmix4", "pmix5"])
+@pytest.fixture(params=pmix.VERSIONS)
 def libpmix(request, mpiexec, compiled):
     """Runs the test with each libpmix, as the server and in the client of ranks/pmix.py."""
-    mpiexec.env["TEST_PMIX_CLIENT"] = str(compiled(request.param, "pmix_client"))
-    if request.param == "pmix5":
-        mpiexec.command += ["--pmix-library", libraries.libpmix5()]
+    pmix.use(mpiexec, compiled, request.param)
     return request.param
 
 

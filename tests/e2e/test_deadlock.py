@@ -9,31 +9,45 @@ import pytest
 from harness.cluster import ALL_NODES
 from harness.inspection import report_with, start_stuck
 
-SOON = ["--deadlock-after", 1.5]
+SOON = ["--deadlock-after", 1]
 CYCLE = "mpiexec: deadlock: rank 0 waits in MPI_Recv for rank 1; rank 1 waits in MPI_Barrier"
 
 
 @pytest.fixture
-def stuck(compiled):
-    return compiled("volley", "stuck")
+def threads(compiled):
+    return compiled("volley", "threads")
 
 
-def outlast_the_limit():
-    time.sleep(5)
+@pytest.fixture
+def outlast_the_limit(stuck):
+    """outlast_the_limit(launcher) returns when a new job has been reported, whose limit is four
+    times that of SOON. So the others have had their chance, however busy the machine is."""
+    def outlast(launcher):
+        witness = start_stuck(launcher, stuck, "cycle", 2, options=["--deadlock-after", 4])
+        assert witness.until(witness.messages) == [CYCLE]
+
+    return outlast
 
 
-def test_the_default_is_ten_seconds_on_the_cluster(remote, stuck):
-    job = start_stuck(remote, stuck, "cycle", 2, options=ALL_NODES)
+def start_each(launcher, program, ways, size):
+    """Jobs that run side by side, since a test of a notice mostly waits."""
+    return {way: start_stuck(launcher, program, way, size, options=SOON) for way in ways}
+
+
+# The notice
+
+def test_the_default_is_ten_seconds(remote, stuck):
     began = time.monotonic()
+    job = start_stuck(remote, stuck, "cycle", 2, options=ALL_NODES)
+    blocked = time.monotonic()
     assert job.until(job.messages) == [CYCLE]
-    assert 9.5 < time.monotonic() - began < 20
-    assert job.running()
+    assert began + 10 < time.monotonic() < blocked + 20
 
 
-def test_it_is_said_once_and_the_job_is_left_running(launch, stuck):
-    job = start_stuck(launch, stuck, "cycle", 2, env={"VOLLEY_DEADLOCK_AFTER": "1"})
+def test_it_is_said_once_and_the_job_is_left_running(anywhere, stuck, outlast_the_limit):
+    job = start_stuck(anywhere, stuck, "cycle", 2, env={"VOLLEY_DEADLOCK_AFTER": "1"})
     assert job.until(job.messages)
-    time.sleep(3)
+    outlast_the_limit(anywhere)
     assert job.messages() == [CYCLE]
     assert job.running()
 
@@ -44,58 +58,81 @@ def test_it_is_said_once_and_the_job_is_left_running(launch, stuck):
     ("deserted", 2, "rank 0 waits in MPI_Recv for any rank; rank 1 has exited"),
     ("windowed", 2, "rank 0 waits in MPI_Recv for rank 1; rank 1 waits in MPI_Win_fence"),
 ])
-def test_the_cycle_or_the_missing_rank_is_named(launch, stuck, way, size, words):
-    job = launch.run(size, stuck, way, options=SOON)
+def test_the_cycle_or_the_missing_rank_is_named(anywhere, stuck, way, size, words):
+    job = anywhere.run(size, stuck, way, options=SOON)
     assert job.until(job.messages) == [f"mpiexec: deadlock: {words}"]
 
 
-@pytest.mark.parametrize("way", ["straggler", "polling", "threaded"])
-def test_a_job_that_can_move_is_not_reported(launch, stuck, way):
-    job = start_stuck(launch, stuck, way, options=SOON)
-    outlast_the_limit()
-    assert job.release().wait() == 0
+def test_threads_that_cannot_go_on_do_not_hide_it(anywhere, threads):
+    ways = ["parked", "receiving", "joined", "openmp-pool", "openmp-region"]
+    for way, job in start_each(anywhere, threads, ways, 2).items():
+        assert job.until(job.messages) == [
+            "mpiexec: deadlock: ranks 0-1 wait in MPI_Recv for any rank"], way
+
+
+# No notice
+
+def test_it_can_be_turned_off(mpiexec, stuck, outlast_the_limit):
+    job = start_stuck(mpiexec, stuck, "cycle", options=["--deadlock-after", 0])
+    outlast_the_limit(mpiexec)
     assert job.err == ""
 
 
-def test_waiting_for_a_client_and_then_for_its_job_is_no_deadlock(mpiexec, stuck):
-    server = start_stuck(mpiexec, stuck, "serving", options=SOON)
-    outlast_the_limit()
+def test_a_rank_that_computes_or_polls_is_no_deadlock(anywhere, stuck, outlast_the_limit):
+    jobs = start_each(anywhere, stuck, ["straggler", "polling"], 4)
+    outlast_the_limit(anywhere)
+    for way, job in jobs.items():
+        assert (job.release().wait(), job.err) == (0, ""), way
+
+
+def test_nor_is_a_thread_that_can_go_on(anywhere, threads, outlast_the_limit):
+    ways = ["computing", "sleeping", "reading", "shared", "signalled", "openmp-working"]
+    jobs = start_each(anywhere, threads, ways, 2)
+    outlast_the_limit(anywhere)
+    for way, job in jobs.items():
+        assert (job.release().wait(), job.err) == (0, ""), way
+
+
+def test_nor_is_a_thread_that_might(remote, threads, outlast_the_limit):
+    remote.command += ALL_NODES
+    jobs = start_each(remote, threads, ["timed", "unseen", "accepting"], 2)
+    outlast_the_limit(remote)
+    for way, job in jobs.items():
+        assert (job.running(), job.err) == (True, ""), way
+
+
+def test_nor_is_waiting_for_a_client_and_then_for_its_job(anywhere, stuck, outlast_the_limit):
+    server = start_stuck(anywhere, stuck, "serving", options=SOON)
+    outlast_the_limit(anywhere)
     port = server.until(lambda: re.search(r"port (.*)\n", server.out))[1]
-    client = start_stuck(mpiexec, stuck, "calling", 1, env={"PORT": port})
-    outlast_the_limit()
+    client = start_stuck(anywhere, stuck, "calling", 1, env={"PORT": port})
+    outlast_the_limit(anywhere)
     assert client.release().wait() == 0
     assert server.wait() == 0
     assert server.err == ""
 
 
-def test_it_can_be_turned_off(mpiexec, stuck):
-    job = start_stuck(mpiexec, stuck, "cycle", options=["--deadlock-after", 0])
-    outlast_the_limit()
-    assert job.err == ""
-
-
-def test_time_in_suspension_does_not_count(launch, stuck):
-    job = start_stuck(launch, stuck, "cycle", 2, options=["--deadlock-after", 4])
-    rank = next(process for process in job.alive() if f"ready {process.pid}\n" in job.out)
-    time.sleep(1.5)
+def test_time_in_suspension_does_not_count(anywhere, stuck, outlast_the_limit):
+    job = start_stuck(anywhere, stuck, "cycle", 2, options=["--deadlock-after", 4])
+    rank = next(process for process in job.alive() if process.name == stuck.name)
+    time.sleep(1.5)  # by when a rank has usually told of its wait
     rank.signal(signal.SIGSTOP)
-    outlast_the_limit()
-    rank.signal(signal.SIGCONT)
-    time.sleep(2)
+    outlast_the_limit(anywhere)
     assert job.err == ""
+    continued = time.monotonic()
+    rank.signal(signal.SIGCONT)
     assert job.until(job.messages) == [CYCLE]
+    assert time.monotonic() > continued + 4
 
 
-def test_bytes_in_flight_are_no_deadlock(remote, cluster, stuck):
+def test_bytes_in_flight_are_no_deadlock(remote, cluster, stuck, outlast_the_limit):
     job = start_stuck(remote, stuck, "slow_link", 2, options=[*ALL_NODES, *SOON])
     assert job.until(lambda: job.out.count("connected") == 2)
-    cluster.as_root("node2", "nft", "add table ip slow; "
-                    "add chain ip slow input { type filter hook input priority 0; }; "
-                    "add rule ip slow input tcp dport != 22 drop")
+    cluster.firewall("node2", "tcp dport != 22 drop")
     job.release()
-    outlast_the_limit()
+    outlast_the_limit(remote)
     report_with(["rank 0: waits in MPI_Recv for rank 1 (tag 0, MPI_COMM_WORLD)",
-                 "rank 1: waits in MPI_Recv for rank 0 (tag 0, MPI_COMM_WORLD)"], remote)
-    cluster.as_root("node2", "nft", "delete table ip slow")
+                 "rank 1: waits in MPI_Recv for rank 0 (tag 0, MPI_COMM_WORLD)"], remote, job)
+    cluster.as_root("node2", "nft", "flush ruleset")
     assert job.wait() == 0
     assert job.err == ""

@@ -24,7 +24,7 @@ def casualty(launcher, fate, **how):
     """Rank 5 of 8 meets its fate once all have started."""
     script = f'record rank; if [ "$RANK" = 5 ]; then gate; {fate}; else idle; fi'
     job = launcher.sh(8, script, **how).ready()
-    allow_for_mistakes()
+    allow_for_mistakes()  # and for the proxies' first look at the counts of kills
     return job.release()
 
 
@@ -40,8 +40,8 @@ def place_for_cgroup():
 
 @pytest.fixture
 def little_memory():
-    """A `prepare` that moves a job into a new memory cgroup. Few containers can make one, so
-    this is skipped even in CI."""
+    """The file to which a process id is written to move it into a small memory cgroup. Few
+    containers can make one, so this is skipped even in CI."""
     require_root()
     parent, limits = place_for_cgroup()
     cgroup = parent / f"volley-test-{os.getpid()}"
@@ -59,7 +59,18 @@ def little_memory():
 
 
 def joining(members):
+    """Keywords that start mpiexec in the cgroup."""
     return {"prepare": lambda: members.write_text("0")}
+
+
+def show_cgroups(cluster, node, members):
+    """A node has a /sys of its own, in which the memory hierarchy is not yet mounted."""
+    if members.with_name("memory.max").exists():
+        script = "mount -t cgroup2 none /sys/fs/cgroup"
+    else:
+        script = ("mount -t tmpfs none /sys/fs/cgroup; mkdir /sys/fs/cgroup/memory; "
+                  "mount -t cgroup -o memory none /sys/fs/cgroup/memory")
+    cluster.as_root(node, "sh", "-ec", script)
 
 
 def test_the_cause_is_named_and_its_victims_are_counted(anywhere):
@@ -131,6 +142,15 @@ def test_a_kill_from_before_the_job_explains_nothing(little_memory, mpiexec):
     job = casualty(mpiexec, "kill -KILL $$", **joining(little_memory))
     assert job.wait() == 128 + signal.SIGKILL
     assert "memory" not in job.err
+
+
+def test_a_remote_rank_that_runs_out_of_memory(little_memory, cluster, remote):
+    show_cgroups(cluster, "node2", little_memory)
+    sshd = cluster.as_root("node2", "cat", "/run/sshd.pid").strip()
+    cluster.as_root("node2", "sh", "-c", f"echo {sshd} >{little_memory}")
+    job = casualty(remote, f"exec {GLUTTON}", options=ALL_NODES)
+    assert job.wait() == 128 + signal.SIGKILL
+    assert job.messages("rank 5 on node2 .* SIGKILL .*; out of memory, .*; that ended 7 other")
 
 
 def test_a_node_that_shows_no_cgroup_still_counts_kills(little_memory, cluster, remote):

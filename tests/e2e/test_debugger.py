@@ -5,12 +5,14 @@ import subprocess
 
 import pytest
 
-from harness.cluster import ALL_NODES, NODES, SCRIPT
-from harness.launcher import Launcher, write_program
+from harness.cluster import ALL_NODES, NODES, SCRIPT, ClusterLauncher
+from harness.inspection import mpiexec_of, pid_on_node
+from harness.launcher import write_program
 from harness.needs import require
 from harness.waiting import DEADLINE, eventually
 
 GDB = ["gdb", "-q", "-nx", "-batch", "-iex", "set debuginfod enabled off"]
+# An entry is three words: the host, the program and the process id.
 PRINT_TABLE = r"""
 set $rank = 0
 while $rank < *(int *)&MPIR_proctable_size
@@ -33,17 +35,15 @@ SAY_WHERE = 'echo "entry $PMI_HOSTNAME /bin/sh $$" >"$RANK.said"'
 
 
 @pytest.fixture
-def stripped(prefix, home):
+def stripped(copy_prefix):
     require(shutil.which("gdb"), "needs the package gdb")
-    copy = home / "stripped"
-    for part in "bin", "libexec":
-        shutil.copytree(prefix / part, copy / part, symlinks=True)
+    copy = copy_prefix("stripped")
     subprocess.run(["strip", copy / "bin/mpiexec"], check=True)
     return copy / "bin/mpiexec"
 
 
 def under_gdb(launcher, stripped, commands):
-    """LeakSanitizer does not work in a process that is traced."""
+    """Has gdb start the launcher's jobs. LeakSanitizer does not work in a traced process."""
     script = write_program(launcher.home / "commands", commands)
     launcher.command[:1] = ["env", "LSAN_OPTIONS=detect_leaks=0", *GDB, "-x", script, "--args",
                             stripped]
@@ -58,7 +58,8 @@ def as_ranks_say(job):
 
 
 def gdb_beside(launcher, node, *arguments):
-    there = [] if type(launcher) is Launcher else [SCRIPT, "exec", node]
+    """What a second gdb prints, run on that node by the owner of the launcher's jobs."""
+    there = [SCRIPT, "exec", node] if isinstance(launcher, ClusterLauncher) else []
     return subprocess.check_output([*there, *GDB, *map(str, arguments)], env=launcher.env,
                                    cwd=launcher.home, text=True, timeout=DEADLINE)
 
@@ -81,9 +82,7 @@ def test_ranks_are_held_until_the_debugger_has_attached(anywhere, stripped):
 def test_a_debugger_attaches_to_a_running_job(anywhere, stripped):
     anywhere.command[0] = stripped
     job = anywhere.sh(8, f"{SAY_WHERE}; record rank; gate").ready()
-    [mpiexec] = [process for process in job.alive() if process.name == "mpiexec"]
-    [pid] = [line.split()[-1] for line in mpiexec.read("status").decode().splitlines()
-             if line.startswith("NSpid")]
+    pid = pid_on_node(mpiexec_of(job))
     script = write_program(anywhere.home / "commands", PRINT_TABLE)
     table = eventually(lambda: entries(gdb_beside(anywhere, "login", "-p", pid, "-x", script)))
     assert table == as_ranks_say(job)
@@ -98,11 +97,11 @@ def test_each_program_is_named(remote, stripped):
         ["node1", "/bin/true"], *([node, "/bin/echo"] for node in [*NODES[1:], "node1"])]
 
 
-def test_the_debugger_hears_why_the_job_is_aborted(mpiexec, stripped):
-    under_gdb(mpiexec, stripped, LAUNCH + r"""
+def test_the_debugger_hears_why_the_job_is_aborted(anywhere, stripped):
+    under_gdb(anywhere, stripped, LAUNCH + r"""
 printf "state %d: %s\n", *(int *)&MPIR_debug_state, *(char **)&MPIR_debug_abort_string
 continue
 """)
-    job = mpiexec.sh(2, '[ "$RANK" = 1 ] || idle; kill -SEGV $$')
+    job = anywhere.sh(2, '[ "$RANK" = 1 ] || idle; kill -SEGV $$')
     assert job.release("attached").wait() == 0
     assert "state 2: rank 1 on " in job.out

@@ -12,22 +12,28 @@ from harness.fake_ssh import fake_ssh
 from harness.scenes import bash
 from harness.waiting import eventually
 
-PAST_THE_DELAY = 3  # seconds
+DELAY = 2  # seconds
 WAITING = "mpiexec: 1/2 nodes up, 1/2 ranks started; waiting for slow"
 
 
 class Screen:
+    """A terminal, and as much of its behaviour as the line relies on."""
+
     def __init__(self, streams):
         self.reader, self.device = streams.terminal()
         self.raw = ""
         self.attached = {"terminal": self.device, "stdout": self.device, "stderr": self.device}
 
-    def lines(self):
-        """What a user would see now."""
+    def received(self):
+        """All that has been written to it, erased or not."""
         while select.select([self.reader], [], [], 0.05)[0]:
             self.raw += self.reader.read(4096).decode()
+        return self.raw
+
+    def lines(self):
+        """What a user would see now."""
         lines, column = [""], 0
-        for piece in re.findall(r"\x1b\[K|.", self.raw, re.DOTALL):
+        for piece in re.findall(r"\x1b\[K|.", self.received(), re.DOTALL):
             if piece == "\n":
                 lines.append("")
             elif piece == "\r":
@@ -58,10 +64,12 @@ def slow(mpiexec, home):
 
 
 def test_it_names_the_host_that_is_late(cluster, remote, screen):
-    cluster.control("cut", "node3")
+    cluster.cut("node3")
+    began = time.monotonic()
     job = remote.sh(8, "gate", options=[*ALL_NODES, "-ppn", "2"], **screen.attached)
     screen.shows("mpiexec: 3/4 nodes up, 6/8 ranks started; waiting for node3")
-    cluster.control("mend", "node3")
+    assert time.monotonic() > began + DELAY
+    cluster.mend("node3")
     screen.shows("")
     assert job.release().wait() == 0
     screen.shows("")
@@ -77,8 +85,8 @@ def test_under_a_scheduler_too(site, screen):
 
 
 def test_a_quick_launch_shows_nothing_however_long_it_runs(mpiexec, screen):
-    assert mpiexec.run(2, "sleep", PAST_THE_DELAY, **screen.attached).wait() == 0
-    assert (screen.lines(), screen.raw) == ([""], "")
+    assert mpiexec.run(2, "sleep", DELAY + 1, **screen.attached).wait() == 0
+    assert screen.received() == ""
 
 
 def test_output_is_not_garbled(slow, screen):
@@ -89,7 +97,7 @@ def test_output_is_not_garbled(slow, screen):
     screen.shows("a", WAITING)
     job.release("two")
     screen.shows("a", "b")
-    time.sleep(1)
+    time.sleep(1)  # in which the line must not come back
     job.release()
     screen.shows("a", "bc", WAITING)
     assert job.release("../answer").wait() == 0
@@ -114,16 +122,22 @@ def test_it_fits_the_terminal_and_makes_way_for_the_verdict(slow, screen):
     screen.shows("mpiexec: interrupted by SIGTERM", "")
 
 
-def test_no_log_dumb_terminal_or_background_job_gets_it(slow, streams):
-    screens = [Screen(streams) for _ in range(4)]
-    jobs = [slow("true", terminal=screens[0].device),
-            slow("true", env={"TERM": "dumb"}, **screens[1].attached),
-            slow("true", caller=bash('"$@" & wait $!'), **screens[2].attached),
-            slow("true", caller=bash('set -m; "$@" & set +m; wait $!'), **screens[3].attached)]
-    time.sleep(PAST_THE_DELAY)
-    jobs[0].release("../answer")
+def test_no_log_pipe_dumb_terminal_or_background_job_gets_it(cluster, remote, streams):
+    def start(**how):
+        return remote.run(2, "true", options=["-hosts", "node1,node2"], **how)
+
+    cluster.cut("node2")
+    *screens, witness = [Screen(streams) for _ in range(6)]
+    jobs = [start(terminal=screens[0].device),
+            start(caller=bash('"$@" 2>&1 | cat'), **screens[1].attached),
+            start(env={"TERM": "dumb"}, **screens[2].attached),
+            start(caller=bash('"$@" & wait $!'), **screens[3].attached),
+            start(caller=bash('set -m; "$@" & set +m; wait $!'), **screens[4].attached)]
+    assert eventually(lambda: len(cluster.find("login", "mpiexec")) == len(jobs))
+    start(**witness.attached)
+    witness.shows("mpiexec: 1/2 nodes up, 1/2 ranks started; waiting for node2")
+    cluster.mend("node2")
     for job, screen in zip(jobs, screens):
         assert job.wait() == 0
         assert job.out + job.err == ""
-        screen.lines()
-        assert "nodes up" not in screen.raw
+        assert "nodes up" not in screen.received()

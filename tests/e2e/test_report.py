@@ -3,16 +3,16 @@
 import json
 import os
 import signal
-import sys
 
 import pytest
 
 from harness.cluster import ALL_NODES, NODES
 from harness.launcher import write_program
-from harness.scenes import bash
+from harness.scenes import bash, sleepers
 
 REPORT = ["--report", "report.json"]
 PHASES = ["prepare", "start_nodes", "start_ranks", "wire_up", "run", "clean_up"]
+# Takes 100 MiB and 0.3 s of CPU time.
 WORK = """
 import time
 held = bytearray(b"x") * (100 << 20)
@@ -56,9 +56,9 @@ def test_each_rank_has_its_own_figures(anywhere):
     assert report["phases"]["wire_up"] is None
 
 
-def test_bound_ranks_have_their_own_cpus(mpiexec):
-    job = mpiexec.sh(1, "sed -n 's/Cpus_allowed_list:.//p' /proc/$$/status",
-                     options=[*REPORT, "-bind-to", "hwthread"])
+def test_bound_ranks_have_their_own_cpus(anywhere):
+    job = anywhere.sh(1, "sed -n 's/Cpus_allowed_list:.//p' /proc/$$/status",
+                      options=[*REPORT, "-bind-to", "hwthread"])
     assert column(report_of(job, 0), "cpus") == job.lines()
     assert job.out.strip().isdigit()
 
@@ -86,14 +86,14 @@ def test_a_time_limit(mpiexec):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal(mpiexec, number):
-    job = mpiexec.sh(2, "record rank; idle", options=REPORT).ready().signal(number)
+    job = sleepers(mpiexec, 2, options=REPORT).signal(number)
     report = report_of(job, 128 + number)
     assert report["cause"] == f"interrupted by {number.name}"
     assert column(report, "signal") == [number] * 2
 
 
 def test_a_host_that_never_answers(cluster, remote):
-    cluster.control("cut", "node3")
+    cluster.cut("node3")
     job = remote.sh(4, "idle", options=[*REPORT, *ALL_NODES, "--launch-timeout", "2"])
     report = report_of(job, 1)
     assert "cannot start on node" in report["cause"]
@@ -155,7 +155,6 @@ def test_a_program_is_not_taken_for_the_file(mpiexec, home):
 
 @pytest.mark.parametrize("options", [[], REPORT])
 def test_jansson_is_loaded_only_for_a_report(mpiexec, options):
-    job = mpiexec.run(1, sys.executable, "-c", "import time; time.sleep(400)", options=options)
-    assert job.until(lambda: any(process.name.startswith("python") for process in job.alive()))
+    job = sleepers(mpiexec, 1, options=options)
     with open(f"/proc/{job.child.pid}/maps") as maps:
         assert ("libjansson" in maps.read()) == bool(options)

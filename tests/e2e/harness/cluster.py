@@ -7,8 +7,9 @@ import subprocess
 
 from . import processes
 from .job import Job
-from .launcher import SUITE, Launcher
+from .launcher import SUITE, Launcher, write_program
 from .needs import require, require_root
+from .shipping import program_text
 
 SCRIPT = SUITE.parent / "cluster"
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
@@ -131,6 +132,12 @@ class ClusterLauncher(Launcher):
 
     def make_job(self, directory):
         return ClusterJob(directory, self.cluster)
+
+    def ship(self, function, job):
+        """The nodes may not see this source tree, and their users may not read it."""
+        shutil.copytree(SUITE / "ranks", self.home / "ranks", dirs_exist_ok=True)
+        text = program_text(function, self.home, job.home)
+        return ["/usr/bin/python3", "-IS", write_program(job.home / "rank.py", text)]
 
     def start(self, *arguments, node="login", caller=(), **how):
         return super().start(*arguments, caller=[SCRIPT, "exec", node, *caller], **how)

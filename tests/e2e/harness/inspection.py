@@ -1,18 +1,35 @@
 """Jobs that are stuck, and what mpiexec --inspect says of them."""
 
+import re
+
 from .waiting import eventually
 
 
 def start_stuck(launcher, program, way, size=4, **how):
-    """Returns once each rank of programs/stuck.c is about to do its part."""
+    """Returns once each rank of programs/stuck.c or threads.c is about to do its part."""
     job = launcher.run(size, program, way, **how)
     assert job.until(lambda: job.out.count("ready") == size)
     return job
 
 
-def inspect(launcher, job=None, **how):
+def mpiexec_of(job):
+    """On the cluster, the command that entered the node stays above it."""
+    def find():
+        return [process for process in job.alive()
+                if process.name == "mpiexec" and job.child.pid in (process.pid, process.parent)]
+
+    [mpiexec] = job.until(find)
+    return mpiexec
+
+
+def pid_on_node(process):
+    """The id by which the process is known on its own node."""
+    return int(re.search(rb"NSpid:.*\b(\d+)\n", process.read("status"))[1])
+
+
+def inspect(launcher, job=None):
     """The report. JOB may be left out on a cluster, where a user has no other."""
-    visit = launcher.start("--inspect", *([job.child.pid] if job else []), **how)
+    visit = launcher.start("--inspect", *([pid_on_node(mpiexec_of(job))] if job else []))
     assert visit.wait() == 0, visit.err
     return visit.out
 

@@ -56,6 +56,7 @@ def compile_program(directory, prefix, library, name):
     language = "cxx" if source.suffix == ".cpp" else "cc"
     if library == "volley":
         compiler = prefix / f"bin/mpi{language}"
+        libraries = ["-fopenmp"] if "#pragma omp" in source.read_text() else []
     elif library == "mpich5-abi":
         compiler = peer("mpich5") / "bin/mpicc_abi"
         libraries = [f"-Wl,-rpath,{peer('mpich5')}/lib"]

@@ -6,7 +6,6 @@ import subprocess
 from .cluster import NODES, SCRIPT, SYSTEM_PATH, Cluster, ClusterLauncher
 from .launcher import SUITE, write_program
 from .needs import require
-from .shipping import program_text
 from .waiting import DEADLINE, eventually
 
 DOMAIN = ".cluster.test"
@@ -29,8 +28,7 @@ class SharedCluster(Cluster):
             require(shutil.which(program, path=SYSTEM_PATH), f"needs {program}; run scripts/check")
         # The nodes may not see this source tree, and their users may not read it.
         self.suite = directory
-        for part in "ranks", "schedulers":
-            shutil.copytree(SUITE / part, directory / part)
+        shutil.copytree(SUITE / "schedulers", directory / "schedulers")
         self.as_new = False
 
     def prepare(self, ssh_variables):
@@ -112,10 +110,6 @@ class Site(ClusterLauncher):
 
     def start(self, *arguments, caller=(), **how):
         return super().start(*arguments, node=self.node, caller=[*self.allocator, *caller], **how)
-
-    def ship(self, function, job):
-        text = program_text(function, self.cluster.suite, job.home)
-        return ["/usr/bin/python3", "-IS", write_program(job.home / "rank.py", text)]
 
     def run_as(self, login, *command, **how):
         """Run a command to its end, as USER@NODE and outside any allocation."""

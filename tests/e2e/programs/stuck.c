@@ -1,7 +1,6 @@
-/* Gets stuck, or only seems to, in the way that its argument names. Each rank prints a line when it
- * is about to. Those that only seem to are released by a file called "go". */
+/* Gets stuck, or only seems to, in the way that its argument names. Each rank prints its process id
+ * when it is about to. Those that only seem to are released by a file called "go". */
 #include <mpi.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +15,7 @@ static int is_released(void)
     return access("go", F_OK) == 0;
 }
 
+/* To a launcher this is the same as work, and it leaves the CPU to other tests. */
 static void compute(void)
 {
     while (!is_released())
@@ -39,6 +39,7 @@ static void ring(void)
     MPI_Ssend(NULL, 0, MPI_INT, (rank + 1) % size, 5, MPI_COMM_WORLD);
 }
 
+/* Rank 3 comes late to a barrier. */
 static void straggler(void)
 {
     if (rank == 3)
@@ -46,17 +47,20 @@ static void straggler(void)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+/* The same, where no debugger may look. */
 static void secretive(void)
 {
     prctl(PR_SET_DUMPABLE, 0);
     straggler();
 }
 
+/* No two ranks wait for the same. */
 static void scattered(void)
 {
     receive(rank * rank % size, rank, MPI_COMM_WORLD);
 }
 
+/* Four ranks, each in another kind of call. */
 static void assorted(void)
 {
     MPI_Comm comm;
@@ -75,6 +79,7 @@ static void assorted(void)
     MPI_Allreduce(MPI_IN_PLACE, &rank, 1, MPI_INT, MPI_SUM, comm);
 }
 
+/* Rank 1 goes on to MPI_Finalize without sending. */
 static void forgetful(void)
 {
     if (rank == 0)
@@ -105,24 +110,7 @@ static void polling(void)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static void *send_later(void *unused)
-{
-    compute();
-    MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
-    return unused;
-}
-
-static void threaded(void)
-{
-    pthread_t thread;
-    if (rank == 0) {
-        pthread_create(&thread, NULL, send_later, NULL);
-        receive(0, 0, MPI_COMM_WORLD);
-        pthread_join(thread, NULL);
-    }
-    MPI_Barrier(MPI_COMM_WORLD);
-}
-
+/* Accepts a job that is "calling", and waits for its message. */
 static void serving(void)
 {
     char port[MPI_MAX_PORT_NAME] = "";
@@ -193,21 +181,22 @@ int main(int argc, char **argv)
         {"cycle", cycle},         {"ring", ring},           {"straggler", straggler},
         {"secretive", secretive}, {"scattered", scattered}, {"assorted", assorted},
         {"forgetful", forgetful}, {"windowed", windowed},   {"polling", polling},
-        {"threaded", threaded},   {"serving", serving},     {"calling", calling},
-        {"slow_link", slow_link},
+        {"serving", serving},     {"calling", calling},     {"slow_link", slow_link},
     };
     if (strcmp(argv[1], "deserted") == 0)
         return deserted();
-    int level = strcmp(argv[1], "threaded") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
-    MPI_Init_thread(&argc, &argv, level, &level);
+    MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     printf("ready %d\n", getpid());
     fflush(stdout);
-    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++)
-        if (strcmp(argv[1], ways[i].name) == 0)
-            ways[i].run();
+    size_t way = 0;
+    while (strcmp(argv[1], ways[way].name) != 0) {
+        if (++way == sizeof ways / sizeof *ways)
+            abort();
+    }
+    ways[way].run();
     MPI_Finalize();
     return 0;
 }

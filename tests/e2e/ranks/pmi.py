@@ -39,7 +39,7 @@ def converse(client, body):
     except AssertionError as error:
         error.add_note(f"rank {pmi.rank} last sent {pmi.sent!r:.300} and got {pmi.got!r:.300}")
         raise
-    steps.save(f"finished.{'child' if pmi.spawned else 'rank'}.{os.getpid()}")
+    steps.save(f"finished.{'child' if pmi.spawned else 'rank'}.{pmi.job}.{pmi.rank}")
 
 
 class Client:
