@@ -4,7 +4,8 @@
 
 void node_report_failure(struct node *node, struct proc proc, uint32_t status, const char *why)
 {
-    struct message message = {.type = MESSAGE_RANK_FAILED, .proc = proc, .failure = {status, why}};
+    struct message message = {
+        .type = MESSAGE_RANK_FAILED, .proc = proc, .failure = {.code = status, .text = why}};
     channel_send(&node->parent, &message);
 }
 

@@ -168,7 +168,8 @@ static void on_spawn(void *arg, uint32_t call, const struct pmi_spawn *spawn)
 static void on_abort(void *arg, int code, const char *message)
 {
     struct excerpt text = text_excerpt(bytes_of(message));
-    send_up(arg, (struct message){.type = MESSAGE_ABORT, .failure = {(uint32_t)code, text.text}});
+    send_up(arg, (struct message){.type = MESSAGE_ABORT,
+                                  .failure = {.code = (uint32_t)code, .text = text.text}});
 }
 
 static void on_wait(void *arg, const struct wait_record *record)

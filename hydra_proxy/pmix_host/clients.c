@@ -44,8 +44,9 @@ static pmix_status_t on_abort(const pmix_proc_t *name, void *object UNUSED, int 
 {
     TAKE_TURN();
     struct excerpt said = text_excerpt(bytes_of(text ? text : ""));
-    struct message message = {.type = MESSAGE_ABORT,
-                              .failure = {(uint32_t)code, said.text, .by_pmix = true}};
+    struct message message = {
+        .type = MESSAGE_ABORT,
+        .failure = {.code = (uint32_t)code, .text = said.text, .by_pmix = true}};
     if (!host_proc_of(name, &message.proc))
         return PMIX_ERR_NOT_FOUND;
     channel_send(&host.node->parent, &message);
