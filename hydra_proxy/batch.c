@@ -109,7 +109,7 @@ int batch_begin_next(struct batch *batch, struct begun_rank *begun, struct error
             .extra_fd = batch->port ? 0 : plumbing.pmi.theirs,
             .extra_target = batch->pmi_fd,
             .affinity = &binding->affinity,
-            .crowded = batch->crowded,
+            .crowded = batch->context->node->crowded,
             .held = batch->spec->held,
         };
         if (is_first)

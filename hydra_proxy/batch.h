@@ -19,7 +19,6 @@ struct batch {
     uint32_t started;
     int pmi_fd; /* its number in every rank */
     int port;   /* for PMI, or 0 */
-    bool crowded; /* with these ranks, the node has more than it has CPUs */
     struct command command;
     struct rank_variables variables;
 };

@@ -1,7 +1,5 @@
 #include "hydra_proxy/node.h"
 
-#include <sched.h>
-
 void node_report_failure(struct node *node, struct proc proc, uint32_t status, const char *why)
 {
     struct message message = {
@@ -32,10 +30,4 @@ void node_send_across(struct node *node, struct links *links, const struct messa
         links_send(links, message->modex.to, message);
     else
         channel_send(&node->parent, message);
-}
-
-bool node_is_oversubscribed(size_t ranks)
-{
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 && ranks > (size_t)CPU_COUNT(&cpus);
 }

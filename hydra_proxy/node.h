@@ -14,6 +14,7 @@ struct node {
     uint32_t id;
     char *name;
     bool other_user; /* we were logged in as user@host */
+    bool crowded;    /* with the newest job, its ranks outnumber the CPUs that we may use */
     struct scratch scratch;
     struct roster roster;
     struct nodeset reach; /* this node and those below it */
@@ -31,6 +32,3 @@ void node_ask_to_spawn(struct node *node, struct proc proc, uint32_t call,
 
 /* Sends a message for another proxy one step on its way. */
 void node_send_across(struct node *node, struct links *links, const struct message *message);
-
-/* Whether so many ranks outnumber the CPUs that we may use. */
-bool node_is_oversubscribed(size_t ranks);

@@ -11,8 +11,7 @@
 enum {
     REPLY_BACKLOG_MAX = 256 << 10, /* a client that does not read is not read either */
     LAST_READS = 16,
-    FAVOURED_REQUESTS = 256, /* in one go; then the loop has other things to see to */
-    IDLE_ROUNDS = 6,
+    FAVOURED_REQUESTS = 2048, /* in one go; then the loop has other things to see to */
 };
 
 struct pmi_client {
@@ -279,15 +278,14 @@ static int poll_favoured(struct pmi_context *context)
 
 /* Requests come in runs. With more ranks than cores, taking one from each rank in turn makes
  * every rank start with a cold cache and TLB for each of them, which doubles their cost. So the
- * few clients that were served last go first for as long as they keep asking. */
+ * clients that were served last go first for as long as they keep asking. We do not yield the CPU
+ * to wait for them: it would go to a rank that spins, for a whole time slice. */
 static void serve_favoured(struct pmi_context *context)
 {
-    int idle_rounds = 0;
-    for (int served = 0; served < FAVOURED_REQUESTS && idle_rounds < IDLE_ROUNDS;) {
+    for (int served = 0; served < FAVOURED_REQUESTS;) {
         int count = poll_favoured(context);
-        if (count == 0 && place_among_favoured(context, NULL))
+        if (count == 0)
             return;
-        idle_rounds = count ? 0 : idle_rounds + 1;
         served += count;
     }
 }

@@ -7,7 +7,7 @@
 #include "pmi_wire/wait_record.h"
 
 enum {
-    FAVOURED_CLIENTS = 5
+    FAVOURED_CLIENTS = 24
 };
 
 struct pmi_client;

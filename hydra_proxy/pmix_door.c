@@ -178,9 +178,7 @@ int pmix_door_add_job(struct pmix_door *door, const struct job_spec *spec, struc
 void pmix_door_describe_job(const struct pmix_door *door, const struct job_spec *spec,
                             struct environment *env)
 {
-    uint32_t local_count;
-    wireup_local_ranks(door->context.wireup, spec->id, &local_count);
-    pmix_variables_set(env, door->context.node, spec, door->port, door->rank_count + local_count);
+    pmix_variables_set(env, door->context.node, spec, door->port);
 }
 
 int pmix_door_describe_rank(const struct pmix_door *door, struct proc proc, struct environment *env,

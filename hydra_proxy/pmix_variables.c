@@ -30,11 +30,11 @@ static void set_server(struct environment *env, const struct node *node,
 }
 
 static void set_for_open_mpi(struct environment *env, const struct node *node,
-                             const struct job_spec *spec, size_t node_ranks)
+                             const struct job_spec *spec)
 {
     /* Without it, Open MPI 4 runs each rank as a job of its own, and they all succeed. */
     environment_set_default(env, "OMPI_MCA_schizo", "ompi");
-    if (node_is_oversubscribed(node_ranks))
+    if (node->crowded)
         environment_set_default(env, "OMPI_MCA_mpi_oversubscribe", "1");
 
     /* There we can remove its segments, however the job ends. */
@@ -47,10 +47,10 @@ static void set_for_open_mpi(struct environment *env, const struct node *node,
 }
 
 void pmix_variables_set(struct environment *env, const struct node *node,
-                        const struct job_spec *spec, uint16_t port, size_t node_ranks)
+                        const struct job_spec *spec, uint16_t port)
 {
     set_server(env, node, spec, port);
-    set_for_open_mpi(env, node, spec, node_ranks);
+    set_for_open_mpi(env, node, spec);
     /* MPICH 5 aborts if it sees both protocols and has not been told which to use. */
     environment_set_default(env, "MPIR_CVAR_PMI_VERSION", "1");
 }

@@ -5,6 +5,5 @@
 #include "hydra_proxy/environment.h"
 #include "hydra_proxy/node.h"
 
-/* NODE_RANKS counts the ranks of all jobs that will be running on the node. */
 void pmix_variables_set(struct environment *env, const struct node *node,
-                        const struct job_spec *spec, uint16_t port, size_t node_ranks);
+                        const struct job_spec *spec, uint16_t port);

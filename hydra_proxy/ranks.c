@@ -199,7 +199,6 @@ static int queue_batch(struct ranks *ranks, struct batch batch, struct error *er
         batch.port = pmi_service_listen(ranks->context.pmi, batch.spec->id, err);
     if (batch.port < 0)
         return -1;
-    batch.crowded = node_is_oversubscribed(ranks_running(ranks) + batch.count);
     struct batch *queued = memory_zeroed(1, sizeof *queued);
     *queued = batch;
     STAILQ_INSERT_TAIL(&ranks->batches, queued, next);
@@ -231,6 +230,7 @@ static int add_batch(struct ranks *ranks, struct batch batch, struct error *err)
         report_places(ranks, &batch);
         return 0;
     }
+    context->node->crowded = ranks_running(ranks) + batch.count > limits_count_cpus();
     if (pmix_door_add_job(context->pmix, spec, err) < 0)
         return -1;
     if (batch.count == 0)

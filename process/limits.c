@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <sched.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -116,6 +117,14 @@ int limits_keep_to_cpus(const char *list, struct error *err)
     if (sched_setaffinity(0, sizeof cpus, cpus.sets) < 0)
         return error_from_errno(err, "--cpu-set");
     return 0;
+}
+
+size_t limits_count_cpus(void)
+{
+    struct cpus cpus;
+    if (sched_getaffinity(0, sizeof cpus, cpus.sets) < 0)
+        return SIZE_MAX;
+    return (size_t)CPU_COUNT_S(sizeof cpus, cpus.sets);
 }
 
 char *limits_list_cpus(void)

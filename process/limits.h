@@ -14,5 +14,8 @@ void limits_apply(const struct strings *limits, struct starter *starter);
 int limits_check_cpus(const char *list, struct error *err);
 int limits_keep_to_cpus(const char *list, struct error *err);
 
+/* How many we may use; SIZE_MAX if the kernel does not say. */
+size_t limits_count_cpus(void);
+
 /* Those that we may use, or NULL. The caller frees it. */
 char *limits_list_cpus(void);

@@ -120,7 +120,7 @@ static void describe_node(struct infos *infos, const struct job_spec *spec,
     infos_add(infos, PMIX_LOCAL_PEERS, layout->local_ranks.data, PMIX_STRING);
     infos_add(infos, PMIX_LOCALLDR, &ranks[0], PMIX_PROC_RANK);
     /* Open MPI 5 looks only at whether the key is there. */
-    if (node_is_oversubscribed(node_ranks_given + count))
+    if (host.node->crowded)
         infos_add_flag(infos, PMIX_NODE_OVERSUBSCRIBED);
 }
 
