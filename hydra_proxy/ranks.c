@@ -27,7 +27,7 @@ struct rank {
     LIST_ENTRY(rank) others;
     struct proc proc;
     pid_t pid;
-    bool killed;    /* by us, and it was not dying already */
+    bool killed;    /* by us, unless it was dying of another SIGKILL already */
     bool is_spared; /* a wrapper that is about to tell of its program's death */
 };
 
@@ -320,12 +320,16 @@ static void look_before_killing(const struct ranks *ranks, struct rank *rank)
     rank->killed = true;
     if (!uses_pmix && !pmi_service_is_in_mpi(ranks->context.pmi, rank->proc))
         return;
+    if (!family_is_wrapper(rank->pid)) {
+        rank->killed = family_dying_status(rank->pid) != SIGKILL;
+        return;
+    }
     pid_t program = family_unwrap(rank->pid);
     int status = family_dying_status(program);
-    if (program == rank->pid)
-        rank->killed = status == 0;
-    else /* under PMI, a program that merely exits may be the one that aborted */
-        rank->is_spared = WIFSIGNALED(status) || (status != 0 && uses_pmix);
+    bool is_dying = status != FAMILY_NOT_DYING;
+    /* Under PMI, a program that has merely exited may be the one that aborted. */
+    rank->is_spared =
+        uses_pmix ? is_dying || family_is_wrapper(program) : is_dying && WIFSIGNALED(status);
 }
 
 /* Looks at all before any is killed, since one death brings on others. */

@@ -125,6 +125,12 @@ static bool has_deserted(const struct run_event *event)
     return event->fate == RANK_EXITED && event->in_mpi;
 }
 
+/* Of the rank, or of the program under its wrapper. */
+static bool is_broken_pipe(struct mishap mishap)
+{
+    return status_of(mishap) == 128 + SIGPIPE;
+}
+
 static void describe_end(const struct run_event *event, struct mishap mishap, struct error *text)
 {
     describe(event, mishap, has_deserted(event) ? " without calling MPI_Finalize" : "", text);
@@ -149,7 +155,9 @@ static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *even
         enter(lifecycle, RUN_INTERRUPTED, actions);
         return;
     }
-    if (fatal && event->fate == RANK_KILLED && event->number != SIGKILL)
+    if (fatal && is_broken_pipe(mishap))
+        lifecycle->doubt = DOUBT_BROKEN_PIPE;
+    else if (fatal && event->fate == RANK_KILLED && event->number != SIGKILL)
         lifecycle->doubt = DOUBT_CRASH;
     if (fatal)
         fail(lifecycle, status_of(mishap), &text, actions);
@@ -170,18 +178,22 @@ static void overrule(struct lifecycle *lifecycle, struct proc culprit, int statu
 
 /* Whether END can have been no effect of the cause that we have, or else is the likelier cause. An
  * abort makes other ranks crash or fail, but not exit with 0 in the middle of MPI. */
-static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_event *end)
+static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_event *end,
+                           struct mishap mishap)
 {
     if (end->killed_by_us || table_get(&lifecycle->aborters, KEY_OF(end->proc)))
         return false;
     bool by_sigkill = end->fate == RANK_KILLED && end->number == SIGKILL;
+    bool is_fatal = end->fate == RANK_KILLED || has_deserted(end);
     switch (lifecycle->doubt) {
     case DOUBT_CRASH:
         return by_sigkill;
     case DOUBT_ABORT:
         return by_sigkill || (has_deserted(end) && end->number == 0);
     case DOUBT_REACTION:
-        return end->fate == RANK_KILLED || has_deserted(end);
+        return is_fatal;
+    case DOUBT_BROKEN_PIPE:
+        return is_fatal && !is_broken_pipe(mishap);
     default:
         return false;
     }
@@ -191,10 +203,12 @@ static void on_rank_ended(struct lifecycle *lifecycle, const struct run_event *e
                           struct actions *actions)
 {
     struct mishap mishap = {event->fate, event->number, event->oom};
-    if (outranks_cause(lifecycle, event)) {
+    if (outranks_cause(lifecycle, event, mishap)) {
         struct error text;
         describe_end(event, mishap, &text);
         overrule(lifecycle, event->proc, status_of(mishap), &text);
+        if (is_broken_pipe(mishap))
+            lifecycle->doubt = DOUBT_BROKEN_PIPE;
     }
     if (lifecycle->state != RUN_ACTIVE)
         return;
@@ -243,7 +257,8 @@ static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
     /* A rank can crash on its connection to one that aborts, unless that one holds still. It can as
      * well be the other way round, but a library's own codes are larger. */
     bool is_own_code = event->number > 0 && event->number == status;
-    if (lifecycle->doubt == DOUBT_CRASH && is_own_code && !event->by_pmix)
+    bool has_crashed = lifecycle->doubt == DOUBT_CRASH || lifecycle->doubt == DOUBT_BROKEN_PIPE;
+    if (has_crashed && is_own_code && !event->by_pmix)
         overrule(lifecycle, event->proc, status, &text);
     table_put(&lifecycle->aborters, KEY_OF(event->proc), lifecycle);
     bool is_reaction = event->by_pmix && event->number == OPEN_MPI_PEER_LOST;

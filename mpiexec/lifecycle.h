@@ -69,6 +69,7 @@ enum doubt {
     DOUBT_CRASH,    /* which may have been on the connection to a rank that aborted or was killed */
     DOUBT_ABORT,    /* which may have been the answer to a rank's end */
     DOUBT_REACTION, /* an abort that very probably was */
+    DOUBT_BROKEN_PIPE, /* a death by SIGPIPE, likewise */
 };
 
 /* Starts zeroed, but for the first four. */

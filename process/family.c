@@ -131,10 +131,10 @@ int family_dying_status(pid_t pid)
     bool is_exiting =
         fgets(line, sizeof line, file) && stat_field(line, FIELD_FLAGS) & FLAG_EXITING;
     fclose(file);
-    return is_exiting ? (int)stat_field(line, FIELD_EXIT_CODE) : 0;
+    return is_exiting ? (int)stat_field(line, FIELD_EXIT_CODE) : FAMILY_NOT_DYING;
 }
 
-static bool is_wrapper(pid_t pid)
+bool family_is_wrapper(pid_t pid)
 {
     static const char *const names[] = {
         "sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "busybox", "time", "timeout", NULL,
@@ -162,7 +162,7 @@ static pid_t first_child(pid_t pid)
 
 pid_t family_unwrap(pid_t pid)
 {
-    for (pid_t child; is_wrapper(pid) && (child = first_child(pid)) > 0;)
+    for (pid_t child; family_is_wrapper(pid) && (child = first_child(pid)) > 0;)
         pid = child;
     return pid;
 }

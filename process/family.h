@@ -34,10 +34,16 @@ struct process_facts {
 /* False if the process has gone. */
 bool family_look_at(pid_t pid, struct process_facts *facts);
 
-/* The wait status with which PID is ending, or 0 if it is not or we may not know. The kernel sets
- * it before it closes any of the process's descriptors. */
+enum {
+    FAMILY_NOT_DYING = -1
+};
+
+/* The wait status with which PID is ending, which the kernel sets before it closes any of its
+ * descriptors. 0 also if PID has gone, or if we may not know. */
 int family_dying_status(pid_t pid);
 
-/* The program that PID runs and waits for, if PID is a shell or a wrapper such as time. Otherwise
- * PID itself. */
+/* Whether PID is a shell or a wrapper such as time. */
+bool family_is_wrapper(pid_t pid);
+
+/* The program that PID runs and waits for, if PID is a wrapper. Otherwise PID itself. */
 pid_t family_unwrap(pid_t pid);

@@ -147,6 +147,20 @@ TEST(a_sigkill_that_was_not_ours_outranks_the_crash_that_overtook_it)
     assert_verdict_of(killed(0, SIGSEGV), killed(2, SIGABRT), 139, "rank 0 on n1 was killed");
 }
 
+TEST(a_broken_pipe_is_the_cause_only_if_no_other_rank_has_died)
+{
+    assert_verdict_of(killed(0, SIGPIPE), deserted(2, 3), 3, "rank 2 on n1 exited with status 3");
+    assert_verdict_of(killed(0, SIGPIPE), killed(2, SIGPIPE), 141, "rank 0 on n1 was killed");
+
+    struct lifecycle run = start(END_IF_NEEDED, 3);
+    step(&run, aborted_by_pmix(14));
+    step(&run, deserted(1, 128 + SIGPIPE));
+    assert_int_equal(run.culprit.rank, 1);
+    step(&run, killed(2, SIGSEGV));
+    assert_int_equal(run.culprit.rank, 2);
+    assert_outcome(&run, 139, "rank 2 on n1 was killed by SIGSEGV");
+}
+
 TEST(a_job_succeeds_in_silence_once_spawned_ranks_have_exited_too)
 {
     struct lifecycle run = start(END_IF_NEEDED, 1);
