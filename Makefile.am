@@ -1,4 +1,4 @@
-# The build tree has the layout of an installed one, so its programs run in place.
+# The build tree has the default layout of an installed one, so its programs run in place.
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(LIBEVENT_CFLAGS) \
     -DLIBEXEC_FROM_BIN='"$(libexec_from_bin)"' -DLIB_FROM_LIBEXEC='"$(lib_from_libexec)"' \
@@ -12,6 +12,8 @@ LDADD = libvolley.a $(LIBEVENT_LIBS)
 
 relative_path = $(shell realpath -ms --relative-to='$(1)' '$(2)')
 libexec_from_bin := $(call relative_path,$(bindir),$(pkglibexecdir))
+lib_from_bin := $(call relative_path,$(bindir),$(libdir))
+include_from_bin := $(call relative_path,$(bindir),$(includedir))
 bin_from_lib := $(call relative_path,$(libdir),$(bindir))
 lib_from_libexec := $(call relative_path,$(pkglibexecdir),$(libdir))
 
@@ -219,6 +221,7 @@ EXTRA_DIST = mpiexec/mpir.exports
 include bootstrap/Makefile.inc
 include topology/Makefile.inc
 include packaging/Makefile.inc
+include packaging/layout.inc
 include bench/scale/Makefile.inc
 include bench/Makefile.inc
 include tests/unit/Makefile.inc

@@ -9,24 +9,45 @@ dnl --program-prefix and its like rename the commands and their manual pages. Au
 dnl rename the proxy, the modules and the libraries, which are found by name.
 program_transform_name="/^mpi/{$program_transform_name;}"
 
-dnl VOLLEY_MISSING(WHAT, DEBIAN-PACKAGE, FEDORA-PACKAGE)
-AC_DEFUN([VOLLEY_MISSING],
-    [AC_MSG_ERROR([$1 is missing: install $2 (Debian, Ubuntu) or $3 (Fedora, RHEL)])])
+dnl mpi.h and the library cannot be renamed, so they step aside from another MPI's in the same prefix.
+renaming=$(AS_ECHO(["$program_transform_name"]) | sed 's/\$\$/$/g')
+AS_IF([test "$(echo mpiexec | sed "$renaming")" != mpiexec], [
+    includedir=$includedir/volley-mpi
+    libdir=$libdir/volley-mpi
+])
+
+dnl VOLLEY_MISSING(WHAT, DEBIAN-PACKAGE, FEDORA-PACKAGE) takes a note, so that one run names all.
+lacking= debian_packages= fedora_packages=
+AC_DEFUN([VOLLEY_MISSING], [
+    lacking="${lacking:+$lacking, }$1"
+    debian_packages="$debian_packages $2"
+    fedora_packages="$fedora_packages $3"
+])
+AC_DEFUN([VOLLEY_STOP_IF_MISSING], [AS_IF([test -n "$lacking"], [AC_MSG_ERROR([missing: $lacking
+  Debian, Ubuntu: apt-get install$debian_packages
+  Fedora, RHEL:   dnf install$fedora_packages])])])
 
 AC_CANONICAL_HOST
 AS_CASE([$host_os], [linux*], [], [AC_MSG_ERROR([Volley runs on Linux only])])
 
 AC_CHECK_TOOLS([CC], [gcc cc clang])
-AS_IF([test -z "$CC"], [VOLLEY_MISSING([a C compiler], [build-essential], [gcc])])
+AS_IF([test -z "$CC"], [VOLLEY_MISSING([a C compiler], [gcc libc6-dev], [gcc])])
+AC_CHECK_PROGS([have_make], [${MAKE-make} gmake])
+AS_IF([test -z "$have_make"], [VOLLEY_MISSING([GNU make], [make], [make])])
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [VOLLEY_MISSING([pkg-config], [pkg-config], [pkgconf])])
+VOLLEY_STOP_IF_MISSING
+
 AC_PROG_CC
+AM_CONDITIONAL([NATIVE], [test "$cross_compiling" != yes])
+AS_IF([test "$cross_compiling" = yes],
+    [AC_MSG_WARN([a cross build has no manual page or bash completion for mpiexec])])
 dnl Nothing here is C++, so the compiler need not exist yet.
 AC_ARG_VAR([CXX], [the C++ compiler that mpicxx runs])
 AS_CASE([$CC], [*clang*], [: "${CXX:=clang++}"], [*gcc*], [: "${CXX:=g++}"], [: "${CXX:=c++}"])
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_PROG_LN_S
-PKG_PROG_PKG_CONFIG
-AS_IF([test -z "$PKG_CONFIG"], [VOLLEY_MISSING([pkg-config], [pkg-config], [pkgconf])])
 
 AC_ARG_ENABLE([embedded-mpi],
     [AS_HELP_STRING([--disable-embedded-mpi], [build the launcher alone, with no MPI library])])
@@ -68,6 +89,7 @@ AC_SEARCH_LIBS([dlopen], [dl])
 
 AC_CHECK_HEADER([linux/inet_diag.h], [],
     [VOLLEY_MISSING([linux/inet_diag.h], [linux-libc-dev], [kernel-headers])])
+VOLLEY_STOP_IF_MISSING
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
@@ -90,7 +112,8 @@ AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
 AS_IF([test "$enable_fuzzers" = yes], [
     CFLAGS="$CFLAGS -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
     AC_LINK_IFELSE([AC_LANG_PROGRAM()], [],
-        [VOLLEY_MISSING([libFuzzer], [clang and libclang-rt-dev], [clang and compiler-rt])])
+        [VOLLEY_MISSING([libFuzzer], [clang libclang-rt-dev], [clang compiler-rt])])
+    VOLLEY_STOP_IF_MISSING
 ])
 
 AC_CONFIG_FILES([Makefile])

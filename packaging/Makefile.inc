@@ -1,39 +1,52 @@
 # What is installed beside the programs, and what the tarball holds beside their sources.
 
-noinst_PROGRAMS = packaging/write_options
-man1_MANS = mpiexec.1
-noinst_DATA = packaging/mpiexec.bash
-CLEANFILES += $(man1_MANS) $(noinst_DATA) bin/mpirun $(renamed_in_build)
+man1_MANS =
+CLEANFILES += $(man1_MANS) bin/mpirun
 
 completiondir = $(datadir)/bash-completion/completions
 modulefiledir = $(datadir)/modulefiles/volley
 
-fill_in_options = packaging/write_options $(1) >$@.options && sed \
-    -e 's/[@]VERSION@/$(VERSION)/' -e 's/[@]COMMANDS@/$(mpiexec_name) $(mpirun_name)/' \
-    -e '\|[@]OPTIONS@|{r $@.options' -e 'd}' $< >$@ && rm $@.options
-
-mpiexec.1: packaging/mpiexec.1.in packaging/write_options Makefile
-	$(AM_V_GEN)$(call fill_in_options,man)
-packaging/mpiexec.bash: packaging/mpiexec.bash.in packaging/write_options Makefile
-	$(AM_V_GEN)$(call fill_in_options,bash)
-
-# The library looks for mpiexec by its installed name, in the build tree too.
-renamed_in_build = $(filter-out bin/mpiexec bin/mpirun,bin/$(mpiexec_name))
-bin/mpirun $(renamed_in_build): | bin/mpiexec
-	$(AM_V_GEN)$(LN_S) -f mpiexec $@
-
 # The MPI library adds its own to these.
-all_parts = bin/mpirun $(renamed_in_build)
-install_parts = install-completion install-modulefile
+all_parts = bin/mpirun
+install_parts = install-modulefile
 uninstall_parts = uninstall-packaging
 
 all-local: $(all_parts)
 install-data-local: $(install_parts)
 uninstall-local: $(uninstall_parts)
 
+bin/mpirun: | bin/mpiexec
+	$(AM_V_GEN)$(LN_S) -f mpiexec $@
 install-exec-hook:
 	$(LN_S) -f $(mpiexec_name) '$(DESTDIR)$(bindir)/$(mpirun_name)'
-install-data-hook:
+
+# Arguments of sed. man also finds a page by the names inside it, which must not be another MPI's.
+rename_commands = $(foreach name,mpiexec mpirun mpicc mpicxx, \
+    -e 's/\(^\| \)$(name)\b/\1$(subst -,\\-,$(call installed_name,$(name)))/g')
+
+# The manual page and the completion need the option table, which only a program can print.
+if NATIVE
+noinst_PROGRAMS = packaging/write_options
+man1_MANS += mpiexec.1
+noinst_DATA = packaging/mpiexec.bash
+CLEANFILES += packaging/mpiexec.bash
+install_parts += install-completion install-manual-link
+endif
+
+fill_in_options = packaging/write_options $(1) >$@.options && sed $(2) \
+    -e 's/[@]VERSION@/$(VERSION)/' -e '\|[@]OPTIONS@|{r $@.options' -e 'd}' $< >$@ && rm $@.options
+
+if !EMBEDDED_MPI
+drop_wrappers = -e '/^\.BR mpicc /d'
+endif
+
+mpiexec.1: packaging/mpiexec.1.in packaging/write_options Makefile
+	$(AM_V_GEN)$(call fill_in_options,man,$(drop_wrappers) $(rename_commands))
+packaging/mpiexec.bash: packaging/mpiexec.bash.in packaging/write_options Makefile
+	$(AM_V_GEN)$(call fill_in_options,bash,-e 's/[@]COMMANDS@/$(mpiexec_name) $(mpirun_name)/')
+
+install-manual-link:
+	$(MKDIR_P) '$(DESTDIR)$(man1dir)'
 	$(LN_S) -f $(mpiexec_name).1 '$(DESTDIR)$(man1dir)/$(mpirun_name).1'
 
 install-completion: packaging/mpiexec.bash
@@ -41,18 +54,27 @@ install-completion: packaging/mpiexec.bash
 	$(INSTALL_DATA) $< '$(DESTDIR)$(completiondir)/$(mpiexec_name)'
 	$(LN_S) -f $(mpiexec_name) '$(DESTDIR)$(completiondir)/$(mpirun_name)'
 
+for_sed = $(subst |,\|,$(subst &,\&,$(1)))
+
 # Written now, since "make install" may be given another prefix.
 install-modulefile: packaging/modulefile.in
 	$(MKDIR_P) '$(DESTDIR)$(modulefiledir)'
 	sed -e 's|[@]VERSION@|$(VERSION)|' -e 's|[@]MPIEXEC@|$(mpiexec_name)|' \
-	    -e 's|[@]BINDIR@|$(bindir)|' -e 's|[@]MANDIR@|$(mandir)|' -e 's|[@]LIBDIR@|$(libdir)|' \
-	    $< >'$(DESTDIR)$(modulefiledir)/$(VERSION)'
+	    -e 's|[@]BINDIR@|$(call for_sed,$(bindir))|' -e 's|[@]MANDIR@|$(call for_sed,$(mandir))|' \
+	    -e 's|[@]LIBDIR@|$(call for_sed,$(libdir))|' $< >'$(DESTDIR)$(modulefiledir)/$(VERSION)'
 	chmod 644 '$(DESTDIR)$(modulefiledir)/$(VERSION)'
 
 uninstall-packaging:
 	rm -f '$(DESTDIR)$(bindir)/$(mpirun_name)' '$(DESTDIR)$(man1dir)/$(mpirun_name).1' \
 	    '$(DESTDIR)$(completiondir)/$(mpiexec_name)' '$(DESTDIR)$(completiondir)/$(mpirun_name)' \
 	    '$(DESTDIR)$(modulefiledir)/$(VERSION)'
+
+# The folders that bear our name, unless they hold another version or the site's own files.
+uninstall-hook:
+	rmdir '$(DESTDIR)$(pkglibexecdir)' '$(DESTDIR)$(modulefiledir)' '$(DESTDIR)$(pkglibdir)' \
+	    $(if $(findstring /volley-mpi,$(libdir)), \
+	        '$(DESTDIR)$(libdir)/pkgconfig' '$(DESTDIR)$(libdir)' '$(DESTDIR)$(includedir)') \
+	    2>/dev/null || true
 
 .PHONY: $(install_parts) $(uninstall_parts)
 

@@ -23,7 +23,7 @@ lib/pkgconfig/volley.pc: mpi/wrappers/volley.pc.in Makefile
 	$(AM_V_GEN)$(fill_in) $< >$@
 
 mpicc.1 mpicxx.1: mpi/wrappers/mpicc.1.in Makefile
-	$(AM_V_GEN)$(fill_in) $< >$@
+	$(AM_V_GEN)$(fill_in) $(rename_commands) $< >$@
 
 all_parts += lib/libmpi_abi.so
 install_parts += install-library-link

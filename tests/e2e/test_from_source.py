@@ -64,6 +64,9 @@ def test_from_the_tarball_with_a_program_prefix(cluster, remote, tarball, home):
     steps = shown("docs/installing.md", "tar ", "mkdir ", "../configure ", "make ")
     as_alice(cluster, cheaply([f"cp {tarball} .", *steps]), "--program-prefix=volley-")
     names = installed(cluster)
+    assert [name for name in names if "volley" not in name] == []
+    for page in (cluster.home_of("alice") / "volley/share/man/man1").iterdir():
+        assert re.search(r"\.SH NAME\nvolley\\-mpi\w+, volley\\-mpi\w+ ", page.read_text())
     commands = [f"volley-{name}" for name in ("mpicc", "mpicxx", "mpiexec", "mpirun")]
     assert [Path(name).name for name in names if name.startswith("bin/")] == commands
     assert [Path(name).stem for name in names if name.startswith("share/man/")] == commands
@@ -83,6 +86,14 @@ def test_from_the_tarball_with_a_program_prefix(cluster, remote, tarball, home):
 
     as_alice(cluster, "make -s -C volley-*/build uninstall")
     assert installed(cluster) == []
+    assert as_alice(cluster, "find volley/* -name '*volley*'") == ""
+
+    # The same objects, for another layout.
+    again = ["cd volley-*/build", *shown("docs/installing.md", "../configure ", "make ")]
+    as_alice(cluster, cheaply(again), f"--libdir={PREFIX}/lib64")
+    for tree in "volley", "volley-*/build":
+        as_alice(cluster, f"""{tree}/bin/mpicc {home}/dynamic.c -o dynamic
+            timeout 60 ./dynamic spawn; timeout 60 {tree}/bin/mpiexec --embedded-mpi true""")
 
 
 def test_from_a_clone_without_the_embedded_mpi(repository, cluster, remote, home, compiled):
@@ -102,6 +113,24 @@ def test_from_a_clone_without_the_embedded_mpi(repository, cluster, remote, home
     job = remote.run(1, "true", options=["--embedded-mpi"])
     assert job.wait() == 2
     assert job.messages("built with --disable-embedded-mpi")
+
+
+def configure(home, *arguments):
+    return subprocess.run([ROOT / "configure", "-q", "--disable-dependency-tracking", *arguments],
+                          cwd=home, capture_output=True, text=True)
+
+
+def test_configure_names_all_missing_packages(home):
+    result = configure(home, f"PKG_CONFIG_LIBDIR={home}", "PKG_CONFIG_PATH=")
+    packages = "libevent-dev libhwloc-dev libpmix-dev libsodium-dev libjansson-dev"
+    assert result.returncode == 1
+    assert f"apt-get install {packages}\n" in result.stderr
+
+
+def test_a_cross_build_runs_none_of_its_programs(home):
+    assert configure(home, "cross_compiling=yes", "--disable-embedded-mpi").returncode == 0
+    plan = subprocess.run(["make", "-nk", "install"], cwd=home, capture_output=True, text=True)
+    assert "-o bin/mpiexec" in plan.stdout and "write_options" not in plan.stdout
 
 
 def test_make_bench_measures_this_build(build):

@@ -35,6 +35,10 @@ def test_manual_pages(prefix, name, word):
 
 @pytest.mark.parametrize("line, expected", [
     ("mpiexec --rep", ["--report"]),
+    ("mpiexec --hostf", ["--hostfile"]),
+    ("mpiexec -timeo", ["-timeout"]),
+    (r"mpiexec -wdir a\ b --timeo", ["--timeout"]),
+    ("""mpiexec -genv A 'b c' -x "D=e f" --timeo""", ["--timeout"]),
     ("mpiexec --rank-by ", ["node", "slot"]),
     ("mpiexec -rank-by=s", ["slot"]),
     ("mpiexec -n ", []),
@@ -54,6 +58,24 @@ def test_completion_offers_what_the_help_lists(prefix):
     offered = completions(prefix, "mpiexec -")
     accepted = listed[:listed.index("-gtool")]
     assert len(accepted) > 80 and set(accepted) <= set(offered)
+
+
+def test_the_module_keeps_the_system_s_manual_pages(build, home):
+    require(MODULES.exists(), "needs the package environment-modules")
+    prefix = home / "R&D tools"
+    ask("make", "-s", "-C", build, "install", f"prefix={prefix}")
+    script = f"""unset MANPATH; . {MODULES}; module use "$1/share/modulefiles"; module load volley
+        command -v mpiexec; manpath -q"""
+    command, manuals = ask("bash", "-ec", script, "bash", prefix).splitlines()
+    assert command == f"{prefix}/bin/mpiexec"
+    assert manuals.startswith(f"{prefix}/share/man:") and "/usr/share/man" in manuals.split(":")
+
+
+def test_a_staged_tree_is_uninstalled_without_a_trace(build, home):
+    ask("make", "-s", "-C", build, "install", f"DESTDIR={home}")
+    assert list(home.rglob("bin/mpiexec"))
+    ask("make", "-s", "-C", build, "uninstall", f"DESTDIR={home}")
+    assert [path for path in home.rglob("*") if not path.is_dir() or path.name == "volley"] == []
 
 
 def test_the_module_file(cluster, prefix, sanitizer_settings):
