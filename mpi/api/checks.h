@@ -79,6 +79,14 @@ static inline int check_committed(const struct datatype *type, const char *name)
     return type->committed ? MPI_SUCCESS : fail(MPI_ERR_TYPE, "%s is not committed", name);
 }
 
+/* For one that is not significant at every rank, and so has passed the entry point unchecked. */
+static inline int check_type(const struct datatype *type, const char *name)
+{
+    if (!type)
+        return fail(MPI_ERR_TYPE, "%s is MPI_DATATYPE_NULL, no datatype, or has been freed", name);
+    return check_committed(type, name);
+}
+
 /* NULL is also MPI_BOTTOM, which is right with a type of absolute addresses. */
 static inline int check_buffer(const void *buffer, MPI_Count count, const struct datatype *type,
                                const char *name)

@@ -139,13 +139,14 @@ static void plan_inter(struct schedule *schedule, struct comm *comm, struct payl
 int mpi_bcast(void *buffer, MPI_Count count, struct datatype *datatype, int root, struct comm *comm,
               struct form form)
 {
+    struct schedule storage;
     if (root == MPI_PROC_NULL)
-        count = 0;
-    int code = check_buffer(buffer, count, datatype, "buffer");
-    if (code)
+        return schedule_close(schedule_open(&storage, comm, form));
+    int code;
+    if ((code = check_count(count, "count")) || (code = check_type(datatype, "datatype")) ||
+        (code = check_buffer(buffer, count, datatype, "buffer")))
         return code;
     struct payload payload = payload_of(buffer, count, datatype);
-    struct schedule storage;
     struct schedule *schedule = schedule_open(&storage, comm, form);
     schedule->exact = true;
     if (payload.size > 0 && comm_is_inter(comm))

@@ -12,13 +12,6 @@ static const struct names {
     [SIDE_RECEIVE] = {"recvbuf", "recvcount", "recvtype", "the array of receive displacements"},
 };
 
-static int check_type(const struct datatype *type, const char *name)
-{
-    if (!type)
-        return fail(MPI_ERR_TYPE, "%s is MPI_DATATYPE_NULL, no datatype, or has been freed", name);
-    return check_committed(type, name);
-}
-
 static int check_even(const struct blocks *blocks, int block_count, const struct names *names)
 {
     int code = check_count(blocks->count, names->count);

@@ -1,4 +1,5 @@
 #include "mpi/api/calls.h"
+#include "mpi/api/checks.h"
 #include "mpi/coll/plans.h"
 #include "mpi/coll/shared.h"
 #include "mpi/coll/tree.h"
@@ -119,10 +120,15 @@ int mpi_reduce(const void *sendbuf, void *recvbuf, MPI_Count count, struct datat
     struct schedule storage;
     if (root == MPI_PROC_NULL)
         return schedule_close(schedule_open(&storage, comm, form));
+    int code;
+    if ((code = check_count(count, "count")) || (code = check_type(datatype, "datatype")))
+        return code;
+    if (!op)
+        return fail(MPI_ERR_OP, "op is MPI_OP_NULL, no operation, or has been freed");
     bool is_inter = comm_is_inter(comm);
     bool is_root = is_inter ? root == MPI_ROOT : root == comm->rank;
-    int code = reduction_check(sendbuf, root == MPI_ROOT ? 0 : count, recvbuf, is_root ? count : 0,
-                               datatype, op, is_root && !is_inter);
+    code = reduction_check(sendbuf, root == MPI_ROOT ? 0 : count, recvbuf, is_root ? count : 0,
+                           datatype, op, is_root && !is_inter);
     if (code)
         return code;
     struct schedule *schedule = schedule_open(&storage, comm, form);
