@@ -65,7 +65,10 @@ int operation_perform(struct win *win, struct access *access, struct place place
             return origin_access(win, place.rank, access, request);
         code = access_perform(&win->targets[place.rank], access);
     }
-    if (!code && request)
+    if (!code && request) {
+        /* What the program does once it has the result must not pass the loads that got it. */
+        atomic_thread_fence(memory_order_acquire);
         *request = request_create_complete(NULL);
+    }
     return code;
 }

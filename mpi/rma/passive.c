@@ -25,6 +25,16 @@ static inline int poll_now_and_then(struct win *win)
     return UNLIKELY(calls % CALLS_BETWEEN_POLLS == 0) ? poll_once() : MPI_SUCCESS;
 }
 
+/* A get is complete here once its loads are, and on some processors later accesses can pass those.
+ * A put is complete there once its stores are seen, which later loads can pass on any. */
+static inline void fence_for(enum completion completion)
+{
+    if (completion == COMPLETE_HERE)
+        atomic_thread_fence(memory_order_acquire);
+    else
+        atomic_thread_fence(memory_order_seq_cst);
+}
+
 static int lock_neighbor(struct win *win, int rank, bool exclusive)
 {
     struct claim claim = {.exclusive = exclusive};
@@ -88,6 +98,8 @@ int mpi_win_unlock(int rank, struct win *win)
     win->locked_count--;
     if (target->guard && permit != PERMIT_UNCHECKED)
         guard_unlock(win, rank, permit == PERMIT_EXCLUSIVE);
+    else
+        fence_for(COMPLETE_THERE);
     return code ? code : poll_now_and_then(win);
 }
 
@@ -122,7 +134,7 @@ int mpi_win_unlock_all(struct win *win)
     if (epoch < EPOCH_ALL_UNCHECKED)
         return fail(MPI_ERR_RMA_SYNC, "there has been no MPI_Win_lock_all");
     int code = origin_complete_all(win, COMPLETE_AND_UNLOCK);
-    atomic_thread_fence(memory_order_seq_cst);
+    fence_for(COMPLETE_THERE);
     set_epoch(win, EPOCH_NONE);
     if (epoch == EPOCH_ALL_LOCKED)
         unlock_neighbors(win, win->neighbor_count);
@@ -139,8 +151,7 @@ static inline int flush(struct win *win, int rank, enum completion completion)
         return fail(MPI_ERR_RMA_SYNC, "rank %d is not locked", rank);
     if (UNLIKELY(target->reach == REACH_MESSAGE))
         return origin_complete(win, rank, completion);
-    if (completion == COMPLETE_THERE)
-        atomic_thread_fence(memory_order_seq_cst);
+    fence_for(completion);
     return poll_now_and_then(win);
 }
 
@@ -159,8 +170,7 @@ static int flush_all(struct win *win, enum completion completion)
     if (window_epoch(win) < EPOCH_ALL_UNCHECKED && win->locked_count == 0)
         return fail(MPI_ERR_RMA_SYNC, "no rank is locked");
     int code = origin_complete_all(win, completion);
-    if (completion == COMPLETE_THERE)
-        atomic_thread_fence(memory_order_seq_cst);
+    fence_for(completion);
     return code ? code : poll_now_and_then(win);
 }
 
