@@ -5,6 +5,7 @@
  * cells. Both are used again once every member has finished that round. Nothing here waits. */
 #pragma once
 
+#include "base/table.h"
 #include "mpi/coll/schedule.h"
 
 enum {
@@ -58,6 +59,8 @@ struct board {
     uint64_t tickets;
     uint64_t serving;
     struct cells cells[CELL_KIND_COUNT];
+    /* By ticket, the schedules to rouse at their turn. Once a member has died, no turn comes. */
+    struct table sleepers;
 
     /* board_setup.c */
     bool is_private; /* to one persistent collective */

@@ -68,7 +68,7 @@ static void allocate(void *state)
     struct board *board = state;
     struct error ignored;
     board->offer.size = whole_size(board);
-    if (mapped_count < MAPPED_MAX)
+    if (mapped_count < MAPPED_MAX && node_can_spare(board->offer.size))
         board->offer.offset = node_allocate(board->offer.size, &ignored);
 }
 
@@ -141,7 +141,7 @@ static struct board *private_board(struct schedule *schedule, const struct team 
     if (!schedule->board) {
         schedule->board = create(team);
         schedule->board->is_private = true;
-        schedule_attempt(schedule, put_off_setup, schedule->board);
+        schedule_attempt(schedule, put_off_setup, NULL, schedule->board);
         plan_setup(schedule, team, schedule->board);
         schedule_rejoin(schedule);
     }
@@ -170,5 +170,6 @@ void board_destroy(struct board *board)
     if (board->is_ready && atomic_fetch_sub(&board->head->users, 1) == 1)
         node_free(board->offer.offset, board->offer.size);
     unmap(board);
+    table_free(&board->sleepers, NULL);
     free(board);
 }

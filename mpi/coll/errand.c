@@ -85,14 +85,40 @@ static bool run_now(struct errand *errand)
     return true;
 }
 
+static bool is_queued(const struct booking *booking)
+{
+    const struct board *board = booking->original.board;
+    return !board->is_private && board->serving != booking->ticket;
+}
+
+static bool set_alarm(void *state)
+{
+    struct booking *booking = state;
+    const struct errand *errand = &booking->original;
+    if (!is_queued(booking))
+        return false;
+    table_put(&errand->board->sleepers, KEY_OF(booking->ticket), errand->schedule);
+    return true;
+}
+
+static void serve_next(struct board *board)
+{
+    board->serving++;
+    if (LIKELY(board->sleepers.count == 0))
+        return;
+    struct schedule *sleeper = table_remove(&board->sleepers, KEY_OF(board->serving));
+    if (sleeper)
+        schedule_rouse(sleeper);
+}
+
 static enum attempt_result poll_booking(void *state)
 {
     struct booking *booking = state;
     struct board *board = booking->original.board;
-    if (!board->is_private && board->serving != booking->ticket)
+    if (is_queued(booking))
         return ATTEMPT_STUCK;
     if (!board->is_ready) {
-        board->serving++;
+        serve_next(board);
         return ATTEMPT_DECLINED;
     }
     if (!booking->has_begun) {
@@ -101,7 +127,8 @@ static enum attempt_result poll_booking(void *state)
     }
     enum attempt_result result = advance(&booking->running);
     booking->has_begun = result != ATTEMPT_DONE;
-    board->serving += result == ATTEMPT_DONE;
+    if (result == ATTEMPT_DONE)
+        serve_next(board);
     return result;
 }
 
@@ -114,7 +141,7 @@ static bool book(const struct errand *errand)
     booking->has_begun = false;
     schedule_hold(schedule, errand->given.type);
     schedule_hold(schedule, errand->taken.type);
-    schedule_attempt(schedule, poll_booking, booking);
+    schedule_attempt(schedule, poll_booking, set_alarm, booking);
     if (errand->board->is_ready)
         schedule_rejoin(schedule);
     return errand->board->is_ready;

@@ -114,6 +114,12 @@ static void complete(struct schedule *schedule)
     request_complete(schedule->request);
 }
 
+void schedule_rouse(struct schedule *schedule)
+{
+    channel_rouse_task(schedule->comm->channel, &schedule->task);
+}
+
+/* If every poll went through all that are under way, their time would grow with its square. */
 static bool advance(struct task *task)
 {
     struct schedule *schedule = CONTAINER_OF(task, struct schedule, task);
@@ -121,6 +127,8 @@ static bool advance(struct task *task)
     if (steps_are_done(schedule)) {
         channel_remove_task(schedule->comm->channel, task);
         complete(schedule);
+    } else if (UNLIKELY(!moved && task_has_company(task)) && steps_set_alarm(schedule)) {
+        channel_rest_task(schedule->comm->channel, task);
     }
     return moved;
 }
@@ -160,6 +168,7 @@ static void make_request(struct schedule *schedule)
     request->state = schedule;
     schedule->request = request;
     schedule->task.advance = advance;
+    schedule->task.is_resting = false;
     *schedule->form.request = request;
     if (class == &once)
         start(request);

@@ -96,9 +96,12 @@ enum attempt_result {
 };
 
 /* A step that is polled until it is done. The steps from it to schedule_rejoin, if that is called,
- * are another way to do its work, and are taken only if it declines. Not for a blocking call. */
+ * are another way to do its work, and are taken only if it declines. Not for a blocking call.
+ * SET_ALARM may be NULL. It returns whether polling can stop, as schedule_rouse will be called. */
 void schedule_attempt(struct schedule *schedule, enum attempt_result (*poll)(void *state),
-                      void *state);
+                      bool (*set_alarm)(void *state), void *state);
+
+void schedule_rouse(struct schedule *schedule);
 
 /* Also waits. */
 void schedule_rejoin(struct schedule *schedule);

@@ -18,7 +18,10 @@ struct step {
     struct step *next;
     enum step_kind kind;
     union {
-        struct transfer transfer;
+        struct {
+            struct transfer transfer;
+            struct schedule *sleeper; /* if the transfer has a callback */
+        };
         struct {
             struct payload to;
             struct payload from;
@@ -36,6 +39,7 @@ struct step {
         } call;
         struct {
             enum attempt_result (*poll)(void *state);
+            bool (*set_alarm)(void *state);
             void *state;
             struct step *last_skipped; /* once it is done */
         } attempt;
@@ -154,6 +158,23 @@ bool steps_take(struct schedule *schedule)
     return true;
 }
 
+static void rouse_sleeper(struct transfer *transfer)
+{
+    transfer->finished = NULL;
+    schedule_rouse(CONTAINER_OF(transfer, struct step, transfer)->sleeper);
+}
+
+/* Only the oldest message holds the steps up; with none under way, it is an attempt. */
+bool steps_set_alarm(struct schedule *schedule)
+{
+    struct step *step = schedule->oldest;
+    if (step == schedule->next)
+        return step->attempt.set_alarm && step->attempt.set_alarm(step->attempt.state);
+    step->sleeper = schedule;
+    step->transfer.finished = rouse_sleeper;
+    return true;
+}
+
 static struct step *add(struct schedule *schedule, enum step_kind kind)
 {
     struct step *step = schedule->spare;
@@ -241,10 +262,11 @@ void schedule_call(struct schedule *schedule, void (*call)(void *state), void *s
 }
 
 void schedule_attempt(struct schedule *schedule, enum attempt_result (*poll)(void *state),
-                      void *state)
+                      bool (*set_alarm)(void *state), void *state)
 {
     struct step *step = add(schedule, STEP_ATTEMPT);
     step->attempt.poll = poll;
+    step->attempt.set_alarm = set_alarm;
     step->attempt.state = state;
     step->attempt.last_skipped = step;
     schedule->attempt = step;

@@ -10,3 +10,7 @@ static inline bool steps_are_done(const struct schedule *schedule)
 
 /* Goes as far as it can without waiting. Returns whether anything moved. */
 bool steps_take(struct schedule *schedule);
+
+/* After steps_take has stopped short. Returns whether schedule_rouse will be called as soon as it
+ * can go on. */
+bool steps_set_alarm(struct schedule *schedule);

@@ -30,6 +30,7 @@ mpi_sources += \
     mpi/core/object.c mpi/core/object.h \
     mpi/core/object_name.c mpi/core/object_name.h \
     mpi/core/process_sets.c mpi/core/process_sets.h \
+    mpi/core/readiness.c mpi/core/readiness.h \
     mpi/core/request.c mpi/core/request.h \
     mpi/core/runtime.c mpi/core/runtime.h \
     mpi/core/session.c mpi/core/session.h \

@@ -101,6 +101,7 @@ void channel_share(struct channel *channel)
 
 void channel_add_task(struct channel *channel, struct task *task)
 {
+    task->is_resting = false;
     list_append(&channel->tasks, &task->link);
     channel_stir(channel);
 }
@@ -108,6 +109,27 @@ void channel_add_task(struct channel *channel, struct task *task)
 void channel_remove_task(struct channel *channel, struct task *task)
 {
     list_remove(&channel->tasks, &task->link);
+}
+
+void channel_rest_task(struct channel *channel, struct task *task)
+{
+    channel_remove_task(channel, task);
+    list_append(&channel->resting_tasks, &task->link);
+    task->is_resting = true;
+}
+
+void channel_rouse_task(struct channel *channel, struct task *task)
+{
+    if (!task->is_resting)
+        return;
+    list_remove(&channel->resting_tasks, &task->link);
+    channel_add_task(channel, task);
+}
+
+void channel_rouse_all(struct channel *channel)
+{
+    for (struct list_link *link; (link = channel->resting_tasks.first);)
+        channel_rouse_task(channel, CONTAINER_OF(link, struct task, link));
 }
 
 bool channel_poll_wires(struct channel *channel, bool thorough)
@@ -131,13 +153,15 @@ bool channel_poll_wires(struct channel *channel, bool thorough)
 bool channel_poll(struct channel *channel, bool thorough)
 {
     bool moved = channel_poll_wires(channel, thorough);
-    for (struct list_link *link = channel->tasks.first, *next; link; link = next) {
-        next = link->next;
+    /* A task may leave the list, and may rouse others, which then get their turn in this poll. */
+    for (struct list_link **place = &channel->tasks.first, *link; (link = *place);) {
         struct task *task = CONTAINER_OF(link, struct task, link);
         if (task->advance(task)) {
             moved = true;
             channel_stir(channel);
         }
+        if (*place == link)
+            place = &link->next;
     }
     return moved;
 }

@@ -12,6 +12,7 @@ struct task {
     struct list_link link;
     /* Returns whether anything moved. Must not wait. May remove its own task, and free it. */
     bool (*advance)(struct task *task);
+    bool is_resting;
 };
 
 struct channel {
@@ -45,6 +46,7 @@ struct channel {
     bool bell_is_watched;
     pthread_cond_t stirred;
 
+    struct list resting_tasks;
     struct matching matching;
 };
 
@@ -113,9 +115,21 @@ static inline void channel_stir(struct channel *channel)
         channel_wake(channel);
 }
 
-/* Tasks advance in the order in which they were added. */
+/* Tasks advance in the order in which they were added or roused. */
 void channel_add_task(struct channel *channel, struct task *task);
 void channel_remove_task(struct channel *channel, struct task *task);
+
+/* Whether polls advance any other task. */
+static inline bool task_has_company(const struct task *task)
+{
+    return task->link.next || task->link.previous;
+}
+
+/* For a task that is advancing: polls leave it out until it is roused, as all are when a peer is
+ * lost. Rousing one that does not rest does nothing. */
+void channel_rest_task(struct channel *channel, struct task *task);
+void channel_rouse_task(struct channel *channel, struct task *task);
+void channel_rouse_all(struct channel *channel);
 
 /* Reads and writes what the wires allow. Does nothing inside such a call. See tcp_poll. */
 bool channel_poll_wires(struct channel *channel, bool thorough);

@@ -115,6 +115,7 @@ void wire_lost(struct wire *wire)
         losses_fail(transfer, wire->peer);
     }
     matching_each_receive(&wire->channel->matching, losses_check_receive);
+    channel_rouse_all(wire->channel);
     channel_stir(wire->channel);
 }
 

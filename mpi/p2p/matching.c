@@ -2,11 +2,6 @@
 
 #include "base/memory.h"
 
-static struct list *bucket_of(struct matching *matching, const struct arrival *arrival)
-{
-    return &matching_bucket(matching, arrival->header.context, arrival->header.source)->arrivals;
-}
-
 static struct list *all_of_context(struct matching *matching, uint64_t context)
 {
     return &matching_bucket(matching, context, MPI_ANY_SOURCE)->context_arrivals;
@@ -14,14 +9,14 @@ static struct list *all_of_context(struct matching *matching, uint64_t context)
 
 void matching_add_arrival(struct matching *matching, struct arrival *arrival)
 {
-    list_append(bucket_of(matching, arrival), &arrival->in_bucket);
+    list_append(matching_arrivals_like(matching, &arrival->header), &arrival->in_bucket);
     list_append(all_of_context(matching, arrival->header.context), &arrival->in_context);
     list_append(&matching->arrivals, &arrival->in_order);
 }
 
 void matching_remove_arrival(struct matching *matching, struct arrival *arrival)
 {
-    list_remove(bucket_of(matching, arrival), &arrival->in_bucket);
+    list_remove(matching_arrivals_like(matching, &arrival->header), &arrival->in_bucket);
     list_remove(all_of_context(matching, arrival->header.context), &arrival->in_context);
     list_remove(&matching->arrivals, &arrival->in_order);
 }
@@ -50,7 +45,6 @@ static void visit_list(const struct list *list, void (*visit)(struct transfer *r
 
 void matching_each_receive(struct matching *matching, void (*visit)(struct transfer *receive))
 {
-    visit_list(&matching->wildcards, visit);
     for (size_t i = 0; i < COUNT_OF(matching->buckets); i++)
         visit_list(&matching->buckets[i].receives, visit);
 }

@@ -1,6 +1,6 @@
 /* matching: the receives that wait for a message, and the messages that wait for a receive. Both
  * are hashed by context and source, so that a search passes only what that sender has pending.
- * Messages are also hashed by context alone, for receives from any source. */
+ * MPI_ANY_SOURCE is hashed like a source, and every message is also listed under it. */
 #pragma once
 
 #include "mpi/p2p/transfer.h"
@@ -25,7 +25,7 @@ struct arrival {
 /* Starts zeroed. */
 struct matching {
     uint64_t posts;
-    struct list wildcards; /* receives from MPI_ANY_SOURCE */
+    size_t wildcard_count; /* of receives from MPI_ANY_SOURCE */
     struct list arrivals;
     struct bucket {
         struct list receives;
@@ -44,19 +44,21 @@ static inline struct bucket *matching_bucket(struct matching *matching, uint64_t
 static inline struct list *matching_list_of(struct matching *matching,
                                             const struct transfer *receive)
 {
-    if (receive->rank == MPI_ANY_SOURCE)
-        return &matching->wildcards;
     return &matching_bucket(matching, receive->context, receive->rank)->receives;
 }
 
 static inline void matching_post(struct matching *matching, struct transfer *receive)
 {
     receive->order = matching->posts++;
+    if (receive->rank == MPI_ANY_SOURCE)
+        matching->wildcard_count++;
     list_append(matching_list_of(matching, receive), &receive->link);
 }
 
 static inline void matching_withdraw(struct matching *matching, struct transfer *receive)
 {
+    if (receive->rank == MPI_ANY_SOURCE)
+        matching->wildcard_count--;
     list_remove(matching_list_of(matching, receive), &receive->link);
 }
 
@@ -84,10 +86,13 @@ static inline struct transfer *matching_take_receive(struct matching *matching,
 {
     struct list *list = &matching_bucket(matching, header->context, header->source)->receives;
     struct transfer *receive = first_receive_for(list, header);
-    struct transfer *wildcard = first_receive_for(&matching->wildcards, header);
-    if (wildcard && (!receive || wildcard->order < receive->order)) {
-        receive = wildcard;
-        list = &matching->wildcards;
+    if (matching->wildcard_count > 0) {
+        struct list *others = &matching_bucket(matching, header->context, MPI_ANY_SOURCE)->receives;
+        struct transfer *wildcard = first_receive_for(others, header);
+        if (wildcard && (!receive || wildcard->order <= receive->order)) {
+            matching_withdraw(matching, wildcard);
+            return wildcard;
+        }
     }
     if (receive)
         list_remove(list, &receive->link);
@@ -99,6 +104,13 @@ void matching_remove_arrival(struct matching *matching, struct arrival *arrival)
 
 /* The earliest arrival that RECEIVE matches, or NULL. */
 struct arrival *matching_find_arrival(struct matching *matching, const struct transfer *receive);
+
+/* In their order, the arrivals with that context and source, among others; linked by in_bucket. */
+static inline struct list *matching_arrivals_like(struct matching *matching,
+                                                  const struct packet *header)
+{
+    return &matching_bucket(matching, header->context, header->source)->arrivals;
+}
 
 /* VISIT may withdraw the receive that it is given. */
 void matching_each_receive(struct matching *matching, void (*visit)(struct transfer *receive));

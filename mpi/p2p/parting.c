@@ -128,7 +128,7 @@ static bool is_in_use(const struct comm *comm)
     for (size_t i = 0; i < COUNT_OF(channel->matching.buckets); i++)
         if (has_transfer_on(&channel->matching.buckets[i].receives, comm))
             return true;
-    return has_transfer_on(&channel->matching.wildcards, comm);
+    return false;
 }
 
 void parting_settle(const struct comm *comm)

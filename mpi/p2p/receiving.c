@@ -137,11 +137,12 @@ static void keep_for_later(struct endpoint *endpoint, const struct packet *heade
 }
 
 /* If the offer is not here, it has been matched, and the sender will hear of that. */
-static void drop_offer(struct endpoint *endpoint, const void *payload)
+static void drop_offer(struct endpoint *endpoint, const struct packet *header, const void *payload)
 {
     struct matching *matching = &endpoint->wire.channel->matching;
-    for (struct list_link *link = matching->arrivals.last; link; link = link->previous) {
-        struct arrival *arrival = CONTAINER_OF(link, struct arrival, in_order);
+    const struct list *arrivals = matching_arrivals_like(matching, header);
+    for (struct list_link *link = arrivals->first; link; link = link->next) {
+        struct arrival *arrival = CONTAINER_OF(link, struct arrival, in_bucket);
         if (arrival->from != endpoint || arrival->header.kind != PACKET_OFFER)
             continue;
         struct offer offer;
@@ -164,7 +165,7 @@ static bool begin_other(struct endpoint *endpoint, const struct packet *header, 
         return wire_continue(&endpoint->wire, piece, length);
     }
     if (header->kind == PACKET_RETRACT) {
-        drop_offer(endpoint, piece);
+        drop_offer(endpoint, header, piece);
         return false;
     }
     if (header->kind == PACKET_RUMOUR) {

@@ -80,7 +80,7 @@ static void watch_bell(struct channel *channel, struct patience *patience)
         bell_silence(&channel->bell);
     if (wanted[0].revents || wanted[1].revents)
         stall_break();
-    if (patience->nap_ms < LONGEST_NAP_MS)
+    if (patience->nap_ms < LONGEST_NAP_MS && channel->bell.name)
         patience->nap_ms *= 2;
     /* What woke us may be for the other sleepers, and one of them may have to take over. */
     pthread_cond_broadcast(&channel->stirred);

@@ -3,6 +3,7 @@ mpi_sources += \
     mpi/transport/bell.c mpi/transport/bell.h \
     mpi/transport/connection.c mpi/transport/connection.h \
     mpi/transport/direct.c mpi/transport/direct.h \
+    mpi/transport/gaps.c mpi/transport/gaps.h \
     mpi/transport/handover.c mpi/transport/handover.h \
     mpi/transport/lobby.c mpi/transport/lobby.h \
     mpi/transport/node.c mpi/transport/node.h \

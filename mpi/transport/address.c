@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "mpi/core/cvars.h"
+#include "mpi/core/readiness.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -11,7 +12,6 @@
 #include <ifaddrs.h>
 #include <limits.h>
 #include <net/if.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/random.h>
@@ -206,8 +206,7 @@ static int connect_within(int fd, const union socket_address *address, int milli
 {
     if (connect(fd, &address->any, sizeof *address) < 0 && errno != EINPROGRESS)
         return errno;
-    struct pollfd wanted = {.fd = fd, .events = POLLOUT};
-    if (TEMP_FAILURE_RETRY(poll(&wanted, 1, milliseconds)) == 0)
+    if (!readiness_await(fd, POLLOUT, milliseconds))
         return ETIMEDOUT;
     int failure = 0;
     getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});

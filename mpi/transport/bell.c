@@ -5,37 +5,38 @@
 #include <errno.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 /* The kernel chooses an abstract name of this length: a NUL and five digits. */
 enum {
     NAME_LENGTH = 6
 };
 
-static int sender = -1;
+static atomic_int sender = -1;
 
 static int open_socket(void)
 {
-    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0)
-        error_fatal("cannot create a socket: %s", strerror(errno));
-    return fd;
+    return socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-static void create_bell(struct bell *bell)
+static bool create_bell(struct bell *bell)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     socklen_t length = sizeof address;
     bell->fd = open_socket();
+    if (bell->fd < 0)
+        return false;
     if (bind(bell->fd, (struct sockaddr *)&address, sizeof address.sun_family) < 0 ||
         getsockname(bell->fd, (struct sockaddr *)&address, &length) < 0)
         error_fatal("cannot name a socket: %s", strerror(errno));
     memcpy(&bell->name, address.sun_path, NAME_LENGTH);
+    return true;
 }
 
 bool bell_hang_out(struct bell *bell, struct door *door)
 {
-    if (!bell->name)
-        create_bell(bell);
+    if (!bell->name && !create_bell(bell))
+        return false;
     return !atomic_load(&door->bell) && !atomic_exchange(&door->bell, bell->name);
 }
 
@@ -45,21 +46,24 @@ void bell_silence(const struct bell *bell)
     recv(bell->fd, &byte, sizeof byte, 0);
 }
 
-static void open_sender(void)
+/* -1 for as long as the process is out of descriptors. */
+static int get_sender(void)
 {
-    sender = open_socket();
+    int none = -1;
+    int fd = sender < 0 ? open_socket() : -1;
+    if (fd >= 0 && !atomic_compare_exchange_strong(&sender, &none, fd))
+        close(fd);
+    return sender;
 }
 
 /* If this fails, the sleeper's time limit wakes it. */
 void bell_ring_now(struct door *door)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     uint64_t name = atomic_exchange(&door->bell, 0);
     if (!name)
         return;
-    pthread_once(&once, open_sender);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     memcpy(address.sun_path, &name, NAME_LENGTH);
-    sendto(sender, "", 1, MSG_NOSIGNAL, (struct sockaddr *)&address,
+    sendto(get_sender(), "", 1, MSG_NOSIGNAL, (struct sockaddr *)&address,
            offsetof(struct sockaddr_un, sun_path) + NAME_LENGTH);
 }

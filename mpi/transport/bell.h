@@ -14,7 +14,8 @@ struct bell {
     uint64_t name;
 };
 
-/* Asks to be woken. False if that request already stood. */
+/* Asks to be woken. False if that request already stood, or if the process is out of descriptors;
+ * then the bell has no name, and its `fd` is -1. */
 bool bell_hang_out(struct bell *bell, struct door *door);
 
 /* Forgets the rings so far. */

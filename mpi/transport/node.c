@@ -1,5 +1,6 @@
 #include "mpi/transport/node.h"
 
+#include "mpi/transport/gaps.h"
 #include "mpi/transport/handover.h"
 #include "mpi/wireup/peers.h"
 
@@ -21,12 +22,17 @@ static size_t whole_pages(size_t size)
     return (size + page - 1) / page * page;
 }
 
-/* Unlike ftruncate, this cannot undo what another rank does at the same moment. */
-static int extend_to(uint64_t size, struct error *err)
+static rlim_t size_limit(void)
 {
     struct rlimit limit;
     getrlimit(RLIMIT_FSIZE, &limit);
-    if (size > limit.rlim_cur)
+    return limit.rlim_cur;
+}
+
+/* Unlike ftruncate, this cannot undo what another rank does at the same moment. */
+static int extend_to(uint64_t size, rlim_t limit, struct error *err)
+{
+    if (size > limit)
         return error_set(err, "shared memory needs a limit on file size (ulimit -f) of %ld KiB",
                          (long)(size >> 10));
     int result;
@@ -60,7 +66,7 @@ static int create_and_give(size_t size, bool fenced, struct error *err)
     file = memfd_create("volley", MFD_CLOEXEC);
     if (file < 0)
         return error_from_errno(err, "cannot create shared memory");
-    if (extend_to(size, err) < 0 || !(node = node_map(0, size, err)))
+    if (extend_to(size, size_limit(), err) < 0 || !(node = node_map(0, size, err)))
         return -1;
     node->used = size;
     return job.local_size > 1 ? handover_give(file, fenced, &node->crowded, err) : 0;
@@ -81,8 +87,21 @@ int node_open(bool fenced, struct error *err)
 uint64_t node_allocate(size_t size, struct error *err)
 {
     size = whole_pages(size);
-    uint64_t offset = atomic_fetch_add(&node->used, size);
-    return extend_to(offset + size, err) < 0 ? 0 : offset;
+    uint64_t offset = gaps_take(size);
+    if (offset)
+        return offset;
+    /* A request that fails must not count, or it would fail the later ones too. */
+    rlim_t limit = size_limit();
+    offset = atomic_load(&node->used);
+    while (offset + size <= limit &&
+           !atomic_compare_exchange_weak(&node->used, &offset, offset + size))
+        continue;
+    return extend_to(offset + size, limit, err) < 0 ? 0 : offset;
+}
+
+bool node_can_spare(size_t size)
+{
+    return node->used + size <= size_limit() / 2;
 }
 
 void *node_map(uint64_t offset, size_t size, struct error *err)
@@ -96,8 +115,12 @@ void *node_map(uint64_t offset, size_t size, struct error *err)
 
 void node_free(uint64_t offset, size_t size)
 {
-    fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
-              (off_t)whole_pages(size));
+    size = whole_pages(size);
+    int result =
+        fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
+    /* Without a limit, offsets never run out. */
+    if (result == 0 && size_limit() != RLIM_INFINITY)
+        gaps_add(offset, size);
 }
 
 bool node_has_gone(int local_rank)

@@ -39,6 +39,9 @@ int node_open(bool fenced, struct error *err);
 /* Zeroed memory, which takes up room only once it is touched. 0: see ERR. */
 uint64_t node_allocate(size_t size, struct error *err);
 
+/* Whether there is room for what we can do without. Under ulimit -f, that gets only half. */
+bool node_can_spare(size_t size);
+
 /* NULL: see ERR. munmap undoes it. */
 void *node_map(uint64_t offset, size_t size, struct error *err);
 

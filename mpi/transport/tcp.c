@@ -95,6 +95,8 @@ struct tcp_port *tcp_port_create(struct channel *channel, int index)
     port->index = index;
     port->events = epoll_create1(EPOLL_CLOEXEC);
     port->knock = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (port->events < 0 || port->knock < 0)
+        error_fatal("cannot watch sockets: %s", strerror(errno));
     set_interest(port, EPOLL_CTL_ADD, lobby_descriptor(lobby), EPOLLIN, NULL);
     set_interest(port, EPOLL_CTL_ADD, port->knock, EPOLLIN, NULL);
     pthread_mutex_lock(&mutex);

@@ -1,6 +1,7 @@
 #include "mpi/wireup/pmi.h"
 
 #include "base/text.h"
+#include "mpi/core/readiness.h"
 #include "mpi/wireup/mapping.h"
 #include "mpi/wireup/pmi_dynamic.h"
 #include "pmi_wire/codec.h"
@@ -119,7 +120,7 @@ static int dial(const char *address, struct error *err)
         return error_set(err, "PMI_PORT=%s: %s", address, gai_strerror(failure));
     for (struct addrinfo *one = found; one && fd < 0; one = one->ai_next) {
         fd = socket(one->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-        if (fd >= 0 && connect(fd, one->ai_addr, one->ai_addrlen) < 0) {
+        if (fd >= 0 && TEMP_FAILURE_RETRY(connect(fd, one->ai_addr, one->ai_addrlen)) < 0) {
             close(fd);
             fd = -1;
         }
@@ -293,7 +294,7 @@ static void abort_job(int status)
 {
     struct error ignored;
     if (tell(&ignored, "cmd=abort exitcode=%d", status) == 0)
-        poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, ABORT_PATIENCE_MS);
+        readiness_await(fd, POLLIN, ABORT_PATIENCE_MS);
 }
 
 const struct launcher launcher_pmi = {

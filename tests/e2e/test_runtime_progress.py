@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness.cases import NO_PTRACE, RENDEZVOUS, both_transports
+from harness.cases import NO_PTRACE, RENDEZVOUS, both_transports, spread
 
 
 @both_transports
@@ -26,6 +26,14 @@ def test_progress(cases, home, name, layout):
     job = cases.bare(2, name, home / "signal", layout=layout)
     assert job.wait() == 0
     assert job.err == ""
+
+
+@pytest.mark.parametrize("layout", ["shm", "mixed"])
+def test_what_a_wait_costs(cases, layout):
+    job = cases.launcher.run(3, cases.prefix / "tests/mpi/cases_internal", "internal_progress",
+                             options=spread(layout, 3))
+    assert job.wait() == 0
+    assert job.out == "3 cases passed on 3 ranks\n"
 
 
 def test_ranks_that_leave_finalize_first_have_not_died(cases):

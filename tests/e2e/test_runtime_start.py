@@ -37,6 +37,19 @@ def test_a_process_begins_and_ends_without_a_launcher(cases, name):
     assert (result.returncode, result.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("options", [[], ["-pmi-port"]], ids=["descriptor", "port"])
+@pytest.mark.parametrize("layout", ["shm", "mixed"])
+def test_signals_disturb_nothing(cases, layout, options):
+    check_quiet_success(cases.bare(4, "a_timer_interrupts_the_start_and_the_waits", layout=layout,
+                                   options=options))
+
+
+@pytest.mark.parametrize("name", ["ranks_that_are_out_of_descriptors_still_wait",
+                                  "a_limit_on_file_size_counts_only_what_is_in_use"])
+def test_tight_limits(cases, name):
+    check_quiet_success(cases.bare(3, name))
+
+
 def test_the_launcher_gives_the_universe_and_the_nodes(cases):
     job = cases.bare(3, "print_what_the_launcher_says", layout="mixed", options=["-usize", "9"])
     assert job.wait() == 0

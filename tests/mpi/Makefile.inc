@@ -1,7 +1,8 @@
 # The runtime's cases, built for each ABI. tests/e2e/test_runtime*.py run them.
 
 mpi_test_sources = \
-    tests/mpi/case.c tests/mpi/case.h tests/mpi/queries.h tests/mpi/usage.c tests/mpi/usage.h
+    tests/mpi/case.c tests/mpi/case.h tests/mpi/interruptions.c tests/mpi/interruptions.h \
+    tests/mpi/queries.h tests/mpi/usage.c tests/mpi/usage.h
 include tests/mpi/core/Makefile.inc
 include tests/mpi/datatype/Makefile.inc
 include tests/mpi/p2p/Makefile.inc
@@ -28,7 +29,7 @@ tests_mpi_cases_mpich_LDADD = lib/volley/libmpi.so.12 -lm
 check_PROGRAMS += tests/mpi/cases_internal
 tests_mpi_cases_internal_SOURCES = \
     tests/mpi/case.c tests/mpi/datatype/area.c tests/mpi/datatype/model.c \
-    tests/mpi/internal_datatype.c
+    tests/mpi/internal_datatype.c tests/mpi/internal_progress.c tests/mpi/interruptions.c
 tests_mpi_cases_internal_CPPFLAGS = $(AM_CPPFLAGS) -Iinclude
 tests_mpi_cases_internal_LDADD = $(lib_libmpi_abi_so_1_OBJECTS) $(lib_libmpi_abi_so_1_LDADD)
 tests_mpi_cases_internal_DEPENDENCIES = $(lib_libmpi_abi_so_1_OBJECTS)

@@ -54,6 +54,35 @@ CASE(intercommunicators_refuse_scans_and_in_place, 2)
     MPI_Comm_free(&comm);
 }
 
+CASE(only_ranks_beside_the_root_of_an_intercommunicator_need_no_arguments, 3)
+{
+    MPI_Comm half;
+    MPI_Comm comm;
+    MPI_Comm_split(WORLD, rank < 2, rank, &half);
+    MPI_Intercomm_create(half, 0, WORLD, rank < 2 ? 2 : 0, 0, &comm);
+    int value = rank == 0 ? 7 : 0;
+    int sum = 0;
+    if (rank == 1) {
+        MPI_Bcast(NULL, -1, MPI_DATATYPE_NULL, MPI_PROC_NULL, comm);
+        MPI_Reduce(NULL, NULL, -1, MPI_DATATYPE_NULL, MPI_OP_NULL, MPI_PROC_NULL, comm);
+    } else {
+        int root = rank == 0 ? MPI_ROOT : 0;
+        MPI_Bcast(&value, 1, MPI_INT, root, comm);
+        MPI_Reduce(&value, &sum, 1, MPI_INT, MPI_SUM, root, comm);
+    }
+    CHECK_EQUAL(sum, rank == 0 ? 7 * (size - 2) : 0);
+    MPI_Comm_free(&comm);
+    MPI_Comm_free(&half);
+
+    CHECK_REFUSED(MPI_Bcast(&value, -1, MPI_INT, 0, WORLD), MPI_ERR_COUNT, "count is -1");
+    CHECK_REFUSED(MPI_Bcast(&value, 1, MPI_DATATYPE_NULL, 0, WORLD), MPI_ERR_TYPE, "datatype is");
+    CHECK_REFUSED(MPI_Reduce(&value, &sum, -1, MPI_INT, MPI_SUM, 0, WORLD), MPI_ERR_COUNT,
+                  "count is -1");
+    CHECK_REFUSED(MPI_Reduce(&value, &sum, 1, MPI_DATATYPE_NULL, MPI_SUM, 0, WORLD), MPI_ERR_TYPE,
+                  "datatype is");
+    CHECK_REFUSED(MPI_Reduce(&value, &sum, 1, MPI_INT, MPI_OP_NULL, 0, WORLD), MPI_ERR_OP, "op is");
+}
+
 /* The early turns use messages, and the later ones shared memory. */
 CASE(a_mismatch_of_sizes_is_an_error_and_does_no_harm, 2)
 {
@@ -92,8 +121,14 @@ BARE_CASE(collectives_fail_once_a_member_has_died)
     int *data = case_allocate(100000, sizeof *data);
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, data, 100000, MPI_INT, MPI_SUM, WORLD, &request);
+    /* Most of these wait for their turn in shared memory, which never comes. */
+    MPI_Request queued[20];
+    for (size_t i = 0; i < COUNT_OF(queued); i++)
+        MPI_Ibarrier(WORLD, &queued[i]);
     CHECK_FAILS(MPI_Barrier(WORLD), MPI_ERR_PROC_ABORTED);
     CHECK_FAILS(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_PROC_ABORTED);
+    for (size_t i = 0; i < COUNT_OF(queued); i++)
+        CHECK_FAILS(MPI_Wait(&queued[i], MPI_STATUS_IGNORE), MPI_ERR_PROC_ABORTED);
     CHECK(write(STDOUT_FILENO, "noticed\n", 8) == 8);
     _exit(0);
 }

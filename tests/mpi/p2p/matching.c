@@ -52,6 +52,32 @@ CASE(receives_match_in_the_order_of_posting_with_or_without_wildcards, 1)
         CHECK_EQUAL(in[i], i);
 }
 
+/* With so many, some share their queues in the library. */
+CASE(receives_on_many_communicators_keep_apart_and_in_order, 1)
+{
+    enum {
+        COMMS = 1500,
+        EACH = 4
+    };
+    MPI_Comm *comms = case_allocate(COMMS, sizeof *comms);
+    MPI_Request *requests = case_allocate((size_t)COMMS * EACH, sizeof *requests);
+    int *in = case_allocate((size_t)COMMS * EACH, sizeof *in);
+    for (int i = 0; i < COMMS; i++)
+        MPI_Comm_dup(WORLD, &comms[i]);
+    for (int i = 0; i < COMMS * EACH; i++)
+        MPI_Irecv(&in[i], 1, MPI_INT, random_below(2) ? MPI_ANY_SOURCE : previous_rank(), 0,
+                  comms[i / EACH], &requests[i]);
+    MPI_Barrier(WORLD);
+    for (int i = COMMS - 1; i >= 0; i--)
+        for (int value = i * EACH; value < (i + 1) * EACH; value++)
+            MPI_Send(&value, 1, MPI_INT, next_rank(), 0, comms[i]);
+    MPI_Waitall(COMMS * EACH, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; i < COMMS * EACH; i++)
+        CHECK_EQUAL(in[i], i);
+    for (int i = 0; i < COMMS; i++)
+        MPI_Comm_free(&comms[i]);
+}
+
 CASE(a_matched_message_is_no_longer_seen, 1)
 {
     unsigned char *out = bytes_make(LARGEST, rank);
