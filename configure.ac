@@ -44,7 +44,8 @@ AS_IF([test "$cross_compiling" = yes],
     [AC_MSG_WARN([a cross build has no manual page or bash completion for mpiexec])])
 dnl Nothing here is C++, so the compiler need not exist yet.
 AC_ARG_VAR([CXX], [the C++ compiler that mpicxx runs])
-AS_CASE([$CC], [*clang*], [: "${CXX:=clang++}"], [*gcc*], [: "${CXX:=g++}"], [: "${CXX:=c++}"])
+AS_CASE([$CC], [*clang*], [: "${CXX:=clang++}"],
+    [*gcc*], [: "${CXX:=${host_alias:+$host_alias-}g++}"], [: "${CXX:=c++}"])
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_PROG_LN_S
