@@ -1,5 +1,6 @@
 mpi_sources += \
     mpi/p2p/buffered.c mpi/p2p/buffered.h \
+    mpi/p2p/bulk.c mpi/p2p/bulk.h \
     mpi/p2p/channel.c mpi/p2p/channel.h \
     mpi/p2p/endpoint.c mpi/p2p/endpoint.h \
     mpi/p2p/losses.c mpi/p2p/losses.h \

@@ -25,9 +25,10 @@ struct endpoint {
     int64_t credit; /* for eager messages; the receiver returns it as they are received */
     int64_t owed;   /* credit that we have yet to return */
     struct sink sink;
-    struct routes routes;
-    int accepted;           /* offers whose data has not all come */
-    int64_t accepted_since; /* when the oldest of them became the oldest */
+    bool in_bulk;            /* of the accepted offers, or with none, of the last one; see bulk.h */
+    struct routes routes[2]; /* by in_bulk */
+    int accepted;            /* offers whose data has not all come */
+    int64_t accepted_since;  /* when the oldest of them became the oldest */
     struct list backlog;
     struct list transfers; /* those that are offered or moving */
     struct list_link in_backlogged;

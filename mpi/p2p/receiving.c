@@ -1,6 +1,7 @@
 /* The receiver's half of the protocol, and the first stop of every packet. */
 #include "base/clock.h"
 #include "base/memory.h"
+#include "mpi/p2p/bulk.h"
 #include "mpi/p2p/losses.h"
 #include "mpi/p2p/protocol.h"
 #include "mpi/transport/direct.h"
@@ -64,6 +65,11 @@ HOT bool take_eager(struct endpoint *endpoint, struct transfer *receive,
     return false;
 }
 
+static struct routes *routes_of(struct endpoint *endpoint)
+{
+    return &endpoint->routes[endpoint->in_bulk];
+}
+
 static bool copy_directly(struct endpoint *endpoint, struct transfer *receive, uint64_t from)
 {
     if (!endpoint->is_local || !from || receive->payload.type ||
@@ -71,7 +77,7 @@ static bool copy_directly(struct endpoint *endpoint, struct transfer *receive, u
         return false;
     void *to = receive->payload.base;
     size_t size = receive->outcome.size;
-    if (routes_choose(&endpoint->routes, size) != ROUTE_DIRECT)
+    if (routes_choose(routes_of(endpoint), size) != ROUTE_DIRECT)
         return false;
     int64_t start = clock_nanoseconds();
     struct direct_share share;
@@ -81,7 +87,7 @@ static bool copy_directly(struct endpoint *endpoint, struct transfer *receive, u
                            &share);
     bool copied = direct_read(&endpoint->shm, from, to, size, shared ? &share : NULL);
     int64_t took = clock_nanoseconds() - start;
-    routes_note(&endpoint->routes, size, ROUTE_DIRECT, took);
+    routes_note(routes_of(endpoint), size, ROUTE_DIRECT, took);
     endpoint->accepted_since += took;
     return copied;
 }
@@ -90,7 +96,7 @@ static void time_accepted(struct endpoint *endpoint, const struct transfer *rece
 {
     int64_t now = clock_nanoseconds();
     if (!receive->payload.type)
-        routes_note(&endpoint->routes, receive->outcome.size, ROUTE_RING,
+        routes_note(routes_of(endpoint), receive->outcome.size, ROUTE_RING,
                     now - endpoint->accepted_since);
     endpoint->accepted_since = now;
     endpoint->accepted--;
@@ -104,6 +110,8 @@ static bool take_offer(struct endpoint *endpoint, struct transfer *receive,
     note_match(receive, header, offer.size);
     if (endpoint->lost)
         return losses_fail(receive, endpoint->wire.peer);
+    if (endpoint->is_local && endpoint->accepted == 0)
+        endpoint->in_bulk = bulk_begins_with(&endpoint->wire.channel->matching, receive);
     if (receive->outcome.size == 0 || copy_directly(endpoint, receive, offer.address)) {
         /* Once the receive has ended, nobody may poll this channel again to send the answer. */
         struct packet taken = {.context = offer.ticket, .kind = PACKET_TAKEN};
@@ -196,7 +204,9 @@ bool wire_continue(struct wire *wire, const void *piece, size_t length)
 {
     struct sink *sink = &endpoint_of(wire)->sink;
     struct transfer *receive = sink->transfer;
-    if (piece && receive)
+    if (sink->was_accepted && endpoint_of(wire)->in_bulk && !receive->payload.type)
+        bulk_copy(receive->payload.base + sink->offset, piece, length);
+    else if (piece && receive)
         store_piece(receive, sink->offset, piece, length);
     else if (piece && sink->arrival)
         memcpy(sink->arrival->payload + sink->offset, piece, length);

@@ -282,3 +282,26 @@ CASE(a_generalized_request_calls_back, 1)
     CHECK_EQUAL(calls, 111);
     CHECK_EQUAL(count_in(&status, MPI_INT), 5);
 }
+
+/* So many bytes are stored past the cache, in whole lines, whatever the buffers' alignment. */
+CASE(a_burst_of_large_messages_fills_its_buffers_and_no_more, 2)
+{
+    enum {
+        BURST = 16,
+        STRIDE = LARGEST + 2
+    };
+    unsigned char *out = bytes_make(LARGEST, 0);
+    unsigned char *in = case_allocate(BURST + 1, STRIDE);
+    MPI_Request receives[BURST];
+    for (int i = 0; rank == 1 && i < BURST; i++)
+        MPI_Irecv(in + (size_t)i * STRIDE + 1, LARGEST, MPI_BYTE, 0, 0, WORLD, &receives[i]);
+    MPI_Barrier(WORLD);
+    for (int i = 0; rank == 0 && i < BURST; i++)
+        MPI_Send(out, LARGEST - i, MPI_BYTE, 1, 0, WORLD);
+    for (int i = 0; rank == 1 && i < BURST; i++) {
+        const unsigned char *message = in + (size_t)i * STRIDE + 1;
+        MPI_Wait(&receives[i], MPI_STATUS_IGNORE);
+        CHECK(bytes_match(message, LARGEST - i, 0));
+        CHECK(message[-1] == 0 && message[LARGEST - i] == 0);
+    }
+}
