@@ -4,8 +4,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(LIBEVENT_CFLAGS) \
     -DLIBEXEC_FROM_BIN='"$(libexec_from_bin)"' -DLIB_FROM_LIBEXEC='"$(lib_from_libexec)"' \
     -DMPIEXEC_FROM_LIB='"$(bin_from_lib)/$(mpiexec_name)"'
 AM_CFLAGS = -std=c11 -pthread -ffunction-sections $(WARNINGS)
-# A child that shares our memory must not run the lazy binder on its small stack.
-# So all symbols are looked up at the start, and it pays to drop the code that is never called.
+# A child that shares our memory must not run the lazy binder on its small stack, so every
+# symbol is looked up at the start. Dropping the code that is never called leaves fewer of them.
 AM_LDFLAGS = -Wl,-z,now,--gc-sections
 ARFLAGS = cr
 LDADD = libvolley.a $(LIBEVENT_LIBS)

@@ -11,14 +11,14 @@ void matching_add_arrival(struct matching *matching, struct arrival *arrival)
 {
     list_append(matching_arrivals_like(matching, &arrival->header), &arrival->in_bucket);
     list_append(all_of_context(matching, arrival->header.context), &arrival->in_context);
-    list_append(&matching->arrivals, &arrival->in_order);
+    matching->arrival_count++;
 }
 
 void matching_remove_arrival(struct matching *matching, struct arrival *arrival)
 {
     list_remove(matching_arrivals_like(matching, &arrival->header), &arrival->in_bucket);
     list_remove(all_of_context(matching, arrival->header.context), &arrival->in_context);
-    list_remove(&matching->arrivals, &arrival->in_order);
+    matching->arrival_count--;
 }
 
 struct arrival *matching_find_arrival(struct matching *matching, const struct transfer *receive)

@@ -14,7 +14,6 @@ enum {
 struct arrival {
     struct list_link in_bucket;
     struct list_link in_context;
-    struct list_link in_order;
     struct endpoint *from;
     struct packet header;
     size_t size;     /* of the message */
@@ -26,7 +25,7 @@ struct arrival {
 struct matching {
     uint64_t posts;
     size_t wildcard_count; /* of receives from MPI_ANY_SOURCE */
-    struct list arrivals;
+    size_t arrival_count;
     struct bucket {
         struct list receives;
         struct list arrivals;

@@ -251,7 +251,7 @@ void transfer_receive(struct transfer *transfer)
     struct channel *channel = transfer->comm->channel;
     struct matching *matching = &channel->matching;
     struct arrival *arrival =
-        matching->arrivals.first ? matching_find_arrival(matching, transfer) : NULL;
+        matching->arrival_count > 0 ? matching_find_arrival(matching, transfer) : NULL;
     if (arrival) {
         matching_remove_arrival(matching, arrival);
         receiving_claim(transfer, arrival);
