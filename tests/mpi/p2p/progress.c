@@ -125,22 +125,17 @@ BARE_CASE(a_peer_that_dies_in_its_second_session_is_lost)
 {
     for (int round = 0; round < 2; round++) {
         MPI_Session session;
-        MPI_Group group;
-        MPI_Comm comm;
         MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session);
-        MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-        MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm);
-        MPI_Group_free(&group);
+        MPI_Comm comm = comm_of_set(session, "mpi://WORLD");
+        MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
         MPI_Comm_rank(comm, &rank);
         MPI_Sendrecv(NULL, 0, MPI_INT, !rank, 0, NULL, 0, MPI_INT, !rank, 0, comm,
                      MPI_STATUS_IGNORE);
         if (round == 1 && rank == 1)
             raise(SIGKILL);
         if (round == 1) {
-            int class;
             int code = MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 1, comm, MPI_STATUS_IGNORE);
-            MPI_Error_class(code, &class);
-            CHECK_EQUAL(class, MPI_ERR_PROC_ABORTED);
+            CHECK_EQUAL(class_of(code), MPI_ERR_PROC_ABORTED);
             puts("lost");
         }
         MPI_Comm_free(&comm);
