@@ -45,6 +45,7 @@ libvolley_a_SOURCES = \
     process/guard.c process/guard.h \
     process/library.c process/library.h \
     process/limits.c process/limits.h \
+    process/numbered.c process/numbered.h \
     process/oom.c process/oom.h \
     process/loopback.c process/loopback.h \
     process/program.c process/program.h \

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "process/numbered.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -33,23 +33,14 @@ bool descriptors_hide_at_once(void)
     return syscall(SYS_close_range, STDERR_FILENO + 1, UINT_MAX, CLOSE_RANGE_CLOEXEC) == 0;
 }
 
+static bool is_inheritable(int fd, void *arg UNUSED)
+{
+    return fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0;
+}
+
 int *descriptors_inheritable(size_t *count)
 {
-    int *fds = NULL;
-    *count = 0;
-    DIR *directory = opendir("/proc/self/fd");
-    if (!directory)
-        return NULL;
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        uint32_t fd;
-        if (text_to_number(entry->d_name, INT_MAX, &fd) && fd > STDERR_FILENO &&
-            fcntl((int)fd, F_GETFD) == 0) {
-            fds = memory_grow(fds, *count, sizeof *fds);
-            fds[(*count)++] = (int)fd;
-        }
-    }
-    closedir(directory);
-    return fds;
+    return numbered_list("/proc/self/fd", is_inheritable, NULL, count);
 }
 
 void descriptors_hide_inherited(void)

@@ -4,8 +4,8 @@
 #include "base/loop.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "process/numbered.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -41,20 +41,7 @@ bool family_become_subreaper(void)
 
 pid_t *family_select(bool (*wanted)(pid_t pid, void *arg), void *arg, size_t *count)
 {
-    pid_t *pids = NULL;
-    *count = 0;
-    DIR *directory = opendir("/proc");
-    if (!directory)
-        return NULL;
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        uint32_t pid;
-        if (text_to_number(entry->d_name, INT_MAX, &pid) && wanted((pid_t)pid, arg)) {
-            pids = memory_grow(pids, *count, sizeof *pids);
-            pids[(*count)++] = (pid_t)pid;
-        }
-    }
-    closedir(directory);
-    return pids;
+    return numbered_list("/proc", wanted, arg, count);
 }
 
 static bool is_child(pid_t pid, void *arg UNUSED)

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "process/numbered.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <signal.h>
@@ -68,20 +68,7 @@ size_t thread_facts_count(void)
 
 pid_t *thread_facts_list(size_t *count)
 {
-    pid_t *ids = NULL;
-    *count = 0;
-    DIR *directory = opendir("/proc/self/task");
-    if (!directory)
-        return NULL;
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        uint32_t id;
-        if (text_to_number(entry->d_name, INT_MAX, &id)) {
-            ids = memory_grow(ids, *count, sizeof *ids);
-            ids[(*count)++] = (pid_t)id;
-        }
-    }
-    closedir(directory);
-    return ids;
+    return numbered_list("/proc/self/task", NULL, NULL, count);
 }
 
 /* False if the thread runs, or cannot be seen. */
