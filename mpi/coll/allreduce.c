@@ -1,4 +1,5 @@
 #include "mpi/api/calls.h"
+#include "mpi/coll/errand.h"
 #include "mpi/coll/plans.h"
 #include "mpi/coll/shared.h"
 #include "mpi/core/cvars.h"
@@ -25,19 +26,34 @@ static void by_levels(struct schedule *schedule, struct comm *comm, const struct
     plan_node_bcast(schedule, comm, vectors_payload(vectors, vectors->out), 0);
 }
 
+static void on_one_node(struct schedule *schedule, struct collectives *layout,
+                        const struct vectors *vectors)
+{
+    const struct team *team = &layout->node;
+    if (shared_allreduce(schedule, layout, vectors))
+        return;
+    if (shared_allreduce_uses_tree(layout, vectors)) {
+        team_reduce_along(schedule, team, vectors, 0,
+                          gather_tree(vectors_size(vectors), team->size));
+        team_bcast(schedule, team, vectors_payload(vectors, vectors->out), 0);
+    } else {
+        team_allreduce(schedule, team, vectors);
+    }
+    schedule_rejoin(schedule);
+}
+
 void plan_allreduce(struct schedule *schedule, struct comm *comm, const struct vectors *vectors)
 {
     struct collectives *layout = layout_of(comm);
     bool one_node = layout_is_one_node(layout);
-    if (one_node && shared_allreduce(schedule, layout, vectors))
-        return;
-    if (!one_node && vectors->reduction->op->commutative) {
+    if (one_node && shared_can_reduce(vectors)) {
+        on_one_node(schedule, layout, vectors);
+    } else if (!one_node && vectors->reduction->op->commutative) {
         by_levels(schedule, comm, vectors);
-        return;
+    } else {
+        struct team all = team_of(comm);
+        team_allreduce(schedule, &all, vectors);
     }
-    struct team all = team_of(comm);
-    team_allreduce(schedule, &all, vectors);
-    schedule_rejoin(schedule);
 }
 
 static void plan_inter(struct schedule *schedule, struct comm *comm, const struct vectors *vectors)

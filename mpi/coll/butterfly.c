@@ -26,9 +26,8 @@ static int seat_of(const struct butterfly *fly, int place)
 /* A root always plays. */
 static int player_of(const struct butterfly *fly, int seat)
 {
-    if (seat >= fly->pairs)
-        return seat + fly->pairs;
-    return fly->root == 2 * seat + 1 ? fly->root : 2 * seat;
+    int first = butterfly_first_place(fly->team->size, seat);
+    return seat < fly->pairs && fly->root == first + 1 ? fly->root : first;
 }
 
 static bool gets_result(const struct butterfly *fly)
@@ -48,7 +47,7 @@ static bool begin(struct butterfly *fly)
 {
     const struct team *team = fly->team;
     const struct vectors *vectors = fly->vectors;
-    fly->size = 1 << (31 - __builtin_clz(team->size));
+    fly->size = butterfly_seat_count(team->size);
     fly->pairs = team->size - fly->size;
     fly->seat = seat_of(fly, team->place);
     fly->fold = fold_begin(fly->schedule, vectors, gets_result(fly) ? vectors->out : NULL);

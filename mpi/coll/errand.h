@@ -27,6 +27,7 @@ struct errand {
     struct tree tree;
     const struct reduction *reduction;
     struct staging *staging; /* for a reduction whose type is not dense */
+    char *partial_sums;      /* for an allreduce: two for each level of a butterfly */
 
     size_t done;
     /* In this round. */

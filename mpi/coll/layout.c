@@ -1,29 +1,16 @@
 #include "mpi/coll/layout.h"
 
 #include "base/memory.h"
+#include "base/table.h"
 #include "mpi/coll/board.h"
 #include "mpi/coll/collectives.h"
 #include "mpi/wireup/peers.h"
 
 #include <stdlib.h>
 
-struct seat {
-    int64_t node;
-    int rank;
-};
-
 static int64_t node_of(const struct comm *comm, int rank)
 {
     return peer_node(group_peer(comm->group, rank));
-}
-
-static int compare_seats(const void *a, const void *b)
-{
-    const struct seat *left = a;
-    const struct seat *right = b;
-    if (left->node != right->node)
-        return left->node < right->node ? -1 : 1;
-    return left->rank - right->rank;
 }
 
 static bool spans_nodes(const struct comm *comm)
@@ -44,32 +31,48 @@ static struct team team_make(struct comm *comm, const int *ranks, int size)
     return team;
 }
 
-/* The nodes are in the order of their numbers. */
+/* Nodes are in the order of their first members. Their numbers would not do: those of spawned jobs
+ * differ from run to run, and so would the order of a reduction. Returns how many there are. */
+static int find_node_places(const struct comm *comm, int *node_places)
+{
+    struct table first_members = {0};
+    int count = 0;
+    for (int rank = 0; rank < comm->size; rank++) {
+        int64_t node_number = node_of(comm, rank);
+        const int *first = table_get(&first_members, KEY_OF(node_number));
+        node_places[rank] = first ? *first : count++;
+        if (!first)
+            table_put(&first_members, KEY_OF(node_number), &node_places[rank]);
+    }
+    table_free(&first_members, NULL);
+    return count;
+}
+
 static void find_teams(struct collectives *layout, struct comm *comm)
 {
-    struct seat *seats = memory_zeroed(comm->size, sizeof *seats);
+    int *node_places = memory_zeroed(comm->size, sizeof *node_places);
+    int node_count = find_node_places(comm, node_places);
+    int *starts = memory_zeroed(node_count, sizeof *starts);
     for (int rank = 0; rank < comm->size; rank++)
-        seats[rank] = (struct seat){node_of(comm, rank), rank};
-    qsort(seats, comm->size, sizeof *seats, compare_seats);
+        starts[node_places[rank]]++;
+    int own_place = node_places[comm->rank];
+    int on_own = starts[own_place];
 
-    int *ranks = memory_zeroed(comm->size, 2 * sizeof *ranks);
-    int64_t own_node = node_of(comm, comm->rank);
-    int leader_count = 0;
-    int before_own = 0;
-    int on_own = 0;
-    for (int i = 0; i < comm->size; i++) {
-        ranks[i] = seats[i].rank;
-        if (i == 0 || seats[i].node != seats[i - 1].node)
-            ranks[comm->size + leader_count++] = seats[i].rank;
-        before_own += seats[i].node < own_node;
-        on_own += seats[i].node == own_node;
-    }
-    free(seats);
+    /* Each node's share is filled from its end, which leaves `starts` at the beginnings. */
+    for (int place = 1; place < node_count; place++)
+        starts[place] += starts[place - 1];
+    int *ranks = memory_zeroed((size_t)comm->size + node_count, sizeof *ranks);
+    for (int rank = comm->size - 1; rank >= 0; rank--)
+        ranks[--starts[node_places[rank]]] = rank;
+    for (int place = 0; place < node_count; place++)
+        ranks[comm->size + place] = ranks[starts[place]];
 
-    layout->ranks = ranks = memory_resize(ranks, (size_t)comm->size + leader_count, sizeof *ranks);
+    layout->ranks = ranks;
+    layout->node_places = node_places;
     layout->by_node = team_make(comm, ranks, comm->size);
-    layout->node = team_make(comm, ranks + before_own, on_own);
-    layout->leaders = team_make(comm, ranks + comm->size, leader_count);
+    layout->node = team_make(comm, ranks + starts[own_place], on_own);
+    layout->leaders = team_make(comm, ranks + comm->size, node_count);
+    free(starts);
 }
 
 struct collectives *layout_create(struct comm *comm)
@@ -85,28 +88,14 @@ struct collectives *layout_create(struct comm *comm)
     return layout;
 }
 
-static int place_of_node(const struct team *leaders, int64_t node_number)
-{
-    int low = 0;
-    int high = leaders->size - 1;
-    while (low < high) {
-        int middle = low + (high - low) / 2;
-        if (node_of(leaders->comm, leaders->ranks[middle]) < node_number)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 struct levels layout_levels(const struct collectives *layout, int root)
 {
     const struct comm *comm = layout->node.comm;
     struct levels levels = {.leaders = layout->leaders};
-    levels.root_place = place_of_node(&layout->leaders, node_of(comm, root));
+    levels.root_place = layout->node_places[root];
     levels.leaders.replaced_place = levels.root_place;
     levels.leaders.replacement = root;
-    if (node_of(comm, root) == node_of(comm, comm->rank)) {
+    if (levels.root_place == layout->node_places[comm->rank]) {
         levels.leaders.place = root == comm->rank ? levels.root_place : -1;
         while (layout->node.ranks[levels.node_root] != root)
             levels.node_root++;
@@ -121,6 +110,7 @@ void collectives_destroy(struct comm *comm)
     for (size_t i = 0; i < COUNT_OF(comm->coll->boards); i++)
         board_destroy(comm->coll->boards[i]);
     free(comm->coll->ranks);
+    free(comm->coll->node_places);
     free(comm->coll);
     comm->coll = NULL;
 }

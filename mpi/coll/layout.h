@@ -9,6 +9,7 @@ struct collectives {
     struct team leaders; /* the first member on each node */
     struct team by_node; /* all, node after node, in the order of the leaders */
     int *ranks;          /* what those point into */
+    int *node_places;    /* by rank: its node's among the leaders; NULL on one node */
     uint32_t persistent_count;
     /* For nonblocking calls, and for blocking ones. */
     int chances[2];          /* how often a board could have been used, until there is one */

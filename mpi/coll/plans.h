@@ -1,10 +1,14 @@
 /* plans: the collectives that others are built from. Each adds steps to a schedule, of which the
  * last is a wait. Members choose an algorithm only by what they all agree on: the size of the team,
- * the bytes in a block, whether an operation commutes, and the control variables. */
+ * the bytes in a block, whether an operation commutes, and the control variables.
+ *
+ * Whether a node has a board depends on history. So a reduction must combine its operands in the
+ * same order by messages as on a board, or its rounding would change from call to call. */
 #pragma once
 
 #include "mpi/coll/blocks.h"
 #include "mpi/coll/reduction.h"
+#include "mpi/coll/tree.h"
 
 /* On an intracommunicator, in the best way for its layout. */
 void plan_barrier(struct schedule *schedule, struct comm *comm);
@@ -25,6 +29,10 @@ void team_bcast(struct schedule *schedule, const struct team *team, struct paylo
 void team_reduce(struct schedule *schedule, const struct team *team, const struct vectors *vectors,
                  int root);
 
+/* Each vertex of TREE takes in its children's operands in turn, as it does on a board. */
+void team_reduce_along(struct schedule *schedule, const struct team *team,
+                       const struct vectors *vectors, int root, struct tree tree);
+
 /* Of an intercommunicator: rank 0 gets, in OUT, the reduction of the other group's vectors. */
 void plan_swap_reductions(struct schedule *schedule, struct comm *comm,
                           const struct vectors *vectors);
@@ -38,3 +46,17 @@ void butterfly_whole(struct schedule *schedule, const struct team *team,
                      const struct vectors *vectors);
 void butterfly_halving(struct schedule *schedule, const struct team *team,
                        const struct vectors *vectors, int root);
+
+/* A butterfly has a power of two of seats, which it combines as a balanced tree. Each of the first
+ * seats stands for two neighbouring members. */
+static inline int butterfly_seat_count(int team_size)
+{
+    return 1 << (31 - __builtin_clz(team_size));
+}
+
+/* The first place that SEAT stands for. */
+static inline int butterfly_first_place(int team_size, int seat)
+{
+    int pairs = team_size - butterfly_seat_count(team_size);
+    return seat + (seat < pairs ? seat : pairs);
+}

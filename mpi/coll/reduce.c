@@ -1,23 +1,22 @@
 #include "mpi/api/calls.h"
 #include "mpi/api/checks.h"
+#include "mpi/coll/errand.h"
 #include "mpi/coll/plans.h"
 #include "mpi/coll/shared.h"
-#include "mpi/coll/tree.h"
 #include "mpi/core/cvars.h"
 
-/* A subtree is a range of places, so a tree with its top at 0 keeps the operands in order. */
-static void up_tree(struct schedule *schedule, const struct team *team,
-                    const struct vectors *vectors, int root)
+void team_reduce_along(struct schedule *schedule, const struct team *team,
+                       const struct vectors *vectors, int root, struct tree tree)
 {
-    int top = vectors->reduction->op->commutative ? root : 0;
-    struct tree tree = tree_make(TREE_KNOMIAL_1, 2, team->size);
+    bool commutes = vectors->reduction->op->commutative;
+    int top = commutes ? root : 0;
     int vertex = team_shift(team, team->place, -top);
     struct fold fold = fold_begin(schedule, vectors, team->place == root ? vectors->out : NULL);
     for (int index = 0, child; (child = tree_child(&tree, vertex, index)) >= 0; index++) {
         schedule_receive(schedule, team, team_shift(team, child, top),
                          vectors_payload(vectors, fold_inbox(&fold)));
         schedule_wait(schedule);
-        fold_add(&fold, false, 0, vectors->count);
+        fold_add(&fold, commutes, 0, vectors->count);
     }
     struct payload value = vectors_payload(vectors, fold.value);
     if (vertex > 0)
@@ -36,21 +35,27 @@ static void up_tree(struct schedule *schedule, const struct team *team,
 void team_reduce(struct schedule *schedule, const struct team *team, const struct vectors *vectors,
                  int root)
 {
+    /* Its subtrees are ranges of places, so with its top at 0 it keeps the operands in order. */
+    struct tree binomial = tree_make(TREE_KNOMIAL_1, 2, team->size);
     if (team->size > 2 && vectors->count >= team->size &&
         vectors_size(vectors) > (size_t)cvars.reduce_short_size)
         butterfly_halving(schedule, team, vectors, root);
     else
-        up_tree(schedule, team, vectors, root);
+        team_reduce_along(schedule, team, vectors, root, binomial);
 }
 
 void plan_node_reduce(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,
                       int root)
 {
     struct collectives *layout = layout_of(comm);
-    if (shared_reduce(schedule, layout, vectors, root))
-        return;
-    team_reduce(schedule, &layout->node, vectors, root);
-    schedule_rejoin(schedule);
+    const struct team *team = &layout->node;
+    if (!shared_can_reduce(vectors) || !vectors->reduction->op->commutative) {
+        team_reduce(schedule, team, vectors, root);
+    } else if (!shared_reduce(schedule, layout, vectors, root)) {
+        team_reduce_along(schedule, team, vectors, root,
+                          gather_tree(vectors_size(vectors), team->size));
+        schedule_rejoin(schedule);
+    }
 }
 
 static void by_levels(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,

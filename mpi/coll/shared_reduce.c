@@ -1,5 +1,6 @@
 /* Reductions on a board. The operation reads the notes where they lie, which saves a copy. */
 #include "mpi/coll/errand.h"
+#include "mpi/coll/plans.h"
 #include "mpi/coll/shared.h"
 
 enum {
@@ -21,7 +22,7 @@ static void combine_staged(const struct errand *errand, const char *left, const 
     datatype_pack(reduction->type, operands[1], 0, out, length);
 }
 
-/* OUT = LEFT op RIGHT, on the packed form. OUT is not LEFT. */
+/* OUT = LEFT op RIGHT, on the packed form. OUT is LEFT only where reduction_keeps_left says so. */
 static void combine(const struct errand *errand, const char *left, const char *right, char *out,
                     size_t length)
 {
@@ -75,22 +76,61 @@ bool play_gather(struct errand *errand)
     return true;
 }
 
-static void fold_all(const struct errand *errand, size_t length)
+/* A part of the piece that one member folds, and where it has its own operand. */
+struct operands {
+    size_t start;
+    size_t length;
+    const char *own; /* NULL: on the board, as the others are */
+};
+
+static const char *operand_at(const struct errand *errand, const struct operands *operands,
+                              int place)
 {
-    const struct board *board = errand->board;
-    const char *own = at_piece(errand, &errand->given);
-    char *result = at_piece(errand, &errand->taken);
-    const char *sum = NULL;
-    for (int place = board->size - 1; place >= 0; place--) {
-        bool is_at_hand = place == board->place && own != result;
-        const char *operand = is_at_hand ? own : board_data(board, CELLS_REDUCE, place);
-        if (sum)
-            combine(errand, operand, sum, result, length);
-        sum = sum ? result : operand;
-    }
+    if (place == errand->board->place && operands->own)
+        return operands->own + operands->start;
+    return board_data(errand->board, CELLS_REDUCE, place) + operands->start;
 }
 
-/* Every member folds everything, in the order of the members. */
+static size_t partial_sum_size(size_t length)
+{
+    return (length + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+}
+
+/* Combines what COUNT seats from FIRST on stand for, and returns where that is: in OUT, unless it
+ * is a single operand. Only the last step writes to OUT. Those before use the memory from SPARE on.
+ */
+static const char *fold_seats(const struct errand *errand, const struct operands *operands,
+                              int first, int count, char *out, char *spare)
+{
+    const char *left;
+    const char *right;
+    if (count > 1) {
+        char *next = spare + partial_sum_size(operands->length);
+        char *rest = next + partial_sum_size(operands->length);
+        right = fold_seats(errand, operands, first + count / 2, count / 2, spare, next);
+        left = fold_seats(errand, operands, first, count / 2, next, rest);
+    } else {
+        int place = butterfly_first_place(errand->team->size, first);
+        left = operand_at(errand, operands, place);
+        if (butterfly_first_place(errand->team->size, first + 1) == place + 1)
+            return left;
+        right = operand_at(errand, operands, place + 1);
+    }
+    combine(errand, left, right, out, operands->length);
+    return out;
+}
+
+static inline void fold_all(const struct errand *errand, struct operands operands, char *out)
+{
+    int size = errand->team->size;
+    if (size == 2)
+        combine(errand, operand_at(errand, &operands, 0), operand_at(errand, &operands, 1), out,
+                operands.length);
+    else
+        fold_seats(errand, &operands, 0, butterfly_seat_count(size), out, errand->partial_sums);
+}
+
+/* Every member folds everything. */
 static bool play_flat(struct errand *errand)
 {
     size_t length = errand_length(errand);
@@ -103,7 +143,9 @@ static bool play_flat(struct errand *errand)
     }
     if (!errand_hears_all(errand))
         return false;
-    fold_all(errand, length);
+    const char *own = at_piece(errand, &errand->given);
+    char *result = at_piece(errand, &errand->taken);
+    fold_all(errand, (struct operands){0, length, own != result ? own : NULL}, result);
     errand->done += length;
     return true;
 }
@@ -113,7 +155,7 @@ struct slice {
     size_t start;
     size_t length;
     /* Whose cell it is folded in. Writing to lines that have just been read costs less than to any
-     * others. The fold grows on the left, so for the order to hold this must be the last member. */
+     * others. A user's function overwrites its right operand, so then it is the last member. */
     int holder;
 };
 
@@ -124,9 +166,9 @@ static struct slice slice_of(const struct errand *errand, int place)
     size_t count = errand_length(errand) / unit;
     size_t start = count * place / team->size * unit;
     size_t end = count * (place + 1) / team->size * unit;
-    bool commutes = errand->reduction->op->commutative;
+    bool anywhere = reduction_keeps_left(errand->reduction);
     return (struct slice){start, end - start,
-                          commutes ? team_shift(team, place, 1) : team->size - 1};
+                          anywhere ? team_shift(team, place, 1) : team->size - 1};
 }
 
 static bool post_slices(struct errand *errand, struct slice own)
@@ -134,7 +176,7 @@ static bool post_slices(struct errand *errand, struct slice own)
     struct draft draft = board_draft(errand->board, CELLS_REDUCE, board_cell_size(CELLS_REDUCE));
     if (!draft.data)
         return false;
-    size_t resume = own.start + (own.holder == errand->team->place ? 0 : own.length);
+    size_t resume = own.start + own.length;
     payload_read(&errand->given, errand->done, draft.data, own.start);
     payload_read(&errand->given, errand->done + resume, draft.data + resume,
                  errand_length(errand) - resume);
@@ -154,13 +196,8 @@ static bool play_fold_slice(struct errand *errand)
     errand->play = play_share_slices;
     if (board_size_at(board, own.holder) != errand->size)
         return true;
-    char *sum = board_data(board, CELLS_REDUCE, own.holder) + own.start;
-    for (int place = board->size - 1; place >= 0; place--) {
-        const char *piece = place == board->place ? at_piece(errand, &errand->given)
-                                                  : board_data(board, CELLS_REDUCE, place);
-        if (place != own.holder)
-            combine(errand, piece + own.start, sum, sum, own.length);
-    }
+    fold_all(errand, (struct operands){own.start, own.length, at_piece(errand, &errand->given)},
+             board_data(board, CELLS_REDUCE, own.holder) + own.start);
     return true;
 }
 
@@ -199,13 +236,15 @@ static void stage(struct errand *errand)
     errand->staging = staging;
 }
 
-/* A piece has whole elements, so one of them must fit in a cell. */
-static bool begin(struct errand *errand, struct schedule *schedule, struct collectives *layout,
-                  const struct vectors *vectors, errand_play *play)
+static void allocate_partial_sums(struct errand *errand)
 {
-    size_t unit = vectors->reduction->type->size;
-    return (unit <= NOTE_ROOM || unit <= board_cell_size(CELLS_REDUCE)) &&
-           errand_begin(errand, schedule, layout, play, vectors_size(vectors));
+    size_t members = errand->team->size;
+    size_t length = errand_length(errand);
+    if (errand->play == play_fold_slice)
+        length = length / members + errand->reduction->type->size;
+    size_t levels = __builtin_ctz(butterfly_seat_count(errand->team->size));
+    errand->partial_sums =
+        schedule_allocate(errand->schedule, 2 * levels * partial_sum_size(length));
 }
 
 static bool run(struct errand *errand, const struct vectors *vectors, bool gets_result)
@@ -223,6 +262,8 @@ static bool run(struct errand *errand, const struct vectors *vectors, bool gets_
         errand->taken = vectors_payload(vectors, vectors->out);
     if (errand->given.type)
         stage(errand);
+    if (errand->team->size > 2 && errand->play != play_gather)
+        allocate_partial_sums(errand);
     return errand_run(errand);
 }
 
@@ -230,8 +271,11 @@ bool shared_reduce(struct schedule *schedule, struct collectives *layout,
                    const struct vectors *vectors, int root)
 {
     struct errand errand;
-    if (!vectors->reduction->op->commutative ||
-        !begin(&errand, schedule, layout, vectors, play_gather))
+    size_t size = vectors_size(vectors);
+    /* A tree of whole messages is so slow for a large vector that a board pays at once. */
+    if (layout->node.size > 2 && size > (size_t)cvars.reduce_short_size)
+        layout->chances[schedule_is_blocking(schedule)] = cvars.board_threshold;
+    if (!errand_begin(&errand, schedule, layout, play_gather, size))
         return false;
     errand.root = root;
     errand.tree = gather_tree(errand.size, layout->node.size);
@@ -251,11 +295,17 @@ static errand_play *choose_allreduce(const struct collectives *layout,
     return play_fold_slice;
 }
 
+bool shared_allreduce_uses_tree(const struct collectives *layout, const struct vectors *vectors)
+{
+    return choose_allreduce(layout, vectors) == play_gather;
+}
+
 bool shared_allreduce(struct schedule *schedule, struct collectives *layout,
                       const struct vectors *vectors)
 {
     struct errand errand;
-    if (!begin(&errand, schedule, layout, vectors, choose_allreduce(layout, vectors)))
+    if (!errand_begin(&errand, schedule, layout, choose_allreduce(layout, vectors),
+                      vectors_size(vectors)))
         return false;
     if (errand.play == play_gather) {
         errand.tree = gather_tree(errand.size, layout->node.size);

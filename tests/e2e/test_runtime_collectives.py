@@ -83,3 +83,18 @@ def test_collectives_fail_once_a_member_has_died(cases, barriers, layout):
 @pytest.mark.parametrize("hosts", ["a:2,b:1,c:3,d:1,e:2", "a,b,c,d"])
 def test_nodes_with_unequal_shares(cases, hosts):
     cases.check(9, "moving", "reducing", "ordering", options=["-launcher", "fork", "-hosts", hosts])
+
+
+@pytest.mark.parametrize("size, settings", [
+    (7, {}),
+    (12, dict(INTRANODE_FLAT_MAX_RANKS=8)),
+    (6, dict(INTRANODE_FLAT_MAX_RANKS=1, REDUCE_INTRANODE_TREE_TYPE="knomial_2",
+             REDUCE_INTRANODE_TREE_KVAL=3)),
+], ids=["flat", "trees", "other-trees"])
+def test_history_does_not_change_the_bits_of_a_sum(cases, size, settings):
+    cases.check(size, "rounding", options=variables(**settings))
+
+
+def test_the_names_of_jobs_do_not_change_the_bits_of_a_sum(cases):
+    job = cases.bare(2, "a_sum_over_spawned_ranks_has_the_same_bits_in_every_run", layout="tcp")
+    assert job.wait(100) == 0

@@ -6,5 +6,6 @@ mpi_test_sources += \
     tests/mpi/coll/reducing.c \
     tests/mpi/coll/refusals.c \
     tests/mpi/coll/resources.c \
+    tests/mpi/coll/rounding.c \
     tests/mpi/coll/trees.c \
     tests/mpi/coll/trial.c tests/mpi/coll/trial.h
