@@ -53,6 +53,7 @@ libvolley_a_SOURCES = \
     process/signals.c process/signals.h \
     process/start.c process/start.h \
     job/census.c job/census.h \
+    job/dialect.h \
     job/fence.c job/fence.h \
     job/kvs.c job/kvs.h \
     job/namelist.c job/namelist.h \
@@ -120,6 +121,7 @@ libvolley_a_SOURCES = \
     hydra_proxy/wireup.c hydra_proxy/wireup.h \
     mpiexec/census_text.c mpiexec/census_text.h \
     mpiexec/choose_binding.c mpiexec/choose_binding.h \
+    mpiexec/choose_dialect.c mpiexec/choose_dialect.h \
     mpiexec/choose_hosts.c mpiexec/choose_hosts.h \
     mpiexec/console.c mpiexec/console.h \
     mpiexec/departures.c mpiexec/departures.h \
@@ -132,6 +134,7 @@ libvolley_a_SOURCES = \
     mpiexec/labels.c mpiexec/labels.h \
     mpiexec/launch.c mpiexec/launch.h \
     mpiexec/lifecycle.c mpiexec/lifecycle.h \
+    mpiexec/linked_mpi.c mpiexec/linked_mpi.h \
     mpiexec/mpir.c mpiexec/mpir.h \
     mpiexec/muster.c mpiexec/muster.h \
     mpiexec/names.c mpiexec/names.h \

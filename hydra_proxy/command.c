@@ -22,15 +22,6 @@ static int check_directory(const char *wdir, struct error *err)
     return result;
 }
 
-/* The working directory comes last, so that a stray file there never replaces a command. */
-static char *search_path(const struct command *command)
-{
-    const char *path = environment_get(&command->env, "PATH");
-    const char *first = command->app->path;
-    return text_format("%s%s%s:.", first ? first : "", first ? ":" : "",
-                       path && *path ? path : "/usr/bin:/bin");
-}
-
 int command_prepare(struct command *command, const struct node *node, const struct job_spec *spec,
                     const struct app *app, struct error *err)
 {
@@ -40,7 +31,7 @@ int command_prepare(struct command *command, const struct node *node, const stru
     environment_compose(&command->env, spec, app, environ, node->other_user);
     strings_add_all(&command->argv, &app->argv);
 
-    char *search = search_path(command);
+    char *search = program_search_path(app->path, environment_get(&command->env, "PATH"));
     command->program = program_find(app->argv.items[0], search, app->wdir, err);
     if (!command->program)
         command->failure_status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;

@@ -191,6 +191,7 @@ void job_spec_pack(struct buffer *out, const struct job_spec *spec)
     pack_pmix(out, &spec->pmix);
     rank_ranges_pack(out, &spec->stdin_ranks);
     pack_strings(out, &spec->limits);
+    pack_u32(out, spec->dialect);
     pack_u32(out, spec->hide_host_name);
     pack_u32(out, spec->open_mpi_variables);
     pack_u32(out, spec->embedded_mpi);
@@ -221,6 +222,7 @@ struct job_spec *job_spec_unpack(struct bytes packed)
     unpack_pmix(&in, &spec->pmix);
     rank_ranges_unpack(&in, &spec->stdin_ranks);
     unpack_strings(&in, &spec->limits);
+    spec->dialect = unpack_at_most(&in, DIALECT_COUNT - 1);
     spec->hide_host_name = unpack_at_most(&in, 1);
     spec->open_mpi_variables = unpack_at_most(&in, 1);
     spec->embedded_mpi = unpack_at_most(&in, 1);

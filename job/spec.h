@@ -2,6 +2,7 @@
  * it. A request to spawn is a spec that mpiexec has yet to name and place. */
 #pragma once
 
+#include "job/dialect.h"
 #include "job/namelist.h"
 #include "job/rank_ranges.h"
 #include "job/rankmap.h"
@@ -54,6 +55,7 @@ struct job_spec {
     struct pmix_spec pmix;
     struct rank_ranges stdin_ranks;
     struct strings limits; /* for limits_apply */
+    enum dialect dialect;  /* the same for all jobs of a run */
     bool hide_host_name;
     bool open_mpi_variables; /* whatever the program is linked with */
     bool embedded_mpi;       /* our own MPI library takes the place of the program's */

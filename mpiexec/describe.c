@@ -120,6 +120,7 @@ static int fill_first_job(struct job_spec *spec, const struct request *request,
     if (request->interface) /* as Hydra does, for MPICH's own TCP */
         strings_adopt(&spec->env,
                       text_format("MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=%s", request->interface));
+    spec->dialect = request->dialect;
     placement->ranks_per_node = request->ranks_per_node;
     if (choose_hosts(request, spec, placement, err) < 0 ||
         rank_ranges_parse(&spec->stdin_ranks, request->stdin_ranks, err) < 0 ||

@@ -46,20 +46,38 @@ static bool is_in_family(struct bytes name, struct bytes spelling)
            strncasecmp(name.data, spelling.data, stem) == 0;
 }
 
+static struct bytes next_spelling(struct bytes *rest)
+{
+    struct bytes spelling = bytes_split(rest, ',');
+    bytes_split(rest, ' ');
+    return spelling;
+}
+
+bool options_spell(const char *spellings, struct bytes word)
+{
+    struct bytes name = without_dashes(word);
+    for (struct bytes rest = bytes_of(spellings); rest.len > 0;) {
+        struct bytes spelling = without_dashes(next_spelling(&rest));
+        if (bytes_equal(spelling, name) || is_in_family(name, spelling))
+            return true;
+    }
+    return false;
+}
+
 /* Case matters only where two options differ in nothing else, as -n and -N do. */
 const struct option_spec *options_find(struct bytes word, struct error *err)
 {
+    for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
+        if (options_spell(option->spellings, word))
+            return option;
+    }
     struct bytes name = without_dashes(word);
     const struct option_spec *nearest = NULL;
     struct bytes nearest_spelling = {"", 0};
     size_t least = SIZE_MAX;
     for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
         for (struct bytes rest = bytes_of(option->spellings); rest.len > 0;) {
-            struct bytes spelling = bytes_split(&rest, ',');
-            bytes_split(&rest, ' ');
-            if (bytes_equal(without_dashes(spelling), name) ||
-                is_in_family(name, without_dashes(spelling)))
-                return option;
+            struct bytes spelling = next_spelling(&rest);
             size_t edits = distance(name, without_dashes(spelling));
             if (edits < least) {
                 least = edits;

@@ -242,6 +242,14 @@ int parse_host_order(void *target, char *const *words, struct error *err)
     return *(int *)target < 0 ? -1 : 1;
 }
 
+int parse_dialect(void *target, char *const *words, struct error *err)
+{
+    static const char *const choices[DIALECT_COUNT + 1] = {
+        [DIALECT_HYDRA] = "hydra", [DIALECT_OPEN_MPI] = "openmpi", [DIALECT_INTEL] = "intel"};
+    *(int *)target = choose(words[0], choices, err);
+    return *(int *)target < 0 ? -1 : 1;
+}
+
 /* Within a node, ranks are always numbered in the order in which they are bound. */
 int parse_rank_by(void *target, char *const *words, struct error *err)
 {

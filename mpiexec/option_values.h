@@ -26,7 +26,7 @@ option_parser parse_seconds, parse_some_seconds, parse_time_limit;
 option_parser parse_listed, parse_pset, parse_variable, parse_export, parse_agent_args;
 
 /* An enum, and an int that holds one. */
-option_parser parse_launcher, parse_host_order, parse_rank_by, parse_inheritance;
+option_parser parse_launcher, parse_host_order, parse_rank_by, parse_inheritance, parse_dialect;
 
 /* struct segment, struct singleton and struct request. */
 option_parser parse_variable_list;

@@ -228,6 +228,10 @@ const struct option_spec mpiexec_options[] = {
     {.heading = "The MPI library",
      .spellings = "--embedded-mpi", .constant = true, JOB(embedded_mpi),
      .help = "Run C and C++ programs built for MPICH or Intel MPI on Volley's own library."},
+    {.spellings = "--dialect", .value = "hydra|openmpi|intel", .parse = parse_dialect,
+     JOB(signs.named),
+     .help = "Use the defaults of that launcher. Without this, they are those of the launcher "
+             "that the options or the program belong to."},
     {.spellings = "-usize", .value = "COUNT", .parse = parse_universe, JOB(universe),
      .help = "Make MPI_UNIVERSE_SIZE COUNT, the slots for 'system', or unknown for 'infinite'."},
     {.spellings = "-memory-alloc-kinds", .value = "KINDS", .parse = parse_text,
@@ -313,6 +317,7 @@ const struct option_variable mpiexec_variables[] = {
     {"MPIEXEC_PORT_RANGE", "--port-range", NULL},
     {"MPIEXEC_TIMEOUT", "--timeout", NULL},
     {"VOLLEY_DEADLOCK_AFTER", "--deadlock-after", NULL},
+    {"VOLLEY_DIALECT", "--dialect", NULL},
     {"VOLLEY_PMIX_LIBRARY", "--pmix-library", NULL},
     {0},
 };

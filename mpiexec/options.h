@@ -41,5 +41,8 @@ struct option_variable {
 extern const struct option_spec mpiexec_options[];
 extern const struct option_variable mpiexec_variables[];
 
+/* Whether WORD, with one dash or two, is among SPELLINGS, which are as in the table. */
+bool options_spell(const char *spellings, struct bytes word);
+
 /* WORD has one dash or two. NULL: see ERR, which names the nearest spelling. */
 const struct option_spec *options_find(struct bytes word, struct error *err);

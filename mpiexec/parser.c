@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "bootstrap/textfile.h"
+#include "mpiexec/choose_dialect.h"
 #include "mpiexec/words.h"
 #include "topology/policy.h"
 
@@ -141,6 +142,7 @@ static int parse_option(struct parser *parser, char *const *words, struct error 
     const struct option_spec *option = options_find(name, err);
     if (!option)
         return -1;
+    dialect_note_option(&parser->request->signs, name);
     if (equals && !option->value && !option->refused)
         return error_set(err, "%.*s takes no value", (int)name.len, name.data);
 

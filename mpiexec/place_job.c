@@ -159,7 +159,8 @@ int place_job(struct job_spec *spec, const struct request *request, struct place
     spec->reported = request->report;
     spec->held = spec->id == 0 && mpir_is_debugged();
     spec->hide_host_name = request->hide_host_name;
-    spec->open_mpi_variables = request->open_mpi_variables;
+    spec->dialect = request->dialect;
+    spec->open_mpi_variables = request->open_mpi_variables || spec->dialect == DIALECT_OPEN_MPI;
 
     /* Later pairs win, so a spawn's own come last. */
     struct strings given = spec->preput;

@@ -1,6 +1,7 @@
 #include "mpiexec/request.h"
 
 #include "base/text.h"
+#include "mpiexec/choose_dialect.h"
 #include "mpiexec/parser.h"
 
 #include <stdlib.h>
@@ -86,6 +87,7 @@ static int check_programs(const struct request *request, struct error *err)
 void request_init(struct request *request)
 {
     *request = (struct request){
+        .signs.named = DIALECT_COUNT,
         .launcher = LAUNCHER_KIND_COUNT,
         .fanout = 32,
         .grace = -1,
@@ -111,8 +113,10 @@ static int parse(struct request *request, char **argv, bool alone, struct error 
 
 int request_parse(struct request *request, char **argv, struct error *err)
 {
-    if (parse(request, argv, false, err) == 0)
+    if (parse(request, argv, false, err) == 0) {
+        request->dialect = choose_dialect(request);
         return 0;
+    }
     /* A bad variable or file of defaults must not stand in the way of --help. */
     struct error ignored;
     request_free(request);

@@ -51,6 +51,13 @@ struct output_style {
     const char *ranks; /* a list of those whose output is wanted */
 };
 
+/* What the user's words say about the launcher that they were written for. */
+struct dialect_signs {
+    int named;               /* by --dialect; DIALECT_COUNT: not said */
+    enum dialect of_options; /* the only launcher that has one of the options */
+    enum dialect likely;     /* the same from weaker signs, which yield to a program's library */
+};
+
 /* Its strings point into argv, the environment or `owned`. */
 struct request {
     int action;         /* an enum request_action */
@@ -60,6 +67,9 @@ struct request {
     struct segment all; /* -genv and its like */
     struct strings owned;
     const char *config_file; /* until it has been read */
+
+    struct dialect_signs signs;
+    enum dialect dialect; /* chosen once all has been read */
 
     const char *host_file;
     const char *default_host_file;

@@ -78,6 +78,12 @@ char *program_find_in_path(const char *name, struct error *err)
     return program_find(name, search ? search : "/usr/bin:/bin", ".", err);
 }
 
+char *program_search_path(const char *first, const char *path)
+{
+    return text_format("%s%s%s:.", first ? first : "", first ? ":" : "",
+                       path && *path ? path : "/usr/bin:/bin");
+}
+
 char *program_own_directory(struct error *err)
 {
     char self[PATH_MAX] = "";
@@ -128,20 +134,26 @@ static bool find_dynamic_strings(int fd, ElfW(Shdr) * section)
     return false;
 }
 
-bool program_uses(const char *path, const char *name)
+void program_read_names(const char *path, struct buffer *names)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return false;
+        return;
     ElfW(Shdr) section;
-    struct buffer strings = {0};
-    ssize_t got = -1;
-    if (find_dynamic_strings(fd, &section))
-        got = pread(fd, buffer_reserve(&strings, section.sh_size), section.sh_size,
-                    (off_t)section.sh_offset);
-    bool uses = got > 0 && memmem(strings.data, (size_t)got, name, strlen(name) + 1);
-    buffer_free(&strings);
+    if (find_dynamic_strings(fd, &section)) {
+        ssize_t got = pread(fd, buffer_reserve(names, section.sh_size), section.sh_size,
+                            (off_t)section.sh_offset);
+        buffer_resize(names, got < 0 ? 0 : (size_t)got);
+    }
     close(fd);
+}
+
+bool program_uses(const char *path, const char *name)
+{
+    struct buffer names = {0};
+    program_read_names(path, &names);
+    bool uses = names.len > 0 && memmem(names.data, names.len, name, strlen(name) + 1);
+    buffer_free(&names);
     return uses;
 }
 

@@ -1,6 +1,7 @@
 /* program: finds the file that a command names, and tells what kind of file it is. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 #include <stdbool.h>
@@ -13,11 +14,20 @@ char *program_find(const char *name, const char *search, const char *wdir, struc
 /* The same in our own PATH and working directory. */
 char *program_find_in_path(const char *name, struct error *err);
 
+/* Where a rank's program is looked for: in FIRST and in PATH, either of which may be NULL, and
+ * last in the working directory, so that a stray file there never replaces a command. The caller
+ * frees the result. */
+char *program_search_path(const char *first, const char *path);
+
 /* The directory that holds the running program. The caller frees it. */
 char *program_own_directory(struct error *err);
 
 /* Whether PATH is text without a #! line, which shells hand to /bin/sh. */
 bool program_is_bare_script(const char *path);
+
+/* Fills NAMES, which is empty, with the names of the libraries and symbols that the program at PATH
+ * is linked with. A NUL ends each. */
+void program_read_names(const char *path, struct buffer *names);
 
 /* Whether the program at PATH is itself linked with the shared library called NAME. */
 bool program_uses(const char *path, const char *name);
