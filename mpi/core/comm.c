@@ -23,6 +23,7 @@ enum lineage {
     LINEAGE_CHILD = 1,
     LINEAGE_DERIVED,
     LINEAGE_DRAWN,
+    LINEAGE_INTERNAL,
 };
 
 void comm_init(struct comm *comm, struct group *group, uint64_t context)
@@ -37,6 +38,10 @@ void comm_init(struct comm *comm, struct group *group, uint64_t context)
 
 void comm_strip(struct comm *comm)
 {
+    for (int purpose = 0; purpose < PURPOSE_COUNT; purpose++) {
+        object_release(comm->internal[purpose]);
+        comm->internal[purpose] = NULL;
+    }
     collectives_destroy(comm);
     send_buffer_drop(comm->buffer);
     comm->buffer = NULL;
@@ -81,10 +86,12 @@ struct comm *comm_create(const struct comm *parent, struct group *group, struct 
     return comm;
 }
 
-struct comm *comm_derive(const struct comm *parent, struct group *group, uint64_t salt)
+/* One that the user never sees, and that so ties us to no other job. */
+static struct comm *create_hidden(const struct comm *parent, struct group *group,
+                                  struct group *remote, enum lineage lineage, uint64_t salt)
 {
-    uint64_t context = hash_add(hash_add(parent->context, LINEAGE_DERIVED), salt);
-    struct comm *comm = comm_create(parent, group, NULL, context);
+    uint64_t context = hash_add(hash_add(parent->context, lineage), salt);
+    struct comm *comm = comm_create(parent, group, remote, context);
     ties_drop(comm, false);
     if (!parent->peer_channels)
         return comm;
@@ -97,6 +104,22 @@ struct comm *comm_derive(const struct comm *parent, struct group *group, uint64_
     }
     comm_set_channels(comm, parent->channel, peer_channels);
     return comm;
+}
+
+struct comm *comm_derive(const struct comm *parent, struct group *group, uint64_t salt)
+{
+    return create_hidden(parent, group, NULL, LINEAGE_DERIVED, salt);
+}
+
+struct comm *comm_internal(struct comm *comm, enum comm_purpose purpose)
+{
+    struct comm **copy = &comm->internal[purpose];
+    if (!*copy) {
+        struct group *remote = comm_is_inter(comm) ? comm->peers : NULL;
+        *copy = create_hidden(comm, comm->group, remote, LINEAGE_INTERNAL, purpose);
+        (*copy)->serves = comm;
+    }
+    return *copy;
 }
 
 void comm_set_channels(struct comm *comm, struct channel *channel, uint8_t *peer_channels)

@@ -15,6 +15,21 @@ enum context_use {
     CONTEXT_USE_COUNT,
 };
 
+/* Why a call that is no collective operation of the user's has to reach all members. */
+enum comm_purpose {
+    PURPOSE_BEGIN,
+    PURPOSE_END, /* of MPI, or of the communicator, window or file */
+    PURPOSE_SPLIT,
+    PURPOSE_MERGE,
+    PURPOSE_GRAPH,
+    PURPOSE_MEETING,
+    PURPOSE_SPAWN,
+    PURPOSE_STREAMS,
+    PURPOSE_WINDOW,
+    PURPOSE_FILE,
+    PURPOSE_COUNT,
+};
+
 struct comm {
     struct object object;
     uint64_t context; /* a multiple of CONTEXT_USE_COUNT, the same at every member */
@@ -37,6 +52,8 @@ struct comm {
     struct topology *topology;     /* holds `neighbors` */
     struct tie *tie;               /* NULL unless it spans jobs; see dynamic/ties.h */
     struct attributes attributes;
+    struct comm *internal[PURPOSE_COUNT]; /* NULL until used; see comm_internal */
+    const struct comm *serves;            /* of one of those: the communicator that has it */
 
     /* Under objects_lock. */
     char *name;
@@ -63,6 +80,10 @@ static inline bool comm_is_inter(const struct comm *comm)
  * the members give the same PARENT and SALT, and no other child of PARENT that shares a member has
  * that salt. It has PARENT's channels, and holds no reference to PARENT. */
 struct comm *comm_derive(const struct comm *parent, struct group *group, uint64_t salt);
+
+/* COMM's copy for that purpose, which lasts as long as COMM. The library runs its own collectives
+ * there, so that ranks that are in different calls wait, and do not take each other's messages. */
+struct comm *comm_internal(struct comm *comm, enum comm_purpose purpose);
 
 /* Fills a zeroed COMM, all but its object. Retains GROUP. The low bits of CONTEXT are dropped. */
 void comm_init(struct comm *comm, struct group *group, uint64_t context);

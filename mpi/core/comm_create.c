@@ -96,9 +96,10 @@ int comm_split(struct comm *comm, int64_t color, int key, struct comm **newcomm)
     struct wish own = {color, key, comm->rank};
     struct group *group = NULL;
     struct group *remote = NULL;
-    int code = gather_alike(comm_is_inter(comm) ? comm->local : comm, own, &group);
+    struct comm *internal = comm_internal(comm, PURPOSE_SPLIT);
+    int code = gather_alike(comm_is_inter(comm) ? internal->local : internal, own, &group);
     if (!code && comm_is_inter(comm))
-        code = gather_alike(comm, own, &remote);
+        code = gather_alike(internal, own, &remote);
     bool is_member = !code && group->size > 0 && (!remote || remote->size > 0);
     *newcomm = is_member ? comm_create(comm, group, remote, context) : NULL;
     object_release(group);

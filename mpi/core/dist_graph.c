@@ -208,7 +208,7 @@ int mpi_dist_graph_create(struct comm *comm_old, int n, const int sources[], con
     add_edges(&out, n, sources, degrees, destinations, weights);
 
     struct mailbag in = mailbag_create(comm_old->size);
-    code = deliver(comm_old, &out, &in);
+    code = deliver(comm_internal(comm_old, PURPOSE_GRAPH), &out, &in);
     if (!code)
         *comm_dist_graph = create_comm(comm_old, assemble(&in, weights != MPI_UNWEIGHTED), info);
     mailbag_free(&out);

@@ -114,8 +114,9 @@ int mpi_intercomm_merge(struct comm *intercomm, int high, struct comm **newintra
     uint64_t context = comm_next_context(intercomm);
     int ours = high != 0;
     int theirs;
-    code = mpi_allreduce(&ours, &theirs, 1, datatype_named(MPI_INT),
-                         OBJECT_FIND(OBJECT_OP, MPI_MAX), intercomm, BLOCKING);
+    code =
+        mpi_allreduce(&ours, &theirs, 1, datatype_named(MPI_INT), OBJECT_FIND(OBJECT_OP, MPI_MAX),
+                      comm_internal(intercomm, PURPOSE_MERGE), BLOCKING);
     if (code)
         return code;
     const struct group *local = intercomm->group;

@@ -17,7 +17,7 @@ struct greeting {
 };
 
 struct meeting {
-    struct comm *local;
+    struct comm *local; /* the internal copy */
     int leader;
     bool is_leader;
     struct bridge *bridge;
@@ -142,9 +142,8 @@ static int learn_cards(struct meeting *meeting)
     return code;
 }
 
-static int create(const struct meeting *meeting, struct comm **intercomm)
+static int create(const struct meeting *meeting, const struct comm *local, struct comm **intercomm)
 {
-    struct comm *local = meeting->local;
     struct group *remote = group_create_from(local->group, meeting->members, meeting->theirs.size);
     int code = MPI_SUCCESS;
     if (group_count_common(remote, local->group) > 0)
@@ -163,14 +162,18 @@ int meeting_hold(struct comm *local, int leader, struct bridge *bridge, int code
                  struct comm **intercomm)
 {
     struct meeting meeting = {
-        .local = local, .leader = leader, .is_leader = local->rank == leader, .bridge = bridge};
+        .local = comm_internal(local, PURPOSE_MEETING),
+        .leader = leader,
+        .is_leader = local->rank == leader,
+        .bridge = bridge,
+    };
     if (meeting.is_leader && !code)
         code = greet(&meeting);
     code = share_news(&meeting, code);
     if (!code)
         code = meeting.theirs.job ? learn_ranks(&meeting) : learn_cards(&meeting);
     if (!code)
-        code = create(&meeting, intercomm);
+        code = create(&meeting, local, intercomm);
     free(meeting.members);
     return code;
 }

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-/* The user may free it, and its handle then passes to another. */
+/* The user may free it, and its handle may in time pass to another. */
 static struct {
     uint32_t handle;
     uint64_t context;
@@ -18,7 +18,7 @@ int parent_connect(struct comm *world)
     if (!port)
         return MPI_SUCCESS;
     /* The parents take the connection to mean that all of us have come this far. */
-    int code = mpi_barrier(world, BLOCKING);
+    int code = mpi_barrier(comm_internal(world, PURPOSE_BEGIN), BLOCKING);
     struct line line = line_on(-1, MPI_ERR_PORT);
     if (world->rank == 0 && !code)
         code = port_connect(port, NO_DEADLINE, &line);

@@ -140,7 +140,8 @@ static int spawn(const struct order *order, int root, struct comm *comm, struct 
     int total = 0;
     if (comm->rank == root)
         code = check_order(order, &total);
-    int told = mpi_bcast(&total, 1, datatype_named(MPI_INT), root, comm, BLOCKING);
+    int told = mpi_bcast(&total, 1, datatype_named(MPI_INT), root,
+                         comm_internal(comm, PURPOSE_SPAWN), BLOCKING);
     if (told)
         return told;
     struct line line = line_on(-1, MPI_ERR_SPAWN);

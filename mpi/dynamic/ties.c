@@ -148,7 +148,7 @@ int mpi_comm_disconnect(struct comm **comm)
         return code;
     parting_settle(left);
     int stay_tied = has_other_comm_within(left);
-    code = holds_anywhere(left, &stay_tied);
+    code = holds_anywhere(comm_internal(left, PURPOSE_END), &stay_tied);
     if (code)
         return code;
     ties_drop(left, false);

@@ -20,7 +20,7 @@ int parting_meet(struct comm *world)
     channel_lock(channel_default);
     channel_add_task(channel_default, &task);
     channel_unlock(channel_default);
-    int code = mpi_barrier(world, BLOCKING);
+    int code = mpi_barrier(comm_internal(world, PURPOSE_END), BLOCKING);
     channel_lock(channel_default);
     channel_remove_task(channel_default, &task);
     channel_unlock(channel_default);

@@ -76,6 +76,8 @@ static void describe(struct awaited awaited, struct wait_record *record)
     const struct comm *comm = transfer ? transfer->comm : awaited.comm;
     if (!comm)
         return;
+    if (comm->serves)
+        comm = comm->serves;
     objects_lock();
     if (comm->name && *comm->name)
         snprintf(record->comm, sizeof record->comm, "%s", comm->name);

@@ -215,6 +215,7 @@ static int create(int flavor, struct member own, struct info *info, struct comm 
     int code = comm_check_intra(comm, "comm");
     if (code)
         return code;
+    comm = comm_internal(comm, PURPOSE_WINDOW);
     struct win *win = create_empty(flavor, info, comm);
     struct member *members = memory_zeroed(win->size, sizeof *members);
     own.error = check_own(win, info, &own);
@@ -271,7 +272,7 @@ int mpi_win_free(struct win **win)
     int code = window_check_only_fence(freed);
     if (code || (code = origin_complete_all(freed, COMPLETE_THERE)) ||
         (code = attributes_delete_all(&freed->object, &freed->attributes)) ||
-        (code = mpi_barrier(freed->comm, BLOCKING)))
+        (code = mpi_barrier(comm_internal(freed->comm, PURPOSE_END), BLOCKING)))
         return code;
     dismantle(freed);
     *win = NULL;

@@ -99,7 +99,8 @@ static int create(struct comm *comm, const void *own, size_t size, void **all,
         return code;
     struct datatype *byte = datatype_named(MPI_BYTE);
     *all = memory_zeroed(comm->size, size);
-    code = mpi_allgather(own, (MPI_Count)size, byte, *all, (MPI_Count)size, byte, comm, BLOCKING);
+    code = mpi_allgather(own, (MPI_Count)size, byte, *all, (MPI_Count)size, byte,
+                         comm_internal(comm, PURPOSE_STREAMS), BLOCKING);
     if (!code)
         code = comm_duplicate(comm, newcomm);
     if (code)

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from harness.cases import both_transports
 from harness.cluster import ALL_NODES
 from harness.inspection import report_with, start_stuck
 
@@ -61,6 +62,26 @@ def test_it_is_said_once_and_the_job_is_left_running(anywhere, stuck, outlast_th
 def test_the_cycle_or_the_missing_rank_is_named(anywhere, stuck, way, size, words):
     job = anywhere.run(size, stuck, way, options=SOON)
     assert job.until(job.messages) == [f"mpiexec: deadlock: {words}"]
+
+
+@both_transports
+def test_no_call_lets_a_rank_through_another(cases, layout):
+    ways = {
+        "finalize": ("Barrier", "Finalize"),
+        "late_finalize": ("Barrier", "Finalize"),
+        "split": ("Allgather", "Comm_split"),
+        "disconnect": ("Allreduce", "Comm_disconnect"),
+        "merge": ("Allreduce", "Intercomm_merge"),
+        "graph": ("Alltoall", "Dist_graph_create"),
+        "window": ("Barrier", "Win_create_dynamic"),
+        "win_free": ("Win_fence", "Win_free"),
+    }
+    jobs = {way: cases.bare(2, "ranks_in_different_calls_wait", way, layout=layout, options=SOON)
+            for way in ways}
+    for way, (first, second) in ways.items():
+        assert jobs[way].until(jobs[way].messages) == [
+            f"mpiexec: deadlock: rank 0 waits in MPI_{first}; rank 1 waits in MPI_{second}"]
+        assert jobs[way].out == ""
 
 
 def test_threads_that_cannot_go_on_do_not_hide_it(anywhere, threads):

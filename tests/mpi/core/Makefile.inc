@@ -6,5 +6,6 @@ mpi_test_sources += \
     tests/mpi/core/groups.c \
     tests/mpi/core/hardships.c \
     tests/mpi/core/info.c \
+    tests/mpi/core/mismatches.c \
     tests/mpi/core/start.c \
     tests/mpi/core/topologies.c
