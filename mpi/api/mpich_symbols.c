@@ -107,7 +107,7 @@ static int create_errhandler(enum object_kind serves, struct foreign foreign,
     struct errhandler *handler = errhandler_create(serves, (union errhandler_function){0});
     handler->foreign = foreign;
     handler->call_foreign = report_with_state;
-    *errhandler = HANDLE_OF(MPI_Errhandler, handler);
+    *errhandler = HANDLE_OF(MPI_Errhandler, object_hand_out(handler));
     return MPI_SUCCESS;
 }
 

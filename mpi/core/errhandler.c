@@ -110,7 +110,8 @@ void errhandler_call(const struct errhandler *handler, const struct object *obje
 
 int mpi_errhandler_free(struct errhandler **errhandler)
 {
-    object_release(*errhandler);
+    if (!object_take_back(&(*errhandler)->object))
+        return fail(MPI_ERR_ERRHANDLER, "errhandler has been freed");
     *errhandler = NULL;
     return MPI_SUCCESS;
 }

@@ -55,6 +55,7 @@ static const struct request_class generalized = {
     .report = report,
     .release = release,
     .destroy = destroy,
+    .outlasts_free = true,
 };
 
 int mpi_grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_function *free_fn,

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/core/errors.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -172,7 +173,8 @@ int mpi_group_compare(struct group *group1, struct group *group2, int *result)
 
 int mpi_group_free(struct group **group)
 {
-    object_release(*group);
+    if (!object_take_back(&(*group)->object))
+        return fail(MPI_ERR_GROUP, "group has been freed");
     *group = NULL;
     return MPI_SUCCESS;
 }

@@ -1,7 +1,9 @@
 /* object: what every MPI object starts with, and the way from a handle to it.
  *
  * In both ABIs a handle is a 32-bit number: the ABI's own for a predefined object, and otherwise
- * a kind and an index. So a stale or wild handle is refused, not followed. */
+ * an index and a generation. A number comes round again only after some 65,000 other objects of
+ * its kind have been made. So a stale or wild handle is refused, not followed. An object that the
+ * user has freed keeps its handle while others hold it, since callbacks may be given that. */
 #pragma once
 
 #include "mpi/core/threads.h"
@@ -30,6 +32,7 @@ struct object {
     uint32_t handle;
     enum object_kind kind;
     atomic_int references;
+    atomic_int handed_out; /* see object_hand_out */
     /* Frees it, maybe under a channel's lock. NULL: it is predefined, and is not counted. */
     void (*destroy)(struct object *object);
     struct errhandler *errhandler; /* of a communicator, file, session or window; retained */
@@ -51,15 +54,39 @@ void object_predefine(struct object *object, enum object_kind kind, uint32_t han
 /* Takes its handle from an object. object_release does so before it destroys one. */
 void object_withdraw(struct object *object);
 
+/* For an object whose handle the user may get several times, and frees as often. The first counts a
+ * reference as the user's and returns OBJECT. The second releases one, unless none is left. */
+void *object_hand_out(void *object);
+bool object_take_back(struct object *object);
+
+/* The two top bits of a created object's handle are set. Then come the generation and the index. */
+#define OBJECT_CREATED 0xc0000000U
+
 enum {
     OBJECT_PAGE_BITS = 13,
     OBJECT_PAGE_SIZE = 1 << OBJECT_PAGE_BITS,
-    OBJECT_INDEX_BITS = 2 * OBJECT_PAGE_BITS,
-    OBJECT_CREATED = 0x30, /* with the kind, the bits above the index */
+    OBJECT_PAGE_COUNT = 1 << 10,
+    OBJECT_INDEX_COUNT = OBJECT_PAGE_COUNT * OBJECT_PAGE_SIZE,
+    OBJECT_GENERATION = OBJECT_INDEX_COUNT, /* from one to the next */
 };
 
+/* Moves an object that has been through all generations of its index to the first of another. */
+void object_renumber(struct object *object);
+
+/* For an object that is used again and again: a new handle in place of LAST, mostly with no lock.
+ */
+static inline uint32_t object_renew(struct object *object, uint32_t last)
+{
+    uint32_t next;
+    if (LIKELY(!__builtin_add_overflow(last, (uint32_t)OBJECT_GENERATION, &next)))
+        return object->handle = next;
+    object->handle = last;
+    object_renumber(object);
+    return object->handle;
+}
+
 extern HIDDEN struct object *objects_predefined[OBJECT_KIND_COUNT][256];
-extern HIDDEN struct object **objects_created[OBJECT_KIND_COUNT][OBJECT_PAGE_SIZE];
+extern HIDDEN struct object **objects_created[OBJECT_KIND_COUNT][OBJECT_PAGE_COUNT];
 
 /* Within a kind, the low byte tells predefined handles apart; MPICH's pair types need the top bit.
  */
@@ -71,9 +98,9 @@ static inline uint8_t object_slot(uint32_t handle)
 HOT void *object_find(enum object_kind kind, uint32_t handle)
 {
     struct object *object;
-    if (handle >> OBJECT_INDEX_BITS == (OBJECT_CREATED | kind)) {
+    if (handle >= OBJECT_CREATED) {
         struct object **page =
-            objects_created[kind][(handle >> OBJECT_PAGE_BITS) % OBJECT_PAGE_SIZE];
+            objects_created[kind][(handle >> OBJECT_PAGE_BITS) % OBJECT_PAGE_COUNT];
         object = page ? page[handle % OBJECT_PAGE_SIZE] : NULL;
     } else {
         object = objects_predefined[kind][object_slot(handle)];

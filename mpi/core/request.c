@@ -89,6 +89,8 @@ int mpi_cancel(struct request **request)
 int mpi_request_free(struct request **request)
 {
     struct request *freed = *request;
+    if (freed->abandoned)
+        return blame(freed, fail(MPI_ERR_REQUEST, "request has been freed"));
     if (freed->class->is_enqueued)
         return request_refuse_enqueued(freed);
     struct channel *channel = freed->channel;
@@ -97,6 +99,8 @@ int mpi_request_free(struct request **request)
     bool running = freed->running;
     bool refused = running && freed->class->is_collective;
     freed->abandoned = running && !refused;
+    if (freed->abandoned && !freed->class->outlasts_free)
+        freed->object.handle = 0;
     channel_unlock(channel);
     if (refused)
         return blame(freed, fail(MPI_ERR_REQUEST, "request is a collective that has not ended"));

@@ -19,12 +19,13 @@ struct request_class {
     /* Frees what `state` holds. The request is not running. */
     void (*destroy)(struct request *request);
     bool is_enqueued;   /* and so is only for the enqueue calls */
+    bool outlasts_free; /* its handle does, since the user has yet to complete it */
     bool is_collective; /* and so cannot be freed while it runs */
 };
 
 struct request {
     struct object object;
-    uint32_t handle; /* which `object` has only while the user does */
+    uint32_t handle; /* the latest, which `object` has only while the user does */
     bool active;     /* started, and its end not yet reported to the user */
     bool running;
     bool abandoned; /* freed by the user while it ran */
@@ -49,7 +50,7 @@ static inline struct request *request_create(const struct request_class *class,
         channel->spare_requests = request->next_spare;
     else
         request = request_allocate(channel);
-    request->object.handle = request->handle;
+    request->handle = object_renew(&request->object, request->handle);
     request->active = request->running = !class->start;
     request->abandoned = false;
     request->class = class;

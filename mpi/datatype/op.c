@@ -208,7 +208,8 @@ int mpi_op_free(struct op **op)
 {
     if ((*op)->code != OP_USER)
         return fail(MPI_ERR_OP, "op is %s, which cannot be freed", rows[(*op)->code].name);
-    object_release(*op);
+    if (!object_take_back(&(*op)->object))
+        return fail(MPI_ERR_OP, "op has been freed");
     *op = NULL;
     return MPI_SUCCESS;
 }

@@ -112,8 +112,8 @@ static struct datatype *read_reference(struct reader *reader)
     struct datatype *type = NULL;
     if (reference < 0 && reference >= -reader->count)
         type = reader->types[-reference - 1];
-    else if (reference > 0 && reference >> OBJECT_INDEX_BITS != (OBJECT_CREATED | OBJECT_DATATYPE))
-        type = reference <= UINT32_MAX ? object_find(OBJECT_DATATYPE, (uint32_t)reference) : NULL;
+    else if (reference > 0 && reference < OBJECT_CREATED)
+        type = object_find(OBJECT_DATATYPE, (uint32_t)reference);
     reader->failed |= !type;
     return type;
 }

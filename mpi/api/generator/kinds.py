@@ -44,6 +44,8 @@ HANDLES = ("comm", "datatype", "errhandler", "file", "group", "info", "message",
            "session", "stream", "win")
 # An error is raised on the first parameter of one of these kinds.
 HAVE_HANDLERS = ("comm", "file", "session", "win")
+# The library holds these too, so a second free of one is told by counting; see object_hand_out.
+COUNTED = ("errhandler", "group", "op")
 
 
 @dataclass
@@ -127,10 +129,14 @@ def bind_handle(parameter: Parameter) -> Binding:
     if parameter.direction:
         binding.argument = f"&{name}_"
         binding.checks.append(pointer_check(parameter))
-        binding.write_back = f"*{name} = {name}_ ? HANDLE_OF({c_type}, {name}_) : " \
-                             f"{null_handle(kind)};"
     if parameter.direction == "*":
+        result = f"object_hand_out({name}_)" if kind in COUNTED else f"{name}_"
+        binding.write_back = f"*{name} = {name}_ ? HANDLE_OF({c_type}, {result}) : " \
+                             f"{null_handle(kind)};"
         return binding
+    if parameter.direction == "&":
+        # Only the end of the object changes it. Until then other threads may use the variable.
+        binding.write_back = f"if (!{name}_) *{name} = {null_handle(kind)};"
     find = f"{name}_ = OBJECT_FIND(OBJECT_{kind.upper()}, {handle})"
     refusal = f'refuse_handle(OBJECT_{kind.upper()}, "{name}", {handle} == {null_handle(kind)})'
     if not parameter.optional:

@@ -4,6 +4,7 @@ mpi_test_sources += \
     tests/mpi/core/environment.c \
     tests/mpi/core/errors.c \
     tests/mpi/core/groups.c \
+    tests/mpi/core/handles.c \
     tests/mpi/core/hardships.c \
     tests/mpi/core/info.c \
     tests/mpi/core/mismatches.c \
