@@ -145,6 +145,7 @@ libvolley_a_SOURCES = \
     mpiexec/option_names.c \
     mpiexec/option_values.c mpiexec/option_values.h \
     mpiexec/options.c mpiexec/options.h \
+    mpiexec/output_style.c mpiexec/output_style.h \
     mpiexec/outputs.c mpiexec/outputs.h \
     mpiexec/parser.c mpiexec/parser.h \
     mpiexec/pattern.c mpiexec/pattern.h \

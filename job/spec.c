@@ -171,6 +171,20 @@ static void unpack_pmix(struct unpack *in, struct pmix_spec *pmix)
     pmix->eager = unpack_at_most(in, 1);
 }
 
+static void pack_output(struct buffer *out, const struct output_spec *output)
+{
+    pack_u32(out, output->buffering);
+    pack_u32(out, output->merge_stderr);
+    pack_u32(out, output->raw);
+}
+
+static void unpack_output(struct unpack *in, struct output_spec *output)
+{
+    output->buffering = unpack_at_most(in, BUFFERING_UNCHANGED);
+    output->merge_stderr = unpack_at_most(in, 1);
+    output->raw = unpack_at_most(in, 1);
+}
+
 void job_spec_pack(struct buffer *out, const struct job_spec *spec)
 {
     pack_u32(out, spec->id);
@@ -190,6 +204,7 @@ void job_spec_pack(struct buffer *out, const struct job_spec *spec)
     pack_binding(out, &spec->binding);
     pack_pmix(out, &spec->pmix);
     rank_ranges_pack(out, &spec->stdin_ranks);
+    pack_output(out, &spec->output);
     pack_strings(out, &spec->limits);
     pack_u32(out, spec->dialect);
     pack_u32(out, spec->hide_host_name);
@@ -221,6 +236,7 @@ struct job_spec *job_spec_unpack(struct bytes packed)
     unpack_binding(&in, &spec->binding);
     unpack_pmix(&in, &spec->pmix);
     rank_ranges_unpack(&in, &spec->stdin_ranks);
+    unpack_output(&in, &spec->output);
     unpack_strings(&in, &spec->limits);
     spec->dialect = unpack_at_most(&in, DIALECT_COUNT - 1);
     spec->hide_host_name = unpack_at_most(&in, 1);

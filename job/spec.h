@@ -42,6 +42,20 @@ struct pmix_spec {
     bool eager;
 };
 
+/* What is done so that ranks write each line at once. */
+enum buffering {
+    BUFFERING_DEFAULT, /* for Open MPI's programs, whose library does nothing about it */
+    BUFFERING_LINES,   /* for every program */
+    BUFFERING_UNCHANGED,
+};
+
+/* The same for all jobs of a run. */
+struct output_spec {
+    enum buffering buffering;
+    bool merge_stderr; /* into stdout */
+    bool raw;          /* unfinished lines are not held */
+};
+
 struct job_spec {
     uint32_t id;
     char *name;         /* as PMI clients know it */
@@ -54,6 +68,7 @@ struct job_spec {
     struct binding_spec binding;
     struct pmix_spec pmix;
     struct rank_ranges stdin_ranks;
+    struct output_spec output;
     struct strings limits; /* for limits_apply */
     enum dialect dialect;  /* the same for all jobs of a run */
     bool hide_host_name;

@@ -121,6 +121,7 @@ static int fill_first_job(struct job_spec *spec, const struct request *request,
         strings_adopt(&spec->env,
                       text_format("MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=%s", request->interface));
     spec->dialect = request->dialect;
+    spec->output = output_style_spec(&request->output);
     placement->ranks_per_node = request->ranks_per_node;
     if (choose_hosts(request, spec, placement, err) < 0 ||
         rank_ranges_parse(&spec->stdin_ranks, request->stdin_ranks, err) < 0 ||
@@ -167,6 +168,7 @@ int describe_spawned_job(struct job_spec *spec, const struct request *request,
     spec->id = roster->count;
     text_replace(&spec->parent_name, parent_spec->name);
     spec->parent = parent;
+    spec->output = parent_spec->output;
     const struct pmix_spec *pmix = &parent_spec->pmix;
     text_replace(&spec->pmix.secret, pmix->secret);
     text_replace(&spec->pmix.fabric_key, pmix->fabric_key);

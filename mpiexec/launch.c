@@ -167,6 +167,7 @@ static void say_how(const struct run *run, const struct job_spec *spec)
 static void start_job(struct run *run, struct job_spec *spec)
 {
     roster_add(&run->roster, spec);
+    outputs_add_job(run->outputs, spec, &run->placement->nodes);
     report_add_job(run->report, spec, &run->placement->nodes);
     if (run->request->verbose)
         say_how(run, spec);

@@ -153,9 +153,24 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "-errfile-pattern, -errfile", .value = "PATTERN", .parse = parse_pattern,
      JOB(output.files[1]),
      .help = "The same for stderr."},
-    {.spellings = "--output-filename", .value = "DIR", .parse = parse_text,
-     JOB(output.directory),
-     .help = "Keep a copy of the output in DIR/1/rank.N/stdout and stderr."},
+    {.spellings = "--output-filename, --output-directory", .value = "DIR",
+     .parse = parse_output_directory, WHOLE,
+     .help = "Keep a copy of the output in DIR/1/rank.N/stdout and stderr. DIR:nojobid leaves "
+             "out the 1, and with DIR:nocopy only the files get the output."},
+    {.spellings = "--merge-stderr-to-stdout", .constant = true, JOB(output.merge_stderr),
+     .help = "Give each rank its stdout as its stderr too."},
+    {.spellings = "--output", .value = "LIST", .parse = parse_output, WHOLE, .adds_up = true,
+     .help = "Open MPI 5's tag, rank, timestamp, merge, dir=NAME, file=NAME, nocopy, nojobid "
+             "and raw."},
+    {.spellings = "--line-buffer", .constant = BUFFERING_LINES, JOB(output.buffering),
+     .help = "Give each rank a terminal as its stdout, so that any program writes each line at "
+             "once. MPI programs do so without it."},
+    {.spellings = "--no-line-buffer", .constant = BUFFERING_UNCHANGED, JOB(output.buffering),
+     .help = "Leave even an Open MPI program a pipe, and the buffering that goes with one."},
+    {.spellings = "--stream-buffering", .value = "0|1|2", .parse = parse_stream_buffering, WHOLE,
+     .help = "Ask Open MPI to buffer nothing, lines or blocks."},
+    {.spellings = "-ordered-output", .constant = false, JOB(output.raw),
+     .help = "Keep the lines of different ranks apart, which is the default."},
     {.spellings = "-output-from", .value = "RANKS", .parse = parse_rank_list, JOB(output.ranks),
      .help = "Drop the output of all other ranks."},
     {.spellings = "--display-map, -print-rank-map", .constant = true, JOB(print_map),
@@ -262,7 +277,7 @@ const struct option_spec mpiexec_options[] = {
      .help = "Print the version, and what it supports."},
 
     {.heading = "Of other launchers",
-     .spellings = "--allow-run-as-root, -profile, -silent-abort, -hybrid-hosts, --line-buffer, "
+     .spellings = "--allow-run-as-root, -profile, -silent-abort, -hybrid-hosts, "
                   "--no-transfer, --no-vni", .parse = parse_ignored, .preset = "",
      .help = "Ignored."},
     {.spellings = "--prefix, -demux, -topolib, -arch, -file", .value = "VALUE",
@@ -278,6 +293,11 @@ const struct option_spec mpiexec_options[] = {
              "mpiexec."},
     {.spellings = "--preload-binary, --transfer", .refused = true,
      .help = "Refused: programs are not copied. Use a shared file system."},
+    {.spellings = "--xml, --xml-file", .refused = true,
+     .help = "Refused: output is not wrapped in XML. --tag-output names the source of each line, "
+             "and --report writes JSON."},
+    {.spellings = "--xterm", .refused = true,
+     .help = "Refused: no windows are opened. Run 'xterm -e PROGRAM' as the program."},
     {.spellings = "-ckpoint*", .refused = true,
      .help = "Refused: jobs are not checkpointed. A program can checkpoint itself on SIGUSR1."},
     {0},
@@ -286,6 +306,8 @@ const struct option_spec mpiexec_options[] = {
 const struct option_variable mpiexec_variables[] = {
     {"PALS_NRANKS", "-n", NULL},
     {"PALS_PPN", "-ppn", NULL},
+    {"PALS_LABEL", "--label", NULL},
+    {"PALS_LINE_BUFFER", "--line-buffer", NULL},
     {"PALS_DEPTH", "--depth", NULL},
     {"PALS_CPU_BIND", "--cpu-bind", NULL},
     {"I_MPI_HYDRA_HOST_FILE", "--default-hostfile", NULL},
@@ -315,6 +337,7 @@ const struct option_variable mpiexec_variables[] = {
     {"MPIR_CVAR_PORT_RANGE", "--port-range", NULL},
     {"MPICH_PORT_RANGE", "--port-range", NULL},
     {"MPIEXEC_PORT_RANGE", "--port-range", NULL},
+    {"MPIEXEC_STDIN_DEST", "--stdin", NULL},
     {"MPIEXEC_TIMEOUT", "--timeout", NULL},
     {"VOLLEY_DEADLOCK_AFTER", "--deadlock-after", NULL},
     {"VOLLEY_DIALECT", "--dialect", NULL},

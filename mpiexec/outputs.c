@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -22,7 +23,7 @@ enum {
 struct file {
     char *path;
     int fd; /* -1 while closed */
-    bool begun;
+    bool is_pipe;
     enum stream ours; /* the stream of the console that it is, or STREAM_COUNT */
     struct open_line line;
 };
@@ -36,6 +37,8 @@ struct outputs {
     time_t start_date;
     bool crossed; /* a rank's stdout has gone to our stderr, or the reverse */
     struct rank_ranges wanted;
+    char *labels[STREAM_COUNT]; /* patterns */
+    int *rank_digits;           /* by job, in the names of copies */
 
     struct table files; /* by path */
     struct file *open[OPEN_FILES_MAX];
@@ -55,6 +58,8 @@ struct outputs *outputs_create(const struct output_style *style, struct console 
     outputs->arg = arg;
     outputs->started = loop_now();
     outputs->start_date = time(NULL);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        outputs->labels[stream] = output_style_label(style, stream);
     struct error checked_before;
     if (style->ranks)
         rank_ranges_parse(&outputs->wanted, style->ranks, &checked_before);
@@ -94,6 +99,9 @@ void outputs_destroy(struct outputs *outputs)
         return;
     table_free(&outputs->files, free_file);
     rank_ranges_free(&outputs->wanted);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        free(outputs->labels[stream]);
+    free(outputs->rank_digits);
     buffer_free(&outputs->label);
     buffer_free(&outputs->path);
     buffer_free(&outputs->labelled);
@@ -112,20 +120,24 @@ static void make_parents(char *path)
 /* A pipe is refused, since its reader could stop the loop. */
 static int open_file(struct outputs *outputs, struct file *file)
 {
-    struct stat info;
-    if (!file->begun && stat(file->path, &info) == 0 && S_ISFIFO(info.st_mode)) {
+    if (file->is_pipe) {
         errno = ESPIPE;
         return -1;
     }
     if (outputs->open_count == OPEN_FILES_MAX)
         outputs_close(outputs);
-    if (!file->begun)
-        make_parents(file->path);
-    int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | (file->begun ? 0 : O_TRUNC);
+    int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY;
     file->fd = open(file->path, flags, DEFFILEMODE);
+    if (file->fd < 0 && errno == EMFILE) {
+        outputs_close(outputs);
+        file->fd = open(file->path, flags, DEFFILEMODE);
+    }
+    if (file->fd < 0 && errno == ENOENT) {
+        make_parents(file->path);
+        file->fd = open(file->path, flags, DEFFILEMODE);
+    }
     if (file->fd < 0)
         return -1;
-    file->begun = true;
     outputs->open[outputs->open_count++] = file;
     return 0;
 }
@@ -138,22 +150,99 @@ static enum stream console_stream_at(const char *path)
     return descriptors_is_open_as(path, STDERR_FILENO) ? STREAM_STDERR : STREAM_COUNT;
 }
 
-/* The file whose name is PREFIX, as it is, and then PATTERN. */
-static struct file *file_for(struct outputs *outputs, const char *prefix, const char *pattern,
-                             const struct origin *origin)
+/* What an earlier run has left must not pass for this run's. */
+static void take_over(const struct outputs *outputs, struct file *file)
 {
-    buffer_resize(&outputs->path, 0);
-    buffer_append(&outputs->path, bytes_of(prefix));
-    pattern_expand(pattern, origin, (struct moment){0, outputs->start_date}, &outputs->path);
+    struct stat info;
+    if (stat(file->path, &info) < 0)
+        return;
+    file->ours = console_stream_at(file->path);
+    file->is_pipe = S_ISFIFO(info.st_mode);
+    bool is_stale = file->ours == STREAM_COUNT && S_ISREG(info.st_mode) && info.st_size > 0;
+    if (is_stale && truncate(file->path, 0) < 0)
+        complain(outputs, file);
+}
+
+/* The file that outputs->path names. It is emptied when the run first names it. */
+static struct file *named_file(struct outputs *outputs)
+{
     struct bytes path = buffer_bytes(&outputs->path);
     struct file *file = table_get(&outputs->files, path);
     if (!file) {
         file = memory_zeroed(1, sizeof *file);
-        *file = (struct file){.path = text_from_bytes(path), .fd = -1};
-        file->ours = console_stream_at(file->path);
+        *file = (struct file){.path = text_from_bytes(path), .fd = -1, .ours = STREAM_COUNT};
         table_put(&outputs->files, path, file);
+        take_over(outputs, file);
     }
     return file;
+}
+
+/* The file that takes the place of the console, or NULL. */
+static struct file *redirection_of(struct outputs *outputs, const struct origin *origin)
+{
+    const char *pattern = outputs->style->files[origin->stream];
+    if (!pattern)
+        return NULL;
+    buffer_resize(&outputs->path, 0);
+    pattern_expand(pattern, origin, (struct moment){0, outputs->start_date}, &outputs->path);
+    return named_file(outputs);
+}
+
+/* The file that gets a copy, or NULL. */
+static struct file *copy_of(struct outputs *outputs, const struct origin *origin)
+{
+    const struct output_style *style = outputs->style;
+    if (!style->copy_name)
+        return NULL;
+    struct buffer *path = &outputs->path;
+    struct proc proc = origin->proc;
+    int digits = outputs->rank_digits[proc.job];
+    const char *stream = origin->stream == STREAM_STDOUT ? "out" : "err";
+    buffer_resize(path, 0);
+    buffer_append(path, bytes_of(style->copy_name));
+    if (style->copy_layout == COPY_IN_DIRECTORY)
+        buffer_printf(path, "/%u", proc.job + 1);
+    if (style->copy_layout == COPY_IN_FILES)
+        buffer_printf(path, ".%u.%0*u.%s", proc.job + 1, digits, proc.rank, stream);
+    else
+        buffer_printf(path, "/rank.%0*u/std%s", digits, proc.rank, stream);
+    return named_file(outputs);
+}
+
+static bool is_wanted(const struct outputs *outputs, struct proc proc)
+{
+    return !outputs->style->ranks ||
+           (proc.job == 0 && rank_ranges_have(&outputs->wanted, proc.rank));
+}
+
+/* As under Open MPI, a copy exists even if its rank stays silent. */
+static void prepare_files(struct outputs *outputs, const struct origin *origin)
+{
+    redirection_of(outputs, origin);
+    struct file *copy = copy_of(outputs, origin);
+    bool is_merged = origin->stream == STREAM_STDERR && outputs->style->merge_stderr;
+    if (!copy || is_merged || !is_wanted(outputs, origin->proc))
+        return;
+    if (copy->fd < 0 && copy->ours == STREAM_COUNT && open_file(outputs, copy) < 0)
+        complain(outputs, copy);
+}
+
+void outputs_add_job(struct outputs *outputs, const struct job_spec *spec,
+                     const struct nodes *nodes)
+{
+    const struct output_style *style = outputs->style;
+    if (spec->dry_run ||
+        (!style->copy_name && !style->files[STREAM_STDOUT] && !style->files[STREAM_STDERR]))
+        return;
+    outputs->rank_digits = memory_grow(outputs->rank_digits, spec->id, sizeof(int));
+    outputs->rank_digits[spec->id] = snprintf(NULL, 0, "%u", spec->map.size);
+    for (uint32_t rank = 0; rank < spec->map.size; rank++) {
+        uint32_t node = rankmap_node_of(&spec->map, rank);
+        struct origin origin = {{spec->id, rank}, 0, node, nodes_name(nodes, node)};
+        for (; origin.stream < STREAM_COUNT; origin.stream++)
+            prepare_files(outputs, &origin);
+    }
+    outputs_close(outputs);
 }
 
 static void write_to_file(struct outputs *outputs, struct file *file, const struct origin *origin,
@@ -186,24 +275,21 @@ static void make_label(struct outputs *outputs, const struct origin *origin)
     buffer_resize(&outputs->label, 0);
     if (style->timestamp)
         pattern_expand("[%T] ", origin, now, &outputs->label);
-    if (style->label)
-        pattern_expand(style->label, origin, now, &outputs->label);
+    pattern_expand(outputs->labels[origin->stream], origin, now, &outputs->label);
 }
 
 void outputs_write(struct outputs *outputs, const struct origin *origin, struct bytes data)
 {
-    const struct output_style *style = outputs->style;
-    if (style->ranks &&
-        (origin->proc.job > 0 || !rank_ranges_have(&outputs->wanted, origin->proc.rank)))
+    if (!is_wanted(outputs, origin->proc))
         return;
     make_label(outputs, origin);
-    if (style->directory)
-        write_to_file(outputs, file_for(outputs, style->directory, "/%G/rank.%r/%s", origin),
-                      origin, data);
-    const char *pattern = style->files[origin->stream];
-    if (pattern)
-        write_to_file(outputs, file_for(outputs, "", pattern, origin), origin, data);
-    else
+    struct file *copy = copy_of(outputs, origin);
+    if (copy)
+        write_to_file(outputs, copy, origin, data);
+    struct file *redirection = redirection_of(outputs, origin);
+    if (redirection)
+        write_to_file(outputs, redirection, origin, data);
+    else if (!copy || !outputs->style->copy_only)
         console_write(outputs->console, origin->proc, origin->stream, buffer_bytes(&outputs->label),
                       data);
 }

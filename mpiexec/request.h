@@ -3,6 +3,7 @@
 
 #include "base/strings.h"
 #include "bootstrap/launcher.h"
+#include "mpiexec/output_style.h"
 #include "mpiexec/placement.h"
 
 #include <stdint.h>
@@ -40,15 +41,6 @@ enum request_action {
     ACTION_VERSION,
     ACTION_INFO,
     ACTION_INSPECT,
-};
-
-/* Patterns for pattern.h, each NULL if there is none. */
-struct output_style {
-    const char *label;
-    const char *files[2];  /* in place of stdout, and of stderr */
-    const char *directory; /* for a copy of both */
-    int timestamp;
-    const char *ranks; /* a list of those whose output is wanted */
 };
 
 /* What the user's words say about the launcher that they were written for. */

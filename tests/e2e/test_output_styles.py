@@ -17,7 +17,10 @@ def files_below(directory):
 @pytest.mark.parametrize("options, out, err", [
     (["-prepend-rank"], r"\[1\] ", None),
     (["--tag-output"], r"\[1,1\]<stdout>:", r"\[1,1\]<stderr>:"),
+    (["--output", "TAG"], r"\[1,1\]<stdout>: ", r"\[1,1\]<stderr>: "),
+    (["--output", "time,rank"], r"\[.*\] \[1\]<stdout>: ", r"\[.*\] \[1\]<stderr>: "),
     (["--label"], "b 1: ", None),
+    (["-ordered-output"], "", None),
     (["-prepend-pattern", "%r/%g/%p/%h 100%% "], "1/0/1/b 100% ", None),
     (["-prepend-pattern", "%t "], r"\d+\.\d{3} ", None),
     (["--timestamp-output"], r"\[\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\] ", None),
@@ -30,6 +33,29 @@ def test_labels(fake_nodes, options, out, err):
     assert re.search(f"^{err or out}err 1$", job.err, re.MULTILINE)
 
 
+@pytest.mark.parametrize("env, out, err", [
+    ({"PALS_LABEL": "1"}, "a 0: ", "a 0: "),
+    ({"MPIEXEC_PREFIX_DEFAULT": "1"}, "0>", "0(err)>"),
+    ({"MPIEXEC_PREFIX_STDERR": "%w.%d %h 100%% %"}, "", "0.0 %h 100% %"),
+])
+def test_labels_from_variables(fake_nodes, env, out, err):
+    job = fake_nodes.sh(1, BOTH_STREAMS, options=HOSTS, env=env)
+    assert job.wait() == 0
+    assert (job.out, job.err) == (f"{out}out 0\n", f"{err}err 0\n")
+
+
+@pytest.mark.parametrize("options, named", [
+    ("--xml", "--xml"), ("--xml-file log", "--xml-file"), ("--xterm 0", "--xterm"),
+    ("--output tag,xml", "'xml'"), ("--output tag-detailed", "'tag-detailed'"),
+    ("--output ra", "'ra'"), ("--output dir", "missing"), ("--output file=a:nojobid", "nojobid"),
+    ("--output-filename log:nocopy,other", "'other'"), ("--stream-buffering 3", "--stream"),
+])
+def test_what_cannot_be_obeyed_is_refused_by_name(mpiexec, options, named):
+    job = mpiexec.run(1, "true", options=options.split())
+    assert job.wait() == 2
+    assert job.messages(named)
+
+
 @pytest.mark.parametrize("options, files, console", [
     ("-outfile-pattern out.%r", {"out.0": ["out 0"], "out.1": ["out 1"]}, "err 0,err 1"),
     ("-errfile-pattern %h/err", {"a/err": ["err 0"], "b/err": ["err 1"]}, "out 0,out 1"),
@@ -38,6 +64,13 @@ def test_labels(fake_nodes, options, out, err):
     ("-output-from 1", {}, "err 1,out 1"),
     ("-output-from 0 --output-filename 100%",
      {"100%/1/rank.0/stdout": ["out 0"], "100%/1/rank.0/stderr": ["err 0"]}, "err 0,out 0"),
+    ("-output-from 0 --output-filename 12:30:NoJobId,nocopy",
+     {"12:30/rank.0/stdout": ["out 0"], "12:30/rank.0/stderr": ["err 0"]}, ""),
+    ("-output-from 1 --output dir=log:nocopy",
+     {"log/1/rank.1/stdout": ["out 1"], "log/1/rank.1/stderr": ["err 1"]}, ""),
+    ("-output-from 1 --output file=log",
+     {"log.1.1.out": ["out 1"], "log.1.1.err": ["err 1"]}, "err 1,out 1"),
+    ("-outfile log -errfile ./log", {"log": ["err 0", "err 1", "out 0", "out 1"]}, ""),
 ])
 def test_files(fake_nodes, home, options, files, console):
     (home / "run").mkdir()
@@ -51,6 +84,28 @@ def test_a_file_of_an_earlier_run_is_replaced(mpiexec, home):
     (home / "log").write_text("a longer text from an earlier run\n")
     assert mpiexec.run(1, "echo", "new", options=["-outfile", home / "log"]).wait() == 0
     assert (home / "log").read_text() == "new\n"
+
+
+@pytest.mark.parametrize("options", [
+    "-outfile out.%r -errfile %h/err", "--output-filename log", "--output file=log",
+    "-output-from 0 -outfile out.%r",
+])
+def test_a_silent_rank_leaves_nothing_of_an_earlier_run(fake_nodes, home, options):
+    how = {"options": [*HOSTS, *options.split()], "cwd": home / "run"}
+    (home / "run").mkdir()
+    assert fake_nodes.sh(2, BOTH_STREAMS, **how).wait() == 0
+    earlier = files_below(home / "run")
+    assert fake_nodes.run(2, "true", options=["--dry-run", *how["options"]],
+                          cwd=home / "run").wait() == 0
+    assert earlier and files_below(home / "run") == earlier
+    assert fake_nodes.run(2, "true", **how).wait() == 0
+    assert files_below(home / "run") == {name: [] for name in earlier}
+
+
+def test_each_rank_has_its_copy_under_open_mpis_name(mpiexec, home):
+    assert mpiexec.run(10, "true", options=["--output-filename", home / "log"]).wait() == 0
+    assert files_below(home / "log") == {f"1/rank.0{rank}/{stream}": []
+                                         for rank in range(10) for stream in ("stdout", "stderr")}
 
 
 def test_more_files_than_stay_open(mpiexec, streams, home):
