@@ -47,9 +47,12 @@ static pmix_status_t on_fence(const pmix_proc_t *members, size_t count, const pm
     bool collects = host_find_flag(info, info_count, PMIX_COLLECT_DATA);
     struct meeting meeting = {"pmix", members,    count,
                               info,   info_count, {blob, collects ? size : 0}};
-    return meet(
-        &meeting,
-        (struct call){.finish = calls_finish_modex, .callback.modex = callback, .data = data});
+    pmix_status_t status =
+        meet(&meeting,
+             (struct call){.finish = calls_finish_modex, .callback.modex = callback, .data = data});
+    /* Of all that libpmix passes to its host, this alone is the host's to free. */
+    free(blob);
+    return status;
 }
 
 static pmix_status_t on_connect(const pmix_proc_t *members, size_t count, const pmix_info_t *info,

@@ -155,3 +155,28 @@ def test_only_a_collecting_fence_carries_what_was_put(mpiexec, home):
     baseline = traffic(10, collects=False)
     assert traffic(100_000, collects=False) < baseline + 2000
     assert traffic(100_000, collects=True) > baseline + 200_000
+
+
+def test_the_proxy_frees_what_a_collecting_fence_hands_it(fake_nodes, libpmix):
+    """Before 6, libpmix itself loses copies of a card. The two proxies would lose two more."""
+    lost_by_libpmix = {"pmix4": 6, "pmix5": 4}[libpmix]
+
+    def body(pmix):
+        pmix.do("put", {"card": os.urandom(64 << 10).hex()})
+        for stage, fences in ("warm", 20), ("done", 200):
+            for _ in range(fences):
+                pmix.fence(COLLECT)
+            save(f"{stage}.{pmix.rank}")
+            gate(f"after-{stage}")
+
+    keep_nothing = {"ASAN_OPTIONS": fake_nodes.env["ASAN_OPTIONS"] + ":quarantine_size_mb=0"}
+    job = speak(fake_nodes, body, size=2, options=["-hosts", "a,b"], env=keep_nothing)
+    memory = []
+    for stage in "warm", "done":
+        assert job.until(lambda: job.count(f"{stage}.*") == 2)
+        proxies = [one for one in job.alive() if one.name == "hydra_proxy"]
+        assert len(proxies) >= 2
+        memory.append(sum(proxy.memory for proxy in proxies))
+        job.release(f"after-{stage}")
+    assert completed(job)
+    assert memory[1] - memory[0] < (lost_by_libpmix + 1) * 200 * (128 << 10)
