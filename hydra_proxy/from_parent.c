@@ -61,7 +61,8 @@ static bool create_parts(struct proxy *proxy, const struct setup *setup)
     parts->input = input_create(node, (int)setup->stdin_fd);
     parts->output = output_create(node);
     parts->pmix = pmix_door_create(&(struct pmix_host_context){node, proxy->links, parts->wireup,
-                                                               parts->output, parts->machine});
+                                                               parts->output, parts->machine},
+                                   parts->pmi);
     proxy->ranks = ranks_create(parts);
     proxy->inspector = inspector_create(parts, proxy->ranks, proxy->links);
     proxy->leftovers = (struct leftovers){.node = node, .output = parts->output};

@@ -175,16 +175,34 @@ void pmi_service_add(struct pmi_service *service, struct proc proc, int fd)
     add_seat(service, proc, fd < 0 ? ACCESS_PORT : ACCESS_SOCKET, fd);
 }
 
+bool pmi_service_can_reconnect(struct pmi_service *service, struct proc proc)
+{
+    const struct seat *seat = seat_of(service, proc);
+    if (!seat || !seat->client)
+        return false;
+    pmi_client_catch_up(seat->client);
+    return use_of(seat) == USE_NONE ||
+           (use_of(seat) == USE_FINALIZED && pmi_client_has_closed(seat->client));
+}
+
+void pmi_service_reconnect(struct pmi_service *service, struct proc proc, int fd)
+{
+    free_seat(table_remove(&service->seats, KEY_OF(proc)));
+    add_seat(service, proc, ACCESS_PORT, fd);
+}
+
 static void on_connect(void *arg)
 {
     const struct port *port = arg;
     struct pmi_service *service = port->service;
-    int fd = loopback_accept(port->fd);
-    if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
+    int fd = loopback_accept(port->fd, ADMIT_OURS);
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOTSUP)) {
+        const char *why = errno == ENOTSUP ? "-pmi-port cannot work: " LOOPBACK_OWNER_UNKNOWN
+                                           : "no descriptor is left for PMI_PORT";
         uint32_t count;
         struct proc first = {port->job,
                              wireup_local_ranks(service->context.wireup, port->job, &count)[0]};
-        node_report_failure(service->context.node, first, 1, "no descriptor is left for PMI_PORT");
+        node_report_failure(service->context.node, first, 1, why);
         event_del(port->readable);
     }
     if (fd < 0)

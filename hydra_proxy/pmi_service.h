@@ -15,6 +15,11 @@ void pmi_service_destroy(struct pmi_service *service);
 /* PROC is running. Takes over FD, its socket, which is -1 if it will connect to a port. */
 void pmi_service_add(struct pmi_service *service, struct proc proc, int fd);
 
+/* A wrapper may have closed the socket that PROC's program was to inherit. The program then
+ * connects anew, unless another process of the rank uses MPI. The second takes over FD. */
+bool pmi_service_can_reconnect(struct pmi_service *service, struct proc proc);
+void pmi_service_reconnect(struct pmi_service *service, struct proc proc, int fd);
+
 /* Returns the port for the ranks of JOB, or -1. */
 int pmi_service_listen(struct pmi_service *service, uint32_t job, struct error *err);
 

@@ -5,19 +5,27 @@
 #include "hydra_proxy/module.h"
 #include "hydra_proxy/pmix_variables.h"
 #include "hydra_proxy/relay.h"
+#include "pmi_wire/codec.h"
+#include "pmi_wire/extensions.h"
 #include "process/loopback.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
-    SPARE_CONNECTIONS = 64 /* beyond one for each rank */
+    SPARE_CONNECTIONS = 64, /* beyond one for each rank */
+    /* Two for its output, PMI's, libpmix's, and two for the relay. */
+    DESCRIPTORS_PER_RELAYED_RANK = 6,
+    SPARE_DESCRIPTORS = 48,
 };
 
 struct pmix_door {
     struct pmix_host_context context;
+    struct pmi_service *pmi;
     int listener;
     uint16_t port; /* 0 if we could not listen */
     struct event *knocked;
@@ -26,8 +34,9 @@ struct pmix_door {
 
     const struct pmix_host_module *host;
     bool running;
-    bool failed;
+    struct error failure; /* of the start */
     uint16_t inner_port;
+    bool is_bypassed; /* ranks are sent to the inner port */
 
     size_t rank_count;
 };
@@ -62,28 +71,65 @@ static int start_host(struct pmix_door *door, struct error *err)
     return door->host->find_port(any_local_rank(door), &door->inner_port, err);
 }
 
-/* A client that finds no server goes on as a job of one rank, so a failure must end the job. */
-static bool ensure_running(struct pmix_door *door)
+static bool try_to_run(struct pmix_door *door)
 {
-    if (door->running || door->failed)
+    if (door->running || *door->failure.text)
         return door->running;
     struct error err;
     door->running = start_host(door, &err) == 0;
-    door->failed = !door->running;
-    if (door->failed) {
-        error_prefix(&err, "cannot start the PMIx server");
-        node_report_failure(door->context.node, any_local_rank(door), 1, err.text);
-    }
+    if (!door->running)
+        error_set(&door->failure, "cannot start the PMIx server: %s", err.text);
     return door->running;
 }
 
-static int connect_inward(void *arg)
+/* A client that finds no server goes on as a job of one rank, so a failure must end the job. */
+static bool ensure_running(struct pmix_door *door)
 {
+    if (!try_to_run(door))
+        node_report_failure(door->context.node, any_local_rank(door), 1, door->failure.text);
+    return door->running;
+}
+
+static bool read_reconnection(const struct pmix_door *door, struct bytes request, struct proc *proc)
+{
+    const struct job_spec *spec = roster_job(&door->context.node->roster, 0);
+    struct pmi_command command = {0};
+    struct error ignored;
+    size_t used;
+    pmi_decode(&(struct pmi_decoder){0}, request, &command, &used, &ignored);
+    const char *namespace = pmi_command_get(&command, "namespace");
+    bool is_valid = spec && namespace && job_of_namespace(spec, namespace, &proc->job) &&
+                    text_to_number(pmi_command_get(&command, "rank"), UINT32_MAX, &proc->rank);
+    pmi_command_free(&command);
+    return is_valid;
+}
+
+static void reconnect_to_pmi(struct pmix_door *door, int client_fd, struct bytes request)
+{
+    static const char reply[] = "cmd=" RECONNECT_REPLY "\n";
+    struct proc proc;
+    if (!read_reconnection(door, request, &proc) || pmix_door_use(door, proc) == USE_OPEN ||
+        !pmi_service_can_reconnect(door->pmi, proc))
+        return;
+    int fd = fcntl(client_fd, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        return;
+    send(fd, reply, strlen(reply), MSG_NOSIGNAL);
+    pmi_service_reconnect(door->pmi, proc, fd);
+}
+
+static int connect_inward(void *arg, int client_fd, struct bytes first)
+{
+    static const char request[] = "cmd=" RECONNECT_REQUEST " ";
     struct pmix_door *door = arg;
+    if (first.len >= strlen(request) && memcmp(first.data, request, strlen(request)) == 0) {
+        reconnect_to_pmi(door, client_fd, first);
+        return -1;
+    }
     if (!ensure_running(door))
         return -1;
     struct error err;
-    int fd = loopback_connect(door->inner_port, &err);
+    int fd = loopback_connect_unchecked(door->inner_port, &err);
     if (fd < 0) {
         error_prefix(&err, "cannot reach the PMIx server");
         node_report_failure(door->context.node, any_local_rank(door), 1, err.text);
@@ -118,7 +164,7 @@ static void drop_oldest_silent(struct pmix_door *door)
 static void on_knock(void *arg)
 {
     struct pmix_door *door = arg;
-    int fd = loopback_accept(door->listener);
+    int fd = loopback_accept(door->listener, ADMIT_UNLESS_FOREIGN);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
         node_report_failure(door->context.node, any_local_rank(door), 1,
                             "no descriptor is left for PMIx; raise the limit (ulimit -Hn)");
@@ -133,10 +179,11 @@ static void on_knock(void *arg)
         relay_create(door->context.node->loop, fd, &relay_host, door);
 }
 
-struct pmix_door *pmix_door_create(const struct pmix_host_context *context)
+struct pmix_door *pmix_door_create(const struct pmix_host_context *context, struct pmi_service *pmi)
 {
     struct pmix_door *door = memory_zeroed(1, sizeof *door);
     door->context = *context;
+    door->pmi = pmi;
     struct error err;
     door->listener = loopback_listen(&door->port, &err);
     if (door->listener >= 0) {
@@ -166,19 +213,27 @@ bool pmix_door_destroy(struct pmix_door *door)
 
 int pmix_door_add_job(struct pmix_door *door, const struct job_spec *spec, struct error *err)
 {
-    if (door->running)
-        return door->host->add_job(spec, err);
+    if (door->running && door->host->add_job(spec, err) < 0)
+        return -1;
     uint32_t count;
     wireup_local_ranks(door->context.wireup, spec->id, &count);
-    if (spec->pmix.eager && count > 0 && !ensure_running(door))
+    if (count == 0)
+        return 0;
+    if (spec->pmix.eager && !ensure_running(door))
         return error_set(err, "cannot start the PMIx server");
+    /* Other launchers have no relay, and so run this many ranks within the limit. */
+    size_t needed = (door->rank_count + count) * DESCRIPTORS_PER_RELAYED_RANK + SPARE_DESCRIPTORS;
+    door->is_bypassed =
+        needed > door->context.node->starter.open_files.rlim_max && try_to_run(door);
     return 0;
 }
 
 void pmix_door_describe_job(const struct pmix_door *door, const struct job_spec *spec,
                             struct environment *env)
 {
-    pmix_variables_set(env, door->context.node, spec, door->port);
+    pmix_variables_set(env, door->context.node, spec,
+                       door->is_bypassed ? door->inner_port : door->port);
+    environment_set_number(env, RECONNECT_PORT_VARIABLE, door->port);
 }
 
 int pmix_door_describe_rank(const struct pmix_door *door, struct proc proc, struct environment *env,

@@ -1,14 +1,17 @@
 /* pmix_door: how this node's ranks reach PMIx. It listens on a port, tells ranks about it, and
- * only when one of them speaks loads libpmix and relays the connection to it. */
+ * only when one of them speaks loads libpmix and relays the connection to it. A rank that has lost
+ * its PMI socket gets another through the same port. */
 #pragma once
 
 #include "hydra_proxy/environment.h"
+#include "hydra_proxy/pmi_service.h"
 #include "hydra_proxy/pmix_host/module.h"
 
 struct pmix_door;
 
-/* Borrows CONTEXT's members. */
-struct pmix_door *pmix_door_create(const struct pmix_host_context *context);
+/* Borrows CONTEXT's members, and PMI. */
+struct pmix_door *pmix_door_create(const struct pmix_host_context *context,
+                                   struct pmi_service *pmi);
 
 /* Returns false if libpmix is running, and then the process must end with _exit: it cannot be shut
  * down safely, and its thread still uses the context. */

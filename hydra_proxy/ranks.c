@@ -20,6 +20,7 @@ enum {
     STARTS_PER_TURN = 32,
     DESCRIPTORS_PER_RANK = 3,
     SPARE_DESCRIPTORS = 16,
+    PMIX_SERVER_DESCRIPTORS = 16,
     LOWEST_PMI_FD = 10, /* wrapper scripts use 3 to 9 as they please */
 };
 
@@ -191,11 +192,20 @@ static int check_descriptors(const struct ranks *ranks, uint32_t count, struct e
     return error_advise(err, "raise it (ulimit -Hn) or use more nodes");
 }
 
+/* Open MPI's ranks connect to PMIx, so a PMI socket that they never use would be one too many. */
+static bool needs_pmi_port(const struct ranks *ranks, const struct batch *batch)
+{
+    size_t needed = (ranks_running(ranks) + batch->count) * (DESCRIPTORS_PER_RANK + 1) +
+                    SPARE_DESCRIPTORS + PMIX_SERVER_DESCRIPTORS;
+    rlim_t limit = ranks->context.node->starter.open_files.rlim_max;
+    return batch->spec->pmi_port || (batch->spec->dialect == DIALECT_OPEN_MPI && needed > limit);
+}
+
 static int queue_batch(struct ranks *ranks, struct batch batch, struct error *err)
 {
     if (check_descriptors(ranks, batch.count, err) < 0)
         return -1;
-    if (batch.spec->pmi_port)
+    if (needs_pmi_port(ranks, &batch))
         batch.port = pmi_service_listen(ranks->context.pmi, batch.spec->id, err);
     if (batch.port < 0)
         return -1;

@@ -67,10 +67,10 @@ static void on_change(void *arg)
 {
     struct relay *relay = arg;
     if (relay_is_silent(relay)) {
-        bool has_spoken = connection_input(relay->client.connection).len > 0;
-        if (!has_spoken && !connection_ended(relay->client.connection))
+        struct bytes first = connection_input(relay->client.connection);
+        if (first.len == 0 && !connection_ended(relay->client.connection))
             return;
-        int fd = has_spoken ? relay->host->connect(relay->arg) : -1;
+        int fd = first.len > 0 ? relay->host->connect(relay->arg, relay->client.fd, first) : -1;
         if (fd < 0) {
             relay->host->closed(relay->arg, relay);
             return;

@@ -11,8 +11,8 @@
 struct relay;
 
 struct relay_host {
-    /* Returns a connection to libpmix, or -1. */
-    int (*connect)(void *arg);
+    /* The client on CLIENT_FD has sent FIRST. Returns a connection to libpmix, or -1. */
+    int (*connect)(void *arg, int client_fd, struct bytes first);
     /* Either side has closed. This destroys the relay. */
     void (*closed)(void *arg, struct relay *relay);
 };

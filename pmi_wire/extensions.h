@@ -20,6 +20,13 @@
 #define PROBATION_KEY "volley-probation"
 #define PROBATION_PREFIX "volley:probation:"
 
+/* A rank that has lost its PMI_FD to a wrapper connects to this port of 127.0.0.1, and sends
+ * "cmd=reconnect namespace=$PMIX_NAMESPACE rank=$PMIX_RANK". The namespace is a secret of the
+ * job's. After the reply, the connection is in the place of PMI_FD. A refusal closes it. */
+#define RECONNECT_PORT_VARIABLE "VOLLEY_PMI_PORT"
+#define RECONNECT_REQUEST "reconnect"
+#define RECONNECT_REPLY "reconnected"
+
 /* Makes one word of any text, with %XX for all but letters, digits and "-_./"; and the reverse.
  * The caller frees the results. */
 char *pmi_escape(const char *text);

@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -26,6 +28,25 @@ void descriptors_fill_stdio(void)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDONLY);
     }
+}
+
+int descriptors_above_stdio(int fd)
+{
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
+}
+
+void descriptors_make_room(size_t count)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (count < limit.rlim_cur / 2)
+        return;
+    limit.rlim_cur += MIN(count, limit.rlim_max - limit.rlim_cur);
+    setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 bool descriptors_hide_at_once(void)

@@ -10,6 +10,13 @@
  * Reading the stand-in gives end-of-file, and writing to it fails. */
 void descriptors_fill_stdio(void);
 
+/* For a library, whose program may have closed 0, 1 or 2 and still use it. If the new descriptor FD
+ * has taken such a place, it is moved. Returns where it is, or -1 as FD may be. */
+int descriptors_above_stdio(int fd);
+
+/* Raises the soft limit by COUNT, unless that many would leave the program half of it. */
+void descriptors_make_room(size_t count);
+
 /* Those above 2 that a child would inherit. The caller frees the list. */
 int *descriptors_inheritable(size_t *count);
 

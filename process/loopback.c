@@ -1,5 +1,7 @@
 #include "process/loopback.h"
 
+#include "process/descriptors.h"
+
 #include <errno.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
@@ -72,7 +74,8 @@ int loopback_listen(uint16_t *port, struct error *err)
 {
     struct sockaddr_in address = address_of(0);
     socklen_t size = sizeof address;
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd =
+        descriptors_above_stdio(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
         getsockname(fd, (struct sockaddr *)&address, &size) < 0) {
         error_from_errno(err, "cannot listen on 127.0.0.1");
@@ -82,28 +85,55 @@ int loopback_listen(uint16_t *port, struct error *err)
     return fd;
 }
 
-int loopback_accept(int listener)
+static bool is_our_listener(uint16_t port)
+{
+    struct sockaddr_in address = address_of(port);
+    struct sockaddr_in nobody = address_of(0);
+    return is_ours(&address, &nobody);
+}
+
+/* A kernel without the diagnostics can answer as it does for a socket that has gone. So it is asked
+ * about one that is there: our own listener. */
+static int reason_to_refuse(uint16_t own_port)
+{
+    errno = 0;
+    if (is_our_listener(own_port))
+        return EACCES;
+    return errno == EMFILE || errno == ENFILE ? errno : ENOTSUP;
+}
+
+int loopback_accept(int listener, enum admission admission)
 {
     struct sockaddr_in peer = {0};
     struct sockaddr_in own = {0};
     socklen_t size = sizeof peer;
-    int fd = accept4(listener, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (fd < 0)
-        return -1;
-    if (getsockname(fd, (struct sockaddr *)&own, &size) == 0 && is_ours(&peer, &own))
+    int fd = descriptors_above_stdio(
+        accept4(listener, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (fd < 0 || getsockname(listener, (struct sockaddr *)&own, &size) < 0)
+        return give_up(fd);
+    if (is_ours(&peer, &own))
+        return without_delay(fd);
+    int refusal = reason_to_refuse(ntohs(own.sin_port));
+    if (refusal == ENOTSUP && admission == ADMIT_UNLESS_FOREIGN)
         return without_delay(fd);
     close(fd);
-    errno = EACCES;
+    errno = refusal;
     return -1;
 }
 
 int loopback_connect(uint16_t port, struct error *err)
 {
+    if (!is_our_listener(port))
+        return error_set(err, "no process of ours listens on port %u, or " LOOPBACK_OWNER_UNKNOWN,
+                         port);
+    return loopback_connect_unchecked(port, err);
+}
+
+int loopback_connect_unchecked(uint16_t port, struct error *err)
+{
     struct sockaddr_in address = address_of(port);
-    struct sockaddr_in nobody = address_of(0);
-    if (!is_ours(&address, &nobody))
-        return error_set(err, "no process of ours listens on port %u", port);
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd =
+        descriptors_above_stdio(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (fd < 0 ||
         (connect(fd, (struct sockaddr *)&address, sizeof address) < 0 && errno != EINPROGRESS)) {
         error_from_errno(err, "cannot connect to port %u", port);

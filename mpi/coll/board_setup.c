@@ -68,7 +68,7 @@ static void allocate(void *state)
     struct board *board = state;
     struct error ignored;
     board->offer.size = whole_size(board);
-    if (mapped_count < MAPPED_MAX && node_can_spare(board->offer.size))
+    if (mapped_count < MAPPED_MAX)
         board->offer.offset = node_allocate(board->offer.size, &ignored);
 }
 

@@ -50,10 +50,11 @@ void error_fatal(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    /* Not through stderr, which another thread may have locked. */
     if (job.self.size > 0)
-        fprintf(stderr, "volley: rank %d: %s\n", job.self.rank, text);
+        dprintf(STDERR_FILENO, "volley: rank %d: %s\n", job.self.rank, text);
     else
-        fprintf(stderr, "volley: %s\n", text);
+        dprintf(STDERR_FILENO, "volley: %s\n", text);
     wireup_abort(1);
 }
 

@@ -7,6 +7,7 @@ mpi_sources += \
     mpi/transport/handover.c mpi/transport/handover.h \
     mpi/transport/lobby.c mpi/transport/lobby.h \
     mpi/transport/node.c mpi/transport/node.h \
+    mpi/transport/overflow.c mpi/transport/overflow.h \
     mpi/transport/shm.c mpi/transport/shm.h \
     mpi/transport/tcp.c mpi/transport/tcp.h \
     mpi/transport/wire.h

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "mpi/core/cvars.h"
 #include "mpi/core/readiness.h"
+#include "process/descriptors.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -132,12 +133,12 @@ static int open_listener(uint16_t *port, struct error *err)
 {
     int flags = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
     union socket_address address = {.ipv6 = {.sin6_family = AF_INET6}};
-    int fd = socket(AF_INET6, flags, 0);
+    int fd = descriptors_above_stdio(socket(AF_INET6, flags, 0));
     if (fd >= 0) {
         setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
     } else {
         address.any.sa_family = AF_INET;
-        fd = socket(AF_INET, flags, 0);
+        fd = descriptors_above_stdio(socket(AF_INET, flags, 0));
     }
     socklen_t length = sizeof address;
     if (fd < 0 || bind(fd, &address.any, length) < 0 || listen(fd, SOMAXCONN) < 0 ||
@@ -222,7 +223,8 @@ static int dial_host(struct in6_addr host, uint16_t port, int milliseconds, stru
         address.any.sa_family = AF_INET;
         memcpy(&address.ipv4.sin_addr, numbers, sizeof address.ipv4.sin_addr);
     }
-    int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int fd = descriptors_above_stdio(
+        socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     int failure = fd < 0 ? errno : connect_within(fd, &address, milliseconds);
     if (!failure)
         return fd;

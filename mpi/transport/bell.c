@@ -1,6 +1,7 @@
 #include "mpi/transport/bell.h"
 
 #include "mpi/core/errors.h"
+#include "process/descriptors.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -16,7 +17,7 @@ static atomic_int sender = -1;
 
 static int open_socket(void)
 {
-    return socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    return descriptors_above_stdio(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
 
 static bool create_bell(struct bell *bell)

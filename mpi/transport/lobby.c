@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/memory.h"
 #include "mpi/core/errors.h"
+#include "process/descriptors.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -47,8 +48,9 @@ struct lobby *lobby_open(char address[PEER_ADDRESS_SIZE], struct error *err)
     /* The kernel keeps callers that have said nothing, which no rank does for long. */
     setsockopt(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){SILENCE_SECONDS}, sizeof(int));
     struct lobby *lobby = memory_zeroed(1, sizeof *lobby);
-    *lobby = (struct lobby){
-        .listener = listener, .events = epoll_create1(EPOLL_CLOEXEC), .token = token};
+    *lobby = (struct lobby){.listener = listener,
+                            .events = descriptors_above_stdio(epoll_create1(EPOLL_CLOEXEC)),
+                            .token = token};
     if (lobby->events >= 0 && watch(lobby, listener, NULL) == 0)
         return lobby;
     error_from_errno(err, "cannot listen for TCP connections");
@@ -88,7 +90,8 @@ void lobby_close(struct lobby *lobby)
 
 static struct caller *accept_caller(struct lobby *lobby)
 {
-    int fd = accept4(lobby->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    int fd =
+        descriptors_above_stdio(accept4(lobby->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (fd < 0 && (errno == EMFILE || errno == ENFILE))
         error_fatal("too many open files for the connections from other nodes; raise ulimit -n");
     if (fd < 0)

@@ -3,6 +3,7 @@
 #include "mpi/transport/gaps.h"
 #include "mpi/transport/handover.h"
 #include "mpi/wireup/peers.h"
+#include "process/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,11 +31,8 @@ static rlim_t size_limit(void)
 }
 
 /* Unlike ftruncate, this cannot undo what another rank does at the same moment. */
-static int extend_to(uint64_t size, rlim_t limit, struct error *err)
+static int extend_to(uint64_t size, struct error *err)
 {
-    if (size > limit)
-        return error_set(err, "shared memory needs a limit on file size (ulimit -f) of %ld KiB",
-                         (long)(size >> 10));
     int result;
     do
         result = fallocate(file, 0, (off_t)size - 1, 1);
@@ -63,13 +61,20 @@ static int present_ourselves(struct error *err)
 
 static int create_and_give(size_t size, bool fenced, struct error *err)
 {
-    file = memfd_create("volley", MFD_CLOEXEC);
+    if (size > size_limit())
+        return error_set(err, "shared memory needs a limit on file size (ulimit -f) of %zu KiB",
+                         size >> 10);
+    file = descriptors_above_stdio(memfd_create("volley", MFD_CLOEXEC));
     if (file < 0)
         return error_from_errno(err, "cannot create shared memory");
-    if (extend_to(size, size_limit(), err) < 0 || !(node = node_map(0, size, err)))
+    if (extend_to(size, err) < 0 || !(node = node_map(0, size, err)))
         return -1;
     node->used = size;
-    return job.local_size > 1 ? handover_give(file, fenced, &node->crowded, err) : 0;
+    if (job.local_size == 1)
+        return 0;
+    /* Each of the others is connected to us until all have come. */
+    descriptors_make_room(job.local_size);
+    return handover_give(file, fenced, &node->crowded, err);
 }
 
 int node_open(bool fenced, struct error *err)
@@ -78,7 +83,8 @@ int node_open(bool fenced, struct error *err)
     if (job.local_rank == 0) {
         if (create_and_give(size, fenced, err) < 0)
             return -1;
-    } else if ((file = handover_take(fenced, err)) < 0 || !(node = node_map(0, size, err))) {
+    } else if ((file = descriptors_above_stdio(handover_take(fenced, err))) < 0 ||
+               !(node = node_map(0, size, err))) {
         return -1;
     }
     return present_ourselves(err);
@@ -96,16 +102,15 @@ uint64_t node_allocate(size_t size, struct error *err)
     while (offset + size <= limit &&
            !atomic_compare_exchange_weak(&node->used, &offset, offset + size))
         continue;
-    return extend_to(offset + size, limit, err) < 0 ? 0 : offset;
-}
-
-bool node_can_spare(size_t size)
-{
-    return node->used + size <= size_limit() / 2;
+    if (offset + size > limit)
+        return overflow_allocate(&node->overflow, size, err);
+    return extend_to(offset + size, err) < 0 ? 0 : offset;
 }
 
 void *node_map(uint64_t offset, size_t size, struct error *err)
 {
+    if (overflow_has(offset))
+        return overflow_map(&node->overflow, offset, size, err);
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
     if (memory != MAP_FAILED)
         return memory;
@@ -116,10 +121,11 @@ void *node_map(uint64_t offset, size_t size, struct error *err)
 void node_free(uint64_t offset, size_t size)
 {
     size = whole_pages(size);
-    int result =
-        fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
+    int punch = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
+    bool is_zeroed = overflow_has(offset) ? overflow_free(&node->overflow, offset, size)
+                                          : fallocate(file, punch, (off_t)offset, (off_t)size) == 0;
     /* Without a limit, offsets never run out. */
-    if (result == 0 && size_limit() != RLIM_INFINITY)
+    if (is_zeroed && size_limit() != RLIM_INFINITY)
         gaps_add(offset, size);
 }
 

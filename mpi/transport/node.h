@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "mpi/transport/overflow.h"
 #include "mpi/transport/wire.h"
 
 #include <sys/types.h>
@@ -27,6 +28,7 @@ struct node_rank {
 
 struct node {
     _Atomic uint64_t used;
+    struct overflow overflow;
     bool crowded; /* there are more ranks than CPUs for them */
     struct node_rank ranks[];
 };
@@ -38,9 +40,6 @@ int node_open(bool fenced, struct error *err);
 
 /* Zeroed memory, which takes up room only once it is touched. 0: see ERR. */
 uint64_t node_allocate(size_t size, struct error *err);
-
-/* Whether there is room for what we can do without. Under ulimit -f, that gets only half. */
-bool node_can_spare(size_t size);
 
 /* NULL: see ERR. munmap undoes it. */
 void *node_map(uint64_t offset, size_t size, struct error *err);

@@ -6,6 +6,7 @@
 #include "mpi/transport/connection.h"
 #include "mpi/transport/lobby.h"
 #include "mpi/wireup/wireup.h"
+#include "process/descriptors.h"
 
 #include <errno.h>
 #include <linux/sockios.h>
@@ -15,7 +16,6 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -55,14 +55,7 @@ static struct guest *guests[CHANNELS_MAX];
 /* There may be two connections to each peer. */
 void tcp_make_room(int peer_count)
 {
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    rlim_t needed = 2 * (rlim_t)peer_count;
-    if (needed < limit.rlim_cur / 2)
-        return;
-    limit.rlim_cur =
-        limit.rlim_max - limit.rlim_cur > needed ? limit.rlim_cur + needed : limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
+    descriptors_make_room(2 * (size_t)peer_count);
 }
 
 const char *tcp_listen(struct error *err)
@@ -93,8 +86,8 @@ struct tcp_port *tcp_port_create(struct channel *channel, int index)
     struct tcp_port *port = memory_zeroed(1, sizeof *port);
     port->channel = channel;
     port->index = index;
-    port->events = epoll_create1(EPOLL_CLOEXEC);
-    port->knock = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
+    port->events = descriptors_above_stdio(epoll_create1(EPOLL_CLOEXEC));
+    port->knock = descriptors_above_stdio(eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK));
     if (port->events < 0 || port->knock < 0)
         error_fatal("cannot watch sockets: %s", strerror(errno));
     set_interest(port, EPOLL_CTL_ADD, lobby_descriptor(lobby), EPOLLIN, NULL);

@@ -1,6 +1,7 @@
 mpi_sources += \
     mpi/wireup/choice.c mpi/wireup/choice.h \
     mpi/wireup/hardware.c mpi/wireup/hardware.h \
+    mpi/wireup/last_flush.c mpi/wireup/last_flush.h \
     mpi/wireup/launcher.h \
     mpi/wireup/mapping.c mpi/wireup/mapping.h \
     mpi/wireup/module.c mpi/wireup/module.h \

@@ -3,12 +3,13 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/wireup/module.h"
+#include "mpi/wireup/pmi.h"
+#include "process/descriptors.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Variables in which launchers say how many processes they started. */
@@ -35,14 +36,6 @@ static bool is_of_another_step(const char *namespace)
     const char *job_and_step = text_after(namespace, "slurm.pmix.");
     const char *step = getenv("SLURM_STEP_ID");
     return job_and_step && step && !text_equal(strrchr(namespace, '.') + 1, step);
-}
-
-static bool is_socket(const char *number)
-{
-    uint32_t fd;
-    struct stat file;
-    return text_to_number(number, INT_MAX, &fd) && fstat((int)fd, &file) == 0 &&
-           S_ISSOCK(file.st_mode);
 }
 
 static FILE *open_in_proc(pid_t pid, const char *name)
@@ -104,10 +97,10 @@ static bool prefers_pmix(const char *namespace)
     const char *descriptor = getenv("PMI_FD");
     if (!descriptor && !getenv("PMI_PORT"))
         return true;
-    /* Our mpiexec offers both. If its descriptor is closed, this may be the child of a rank. */
+    /* Our mpiexec offers both, and replaces a descriptor that a wrapper has closed. */
     if (text_after(namespace, "volley-"))
         return false;
-    if (descriptor && !is_socket(descriptor))
+    if (descriptor && !pmi_has_socket())
         return true;
     return is_older_than_pmix(descriptor ? "PMI_FD" : "PMI_PORT");
 }
@@ -116,6 +109,8 @@ const struct launcher *choose_launcher(struct error *err)
 {
     const char *namespace = getenv("PMIX_NAMESPACE");
     if (namespace && !is_of_another_step(namespace) && prefers_pmix(namespace)) {
+        /* libpmix would put its socket in the place of a closed stdout. */
+        descriptors_fill_stdio();
         const struct launcher *pmix = module_open("pmix_client", err);
         if (!pmix)
             error_prefix(err, "the launcher speaks only PMIx");

@@ -6,6 +6,8 @@
 #include "mpi/wireup/pmi_dynamic.h"
 #include "pmi_wire/codec.h"
 #include "pmi_wire/extensions.h"
+#include "process/descriptors.h"
+#include "process/loopback.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,6 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -119,7 +122,7 @@ static int dial(const char *address, struct error *err)
     if (failure)
         return error_set(err, "PMI_PORT=%s: %s", address, gai_strerror(failure));
     for (struct addrinfo *one = found; one && fd < 0; one = one->ai_next) {
-        fd = socket(one->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        fd = descriptors_above_stdio(socket(one->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
         if (fd >= 0 && TEMP_FAILURE_RETRY(connect(fd, one->ai_addr, one->ai_addrlen)) < 0) {
             close(fd);
             fd = -1;
@@ -142,17 +145,40 @@ static int attach_by_port(struct error *err)
     return read_reply("set", err);
 }
 
+bool pmi_has_socket(void)
+{
+    struct stat file;
+    return fstat(number_in(getenv("PMI_FD")), &file) == 0 && S_ISSOCK(file.st_mode);
+}
+
+/* As behind Python's subprocess, which closes what its children would inherit. */
+static int reconnect(struct error *err)
+{
+    int port = number_in(getenv(RECONNECT_PORT_VARIABLE));
+    const char *namespace = getenv("PMIX_NAMESPACE");
+    if (port <= 0 || !namespace || number_in(getenv("PMIX_RANK")) != self.rank)
+        return error_set(err, "a wrapper may have closed it, or this is the child of a rank");
+    fd = loopback_connect_unchecked((uint16_t)port, err);
+    if (fd < 0)
+        return -1;
+    fcntl(fd, F_SETFL, 0);
+    if (pmi_ask(RECONNECT_REPLY, err, "cmd=" RECONNECT_REQUEST " namespace=%s rank=%d", namespace,
+                self.rank) < 0)
+        return error_set(err, "another process, such as this one's parent, is rank %d", self.rank);
+    return 0;
+}
+
 static int attach_by_descriptor(struct error *err)
 {
-    fd = number_in(getenv("PMI_FD"));
     self.rank = number_in(getenv("PMI_RANK"));
     self.size = number_in(getenv("PMI_SIZE"));
-    /* A program that this rank runs must not speak in its name. */
-    if (fcntl(fd, F_SETFD, FD_CLOEXEC) < 0)
-        return error_set(err,
-                         "PMI_FD=%s is not an open descriptor; a wrapper may have closed it, "
-                         "or this is the child of a rank",
-                         getenv("PMI_FD"));
+    if (pmi_has_socket()) {
+        fd = number_in(getenv("PMI_FD"));
+        /* A program that this rank runs must not speak in its name. */
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+    } else if (reconnect(err) < 0) {
+        return error_prefix(err, "PMI_FD=%s is not an open socket", getenv("PMI_FD"));
+    }
     return 0;
 }
 

@@ -13,6 +13,9 @@ const char *pmi_reply_field(const char *key);
 /* The caller frees it. NULL: see ERR. */
 char *pmi_get_key(const char *key, struct error *err);
 
+/* Whether PMI_FD names one. */
+bool pmi_has_socket(void);
+
 /* Whether pmi_wire/extensions.h applies. */
 bool pmi_server_is_ours(void);
 

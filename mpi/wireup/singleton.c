@@ -64,7 +64,7 @@ static int start_mpiexec(uint16_t port, struct error *err)
 
 static int await_call(int listener, struct error *err)
 {
-    while ((connection = loopback_accept(listener)) < 0) {
+    while ((connection = loopback_accept(listener, ADMIT_OURS)) < 0) {
         if (errno == EMFILE || errno == ENFILE) {
             error_from_errno(err, "cannot hear from mpiexec");
             kill(mpiexec, SIGTERM);

@@ -4,11 +4,11 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "mpi/wireup/choice.h"
+#include "mpi/wireup/last_flush.h"
 #include "mpi/wireup/singleton.h"
 
 #include <limits.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -243,7 +243,7 @@ void wireup_tell_wait(const struct wait_record *record)
 /* Without the mutex, whose holder may be the caller, or may never let go. */
 void wireup_abort(int status)
 {
-    fflush(NULL);
+    last_flush();
     if (is_open)
         launcher->abort(status);
     _exit(status != 0 && status % 256 == 0 ? 1 : status);

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -150,10 +151,34 @@ def test_a_launcher_out_of_reach_is_an_error(mpiexec, world, variables, complain
     assert complaint in job.err
 
 
-def test_a_closed_descriptor_does_not_lead_to_our_pmix(mpiexec, world):
-    job = mpiexec.run(1, "bash", "-c", 'eval "exec $PMI_FD>&-"; exec "$0"', world)
+def test_a_wrapper_may_close_the_descriptor(launch, world):
+    job = launch.run(4, "bash", "-c", 'eval "exec $PMI_FD>&-"; exec "$0"', world)
+    assert job.wait() == 0
+    assert [size for size, _ in sizes(job)] == [4] * 4
+
+
+def test_python_runs_one_program_after_another_through_subprocess(launch, world):
+    script = "import subprocess, sys; [subprocess.check_call(sys.argv[1:]) for _ in range(2)]"
+    job = launch.run(4, sys.executable, "-c", script, world)
+    assert job.wait() == 0
+    assert sorted(line.split()[:2] for line in job.lines()) == [[r, "4"] for r in "00112233"]
+
+
+def test_the_child_of_a_rank_does_not_take_its_place(mpiexec, world):
+    script = """echo cmd=init pmi_version=1 pmi_subversion=1 >&$PMI_FD; read -r <&$PMI_FD
+                eval '"$0"' "$PMI_FD>&-" || echo refused
+                echo cmd=finalize >&$PMI_FD; read -r <&$PMI_FD"""
+    job = mpiexec.run(1, "bash", "-c", script, world)
+    assert job.wait() == 0
+    assert job.out == "refused\n"
+    assert "such as this one's parent, is rank 0" in job.err
+
+
+def test_a_new_pmi_connection_needs_the_jobs_secret(mpiexec, world):
+    job = mpiexec.run(1, "bash", "-c", 'eval "exec $PMI_FD>&-"; PMIX_NAMESPACE=volley-0@1 "$0"',
+                      world)
     assert job.wait() != 0
-    assert "not an open descriptor" in job.err
+    assert job.out == ""
 
 
 @heavy

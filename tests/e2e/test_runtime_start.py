@@ -1,10 +1,11 @@
 """The embedded runtime: MPI_Init, sessions, MPI_Abort and fatal errors."""
 
+import resource
 import subprocess
 
 import pytest
 
-from harness.cases import ABIS, both_transports
+from harness.cases import ABIS, THROUGH_PMIX, both_transports
 
 QUIET = [
     "finalize_deletes_attributes_while_mpi_works",
@@ -45,9 +46,36 @@ def test_signals_disturb_nothing(cases, layout, options):
 
 
 @pytest.mark.parametrize("name", ["ranks_that_are_out_of_descriptors_still_wait",
-                                  "a_limit_on_file_size_counts_only_what_is_in_use"])
+                                  "shared_memory_outgrows_a_limit_on_file_size"])
 def test_tight_limits(cases, name):
     check_quiet_success(cases.bare(3, name))
+
+
+def test_a_node_has_more_ranks_than_one_may_open_files(cases):
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    check_quiet_success(cases.bare(
+        24, "threads_make_communicators_at_once",
+        prepare=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (20, hard))))
+
+
+@pytest.mark.parametrize("layout", ["shm", "mixed"])
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_printing_to_a_closed_stream_reaches_nothing_of_ours(cases, when, layout):
+    check_quiet_success(cases.bare(3, "closed_standard_descriptors_stay_free", when, layout=layout))
+
+
+def test_printing_to_a_closed_stream_does_not_reach_libpmix(cases, mpiexec):
+    check_quiet_success(mpiexec.run(
+        2, *THROUGH_PMIX, "LSAN_OPTIONS=detect_leaks=0", cases.program(), "--bare",
+        "closed_standard_descriptors_stay_free", "before"))
+
+
+@pytest.mark.parametrize("how, status", [("abort", 5), ("error", 1)])
+def test_a_locked_stream_neither_stops_an_abort_nor_loses_the_others(cases, how, status):
+    job = cases.bare(1, "end_while_a_thread_holds_streams", how)
+    assert job.wait() == status
+    assert (job.out.strip(), job.read("log")) == ("on stdout", b"in the log")
+    assert ("MPI_Send" in job.err) == (how == "error")
 
 
 def test_the_launcher_gives_the_universe_and_the_nodes(cases):
