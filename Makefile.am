@@ -95,6 +95,7 @@ libvolley_a_SOURCES = \
     hydra_proxy/from_children.c hydra_proxy/from_children.h \
     hydra_proxy/from_parent.c hydra_proxy/from_parent.h \
     hydra_proxy/gathering.c hydra_proxy/gathering.h \
+    hydra_proxy/gpu_choice.c hydra_proxy/gpu_choice.h \
     hydra_proxy/input.c hydra_proxy/input.h \
     hydra_proxy/inspector.c hydra_proxy/inspector.h \
     hydra_proxy/leftovers.c hydra_proxy/leftovers.h \

@@ -1,6 +1,7 @@
 libvolley_a_SOURCES += \
     bootstrap/allocation.c bootstrap/allocation.h \
     bootstrap/allocation_lists.c \
+    bootstrap/allocation_pbs.c \
     bootstrap/allocation_readers.h \
     bootstrap/allocation_slurm.c \
     bootstrap/hostfile.c bootstrap/hostfile.h \
@@ -9,5 +10,7 @@ libvolley_a_SOURCES += \
     bootstrap/locality.c bootstrap/locality.h \
     bootstrap/rankfile.c bootstrap/rankfile.h \
     bootstrap/scheduler_command.c bootstrap/scheduler_command.h \
+    bootstrap/slurm_caller.c bootstrap/slurm_caller.h \
+    bootstrap/slurm_gres.c bootstrap/slurm_gres.h \
     bootstrap/textfile.c bootstrap/textfile.h \
     bootstrap/ticket.c bootstrap/ticket.h

@@ -17,24 +17,24 @@ static const struct {
     const char *name;
     const char *rmk;
     allocation_reader *read;
-    /* Any of these variables shows that we are in a job. A job's number is among them so that a job
-     * whose hosts are missing is an error. Not so for Grid Engine, where that is a serial job. */
+    const char *job; /* the variable with the job's number, where there are commands that need it */
+    /* Any of these shows that there are hosts, so that it is an error if they cannot be read. The
+     * job's number does not: a login or a task on one of the job's nodes may have that alone. */
     const char *signs[SIGNS_MAX];
 } schedulers[] = {
-    [SCHEDULER_NONE] = {"no scheduler", "none", NULL, {NULL}},
-    [SCHEDULER_SLURM] = {"Slurm",
-                         "slurm",
-                         allocation_read_slurm,
-                         {"SLURM_JOB_NODELIST", "SLURM_NODELIST", "SLURM_HET_SIZE",
-                          "SLURM_JOB_ID"}},
-    [SCHEDULER_PBS] = {"PBS", "pbs", allocation_read_pbs, {"PBS_NODEFILE", "PBS_JOBID"}},
-    [SCHEDULER_LSF] = {"LSF", "lsf", allocation_read_lsf, {"LSB_MCPU_HOSTS", "LSB_JOBID"}},
-    [SCHEDULER_GRID_ENGINE] = {"Grid Engine", "sge", allocation_read_grid_engine, {"PE_HOSTFILE"}},
-    [SCHEDULER_COBALT] = {"Cobalt", "cobalt", allocation_read_cobalt, {"COBALT_NODEFILE"}},
-    [SCHEDULER_LOADLEVELER] = {"LoadLeveler",
-                               "ll",
-                               allocation_read_loadleveler,
-                               {"LOADL_HOSTFILE"}},
+    /* clang-format off */
+    [SCHEDULER_NONE] = {"no scheduler", "none", NULL, NULL, {NULL}},
+    [SCHEDULER_SLURM] = {"Slurm", "slurm", allocation_read_slurm, "SLURM_JOB_ID",
+        {"SLURM_JOB_NODELIST", "SLURM_NODELIST", "SLURM_HET_SIZE", "SLURM_TASKS_PER_NODE"}},
+    [SCHEDULER_PBS] = {"PBS", "pbs", allocation_read_pbs, "PBS_JOBID", {"PBS_NODEFILE"}},
+    [SCHEDULER_LSF] = {"LSF", "lsf", allocation_read_lsf, "LSB_JOBID",
+        {"LSB_MCPU_HOSTS", "LSB_DJOB_HOSTFILE", "LSB_HOSTS"}},
+    [SCHEDULER_GRID_ENGINE] = {"Grid Engine", "sge", allocation_read_grid_engine, "JOB_ID",
+        {"PE_HOSTFILE"}},
+    [SCHEDULER_COBALT] = {"Cobalt", "cobalt", allocation_read_cobalt, NULL, {"COBALT_NODEFILE"}},
+    [SCHEDULER_LOADLEVELER] = {"LoadLeveler", "ll", allocation_read_loadleveler, NULL,
+        {"LOADL_HOSTFILE"}},
+    /* clang-format on */
 };
 
 /* by_name leads from each name in lower case to its host, and from a '.' and the name's first
@@ -87,6 +87,12 @@ enum scheduler allocation_detect(char *const *envp)
         }
     }
     return best < COUNT_OF(schedulers) ? (enum scheduler)best : SCHEDULER_NONE;
+}
+
+bool allocation_is_in_job(const struct allocation *allocation, char *const *envp)
+{
+    const char *job = schedulers[allocation->scheduler].job;
+    return job && allocation_variable(envp, job);
 }
 
 static struct bytes name_key(struct key *key, struct bytes name)
@@ -236,6 +242,9 @@ int allocation_read(struct allocation *allocation, char *const *envp, const char
 void allocation_free(struct allocation *allocation)
 {
     hostlist_free(&allocation->hosts);
+    hostlist_free(&allocation->chosen);
+    free(allocation->command_variable);
+    free(allocation->slurm_job);
     free(allocation->places);
     table_free(&allocation->by_name, free);
     *allocation = (struct allocation){0};

@@ -23,6 +23,9 @@ struct allocation {
     uint32_t *places;
     bool heterogeneous;
     struct table by_name;
+    struct hostlist chosen; /* from the user's own version of the PBS node file, if there is one */
+    char *command_variable; /* then: NAME=VALUE, which leads PBS's commands to the original */
+    char *slurm_job;        /* see slurm_gres.h; or NULL */
 };
 
 /* RMK is NULL to detect the scheduler; "user" or "none" for no allocation; or slurm, pbs, lsf, sge,
@@ -30,11 +33,18 @@ struct allocation {
 int allocation_read(struct allocation *allocation, char *const *envp, const char *rmk,
                     struct error *err);
 
+/* False if the user has set a scheduler's variables outside a job, where its commands would fail.
+ */
+bool allocation_is_in_job(const struct allocation *allocation, char *const *envp);
+
 /* Reads no file. */
 enum scheduler allocation_detect(char *const *envp);
 
 /* Ignores case. A short name also finds an FQDN and the reverse, where that is unambiguous. */
 bool allocation_find(const struct allocation *allocation, const char *name, size_t *index);
+
+/* NULL if the variable is missing or empty. */
+const char *allocation_variable(char *const *envp, const char *name);
 
 const char *scheduler_name(enum scheduler scheduler);
 void allocation_free(struct allocation *allocation);

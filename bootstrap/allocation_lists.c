@@ -3,6 +3,7 @@
  * hostfile, so it is never held in memory. */
 #include "base/text.h"
 #include "bootstrap/allocation_readers.h"
+#include "bootstrap/textfile.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -75,7 +76,8 @@ static int read_lines(struct allocation *allocation, FILE *file, const char *pat
             return error_set(err, "%s:%zu: the line is too long, or not text", path, number);
         if (number > SLOTS_MAX)
             return error_set(err, "%s has more than %d lines, which is the limit", path, SLOTS_MAX);
-        line = skip_blanks(line);
+        line = skip_blanks(textfile_without_mark(line));
+        line = bytes_split(&line, '#');
         if (line.len > 0 && parse(allocation, line, place++, err) < 0)
             return error_prefix(err, "%s:%zu", path, number);
     }
@@ -98,19 +100,20 @@ static int read_file(struct allocation *allocation, char *const *envp, const cha
     return result < 0 ? error_prefix(err, "%s", variable) : 0;
 }
 
-int allocation_read_pbs(struct allocation *allocation, char *const *envp, struct error *err)
+int allocation_read_node_file(struct allocation *allocation, char *const *envp,
+                              const char *variable, struct error *err)
 {
-    return read_file(allocation, envp, "PBS_NODEFILE", parse_slot_line, err);
+    return read_file(allocation, envp, variable, parse_slot_line, err);
 }
 
 int allocation_read_cobalt(struct allocation *allocation, char *const *envp, struct error *err)
 {
-    return read_file(allocation, envp, "COBALT_NODEFILE", parse_slot_line, err);
+    return allocation_read_node_file(allocation, envp, "COBALT_NODEFILE", err);
 }
 
 int allocation_read_loadleveler(struct allocation *allocation, char *const *envp, struct error *err)
 {
-    return read_file(allocation, envp, "LOADL_HOSTFILE", parse_slot_line, err);
+    return allocation_read_node_file(allocation, envp, "LOADL_HOSTFILE", err);
 }
 
 int allocation_read_grid_engine(struct allocation *allocation, char *const *envp, struct error *err)
@@ -121,6 +124,8 @@ int allocation_read_grid_engine(struct allocation *allocation, char *const *envp
 int allocation_read_lsf(struct allocation *allocation, char *const *envp, struct error *err)
 {
     const char *pairs = allocation_variable(envp, "LSB_MCPU_HOSTS");
+    if (!pairs && allocation_variable(envp, "LSB_DJOB_HOSTFILE"))
+        return allocation_read_node_file(allocation, envp, "LSB_DJOB_HOSTFILE", err);
     if (!pairs)
         return error_set(err, "LSB_MCPU_HOSTS is not set");
     struct bytes rest = skip_blanks(bytes_of(pairs));

@@ -13,8 +13,9 @@ allocation_reader allocation_read_grid_engine;
 allocation_reader allocation_read_cobalt;
 allocation_reader allocation_read_loadleveler;
 
-/* NULL if the variable is missing or empty. */
-const char *allocation_variable(char *const *envp, const char *name);
+/* Reads the file that VARIABLE names, which has a line for each slot. */
+int allocation_read_node_file(struct allocation *allocation, char *const *envp,
+                              const char *variable, struct error *err);
 
 /* Gives SLOTS more to the host NAME, which keeps the PLACE that it had first. */
 int allocation_add(struct allocation *allocation, struct bytes name, uint32_t slots, uint32_t place,

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "bootstrap/slurm_gres.h"
 #include "process/program.h"
 
 #include <ctype.h>
@@ -12,35 +13,21 @@
 /* srun takes options from the variables that begin so. They were meant for the ranks, for another
  * step or for the whole job, which a step on some of its nodes cannot match. */
 static const char *const srun_settings[] = {
-    "SLURM_CPU_BIND",
-    "SLURM_MEM_BIND",
-    "SLURM_EXPORT_ENV",
-    "SRUN_",
-    "SLURM_LABELIO",
-    "SLURM_STD",
-    "SLURM_UNBUFFEREDIO",
-    "SLURM_EXACT",
-    "SLURM_EXCLUSIVE",
-    "SLURM_NTASKS",
-    "SLURM_NPROCS",
-    "SLURM_CPUS_PER_",
-    "SLURM_TRES_PER_TASK",
-    "SLURM_GPUS",
-    "SLURM_GPU_BIND",
-    "SLURM_TRES_BIND",
-    "SLURM_MEM_PER_",
-    "SLURM_DISTRIBUTION",
-    "SLURM_HOSTFILE",
-    "SLURM_HINT",
-    "SLURM_THREADS_PER_CORE",
-    "SLURM_WAIT",
-    "SLURM_KILL_BAD_EXIT",
-    "SLURM_MPI_TYPE",
-    "SLURM_TIMELIMIT",
-    "SLURM_IMMEDIATE",
-    "SLURM_REMOTE_CWD",
-    "SLURM_WORKING_DIR",
-    "SLURM_BCAST",
+    "SLURM_CPU_BIND",      "SLURM_MEM_BIND",
+    "SLURM_EXPORT_ENV",    "SRUN_",
+    "SLURM_LABELIO",       "SLURM_STD",
+    "SLURM_UNBUFFEREDIO",  "SLURM_EXACT",
+    "SLURM_EXCLUSIVE",     "SLURM_NTASKS",
+    "SLURM_NPROCS",        "SLURM_CPUS_PER_",
+    "SLURM_TRES_PER_TASK", "SLURM_GPUS",
+    "SLURM_GPU_BIND",      "SLURM_GRES",
+    "SLURM_TRES_BIND",     "SLURM_MEM_PER_",
+    "SLURM_DISTRIBUTION",  "SLURM_HOSTFILE",
+    "SLURM_HINT",          "SLURM_THREADS_PER_CORE",
+    "SLURM_WAIT",          "SLURM_KILL_BAD_EXIT",
+    "SLURM_MPI_TYPE",      "SLURM_TIMELIMIT",
+    "SLURM_IMMEDIATE",     "SLURM_REMOTE_CWD",
+    "SLURM_WORKING_DIR",   "SLURM_BCAST",
     "SLURM_DEBUG",
 };
 
@@ -69,6 +56,12 @@ static bool find_place(const struct scheduler_launch *launch, const char *host, 
     return true;
 }
 
+static bool find_het_group(const struct scheduler_launch *launch, uint32_t *group)
+{
+    *group = 0;
+    return launch->allocation->heterogeneous && find_place(launch, launch->hosts->items[0], group);
+}
+
 /* The step overlaps all others, so that two mpiexecs can run, and has all the job's CPUs. */
 static void add_srun_options(struct strings *argv, const struct scheduler_launch *launch,
                              const char *nodes)
@@ -79,7 +72,7 @@ static void add_srun_options(struct strings *argv, const struct scheduler_launch
     strings_adopt(argv, text_format("--ntasks=%zu", launch->hosts->count));
     strings_adopt(argv, text_format("--nodelist=%s", nodes));
     uint32_t group;
-    if (launch->allocation->heterogeneous && find_place(launch, launch->hosts->items[0], &group))
+    if (find_het_group(launch, &group))
         strings_adopt(argv, text_format("--het-group=%u", group));
 }
 
@@ -169,16 +162,36 @@ static int add_proxy(struct strings *argv, const struct scheduler_launch *launch
     return 0;
 }
 
+static void add_srun_environment(struct strings *env, const struct scheduler_launch *launch)
+{
+    for (char **entry = environ; *entry; entry++) {
+        if (!is_srun_setting(*entry))
+            strings_add(env, *entry);
+    }
+    /* As a variable, since Slurm before 23.11 refuses the option. */
+    strings_add(env, "SLURM_EXTERNAL_LAUNCHER=1");
+    uint32_t group;
+    find_het_group(launch, &group);
+    if (launch->allocation->slurm_job)
+        slurm_gres_request(launch->allocation->slurm_job, group, env);
+}
+
+static void add_environment(struct strings *env, const struct scheduler_launch *launch)
+{
+    strings_adopt(env, text_format(STARTED_BY_VARIABLE "=%s", launcher_command(launch->kind)));
+    if (launch->kind == LAUNCHER_SLURM) {
+        add_srun_environment(env, launch);
+        return;
+    }
+    char *node_file = launch->allocation->command_variable;
+    for (char **entry = environ; *entry; entry++)
+        strings_add(env, node_file && text_after(*entry, "PBS_NODEFILE=") ? node_file : *entry);
+}
+
 int scheduler_command_make(struct scheduler_command *command, const struct scheduler_launch *launch,
                            struct error *err)
 {
-    for (char **entry = environ; *entry; entry++) {
-        if (launch->kind != LAUNCHER_SLURM || !is_srun_setting(*entry))
-            strings_add(&command->env, *entry);
-    }
-    /* As a variable, since Slurm before 23.11 refuses the option. */
-    if (launch->kind == LAUNCHER_SLURM)
-        strings_add(&command->env, "SLURM_EXTERNAL_LAUNCHER=1");
+    add_environment(&command->env, launch);
     strings_adopt(&command->argv,
                   launch->agent ? text_copy(launch->agent) : default_agent(launch->kind));
     strings_add_all(&command->argv, launch->agent_args);

@@ -6,6 +6,10 @@
 #include "bootstrap/allocation.h"
 #include "bootstrap/launcher.h"
 
+/* Given to each command. A proxy that has it knows that its environment began as a copy of
+ * mpiexec's, and the value says under which command. */
+#define STARTED_BY_VARIABLE "VOLLEY_STARTED_BY"
+
 struct scheduler_launch {
     enum launcher_kind kind;
     const char *agent;                /* NULL: the scheduler's own command */

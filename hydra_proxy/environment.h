@@ -11,7 +11,8 @@ struct environment {
 };
 
 /* Fills ENV for APP. NODE_ENV is the proxy's own. OTHER_USER says that the proxy does not run as
- * the user who started the job. Later layers win: the node, mpiexec, and what was set by name. */
+ * the user who started the job. Later layers win: the node, mpiexec, and what was set by name. But
+ * the node beats mpiexec in a variable that describes it. */
 void environment_compose(struct environment *env, const struct job_spec *spec,
                          const struct app *app, char *const *node_env, bool other_user);
 

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "bootstrap/hostfile.h"
 #include "bootstrap/scheduler_command.h"
+#include "bootstrap/slurm_caller.h"
+#include "bootstrap/slurm_gres.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -43,6 +45,17 @@ static bool names_hosts_for_all(const struct job_spec *spec, const struct placem
     return true;
 }
 
+static enum launcher_kind choose_launcher(const struct request *request,
+                                          const struct allocation *allocation)
+{
+    if (request->launcher == LAUNCHER_PBS && !request->agent)
+        return scheduler_launcher(SCHEDULER_PBS);
+    if (request->launcher != LAUNCHER_KIND_COUNT)
+        return request->launcher;
+    return allocation_is_in_job(allocation, environ) ? scheduler_launcher(allocation->scheduler)
+                                                     : LAUNCHER_SSH;
+}
+
 /* The allocation gives the hosts that the user has not named, and how to reach any of them. */
 static int read_allocation(const struct request *request, const struct job_spec *spec,
                            struct placement *placement, struct error *err)
@@ -53,11 +66,12 @@ static int read_allocation(const struct request *request, const struct job_spec 
                      !names_hosts_for_all(spec, placement);
     if (is_needed && allocation_read(allocation, environ, request->scheduler, err) < 0)
         return -1;
-    placement->launcher = detects ? scheduler_launcher(allocation->scheduler) : request->launcher;
-    if (placement->launcher == LAUNCHER_PBS && !request->agent)
-        placement->launcher = scheduler_launcher(SCHEDULER_PBS);
+    placement->launcher = choose_launcher(request, allocation);
+    if (placement->launcher == LAUNCHER_SLURM)
+        allocation->slurm_job = slurm_gres_describe_job();
     if (placement->slots.hosts.count == 0 && !request->singleton.port)
-        hostlist_copy(&placement->slots.hosts, &allocation->hosts);
+        hostlist_copy(&placement->slots.hosts,
+                      allocation->chosen.count > 0 ? &allocation->chosen : &allocation->hosts);
     return 0;
 }
 
@@ -65,6 +79,8 @@ int choose_hosts(const struct request *request, struct job_spec *spec, struct pl
                  struct error *err)
 {
     struct hostlist *list = &placement->slots.hosts;
+    if (!request->scheduler && !request->singleton.port && slurm_check_sole_launcher(err) < 0)
+        return -1;
     placement->nodes.pretend = request->launcher == LAUNCHER_FORK;
     placement->nodes.locality.alias = request->local_name;
     if (read_hosts(request, spec, list, err) < 0 ||

@@ -1,6 +1,7 @@
 #include "mpiexec/request.h"
 
 #include "base/text.h"
+#include "bootstrap/slurm_caller.h"
 #include "mpiexec/choose_dialect.h"
 #include "mpiexec/parser.h"
 
@@ -54,7 +55,9 @@ static int read_defaults(struct parser *parser, struct error *err)
     make_hosts_defaults(parser->request);
     for (const struct option_variable *variable = mpiexec_variables; variable->name; variable++) {
         const char *value = getenv(variable->name);
-        if (value && *value && read_variable(parser, variable, value, err) < 0)
+        if (!value || !*value || slurm_has_injected(variable->name, value))
+            continue;
+        if (read_variable(parser, variable, value, err) < 0)
             return -1;
     }
     parser_end_defaults(parser);

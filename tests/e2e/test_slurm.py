@@ -7,6 +7,7 @@ from harness.libraries import lean
 from harness.needs import heavy
 from harness.scenes import AWKWARD, REPORTING, bash, world_of
 from harness.site import HOSTNAME
+from harness.waiting import eventually
 
 EIGHT = ["-N4", "-n8"]
 EIGHT_HOSTS = ["node1"] * 4 + ["node2"] * 2 + ["node3", "node4"]  # Slurm fills the first nodes
@@ -84,6 +85,80 @@ def test_inside_a_step_the_whole_job_is_used(site):
     job = site.start(*HOSTNAME, caller=["srun", "-N1", "-n1", "--ntasks-per-node=1"])
     assert job.wait() == 0
     assert job.by_rank() == sorted(NODES[:3] * 2)
+
+
+def test_the_mpiexecs_that_srun_starts_refuse_to_repeat_the_job(site):
+    job = site.salloc("-N2").start(*HOSTNAME, caller=["srun"])
+    assert job.wait() == 2
+    assert job.messages("srun has started 2 tasks")
+    assert job.out == ""
+
+
+def test_of_several_tasks_only_the_first_ones_script_may_launch(site):
+    job = site.salloc("-N2").start(*HOSTNAME, caller=["srun", "-K0", *bash('"$@"; exit $?')])
+    assert job.wait() == 2
+    assert len(job.messages("srun has started 2 tasks")) == 1
+    assert job.by_rank() == NODES[:2]
+
+
+def test_each_task_may_have_a_job_of_its_own_on_request(site):
+    job = site.salloc("-N2").start("-rmk", "none", "hostname", caller=["srun"])
+    assert job.wait() == 0
+    assert job.lines() == NODES[:2]
+
+
+def test_any_rank_may_start_an_mpiexec(site, prefix):
+    inner = [prefix / "bin/mpiexec", "-hosts", "node2", "hostname"]
+    first_task = bash('[ "$SLURM_PROCID" != 0 ] || "$@"; exit $?')
+    job = site.salloc("-N2").start(*inner, caller=["srun", *first_task])
+    assert job.wait() == 0
+    assert job.lines() == ["node2"] * 2
+
+
+def test_a_batch_script_is_no_task_of_the_step_that_submitted_it(site, prefix):
+    script = f"exec {prefix}/bin/mpiexec touch ran"
+    site.run_as("login", "env", "SLURM_STEP_NUM_TASKS=2", "sbatch", "--chdir=/srv/alice",
+                "--output=/dev/null", "--wrap", script, check=True)
+    assert eventually((site.cluster.home_of("alice") / "ran").exists)
+
+
+GPUS = 'echo "$RANK $(hostname):$CUDA_VISIBLE_DEVICES"'
+
+
+@pytest.mark.parametrize("asked, hosts, seen", [
+    ("-N2 --ntasks-per-node=4 --gpus-per-task=1", "node1,node2", "0,1,2,3 0,1,2,3"),
+    ("-w node[2-3] -N2 --gpus=pretend:6 --mem-per-gpu=100", "node2,node3", "0,1,2,3 0,1"),
+    ("-w node[1-2] -N2 --gpus=4 --cpus-per-gpu=2", "node2", "0,1"),
+    ("-w node1 -n4 --ntasks-per-gpu=2", "node1", "0,1"),
+    ("-w node4 : -w node1 -n2 --gpus-per-task=1", "node4,node1", " 0,1"),
+], ids=["per-task", "uneven", "fewer-nodes", "tasks-per-gpu", "heterogeneous"])
+def test_ranks_get_all_the_gpus_of_their_node(site, asked, hosts, seen):
+    expected = list(map(":".join, zip(hosts.split(","), seen.split(" "))))
+    job = site.salloc(*asked.split()).sh(len(expected), GPUS, options=["-hosts", hosts])
+    assert job.wait() == 0
+    assert job.by_rank() == expected
+
+
+def test_a_batch_script_may_narrow_its_gpus(site):
+    job = site.sbatch("-w", "node[1-2]", "-N2", "--gpus=8").sh(
+        2, GPUS, caller=["env", "CUDA_VISIBLE_DEVICES=3,2"])
+    assert job.wait() == 0
+    assert job.by_rank() == ["node1:3,2", "node2:3,2"]
+
+
+def test_what_describes_the_first_node_stays_there(site):
+    script = 'echo "$RANK $(printenv HOSTNAME KRB5CCNAME SLURM_JOB_GPUS | xargs)/$SLURM_STEP_GPUS"'
+    job = site.sbatch("-w", "node[2-3]", "-N2", "--gpus=6").sh(2, script, env={"KRB5CCNAME": "k"})
+    assert job.wait() == 0
+    assert job.by_rank() == ["node2 k 0,1,2,3/0,1,2,3", "/0,1"]
+
+
+def test_the_launcher_that_slurm_injects_yields_to_the_users(site):
+    injected = {"HYDRA_BOOTSTRAP": "slurm", "HYDRA_LAUNCHER_EXTRA_ARGS": "--external-launcher"}
+    job = site.salloc("-N2").sh(2, REPORTING, env={**injected, "I_MPI_HYDRA_BOOTSTRAP": "ssh"})
+    job.ready()
+    assert site.cluster.nodes_with_steps() == []
+    assert job.release().wait() == 0
 
 
 def test_two_mpiexecs_run_at_once(allocate):

@@ -100,18 +100,19 @@ def test_stdin_reaches_a_remote_rank_0_and_comes_back(remote, streams, home):
 
 def test_variables_travel_unless_they_describe_a_node(cluster, remote):
     write_rc_files(cluster, "export CUDA_VISIBLE_DEVICES=of-the-node ORDINARY=of-the-node\n")
-    of_a_node = ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "HOSTNAME",
-                 "SLURMD_NODENAME", "SSH_CONNECTION", "SSH_TTY", "KRB5CCNAME"]
-    named = ["HIP_VISIBLE_DEVICES", "GPU_VISIBLE_DEVICES"]
+    of_a_node = ["CUDA_VISIBLE_DEVICES", "HOSTNAME", "SLURMD_NODENAME", "SSH_CONNECTION",
+                 "SSH_TTY", "KRB5CCNAME"]
+    named = ["SSH_AUTH_SOCK", "SLURM_NODEID"]
+    travelling = [*named, "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "ORDINARY"]
     job = remote.sh(4, "cat /proc/$$/environ >environment.$RANK",
-                    env=dict.fromkeys([*of_a_node, *named, "ORDINARY"], "of-login"),
+                    env=dict.fromkeys([*of_a_node, *travelling], "of-login"),
                     options=[*TREE, "-x", named[0], "-genv", named[1], "of-login"])
     assert job.wait() == 0
     for rank in range(4):
         environment = parse_environment(job.read(f"environment.{rank}"))
         assert [name for name in of_a_node if environment.get(name) == "of-login"] == []
         assert environment["CUDA_VISIBLE_DEVICES"] == "of-the-node"
-        assert [environment[name] for name in [*named, "ORDINARY"]] == ["of-login"] * 3
+        assert [environment[name] for name in travelling] == ["of-login"] * 5
 
 
 def test_a_daemon_outlives_a_success_without_holding_ssh_open(remote):

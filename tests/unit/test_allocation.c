@@ -1,4 +1,5 @@
 #include "bootstrap/allocation.h"
+#include "bootstrap/slurm_gres.h"
 #include "tests/unit/check.h"
 
 #include <stdio.h>
@@ -83,14 +84,14 @@ TEST(other_variables_make_no_allocation)
 
 TEST(slurm_comes_before_the_schedulers_that_it_imitates)
 {
-    assert_int_equal(allocation_detect(ENV("PBS_JOBID=1", "SLURM_JOB_ID=1", "LSB_JOBID=1")),
+    assert_int_equal(allocation_detect(ENV("PBS_NODEFILE=f", "SLURM_NODELIST=a", "LSB_HOSTS=a")),
                      SCHEDULER_SLURM);
     assert_string_equal(scheduler_name(SCHEDULER_SLURM), "Slurm");
 }
 
 TEST(rmk_chooses_the_scheduler)
 {
-    char **envp = ENV("SLURM_JOB_ID=1", "LSB_MCPU_HOSTS=a 2");
+    char **envp = ENV("SLURM_NODELIST=a", "LSB_MCPU_HOSTS=a 2");
     const char *names[] = {"user", "none", "LSF"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct allocation allocation = {0};
@@ -108,10 +109,39 @@ TEST(rmk_chooses_the_scheduler)
 
 TEST(a_job_without_its_hosts_is_an_error)
 {
-    assert_refused(ENV("SLURM_JOB_ID=1"), NULL, "SLURM_JOB_NODELIST is not set");
-    assert_refused(ENV("PBS_JOBID=1.server"), NULL, "PBS_NODEFILE is not set");
-    assert_refused(ENV("LSB_JOBID=1"), NULL, "LSB_MCPU_HOSTS is not set");
-    assert_refused(ENV("LSB_JOBID=1"), NULL, "-rmk none");
+    assert_refused(ENV("SLURM_TASKS_PER_NODE=1"), NULL, "SLURM_JOB_NODELIST is not set");
+    assert_refused(ENV("LSB_HOSTS=a"), NULL, "LSB_MCPU_HOSTS is not set");
+    assert_refused(ENV("LSB_HOSTS=a"), NULL, "-rmk none");
+}
+
+TEST(the_number_of_a_job_alone_makes_no_allocation)
+{
+    assert_hosts(ENV("SLURM_JOB_ID=1", "PBS_JOBID=1.server", "LSB_JOBID=1"), SCHEDULER_NONE, "");
+    assert_hosts(ENV("SLURM_JOB_ID=1", "LSB_MCPU_HOSTS=a 2"), SCHEDULER_LSF, "a:2@0");
+}
+
+TEST(a_step_asks_for_all_gpus_only_if_it_would_inherit_too_few)
+{
+    static const struct {
+        const char *description;
+        uint32_t group;
+        const char *request;
+    } cases[] = {
+        {"JobId=1 JobName=gpu TresPerTask=cpu=2 \n", 0, ""},
+        {"JobId=1 TresPerNode=gres:gpu:4,gres:nic:1 \n", 0, ""},
+        {"JobId=1 NtasksPerTRES=2 \n", 0, "SLURM_GPUS_PER_SOCKET=1"},
+        {"JobId=1 TresPerNode=gres:nic:1,gres/fpga:2 TresPerTask=gres:gpu:1 \n", 0,
+         "SLURM_GRES=nic:1,fpga:2|SLURM_GPUS_PER_SOCKET=1"},
+        {"JobId=1 TresPerJob=gpu:a:8 TresPerNode=gpu:a:4 \n", 0, "SLURM_GRES=gpu:a:4"},
+        {"JobId=1 \nJobId=2 TresPerJob=gres:gpu:2 \n", 0, ""},
+        {"JobId=1 \nJobId=2 TresPerJob=gres:gpu:2 \n", 1, "SLURM_GPUS_PER_SOCKET=1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct strings env = {0};
+        slurm_gres_request(cases[i].description, cases[i].group, &env);
+        assert_strings(&env, cases[i].request);
+        strings_free(&env);
+    }
 }
 
 TEST(slurm_lists_keep_padding_and_order)
@@ -190,6 +220,11 @@ TEST(a_pbs_host_keeps_its_first_line_and_all_its_slots)
     assert_file_hosts("PBS_NODEFILE", "a.site\nb.site\nb.site\nc.site\nA.SITE", SCHEDULER_PBS,
                       "a.site:2@0|b.site:2@1|c.site:1@3");
     assert_file_hosts("COBALT_NODEFILE", "a \r\n\n b\n", SCHEDULER_COBALT, "a:1@0|b:1@1");
+    assert_file_hosts("PBS_NODEFILE",
+                      "\xef\xbb\xbf"
+                      "a # mine\r\n#b\r\n",
+                      SCHEDULER_PBS, "a:1@0");
+    assert_file_hosts("LSB_DJOB_HOSTFILE", "a\nb\nb\n", SCHEDULER_LSF, "a:1@0|b:2@1");
     assert_file_hosts("LOADL_HOSTFILE", "a\na\n", SCHEDULER_LOADLEVELER, "a:2@0");
 }
 

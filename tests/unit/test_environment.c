@@ -55,6 +55,59 @@ TEST(variables_that_describe_a_node_do_not_travel)
         "HOSTNAME=n CUDA_VISIBLE_DEVICES=1 SSH_TTY KRB5CCNAME");
 }
 
+TEST(srun_does_not_carry_a_login_to_another_node)
+{
+    struct layers layers = {
+        "VOLLEY_STARTED_BY=srun SLURMD_NODENAME=b HOSTNAME=a KRB5CCNAME=own SLURM_JOB_GPUS=1",
+        .mpiexec = "SLURMD_NODENAME=a HOSTNAME=a KRB5CCNAME=k SLURM_JOB_GPUS=1"};
+    assert_rank_sees(layers, "HOSTNAME KRB5CCNAME=own SLURM_JOB_GPUS VOLLEY_STARTED_BY");
+    layers.node = "VOLLEY_STARTED_BY=srun SLURMD_NODENAME=a HOSTNAME=a SLURM_JOB_GPUS=1";
+    assert_rank_sees(layers, "HOSTNAME=a SLURM_JOB_GPUS=1");
+}
+
+TEST(what_a_step_has_changed_beats_mpiexec_unless_it_counts_proxies)
+{
+    assert_rank_sees(
+        (struct layers){"VOLLEY_STARTED_BY=srun A=step B=old SLINGSHOT_VNIS=2 SLURM_NTASKS=1",
+                        .mpiexec = "A=job B=old B=new SLINGSHOT_VNIS=1 SLURM_NTASKS=4"},
+        "A=step B=new SLINGSHOT_VNIS=2 SLURM_NTASKS=4");
+}
+
+TEST(a_node_without_a_value_of_its_own_gets_the_users)
+{
+    static const char user[] = "CUDA_VISIBLE_DEVICES=2,3 DISPLAY=desk:0";
+    assert_rank_sees((struct layers){"A=1", .mpiexec = user}, user);
+    assert_rank_sees((struct layers){"DISPLAY=localhost:10", .mpiexec = user},
+                     "DISPLAY=localhost:10");
+    assert_rank_sees((struct layers){"A=1", user, .options = "-genvnone"},
+                     "CUDA_VISIBLE_DEVICES=2,3 DISPLAY");
+}
+
+TEST(gpus_that_were_granted_on_one_node_mean_nothing_on_another)
+{
+    assert_rank_sees((struct layers){"A=1", .mpiexec = "CUDA_VISIBLE_DEVICES=GPU-8932f937"},
+                     "CUDA_VISIBLE_DEVICES");
+    assert_rank_sees((struct layers){"A=1", .mpiexec = "CUDA_VISIBLE_DEVICES=2 SLURM_JOB_GPUS=2"},
+                     "CUDA_VISIBLE_DEVICES");
+}
+
+TEST(a_script_may_choose_among_the_gpus_of_its_step)
+{
+    static const char *const cases[][2] = {
+        {"ROCR_VISIBLE_DEVICES=2 SLURM_GPUS_ON_NODE=3", "ROCR_VISIBLE_DEVICES=2"},
+        {"ROCR_VISIBLE_DEVICES= SLURM_GPUS_ON_NODE=3", "ROCR_VISIBLE_DEVICES="},
+        {"ROCR_VISIBLE_DEVICES=2,1,0 SLURM_GPUS_ON_NODE=3", "ROCR_VISIBLE_DEVICES=2,1,0"},
+        {"ROCR_VISIBLE_DEVICES=2 SLURM_GPUS_ON_NODE=1", "ROCR_VISIBLE_DEVICES=0,1,2"},
+        {"ROCR_VISIBLE_DEVICES=3 SLURM_GPUS_ON_NODE=4", "ROCR_VISIBLE_DEVICES=0,1,2"},
+        {"ROCR_VISIBLE_DEVICES=2", "ROCR_VISIBLE_DEVICES=0,1,2"},
+    };
+    struct layers layers = {.node = "VOLLEY_STARTED_BY=srun ROCR_VISIBLE_DEVICES=0,1,2"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        layers.mpiexec = cases[i][0];
+        assert_rank_sees(layers, cases[i][1]);
+    }
+}
+
 TEST(a_node_variable_travels_when_it_is_named)
 {
     assert_rank_sees(
@@ -66,6 +119,8 @@ TEST(tmpdir_travels_except_under_a_scheduler)
 {
     assert_rank_sees((struct layers){"TMPDIR=/n", .mpiexec = "TMPDIR=/j"}, "TMPDIR=/j");
     assert_rank_sees((struct layers){"TMPDIR=/n", .mpiexec = "TMPDIR=/j PBS_JOBID=1"}, "TMPDIR=/n");
+    assert_rank_sees((struct layers){"A=1", .mpiexec = "TMPDIR=/absent PBS_JOBID=1"}, "TMPDIR");
+    assert_rank_sees((struct layers){"A=1", .mpiexec = "TMPDIR=/tmp PBS_JOBID=1"}, "TMPDIR=/tmp");
 }
 
 TEST(the_variables_of_an_outer_launcher_are_dropped_but_its_settings_stay)

@@ -30,6 +30,7 @@ class SharedCluster(Cluster):
         self.suite = directory
         shutil.copytree(SUITE / "schedulers", directory / "schedulers")
         self.as_new = False
+        self.env["CLUSTER_GPUS"] = "4,4,2,0"
 
     def prepare(self, ssh_variables):
         if self.as_new and eventually(self.is_idle, seconds=1):

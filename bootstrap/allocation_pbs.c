@@ -1,0 +1,77 @@
+/* PBS's allocation. Its commands turn a line of the node file into a node by the line's number. So
+ * if PBS_NODEFILE names the user's own version of that file, the original is needed as well. */
+#include "base/memory.h"
+#include "base/strings.h"
+#include "base/text.h"
+#include "bootstrap/allocation_readers.h"
+#include "bootstrap/textfile.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int parse_setting(void *homes, char *line, size_t number UNUSED, struct error *err UNUSED)
+{
+    const char *home = text_after(line, "PBS_HOME=");
+    if (home || (home = text_after(line, "PBS_MOM_HOME=")))
+        strings_add(homes, home);
+    return 0;
+}
+
+/* OpenPBS has its directory in a variable or in pbs.conf. Torque's is fixed when it is built. */
+static void list_homes(char *const *envp, struct strings *homes)
+{
+    const char *named = allocation_variable(envp, "PBS_HOME");
+    if (named)
+        strings_add(homes, named);
+    const char *path = allocation_variable(envp, "PBS_CONF_FILE");
+    if (!path)
+        path = "/etc/pbs.conf";
+    struct buffer text = {0};
+    struct error ignored;
+    if (textfile_read(&text, path, "file", &ignored) == 0)
+        textfile_parse(buffer_bytes(&text), path, parse_setting, homes, &ignored);
+    buffer_free(&text);
+    strings_add(homes, "/var/spool/torque");
+}
+
+/* The file that PBS wrote for JOB, unless that is GIVEN or cannot be found. */
+static char *find_original(char *const *envp, const char *job, const char *given)
+{
+    char *ending = text_format("/aux/%s", job);
+    const char *found = strstr(given, ending);
+    struct strings homes = {0};
+    if (!found || !text_equal(found, ending))
+        list_homes(envp, &homes);
+    char *original = NULL;
+    for (size_t i = 0; i < homes.count && !original; i++) {
+        char *path = text_format("%s%s", homes.items[i], ending);
+        if (access(path, R_OK) == 0)
+            original = path;
+        else
+            free(path);
+    }
+    strings_free(&homes);
+    free(ending);
+    return original;
+}
+
+int allocation_read_pbs(struct allocation *allocation, char *const *envp, struct error *err)
+{
+    if (allocation_read_node_file(allocation, envp, "PBS_NODEFILE", err) < 0)
+        return -1;
+    const char *job = allocation_variable(envp, "PBS_JOBID");
+    const char *given = allocation_variable(envp, "PBS_NODEFILE");
+    char *original = job ? find_original(envp, job, given) : NULL;
+    if (!original)
+        return 0;
+
+    struct hostlist chosen = allocation->hosts;
+    allocation->hosts = (struct hostlist){0};
+    allocation_free(allocation);
+    allocation->chosen = chosen;
+    allocation->command_variable = text_format("PBS_NODEFILE=%s", original);
+    free(original);
+    return allocation_read_node_file(allocation, (char *[]){allocation->command_variable, NULL},
+                                     "PBS_NODEFILE", err);
+}

@@ -1,0 +1,64 @@
+#include "bootstrap/slurm_caller.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define EXTERNAL_LAUNCHER "--external-launcher"
+
+static uint32_t number_in(const char *name)
+{
+    uint32_t number;
+    return text_to_number(getenv(name), UINT32_MAX, &number) ? number : 0;
+}
+
+/* The step is then that launcher's, and each of its ranks may well want a job of its own. */
+static bool is_below_a_launcher(void)
+{
+    return getenv("MPI_LOCALRANKID") || getenv("OMPI_COMM_WORLD_LOCAL_RANK");
+}
+
+/* A batch script keeps the variables of the step that submitted it. Only the title of its parent,
+ * "slurmstepd: [7.batch]", tells it from a task. */
+static bool is_batch_script(void)
+{
+    char *path = text_format("/proc/%d/cmdline", (int)getppid());
+    FILE *file = fopen(path, "re");
+    free(path);
+    if (!file)
+        return false;
+    char title[64];
+    bool is_batch = fgets(title, sizeof title, file) && strstr(title, ".batch]");
+    fclose(file);
+    return is_batch;
+}
+
+/* The first task may be the shell of `srun --pty`, or a script in which only that task launches. */
+int slurm_check_sole_launcher(struct error *err)
+{
+    uint32_t tasks = number_in("SLURM_STEP_NUM_TASKS");
+    if (tasks < 2 || is_below_a_launcher())
+        return 0;
+    bool is_the_task = number_in("SLURM_TASK_PID") == (uint32_t)getpid() && !is_batch_script();
+    if (!is_the_task && number_in("SLURM_PROCID") == 0)
+        return 0;
+    error_set(err, "srun has started %u tasks, and the mpiexec of each would run the whole job",
+              tasks);
+    return error_advise(err, "leave out srun; or, for a job in each task, give -rmk none");
+}
+
+bool slurm_has_external_launchers(void)
+{
+    const char *value = getenv("PRTE_MCA_plm_slurm_args");
+    return value && text_equal(value, EXTERNAL_LAUNCHER);
+}
+
+bool slurm_has_injected(const char *name, const char *value)
+{
+    if (text_equal(name, "HYDRA_BOOTSTRAP") || text_equal(name, "I_MPI_HYDRA_BOOTSTRAP"))
+        return text_equal(value, "slurm") && getenv("SLURM_JOB_ID");
+    return text_equal(value, EXTERNAL_LAUNCHER);
+}
