@@ -164,6 +164,7 @@ libvolley_a_SOURCES = \
     mpiexec/steps.c mpiexec/steps.h \
     mpiexec/summons.c mpiexec/summons.h \
     mpiexec/visit.c mpiexec/visit.h \
+    mpiexec/witnesses.c mpiexec/witnesses.h \
     mpiexec/words.c mpiexec/words.h \
     mpiexec/writer.c mpiexec/writer.h
 

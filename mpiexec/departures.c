@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpiexec/probation.h"
+#include "mpiexec/witnesses.h"
 
 #include <stdlib.h>
 
@@ -24,6 +25,7 @@ void departures_step(struct run *run, struct proc proc, struct run_event event)
     }
     if (run->lifecycle.state == RUN_ACTIVE)
         run->first_rank_ending |= proc_equal(proc, (struct proc){0, 0});
+    witnesses_explain(run, &event);
     run_step(run, event);
 }
 
@@ -129,7 +131,7 @@ void departures_print_exit_codes(struct run *run)
 void departures_add(struct run *run, const struct message *message)
 {
     struct proc proc = message->proc;
-    report_rank_ended(run->report, message, lifecycle_has_cause(&run->lifecycle));
+    bool had_cause = lifecycle_has_cause(&run->lifecycle);
     departures_step(run, proc,
                     (struct run_event){.type = EVENT_RANK_ENDED,
                                        .fate = message->ended.fate,
@@ -137,6 +139,7 @@ void departures_add(struct run *run, const struct message *message)
                                        .in_mpi = message->ended.in_mpi,
                                        .oom = message->ended.oom,
                                        .killed_by_us = message->ended.killed_by_us});
+    report_rank_ended(run->report, message, had_cause || run->lifecycle.is_awaiting);
     if (is_worth_an_event(run, message))
         queue_rank_event(run, *message);
     watch_if_stillborn(run, message);
@@ -162,4 +165,5 @@ void departures_close(struct run *run)
     loop_forget(&run->rank_event_delay);
     loop_forget(&run->stillborn_delay);
     free(run->rank_events);
+    witnesses_close(run);
 }

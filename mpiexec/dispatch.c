@@ -5,6 +5,7 @@
 #include "mpiexec/departures.h"
 #include "mpiexec/launch.h"
 #include "mpiexec/probation.h"
+#include "mpiexec/witnesses.h"
 #include "process/signals.h"
 
 #include <fcntl.h>
@@ -179,7 +180,8 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
         on_absent(run, message->proc);
         return 0;
     case MESSAGE_NAME:
-        if (!probation_serve(run, message->proc, &message->name))
+        if (!probation_serve(run, message->proc, &message->name) &&
+            !witnesses_serve(run, message->proc, &message->name))
             names_serve(&run->names, message->proc, &message->name, loop_now());
         return 0;
     case MESSAGE_MODEX_REQUEST:

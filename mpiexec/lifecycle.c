@@ -21,6 +21,7 @@ struct mishap {
     enum rank_fate fate;
     int number;
     enum oom_evidence oom;
+    bool in_mpi;
 };
 
 struct rank_name lifecycle_name_rank(struct proc proc, const char *host)
@@ -72,7 +73,8 @@ static void blame(struct lifecycle *lifecycle, struct proc proc, bool is_running
         return;
     lifecycle->has_culprit = true;
     lifecycle->culprit = proc;
-    lifecycle->victims = lifecycle->running - (is_running && lifecycle->running > 0);
+    if (!lifecycle->is_awaiting)
+        lifecycle->victims = lifecycle->running - (is_running && lifecycle->running > 0);
 }
 
 static int status_of(struct mishap mishap)
@@ -136,6 +138,77 @@ static void describe_end(const struct run_event *event, struct mishap mishap, st
     describe(event, mishap, has_deserted(event) ? " without calling MPI_Finalize" : "", text);
 }
 
+static void blame_witness(struct lifecycle *lifecycle, struct actions *actions)
+{
+    const struct awaited_cause *awaited = &lifecycle->awaited;
+    blame(lifecycle, awaited->witness, true);
+    fail(lifecycle, awaited->status, &awaited->text, actions);
+}
+
+/* The lost rank has ended, and the job went on. If it ended badly, it is the cause, unless the
+ * program was left to handle that and has chosen a status. Our library's is 1. */
+static void blame_after_loss(struct lifecycle *lifecycle, struct actions *actions)
+{
+    const struct lost_rank *lost = &lifecycle->awaited.lost;
+    const struct mishap *mishap = table_get(&lifecycle->mishaps, KEY_OF(lost->proc));
+    if (!mishap || (lifecycle->policy == END_NEVER && lifecycle->awaited.status != 1)) {
+        blame_witness(lifecycle, actions);
+        return;
+    }
+    struct run_event end = {
+        .proc = lost->proc, .host = lost->host, .fate = mishap->fate, .in_mpi = mishap->in_mpi};
+    struct error text;
+    describe_end(&end, *mishap, &text);
+    blame(lifecycle, lost->proc, false);
+    fail(lifecycle, status_of(*mishap), &text, actions);
+}
+
+static bool is_awaited(const struct lifecycle *lifecycle, struct proc proc)
+{
+    const struct lost_rank *lost = &lifecycle->awaited.lost;
+    return lifecycle->is_awaiting && lost->host && proc_equal(lost->proc, proc);
+}
+
+/* Deals with a failure that would end the job, if it is the effect of another rank's end. */
+static bool is_effect(struct lifecycle *lifecycle, const struct run_event *event, int status,
+                      const struct error *text, struct actions *actions)
+{
+    struct awaited_cause *awaited = &lifecycle->awaited;
+    if (lifecycle->state != RUN_ACTIVE)
+        return event->is_witness;
+    if (lifecycle->is_awaiting && awaited->lost.host && !is_awaited(lifecycle, event->proc))
+        return true;
+    if (!event->is_witness)
+        return false;
+    if (!lifecycle->is_awaiting) {
+        *awaited = (struct awaited_cause){.witness = event->proc, .status = status, .text = *text};
+        lifecycle->victims = lifecycle->running - (!event->lost.has_left && lifecycle->running > 0);
+        lifecycle->is_awaiting = true;
+        actions->start_grace = true;
+    }
+    awaited->lost = event->lost;
+    const struct mishap *known = table_get(&lifecycle->mishaps, KEY_OF(event->lost.proc));
+    if (event->lost.has_left && !(known && known->fate == RANK_HUNG_UP))
+        blame_after_loss(lifecycle, actions);
+    return true;
+}
+
+static void stop_awaiting(struct lifecycle *lifecycle, struct actions *actions)
+{
+    const struct lost_rank *lost = &lifecycle->awaited.lost;
+    if (!lost->host) {
+        blame_witness(lifecycle, actions);
+        return;
+    }
+    struct error text;
+    error_set(&text,
+              "%s was lost to other ranks, but still ran after the --grace of %g s: its program "
+              "has died under a wrapper, or cannot be reached",
+              lifecycle_name_rank(lost->proc, lost->host).text, lifecycle->grace);
+    blame(lifecycle, lost->proc, true);
+    fail(lifecycle, 1, &text, actions);
+}
+
 static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *event,
                        struct mishap mishap, struct actions *actions)
 {
@@ -144,6 +217,8 @@ static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *even
     bool fatal =
         lifecycle->policy == END_ALWAYS ||
         (lifecycle->policy == END_IF_NEEDED && (has_deserted(event) || event->fate == RANK_KILLED));
+    if (fatal && is_effect(lifecycle, event, status_of(mishap), &text, actions))
+        return;
     if (fatal)
         blame(lifecycle, event->proc, true);
     /* A scheduler signals all processes, and this may be the first that we hear of it. */
@@ -181,7 +256,7 @@ static void overrule(struct lifecycle *lifecycle, struct proc culprit, int statu
 static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_event *end,
                            struct mishap mishap)
 {
-    if (end->killed_by_us || table_get(&lifecycle->aborters, KEY_OF(end->proc)))
+    if (end->killed_by_us || end->is_witness || table_get(&lifecycle->aborters, KEY_OF(end->proc)))
         return false;
     bool by_sigkill = end->fate == RANK_KILLED && end->number == SIGKILL;
     bool is_fatal = end->fate == RANK_KILLED || has_deserted(end);
@@ -202,7 +277,7 @@ static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_e
 static void on_rank_ended(struct lifecycle *lifecycle, const struct run_event *event,
                           struct actions *actions)
 {
-    struct mishap mishap = {event->fate, event->number, event->oom};
+    struct mishap mishap = {event->fate, event->number, event->oom, event->in_mpi};
     if (outranks_cause(lifecycle, event, mishap)) {
         struct error text;
         describe_end(event, mishap, &text);
@@ -219,7 +294,12 @@ static void on_rank_ended(struct lifecycle *lifecycle, const struct run_event *e
         return;
     if (!clean)
         on_bad_end(lifecycle, event, mishap, actions);
-    if (--lifecycle->running > 0 || lifecycle->state != RUN_ACTIVE)
+    lifecycle->running--;
+    if (is_awaited(lifecycle, event->proc))
+        blame_after_loss(lifecycle, actions);
+    else if (lifecycle->is_awaiting && lifecycle->running == 0)
+        blame_witness(lifecycle, actions);
+    if (lifecycle->running > 0 || lifecycle->state != RUN_ACTIVE)
         return;
     if (lifecycle->failures > 1)
         error_set(&lifecycle->verdict, "%llu ranks failed in all; the worst: %s",
@@ -239,6 +319,8 @@ static void on_fence_broken(struct lifecycle *lifecycle, const struct run_event 
     describe(event, mishap, ", but other ranks wait for it", &text);
     if (!known)
         error_advise(&text, "every rank must call MPI_Init and MPI_Finalize");
+    if (is_effect(lifecycle, event, status_of(mishap), &text, actions))
+        return;
     blame(lifecycle, event->proc, mishap.fate == RANK_HUNG_UP);
     fail(lifecycle, status_of(mishap), &text, actions);
 }
@@ -246,7 +328,8 @@ static void on_fence_broken(struct lifecycle *lifecycle, const struct run_event 
 static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
                      struct actions *actions)
 {
-    int status = event->number & 0xff;
+    int low_byte = event->number & 0xff;
+    int status = low_byte == 0 && event->number != 0 ? 1 : low_byte;
     struct error text;
     error_set(&text, "%s called MPI_Abort with code %d", who(event).text, event->number);
     /* MPICH 5 always sends the same word, and MVAPICH repeats what we have just said. */
@@ -254,9 +337,11 @@ static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
                        !text_after(event->text, "application called MPI_Abort");
     if (informative)
         error_advise(&text, "it said: %s", event->text);
+    if (is_effect(lifecycle, event, status, &text, actions))
+        return;
     /* A rank can crash on its connection to one that aborts, unless that one holds still. It can as
      * well be the other way round, but a library's own codes are larger. */
-    bool is_own_code = event->number > 0 && event->number == status;
+    bool is_own_code = event->number > 0 && event->number == low_byte;
     bool has_crashed = lifecycle->doubt == DOUBT_CRASH || lifecycle->doubt == DOUBT_BROKEN_PIPE;
     if (has_crashed && is_own_code && !event->by_pmix)
         overrule(lifecycle, event->proc, status, &text);
@@ -265,7 +350,7 @@ static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
     if (!lifecycle_has_cause(lifecycle) && event->number != 0)
         lifecycle->doubt = is_reaction ? DOUBT_REACTION : DOUBT_ABORT;
     blame(lifecycle, event->proc, true);
-    fail(lifecycle, status == 0 && event->number != 0 ? 1 : status, &text, actions);
+    fail(lifecycle, status, &text, actions);
 }
 
 /* After the first cause this still needs saying, since a lost node may have ranks left on it. */
@@ -319,6 +404,10 @@ static void on_signal(struct lifecycle *lifecycle, const struct run_event *event
 
 static void on_grace_over(struct lifecycle *lifecycle, struct actions *actions)
 {
+    if (lifecycle->state == RUN_ACTIVE && lifecycle->is_awaiting) {
+        stop_awaiting(lifecycle, actions);
+        return;
+    }
     if (lifecycle->state != RUN_INTERRUPTED)
         return;
     error_set(&actions->notice, "killing what still runs after the --grace of %g s",

@@ -33,6 +33,13 @@ enum run_event_type {
     EVENT_WRITE_FAILED, /* text: the whole complaint */
 };
 
+/* The rank at which a chain of lost peers began. */
+struct lost_rank {
+    struct proc proc;
+    const char *host; /* NULL if nobody knows which rank it is */
+    bool has_left;
+};
+
 struct run_event {
     enum run_event_type type;
     struct proc proc;
@@ -45,6 +52,8 @@ struct run_event {
     enum oom_evidence oom;
     bool killed_by_us;
     bool by_pmix;
+    bool is_witness; /* the rank had said that it lost a peer */
+    struct lost_rank lost;
 };
 
 /* What is to be done about the output that nobody reads. */
@@ -59,6 +68,7 @@ struct actions {
     enum ending ending;
     int signal; /* for the ranks, with ENDING_SIGNAL or with no ending */
     enum output_patience patience;
+    bool start_grace;
     bool announce_death; /* of the event's rank */
 };
 
@@ -70,6 +80,15 @@ enum doubt {
     DOUBT_ABORT,    /* which may have been the answer to a rank's end */
     DOUBT_REACTION, /* an abort that very probably was */
     DOUBT_BROKEN_PIPE, /* a death by SIGPIPE, likewise */
+};
+
+/* A rank has failed after it lost a peer, and the news of that peer's end is still to come. It
+ * takes long if a wrapper script outlives the peer's program. */
+struct awaited_cause {
+    struct lost_rank lost;
+    struct proc witness;
+    int status;        /* the witness's own, */
+    struct error text; /* in case the peer turns out to have ended well */
 };
 
 /* Starts zeroed, but for the first four. */
@@ -89,6 +108,8 @@ struct lifecycle {
     uint64_t victims; /* of a rank's failure, or of the loss of a node */
     bool verdict_taken;
     enum doubt doubt;
+    bool is_awaiting;
+    struct awaited_cause awaited;
     double signal_time;
     int last_signal;
 

@@ -52,6 +52,7 @@ struct run {
 
     struct names names;
     struct table probations;     /* by service */
+    struct table witnesses;      /* by rank: the one that it has lost */
     struct message *rank_events; /* for PMIx clients, and not yet sent */
     size_t rank_event_count;
     struct event *rank_event_delay;

@@ -6,6 +6,7 @@
 
 /* The name of every job of ours begins so. */
 #define OWN_JOB_PREFIX "volley_"
+#define OWN_NAMESPACE_PREFIX "volley-" /* under PMIx */
 
 /* The key that lists "NAME:FIRST-LAST,..." for each process set of each program, in the order of
  * the ranks. The names are escaped. */
@@ -19,6 +20,10 @@
  *   unpublishes   that it waits no longer, and wants the job ended */
 #define PROBATION_KEY "volley-probation"
 #define PROBATION_PREFIX "volley:probation:"
+
+/* A rank reports the first peer that it has lost by looking up this service, followed by
+ * "RANK:JOB" if it knows which. JOB is the hash of the job's name, in hex. The lookup misses. */
+#define LOST_PEER_PREFIX "volley:lost:"
 
 /* A rank that has lost its PMI_FD to a wrapper connects to this port of 127.0.0.1, and sends
  * "cmd=reconnect namespace=$PMIX_NAMESPACE rank=$PMIX_RANK". The namespace is a secret of the

@@ -2,6 +2,7 @@
 
 #include "mpi/core/errhandler.h"
 #include "mpi/core/error_codes.h"
+#include "mpi/wireup/lost_peer.h"
 #include "mpi/wireup/peers.h"
 #include "mpi/wireup/wireup.h"
 
@@ -79,7 +80,8 @@ static int deliver(struct object *object, int code, const char *message, bool is
         handler = errhandler_get(object);
     }
     if (handler->is_fatal) {
-        /* Lets the launcher end the job first, and so report the process that was lost. */
+        /* Lets the launcher end the job first. That spares the user a line from every victim, and
+         * keeps other launchers than ours from blaming one. */
         if (is_victim)
             sleep(VICTIM_DELAY_SECONDS);
         error_fatal("%s", message);
@@ -115,8 +117,7 @@ int error_raise(struct object *object, const char *call, int class)
 
     if (blamed)
         object = blamed;
-    code = deliver(object ? object : default_object(), code, message,
-                   has_words && cause == MPI_ERR_PROC_ABORTED);
+    code = deliver(object ? object : default_object(), code, message, lost_peer_report());
     object_release(blamed);
     return code;
 }

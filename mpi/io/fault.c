@@ -2,6 +2,7 @@
 
 #include "mpi/core/errors.h"
 #include "mpi/p2p/transfer.h"
+#include "mpi/wireup/lost_peer.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -65,6 +66,9 @@ int fault_from_errno(struct fault *fault, int number, const char *action, const 
 
 int fault_report(const struct fault *fault)
 {
+    /* It may be another rank that has noticed the loss. */
+    if (fault->class == MPI_ERR_PROC_ABORTED)
+        lost_peer_note(LOST_PEER_UNKNOWN);
     return fault->class ? fail(fault->class, "%s", fault->text) : MPI_SUCCESS;
 }
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "mpi/core/errors.h"
 #include "mpi/p2p/protocol.h"
+#include "mpi/wireup/lost_peer.h"
 #include "mpi/wireup/peers.h"
 
 #include <stdlib.h>
@@ -103,6 +104,7 @@ void wire_lost(struct wire *wire)
     else if (!has_died(endpoint))
         note_trouble(wire->peer, "has finalised MPI and exited", NULL);
     if (has_died(endpoint)) {
+        lost_peer_note(wire->peer);
         struct channel *channel = wire->channel;
         channel->deaths =
             memory_grow(channel->deaths, channel->death_count, sizeof *channel->deaths);
@@ -197,6 +199,8 @@ int losses_explain(int peer)
 {
     objects_lock();
     const char *trouble = table_get(&troubles, KEY_OF(peer));
+    if (!trouble)
+        lost_peer_note(peer);
     int code = fail(MPI_ERR_PROC_ABORTED, "rank %d of %s job %s", (int)peer_name_of(peer).rank,
                     peer_is_foreign(peer) ? "another" : "the",
                     trouble ? trouble : "has died or been cut off");

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "mpi/wireup/lost_peer.h"
 #include "mpi/wireup/peers.h"
 #include "mpi/wireup/wireup.h"
 
@@ -20,8 +21,14 @@
 #define COMPLAIN_AFTER (30 * SECOND)
 
 struct greeting {
+    int peer;
     bool in_fence;
     cpu_set_t cpus;
+};
+
+struct member {
+    int fd; /* or -1 */
+    int peer;
 };
 
 struct wait {
@@ -77,7 +84,7 @@ static int finish_fence(const struct wait *wait, bool needed, struct error *err)
 
 static struct greeting own_greeting(const struct wait *wait)
 {
-    struct greeting greeting = {.in_fence = wait->in_fence};
+    struct greeting greeting = {.peer = job.self.rank, .in_fence = wait->in_fence};
     /* That fails only with more CPUs than the set can hold. */
     if (sched_getaffinity(0, sizeof greeting.cpus, &greeting.cpus) < 0)
         memset(&greeting.cpus, 0xff, sizeof greeting.cpus);
@@ -85,26 +92,28 @@ static struct greeting own_greeting(const struct wait *wait)
 }
 
 /* Returns a connection from a rank, whose greeting it adds to ALL. */
-static int admit(int listener, struct wait *wait, struct greeting *all, struct error *err)
+static struct member admit(int listener, struct wait *wait, struct greeting *all, struct error *err)
 {
     while (note_delay(wait, err) == 0) {
         if (poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, 250) <= 0)
             continue;
         int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-        if (fd < 0)
-            return error_from_errno(err, "cannot meet the other ranks of this node");
+        if (fd < 0) {
+            error_from_errno(err, "cannot meet the other ranks of this node");
+            break;
+        }
         struct greeting one;
         if (is_our_user(fd) && TEMP_FAILURE_RETRY(recv(fd, &one, sizeof one, 0)) == sizeof one) {
             all->in_fence |= one.in_fence;
             CPU_OR(&all->cpus, &all->cpus, &one.cpus);
-            return fd;
+            return (struct member){fd, one.peer};
         }
         close(fd);
     }
-    return -1;
+    return (struct member){.fd = -1};
 }
 
-static int send_file(int fd, int file, bool fence_needed, struct error *err)
+static int send_file(struct member member, int file, bool fence_needed, struct error *err)
 {
     union one_descriptor control = {.bytes = {0}};
     control.header.cmsg_len = CMSG_LEN(sizeof file);
@@ -116,17 +125,20 @@ static int send_file(int fd, int file, bool fence_needed, struct error *err)
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
-    if (TEMP_FAILURE_RETRY(sendmsg(fd, &message, MSG_NOSIGNAL)) < 0)
-        return error_from_errno(err, "cannot share memory with another rank of this node");
-    return 0;
+    if (TEMP_FAILURE_RETRY(sendmsg(member.fd, &message, MSG_NOSIGNAL)) >= 0)
+        return 0;
+    if (errno == EPIPE || errno == ECONNRESET)
+        lost_peer_note(member.peer);
+    return error_from_errno(err, "cannot share memory with rank %d", member.peer);
 }
 
 static int serve(int listener, int file, struct wait *wait, bool *crowded, struct error *err)
 {
-    int *members = memory_zeroed(job.local_size, sizeof *members);
+    struct member *members = memory_zeroed(job.local_size, sizeof *members);
     struct greeting all = own_greeting(wait);
     int count = 0;
-    while (count < job.local_size - 1 && (members[count] = admit(listener, wait, &all, err)) >= 0)
+    while (count < job.local_size - 1 &&
+           (members[count] = admit(listener, wait, &all, err)).fd >= 0)
         count++;
     int result = count == job.local_size - 1 ? 0 : -1;
     bool fence_needed = all.in_fence || wait->in_fence;
@@ -134,7 +146,7 @@ static int serve(int listener, int file, struct wait *wait, bool *crowded, struc
     for (int i = 0; i < count; i++) {
         if (result == 0)
             result = send_file(members[i], file, fence_needed, err);
-        close(members[i]);
+        close(members[i].fd);
     }
     free(members);
     return result < 0 ? -1 : finish_fence(wait, fence_needed, err);
@@ -185,9 +197,12 @@ static int receive_file(int fd, const struct wait *wait, struct error *err)
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
     if (TEMP_FAILURE_RETRY(send(fd, &greeting, sizeof greeting, MSG_NOSIGNAL)) < 0 ||
-        TEMP_FAILURE_RETRY(recvmsg(fd, &message, MSG_CMSG_CLOEXEC)) <= 0 ||
-        !CMSG_FIRSTHDR(&message))
+        TEMP_FAILURE_RETRY(recvmsg(fd, &message, MSG_CMSG_CLOEXEC)) <= 0) {
+        lost_peer_note(job.local_peers[0]);
         return error_set(err, "got no shared memory from rank %d", job.local_peers[0]);
+    }
+    if (!CMSG_FIRSTHDR(&message))
+        return error_set(err, "no descriptor is left for the node's shared memory");
     int file;
     memcpy(&file, CMSG_DATA(&control.header), sizeof file);
     if (finish_fence(wait, fence_needed, err) == 0)

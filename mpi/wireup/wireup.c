@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "mpi/wireup/choice.h"
 #include "mpi/wireup/last_flush.h"
+#include "mpi/wireup/lost_peer.h"
 #include "mpi/wireup/singleton.h"
 
 #include <limits.h>
@@ -104,9 +105,13 @@ int wireup_enter_fence(struct error *err)
     return launcher->enter_fence(err);
 }
 
+/* libpmix fails a fence when a member's connection closes, and does not say whose. */
 int wireup_leave_fence(struct error *err)
 {
-    return launcher->leave_fence(err);
+    int result = launcher->leave_fence(err);
+    if (result < 0)
+        lost_peer_note(LOST_PEER_UNKNOWN);
+    return result;
 }
 
 int wireup_fence(struct error *err)

@@ -161,6 +161,67 @@ TEST(a_broken_pipe_is_the_cause_only_if_no_other_rank_has_died)
     assert_outcome(&run, 139, "rank 2 on n1 was killed by SIGSEGV");
 }
 
+/* EVENT, of a rank that has lost rank 2. */
+static struct run_event after_loss(struct run_event event)
+{
+    event.is_witness = true;
+    event.lost = (struct lost_rank){.proc = {0, 2}, .host = "n2"};
+    return event;
+}
+
+TEST(whatever_becomes_of_a_witness_the_lost_rank_is_the_cause_in_either_order)
+{
+    const struct run_event effects[] = {event_of(EVENT_RANK_ABORTED, 1), deserted(0, 1),
+                                        killed(0, SIGABRT), killed(0, SIGKILL)};
+    for (size_t i = 0; i < COUNT_OF(effects); i++) {
+        assert_verdict_of(killed(2, SIGSEGV), after_loss(effects[i]), 139, "rank 2 on n1 was");
+        struct lifecycle run = start(END_IF_NEEDED, 3);
+        struct actions actions = step(&run, after_loss(effects[i]));
+        assert_true(actions.start_grace);
+        assert_int_equal(actions.ending, ENDING_NONE);
+        assert_int_equal(step(&run, killed(1, SIGABRT)).ending, ENDING_NONE);
+        assert_int_equal(step(&run, deserted(2, 139)).ending, ENDING_KILL);
+        lifecycle_take_verdict(&run);
+        assert_outcome(&run, 139, "139 without calling MPI_Finalize; that ended 2 other ranks");
+    }
+}
+
+TEST(a_lost_rank_that_does_not_end_is_named_after_the_grace_period)
+{
+    struct lifecycle run = start(END_IF_NEEDED, 3);
+    step(&run, after_loss(event_of(EVENT_RANK_ABORTED, 7)));
+    assert_int_equal(step(&run, event_of(EVENT_GRACE_OVER, 0)).ending, ENDING_KILL);
+    assert_outcome(&run, 1, "rank 2 on n2 was lost");
+}
+
+TEST(a_witness_is_the_cause_if_no_other_rank_turns_out_to_be)
+{
+    struct run_event effect = after_loss(deserted(0, 7));
+    struct lifecycle run = start(END_IF_NEEDED, 3);
+    step(&run, effect);
+    assert_int_equal(step(&run, exited(2, 0)).ending, ENDING_KILL);
+    assert_outcome(&run, 7, "rank 0 on n1 exited with status 7");
+
+    effect.lost.host = NULL;
+    run = start(END_IF_NEEDED, 2);
+    step(&run, effect);
+    assert_int_equal(step(&run, exited(1, 0)).ending, ENDING_KILL);
+    assert_outcome(&run, 7, "rank 0 on n1 exited with status 7");
+}
+
+TEST(a_program_that_handles_deaths_keeps_the_code_that_it_chose)
+{
+    const int codes[][2] = {{1, 139}, {7, 7}};
+    for (size_t i = 0; i < COUNT_OF(codes); i++) {
+        struct lifecycle run = start(END_NEVER, 3);
+        step(&run, killed(2, SIGSEGV));
+        struct run_event effect = after_loss(event_of(EVENT_RANK_ABORTED, codes[i][0]));
+        effect.lost.has_left = true;
+        assert_int_equal(step(&run, effect).ending, ENDING_KILL);
+        assert_outcome(&run, codes[i][1], i == 0 ? "SIGSEGV" : "MPI_Abort");
+    }
+}
+
 TEST(a_job_succeeds_in_silence_once_spawned_ranks_have_exited_too)
 {
     struct lifecycle run = start(END_IF_NEEDED, 1);

@@ -4,4 +4,5 @@ mpi_test_sources += \
     tests/mpi/p2p/modes.c \
     tests/mpi/p2p/partitioned.c \
     tests/mpi/p2p/progress.c \
-    tests/mpi/p2p/threads.c
+    tests/mpi/p2p/threads.c \
+    tests/mpi/p2p/victims.c
