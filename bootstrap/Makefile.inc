@@ -1,9 +1,11 @@
 libvolley_a_SOURCES += \
+    bootstrap/aliases.c bootstrap/aliases.h \
     bootstrap/allocation.c bootstrap/allocation.h \
     bootstrap/allocation_lists.c \
     bootstrap/allocation_pbs.c \
     bootstrap/allocation_readers.h \
     bootstrap/allocation_slurm.c \
+    bootstrap/host_name.c bootstrap/host_name.h \
     bootstrap/hostfile.c bootstrap/hostfile.h \
     bootstrap/hostlist.c bootstrap/hostlist.h \
     bootstrap/launcher.c bootstrap/launcher.h \

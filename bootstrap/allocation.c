@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "bootstrap/allocation_readers.h"
+#include "bootstrap/host_name.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -110,12 +111,6 @@ static struct bytes label_key(struct key *key, const char *name)
     return (struct bytes){key->text, key->len};
 }
 
-/* The first number of an address is no short name. */
-static bool is_address(const char *name)
-{
-    return strchr(name, ':') || (strchr(name, '.') && name[strspn(name, "0123456789.")] == '\0');
-}
-
 static void remember(struct table *table, struct bytes key, size_t index)
 {
     size_t *known = table_get(table, key);
@@ -138,7 +133,7 @@ static const size_t *find_exactly(const struct allocation *allocation, struct by
 
 static const size_t *find_by_label(const struct allocation *allocation, const char *name)
 {
-    if (strlen(name) > HOST_NAME_LENGTH_MAX || is_address(name))
+    if (strlen(name) > HOST_NAME_LENGTH_MAX || host_name_is_address(name))
         return NULL;
     struct key key;
     const size_t *index = table_get(&allocation->by_name, label_key(&key, name));
@@ -185,7 +180,7 @@ static int add_new_host(struct allocation *allocation, struct bytes name, uint32
     struct key key;
     const char *spelling = allocation->hosts.hosts[index].name;
     remember(&allocation->by_name, name_key(&key, name), index);
-    if (!is_address(spelling))
+    if (!host_name_is_address(spelling))
         remember(&allocation->by_name, label_key(&key, spelling), index);
     return 0;
 }

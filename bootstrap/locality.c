@@ -1,5 +1,7 @@
 #include "bootstrap/locality.h"
 
+#include "bootstrap/host_name.h"
+
 #include <ifaddrs.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -35,6 +37,14 @@ static bool is_own_address(struct locality *locality, const struct sockaddr *add
     return false;
 }
 
+/* Debian gives a machine's own name 127.0.1.1, which no interface lists. */
+static bool is_loopback(const struct sockaddr *address)
+{
+    const struct sockaddr_in *ipv4 = (const struct sockaddr_in *)address;
+    return address->sa_family == AF_INET &&
+           ntohl(ipv4->sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
 static bool resolves_to_us(struct locality *locality, const char *name, int flags)
 {
     struct addrinfo hints = {.ai_flags = flags, .ai_socktype = SOCK_STREAM};
@@ -43,9 +53,16 @@ static bool resolves_to_us(struct locality *locality, const char *name, int flag
         return false;
     bool ours = false;
     for (const struct addrinfo *one = found; one && !ours; one = one->ai_next)
-        ours = is_own_address(locality, one->ai_addr);
+        ours = is_own_address(locality, one->ai_addr) ||
+               (!host_name_is_address(name) && is_loopback(one->ai_addr));
     freeaddrinfo(found);
     return ours;
+}
+
+static bool is_short_form(const char *name, const char *full_name)
+{
+    size_t label = strcspn(full_name, ".");
+    return strlen(name) == label && strncasecmp(name, full_name, label) == 0;
 }
 
 bool locality_is_here(struct locality *locality, const char *name)
@@ -54,10 +71,15 @@ bool locality_is_here(struct locality *locality, const char *name)
     if (strcasecmp(name, "localhost") == 0 || strcasecmp(name, own) == 0 ||
         (locality->alias && strcasecmp(name, locality->alias) == 0))
         return true;
-    size_t label = strcspn(own, ".");
-    if (strcspn(name, ".") != label || strncasecmp(name, own, label) != 0)
+    if (host_name_is_address(name) || !host_name_same_label(name, own))
         return resolves_to_us(locality, name, AI_NUMERICHOST);
-    return name[label] == '\0' || resolves_to_us(locality, name, 0);
+    return is_short_form(name, own) || resolves_to_us(locality, name, 0);
+}
+
+bool locality_confirm(struct locality *locality, const char *name)
+{
+    return is_short_form(locality_own_name(locality), name) || locality_is_here(locality, name) ||
+           resolves_to_us(locality, name, 0);
 }
 
 void locality_free(struct locality *locality)

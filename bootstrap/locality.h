@@ -13,6 +13,9 @@ struct locality {
 
 const char *locality_own_name(struct locality *locality);
 
-/* Asks a name service only about a name that is ours but for its domain. */
+/* Asks a name service only about a name that is ours but for its domain or its network. */
 bool locality_is_here(struct locality *locality, const char *name);
+
+/* The same for a name that ought to be ours. It asks a name service only if that looks wrong. */
+bool locality_confirm(struct locality *locality, const char *name);
 void locality_free(struct locality *locality);

@@ -72,7 +72,8 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_FENCE_ARRIVE] = {"fence arrival", ROUTE_PARENT,
         {BYTES(fence.id), NUMBER(fence.count), PAYLOAD(fence.data)}},
     [MESSAGE_DONE] = {"done", ROUTE_PARENT, {{.kind = FIELD_END}}},
-    [MESSAGE_CHECK_IN] = {"check-in", ROUTE_NEIGHBOUR, {TEXT(check_in.name), TEXT(check_in.address)}},
+    [MESSAGE_CHECK_IN] = {"check-in", ROUTE_NEIGHBOUR,
+        {TEXT(check_in.name), TEXT(check_in.address), TEXT(check_in.wrong_machine)}},
 
     [MESSAGE_RANK_ENDED] = {"rank ended", ROUTE_MPIEXEC,
         {PROC, ENDED, FLAG(ended.used_pmi), FLAG(ended.used_pmix),

@@ -202,7 +202,8 @@ struct message {
         } census;
         struct {
             const char *name;
-            const char *address; /* of its listener, or empty */
+            const char *address;       /* of its listener, or empty */
+            const char *wrong_machine; /* where it runs, if NAME is another; or empty */
         } check_in;
         struct {
             uint32_t to; /* nodes */

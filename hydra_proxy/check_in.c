@@ -1,6 +1,7 @@
 #include "hydra_proxy/check_in.h"
 
 #include "base/text.h"
+#include "bootstrap/locality.h"
 #include "control/channel.h"
 #include "control/dialer.h"
 #include "control/listener.h"
@@ -13,6 +14,7 @@ struct wait {
     struct event_base *loop;
     const struct ticket *ticket;
     const char *name;
+    struct locality locality;
     struct listener *listener;
     struct connection *to_mpiexec;
     struct connection *from_proxy; /* the last that called */
@@ -67,6 +69,8 @@ static void on_dialled(void *arg, struct connection *connection)
     struct message message = {.type = MESSAGE_CHECK_IN};
     message.check_in.name = wait->name;
     message.check_in.address = wait->listener ? listener_address(wait->listener) : "";
+    bool is_misplaced = wait->ticket->name && !locality_confirm(&wait->locality, wait->name);
+    message.check_in.wrong_machine = is_misplaced ? locality_own_name(&wait->locality) : "";
     channel_send(&(struct channel){.connection = connection}, &message);
 }
 
@@ -121,6 +125,7 @@ struct connection *check_in(struct event_base *loop, const struct ticket *ticket
     connection_destroy(wait.from_proxy);
     dialer_destroy(dialer);
     listener_destroy(wait.listener);
+    locality_free(&wait.locality);
     loop_forget(&deadline);
     return parent;
 }

@@ -67,6 +67,8 @@ static int read_allocation(const struct request *request, const struct job_spec 
     if (is_needed && allocation_read(allocation, environ, request->scheduler, err) < 0)
         return -1;
     placement->launcher = choose_launcher(request, allocation);
+    if (launcher_is_scheduler(placement->launcher))
+        placement->nodes.allocation = allocation;
     if (placement->launcher == LAUNCHER_SLURM)
         allocation->slurm_job = slurm_gres_describe_job();
     if (placement->slots.hosts.count == 0 && !request->singleton.port)

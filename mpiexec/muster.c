@@ -101,6 +101,20 @@ static enum decode read_check_in(struct visit *visit, struct message *message, s
     return DECODE_MALFORMED;
 }
 
+static void refuse_machine(const struct muster *muster, const struct tree_node *node,
+                           const char *machine)
+{
+    enum launcher_kind kind = muster->config.kind;
+    struct error why;
+    error_set(&why, "%s started its proxy on %s", launcher_command(kind),
+              text_excerpt(bytes_of(machine)).text);
+    if (kind == LAUNCHER_PBS || kind == LAUNCHER_PBSDSH)
+        error_advise(&why, "leave PBS_NODEFILE as PBS set it, and give your own file to -f");
+    else
+        error_advise(&why, "-launcher ssh does without it");
+    fail(muster, node, 0, &why);
+}
+
 /* A node checks in once. Anything else that has the secret is a stray copy of our command. */
 static void enlist(struct visit *visit, const struct message *message, size_t size)
 {
@@ -108,6 +122,10 @@ static void enlist(struct visit *visit, const struct message *message, size_t si
     struct recruit *recruit = table_get(&muster->by_name, bytes_of(message->check_in.name));
     if (!recruit || recruit->node->address) {
         connection_destroy(end_visit(visit));
+        return;
+    }
+    if (*message->check_in.wrong_machine) {
+        refuse_machine(muster, recruit->node, message->check_in.wrong_machine);
         return;
     }
     recruit->node->address = text_copy(message->check_in.address);

@@ -1,19 +1,22 @@
 /* nodes: the hosts that have been given ranks, numbered in the order of their first use.
- * Names that differ only in case are one node, and so are all names of this machine. */
+ * A host is one node under all its names and addresses, as far as aliases.h can tell them. */
 #pragma once
 
 #include "base/strings.h"
 #include "base/table.h"
-#include "bootstrap/hostlist.h"
+#include "bootstrap/aliases.h"
+#include "bootstrap/allocation.h"
 #include "bootstrap/locality.h"
 #include "control/tree.h"
 
-/* Starts zeroed, but for `pretend`. */
+/* Starts zeroed, but for `pretend` and `allocation`. */
 struct nodes {
-    bool pretend;            /* every name is a node of its own, and none is looked up */
-    struct tree all;         /* a node's id is its position */
-    struct strings bindings; /* by node: from the hostfile, or "" */
+    bool pretend; /* every name is a node of its own, and none is looked up */
+    const struct allocation *allocation; /* whose scheduler is to start the nodes; or NULL */
+    struct tree all;                     /* a node's id is its position */
+    struct strings bindings;             /* by node: from the hostfile, or "" */
     struct table by_name;
+    struct aliases aliases;
     struct locality locality;
     bool has_local;
     uint32_t local; /* the node that is this machine */

@@ -56,6 +56,33 @@ def test_short_names_are_spelt_out_for_pbs_tmrsh(site):
     assert job.by_rank() == ["node3", "node2"]
 
 
+def own_node_file(site, text):
+    (site.home / "mine").write_text(text)
+    return {"PBS_NODEFILE": str(site.home / "mine")}
+
+
+@pytest.mark.parametrize("enter", [schedulers.open_pbs, schedulers.torque], ids=["pbs", "torque"])
+def test_an_edited_node_file_runs_where_it_says(site, enter):
+    job = enter(site, SLOTS).start(*HOSTNAME, env=own_node_file(site, "node3\nnode4-ib\n10.77.0.1"))
+    assert job.wait() == 0
+    assert job.by_rank() == ["node3", "node4", "node1"]
+
+
+def test_a_proxy_on_the_wrong_machine_runs_nothing(site):
+    edited = {**own_node_file(site, "node3\n"), "PBS_CONF_FILE": "/absent"}
+    job = schedulers.open_pbs(site, SLOTS).start(*HOSTNAME, env=edited)
+    assert job.wait() == 1
+    assert job.messages("cannot start on node3: pbs_tmrsh started its proxy on node2")
+    assert job.out == ""
+    assert job.survivors() == []
+
+
+def test_a_node_file_outside_a_job_is_only_a_list_of_hosts(site):
+    job = site.start(*HOSTNAME, env=own_node_file(site, "node3\nnode1\n"))
+    assert job.wait() == 0
+    assert job.by_rank() == ["node3", "node1"]
+
+
 def test_ranks_get_the_environment_and_directory_that_pbs_drops(site):
     job = schedulers.open_pbs(site, NODES[:2]).start(
         "sh", "-c", 'echo "$PMI_RANK $COLOUR $PATH $(pwd -P)"', env={"COLOUR": "dark red"})

@@ -4,6 +4,7 @@ Each function takes the job's hosts, one for each slot. The job starts on the fi
 """
 
 import itertools
+import shutil
 import subprocess
 
 from .cluster import NODES, SCRIPT
@@ -27,8 +28,12 @@ def stand_in(site, hosts, *commands):
 def pbs(site, hosts, commands, suffix):
     directory = stand_in(site, hosts, *commands)
     (directory / "nodes").write_text("".join(f"{host}{suffix}\n" for host in hosts))
+    (directory / "aux").mkdir()
+    node_file = shutil.copy(directory / "nodes", directory / "aux/7.login")
+    (directory / "pbs.conf").write_text(f"PBS_SERVER=login\nPBS_HOME={directory}\n")
     site.env.update(
-        PATH=f"{directory}:{site.env['PATH']}", PBS_NODEFILE=str(directory / "nodes"),
+        PATH=f"{directory}:{site.env['PATH']}", PBS_NODEFILE=str(node_file),
+        PBS_CONF_FILE=str(directory / "pbs.conf"),
         PBS_ENVIRONMENT="PBS_BATCH", PBS_JOBID="7.login", PBS_JOBCOOKIE="0123456789ABCDEF",
         PBS_MOMPORT="15003", PBS_NODENUM="0", PBS_TASKNUM="1", TMPDIR="/var/tmp/pbs.7.login")
     site.run_as(site.node, "mkdir", "-p", site.env["TMPDIR"], check=True)

@@ -5,12 +5,14 @@ It acts as the command that it is linked to, and logs each task in $STAND_IN_JOB
 the place of the scheduler's daemons, but none of its comforts get through:
 
 pbs_tmrsh HOST PROGRAM ARG...
-    HOST is spelt as in the node file, or is an address. No shell reads the arguments. The task has
-    the job's variables, a bare PATH, the home directory and no stdin, and writes to the job's
-    output, never to the caller. The rest of its session is killed when it exits, and it outlives
-    the command. Death by signal N reads as status N, and a failed exec as 254.
+    HOST is spelt as in $PBS_NODEFILE, or is an address. The number of its first line there picks
+    the node from the job's own list. No shell reads the arguments. The task has the job's
+    variables, a bare PATH, the home directory and no stdin, and writes to the job's output, never
+    to the caller. The rest of its session is killed when it exits, and it outlives the command.
+    Death by signal N reads as status N, and a failed exec as 254.
 pbsdsh [-n INDEX] -- PROGRAM ARG...
-    Such a task for each line of the node file, or for one. It exits 0 whatever becomes of them.
+    Such a task for each node of the job's own list, or for one. -h HOST picks that as pbs_tmrsh
+    does. It exits 0 whatever becomes of them.
     -o means "do not wait" to OpenPBS, and "capture the output" to Torque, which also has -u.
 blaunch -n HOST COMMAND...
     A shell runs the command, with the caller's variables and directory.
@@ -68,9 +70,23 @@ def run_task(argv, env, directory):
     return abs(status)
 
 
-def node_file():
-    with open(os.environ["PBS_NODEFILE"]) as file:
+def read_hosts(path):
+    with open(path) as file:
         return file.read().split()
+
+
+def job_nodes():
+    """What the daemons know, whatever PBS_NODEFILE says."""
+    return read_hosts(job_file("nodes"))
+
+
+def node_of_line(host):
+    for index, line in enumerate(read_hosts(os.environ["PBS_NODEFILE"])):
+        if host in (line, socket.gethostbyname(line)):
+            if index >= len(job_nodes()):
+                refuse(f"PBS_NODEFILE contains {index} entries, only {len(job_nodes())} in job")
+            return job_nodes()[index]
+    refuse(f'host "{host}" is not a node in job <{os.environ["PBS_JOBID"]}>')
 
 
 def start_pbs_task(host, argv, capture=False):
@@ -82,9 +98,7 @@ def start_pbs_task(host, argv, capture=False):
 
 def pbs_tmrsh(arguments):
     host, *argv = arguments[1:] if arguments[0] == "-n" else arguments
-    if host not in node_file() and host not in map(socket.gethostbyname, node_file()):
-        refuse(f'host "{host}" is not a node in job <{os.environ["PBS_JOBID"]}>')
-    return start_pbs_task(host, argv).wait()
+    return start_pbs_task(node_of_line(host), argv).wait()
 
 
 def pbsdsh(arguments):
@@ -95,11 +109,11 @@ def pbsdsh(arguments):
     except getopt.GetoptError as error:
         refuse(error)
     options = dict(pairs)
-    hosts = node_file()
+    hosts = job_nodes()
     if "-n" in options:
-        hosts = [hosts[int(options["-n"])]]
+        hosts = [hosts[int(options["-n"]) % len(hosts)]]
     elif "-h" in options:
-        hosts = [host for host in hosts if host == options["-h"]][:1]
+        hosts = [node_of_line(options["-h"])]
     elif "-c" in options:
         hosts = [hosts[copy % len(hosts)] for copy in range(int(options["-c"]))]
     elif "-u" in options:
