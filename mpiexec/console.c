@@ -7,10 +7,11 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define STALL_SECONDS 1.0
+#define STALL_CHECK_SECONDS 0.25
 
 enum {
     BACKLOG_MAX = 256 << 10
@@ -25,8 +26,7 @@ struct sink {
     struct open_line line;
     bool used;
     bool dropping;
-    bool was_behind; /* at the last look for a stall */
-    size_t progress_seen;
+    double last_moved; /* when it was last seen to be read, or to have no backlog */
 };
 
 struct console {
@@ -36,6 +36,7 @@ struct console {
     size_t sink_count; /* 1 if stdout and stderr are one file */
     struct buffer scratch;
     struct event *stall_timer;
+    double patience; /* with a stalled reader, or 0 for no limit */
     struct status_line status;
 };
 
@@ -59,18 +60,25 @@ static void on_written(void *arg, int error)
     console->host->drained(console->arg);
 }
 
+static void start_dropping(struct sink *sink)
+{
+    sink->dropping = true;
+    struct error text;
+    error_set(&text, "the rest of the job's %s is dropped, since it is not being read", sink->name);
+    console_say(sink->console, text.text);
+}
+
 static void look_for_stalls(void *arg)
 {
     struct console *console = arg;
     for (size_t i = 0; i < console->sink_count; i++) {
         struct sink *sink = &console->sinks[i];
-        size_t progress = writer_progress(sink->writer);
-        if (sink->was_behind && progress == sink->progress_seen)
-            sink->dropping = true;
-        sink->was_behind = is_behind(sink);
-        sink->progress_seen = progress;
+        if (writer_has_moved(sink->writer) || !is_behind(sink))
+            sink->last_moved = loop_now();
+        else if (loop_now() - sink->last_moved >= console->patience)
+            start_dropping(sink);
     }
-    loop_after(console->stall_timer, STALL_SECONDS);
+    loop_after(console->stall_timer, STALL_CHECK_SECONDS);
     console->host->drained(console->arg);
 }
 
@@ -205,15 +213,26 @@ void console_confirm(struct console *console)
     }
 }
 
+/* What fits into a pipe reaches even a reader that comes back after we have gone. */
 void console_drop_if_stalled(struct console *console)
 {
-    if (!evtimer_pending(console->stall_timer, NULL))
-        loop_after(console->stall_timer, STALL_SECONDS);
+    double seconds = 3;
+    if (console->patience > 0) {
+        console->patience = MIN(console->patience, seconds);
+        return;
+    }
+    console->patience = seconds;
+    for (size_t i = 0; i < console->sink_count; i++) {
+        writer_enlarge_pipe(console->sinks[i].writer);
+        console->sinks[i].last_moved = loop_now();
+    }
+    loop_after(console->stall_timer, STALL_CHECK_SECONDS);
 }
 
 void console_drop_if_behind(struct console *console)
 {
-    for (size_t i = 0; i < console->sink_count; i++)
-        console->sinks[i].dropping |= is_behind(&console->sinks[i]);
-    console_drop_if_stalled(console);
+    for (size_t i = 0; i < console->sink_count; i++) {
+        if (is_behind(&console->sinks[i]))
+            start_dropping(&console->sinks[i]);
+    }
 }

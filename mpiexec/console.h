@@ -39,6 +39,8 @@ bool console_is_idle(const struct console *console);
 /* Once idle: asks for write errors that a network file system reports only at a close. */
 void console_confirm(struct console *console);
 
-/* From now on, output is dropped where the reader has stalled, or wherever it is behind. */
+/* From now on, output is dropped where the reader has taken nothing for SECONDS. */
 void console_drop_if_stalled(struct console *console);
+
+/* Output is dropped wherever the reader is behind now. */
 void console_drop_if_behind(struct console *console);

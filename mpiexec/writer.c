@@ -4,23 +4,27 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 enum {
-    WRITE_SIZE_MAX = 64 << 10, /* so that a slow reader shows as progress, and not as a stall */
-    BUSY_PIPE_SIZE = 1 << 20,  /* with this much, we and the reader seldom wait for each other */
+    WRITE_SIZE_MAX = 64 << 10,
+    BUSY_PIPE_SIZE = 1 << 20, /* with this much, we and the reader seldom wait for each other */
 };
 
 struct writer {
     int fd;
+    mode_t kind; /* of file */
+    bool is_terminal;
     writer_callback *callback;
     void *arg;
     size_t backlog;
@@ -30,7 +34,9 @@ struct writer {
     bool started;
     bool must_wait; /* only the thread can write */
     bool enlarged;
-    atomic_size_t progress;
+    atomic_size_t writes;
+    size_t writes_seen; /* by writer_has_moved */
+    int unread_seen;
 
     pthread_mutex_t lock; /* over all that follows */
     pthread_cond_t work;
@@ -40,14 +46,34 @@ struct writer {
     bool stopping;
 };
 
+/* What the kernel holds for the reader, as far as it tells. */
+static int unread_bytes(const struct writer *writer)
+{
+    int count = 0;
+    if (S_ISFIFO(writer->kind) || S_ISSOCK(writer->kind))
+        ioctl(writer->fd, S_ISFIFO(writer->kind) ? FIONREAD : TIOCOUTQ, &count);
+    return count;
+}
+
+/* A write that has to wait is kept small, so that a slow reader does not look like a stalled one.
+ */
+static size_t write_size(const struct writer *writer)
+{
+    if (!S_ISFIFO(writer->kind))
+        return writer->is_terminal ? PIPE_BUF : WRITE_SIZE_MAX;
+    int room = fcntl(writer->fd, F_GETPIPE_SZ) - unread_bytes(writer);
+    return (size_t)MAX(PIPE_BUF, MIN(room, WRITE_SIZE_MAX));
+}
+
 /* Returns 0 or an errno. */
 static int write_all(struct writer *writer, struct bytes bytes)
 {
     while (bytes.len > 0) {
-        ssize_t written = write(writer->fd, bytes.data, MIN(bytes.len, WRITE_SIZE_MAX));
+        size_t size = bytes.len > PIPE_BUF ? write_size(writer) : bytes.len;
+        ssize_t written = write(writer->fd, bytes.data, MIN(bytes.len, size));
         if (written >= 0) {
             bytes = bytes_after(bytes, (size_t)written);
-            writer->progress++;
+            writer->writes++;
         } else if (errno == EAGAIN) { /* the caller left it non-blocking */
             poll(&(struct pollfd){.fd = writer->fd, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
@@ -109,7 +135,9 @@ struct writer *writer_create(struct event_base *loop, int fd, writer_callback *c
     }
     struct writer *writer = memory_zeroed(1, sizeof *writer);
     struct stat file;
-    writer->must_wait = fstat(fd, &file) < 0 || !(S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode));
+    writer->kind = fstat(fd, &file) == 0 ? file.st_mode : 0;
+    writer->is_terminal = S_ISCHR(writer->kind) && isatty(fd);
+    writer->must_wait = !S_ISFIFO(writer->kind) && !S_ISSOCK(writer->kind);
     writer->fd = fd;
     writer->callback = callback;
     writer->arg = arg;
@@ -139,17 +167,21 @@ void writer_destroy(struct writer *writer)
     free(writer);
 }
 
+void writer_enlarge_pipe(struct writer *writer)
+{
+    if (!writer->enlarged && fcntl(writer->fd, F_GETPIPE_SZ) < BUSY_PIPE_SIZE)
+        fcntl(writer->fd, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
+    writer->enlarged = true;
+}
+
 /* Newer kernels can write to a pipe or a socket without waiting, whatever its flags. That spares
  * a copy and a hand-over to the thread. Returns what is left. */
 static struct bytes write_without_waiting(struct writer *writer, struct bytes bytes)
 {
     if (writer->backlog > 0 || writer->must_wait)
         return bytes;
-    if (bytes.len >= WRITE_SIZE_MAX && !writer->enlarged) {
-        writer->enlarged = true;
-        if (fcntl(writer->fd, F_GETPIPE_SZ) < BUSY_PIPE_SIZE)
-            fcntl(writer->fd, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
-    }
+    if (bytes.len >= WRITE_SIZE_MAX)
+        writer_enlarge_pipe(writer);
     struct iovec vector = {(void *)bytes.data, bytes.len};
     ssize_t written = pwritev2(writer->fd, &vector, 1, -1, RWF_NOWAIT);
     writer->must_wait = written < 0 && errno != EAGAIN;
@@ -183,7 +215,12 @@ size_t writer_backlog(const struct writer *writer)
     return writer->backlog;
 }
 
-size_t writer_progress(struct writer *writer)
+bool writer_has_moved(struct writer *writer)
 {
-    return writer->progress;
+    size_t writes = writer->writes;
+    int unread = unread_bytes(writer);
+    bool has_moved = writes != writer->writes_seen || unread != writer->unread_seen;
+    writer->writes_seen = writes;
+    writer->unread_seen = unread;
+    return has_moved;
 }

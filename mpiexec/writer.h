@@ -24,5 +24,8 @@ void writer_write(struct writer *writer, struct bytes bytes);
 /* Bytes for which the callback is still to come. */
 size_t writer_backlog(const struct writer *writer);
 
-/* A count that grows for as long as the reader keeps taking bytes. */
-size_t writer_progress(struct writer *writer);
+/* Whether the reader has taken any bytes since the last call. */
+bool writer_has_moved(struct writer *writer);
+
+/* If the descriptor is a pipe, lets it hold as much as it may. */
+void writer_enlarge_pipe(struct writer *writer);
