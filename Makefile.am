@@ -45,6 +45,7 @@ libvolley_a_SOURCES = \
     process/guard.c process/guard.h \
     process/library.c process/library.h \
     process/limits.c process/limits.h \
+    process/line_buffer.h \
     process/numbered.c process/numbered.h \
     process/oom.c process/oom.h \
     process/loopback.c process/loopback.h \
@@ -99,6 +100,7 @@ libvolley_a_SOURCES = \
     hydra_proxy/input.c hydra_proxy/input.h \
     hydra_proxy/inspector.c hydra_proxy/inspector.h \
     hydra_proxy/leftovers.c hydra_proxy/leftovers.h \
+    hydra_proxy/line_buffering.c hydra_proxy/line_buffering.h \
     hydra_proxy/link.c hydra_proxy/link.h \
     hydra_proxy/links.c hydra_proxy/links.h \
     hydra_proxy/machine.c hydra_proxy/machine.h \
@@ -111,6 +113,7 @@ libvolley_a_SOURCES = \
     hydra_proxy/pmi_service.c hydra_proxy/pmi_service.h \
     hydra_proxy/pmix_door.c hydra_proxy/pmix_door.h \
     hydra_proxy/pmix_variables.c hydra_proxy/pmix_variables.h \
+    hydra_proxy/preload.c hydra_proxy/preload.h \
     hydra_proxy/proxy.c hydra_proxy/proxy.h hydra_proxy/proxy_state.h \
     hydra_proxy/rank_states.c hydra_proxy/rank_states.h \
     hydra_proxy/rank_variables.c hydra_proxy/rank_variables.h \
@@ -174,7 +177,7 @@ bin_mpiexec_LDFLAGS = $(AM_LDFLAGS) -Wl,--dynamic-list=$(srcdir)/mpiexec/mpir.ex
 
 pkglibexec_PROGRAMS = \
     libexec/volley/hydra_proxy libexec/volley/topology.so libexec/volley/pmix_host.so \
-    libexec/volley/crypto.so libexec/volley/json.so
+    libexec/volley/crypto.so libexec/volley/json.so libexec/volley/line_buffer.so
 
 # Modules call the proxy's functions, but libpmix must not find our libevent in place of its own.
 libexec_volley_hydra_proxy_SOURCES = hydra_proxy/main.c
@@ -220,6 +223,14 @@ libexec_volley_json_so_SOURCES = \
 libexec_volley_json_so_CFLAGS = $(AM_CFLAGS) -fPIC $(JANSSON_CFLAGS)
 libexec_volley_json_so_LDFLAGS = $(module_flags)
 libexec_volley_json_so_LDADD = $(JANSSON_LIBS)
+
+# It goes into the user's programs, which have no sanitizer's runtime. CFLAGS come after a target's
+# own flags, so they are changed themselves.
+libexec_volley_line_buffer_so_SOURCES = hydra_proxy/preloaded/line_buffer.c
+libexec_volley_line_buffer_so_CFLAGS = $(AM_CFLAGS) -fPIC
+libexec_volley_line_buffer_so_LDFLAGS = $(module_flags)
+libexec_volley_line_buffer_so_LDADD =
+libexec/volley/line_buffer.s%: override CFLAGS += -fno-sanitize=all
 
 check_PROGRAMS =
 CLEANFILES =

@@ -20,6 +20,7 @@ struct batch {
     int pmi_fd; /* its number in every rank */
     int port;   /* for PMI, or 0 */
     struct command command;
+    bool wants_terminal; /* as the command's stdout */
     struct rank_variables variables;
 };
 

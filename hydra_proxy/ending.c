@@ -8,9 +8,10 @@
 static bool node_is_clean(struct proxy *proxy)
 {
     bool ranks_may_live = proxy->leftovers.how != ENDING_KILL && ranks_running(proxy->ranks) > 0;
-    if (ranks_may_live || !links_all_closed(proxy->links))
+    if (ranks_may_live)
         return false;
-    if (leftovers_settle(&proxy->leftovers))
+    if (!leftovers_hold_output(&proxy->leftovers) && links_all_closed(proxy->links) &&
+        leftovers_settle(&proxy->leftovers))
         return true;
     loop_after(proxy->poll, LEFTOVER_POLL_SECONDS);
     return false;
@@ -49,6 +50,8 @@ void ending_begin(struct proxy *proxy, enum ending how, int signal)
     proxy->phase = PHASE_ENDING;
     inspector_cancel(proxy->inspector);
     ranks_stop_starting(proxy->ranks);
+    if (how >= ENDING_SIGNAL)
+        output_hurry(proxy->parts.output);
     pid_t *groups = ranks_groups(proxy->ranks);
     leftovers_begin(&proxy->leftovers, how, signal, groups, ranks_running(proxy->ranks));
     free(groups);

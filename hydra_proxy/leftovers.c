@@ -43,16 +43,20 @@ void leftovers_begin(struct leftovers *leftovers, enum ending how, int signal, c
 void leftovers_free(struct leftovers *leftovers)
 {
     table_free(&leftovers->signalled, NULL);
+    table_free(&leftovers->pipes, NULL);
 }
 
-static bool ended_naturally(const struct leftovers *leftovers)
+static bool holds_output(pid_t pid, void *arg)
 {
-    return leftovers->how == ENDING_SUCCESS || leftovers->how == ENDING_FAILURE;
+    struct leftovers *leftovers = arg;
+    if (leftovers->pipes.count == 0)
+        output_name_pipes(leftovers->output, &leftovers->pipes);
+    return pid != getpid() && leftovers->pipes.count > 0 && family_has_open(pid, &leftovers->pipes);
 }
 
-static bool is_daemon(const struct leftovers *leftovers, pid_t pid)
+static bool is_daemon(struct leftovers *leftovers, pid_t pid)
 {
-    return getsid(pid) != getsid(0) && !output_is_held_by(leftovers->output, pid);
+    return getsid(pid) != getsid(0) && !holds_output(pid, leftovers);
 }
 
 /* For a process that was outside the ranks' groups, as the child of `timeout` is. */
@@ -86,7 +90,7 @@ static bool kill_them(struct leftovers *leftovers, const pid_t *pids, size_t cou
 {
     if (leftovers->killing_since == 0) {
         leftovers->killing_since = loop_now();
-        if (ended_naturally(leftovers))
+        if (leftovers->how == ENDING_FAILURE)
             name_them(leftovers, "ended", pids, count);
     }
     if (loop_now() - leftovers->killing_since > FAMILY_KILL_SECONDS) {
@@ -102,28 +106,65 @@ static bool kill_them(struct leftovers *leftovers, const pid_t *pids, size_t cou
 static void allow_for_slow_reader(struct leftovers *leftovers)
 {
     uint64_t late_output = output_total(leftovers->output) - leftovers->output_before;
-    if (ended_naturally(leftovers) && leftovers->killing_since == 0 &&
+    if (leftovers->how == ENDING_FAILURE && leftovers->killing_since == 0 &&
         output_is_stalled(leftovers->output) && late_output < LATE_OUTPUT_MAX)
         leftovers->deadline = loop_now() + LINGER_SECONDS;
 }
 
-bool leftovers_settle(struct leftovers *leftovers)
+bool leftovers_hold_output(struct leftovers *leftovers)
+{
+    if (leftovers->how != ENDING_SUCCESS || !output_has_writers(leftovers->output))
+        return false;
+    if (leftovers->holders_named || loop_now() < leftovers->deadline)
+        return true;
+    leftovers->holders_named = true;
+    size_t count;
+    pid_t *pids = family_select(holds_output, leftovers, &count);
+    if (count > 0)
+        name_them(leftovers, "waiting for the output of", pids, count);
+    else
+        node_say(leftovers->node, "waiting for a leftover process to close a rank's output");
+    free(pids);
+    return true;
+}
+
+/* A compressor that writes to a file is about to finish, and the caller's next command may read
+ * that file, so all but daemons get a moment. */
+static bool let_them_finish(struct leftovers *leftovers)
+{
+    size_t count;
+    pid_t *pids = family_children(&count);
+    size_t awaited = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_daemon(leftovers, pids[i]))
+            pids[awaited++] = pids[i];
+    }
+    bool is_late = loop_now() >= leftovers->deadline;
+    if (awaited > 0 && is_late)
+        name_them(leftovers, "no longer waiting for", pids, awaited);
+    free(pids);
+    return awaited == 0 || is_late;
+}
+
+static bool end_them(struct leftovers *leftovers)
 {
     allow_for_slow_reader(leftovers);
     size_t count;
     pid_t *pids = family_children(&count);
-    size_t doomed = 0;
     bool waiting = false;
     for (size_t i = 0; i < count; i++) {
-        bool daemon = is_daemon(leftovers, pids[i]);
-        if (daemon && leftovers->how == ENDING_SUCCESS)
+        if (is_daemon(leftovers, pids[i]))
             continue;
-        if (!daemon && leftovers->how == ENDING_SIGNAL)
+        if (leftovers->how == ENDING_SIGNAL)
             signal_once(leftovers, pids[i]);
-        waiting |= !daemon && leftovers->killing_since == 0 && loop_now() < leftovers->deadline;
-        pids[doomed++] = pids[i];
+        waiting = leftovers->killing_since == 0 && loop_now() < leftovers->deadline;
     }
-    bool settled = doomed == 0 || (!waiting && kill_them(leftovers, pids, doomed));
+    bool settled = count == 0 || (!waiting && kill_them(leftovers, pids, count));
     free(pids);
     return settled;
+}
+
+bool leftovers_settle(struct leftovers *leftovers)
+{
+    return leftovers->how == ENDING_SUCCESS ? let_them_finish(leftovers) : end_them(leftovers);
 }

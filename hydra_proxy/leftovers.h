@@ -1,6 +1,6 @@
 /* leftovers: what becomes of the processes that ranks leave behind, all of which this proxy has
- * adopted. They get some time to finish and are then killed, except that a daemon outlives a
- * job that succeeded. */
+ * adopted. After a success none is killed, and those that hold a rank's stdout or stderr are waited
+ * for. Otherwise they get some time to finish and are then killed. */
 #pragma once
 
 #include "base/table.h"
@@ -9,11 +9,13 @@
 /* Starts zeroed but for the first two. */
 struct leftovers {
     struct node *node;
-    const struct output *output;
+    struct output *output;
 
     enum ending how;
     int signal;
     struct table signalled; /* process groups that have had it */
+    struct table pipes;     /* the names of the ranks' stdout and stderr, once they are needed */
+    bool holders_named;
     double deadline;
     uint64_t output_before;
     double killing_since; /* 0 until then */
@@ -23,6 +25,11 @@ struct leftovers {
 void leftovers_begin(struct leftovers *leftovers, enum ending how, int signal, const pid_t *groups,
                      size_t group_count);
 
-/* Call this, once no child is a proxy or a rank that may live, until it returns true. */
+/* Whether the job has succeeded, but a rank's stdout or stderr is still open. In time it names the
+ * processes that hold them. */
+bool leftovers_hold_output(struct leftovers *leftovers);
+
+/* Call this, once that is false and no child is a proxy or a rank that may live, until it returns
+ * true. */
 bool leftovers_settle(struct leftovers *leftovers);
 void leftovers_free(struct leftovers *leftovers);

@@ -1,13 +1,14 @@
 #include "hydra_proxy/output.h"
 
 #include "base/memory.h"
-#include "base/table.h"
-#include "base/text.h"
 #include "control/frame.h"
 #include "control/outflow.h"
 #include "hydra_proxy/peek.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -28,6 +29,10 @@ enum {
     RUNTIME_BUFFER_SLACK = 512,
     BULK_SIZE = 32 << 10, /* so much at once is worth a larger pipe, and a splice */
     BUSY_PIPES_MAX = 16,  /* past a limit for each user, Linux makes new pipes tiny */
+    /* A terminal tells of at most 4 KiB of what it holds, which is less than the second of these.
+     */
+    TERMINAL_READ_SIZE = 64 << 10,
+    TERMINAL_CAPACITY = 1 << 20,
 };
 
 struct outlet_key {
@@ -35,13 +40,15 @@ struct outlet_key {
     uint32_t stream;
 };
 
-/* One pipe. */
+/* One pipe or terminal. */
 struct outlet {
     TAILQ_ENTRY(outlet) all;
     TAILQ_ENTRY(outlet) stalled;
     struct output *output;
     struct outlet_key key;
     int fd;
+    bool is_terminal;
+    bool is_raw; /* unfinished lines are sent at once */
     struct event *readable;
     struct buffer held; /* the unfinished line */
     size_t burst;       /* bytes since the pipe was last empty at the end of a line */
@@ -64,6 +71,7 @@ struct output {
     struct peek peek;
     unsigned enlarged;
     uint64_t total;
+    bool hurries;
 };
 
 struct output *output_create(struct node *node)
@@ -152,19 +160,36 @@ static void note_taken(struct outlet *outlet, size_t count, bool begins_line)
         outlet->held_since = loop_now();
 }
 
+/* As read, but 0 at the end of a terminal too, which gives only a few KiB for each call. */
+static ssize_t read_outlet(const struct outlet *outlet, char *into, size_t count)
+{
+    if (!outlet->is_terminal)
+        return read(outlet->fd, into, count);
+    size_t total = 0;
+    for (ssize_t got; total < count; total += (size_t)got) {
+        got = read(outlet->fd, into + total, count - total);
+        if (got < 0 && errno == EAGAIN && total == 0)
+            return -1;
+        if (got <= 0)
+            break;
+    }
+    return (ssize_t)total;
+}
+
 /* Reads up to COUNT bytes and sends the lines that they finish. False at the end of the pipe. */
 static bool copy_lines(struct outlet *outlet, size_t count)
 {
     struct buffer *held = &outlet->held;
     char *fresh = buffer_reserve(held, count);
-    ssize_t got = read(outlet->fd, fresh, count);
+    ssize_t got = read_outlet(outlet, fresh, count);
     if (got <= 0)
         return got < 0;
     const char *newline = memrchr(fresh, '\n', (size_t)got);
     note_taken(outlet, (size_t)got, newline || held->len == 0);
     buffer_resize(held, held->len + (size_t)got);
     size_t whole = newline ? (size_t)(newline + 1 - held->data) : 0;
-    send_front(outlet, held->len - whole >= OUTPUT_LINE_MAX ? held->len : whole);
+    bool sends_all = outlet->is_raw || held->len - whole >= OUTPUT_LINE_MAX;
+    send_front(outlet, sends_all ? held->len : whole);
     return true;
 }
 
@@ -207,14 +232,15 @@ static bool looks_like_full_buffer(size_t size)
  * line may be minutes away. */
 static void time_unfinished_line(struct outlet *outlet)
 {
-    if (outlet->held.len == 0 || outlet->burst % STDIO_BLOCK == 0) {
+    bool may_wait = !outlet->output->hurries;
+    if (outlet->held.len == 0 || (may_wait && outlet->burst % STDIO_BLOCK == 0)) {
         loop_forget(&outlet->timer);
         return;
     }
     if (!outlet->timer)
         outlet->timer = loop_timer(outlet->output->node->loop, on_timer, outlet);
     double until_old = outlet->held_since + OLD_SECONDS - loop_now();
-    if (looks_like_full_buffer(outlet->last_write))
+    if (may_wait && looks_like_full_buffer(outlet->last_write))
         loop_after(outlet->timer, BUFFER_CUT_SECONDS);
     else
         loop_after(outlet->timer, MAX(0, MIN(PAUSE_SECONDS, until_old)));
@@ -234,16 +260,20 @@ static void on_readable(void *arg)
     bool is_bulk = count >= BULK_SIZE;
     if (is_bulk)
         enlarge(outlet);
-    if ((is_bulk && splice_lines(outlet, count)) || copy_lines(outlet, MAX(count, 1)))
+    size_t wanted = outlet->is_terminal ? TERMINAL_READ_SIZE : MAX(count, 1);
+    if ((is_bulk && splice_lines(outlet, count)) || copy_lines(outlet, wanted))
         time_unfinished_line(outlet);
     else
         close_outlet(outlet);
 }
 
-void output_add(struct output *output, struct proc proc, enum stream stream, int fd)
+void output_add(struct output *output, struct proc proc, enum stream stream, int fd,
+                bool is_terminal)
 {
     struct outlet *outlet = memory_zeroed(1, sizeof *outlet);
     *outlet = (struct outlet){.output = output, .key = {proc, stream}, .fd = fd};
+    outlet->is_terminal = is_terminal;
+    outlet->is_raw = roster_job(&output->node->roster, proc.job)->output.raw;
     outlet->readable = loop_watch(output->node->loop, fd, on_readable, outlet);
     TAILQ_INSERT_TAIL(&output->all, outlet, all);
     table_put(&output->by_key, KEY_OF(outlet->key), outlet);
@@ -270,7 +300,7 @@ bool output_has_room(const struct output *output, enum stream stream)
 
 static void empty_pipe(struct outlet *outlet)
 {
-    size_t count = bytes_in_pipe(outlet);
+    size_t count = outlet->is_terminal ? TERMINAL_CAPACITY : bytes_in_pipe(outlet);
     if (count > 0)
         copy_lines(outlet, count);
 }
@@ -287,28 +317,40 @@ void output_catch_up(struct output *output, struct proc proc)
     }
 }
 
-static bool is_our_pipe(const struct output *output, const struct stat *file)
+void output_hurry(struct output *output)
+{
+    output->hurries = true;
+    for (struct outlet *outlet = TAILQ_FIRST(&output->all); outlet;
+         outlet = TAILQ_NEXT(outlet, all)) {
+        if (!outlet->is_stalled)
+            time_unfinished_line(outlet);
+    }
+}
+
+bool output_has_writers(const struct output *output)
 {
     const struct outlet *outlet = TAILQ_FIRST(&output->all);
     for (; outlet; outlet = TAILQ_NEXT(outlet, all)) {
-        struct stat ours;
-        if (fstat(outlet->fd, &ours) == 0 && ours.st_ino == file->st_ino &&
-            ours.st_dev == file->st_dev)
+        struct pollfd hang_up = {.fd = outlet->fd};
+        if (poll(&hang_up, 1, 0) <= 0)
             return true;
     }
     return false;
 }
 
-bool output_is_held_by(const struct output *output, pid_t pid)
+void output_name_pipes(struct output *output, struct table *names)
 {
-    bool held = false;
-    for (int fd = 1; fd <= 2 && !held; fd++) {
-        char *path = text_format("/proc/%d/fd/%d", pid, fd);
-        struct stat file;
-        held = stat(path, &file) == 0 && S_ISFIFO(file.st_mode) && is_our_pipe(output, &file);
-        free(path);
+    for (struct outlet *outlet = TAILQ_FIRST(&output->all); outlet;
+         outlet = TAILQ_NEXT(outlet, all)) {
+        char name[64];
+        struct stat pipe;
+        if (outlet->is_terminal && ptsname_r(outlet->fd, name, sizeof name) == 0) {
+            table_put(names, bytes_of(name), output);
+        } else if (fstat(outlet->fd, &pipe) == 0) {
+            snprintf(name, sizeof name, "pipe:[%ju]", (uintmax_t)pipe.st_ino);
+            table_put(names, bytes_of(name), output);
+        }
     }
-    return held;
 }
 
 bool output_is_stalled(const struct output *output)

@@ -2,6 +2,7 @@
  * child proxies. When the parent gives no credit the pipes go unread, which stops the ranks. */
 #pragma once
 
+#include "base/table.h"
 #include "hydra_proxy/node.h"
 
 enum {
@@ -13,8 +14,10 @@ struct output;
 struct output *output_create(struct node *node);
 void output_destroy(struct output *output);
 
-/* Takes over FD, a pipe that PROC writes STREAM to. */
-void output_add(struct output *output, struct proc proc, enum stream stream, int fd);
+/* Takes over FD, a pipe or a pseudo-terminal that PROC writes STREAM to. Both count as pipes below.
+ */
+void output_add(struct output *output, struct proc proc, enum stream stream, int fd,
+                bool is_terminal);
 void output_pass_on(struct output *output, const struct message *message);
 
 void output_add_credit(struct output *output, enum stream stream, uint32_t amount);
@@ -23,8 +26,14 @@ bool output_has_room(const struct output *output, enum stream stream);
 /* Sends what PROC has just written, as far as there is credit. */
 void output_catch_up(struct output *output, struct proc proc);
 
-/* Whether the stdout or stderr of PID is one of the pipes that we read. */
-bool output_is_held_by(const struct output *output, pid_t pid);
+/* From now on no unfinished line is held for long, since we may soon be killed. */
+void output_hurry(struct output *output);
+
+/* Whether any process can still write to a pipe. */
+bool output_has_writers(const struct output *output);
+
+/* Adds to NAMES the name that /proc gives the writer's end of each pipe. */
+void output_name_pipes(struct output *output, struct table *names);
 
 /* Whether a pipe goes unread for lack of credit, and the bytes taken from pipes so far. */
 bool output_is_stalled(const struct output *output);

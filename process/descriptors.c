@@ -13,6 +13,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <termios.h>
 #include <unistd.h>
 
 #ifndef SYS_close_range /* older headers; the numbers are the same on every architecture */
@@ -107,6 +108,29 @@ int pair_open(struct pair *pair, enum pair_kind kind, struct error *err)
     *pair = kind == PAIR_TO_CHILD ? (struct pair){fds[1], fds[0]} : (struct pair){fds[0], fds[1]};
     fcntl(pair->ours, F_SETFL, O_NONBLOCK);
     return 0;
+}
+
+static int make_raw(int terminal)
+{
+    struct termios modes;
+    if (tcgetattr(terminal, &modes) < 0)
+        return -1;
+    cfmakeraw(&modes);
+    return tcsetattr(terminal, TCSANOW, &modes);
+}
+
+/* openpty would not set close-on-exec. */
+int pair_open_terminal(struct pair *pair, struct error *err)
+{
+    *pair = (struct pair){posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK), -1};
+    const char *name = pair->ours >= 0 && unlockpt(pair->ours) == 0 ? ptsname(pair->ours) : NULL;
+    if (name)
+        pair->theirs = open(name, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+    if (pair->theirs >= 0 && make_raw(pair->theirs) == 0)
+        return 0;
+    error_from_errno(err, "cannot open a pseudo-terminal");
+    pair_close(pair);
+    return -1;
 }
 
 int pair_keep_ours(struct pair *pair)

@@ -53,6 +53,9 @@ enum pair_kind {
 
 int pair_open(struct pair *pair, enum pair_kind kind, struct error *err);
 
+/* A pseudo-terminal for a child to write to, which changes none of the bytes. */
+int pair_open_terminal(struct pair *pair, struct error *err);
+
 /* Closes the child's end and returns ours. */
 int pair_keep_ours(struct pair *pair);
 

@@ -98,6 +98,25 @@ bool family_look_at(pid_t pid, struct process_facts *facts)
     return true;
 }
 
+/* By name, since a stat could hang on a network file system. */
+bool family_has_open(pid_t pid, const struct table *names)
+{
+    char *folder = text_format("/proc/%d/fd", pid);
+    size_t count;
+    int *fds = numbered_list(folder, NULL, NULL, &count);
+    bool found = false;
+    for (size_t i = 0; i < count && !found; i++) {
+        char name[PATH_MAX];
+        char *path = text_format("%s/%d", folder, fds[i]);
+        ssize_t len = readlink(path, name, sizeof name);
+        found = len > 0 && table_get(names, (struct bytes){name, (size_t)len});
+        free(path);
+    }
+    free(fds);
+    free(folder);
+    return found;
+}
+
 /* 0 if LINE has no such field. */
 static unsigned long stat_field(const char *line, int number)
 {

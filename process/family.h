@@ -5,6 +5,8 @@
  * have passed to a stranger. */
 #pragma once
 
+#include "base/table.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -33,6 +35,9 @@ struct process_facts {
 
 /* False if the process has gone. */
 bool family_look_at(pid_t pid, struct process_facts *facts);
+
+/* Whether PID has open a file whose name in /proc/PID/fd is a key of NAMES. */
+bool family_has_open(pid_t pid, const struct table *names);
 
 enum {
     FAMILY_NOT_DYING = -1

@@ -24,6 +24,7 @@ mpi_sources += \
     mpi/core/info.c mpi/core/info.h \
     mpi/core/info_env.c \
     mpi/core/intercomm.c \
+    mpi/core/line_buffering.c mpi/core/line_buffering.h \
     mpi/core/meeting.c mpi/core/meeting.h \
     mpi/core/memory_kinds.c mpi/core/memory_kinds.h \
     mpi/core/mpich_abi.c \

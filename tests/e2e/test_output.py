@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from harness.scenes import signal_name
-from harness.streams import MB, MOST_BUFFERED, take
+from harness.scenes import NO_GRACE_LIMIT, signal_name
+from harness.streams import MB, MOST_BUFFERED, take, take_all
 from harness.waiting import settled
 from ranks.steps import emit, gate, idle, record, save
 
@@ -57,10 +57,11 @@ def test_long_lines_are_not_torn_lost_or_reordered(launch):
         assert intact, f"the lines of rank {rank} differ"
 
 
-def test_binary_output_is_unchanged(launch, home):
+@pytest.mark.parametrize("options", [[], ["--line-buffer"]], ids=["pipe", "terminal"])
+def test_binary_output_is_unchanged(launch, home, options):
     data = b"\0\r\n\n\r\x03\x04\x1a" + random.Random(1).randbytes(2 * MB) + b"\0\xff"
     (home / "data").write_bytes(data)
-    job = launch.sh(2, '[ "$RANK" = 0 ] || cat ../data')
+    job = launch.sh(2, '[ "$RANK" = 0 ] || cat ../data', options=options)
     assert job.wait() == 0
     unchanged = job.read("out") == data
     assert unchanged
@@ -72,8 +73,8 @@ def test_a_line_without_an_end_is_passed_on(launch):
     assert len(job.read("out")) == 20 * MB
 
 
-@pytest.mark.parametrize("attempt", range(3))
-def test_the_last_words_of_a_crashed_rank_arrive(launch, attempt):
+@pytest.mark.parametrize("options", [[], [], ["--line-buffer"]])
+def test_the_last_words_of_a_crashed_rank_arrive(launch, options):
     def program(rank):
         if rank != 3:
             idle()
@@ -81,7 +82,7 @@ def test_the_last_words_of_a_crashed_rank_arrive(launch, attempt):
         emit(b"final complaint", 2)
         os.kill(os.getpid(), signal.SIGSEGV)
 
-    job = launch.py(4, program)
+    job = launch.py(4, program, options=options)
     assert job.wait() == 128 + signal.SIGSEGV
     assert job.out.count("~ going\n") == 30000
     assert job.out.endswith("final result")
@@ -136,6 +137,38 @@ def test_a_stalled_reader_does_not_hold_up_a_signal(launch, streams, number):
     written_until_held_up(job)
     assert job.signal(number).wait() == 128 + number
     assert job.survivors() == []
+    assert job.messages("rest of the job's stdout is dropped")
+
+
+@pytest.mark.parametrize("ending", ["signal", "time limit"])
+def test_a_slow_reader_loses_nothing_when_the_job_is_ended(launch, streams, ending):
+    def program(rank):
+        record("rank")
+        while True:
+            emit(b"x" * 1023 + b"\n")
+            save("lines", ".")
+
+    reader, writer = streams.pipe()
+    limit = ["--timeout", 3] if ending == "time limit" else []
+    job = launch.py(1, program, stdout=writer, options=limit).ready()
+    writer.close()
+    settled(lambda: len(job.read("lines")))
+    if not limit:
+        job.signal(signal.SIGINT)
+    assert job.until(lambda: not job.recorded("rank")[0].now())
+    taken = 0
+    for _ in range(5):
+        taken += len(take(reader, 4096))
+        time.sleep(1)
+    taken += len(take_all(reader))
+    assert taken // 1024 >= len(job.read("lines"))
+    assert not job.messages("dropped")
+
+
+def test_a_held_line_is_shown_once_the_job_has_had_a_signal(launch):
+    job = launch.sh(1, "trap '' TERM; head -c 4096 /dev/zero; record rank; idle",
+                    options=NO_GRACE_LIMIT).ready().signal(signal.SIGTERM)
+    assert job.until(lambda: len(job.out) == 4096)
 
 
 def test_the_job_ends_when_its_reader_has_gone(launch, streams):

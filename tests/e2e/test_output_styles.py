@@ -5,6 +5,10 @@ import re
 
 import pytest
 
+from harness.pmi import speak
+from ranks.pmi import Pmi1
+from ranks.steps import emit, gate, this_program
+
 HOSTS = ["-hosts", "a,b"]
 BOTH_STREAMS = 'echo "out $RANK"; echo "err $RANK" >&2'
 
@@ -70,6 +74,8 @@ def test_what_cannot_be_obeyed_is_refused_by_name(mpiexec, options, named):
      {"log/1/rank.1/stdout": ["out 1"], "log/1/rank.1/stderr": ["err 1"]}, ""),
     ("-output-from 1 --output file=log",
      {"log.1.1.out": ["out 1"], "log.1.1.err": ["err 1"]}, "err 1,out 1"),
+    ("-output-from 0 --output-filename log --merge-stderr-to-stdout",
+     {"log/1/rank.0/stdout": ["err 0", "out 0"]}, "err 0,out 0"),
     ("-outfile log -errfile ./log", {"log": ["err 0", "err 1", "out 0", "out 1"]}, ""),
 ])
 def test_files(fake_nodes, home, options, files, console):
@@ -78,6 +84,19 @@ def test_files(fake_nodes, home, options, files, console):
     assert job.wait() == 0
     assert files_below(home / "run") == files
     assert ",".join(sorted((job.out + job.err).splitlines())) == console
+
+
+@pytest.mark.parametrize("options", ["--merge-stderr-to-stdout", "--output merge --line-buffer"])
+def test_merged_streams_keep_their_order(launch, options):
+    job = launch.sh(1, "for n in 1 3 5; do echo $n; echo $((n + 1)) >&2; done",
+                    options=options.split())
+    assert job.wait() == 0
+    assert (job.out.split(), job.err) == (list("123456"), "")
+
+
+def test_raw_output_is_not_held(launch):
+    job = launch.sh(1, "head -c 4096 /dev/zero; idle", options=["--output", "raw"])
+    assert job.until(lambda: len(job.out) == 4096)
 
 
 def test_a_file_of_an_earlier_run_is_replaced(mpiexec, home):
@@ -100,6 +119,21 @@ def test_a_silent_rank_leaves_nothing_of_an_earlier_run(fake_nodes, home, option
     assert earlier and files_below(home / "run") == earlier
     assert fake_nodes.run(2, "true", **how).wait() == 0
     assert files_below(home / "run") == {name: [] for name in earlier}
+
+
+def test_a_spawned_job_empties_its_own_files_only(mpiexec, home):
+    def body(pmi):
+        if not pmi.spawned:
+            emit(b"parent\n")
+            gate()
+            pmi.spawn([(1, this_program(), {})])
+
+    (home / "err.1").write_text("earlier\n")
+    job = speak(mpiexec, Pmi1, body, 1,
+                options=["-outfile", home / "out", "-errfile", home / "err.%g"])
+    assert job.until((home / "out").exists)
+    assert job.release().wait() == 0
+    assert [(home / name).read_text() for name in ("out", "err.1")] == ["parent\n", ""]
 
 
 def test_each_rank_has_its_copy_under_open_mpis_name(mpiexec, home):

@@ -1,5 +1,6 @@
 """However a job ends, it leaves no process and no file behind that it did not mean to."""
 
+import gzip
 import os
 import signal
 import time
@@ -18,11 +19,59 @@ any_ending_signal = pytest.mark.parametrize(
     "number", [*ENDING_SIGNALS, signal.SIGKILL], ids=signal_name)
 
 
-def test_children_that_hold_stdout_are_ended_and_named(launch):
-    job = family(launch).release()
-    assert job.wait() == 0
+def late_writers(launch, script="gate later; echo late", **how):
+    """Two ranks that have succeeded. Each has left a child that runs the script."""
+    return launch.sh(2, f"{{ {script}; }} & record rank", **how).ready()
+
+
+def is_waiting(job):
+    return job.until(lambda: job.messages(r"waiting for the output of \d leftover.*: .*\(pid"))
+
+
+@pytest.mark.parametrize("options, script", [
+    ([], "gate later; echo late"),
+    (["--line-buffer"], "exec 7>&1 >&- 2>&-; gate later; echo late >&7"),
+], ids=["pipe", "terminal-on-another-descriptor"])
+def test_children_that_hold_the_output_are_named_and_waited_for(anywhere, options, script):
+    job = late_writers(anywhere, script, options=options)
+    assert is_waiting(job)
+    assert job.release("later").wait() == 0
+    assert job.lines() == ["late", "late"]
     assert job.survivors() == []
-    assert job.messages("python")
+
+
+def test_a_slow_compressor_writes_its_whole_file(launch):
+    job = launch.run(1, "bash", "-c", "seq 100000 > >(sleep 3.5; gzip >out.gz)")
+    assert job.wait() == 0
+    assert len(gzip.decompress(job.read("out.gz")).splitlines()) == 100000
+
+
+def test_the_time_limit_ends_the_wait_for_children(launch):
+    job = late_writers(launch, options=["--timeout", 2])
+    assert job.wait() == 124
+    assert job.survivors() == []
+
+
+def test_a_signal_ends_the_wait_for_children(launch):
+    job = late_writers(launch)
+    assert eventually(lambda: not any(rank.now() for rank in job.recorded("rank")))
+    assert job.signal(signal.SIGTERM).wait() == 128 + signal.SIGTERM
+    assert job.survivors() == []
+
+
+def test_other_children_live_on_after_a_success(launch):
+    job = launch.sh(2, "sleep 400 >/dev/null 2>&1 &")
+    assert job.wait() == 0
+    assert job.messages("no longer waiting for .* sleep")
+    allow_for_mistakes()
+    assert job.survivors(sparing=["sleep"]) == ["sleep"] * 2
+
+
+def test_children_are_ended_and_named_after_a_failure(launch):
+    job = launch.sh(2, "sleep 400 & exit 3")
+    assert job.wait() == 3
+    assert job.survivors() == []
+    assert job.messages("ended .* sleep")
 
 
 def test_children_get_a_moment_to_finish(launch):
