@@ -23,6 +23,14 @@ void strings_add_all(struct strings *list, const struct strings *more)
         strings_add(list, more->items[i]);
 }
 
+bool strings_equal(const struct strings *a, const struct strings *b)
+{
+    size_t same = 0;
+    while (same < a->count && same < b->count && text_equal(a->items[same], b->items[same]))
+        same++;
+    return same == a->count && same == b->count;
+}
+
 void strings_join(const struct strings *list, char separator, struct buffer *out)
 {
     for (size_t i = 0; i < list->count; i++) {

@@ -15,5 +15,6 @@ void strings_add(struct strings *list, const char *text);
 void strings_adopt(struct strings *list, char *text);
 
 void strings_add_all(struct strings *list, const struct strings *more);
+bool strings_equal(const struct strings *a, const struct strings *b);
 void strings_join(const struct strings *list, char separator, struct buffer *out);
 void strings_free(struct strings *list);

@@ -1,5 +1,6 @@
 #include "bootstrap/slurm_caller.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <stdio.h>
@@ -56,9 +57,24 @@ bool slurm_has_external_launchers(void)
     return value && text_equal(value, EXTERNAL_LAUNCHER);
 }
 
+/* srun tells each task how it was bound, in the very variable from which it takes the option. */
+static bool describes_this_step(const char *name, const char *value)
+{
+    static const char *const parts[] = {"VERBOSE", "TYPE", "LIST"};
+    for (size_t i = 0; i < COUNT_OF(parts) && value; i++) {
+        char *part_name = text_format("%s_%s", name, parts[i]);
+        const char *part = getenv(part_name);
+        free(part_name);
+        value = text_after(value + (*value == ','), part ? part : "");
+    }
+    return value && !*value;
+}
+
 bool slurm_has_injected(const char *name, const char *value)
 {
     if (text_equal(name, "HYDRA_BOOTSTRAP") || text_equal(name, "I_MPI_HYDRA_BOOTSTRAP"))
         return text_equal(value, "slurm") && getenv("SLURM_JOB_ID");
+    if (text_equal(name, "SLURM_CPU_BIND") || text_equal(name, "SLURM_MEM_BIND"))
+        return describes_this_step(name, value);
     return text_equal(value, EXTERNAL_LAUNCHER);
 }

@@ -1,6 +1,7 @@
 #include "hydra_proxy/machine.h"
 
 #include "base/memory.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "hydra_proxy/environment.h"
 #include "hydra_proxy/module.h"
@@ -9,13 +10,20 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* Those of one job's ranks on this node, until the last has ended. */
+struct bound_job {
+    const struct topology_module *module;
+    uint32_t running;
+    struct node_bindings bindings;
+};
+
 struct machine {
     struct node *node;
     const struct topology_module *module;
     struct topology *topology;
     bool xml_tried;
     char *xml_path;
-    struct node_bindings bindings;
+    struct table jobs; /* by id */
 };
 
 struct machine *machine_create(struct node *node)
@@ -25,14 +33,20 @@ struct machine *machine_create(struct node *node)
     return machine;
 }
 
+static void free_job(void *item)
+{
+    struct bound_job *job = item;
+    job->module->free_bindings(&job->bindings);
+    free(job);
+}
+
 void machine_destroy(struct machine *machine)
 {
     if (!machine)
         return;
-    if (machine->topology) {
-        machine->module->free_bindings(&machine->bindings);
+    table_free(&machine->jobs, free_job);
+    if (machine->topology)
         machine->module->destroy(machine->topology);
-    }
     free(machine->xml_path);
     free(machine);
 }
@@ -71,11 +85,12 @@ const char *machine_xml_path(struct machine *machine)
     return NULL;
 }
 
-static struct policy *policy_here(const struct node *node, const struct binding_spec *binding,
-                                  struct error *err)
+static struct policy *policy_here(const struct node *node, const struct job_spec *spec,
+                                  const struct app *app, struct error *err)
 {
+    const struct binding_spec *binding = &spec->binding;
     struct strings settings = {0};
-    strings_add_all(&settings, &binding->settings);
+    strings_add_all(&settings, &app->binding);
     if (node->id < binding->of_nodes.count && *binding->of_nodes.items[node->id]) {
         strings_add(&settings, "bind-to");
         strings_add(&settings, binding->of_nodes.items[node->id]);
@@ -88,10 +103,9 @@ static struct policy *policy_here(const struct node *node, const struct binding_
 void machine_report_slots(struct machine *machine, const struct job_spec *spec)
 {
     struct error err;
-    struct policy *policy = policy_here(machine->node, &spec->binding, &err);
+    struct policy *policy = policy_here(machine->node, spec, &spec->apps[0], &err);
     int count = -1;
-    const char *cpus = spec->binding.cpu_set;
-    if (policy && (!cpus || limits_keep_to_cpus(cpus, &err) == 0) && load(machine, spec, &err) == 0)
+    if (policy && load(machine, spec, &err) == 0)
         count = machine->module->count_slots(machine->topology, policy, &err);
     policy_destroy(policy);
     struct message message = {.type = MESSAGE_SLOTS};
@@ -102,21 +116,26 @@ void machine_report_slots(struct machine *machine, const struct job_spec *spec)
 }
 
 static void report(const struct machine *machine, const struct job_spec *spec,
-                   const struct binding_request *request)
+                   const struct binding_request *request, const struct node_bindings *bindings)
 {
     struct node *node = machine->node;
-    if (machine->bindings.warning)
-        channel_send(&node->parent, &(struct message){.type = MESSAGE_BINDING_WARNING,
-                                                      .node = {.id = node->id,
-                                                               .text = machine->bindings.warning}});
+    if (bindings->warning)
+        channel_send(&node->parent,
+                     &(struct message){.type = MESSAGE_BINDING_WARNING,
+                                       .node = {.id = node->id, .text = bindings->warning}});
     if (!spec->binding.report)
         return;
     struct buffer drawing = {0};
-    machine->module->draw(machine->topology, node->name, request, &machine->bindings, &drawing);
+    machine->module->draw(machine->topology, node->name, request, bindings, &drawing);
     channel_send(&node->parent,
                  &(struct message){.type = MESSAGE_DRAWING,
                                    .node = {.id = node->id, .text = buffer_text(&drawing)}});
     buffer_free(&drawing);
+}
+
+static const struct app *app_of(const struct job_spec *spec, uint32_t rank)
+{
+    return &spec->apps[job_spec_appnum(spec, rank)];
 }
 
 static int compute(struct machine *machine, const struct job_spec *spec,
@@ -131,36 +150,98 @@ static int compute(struct machine *machine, const struct job_spec *spec,
     request.slots = all_slots->count > 0 ? slots : NULL;
 
     struct environment env = {0};
-    const struct app *app = &spec->apps[job_spec_appnum(spec, request.ranks[0])];
-    environment_compose(&env, spec, app, environ, machine->node->other_user);
+    environment_compose(&env, spec, app_of(spec, request.ranks[0]), environ,
+                        machine->node->other_user);
     request.envp = env.entries.items;
 
-    int result = machine->module->bind(machine->topology, &request, &machine->bindings, err);
-    if (result == 0)
-        report(machine, spec, &request);
+    struct bound_job *job = memory_zeroed(1, sizeof *job);
+    *job = (struct bound_job){.module = machine->module, .running = request.count};
+    int result = machine->module->bind(machine->topology, &request, &job->bindings, err);
+    if (result == 0) {
+        report(machine, spec, &request, &job->bindings);
+        table_put(&machine->jobs, KEY_OF(spec->id), job);
+    } else {
+        free(job);
+    }
     environment_free(&env);
     free(slots);
     return result;
 }
 
+/* Ranks that follow each other share one policy if their settings are equal. */
+static int parse_policies(const struct node *node, const struct job_spec *spec,
+                          const struct binding_request *request, struct policy **policies,
+                          struct error *err)
+{
+    const struct app *previous = NULL;
+    for (uint32_t i = 0; i < request->count; i++) {
+        const struct app *app = app_of(spec, request->ranks[i]);
+        bool is_same = previous && strings_equal(&previous->binding, &app->binding);
+        policies[i] = is_same ? policies[i - 1] : policy_here(node, spec, app, err);
+        if (!policies[i])
+            return -1;
+        previous = app;
+    }
+    return 0;
+}
+
+/* Whether ENV may have hwloc load another machine, whose CPUs are not ours. */
+static bool names_topology(const struct strings *env)
+{
+    for (size_t i = 0; i < env->count; i++) {
+        if (text_after(env->items[i], "HWLOC_"))
+            return true;
+    }
+    return false;
+}
+
+/* A default often comes to nothing, and hwloc would then only slow the start. */
+static bool is_plainly_unbound(const struct job_spec *spec, const struct binding_request *request)
+{
+    bool has_one_policy = request->policies[request->count - 1] == request->policy;
+    if (!has_one_policy || spec->binding.report || spec->binding.of_ranks.count > 0)
+        return false;
+    size_t cpus = names_topology(&spec->env) || names_topology(&spec->apps[0].env)
+                      ? SIZE_MAX
+                      : limits_count_cpus();
+    return policy_leaves_unbound(request->policy, request->count, cpus);
+}
+
 int machine_bind(struct machine *machine, const struct job_spec *spec, const uint32_t *ranks,
                  uint32_t count, struct error *err)
 {
-    if (!spec->binding.needs_topology)
+    if (!spec->binding.needs_topology || spec->client_port)
         return 0;
-    struct policy *policy = policy_here(machine->node, &spec->binding, err);
-    if (!policy)
-        return -1;
-    struct binding_request request = {.policy = policy, .count = count, .ranks = ranks};
-    int result = compute(machine, spec, request, err);
-    policy_destroy(policy);
+    struct policy **policies = memory_zeroed(count, sizeof(struct policy *));
+    struct binding_request request = {
+        .policies = (const struct policy *const *)policies,
+        .is_alone = spec->dry_run,
+        .count = count,
+        .ranks = ranks,
+    };
+    int result = parse_policies(machine->node, spec, &request, policies, err);
+    request.policy = policies[0];
+    if (result == 0 && !is_plainly_unbound(spec, &request))
+        result = compute(machine, spec, request, err);
+    for (uint32_t i = 0; i < count; i++) {
+        if (i + 1 == count || policies[i] != policies[i + 1])
+            policy_destroy(policies[i]);
+    }
+    free(policies);
     return result;
 }
 
-const struct binding *machine_binding(const struct machine *machine, uint32_t job,
+void machine_rank_ended(struct machine *machine, uint32_t id)
+{
+    struct bound_job *job = table_get(&machine->jobs, KEY_OF(id));
+    if (job && --job->running == 0)
+        free_job(table_remove(&machine->jobs, KEY_OF(id)));
+}
+
+const struct binding *machine_binding(const struct machine *machine, uint32_t id,
                                       uint32_t local_rank)
 {
     static const struct binding unbound;
-    bool is_bound = job == 0 && local_rank < machine->bindings.count;
-    return is_bound ? &machine->bindings.ranks[local_rank] : &unbound;
+    const struct bound_job *job = table_get(&machine->jobs, KEY_OF(id));
+    return job && local_rank < job->bindings.count ? &job->bindings.ranks[local_rank] : &unbound;
 }

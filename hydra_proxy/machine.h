@@ -1,5 +1,5 @@
 /* machine: this node's topology, loaded when something first needs it, and the bindings of the
- * first job's ranks. Spawned ranks are not bound. */
+ * ranks that run here. */
 #pragma once
 
 #include "hydra_proxy/node.h"
@@ -23,6 +23,9 @@ void machine_report_slots(struct machine *machine, const struct job_spec *spec);
 int machine_bind(struct machine *machine, const struct job_spec *spec, const uint32_t *ranks,
                  uint32_t count, struct error *err);
 
-/* Of the rank of JOB that has this place on the node. Never NULL. */
-const struct binding *machine_binding(const struct machine *machine, uint32_t job,
+/* When the last rank of the job ID has ended here, its CPUs are free for others. */
+void machine_rank_ended(struct machine *machine, uint32_t id);
+
+/* Of the rank of the job ID that has this place on the node. Never NULL. */
+const struct binding *machine_binding(const struct machine *machine, uint32_t id,
                                       uint32_t local_rank);

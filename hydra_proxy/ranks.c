@@ -52,6 +52,7 @@ static void report_unstarted(const struct ranks *ranks, struct proc proc)
     struct message message = {.type = MESSAGE_RANK_ENDED, .proc = proc};
     message.ended.fate = RANK_EXITED;
     message.ended.code = 1;
+    machine_rank_ended(ranks->context.machine, proc.job);
     wireup_rank_ended(ranks->context.wireup, &message);
 }
 
@@ -232,8 +233,6 @@ static int add_batch(struct ranks *ranks, struct batch batch, struct error *err)
     const struct ranks_context *context = &ranks->context;
     const struct job_spec *spec = batch.spec;
     limits_apply(&spec->limits, &context->node->starter);
-    if (spec->binding.cpu_set && limits_keep_to_cpus(spec->binding.cpu_set, err) < 0)
-        return -1;
     if (batch.count > 0 && machine_bind(context->machine, spec, batch.ranks, batch.count, err) < 0)
         return -1;
     if (spec->dry_run) {
@@ -291,6 +290,7 @@ bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status, const struct 
         bulletin_usage(ranks->bulletin, rank->proc, usage);
     if (pmi == USE_NONE && pmix != USE_OPEN)
         absence_note(ranks->absence, rank->proc, pmix == USE_FINALIZED);
+    machine_rank_ended(ranks->context.machine, rank->proc.job);
     if (rank->proc.job == 0)
         input_close(ranks->context.input, rank->proc.rank);
     /* The rank's own complaint reads better before ours. */

@@ -25,16 +25,15 @@ void job_spec_destroy(struct job_spec *spec)
         free(app->hosts);
         free(app->host_file);
         strings_free(&app->psets);
+        strings_free(&app->binding);
     }
     free(spec->apps);
     free(spec->name);
     free(spec->parent_name);
     rankmap_free(&spec->map);
     namelist_free(&spec->node_names);
-    strings_free(&spec->binding.settings);
     strings_free(&spec->binding.of_nodes);
     strings_free(&spec->binding.of_ranks);
-    free(spec->binding.cpu_set);
     rank_ranges_free(&spec->stdin_ranks);
     strings_free(&spec->limits);
     free(spec->pmix.secret);
@@ -51,6 +50,16 @@ struct app *job_spec_add_app(struct job_spec *spec)
     struct app *app = &spec->apps[spec->app_count++];
     *app = (struct app){0};
     return app;
+}
+
+const char *app_variable(const struct app *app, const char *name)
+{
+    for (size_t i = app->env.count; i-- > 0;) {
+        const char *rest = text_after(app->env.items[i], name);
+        if (rest && *rest == '=')
+            return rest + 1;
+    }
+    return NULL;
 }
 
 void job_spec_preput(struct job_spec *spec, const char *key, const char *value)
@@ -118,6 +127,7 @@ static void pack_app(struct buffer *out, const struct app *app)
     pack_text(out, app->hosts);
     pack_text(out, app->host_file);
     pack_strings(out, &app->psets);
+    pack_strings(out, &app->binding);
 }
 
 static void unpack_app(struct unpack *in, struct app *app)
@@ -131,28 +141,24 @@ static void unpack_app(struct unpack *in, struct app *app)
     app->hosts = unpack_optional_text(in);
     app->host_file = unpack_optional_text(in);
     unpack_strings(in, &app->psets);
+    unpack_strings(in, &app->binding);
     in->failed |= app->argv.count == 0;
 }
 
 static void pack_binding(struct buffer *out, const struct binding_spec *binding)
 {
     pack_u32(out, binding->needs_topology);
-    pack_strings(out, &binding->settings);
     pack_strings(out, &binding->of_nodes);
     pack_strings(out, &binding->of_ranks);
     pack_u32(out, binding->report);
-    pack_text(out, binding->cpu_set);
 }
 
 static void unpack_binding(struct unpack *in, struct binding_spec *binding)
 {
     binding->needs_topology = unpack_at_most(in, 1);
-    unpack_strings(in, &binding->settings);
     unpack_strings(in, &binding->of_nodes);
     unpack_strings(in, &binding->of_ranks);
     binding->report = unpack_at_most(in, 1);
-    binding->cpu_set = unpack_optional_text(in);
-    in->failed |= binding->settings.count % 2 != 0;
 }
 
 static void pack_pmix(struct buffer *out, const struct pmix_spec *pmix)

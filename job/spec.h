@@ -15,23 +15,22 @@
 struct app {
     uint32_t size; /* 0, before placement, means one rank for each slot */
     struct strings argv;
-    struct strings env;   /* NAME=VALUE, set by name; the last one wins */
-    bool inherit_env;     /* whether the job's environment lies under ENV */
-    char *wdir;           /* absolute */
-    char *path;           /* directories to search before PATH, or NULL */
-    char *hosts;          /* a host list for this app alone, or NULL */
-    char *host_file;      /* likewise, in a file */
-    struct strings psets; /* the process sets that its ranks are in */
+    struct strings env;     /* NAME=VALUE, set by name; the last one wins */
+    bool inherit_env;       /* whether the job's environment lies under ENV */
+    char *wdir;             /* absolute */
+    char *path;             /* directories to search before PATH, or NULL */
+    char *hosts;            /* a host list for this app alone, or NULL */
+    char *host_file;        /* likewise, in a file */
+    struct strings psets;   /* the process sets that its ranks are in */
+    struct strings binding; /* settings for policy_parse */
 };
 
-/* Each proxy works out its own bindings from this. */
+/* Each proxy works out its own bindings from this and its apps' settings. */
 struct binding_spec {
-    bool needs_topology;     /* if not, the rest is empty */
-    struct strings settings; /* for policy_parse */
+    bool needs_topology;     /* if not, no rank is bound */
     struct strings of_nodes; /* by node: a -bind-to value from the hostfile, or "" */
     struct strings of_ranks; /* by rank: slots from a rank file; or empty */
     bool report;
-    char *cpu_set; /* the only CPUs to use, or NULL; it needs no topology */
 };
 
 /* The same for all jobs of a run. */
@@ -88,6 +87,10 @@ void job_spec_destroy(struct job_spec *spec);
 
 /* The result is valid until the next app is added. */
 struct app *job_spec_add_app(struct job_spec *spec);
+
+/* The value that APP's `env` gives the variable NAME, or NULL. */
+const char *app_variable(const struct app *app, const char *name);
+
 void job_spec_preput(struct job_spec *spec, const char *key, const char *value);
 const char *job_spec_preput_value(const struct job_spec *spec, const char *key); /* or NULL */
 uint32_t job_spec_appnum(const struct job_spec *spec, uint32_t rank);

@@ -1,39 +1,115 @@
 #include "mpiexec/choose_binding.h"
 
 #include "base/text.h"
-#include "topology/policy.h"
+#include "mpiexec/options.h"
+#include "mpiexec/task_size.h"
 
-static void gather(const struct request *request, bool with_default_cpus, struct strings *settings)
+struct choice {
+    const struct job_spec *spec;
+    const struct request *request;
+    const struct app *app;
+    bool without_default_cpus;
+    bool without_task;
+};
+
+static void add(struct strings *settings, const char *name, const char *value)
 {
-    static const char *const about_cpus[] = {"bind-to", "cpu-bind", "map-by", "depth", NULL};
-    for (size_t i = 0; i < request->binding.count; i += 2) {
+    strings_add(settings, name);
+    strings_add(settings, value);
+}
+
+static void add_defaults(const struct choice *choice, struct strings *settings)
+{
+    static const char *const about_cpus[] = {"bind-to", "binding",       "cpu-bind",      "map-by",
+                                             "depth",   "cpus-per-proc", "cpus-per-task", NULL};
+    const struct request *request = choice->request;
+    for (size_t i = 0; i < request->default_binding_count; i += 2) {
         const char *name = request->binding.items[i];
-        const char *value = request->binding.items[i + 1];
-        bool is_default = i < request->default_binding_count;
-        if (is_default && !with_default_cpus && text_is_among(name, about_cpus))
-            continue;
-        bool in_threads = request->count_threads && text_equal(name, "map-by");
-        strings_add(settings, name);
-        strings_adopt(settings, text_format("%s%s", value, in_threads ? ":HWTCPUS" : ""));
+        if (!choice->without_default_cpus || !text_is_among(name, about_cpus))
+            add(settings, name, request->binding.items[i + 1]);
     }
 }
 
-static bool all_agree(const struct request *request)
+/* Intel MPI's launcher also reads its pinning variables from -genv and -env. */
+static void add_intel_variables(const struct app *app, struct strings *settings)
 {
-    struct strings settings = {0};
-    struct error ignored;
-    gather(request, true, &settings);
-    struct policy *policy = policy_parse(&settings, &ignored);
-    bool agree = policy != NULL;
-    policy_destroy(policy);
-    strings_free(&settings);
-    return agree;
+    for (const struct option_variable *variable = mpiexec_variables; variable->name; variable++) {
+        bool pins = text_equal(variable->option, "-binding");
+        const char *value = pins ? app_variable(app, variable->name) : NULL;
+        if (value && *value) {
+            strings_add(settings, "binding");
+            strings_adopt(settings, text_format("%s%s", variable->prefix, value));
+        }
+    }
 }
 
-/* Defaults combine with the command line, as HYDRA_BINDING does with -map-by. But where they
- * contradict it, as PALS_DEPTH would PE=2, they give way. */
-void choose_binding(const struct request *request, struct strings *settings)
+static void add_launcher_default(const struct choice *choice, struct strings *settings)
 {
-    bool line_is_silent = request->default_binding_count == request->binding.count;
-    gather(request, line_is_silent || all_agree(request), settings);
+    const struct request *request = choice->request;
+    const char *cpu = request->count_threads ? "hwthread" : "core";
+    if (request->dialect == DIALECT_OPEN_MPI)
+        add(settings, "default", choice->spec->map.size > 2 ? "numa" : cpu);
+    else if (request->dialect == DIALECT_INTEL)
+        add(settings, "default", "auto");
+}
+
+/* Replaces SETTINGS, and returns their policy or NULL. */
+static struct policy *gather(const struct choice *choice, struct strings *settings,
+                             struct error *err)
+{
+    const struct request *request = choice->request;
+    strings_free(settings);
+    add_defaults(choice, settings);
+    add_intel_variables(choice->app, settings);
+    for (size_t i = request->default_binding_count; i < request->binding.count; i++)
+        strings_add(settings, request->binding.items[i]);
+    if (request->count_threads)
+        add(settings, "use-hwthread-cpus", "");
+    add_launcher_default(choice, settings);
+    if (choice->spec->id != 0)
+        add(settings, "spawned", "");
+    if (!choice->without_task)
+        task_size_describe(choice->app, settings);
+    return policy_parse(settings, err);
+}
+
+static struct policy *choose_for_app(struct choice choice, struct strings *settings,
+                                     struct error *err)
+{
+    const struct request *request = choice.request;
+    struct policy *policy = gather(&choice, settings, err);
+    /* Defaults combine with the command line, as HYDRA_BINDING does with -map-by. But where they
+     * contradict it, as PALS_DEPTH would PE=2, they give way. */
+    if (!policy && request->default_binding_count < request->binding.count) {
+        choice.without_default_cpus = true;
+        policy = gather(&choice, settings, err);
+    }
+    /* So that programs which differ only in what has no effect are bound as one. */
+    if (policy && !policy_depends_on_task(policy)) {
+        policy_destroy(policy);
+        choice.without_task = true;
+        policy = gather(&choice, settings, err);
+    }
+    return policy;
+}
+
+int choose_binding(struct job_spec *spec, const struct request *request,
+                   struct node_mapping *mapping, struct error *err)
+{
+    struct binding_spec *binding = &spec->binding;
+    binding->report = request->report_bindings;
+    binding->needs_topology = binding->of_nodes.count > 0 || binding->of_ranks.count > 0;
+    for (size_t i = 0; i < spec->app_count; i++) {
+        struct app *app = &spec->apps[i];
+        struct choice choice = {.spec = spec, .request = request, .app = app};
+        struct policy *policy = choose_for_app(choice, &app->binding, err);
+        if (!policy)
+            return -1;
+        binding->report |= policy_is_verbose(policy);
+        binding->needs_topology |= policy_binds(policy) || binding->report;
+        if (mapping && i == 0)
+            *mapping = policy_node_mapping(policy);
+        policy_destroy(policy);
+    }
+    return 0;
 }

@@ -61,19 +61,10 @@ static int add_app(struct job_spec *spec, const struct segment *all, const struc
 static int describe_binding(struct job_spec *spec, const struct request *request,
                             struct placement *placement, struct error *err)
 {
-    struct binding_spec *binding = &spec->binding;
-    choose_binding(request, &binding->settings);
-    struct policy *policy = policy_parse(&binding->settings, err);
-    if (!policy)
+    if (choose_binding(spec, request, &placement->mapping, err) < 0)
         return -1;
-    binding->cpu_set = request->cpu_set ? text_copy(request->cpu_set) : NULL;
-    binding->report = request->report_bindings || policy_is_verbose(policy);
-    binding->needs_topology = policy_binds(policy) || binding->report || request->rank_file;
-    placement->mapping = policy_node_mapping(policy);
     placement->mapping.by_node |= request->by_node != 0;
     placement->mapping.no_oversubscribe |= request->no_oversubscribe != 0;
-    placement->numbering = request->numbering;
-    policy_destroy(policy);
     spec->dry_run = request->dry_run;
     return 0;
 }
@@ -81,8 +72,9 @@ static int describe_binding(struct job_spec *spec, const struct request *request
 /* A survey counts the slots of a ppr mapping, so it gets one, whatever the job's own will be. */
 static void survey_objects(struct job_spec *spec, const char *object, struct placement *placement)
 {
-    struct strings *settings = &spec->binding.settings;
-    strings_free(settings);
+    struct strings *settings = &spec->apps[0].binding;
+    strings_add(settings, "bind-to");
+    strings_add(settings, "none");
     strings_add(settings, "map-by");
     strings_adopt(settings, text_format("ppr:1:%s", object));
     placement->mapping.per_object = true;
@@ -177,8 +169,6 @@ int describe_spawned_job(struct job_spec *spec, const struct request *request,
     strings_add_all(&spec->env, &parent_spec->env);
     /* For nodes that have had no job yet. */
     strings_add_all(&spec->limits, &parent_spec->limits);
-    if (parent_spec->binding.cpu_set)
-        text_replace(&spec->binding.cpu_set, parent_spec->binding.cpu_set);
     for (size_t i = 0; i < spec->app_count; i++) {
         struct app *app = &spec->apps[i];
         if (app->size == 0)

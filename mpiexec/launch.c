@@ -187,18 +187,8 @@ static void start_first_job(struct run *run)
     start_job(run, spec);
 }
 
-static void say_note(const struct run *run)
-{
-    struct error impossible;
-    struct policy *policy = policy_parse(&run->unplaced->binding.settings, &impossible);
-    if (policy_note(policy))
-        console_say(run->console, policy_note(policy));
-    policy_destroy(policy);
-}
-
 void launch_first_job(struct run *run)
 {
-    say_note(run);
     run->surveys_awaited = run->placement->surveyed_count;
     if (run->surveys_awaited > 0)
         send_to_all_nodes(run, MESSAGE_SURVEY, run->unplaced);

@@ -2,12 +2,7 @@
 #pragma once
 
 #include "job/spec.h"
-
-enum numbering {
-    NUMBER_AS_PLACED,
-    NUMBER_IN_TURN, /* one rank from each node that has any left */
-    NUMBER_NODE_BY_NODE,
-};
+#include "topology/policy.h"
 
 /* Rewrites SPEC's map. Each app keeps its own ranks and its share of each node. */
 void numbering_apply(enum numbering numbering, struct job_spec *spec);

@@ -197,11 +197,6 @@ int parse_limits(void *target, char *const *words, struct error *err)
     return result < 0 ? -1 : parse_text(target, words, err);
 }
 
-int parse_cpus(void *target, char *const *words, struct error *err)
-{
-    return limits_check_cpus(words[0], err) < 0 ? -1 : parse_text(target, words, err);
-}
-
 /* Returns the place of WORD among CHOICES, which ends with NULL, or -1. */
 static int choose(const char *word, const char *const *choices, struct error *err)
 {
@@ -251,14 +246,6 @@ int parse_dialect(void *target, char *const *words, struct error *err)
 }
 
 /* Within a node, ranks are always numbered in the order in which they are bound. */
-int parse_rank_by(void *target, char *const *words, struct error *err)
-{
-    static const char *const choices[] = {"node", "slot", "core", "hwthread", "fill", NULL};
-    int index = choose(words[0], choices, err);
-    *(int *)target = index == 0 ? NUMBER_IN_TURN : NUMBER_NODE_BY_NODE;
-    return index < 0 ? -1 : 1;
-}
-
 int parse_inheritance(void *target, char *const *words, struct error *err)
 {
     static const char *const choices[] = {"all", "none", NULL};

@@ -13,8 +13,8 @@ typedef int option_parser(void *target, char *const *words, struct error *err);
 option_parser parse_ignored, parse_ignored_pair;
 
 /* const char * */
-option_parser parse_text, parse_pattern, parse_rank_list, parse_ports, parse_limits, parse_cpus,
-    parse_universe, parse_error_handler;
+option_parser parse_text, parse_pattern, parse_rank_list, parse_ports, parse_limits, parse_universe,
+    parse_error_handler;
 
 /* uint32_t */
 option_parser parse_ranks, parse_fanout;
@@ -26,7 +26,7 @@ option_parser parse_seconds, parse_some_seconds, parse_time_limit;
 option_parser parse_listed, parse_pset, parse_variable, parse_export, parse_agent_args;
 
 /* An enum, and an int that holds one. */
-option_parser parse_launcher, parse_host_order, parse_rank_by, parse_inheritance, parse_dialect;
+option_parser parse_launcher, parse_host_order, parse_inheritance, parse_dialect;
 
 /* struct segment, struct singleton and struct request. */
 option_parser parse_variable_list;
@@ -34,4 +34,4 @@ option_parser parse_singleton;
 option_parser parse_ranks_per_node, parse_inspect;
 
 /* struct request. These are in option_dialects.c. */
-option_parser parse_mca, parse_binding;
+option_parser parse_mca, parse_binding, parse_per_socket, parse_per_object;

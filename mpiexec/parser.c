@@ -98,9 +98,7 @@ static int check_binding(const struct request *request, size_t first, struct err
     if (first == binding->count)
         return 0;
     struct strings settings = {binding->items + first, binding->count - first};
-    struct policy *policy = policy_parse(&settings, err);
-    policy_destroy(policy);
-    return policy ? 0 : -1;
+    return policy_check(&settings, err);
 }
 
 int parser_set(struct parser *parser, const struct option_spec *option, const char *value,

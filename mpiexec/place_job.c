@@ -63,10 +63,9 @@ static int check_host_binding(const char *value, struct error *err)
     struct strings settings = {0};
     strings_add(&settings, "bind-to");
     strings_add(&settings, value);
-    struct policy *policy = policy_parse(&settings, err);
-    policy_destroy(policy);
+    int result = policy_check(&settings, err);
     strings_free(&settings);
-    return policy ? 0 : -1;
+    return result;
 }
 
 static int describe_nodes(struct job_spec *spec, const struct nodes *nodes, struct error *err)
@@ -81,7 +80,6 @@ static int describe_nodes(struct job_spec *spec, const struct nodes *nodes, stru
     }
     if (any_binding)
         strings_add_all(&spec->binding.of_nodes, &nodes->bindings);
-    spec->binding.needs_topology |= any_binding;
     return 0;
 }
 
@@ -134,8 +132,6 @@ static int check_ranks(const char *option, const char *list, uint32_t size, stru
 
 static int finish_first_job(struct job_spec *spec, const struct request *request, struct error *err)
 {
-    strings_free(&spec->binding.settings); /* which a survey may have borrowed */
-    choose_binding(request, &spec->binding.settings);
     if (check_ranks("--stdin", request->stdin_ranks, spec->map.size, err) < 0)
         return -1;
     return check_ranks("-output-from", request->output.ranks, spec->map.size, err);
@@ -152,7 +148,8 @@ int place_job(struct job_spec *spec, const struct request *request, struct place
     spec->name = text_format(OWN_JOB_PREFIX "%s", digits);
     free(digits);
     if (place_ranks(spec, request, placement, err) < 0 ||
-        describe_nodes(spec, &placement->nodes, err) < 0)
+        describe_nodes(spec, &placement->nodes, err) < 0 ||
+        choose_binding(spec, request, NULL, err) < 0)
         return -1;
     spec->pmi_port = request->pmi_port;
     spec->embedded_mpi = request->embedded_mpi;

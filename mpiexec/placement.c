@@ -255,7 +255,7 @@ int placement_place(struct placement *placement, struct job_spec *spec, struct e
     }
     free(tally.on_node);
     if (result == 0)
-        numbering_apply(placement->numbering, spec);
+        numbering_apply(placement->mapping.numbering, spec);
     return result;
 }
 

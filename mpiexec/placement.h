@@ -37,7 +37,6 @@ struct placement {
     uint32_t ranks_per_node; /* 0: as the list says */
     bool skip_local;
     enum host_order host_order;
-    enum numbering numbering;
     struct node_mapping mapping;
     uint32_t *surveyed; /* by node: the slots that its topology gives; 0 until it has said */
     size_t surveyed_count;

@@ -72,7 +72,6 @@ struct request {
     uint32_t ranks_per_node; /* 0: not said */
     const char *slot_object; /* or: a slot for each of these */
     int by_node;
-    int numbering; /* an enum numbering */
     int no_oversubscribe;
     const char *rank_map;
     const char *rank_file;
@@ -98,7 +97,6 @@ struct request {
 
     struct strings binding;       /* settings for policy_parse */
     size_t default_binding_count; /* of its first items, which are not from the command line */
-    const char *cpu_set;
     int count_threads;
     int report_bindings;
     int dry_run;

@@ -79,46 +79,6 @@ struct cpus {
     cpu_set_t sets[CPUS_MAX / CPU_SETSIZE];
 };
 
-static int parse_cpus(const char *list, struct cpus *cpus, struct error *err)
-{
-    *cpus = (struct cpus){0};
-    struct bytes rest = bytes_of(list);
-    do {
-        uint32_t first;
-        uint32_t last;
-        if (!bytes_to_range(bytes_split(&rest, ','), CPUS_MAX - 1, &first, &last))
-            return error_set(err, "'%s' is not a list of CPUs below %d, such as 0-3,8",
-                             text_excerpt(bytes_of(list)).text, CPUS_MAX);
-        for (uint32_t cpu = first; cpu <= last; cpu++)
-            CPU_SET_S(cpu, sizeof *cpus, cpus->sets);
-    } while (rest.len > 0);
-    return 0;
-}
-
-int limits_check_cpus(const char *list, struct error *err)
-{
-    struct cpus cpus;
-    return parse_cpus(list, &cpus, err);
-}
-
-int limits_keep_to_cpus(const char *list, struct error *err)
-{
-    struct cpus wanted;
-    struct cpus cpus;
-    if (parse_cpus(list, &wanted, err) < 0)
-        return -1;
-    if (sched_getaffinity(0, sizeof cpus, cpus.sets) < 0)
-        return error_from_errno(err, "cannot read the CPU mask");
-    int available = CPU_COUNT_S(sizeof cpus, cpus.sets);
-    CPU_AND_S(sizeof cpus, cpus.sets, cpus.sets, wanted.sets);
-    if (!CPU_EQUAL_S(sizeof cpus, cpus.sets, wanted.sets))
-        return error_set(err, "--cpu-set %s is not within the %d CPU%s that the job has here",
-                         text_excerpt(bytes_of(list)).text, available, text_plural(available));
-    if (sched_setaffinity(0, sizeof cpus, cpus.sets) < 0)
-        return error_from_errno(err, "--cpu-set");
-    return 0;
-}
-
 size_t limits_count_cpus(void)
 {
     struct cpus cpus;

@@ -2,18 +2,22 @@
 topology_common_sources = \
     topology/level.c topology/level.h \
     topology/ranges.c topology/ranges.h \
-    topology/rules.h \
+    topology/rules.c topology/rules.h \
     topology/slots.c topology/slots.h
 
 libvolley_a_SOURCES += \
     $(topology_common_sources) \
+    topology/intel.c topology/intel.h \
     topology/policy.c topology/policy.h \
+    topology/reconcile.c topology/reconcile.h \
     topology/spelling.c topology/spelling.h \
     topology/topology.h
 
 # These need hwloc, and base/'s buffer, error, memory, strings and text.
 topology_module_sources = \
     $(topology_common_sources) \
+    topology/assign.c topology/assign.h \
+    topology/claims.c topology/claims.h \
     topology/deal.c topology/deal.h \
     topology/domains.c topology/domains.h \
     topology/draw.c topology/draw.h \
@@ -22,6 +26,10 @@ topology_module_sources = \
     topology/hardware.c topology/hardware.h \
     topology/masks.c topology/masks.h \
     topology/nearest.c topology/nearest.h \
+    topology/parts.c topology/parts.h \
+    topology/ranking.c topology/ranking.h \
     topology/shares.c topology/shares.h \
     topology/topology.c topology/topology.h \
+    topology/usable.c topology/usable.h \
     topology/visible.c topology/visible.h
+libvolley_a_SOURCES += mpiexec/task_size.c mpiexec/task_size.h

@@ -10,6 +10,11 @@ hwloc_bitmap_t bitmap_create(void)
     return memory_check(hwloc_bitmap_alloc());
 }
 
+hwloc_bitmap_t bitmap_copy(hwloc_const_bitmap_t bitmap)
+{
+    return memory_check(hwloc_bitmap_dup(bitmap));
+}
+
 hwloc_bitmap_t bitmap_from_ranges(const struct ranges *ranges)
 {
     hwloc_bitmap_t bitmap = bitmap_create();
@@ -60,7 +65,7 @@ struct domains domains_find(const struct topology *topology, enum level level,
                             hwloc_const_bitmap_t within)
 {
     struct domains domains = {0};
-    hwloc_bitmap_t left = memory_check(hwloc_bitmap_dup(within));
+    hwloc_bitmap_t left = bitmap_copy(within);
     hwloc_obj_t thread = hwloc_get_obj_by_type(topology->hwloc, HWLOC_OBJ_PU, 0);
     for (; thread; thread = thread->next_cousin) {
         if (!hwloc_bitmap_intersects(left, thread->cpuset))
@@ -94,6 +99,14 @@ struct domains domains_of_cpus(const struct topology *topology)
     return domains;
 }
 
+size_t domains_count(const struct topology *topology, enum level level)
+{
+    struct domains domains = domains_find(topology, level, topology->allowed);
+    size_t count = domains.count;
+    domains_free(&domains);
+    return count;
+}
+
 void domains_free(struct domains *domains)
 {
     for (size_t i = 0; i < domains->count; i++)
@@ -108,18 +121,17 @@ void domains_describe(const struct topology *topology, struct buffer *out)
                                       LEVEL_THREAD};
     const char *separator = "";
     for (size_t i = 0; i < COUNT_OF(told); i++) {
-        struct domains domains = domains_find(topology, told[i], topology->allowed);
-        if (domains.count > 0) {
-            buffer_printf(out, "%s%zu %s%s", separator, domains.count, level_noun(told[i]),
-                          text_plural(domains.count));
+        size_t count = domains_count(topology, told[i]);
+        if (count > 0) {
+            buffer_printf(out, "%s%zu %s%s", separator, count, level_noun(told[i]),
+                          text_plural(count));
             separator = ", ";
         }
-        domains_free(&domains);
     }
     char *cpus = bitmap_text(topology->allowed);
     hwloc_const_bitmap_t all = hwloc_topology_get_topology_cpuset(topology->hwloc);
     bool masked = !hwloc_bitmap_isequal(topology->allowed, all);
-    buffer_printf(out, masked ? " within the inherited CPU mask %s" : " (CPUs %s)", cpus);
+    buffer_printf(out, masked ? " within the CPU mask %s" : " (CPUs %s)", cpus);
     free(cpus);
 }
 

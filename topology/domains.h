@@ -22,6 +22,9 @@ int domains_require(struct domains *domains, const struct topology *topology, en
 
 /* Each CPU of the mask, in the kernel's order. */
 struct domains domains_of_cpus(const struct topology *topology);
+
+/* Of the objects within the CPU mask. */
+size_t domains_count(const struct topology *topology, enum level level);
 void domains_free(struct domains *domains);
 
 /* Appends "2 sockets, 8 cores, ..." and the CPUs that there are to bind to. */
@@ -31,6 +34,7 @@ void domains_describe(const struct topology *topology, struct buffer *out);
 int domains_advise(const struct topology *topology, struct error *err);
 
 hwloc_bitmap_t bitmap_create(void);
+hwloc_bitmap_t bitmap_copy(hwloc_const_bitmap_t bitmap);
 hwloc_bitmap_t bitmap_from_ranges(const struct ranges *ranges);
 
 /* Such as "0-3,8". The caller frees it. */

@@ -78,10 +78,9 @@ static char *chosen_names(const struct visible *visible, const struct pair *row)
 }
 
 static void assign(const struct topology *topology, const struct binding_request *request,
-                   const struct share *shares, const struct visible *visible,
+                   const struct share *shares, const struct visible *visible, uint32_t per_rank,
                    struct binding *bindings)
 {
-    uint32_t per_rank = request->policy->gpus_per_rank;
     struct matching matching = {
         .rank_count = request->count,
         .gpu_count = visible->count,
@@ -126,15 +125,20 @@ int nearest_gpus(const struct topology *topology, const struct binding_request *
                  struct error *err)
 {
     uint32_t per_rank = request->policy->gpus_per_rank;
-    if (per_rank == 0 || request->count == 0)
+    if ((per_rank == 0 && !request->policy->divides_gpus) || request->count == 0)
         return 0;
     struct gpus gpus = gpus_find(topology);
     struct visible visible = visible_find(&gpus, request->envp);
     int result = 0;
-    if (per_rank > visible.count) {
+    if (per_rank == 0) {
+        /* Intel MPI leaves other vendors' GPUs alone, and a list that the user has set. */
+        uint32_t equal = (uint32_t)(visible.count / request->count);
+        if (visible.count > 0 && visible.vendor == GPU_INTEL && !visible.limit)
+            assign(topology, request, shares, &visible, equal ? equal : 1, bindings);
+    } else if (per_rank > visible.count) {
         result = too_few(per_rank, &gpus, &visible, err);
     } else {
-        assign(topology, request, shares, &visible, bindings);
+        assign(topology, request, shares, &visible, per_rank, bindings);
         if ((uint64_t)per_rank * request->count > visible.count)
             buffer_printf(warning, "%sranks share GPUs: %u ranks want %u each, of %zu",
                           warning->len ? "; " : "", request->count, per_rank, visible.count);

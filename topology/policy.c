@@ -2,18 +2,79 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "topology/intel.h"
+#include "topology/reconcile.h"
 #include "topology/spelling.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
+static int set_counts_threads(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
+{
+    policy->counts_threads = true;
+    return 0;
+}
+
+/* An object, or "auto" for equal parts of the node. */
+static int set_fallback(struct policy *policy, char *value, struct error *err)
+{
+    policy->fallback = (struct bind_rule){.kind = BIND_OBJECTS};
+    if (text_equal(value, "auto"))
+        policy->fallback = bind_rule_equal_parts();
+    else if (!level_parse(value, &policy->fallback.level))
+        return spelling_unknown(value, "auto, " LEVEL_WORDS, err);
+    return 0;
+}
+
+static int set_spawned(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
+{
+    policy->is_spawned = true;
+    return 0;
+}
+
+/* The value is empty if tasks differ in size. */
+static int set_task_cpus(struct policy *policy, char *value, struct error *err)
+{
+    policy->task.needs_own_cpus = true;
+    return *value ? spelling_count(value, &policy->task.cpus, err) : 0;
+}
+
+static int set_task_pins(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
+{
+    policy->task.needs_own_cpus = true;
+    policy->task.pins_threads = true;
+    return 0;
+}
+
+static int set_task_threads(struct policy *policy, char *value, struct error *err)
+{
+    return spelling_count(value, &policy->task.threads, err);
+}
+
 static const struct {
     const char *name;
     int (*parse)(struct policy *policy, char *value, struct error *err);
 } known_settings[] = {
-    {"bind-to", spelling_bind_to},   {"map-by", spelling_map_by},
-    {"membind", spelling_membind},   {"depth", spelling_depth},
-    {"cpu-bind", spelling_cpu_bind}, {"gpus-per-proc", spelling_gpus_per_proc},
+    /* Options */
+    {"bind-to", spelling_bind_to},
+    {"binding", intel_parse},
+    {"cpu-bind", spelling_cpu_bind},
+    {"cpu-set", spelling_cpu_set},
+    {"cpus-per-proc", spelling_cpus_per_proc},
+    {"cpus-per-task", spelling_cpus_per_task},
+    {"depth", spelling_depth},
+    {"gpus-per-proc", spelling_gpus_per_proc},
+    {"map-by", spelling_map_by},
+    {"membind", spelling_membind},
+    {"rank-by", spelling_rank_by},
+    {"use-hwthread-cpus", set_counts_threads},
+
+    /* What mpiexec knows about the job */
+    {"default", set_fallback},
+    {"spawned", set_spawned},
+    {"task-cpus", set_task_cpus},
+    {"task-pins", set_task_pins},
+    {"task-threads", set_task_threads},
 };
 
 static int parse_setting(struct policy *policy, const char *name, const char *value,
@@ -34,71 +95,30 @@ static int parse_setting(struct policy *policy, const char *name, const char *va
     return error_set(err, "unknown binding setting '%s'", text_excerpt(bytes_of(name)).text);
 }
 
-static int apply_cores_per_rank(struct policy *policy, struct error *err)
-{
-    struct bind_rule *bind = &policy->bind;
-    uint32_t cores = policy->map.cores_per_rank;
-    if (policy->depth)
-        return error_set(err, "PE=%u and --depth both give the size of a rank; use one", cores);
-    if (bind->kind == BIND_UNSET) {
-        bind->kind = BIND_OBJECTS;
-        bind->level = policy->map.threads_as_cores ? LEVEL_THREAD : LEVEL_CORE;
-    }
-    if (bind->kind != BIND_OBJECTS || bind->level < LEVEL_CORE ||
-        (bind->count && bind->count != cores))
-        return error_set(err, "PE=%u goes only with -bind-to core, hwthread or none", cores);
-    bind->count = cores;
-    return 0;
-}
-
-static int apply_depth(struct policy *policy, struct error *err)
-{
-    struct bind_rule *bind = &policy->bind;
-    if (bind->kind == BIND_LISTS)
-        return 0;
-    if (bind->count)
-        return error_set(err,
-                         "-bind-to OBJECT:%u and --depth both give the size of a rank; use one",
-                         bind->count);
-    if (bind->kind == BIND_UNSET)
-        bind->level = LEVEL_THREAD;
-    bind->kind = BIND_DEPTH;
-    bind->count = policy->depth;
-    return 0;
-}
-
-/* Settles what the options mean together, so that the bind rule alone says what a rank gets. */
-static int reconcile(struct policy *policy, struct error *err)
-{
-    struct bind_rule *bind = &policy->bind;
-    const struct map_rule *map = &policy->map;
-    if (bind->kind == BIND_NONE)
-        return 0;
-    if (map->cores_per_rank)
-        return apply_cores_per_rank(policy, err);
-    if (policy->depth)
-        return apply_depth(policy, err);
-
-    if (bind->kind == BIND_UNSET && map->per_object) {
-        bind->kind = BIND_OBJECTS;
-        bind->level = map->level;
-    } else if (bind->kind == BIND_UNSET) {
-        bind->kind = BIND_NONE;
-        if (map->count)
-            policy->note = "-map-by alone binds nothing; add -bind-to, such as -bind-to core";
-    }
-    if (bind->count == 0)
-        bind->count = 1;
-    return 0;
-}
-
-struct policy *policy_parse(const struct strings *settings, struct error *err)
+static struct policy *parse_settings(const struct strings *settings, struct error *err)
 {
     struct policy *policy = memory_zeroed(1, sizeof *policy);
     int result = settings->count % 2 ? error_set(err, "a binding setting has no value") : 0;
     for (size_t i = 0; i < settings->count && result == 0; i += 2)
         result = parse_setting(policy, settings->items[i], settings->items[i + 1], err);
-    if (result == 0 && reconcile(policy, err) == 0)
+    if (result == 0)
+        return policy;
+    policy_destroy(policy);
+    return NULL;
+}
+
+int policy_check(const struct strings *settings, struct error *err)
+{
+    struct policy *policy = parse_settings(settings, err);
+    int result = policy ? 0 : -1;
+    policy_destroy(policy);
+    return result;
+}
+
+struct policy *policy_parse(const struct strings *settings, struct error *err)
+{
+    struct policy *policy = parse_settings(settings, err);
+    if (policy && reconcile(policy, err) == 0)
         return policy;
     policy_destroy(policy);
     return NULL;
@@ -110,6 +130,8 @@ void policy_destroy(struct policy *policy)
         return;
     bind_rule_clear(&policy->bind);
     ranges_free(&policy->memory.nodes);
+    ranges_free(&policy->usable.cpu_set);
+    ranges_free(&policy->usable.excluded);
     free(policy);
 }
 
@@ -118,10 +140,15 @@ struct node_mapping policy_node_mapping(const struct policy *policy)
     return policy->map.nodes;
 }
 
+static bool binds_beyond_rule(const struct policy *policy)
+{
+    return usable_rule_is_set(&policy->usable) || policy->memory.kind != MEMORY_INHERITED ||
+           policy->gpus_per_rank > 0 || policy->divides_gpus;
+}
+
 bool policy_binds(const struct policy *policy)
 {
-    return policy->bind.kind != BIND_NONE || policy->memory.kind != MEMORY_INHERITED ||
-           policy->gpus_per_rank > 0;
+    return policy->bind.kind != BIND_NONE || binds_beyond_rule(policy);
 }
 
 bool policy_is_verbose(const struct policy *policy)
@@ -129,7 +156,17 @@ bool policy_is_verbose(const struct policy *policy)
     return policy->verbose;
 }
 
-const char *policy_note(const struct policy *policy)
+bool policy_depends_on_task(const struct policy *policy)
 {
-    return policy->note;
+    return policy->task.has_effect;
+}
+
+bool policy_leaves_unbound(const struct policy *policy, uint32_t ranks, size_t cpus)
+{
+    const struct bind_rule *bind = &policy->bind;
+    if (binds_beyond_rule(policy))
+        return false;
+    if (!bind->is_implied)
+        return bind->kind == BIND_NONE;
+    return (ranks == 1 && bind->divides_all) || (ranks > cpus && !policy->task.pins_threads);
 }

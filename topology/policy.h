@@ -1,4 +1,5 @@
-/* policy: what the user asked of binding, in the spellings of Hydra, Open MPI and PALS.
+/* policy: what the user asked of binding, in the spellings of Hydra, Open MPI, Intel MPI,
+ * PALS and srun.
  * It needs no hwloc, so that mpiexec can refuse a bad request before anything starts. */
 #pragma once
 
@@ -8,20 +9,31 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The order of a job's ranks, once it is settled how many of them each node has. */
+enum numbering {
+    NUMBER_AS_PLACED,
+    NUMBER_IN_TURN, /* one rank from each node that has any left */
+    NUMBER_NODE_BY_NODE,
+};
+
 /* How ranks are spread over nodes, which -map-by also has a say in. */
 struct node_mapping {
     bool by_node;      /* one rank on each host in turn */
     uint32_t per_node; /* ppr:N:node, or 0 */
     bool per_object;   /* ppr:N:OBJECT: each node's slots follow from its topology */
     bool no_oversubscribe;
+    enum numbering numbering;
 };
 
 struct policy;
 
 /* SETTINGS are pairs of a name and a value, of which a later one overrides an earlier one. The
- * names are "bind-to", "map-by", "membind", "depth", "cpu-bind" and "gpus-per-proc". */
+ * names are in a table in policy.c. */
 struct policy *policy_parse(const struct strings *settings, struct error *err);
 void policy_destroy(struct policy *policy);
+
+/* Checks each setting by itself, and not whether they go together. */
+int policy_check(const struct strings *settings, struct error *err);
 
 struct node_mapping policy_node_mapping(const struct policy *policy);
 
@@ -31,5 +43,8 @@ bool policy_binds(const struct policy *policy);
 /* Whether --cpu-bind began with "verbose". */
 bool policy_is_verbose(const struct policy *policy);
 
-/* Something to tell the user once, such as that -map-by alone binds nothing, or NULL. */
-const char *policy_note(const struct policy *policy);
+/* Whether the settings that begin with "task-" make any difference. */
+bool policy_depends_on_task(const struct policy *policy);
+
+/* Whether it is plain, without a topology, that RANKS on a node with CPUS get no binding. */
+bool policy_leaves_unbound(const struct policy *policy, uint32_t ranks, size_t cpus);

@@ -53,6 +53,15 @@ int ranges_parse_mask(struct ranges *ranges, const char *text, struct error *err
     return 0;
 }
 
+uint32_t ranges_next(const struct ranges *ranges, struct ranges_cursor *cursor)
+{
+    struct range range = ranges->items[cursor->item];
+    uint32_t number = range.first + cursor->offset++;
+    if (number == range.last)
+        *cursor = (struct ranges_cursor){.item = (cursor->item + 1) % ranges->count};
+    return number;
+}
+
 void ranges_free(struct ranges *ranges)
 {
     free(ranges->items);

@@ -31,4 +31,13 @@ int ranges_parse(struct ranges *ranges, const char *text, const char *separators
 /* A mask in lower-case hexadecimal digits, with or without "0x". */
 int ranges_parse_mask(struct ranges *ranges, const char *text, struct error *err);
 
+/* Starts zeroed. */
+struct ranges_cursor {
+    size_t item;
+    uint32_t offset;
+};
+
+/* The numbers as they were written, over and over. There must be one. */
+uint32_t ranges_next(const struct ranges *ranges, struct ranges_cursor *cursor);
+
 void ranges_free(struct ranges *ranges);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "topology/deal.h"
+#include "topology/parts.h"
 #include "topology/slots.h"
 
 #include <stdlib.h>
@@ -22,6 +23,17 @@ static bool is_whole_domain(const struct topology *topology, hwloc_const_bitmap_
     return equal;
 }
 
+static int require_usable(const struct topology *topology, hwloc_const_bitmap_t wanted,
+                          struct error *err)
+{
+    if (hwloc_bitmap_isincluded(wanted, topology->allowed))
+        return 0;
+    char *cpus = bitmap_text(wanted);
+    error_set(err, "cannot bind to CPUs %s", text_excerpt(bytes_of(cpus)).text);
+    free(cpus);
+    return domains_advise(topology, err);
+}
+
 static int take_list(const struct topology *topology, const struct bind_rule *bind, uint32_t index,
                      struct share *share, struct error *err)
 {
@@ -29,12 +41,48 @@ static int take_list(const struct topology *topology, const struct bind_rule *bi
     if (position >= bind->list_count)
         return 0;
     share->cpus = bitmap_from_ranges(&bind->lists[position]);
-    if (hwloc_bitmap_isincluded(share->cpus, topology->allowed))
-        return 0;
-    char *cpus = bitmap_text(share->cpus);
-    error_set(err, "cannot bind to CPUs %s", text_excerpt(bytes_of(cpus)).text);
-    free(cpus);
-    return domains_advise(topology, err);
+    return require_usable(topology, share->cpus, err);
+}
+
+/* Excluded CPUs are passed over, unless the series has no others. */
+static int take_series(const struct topology *topology, const struct policy *policy,
+                       struct share *shares, uint32_t count, struct error *err)
+{
+    const struct ranges *series = &policy->bind.lists[0];
+    hwloc_bitmap_t kept = bitmap_from_ranges(series);
+    hwloc_bitmap_t excluded = bitmap_from_ranges(&policy->usable.excluded);
+    if (!hwloc_bitmap_isincluded(kept, excluded))
+        hwloc_bitmap_andnot(kept, kept, excluded);
+    int result = 0;
+    struct ranges_cursor cursor = {0};
+    for (uint32_t i = 0; i < count && result == 0; i++) {
+        uint32_t cpu = ranges_next(series, &cursor);
+        while (!hwloc_bitmap_isset(kept, cpu))
+            cpu = ranges_next(series, &cursor);
+        shares[i] = (struct share){bitmap_create(), true};
+        hwloc_bitmap_only(shares[i].cpus, cpu);
+        result = require_usable(topology, shares[i].cpus, err);
+    }
+    hwloc_bitmap_free(kept);
+    hwloc_bitmap_free(excluded);
+    return result;
+}
+
+/* TOPOLOGY holds just the cores of the CPU set, so a core's place is that of its number there. */
+static void take_ordered(const struct topology *topology, const struct policy *policy,
+                         struct share *shares, uint32_t count)
+{
+    struct domains cores =
+        domains_find(topology, map_rule_cpu_level(&policy->map), topology->allowed);
+    struct ranges_cursor cursor = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        hwloc_bitmap_t earlier = bitmap_from_ranges(&policy->usable.cpu_set);
+        hwloc_bitmap_clr_range(earlier, ranges_next(&policy->usable.cpu_set, &cursor), -1);
+        size_t place = (size_t)hwloc_bitmap_weight(earlier) % cores.count;
+        shares[i] = (struct share){bitmap_copy(cores.sets[place]), true};
+        hwloc_bitmap_free(earlier);
+    }
+    domains_free(&cores);
 }
 
 static int take_slot(const struct topology *topology, const struct domains *sockets,
@@ -63,7 +111,7 @@ static int take_slots(const struct topology *topology, const struct policy *poli
 {
     if (!text)
         return 0;
-    enum level level = policy->map.threads_as_cores ? LEVEL_THREAD : LEVEL_CORE;
+    enum level level = map_rule_cpu_level(&policy->map);
     struct domains sockets = domains_find(topology, LEVEL_PACKAGE, topology->allowed);
     if (sockets.count == 0)
         sockets = domains_find(topology, LEVEL_MACHINE, topology->allowed);
@@ -81,17 +129,11 @@ static int take_slots(const struct topology *topology, const struct policy *poli
     return result;
 }
 
-int shares_choose(const struct topology *topology, const struct binding_request *request,
-                  struct share *shares, struct error *err)
+/* Those of a rank file, or of BIND_LISTS. */
+static int take_listed(const struct topology *topology, const struct binding_request *request,
+                       struct share *shares, struct error *err)
 {
     const struct policy *policy = request->policy;
-    if (!request->slots && policy->bind.kind == BIND_NONE)
-        return 0;
-    if (hwloc_bitmap_iszero(topology->allowed))
-        return error_set(err, "no CPU of the topology is in the inherited CPU mask");
-    if (!request->slots && policy->bind.kind != BIND_LISTS)
-        return deal_shares(topology, policy, shares, request->count, err);
-
     for (uint32_t i = 0; i < request->count; i++) {
         struct share *share = &shares[i];
         int result = request->slots ? take_slots(topology, policy, request->slots[i], share, err)
@@ -101,6 +143,48 @@ int shares_choose(const struct topology *topology, const struct binding_request 
         share->exclusive = share->cpus && !is_whole_domain(topology, share->cpus);
     }
     return 0;
+}
+
+int shares_choose(const struct topology *topology, const struct binding_request *request,
+                  struct share *shares, struct error *err)
+{
+    const struct policy *policy = request->policy;
+    enum bind_kind kind = request->slots ? BIND_LISTS : policy->bind.kind;
+    if (kind == BIND_NONE)
+        return 0;
+    if (hwloc_bitmap_iszero(topology->allowed))
+        return error_set(err, "no CPU of the topology is in the inherited CPU mask");
+    switch (kind) {
+    case BIND_LISTS:
+        return take_listed(topology, request, shares, err);
+    case BIND_SERIES:
+        return take_series(topology, policy, shares, request->count, err);
+    case BIND_ORDERED:
+        take_ordered(topology, policy, shares, request->count);
+        return 0;
+    case BIND_PARTS:
+        return parts_divide(topology, &policy->bind, shares, request->count, err);
+    default:
+        if (deal_shares(topology, policy, shares, request->count, err) < 0)
+            return -1;
+        return policy->bind.splits ? parts_split_shared(topology, shares, request->count, err) : 0;
+    }
+}
+
+void shares_clear(struct share *shares, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        hwloc_bitmap_free(shares[i].cpus);
+        shares[i] = (struct share){0};
+    }
+}
+
+void shares_add_exclusive(hwloc_bitmap_t cpus, const struct share *shares, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        if (shares[i].exclusive)
+            hwloc_bitmap_or(cpus, cpus, shares[i].cpus);
+    }
 }
 
 /* What the ranks so far ask of one CPU. */
@@ -113,7 +197,7 @@ bool shares_overlap(const struct topology *topology, const struct binding_reques
                     const struct share *shares, struct buffer *warning)
 {
     const double full = 1 + 1e-9; /* with room for rounding */
-    int last_cpu = hwloc_bitmap_last(topology->allowed);
+    int last_cpu = hwloc_bitmap_last(hwloc_topology_get_complete_cpuset(topology->hwloc));
     struct demand *demands = memory_zeroed((size_t)last_cpu + 2, sizeof *demands);
     bool found = false;
     for (uint32_t i = 0; i < request->count && !found; i++) {

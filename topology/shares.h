@@ -1,4 +1,4 @@
-/* shares: the CPUs that each rank of a node gets. */
+/* shares: the CPUs that one bind rule gives each rank of a node. */
 #pragma once
 
 #include "topology/domains.h"
@@ -9,9 +9,13 @@ struct share {
     bool exclusive;      /* meant for this rank alone, unlike a socket that ranks roam in */
 };
 
-/* SHARES has a zeroed entry for each rank. The caller frees their CPUs, after a failure too. */
+/* SHARES has a zeroed entry for each rank. The caller clears them, after a failure too. */
 int shares_choose(const struct topology *topology, const struct binding_request *request,
                   struct share *shares, struct error *err);
+void shares_clear(struct share *shares, uint32_t count);
+
+/* Adds to CPUS those of the exclusive SHARES. */
+void shares_add_exclusive(hwloc_bitmap_t cpus, const struct share *shares, uint32_t count);
 
 /* Appends a sentence to WARNING, and returns true, if ranks will compete for a CPU. */
 bool shares_overlap(const struct topology *topology, const struct binding_request *request,

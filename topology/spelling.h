@@ -1,5 +1,5 @@
-/* spelling: the grammar of each binding option. How options bear on each other is policy.c's job.
- * Each function cuts up VALUE, which is in lower case, and replaces its own part of POLICY. */
+/* spelling: the grammar of each binding option. How options bear on each other is reconcile.h's
+ * job. Each function cuts up VALUE, which is in lower case, and replaces its own part of POLICY. */
 #pragma once
 
 #include "topology/rules.h"
@@ -7,8 +7,25 @@
 int spelling_bind_to(struct policy *policy, char *value, struct error *err);
 int spelling_cpu_bind(struct policy *policy, char *value, struct error *err);
 int spelling_map_by(struct policy *policy, char *value, struct error *err);
+int spelling_rank_by(struct policy *policy, char *value, struct error *err);
+int spelling_cpu_set(struct policy *policy, char *value, struct error *err);
+int spelling_cpus_per_proc(struct policy *policy, char *value, struct error *err);
+int spelling_cpus_per_task(struct policy *policy, char *value, struct error *err);
 int spelling_membind(struct policy *policy, char *value, struct error *err);
 int spelling_depth(struct policy *policy, char *value, struct error *err);
 int spelling_gpus_per_proc(struct policy *policy, char *value, struct error *err);
 
-void bind_rule_clear(struct bind_rule *bind);
+/* Parts that the grammars share. */
+
+struct list_grammar {
+    const char *between_ranks;
+    const char *between_cpus; /* NULL: they are a mask */
+    bool repeats;
+};
+
+int spelling_lists(struct bind_rule *bind, char *text, struct list_grammar grammar,
+                   struct error *err);
+int spelling_count(const char *text, uint32_t *count, struct error *err);
+
+/* Says that WORD is not one of KNOWN, and returns -1. */
+int spelling_unknown(const char *word, const char *known, struct error *err);

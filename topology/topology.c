@@ -1,9 +1,12 @@
 #include "topology/topology.h"
 
 #include "base/memory.h"
+#include "topology/assign.h"
+#include "topology/claims.h"
 #include "topology/draw.h"
 #include "topology/masks.h"
 #include "topology/nearest.h"
+#include "topology/usable.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -18,11 +21,16 @@ static int count_slots(const struct topology *topology, const struct policy *pol
 {
     if (!policy->map.per_object)
         return error_set(err, "only -map-by ppr:N:OBJECT takes slots from the topology");
-    struct domains objects;
-    if (domains_require(&objects, topology, policy->map.level, err) < 0)
-        return -1;
+    struct topology usable;
+    struct domains objects = {0};
+    int result = usable_find(&usable, topology, policy, err);
+    if (result == 0)
+        result = domains_require(&objects, &usable, policy->map.level, err);
     size_t slots = objects.count * policy->map.per_object;
     domains_free(&objects);
+    hwloc_bitmap_free(usable.allowed);
+    if (result < 0)
+        return -1;
     return slots < INT_MAX ? (int)slots : INT_MAX;
 }
 
@@ -37,18 +45,34 @@ static void free_bindings(struct node_bindings *bindings)
     }
     free(bindings->ranks);
     free(bindings->warning);
+    claims_destroy(bindings->claims);
     *bindings = (struct node_bindings){0};
 }
 
+static int choose_cpus(const struct topology *topology, const struct binding_request *request,
+                       struct share *shares, struct claims **claims, struct buffer *warning,
+                       struct error *err)
+{
+    hwloc_bitmap_t taken = bitmap_create();
+    if (!request->is_alone && hwloc_topology_is_thissystem(topology->hwloc))
+        *claims = claims_begin(topology->allowed, taken);
+    int result = assign_shares(topology, request, taken, shares, warning, err);
+    *claims = claims_finish(*claims, shares, result == 0 ? request->count : 0);
+    hwloc_bitmap_free(taken);
+    return result;
+}
+
 static int fill_bindings(const struct topology *topology, const struct binding_request *request,
-                         struct share *shares, struct binding *bindings, struct buffer *warning,
+                         struct share *shares, struct node_bindings *node, struct buffer *warning,
                          struct error *err)
 {
     const struct policy *policy = request->policy;
+    struct binding *bindings = node->ranks;
     if (masks_check_memory(topology, &policy->memory, err) < 0 ||
-        shares_choose(topology, request, shares, err) < 0)
+        choose_cpus(topology, request, shares, &node->claims, warning, err) < 0)
         return -1;
-    if (shares_overlap(topology, request, shares, warning) && policy->bind.no_overload) {
+    if (!policy->bind.overload_allowed && shares_overlap(topology, request, shares, warning) &&
+        policy->bind.no_overload) {
         error_set(err, "%s, which no-overload forbids", buffer_text(warning));
         return domains_advise(topology, err);
     }
@@ -70,13 +94,12 @@ static int bind_ranks(const struct topology *topology, const struct binding_requ
     };
     struct share *shares = memory_zeroed(request->count, sizeof *shares);
     struct buffer warning = {0};
-    int result = fill_bindings(topology, request, shares, bindings->ranks, &warning, err);
+    int result = fill_bindings(topology, request, shares, bindings, &warning, err);
     if (warning.len > 0)
         bindings->warning = buffer_take(&warning);
     if (result < 0)
         free_bindings(bindings);
-    for (uint32_t i = 0; i < request->count; i++)
-        hwloc_bitmap_free(shares[i].cpus);
+    shares_clear(shares, request->count);
     free(shares);
     return result;
 }

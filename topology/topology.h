@@ -19,6 +19,8 @@ struct binding {
 /* The ranks of one job on this node, in ascending order. */
 struct binding_request {
     const struct policy *policy;
+    const struct policy *const *policies; /* for each rank's CPUs, if they differ; or NULL */
+    bool is_alone; /* as in a dry run: other jobs are neither heeded nor kept off its CPUs */
     uint32_t count;
     const uint32_t *ranks;    /* their numbers in the job, for messages and drawings */
     const char *const *slots; /* for each, its slot list from a rank file; NULL without one */
@@ -28,7 +30,8 @@ struct binding_request {
 struct node_bindings {
     struct binding *ranks;
     uint32_t count;
-    char *warning; /* one line, such as that ranks overlap, or NULL */
+    char *warning;         /* one line, such as that ranks overlap, or NULL */
+    struct claims *claims; /* or NULL */
 };
 
 struct topology;
@@ -46,7 +49,7 @@ struct topology_module {
     int (*count_slots)(const struct topology *topology, const struct policy *policy,
                        struct error *err);
 
-    /* Stays inside the CPU mask that this process has. An error says what the node has. */
+    /* An error says what the node has. Other jobs see the CPUs as taken until BINDINGS is freed. */
     int (*bind)(const struct topology *topology, const struct binding_request *request,
                 struct node_bindings *bindings, struct error *err);
     void (*free_bindings)(struct node_bindings *bindings);

@@ -61,10 +61,18 @@ def test_ranks_stay_inside_the_inherited_mask(mpiexec, cpus):
 
 
 @pytest.mark.parametrize("binding", [[], ["-bind-to", "hwthread"]], ids=["unbound", "bound"])
-def test_cpu_set_narrows_the_mask(launch, cpus, binding):
-    job = launch.sh(2, SHOW_CPUS, options=["--cpu-set", cpus[1], *binding], caller=taskset(*cpus))
+def test_cpu_set_counts_within_the_mask(launch, cpus, binding):
+    job = launch.sh(2, SHOW_CPUS, caller=taskset(*cpus),
+                    options=["--use-hwthread-cpus", "--cpu-set", 1, *binding])
     assert job.wait() == 0
     assert job.by_rank() == [cpus[1]] * 2
+
+
+def test_intel_mpi_can_be_told_to_leave_the_inherited_mask(mpiexec, cpus):
+    job = mpiexec.sh(1, SHOW_CPUS, caller=taskset(cpus[0]),
+                     env={"I_MPI_PIN_RESPECT_CPUSET": "0", "I_MPI_PIN_PROCESSOR_LIST": cpus[1]})
+    assert job.wait() == 0
+    assert job.by_rank() == [cpus[1]]
 
 
 def test_a_cpu_outside_the_inherited_mask_is_an_error(mpiexec, cpus):
@@ -100,6 +108,18 @@ def test_gpus_come_from_an_inherited_list(mpiexec, home):
                      env={**four_gpus(home), "CUDA_VISIBLE_DEVICES": "3,1"})
     assert job.wait() == 0
     assert job.by_rank() == ["1", "3"]
+
+
+@pytest.mark.parametrize("pci_type, variables, gpus", [
+    ("0380 [8086:56c0]", {"I_MPI_OFFLOAD_PIN": "1"}, "0,1 2,3"),
+    ("0380 [8086:56c0]", {"I_MPI_OFFLOAD": "1", "I_MPI_OFFLOAD_DOMAIN_SIZE": "1"}, "0 2"),
+    ("0380 [8086:56c0]", {"I_MPI_OFFLOAD": "1", "I_MPI_OFFLOAD_PIN": "0"}, "- -"),
+    ("0302 [10de:20b0]", {"I_MPI_OFFLOAD": "1"}, "- -"),
+])
+def test_the_gpu_pinning_of_intel_mpi(mpiexec, home, pci_type, variables, gpus):
+    job = dry_run(mpiexec, "-n", 2, "--dialect", "intel",
+                  env={**four_gpus(home, pci_type), **variables})
+    assert column(job, "gpus") == gpus
 
 
 def test_shared_gpus_give_one_warning(mpiexec, home):

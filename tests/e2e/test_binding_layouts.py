@@ -19,7 +19,6 @@ AS_HYDRA = {
     "-bind-to numa": f"{S0} {S1} {S0} {S1}",
     "-bind-to core -map-by socket": "0,8 4,12 1,9 5,13",
     "-bind-to socket -map-by core": f"{S0} {S0} {S0} {S0}",
-    "-map-by socket": UNBOUND,
     "-bind-to core:2": PAIRS,
     "-bind-to core:2 -map-by socket": SPREAD_PAIRS,
     "-bind-to hwthread -map-by core": "0 1 2 3",
@@ -27,6 +26,12 @@ AS_HYDRA = {
     "-bind-to user:0+2,1,4-5": "0,2 1 4-5 unbound",
 }
 BEYOND_HYDRA = {
+    "-map-by socket": f"{S0} {S1} {S0} {S1}",
+    "--cpus-per-task 2": PAIRS,
+    "-npersocket 2": f"{S0} {S0} {S1} {S1}",
+    "--ppr 2:socket -bind-to-core --rank-by socket": "0,8 4,12 1,9 5,13",
+    "-bysocket -cpus-per-proc 2": SPREAD_PAIRS,
+    "--cpu-list 5,1-3 -bind-to cpu-list:ordered": "5,13 1,9 2,10 3,11",
     "-map-by socket:PE=2": SPREAD_PAIRS,
     "-map-by slot:PE=2": PAIRS,
     "-map-by ppr:2:socket:PE=2": PAIRS,
@@ -75,20 +80,31 @@ def test_four_ranks(mpiexec, options, cpus):
     ("I_MPI_PIN_DOMAIN=2:platform", "", "0-1 2-3 4-5 6-7"),
     ("I_MPI_PIN_DOMAIN=omp:compact OMP_NUM_THREADS=4,2", "", PAIRS),
     ("I_MPI_PIN_DOMAIN=[3,c,0x10,20]", "", "0-1 2-3 4 5"),
-    ("I_MPI_PIN_DOMAIN=auto", "", UNBOUND),
+    ("I_MPI_PIN_DOMAIN=auto", "", PAIRS),
+    ("I_MPI_PIN_ORDER=scatter", "", SPREAD_PAIRS),
+    ("I_MPI_PIN_CELL=core", "", "0-1 2-3 4-5 6-7"),
+    ("I_MPI_PIN_PROCS=0-7 I_MPI_PIN_PROCESSOR_EXCLUDE_LIST=0,2", "", "1 3 4 5"),
+    ("I_MPI_PIN_DOMAIN=socket", "-genv I_MPI_PIN_DOMAIN omp -genv OMP_NUM_THREADS 4", PAIRS),
+    ("I_MPI_PIN_DOMAIN=socket", "-env I_MPI_PIN off", UNBOUND),
+    ("SLURM_CPU_BIND=quiet,map_cpu:7,1*2", "", "7 1 1 7"),
+    ("SLURM_CPU_BIND=cores SLURM_CPUS_PER_TASK=2", "", PAIRS),
+    ("SLURM_CPU_BIND=none SLURM_CPUS_PER_TASK=2", "", UNBOUND),
+    ("SLURM_CPU_BIND=sockets", "-bind-to rr", "0 1 2 3"),
+    ("SLURM_CPU_BIND=quiet,mask_cpu:0x1 SLURM_CPU_BIND_VERBOSE=quiet SLURM_CPU_BIND_TYPE=mask_cpu: "
+     "SLURM_CPU_BIND_LIST=0x1", "", UNBOUND),
     ("I_MPI_PIN_DOMAIN=core I_MPI_PIN=off", "", UNBOUND),
     ("I_MPI_PIN_PROCESSOR_LIST=7,1-3", "", "7 1 2 3"),
     ("I_MPI_PIN_PROCESSOR_LIST=allcores I_MPI_PIN=1", "", "0,8 1,9 2,10 3,11"),
 ])
 def test_variables(mpiexec, variables, options, cpus):
-    env = {**TWO_SOCKETS, **dict(word.split("=") for word in variables.split())}
+    env = {**TWO_SOCKETS, **dict(word.split("=", 1) for word in variables.split())}
     assert column(dry_run(mpiexec, "-n", 4, *options.split(), env=env), "cpus") == cpus
 
 
-def test_mapping_alone_says_that_it_binds_nothing(mpiexec):
-    job = dry_run(mpiexec, "-n", 4, "-map-by", "socket")
-    assert job.wait() == 0
-    assert len(job.messages("-bind-to")) == 1
+def test_each_program_has_its_own_pinning(mpiexec):
+    job = dry_run(mpiexec, "-n", 1, "-env", "I_MPI_PIN_PROCESSOR_LIST", "7", "true", ":",
+                  "-n", 2, "-env", "I_MPI_PIN_PROCESSOR_LIST", "3,1")
+    assert column(job, "cpus") == "7 3 1"
 
 
 @pytest.mark.parametrize("size, how, last", [(10, "core", ["0,8", "1,9"]),
@@ -116,7 +132,9 @@ def test_many_nodes_give_one_warning(fake_nodes):
     ("-gpus-per-proc 1", "no .*GPU"),
     ("-g 1", "no .*GPU"),
     ("-gpu-subdevs-per-proc 1", "no .*GPU"),
-    ("--cpu-set 8191", "CPU"),
+    ("--cpu-set 8", "no core 8"),
+    ("--cpus-per-task 17", "needs 17"),
+    ("-binding exclude=0-15", "leaves no CPU"),
     ("-n 9 -bind-to core:no-overload", "overlap"),
 ])
 def test_an_impossible_request_says_what_the_node_has(fake_nodes, options, says):
@@ -154,6 +172,7 @@ def test_the_topologies_give_a_job_its_size(unequal_nodes):
 
 @pytest.mark.parametrize("options, hosts", [("-map-by node -n 5", "a b a b a"),
                                             ("-map-by slot -n 5", "a a a b b"),
+                                            ("-map-by core:span -n 4", "a a b b"),
                                             ("-map-by ppr:2:node", "a a b b")])
 def test_mapping_to_nodes(fake_nodes, options, hosts):
     assert column(dry_run(fake_nodes, "-hosts", "a:3,b:3", *options.split()), "host") == hosts

@@ -191,7 +191,7 @@ def test_arguments_input_and_status_bypass_srun(site):
 def test_settings_meant_for_srun_reach_the_ranks_and_do_no_harm(site):
     settings = {"SLURM_EXPORT_ENV": "NONE", "SLURM_LABELIO": "1", "SRUN_CPUS_PER_TASK": "64",
                 "SLURM_MEM_PER_CPU": "100", "SLURM_MEM_PER_NODE": "100", "SLURM_EXACT": "1",
-                "SLURM_CPU_BIND": "map_cpu:0", "SLURM_MPI_TYPE": "pmi2", "SLURM_UNBUFFEREDIO": "1",
+                "SLURM_CPU_BIND": "sockets", "SLURM_MPI_TYPE": "pmi2", "SLURM_UNBUFFEREDIO": "1",
                 "SLURM_DISTRIBUTION": "arbitrary", "SLURM_HOSTFILE": "/absent",
                 "SLURM_STDOUTMODE": "/absent/out", "SLURM_KILL_BAD_EXIT": "1", "SLURM_GPUS": "8",
                 "SLURM_CPUS_PER_GPU": "64"}

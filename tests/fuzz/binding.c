@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "tests/fuzz/fuzz.h"
 #include "topology/domains.h"
+#include "topology/rules.h"
 #include "topology/topology.h"
 
 #include <stdlib.h>
@@ -75,6 +76,7 @@ static void bind_ranks(const struct input *input, const struct policy *policy)
         ranks[i] = i;
     struct binding_request request = {
         .policy = policy,
+        .is_alone = true,
         .count = input->slots.count ? (uint32_t)input->slots.count : input->ranks,
         .ranks = ranks,
         .slots = (const char *const *)input->slots.items,
@@ -86,7 +88,7 @@ static void bind_ranks(const struct input *input, const struct policy *policy)
         return;
     }
     for (uint32_t i = 0; i < bindings.count; i++) {
-        if (bindings.ranks[i].cpus)
+        if (bindings.ranks[i].cpus && !policy->usable.beyond_mask)
             require_inside_mask(topology, bindings.ranks[i].cpus);
     }
     struct buffer drawing = {0};

@@ -48,7 +48,6 @@ static void try_lists(const char *text)
     if (number_lists_rank_map(text, &items, &err) == 0)
         REQUIRE(items.count > 0);
     limits_capture(text, &items, &err);
-    limits_check_cpus(text, &err);
     strings_free(&items);
 }
 

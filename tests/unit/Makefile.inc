@@ -44,6 +44,8 @@ tests_unit_unit_tests_SOURCES += \
     $(topology_module_sources) \
     tests/unit/topology/machines.c tests/unit/topology/machines.h \
     tests/unit/topology/test_binding.c \
+    tests/unit/topology/test_defaults.c \
+    tests/unit/topology/test_dialects.c \
     tests/unit/topology/test_gpus.c \
     tests/unit/topology/test_hardware.c \
     tests/unit/topology/test_policy.c

@@ -130,6 +130,7 @@ const struct outcome *machine_try(struct trial trial)
         ranks[i] = i;
     bind_and_record(&(struct binding_request){
         .policy = policy,
+        .is_alone = true,
         .count = trial.ranks,
         .ranks = ranks,
         .slots = (const char *const *)slots.items,
@@ -150,4 +151,38 @@ void assert_warning(const struct outcome *result, const char *warning)
         assert_contains(actual, warning);
     else
         assert_string_equal(actual, "");
+}
+
+static uint32_t count_words(const char *text)
+{
+    uint32_t count = 1;
+    for (; *text; text++)
+        count += *text == ' ';
+    return count;
+}
+
+void assert_outcome(const char *settings, const char *slots, const char *cpus, const char *warning)
+{
+    struct trial trial = {.settings = settings, .ranks = count_words(cpus), .slots = slots};
+    const struct outcome *result = machine_try(trial);
+    assert_warning(result, warning);
+    assert_string_equal(buffer_text(&result->cpus), cpus);
+}
+
+void assert_cpus(const char *settings, const char *cpus)
+{
+    assert_outcome(settings, NULL, cpus, NULL);
+}
+
+void assert_overlap(const char *settings, const char *cpus)
+{
+    assert_outcome(settings, NULL, cpus, "ranks overlap");
+}
+
+void assert_unmet(const char *settings, const char *slots, const char *complaint)
+{
+    struct trial trial = {.settings = settings, .ranks = 1, .slots = slots};
+    const char *error = machine_try(trial)->error.text;
+    assert_contains(error, complaint);
+    assert_contains(error, "the node has ");
 }

@@ -7,6 +7,8 @@
 
 /* 2 sockets of 4 cores with 2 threads. As on Linux, core C has the CPUs C and C + 8. */
 #define TWO_SOCKETS "pack:2 [numa] l3:1 core:4 pu:2(indexes=0,8,1,9,2,10,3,11,4,12,5,13,6,14,7,15)"
+#define S0 "0-3,8-11"
+#define S1 "4-7,12-15"
 
 /* 2 sockets of 2 NUMA nodes with 2 cores. */
 #define FOUR_NUMA_NODES "pack:2 l3:2 [numa] core:2 pu:1"
@@ -56,3 +58,9 @@ const struct outcome *machine_try(struct trial trial);
 
 /* WARNING is a part of the expected warning, or NULL if there must be none. */
 void assert_warning(const struct outcome *result, const char *warning);
+
+/* CPUS has a word for each rank, and so says how many there are. */
+void assert_outcome(const char *settings, const char *slots, const char *cpus, const char *warning);
+void assert_cpus(const char *settings, const char *cpus);
+void assert_overlap(const char *settings, const char *cpus);
+void assert_unmet(const char *settings, const char *slots, const char *complaint);

@@ -1,44 +1,5 @@
 #include "tests/unit/topology/machines.h"
 
-#define S0 "0-3,8-11"
-#define S1 "4-7,12-15"
-
-static uint32_t count_words(const char *text)
-{
-    uint32_t count = 1;
-    for (; *text; text++)
-        count += *text == ' ';
-    return count;
-}
-
-/* CPUS has a word for each rank, and so says how many there are. */
-static void assert_outcome(const char *settings, const char *slots, const char *cpus,
-                           const char *warning)
-{
-    struct trial trial = {.settings = settings, .ranks = count_words(cpus), .slots = slots};
-    const struct outcome *outcome = machine_try(trial);
-    assert_warning(outcome, warning);
-    assert_string_equal(buffer_text(&outcome->cpus), cpus);
-}
-
-static void assert_cpus(const char *settings, const char *cpus)
-{
-    assert_outcome(settings, NULL, cpus, NULL);
-}
-
-static void assert_overlap(const char *settings, const char *cpus)
-{
-    assert_outcome(settings, NULL, cpus, "ranks overlap");
-}
-
-static void assert_unmet(const char *settings, const char *slots, const char *complaint)
-{
-    struct trial trial = {.settings = settings, .ranks = 1, .slots = slots};
-    const char *error = machine_try(trial)->error.text;
-    assert_contains(error, complaint);
-    assert_contains(error, "the node has ");
-}
-
 TEST(ranks_get_the_cpus_that_hydra_gives_them)
 {
     machine_use(TWO_SOCKETS);
@@ -50,7 +11,6 @@ TEST(ranks_get_the_cpus_that_hydra_gives_them)
     assert_cpus("bind-to numa", S0 " " S1 " " S0 " " S1);
     assert_cpus("bind-to core map-by socket", "0,8 4,12 1,9 5,13");
     assert_cpus("bind-to socket map-by core", S0 " " S0 " " S0 " " S0);
-    assert_cpus("map-by socket", "- - - -");
     assert_cpus("bind-to core:2", "0-1,8-9 2-3,10-11 4-5,12-13 6-7,14-15");
     assert_cpus("bind-to core:2 map-by socket", "0-1,8-9 4-5,12-13 2-3,10-11 6-7,14-15");
     assert_cpus("bind-to hwthread map-by core", "0 1 2 3");
@@ -152,7 +112,7 @@ TEST(ranks_stay_inside_the_cpu_mask)
     assert_cpus("bind-to core map-by socket", "1 5,13 6");
     assert_cpus("depth 2", "1,5 6,13");
     assert_outcome("", "0 1:1", "1 6", NULL);
-    assert_unmet("bind-to user:0-1", NULL, "within the inherited CPU mask 1,5-6,13");
+    assert_unmet("bind-to user:0-1", NULL, "within the CPU mask 1,5-6,13");
 }
 
 TEST(small_cores_are_passed_over_once_they_are_full)
@@ -192,7 +152,7 @@ TEST(a_drawing_marks_the_cores_of_each_rank)
         machine_try((struct trial){.settings = "bind-to user:0-1+8,4+12", .ranks = 3});
     assert_string_equal(buffer_text(&outcome->drawing),
                         "n01: 2 sockets, 2 NUMA nodes, 2 L3 caches, 7 cores, 14 hardware threads "
-                        "within the inherited CPU mask 0-2,4-10,12-15\n"
+                        "within the CPU mask 0-2,4-10,12-15\n"
                         "  rank 0 [#+.x][....] CPUs 0-1,8\n"
                         "  rank 1 [...x][#...] CPUs 4,12\n"
                         "  rank 2 [...x][....] unbound\n");

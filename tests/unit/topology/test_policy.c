@@ -38,11 +38,14 @@ TEST(only_some_policies_need_a_topology)
     assert_true(policy_binds(parsed("gpus-per-proc 1")));
 }
 
-TEST(map_by_alone_earns_a_note)
+TEST(a_default_that_comes_to_nothing_needs_no_topology)
 {
-    assert_contains(policy_note(parsed("map-by socket")), "binds nothing");
-    assert_null(policy_note(parsed("map-by socket bind-to none")));
-    assert_null(policy_note(parsed("map-by node")));
+    assert_true(policy_leaves_unbound(parsed("task-threads 4"), 2, 8));
+    assert_true(policy_leaves_unbound(parsed("default auto"), 1, 8));
+    assert_true(policy_leaves_unbound(parsed("default numa"), 9, 8));
+    assert_false(policy_leaves_unbound(parsed("default numa"), 8, 8));
+    assert_false(policy_leaves_unbound(parsed("task-pins yes"), 9, 8));
+    assert_false(policy_leaves_unbound(parsed("default auto membind local"), 1, 8));
 }
 
 TEST(verbose_alone_keeps_the_binding)
@@ -66,6 +69,12 @@ TEST(a_bad_value_is_named_with_its_option)
     assert_refused("cpu-bind core:2", "nothing may follow");
     assert_refused("membind nexttouch", "Linux has no next-touch");
     assert_refused("membind bind", "needs NUMA nodes");
+    assert_refused("cpu-bind map_ldom:0,1", "'map_ldom' is not one of");
+    assert_refused("cpu-bind map_cpu:0*60000,1*60000", "more than 65535");
+    assert_refused("rank-by socket:span", "'span' is not one of fill");
+    assert_refused("binding map=allcores:grain=2,shift=1", "no grain, shift or offset");
+    assert_refused("binding domain=4:diagonal", "'diagonal' is not one of compact");
+    assert_refused("binding offload=1;gpu-list=0,1", "I_MPI_OFFLOAD_DEVICES");
     assert_refused("gpus-per-proc two", "not a count");
 }
 
@@ -73,6 +82,9 @@ TEST(options_that_contradict_each_other_are_refused)
 {
     assert_refused("map-by slot:PE=2 depth 2", "use one");
     assert_refused("bind-to core:2 depth 2", "use one");
+    assert_refused("bind-to core:2 cpus-per-task 2", "use one");
+    assert_refused("map-by slot:PE=2 cpus-per-proc 3", "use one");
+    assert_refused("bind-to cpu-list:ordered", "needs --cpu-list");
     assert_refused("map-by slot:PE=2 bind-to socket", "goes only with");
     assert_refused("map-by slot:PE=2 bind-to core:3", "goes only with");
 }
