@@ -72,6 +72,7 @@ libvolley_a_SOURCES = \
     control/message.c control/message.h \
     control/outflow.c control/outflow.h \
     control/pulse.c control/pulse.h \
+    control/ssh_socket.c control/ssh_socket.h \
     control/transcript.c control/transcript.h \
     control/tree.c control/tree.h \
     pmi_wire/codec.c pmi_wire/codec.h \

@@ -1,6 +1,7 @@
 #include "control/pulse.h"
 
 #include "base/memory.h"
+#include "control/ssh_socket.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -23,6 +24,8 @@ struct pulse {
     pulse_callback *callback;
     void *arg;
     struct event *timer;
+    pid_t ssh_client; /* or 0 */
+    bool under_sshd;
 
     uint64_t received; /* at the last beat */
     double silent;
@@ -53,7 +56,14 @@ static bool is_excused(const struct pulse *pulse)
 {
     if (pulse->kind == PEER_TCP)
         return kernel_answers(pulse);
-    return pulse->kind == PEER_LOCAL || pulse->peer_may_stop;
+    if (pulse->kind == PEER_LOCAL || pulse->peer_may_stop)
+        return true;
+    /* A single beat often passes in silence, and reading /proc is slow. */
+    if (pulse->unanswered + pulse->interval < pulse->timeout / 4)
+        return false;
+    if (pulse->ssh_client)
+        return ssh_socket_of_client_answers(pulse->ssh_client);
+    return pulse->under_sshd && ssh_socket_of_login_answers();
 }
 
 static void beat(void *arg)
@@ -101,6 +111,16 @@ void pulse_destroy(struct pulse *pulse)
         return;
     loop_forget(&pulse->timer);
     free(pulse);
+}
+
+void pulse_follow_client(struct pulse *pulse, pid_t client)
+{
+    pulse->ssh_client = client;
+}
+
+void pulse_follow_login(struct pulse *pulse)
+{
+    pulse->under_sshd = true;
 }
 
 void pulse_hear(struct pulse *pulse, const struct message *heartbeat)

@@ -6,10 +6,12 @@
 
 #include "control/channel.h"
 
+#include <sys/types.h>
+
 enum peer_kind {
     PEER_LOCAL,  /* on this machine, so its death would close the channel */
     PEER_TCP,    /* its kernel acknowledges our heartbeats */
-    PEER_HIDDEN, /* behind ssh */
+    PEER_HIDDEN, /* behind ssh, whose socket may tell the same */
 };
 
 enum pulse_news {
@@ -27,6 +29,10 @@ struct pulse;
 struct pulse *pulse_create(struct event_base *loop, struct channel *channel, enum peer_kind kind,
                            double timeout, pulse_callback *callback, void *arg);
 void pulse_destroy(struct pulse *pulse);
+
+/* For a hidden peer: the ssh client that we reach it through, or the login that it has made. */
+void pulse_follow_client(struct pulse *pulse, pid_t client);
+void pulse_follow_login(struct pulse *pulse);
 
 void pulse_hear(struct pulse *pulse, const struct message *heartbeat);
 

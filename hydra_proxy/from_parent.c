@@ -53,6 +53,7 @@ static bool create_parts(struct proxy *proxy, const struct setup *setup)
         return false;
     proxy->pulse = pulse_create(node->loop, &node->parent, proxy->origin->parent,
                                 setup->node_timeout_ms / 1e3, on_pulse, proxy);
+    pulse_follow_login(proxy->pulse);
     struct ranks_context *parts = &proxy->parts;
     parts->node = node;
     parts->wireup = wireup_create(node, proxy->links, on_answer, proxy);

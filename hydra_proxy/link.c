@@ -223,6 +223,9 @@ static void come_up(struct link *link)
     link->pulse =
         pulse_create(link->loop, &link->channel, kind == LAUNCHER_FORK ? PEER_LOCAL : peer,
                      link->launch.node_timeout, on_pulse, link);
+    /* Another agent's connection may end at a gateway, and never notice that the node is gone. */
+    if (kind == LAUNCHER_SSH && text_equal(basename(link->launch.agent->items[0]), "ssh"))
+        pulse_follow_client(link->pulse, link->pid);
     link->host->up(link->arg);
 }
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from harness.cluster import ALL_NODES, NODES
-from harness.scenes import REPORTING, WITH_DESCENDANTS
+from harness.scenes import REPORTING, WITH_DESCENDANTS, bash
 from harness.site import proxy_command
 from harness.terminal import CTRL_Z, SUSPENDABLE, job_control
 
@@ -111,15 +111,24 @@ def test_ctrl_z_outlasts_the_timeout(nodes, streams):
     assert_nothing_is_lost(job.release("fg"))
 
 
-def test_a_proxy_whose_kernel_answers_is_named_but_not_given_up(site):
-    job = site.salloc("-N4").sh(4, REPORTING, options=IMPATIENT).ready()
-    proxies = site.cluster.find("node2", "hydra_proxy")
+def test_a_proxy_whose_kernel_answers_is_named_but_not_given_up(nodes):
+    job = nodes.sh(4, REPORTING, options=IMPATIENT).ready()
+    proxies = nodes.cluster.find("node2", "hydra_proxy")
     for proxy in proxies:
         proxy.signal(signal.SIGSTOP)
     outlast_the_timeout()
     assert job.until(lambda: job.messages("node2"))
     for proxy in proxies:
         proxy.signal(signal.SIGCONT)
+    assert_nothing_is_lost(job)
+
+
+def test_an_mpiexec_that_is_stopped_without_notice_keeps_its_job_over_ssh(site):
+    shell = bash('"$@"; exit $?')  # since nsenter stops when its child does
+    job = site.sh(4, REPORTING, options=[*IMPATIENT, *ALL_NODES], caller=shell).ready()
+    mpiexec = site.signal_mpiexec(signal.SIGSTOP)
+    outlast_the_timeout()
+    mpiexec.signal(signal.SIGCONT)
     assert_nothing_is_lost(job)
 
 
