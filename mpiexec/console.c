@@ -214,9 +214,8 @@ void console_confirm(struct console *console)
 }
 
 /* What fits into a pipe reaches even a reader that comes back after we have gone. */
-void console_drop_if_stalled(struct console *console)
+void console_drop_if_stalled(struct console *console, double seconds)
 {
-    double seconds = 3;
     if (console->patience > 0) {
         console->patience = MIN(console->patience, seconds);
         return;

@@ -40,7 +40,7 @@ bool console_is_idle(const struct console *console);
 void console_confirm(struct console *console);
 
 /* From now on, output is dropped where the reader has taken nothing for SECONDS. */
-void console_drop_if_stalled(struct console *console);
+void console_drop_if_stalled(struct console *console, double seconds);
 
 /* Output is dropped wherever the reader is behind now. */
 void console_drop_if_behind(struct console *console);

@@ -378,7 +378,7 @@ static void interrupt(struct lifecycle *lifecycle, const struct run_event *event
     }
     lifecycle->status = 128 + event->number;
     actions->signal = event->number;
-    enter(lifecycle, lifecycle->state == RUN_ACTIVE ? RUN_INTERRUPTED : RUN_KILLING, actions);
+    enter(lifecycle, RUN_INTERRUPTED, actions);
 }
 
 static void on_signal(struct lifecycle *lifecycle, const struct run_event *event,

@@ -12,11 +12,13 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* The verdict belongs after the ranks' last words, but does not wait long for them. */
 #define VERDICT_DELAY_SECONDS 0.5
+#define READER_SECONDS_MIN 3.0
 
 static void say_verdict(void *arg)
 {
@@ -51,6 +53,14 @@ static void end_job(struct run *run, enum ending how, int signal)
     run_check_finished(run);
 }
 
+/* A reader may be busy with what it has taken, but someone who presses a key is waiting. */
+static double seconds_for_reader(const struct run *run, const struct run_event *event)
+{
+    bool by_key =
+        event->type == EVENT_SIGNALLED && (event->number == SIGINT || event->number == SIGQUIT);
+    return by_key ? READER_SECONDS_MIN : MAX(READER_SECONDS_MIN, run->lifecycle.grace);
+}
+
 void run_step(struct run *run, struct run_event event)
 {
     /* Once the time is up, nothing that happens changes the cause. */
@@ -77,7 +87,7 @@ void run_step(struct run *run, struct run_event event)
         event_del(run->grace);
 
     if (actions.patience == OUTPUT_DROP_IF_STALLED)
-        console_drop_if_stalled(run->console);
+        console_drop_if_stalled(run->console, seconds_for_reader(run, &event));
     else if (actions.patience == OUTPUT_DROP)
         console_drop_if_behind(run->console);
 }

@@ -20,7 +20,7 @@ def long_line(rank, number):
     return b"%d %d %s\n" % (rank, number, bytes([65 + rank]) * (300 * number + 1))
 
 
-def flood(launch, streams):
+def flood(launch, streams, **how):
     """Ranks at their gate, about to write 256 MB to a pipe. Returns the job and the reader."""
     def program(rank):
         record("rank")
@@ -31,7 +31,7 @@ def flood(launch, streams):
         idle()
 
     reader, writer = streams.pipe()
-    job = launch.py(4, program, stdout=writer).ready()
+    job = launch.py(4, program, stdout=writer, **how).ready()
     writer.close()
     return job, reader
 
@@ -131,7 +131,7 @@ def test_a_stalled_reader_holds_the_ranks_back(launch, streams):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=signal_name)
 def test_a_stalled_reader_does_not_hold_up_a_signal(launch, streams, number):
-    job, reader = flood(launch, streams)
+    job, reader = flood(launch, streams, options=["--grace", 3])
     job.release()
     assert take(reader, 4096)
     written_until_held_up(job)

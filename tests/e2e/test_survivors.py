@@ -40,6 +40,13 @@ def test_children_that_hold_the_output_are_named_and_waited_for(anywhere, option
     assert job.survivors() == []
 
 
+def test_slurm_keeps_the_step_for_children_that_hold_the_output(site):
+    job = late_writers(site.salloc("-N2"))
+    assert is_waiting(job)
+    assert job.release("later").wait() == 0
+    assert job.lines() == ["late", "late"]
+
+
 def test_a_slow_compressor_writes_its_whole_file(launch):
     job = launch.run(1, "bash", "-c", "seq 100000 > >(sleep 3.5; gzip >out.gz)")
     assert job.wait() == 0
@@ -52,10 +59,11 @@ def test_the_time_limit_ends_the_wait_for_children(launch):
     assert job.survivors() == []
 
 
-def test_a_signal_ends_the_wait_for_children(launch):
-    job = late_writers(launch)
-    assert eventually(lambda: not any(rank.now() for rank in job.recorded("rank")))
+def test_children_that_are_waited_for_get_a_signal_and_time_to_act_on_it(anywhere):
+    job = late_writers(anywhere, "trap 'sleep 0.5; echo saved; exit' TERM; gate later")
+    assert is_waiting(job)
     assert job.signal(signal.SIGTERM).wait() == 128 + signal.SIGTERM
+    assert job.lines() == ["saved", "saved"]
     assert job.survivors() == []
 
 
