@@ -18,7 +18,7 @@ static int parse_setting(void *homes, char *line, size_t number UNUSED, struct e
     return 0;
 }
 
-/* OpenPBS has its directory in a variable or in pbs.conf. Torque's is fixed when it is built. */
+/* OpenPBS has its directory in a variable or in pbs.conf. */
 static void list_homes(char *const *envp, struct strings *homes)
 {
     const char *named = allocation_variable(envp, "PBS_HOME");
@@ -32,27 +32,34 @@ static void list_homes(char *const *envp, struct strings *homes)
     if (textfile_read(&text, path, "file", &ignored) == 0)
         textfile_parse(buffer_bytes(&text), path, parse_setting, homes, &ignored);
     buffer_free(&text);
-    strings_add(homes, "/var/spool/torque");
+}
+
+static void list_candidates(char *const *envp, const char *job, struct strings *paths)
+{
+    /* Torque gives every job a second file beside the first. */
+    const char *beside = allocation_variable(envp, "PBS_GPUFILE");
+    if (beside)
+        strings_adopt(paths, text_format("%.*s%s", (int)(basename(beside) - beside), beside, job));
+    struct strings homes = {0};
+    list_homes(envp, &homes);
+    for (size_t i = 0; i < homes.count; i++)
+        strings_adopt(paths, text_format("%s/aux/%s", homes.items[i], job));
+    strings_free(&homes);
 }
 
 /* The file that PBS wrote for JOB, unless that is GIVEN or cannot be found. */
 static char *find_original(char *const *envp, const char *job, const char *given)
 {
-    char *ending = text_format("/aux/%s", job);
-    const char *found = strstr(given, ending);
-    struct strings homes = {0};
-    if (!found || !text_equal(found, ending))
-        list_homes(envp, &homes);
+    if (strstr(given, "/aux/") && text_equal(basename(given), job))
+        return NULL;
+    struct strings paths = {0};
+    list_candidates(envp, job, &paths);
     char *original = NULL;
-    for (size_t i = 0; i < homes.count && !original; i++) {
-        char *path = text_format("%s%s", homes.items[i], ending);
-        if (access(path, R_OK) == 0)
-            original = path;
-        else
-            free(path);
+    for (size_t i = 0; i < paths.count && !original; i++) {
+        if (access(paths.items[i], R_OK) == 0)
+            original = text_copy(paths.items[i]);
     }
-    strings_free(&homes);
-    free(ending);
+    strings_free(&paths);
     return original;
 }
 

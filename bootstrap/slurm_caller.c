@@ -8,8 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define EXTERNAL_LAUNCHER "--external-launcher"
-
 static uint32_t number_in(const char *name)
 {
     uint32_t number;
@@ -54,7 +52,7 @@ int slurm_check_sole_launcher(struct error *err)
 bool slurm_has_external_launchers(void)
 {
     const char *value = getenv("PRTE_MCA_plm_slurm_args");
-    return value && text_equal(value, EXTERNAL_LAUNCHER);
+    return value && text_equal(value, "--external-launcher");
 }
 
 /* srun tells each task how it was bound, in the very variable from which it takes the option. */
@@ -76,5 +74,5 @@ bool slurm_has_injected(const char *name, const char *value)
         return text_equal(value, "slurm") && getenv("SLURM_JOB_ID");
     if (text_equal(name, "SLURM_CPU_BIND") || text_equal(name, "SLURM_MEM_BIND"))
         return describes_this_step(name, value);
-    return text_equal(value, EXTERNAL_LAUNCHER);
+    return false;
 }

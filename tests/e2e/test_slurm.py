@@ -3,6 +3,7 @@
 import pytest
 
 from harness.cluster import NODES
+from harness.launcher import write_program
 from harness.libraries import lean
 from harness.needs import heavy
 from harness.scenes import AWKWARD, REPORTING, bash, world_of
@@ -153,8 +154,18 @@ def test_what_describes_the_first_node_stays_there(site):
     assert job.by_rank() == ["node2 k 0,1,2,3/0,1,2,3", "/0,1"]
 
 
+def test_what_a_task_prolog_sets_beats_mpiexecs_value(site):
+    prolog = write_program(site.home / "prolog", '#!/bin/sh\necho "export SCRATCH=/$(hostname)"\n')
+    job = site.salloc("-N2").sh(2, 'echo "$RANK $SCRATCH"',
+                                env={"SLURM_TASK_PROLOG": str(prolog), "SCRATCH": "/login"})
+    assert job.wait() == 0
+    assert job.by_rank() == ["/node1", "/node2"]
+
+
 def test_the_launcher_that_slurm_injects_yields_to_the_users(site):
-    injected = {"HYDRA_BOOTSTRAP": "slurm", "HYDRA_LAUNCHER_EXTRA_ARGS": "--external-launcher"}
+    injected = dict.fromkeys(["HYDRA_LAUNCHER_EXTRA_ARGS", "OMPI_MCA_plm_slurm_args",
+                              "PRTE_MCA_plm_slurm_args"], "--external-launcher")
+    injected["HYDRA_BOOTSTRAP"] = "slurm"
     job = site.salloc("-N2").sh(2, REPORTING, env={**injected, "I_MPI_HYDRA_BOOTSTRAP": "ssh"})
     job.ready()
     assert site.cluster.nodes_with_steps() == []

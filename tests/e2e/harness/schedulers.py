@@ -30,10 +30,8 @@ def pbs(site, hosts, commands, suffix):
     (directory / "nodes").write_text("".join(f"{host}{suffix}\n" for host in hosts))
     (directory / "aux").mkdir()
     node_file = shutil.copy(directory / "nodes", directory / "aux/7.login")
-    (directory / "pbs.conf").write_text(f"PBS_SERVER=login\nPBS_HOME={directory}\n")
     site.env.update(
         PATH=f"{directory}:{site.env['PATH']}", PBS_NODEFILE=str(node_file),
-        PBS_CONF_FILE=str(directory / "pbs.conf"),
         PBS_ENVIRONMENT="PBS_BATCH", PBS_JOBID="7.login", PBS_JOBCOOKIE="0123456789ABCDEF",
         PBS_MOMPORT="15003", PBS_NODENUM="0", PBS_TASKNUM="1", TMPDIR="/var/tmp/pbs.7.login")
     site.run_as(site.node, "mkdir", "-p", site.env["TMPDIR"], check=True)
@@ -41,7 +39,9 @@ def pbs(site, hosts, commands, suffix):
 
 
 def open_pbs(site, hosts):
-    site.env.update(NCPUS="1", OMP_NUM_THREADS="1")
+    configuration = site.home / "pbs.conf"
+    configuration.write_text(f"PBS_SERVER=login\nPBS_HOME={site.home}/scheduler\n")
+    site.env.update(NCPUS="1", OMP_NUM_THREADS="1", PBS_CONF_FILE=str(configuration))
     return pbs(site, hosts, ["pbs_tmrsh", "pbsdsh"], DOMAIN)
 
 
@@ -51,7 +51,8 @@ def open_pbs_through_pbsdsh(site, hosts):
 
 
 def torque(site, hosts):
-    site.env.update(PBS_NP=str(len(hosts)), PBS_NUM_NODES=str(len(set(hosts))), PBS_NUM_PPN="1")
+    site.env.update(PBS_NP=str(len(hosts)), PBS_NUM_NODES=str(len(set(hosts))), PBS_NUM_PPN="1",
+                    PBS_GPUFILE=f"{site.home}/scheduler/aux//7.logingpu")
     return pbs(site, hosts, ["pbsdsh"], "")
 
 
