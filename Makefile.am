@@ -140,6 +140,10 @@ libvolley_a_SOURCES = \
     mpiexec/launch.c mpiexec/launch.h \
     mpiexec/lifecycle.c mpiexec/lifecycle.h \
     mpiexec/linked_mpi.c mpiexec/linked_mpi.h \
+    mpiexec/mca.c mpiexec/mca.h \
+    mpiexec/mca_files.c mpiexec/mca_files.h \
+    mpiexec/mca_hosts.c mpiexec/mca_hosts.h \
+    mpiexec/mca_sources.c mpiexec/mca_sources.h \
     mpiexec/mpir.c mpiexec/mpir.h \
     mpiexec/muster.c mpiexec/muster.h \
     mpiexec/names.c mpiexec/names.h \

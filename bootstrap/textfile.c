@@ -39,6 +39,17 @@ static void tidy(struct bytes line, struct buffer *out)
     }
 }
 
+static void trim(struct bytes line, struct buffer *out)
+{
+    line = bytes_split(&line, '#');
+    while (line.len > 0 && is_blank(line.data[0]))
+        line = bytes_after(line, 1);
+    while (line.len > 0 && is_blank(line.data[line.len - 1]))
+        line.len--;
+    buffer_resize(out, 0);
+    buffer_append(out, line);
+}
+
 /* Lines end in LF, CRLF or CR. */
 static struct bytes next_line(struct bytes *rest)
 {
@@ -69,8 +80,9 @@ int textfile_check(struct bytes text, const char *path, struct error *err)
     return 0;
 }
 
-int textfile_parse(struct bytes text, const char *path, textfile_line_parser *parse, void *context,
-                   struct error *err)
+static int parse_lines(struct bytes text, const char *path,
+                       void (*copy)(struct bytes line, struct buffer *out),
+                       textfile_line_parser *parse, void *context, struct error *err)
 {
     if (textfile_check(text, path, err) < 0)
         return -1;
@@ -81,7 +93,7 @@ int textfile_parse(struct bytes text, const char *path, textfile_line_parser *pa
         if (line.len > TEXTFILE_LINE_MAX) {
             result = error_set(err, "the line is longer than %d MiB", TEXTFILE_LINE_MAX >> 20);
         } else {
-            tidy(textfile_without_mark(line), &scratch);
+            copy(textfile_without_mark(line), &scratch);
             result = scratch.len > 0 ? parse(context, scratch.data, number, err) : 0;
         }
         if (result < 0)
@@ -89,6 +101,18 @@ int textfile_parse(struct bytes text, const char *path, textfile_line_parser *pa
     }
     buffer_free(&scratch);
     return result;
+}
+
+int textfile_parse(struct bytes text, const char *path, textfile_line_parser *parse, void *context,
+                   struct error *err)
+{
+    return parse_lines(text, path, tidy, parse, context, err);
+}
+
+int textfile_parse_verbatim(struct bytes text, const char *path, textfile_line_parser *parse,
+                            void *context, struct error *err)
+{
+    return parse_lines(text, path, trim, parse, context, err);
 }
 
 int textfile_read(struct buffer *text, const char *path, const char *kind, struct error *err)

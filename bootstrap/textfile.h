@@ -25,3 +25,7 @@ typedef int textfile_line_parser(void *context, char *line, size_t number, struc
 /* Stops at the first error, and puts PATH and the number of the line before it. */
 int textfile_parse(struct bytes text, const char *path, textfile_line_parser *parse, void *context,
                    struct error *err);
+
+/* The same, but the blanks inside a line stay as they are. */
+int textfile_parse_verbatim(struct bytes text, const char *path, textfile_line_parser *parse,
+                            void *context, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "mpiexec/linked_mpi.h"
+#include "mpiexec/mca_sources.h"
 #include "mpiexec/options.h"
 
 #include <stdlib.h>
@@ -53,5 +54,7 @@ enum dialect choose_dialect(const struct request *request)
             break;
         }
     }
-    return signs->likely != DIALECT_HYDRA ? signs->likely : hydra_or_intel();
+    if (signs->likely != DIALECT_HYDRA)
+        return signs->likely;
+    return mca_sources_in_environment() ? DIALECT_OPEN_MPI : hydra_or_intel();
 }

@@ -32,6 +32,13 @@ int parse_listed(void *target, char *const *words, struct error *err UNUSED)
     return 1;
 }
 
+int parse_comma_list(void *target, char *const *words, struct error *err UNUSED)
+{
+    for (struct bytes rest = bytes_of(words[0]); rest.len > 0;)
+        strings_adopt(target, text_from_bytes(bytes_split(&rest, ',')));
+    return 1;
+}
+
 /* Queries separate names with commas, and "mpi://" is the MPI standard's. */
 int parse_pset(void *target, char *const *words, struct error *err)
 {
@@ -128,6 +135,30 @@ int parse_export(void *target, char *const *words, struct error *err)
     return 1;
 }
 
+static int parse_parameter(struct strings *env, const char *project, char *const *words,
+                           struct error *err)
+{
+    if (!words[1] || !*words[0] || strchr(words[0], '='))
+        return error_set(err, "it takes a name and a value");
+    strings_adopt(env, text_format("%s_MCA_%s=%s", project, words[0], words[1]));
+    return 2;
+}
+
+int parse_mca(void *target, char *const *words, struct error *err)
+{
+    return parse_parameter(target, "OMPI", words, err);
+}
+
+int parse_prte_mca(void *target, char *const *words, struct error *err)
+{
+    return parse_parameter(target, "PRTE", words, err);
+}
+
+int parse_pmix_mca(void *target, char *const *words, struct error *err)
+{
+    return parse_parameter(target, "PMIX", words, err);
+}
+
 int parse_variable_list(void *target, char *const *words, struct error *err UNUSED)
 {
     struct segment *segment = target;
@@ -154,11 +185,6 @@ int parse_singleton(void *target, char *const *words, struct error *err)
 int parse_ignored(void *target UNUSED, char *const *words UNUSED, struct error *err UNUSED)
 {
     return 1;
-}
-
-int parse_ignored_pair(void *target UNUSED, char *const *words, struct error *err)
-{
-    return words[1] ? 2 : error_set(err, "it takes a name and a value");
 }
 
 /* Hydra writes no limit as -1. */

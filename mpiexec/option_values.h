@@ -10,7 +10,7 @@
 typedef int option_parser(void *target, char *const *words, struct error *err);
 
 /* None. */
-option_parser parse_ignored, parse_ignored_pair;
+option_parser parse_ignored;
 
 /* const char * */
 option_parser parse_text, parse_pattern, parse_rank_list, parse_ports, parse_limits, parse_universe,
@@ -23,7 +23,9 @@ option_parser parse_ranks, parse_fanout;
 option_parser parse_seconds, parse_some_seconds, parse_time_limit;
 
 /* struct strings */
-option_parser parse_listed, parse_pset, parse_variable, parse_export, parse_agent_args;
+option_parser parse_listed, parse_pset, parse_variable, parse_export, parse_agent_args,
+    parse_comma_list;
+option_parser parse_mca, parse_prte_mca, parse_pmix_mca;
 
 /* An enum, and an int that holds one. */
 option_parser parse_launcher, parse_host_order, parse_inheritance, parse_dialect;
@@ -34,4 +36,4 @@ option_parser parse_singleton;
 option_parser parse_ranks_per_node, parse_inspect;
 
 /* struct request. These are in option_dialects.c. */
-option_parser parse_mca, parse_binding, parse_per_socket, parse_per_object;
+option_parser parse_binding, parse_per_socket, parse_per_object;

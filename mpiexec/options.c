@@ -119,10 +119,18 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "-x", .value = "NAME[=VALUE]", .parse = parse_export, FIRST(env),
      .help = "Set a variable, or pass on its current value. Before the first program it "
              "applies to every program."},
-    {.spellings = "--mca, --gmca", .value = "NAME VALUE", .parse = parse_mca, WHOLE,
+    {.spellings = "--mca, --gmca, --omca, --gomca", .value = "NAME VALUE", .parse = parse_mca,
+     ALL(env),
+     .help = "Set OMPI_MCA_NAME. Open MPI's parameters for hosts, placement, binding and output "
+             "act here too."},
+    {.spellings = "--prtemca", .value = "NAME VALUE", .parse = parse_prte_mca, ALL(env),
+     .help = "The same for PRTE_MCA_NAME."},
+    {.spellings = "--pmixmca, --gpmixmca", .value = "NAME VALUE", .parse = parse_pmix_mca,
+     ALL(env),
+     .help = "Set PMIX_MCA_NAME."},
+    {.spellings = "--tune, -am", .value = "FILES", .parse = parse_comma_list, JOB(tune_files),
      .adds_up = true,
-     .help = "Set OMPI_MCA_NAME. plm_rsh_agent, plm_rsh_args and rmaps_base_oversubscribe act "
-             "here too."},
+     .help = "Read MCA parameters from FILES, in lines of 'name = value' or of -x and --mca."},
     {.spellings = "-envlist", .value = "NAMES", .parse = parse_variable_list,
      .scope = SCOPE_SEGMENT,
      .help = "Pass on only these variables, which commas separate, to this program."},
@@ -303,10 +311,7 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "--prefix, -demux, -topolib, -arch, -file", .value = "VALUE",
      .parse = parse_ignored, .adds_up = true,
      .help = "Ignored."},
-    {.spellings = "--prtemca, --pmixmca", .value = "NAME VALUE", .parse = parse_ignored_pair,
-     .adds_up = true,
-     .help = "Ignored."},
-    {.spellings = "-gtool, -aps, -mps, -tune", .refused = true,
+    {.spellings = "-gtool, -aps, -mps", .refused = true,
      .help = "Refused: it needs Intel's launcher. Put a tool before the program, as a wrapper."},
     {.spellings = "--dvm, -nameserver", .refused = true,
      .help = "Refused: there is no server that outlives a job. Run the programs under one "

@@ -106,11 +106,22 @@ int parser_set(struct parser *parser, const struct option_spec *option, const ch
 {
     struct request *request = parser->request;
     size_t settings = request->binding.count;
-    char *values[] = {text_copy(value), NULL};
-    strings_adopt(&request->owned, values[0]);
+    char *values[] = {request_keep(request, value), NULL};
     if (apply(parser, option, values, err) < 0 || check_binding(request, settings, err) < 0)
         return error_prefix(err, "%s", source);
     return 0;
+}
+
+int parser_set_variable(struct parser *parser, const struct option_variable *variable,
+                        const char *value, struct error *err)
+{
+    const struct option_spec *option = options_find(bytes_of(variable->option), err);
+    if (!option->value && !text_is_true(value))
+        return 0;
+    char *whole = text_format("%s%s", variable->prefix ? variable->prefix : "", value);
+    int result = parser_set(parser, option, whole, variable->name, err);
+    free(whole);
+    return result;
 }
 
 /* Whoever gives two programs different values expects each to get its own. */
@@ -251,12 +262,14 @@ int parser_read_text(struct parser *parser, struct bytes text, const char *path,
 
 int parser_read_file(struct parser *parser, const char *path, struct error *err)
 {
-    if (parser->in_file || !parser->may_open_files)
+    if (parser->in_file || !parser->texts)
         return error_set(err, "one file of options cannot name another");
-    struct buffer text = {0};
-    int result = textfile_read(&text, path, "file of options", err);
-    if (result == 0)
-        result = parser_read_text(parser, buffer_bytes(&text), path, err);
-    buffer_free(&text);
-    return result;
+    struct buffer *text = table_get(parser->texts, bytes_of(path));
+    if (!text) {
+        text = memory_zeroed(1, sizeof *text);
+        table_put(parser->texts, bytes_of(path), text);
+        if (textfile_read(text, path, "file of options", err) < 0)
+            return -1;
+    }
+    return parser_read_text(parser, buffer_bytes(text), path, err);
 }

@@ -8,11 +8,11 @@
 
 struct parser {
     struct request *request;
-    bool may_open_files;
     bool in_file;
     bool segment_is_full; /* it has its program, so whatever comes next begins another */
     bool after_programs;  /* a file has given some, and no colon has followed it */
     size_t first_in_file; /* the segment of the first of those */
+    struct table *texts;  /* by path: a buffer for each file so far. NULL: open no file */
     struct table given;   /* by option: where an option of the whole job last got a value */
 };
 
@@ -30,6 +30,10 @@ int parser_read_text(struct parser *parser, struct bytes text, const char *path,
 /* As if OPTION had been given with VALUE, which is copied. Errors begin with SOURCE. */
 int parser_set(struct parser *parser, const struct option_spec *option, const char *value,
                const char *source, struct error *err);
+
+/* The same for the option that VARIABLE stands for. A flag is left out if VALUE is false. */
+int parser_set_variable(struct parser *parser, const struct option_variable *variable,
+                        const char *value, struct error *err);
 
 /* What has been read so far becomes defaults, which later words may contradict. */
 void parser_end_defaults(struct parser *parser);

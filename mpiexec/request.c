@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "bootstrap/slurm_caller.h"
 #include "mpiexec/choose_dialect.h"
+#include "mpiexec/mca_hosts.h"
+#include "mpiexec/mca_sources.h"
 #include "mpiexec/parser.h"
 
 #include <stdlib.h>
@@ -10,6 +12,13 @@
 #include <unistd.h>
 
 #define DEFAULT_GRACE_SECONDS 10.0
+
+/* What a first reading of the command line has brought to light. */
+struct sources {
+    struct table texts;   /* of its files, which may be pipes */
+    struct strings intel; /* NAME=VALUE */
+    struct mca_sources mca;
+};
 
 static int read_defaults_file(struct parser *parser, struct error *err)
 {
@@ -36,30 +45,34 @@ static void make_hosts_defaults(struct request *request)
     first->hosts = NULL;
 }
 
-static int read_variable(struct parser *parser, const struct option_variable *variable,
-                         const char *value, struct error *err)
+/* Intel MPI's launcher also obeys the variables that its line gives to the ranks. Those for
+ * binding may differ between programs, so choose_binding reads them. */
+static const char *variable_value(const struct sources *sources,
+                                  const struct option_variable *variable)
 {
-    const struct option_spec *option = options_find(bytes_of(variable->option), err);
-    if (!option->value && !text_is_true(value))
-        return 0;
-    char *whole = text_format("%s%s", variable->prefix ? variable->prefix : "", value);
-    int result = parser_set(parser, option, whole, variable->name, err);
-    free(whole);
-    return result;
+    bool is_of_job = !text_equal(variable->option, "-binding");
+    for (size_t i = sources->intel.count; i > 0 && is_of_job; i--) {
+        const char *rest = text_after(sources->intel.items[i - 1], variable->name);
+        if (rest && *rest == '=')
+            return rest + 1;
+    }
+    return getenv(variable->name);
 }
 
-static int read_defaults(struct parser *parser, struct error *err)
+static int read_defaults(struct parser *parser, const struct sources *sources, struct error *err)
 {
     if (read_defaults_file(parser, err) < 0)
         return -1;
     make_hosts_defaults(parser->request);
     for (const struct option_variable *variable = mpiexec_variables; variable->name; variable++) {
-        const char *value = getenv(variable->name);
+        const char *value = variable_value(sources, variable);
         if (!value || !*value || slurm_has_injected(variable->name, value))
             continue;
-        if (read_variable(parser, variable, value, err) < 0)
+        if (parser_set_variable(parser, variable, value, err) < 0)
             return -1;
     }
+    if (mca_sources_apply(&sources->mca, parser, err) < 0)
+        return -1;
     parser_end_defaults(parser);
     return 0;
 }
@@ -101,35 +114,85 @@ void request_init(struct request *request)
     };
 }
 
-static int parse(struct request *request, char **argv, bool alone, struct error *err)
+/* Without SOURCES, only ARGV is read. */
+static int parse(struct request *request, char **argv, struct sources *sources, struct error *err)
 {
     struct parser parser;
     request_init(request);
     parser_init(&parser, request);
-    parser.may_open_files = !alone;
-    int result = alone ? 0 : read_defaults(&parser, err);
+    parser.texts = sources ? &sources->texts : NULL;
+    int result = sources ? read_defaults(&parser, sources, err) : 0;
     if (result == 0)
         result = parser_read_words(&parser, *argv ? argv + 1 : argv, err);
     parser_free(&parser);
     return result < 0 ? -1 : check_programs(request, err);
 }
 
+static void add_intel_variables(struct strings *intel, const struct strings *env)
+{
+    for (size_t i = 0; i < env->count; i++) {
+        if (text_after(env->items[i], "I_MPI_"))
+            strings_add(intel, env->items[i]);
+    }
+}
+
+/* The line decides which defaults there are, and they lie under it. So if it brings any to light,
+ * all is read again. */
+static int parse_with_defaults(struct request *request, char **argv, struct sources *sources,
+                               struct error *err)
+{
+    if (parse(request, argv, sources, err) < 0)
+        return -1;
+    if (request->action != ACTION_RUN)
+        return 0;
+    enum dialect dialect = choose_dialect(request);
+    request->dialect = dialect;
+    add_intel_variables(&sources->intel, &request->all.env);
+    for (size_t i = 0; i < request->segment_count; i++)
+        add_intel_variables(&sources->intel, &request->segments[i].env);
+    if (mca_sources_gather(&sources->mca, request, err) < 0)
+        return -1;
+    if (sources->intel.count + sources->mca.count + sources->mca.for_ranks.count == 0)
+        return 0;
+    request_free(request);
+    if (parse(request, argv, sources, err) < 0)
+        return -1;
+    request->dialect = dialect;
+    mca_settle_remote_shell(request);
+    return 0;
+}
+
+static void free_text(void *text)
+{
+    buffer_free(text);
+    free(text);
+}
+
 int request_parse(struct request *request, char **argv, struct error *err)
 {
-    if (parse(request, argv, false, err) == 0) {
-        request->dialect = choose_dialect(request);
+    struct sources sources = {0};
+    int result = parse_with_defaults(request, argv, &sources, err);
+    table_free(&sources.texts, free_text);
+    strings_free(&sources.intel);
+    mca_sources_free(&sources.mca);
+    if (result == 0)
         return 0;
-    }
     /* A bad variable or file of defaults must not stand in the way of --help. */
     struct error ignored;
     request_free(request);
-    bool informs = parse(request, argv, true, &ignored) == 0 && request->action != ACTION_RUN;
+    bool informs = parse(request, argv, NULL, &ignored) == 0 && request->action != ACTION_RUN;
     return informs ? 0 : -1;
 }
 
 int request_parse_words(struct request *request, char **argv, struct error *err)
 {
-    return parse(request, argv, true, err);
+    return parse(request, argv, NULL, err);
+}
+
+char *request_keep(struct request *request, const char *text)
+{
+    strings_add(&request->owned, text);
+    return request->owned.items[request->owned.count - 1];
 }
 
 double request_grace(const struct request *request)
@@ -153,6 +216,8 @@ void request_free(struct request *request)
     strings_free(&request->owned);
     strings_free(&request->agent_args);
     strings_free(&request->ssh_args);
+    strings_free(&request->remote_shell);
+    strings_free(&request->tune_files);
     strings_free(&request->binding);
     free(request->segments);
 }

@@ -59,6 +59,7 @@ struct request {
     struct segment all; /* -genv and its like */
     struct strings owned;
     const char *config_file; /* until it has been read */
+    struct strings tune_files;
 
     struct dialect_signs signs;
     enum dialect dialect; /* chosen once all has been read */
@@ -80,7 +81,8 @@ struct request {
     enum launcher_kind launcher; /* LAUNCHER_KIND_COUNT: the scheduler's, or ssh */
     const char *agent;           /* NULL: the launcher's own command */
     struct strings agent_args;
-    struct strings ssh_args; /* like them, but never for a scheduler's command */
+    struct strings ssh_args;     /* like them, but never for a scheduler's command */
+    struct strings remote_shell; /* Open MPI's, with its options; it may become the agent */
     int forward_x11;
     const char *interface;
     const char *ports;
@@ -127,13 +129,16 @@ struct request {
 /* Sets the defaults. There is no segment yet. */
 void request_init(struct request *request);
 
-/* Reads the user's file of defaults, then the environment, then ARGV; later ones win.
- * REQUEST needs freeing whatever the result. */
+/* Reads the user's file of defaults, then variables, then MCA parameters, then ARGV; later ones
+ * win. REQUEST needs freeing whatever the result. */
 int request_parse(struct request *request, char **argv, struct error *err);
 
 /* The same with ARGV alone, and with no file opened. */
 int request_parse_words(struct request *request, char **argv, struct error *err);
 void request_free(struct request *request);
+
+/* A copy of TEXT that lasts as long as REQUEST. */
+char *request_keep(struct request *request, const char *text);
 
 /* The seconds between a signal that ends the job and SIGKILL. */
 double request_grace(const struct request *request);

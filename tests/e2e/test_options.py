@@ -121,7 +121,7 @@ def test_text_that_cannot_be_written_is_a_failure(mpiexec, streams, option):
     ("-ppn 1 echo : -ppn 2 echo", "-ppn.*whole job"),
     ("-f one echo : -hostfile other echo", "-hostfile.*whole job"),
     ("-bind-to core echo : -bind-to none echo", "-bind-to.*whole job"),
-    *[(f"{option} echo", f"{option}: .*wrapper") for option in ("-gtool", "-aps", "-mps", "-tune")],
+    *[(f"{option} echo", f"{option}: .*wrapper") for option in ("-gtool", "-aps", "-mps")],
     ("--dvm file:uri echo", "--dvm: .*one mpiexec"),
     ("-nameserver a:1 echo", "-nameserver: .*one mpiexec"),
     ("--preload-binary echo", "shared file system"),

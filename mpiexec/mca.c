@@ -1,0 +1,113 @@
+#include "mpiexec/mca.h"
+
+#include "base/text.h"
+#include "mpiexec/mca_hosts.h"
+
+/* clang-format off */
+const struct mca_parameter mca_parameters[] = {
+    /* Hosts and slots */
+    {.names = "orte_default_hostfile, prte_default_hostfile", .act = mca_default_hostfile,
+     .unset = "none"},
+    {.names = "orte_default_dash_host, prte_default_dash_host", .act = mca_default_hosts},
+    {.names = "ras", .act = mca_choose_allocation},
+    {.names = "orte_allocation_required, prte_allocation_required",
+     .act = mca_require_allocation},
+    {.names = "rmaps_base_oversubscribe", .option = "--oversubscribe",
+     .otherwise = "--nooversubscribe"},
+    {.names = "rmaps_base_no_oversubscribe", .option = "--nooversubscribe"},
+    {.names = "rmaps_base_no_schedule_local", .option = "-nolocal"},
+    {.names = "rmaps_base_n_pernode, rmaps_ppr_n_pernode", .option = "-ppn", .unset = "0"},
+    {.names = "rmaps_base_pernode, rmaps_ppr_pernode", .option = "-pernode"},
+    {.names = "rmaps_base_bynode", .option = "-rr"},
+    {.names = "rmaps_base_display_map, rmaps_base_display_devel_map", .option = "--display-map"},
+    {.names = "orte_do_not_launch, prte_do_not_launch", .option = "--dry-run"},
+    {.names = "orte_max_vm_size, prte_max_vm_size", .unset = "-1",
+     .refusal = "name fewer hosts"},
+    {.names = "ras_base_multiplier, ras_simulator_num_nodes", .unset = "1",
+     .refusal = "use -launcher fork with made-up hosts"},
+
+    /* Reaching other hosts */
+    {.names = "plm", .act = mca_choose_launcher},
+    {.names = "plm_rsh_agent, plm_ssh_agent, orte_rsh_agent, pls_rsh_agent, prte_ssh_agent",
+     .act = mca_remote_shell},
+    {.names = "plm_rsh_args, plm_ssh_args", .act = mca_remote_shell_args},
+    {.names = "plm_rsh_no_tree_spawn, plm_ssh_no_tree_spawn", .act = mca_no_tree},
+    {.names = "routed_radix, rml_base_radix, prte_rml_radix", .option = "--fanout"},
+    {.names = "orte_startup_timeout, prte_startup_timeout", .option = "--launch-timeout",
+     .unset = "0"},
+
+    /* Binding */
+    {.names = "hwloc_base_binding_policy, hwloc_default_binding_policy, bindto, bind_to",
+     .option = "-bind-to"},
+    {.names = "hwloc_base_bind_to_core", .option = "-bind-to-core"},
+    {.names = "hwloc_base_bind_to_socket", .option = "-bind-to-socket"},
+    {.names = "hwloc_base_cpu_list, hwloc_base_cpu_set, hwloc_base_slot_list, "
+              "hwloc_default_cpu_list", .option = "--cpu-set"},
+    {.names = "hwloc_base_use_hwthreads_as_cpus, hwloc_default_use_hwthread_cpus",
+     .option = "--use-hwthread-cpus"},
+    {.names = "hwloc_base_report_bindings", .option = "-report-bindings"},
+    {.names = "rmaps_base_mapping_policy, rmaps_base_schedule_policy, "
+              "rmaps_default_mapping_policy, mapby, map_by", .option = "-map-by"},
+    {.names = "rmaps_base_ranking_policy, rmaps_default_ranking_policy, rankby, rank_by",
+     .option = "--rank-by"},
+    {.names = "rmaps_base_bycore", .option = "-bycore"},
+    {.names = "rmaps_base_byslot", .option = "-byslot"},
+    {.names = "rmaps_base_cpus_per_proc, rmaps_base_cpus_per_rank", .option = "-cpus-per-proc",
+     .unset = "0"},
+    {.names = "rmaps_base_n_persocket, rmaps_ppr_n_persocket", .option = "-npersocket",
+     .unset = "0"},
+    {.names = "rmaps_base_pattern, rmaps_ppr_pattern", .option = "--ppr"},
+    {.names = "rmaps_rank_file_path, orte_rankfile", .option = "--rankfile"},
+
+    /* Output */
+    {.names = "orte_tag_output, iof_tag_output", .option = "--tag-output"},
+    {.names = "orte_timestamp_output, iof_timestamp_output", .option = "--timestamp-output"},
+    {.names = "iof_base_redirect_app_stderr_to_stdout", .option = "--merge-stderr-to-stdout"},
+    {.names = "orte_xml_output, iof_xml_output, orte_xml_file", .refusal = "use --tag-output"},
+    {.names = "orte_xterm", .refusal = "run 'xterm -e PROGRAM' as the program"},
+
+    /* The ranks and their end */
+    {.names = "orte_abort_on_non_zero_status, prte_abort_on_non_zero_status, "
+              "state_base_error_non_zero_exit",
+     .option = "--abort-on-failure", .otherwise = "--no-abort-on-failure"},
+    {0},
+};
+/* clang-format on */
+
+const struct mca_parameter *mca_find(struct bytes name)
+{
+    for (const struct mca_parameter *parameter = mca_parameters; parameter->names; parameter++) {
+        if (options_spell(parameter->names, name))
+            return parameter;
+    }
+    return NULL;
+}
+
+static int set_option(struct parser *parser, const struct mca_setting *setting, struct error *err)
+{
+    const struct mca_parameter *parameter = setting->parameter;
+    struct option_variable variable = {setting->source, parameter->option, parameter->prefix};
+    bool is_true = text_is_true(setting->value);
+    if (parameter->otherwise && !is_true) {
+        variable.option = parameter->otherwise;
+        return parser_set_variable(parser, &variable, "true", err);
+    }
+    if (parameter->preset)
+        return is_true ? parser_set_variable(parser, &variable, parameter->preset, err) : 0;
+    return parser_set_variable(parser, &variable, setting->value, err);
+}
+
+int mca_apply(struct parser *parser, const struct mca_setting *setting, struct error *err)
+{
+    const struct mca_parameter *parameter = setting->parameter;
+    if (!*setting->value || (parameter->unset && text_equal(setting->value, parameter->unset)))
+        return 0;
+    if (parameter->option)
+        return set_option(parser, setting, err);
+    if (parameter->act && parameter->act(parser, setting, err) < 0)
+        return error_prefix(err, "%s", setting->source);
+    if (parameter->refusal && text_is_true(setting->value))
+        return error_set(err, "%s: we do not have this setting of Open MPI's; %s", setting->source,
+                         parameter->refusal);
+    return 0;
+}

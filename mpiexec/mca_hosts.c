@@ -1,0 +1,132 @@
+#include "mpiexec/mca_hosts.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "mpiexec/words.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* Open MPI's components for each scheduler. It starts Grid Engine's jobs as it does ssh's. */
+static const char *const components[] = {
+    [SCHEDULER_SLURM] = "slurm",
+    [SCHEDULER_PBS] = "tm, pbs",
+    [SCHEDULER_LSF] = "lsf",
+    [SCHEDULER_GRID_ENGINE] = "gridengine, rsh, ssh",
+};
+
+/* LIST is "a,b" for these components alone, or "^a,b" for all others. */
+static bool selects(const char *list, const char *names)
+{
+    bool excludes = list[0] == '^';
+    for (struct bytes rest = bytes_of(list + excludes); rest.len > 0;) {
+        if (options_spell(names, bytes_split(&rest, ',')))
+            return !excludes;
+    }
+    return excludes;
+}
+
+static bool leaves_out_our_scheduler(const char *list)
+{
+    enum scheduler scheduler = allocation_detect(environ);
+    const char *names = scheduler < COUNT_OF(components) ? components[scheduler] : NULL;
+    return names && !selects(list, names);
+}
+
+static bool is_in_allocation(const struct request *request)
+{
+    bool is_disregarded = request->scheduler && text_equal(request->scheduler, "none");
+    return !is_disregarded && allocation_detect(environ) != SCHEDULER_NONE;
+}
+
+int mca_default_hostfile(struct parser *parser, const struct mca_setting *setting,
+                         struct error *err UNUSED)
+{
+    struct request *request = parser->request;
+    if (setting->on_command_line || !is_in_allocation(request))
+        request->default_host_file = request_keep(request, setting->value);
+    return 0;
+}
+
+int mca_default_hosts(struct parser *parser, const struct mca_setting *setting,
+                      struct error *err UNUSED)
+{
+    struct request *request = parser->request;
+    if (setting->on_command_line || !is_in_allocation(request))
+        request->default_hosts = request_keep(request, setting->value);
+    return 0;
+}
+
+int mca_choose_allocation(struct parser *parser, const struct mca_setting *setting,
+                          struct error *err UNUSED)
+{
+    if (leaves_out_our_scheduler(setting->value))
+        parser->request->scheduler = "none";
+    return 0;
+}
+
+int mca_require_allocation(struct parser *parser UNUSED, const struct mca_setting *setting,
+                           struct error *err)
+{
+    if (text_is_true(setting->value) && allocation_detect(environ) == SCHEDULER_NONE)
+        return error_set(err, "jobs may run only in a scheduler's allocation, and there is none");
+    return 0;
+}
+
+int mca_choose_launcher(struct parser *parser, const struct mca_setting *setting,
+                        struct error *err UNUSED)
+{
+    if (leaves_out_our_scheduler(setting->value))
+        parser->request->launcher = LAUNCHER_SSH;
+    return 0;
+}
+
+/* "ssh -p 2222 : rsh" lists commands to try in turn, of which we take the first. */
+int mca_remote_shell(struct parser *parser, const struct mca_setting *setting, struct error *err)
+{
+    struct request *request = parser->request;
+    struct strings words = {0};
+    int result = words_split(setting->value, &words, err);
+    for (size_t i = 0; i < words.count && !text_equal(words.items[i], ":"); i++)
+        strings_add(&request->remote_shell, words.items[i]);
+    strings_free(&words);
+    if (setting->on_command_line) {
+        request->launcher = LAUNCHER_SSH;
+        request->agent = NULL;
+    }
+    return result;
+}
+
+int mca_remote_shell_args(struct parser *parser, const struct mca_setting *setting,
+                          struct error *err)
+{
+    return words_split(setting->value, &parser->request->ssh_args, err);
+}
+
+int mca_no_tree(struct parser *parser, const struct mca_setting *setting, struct error *err UNUSED)
+{
+    if (text_is_true(setting->value))
+        parser->request->fanout = NODES_MAX;
+    return 0;
+}
+
+static bool uses_remote_shell(const struct request *request)
+{
+    if (request->launcher != LAUNCHER_KIND_COUNT)
+        return request->launcher == LAUNCHER_SSH || request->launcher == LAUNCHER_RSH;
+    return !is_in_allocation(request);
+}
+
+void mca_settle_remote_shell(struct request *request)
+{
+    const struct strings *shell = &request->remote_shell;
+    if (shell->count == 0 || request->agent || !uses_remote_shell(request))
+        return;
+    request->agent = shell->items[0];
+    request->launcher = text_equal(basename(request->agent), "ssh") ? LAUNCHER_SSH : LAUNCHER_RSH;
+    struct strings args = {0};
+    strings_add_all(&args, &(struct strings){shell->items + 1, shell->count - 1});
+    strings_add_all(&args, &request->ssh_args);
+    strings_free(&request->ssh_args);
+    request->ssh_args = args;
+}

@@ -1,0 +1,143 @@
+#include "mpiexec/mca_sources.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "mpiexec/mca_files.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The parameter that ENTRY, which is NAME=VALUE, sets; or NULL. */
+static const struct mca_parameter *parameter_of(const char *entry)
+{
+    const char *name = text_after(entry, "OMPI_MCA_");
+    if (!name)
+        name = text_after(entry, "PRTE_MCA_");
+    return name && strchr(name, '=') ? mca_find((struct bytes){name, strcspn(name, "=")}) : NULL;
+}
+
+bool mca_sources_in_environment(void)
+{
+    for (char **entry = environ; *entry; entry++) {
+        if (parameter_of(*entry))
+            return true;
+    }
+    return false;
+}
+
+static void free_setting(struct mca_setting *setting)
+{
+    free(setting->value);
+    free(setting->source);
+}
+
+static void forget(struct mca_sources *sources, const struct mca_parameter *parameter)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sources->count; i++) {
+        if (sources->settings[i].parameter == parameter)
+            free_setting(&sources->settings[i]);
+        else
+            sources->settings[kept++] = sources->settings[i];
+    }
+    sources->count = kept;
+}
+
+/* FILE is where ENTRIES, which may be NULL, come from; or NULL. */
+static void add_all(struct mca_sources *sources, char *const *entries, const char *file,
+                    bool on_command_line)
+{
+    for (; entries && *entries; entries++) {
+        const struct mca_parameter *parameter = parameter_of(*entries);
+        if (!parameter)
+            continue;
+        /* Only in the environment has the user written the prefix. */
+        const char *name = *entries + (file || on_command_line ? strlen("OMPI_MCA_") : 0);
+        int len = (int)strcspn(name, "=");
+        forget(sources, parameter);
+        sources->settings =
+            memory_grow(sources->settings, sources->count, sizeof *sources->settings);
+        sources->settings[sources->count++] = (struct mca_setting){
+            .parameter = parameter,
+            .value = text_copy(name + len + 1),
+            .source = text_format("%.*s%s%s", len, name, file ? " in " : "", file ? file : ""),
+            .on_command_line = on_command_line,
+        };
+    }
+}
+
+static int add_standing_files(struct mca_sources *sources, struct error *err)
+{
+    struct strings paths = {0};
+    mca_files_list_standing(&paths);
+    int result = 0;
+    for (size_t i = 0; i < paths.count && result == 0; i++) {
+        struct strings entries = {0};
+        result = mca_files_read(paths.items[i], &entries, err);
+        add_all(sources, entries.items, paths.items[i], false);
+        strings_free(&entries);
+    }
+    strings_free(&paths);
+    return result;
+}
+
+static bool is_beaten_by_environment(const char *entry)
+{
+    char *name = text_from_bytes((struct bytes){entry, strcspn(entry, "=")});
+    bool is_beaten = strstr(name, "_MCA_") && getenv(name);
+    free(name);
+    return is_beaten;
+}
+
+static int add_tune_file(struct mca_sources *sources, const char *path, struct error *err)
+{
+    struct strings entries = {0};
+    int result = mca_files_read(path, &entries, err);
+    add_all(sources, entries.items, path, false);
+    for (size_t i = 0; i < entries.count; i++) {
+        if (!is_beaten_by_environment(entries.items[i]))
+            strings_add(&sources->for_ranks, entries.items[i]);
+    }
+    strings_free(&entries);
+    return result;
+}
+
+int mca_sources_gather(struct mca_sources *sources, const struct request *request,
+                       struct error *err)
+{
+    bool is_open_mpi = request->dialect == DIALECT_OPEN_MPI;
+    if (is_open_mpi && add_standing_files(sources, err) < 0)
+        return -1;
+    for (size_t i = 0; i < request->tune_files.count; i++) {
+        if (add_tune_file(sources, request->tune_files.items[i], err) < 0)
+            return -1;
+    }
+    add_all(sources, environ, NULL, false);
+    add_all(sources, request->all.env.items, NULL, true);
+    for (size_t i = 0; i < request->segment_count; i++)
+        add_all(sources, request->segments[i].env.items, NULL, true);
+    for (const struct mca_parameter *each = mca_parameters; each->names && !is_open_mpi; each++) {
+        if (each->refusal)
+            forget(sources, each);
+    }
+    return 0;
+}
+
+int mca_sources_apply(const struct mca_sources *sources, struct parser *parser, struct error *err)
+{
+    strings_add_all(&parser->request->all.env, &sources->for_ranks);
+    for (size_t i = 0; i < sources->count; i++) {
+        if (mca_apply(parser, &sources->settings[i], err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+void mca_sources_free(struct mca_sources *sources)
+{
+    for (size_t i = 0; i < sources->count; i++)
+        free_setting(&sources->settings[i]);
+    free(sources->settings);
+    strings_free(&sources->for_ranks);
+}
