@@ -46,6 +46,13 @@ def test_scancel(allocation):
     assert_checkpoint_is_finished(job)
 
 
+def test_scancel_loses_no_unfinished_line(allocation):
+    job = allocation.sh(SIZE, "head -c 4096 /dev/zero; record rank; idle").ready()
+    scancel(allocation)
+    job.wait()
+    assert job.out.count("\0") == SIZE * 4096
+
+
 def test_scancel_with_a_signal(allocation):
     job = listeners(allocation, signal.SIGUSR1)
     scancel(allocation, "--signal=USR1")
