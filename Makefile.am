@@ -70,6 +70,7 @@ libvolley_a_SOURCES = \
     control/handshake.c control/handshake.h \
     control/listener.c control/listener.h \
     control/message.c control/message.h \
+    control/node_runs.c control/node_runs.h \
     control/outflow.c control/outflow.h \
     control/pulse.c control/pulse.h \
     control/ssh_socket.c control/ssh_socket.h \
@@ -94,6 +95,7 @@ libvolley_a_SOURCES = \
     hydra_proxy/embedded.c hydra_proxy/embedded.h \
     hydra_proxy/ending.c hydra_proxy/ending.h \
     hydra_proxy/environment.c hydra_proxy/environment.h \
+    hydra_proxy/exit_merger.c hydra_proxy/exit_merger.h \
     hydra_proxy/from_children.c hydra_proxy/from_children.h \
     hydra_proxy/from_parent.c hydra_proxy/from_parent.h \
     hydra_proxy/gathering.c hydra_proxy/gathering.h \
@@ -105,6 +107,7 @@ libvolley_a_SOURCES = \
     hydra_proxy/link.c hydra_proxy/link.h \
     hydra_proxy/links.c hydra_proxy/links.h \
     hydra_proxy/machine.c hydra_proxy/machine.h \
+    hydra_proxy/merger.c hydra_proxy/merger.h \
     hydra_proxy/module.c hydra_proxy/module.h \
     hydra_proxy/node.c hydra_proxy/node.h \
     hydra_proxy/oom_watch.c hydra_proxy/oom_watch.h \
@@ -238,7 +241,8 @@ libexec_volley_line_buffer_so_LDADD =
 libexec/volley/line_buffer.s%: override CFLAGS += -fno-sanitize=all
 
 check_PROGRAMS =
-CLEANFILES =
+EXTRA_PROGRAMS =
+CLEANFILES = $(EXTRA_PROGRAMS)
 EXTRA_DIST = mpiexec/mpir.exports
 
 include bootstrap/Makefile.inc

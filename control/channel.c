@@ -7,7 +7,8 @@
 
 static void open_on(struct channel *channel, struct connection *connection)
 {
-    *channel = (struct channel){connection, memory_zeroed(1, sizeof *channel->decoder), 0};
+    *channel = (struct channel){.connection = connection};
+    channel->decoder = memory_zeroed(1, sizeof *channel->decoder);
 }
 
 void channel_open(struct channel *channel, struct event_base *loop, int read_fd, int write_fd,
@@ -47,6 +48,20 @@ static void write_frame(void *connection, struct bytes head, struct bytes tail)
 }
 
 void channel_send(struct channel *channel, const struct message *message)
+{
+    if (channel->filter)
+        channel->filter(channel->filter_arg, message);
+    else
+        channel_send_unfiltered(channel, message);
+}
+
+void channel_set_filter(struct channel *channel, channel_filter *filter, void *arg)
+{
+    channel->filter = filter;
+    channel->filter_arg = arg;
+}
+
+void channel_send_unfiltered(struct channel *channel, const struct message *message)
 {
     if (channel->connection)
         frames_encode(message, write_frame, channel->connection);

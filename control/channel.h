@@ -4,10 +4,14 @@
 #include "base/connection.h"
 #include "control/message.h"
 
+typedef void channel_filter(void *arg, const struct message *message);
+
 struct channel {
     struct connection *connection;
     struct frame_decoder *decoder;
     size_t decoded; /* input that messages still point into */
+    channel_filter *filter;
+    void *filter_arg;
 };
 
 /* Takes over the descriptors. CALLBACK is the connection's. */
@@ -22,6 +26,10 @@ void channel_greet(struct connection *connection);
 
 /* Does nothing once the channel is closed. */
 void channel_send(struct channel *channel, const struct message *message);
+
+/* channel_send then gives each message to FILTER, which sends what it likes, and when. */
+void channel_set_filter(struct channel *channel, channel_filter *filter, void *arg);
+void channel_send_unfiltered(struct channel *channel, const struct message *message);
 
 /* Sends MESSAGE with COUNT bytes that are in PIPE added to its payload. All of it must fit in one
  * frame, and the channel must be open. */

@@ -1,6 +1,7 @@
 #include "control/message.h"
 
 #include "base/pack.h"
+#include "control/node_runs.h"
 
 #include <limits.h>
 #include <signal.h>
@@ -56,6 +57,8 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_CANCEL] = {"cancel", ROUTE_ALL, {PROC}},
     [MESSAGE_RANK_EVENT] = {"rank event", ROUTE_ALL, {PROC, ENDED}},
     [MESSAGE_EVENT] = {"event", ROUTE_ALL, {PROC, NUMBER(event.from), PAYLOAD(event.data)}},
+    [MESSAGE_PROGRESS_WANTED] = {"progress wanted", ROUTE_ALL, {{.kind = FIELD_END}}},
+    [MESSAGE_PIDS_WANTED] = {"pids wanted", ROUTE_ALL, {{.kind = FIELD_END}}},
     [MESSAGE_END] = {"end", ROUTE_ALL, {BELOW(end.how, ENDING_COUNT), BELOW(end.signal, NSIG)}},
 
     [MESSAGE_STDIN] = {"stdin", ROUTE_RANK, {PROC, PAYLOAD(input)}},
@@ -77,7 +80,7 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
 
     [MESSAGE_RANK_ENDED] = {"rank ended", ROUTE_MPIEXEC,
         {PROC, ENDED, FLAG(ended.used_pmi), FLAG(ended.used_pmix),
-         BELOW(ended.oom, OOM_EVIDENCE_COUNT), FLAG(ended.killed_by_us)}},
+         BELOW(ended.oom, OOM_EVIDENCE_COUNT), FLAG(ended.killed_by_us), PAYLOAD(ended.ranks)}},
     [MESSAGE_RANK_FAILED] = {"rank failed", ROUTE_MPIEXEC,
         {PROC, BELOW(failure.code, 256), TEXT(failure.text)}},
     [MESSAGE_ABORT] = {"abort", ROUTE_MPIEXEC,
@@ -101,10 +104,10 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
         {NUMBER(node.id), TEXT(node.text)}},
     [MESSAGE_DRAWING] = {"drawing", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
     [MESSAGE_PLACED] = {"placed", ROUTE_MPIEXEC, {PROC, TEXT(placed.cpus), TEXT(placed.gpus)}},
-    [MESSAGE_NODE_UP] = {"node up", ROUTE_MPIEXEC, {NUMBER(node.id)}},
-    [MESSAGE_RANKS_STARTED] = {"ranks started", ROUTE_MPIEXEC,
-        {PROC, TEXT(started.program), PAYLOAD(started.ranks)}},
-    [MESSAGE_WIRED_UP] = {"wired up", ROUTE_MPIEXEC, {NUMBER(node.id)}},
+    [MESSAGE_MILESTONE] = {"milestone", ROUTE_MPIEXEC,
+        {BELOW(milestone.which, MILESTONE_COUNT), NUMBER(milestone.ranks),
+         PAYLOAD(milestone.nodes)}},
+    [MESSAGE_PIDS] = {"pids", ROUTE_MPIEXEC, {PROC, TEXT(pids.program), PAYLOAD(pids.ranks)}},
     [MESSAGE_USAGE] = {"usage", ROUTE_MPIEXEC,
         {PROC, NUMBER(usage.user.seconds), NUMBER(usage.user.microseconds),
          NUMBER(usage.system.seconds), NUMBER(usage.system.microseconds),
@@ -118,18 +121,70 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
 };
 /* clang-format on */
 
+const char *message_name(enum message_type type)
+{
+    return layouts[type].name;
+}
+
 enum route message_route(enum message_type type)
 {
     return layouts[type].route;
 }
 
-int message_check_proc(const struct message *message, const struct roster *roster,
-                       struct error *err)
+struct rank_ranges message_ended_ranks(const struct message *ended)
+{
+    struct rank_ranges ranks = {0};
+    struct unpack in = {.rest = ended->ended.ranks};
+    if (in.rest.len == 0)
+        rank_ranges_add_last(&ranks, ended->proc.rank);
+    else
+        rank_ranges_unpack(&in, &ranks);
+    if (!unpack_finished(&in))
+        rank_ranges_free(&ranks);
+    return ranks;
+}
+
+void message_each_ended(const struct message *ended,
+                        void (*visit)(void *arg, const struct message *one), void *arg)
+{
+    struct rank_ranges ranks = message_ended_ranks(ended);
+    struct message one = *ended;
+    one.ended.ranks = bytes_of("");
+    for (size_t i = 0; i < ranks.count; i++) {
+        struct rank_range range = ranks.items[i];
+        for (one.proc.rank = range.first; one.proc.rank <= range.last; one.proc.rank++)
+            visit(arg, &one);
+    }
+    rank_ranges_free(&ranks);
+}
+
+static bool ended_ranks_exist(const struct message *ended, const struct roster *roster)
+{
+    struct rank_ranges ranks = message_ended_ranks(ended);
+    bool exist =
+        ranks.count > 0 &&
+        roster_has(roster, (struct proc){ended->proc.job, ranks.items[ranks.count - 1].last});
+    rank_ranges_free(&ranks);
+    return exist;
+}
+
+static bool are_node_runs(struct bytes packed)
+{
+    struct node_runs runs = {0};
+    bool sound = node_runs_unpack(packed, &runs) >= 0;
+    node_runs_free(&runs);
+    return sound;
+}
+
+int message_check(const struct message *message, const struct roster *roster, struct error *err)
 {
     const struct layout *layout = &layouts[message->type];
     bool has_proc = layout->fields[0].offset == offsetof(struct message, proc);
-    if (has_proc && !roster_has(roster, message->proc))
+    if ((has_proc && !roster_has(roster, message->proc)) ||
+        (message->type == MESSAGE_RANK_ENDED && !ended_ranks_exist(message, roster)))
         return error_set(err, "a '%s' message about a rank that does not exist", layout->name);
+    if (message->type == MESSAGE_MILESTONE && !are_node_runs(message->milestone.nodes))
+        return error_set(err, "a malformed '%s' message", layout->name);
     return 0;
 }
 

@@ -8,7 +8,7 @@
 
 /* Raise this whenever a message, a frame or the job description changes. */
 enum {
-    PROTOCOL_VERSION = 6
+    PROTOCOL_VERSION = 7
 };
 
 enum message_type {
@@ -26,6 +26,8 @@ enum message_type {
     MESSAGE_CANCEL, /* ends the job of `proc`, and no other */
     MESSAGE_RANK_EVENT,
     MESSAGE_EVENT,
+    MESSAGE_PROGRESS_WANTED,
+    MESSAGE_PIDS_WANTED,
     MESSAGE_END,
     /* From mpiexec to the node of one rank. */
     MESSAGE_STDIN,
@@ -55,9 +57,8 @@ enum message_type {
     MESSAGE_BINDING_WARNING,
     MESSAGE_DRAWING,
     MESSAGE_PLACED,
-    MESSAGE_NODE_UP,
-    MESSAGE_RANKS_STARTED,
-    MESSAGE_WIRED_UP,
+    MESSAGE_MILESTONE,
+    MESSAGE_PIDS,
     MESSAGE_USAGE,
     /* Down the tree, and up again, level by level. */
     MESSAGE_INSPECT,
@@ -92,6 +93,15 @@ enum ending {
     ENDING_SIGNAL,  /* the ranks get a signal, and time to act on it */
     ENDING_KILL,
     ENDING_COUNT,
+};
+
+/* What every node tells mpiexec once, as the first job starts. */
+enum milestone {
+    MILESTONE_SURVEYED, /* with its number of slots */
+    MILESTONE_UP,
+    MILESTONE_STARTED,  /* all of its ranks */
+    MILESTONE_WIRED_UP, /* only for a report */
+    MILESTONE_COUNT,
 };
 
 enum name_operation {
@@ -177,11 +187,17 @@ struct message {
             uint32_t used_pmix;
             uint32_t oom; /* an enum oom_evidence */
             uint32_t killed_by_us;
+            struct bytes ranks; /* packed ranges of all that ended so; if empty, only `proc` did */
         } ended;
+        struct {
+            uint32_t which;     /* an enum milestone */
+            uint32_t ranks;     /* that have started since the last such message */
+            struct bytes nodes; /* packed runs of those that have passed it since then */
+        } milestone;
         struct {
             const char *program;
             struct bytes ranks; /* of proc's job: a packed rank and process id for each */
-        } started;
+        } pids;
         struct {
             struct duration user;
             struct duration system;
@@ -238,11 +254,19 @@ struct message {
     };
 };
 
+const char *message_name(enum message_type type);
 enum route message_route(enum message_type type);
 
-/* Fails if MESSAGE concerns a rank that ROSTER does not have. */
-int message_check_proc(const struct message *message, const struct roster *roster,
-                       struct error *err);
+/* Fails if MESSAGE concerns a rank that ROSTER does not have, or has a malformed list of ranks
+ * that ended or of nodes that passed a milestone. */
+int message_check(const struct message *message, const struct roster *roster, struct error *err);
+
+/* The ranks of a 'rank ended' message, or none if it is malformed. The caller frees them. */
+struct rank_ranges message_ended_ranks(const struct message *ended);
+
+/* Visits the message that each rank of ENDED would have had alone. */
+void message_each_ended(const struct message *ended,
+                        void (*visit)(void *arg, const struct message *one), void *arg);
 
 /* The body is what this appends to HEAD followed by what it returns: a payload is not copied. */
 struct bytes message_encode(const struct message *message, struct buffer *head);

@@ -12,30 +12,54 @@
 struct bulletin {
     struct node *node;
     struct event *delay;
-    bool said_up;
     bool stopped;
+    bool said_up;
+    bool said_started;
+    uint32_t started; /* ranks of the first job */
+    uint32_t started_and_said;
 
-    /* Ranks of one job and one program that mpiexec has yet to hear of. */
+    /* The newest ranks, which are of one job and one program. */
     uint32_t job;
     char *program;
-    struct buffer ranks;
+    struct buffer pids;
 };
+
+static void send_pids(struct bulletin *bulletin)
+{
+    if (bulletin->pids.len == 0)
+        return;
+    struct message message = {.type = MESSAGE_PIDS, .proc = {bulletin->job, 0}};
+    message.pids.program = bulletin->program;
+    message.pids.ranks = buffer_bytes(&bulletin->pids);
+    channel_send(&bulletin->node->parent, &message);
+    buffer_resize(&bulletin->pids, 0);
+}
+
+static void say_started(struct bulletin *bulletin, const struct job_spec *first_job)
+{
+    struct node *node = bulletin->node;
+    struct message message = {.type = MESSAGE_MILESTONE};
+    message.milestone.which = MILESTONE_STARTED;
+    message.milestone.ranks = bulletin->started - bulletin->started_and_said;
+    bulletin->started_and_said = bulletin->started;
+    channel_send(&node->parent, &message);
+
+    struct nodeset here = {&(struct node_range){node->id, node->id + 1}, 1};
+    bulletin->said_started = bulletin->started == rankmap_count_on(&first_job->map, &here);
+    if (bulletin->said_started)
+        node_pass_milestone(node, MILESTONE_STARTED, 0);
+}
 
 static void send_news(void *arg)
 {
     struct bulletin *bulletin = arg;
-    struct node *node = bulletin->node;
     if (!bulletin->said_up)
-        channel_send(&node->parent,
-                     &(struct message){.type = MESSAGE_NODE_UP, .node.id = node->id});
+        node_pass_milestone(bulletin->node, MILESTONE_UP, 0);
     bulletin->said_up = true;
-    if (bulletin->ranks.len == 0)
-        return;
-    struct message message = {.type = MESSAGE_RANKS_STARTED, .proc = {bulletin->job, 0}};
-    message.started.program = bulletin->program;
-    message.started.ranks = buffer_bytes(&bulletin->ranks);
-    channel_send(&node->parent, &message);
-    buffer_resize(&bulletin->ranks, 0);
+    send_pids(bulletin);
+    const struct job_spec *first_job = roster_job(&bulletin->node->roster, 0);
+    if (first_job && !bulletin->said_started)
+        say_started(bulletin, first_job);
 }
 
 struct bulletin *bulletin_create(struct node *node)
@@ -53,21 +77,22 @@ void bulletin_destroy(struct bulletin *bulletin)
         return;
     loop_forget(&bulletin->delay);
     free(bulletin->program);
-    buffer_free(&bulletin->ranks);
+    buffer_free(&bulletin->pids);
     free(bulletin);
 }
 
 void bulletin_add_rank(struct bulletin *bulletin, struct proc proc, pid_t pid, const char *program)
 {
-    if (bulletin->ranks.len > 0 &&
+    if (bulletin->pids.len > 0 &&
         (proc.job != bulletin->job || !text_equal(program, bulletin->program)))
-        send_news(bulletin);
-    if (bulletin->ranks.len == 0) {
+        send_pids(bulletin);
+    if (bulletin->pids.len == 0) {
         bulletin->job = proc.job;
         text_replace(&bulletin->program, program);
     }
-    pack_u32(&bulletin->ranks, proc.rank);
-    pack_u32(&bulletin->ranks, (uint32_t)pid);
+    pack_u32(&bulletin->pids, proc.rank);
+    pack_u32(&bulletin->pids, (uint32_t)pid);
+    bulletin->started += proc.job == 0;
 }
 
 void bulletin_publish(struct bulletin *bulletin, const struct job_spec *spec)

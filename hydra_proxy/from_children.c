@@ -11,6 +11,7 @@ static void hand_back(struct proxy *proxy, const struct tree *nodes)
     buffer_free(&packed);
     for (size_t i = 0; i < nodes->count; i++)
         nodeset_remove(&proxy->node.reach, nodes->nodes[i].id);
+    merger_reach_shrank(proxy->merger);
     wireup_reach_shrank(proxy->parts.wireup);
 }
 
@@ -29,7 +30,7 @@ static int on_child_message(void *arg, uint32_t child, const struct message *mes
                             struct error *err)
 {
     struct proxy *proxy = arg;
-    if (message_check_proc(message, &proxy->node.roster, err) < 0)
+    if (message_check(message, &proxy->node.roster, err) < 0)
         return -1;
     switch (message->type) {
     case MESSAGE_MODEX_REQUEST:

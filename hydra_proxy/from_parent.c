@@ -54,6 +54,7 @@ static bool create_parts(struct proxy *proxy, const struct setup *setup)
     proxy->pulse = pulse_create(node->loop, &node->parent, proxy->origin->parent,
                                 setup->node_timeout_ms / 1e3, on_pulse, proxy);
     pulse_follow_login(proxy->pulse);
+    proxy->merger = merger_create(node);
     struct ranks_context *parts = &proxy->parts;
     parts->node = node;
     parts->wireup = wireup_create(node, proxy->links, on_answer, proxy);
@@ -153,6 +154,12 @@ static int obey(struct proxy *proxy, const struct message *message, struct error
     case MESSAGE_CANCEL:
         ranks_cancel_job(proxy->ranks, message->proc.job);
         return 0;
+    case MESSAGE_PROGRESS_WANTED:
+        merger_send_progress(proxy->merger);
+        return 0;
+    case MESSAGE_PIDS_WANTED:
+        merger_send_pids(proxy->merger);
+        return 0;
     case MESSAGE_END:
         ending_begin(proxy, message->end.how, (int)message->end.signal);
         return 0;
@@ -175,7 +182,7 @@ static int on_parent_message(struct proxy *proxy, const struct message *message,
     if (proxy->phase == PHASE_UNCONFIGURED)
         return message->type == MESSAGE_SETUP ? configure(proxy, &message->setup, err)
                                               : error_set(err, "a message before 'setup'");
-    if (message_check_proc(message, &proxy->node.roster, err) < 0)
+    if (message_check(message, &proxy->node.roster, err) < 0)
         return -1;
     enum route route = message_route(message->type);
     if (route == ROUTE_ALL)

@@ -323,7 +323,7 @@ void links_broadcast(struct links *links, const struct message *message)
 {
     enum message_type type = message->type;
     if (type == MESSAGE_JOB || type == MESSAGE_SURVEY || type == MESSAGE_RANK_LEFT ||
-        type == MESSAGE_CANCEL)
+        type == MESSAGE_CANCEL || type == MESSAGE_PROGRESS_WANTED || type == MESSAGE_PIDS_WANTED)
         transcript_add(&links->history, message);
     else if (type == MESSAGE_END)
         links->ending = true;

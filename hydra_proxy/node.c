@@ -1,10 +1,22 @@
 #include "hydra_proxy/node.h"
 
+#include "control/node_runs.h"
+
 void node_report_failure(struct node *node, struct proc proc, uint32_t status, const char *why)
 {
     struct message message = {
         .type = MESSAGE_RANK_FAILED, .proc = proc, .failure = {.code = status, .text = why}};
     channel_send(&node->parent, &message);
+}
+
+void node_pass_milestone(struct node *node, enum milestone milestone, uint32_t value)
+{
+    struct buffer packed = {0};
+    node_runs_pack(&packed, &(struct node_runs){&(struct node_run){node->id, 1, value}, 1});
+    struct message message = {.type = MESSAGE_MILESTONE,
+                              .milestone = {.which = milestone, .nodes = buffer_bytes(&packed)}};
+    channel_send(&node->parent, &message);
+    buffer_free(&packed);
 }
 
 void node_say(struct node *node, const char *text)

@@ -23,6 +23,9 @@ struct node {
 /* Ends the job with STATUS, for a reason that lies with PROC. */
 void node_report_failure(struct node *node, struct proc proc, uint32_t status, const char *why);
 
+/* Once for each milestone. VALUE is 0 unless the milestone has one. */
+void node_pass_milestone(struct node *node, enum milestone milestone, uint32_t value);
+
 /* Has mpiexec tell the user something about this node. */
 void node_say(struct node *node, const char *text);
 

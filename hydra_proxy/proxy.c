@@ -178,6 +178,7 @@ static bool close_proxy(struct proxy *proxy)
     pulse_destroy(proxy->pulse);
     echoes_destroy(proxy->echoes);
     channel_close(&proxy->node.parent);
+    merger_destroy(proxy->merger);
     loop_forget(&proxy->poll);
     loop_forget(&proxy->signals);
     loop_destroy(proxy->node.loop);

@@ -5,6 +5,7 @@
 #include "hydra_proxy/echoes.h"
 #include "hydra_proxy/inspector.h"
 #include "hydra_proxy/leftovers.h"
+#include "hydra_proxy/merger.h"
 #include "hydra_proxy/proxy.h"
 #include "hydra_proxy/ranks.h"
 
@@ -29,6 +30,7 @@ struct proxy {
     struct pulse *pulse;
     struct event *poll;
     struct links *links;
+    struct merger *merger;
     struct ranks_context parts;
     struct ranks *ranks;
     struct inspector *inspector;

@@ -88,8 +88,7 @@ static void note_wired_up(struct wireup *wireup)
 {
     struct node *node = wireup->node;
     if (!wireup->wired_up && roster_job(&node->roster, 0)->reported)
-        channel_send(&node->parent,
-                     &(struct message){.type = MESSAGE_WIRED_UP, .node.id = node->id});
+        node_pass_milestone(node, MILESTONE_WIRED_UP, 0);
     wireup->wired_up = true;
 }
 
@@ -160,6 +159,8 @@ void wireup_add_job(struct wireup *wireup, const struct job_spec *spec)
     struct local_job *job = &wireup->jobs[wireup->job_count++];
     *job = (struct local_job){0};
     job->ranks = rankmap_ranks_on(&spec->map, wireup->node->id, &job->rank_count);
+    if (job->rank_count == 0 && spec->id == 0)
+        note_wired_up(wireup);
     if (job->rank_count == 0)
         return;
     job->store = kvs_create();
@@ -277,11 +278,16 @@ void wireup_rank_left(struct wireup *wireup, struct proc proc, bool died)
     }
 }
 
+static void note_left(void *arg, const struct message *ended)
+{
+    wireup_rank_left(arg, ended->proc, false);
+}
+
 void wireup_rank_ended(struct wireup *wireup, const struct message *ended)
 {
     /* First, so that mpiexec knows how the rank ended when it hears of a broken fence. */
     channel_send(&wireup->node->parent, ended);
-    wireup_rank_left(wireup, ended->proc, false);
+    message_each_ended(ended, note_left, wireup);
 }
 
 void wireup_reach_shrank(struct wireup *wireup)

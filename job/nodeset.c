@@ -43,6 +43,14 @@ bool nodeset_contains(const struct nodeset *set, uint32_t node)
     return index < set->range_count && set->ranges[index].first <= node;
 }
 
+uint32_t nodeset_count(const struct nodeset *set)
+{
+    uint32_t count = 0;
+    for (size_t i = 0; i < set->range_count; i++)
+        count += set->ranges[i].end - set->ranges[i].first;
+    return count;
+}
+
 void nodeset_remove(struct nodeset *set, uint32_t node)
 {
     if (!nodeset_contains(set, node))

@@ -20,4 +20,5 @@ struct node_range {
 void nodeset_append(struct nodeset *set, uint32_t node);
 void nodeset_remove(struct nodeset *set, uint32_t node);
 bool nodeset_contains(const struct nodeset *set, uint32_t node);
+uint32_t nodeset_count(const struct nodeset *set);
 void nodeset_free(struct nodeset *set);

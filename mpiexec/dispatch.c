@@ -118,12 +118,6 @@ static void on_node_message(struct run *run, const struct message *message)
     case MESSAGE_SLOTS:
         launch_surveyed(run, message->node.id, message->node.slots, message->node.text);
         break;
-    case MESSAGE_NODE_UP:
-        startup_node_up(run->startup, message->node.id);
-        break;
-    case MESSAGE_WIRED_UP:
-        startup_node_wired_up(run->startup, message->node.id);
-        break;
     case MESSAGE_DRAWING:
         console_print(run->console, STREAM_STDERR, bytes_of(message->node.text));
         break;
@@ -145,10 +139,15 @@ static void on_output(const struct run *run, const struct message *message)
     outputs_write(run->outputs, &origin, message->output.data);
 }
 
+static void on_rank_ended(void *arg, const struct message *ended)
+{
+    departures_add(arg, ended);
+}
+
 static int on_message(void *arg, uint32_t child, const struct message *message, struct error *err)
 {
     struct run *run = arg;
-    if (message_check_proc(message, &run->roster, err) < 0)
+    if (message_check(message, &run->roster, err) < 0)
         return -1;
     switch (message->type) {
     case MESSAGE_OUTPUT:
@@ -164,7 +163,7 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
         return inspection_hear(run->inspection, child, message, err);
     case MESSAGE_RANK_ENDED:
         inspection_note_exit(run->inspection);
-        departures_add(run, message);
+        message_each_ended(message, on_rank_ended, run);
         return 0;
     case MESSAGE_RANK_FAILED:
     case MESSAGE_ABORT:
@@ -191,8 +190,11 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
     case MESSAGE_EVENT_RAISED:
         pass_on_event(run, *message);
         return 0;
-    case MESSAGE_RANKS_STARTED:
-        return startup_ranks_started(run->startup, message, err);
+    case MESSAGE_MILESTONE:
+        startup_add_milestone(run->startup, message);
+        return 0;
+    case MESSAGE_PIDS:
+        return startup_add_pids(run->startup, message, err);
     case MESSAGE_USAGE:
         report_rank_usage(run->report, message);
         return 0;

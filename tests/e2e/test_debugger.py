@@ -9,7 +9,7 @@ from harness.cluster import ALL_NODES, NODES, SCRIPT, ClusterLauncher
 from harness.inspection import mpiexec_of, pid_on_node
 from harness.launcher import write_program
 from harness.needs import require
-from harness.waiting import DEADLINE, eventually
+from harness.waiting import DEADLINE
 
 GDB = ["gdb", "-q", "-nx", "-batch", "-iex", "set debuginfod enabled off"]
 # An entry is three words: the host, the program and the process id.
@@ -30,6 +30,16 @@ printf "state %d\n", *(int *)&MPIR_debug_state
 {PRINT_TABLE}
 shell : >stopped; until [ -e attached ]; do sleep 0.05; done
 continue
+"""
+ATTACH = rf"""
+set *(int *)&MPIR_being_debugged = 1
+if *(int *)&MPIR_proctable_size == 0
+    echo waiting\n
+    break *MPIR_Breakpoint
+    continue
+end
+{PRINT_TABLE}
+set *(int *)&MPIR_being_debugged = 0
 """
 SAY_WHERE = 'echo "entry $PMI_HOSTNAME /bin/sh $$" >"$RANK.said"'
 
@@ -83,9 +93,10 @@ def test_a_debugger_attaches_to_a_running_job(anywhere, stripped):
     anywhere.command[0] = stripped
     job = anywhere.sh(8, f"{SAY_WHERE}; record rank; gate").ready()
     pid = pid_on_node(mpiexec_of(job))
-    script = write_program(anywhere.home / "commands", PRINT_TABLE)
-    table = eventually(lambda: entries(gdb_beside(anywhere, "login", "-p", pid, "-x", script)))
-    assert table == as_ranks_say(job)
+    script = write_program(anywhere.home / "commands", ATTACH)
+    first, second = (gdb_beside(anywhere, "login", "-p", pid, "-x", script) for _ in range(2))
+    assert "waiting\n" in first and "waiting\n" not in second
+    assert entries(first) == entries(second) == as_ranks_say(job)
     assert job.release().wait() == 0
 
 

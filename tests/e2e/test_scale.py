@@ -1,12 +1,76 @@
 """Many ranks, many jobs, jobs inside jobs, and jobs that only wait."""
 
+import json
 import resource
 import shlex
 import time
 
+import pytest
+
 from harness.launcher import rank_numbers, write_program
 from harness.needs import heavy, require
 from harness.waiting import settled
+
+NODES, RANKS_PER_NODE, FANOUT = 30, 8, 2
+# The most that a parent may get from one child, and send to it, in a launch and two fences.
+MOST_RECEIVED = {"milestone": 3, "binding warning": 1, "rank failed": 1, "fence arrival": 2,
+                 "done": 1}
+MOST_SENT = {"setup": 1, "output credit": 2, "survey": 1, "job": 1, "fence release": 2,
+             "rank left": 1, "end": 1}
+EXITS_MERGED_FOR = 0.1  # seconds
+
+
+@pytest.fixture
+def counted(mpiexec, build, home):
+    """Runs a job on a tree of nodes. Gives it, and the counts of bench/scale/counter.c."""
+    programs = build / "bench/scale/bin"
+    require(programs.exists(), "needs 'make check'")
+    mpiexec.command = [programs / "mpiexec", "-launcher", "fork", "--fanout", FANOUT,
+                       "-hosts", f"n[01-{NODES}]"]
+    directory = home / "counts"
+    directory.mkdir()
+
+    def run(*arguments, env=None):
+        job = mpiexec.start(*arguments, env={"COUNTS_DIRECTORY": str(directory), **(env or {})})
+        job.wait()
+        return job, [json.loads(path.read_text()) for path in directory.iterdir()]
+    return run
+
+
+def assert_bounded_by_fanout(processes, ways_to_end=1):
+    """A process hears from its children what it tells its parent, and the other way round."""
+    assert len(processes) == NODES + 1
+    seconds = max(process["seconds"] for process in processes)
+    timed = 2 + seconds / EXITS_MERGED_FOR
+    upward = {**MOST_RECEIVED, "rank ended": ways_to_end * timed}
+    for process in processes:
+        children = process["sent"]["setup"]["messages"]
+        assert children <= FANOUT
+        for name in process["sent"].keys() - {"heartbeat"}:
+            up, down = upward.get(name, 0), MOST_SENT.get(name, 0)
+            assert process["received"][name]["messages"] <= children * up + down, name
+            assert process["sent"][name]["messages"] <= children * down + up, name
+
+
+def test_the_fan_out_bounds_the_messages_of_launch_fence_and_exit(counted, build):
+    job, processes = counted("-ppn", RANKS_PER_NODE, build / "bench/scale/bin/wire-up")
+    assert job.wait() == 0
+    assert_bounded_by_fanout(processes)
+
+
+def test_the_fan_out_bounds_a_failure_on_every_node(counted):
+    job, processes = counted("-ppn", RANKS_PER_NODE, "./missing")
+    assert job.wait() == 127
+    failures = [process["received"]["rank failed"]["messages"] for process in processes]
+    assert 0 < max(failures) <= FANOUT
+
+
+def test_each_rank_keeps_its_own_exit_code(counted):
+    script = "exit $((PMI_RANK % 2))"
+    job, processes = counted("-ppn", RANKS_PER_NODE, "-print-all-exitcodes", "sh", "-c", script)
+    assert job.wait() == 1
+    assert job.err.count("] " + ",".join("01" * (RANKS_PER_NODE // 2))) == NODES
+    assert_bounded_by_fanout(processes, ways_to_end=2)
 
 
 @heavy

@@ -72,7 +72,7 @@ static void take_job(struct receiver *receiver, struct bytes packed)
 static void take_message(struct receiver *receiver, const struct message *message)
 {
     struct error err;
-    if (message_check_proc(message, &receiver->roster, &err) < 0)
+    if (message_check(message, &receiver->roster, &err) < 0)
         return;
     switch (message->type) {
     case MESSAGE_SETUP:

@@ -59,7 +59,6 @@ TEST(only_messages_about_a_rank_need_it_to_exist)
 {
     struct roster nobody = {0};
     struct error err;
-    assert_int_equal(message_check_proc(&(struct message){.type = MESSAGE_ABORT}, &nobody, &err),
-                     -1);
-    assert_int_equal(message_check_proc(&(struct message){.type = MESSAGE_DONE}, &nobody, &err), 0);
+    assert_int_equal(message_check(&(struct message){.type = MESSAGE_ABORT}, &nobody, &err), -1);
+    assert_int_equal(message_check(&(struct message){.type = MESSAGE_DONE}, &nobody, &err), 0);
 }

@@ -1,53 +1,191 @@
-#include "bench/scale/bounds.h"
+#include "control/node_runs.h"
+#include "hydra_proxy/merger.h"
 #include "tests/unit/check.h"
 
-static struct outcome simulate(struct scenario scenario)
+#include <sys/socket.h>
+
+/* A proxy's real merger, and its parent's end of the channel. Timers run only in run_timers. */
+struct branch {
+    struct node node;
+    struct merger *merger;
+    struct channel parent;
+};
+
+static void ignore(void *arg UNUSED)
 {
-    struct outcome outcome;
-    struct error err;
-    if (simulation_run(&scenario, &outcome, &err) < 0)
-        fail_msg("%s", err.text);
-    return outcome;
 }
 
-TEST(the_fan_out_bounds_the_messages_of_a_launch_and_a_barrier)
+/* The branch is all of the job's NODES. */
+static void open_branch(struct branch *branch, uint32_t nodes, uint32_t ranks_each)
 {
-    const struct scenario scenarios[] = {
-        {1, 4, false, 2},  {2, 4, true, 32},    {100, 4, false, 2},
-        {101, 8, true, 3}, {1200, 4, true, 32},
-    };
-    for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
-        struct outcome outcome = simulate(scenarios[i]);
-        struct error err;
-        if (bounds_check(&outcome, scenarios[i].fanout, &err) < 0)
-            fail_msg("%u nodes: %s", scenarios[i].nodes, err.text);
+    struct error err;
+    *branch = (struct branch){.node.loop = loop_create(&err)};
+    struct node *node = &branch->node;
+    struct job_spec *spec = job_spec_create();
+    for (uint32_t id = 0; id < nodes; id++) {
+        nodeset_append(&node->reach, id);
+        rankmap_append(&spec->map, id, ranks_each);
     }
+    roster_add(&node->roster, spec);
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+    channel_open(&node->parent, node->loop, ends[0], ends[0], ignore, NULL);
+    channel_open(&branch->parent, node->loop, ends[1], ends[1], ignore, NULL);
+    branch->merger = merger_create(node);
 }
 
-TEST(a_barrier_costs_the_same_bytes_at_any_size)
+static void close_branch(struct branch *branch)
 {
-    struct cost small = simulate((struct scenario){30, 4, true, 4}).costs[STEP_BARRIER];
-    struct cost large = simulate((struct scenario){600, 8, true, 4}).costs[STEP_BARRIER];
-    assert_int_equal(large.mpiexec.sent, small.mpiexec.sent);
-    assert_int_equal(large.mpiexec.received, small.mpiexec.received);
-    assert_int_equal(large.proxy.sent, small.proxy.sent);
+    channel_close(&branch->parent);
+    channel_close(&branch->node.parent);
+    merger_destroy(branch->merger);
+    loop_destroy(branch->node.loop);
+    roster_free(&branch->node.roster);
+    nodeset_free(&branch->node.reach);
 }
 
-/* In a flat tree a proxy is told of no node but itself, so only the job could grow. */
-TEST(the_description_of_an_even_job_does_not_grow_with_its_nodes)
+static void describe(const struct message *message, struct buffer *out)
 {
-    struct cost small = simulate((struct scenario){100, 4, false, 100}).costs[STEP_LAUNCH];
-    struct cost large = simulate((struct scenario){900, 4, false, 900}).costs[STEP_LAUNCH];
-    assert_int_equal(large.proxy.received, small.proxy.received);
+    buffer_printf(out, "%s", message_name(message->type));
+    if (message->type == MESSAGE_RANK_ENDED) {
+        struct rank_ranges ranks = message_ended_ranks(message);
+        buffer_printf(out, " with %u: ", message->ended.code);
+        rank_ranges_write(&ranks, 100, out);
+        rank_ranges_free(&ranks);
+    } else if (message->type == MESSAGE_MILESTONE) {
+        struct node_runs runs = {0};
+        node_runs_unpack(message->milestone.nodes, &runs);
+        for (size_t i = 0; i < runs.count; i++)
+            buffer_printf(out, " %u+%u=%u", runs.items[i].first, runs.items[i].count,
+                          runs.items[i].value);
+        node_runs_free(&runs);
+    }
+    buffer_append_char(out, '|');
 }
 
-TEST(too_many_messages_or_too_much_memory_are_out_of_bounds)
+static void assert_heard(struct branch *branch, const char *expected)
 {
-    struct outcome outcome = simulate((struct scenario){40, 4, false, 40});
+    connection_write_now(branch->node.parent.connection);
+    connection_read_now(branch->parent.connection);
+    struct buffer heard = {0};
+    struct message message;
     struct error err;
-    assert_int_equal(bounds_check(&outcome, 4, &err), -1);
-    assert_contains(err.text, "launch: 200 messages at one process");
-    outcome.costs[STEP_BARRIER].mpiexec.heap = 1 << 30;
-    assert_int_equal(bounds_check(&outcome, 40, &err), -1);
-    assert_contains(err.text, "barrier: mpiexec needs");
+    while (channel_receive(&branch->parent, &message, &err) == DECODE_OK) {
+        assert_int_equal(message_check(&message, &branch->node.roster, &err), 0);
+        describe(&message, &heard);
+    }
+    assert_string_equal(buffer_text(&heard), expected);
+    buffer_free(&heard);
+}
+
+static void run_timers(const struct branch *branch)
+{
+    event_base_loopexit(branch->node.loop, &(struct timeval){.tv_usec = 150000});
+    event_base_dispatch(branch->node.loop);
+}
+
+static void survey(struct branch *branch, uint32_t node, uint32_t slots)
+{
+    branch->node.id = node;
+    node_pass_milestone(&branch->node, MILESTONE_SURVEYED, slots);
+}
+
+static void say(struct branch *branch, enum message_type type, uint32_t rank)
+{
+    channel_send(&branch->node.parent, &(struct message){.type = type, .proc = {0, rank}});
+}
+
+static void end_rank(struct branch *branch, uint32_t rank, uint32_t code)
+{
+    channel_send(&branch->node.parent,
+                 &(struct message){MESSAGE_RANK_ENDED, {0, rank}, .ended = {.code = code}});
+}
+
+TEST(a_large_branch_passes_a_milestone_in_one_message)
+{
+    struct branch branch;
+    open_branch(&branch, 3125, 1);
+    for (uint32_t node = 3124; node > 0; node--)
+        survey(&branch, node, node < 1000 ? 64 : 128);
+    assert_heard(&branch, "");
+    survey(&branch, 0, 64);
+    assert_heard(&branch, "milestone 0+1000=64 1000+2125=128|");
+    close_branch(&branch);
+}
+
+TEST(a_milestone_does_not_wait_for_nodes_that_were_handed_back)
+{
+    struct branch branch;
+    open_branch(&branch, 3, 1);
+    survey(&branch, 0, 8);
+    survey(&branch, 2, 8);
+    nodeset_remove(&branch.node.reach, 1);
+    merger_reach_shrank(branch.merger);
+    assert_heard(&branch, "milestone 0+1=8 2+1=8|");
+    close_branch(&branch);
+}
+
+TEST(progress_is_sent_once_it_is_wanted)
+{
+    struct branch branch;
+    open_branch(&branch, 4, 1);
+    survey(&branch, 0, 8);
+    merger_send_progress(branch.merger);
+    assert_heard(&branch, "milestone 0+1=8|");
+    survey(&branch, 2, 8);
+    survey(&branch, 1, 8);
+    run_timers(&branch);
+    assert_heard(&branch, "milestone 1+2=8|");
+    close_branch(&branch);
+}
+
+TEST(the_ranks_of_a_large_branch_end_in_two_messages)
+{
+    struct branch branch;
+    open_branch(&branch, 3125, 32);
+    for (uint32_t rank = 0; rank < 100000; rank++)
+        end_rank(&branch, rank, 0);
+    assert_heard(&branch, "rank ended with 0: 0|rank ended with 0: 1-99999|");
+    close_branch(&branch);
+}
+
+TEST(an_exit_waits_only_for_the_timer)
+{
+    struct branch branch;
+    open_branch(&branch, 2, 4);
+    end_rank(&branch, 5, 0);
+    end_rank(&branch, 3, 0);
+    end_rank(&branch, 1, 0);
+    run_timers(&branch);
+    assert_heard(&branch, "rank ended with 0: 5|rank ended with 0: 1,3|");
+    close_branch(&branch);
+}
+
+TEST(only_output_overtakes_an_exit)
+{
+    struct branch branch;
+    open_branch(&branch, 2, 4);
+    end_rank(&branch, 0, 0);
+    end_rank(&branch, 1, 0);
+    say(&branch, MESSAGE_OUTPUT, 7);
+    assert_heard(&branch, "rank ended with 0: 0|output|");
+    end_rank(&branch, 2, 9);
+    assert_heard(&branch, "rank ended with 0: 1|rank ended with 9: 2|");
+    end_rank(&branch, 3, 0);
+    say(&branch, MESSAGE_FENCE_BROKEN, 3);
+    assert_heard(&branch, "rank ended with 0: 3|fence broken|");
+    close_branch(&branch);
+}
+
+TEST(an_exit_of_ranks_that_do_not_exist_is_refused)
+{
+    struct branch branch;
+    open_branch(&branch, 2, 4);
+    struct buffer ranks = {0};
+    rank_ranges_pack(&ranks, &(struct rank_ranges){&(struct rank_range){6, 8}, 1});
+    struct message message = {MESSAGE_RANK_ENDED, {0, 6}, .ended = {.ranks = buffer_bytes(&ranks)}};
+    struct error err;
+    assert_int_equal(message_check(&message, &branch.node.roster, &err), -1);
+    buffer_free(&ranks);
+    close_branch(&branch);
 }

@@ -1,0 +1,159 @@
+#include "hydra_proxy/merger.h"
+
+#include "base/memory.h"
+#include "control/node_runs.h"
+#include "control/transcript.h"
+#include "hydra_proxy/exit_merger.h"
+
+#include <stdlib.h>
+
+#define PROGRESS_SECONDS 0.1
+
+struct tally {
+    int64_t passed; /* nodes within reach */
+    /* What the parent has yet to hear of. */
+    struct node_runs nodes;
+    uint32_t ranks;
+};
+
+struct last_sent {
+    bool exists;
+    struct proc about;
+};
+
+struct merger {
+    struct node *node;
+    struct exit_merger *exits;
+    struct tally tallies[MILESTONE_COUNT];
+    bool progress_wanted;
+    struct event *progress;
+    bool pids_wanted;
+    struct transcript kept_pids;
+    struct last_sent last_sent[MESSAGE_TYPE_COUNT];
+};
+
+static void send_tally(struct merger *merger, enum milestone milestone)
+{
+    struct tally *tally = &merger->tallies[milestone];
+    if (tally->nodes.count == 0 && tally->ranks == 0)
+        return;
+    struct buffer packed = {0};
+    node_runs_join(&tally->nodes);
+    node_runs_pack(&packed, &tally->nodes);
+    struct message message = {.type = MESSAGE_MILESTONE,
+                              .milestone = {milestone, tally->ranks, buffer_bytes(&packed)}};
+    channel_send_unfiltered(&merger->node->parent, &message);
+    buffer_free(&packed);
+    node_runs_free(&tally->nodes);
+    tally->ranks = 0;
+}
+
+static void send_all_tallies(void *arg)
+{
+    for (enum milestone milestone = 0; milestone < MILESTONE_COUNT; milestone++)
+        send_tally(arg, milestone);
+}
+
+static void send_when_due(struct merger *merger, enum milestone milestone)
+{
+    if (merger->tallies[milestone].passed >= nodeset_count(&merger->node->reach))
+        send_tally(merger, milestone);
+    else if (merger->progress_wanted && !evtimer_pending(merger->progress, NULL))
+        loop_after(merger->progress, PROGRESS_SECONDS);
+}
+
+static void add_milestone(struct merger *merger, const struct message *message)
+{
+    struct tally *tally = &merger->tallies[message->milestone.which];
+    tally->passed += node_runs_unpack(message->milestone.nodes, &tally->nodes);
+    tally->ranks += message->milestone.ranks;
+    send_when_due(merger, message->milestone.which);
+}
+
+/* A debugger that attaches later is told only of the first job. */
+static void add_pids(struct merger *merger, const struct message *message)
+{
+    const struct job_spec *spec = roster_job(&merger->node->roster, message->proc.job);
+    bool is_first_job = message->proc.job == 0;
+    if (spec->reported || spec->held || (is_first_job && merger->pids_wanted))
+        channel_send_unfiltered(&merger->node->parent, message);
+    else if (is_first_job)
+        transcript_add(&merger->kept_pids, message);
+}
+
+/* All nodes tend to say these, and mpiexec acts on the first alone. */
+static bool is_repeat(struct merger *merger, const struct message *message)
+{
+    enum message_type type = message->type;
+    if (type != MESSAGE_BINDING_WARNING && type != MESSAGE_RANK_FAILED &&
+        type != MESSAGE_FENCE_BROKEN && type != MESSAGE_NODE_SIGNALLED)
+        return false;
+    struct proc about = message->proc;
+    if (type == MESSAGE_RANK_FAILED) /* which ends that rank's whole job */
+        about.rank = RANK_ALL;
+    struct last_sent last = merger->last_sent[type];
+    merger->last_sent[type] = (struct last_sent){true, about};
+    return last.exists && proc_equal(last.about, about);
+}
+
+static void filter(void *arg, const struct message *message)
+{
+    struct merger *merger = arg;
+    if (message->type == MESSAGE_MILESTONE) {
+        add_milestone(merger, message);
+    } else if (message->type == MESSAGE_PIDS) {
+        add_pids(merger, message);
+    } else if (message->type == MESSAGE_RANK_ENDED) {
+        exit_merger_add(merger->exits, message);
+    } else if (!is_repeat(merger, message)) {
+        /* Fences and verdicts rely on hearing of an exit before anything that came after it. */
+        if (message->type != MESSAGE_OUTPUT)
+            exit_merger_flush(merger->exits);
+        channel_send_unfiltered(&merger->node->parent, message);
+    }
+}
+
+struct merger *merger_create(struct node *node)
+{
+    struct merger *merger = memory_zeroed(1, sizeof *merger);
+    merger->node = node;
+    merger->exits = exit_merger_create(node);
+    merger->progress = loop_timer(node->loop, send_all_tallies, merger);
+    channel_set_filter(&node->parent, filter, merger);
+    return merger;
+}
+
+void merger_destroy(struct merger *merger)
+{
+    if (!merger)
+        return;
+    exit_merger_destroy(merger->exits);
+    for (enum milestone milestone = 0; milestone < MILESTONE_COUNT; milestone++)
+        node_runs_free(&merger->tallies[milestone].nodes);
+    transcript_free(&merger->kept_pids);
+    loop_forget(&merger->progress);
+    free(merger);
+}
+
+void merger_send_progress(struct merger *merger)
+{
+    merger->progress_wanted = true;
+    send_all_tallies(merger);
+}
+
+void merger_send_pids(struct merger *merger)
+{
+    merger->pids_wanted = true;
+    for (size_t i = 0; i < merger->kept_pids.count; i++) {
+        struct message message = transcript_at(&merger->kept_pids, i);
+        add_pids(merger, &message);
+    }
+    transcript_free(&merger->kept_pids);
+}
+
+void merger_reach_shrank(struct merger *merger)
+{
+    exit_merger_reach_shrank(merger->exits);
+    for (enum milestone milestone = 0; milestone < MILESTONE_COUNT; milestone++)
+        send_when_due(merger, milestone);
+}
