@@ -40,3 +40,17 @@ static inline void list_remove(struct list *list, struct list_link *link)
     else
         list->last = link->previous;
 }
+
+/* Puts LINK where OLD is. */
+static inline void list_replace(struct list *list, struct list_link *old, struct list_link *link)
+{
+    *link = *old;
+    if (old != list->first)
+        old->previous->next = link;
+    else
+        list->first = link;
+    if (old != list->last)
+        old->next->previous = link;
+    else
+        list->last = link;
+}

@@ -104,6 +104,7 @@ static void add_blocked(struct census *census, struct proc proc, int64_t size,
                       ? CENSUS_VARIOUS
                       : (int32_t)((wait->peer + size - proc.rank) % size),
         .tag = wait->tag,
+        .limit_kib = wait->limit_kib,
     };
     add(census, proc, like);
     census_add_quiet(census, wait->quiet_ms);

@@ -13,7 +13,8 @@ enum {
 
 static bool is_like(const struct census_group *a, const struct census_group *b)
 {
-    return a->state == b->state && a->job == b->job && text_equal(a->text, b->text);
+    return a->state == b->state && a->job == b->job && text_equal(a->text, b->text) &&
+           (a->limit_kib > 0) == (b->limit_kib > 0);
 }
 
 static bool agree(int32_t a, int32_t b)
@@ -37,6 +38,7 @@ static void join(struct census_group *group, const struct census_group *more)
     if (group->tag != more->tag)
         group->tag = CENSUS_VARIOUS;
     group->details_differ |= more->details_differ || !text_equal(group->detail, more->detail);
+    group->limit_kib = MAX(group->limit_kib, more->limit_kib);
     group->count += more->count;
     rank_ranges_unite(&group->ranks, &more->ranks);
     group->ranks.count = MIN(group->ranks.count, CENSUS_RANGES_MAX);
@@ -149,6 +151,7 @@ void census_pack(struct buffer *out, const struct census *census)
         pack_u32(out, (uint32_t)group->peer);
         pack_u32(out, (uint32_t)group->offset);
         pack_u32(out, (uint32_t)group->tag);
+        pack_u32(out, group->limit_kib);
         pack_u32(out, group->details_differ);
         pack_u32(out, group->is_rest);
         pack_u32(out, group->count);
@@ -172,6 +175,7 @@ static void merge_packed_group(struct census *census, struct unpack *in)
     group.peer = (int32_t)unpack_u32(in);
     group.offset = (int32_t)unpack_u32(in);
     group.tag = (int32_t)unpack_u32(in);
+    group.limit_kib = unpack_u32(in);
     group.details_differ = unpack_at_most(in, 1);
     group.is_rest = unpack_at_most(in, 1);
     group.count = unpack_at_most(in, RANKS_MAX);

@@ -36,6 +36,7 @@ struct census_group {
     int32_t peer;
     int32_t offset; /* from a rank up to its peer, round the end of the job */
     int32_t tag;
+    uint32_t limit_kib;  /* as in wait_record.h; the largest of its ranks' */
     bool details_differ; /* so `detail` is only one of them */
     bool is_rest;        /* of ranks that have no more than the state and the text in common */
     uint32_t count;

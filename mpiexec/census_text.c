@@ -126,12 +126,22 @@ static void write_peer(const struct page *page, const struct census_group *group
                       (long long)(group->offset > size / 2 ? group->offset - size : group->offset));
 }
 
+static void write_limit(uint32_t kib, struct buffer *out)
+{
+    bool is_large = kib >= 10 << 10;
+    buffer_printf(out,
+                  ", at the limit of %u %s of unreceived messages (MPIR_CVAR_UNEXPECTED_LIMIT)",
+                  is_large ? kib >> 10 : kib, is_large ? "MiB" : "KiB");
+}
+
 static void write_deed(const struct page *page, const struct census_group *group)
 {
     buffer_printf(page->out, "%s%s", verbs[group->state][group->count != 1],
                   text_excerpt(bytes_of(group->text)).text);
     if (group->state == CENSUS_BLOCKED)
         write_peer(page, group);
+    if (group->limit_kib > 0)
+        write_limit(group->limit_kib, page->out);
 }
 
 static void write_envelope(const struct census_group *group, const char *comm, struct buffer *out)

@@ -39,6 +39,8 @@ void wait_record_write(const struct wait_record *record, struct buffer *out)
     write_name("comm", record->comm, out);
     write_number("peer", record->peer, out);
     write_number("tag", record->tag, out);
+    if (record->limit_kib)
+        buffer_printf(out, " limit=%u", record->limit_kib);
 }
 
 static bool read_name(const char *text, char *name)
@@ -71,6 +73,9 @@ static bool read_number(const char *text, int32_t *number)
 bool wait_record_read(struct wait_record *record, const struct pmi_command *request)
 {
     *record = (struct wait_record){0};
+    const char *limit = pmi_command_get(request, "limit");
+    if (limit && !text_to_number(limit, UINT32_MAX, &record->limit_kib))
+        return false;
     return text_to_number(pmi_command_get(request, "quiet"), UINT32_MAX, &record->quiet_ms) &&
            read_name(pmi_command_get(request, "call"), record->call) &&
            read_name(pmi_command_get(request, "comm"), record->comm) &&

@@ -25,7 +25,8 @@ struct wait_record {
     char comm[WAIT_NAME_SIZE]; /* empty if unknown */
     int32_t peer;              /* its rank in the job */
     int32_t tag;
-    uint32_t quiet_ms; /* for how long only another rank of the job could have ended the wait */
+    uint32_t limit_kib; /* the one on unreceived messages, if that holds up a send; or 0 */
+    uint32_t quiet_ms;  /* for how long only another rank of the job could have ended the wait */
 };
 
 /* Appends the request, without the end of its line. */

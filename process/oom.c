@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -55,36 +56,71 @@ static void read_file(char *path, struct buffer *text)
     close(fd);
 }
 
-/* A cgroup without the memory controller is counted by an ancestor, and a container may see its
- * own cgroup at the top of the mount. So the nearest count on the way up is ours. */
-static int64_t count_in_cgroup(const char *root, struct bytes cgroup, bool is_v1)
+/* Reads one file of our memory cgroup, and then that of each ancestor. */
+struct ascent {
+    const char *root;
+    struct buffer membership;
+    struct bytes cgroup;
+    bool is_v1;
+    bool is_done;
+    struct buffer text; /* of the file that was read last */
+};
+
+static struct ascent ascent_begin(const char *root)
 {
-    const char *mount = is_v1 ? "/sys/fs/cgroup/memory" : "/sys/fs/cgroup";
-    const char *file = is_v1 ? "memory.oom_control" : "memory.events";
-    struct buffer text = {0};
-    int64_t count = -1;
-    for (size_t len = cgroup.len + 1; count < 0 && len-- > 0;) {
-        if (len < cgroup.len && cgroup.data[len] != '/')
-            continue;
-        read_file(text_format("%s%s%.*s/%s", root, mount, (int)len, cgroup.data, file), &text);
-        count = oom_parse_count(buffer_bytes(&text));
-    }
-    buffer_free(&text);
-    return count;
+    struct ascent ascent = {.root = root};
+    read_file(text_format("%s/proc/self/cgroup", root), &ascent.membership);
+    ascent.cgroup = oom_parse_cgroup(buffer_bytes(&ascent.membership), &ascent.is_v1);
+    return ascent;
 }
 
+static bool ascent_read(struct ascent *ascent, const char *v1_file, const char *v2_file)
+{
+    if (ascent->is_done)
+        return false;
+    struct bytes *cgroup = &ascent->cgroup;
+    const char *mount = ascent->is_v1 ? "/sys/fs/cgroup/memory" : "/sys/fs/cgroup";
+    read_file(text_format("%s%s%.*s/%s", ascent->root, mount, (int)cgroup->len, cgroup->data,
+                          ascent->is_v1 ? v1_file : v2_file),
+              &ascent->text);
+    const char *slash = cgroup->len > 0 ? memrchr(cgroup->data, '/', cgroup->len) : NULL;
+    ascent->is_done = !slash;
+    cgroup->len = slash ? (size_t)(slash - cgroup->data) : 0;
+    return true;
+}
+
+static void ascent_end(struct ascent *ascent)
+{
+    buffer_free(&ascent->membership);
+    buffer_free(&ascent->text);
+}
+
+/* A cgroup without the memory controller is counted by an ancestor, and a container may see its
+ * own cgroup at the top of the mount. So the nearest count on the way up is ours. */
 struct oom_counts oom_read(const char *root)
 {
-    struct oom_counts counts;
-    struct buffer text = {0};
-    read_file(text_format("%s/proc/self/cgroup", root), &text);
-    bool is_v1;
-    struct bytes cgroup = oom_parse_cgroup(buffer_bytes(&text), &is_v1);
-    counts.cgroup = count_in_cgroup(root, cgroup, is_v1);
-    read_file(text_format("%s/proc/vmstat", root), &text);
-    counts.node = oom_parse_count(buffer_bytes(&text));
-    buffer_free(&text);
+    struct oom_counts counts = {.cgroup = -1};
+    struct ascent ascent = ascent_begin(root);
+    while (counts.cgroup < 0 && ascent_read(&ascent, "memory.oom_control", "memory.events"))
+        counts.cgroup = oom_parse_count(buffer_bytes(&ascent.text));
+    read_file(text_format("%s/proc/vmstat", root), &ascent.text);
+    counts.node = oom_parse_count(buffer_bytes(&ascent.text));
+    ascent_end(&ascent);
     return counts;
+}
+
+/* Where there is no limit, version 2 has "max". */
+uint64_t oom_cgroup_limit(const char *root)
+{
+    uint64_t least = UINT64_MAX;
+    struct ascent ascent = ascent_begin(root);
+    while (ascent_read(&ascent, "memory.limit_in_bytes", "memory.max")) {
+        uint64_t limit = strtoull(buffer_text(&ascent.text), NULL, 10);
+        if (limit > 0 && limit < least)
+            least = limit;
+    }
+    ascent_end(&ascent);
+    return least;
 }
 
 static bool use_up_kill(int64_t *before, int64_t now)

@@ -16,6 +16,9 @@ struct oom_counts {
 /* ROOT is where /proc and /sys are: "" outside tests. */
 struct oom_counts oom_read(const char *root);
 
+/* The least of the memory limits of our cgroup and its ancestors, in bytes; or UINT64_MAX. */
+uint64_t oom_cgroup_limit(const char *root);
+
 /* Compares NOW with BEFORE, and adds to BEFORE the kill that it uses up. */
 enum oom_evidence oom_explain(struct oom_counts *before, struct oom_counts now);
 

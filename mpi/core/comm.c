@@ -12,7 +12,7 @@
 #include "mpi/core/topology.h"
 #include "mpi/dynamic/ties.h"
 #include "mpi/p2p/buffered.h"
-#include "mpi/p2p/channel.h"
+#include "mpi/p2p/freed_comms.h"
 #include "mpi/stream/stream.h"
 
 #include <stdio.h>
@@ -55,6 +55,8 @@ void comm_strip(struct comm *comm)
 static void destroy(struct object *object)
 {
     struct comm *comm = (struct comm *)object;
+    if (comm->freed)
+        freed_comms_add(comm);
     ties_drop(comm, false);
     comm_strip(comm);
     comm_set_topology(comm, NULL);
@@ -129,9 +131,10 @@ void comm_set_channels(struct comm *comm, struct channel *channel, uint8_t *peer
     comm->peer_channels = peer_channels;
 }
 
+/* Those of one parent follow each other, which lets freed_comms.h record many in little room. */
 uint64_t comm_next_context(struct comm *parent)
 {
-    return hash_add(hash_add(parent->context, LINEAGE_CHILD), parent->children++);
+    return hash_add(parent->context, LINEAGE_CHILD) + parent->children++ * CONTEXT_USE_COUNT;
 }
 
 uint64_t comm_draw_context(void)
@@ -170,7 +173,11 @@ int mpi_comm_free(struct comm **comm)
         streams_let_go(freed);
     ties_drop(freed, true);
     freed->freed = true;
+    struct channel *channel = freed->channel;
     object_release(freed);
+    channel_lock(channel);
+    freed_comms_sweep(channel);
+    channel_unlock(channel);
     *comm = NULL;
     return MPI_SUCCESS;
 }

@@ -95,7 +95,6 @@ int mpi_request_free(struct request **request)
         return request_refuse_enqueued(freed);
     struct channel *channel = freed->channel;
     channel_lock(channel);
-    bool serial = channel->serial;
     bool running = freed->running;
     bool refused = running && freed->class->is_collective;
     freed->abandoned = running && !refused;
@@ -106,9 +105,7 @@ int mpi_request_free(struct request **request)
         return blame(freed, fail(MPI_ERR_REQUEST, "request is a collective that has not ended"));
     *request = NULL;
     if (running) {
-        /* It may be left to MPI_Finalize, in any thread. */
-        if (serial)
-            channel_share(channel);
+        channel_share_if_serial(channel);
         return MPI_SUCCESS;
     }
     int code = freed->class->release ? freed->class->release(freed) : MPI_SUCCESS;

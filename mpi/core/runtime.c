@@ -5,7 +5,7 @@
 #include "mpi/core/errors.h"
 #include "mpi/dynamic/ports.h"
 #include "mpi/dynamic/ties.h"
-#include "mpi/p2p/endpoint.h"
+#include "mpi/p2p/credit.h"
 #include "mpi/p2p/parting.h"
 #include "mpi/transport/direct.h"
 #include "mpi/wireup/peers.h"
@@ -44,7 +44,7 @@ static int start(struct error *err)
     direct_permit();
     if (!cvars.skip_closing_barrier && wireup_fence(err) < 0)
         return -1;
-    endpoints_prepare();
+    credit_prepare();
     channel_default = channel_at(CHANNEL_DEFAULT);
     owner = getpid();
     atexit(leave_launcher);

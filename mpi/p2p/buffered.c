@@ -111,17 +111,11 @@ static int send_copy(struct comm *comm, int dest, int tag, const struct payload 
     return MPI_SUCCESS;
 }
 
-static void let_any_thread_flush(const struct comm *comm)
-{
-    if (comm->channel->serial)
-        channel_share(comm->channel);
-}
-
 int mpi_bsend(const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,
               struct comm *comm)
 {
     struct payload payload = payload_of(buf, count, datatype);
-    let_any_thread_flush(comm);
+    channel_share_if_serial(comm->channel);
     channel_lock(comm->channel);
     int code = send_copy(comm, dest, tag, &payload);
     channel_unlock(comm->channel);
@@ -150,7 +144,7 @@ int mpi_bsend_init(const void *buf, MPI_Count count, struct datatype *datatype, 
                    struct comm *comm, struct request **request)
 {
     static const struct request_class class = {.start = start};
-    let_any_thread_flush(comm);
+    channel_share_if_serial(comm->channel);
     return transfer_request_prepare(&class, comm, dest, tag, payload_of(buf, count, datatype),
                                     request);
 }

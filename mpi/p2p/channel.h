@@ -36,6 +36,10 @@ struct channel {
     int death_count;
     int64_t next_look;
 
+    /* freed_comms.c */
+    struct freed_comm *_Atomic newly_freed;
+    struct freed_run *freed_runs;
+
     /* waiting.c */
     int sleepers;
     bool shares_cpu;
@@ -86,6 +90,14 @@ static inline bool channel_has_lock(const struct channel *channel)
 
 /* Lets other threads use a serial channel too. For its user to call, without the lock. */
 void channel_share(struct channel *channel);
+
+/* For a channel that is left with a send for which nobody waits. MPI_Finalize or the flush of a
+ * buffer may have to finish that, in any thread. */
+static inline void channel_share_if_serial(struct channel *channel)
+{
+    if (channel->serial)
+        channel_share(channel);
+}
 
 static inline void channel_lock(struct channel *channel)
 {

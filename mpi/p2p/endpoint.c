@@ -1,16 +1,10 @@
 #include "mpi/p2p/endpoint.h"
 
 #include "base/memory.h"
-#include "mpi/core/cvars.h"
+#include "mpi/p2p/credit.h"
 #include "mpi/wireup/peers.h"
 
 #include <stdlib.h>
-
-enum {
-    CREDIT_FOR_ALL = 256 << 20,
-    CREDIT_MIN = 256 << 10,
-    CREDIT_MAX = 16 << 20,
-};
 
 /* A packet in the backlog. */
 struct queued {
@@ -20,28 +14,11 @@ struct queued {
     char note[];
 };
 
-int64_t endpoint_full_credit;
-
-static int64_t full_credit(void)
-{
-    if (cvars.unexpected_limit > 0)
-        return cvars.unexpected_limit;
-    int64_t share = CREDIT_FOR_ALL / job.self.size;
-    if (share < CREDIT_MIN)
-        return CREDIT_MIN;
-    return share > CREDIT_MAX ? CREDIT_MAX : share;
-}
-
-void endpoints_prepare(void)
-{
-    endpoint_full_credit = full_credit();
-}
-
 static struct endpoint *create(struct channel *channel, int peer, int peer_channel)
 {
     struct endpoint *endpoint = memory_zeroed(1, sizeof *endpoint);
     endpoint->wire = (struct wire){.channel = channel, .peer = peer, .peer_channel = peer_channel};
-    endpoint->credit = endpoint_full_credit;
+    endpoint->credit = credit_at_start;
     int local_rank = peer_local_rank(peer);
     endpoint->is_local = local_rank >= 0;
     if (endpoint->is_local)
@@ -158,4 +135,22 @@ void endpoint_drop_backlog(struct endpoint *endpoint)
 {
     for (struct queued *queued; (queued = first_queued(endpoint));)
         dequeue(endpoint, queued);
+    for (struct list_link *link; (link = endpoint->held.first);) {
+        list_remove(&endpoint->held, link);
+        list_append(&endpoint->transfers, link);
+    }
+}
+
+void endpoint_replace(struct endpoint *endpoint, struct transfer *send, struct transfer *copy)
+{
+    struct list *list = send->state == TRANSFER_HELD ? &endpoint->held : &endpoint->transfers;
+    list_replace(list, &send->link, &copy->link);
+    for (struct list_link *link = endpoint->backlog.first; link; link = link->next) {
+        struct queued *queued = CONTAINER_OF(link, struct queued, link);
+        if (queued->transfer == send) {
+            queued->transfer = copy;
+            queued->outgoing.payload = copy->payload;
+            return;
+        }
+    }
 }

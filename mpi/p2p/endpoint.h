@@ -13,6 +13,14 @@ struct sink {
     bool was_accepted; /* and not eager */
 };
 
+/* A sender's dealings for more credit; see credit.h. */
+struct borrowing {
+    bool is_asking;
+    bool is_refused;   /* and no credit has come back since */
+    int64_t set_aside; /* the credit while it asks, which no send may spend out of turn */
+    int64_t limit;     /* by the last answer */
+};
+
 struct endpoint {
     union {
         struct wire wire;
@@ -22,8 +30,9 @@ struct endpoint {
     bool is_local;
     bool lost;
     int deaths_told;
-    int64_t credit; /* for eager messages; the receiver returns it as they are received */
-    int64_t owed;   /* credit that we have yet to return */
+    int64_t credit;   /* for eager messages; the receiver returns it as they are received */
+    int64_t owed;     /* credit that we have yet to return */
+    struct list held; /* sends that wait for the answer to our request for a loan */
     struct sink sink;
     bool in_bulk;            /* of the accepted offers, or with none, of the last one; see bulk.h */
     struct routes routes[2]; /* by in_bulk */
@@ -31,16 +40,14 @@ struct endpoint {
     int64_t accepted_since;  /* when the oldest of them became the oldest */
     struct list backlog;
     struct list transfers; /* those that are offered or moving */
+    uint64_t offers;       /* the last serial number */
+    int detached;          /* sends that go on from a copy */
+    struct borrowing borrowing;
+    int64_t lent; /* to the peer, beyond its first credit */
     struct list_link in_backlogged;
     struct list_link in_channel;
     struct endpoint *sibling; /* to the same peer's next channel */
 };
-
-/* The credit that each sender starts with. */
-extern HIDDEN int64_t endpoint_full_credit;
-
-/* Once, before the first endpoint. */
-void endpoints_prepare(void);
 
 /* Makes it on first use. */
 struct endpoint *endpoint_find(struct channel *channel, int peer, int peer_channel);
@@ -78,7 +85,12 @@ void endpoint_send_note(struct endpoint *endpoint, struct packet header, const v
 /* Works on the backlog. Returns whether anything went. */
 bool endpoint_flush(struct endpoint *endpoint);
 
+/* For a peer that is lost. The sends that were held join `transfers`. */
 void endpoint_drop_backlog(struct endpoint *endpoint);
+
+/* Puts COPY, which has another payload with the same bytes, in the place of a send that is not
+ * done. */
+void endpoint_replace(struct endpoint *endpoint, struct transfer *send, struct transfer *copy);
 
 /* Puts a transfer among those that fail if the peer is lost. */
 void endpoint_adopt(struct endpoint *endpoint, struct transfer *transfer,

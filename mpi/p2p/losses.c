@@ -5,7 +5,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "mpi/core/errors.h"
-#include "mpi/p2p/protocol.h"
+#include "mpi/p2p/revocable.h"
 #include "mpi/wireup/lost_peer.h"
 #include "mpi/wireup/peers.h"
 
@@ -76,9 +76,11 @@ bool losses_fail(struct transfer *transfer, int peer)
 void losses_check_receive(struct transfer *receive)
 {
     int peer = losses_find_sender(receive);
-    if (peer < 0)
+    struct matching *matching = &receive->comm->channel->matching;
+    /* Its message may be here, and only wait its turn; see revocable.h. */
+    if (peer < 0 || matching_find_arrival(matching, receive))
         return;
-    matching_withdraw(&receive->comm->channel->matching, receive);
+    matching_withdraw(matching, receive);
     losses_fail(receive, peer);
 }
 
@@ -116,6 +118,7 @@ void wire_lost(struct wire *wire)
         list_remove(&endpoint->transfers, &transfer->link);
         losses_fail(transfer, wire->peer);
     }
+    revocable_give_up(endpoint);
     matching_each_receive(&wire->channel->matching, losses_check_receive);
     channel_rouse_all(wire->channel);
     channel_stir(wire->channel);

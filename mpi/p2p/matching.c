@@ -2,29 +2,32 @@
 
 #include "base/memory.h"
 
-static struct list *all_of_context(struct matching *matching, uint64_t context)
-{
-    return &matching_bucket(matching, context, MPI_ANY_SOURCE)->context_arrivals;
-}
+#include <stdlib.h>
 
 void matching_add_arrival(struct matching *matching, struct arrival *arrival)
 {
     list_append(matching_arrivals_like(matching, &arrival->header), &arrival->in_bucket);
-    list_append(all_of_context(matching, arrival->header.context), &arrival->in_context);
+    list_append(matching_arrivals_in(matching, arrival->header.context), &arrival->in_context);
     matching->arrival_count++;
 }
 
 void matching_remove_arrival(struct matching *matching, struct arrival *arrival)
 {
     list_remove(matching_arrivals_like(matching, &arrival->header), &arrival->in_bucket);
-    list_remove(all_of_context(matching, arrival->header.context), &arrival->in_context);
+    list_remove(matching_arrivals_in(matching, arrival->header.context), &arrival->in_context);
     matching->arrival_count--;
+}
+
+void matching_drop_arrival(struct matching *matching, struct arrival *arrival)
+{
+    matching_remove_arrival(matching, arrival);
+    free(arrival);
 }
 
 struct arrival *matching_find_arrival(struct matching *matching, const struct transfer *receive)
 {
     bool any = receive->rank == MPI_ANY_SOURCE;
-    struct list *list = any ? all_of_context(matching, receive->context)
+    struct list *list = any ? matching_arrivals_in(matching, receive->context)
                             : &matching_bucket(matching, receive->context, receive->rank)->arrivals;
     for (struct list_link *link = list->first; link; link = link->next) {
         struct arrival *arrival = any ? CONTAINER_OF(link, struct arrival, in_context)

@@ -18,7 +18,7 @@ struct arrival {
     struct packet header;
     size_t size;     /* of the message */
     size_t received; /* of the packet's payload */
-    char payload[];
+    _Alignas(uint64_t) char payload[];
 };
 
 /* Starts zeroed. */
@@ -26,6 +26,7 @@ struct matching {
     uint64_t posts;
     size_t wildcard_count; /* of receives from MPI_ANY_SOURCE */
     size_t arrival_count;
+    size_t asked_count; /* of offers whose senders have yet to answer; see revocable.h */
     struct bucket {
         struct list receives;
         struct list arrivals;
@@ -79,8 +80,8 @@ static inline struct transfer *first_receive_for(const struct list *list,
     return NULL;
 }
 
-/* Takes out the earliest receive that matches, if any. */
-static inline struct transfer *matching_take_receive(struct matching *matching,
+/* The earliest receive that matches, if any. */
+static inline struct transfer *matching_find_receive(struct matching *matching,
                                                      const struct packet *header)
 {
     struct list *list = &matching_bucket(matching, header->context, header->source)->receives;
@@ -88,18 +89,30 @@ static inline struct transfer *matching_take_receive(struct matching *matching,
     if (matching->wildcard_count > 0) {
         struct list *others = &matching_bucket(matching, header->context, MPI_ANY_SOURCE)->receives;
         struct transfer *wildcard = first_receive_for(others, header);
-        if (wildcard && (!receive || wildcard->order <= receive->order)) {
-            matching_withdraw(matching, wildcard);
+        if (wildcard && (!receive || wildcard->order <= receive->order))
             return wildcard;
-        }
     }
-    if (receive)
+    return receive;
+}
+
+/* The same, and takes it out. Its list is found by the header, which saves a second hash. */
+static inline struct transfer *matching_take_receive(struct matching *matching,
+                                                     const struct packet *header)
+{
+    struct list *list = &matching_bucket(matching, header->context, header->source)->receives;
+    struct transfer *receive = matching_find_receive(matching, header);
+    if (receive && receive->rank == MPI_ANY_SOURCE)
+        matching_withdraw(matching, receive);
+    else if (receive)
         list_remove(list, &receive->link);
     return receive;
 }
 
 void matching_add_arrival(struct matching *matching, struct arrival *arrival);
 void matching_remove_arrival(struct matching *matching, struct arrival *arrival);
+
+/* Removes it, and frees it. */
+void matching_drop_arrival(struct matching *matching, struct arrival *arrival);
 
 /* The earliest arrival that RECEIVE matches, or NULL. */
 struct arrival *matching_find_arrival(struct matching *matching, const struct transfer *receive);
@@ -109,6 +122,12 @@ static inline struct list *matching_arrivals_like(struct matching *matching,
                                                   const struct packet *header)
 {
     return &matching_bucket(matching, header->context, header->source)->arrivals;
+}
+
+/* In their order, the arrivals with that context, among others; linked by in_context. */
+static inline struct list *matching_arrivals_in(struct matching *matching, uint64_t context)
+{
+    return &matching_bucket(matching, context, MPI_ANY_SOURCE)->context_arrivals;
 }
 
 /* VISIT may withdraw the receive that it is given. */

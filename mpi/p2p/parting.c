@@ -41,7 +41,7 @@ static bool is_busy(const struct endpoint *endpoint)
 {
     if (endpoint->lost)
         return false;
-    return endpoint->backlog.first || has_hopeful_transfer(endpoint) ||
+    return endpoint->backlog.first || endpoint->held.first || has_hopeful_transfer(endpoint) ||
            (!endpoint->is_local && !tcp_is_flushed(&endpoint->tcp));
 }
 
@@ -111,11 +111,14 @@ void parting_return(void)
     }
 }
 
+/* The user has tried to cancel one that is detached, and so may never receive it. */
 static bool has_transfer_on(const struct list *transfers, const struct comm *comm)
 {
-    for (struct list_link *link = transfers->first; link; link = link->next)
-        if (CONTAINER_OF(link, struct transfer, link)->comm == comm)
+    for (struct list_link *link = transfers->first; link; link = link->next) {
+        const struct transfer *transfer = CONTAINER_OF(link, struct transfer, link);
+        if (transfer->comm == comm && !transfer->is_detached)
             return true;
+    }
     return false;
 }
 
@@ -123,7 +126,8 @@ static bool is_in_use(const struct comm *comm)
 {
     const struct channel *channel = comm->channel;
     for (struct list_link *link = channel->all_endpoints.first; link; link = link->next)
-        if (has_transfer_on(&endpoint_at(link)->transfers, comm))
+        if (has_transfer_on(&endpoint_at(link)->transfers, comm) ||
+            has_transfer_on(&endpoint_at(link)->held, comm))
             return true;
     for (size_t i = 0; i < COUNT_OF(channel->matching.buckets); i++)
         if (has_transfer_on(&channel->matching.buckets[i].receives, comm))

@@ -3,7 +3,7 @@
 #include "mpi/api/calls.h"
 #include "mpi/core/errors.h"
 #include "mpi/p2p/losses.h"
-#include "mpi/p2p/protocol.h"
+#include "mpi/p2p/revocable.h"
 #include "mpi/p2p/transfer_request.h"
 #include "mpi/p2p/waiting.h"
 
@@ -45,7 +45,7 @@ static struct arrival *find_arrival(const struct transfer *wanted, bool wait, in
     struct channel *channel = wanted->comm->channel;
     struct patience patience = {0};
     for (bool tested = false;; tested = !wait) {
-        struct arrival *arrival = matching_find_arrival(&channel->matching, wanted);
+        struct arrival *arrival = revocable_find(&channel->matching, wanted);
         if (arrival || (*lost_peer = losses_find_sender(wanted)) >= 0 || tested)
             return arrival;
         if (wait)

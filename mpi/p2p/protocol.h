@@ -4,44 +4,64 @@
  *   rendezvous  OFFER ->, <- ACCEPT, DATA ->       otherwise
  *   direct      OFFER ->, <- SHARE, <- TAKEN       if the receiver can copy it by itself
  *
- * Credit bounds what a receiver holds for receives that are not yet posted, so it never has to stop
- * reading. A ticket is the address of a transfer in the process that owns it. */
+ * credit.h says how much may go unasked, and revocable.h how an offer is taken back. A ticket is
+ * the address of a transfer in the process that owns it. */
 #pragma once
 
-#include "mpi/p2p/endpoint.h"
+#include "mpi/p2p/credit.h"
 
 enum packet_kind {
     /* These have the message's envelope. */
     PACKET_EAGER,
     PACKET_OFFER,   /* struct offer */
-    PACKET_RETRACT, /* the ticket of an offer, to cancel it */
-    /* These have the addressee's ticket in place of a context. */
+    PACKET_CONFIRM, /* the serial number of an offer */
+    PACKET_RETRACT, /* likewise */
+    /* These answer an offer; see answer_to. */
+    PACKET_ASK,
     PACKET_ACCEPT, /* struct acceptance */
-    PACKET_DATA,
     PACKET_TAKEN,
-    PACKET_RETRACTED,
-    /* And these neither. */
+    /* And the rest. */
+    PACKET_DATA,   /* the receive's ticket is in place of a context */
     PACKET_SHARE,  /* struct direct_share */
     PACKET_RUMOUR, /* the struct peer_name of one who has died */
     PACKET_CREDIT, /* the amount is in place of a context */
+    PACKET_BORROW,
+    PACKET_LOAN, /* struct loan */
 };
 
 struct offer {
     uint64_t size;
     uint64_t ticket;
-    uint64_t address; /* 0 unless it is one run of bytes */
+    uint64_t address;     /* 0 unless it is one run of bytes */
+    uint64_t serial : 61; /* from 1, on its wire */
+    uint64_t terms : 2;   /* an enum terms */
+    uint64_t is_synchronous : 1;
 };
+
+_Static_assert(sizeof(struct offer) <= SLOT_PAYLOAD, "an offer fits in a slot");
+
+/* Of an arrival whose kind is PACKET_OFFER. */
+static inline struct offer *offer_in(struct arrival *arrival)
+{
+    return (void *)arrival->payload;
+}
+
+/* The serial number tells the send if it has left the ticket's address. */
+static inline struct packet answer_to(const struct offer *offer, enum packet_kind kind, size_t size)
+{
+    return (struct packet){offer->ticket, .tag = (int32_t)offer->serial, size, kind};
+}
+
+static inline struct packet envelope_of(const struct transfer *send, enum packet_kind kind,
+                                        size_t size)
+{
+    return (struct packet){send->context, send->comm->rank, send->tag, size, kind};
+}
 
 struct acceptance {
     uint64_t size; /* less than was offered, if the buffer is too small */
     uint64_t ticket;
 };
-
-/* About what the receiver needs to keep it. */
-static inline int64_t eager_cost(size_t size)
-{
-    return (int64_t)(size + sizeof(struct arrival) + 16);
-}
 
 static inline uint64_t ticket_of(const struct transfer *transfer)
 {
@@ -73,7 +93,10 @@ static inline bool send_try_small(struct comm *comm, int dest, int tag,
 
 /* sending.c: a packet that answers one of our sends. Returns as wire_begin does. */
 bool sending_hear(struct endpoint *endpoint, const struct packet *header, const void *payload);
-void sending_retract(struct transfer *send);
 
-/* receiving.c: gives RECEIVE a message that has been taken out of matching, and frees that. */
-void receiving_claim(struct transfer *receive, struct arrival *arrival);
+/* send_cancel.c */
+void send_cancel(struct transfer *send);
+
+/* receiving.c: gives RECEIVE a message that has been taken out of matching, and frees that. Returns
+ * as transfer_finish does. */
+bool receiving_claim(struct transfer *receive, struct arrival *arrival);

@@ -2,8 +2,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "mpi/p2p/bulk.h"
+#include "mpi/p2p/freed_comms.h"
 #include "mpi/p2p/losses.h"
-#include "mpi/p2p/protocol.h"
+#include "mpi/p2p/revocable.h"
 #include "mpi/transport/direct.h"
 
 #include <stdlib.h>
@@ -11,20 +12,6 @@
 static struct endpoint *endpoint_of(struct wire *wire)
 {
     return CONTAINER_OF(wire, struct endpoint, wire);
-}
-
-static void reply(struct endpoint *endpoint, enum packet_kind kind, uint64_t context)
-{
-    endpoint_send_note(endpoint, (struct packet){.context = context, .kind = kind}, NULL);
-}
-
-static inline void return_credit(struct endpoint *endpoint, size_t size)
-{
-    endpoint->owed += eager_cost(size);
-    if (LIKELY(endpoint->owed < endpoint_full_credit / 4))
-        return;
-    reply(endpoint, PACKET_CREDIT, endpoint->owed);
-    endpoint->owed = 0;
 }
 
 static inline void note_match(struct transfer *receive, const struct packet *header, size_t size)
@@ -55,7 +42,7 @@ HOT bool take_eager(struct endpoint *endpoint, struct transfer *receive,
 {
     note_match(receive, header, header->size);
     store_piece(receive, 0, start, length);
-    return_credit(endpoint, header->size);
+    credit_return(endpoint, header->size);
     if (LIKELY(length == header->size))
         return transfer_finish(receive);
     if (endpoint->lost)
@@ -70,10 +57,12 @@ static struct routes *routes_of(struct endpoint *endpoint)
     return &endpoint->routes[endpoint->in_bulk];
 }
 
-static bool copy_directly(struct endpoint *endpoint, struct transfer *receive, uint64_t from)
+static bool copy_directly(struct endpoint *endpoint, struct transfer *receive,
+                          const struct offer *offer)
 {
+    uint64_t from = offer->address;
     if (!endpoint->is_local || !from || receive->payload.type ||
-        !direct_is_possible(&endpoint->shm))
+        !direct_is_possible(&endpoint->shm) || direct_is_withdrawn(&endpoint->shm, offer->serial))
         return false;
     void *to = receive->payload.base;
     size_t size = receive->outcome.size;
@@ -89,7 +78,7 @@ static bool copy_directly(struct endpoint *endpoint, struct transfer *receive, u
     int64_t took = clock_nanoseconds() - start;
     routes_note(routes_of(endpoint), size, ROUTE_DIRECT, took);
     endpoint->accepted_since += took;
-    return copied;
+    return copied && !direct_is_withdrawn(&endpoint->shm, offer->serial);
 }
 
 static void time_accepted(struct endpoint *endpoint, const struct transfer *receive)
@@ -112,23 +101,21 @@ static bool take_offer(struct endpoint *endpoint, struct transfer *receive,
         return losses_fail(receive, endpoint->wire.peer);
     if (endpoint->is_local && endpoint->accepted == 0)
         endpoint->in_bulk = bulk_begins_with(&endpoint->wire.channel->matching, receive);
-    if (receive->outcome.size == 0 || copy_directly(endpoint, receive, offer.address)) {
+    if (receive->outcome.size == 0 || copy_directly(endpoint, receive, &offer)) {
         /* Once the receive has ended, nobody may poll this channel again to send the answer. */
-        struct packet taken = {.context = offer.ticket, .kind = PACKET_TAKEN};
-        return endpoint_send_transfer(endpoint, taken, receive);
+        return endpoint_send_transfer(endpoint, answer_to(&offer, PACKET_TAKEN, 0), receive);
     }
     endpoint_adopt(endpoint, receive, TRANSFER_MOVING);
     if (endpoint->accepted++ == 0)
         endpoint->accepted_since = clock_nanoseconds();
     struct acceptance acceptance = {receive->outcome.size, ticket_of(receive)};
-    struct packet answer = {
-        .context = offer.ticket, .size = sizeof acceptance, .kind = PACKET_ACCEPT};
-    endpoint_send_note(endpoint, answer, &acceptance);
+    endpoint_send_note(endpoint, answer_to(&offer, PACKET_ACCEPT, sizeof acceptance), &acceptance);
     return false;
 }
 
-static void keep_for_later(struct endpoint *endpoint, const struct packet *header,
-                           const void *piece, size_t length)
+/* Returns the arrival, or NULL if no receive will ever want it. */
+static struct arrival *keep_for_later(struct endpoint *endpoint, const struct packet *header,
+                                      const void *piece, size_t length)
 {
     struct arrival *arrival = memory_check(malloc(sizeof *arrival + header->size));
     arrival->from = endpoint;
@@ -137,67 +124,76 @@ static void keep_for_later(struct endpoint *endpoint, const struct packet *heade
     arrival->received = length;
     memcpy(arrival->payload, piece, length);
     if (header->kind == PACKET_OFFER)
-        memcpy(&arrival->size, arrival->payload + offsetof(struct offer, size),
-               sizeof arrival->size);
+        arrival->size = offer_in(arrival)->size;
     if (length < header->size)
         endpoint->sink = (struct sink){.arrival = arrival, .offset = length};
-    matching_add_arrival(&endpoint->wire.channel->matching, arrival);
+    struct channel *channel = endpoint->wire.channel;
+    matching_add_arrival(&channel->matching, arrival);
+    return freed_comms_any(channel) && freed_comms_take(channel, arrival) ? NULL : arrival;
 }
 
-/* If the offer is not here, it has been matched, and the sender will hear of that. */
-static void drop_offer(struct endpoint *endpoint, const struct packet *header, const void *payload)
+static bool is_firm_offer(const struct packet *header, const void *payload)
+{
+    struct offer offer;
+    if (header->kind != PACKET_OFFER)
+        return false;
+    memcpy(&offer, payload, sizeof offer);
+    return offer.terms == TERMS_FIRM;
+}
+
+/* An offer, or any message while matching waits for a sender's answer. */
+static bool begin_message(struct endpoint *endpoint, const struct packet *header, const void *piece,
+                          size_t length)
 {
     struct matching *matching = &endpoint->wire.channel->matching;
-    const struct list *arrivals = matching_arrivals_like(matching, header);
-    for (struct list_link *link = arrivals->first; link; link = link->next) {
-        struct arrival *arrival = CONTAINER_OF(link, struct arrival, in_bucket);
-        if (arrival->from != endpoint || arrival->header.kind != PACKET_OFFER)
-            continue;
-        struct offer offer;
-        memcpy(&offer, arrival->payload, sizeof offer);
-        if (memcmp(&offer.ticket, payload, sizeof offer.ticket) == 0) {
-            matching_remove_arrival(matching, arrival);
-            free(arrival);
-            reply(endpoint, PACKET_RETRACTED, offer.ticket);
-            return;
-        }
-    }
+    bool is_plain = !matching->asked_count && is_firm_offer(header, piece);
+    struct transfer *receive = is_plain ? matching_take_receive(matching, header) : NULL;
+    if (receive)
+        return take_offer(endpoint, receive, header, piece);
+    struct arrival *arrival = keep_for_later(endpoint, header, piece, length);
+    return arrival && !is_plain && revocable_deliver(arrival);
 }
 
-static bool begin_other(struct endpoint *endpoint, const struct packet *header, const void *piece,
-                        size_t length)
+NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct packet *header,
+                                    const void *piece, size_t length)
 {
-    if (header->kind == PACKET_DATA) {
+    struct peer_name name;
+    switch (header->kind) {
+    case PACKET_EAGER:
+    case PACKET_OFFER:
+        return begin_message(endpoint, header, piece, length);
+    case PACKET_DATA:
         endpoint->sink =
             (struct sink){.transfer = ticket_holder(header->context), .was_accepted = true};
         return wire_continue(&endpoint->wire, piece, length);
-    }
-    if (header->kind == PACKET_RETRACT) {
-        drop_offer(endpoint, header, piece);
+    case PACKET_CONFIRM:
+    case PACKET_RETRACT:
+        revocable_hear(endpoint, header, piece);
         return false;
-    }
-    if (header->kind == PACKET_RUMOUR) {
-        struct peer_name name;
+    case PACKET_BORROW:
+        freed_comms_sweep(endpoint->wire.channel);
+        credit_lend(endpoint);
+        return false;
+    case PACKET_RUMOUR:
         memcpy(&name, piece, sizeof name);
         losses_hear_rumour(endpoint->wire.channel, &name);
         return false;
+    default:
+        return sending_hear(endpoint, header, piece);
     }
-    return sending_hear(endpoint, header, piece);
 }
 
 bool wire_begin(struct wire *wire, const struct packet *header, const void *piece, size_t length)
 {
     struct endpoint *endpoint = endpoint_of(wire);
-    if (UNLIKELY(header->kind > PACKET_OFFER))
+    struct matching *matching = &wire->channel->matching;
+    if (UNLIKELY(header->kind != PACKET_EAGER || matching->asked_count))
         return begin_other(endpoint, header, piece, length);
-    struct transfer *receive = matching_take_receive(&wire->channel->matching, header);
-    if (UNLIKELY(!receive)) {
-        keep_for_later(endpoint, header, piece, length);
-        return false;
-    }
-    if (LIKELY(header->kind == PACKET_EAGER))
+    struct transfer *receive = matching_take_receive(matching, header);
+    if (LIKELY(receive))
         return take_eager(endpoint, receive, header, piece, length);
-    return take_offer(endpoint, receive, header, piece);
+    keep_for_later(endpoint, header, piece, length);
+    return false;
 }
 
 bool wire_continue(struct wire *wire, const void *piece, size_t length)
@@ -232,13 +228,15 @@ void *wire_destination(struct wire *wire)
     return receive->payload.base + sink->offset;
 }
 
-void receiving_claim(struct transfer *receive, struct arrival *arrival)
+bool receiving_claim(struct transfer *receive, struct arrival *arrival)
 {
-    if (arrival->header.kind == PACKET_EAGER)
-        take_eager(arrival->from, receive, &arrival->header, arrival->payload, arrival->received);
-    else
-        take_offer(arrival->from, receive, &arrival->header, arrival->payload);
+    struct endpoint *from = arrival->from;
+    const struct packet *header = &arrival->header;
+    bool is_awaited = header->kind == PACKET_EAGER
+                          ? take_eager(from, receive, header, arrival->payload, arrival->received)
+                          : take_offer(from, receive, header, arrival->payload);
     free(arrival);
+    return is_awaited;
 }
 
 void transfer_receive(struct transfer *transfer)
@@ -251,7 +249,7 @@ void transfer_receive(struct transfer *transfer)
     struct channel *channel = transfer->comm->channel;
     struct matching *matching = &channel->matching;
     struct arrival *arrival =
-        matching->arrival_count > 0 ? matching_find_arrival(matching, transfer) : NULL;
+        matching->arrival_count > 0 ? revocable_find(matching, transfer) : NULL;
     if (arrival) {
         matching_remove_arrival(matching, arrival);
         receiving_claim(transfer, arrival);

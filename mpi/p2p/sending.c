@@ -1,13 +1,16 @@
-/* The sender's half of the protocol. */
+/* The sender's half of the protocol. send_cancel.c ends a send early. */
 #include "mpi/core/cvars.h"
 #include "mpi/p2p/losses.h"
 #include "mpi/p2p/protocol.h"
 #include "mpi/transport/direct.h"
 
-static struct packet envelope_of(const struct transfer *send, enum packet_kind kind, size_t size)
-{
-    return (struct packet){send->context, send->comm->rank, send->tag, size, kind};
-}
+enum way {
+    WAY_EAGER,
+    WAY_OFFER,
+    WAY_OFFER_FOR_LACK_OF_CREDIT,
+    WAY_HOLD,
+    WAY_FAIL,
+};
 
 static bool spend_credit(struct endpoint *endpoint, int64_t cost)
 {
@@ -19,50 +22,138 @@ static bool spend_credit(struct endpoint *endpoint, int64_t cost)
     return true;
 }
 
-static void offer(struct endpoint *endpoint, struct transfer *send)
+/* Spends the credit for an eager one. */
+HOT enum way choose_way(struct endpoint *endpoint, const struct transfer *send)
 {
+    size_t size = send->payload.size;
+    size_t limit = endpoint->is_local ? cvars.shm_eager_limit : cvars.tcp_eager_limit;
+    bool is_small = !send->is_synchronous && size <= limit;
+    bool is_paid = is_small && spend_credit(endpoint, eager_cost(size));
+    if (UNLIKELY(endpoint->lost))
+        return WAY_FAIL;
+    if (is_paid)
+        return WAY_EAGER;
+    if (!is_small)
+        return WAY_OFFER;
+    return credit_borrow(endpoint) ? WAY_HOLD : WAY_OFFER_FOR_LACK_OF_CREDIT;
+}
+
+/* A standard send may end before its receive, so it does not have to be revocable. */
+static enum terms choose_terms(struct endpoint *endpoint, const struct transfer *send)
+{
+    if (send->revocation == REVOKE_NEVER)
+        return TERMS_FIRM;
+    if (endpoint->is_local && shm_open_claim(&endpoint->shm, send->serial))
+        return TERMS_CLAIM;
+    return send->revocation == REVOKE_ALWAYS || send->is_synchronous ? TERMS_CONFIRM : TERMS_FIRM;
+}
+
+/* Another thread of ours would read the buffer itself, and fault if a cancel had let it go. */
+static bool may_be_read_directly(const struct endpoint *endpoint, const struct transfer *send)
+{
+    const struct wire *wire = &endpoint->wire;
+    bool is_other_thread =
+        wire->peer == job.self.rank && wire->peer_channel != wire->channel->index;
+    return !send->payload.type && !(is_other_thread && send->revocation != REVOKE_NEVER);
+}
+
+static void offer(struct endpoint *endpoint, struct transfer *send, bool lacks_credit)
+{
+    send->lacks_credit = lacks_credit;
+    send->serial = ++endpoint->offers;
+    send->terms = choose_terms(endpoint, send);
     struct offer body = {
         .size = send->payload.size,
         .ticket = ticket_of(send),
-        .address = send->payload.type ? 0 : (uintptr_t)send->payload.base,
+        .address = may_be_read_directly(endpoint, send) ? (uintptr_t)send->payload.base : 0,
+        .serial = send->serial,
+        .terms = send->terms,
+        .is_synchronous = send->is_synchronous,
     };
     endpoint_adopt(endpoint, send, TRANSFER_OFFERED);
     endpoint_send_note(endpoint, envelope_of(send, PACKET_OFFER, sizeof body), &body);
 }
 
-static void start(struct transfer *send, bool may_be_eager)
+static void hold(struct endpoint *endpoint, struct transfer *send)
+{
+    send->state = TRANSFER_HELD;
+    send->endpoint = endpoint;
+    list_append(&endpoint->held, &send->link);
+}
+
+HOT void go(struct endpoint *endpoint, struct transfer *send, enum way way)
+{
+    if (LIKELY(way == WAY_EAGER))
+        endpoint_send_transfer(endpoint, envelope_of(send, PACKET_EAGER, send->payload.size), send);
+    else if (way == WAY_FAIL)
+        losses_fail(send, endpoint->wire.peer);
+    else if (way == WAY_HOLD)
+        hold(endpoint, send);
+    else
+        offer(endpoint, send, way == WAY_OFFER_FOR_LACK_OF_CREDIT);
+}
+
+static void start(struct transfer *send, bool is_synchronous)
 {
     send->outcome = OUTCOME_EMPTY;
+    send->is_send = true;
+    send->is_synchronous = is_synchronous;
     if (UNLIKELY(send->rank == MPI_PROC_NULL)) {
         transfer_finish(send);
         return;
     }
     struct endpoint *endpoint = endpoint_of_rank(send->comm, send->rank);
-    size_t size = send->payload.size;
-    size_t limit = endpoint->is_local ? cvars.shm_eager_limit : cvars.tcp_eager_limit;
-    bool eager = may_be_eager && size <= limit && spend_credit(endpoint, eager_cost(size));
-    if (UNLIKELY(endpoint->lost))
-        losses_fail(send, endpoint->wire.peer);
-    else if (eager)
-        endpoint_send_transfer(endpoint, envelope_of(send, PACKET_EAGER, size), send);
-    else
-        offer(endpoint, send);
+    /* Messages must not overtake. */
+    go(endpoint, send, UNLIKELY(endpoint->held.first) ? WAY_HOLD : choose_way(endpoint, send));
 }
 
 void transfer_send(struct transfer *transfer)
 {
-    start(transfer, true);
+    start(transfer, false);
 }
 
 void transfer_send_synchronously(struct transfer *transfer)
 {
-    start(transfer, false);
+    start(transfer, true);
 }
 
-void sending_retract(struct transfer *send)
+static void resume_held(struct endpoint *endpoint)
 {
-    uint64_t ticket = ticket_of(send);
-    endpoint_send_note(send->endpoint, envelope_of(send, PACKET_RETRACT, sizeof ticket), &ticket);
+    for (struct list_link *link; (link = endpoint->held.first);) {
+        struct transfer *send = CONTAINER_OF(link, struct transfer, link);
+        enum way way = choose_way(endpoint, send);
+        if (way == WAY_HOLD)
+            return;
+        list_remove(&endpoint->held, link);
+        go(endpoint, send, way);
+    }
+}
+
+/* NULL if it has been taken back. */
+static struct transfer *find_offered(const struct endpoint *endpoint, const struct packet *answer)
+{
+    for (struct list_link *link = endpoint->transfers.first; link; link = link->next) {
+        struct transfer *send = CONTAINER_OF(link, struct transfer, link);
+        if (send->state == TRANSFER_OFFERED && (int32_t)send->serial == answer->tag)
+            return send;
+    }
+    return NULL;
+}
+
+/* For an answer to an offer that binds us. */
+static struct transfer *send_for(const struct endpoint *endpoint, const struct packet *answer)
+{
+    return UNLIKELY(endpoint->detached) ? find_offered(endpoint, answer)
+                                        : ticket_holder(answer->context);
+}
+
+static void confirm(struct endpoint *endpoint, struct transfer *send)
+{
+    if (!send)
+        return;
+    send->terms = TERMS_FIRM;
+    endpoint_send_note(endpoint, envelope_of(send, PACKET_CONFIRM, sizeof send->serial),
+                       &send->serial);
 }
 
 static void send_data(struct endpoint *endpoint, struct transfer *send, const void *payload)
@@ -77,23 +168,30 @@ static void send_data(struct endpoint *endpoint, struct transfer *send, const vo
 
 bool sending_hear(struct endpoint *endpoint, const struct packet *header, const void *payload)
 {
-    struct transfer *send = ticket_holder(header->context);
     struct direct_share share;
+    struct loan loan;
     switch (header->kind) {
+    case PACKET_ASK:
+        confirm(endpoint, find_offered(endpoint, header));
+        return false;
     case PACKET_ACCEPT:
-        send_data(endpoint, send, payload);
+        send_data(endpoint, send_for(endpoint, header), payload);
         return false;
     case PACKET_SHARE:
         memcpy(&share, payload, sizeof share);
-        direct_help(&endpoint->shm, &share);
+        /* It may be of a buffer that is the user's again. */
+        if (!endpoint->detached)
+            direct_help(&endpoint->shm, &share);
         return false;
-    case PACKET_RETRACTED:
-        send->outcome.cancelled = true;
-        return transfer_finish_adopted(send);
     case PACKET_TAKEN:
-        return transfer_finish_adopted(send);
+        return transfer_finish_adopted(send_for(endpoint, header));
+    case PACKET_LOAN:
+        memcpy(&loan, payload, sizeof loan);
+        credit_hear_loan(endpoint, &loan);
+        resume_held(endpoint);
+        return false;
     default:
-        endpoint->credit += (int64_t)header->context;
+        credit_hear_return(endpoint, (int64_t)header->context);
         return false;
     }
 }

@@ -91,12 +91,16 @@ static void receive_finished(struct transfer *receive)
 static int cancel(struct request *request)
 {
     struct pair *pair = request->state;
-    channel_lock(request->channel);
+    struct channel *channel = request->channel;
+    channel_lock(channel);
     if (request->transfer.state == TRANSFER_POSTED) {
         transfer_cancel(&pair->send);
         transfer_cancel(&request->transfer);
+    } else {
+        transfer_detach(&pair->send);
     }
-    channel_unlock(request->channel);
+    channel_unlock(channel);
+    channel_share_if_serial(channel);
     return MPI_SUCCESS;
 }
 
@@ -116,6 +120,7 @@ static struct request *begin_exchange(struct comm *comm, struct half out, struct
     transfer_init(&pair->send, comm, CONTEXT_USER, out.rank, out.tag, out.payload);
     object_retain(out.payload.type);
     pair->send.finished = send_finished;
+    pair->send.revocation = REVOKE_ALWAYS;
     pair->unfinished = 2;
     pair->copy = copy;
 

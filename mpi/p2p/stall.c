@@ -94,6 +94,27 @@ static void describe(struct awaited awaited, struct wait_record *record)
         record->peer = group_peer(comm->peers, transfer->rank);
 }
 
+static bool is_awaited(const struct transfer *send, struct awaited awaited)
+{
+    if (awaited.transfer)
+        return send == awaited.transfer;
+    return send->comm == awaited.comm && send->context % CONTEXT_USE_COUNT != CONTEXT_USER;
+}
+
+/* The limit on credit that keeps an awaited send from going at once, or 0. */
+static int64_t find_limit(const struct channel *channel, struct awaited awaited)
+{
+    for (struct list_link *link = channel->all_endpoints.first; link; link = link->next) {
+        const struct endpoint *endpoint = CONTAINER_OF(link, struct endpoint, in_channel);
+        for (struct list_link *one = endpoint->transfers.first; one; one = one->next) {
+            const struct transfer *send = CONTAINER_OF(one, struct transfer, link);
+            if (send->state == TRANSFER_OFFERED && send->lacks_credit && is_awaited(send, awaited))
+                return endpoint->borrowing.limit;
+        }
+    }
+    return 0;
+}
+
 static bool may_wait_for_outsider(const char *call)
 {
     static const char *const calls[] = {
@@ -176,6 +197,8 @@ bool stall_continue(struct channel *channel, struct awaited awaited)
     self.due = now + WAIT_RENEWAL_MS * MILLISECOND;
     struct wait_record record = {.peer = WAIT_NONE, .tag = WAIT_NONE};
     describe(awaited, &record);
+    int64_t limit = find_limit(channel, awaited);
+    record.limit_kib = (uint32_t)MIN(howmany(limit, 1024), UINT32_MAX);
     if (has_bytes_in_flight(channel))
         self.since = now;
     channel_unlock(channel);

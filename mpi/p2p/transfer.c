@@ -6,8 +6,8 @@
 
 void transfer_cancel(struct transfer *transfer)
 {
-    if (transfer->state == TRANSFER_OFFERED)
-        sending_retract(transfer);
+    if (transfer->is_send)
+        send_cancel(transfer);
     if (transfer->state != TRANSFER_POSTED)
         return;
     struct channel *channel = transfer->comm->channel;

@@ -10,8 +10,24 @@
 enum transfer_state {
     TRANSFER_DONE,
     TRANSFER_POSTED,  /* a receive that no message has matched */
+    TRANSFER_HELD,    /* a send that waits to hear whether it gets more credit */
     TRANSFER_OFFERED, /* a send that waits for its receive */
     TRANSFER_MOVING,
+};
+
+/* Whether a send that no receive has matched can be taken back. See revocable.h for the cost. */
+enum revocation {
+    REVOKE_NEVER,
+    REVOKE_IF_CHEAP,
+    REVOKE_ALWAYS,
+};
+
+/* How an offer comes to bind its sender. */
+enum terms {
+    TERMS_FIRM,
+    TERMS_CLAIM,   /* when the receiver claims it in shared memory before the sender does */
+    TERMS_CONFIRM, /* when the receiver has asked, and the sender has confirmed it */
+    TERMS_ASKED,   /* the same, at a receiver that waits for the answer */
 };
 
 /* Its owner may put it anywhere, and keeps it, the communicator, the buffer and the type alive
@@ -25,10 +41,18 @@ struct transfer {
     /* If set, called when it is done, which may be before its start returns. May free it. */
     void (*finished)(struct transfer *transfer);
 
+    enum revocation revocation;
+
     enum transfer_state state;
     struct outcome outcome;
 
     /* The protocol's own. */
+    bool is_send;
+    bool is_detached;
+    bool is_synchronous;
+    bool lacks_credit; /* these three only while it is offered */
+    enum terms terms;
+    uint64_t serial;
     struct list_link link;
     union {
         uint64_t order;            /* while posted */
@@ -45,7 +69,9 @@ static inline void transfer_init(struct transfer *transfer, struct comm *comm, e
     transfer->rank = rank;
     transfer->tag = tag;
     transfer->finished = NULL;
+    transfer->revocation = REVOKE_NEVER;
     transfer->state = TRANSFER_DONE;
+    transfer->is_send = transfer->is_detached = false;
 }
 
 static inline bool transfer_is_done(const struct transfer *transfer)
@@ -58,8 +84,12 @@ void transfer_send(struct transfer *transfer);
 void transfer_send_synchronously(struct transfer *transfer);
 void transfer_receive(struct transfer *transfer);
 
-/* It still has to become done, and its outcome then says whether this was in time. */
+/* A send is done after this, and so is a receive that nothing has matched. The outcome says whether
+ * the message was stopped. If not, all of it goes on. */
 void transfer_cancel(struct transfer *transfer);
+
+/* Makes a send done at once. What is left of it goes on from a copy. */
+void transfer_detach(struct transfer *send);
 
 /* Makes progress until it is done. */
 void transfer_wait(struct transfer *transfer);

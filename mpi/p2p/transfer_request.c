@@ -4,9 +4,12 @@ int transfer_request_cancel(struct request *request)
 {
     struct channel *channel = request->channel;
     channel_lock(channel);
+    bool was_sending = request->running && request->transfer.is_send;
     if (request->running)
         transfer_cancel(&request->transfer);
     channel_unlock(channel);
+    if (was_sending)
+        channel_share_if_serial(channel);
     return MPI_SUCCESS;
 }
 

@@ -15,6 +15,7 @@ static inline struct request *transfer_request_create(const struct request_class
     request->type = object_retain(payload.type);
     transfer_init(&request->transfer, comm, CONTEXT_USER, rank, tag, payload);
     request->transfer.finished = transfer_request_finished;
+    request->transfer.revocation = REVOKE_IF_CHEAP;
     return request;
 }
 

@@ -138,3 +138,14 @@ void direct_help(struct shm_wire *wire, const struct direct_share *share)
     bool copied = copy(wire, process_vm_writev, from, share->to, share->size);
     atomic_store(state, share->ticket + (copied ? DONE : FAILED));
 }
+
+void direct_withdraw(struct shm_wire *wire, uint64_t number)
+{
+    atomic_exchange(&wire->out.ring->withdrawn, number);
+}
+
+/* A plain load could be made before the copy's. */
+bool direct_is_withdrawn(struct shm_wire *wire, uint64_t number)
+{
+    return number <= atomic_fetch_add(&wire->in.ring->withdrawn, 0);
+}

@@ -39,3 +39,8 @@ bool direct_read(struct shm_wire *wire, uint64_t from, void *to, size_t size,
 
 /* The sender's part, if it is not too late. */
 void direct_help(struct shm_wire *wire, const struct direct_share *share);
+
+/* The sender numbers the buffers that it offers, and says here that those up to NUMBER may now be
+ * overwritten. So a copy counts only if its buffer is not withdrawn once the copy is done. */
+void direct_withdraw(struct shm_wire *wire, uint64_t number);
+bool direct_is_withdrawn(struct shm_wire *wire, uint64_t number);

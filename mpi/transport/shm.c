@@ -106,6 +106,20 @@ static bool has_room(struct shm_wire *wire, uint32_t bytes)
     return wire->out.slots != wire->slot_limit && wire->byte_limit - wire->out.bytes >= bytes;
 }
 
+bool shm_open_claim(struct shm_wire *wire, uint64_t number)
+{
+    if (!wire->out.ring)
+        create_ring(wire);
+    uint64_t vacant = 0;
+    return atomic_compare_exchange_strong(&wire->out.ring->claims[number % RING_CLAIMS], &vacant,
+                                          number);
+}
+
+bool shm_claim(const struct ring_end *end, uint64_t number)
+{
+    return atomic_compare_exchange_strong(&end->ring->claims[number % RING_CLAIMS], &number, 0);
+}
+
 /* A processor's block copy writes whole lines without fetching them from the other core first,
  * which the small stores of a pack loop cannot. So those go to memory of our own. */
 static void pack_piece(const struct payload *payload, size_t offset, char *to, size_t length)

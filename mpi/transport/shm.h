@@ -13,6 +13,7 @@ enum {
     RING_SLOTS = 256,
     SLOT_PAYLOAD = 32,
     RING_PAGE = 4096,
+    RING_CLAIMS = 256,
 };
 
 /* The header's fields are those of a packet, packed closer. */
@@ -34,7 +35,9 @@ struct ring {
     _Alignas(CACHE_LINE) _Atomic uint32_t slots_taken;
     _Atomic uint32_t bytes_taken;
     _Alignas(CACHE_LINE) _Atomic uint64_t shared_copy; /* for direct.c */
+    _Alignas(CACHE_LINE) _Atomic uint64_t withdrawn;   /* likewise */
     _Alignas(CACHE_LINE) struct slot slots[RING_SLOTS];
+    _Atomic uint64_t claims[RING_CLAIMS]; /* the number that can be claimed there, or 0 */
     _Alignas(RING_PAGE) char bytes[];
 };
 
@@ -81,6 +84,13 @@ void shm_wire_init(struct shm_wire *wire, struct shm_port *port, int local_rank)
 /* Both return whether anything came. */
 bool shm_greet(struct shm_port *port);
 bool shm_read(struct shm_wire *wire);
+
+/* Puts up NUMBER, which is not 0 and new on this wire, for whichever side claims it first. False if
+ * there is no room, since too many are unclaimed. */
+bool shm_open_claim(struct shm_wire *wire, uint64_t number);
+
+/* Whether we are first. END is `out` at the side that has put it up, and `in` at the other. */
+bool shm_claim(const struct ring_end *end, uint64_t number);
 
 static inline struct slot *ring_next_slot(const struct ring_end *end)
 {

@@ -84,6 +84,15 @@ def test_no_call_lets_a_rank_through_another(cases, layout):
         assert jobs[way].out == ""
 
 
+@both_transports
+def test_the_limit_that_blocks_a_send_is_named(cases, layout):
+    job = cases.bare(2, "a_flood_of_small_sends_needs_no_receive", layout=layout, options=SOON,
+                     env={"MPIR_CVAR_UNEXPECTED_LIMIT": str(1 << 20)})
+    assert job.until(job.messages) == [
+        "mpiexec: deadlock: rank 0 waits in MPI_Barrier; rank 1 waits in MPI_Send for rank 0, at "
+        "the limit of 1024 KiB of unreceived messages (MPIR_CVAR_UNEXPECTED_LIMIT)"]
+
+
 def test_threads_that_cannot_go_on_do_not_hide_it(anywhere, threads):
     ways = ["parked", "receiving", "joined", "openmp-pool", "openmp-region"]
     for way, job in start_each(anywhere, threads, ways, 2).items():

@@ -17,13 +17,30 @@ from harness.cases import NO_PTRACE, RENDEZVOUS, both_transports, spread
     "a_small_send_arrives_while_its_sender_computes",
     "a_send_ends_while_its_receiver_computes",
     "a_freed_send_on_a_stream_goes_on_in_finalize",
-    "a_flood_is_held_back",
+    "a_flood_of_small_sends_needs_no_receive",
+    "a_flood_keeps_its_order",
+    "the_wait_after_a_cancel_is_local",
+    "a_cancelled_send_holds_up_no_disconnect",
     "a_long_wait_sleeps",
     "a_buffered_send_survives_the_end_of_its_sender",
     "sends_that_nobody_receives_do_not_hold_up_the_end",
 ])
 def test_progress(cases, home, name, layout):
     job = cases.bare(2, name, home / "signal", layout=layout)
+    assert job.wait() == 0
+    assert job.err == ""
+
+
+@both_transports
+@pytest.mark.parametrize("name, limit", [
+    ("a_flood_is_held_back", 16 << 20),
+    ("a_flood_keeps_its_order", 1 << 20),
+    ("the_wait_after_a_cancel_is_local", 64 << 10),
+    ("messages_on_freed_communicators_are_discarded", 32 << 10),
+])
+def test_progress_under_a_limit(cases, home, name, limit, layout):
+    job = cases.bare(2, name, home / "signal", layout=layout,
+                     env={"MPIR_CVAR_UNEXPECTED_LIMIT": str(limit)})
     assert job.wait() == 0
     assert job.err == ""
 

@@ -45,6 +45,24 @@ TEST(the_nearest_cgroup_with_a_count_is_read_in_either_version)
     nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
+TEST(the_least_limit_on_the_way_up_is_ours_in_either_version)
+{
+    char root[] = "/tmp/volley-oom-XXXXXX";
+    assert_non_null(mkdtemp(root));
+    assert_true(oom_cgroup_limit(root) == UINT64_MAX);
+
+    write_file(root, "proc/self/cgroup", "0::/job/step/task\n");
+    write_file(root, "sys/fs/cgroup/job/memory.max", "8589934592\n");
+    write_file(root, "sys/fs/cgroup/job/step/memory.max", "17179869184\n");
+    write_file(root, "sys/fs/cgroup/job/step/task/memory.max", "max\n");
+    assert_int_equal(oom_cgroup_limit(root), 8589934592);
+
+    write_file(root, "proc/self/cgroup", "4:cpu,memory:/docker/x\n");
+    write_file(root, "sys/fs/cgroup/memory/memory.limit_in_bytes", "1048576\n");
+    assert_int_equal(oom_cgroup_limit(root), 1048576);
+    nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
 TEST(a_kill_explains_one_death)
 {
     struct oom_counts before = {2, 9};

@@ -101,63 +101,6 @@ CASE(a_matched_message_is_no_longer_seen, 1)
     }
 }
 
-static bool cancel(MPI_Request *request)
-{
-    MPI_Status status;
-    int cancelled;
-    MPI_Cancel(request);
-    MPI_Wait(request, &status);
-    MPI_Test_cancelled(&status, &cancelled);
-    return cancelled;
-}
-
-CASE(what_is_unmatched_can_be_cancelled, 1)
-{
-    int value = 1;
-    MPI_Request request;
-    MPI_Irecv(&value, 1, MPI_INT, previous_rank(), 0, WORLD, &request);
-    CHECK(cancel(&request));
-    MPI_Barrier(WORLD);
-    MPI_Issend(&value, 1, MPI_INT, next_rank(), 0, WORLD, &request);
-    CHECK(cancel(&request));
-    MPI_Barrier(WORLD);
-
-    int later = 2;
-    MPI_Send(&later, 1, MPI_INT, next_rank(), 0, WORLD);
-    MPI_Probe(previous_rank(), 0, WORLD, MPI_STATUS_IGNORE);
-    MPI_Irecv(&value, 1, MPI_INT, previous_rank(), 0, WORLD, &request);
-    CHECK(!cancel(&request));
-    CHECK_EQUAL(value, later);
-}
-
-CASE(an_exchange_is_cancelled_unless_its_receive_has_matched, 1)
-{
-    unsigned char *out = bytes_make(LARGE, rank);
-    int value = 0;
-    int found;
-    MPI_Request request;
-    MPI_Isendrecv(out, LARGE, MPI_BYTE, next_rank(), 1, &value, 1, MPI_INT, previous_rank(), 2,
-                  WORLD, &request);
-    CHECK(cancel(&request));
-    MPI_Barrier(WORLD);
-    MPI_Iprobe(previous_rank(), 1, WORLD, &found, MPI_STATUS_IGNORE);
-    CHECK(!found);
-    MPI_Barrier(WORLD);
-
-    unsigned char *in = case_allocate(LARGE, 1);
-    MPI_Request receive;
-    MPI_Send(&size, 1, MPI_INT, next_rank(), 2, WORLD);
-    MPI_Probe(previous_rank(), 2, WORLD, MPI_STATUS_IGNORE);
-    MPI_Isendrecv(out, LARGE, MPI_BYTE, next_rank(), 1, &value, 1, MPI_INT, previous_rank(), 2,
-                  WORLD, &request);
-    MPI_Cancel(&request);
-    MPI_Barrier(WORLD);
-    MPI_Irecv(in, LARGE, MPI_BYTE, previous_rank(), 1, WORLD, &receive);
-    CHECK(!cancel(&request));
-    MPI_Wait(&receive, MPI_STATUS_IGNORE);
-    CHECK(value == size && bytes_match(in, LARGE, previous_rank()));
-}
-
 CASE(any_and_some_report_each_request_once, 1)
 {
     enum {

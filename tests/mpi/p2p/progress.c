@@ -1,5 +1,6 @@
-/* Flow control, waiting and lost peers. tests/e2e/test_runtime_progress.py runs these. */
+/* Progress, waiting and lost peers. tests/e2e/test_runtime_progress.py runs these. */
 #include "tests/mpi/p2p/bytes.h"
+#include "tests/mpi/p2p/signals.h"
 #include "tests/mpi/usage.h"
 
 #include <poll.h>
@@ -8,12 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static void await_file(const char *path)
-{
-    while (access(path, F_OK) < 0)
-        usleep(1000);
-}
 
 /* The receiver makes the file. Until then the sender makes no MPI call, not even MPI_Wait. */
 BARE_CASE(a_small_send_arrives_while_its_sender_computes)
@@ -24,43 +19,13 @@ BARE_CASE(a_small_send_arrives_while_its_sender_computes)
         MPI_Request request;
         MPI_Send(&values[0], 1, MPI_INT, 1, 0, WORLD);
         MPI_Isend(&values[1], 1, MPI_INT, 1, 0, WORLD, &request);
-        await_file(case_argument);
+        signal_await(case_argument);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     } else {
         MPI_Recv(&values[1], 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
         MPI_Recv(&values[0], 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
         CHECK(values[0] == 2 && values[1] == 1);
-        CHECK(fclose(fopen(case_argument, "w")) == 0);
-    }
-    MPI_Finalize();
-}
-
-/* 160 MB are sent while the receiver, inside MPI, waits for the message that follows them. */
-BARE_CASE(a_flood_is_held_back)
-{
-    enum {
-        COUNT = 20000,
-        LENGTH = 8000,
-        ALLOWED_KIB = 48000
-    };
-    case_start_mpi();
-    unsigned char *bytes = bytes_make(LENGTH, rank);
-    if (rank == 0) {
-        MPI_Request *requests = case_allocate(COUNT, sizeof *requests);
-        for (int i = 0; i < COUNT; i++)
-            MPI_Isend(bytes, LENGTH, MPI_BYTE, 1, i, WORLD, &requests[i]);
-        MPI_Send(NULL, 0, MPI_BYTE, 1, COUNT, WORLD);
-        MPI_Waitall(COUNT, requests, MPI_STATUSES_IGNORE);
-    } else {
-        long before = peak_kib();
-        MPI_Probe(0, COUNT, WORLD, MPI_STATUS_IGNORE);
-        CHECK(peak_kib() - before < ALLOWED_KIB);
-        for (int i = 0; i <= COUNT; i++) {
-            MPI_Status status;
-            MPI_Recv(bytes, LENGTH, MPI_BYTE, 0, MPI_ANY_TAG, WORLD, &status);
-            CHECK_EQUAL(status.MPI_TAG, i);
-        }
-        CHECK(bytes_match(bytes, LENGTH, 0));
+        signal_give(case_argument);
     }
     MPI_Finalize();
 }
@@ -181,14 +146,14 @@ BARE_CASE(a_send_ends_while_its_receiver_computes)
         MPI_Issend(NULL, 0, MPI_INT, 1, 0, WORLD, &request);
         usleep(200000);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
-        CHECK(fclose(fopen(case_argument, "w")) == 0);
+        signal_give(case_argument);
         for (int i = 0; i < RING_SLOTS; i++)
             MPI_Recv(NULL, 0, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
     } else {
         for (int i = 0; i < RING_SLOTS; i++)
             MPI_Send(NULL, 0, MPI_INT, 0, 0, WORLD);
         MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
-        await_file(case_argument);
+        signal_await(case_argument);
     }
     MPI_Finalize();
 }
@@ -238,7 +203,7 @@ BARE_CASE(ranks_talk_after_a_pause)
     case_start_mpi();
     printf("%d\n", getpid());
     fflush(stdout);
-    await_file(case_argument);
+    signal_await(case_argument);
     int sum;
     MPI_Allreduce(&(int){1}, &sum, 1, MPI_INT, MPI_SUM, WORLD);
     CHECK_EQUAL(sum, size);

@@ -1,0 +1,41 @@
+/* revocable: the receiver's side of offers that their sender may take back.
+ *
+ * A sender decides alone that its send is cancelled. So such an offer has to be made firm before a
+ * receive or a probe may see it. Inside a node, the side that first claims it in shared memory
+ * wins. Otherwise the receiver asks the sender, which costs a round trip.
+ *
+ * Until the answer comes, the offer and its receive both stay in matching, and later messages and
+ * receives may have to wait behind them. A pair is then made only if each is the earliest that the
+ * other matches, which is right whatever the answer. */
+#pragma once
+
+#include "mpi/p2p/protocol.h"
+
+enum standing {
+    STANDING_FIRM,
+    STANDING_ASKED,
+    STANDING_GONE, /* the sender has taken it back, and the arrival has been freed */
+};
+
+enum standing revocable_make_firm(struct arrival *arrival);
+
+struct arrival *revocable_find_slowly(struct matching *matching, const struct transfer *wanted);
+
+/* The arrival that a receive or a probe gets now, or NULL. It is left in matching. */
+static inline struct arrival *revocable_find(struct matching *matching,
+                                             const struct transfer *wanted)
+{
+    struct arrival *arrival = matching_find_arrival(matching, wanted);
+    if (!arrival || LIKELY(arrival->header.kind == PACKET_EAGER && !matching->asked_count))
+        return arrival;
+    return revocable_find_slowly(matching, wanted);
+}
+
+/* Gives a new arrival to its receive, if it can. Returns as transfer_finish does. */
+bool revocable_deliver(struct arrival *arrival);
+
+/* PACKET_CONFIRM or PACKET_RETRACT. */
+void revocable_hear(struct endpoint *endpoint, const struct packet *header, const void *payload);
+
+/* A peer that is lost will not answer. Its offers fail their receives. */
+void revocable_give_up(struct endpoint *endpoint);

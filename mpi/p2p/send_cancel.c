@@ -1,0 +1,65 @@
+/* Ends a send at once, with no word from the receiver. It is taken back if no receive can have
+ * matched it, and otherwise goes on from a copy. revocable.h has the receiver's side. */
+#include "base/memory.h"
+#include "mpi/p2p/protocol.h"
+#include "mpi/transport/direct.h"
+
+#include <stdlib.h>
+
+struct detached {
+    struct transfer transfer;
+    char bytes[];
+};
+
+static void detached_finished(struct transfer *transfer)
+{
+    transfer->endpoint->detached--;
+    object_release(transfer->comm);
+    free(CONTAINER_OF(transfer, struct detached, transfer));
+}
+
+void transfer_detach(struct transfer *send)
+{
+    if (transfer_is_done(send))
+        return;
+    struct endpoint *endpoint = send->endpoint;
+    size_t size = send->payload.size;
+    struct detached *copy = memory_check(malloc(sizeof *copy + size));
+    payload_read(&send->payload, 0, copy->bytes, size);
+    copy->transfer = *send;
+    copy->transfer.payload = payload_bytes(copy->bytes, size);
+    copy->transfer.finished = detached_finished;
+    copy->transfer.is_detached = true;
+    object_retain(send->comm);
+    endpoint_replace(endpoint, send, &copy->transfer);
+    endpoint->detached++;
+    if (endpoint->is_local && send->state == TRANSFER_OFFERED)
+        direct_withdraw(&endpoint->shm, endpoint->offers);
+    transfer_finish(send);
+}
+
+static bool retract(struct endpoint *endpoint, struct transfer *send)
+{
+    if (send->state != TRANSFER_OFFERED || send->terms == TERMS_FIRM)
+        return false;
+    if (send->terms == TERMS_CLAIM && !shm_claim(&endpoint->shm.out, send->serial))
+        return false;
+    endpoint_send_note(endpoint, envelope_of(send, PACKET_RETRACT, sizeof send->serial),
+                       &send->serial);
+    return true;
+}
+
+void send_cancel(struct transfer *send)
+{
+    if (transfer_is_done(send))
+        return;
+    struct endpoint *endpoint = send->endpoint;
+    bool is_held = send->state == TRANSFER_HELD;
+    if (!is_held && !retract(endpoint, send)) {
+        transfer_detach(send);
+        return;
+    }
+    list_remove(is_held ? &endpoint->held : &endpoint->transfers, &send->link);
+    send->outcome.cancelled = true;
+    transfer_finish(send);
+}
