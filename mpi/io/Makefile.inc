@@ -8,6 +8,7 @@ mpi_sources += \
     mpi/io/disk.c mpi/io/disk.h \
     mpi/io/fault.c mpi/io/fault.h \
     mpi/io/file.c mpi/io/file.h \
+    mpi/io/file_system.c mpi/io/file_system.h \
     mpi/io/flow.c mpi/io/flow.h \
     mpi/io/handlers.c mpi/io/handlers.h \
     mpi/io/hints.c mpi/io/hints.h \

@@ -14,9 +14,18 @@ static void merge_range(struct vote *vote, const struct vote *other)
         vote->end = other->end;
 }
 
+static void merge_identity(struct vote *vote, const struct vote *other)
+{
+    if (!vote->identity)
+        vote->identity = other->identity;
+    else if (other->identity && other->identity != vote->identity)
+        vote->differs = true;
+}
+
 static void merge(struct vote *vote, const struct vote *other)
 {
     merge_range(vote, other);
+    merge_identity(vote, other);
     vote->interleaved |= other->interleaved;
     vote->differs |= other->differs || memcmp(vote->same, other->same, sizeof vote->same) != 0;
     vote->scattered |= other->scattered;

@@ -14,9 +14,12 @@ struct vote {
     MPI_Offset first;
     MPI_Offset end;
 
+    /* Of the file, or 0 if that is not known. The result has any that is known. */
+    uint64_t identity;
+
     /* These are true in the result if they are in any vote. */
     bool interleaved; /* also becomes true when ranges overlap */
-    bool differs;     /* also becomes true when `same` is not */
+    bool differs;     /* also becomes true when `same` is not, or known identities are not */
     bool scattered;
     bool independent;
 

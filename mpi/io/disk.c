@@ -1,13 +1,20 @@
 #include "mpi/io/disk.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+    RESERVE_STEP = 4 << 20
+};
 
 void disk_init(struct disk *disk, const char *name)
 {
@@ -23,16 +30,45 @@ void disk_destroy(struct disk *disk)
     pthread_mutex_destroy(&disk->mutex);
 }
 
-int disk_open(struct disk *disk, int flags, mode_t permissions, struct fault *fault)
+/* Returns 0, or the number of the error. */
+static int open_once(struct disk *disk, int flags, mode_t permissions)
 {
     struct stat status;
     disk->fd = (int)TEMP_FAILURE_RETRY(open(disk->name, flags | O_CLOEXEC | O_NOCTTY, permissions));
     if (disk->fd < 0 || fstat(disk->fd, &status) < 0)
-        return fault_from_errno(fault, errno, "open", disk->name);
-    if (S_ISDIR(status.st_mode))
-        return fault_from_errno(fault, EISDIR, "open", disk->name);
+        return errno;
     disk->is_regular = S_ISREG(status.st_mode);
-    return MPI_SUCCESS;
+    disk->file_system = disk->is_regular ? file_system_of(disk->fd) : FILE_SYSTEM_OTHER;
+    return S_ISDIR(status.st_mode) ? EISDIR : 0;
+}
+
+/* On NFS, another node may just have created or deleted the file. */
+static bool may_be_outdated(int number)
+{
+    return number == ENOENT || number == ESTALE;
+}
+
+static bool is_still_named(const struct disk *disk)
+{
+    struct stat opened;
+    struct stat named;
+    return fstat(disk->fd, &opened) == 0 && stat(disk->name, &named) == 0 &&
+           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+/* An NFS client may also open the file that had the name before, unless it has to create it. */
+int disk_open(struct disk *disk, int flags, mode_t permissions, struct fault *fault)
+{
+    int number = open_once(disk, flags, permissions);
+    if (may_be_outdated(number) || (disk->file_system == FILE_SYSTEM_NFS && !(flags & O_EXCL))) {
+        file_system_refresh_path(disk->name);
+        if (number || !is_still_named(disk)) {
+            if (disk->fd >= 0)
+                close(disk->fd);
+            number = open_once(disk, flags, permissions);
+        }
+    }
+    return number ? fault_from_errno(fault, number, "open", disk->name) : MPI_SUCCESS;
 }
 
 int disk_close(struct disk *disk, struct fault *fault)
@@ -43,6 +79,32 @@ int disk_close(struct disk *disk, struct fault *fault)
     if (close(fd) < 0 && errno != EINTR)
         return fault_from_errno(fault, errno, "close", disk->name);
     return MPI_SUCCESS;
+}
+
+int disk_delete(const char *name, struct fault *fault)
+{
+    int result = unlink(name);
+    if (result < 0 && may_be_outdated(errno)) {
+        file_system_refresh_path(name);
+        result = unlink(name);
+    }
+    return result < 0 ? fault_from_errno(fault, errno, "delete", name) : MPI_SUCCESS;
+}
+
+int disk_bypass_cache(struct disk *disk, struct fault *fault)
+{
+    if (disk->file_system == FILE_SYSTEM_NFS && fcntl(disk->fd, F_SETFL, O_DIRECT) < 0)
+        return fault_from_errno(fault, errno, "bypass the NFS client's cache of", disk->name);
+    return MPI_SUCCESS;
+}
+
+void disk_drop_cache(struct disk *disk)
+{
+    struct statx status;
+    if (disk->file_system != FILE_SYSTEM_NFS)
+        return;
+    statx(disk->fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &status);
+    posix_fadvise(disk->fd, 0, 0, POSIX_FADV_DONTNEED);
 }
 
 int disk_read(struct disk *disk, MPI_Offset place, void *to, size_t length, size_t *got,
@@ -93,33 +155,60 @@ int disk_size(struct disk *disk, MPI_Offset *size, struct fault *fault)
     return MPI_SUCCESS;
 }
 
-static bool would_outgrow_limit(struct disk *disk, MPI_Offset size)
+/* Gives the present size in *OLD_SIZE. To ask for it also keeps an NFS client from skipping a
+ * change to the size that it remembers. */
+static int prepare_resize(struct disk *disk, MPI_Offset size, MPI_Offset *old_size,
+                          const char *action, struct fault *fault)
 {
+    if (disk_size(disk, old_size, fault))
+        return fault->class;
     disk_learn_limit(disk);
-    return (uint64_t)size > disk->size_limit && size > lseek(disk->fd, 0, SEEK_END);
+    if ((uint64_t)size > disk->size_limit && size > *old_size)
+        return fault_from_errno(fault, EFBIG, action, disk->name);
+    disk->dirty = true;
+    return MPI_SUCCESS;
 }
 
 int disk_resize(struct disk *disk, MPI_Offset size, struct fault *fault)
 {
-    if (would_outgrow_limit(disk, size))
-        return fault_from_errno(fault, EFBIG, "resize", disk->name);
+    MPI_Offset old_size;
+    if (prepare_resize(disk, size, &old_size, "resize", fault))
+        return fault->class;
     if (TEMP_FAILURE_RETRY(ftruncate(disk->fd, size)) < 0)
         return fault_from_errno(fault, errno, "resize", disk->name);
-    disk->dirty = true;
     return MPI_SUCCESS;
+}
+
+/* posix_fallocate would write a byte to each block, and on NFS wait for the server each time.
+ * The old bytes may have holes, so they are written again if we may read them. */
+static int reserve_by_writing(struct disk *disk, MPI_Offset old_size, MPI_Offset size,
+                              struct fault *fault)
+{
+    bool is_readable = (fcntl(disk->fd, F_GETFL) & O_ACCMODE) == O_RDWR;
+    char *block = memory_resize(NULL, RESERVE_STEP, 1);
+    for (MPI_Offset at = is_readable ? 0 : old_size; at < size; at += RESERVE_STEP) {
+        size_t length = (size_t)MIN(size - at, RESERVE_STEP);
+        size_t got = 0;
+        if (at < old_size && disk_read(disk, at, block, length, &got, fault))
+            break;
+        memset(block + got, 0, length - got);
+        if (disk_write(disk, at, block, length, fault))
+            break;
+    }
+    free(block);
+    return fault->class;
 }
 
 int disk_reserve(struct disk *disk, MPI_Offset size, struct fault *fault)
 {
-    if (size == 0)
+    MPI_Offset old_size;
+    if (size == 0 || prepare_resize(disk, size, &old_size, "reserve space for", fault))
+        return fault->class;
+    if (TEMP_FAILURE_RETRY(fallocate(disk->fd, 0, 0, size)) == 0)
         return MPI_SUCCESS;
-    int number = would_outgrow_limit(disk, size) ? EFBIG : EINTR;
-    while (number == EINTR)
-        number = posix_fallocate(disk->fd, 0, size);
-    if (number)
-        return fault_from_errno(fault, number, "reserve space for", disk->name);
-    disk->dirty = true;
-    return MPI_SUCCESS;
+    if (errno == EOPNOTSUPP && disk->is_regular)
+        return reserve_by_writing(disk, old_size, size, fault);
+    return fault_from_errno(fault, errno, "reserve space for", disk->name);
 }
 
 int disk_sync(struct disk *disk, struct fault *fault)
@@ -130,16 +219,6 @@ int disk_sync(struct disk *disk, struct fault *fault)
     if (TEMP_FAILURE_RETRY(fdatasync(disk->fd)) < 0 && errno != EINVAL)
         return fault_from_errno(fault, errno, "sync", disk->name);
     return MPI_SUCCESS;
-}
-
-/* An NFS client checks its cache whenever it gets a lock. Nobody wants the last possible byte. */
-void disk_revalidate(struct disk *disk)
-{
-    struct flock lock = {.l_type = F_RDLCK, .l_start = INT64_MAX - 1, .l_len = 1};
-    if (fcntl(disk->fd, F_OFD_SETLK, &lock) < 0)
-        return;
-    lock.l_type = F_UNLCK;
-    fcntl(disk->fd, F_OFD_SETLK, &lock);
 }
 
 int disk_lock(struct disk *disk, bool exclusive, MPI_Offset first, MPI_Offset end,
@@ -160,4 +239,10 @@ void disk_unlock(struct disk *disk)
     struct flock everything = {.l_type = F_UNLCK};
     fcntl(disk->fd, F_OFD_SETLK, &everything);
     pthread_mutex_unlock(&disk->mutex);
+}
+
+bool disk_is_locked(struct disk *disk, MPI_Offset place)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_start = place, .l_len = 1};
+    return fcntl(disk->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }

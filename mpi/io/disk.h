@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mpi/io/fault.h"
+#include "mpi/io/file_system.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -13,7 +14,8 @@ struct disk {
     int fd; /* -1 unless it is open */
     char *name;
     bool is_regular;
-    atomic_bool dirty; /* changed since the last sync */
+    enum file_system file_system; /* of a regular file */
+    atomic_bool dirty;            /* changed since the last sync */
     _Atomic uint64_t size_limit;
     pthread_mutex_t mutex; /* held with a range, since our threads share one owner of locks */
 };
@@ -23,6 +25,16 @@ void disk_destroy(struct disk *disk);
 
 int disk_open(struct disk *disk, int flags, mode_t permissions, struct fault *fault);
 int disk_close(struct disk *disk, struct fault *fault);
+int disk_delete(const char *name, struct fault *fault);
+
+/* An NFS client's cache keeps our writes from other nodes and theirs from us, and widens a write to
+ * whole pages, over their bytes. From here on, every access and every size asks the server. That
+ * needs no locks, and on NFS no alignment. Does nothing on other file systems. */
+int disk_bypass_cache(struct disk *disk, struct fault *fault);
+
+/* Opening a file does not make an NFS client drop its old bytes, if the node has it open for
+ * writing too. This does. */
+void disk_drop_cache(struct disk *disk);
 
 /* *GOT is less than LENGTH at the end of the file. */
 int disk_read(struct disk *disk, MPI_Offset place, void *to, size_t length, size_t *got,
@@ -39,10 +51,10 @@ int disk_resize(struct disk *disk, MPI_Offset size, struct fault *fault);
 int disk_reserve(struct disk *disk, MPI_Offset size, struct fault *fault);
 int disk_sync(struct disk *disk, struct fault *fault);
 
-/* Makes later reads see what other nodes have synced. */
-void disk_revalidate(struct disk *disk);
-
 /* Waits for the bytes from FIRST to END. After success the same thread must unlock. */
 int disk_lock(struct disk *disk, bool exclusive, MPI_Offset first, MPI_Offset end,
               struct fault *fault);
 void disk_unlock(struct disk *disk);
+
+/* Whether we can see that somebody else has locked that byte. */
+bool disk_is_locked(struct disk *disk, MPI_Offset place);

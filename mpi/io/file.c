@@ -12,6 +12,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -65,7 +66,7 @@ int file_check_seekable(const struct file *file, struct fault *fault)
     return MPI_SUCCESS;
 }
 
-/* ROMIO lets a name begin with the kind of its file system. To us they are all POSIX. */
+/* ROMIO lets a name begin with the kind of its file system. We ask the kernel instead. */
 static const char *without_prefix(const char *filename)
 {
     static const char *const prefixes[] = {"ufs:", "nfs:", "lustre:", "gpfs:", "panfs:", "xfs:"};
@@ -98,8 +99,9 @@ static int flags_of(int amode, int rank)
     int flags = O_RDWR;
     if (!(amode & MPI_MODE_RDWR))
         flags = amode & MPI_MODE_RDONLY ? O_RDONLY : O_WRONLY;
-    if (amode & MPI_MODE_CREATE)
-        flags |= amode & MPI_MODE_EXCL && rank == 0 ? O_CREAT | O_EXCL : O_CREAT;
+    /* Another rank would make a second file, if its node does not share the directory. */
+    if (amode & MPI_MODE_CREATE && rank == 0)
+        flags |= amode & MPI_MODE_EXCL ? O_CREAT | O_EXCL : O_CREAT;
     return flags;
 }
 
@@ -141,10 +143,43 @@ static char *absolute_path(const char *name)
     return path;
 }
 
+/* Even a file of one rank may be open on other nodes too, unless the mode says that it is not. */
+static bool is_on_this_node_only(const struct file *file)
+{
+    return file->one_node && file->amode & MPI_MODE_UNIQUE_OPEN;
+}
+
+static int open_disk(struct file *file, struct fault *fault)
+{
+    int rank = file->comm->rank;
+    int class = disk_open(&file->disk, flags_of(file->amode, rank), file->hints.permissions, fault);
+    if (class == MPI_ERR_NO_SUCH_FILE && rank > 0) {
+        size_t length = strlen(fault->text);
+        snprintf(fault->text + length, sizeof fault->text - length,
+                 "; rank 0 has it, but all ranks must share the file");
+    }
+    if (class)
+        return class;
+    /* A file that we only read need show nothing new before MPI_File_sync. */
+    if (!(file->amode & MPI_MODE_RDONLY) && !is_on_this_node_only(file))
+        return disk_bypass_cache(&file->disk, fault);
+    disk_drop_cache(&file->disk);
+    return MPI_SUCCESS;
+}
+
+/* Each node may have a copy of its own to read, but not to write. */
+static uint64_t identity_to_compare(const struct file *file)
+{
+    if (file->amode & MPI_MODE_RDONLY || file->comm->size == 1 ||
+        file->disk.file_system != FILE_SYSTEM_LOCAL)
+        return 0;
+    return file_system_identify(file->disk.fd);
+}
+
 static void open_here(struct file *file, uint64_t page, struct fault *fault)
 {
     int rank = file->comm->rank;
-    if (disk_open(&file->disk, flags_of(file->amode, rank), file->hints.permissions, fault) ||
+    if (open_disk(file, fault) ||
         shared_pointer_open(&file->shared, file->comm, file->one_node, page, fault))
         return;
     MPI_Offset start = 0;
@@ -177,7 +212,8 @@ static int open_everywhere(struct file *file, struct vote *vote)
 
     if (file->comm->rank > 0)
         open_here(file, (uint64_t)vote->decree, &vote->fault);
-    return file_agree(file, vote, NULL);
+    vote->identity = identity_to_compare(file);
+    return file_agree(file, vote, "the file that filename leads to; all ranks must share the file");
 }
 
 int mpi_file_open(struct comm *comm, const char *filename, int amode, struct info *info,
@@ -202,9 +238,9 @@ int mpi_file_sync(struct file *fh)
     struct vote vote = {0};
     wait_for_writes(fh);
     disk_sync(&fh->disk, &vote.fault);
+    if (fh->amode & MPI_MODE_RDONLY && !is_on_this_node_only(fh))
+        disk_bypass_cache(&fh->disk, &vote.fault);
     file_agree(fh, &vote, NULL);
-    if (!fh->one_node)
-        disk_revalidate(&fh->disk);
     return fault_report(&vote.fault);
 }
 
@@ -237,9 +273,7 @@ int mpi_file_close(struct file **fh)
 int mpi_file_delete(const char *filename, struct info *info)
 {
     (void)info;
-    const char *name = without_prefix(filename);
     struct fault fault = {0};
-    if (unlink(name) < 0)
-        fault_from_errno(&fault, errno, "delete", name);
+    disk_delete(without_prefix(filename), &fault);
     return fault_report(&fault);
 }

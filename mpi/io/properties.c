@@ -24,12 +24,33 @@ int mpi_file_get_atomicity(struct file *fh, int *flag)
     return MPI_SUCCESS;
 }
 
+/* A mount may grant every lock and keep it to its own node. Nobody wants the last possible byte. */
+static int check_locks_are_shared(struct file *file, struct vote *vote)
+{
+    const MPI_Offset place = INT64_MAX - 1;
+    bool is_first = file->comm->rank == 0;
+    bool has_lock = is_first && !disk_lock(&file->disk, true, place, place + 1, &vote->fault);
+    if (!file_agree(file, vote, NULL)) {
+        if (!is_first && !disk_is_locked(&file->disk, place))
+            fault_set(&vote->fault, MPI_ERR_UNSUPPORTED_OPERATION,
+                      "atomic mode needs locks that all nodes see, which a mount with nolock, "
+                      "local_lock or localflock does not give: %s",
+                      file->disk.name);
+        file_agree(file, vote, NULL);
+    }
+    if (has_lock)
+        disk_unlock(&file->disk);
+    return vote->fault.class;
+}
+
 int mpi_file_set_atomicity(struct file *fh, int flag)
 {
     struct vote vote = {.same = {flag != 0}};
-    if (!file_agree(fh, &vote, "flag"))
-        fh->atomic = flag;
-    return fault_report(&vote.fault);
+    bool nodes_will_lock = flag && !fh->atomic && !fh->one_node && !(fh->amode & MPI_MODE_RDONLY);
+    if (file_agree(fh, &vote, "flag") || (nodes_will_lock && check_locks_are_shared(fh, &vote)))
+        return fault_report(&vote.fault);
+    fh->atomic = flag;
+    return MPI_SUCCESS;
 }
 
 int mpi_file_get_info(struct file *fh, struct info **info_used)

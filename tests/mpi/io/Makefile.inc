@@ -1,4 +1,5 @@
 mpi_test_sources += \
+    tests/mpi/io/consistency.c \
     tests/mpi/io/datareps.c \
     tests/mpi/io/failures.c \
     tests/mpi/io/merging.c \

@@ -1,6 +1,8 @@
 /* Opening, closing, modes, sizes, hints and error handlers. */
 #include "tests/mpi/io/scratch.h"
 
+#include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -12,13 +14,6 @@ static int try_open(const char *path, int amode)
     int code = MPI_File_open(WORLD, path, amode, MPI_INFO_NULL, &file);
     CHECK(file == MPI_FILE_NULL);
     return code;
-}
-
-static MPI_Offset file_size(MPI_File file)
-{
-    MPI_Offset length;
-    MPI_File_get_size(file, &length);
-    return length;
 }
 
 CASE(bad_modes_and_names_are_refused, 1)
@@ -44,6 +39,29 @@ CASE(ranks_agree_on_whether_a_file_opens, 2)
     CHECK(access(scratch_path, F_OK) < 0);
     MPI_Barrier(WORLD);
     CHECK_FAILS(try_open(is_last ? "/dev/null/x" : scratch_path, CREATE), MPI_ERR_BAD_FILE);
+    scratch_remove();
+}
+
+/* As where nodes have disks of their own, each rank finds something else under one name. */
+CASE(ranks_may_read_copies_of_a_file_but_not_write_them, 2)
+{
+    scratch_make();
+    char *home = getcwd(NULL, 0);
+    char directory[PATH_MAX];
+    snprintf(directory, sizeof directory, "%s-%d", scratch_path, rank);
+    CHECK(mkdir(directory, 0700) == 0 && chdir(directory) == 0);
+    CHECK_FAILS(try_open("copy", CREATE), MPI_ERR_NO_SUCH_FILE);
+    CHECK(strstr(case_error_text, "all ranks must share the file"));
+
+    CHECK_EQUAL(close(creat("copy", 0600)), 0);
+    CHECK_FAILS(try_open("copy", CREATE), MPI_ERR_NOT_SAME);
+    CHECK(strstr(case_error_text, "all ranks must share the file"));
+    CHECK_FAILS(try_open("copy", MPI_MODE_WRONLY), MPI_ERR_NOT_SAME);
+    MPI_File file = open_file("copy", MPI_MODE_RDONLY);
+    MPI_File_close(&file);
+
+    CHECK(unlink("copy") == 0 && home && chdir(home) == 0 && rmdir(directory) == 0);
+    free(home);
     scratch_remove();
 }
 
@@ -138,9 +156,9 @@ CASE(a_size_is_set_and_space_only_grows, 1)
     MPI_File file = scratch_open();
     scratch_fill("12345", 5);
     MPI_File_preallocate(file, 2);
-    CHECK_EQUAL(file_size(file), 5);
+    CHECK_EQUAL(size_of_file(file), 5);
     MPI_File_set_size(file, 3);
-    CHECK_EQUAL(file_size(file), 3);
+    CHECK_EQUAL(size_of_file(file), 3);
     MPI_File_preallocate(file, 6);
     scratch_expect("123\0\0\0", 6);
     CHECK_FILE_FAILS(file, MPI_File_set_size(file, -1), MPI_ERR_ARG);

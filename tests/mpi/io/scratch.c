@@ -1,5 +1,6 @@
 #include "tests/mpi/io/scratch.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,6 +71,8 @@ void scratch_expect(const void *bytes, size_t length)
         unsigned char *found = case_allocate(length + 1, 1);
         FILE *stream = fopen(scratch_path, "r");
         CHECK(stream);
+        /* On NFS, the cache may hold what an earlier look has found. */
+        posix_fadvise(fileno(stream), 0, 0, POSIX_FADV_DONTNEED);
         CHECK_EQUAL(fread(found, 1, length + 1, stream), length);
         fclose(stream);
         size_t equal = 0;
@@ -78,6 +81,13 @@ void scratch_expect(const void *bytes, size_t length)
         CHECK_EQUAL(equal, length);
     }
     MPI_Barrier(WORLD);
+}
+
+MPI_Offset size_of_file(MPI_File file)
+{
+    MPI_Offset length;
+    MPI_File_get_size(file, &length);
+    return length;
 }
 
 void set_hint(MPI_File file, const char *key, const char *value)

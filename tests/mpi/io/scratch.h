@@ -32,6 +32,7 @@ void scratch_fill(const void *bytes, size_t length);
 void scratch_expect(const void *bytes, size_t length);
 
 /* These only concern one rank. */
+MPI_Offset size_of_file(MPI_File file);
 void set_hint(MPI_File file, const char *key, const char *value);
 void set_number_hint(MPI_File file, const char *key, unsigned value);
 

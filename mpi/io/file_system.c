@@ -1,0 +1,72 @@
+#include "mpi/io/file_system.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+/* Not in every version of linux/magic.h. */
+enum {
+    MAGIC_OF_XFS = 0x58465342,
+    MAGIC_OF_ZFS = 0x2fc12fc1,
+};
+
+enum file_system file_system_of(int fd)
+{
+    struct statfs status;
+    if (fstatfs(fd, &status) < 0)
+        return FILE_SYSTEM_OTHER;
+    switch ((uint32_t)status.f_type) {
+    case NFS_SUPER_MAGIC:
+        return FILE_SYSTEM_NFS;
+    case BTRFS_SUPER_MAGIC:
+    case EXT4_SUPER_MAGIC:
+    case F2FS_SUPER_MAGIC:
+    case MAGIC_OF_XFS:
+    case MAGIC_OF_ZFS:
+    case OVERLAYFS_SUPER_MAGIC:
+    case RAMFS_MAGIC:
+    case TMPFS_MAGIC:
+        return FILE_SYSTEM_LOCAL;
+    default:
+        return FILE_SYSTEM_OTHER;
+    }
+}
+
+/* Nodes that were set up alike give their files the same inode numbers, so those are not enough. */
+uint64_t file_system_identify(int fd)
+{
+    struct statx file;
+    struct statfs system;
+    if (statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &file) < 0)
+        return 0;
+    if (file.stx_mask & STATX_BTIME)
+        return hash_add(hash_add(file.stx_ino, file.stx_btime.tv_sec), file.stx_btime.tv_nsec);
+    if (fstatfs(fd, &system) < 0)
+        return 0;
+    struct bytes id = {(const char *)&system.f_fsid, sizeof system.f_fsid};
+    return hash_add(file.stx_ino, hash_bytes(id));
+}
+
+/* A client that finds a directory changed no longer trusts the names that it knows in it. */
+static void refresh_directory(const char *path)
+{
+    struct statx status;
+    statx(AT_FDCWD, path, AT_STATX_FORCE_SYNC, STATX_MTIME, &status);
+}
+
+void file_system_refresh_path(const char *path)
+{
+    char *start = path[0] == '/' ? text_copy(path) : text_format("./%s", path);
+    for (char *slash = start; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        refresh_directory(start);
+        *slash = '/';
+    }
+    free(start);
+}
