@@ -3,6 +3,7 @@
 #include "mpi/api/companions.h"
 #include "mpi/core/cvars.h"
 #include "mpi/core/errors.h"
+#include "mpi/core/line_buffering.h"
 #include "mpi/dynamic/ports.h"
 #include "mpi/dynamic/ties.h"
 #include "mpi/p2p/credit.h"
@@ -32,6 +33,7 @@ static void leave_launcher(void)
 
 static int start(struct error *err)
 {
+    line_buffering_tell_python();
     if (companions_check(err) < 0 || cvars_load(err) < 0)
         return -1;
     if (wireup_open(&job.self, err) < 0 || peers_load(err) < 0)

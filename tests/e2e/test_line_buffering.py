@@ -39,6 +39,11 @@ def test_iostreams_on_the_embedded_library(mpiexec, prefix, compiled):
                                   options=["--embedded-mpi", *preloading(prefix)]))
 
 
+def test_mpi4py_on_the_embedded_library(mpiexec, prefix):
+    assert_last_words(mpiexec.run(1, peer("mpich5") / "bin/python", "-E", "-c", WITH_MPI4PY,
+                                  options=["--embedded-mpi", *preloading(prefix)]))
+
+
 def test_mpi4py_in_a_job_of_open_mpi(mpiexec):
     assert_last_words(mpiexec.run(1, peer("ompi5") / "bin/python", "-E", "-c", WITH_MPI4PY,
                                   options=["--oversubscribe"], env=lean("ompi5", SHARED_MEMORY)))
