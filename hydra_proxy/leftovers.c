@@ -35,6 +35,7 @@ void leftovers_begin(struct leftovers *leftovers, enum ending how, int signal, c
     leftovers->how = how;
     leftovers->signal = signal;
     leftovers->deadline = loop_now() + seconds_allowed(how, signal);
+    leftovers->name_holders_at = leftovers->deadline;
     leftovers->output_before = output_total(leftovers->output);
     for (size_t i = 0; i < group_count; i++)
         table_put(&leftovers->signalled, KEY_OF(groups[i]), leftovers);
@@ -115,9 +116,10 @@ bool leftovers_hold_output(struct leftovers *leftovers)
 {
     if (leftovers->how != ENDING_SUCCESS || !output_has_writers(leftovers->output))
         return false;
-    if (leftovers->holders_named || loop_now() < leftovers->deadline)
+    leftovers->deadline = loop_now() + LINGER_SECONDS; /* a holder may feed the others */
+    if (loop_now() < leftovers->name_holders_at)
         return true;
-    leftovers->holders_named = true;
+    leftovers->name_holders_at = INFINITY;
     size_t count;
     pid_t *pids = family_select(holds_output, leftovers, &count);
     if (count > 0)

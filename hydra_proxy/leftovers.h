@@ -15,7 +15,7 @@ struct leftovers {
     int signal;
     struct table signalled; /* process groups that have had it */
     struct table pipes;     /* the names of the ranks' stdout and stderr, once they are needed */
-    bool holders_named;
+    double name_holders_at; /* INFINITY once that is done */
     double deadline;
     uint64_t output_before;
     double killing_since; /* 0 until then */

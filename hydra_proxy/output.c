@@ -29,10 +29,8 @@ enum {
     RUNTIME_BUFFER_SLACK = 512,
     BULK_SIZE = 32 << 10, /* so much at once is worth a larger pipe, and a splice */
     BUSY_PIPES_MAX = 16,  /* past a limit for each user, Linux makes new pipes tiny */
-    /* A terminal tells of at most 4 KiB of what it holds, which is less than the second of these.
-     */
     TERMINAL_READ_SIZE = 64 << 10,
-    TERMINAL_CAPACITY = 1 << 20,
+    TERMINAL_CAPACITY = 1 << 20, /* or less; FIONREAD counts only the first 4 KiB */
 };
 
 struct outlet_key {

@@ -48,9 +48,11 @@ def test_slurm_keeps_the_step_for_children_that_hold_the_output(site):
 
 
 def test_a_slow_compressor_writes_its_whole_file(launch):
-    job = launch.run(1, "bash", "-c", "seq 100000 > >(sleep 3.5; gzip >out.gz)")
+    holder = "{ sleep 3.5; seq 1000; }"
+    compressor = "(exec >out.gz 2>&-; sleep 4; gzip)"
+    job = launch.sh(1, f"{holder} | {compressor} &")
     assert job.wait() == 0
-    assert len(gzip.decompress(job.read("out.gz")).splitlines()) == 100000
+    assert len(gzip.decompress(job.read("out.gz")).splitlines()) == 1000
 
 
 def test_the_time_limit_ends_the_wait_for_children(launch):
