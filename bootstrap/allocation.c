@@ -90,6 +90,16 @@ enum scheduler allocation_detect(char *const *envp)
     return best < COUNT_OF(schedulers) ? (enum scheduler)best : SCHEDULER_NONE;
 }
 
+/* Grid Engine's JOB_ID is too common a name to tell. */
+bool scheduler_is_present(char *const *envp)
+{
+    for (enum scheduler each = SCHEDULER_SLURM; each <= SCHEDULER_LSF; each++) {
+        if (allocation_variable(envp, schedulers[each].job))
+            return true;
+    }
+    return allocation_detect(envp) != SCHEDULER_NONE;
+}
+
 bool allocation_is_in_job(const struct allocation *allocation, char *const *envp)
 {
     const char *job = schedulers[allocation->scheduler].job;

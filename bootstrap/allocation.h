@@ -40,6 +40,9 @@ bool allocation_is_in_job(const struct allocation *allocation, char *const *envp
 /* Reads no file. */
 enum scheduler allocation_detect(char *const *envp);
 
+/* Whether we run within a scheduler's job, with or without knowing its hosts. */
+bool scheduler_is_present(char *const *envp);
+
 /* Ignores case. A short name also finds an FQDN and the reverse, where that is unambiguous. */
 bool allocation_find(const struct allocation *allocation, const char *name, size_t *index);
 

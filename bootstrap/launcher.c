@@ -123,7 +123,7 @@ static sigset_t signals_not_for_agent(void)
     static const int from_scheduler[] = {SIGTSTP, SIGTERM, SIGUSR1, SIGUSR2};
     sigset_t set;
     sigemptyset(&set);
-    if (allocation_detect(environ) == SCHEDULER_NONE)
+    if (!scheduler_is_present(environ))
         return set;
     for (size_t i = 0; i < COUNT_OF(from_scheduler); i++)
         sigaddset(&set, from_scheduler[i]);

@@ -48,10 +48,6 @@ static const char *const desktop_variables[] = {"DISPLAY", "XAUTHORITY", "XDG_RU
 
 static const char *const identity_variables[] = {"HOME", "USER", "LOGNAME", "SHELL", NULL};
 
-/* Under these schedulers TMPDIR is made for the job on each node. */
-static const char *const scheduler_marks[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID",
-                                              "PE_HOSTFILE", NULL};
-
 /* With the identity, what a rank keeps when it inherits nothing. */
 static const char *const login_variables[] = {"PATH", "LANG", "TERM", "TMPDIR", NULL};
 
@@ -148,7 +144,6 @@ struct sources {
     char *const *node;
     char *const *job; /* mpiexec's */
     bool other_user;
-    bool in_allocation;
     bool node_has_copy; /* a scheduler's command has brought mpiexec's from another machine */
     bool under_srun;
 };
@@ -180,7 +175,8 @@ static bool travels(const struct sources *from, const char *entry, const char *o
         return false;
     if (is_among(name, desktop_variables))
         return !own;
-    if (from->in_allocation && matches(name, "TMPDIR"))
+    /* A scheduler makes one for the job on each node. */
+    if (matches(name, "TMPDIR") && scheduler_is_present(from->job))
         return !own && access(value, W_OK | X_OK) == 0;
     return !is_from_launcher(name) && !describes_node(name) &&
            !(from->other_user && is_among(name, identity_variables));
@@ -204,8 +200,6 @@ static struct sources find_sources(const struct job_spec *spec, char *const *nod
     struct sources from = {.node = node_env,
                            .job = spec->env.items ? spec->env.items : none,
                            .other_user = other_user};
-    for (char *const *entry = from.job; *entry && !from.in_allocation; entry++)
-        from.in_allocation = is_among(name_of(*entry), scheduler_marks);
     const char *command = allocation_variable(node_env, STARTED_BY_VARIABLE);
     if (!command)
         return from;

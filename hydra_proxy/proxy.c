@@ -19,7 +19,7 @@
 
 static bool is_scheduled(const struct proxy *proxy)
 {
-    return proxy->origin->parent == PEER_TCP || allocation_detect(environ) != SCHEDULER_NONE;
+    return proxy->origin->parent == PEER_TCP || scheduler_is_present(environ);
 }
 
 /* A scheduler may have sent the same signal to mpiexec and to the ranks. */

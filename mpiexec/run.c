@@ -227,7 +227,7 @@ static int open_run(struct run *run, struct error *err)
         .policy = request->policy,
         .timeout = request->timeout,
         .grace = request_grace(request),
-        .in_allocation = allocation_detect(environ) != SCHEDULER_NONE,
+        .in_allocation = scheduler_is_present(environ),
     };
     run->console = console_create(run->loop, &console_host, run, err);
     run->outputs = outputs_create(&request->output, run->console, on_output_lost, run);

@@ -118,6 +118,8 @@ TEST(the_number_of_a_job_alone_makes_no_allocation)
 {
     assert_hosts(ENV("SLURM_JOB_ID=1", "PBS_JOBID=1.server", "LSB_JOBID=1"), SCHEDULER_NONE, "");
     assert_hosts(ENV("SLURM_JOB_ID=1", "LSB_MCPU_HOSTS=a 2"), SCHEDULER_LSF, "a:2@0");
+    assert_true(scheduler_is_present(ENV("SLURM_JOB_ID=1")));
+    assert_false(scheduler_is_present(ENV("JOB_ID=1")));
 }
 
 TEST(a_step_asks_for_all_gpus_only_if_it_would_inherit_too_few)
