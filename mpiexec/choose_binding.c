@@ -1,6 +1,7 @@
 #include "mpiexec/choose_binding.h"
 
 #include "base/text.h"
+#include "mpiexec/linked_mpi.h"
 #include "mpiexec/options.h"
 #include "mpiexec/task_size.h"
 
@@ -8,6 +9,7 @@ struct choice {
     const struct job_spec *spec;
     const struct request *request;
     const struct app *app;
+    unsigned open_mpi_version; /* or 0 */
     bool without_default_cpus;
     bool without_task;
 };
@@ -51,6 +53,11 @@ static void add_launcher_default(const struct choice *choice, struct strings *se
         add(settings, "default", choice->spec->map.size > 2 ? "numa" : cpu);
     else if (request->dialect == DIALECT_INTEL)
         add(settings, "default", "auto");
+    if (choice->open_mpi_version)
+        add(settings, "open-mpi", choice->open_mpi_version == 4 ? "4" : "5");
+    /* To Open MPI these options are a mapping, which takes the place of its default one. */
+    if (choice->open_mpi_version && (request->ranks_per_node || request->by_node))
+        add(settings, "map-by", "slot");
 }
 
 /* Replaces SETTINGS, and returns their policy or NULL. */
@@ -59,13 +66,13 @@ static struct policy *gather(const struct choice *choice, struct strings *settin
 {
     const struct request *request = choice->request;
     strings_free(settings);
+    add_launcher_default(choice, settings);
     add_defaults(choice, settings);
     add_intel_variables(choice->app, settings);
     for (size_t i = request->default_binding_count; i < request->binding.count; i++)
         strings_add(settings, request->binding.items[i]);
     if (request->count_threads)
         add(settings, "use-hwthread-cpus", "");
-    add_launcher_default(choice, settings);
     if (choice->spec->id != 0)
         add(settings, "spawned", "");
     if (!choice->without_task)
@@ -99,9 +106,12 @@ int choose_binding(struct job_spec *spec, const struct request *request,
     struct binding_spec *binding = &spec->binding;
     binding->report = request->report_bindings;
     binding->needs_topology = binding->of_nodes.count > 0 || binding->of_ranks.count > 0;
+    struct choice choice = {.spec = spec, .request = request};
+    if (request->dialect == DIALECT_OPEN_MPI && spec->map.size > 1)
+        choice.open_mpi_version = linked_open_mpi_version(&request->segments[0]);
     for (size_t i = 0; i < spec->app_count; i++) {
         struct app *app = &spec->apps[i];
-        struct choice choice = {.spec = spec, .request = request, .app = app};
+        choice.app = app;
         struct policy *policy = choose_for_app(choice, &app->binding, err);
         if (!policy)
             return -1;

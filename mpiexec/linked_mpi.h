@@ -12,3 +12,6 @@ enum linked_mpi {
 
 /* If the program has none, it may be a wrapper, so its arguments are tried as programs too. */
 enum linked_mpi linked_mpi(const struct segment *segment);
+
+/* 5; 4 for that version and those before it; or 0 if SEGMENT has no Open MPI that we can find. */
+unsigned linked_open_mpi_version(const struct segment *segment);

@@ -58,6 +58,13 @@ const struct mca_parameter mca_parameters[] = {
      .unset = "0"},
     {.names = "rmaps_base_pattern, rmaps_ppr_pattern", .option = "--ppr"},
     {.names = "rmaps_rank_file_path, orte_rankfile", .option = "--rankfile"},
+    {.names = "hwloc_base_mem_alloc_policy, hwloc_default_mem_alloc_policy", .option = "-membind",
+     .preset = "local", .unset = "none"},
+    {.names = "rmaps", .act = mca_choose_mapper},
+    {.names = "rmaps_rank_file_physical", .refusal = "give logical numbers, or use -bind-to user:"},
+    {.names = "rmaps_dist_device", .refusal = "use -map-by numa, or a rank file"},
+    {.names = "hwloc_base_topo_file, hwloc_use_topo_file, rmaps_base_topology",
+     .refusal = "set HWLOC_XMLFILE, and HWLOC_THISSYSTEM=1"},
 
     /* Output */
     {.names = "orte_tag_output, iof_tag_output", .option = "--tag-output"},

@@ -73,6 +73,16 @@ int mca_require_allocation(struct parser *parser UNUSED, const struct mca_settin
     return 0;
 }
 
+/* Options choose among these three, so naming one of them changes nothing. */
+int mca_choose_mapper(struct parser *parser UNUSED, const struct mca_setting *setting,
+                      struct error *err)
+{
+    if (selects(setting->value, "round_robin, ppr, rank_file"))
+        return 0;
+    return error_set(err, "we do not have the mapper '%s'; use -map-by, or a rank file",
+                     text_excerpt(bytes_of(setting->value)).text);
+}
+
 int mca_choose_launcher(struct parser *parser, const struct mca_setting *setting,
                         struct error *err UNUSED)
 {

@@ -26,6 +26,11 @@ static int set_fallback(struct policy *policy, char *value, struct error *err)
     return 0;
 }
 
+static int set_open_mpi_version(struct policy *policy, char *value, struct error *err)
+{
+    return spelling_count(value, &policy->open_mpi_version, err);
+}
+
 static int set_spawned(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
 {
     policy->is_spawned = true;
@@ -71,6 +76,7 @@ static const struct {
 
     /* What mpiexec knows about the job */
     {"default", set_fallback},
+    {"open-mpi", set_open_mpi_version},
     {"spawned", set_spawned},
     {"task-cpus", set_task_cpus},
     {"task-pins", set_task_pins},

@@ -144,6 +144,24 @@ static void settle_mapping(struct policy *policy)
     }
 }
 
+/* Open MPI 4 maps by the object that it would bind to by default. Open MPI 5 maps by core, and
+ * numbers a node's ranks by their places. */
+static void follow_open_mpi(struct policy *policy)
+{
+    struct map_rule *map = &policy->map;
+    const struct bind_rule *bind = &policy->bind;
+    bool binds_by_option = (bind->from_bind_to && bind->kind == BIND_OBJECTS && !bind->count) ||
+                           (bind->kind == BIND_UNSET && policy->cpus_per_proc);
+    if (policy->open_mpi_version == 4 && !map->is_given && binds_by_option) {
+        map->level = policy->fallback.level;
+        map->count = 1;
+    }
+    if (policy->open_mpi_version == 5 && !map->is_given)
+        policy->fallback.level = map_rule_cpu_level(map);
+    if (policy->open_mpi_version == 5 && policy->numbering == NUMBER_AS_PLACED)
+        policy->rank_level = LEVEL_THREAD;
+}
+
 /* The options were written for the first job, whose ranks have the CPUs that they name. */
 static void adapt_to_spawn(struct policy *policy)
 {
@@ -160,6 +178,7 @@ int reconcile(struct policy *policy, struct error *err)
 {
     struct bind_rule *bind = &policy->bind;
     settle_mapping(policy);
+    follow_open_mpi(policy);
     if (intel_settle(policy, err) < 0 || settle_cpus(policy, err) < 0)
         return -1;
     if (policy->is_spawned)

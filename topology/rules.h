@@ -41,6 +41,7 @@ struct bind_rule {
     bool may_use_threads; /* BIND_PARTS: in place of cores, if those are too few */
     bool splits;          /* ranks that get the same object divide it */
 
+    bool from_bind_to;
     bool from_intel;
     bool sized_by_threads; /* Intel MPI's domain "omp" */
     bool sized_by_task;    /* srun's "cores" and "threads" */
@@ -87,6 +88,7 @@ struct map_rule {
     uint32_t per_object;     /* the N of ppr:N:OBJECT, or 0 */
     uint32_t cores_per_rank; /* the n of PE=n, or 0 */
     bool threads_as_cores;
+    bool is_given;
     bool spans_nodes;
     bool is_ordered;
 };
@@ -113,6 +115,7 @@ struct policy {
     struct intel_rule intel;
     struct bind_rule fallback; /* the default of the job's own launcher */
     uint32_t depth;            /* each of these is 0 if it is not given */
+    uint32_t open_mpi_version;
     uint32_t cpus_per_proc;
     uint32_t cpus_per_task;
     uint32_t gpus_per_rank;

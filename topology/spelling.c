@@ -89,6 +89,7 @@ int spelling_bind_to(struct policy *policy, char *value, struct error *err)
         bind->kind = BIND_OBJECTS;
     else
         return spelling_unknown(word, "none, " LEVEL_WORDS ", rr, user:LIST, cpu-list", err);
+    bind->from_bind_to = true;
     while (value) {
         if (parse_bind_modifier(policy, strsep(&value, ":,"), err) < 0)
             return -1;
@@ -196,7 +197,7 @@ int spelling_map_by(struct policy *policy, char *value, struct error *err)
     /* Modifiers may stand alone, as in ":OVERSUBSCRIBE". */
     static const char *const by_slot[] = {"slot", "none", "", NULL};
     struct map_rule *map = &policy->map;
-    *map = (struct map_rule){0};
+    *map = (struct map_rule){.is_given = true};
     char *word = strsep(&value, ":");
     if (text_equal(word, "ppr")) {
         if (parse_ppr(map, &value, err) < 0)

@@ -6,23 +6,15 @@ from pathlib import Path
 import pytest
 
 from harness.launcher import SUITE
-from harness.layouts import column, dry_run
+from harness.layouts import SHOW_CPUS, column, dry_run, taskset, two_cpus
 from harness.needs import require
 
-SHOW_CPUS = 'echo "$RANK $(sed -n "s/^Cpus_allowed_list:.//p" /proc/self/status)"'
 SHOW_POLICY = 'echo "$RANK $(head -n 1 /proc/self/numa_maps | cut -d " " -f 2)"'
 
 
 @pytest.fixture
 def cpus():
-    """Two CPUs that we may use."""
-    allowed = sorted(os.sched_getaffinity(0))
-    require(len(allowed) >= 2, "needs two CPUs")
-    return [str(cpu) for cpu in allowed[:2]]
-
-
-def taskset(*cpus):
-    return ["taskset", "-c", ",".join(cpus)]
+    return two_cpus()
 
 
 def four_gpus(home, pci_type="0302 [10de:20b0]"):

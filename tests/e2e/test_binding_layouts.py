@@ -3,12 +3,9 @@
 import pytest
 
 from harness.fake_ssh import destinations, fake_ssh
-from harness.layouts import TWO_SOCKETS, column, dry_run, table
+from harness.layouts import PAIRS, S0, S1, TWO_SOCKETS, UNBOUND, column, dry_run, table
 
-S0, S1 = "0-3,8-11", "4-7,12-15"
-PAIRS = "0-1,8-9 2-3,10-11 4-5,12-13 6-7,14-15"
 SPREAD_PAIRS = "0-1,8-9 4-5,12-13 2-3,10-11 6-7,14-15"
-UNBOUND = "unbound unbound unbound unbound"
 
 AS_HYDRA = {
     "": UNBOUND,
@@ -86,6 +83,10 @@ def test_four_ranks(mpiexec, options, cpus):
     ("I_MPI_PIN_PROCS=0-7 I_MPI_PIN_PROCESSOR_EXCLUDE_LIST=0,2", "", "1 3 4 5"),
     ("I_MPI_PIN_DOMAIN=socket", "-genv I_MPI_PIN_DOMAIN omp -genv OMP_NUM_THREADS 4", PAIRS),
     ("I_MPI_PIN_DOMAIN=socket", "-env I_MPI_PIN off", UNBOUND),
+    ("OMPI_MCA_hwloc_base_binding_policy=core", "--mca rmaps_base_mapping_policy socket",
+     "0,8 4,12 1,9 5,13"),
+    ("PRTE_MCA_rmaps_default_mapping_policy=slot:PE=2", "--mca rmaps round_robin", PAIRS),
+    ("OMPI_MCA_hwloc_base_binding_policy=none", "--dialect openmpi", UNBOUND),
     ("SLURM_CPU_BIND=quiet,map_cpu:7,1*2", "", "7 1 1 7"),
     ("SLURM_CPU_BIND=cores SLURM_CPUS_PER_TASK=2", "", PAIRS),
     ("SLURM_CPU_BIND=none SLURM_CPUS_PER_TASK=2", "", UNBOUND),
@@ -99,6 +100,17 @@ def test_four_ranks(mpiexec, options, cpus):
 def test_variables(mpiexec, variables, options, cpus):
     env = {**TWO_SOCKETS, **dict(word.split("=", 1) for word in variables.split())}
     assert column(dry_run(mpiexec, "-n", 4, *options.split(), env=env), "cpus") == cpus
+
+
+@pytest.mark.parametrize("name, value", [
+    ("OMPI_MCA_rmaps", "seq"), ("OMPI_MCA_rmaps_rank_file_physical", "1"),
+    ("SLURM_CPU_BIND", "map_ldom:0"), ("I_MPI_HBW_POLICY", "hbw_preferred"),
+    ("I_MPI_PIN_PROCESSOR_LIST", "allcores:shift=2"),
+])
+def test_a_setting_that_we_lack_is_refused_by_name(mpiexec, name, value):
+    job = dry_run(mpiexec, "--dialect", "openmpi", env={name: value})
+    assert job.wait() == 2
+    assert job.messages(name)
 
 
 def test_each_program_has_its_own_pinning(mpiexec):
