@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "process/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,7 +35,8 @@ void disk_destroy(struct disk *disk)
 static int open_once(struct disk *disk, int flags, mode_t permissions)
 {
     struct stat status;
-    disk->fd = (int)TEMP_FAILURE_RETRY(open(disk->name, flags | O_CLOEXEC | O_NOCTTY, permissions));
+    int fd = (int)TEMP_FAILURE_RETRY(open(disk->name, flags | O_CLOEXEC | O_NOCTTY, permissions));
+    disk->fd = descriptors_above_stdio(fd);
     if (disk->fd < 0 || fstat(disk->fd, &status) < 0)
         return errno;
     disk->is_regular = S_ISREG(status.st_mode);

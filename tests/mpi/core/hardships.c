@@ -136,9 +136,12 @@ BARE_CASE(closed_standard_descriptors_stay_free)
     exchange_with_all();
     wait_long_for_rank_0();
     use_window_of(MIB);
+    MPI_File file;
+    MPI_File_open(WORLD, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
     int usable = 0;
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         usable += write(fd, "stray", 5) >= 0 || errno != EBADF;
+    MPI_File_close(&file);
     dup2(saved_stderr, STDERR_FILENO);
     CHECK_EQUAL(usable, 0);
     MPI_Finalize();
