@@ -22,6 +22,7 @@ struct job {
     struct payload payload;
     size_t offset;
     unsigned char *external;
+    bool overflows;
 };
 
 static struct conversion conversion_of(const struct datatype *primitive)
@@ -64,8 +65,6 @@ static void encode(struct conversion how, const unsigned char *native, unsigned 
         return;
     }
     reverse(external, native, how.external);
-    if (how.native > how.external && how.is_signed)
-        external[0] = (external[0] & ~SIGN) | (native[how.native - 1] & SIGN);
 }
 
 static void decode(struct conversion how, const unsigned char *external, unsigned char *native)
@@ -85,6 +84,20 @@ static void decode(struct conversion how, const unsigned char *external, unsigne
                how.native - how.external);
 }
 
+/* Whether each number in the LENGTH bytes at NATIVE comes back from its external form. */
+static bool all_fit(struct conversion how, const unsigned char *native, size_t length)
+{
+    if (how.native <= how.external)
+        return true;
+    for (const unsigned char *end = native + length; native < end; native += how.native) {
+        unsigned char padding = how.is_signed && native[how.external - 1] & SIGN ? 0xff : 0;
+        for (size_t i = how.external; i < how.native; i++)
+            if (native[i] != padding)
+                return false;
+    }
+    return true;
+}
+
 /* The next SIZE packed bytes of the job, which are all of one PRIMITIVE. */
 static void convert(struct job *job, const struct datatype *primitive, size_t size)
 {
@@ -95,6 +108,7 @@ static void convert(struct job *job, const struct datatype *primitive, size_t si
         unsigned char *external = job->external;
         if (job->packing) {
             payload_read(&job->payload, job->offset, piece, length);
+            job->overflows |= !all_fit(how, piece, length);
             for (size_t at = 0; at < length; at += how.native, external += how.external)
                 encode(how, piece + at, external);
         } else {
@@ -117,14 +131,15 @@ static void convert_all(struct job *job, struct datatype *type, MPI_Count count)
     signature_end(&signature);
 }
 
-void external32_pack(struct datatype *type, const void *buffer, MPI_Count count, void *to)
+bool external32_pack(struct datatype *type, const void *buffer, MPI_Count count, void *to)
 {
-    struct job job = {true, payload_of(buffer, count, type), 0, to};
+    struct job job = {true, payload_of(buffer, count, type), 0, to, false};
     convert_all(&job, type, count);
+    return !job.overflows;
 }
 
 void external32_unpack(struct datatype *type, void *buffer, MPI_Count count, const void *from)
 {
-    struct job job = {false, payload_of(buffer, count, type), 0, (unsigned char *)from};
+    struct job job = {false, payload_of(buffer, count, type), 0, (unsigned char *)from, false};
     convert_all(&job, type, count);
 }

@@ -83,8 +83,8 @@ int mpi_pack_external(const char *datarep, const void *inbuf, MPI_Count incount,
     int code = check_datarep(datarep);
     if (!code)
         code = claim(store, incount * datatype->external_size, &bytes);
-    if (!code)
-        external32_pack(datatype, inbuf, incount, bytes);
+    if (!code && !external32_pack(datatype, inbuf, incount, bytes))
+        return fail(MPI_ERR_CONVERSION, "a value in inbuf does not fit: " EXTERNAL32_WIDTHS);
     return code;
 }
 

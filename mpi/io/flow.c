@@ -79,7 +79,8 @@ void flow_close(struct flow *flow)
     free(conversion);
 }
 
-static void convert_external32(struct flow *flow, bool writing, struct items items, char *bytes)
+static int convert_external32(struct flow *flow, bool writing, struct items items, char *bytes,
+                              struct fault *fault)
 {
     char packed[PACKED_SIZE];
     size_t size = (size_t)items.primitive->size;
@@ -88,13 +89,17 @@ static void convert_external32(struct flow *flow, bool writing, struct items ite
         size_t offset = flow->moved + done * size;
         if (writing) {
             payload_read(&flow->payload, offset, packed, count * size);
-            external32_pack(items.primitive, packed, (MPI_Count)count, bytes + done * items.width);
+            if (!external32_pack(items.primitive, packed, (MPI_Count)count,
+                                 bytes + done * items.width))
+                return fault_set(fault, MPI_ERR_CONVERSION,
+                                 "a value in buf does not fit: " EXTERNAL32_WIDTHS);
         } else {
             external32_unpack(items.primitive, packed, (MPI_Count)count,
                               bytes + done * items.width);
             payload_write(&flow->payload, offset, packed, count * size);
         }
     }
+    return MPI_SUCCESS;
 }
 
 static int copy_unconverted(struct flow *flow, bool writing, struct items items, char *bytes,
@@ -109,6 +114,14 @@ static int copy_unconverted(struct flow *flow, bool writing, struct items items,
     else
         payload_write(&flow->payload, flow->moved, bytes, items.count * items.width);
     return MPI_SUCCESS;
+}
+
+static int convert_items(struct flow *flow, bool writing, struct items items, char *bytes,
+                         struct fault *fault)
+{
+    if (flow->conversion->datarep->kind == DATAREP_EXTERNAL32)
+        return convert_external32(flow, writing, items, bytes, fault);
+    return copy_unconverted(flow, writing, items, bytes, fault);
 }
 
 static int call_user(const struct conversion *conversion, struct converter converter,
@@ -141,9 +154,7 @@ static size_t convert(struct flow *flow, bool writing, char *bytes, size_t room,
     for (struct items items; (items = peek(conversion)).count && items.width <= room - used;) {
         if (items.count > (room - used) / items.width)
             items.count = (room - used) / items.width;
-        if (datarep->kind == DATAREP_EXTERNAL32)
-            convert_external32(flow, writing, items, bytes + used);
-        else if (!by_user && copy_unconverted(flow, writing, items, bytes + used, fault))
+        if (!by_user && convert_items(flow, writing, items, bytes + used, fault))
             return 0;
         signature_peek(&conversion->signature)->count -= (MPI_Count)items.count;
         flow->moved += items.count * (size_t)items.primitive->size;

@@ -57,10 +57,22 @@ CASE(external32_has_the_bytes_of_the_standard, 1)
     CHECK_BYTES(MPI_LONG_INT, struct long_int, "ffffffff00000007", {-1, 7});
 }
 
-CASE(a_long_that_does_not_fit_keeps_its_sign_and_low_bytes, 1)
+static void expect_no_fit(MPI_Datatype type, const void *value)
 {
-    check_both_ways(MPI_LONG, &(long){0x180000001}, "00000001", &(long){1}, sizeof(long));
-    check_both_ways(MPI_LONG, &(long){-0x100000000}, "80000000", &(long){INT32_MIN}, sizeof(long));
+    char packed[8];
+    CHECK_REFUSED(MPI_Pack_external("external32", value, 1, type, packed, 8, &(MPI_Aint){0}),
+                  MPI_ERR_CONVERSION, "does not fit");
+}
+
+CASE(a_value_that_does_not_fit_external32_is_an_error, 1)
+{
+    CHECK_BYTES(MPI_LONG, long, "7fffffff", INT32_MAX);
+    CHECK_BYTES(MPI_LONG, long, "80000000", INT32_MIN);
+    expect_no_fit(MPI_LONG, &(long){INT32_MAX + 1L});
+    expect_no_fit(MPI_LONG, &(long){INT32_MIN - 1L});
+    expect_no_fit(MPI_UNSIGNED_LONG, &(unsigned long){UINT32_MAX + 1UL});
+    expect_no_fit(MPI_WCHAR, &(wchar_t){0x1f600});
+    expect_no_fit(MPI_LONG_INT, &(struct long_int){1L << 40, 0});
 }
 
 /* Makes every long fit, and writes what COUNT elements must pack to. Returns their size. */

@@ -35,6 +35,17 @@ CASE(external32_scales_what_counts_in_extents, 1)
 }
 
 /* There is more than one stage's worth, and stages end inside of items. */
+CASE(a_long_that_does_not_fit_external32_fails_the_write, 1)
+{
+    MPI_File file = scratch_open();
+    view_interleaved(file, "external32");
+    long numbers[] = {1, rank == size - 1 ? 1L << 32 : 2};
+    CHECK_FILE_FAILS(file, MPI_File_write_all(file, numbers, 2, MPI_LONG, MPI_STATUS_IGNORE),
+                     MPI_ERR_CONVERSION);
+    CHECK(strstr(case_error_text, "does not fit"));
+    scratch_close(&file);
+}
+
 CASE(external32_holds_what_pack_external_makes, 1)
 {
     enum {
