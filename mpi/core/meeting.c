@@ -127,7 +127,6 @@ static int swap_cards(const struct meeting *meeting, struct peer_card *theirs)
 static int learn_cards(struct meeting *meeting)
 {
     int count = meeting->theirs.size;
-    tcp_make_room(meeting->local->size + count);
     struct peer_card *cards = memory_zeroed(count, sizeof *cards);
     int code = share_news(meeting, swap_cards(meeting, cards));
     if (!code)

@@ -47,7 +47,12 @@ static pid_t own_id(void)
 void standstill_exempt_self(bool is_exempt)
 {
     pthread_mutex_lock(&mutex);
-    thread_of(own_id())->is_exempt = is_exempt;
+    struct thread *thread = thread_of(own_id());
+    /* Only a look would forget a thread that exits, and there may never be one. */
+    if (is_exempt)
+        thread->is_exempt = true;
+    else
+        *thread = seen.threads[--seen.count];
     pthread_mutex_unlock(&mutex);
 }
 

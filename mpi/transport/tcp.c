@@ -52,10 +52,11 @@ static char own_address[PEER_ADDRESS_SIZE];
 static struct tcp_port *ports[CHANNELS_MAX];
 static struct guest *guests[CHANNELS_MAX];
 
-/* There may be two connections to each peer. */
-void tcp_make_room(int peer_count)
+/* How many connections there will be is not known: two to each channel of each peer at most, and
+ * mostly few. A new descriptor has the lowest free number, so that many are in use already. */
+static void make_room_after(int fd)
 {
-    descriptors_make_room(2 * (size_t)peer_count);
+    descriptors_make_room((size_t)fd + 1);
 }
 
 const char *tcp_listen(struct error *err)
@@ -70,7 +71,6 @@ const char *tcp_listen(struct error *err)
 
 int tcp_open(struct error *err)
 {
-    tcp_make_room(job.self.size);
     const char *address = tcp_listen(err);
     return address ? wireup_put(PEER_ADDRESS_KEY, address, err) : -1;
 }
@@ -162,6 +162,7 @@ static void dial(struct tcp_wire *wire)
         note_silence(wire);
         return;
     }
+    make_room_after(fd);
     add_connection(wire, fd);
     /* A new socket has room for this, and a read will find any failure. */
     send(fd, &hello, sizeof hello, MSG_NOSIGNAL);
@@ -173,6 +174,7 @@ static struct guest *sort_callers(const struct tcp_port *port)
     pthread_mutex_lock(&mutex);
     struct hello hello;
     for (int fd; (fd = lobby_admit(lobby, &hello)) >= 0;) {
+        make_room_after(fd);
         int index = (int)((unsigned)hello.called_channel % CHANNELS_MAX);
         struct guest *guest = memory_zeroed(1, sizeof *guest);
         *guest = (struct guest){guests[index], fd, hello};

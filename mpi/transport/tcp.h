@@ -29,9 +29,6 @@ int tcp_open(struct error *err);
 /* Starts to listen unless we do so already, and returns the address, or NULL. */
 const char *tcp_listen(struct error *err);
 
-/* Raises the limit on open files if connections to that many more peers need it. */
-void tcp_make_room(int peer_count);
-
 struct tcp_port *tcp_port_create(struct channel *channel, int index);
 
 /* Readable when tcp_poll has work, or a connection that was full has room. */
