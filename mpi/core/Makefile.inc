@@ -30,6 +30,7 @@ mpi_sources += \
     mpi/core/mpich_abi.c \
     mpi/core/object.c mpi/core/object.h \
     mpi/core/object_name.c mpi/core/object_name.h \
+    mpi/core/own_memory.c mpi/core/own_memory.h \
     mpi/core/process_sets.c mpi/core/process_sets.h \
     mpi/core/readiness.c mpi/core/readiness.h \
     mpi/core/request.c mpi/core/request.h \

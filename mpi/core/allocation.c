@@ -1,12 +1,12 @@
 #include "mpi/core/allocation.h"
 
-#include "base/list.h"
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
 #include "mpi/core/errors.h"
 #include "mpi/core/info.h"
+#include "mpi/core/own_memory.h"
 #include "mpi/datatype/datatype.h"
 #include "mpi/transport/node.h"
 #include "mpi/wireup/peers.h"
@@ -22,15 +22,7 @@ enum {
     SHARED_MIN = 128 << 10
 };
 
-struct shared_block {
-    struct list_link link;
-    char *base;
-    size_t size;
-    uint64_t offset;
-};
-
-/* Under objects_lock. */
-static struct list shared_blocks;
+/* Of struct own_memory. Under objects_lock. */
 static struct table blocks_by_base;
 
 int allocation_alignment(struct info *info, size_t *alignment)
@@ -69,27 +61,12 @@ static void *allocate_shared(size_t size)
     char *base = offset ? node_map(offset, size, &ignored) : NULL;
     if (!base)
         return NULL;
-    struct shared_block *block = memory_zeroed(1, sizeof *block);
-    *block = (struct shared_block){.base = base, .size = size, .offset = offset};
+    struct own_memory *block = memory_zeroed(1, sizeof *block);
+    own_memory_add(block, base, size, offset);
     objects_lock();
-    list_append(&shared_blocks, &block->link);
     table_put(&blocks_by_base, KEY_OF(base), block);
     objects_unlock();
     return base;
-}
-
-uint64_t allocation_find(const void *base, size_t size)
-{
-    uint64_t offset = 0;
-    objects_lock();
-    for (struct list_link *link = shared_blocks.last; link && !offset; link = link->previous) {
-        const struct shared_block *block = CONTAINER_OF(link, struct shared_block, link);
-        size_t skipped = (uintptr_t)base - (uintptr_t)block->base;
-        if (skipped < block->size && size <= block->size - skipped)
-            offset = block->offset + skipped;
-    }
-    objects_unlock();
-    return offset;
 }
 
 int mpi_alloc_mem(MPI_Aint size, struct info *info, void *baseptr)
@@ -110,16 +87,16 @@ int mpi_alloc_mem(MPI_Aint size, struct info *info, void *baseptr)
 int mpi_free_mem(void *base)
 {
     objects_lock();
-    struct shared_block *block = table_remove(&blocks_by_base, KEY_OF(base));
-    if (block)
-        list_remove(&shared_blocks, &block->link);
+    struct own_memory *block = table_remove(&blocks_by_base, KEY_OF(base));
     objects_unlock();
     if (!block) {
         free(base);
         return MPI_SUCCESS;
     }
+    own_memory_remove(block);
     munmap(block->base, block->size);
-    node_free(block->offset, block->size);
+    if (block->offset)
+        node_free(block->offset, block->size);
     free(block);
     return MPI_SUCCESS;
 }

@@ -4,7 +4,6 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 struct info;
 
@@ -13,6 +12,3 @@ int allocation_alignment(struct info *info, size_t *alignment);
 
 /* The node's file would take any size, and a process would die once it touched too much. */
 bool allocation_fits_machine(size_t size);
-
-/* Where these bytes lie in the node's file, or 0 unless they all do. */
-uint64_t allocation_find(const void *base, size_t size);

@@ -234,7 +234,7 @@ int mpi_win_create(void *base, MPI_Aint size, MPI_Aint disp_unit, struct info *i
                    struct comm *comm, struct win **win)
 {
     struct member own = {.address = (uintptr_t)base, .size = size, .disp_unit = disp_unit};
-    own.file_offset = size > 0 ? allocation_find(base, (size_t)size) : 0;
+    own.file_offset = size > 0 ? own_memory_find(base, (size_t)size) : 0;
     return create(MPI_WIN_FLAVOR_CREATE, own, info, comm, win);
 }
 

@@ -116,6 +116,10 @@ int segment_map(struct win *win, const struct member *members)
     if (!segment->memory)
         return fail(MPI_ERR_NO_MEM, "cannot align the window to %zu bytes", alignment);
     lay_out(win, members, segment->memory);
+    const struct target *own = window_own_target(win);
+    if (win->flavor == MPI_WIN_FLAVOR_ALLOCATE && own->size > 0)
+        own_memory_add(&segment->own, own->base, (size_t)own->size,
+                       segment->offset + (uint64_t)(own->base - segment->memory));
     return map_views(win, members);
 }
 
@@ -128,6 +132,7 @@ void segment_drop(struct win *win)
             munmap(target->base - skipped, skipped + (size_t)target->size);
     }
     struct segment *segment = &win->segment;
+    own_memory_remove(&segment->own);
     if (segment->memory)
         munmap(segment->memory, segment->size);
     if (segment->offset && is_first_neighbor(win))

@@ -6,6 +6,7 @@
 
 #include "base/list.h"
 #include "mpi/core/comm.h"
+#include "mpi/core/own_memory.h"
 #include "mpi/rma/guard.h"
 
 enum reach {
@@ -77,6 +78,7 @@ struct win {
         char *memory;
         uint64_t offset;
         size_t size;
+        struct own_memory own; /* our part, unless the program has asked to share it */
     } segment;
 
     /* Only where some target is reached by messages. */

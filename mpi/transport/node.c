@@ -118,6 +118,13 @@ void *node_map(uint64_t offset, size_t size, struct error *err)
     return NULL;
 }
 
+bool node_map_privately(void *base, uint64_t offset, size_t size)
+{
+    int flags = MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE;
+    return !overflow_has(offset) &&
+           mmap(base, size, PROT_READ | PROT_WRITE, flags, file, (off_t)offset) != MAP_FAILED;
+}
+
 void node_free(uint64_t offset, size_t size)
 {
     size = whole_pages(size);

@@ -44,6 +44,9 @@ uint64_t node_allocate(size_t size, struct error *err);
 /* NULL: see ERR. munmap undoes it. */
 void *node_map(uint64_t offset, size_t size, struct error *err);
 
+/* Maps that part of the file at BASE instead of what is there, so that our writes stay ours. */
+bool node_map_privately(void *base, uint64_t offset, size_t size);
+
 /* For one rank to call, when no rank will touch that memory again. */
 void node_free(uint64_t offset, size_t size);
 

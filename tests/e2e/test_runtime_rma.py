@@ -1,6 +1,7 @@
 """One-sided communication on the embedded runtime: its other paths, progress and lost members."""
 
 import re
+import resource
 import signal
 
 import pytest
@@ -39,6 +40,26 @@ def test_a_window_has_a_thread_only_if_it_needs_one(cases, flavor, layout, env, 
     job = cases.bare(2, "count_the_threads_of_a_window", flavor, layout=layout, env=env)
     assert job.wait() == 0
     assert job.out.split() == [threads] * 2
+
+
+@pytest.mark.parametrize("name", [
+    "a_forked_child_writes_to_memory_of_its_own",
+    "a_forked_child_writes_to_its_own_memory_beyond_a_limit_on_file_size",
+    "a_forked_child_keeps_what_the_parent_overwrites_and_frees",
+])
+def test_memory_after_a_fork(cases, name):
+    assert cases.bare(2, name).wait() == 0
+
+
+def test_windows_and_files_leave_nothing_behind(cases):
+    assert cases.bare(2, "windows_and_files_leave_nothing_behind", layout="tcp").wait(100) == 0
+
+
+def test_windows_need_more_connections_than_a_rank_may_open_at_first(cases):
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    job = cases.bare(16, "all_ranks_reach_all_windows", layout="tcp",
+                     prepare=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (20, hard)))
+    assert job.wait(100) == 0
 
 
 @both_transports

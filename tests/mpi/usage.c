@@ -3,6 +3,7 @@
 #include "tests/mpi/case.h"
 
 #include <dirent.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 long peak_kib(void)
@@ -10,6 +11,16 @@ long peak_kib(void)
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     return usage.ru_maxrss;
+}
+
+long heap_bytes(void)
+{
+#if __GLIBC_PREREQ(2, 33)
+    struct mallinfo2 heap = mallinfo2();
+#else
+    struct mallinfo heap = mallinfo();
+#endif
+    return (long)heap.uordblks + (long)heap.hblkhd;
 }
 
 long voluntary_switches(void)

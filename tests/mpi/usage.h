@@ -2,6 +2,7 @@
 #pragma once
 
 long peak_kib(void);
+long heap_bytes(void);
 long voluntary_switches(void);
 int count_threads(void);
 int count_descriptors(void);

@@ -4,4 +4,5 @@ mpi_test_sources += \
     tests/mpi/rma/completion.c \
     tests/mpi/rma/mistakes.c \
     tests/mpi/rma/random_operations.c \
+    tests/mpi/rma/resources.c \
     tests/mpi/rma/windows.c
