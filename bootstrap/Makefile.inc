@@ -8,6 +8,7 @@ libvolley_a_SOURCES += \
     bootstrap/host_name.c bootstrap/host_name.h \
     bootstrap/hostfile.c bootstrap/hostfile.h \
     bootstrap/hostlist.c bootstrap/hostlist.h \
+    bootstrap/hosts_file.c bootstrap/hosts_file.h \
     bootstrap/launcher.c bootstrap/launcher.h \
     bootstrap/locality.c bootstrap/locality.h \
     bootstrap/rankfile.c bootstrap/rankfile.h \

@@ -2,7 +2,7 @@
  *
  * The name service is asked only about names that agree up to their first dot, and when addresses
  * are mixed with names or with those of another network. So an ordinary list costs no lookup. Two
- * names that merely share an address stay apart: ssh may reach a container under each. */
+ * names that merely share an address stay apart, since a domain may give one to every name. */
 #pragma once
 
 #include "base/table.h"

@@ -28,11 +28,17 @@ static void remove_network(char *separator)
     }
 }
 
+char *host_name_lower(const char *name)
+{
+    char *lower = text_copy(name);
+    for (char *c = lower; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return lower;
+}
+
 char *host_name_plain(const char *name)
 {
-    char *plain = text_copy(name);
-    for (char *c = plain; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
+    char *plain = host_name_lower(name);
     char *dot = strchr(plain, '.');
     if (dot)
         remove_network(dot);
@@ -51,4 +57,16 @@ bool host_name_same_label(const char *a, const char *b)
     free(first);
     free(second);
     return same;
+}
+
+bool host_name_same_series(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, "0123456789");
+        b += strspn(b, "0123456789");
+        if (tolower((unsigned char)*a) != tolower((unsigned char)*b))
+            return false;
+        if (!*a)
+            return true;
+    }
 }

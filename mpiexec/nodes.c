@@ -2,13 +2,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "bootstrap/host_name.h"
 
 #include <stdlib.h>
-
-bool nodes_names_this_machine(struct nodes *nodes, const char *name)
-{
-    return !nodes->pretend && locality_is_here(&nodes->locality, name);
-}
 
 static const char *name_in_allocation(const struct nodes *nodes, const char *name)
 {
@@ -16,6 +12,25 @@ static const char *name_in_allocation(const struct nodes *nodes, const char *nam
     if (!nodes->allocation || !allocation_find(nodes->allocation, name, &index))
         return NULL;
     return nodes->allocation->hosts.hosts[index].name;
+}
+
+bool nodes_names_this_machine(struct nodes *nodes, const char *name)
+{
+    if (nodes->pretend)
+        return false;
+    if (locality_is_here(&nodes->locality, name))
+        return true;
+    /* A scheduler's own nodes are what it says they are, even if they share a machine. */
+    if (name_in_allocation(nodes, name))
+        return false;
+    const char *address = hosts_file_address(&nodes->hosts_file, name);
+    return address && !host_name_same_series(name, locality_own_name(&nodes->locality)) &&
+           locality_is_here(&nodes->locality, address);
+}
+
+static const char *first_alias(struct nodes *nodes, const char *name)
+{
+    return aliases_first_name(&nodes->aliases, hosts_file_first_name(&nodes->hosts_file, name));
 }
 
 /* The one name that stands for all those of a host. The scheduler's comes first. */
@@ -26,9 +41,9 @@ static const char *first_name(struct nodes *nodes, const char *name)
         return allocated;
     if (nodes->allocation && nodes->aliases.count == 0) {
         for (size_t i = 0; i < nodes->allocation->hosts.count; i++)
-            aliases_first_name(&nodes->aliases, nodes->allocation->hosts.hosts[i].name);
+            first_alias(nodes, nodes->allocation->hosts.hosts[i].name);
     }
-    return aliases_first_name(&nodes->aliases, name);
+    return first_alias(nodes, name);
 }
 
 static const uint32_t *find_login(const struct nodes *nodes, const struct host *host)
@@ -121,6 +136,7 @@ void nodes_free(struct nodes *nodes)
     tree_free(&nodes->all);
     strings_free(&nodes->bindings);
     table_free(&nodes->by_name, free);
+    hosts_file_free(&nodes->hosts_file);
     aliases_free(&nodes->aliases);
     locality_free(&nodes->locality);
 }

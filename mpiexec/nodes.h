@@ -1,11 +1,12 @@
 /* nodes: the hosts that have been given ranks, numbered in the order of their first use.
- * A host is one node under all its names and addresses, as far as aliases.h can tell them. */
+ * A host is one node under all its names and addresses, as far as they can be told. */
 #pragma once
 
 #include "base/strings.h"
 #include "base/table.h"
 #include "bootstrap/aliases.h"
 #include "bootstrap/allocation.h"
+#include "bootstrap/hosts_file.h"
 #include "bootstrap/locality.h"
 #include "control/tree.h"
 
@@ -16,6 +17,7 @@ struct nodes {
     struct tree all;                     /* a node's id is its position */
     struct strings bindings;             /* by node: from the hostfile, or "" */
     struct table by_name;
+    struct hosts_file hosts_file;
     struct aliases aliases;
     struct locality locality;
     bool has_local;

@@ -9,26 +9,27 @@ from harness.fake_ssh import destinations, fake_ssh
 from harness.needs import require, require_root
 
 PLACE = 'echo "$RANK $(hostname) $MPI_LOCALRANKID/$MPI_LOCALNRANKS"'
-SPELLINGS = ["node2", "NODE2.cluster.test", "10.77.0.2", "node2-ib", "10.78.0.2"]
+SPELLINGS = ["node2", "NODE2.cluster.test", "10.77.0.2", "node2-ib", "10.78.0.2", "alpha"]
 
 
-def add_second_network(cluster):
+def add_names(cluster):
     for number, node in enumerate(["login", *NODES]):
         cluster.as_root(node, "sh", "-c", f"ip address add 10.78.0.{number or 9}/16 dev eth0; "
                                           f"echo 10.78.0.{number or 9} {node}-ib >>/etc/hosts")
+    cluster.as_root("login", "sh", "-c", "echo 10.77.0.2 alpha >>/etc/hosts")
 
 
 def test_every_spelling_leads_to_one_node(site):
     """Over ssh, on the host itself, and through Slurm, with each spelling as the first."""
-    add_second_network(site.cluster)
-    expected = ["node3 0/1", *(f"node2 {rank}/5" for rank in range(5))]
+    add_names(site.cluster)
+    expected = ["node3 0/1", *(f"node2 {rank}/6" for rank in range(6))]
     for first, (node, allocator) in enumerate([("login", []), ("node2", []), ("login", ["-N4"]),
-                                               ("login", []), ("login", ["-N4"])]):
+                                               ("login", []), ("login", ["-N4"]), ("login", [])]):
         site.node, site.allocator = node, []
         if allocator:
             site.salloc(*allocator)
         hosts = ["node3", *SPELLINGS[first:], *SPELLINGS[:first]]
-        job = site.sh(6, PLACE, options=["-hosts", ",".join(hosts)])
+        job = site.sh(7, PLACE, options=["-hosts", ",".join(hosts)])
         assert job.wait() == 0
         assert job.by_rank() == expected
 
@@ -40,12 +41,12 @@ def test_a_rank_file_may_spell_a_host_as_it_likes(site):
     assert job.by_rank() == ["node1 0/2", "node1 1/2"]
 
 
-def test_names_that_only_look_alike_or_share_an_address_stay_apart(site):
+def test_namesakes_and_a_series_behind_one_address_stay_apart(site):
     site.cluster.as_root("login", "sh", "-c",
-                         "printf '10.77.0.1 n.east one two\\n10.77.0.2 n.west\\n' >>/etc/hosts")
-    job = site.sh(5, PLACE, options=["-hosts", "10.77.0.3,one,two,n.east,n.west"])
+                         "printf '10.77.0.1 n.east vm1 vm2\\n10.77.0.2 n.west\\n' >>/etc/hosts")
+    job = site.sh(5, PLACE, options=["-hosts", "10.77.0.3,vm1,vm2,n.west,n.east"])
     assert job.wait() == 0
-    assert job.by_rank() == ["node3 0/1", *["node1 0/1"] * 3, "node2 0/1"]
+    assert job.by_rank() == ["node3 0/1", "node1 0/2", "node1 0/1", "node2 0/1", "node1 1/2"]
 
 
 @pytest.mark.parametrize("hosts", [["a1", "a2", "gpu-ib1", "gpu-ib2"], ["a1.site", "b.other"]])
@@ -58,4 +59,4 @@ def test_an_ordinary_list_needs_no_name_service(mpiexec, home, hosts):
                         env={"LSAN_OPTIONS": "detect_leaks=0"})
     assert job.wait() == 0
     assert destinations(home) == hosts
-    assert "/etc/hosts" not in (home / "trace").read_text()
+    assert "resolv.conf" not in (home / "trace").read_text()

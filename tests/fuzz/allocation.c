@@ -13,6 +13,8 @@
 /* Whatever path the input gives, only our own file is opened. */
 static void add_variable(struct strings *variables, struct bytes line, int fd)
 {
+    if (bytes_start_with(line, "PBS_JOBID=")) /* it is the name of the original node file */
+        return;
     char *entry = text_from_bytes(line);
     char *path = strstr(entry, "FILE=");
     if (path) {
