@@ -71,7 +71,8 @@ const struct mca_parameter mca_parameters[] = {
     {.names = "orte_timestamp_output, iof_timestamp_output", .option = "--timestamp-output"},
     {.names = "iof_base_redirect_app_stderr_to_stdout", .option = "--merge-stderr-to-stdout"},
     {.names = "orte_xml_output, iof_xml_output, orte_xml_file", .refusal = "use --tag-output"},
-    {.names = "orte_xterm", .refusal = "run 'xterm -e PROGRAM' as the program"},
+    /* Its value lists ranks, so 0 does not mean false. */
+    {.names = "orte_xterm", .option = "--xterm"},
 
     /* The ranks and their end */
     {.names = "orte_abort_on_non_zero_status, prte_abort_on_non_zero_status, "

@@ -321,7 +321,7 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "--xml, --xml-file", .refused = true,
      .help = "Refused: output is not wrapped in XML. --tag-output names the source of each line, "
              "and --report writes JSON."},
-    {.spellings = "--xterm", .refused = true,
+    {.spellings = "--xterm", .value = "RANKS", .refused = true,
      .help = "Refused: no windows are opened. Run 'xterm -e PROGRAM' as the program."},
     {.spellings = "-ckpoint*", .refused = true,
      .help = "Refused: jobs are not checkpointed. A program can checkpoint itself on SIGUSR1."},

@@ -23,6 +23,7 @@ def files_below(directory):
     (["--tag-output"], r"\[1,1\]<stdout>:", r"\[1,1\]<stderr>:"),
     (["--output", "TAG"], r"\[1,1\]<stdout>: ", r"\[1,1\]<stderr>: "),
     (["--output", "time,rank"], r"\[.*\] \[1\]<stdout>: ", r"\[.*\] \[1\]<stderr>: "),
+    (["--mca", "orte_tag_output", "1"], r"\[1,1\]<stdout>:", r"\[1,1\]<stderr>:"),
     (["--label"], "b 1: ", None),
     (["-ordered-output"], "", None),
     (["-prepend-pattern", "%r/%g/%p/%h 100%% "], "1/0/1/b 100% ", None),
@@ -50,6 +51,7 @@ def test_labels_from_variables(fake_nodes, env, out, err):
 
 @pytest.mark.parametrize("options, named", [
     ("--xml", "--xml"), ("--xml-file log", "--xml-file"), ("--xterm 0", "--xterm"),
+    ("--mca orte_xml_output 1", "orte_xml_output"), ("--mca orte_xterm 0", "orte_xterm"),
     ("--output tag,xml", "'xml'"), ("--output tag-detailed", "'tag-detailed'"),
     ("--output ra", "'ra'"), ("--output dir", "missing"), ("--output file=a:nojobid", "nojobid"),
     ("--output-filename log:nocopy,other", "'other'"), ("--stream-buffering 3", "--stream"),
@@ -86,7 +88,8 @@ def test_files(fake_nodes, home, options, files, console):
     assert ",".join(sorted((job.out + job.err).splitlines())) == console
 
 
-@pytest.mark.parametrize("options", ["--merge-stderr-to-stdout", "--output merge --line-buffer"])
+@pytest.mark.parametrize("options", ["--merge-stderr-to-stdout", "--output merge --line-buffer",
+                                     "--mca iof_base_redirect_app_stderr_to_stdout 1"])
 def test_merged_streams_keep_their_order(launch, options):
     job = launch.sh(1, "for n in 1 3 5; do echo $n; echo $((n + 1)) >&2; done",
                     options=options.split())
