@@ -5,6 +5,8 @@
 #include "mpiexec/options.h"
 #include "mpiexec/task_size.h"
 
+#include <stdlib.h>
+
 struct choice {
     const struct job_spec *spec;
     const struct request *request;
@@ -25,10 +27,14 @@ static void add_defaults(const struct choice *choice, struct strings *settings)
     static const char *const about_cpus[] = {"bind-to", "binding",       "cpu-bind",      "map-by",
                                              "depth",   "cpus-per-proc", "cpus-per-task", NULL};
     const struct request *request = choice->request;
+    const char *slurms = getenv("SLURM_CPU_BIND");
     for (size_t i = 0; i < request->default_binding_count; i += 2) {
         const char *name = request->binding.items[i];
-        if (!choice->without_default_cpus || !text_is_among(name, about_cpus))
-            add(settings, name, request->binding.items[i + 1]);
+        const char *value = request->binding.items[i + 1];
+        if (choice->without_default_cpus && text_is_among(name, about_cpus))
+            continue;
+        bool is_slurms = slurms && text_equal(name, "cpu-bind") && text_equal(value, slurms);
+        add(settings, is_slurms ? "slurm-cpu-bind" : name, value);
     }
 }
 

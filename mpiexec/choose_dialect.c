@@ -13,7 +13,8 @@ static const char *const own_options[DIALECT_COUNT] = {
     [DIALECT_OPEN_MPI] = "-c, -H, -N, -npernode, -pernode, -npersocket, -cpus-per-proc, "
                          "-cpus-per-rank, -x, -wd, --app, --mca, --gmca, --prtemca, --pmixmca, "
                          "--oversubscribe, --use-hwthread-cpus, --tag-output, --prefix, "
-                         "--allow-run-as-root, --merge-stderr-to-stdout",
+                         "--allow-run-as-root, --merge-stderr-to-stdout, --ppr, -bycore, "
+                         "-bysocket, -byslot, -bind-to-core, -bind-to-socket, -bind-to-none",
     [DIALECT_INTEL] = "-perhost, -grr, -rr, -hosts-group, -bootstrap-exec-args, -silent-abort",
 };
 

@@ -31,6 +31,17 @@ static int set_open_mpi_version(struct policy *policy, char *value, struct error
     return spelling_count(value, &policy->open_mpi_version, err);
 }
 
+/* Scripts set SLURM_CPU_BIND=none to leave binding to mpiexec's options, so it must not undo them.
+ */
+static int set_slurm_cpu_bind(struct policy *policy, char *value, struct error *err)
+{
+    int result = spelling_cpu_bind(policy, value, err);
+    policy->has_no_default = policy->bind.kind == BIND_NONE;
+    if (policy->has_no_default)
+        policy->bind.kind = BIND_UNSET;
+    return result;
+}
+
 static int set_spawned(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
 {
     policy->is_spawned = true;
@@ -77,6 +88,7 @@ static const struct {
     /* What mpiexec knows about the job */
     {"default", set_fallback},
     {"open-mpi", set_open_mpi_version},
+    {"slurm-cpu-bind", set_slurm_cpu_bind},
     {"spawned", set_spawned},
     {"task-cpus", set_task_cpus},
     {"task-pins", set_task_pins},

@@ -75,6 +75,8 @@ static void imply_binding(struct policy *policy)
     struct bind_rule *bind = &policy->bind;
     struct task_rule *task = &policy->task;
     const struct map_rule *map = &policy->map;
+    if (policy->has_no_default && !map->count && !policy->intel.is_on)
+        return;
     if (map->count)
         *bind = (struct bind_rule){.kind = BIND_OBJECTS, .level = map->level, .count = map->count};
     else if (policy->usable.cpu_set.count == 0)
@@ -170,6 +172,7 @@ static void adapt_to_spawn(struct policy *policy)
         imply_binding(policy);
     }
     policy->bind.is_implied = true;
+    policy->task.has_effect |= policy->task.needs_own_cpus;
     policy->gpus_per_rank = 0;
     policy->divides_gpus = false;
 }

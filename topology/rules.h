@@ -122,6 +122,7 @@ struct policy {
     bool divides_gpus; /* those of Intel, if there are any */
     enum numbering numbering;
     enum level rank_level; /* ranks are numbered over these in turn; LEVEL_MACHINE: as mapped */
+    bool has_no_default;
     bool counts_threads;
     bool is_spawned;
     bool verbose;

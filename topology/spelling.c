@@ -28,14 +28,14 @@ static int parse_list(struct bind_rule *bind, char *text, struct list_grammar gr
     uint32_t times = 1;
     if (text && spelling_count(text, &times, err) < 0)
         return -1;
-    if (bind->list_count + times > RANGE_NUMBER_MAX)
-        return error_set(err, "it lists more than %d ranks", RANGE_NUMBER_MAX);
     for (uint32_t i = 0; i < times; i++) {
         struct ranges *list = bind_rule_add_list(bind);
         int result = grammar.between_cpus ? ranges_parse(list, item, grammar.between_cpus, err)
                                           : ranges_parse_mask(list, item, err);
         if (result < 0)
             return -1;
+        if (times > 1 && bind->list_count * list->count > RANGE_NUMBER_MAX)
+            return error_set(err, "its repeats come to more than %d CPUs", RANGE_NUMBER_MAX);
     }
     return 0;
 }

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 
 import pytest
 
@@ -124,6 +125,24 @@ def test_spawned_ranks_get_the_cpus_that_are_free(mpiexec, own_node, options):
     cpus = two_cpus()
     assert [job.read(name).decode() for name in ("parent", "first", "second")] == [
         *cpus, " ".join(cpus)]
+
+
+def test_cpus_are_free_again_when_a_spawned_job_has_ended(mpiexec, own_node):
+    def body(pmi):
+        if pmi.spawned:
+            save(sys.argv[1], f"{os.getpid()} {len(os.sched_getaffinity(0))}")
+            return
+        for child in "first", "second":
+            pmi.spawn([(1, this_program(child), {})])
+            gate(child)
+            with open(child) as file:
+                pid, cpus = file.read().split()
+            assert cpus == "1"
+            while os.path.exists(f"/proc/{pid}"):
+                time.sleep(0.01)
+
+    job = speak(mpiexec, Pmi1, body, size=1, options=["-bind-to", "hwthread"], caller=own_node)
+    assert completed(job, children=2)
 
 
 @pytest.mark.parametrize("size, dialect", [(1, "intel"), (3, "openmpi")])

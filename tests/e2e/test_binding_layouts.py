@@ -90,6 +90,7 @@ def test_four_ranks(mpiexec, options, cpus):
     ("SLURM_CPU_BIND=quiet,map_cpu:7,1*2", "", "7 1 1 7"),
     ("SLURM_CPU_BIND=cores SLURM_CPUS_PER_TASK=2", "", PAIRS),
     ("SLURM_CPU_BIND=none SLURM_CPUS_PER_TASK=2", "", UNBOUND),
+    ("SLURM_CPU_BIND=none", "-map-by slot:PE=2", PAIRS),
     ("SLURM_CPU_BIND=sockets", "-bind-to rr", "0 1 2 3"),
     ("SLURM_CPU_BIND=quiet,mask_cpu:0x1 SLURM_CPU_BIND_VERBOSE=quiet SLURM_CPU_BIND_TYPE=mask_cpu: "
      "SLURM_CPU_BIND_LIST=0x1", "", UNBOUND),
