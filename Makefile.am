@@ -84,6 +84,7 @@ libvolley_a_SOURCES = \
     pmi_wire/server_pmi2.c \
     pmi_wire/session.h \
     pmi_wire/spawn.c pmi_wire/spawn.h \
+    pmi_wire/spawn_keys.c pmi_wire/spawn_keys.h \
     pmi_wire/wait_record.c pmi_wire/wait_record.h \
     hydra_proxy/absence.c hydra_proxy/absence.h \
     hydra_proxy/backtrace.c hydra_proxy/backtrace.h \
@@ -170,6 +171,7 @@ libvolley_a_SOURCES = \
     mpiexec/request.c mpiexec/request.h \
     mpiexec/run.c mpiexec/run.h \
     mpiexec/secret_file.c mpiexec/secret_file.h \
+    mpiexec/spawn_info.c mpiexec/spawn_info.h \
     mpiexec/startup.c mpiexec/startup.h \
     mpiexec/status_line.c mpiexec/status_line.h \
     mpiexec/steps.c mpiexec/steps.h \
@@ -212,7 +214,7 @@ libexec_volley_pmix_host_so_SOURCES = \
     hydra_proxy/pmix_host/register.c \
     hydra_proxy/pmix_host/spawn.c \
     hydra_proxy/pmix_host/turn.c hydra_proxy/pmix_host/turn.h \
-    hydra_proxy/pmix_host/values.c
+    hydra_proxy/pmix_host/values.c pmi_wire/spawn_keys.c
 libexec_volley_pmix_host_so_CFLAGS = $(AM_CFLAGS) -fPIC $(PMIX_CFLAGS) $(HWLOC_CFLAGS)
 libexec_volley_pmix_host_so_LDFLAGS = $(module_flags)
 libexec_volley_pmix_host_so_LDADD = $(PMIX_LIBS) $(HWLOC_LIBS)

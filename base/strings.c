@@ -31,6 +31,15 @@ bool strings_equal(const struct strings *a, const struct strings *b)
     return same == a->count && same == b->count;
 }
 
+const char *strings_pair_value(const struct strings *pairs, const char *key)
+{
+    for (size_t i = pairs->count; i > 0; i -= 2) {
+        if (text_equal(pairs->items[i - 2], key))
+            return pairs->items[i - 1];
+    }
+    return NULL;
+}
+
 void strings_join(const struct strings *list, char separator, struct buffer *out)
 {
     for (size_t i = 0; i < list->count; i++) {

@@ -16,5 +16,9 @@ void strings_adopt(struct strings *list, char *text);
 
 void strings_add_all(struct strings *list, const struct strings *more);
 bool strings_equal(const struct strings *a, const struct strings *b);
+
+/* PAIRS are key, value, key, value... Returns the last value of KEY, or NULL. */
+const char *strings_pair_value(const struct strings *pairs, const char *key);
+
 void strings_join(const struct strings *list, char separator, struct buffer *out);
 void strings_free(struct strings *list);

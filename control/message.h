@@ -23,7 +23,7 @@ enum message_type {
     MESSAGE_SURVEY,
     MESSAGE_SIGNAL,
     MESSAGE_RANK_LEFT,
-    MESSAGE_CANCEL, /* ends the job of `proc`, and no other */
+    MESSAGE_JOB_OVER, /* kills what is left of the spawned job of `proc`, and frees it */
     MESSAGE_RANK_EVENT,
     MESSAGE_EVENT,
     MESSAGE_PROGRESS_WANTED,
@@ -47,6 +47,7 @@ enum message_type {
     MESSAGE_FENCE_BROKEN,
     MESSAGE_NAME,
     MESSAGE_SPAWN,
+    MESSAGE_SPAWN_STARTED,
     MESSAGE_STDIN_CREDIT,
     MESSAGE_UNREACHABLE,
     MESSAGE_NODE_LOST,
@@ -160,8 +161,9 @@ struct message {
         struct bytes input;       /* empty at the end of stdin */
         struct bytes unreachable; /* a packed tree that its parent could not start */
         uint32_t signal;
-        uint32_t may_stop; /* a heartbeat's sender may be stopped soon */
-        uint32_t died;     /* RANK_LEFT: the survivors are to be told */
+        uint32_t started_count; /* SPAWN_STARTED: more ranks of proc's job */
+        uint32_t may_stop;      /* a heartbeat's sender may be stopped soon */
+        uint32_t died;          /* RANK_LEFT: the survivors are to be told */
         struct {
             uint32_t stream;
             uint32_t amount;

@@ -28,6 +28,20 @@ struct message transcript_at(const struct transcript *transcript, size_t index)
     return message;
 }
 
+void transcript_drop_job(struct transcript *transcript, uint32_t job)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < transcript->count; i++) {
+        struct message message = transcript_at(transcript, i);
+        if ((message.type == MESSAGE_JOB ? job_spec_packed_id(message.job) : message.proc.job) ==
+            job)
+            buffer_free(&transcript->entries[i].body);
+        else
+            transcript->entries[kept++] = transcript->entries[i];
+    }
+    transcript->count = kept;
+}
+
 void transcript_free(struct transcript *transcript)
 {
     for (size_t i = 0; i < transcript->count; i++)

@@ -117,3 +117,18 @@ void absence_note(struct absence *absence, struct proc proc, bool finalized)
     absence->absentees = memory_grow(absence->absentees, absence->count, sizeof absentee);
     absence->absentees[absence->count++] = absentee;
 }
+
+/* Ranks of other jobs may yet wait for JOB. But of the jobs that are over, only the last can be
+ * named. */
+void absence_retire_job(struct absence *absence, uint32_t job)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < absence->count; i++) {
+        struct absentee absentee = absence->absentees[i];
+        bool is_over = absentee.proc.job == job ||
+                       roster_is_retired(&absence->node->roster, absentee.proc.job);
+        if (!is_over || i == absence->count - 1)
+            absence->absentees[kept++] = absentee;
+    }
+    absence->count = kept;
+}

@@ -14,3 +14,6 @@ void absence_destroy(struct absence *absence);
 
 /* PROC, a rank of this node, has exited: after PMIx_Finalize, or without ever initialising. */
 void absence_note(struct absence *absence, struct proc proc, bool finalized);
+
+/* To be called before the roster retires JOB. */
+void absence_retire_job(struct absence *absence, uint32_t job);

@@ -98,7 +98,7 @@ static int configure(struct proxy *proxy, const struct setup *setup, struct erro
 static int add_job(struct proxy *proxy, struct bytes packed, struct error *err)
 {
     struct job_spec *spec = job_spec_unpack(packed);
-    if (!spec || !job_spec_is_complete(spec) || spec->id != proxy->node.roster.count) {
+    if (!spec || !job_spec_is_complete(spec) || spec->id < proxy->node.roster.count) {
         job_spec_destroy(spec);
         return error_set(err, "a malformed 'job' message");
     }
@@ -151,8 +151,8 @@ static int obey(struct proxy *proxy, const struct message *message, struct error
         if (message->died)
             ranks_announce_death(proxy->ranks, message->proc.job);
         return 0;
-    case MESSAGE_CANCEL:
-        ranks_cancel_job(proxy->ranks, message->proc.job);
+    case MESSAGE_JOB_OVER:
+        ranks_end_job(proxy->ranks, message->proc.job);
         return 0;
     case MESSAGE_PROGRESS_WANTED:
         merger_send_progress(proxy->merger);
@@ -182,6 +182,10 @@ static int on_parent_message(struct proxy *proxy, const struct message *message,
     if (proxy->phase == PHASE_UNCONFIGURED)
         return message->type == MESSAGE_SETUP ? configure(proxy, &message->setup, err)
                                               : error_set(err, "a message before 'setup'");
+    /* It may be about a job that was over before this node came up. */
+    bool is_event = message->type == MESSAGE_RANK_EVENT || message->type == MESSAGE_EVENT;
+    if (is_event && !roster_has(&proxy->node.roster, message->proc))
+        return 0;
     if (message_check(message, &proxy->node.roster, err) < 0)
         return -1;
     enum route route = message_route(message->type);

@@ -152,6 +152,8 @@ static void on_closed(void *arg, enum link_outcome outcome, const char *why)
     end_login(child);
     links->closed++;
     nodeset_free(&child->reach);
+    if (outcome == LINK_UNREACHABLE) /* it may yet be started below another child */
+        table_remove(&links->by_node, KEY_OF(child->branch.nodes[0].id));
     if (outcome == LINK_UNREACHABLE && !links->ending)
         links->host->unreachable(links->arg, &child->branch, why);
     else if (outcome == LINK_LOST)
@@ -323,8 +325,10 @@ void links_broadcast(struct links *links, const struct message *message)
 {
     enum message_type type = message->type;
     if (type == MESSAGE_JOB || type == MESSAGE_SURVEY || type == MESSAGE_RANK_LEFT ||
-        type == MESSAGE_CANCEL || type == MESSAGE_PROGRESS_WANTED || type == MESSAGE_PIDS_WANTED)
+        type == MESSAGE_PROGRESS_WANTED || type == MESSAGE_PIDS_WANTED)
         transcript_add(&links->history, message);
+    else if (type == MESSAGE_JOB_OVER)
+        transcript_drop_job(&links->history, message->proc.job);
     else if (type == MESSAGE_END)
         links->ending = true;
     else if (type == MESSAGE_SIGNAL && (message->signal == SIGTSTP || message->signal == SIGCONT))

@@ -34,12 +34,15 @@ static void send_up(const struct pmi_client *client, struct message message)
 static struct pmi_identity identity_of(const struct pmi_client *client)
 {
     const struct job_spec *spec = roster_job(&client->context->node->roster, client->proc.job);
+    uint32_t appnum = job_spec_appnum(spec, client->proc.rank);
+    if (spec->apps[appnum].appnum)
+        text_to_number(spec->apps[appnum].appnum, INT32_MAX, &appnum);
     return (struct pmi_identity){
         .job = spec->name,
         .parent_job = spec->parent_name,
         .rank = client->proc.rank,
         .size = spec->map.size,
-        .appnum = job_spec_appnum(spec, client->proc.rank),
+        .appnum = appnum,
     };
 }
 
@@ -134,13 +137,6 @@ static void on_unpublish(void *arg, uint32_t call, const char *service)
     ask_for_name(arg, call, NAME_UNPUBLISH, service, "");
 }
 
-static void copy_info(const struct pmi_spawn_app *from, const char *key, char **slot)
-{
-    const char *value = pmi_spawn_info(from, key);
-    if (value)
-        text_replace(slot, value);
-}
-
 static void on_spawn(void *arg, uint32_t call, const struct pmi_spawn *spawn)
 {
     struct job_spec *spec = job_spec_create();
@@ -150,14 +146,7 @@ static void on_spawn(void *arg, uint32_t call, const struct pmi_spawn *spawn)
         struct app *app = job_spec_add_app(spec);
         app->size = from->size;
         strings_add_all(&app->argv, &from->argv);
-        copy_info(from, "wdir", &app->wdir);
-        copy_info(from, "path", &app->path);
-        copy_info(from, "hosts", &app->hosts);
-        copy_info(from, "host", &app->hosts);
-        copy_info(from, "hostfile", &app->host_file);
-        const char *kinds = pmi_spawn_info(from, "mpi_memory_alloc_kinds");
-        if (kinds)
-            job_spec_preput(spec, MEMORY_KINDS_KEY, kinds);
+        strings_add_all(&app->info, &from->info);
     }
     const struct pmi_client *client = arg;
     node_ask_to_spawn(client->context->node, client->proc, call, spec);

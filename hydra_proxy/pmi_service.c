@@ -149,13 +149,8 @@ void pmi_service_destroy(struct pmi_service *service)
     for (size_t i = 0; i < service->stranger_count; i++)
         pmi_client_destroy(service->strangers[i]);
     free(service->strangers);
-    while (service->ports) {
-        struct port *port = service->ports;
-        service->ports = port->next;
-        loop_forget(&port->readable);
-        close(port->fd);
-        free(port);
-    }
+    while (service->ports)
+        pmi_service_remove_job(service, service->ports->job);
     free(service);
 }
 
@@ -226,6 +221,20 @@ int pmi_service_listen(struct pmi_service *service, uint32_t job, struct error *
     port->readable = loop_watch(service->context.node->loop, fd, on_connect, port);
     service->ports = port;
     return number;
+}
+
+void pmi_service_remove_job(struct pmi_service *service, uint32_t job)
+{
+    struct port **link = &service->ports;
+    while (*link && (*link)->job != job)
+        link = &(*link)->next;
+    struct port *port = *link;
+    if (!port)
+        return;
+    *link = port->next;
+    loop_forget(&port->readable);
+    close(port->fd);
+    free(port);
 }
 
 int pmi_service_attach(struct pmi_service *service, struct proc proc, uint16_t port,

@@ -41,3 +41,6 @@ const struct wait_record *pmi_service_wait(const struct pmi_service *service, st
 
 /* WAITED is called whenever a rank says that only another can end its wait. */
 void pmi_service_watch_waits(struct pmi_service *service, loop_callback *waited, void *arg);
+
+/* Closes the job's port, if it has one. */
+void pmi_service_remove_job(struct pmi_service *service, uint32_t job);

@@ -65,7 +65,8 @@ static int start_host(struct pmix_door *door, struct error *err)
         door->host->start(&door->context, err) < 0)
         return -1;
     for (uint32_t job = 0; job < node->roster.count; job++) {
-        if (door->host->add_job(roster_job(&node->roster, job), err) < 0)
+        if (!roster_is_retired(&node->roster, job) &&
+            door->host->add_job(roster_job(&node->roster, job), err) < 0)
             return -1;
     }
     return door->host->find_port(any_local_rank(door), &door->inner_port, err);
@@ -226,6 +227,12 @@ int pmix_door_add_job(struct pmix_door *door, const struct job_spec *spec, struc
     door->is_bypassed =
         needed > door->context.node->starter.open_files.rlim_max && try_to_run(door);
     return 0;
+}
+
+void pmix_door_remove_job(struct pmix_door *door, uint32_t job)
+{
+    if (door->running)
+        door->host->remove_job(job);
 }
 
 void pmix_door_describe_job(const struct pmix_door *door, const struct job_spec *spec,

@@ -20,6 +20,9 @@ bool pmix_door_destroy(struct pmix_door *door);
 /* To be called for each job, once its ranks here have their bindings. */
 int pmix_door_add_job(struct pmix_door *door, const struct job_spec *spec, struct error *err);
 
+/* To be called before the roster retires JOB. */
+void pmix_door_remove_job(struct pmix_door *door, uint32_t job);
+
 /* Adds what every rank of SPEC needs to ENV, and then what PROC needs. */
 void pmix_door_describe_job(const struct pmix_door *door, const struct job_spec *spec,
                             struct environment *env);

@@ -5,7 +5,6 @@
 #include "hydra_proxy/batch.h"
 #include "hydra_proxy/bulletin.h"
 #include "hydra_proxy/oom_watch.h"
-#include "pmi_wire/extensions.h"
 #include "process/descriptors.h"
 #include "process/family.h"
 #include "process/limits.h"
@@ -28,7 +27,8 @@ struct rank {
     LIST_ENTRY(rank) others;
     struct proc proc;
     pid_t pid;
-    bool killed;    /* by us, unless it was dying of another SIGKILL already */
+    bool killed; /* by us, unless it was dying of another SIGKILL already */
+    bool job_is_over;
     bool is_spared; /* a wrapper that is about to tell of its program's death */
 };
 
@@ -46,22 +46,6 @@ struct ranks {
     struct oom_watch *oom_watch;
 };
 
-/* mpiexec counts on hearing of the end of every rank. */
-static void report_unstarted(const struct ranks *ranks, struct proc proc)
-{
-    struct message message = {.type = MESSAGE_RANK_ENDED, .proc = proc};
-    message.ended.fate = RANK_EXITED;
-    message.ended.code = 1;
-    machine_rank_ended(ranks->context.machine, proc.job);
-    wireup_rank_ended(ranks->context.wireup, &message);
-}
-
-static void abandon_batch(const struct ranks *ranks, const struct batch *batch)
-{
-    for (uint32_t i = batch->started; i < batch->count; i++)
-        report_unstarted(ranks, (struct proc){batch->spec->id, batch->ranks[i]});
-}
-
 static void abandon_queued(struct ranks *ranks, uint32_t job)
 {
     struct batch *batch = STAILQ_FIRST(&ranks->batches);
@@ -70,22 +54,33 @@ static void abandon_queued(struct ranks *ranks, uint32_t job)
     if (!batch)
         return;
     STAILQ_REMOVE(&ranks->batches, batch, batch, next);
-    abandon_batch(ranks, batch);
     command_free(&batch->command);
     free(batch);
 }
 
-/* Returns whether the run goes on, as it does if the job is on probation. */
-static bool fail(struct ranks *ranks, struct proc proc, uint32_t status, const struct error *err)
+/* mpiexec decides whether the failure of a spawned job ends the run. */
+static void fail(struct ranks *ranks, struct proc proc, uint32_t status, const struct error *err)
 {
-    struct node *node = ranks->context.node;
-    node_report_failure(node, proc, status, err->text);
-    bool goes_on = job_spec_preput_value(roster_job(&node->roster, proc.job), PROBATION_KEY);
-    if (goes_on)
+    node_report_failure(ranks->context.node, proc, status, err->text);
+    if (proc.job > 0)
         abandon_queued(ranks, proc.job);
     else
         ranks_stop_starting(ranks);
-    return goes_on;
+}
+
+/* The parent of a spawn waits for this. A rank that failed to start has been reported by now. */
+static void report_spawned(const struct ranks *ranks, const struct begun_rank *begun, size_t count)
+{
+    struct message message = {.type = MESSAGE_SPAWN_STARTED};
+    for (size_t i = 0; i < count; i++) {
+        message.proc = begun[i].proc;
+        message.started_count++;
+        if (i + 1 < count && begun[i + 1].proc.job == message.proc.job)
+            continue;
+        if (message.proc.job > 0)
+            channel_send(&ranks->context.node->parent, &message);
+        message.started_count = 0;
+    }
 }
 
 static void await_rank(struct ranks *ranks, const struct begun_rank *begun)
@@ -97,8 +92,7 @@ static void await_rank(struct ranks *ranks, const struct begun_rank *begun)
     free(begun->program);
     if (pid < 0) {
         pmi_service_remove(ranks->context.pmi, begun->proc);
-        if (fail(ranks, begun->proc, 1, &err))
-            report_unstarted(ranks, begun->proc);
+        fail(ranks, begun->proc, 1, &err);
         return;
     }
     struct rank *rank = memory_zeroed(1, sizeof *rank);
@@ -149,6 +143,7 @@ static void start_more(void *arg)
     }
     for (size_t i = 0; i < count; i++)
         await_rank(ranks, &begun[i]);
+    report_spawned(ranks, begun, count);
     if (spec)
         bulletin_publish(ranks->bulletin, spec);
     if (can_start(ranks))
@@ -263,10 +258,22 @@ void ranks_add_job(struct ranks *ranks, const struct job_spec *spec)
     if (ranks->stopped)
         return;
     bulletin_publish(ranks->bulletin, spec);
-    if (add_batch(ranks, batch, &err) == 0)
-        return;
-    if (fail(ranks, (struct proc){spec->id, batch.count ? batch.ranks[0] : 0}, 1, &err))
-        abandon_batch(ranks, &batch);
+    if (add_batch(ranks, batch, &err) < 0)
+        fail(ranks, (struct proc){spec->id, batch.count ? batch.ranks[0] : 0}, 1, &err);
+}
+
+static void retire_if_gone(struct ranks *ranks, uint32_t job)
+{
+    const struct ranks_context *context = &ranks->context;
+    for (struct rank *rank = LIST_FIRST(&ranks->running); rank; rank = LIST_NEXT(rank, others)) {
+        if (rank->proc.job == job)
+            return;
+    }
+    pmi_service_remove_job(context->pmi, job);
+    pmix_door_remove_job(context->pmix, job);
+    absence_retire_job(ranks->absence, job);
+    wireup_remove_job(context->wireup, job);
+    roster_retire(&context->node->roster, job);
 }
 
 bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status, const struct rusage *usage)
@@ -298,6 +305,8 @@ bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status, const struct 
         output_catch_up(ranks->context.output, rank->proc);
     wireup_rank_ended(ranks->context.wireup, &message);
     LIST_REMOVE(rank, others);
+    if (rank->job_is_over)
+        retire_if_gone(ranks, rank->proc.job);
     free(rank);
     return true;
 }
@@ -370,15 +379,17 @@ void ranks_signal(struct ranks *ranks, int number)
         signal_rank(rank, number);
 }
 
-void ranks_cancel_job(struct ranks *ranks, uint32_t job)
+void ranks_end_job(struct ranks *ranks, uint32_t job)
 {
     abandon_queued(ranks, job);
     for (struct rank *rank = LIST_FIRST(&ranks->running); rank; rank = LIST_NEXT(rank, others)) {
         if (rank->proc.job == job) {
             rank->killed = true;
+            rank->job_is_over = true;
             signal_rank(rank, SIGKILL);
         }
     }
+    retire_if_gone(ranks, job);
 }
 
 pid_t *ranks_groups(const struct ranks *ranks)

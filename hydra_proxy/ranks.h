@@ -12,8 +12,8 @@ void ranks_destroy(struct ranks *ranks);
 /* Starts those of SPEC's ranks that belong here, a few in each turn of the loop. */
 void ranks_add_job(struct ranks *ranks, const struct job_spec *spec);
 
-/* Kills the ranks of JOB, and reports those that have yet to start as ended. */
-void ranks_cancel_job(struct ranks *ranks, uint32_t job);
+/* Kills any ranks of JOB, and once they are gone frees what this node holds of it. */
+void ranks_end_job(struct ranks *ranks, uint32_t job);
 
 /* No further rank is started, of any job. */
 void ranks_stop_starting(struct ranks *ranks);

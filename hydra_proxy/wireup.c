@@ -53,6 +53,8 @@ static void add_section(struct buffer *data, uint32_t job, struct bytes contents
 static void collect(void *arg, struct bytes id, uint32_t job, struct buffer *data)
 {
     const struct wireup *wireup = arg;
+    if (!wireup->jobs[job].store) /* its ranks were killed in the fence */
+        return;
     struct buffer puts = {0};
     struct bytes audience = fence_id_has_whole_job(id, job) ? bytes_of("") : fence_id_members(id);
     kvs_export(wireup->jobs[job].store, audience, &puts);
@@ -133,20 +135,24 @@ struct wireup *wireup_create(struct node *node, struct links *links, wireup_answ
     return wireup;
 }
 
+static void clear_job(struct local_job *job)
+{
+    for (size_t k = 0; k < job->wait_count; k++)
+        free(job->waits[k].key);
+    free(job->waits);
+    free(job->ranks);
+    kvs_destroy(job->store);
+    kvs_destroy(job->attributes);
+    buffer_free(&job->dead);
+    *job = (struct local_job){0};
+}
+
 void wireup_destroy(struct wireup *wireup)
 {
     if (!wireup)
         return;
-    for (uint32_t i = 0; i < wireup->job_count; i++) {
-        struct local_job *job = &wireup->jobs[i];
-        for (size_t k = 0; k < job->wait_count; k++)
-            free(job->waits[k].key);
-        free(job->waits);
-        free(job->ranks);
-        kvs_destroy(job->store);
-        kvs_destroy(job->attributes);
-        buffer_free(&job->dead);
-    }
+    for (uint32_t i = 0; i < wireup->job_count; i++)
+        clear_job(&wireup->jobs[i]);
     free(wireup->jobs);
     table_free(&wireup->stores_by_name, NULL);
     fences_destroy(wireup->fences);
@@ -155,9 +161,11 @@ void wireup_destroy(struct wireup *wireup)
 
 void wireup_add_job(struct wireup *wireup, const struct job_spec *spec)
 {
-    wireup->jobs = memory_grow(wireup->jobs, wireup->job_count, sizeof *wireup->jobs);
-    struct local_job *job = &wireup->jobs[wireup->job_count++];
-    *job = (struct local_job){0};
+    while (wireup->job_count <= spec->id) {
+        wireup->jobs = memory_grow(wireup->jobs, wireup->job_count, sizeof *wireup->jobs);
+        wireup->jobs[wireup->job_count++] = (struct local_job){0};
+    }
+    struct local_job *job = &wireup->jobs[spec->id];
     job->ranks = rankmap_ranks_on(&spec->map, wireup->node->id, &job->rank_count);
     if (job->rank_count == 0 && spec->id == 0)
         note_wired_up(wireup);
@@ -168,6 +176,12 @@ void wireup_add_job(struct wireup *wireup, const struct job_spec *spec)
     for (size_t i = 0; i < spec->preput.count; i += 2)
         kvs_learn(job->store, spec->preput.items[i], spec->preput.items[i + 1]);
     table_put(&wireup->stores_by_name, bytes_of(spec->name), job->store);
+}
+
+void wireup_remove_job(struct wireup *wireup, uint32_t job)
+{
+    table_remove(&wireup->stores_by_name, bytes_of(roster_job(&wireup->node->roster, job)->name));
+    clear_job(&wireup->jobs[job]);
 }
 
 const uint32_t *wireup_local_ranks(const struct wireup *wireup, uint32_t job, uint32_t *count)

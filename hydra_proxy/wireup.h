@@ -18,6 +18,9 @@ void wireup_destroy(struct wireup *wireup);
 /* To be called for each job as it enters the roster. */
 void wireup_add_job(struct wireup *wireup, const struct job_spec *spec);
 
+/* To be called before the roster retires JOB, which then has no ranks here. */
+void wireup_remove_job(struct wireup *wireup, uint32_t job);
+
 /* The ranks of JOB on this node, in ascending order. */
 const uint32_t *wireup_local_ranks(const struct wireup *wireup, uint32_t job, uint32_t *count);
 

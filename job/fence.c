@@ -132,7 +132,7 @@ uint32_t fence_id_count_on(struct bytes id, const struct roster *roster, uint32_
         if (member.rank != RANK_ALL) {
             count = roster_node_of(roster, member) == node;
         } else {
-            uint32_t *ranks = rankmap_ranks_on(&roster_job(roster, member.job)->map, node, &count);
+            uint32_t *ranks = rankmap_ranks_on(roster_map(roster, member.job), node, &count);
             member.rank = count ? ranks[0] : 0;
             free(ranks);
         }
@@ -191,7 +191,7 @@ static uint64_t count_ranks(const struct fences *fences, const struct fence *fen
     uint64_t count = 0;
     for (uint32_t i = 0; i < fence->member_count; i++) {
         struct proc member = fence->members[i];
-        const struct rankmap *map = &roster_job(fences->roster, member.job)->map;
+        const struct rankmap *map = roster_map(fences->roster, member.job);
         if (member.rank == RANK_ALL)
             count += nodes ? rankmap_count_on(map, nodes) : map->size;
         else

@@ -24,6 +24,8 @@ void job_spec_destroy(struct job_spec *spec)
         free(app->path);
         free(app->hosts);
         free(app->host_file);
+        free(app->appnum);
+        strings_free(&app->info);
         strings_free(&app->psets);
         strings_free(&app->binding);
     }
@@ -70,11 +72,7 @@ void job_spec_preput(struct job_spec *spec, const char *key, const char *value)
 
 const char *job_spec_preput_value(const struct job_spec *spec, const char *key)
 {
-    for (size_t i = spec->preput.count; i > 0; i -= 2) {
-        if (text_equal(spec->preput.items[i - 2], key))
-            return spec->preput.items[i - 1];
-    }
-    return NULL;
+    return strings_pair_value(&spec->preput, key);
 }
 
 uint32_t job_spec_appnum(const struct job_spec *spec, uint32_t rank)
@@ -126,6 +124,8 @@ static void pack_app(struct buffer *out, const struct app *app)
     pack_text(out, app->path);
     pack_text(out, app->hosts);
     pack_text(out, app->host_file);
+    pack_text(out, app->appnum);
+    pack_strings(out, &app->info);
     pack_strings(out, &app->psets);
     pack_strings(out, &app->binding);
 }
@@ -140,6 +140,9 @@ static void unpack_app(struct unpack *in, struct app *app)
     app->path = unpack_optional_text(in);
     app->hosts = unpack_optional_text(in);
     app->host_file = unpack_optional_text(in);
+    app->appnum = unpack_optional_text(in);
+    unpack_strings(in, &app->info);
+    in->failed |= app->info.count % 2 != 0;
     unpack_strings(in, &app->psets);
     unpack_strings(in, &app->binding);
     in->failed |= app->argv.count == 0;
@@ -219,6 +222,11 @@ void job_spec_pack(struct buffer *out, const struct job_spec *spec)
     pack_u32(out, spec->dry_run);
     pack_u32(out, spec->reported);
     pack_u32(out, spec->held);
+}
+
+uint32_t job_spec_packed_id(struct bytes packed)
+{
+    return unpack_u32(&(struct unpack){.rest = packed});
 }
 
 struct job_spec *job_spec_unpack(struct bytes packed)

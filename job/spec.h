@@ -9,6 +9,8 @@
 
 #define MEMORY_KINDS_KEY "PMI_mpi_memory_alloc_kinds"
 #define ERROR_HANDLER_KEY "PMI_mpi_initial_errhandler"
+/* For our own library, which needs it before it connects and after it has left. */
+#define ERROR_HANDLER_VARIABLE "VOLLEY_INITIAL_ERRHANDLER"
 #define UNIVERSE_KEY "universeSize"
 
 /* One program of a job: a segment of the command line, or a command of a spawn. */
@@ -21,6 +23,8 @@ struct app {
     char *path;             /* directories to search before PATH, or NULL */
     char *hosts;            /* a host list for this app alone, or NULL */
     char *host_file;        /* likewise, in a file */
+    char *appnum;           /* what MPI_APPNUM is to say, or NULL for the app's place in the job */
+    struct strings info;    /* of a request to spawn: key, value, key, value... */
     struct strings psets;   /* the process sets that its ranks are in */
     struct strings binding; /* settings for policy_parse */
 };
@@ -109,3 +113,4 @@ bool job_of_namespace(const struct job_spec *spec, const char *text, uint32_t *j
 
 void job_spec_pack(struct buffer *out, const struct job_spec *spec);
 struct job_spec *job_spec_unpack(struct bytes packed); /* NULL if malformed */
+uint32_t job_spec_packed_id(struct bytes packed);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "mpiexec/probation.h"
 #include "mpiexec/witnesses.h"
+#include "pmi_wire/extensions.h"
 
 #include <stdlib.h>
 
@@ -14,15 +15,8 @@ void departures_step(struct run *run, struct proc proc, struct run_event event)
 {
     event.proc = proc;
     event.host = run_host_of(run, proc);
-    if (probation_absorbs(run, &event)) {
-        /* The run only needs to know that it is one rank less. */
-        if (event.type == EVENT_RANK_ENDED && event.fate != RANK_HUNG_UP)
-            run_step(run, (struct run_event){.type = EVENT_RANK_ENDED,
-                                             .proc = proc,
-                                             .host = event.host,
-                                             .fate = RANK_EXITED});
+    if (probation_absorbs(run, &event))
         return;
-    }
     if (run->lifecycle.state == RUN_ACTIVE)
         run->first_rank_ending |= proc_equal(proc, (struct proc){0, 0});
     witnesses_explain(run, &event);
@@ -65,8 +59,7 @@ static void queue_rank_event(struct run *run, struct message ended)
 static void check_stillborn(void *arg)
 {
     struct run *run = arg;
-    struct proc parent = roster_job(&run->roster, run->stillborn.job)->parent;
-    if (!roster_find_left(&run->roster, &parent))
+    if (!roster_find_left(&run->roster, &run->stillborn_parent))
         departures_awaited(run, run->stillborn);
 }
 
@@ -75,7 +68,8 @@ static bool parent_awaits(const struct job_spec *spec)
 {
     const struct strings *env = &spec->apps[0].env;
     for (size_t i = 0; i < env->count && spec->parent_name; i++) {
-        if (text_after(env->items[i], "OMPI_PARENT_PORT="))
+        if (text_after(env->items[i], "OMPI_PARENT_PORT=") ||
+            text_after(env->items[i], PARENT_PORT_VARIABLE "="))
             return true;
     }
     return job_spec_preput_value(spec, "PARENT_ROOT_PORT_NAME");
@@ -88,6 +82,7 @@ static void watch_if_stillborn(struct run *run, const struct message *ended)
         !parent_awaits(roster_job(&run->roster, ended->proc.job)))
         return;
     run->stillborn = ended->proc;
+    run->stillborn_parent = roster_job(&run->roster, ended->proc.job)->parent;
     loop_after(run->stillborn_delay, STILLBORN_DELAY_SECONDS);
 }
 
@@ -101,6 +96,21 @@ static void note_exit_code(struct run *run, const struct message *message)
             memory_zeroed(roster_job(&run->roster, 0)->map.size, sizeof *run->exit_codes);
     uint32_t status = message->ended.code + (message->ended.fate == RANK_KILLED ? 128 : 0);
     run->exit_codes[message->proc.rank] = (uint16_t)(status + 1);
+}
+
+static void retire_job(struct run *run, uint32_t job)
+{
+    if (run->lifecycle.state == RUN_ACTIVE && !roster_is_retired(&run->roster, job))
+        links_broadcast(run->links, &(struct message){.type = MESSAGE_JOB_OVER, .proc = {job, 0}});
+    roster_retire(&run->roster, job);
+}
+
+void departures_cancel_job(struct run *run, uint32_t job)
+{
+    int running = (int)roster_running(&run->roster, job);
+    roster_mark_cancelled(&run->roster, job);
+    retire_job(run, job);
+    run_step(run, (struct run_event){.type = EVENT_RANKS_DROPPED, .number = running});
 }
 
 void departures_print_exit_codes(struct run *run)
@@ -140,6 +150,8 @@ void departures_add(struct run *run, const struct message *message)
                                        .oom = message->ended.oom,
                                        .killed_by_us = message->ended.killed_by_us});
     report_rank_ended(run->report, message, had_cause || run->lifecycle.is_awaiting);
+    if (roster_is_retired(&run->roster, proc.job))
+        return;
     if (is_worth_an_event(run, message))
         queue_rank_event(run, *message);
     watch_if_stillborn(run, message);
@@ -152,6 +164,10 @@ void departures_add(struct run *run, const struct message *message)
         links_broadcast(run->links, &(struct message){.type = MESSAGE_RANK_LEFT, .proc = proc});
     roster_mark_left(&run->roster, proc);
     fences_check_members(run->fences);
+    if (message->ended.fate != RANK_HUNG_UP)
+        roster_count_end(&run->roster, proc.job);
+    if (proc.job > 0 && roster_running(&run->roster, proc.job) == 0)
+        retire_job(run, proc.job);
 }
 
 void departures_open(struct run *run)

@@ -9,6 +9,10 @@ void departures_close(struct run *run);
 
 void departures_add(struct run *run, const struct message *message);
 
+/* Kills a spawned job. Its ranks no longer count, so those on a node that never came up need not be
+ * heard from. */
+void departures_cancel_job(struct run *run, uint32_t job);
+
 /* If that was asked for, and only once. */
 void departures_print_exit_codes(struct run *run);
 

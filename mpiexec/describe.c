@@ -6,6 +6,7 @@
 #include "mpiexec/choose_hosts.h"
 #include "mpiexec/number_lists.h"
 #include "mpiexec/place_job.h"
+#include "mpiexec/spawn_info.h"
 #include "process/limits.h"
 
 #include <stdlib.h>
@@ -102,10 +103,9 @@ static int fill_first_job(struct job_spec *spec, const struct request *request,
     for (size_t i = 0; i < request->segment_count; i++) {
         if (add_app(spec, &request->all, &request->segments[i], err) < 0)
             return -1;
-        /* For our own library, which needs it before it connects and after it has left. */
         if (request->error_handler)
             strings_adopt(&spec->apps[i].env,
-                          text_format("VOLLEY_INITIAL_ERRHANDLER=%s", request->error_handler));
+                          text_format(ERROR_HANDLER_VARIABLE "=%s", request->error_handler));
     }
     for (char **entry = environ; *entry; entry++)
         strings_add(&spec->env, *entry);
@@ -151,15 +151,11 @@ static void resolve(char **path, const char *base)
     *path = resolved;
 }
 
-int describe_spawned_job(struct job_spec *spec, const struct request *request,
-                         const struct roster *roster, struct proc parent,
-                         struct placement *placement, struct error *err)
+static int inherit(struct job_spec *spec, const struct job_spec *parent_spec, struct error *err)
 {
-    const struct job_spec *parent_spec = roster_job(roster, parent.job);
-    const struct app *parent_app = &parent_spec->apps[job_spec_appnum(parent_spec, parent.rank)];
-    spec->id = roster->count;
+    const struct app *parent_app =
+        &parent_spec->apps[job_spec_appnum(parent_spec, spec->parent.rank)];
     text_replace(&spec->parent_name, parent_spec->name);
-    spec->parent = parent;
     spec->output = parent_spec->output;
     const struct pmix_spec *pmix = &parent_spec->pmix;
     text_replace(&spec->pmix.secret, pmix->secret);
@@ -189,5 +185,41 @@ int describe_spawned_job(struct job_spec *spec, const struct request *request,
         if (!app->path && parent_app->path)
             app->path = text_copy(parent_app->path);
     }
-    return place_job(spec, request, placement, err);
+    return 0;
+}
+
+/* SETTINGS count as if they had followed the command line's, for this job alone. */
+static int place_with(const struct strings *settings, struct job_spec *spec, struct request request,
+                      struct placement *placement, struct error *err)
+{
+    struct strings all = {0};
+    strings_add_all(&all, &request.binding);
+    strings_add_all(&all, settings);
+    request.binding = all;
+    struct node_mapping mapping;
+    int result = choose_binding(spec, &request, &mapping, err);
+    if (result == 0) {
+        struct placement_state before =
+            placement_override(placement, mapping, strings_pair_value(settings, "map-by"));
+        result = place_job(spec, &request, placement, err);
+        placement_restore(placement, &before);
+    }
+    strings_free(&all);
+    return result;
+}
+
+int describe_spawned_job(struct job_spec *spec, const struct request *request,
+                         const struct roster *roster, struct proc parent,
+                         struct placement *placement, struct error *err)
+{
+    spec->id = roster->count;
+    spec->parent = parent;
+    struct strings settings = {0};
+    int result = -1;
+    if (spawn_info_apply(spec, &settings, err) == 0 &&
+        inherit(spec, roster_job(roster, parent.job), err) == 0)
+        result = settings.count ? place_with(&settings, spec, *request, placement, err)
+                                : place_job(spec, request, placement, err);
+    strings_free(&settings);
+    return result;
 }

@@ -28,27 +28,6 @@ static void reply(void *arg, struct proc proc, uint32_t call, bool ok, struct by
         arg, &(struct message){.type = MESSAGE_REPLY, .proc = proc, .reply = {call, ok, value}});
 }
 
-/* A spawn that cannot be placed is the caller's error to handle. One that then fails to start
- * ends the job, as the first would, unless it is on probation. */
-static int on_spawn(struct run *run, const struct message *message, struct error *err)
-{
-    if (run->lifecycle.state != RUN_ACTIVE)
-        return 0;
-    struct job_spec *spec = job_spec_unpack(message->spawn.job);
-    if (!spec)
-        return error_set(err, "a malformed 'spawn' message");
-    struct proc parent = message->proc;
-    struct error why;
-    const char *name = launch_spawn(run, parent, spec, &why);
-    if (!name) {
-        error_prefix(&why, "%s cannot spawn",
-                     lifecycle_name_rank(parent, run_host_of(run, parent)).text);
-        console_say(run->console, why.text);
-    }
-    reply(run, parent, message->spawn.call, name, bytes_of(name ? name : ""));
-    return 0;
-}
-
 static void pass_on_event(const struct run *run, struct message message)
 {
     message.type = MESSAGE_EVENT;
@@ -92,7 +71,7 @@ static void on_unreachable(void *arg, const struct tree *branch, const char *why
 {
     struct error err;
     error_set(&err, "cannot start on %s: %s", branch->nodes[0].name, why);
-    run_fail(arg, err.text);
+    launch_failed(arg, branch, err.text);
 }
 
 static void say_of_node(const struct run *run, const char *host, const char *text)
@@ -203,7 +182,10 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
         launch_previewed(run, message->proc.rank, message->placed.cpus, message->placed.gpus);
         return 0;
     case MESSAGE_SPAWN:
-        return on_spawn(run, message, err);
+        return launch_spawn(run, message, err);
+    case MESSAGE_SPAWN_STARTED:
+        probation_ranks_started(run, message->proc.job, message->started_count);
+        return 0;
     case MESSAGE_STDIN_CREDIT:
         feed_add_credit(run->feed, message->proc.rank, message->credit.amount);
         return 0;

@@ -18,9 +18,12 @@ static void on_mustered(void *arg, const struct tree *nodes)
     start_remote_nodes(arg, nodes);
 }
 
-static void on_muster_failed(void *arg, const char *why)
+static void on_muster_failed(void *arg, const struct tree *nodes, const char *why)
 {
-    run_fail(arg, why);
+    if (nodes)
+        launch_failed(arg, nodes, why);
+    else
+        run_fail(arg, why);
 }
 
 static void on_steps_ended(void *arg)
@@ -42,7 +45,7 @@ static void start_through_scheduler(struct run *run, const struct tree *nodes)
     if (run->muster)
         muster_start(run->muster, nodes);
     else
-        run_fail(run, err.text);
+        launch_failed(run, nodes, err.text);
 }
 
 /* Under Slurm even this machine is reached through srun: only a step is sure to have the job's
@@ -224,14 +227,34 @@ void launch_previewed(struct run *run, uint32_t rank, const char *cpus, const ch
         finish_dry_run(run);
 }
 
-const char *launch_spawn(struct run *run, struct proc parent, struct job_spec *spec,
-                         struct error *err)
+int launch_spawn(struct run *run, const struct message *request, struct error *err)
 {
-    if (describe_spawned_job(spec, run->request, &run->roster, parent, run->placement, err) < 0) {
+    if (run->lifecycle.state != RUN_ACTIVE || roster_is_retired(&run->roster, request->proc.job))
+        return 0;
+    struct job_spec *spec = job_spec_unpack(request->spawn.job);
+    if (!spec)
+        return error_set(err, "a malformed 'spawn' message");
+    struct error why;
+    bool is_refused = describe_spawned_job(spec, run->request, &run->roster, request->proc,
+                                           run->placement, &why) < 0;
+    probation_begin(run, spec, request->spawn.call, is_refused ? why.text : NULL);
+    if (is_refused)
         job_spec_destroy(spec);
-        return NULL;
+    else
+        start_job(run, spec);
+    return 0;
+}
+
+void launch_failed(struct run *run, const struct tree *nodes, const char *why)
+{
+    struct nodeset failed = {0};
+    for (size_t i = 0; i < nodes->count; i++) {
+        nodeset_append(&failed, nodes->nodes[i].id);
+        table_remove(&run->started_nodes, KEY_OF(nodes->nodes[i].id));
     }
-    probation_begin(run, spec);
-    start_job(run, spec);
-    return spec->name;
+    if (run->unplaced || rankmap_count_on(roster_map(&run->roster, 0), &failed) > 0)
+        run_fail(run, why);
+    else
+        probation_fail_on(run, &failed, why);
+    nodeset_free(&failed);
 }

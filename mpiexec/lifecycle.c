@@ -274,6 +274,19 @@ static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_e
     }
 }
 
+static void count_down(struct lifecycle *lifecycle, uint64_t ranks, struct actions *actions)
+{
+    lifecycle->running -= ranks;
+    if (lifecycle->running == 0 && lifecycle->is_awaiting)
+        blame_witness(lifecycle, actions);
+    if (lifecycle->running > 0 || lifecycle->state != RUN_ACTIVE)
+        return;
+    if (lifecycle->failures > 1)
+        error_set(&lifecycle->verdict, "%llu ranks failed in all; the worst: %s",
+                  (unsigned long long)lifecycle->failures, lifecycle->worst.text);
+    enter(lifecycle, RUN_FINISHING, actions);
+}
+
 static void on_rank_ended(struct lifecycle *lifecycle, const struct run_event *event,
                           struct actions *actions)
 {
@@ -294,17 +307,9 @@ static void on_rank_ended(struct lifecycle *lifecycle, const struct run_event *e
         return;
     if (!clean)
         on_bad_end(lifecycle, event, mishap, actions);
-    lifecycle->running--;
     if (is_awaited(lifecycle, event->proc))
         blame_after_loss(lifecycle, actions);
-    else if (lifecycle->is_awaiting && lifecycle->running == 0)
-        blame_witness(lifecycle, actions);
-    if (lifecycle->running > 0 || lifecycle->state != RUN_ACTIVE)
-        return;
-    if (lifecycle->failures > 1)
-        error_set(&lifecycle->verdict, "%llu ranks failed in all; the worst: %s",
-                  (unsigned long long)lifecycle->failures, lifecycle->worst.text);
-    enter(lifecycle, RUN_FINISHING, actions);
+    count_down(lifecycle, 1, actions);
 }
 
 static void on_fence_broken(struct lifecycle *lifecycle, const struct run_event *event,
@@ -433,6 +438,9 @@ struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_even
     switch (event->type) {
     case EVENT_RANKS_ADDED:
         lifecycle->running += (uint64_t)event->number;
+        break;
+    case EVENT_RANKS_DROPPED:
+        count_down(lifecycle, (uint64_t)event->number, &actions);
         break;
     case EVENT_NOTHING_TO_RUN:
         if (lifecycle->state == RUN_ACTIVE)

@@ -18,7 +18,8 @@ enum run_state {
 };
 
 enum run_event_type {
-    EVENT_RANKS_ADDED, /* number: how many */
+    EVENT_RANKS_ADDED,   /* number: how many */
+    EVENT_RANKS_DROPPED, /* number: how many no longer count, since their spawn has failed */
     EVENT_NOTHING_TO_RUN,
     EVENT_RANK_ENDED,   /* proc, host, fate, in_mpi, oom, killed_by_us; number: code or signal */
     EVENT_RANK_FAILED,  /* proc, host, text; number: the status */

@@ -32,6 +32,7 @@ struct wave {
 struct recruit {
     struct wave *wave;
     struct tree_node *node;
+    const char *name; /* in `by_name`, once its step has begun */
     struct visit *visit;
 };
 
@@ -58,18 +59,6 @@ struct muster {
     size_t missing;
 };
 
-static void fail(const struct muster *muster, const struct tree_node *node, size_t others,
-                 struct error *why)
-{
-    if (others > 0)
-        error_prefix(why, "cannot start on %s and %zu more", node->name, others);
-    else
-        error_prefix(why, "cannot start on %s", node->name);
-    muster->host->failed(muster->arg, why->text);
-}
-
-/* ---- checking in ---- */
-
 static struct connection *end_visit(struct visit *visit)
 {
     struct connection *connection = visit->connection;
@@ -79,6 +68,40 @@ static struct connection *end_visit(struct visit *visit)
     free(visit);
     return connection;
 }
+
+/* Proxies that have checked in are sent away, and the others will be taken for strays. */
+static void give_up(struct wave *wave)
+{
+    struct muster *muster = wave->muster;
+    event_del(wave->deadline);
+    for (size_t i = 0; i < wave->nodes.count; i++) {
+        struct recruit *recruit = &wave->recruits[i];
+        if (recruit->visit)
+            connection_destroy(end_visit(recruit->visit));
+        if (recruit->name)
+            table_remove(&muster->by_name, bytes_of(recruit->name));
+        table_remove(&muster->by_node, KEY_OF(recruit->node->id));
+        steps_give_up(muster->steps, recruit->node->id);
+    }
+    muster->missing -= wave->missing;
+    if (muster->missing == 0)
+        summons_withdraw(&muster->summons);
+}
+
+/* Fails the whole launch that NODE is in. */
+static void fail(const struct muster *muster, const struct tree_node *node, size_t others,
+                 struct error *why)
+{
+    if (others > 0)
+        error_prefix(why, "cannot start on %s and %zu more", node->name, others);
+    else
+        error_prefix(why, "cannot start on %s", node->name);
+    const struct recruit *recruit = table_get(&muster->by_node, KEY_OF(node->id));
+    give_up(recruit->wave);
+    muster->host->failed(muster->arg, &recruit->wave->nodes, why->text);
+}
+
+/* ---- checking in ---- */
 
 static enum decode read_check_in(struct visit *visit, struct message *message, size_t *used,
                                  struct error *err)
@@ -159,7 +182,7 @@ static void on_visit(void *arg)
     } else if (result == DECODE_MALFORMED) {
         connection_destroy(end_visit(visit));
         error_prefix(&err, "cannot use a proxy that called");
-        muster->host->failed(muster->arg, err.text);
+        muster->host->failed(muster->arg, NULL, err.text);
     }
 }
 
@@ -269,6 +292,7 @@ static int start_next_step(struct wave *wave, size_t first, bool *started, struc
             result = error_set(err, "a scheduler cannot run as another user; use -launcher ssh");
         else if (table_put(&muster->by_name, bytes_of(name), &wave->recruits[i]))
             result = error_set(err, "%s is listed under two names", name);
+        wave->recruits[i].name = name;
         started[i] = true;
         nodes[hosts.count] = node->id;
         strings_add(&hosts, name);
@@ -315,11 +339,11 @@ static int check_descriptors(const struct muster *muster, size_t nodes, struct e
 void muster_start(struct muster *muster, const struct tree *nodes)
 {
     struct error why;
+    struct wave *wave = add_wave(muster, nodes);
     if (check_descriptors(muster, nodes->count, &why) < 0) {
         fail(muster, nodes->nodes, nodes->count - 1, &why);
         return;
     }
-    struct wave *wave = add_wave(muster, nodes);
     bool *started = memory_zeroed(nodes->count, sizeof *started);
     for (size_t i = 0; i < nodes->count; i++) {
         if (!started[i] && start_next_step(wave, i, started, &why) < 0) {

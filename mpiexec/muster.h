@@ -13,7 +13,9 @@
 struct muster_host {
     /* All NODES have checked in, and have their addresses. */
     void (*ready)(void *arg, const struct tree *nodes);
-    void (*failed)(void *arg, const char *why);
+    /* The launch of NODES is given up, and they may be started anew. NULL if it is unknown which
+     * launch has failed. */
+    void (*failed)(void *arg, const struct tree *nodes, const char *why);
     /* The last scheduler command has ended. */
     void (*all_ended)(void *arg);
 };

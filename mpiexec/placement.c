@@ -302,6 +302,37 @@ int placement_place_listed(struct placement *placement, struct job_spec *spec,
     return result;
 }
 
+struct placement_state placement_override(struct placement *placement, struct node_mapping mapping,
+                                          bool maps)
+{
+    default_to_this_machine(placement);
+    struct placement_state before = {placement->mapping, placement->slots, placement->surveyed,
+                                     false};
+    placement->mapping.numbering = mapping.numbering;
+    if (!maps)
+        return before;
+    /* Our place in the list means nothing under other slots, or another order. */
+    before.starts_over = mapping.per_node || before.mapping.per_node || before.mapping.per_object ||
+                         mapping.by_node != before.mapping.by_node;
+    if (before.starts_over) {
+        placement->slots = (struct host_slots){.hosts = before.slots.hosts};
+        placement->surveyed = NULL;
+    }
+    placement->mapping = mapping;
+    placement->mapping.no_oversubscribe |= mapping.per_node > 0;
+    return before;
+}
+
+void placement_restore(struct placement *placement, const struct placement_state *before)
+{
+    placement->mapping = before->mapping;
+    if (!before->starts_over)
+        return;
+    free(placement->slots.open);
+    placement->slots = before->slots;
+    placement->surveyed = before->surveyed;
+}
+
 uint64_t placement_count_slots(struct placement *placement)
 {
     default_to_this_machine(placement);

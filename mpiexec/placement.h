@@ -56,5 +56,19 @@ int placement_place(struct placement *placement, struct job_spec *spec, struct e
  * start over. */
 int placement_place_listed(struct placement *placement, struct job_spec *spec,
                            const struct strings *hosts, bool repeats, struct error *err);
+
+/* What a spawn with a mapping of its own sets aside. */
+struct placement_state {
+    struct node_mapping mapping;
+    struct host_slots slots;
+    uint32_t *surveyed;
+    bool starts_over;
+};
+
+/* Until it is restored, ranks are numbered as MAPPING says, and if it MAPS also spread so. */
+struct placement_state placement_override(struct placement *placement, struct node_mapping mapping,
+                                          bool maps);
+void placement_restore(struct placement *placement, const struct placement_state *before);
+
 uint64_t placement_count_slots(struct placement *placement);
 void placement_free(struct placement *placement);

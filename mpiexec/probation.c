@@ -2,44 +2,109 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "mpiexec/departures.h"
 #include "pmi_wire/extensions.h"
 
 #include <stdlib.h>
 
 struct probation {
+    struct probation *next;
     uint32_t job;
-    char *failure; /* escaped; NULL while there is hope */
+    uint32_t unstarted;
+    struct proc parent;
+    uint32_t call;
+    char *service; /* by which our own library follows it, or NULL */
+    char *failure; /* escaped, until the library has looked it up; NULL while there is hope */
 };
 
-static const char *service_of(const struct job_spec *spec)
+static void end(struct run *run, struct probation *probation)
 {
-    return job_spec_preput_value(spec, PROBATION_KEY);
-}
-
-static void destroy(void *value)
-{
-    struct probation *probation = value;
-    if (probation)
-        free(probation->failure);
+    struct probation **link = &run->probations;
+    while (*link != probation)
+        link = &(*link)->next;
+    *link = probation->next;
+    free(probation->service);
+    free(probation->failure);
     free(probation);
 }
 
-void probation_begin(struct run *run, const struct job_spec *spec)
+/* NULL also if it has failed. */
+static struct probation *probation_of(const struct run *run, uint32_t job)
 {
-    if (!service_of(spec))
+    struct probation *probation = run->probations;
+    while (probation && (probation->failure || probation->job != job))
+        probation = probation->next;
+    return probation;
+}
+
+/* JOB_NAME is NULL for a refusal. */
+static void answer_parent(const struct run *run, const struct probation *probation,
+                          const char *job_name)
+{
+    run->names.answer(run->names.arg, probation->parent, probation->call, job_name,
+                      bytes_of(job_name ? job_name : ""));
+}
+
+/* Other libraries have no place for the reason, so we say it. */
+static void tell_of_failure(struct run *run, struct probation *probation, const char *why)
+{
+    if (probation->service) {
+        probation->failure = pmi_escape(why);
         return;
-    struct probation *probation = memory_zeroed(1, sizeof *probation);
-    probation->job = spec->id;
-    destroy(table_put(&run->probations, bytes_of(service_of(spec)), probation));
+    }
+    struct proc parent = probation->parent;
+    struct error text;
+    error_set(&text, "%s cannot spawn: %s",
+              lifecycle_name_rank(parent, run_host_of(run, parent)).text, why);
+    console_say(run->console, text.text);
+    answer_parent(run, probation, NULL);
+    end(run, probation);
 }
 
 static void cancel(struct run *run, struct probation *probation, const char *why)
 {
-    if (probation->failure)
+    uint32_t job = probation->job;
+    tell_of_failure(run, probation, why);
+    departures_cancel_job(run, job);
+}
+
+void probation_begin(struct run *run, const struct job_spec *spec, uint32_t call,
+                     const char *refusal)
+{
+    const char *service = job_spec_preput_value(spec, PROBATION_KEY);
+    struct probation *probation = memory_zeroed(1, sizeof *probation);
+    *probation = (struct probation){
+        .next = run->probations,
+        .job = spec->id,
+        .unstarted = spec->map.size,
+        .parent = spec->parent,
+        .call = call,
+        .service = service ? text_copy(service) : NULL,
+    };
+    run->probations = probation;
+    if (service)
+        answer_parent(run, probation, refusal ? NULL : spec->name);
+    if (refusal)
+        tell_of_failure(run, probation, refusal);
+}
+
+void probation_ranks_started(struct run *run, uint32_t job, uint32_t count)
+{
+    struct probation *probation = probation_of(run, job);
+    if (!probation || probation->service || (probation->unstarted -= count) > 0)
         return;
-    probation->failure = pmi_escape(why);
-    links_broadcast(run->links,
-                    &(struct message){.type = MESSAGE_CANCEL, .proc = {probation->job, 0}});
+    answer_parent(run, probation, roster_job(&run->roster, job)->name);
+    end(run, probation);
+}
+
+void probation_fail_on(struct run *run, const struct nodeset *nodes, const char *why)
+{
+    for (struct probation *probation = run->probations, *next; probation; probation = next) {
+        next = probation->next;
+        if (!probation->failure &&
+            rankmap_count_on(roster_map(&run->roster, probation->job), nodes))
+            cancel(run, probation, why);
+    }
 }
 
 static void describe(const struct run_event *event, struct error *text)
@@ -59,36 +124,38 @@ static void describe(const struct run_event *event, struct error *text)
 
 bool probation_absorbs(struct run *run, const struct run_event *event)
 {
-    if (run->probations.count == 0)
-        return false;
-    const char *service = service_of(roster_job(&run->roster, event->proc.job));
-    struct probation *probation = service ? table_get(&run->probations, bytes_of(service)) : NULL;
-    if (!probation)
-        return false;
-    struct error why;
-    describe(event, &why);
-    cancel(run, probation, why.text);
-    return true;
+    struct probation *probation = probation_of(run, event->proc.job);
+    /* Only our own library's children are known to have to connect. */
+    if (probation && (probation->service || event->type == EVENT_RANK_FAILED)) {
+        struct error why;
+        describe(event, &why);
+        cancel(run, probation, why.text);
+    }
+    return roster_is_cancelled(&run->roster, event->proc.job);
 }
 
 bool probation_serve(struct run *run, struct proc proc, const struct name_request *request)
 {
-    struct bytes service = bytes_of(request->service);
-    struct probation *probation = table_get(&run->probations, service);
+    struct probation *probation = run->probations;
+    while (probation && !(probation->service && text_equal(probation->service, request->service)))
+        probation = probation->next;
     if (!probation)
         return false;
     const char *failure = probation->failure;
     bool is_lookup = request->operation == NAME_LOOKUP;
-    run->names.answer(run->names.arg, proc, request->call, is_lookup == (failure != NULL),
+    bool ok = is_lookup == (failure != NULL);
+    run->names.answer(run->names.arg, proc, request->call, ok,
                       bytes_of(is_lookup && failure ? failure : ""));
-    if (request->operation == NAME_PUBLISH && !failure)
-        destroy(table_remove(&run->probations, service));
-    else if (request->operation == NAME_UNPUBLISH)
+    bool gives_up = request->operation == NAME_UNPUBLISH;
+    if (gives_up && !failure)
         cancel(run, probation, "its parent has given up");
+    if (ok || gives_up)
+        end(run, probation);
     return true;
 }
 
 void probation_close(struct run *run)
 {
-    table_free(&run->probations, destroy);
+    while (run->probations)
+        end(run, run->probations);
 }

@@ -51,12 +51,13 @@ struct run {
     bool binding_warned;
 
     struct names names;
-    struct table probations;     /* by service */
+    struct probation *probations;
     struct table witnesses;      /* by rank: the one that it has lost */
     struct message *rank_events; /* for PMIx clients, and not yet sent */
     size_t rank_event_count;
     struct event *rank_event_delay;
     struct proc stillborn; /* a spawned rank that exited without initialising */
+    struct proc stillborn_parent;
     struct event *stillborn_delay;
     bool first_rank_ending; /* it has ended, or has itself ended the job */
 };

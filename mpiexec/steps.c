@@ -211,14 +211,32 @@ bool steps_reaped(struct steps *steps, pid_t pid, int wait_status)
     return true;
 }
 
-void steps_quote(const struct steps *steps, uint32_t node, struct error *err)
+static struct step *step_for(const struct steps *steps, uint32_t node)
 {
     for (size_t i = 0; i < steps->count; i++) {
         for (size_t k = 0; k < steps->all[i]->node_count; k++) {
             if (steps->all[i]->nodes[k] == node)
-                quote(steps->all[i], err);
+                return steps->all[i];
         }
     }
+    return NULL;
+}
+
+void steps_quote(const struct steps *steps, uint32_t node, struct error *err)
+{
+    const struct step *step = step_for(steps, node);
+    if (step)
+        quote(step, err);
+}
+
+void steps_give_up(struct steps *steps, uint32_t node)
+{
+    struct step *step = step_for(steps, node);
+    if (!step)
+        return;
+    step->node_count = 0;
+    if (step->pid > 0)
+        kill(-step->pid, SIGTERM);
 }
 
 void steps_end(struct steps *steps, double seconds)

@@ -25,6 +25,9 @@ bool steps_reaped(struct steps *steps, pid_t pid, int wait_status);
 /* Appends what the command for NODE has printed, in brackets, if anything. */
 void steps_quote(const struct steps *steps, uint32_t node, struct error *err);
 
+/* The command for NODE, if there is one, is told to end, and is not heard of again. */
+void steps_give_up(struct steps *steps, uint32_t node);
+
 /* The proxies have done, so the commands are killed unless they end within SECONDS. */
 void steps_end(struct steps *steps, double seconds);
 bool steps_all_ended(const struct steps *steps);

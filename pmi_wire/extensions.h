@@ -12,10 +12,13 @@
  * the ranks. The names are escaped. */
 #define PROCESS_SETS_KEY "volley-psets"
 
-/* A spawn with this key is on probation: until its parent has heard from it, a failure ends that
- * job alone. The value is a service, beginning with PROBATION_PREFIX, by which the parent
+/* Under PMIx, which has no PMI-1 keys, this holds the port for the children of a spawn. */
+#define PARENT_PORT_VARIABLE "VOLLEY_PARENT_PORT"
+
+/* A spawn with this key stays on probation until its parent has heard from it: any failure ends
+ * that job alone. The value is a service, beginning with PROBATION_PREFIX, by which the parent
  *
- *   looks up      why the job has failed, escaped; a miss if it has not
+ *   looks up      why the job has failed or was refused, escaped; a miss if it has not
  *   publishes     that the probation is over; refused if the job has failed
  *   unpublishes   that it waits no longer, and wants the job ended */
 #define PROBATION_KEY "volley-probation"

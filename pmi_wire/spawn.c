@@ -150,12 +150,3 @@ void pmi_spawn_free(struct pmi_spawn *spawn)
     strings_free(&spawn->preput);
     *spawn = (struct pmi_spawn){0};
 }
-
-const char *pmi_spawn_info(const struct pmi_spawn_app *app, const char *key)
-{
-    for (size_t i = 0; i < app->info.count; i += 2) {
-        if (text_equal(app->info.items[i], key))
-            return app->info.items[i + 1];
-    }
-    return NULL;
-}

@@ -26,6 +26,3 @@ int pmi_spawn_add_block(struct pmi_spawn *spawn, const struct pmi_command *block
 int pmi_spawn_from_pmi2(struct pmi_spawn *spawn, const struct pmi_command *request,
                         struct error *err);
 void pmi_spawn_free(struct pmi_spawn *spawn);
-
-/* The value of an info key, or NULL. */
-const char *pmi_spawn_info(const struct pmi_spawn_app *app, const char *key);

@@ -79,9 +79,14 @@ static int remove_entry(const char *path, const struct stat *info UNUSED, int ty
     return 0;
 }
 
-static void remove_locked(const char *path, int fd)
+void scratch_remove_tree(const char *path)
 {
     nftw(path, remove_entry, OPEN_DIRECTORIES_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+static void remove_locked(const char *path, int fd)
+{
+    scratch_remove_tree(path);
     close(fd);
 }
 

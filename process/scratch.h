@@ -18,6 +18,9 @@ int scratch_make(struct scratch *scratch, struct error *err);
 void scratch_remove(struct scratch *scratch);
 void scratch_free(struct scratch *scratch);
 
+/* For a directory inside it. */
+void scratch_remove_tree(const char *path);
+
 /* Whether PATH has the form that we choose. */
 bool scratch_is_ours(const char *path);
 

@@ -32,7 +32,7 @@ void calls_cancel(uint32_t number)
     free(take(number));
 }
 
-static void run_finishers(void *arg UNUSED)
+void calls_run_finishers(void *arg UNUSED)
 {
     while (!STAILQ_EMPTY(&answered)) {
         struct pending *pending = STAILQ_FIRST(&answered);
@@ -47,7 +47,7 @@ void calls_end(uint32_t number, pmix_status_t status, struct bytes value)
 {
     static struct event *soon;
     if (!soon)
-        soon = loop_timer(host.node->loop, run_finishers, NULL);
+        soon = loop_timer(host.node->loop, calls_run_finishers, NULL);
     struct pending *pending = take(number);
     pending->status = status;
     buffer_append(&pending->value, value);

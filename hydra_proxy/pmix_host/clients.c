@@ -15,6 +15,11 @@ enum rank_use clients_use(struct proc proc)
     return use ? *use : USE_NONE;
 }
 
+void clients_forget(struct proc proc)
+{
+    table_remove(&uses, KEY_OF(proc));
+}
+
 static pmix_status_t note_use(const pmix_proc_t *name, enum rank_use *use)
 {
     TAKE_TURN();

@@ -71,6 +71,7 @@ void calls_cancel(uint32_t number);
 void calls_end(uint32_t number, pmix_status_t status, struct bytes value);
 void calls_answer(uint32_t number, bool ok, struct bytes value);
 bool calls_pending(void);
+loop_callback calls_run_finishers;
 
 /* Finishers that pass on the status: alone, with the bytes, and with the results. */
 call_finisher calls_finish_op;
@@ -88,6 +89,7 @@ void queries_fill(pmix_server_module_t *table);
 void events_fill(pmix_server_module_t *table);
 
 enum rank_use clients_use(struct proc proc);
+void clients_forget(struct proc proc);
 void modex_deliver(const struct message *message);
 void modex_note_departure(void);
 void events_deliver(const struct message *message);
@@ -95,3 +97,4 @@ void events_deliver(const struct message *message);
 /* ---- register.c ---- */
 
 int host_register_job(const struct job_spec *spec, struct error *err);
+void host_deregister_job(uint32_t job);

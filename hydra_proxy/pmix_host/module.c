@@ -131,6 +131,7 @@ static void deliver(const struct message *message)
 const struct pmix_host_module pmix_host_module = {
     .start = start,
     .add_job = host_register_job,
+    .remove_job = host_deregister_job,
     .find_port = find_port,
     .prepare_rank = prepare_rank,
     .remove_rank = remove_rank,

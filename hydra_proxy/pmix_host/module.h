@@ -23,6 +23,7 @@ struct pmix_host_context {
 struct pmix_host_module {
     int (*start)(const struct pmix_host_context *context, struct error *err);
     int (*add_job)(const struct job_spec *spec, struct error *err);
+    void (*remove_job)(uint32_t job);
 
     /* Both take a rank of this node. The first gives the port that libpmix listens on, and the
      * second the variables that libpmix and its plug-ins want the rank to have. */

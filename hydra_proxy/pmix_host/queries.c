@@ -86,8 +86,10 @@ static void list_members(const pmix_query_t *query, const char *key, struct info
 static void name_jobs(const pmix_query_t *query UNUSED, const char *key, struct infos *results)
 {
     struct strings names = {0};
-    for (uint32_t job = 0; job < host.node->roster.count; job++)
-        strings_add(&names, job_namespace(roster_job(&host.node->roster, job), job).text);
+    for (uint32_t job = 0; job < host.node->roster.count; job++) {
+        if (!roster_is_retired(&host.node->roster, job))
+            strings_add(&names, job_namespace(roster_job(&host.node->roster, job), job).text);
+    }
     add_joined(results, key, &names);
 }
 

@@ -105,10 +105,15 @@ static void describe_apps(struct infos *infos, const struct job_spec *spec)
     }
 }
 
+static char *directory_of(uint32_t job)
+{
+    return text_format("%s/job%u", host.node->scratch.path, job);
+}
+
 static void describe_node(struct infos *infos, const struct job_spec *spec,
                           const struct layout *layout, const uint32_t *ranks, uint32_t count)
 {
-    char *directory = text_format("%s/job%u", host.node->scratch.path, spec->id);
+    char *directory = directory_of(spec->id);
     mkdir(directory, S_IRWXU);
     infos_add(infos, PMIX_TMPDIR, host.node->scratch.path, PMIX_STRING);
     infos_add(infos, PMIX_NSDIR, directory, PMIX_STRING);
@@ -234,4 +239,19 @@ int host_register_job(const struct job_spec *spec, struct error *err)
     if (!succeeded(status))
         return error_set(err, "libpmix refuses the job: %s", PMIx_Error_string(status));
     return 0;
+}
+
+void host_deregister_job(uint32_t job)
+{
+    calls_run_finishers(NULL); /* that of the job's spawn may be among them */
+    uint32_t count;
+    const uint32_t *ranks = wireup_local_ranks(host.wireup, job, &count);
+    for (uint32_t i = 0; i < count; i++)
+        clients_forget((struct proc){job, ranks[i]});
+    char *directory = directory_of(job);
+    scratch_remove_tree(directory);
+    free(directory);
+    pmix_proc_t name = host_name_of((struct proc){job, 0});
+    LEND_TURN();
+    PMIx_server_deregister_nspace(name.nspace, NULL, NULL);
 }

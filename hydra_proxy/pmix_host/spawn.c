@@ -3,44 +3,38 @@
 
 #include "base/text.h"
 #include "hydra_proxy/pmix_host/turn.h"
+#include "pmi_wire/spawn_keys.h"
 
-#include <stdlib.h>
-
-static const char *const directives[] = {
-    PMIX_HOST, PMIX_ADD_HOST,  PMIX_HOSTFILE,  PMIX_ADD_HOSTFILE,
-    PMIX_WDIR, PMIX_PSET_NAME, PMIX_SET_ENVAR, NULL,
-};
-
-static void copy_text(char **slot, const pmix_info_t *info, size_t count, const char *key)
+/* Other types than these belong to directives that are refused, whatever their value. */
+static char *text_of(const pmix_info_t *info)
 {
-    const char *text = host_find_text(info, count, key);
-    if (text && *text)
-        text_replace(slot, text);
+    const pmix_value_t *value = &info->value;
+    if (value->type == PMIX_STRING)
+        return text_copy(value->data.string ? value->data.string : "");
+    if (value->type == PMIX_ENVAR && value->data.envar.envar && value->data.envar.value)
+        return text_format("%s=%s", value->data.envar.envar, value->data.envar.value);
+    if (value->type == PMIX_BOOL)
+        return text_copy(value->data.flag ? "true" : "false");
+    if (value->type == PMIX_PROC_RANK && value->data.rank > PMIX_RANK_VALID)
+        return text_copy(value->data.rank == PMIX_RANK_WILDCARD ? "all" : "none");
+    return text_copy("...");
 }
 
-static void apply(struct app *app, const pmix_info_t *info, size_t count)
+/* mpiexec obeys or refuses the directives that it knows. False if another one is required. */
+static bool add_info(struct app *app, const pmix_info_t *info, size_t count)
 {
-    copy_text(&app->hosts, info, count, PMIX_ADD_HOST);
-    copy_text(&app->hosts, info, count, PMIX_HOST);
-    copy_text(&app->host_file, info, count, PMIX_ADD_HOSTFILE);
-    copy_text(&app->host_file, info, count, PMIX_HOSTFILE);
-    copy_text(&app->wdir, info, count, PMIX_WDIR);
     for (size_t i = 0; i < count; i++) {
-        const pmix_value_t *value = &info[i].value;
-        const char *pset = host_find_text(&info[i], 1, PMIX_PSET_NAME);
-        if (pset)
-            strings_add(&app->psets, pset);
-        if (text_equal(info[i].key, PMIX_SET_ENVAR) && value->type == PMIX_ENVAR)
-            strings_adopt(&app->env,
-                          text_format("%s=%s", value->data.envar.envar, value->data.envar.value));
+        if (!spawn_key_named(info[i].key) && info[i].flags & PMIX_INFO_REQD)
+            return false;
+        strings_add(&app->info, info[i].key);
+        strings_adopt(&app->info, text_of(&info[i]));
     }
+    return true;
 }
 
 static pmix_status_t add_app(struct job_spec *spec, const pmix_app_t *from,
                              const pmix_info_t *job_info, size_t job_count)
 {
-    if (host_lacks_required(from->info, from->ninfo, directives))
-        return PMIX_ERR_NOT_SUPPORTED;
     bool has_argv = from->argv && from->argv[0];
     if ((!from->cmd && !has_argv) || from->maxprocs < 0)
         return PMIX_ERR_BAD_PARAM;
@@ -53,9 +47,8 @@ static pmix_status_t add_app(struct job_spec *spec, const pmix_app_t *from,
         strings_add(&app->env, from->env[i]);
     if (from->cwd && *from->cwd)
         app->wdir = text_copy(from->cwd);
-    apply(app, job_info, job_count);
-    apply(app, from->info, from->ninfo);
-    return PMIX_SUCCESS;
+    bool is_known = add_info(app, job_info, job_count) && add_info(app, from->info, from->ninfo);
+    return is_known ? PMIX_SUCCESS : PMIX_ERR_NOT_SUPPORTED;
 }
 
 /* mpiexec answers with the PMI name of the job, which has reached us by then. */
@@ -64,7 +57,8 @@ static void finish_spawn(const struct call *call, pmix_status_t status, struct b
     const struct roster *roster = &host.node->roster;
     pmix_proc_t name = {0};
     for (uint32_t job = roster->count; job-- > 0 && !name.nspace[0];) {
-        if (bytes_equal(job_name, bytes_of(roster_job(roster, job)->name)))
+        if (!roster_is_retired(roster, job) &&
+            bytes_equal(job_name, bytes_of(roster_job(roster, job)->name)))
             name = host_name_of((struct proc){job, 0});
     }
     LEND_TURN();
@@ -79,8 +73,6 @@ static pmix_status_t on_spawn(const pmix_proc_t *name, const pmix_info_t *info, 
     struct proc parent;
     if (!host_proc_of(name, &parent) || app_count == 0)
         return PMIX_ERR_BAD_PARAM;
-    if (host_lacks_required(info, count, directives))
-        return PMIX_ERR_NOT_SUPPORTED;
     struct job_spec *spec = job_spec_create();
     pmix_status_t status = PMIX_SUCCESS;
     for (size_t i = 0; i < app_count && status == PMIX_SUCCESS; i++)

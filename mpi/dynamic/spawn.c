@@ -2,16 +2,18 @@
  * name, and accepts them. */
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "mpi/api/calls.h"
 #include "mpi/api/checks.h"
 #include "mpi/core/cvars.h"
 #include "mpi/core/info.h"
-#include "mpi/core/memory_kinds.h"
 #include "mpi/dynamic/ports.h"
 #include "mpi/p2p/parting.h"
 #include "mpi/wireup/wireup.h"
+#include "pmi_wire/spawn_keys.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #define CHECK_INTERVAL (50 * MILLISECOND)
@@ -62,29 +64,46 @@ static int check_order(const struct order *order, int *total)
     return MPI_SUCCESS;
 }
 
+/* One on each line. A name alone stands for our own value. */
+static void add_variables(struct strings *pairs, const char *lines)
+{
+    for (struct bytes rest = bytes_of(lines); rest.len > 0;) {
+        char *line = text_from_bytes(bytes_split(&rest, '\n'));
+        const char *own = strchr(line, '=') ? NULL : getenv(line);
+        if (own || strchr(line, '=')) {
+            strings_add(pairs, "env");
+            strings_adopt(pairs, own ? text_format("%s=%s", line, own) : text_copy(line));
+        }
+        free(line);
+    }
+}
+
+static void read_key(struct info *info, const char *name, struct strings *pairs)
+{
+    char *value = info_get(info, name);
+    const struct spawn_key *key = value ? spawn_key_find(name, value) : NULL;
+    if (key && key->use == SPAWN_KEY_VARIABLE) {
+        add_variables(pairs, value);
+    } else if (key) {
+        strings_add(pairs, name);
+        strings_add(pairs, value);
+    }
+    free(value);
+}
+
 static struct spawn_command read_command(const struct order *order, int index)
 {
-    struct info *info = info_at(order, index);
-    char *host = info_get(info, "host");
-    return (struct spawn_command){
+    struct spawn_command command = {
         .program = order->programs[index],
         .arguments = order->arguments ? order->arguments[index] : NULL,
         .size = order->sizes[index],
-        .hosts = host ? host : info_get(info, "hosts"),
-        .hostfile = info_get(info, "hostfile"),
-        .wdir = info_get(info, "wdir"),
-        .path = info_get(info, "path"),
-        .memory_kinds = info_get(info, MEMORY_KINDS_KEY),
     };
-}
-
-static void free_command(struct spawn_command *command)
-{
-    free(command->hosts);
-    free(command->hostfile);
-    free(command->wdir);
-    free(command->path);
-    free(command->memory_kinds);
+    for (unsigned i = 0; i < spawn_key_count; i++) {
+        const char *names[] = {spawn_keys[i].attribute, spawn_keys[i].macro, spawn_keys[i].name};
+        for (size_t k = 0; k < COUNT_OF(names); k++)
+            read_key(info_at(order, index), names[k], &command.info);
+    }
+    return command;
 }
 
 static int await_children(const struct spawn *spawn, int64_t deadline, struct line *line)
@@ -125,7 +144,7 @@ static int start_children(const struct order *order, struct line *line)
     line->class = MPI_ERR_SPAWN;
     port_close(port);
     for (int i = 0; i < spawn.command_count; i++)
-        free_command(&commands[i]);
+        strings_free(&commands[i].info);
     free(commands);
     return code;
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/strings.h"
+#include "pmi_wire/extensions.h"
 #include "pmi_wire/wait_record.h"
 
 #include <stdbool.h>
@@ -24,12 +26,7 @@ struct spawn_command {
     const char *program;
     char *const *arguments; /* ends with NULL; may be NULL */
     int size;
-    /* NULL unless the user has given them. */
-    char *hosts;
-    char *hostfile;
-    char *wdir;
-    char *path;
-    char *memory_kinds;
+    struct strings info; /* key, value, key, value... of those that spawn_key_find knows */
 };
 
 struct spawn {
@@ -44,9 +41,6 @@ enum spawn_step {
     SPAWN_CONFIRM, /* the same, and says that they have */
     SPAWN_ABANDON,
 };
-
-/* Where a launcher that has no PMI-1 keys puts the port for the children. */
-#define PARENT_PORT_VARIABLE "VOLLEY_PARENT_PORT"
 
 struct launcher {
     /* May be called again after `close`. */

@@ -5,6 +5,7 @@
 #include "mpi/wireup/pmi.h"
 #include "pmi_wire/codec.h"
 #include "pmi_wire/extensions.h"
+#include "pmi_wire/spawn_keys.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -77,29 +78,59 @@ static void add_preput(struct draft *draft, const struct spawn *spawn)
                   "preput_key_1=" PROBATION_KEY "\npreput_val_1=" PROBATION_FORMAT "\n", spawn->id);
 }
 
+/* NULL if Hydra has no such key. */
+static const char *hydras_name_for(const struct spawn_key *key)
+{
+    switch (key->use) {
+    case SPAWN_KEY_HOSTS:
+    case SPAWN_KEY_ADDED_HOSTS:
+        return "hosts";
+    case SPAWN_KEY_HOST_FILE:
+    case SPAWN_KEY_ADDED_HOST_FILE:
+        return "hostfile";
+    case SPAWN_KEY_WDIR:
+    case SPAWN_KEY_PATH:
+    case SPAWN_KEY_MEMORY_KINDS:
+        return key->name;
+    default:
+        return NULL;
+    }
+}
+
+static void translate_for_hydra(struct draft *draft, const struct strings *info,
+                                struct strings *out)
+{
+    for (size_t i = 0; i < info->count; i += 2) {
+        const char *name = hydras_name_for(spawn_key_named(info->items[i]));
+        if (!name) {
+            error_set(draft->err, "this launcher has nothing for the info key %s", info->items[i]);
+            draft->failed = true;
+        } else if (!strings_pair_value(out, name)) {
+            strings_add(out, name);
+            strings_add(out, info->items[i + 1]);
+        }
+    }
+    /* Hydra would start the children in its own directory, and not in their parent's. */
+    char *here = strings_pair_value(out, "wdir") ? NULL : getcwd(NULL, 0);
+    if (here) {
+        strings_add(out, "wdir");
+        strings_adopt(out, here);
+    }
+}
+
 static void add_info(struct draft *draft, const struct spawn_command *command)
 {
-    /* Hydra would start the children in its own directory, and not in their parent's. */
-    char *here = command->wdir || pmi_server_is_ours() ? NULL : getcwd(NULL, 0);
-    const char *const pairs[][2] = {
-        {"hosts", command->hosts},
-        {"hostfile", command->hostfile},
-        {"wdir", here ? here : command->wdir},
-        {"path", command->path},
-        {"mpi_memory_alloc_kinds", command->memory_kinds},
-    };
-    int count = 0;
-    for (size_t i = 0; i < COUNT_OF(pairs); i++)
-        count += pairs[i][1] != NULL;
-    buffer_printf(&draft->lines, "info_num=%d\n", count);
-    for (size_t i = 0, number = 0; i < COUNT_OF(pairs); i++) {
-        if (!pairs[i][1])
-            continue;
-        buffer_printf(&draft->lines, "info_key_%zu=%s\ninfo_val_%zu", number, pairs[i][0], number);
-        add_value(draft, pairs[i][1]);
-        number++;
+    struct strings pairs = {0};
+    if (pmi_server_is_ours())
+        strings_add_all(&pairs, &command->info);
+    else
+        translate_for_hydra(draft, &command->info, &pairs);
+    buffer_printf(&draft->lines, "info_num=%zu\n", pairs.count / 2);
+    for (size_t i = 0; i < pairs.count / 2; i++) {
+        buffer_printf(&draft->lines, "info_key_%zu=%s\ninfo_val_%zu", i, pairs.items[2 * i], i);
+        add_value(draft, pairs.items[2 * i + 1]);
     }
-    free(here);
+    strings_free(&pairs);
 }
 
 static void add_command(struct draft *draft, const struct spawn *spawn, int index)
@@ -126,8 +157,10 @@ int pmi_spawn(const struct spawn *spawn, struct error *err)
     int result = draft.failed ? -1 : 0;
     if (draft.lines.len >= PMI_REQUEST_MAX)
         result = error_set(err, "the commands take more than %d MiB", PMI_REQUEST_MAX >> 20);
-    if (result == 0)
-        result = pmi_ask("spawn_result", err, "%s", buffer_text(&draft.lines));
+    struct error reason;
+    if (result == 0 && (result = pmi_ask("spawn_result", err, "%s", draft.lines.data)) < 0 &&
+        pmi_follow_spawn(spawn, SPAWN_CHECK, &reason) < 0)
+        *err = reason;
     buffer_free(&draft.lines);
     return result;
 }

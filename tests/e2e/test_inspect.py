@@ -161,17 +161,17 @@ def test_a_silent_node_is_named(remote, cluster):
     assert job.release().wait() == 0
 
 
-def test_spawned_jobs_that_have_ended_do_not_crowd_out_the_rest(mpiexec):
+def test_spawned_ranks_that_have_ended_do_not_crowd_out_the_rest(mpiexec):
     def body(client):
-        if client.spawned:
+        if client.spawned and client.rank == 0:
             return
-        for _ in range(6):
-            client.spawn([(1, this_program(), {})])
+        for size in [] if client.spawned else [1] * 3 + [2] * 6:
+            client.spawn([(size, this_program(), {})])
         gate()
 
-    job = pmi.speak(mpiexec, Pmi1, body, size=2)
-    assert job.until(lambda: "and 12 more ranks" in inspect(mpiexec, job))
-    assert "ranks 0-1: are running" in inspect(mpiexec, job)
+    job = pmi.speak(mpiexec, Pmi1, body, size=1, env={"PATH": "/nowhere"})
+    assert job.until(lambda: inspect(mpiexec, job).count(": is running") == 7
+                     and "and 6 more ranks" in inspect(mpiexec, job))
 
 
 def test_without_a_tool_it_says_so(mpiexec, stuck):

@@ -123,17 +123,88 @@ def test_children_write_to_the_jobs_output_and_count_in_its_status(launch):
     assert job.lines() == ["spawned", "spawned"]
 
 
-@both_versions
-def test_a_missing_program_ends_the_job(launch, client):
+def test_a_missing_program_fails_the_spawn_and_ends_its_other_programs(launch):
     def body(pmi):
-        if pmi.rank == 0:
-            pmi.spawn([(2, ["absent-solver"], {})])
-        idle()
+        if pmi.rank == 0 and not pmi.spawned:
+            commands = [(2, ["sleep", "1000"], {}), (2, ["absent-solver"], {})]
+            assert pmi.ask_to_spawn(commands)["rc"] != "0"
+            pmi.spawn([(2, this_program(), {})])
 
-    job = speak(launch, client, body)
-    assert job.wait() == 127
-    assert job.messages("absent-solver")
+    job = speak(launch, Pmi1, body)
+    assert completed(job, children=2)
+    assert job.messages("rank 0 on .* cannot spawn: rank [23] of spawned job 1 .*absent-solver")
     assert job.survivors() == []
+
+
+def test_an_unreachable_host_fails_the_spawn_and_is_tried_again(mpiexec, home):
+    def body(pmi):
+        if not pmi.spawned:
+            commands = [(3, this_program(), {"host": "localhost,near,far"})]
+            assert pmi.ask_to_spawn(commands)["rc"] != "0"
+            save("../mended")
+            pmi.spawn(commands)
+        assert pmi.exchange()
+
+    ssh = fake_ssh(home, f'[ $destination = near ] || [ -e {home}/mended ] && proxy; exit 255')
+    job = speak(mpiexec, Pmi1, body, size=1, options=ssh)
+    assert completed(job, children=3)
+    assert job.messages("rank 0 on .* cannot spawn: cannot start on far")
+    assert job.survivors() == []
+
+
+def test_a_node_can_join_after_spawned_jobs_are_over(fake_nodes):
+    def body(pmi):
+        if not pmi.spawned:
+            for _ in range(3):
+                pmi.spawn([(1, ["true"], {})], port=False)
+            allow_for_mistakes()
+            pmi.spawn([(2, this_program(), {"host": "a,new"})])
+        assert pmi.exchange()
+
+    assert completed(speak(fake_nodes, Pmi1, body, size=1, options=["-hosts", "a"]), children=2)
+
+
+def test_output_that_outlives_a_spawned_job_keeps_its_origin(fake_nodes):
+    def body(pmi):
+        late = "(sleep 0.3; echo late; touch said) &"
+        pmi.spawn([(1, ["sh", "-c", late], {"host": "b"})], port=False)
+        gate("said")
+
+    job = speak(fake_nodes, Pmi1, body, size=1,
+                options=["-hosts", "a", "-prepend-pattern", "%g.%r on %h: "])
+    assert completed(job)
+    assert job.lines() == ["1.0 on b: late"]
+
+
+@pytest.mark.parametrize("options", [[], ["--pmix-eager"]], ids=["pmi", "pmix"])
+def test_spawned_jobs_that_are_over_are_freed(mpiexec, options):
+    """Each job's description holds the environment, which is made large here."""
+    rounds = 200
+
+    def body(pmi):
+        record("rank")
+        for stage in "warm", "done":
+            for _ in range(rounds):
+                pmi.spawn([(1, ["true"], {})], port=False, pause=0)
+            save(stage)
+            gate(f"after.{stage}")
+
+    def measure(stage):
+        assert job.until(lambda: job.count(stage))
+        allow_for_mistakes()
+        files = sum(len(os.listdir(f"/proc/{process.pid}/fd")) for process in job.machinery())
+        memory = job.memory_of_machinery()
+        job.release(f"after.{stage}")
+        return files, memory
+
+    # A sanitizer would hold back what is freed.
+    reuse = mpiexec.env.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
+    job = speak(mpiexec, Pmi1, body, size=1, options=options,
+                env={"BALLAST": "x" * 50000, "ASAN_OPTIONS": reuse})
+    (files, memory), (later_files, later_memory) = measure("warm"), measure("done")
+    assert completed(job)
+    assert later_files <= files
+    assert later_memory - memory < rounds * 4096
 
 
 def test_a_signal_ends_children_too(launch):

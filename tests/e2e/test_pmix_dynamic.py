@@ -6,7 +6,7 @@ import pytest
 
 from harness.pmi import completed
 from harness.pmix import speak
-from ranks.pmix import COLLECT, WILDCARD
+from ranks.pmix import COLLECT, SUCCESS, WILDCARD
 from ranks.steps import save, this_program
 
 pytestmark = pytest.mark.usefixtures("libpmix")
@@ -48,15 +48,16 @@ def test_spawn_on_chosen_hosts_in_a_directory(fake_nodes, home):
     assert completed(speak(fake_nodes, body, size=2, options=["-hosts", "a,b"]), children=2)
 
 
-def test_spawning_a_missing_program_ends_the_job(launch):
+def test_a_missing_program_fails_the_spawn(launch):
     def body(pmix):
-        if pmix.rank == 0:
-            pmix.ask("spawn", 1, "absent-solver")
+        if pmix.rank == 0 and not pmix.spawned:
+            assert pmix.status("spawn", 1, "absent-solver") != SUCCESS
+            pmix.do("spawn", 2, *this_program())
         pmix.fence()
 
     job = speak(launch, body)
-    assert job.wait() == 127
-    assert job.messages("absent-solver")
+    assert completed(job, children=2)
+    assert job.messages("cannot spawn: .*absent-solver")
 
 
 def test_each_group_gets_a_context_id_of_its_own(launch):

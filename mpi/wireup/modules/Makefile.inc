@@ -6,7 +6,8 @@ mpi_private_PROGRAMS += lib/volley/pmix_client.so lib/volley/locator.so
 lib_volley_pmix_client_so_SOURCES = \
     mpi/wireup/modules/pmix_client.c \
     mpi/wireup/modules/pmix_dynamic.c mpi/wireup/modules/pmix_dynamic.h \
-    base/strings.c base/table.c pmi_wire/extensions.c $(mpi_module_sources)
+    base/strings.c base/table.c pmi_wire/extensions.c pmi_wire/spawn_keys.c \
+    $(mpi_module_sources)
 lib_volley_pmix_client_so_CFLAGS = $(mpi_cflags) $(PMIX_CFLAGS)
 lib_volley_pmix_client_so_LDFLAGS = $(module_flags)
 lib_volley_pmix_client_so_LDADD = $(PMIX_LIBS)

@@ -4,6 +4,7 @@
 #include "base/strings.h"
 #include "base/text.h"
 #include "pmi_wire/extensions.h"
+#include "pmi_wire/spawn_keys.h"
 
 #include <pmix.h>
 #include <stdlib.h>
@@ -17,16 +18,42 @@ int client_check(pmix_status_t status, const char *call, struct error *err)
     return error_set(err, "%s failed: %s", call, PMIx_Error_string(status));
 }
 
-static void add_directive(pmix_app_t *app, const char *key, const char *text)
+static bool server_is_ours(void)
 {
-    if (!text)
-        return;
-    app->info = memory_grow(app->info, app->ninfo, sizeof *app->info);
-    app->info[app->ninfo] = (pmix_info_t){0};
-    PMIx_Info_load(&app->info[app->ninfo++], key, text, PMIX_STRING);
+    const char *namespace = getenv("PMIX_NAMESPACE");
+    return namespace && text_after(namespace, OWN_NAMESPACE_PREFIX);
 }
 
-static pmix_app_t app_of(const struct spawn_command *command, const char *port)
+struct directives {
+    pmix_info_t *items;
+    size_t count;
+};
+
+static void add_directive(struct directives *list, const char *key, const char *text)
+{
+    list->items = memory_grow(list->items, list->count, sizeof *list->items);
+    list->items[list->count] = (pmix_info_t){0};
+    PMIx_Info_load(&list->items[list->count++], key, text, PMIX_STRING);
+}
+
+/* Our own mpiexec takes every key under its MPI name. For others, it must have an attribute. */
+static int check_keys(const struct spawn *spawn, struct error *err)
+{
+    for (int i = 0; i < spawn->command_count && !server_is_ours(); i++) {
+        const struct strings *info = &spawn->commands[i].info;
+        for (size_t k = 0; k < info->count; k += 2) {
+            const struct spawn_key *key = spawn_key_named(info->items[k]);
+            bool needs_none = key->use == SPAWN_KEY_VARIABLE || key->use == SPAWN_KEY_MEMORY_KINDS;
+            if (key->use == SPAWN_KEY_REFUSED || (!*key->attribute && !needs_none))
+                return error_set(err, "this launcher has nothing for the info key %s",
+                                 info->items[k]);
+        }
+    }
+    return 0;
+}
+
+static pmix_app_t app_of(const struct spawn_command *command, const char *port,
+                         struct directives *of_job)
 {
     struct strings words = {0};
     strings_add(&words, command->program);
@@ -34,16 +61,28 @@ static pmix_app_t app_of(const struct spawn_command *command, const char *port)
         strings_add(&words, command->arguments[i]);
     struct strings env = {0};
     strings_adopt(&env, text_format(PARENT_PORT_VARIABLE "=%s", port));
-    pmix_app_t app = {
+    struct directives of_app = {0};
+    char *wdir = getcwd(NULL, 0);
+    for (size_t i = 0; i < command->info.count; i += 2) {
+        const struct spawn_key *key = spawn_key_named(command->info.items[i]);
+        const char *name = server_is_ours() ? command->info.items[i] : key->attribute;
+        const char *value = command->info.items[i + 1];
+        if (key->use == SPAWN_KEY_VARIABLE)
+            strings_add(&env, value);
+        else if (key->use == SPAWN_KEY_WDIR)
+            text_replace(&wdir, value);
+        else if (*name)
+            add_directive(spawn_key_is_for_job(key) ? of_job : &of_app, name, value);
+    }
+    return (pmix_app_t){
         .cmd = text_copy(command->program),
         .argv = words.items,
         .env = env.items,
-        .cwd = command->wdir ? text_copy(command->wdir) : getcwd(NULL, 0),
+        .cwd = wdir,
         .maxprocs = command->size,
+        .info = of_app.items,
+        .ninfo = of_app.count,
     };
-    add_directive(&app, PMIX_HOST, command->hosts);
-    add_directive(&app, PMIX_HOSTFILE, command->hostfile);
-    return app;
 }
 
 static void free_words(char **words)
@@ -62,15 +101,15 @@ static void free_infos(pmix_info_t *infos, size_t count)
 
 int client_spawn(const struct spawn *spawn, struct error *err)
 {
-    for (int i = 0; i < spawn->command_count; i++)
-        if (spawn->commands[i].path)
-            return error_set(err,
-                             "PMIx has nothing for the info key path; give the program's path");
+    if (check_keys(spawn, err) < 0)
+        return -1;
+    struct directives of_job = {0};
     pmix_app_t *apps = memory_zeroed(spawn->command_count, sizeof *apps);
     for (int i = 0; i < spawn->command_count; i++)
-        apps[i] = app_of(&spawn->commands[i], spawn->port);
+        apps[i] = app_of(&spawn->commands[i], spawn->port, &of_job);
     pmix_nspace_t children;
-    pmix_status_t status = PMIx_Spawn(NULL, 0, apps, spawn->command_count, children);
+    pmix_status_t status =
+        PMIx_Spawn(of_job.items, of_job.count, apps, spawn->command_count, children);
     for (int i = 0; i < spawn->command_count; i++) {
         free(apps[i].cmd);
         free(apps[i].cwd);
@@ -79,6 +118,7 @@ int client_spawn(const struct spawn *spawn, struct error *err)
         free_infos(apps[i].info, apps[i].ninfo);
     }
     free(apps);
+    free_infos(of_job.items, of_job.count);
     return client_check(status, "PMIx_Spawn", err);
 }
 

@@ -186,7 +186,7 @@ class Pmi1(Client):
     def barrier(self):
         self.do("barrier_in")
 
-    def ask_to_spawn(self, commands, like_intel=False, port=True):
+    def ask_to_spawn(self, commands, like_intel=False, port=True, pause=0.005):
         """Commands are (count, argv, info). Intel MPI orders the lines its own way."""
         lines = []
         for index, (count, argv, info) in enumerate(commands):
@@ -203,7 +203,7 @@ class Pmi1(Client):
             lines.append("endcmd")
         for piece in lines if like_intel else ["\n".join(lines)]:
             self.write(piece + "\n")
-            time.sleep(0.005)
+            time.sleep(pause)
         return self.receive("spawn")
 
     def spawn(self, commands, **style):
