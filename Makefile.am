@@ -176,6 +176,7 @@ libvolley_a_SOURCES = \
     mpiexec/status_line.c mpiexec/status_line.h \
     mpiexec/steps.c mpiexec/steps.h \
     mpiexec/summons.c mpiexec/summons.h \
+    mpiexec/task_size.c mpiexec/task_size.h \
     mpiexec/visit.c mpiexec/visit.h \
     mpiexec/witnesses.c mpiexec/witnesses.h \
     mpiexec/words.c mpiexec/words.h \

@@ -32,4 +32,3 @@ topology_module_sources = \
     topology/topology.c topology/topology.h \
     topology/usable.c topology/usable.h \
     topology/visible.c topology/visible.h
-libvolley_a_SOURCES += mpiexec/task_size.c mpiexec/task_size.h
