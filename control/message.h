@@ -54,7 +54,7 @@ enum message_type {
     MESSAGE_NODE_SIGNALLED,
     MESSAGE_NOTICE,
     MESSAGE_EVENT_RAISED,
-    MESSAGE_SLOTS,
+    MESSAGE_SURVEY_FAILED,
     MESSAGE_BINDING_WARNING,
     MESSAGE_DRAWING,
     MESSAGE_PLACED,
@@ -250,7 +250,6 @@ struct message {
         struct {
             uint32_t id;
             uint32_t signal;
-            uint32_t slots;
             const char *text;
         } node;
     };

@@ -108,11 +108,12 @@ void machine_report_slots(struct machine *machine, const struct job_spec *spec)
     if (policy && load(machine, spec, &err) == 0)
         count = machine->module->count_slots(machine->topology, policy, &err);
     policy_destroy(policy);
-    struct message message = {.type = MESSAGE_SLOTS};
-    message.node.id = machine->node->id;
-    message.node.slots = count < 0 ? 0 : (uint32_t)count;
-    message.node.text = count < 0 ? err.text : "";
-    channel_send(&machine->node->parent, &message);
+    struct node *node = machine->node;
+    if (count >= 0)
+        node_pass_milestone(node, MILESTONE_SURVEYED, (uint32_t)count);
+    else
+        channel_send(&node->parent, &(struct message){.type = MESSAGE_SURVEY_FAILED,
+                                                      .node = {.id = node->id, .text = err.text}});
 }
 
 static void report(const struct machine *machine, const struct job_spec *spec,

@@ -85,8 +85,9 @@ static void add_pids(struct merger *merger, const struct message *message)
 static bool is_repeat(struct merger *merger, const struct message *message)
 {
     enum message_type type = message->type;
-    if (type != MESSAGE_BINDING_WARNING && type != MESSAGE_RANK_FAILED &&
-        type != MESSAGE_FENCE_BROKEN && type != MESSAGE_NODE_SIGNALLED)
+    if (type != MESSAGE_SURVEY_FAILED && type != MESSAGE_BINDING_WARNING &&
+        type != MESSAGE_RANK_FAILED && type != MESSAGE_FENCE_BROKEN &&
+        type != MESSAGE_NODE_SIGNALLED)
         return false;
     struct proc about = message->proc;
     if (type == MESSAGE_RANK_FAILED) /* which ends that rank's whole job */

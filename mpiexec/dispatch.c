@@ -94,8 +94,8 @@ static void on_node_message(struct run *run, const struct message *message)
                                          .number = (int)message->node.signal,
                                          .time = loop_now()});
         break;
-    case MESSAGE_SLOTS:
-        launch_surveyed(run, message->node.id, message->node.slots, message->node.text);
+    case MESSAGE_SURVEY_FAILED:
+        launch_surveyed(run, message->node.id, 0, message->node.text);
         break;
     case MESSAGE_DRAWING:
         console_print(run->console, STREAM_STDERR, bytes_of(message->node.text));

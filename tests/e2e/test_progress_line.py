@@ -14,6 +14,9 @@ from harness.waiting import eventually
 
 DELAY = 2  # seconds
 WAITING = "mpiexec: 1/2 nodes up, 1/2 ranks started; waiting for slow"
+SLOW_HOST = """
+    until [ "$destination" != slow ] || [ -e "${0%/*}/answer" ]; do sleep 0.05; done
+    proxy"""
 
 
 class Screen:
@@ -58,8 +61,7 @@ def screen(streams):
 @pytest.fixture
 def slow(mpiexec, home):
     """Starts two ranks, the second on a host that answers after Job.release("../answer")."""
-    script = f'until [ "$destination" != slow ] || [ -e {home}/answer ]; do sleep 0.05; done; proxy'
-    options = [*fake_ssh(home, script), "-hosts", "localhost,slow"]
+    options = [*fake_ssh(home, SLOW_HOST), "-hosts", "localhost,slow"]
     return lambda script, **how: mpiexec.sh(2, script, options=options, **how)
 
 
@@ -73,6 +75,15 @@ def test_it_names_the_host_that_is_late(cluster, remote, screen):
     screen.shows("")
     assert job.release().wait() == 0
     screen.shows("")
+
+
+def test_also_deep_in_the_tree(mpiexec, home, screen):
+    options = [*fake_ssh(home, SLOW_HOST), "-hosts", "a,b,c,slow", "-ppn", 2, "--fanout", 1]
+    job = mpiexec.sh(8, "gate", options=options, **screen.attached)
+    screen.shows("mpiexec: 3/4 nodes up, 6/8 ranks started; waiting for slow")
+    job.release("../answer")
+    screen.shows("")
+    assert job.release().wait() == 0
 
 
 def test_under_a_scheduler_too(site, screen):

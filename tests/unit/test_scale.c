@@ -177,6 +177,33 @@ TEST(only_output_overtakes_an_exit)
     close_branch(&branch);
 }
 
+TEST(a_failure_that_all_nodes_have_is_told_once)
+{
+    struct branch branch;
+    open_branch(&branch, 4, 1);
+    for (uint32_t rank = 0; rank < 4; rank++) {
+        node_report_failure(&branch.node, (struct proc){0, rank}, 127, "no such program");
+        say(&branch, MESSAGE_FENCE_BROKEN, 2);
+    }
+    assert_heard(&branch, "rank failed|fence broken|");
+    say(&branch, MESSAGE_FENCE_BROKEN, 3);
+    assert_heard(&branch, "fence broken|");
+    close_branch(&branch);
+}
+
+TEST(process_ids_are_kept_until_they_are_wanted)
+{
+    struct branch branch;
+    open_branch(&branch, 1, 2);
+    say(&branch, MESSAGE_PIDS, 0);
+    assert_heard(&branch, "");
+    merger_send_pids(branch.merger);
+    assert_heard(&branch, "pids|");
+    say(&branch, MESSAGE_PIDS, 0);
+    assert_heard(&branch, "pids|");
+    close_branch(&branch);
+}
+
 TEST(an_exit_of_ranks_that_do_not_exist_is_refused)
 {
     struct branch branch;
