@@ -43,8 +43,6 @@ static void record(struct channel *channel, uint64_t context)
 
 static bool is_recorded(const struct channel *channel, uint64_t context)
 {
-    if (!channel->freed_runs)
-        return false;
     const struct freed_run *run = &channel->freed_runs[run_number(context) % RUN_COUNT];
     return run->number == run_number(context) && run->freed & bit_in_run(context);
 }
@@ -86,10 +84,8 @@ void freed_comms_add(const struct comm *comm)
         continue;
 }
 
-void freed_comms_sweep(struct channel *channel)
+void freed_comms_sweep_slowly(struct channel *channel)
 {
-    if (!atomic_load_explicit(&channel->newly_freed, memory_order_relaxed))
-        return;
     struct freed_comm *freed = atomic_exchange(&channel->newly_freed, NULL);
     for (struct freed_comm *next; freed; freed = next) {
         record(channel, freed->context);
@@ -100,11 +96,10 @@ void freed_comms_sweep(struct channel *channel)
     }
 }
 
-bool freed_comms_take(struct channel *channel, struct arrival *arrival)
+bool freed_comms_take_slowly(struct channel *channel, struct arrival *arrival)
 {
-    uint64_t context = arrival->header.context;
-    if (is_recorded(channel, context))
-        discard(channel, arrival);
-    freed_comms_sweep(channel);
-    return is_recorded(channel, context);
+    if (!is_recorded(channel, arrival->header.context))
+        return false;
+    discard(channel, arrival);
+    return true;
 }

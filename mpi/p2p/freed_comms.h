@@ -11,13 +11,18 @@
 /* For a communicator that has lost its last reference. Any channel's lock may be held, or none. */
 void freed_comms_add(const struct comm *comm);
 
+void freed_comms_sweep_slowly(struct channel *channel);
+bool freed_comms_take_slowly(struct channel *channel, struct arrival *arrival);
+
 /* Discards what has come for those that were added. Under the channel's lock, as is the next. */
-void freed_comms_sweep(struct channel *channel);
-
-/* Returns whether a new ARRIVAL was of such a communicator, and so may be gone. */
-bool freed_comms_take(struct channel *channel, struct arrival *arrival);
-
-static inline bool freed_comms_any(const struct channel *channel)
+static inline void freed_comms_sweep(struct channel *channel)
 {
-    return channel->freed_runs || atomic_load_explicit(&channel->newly_freed, memory_order_relaxed);
+    if (UNLIKELY(atomic_load_explicit(&channel->newly_freed, memory_order_relaxed)))
+        freed_comms_sweep_slowly(channel);
+}
+
+/* Returns whether a new ARRIVAL was of one that has been swept, and so may be gone. */
+static inline bool freed_comms_take(struct channel *channel, struct arrival *arrival)
+{
+    return channel->freed_runs && freed_comms_take_slowly(channel, arrival);
 }

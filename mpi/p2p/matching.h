@@ -81,8 +81,7 @@ static inline struct transfer *first_receive_for(const struct list *list,
 }
 
 /* The earliest receive that matches, if any. */
-static inline struct transfer *matching_find_receive(struct matching *matching,
-                                                     const struct packet *header)
+HOT struct transfer *matching_find_receive(struct matching *matching, const struct packet *header)
 {
     struct list *list = &matching_bucket(matching, header->context, header->source)->receives;
     struct transfer *receive = first_receive_for(list, header);
@@ -96,8 +95,7 @@ static inline struct transfer *matching_find_receive(struct matching *matching,
 }
 
 /* The same, and takes it out. Its list is found by the header, which saves a second hash. */
-static inline struct transfer *matching_take_receive(struct matching *matching,
-                                                     const struct packet *header)
+HOT struct transfer *matching_take_receive(struct matching *matching, const struct packet *header)
 {
     struct list *list = &matching_bucket(matching, header->context, header->source)->receives;
     struct transfer *receive = matching_find_receive(matching, header);

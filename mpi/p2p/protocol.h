@@ -74,8 +74,7 @@ static inline struct transfer *ticket_holder(uint64_t ticket)
 }
 
 /* Sends a message of the user's that fits in a slot, if nothing is in the way. */
-static inline bool send_try_small(struct comm *comm, int dest, int tag,
-                                  const struct payload *payload)
+HOT bool send_try_small(struct comm *comm, int dest, int tag, const struct payload *payload)
 {
     if (payload->size > SLOT_PAYLOAD || payload->type || dest < 0)
         return false;

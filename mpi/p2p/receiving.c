@@ -92,24 +92,22 @@ static void time_accepted(struct endpoint *endpoint, const struct transfer *rece
 }
 
 static bool take_offer(struct endpoint *endpoint, struct transfer *receive,
-                       const struct packet *header, const void *payload)
+                       const struct packet *header, const struct offer *offer)
 {
-    struct offer offer;
-    memcpy(&offer, payload, sizeof offer);
-    note_match(receive, header, offer.size);
+    note_match(receive, header, offer->size);
     if (endpoint->lost)
         return losses_fail(receive, endpoint->wire.peer);
     if (endpoint->is_local && endpoint->accepted == 0)
         endpoint->in_bulk = bulk_begins_with(&endpoint->wire.channel->matching, receive);
-    if (receive->outcome.size == 0 || copy_directly(endpoint, receive, &offer)) {
+    if (receive->outcome.size == 0 || copy_directly(endpoint, receive, offer)) {
         /* Once the receive has ended, nobody may poll this channel again to send the answer. */
-        return endpoint_send_transfer(endpoint, answer_to(&offer, PACKET_TAKEN, 0), receive);
+        return endpoint_send_transfer(endpoint, answer_to(offer, PACKET_TAKEN, 0), receive);
     }
     endpoint_adopt(endpoint, receive, TRANSFER_MOVING);
     if (endpoint->accepted++ == 0)
         endpoint->accepted_since = clock_nanoseconds();
     struct acceptance acceptance = {receive->outcome.size, ticket_of(receive)};
-    endpoint_send_note(endpoint, answer_to(&offer, PACKET_ACCEPT, sizeof acceptance), &acceptance);
+    endpoint_send_note(endpoint, answer_to(offer, PACKET_ACCEPT, sizeof acceptance), &acceptance);
     return false;
 }
 
@@ -117,6 +115,8 @@ static bool take_offer(struct endpoint *endpoint, struct transfer *receive,
 static struct arrival *keep_for_later(struct endpoint *endpoint, const struct packet *header,
                                       const void *piece, size_t length)
 {
+    struct channel *channel = endpoint->wire.channel;
+    freed_comms_sweep(channel);
     struct arrival *arrival = memory_check(malloc(sizeof *arrival + header->size));
     arrival->from = endpoint;
     arrival->header = *header;
@@ -127,31 +127,34 @@ static struct arrival *keep_for_later(struct endpoint *endpoint, const struct pa
         arrival->size = offer_in(arrival)->size;
     if (length < header->size)
         endpoint->sink = (struct sink){.arrival = arrival, .offset = length};
-    struct channel *channel = endpoint->wire.channel;
     matching_add_arrival(&channel->matching, arrival);
-    return freed_comms_any(channel) && freed_comms_take(channel, arrival) ? NULL : arrival;
+    return freed_comms_take(channel, arrival) ? NULL : arrival;
 }
 
-static bool is_firm_offer(const struct packet *header, const void *payload)
-{
-    struct offer offer;
-    if (header->kind != PACKET_OFFER)
-        return false;
-    memcpy(&offer, payload, sizeof offer);
-    return offer.terms == TERMS_FIRM;
-}
-
-/* An offer, or any message while matching waits for a sender's answer. */
-static bool begin_message(struct endpoint *endpoint, const struct packet *header, const void *piece,
+/* For a message that may have to wait in matching although its receive is there. */
+static bool begin_in_turn(struct endpoint *endpoint, const struct packet *header, const void *piece,
                           size_t length)
 {
-    struct matching *matching = &endpoint->wire.channel->matching;
-    bool is_plain = !matching->asked_count && is_firm_offer(header, piece);
-    struct transfer *receive = is_plain ? matching_take_receive(matching, header) : NULL;
-    if (receive)
-        return take_offer(endpoint, receive, header, piece);
     struct arrival *arrival = keep_for_later(endpoint, header, piece, length);
-    return arrival && !is_plain && revocable_deliver(arrival);
+    return arrival && revocable_deliver(arrival);
+}
+
+static bool begin_offer(struct endpoint *endpoint, const struct packet *header, const void *payload)
+{
+    struct matching *matching = &endpoint->wire.channel->matching;
+    struct offer offer;
+    memcpy(&offer, payload, sizeof offer);
+    if (matching->asked_count || offer.terms == TERMS_CONFIRM)
+        return begin_in_turn(endpoint, header, payload, sizeof offer);
+    struct transfer *receive = matching_find_receive(matching, header);
+    if (!receive) {
+        keep_for_later(endpoint, header, payload, sizeof offer);
+        return false;
+    }
+    if (offer.terms == TERMS_CLAIM && !shm_claim(&endpoint->shm.in, offer.serial))
+        return false;
+    matching_withdraw(matching, receive);
+    return take_offer(endpoint, receive, header, &offer);
 }
 
 NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct packet *header,
@@ -160,8 +163,9 @@ NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct pack
     struct peer_name name;
     switch (header->kind) {
     case PACKET_EAGER:
+        return begin_in_turn(endpoint, header, piece, length);
     case PACKET_OFFER:
-        return begin_message(endpoint, header, piece, length);
+        return begin_offer(endpoint, header, piece);
     case PACKET_DATA:
         endpoint->sink =
             (struct sink){.transfer = ticket_holder(header->context), .was_accepted = true};
@@ -234,7 +238,7 @@ bool receiving_claim(struct transfer *receive, struct arrival *arrival)
     const struct packet *header = &arrival->header;
     bool is_awaited = header->kind == PACKET_EAGER
                           ? take_eager(from, receive, header, arrival->payload, arrival->received)
-                          : take_offer(from, receive, header, arrival->payload);
+                          : take_offer(from, receive, header, offer_in(arrival));
     free(arrival);
     return is_awaited;
 }

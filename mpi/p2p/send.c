@@ -6,8 +6,7 @@
 typedef void starter(struct transfer *transfer);
 
 /* Under the channel's lock. */
-static int send_and_wait(starter *start, struct comm *comm, int dest, int tag,
-                         struct payload payload)
+HOT int send_and_wait(starter *start, struct comm *comm, int dest, int tag, struct payload payload)
 {
     struct transfer send;
     transfer_init(&send, comm, CONTEXT_USER, dest, tag, payload);

@@ -9,6 +9,7 @@ import pytest
 from harness.cases import both_transports
 from harness.cluster import ALL_NODES
 from harness.inspection import report_with, start_stuck
+from harness.needs import require_root
 
 SOON = ["--deadlock-after", 1]
 CYCLE = "mpiexec: deadlock: rank 0 waits in MPI_Recv for rank 1; rank 1 waits in MPI_Barrier"
@@ -91,6 +92,16 @@ def test_the_limit_that_blocks_a_send_is_named(cases, layout):
     assert job.until(job.messages) == [
         "mpiexec: deadlock: rank 0 waits in MPI_Barrier; rank 1 waits in MPI_Send for rank 0, at "
         "the limit of 1024 KiB of unreceived messages (MPIR_CVAR_UNEXPECTED_LIMIT)"]
+
+
+def test_that_limit_follows_the_cgroup(cases, mpiexec):
+    """Each of two ranks lends a quarter of its half of 16 MiB, beyond the first 16."""
+    require_root()
+    script = """mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir memory &&
+        echo 16777216 | tee memory.max >memory/memory.limit_in_bytes &&
+        exec "$0" --bare a_flood_of_small_sends_needs_no_receive"""
+    job = mpiexec.run(2, "unshare", "-m", "sh", "-c", script, cases.program(), options=SOON)
+    assert "at the limit of 18 MiB" in job.until(job.messages)[0]
 
 
 def test_threads_that_cannot_go_on_do_not_hide_it(anywhere, threads):

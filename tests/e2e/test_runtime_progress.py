@@ -86,6 +86,13 @@ def test_a_lost_peer_is_an_error(cases, how, layout):
     assert all(re.search(r"rank \d of the job", line) for line in job.lines())
 
 
+def test_a_sender_that_dies_with_an_open_offer(cases, home):
+    job = cases.bare(3, "a_sender_that_dies_with_an_open_offer_holds_up_no_other", home / "signal",
+                     layout="tcp", options=["-disable-auto-cleanup"])
+    assert job.wait() == 128 + signal.SIGKILL
+    assert job.out == "received 2\n"
+
+
 @both_transports
 def test_a_peer_that_dies_in_its_second_session_is_lost(cases, layout):
     job = cases.bare(2, "a_peer_that_dies_in_its_second_session_is_lost", layout=layout,

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 
 typedef int request_send(const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *);
 
@@ -285,5 +286,37 @@ BARE_CASE(a_cancelled_send_holds_up_no_disconnect)
     MPI_Isend(bytes_make(LARGE, 0), LARGE, MPI_BYTE, next_rank(), 0, comm, &request);
     cancel(&request);
     CHECK_EQUAL(MPI_Comm_disconnect(&comm), MPI_SUCCESS);
+    MPI_Finalize();
+}
+
+/* On three nodes. The message of rank 2 must wait until rank 1 has confirmed its own, or is gone.
+ */
+BARE_CASE(a_sender_that_dies_with_an_open_offer_holds_up_no_other)
+{
+    case_start_mpi();
+    MPI_Request requests[2];
+    int values[2] = {0};
+    if (rank == 1) {
+        MPI_Issend(&rank, 1, MPI_INT, 0, 0, WORLD, requests);
+        MPI_Send(NULL, 0, MPI_INT, 0, TAG_LAST, WORLD);
+        signal_await(case_argument);
+        raise(SIGKILL);
+    }
+    if (rank == 2) {
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Send(&rank, 1, MPI_INT, 0, 0, WORLD);
+        MPI_Send(NULL, 0, MPI_INT, 0, TAG_LAST, WORLD);
+    } else {
+        MPI_Recv(NULL, 0, MPI_INT, 1, TAG_LAST, WORLD, MPI_STATUS_IGNORE);
+        MPI_Irecv(&values[0], 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, &requests[0]);
+        MPI_Irecv(&values[1], 1, MPI_INT, 2, 0, WORLD, &requests[1]);
+        MPI_Sendrecv(NULL, 0, MPI_INT, 2, 0, NULL, 0, MPI_INT, 2, TAG_LAST, WORLD,
+                     MPI_STATUS_IGNORE);
+        signal_give(case_argument);
+        CHECK_FAILS(MPI_Wait(&requests[0], MPI_STATUS_IGNORE), MPI_ERR_PROC_ABORTED);
+        MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+        printf("received %d\n", values[1]);
+    }
+    case_let_errors_return();
     MPI_Finalize();
 }
