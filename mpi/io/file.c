@@ -26,13 +26,13 @@ static void wait_for_writes(struct file *file)
     channel_unlock(channel);
 }
 
-int file_agree(struct file *file, struct vote *vote, const char *arguments)
+static int agree(struct file *file, enum file_tag tag, struct vote *vote, const char *arguments)
 {
     struct channel *channel = file->comm->channel;
     struct accord accord = {.vote = *vote};
     wait_for_writes(file);
     channel_lock(channel);
-    accord_begin(&accord, file->comm, file_next_tags(file) + FILE_TAG_VOTE);
+    accord_begin(&accord, file->comm, file_next_tags(file) + (int)tag);
     while (accord.stage != ACCORD_REACHED) {
         transfer_wait(&accord.transfer);
         accord_advance(&accord);
@@ -45,6 +45,11 @@ int file_agree(struct file *file, struct vote *vote, const char *arguments)
     *vote = accord.vote;
     vote->fault = fault;
     return fault.class;
+}
+
+int file_agree(struct file *file, struct vote *vote, const char *arguments)
+{
+    return agree(file, FILE_TAG_VOTE, vote, arguments);
 }
 
 int file_check_access(const struct file *file, bool writing, struct fault *fault)
@@ -121,7 +126,8 @@ static struct file *create(struct comm *comm, const char *name, int amode, struc
     struct file *file = memory_zeroed(1, sizeof *file);
     object_init(&file->object, OBJECT_FILE, destroy);
     errhandler_inherit(&file->object, file_or_default(NULL));
-    file->comm = comm_create(comm, comm->group, NULL, comm_next_context(comm));
+    file->comm =
+        comm_create(comm, comm->group, NULL, comm_next_context(comm_internal(comm, PURPOSE_FILE)));
     file->amode = amode;
     disk_init(&file->disk, name);
 
@@ -256,12 +262,12 @@ int mpi_file_close(struct file **fh)
     if (!is_doomed)
         disk_sync(&file->disk, &vote.fault);
     disk_close(&file->disk, &vote.fault);
-    file_agree(file, &vote, NULL);
+    agree(file, FILE_TAG_CLOSING_VOTE, &vote, NULL);
     shared_pointer_close(&file->shared);
     if (file->doomed_path && unlink(file->doomed_path) < 0 && errno != ENOENT)
         fault_from_errno(&vote.fault, errno, "delete", file->disk.name);
     if (is_doomed)
-        file_agree(file, &vote, NULL);
+        agree(file, FILE_TAG_CLOSING_VOTE, &vote, NULL);
 
     if (vote.fault.class)
         error_blame(&file->object);

@@ -43,6 +43,7 @@ struct file {
 /* Each collective call has a row of tags. */
 enum file_tag {
     FILE_TAG_VOTE,
+    FILE_TAG_CLOSING_VOTE, /* so that a close lets no rank through another call */
     FILE_TAG_EVEN_LABEL,
     FILE_TAG_ODD_LABEL,
     FILE_TAG_SHIPMENT,

@@ -76,6 +76,8 @@ def test_no_call_lets_a_rank_through_another(cases, layout):
         "graph": ("Alltoall", "Dist_graph_create"),
         "window": ("Barrier", "Win_create_dynamic"),
         "win_free": ("Win_fence", "Win_free"),
+        "close": ("File_sync for rank 1", "File_close for rank 0"),
+        "open": ("Probe for rank 1", "File_open for rank 0"),
     }
     jobs = {way: cases.bare(2, "ranks_in_different_calls_wait", way, layout=layout, options=SOON)
             for way in ways}

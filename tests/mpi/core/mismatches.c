@@ -83,6 +83,29 @@ static void fence_or_free(void)
         MPI_Win_free(&win);
 }
 
+static void sync_or_close(void)
+{
+    MPI_File file;
+    MPI_File_open(WORLD, "/proc/self/exe", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+    if (rank == 0)
+        MPI_File_sync(file);
+    else
+        MPI_File_close(&file);
+}
+
+/* The duplicate and the file are the next children of WORLD at their ranks. */
+static void probe_or_open(void)
+{
+    MPI_Comm comm;
+    MPI_File file;
+    if (rank == 0) {
+        MPI_Comm_dup(WORLD, &comm);
+        MPI_Probe(1, MPI_ANY_TAG, comm, MPI_STATUS_IGNORE);
+    } else {
+        MPI_File_open(WORLD, "/proc/self/exe", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+    }
+}
+
 /* On two ranks, which never end. tests/e2e/test_deadlock.py runs each way. */
 BARE_CASE(ranks_in_different_calls_wait)
 {
@@ -94,6 +117,7 @@ BARE_CASE(ranks_in_different_calls_wait)
         {"split", allgather_or_split},     {"disconnect", allreduce_or_disconnect},
         {"merge", allreduce_or_merge},     {"graph", alltoall_or_graph},
         {"window", barrier_or_window},     {"win_free", fence_or_free},
+        {"close", sync_or_close},          {"open", probe_or_open},
     };
     case_start_mpi();
     for (size_t i = 0; i < COUNT_OF(ways); i++)
