@@ -108,8 +108,8 @@ static void flush_if_all_ended(struct exit_merger *merger)
 {
     const struct node *node = merger->node;
     while (merger->jobs_counted < node->roster.count) {
-        const struct job_spec *spec = roster_job(&node->roster, merger->jobs_counted++);
-        merger->within_reach += rankmap_count_on(&spec->map, &node->reach);
+        const struct rankmap *map = roster_map(&node->roster, merger->jobs_counted++);
+        merger->within_reach += rankmap_count_on(map, &node->reach);
     }
     if (merger->ended >= merger->within_reach)
         exit_merger_flush(merger);

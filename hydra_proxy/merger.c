@@ -29,6 +29,8 @@ struct merger {
     struct event *progress;
     bool pids_wanted;
     struct transcript kept_pids;
+    struct message *spawns; /* one for each job that has yet to start some rank within reach */
+    size_t spawn_count;
     struct last_sent last_sent[MESSAGE_TYPE_COUNT];
 };
 
@@ -70,6 +72,36 @@ static void add_milestone(struct merger *merger, const struct message *message)
     send_when_due(merger, message->milestone.which);
 }
 
+/* A job that is retired before it has started has failed, and nobody waits for it. */
+static void send_started_spawns(struct merger *merger)
+{
+    struct node *node = merger->node;
+    size_t kept = 0;
+    for (size_t i = 0; i < merger->spawn_count; i++) {
+        const struct message *spawn = &merger->spawns[i];
+        const struct rankmap *map = roster_map(&node->roster, spawn->proc.job);
+        if (spawn->started_count >= rankmap_count_on(map, &node->reach))
+            channel_send_unfiltered(&node->parent, spawn);
+        else if (!roster_is_retired(&node->roster, spawn->proc.job))
+            merger->spawns[kept++] = *spawn;
+    }
+    merger->spawn_count = kept;
+}
+
+static void add_spawn(struct merger *merger, const struct message *message)
+{
+    size_t i = 0;
+    while (i < merger->spawn_count && merger->spawns[i].proc.job != message->proc.job)
+        i++;
+    if (i < merger->spawn_count) {
+        merger->spawns[i].started_count += message->started_count;
+    } else {
+        merger->spawns = memory_grow(merger->spawns, merger->spawn_count, sizeof *message);
+        merger->spawns[merger->spawn_count++] = *message;
+    }
+    send_started_spawns(merger);
+}
+
 /* A debugger that attaches later is told only of the first job. */
 static void add_pids(struct merger *merger, const struct message *message)
 {
@@ -102,6 +134,8 @@ static void filter(void *arg, const struct message *message)
     struct merger *merger = arg;
     if (message->type == MESSAGE_MILESTONE) {
         add_milestone(merger, message);
+    } else if (message->type == MESSAGE_SPAWN_STARTED) {
+        add_spawn(merger, message);
     } else if (message->type == MESSAGE_PIDS) {
         add_pids(merger, message);
     } else if (message->type == MESSAGE_RANK_ENDED) {
@@ -132,6 +166,7 @@ void merger_destroy(struct merger *merger)
     for (enum milestone milestone = 0; milestone < MILESTONE_COUNT; milestone++)
         node_runs_free(&merger->tallies[milestone].nodes);
     transcript_free(&merger->kept_pids);
+    free(merger->spawns);
     loop_forget(&merger->progress);
     free(merger);
 }
@@ -154,6 +189,7 @@ void merger_send_pids(struct merger *merger)
 
 void merger_reach_shrank(struct merger *merger)
 {
+    send_started_spawns(merger);
     exit_merger_reach_shrank(merger->exits);
     for (enum milestone milestone = 0; milestone < MILESTONE_COUNT; milestone++)
         send_when_due(merger, milestone);

@@ -1,5 +1,5 @@
 /* counter: counts the messages and bytes of a real mpiexec or proxy. The linker puts it between the
- * channels and the frame codec. At its exit, each process writes a JSON file into the directory
+ * channels and the frame codec. At the end, each process writes a JSON file into the directory
  * that COUNTS_DIRECTORY names. */
 #include "base/loop.h"
 #include "base/text.h"
@@ -23,29 +23,6 @@ __typeof__(frames_encode) real_encode __asm__("__real_frames_encode");
 __typeof__(frames_encode) counted_encode __asm__("__wrap_frames_encode");
 __typeof__(frames_decode) real_decode __asm__("__real_frames_decode");
 __typeof__(frames_decode) counted_decode __asm__("__wrap_frames_decode");
-
-static void count_frame(void *arg, struct bytes head, struct bytes tail)
-{
-    struct count *count = arg;
-    count->bytes += head.len + tail.len;
-}
-
-void counted_encode(const struct message *message, frame_writer *write, void *arg)
-{
-    sent[message->type].messages++;
-    real_encode(message, count_frame, &sent[message->type]);
-    real_encode(message, write, arg);
-}
-
-enum decode counted_decode(struct frame_decoder *decoder, struct bytes in, size_t *used,
-                           struct message *message, struct error *err)
-{
-    enum decode result = real_decode(decoder, in, used, message, err);
-    struct count *count = &received[result == DECODE_OK ? message->type : decoder->type];
-    count->messages += result == DECODE_OK;
-    count->bytes += *used;
-    return result;
-}
 
 static void write_counts(FILE *out, const char *direction, const struct count *counts)
 {
@@ -71,18 +48,12 @@ static long peak_kib(void)
     return kib;
 }
 
-__attribute__((constructor)) static void begin(void)
-{
-    began = loop_now();
-}
-
-__attribute__((destructor)) static void write_file(void)
+static void write_file(const char *role)
 {
     const char *directory = getenv("COUNTS_DIRECTORY");
-    bool is_mpiexec = received[MESSAGE_SETUP].messages == 0;
-    if (!directory || (is_mpiexec && sent[MESSAGE_SETUP].messages == 0)) /* or a guard */
+    if (!directory)
         return;
-    char *path = text_format("%s/%s.%d", directory, is_mpiexec ? "mpiexec" : "proxy", getpid());
+    char *path = text_format("%s/%s.%d", directory, role, getpid());
     FILE *out = fopen(path, "we");
     free(path);
     if (!out)
@@ -92,4 +63,41 @@ __attribute__((destructor)) static void write_file(void)
     write_counts(out, "received", received);
     fprintf(out, "}\n");
     fclose(out);
+}
+
+static void count_frame(void *arg, struct bytes head, struct bytes tail)
+{
+    struct count *count = arg;
+    count->bytes += head.len + tail.len;
+}
+
+void counted_encode(const struct message *message, frame_writer *write, void *arg)
+{
+    sent[message->type].messages++;
+    real_encode(message, count_frame, &sent[message->type]);
+    /* Not at its exit, since a proxy that is slow to exit after this is killed. */
+    if (message->type == MESSAGE_DONE)
+        write_file("proxy");
+    real_encode(message, write, arg);
+}
+
+enum decode counted_decode(struct frame_decoder *decoder, struct bytes in, size_t *used,
+                           struct message *message, struct error *err)
+{
+    enum decode result = real_decode(decoder, in, used, message, err);
+    struct count *count = &received[result == DECODE_OK ? message->type : decoder->type];
+    count->messages += result == DECODE_OK;
+    count->bytes += *used;
+    return result;
+}
+
+__attribute__((constructor)) static void begin(void)
+{
+    began = loop_now();
+}
+
+__attribute__((destructor)) static void end(void)
+{
+    if (sent[MESSAGE_SETUP].messages > 0 && received[MESSAGE_SETUP].messages == 0)
+        write_file("mpiexec");
 }

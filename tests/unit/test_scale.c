@@ -59,6 +59,8 @@ static void describe(const struct message *message, struct buffer *out)
             buffer_printf(out, " %u+%u=%u", runs.items[i].first, runs.items[i].count,
                           runs.items[i].value);
         node_runs_free(&runs);
+    } else if (message->type == MESSAGE_SPAWN_STARTED) {
+        buffer_printf(out, " %u", message->started_count);
     }
     buffer_append_char(out, '|');
 }
@@ -188,6 +190,19 @@ TEST(a_failure_that_all_nodes_have_is_told_once)
     assert_heard(&branch, "rank failed|fence broken|");
     say(&branch, MESSAGE_FENCE_BROKEN, 3);
     assert_heard(&branch, "fence broken|");
+    close_branch(&branch);
+}
+
+TEST(a_branch_says_once_that_it_has_started_a_spawn)
+{
+    struct branch branch;
+    open_branch(&branch, 3, 2);
+    struct message started = {.type = MESSAGE_SPAWN_STARTED, .started_count = 2};
+    channel_send(&branch.node.parent, &started);
+    channel_send(&branch.node.parent, &started);
+    assert_heard(&branch, "");
+    channel_send(&branch.node.parent, &started);
+    assert_heard(&branch, "spawn started 6|");
     close_branch(&branch);
 }
 
