@@ -35,7 +35,7 @@ tests_unit_unit_tests_SOURCES = \
     tests/unit/test_pmi_spawn.c \
     tests/unit/test_rankfile.c \
     tests/unit/test_rankmap.c \
-    tests/unit/test_scale.c $(scale_sources) \
+    tests/unit/test_scale.c \
     tests/unit/test_spec.c \
     tests/unit/test_table.c \
     tests/unit/test_text.c \
