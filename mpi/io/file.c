@@ -12,9 +12,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#define MUST_SHARE "all ranks must share the file"
 
 static void wait_for_writes(struct file *file)
 {
@@ -155,17 +156,27 @@ static bool is_on_this_node_only(const struct file *file)
     return file->one_node && file->amode & MPI_MODE_UNIQUE_OPEN;
 }
 
+static int open_after_rank_0(struct file *file, int flags, struct fault *fault)
+{
+    struct fault own = {0};
+    if (disk_open(&file->disk, flags, 0, &own) == MPI_ERR_NO_SUCH_FILE &&
+        file->amode & MPI_MODE_CREATE) {
+        file_system_expect_file(file->disk.name);
+        own = (struct fault){0};
+        disk_open(&file->disk, flags, 0, &own);
+    }
+    if (own.class == MPI_ERR_NO_SUCH_FILE)
+        return fault_set(fault, own.class, "%s; rank 0 has it, but " MUST_SHARE, own.text);
+    return own.class ? fault_set(fault, own.class, "%s", own.text) : MPI_SUCCESS;
+}
+
 static int open_disk(struct file *file, struct fault *fault)
 {
     int rank = file->comm->rank;
-    int class = disk_open(&file->disk, flags_of(file->amode, rank), file->hints.permissions, fault);
-    if (class == MPI_ERR_NO_SUCH_FILE && rank > 0) {
-        size_t length = strlen(fault->text);
-        snprintf(fault->text + length, sizeof fault->text - length,
-                 "; rank 0 has it, but all ranks must share the file");
-    }
-    if (class)
-        return class;
+    int flags = flags_of(file->amode, rank);
+    if (rank == 0 ? disk_open(&file->disk, flags, file->hints.permissions, fault)
+                  : open_after_rank_0(file, flags, fault))
+        return fault->class;
     /* A file that we only read need show nothing new before MPI_File_sync. */
     if (!(file->amode & MPI_MODE_RDONLY) && !is_on_this_node_only(file))
         return disk_bypass_cache(&file->disk, fault);
@@ -219,7 +230,7 @@ static int open_everywhere(struct file *file, struct vote *vote)
     if (file->comm->rank > 0)
         open_here(file, (uint64_t)vote->decree, &vote->fault);
     vote->identity = identity_to_compare(file);
-    return file_agree(file, vote, "the file that filename leads to; all ranks must share the file");
+    return file_agree(file, vote, "the file that filename leads to; " MUST_SHARE);
 }
 
 int mpi_file_open(struct comm *comm, const char *filename, int amode, struct info *info,

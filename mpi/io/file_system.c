@@ -4,11 +4,13 @@
 #include "base/text.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 /* Not in every version of linux/magic.h. */
 enum {
@@ -69,4 +71,19 @@ void file_system_refresh_path(const char *path)
         *slash = '/';
     }
     free(start);
+}
+
+static bool is_in_nfs_directory(const char *path)
+{
+    char *copy = text_copy(path);
+    struct statfs status;
+    bool is_nfs = statfs(dirname(copy), &status) == 0 && status.f_type == NFS_SUPER_MAGIC;
+    free(copy);
+    return is_nfs;
+}
+
+void file_system_expect_file(const char *path)
+{
+    if (is_in_nfs_directory(path) && mknod(path, S_IFREG, 0) == 0)
+        unlink(path);
 }

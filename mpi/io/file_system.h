@@ -18,3 +18,7 @@ uint64_t file_system_identify(int fd);
 /* An NFS client remembers for up to a minute which file a name leads to, or that it leads to none.
  * This makes it check the directories on the way to PATH. */
 void file_system_refresh_path(const char *path);
+
+/* NFS 3 shows no change in a directory within one tick of the server's clock. If another node has
+ * just created PATH, this makes our client find it even so. It has to try to create the file. */
+void file_system_expect_file(const char *path);

@@ -13,8 +13,8 @@ ATOMIC = ["an_atomic_write_waits_only_for_its_own_bytes"]
 JOBS = {
     "nfs4": (["v4-a", "v4-b"], SHARING + ATOMIC),
     "nfs3-nolock": (["v3-a", "v3-b"], SHARING),
-    "rank-0-on-the-server": (["server", "v4-b"], SHARING + ATOMIC),
-    "rank-1-on-the-server": (["v3-a", "server"], SHARING),
+    "rank-0-on-the-server": (["server", "v4-b"], ["consistency", *ATOMIC]),
+    "rank-1-on-the-server": (["v3-a", "server"], ["consistency"]),
 }
 
 pytestmark = pytest.mark.xdist_group("nfs")

@@ -1,6 +1,7 @@
 /* What one rank does to a file, the others see. Any of this can fail where nodes have caches of
  * their own, so these cases are also run on NFS. */
 #include "tests/mpi/io/scratch.h"
+#include "tests/mpi/io/spy.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -201,10 +202,22 @@ CASE(a_file_that_was_missing_a_moment_ago_is_found, 2)
 
     if (rank == 0)
         CHECK_EQUAL(close(creat(scratch_path, 0600)), 0);
-    MPI_Barrier(WORLD);
+    file = open_file(scratch_path, MPI_MODE_RDONLY);
+    MPI_File_close(&file);
     if (rank == size - 1)
         CHECK_EQUAL(MPI_File_delete(scratch_path, MPI_INFO_NULL), MPI_SUCCESS);
     scratch_remove();
+}
+
+/* As when NFS 3 has given the directory the same time before and after. */
+CASE(a_new_file_is_found_though_its_directory_shows_no_change, 2)
+{
+    scratch_make();
+    expect_no_file();
+    spy.misses_changes = true;
+    MPI_File file = open_file(scratch_path, CREATE);
+    spy_reset();
+    scratch_close(&file);
 }
 
 CASE(a_new_file_is_not_mistaken_for_the_one_that_had_its_name, 2)

@@ -3,6 +3,8 @@
 #include "tests/mpi/case.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -47,6 +49,13 @@ ssize_t pwrite(int fd, const void *from, size_t length, off_t place)
     if (spy.write_errno)
         return refuse(spy.write_errno);
     return spy.stalls ? 0 : pass_on(SYS_pwrite64, serial, fd, from, length, place);
+}
+
+int statx(int directory, const char *path, int flags, unsigned mask, struct statx *status)
+{
+    if (spy.misses_changes)
+        flags &= ~AT_STATX_FORCE_SYNC;
+    return (int)syscall(SYS_statx, directory, path, flags, mask, status);
 }
 
 int fdatasync(int fd)

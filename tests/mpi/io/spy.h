@@ -1,4 +1,4 @@
-/* spy: stands between the library and pread, pwrite and fdatasync, to count and to disturb. */
+/* spy: stands between the library and some system calls, to count and to disturb. */
 #pragma once
 
 #include <stdatomic.h>
@@ -11,6 +11,7 @@ struct spy {
     atomic_size_t longest; /* that was asked for */
     bool stutters;         /* every other call is interrupted, and the rest move three bytes */
     bool stalls;           /* a write moves nothing */
+    bool misses_changes;   /* statx does not ask the server */
     int write_errno;
     int sync_errno;
 };
