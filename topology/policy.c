@@ -155,7 +155,11 @@ void policy_destroy(struct policy *policy)
 
 struct node_mapping policy_node_mapping(const struct policy *policy)
 {
-    return policy->map.nodes;
+    struct node_mapping mapping = policy->map.nodes;
+    mapping.cpus_per_rank =
+        policy->map.cores_per_rank ? policy->map.cores_per_rank : policy->cpus_per_task;
+    mapping.counts_threads = policy->map.threads_as_cores;
+    return mapping;
 }
 
 static bool binds_beyond_rule(const struct policy *policy)

@@ -22,6 +22,8 @@ struct node_mapping {
     uint32_t per_node; /* ppr:N:node, or 0 */
     bool per_object;   /* ppr:N:OBJECT: each node's slots follow from its topology */
     bool no_oversubscribe;
+    uint32_t cpus_per_rank; /* PE=n and its like, or 0 */
+    bool counts_threads;    /* and not cores */
     enum numbering numbering;
 };
 
