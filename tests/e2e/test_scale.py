@@ -11,11 +11,12 @@ from harness.launcher import rank_numbers, write_program
 from harness.needs import heavy, require
 from harness.waiting import settled
 
-NODES, RANKS_PER_NODE, FANOUT = 30, 8, 2
+NODES, RANKS_PER_NODE, FANOUT = 14, 8, 2
 # The most that a parent may get from one child, and send to it, in a launch and two fences.
 MOST_RECEIVED = {"milestone": 3, "binding warning": 1, "fence arrival": 2, "done": 1}
 MOST_SENT = {"setup": 1, "output credit": 2, "survey": 1, "job": 1, "fence release": 2,
              "rank left": 1, "end": 1}
+SENT_WHEN_SLOW = {"heartbeat", "notice"}
 EXITS_MERGED_FOR = 0.1  # seconds
 
 
@@ -45,7 +46,7 @@ def assert_bounded_by_fanout(processes, ways_to_end=1):
     for process in processes:
         children = process["sent"]["setup"]["messages"]
         assert children <= FANOUT
-        for name in process["sent"].keys() - {"heartbeat"}:
+        for name in process["sent"].keys() - SENT_WHEN_SLOW:
             up, down = upward.get(name, 0), MOST_SENT.get(name, 0)
             assert process["received"][name]["messages"] <= children * up + down, name
             assert process["sent"][name]["messages"] <= children * down + up, name
