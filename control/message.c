@@ -83,6 +83,7 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
          BELOW(ended.oom, OOM_EVIDENCE_COUNT), FLAG(ended.killed_by_us), PAYLOAD(ended.ranks)}},
     [MESSAGE_RANK_FAILED] = {"rank failed", ROUTE_MPIEXEC,
         {PROC, BELOW(failure.code, 256), TEXT(failure.text)}},
+    [MESSAGE_DISCONNECTED] = {"disconnected", ROUTE_MPIEXEC, {PROC}},
     [MESSAGE_ABORT] = {"abort", ROUTE_MPIEXEC,
         {PROC, NUMBER(failure.code), TEXT(failure.text), FLAG(failure.by_pmix)}},
     [MESSAGE_FENCE_BROKEN] = {"fence broken", ROUTE_MPIEXEC, {PROC}},

@@ -43,6 +43,7 @@ enum message_type {
     /* From any proxy to mpiexec. */
     MESSAGE_RANK_ENDED,
     MESSAGE_RANK_FAILED,
+    MESSAGE_DISCONNECTED, /* a rank's connection has closed in the middle of MPI */
     MESSAGE_ABORT,
     MESSAGE_FENCE_BROKEN,
     MESSAGE_NAME,

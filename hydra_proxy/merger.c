@@ -118,11 +118,11 @@ static bool is_repeat(struct merger *merger, const struct message *message)
 {
     enum message_type type = message->type;
     if (type != MESSAGE_SURVEY_FAILED && type != MESSAGE_BINDING_WARNING &&
-        type != MESSAGE_RANK_FAILED && type != MESSAGE_FENCE_BROKEN &&
-        type != MESSAGE_NODE_SIGNALLED)
+        type != MESSAGE_RANK_FAILED && type != MESSAGE_DISCONNECTED &&
+        type != MESSAGE_FENCE_BROKEN && type != MESSAGE_NODE_SIGNALLED)
         return false;
     struct proc about = message->proc;
-    if (type == MESSAGE_RANK_FAILED) /* which ends that rank's whole job */
+    if (type == MESSAGE_RANK_FAILED || type == MESSAGE_DISCONNECTED) /* one for a job will do */
         about.rank = RANK_ALL;
     struct last_sent last = merger->last_sent[type];
     merger->last_sent[type] = (struct last_sent){true, about};

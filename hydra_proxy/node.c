@@ -19,6 +19,11 @@ void node_pass_milestone(struct node *node, enum milestone milestone, uint32_t v
     buffer_free(&packed);
 }
 
+void node_report_disconnection(struct node *node, struct proc proc)
+{
+    channel_send(&node->parent, &(struct message){.type = MESSAGE_DISCONNECTED, .proc = proc});
+}
+
 void node_say(struct node *node, const char *text)
 {
     channel_send(&node->parent,

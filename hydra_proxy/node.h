@@ -26,6 +26,9 @@ void node_report_failure(struct node *node, struct proc proc, uint32_t status, c
 /* Once for each milestone. VALUE is 0 unless the milestone has one. */
 void node_pass_milestone(struct node *node, enum milestone milestone, uint32_t value);
 
+/* The earliest sign of a death: it comes before the rank is reaped, or its wrapper exits. */
+void node_report_disconnection(struct node *node, struct proc proc);
+
 /* Has mpiexec tell the user something about this node. */
 void node_say(struct node *node, const char *text);
 

@@ -125,6 +125,8 @@ static void on_closed(void *arg, struct pmi_client *client)
     } else if (seat->access == ACCESS_SINGLETON) {
         report_end(service, proc, RANK_EXITED, pmi_service_remove(service, proc));
     } else if (!seat->hang_up && (seat->access == ACCESS_SOCKET || use_of(seat) == USE_OPEN)) {
+        if (use_of(seat) == USE_OPEN)
+            node_report_disconnection(service->context.node, proc);
         seat->hang_up = loop_timer(service->context.node->loop, on_hang_up, seat);
         loop_after(seat->hang_up, EXIT_WAIT_SECONDS);
     }

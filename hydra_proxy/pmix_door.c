@@ -150,7 +150,19 @@ static void drop_relay(void *arg, struct relay *relay)
     relay_destroy(relay);
 }
 
-static const struct relay_host relay_host = {connect_inward, drop_relay};
+static void on_relay_closed(void *arg, struct relay *relay)
+{
+    struct pmix_door *door = arg;
+    struct node *node = door->context.node;
+    struct proc proc;
+    if (door->running &&
+        pmix_door_read_greeting(roster_job(&node->roster, 0), relay_greeting(relay), &proc) &&
+        pmix_door_use(door, proc) == USE_OPEN)
+        node_report_disconnection(node, proc);
+    drop_relay(door, relay);
+}
+
+static const struct relay_host relay_host = {connect_inward, on_relay_closed};
 
 static void drop_oldest_silent(struct pmix_door *door)
 {

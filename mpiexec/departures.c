@@ -23,6 +23,16 @@ void departures_step(struct run *run, struct proc proc, struct run_event event)
     run_step(run, event);
 }
 
+/* This alone ends nothing, not even a probation: the rank's end will say more. */
+void departures_disconnected(struct run *run, struct proc proc)
+{
+    struct run_event event = {
+        .type = EVENT_RANK_DISCONNECTED, .proc = proc, .host = run_host_of(run, proc)};
+    witnesses_explain(run, &event);
+    if (!event.is_witness && !roster_find_left(&run->roster, &proc))
+        run_step(run, event);
+}
+
 void departures_awaited(struct run *run, struct proc absent)
 {
     departures_step(run, absent, (struct run_event){.type = EVENT_FENCE_BROKEN});
@@ -110,7 +120,8 @@ void departures_cancel_job(struct run *run, uint32_t job)
     int running = (int)roster_running(&run->roster, job);
     roster_mark_cancelled(&run->roster, job);
     retire_job(run, job);
-    run_step(run, (struct run_event){.type = EVENT_RANKS_DROPPED, .number = running});
+    run_step(run,
+             (struct run_event){.type = EVENT_RANKS_DROPPED, .proc.job = job, .number = running});
 }
 
 void departures_print_exit_codes(struct run *run)

@@ -16,6 +16,8 @@ void departures_cancel_job(struct run *run, uint32_t job);
 /* If that was asked for, and only once. */
 void departures_print_exit_codes(struct run *run);
 
+void departures_disconnected(struct run *run, struct proc proc);
+
 /* Somebody waits for ABSENT, which has left. */
 void departures_awaited(struct run *run, struct proc absent);
 

@@ -154,6 +154,9 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
                                            .text = message->failure.text,
                                            .by_pmix = message->failure.by_pmix});
         return 0;
+    case MESSAGE_DISCONNECTED:
+        departures_disconnected(run, message->proc);
+        return 0;
     case MESSAGE_FENCE_BROKEN:
         on_absent(run, message->proc);
         return 0;

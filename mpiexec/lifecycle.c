@@ -133,6 +133,12 @@ static bool is_broken_pipe(struct mishap mishap)
     return status_of(mishap) == 128 + SIGPIPE;
 }
 
+/* Whether a broken connection can make an MPI library die of this signal. */
+static bool may_be_effect(int signal)
+{
+    return signal == SIGSEGV || signal == SIGABRT || signal == SIGBUS || signal == SIGPIPE;
+}
+
 static void describe_end(const struct run_event *event, struct mishap mishap, struct error *text)
 {
     describe(event, mishap, has_deserted(event) ? " without calling MPI_Finalize" : "", text);
@@ -232,7 +238,7 @@ static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *even
     }
     if (fatal && is_broken_pipe(mishap))
         lifecycle->doubt = DOUBT_BROKEN_PIPE;
-    else if (fatal && event->fate == RANK_KILLED && event->number != SIGKILL)
+    else if (fatal && event->fate == RANK_KILLED && may_be_effect(event->number))
         lifecycle->doubt = DOUBT_CRASH;
     if (fatal)
         fail(lifecycle, status_of(mishap), &text, actions);
@@ -251,6 +257,11 @@ static void overrule(struct lifecycle *lifecycle, struct proc culprit, int statu
     lifecycle->doubt = DOUBT_NONE;
 }
 
+static bool disconnected_first(const struct lifecycle *lifecycle, struct proc proc)
+{
+    return lifecycle->disconnected.host && proc_equal(lifecycle->disconnected.proc, proc);
+}
+
 /* Whether END can have been no effect of the cause that we have, or else is the likelier cause. An
  * abort makes other ranks crash or fail, but not exit with 0 in the middle of MPI. */
 static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_event *end,
@@ -262,7 +273,8 @@ static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_e
     bool is_fatal = end->fate == RANK_KILLED || has_deserted(end);
     switch (lifecycle->doubt) {
     case DOUBT_CRASH:
-        return by_sigkill;
+        return (end->fate == RANK_KILLED && !may_be_effect(end->number)) ||
+               (is_fatal && !is_broken_pipe(mishap) && disconnected_first(lifecycle, end->proc));
     case DOUBT_ABORT:
         return by_sigkill || (has_deserted(end) && end->number == 0);
     case DOUBT_REACTION:
@@ -305,6 +317,8 @@ static void on_rank_ended(struct lifecycle *lifecycle, const struct run_event *e
         remember(lifecycle, event->proc, mishap);
     if (event->fate == RANK_HUNG_UP)
         return;
+    if (disconnected_first(lifecycle, event->proc))
+        lifecycle->disconnected.host = NULL;
     if (!clean)
         on_bad_end(lifecycle, event, mishap, actions);
     if (is_awaited(lifecycle, event->proc))
@@ -342,7 +356,15 @@ static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
                        !text_after(event->text, "application called MPI_Abort");
     if (informative)
         error_advise(&text, "it said: %s", event->text);
-    if (is_effect(lifecycle, event, status, &text, actions))
+    bool is_reaction = event->by_pmix && event->number == OPEN_MPI_PEER_LOST;
+    /* Other libraries do not say whom they have lost, but abort with codes of their own. */
+    struct run_event explained = *event;
+    if (!event->is_witness && (is_reaction || event->number > 0xff) &&
+        lifecycle->disconnected.host && !disconnected_first(lifecycle, event->proc)) {
+        explained.is_witness = true;
+        explained.lost = lifecycle->disconnected;
+    }
+    if (is_effect(lifecycle, &explained, status, &text, actions))
         return;
     /* A rank can crash on its connection to one that aborts, unless that one holds still. It can as
      * well be the other way round, but a library's own codes are larger. */
@@ -351,7 +373,6 @@ static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
     if (has_crashed && is_own_code && !event->by_pmix)
         overrule(lifecycle, event->proc, status, &text);
     table_put(&lifecycle->aborters, KEY_OF(event->proc), lifecycle);
-    bool is_reaction = event->by_pmix && event->number == OPEN_MPI_PEER_LOST;
     if (!lifecycle_has_cause(lifecycle) && event->number != 0)
         lifecycle->doubt = is_reaction ? DOUBT_REACTION : DOUBT_ABORT;
     blame(lifecycle, event->proc, true);
@@ -440,6 +461,8 @@ struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_even
         lifecycle->running += (uint64_t)event->number;
         break;
     case EVENT_RANKS_DROPPED:
+        if (lifecycle->disconnected.proc.job == event->proc.job)
+            lifecycle->disconnected.host = NULL;
         count_down(lifecycle, (uint64_t)event->number, &actions);
         break;
     case EVENT_NOTHING_TO_RUN:
@@ -455,6 +478,10 @@ struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_even
         break;
     case EVENT_RANK_ABORTED:
         on_abort(lifecycle, event, &actions);
+        break;
+    case EVENT_RANK_DISCONNECTED:
+        if (lifecycle->state == RUN_ACTIVE && !lifecycle->disconnected.host)
+            lifecycle->disconnected = (struct lost_rank){.proc = event->proc, .host = event->host};
         break;
     case EVENT_FENCE_BROKEN:
         on_fence_broken(lifecycle, event, &actions);

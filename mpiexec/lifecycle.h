@@ -19,15 +19,16 @@ enum run_state {
 
 enum run_event_type {
     EVENT_RANKS_ADDED,   /* number: how many */
-    EVENT_RANKS_DROPPED, /* number: how many no longer count, since their spawn has failed */
+    EVENT_RANKS_DROPPED, /* number: how many of proc's job, whose spawn has failed */
     EVENT_NOTHING_TO_RUN,
     EVENT_RANK_ENDED,   /* proc, host, fate, in_mpi, oom, killed_by_us; number: code or signal */
     EVENT_RANK_FAILED,  /* proc, host, text; number: the status */
     EVENT_RANK_ABORTED, /* proc, host, text, by_pmix; number: MPI_Abort's code */
-    EVENT_FENCE_BROKEN, /* proc, host: who is absent */
-    EVENT_NODE_LOST,    /* text */
-    EVENT_FAILED,       /* text: what else has gone wrong */
-    EVENT_SIGNALLED,    /* number, time; host, if a proxy got it */
+    EVENT_RANK_DISCONNECTED, /* proc, host: in the middle of MPI */
+    EVENT_FENCE_BROKEN,      /* proc, host: who is absent */
+    EVENT_NODE_LOST,         /* text */
+    EVENT_FAILED,            /* text: what else has gone wrong */
+    EVENT_SIGNALLED,         /* number, time; host, if a proxy got it */
     EVENT_GRACE_OVER,
     EVENT_TIMED_OUT,
     EVENT_READER_GONE,  /* text: the stream */
@@ -109,6 +110,7 @@ struct lifecycle {
     uint64_t victims; /* of a rank's failure, or of the loss of a node */
     bool verdict_taken;
     enum doubt doubt;
+    struct lost_rank disconnected; /* the first to do so that has not ended; or no host */
     bool is_awaiting;
     struct awaited_cause awaited;
     double signal_time;

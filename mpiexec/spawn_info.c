@@ -128,5 +128,9 @@ int spawn_info_apply(struct job_spec *spec, struct strings *settings, struct err
         }
         strings_free(&app->info);
     }
+    if (strings_pair_value(settings, "bind-to")) {
+        strings_add(settings, "spawn-binds");
+        strings_add(settings, "");
+    }
     return 0;
 }

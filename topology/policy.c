@@ -42,6 +42,12 @@ static int set_slurm_cpu_bind(struct policy *policy, char *value, struct error *
     return result;
 }
 
+static int set_spawn_binds(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
+{
+    policy->spawn_says_binding = true;
+    return 0;
+}
+
 static int set_spawned(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
 {
     policy->is_spawned = true;
@@ -89,6 +95,7 @@ static const struct {
     {"default", set_fallback},
     {"open-mpi", set_open_mpi_version},
     {"slurm-cpu-bind", set_slurm_cpu_bind},
+    {"spawn-binds", set_spawn_binds},
     {"spawned", set_spawned},
     {"task-cpus", set_task_cpus},
     {"task-pins", set_task_pins},

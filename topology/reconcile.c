@@ -167,11 +167,14 @@ static void follow_open_mpi(struct policy *policy)
 /* The options were written for the first job, whose ranks have the CPUs that they name. */
 static void adapt_to_spawn(struct policy *policy)
 {
-    if (bind_rule_names_cpus(&policy->bind)) {
+    if (bind_rule_names_cpus(&policy->bind) && !policy->spawn_says_binding) {
         bind_rule_clear(&policy->bind);
         imply_binding(policy);
     }
-    policy->bind.is_implied = true;
+    if (policy->spawn_says_binding)
+        policy->bind.prefers_free = true;
+    else
+        policy->bind.is_implied = true;
     policy->task.has_effect |= policy->task.needs_own_cpus;
     policy->gpus_per_rank = 0;
     policy->divides_gpus = false;

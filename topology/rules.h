@@ -125,6 +125,7 @@ struct policy {
     bool has_no_default;
     bool counts_threads;
     bool is_spawned;
+    bool spawn_says_binding;
     bool verbose;
 };
 

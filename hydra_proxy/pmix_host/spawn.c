@@ -15,9 +15,11 @@ static char *text_of(const pmix_info_t *info)
         return text_format("%s=%s", value->data.envar.envar, value->data.envar.value);
     if (value->type == PMIX_BOOL)
         return text_copy(value->data.flag ? "true" : "false");
-    if (value->type == PMIX_PROC_RANK && value->data.rank > PMIX_RANK_VALID)
-        return text_copy(value->data.rank == PMIX_RANK_WILDCARD ? "all" : "none");
-    return text_copy("...");
+    if (value->type != PMIX_PROC_RANK && value->type != PMIX_UINT32)
+        return text_copy("...");
+    if (value->data.uint32 <= PMIX_RANK_VALID)
+        return text_format("%u", value->data.uint32);
+    return text_copy(value->data.rank == PMIX_RANK_WILDCARD ? "all" : "none");
 }
 
 /* mpiexec obeys or refuses the directives that it knows. False if another one is required. */

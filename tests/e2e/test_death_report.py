@@ -84,7 +84,9 @@ def test_the_cause_is_named_and_its_victims_are_counted(anywhere):
     ([], ["raise", 11], 139, "was killed by SIGSEGV"),
     ([], ["raise", 9], 137, "was killed by SIGKILL"),
     (["sh", "-c", '"$@"; exit', "sh"], ["exit", 3], 3, "exited with status 3"),
-], ids=["crash", "kill", "wrapped-exit"])
+    (["sh", "-c", '"$@"; code=$?; sleep 1; exit $code', "sh"], ["exit", 3], 3,
+     "exited with status 3"),
+], ids=["crash", "kill", "wrapped-exit", "slow-wrapper"])
 def test_open_mpis_victims_abort_and_are_not_blamed(remote, compiled, wrapper, fate, status, words):
     job = remote.run(8, *wrapper, compiled("ompi5", "casualty"), *fate, env=lean("ompi5"),
                      options=[*ALL_NODES, "--report", "report"])

@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from harness.fake_ssh import fake_ssh
 from harness.libraries import SHARED_MEMORY, lean
 
 
@@ -47,6 +48,16 @@ def test_a_rank_that_exits_before_mpi_init_ends_the_job(mpiexec, compiled, libra
     assert job.messages("rank 1 on .* wait for it")
     assert job.out == ""
     assert job.survivors() == []
+
+
+@pytest.mark.parametrize("library", ["mpich5", "ompi4", "ompi5"])
+def test_a_spawn_onto_an_unreachable_host_is_the_callers_error(mpiexec, compiled, home, library):
+    loopback = {**SHARED_MEMORY, "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
+    job = mpiexec.run(1, compiled(library, "dynamic"), "retry", "localhost,far",
+                      options=fake_ssh(home, "exit 255"), env=lean(library, loopback))
+    assert job.wait() == 0
+    assert len(job.lines()) == 4
+    assert job.messages("cannot spawn: cannot start on far")
 
 
 @pytest.mark.parametrize("library", ["mpich5", "ompi4", "ompi5"])

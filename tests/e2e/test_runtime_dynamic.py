@@ -1,9 +1,12 @@
 """Jobs of the runtime that spawn, and that connect to each other. test_runtime_chapters.py runs the
 rest of tests/mpi/dynamic."""
 
+import resource
+
 import pytest
 
 from harness.cases import ABIS, THROUGH_PMIX, Cases
+from harness.fake_ssh import fake_ssh
 from harness.libraries import hydra
 from harness.needs import heavy
 from harness.runtime import preloading
@@ -36,17 +39,71 @@ def test_as_the_first_meeting_with_another_job(cases, case, layout):
     cases.check(3, case, layout=layout)
 
 
-@pytest.mark.parametrize("key", ["host", "hosts", "hostfile"])
+@pytest.mark.parametrize("key", ["host", "hosts", "hostfile", "add-host", "add-hostfile"])
 def test_children_run_where_the_info_says(cases, home, key):
     (home / "hosts").write_text("far\n")
-    value = home / "hosts" if key == "hostfile" else "far"
+    value = home / "hosts" if key.endswith("hostfile") else "far"
     job = cases.bare(2, "spawn_with_info", f"{key}={value}", layout="tcp", options=["-usize", "9"])
     assert succeeds(job)
     assert job.by_rank() == ["far 9"] * 2
 
 
-def test_a_long_series_of_spawns_keeps_no_descriptors(cases):
-    assert succeeds(cases.bare(2, "long_series_of_spawns"))
+def children_with(cases, settings, through=()):
+    """The words that each of four children prints."""
+    job = cases.launcher.run(1, *through, cases.program(), "--bare", "spawn_with_settings",
+                             settings, options=["-launcher", "fork", "-hosts", "a:3,b:3"])
+    assert succeeds(job)
+    return [line.split() for line in job.by_rank()]
+
+
+@pytest.mark.parametrize("through", [[], LEAKY_PMIX], ids=["pmi", "pmix"])
+def test_the_keys_for_the_environment_and_the_binding(cases, through):
+    settings = ("env=A=1=1\nB=2;ompi_param=a=3;mpi_initial_errhandler=mpi_errors_return;"
+                "bind_to=hwthread;add-host=c,d,e,f;ompi_preload_binary=false;soft=1:9;unknown=1")
+    assert children_with(cases, settings, through) == [
+        [host, "appnum=0", "cpus=1", "A=1=1", "B=2", "OMPI_MCA_a=3",
+         "VOLLEY_INITIAL_ERRHANDLER=mpi_errors_return"] for host in "cdef"]
+
+
+@pytest.mark.parametrize("settings, hosts", [
+    ("appnum=7", "aabb"), ("map_by=node", "abab"), ("rank_by=node", "abab"),
+    ("npernode=2;host=c,d", "ccdd"), ("PMIX_PPR=2:node;host=c,d", "ccdd"),
+    ("pernode=true;host=c:2,d:2,e,f", "cdef"),
+])
+def test_the_keys_for_places_and_numbers(cases, settings, hosts):
+    children = children_with(cases, settings)
+    assert "".join(words[0] for words in children) == hosts
+    assert children[0][1] == ("appnum=7" if "appnum" in settings else "appnum=0")
+
+
+@pytest.mark.parametrize("setting, reason", [
+    ("host=localhost,near,far", "cannot start on far"),
+    ("arch=vax", "info key arch=vax"), ("ompi_stdin_target=0", "info key ompi_stdin_target"),
+    ("soft=1,2", "info key soft"), ("bind_to=nothing", "info key bind_to"),
+    ("ppr=1:socket", "info key ppr"), ("npernode=1", "do not fit"),
+])
+def test_a_spawn_fails_with_its_reason_and_the_run_goes_on(cases, home, setting, reason):
+    job = cases.bare(2, "a_spawn_can_follow_one_that_failed", setting,
+                     options=fake_ssh(home, "[ $destination = near ] && proxy; exit 255"))
+    assert succeeds(job)
+    assert reason in job.out
+    assert job.survivors() == []
+
+
+def test_a_key_that_another_launcher_lacks_is_refused(cases, mpiexec):
+    mpiexec.command = [hydra("hydra5")]
+    job = mpiexec.run(1, cases.program(), "--bare", "a_spawn_can_follow_one_that_failed", "env=A=1")
+    assert job.wait() == 0
+    assert "info key env" in job.out
+
+
+@pytest.mark.parametrize("options", [[], ["-pmi-port"]], ids=["socket", "port"])
+def test_a_long_series_of_spawns_keeps_no_descriptors(cases, options):
+    def few_descriptors():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (72, 72))
+
+    assert succeeds(cases.bare(2, "long_series_of_spawns", options=options,
+                               prepare=few_descriptors))
 
 
 @pytest.mark.parametrize("how", ["free", "disconnect"])

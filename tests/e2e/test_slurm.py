@@ -44,6 +44,14 @@ def test_spawn_starts_a_second_step(site, compiled):
 
 
 @heavy
+def test_a_spawn_outside_the_allocation_fails_alone(site, compiled):
+    job = site.salloc("-N3").run(1, compiled("volley", "dynamic"), "retry", "node2,node4")
+    assert job.wait() == 0
+    assert sorted(line.split()[2] for line in job.by_rank()) == ["node1"] * 2 + ["node2", "node3"]
+    assert job.survivors() == []
+
+
+@heavy
 def test_an_outer_steps_pmi_is_not_passed_on(site, compiled):
     job = site.salloc("-N2").run(2, compiled("mpich5", "world"), env=lean("mpich5"),
                                  caller=["srun", "-N1", "-n1", "--mpi=pmi2"])

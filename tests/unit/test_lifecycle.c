@@ -147,6 +147,40 @@ TEST(a_sigkill_that_was_not_ours_outranks_the_crash_that_overtook_it)
     assert_verdict_of(killed(0, SIGSEGV), killed(2, SIGABRT), 139, "rank 0 on n1 was killed");
 }
 
+static struct run_event disconnected(uint32_t rank)
+{
+    struct run_event event = event_of(EVENT_RANK_DISCONNECTED, 0);
+    event.proc.rank = rank;
+    return event;
+}
+
+TEST(of_two_crashes_the_cause_is_the_one_that_no_library_answers_with_or_that_came_first)
+{
+    assert_verdict_of(killed(0, SIGSEGV), killed(2, SIGFPE), 136, "rank 2 on n1 was killed");
+    assert_verdict_of(killed(2, SIGFPE), killed(0, SIGSEGV), 136, "rank 2 on n1 was killed");
+    for (uint32_t first = 0; first <= 2; first += 2) {
+        struct lifecycle run = start(END_IF_NEEDED, 3);
+        step(&run, disconnected(first));
+        step(&run, disconnected(2 - first));
+        step(&run, killed(0, SIGSEGV));
+        step(&run, deserted(2, 3));
+        assert_int_equal(run.culprit.rank, first);
+        assert_outcome(&run, first ? 3 : 139, "SIGSEGV");
+    }
+}
+
+TEST(another_librarys_abort_waits_for_a_rank_that_has_disconnected)
+{
+    struct run_event answers[] = {aborted_by_pmix(14), event_of(EVENT_RANK_ABORTED, 1090575)};
+    for (size_t i = 0; i < COUNT_OF(answers); i++) {
+        struct lifecycle run = start(END_IF_NEEDED, 3);
+        step(&run, disconnected(2));
+        assert_int_equal(step(&run, answers[i]).ending, ENDING_NONE);
+        assert_int_equal(step(&run, deserted(2, 139)).ending, ENDING_KILL);
+        assert_outcome(&run, 139, "rank 2 on n1 exited with status 139");
+    }
+}
+
 TEST(a_broken_pipe_is_the_cause_only_if_no_other_rank_has_died)
 {
     assert_verdict_of(killed(0, SIGPIPE), deserted(2, 3), 3, "rank 2 on n1 exited with status 3");

@@ -2,6 +2,7 @@
  * dynamic: joins two groups of processes. Each prints "MERGED_RANK WORLD_SIZE MERGED_SIZE HOST".
  *
  *     spawn [HOSTS]   with three copies of itself
+ *     retry HOSTS     the same with no hosts, after that has failed on these
  *     connect         the two halves of the world, through a published name
  *     run PROGRAM     with one process of another program
  */
@@ -15,7 +16,7 @@ static MPI_Comm spawn(const char *program, int count, const char *hosts)
     MPI_Info_create(&info);
     if (hosts)
         MPI_Info_set(info, "host", hosts);
-    MPI_Comm children;
+    MPI_Comm children = MPI_COMM_NULL;
     MPI_Comm_spawn(program, MPI_ARGV_NULL, count, info, 0, MPI_COMM_WORLD, &children,
                    MPI_ERRCODES_IGNORE);
     MPI_Info_free(&info);
@@ -84,6 +85,11 @@ int main(int argc, char **argv)
         others = connect_halves(rank, goes_last);
     } else if (strcmp(argv[1], "spawn") == 0) {
         others = spawn(argv[0], 3, argv[2]);
+    } else if (strcmp(argv[1], "retry") == 0) {
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+        spawn(argv[0], 3, argv[2]);
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+        others = spawn(argv[0], 3, NULL);
     } else {
         printf("rank %d of %d spawns\n", rank, size);
         fflush(stdout);

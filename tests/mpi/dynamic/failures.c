@@ -102,3 +102,20 @@ BARE_CASE(only_connected_children_are_held)
     MPI_Barrier(WORLD);
     MPI_Finalize();
 }
+
+/* The argument is KEY=VALUE. Prints why the spawn fails, and then makes one that does not. */
+BARE_CASE(a_spawn_can_follow_one_that_failed)
+{
+    begin();
+    const char *value = strchr(case_argument, '=') + 1;
+    char *key = strndup(case_argument, value - 1 - case_argument);
+    MPI_Info info = info_with(key, value);
+    check_spawn_fails(own_program(), (char *[]){"--bare", "child_that_talks", NULL}, info, "");
+    if (rank == 0)
+        puts(case_error_text);
+    MPI_Info_free(&info);
+    free(key);
+    MPI_Comm children = spawn_case("child_that_talks", 2, MPI_INFO_NULL, 0, WORLD);
+    exercise(children, false);
+    end(children);
+}

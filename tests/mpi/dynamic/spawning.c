@@ -3,6 +3,7 @@
 #include "tests/mpi/queries.h"
 #include "tests/mpi/usage.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -236,6 +237,40 @@ BARE_CASE(child_that_says_where)
 }
 
 /* The argument is an info key and its value, as KEY=VALUE. */
+BARE_CASE(child_that_shows_its_settings)
+{
+    MPI_Comm parents = begin();
+    const char *names[] = {"A", "B", "OMPI_MCA_a", "VOLLEY_INITIAL_ERRHANDLER"};
+    int *appnum;
+    int known;
+    cpu_set_t cpus;
+    MPI_Comm_get_attr(WORLD, MPI_APPNUM, &appnum, &known);
+    CHECK(known && sched_getaffinity(0, sizeof cpus, &cpus) == 0);
+    printf("%d %s appnum=%d cpus=%d", rank, getenv("PMI_HOSTNAME"), *appnum, CPU_COUNT(&cpus));
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (getenv(names[i]))
+            printf(" %s=%s", names[i], getenv(names[i]));
+    puts("");
+    end(parents);
+}
+
+/* The argument is KEY=VALUE;KEY=VALUE... */
+BARE_CASE(spawn_with_settings)
+{
+    begin();
+    MPI_Info info;
+    MPI_Info_create(&info);
+    char *pairs = strdup(case_argument);
+    for (char *rest = pairs, *value; (value = strsep(&rest, ";"));) {
+        const char *key = strsep(&value, "=");
+        MPI_Info_set(info, key, value);
+    }
+    free(pairs);
+    MPI_Comm children = spawn_case("child_that_shows_its_settings", 4, info, 0, WORLD);
+    MPI_Info_free(&info);
+    end(children);
+}
+
 BARE_CASE(spawn_with_info)
 {
     begin();
