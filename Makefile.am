@@ -68,6 +68,7 @@ libvolley_a_SOURCES = \
     control/dialer.c control/dialer.h \
     control/frame.c control/frame.h \
     control/handshake.c control/handshake.h \
+    control/interfaces.c control/interfaces.h \
     control/listener.c control/listener.h \
     control/message.c control/message.h \
     control/node_runs.c control/node_runs.h \
@@ -128,14 +129,17 @@ libvolley_a_SOURCES = \
     hydra_proxy/stacks.c hydra_proxy/stacks.h \
     hydra_proxy/trust.c hydra_proxy/trust.h \
     hydra_proxy/wireup.c hydra_proxy/wireup.h \
+    mpiexec/arrange_hosts.c mpiexec/arrange_hosts.h \
     mpiexec/census_text.c mpiexec/census_text.h \
     mpiexec/choose_binding.c mpiexec/choose_binding.h \
     mpiexec/choose_dialect.c mpiexec/choose_dialect.h \
     mpiexec/choose_hosts.c mpiexec/choose_hosts.h \
+    mpiexec/choose_slots.c mpiexec/choose_slots.h \
     mpiexec/console.c mpiexec/console.h \
     mpiexec/departures.c mpiexec/departures.h \
     mpiexec/describe.c mpiexec/describe.h \
     mpiexec/dispatch.c mpiexec/dispatch.h \
+    mpiexec/duration.c mpiexec/duration.h \
     mpiexec/feed.c mpiexec/feed.h \
     mpiexec/hatch.c mpiexec/hatch.h \
     mpiexec/help.c mpiexec/help.h \
@@ -154,7 +158,9 @@ libvolley_a_SOURCES = \
     mpiexec/nodes.c mpiexec/nodes.h \
     mpiexec/number_lists.c mpiexec/number_lists.h \
     mpiexec/numbering.c mpiexec/numbering.h \
+    mpiexec/open_mpi_version.c mpiexec/open_mpi_version.h \
     mpiexec/option_dialects.c \
+    mpiexec/option_directives.c \
     mpiexec/option_names.c \
     mpiexec/option_values.c mpiexec/option_values.h \
     mpiexec/options.c mpiexec/options.h \

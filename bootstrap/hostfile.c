@@ -111,7 +111,7 @@ static int parse_option(char *word, struct host_options *options, struct error *
 static int parse_line(void *context, char *line, size_t number UNUSED, struct error *err)
 {
     const char *hosts = strsep(&line, " ");
-    struct host_options options = {0};
+    struct host_options options = {.bare = BARE_IN_FILE};
     while (line) {
         if (parse_option(strsep(&line, " "), &options, err) < 0)
             return -1;

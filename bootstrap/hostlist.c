@@ -1,6 +1,7 @@
 #include "bootstrap/hostlist.h"
 
 #include "base/memory.h"
+#include "base/table.h"
 #include "base/text.h"
 
 #include <arpa/inet.h>
@@ -60,6 +61,7 @@ static int add_to_host(struct host *host, uint32_t slots, const struct host_opti
         host->max_slots =
             add_slots(hostlist_ceiling(host), options->max_slots ? options->max_slots : slots);
     host->slots = add_slots(host->slots, slots);
+    host->bare = NOT_BARE;
     return 0;
 }
 
@@ -86,6 +88,7 @@ static int add_host(struct expansion *expansion, struct error *err)
         .binding = options->binding ? text_copy(options->binding) : NULL,
         .slots = slots,
         .max_slots = options->max_slots,
+        .bare = options->has_slots ? NOT_BARE : options->bare,
     };
     return 0;
 }
@@ -260,9 +263,33 @@ int hostlist_add(struct hostlist *list, struct bytes text, struct host_options o
 
 int hostlist_parse(struct hostlist *list, const char *text, struct error *err)
 {
-    if (hostlist_add(list, bytes_of(text), (struct host_options){0}, err) < 0)
+    if (hostlist_add(list, bytes_of(text), (struct host_options){.bare = BARE_IN_LIST}, err) < 0)
         return -1;
     return list->count > 0 ? 0 : error_set(err, "the host list names no host with a slot");
+}
+
+void hostlist_merge_repeats(struct hostlist *list)
+{
+    struct table firsts = {0};
+    struct buffer login = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        struct host *host = &list->hosts[i];
+        buffer_resize(&login, 0);
+        hostlist_write_login(host, &login);
+        struct host *first = table_get(&firsts, buffer_bytes(&login));
+        if (first) {
+            first->slots = add_slots(first->slots, host->slots);
+            first->bare = NOT_BARE;
+            hostlist_free_host(host);
+        } else {
+            list->hosts[kept] = *host;
+            table_put(&firsts, buffer_bytes(&login), &list->hosts[kept++]);
+        }
+    }
+    list->count = kept;
+    table_free(&firsts, NULL);
+    buffer_free(&login);
 }
 
 void hostlist_copy(struct hostlist *list, const struct hostlist *original)

@@ -13,12 +13,22 @@ enum {
     SLOTS_MAX = 1 << 26,
 };
 
+/* Where a host was named once and with no count. It has one slot, unless the dialect says more. */
+enum bare_host {
+    NOT_BARE,
+    BARE_IN_LIST,
+    BARE_IN_FILE,
+    BARE_BY_DEFAULT, /* this machine, when no host is named */
+    BARE_KIND_COUNT,
+};
+
 struct host {
     char *name;
     char *user;    /* or NULL */
     char *binding; /* a value for -bind-to on this host, not yet checked; or NULL */
     uint32_t slots;
     uint32_t max_slots; /* 0: no limit */
+    enum bare_host bare;
 };
 
 /* Starts zeroed. A host that directly follows itself adds to its slots; one with no slots is
@@ -36,6 +46,7 @@ struct host_options {
     bool has_slots;
     uint32_t slots;
     uint32_t max_slots;
+    enum bare_host bare; /* for those that have no count */
 };
 
 /* Appends the hosts of TEXT, which commas separate. */
@@ -44,6 +55,9 @@ int hostlist_add(struct hostlist *list, struct bytes text, struct host_options o
 
 /* Like hostlist_add with no options, but a list with no slots is an error. */
 int hostlist_parse(struct hostlist *list, const char *text, struct error *err);
+
+/* Adds the slots of a host that is named again to its first entry. */
+void hostlist_merge_repeats(struct hostlist *list);
 
 /* LIST must be empty. */
 void hostlist_copy(struct hostlist *list, const struct hostlist *original);

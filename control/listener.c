@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "control/interfaces.h"
 
 #include <errno.h>
 #include <ifaddrs.h>
@@ -125,7 +126,7 @@ static bool is_usable(const struct ifaddrs *entry, const char *interface, int fa
         return false;
     if (family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr))
         return false;
-    return *interface ? text_equal(entry->ifa_name, interface) : !(entry->ifa_flags & IFF_LOOPBACK);
+    return interfaces_allow(interface, entry);
 }
 
 /* Appends our addresses to TEXT, IPv4 first, and returns how many. *FIRST becomes the first. */
@@ -208,11 +209,11 @@ static int open_port(struct listener *listener, const struct listen_options *opt
     if (count == 0 && *options->interface)
         return error_set(err, "there is no network interface %s with an address",
                          options->interface);
-    if (*options->interface) {
+    if (count == 0) {
+        buffer_printf(&hosts, ",127.0.0.1");
+    } else if (interfaces_name_one(options->interface)) {
         bound = first;
         buffer_resize(&hosts, 1 + strcspn(hosts.data + 1, ","));
-    } else if (count == 0) {
-        buffer_printf(&hosts, ",127.0.0.1");
     }
     listener->fd = listen_in_range(&bound, options);
     int result = listener->fd < 0 ? -1 : 0;

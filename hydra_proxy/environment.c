@@ -18,6 +18,7 @@ static const char *const launcher_variables[] = {
     "MPI_LOCALRANKID",
     "MPI_LOCALNRANKS",
     "OMPI_COMM_WORLD_*",
+    "OMPI_UNIVERSE_SIZE",
     "HYDI_CONTROL_FD",
     STARTED_BY_VARIABLE,
     NULL,

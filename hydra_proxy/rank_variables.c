@@ -16,6 +16,9 @@ void rank_variables_set_shared(const struct rank_variables *variables, struct en
     if (variables->for_open_mpi) {
         environment_set_number(env, "OMPI_COMM_WORLD_SIZE", spec->map.size);
         environment_set_number(env, "OMPI_COMM_WORLD_LOCAL_SIZE", variables->local_size);
+        const char *universe = job_spec_preput_value(spec, UNIVERSE_KEY);
+        if (universe)
+            environment_set(env, "OMPI_UNIVERSE_SIZE", universe);
     }
     if (variables->pmi_port) {
         char *address = text_format("127.0.0.1:%d", variables->pmi_port);
@@ -39,8 +42,10 @@ void rank_variables_set_own(const struct rank_variables *variables, uint32_t ran
     environment_set_number(env, variables->pmi_port ? "PMI_ID" : "PMI_RANK", rank);
     for (size_t i = 0; i < COUNT_OF(local_rank_names); i++)
         environment_set_number(env, local_rank_names[i], local_rank);
-    if (variables->for_open_mpi)
+    if (variables->for_open_mpi) {
         environment_set_number(env, "OMPI_COMM_WORLD_RANK", rank);
+        environment_set_number(env, "OMPI_COMM_WORLD_NODE_RANK", local_rank);
+    }
     if (environment_get(env, "SLURM_JOB_ID")) {
         environment_set_number(env, "SLURM_PROCID", rank);
         environment_set_number(env, "SLURM_LOCALID", local_rank);

@@ -7,3 +7,10 @@ enum dialect {
     DIALECT_INTEL,
     DIALECT_COUNT,
 };
+
+/* As --dialect spells them. NULL follows the last. */
+static const char *const dialect_names[DIALECT_COUNT + 1] = {
+    [DIALECT_HYDRA] = "hydra",
+    [DIALECT_OPEN_MPI] = "openmpi",
+    [DIALECT_INTEL] = "intel",
+};

@@ -1,7 +1,7 @@
 #include "mpiexec/choose_binding.h"
 
 #include "base/text.h"
-#include "mpiexec/linked_mpi.h"
+#include "mpiexec/open_mpi_version.h"
 #include "mpiexec/options.h"
 #include "mpiexec/task_size.h"
 

@@ -12,10 +12,11 @@
 static const char *const own_options[DIALECT_COUNT] = {
     [DIALECT_OPEN_MPI] = "-c, -H, -N, -npernode, -pernode, -npersocket, -cpus-per-proc, "
                          "-cpus-per-rank, -x, -wd, --app, --mca, --gmca, --prtemca, --pmixmca, "
-                         "--oversubscribe, --use-hwthread-cpus, --tag-output, --prefix, "
-                         "--allow-run-as-root, --merge-stderr-to-stdout, --ppr, -bycore, "
-                         "-bysocket, -byslot, -bind-to-core, -bind-to-socket, -bind-to-none",
-    [DIALECT_INTEL] = "-perhost, -grr, -rr, -hosts-group, -bootstrap-exec-args, -silent-abort",
+                         "--oversubscribe, --use-hwthread-cpus, --prefix, "
+                         "--allow-run-as-root, --omca, --gomca, --gpmixmca, -am, --noprefix, "
+                         "-bynode, -byslot, -bycore, -bysocket, -bind-to-core, -bind-to-socket, "
+                         "-bind-to-none, --ppr, --runtime-options",
+    [DIALECT_INTEL] = "-perhost, -grr, -rr, -hosts-group, -silent-abort, -branch-count",
 };
 
 void dialect_note_option(struct dialect_signs *signs, struct bytes word)
@@ -24,38 +25,56 @@ void dialect_note_option(struct dialect_signs *signs, struct bytes word)
         if (own_options[dialect] && options_spell(own_options[dialect], word))
             signs->of_options = dialect;
     }
-    /* Hydra takes these too, but its manual writes them with one dash. */
-    if (bytes_equal(word, bytes_of("--map-by")) || bytes_equal(word, bytes_of("--bind-to")))
+    /* Hydra takes the first two as well, but its manual writes them with one dash. */
+    if (bytes_equal(word, bytes_of("--map-by")) || bytes_equal(word, bytes_of("--bind-to")) ||
+        options_spell("--tag-output, --merge-stderr-to-stdout, --tune", word))
         signs->likely = DIALECT_OPEN_MPI;
 }
 
-/* Intel MPI's library has the same name as MPICH's, and does not start without this variable. */
-static enum dialect hydra_or_intel(void)
+static bool sets_intel_variable(const struct strings *env)
 {
-    const char *root = getenv("I_MPI_ROOT");
-    return root && *root ? DIALECT_INTEL : DIALECT_HYDRA;
+    for (size_t i = 0; i < env->count; i++) {
+        if (text_after(env->items[i], "I_MPI_"))
+            return true;
+    }
+    return false;
 }
 
-enum dialect choose_dialect(const struct request *request)
+/* Intel MPI's library has the same name as MPICH's. Its set-up script exports I_MPI_ROOT. */
+static enum dialect hydra_or_intel(const struct request *request)
+{
+    const char *root = getenv("I_MPI_ROOT");
+    bool is_intel = (root && *root) || sets_intel_variable(&request->all.env);
+    return is_intel ? DIALECT_INTEL : DIALECT_HYDRA;
+}
+
+static enum dialect weigh(const struct request *request, enum mpi_library library)
 {
     const struct dialect_signs *signs = &request->signs;
     if (signs->named != DIALECT_COUNT)
         return signs->named;
     if (signs->of_options != DIALECT_HYDRA)
         return signs->of_options;
-    for (size_t i = 0; i < request->segment_count; i++) {
-        switch (linked_mpi(&request->segments[i])) {
-        case LINKED_OPEN_MPI:
-            return DIALECT_OPEN_MPI;
-        case LINKED_MPICH_OR_INTEL:
-            return hydra_or_intel();
-        case LINKED_OTHER:
-            return DIALECT_HYDRA;
-        case LINKED_UNKNOWN:
-            break;
-        }
-    }
+    if (library == LIBRARY_OPEN_MPI)
+        return DIALECT_OPEN_MPI;
+    if (library == LIBRARY_OTHER)
+        return DIALECT_HYDRA;
+    if (library == LIBRARY_MPICH_OR_INTEL)
+        return hydra_or_intel(request);
     if (signs->likely != DIALECT_HYDRA)
         return signs->likely;
-    return mca_sources_in_environment() ? DIALECT_OPEN_MPI : hydra_or_intel();
+    return mca_sources_in_environment() ? DIALECT_OPEN_MPI : hydra_or_intel(request);
+}
+
+void choose_dialect(struct request *request)
+{
+    struct linked_mpi linked = {0};
+    for (size_t i = 0; i < request->segment_count && linked.library == LIBRARY_UNKNOWN; i++) {
+        linked = linked_mpi(&request->segments[i]);
+        request->open_mpi_variables |= linked.reads_open_mpi_variables;
+        free(linked.program);
+    }
+    request->dialect = weigh(request, linked.library);
+    request->open_mpi_variables |=
+        request->dialect == DIALECT_OPEN_MPI || linked.library == LIBRARY_OPEN_MPI;
 }

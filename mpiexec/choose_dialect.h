@@ -7,5 +7,5 @@
 /* Notes in SIGNS what the option WORD, as the user spelled it, says about the launcher. */
 void dialect_note_option(struct dialect_signs *signs, struct bytes word);
 
-/* This reads the programs' files. */
-enum dialect choose_dialect(const struct request *request);
+/* Sets `dialect`, and `open_mpi_variables` where they are needed. It reads the programs' files. */
+void choose_dialect(struct request *request);

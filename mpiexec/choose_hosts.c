@@ -5,6 +5,7 @@
 #include "bootstrap/scheduler_command.h"
 #include "bootstrap/slurm_caller.h"
 #include "bootstrap/slurm_gres.h"
+#include "mpiexec/arrange_hosts.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -63,7 +64,8 @@ static int read_allocation(const struct request *request, const struct job_spec 
     struct allocation *allocation = &placement->allocation;
     bool detects = request->launcher == LAUNCHER_KIND_COUNT;
     bool is_needed = detects || launcher_is_scheduler(request->launcher) ||
-                     !names_hosts_for_all(spec, placement);
+                     !names_hosts_for_all(spec, placement) ||
+                     placement->arrangement.fills[BARE_IN_FILE];
     if (is_needed && allocation_read(allocation, environ, request->scheduler, err) < 0)
         return -1;
     placement->launcher = choose_launcher(request, allocation);
@@ -91,9 +93,7 @@ int choose_hosts(const struct request *request, struct job_spec *spec, struct pl
     /* A singleton is running here already. The hosts are for the ranks that it spawns. */
     if (request->singleton.port && list->count > 0)
         text_replace(&spec->apps[0].hosts, "localhost");
-    placement->skip_local = request->skip_local && !request->singleton.port;
-    placement->host_order = request->host_order;
     if (list->count == 0 && names_hosts_for_all(spec, placement))
         return 0;
-    return placement_arrange(placement, list, err);
+    return arrange_hosts(placement, list, err);
 }

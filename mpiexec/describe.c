@@ -2,8 +2,10 @@
 
 #include "base/text.h"
 #include "config.h"
+#include "control/interfaces.h"
 #include "mpiexec/choose_binding.h"
 #include "mpiexec/choose_hosts.h"
+#include "mpiexec/choose_slots.h"
 #include "mpiexec/number_lists.h"
 #include "mpiexec/place_job.h"
 #include "mpiexec/spawn_info.h"
@@ -37,6 +39,16 @@ static char *working_path(const char *path, struct error *err)
     return resolved;
 }
 
+static void prepend(struct app *app, const char *name, const char *prefix, const char *directory)
+{
+    const char *rest = app_variable(app, name);
+    if (!rest)
+        rest = getenv(name);
+    bool has_rest = rest && *rest;
+    strings_adopt(&app->env, text_format("%s=%s/%s%s%s", name, prefix, directory,
+                                         has_rest ? ":" : "", has_rest ? rest : ""));
+}
+
 static int add_app(struct job_spec *spec, const struct segment *all, const struct segment *segment,
                    struct error *err)
 {
@@ -57,28 +69,6 @@ static int add_app(struct job_spec *spec, const struct segment *all, const struc
 
     app->wdir = working_path(segment->wdir, err);
     return app->wdir ? 0 : -1;
-}
-
-static int describe_binding(struct job_spec *spec, const struct request *request,
-                            struct placement *placement, struct error *err)
-{
-    if (choose_binding(spec, request, &placement->mapping, err) < 0)
-        return -1;
-    placement->mapping.by_node |= request->by_node != 0;
-    placement->mapping.no_oversubscribe |= request->no_oversubscribe != 0;
-    spec->dry_run = request->dry_run;
-    return 0;
-}
-
-/* A survey counts the slots of a ppr mapping, so it gets one, whatever the job's own will be. */
-static void survey_objects(struct job_spec *spec, const char *object, struct placement *placement)
-{
-    struct strings *settings = &spec->apps[0].binding;
-    strings_add(settings, "bind-to");
-    strings_add(settings, "none");
-    strings_add(settings, "map-by");
-    strings_adopt(settings, text_format("ppr:1:%s", object));
-    placement->mapping.per_object = true;
 }
 
 static int describe_pmix(struct pmix_spec *pmix, const struct request *request, struct error *err)
@@ -103,22 +93,28 @@ static int fill_first_job(struct job_spec *spec, const struct request *request,
     for (size_t i = 0; i < request->segment_count; i++) {
         if (add_app(spec, &request->all, &request->segments[i], err) < 0)
             return -1;
+        if (request->prefix) {
+            prepend(&spec->apps[i], "PATH", request->prefix, "bin");
+            prepend(&spec->apps[i], "LD_LIBRARY_PATH", request->prefix, "lib");
+        }
         if (request->error_handler)
             strings_adopt(&spec->apps[i].env,
                           text_format(ERROR_HANDLER_VARIABLE "=%s", request->error_handler));
     }
     for (char **entry = environ; *entry; entry++)
         strings_add(&spec->env, *entry);
-    if (request->interface) /* as Hydra does, for MPICH's own TCP */
+    /* As Hydra does, for MPICH's own TCP. */
+    if (request->interface && interfaces_name_one(request->interface))
         strings_adopt(&spec->env,
                       text_format("MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=%s", request->interface));
     spec->dialect = request->dialect;
     spec->output = output_style_spec(&request->output);
-    placement->ranks_per_node = request->ranks_per_node;
-    if (choose_hosts(request, spec, placement, err) < 0 ||
+    spec->dry_run = request->dry_run;
+    if (choose_binding(spec, request, &placement->mapping, err) < 0 ||
+        choose_slots(request, placement, err) < 0 ||
+        choose_hosts(request, spec, placement, err) < 0 ||
         rank_ranges_parse(&spec->stdin_ranks, request->stdin_ranks, err) < 0 ||
         (request->limits && limits_capture(request->limits, &spec->limits, err) < 0) ||
-        describe_binding(spec, request, placement, err) < 0 ||
         describe_pmix(&spec->pmix, request, err) < 0)
         return -1;
 
@@ -127,10 +123,10 @@ static int fill_first_job(struct job_spec *spec, const struct request *request,
         spec->apps[0].size = 1;
         strings_add(&spec->apps[0].argv, "singleton");
     }
-    if (request->slot_object && !placement->mapping.per_object && !placement->mapping.per_node)
-        survey_objects(spec, request->slot_object, placement);
-    if (placement->mapping.per_object && !request->rank_file && !request->rank_map)
-        return placement_enrol_all(placement, spec, err);
+    if (choose_slots_to_survey(request, spec, placement, err) < 0)
+        return -1;
+    if (placement->surveyed_count > 0)
+        return 0;
     return place_job(spec, request, placement, err);
 }
 

@@ -153,16 +153,25 @@ static void print_map(const struct run *run, const struct job_spec *spec)
     buffer_free(&text);
 }
 
+static void print_slots(const struct run *run)
+{
+    struct buffer text = {0};
+    placement_write_slots(run->placement, &text);
+    console_print(run->console, STREAM_STDERR, buffer_bytes(&text));
+    buffer_free(&text);
+}
+
 static void say_how(const struct run *run, const struct job_spec *spec)
 {
     const struct placement *placement = run->placement;
     enum scheduler scheduler = placement->allocation.scheduler;
     struct error text;
     error_set(&text,
-              "starting job %u, of size %u; nodes: %zu, allocation: %s, launcher: %s, fan-out: %u",
+              "starting job %u, of size %u; nodes: %zu, allocation: %s, launcher: %s, fan-out: %u, "
+              "dialect: %s",
               spec->id, spec->map.size, placement->nodes.all.count,
               scheduler ? scheduler_name(scheduler) : "none", launcher_command(placement->launcher),
-              run->request->fanout);
+              run->request->fanout, dialect_names[spec->dialect]);
     console_say(run->console, text.text);
 }
 
@@ -187,6 +196,8 @@ static void start_first_job(struct run *run)
 {
     struct job_spec *spec = run->unplaced;
     run->unplaced = NULL;
+    if (run->request->print_slots)
+        print_slots(run);
     start_job(run, spec);
 }
 

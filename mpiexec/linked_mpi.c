@@ -4,12 +4,9 @@
 #include "base/text.h"
 #include "process/program.h"
 
-#include <dlfcn.h>
-#include <limits.h>
-#include <stdio.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     WORDS_TRIED = 6 /* each costs a search of PATH */
@@ -18,135 +15,141 @@ enum {
 /* A Fortran program may name only the Fortran library, whose name ends in several ways. */
 static const struct {
     const char *stem;
-    enum linked_mpi kind;
-} libraries[] = {
-    {"libmpi.so.40", LINKED_OPEN_MPI},
-    {"libmpi_mpifh", LINKED_OPEN_MPI},
-    {"libmpi_usempi", LINKED_OPEN_MPI},
-    {"libmpi.so.12", LINKED_MPICH_OR_INTEL},
-    {"libmpifort.so.12", LINKED_MPICH_OR_INTEL},
-    {"libmpi.so.", LINKED_OTHER},
-    {"libmpi_abi.so.", LINKED_OTHER},
-    {"libmpich", LINKED_OTHER},
+    enum mpi_library library;
+} stems[] = {
+    {"libmpi.so.40", LIBRARY_OPEN_MPI},
+    {"libmpi_mpifh", LIBRARY_OPEN_MPI},
+    {"libmpi_usempi", LIBRARY_OPEN_MPI},
+    {"libmpi.so.12", LIBRARY_MPICH_OR_INTEL},
+    {"libmpifort.so.12", LIBRARY_MPICH_OR_INTEL},
+    {"libmpi.so.", LIBRARY_OTHER},
+    {"libmpi_abi.so.", LIBRARY_OTHER},
+    {"libmpich", LIBRARY_OTHER},
 };
 
-static enum linked_mpi of_file(const char *path)
+/* The words of one segment, while they are tried. */
+struct search {
+    const char *wdir;
+    char *directories;
+    char *python; /* the interpreter that a word has named, or NULL */
+    struct linked_mpi found;
+};
+
+static enum mpi_library named_in(struct bytes names)
+{
+    for (size_t i = 0; i < COUNT_OF(stems) && names.len > 0; i++) {
+        if (bytes_contain(names, stems[i].stem))
+            return stems[i].library;
+    }
+    return LIBRARY_UNKNOWN;
+}
+
+static enum mpi_library of_binary(const char *path)
 {
     struct buffer names = {0};
     program_read_names(path, &names);
-    enum linked_mpi kind = LINKED_UNKNOWN;
-    for (size_t i = 0; i < COUNT_OF(libraries) && names.len > 0 && kind == LINKED_UNKNOWN; i++) {
-        if (bytes_contain(buffer_bytes(&names), libraries[i].stem))
-            kind = libraries[i].kind;
-    }
+    enum mpi_library library = named_in(buffer_bytes(&names));
     buffer_free(&names);
-    return kind;
+    return library;
+}
+
+/* The library that all files agree on which match PATTERN under the prefix of PYTHON. */
+static enum mpi_library of_files_near(const char *python, const char *pattern)
+{
+    char *whole = text_format("%.*s../%s", (int)(basename(python) - python), python, pattern);
+    enum mpi_library library = LIBRARY_UNKNOWN;
+    glob_t files = {0};
+    if (glob(whole, GLOB_NOSORT, NULL, &files) == 0)
+        library = of_binary(files.gl_pathv[0]);
+    for (size_t i = 1; i < files.gl_pathc && library != LIBRARY_UNKNOWN; i++) {
+        if (of_binary(files.gl_pathv[i]) != library)
+            library = LIBRARY_UNKNOWN;
+    }
+    globfree(&files);
+    free(whole);
+    return library;
+}
+
+static char *find(const struct search *search, const char *name)
+{
+    struct error ignored;
+    return program_find(name, search->directories, search->wdir, &ignored);
+}
+
+/* A build of mpi4py for several libraries takes the one that is installed beside it. */
+static enum mpi_library of_mpi4py(struct search *search)
+{
+    if (!search->python && !(search->python = find(search, "python3")))
+        return LIBRARY_UNKNOWN;
+    enum mpi_library library =
+        of_files_near(search->python, "lib/python3*/*-packages/mpi4py/MPI.*.so");
+    return library != LIBRARY_UNKNOWN ? library : of_files_near(search->python, "lib/libmpi.so.*");
+}
+
+static void try_script(struct search *search, const char *path)
+{
+    struct buffer text = {0};
+    program_read_script(path, &text);
+    if (text.len > 0 && strstr(text.data, "OMPI_COMM_WORLD_"))
+        search->found.reads_open_mpi_variables = true;
+    if (text.len > 0 && strstr(text.data, "mpi4py"))
+        search->found.library = of_mpi4py(search);
+    buffer_free(&text);
+}
+
+static void try_program(struct search *search, const char *path)
+{
+    struct buffer names = {0};
+    program_read_names(path, &names);
+    search->found.library = named_in(buffer_bytes(&names));
+    if (text_after(basename(path), "python"))
+        text_replace(&search->python, path);
+    else if (names.len == 0)
+        try_script(search, path);
+    buffer_free(&names);
+}
+
+static void try_word(struct search *search, const char *word)
+{
+    if (search->python && text_after(word, "mpi4py")) {
+        search->found.library = of_mpi4py(search);
+        return;
+    }
+    char *path = find(search, word);
+    if (path) {
+        try_program(search, path);
+    } else {
+        /* What an interpreter runs need not be executable. */
+        path = word[0] == '/' ? text_copy(word) : text_format("%s/%s", search->wdir, word);
+        try_script(search, path);
+    }
+    if (search->found.library != LIBRARY_UNKNOWN)
+        text_replace(&search->found.program, path);
+    free(path);
 }
 
 static bool may_be_program(const char *word)
 {
-    return word[0] != '-' && !strpbrk(word, "= \n") && word[strspn(word, "0123456789.,")];
+    bool is_number = !word[strspn(word, "0123456789.,")];
+    return word[0] != '-' && !strpbrk(word, "= \n") && !is_number;
 }
 
-/* Sets *PROGRAM to the file that has the library, which the caller frees, or to NULL. */
-static enum linked_mpi find_linked(const struct segment *segment, char **program)
+struct linked_mpi linked_mpi(const struct segment *segment)
 {
-    *program = NULL;
-    char *search = program_search_path(segment->path, getenv("PATH"));
-    enum linked_mpi kind = LINKED_UNKNOWN;
+    struct search search = {
+        .wdir = segment->wdir ? segment->wdir : ".",
+        .directories = program_search_path(segment->path, getenv("PATH")),
+    };
     size_t tried = 0;
-    for (size_t i = 0; i < segment->argv.count && tried < WORDS_TRIED && !kind; i++) {
-        const char *word = segment->argv.items[i];
-        if (i > 0 && !may_be_program(word))
+    for (size_t i = 0; i < segment->argv.count && tried < WORDS_TRIED; i++) {
+        if (i > 0 && !may_be_program(segment->argv.items[i]))
             continue;
+        try_word(&search, segment->argv.items[i]);
         tried++;
-        struct error ignored;
-        char *path = program_find(word, search, segment->wdir ? segment->wdir : ".", &ignored);
-        kind = path ? of_file(path) : LINKED_UNKNOWN;
-        if (kind == LINKED_UNKNOWN)
-            free(path);
-        else
-            *program = path;
+        if (search.found.library != LIBRARY_UNKNOWN)
+            break;
     }
-    free(search);
-    return kind;
-}
-
-enum linked_mpi linked_mpi(const struct segment *segment)
-{
-    char *program;
-    enum linked_mpi kind = find_linked(segment, &program);
-    free(program);
-    return kind;
-}
-
-/* Both versions are libmpi.so.40, which links to libmpi.so.40.30.4 in 4.1 and .40.40.8 in 5.0. */
-static unsigned version_in(struct bytes directories, const char *origin)
-{
-    unsigned version = 0;
-    while (directories.len > 0 && !version) {
-        char *directory = text_from_bytes(bytes_split(&directories, ':'));
-        const char *below = text_after(directory, "$ORIGIN");
-        char *link =
-            text_format("%s%s/libmpi.so.40", below ? origin : "", below ? below : directory);
-        char target[PATH_MAX] = "";
-        const char *minor = NULL;
-        if (readlink(link, target, sizeof target - 1) > 0)
-            minor = text_after(basename(target), "libmpi.so.40.");
-        if (minor)
-            version = strtoul(minor, NULL, 10) < 40 ? 4 : 5;
-        free(link);
-        free(directory);
-    }
-    return version;
-}
-
-static void cut_to_directory(char *path)
-{
-    char *slash = strrchr(path, '/');
-    if (slash)
-        *slash = '\0';
-}
-
-/* A run path is among the names of the program's dynamic section. */
-static unsigned version_on_run_path(char *program)
-{
-    struct buffer names = {0};
-    program_read_names(program, &names);
-    cut_to_directory(program);
-    unsigned version = 0;
-    for (struct bytes rest = buffer_bytes(&names); rest.len > 0 && !version;) {
-        struct bytes name = bytes_split(&rest, '\0');
-        if (bytes_start_with(name, "/") || bytes_start_with(name, "$ORIGIN"))
-            version = version_in(name, program);
-    }
-    buffer_free(&names);
-    return version;
-}
-
-/* The system's libraries are beside its C library. */
-static unsigned version_of_system(void)
-{
-    Dl_info libc;
-    if (!dladdr(stderr, &libc))
-        return 0;
-    char *directory = text_copy(libc.dli_fname);
-    cut_to_directory(directory);
-    unsigned version = version_in(bytes_of("/usr/local/lib:$ORIGIN"), directory);
-    free(directory);
-    return version;
-}
-
-unsigned linked_open_mpi_version(const struct segment *segment)
-{
-    char *program;
-    const char *path = getenv("LD_LIBRARY_PATH");
-    unsigned version = 0;
-    if (find_linked(segment, &program) == LINKED_OPEN_MPI) {
-        version = version_in(bytes_of(path ? path : ""), "");
-        version = version ? version : version_on_run_path(program);
-        version = version ? version : version_of_system();
-    }
-    free(program);
-    return version;
+    free(search.directories);
+    free(search.python);
+    return search.found;
 }

@@ -1,17 +1,21 @@
-/* linked_mpi: finds out which MPI library a program uses, from its file on this machine. */
+/* linked_mpi: finds out which MPI library a program uses, from files on this machine. */
 #pragma once
 
 #include "mpiexec/request.h"
 
-enum linked_mpi {
-    LINKED_UNKNOWN,
-    LINKED_OPEN_MPI,
-    LINKED_MPICH_OR_INTEL,
-    LINKED_OTHER, /* ours, or one that only Hydra starts */
+enum mpi_library {
+    LIBRARY_UNKNOWN,
+    LIBRARY_OPEN_MPI,
+    LIBRARY_MPICH_OR_INTEL,
+    LIBRARY_OTHER, /* ours, or one that only Hydra starts */
 };
 
-/* If the program has none, it may be a wrapper, so its arguments are tried as programs too. */
-enum linked_mpi linked_mpi(const struct segment *segment);
+struct linked_mpi {
+    enum mpi_library library;
+    char *program;                 /* the file that showed it, or NULL; the caller frees it */
+    bool reads_open_mpi_variables; /* a script on the way to the program does */
+};
 
-/* 5; 4 for that version and those before it; or 0 if SEGMENT has no Open MPI that we can find. */
-unsigned linked_open_mpi_version(const struct segment *segment);
+/* A program that has none may be a wrapper, so its arguments are tried as programs too. For a
+ * script that imports mpi4py, the library is that of its Python's mpi4py. */
+struct linked_mpi linked_mpi(const struct segment *segment);

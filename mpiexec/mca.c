@@ -1,7 +1,26 @@
 #include "mpiexec/mca.h"
 
 #include "base/text.h"
+#include "control/interfaces.h"
 #include "mpiexec/mca_hosts.h"
+
+#include <stdlib.h>
+
+#define ONLY_OUR_PROXY "only Volley's own proxy runs on other hosts, so unset it"
+
+/* "A=1;B" is -x A=1 -x B. */
+static int export_variables(struct parser *parser, const struct mca_setting *setting,
+                            struct error *err)
+{
+    int result = 0;
+    for (struct bytes rest = bytes_of(setting->value); rest.len > 0 && result >= 0;) {
+        char *words[] = {text_from_bytes(bytes_split(&rest, ';')), NULL};
+        if (*words[0])
+            result = parse_export(&parser->request->all.env, words, err);
+        free(words[0]);
+    }
+    return result;
+}
 
 /* clang-format off */
 const struct mca_parameter mca_parameters[] = {
@@ -20,6 +39,11 @@ const struct mca_parameter mca_parameters[] = {
     {.names = "rmaps_base_pernode, rmaps_ppr_pernode", .option = "-pernode"},
     {.names = "rmaps_base_bynode", .option = "-rr"},
     {.names = "rmaps_base_display_map, rmaps_base_display_devel_map", .option = "--display-map"},
+    {.names = "orte_display_alloc, ras_base_display_alloc", .option = "--display-allocation"},
+    {.names = "display", .option = "--display"},
+    {.names = "orte_set_default_slots, prte_set_default_slots", .unset = "cores",
+     .refusal = "use -ppn or --use-hwthread-cpus"},
+    {.names = "prte_set_default_slots_override", .refusal = "use -ppn cores"},
     {.names = "orte_do_not_launch, prte_do_not_launch", .option = "--dry-run"},
     {.names = "orte_max_vm_size, prte_max_vm_size", .unset = "-1",
      .refusal = "name fewer hosts"},
@@ -31,6 +55,16 @@ const struct mca_parameter mca_parameters[] = {
     {.names = "plm_rsh_agent, plm_ssh_agent, orte_rsh_agent, pls_rsh_agent, prte_ssh_agent",
      .act = mca_remote_shell},
     {.names = "plm_rsh_args, plm_ssh_args", .act = mca_remote_shell_args},
+    {.names = "plm_rsh_force_rsh, plm_ssh_force_ssh", .option = "-launcher", .preset = "ssh"},
+    {.names = "plm_rsh_disable_qrsh, plm_ssh_disable_qrsh", .act = mca_disable_qrsh},
+    {.names = "plm_slurm_args", .act = mca_srun_args, .unset = "--external-launcher"},
+    {.names = "orte_launch_agent", .unset = "orted", .refusal = ONLY_OUR_PROXY},
+    {.names = "prte_launch_agent", .unset = "prted", .refusal = ONLY_OUR_PROXY},
+    {.names = "oob_tcp_if_include, oob_tcp_include, prte_if_include", .option = "-iface",
+     .prefix = INTERFACES_ONLY},
+    {.names = "oob_tcp_if_exclude, oob_tcp_exclude, prte_if_exclude", .option = "-iface",
+     .prefix = INTERFACES_NOT},
+    {.names = "oob_tcp_dynamic_ipv4_ports, oob_tcp_static_ipv4_ports", .option = "--port-range"},
     {.names = "plm_rsh_no_tree_spawn, plm_ssh_no_tree_spawn", .act = mca_no_tree},
     {.names = "routed_radix, rml_base_radix, prte_rml_radix", .option = "--fanout"},
     {.names = "orte_startup_timeout, prte_startup_timeout", .option = "--launch-timeout",
@@ -75,6 +109,14 @@ const struct mca_parameter mca_parameters[] = {
     {.names = "orte_xterm", .option = "--xterm"},
 
     /* The ranks and their end */
+    {.names = "mca_base_env_list", .act = export_variables},
+    {.names = "mca_base_env_list_delimiter", .unset = ";", .refusal = "use -x for each variable"},
+    {.names = "mca_base_envar_file_prefix", .refusal = "name the files with --tune"},
+    {.names = "orte_fork_agent, odls_base_exec_agent",
+     .refusal = "put that command before the program"},
+    {.names = "orte_enable_recovery, state_base_recoverable, state_base_continuous, "
+              "state_base_autorestart", .refusal = "-disable-auto-cleanup lets the others go on"},
+    {.names = "runtime_options, rtos", .option = "--runtime-options"},
     {.names = "orte_abort_on_non_zero_status, prte_abort_on_non_zero_status, "
               "state_base_error_non_zero_exit",
      .option = "--abort-on-failure", .otherwise = "--no-abort-on-failure"},
@@ -89,6 +131,11 @@ const struct mca_parameter *mca_find(struct bytes name)
             return parameter;
     }
     return NULL;
+}
+
+bool mca_is_unset(const struct mca_parameter *parameter, const char *value)
+{
+    return !*value || (parameter->unset && text_equal(value, parameter->unset));
 }
 
 static int set_option(struct parser *parser, const struct mca_setting *setting, struct error *err)
@@ -108,7 +155,7 @@ static int set_option(struct parser *parser, const struct mca_setting *setting, 
 int mca_apply(struct parser *parser, const struct mca_setting *setting, struct error *err)
 {
     const struct mca_parameter *parameter = setting->parameter;
-    if (!*setting->value || (parameter->unset && text_equal(setting->value, parameter->unset)))
+    if (mca_is_unset(parameter, setting->value))
         return 0;
     if (parameter->option)
         return set_option(parser, setting, err);

@@ -30,4 +30,5 @@ struct mca_parameter {
 extern const struct mca_parameter mca_parameters[];
 
 const struct mca_parameter *mca_find(struct bytes name); /* or NULL */
+bool mca_is_unset(const struct mca_parameter *parameter, const char *value);
 int mca_apply(struct parser *parser, const struct mca_setting *setting, struct error *err);

@@ -1,6 +1,8 @@
 #include "mpiexec/mca_files.h"
 
+#include "base/memory.h"
 #include "base/text.h"
+#include "bootstrap/hostfile.h"
 #include "bootstrap/textfile.h"
 #include "mpiexec/options.h"
 #include "mpiexec/words.h"
@@ -18,7 +20,7 @@ static void add_if_readable(struct strings *paths, char *path)
     free(path);
 }
 
-static char *site_directory(void)
+char *mca_files_site_directory(void)
 {
     struct error ignored;
     char *tool = program_find_in_path("ompi_info", &ignored);
@@ -31,7 +33,25 @@ static char *site_directory(void)
     return directory;
 }
 
-void mca_files_list_standing(struct strings *paths)
+/* As installed, these have only comments. */
+char *mca_files_site_hostfile(const char *site)
+{
+    static const char *const names[] = {"openmpi-default-hostfile", "prte-default-hostfile"};
+    for (size_t i = 0; i < COUNT_OF(names) && site; i++) {
+        char *path = text_format("%s/%s", site, names[i]);
+        struct hostlist hosts = {0};
+        struct error ignored;
+        hostfile_read(&hosts, path, &ignored);
+        bool has_hosts = hosts.count > 0;
+        hostlist_free(&hosts);
+        if (has_hosts)
+            return path;
+        free(path);
+    }
+    return NULL;
+}
+
+void mca_files_list_standing(const char *site, struct strings *paths)
 {
     const char *named = getenv("OMPI_MCA_mca_base_param_files");
     if (named) {
@@ -39,12 +59,10 @@ void mca_files_list_standing(struct strings *paths)
             add_if_readable(paths, text_from_bytes(bytes_split(&rest, ',')));
         return;
     }
-    char *site = site_directory();
     if (site) {
         add_if_readable(paths, text_format("%s/openmpi-mca-params.conf", site));
         add_if_readable(paths, text_format("%s/prte-mca-params.conf", site));
     }
-    free(site);
     const char *home = getenv("HOME");
     if (home) {
         add_if_readable(paths, text_format("%s/.openmpi/mca-params.conf", home));

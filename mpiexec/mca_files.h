@@ -3,9 +3,15 @@
 
 #include "base/strings.h"
 
-/* Appends those of the site and of the user that exist, in rising rank. The site's are those of
- * the Open MPI that is in PATH, whose mpirun would have read them. */
-void mca_files_list_standing(struct strings *paths);
+/* Where the Open MPI that is in PATH keeps its files, which its mpirun would have read. The caller
+ * frees the result, which may be NULL. So may SITE below. */
+char *mca_files_site_directory(void);
+
+/* The site's default hostfile if it names a host, or NULL. The caller frees it. */
+char *mca_files_site_hostfile(const char *site);
+
+/* Appends the parameter files of the site and of the user that exist, in rising rank. */
+void mca_files_list_standing(const char *site, struct strings *paths);
 
 /* Appends the variables that the file sets, as NAME=VALUE. A line is "name = value", or has -x and
  * --mca options. */

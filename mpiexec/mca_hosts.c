@@ -83,6 +83,21 @@ int mca_choose_mapper(struct parser *parser UNUSED, const struct mca_setting *se
                      text_excerpt(bytes_of(setting->value)).text);
 }
 
+int mca_disable_qrsh(struct parser *parser, const struct mca_setting *setting,
+                     struct error *err UNUSED)
+{
+    if (text_is_true(setting->value) && allocation_detect(environ) == SCHEDULER_GRID_ENGINE)
+        parser->request->launcher = LAUNCHER_SSH;
+    return 0;
+}
+
+int mca_srun_args(struct parser *parser, const struct mca_setting *setting,
+                  struct error *err UNUSED)
+{
+    parser->request->srun_args = request_keep(parser->request, setting->value);
+    return 0;
+}
+
 int mca_choose_launcher(struct parser *parser, const struct mca_setting *setting,
                         struct error *err UNUSED)
 {
@@ -127,7 +142,7 @@ static bool uses_remote_shell(const struct request *request)
     return !is_in_allocation(request);
 }
 
-void mca_settle_remote_shell(struct request *request)
+static void settle_remote_shell(struct request *request)
 {
     const struct strings *shell = &request->remote_shell;
     if (shell->count == 0 || request->agent || !uses_remote_shell(request))
@@ -139,4 +154,21 @@ void mca_settle_remote_shell(struct request *request)
     strings_add_all(&args, &request->ssh_args);
     strings_free(&request->ssh_args);
     request->ssh_args = args;
+}
+
+static bool uses_srun(const struct request *request)
+{
+    if (request->launcher != LAUNCHER_KIND_COUNT)
+        return request->launcher == LAUNCHER_SLURM;
+    return is_in_allocation(request) && allocation_detect(environ) == SCHEDULER_SLURM;
+}
+
+int mca_settle_launcher(struct request *request, struct error *err)
+{
+    settle_remote_shell(request);
+    if (!request->srun_args || request->agent_args.count > 0 || !uses_srun(request))
+        return 0;
+    if (parse_agent_args(&request->agent_args, (char *[]){request->srun_args, NULL}, err) < 0)
+        return error_prefix(err, "plm_slurm_args");
+    return 0;
 }

@@ -6,7 +6,9 @@
 
 mca_action mca_default_hostfile, mca_default_hosts, mca_choose_allocation, mca_require_allocation;
 mca_action mca_choose_mapper;
-mca_action mca_choose_launcher, mca_remote_shell, mca_remote_shell_args, mca_no_tree;
+mca_action mca_choose_launcher, mca_remote_shell, mca_remote_shell_args, mca_no_tree,
+    mca_disable_qrsh, mca_srun_args;
 
-/* Makes the remote shell the launcher's command, if it is needed. All options have been read. */
-void mca_settle_remote_shell(struct request *request);
+/* Passes on the remote shell, or the options for srun, to the launcher that they are for. All
+ * options have been read. */
+int mca_settle_launcher(struct request *request, struct error *err);

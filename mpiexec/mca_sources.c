@@ -20,7 +20,8 @@ static const struct mca_parameter *parameter_of(const char *entry)
 bool mca_sources_in_environment(void)
 {
     for (char **entry = environ; *entry; entry++) {
-        if (parameter_of(*entry))
+        const struct mca_parameter *parameter = parameter_of(*entry);
+        if (parameter && !mca_is_unset(parameter, strchr(*entry, '=') + 1))
             return true;
     }
     return false;
@@ -67,10 +68,24 @@ static void add_all(struct mca_sources *sources, char *const *entries, const cha
     }
 }
 
+static void add_site_hostfile(struct mca_sources *sources, const char *site)
+{
+    char *path = mca_files_site_hostfile(site);
+    if (!path)
+        return;
+    char *entries[] = {text_format("OMPI_MCA_orte_default_hostfile=%s", path), NULL};
+    add_all(sources, entries, site, false);
+    free(entries[0]);
+    free(path);
+}
+
 static int add_standing_files(struct mca_sources *sources, struct error *err)
 {
     struct strings paths = {0};
-    mca_files_list_standing(&paths);
+    char *site = mca_files_site_directory();
+    add_site_hostfile(sources, site);
+    mca_files_list_standing(site, &paths);
+    free(site);
     int result = 0;
     for (size_t i = 0; i < paths.count && result == 0; i++) {
         struct strings entries = {0};

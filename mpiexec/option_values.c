@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "bootstrap/ticket.h"
 #include "job/rank_ranges.h"
+#include "mpiexec/duration.h"
 #include "mpiexec/pattern.h"
 #include "mpiexec/request.h"
 #include "mpiexec/words.h"
@@ -11,8 +12,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define SECONDS_MAX 1e9
+#include <unistd.h>
 
 enum {
     PSET_NAME_MAX = 255
@@ -71,25 +71,40 @@ int parse_ranks_per_node(void *target, char *const *words, struct error *err)
     bool threads = strcasecmp(words[0], "threads") == 0 || strcasecmp(words[0], "all") == 0;
     request->slot_object = cores ? "core" : threads ? "hwthread" : NULL;
     request->ranks_per_node = 0;
+    request->has_ppn_option = true;
     if (request->slot_object)
         return 1;
     return parse_number(words[0], 1, NODE_RANKS_MAX, &request->ranks_per_node, err);
 }
 
-int parse_fanout(void *target, char *const *words, struct error *err)
+int parse_node_count(void *target, char *const *words, struct error *err)
 {
     return parse_number(words[0], 1, NODES_MAX, target, err);
 }
 
+/* Intel MPI writes no tree as 0, and its own choice as -1. */
+int parse_branch_count(void *target, char *const *words, struct error *err)
+{
+    if (text_equal(words[0], "0"))
+        *(uint32_t *)target = NODES_MAX;
+    else if (!text_equal(words[0], "-1"))
+        return parse_node_count(target, words, err);
+    return 1;
+}
+
+int parse_machine_file(void *target, char *const *words, struct error *err)
+{
+    struct request *request = target;
+    request->is_machine_file = true;
+    return parse_text(&request->host_file, words, err);
+}
+
 int parse_seconds(void *target, char *const *words, struct error *err)
 {
-    char *end;
-    double seconds = strtod(words[0], &end);
-    if (end == words[0] || *end || !(seconds >= 0 && seconds <= SECONDS_MAX))
-        return error_set(err, "'%s' is not a number of seconds",
-                         text_excerpt(bytes_of(words[0])).text);
-    *(double *)target = seconds;
-    return 1;
+    if (duration_parse(words[0], target))
+        return 1;
+    return error_set(err, "'%s' is not a number of seconds, or a time like 5m or 00:10:00",
+                     text_excerpt(bytes_of(words[0])).text);
 }
 
 int parse_some_seconds(void *target, char *const *words, struct error *err)
@@ -126,12 +141,24 @@ static void copy_variable(struct strings *env, const char *name)
         strings_adopt(env, text_format("%s=%s", name, value));
 }
 
-/* NAME=VALUE, or the NAME of one of ours. */
+static void copy_variables_starting(struct strings *env, struct bytes start)
+{
+    for (char **entry = environ; *entry; entry++) {
+        if (strncmp(*entry, start.data, start.len) == 0 && strchr(*entry + start.len, '='))
+            strings_add(env, *entry);
+    }
+}
+
+/* NAME=VALUE, the NAME of one of ours, or the START* of several. */
 int parse_export(void *target, char *const *words, struct error *err)
 {
     if (!words[0][0] || strchr(words[0], '='))
         return parse_variable(target, words, err);
-    copy_variable(target, words[0]);
+    size_t len = strlen(words[0]);
+    if (words[0][len - 1] == '*')
+        copy_variables_starting(target, (struct bytes){words[0], len - 1});
+    else
+        copy_variable(target, words[0]);
     return 1;
 }
 
@@ -265,9 +292,7 @@ int parse_host_order(void *target, char *const *words, struct error *err)
 
 int parse_dialect(void *target, char *const *words, struct error *err)
 {
-    static const char *const choices[DIALECT_COUNT + 1] = {
-        [DIALECT_HYDRA] = "hydra", [DIALECT_OPEN_MPI] = "openmpi", [DIALECT_INTEL] = "intel"};
-    *(int *)target = choose(words[0], choices, err);
+    *(int *)target = choose(words[0], dialect_names, err);
     return *(int *)target < 0 ? -1 : 1;
 }
 

@@ -17,7 +17,7 @@ option_parser parse_text, parse_pattern, parse_rank_list, parse_ports, parse_lim
     parse_error_handler;
 
 /* uint32_t */
-option_parser parse_ranks, parse_fanout;
+option_parser parse_ranks, parse_node_count, parse_branch_count;
 
 /* double */
 option_parser parse_seconds, parse_some_seconds, parse_time_limit;
@@ -33,7 +33,10 @@ option_parser parse_launcher, parse_host_order, parse_inheritance, parse_dialect
 /* struct segment, struct singleton and struct request. */
 option_parser parse_variable_list;
 option_parser parse_singleton;
-option_parser parse_ranks_per_node, parse_inspect;
+option_parser parse_ranks_per_node, parse_inspect, parse_machine_file;
 
 /* struct request. These are in option_dialects.c. */
 option_parser parse_binding, parse_per_socket, parse_per_object;
+
+/* struct request. These are in option_directives.c. */
+option_parser parse_display, parse_runtime_options;

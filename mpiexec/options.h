@@ -21,11 +21,14 @@ struct option_spec {
     option_parser *parse;  /* NULL for a flag that stores `constant` in an int */
     const char *preset;    /* the value that a flag gives its parser */
     const char *setting;   /* if the target is a list of names and values: the name to add first */
+    const char *same_as;   /* another option that sets the same thing, or NULL */
     int constant;
     enum option_scope scope;
     size_t offset;
     bool optional; /* the value may be left out */
     bool adds_up;  /* a second value does not replace the first */
+    bool joins;    /* a second value continues the list of the first */
+    bool once;     /* it decides where ranks run, so a second value is an error */
     bool refused;  /* the help says why */
     const char *help;
 };

@@ -16,6 +16,8 @@ enum {
 
 struct given {
     size_t segment;
+    bool in_file;
+    struct bytes name; /* as the user spelled it */
     const char *value;
 };
 
@@ -49,6 +51,7 @@ void parser_free(struct parser *parser)
 void parser_end_defaults(struct parser *parser)
 {
     table_free(&parser->given, free);
+    parser->request->has_ppn_option = false;
     parser->request->default_binding_count = parser->request->binding.count;
 }
 
@@ -124,20 +127,50 @@ int parser_set_variable(struct parser *parser, const struct option_variable *var
     return result;
 }
 
-/* Whoever gives two programs different values expects each to get its own. */
-static int check_agreement(struct parser *parser, const struct option_spec *option,
-                           const char *value, struct error *err)
+/* The command line may override a file that it names. */
+static bool are_side_by_side(const struct given *a, const struct given *b)
 {
-    if (option->scope != SCOPE_JOB || !option->value || option->adds_up || !value)
+    return a->segment == b->segment && a->in_file == b->in_file;
+}
+
+/* Whoever gives two programs different values expects each to get its own. For one program the
+ * last value holds, as is usual, but not where a slip would move ranks. */
+static int check_agreement(const struct option_spec *option, const struct given *before,
+                           const struct given *now, struct error *err)
+{
+    if (!before || text_equal(before->value, now->value))
         return 0;
-    struct given now = {current_segment(parser), value};
-    struct given *before = table_get(&parser->given, KEY_OF(option));
+    struct excerpt earlier = text_excerpt(bytes_of(before->value));
+    if (before->segment != now->segment && option->scope == SCOPE_JOB)
+        return error_set(err, "it holds for the whole job, but is '%s' for an earlier program",
+                         earlier.text);
+    if (!are_side_by_side(before, now) || !option->once)
+        return 0;
+    error_set(err, "it contradicts %.*s %s", (int)before->name.len, before->name.data,
+              earlier.text);
+    if (options_spell("-c", now->name) || options_spell("-c", before->name))
+        error_advise(err, "-c counts ranks, and --cpus-per-task gives each its CPUs");
+    return -1;
+}
+
+/* Compares *VALUE with an earlier one of the option NAME, and may join the two. */
+static int note_value(struct parser *parser, const struct option_spec *option, struct bytes name,
+                      char **value, struct error *err)
+{
+    if (option->adds_up || !*value)
+        return 0;
+    const struct option_spec *key =
+        option->same_as ? options_find(bytes_of(option->same_as), err) : option;
+    struct given now = {current_segment(parser), parser->in_file, name, *value};
+    struct given *before = table_get(&parser->given, KEY_OF(key));
+    if (check_agreement(key, before, &now, err) < 0)
+        return -1;
     if (!before) {
         before = memory_zeroed(1, sizeof *before);
-        table_put(&parser->given, KEY_OF(option), before);
-    } else if (before->segment < now.segment && !text_equal(before->value, value)) {
-        return error_set(err, "it holds for the whole job, but is '%s' for an earlier program",
-                         text_excerpt(bytes_of(before->value)).text);
+        table_put(&parser->given, KEY_OF(key), before);
+    } else if (key->joins && are_side_by_side(before, &now)) {
+        now.value = *value = text_format("%s,%s", before->value, *value);
+        strings_adopt(&parser->request->owned, *value);
     }
     *before = now;
     return 0;
@@ -162,8 +195,12 @@ static int parse_option(struct parser *parser, char *const *words, struct error 
     if (count == 0 && option->value && !option->optional)
         return error_set(err, "%s needs a value: %s", words[0], option->value);
     size_t settings = parser->request->binding.count;
-    int taken = apply(parser, option, values, err);
-    if (taken < 0 || check_agreement(parser, option, values[0], err) < 0)
+    if (!option->value)
+        values[0] = option->same_as ? (char *)option->preset : NULL;
+    int taken = note_value(parser, option, name, &values[0], err);
+    if (taken == 0)
+        taken = apply(parser, option, values, err);
+    if (taken < 0)
         return error_prefix(err, "%.*s", (int)name.len, name.data);
     if (check_binding(parser->request, settings, err) < 0)
         return -1;

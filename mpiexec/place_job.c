@@ -91,10 +91,12 @@ static void describe_for_library(struct job_spec *spec, const struct request *re
     if (request->error_handler)
         job_spec_preput(spec, ERROR_HANDLER_KEY, request->error_handler);
     uint32_t universe = 0;
-    if (request->universe && strcasecmp(request->universe, "system") == 0)
-        universe = (uint32_t)MIN(placement_count_slots(placement), INT32_MAX);
-    else if (!text_to_number(request->universe, INT32_MAX, &universe))
+    if (!request->universe || strcasecmp(request->universe, "system") == 0) {
+        uint64_t slots = placement_count_slots(placement);
+        universe = (uint32_t)MIN(MAX(slots, spec->map.size), INT32_MAX);
+    } else if (!text_to_number(request->universe, INT32_MAX, &universe)) {
         return;
+    }
     char *digits = text_format("%u", universe);
     job_spec_preput(spec, UNIVERSE_KEY, digits);
     free(digits);
@@ -157,7 +159,7 @@ int place_job(struct job_spec *spec, const struct request *request, struct place
     spec->held = spec->id == 0 && mpir_is_debugged();
     spec->hide_host_name = request->hide_host_name;
     spec->dialect = request->dialect;
-    spec->open_mpi_variables = request->open_mpi_variables || spec->dialect == DIALECT_OPEN_MPI;
+    spec->open_mpi_variables = request->open_mpi_variables;
 
     /* Later pairs win, so a spawn's own come last. */
     struct strings given = spec->preput;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "bootstrap/hostfile.h"
+#include "mpiexec/arrange_hosts.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -13,18 +14,37 @@ struct tally {
     struct rankmap *map;
     uint32_t *on_node; /* its ranks on each */
     size_t node_count;
+    uint64_t own_slots;
 };
 
-static uint32_t slots_of(struct placement *placement, const struct host *host)
+static bool needs_survey(const struct placement *placement, const struct host *host)
+{
+    return placement->mapping.per_object || host->bare != NOT_BARE;
+}
+
+/* What the node of HOST has answered, or 0. */
+static uint32_t surveyed_slots(struct placement *placement, const struct host *host)
 {
     uint32_t node;
     struct error ignored; /* it comes again when ranks are put there */
-    if (placement->surveyed && nodes_find_or_add(&placement->nodes, host, &node, &ignored) == 0 &&
-        node < placement->surveyed_count)
-        return placement->surveyed[node];
-    if (placement->mapping.per_node)
-        return placement->mapping.per_node;
-    return placement->ranks_per_node ? placement->ranks_per_node : host->slots;
+    if (!placement->surveyed || !needs_survey(placement, host) ||
+        nodes_find_or_add(&placement->nodes, host, &node, &ignored) < 0)
+        return 0;
+    return node < placement->surveyed_count ? placement->surveyed[node] : 0;
+}
+
+static uint32_t slots_of(struct placement *placement, const struct host *host)
+{
+    const struct node_mapping *mapping = &placement->mapping;
+    uint32_t limit = mapping->per_node ? mapping->per_node : placement->ranks_per_node;
+    uint32_t slots = surveyed_slots(placement, host);
+    if (slots == 0)
+        return limit ? limit : host->slots;
+    if (!mapping->per_object) {
+        slots = MAX(1, slots / MAX(1, mapping->cpus_per_rank));
+        limit = host->max_slots;
+    }
+    return limit ? MIN(slots, limit) : slots;
 }
 
 static uint64_t count_slots(struct placement *placement, const struct hostlist *hosts)
@@ -150,45 +170,12 @@ static bool has_own_hosts(const struct app *app)
     return app->hosts || app->host_file;
 }
 
-static void drop_this_machine(struct placement *placement, struct hostlist *list)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        if (nodes_names_this_machine(&placement->nodes, list->hosts[i].name))
-            hostlist_free_host(&list->hosts[i]);
-        else
-            list->hosts[kept++] = list->hosts[i];
-    }
-    list->count = kept;
-}
-
-static int compare_slots(const void *left, const void *right, void *order)
-{
-    const struct host *a = left;
-    const struct host *b = right;
-    int sign = (a->slots > b->slots) - (a->slots < b->slots);
-    return *(const enum host_order *)order == ORDER_ASCENDING ? sign : -sign;
-}
-
-int placement_arrange(struct placement *placement, struct hostlist *list, struct error *err)
-{
-    if (placement->skip_local) {
-        drop_this_machine(placement, list);
-        if (list->count == 0)
-            return error_set(err, "without this machine, no host is left");
-    }
-    if (placement->host_order != ORDER_AS_LISTED && list->count > 1)
-        qsort_r(list->hosts, list->count, sizeof *list->hosts, compare_slots,
-                &placement->host_order);
-    return 0;
-}
-
 static int read_own_hosts(struct placement *placement, const struct app *app,
                           struct hostlist *hosts, struct error *err)
 {
     int result = app->hosts ? hostlist_parse(hosts, app->hosts, err)
                             : hostfile_read(hosts, app->host_file, err);
-    return result < 0 ? -1 : placement_arrange(placement, hosts, err);
+    return result < 0 ? -1 : arrange_hosts(placement, hosts, err);
 }
 
 static int place_on_own_hosts(struct tally *tally, struct app *app, struct error *err)
@@ -197,6 +184,7 @@ static int place_on_own_hosts(struct tally *tally, struct app *app, struct error
     int result = read_own_hosts(tally->placement, app, &own.hosts, err);
     if (result == 0)
         result = place_app(tally, &own, app, err);
+    tally->own_slots += count_slots(tally->placement, &own.hosts);
     free_slots(&own);
     return result;
 }
@@ -212,6 +200,8 @@ static void default_to_this_machine(struct placement *placement)
     hosts->hosts[0].name =
         text_copy(locality->alias ? locality->alias : locality_own_name(locality));
     hosts->hosts[0].slots = 1;
+    if (placement->arrangement.fills[BARE_BY_DEFAULT])
+        hosts->hosts[0].bare = BARE_BY_DEFAULT;
     hosts->count = 1;
 }
 
@@ -219,13 +209,14 @@ static int enrol(struct placement *placement, const struct hostlist *hosts, stru
 {
     for (size_t i = 0; i < hosts->count; i++) {
         uint32_t node;
-        if (nodes_find_or_add(&placement->nodes, &hosts->hosts[i], &node, err) < 0)
+        if (needs_survey(placement, &hosts->hosts[i]) &&
+            nodes_find_or_add(&placement->nodes, &hosts->hosts[i], &node, err) < 0)
             return -1;
     }
     return 0;
 }
 
-int placement_enrol_all(struct placement *placement, const struct job_spec *spec, struct error *err)
+int placement_enrol(struct placement *placement, const struct job_spec *spec, struct error *err)
 {
     default_to_this_machine(placement);
     int result = 0;
@@ -238,7 +229,8 @@ int placement_enrol_all(struct placement *placement, const struct job_spec *spec
         hostlist_free(&own);
     }
     placement->surveyed_count = placement->nodes.all.count;
-    placement->surveyed = memory_zeroed(placement->surveyed_count, sizeof *placement->surveyed);
+    if (placement->surveyed_count > 0)
+        placement->surveyed = memory_zeroed(placement->surveyed_count, sizeof *placement->surveyed);
     return result;
 }
 
@@ -254,6 +246,8 @@ int placement_place(struct placement *placement, struct job_spec *spec, struct e
                                     : place_app(&tally, &placement->slots, app, err);
     }
     free(tally.on_node);
+    if (spec->id == 0)
+        placement->own_slots = tally.own_slots;
     if (result == 0)
         numbering_apply(placement->mapping.numbering, spec);
     return result;
@@ -336,7 +330,17 @@ void placement_restore(struct placement *placement, const struct placement_state
 uint64_t placement_count_slots(struct placement *placement)
 {
     default_to_this_machine(placement);
-    return count_slots(placement, &placement->slots.hosts);
+    uint64_t shared = count_slots(placement, &placement->slots.hosts);
+    return MAX(shared, placement->own_slots);
+}
+
+void placement_write_slots(struct placement *placement, struct buffer *out)
+{
+    const struct hostlist *list = &placement->slots.hosts;
+    for (const struct host *host = list->hosts; host < list->hosts + list->count; host++) {
+        uint32_t slots = slots_of(placement, host);
+        buffer_printf(out, "%s: %u slot%s\n", host->name, slots, text_plural(slots));
+    }
 }
 
 void placement_free(struct placement *placement)

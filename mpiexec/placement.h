@@ -15,6 +15,16 @@ enum host_order {
     ORDER_DESCENDING,
 };
 
+/* What is done to each list of hosts before ranks are placed on it. */
+struct arrangement {
+    bool skip_local;
+    bool merges_repeats;
+    bool lists_pick_from_file;
+    bool fills[BARE_KIND_COUNT]; /* whether such a host has a slot for each core */
+    enum host_order order;
+    uint32_t host_count; /* not 0: only the first so many are used */
+};
+
 /* A host list and our place in it. Starts zeroed, but for `hosts`. */
 struct host_slots {
     struct hostlist hosts;
@@ -35,19 +45,16 @@ struct placement {
     struct nodes nodes;
     struct host_slots slots;
     uint32_t ranks_per_node; /* 0: as the list says */
-    bool skip_local;
-    enum host_order host_order;
+    struct arrangement arrangement;
     struct node_mapping mapping;
     uint32_t *surveyed; /* by node: the slots that its topology gives; 0 until it has said */
     size_t surveyed_count;
+    uint64_t own_slots; /* of the lists that single apps of the first job have */
 };
 
-/* Does to LIST what `skip_local` and `host_order` say. An app's own hosts get this unasked. */
-int placement_arrange(struct placement *placement, struct hostlist *list, struct error *err);
-
-/* Makes a node of every host that SPEC may use, and room for its surveyed slots. */
-int placement_enrol_all(struct placement *placement, const struct job_spec *spec,
-                        struct error *err);
+/* Makes a node of each host of SPEC that must be asked for its slots, and room for the answers.
+ * With a `per_object` mapping all must, and otherwise the bare ones. */
+int placement_enrol(struct placement *placement, const struct job_spec *spec, struct error *err);
 
 /* Fills SPEC's map, and the size of any app that has none. */
 int placement_place(struct placement *placement, struct job_spec *spec, struct error *err);
@@ -71,4 +78,7 @@ struct placement_state placement_override(struct placement *placement, struct no
 void placement_restore(struct placement *placement, const struct placement_state *before);
 
 uint64_t placement_count_slots(struct placement *placement);
+
+/* Appends a line for each of the job's hosts. */
+void placement_write_slots(struct placement *placement, struct buffer *out);
 void placement_free(struct placement *placement);

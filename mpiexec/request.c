@@ -15,6 +15,8 @@
 
 /* What a first reading of the command line has brought to light. */
 struct sources {
+    enum dialect dialect;
+    bool open_mpi_variables;
     struct table texts;   /* of its files, which may be pipes */
     struct strings intel; /* NAME=VALUE */
     struct mca_sources mca;
@@ -42,6 +44,7 @@ static void make_hosts_defaults(struct request *request)
         request->default_host_file = first->hosts ? NULL : request->host_file;
     request->default_hosts = first->hosts;
     request->host_file = NULL;
+    request->is_machine_file = false;
     first->hosts = NULL;
 }
 
@@ -61,9 +64,14 @@ static const char *variable_value(const struct sources *sources,
 
 static int read_defaults(struct parser *parser, const struct sources *sources, struct error *err)
 {
+    struct request *request = parser->request;
+    request->dialect = sources->dialect;
+    request->open_mpi_variables = sources->open_mpi_variables;
+    if (request->dialect == DIALECT_OPEN_MPI)
+        request->policy = END_ALWAYS;
     if (read_defaults_file(parser, err) < 0)
         return -1;
-    make_hosts_defaults(parser->request);
+    make_hosts_defaults(request);
     for (const struct option_variable *variable = mpiexec_variables; variable->name; variable++) {
         const char *value = variable_value(sources, variable);
         if (!value || !*value || slurm_has_injected(variable->name, value))
@@ -114,6 +122,15 @@ void request_init(struct request *request)
     };
 }
 
+static int check_placement(const struct request *request, struct error *err)
+{
+    bool has_ppn = request->has_ppn_option;
+    if (request->rank_file && (request->rank_map || has_ppn))
+        return error_set(err, "--rankfile places every rank, so %s would have no effect",
+                         has_ppn ? "-ppn" : "-rankmap");
+    return 0;
+}
+
 /* Without SOURCES, only ARGV is read. */
 static int parse(struct request *request, char **argv, struct sources *sources, struct error *err)
 {
@@ -125,7 +142,7 @@ static int parse(struct request *request, char **argv, struct sources *sources, 
     if (result == 0)
         result = parser_read_words(&parser, *argv ? argv + 1 : argv, err);
     parser_free(&parser);
-    return result < 0 ? -1 : check_programs(request, err);
+    return result < 0 || check_programs(request, err) < 0 ? -1 : check_placement(request, err);
 }
 
 static void add_intel_variables(struct strings *intel, const struct strings *env)
@@ -145,21 +162,21 @@ static int parse_with_defaults(struct request *request, char **argv, struct sour
         return -1;
     if (request->action != ACTION_RUN)
         return 0;
-    enum dialect dialect = choose_dialect(request);
-    request->dialect = dialect;
+    choose_dialect(request);
+    sources->dialect = request->dialect;
+    sources->open_mpi_variables = request->open_mpi_variables;
     add_intel_variables(&sources->intel, &request->all.env);
     for (size_t i = 0; i < request->segment_count; i++)
         add_intel_variables(&sources->intel, &request->segments[i].env);
     if (mca_sources_gather(&sources->mca, request, err) < 0)
         return -1;
-    if (sources->intel.count + sources->mca.count + sources->mca.for_ranks.count == 0)
+    size_t found = sources->intel.count + sources->mca.count + sources->mca.for_ranks.count;
+    if (found == 0 && request->dialect != DIALECT_OPEN_MPI)
         return 0;
     request_free(request);
     if (parse(request, argv, sources, err) < 0)
         return -1;
-    request->dialect = dialect;
-    mca_settle_remote_shell(request);
-    return 0;
+    return mca_settle_launcher(request, err);
 }
 
 static void free_text(void *text)

@@ -65,12 +65,15 @@ struct request {
     enum dialect dialect; /* chosen once all has been read */
 
     const char *host_file;
+    bool is_machine_file; /* it was named so, which to Intel MPI means a rank for each line */
     const char *default_host_file;
     const char *default_hosts; /* from the file of defaults; the hostfile above goes first */
     const char *local_name;
     int skip_local;
     int host_order;          /* an enum host_order */
     uint32_t ranks_per_node; /* 0: not said */
+    bool has_ppn_option;     /* on the command line */
+    uint32_t host_count;     /* 0: all */
     const char *slot_object; /* or: a slot for each of these */
     int by_node;
     int no_oversubscribe;
@@ -83,6 +86,7 @@ struct request {
     struct strings agent_args;
     struct strings ssh_args;     /* like them, but never for a scheduler's command */
     struct strings remote_shell; /* Open MPI's, with its options; it may become the agent */
+    char *srun_args;             /* Open MPI's, which may become the agent's */
     int forward_x11;
     const char *interface;
     const char *ports;
@@ -105,11 +109,13 @@ struct request {
 
     const char *stdin_ranks; /* a list, "all" or "none" */
     struct output_style output;
+    int print_slots;
     int print_map;
     int print_exit_codes;
     int verbose;
     const char *report; /* a file */
 
+    const char *prefix;
     const char *limits;
     const char *universe;
     const char *error_handler;

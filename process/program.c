@@ -13,6 +13,7 @@
 
 enum {
     HEAD_SIZE = 256, /* as much as the kernel reads of a #! line */
+    SCRIPT_READ = 32 << 10,
     SECTIONS_READ = 48,
     STRINGS_MAX = 16 << 20,
 };
@@ -146,6 +147,21 @@ void program_read_names(const char *path, struct buffer *names)
         buffer_resize(names, got < 0 ? 0 : (size_t)got);
     }
     close(fd);
+}
+
+void program_read_script(const char *path, struct buffer *text)
+{
+    /* Even opening a pipe or a device may have effects. */
+    struct stat info;
+    if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
+        return;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    ssize_t got = read(fd, buffer_reserve(text, SCRIPT_READ), SCRIPT_READ);
+    close(fd);
+    bool is_text = got > 0 && !memchr(text->data, '\0', (size_t)got);
+    buffer_resize(text, is_text ? (size_t)got : 0);
 }
 
 bool program_uses(const char *path, const char *name)

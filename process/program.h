@@ -29,6 +29,9 @@ bool program_is_bare_script(const char *path);
  * is linked with. A NUL ends each. */
 void program_read_names(const char *path, struct buffer *names);
 
+/* Fills TEXT, which is empty, with the beginning of the file at PATH, if that is regular text. */
+void program_read_script(const char *path, struct buffer *text);
+
 /* Whether the program at PATH is itself linked with the shared library called NAME. */
 bool program_uses(const char *path, const char *name);
 

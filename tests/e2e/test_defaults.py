@@ -1,5 +1,6 @@
 """The command line beats the environment, which beats the user's file of defaults."""
 
+import re
 import shlex
 
 import pytest
@@ -69,6 +70,10 @@ def test_a_program_without_hosts_of_its_own_gets_the_default_ones(fake_nodes, ho
     ("", "--mca plm_rsh_args '-p 22'", "ssh -p 22 -x "),
     ("", "--mca plm_rsh_agent 'ssh -q : rsh' --mca plm_rsh_args -4", "ssh -q -4 -x "),
     ("", "--mca plm_rsh_agent other", "other s1 "),
+    ("", "--mca orte_rsh_agent other", "other s1 "),
+    ("OMPI_MCA_plm_rsh_agent=other", "", "other s1 "),
+    ("OMPI_MCA_plm_rsh_agent=other", "-launcher-exec rsh", "rsh -x "),
+    ("PRTE_MCA_plm_ssh_args='-p 22'", "", "ssh -p 22 -x "),
     ("HYDRA_LAUNCHER=rsh HYDRA_BOOTSTRAP=ssh", "", "rsh s1 "),
     ("HYDRA_BOOTSTRAP=rsh", "", "rsh s1 "),
     ("I_MPI_HYDRA_BOOTSTRAP=rsh", "", "rsh s1 "),
@@ -98,6 +103,35 @@ def test_options_for_ssh_never_reach_srun(mpiexec, home):
     called = (home / "called").read_text().split()
     assert called[0] == "srun"
     assert "-p" not in called
+
+
+@pytest.mark.parametrize("settings, command, word", [
+    ("OMPI_MCA_plm_rsh_agent=other OMPI_MCA_plm_slurm_args=--mine", "srun", "--mine"),
+    ("OMPI_MCA_plm_rsh_agent='other -q' OMPI_MCA_plm=rsh", "other", "-q"),
+    ("OMPI_MCA_plm=^slurm OMPI_MCA_plm_slurm_args=--mine", "ssh", "-x"),
+])
+def test_open_mpis_launcher_in_an_allocation(mpiexec, home, settings, command, word):
+    for name in "srun", "ssh", "other":
+        write_program(home / "guard" / name, TELLTALE)
+    job = mpiexec.start("-iface", "lo", "--no-munge", "-n", 1, "true",
+                        env={**SLURM_JOB, **variables(settings)})
+    assert job.wait() == 1
+    called = (home / "called").read_text().split()
+    assert called[0] == command
+    assert word in called
+    assert command == "srun" or "--mine" not in called
+
+
+@pytest.mark.parametrize("choice, is_found", [("absent,127.0.0.0/8", True), ("absent,lo", True),
+                                              ("absent,127.0.0.2/32", False)])
+def test_open_mpis_choice_of_interfaces(mpiexec, home, choice, is_found):
+    write_program(home / "guard/srun", TELLTALE)
+    job = mpiexec.start("--no-munge", "--mca", "oob_tcp_if_include", choice, "true", env=SLURM_JOB)
+    assert job.wait() == 1
+    if is_found:
+        assert re.search(r" \d+,127\.0\.0\.1\b", (home / "called").read_text())
+    else:
+        assert job.messages("no network interface")
 
 
 def test_hydra_rmk(mpiexec, home):

@@ -124,6 +124,10 @@ def test_text_that_cannot_be_written_is_a_failure(mpiexec, streams, option):
     *[(f"{option} echo", f"{option}: .*wrapper") for option in ("-gtool", "-aps", "-mps")],
     ("--dvm file:uri echo", "--dvm: .*one mpiexec"),
     ("-nameserver a:1 echo", "-nameserver: .*one mpiexec"),
+    ("-arch x86_64 echo", "-arch: .*-hosts"),
+    ("-ppn 2 -map-by ppr:3:node echo", "-ppn 2 and -map-by ppr:3:node contradict"),
+    ("--nodes 3 -hosts a,b,a echo", "asks for 3 hosts, and there are only 2"),
+    ("--runtime-options continuous echo", "--runtime-options: .*'continuous'"),
     ("--preload-binary echo", "shared file system"),
     ("--transfer echo", "shared file system"),
     ("-launcher persist echo", "persist.*ssh"),
@@ -139,9 +143,9 @@ def test_a_usage_error_is_one_line_and_status_2(fake_nodes, line, named):
 
 
 @pytest.mark.parametrize("options", [
-    "--allow-run-as-root", "--prefix /opt/mpi", "--prtemca a b --prtemca c d", "--pmixmca a b",
+    "--allow-run-as-root", "--prtemca a b --prtemca c d", "--pmixmca a b",
     "-demux poll", "-topolib hwloc", "-profile", "-silent-abort", "-hybrid-hosts", "--line-buffer",
-    "--no-transfer", "--no-vni", "-arch x86_64", "-file details", "--",
+    "--no-transfer", "--no-vni", "--noprefix", "--quiet", "--",
 ])
 def test_options_that_change_nothing(mpiexec, options):
     job = mpiexec.start("-n", 2, *options.split(), "printenv", "PMI_RANK")

@@ -34,7 +34,7 @@ def test_manual_pages(prefix, name, word):
 
 
 @pytest.mark.parametrize("line, expected", [
-    ("mpiexec --rep", ["--report"]),
+    ("mpiexec --rep", ["--report", "--report-state-on-timeout"]),
     ("mpiexec --hostf", ["--hostfile"]),
     ("mpiexec -timeo", ["-timeout"]),
     (r"mpiexec -wdir a\ b --timeo", ["--timeout"]),
@@ -56,7 +56,7 @@ def test_completion(prefix, line, expected):
 def test_completion_offers_what_the_help_lists(prefix):
     listed = re.findall(r"(?m)^  (-[\w-]+)", ask(prefix / "bin/mpiexec", "--help"))
     offered = completions(prefix, "mpiexec -")
-    accepted = listed[:listed.index("-gtool")]
+    accepted = listed[:listed.index("-arch")]
     assert len(accepted) > 80 and set(accepted) <= set(offered)
 
 

@@ -43,7 +43,7 @@ def command_line(text):
     ("-perhost 2 -machines a,b", "a a b b"),
     ("-grr 2 -machinelist a,b", "a a b b"),
     ("-pernode -hosts-group n[1-2]:4", "n1 n2"),
-    ("-c 3 --oversubscribe -host a,b", "a b a"),
+    ("-c 3 --oversubscribe -host a,b", "a a b"),
     ("-n 3 --nooversubscribe -host a:2,b", "a a b"),
     ("-order-nodes ascending -host a:2,b,c:3,d", "b d a a c c c"),
     ("-order-nodes descending -host a:2,b,c:3,d", "c c c a a b d"),

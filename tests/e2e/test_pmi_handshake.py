@@ -47,7 +47,7 @@ def test_init(launch, client):
             universe = pmi.do("get_universe_size")["size"]
         else:
             universe = pmi.job_attribute("universeSize") or "-1"
-        assert int(universe) == -1
+        assert int(universe) == pmi.size
         pmi.put(f"job-{pmi.rank}", pmi.job)
         pmi.barrier()
         assert pmi.get(f"job-{pmi.next}") == pmi.job

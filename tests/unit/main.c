@@ -28,6 +28,7 @@ static void forget_defaults_of_caller(void)
 {
     for (const struct option_variable *variable = mpiexec_variables; variable->name; variable++)
         unsetenv(variable->name);
+    setenv("VOLLEY_DIALECT", "hydra", 1);
     setenv("HYDRA_CONFIG_FILE", "/dev/null", 1);
 }
 

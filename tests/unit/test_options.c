@@ -1,3 +1,5 @@
+#include "mpiexec/duration.h"
+#include "mpiexec/mca.h"
 #include "mpiexec/options.h"
 #include "tests/unit/command_line.h"
 
@@ -28,7 +30,7 @@ TEST(the_defaults_are_those_that_the_help_gives)
 
 TEST(dashes_case_and_equals_signs_make_no_difference)
 {
-    const char *texts[] = {"-n 4 a", "--n 4 a", "-np=4 a", "--NP 4 a", "-n 2 -n 4 a"};
+    const char *texts[] = {"-n 4 a", "--n 4 a", "-np=4 a", "--NP 4 a", "-n 4 -c 4 a"};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct command_line line;
         assert_int_equal(command_line_parse(&line, texts[i]), 0);
@@ -148,6 +150,54 @@ TEST(every_spelling_that_takes_a_value_asks_for_its_own)
             free(spelling);
         }
     }
+}
+
+TEST(every_mca_parameter_has_one_meaning)
+{
+    for (const struct mca_parameter *parameter = mca_parameters; parameter->names; parameter++) {
+        struct error err;
+        assert_int_equal(!!parameter->option + !!parameter->act + !!parameter->refusal, 1);
+        assert_true(!parameter->option || options_find(bytes_of(parameter->option), &err));
+        assert_true(!parameter->otherwise || options_find(bytes_of(parameter->otherwise), &err));
+        for (struct bytes rest = bytes_of(parameter->names); rest.len > 0;) {
+            assert_ptr_equal(mca_find(bytes_split(&rest, ',')), parameter);
+            bytes_split(&rest, ' ');
+        }
+    }
+}
+
+TEST(settings_that_contradict_each_other_are_refused)
+{
+    assert_refused("-n 2 -c 1 a", "-c: it contradicts -n 2; -c counts ranks");
+    assert_refused("-n 2 --ntasks 4 a", "--ntasks: it contradicts -n 2");
+    assert_refused("-N 2 -ppn 4 a", "-ppn: it contradicts -N 2");
+    assert_refused("-ppn 4 -pernode a", "-pernode: it contradicts -ppn 4");
+    assert_refused("-f one -machinefile two a", "-machinefile: it contradicts -f one");
+    assert_refused("--rankfile one -rankmap 0 a", "-rankmap would have no effect");
+    assert_refused("--rankfile one -ppn 2 a", "-ppn would have no effect");
+}
+
+TEST(durations)
+{
+    static const struct {
+        const char *text;
+        double seconds;
+    } good[] = {
+        {"90", 90},         {"0.5", 0.5},          {"250ms", 0.25},  {"5m", 300},
+        {"1.5h", 5400},     {"1h30m", 5400},       {"2d", 172800},   {"10:05", 605},
+        {"00:10:00", 600},  {"1:00:00:01", 86401}, {"1-12", 129600}, {"1-0:01", 86460},
+        {"1-0:0:1", 86401},
+    };
+    static const char *const bad[] = {"",      "m",         "5x",   "1h30",      "-5m",
+                                      "1:",    ":1",        "1::2", "1:2:3:4:5", "1-2-3",
+                                      "1:2-3", "1-2:3:4:5", "infs", "nans",      "99999999d"};
+    double seconds;
+    for (size_t i = 0; i < COUNT_OF(good); i++) {
+        assert_true(duration_parse(good[i].text, &seconds));
+        assert_true(seconds == good[i].seconds);
+    }
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_false(duration_parse(bad[i], &seconds));
 }
 
 TEST(every_variable_stands_for_an_option)

@@ -65,7 +65,8 @@ TEST(a_repeated_host_keeps_its_turn_and_is_one_node)
     struct command_line line;
     assert_int_equal(command_line_describe(&line, "-n 3 -host a,b,A A"), 0);
     assert_ranks(&line.placement.nodes, line.spec, "a b a");
-    assert_strings(&line.spec->preput, "PMI_process_mapping|(vector,(0,2,1),(0,1,1))");
+    assert_strings(&line.spec->preput,
+                   "universeSize|3|PMI_process_mapping|(vector,(0,2,1),(0,1,1))");
     command_line_free(&line);
 }
 
@@ -112,7 +113,7 @@ TEST(a_mapping_that_old_clients_cannot_read_is_left_out)
 {
     struct command_line line;
     assert_int_equal(command_line_describe(&line, "-n 400 -host a,b A"), 0);
-    assert_strings(&line.spec->preput, "");
+    assert_strings(&line.spec->preput, "universeSize|400");
     command_line_free(&line);
 }
 

@@ -1,0 +1,77 @@
+#include "mpiexec/choose_slots.h"
+
+#include "base/text.h"
+
+static struct arrangement choose_arrangement(const struct request *request)
+{
+    bool is_open_mpi = request->dialect == DIALECT_OPEN_MPI;
+    bool is_intel = request->dialect == DIALECT_INTEL;
+    return (struct arrangement){
+        .skip_local = request->skip_local && !request->singleton.port,
+        .merges_repeats = is_open_mpi || request->host_count > 0,
+        .lists_pick_from_file = is_open_mpi && request->host_file,
+        .fills[BARE_IN_LIST] = is_intel,
+        .fills[BARE_IN_FILE] = is_open_mpi || (is_intel && !request->is_machine_file),
+        .fills[BARE_BY_DEFAULT] = is_open_mpi || is_intel,
+        .order = request->host_order,
+        .host_count = request->host_count,
+    };
+}
+
+static void choose_order(const struct request *request, struct node_mapping *mapping)
+{
+    mapping->by_node |= request->by_node != 0;
+    bool keeps_neighbours = request->host_count > 0 || request->dialect == DIALECT_OPEN_MPI;
+    if (keeps_neighbours && !mapping->by_node && mapping->numbering == NUMBER_AS_PLACED)
+        mapping->numbering = NUMBER_NODE_BY_NODE;
+    /* srun gives each host an even share. */
+    mapping->by_node |= request->host_count > 0;
+}
+
+int choose_slots(const struct request *request, struct placement *placement, struct error *err)
+{
+    struct node_mapping *mapping = &placement->mapping;
+    placement->arrangement = choose_arrangement(request);
+    choose_order(request, mapping);
+    mapping->no_oversubscribe |= request->no_oversubscribe != 0;
+
+    /* A ppr mapping beats a count from a variable, and must agree with one from an option. */
+    bool has_ppr = mapping->per_node || mapping->per_object;
+    placement->ranks_per_node = has_ppr && !request->has_ppn_option ? 0 : request->ranks_per_node;
+    if (placement->ranks_per_node && mapping->per_node &&
+        placement->ranks_per_node != mapping->per_node)
+        return error_set(err, "-ppn %u and -map-by ppr:%u:node contradict each other; use one",
+                         placement->ranks_per_node, mapping->per_node);
+    return 0;
+}
+
+/* A survey counts the slots of a ppr mapping, so it gets one, whatever the job's own will be. */
+static void ask_for_objects(struct job_spec *spec, const char *object)
+{
+    struct strings *settings = &spec->apps[0].binding;
+    strings_add(settings, "bind-to");
+    strings_add(settings, "none");
+    strings_add(settings, "map-by");
+    strings_adopt(settings, text_format("ppr:1:%s", object));
+}
+
+int choose_slots_to_survey(const struct request *request, struct job_spec *spec,
+                           struct placement *placement, struct error *err)
+{
+    struct node_mapping *mapping = &placement->mapping;
+    if (request->rank_file || request->rank_map)
+        return 0;
+    if (mapping->per_object)
+        return placement_enrol(placement, spec, err);
+    if (placement->ranks_per_node || mapping->per_node)
+        return 0;
+    if (request->slot_object) {
+        mapping->per_object = true;
+        ask_for_objects(spec, request->slot_object);
+    } else if (request->dialect != DIALECT_HYDRA && !request->singleton.port) {
+        ask_for_objects(spec, mapping->counts_threads ? "hwthread" : "core");
+    } else {
+        return 0;
+    }
+    return placement_enrol(placement, spec, err);
+}
