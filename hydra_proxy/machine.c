@@ -236,7 +236,14 @@ void machine_rank_ended(struct machine *machine, uint32_t id)
 {
     struct bound_job *job = table_get(&machine->jobs, KEY_OF(id));
     if (job && --job->running == 0)
-        free_job(table_remove(&machine->jobs, KEY_OF(id)));
+        machine_remove_job(machine, id);
+}
+
+void machine_remove_job(struct machine *machine, uint32_t id)
+{
+    struct bound_job *job = table_remove(&machine->jobs, KEY_OF(id));
+    if (job)
+        free_job(job);
 }
 
 const struct binding *machine_binding(const struct machine *machine, uint32_t id,

@@ -26,6 +26,9 @@ int machine_bind(struct machine *machine, const struct job_spec *spec, const uin
 /* When the last rank of the job ID has ended here, its CPUs are free for others. */
 void machine_rank_ended(struct machine *machine, uint32_t id);
 
+/* Frees them even if some of its ranks never started. */
+void machine_remove_job(struct machine *machine, uint32_t id);
+
 /* Of the rank of the job ID that has this place on the node. Never NULL. */
 const struct binding *machine_binding(const struct machine *machine, uint32_t id,
                                       uint32_t local_rank);

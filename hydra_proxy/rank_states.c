@@ -66,6 +66,8 @@ static void see_fence(void *arg, struct bytes id, struct arrival arrival)
 {
     const struct sightings *all = arg;
     struct sighting *rank = table_get(&all->by_proc, KEY_OF(arrival.proc));
+    if (!rank) /* its job is over */
+        return;
     rank->fence = id;
     for (size_t i = 0; arrival.call & PMIX_HOST_CALL && i < all->count; i++) {
         if (fence_id_has(id, all->items[i].proc))

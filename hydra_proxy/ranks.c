@@ -271,6 +271,7 @@ static void retire_if_gone(struct ranks *ranks, uint32_t job)
     }
     pmi_service_remove_job(context->pmi, job);
     pmix_door_remove_job(context->pmix, job);
+    machine_remove_job(context->machine, job);
     absence_retire_job(ranks->absence, job);
     wireup_remove_job(context->wireup, job);
     roster_retire(&context->node->roster, job);

@@ -195,6 +195,7 @@ static int place_with(const struct strings *settings, struct job_spec *spec, str
     struct node_mapping mapping;
     int result = choose_binding(spec, &request, &mapping, err);
     if (result == 0) {
+        mapping.no_oversubscribe |= request.no_oversubscribe != 0;
         struct placement_state before =
             placement_override(placement, mapping, strings_pair_value(settings, "map-by"));
         result = place_job(spec, &request, placement, err);

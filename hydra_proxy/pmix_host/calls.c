@@ -80,6 +80,12 @@ void calls_answer(uint32_t number, bool ok, struct bytes value)
         calls_end(number, ok ? PMIX_SUCCESS : pending->call.refusal, value);
 }
 
+void calls_fail(uint32_t number, pmix_status_t status)
+{
+    if (table_get(&pending_calls, KEY_OF(number)))
+        calls_end(number, status, bytes_of(""));
+}
+
 bool calls_pending(void)
 {
     return pending_calls.count > 0;

@@ -70,6 +70,7 @@ uint32_t calls_begin(struct call call, long timeout);
 void calls_cancel(uint32_t number);
 void calls_end(uint32_t number, pmix_status_t status, struct bytes value);
 void calls_answer(uint32_t number, bool ok, struct bytes value);
+void calls_fail(uint32_t number, pmix_status_t status); /* unless it has ended */
 bool calls_pending(void);
 loop_callback calls_run_finishers;
 

@@ -241,8 +241,17 @@ int host_register_job(const struct job_spec *spec, struct error *err)
     return 0;
 }
 
+/* The ranks of a spawn that has failed may have been killed in a fence. */
+static void fail_fence(void *arg, struct bytes id UNUSED, struct arrival arrival)
+{
+    const uint32_t *job = arg;
+    if (arrival.proc.job == *job && arrival.call & PMIX_HOST_CALL)
+        calls_fail(arrival.call, PMIX_ERR_UNREACH);
+}
+
 void host_deregister_job(uint32_t job)
 {
+    wireup_each_in_fence(host.wireup, fail_fence, &job);
     calls_run_finishers(NULL); /* that of the job's spawn may be among them */
     uint32_t count;
     const uint32_t *ranks = wireup_local_ranks(host.wireup, job, &count);

@@ -10,13 +10,14 @@ import pytest
 
 from harness import pmi, pmix
 from harness.cluster import ALL_NODES, NODES
+from harness.fake_ssh import fake_ssh
 from harness.inspection import (inspect, mpiexec_of, pid_on_node, report_with, rows, stacks,
                                 start_stuck, states)
 from harness.launcher import write_program
 from harness.libraries import lean
 from harness.needs import heavy, require
 from ranks.pmi import Pmi1
-from ranks.steps import gate, this_program
+from ranks.steps import gate, save, this_program
 
 TOOLS = ["gdb", "eu-stack"]
 STRAGGLING = ["ranks 0-2: wait in MPI_Barrier (MPI_COMM_WORLD)", "rank 3: is running"]
@@ -172,6 +173,24 @@ def test_spawned_ranks_that_have_ended_do_not_crowd_out_the_rest(mpiexec):
     job = pmi.speak(mpiexec, Pmi1, body, size=1, env={"PATH": "/nowhere"})
     assert job.until(lambda: inspect(mpiexec, job).count(": is running") == 7
                      and "and 6 more ranks" in inspect(mpiexec, job))
+
+
+@pytest.mark.usefixtures("libpmix")
+def test_a_spawn_that_failed_while_its_ranks_were_in_a_fence_is_left_out(mpiexec, home):
+    def body(client):
+        if client.spawned:
+            save("child")
+            client.fence()
+        client.ask("spawn", 2, *this_program(), {"pmix.host": "localhost,far"})
+        save("failed")
+        gate()
+
+    ssh = fake_ssh(home, f"until [ -e {home}/job0/child ]; do sleep 0.05; done; sleep 0.3; exit 255")
+    job = pmix.speak(mpiexec, body, size=1, options=ssh)
+    assert job.until(lambda: job.count("failed"))
+    report = inspect(mpiexec, job)
+    assert "rank 0: is running" in report and "spawned" not in report
+    assert job.release().wait() == 0
 
 
 def test_without_a_tool_it_says_so(mpiexec, stuck):

@@ -186,6 +186,7 @@ def test_spawned_jobs_that_are_over_are_freed(mpiexec, options):
         for stage in "warm", "done":
             for _ in range(rounds):
                 pmi.spawn([(1, ["true"], {})], port=False, pause=0)
+            assert pmi.ask_to_spawn([(1, ["absent"], {"bind_to": "core"})])["rc"] != "0"
             save(stage)
             gate(f"after.{stage}")
 
