@@ -185,7 +185,8 @@ def test_a_spawn_that_failed_while_its_ranks_were_in_a_fence_is_left_out(mpiexec
         save("failed")
         gate()
 
-    ssh = fake_ssh(home, f"until [ -e {home}/job0/child ]; do sleep 0.05; done; sleep 0.3; exit 255")
+    once_it_waits = f"until [ -e {home}/job0/child ]; do sleep 0.05; done; sleep 0.3"
+    ssh = fake_ssh(home, f"{once_it_waits}; exit 255")
     job = pmix.speak(mpiexec, body, size=1, options=ssh)
     assert job.until(lambda: job.count("failed"))
     report = inspect(mpiexec, job)
