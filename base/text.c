@@ -111,7 +111,8 @@ bool bytes_to_range(struct bytes bytes, uint32_t max, uint32_t *first, uint32_t 
 
 bool text_is_true(const char *text)
 {
-    static const char *const falsehoods[] = {"", "0", "no", "off", "false", "disable"};
+    static const char *const falsehoods[] = {"",  "0",     "n",       "no",      "off",
+                                             "f", "false", "disable", "disabled"};
     for (size_t i = 0; i < COUNT_OF(falsehoods); i++) {
         if (strcasecmp(text, falsehoods[i]) == 0)
             return false;

@@ -35,7 +35,7 @@ bool bytes_to_number(struct bytes bytes, uint32_t max, uint32_t *number);
 /* "4" or "4-7", with FIRST at most LAST. */
 bool bytes_to_range(struct bytes bytes, uint32_t max, uint32_t *first, uint32_t *last);
 
-/* Whether TEXT is anything but empty, 0, no, off, false or disable. */
+/* Whether TEXT is anything but empty, 0, n, no, off, f, false, disable or disabled. */
 bool text_is_true(const char *text);
 
 /* "s" unless COUNT is 1. */

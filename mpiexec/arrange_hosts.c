@@ -55,9 +55,11 @@ static int compare_slots(const void *left, const void *right, void *order)
 
 static int keep_first_hosts(struct hostlist *list, uint32_t count, struct error *err)
 {
-    if (list->count < count)
-        return error_set(err, "--nodes asks for %u hosts, and there are only %zu", count,
-                         list->count);
+    /* An empty list stands for this machine. */
+    size_t available = list->count ? list->count : 1;
+    if (available < count)
+        return error_set(err, "--nodes asks for %u hosts, and the job has only %zu", count,
+                         available);
     while (list->count > count)
         hostlist_free_host(&list->hosts[--list->count]);
     return 0;
@@ -78,8 +80,5 @@ int arrange_hosts(struct placement *placement, struct hostlist *list, struct err
     count_bare_hosts(placement, list);
     if (arrangement->order != ORDER_AS_LISTED && list->count > 1)
         qsort_r(list->hosts, list->count, sizeof *list->hosts, compare_slots, &arrangement->order);
-    /* An empty list stands for this machine. */
-    if (arrangement->host_count == 0 || (list->count == 0 && arrangement->host_count == 1))
-        return 0;
-    return keep_first_hosts(list, arrangement->host_count, err);
+    return arrangement->host_count ? keep_first_hosts(list, arrangement->host_count, err) : 0;
 }

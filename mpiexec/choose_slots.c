@@ -32,6 +32,7 @@ int choose_slots(const struct request *request, struct placement *placement, str
 {
     struct node_mapping *mapping = &placement->mapping;
     placement->arrangement = choose_arrangement(request);
+    placement->spreads_excess = request->dialect == DIALECT_OPEN_MPI;
     choose_order(request, mapping);
     mapping->no_oversubscribe |= request->no_oversubscribe != 0;
 

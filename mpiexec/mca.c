@@ -64,7 +64,7 @@ const struct mca_parameter mca_parameters[] = {
      .prefix = INTERFACES_ONLY},
     {.names = "oob_tcp_if_exclude, oob_tcp_exclude, prte_if_exclude", .option = "-iface",
      .prefix = INTERFACES_NOT},
-    {.names = "oob_tcp_dynamic_ipv4_ports, oob_tcp_static_ipv4_ports", .option = "--port-range"},
+    {.names = "oob_tcp_dynamic_ipv4_ports, oob_tcp_static_ipv4_ports", .act = mca_ports},
     {.names = "plm_rsh_no_tree_spawn, plm_ssh_no_tree_spawn", .act = mca_no_tree},
     {.names = "routed_radix, rml_base_radix, prte_rml_radix", .option = "--fanout"},
     {.names = "orte_startup_timeout, prte_startup_timeout", .option = "--launch-timeout",

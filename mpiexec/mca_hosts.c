@@ -135,6 +135,17 @@ int mca_no_tree(struct parser *parser, const struct mca_setting *setting, struct
     return 0;
 }
 
+/* Of a list of ports and ranges, the first will do. */
+int mca_ports(struct parser *parser, const struct mca_setting *setting, struct error *err)
+{
+    int len = (int)strcspn(setting->value, ",");
+    bool is_range = memchr(setting->value, '-', (size_t)len);
+    char *range = is_range ? text_format("%.*s", len, setting->value)
+                           : text_format("%.*s-%.*s", len, setting->value, len, setting->value);
+    strings_adopt(&parser->request->owned, range);
+    return parse_ports(&parser->request->ports, (char *[]){range, NULL}, err);
+}
+
 static bool uses_remote_shell(const struct request *request)
 {
     if (request->launcher != LAUNCHER_KIND_COUNT)

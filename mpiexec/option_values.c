@@ -114,6 +114,12 @@ int parse_some_seconds(void *target, char *const *words, struct error *err)
     return *(double *)target > 0 ? 1 : error_set(err, "the time must be above 0");
 }
 
+/* Intel MPI writes its default as -1. */
+int parse_launch_timeout(void *target, char *const *words, struct error *err)
+{
+    return text_equal(words[0], "-1") ? 1 : parse_some_seconds(target, words, err);
+}
+
 int parse_launcher(void *target, char *const *words, struct error *err)
 {
     return launcher_kind_parse(words[0], target, err) < 0 ? -1 : 1;

@@ -20,7 +20,7 @@ option_parser parse_text, parse_pattern, parse_rank_list, parse_ports, parse_lim
 option_parser parse_ranks, parse_node_count, parse_branch_count;
 
 /* double */
-option_parser parse_seconds, parse_some_seconds, parse_time_limit;
+option_parser parse_seconds, parse_some_seconds, parse_time_limit, parse_launch_timeout;
 
 /* struct strings */
 option_parser parse_listed, parse_pset, parse_variable, parse_export, parse_agent_args,

@@ -92,7 +92,8 @@ static int fill_next_host(struct tally *tally, struct host_slots *slots, uint32_
                           struct error *err)
 {
     const struct host *host = &slots->hosts.hosts[slots->current];
-    uint32_t vacant = slots_of(tally->placement, host) - slots->taken;
+    bool takes_one = slots->are_all_taken && tally->placement->spreads_excess;
+    uint32_t vacant = takes_one ? 1 : slots_of(tally->placement, host) - slots->taken;
     int placed = put_on(tally, host, MIN(left, vacant), err);
     if (placed < 0)
         return -1;
@@ -100,6 +101,7 @@ static int fill_next_host(struct tally *tally, struct host_slots *slots, uint32_
     if ((uint32_t)placed < left || (uint32_t)placed == vacant) {
         slots->current = (slots->current + 1) % slots->hosts.count;
         slots->taken = 0;
+        slots->are_all_taken |= slots->current == 0;
     }
     return placed;
 }

@@ -30,7 +30,8 @@ struct host_slots {
     struct hostlist hosts;
     size_t current;
     uint32_t taken; /* of the current host */
-    uint64_t used;  /* by this job */
+    bool are_all_taken;
+    uint64_t used; /* by this job */
 
     /* By node: the hosts that have a slot left for this round, which `current` is among. */
     uint32_t *open;
@@ -45,6 +46,7 @@ struct placement {
     struct nodes nodes;
     struct host_slots slots;
     uint32_t ranks_per_node; /* 0: as the list says */
+    bool spreads_excess;     /* ranks beyond the slots go to each host in turn */
     struct arrangement arrangement;
     struct node_mapping mapping;
     uint32_t *surveyed; /* by node: the slots that its topology gives; 0 until it has said */

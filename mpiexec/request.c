@@ -42,7 +42,8 @@ static void make_hosts_defaults(struct request *request)
         return;
     if (first->hosts || request->host_file)
         request->default_host_file = first->hosts ? NULL : request->host_file;
-    request->default_hosts = first->hosts;
+    if (first->hosts)
+        request->default_hosts = first->hosts;
     request->host_file = NULL;
     request->is_machine_file = false;
     first->hosts = NULL;

@@ -58,12 +58,15 @@ def dialect(start):
     ("-H a,b,a -n 3", "a a b"),
     ("-H a:2 -H b", "a a b"),
     ("--oversubscribe -host a,b -n 5", "a a a b b"),
+    ("--oversubscribe -host a:2,b:2 -n 6", "a a a b b b"),
+    ("--oversubscribe -host a:2,b:1 -n 7", "a a a a b b b"),
     (INTEL, "here here here"),
     (f"{INTEL} -hosts a,b -n 4", "a a a b"),
     (f"{INTEL} -hosts a:1,b:2", "a b b"),
     (f"{INTEL} -f bare", "a a a b b b"),
     (f"{INTEL} -machinefile bare", "a b"),
     ("-f bare -genv I_MPI_PERHOST 2", "a a b b"),
+    ("-hosts a:1 -genv I_MPI_JOB_STARTUP_TIMEOUT -1", "a"),
     ("-f bare -ppn 1 -genv I_MPI_PERHOST 2", "a b"),
     ("-hosts a:4,b:4,c:4 --nodes 2 --ntasks 4", "a a b b"),
     ("-hosts a,b,c --nodes=2 --ntasks-per-node=2", "a a b b"),
@@ -73,6 +76,12 @@ def test_slots(start, options, hosts):
     job = start(options, *WHERE)
     assert job.wait() == 0
     assert job.by_rank() == hosts.split()
+
+
+def test_each_program_has_the_cores_of_its_own_hosts(start):
+    job = start(f"{INTEL} -host a", *WHERE, ":", "-host", "b", "-n", 1, *WHERE)
+    assert job.wait() == 0
+    assert job.by_rank() == ["a", "a", "a", "b"]
 
 
 def test_a_bare_host_in_an_allocation_has_the_slots_that_were_granted(start, home):

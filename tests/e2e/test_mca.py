@@ -50,7 +50,8 @@ CD = "orte_default_hostfile = cd\n"
     ("-f ab --mca rmaps_base_n_pernode 2", {}, {}, "a a b b"),
     ("-f ab -N 1 --mca rmaps_base_n_pernode 2", {}, {}, "a b"),
     ("-H a:2,b:2", {"OMPI_MCA_rmaps_base_mapping_policy": "node"}, {}, "a b a b"),
-    ("-H a:2,b:2 --mca rmaps_base_bynode 0", {}, {USER_FILE: "rmaps_base_bynode=1"}, "a a b b"),
+    ("-H a --mca oob_tcp_static_ipv4_ports 5000,6000-6100", {}, {}, "a"),
+    ("-H a:2,b:2 --mca rmaps_base_bynode f", {}, {USER_FILE: "rmaps_base_bynode=1"}, "a a b b"),
 ])
 def test_parameters_place_the_ranks(start, options, env, files, hosts):
     job = start(options, *WHERE, env=env, files=files)

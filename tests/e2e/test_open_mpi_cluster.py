@@ -24,7 +24,7 @@ def test_world_with_no_settings(remote, compiled, library):
 def test_world(remote, cluster, compiled, library, options):
     job = remote.run(8, compiled(library, "world"), options=ALL_NODES + options, env=lean(library))
     assert job.wait() == 0
-    assert job.by_rank() == [f"8 2 {node}" for node in NODES * 2]
+    assert job.by_rank() == [f"8 2 {node}" for node in sorted(NODES * 2)]
     assert job.survivors() == []
     assert cluster.as_root("node1", "find", "/dev/shm", "/tmp", "-maxdepth", "1",
                            "-user", "alice") == ""
@@ -36,9 +36,9 @@ def test_a_failing_rank_ends_the_job(remote, cluster, compiled, library, how, co
     job = remote.run(8, compiled(library, "world"), how, code, options=ALL_NODES, env=lean(library))
     assert job.wait() == status
     assert job.out == "rank 1 of 8 fails\n"
-    assert job.messages("rank 1 on node2")
+    assert job.messages("rank 1 on node1")
     assert job.survivors() == []
-    assert cluster.as_root("node2", "ls", "-A", "/dev/shm") == ""
+    assert cluster.as_root("node1", "ls", "-A", "/dev/shm") == ""
 
 
 @both_versions

@@ -126,7 +126,7 @@ def test_text_that_cannot_be_written_is_a_failure(mpiexec, streams, option):
     ("-nameserver a:1 echo", "-nameserver: .*one mpiexec"),
     ("-arch x86_64 echo", "-arch: .*-hosts"),
     ("-ppn 2 -map-by ppr:3:node echo", "-ppn 2 and -map-by ppr:3:node contradict"),
-    ("--nodes 3 -hosts a,b,a echo", "asks for 3 hosts, and there are only 2"),
+    ("--nodes 3 -hosts a,b,a echo", "asks for 3 hosts, and the job has only 2"),
     ("--runtime-options continuous echo", "--runtime-options: .*'continuous'"),
     ("--preload-binary echo", "shared file system"),
     ("--transfer echo", "shared file system"),
