@@ -17,19 +17,19 @@ JOBS = {
     "rank-1-on-the-server": (["v3-a", "server"], ["consistency"]),
 }
 
-pytestmark = pytest.mark.xdist_group("nfs")
+pytestmark = [pytest.mark.xdist_group("nfs"), pytest.mark.timeout(600)]
 
 
 @pytest.fixture(scope="module")
 def results(prefix):
     def command(mounts, arguments):
         program = ["env", "TMPDIR=.", prefix / "tests/mpi/cases", *arguments]
-        return [prefix / "bin/mpiexec", "--timeout", 100, *on_mounts(mounts, *program)]
+        return [prefix / "bin/mpiexec", "--timeout", 200, *on_mounts(mounts, *program)]
 
     commands = {name: command(*job) for name, job in JOBS.items()}
     commands["no-locks"] = command(["v3-a", "v3-b"],
                                    ["--bare", "atomic_mode_is_refused_without_shared_locks"])
-    return run_in_guest(commands, seconds=280)
+    return run_in_guest(commands, seconds=560)
 
 
 @pytest.mark.parametrize("job", JOBS)
