@@ -147,7 +147,8 @@ def test_cpus_are_free_again_when_a_spawned_job_has_ended(mpiexec, own_node):
 
 @pytest.mark.parametrize("size, dialect", [(1, "intel"), (3, "openmpi")])
 def test_a_default_that_binds_nothing_loads_no_hwloc(mpiexec, size, dialect):
-    job = mpiexec.sh(size, "! grep libhwloc /proc/$PPID/maps", options=["--dialect", dialect],
+    options = ["--dialect", dialect, "-host", "localhost:2"]  # Or hwloc would count the slots.
+    job = mpiexec.sh(size, "! grep libhwloc /proc/$PPID/maps", options=options,
                      caller=taskset(*two_cpus()))
     assert job.wait() == 0
 
