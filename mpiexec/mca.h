@@ -4,12 +4,18 @@
 
 #include "mpiexec/parser.h"
 
+enum mca_origin {
+    MCA_FROM_FILE,
+    MCA_FROM_ENVIRONMENT,
+    MCA_FROM_COMMAND_LINE,
+};
+
 /* A value for a parameter. */
 struct mca_setting {
     const struct mca_parameter *parameter;
     char *value;
     char *source; /* for messages */
-    bool on_command_line;
+    enum mca_origin origin;
 };
 
 typedef int mca_action(struct parser *parser, const struct mca_setting *setting, struct error *err);

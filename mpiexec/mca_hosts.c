@@ -43,7 +43,7 @@ int mca_default_hostfile(struct parser *parser, const struct mca_setting *settin
                          struct error *err UNUSED)
 {
     struct request *request = parser->request;
-    if (setting->on_command_line || !is_in_allocation(request))
+    if (setting->origin == MCA_FROM_COMMAND_LINE || !is_in_allocation(request))
         request->default_host_file = request_keep(request, setting->value);
     return 0;
 }
@@ -52,7 +52,7 @@ int mca_default_hosts(struct parser *parser, const struct mca_setting *setting,
                       struct error *err UNUSED)
 {
     struct request *request = parser->request;
-    if (setting->on_command_line || !is_in_allocation(request))
+    if (setting->origin == MCA_FROM_COMMAND_LINE || !is_in_allocation(request))
         request->default_hosts = request_keep(request, setting->value);
     return 0;
 }
@@ -115,7 +115,7 @@ int mca_remote_shell(struct parser *parser, const struct mca_setting *setting, s
     for (size_t i = 0; i < words.count && !text_equal(words.items[i], ":"); i++)
         strings_add(&request->remote_shell, words.items[i]);
     strings_free(&words);
-    if (setting->on_command_line) {
+    if (setting->origin == MCA_FROM_COMMAND_LINE) {
         request->launcher = LAUNCHER_SSH;
         request->agent = NULL;
     }

@@ -47,14 +47,14 @@ static void forget(struct mca_sources *sources, const struct mca_parameter *para
 
 /* FILE is where ENTRIES, which may be NULL, come from; or NULL. */
 static void add_all(struct mca_sources *sources, char *const *entries, const char *file,
-                    bool on_command_line)
+                    enum mca_origin origin)
 {
     for (; entries && *entries; entries++) {
         const struct mca_parameter *parameter = parameter_of(*entries);
         if (!parameter)
             continue;
         /* Only in the environment has the user written the prefix. */
-        const char *name = *entries + (file || on_command_line ? strlen("OMPI_MCA_") : 0);
+        const char *name = *entries + (origin == MCA_FROM_ENVIRONMENT ? 0 : strlen("OMPI_MCA_"));
         int len = (int)strcspn(name, "=");
         forget(sources, parameter);
         sources->settings =
@@ -63,7 +63,7 @@ static void add_all(struct mca_sources *sources, char *const *entries, const cha
             .parameter = parameter,
             .value = text_copy(name + len + 1),
             .source = text_format("%.*s%s%s", len, name, file ? " in " : "", file ? file : ""),
-            .on_command_line = on_command_line,
+            .origin = origin,
         };
     }
 }
@@ -74,7 +74,7 @@ static void add_site_hostfile(struct mca_sources *sources, const char *site)
     if (!path)
         return;
     char *entries[] = {text_format("OMPI_MCA_orte_default_hostfile=%s", path), NULL};
-    add_all(sources, entries, site, false);
+    add_all(sources, entries, site, MCA_FROM_FILE);
     free(entries[0]);
     free(path);
 }
@@ -90,7 +90,7 @@ static int add_standing_files(struct mca_sources *sources, struct error *err)
     for (size_t i = 0; i < paths.count && result == 0; i++) {
         struct strings entries = {0};
         result = mca_files_read(paths.items[i], &entries, err);
-        add_all(sources, entries.items, paths.items[i], false);
+        add_all(sources, entries.items, paths.items[i], MCA_FROM_FILE);
         strings_free(&entries);
     }
     strings_free(&paths);
@@ -109,7 +109,7 @@ static int add_tune_file(struct mca_sources *sources, const char *path, struct e
 {
     struct strings entries = {0};
     int result = mca_files_read(path, &entries, err);
-    add_all(sources, entries.items, path, false);
+    add_all(sources, entries.items, path, MCA_FROM_FILE);
     for (size_t i = 0; i < entries.count; i++) {
         if (!is_beaten_by_environment(entries.items[i]))
             strings_add(&sources->for_ranks, entries.items[i]);
@@ -128,10 +128,10 @@ int mca_sources_gather(struct mca_sources *sources, const struct request *reques
         if (add_tune_file(sources, request->tune_files.items[i], err) < 0)
             return -1;
     }
-    add_all(sources, environ, NULL, false);
-    add_all(sources, request->all.env.items, NULL, true);
+    add_all(sources, environ, NULL, MCA_FROM_ENVIRONMENT);
+    add_all(sources, request->all.env.items, NULL, MCA_FROM_COMMAND_LINE);
     for (size_t i = 0; i < request->segment_count; i++)
-        add_all(sources, request->segments[i].env.items, NULL, true);
+        add_all(sources, request->segments[i].env.items, NULL, MCA_FROM_COMMAND_LINE);
     for (const struct mca_parameter *each = mca_parameters; each->names && !is_open_mpi; each++) {
         if (each->refusal)
             forget(sources, each);
@@ -139,11 +139,12 @@ int mca_sources_gather(struct mca_sources *sources, const struct request *reques
     return 0;
 }
 
-int mca_sources_apply(const struct mca_sources *sources, struct parser *parser, struct error *err)
+int mca_sources_apply(const struct mca_sources *sources, enum mca_origin origin,
+                      struct parser *parser, struct error *err)
 {
-    strings_add_all(&parser->request->all.env, &sources->for_ranks);
     for (size_t i = 0; i < sources->count; i++) {
-        if (mca_apply(parser, &sources->settings[i], err) < 0)
+        const struct mca_setting *setting = &sources->settings[i];
+        if (setting->origin == origin && mca_apply(parser, setting, err) < 0)
             return -1;
     }
     return 0;

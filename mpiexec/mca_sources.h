@@ -18,5 +18,6 @@ bool mca_sources_in_environment(void);
  * Open MPI's files, or is refused for a parameter. */
 int mca_sources_gather(struct mca_sources *sources, const struct request *request,
                        struct error *err);
-int mca_sources_apply(const struct mca_sources *sources, struct parser *parser, struct error *err);
+int mca_sources_apply(const struct mca_sources *sources, enum mca_origin origin,
+                      struct parser *parser, struct error *err);
 void mca_sources_free(struct mca_sources *sources);

@@ -17,6 +17,7 @@
 struct sources {
     enum dialect dialect;
     bool open_mpi_variables;
+    bool disregards_allocation;
     struct table texts;   /* of its files, which may be pipes */
     struct strings intel; /* NAME=VALUE */
     struct mca_sources mca;
@@ -63,16 +64,8 @@ static const char *variable_value(const struct sources *sources,
     return getenv(variable->name);
 }
 
-static int read_defaults(struct parser *parser, const struct sources *sources, struct error *err)
+static int read_variables(struct parser *parser, const struct sources *sources, struct error *err)
 {
-    struct request *request = parser->request;
-    request->dialect = sources->dialect;
-    request->open_mpi_variables = sources->open_mpi_variables;
-    if (request->dialect == DIALECT_OPEN_MPI)
-        request->policy = END_ALWAYS;
-    if (read_defaults_file(parser, err) < 0)
-        return -1;
-    make_hosts_defaults(request);
     for (const struct option_variable *variable = mpiexec_variables; variable->name; variable++) {
         const char *value = variable_value(sources, variable);
         if (!value || !*value || slurm_has_injected(variable->name, value))
@@ -80,7 +73,26 @@ static int read_defaults(struct parser *parser, const struct sources *sources, s
         if (parser_set_variable(parser, variable, value, err) < 0)
             return -1;
     }
-    if (mca_sources_apply(&sources->mca, parser, err) < 0)
+    return 0;
+}
+
+static int read_defaults(struct parser *parser, const struct sources *sources, struct error *err)
+{
+    struct request *request = parser->request;
+    request->dialect = sources->dialect;
+    request->open_mpi_variables = sources->open_mpi_variables;
+    if (request->dialect == DIALECT_OPEN_MPI)
+        request->policy = END_ALWAYS;
+    if (sources->disregards_allocation)
+        request->scheduler = "none";
+    if (mca_sources_apply(&sources->mca, MCA_FROM_FILE, parser, err) < 0 ||
+        read_defaults_file(parser, err) < 0)
+        return -1;
+    make_hosts_defaults(request);
+    strings_add_all(&request->all.env, &sources->mca.for_ranks);
+    if (read_variables(parser, sources, err) < 0 ||
+        mca_sources_apply(&sources->mca, MCA_FROM_ENVIRONMENT, parser, err) < 0 ||
+        mca_sources_apply(&sources->mca, MCA_FROM_COMMAND_LINE, parser, err) < 0)
         return -1;
     parser_end_defaults(parser);
     return 0;
@@ -166,6 +178,7 @@ static int parse_with_defaults(struct request *request, char **argv, struct sour
     choose_dialect(request);
     sources->dialect = request->dialect;
     sources->open_mpi_variables = request->open_mpi_variables;
+    sources->disregards_allocation = request->scheduler && text_equal(request->scheduler, "none");
     add_intel_variables(&sources->intel, &request->all.env);
     for (size_t i = 0; i < request->segment_count; i++)
         add_intel_variables(&sources->intel, &request->segments[i].env);

@@ -135,8 +135,8 @@ struct request {
 /* Sets the defaults. There is no segment yet. */
 void request_init(struct request *request);
 
-/* Reads the user's file of defaults, then variables, then MCA parameters, then ARGV; later ones
- * win. REQUEST needs freeing whatever the result. */
+/* Reads Open MPI's files, the user's file of defaults, variables, MCA parameters and then ARGV;
+ * later ones win. REQUEST needs freeing whatever the result. */
 int request_parse(struct request *request, char **argv, struct error *err);
 
 /* The same with ARGV alone, and with no file opened. */

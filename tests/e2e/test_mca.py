@@ -43,6 +43,8 @@ CD = "orte_default_hostfile = cd\n"
     (OPEN_MPI, {}, {"site/etc/openmpi-default-hostfile": "x slots=2\n"}, "x x"),
     (f"{OPEN_MPI} -n 1 -localhost x", {}, {"site/etc/prte-default-hostfile": "# none\n"}, "x"),
     (OPEN_MPI, {}, {SITE_FILE: AB, USER_FILE: f"\ufeff# mine\r\n{CD.strip()} \r\n"}, "c d"),
+    (OPEN_MPI, {"HYDRA_HOST_FILE": "cd"}, {SITE_FILE: AB}, "c d"),
+    ("-rmk none", {"OMPI_MCA_orte_default_hostfile": "ab", "PBS_NODEFILE": "cd"}, {}, "a b"),
     ("-localhost x", {}, {USER_FILE: AB}, "x"),
     (f"{OPEN_MPI} --tune one", {}, {USER_FILE: AB, "one": "-mca orte_default_hostfile cd"}, "c d"),
     ("-am one,two", {}, {"one": AB, "two": CD}, "c d"),
