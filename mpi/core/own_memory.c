@@ -4,38 +4,25 @@
 #include "mpi/transport/node.h"
 
 #include <pthread.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-/* Most children exec at once, so a fork copies no more than this. The rest is copied page by page
- * as the child writes to it; until then the child sees what the parent writes there. */
-enum {
-    COPIED_AT_FORK_MAX = 16 << 20
-};
-
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct list listed;
 
-static char *make_copy(const struct own_memory *memory)
-{
-    char *copy = mmap(NULL, memory->size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    return copy == MAP_FAILED ? NULL : memcpy(copy, memory->base, memory->size);
-}
-
+/* A private mapping of the file would be cheaper, but the child would see the parent's later writes
+ * in it. system, popen and posix_spawn run no fork handler, and so copy nothing. */
 static void before_fork(void)
 {
-    size_t room = COPIED_AT_FORK_MAX;
     pthread_mutex_lock(&mutex);
     for (struct list_link *link = listed.first; link; link = link->next) {
         struct own_memory *memory = CONTAINER_OF(link, struct own_memory, link);
-        bool fits = memory->size <= room;
-        if (fits)
-            room -= memory->size;
-        /* System V memory cannot be mapped privately. */
-        memory->copy = fits || overflow_has(memory->offset) ? make_copy(memory) : NULL;
+        char *copy = mmap(NULL, memory->size, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        memory->copy = copy == MAP_FAILED ? NULL : copy;
+        if (memory->copy)
+            node_copy_touched(copy, memory->base, memory->offset, memory->size);
     }
 }
 
@@ -51,18 +38,17 @@ static void in_parent(void)
 
 static bool make_private(const struct own_memory *memory)
 {
-    if (!memory->copy)
-        return node_map_privately(memory->base, memory->offset, memory->size);
-    return mremap(memory->copy, memory->size, memory->size, MREMAP_MAYMOVE | MREMAP_FIXED,
-                  memory->base) != MAP_FAILED;
+    return memory->copy && mremap(memory->copy, memory->size, memory->size,
+                                  MREMAP_MAYMOVE | MREMAP_FIXED, memory->base) != MAP_FAILED;
 }
 
 static void in_child(void)
 {
     for (struct list_link *link; (link = listed.first);) {
         struct own_memory *memory = CONTAINER_OF(link, struct own_memory, link);
+        /* Without memory for a copy, a child can still exec. */
         if (!make_private(memory))
-            mprotect(memory->base, memory->size, PROT_READ);
+            mprotect(memory->base, memory->size, PROT_NONE);
         memory->offset = 0;
         list_remove(&listed, link);
     }

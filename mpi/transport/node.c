@@ -7,7 +7,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -118,11 +120,20 @@ void *node_map(uint64_t offset, size_t size, struct error *err)
     return NULL;
 }
 
-bool node_map_privately(void *base, uint64_t offset, size_t size)
+void node_copy_touched(char *to, const char *from, uint64_t offset, size_t size)
 {
-    int flags = MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE;
-    return !overflow_has(offset) &&
-           mmap(base, size, PROT_READ | PROT_WRITE, flags, file, (off_t)offset) != MAP_FAILED;
+    if (overflow_has(offset)) {
+        memcpy(to, from, size);
+        return;
+    }
+    off_t end = (off_t)(offset + size);
+    off_t start = lseek(file, (off_t)offset, SEEK_DATA);
+    while (start >= 0 && start < end) {
+        off_t hole = lseek(file, start, SEEK_HOLE);
+        size_t skipped = start - offset;
+        memcpy(to + skipped, from + skipped, MIN(hole, end) - start);
+        start = lseek(file, hole, SEEK_DATA);
+    }
 }
 
 void node_free(uint64_t offset, size_t size)

@@ -44,8 +44,9 @@ uint64_t node_allocate(size_t size, struct error *err);
 /* NULL: see ERR. munmap undoes it. */
 void *node_map(uint64_t offset, size_t size, struct error *err);
 
-/* Maps that part of the file at BASE instead of what is there, so that our writes stay ours. */
-bool node_map_privately(void *base, uint64_t offset, size_t size);
+/* Copies what is mapped at FROM to the zeroed TO. It skips the pages that nobody has touched, since
+ * reading one would allocate it. */
+void node_copy_touched(char *to, const char *from, uint64_t offset, size_t size);
 
 /* For one rank to call, when no rank will touch that memory again. */
 void node_free(uint64_t offset, size_t size);

@@ -8,7 +8,7 @@
 
 enum {
     SMALL = 1 << 20,
-    LARGE = 1 << 28, /* too much to copy at a fork */
+    LARGE = 1 << 28,
 };
 
 static void expect_success(pid_t child)
@@ -70,7 +70,7 @@ static void fork_with_memory_of(MPI_Aint length)
     MPI_Win_free(&win);
 }
 
-/* A fork that copied the large ones would touch all their pages. */
+/* Of the large ones, a fork must copy only the few pages that have been touched. */
 BARE_CASE(a_forked_child_writes_to_memory_of_its_own)
 {
     case_start_mpi();
@@ -95,13 +95,15 @@ BARE_CASE(a_forked_child_keeps_what_the_parent_overwrites_and_frees)
     case_start_mpi();
     char *memory;
     int go[2];
-    MPI_Alloc_mem(SMALL, MPI_INFO_NULL, &memory);
-    memory[0] = 1;
+    MPI_Alloc_mem(LARGE, MPI_INFO_NULL, &memory);
+    memory[0] = memory[LARGE - 1] = 1;
     CHECK_EQUAL(pipe(go), 0);
     pid_t child = fork();
-    if (child == 0)
-        _exit(read(go[0], &(char){0}, 1) != 1 || memory[0] != 1);
-    memory[0] = 2;
+    if (child == 0) {
+        CHECK_EQUAL(read(go[0], &(char){0}, 1), 1);
+        _exit(memory[0] != 1 || memory[LARGE / 2] != 0 || memory[LARGE - 1] != 1);
+    }
+    memory[0] = memory[LARGE / 2] = memory[LARGE - 1] = 2;
     MPI_Free_mem(memory);
     CHECK_EQUAL(write(go[1], "", 1), 1);
     expect_success(child);
