@@ -12,6 +12,9 @@
 /* timeout(1) signals its child and then its whole group, which is one request and not two. */
 #define SAME_SIGNAL_SECONDS 0.1
 
+/* By which the news from one node may lag behind that from another. */
+#define NEWS_LAG_SECONDS 0.5
+
 enum {
     LATER_TROUBLES_SHOWN = 3,
     OPEN_MPI_PEER_LOST = 14, /* the code with which it aborts when a peer's socket closes */
@@ -175,6 +178,15 @@ static bool is_awaited(const struct lifecycle *lifecycle, struct proc proc)
     return lifecycle->is_awaiting && lost->host && proc_equal(lost->proc, proc);
 }
 
+/* A guess that there is a lost rank at all is soon given up. */
+static void await_loss(struct lifecycle *lifecycle, struct lost_rank lost, struct actions *actions)
+{
+    actions->starts_wait = !lifecycle->is_awaiting || (lost.host && !lifecycle->awaited.lost.host);
+    actions->wait = lost.is_guess && !lost.host ? NEWS_LAG_SECONDS : lifecycle->grace;
+    lifecycle->awaited.lost = lost;
+    lifecycle->is_awaiting = true;
+}
+
 /* Deals with a failure that would end the job, if it is the effect of another rank's end. */
 static bool is_effect(struct lifecycle *lifecycle, const struct run_event *event, int status,
                       const struct error *text, struct actions *actions)
@@ -182,17 +194,15 @@ static bool is_effect(struct lifecycle *lifecycle, const struct run_event *event
     struct awaited_cause *awaited = &lifecycle->awaited;
     if (lifecycle->state != RUN_ACTIVE)
         return event->is_witness;
-    if (lifecycle->is_awaiting && awaited->lost.host && !is_awaited(lifecycle, event->proc))
+    if (awaited->lost.host && !awaited->lost.is_guess && !is_awaited(lifecycle, event->proc))
         return true;
     if (!event->is_witness)
-        return false;
+        return table_get(&lifecycle->aborters, KEY_OF(event->proc));
     if (!lifecycle->is_awaiting) {
         *awaited = (struct awaited_cause){.witness = event->proc, .status = status, .text = *text};
         lifecycle->victims = lifecycle->running - (!event->lost.has_left && lifecycle->running > 0);
-        lifecycle->is_awaiting = true;
-        actions->start_grace = true;
     }
-    awaited->lost = event->lost;
+    await_loss(lifecycle, event->lost, actions);
     const struct mishap *known = table_get(&lifecycle->mishaps, KEY_OF(event->lost.proc));
     if (event->lost.has_left && !(known && known->fate == RANK_HUNG_UP))
         blame_after_loss(lifecycle, actions);
@@ -277,8 +287,6 @@ static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_e
                (is_fatal && !is_broken_pipe(mishap) && disconnected_first(lifecycle, end->proc));
     case DOUBT_ABORT:
         return by_sigkill || (has_deserted(end) && end->number == 0);
-    case DOUBT_REACTION:
-        return is_fatal;
     case DOUBT_BROKEN_PIPE:
         return is_fatal && !is_broken_pipe(mishap);
     default:
@@ -344,6 +352,35 @@ static void on_fence_broken(struct lifecycle *lifecycle, const struct run_event 
     fail(lifecycle, status_of(mishap), &text, actions);
 }
 
+/* Other libraries do not say whom they have lost, but abort with codes of their own. Open MPI's
+ * nearly always means a loss, and MPICH's large ones stand for any error. */
+static struct run_event with_guessed_loss(const struct lifecycle *lifecycle,
+                                          const struct run_event *abort)
+{
+    struct run_event event = *abort;
+    bool is_reaction = event.by_pmix && event.number == OPEN_MPI_PEER_LOST;
+    bool may_be = event.number > 0xff && lifecycle->disconnected.host;
+    if (!event.is_witness && (is_reaction || may_be) &&
+        !disconnected_first(lifecycle, event.proc)) {
+        event.is_witness = true;
+        event.lost = lifecycle->disconnected;
+        event.lost.is_guess = true;
+    }
+    return event;
+}
+
+static void on_disconnected(struct lifecycle *lifecycle, const struct run_event *event,
+                            struct actions *actions)
+{
+    if (lifecycle->state != RUN_ACTIVE || lifecycle->disconnected.host ||
+        table_get(&lifecycle->aborters, KEY_OF(event->proc)))
+        return;
+    lifecycle->disconnected =
+        (struct lost_rank){.proc = event->proc, .host = event->host, .is_guess = true};
+    if (lifecycle->is_awaiting && !lifecycle->awaited.lost.host)
+        await_loss(lifecycle, lifecycle->disconnected, actions);
+}
+
 static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
                      struct actions *actions)
 {
@@ -356,15 +393,10 @@ static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
                        !text_after(event->text, "application called MPI_Abort");
     if (informative)
         error_advise(&text, "it said: %s", event->text);
-    bool is_reaction = event->by_pmix && event->number == OPEN_MPI_PEER_LOST;
-    /* Other libraries do not say whom they have lost, but abort with codes of their own. */
-    struct run_event explained = *event;
-    if (!event->is_witness && (is_reaction || event->number > 0xff) &&
-        lifecycle->disconnected.host && !disconnected_first(lifecycle, event->proc)) {
-        explained.is_witness = true;
-        explained.lost = lifecycle->disconnected;
-    }
-    if (is_effect(lifecycle, &explained, status, &text, actions))
+    struct run_event explained = with_guessed_loss(lifecycle, event);
+    bool was_effect = is_effect(lifecycle, &explained, status, &text, actions);
+    table_put(&lifecycle->aborters, KEY_OF(event->proc), lifecycle);
+    if (was_effect)
         return;
     /* A rank can crash on its connection to one that aborts, unless that one holds still. It can as
      * well be the other way round, but a library's own codes are larger. */
@@ -372,9 +404,8 @@ static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
     bool has_crashed = lifecycle->doubt == DOUBT_CRASH || lifecycle->doubt == DOUBT_BROKEN_PIPE;
     if (has_crashed && is_own_code && !event->by_pmix)
         overrule(lifecycle, event->proc, status, &text);
-    table_put(&lifecycle->aborters, KEY_OF(event->proc), lifecycle);
     if (!lifecycle_has_cause(lifecycle) && event->number != 0)
-        lifecycle->doubt = is_reaction ? DOUBT_REACTION : DOUBT_ABORT;
+        lifecycle->doubt = DOUBT_ABORT;
     blame(lifecycle, event->proc, true);
     fail(lifecycle, status, &text, actions);
 }
@@ -480,8 +511,7 @@ struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_even
         on_abort(lifecycle, event, &actions);
         break;
     case EVENT_RANK_DISCONNECTED:
-        if (lifecycle->state == RUN_ACTIVE && !lifecycle->disconnected.host)
-            lifecycle->disconnected = (struct lost_rank){.proc = event->proc, .host = event->host};
+        on_disconnected(lifecycle, event, &actions);
         break;
     case EVENT_FENCE_BROKEN:
         on_fence_broken(lifecycle, event, &actions);

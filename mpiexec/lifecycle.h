@@ -40,6 +40,7 @@ struct lost_rank {
     struct proc proc;
     const char *host; /* NULL if nobody knows which rank it is */
     bool has_left;
+    bool is_guess; /* ours, for a library that does not say whom it has lost */
 };
 
 struct run_event {
@@ -70,7 +71,8 @@ struct actions {
     enum ending ending;
     int signal; /* for the ranks, with ENDING_SIGNAL or with no ending */
     enum output_patience patience;
-    bool start_grace;
+    bool starts_wait;    /* for EVENT_GRACE_OVER, */
+    double wait;         /* after these seconds */
     bool announce_death; /* of the event's rank */
 };
 
@@ -78,10 +80,9 @@ struct actions {
  * one that is heard of later. */
 enum doubt {
     DOUBT_NONE,
-    DOUBT_CRASH,    /* which may have been on the connection to a rank that aborted or was killed */
-    DOUBT_ABORT,    /* which may have been the answer to a rank's end */
-    DOUBT_REACTION, /* an abort that very probably was */
-    DOUBT_BROKEN_PIPE, /* a death by SIGPIPE, likewise */
+    DOUBT_CRASH, /* which may have been on the connection to a rank that aborted or was killed */
+    DOUBT_ABORT, /* which may have been the answer to a rank's end */
+    DOUBT_BROKEN_PIPE, /* a death by SIGPIPE, which very probably was */
 };
 
 /* A rank has failed after it lost a peer, and the news of that peer's end is still to come. It

@@ -72,8 +72,8 @@ void run_step(struct run *run, struct run_event event)
             say_verdict(run);
         console_say(run->console, actions.notice.text);
     }
-    if (actions.start_grace)
-        loop_after(run->grace, run->lifecycle.grace);
+    if (actions.starts_wait)
+        loop_after(run->grace, actions.wait);
     if (actions.announce_death)
         links_broadcast(run->links, &(struct message){
                                         .type = MESSAGE_RANK_LEFT, .proc = event.proc, .died = 1});

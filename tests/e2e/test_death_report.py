@@ -89,9 +89,9 @@ def test_the_cause_is_named_and_its_victims_are_counted(anywhere):
 ], ids=["crash", "kill", "wrapped-exit", "slow-wrapper"])
 def test_open_mpis_victims_abort_and_are_not_blamed(remote, compiled, wrapper, fate, status, words):
     job = remote.run(8, *wrapper, compiled("ompi5", "casualty"), *fate, env=lean("ompi5"),
-                     options=[*ALL_NODES, "--report", "report"])
+                     options=[*ALL_NODES, "-ppn", "2", "--report", "report"])
     assert job.wait() == status
-    assert job.messages(f"^mpiexec: rank 5 on node2 {words}.*; that ended 7 other ranks$")
+    assert job.messages(f"^mpiexec: rank 5 on node3 {words}.*; that ended 7 other ranks$")
     ranks = json.loads(job.read("report"))["ranks"]
     assert [rank["rank"] for rank in ranks if not rank["victim"]] == [5]
     assert job.survivors() == []

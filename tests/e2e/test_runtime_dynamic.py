@@ -183,11 +183,11 @@ def test_spawn_and_names_under_hydra(cases, mpiexec, launcher):
 @heavy
 def test_jobs_spawn_and_connect_across_real_nodes(prefix, remote):
     def start(hosts, *arguments):
-        return Cases(remote, prefix).bare(2, *arguments, options=["-hosts", hosts])
+        return Cases(remote, prefix).bare(2, *arguments, options=["-hosts", hosts, "-usize", "9"])
 
     job = start("node1", "spawn_with_info", "hosts=node2,node3")
     assert job.wait(100) == 0
-    assert job.by_rank() == ["node2 -1", "node3 -1"]
+    assert job.by_rank() == ["node2 9", "node3 9"]
     server = start("node1,node2", "server")
     assert start("node3", "client", port_of(server)).wait(100) == 0
     assert server.wait() == 0

@@ -121,12 +121,17 @@ static void assert_verdict_of(struct run_event first, struct run_event second, i
 TEST(a_death_outranks_open_mpis_answer_to_it_in_either_order)
 {
     struct run_event answer = aborted_by_pmix(14);
-    assert_verdict_of(answer, killed(2, SIGSEGV), 139, "rank 2 on n1 was killed by SIGSEGV");
     assert_verdict_of(killed(2, SIGSEGV), answer, 139, "rank 2 on n1 was killed by SIGSEGV");
-    assert_verdict_of(answer, killed(2, SIGKILL), 137, "rank 2 on n1 was killed by SIGKILL");
-    assert_verdict_of(answer, deserted(2, 3), 3, "rank 2 on n1 exited with status 3");
-    assert_verdict_of(answer, killed_by_us(2), 14, "rank 0 on n1 called MPI_Abort");
-    assert_verdict_of(answer, exited(2, 3), 14, "rank 0 on n1 called MPI_Abort");
+    const struct run_event ends[] = {killed(2, SIGSEGV), killed(2, SIGKILL), deserted(2, 3),
+                                     event_of(EVENT_GRACE_OVER, 0)};
+    const int statuses[] = {139, 137, 3, 14};
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        struct lifecycle run = start(END_IF_NEEDED, 3);
+        struct actions actions = step(&run, answer);
+        assert_true(actions.starts_wait && actions.wait < 1);
+        assert_int_equal(step(&run, ends[i]).ending, ENDING_KILL);
+        assert_outcome(&run, statuses[i], statuses[i] == 14 ? "rank 0 on n1" : "rank 2 on n1");
+    }
 }
 
 TEST(a_programs_own_abort_yields_only_to_what_it_cannot_have_caused)
@@ -176,9 +181,16 @@ TEST(another_librarys_abort_waits_for_a_rank_that_has_disconnected)
         struct lifecycle run = start(END_IF_NEEDED, 3);
         step(&run, disconnected(2));
         assert_int_equal(step(&run, answers[i]).ending, ENDING_NONE);
+        assert_int_equal(step(&run, deserted(0, 15)).ending, ENDING_NONE);
         assert_int_equal(step(&run, deserted(2, 139)).ending, ENDING_KILL);
         assert_outcome(&run, 139, "rank 2 on n1 exited with status 139");
     }
+    struct lifecycle run = start(END_IF_NEEDED, 3);
+    step(&run, answers[0]);
+    struct actions actions = step(&run, disconnected(2));
+    assert_true(actions.starts_wait && actions.wait == run.grace);
+    step(&run, event_of(EVENT_GRACE_OVER, 0));
+    assert_outcome(&run, 1, "rank 2 on n1 was lost");
 }
 
 TEST(a_broken_pipe_is_the_cause_only_if_no_other_rank_has_died)
@@ -211,7 +223,7 @@ TEST(whatever_becomes_of_a_witness_the_lost_rank_is_the_cause_in_either_order)
         assert_verdict_of(killed(2, SIGSEGV), after_loss(effects[i]), 139, "rank 2 on n1 was");
         struct lifecycle run = start(END_IF_NEEDED, 3);
         struct actions actions = step(&run, after_loss(effects[i]));
-        assert_true(actions.start_grace);
+        assert_true(actions.starts_wait && actions.wait == run.grace);
         assert_int_equal(actions.ending, ENDING_NONE);
         assert_int_equal(step(&run, killed(1, SIGABRT)).ending, ENDING_NONE);
         assert_int_equal(step(&run, deserted(2, 139)).ending, ENDING_KILL);
