@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-struct binding {
+struct loop_handler {
     loop_callback *callback;
     void *arg;
 };
@@ -35,15 +35,15 @@ double loop_now(void)
 
 static void call(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 {
-    const struct binding *binding = arg;
+    const struct loop_handler *binding = arg;
     binding->callback(binding->arg);
 }
 
 static struct event *bind_event(struct event_base *loop, int fd, short what,
                                 loop_callback *callback, void *arg)
 {
-    struct binding *binding = memory_zeroed(1, sizeof *binding);
-    *binding = (struct binding){callback, arg};
+    struct loop_handler *binding = memory_zeroed(1, sizeof *binding);
+    *binding = (struct loop_handler){callback, arg};
     return memory_check(event_new(loop, fd, what, call, binding));
 }
 

@@ -33,18 +33,18 @@ static void bind_to_nth_cpu(int n)
     sched_setaffinity(0, sizeof one, &one);
 }
 
-static void start(const struct party *party, int sends, double *word, MPI_Request *request)
+static void start(const struct party *party, int sends, double *word, MPI_Request *config)
 {
     int own = party->index;
     int other = !own;
     if (party->threads && sends)
-        MPIX_Stream_isend(word, 1, MPI_DOUBLE, 0, 0, party->comm, own, other, request);
+        MPIX_Stream_isend(word, 1, MPI_DOUBLE, 0, 0, party->comm, own, other, config);
     else if (party->threads)
-        MPIX_Stream_irecv(word, 1, MPI_DOUBLE, 0, 0, party->comm, other, own, request);
+        MPIX_Stream_irecv(word, 1, MPI_DOUBLE, 0, 0, party->comm, other, own, config);
     else if (sends)
-        MPI_Isend(word, 1, MPI_DOUBLE, other, 0, party->comm, request);
+        MPI_Isend(word, 1, MPI_DOUBLE, other, 0, party->comm, config);
     else
-        MPI_Irecv(word, 1, MPI_DOUBLE, other, 0, party->comm, request);
+        MPI_Irecv(word, 1, MPI_DOUBLE, other, 0, party->comm, config);
 }
 
 /* A window of messages, and then one in reply. */

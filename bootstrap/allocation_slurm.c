@@ -12,7 +12,7 @@ enum {
     GROUPS_MAX = 1024
 }; /* Slurm's own limit is 128 */
 
-struct group {
+struct het_group {
     char *const *envp;
     uint32_t number;
     char suffix[24]; /* of its variables */
@@ -28,7 +28,7 @@ struct counts {
     size_t count;
 };
 
-static struct variable group_variable(const struct group *group, const char *stem)
+static struct variable group_variable(const struct het_group *group, const char *stem)
 {
     struct variable variable;
     snprintf(variable.name, sizeof variable.name, "%s%s", stem, group->suffix);
@@ -104,7 +104,7 @@ static int mismatch(const struct variable *variable, const struct counts *counts
                      text_plural(counts->count), nodes, text_plural(nodes));
 }
 
-static int count_from_cpus(const struct group *group, const struct variable *cpus, size_t nodes,
+static int count_from_cpus(const struct het_group *group, const struct variable *cpus, size_t nodes,
                            struct counts *counts, struct error *err)
 {
     if (parse_counts(cpus, counts, err) < 0)
@@ -124,7 +124,7 @@ static int count_from_cpus(const struct group *group, const struct variable *cpu
 
 /* Inside a step the task counts are the step's. If that has fewer nodes than the job, only the
  * job's CPUs say how large the job is. */
-static int count_slots(const struct group *group, size_t nodes, struct counts *counts,
+static int count_slots(const struct het_group *group, size_t nodes, struct counts *counts,
                        struct error *err)
 {
     struct variable tasks = group_variable(group, "SLURM_TASKS_PER_NODE");
@@ -157,14 +157,15 @@ static int add_nodes(struct allocation *allocation, const struct hostlist *nodes
     return allocation->hosts.count > 0 ? 0 : error_set(err, "no node has a task");
 }
 
-static struct variable node_list_of(const struct group *group)
+static struct variable node_list_of(const struct het_group *group)
 {
     struct variable list = group_variable(group, "SLURM_JOB_NODELIST");
     struct variable older = group_variable(group, "SLURM_NODELIST");
     return !list.value && older.value ? older : list;
 }
 
-static int read_group(struct allocation *allocation, const struct group *group, struct error *err)
+static int read_group(struct allocation *allocation, const struct het_group *group,
+                      struct error *err)
 {
     struct variable list = node_list_of(group);
     if (!list.value)
@@ -181,9 +182,9 @@ static int read_group(struct allocation *allocation, const struct group *group, 
     return result;
 }
 
-static struct group het_group(char *const *envp, uint32_t number)
+static struct het_group het_group(char *const *envp, uint32_t number)
 {
-    struct group group = {.envp = envp, .number = number};
+    struct het_group group = {.envp = envp, .number = number};
     snprintf(group.suffix, sizeof group.suffix, "_HET_GROUP_%u", number);
     return group;
 }
@@ -191,17 +192,17 @@ static struct group het_group(char *const *envp, uint32_t number)
 int allocation_read_slurm(struct allocation *allocation, char *const *envp, struct error *err)
 {
     const char *size = allocation_variable(envp, "SLURM_HET_SIZE");
-    struct group first = het_group(envp, 0);
+    struct het_group first = het_group(envp, 0);
     /* A step may have groups of its own in a job that has none. */
     if (!size || (is_in_step(envp) && !node_list_of(&first).value))
-        return read_group(allocation, &(struct group){.envp = envp}, err);
+        return read_group(allocation, &(struct het_group){.envp = envp}, err);
 
     uint32_t groups;
     if (!text_to_number(size, GROUPS_MAX, &groups) || groups == 0)
         return error_set(err, "SLURM_HET_SIZE: '%s' is not a number from 1 to %d",
                          text_excerpt(bytes_of(size)).text, GROUPS_MAX);
     for (uint32_t number = 0; number < groups; number++) {
-        struct group group = het_group(envp, number);
+        struct het_group group = het_group(envp, number);
         if (read_group(allocation, &group, err) < 0)
             return -1;
     }

@@ -13,7 +13,7 @@ enum {
     SLOT_LIST_LENGTH_MAX = 4096,
 };
 
-struct entry {
+struct rank_line {
     uint32_t rank;
     size_t line;
     char *host;
@@ -22,7 +22,7 @@ struct entry {
 
 /* In the file's order, so that a large rank number costs no memory. */
 struct entries {
-    struct entry *items;
+    struct rank_line *items;
     size_t count;
 };
 
@@ -53,7 +53,7 @@ static int parse_line(void *context, char *line, size_t number, struct error *er
         (strcasecmp(setting, "slot") != 0 && strcasecmp(setting, "slots") != 0))
         return error_set(err, "a line must look like " EXAMPLE);
 
-    struct entry entry = {.line = number};
+    struct rank_line entry = {.line = number};
     if (!text_to_number(rank, SLOTS_MAX - 1, &entry.rank))
         return error_set(err, "'%s' is not a rank", text_excerpt(bytes_of(rank)).text);
     if (check_host(host, err) < 0)
@@ -75,8 +75,8 @@ static int parse_line(void *context, char *line, size_t number, struct error *er
 
 static int compare_entries(const void *left, const void *right)
 {
-    const struct entry *a = left;
-    const struct entry *b = right;
+    const struct rank_line *a = left;
+    const struct rank_line *b = right;
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
     return (a->line > b->line) - (a->line < b->line);
@@ -88,7 +88,7 @@ static int sort_and_check(struct entries *entries, const char *path, struct erro
         return error_set(err, "%s names no rank; a line looks like " EXAMPLE, path);
     qsort(entries->items, entries->count, sizeof *entries->items, compare_entries);
     for (size_t rank = 0; rank < entries->count; rank++) {
-        const struct entry *entry = &entries->items[rank];
+        const struct rank_line *entry = &entries->items[rank];
         if (entry->rank < rank)
             return error_set(err, "%s:%zu: rank %u is given twice, first on line %zu", path,
                              entry->line, entry->rank, entries->items[rank - 1].line);

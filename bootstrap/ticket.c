@@ -9,45 +9,45 @@ static const struct {
     const char *option;
     size_t offset;
 } fields[] = {
-    {"--connect", offsetof(struct ticket, address)},
-    {"--name", offsetof(struct ticket, name)},
-    {"--munge", offsetof(struct ticket, credential)},
-    {"--secret-file", offsetof(struct ticket, secret_file)},
-    {"--iface", offsetof(struct ticket, interface)},
-    {"--ports", offsetof(struct ticket, ports)},
-    {"--seconds", offsetof(struct ticket, seconds)},
+    {"--connect", offsetof(struct proxy_args, address)},
+    {"--name", offsetof(struct proxy_args, name)},
+    {"--munge", offsetof(struct proxy_args, credential)},
+    {"--secret-file", offsetof(struct proxy_args, secret_file)},
+    {"--iface", offsetof(struct proxy_args, interface)},
+    {"--ports", offsetof(struct proxy_args, ports)},
+    {"--seconds", offsetof(struct proxy_args, seconds)},
 };
 
-static const char **field_of(const struct ticket *ticket, size_t index)
+static const char **field_of(const struct proxy_args *proxy_args, size_t index)
 {
-    return (const char **)((const char *)ticket + fields[index].offset);
+    return (const char **)((const char *)proxy_args + fields[index].offset);
 }
 
-void ticket_write(const struct ticket *ticket, struct strings *argv)
+void proxy_args_write(const struct proxy_args *proxy_args, struct strings *argv)
 {
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        if (*field_of(ticket, i)) {
+        if (*field_of(proxy_args, i)) {
             strings_add(argv, fields[i].option);
-            strings_add(argv, *field_of(ticket, i));
+            strings_add(argv, *field_of(proxy_args, i));
         }
     }
 }
 
-bool ticket_read(struct ticket *ticket, char *const *options)
+bool proxy_args_read(struct proxy_args *proxy_args, char *const *options)
 {
-    *ticket = (struct ticket){0};
+    *proxy_args = (struct proxy_args){0};
     for (; *options; options += 2) {
         size_t i = 0;
         while (i < COUNT_OF(fields) && !text_equal(fields[i].option, *options))
             i++;
         if (i == COUNT_OF(fields) || !options[1])
             return false;
-        *field_of(ticket, i) = options[1];
+        *field_of(proxy_args, i) = options[1];
     }
-    return ticket->address;
+    return proxy_args->address;
 }
 
-int ticket_parse_ports(const char *text, uint32_t *lowest, uint32_t *highest, struct error *err)
+int proxy_args_parse_ports(const char *text, uint32_t *lowest, uint32_t *highest, struct error *err)
 {
     size_t first = strcspn(text, ":-,");
     if (!text[first] || !bytes_to_number((struct bytes){text, first}, UINT16_MAX, lowest) ||

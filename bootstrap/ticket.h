@@ -8,10 +8,10 @@
 
 #include <stdint.h>
 
-#define TICKET_SECRET_VARIABLE "VOLLEY_SECRET"
+#define PROXY_ARGS_SECRET_VARIABLE "VOLLEY_SECRET"
 
 /* Borrows its strings. Those that do not apply are NULL. */
-struct ticket {
+struct proxy_args {
     const char *address; /* of mpiexec's listener */
     const char *name;    /* of the node; NULL: Slurm tells each proxy its own */
     const char *credential;
@@ -22,10 +22,11 @@ struct ticket {
 };
 
 /* Appends options for the proxy to ARGV. */
-void ticket_write(const struct ticket *ticket, struct strings *argv);
+void proxy_args_write(const struct proxy_args *proxy_args, struct strings *argv);
 
 /* False if OPTIONS are no ticket. */
-bool ticket_read(struct ticket *ticket, char *const *options);
+bool proxy_args_read(struct proxy_args *proxy_args, char *const *options);
 
 /* "LOW:HIGH", "LOW-HIGH" or "LOW,HIGH". */
-int ticket_parse_ports(const char *text, uint32_t *lowest, uint32_t *highest, struct error *err);
+int proxy_args_parse_ports(const char *text, uint32_t *lowest, uint32_t *highest,
+                           struct error *err);

@@ -20,7 +20,7 @@ enum {
 
 struct dialer {
     struct event_base *loop;
-    const struct trust *trust;
+    const struct job_secret *trust;
     dialer_callback *callback;
     void *arg;
     char *address;
@@ -104,7 +104,7 @@ static void try_next(void *arg)
 }
 
 struct dialer *dialer_create(struct event_base *loop, const char *address,
-                             const struct trust *trust, dialer_callback *callback, void *arg)
+                             const struct job_secret *trust, dialer_callback *callback, void *arg)
 {
     struct dialer *dialer = memory_zeroed(1, sizeof *dialer);
     *dialer = (struct dialer){.loop = loop, .trust = trust, .callback = callback, .arg = arg};

@@ -13,5 +13,5 @@ struct dialer;
 
 /* ADDRESS is a listener's. Borrows TRUST. It has no deadline. */
 struct dialer *dialer_create(struct event_base *loop, const char *address,
-                             const struct trust *trust, dialer_callback *callback, void *arg);
+                             const struct job_secret *trust, dialer_callback *callback, void *arg);
 void dialer_destroy(struct dialer *dialer);

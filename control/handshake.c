@@ -18,7 +18,7 @@ struct opening {
     char knock[KNOCK_SIZE];
 };
 
-enum step {
+enum handshake_step {
     AWAIT_KNOCK, /* a listener starts here */
     AWAIT_NONCE, /* and a caller here */
     AWAIT_HEADER,
@@ -28,13 +28,13 @@ enum step {
 };
 
 struct handshake {
-    const struct trust *trust;
+    const struct job_secret *trust;
     const char *address;
     bool is_caller;
     handshake_callback *callback;
     void *arg;
     struct connection *connection;
-    enum step step;
+    enum handshake_step step;
     struct nonces nonces;
     struct cipher *cipher; /* until the connection has it */
     struct buffer proof;   /* our header and our sealed proof */
@@ -42,7 +42,7 @@ struct handshake {
 
 static void make_proof(struct handshake *handshake)
 {
-    const struct trust *trust = handshake->trust;
+    const struct job_secret *trust = handshake->trust;
     char header[STREAM_HEADER_SIZE];
     handshake->cipher = trust->crypto->cipher_create(&trust->secret, &handshake->nonces,
                                                      handshake->is_caller, header);
@@ -52,7 +52,7 @@ static void make_proof(struct handshake *handshake)
 
 static void knock(struct handshake *handshake)
 {
-    const struct trust *trust = handshake->trust;
+    const struct job_secret *trust = handshake->trust;
     struct opening opening;
     memcpy(opening.magic, MAGIC, MAGIC_SIZE);
     memcpy(opening.nonce, handshake->nonces.of_caller, NONCE_SIZE);
@@ -61,9 +61,9 @@ static void knock(struct handshake *handshake)
                      bytes_of(""));
 }
 
-static enum step take_knock(struct handshake *handshake, struct bytes in)
+static enum handshake_step take_knock(struct handshake *handshake, struct bytes in)
 {
-    const struct trust *trust = handshake->trust;
+    const struct job_secret *trust = handshake->trust;
     struct opening opening;
     if (in.len < sizeof opening)
         return AWAIT_KNOCK;
@@ -81,7 +81,7 @@ static enum step take_knock(struct handshake *handshake, struct bytes in)
     return AWAIT_HEADER;
 }
 
-static enum step take_nonce(struct handshake *handshake, struct bytes in)
+static enum handshake_step take_nonce(struct handshake *handshake, struct bytes in)
 {
     if (in.len < NONCE_SIZE)
         return AWAIT_NONCE;
@@ -91,7 +91,7 @@ static enum step take_nonce(struct handshake *handshake, struct bytes in)
     return AWAIT_HEADER;
 }
 
-static enum step take_header(struct handshake *handshake, struct bytes in)
+static enum handshake_step take_header(struct handshake *handshake, struct bytes in)
 {
     if (in.len < STREAM_HEADER_SIZE)
         return AWAIT_HEADER;
@@ -100,7 +100,7 @@ static enum step take_header(struct handshake *handshake, struct bytes in)
     return AWAIT_PROOF;
 }
 
-static enum step take_proof(struct handshake *handshake, struct bytes in)
+static enum handshake_step take_proof(struct handshake *handshake, struct bytes in)
 {
     const struct connection_filter *filter = handshake->trust->crypto->filter;
     struct buffer plain = {0};
@@ -139,7 +139,7 @@ static void on_connection(void *arg)
     }
 }
 
-struct handshake *handshake_create(struct event_base *loop, int fd, const struct trust *trust,
+struct handshake *handshake_create(struct event_base *loop, int fd, const struct job_secret *trust,
                                    const char *address, bool is_caller,
                                    handshake_callback *callback, void *arg)
 {

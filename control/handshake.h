@@ -14,7 +14,7 @@
 #include "control/crypto/crypto.h"
 
 /* What all of a job's connections share. */
-struct trust {
+struct job_secret {
     const struct crypto_module *crypto;
     struct secret secret;
 };
@@ -28,7 +28,7 @@ typedef void handshake_callback(void *arg, struct handshake *handshake,
 
 /* Takes over FD, which may still be connecting. Borrows TRUST, and the listener's ADDRESS as
  * listener.h gives it. It has no deadline. */
-struct handshake *handshake_create(struct event_base *loop, int fd, const struct trust *trust,
+struct handshake *handshake_create(struct event_base *loop, int fd, const struct job_secret *trust,
                                    const char *address, bool is_caller,
                                    handshake_callback *callback, void *arg);
 void handshake_destroy(struct handshake *handshake);

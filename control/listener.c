@@ -24,22 +24,22 @@ enum {
     ACCEPTS_PER_TURN = 32,
 };
 
-struct caller {
-    TAILQ_ENTRY(caller) others;
+struct pending_handshake {
+    TAILQ_ENTRY(pending_handshake) others;
     struct listener *listener;
     struct handshake *handshake;
 };
 
 struct listener {
     struct event_base *loop;
-    const struct trust *trust;
+    const struct job_secret *trust;
     listener_callback *callback;
     void *arg;
     int fd;
     struct event *readable;
     struct event *retry;
     struct buffer address;
-    TAILQ_HEAD(, caller) callers; /* oldest first */
+    TAILQ_HEAD(, pending_handshake) callers; /* oldest first */
     size_t caller_count;
     size_t expected;
 };
@@ -50,7 +50,7 @@ union address {
     struct sockaddr_in6 v6;
 };
 
-static void drop(struct caller *caller)
+static void drop(struct pending_handshake *caller)
 {
     TAILQ_REMOVE(&caller->listener->callers, caller, others);
     caller->listener->caller_count--;
@@ -61,7 +61,7 @@ static void drop(struct caller *caller)
 static void on_handshake(void *arg, struct handshake *handshake UNUSED,
                          struct connection *connection)
 {
-    struct listener *listener = ((struct caller *)arg)->listener;
+    struct listener *listener = ((struct pending_handshake *)arg)->listener;
     drop(arg);
     if (!connection)
         return;
@@ -72,7 +72,7 @@ static void on_handshake(void *arg, struct handshake *handshake UNUSED,
 /* Drops the oldest stranger, or else the oldest caller, which calls again if it is one of ours. */
 static void make_room(struct listener *listener)
 {
-    struct caller *caller = TAILQ_FIRST(&listener->callers);
+    struct pending_handshake *caller = TAILQ_FIRST(&listener->callers);
     while (caller && !handshake_is_stranger(caller->handshake))
         caller = TAILQ_NEXT(caller, others);
     drop(caller ? caller : TAILQ_FIRST(&listener->callers));
@@ -83,7 +83,7 @@ static void add_caller(struct listener *listener, int fd)
     if (listener->caller_count >= listener->expected + STRANGERS_MAX)
         make_room(listener);
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    struct caller *caller = memory_zeroed(1, sizeof *caller);
+    struct pending_handshake *caller = memory_zeroed(1, sizeof *caller);
     caller->listener = listener;
     caller->handshake = handshake_create(listener->loop, fd, listener->trust,
                                          listener_address(listener), false, on_handshake, caller);
@@ -228,8 +228,8 @@ static int open_port(struct listener *listener, const struct listen_options *opt
 }
 
 struct listener *listener_create(struct event_base *loop, const struct listen_options *options,
-                                 const struct trust *trust, listener_callback *callback, void *arg,
-                                 struct error *err)
+                                 const struct job_secret *trust, listener_callback *callback,
+                                 void *arg, struct error *err)
 {
     struct listener *listener = memory_zeroed(1, sizeof *listener);
     *listener =
@@ -248,7 +248,8 @@ void listener_destroy(struct listener *listener)
 {
     if (!listener)
         return;
-    for (struct caller *caller = TAILQ_FIRST(&listener->callers), *next; caller; caller = next) {
+    for (struct pending_handshake *caller = TAILQ_FIRST(&listener->callers), *next; caller;
+         caller = next) {
         next = TAILQ_NEXT(caller, others);
         drop(caller);
     }

@@ -19,8 +19,8 @@ struct listener;
 
 /* Borrows TRUST. */
 struct listener *listener_create(struct event_base *loop, const struct listen_options *options,
-                                 const struct trust *trust, listener_callback *callback, void *arg,
-                                 struct error *err);
+                                 const struct job_secret *trust, listener_callback *callback,
+                                 void *arg, struct error *err);
 void listener_destroy(struct listener *listener);
 
 /* So many more callers may be in their handshakes at once. */

@@ -21,7 +21,7 @@ struct field {
     size_t offset;
 };
 
-struct layout {
+struct message_layout {
     const char *name;
     enum route route;
     struct field fields[12];
@@ -38,7 +38,7 @@ struct layout {
 #define ENDED                BELOW(ended.fate, RANK_FATE_COUNT), BELOW(ended.code, 256), \
                              FLAG(ended.in_mpi)
 
-static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
+static const struct message_layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_HEARTBEAT] = {"heartbeat", ROUTE_NEIGHBOUR, {FLAG(may_stop)}},
 
     [MESSAGE_SETUP] = {"setup", ROUTE_CHILD,
@@ -51,7 +51,7 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
         {BYTES(fence.id), PAYLOAD(fence.data)}},
 
     [MESSAGE_JOB] = {"job", ROUTE_ALL, {PAYLOAD(job)}},
-    [MESSAGE_SURVEY] = {"survey", ROUTE_ALL, {PAYLOAD(job)}},
+    [MESSAGE_SLOT_QUERY] = {"survey", ROUTE_ALL, {PAYLOAD(job)}},
     [MESSAGE_SIGNAL] = {"signal", ROUTE_ALL, {BELOW(signal, NSIG)}},
     [MESSAGE_RANK_LEFT] = {"rank left", ROUTE_ALL, {PROC, FLAG(died)}},
     [MESSAGE_JOB_OVER] = {"job over", ROUTE_ALL, {PROC}},
@@ -100,7 +100,7 @@ static const struct layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_NOTICE] = {"notice", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
     [MESSAGE_EVENT_RAISED] = {"event raised", ROUTE_MPIEXEC,
         {PROC, NUMBER(event.from), PAYLOAD(event.data)}},
-    [MESSAGE_SURVEY_FAILED] = {"survey failed", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
+    [MESSAGE_SLOT_QUERY_FAILED] = {"survey failed", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
     [MESSAGE_BINDING_WARNING] = {"binding warning", ROUTE_MPIEXEC,
         {NUMBER(node.id), TEXT(node.text)}},
     [MESSAGE_DRAWING] = {"drawing", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
@@ -159,12 +159,12 @@ void message_each_ended(const struct message *ended,
     rank_ranges_free(&ranks);
 }
 
-static bool ended_ranks_exist(const struct message *ended, const struct roster *roster)
+static bool ended_ranks_exist(const struct message *ended, const struct job_table *job_table)
 {
     struct rank_ranges ranks = message_ended_ranks(ended);
     bool exist =
         ranks.count > 0 &&
-        roster_has(roster, (struct proc){ended->proc.job, ranks.items[ranks.count - 1].last});
+        job_table_has(job_table, (struct proc){ended->proc.job, ranks.items[ranks.count - 1].last});
     rank_ranges_free(&ranks);
     return exist;
 }
@@ -177,12 +177,13 @@ static bool are_node_runs(struct bytes packed)
     return sound;
 }
 
-int message_check(const struct message *message, const struct roster *roster, struct error *err)
+int message_check(const struct message *message, const struct job_table *job_table,
+                  struct error *err)
 {
-    const struct layout *layout = &layouts[message->type];
+    const struct message_layout *layout = &layouts[message->type];
     bool has_proc = layout->fields[0].offset == offsetof(struct message, proc);
-    if ((has_proc && !roster_has(roster, message->proc)) ||
-        (message->type == MESSAGE_RANK_ENDED && !ended_ranks_exist(message, roster)))
+    if ((has_proc && !job_table_has(job_table, message->proc)) ||
+        (message->type == MESSAGE_RANK_ENDED && !ended_ranks_exist(message, job_table)))
         return error_set(err, "a '%s' message about a rank that does not exist", layout->name);
     if (message->type == MESSAGE_MILESTONE && !are_node_runs(message->milestone.nodes))
         return error_set(err, "a malformed '%s' message", layout->name);

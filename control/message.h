@@ -20,7 +20,7 @@ enum message_type {
     MESSAGE_FENCE_RELEASE,
     /* From mpiexec to every proxy. */
     MESSAGE_JOB,
-    MESSAGE_SURVEY,
+    MESSAGE_SLOT_QUERY,
     MESSAGE_SIGNAL,
     MESSAGE_RANK_LEFT,
     MESSAGE_JOB_OVER, /* kills what is left of the spawned job of `proc`, and frees it */
@@ -55,7 +55,7 @@ enum message_type {
     MESSAGE_NODE_SIGNALLED,
     MESSAGE_NOTICE,
     MESSAGE_EVENT_RAISED,
-    MESSAGE_SURVEY_FAILED,
+    MESSAGE_SLOT_QUERY_FAILED,
     MESSAGE_BINDING_WARNING,
     MESSAGE_DRAWING,
     MESSAGE_PLACED,
@@ -81,7 +81,7 @@ enum route {
 
 #define STDIN_CLOSED UINT32_MAX /* as an amount of credit */
 
-enum stream {
+enum stdio_stream {
     STREAM_STDOUT,
     STREAM_STDERR,
     STREAM_COUNT,
@@ -158,7 +158,7 @@ struct message {
     struct proc proc; /* the rank that it concerns, if any */
     union {
         struct setup setup;
-        struct bytes job;         /* a packed job_spec; for a survey, not yet placed */
+        struct bytes job;         /* a packed job_spec; for a slot query, not yet placed */
         struct bytes input;       /* empty at the end of stdin */
         struct bytes unreachable; /* a packed tree that its parent could not start */
         uint32_t signal;
@@ -259,9 +259,10 @@ struct message {
 const char *message_name(enum message_type type);
 enum route message_route(enum message_type type);
 
-/* Fails if MESSAGE concerns a rank that ROSTER does not have, or has a malformed list of ranks
+/* Fails if MESSAGE concerns a rank that JOB_TABLE does not have, or has a malformed list of ranks
  * that ended or of nodes that passed a milestone. */
-int message_check(const struct message *message, const struct roster *roster, struct error *err);
+int message_check(const struct message *message, const struct job_table *job_table,
+                  struct error *err);
 
 /* The ranks of a 'rank ended' message, or none if it is malformed. The caller frees them. */
 struct rank_ranges message_ended_ranks(const struct message *ended);

@@ -12,21 +12,23 @@ struct waiting_output {
 };
 
 /* With the overhead counted, a window of tiny writes takes no more memory than any other. */
-uint32_t outflow_cost(const struct message *message)
+uint32_t output_credit_cost(const struct message *message)
 {
     const uint32_t overhead = 128;
     return (uint32_t)message->output.data.len + overhead;
 }
 
-static void spend(struct outflow *flow, struct channel *channel, const struct message *message)
+static void spend(struct output_credit *flow, struct channel *channel,
+                  const struct message *message)
 {
-    flow->credit -= outflow_cost(message);
+    flow->credit -= output_credit_cost(message);
     channel_send(channel, message);
 }
 
-void outflow_send(struct outflow *flow, struct channel *channel, const struct message *message)
+void output_credit_send(struct output_credit *flow, struct channel *channel,
+                        const struct message *message)
 {
-    if (!outflow_is_full(flow)) {
+    if (!output_credit_is_full(flow)) {
         spend(flow, channel, message);
         return;
     }
@@ -41,40 +43,40 @@ void outflow_send(struct outflow *flow, struct channel *channel, const struct me
     flow->last = waiting;
 }
 
-void outflow_splice(struct outflow *flow, struct channel *channel, const struct message *message,
-                    int pipe, size_t count)
+void output_credit_splice(struct output_credit *flow, struct channel *channel,
+                          const struct message *message, int pipe, size_t count)
 {
-    flow->credit -= outflow_cost(message) + (int64_t)count;
+    flow->credit -= output_credit_cost(message) + (int64_t)count;
     channel_splice(channel, message, pipe, count);
 }
 
-static void drop_first(struct outflow *flow)
+static void drop_first(struct output_credit *flow)
 {
     struct waiting_output *first = flow->first;
     flow->first = first->next;
     free(first);
 }
 
-void outflow_add_credit(struct outflow *flow, struct channel *channel, uint32_t amount)
+void output_credit_add_credit(struct output_credit *flow, struct channel *channel, uint32_t amount)
 {
     flow->credit += amount;
-    while (flow->first && !outflow_is_full(flow)) {
+    while (flow->first && !output_credit_is_full(flow)) {
         spend(flow, channel, &flow->first->message);
         drop_first(flow);
     }
 }
 
-bool outflow_is_full(const struct outflow *flow)
+bool output_credit_is_full(const struct output_credit *flow)
 {
     return flow->credit <= 0;
 }
 
-bool outflow_is_empty(const struct outflow *flow)
+bool output_credit_is_empty(const struct output_credit *flow)
 {
     return !flow->first;
 }
 
-void outflow_free(struct outflow *flow)
+void output_credit_free(struct output_credit *flow)
 {
     while (flow->first)
         drop_first(flow);

@@ -7,24 +7,25 @@
 #include "control/channel.h"
 
 /* Starts zeroed. */
-struct outflow {
+struct output_credit {
     int64_t credit; /* one message may overdraw it */
     struct waiting_output *first;
     struct waiting_output *last;
 };
 
 /* Sends MESSAGE, or keeps a copy until there is credit. */
-void outflow_send(struct outflow *flow, struct channel *channel, const struct message *message);
+void output_credit_send(struct output_credit *flow, struct channel *channel,
+                        const struct message *message);
 
 /* As channel_splice. The flow must not be full. */
-void outflow_splice(struct outflow *flow, struct channel *channel, const struct message *message,
-                    int pipe, size_t count);
-void outflow_add_credit(struct outflow *flow, struct channel *channel, uint32_t amount);
+void output_credit_splice(struct output_credit *flow, struct channel *channel,
+                          const struct message *message, int pipe, size_t count);
+void output_credit_add_credit(struct output_credit *flow, struct channel *channel, uint32_t amount);
 
 /* While it is full, its sources must pause. */
-bool outflow_is_full(const struct outflow *flow);
-bool outflow_is_empty(const struct outflow *flow);
-void outflow_free(struct outflow *flow);
+bool output_credit_is_full(const struct output_credit *flow);
+bool output_credit_is_empty(const struct output_credit *flow);
+void output_credit_free(struct output_credit *flow);
 
 /* The credit that MESSAGE spends. */
-uint32_t outflow_cost(const struct message *message);
+uint32_t output_credit_cost(const struct message *message);

@@ -16,12 +16,12 @@ enum {
     BEATS_PER_TIMEOUT = 8
 };
 
-struct pulse {
+struct heartbeat {
     struct channel *channel;
     enum peer_kind kind;
     double timeout;
     double interval;
-    pulse_callback *callback;
+    heartbeat_callback *callback;
     void *arg;
     struct event *timer;
     pid_t ssh_client; /* or 0 */
@@ -35,102 +35,105 @@ struct pulse {
     double warning_left;
 };
 
-static void send_heartbeat(const struct pulse *pulse)
+static void send_heartbeat(const struct heartbeat *heartbeat)
 {
-    channel_send(pulse->channel,
-                 &(struct message){.type = MESSAGE_HEARTBEAT, .may_stop = pulse->warning_left > 0});
+    channel_send(heartbeat->channel, &(struct message){.type = MESSAGE_HEARTBEAT,
+                                                       .may_stop = heartbeat->warning_left > 0});
 }
 
 /* Our last heartbeat is a whole interval old, so it is acknowledged unless the path is cut. With
  * a full window the kernel sends probes instead. */
-static bool kernel_answers(const struct pulse *pulse)
+static bool kernel_answers(const struct heartbeat *heartbeat)
 {
     struct tcp_info info;
     socklen_t size = sizeof info;
-    int fd = connection_descriptor(pulse->channel->connection);
+    int fd = connection_descriptor(heartbeat->channel->connection);
     return getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 && info.tcpi_retransmits == 0 &&
            info.tcpi_probes == 0 && info.tcpi_last_ack_recv <= (info.tcpi_unacked ? 1000 : ~0U);
 }
 
-static bool is_excused(const struct pulse *pulse)
+static bool is_excused(const struct heartbeat *heartbeat)
 {
-    if (pulse->kind == PEER_TCP)
-        return kernel_answers(pulse);
-    if (pulse->kind == PEER_LOCAL || pulse->peer_may_stop)
+    if (heartbeat->kind == PEER_TCP)
+        return kernel_answers(heartbeat);
+    if (heartbeat->kind == PEER_LOCAL || heartbeat->peer_may_stop)
         return true;
     /* A single beat often passes in silence, and reading /proc is slow. */
-    if (pulse->unanswered + pulse->interval < pulse->timeout / 4)
+    if (heartbeat->unanswered + heartbeat->interval < heartbeat->timeout / 4)
         return false;
-    if (pulse->ssh_client)
-        return ssh_socket_of_client_answers(pulse->ssh_client);
-    return pulse->under_sshd && ssh_socket_of_login_answers();
+    if (heartbeat->ssh_client)
+        return ssh_socket_of_client_answers(heartbeat->ssh_client);
+    return heartbeat->under_sshd && ssh_socket_of_login_answers();
 }
 
 static void beat(void *arg)
 {
-    struct pulse *pulse = arg;
-    uint64_t received = connection_received(pulse->channel->connection);
-    bool heard = received != pulse->received;
-    double silence = pulse->silent + pulse->interval;
-    pulse->received = received;
-    pulse->silent = heard ? 0 : silence;
-    pulse->unanswered = heard || is_excused(pulse) ? 0 : pulse->unanswered + pulse->interval;
-    pulse->warning_left -= pulse->interval;
-    send_heartbeat(pulse);
-    loop_after(pulse->timer, pulse->interval);
+    struct heartbeat *heartbeat = arg;
+    uint64_t received = connection_received(heartbeat->channel->connection);
+    bool heard = received != heartbeat->received;
+    double silence = heartbeat->silent + heartbeat->interval;
+    heartbeat->received = received;
+    heartbeat->silent = heard ? 0 : silence;
+    heartbeat->unanswered =
+        heard || is_excused(heartbeat) ? 0 : heartbeat->unanswered + heartbeat->interval;
+    heartbeat->warning_left -= heartbeat->interval;
+    send_heartbeat(heartbeat);
+    loop_after(heartbeat->timer, heartbeat->interval);
 
-    bool worth_naming = pulse->silent >= MIN(NAMED_AFTER_SECONDS, pulse->timeout / 2);
-    if (pulse->unanswered >= pulse->timeout) {
-        pulse->callback(pulse->arg, PULSE_LOST, pulse->unanswered);
-    } else if (worth_naming != pulse->named) {
-        pulse->named = worth_naming;
-        pulse->callback(pulse->arg, pulse->named ? PULSE_SILENT : PULSE_BACK, silence);
+    bool worth_naming = heartbeat->silent >= MIN(NAMED_AFTER_SECONDS, heartbeat->timeout / 2);
+    if (heartbeat->unanswered >= heartbeat->timeout) {
+        heartbeat->callback(heartbeat->arg, HEARTBEAT_LOST, heartbeat->unanswered);
+    } else if (worth_naming != heartbeat->named) {
+        heartbeat->named = worth_naming;
+        heartbeat->callback(heartbeat->arg, heartbeat->named ? HEARTBEAT_SILENT : HEARTBEAT_BACK,
+                            silence);
     }
 }
 
-struct pulse *pulse_create(struct event_base *loop, struct channel *channel, enum peer_kind kind,
-                           double timeout, pulse_callback *callback, void *arg)
+struct heartbeat *heartbeat_create(struct event_base *loop, struct channel *channel,
+                                   enum peer_kind kind, double timeout,
+                                   heartbeat_callback *callback, void *arg)
 {
-    struct pulse *pulse = memory_zeroed(1, sizeof *pulse);
-    *pulse = (struct pulse){
+    struct heartbeat *heartbeat = memory_zeroed(1, sizeof *heartbeat);
+    *heartbeat = (struct heartbeat){
         .channel = channel,
         .kind = kind,
         .timeout = timeout,
         .interval = MIN(BEAT_SECONDS, timeout / BEATS_PER_TIMEOUT),
         .callback = callback,
         .arg = arg,
-        .timer = loop_timer(loop, beat, pulse),
+        .timer = loop_timer(loop, beat, heartbeat),
     };
-    loop_after(pulse->timer, pulse->interval);
-    return pulse;
+    loop_after(heartbeat->timer, heartbeat->interval);
+    return heartbeat;
 }
 
-void pulse_destroy(struct pulse *pulse)
+void heartbeat_destroy(struct heartbeat *heartbeat)
 {
-    if (!pulse)
+    if (!heartbeat)
         return;
-    loop_forget(&pulse->timer);
-    free(pulse);
+    loop_forget(&heartbeat->timer);
+    free(heartbeat);
 }
 
-void pulse_follow_client(struct pulse *pulse, pid_t client)
+void heartbeat_follow_client(struct heartbeat *heartbeat, pid_t client)
 {
-    pulse->ssh_client = client;
+    heartbeat->ssh_client = client;
 }
 
-void pulse_follow_login(struct pulse *pulse)
+void heartbeat_follow_login(struct heartbeat *heartbeat)
 {
-    pulse->under_sshd = true;
+    heartbeat->under_sshd = true;
 }
 
-void pulse_hear(struct pulse *pulse, const struct message *heartbeat)
+void heartbeat_hear(struct heartbeat *heartbeat, const struct message *beat)
 {
-    pulse->peer_may_stop = heartbeat->may_stop;
+    heartbeat->peer_may_stop = beat->may_stop;
 }
 
-void pulse_warn(struct pulse *pulse)
+void heartbeat_warn(struct heartbeat *heartbeat)
 {
-    pulse->warning_left = WARNING_SECONDS;
-    send_heartbeat(pulse);
-    connection_write_now(pulse->channel->connection);
+    heartbeat->warning_left = WARNING_SECONDS;
+    send_heartbeat(heartbeat);
+    connection_write_now(heartbeat->channel->connection);
 }

@@ -14,27 +14,28 @@ enum peer_kind {
     PEER_HIDDEN, /* behind ssh, whose socket may tell the same */
 };
 
-enum pulse_news {
-    PULSE_SILENT, /* for long enough to tell the user */
-    PULSE_BACK,   /* after that */
-    PULSE_LOST,
+enum heartbeat_news {
+    HEARTBEAT_SILENT, /* for long enough to tell the user */
+    HEARTBEAT_BACK,   /* after that */
+    HEARTBEAT_LOST,
 };
 
-/* After PULSE_LOST it may destroy the pulse. */
-typedef void pulse_callback(void *arg, enum pulse_news news, double seconds);
+/* After HEARTBEAT_LOST it may destroy the heartbeat. */
+typedef void heartbeat_callback(void *arg, enum heartbeat_news news, double seconds);
 
-struct pulse;
+struct heartbeat;
 
 /* Borrows CHANNEL, which must stay open. */
-struct pulse *pulse_create(struct event_base *loop, struct channel *channel, enum peer_kind kind,
-                           double timeout, pulse_callback *callback, void *arg);
-void pulse_destroy(struct pulse *pulse);
+struct heartbeat *heartbeat_create(struct event_base *loop, struct channel *channel,
+                                   enum peer_kind kind, double timeout,
+                                   heartbeat_callback *callback, void *arg);
+void heartbeat_destroy(struct heartbeat *heartbeat);
 
 /* For a hidden peer: the ssh client that we reach it through, or the login that it has made. */
-void pulse_follow_client(struct pulse *pulse, pid_t client);
-void pulse_follow_login(struct pulse *pulse);
+void heartbeat_follow_client(struct heartbeat *heartbeat, pid_t client);
+void heartbeat_follow_login(struct heartbeat *heartbeat);
 
-void pulse_hear(struct pulse *pulse, const struct message *heartbeat);
+void heartbeat_hear(struct heartbeat *heartbeat, const struct message *beat);
 
 /* Tells the peer, at once, that we may be stopped within the next seconds. */
-void pulse_warn(struct pulse *pulse);
+void heartbeat_warn(struct heartbeat *heartbeat);

@@ -4,18 +4,18 @@
 #include "control/message.h"
 
 /* Starts zeroed. */
-struct transcript {
-    struct transcript_entry *entries;
+struct replay_log {
+    struct replay_log_entry *entries;
     size_t count;
 };
 
-void transcript_add(struct transcript *transcript, const struct message *message);
+void replay_log_add(struct replay_log *replay_log, const struct message *message);
 
-/* The message borrows from TRANSCRIPT. */
-struct message transcript_at(const struct transcript *transcript, size_t index);
+/* The message borrows from REPLAY_LOG. */
+struct message replay_log_at(const struct replay_log *replay_log, size_t index);
 
 /* Drops the messages about JOB, and the job itself. */
-void transcript_drop_job(struct transcript *transcript, uint32_t job);
+void replay_log_drop_job(struct replay_log *replay_log, uint32_t job);
 
 /* Leaves it empty. */
-void transcript_free(struct transcript *transcript);
+void replay_log_free(struct replay_log *replay_log);

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-void tree_add(struct tree *tree, uint32_t id, const char *name, const char *user)
+void tree_add(struct node_tree *tree, uint32_t id, const char *name, const char *user)
 {
     tree->nodes = memory_grow(tree->nodes, tree->count, sizeof *tree->nodes);
     tree->nodes[tree->count++] = (struct tree_node){
@@ -16,13 +16,13 @@ void tree_add(struct tree *tree, uint32_t id, const char *name, const char *user
     };
 }
 
-static void set_last_address(struct tree *tree, const char *address)
+static void set_last_address(struct node_tree *tree, const char *address)
 {
     if (address && *address)
         tree->nodes[tree->count - 1].address = text_copy(address);
 }
 
-void tree_free(struct tree *tree)
+void tree_free(struct node_tree *tree)
 {
     for (size_t i = 0; i < tree->count; i++) {
         free(tree->nodes[i].name);
@@ -30,12 +30,12 @@ void tree_free(struct tree *tree)
         free(tree->nodes[i].address);
     }
     free(tree->nodes);
-    *tree = (struct tree){0};
+    *tree = (struct node_tree){0};
 }
 
-struct tree tree_branch(const struct tree *tree, size_t branches, size_t index)
+struct node_tree tree_branch(const struct node_tree *tree, size_t branches, size_t index)
 {
-    struct tree branch = {0};
+    struct node_tree branch = {0};
     size_t end = tree->count * (index + 1) / branches;
     for (size_t i = tree->count * index / branches; i < end; i++) {
         tree_add(&branch, tree->nodes[i].id, tree->nodes[i].name, tree->nodes[i].user);
@@ -52,7 +52,7 @@ unsigned tree_height(size_t count, uint32_t fanout)
     return height;
 }
 
-void tree_pack(struct buffer *out, const struct tree *tree)
+void tree_pack(struct buffer *out, const struct node_tree *tree)
 {
     for (size_t i = 0; i < tree->count; i++) {
         pack_u32(out, tree->nodes[i].id);
@@ -62,9 +62,9 @@ void tree_pack(struct buffer *out, const struct tree *tree)
     }
 }
 
-bool tree_unpack(struct bytes packed, struct tree *tree)
+bool tree_unpack(struct bytes packed, struct node_tree *tree)
 {
-    *tree = (struct tree){0};
+    *tree = (struct node_tree){0};
     struct unpack in = {.rest = packed};
     do {
         uint32_t id = unpack_at_most(&in, NODES_MAX - 1);

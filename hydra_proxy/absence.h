@@ -6,14 +6,15 @@
 #include "hydra_proxy/pmi_service.h"
 #include "hydra_proxy/pmix_door.h"
 
-struct absence;
+struct early_exit;
 
-struct absence *absence_create(struct node *node, const struct wireup *wireup,
-                               const struct pmi_service *pmi, const struct pmix_door *pmix);
-void absence_destroy(struct absence *absence);
+struct early_exit *early_exit_create(struct node *node, const struct wireup *wireup,
+                                     const struct pmi_service *pmi,
+                                     const struct pmix_listener *pmix);
+void early_exit_destroy(struct early_exit *watch);
 
 /* PROC, a rank of this node, has exited: after PMIx_Finalize, or without ever initialising. */
-void absence_note(struct absence *absence, struct proc proc, bool finalized);
+void early_exit_note(struct early_exit *watch, struct proc proc, bool finalized);
 
-/* To be called before the roster retires JOB. */
-void absence_retire_job(struct absence *absence, uint32_t job);
+/* To be called before the job table retires JOB. */
+void early_exit_retire_job(struct early_exit *watch, uint32_t job);

@@ -9,10 +9,10 @@
 
 #include <sys/queue.h>
 
-struct batch {
-    STAILQ_ENTRY(batch) next;
+struct start_queue {
+    STAILQ_ENTRY(start_queue) next;
     const struct ranks_context *context;
-    const struct bulletin *bulletin;
+    const struct start_report *start_report;
     const struct job_spec *spec;
     const uint32_t *ranks;
     uint32_t count;
@@ -31,7 +31,7 @@ struct begun_rank {
     char *program;             /* the caller frees it */
 };
 
-struct proc batch_next(const struct batch *batch);
+struct proc start_queue_next(const struct start_queue *queue);
 
 /* After a failure, the batch's command has the exit status that it calls for. */
-int batch_begin_next(struct batch *batch, struct begun_rank *begun, struct error *err);
+int start_queue_begin_next(struct start_queue *queue, struct begun_rank *begun, struct error *err);

@@ -9,7 +9,7 @@
 
 #define DELAY_SECONDS 0.05
 
-struct bulletin {
+struct start_report {
     struct node *node;
     struct event *delay;
     bool stopped;
@@ -24,99 +24,99 @@ struct bulletin {
     struct buffer pids;
 };
 
-static void send_pids(struct bulletin *bulletin)
+static void send_pids(struct start_report *report)
 {
-    if (bulletin->pids.len == 0)
+    if (report->pids.len == 0)
         return;
-    struct message message = {.type = MESSAGE_PIDS, .proc = {bulletin->job, 0}};
-    message.pids.program = bulletin->program;
-    message.pids.ranks = buffer_bytes(&bulletin->pids);
-    channel_send(&bulletin->node->parent, &message);
-    buffer_resize(&bulletin->pids, 0);
+    struct message message = {.type = MESSAGE_PIDS, .proc = {report->job, 0}};
+    message.pids.program = report->program;
+    message.pids.ranks = buffer_bytes(&report->pids);
+    channel_send(&report->node->parent, &message);
+    buffer_resize(&report->pids, 0);
 }
 
-static void say_started(struct bulletin *bulletin, const struct job_spec *first_job)
+static void say_started(struct start_report *report, const struct job_spec *first_job)
 {
-    struct node *node = bulletin->node;
+    struct node *node = report->node;
     struct message message = {.type = MESSAGE_MILESTONE};
     message.milestone.which = MILESTONE_STARTED;
-    message.milestone.ranks = bulletin->started - bulletin->started_and_said;
-    bulletin->started_and_said = bulletin->started;
+    message.milestone.ranks = report->started - report->started_and_said;
+    report->started_and_said = report->started;
     channel_send(&node->parent, &message);
 
     struct nodeset here = {&(struct node_range){node->id, node->id + 1}, 1};
-    bulletin->said_started = bulletin->started == rankmap_count_on(&first_job->map, &here);
-    if (bulletin->said_started)
+    report->said_started = report->started == rankmap_count_on(&first_job->map, &here);
+    if (report->said_started)
         node_pass_milestone(node, MILESTONE_STARTED, 0);
 }
 
 static void send_news(void *arg)
 {
-    struct bulletin *bulletin = arg;
-    if (!bulletin->said_up)
-        node_pass_milestone(bulletin->node, MILESTONE_UP, 0);
-    bulletin->said_up = true;
-    send_pids(bulletin);
-    const struct job_spec *first_job = roster_job(&bulletin->node->roster, 0);
-    if (first_job && !bulletin->said_started)
-        say_started(bulletin, first_job);
+    struct start_report *report = arg;
+    if (!report->said_up)
+        node_pass_milestone(report->node, MILESTONE_UP, 0);
+    report->said_up = true;
+    send_pids(report);
+    const struct job_spec *first_job = job_table_job(&report->node->job_table, 0);
+    if (first_job && !report->said_started)
+        say_started(report, first_job);
 }
 
-struct bulletin *bulletin_create(struct node *node)
+struct start_report *start_report_create(struct node *node)
 {
-    struct bulletin *bulletin = memory_zeroed(1, sizeof *bulletin);
-    bulletin->node = node;
-    bulletin->delay = loop_timer(node->loop, send_news, bulletin);
-    loop_after(bulletin->delay, DELAY_SECONDS);
-    return bulletin;
+    struct start_report *report = memory_zeroed(1, sizeof *report);
+    report->node = node;
+    report->delay = loop_timer(node->loop, send_news, report);
+    loop_after(report->delay, DELAY_SECONDS);
+    return report;
 }
 
-void bulletin_destroy(struct bulletin *bulletin)
+void start_report_destroy(struct start_report *report)
 {
-    if (!bulletin)
+    if (!report)
         return;
-    loop_forget(&bulletin->delay);
-    free(bulletin->program);
-    buffer_free(&bulletin->pids);
-    free(bulletin);
+    loop_forget(&report->delay);
+    free(report->program);
+    buffer_free(&report->pids);
+    free(report);
 }
 
-void bulletin_add_rank(struct bulletin *bulletin, struct proc proc, pid_t pid, const char *program)
+void start_report_add_rank(struct start_report *report, struct proc proc, pid_t pid,
+                           const char *program)
 {
-    if (bulletin->pids.len > 0 &&
-        (proc.job != bulletin->job || !text_equal(program, bulletin->program)))
-        send_pids(bulletin);
-    if (bulletin->pids.len == 0) {
-        bulletin->job = proc.job;
-        text_replace(&bulletin->program, program);
+    if (report->pids.len > 0 && (proc.job != report->job || !text_equal(program, report->program)))
+        send_pids(report);
+    if (report->pids.len == 0) {
+        report->job = proc.job;
+        text_replace(&report->program, program);
     }
-    pack_u32(&bulletin->pids, proc.rank);
-    pack_u32(&bulletin->pids, (uint32_t)pid);
-    bulletin->started += proc.job == 0;
+    pack_u32(&report->pids, proc.rank);
+    pack_u32(&report->pids, (uint32_t)pid);
+    report->started += proc.job == 0;
 }
 
-void bulletin_publish(struct bulletin *bulletin, const struct job_spec *spec)
+void start_report_publish(struct start_report *report, const struct job_spec *spec)
 {
     if (spec->reported || spec->held)
-        send_news(bulletin);
-    else if (!bulletin->stopped && !evtimer_pending(bulletin->delay, NULL))
-        loop_after(bulletin->delay, DELAY_SECONDS);
+        send_news(report);
+    else if (!report->stopped && !evtimer_pending(report->delay, NULL))
+        loop_after(report->delay, DELAY_SECONDS);
 }
 
-void bulletin_stop(struct bulletin *bulletin)
+void start_report_stop(struct start_report *report)
 {
-    bulletin->stopped = true;
-    event_del(bulletin->delay);
+    report->stopped = true;
+    event_del(report->delay);
 }
 
-void bulletin_place(const struct bulletin *bulletin, struct proc proc, const char *cpus,
-                    const char *gpus)
+void start_report_place(const struct start_report *report, struct proc proc, const char *cpus,
+                        const char *gpus)
 {
     char *ours = cpus ? NULL : limits_list_cpus();
     struct message message = {.type = MESSAGE_PLACED, .proc = proc};
     message.placed.cpus = cpus ? cpus : ours;
     message.placed.gpus = gpus;
-    channel_send(&bulletin->node->parent, &message);
+    channel_send(&report->node->parent, &message);
     free(ours);
 }
 
@@ -125,11 +125,12 @@ static struct duration duration_of(struct timeval time)
     return (struct duration){(uint32_t)MIN(time.tv_sec, UINT32_MAX), (uint32_t)time.tv_usec};
 }
 
-void bulletin_usage(const struct bulletin *bulletin, struct proc proc, const struct rusage *usage)
+void start_report_usage(const struct start_report *report, struct proc proc,
+                        const struct rusage *usage)
 {
     struct message message = {.type = MESSAGE_USAGE, .proc = proc};
     message.usage.user = duration_of(usage->ru_utime);
     message.usage.system = duration_of(usage->ru_stime);
     message.usage.peak_kib = (uint32_t)MIN(usage->ru_maxrss, UINT32_MAX);
-    channel_send(&bulletin->node->parent, &message);
+    channel_send(&report->node->parent, &message);
 }

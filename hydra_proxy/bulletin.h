@@ -4,20 +4,22 @@
 
 #include "hydra_proxy/node.h"
 
-struct bulletin;
+struct start_report;
 
-struct bulletin *bulletin_create(struct node *node);
-void bulletin_destroy(struct bulletin *bulletin);
+struct start_report *start_report_create(struct node *node);
+void start_report_destroy(struct start_report *report);
 
-void bulletin_add_rank(struct bulletin *bulletin, struct proc proc, pid_t pid, const char *program);
+void start_report_add_rank(struct start_report *report, struct proc proc, pid_t pid,
+                           const char *program);
 
 /* After some ranks of SPEC have been added, or before the first. */
-void bulletin_publish(struct bulletin *bulletin, const struct job_spec *spec);
+void start_report_publish(struct start_report *report, const struct job_spec *spec);
 
 /* The job is ending, so what can wait is never sent. */
-void bulletin_stop(struct bulletin *bulletin);
+void start_report_stop(struct start_report *report);
 
 /* These are only for a job with a report. CPUS is NULL for a rank that is not bound. */
-void bulletin_place(const struct bulletin *bulletin, struct proc proc, const char *cpus,
-                    const char *gpus);
-void bulletin_usage(const struct bulletin *bulletin, struct proc proc, const struct rusage *usage);
+void start_report_place(const struct start_report *report, struct proc proc, const char *cpus,
+                        const char *gpus);
+void start_report_usage(const struct start_report *report, struct proc proc,
+                        const struct rusage *usage);

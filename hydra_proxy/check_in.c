@@ -10,9 +10,9 @@
 
 #define DEFAULT_SECONDS 60
 
-struct wait {
+struct check_in_wait {
     struct event_base *loop;
-    const struct ticket *ticket;
+    const struct proxy_args *proxy_args;
     const char *name;
     struct locality locality;
     struct listener *listener;
@@ -22,7 +22,7 @@ struct wait {
     struct error *err;
 };
 
-static void settle_on(struct wait *wait, struct connection **connection)
+static void settle_on(struct check_in_wait *wait, struct connection **connection)
 {
     if (!wait->parent && connection_input(*connection).len > 0) {
         wait->parent = connection;
@@ -32,7 +32,7 @@ static void settle_on(struct wait *wait, struct connection **connection)
 
 static void on_mpiexec(void *arg)
 {
-    struct wait *wait = arg;
+    struct check_in_wait *wait = arg;
     settle_on(wait, &wait->to_mpiexec);
     if (!wait->parent && connection_ended(wait->to_mpiexec)) {
         error_set(wait->err, "%s", "");
@@ -42,13 +42,13 @@ static void on_mpiexec(void *arg)
 
 static void on_proxy(void *arg)
 {
-    struct wait *wait = arg;
+    struct check_in_wait *wait = arg;
     settle_on(wait, &wait->from_proxy);
 }
 
 static void on_called(void *arg, struct connection *connection)
 {
-    struct wait *wait = arg;
+    struct check_in_wait *wait = arg;
     connection_destroy(wait->from_proxy);
     wait->from_proxy = connection;
     connection_adopt(connection, on_proxy, wait);
@@ -56,9 +56,9 @@ static void on_called(void *arg, struct connection *connection)
 
 static void on_dialled(void *arg, struct connection *connection)
 {
-    struct wait *wait = arg;
+    struct check_in_wait *wait = arg;
     if (!connection) {
-        error_set(wait->err, "no mpiexec with our secret answers at %s", wait->ticket->address);
+        error_set(wait->err, "no mpiexec with our secret answers at %s", wait->proxy_args->address);
         error_advise(wait->err, "see -iface and MPIEXEC_PORT_RANGE");
         event_base_loopbreak(wait->loop);
         return;
@@ -69,7 +69,7 @@ static void on_dialled(void *arg, struct connection *connection)
     struct message message = {.type = MESSAGE_CHECK_IN};
     message.check_in.name = wait->name;
     message.check_in.address = wait->listener ? listener_address(wait->listener) : "";
-    bool is_misplaced = wait->ticket->name && !locality_confirm(&wait->locality, wait->name);
+    bool is_misplaced = wait->proxy_args->name && !locality_confirm(&wait->locality, wait->name);
     message.check_in.wrong_machine = is_misplaced ? locality_own_name(&wait->locality) : "";
     channel_send(&(struct channel){.connection = connection}, &message);
 }
@@ -77,44 +77,45 @@ static void on_dialled(void *arg, struct connection *connection)
 /* Once we have checked in, mpiexec keeps the clock, and our kernel tells if it has vanished. */
 static void on_deadline(void *arg)
 {
-    const struct wait *wait = arg;
+    const struct check_in_wait *wait = arg;
     if (wait->to_mpiexec) {
         connection_keep_alive(wait->to_mpiexec);
         return;
     }
-    error_set(wait->err, "cannot reach mpiexec at %s", wait->ticket->address);
+    error_set(wait->err, "cannot reach mpiexec at %s", wait->proxy_args->address);
     error_advise(wait->err, "see -iface and MPIEXEC_PORT_RANGE");
     event_base_loopbreak(wait->loop);
 }
 
 /* Without a listener we can still be mpiexec's own child, so a failure here is none. */
-static struct listener *try_to_listen(struct wait *wait, const struct trust *trust)
+static struct listener *try_to_listen(struct check_in_wait *wait, const struct job_secret *trust)
 {
-    const struct ticket *ticket = wait->ticket;
-    struct listen_options options = {.interface = ticket->interface ? ticket->interface : ""};
+    const struct proxy_args *proxy_args = wait->proxy_args;
+    struct listen_options options = {.interface =
+                                         proxy_args->interface ? proxy_args->interface : ""};
     struct error ignored;
-    if (ticket->ports && ticket_parse_ports(ticket->ports, &options.lowest_port,
-                                            &options.highest_port, &ignored) < 0)
+    if (proxy_args->ports && proxy_args_parse_ports(proxy_args->ports, &options.lowest_port,
+                                                    &options.highest_port, &ignored) < 0)
         return NULL;
     return listener_create(wait->loop, &options, trust, on_called, wait, &ignored);
 }
 
-struct connection *check_in(struct event_base *loop, const struct ticket *ticket,
-                            const struct trust *trust, struct error *err)
+struct connection *check_in(struct event_base *loop, const struct proxy_args *proxy_args,
+                            const struct job_secret *trust, struct error *err)
 {
-    struct wait wait = {.loop = loop, .ticket = ticket, .err = err};
-    wait.name = ticket->name ? ticket->name : getenv("SLURMD_NODENAME");
+    struct check_in_wait wait = {.loop = loop, .proxy_args = proxy_args, .err = err};
+    wait.name = proxy_args->name ? proxy_args->name : getenv("SLURMD_NODENAME");
     if (!wait.name) {
         error_set(err, "SLURMD_NODENAME is not set, so we cannot tell which node this is");
         return NULL;
     }
     uint32_t seconds;
-    if (!text_to_number(ticket->seconds, UINT32_MAX, &seconds))
+    if (!text_to_number(proxy_args->seconds, UINT32_MAX, &seconds))
         seconds = DEFAULT_SECONDS;
     struct event *deadline = loop_timer(loop, on_deadline, &wait);
     loop_after(deadline, seconds);
     wait.listener = try_to_listen(&wait, trust);
-    struct dialer *dialer = dialer_create(loop, ticket->address, trust, on_dialled, &wait);
+    struct dialer *dialer = dialer_create(loop, proxy_args->address, trust, on_dialled, &wait);
 
     event_base_dispatch(loop);
 

@@ -8,5 +8,5 @@
 
 /* Runs LOOP until there is a parent, and returns the connection with that parent's first bytes
  * unread. NULL with an empty message means that mpiexec no longer wants us. */
-struct connection *check_in(struct event_base *loop, const struct ticket *ticket,
-                            const struct trust *trust, struct error *err);
+struct connection *check_in(struct event_base *loop, const struct proxy_args *proxy_args,
+                            const struct job_secret *trust, struct error *err);

@@ -10,13 +10,13 @@
 
 #include <stdbool.h>
 
-struct echoes;
+struct signal_dedup;
 
-struct echoes *echoes_create(struct event_base *loop, void (*deliver)(void *arg, int number),
-                             void *arg);
-void echoes_destroy(struct echoes *echoes);
+struct signal_dedup *signal_dedup_create(struct event_base *loop,
+                                         void (*deliver)(void *arg, int number), void *arg);
+void signal_dedup_destroy(struct signal_dedup *signal_dedup);
 
-void echoes_note(struct echoes *echoes, int number, bool at_guard);
+void signal_dedup_note(struct signal_dedup *signal_dedup, int number, bool at_guard);
 
 /* Delivers NUMBER shortly, unless the ranks turn out to have had it. */
-void echoes_request(struct echoes *echoes, int number);
+void signal_dedup_request(struct signal_dedup *signal_dedup, int number);

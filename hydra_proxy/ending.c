@@ -7,18 +7,18 @@
 
 static bool node_is_clean(struct proxy *proxy)
 {
-    bool ranks_may_live = proxy->leftovers.how != ENDING_KILL && ranks_running(proxy->ranks) > 0;
+    bool ranks_may_live = proxy->orphans.how != ENDING_KILL && ranks_running(proxy->ranks) > 0;
     if (ranks_may_live)
         return false;
-    if (!leftovers_hold_output(&proxy->leftovers) && links_all_closed(proxy->links) &&
-        leftovers_settle(&proxy->leftovers))
+    if (!orphans_hold_output(&proxy->orphans) && children_all_closed(proxy->children) &&
+        orphans_settle(&proxy->orphans))
         return true;
     loop_after(proxy->poll, LEFTOVER_POLL_SECONDS);
     return false;
 }
 
 /* The one place where an ending makes progress. */
-void ending_advance(void *arg)
+void shutdown_advance(void *arg)
 {
     struct proxy *proxy = arg;
     if (proxy->phase == PHASE_ENDING && node_is_clean(proxy)) {
@@ -36,16 +36,16 @@ void ending_advance(void *arg)
         event_base_loopbreak(proxy->node.loop);
 }
 
-void ending_advance_soon(void *arg)
+void shutdown_advance_soon(void *arg)
 {
     struct proxy *proxy = arg;
     if (proxy->phase >= PHASE_ENDING)
         loop_soon(proxy->poll);
 }
 
-void ending_begin(struct proxy *proxy, enum ending how, int signal)
+void shutdown_begin(struct proxy *proxy, enum ending how, int signal)
 {
-    if (how <= proxy->leftovers.how || proxy->phase > PHASE_ENDING)
+    if (how <= proxy->orphans.how || proxy->phase > PHASE_ENDING)
         return;
     proxy->phase = PHASE_ENDING;
     inspector_cancel(proxy->inspector);
@@ -53,31 +53,31 @@ void ending_begin(struct proxy *proxy, enum ending how, int signal)
     if (how >= ENDING_SIGNAL)
         output_hurry(proxy->parts.output);
     pid_t *groups = ranks_groups(proxy->ranks);
-    leftovers_begin(&proxy->leftovers, how, signal, groups, ranks_running(proxy->ranks));
+    orphans_begin(&proxy->orphans, how, signal, groups, ranks_running(proxy->ranks));
     free(groups);
     proxy_pass_on_signal(proxy, how == ENDING_SIGNAL ? signal : SIGKILL);
     if (how == ENDING_SIGNAL) /* a stopped rank could not act on it */
         ranks_signal(proxy->ranks, SIGCONT);
-    ending_advance_soon(proxy);
+    shutdown_advance_soon(proxy);
 }
 
 /* With nobody to report to, all that is left to do is to leave nothing behind. */
-void ending_as_orphan(struct proxy *proxy, const char *why)
+void shutdown_as_orphan(struct proxy *proxy, const char *why)
 {
     if (proxy->orphaned)
         return;
     proxy->orphaned = true;
     error_set(&proxy->why_orphaned, "%s", why);
-    pulse_destroy(proxy->pulse);
-    proxy->pulse = NULL;
+    heartbeat_destroy(proxy->heartbeat);
+    proxy->heartbeat = NULL;
     channel_close(&proxy->node.parent);
     if (proxy->phase == PHASE_UNCONFIGURED) {
         proxy->phase = PHASE_DONE;
     } else {
-        links_broadcast(proxy->links,
-                        &(struct message){.type = MESSAGE_END, .end.how = ENDING_KILL});
-        links_give_credit(proxy->links);
-        ending_begin(proxy, ENDING_KILL, 0);
+        children_broadcast(proxy->children,
+                           &(struct message){.type = MESSAGE_END, .end.how = ENDING_KILL});
+        children_give_credit(proxy->children);
+        shutdown_begin(proxy, ENDING_KILL, 0);
     }
-    ending_advance_soon(proxy);
+    shutdown_advance_soon(proxy);
 }

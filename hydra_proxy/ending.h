@@ -4,11 +4,11 @@
 #include "hydra_proxy/proxy_state.h"
 
 /* Does nothing unless HOW is more severe than an ending that is under way. */
-void ending_begin(struct proxy *proxy, enum ending how, int signal);
+void shutdown_begin(struct proxy *proxy, enum ending how, int signal);
 
 /* The parent has gone. WHY is for our stderr, and may be empty. */
-void ending_as_orphan(struct proxy *proxy, const char *why);
+void shutdown_as_orphan(struct proxy *proxy, const char *why);
 
 /* Callbacks, whose ARG is the proxy. The first breaks the loop when nothing is left to do. */
-void ending_advance(void *arg);
-void ending_advance_soon(void *arg);
+void shutdown_advance(void *arg);
+void shutdown_advance_soon(void *arg);

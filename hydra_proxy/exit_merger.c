@@ -107,8 +107,8 @@ static struct kind *find_or_add_kind(struct exit_merger *merger, struct message 
 static void flush_if_all_ended(struct exit_merger *merger)
 {
     const struct node *node = merger->node;
-    while (merger->jobs_counted < node->roster.count) {
-        const struct rankmap *map = roster_map(&node->roster, merger->jobs_counted++);
+    while (merger->jobs_counted < node->job_table.count) {
+        const struct rankmap *map = job_table_map(&node->job_table, merger->jobs_counted++);
         merger->within_reach += rankmap_count_on(map, &node->reach);
     }
     if (merger->ended >= merger->within_reach)
@@ -121,7 +121,7 @@ void exit_merger_add(struct exit_merger *merger, const struct message *ended)
     if (ended->ended.fate != RANK_HUNG_UP)
         merger->ended += rank_ranges_count_below(&ranks, RANKS_MAX);
     /* A report takes the ranks that it hears of after a failure for its victims. */
-    bool may_wait = !roster_job(&merger->node->roster, 0)->reported;
+    bool may_wait = !job_table_job(&merger->node->job_table, 0)->reported;
     struct kind *kind = may_wait ? find_or_add_kind(merger, *ended) : NULL;
     if (kind) {
         kind->recurred = true;

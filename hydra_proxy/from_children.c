@@ -2,7 +2,7 @@
 
 #include "hydra_proxy/ending.h"
 
-static void hand_back(struct proxy *proxy, const struct tree *nodes)
+static void hand_back(struct proxy *proxy, const struct node_tree *nodes)
 {
     struct buffer packed = {0};
     tree_pack(&packed, nodes);
@@ -18,8 +18,8 @@ static void hand_back(struct proxy *proxy, const struct tree *nodes)
 static int on_handed_back(struct proxy *proxy, uint32_t child, struct bytes packed,
                           struct error *err)
 {
-    struct tree nodes;
-    int result = links_take_back(proxy->links, child, packed, &nodes, err);
+    struct node_tree nodes;
+    int result = children_take_back(proxy->children, child, packed, &nodes, err);
     if (result == 0)
         hand_back(proxy, &nodes);
     tree_free(&nodes);
@@ -30,7 +30,7 @@ static int on_child_message(void *arg, uint32_t child, const struct message *mes
                             struct error *err)
 {
     struct proxy *proxy = arg;
-    if (message_check(message, &proxy->node.roster, err) < 0)
+    if (message_check(message, &proxy->node.job_table, err) < 0)
         return -1;
     switch (message->type) {
     case MESSAGE_MODEX_REQUEST:
@@ -59,13 +59,13 @@ static int on_child_message(void *arg, uint32_t child, const struct message *mes
     }
 }
 
-static bool has_room(void *arg, enum stream stream)
+static bool has_room(void *arg, enum stdio_stream stream)
 {
     const struct proxy *proxy = arg;
     return proxy->orphaned || output_has_room(proxy->parts.output, stream);
 }
 
-static void on_unreachable(void *arg, const struct tree *branch, const char *why UNUSED)
+static void on_unreachable(void *arg, const struct node_tree *branch, const char *why UNUSED)
 {
     hand_back(arg, branch);
 }
@@ -84,11 +84,11 @@ static void on_notice(void *arg, uint32_t node, const char *text)
                  &(struct message){.type = MESSAGE_NOTICE, .node = {.id = node, .text = text}});
 }
 
-const struct links_host from_children = {
+const struct children_host from_children = {
     .message = on_child_message,
     .has_room = has_room,
     .unreachable = on_unreachable,
     .lost = on_lost,
     .notice = on_notice,
-    .all_closed = ending_advance_soon,
+    .all_closed = shutdown_advance_soon,
 };

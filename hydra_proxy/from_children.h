@@ -4,4 +4,4 @@
 #include "hydra_proxy/links.h"
 
 /* Its callbacks take the proxy. */
-extern const struct links_host from_children;
+extern const struct children_host from_children;

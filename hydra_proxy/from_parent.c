@@ -18,7 +18,7 @@ static void answer(const struct proxy *proxy, struct proc proc, uint32_t call, b
                    struct bytes value)
 {
     if (call & PMIX_HOST_CALL) {
-        pmix_door_answer(proxy->parts.pmix, call, ok, value);
+        pmix_listener_answer(proxy->parts.pmix, call, ok, value);
         return;
     }
     char *text = value.data ? text_from_bytes(value) : NULL;
@@ -31,16 +31,16 @@ static void on_answer(void *arg, struct proc proc, uint32_t call, struct bytes v
     answer(arg, proc, call, true, value);
 }
 
-static void on_pulse(void *arg, enum pulse_news news, double seconds UNUSED)
+static void on_heartbeat(void *arg, enum heartbeat_news news, double seconds UNUSED)
 {
-    if (news == PULSE_LOST)
-        ending_as_orphan(arg, "our parent has been silent for the --node-timeout");
+    if (news == HEARTBEAT_LOST)
+        shutdown_as_orphan(arg, "our parent has been silent for the --node-timeout");
 }
 
 static bool create_parts(struct proxy *proxy, const struct setup *setup)
 {
     struct node *node = &proxy->node;
-    struct links_config config = {
+    struct children_config config = {
         .loop = node->loop,
         .starter = &node->starter,
         .trust = proxy->origin->parent == PEER_TCP ? &proxy->origin->trust : NULL,
@@ -48,33 +48,34 @@ static bool create_parts(struct proxy *proxy, const struct setup *setup)
         .start_timeout = MIN(CHILD_START_SECONDS, setup->launch_timeout_ms / 1e3 / 3),
         .watching = true,
     };
-    proxy->links = links_create(&config, &from_children, proxy);
-    if (!proxy->links)
+    proxy->children = children_create(&config, &from_children, proxy);
+    if (!proxy->children)
         return false;
-    proxy->pulse = pulse_create(node->loop, &node->parent, proxy->origin->parent,
-                                setup->node_timeout_ms / 1e3, on_pulse, proxy);
-    pulse_follow_login(proxy->pulse);
+    proxy->heartbeat = heartbeat_create(node->loop, &node->parent, proxy->origin->parent,
+                                        setup->node_timeout_ms / 1e3, on_heartbeat, proxy);
+    heartbeat_follow_login(proxy->heartbeat);
     proxy->merger = merger_create(node);
     struct ranks_context *parts = &proxy->parts;
     parts->node = node;
-    parts->wireup = wireup_create(node, proxy->links, on_answer, proxy);
-    parts->machine = machine_create(node);
-    parts->pmi = pmi_service_create(node, parts->wireup, parts->machine);
+    parts->wireup = wireup_create(node, proxy->children, on_answer, proxy);
+    parts->node_topology = node_topology_create(node);
+    parts->pmi = pmi_service_create(node, parts->wireup, parts->node_topology);
     parts->input = input_create(node, (int)setup->stdin_fd);
     parts->output = output_create(node);
-    parts->pmix = pmix_door_create(&(struct pmix_host_context){node, proxy->links, parts->wireup,
-                                                               parts->output, parts->machine},
-                                   parts->pmi);
+    parts->pmix =
+        pmix_listener_create(&(struct pmix_host_context){node, proxy->children, parts->wireup,
+                                                         parts->output, parts->node_topology},
+                             parts->pmi);
     proxy->ranks = ranks_create(parts);
-    proxy->inspector = inspector_create(parts, proxy->ranks, proxy->links);
-    proxy->leftovers = (struct leftovers){.node = node, .output = parts->output};
+    proxy->inspector = inspector_create(parts, proxy->ranks, proxy->children);
+    proxy->orphans = (struct orphans){.node = node, .output = parts->output};
     return true;
 }
 
 static int configure(struct proxy *proxy, const struct setup *setup, struct error *err)
 {
     struct node *node = &proxy->node;
-    struct tree nodes;
+    struct node_tree nodes;
     if (setup->launcher >= LAUNCHER_KIND_COUNT || setup->fanout == 0 ||
         setup->node_timeout_ms == 0 || !tree_unpack(setup->nodes, &nodes))
         return error_set(err, "a malformed 'setup' message");
@@ -89,7 +90,8 @@ static int configure(struct proxy *proxy, const struct setup *setup, struct erro
     bool created = create_parts(proxy, setup);
     if (created) {
         proxy->phase = PHASE_RUNNING;
-        links_start(proxy->links, &(struct tree){nodes.nodes + 1, nodes.count - 1}, setup->fanout);
+        children_start(proxy->children, &(struct node_tree){nodes.nodes + 1, nodes.count - 1},
+                       setup->fanout);
     }
     tree_free(&nodes);
     return created ? 0 : error_set(err, "a 'setup' message with no agent");
@@ -98,22 +100,22 @@ static int configure(struct proxy *proxy, const struct setup *setup, struct erro
 static int add_job(struct proxy *proxy, struct bytes packed, struct error *err)
 {
     struct job_spec *spec = job_spec_unpack(packed);
-    if (!spec || !job_spec_is_complete(spec) || spec->id < proxy->node.roster.count) {
+    if (!spec || !job_spec_is_complete(spec) || spec->id < proxy->node.job_table.count) {
         job_spec_destroy(spec);
         return error_set(err, "a malformed 'job' message");
     }
-    roster_add(&proxy->node.roster, spec);
+    job_table_add(&proxy->node.job_table, spec);
     wireup_add_job(proxy->parts.wireup, spec);
     ranks_add_job(proxy->ranks, spec);
     return 0;
 }
 
-static int survey(struct proxy *proxy, struct bytes packed, struct error *err)
+static int slot_query(struct proxy *proxy, struct bytes packed, struct error *err)
 {
     struct job_spec *spec = job_spec_unpack(packed);
     bool sound = spec && spec->apps[0].wdir;
     if (sound)
-        machine_report_slots(proxy->parts.machine, spec);
+        node_topology_report_slots(proxy->parts.node_topology, spec);
     job_spec_destroy(spec);
     return sound ? 0 : error_set(err, "a malformed 'survey' message");
 }
@@ -123,21 +125,21 @@ static int obey(struct proxy *proxy, const struct message *message, struct error
     const struct ranks_context *parts = &proxy->parts;
     switch (message->type) {
     case MESSAGE_HEARTBEAT:
-        pulse_hear(proxy->pulse, message);
+        heartbeat_hear(proxy->heartbeat, message);
         return 0;
     case MESSAGE_OUTPUT_CREDIT:
         output_add_credit(parts->output, message->credit.stream, message->credit.amount);
-        links_give_credit(proxy->links);
+        children_give_credit(proxy->children);
         return 0;
     case MESSAGE_FENCE_RELEASE:
         return wireup_release(parts->wireup, message) ? 0 : error_set(err, "a stray release");
     case MESSAGE_JOB:
         return add_job(proxy, message->job, err);
-    case MESSAGE_SURVEY:
-        return survey(proxy, message->job, err);
+    case MESSAGE_SLOT_QUERY:
+        return slot_query(proxy, message->job, err);
     case MESSAGE_RANK_EVENT:
     case MESSAGE_EVENT:
-        pmix_door_deliver(parts->pmix, message);
+        pmix_listener_deliver(parts->pmix, message);
         return 0;
     case MESSAGE_MODEX_REQUEST:
     case MESSAGE_MODEX_REPLY:
@@ -161,7 +163,7 @@ static int obey(struct proxy *proxy, const struct message *message, struct error
         merger_send_pids(proxy->merger);
         return 0;
     case MESSAGE_END:
-        ending_begin(proxy, message->end.how, (int)message->end.signal);
+        shutdown_begin(proxy, message->end.how, (int)message->end.signal);
         return 0;
     case MESSAGE_INSPECT:
         inspector_begin(proxy->inspector, message->inspect);
@@ -184,18 +186,18 @@ static int on_parent_message(struct proxy *proxy, const struct message *message,
                                               : error_set(err, "a message before 'setup'");
     /* It may be about a job that was over before this node came up. */
     bool is_event = message->type == MESSAGE_RANK_EVENT || message->type == MESSAGE_EVENT;
-    if (is_event && !roster_has(&proxy->node.roster, message->proc))
+    if (is_event && !job_table_has(&proxy->node.job_table, message->proc))
         return 0;
-    if (message_check(message, &proxy->node.roster, err) < 0)
+    if (message_check(message, &proxy->node.job_table, err) < 0)
         return -1;
     enum route route = message_route(message->type);
     if (route == ROUTE_ALL)
-        links_broadcast(proxy->links, message);
-    uint32_t node =
-        route == ROUTE_RANK ? roster_node_of(&proxy->node.roster, message->proc) : proxy->node.id;
+        children_broadcast(proxy->children, message);
+    uint32_t node = route == ROUTE_RANK ? job_table_node_of(&proxy->node.job_table, message->proc)
+                                        : proxy->node.id;
     if (node == proxy->node.id)
         return obey(proxy, message, err);
-    links_send(proxy->links, node, message);
+    children_send(proxy->children, node, message);
     return 0;
 }
 
@@ -211,10 +213,10 @@ void from_parent_read(void *arg)
     }
     if (result != DECODE_NEED_MORE) {
         error_prefix(&err, "our parent broke the protocol");
-        ending_as_orphan(proxy, err.text);
+        shutdown_as_orphan(proxy, err.text);
     } else if (connection_ended(proxy->node.parent.connection)) {
-        ending_as_orphan(proxy, "");
+        shutdown_as_orphan(proxy, "");
     } else if (proxy->phase > PHASE_ENDING) {
-        ending_advance_soon(proxy);
+        shutdown_advance_soon(proxy);
     }
 }

@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-struct gathering {
-    struct gathering_context context;
+struct census_reduce {
+    struct census_reduce_context context;
     struct census_request request;
     double began;
     enum census_part part; /* the one that is due next */
@@ -19,14 +19,14 @@ struct gathering {
 };
 
 /* Adds the ranks on CHILD and below it. */
-static void add_branch(struct gathering *gathering, enum census_part part,
-                       const struct links_child *child, struct census_group like)
+static void add_branch(struct census_reduce *reduce, enum census_part part,
+                       const struct children_child *child, struct census_group like)
 {
-    struct census *census = &gathering->parts[part].census;
-    const struct roster *roster = gathering->context.roster;
+    struct census *census = &reduce->parts[part].census;
+    const struct job_table *job_table = reduce->context.job_table;
     census->lively++;
-    for (like.job = 0; like.job < roster->count; like.job++) {
-        const struct rankmap *map = &roster_job(roster, like.job)->map;
+    for (like.job = 0; like.job < job_table->count; like.job++) {
+        const struct rankmap *map = &job_table_job(job_table, like.job)->map;
         for (size_t i = 0; i < map->block_count; i++) {
             const struct rank_block *block = &map->blocks[i];
             for (uint32_t k = 0; k < block->node_count; k++) {
@@ -40,97 +40,98 @@ static void add_branch(struct gathering *gathering, enum census_part part,
 }
 
 /* Each level has less time than the one above, so the node that is named is the silent one. */
-static void ask(void *arg, const struct links_child *child)
+static void ask(void *arg, const struct children_child *child)
 {
-    struct gathering *gathering = arg;
+    struct census_reduce *reduce = arg;
     if (!child->is_up) {
-        add_branch(gathering, CENSUS_STATES, child,
+        add_branch(reduce, CENSUS_STATES, child,
                    (struct census_group){.state = CENSUS_UNREACHED, .detail = child->name});
         return;
     }
-    struct message message = {.type = MESSAGE_INSPECT, .inspect = gathering->request};
+    struct message message = {.type = MESSAGE_INSPECT, .inspect = reduce->request};
     for (enum census_part part = 0; part < CENSUS_PART_COUNT; part++) {
         message.inspect.ms[part] -= message.inspect.ms[part] / (child->height + 3);
-        table_put(&gathering->parts[part].awaited, KEY_OF(child->node), gathering);
+        table_put(&reduce->parts[part].awaited, KEY_OF(child->node), reduce);
     }
-    links_send(gathering->context.links, child->node, &message);
+    children_send(reduce->context.children, child->node, &message);
 }
 
-static void give_up_if_awaited(void *arg, const struct links_child *child)
+static void give_up_if_awaited(void *arg, const struct children_child *child)
 {
-    struct gathering *gathering = arg;
-    enum census_part part = gathering->part;
-    if (!table_remove(&gathering->parts[part].awaited, KEY_OF(child->node)))
+    struct census_reduce *reduce = arg;
+    enum census_part part = reduce->part;
+    if (!table_remove(&reduce->parts[part].awaited, KEY_OF(child->node)))
         return;
-    table_remove(&gathering->parts[CENSUS_STACKS].awaited, KEY_OF(child->node));
-    add_branch(gathering, part, child,
+    table_remove(&reduce->parts[CENSUS_STACKS].awaited, KEY_OF(child->node));
+    add_branch(reduce, part, child,
                (struct census_group){.state = CENSUS_SILENT, .detail = child->name});
 }
 
-static bool is_over(const struct gathering *gathering)
+static bool is_over(const struct census_reduce *reduce)
 {
-    return gathering->part == CENSUS_PART_COUNT || gathering->request.ms[gathering->part] == 0;
+    return reduce->part == CENSUS_PART_COUNT || reduce->request.ms[reduce->part] == 0;
 }
 
-static void schedule(const struct gathering *gathering)
+static void schedule(const struct census_reduce *reduce)
 {
-    if (is_over(gathering))
+    if (is_over(reduce))
         return;
-    enum census_part part = gathering->part;
-    double left = gathering->began + gathering->request.ms[part] / 1e3 - loop_now();
-    bool is_complete = gathering->parts[part].has_own && gathering->parts[part].awaited.count == 0;
-    loop_after(gathering->deadline, is_complete || left < 0 ? 0 : left);
+    enum census_part part = reduce->part;
+    double left = reduce->began + reduce->request.ms[part] / 1e3 - loop_now();
+    bool is_complete = reduce->parts[part].has_own && reduce->parts[part].awaited.count == 0;
+    loop_after(reduce->deadline, is_complete || left < 0 ? 0 : left);
 }
 
 static void finish_part(void *arg)
 {
-    struct gathering *gathering = arg;
-    links_each_child(gathering->context.links, give_up_if_awaited, gathering);
-    enum census_part part = gathering->part++;
-    schedule(gathering);
-    gathering->context.done(gathering->context.arg, part, &gathering->parts[part].census);
+    struct census_reduce *reduce = arg;
+    children_each_child(reduce->context.children, give_up_if_awaited, reduce);
+    enum census_part part = reduce->part++;
+    schedule(reduce);
+    reduce->context.done(reduce->context.arg, part, &reduce->parts[part].census);
 }
 
-struct gathering *gathering_begin(const struct gathering_context *context,
-                                  struct census_request request)
+struct census_reduce *census_reduce_begin(const struct census_reduce_context *context,
+                                          struct census_request request)
 {
-    struct gathering *gathering = memory_zeroed(1, sizeof *gathering);
-    *gathering = (struct gathering){.context = *context, .request = request, .began = loop_now()};
-    gathering->deadline = loop_timer(context->loop, finish_part, gathering);
-    links_each_child(context->links, ask, gathering);
-    schedule(gathering);
-    return gathering;
+    struct census_reduce *reduce = memory_zeroed(1, sizeof *reduce);
+    *reduce = (struct census_reduce){.context = *context, .request = request, .began = loop_now()};
+    reduce->deadline = loop_timer(context->loop, finish_part, reduce);
+    children_each_child(context->children, ask, reduce);
+    schedule(reduce);
+    return reduce;
 }
 
-void gathering_destroy(struct gathering *gathering)
+void census_reduce_destroy(struct census_reduce *reduce)
 {
-    if (!gathering)
+    if (!reduce)
         return;
     for (enum census_part part = 0; part < CENSUS_PART_COUNT; part++) {
-        census_free(&gathering->parts[part].census);
-        table_free(&gathering->parts[part].awaited, NULL);
+        census_free(&reduce->parts[part].census);
+        table_free(&reduce->parts[part].awaited, NULL);
     }
-    loop_forget(&gathering->deadline);
-    free(gathering);
+    loop_forget(&reduce->deadline);
+    free(reduce);
 }
 
-void gathering_add_own(struct gathering *gathering, enum census_part part, const struct census *own)
+void census_reduce_add_own(struct census_reduce *reduce, enum census_part part,
+                           const struct census *own)
 {
     if (own)
-        census_merge(&gathering->parts[part].census, own);
-    gathering->parts[part].has_own = true;
-    schedule(gathering);
+        census_merge(&reduce->parts[part].census, own);
+    reduce->parts[part].has_own = true;
+    schedule(reduce);
 }
 
-int gathering_hear(struct gathering *gathering, uint32_t child, const struct message *answer,
-                   struct error *err)
+int census_reduce_hear(struct census_reduce *reduce, uint32_t child, const struct message *answer,
+                       struct error *err)
 {
     enum census_part part = answer->census.part;
-    if (!gathering || answer->census.id != gathering->request.id ||
-        !table_remove(&gathering->parts[part].awaited, KEY_OF(child)))
+    if (!reduce || answer->census.id != reduce->request.id ||
+        !table_remove(&reduce->parts[part].awaited, KEY_OF(child)))
         return 0;
-    schedule(gathering);
-    if (!census_merge_packed(&gathering->parts[part].census, answer->census.packed))
+    schedule(reduce);
+    if (!census_merge_packed(&reduce->parts[part].census, answer->census.packed))
         return error_set(err, "a malformed census");
     return 0;
 }

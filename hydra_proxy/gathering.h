@@ -6,27 +6,27 @@
 #include "hydra_proxy/links.h"
 #include "job/census.h"
 
-/* PART is complete. The census is the gathering's, which this must not destroy. */
-typedef void gathering_callback(void *arg, enum census_part part, struct census *census);
+/* PART is complete. The census is the census reduction's, which this must not destroy. */
+typedef void census_reduce_callback(void *arg, enum census_part part, struct census *census);
 
-struct gathering_context {
+struct census_reduce_context {
     struct event_base *loop;
-    struct links *links;
-    const struct roster *roster;
-    gathering_callback *done;
+    struct children *children;
+    const struct job_table *job_table;
+    census_reduce_callback *done;
     void *arg;
 };
 
-struct gathering;
+struct census_reduce;
 
-struct gathering *gathering_begin(const struct gathering_context *context,
-                                  struct census_request request);
-void gathering_destroy(struct gathering *gathering);
+struct census_reduce *census_reduce_begin(const struct census_reduce_context *context,
+                                          struct census_request request);
+void census_reduce_destroy(struct census_reduce *reduce);
 
 /* Gives this node's own share, which each part waits for. OWN may be NULL for none. */
-void gathering_add_own(struct gathering *gathering, enum census_part part,
-                       const struct census *own);
+void census_reduce_add_own(struct census_reduce *reduce, enum census_part part,
+                           const struct census *own);
 
-/* Ignores an answer that comes too late, and any if GATHERING is NULL. */
-int gathering_hear(struct gathering *gathering, uint32_t child, const struct message *answer,
-                   struct error *err);
+/* Ignores an answer that comes too late, and any if CENSUS_REDUCE is NULL. */
+int census_reduce_hear(struct census_reduce *reduce, uint32_t child, const struct message *answer,
+                       struct error *err);

@@ -15,9 +15,9 @@
 struct inspector {
     const struct ranks_context *parts;
     const struct ranks *ranks;
-    struct links *links;
+    struct children *children;
     uint32_t id;
-    struct gathering *gathering;
+    struct census_reduce *census_reduce;
     struct stacks *stacks;
     double next_standstill;
 };
@@ -43,7 +43,7 @@ static void on_wait(void *arg)
 static void on_stacks(void *arg, const struct census *stacks)
 {
     const struct inspector *inspector = arg;
-    gathering_add_own(inspector->gathering, CENSUS_STACKS, stacks);
+    census_reduce_add_own(inspector->census_reduce, CENSUS_STACKS, stacks);
 }
 
 static void answer(void *arg, enum census_part part, struct census *census)
@@ -58,10 +58,10 @@ static void answer(void *arg, enum census_part part, struct census *census)
 }
 
 struct inspector *inspector_create(const struct ranks_context *parts, const struct ranks *ranks,
-                                   struct links *links)
+                                   struct children *children)
 {
     struct inspector *inspector = memory_zeroed(1, sizeof *inspector);
-    *inspector = (struct inspector){.parts = parts, .ranks = ranks, .links = links};
+    *inspector = (struct inspector){.parts = parts, .ranks = ranks, .children = children};
     inspector->stacks = stacks_create(parts->node, on_stacks, inspector);
     pmi_service_watch_waits(parts->pmi, on_wait, inspector);
     return inspector;
@@ -71,7 +71,7 @@ void inspector_destroy(struct inspector *inspector)
 {
     if (!inspector)
         return;
-    gathering_destroy(inspector->gathering);
+    census_reduce_destroy(inspector->census_reduce);
     stacks_destroy(inspector->stacks);
     free(inspector);
 }
@@ -81,15 +81,15 @@ void inspector_begin(struct inspector *inspector, struct census_request request)
     struct node *node = inspector->parts->node;
     inspector_cancel(inspector);
     inspector->id = request.id;
-    struct gathering_context context = {node->loop, inspector->links, &node->roster, answer,
-                                        inspector};
-    inspector->gathering = gathering_begin(&context, request);
+    struct census_reduce_context context = {node->loop, inspector->children, &node->job_table,
+                                            answer, inspector};
+    inspector->census_reduce = census_reduce_begin(&context, request);
 
     struct census own = {0};
     size_t count;
     struct stack_target *targets =
         rank_states_take(inspector->parts, inspector->ranks, &own, &count);
-    gathering_add_own(inspector->gathering, CENSUS_STATES, &own);
+    census_reduce_add_own(inspector->census_reduce, CENSUS_STATES, &own);
     census_free(&own);
     if (request.ms[CENSUS_STACKS] > 0)
         stacks_collect(inspector->stacks, targets, count,
@@ -101,15 +101,15 @@ void inspector_begin(struct inspector *inspector, struct census_request request)
 void inspector_cancel(struct inspector *inspector)
 {
     stacks_cancel(inspector->stacks);
-    gathering_destroy(inspector->gathering);
-    inspector->gathering = NULL;
+    census_reduce_destroy(inspector->census_reduce);
+    inspector->census_reduce = NULL;
 }
 
 int inspector_hear(struct inspector *inspector, uint32_t child, const struct message *message,
                    struct error *err)
 {
     if (message->type == MESSAGE_CENSUS)
-        return gathering_hear(inspector->gathering, child, message, err);
+        return census_reduce_hear(inspector->census_reduce, child, message, err);
     tell_of_standstill(inspector, message->quiet_ms);
     return 0;
 }

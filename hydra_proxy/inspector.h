@@ -7,7 +7,7 @@
 struct inspector;
 
 struct inspector *inspector_create(const struct ranks_context *parts, const struct ranks *ranks,
-                                   struct links *links);
+                                   struct children *children);
 void inspector_destroy(struct inspector *inspector);
 
 /* An inspection replaces the one before it. */

@@ -7,7 +7,7 @@
 #include "hydra_proxy/output.h"
 
 /* Starts zeroed but for the first two. */
-struct leftovers {
+struct orphans {
     struct node *node;
     struct output *output;
 
@@ -22,14 +22,14 @@ struct leftovers {
 };
 
 /* Starts the clock. GROUPS are those of the ranks, which get the signal of an ENDING_SIGNAL. */
-void leftovers_begin(struct leftovers *leftovers, enum ending how, int signal, const pid_t *groups,
-                     size_t group_count);
+void orphans_begin(struct orphans *orphans, enum ending how, int signal, const pid_t *groups,
+                   size_t group_count);
 
 /* Whether the job has succeeded, but a rank's stdout or stderr is still open. In time it names the
  * processes that hold them. */
-bool leftovers_hold_output(struct leftovers *leftovers);
+bool orphans_hold_output(struct orphans *orphans);
 
 /* Call this, once that is false and no child is a proxy or a rank that may live, until it returns
  * true. */
-bool leftovers_settle(struct leftovers *leftovers);
-void leftovers_free(struct leftovers *leftovers);
+bool orphans_settle(struct orphans *orphans);
+void orphans_free(struct orphans *orphans);

@@ -22,16 +22,16 @@ enum {
     LAST_READS = 64, /* more than a pipe or a socket holds */
 };
 
-struct link {
+struct child {
     struct event_base *loop;
     struct launch launch;
-    const struct link_host *host;
+    const struct child_host *host;
     void *arg;
 
-    enum link_state state;
+    enum child_state state;
     pid_t pid; /* 0 unless there is a process to reap */
     struct channel channel;
-    struct pulse *pulse;
+    struct heartbeat *heartbeat;
     struct dialer *dialer;
     struct connection *errors;
     struct buffer remarks; /* the end of ssh's stderr and of the login shell's noise */
@@ -43,31 +43,31 @@ struct link {
     double last_heard;
     bool end_expected;
 
-    enum link_outcome outcome;
+    enum child_outcome outcome;
     char *why; /* NULL if the exit status tells */
 };
 
 static void on_timer(void *arg);
 
-struct link *link_create(struct event_base *loop, const struct launch *launch,
-                         const struct link_host *host, void *arg)
+struct child *child_create(struct event_base *loop, const struct launch *launch,
+                           const struct child_host *host, void *arg)
 {
-    struct link *link = memory_zeroed(1, sizeof *link);
-    *link = (struct link){.loop = loop, .launch = *launch, .host = host, .arg = arg};
+    struct child *link = memory_zeroed(1, sizeof *link);
+    *link = (struct child){.loop = loop, .launch = *launch, .host = host, .arg = arg};
     link->timer = loop_timer(loop, on_timer, link);
     return link;
 }
 
-static void hang_up(struct link *link)
+static void hang_up(struct child *link)
 {
-    pulse_destroy(link->pulse);
+    heartbeat_destroy(link->heartbeat);
     dialer_destroy(link->dialer);
-    link->pulse = NULL;
+    link->heartbeat = NULL;
     link->dialer = NULL;
     channel_close(&link->channel);
 }
 
-void link_destroy(struct link *link)
+void child_destroy(struct child *link)
 {
     if (!link)
         return;
@@ -79,32 +79,32 @@ void link_destroy(struct link *link)
     free(link);
 }
 
-enum link_state link_state(const struct link *link)
+enum child_state child_state(const struct child *link)
 {
     return link->state;
 }
 
-void link_send(struct link *link, const struct message *message)
+void child_send(struct child *link, const struct message *message)
 {
-    if (link->state == LINK_UP)
+    if (link->state == CHILD_UP)
         channel_send(&link->channel, message);
 }
 
-void link_warn_of_stop(struct link *link)
+void child_warn_of_stop(struct child *link)
 {
-    if (link->state == LINK_UP)
-        pulse_warn(link->pulse);
+    if (link->state == CHILD_UP)
+        heartbeat_warn(link->heartbeat);
 }
 
 /* Before its greeting, the proxy would die of it. */
-void link_relay_signal(const struct link *link, int number)
+void child_relay_signal(const struct child *link, int number)
 {
-    if (link->state == LINK_UP && link->launch.kind == LAUNCHER_FORK && link->greeted &&
+    if (link->state == CHILD_UP && link->launch.kind == LAUNCHER_FORK && link->greeted &&
         link->pid > 0)
         signals_relay(link->pid, number);
 }
 
-static void remember(struct link *link, struct bytes remark)
+static void remember(struct child *link, struct bytes remark)
 {
     struct buffer *remarks = &link->remarks;
     buffer_append(remarks, bytes_after(remark, remark.len - MIN(remark.len, REMARKS_KEPT)));
@@ -113,39 +113,39 @@ static void remember(struct link *link, struct bytes remark)
 
 static void on_errors(void *arg)
 {
-    struct link *link = arg;
+    struct child *link = arg;
     struct bytes text = connection_input(link->errors);
     remember(link, text);
     connection_consume(link->errors, text.len);
 }
 
 /* The whole group, since ssh may have a ProxyCommand. */
-static void kill_process(const struct link *link)
+static void kill_process(const struct child *link)
 {
     if (link->pid > 0)
         kill(-link->pid, SIGKILL);
 }
 
 /* A proxy that is up cleans its node when its channel closes, so it is given time to. */
-static void begin_closing(struct link *link, enum link_outcome outcome, const char *why)
+static void begin_closing(struct child *link, enum child_outcome outcome, const char *why)
 {
-    if (link->state != LINK_UP && why)
+    if (link->state != CHILD_UP && why)
         kill_process(link);
-    else if (outcome == LINK_LOST && link->pid > 0)
+    else if (outcome == CHILD_LOST && link->pid > 0)
         kill(-link->pid, SIGCONT); /* in case that is why it fell silent */
-    link->state = LINK_CLOSING;
+    link->state = CHILD_CLOSING;
     link->outcome = outcome;
     link->why = why ? text_copy(why) : NULL;
     hang_up(link);
     loop_after(link->timer, link->pid > 0 ? EXIT_SECONDS : 0);
 }
 
-static void fail(struct link *link, const char *why)
+static void fail(struct child *link, const char *why)
 {
-    begin_closing(link, link->state == LINK_UP ? LINK_LOST : LINK_UNREACHABLE, why);
+    begin_closing(link, link->state == CHILD_UP ? CHILD_LOST : CHILD_UNREACHABLE, why);
 }
 
-static void describe_exit(const struct link *link, int status, struct error *err)
+static void describe_exit(const struct child *link, int status, struct error *err)
 {
     const char *who =
         link->launch.kind == LAUNCHER_FORK ? "its proxy" : link->launch.agent->items[0];
@@ -158,7 +158,7 @@ static void describe_exit(const struct link *link, int status, struct error *err
         error_set(err, "%s exited with status %d", who, code);
 }
 
-static void explain(const struct link *link, int status, struct error *err)
+static void explain(const struct child *link, int status, struct error *err)
 {
     struct error what;
     if (link->why)
@@ -173,7 +173,7 @@ static void explain(const struct link *link, int status, struct error *err)
     else
         *err = what;
 
-    if (link->outcome != LINK_UNREACHABLE || link->why || !WIFEXITED(status))
+    if (link->outcome != CHILD_UNREACHABLE || link->why || !WIFEXITED(status))
         return;
     const char *user = link->launch.user;
     if (WEXITSTATUS(status) == SSH_FAILED)
@@ -183,29 +183,29 @@ static void explain(const struct link *link, int status, struct error *err)
         error_advise(err, "Volley must be installed at the same path on every node");
 }
 
-static void finish_closing(struct link *link, int status)
+static void finish_closing(struct child *link, int status)
 {
     for (int i = 0; link->errors && i < LAST_READS && connection_read_now(link->errors); i++)
         on_errors(link);
     connection_destroy(link->errors);
     link->errors = NULL;
     event_del(link->timer);
-    link->state = LINK_CLOSED;
+    link->state = CHILD_CLOSED;
     struct error why;
     explain(link, status, &why);
     link->host->closed(link->arg, link->outcome, why.text);
 }
 
-static void on_pulse(void *arg, enum pulse_news news, double seconds)
+static void on_heartbeat(void *arg, enum heartbeat_news news, double seconds)
 {
-    struct link *link = arg;
+    struct child *link = arg;
     struct error text;
-    if (news == PULSE_LOST) {
+    if (news == HEARTBEAT_LOST) {
         error_set(&text, "no answer within the --node-timeout of %g s", link->launch.node_timeout);
         fail(link, text.text);
         return;
     }
-    if (news == PULSE_SILENT)
+    if (news == HEARTBEAT_SILENT)
         error_set(&text, "the proxy has been silent for %.0f s; it may be suspended or cut off",
                   seconds);
     else
@@ -213,23 +213,23 @@ static void on_pulse(void *arg, enum pulse_news news, double seconds)
     link->host->notice(link->arg, text.text);
 }
 
-static void come_up(struct link *link)
+static void come_up(struct child *link)
 {
-    link->state = LINK_UP;
+    link->state = CHILD_UP;
     event_del(link->timer);
     buffer_free(&link->remarks);
     enum launcher_kind kind = link->launch.kind;
     enum peer_kind peer = launcher_is_scheduler(kind) ? PEER_TCP : PEER_HIDDEN;
-    link->pulse =
-        pulse_create(link->loop, &link->channel, kind == LAUNCHER_FORK ? PEER_LOCAL : peer,
-                     link->launch.node_timeout, on_pulse, link);
+    link->heartbeat =
+        heartbeat_create(link->loop, &link->channel, kind == LAUNCHER_FORK ? PEER_LOCAL : peer,
+                         link->launch.node_timeout, on_heartbeat, link);
     /* Another agent's connection may end at a gateway, and never notice that the node is gone. */
     if (kind == LAUNCHER_SSH && text_equal(basename(link->launch.agent->items[0]), "ssh"))
-        pulse_follow_client(link->pulse, link->pid);
+        heartbeat_follow_client(link->heartbeat, link->pid);
     link->host->up(link->arg);
 }
 
-static enum decode read_greeting(struct link *link, struct error *err)
+static enum decode read_greeting(struct child *link, struct error *err)
 {
     struct bytes in = connection_input(link->channel.connection);
     size_t used;
@@ -247,10 +247,10 @@ static enum decode read_greeting(struct link *link, struct error *err)
     return DECODE_MALFORMED;
 }
 
-static int take_message(struct link *link, const struct message *message, struct error *err)
+static int take_message(struct child *link, const struct message *message, struct error *err)
 {
     if (message->type == MESSAGE_HEARTBEAT) {
-        pulse_hear(link->pulse, message);
+        heartbeat_hear(link->heartbeat, message);
         return 0;
     }
     enum route route = message_route(message->type);
@@ -260,13 +260,13 @@ static int take_message(struct link *link, const struct message *message, struct
         return link->host->message(link->arg, message, err);
     if (!link->end_expected)
         return error_set(err, "word that it was done, before the job was");
-    begin_closing(link, LINK_FINISHED, NULL);
+    begin_closing(link, CHILD_FINISHED, NULL);
     return 0;
 }
 
-static int read_messages(struct link *link, struct error *err)
+static int read_messages(struct child *link, struct error *err)
 {
-    while (link->state == LINK_UP) {
+    while (link->state == CHILD_UP) {
         struct message message;
         enum decode result = channel_receive(&link->channel, &message, err);
         if (result == DECODE_NEED_MORE)
@@ -279,7 +279,7 @@ static int read_messages(struct link *link, struct error *err)
 
 static void on_channel(void *arg)
 {
-    struct link *link = arg;
+    struct child *link = arg;
     struct error err;
     /* We are also called when a heartbeat of our own has been written. */
     if (connection_input(link->channel.connection).len > 0)
@@ -288,18 +288,18 @@ static void on_channel(void *arg)
         fail(link, err.text);
         return;
     }
-    if (link->greeted && link->state == LINK_STARTING)
+    if (link->greeted && link->state == CHILD_STARTING)
         come_up(link);
     if (link->greeted && read_messages(link, &err) < 0)
         fail(link, err.text);
-    if (link->state <= LINK_UP && connection_ended(link->channel.connection)) {
+    if (link->state <= CHILD_UP && connection_ended(link->channel.connection)) {
         if (!link->greeted)
             remember(link, connection_input(link->channel.connection));
         fail(link, NULL);
     }
 }
 
-static void check_silence(struct link *link)
+static void check_silence(struct child *link)
 {
     if (link->host->is_owed(link->arg))
         link->last_heard = loop_now();
@@ -312,14 +312,14 @@ static void check_silence(struct link *link)
 
 static void on_timer(void *arg)
 {
-    struct link *link = arg;
-    if (link->state == LINK_STARTING) {
+    struct child *link = arg;
+    if (link->state == CHILD_STARTING) {
         struct error err;
         if (link->channel.connection)
             remember(link, connection_input(link->channel.connection));
         error_set(&err, "no answer within the --launch-timeout of %g s", link->patience);
         fail(link, err.text);
-    } else if (link->state == LINK_UP) {
+    } else if (link->state == CHILD_UP) {
         check_silence(link);
     } else if (link->pid > 0) {
         kill_process(link);
@@ -330,7 +330,7 @@ static void on_timer(void *arg)
     }
 }
 
-pid_t link_start(struct link *link, const struct starter *starter, double timeout)
+pid_t child_start(struct child *link, const struct starter *starter, double timeout)
 {
     struct launched launched;
     struct error err;
@@ -339,7 +339,7 @@ pid_t link_start(struct link *link, const struct starter *starter, double timeou
         return -1;
     }
     link->pid = launched.pid;
-    link->state = LINK_STARTING;
+    link->state = CHILD_STARTING;
     link->patience = timeout;
     channel_open(&link->channel, link->loop, launched.channel_fd, launched.channel_fd, on_channel,
                  link);
@@ -354,7 +354,7 @@ pid_t link_start(struct link *link, const struct starter *starter, double timeou
     return link->pid;
 }
 
-void link_attach(struct link *link, struct connection *connection)
+void child_attach(struct child *link, struct connection *connection)
 {
     if (!connection) {
         fail(link, "its proxy checked in, but is no longer there");
@@ -367,41 +367,42 @@ void link_attach(struct link *link, struct connection *connection)
 
 static void on_dialled(void *arg, struct connection *connection)
 {
-    link_attach(arg, connection);
+    child_attach(arg, connection);
 }
 
-void link_dial(struct link *link, const char *address, const struct trust *trust, double timeout)
+void child_dial(struct child *link, const char *address, const struct job_secret *trust,
+                double timeout)
 {
     if (!address) {
         fail(link, "its proxy does not listen");
         return;
     }
-    link->state = LINK_STARTING;
+    link->state = CHILD_STARTING;
     link->patience = timeout;
     link->dialer = dialer_create(link->loop, address, trust, on_dialled, link);
     loop_after(link->timer, timeout);
 }
 
-void link_reaped(struct link *link, int wait_status)
+void child_reaped(struct child *link, int wait_status)
 {
     link->pid = 0;
-    for (int i = 0; i < LAST_READS && link->state <= LINK_UP; i++) {
+    for (int i = 0; i < LAST_READS && link->state <= CHILD_UP; i++) {
         bool more = connection_read_now(link->channel.connection);
         on_channel(link);
         if (!more)
             break;
     }
-    if (link->state <= LINK_UP)
+    if (link->state <= CHILD_UP)
         fail(link, NULL);
     finish_closing(link, wait_status);
 }
 
-void link_expect_end(struct link *link, double patience)
+void child_expect_end(struct child *link, double patience)
 {
     link->end_expected = true;
-    if (link->state < LINK_UP) {
-        begin_closing(link, LINK_FINISHED, "no longer wanted");
-    } else if (link->state == LINK_UP && patience > 0) {
+    if (link->state < CHILD_UP) {
+        begin_closing(link, CHILD_FINISHED, "no longer wanted");
+    } else if (link->state == CHILD_UP && patience > 0) {
         link->patience = patience;
         link->last_heard = loop_now();
         loop_after(link->timer, patience);

@@ -17,7 +17,7 @@ struct bound_job {
     struct node_bindings bindings;
 };
 
-struct machine {
+struct node_topology {
     struct node *node;
     const struct topology_module *module;
     struct topology *topology;
@@ -26,11 +26,11 @@ struct machine {
     struct table jobs; /* by id */
 };
 
-struct machine *machine_create(struct node *node)
+struct node_topology *node_topology_create(struct node *node)
 {
-    struct machine *machine = memory_zeroed(1, sizeof *machine);
-    machine->node = node;
-    return machine;
+    struct node_topology *node_topology = memory_zeroed(1, sizeof *node_topology);
+    node_topology->node = node;
+    return node_topology;
 }
 
 static void free_job(void *item)
@@ -40,48 +40,48 @@ static void free_job(void *item)
     free(job);
 }
 
-void machine_destroy(struct machine *machine)
+void node_topology_destroy(struct node_topology *node_topology)
 {
-    if (!machine)
+    if (!node_topology)
         return;
-    table_free(&machine->jobs, free_job);
-    if (machine->topology)
-        machine->module->destroy(machine->topology);
-    free(machine->xml_path);
-    free(machine);
+    table_free(&node_topology->jobs, free_job);
+    if (node_topology->topology)
+        node_topology->module->destroy(node_topology->topology);
+    free(node_topology->xml_path);
+    free(node_topology);
 }
 
-static int load(struct machine *machine, const struct job_spec *spec, struct error *err)
+static int load(struct node_topology *node_topology, const struct job_spec *spec, struct error *err)
 {
     static const struct module_request request = {.name = "topology", .prefix = "HWLOC_"};
-    if (!machine->module)
-        machine->module = module_load(machine->node, spec, &request, err);
-    if (machine->module && !machine->topology)
-        machine->topology = machine->module->load(err);
-    return machine->topology ? 0 : -1;
+    if (!node_topology->module)
+        node_topology->module = module_load(node_topology->node, spec, &request, err);
+    if (node_topology->module && !node_topology->topology)
+        node_topology->topology = node_topology->module->load(err);
+    return node_topology->topology ? 0 : -1;
 }
 
-void *machine_hwloc(struct machine *machine, struct error *err)
+void *node_topology_hwloc(struct node_topology *node_topology, struct error *err)
 {
-    if (load(machine, roster_job(&machine->node->roster, 0), err) < 0)
+    if (load(node_topology, job_table_job(&node_topology->node->job_table, 0), err) < 0)
         return NULL;
-    return machine->module->hwloc(machine->topology);
+    return node_topology->module->hwloc(node_topology->topology);
 }
 
-const char *machine_xml_path(struct machine *machine)
+const char *node_topology_xml_path(struct node_topology *node_topology)
 {
-    if (machine->xml_tried)
-        return machine->xml_path;
-    machine->xml_tried = true;
-    struct scratch *scratch = &machine->node->scratch;
+    if (node_topology->xml_tried)
+        return node_topology->xml_path;
+    node_topology->xml_tried = true;
+    struct scratch *scratch = &node_topology->node->scratch;
     char *path = text_format("%s/topology.xml", scratch->path);
     struct error err;
-    if (machine_hwloc(machine, &err) && scratch_make(scratch, &err) == 0 &&
-        machine->module->write_xml(machine->topology, path, &err) == 0)
-        return machine->xml_path = path;
+    if (node_topology_hwloc(node_topology, &err) && scratch_make(scratch, &err) == 0 &&
+        node_topology->module->write_xml(node_topology->topology, path, &err) == 0)
+        return node_topology->xml_path = path;
     free(path);
     error_prefix(&err, "ranks must probe the hardware themselves");
-    node_say(machine->node, err.text);
+    node_say(node_topology->node, err.text);
     return NULL;
 }
 
@@ -100,26 +100,26 @@ static struct policy *policy_here(const struct node *node, const struct job_spec
     return policy;
 }
 
-void machine_report_slots(struct machine *machine, const struct job_spec *spec)
+void node_topology_report_slots(struct node_topology *node_topology, const struct job_spec *spec)
 {
     struct error err;
-    struct policy *policy = policy_here(machine->node, spec, &spec->apps[0], &err);
+    struct policy *policy = policy_here(node_topology->node, spec, &spec->apps[0], &err);
     int count = -1;
-    if (policy && load(machine, spec, &err) == 0)
-        count = machine->module->count_slots(machine->topology, policy, &err);
+    if (policy && load(node_topology, spec, &err) == 0)
+        count = node_topology->module->count_slots(node_topology->topology, policy, &err);
     policy_destroy(policy);
-    struct node *node = machine->node;
+    struct node *node = node_topology->node;
     if (count >= 0)
         node_pass_milestone(node, MILESTONE_SURVEYED, (uint32_t)count);
     else
-        channel_send(&node->parent, &(struct message){.type = MESSAGE_SURVEY_FAILED,
+        channel_send(&node->parent, &(struct message){.type = MESSAGE_SLOT_QUERY_FAILED,
                                                       .node = {.id = node->id, .text = err.text}});
 }
 
-static void report(const struct machine *machine, const struct job_spec *spec,
+static void report(const struct node_topology *node_topology, const struct job_spec *spec,
                    const struct binding_request *request, const struct node_bindings *bindings)
 {
-    struct node *node = machine->node;
+    struct node *node = node_topology->node;
     if (bindings->warning)
         channel_send(&node->parent,
                      &(struct message){.type = MESSAGE_BINDING_WARNING,
@@ -127,7 +127,7 @@ static void report(const struct machine *machine, const struct job_spec *spec,
     if (!spec->binding.report)
         return;
     struct buffer drawing = {0};
-    machine->module->draw(machine->topology, node->name, request, bindings, &drawing);
+    node_topology->module->draw(node_topology->topology, node->name, request, bindings, &drawing);
     channel_send(&node->parent,
                  &(struct message){.type = MESSAGE_DRAWING,
                                    .node = {.id = node->id, .text = buffer_text(&drawing)}});
@@ -139,10 +139,10 @@ static const struct app *app_of(const struct job_spec *spec, uint32_t rank)
     return &spec->apps[job_spec_appnum(spec, rank)];
 }
 
-static int compute(struct machine *machine, const struct job_spec *spec,
+static int compute(struct node_topology *node_topology, const struct job_spec *spec,
                    struct binding_request request, struct error *err)
 {
-    if (load(machine, spec, err) < 0)
+    if (load(node_topology, spec, err) < 0)
         return -1;
     const struct strings *all_slots = &spec->binding.of_ranks;
     const char **slots = memory_zeroed(request.count, sizeof *slots);
@@ -152,15 +152,16 @@ static int compute(struct machine *machine, const struct job_spec *spec,
 
     struct environment env = {0};
     environment_compose(&env, spec, app_of(spec, request.ranks[0]), environ,
-                        machine->node->other_user);
+                        node_topology->node->other_user);
     request.envp = env.entries.items;
 
     struct bound_job *job = memory_zeroed(1, sizeof *job);
-    *job = (struct bound_job){.module = machine->module, .running = request.count};
-    int result = machine->module->bind(machine->topology, &request, &job->bindings, err);
+    *job = (struct bound_job){.module = node_topology->module, .running = request.count};
+    int result =
+        node_topology->module->bind(node_topology->topology, &request, &job->bindings, err);
     if (result == 0) {
-        report(machine, spec, &request, &job->bindings);
-        table_put(&machine->jobs, KEY_OF(spec->id), job);
+        report(node_topology, spec, &request, &job->bindings);
+        table_put(&node_topology->jobs, KEY_OF(spec->id), job);
     } else {
         free(job);
     }
@@ -208,8 +209,8 @@ static bool is_plainly_unbound(const struct job_spec *spec, const struct binding
     return policy_leaves_unbound(request->policy, request->count, cpus);
 }
 
-int machine_bind(struct machine *machine, const struct job_spec *spec, const uint32_t *ranks,
-                 uint32_t count, struct error *err)
+int node_topology_bind(struct node_topology *node_topology, const struct job_spec *spec,
+                       const uint32_t *ranks, uint32_t count, struct error *err)
 {
     if (!spec->binding.needs_topology || spec->client_port)
         return 0;
@@ -220,10 +221,10 @@ int machine_bind(struct machine *machine, const struct job_spec *spec, const uin
         .count = count,
         .ranks = ranks,
     };
-    int result = parse_policies(machine->node, spec, &request, policies, err);
+    int result = parse_policies(node_topology->node, spec, &request, policies, err);
     request.policy = policies[0];
     if (result == 0 && !is_plainly_unbound(spec, &request))
-        result = compute(machine, spec, request, err);
+        result = compute(node_topology, spec, request, err);
     for (uint32_t i = 0; i < count; i++) {
         if (i + 1 == count || policies[i] != policies[i + 1])
             policy_destroy(policies[i]);
@@ -232,24 +233,24 @@ int machine_bind(struct machine *machine, const struct job_spec *spec, const uin
     return result;
 }
 
-void machine_rank_ended(struct machine *machine, uint32_t id)
+void node_topology_rank_ended(struct node_topology *node_topology, uint32_t id)
 {
-    struct bound_job *job = table_get(&machine->jobs, KEY_OF(id));
+    struct bound_job *job = table_get(&node_topology->jobs, KEY_OF(id));
     if (job && --job->running == 0)
-        machine_remove_job(machine, id);
+        node_topology_remove_job(node_topology, id);
 }
 
-void machine_remove_job(struct machine *machine, uint32_t id)
+void node_topology_remove_job(struct node_topology *node_topology, uint32_t id)
 {
-    struct bound_job *job = table_remove(&machine->jobs, KEY_OF(id));
+    struct bound_job *job = table_remove(&node_topology->jobs, KEY_OF(id));
     if (job)
         free_job(job);
 }
 
-const struct binding *machine_binding(const struct machine *machine, uint32_t id,
-                                      uint32_t local_rank)
+const struct binding *node_topology_binding(const struct node_topology *node_topology, uint32_t id,
+                                            uint32_t local_rank)
 {
     static const struct binding unbound;
-    const struct bound_job *job = table_get(&machine->jobs, KEY_OF(id));
+    const struct bound_job *job = table_get(&node_topology->jobs, KEY_OF(id));
     return job && local_rank < job->bindings.count ? &job->bindings.ranks[local_rank] : &unbound;
 }

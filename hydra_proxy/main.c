@@ -15,7 +15,8 @@ static bool read_arguments(int argc, char **argv, struct proxy_origin *origin, b
         origin->parent = PEER_LOCAL;
     else
         origin->parent = text_equal(mode, "--remote") ? PEER_HIDDEN : PEER_TCP;
-    return origin->parent != PEER_TCP || (argc > 0 && ticket_read(&origin->ticket, argv + 1));
+    return origin->parent != PEER_TCP ||
+           (argc > 0 && proxy_args_read(&origin->proxy_args, argv + 1));
 }
 
 int main(int argc, char **argv)
@@ -32,7 +33,8 @@ int main(int argc, char **argv)
         descriptors_hide_inherited();
 
     struct error err;
-    if ((origin.parent == PEER_TCP && trust_receive(&origin.trust, &origin.ticket, &err) < 0) ||
+    if ((origin.parent == PEER_TCP &&
+         job_secret_receive(&origin.trust, &origin.proxy_args, &err) < 0) ||
         (guarded && guard_start(&err) < 0)) {
         fprintf(stderr, "hydra_proxy: %s\n", err.text);
         return 1;

@@ -28,7 +28,7 @@ struct merger {
     bool progress_wanted;
     struct event *progress;
     bool pids_wanted;
-    struct transcript kept_pids;
+    struct replay_log kept_pids;
     struct message *spawns; /* one for each job that has yet to start some rank within reach */
     size_t spawn_count;
     struct last_sent last_sent[MESSAGE_TYPE_COUNT];
@@ -79,10 +79,10 @@ static void send_started_spawns(struct merger *merger)
     size_t kept = 0;
     for (size_t i = 0; i < merger->spawn_count; i++) {
         const struct message *spawn = &merger->spawns[i];
-        const struct rankmap *map = roster_map(&node->roster, spawn->proc.job);
+        const struct rankmap *map = job_table_map(&node->job_table, spawn->proc.job);
         if (spawn->started_count >= rankmap_count_on(map, &node->reach))
             channel_send_unfiltered(&node->parent, spawn);
-        else if (!roster_is_retired(&node->roster, spawn->proc.job))
+        else if (!job_table_is_retired(&node->job_table, spawn->proc.job))
             merger->spawns[kept++] = *spawn;
     }
     merger->spawn_count = kept;
@@ -105,19 +105,19 @@ static void add_spawn(struct merger *merger, const struct message *message)
 /* A debugger that attaches later is told only of the first job. */
 static void add_pids(struct merger *merger, const struct message *message)
 {
-    const struct job_spec *spec = roster_job(&merger->node->roster, message->proc.job);
+    const struct job_spec *spec = job_table_job(&merger->node->job_table, message->proc.job);
     bool is_first_job = message->proc.job == 0;
     if (spec->reported || spec->held || (is_first_job && merger->pids_wanted))
         channel_send_unfiltered(&merger->node->parent, message);
     else if (is_first_job)
-        transcript_add(&merger->kept_pids, message);
+        replay_log_add(&merger->kept_pids, message);
 }
 
 /* All nodes tend to say these, and mpiexec acts on the first alone. */
 static bool is_repeat(struct merger *merger, const struct message *message)
 {
     enum message_type type = message->type;
-    if (type != MESSAGE_SURVEY_FAILED && type != MESSAGE_BINDING_WARNING &&
+    if (type != MESSAGE_SLOT_QUERY_FAILED && type != MESSAGE_BINDING_WARNING &&
         type != MESSAGE_RANK_FAILED && type != MESSAGE_DISCONNECTED &&
         type != MESSAGE_FENCE_BROKEN && type != MESSAGE_NODE_SIGNALLED)
         return false;
@@ -165,7 +165,7 @@ void merger_destroy(struct merger *merger)
     exit_merger_destroy(merger->exits);
     for (enum milestone milestone = 0; milestone < MILESTONE_COUNT; milestone++)
         node_runs_free(&merger->tallies[milestone].nodes);
-    transcript_free(&merger->kept_pids);
+    replay_log_free(&merger->kept_pids);
     free(merger->spawns);
     loop_forget(&merger->progress);
     free(merger);
@@ -181,10 +181,10 @@ void merger_send_pids(struct merger *merger)
 {
     merger->pids_wanted = true;
     for (size_t i = 0; i < merger->kept_pids.count; i++) {
-        struct message message = transcript_at(&merger->kept_pids, i);
+        struct message message = replay_log_at(&merger->kept_pids, i);
         add_pids(merger, &message);
     }
-    transcript_free(&merger->kept_pids);
+    replay_log_free(&merger->kept_pids);
 }
 
 void merger_reach_shrank(struct merger *merger)

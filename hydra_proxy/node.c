@@ -41,10 +41,10 @@ void node_ask_to_spawn(struct node *node, struct proc proc, uint32_t call,
     buffer_free(&packed);
 }
 
-void node_send_across(struct node *node, struct links *links, const struct message *message)
+void node_send_across(struct node *node, struct children *children, const struct message *message)
 {
     if (nodeset_contains(&node->reach, message->modex.to))
-        links_send(links, message->modex.to, message);
+        children_send(children, message->modex.to, message);
     else
         channel_send(&node->parent, message);
 }

@@ -16,7 +16,7 @@ struct node {
     bool other_user; /* we were logged in as user@host */
     bool crowded;    /* with the newest job, its ranks outnumber the CPUs that we may use */
     struct scratch scratch;
-    struct roster roster;
+    struct job_table job_table;
     struct nodeset reach; /* this node and those below it */
 };
 
@@ -37,4 +37,4 @@ void node_ask_to_spawn(struct node *node, struct proc proc, uint32_t call,
                        const struct job_spec *spec);
 
 /* Sends a message for another proxy one step on its way. */
-void node_send_across(struct node *node, struct links *links, const struct message *message);
+void node_send_across(struct node *node, struct children *children, const struct message *message);

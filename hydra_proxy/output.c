@@ -62,11 +62,11 @@ TAILQ_HEAD(outlet_list, outlet);
 
 struct output {
     struct node *node;
-    struct outflow flows[STREAM_COUNT];
+    struct output_credit flows[STREAM_COUNT];
     struct outlet_list stalled[STREAM_COUNT];
     struct outlet_list all;
     struct table by_key;
-    struct peek peek;
+    struct pipe_scan pipe_scan;
     unsigned enlarged;
     uint64_t total;
     bool hurries;
@@ -77,7 +77,7 @@ struct output *output_create(struct node *node)
     struct output *output = memory_zeroed(1, sizeof *output);
     output->node = node;
     TAILQ_INIT(&output->all);
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+    for (enum stdio_stream stream = 0; stream < STREAM_COUNT; stream++)
         TAILQ_INIT(&output->stalled[stream]);
     return output;
 }
@@ -92,7 +92,7 @@ static void stall(struct outlet *outlet)
 
 void output_pass_on(struct output *output, const struct message *message)
 {
-    outflow_send(&output->flows[message->output.stream], &output->node->parent, message);
+    output_credit_send(&output->flows[message->output.stream], &output->node->parent, message);
 }
 
 static struct message message_of(const struct outlet *outlet, size_t count)
@@ -198,11 +198,13 @@ static bool splice_lines(struct outlet *outlet, size_t count)
     struct node *node = output->node;
     if (outlet->held.len + count > FRAME_BODY_MAX / 2 || !node->parent.connection)
         return false;
-    size_t whole = peek_whole_lines(&output->peek, outlet->fd, count, node->starter.null_fd);
+    size_t whole =
+        pipe_scan_whole_lines(&output->pipe_scan, outlet->fd, count, node->starter.null_fd);
     if (whole == 0)
         return false;
     struct message message = message_of(outlet, outlet->held.len);
-    outflow_splice(&output->flows[outlet->key.stream], &node->parent, &message, outlet->fd, whole);
+    output_credit_splice(&output->flows[outlet->key.stream], &node->parent, &message, outlet->fd,
+                         whole);
     buffer_resize(&outlet->held, 0);
     note_taken(outlet, whole, true);
     outlet->left_some = whole < count;
@@ -265,22 +267,22 @@ static void on_readable(void *arg)
         close_outlet(outlet);
 }
 
-void output_add(struct output *output, struct proc proc, enum stream stream, int fd,
+void output_add(struct output *output, struct proc proc, enum stdio_stream stream, int fd,
                 bool is_terminal)
 {
     struct outlet *outlet = memory_zeroed(1, sizeof *outlet);
     *outlet = (struct outlet){.output = output, .key = {proc, stream}, .fd = fd};
     outlet->is_terminal = is_terminal;
-    outlet->is_raw = roster_job(&output->node->roster, proc.job)->output.raw;
+    outlet->is_raw = job_table_job(&output->node->job_table, proc.job)->output.raw;
     outlet->readable = loop_watch(output->node->loop, fd, on_readable, outlet);
     TAILQ_INSERT_TAIL(&output->all, outlet, all);
     table_put(&output->by_key, KEY_OF(outlet->key), outlet);
 }
 
 /* Pipes are served in the order in which they stalled, so that none can starve the others. */
-void output_add_credit(struct output *output, enum stream stream, uint32_t amount)
+void output_add_credit(struct output *output, enum stdio_stream stream, uint32_t amount)
 {
-    outflow_add_credit(&output->flows[stream], &output->node->parent, amount);
+    output_credit_add_credit(&output->flows[stream], &output->node->parent, amount);
     while (output_has_room(output, stream) && !TAILQ_EMPTY(&output->stalled[stream])) {
         struct outlet *outlet = TAILQ_FIRST(&output->stalled[stream]);
         TAILQ_REMOVE(&output->stalled[stream], outlet, stalled);
@@ -291,9 +293,9 @@ void output_add_credit(struct output *output, enum stream stream, uint32_t amoun
     }
 }
 
-bool output_has_room(const struct output *output, enum stream stream)
+bool output_has_room(const struct output *output, enum stdio_stream stream)
 {
-    return !outflow_is_full(&output->flows[stream]);
+    return !output_credit_is_full(&output->flows[stream]);
 }
 
 static void empty_pipe(struct outlet *outlet)
@@ -305,7 +307,7 @@ static void empty_pipe(struct outlet *outlet)
 
 void output_catch_up(struct output *output, struct proc proc)
 {
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+    for (enum stdio_stream stream = 0; stream < STREAM_COUNT; stream++) {
         struct outlet_key key = {proc, stream};
         struct outlet *outlet = table_get(&output->by_key, KEY_OF(key));
         if (outlet && output_has_room(output, stream)) {
@@ -373,8 +375,8 @@ void output_close_pipes(struct output *output)
 
 bool output_is_all_sent(const struct output *output)
 {
-    return outflow_is_empty(&output->flows[STREAM_STDOUT]) &&
-           outflow_is_empty(&output->flows[STREAM_STDERR]);
+    return output_credit_is_empty(&output->flows[STREAM_STDOUT]) &&
+           output_credit_is_empty(&output->flows[STREAM_STDERR]);
 }
 
 void output_destroy(struct output *output)
@@ -382,9 +384,9 @@ void output_destroy(struct output *output)
     if (!output)
         return;
     output_close_pipes(output);
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        outflow_free(&output->flows[stream]);
-    peek_close(&output->peek);
+    for (enum stdio_stream stream = 0; stream < STREAM_COUNT; stream++)
+        output_credit_free(&output->flows[stream]);
+    pipe_scan_close(&output->pipe_scan);
     table_free(&output->by_key, NULL);
     free(output);
 }

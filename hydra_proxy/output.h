@@ -16,12 +16,12 @@ void output_destroy(struct output *output);
 
 /* Takes over FD, a pipe or a pseudo-terminal that PROC writes STREAM to. Both count as pipes below.
  */
-void output_add(struct output *output, struct proc proc, enum stream stream, int fd,
+void output_add(struct output *output, struct proc proc, enum stdio_stream stream, int fd,
                 bool is_terminal);
 void output_pass_on(struct output *output, const struct message *message);
 
-void output_add_credit(struct output *output, enum stream stream, uint32_t amount);
-bool output_has_room(const struct output *output, enum stream stream);
+void output_add_credit(struct output *output, enum stdio_stream stream, uint32_t amount);
+bool output_has_room(const struct output *output, enum stdio_stream stream);
 
 /* Sends what PROC has just written, as far as there is credit. */
 void output_catch_up(struct output *output, struct proc proc);

@@ -9,11 +9,11 @@ enum {
 };
 
 /* Starts zeroed. */
-struct peek {
+struct pipe_scan {
     int fds[2]; /* a pipe to copy page references into */
 };
 
 /* Of the first COUNT bytes in PIPE, how many are whole lines. 0 if the last line is too long to
  * tell. The pipe keeps its contents. NULL_FD is open on /dev/null. */
-size_t peek_whole_lines(struct peek *peek, int pipe, size_t count, int null_fd);
-void peek_close(struct peek *peek);
+size_t pipe_scan_whole_lines(struct pipe_scan *pipe_scan, int pipe, size_t count, int null_fd);
+void pipe_scan_close(struct pipe_scan *pipe_scan);

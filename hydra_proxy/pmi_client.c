@@ -14,7 +14,7 @@ enum {
     FAVOURED_REQUESTS = 2048, /* in one go; then the loop has other things to see to */
 };
 
-struct pmi_client {
+struct pmi_connection {
     struct pmi_context *context;
     struct proc proc;
     struct connection *connection;
@@ -25,15 +25,16 @@ struct pmi_client {
     double wait_expires;
 };
 
-static void send_up(const struct pmi_client *client, struct message message)
+static void send_up(const struct pmi_connection *client, struct message message)
 {
     message.proc = client->proc;
     channel_send(&client->context->node->parent, &message);
 }
 
-static struct pmi_identity identity_of(const struct pmi_client *client)
+static struct pmi_identity identity_of(const struct pmi_connection *client)
 {
-    const struct job_spec *spec = roster_job(&client->context->node->roster, client->proc.job);
+    const struct job_spec *spec =
+        job_table_job(&client->context->node->job_table, client->proc.job);
     uint32_t appnum = job_spec_appnum(spec, client->proc.rank);
     if (spec->apps[appnum].appnum)
         text_to_number(spec->apps[appnum].appnum, INT32_MAX, &appnum);
@@ -48,13 +49,13 @@ static struct pmi_identity identity_of(const struct pmi_client *client)
 
 static void on_send(void *arg, struct bytes bytes)
 {
-    const struct pmi_client *client = arg;
+    const struct pmi_connection *client = arg;
     connection_write_promptly(client->connection, bytes);
 }
 
 static int on_identify(void *arg, uint32_t rank, struct pmi_identity *identity, struct error *err)
 {
-    struct pmi_client *client = arg;
+    struct pmi_connection *client = arg;
     const struct pmi_context *context = client->context;
     struct proc proc = {client->proc.job, rank};
     if (context->host->claim(context->arg, client, proc, err) < 0)
@@ -66,21 +67,21 @@ static int on_identify(void *arg, uint32_t rank, struct pmi_identity *identity, 
 
 static void on_put(void *arg, const char *key, const char *value)
 {
-    const struct pmi_client *client = arg;
+    const struct pmi_connection *client = arg;
     wireup_put(client->context->wireup, client->proc.job, key, value);
 }
 
 static const char *on_get(void *arg, const char *job, const char *key)
 {
-    const struct pmi_client *client = arg;
+    const struct pmi_connection *client = arg;
     if (text_equal(key, "PMI_hwloc_xmlfile"))
-        return machine_xml_path(client->context->machine);
+        return node_topology_xml_path(client->context->node_topology);
     return wireup_get(client->context->wireup, job, key);
 }
 
 static int on_barrier(void *arg, uint32_t call, const struct pmi_group *group, struct error *err)
 {
-    const struct pmi_client *client = arg;
+    const struct pmi_connection *client = arg;
     struct wireup *wireup = client->context->wireup;
     const uint32_t *ranks = group->ranks;
     uint32_t count = (uint32_t)group->count;
@@ -104,13 +105,13 @@ static int on_barrier(void *arg, uint32_t call, const struct pmi_group *group, s
 
 static void on_node_put(void *arg, const char *key, const char *value)
 {
-    const struct pmi_client *client = arg;
+    const struct pmi_connection *client = arg;
     wireup_node_put(client->context->wireup, client->proc.job, key, value);
 }
 
 static void on_node_get(void *arg, uint32_t call, const char *key, bool wait)
 {
-    const struct pmi_client *client = arg;
+    const struct pmi_connection *client = arg;
     wireup_node_get(client->context->wireup, client->proc, call, key, wait);
 }
 
@@ -148,7 +149,7 @@ static void on_spawn(void *arg, uint32_t call, const struct pmi_spawn *spawn)
         strings_add_all(&app->argv, &from->argv);
         strings_add_all(&app->info, &from->info);
     }
-    const struct pmi_client *client = arg;
+    const struct pmi_connection *client = arg;
     node_ask_to_spawn(client->context->node, client->proc, call, spec);
     job_spec_destroy(spec);
 }
@@ -162,7 +163,7 @@ static void on_abort(void *arg, int code, const char *message)
 
 static void on_wait(void *arg, const struct wait_record *record)
 {
-    struct pmi_client *client = arg;
+    struct pmi_connection *client = arg;
     client->wait = *record;
     client->wait_expires = *record->call ? loop_now() + WAIT_LEASE_MS / 1e3 : 0;
     if (record->quiet_ms > 0 && client->context->waited)
@@ -186,7 +187,7 @@ static const struct pmi_host pmi_host = {
 };
 
 /* A stray connection to a port is not the job's fault, so only a rank's ends the job. */
-static void refuse(struct pmi_client *client, struct error *err)
+static void refuse(struct pmi_connection *client, struct error *err)
 {
     client->refused = true;
     error_prefix(err, "bad PMI request");
@@ -194,12 +195,12 @@ static void refuse(struct pmi_client *client, struct error *err)
         node_report_failure(client->context->node, client->proc, 1, err->text);
 }
 
-static bool is_backed_up(const struct pmi_client *client)
+static bool is_backed_up(const struct pmi_connection *client)
 {
     return connection_backlog(client->connection) >= REPLY_BACKLOG_MAX;
 }
 
-static void serve(struct pmi_client *client)
+static void serve(struct pmi_connection *client)
 {
     struct bytes in = connection_input(client->connection);
     size_t served = 0;
@@ -220,14 +221,14 @@ static void serve(struct pmi_client *client)
     connection_pause(client->connection, client->refused || piling_up || is_backed_up(client));
 }
 
-static bool may_ask_again(const struct pmi_client *client)
+static bool may_ask_again(const struct pmi_connection *client)
 {
     return pmi_session_is_open(client->session) && !pmi_session_is_waiting(client->session) &&
-           !pmi_client_has_closed(client) && !is_backed_up(client);
+           !pmi_connection_has_closed(client) && !is_backed_up(client);
 }
 
-static struct pmi_client **place_among_favoured(struct pmi_context *context,
-                                                const struct pmi_client *client)
+static struct pmi_connection **place_among_favoured(struct pmi_context *context,
+                                                    const struct pmi_connection *client)
 {
     for (size_t i = 0; i < FAVOURED_CLIENTS; i++) {
         if (context->favoured[i] == client)
@@ -236,10 +237,10 @@ static struct pmi_client **place_among_favoured(struct pmi_context *context,
     return NULL;
 }
 
-static void favour(struct pmi_client *client)
+static void favour(struct pmi_connection *client)
 {
     struct pmi_context *context = client->context;
-    struct pmi_client **place = place_among_favoured(context, client);
+    struct pmi_connection **place = place_among_favoured(context, client);
     if (!place)
         place = place_among_favoured(context, NULL);
     if (!place)
@@ -252,12 +253,12 @@ static int poll_favoured(struct pmi_context *context)
 {
     int served = 0;
     for (size_t i = 0; i < FAVOURED_CLIENTS; i++) {
-        struct pmi_client *client = context->favoured[i];
+        struct pmi_connection *client = context->favoured[i];
         if (client && may_ask_again(client) && connection_read_now(client->connection)) {
             serve(client);
             served++;
         }
-        if (client && pmi_client_has_closed(client))
+        if (client && pmi_connection_has_closed(client))
             connection_call_back_soon(client->connection);
         if (client && !may_ask_again(client))
             context->favoured[i] = NULL;
@@ -281,10 +282,10 @@ static void serve_favoured(struct pmi_context *context)
 
 static void on_connection(void *arg)
 {
-    struct pmi_client *client = arg;
+    struct pmi_connection *client = arg;
     bool has_input = connection_input(client->connection).len > 0;
     serve(client);
-    if (pmi_client_has_closed(client)) {
+    if (pmi_connection_has_closed(client)) {
         client->context->host->closed(client->context->arg, client);
     } else if (has_input && may_ask_again(client)) {
         favour(client);
@@ -292,10 +293,10 @@ static void on_connection(void *arg)
     }
 }
 
-struct pmi_client *pmi_client_create(struct pmi_context *context, struct proc proc, int fd)
+struct pmi_connection *pmi_connection_create(struct pmi_context *context, struct proc proc, int fd)
 {
-    struct pmi_client *client = memory_zeroed(1, sizeof *client);
-    *client = (struct pmi_client){.context = context, .proc = proc};
+    struct pmi_connection *client = memory_zeroed(1, sizeof *client);
+    *client = (struct pmi_connection){.context = context, .proc = proc};
     client->connection = connection_create(context->node->loop, fd, fd, on_connection, client);
     if (proc.rank == RANK_ALL) {
         client->session = pmi_session_create(NULL, &pmi_host, client);
@@ -306,11 +307,11 @@ struct pmi_client *pmi_client_create(struct pmi_context *context, struct proc pr
     return client;
 }
 
-void pmi_client_destroy(struct pmi_client *client)
+void pmi_connection_destroy(struct pmi_connection *client)
 {
     if (!client)
         return;
-    struct pmi_client **place = place_among_favoured(client->context, client);
+    struct pmi_connection **place = place_among_favoured(client->context, client);
     if (place)
         *place = NULL;
     connection_destroy(client->connection);
@@ -318,42 +319,42 @@ void pmi_client_destroy(struct pmi_client *client)
     free(client);
 }
 
-struct proc pmi_client_proc(const struct pmi_client *client)
+struct proc pmi_connection_proc(const struct pmi_connection *client)
 {
     return client->proc;
 }
 
-void pmi_client_greet_singleton(struct pmi_client *client)
+void pmi_connection_greet_singleton(struct pmi_connection *client)
 {
     pmi_session_greet_singleton(client->session);
 }
 
-void pmi_client_answer(struct pmi_client *client, uint32_t call, bool ok, const char *value)
+void pmi_connection_answer(struct pmi_connection *client, uint32_t call, bool ok, const char *value)
 {
     pmi_session_finish(client->session, call, ok, value);
     if (connection_input(client->connection).len > 0)
         connection_call_back_soon(client->connection);
 }
 
-void pmi_client_catch_up(struct pmi_client *client)
+void pmi_connection_catch_up(struct pmi_connection *client)
 {
     for (int i = 0; i < LAST_READS && connection_read_now(client->connection); i++)
         serve(client);
 }
 
-bool pmi_client_has_closed(const struct pmi_client *client)
+bool pmi_connection_has_closed(const struct pmi_connection *client)
 {
     return client->refused || connection_ended(client->connection);
 }
 
-enum rank_use pmi_client_use(const struct pmi_client *client)
+enum rank_use pmi_connection_use(const struct pmi_connection *client)
 {
     if (pmi_session_is_open(client->session) || connection_input(client->connection).len > 0)
         return USE_OPEN;
     return client->has_spoken ? USE_FINALIZED : USE_NONE;
 }
 
-const struct wait_record *pmi_client_wait(const struct pmi_client *client)
+const struct wait_record *pmi_connection_wait(const struct pmi_connection *client)
 {
     bool holds = pmi_session_is_open(client->session) && loop_now() < client->wait_expires;
     return holds ? &client->wait : NULL;

@@ -13,26 +13,27 @@
 #define EXIT_WAIT_SECONDS 2.0
 
 enum {
-    SPARE_STRANGERS = 64 /* connections that have not said who they are, beyond one a rank */
+    SPARE_UNCLAIMED_CONNECTIONS =
+        64 /* connections that have not said who they are, beyond one a rank */
 };
 
-enum access {
+enum pmi_access {
     ACCESS_SOCKET,
     ACCESS_PORT,
     ACCESS_SINGLETON,
 };
 
 /* A rank that is running. */
-struct seat {
+struct pmi_rank {
     struct pmi_service *service;
     struct proc proc;
-    enum access access;
-    struct pmi_client *client; /* NULL until it connects to the port */
+    enum pmi_access access;
+    struct pmi_connection *client; /* NULL until it connects to the port */
     struct event *hang_up;
 };
 
-struct port {
-    struct port *next;
+struct pmi_port {
+    struct pmi_port *next;
     struct pmi_service *service;
     uint32_t job;
     int fd;
@@ -41,61 +42,62 @@ struct port {
 
 struct pmi_service {
     struct pmi_context context;
-    struct table seats;
-    struct port *ports;
-    struct pmi_client **strangers; /* oldest first */
-    size_t stranger_count;
+    struct table pmi_ranks;
+    struct pmi_port *ports;
+    struct pmi_connection **unclaimed_connections; /* oldest first */
+    size_t unclaimed_connection_count;
 };
 
-static struct seat *seat_of(const struct pmi_service *service, struct proc proc)
+static struct pmi_rank *pmi_rank_of(const struct pmi_service *service, struct proc proc)
 {
-    return table_get(&service->seats, KEY_OF(proc));
+    return table_get(&service->pmi_ranks, KEY_OF(proc));
 }
 
-static enum rank_use use_of(const struct seat *seat)
+static enum rank_use use_of(const struct pmi_rank *pmi_rank)
 {
-    return seat && seat->client ? pmi_client_use(seat->client) : USE_NONE;
+    return pmi_rank && pmi_rank->client ? pmi_connection_use(pmi_rank->client) : USE_NONE;
 }
 
-static void free_seat(void *value)
+static void free_pmi_rank(void *value)
 {
-    struct seat *seat = value;
-    pmi_client_destroy(seat->client);
-    loop_forget(&seat->hang_up);
-    free(seat);
+    struct pmi_rank *pmi_rank = value;
+    pmi_connection_destroy(pmi_rank->client);
+    loop_forget(&pmi_rank->hang_up);
+    free(pmi_rank);
 }
 
-static void forget_stranger(struct pmi_service *service, const struct pmi_client *client)
+static void forget_unclaimed_connection(struct pmi_service *service,
+                                        const struct pmi_connection *client)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < service->stranger_count; i++) {
-        if (service->strangers[i] != client)
-            service->strangers[kept++] = service->strangers[i];
+    for (size_t i = 0; i < service->unclaimed_connection_count; i++) {
+        if (service->unclaimed_connections[i] != client)
+            service->unclaimed_connections[kept++] = service->unclaimed_connections[i];
     }
-    service->stranger_count = kept;
+    service->unclaimed_connection_count = kept;
 }
 
-static void drop_stranger(struct pmi_service *service, struct pmi_client *client)
+static void drop_unclaimed_connection(struct pmi_service *service, struct pmi_connection *client)
 {
-    forget_stranger(service, client);
-    pmi_client_destroy(client);
+    forget_unclaimed_connection(service, client);
+    pmi_connection_destroy(client);
 }
 
 /* A wrapper script may run one MPI program after another, and each connects anew. */
-static int on_claim(void *arg, struct pmi_client *client, struct proc proc, struct error *err)
+static int on_claim(void *arg, struct pmi_connection *client, struct proc proc, struct error *err)
 {
     struct pmi_service *service = arg;
-    struct seat *seat = seat_of(service, proc);
-    if (!seat)
+    struct pmi_rank *pmi_rank = pmi_rank_of(service, proc);
+    if (!pmi_rank)
         return error_set(err, "rank %u does not run on this node", proc.rank);
-    if (seat->client) {
-        pmi_client_catch_up(seat->client);
-        if (!pmi_client_has_closed(seat->client) || use_of(seat) == USE_OPEN)
+    if (pmi_rank->client) {
+        pmi_connection_catch_up(pmi_rank->client);
+        if (!pmi_connection_has_closed(pmi_rank->client) || use_of(pmi_rank) == USE_OPEN)
             return error_set(err, "rank %u is already connected", proc.rank);
-        pmi_client_destroy(seat->client);
+        pmi_connection_destroy(pmi_rank->client);
     }
-    forget_stranger(service, client);
-    seat->client = client;
+    forget_unclaimed_connection(service, client);
+    pmi_rank->client = client;
     return 0;
 }
 
@@ -111,35 +113,39 @@ static void report_end(const struct pmi_service *service, struct proc proc, enum
 
 static void on_hang_up(void *arg)
 {
-    const struct seat *seat = arg;
-    report_end(seat->service, seat->proc, RANK_HUNG_UP, use_of(seat));
+    const struct pmi_rank *pmi_rank = arg;
+    report_end(pmi_rank->service, pmi_rank->proc, RANK_HUNG_UP, use_of(pmi_rank));
 }
 
-static void on_closed(void *arg, struct pmi_client *client)
+static void on_closed(void *arg, struct pmi_connection *client)
 {
     struct pmi_service *service = arg;
-    struct proc proc = pmi_client_proc(client);
-    struct seat *seat = seat_of(service, proc);
-    if (!seat) {
-        drop_stranger(service, client);
-    } else if (seat->access == ACCESS_SINGLETON) {
+    struct proc proc = pmi_connection_proc(client);
+    struct pmi_rank *pmi_rank = pmi_rank_of(service, proc);
+    if (!pmi_rank) {
+        drop_unclaimed_connection(service, client);
+    } else if (pmi_rank->access == ACCESS_SINGLETON) {
         report_end(service, proc, RANK_EXITED, pmi_service_remove(service, proc));
-    } else if (!seat->hang_up && (seat->access == ACCESS_SOCKET || use_of(seat) == USE_OPEN)) {
-        if (use_of(seat) == USE_OPEN)
+    } else if (!pmi_rank->hang_up &&
+               (pmi_rank->access == ACCESS_SOCKET || use_of(pmi_rank) == USE_OPEN)) {
+        if (use_of(pmi_rank) == USE_OPEN)
             node_report_disconnection(service->context.node, proc);
-        seat->hang_up = loop_timer(service->context.node->loop, on_hang_up, seat);
-        loop_after(seat->hang_up, EXIT_WAIT_SECONDS);
+        pmi_rank->hang_up = loop_timer(service->context.node->loop, on_hang_up, pmi_rank);
+        loop_after(pmi_rank->hang_up, EXIT_WAIT_SECONDS);
     }
 }
 
-static const struct pmi_client_host client_host = {on_claim, on_closed};
+static const struct pmi_connection_host client_host = {on_claim, on_closed};
 
 struct pmi_service *pmi_service_create(struct node *node, struct wireup *wireup,
-                                       struct machine *machine)
+                                       struct node_topology *node_topology)
 {
     struct pmi_service *service = memory_zeroed(1, sizeof *service);
-    service->context = (struct pmi_context){
-        .node = node, .wireup = wireup, .machine = machine, .host = &client_host, .arg = service};
+    service->context = (struct pmi_context){.node = node,
+                                            .wireup = wireup,
+                                            .node_topology = node_topology,
+                                            .host = &client_host,
+                                            .arg = service};
     return service;
 }
 
@@ -147,50 +153,50 @@ void pmi_service_destroy(struct pmi_service *service)
 {
     if (!service)
         return;
-    table_free(&service->seats, free_seat);
-    for (size_t i = 0; i < service->stranger_count; i++)
-        pmi_client_destroy(service->strangers[i]);
-    free(service->strangers);
+    table_free(&service->pmi_ranks, free_pmi_rank);
+    for (size_t i = 0; i < service->unclaimed_connection_count; i++)
+        pmi_connection_destroy(service->unclaimed_connections[i]);
+    free(service->unclaimed_connections);
     while (service->ports)
         pmi_service_remove_job(service, service->ports->job);
     free(service);
 }
 
-static struct seat *add_seat(struct pmi_service *service, struct proc proc, enum access access,
-                             int fd)
+static struct pmi_rank *add_pmi_rank(struct pmi_service *service, struct proc proc,
+                                     enum pmi_access access, int fd)
 {
-    struct seat *seat = memory_zeroed(1, sizeof *seat);
-    *seat = (struct seat){.service = service, .proc = proc, .access = access};
+    struct pmi_rank *pmi_rank = memory_zeroed(1, sizeof *pmi_rank);
+    *pmi_rank = (struct pmi_rank){.service = service, .proc = proc, .access = access};
     if (fd >= 0)
-        seat->client = pmi_client_create(&service->context, proc, fd);
-    table_put(&service->seats, KEY_OF(proc), seat);
-    return seat;
+        pmi_rank->client = pmi_connection_create(&service->context, proc, fd);
+    table_put(&service->pmi_ranks, KEY_OF(proc), pmi_rank);
+    return pmi_rank;
 }
 
 void pmi_service_add(struct pmi_service *service, struct proc proc, int fd)
 {
-    add_seat(service, proc, fd < 0 ? ACCESS_PORT : ACCESS_SOCKET, fd);
+    add_pmi_rank(service, proc, fd < 0 ? ACCESS_PORT : ACCESS_SOCKET, fd);
 }
 
 bool pmi_service_can_reconnect(struct pmi_service *service, struct proc proc)
 {
-    const struct seat *seat = seat_of(service, proc);
-    if (!seat || !seat->client)
+    const struct pmi_rank *pmi_rank = pmi_rank_of(service, proc);
+    if (!pmi_rank || !pmi_rank->client)
         return false;
-    pmi_client_catch_up(seat->client);
-    return use_of(seat) == USE_NONE ||
-           (use_of(seat) == USE_FINALIZED && pmi_client_has_closed(seat->client));
+    pmi_connection_catch_up(pmi_rank->client);
+    return use_of(pmi_rank) == USE_NONE ||
+           (use_of(pmi_rank) == USE_FINALIZED && pmi_connection_has_closed(pmi_rank->client));
 }
 
 void pmi_service_reconnect(struct pmi_service *service, struct proc proc, int fd)
 {
-    free_seat(table_remove(&service->seats, KEY_OF(proc)));
-    add_seat(service, proc, ACCESS_PORT, fd);
+    free_pmi_rank(table_remove(&service->pmi_ranks, KEY_OF(proc)));
+    add_pmi_rank(service, proc, ACCESS_PORT, fd);
 }
 
 static void on_connect(void *arg)
 {
-    const struct port *port = arg;
+    const struct pmi_port *port = arg;
     struct pmi_service *service = port->service;
     int fd = loopback_accept(port->fd, ADMIT_OURS);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOTSUP)) {
@@ -204,12 +210,14 @@ static void on_connect(void *arg)
     }
     if (fd < 0)
         return;
-    if (service->stranger_count >= service->seats.count + SPARE_STRANGERS)
-        drop_stranger(service, service->strangers[0]);
-    service->strangers =
-        memory_grow(service->strangers, service->stranger_count, sizeof *service->strangers);
-    service->strangers[service->stranger_count++] =
-        pmi_client_create(&service->context, (struct proc){port->job, RANK_ALL}, fd);
+    if (service->unclaimed_connection_count >=
+        service->pmi_ranks.count + SPARE_UNCLAIMED_CONNECTIONS)
+        drop_unclaimed_connection(service, service->unclaimed_connections[0]);
+    service->unclaimed_connections =
+        memory_grow(service->unclaimed_connections, service->unclaimed_connection_count,
+                    sizeof *service->unclaimed_connections);
+    service->unclaimed_connections[service->unclaimed_connection_count++] =
+        pmi_connection_create(&service->context, (struct proc){port->job, RANK_ALL}, fd);
 }
 
 int pmi_service_listen(struct pmi_service *service, uint32_t job, struct error *err)
@@ -218,8 +226,8 @@ int pmi_service_listen(struct pmi_service *service, uint32_t job, struct error *
     int fd = loopback_listen(&number, err);
     if (fd < 0)
         return -1;
-    struct port *port = memory_zeroed(1, sizeof *port);
-    *port = (struct port){.next = service->ports, .service = service, .job = job, .fd = fd};
+    struct pmi_port *port = memory_zeroed(1, sizeof *port);
+    *port = (struct pmi_port){.next = service->ports, .service = service, .job = job, .fd = fd};
     port->readable = loop_watch(service->context.node->loop, fd, on_connect, port);
     service->ports = port;
     return number;
@@ -227,10 +235,10 @@ int pmi_service_listen(struct pmi_service *service, uint32_t job, struct error *
 
 void pmi_service_remove_job(struct pmi_service *service, uint32_t job)
 {
-    struct port **link = &service->ports;
+    struct pmi_port **link = &service->ports;
     while (*link && (*link)->job != job)
         link = &(*link)->next;
-    struct port *port = *link;
+    struct pmi_port *port = *link;
     if (!port)
         return;
     *link = port->next;
@@ -245,42 +253,42 @@ int pmi_service_attach(struct pmi_service *service, struct proc proc, uint16_t p
     int fd = loopback_connect(port, err);
     if (fd < 0)
         return -1;
-    pmi_client_greet_singleton(add_seat(service, proc, ACCESS_SINGLETON, fd)->client);
+    pmi_connection_greet_singleton(add_pmi_rank(service, proc, ACCESS_SINGLETON, fd)->client);
     return 0;
 }
 
 bool pmi_service_is_in_mpi(const struct pmi_service *service, struct proc proc)
 {
-    return use_of(seat_of(service, proc)) == USE_OPEN;
+    return use_of(pmi_rank_of(service, proc)) == USE_OPEN;
 }
 
 enum rank_use pmi_service_remove(struct pmi_service *service, struct proc proc)
 {
-    struct seat *seat = seat_of(service, proc);
-    if (seat->client)
-        pmi_client_catch_up(seat->client);
-    enum rank_use use = use_of(seat);
-    free_seat(table_remove(&service->seats, KEY_OF(proc)));
+    struct pmi_rank *pmi_rank = pmi_rank_of(service, proc);
+    if (pmi_rank->client)
+        pmi_connection_catch_up(pmi_rank->client);
+    enum rank_use use = use_of(pmi_rank);
+    free_pmi_rank(table_remove(&service->pmi_ranks, KEY_OF(proc)));
     return use;
 }
 
 void pmi_service_answer(struct pmi_service *service, struct proc proc, uint32_t call, bool ok,
                         const char *value)
 {
-    const struct seat *seat = seat_of(service, proc);
-    if (seat && seat->client)
-        pmi_client_answer(seat->client, call, ok, value);
+    const struct pmi_rank *pmi_rank = pmi_rank_of(service, proc);
+    if (pmi_rank && pmi_rank->client)
+        pmi_connection_answer(pmi_rank->client, call, ok, value);
 }
 
 enum rank_use pmi_service_use(const struct pmi_service *service, struct proc proc)
 {
-    return use_of(seat_of(service, proc));
+    return use_of(pmi_rank_of(service, proc));
 }
 
 const struct wait_record *pmi_service_wait(const struct pmi_service *service, struct proc proc)
 {
-    const struct seat *seat = seat_of(service, proc);
-    return seat && seat->client ? pmi_client_wait(seat->client) : NULL;
+    const struct pmi_rank *pmi_rank = pmi_rank_of(service, proc);
+    return pmi_rank && pmi_rank->client ? pmi_connection_wait(pmi_rank->client) : NULL;
 }
 
 void pmi_service_watch_waits(struct pmi_service *service, loop_callback *waited, void *arg)

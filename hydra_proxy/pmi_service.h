@@ -9,7 +9,7 @@
 struct pmi_service;
 
 struct pmi_service *pmi_service_create(struct node *node, struct wireup *wireup,
-                                       struct machine *machine);
+                                       struct node_topology *node_topology);
 void pmi_service_destroy(struct pmi_service *service);
 
 /* PROC is running. Takes over FD, its socket, which is -1 if it will connect to a port. */

@@ -23,14 +23,14 @@ enum {
     SPARE_DESCRIPTORS = 48,
 };
 
-struct pmix_door {
+struct pmix_listener {
     struct pmix_host_context context;
     struct pmi_service *pmi;
     int listener;
     uint16_t port; /* 0 if we could not listen */
     struct event *knocked;
-    struct relay **relays; /* oldest first */
-    size_t relay_count;
+    struct pmix_relay **relays; /* oldest first */
+    size_t pmix_relay_count;
 
     const struct pmix_host_module *host;
     bool running;
@@ -42,58 +42,60 @@ struct pmix_door {
 };
 
 /* Some rank of this node, to pin a failure on. */
-static struct proc any_local_rank(const struct pmix_door *door)
+static struct proc any_local_rank(const struct pmix_listener *listener)
 {
-    for (uint32_t job = 0; job < door->context.node->roster.count; job++) {
+    for (uint32_t job = 0; job < listener->context.node->job_table.count; job++) {
         uint32_t count;
-        const uint32_t *ranks = wireup_local_ranks(door->context.wireup, job, &count);
+        const uint32_t *ranks = wireup_local_ranks(listener->context.wireup, job, &count);
         if (count > 0)
             return (struct proc){job, ranks[0]};
     }
     return (struct proc){0, 0};
 }
 
-static int start_host(struct pmix_door *door, struct error *err)
+static int start_host(struct pmix_listener *listener, struct error *err)
 {
-    struct node *node = door->context.node;
-    const struct job_spec *first = roster_job(&node->roster, 0);
+    struct node *node = listener->context.node;
+    const struct job_spec *first = job_table_job(&node->job_table, 0);
     if (!first)
         return error_set(err, "there is no job yet");
     struct module_request request = {"pmix_host", "PMIX_MCA_", first->pmix.library};
-    door->host = module_load(node, first, &request, err);
-    if (!door->host || scratch_make(&node->scratch, err) < 0 ||
-        door->host->start(&door->context, err) < 0)
+    listener->host = module_load(node, first, &request, err);
+    if (!listener->host || scratch_make(&node->scratch, err) < 0 ||
+        listener->host->start(&listener->context, err) < 0)
         return -1;
-    for (uint32_t job = 0; job < node->roster.count; job++) {
-        if (!roster_is_retired(&node->roster, job) &&
-            door->host->add_job(roster_job(&node->roster, job), err) < 0)
+    for (uint32_t job = 0; job < node->job_table.count; job++) {
+        if (!job_table_is_retired(&node->job_table, job) &&
+            listener->host->add_job(job_table_job(&node->job_table, job), err) < 0)
             return -1;
     }
-    return door->host->find_port(any_local_rank(door), &door->inner_port, err);
+    return listener->host->find_port(any_local_rank(listener), &listener->inner_port, err);
 }
 
-static bool try_to_run(struct pmix_door *door)
+static bool try_to_run(struct pmix_listener *listener)
 {
-    if (door->running || *door->failure.text)
-        return door->running;
+    if (listener->running || *listener->failure.text)
+        return listener->running;
     struct error err;
-    door->running = start_host(door, &err) == 0;
-    if (!door->running)
-        error_set(&door->failure, "cannot start the PMIx server: %s", err.text);
-    return door->running;
+    listener->running = start_host(listener, &err) == 0;
+    if (!listener->running)
+        error_set(&listener->failure, "cannot start the PMIx server: %s", err.text);
+    return listener->running;
 }
 
 /* A client that finds no server goes on as a job of one rank, so a failure must end the job. */
-static bool ensure_running(struct pmix_door *door)
+static bool ensure_running(struct pmix_listener *listener)
 {
-    if (!try_to_run(door))
-        node_report_failure(door->context.node, any_local_rank(door), 1, door->failure.text);
-    return door->running;
+    if (!try_to_run(listener))
+        node_report_failure(listener->context.node, any_local_rank(listener), 1,
+                            listener->failure.text);
+    return listener->running;
 }
 
-static bool read_reconnection(const struct pmix_door *door, struct bytes request, struct proc *proc)
+static bool read_reconnection(const struct pmix_listener *listener, struct bytes request,
+                              struct proc *proc)
 {
-    const struct job_spec *spec = roster_job(&door->context.node->roster, 0);
+    const struct job_spec *spec = job_table_job(&listener->context.node->job_table, 0);
     struct pmi_command command = {0};
     struct error ignored;
     size_t used;
@@ -105,70 +107,72 @@ static bool read_reconnection(const struct pmix_door *door, struct bytes request
     return is_valid;
 }
 
-static void reconnect_to_pmi(struct pmix_door *door, int client_fd, struct bytes request)
+static void reconnect_to_pmi(struct pmix_listener *listener, int client_fd, struct bytes request)
 {
     static const char reply[] = "cmd=" RECONNECT_REPLY "\n";
     struct proc proc;
-    if (!read_reconnection(door, request, &proc) || pmix_door_use(door, proc) == USE_OPEN ||
-        !pmi_service_can_reconnect(door->pmi, proc))
+    if (!read_reconnection(listener, request, &proc) ||
+        pmix_listener_use(listener, proc) == USE_OPEN ||
+        !pmi_service_can_reconnect(listener->pmi, proc))
         return;
     int fd = fcntl(client_fd, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
         return;
     send(fd, reply, strlen(reply), MSG_NOSIGNAL);
-    pmi_service_reconnect(door->pmi, proc, fd);
+    pmi_service_reconnect(listener->pmi, proc, fd);
 }
 
 static int connect_inward(void *arg, int client_fd, struct bytes first)
 {
     static const char request[] = "cmd=" RECONNECT_REQUEST " ";
-    struct pmix_door *door = arg;
+    struct pmix_listener *listener = arg;
     if (first.len >= strlen(request) && memcmp(first.data, request, strlen(request)) == 0) {
-        reconnect_to_pmi(door, client_fd, first);
+        reconnect_to_pmi(listener, client_fd, first);
         return -1;
     }
-    if (!ensure_running(door))
+    if (!ensure_running(listener))
         return -1;
     struct error err;
-    int fd = loopback_connect_unchecked(door->inner_port, &err);
+    int fd = loopback_connect_unchecked(listener->inner_port, &err);
     if (fd < 0) {
         error_prefix(&err, "cannot reach the PMIx server");
-        node_report_failure(door->context.node, any_local_rank(door), 1, err.text);
+        node_report_failure(listener->context.node, any_local_rank(listener), 1, err.text);
     }
     return fd;
 }
 
-static void drop_relay(void *arg, struct relay *relay)
+static void drop_relay(void *arg, struct pmix_relay *relay)
 {
-    struct pmix_door *door = arg;
+    struct pmix_listener *listener = arg;
     size_t kept = 0;
-    for (size_t i = 0; i < door->relay_count; i++) {
-        if (door->relays[i] != relay)
-            door->relays[kept++] = door->relays[i];
+    for (size_t i = 0; i < listener->pmix_relay_count; i++) {
+        if (listener->relays[i] != relay)
+            listener->relays[kept++] = listener->relays[i];
     }
-    door->relay_count = kept;
-    relay_destroy(relay);
+    listener->pmix_relay_count = kept;
+    pmix_relay_destroy(relay);
 }
 
-static void on_relay_closed(void *arg, struct relay *relay)
+static void on_relay_closed(void *arg, struct pmix_relay *relay)
 {
-    struct pmix_door *door = arg;
-    struct node *node = door->context.node;
+    struct pmix_listener *listener = arg;
+    struct node *node = listener->context.node;
     struct proc proc;
-    if (door->running &&
-        pmix_door_read_greeting(roster_job(&node->roster, 0), relay_greeting(relay), &proc) &&
-        pmix_door_use(door, proc) == USE_OPEN)
+    if (listener->running &&
+        pmix_listener_read_greeting(job_table_job(&node->job_table, 0), pmix_relay_greeting(relay),
+                                    &proc) &&
+        pmix_listener_use(listener, proc) == USE_OPEN)
         node_report_disconnection(node, proc);
-    drop_relay(door, relay);
+    drop_relay(listener, relay);
 }
 
-static const struct relay_host relay_host = {connect_inward, on_relay_closed};
+static const struct pmix_relay_host pmix_relay_host = {connect_inward, on_relay_closed};
 
-static void drop_oldest_silent(struct pmix_door *door)
+static void drop_oldest_silent(struct pmix_listener *listener)
 {
-    for (size_t i = 0; i < door->relay_count; i++) {
-        if (relay_is_silent(door->relays[i])) {
-            drop_relay(door, door->relays[i]);
+    for (size_t i = 0; i < listener->pmix_relay_count; i++) {
+        if (pmix_relay_is_silent(listener->relays[i])) {
+            drop_relay(listener, listener->relays[i]);
             return;
         }
     }
@@ -176,93 +180,97 @@ static void drop_oldest_silent(struct pmix_door *door)
 
 static void on_knock(void *arg)
 {
-    struct pmix_door *door = arg;
-    int fd = loopback_accept(door->listener, ADMIT_UNLESS_FOREIGN);
+    struct pmix_listener *listener = arg;
+    int fd = loopback_accept(listener->listener, ADMIT_UNLESS_FOREIGN);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
-        node_report_failure(door->context.node, any_local_rank(door), 1,
+        node_report_failure(listener->context.node, any_local_rank(listener), 1,
                             "no descriptor is left for PMIx; raise the limit (ulimit -Hn)");
-        event_del(door->knocked);
+        event_del(listener->knocked);
     }
     if (fd < 0)
         return;
-    if (door->relay_count >= door->rank_count + SPARE_CONNECTIONS)
-        drop_oldest_silent(door);
-    door->relays = memory_grow(door->relays, door->relay_count, sizeof *door->relays);
-    door->relays[door->relay_count++] =
-        relay_create(door->context.node->loop, fd, &relay_host, door);
+    if (listener->pmix_relay_count >= listener->rank_count + SPARE_CONNECTIONS)
+        drop_oldest_silent(listener);
+    listener->relays =
+        memory_grow(listener->relays, listener->pmix_relay_count, sizeof *listener->relays);
+    listener->relays[listener->pmix_relay_count++] =
+        pmix_relay_create(listener->context.node->loop, fd, &pmix_relay_host, listener);
 }
 
-struct pmix_door *pmix_door_create(const struct pmix_host_context *context, struct pmi_service *pmi)
+struct pmix_listener *pmix_listener_create(const struct pmix_host_context *context,
+                                           struct pmi_service *pmi)
 {
-    struct pmix_door *door = memory_zeroed(1, sizeof *door);
-    door->context = *context;
-    door->pmi = pmi;
+    struct pmix_listener *listener = memory_zeroed(1, sizeof *listener);
+    listener->context = *context;
+    listener->pmi = pmi;
     struct error err;
-    door->listener = loopback_listen(&door->port, &err);
-    if (door->listener >= 0) {
-        door->knocked = loop_watch(context->node->loop, door->listener, on_knock, door);
+    listener->listener = loopback_listen(&listener->port, &err);
+    if (listener->listener >= 0) {
+        listener->knocked = loop_watch(context->node->loop, listener->listener, on_knock, listener);
     } else {
         error_prefix(&err, "Open MPI and other PMIx programs cannot run");
         node_say(context->node, err.text);
     }
-    return door;
+    return listener;
 }
 
-bool pmix_door_destroy(struct pmix_door *door)
+bool pmix_listener_destroy(struct pmix_listener *listener)
 {
-    if (!door)
+    if (!listener)
         return true;
-    if (door->host)
+    if (listener->host)
         return false;
-    for (size_t i = 0; i < door->relay_count; i++)
-        relay_destroy(door->relays[i]);
-    free(door->relays);
-    loop_forget(&door->knocked);
-    if (door->listener >= 0)
-        close(door->listener);
-    free(door);
+    for (size_t i = 0; i < listener->pmix_relay_count; i++)
+        pmix_relay_destroy(listener->relays[i]);
+    free(listener->relays);
+    loop_forget(&listener->knocked);
+    if (listener->listener >= 0)
+        close(listener->listener);
+    free(listener);
     return true;
 }
 
-int pmix_door_add_job(struct pmix_door *door, const struct job_spec *spec, struct error *err)
+int pmix_listener_add_job(struct pmix_listener *listener, const struct job_spec *spec,
+                          struct error *err)
 {
-    if (door->running && door->host->add_job(spec, err) < 0)
+    if (listener->running && listener->host->add_job(spec, err) < 0)
         return -1;
     uint32_t count;
-    wireup_local_ranks(door->context.wireup, spec->id, &count);
+    wireup_local_ranks(listener->context.wireup, spec->id, &count);
     if (count == 0)
         return 0;
-    if (spec->pmix.eager && !ensure_running(door))
+    if (spec->pmix.eager && !ensure_running(listener))
         return error_set(err, "cannot start the PMIx server");
     /* Other launchers have no relay, and so run this many ranks within the limit. */
-    size_t needed = (door->rank_count + count) * DESCRIPTORS_PER_RELAYED_RANK + SPARE_DESCRIPTORS;
-    door->is_bypassed =
-        needed > door->context.node->starter.open_files.rlim_max && try_to_run(door);
+    size_t needed =
+        (listener->rank_count + count) * DESCRIPTORS_PER_RELAYED_RANK + SPARE_DESCRIPTORS;
+    listener->is_bypassed =
+        needed > listener->context.node->starter.open_files.rlim_max && try_to_run(listener);
     return 0;
 }
 
-void pmix_door_remove_job(struct pmix_door *door, uint32_t job)
+void pmix_listener_remove_job(struct pmix_listener *listener, uint32_t job)
 {
-    if (door->running)
-        door->host->remove_job(job);
+    if (listener->running)
+        listener->host->remove_job(job);
 }
 
-void pmix_door_describe_job(const struct pmix_door *door, const struct job_spec *spec,
-                            struct environment *env)
+void pmix_listener_describe_job(const struct pmix_listener *listener, const struct job_spec *spec,
+                                struct environment *env)
 {
-    pmix_variables_set(env, door->context.node, spec,
-                       door->is_bypassed ? door->inner_port : door->port);
-    environment_set_number(env, RECONNECT_PORT_VARIABLE, door->port);
+    pmix_variables_set(env, listener->context.node, spec,
+                       listener->is_bypassed ? listener->inner_port : listener->port);
+    environment_set_number(env, RECONNECT_PORT_VARIABLE, listener->port);
 }
 
-int pmix_door_describe_rank(const struct pmix_door *door, struct proc proc, struct environment *env,
-                            struct error *err)
+int pmix_listener_describe_rank(const struct pmix_listener *listener, struct proc proc,
+                                struct environment *env, struct error *err)
 {
     environment_set_number(env, "PMIX_RANK", proc.rank);
-    if (!roster_job(&door->context.node->roster, proc.job)->pmix.eager)
+    if (!job_table_job(&listener->context.node->job_table, proc.job)->pmix.eager)
         return 0;
     struct strings added = {0};
-    int result = door->host->prepare_rank(proc, &added, err);
+    int result = listener->host->prepare_rank(proc, &added, err);
     /* Ranks still come through our port, where the kernel is asked who they are. */
     for (size_t i = 0; i < added.count; i++) {
         if (!text_after(added.items[i], "PMIX_SERVER_URI"))
@@ -272,24 +280,25 @@ int pmix_door_describe_rank(const struct pmix_door *door, struct proc proc, stru
     return result;
 }
 
-void pmix_door_add_rank(struct pmix_door *door)
+void pmix_listener_add_rank(struct pmix_listener *listener)
 {
-    door->rank_count++;
+    listener->rank_count++;
 }
 
-enum rank_use pmix_door_remove_rank(struct pmix_door *door, struct proc proc)
+enum rank_use pmix_listener_remove_rank(struct pmix_listener *listener, struct proc proc)
 {
-    door->rank_count--;
-    return door->running ? door->host->remove_rank(proc) : USE_NONE;
+    listener->rank_count--;
+    return listener->running ? listener->host->remove_rank(proc) : USE_NONE;
 }
 
-enum rank_use pmix_door_use(const struct pmix_door *door, struct proc proc)
+enum rank_use pmix_listener_use(const struct pmix_listener *listener, struct proc proc)
 {
-    return door->running ? door->host->use(proc) : USE_NONE;
+    return listener->running ? listener->host->use(proc) : USE_NONE;
 }
 
 /* In every version, the namespace is followed by a NUL and the rank. */
-bool pmix_door_read_greeting(const struct job_spec *spec, struct bytes greeting, struct proc *proc)
+bool pmix_listener_read_greeting(const struct job_spec *spec, struct bytes greeting,
+                                 struct proc *proc)
 {
     struct job_namespace any = job_namespace(spec, 0);
     const char *name = memmem(greeting.data, greeting.len, any.text, strcspn(any.text, "@"));
@@ -301,35 +310,36 @@ bool pmix_door_read_greeting(const struct job_spec *spec, struct bytes greeting,
     return !in.failed && job_of_namespace(spec, name, &proc->job);
 }
 
-void pmix_door_each_waiting(const struct pmix_door *door, double seconds,
-                            void (*visit)(void *arg, struct proc proc), void *arg)
+void pmix_listener_each_waiting(const struct pmix_listener *listener, double seconds,
+                                void (*visit)(void *arg, struct proc proc), void *arg)
 {
-    const struct job_spec *spec = roster_job(&door->context.node->roster, 0);
-    for (size_t i = 0; i < door->relay_count; i++) {
+    const struct job_spec *spec = job_table_job(&listener->context.node->job_table, 0);
+    for (size_t i = 0; i < listener->pmix_relay_count; i++) {
         struct proc proc;
-        if (relay_seconds_waiting(door->relays[i]) >= seconds &&
-            pmix_door_read_greeting(spec, relay_greeting(door->relays[i]), &proc))
+        if (pmix_relay_seconds_waiting(listener->relays[i]) >= seconds &&
+            pmix_listener_read_greeting(spec, pmix_relay_greeting(listener->relays[i]), &proc))
             visit(arg, proc);
     }
 }
 
-bool pmix_door_is_stuck(const struct pmix_door *door, double seconds)
+bool pmix_listener_is_stuck(const struct pmix_listener *listener, double seconds)
 {
     size_t waiting = 0;
-    for (size_t i = 0; i < door->relay_count; i++)
-        waiting += relay_seconds_waiting(door->relays[i]) >= seconds;
-    return waiting > 0 && waiting >= door->rank_count && !door->host->has_calls();
+    for (size_t i = 0; i < listener->pmix_relay_count; i++)
+        waiting += pmix_relay_seconds_waiting(listener->relays[i]) >= seconds;
+    return waiting > 0 && waiting >= listener->rank_count && !listener->host->has_calls();
 }
 
-void pmix_door_deliver(struct pmix_door *door, const struct message *message)
+void pmix_listener_deliver(struct pmix_listener *listener, const struct message *message)
 {
     /* Another node may ask for a rank's data before any rank here has connected. */
-    if (door->running || (message->type == MESSAGE_MODEX_REQUEST && ensure_running(door)))
-        door->host->deliver(message);
+    if (listener->running || (message->type == MESSAGE_MODEX_REQUEST && ensure_running(listener)))
+        listener->host->deliver(message);
 }
 
-void pmix_door_answer(struct pmix_door *door, uint32_t call, bool ok, struct bytes value)
+void pmix_listener_answer(struct pmix_listener *listener, uint32_t call, bool ok,
+                          struct bytes value)
 {
-    if (door->running)
-        door->host->answer(call, ok, value);
+    if (listener->running)
+        listener->host->answer(call, ok, value);
 }

@@ -27,7 +27,7 @@ void proxy_pass_on_signal(const struct proxy *proxy, int number)
 {
     bool is_urgent = number == SIGKILL || number == SIGTSTP || number == SIGCONT;
     if (!is_urgent && is_scheduled(proxy))
-        echoes_request(proxy->echoes, number);
+        signal_dedup_request(proxy->signal_dedup, number);
     else
         ranks_signal(proxy->ranks, number);
 }
@@ -35,9 +35,9 @@ void proxy_pass_on_signal(const struct proxy *proxy, int number)
 void proxy_route_across(struct proxy *proxy, const struct message *message)
 {
     if (message->modex.to == proxy->node.id)
-        pmix_door_deliver(proxy->parts.pmix, message);
+        pmix_listener_deliver(proxy->parts.pmix, message);
     else
-        node_send_across(&proxy->node, proxy->links, message);
+        node_send_across(&proxy->node, proxy->children, message);
 }
 
 static void reap(struct proxy *proxy)
@@ -47,12 +47,12 @@ static void reap(struct proxy *proxy)
     for (pid_t pid; proxy->ranks && (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
         inspector_reaped(proxy->inspector, pid);
         if (!ranks_reaped(proxy->ranks, pid, status, &usage))
-            links_reaped(proxy->links, pid, status);
+            children_reaped(proxy->children, pid, status);
     }
     if (getppid() != proxy->watcher)
-        ending_as_orphan(proxy, "");
+        shutdown_as_orphan(proxy, "");
     else if (proxy->ranks && ranks_running(proxy->ranks) == 0)
-        ending_advance_soon(proxy);
+        shutdown_advance_soon(proxy);
 }
 
 static void signal_ranks(void *arg, int number)
@@ -64,7 +64,7 @@ static void signal_ranks(void *arg, int number)
 static void on_ending_signal(struct proxy *proxy, int number)
 {
     if (proxy->phase == PHASE_UNCONFIGURED) {
-        ending_as_orphan(proxy, "");
+        shutdown_as_orphan(proxy, "");
         return;
     }
     struct message message = {.type = MESSAGE_NODE_SIGNALLED};
@@ -77,7 +77,7 @@ static void on_signal(void *arg)
 {
     struct proxy *proxy = arg;
     struct arrived_signal arrived = signals_next(event_get_fd(proxy->signals));
-    echoes_note(proxy->echoes, arrived.number, arrived.at_guard);
+    signal_dedup_note(proxy->signal_dedup, arrived.number, arrived.at_guard);
     switch (arrived.number) {
     case SIGCHLD:
         reap(proxy);
@@ -91,12 +91,12 @@ static void on_signal(void *arg)
     case SIGUSR1:
     case SIGUSR2:
         if (arrived.at_guard && proxy->ranks)
-            echoes_request(proxy->echoes, arrived.number);
+            signal_dedup_request(proxy->signal_dedup, arrived.number);
         break;
     case SIGTSTP: /* a scheduler is suspending the job, and SIGSTOP will follow */
-        if (proxy->pulse) {
-            pulse_warn(proxy->pulse);
-            links_warn_of_stop(proxy->links);
+        if (proxy->heartbeat) {
+            heartbeat_warn(proxy->heartbeat);
+            children_warn_of_stop(proxy->children);
         }
         break;
     default:
@@ -129,7 +129,8 @@ static int open_channel_on_stdio(struct proxy *proxy, struct error *err)
 static int open_channel_by_calling(struct proxy *proxy, struct error *err)
 {
     const struct proxy_origin *origin = proxy->origin;
-    struct connection *parent = check_in(proxy->node.loop, &origin->ticket, &origin->trust, err);
+    struct connection *parent =
+        check_in(proxy->node.loop, &origin->proxy_args, &origin->trust, err);
     if (!parent)
         return -1;
     channel_adopt(&proxy->node.parent, parent, from_parent_read, proxy);
@@ -154,8 +155,8 @@ static int open_proxy(struct proxy *proxy, struct error *err)
     if (!node->loop)
         return -1;
     proxy->signals = loop_watch(node->loop, signal_fd, on_signal, proxy);
-    proxy->echoes = echoes_create(node->loop, signal_ranks, proxy);
-    proxy->poll = loop_timer(node->loop, ending_advance, proxy);
+    proxy->signal_dedup = signal_dedup_create(node->loop, signal_ranks, proxy);
+    proxy->poll = loop_timer(node->loop, shutdown_advance, proxy);
     return proxy->origin->parent == PEER_TCP ? open_channel_by_calling(proxy, err)
                                              : open_channel_on_stdio(proxy, err);
 }
@@ -164,25 +165,25 @@ static int open_proxy(struct proxy *proxy, struct error *err)
 static bool close_proxy(struct proxy *proxy)
 {
     scratch_free(&proxy->node.scratch);
-    if (!pmix_door_destroy(proxy->parts.pmix))
+    if (!pmix_listener_destroy(proxy->parts.pmix))
         return false;
-    leftovers_free(&proxy->leftovers);
+    orphans_free(&proxy->orphans);
     inspector_destroy(proxy->inspector);
     ranks_destroy(proxy->ranks);
     output_destroy(proxy->parts.output);
     input_destroy(proxy->parts.input);
     pmi_service_destroy(proxy->parts.pmi);
-    machine_destroy(proxy->parts.machine);
+    node_topology_destroy(proxy->parts.node_topology);
     wireup_destroy(proxy->parts.wireup);
-    links_destroy(proxy->links);
-    pulse_destroy(proxy->pulse);
-    echoes_destroy(proxy->echoes);
+    children_destroy(proxy->children);
+    heartbeat_destroy(proxy->heartbeat);
+    signal_dedup_destroy(proxy->signal_dedup);
     channel_close(&proxy->node.parent);
     merger_destroy(proxy->merger);
     loop_forget(&proxy->poll);
     loop_forget(&proxy->signals);
     loop_destroy(proxy->node.loop);
-    roster_free(&proxy->node.roster);
+    job_table_free(&proxy->node.job_table);
     nodeset_free(&proxy->node.reach);
     starter_free(&proxy->node.starter);
     free(proxy->node.name);
@@ -197,7 +198,7 @@ int proxy_run(const struct proxy_origin *origin)
     if (!failed) {
         event_base_dispatch(proxy.node.loop);
         err = proxy.why_orphaned;
-        failed = proxy.orphaned && (proxy.leftovers.how != ENDING_SUCCESS || err.text[0]);
+        failed = proxy.orphaned && (proxy.orphans.how != ENDING_SUCCESS || err.text[0]);
     }
     if (err.text[0])
         fprintf(stderr, "hydra_proxy: %s\n", err.text);

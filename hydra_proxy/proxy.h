@@ -8,8 +8,8 @@
 
 struct proxy_origin {
     enum peer_kind parent; /* over TCP we check in; otherwise the channel is stdin and stdout */
-    struct ticket ticket;
-    struct trust trust;
+    struct proxy_args proxy_args;
+    struct job_secret trust;
 };
 
 /* Runs until the node is clean. Returns the exit status, which is 1 if the parent went away or

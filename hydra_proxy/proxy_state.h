@@ -9,10 +9,10 @@
 #include "hydra_proxy/proxy.h"
 #include "hydra_proxy/ranks.h"
 
-enum phase {
+enum proxy_phase {
     PHASE_UNCONFIGURED,
     PHASE_RUNNING,
-    PHASE_ENDING,   /* until the ranks, the child proxies and the leftovers are gone */
+    PHASE_ENDING,   /* until the ranks, the child proxies and the orphans are gone */
     PHASE_DRAINING, /* until the parent has taken all output */
     PHASE_DONE,     /* until our last message is written */
 };
@@ -20,21 +20,21 @@ enum phase {
 struct proxy {
     struct node node;
     const struct proxy_origin *origin;
-    enum phase phase;
+    enum proxy_phase phase;
     pid_t watcher; /* our parent process, which cleans up if we are killed */
     bool orphaned;
     struct error why_orphaned;
 
     struct event *signals;
-    struct echoes *echoes;
-    struct pulse *pulse;
+    struct signal_dedup *signal_dedup;
+    struct heartbeat *heartbeat;
     struct event *poll;
-    struct links *links;
+    struct children *children;
     struct merger *merger;
     struct ranks_context parts;
     struct ranks *ranks;
     struct inspector *inspector;
-    struct leftovers leftovers;
+    struct orphans orphans;
 };
 
 /* Gives the ranks a signal that the parent asks for. */

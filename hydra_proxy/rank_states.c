@@ -18,28 +18,28 @@ enum {
 };
 
 /* What is known of one rank. */
-struct sighting {
+struct rank_observation {
     struct proc proc;
     pid_t pid; /* 0 unless we have started it and it runs */
     bool waits_for_pmix;
     struct bytes fence; /* the id of the one that it waits in */
 };
 
-struct sightings {
+struct rank_observations {
     const struct ranks_context *parts;
-    struct sighting *items;
+    struct rank_observation *items;
     size_t count;
     struct table by_proc;
 };
 
-static void list_ranks(struct sightings *all)
+static void list_ranks(struct rank_observations *all)
 {
-    for (uint32_t job = 0; job < all->parts->node->roster.count; job++) {
+    for (uint32_t job = 0; job < all->parts->node->job_table.count; job++) {
         uint32_t count;
         const uint32_t *ranks = wireup_local_ranks(all->parts->wireup, job, &count);
         for (uint32_t i = 0; i < count; i++) {
             all->items = memory_grow(all->items, all->count, sizeof *all->items);
-            all->items[all->count++] = (struct sighting){.proc = {job, ranks[i]}};
+            all->items[all->count++] = (struct rank_observation){.proc = {job, ranks[i]}};
         }
     }
     for (size_t i = 0; i < all->count; i++)
@@ -48,24 +48,24 @@ static void list_ranks(struct sightings *all)
 
 static void see_process(void *arg, struct proc proc, pid_t pid)
 {
-    const struct sightings *all = arg;
-    struct sighting *rank = table_get(&all->by_proc, KEY_OF(proc));
+    const struct rank_observations *all = arg;
+    struct rank_observation *rank = table_get(&all->by_proc, KEY_OF(proc));
     rank->pid = pid;
 }
 
 static void see_pmix_wait(void *arg, struct proc proc)
 {
-    const struct sightings *all = arg;
-    struct sighting *rank = table_get(&all->by_proc, KEY_OF(proc));
+    const struct rank_observations *all = arg;
+    struct rank_observation *rank = table_get(&all->by_proc, KEY_OF(proc));
     if (rank)
         rank->waits_for_pmix = true;
 }
 
 /* libpmix enters once for all members on the node. */
-static void see_fence(void *arg, struct bytes id, struct arrival arrival)
+static void see_fence(void *arg, struct bytes id, struct fence_arrival arrival)
 {
-    const struct sightings *all = arg;
-    struct sighting *rank = table_get(&all->by_proc, KEY_OF(arrival.proc));
+    const struct rank_observations *all = arg;
+    struct rank_observation *rank = table_get(&all->by_proc, KEY_OF(arrival.proc));
     if (!rank) /* its job is over */
         return;
     rank->fence = id;
@@ -81,7 +81,7 @@ static void add(struct census *census, struct proc proc, struct census_group lik
     census_add(census, like, (struct rank_range){proc.rank, proc.rank});
 }
 
-static void add_in_fence(struct census *census, const struct sighting *rank)
+static void add_in_fence(struct census *census, const struct rank_observation *rank)
 {
     struct buffer members = {0};
     if (!fence_id_has_whole_job(rank->fence, rank->proc.job)) {
@@ -114,18 +114,18 @@ static void add_blocked(struct census *census, struct proc proc, int64_t size,
 
 static bool has_left(const struct ranks_context *parts, struct proc proc)
 {
-    return roster_find_left(&parts->node->roster, &proc);
+    return job_table_find_left(&parts->node->job_table, &proc);
 }
 
-static enum census_state state_of(const struct ranks_context *parts, const struct sighting *rank,
-                                  bool is_blocked)
+static enum census_state state_of(const struct ranks_context *parts,
+                                  const struct rank_observation *rank, bool is_blocked)
 {
     enum rank_use pmi = pmi_service_use(parts->pmi, rank->proc);
-    enum rank_use pmix = pmix_door_use(parts->pmix, rank->proc);
+    enum rank_use pmix = pmix_listener_use(parts->pmix, rank->proc);
     struct process_facts facts;
     if (!rank->pid && has_left(parts, rank->proc))
         return CENSUS_EXITED;
-    if (rank->pid && family_look_at(family_unwrap(rank->pid), &facts) && facts.is_stopped)
+    if (rank->pid && descendants_look_at(descendants_unwrap(rank->pid), &facts) && facts.is_stopped)
         return CENSUS_STOPPED;
     if (is_blocked)
         return CENSUS_BLOCKED;
@@ -139,14 +139,14 @@ static enum census_state state_of(const struct ranks_context *parts, const struc
 }
 
 /* Returns whether it is known to wait. */
-static bool count_rank(const struct ranks_context *parts, const struct sighting *rank,
+static bool count_rank(const struct ranks_context *parts, const struct rank_observation *rank,
                        struct census *census)
 {
     const struct wait_record *wait = pmi_service_wait(parts->pmi, rank->proc);
     enum census_state state = state_of(parts, rank, wait);
     if (state == CENSUS_BLOCKED)
-        add_blocked(census, rank->proc, roster_job(&parts->node->roster, rank->proc.job)->map.size,
-                    wait);
+        add_blocked(census, rank->proc,
+                    job_table_job(&parts->node->job_table, rank->proc.job)->map.size, wait);
     else if (state == CENSUS_IN_FENCE)
         add_in_fence(census, rank);
     else
@@ -158,10 +158,10 @@ static bool count_rank(const struct ranks_context *parts, const struct sighting 
 struct stack_target *rank_states_take(const struct ranks_context *parts, const struct ranks *ranks,
                                       struct census *census, size_t *count)
 {
-    struct sightings all = {.parts = parts};
+    struct rank_observations all = {.parts = parts};
     list_ranks(&all);
     ranks_each(ranks, see_process, &all);
-    pmix_door_each_waiting(parts->pmix, PMIX_WAIT_SECONDS, see_pmix_wait, &all);
+    pmix_listener_each_waiting(parts->pmix, PMIX_WAIT_SECONDS, see_pmix_wait, &all);
     wireup_each_in_fence(parts->wireup, see_fence, &all);
 
     *count = ranks_running(ranks);
@@ -169,7 +169,7 @@ struct stack_target *rank_states_take(const struct ranks_context *parts, const s
     size_t front = 0;
     size_t back = *count;
     for (size_t i = 0; i < all.count; i++) {
-        const struct sighting *rank = &all.items[i];
+        const struct rank_observation *rank = &all.items[i];
         bool waits = count_rank(parts, rank, census);
         if (rank->pid)
             targets[waits ? --back : front++] = (struct stack_target){rank->proc, rank->pid};
@@ -182,7 +182,7 @@ struct stack_target *rank_states_take(const struct ranks_context *parts, const s
 uint32_t rank_states_quiet_ms(const struct ranks_context *parts)
 {
     uint32_t quiet_ms = UINT32_MAX;
-    for (uint32_t job = 0; job < parts->node->roster.count; job++) {
+    for (uint32_t job = 0; job < parts->node->job_table.count; job++) {
         uint32_t count;
         const uint32_t *ranks = wireup_local_ranks(parts->wireup, job, &count);
         for (uint32_t i = 0; i < count && quiet_ms > 0; i++) {

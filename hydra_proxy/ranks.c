@@ -35,27 +35,27 @@ struct rank {
 struct ranks {
     struct ranks_context context;
     int pmi_fd; /* in every rank */
-    STAILQ_HEAD(, batch) batches;
+    STAILQ_HEAD(, start_queue) batches;
     struct event *start_more;
     bool suspended;
     bool stopped;
     LIST_HEAD(, rank) running;
     struct table by_pid;
-    struct absence *absence;
-    struct bulletin *bulletin;
+    struct early_exit *early_exit;
+    struct start_report *start_report;
     struct oom_watch *oom_watch;
 };
 
 static void abandon_queued(struct ranks *ranks, uint32_t job)
 {
-    struct batch *batch = STAILQ_FIRST(&ranks->batches);
-    while (batch && batch->spec->id != job)
-        batch = STAILQ_NEXT(batch, next);
-    if (!batch)
+    struct start_queue *queue = STAILQ_FIRST(&ranks->batches);
+    while (queue && queue->spec->id != job)
+        queue = STAILQ_NEXT(queue, next);
+    if (!queue)
         return;
-    STAILQ_REMOVE(&ranks->batches, batch, batch, next);
-    command_free(&batch->command);
-    free(batch);
+    STAILQ_REMOVE(&ranks->batches, queue, start_queue, next);
+    command_free(&queue->command);
+    free(queue);
 }
 
 /* mpiexec decides whether the failure of a spawned job ends the run. */
@@ -88,7 +88,7 @@ static void await_rank(struct ranks *ranks, const struct begun_rank *begun)
     struct error err;
     pid_t pid = begun->starting ? process_await(begun->starting, &err) : begun->pid;
     if (pid > 0)
-        bulletin_add_rank(ranks->bulletin, begun->proc, pid, begun->program);
+        start_report_add_rank(ranks->start_report, begun->proc, pid, begun->program);
     free(begun->program);
     if (pid < 0) {
         pmi_service_remove(ranks->context.pmi, begun->proc);
@@ -97,25 +97,25 @@ static void await_rank(struct ranks *ranks, const struct begun_rank *begun)
     }
     struct rank *rank = memory_zeroed(1, sizeof *rank);
     *rank = (struct rank){.proc = begun->proc, .pid = pid};
-    pmix_door_add_rank(ranks->context.pmix);
+    pmix_listener_add_rank(ranks->context.pmix);
     LIST_INSERT_HEAD(&ranks->running, rank, others);
     table_put(&ranks->by_pid, KEY_OF(rank->pid), rank);
 }
 
-static void drop_first_batch(struct ranks *ranks)
+static void drop_first_start_queue(struct ranks *ranks)
 {
-    struct batch *batch = STAILQ_FIRST(&ranks->batches);
+    struct start_queue *queue = STAILQ_FIRST(&ranks->batches);
     STAILQ_REMOVE_HEAD(&ranks->batches, next);
-    command_free(&batch->command);
-    free(batch);
+    command_free(&queue->command);
+    free(queue);
 }
 
 void ranks_stop_starting(struct ranks *ranks)
 {
     ranks->stopped = true;
-    bulletin_stop(ranks->bulletin);
+    start_report_stop(ranks->start_report);
     while (!STAILQ_EMPTY(&ranks->batches))
-        drop_first_batch(ranks);
+        drop_first_start_queue(ranks);
 }
 
 static bool can_start(const struct ranks *ranks)
@@ -130,22 +130,22 @@ static void start_more(void *arg)
     size_t count = 0;
     const struct job_spec *spec = NULL;
     while (count < STARTS_PER_TURN && can_start(ranks)) {
-        struct batch *batch = STAILQ_FIRST(&ranks->batches);
-        spec = batch->spec;
+        struct start_queue *queue = STAILQ_FIRST(&ranks->batches);
+        spec = queue->spec;
         struct error err;
-        if (batch_begin_next(batch, &begun[count], &err) < 0) {
-            fail(ranks, batch_next(batch), batch->command.failure_status, &err);
+        if (start_queue_begin_next(queue, &begun[count], &err) < 0) {
+            fail(ranks, start_queue_next(queue), queue->command.failure_status, &err);
             break;
         }
         count++;
-        if (batch->started == batch->count)
-            drop_first_batch(ranks);
+        if (queue->started == queue->count)
+            drop_first_start_queue(ranks);
     }
     for (size_t i = 0; i < count; i++)
         await_rank(ranks, &begun[i]);
     report_spawned(ranks, begun, count);
     if (spec)
-        bulletin_publish(ranks->bulletin, spec);
+        start_report_publish(ranks->start_report, spec);
     if (can_start(ranks))
         loop_after(ranks->start_more, 0);
 }
@@ -156,8 +156,9 @@ struct ranks *ranks_create(const struct ranks_context *context)
     ranks->context = *context;
     ranks->pmi_fd = descriptors_first_private(LOWEST_PMI_FD);
     STAILQ_INIT(&ranks->batches);
-    ranks->absence = absence_create(context->node, context->wireup, context->pmi, context->pmix);
-    ranks->bulletin = bulletin_create(context->node);
+    ranks->early_exit =
+        early_exit_create(context->node, context->wireup, context->pmi, context->pmix);
+    ranks->start_report = start_report_create(context->node);
     ranks->oom_watch = oom_watch_create(context->node->loop);
     ranks->start_more = loop_timer(context->node->loop, start_more, ranks);
     return ranks;
@@ -169,8 +170,8 @@ void ranks_destroy(struct ranks *ranks)
         return;
     ranks_stop_starting(ranks);
     table_free(&ranks->by_pid, free);
-    absence_destroy(ranks->absence);
-    bulletin_destroy(ranks->bulletin);
+    early_exit_destroy(ranks->early_exit);
+    start_report_destroy(ranks->start_report);
     oom_watch_destroy(ranks->oom_watch);
     loop_forget(&ranks->start_more);
     free(ranks);
@@ -189,77 +190,78 @@ static int check_descriptors(const struct ranks *ranks, uint32_t count, struct e
 }
 
 /* Open MPI's ranks connect to PMIx, so a PMI socket that they never use would be one too many. */
-static bool needs_pmi_port(const struct ranks *ranks, const struct batch *batch)
+static bool needs_pmi_port(const struct ranks *ranks, const struct start_queue *queue)
 {
-    size_t needed = (ranks_running(ranks) + batch->count) * (DESCRIPTORS_PER_RANK + 1) +
+    size_t needed = (ranks_running(ranks) + queue->count) * (DESCRIPTORS_PER_RANK + 1) +
                     SPARE_DESCRIPTORS + PMIX_SERVER_DESCRIPTORS;
     rlim_t limit = ranks->context.node->starter.open_files.rlim_max;
-    return batch->spec->pmi_port || (batch->spec->dialect == DIALECT_OPEN_MPI && needed > limit);
+    return queue->spec->pmi_port || (queue->spec->dialect == DIALECT_OPEN_MPI && needed > limit);
 }
 
-static int queue_batch(struct ranks *ranks, struct batch batch, struct error *err)
+static int queue_start_queue(struct ranks *ranks, struct start_queue queue, struct error *err)
 {
-    if (check_descriptors(ranks, batch.count, err) < 0)
+    if (check_descriptors(ranks, queue.count, err) < 0)
         return -1;
-    if (needs_pmi_port(ranks, &batch))
-        batch.port = pmi_service_listen(ranks->context.pmi, batch.spec->id, err);
-    if (batch.port < 0)
+    if (needs_pmi_port(ranks, &queue))
+        queue.port = pmi_service_listen(ranks->context.pmi, queue.spec->id, err);
+    if (queue.port < 0)
         return -1;
-    struct batch *queued = memory_zeroed(1, sizeof *queued);
-    *queued = batch;
+    struct start_queue *queued = memory_zeroed(1, sizeof *queued);
+    *queued = queue;
     STAILQ_INSERT_TAIL(&ranks->batches, queued, next);
     loop_soon(ranks->start_more);
     return 0;
 }
 
-static void report_places(const struct ranks *ranks, const struct batch *batch)
+static void report_places(const struct ranks *ranks, const struct start_queue *queue)
 {
-    for (uint32_t i = 0; i < batch->count; i++) {
-        const struct binding *binding = machine_binding(ranks->context.machine, 0, i);
-        struct message message = {.type = MESSAGE_PLACED, .proc = {0, batch->ranks[i]}};
+    for (uint32_t i = 0; i < queue->count; i++) {
+        const struct binding *binding = node_topology_binding(ranks->context.node_topology, 0, i);
+        struct message message = {.type = MESSAGE_PLACED, .proc = {0, queue->ranks[i]}};
         message.placed.cpus = binding->cpus;
         message.placed.gpus = binding->gpus;
         channel_send(&ranks->context.node->parent, &message);
     }
 }
 
-static int add_batch(struct ranks *ranks, struct batch batch, struct error *err)
+static int add_start_queue(struct ranks *ranks, struct start_queue queue, struct error *err)
 {
     const struct ranks_context *context = &ranks->context;
-    const struct job_spec *spec = batch.spec;
+    const struct job_spec *spec = queue.spec;
     limits_apply(&spec->limits, &context->node->starter);
-    if (batch.count > 0 && machine_bind(context->machine, spec, batch.ranks, batch.count, err) < 0)
+    if (queue.count > 0 &&
+        node_topology_bind(context->node_topology, spec, queue.ranks, queue.count, err) < 0)
         return -1;
     if (spec->dry_run) {
-        report_places(ranks, &batch);
+        report_places(ranks, &queue);
         return 0;
     }
-    context->node->crowded = ranks_running(ranks) + batch.count > limits_count_cpus();
-    if (pmix_door_add_job(context->pmix, spec, err) < 0)
+    context->node->crowded = ranks_running(ranks) + queue.count > limits_count_cpus();
+    if (pmix_listener_add_job(context->pmix, spec, err) < 0)
         return -1;
-    if (batch.count == 0)
+    if (queue.count == 0)
         return 0;
     if (!spec->client_port)
-        return queue_batch(ranks, batch, err);
+        return queue_start_queue(ranks, queue, err);
     struct proc singleton = {spec->id, 0};
     return pmi_service_attach(context->pmi, singleton, (uint16_t)spec->client_port, err);
 }
 
 void ranks_add_job(struct ranks *ranks, const struct job_spec *spec)
 {
-    struct batch batch = {
+    struct start_queue queue = {
         .context = &ranks->context,
-        .bulletin = ranks->bulletin,
+        .start_report = ranks->start_report,
         .spec = spec,
         .pmi_fd = ranks->pmi_fd,
     };
-    batch.ranks = wireup_local_ranks(ranks->context.wireup, spec->id, &batch.count);
+    queue.ranks = wireup_local_ranks(ranks->context.wireup, spec->id, &queue.count);
     struct error err;
     if (ranks->stopped)
         return;
-    bulletin_publish(ranks->bulletin, spec);
-    if (add_batch(ranks, batch, &err) < 0)
-        fail(ranks, (struct proc){spec->id, batch.count ? batch.ranks[0] : 0}, 1, &err);
+    start_report_publish(ranks->start_report, spec);
+    if (add_start_queue(ranks, queue, &err) < 0)
+        fail(ranks, (struct proc){spec->id, queue.count ? queue.ranks[0] : 0}, 1, &err);
 }
 
 static void retire_if_gone(struct ranks *ranks, uint32_t job)
@@ -270,11 +272,11 @@ static void retire_if_gone(struct ranks *ranks, uint32_t job)
             return;
     }
     pmi_service_remove_job(context->pmi, job);
-    pmix_door_remove_job(context->pmix, job);
-    machine_remove_job(context->machine, job);
-    absence_retire_job(ranks->absence, job);
+    pmix_listener_remove_job(context->pmix, job);
+    node_topology_remove_job(context->node_topology, job);
+    early_exit_retire_job(ranks->early_exit, job);
     wireup_remove_job(context->wireup, job);
-    roster_retire(&context->node->roster, job);
+    job_table_retire(&context->node->job_table, job);
 }
 
 bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status, const struct rusage *usage)
@@ -287,18 +289,18 @@ bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status, const struct 
     message.ended.fate = killed ? RANK_KILLED : RANK_EXITED;
     message.ended.code = killed ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
     enum rank_use pmi = pmi_service_remove(ranks->context.pmi, rank->proc);
-    enum rank_use pmix = pmix_door_remove_rank(ranks->context.pmix, rank->proc);
+    enum rank_use pmix = pmix_listener_remove_rank(ranks->context.pmix, rank->proc);
     message.ended.in_mpi = pmi == USE_OPEN || pmix == USE_OPEN;
     message.ended.used_pmi = pmi != USE_NONE;
     message.ended.used_pmix = pmix != USE_NONE;
     message.ended.killed_by_us = rank->killed && killed && message.ended.code == SIGKILL;
     if (!rank->killed || rank->is_spared)
         message.ended.oom = oom_watch_explain(ranks->oom_watch, wait_status);
-    if (roster_job(&ranks->context.node->roster, rank->proc.job)->reported)
-        bulletin_usage(ranks->bulletin, rank->proc, usage);
+    if (job_table_job(&ranks->context.node->job_table, rank->proc.job)->reported)
+        start_report_usage(ranks->start_report, rank->proc, usage);
     if (pmi == USE_NONE && pmix != USE_OPEN)
-        absence_note(ranks->absence, rank->proc, pmix == USE_FINALIZED);
-    machine_rank_ended(ranks->context.machine, rank->proc.job);
+        early_exit_note(ranks->early_exit, rank->proc, pmix == USE_FINALIZED);
+    node_topology_rank_ended(ranks->context.node_topology, rank->proc.job);
     if (rank->proc.job == 0)
         input_close(ranks->context.input, rank->proc.rank);
     /* The rank's own complaint reads better before ours. */
@@ -336,20 +338,20 @@ void ranks_each(const struct ranks *ranks, void (*visit)(void *arg, struct proc 
 /* A peer may have missed RANK before we have reaped it, and so have brought the order to kill. */
 static void look_before_killing(const struct ranks *ranks, struct rank *rank)
 {
-    bool uses_pmix = pmix_door_use(ranks->context.pmix, rank->proc) == USE_OPEN;
+    bool uses_pmix = pmix_listener_use(ranks->context.pmix, rank->proc) == USE_OPEN;
     rank->killed = true;
     if (!uses_pmix && !pmi_service_is_in_mpi(ranks->context.pmi, rank->proc))
         return;
-    if (!family_is_wrapper(rank->pid)) {
-        rank->killed = family_dying_status(rank->pid) != SIGKILL;
+    if (!descendants_is_wrapper(rank->pid)) {
+        rank->killed = descendants_dying_status(rank->pid) != SIGKILL;
         return;
     }
-    pid_t program = family_unwrap(rank->pid);
-    int status = family_dying_status(program);
+    pid_t program = descendants_unwrap(rank->pid);
+    int status = descendants_dying_status(program);
     bool is_dying = status != FAMILY_NOT_DYING;
     /* Under PMI, a program that has merely exited may be the one that aborted. */
     rank->is_spared =
-        uses_pmix ? is_dying || family_is_wrapper(program) : is_dying && WIFSIGNALED(status);
+        uses_pmix ? is_dying || descendants_is_wrapper(program) : is_dying && WIFSIGNALED(status);
 }
 
 /* Looks at all before any is killed, since one death brings on others. */
@@ -416,7 +418,7 @@ static bool listens_for_deaths(pid_t pid, void *arg)
     struct process_facts facts;
     return rank && rank->proc.job == survivors->job &&
            pmi_service_is_in_mpi(survivors->ranks->context.pmi, rank->proc) &&
-           family_look_at(pid, &facts) && facts.handled >> (SIGUSR1 - 1) & 1;
+           descendants_look_at(pid, &facts) && facts.handled >> (SIGUSR1 - 1) & 1;
 }
 
 void ranks_announce_death(struct ranks *ranks, uint32_t job)
@@ -427,7 +429,7 @@ void ranks_announce_death(struct ranks *ranks, uint32_t job)
     if (!rank) /* which spares a walk through /proc */
         return;
     size_t count;
-    pid_t *pids = family_select(listens_for_deaths, &(struct survivors){ranks, job}, &count);
+    pid_t *pids = descendants_select(listens_for_deaths, &(struct survivors){ranks, job}, &count);
     for (size_t i = 0; i < count; i++)
         kill(pids[i], SIGUSR1);
     free(pids);

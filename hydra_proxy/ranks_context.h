@@ -9,9 +9,9 @@
 struct ranks_context {
     struct node *node;
     struct wireup *wireup;
-    struct machine *machine;
+    struct node_topology *node_topology;
     struct pmi_service *pmi;
-    struct pmix_door *pmix;
+    struct pmix_listener *pmix;
     struct input *input;
     struct output *output;
 };

@@ -13,24 +13,24 @@ enum {
     GREETING_MAX = 1024,
 };
 
-struct side {
+struct relay_side {
     int fd;
     struct connection *connection;
 };
 
-struct relay {
+struct pmix_relay {
     struct event_base *loop;
-    const struct relay_host *host;
+    const struct pmix_relay_host *host;
     void *arg;
-    struct side client;
-    struct side server;
+    struct relay_side client;
+    struct relay_side server;
     double asked_at; /* 0 once answered */
     struct buffer greeting;
     bool was_answered;
 };
 
 /* Returns whether there was anything to pass on. */
-static bool pass_on(const struct side *from, const struct side *to)
+static bool pass_on(const struct relay_side *from, const struct relay_side *to)
 {
     struct bytes data = connection_input(from->connection);
     if (data.len > 0) {
@@ -44,12 +44,12 @@ static bool pass_on(const struct side *from, const struct side *to)
     return data.len > 0;
 }
 
-static bool is_finished(const struct side *from, const struct side *to)
+static bool is_finished(const struct relay_side *from, const struct relay_side *to)
 {
     return connection_ended(from->connection) && connection_backlog(to->connection) == 0;
 }
 
-static void keep_greeting(struct relay *relay)
+static void keep_greeting(struct pmix_relay *relay)
 {
     struct bytes more = connection_input(relay->client.connection);
     more.len = MIN(more.len, GREETING_MAX - relay->greeting.len);
@@ -58,15 +58,15 @@ static void keep_greeting(struct relay *relay)
 
 static void on_change(void *arg);
 
-static void open_side(struct relay *relay, struct side *side, int fd)
+static void open_side(struct pmix_relay *relay, struct relay_side *side, int fd)
 {
-    *side = (struct side){fd, connection_create(relay->loop, fd, fd, on_change, relay)};
+    *side = (struct relay_side){fd, connection_create(relay->loop, fd, fd, on_change, relay)};
 }
 
 static void on_change(void *arg)
 {
-    struct relay *relay = arg;
-    if (relay_is_silent(relay)) {
+    struct pmix_relay *relay = arg;
+    if (pmix_relay_is_silent(relay)) {
         struct bytes first = connection_input(relay->client.connection);
         if (first.len == 0 && !connection_ended(relay->client.connection))
             return;
@@ -89,16 +89,16 @@ static void on_change(void *arg)
         relay->host->closed(relay->arg, relay);
 }
 
-struct relay *relay_create(struct event_base *loop, int client_fd, const struct relay_host *host,
-                           void *arg)
+struct pmix_relay *pmix_relay_create(struct event_base *loop, int client_fd,
+                                     const struct pmix_relay_host *host, void *arg)
 {
-    struct relay *relay = memory_zeroed(1, sizeof *relay);
-    *relay = (struct relay){.loop = loop, .host = host, .arg = arg};
+    struct pmix_relay *relay = memory_zeroed(1, sizeof *relay);
+    *relay = (struct pmix_relay){.loop = loop, .host = host, .arg = arg};
     open_side(relay, &relay->client, client_fd);
     return relay;
 }
 
-void relay_destroy(struct relay *relay)
+void pmix_relay_destroy(struct pmix_relay *relay)
 {
     if (!relay)
         return;
@@ -108,17 +108,17 @@ void relay_destroy(struct relay *relay)
     free(relay);
 }
 
-bool relay_is_silent(const struct relay *relay)
+bool pmix_relay_is_silent(const struct pmix_relay *relay)
 {
     return !relay->server.connection;
 }
 
-double relay_seconds_waiting(const struct relay *relay)
+double pmix_relay_seconds_waiting(const struct pmix_relay *relay)
 {
     return relay->asked_at == 0 ? 0 : loop_now() - relay->asked_at;
 }
 
-struct bytes relay_greeting(const struct relay *relay)
+struct bytes pmix_relay_greeting(const struct pmix_relay *relay)
 {
     return buffer_bytes(&relay->greeting);
 }

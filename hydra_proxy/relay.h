@@ -8,24 +8,24 @@
 
 #include <stdbool.h>
 
-struct relay;
+struct pmix_relay;
 
-struct relay_host {
+struct pmix_relay_host {
     /* The client on CLIENT_FD has sent FIRST. Returns a connection to libpmix, or -1. */
     int (*connect)(void *arg, int client_fd, struct bytes first);
     /* Either side has closed. This destroys the relay. */
-    void (*closed)(void *arg, struct relay *relay);
+    void (*closed)(void *arg, struct pmix_relay *relay);
 };
 
 /* Takes over CLIENT_FD. */
-struct relay *relay_create(struct event_base *loop, int client_fd, const struct relay_host *host,
-                           void *arg);
-void relay_destroy(struct relay *relay);
+struct pmix_relay *pmix_relay_create(struct event_base *loop, int client_fd,
+                                     const struct pmix_relay_host *host, void *arg);
+void pmix_relay_destroy(struct pmix_relay *relay);
 
-bool relay_is_silent(const struct relay *relay);
+bool pmix_relay_is_silent(const struct pmix_relay *relay);
 
 /* For how long the client has had no answer to what it last sent; 0 if it has had one. */
-double relay_seconds_waiting(const struct relay *relay);
+double pmix_relay_seconds_waiting(const struct pmix_relay *relay);
 
 /* The first bytes that the client sent. */
-struct bytes relay_greeting(const struct relay *relay);
+struct bytes pmix_relay_greeting(const struct pmix_relay *relay);

@@ -65,7 +65,8 @@ static int ptrace_scope(void)
 static void explain_failure(const struct tracer *tracer, struct bytes output, struct buffer *out)
 {
     struct process_facts facts;
-    if (!family_look_at(tracer->target.pid, &facts) || bytes_contain(output, "No such process"))
+    if (!descendants_look_at(tracer->target.pid, &facts) ||
+        bytes_contain(output, "No such process"))
         buffer_printf(out, "the process has gone");
     else if (!bytes_contain(output, "ptrace") && !bytes_contain(output, "not permitted") &&
              !bytes_contain(output, "Permission denied") && !facts.is_traced)
@@ -136,9 +137,9 @@ static void start(struct stacks *stacks, struct tracer *tracer, struct stack_tar
              "neither eu-stack nor gdb is in the node's PATH");
         return;
     }
-    target.pid = family_unwrap(target.pid);
+    target.pid = descendants_unwrap(target.pid);
     struct process_facts facts;
-    if (!family_look_at(target.pid, &facts) || facts.is_stopped)
+    if (!descendants_look_at(target.pid, &facts) || facts.is_stopped)
         return;
     struct error err;
     struct pair pair = PAIR_NONE;

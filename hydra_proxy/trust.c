@@ -19,7 +19,7 @@ enum {
     FILE_RETRY_MICROSECONDS = 100000,
 };
 
-int trust_create(struct trust *trust, const char *directory, struct error *err)
+int job_secret_create(struct job_secret *trust, const char *directory, struct error *err)
 {
     trust->crypto = library_open_module(directory, "crypto", err);
     if (!trust->crypto || trust->crypto->start(err) < 0)
@@ -28,12 +28,12 @@ int trust_create(struct trust *trust, const char *directory, struct error *err)
     return 0;
 }
 
-char *trust_secret_text(const struct trust *trust)
+char *job_secret_secret_text(const struct job_secret *trust)
 {
     return text_hex((struct bytes){trust->secret.bytes, SECRET_SIZE});
 }
 
-char *trust_credential(const struct trust *trust, const char *address, double seconds)
+char *job_secret_credential(const struct job_secret *trust, const char *address, double seconds)
 {
     struct buffer payload = {0};
     buffer_append(&payload, (struct bytes){trust->secret.bytes, SECRET_SIZE});
@@ -44,14 +44,15 @@ char *trust_credential(const struct trust *trust, const char *address, double se
     return credential;
 }
 
-static int from_credential(struct trust *trust, const struct ticket *ticket, struct error *err)
+static int from_credential(struct job_secret *trust, const struct proxy_args *proxy_args,
+                           struct error *err)
 {
     struct buffer payload = {0};
-    if (trust->crypto->munge_unwrap(ticket->credential, &payload, err) < 0)
+    if (trust->crypto->munge_unwrap(proxy_args->credential, &payload, err) < 0)
         return -1;
     int result = 0;
-    if (payload.len < SECRET_SIZE ||
-        !bytes_equal(bytes_after(buffer_bytes(&payload), SECRET_SIZE), bytes_of(ticket->address)))
+    if (payload.len < SECRET_SIZE || !bytes_equal(bytes_after(buffer_bytes(&payload), SECRET_SIZE),
+                                                  bytes_of(proxy_args->address)))
         result = error_set(err, "the credential is for another address");
     else
         memcpy(trust->secret.bytes, payload.data, SECRET_SIZE);
@@ -59,7 +60,7 @@ static int from_credential(struct trust *trust, const struct ticket *ticket, str
     return result;
 }
 
-static int from_text(struct trust *trust, const char *text, struct error *err)
+static int from_text(struct job_secret *trust, const char *text, struct error *err)
 {
     if (strspn(text, "0123456789abcdef") != TEXT_SIZE)
         return error_set(err, "the job's secret is garbled");
@@ -70,7 +71,7 @@ static int from_text(struct trust *trust, const char *text, struct error *err)
     return 0;
 }
 
-static int from_file(struct trust *trust, const char *path, struct error *err)
+static int from_file(struct job_secret *trust, const char *path, struct error *err)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     for (int i = 0; fd < 0 && errno == ENOENT && i < FILE_TRIES; i++) {
@@ -89,26 +90,27 @@ static int from_file(struct trust *trust, const char *path, struct error *err)
     return is_ours ? from_text(trust, text, err) : error_set(err, "%s is not a file of ours", path);
 }
 
-static int from_environment(struct trust *trust, struct error *err)
+static int from_environment(struct job_secret *trust, struct error *err)
 {
-    char *text = getenv(TICKET_SECRET_VARIABLE);
+    char *text = getenv(PROXY_ARGS_SECRET_VARIABLE);
     if (!text)
-        return error_set(err, "the job's secret did not arrive in " TICKET_SECRET_VARIABLE);
+        return error_set(err, "the job's secret did not arrive in " PROXY_ARGS_SECRET_VARIABLE);
     int result = from_text(trust, text, err);
     memset(text, 'x', strlen(text));
-    unsetenv(TICKET_SECRET_VARIABLE);
+    unsetenv(PROXY_ARGS_SECRET_VARIABLE);
     return result;
 }
 
-int trust_receive(struct trust *trust, const struct ticket *ticket, struct error *err)
+int job_secret_receive(struct job_secret *trust, const struct proxy_args *proxy_args,
+                       struct error *err)
 {
     char *directory = program_own_directory(err);
-    int result = directory ? trust_create(trust, directory, err) : -1;
+    int result = directory ? job_secret_create(trust, directory, err) : -1;
     free(directory);
     if (result < 0)
         return -1;
-    if (ticket->credential)
-        return from_credential(trust, ticket, err);
-    return ticket->secret_file ? from_file(trust, ticket->secret_file, err)
-                               : from_environment(trust, err);
+    if (proxy_args->credential)
+        return from_credential(trust, proxy_args, err);
+    return proxy_args->secret_file ? from_file(trust, proxy_args->secret_file, err)
+                                   : from_environment(trust, err);
 }

@@ -5,13 +5,14 @@
 #include "control/handshake.h"
 
 /* Loads the crypto module from DIRECTORY, and makes a new secret. */
-int trust_create(struct trust *trust, const char *directory, struct error *err);
+int job_secret_create(struct job_secret *trust, const char *directory, struct error *err);
 
 /* The secret as text, for the environment or a file. The caller frees it. */
-char *trust_secret_text(const struct trust *trust);
+char *job_secret_secret_text(const struct job_secret *trust);
 
 /* A munge credential for the secret that is good only with ADDRESS, or NULL without munge. */
-char *trust_credential(const struct trust *trust, const char *address, double seconds);
+char *job_secret_credential(const struct job_secret *trust, const char *address, double seconds);
 
-/* In a proxy: finds the secret where TICKET says, and wipes it from the environment. */
-int trust_receive(struct trust *trust, const struct ticket *ticket, struct error *err);
+/* In a proxy: finds the secret where PROXY_ARGS says, and wipes it from the environment. */
+int job_secret_receive(struct job_secret *trust, const struct proxy_args *proxy_args,
+                       struct error *err);

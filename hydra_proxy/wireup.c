@@ -28,7 +28,7 @@ struct local_job {
 
 struct wireup {
     struct node *node;
-    struct links *links;
+    struct children *children;
     wireup_answer *answer;
     void *arg;
     struct fences *fences;
@@ -89,19 +89,19 @@ static void pass_up(void *arg, struct bytes id, uint32_t count, struct bytes dat
 static void note_wired_up(struct wireup *wireup)
 {
     struct node *node = wireup->node;
-    if (!wireup->wired_up && roster_job(&node->roster, 0)->reported)
+    if (!wireup->wired_up && job_table_job(&node->job_table, 0)->reported)
         node_pass_milestone(node, MILESTONE_WIRED_UP, 0);
     wireup->wired_up = true;
 }
 
-static void release(void *arg, struct bytes id, struct bytes data, const struct arrival *arrivals,
-                    size_t count)
+static void release(void *arg, struct bytes id, struct bytes data,
+                    const struct fence_arrival *arrivals, size_t count)
 {
     struct wireup *wireup = arg;
     struct message message = {.type = MESSAGE_FENCE_RELEASE, .fence = {.id = id, .data = data}};
     for (size_t i = 0; i < count; i++) {
         if (arrivals[i].child != NODE_NONE)
-            links_send(wireup->links, arrivals[i].child, &message);
+            children_send(wireup->children, arrivals[i].child, &message);
     }
     struct buffer opaque = {0};
     bool sound = learn(wireup, data, &opaque);
@@ -126,12 +126,12 @@ static void report_absent(void *arg, struct proc absent)
 
 static const struct fence_host fence_host = {collect, pass_up, release, report_absent};
 
-struct wireup *wireup_create(struct node *node, struct links *links, wireup_answer *answer,
+struct wireup *wireup_create(struct node *node, struct children *children, wireup_answer *answer,
                              void *arg)
 {
     struct wireup *wireup = memory_zeroed(1, sizeof *wireup);
-    *wireup = (struct wireup){.node = node, .links = links, .answer = answer, .arg = arg};
-    wireup->fences = fences_create(&node->roster, &node->reach, &fence_host, wireup);
+    *wireup = (struct wireup){.node = node, .children = children, .answer = answer, .arg = arg};
+    wireup->fences = fences_create(&node->job_table, &node->reach, &fence_host, wireup);
     return wireup;
 }
 
@@ -180,7 +180,8 @@ void wireup_add_job(struct wireup *wireup, const struct job_spec *spec)
 
 void wireup_remove_job(struct wireup *wireup, uint32_t job)
 {
-    table_remove(&wireup->stores_by_name, bytes_of(roster_job(&wireup->node->roster, job)->name));
+    table_remove(&wireup->stores_by_name,
+                 bytes_of(job_table_job(&wireup->node->job_table, job)->name));
     clear_job(&wireup->jobs[job]);
 }
 
@@ -242,14 +243,15 @@ void wireup_node_get(struct wireup *wireup, struct proc proc, uint32_t call, con
 
 bool wireup_enter_fence(struct wireup *wireup, struct proc proc, uint32_t call, struct bytes id)
 {
-    struct arrival arrival = {.child = NODE_NONE, .proc = proc, .call = call};
+    struct fence_arrival arrival = {.child = NODE_NONE, .proc = proc, .call = call};
     return fences_arrive(wireup->fences, id, arrival, 1, bytes_of(""));
 }
 
 bool wireup_enter_for_node(struct wireup *wireup, uint32_t call, struct bytes id, struct bytes data)
 {
-    struct arrival arrival = {.child = NODE_NONE, .call = call};
-    uint32_t count = fence_id_count_on(id, &wireup->node->roster, wireup->node->id, &arrival.proc);
+    struct fence_arrival arrival = {.child = NODE_NONE, .call = call};
+    uint32_t count =
+        fence_id_count_on(id, &wireup->node->job_table, wireup->node->id, &arrival.proc);
     struct buffer section = {0};
     add_section(&section, OPAQUE, data);
     bool entered = fences_arrive(wireup->fences, id, arrival, count, buffer_bytes(&section));
@@ -264,7 +266,7 @@ void wireup_each_in_fence(const struct wireup *wireup, fence_visitor *visit, voi
 
 bool wireup_child_arrived(struct wireup *wireup, uint32_t child, const struct message *arrival)
 {
-    return fences_arrive(wireup->fences, arrival->fence.id, (struct arrival){.child = child},
+    return fences_arrive(wireup->fences, arrival->fence.id, (struct fence_arrival){.child = child},
                          arrival->fence.count, arrival->fence.data);
 }
 
@@ -275,17 +277,17 @@ bool wireup_release(struct wireup *wireup, const struct message *message)
 
 void wireup_rank_left(struct wireup *wireup, struct proc proc, bool died)
 {
-    struct roster *roster = &wireup->node->roster;
+    struct job_table *job_table = &wireup->node->job_table;
     struct local_job *job = &wireup->jobs[proc.job];
     if (died && job->store) {
         buffer_printf(&job->dead, "%s%u", job->dead.len ? "," : "", proc.rank);
         kvs_learn(job->store, "PMI_dead_processes", job->dead.data);
     }
-    if (roster_find_left(roster, &proc))
+    if (job_table_find_left(job_table, &proc))
         return;
-    roster_mark_left(roster, proc);
+    job_table_mark_left(job_table, proc);
     fences_check_members(wireup->fences);
-    if (roster_node_of(roster, proc) == wireup->node->id) {
+    if (job_table_node_of(job_table, proc) == wireup->node->id) {
         if (job->left_count++ == 0)
             job->first_left = proc;
         check_waits(wireup, job);

@@ -11,14 +11,14 @@ typedef void wireup_answer(void *arg, struct proc proc, uint32_t call, struct by
 
 struct wireup;
 
-struct wireup *wireup_create(struct node *node, struct links *links, wireup_answer *answer,
+struct wireup *wireup_create(struct node *node, struct children *children, wireup_answer *answer,
                              void *arg);
 void wireup_destroy(struct wireup *wireup);
 
-/* To be called for each job as it enters the roster. */
+/* To be called for each job as it enters the job table. */
 void wireup_add_job(struct wireup *wireup, const struct job_spec *spec);
 
-/* To be called before the roster retires JOB, which then has no ranks here. */
+/* To be called before the job table retires JOB, which then has no ranks here. */
 void wireup_remove_job(struct wireup *wireup, uint32_t job);
 
 /* The ranks of JOB on this node, in ascending order. */

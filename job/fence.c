@@ -15,7 +15,7 @@ struct entrant {
 /* One use of a fence. */
 struct round {
     STAILQ_ENTRY(round) next;
-    struct arrival *arrivals;
+    struct fence_arrival *arrivals;
     size_t arrival_count;
     struct table entrants; /* a flat tree has too many arrivals to search */
     uint32_t arrived;      /* members, not arrivals */
@@ -35,7 +35,7 @@ struct fence {
 };
 
 struct fences {
-    const struct roster *roster;
+    const struct job_table *job_table;
     const struct nodeset *reach;
     const struct fence_host *host;
     void *arg;
@@ -122,7 +122,7 @@ struct rank_ranges fence_id_ranks(struct bytes id, uint32_t job)
     return ranks;
 }
 
-uint32_t fence_id_count_on(struct bytes id, const struct roster *roster, uint32_t node,
+uint32_t fence_id_count_on(struct bytes id, const struct job_table *job_table, uint32_t node,
                            struct proc *first)
 {
     uint32_t total = 0;
@@ -130,9 +130,9 @@ uint32_t fence_id_count_on(struct bytes id, const struct roster *roster, uint32_
     for (struct proc member; next_member(&members, &member);) {
         uint32_t count = 0;
         if (member.rank != RANK_ALL) {
-            count = roster_node_of(roster, member) == node;
+            count = job_table_node_of(job_table, member) == node;
         } else {
-            uint32_t *ranks = rankmap_ranks_on(roster_map(roster, member.job), node, &count);
+            uint32_t *ranks = rankmap_ranks_on(job_table_map(job_table, member.job), node, &count);
             member.rank = count ? ranks[0] : 0;
             free(ranks);
         }
@@ -143,11 +143,11 @@ uint32_t fence_id_count_on(struct bytes id, const struct roster *roster, uint32_
     return total;
 }
 
-struct fences *fences_create(const struct roster *roster, const struct nodeset *reach,
+struct fences *fences_create(const struct job_table *job_table, const struct nodeset *reach,
                              const struct fence_host *host, void *arg)
 {
     struct fences *fences = memory_zeroed(1, sizeof *fences);
-    *fences = (struct fences){.roster = roster, .reach = reach, .host = host, .arg = arg};
+    *fences = (struct fences){.job_table = job_table, .reach = reach, .host = host, .arg = arg};
     return fences;
 }
 
@@ -191,7 +191,7 @@ static uint64_t count_ranks(const struct fences *fences, const struct fence *fen
     uint64_t count = 0;
     for (uint32_t i = 0; i < fence->member_count; i++) {
         struct proc member = fence->members[i];
-        const struct rankmap *map = roster_map(fences->roster, member.job);
+        const struct rankmap *map = job_table_map(fences->job_table, member.job);
         if (member.rank == RANK_ALL)
             count += nodes ? rankmap_count_on(map, nodes) : map->size;
         else
@@ -204,7 +204,7 @@ static uint64_t count_ranks(const struct fences *fences, const struct fence *fen
 static bool may_follow(const struct fences *fences, const struct fence *fence, struct proc member)
 {
     bool whole_job = member.rank == RANK_ALL;
-    if (!roster_has(fences->roster, (struct proc){member.job, whole_job ? 0 : member.rank}))
+    if (!job_table_has(fences->job_table, (struct proc){member.job, whole_job ? 0 : member.rank}))
         return false;
     if (fence->member_count == 0)
         return true;
@@ -244,13 +244,13 @@ static bool is_member(const struct fence *fence, struct proc proc)
     return false;
 }
 
-static bool has_arrived(const struct round *round, struct arrival arrival)
+static bool has_arrived(const struct round *round, struct fence_arrival arrival)
 {
     struct entrant entrant = {arrival.child, arrival.proc};
     return table_get(&round->entrants, KEY_OF(entrant));
 }
 
-static void add_arrival(struct round *round, struct arrival arrival)
+static void add_arrival(struct round *round, struct fence_arrival arrival)
 {
     struct entrant entrant = {arrival.child, arrival.proc};
     table_put(&round->entrants, KEY_OF(entrant), round);
@@ -259,7 +259,7 @@ static void add_arrival(struct round *round, struct arrival arrival)
 }
 
 /* A rank's threads may enter one fence several times over; each entry goes to the next round. */
-static struct round *round_without(const struct fence *fence, struct arrival arrival)
+static struct round *round_without(const struct fence *fence, struct fence_arrival arrival)
 {
     struct round *round = STAILQ_FIRST(&fence->rounds);
     while (round && has_arrived(round, arrival))
@@ -336,15 +336,15 @@ static void check_members(const struct fences *fences, struct fence *fence)
 {
     for (uint32_t i = 0; i < fence->member_count && !fence->broken; i++) {
         struct proc member = fence->members[i];
-        if (roster_find_left(fences->roster, &member)) {
+        if (job_table_find_left(fences->job_table, &member)) {
             fence->broken = true;
             fences->host->broken(fences->arg, member);
         }
     }
 }
 
-bool fences_arrive(struct fences *fences, struct bytes id, struct arrival arrival, uint32_t count,
-                   struct bytes data)
+bool fences_arrive(struct fences *fences, struct bytes id, struct fence_arrival arrival,
+                   uint32_t count, struct bytes data)
 {
     struct fence *fence = table_get(&fences->by_id, id);
     bool is_new = !fence;

@@ -16,7 +16,7 @@ void fence_id_pack(struct buffer *out, struct proc *members, size_t count, const
 size_t fence_merge_members(struct proc *members, size_t count);
 
 /* How many ranks on NODE the members of ID stand for; *FIRST becomes one of them. */
-uint32_t fence_id_count_on(struct bytes id, const struct roster *roster, uint32_t node,
+uint32_t fence_id_count_on(struct bytes id, const struct job_table *job_table, uint32_t node,
                            struct proc *first);
 
 /* The part of an id that names the members, and whether they include the whole of JOB. */
@@ -29,7 +29,7 @@ bool fence_id_has(struct bytes id, struct proc proc);
 struct rank_ranges fence_id_ranks(struct bytes id, uint32_t job);
 
 /* Who arrived, and so must be told of the release. */
-struct arrival {
+struct fence_arrival {
     uint32_t child;   /* the node of a child proxy, or NODE_NONE for a rank on this node */
     struct proc proc; /* that rank */
     uint32_t call;    /* the request that it waits in */
@@ -40,22 +40,22 @@ struct fence_host {
     void (*collect)(void *arg, struct bytes id, uint32_t job, struct buffer *data);
     /* All COUNT members within reach have arrived, but there are others. */
     void (*pass_up)(void *arg, struct bytes id, uint32_t count, struct bytes data);
-    void (*release)(void *arg, struct bytes id, struct bytes data, const struct arrival *arrivals,
-                    size_t count);
+    void (*release)(void *arg, struct bytes id, struct bytes data,
+                    const struct fence_arrival *arrivals, size_t count);
     /* Somebody waits in a fence that ABSENT has left for good. Called once for each fence. */
     void (*broken)(void *arg, struct proc absent);
 };
 
 struct fences;
 
-/* Borrows ROSTER and REACH. A NULL reach is every node. */
-struct fences *fences_create(const struct roster *roster, const struct nodeset *reach,
+/* Borrows JOB_TABLE and REACH. A NULL reach is every node. */
+struct fences *fences_create(const struct job_table *job_table, const struct nodeset *reach,
                              const struct fence_host *host, void *arg);
 void fences_destroy(struct fences *fences);
 
 /* COUNT members arrive. False if the id is malformed, or they cannot be members. */
-bool fences_arrive(struct fences *fences, struct bytes id, struct arrival arrival, uint32_t count,
-                   struct bytes data);
+bool fences_arrive(struct fences *fences, struct bytes id, struct fence_arrival arrival,
+                   uint32_t count, struct bytes data);
 
 /* The parent releases a fence. False if no such fence was passed up. */
 bool fences_release(struct fences *fences, struct bytes id, struct bytes data);
@@ -65,5 +65,5 @@ void fences_check_members(struct fences *fences);
 void fences_check_reach(struct fences *fences);
 
 /* Visits each arrival from this node that has not been released. */
-typedef void fence_visitor(void *arg, struct bytes id, struct arrival arrival);
+typedef void fence_visitor(void *arg, struct bytes id, struct fence_arrival arrival);
 void fences_each_local(const struct fences *fences, fence_visitor *visit, void *arg);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct entry {
+struct kvs_entry {
     char *value;
     uint64_t serial; /* of the put, counted from 1; 0 once the whole job has been sent it */
     char key[];
@@ -15,7 +15,7 @@ struct entry {
 
 struct kvs {
     struct table entries;
-    struct entry **unshared; /* those with a serial */
+    struct kvs_entry **unshared; /* those with a serial */
     size_t unshared_count;
     uint64_t last_serial;
     uint64_t last_exported;
@@ -29,7 +29,7 @@ struct kvs *kvs_create(void)
 
 static void free_entry(void *value)
 {
-    struct entry *entry = value;
+    struct kvs_entry *entry = value;
     free(entry->value);
     free(entry);
 }
@@ -46,14 +46,14 @@ void kvs_destroy(struct kvs *kvs)
 
 const char *kvs_get(const struct kvs *kvs, const char *key)
 {
-    const struct entry *entry = table_get(&kvs->entries, bytes_of(key));
+    const struct kvs_entry *entry = table_get(&kvs->entries, bytes_of(key));
     return entry ? entry->value : NULL;
 }
 
-static struct entry *entry_for(struct kvs *kvs, const char *key)
+static struct kvs_entry *entry_for(struct kvs *kvs, const char *key)
 {
     struct bytes name = bytes_of(key);
-    struct entry *entry = table_get(&kvs->entries, name);
+    struct kvs_entry *entry = table_get(&kvs->entries, name);
     if (!entry) {
         entry = memory_zeroed(1, sizeof *entry + name.len + 1);
         memcpy(entry->key, name.data, name.len);
@@ -64,7 +64,7 @@ static struct entry *entry_for(struct kvs *kvs, const char *key)
 
 void kvs_put(struct kvs *kvs, const char *key, const char *value)
 {
-    struct entry *entry = entry_for(kvs, key);
+    struct kvs_entry *entry = entry_for(kvs, key);
     text_replace(&entry->value, value);
     if (entry->serial == 0) {
         kvs->unshared = memory_grow(kvs->unshared, kvs->unshared_count, sizeof *kvs->unshared);
@@ -75,7 +75,7 @@ void kvs_put(struct kvs *kvs, const char *key, const char *value)
 
 void kvs_learn(struct kvs *kvs, const char *key, const char *value)
 {
-    struct entry *entry = entry_for(kvs, key);
+    struct kvs_entry *entry = entry_for(kvs, key);
     if (entry->serial <= kvs->last_exported)
         text_replace(&entry->value, value);
 }
@@ -83,7 +83,7 @@ void kvs_learn(struct kvs *kvs, const char *key, const char *value)
 static void export_after(const struct kvs *kvs, uint64_t serial, struct buffer *out)
 {
     for (size_t i = 0; i < kvs->unshared_count; i++) {
-        const struct entry *entry = kvs->unshared[i];
+        const struct kvs_entry *entry = kvs->unshared[i];
         if (entry->serial > serial) {
             pack_text(out, entry->key);
             pack_text(out, entry->value);

@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-struct roster_entry {
+struct job_table_entry {
     struct job_spec *spec; /* NULL once it is retired */
     struct rankmap retired_map;
     unsigned char *left; /* a bit for each rank; NULL until one leaves */
@@ -14,52 +14,53 @@ struct roster_entry {
     bool is_cancelled;
 };
 
-void roster_add(struct roster *roster, struct job_spec *spec)
+void job_table_add(struct job_table *job_table, struct job_spec *spec)
 {
-    while (roster->count <= spec->id) {
-        roster->entries = memory_grow(roster->entries, roster->count, sizeof *roster->entries);
-        roster->entries[roster->count++] = (struct roster_entry){0};
+    while (job_table->count <= spec->id) {
+        job_table->entries =
+            memory_grow(job_table->entries, job_table->count, sizeof *job_table->entries);
+        job_table->entries[job_table->count++] = (struct job_table_entry){0};
     }
-    roster->entries[spec->id].spec = spec;
+    job_table->entries[spec->id].spec = spec;
 }
 
-void roster_free(struct roster *roster)
+void job_table_free(struct job_table *job_table)
 {
-    for (uint32_t i = 0; i < roster->count; i++) {
-        roster_retire(roster, i);
-        rankmap_free(&roster->entries[i].retired_map);
+    for (uint32_t i = 0; i < job_table->count; i++) {
+        job_table_retire(job_table, i);
+        rankmap_free(&job_table->entries[i].retired_map);
     }
-    free(roster->entries);
-    *roster = (struct roster){0};
+    free(job_table->entries);
+    *job_table = (struct job_table){0};
 }
 
-const struct job_spec *roster_job(const struct roster *roster, uint32_t job)
+const struct job_spec *job_table_job(const struct job_table *job_table, uint32_t job)
 {
     static const struct job_spec retired;
-    if (job >= roster->count)
+    if (job >= job_table->count)
         return NULL;
-    return roster->entries[job].spec ? roster->entries[job].spec : &retired;
+    return job_table->entries[job].spec ? job_table->entries[job].spec : &retired;
 }
 
-const struct rankmap *roster_map(const struct roster *roster, uint32_t job)
+const struct rankmap *job_table_map(const struct job_table *job_table, uint32_t job)
 {
-    const struct roster_entry *entry = &roster->entries[job];
+    const struct job_table_entry *entry = &job_table->entries[job];
     return entry->spec ? &entry->spec->map : &entry->retired_map;
 }
 
-bool roster_has(const struct roster *roster, struct proc proc)
+bool job_table_has(const struct job_table *job_table, struct proc proc)
 {
-    return proc.job < roster->count && proc.rank < roster_map(roster, proc.job)->size;
+    return proc.job < job_table->count && proc.rank < job_table_map(job_table, proc.job)->size;
 }
 
-uint32_t roster_node_of(const struct roster *roster, struct proc proc)
+uint32_t job_table_node_of(const struct job_table *job_table, struct proc proc)
 {
-    return rankmap_node_of(roster_map(roster, proc.job), proc.rank);
+    return rankmap_node_of(job_table_map(job_table, proc.job), proc.rank);
 }
 
-void roster_retire(struct roster *roster, uint32_t job)
+void job_table_retire(struct job_table *job_table, uint32_t job)
 {
-    struct roster_entry *entry = &roster->entries[job];
+    struct job_table_entry *entry = &job_table->entries[job];
     if (!entry->spec)
         return;
     entry->retired_map = entry->spec->map;
@@ -70,34 +71,34 @@ void roster_retire(struct roster *roster, uint32_t job)
     entry->left = NULL;
 }
 
-bool roster_is_retired(const struct roster *roster, uint32_t job)
+bool job_table_is_retired(const struct job_table *job_table, uint32_t job)
 {
-    return !roster->entries[job].spec;
+    return !job_table->entries[job].spec;
 }
 
-void roster_count_end(struct roster *roster, uint32_t job)
+void job_table_count_end(struct job_table *job_table, uint32_t job)
 {
-    roster->entries[job].ended++;
+    job_table->entries[job].ended++;
 }
 
-uint32_t roster_running(const struct roster *roster, uint32_t job)
+uint32_t job_table_running(const struct job_table *job_table, uint32_t job)
 {
-    return roster_map(roster, job)->size - roster->entries[job].ended;
+    return job_table_map(job_table, job)->size - job_table->entries[job].ended;
 }
 
-void roster_mark_cancelled(struct roster *roster, uint32_t job)
+void job_table_mark_cancelled(struct job_table *job_table, uint32_t job)
 {
-    roster->entries[job].is_cancelled = true;
+    job_table->entries[job].is_cancelled = true;
 }
 
-bool roster_is_cancelled(const struct roster *roster, uint32_t job)
+bool job_table_is_cancelled(const struct job_table *job_table, uint32_t job)
 {
-    return roster->entries[job].is_cancelled;
+    return job_table->entries[job].is_cancelled;
 }
 
-void roster_mark_left(struct roster *roster, struct proc proc)
+void job_table_mark_left(struct job_table *job_table, struct proc proc)
 {
-    struct roster_entry *entry = &roster->entries[proc.job];
+    struct job_table_entry *entry = &job_table->entries[proc.job];
     if (!entry->left) {
         entry->left = memory_zeroed(entry->spec->map.size / CHAR_BIT + 1, 1);
         entry->first_left = proc.rank;
@@ -105,9 +106,9 @@ void roster_mark_left(struct roster *roster, struct proc proc)
     entry->left[proc.rank / CHAR_BIT] |= 1U << proc.rank % CHAR_BIT;
 }
 
-bool roster_find_left(const struct roster *roster, struct proc *member)
+bool job_table_find_left(const struct job_table *job_table, struct proc *member)
 {
-    const struct roster_entry *entry = &roster->entries[member->job];
+    const struct job_table_entry *entry = &job_table->entries[member->job];
     if (entry->spec && !entry->left)
         return false;
     if (member->rank == RANK_ALL)

@@ -13,7 +13,7 @@ enum {
 
 struct page {
     const struct census *census;
-    const struct roster *roster;
+    const struct job_table *job_table;
     struct buffer *out;
 };
 
@@ -109,7 +109,7 @@ static void write_ranks(const struct census_group *group, struct buffer *out)
 
 static void write_peer(const struct page *page, const struct census_group *group)
 {
-    const struct job_spec *spec = roster_job(page->roster, group->job);
+    const struct job_spec *spec = job_table_job(page->job_table, group->job);
     int64_t size = spec ? spec->map.size : 0;
     if (group->peer == WAIT_NONE)
         return;
@@ -190,10 +190,10 @@ static void write_detail(const struct page *page, const struct census_group *gro
         buffer_printf(page->out, ", and %s %s", group->count == 1 ? "has" : "have", absence);
 }
 
-static void write_lines(struct census *census, const struct roster *roster, size_t limit,
+static void write_lines(struct census *census, const struct job_table *job_table, size_t limit,
                         struct buffer *out)
 {
-    struct page page = {census, roster, out};
+    struct page page = {census, job_table, out};
     size_t shown = choose(census, limit);
     for (size_t i = 0; i < shown; i++) {
         buffer_printf(out, "  ");
@@ -209,34 +209,37 @@ static void write_lines(struct census *census, const struct roster *roster, size
 }
 
 /* A scheduler's nodes become links only once all of them have checked in. */
-static uint64_t count_unheard_of(const struct census *census, const struct roster *roster)
+static uint64_t count_unheard_of(const struct census *census, const struct job_table *job_table)
 {
     uint64_t total = 0;
-    for (uint32_t job = 0; job < roster->count; job++)
-        total += roster_job(roster, job)->map.size;
+    for (uint32_t job = 0; job < job_table->count; job++)
+        total += job_table_job(job_table, job)->map.size;
     uint32_t counted = count_hidden(census, 0);
     return total > counted ? total - counted : 0;
 }
 
-void census_write_states(struct census *census, const struct roster *roster, struct buffer *out)
+void census_write_states(struct census *census, const struct job_table *job_table,
+                         struct buffer *out)
 {
-    write_lines(census, roster, STATES_SHOWN, out);
-    uint64_t missing = count_unheard_of(census, roster);
-    if (roster->count == 0)
+    write_lines(census, job_table, STATES_SHOWN, out);
+    uint64_t missing = count_unheard_of(census, job_table);
+    if (job_table->count == 0)
         buffer_printf(out, "  no rank has started; still waiting for the nodes' hardware\n");
     else if (missing > 0)
         buffer_printf(out, "  %llu rank%s not started; still waiting for the nodes\n",
                       (unsigned long long)missing, missing == 1 ? " has" : "s have");
 }
 
-void census_write_stacks(struct census *census, const struct roster *roster, struct buffer *out)
+void census_write_stacks(struct census *census, const struct job_table *job_table,
+                         struct buffer *out)
 {
     if (census->count > 0)
         buffer_printf(out, "stacks:\n");
-    write_lines(census, roster, STACKS_SHOWN, out);
+    write_lines(census, job_table, STACKS_SHOWN, out);
 }
 
-void census_write_deadlock(struct census *census, const struct roster *roster, struct buffer *out)
+void census_write_deadlock(struct census *census, const struct job_table *job_table,
+                           struct buffer *out)
 {
     /* Ranks that differ only in what this leaves out belong together. */
     struct census plain = {.unlisted = census->unlisted};
@@ -246,7 +249,7 @@ void census_write_deadlock(struct census *census, const struct roster *roster, s
         group.tag = WAIT_NONE;
         census_merge(&plain, &(struct census){.groups = &group, .count = 1});
     }
-    struct page page = {&plain, roster, out};
+    struct page page = {&plain, job_table, out};
     size_t shown = choose(&plain, STATES_SHOWN);
     for (size_t i = 0; i < shown; i++) {
         buffer_printf(out, "%s", i ? "; " : "");
@@ -259,7 +262,7 @@ void census_write_deadlock(struct census *census, const struct roster *roster, s
     census_free(&plain);
 }
 
-bool census_has_all(const struct census *census, const struct roster *roster)
+bool census_has_all(const struct census *census, const struct job_table *job_table)
 {
-    return count_unheard_of(census, roster) == 0;
+    return count_unheard_of(census, job_table) == 0;
 }

@@ -9,7 +9,7 @@
 
 struct choice {
     const struct job_spec *spec;
-    const struct request *request;
+    const struct job_config *config;
     const struct app *app;
     unsigned open_mpi_version; /* or 0 */
     bool without_default_cpus;
@@ -26,11 +26,11 @@ static void add_defaults(const struct choice *choice, struct strings *settings)
 {
     static const char *const about_cpus[] = {"bind-to", "binding",       "cpu-bind",      "map-by",
                                              "depth",   "cpus-per-proc", "cpus-per-task", NULL};
-    const struct request *request = choice->request;
+    const struct job_config *config = choice->config;
     const char *slurms = getenv("SLURM_CPU_BIND");
-    for (size_t i = 0; i < request->default_binding_count; i += 2) {
-        const char *name = request->binding.items[i];
-        const char *value = request->binding.items[i + 1];
+    for (size_t i = 0; i < config->default_binding_count; i += 2) {
+        const char *name = config->binding.items[i];
+        const char *value = config->binding.items[i + 1];
         if (choice->without_default_cpus && text_is_among(name, about_cpus))
             continue;
         bool is_slurms = slurms && text_equal(name, "cpu-bind") && text_equal(value, slurms);
@@ -53,16 +53,16 @@ static void add_intel_variables(const struct app *app, struct strings *settings)
 
 static void add_launcher_default(const struct choice *choice, struct strings *settings)
 {
-    const struct request *request = choice->request;
-    const char *cpu = request->count_threads ? "hwthread" : "core";
-    if (request->dialect == DIALECT_OPEN_MPI)
+    const struct job_config *config = choice->config;
+    const char *cpu = config->count_threads ? "hwthread" : "core";
+    if (config->dialect == DIALECT_OPEN_MPI)
         add(settings, "default", choice->spec->map.size > 2 ? "numa" : cpu);
-    else if (request->dialect == DIALECT_INTEL)
+    else if (config->dialect == DIALECT_INTEL)
         add(settings, "default", "auto");
     if (choice->open_mpi_version)
         add(settings, "open-mpi", choice->open_mpi_version == 4 ? "4" : "5");
     /* To Open MPI these options are a mapping, which takes the place of its default one. */
-    if (choice->open_mpi_version && (request->ranks_per_node || request->by_node))
+    if (choice->open_mpi_version && (config->ranks_per_node || config->by_node))
         add(settings, "map-by", "slot");
 }
 
@@ -70,14 +70,14 @@ static void add_launcher_default(const struct choice *choice, struct strings *se
 static struct policy *gather(const struct choice *choice, struct strings *settings,
                              struct error *err)
 {
-    const struct request *request = choice->request;
+    const struct job_config *config = choice->config;
     strings_free(settings);
     add_launcher_default(choice, settings);
     add_defaults(choice, settings);
     add_intel_variables(choice->app, settings);
-    for (size_t i = request->default_binding_count; i < request->binding.count; i++)
-        strings_add(settings, request->binding.items[i]);
-    if (request->count_threads)
+    for (size_t i = config->default_binding_count; i < config->binding.count; i++)
+        strings_add(settings, config->binding.items[i]);
+    if (config->count_threads)
         add(settings, "use-hwthread-cpus", "");
     if (choice->spec->id != 0)
         add(settings, "spawned", "");
@@ -89,11 +89,11 @@ static struct policy *gather(const struct choice *choice, struct strings *settin
 static struct policy *choose_for_app(struct choice choice, struct strings *settings,
                                      struct error *err)
 {
-    const struct request *request = choice.request;
+    const struct job_config *config = choice.config;
     struct policy *policy = gather(&choice, settings, err);
     /* Defaults combine with the command line, as HYDRA_BINDING does with -map-by. But where they
      * contradict it, as PALS_DEPTH would PE=2, they give way. */
-    if (!policy && request->default_binding_count < request->binding.count) {
+    if (!policy && config->default_binding_count < config->binding.count) {
         choice.without_default_cpus = true;
         policy = gather(&choice, settings, err);
     }
@@ -106,15 +106,15 @@ static struct policy *choose_for_app(struct choice choice, struct strings *setti
     return policy;
 }
 
-int choose_binding(struct job_spec *spec, const struct request *request,
+int choose_binding(struct job_spec *spec, const struct job_config *config,
                    struct node_mapping *mapping, struct error *err)
 {
     struct binding_spec *binding = &spec->binding;
-    binding->report = request->report_bindings;
+    binding->report = config->report_bindings;
     binding->needs_topology = binding->of_nodes.count > 0 || binding->of_ranks.count > 0;
-    struct choice choice = {.spec = spec, .request = request};
-    if (request->dialect == DIALECT_OPEN_MPI && spec->map.size > 1)
-        choice.open_mpi_version = linked_open_mpi_version(&request->segments[0]);
+    struct choice choice = {.spec = spec, .config = config};
+    if (config->dialect == DIALECT_OPEN_MPI && spec->map.size > 1)
+        choice.open_mpi_version = linked_open_mpi_version(&config->segments[0]);
     for (size_t i = 0; i < spec->app_count; i++) {
         struct app *app = &spec->apps[i];
         choice.app = app;

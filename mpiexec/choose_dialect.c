@@ -41,16 +41,16 @@ static bool sets_intel_variable(const struct strings *env)
 }
 
 /* Intel MPI's library has the same name as MPICH's. Its set-up script exports I_MPI_ROOT. */
-static enum dialect hydra_or_intel(const struct request *request)
+static enum dialect hydra_or_intel(const struct job_config *config)
 {
     const char *root = getenv("I_MPI_ROOT");
-    bool is_intel = (root && *root) || sets_intel_variable(&request->all.env);
+    bool is_intel = (root && *root) || sets_intel_variable(&config->all.env);
     return is_intel ? DIALECT_INTEL : DIALECT_HYDRA;
 }
 
-static enum dialect weigh(const struct request *request, enum mpi_library library)
+static enum dialect weigh(const struct job_config *config, enum mpi_library library)
 {
-    const struct dialect_signs *signs = &request->signs;
+    const struct dialect_signs *signs = &config->signs;
     if (signs->named != DIALECT_COUNT)
         return signs->named;
     if (signs->of_options != DIALECT_HYDRA)
@@ -60,21 +60,21 @@ static enum dialect weigh(const struct request *request, enum mpi_library librar
     if (library == LIBRARY_OTHER)
         return DIALECT_HYDRA;
     if (library == LIBRARY_MPICH_OR_INTEL)
-        return hydra_or_intel(request);
+        return hydra_or_intel(config);
     if (signs->likely != DIALECT_HYDRA)
         return signs->likely;
-    return mca_sources_in_environment() ? DIALECT_OPEN_MPI : hydra_or_intel(request);
+    return mca_sources_in_environment() ? DIALECT_OPEN_MPI : hydra_or_intel(config);
 }
 
-void choose_dialect(struct request *request)
+void choose_dialect(struct job_config *config)
 {
     struct linked_mpi linked = {0};
-    for (size_t i = 0; i < request->segment_count && linked.library == LIBRARY_UNKNOWN; i++) {
-        linked = linked_mpi(&request->segments[i]);
-        request->open_mpi_variables |= linked.reads_open_mpi_variables;
+    for (size_t i = 0; i < config->segment_count && linked.library == LIBRARY_UNKNOWN; i++) {
+        linked = linked_mpi(&config->segments[i]);
+        config->open_mpi_variables |= linked.reads_open_mpi_variables;
         free(linked.program);
     }
-    request->dialect = weigh(request, linked.library);
-    request->open_mpi_variables |=
-        request->dialect == DIALECT_OPEN_MPI || linked.library == LIBRARY_OPEN_MPI;
+    config->dialect = weigh(config, linked.library);
+    config->open_mpi_variables |=
+        config->dialect == DIALECT_OPEN_MPI || linked.library == LIBRARY_OPEN_MPI;
 }

@@ -8,4 +8,4 @@
 void dialect_note_option(struct dialect_signs *signs, struct bytes word);
 
 /* Sets `dialect`, and `open_mpi_variables` where they are needed. It reads the programs' files. */
-void choose_dialect(struct request *request);
+void choose_dialect(struct job_config *config);

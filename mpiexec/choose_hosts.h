@@ -7,5 +7,5 @@
 
 /* Fills in PLACEMENT's hosts, allocation and launcher. A list that serves the whole job is taken
  * out of its app in SPEC. */
-int choose_hosts(const struct request *request, struct job_spec *spec, struct placement *placement,
-                 struct error *err);
+int choose_hosts(const struct job_config *config, struct job_spec *spec,
+                 struct placement *placement, struct error *err);

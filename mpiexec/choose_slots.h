@@ -5,9 +5,9 @@
 #include "mpiexec/request.h"
 
 /* PLACEMENT has its mapping from the binding options, and no hosts yet. */
-int choose_slots(const struct request *request, struct placement *placement, struct error *err);
+int choose_slots(const struct job_config *config, struct placement *placement, struct error *err);
 
 /* Once PLACEMENT has its hosts. If any must be asked for its slots, this makes SPEC the question,
  * and gives the placement a `surveyed_count`. */
-int choose_slots_to_survey(const struct request *request, struct job_spec *spec,
-                           struct placement *placement, struct error *err);
+int choose_slots_to_query(const struct job_config *config, struct job_spec *spec,
+                          struct placement *placement, struct error *err);

@@ -18,11 +18,11 @@ enum {
 };
 
 /* One place that output goes to. */
-struct sink {
+struct console_sink {
     struct console *console;
     const char *name;
     int fd;
-    struct writer *writer;
+    struct output_thread *output_thread;
     struct open_line line;
     bool used;
     bool dropping;
@@ -32,7 +32,7 @@ struct sink {
 struct console {
     const struct console_host *host;
     void *arg;
-    struct sink sinks[STREAM_COUNT];
+    struct console_sink sinks[STREAM_COUNT];
     size_t sink_count; /* 1 if stdout and stderr are one file */
     struct buffer scratch;
     struct event *stall_timer;
@@ -40,19 +40,19 @@ struct console {
     struct status_line status;
 };
 
-static size_t sink_index(const struct console *console, enum stream stream)
+static size_t sink_index(const struct console *console, enum stdio_stream stream)
 {
     return console->sink_count == 1 ? 0 : stream;
 }
 
-static bool is_behind(const struct sink *sink)
+static bool is_behind(const struct console_sink *sink)
 {
-    return !sink->dropping && writer_backlog(sink->writer) > 0;
+    return !sink->dropping && output_thread_backlog(sink->output_thread) > 0;
 }
 
 static void on_written(void *arg, int error)
 {
-    struct sink *sink = arg;
+    struct console_sink *sink = arg;
     const struct console *console = sink->console;
     sink->dropping |= error == EPIPE;
     if (error)
@@ -60,7 +60,7 @@ static void on_written(void *arg, int error)
     console->host->drained(console->arg);
 }
 
-static void start_dropping(struct sink *sink)
+static void start_dropping(struct console_sink *sink)
 {
     sink->dropping = true;
     struct error text;
@@ -72,8 +72,8 @@ static void look_for_stalls(void *arg)
 {
     struct console *console = arg;
     for (size_t i = 0; i < console->sink_count; i++) {
-        struct sink *sink = &console->sinks[i];
-        if (writer_has_moved(sink->writer) || !is_behind(sink))
+        struct console_sink *sink = &console->sinks[i];
+        if (output_thread_has_moved(sink->output_thread) || !is_behind(sink))
             sink->last_moved = loop_now();
         else if (loop_now() - sink->last_moved >= console->patience)
             start_dropping(sink);
@@ -97,15 +97,15 @@ struct console *console_create(struct event_base *loop, const struct console_hos
 {
     struct console *console = memory_zeroed(1, sizeof *console);
     *console = (struct console){.host = host, .arg = arg};
-    console->sinks[STREAM_STDOUT] = (struct sink){.name = "stdout", .fd = STDOUT_FILENO};
-    console->sinks[STREAM_STDERR] = (struct sink){.name = "stderr", .fd = STDERR_FILENO};
+    console->sinks[STREAM_STDOUT] = (struct console_sink){.name = "stdout", .fd = STDOUT_FILENO};
+    console->sinks[STREAM_STDERR] = (struct console_sink){.name = "stderr", .fd = STDERR_FILENO};
     console->sink_count = stdout_is_stderr() ? 1 : STREAM_COUNT;
     console->stall_timer = loop_timer(loop, look_for_stalls, console);
     for (size_t i = 0; i < console->sink_count; i++) {
-        struct sink *sink = &console->sinks[i];
+        struct console_sink *sink = &console->sinks[i];
         sink->console = console;
-        sink->writer = writer_create(loop, sink->fd, on_written, sink, err);
-        if (!sink->writer) {
+        sink->output_thread = output_thread_create(loop, sink->fd, on_written, sink, err);
+        if (!sink->output_thread) {
             console_destroy(console);
             return NULL;
         }
@@ -119,7 +119,7 @@ void console_destroy(struct console *console)
         return;
     status_line_close(&console->status);
     for (size_t i = 0; i < console->sink_count; i++)
-        writer_destroy(console->sinks[i].writer);
+        output_thread_destroy(console->sinks[i].output_thread);
     loop_forget(&console->stall_timer);
     buffer_free(&console->scratch);
     free(console);
@@ -128,8 +128,8 @@ void console_destroy(struct console *console)
 void console_hide_status(struct console *console)
 {
     if (!status_line_hide(&console->status))
-        writer_write(console->sinks[sink_index(console, STREAM_STDERR)].writer,
-                     bytes_of(STATUS_LINE_ERASER));
+        output_thread_write(console->sinks[sink_index(console, STREAM_STDERR)].output_thread,
+                            bytes_of(STATUS_LINE_ERASER));
 }
 
 /* What went into a pipe can reach the terminal at any time, as it does through tee. */
@@ -144,26 +144,26 @@ bool console_show_status(struct console *console, const char *text)
 {
     if (!status_line_open(&console->status) || output_may_return(console))
         return false;
-    const struct sink *sink = &console->sinks[sink_index(console, STREAM_STDERR)];
-    if (!sink->line.is_open && writer_backlog(sink->writer) == 0)
+    const struct console_sink *sink = &console->sinks[sink_index(console, STREAM_STDERR)];
+    if (!sink->line.is_open && output_thread_backlog(sink->output_thread) == 0)
         status_line_show(&console->status, text);
     return true;
 }
 
-static void put(struct sink *sink, struct bytes data)
+static void put(struct console_sink *sink, struct bytes data)
 {
     if (sink->dropping || data.len == 0)
         return;
     console_hide_status(sink->console);
-    writer_write(sink->writer, data);
+    output_thread_write(sink->output_thread, data);
     sink->line.is_open = data.data[data.len - 1] != '\n';
     sink->used = true;
 }
 
-void console_write(struct console *console, struct proc proc, enum stream stream,
+void console_write(struct console *console, struct proc proc, enum stdio_stream stream,
                    struct bytes label, struct bytes data)
 {
-    struct sink *sink = &console->sinks[sink_index(console, stream)];
+    struct console_sink *sink = &console->sinks[sink_index(console, stream)];
     if (label.len > 0) {
         buffer_resize(&console->scratch, 0);
         labels_add(&sink->line, proc, stream, label, data, &console->scratch);
@@ -172,9 +172,9 @@ void console_write(struct console *console, struct proc proc, enum stream stream
     put(sink, data);
 }
 
-void console_print(struct console *console, enum stream stream, struct bytes lines)
+void console_print(struct console *console, enum stdio_stream stream, struct bytes lines)
 {
-    struct sink *sink = &console->sinks[sink_index(console, stream)];
+    struct console_sink *sink = &console->sinks[sink_index(console, stream)];
     if (sink->line.is_open)
         put(sink, bytes_of("\n"));
     put(sink, lines);
@@ -187,10 +187,10 @@ void console_say(struct console *console, const char *text)
     console_print(console, STREAM_STDERR, buffer_bytes(&console->scratch));
 }
 
-bool console_has_room(const struct console *console, enum stream stream)
+bool console_has_room(const struct console *console, enum stdio_stream stream)
 {
-    const struct sink *sink = &console->sinks[sink_index(console, stream)];
-    return sink->dropping || writer_backlog(sink->writer) < BACKLOG_MAX;
+    const struct console_sink *sink = &console->sinks[sink_index(console, stream)];
+    return sink->dropping || output_thread_backlog(sink->output_thread) < BACKLOG_MAX;
 }
 
 bool console_is_idle(const struct console *console)
@@ -205,7 +205,7 @@ bool console_is_idle(const struct console *console)
 void console_confirm(struct console *console)
 {
     for (size_t i = 0; i < console->sink_count; i++) {
-        struct sink *sink = &console->sinks[i];
+        struct console_sink *sink = &console->sinks[i];
         int copy = sink->used && !sink->dropping ? dup(sink->fd) : -1;
         sink->used = false;
         if (copy >= 0 && close(copy) < 0)
@@ -222,7 +222,7 @@ void console_drop_if_stalled(struct console *console, double seconds)
     }
     console->patience = seconds;
     for (size_t i = 0; i < console->sink_count; i++) {
-        writer_enlarge_pipe(console->sinks[i].writer);
+        output_thread_enlarge_pipe(console->sinks[i].output_thread);
         console->sinks[i].last_moved = loop_now();
     }
     loop_after(console->stall_timer, STALL_CHECK_SECONDS);

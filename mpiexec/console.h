@@ -19,11 +19,11 @@ struct console *console_create(struct event_base *loop, const struct console_hos
 void console_destroy(struct console *console);
 
 /* LABEL, unless it is empty, goes before each line. */
-void console_write(struct console *console, struct proc proc, enum stream stream,
+void console_write(struct console *console, struct proc proc, enum stdio_stream stream,
                    struct bytes label, struct bytes data);
 
 /* Writes whole lines of our own, with no label. */
-void console_print(struct console *console, enum stream stream, struct bytes lines);
+void console_print(struct console *console, enum stdio_stream stream, struct bytes lines);
 
 /* Writes "mpiexec: TEXT" to stderr, on a line of its own. */
 void console_say(struct console *console, const char *text);
@@ -33,7 +33,7 @@ void console_say(struct console *console, const char *text);
 bool console_show_status(struct console *console, const char *text);
 void console_hide_status(struct console *console);
 
-bool console_has_room(const struct console *console, enum stream stream);
+bool console_has_room(const struct console *console, enum stdio_stream stream);
 bool console_is_idle(const struct console *console);
 
 /* Once idle: asks for write errors that a network file system reports only at a close. */

@@ -4,22 +4,22 @@
 
 #include "mpiexec/run.h"
 
-void departures_open(struct run *run);
-void departures_close(struct run *run);
+void rank_exit_open(struct run *run);
+void rank_exit_close(struct run *run);
 
-void departures_add(struct run *run, const struct message *message);
+void rank_exit_add(struct run *run, const struct message *message);
 
 /* Kills a spawned job. Its ranks no longer count, so those on a node that never came up need not be
  * heard from. */
-void departures_cancel_job(struct run *run, uint32_t job);
+void rank_exit_cancel_job(struct run *run, uint32_t job);
 
 /* If that was asked for, and only once. */
-void departures_print_exit_codes(struct run *run);
+void rank_exit_print_exit_codes(struct run *run);
 
-void departures_disconnected(struct run *run, struct proc proc);
+void rank_exit_disconnected(struct run *run, struct proc proc);
 
 /* Somebody waits for ABSENT, which has left. */
-void departures_awaited(struct run *run, struct proc absent);
+void rank_exit_awaited(struct run *run, struct proc absent);
 
 /* Feeds the lifecycle an EVENT that PROC caused. */
-void departures_step(struct run *run, struct proc proc, struct run_event event);
+void rank_exit_step(struct run *run, struct proc proc, struct run_event event);

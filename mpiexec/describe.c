@@ -71,70 +71,70 @@ static int add_app(struct job_spec *spec, const struct segment *all, const struc
     return app->wdir ? 0 : -1;
 }
 
-static int describe_pmix(struct pmix_spec *pmix, const struct request *request, struct error *err)
+static int describe_pmix(struct pmix_spec *pmix, const struct job_config *config, struct error *err)
 {
     char *key = text_random(16, err);
     if (!key)
         return -1;
     pmix->fabric_key = text_format("%.16s-%s", key, key + 16);
     free(key);
-    pmix->eager = request->pmix_eager;
-    if (request->pmix_library && !(pmix->library = working_path(request->pmix_library, err)))
+    pmix->eager = config->pmix_eager;
+    if (config->pmix_library && !(pmix->library = working_path(config->pmix_library, err)))
         return -1;
     pmix->secret = text_random(16, err);
     return pmix->secret ? 0 : -1;
 }
 
-static int fill_first_job(struct job_spec *spec, const struct request *request,
+static int fill_first_job(struct job_spec *spec, const struct job_config *config,
                           struct placement *placement, struct error *err)
 {
-    if (request->embedded_mpi && !HAVE_EMBEDDED_MPI)
+    if (config->embedded_mpi && !HAVE_EMBEDDED_MPI)
         return error_set(err, "--embedded-mpi: this Volley was built with --disable-embedded-mpi");
-    for (size_t i = 0; i < request->segment_count; i++) {
-        if (add_app(spec, &request->all, &request->segments[i], err) < 0)
+    for (size_t i = 0; i < config->segment_count; i++) {
+        if (add_app(spec, &config->all, &config->segments[i], err) < 0)
             return -1;
-        if (request->prefix) {
-            prepend(&spec->apps[i], "PATH", request->prefix, "bin");
-            prepend(&spec->apps[i], "LD_LIBRARY_PATH", request->prefix, "lib");
+        if (config->prefix) {
+            prepend(&spec->apps[i], "PATH", config->prefix, "bin");
+            prepend(&spec->apps[i], "LD_LIBRARY_PATH", config->prefix, "lib");
         }
-        if (request->error_handler)
+        if (config->error_handler)
             strings_adopt(&spec->apps[i].env,
-                          text_format(ERROR_HANDLER_VARIABLE "=%s", request->error_handler));
+                          text_format(ERROR_HANDLER_VARIABLE "=%s", config->error_handler));
     }
     for (char **entry = environ; *entry; entry++)
         strings_add(&spec->env, *entry);
     /* As Hydra does, for MPICH's own TCP. */
-    if (request->interface && interfaces_name_one(request->interface))
+    if (config->interface && interfaces_name_one(config->interface))
         strings_adopt(&spec->env,
-                      text_format("MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=%s", request->interface));
-    spec->dialect = request->dialect;
-    spec->output = output_style_spec(&request->output);
-    spec->dry_run = request->dry_run;
-    if (choose_binding(spec, request, &placement->mapping, err) < 0 ||
-        choose_slots(request, placement, err) < 0 ||
-        choose_hosts(request, spec, placement, err) < 0 ||
-        rank_ranges_parse(&spec->stdin_ranks, request->stdin_ranks, err) < 0 ||
-        (request->limits && limits_capture(request->limits, &spec->limits, err) < 0) ||
-        describe_pmix(&spec->pmix, request, err) < 0)
+                      text_format("MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=%s", config->interface));
+    spec->dialect = config->dialect;
+    spec->output = output_style_spec(&config->output);
+    spec->dry_run = config->dry_run;
+    if (choose_binding(spec, config, &placement->mapping, err) < 0 ||
+        choose_slots(config, placement, err) < 0 ||
+        choose_hosts(config, spec, placement, err) < 0 ||
+        rank_ranges_parse(&spec->stdin_ranks, config->stdin_ranks, err) < 0 ||
+        (config->limits && limits_capture(config->limits, &spec->limits, err) < 0) ||
+        describe_pmix(&spec->pmix, config, err) < 0)
         return -1;
 
-    if (request->singleton.port) {
-        spec->client_port = request->singleton.port;
+    if (config->singleton.port) {
+        spec->client_port = config->singleton.port;
         spec->apps[0].size = 1;
         strings_add(&spec->apps[0].argv, "singleton");
     }
-    if (choose_slots_to_survey(request, spec, placement, err) < 0)
+    if (choose_slots_to_query(config, spec, placement, err) < 0)
         return -1;
     if (placement->surveyed_count > 0)
         return 0;
-    return place_job(spec, request, placement, err);
+    return place_job(spec, config, placement, err);
 }
 
-struct job_spec *describe_first_job(const struct request *request, struct placement *placement,
-                                    struct error *err)
+struct job_spec *build_spec_first_job(const struct job_config *config, struct placement *placement,
+                                      struct error *err)
 {
     struct job_spec *spec = job_spec_create();
-    if (fill_first_job(spec, request, placement, err) == 0)
+    if (fill_first_job(spec, config, placement, err) == 0)
         return spec;
     job_spec_destroy(spec);
     return NULL;
@@ -185,38 +185,38 @@ static int inherit(struct job_spec *spec, const struct job_spec *parent_spec, st
 }
 
 /* SETTINGS count as if they had followed the command line's, for this job alone. */
-static int place_with(const struct strings *settings, struct job_spec *spec, struct request request,
-                      struct placement *placement, struct error *err)
+static int place_with(const struct strings *settings, struct job_spec *spec,
+                      struct job_config config, struct placement *placement, struct error *err)
 {
     struct strings all = {0};
-    strings_add_all(&all, &request.binding);
+    strings_add_all(&all, &config.binding);
     strings_add_all(&all, settings);
-    request.binding = all;
+    config.binding = all;
     struct node_mapping mapping;
-    int result = choose_binding(spec, &request, &mapping, err);
+    int result = choose_binding(spec, &config, &mapping, err);
     if (result == 0) {
-        mapping.no_oversubscribe |= request.no_oversubscribe != 0;
+        mapping.no_oversubscribe |= config.no_oversubscribe != 0;
         struct placement_state before =
             placement_override(placement, mapping, strings_pair_value(settings, "map-by"));
-        result = place_job(spec, &request, placement, err);
+        result = place_job(spec, &config, placement, err);
         placement_restore(placement, &before);
     }
     strings_free(&all);
     return result;
 }
 
-int describe_spawned_job(struct job_spec *spec, const struct request *request,
-                         const struct roster *roster, struct proc parent,
-                         struct placement *placement, struct error *err)
+int build_spec_spawned_job(struct job_spec *spec, const struct job_config *config,
+                           const struct job_table *job_table, struct proc parent,
+                           struct placement *placement, struct error *err)
 {
-    spec->id = roster->count;
+    spec->id = job_table->count;
     spec->parent = parent;
     struct strings settings = {0};
     int result = -1;
     if (spawn_info_apply(spec, &settings, err) == 0 &&
-        inherit(spec, roster_job(roster, parent.job), err) == 0)
-        result = settings.count ? place_with(&settings, spec, *request, placement, err)
-                                : place_job(spec, request, placement, err);
+        inherit(spec, job_table_job(job_table, parent.job), err) == 0)
+        result = settings.count ? place_with(&settings, spec, *config, placement, err)
+                                : place_job(spec, config, placement, err);
     strings_free(&settings);
     return result;
 }

@@ -6,12 +6,12 @@
 #include "mpiexec/request.h"
 
 /* Sets up PLACEMENT, which is zeroed, and describes job 0. NULL: see ERR. If the placement needs
- * a survey of the nodes, the job has no map until place_job is called. */
-struct job_spec *describe_first_job(const struct request *request, struct placement *placement,
-                                    struct error *err);
+ * a slot query of the nodes, the job has no map until place_job is called. */
+struct job_spec *build_spec_first_job(const struct job_config *config, struct placement *placement,
+                                      struct error *err);
 
-/* Completes SPEC, which PARENT asks to spawn, as the next job of ROSTER. What the request leaves
+/* Completes SPEC, which PARENT asks to spawn, as the next job of JOB_TABLE. What the request leaves
  * open is as it is for the parent. */
-int describe_spawned_job(struct job_spec *spec, const struct request *request,
-                         const struct roster *roster, struct proc parent,
-                         struct placement *placement, struct error *err);
+int build_spec_spawned_job(struct job_spec *spec, const struct job_config *config,
+                           const struct job_table *job_table, struct proc parent,
+                           struct placement *placement, struct error *err);

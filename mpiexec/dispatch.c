@@ -17,7 +17,7 @@
 
 static void send_to_rank(const struct run *run, const struct message *message)
 {
-    links_send(run->links, roster_node_of(&run->roster, message->proc), message);
+    children_send(run->children, job_table_node_of(&run->job_table, message->proc), message);
 }
 
 /* ---- requests of ranks ---- */
@@ -31,13 +31,13 @@ static void reply(void *arg, struct proc proc, uint32_t call, bool ok, struct by
 static void pass_on_event(const struct run *run, struct message message)
 {
     message.type = MESSAGE_EVENT;
-    links_broadcast(run->links, &message);
+    children_broadcast(run->children, &message);
 }
 
 /* ---- fences ---- */
 
-static void release(void *arg, struct bytes id, struct bytes data, const struct arrival *arrivals,
-                    size_t count)
+static void release(void *arg, struct bytes id, struct bytes data,
+                    const struct fence_arrival *arrivals, size_t count)
 {
     struct run *run = arg;
     if (id.len + data.len + sizeof(uint32_t) > MESSAGE_BODY_MAX) {
@@ -46,12 +46,12 @@ static void release(void *arg, struct bytes id, struct bytes data, const struct 
     }
     struct message message = {.type = MESSAGE_FENCE_RELEASE, .fence = {.id = id, .data = data}};
     for (size_t i = 0; i < count; i++)
-        links_send(run->links, arrivals[i].child, &message);
+        children_send(run->children, arrivals[i].child, &message);
 }
 
 static void on_absent(void *arg, struct proc absent)
 {
-    departures_awaited(arg, absent);
+    rank_exit_awaited(arg, absent);
 }
 
 /* We have no ranks to collect from, and no parent. */
@@ -67,7 +67,7 @@ static void on_lost(void *arg, uint32_t node, const char *why)
     run_step(arg, (struct run_event){.type = EVENT_NODE_LOST, .text = err.text});
 }
 
-static void on_unreachable(void *arg, const struct tree *branch, const char *why)
+static void on_unreachable(void *arg, const struct node_tree *branch, const char *why)
 {
     struct error err;
     error_set(&err, "cannot start on %s: %s", branch->nodes[0].name, why);
@@ -94,7 +94,7 @@ static void on_node_message(struct run *run, const struct message *message)
                                          .number = (int)message->node.signal,
                                          .time = loop_now()});
         break;
-    case MESSAGE_SURVEY_FAILED:
+    case MESSAGE_SLOT_QUERY_FAILED:
         launch_surveyed(run, message->node.id, 0, message->node.text);
         break;
     case MESSAGE_DRAWING:
@@ -112,28 +112,28 @@ static void on_node_message(struct run *run, const struct message *message)
 
 static void on_output(const struct run *run, const struct message *message)
 {
-    uint32_t node = roster_node_of(&run->roster, message->proc);
+    uint32_t node = job_table_node_of(&run->job_table, message->proc);
     struct origin origin = {message->proc, message->output.stream, node,
                             nodes_name(&run->placement->nodes, node)};
-    outputs_write(run->outputs, &origin, message->output.data);
+    output_routing_write(run->output_routing, &origin, message->output.data);
 }
 
 static void on_rank_ended(void *arg, const struct message *ended)
 {
-    departures_add(arg, ended);
+    rank_exit_add(arg, ended);
 }
 
 static int on_message(void *arg, uint32_t child, const struct message *message, struct error *err)
 {
     struct run *run = arg;
-    if (message_check(message, &run->roster, err) < 0)
+    if (message_check(message, &run->job_table, err) < 0)
         return -1;
     switch (message->type) {
     case MESSAGE_OUTPUT:
         on_output(run, message);
         return 0;
     case MESSAGE_FENCE_ARRIVE:
-        if (!fences_arrive(run->fences, message->fence.id, (struct arrival){.child = child},
+        if (!fences_arrive(run->fences, message->fence.id, (struct fence_arrival){.child = child},
                            message->fence.count, message->fence.data))
             return error_set(err, "an arrival that fits no fence");
         return 0;
@@ -146,37 +146,37 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
         return 0;
     case MESSAGE_RANK_FAILED:
     case MESSAGE_ABORT:
-        departures_step(run, message->proc,
-                        (struct run_event){.type = message->type == MESSAGE_ABORT
-                                                       ? EVENT_RANK_ABORTED
-                                                       : EVENT_RANK_FAILED,
-                                           .number = (int)message->failure.code,
-                                           .text = message->failure.text,
-                                           .by_pmix = message->failure.by_pmix});
+        rank_exit_step(run, message->proc,
+                       (struct run_event){.type = message->type == MESSAGE_ABORT
+                                                      ? EVENT_RANK_ABORTED
+                                                      : EVENT_RANK_FAILED,
+                                          .number = (int)message->failure.code,
+                                          .text = message->failure.text,
+                                          .by_pmix = message->failure.by_pmix});
         return 0;
     case MESSAGE_DISCONNECTED:
-        departures_disconnected(run, message->proc);
+        rank_exit_disconnected(run, message->proc);
         return 0;
     case MESSAGE_FENCE_BROKEN:
         on_absent(run, message->proc);
         return 0;
     case MESSAGE_NAME:
-        if (!probation_serve(run, message->proc, &message->name) &&
+        if (!pending_spawn_serve(run, message->proc, &message->name) &&
             !witnesses_serve(run, message->proc, &message->name))
-            names_serve(&run->names, message->proc, &message->name, loop_now());
+            name_service_serve(&run->names, message->proc, &message->name, loop_now());
         return 0;
     case MESSAGE_MODEX_REQUEST:
     case MESSAGE_MODEX_REPLY:
-        links_send(run->links, message->modex.to, message);
+        children_send(run->children, message->modex.to, message);
         return 0;
     case MESSAGE_EVENT_RAISED:
         pass_on_event(run, *message);
         return 0;
     case MESSAGE_MILESTONE:
-        startup_add_milestone(run->startup, message);
+        launch_progress_add_milestone(run->launch_progress, message);
         return 0;
     case MESSAGE_PIDS:
-        return startup_add_pids(run->startup, message, err);
+        return launch_progress_add_pids(run->launch_progress, message, err);
     case MESSAGE_USAGE:
         report_rank_usage(run->report, message);
         return 0;
@@ -187,10 +187,10 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
     case MESSAGE_SPAWN:
         return launch_spawn(run, message, err);
     case MESSAGE_SPAWN_STARTED:
-        probation_ranks_started(run, message->proc.job, message->started_count);
+        pending_spawn_ranks_started(run, message->proc.job, message->started_count);
         return 0;
     case MESSAGE_STDIN_CREDIT:
-        feed_add_credit(run->feed, message->proc.rank, message->credit.amount);
+        stdin_forward_add_credit(run->stdin_forward, message->proc.rank, message->credit.amount);
         return 0;
     case MESSAGE_UNREACHABLE:
         return launch_handed_back(run, child, message->unreachable, err);
@@ -200,10 +200,10 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
     }
 }
 
-static bool has_room(void *arg, enum stream stream)
+static bool has_room(void *arg, enum stdio_stream stream)
 {
     const struct run *run = arg;
-    return outputs_have_room(run->outputs, stream);
+    return output_routing_have_room(run->output_routing, stream);
 }
 
 static void on_all_closed(void *arg)
@@ -220,10 +220,10 @@ static void on_notice(void *arg, uint32_t node, const char *text)
 static struct connection *take_check_in(void *arg, uint32_t node)
 {
     const struct run *run = arg;
-    return muster_take(run->muster, node);
+    return connect_back_take(run->connect_back, node);
 }
 
-static const struct links_host links_host = {
+static const struct children_host children_host = {
     on_message, has_room, on_unreachable, on_lost, on_notice, on_all_closed, take_check_in,
 };
 
@@ -249,14 +249,14 @@ static uint32_t shareable_stdin(void)
 static void pack_agent(const struct run *run, struct buffer *out)
 {
     const char *name =
-        run->request->agent ? run->request->agent : launcher_command(run->placement->launcher);
+        run->config->agent ? run->config->agent : launcher_command(run->placement->launcher);
     char *path = strchr(name, '/') && name[0] != '/' ? realpath(name, NULL) : NULL;
     struct strings agent = {0};
     strings_adopt(&agent, path ? path : text_copy(name));
-    strings_add_all(&agent, &run->request->agent_args);
+    strings_add_all(&agent, &run->config->agent_args);
     if (!launcher_is_scheduler(run->placement->launcher))
-        strings_add_all(&agent, &run->request->ssh_args);
-    if (run->request->forward_x11 && run->placement->launcher == LAUNCHER_SSH)
+        strings_add_all(&agent, &run->config->ssh_args);
+    if (run->config->forward_x11 && run->placement->launcher == LAUNCHER_SSH)
         strings_add(&agent, "-X");
     pack_strings(out, &agent);
     strings_free(&agent);
@@ -269,7 +269,7 @@ static uint32_t milliseconds(double seconds)
 
 int dispatch_open(struct run *run, struct error *err)
 {
-    const struct request *request = run->request;
+    const struct job_config *config = run->config;
     run->proxy_path = launcher_find_proxy(err);
     if (!run->proxy_path)
         return -1;
@@ -277,43 +277,44 @@ int dispatch_open(struct run *run, struct error *err)
     pack_agent(run, &agent);
     mode_t mask = umask(0);
     umask(mask);
-    struct links_config config = {
+    struct children_config settings = {
         .loop = run->loop,
         .starter = &run->starter,
-        .start_timeout = request->launch_timeout,
+        .start_timeout = config->launch_timeout,
         .watching = run->watching,
     };
-    config.setup = (struct setup){
+    settings.setup = (struct setup){
         .launcher = run->placement->launcher,
         .agent = buffer_bytes(&agent),
         .proxy_path = run->proxy_path,
-        .fanout = request->fanout,
-        .launch_timeout_ms = milliseconds(request->launch_timeout),
-        .node_timeout_ms = milliseconds(request->node_timeout),
+        .fanout = config->fanout,
+        .launch_timeout_ms = milliseconds(config->launch_timeout),
+        .node_timeout_ms = milliseconds(config->node_timeout),
         .ignored_signals = signals_ignored(),
         .umask = mask,
-        .stdin_fd = text_equal(request->stdin_ranks, "0") ? shareable_stdin() : 0,
+        .stdin_fd = text_equal(config->stdin_ranks, "0") ? shareable_stdin() : 0,
     };
-    run->links = links_create(&config, &links_host, run);
+    run->children = children_create(&settings, &children_host, run);
     buffer_free(&agent);
 
-    run->fences = fences_create(&run->roster, NULL, &fence_host, run);
-    run->feed = feed_create(run->loop, &run->roster, run->links, on_input_failed, run);
-    run->names = (struct names){.answer = reply, .arg = run};
-    departures_open(run);
+    run->fences = fences_create(&run->job_table, NULL, &fence_host, run);
+    run->stdin_forward =
+        stdin_forward_create(run->loop, &run->job_table, run->children, on_input_failed, run);
+    run->names = (struct name_service){.answer = reply, .arg = run};
+    rank_exit_open(run);
     return 0;
 }
 
 void dispatch_close(struct run *run)
 {
-    links_destroy(run->links);
-    muster_destroy(run->muster);
+    children_destroy(run->children);
+    connect_back_destroy(run->connect_back);
     free(run->proxy_path);
     table_free(&run->started_nodes, NULL);
-    feed_destroy(run->feed);
+    stdin_forward_destroy(run->stdin_forward);
     fences_destroy(run->fences);
-    names_free(&run->names);
-    probation_close(run);
-    departures_close(run);
-    roster_free(&run->roster);
+    name_service_free(&run->names);
+    pending_spawn_close(run);
+    rank_exit_close(run);
+    job_table_free(&run->job_table);
 }

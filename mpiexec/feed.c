@@ -12,12 +12,12 @@ struct eater {
     uint64_t allowed; /* bytes in all; UINT64_MAX once it has closed its stdin */
 };
 
-struct feed {
-    const struct roster *roster;
-    struct links *links;
+struct stdin_forward {
+    const struct job_table *job_table;
+    struct children *children;
     void (*failed)(void *arg, const char *why);
     void *arg;
-    struct reader *reader;
+    struct stdin_thread *stdin_thread;
     struct eater **eaters; /* those that have asked so far */
     size_t count;
     struct table by_rank;
@@ -27,71 +27,76 @@ struct feed {
 
 static void on_input(void *arg, struct bytes data)
 {
-    const struct feed *feed = arg;
-    for (size_t i = 0; i < feed->count; i++) {
+    const struct stdin_forward *forward = arg;
+    for (size_t i = 0; i < forward->count; i++) {
         struct message message = {
-            .type = MESSAGE_STDIN, .proc = {0, feed->eaters[i]->rank}, .input = data};
-        if (feed->eaters[i]->allowed != UINT64_MAX)
-            links_send(feed->links, roster_node_of(feed->roster, message.proc), &message);
+            .type = MESSAGE_STDIN, .proc = {0, forward->eaters[i]->rank}, .input = data};
+        if (forward->eaters[i]->allowed != UINT64_MAX)
+            children_send(forward->children, job_table_node_of(forward->job_table, message.proc),
+                          &message);
     }
 }
 
 static void on_failed(void *arg, const char *why)
 {
-    const struct feed *feed = arg;
-    feed->failed(feed->arg, why);
+    const struct stdin_forward *forward = arg;
+    forward->failed(forward->arg, why);
 }
 
-static const struct reader_host reader_host = {on_input, on_failed};
+static const struct stdin_thread_host stdin_thread_host = {on_input, on_failed};
 
 /* Nothing is read until every rank has asked, so that none misses the beginning. */
 static void review(void *arg)
 {
-    struct feed *feed = arg;
-    const struct job_spec *spec = roster_job(feed->roster, 0);
-    if (feed->count < rank_ranges_count_below(&spec->stdin_ranks, spec->map.size))
+    struct stdin_forward *forward = arg;
+    const struct job_spec *spec = job_table_job(forward->job_table, 0);
+    if (forward->count < rank_ranges_count_below(&spec->stdin_ranks, spec->map.size))
         return;
     uint64_t allowed = UINT64_MAX;
-    for (size_t i = 0; i < feed->count; i++)
-        allowed = MIN(allowed, feed->eaters[i]->allowed);
-    if (allowed == UINT64_MAX || allowed <= feed->granted)
+    for (size_t i = 0; i < forward->count; i++)
+        allowed = MIN(allowed, forward->eaters[i]->allowed);
+    if (allowed == UINT64_MAX || allowed <= forward->granted)
         return;
-    reader_add_credit(feed->reader, (uint32_t)MIN(allowed - feed->granted, UINT32_MAX));
-    feed->granted = allowed;
+    stdin_thread_add_credit(forward->stdin_thread,
+                            (uint32_t)MIN(allowed - forward->granted, UINT32_MAX));
+    forward->granted = allowed;
 }
 
-struct feed *feed_create(struct event_base *loop, const struct roster *roster, struct links *links,
-                         void (*failed)(void *arg, const char *why), void *arg)
+struct stdin_forward *stdin_forward_create(struct event_base *loop,
+                                           const struct job_table *job_table,
+                                           struct children *children,
+                                           void (*failed)(void *arg, const char *why), void *arg)
 {
-    struct feed *feed = memory_zeroed(1, sizeof *feed);
-    *feed = (struct feed){.roster = roster, .links = links, .failed = failed, .arg = arg};
-    feed->reader = reader_create(loop, &reader_host, feed);
-    feed->review = loop_timer(loop, review, feed);
-    return feed;
+    struct stdin_forward *forward = memory_zeroed(1, sizeof *forward);
+    *forward = (struct stdin_forward){
+        .job_table = job_table, .children = children, .failed = failed, .arg = arg};
+    forward->stdin_thread = stdin_thread_create(loop, &stdin_thread_host, forward);
+    forward->review = loop_timer(loop, review, forward);
+    return forward;
 }
 
-void feed_destroy(struct feed *feed)
+void stdin_forward_destroy(struct stdin_forward *forward)
 {
-    if (!feed)
+    if (!forward)
         return;
-    reader_destroy(feed->reader);
-    loop_forget(&feed->review);
-    table_free(&feed->by_rank, free);
-    free(feed->eaters);
-    free(feed);
+    stdin_thread_destroy(forward->stdin_thread);
+    loop_forget(&forward->review);
+    table_free(&forward->by_rank, free);
+    free(forward->eaters);
+    free(forward);
 }
 
-void feed_add_credit(struct feed *feed, uint32_t rank, uint32_t amount)
+void stdin_forward_add_credit(struct stdin_forward *forward, uint32_t rank, uint32_t amount)
 {
-    struct eater *eater = table_get(&feed->by_rank, KEY_OF(rank));
+    struct eater *eater = table_get(&forward->by_rank, KEY_OF(rank));
     if (!eater) {
         eater = memory_zeroed(1, sizeof *eater);
         eater->rank = rank;
-        table_put(&feed->by_rank, KEY_OF(rank), eater);
-        feed->eaters = memory_grow(feed->eaters, feed->count, sizeof eater);
-        feed->eaters[feed->count++] = eater;
+        table_put(&forward->by_rank, KEY_OF(rank), eater);
+        forward->eaters = memory_grow(forward->eaters, forward->count, sizeof eater);
+        forward->eaters[forward->count++] = eater;
     }
     if (eater->allowed != UINT64_MAX)
         eater->allowed = amount == STDIN_CLOSED ? UINT64_MAX : eater->allowed + amount;
-    loop_soon(feed->review);
+    loop_soon(forward->review);
 }

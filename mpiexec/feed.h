@@ -4,12 +4,14 @@
 #include "hydra_proxy/links.h"
 #include "job/roster.h"
 
-struct feed;
+struct stdin_forward;
 
 /* Borrows all of these. FAILED is told if stdin cannot be read. */
-struct feed *feed_create(struct event_base *loop, const struct roster *roster, struct links *links,
-                         void (*failed)(void *arg, const char *why), void *arg);
-void feed_destroy(struct feed *feed);
+struct stdin_forward *stdin_forward_create(struct event_base *loop,
+                                           const struct job_table *job_table,
+                                           struct children *children,
+                                           void (*failed)(void *arg, const char *why), void *arg);
+void stdin_forward_destroy(struct stdin_forward *forward);
 
 /* RANK can take AMOUNT more bytes. With STDIN_CLOSED, it wants no more. */
-void feed_add_credit(struct feed *feed, uint32_t rank, uint32_t amount);
+void stdin_forward_add_credit(struct stdin_forward *forward, uint32_t rank, uint32_t amount);

@@ -22,18 +22,18 @@ enum {
 enum purpose {
     PURPOSE_NONE,
     PURPOSE_DEADLOCK,
-    PURPOSE_VISITOR,
+    PURPOSE_INSPECT_CALLER,
     PURPOSE_TIME_LIMIT,
 };
 
 struct inspection {
     struct run *run;
-    struct hatch *hatch;
+    struct inspect_server *inspect_server;
     double started;
 
     enum purpose purpose; /* of the census under way; a later one replaces an earlier */
     uint32_t id;
-    struct gathering *gathering;
+    struct census_reduce *census_reduce;
     struct buffer report;
 
     double last_exit;
@@ -44,15 +44,15 @@ struct inspection {
 static void judge(struct inspection *inspection, struct census *census)
 {
     const struct run *run = inspection->run;
-    double limit = run->request->deadlock_after;
+    double limit = run->config->deadlock_after;
     if (census->lively > 0 || census->quiet_ms / 1e3 < limit ||
         loop_now() - inspection->last_exit < limit || run->lifecycle.state != RUN_ACTIVE ||
-        !census_has_all(census, &run->roster))
+        !census_has_all(census, &run->job_table))
         return;
     inspection->deadlock_told = true;
     struct buffer text = {0};
     buffer_printf(&text, "deadlock: ");
-    census_write_deadlock(census, &run->roster, &text);
+    census_write_deadlock(census, &run->job_table, &text);
     buffer_printf(&text, "\n  the job is left running; 'mpiexec --inspect %d' shows more",
                   getpid());
     console_say(run->console, text.data);
@@ -63,7 +63,7 @@ static void deliver(struct inspection *inspection)
 {
     enum purpose purpose = inspection->purpose;
     inspection->purpose = PURPOSE_NONE;
-    hatch_answer(inspection->hatch, buffer_bytes(&inspection->report));
+    inspect_server_answer(inspection->inspect_server, buffer_bytes(&inspection->report));
     if (purpose != PURPOSE_TIME_LIMIT)
         return;
     if (inspection->report.len > 0)
@@ -77,7 +77,7 @@ static void write_states(struct inspection *inspection, struct census *census)
     size_t nodes = run->placement->nodes.all.count;
     buffer_printf(&inspection->report, "job %d on %zu node%s, after %.0f s:\n", getpid(), nodes,
                   text_plural(nodes), loop_now() - inspection->started);
-    census_write_states(census, &run->roster, &inspection->report);
+    census_write_states(census, &run->job_table, &inspection->report);
 }
 
 static void on_census(void *arg, enum census_part part, struct census *census)
@@ -91,7 +91,7 @@ static void on_census(void *arg, enum census_part part, struct census *census)
     } else if (part == CENSUS_STATES) {
         write_states(inspection, census);
     } else {
-        census_write_stacks(census, &inspection->run->roster, &inspection->report);
+        census_write_stacks(census, &inspection->run->job_table, &inspection->report);
         deliver(inspection);
     }
 }
@@ -103,24 +103,25 @@ static void begin(struct inspection *inspection, enum purpose purpose, uint32_t 
         return;
     inspection->purpose = purpose;
     buffer_free(&inspection->report);
-    gathering_destroy(inspection->gathering);
-    struct gathering_context context = {run->loop, run->links, &run->roster, on_census, inspection};
-    inspection->gathering = gathering_begin(
+    census_reduce_destroy(inspection->census_reduce);
+    struct census_reduce_context context = {run->loop, run->children, &run->job_table, on_census,
+                                            inspection};
+    inspection->census_reduce = census_reduce_begin(
         &context, (struct census_request){++inspection->id, {STATES_MS, stacks_ms}});
     for (enum census_part part = 0; part < CENSUS_PART_COUNT; part++)
-        gathering_add_own(inspection->gathering, part, NULL);
+        census_reduce_add_own(inspection->census_reduce, part, NULL);
 }
 
 static void on_asked(void *arg)
 {
-    begin(arg, PURPOSE_VISITOR, STACKS_MS);
+    begin(arg, PURPOSE_INSPECT_CALLER, STACKS_MS);
 }
 
 struct inspection *inspection_create(struct run *run)
 {
     struct inspection *inspection = memory_zeroed(1, sizeof *inspection);
     *inspection = (struct inspection){.run = run, .started = loop_now()};
-    inspection->hatch = hatch_create(run->loop, on_asked, inspection);
+    inspection->inspect_server = inspect_server_create(run->loop, on_asked, inspection);
     return inspection;
 }
 
@@ -128,9 +129,9 @@ void inspection_destroy(struct inspection *inspection)
 {
     if (!inspection)
         return;
-    hatch_answer(inspection->hatch, buffer_bytes(&inspection->report));
-    hatch_destroy(inspection->hatch);
-    gathering_destroy(inspection->gathering);
+    inspect_server_answer(inspection->inspect_server, buffer_bytes(&inspection->report));
+    inspect_server_destroy(inspection->inspect_server);
+    census_reduce_destroy(inspection->census_reduce);
     buffer_free(&inspection->report);
     free(inspection);
 }
@@ -142,7 +143,7 @@ void inspection_time_out(struct inspection *inspection)
         run_step(run, (struct run_event){.type = EVENT_TIMED_OUT});
     else
         begin(inspection, PURPOSE_TIME_LIMIT,
-              run->request->all_stacks ? INSPECTION_SECONDS_MAX * 1000 : STACKS_AT_TIME_LIMIT_MS);
+              run->config->all_stacks ? INSPECTION_SECONDS_MAX * 1000 : STACKS_AT_TIME_LIMIT_MS);
 }
 
 void inspection_cut_short(struct inspection *inspection)
@@ -153,7 +154,7 @@ void inspection_cut_short(struct inspection *inspection)
 
 static void suspect_deadlock(struct inspection *inspection, uint32_t quiet_ms)
 {
-    double limit = inspection->run->request->deadlock_after;
+    double limit = inspection->run->config->deadlock_after;
     double now = loop_now();
     if (limit == 0 || inspection->deadlock_told || quiet_ms / 1e3 < limit ||
         now < inspection->next_look)
@@ -166,7 +167,7 @@ int inspection_hear(struct inspection *inspection, uint32_t child, const struct 
                     struct error *err)
 {
     if (message->type == MESSAGE_CENSUS)
-        return gathering_hear(inspection->gathering, child, message, err);
+        return census_reduce_hear(inspection->census_reduce, child, message, err);
     suspect_deadlock(inspection, message->quiet_ms);
     return 0;
 }

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-void labels_add(struct open_line *line, struct proc proc, enum stream stream, struct bytes label,
-                struct bytes data, struct buffer *out)
+void labels_add(struct open_line *line, struct proc proc, enum stdio_stream stream,
+                struct bytes label, struct bytes data, struct buffer *out)
 {
     if (line->is_open && !(proc_equal(line->proc, proc) && line->stream == stream)) {
         buffer_append_char(out, '\n');

@@ -7,10 +7,10 @@
 struct open_line {
     bool is_open;
     struct proc proc;
-    enum stream stream;
+    enum stdio_stream stream;
 };
 
 /* Appends DATA to OUT with LABEL before each line. A line that another rank left unfinished is
  * ended first, so that no text stands under a wrong label. */
-void labels_add(struct open_line *line, struct proc proc, enum stream stream, struct bytes label,
-                struct bytes data, struct buffer *out);
+void labels_add(struct open_line *line, struct proc proc, enum stdio_stream stream,
+                struct bytes label, struct bytes data, struct buffer *out);

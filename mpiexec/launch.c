@@ -8,17 +8,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void start_remote_nodes(const struct run *run, const struct tree *nodes)
+static void start_remote_nodes(const struct run *run, const struct node_tree *nodes)
 {
-    links_start(run->links, nodes, run->nodes_cannot_relay ? NODES_MAX : run->request->fanout);
+    children_start(run->children, nodes, run->nodes_cannot_relay ? NODES_MAX : run->config->fanout);
 }
 
-static void on_mustered(void *arg, const struct tree *nodes)
+static void on_mustered(void *arg, const struct node_tree *nodes)
 {
     start_remote_nodes(arg, nodes);
 }
 
-static void on_muster_failed(void *arg, const struct tree *nodes, const char *why)
+static void on_connect_back_failed(void *arg, const struct node_tree *nodes, const char *why)
 {
     if (nodes)
         launch_failed(arg, nodes, why);
@@ -31,19 +31,20 @@ static void on_steps_ended(void *arg)
     run_check_finished(arg);
 }
 
-static void start_through_scheduler(struct run *run, const struct tree *nodes)
+static void start_through_scheduler(struct run *run, const struct node_tree *nodes)
 {
-    static const struct muster_host host = {on_mustered, on_muster_failed, on_steps_ended};
+    static const struct connect_back_host host = {on_mustered, on_connect_back_failed,
+                                                  on_steps_ended};
     const struct placement *placement = run->placement;
     struct scheduler_config config = {
-        run->loop,           &run->starter,   run->request, &placement->allocation,
+        run->loop,           &run->starter,   run->config, &placement->allocation,
         placement->launcher, run->proxy_path,
     };
     struct error err;
-    if (!run->muster)
-        run->muster = muster_create(&config, &host, run, &err);
-    if (run->muster)
-        muster_start(run->muster, nodes);
+    if (!run->connect_back)
+        run->connect_back = connect_back_create(&config, &host, run, &err);
+    if (run->connect_back)
+        connect_back_start(run->connect_back, nodes);
     else
         launch_failed(run, nodes, err.text);
 }
@@ -56,12 +57,12 @@ static bool is_forked(const struct run *run, const struct tree_node *node)
     size_t index;
     if (!nodes_is_local(&placement->nodes, node->id))
         return false;
-    return placement->launcher != LAUNCHER_SLURM || run->request->singleton.port ||
+    return placement->launcher != LAUNCHER_SLURM || run->config->singleton.port ||
            !allocation_find(&placement->allocation, node->name, &index) ||
-           (!run->request->agent && !scheduler_has_command("srun"));
+           (!run->config->agent && !scheduler_has_command("srun"));
 }
 
-/* Not all that are known: a spawn that was refused may have named some. A survey wants all. */
+/* Not all that are known: a spawn that was refused may have named some. A slot query wants all. */
 static bool *nodes_wanted_by(const struct job_spec *spec, size_t count)
 {
     bool *wanted = memory_zeroed(count, sizeof *wanted);
@@ -78,19 +79,20 @@ static bool *nodes_wanted_by(const struct job_spec *spec, size_t count)
 static void start_new_nodes(struct run *run, const struct job_spec *spec)
 {
     struct nodes *nodes = &run->placement->nodes;
-    struct tree as_us = {0};
-    struct tree as_others = {0};
+    struct node_tree as_us = {0};
+    struct node_tree as_others = {0};
     bool *wanted = nodes_wanted_by(spec, nodes->all.count);
     for (struct tree_node *node = nodes->all.nodes; node < nodes->all.nodes + nodes->all.count;
          node++) {
         if (!wanted[node->id] || table_put(&run->started_nodes, KEY_OF(node->id), run))
             continue;
         if (is_forked(run, node))
-            links_start_here(run->links, &(struct tree){node, 1});
+            children_start_here(run->children, &(struct node_tree){node, 1});
         else if (launcher_is_scheduler(run->placement->launcher))
             tree_add(&as_us, node->id, node->name, node->user);
         else if (node->user && nodes_names_this_machine(nodes, node->name))
-            start_remote_nodes(run, &(struct tree){node, 1}); /* only we mean it by "localhost" */
+            start_remote_nodes(run,
+                               &(struct node_tree){node, 1}); /* only we mean it by "localhost" */
         else
             tree_add(node->user ? &as_others : &as_us, node->id, node->name, node->user);
     }
@@ -106,8 +108,8 @@ static void start_new_nodes(struct run *run, const struct job_spec *spec)
 
 int launch_handed_back(struct run *run, uint32_t child, struct bytes packed, struct error *err)
 {
-    struct tree nodes;
-    int result = links_take_back(run->links, child, packed, &nodes, err);
+    struct node_tree nodes;
+    int result = children_take_back(run->children, child, packed, &nodes, err);
     if (result == 0) {
         run->nodes_cannot_relay = true;
         start_remote_nodes(run, &nodes);
@@ -120,7 +122,8 @@ static void send_to_all_nodes(struct run *run, enum message_type type, const str
 {
     struct buffer packed = {0};
     job_spec_pack(&packed, spec);
-    links_broadcast(run->links, &(struct message){.type = type, .job = buffer_bytes(&packed)});
+    children_broadcast(run->children,
+                       &(struct message){.type = type, .job = buffer_bytes(&packed)});
     buffer_free(&packed);
     start_new_nodes(run, spec);
 }
@@ -128,7 +131,7 @@ static void send_to_all_nodes(struct run *run, enum message_type type, const str
 static void finish_dry_run(struct run *run)
 {
     struct buffer table = {0};
-    preview_write(&run->preview, roster_job(&run->roster, 0), &table);
+    dry_run_table_write(&run->dry_run_table, job_table_job(&run->job_table, 0), &table);
     console_print(run->console, STREAM_STDOUT, buffer_bytes(&table));
     buffer_free(&table);
     run_step(run, (struct run_event){.type = EVENT_NOTHING_TO_RUN});
@@ -171,19 +174,19 @@ static void say_how(const struct run *run, const struct job_spec *spec)
               "dialect: %s",
               spec->id, spec->map.size, placement->nodes.all.count,
               scheduler ? scheduler_name(scheduler) : "none", launcher_command(placement->launcher),
-              run->request->fanout, dialect_names[spec->dialect]);
+              run->config->fanout, dialect_names[spec->dialect]);
     console_say(run->console, text.text);
 }
 
 /* Takes over SPEC. */
 static void start_job(struct run *run, struct job_spec *spec)
 {
-    roster_add(&run->roster, spec);
-    outputs_add_job(run->outputs, spec, &run->placement->nodes);
+    job_table_add(&run->job_table, spec);
+    output_routing_add_job(run->output_routing, spec, &run->placement->nodes);
     report_add_job(run->report, spec, &run->placement->nodes);
-    if (run->request->verbose)
+    if (run->config->verbose)
         say_how(run, spec);
-    if (run->request->print_map || run->request->verbose)
+    if (run->config->print_map || run->config->verbose)
         print_map(run, spec);
     run_step(run, (struct run_event){.type = EVENT_RANKS_ADDED, .number = (int)spec->map.size});
     if (spec->dry_run && !spec->binding.needs_topology)
@@ -196,16 +199,16 @@ static void start_first_job(struct run *run)
 {
     struct job_spec *spec = run->unplaced;
     run->unplaced = NULL;
-    if (run->request->print_slots)
+    if (run->config->print_slots)
         print_slots(run);
     start_job(run, spec);
 }
 
 void launch_first_job(struct run *run)
 {
-    run->surveys_awaited = run->placement->surveyed_count;
-    if (run->surveys_awaited > 0)
-        send_to_all_nodes(run, MESSAGE_SURVEY, run->unplaced);
+    run->slot_querys_awaited = run->placement->surveyed_count;
+    if (run->slot_querys_awaited > 0)
+        send_to_all_nodes(run, MESSAGE_SLOT_QUERY, run->unplaced);
     else
         start_first_job(run);
 }
@@ -213,7 +216,7 @@ void launch_first_job(struct run *run)
 void launch_surveyed(struct run *run, uint32_t node, uint32_t slots, const char *why_none)
 {
     struct placement *placement = run->placement;
-    /* A node that a spawn adds hears of the survey too. */
+    /* A node that a spawn adds hears of the slot query too. */
     if (node >= placement->surveyed_count || placement->surveyed[node] ||
         run->lifecycle.state != RUN_ACTIVE)
         return;
@@ -222,9 +225,9 @@ void launch_surveyed(struct run *run, uint32_t node, uint32_t slots, const char 
     if (slots == 0) {
         error_set(&err, "on %s: %s", nodes_name(&placement->nodes, node), why_none);
         run_fail(run, err.text);
-    } else if (--run->surveys_awaited > 0) {
+    } else if (--run->slot_querys_awaited > 0) {
         return;
-    } else if (place_job(run->unplaced, run->request, placement, &err) < 0) {
+    } else if (place_job(run->unplaced, run->config, placement, &err) < 0) {
         run_fail(run, err.text);
     } else {
         start_first_job(run);
@@ -233,22 +236,23 @@ void launch_surveyed(struct run *run, uint32_t node, uint32_t slots, const char 
 
 void launch_previewed(struct run *run, uint32_t rank, const char *cpus, const char *gpus)
 {
-    const struct job_spec *spec = roster_job(&run->roster, 0);
-    if (spec->dry_run && preview_add(&run->preview, spec, rank, cpus, gpus))
+    const struct job_spec *spec = job_table_job(&run->job_table, 0);
+    if (spec->dry_run && dry_run_table_add(&run->dry_run_table, spec, rank, cpus, gpus))
         finish_dry_run(run);
 }
 
-int launch_spawn(struct run *run, const struct message *request, struct error *err)
+int launch_spawn(struct run *run, const struct message *config, struct error *err)
 {
-    if (run->lifecycle.state != RUN_ACTIVE || roster_is_retired(&run->roster, request->proc.job))
+    if (run->lifecycle.state != RUN_ACTIVE ||
+        job_table_is_retired(&run->job_table, config->proc.job))
         return 0;
-    struct job_spec *spec = job_spec_unpack(request->spawn.job);
+    struct job_spec *spec = job_spec_unpack(config->spawn.job);
     if (!spec)
         return error_set(err, "a malformed 'spawn' message");
     struct error why;
-    bool is_refused = describe_spawned_job(spec, run->request, &run->roster, request->proc,
-                                           run->placement, &why) < 0;
-    probation_begin(run, spec, request->spawn.call, is_refused ? why.text : NULL);
+    bool is_refused = build_spec_spawned_job(spec, run->config, &run->job_table, config->proc,
+                                             run->placement, &why) < 0;
+    pending_spawn_begin(run, spec, config->spawn.call, is_refused ? why.text : NULL);
     if (is_refused)
         job_spec_destroy(spec);
     else
@@ -256,16 +260,16 @@ int launch_spawn(struct run *run, const struct message *request, struct error *e
     return 0;
 }
 
-void launch_failed(struct run *run, const struct tree *nodes, const char *why)
+void launch_failed(struct run *run, const struct node_tree *nodes, const char *why)
 {
     struct nodeset failed = {0};
     for (size_t i = 0; i < nodes->count; i++) {
         nodeset_append(&failed, nodes->nodes[i].id);
         table_remove(&run->started_nodes, KEY_OF(nodes->nodes[i].id));
     }
-    if (run->unplaced || rankmap_count_on(roster_map(&run->roster, 0), &failed) > 0)
+    if (run->unplaced || rankmap_count_on(job_table_map(&run->job_table, 0), &failed) > 0)
         run_fail(run, why);
     else
-        probation_fail_on(run, &failed, why);
+        pending_spawn_fail_on(run, &failed, why);
     nodeset_free(&failed);
 }

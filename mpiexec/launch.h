@@ -11,11 +11,11 @@ void launch_surveyed(struct run *run, uint32_t node, uint32_t slots, const char 
 void launch_previewed(struct run *run, uint32_t rank, const char *cpus, const char *gpus);
 
 /* Serves a request to spawn. Fails only if that is malformed. */
-int launch_spawn(struct run *run, const struct message *request, struct error *err);
+int launch_spawn(struct run *run, const struct message *config, struct error *err);
 
 /* Nothing was started on NODES. That fails the run if its first job needs them, and else the spawns
  * that do. A later spawn tries them again. */
-void launch_failed(struct run *run, const struct tree *nodes, const char *why);
+void launch_failed(struct run *run, const struct node_tree *nodes, const char *why);
 
 /* CHILD could not start the nodes in PACKED, so we do. */
 int launch_handed_back(struct run *run, uint32_t child, struct bytes packed, struct error *err);

@@ -20,7 +20,7 @@ enum {
     OPEN_MPI_PEER_LOST = 14, /* the code with which it aborts when a peer's socket closes */
 };
 
-struct mishap {
+struct abnormal_exit {
     enum rank_fate fate;
     int number;
     enum oom_evidence oom;
@@ -80,36 +80,39 @@ static void blame(struct lifecycle *lifecycle, struct proc proc, bool is_running
         lifecycle->victims = lifecycle->running - (is_running && lifecycle->running > 0);
 }
 
-static int status_of(struct mishap mishap)
+static int status_of(struct abnormal_exit abnormal_exit)
 {
-    if (mishap.fate == RANK_KILLED)
-        return 128 + mishap.number;
-    return mishap.number ? mishap.number : 1;
+    if (abnormal_exit.fate == RANK_KILLED)
+        return 128 + abnormal_exit.number;
+    return abnormal_exit.number ? abnormal_exit.number : 1;
 }
 
-static void describe(const struct run_event *event, struct mishap mishap, const char *circumstance,
-                     struct error *text)
+static void describe(const struct run_event *event, struct abnormal_exit abnormal_exit,
+                     const char *circumstance, struct error *text)
 {
-    if (mishap.fate == RANK_HUNG_UP)
+    if (abnormal_exit.fate == RANK_HUNG_UP)
         error_set(text, "%s closed its PMI connection%s", who(event).text, circumstance);
-    else if (mishap.fate == RANK_EXITED)
-        error_set(text, "%s exited with status %d%s", who(event).text, mishap.number, circumstance);
+    else if (abnormal_exit.fate == RANK_EXITED)
+        error_set(text, "%s exited with status %d%s", who(event).text, abnormal_exit.number,
+                  circumstance);
     else
         error_set(text, "%s was killed by %s (%s)%s", who(event).text,
-                  signals_name(mishap.number).text, strsignal(mishap.number), circumstance);
-    if (mishap.oom == OOM_IN_CGROUP)
+                  signals_name(abnormal_exit.number).text, strsignal(abnormal_exit.number),
+                  circumstance);
+    if (abnormal_exit.oom == OOM_IN_CGROUP)
         error_advise(text, "out of memory, by its cgroup's count of OOM kills");
-    else if (mishap.oom == OOM_ON_NODE)
+    else if (abnormal_exit.oom == OOM_ON_NODE)
         error_advise(text, "probably out of memory, by its node's count of OOM kills");
-    else if (mishap.oom == OOM_ELSEWHERE)
+    else if (abnormal_exit.oom == OOM_ELSEWHERE)
         error_advise(text, "its node counts an OOM kill, but outside the job's cgroup");
 }
 
-static void remember(struct lifecycle *lifecycle, struct proc proc, struct mishap mishap)
+static void remember(struct lifecycle *lifecycle, struct proc proc,
+                     struct abnormal_exit abnormal_exit)
 {
-    struct mishap *copy = memory_zeroed(1, sizeof *copy);
-    *copy = mishap;
-    free(table_put(&lifecycle->mishaps, KEY_OF(proc), copy));
+    struct abnormal_exit *copy = memory_zeroed(1, sizeof *copy);
+    *copy = abnormal_exit;
+    free(table_put(&lifecycle->abnormal_exits, KEY_OF(proc), copy));
 }
 
 /* The first such rank is named at once. The others often fail alike, so they are summed up. */
@@ -131,9 +134,9 @@ static bool has_deserted(const struct run_event *event)
 }
 
 /* Of the rank, or of the program under its wrapper. */
-static bool is_broken_pipe(struct mishap mishap)
+static bool is_broken_pipe(struct abnormal_exit abnormal_exit)
 {
-    return status_of(mishap) == 128 + SIGPIPE;
+    return status_of(abnormal_exit) == 128 + SIGPIPE;
 }
 
 /* Whether a broken connection can make an MPI library die of this signal. */
@@ -142,9 +145,11 @@ static bool may_be_effect(int signal)
     return signal == SIGSEGV || signal == SIGABRT || signal == SIGBUS || signal == SIGPIPE;
 }
 
-static void describe_end(const struct run_event *event, struct mishap mishap, struct error *text)
+static void describe_end(const struct run_event *event, struct abnormal_exit abnormal_exit,
+                         struct error *text)
 {
-    describe(event, mishap, has_deserted(event) ? " without calling MPI_Finalize" : "", text);
+    describe(event, abnormal_exit, has_deserted(event) ? " without calling MPI_Finalize" : "",
+             text);
 }
 
 static void blame_witness(struct lifecycle *lifecycle, struct actions *actions)
@@ -159,17 +164,20 @@ static void blame_witness(struct lifecycle *lifecycle, struct actions *actions)
 static void blame_after_loss(struct lifecycle *lifecycle, struct actions *actions)
 {
     const struct lost_rank *lost = &lifecycle->awaited.lost;
-    const struct mishap *mishap = table_get(&lifecycle->mishaps, KEY_OF(lost->proc));
-    if (!mishap || (lifecycle->policy == END_NEVER && lifecycle->awaited.status != 1)) {
+    const struct abnormal_exit *abnormal_exit =
+        table_get(&lifecycle->abnormal_exits, KEY_OF(lost->proc));
+    if (!abnormal_exit || (lifecycle->policy == END_NEVER && lifecycle->awaited.status != 1)) {
         blame_witness(lifecycle, actions);
         return;
     }
-    struct run_event end = {
-        .proc = lost->proc, .host = lost->host, .fate = mishap->fate, .in_mpi = mishap->in_mpi};
+    struct run_event end = {.proc = lost->proc,
+                            .host = lost->host,
+                            .fate = abnormal_exit->fate,
+                            .in_mpi = abnormal_exit->in_mpi};
     struct error text;
-    describe_end(&end, *mishap, &text);
+    describe_end(&end, *abnormal_exit, &text);
     blame(lifecycle, lost->proc, false);
-    fail(lifecycle, status_of(*mishap), &text, actions);
+    fail(lifecycle, status_of(*abnormal_exit), &text, actions);
 }
 
 static bool is_awaited(const struct lifecycle *lifecycle, struct proc proc)
@@ -203,7 +211,8 @@ static bool is_effect(struct lifecycle *lifecycle, const struct run_event *event
         lifecycle->victims = lifecycle->running - (!event->lost.has_left && lifecycle->running > 0);
     }
     await_loss(lifecycle, event->lost, actions);
-    const struct mishap *known = table_get(&lifecycle->mishaps, KEY_OF(event->lost.proc));
+    const struct abnormal_exit *known =
+        table_get(&lifecycle->abnormal_exits, KEY_OF(event->lost.proc));
     if (event->lost.has_left && !(known && known->fate == RANK_HUNG_UP))
         blame_after_loss(lifecycle, actions);
     return true;
@@ -226,34 +235,34 @@ static void stop_awaiting(struct lifecycle *lifecycle, struct actions *actions)
 }
 
 static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *event,
-                       struct mishap mishap, struct actions *actions)
+                       struct abnormal_exit abnormal_exit, struct actions *actions)
 {
     struct error text;
-    describe_end(event, mishap, &text);
+    describe_end(event, abnormal_exit, &text);
     bool fatal =
         lifecycle->policy == END_ALWAYS ||
         (lifecycle->policy == END_IF_NEEDED && (has_deserted(event) || event->fate == RANK_KILLED));
-    if (fatal && is_effect(lifecycle, event, status_of(mishap), &text, actions))
+    if (fatal && is_effect(lifecycle, event, status_of(abnormal_exit), &text, actions))
         return;
     if (fatal)
         blame(lifecycle, event->proc, true);
     /* A scheduler signals all processes, and this may be the first that we hear of it. */
     if (lifecycle->in_allocation && event->fate == RANK_KILLED && event->number == SIGTERM &&
         fatal) {
-        lifecycle->status = status_of(mishap);
+        lifecycle->status = status_of(abnormal_exit);
         lifecycle->verdict = text;
         actions->signal = SIGTERM;
         enter(lifecycle, RUN_INTERRUPTED, actions);
         return;
     }
-    if (fatal && is_broken_pipe(mishap))
-        lifecycle->doubt = DOUBT_BROKEN_PIPE;
+    if (fatal && is_broken_pipe(abnormal_exit))
+        lifecycle->provisional_cause = PROVISIONAL_CAUSE_BROKEN_PIPE;
     else if (fatal && event->fate == RANK_KILLED && may_be_effect(event->number))
-        lifecycle->doubt = DOUBT_CRASH;
+        lifecycle->provisional_cause = PROVISIONAL_CAUSE_CRASH;
     if (fatal)
-        fail(lifecycle, status_of(mishap), &text, actions);
+        fail(lifecycle, status_of(abnormal_exit), &text, actions);
     else
-        survive(lifecycle, status_of(mishap), &text, actions);
+        survive(lifecycle, status_of(abnormal_exit), &text, actions);
 }
 
 /* The cause that was heard of first is still mentioned, since we cannot be sure. */
@@ -264,7 +273,7 @@ static void overrule(struct lifecycle *lifecycle, struct proc culprit, int statu
     lifecycle->verdict = *text;
     lifecycle->status = status;
     lifecycle->culprit = culprit;
-    lifecycle->doubt = DOUBT_NONE;
+    lifecycle->provisional_cause = PROVISIONAL_CAUSE_NONE;
 }
 
 static bool disconnected_first(const struct lifecycle *lifecycle, struct proc proc)
@@ -275,20 +284,21 @@ static bool disconnected_first(const struct lifecycle *lifecycle, struct proc pr
 /* Whether END can have been no effect of the cause that we have, or else is the likelier cause. An
  * abort makes other ranks crash or fail, but not exit with 0 in the middle of MPI. */
 static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_event *end,
-                           struct mishap mishap)
+                           struct abnormal_exit abnormal_exit)
 {
     if (end->killed_by_us || end->is_witness || table_get(&lifecycle->aborters, KEY_OF(end->proc)))
         return false;
     bool by_sigkill = end->fate == RANK_KILLED && end->number == SIGKILL;
     bool is_fatal = end->fate == RANK_KILLED || has_deserted(end);
-    switch (lifecycle->doubt) {
-    case DOUBT_CRASH:
+    switch (lifecycle->provisional_cause) {
+    case PROVISIONAL_CAUSE_CRASH:
         return (end->fate == RANK_KILLED && !may_be_effect(end->number)) ||
-               (is_fatal && !is_broken_pipe(mishap) && disconnected_first(lifecycle, end->proc));
-    case DOUBT_ABORT:
+               (is_fatal && !is_broken_pipe(abnormal_exit) &&
+                disconnected_first(lifecycle, end->proc));
+    case PROVISIONAL_CAUSE_ABORT:
         return by_sigkill || (has_deserted(end) && end->number == 0);
-    case DOUBT_BROKEN_PIPE:
-        return is_fatal && !is_broken_pipe(mishap);
+    case PROVISIONAL_CAUSE_BROKEN_PIPE:
+        return is_fatal && !is_broken_pipe(abnormal_exit);
     default:
         return false;
     }
@@ -310,25 +320,25 @@ static void count_down(struct lifecycle *lifecycle, uint64_t ranks, struct actio
 static void on_rank_ended(struct lifecycle *lifecycle, const struct run_event *event,
                           struct actions *actions)
 {
-    struct mishap mishap = {event->fate, event->number, event->oom, event->in_mpi};
-    if (outranks_cause(lifecycle, event, mishap)) {
+    struct abnormal_exit abnormal_exit = {event->fate, event->number, event->oom, event->in_mpi};
+    if (outranks_cause(lifecycle, event, abnormal_exit)) {
         struct error text;
-        describe_end(event, mishap, &text);
-        overrule(lifecycle, event->proc, status_of(mishap), &text);
-        if (is_broken_pipe(mishap))
-            lifecycle->doubt = DOUBT_BROKEN_PIPE;
+        describe_end(event, abnormal_exit, &text);
+        overrule(lifecycle, event->proc, status_of(abnormal_exit), &text);
+        if (is_broken_pipe(abnormal_exit))
+            lifecycle->provisional_cause = PROVISIONAL_CAUSE_BROKEN_PIPE;
     }
     if (lifecycle->state != RUN_ACTIVE)
         return;
     bool clean = event->fate == RANK_EXITED && event->number == 0 && !event->in_mpi;
     if (!clean)
-        remember(lifecycle, event->proc, mishap);
+        remember(lifecycle, event->proc, abnormal_exit);
     if (event->fate == RANK_HUNG_UP)
         return;
     if (disconnected_first(lifecycle, event->proc))
         lifecycle->disconnected.host = NULL;
     if (!clean)
-        on_bad_end(lifecycle, event, mishap, actions);
+        on_bad_end(lifecycle, event, abnormal_exit, actions);
     if (is_awaited(lifecycle, event->proc))
         blame_after_loss(lifecycle, actions);
     count_down(lifecycle, 1, actions);
@@ -340,16 +350,17 @@ static void on_fence_broken(struct lifecycle *lifecycle, const struct run_event 
     /* With every rank gone, nobody waits any more. */
     if (lifecycle->state != RUN_ACTIVE)
         return;
-    const struct mishap *known = table_get(&lifecycle->mishaps, KEY_OF(event->proc));
-    struct mishap mishap = known ? *known : (struct mishap){.fate = RANK_EXITED};
+    const struct abnormal_exit *known = table_get(&lifecycle->abnormal_exits, KEY_OF(event->proc));
+    struct abnormal_exit abnormal_exit =
+        known ? *known : (struct abnormal_exit){.fate = RANK_EXITED};
     struct error text;
-    describe(event, mishap, ", but other ranks wait for it", &text);
+    describe(event, abnormal_exit, ", but other ranks wait for it", &text);
     if (!known)
         error_advise(&text, "every rank must call MPI_Init and MPI_Finalize");
-    if (is_effect(lifecycle, event, status_of(mishap), &text, actions))
+    if (is_effect(lifecycle, event, status_of(abnormal_exit), &text, actions))
         return;
-    blame(lifecycle, event->proc, mishap.fate == RANK_HUNG_UP);
-    fail(lifecycle, status_of(mishap), &text, actions);
+    blame(lifecycle, event->proc, abnormal_exit.fate == RANK_HUNG_UP);
+    fail(lifecycle, status_of(abnormal_exit), &text, actions);
 }
 
 /* Other libraries do not say whom they have lost, but abort with codes of their own. Open MPI's
@@ -401,11 +412,12 @@ static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
     /* A rank can crash on its connection to one that aborts, unless that one holds still. It can as
      * well be the other way round, but a library's own codes are larger. */
     bool is_own_code = event->number > 0 && event->number == low_byte;
-    bool has_crashed = lifecycle->doubt == DOUBT_CRASH || lifecycle->doubt == DOUBT_BROKEN_PIPE;
+    bool has_crashed = lifecycle->provisional_cause == PROVISIONAL_CAUSE_CRASH ||
+                       lifecycle->provisional_cause == PROVISIONAL_CAUSE_BROKEN_PIPE;
     if (has_crashed && is_own_code && !event->by_pmix)
         overrule(lifecycle, event->proc, status, &text);
     if (!lifecycle_has_cause(lifecycle) && event->number != 0)
-        lifecycle->doubt = DOUBT_ABORT;
+        lifecycle->provisional_cause = PROVISIONAL_CAUSE_ABORT;
     blame(lifecycle, event->proc, true);
     fail(lifecycle, status, &text, actions);
 }
@@ -547,7 +559,7 @@ const char *lifecycle_take_verdict(struct lifecycle *lifecycle)
     if (lifecycle->verdict_taken || !lifecycle->verdict.text[0])
         return NULL;
     lifecycle->verdict_taken = true;
-    lifecycle->doubt = DOUBT_NONE;
+    lifecycle->provisional_cause = PROVISIONAL_CAUSE_NONE;
     if (lifecycle->victims > 0)
         error_advise(&lifecycle->verdict, "that ended %llu %srank%s",
                      (unsigned long long)lifecycle->victims, lifecycle->has_culprit ? "other " : "",
@@ -569,5 +581,5 @@ const char *lifecycle_cause(const struct lifecycle *lifecycle)
 void lifecycle_free(struct lifecycle *lifecycle)
 {
     table_free(&lifecycle->aborters, NULL);
-    table_free(&lifecycle->mishaps, free);
+    table_free(&lifecycle->abnormal_exits, free);
 }

@@ -78,11 +78,12 @@ struct actions {
 
 /* News from two nodes comes in any order, so until the verdict is taken some causes can yield to
  * one that is heard of later. */
-enum doubt {
-    DOUBT_NONE,
-    DOUBT_CRASH, /* which may have been on the connection to a rank that aborted or was killed */
-    DOUBT_ABORT, /* which may have been the answer to a rank's end */
-    DOUBT_BROKEN_PIPE, /* a death by SIGPIPE, which very probably was */
+enum provisional_cause {
+    PROVISIONAL_CAUSE_NONE,
+    PROVISIONAL_CAUSE_CRASH, /* which may have been on the connection to a rank that aborted or was
+                                killed */
+    PROVISIONAL_CAUSE_ABORT, /* which may have been the answer to a rank's end */
+    PROVISIONAL_CAUSE_BROKEN_PIPE, /* a death by SIGPIPE, which very probably was */
 };
 
 /* A rank has failed after it lost a peer, and the news of that peer's end is still to come. It
@@ -110,7 +111,7 @@ struct lifecycle {
     struct proc culprit;
     uint64_t victims; /* of a rank's failure, or of the loss of a node */
     bool verdict_taken;
-    enum doubt doubt;
+    enum provisional_cause provisional_cause;
     struct lost_rank disconnected; /* the first to do so that has not ended; or no host */
     bool is_awaiting;
     struct awaited_cause awaited;
@@ -118,9 +119,9 @@ struct lifecycle {
     int last_signal;
 
     struct table aborters;
-    struct table mishaps; /* how each rank ended that did not simply exit with 0 */
-    uint64_t failures;    /* that the job survived */
-    struct error worst;   /* of those */
+    struct table abnormal_exits; /* how each rank ended that did not simply exit with 0 */
+    uint64_t failures;           /* that the job survived */
+    struct error worst;          /* of those */
     unsigned later_troubles;
     struct error write_failure; /* the first, if there is a text */
 };

@@ -36,13 +36,13 @@ static int inspect(uint32_t pid)
 {
     struct buffer report = {0};
     struct error err;
-    int result = visit_job(pid, &report, &err);
+    int result = inspect_client_job(pid, &report, &err);
     fputs(buffer_text(&report), stdout);
     buffer_free(&report);
     return result < 0 ? complain(&err, 1) : finish_stdout();
 }
 
-static int inform(enum request_action action)
+static int inform(enum job_config_action action)
 {
     if (action == ACTION_HELP)
         help_write_usage(stdout);
@@ -81,13 +81,13 @@ static int refuse(struct report *report, const struct error *why, int status)
     return conclude(report, complain(why, status));
 }
 
-static int launch(const struct request *request, struct report *report)
+static int launch(const struct job_config *config, struct report *report)
 {
     struct placement placement = {0};
     struct error err;
-    struct job_spec *spec = describe_first_job(request, &placement, &err);
+    struct job_spec *spec = build_spec_first_job(config, &placement, &err);
     int signal = 0;
-    int status = spec ? run_job(request, &placement, spec, report, &signal, &err) : -1;
+    int status = spec ? run_job(config, &placement, spec, report, &signal, &err) : -1;
     status = status < 0 ? refuse(report, &err, spec ? 1 : STATUS_USAGE) : conclude(report, status);
     placement_free(&placement);
     /* A shell leaves a loop or a script only if its child died of the interrupt. */
@@ -97,23 +97,22 @@ static int launch(const struct request *request, struct report *report)
 }
 
 /* A command line that is refused gets a report too, or that of an earlier job would remain. */
-static int serve(struct request *request, char **argv)
+static int serve(struct job_config *config, char **argv)
 {
     double began = loop_now();
     struct error refusal;
-    bool refused = request_parse(request, argv, &refusal) < 0;
-    if (!refused && request->action == ACTION_INSPECT)
-        return inspect(request->inspected);
-    if (!refused && request->action != ACTION_RUN)
-        return inform(request->action);
+    bool refused = job_config_parse(config, argv, &refusal) < 0;
+    if (!refused && config->action == ACTION_INSPECT)
+        return inspect(config->inspected);
+    if (!refused && config->action != ACTION_RUN)
+        return inform(config->action);
     struct error err;
-    struct report *report =
-        request->report ? report_open(request->report, argv, began, &err) : NULL;
+    struct report *report = config->report ? report_open(config->report, argv, began, &err) : NULL;
     if (refused)
         return refuse(report, &refusal, STATUS_USAGE);
-    if (request->report && !report)
+    if (config->report && !report)
         return complain(&err, STATUS_USAGE);
-    return launch(request, report);
+    return launch(config, report);
 }
 
 int main(int argc UNUSED, char **argv)
@@ -122,8 +121,8 @@ int main(int argc UNUSED, char **argv)
     descriptors_hide_inherited();
     pass_on_named_descriptors(argv);
 
-    struct request request;
-    int status = serve(&request, argv);
-    request_free(&request);
+    struct job_config config;
+    int status = serve(&config, argv);
+    job_config_free(&config);
     return status;
 }

@@ -16,7 +16,7 @@ static int export_variables(struct parser *parser, const struct mca_setting *set
     for (struct bytes rest = bytes_of(setting->value); rest.len > 0 && result >= 0;) {
         char *words[] = {text_from_bytes(bytes_split(&rest, ';')), NULL};
         if (*words[0])
-            result = parse_export(&parser->request->all.env, words, err);
+            result = parse_export(&parser->config->all.env, words, err);
         free(words[0]);
     }
     return result;

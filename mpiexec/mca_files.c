@@ -87,7 +87,7 @@ static int parse_option(char *const *words, struct strings *entries, struct erro
 static int parse_options(const char *line, struct strings *entries, struct error *err)
 {
     struct strings words = {0};
-    int taken = words_split(line, &words, err);
+    int taken = shell_words_split(line, &words, err);
     for (size_t i = 0; i < words.count && taken >= 0; i += (size_t)taken)
         taken = parse_option(words.items + i, entries, err);
     strings_free(&words);

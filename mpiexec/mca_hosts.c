@@ -33,27 +33,27 @@ static bool leaves_out_our_scheduler(const char *list)
     return names && !selects(list, names);
 }
 
-static bool is_in_allocation(const struct request *request)
+static bool is_in_allocation(const struct job_config *config)
 {
-    bool is_disregarded = request->scheduler && text_equal(request->scheduler, "none");
+    bool is_disregarded = config->scheduler && text_equal(config->scheduler, "none");
     return !is_disregarded && allocation_detect(environ) != SCHEDULER_NONE;
 }
 
 int mca_default_hostfile(struct parser *parser, const struct mca_setting *setting,
                          struct error *err UNUSED)
 {
-    struct request *request = parser->request;
-    if (setting->origin == MCA_FROM_COMMAND_LINE || !is_in_allocation(request))
-        request->default_host_file = request_keep(request, setting->value);
+    struct job_config *config = parser->config;
+    if (setting->origin == MCA_FROM_COMMAND_LINE || !is_in_allocation(config))
+        config->default_host_file = job_config_keep(config, setting->value);
     return 0;
 }
 
 int mca_default_hosts(struct parser *parser, const struct mca_setting *setting,
                       struct error *err UNUSED)
 {
-    struct request *request = parser->request;
-    if (setting->origin == MCA_FROM_COMMAND_LINE || !is_in_allocation(request))
-        request->default_hosts = request_keep(request, setting->value);
+    struct job_config *config = parser->config;
+    if (setting->origin == MCA_FROM_COMMAND_LINE || !is_in_allocation(config))
+        config->default_hosts = job_config_keep(config, setting->value);
     return 0;
 }
 
@@ -61,7 +61,7 @@ int mca_choose_allocation(struct parser *parser, const struct mca_setting *setti
                           struct error *err UNUSED)
 {
     if (leaves_out_our_scheduler(setting->value))
-        parser->request->scheduler = "none";
+        parser->config->scheduler = "none";
     return 0;
 }
 
@@ -87,14 +87,14 @@ int mca_disable_qrsh(struct parser *parser, const struct mca_setting *setting,
                      struct error *err UNUSED)
 {
     if (text_is_true(setting->value) && allocation_detect(environ) == SCHEDULER_GRID_ENGINE)
-        parser->request->launcher = LAUNCHER_SSH;
+        parser->config->launcher = LAUNCHER_SSH;
     return 0;
 }
 
 int mca_srun_args(struct parser *parser, const struct mca_setting *setting,
                   struct error *err UNUSED)
 {
-    parser->request->srun_args = request_keep(parser->request, setting->value);
+    parser->config->srun_args = job_config_keep(parser->config, setting->value);
     return 0;
 }
 
@@ -102,22 +102,22 @@ int mca_choose_launcher(struct parser *parser, const struct mca_setting *setting
                         struct error *err UNUSED)
 {
     if (leaves_out_our_scheduler(setting->value))
-        parser->request->launcher = LAUNCHER_SSH;
+        parser->config->launcher = LAUNCHER_SSH;
     return 0;
 }
 
 /* "ssh -p 2222 : rsh" lists commands to try in turn, of which we take the first. */
 int mca_remote_shell(struct parser *parser, const struct mca_setting *setting, struct error *err)
 {
-    struct request *request = parser->request;
+    struct job_config *config = parser->config;
     struct strings words = {0};
-    int result = words_split(setting->value, &words, err);
+    int result = shell_words_split(setting->value, &words, err);
     for (size_t i = 0; i < words.count && !text_equal(words.items[i], ":"); i++)
-        strings_add(&request->remote_shell, words.items[i]);
+        strings_add(&config->remote_shell, words.items[i]);
     strings_free(&words);
     if (setting->origin == MCA_FROM_COMMAND_LINE) {
-        request->launcher = LAUNCHER_SSH;
-        request->agent = NULL;
+        config->launcher = LAUNCHER_SSH;
+        config->agent = NULL;
     }
     return result;
 }
@@ -125,13 +125,13 @@ int mca_remote_shell(struct parser *parser, const struct mca_setting *setting, s
 int mca_remote_shell_args(struct parser *parser, const struct mca_setting *setting,
                           struct error *err)
 {
-    return words_split(setting->value, &parser->request->ssh_args, err);
+    return shell_words_split(setting->value, &parser->config->ssh_args, err);
 }
 
 int mca_no_tree(struct parser *parser, const struct mca_setting *setting, struct error *err UNUSED)
 {
     if (text_is_true(setting->value))
-        parser->request->fanout = NODES_MAX;
+        parser->config->fanout = NODES_MAX;
     return 0;
 }
 
@@ -142,44 +142,44 @@ int mca_ports(struct parser *parser, const struct mca_setting *setting, struct e
     bool is_range = memchr(setting->value, '-', (size_t)len);
     char *range = is_range ? text_format("%.*s", len, setting->value)
                            : text_format("%.*s-%.*s", len, setting->value, len, setting->value);
-    strings_adopt(&parser->request->owned, range);
-    return parse_ports(&parser->request->ports, (char *[]){range, NULL}, err);
+    strings_adopt(&parser->config->owned, range);
+    return parse_ports(&parser->config->ports, (char *[]){range, NULL}, err);
 }
 
-static bool uses_remote_shell(const struct request *request)
+static bool uses_remote_shell(const struct job_config *config)
 {
-    if (request->launcher != LAUNCHER_KIND_COUNT)
-        return request->launcher == LAUNCHER_SSH || request->launcher == LAUNCHER_RSH;
-    return !is_in_allocation(request);
+    if (config->launcher != LAUNCHER_KIND_COUNT)
+        return config->launcher == LAUNCHER_SSH || config->launcher == LAUNCHER_RSH;
+    return !is_in_allocation(config);
 }
 
-static void settle_remote_shell(struct request *request)
+static void settle_remote_shell(struct job_config *config)
 {
-    const struct strings *shell = &request->remote_shell;
-    if (shell->count == 0 || request->agent || !uses_remote_shell(request))
+    const struct strings *shell = &config->remote_shell;
+    if (shell->count == 0 || config->agent || !uses_remote_shell(config))
         return;
-    request->agent = shell->items[0];
-    request->launcher = text_equal(basename(request->agent), "ssh") ? LAUNCHER_SSH : LAUNCHER_RSH;
+    config->agent = shell->items[0];
+    config->launcher = text_equal(basename(config->agent), "ssh") ? LAUNCHER_SSH : LAUNCHER_RSH;
     struct strings args = {0};
     strings_add_all(&args, &(struct strings){shell->items + 1, shell->count - 1});
-    strings_add_all(&args, &request->ssh_args);
-    strings_free(&request->ssh_args);
-    request->ssh_args = args;
+    strings_add_all(&args, &config->ssh_args);
+    strings_free(&config->ssh_args);
+    config->ssh_args = args;
 }
 
-static bool uses_srun(const struct request *request)
+static bool uses_srun(const struct job_config *config)
 {
-    if (request->launcher != LAUNCHER_KIND_COUNT)
-        return request->launcher == LAUNCHER_SLURM;
-    return is_in_allocation(request) && allocation_detect(environ) == SCHEDULER_SLURM;
+    if (config->launcher != LAUNCHER_KIND_COUNT)
+        return config->launcher == LAUNCHER_SLURM;
+    return is_in_allocation(config) && allocation_detect(environ) == SCHEDULER_SLURM;
 }
 
-int mca_settle_launcher(struct request *request, struct error *err)
+int mca_settle_launcher(struct job_config *config, struct error *err)
 {
-    settle_remote_shell(request);
-    if (!request->srun_args || request->agent_args.count > 0 || !uses_srun(request))
+    settle_remote_shell(config);
+    if (!config->srun_args || config->agent_args.count > 0 || !uses_srun(config))
         return 0;
-    if (parse_agent_args(&request->agent_args, (char *[]){request->srun_args, NULL}, err) < 0)
+    if (parse_agent_args(&config->agent_args, (char *[]){config->srun_args, NULL}, err) < 0)
         return error_prefix(err, "plm_slurm_args");
     return 0;
 }

@@ -11,4 +11,4 @@ mca_action mca_choose_launcher, mca_remote_shell, mca_remote_shell_args, mca_no_
 
 /* Passes on the remote shell, or the options for srun, to the launcher that they are for. All
  * options have been read. */
-int mca_settle_launcher(struct request *request, struct error *err);
+int mca_settle_launcher(struct job_config *config, struct error *err);

@@ -118,20 +118,20 @@ static int add_tune_file(struct mca_sources *sources, const char *path, struct e
     return result;
 }
 
-int mca_sources_gather(struct mca_sources *sources, const struct request *request,
+int mca_sources_gather(struct mca_sources *sources, const struct job_config *config,
                        struct error *err)
 {
-    bool is_open_mpi = request->dialect == DIALECT_OPEN_MPI;
+    bool is_open_mpi = config->dialect == DIALECT_OPEN_MPI;
     if (is_open_mpi && add_standing_files(sources, err) < 0)
         return -1;
-    for (size_t i = 0; i < request->tune_files.count; i++) {
-        if (add_tune_file(sources, request->tune_files.items[i], err) < 0)
+    for (size_t i = 0; i < config->tune_files.count; i++) {
+        if (add_tune_file(sources, config->tune_files.items[i], err) < 0)
             return -1;
     }
     add_all(sources, environ, NULL, MCA_FROM_ENVIRONMENT);
-    add_all(sources, request->all.env.items, NULL, MCA_FROM_COMMAND_LINE);
-    for (size_t i = 0; i < request->segment_count; i++)
-        add_all(sources, request->segments[i].env.items, NULL, MCA_FROM_COMMAND_LINE);
+    add_all(sources, config->all.env.items, NULL, MCA_FROM_COMMAND_LINE);
+    for (size_t i = 0; i < config->segment_count; i++)
+        add_all(sources, config->segments[i].env.items, NULL, MCA_FROM_COMMAND_LINE);
     for (const struct mca_parameter *each = mca_parameters; each->names && !is_open_mpi; each++) {
         if (each->refusal)
             forget(sources, each);

@@ -16,7 +16,7 @@ bool mca_sources_in_environment(void);
 
 /* REQUEST has been read without the parameters, and has its dialect. Only a job of Open MPI reads
  * Open MPI's files, or is refused for a parameter. */
-int mca_sources_gather(struct mca_sources *sources, const struct request *request,
+int mca_sources_gather(struct mca_sources *sources, const struct job_config *config,
                        struct error *err);
 int mca_sources_apply(const struct mca_sources *sources, enum mca_origin origin,
                       struct parser *parser, struct error *err);

@@ -10,34 +10,35 @@
 #include "mpiexec/steps.h"
 #include "mpiexec/summons.h"
 
-struct muster_host {
+struct connect_back_host {
     /* All NODES have checked in, and have their addresses. */
-    void (*ready)(void *arg, const struct tree *nodes);
+    void (*ready)(void *arg, const struct node_tree *nodes);
     /* The launch of NODES is given up, and they may be started anew. NULL if it is unknown which
      * launch has failed. */
-    void (*failed)(void *arg, const struct tree *nodes, const char *why);
+    void (*failed)(void *arg, const struct node_tree *nodes, const char *why);
     /* The last scheduler command has ended. */
     void (*all_ended)(void *arg);
 };
 
-struct muster;
+struct connect_back;
 
-struct muster *muster_create(const struct scheduler_config *config, const struct muster_host *host,
-                             void *arg, struct error *err);
-void muster_destroy(struct muster *muster);
+struct connect_back *connect_back_create(const struct scheduler_config *config,
+                                         const struct connect_back_host *host, void *arg,
+                                         struct error *err);
+void connect_back_destroy(struct connect_back *launch);
 
-void muster_start(struct muster *muster, const struct tree *nodes);
+void connect_back_start(struct connect_back *launch, const struct node_tree *nodes);
 
 /* The connection on which NODE checked in, for the caller to take over, or NULL if it has closed.
  */
-struct connection *muster_take(struct muster *muster, uint32_t node);
+struct connection *connect_back_take(struct connect_back *launch, uint32_t node);
 
-bool muster_has_checked_in(const struct muster *muster, uint32_t node);
+bool connect_back_has_checked_in(const struct connect_back *launch, uint32_t node);
 
-bool muster_reaped(struct muster *muster, pid_t pid, int wait_status);
+bool connect_back_reaped(struct connect_back *launch, pid_t pid, int wait_status);
 
 /* The job is ending: proxies that have no parent are sent away. */
-void muster_dismiss(struct muster *muster);
+void connect_back_dismiss(struct connect_back *launch);
 
 /* Once every link has closed. False while a scheduler command still runs. */
-bool muster_finish(struct muster *muster);
+bool connect_back_finish(struct connect_back *launch);

@@ -24,7 +24,7 @@ struct name {
     size_t waiting_count;
 };
 
-static struct name *find_or_add(struct names *names, const char *service)
+static struct name *find_or_add(struct name_service *names, const char *service)
 {
     struct name *name = table_get(&names->by_service, bytes_of(service));
     if (!name) {
@@ -45,7 +45,7 @@ static void free_name(void *value)
     free(name);
 }
 
-static void drop_if_unused(struct names *names, struct name *name)
+static void drop_if_unused(struct name_service *names, struct name *name)
 {
     if (name->published || name->waiting_count > 0)
         return;
@@ -53,20 +53,21 @@ static void drop_if_unused(struct names *names, struct name *name)
     free_name(table_remove(&names->by_service, bytes_of(name->service)));
 }
 
-static void hand_out(const struct names *names, struct name *name, struct proc proc, uint32_t call)
+static void hand_out(const struct name_service *names, struct name *name, struct proc proc,
+                     uint32_t call)
 {
     names->answer(names->arg, proc, call, true, buffer_bytes(&name->value));
     name->published = !name->once;
 }
 
-static void publish(const struct names *names, struct name *name, struct proc proc,
-                    const struct name_request *request, double now)
+static void publish(const struct name_service *names, struct name *name, struct proc proc,
+                    const struct name_request *config, double now)
 {
     name->published = true;
-    name->once = request->once;
+    name->once = config->once;
     name->owner = proc;
     buffer_resize(&name->value, 0);
-    buffer_append(&name->value, request->value);
+    buffer_append(&name->value, config->value);
     size_t kept = 0;
     for (size_t i = 0; i < name->waiting_count; i++) {
         struct lookup lookup = name->waiting[i];
@@ -78,21 +79,21 @@ static void publish(const struct names *names, struct name *name, struct proc pr
     name->waiting_count = kept;
 }
 
-static void look_up(const struct names *names, struct name *name, struct proc proc,
-                    const struct name_request *request, double now)
+static void look_up(const struct name_service *names, struct name *name, struct proc proc,
+                    const struct name_request *config, double now)
 {
     if (name->published) {
-        hand_out(names, name, proc, request->call);
-    } else if (request->wait) {
-        double until = request->timeout ? now + request->timeout : INFINITY;
+        hand_out(names, name, proc, config->call);
+    } else if (config->wait) {
+        double until = config->timeout ? now + config->timeout : INFINITY;
         name->waiting = memory_grow(name->waiting, name->waiting_count, sizeof *name->waiting);
-        name->waiting[name->waiting_count++] = (struct lookup){proc, request->call, until};
+        name->waiting[name->waiting_count++] = (struct lookup){proc, config->call, until};
     } else {
-        names->answer(names->arg, proc, request->call, false, bytes_of(""));
+        names->answer(names->arg, proc, config->call, false, bytes_of(""));
     }
 }
 
-static void unpublish_all(struct names *names, struct proc proc)
+static void unpublish_all(struct name_service *names, struct proc proc)
 {
     for (struct name *name = LIST_FIRST(&names->all), *next; name; name = next) {
         next = LIST_NEXT(name, others);
@@ -102,29 +103,29 @@ static void unpublish_all(struct names *names, struct proc proc)
     }
 }
 
-void names_serve(struct names *names, struct proc proc, const struct name_request *request,
-                 double now)
+void name_service_serve(struct name_service *names, struct proc proc,
+                        const struct name_request *config, double now)
 {
-    if (request->operation == NAME_UNPUBLISH_ALL) {
+    if (config->operation == NAME_UNPUBLISH_ALL) {
         unpublish_all(names, proc);
-        names->answer(names->arg, proc, request->call, true, bytes_of(""));
+        names->answer(names->arg, proc, config->call, true, bytes_of(""));
         return;
     }
-    struct name *name = find_or_add(names, request->service);
-    if (request->operation == NAME_LOOKUP) {
-        look_up(names, name, proc, request, now);
-    } else if (request->operation == NAME_PUBLISH) {
-        names->answer(names->arg, proc, request->call, !name->published, bytes_of(""));
+    struct name *name = find_or_add(names, config->service);
+    if (config->operation == NAME_LOOKUP) {
+        look_up(names, name, proc, config, now);
+    } else if (config->operation == NAME_PUBLISH) {
+        names->answer(names->arg, proc, config->call, !name->published, bytes_of(""));
         if (!name->published)
-            publish(names, name, proc, request, now);
+            publish(names, name, proc, config, now);
     } else {
-        names->answer(names->arg, proc, request->call, name->published, bytes_of(""));
+        names->answer(names->arg, proc, config->call, name->published, bytes_of(""));
         name->published = false;
     }
     drop_if_unused(names, name);
 }
 
-void names_free(struct names *names)
+void name_service_free(struct name_service *names)
 {
     table_free(&names->by_service, free_name);
 }

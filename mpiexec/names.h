@@ -7,7 +7,7 @@
 #include <sys/queue.h>
 
 /* Starts zeroed, but for the first two. */
-struct names {
+struct name_service {
     void (*answer)(void *arg, struct proc proc, uint32_t call, bool ok, struct bytes value);
     void *arg;
     struct table by_service;
@@ -15,6 +15,6 @@ struct names {
 };
 
 /* Answers at once, but for a lookup that waits. NOW is in seconds, on any one clock. */
-void names_serve(struct names *names, struct proc proc, const struct name_request *request,
-                 double now);
-void names_free(struct names *names);
+void name_service_serve(struct name_service *names, struct proc proc,
+                        const struct name_request *config, double now);
+void name_service_free(struct name_service *names);

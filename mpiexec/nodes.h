@@ -14,7 +14,7 @@
 struct nodes {
     bool pretend; /* every name is a node of its own, and none is looked up */
     const struct allocation *allocation; /* whose scheduler is to start the nodes; or NULL */
-    struct tree all;                     /* a node's id is its position */
+    struct node_tree all;                /* a node's id is its position */
     struct strings bindings;             /* by node: from the hostfile, or "" */
     struct table by_name;
     struct hosts_file hosts_file;

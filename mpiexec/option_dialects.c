@@ -7,10 +7,10 @@
 #include <string.h>
 
 /* Takes over VALUE. */
-static int set_binding(struct request *request, const char *name, char *value)
+static int set_binding(struct job_config *config, const char *name, char *value)
 {
-    strings_add(&request->binding, name);
-    strings_adopt(&request->binding, value);
+    strings_add(&config->binding, name);
+    strings_adopt(&config->binding, value);
     return 1;
 }
 

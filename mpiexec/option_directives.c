@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* VALUE is what follows '=', or "true". */
-typedef int directive_handler(struct request *request, const char *name, char *value,
+typedef int directive_handler(struct job_config *config, const char *name, char *value,
                               struct error *err);
 
 /* Open MPI takes any beginning of a directive's name. */
@@ -23,33 +23,34 @@ static int refuse(const char *name, const char *known, struct error *err)
                      text_excerpt(bytes_of(name)).text, known);
 }
 
-static int display(struct request *request, const char *name, char *value UNUSED, struct error *err)
+static int display(struct job_config *config, const char *name, char *value UNUSED,
+                   struct error *err)
 {
     if (means(name, "allocation"))
-        request->print_slots = true;
+        config->print_slots = true;
     else if (means(name, "bindings"))
-        request->report_bindings = true;
+        config->report_bindings = true;
     else if (means(name, "map-devel"))
-        request->print_map = true;
+        config->print_map = true;
     else
         return refuse(name, "allocation, bindings and map", err);
     return 0;
 }
 
-static int set_runtime_option(struct request *request, const char *name, char *value,
+static int set_runtime_option(struct job_config *config, const char *name, char *value,
                               struct error *err)
 {
     char *words[] = {value, NULL};
     if (means(name, "error-nonzero-status") || means(name, "abort-nonzero-status"))
-        request->policy = text_is_true(value) ? END_ALWAYS : END_IF_NEEDED;
+        config->policy = text_is_true(value) ? END_ALWAYS : END_IF_NEEDED;
     else if (means(name, "donotlaunch"))
-        request->dry_run = text_is_true(value);
+        config->dry_run = text_is_true(value);
     else if (means(name, "get-stack-traces"))
-        request->all_stacks = text_is_true(value);
+        config->all_stacks = text_is_true(value);
     else if (means(name, "timeout"))
-        return parse_time_limit(&request->timeout, words, err);
+        return parse_time_limit(&config->timeout, words, err);
     else if (means(name, "spawn-timeout"))
-        return parse_some_seconds(&request->launch_timeout, words, err);
+        return parse_some_seconds(&config->launch_timeout, words, err);
     else if (!means(name, "report-state-on-timeout") && !means(name, "fwd-environment"))
         return refuse(name,
                       "error-nonzero-status, donotlaunch, get-stack-traces, timeout, "
@@ -58,7 +59,7 @@ static int set_runtime_option(struct request *request, const char *name, char *v
     return 0;
 }
 
-static int obey_all(struct request *request, const char *list, directive_handler *obey,
+static int obey_all(struct job_config *config, const char *list, directive_handler *obey,
                     struct error *err)
 {
     char *copy = text_copy(list);
@@ -66,7 +67,7 @@ static int obey_all(struct request *request, const char *list, directive_handler
     for (char *rest = copy; rest && result >= 0;) {
         char *value = strsep(&rest, ",");
         const char *name = strsep(&value, "=");
-        result = obey(request, name, value ? value : "true", err);
+        result = obey(config, name, value ? value : "true", err);
     }
     free(copy);
     return result < 0 ? -1 : 1;

@@ -66,15 +66,15 @@ int parse_ranks(void *target, char *const *words, struct error *err)
 /* "cores" and "threads", or Intel MPI's words for them, leave it to each node's hardware. */
 int parse_ranks_per_node(void *target, char *const *words, struct error *err)
 {
-    struct request *request = target;
+    struct job_config *config = target;
     bool cores = strcasecmp(words[0], "cores") == 0 || strcasecmp(words[0], "allcores") == 0;
     bool threads = strcasecmp(words[0], "threads") == 0 || strcasecmp(words[0], "all") == 0;
-    request->slot_object = cores ? "core" : threads ? "hwthread" : NULL;
-    request->ranks_per_node = 0;
-    request->has_ppn_option = true;
-    if (request->slot_object)
+    config->slot_object = cores ? "core" : threads ? "hwthread" : NULL;
+    config->ranks_per_node = 0;
+    config->has_ppn_option = true;
+    if (config->slot_object)
         return 1;
-    return parse_number(words[0], 1, NODE_RANKS_MAX, &request->ranks_per_node, err);
+    return parse_number(words[0], 1, NODE_RANKS_MAX, &config->ranks_per_node, err);
 }
 
 int parse_node_count(void *target, char *const *words, struct error *err)
@@ -94,9 +94,9 @@ int parse_branch_count(void *target, char *const *words, struct error *err)
 
 int parse_machine_file(void *target, char *const *words, struct error *err)
 {
-    struct request *request = target;
-    request->is_machine_file = true;
-    return parse_text(&request->host_file, words, err);
+    struct job_config *config = target;
+    config->is_machine_file = true;
+    return parse_text(&config->host_file, words, err);
 }
 
 int parse_seconds(void *target, char *const *words, struct error *err)
@@ -243,7 +243,7 @@ int parse_ports(void *target, char *const *words, struct error *err)
 {
     uint32_t lowest;
     uint32_t highest;
-    return ticket_parse_ports(words[0], &lowest, &highest, err) < 0
+    return proxy_args_parse_ports(words[0], &lowest, &highest, err) < 0
                ? -1
                : parse_text(target, words, err);
 }
@@ -319,7 +319,7 @@ int parse_agent_args(void *target, char *const *words, struct error *err)
     if (text_equal(words[0], slurm_mark))
         return 1;
     struct strings split = {0};
-    int result = words_split(words[0], &split, err);
+    int result = shell_words_split(words[0], &split, err);
     strings_free(target);
     for (size_t i = 0; i < split.count; i++) {
         if (!text_equal(split.items[i], slurm_mark))
@@ -331,11 +331,11 @@ int parse_agent_args(void *target, char *const *words, struct error *err)
 
 int parse_inspect(void *target, char *const *words, struct error *err)
 {
-    struct request *request = target;
-    request->action = ACTION_INSPECT;
+    struct job_config *config = target;
+    config->action = ACTION_INSPECT;
     if (!words[0])
         return 0;
-    if (!text_to_number(words[0], INT32_MAX, &request->inspected) || request->inspected == 0)
+    if (!text_to_number(words[0], INT32_MAX, &config->inspected) || config->inspected == 0)
         return error_set(err, "'%s' is not a process id", text_excerpt(bytes_of(words[0])).text);
     return 1;
 }

@@ -3,7 +3,7 @@
 #include "mpiexec/request.h"
 
 /* clang-format off */
-#define JOB(member)     .scope = SCOPE_JOB, .offset = offsetof(struct request, member)
+#define JOB(member)     .scope = SCOPE_JOB, .offset = offsetof(struct job_config, member)
 #define WHOLE           .scope = SCOPE_JOB
 #define SEGMENT(member) .scope = SCOPE_SEGMENT, .offset = offsetof(struct segment, member)
 #define ALL(member)     .scope = SCOPE_ALL, .offset = offsetof(struct segment, member)

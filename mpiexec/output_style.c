@@ -48,29 +48,29 @@ static enum directive find_directive(struct bytes word)
     return matches == 1 ? found : DIRECTIVE_UNKNOWN;
 }
 
-static int keep_copy(struct request *request, struct bytes name, enum copy_layout layout,
+static int keep_copy(struct job_config *config, struct bytes name, enum copy_layout layout,
                      struct error *err)
 {
     if (name.len == 0)
         return error_set(err, "the name of the file or directory is missing");
     char *owned = text_from_bytes(name);
-    strings_adopt(&request->owned, owned);
-    request->output.copy_name = owned;
-    request->output.copy_layout = layout;
+    strings_adopt(&config->owned, owned);
+    config->output.copy_name = owned;
+    config->output.copy_layout = layout;
     return 0;
 }
 
 /* TEXT is a name, or NAME=VALUE. */
-static int obey(struct request *request, struct bytes text, struct error *err)
+static int obey(struct job_config *config, struct bytes text, struct error *err)
 {
-    struct output_style *style = &request->output;
+    struct output_style *style = &config->output;
     struct bytes value = text;
     struct bytes name = bytes_split(&value, '=');
     enum directive directive = find_directive(name);
     if (directive == DIRECTIVE_DIRECTORY)
-        return keep_copy(request, value, COPY_IN_DIRECTORY, err);
+        return keep_copy(config, value, COPY_IN_DIRECTORY, err);
     if (directive == DIRECTIVE_FILE)
-        return keep_copy(request, value, COPY_IN_FILES, err);
+        return keep_copy(config, value, COPY_IN_FILES, err);
     if (directive == DIRECTIVE_UNKNOWN || value.len > 0) {
         error_set(err, "we do not have '%s'", text_excerpt(text).text);
         return error_advise(err, "there are tag, rank, timestamp, merge, dir=NAME, file=NAME, "
@@ -96,11 +96,11 @@ static int obey(struct request *request, struct bytes text, struct error *err)
 }
 
 /* Commas separate directives, and a colon goes before a directive's qualifiers. */
-static int obey_all(struct request *request, struct bytes list, struct error *err)
+static int obey_all(struct job_config *config, struct bytes list, struct error *err)
 {
     while (list.len > 0) {
         for (struct bytes item = bytes_split(&list, ','); item.len > 0;) {
-            if (obey(request, bytes_split(&item, ':'), err) < 0)
+            if (obey(config, bytes_split(&item, ':'), err) < 0)
                 return -1;
         }
     }
@@ -131,12 +131,12 @@ int parse_output_directory(void *target, char *const *words, struct error *err)
 /* Open MPI 5's library acts on the variable, and Open MPI 4's does not. */
 int parse_stream_buffering(void *target, char *const *words, struct error *err)
 {
-    struct request *request = target;
+    struct job_config *config = target;
     uint32_t mode;
     if (!text_to_number(words[0], 2, &mode))
         return error_set(err, "it takes 0 for none, 1 for lines or 2 for blocks");
-    strings_adopt(&request->all.env, text_format("OMPI_MCA_ompi_stream_buffering=%u", mode));
-    request->output.buffering = mode == 2 ? BUFFERING_UNCHANGED : BUFFERING_DEFAULT;
+    strings_adopt(&config->all.env, text_format("OMPI_MCA_ompi_stream_buffering=%u", mode));
+    config->output.buffering = mode == 2 ? BUFFERING_UNCHANGED : BUFFERING_DEFAULT;
     return 1;
 }
 
@@ -162,7 +162,7 @@ static char *prefix_to_pattern(const char *prefix)
     return pattern.data;
 }
 
-char *output_style_label(const struct output_style *style, enum stream stream)
+char *output_style_label(const struct output_style *style, enum stdio_stream stream)
 {
     if (style->label)
         return text_copy(style->label);

@@ -35,4 +35,4 @@ struct output_spec output_style_spec(const struct output_style *style);
 
 /* The pattern for the lines of STREAM: the label, or else what MPICH's MPIEXEC_PREFIX_ variables
  * ask for, or else an empty one. The caller frees it. */
-char *output_style_label(const struct output_style *style, enum stream stream);
+char *output_style_label(const struct output_style *style, enum stdio_stream stream);

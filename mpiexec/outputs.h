@@ -8,19 +8,21 @@
 #include "mpiexec/output_style.h"
 #include "mpiexec/pattern.h"
 
-struct outputs;
+struct output_routing;
 
 /* FAILED is told of each write to a file that fails. Borrows STYLE and CONSOLE. */
-struct outputs *outputs_create(const struct output_style *style, struct console *console,
-                               void (*failed)(void *arg, const char *why), void *arg);
+struct output_routing *output_routing_create(const struct output_style *style,
+                                             struct console *console,
+                                             void (*failed)(void *arg, const char *why), void *arg);
 
 /* Closes the files, which may fail too. */
-void outputs_close(struct outputs *outputs);
-void outputs_destroy(struct outputs *outputs);
+void output_routing_close(struct output_routing *routing);
+void output_routing_destroy(struct output_routing *routing);
 
 /* Empties the files that the job's ranks would write to. Call it for each job, before it starts. */
-void outputs_add_job(struct outputs *outputs, const struct job_spec *spec,
-                     const struct nodes *nodes);
+void output_routing_add_job(struct output_routing *routing, const struct job_spec *spec,
+                            const struct nodes *nodes);
 
-void outputs_write(struct outputs *outputs, const struct origin *origin, struct bytes data);
-bool outputs_have_room(const struct outputs *outputs, enum stream stream);
+void output_routing_write(struct output_routing *routing, const struct origin *origin,
+                          struct bytes data);
+bool output_routing_have_room(const struct output_routing *routing, enum stdio_stream stream);

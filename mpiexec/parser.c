@@ -21,26 +21,26 @@ struct given {
     const char *value;
 };
 
-static void add_segment(struct request *request)
+static void add_segment(struct job_config *config)
 {
-    request->segments =
-        memory_grow(request->segments, request->segment_count, sizeof *request->segments);
-    request->segments[request->segment_count++] = (struct segment){0};
+    config->segments =
+        memory_grow(config->segments, config->segment_count, sizeof *config->segments);
+    config->segments[config->segment_count++] = (struct segment){0};
 }
 
 static struct segment *open_segment(struct parser *parser)
 {
-    struct request *request = parser->request;
+    struct job_config *config = parser->config;
     if (parser->segment_is_full)
-        add_segment(request);
+        add_segment(config);
     parser->segment_is_full = false;
-    return &request->segments[request->segment_count - 1];
+    return &config->segments[config->segment_count - 1];
 }
 
-void parser_init(struct parser *parser, struct request *request)
+void parser_init(struct parser *parser, struct job_config *config)
 {
-    *parser = (struct parser){.request = request};
-    add_segment(request);
+    *parser = (struct parser){.config = config};
+    add_segment(config);
 }
 
 void parser_free(struct parser *parser)
@@ -51,8 +51,8 @@ void parser_free(struct parser *parser)
 void parser_end_defaults(struct parser *parser)
 {
     table_free(&parser->given, free);
-    parser->request->has_ppn_option = false;
-    parser->request->default_binding_count = parser->request->binding.count;
+    parser->config->has_ppn_option = false;
+    parser->config->default_binding_count = parser->config->binding.count;
 }
 
 /* The segment that an option belongs to. One after a file of programs goes where one before the
@@ -61,18 +61,18 @@ static size_t current_segment(const struct parser *parser)
 {
     if (parser->after_programs)
         return parser->first_in_file;
-    return parser->request->segment_count - (parser->segment_is_full ? 0 : 1);
+    return parser->config->segment_count - (parser->segment_is_full ? 0 : 1);
 }
 
 static void *target_of(struct parser *parser, const struct option_spec *option)
 {
-    struct request *request = parser->request;
+    struct job_config *config = parser->config;
     size_t index = current_segment(parser);
-    void *owner = request;
+    void *owner = config;
     if (option->scope == SCOPE_ALL || (option->scope == SCOPE_FIRST && index == 0))
-        owner = &request->all;
+        owner = &config->all;
     else if (option->scope != SCOPE_JOB)
-        owner = parser->after_programs ? &request->segments[index] : open_segment(parser);
+        owner = parser->after_programs ? &config->segments[index] : open_segment(parser);
     return (char *)owner + option->offset;
 }
 
@@ -95,9 +95,9 @@ static int apply(struct parser *parser, const struct option_spec *option, char *
 }
 
 /* Now, while we can still say which variable or line the settings from FIRST on came from. */
-static int check_binding(const struct request *request, size_t first, struct error *err)
+static int check_binding(const struct job_config *config, size_t first, struct error *err)
 {
-    const struct strings *binding = &request->binding;
+    const struct strings *binding = &config->binding;
     if (first == binding->count)
         return 0;
     struct strings settings = {binding->items + first, binding->count - first};
@@ -107,10 +107,10 @@ static int check_binding(const struct request *request, size_t first, struct err
 int parser_set(struct parser *parser, const struct option_spec *option, const char *value,
                const char *source, struct error *err)
 {
-    struct request *request = parser->request;
-    size_t settings = request->binding.count;
-    char *values[] = {request_keep(request, value), NULL};
-    if (apply(parser, option, values, err) < 0 || check_binding(request, settings, err) < 0)
+    struct job_config *config = parser->config;
+    size_t settings = config->binding.count;
+    char *values[] = {job_config_keep(config, value), NULL};
+    if (apply(parser, option, values, err) < 0 || check_binding(config, settings, err) < 0)
         return error_prefix(err, "%s", source);
     return 0;
 }
@@ -170,7 +170,7 @@ static int note_value(struct parser *parser, const struct option_spec *option, s
         table_put(&parser->given, KEY_OF(key), before);
     } else if (key->joins && are_side_by_side(before, &now)) {
         now.value = *value = text_format("%s,%s", before->value, *value);
-        strings_adopt(&parser->request->owned, *value);
+        strings_adopt(&parser->config->owned, *value);
     }
     *before = now;
     return 0;
@@ -184,7 +184,7 @@ static int parse_option(struct parser *parser, char *const *words, struct error 
     const struct option_spec *option = options_find(name, err);
     if (!option)
         return -1;
-    dialect_note_option(&parser->request->signs, name);
+    dialect_note_option(&parser->config->signs, name);
     if (equals && !option->value && !option->refused)
         return error_set(err, "%.*s takes no value", (int)name.len, name.data);
 
@@ -194,7 +194,7 @@ static int parse_option(struct parser *parser, char *const *words, struct error 
         values[count++] = *word;
     if (count == 0 && option->value && !option->optional)
         return error_set(err, "%s needs a value: %s", words[0], option->value);
-    size_t settings = parser->request->binding.count;
+    size_t settings = parser->config->binding.count;
     if (!option->value)
         values[0] = option->same_as ? (char *)option->preset : NULL;
     int taken = note_value(parser, option, name, &values[0], err);
@@ -202,7 +202,7 @@ static int parse_option(struct parser *parser, char *const *words, struct error 
         taken = apply(parser, option, values, err);
     if (taken < 0)
         return error_prefix(err, "%.*s", (int)name.len, name.data);
-    if (check_binding(parser->request, settings, err) < 0)
+    if (check_binding(parser->config, settings, err) < 0)
         return -1;
     return equals ? taken : taken + 1;
 }
@@ -214,8 +214,8 @@ static char *const *parse_options(struct parser *parser, char *const *words, str
         if (text_equal(*words, "--"))
             return words + 1;
         int taken = parse_option(parser, words, err);
-        const char *file = parser->request->config_file;
-        parser->request->config_file = NULL;
+        const char *file = parser->config->config_file;
+        parser->config->config_file = NULL;
         if (taken < 0 || (file && parser_read_file(parser, file, err) < 0))
             return NULL;
         words += taken;
@@ -271,13 +271,13 @@ static int parse_lines(struct parser *parser, struct bytes text, const char *pat
         size_t line = next_line;
         struct strings words = {0};
         text = textfile_without_mark(text);
-        result = words_split_line(&text, &words, &next_line, err);
+        result = shell_words_split_line(&text, &words, &next_line, err);
         if (result == 0 && words.count > 0)
             result = parser_read_words(parser, words.items, err);
         if (result < 0)
             error_prefix(err, "%s:%zu", path, line);
         for (size_t i = 0; i < words.count; i++)
-            strings_adopt(&parser->request->owned, words.items[i]);
+            strings_adopt(&parser->config->owned, words.items[i]);
         free(words.items);
     }
     return result;

@@ -7,7 +7,7 @@
 #include "mpiexec/request.h"
 
 struct parser {
-    struct request *request;
+    struct job_config *config;
     bool in_file;
     bool segment_is_full; /* it has its program, so whatever comes next begins another */
     bool after_programs;  /* a file has given some, and no colon has followed it */
@@ -17,7 +17,7 @@ struct parser {
 };
 
 /* Gives REQUEST its first segment. */
-void parser_init(struct parser *parser, struct request *request);
+void parser_init(struct parser *parser, struct job_config *config);
 void parser_free(struct parser *parser);
 
 /* The request borrows WORDS, which end with NULL. */

@@ -11,7 +11,7 @@
 
 struct origin {
     struct proc proc;
-    enum stream stream;
+    enum stdio_stream stream;
     uint32_t node;
     const char *host;
 };

@@ -40,15 +40,15 @@ static int place_by_map(struct job_spec *spec, const char *text, struct placemen
     return result < 0 ? -1 : 0;
 }
 
-static int place_ranks(struct job_spec *spec, const struct request *request,
+static int place_ranks(struct job_spec *spec, const struct job_config *config,
                        struct placement *placement, struct error *err)
 {
-    if (request->rank_map && !request->rank_file && spec->id == 0)
-        return place_by_map(spec, request->rank_map, placement, err);
-    if (!request->rank_file || spec->id != 0)
+    if (config->rank_map && !config->rank_file && spec->id == 0)
+        return place_by_map(spec, config->rank_map, placement, err);
+    if (!config->rank_file || spec->id != 0)
         return placement_place(placement, spec, err);
     struct rankfile file = {0};
-    int result = rankfile_read(&file, request->rank_file, err);
+    int result = rankfile_read(&file, config->rank_file, err);
     if (result == 0)
         result = check_slots(&file.slots, err);
     if (result == 0)
@@ -83,18 +83,18 @@ static int describe_nodes(struct job_spec *spec, const struct nodes *nodes, stru
     return 0;
 }
 
-static void describe_for_library(struct job_spec *spec, const struct request *request,
+static void describe_for_library(struct job_spec *spec, const struct job_config *config,
                                  struct placement *placement)
 {
-    if (request->memory_kinds)
-        job_spec_preput(spec, MEMORY_KINDS_KEY, request->memory_kinds);
-    if (request->error_handler)
-        job_spec_preput(spec, ERROR_HANDLER_KEY, request->error_handler);
+    if (config->memory_kinds)
+        job_spec_preput(spec, MEMORY_KINDS_KEY, config->memory_kinds);
+    if (config->error_handler)
+        job_spec_preput(spec, ERROR_HANDLER_KEY, config->error_handler);
     uint32_t universe = 0;
-    if (!request->universe || strcasecmp(request->universe, "system") == 0) {
+    if (!config->universe || strcasecmp(config->universe, "system") == 0) {
         uint64_t slots = placement_count_slots(placement);
         universe = (uint32_t)MIN(MAX(slots, spec->map.size), INT32_MAX);
-    } else if (!text_to_number(request->universe, INT32_MAX, &universe)) {
+    } else if (!text_to_number(config->universe, INT32_MAX, &universe)) {
         return;
     }
     char *digits = text_format("%u", universe);
@@ -132,14 +132,15 @@ static int check_ranks(const char *option, const char *list, uint32_t size, stru
     return result;
 }
 
-static int finish_first_job(struct job_spec *spec, const struct request *request, struct error *err)
+static int finish_first_job(struct job_spec *spec, const struct job_config *config,
+                            struct error *err)
 {
-    if (check_ranks("--stdin", request->stdin_ranks, spec->map.size, err) < 0)
+    if (check_ranks("--stdin", config->stdin_ranks, spec->map.size, err) < 0)
         return -1;
-    return check_ranks("-output-from", request->output.ranks, spec->map.size, err);
+    return check_ranks("-output-from", config->output.ranks, spec->map.size, err);
 }
 
-int place_job(struct job_spec *spec, const struct request *request, struct placement *placement,
+int place_job(struct job_spec *spec, const struct job_config *config, struct placement *placement,
               struct error *err)
 {
     /* MPICH derives the names of shared-memory segments from the name, so it must be unique. */
@@ -149,22 +150,22 @@ int place_job(struct job_spec *spec, const struct request *request, struct place
     free(spec->name);
     spec->name = text_format(OWN_JOB_PREFIX "%s", digits);
     free(digits);
-    if (place_ranks(spec, request, placement, err) < 0 ||
+    if (place_ranks(spec, config, placement, err) < 0 ||
         describe_nodes(spec, &placement->nodes, err) < 0 ||
-        choose_binding(spec, request, NULL, err) < 0)
+        choose_binding(spec, config, NULL, err) < 0)
         return -1;
-    spec->pmi_port = request->pmi_port;
-    spec->embedded_mpi = request->embedded_mpi;
-    spec->reported = request->report;
+    spec->pmi_port = config->pmi_port;
+    spec->embedded_mpi = config->embedded_mpi;
+    spec->reported = config->report;
     spec->held = spec->id == 0 && mpir_is_debugged();
-    spec->hide_host_name = request->hide_host_name;
-    spec->dialect = request->dialect;
-    spec->open_mpi_variables = request->open_mpi_variables;
+    spec->hide_host_name = config->hide_host_name;
+    spec->dialect = config->dialect;
+    spec->open_mpi_variables = config->open_mpi_variables;
 
     /* Later pairs win, so a spawn's own come last. */
     struct strings given = spec->preput;
     spec->preput = (struct strings){0};
-    describe_for_library(spec, request, placement);
+    describe_for_library(spec, config, placement);
     describe_process_sets(spec);
     char *mapping = rankmap_to_text(&spec->map, MAPPING_LENGTH_MAX);
     if (mapping)
@@ -172,5 +173,5 @@ int place_job(struct job_spec *spec, const struct request *request, struct place
     free(mapping);
     strings_add_all(&spec->preput, &given);
     strings_free(&given);
-    return spec->id == 0 ? finish_first_job(spec, request, err) : 0;
+    return spec->id == 0 ? finish_first_job(spec, config, err) : 0;
 }

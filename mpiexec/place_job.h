@@ -5,5 +5,5 @@
 #include "mpiexec/placement.h"
 #include "mpiexec/request.h"
 
-int place_job(struct job_spec *spec, const struct request *request, struct placement *placement,
+int place_job(struct job_spec *spec, const struct job_config *config, struct placement *placement,
               struct error *err);

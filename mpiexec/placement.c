@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 /* One job while it is being placed. */
-struct tally {
+struct node_tally {
     struct placement *placement;
     struct rankmap *map;
     uint32_t *on_node; /* its ranks on each */
@@ -17,7 +17,7 @@ struct tally {
     uint64_t own_slots;
 };
 
-static bool needs_survey(const struct placement *placement, const struct host *host)
+static bool needs_slot_query(const struct placement *placement, const struct host *host)
 {
     return placement->mapping.per_object || host->bare != NOT_BARE;
 }
@@ -27,7 +27,7 @@ static uint32_t surveyed_slots(struct placement *placement, const struct host *h
 {
     uint32_t node;
     struct error ignored; /* it comes again when ranks are put there */
-    if (!placement->surveyed || !needs_survey(placement, host) ||
+    if (!placement->surveyed || !needs_slot_query(placement, host) ||
         nodes_find_or_add(&placement->nodes, host, &node, &ignored) < 0)
         return 0;
     return node < placement->surveyed_count ? placement->surveyed[node] : 0;
@@ -66,7 +66,8 @@ static int too_many_for_one_job(struct error *err)
 }
 
 /* Puts up to WANTED ranks on HOST, as far as its max_slots allows. Returns how many, or -1. */
-static int put_on(struct tally *tally, const struct host *host, uint32_t wanted, struct error *err)
+static int put_on(struct node_tally *tally, const struct host *host, uint32_t wanted,
+                  struct error *err)
 {
     uint32_t node;
     if (nodes_find_or_add(&tally->placement->nodes, host, &node, err) < 0)
@@ -88,7 +89,7 @@ static int put_on(struct tally *tally, const struct host *host, uint32_t wanted,
 
 /* Both put some of the LEFT ranks on the next host, and return how many, or -1. */
 
-static int fill_next_host(struct tally *tally, struct host_slots *slots, uint32_t left,
+static int fill_next_host(struct node_tally *tally, struct host_slots *slots, uint32_t left,
                           struct error *err)
 {
     const struct host *host = &slots->hosts.hosts[slots->current];
@@ -124,14 +125,14 @@ static void begin_round(struct placement *placement, struct host_slots *slots)
     slots->current = 0;
 }
 
-static int deal_to_next_host(struct tally *tally, struct host_slots *slots, struct error *err)
+static int deal_to_next_host(struct node_tally *tally, struct host_slots *slots, struct error *err)
 {
     if (slots->current == slots->open_count)
         begin_round(tally->placement, slots);
     return put_on(tally, &slots->hosts.hosts[slots->open[slots->current++]], 1, err);
 }
 
-static int place_app(struct tally *tally, struct host_slots *slots, struct app *app,
+static int place_app(struct node_tally *tally, struct host_slots *slots, struct app *app,
                      struct error *err)
 {
     const struct node_mapping *mapping = &tally->placement->mapping;
@@ -180,7 +181,7 @@ static int read_own_hosts(struct placement *placement, const struct app *app,
     return result < 0 ? -1 : arrange_hosts(placement, hosts, err);
 }
 
-static int place_on_own_hosts(struct tally *tally, struct app *app, struct error *err)
+static int place_on_own_hosts(struct node_tally *tally, struct app *app, struct error *err)
 {
     struct host_slots own = {0};
     int result = read_own_hosts(tally->placement, app, &own.hosts, err);
@@ -211,7 +212,7 @@ static int enrol(struct placement *placement, const struct hostlist *hosts, stru
 {
     for (size_t i = 0; i < hosts->count; i++) {
         uint32_t node;
-        if (needs_survey(placement, &hosts->hosts[i]) &&
+        if (needs_slot_query(placement, &hosts->hosts[i]) &&
             nodes_find_or_add(&placement->nodes, &hosts->hosts[i], &node, err) < 0)
             return -1;
     }
@@ -240,7 +241,7 @@ int placement_place(struct placement *placement, struct job_spec *spec, struct e
 {
     default_to_this_machine(placement);
     placement->slots.used = 0;
-    struct tally tally = {.placement = placement, .map = &spec->map};
+    struct node_tally tally = {.placement = placement, .map = &spec->map};
     int result = 0;
     for (size_t i = 0; i < spec->app_count && result == 0; i++) {
         struct app *app = &spec->apps[i];
@@ -256,7 +257,7 @@ int placement_place(struct placement *placement, struct job_spec *spec, struct e
 }
 
 /* NAME is a host, or "+nN" for one of the job's list. */
-static int put_on_named(struct tally *tally, const char *name, struct error *err)
+static int put_on_named(struct node_tally *tally, const char *name, struct error *err)
 {
     const struct hostlist *listed = &tally->placement->slots.hosts;
     const char *relative = text_after(name, "+n");
@@ -288,7 +289,7 @@ int placement_place_listed(struct placement *placement, struct job_spec *spec,
         return error_set(err, "the rank file has no host for rank %zu", hosts->count);
     if (size > RANKS_MAX)
         return too_many_for_one_job(err);
-    struct tally tally = {.placement = placement, .map = &spec->map};
+    struct node_tally tally = {.placement = placement, .map = &spec->map};
     int result = 0;
     for (uint32_t rank = 0; rank < size && result == 0; rank++) {
         if (put_on_named(&tally, hosts->items[rank % hosts->count], err) < 0)

@@ -18,30 +18,34 @@ struct widths {
     int rank, host, cpus, gpus;
 };
 
-bool preview_add(struct preview *preview, const struct job_spec *spec, uint32_t rank,
-                 const char *cpus, const char *gpus)
+bool dry_run_table_add(struct dry_run_table *dry_run_table, const struct job_spec *spec,
+                       uint32_t rank, const char *cpus, const char *gpus)
 {
-    if (!preview->ranks) {
-        preview->size = spec->map.size;
-        preview->ranks = memory_zeroed(preview->size, sizeof *preview->ranks);
+    if (!dry_run_table->ranks) {
+        dry_run_table->size = spec->map.size;
+        dry_run_table->ranks = memory_zeroed(dry_run_table->size, sizeof *dry_run_table->ranks);
     }
-    if (rank >= preview->size || preview->ranks[rank].cpus)
+    if (rank >= dry_run_table->size || dry_run_table->ranks[rank].cpus)
         return false;
-    preview->ranks[rank] = (struct previewed){text_copy(cpus), text_copy(gpus)};
-    return ++preview->known == preview->size;
+    dry_run_table->ranks[rank] = (struct previewed){text_copy(cpus), text_copy(gpus)};
+    return ++dry_run_table->known == dry_run_table->size;
 }
 
-static const char *cpus_of(const struct preview *preview, uint32_t rank)
+static const char *cpus_of(const struct dry_run_table *dry_run_table, uint32_t rank)
 {
-    return preview->ranks && *preview->ranks[rank].cpus ? preview->ranks[rank].cpus : "unbound";
+    return dry_run_table->ranks && *dry_run_table->ranks[rank].cpus
+               ? dry_run_table->ranks[rank].cpus
+               : "unbound";
 }
 
-static const char *gpus_of(const struct preview *preview, uint32_t rank)
+static const char *gpus_of(const struct dry_run_table *dry_run_table, uint32_t rank)
 {
-    return preview->ranks && *preview->ranks[rank].gpus ? preview->ranks[rank].gpus : "-";
+    return dry_run_table->ranks && *dry_run_table->ranks[rank].gpus
+               ? dry_run_table->ranks[rank].gpus
+               : "-";
 }
 
-static struct widths measure(const struct preview *preview, const struct job_spec *spec)
+static struct widths measure(const struct dry_run_table *dry_run_table, const struct job_spec *spec)
 {
     const int heading = 4;
     struct widths widths = {MAX(heading, snprintf(NULL, 0, "%u", spec->map.size - 1)), heading,
@@ -52,8 +56,8 @@ static struct widths measure(const struct preview *preview, const struct job_spe
         free(name);
     }
     for (uint32_t rank = 0; rank < spec->map.size; rank++) {
-        widths.cpus = MAX(widths.cpus, (int)strlen(cpus_of(preview, rank)));
-        widths.gpus = MAX(widths.gpus, (int)strlen(gpus_of(preview, rank)));
+        widths.cpus = MAX(widths.cpus, (int)strlen(cpus_of(dry_run_table, rank)));
+        widths.gpus = MAX(widths.gpus, (int)strlen(gpus_of(dry_run_table, rank)));
     }
     return widths;
 }
@@ -83,9 +87,10 @@ static void write_command(const struct strings *argv, struct buffer *out)
     }
 }
 
-void preview_write(const struct preview *preview, const struct job_spec *spec, struct buffer *out)
+void dry_run_table_write(const struct dry_run_table *dry_run_table, const struct job_spec *spec,
+                         struct buffer *out)
 {
-    struct widths widths = measure(preview, spec);
+    struct widths widths = measure(dry_run_table, spec);
     buffer_printf(out, "%*s  %-*s  local  %-*s  %-*s  command\n", widths.rank, "rank", widths.host,
                   "host", widths.cpus, "CPUs", widths.gpus, "GPUs");
     uint32_t *local_ranks = memory_zeroed(spec->node_names.count, sizeof *local_ranks);
@@ -93,8 +98,8 @@ void preview_write(const struct preview *preview, const struct job_spec *spec, s
         uint32_t node = rankmap_node_of(&spec->map, rank);
         char *name = namelist_name(&spec->node_names, node);
         buffer_printf(out, "%*u  %-*s  %5u  %-*s  %-*s ", widths.rank, rank, widths.host, name,
-                      local_ranks[node]++, widths.cpus, cpus_of(preview, rank), widths.gpus,
-                      gpus_of(preview, rank));
+                      local_ranks[node]++, widths.cpus, cpus_of(dry_run_table, rank), widths.gpus,
+                      gpus_of(dry_run_table, rank));
         free(name);
         write_command(&spec->apps[job_spec_appnum(spec, rank)].argv, out);
         buffer_append_char(out, '\n');
@@ -102,11 +107,11 @@ void preview_write(const struct preview *preview, const struct job_spec *spec, s
     free(local_ranks);
 }
 
-void preview_free(struct preview *preview)
+void dry_run_table_free(struct dry_run_table *dry_run_table)
 {
-    for (uint32_t rank = 0; rank < preview->size; rank++) {
-        free(preview->ranks[rank].cpus);
-        free(preview->ranks[rank].gpus);
+    for (uint32_t rank = 0; rank < dry_run_table->size; rank++) {
+        free(dry_run_table->ranks[rank].cpus);
+        free(dry_run_table->ranks[rank].gpus);
     }
-    free(preview->ranks);
+    free(dry_run_table->ranks);
 }

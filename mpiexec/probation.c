@@ -7,8 +7,8 @@
 
 #include <stdlib.h>
 
-struct probation {
-    struct probation *next;
+struct pending_spawn {
+    struct pending_spawn *next;
     uint32_t job;
     uint32_t unstarted;
     struct proc parent;
@@ -17,93 +17,92 @@ struct probation {
     char *failure; /* escaped, until the library has looked it up; NULL while there is hope */
 };
 
-static void end(struct run *run, struct probation *probation)
+static void end(struct run *run, struct pending_spawn *spawn)
 {
-    struct probation **link = &run->probations;
-    while (*link != probation)
+    struct pending_spawn **link = &run->pending_spawns;
+    while (*link != spawn)
         link = &(*link)->next;
-    *link = probation->next;
-    free(probation->service);
-    free(probation->failure);
-    free(probation);
+    *link = spawn->next;
+    free(spawn->service);
+    free(spawn->failure);
+    free(spawn);
 }
 
 /* NULL also if it has failed. */
-static struct probation *probation_of(const struct run *run, uint32_t job)
+static struct pending_spawn *pending_spawn_of(const struct run *run, uint32_t job)
 {
-    struct probation *probation = run->probations;
-    while (probation && (probation->failure || probation->job != job))
-        probation = probation->next;
-    return probation;
+    struct pending_spawn *spawn = run->pending_spawns;
+    while (spawn && (spawn->failure || spawn->job != job))
+        spawn = spawn->next;
+    return spawn;
 }
 
 /* JOB_NAME is NULL for a refusal. */
-static void answer_parent(const struct run *run, const struct probation *probation,
+static void answer_parent(const struct run *run, const struct pending_spawn *spawn,
                           const char *job_name)
 {
-    run->names.answer(run->names.arg, probation->parent, probation->call, job_name,
+    run->names.answer(run->names.arg, spawn->parent, spawn->call, job_name,
                       bytes_of(job_name ? job_name : ""));
 }
 
 /* Other libraries have no place for the reason, so we say it. */
-static void tell_of_failure(struct run *run, struct probation *probation, const char *why)
+static void tell_of_failure(struct run *run, struct pending_spawn *spawn, const char *why)
 {
-    if (probation->service) {
-        probation->failure = pmi_escape(why);
+    if (spawn->service) {
+        spawn->failure = pmi_escape(why);
         return;
     }
-    struct proc parent = probation->parent;
+    struct proc parent = spawn->parent;
     struct error text;
     error_set(&text, "%s cannot spawn: %s",
               lifecycle_name_rank(parent, run_host_of(run, parent)).text, why);
     console_say(run->console, text.text);
-    answer_parent(run, probation, NULL);
-    end(run, probation);
+    answer_parent(run, spawn, NULL);
+    end(run, spawn);
 }
 
-static void cancel(struct run *run, struct probation *probation, const char *why)
+static void cancel(struct run *run, struct pending_spawn *spawn, const char *why)
 {
-    uint32_t job = probation->job;
-    tell_of_failure(run, probation, why);
-    departures_cancel_job(run, job);
+    uint32_t job = spawn->job;
+    tell_of_failure(run, spawn, why);
+    rank_exit_cancel_job(run, job);
 }
 
-void probation_begin(struct run *run, const struct job_spec *spec, uint32_t call,
-                     const char *refusal)
+void pending_spawn_begin(struct run *run, const struct job_spec *spec, uint32_t call,
+                         const char *refusal)
 {
-    const char *service = job_spec_preput_value(spec, PROBATION_KEY);
-    struct probation *probation = memory_zeroed(1, sizeof *probation);
-    *probation = (struct probation){
-        .next = run->probations,
+    const char *service = job_spec_preput_value(spec, PENDING_SPAWN_KEY);
+    struct pending_spawn *spawn = memory_zeroed(1, sizeof *spawn);
+    *spawn = (struct pending_spawn){
+        .next = run->pending_spawns,
         .job = spec->id,
         .unstarted = spec->map.size,
         .parent = spec->parent,
         .call = call,
         .service = service ? text_copy(service) : NULL,
     };
-    run->probations = probation;
+    run->pending_spawns = spawn;
     if (service)
-        answer_parent(run, probation, refusal ? NULL : spec->name);
+        answer_parent(run, spawn, refusal ? NULL : spec->name);
     if (refusal)
-        tell_of_failure(run, probation, refusal);
+        tell_of_failure(run, spawn, refusal);
 }
 
-void probation_ranks_started(struct run *run, uint32_t job, uint32_t count)
+void pending_spawn_ranks_started(struct run *run, uint32_t job, uint32_t count)
 {
-    struct probation *probation = probation_of(run, job);
-    if (!probation || probation->service || (probation->unstarted -= count) > 0)
+    struct pending_spawn *spawn = pending_spawn_of(run, job);
+    if (!spawn || spawn->service || (spawn->unstarted -= count) > 0)
         return;
-    answer_parent(run, probation, roster_job(&run->roster, job)->name);
-    end(run, probation);
+    answer_parent(run, spawn, job_table_job(&run->job_table, job)->name);
+    end(run, spawn);
 }
 
-void probation_fail_on(struct run *run, const struct nodeset *nodes, const char *why)
+void pending_spawn_fail_on(struct run *run, const struct nodeset *nodes, const char *why)
 {
-    for (struct probation *probation = run->probations, *next; probation; probation = next) {
-        next = probation->next;
-        if (!probation->failure &&
-            rankmap_count_on(roster_map(&run->roster, probation->job), nodes))
-            cancel(run, probation, why);
+    for (struct pending_spawn *spawn = run->pending_spawns, *next; spawn; spawn = next) {
+        next = spawn->next;
+        if (!spawn->failure && rankmap_count_on(job_table_map(&run->job_table, spawn->job), nodes))
+            cancel(run, spawn, why);
     }
 }
 
@@ -122,40 +121,40 @@ static void describe(const struct run_event *event, struct error *text)
                   event->number);
 }
 
-bool probation_absorbs(struct run *run, const struct run_event *event)
+bool pending_spawn_absorbs(struct run *run, const struct run_event *event)
 {
-    struct probation *probation = probation_of(run, event->proc.job);
+    struct pending_spawn *spawn = pending_spawn_of(run, event->proc.job);
     /* Only our own library's children are known to have to connect. */
-    if (probation && (probation->service || event->type == EVENT_RANK_FAILED)) {
+    if (spawn && (spawn->service || event->type == EVENT_RANK_FAILED)) {
         struct error why;
         describe(event, &why);
-        cancel(run, probation, why.text);
+        cancel(run, spawn, why.text);
     }
-    return roster_is_cancelled(&run->roster, event->proc.job);
+    return job_table_is_cancelled(&run->job_table, event->proc.job);
 }
 
-bool probation_serve(struct run *run, struct proc proc, const struct name_request *request)
+bool pending_spawn_serve(struct run *run, struct proc proc, const struct name_request *config)
 {
-    struct probation *probation = run->probations;
-    while (probation && !(probation->service && text_equal(probation->service, request->service)))
-        probation = probation->next;
-    if (!probation)
+    struct pending_spawn *spawn = run->pending_spawns;
+    while (spawn && !(spawn->service && text_equal(spawn->service, config->service)))
+        spawn = spawn->next;
+    if (!spawn)
         return false;
-    const char *failure = probation->failure;
-    bool is_lookup = request->operation == NAME_LOOKUP;
+    const char *failure = spawn->failure;
+    bool is_lookup = config->operation == NAME_LOOKUP;
     bool ok = is_lookup == (failure != NULL);
-    run->names.answer(run->names.arg, proc, request->call, ok,
+    run->names.answer(run->names.arg, proc, config->call, ok,
                       bytes_of(is_lookup && failure ? failure : ""));
-    bool gives_up = request->operation == NAME_UNPUBLISH;
+    bool gives_up = config->operation == NAME_UNPUBLISH;
     if (gives_up && !failure)
-        cancel(run, probation, "its parent has given up");
+        cancel(run, spawn, "its parent has given up");
     if (ok || gives_up)
-        end(run, probation);
+        end(run, spawn);
     return true;
 }
 
-void probation_close(struct run *run)
+void pending_spawn_close(struct run *run)
 {
-    while (run->probations)
-        end(run, run->probations);
+    while (run->pending_spawns)
+        end(run, run->pending_spawns);
 }

@@ -9,19 +9,19 @@
 
 /* SPEC is what its parent has asked for with CALL. REFUSAL says why it will not start, or is NULL.
  */
-void probation_begin(struct run *run, const struct job_spec *spec, uint32_t call,
-                     const char *refusal);
+void pending_spawn_begin(struct run *run, const struct job_spec *spec, uint32_t call,
+                         const char *refusal);
 
-void probation_ranks_started(struct run *run, uint32_t job, uint32_t count);
+void pending_spawn_ranks_started(struct run *run, uint32_t job, uint32_t count);
 
 /* Fails the spawns that have ranks on NODES. */
-void probation_fail_on(struct run *run, const struct nodeset *nodes, const char *why);
+void pending_spawn_fail_on(struct run *run, const struct nodeset *nodes, const char *why);
 
 /* EVENT is a rank's end or failure. Returns whether its job has failed on probation, now or before,
  * so that the event is no concern of the run's. */
-bool probation_absorbs(struct run *run, const struct run_event *event);
+bool pending_spawn_absorbs(struct run *run, const struct run_event *event);
 
 /* Answers the request if it is about a probation. */
-bool probation_serve(struct run *run, struct proc proc, const struct name_request *request);
+bool pending_spawn_serve(struct run *run, struct proc proc, const struct name_request *config);
 
-void probation_close(struct run *run);
+void pending_spawn_close(struct run *run);

@@ -24,9 +24,9 @@ static struct {
     atomic_int error;
 } pump;
 
-struct reader {
+struct stdin_thread {
     struct event_base *loop;
-    const struct reader_host *host;
+    const struct stdin_thread_host *host;
     void *arg;
     struct connection *pipe;
     int64_t credit;
@@ -70,66 +70,68 @@ static void *run_pump(void *unused UNUSED)
     return NULL;
 }
 
-static void fail(const struct reader *reader, int error)
+static void fail(const struct stdin_thread *stdin_thread, int error)
 {
     struct error err;
     errno = error;
     error_from_errno(&err, "cannot read stdin");
-    reader->host->failed(reader->arg, err.text);
+    stdin_thread->host->failed(stdin_thread->arg, err.text);
 }
 
 static void on_pipe(void *arg)
 {
-    struct reader *reader = arg;
-    struct bytes data = connection_input(reader->pipe);
-    if (connection_ended(reader->pipe) && pump.error)
-        fail(reader, pump.error);
-    else if (data.len > 0 || connection_ended(reader->pipe))
-        reader->host->input(reader->arg, data);
-    connection_consume(reader->pipe, data.len);
-    reader->credit -= (int64_t)data.len;
-    connection_pause(reader->pipe, reader->credit <= 0);
+    struct stdin_thread *stdin_thread = arg;
+    struct bytes data = connection_input(stdin_thread->pipe);
+    if (connection_ended(stdin_thread->pipe) && pump.error)
+        fail(stdin_thread, pump.error);
+    else if (data.len > 0 || connection_ended(stdin_thread->pipe))
+        stdin_thread->host->input(stdin_thread->arg, data);
+    connection_consume(stdin_thread->pipe, data.len);
+    stdin_thread->credit -= (int64_t)data.len;
+    connection_pause(stdin_thread->pipe, stdin_thread->credit <= 0);
 }
 
-static void start(struct reader *reader)
+static void start(struct stdin_thread *stdin_thread)
 {
     struct pair pipe;
     struct error err;
     if (pair_open(&pipe, PAIR_FROM_CHILD, &err) < 0) {
-        reader->host->failed(reader->arg, err.text);
+        stdin_thread->host->failed(stdin_thread->arg, err.text);
         return;
     }
     pump.pipe_fd = pipe.theirs;
-    reader->pipe = connection_create(reader->loop, pipe.ours, -1, on_pipe, reader);
+    stdin_thread->pipe =
+        connection_create(stdin_thread->loop, pipe.ours, -1, on_pipe, stdin_thread);
     pthread_t thread;
     int error = pthread_create(&thread, NULL, run_pump, NULL);
     if (error)
-        fail(reader, error);
+        fail(stdin_thread, error);
     else
         pthread_detach(thread);
 }
 
-struct reader *reader_create(struct event_base *loop, const struct reader_host *host, void *arg)
+struct stdin_thread *stdin_thread_create(struct event_base *loop,
+                                         const struct stdin_thread_host *host, void *arg)
 {
-    struct reader *reader = memory_zeroed(1, sizeof *reader);
+    struct stdin_thread *stdin_thread = memory_zeroed(1, sizeof *stdin_thread);
     pump.was_terminal = isatty(STDIN_FILENO);
-    *reader = (struct reader){.loop = loop, .host = host, .arg = arg};
-    return reader;
+    *stdin_thread = (struct stdin_thread){.loop = loop, .host = host, .arg = arg};
+    return stdin_thread;
 }
 
-void reader_destroy(struct reader *reader)
+void stdin_thread_destroy(struct stdin_thread *stdin_thread)
 {
-    if (!reader)
+    if (!stdin_thread)
         return;
-    connection_destroy(reader->pipe);
-    free(reader);
+    connection_destroy(stdin_thread->pipe);
+    free(stdin_thread);
 }
 
-void reader_add_credit(struct reader *reader, uint32_t amount)
+void stdin_thread_add_credit(struct stdin_thread *stdin_thread, uint32_t amount)
 {
-    reader->credit += amount;
-    if (reader->pipe)
-        connection_pause(reader->pipe, reader->credit <= 0);
+    stdin_thread->credit += amount;
+    if (stdin_thread->pipe)
+        connection_pause(stdin_thread->pipe, stdin_thread->credit <= 0);
     else
-        start(reader);
+        start(stdin_thread);
 }

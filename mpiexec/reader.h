@@ -9,16 +9,17 @@
 
 #include <stdint.h>
 
-struct reader_host {
+struct stdin_thread_host {
     /* No DATA is the end of the input. */
     void (*input)(void *arg, struct bytes data);
     void (*failed)(void *arg, const char *why);
 };
 
-struct reader;
+struct stdin_thread;
 
-struct reader *reader_create(struct event_base *loop, const struct reader_host *host, void *arg);
-void reader_destroy(struct reader *reader);
+struct stdin_thread *stdin_thread_create(struct event_base *loop,
+                                         const struct stdin_thread_host *host, void *arg);
+void stdin_thread_destroy(struct stdin_thread *stdin_thread);
 
 /* Allows about AMOUNT more bytes. */
-void reader_add_credit(struct reader *reader, uint32_t amount);
+void stdin_thread_add_credit(struct stdin_thread *stdin_thread, uint32_t amount);

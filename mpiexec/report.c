@@ -86,7 +86,7 @@ struct report *report_open(const char *path, char *const *command, double began,
 static void time_stages(struct report *report)
 {
     double start = report->began;
-    for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
+    for (enum report_stage stage = 0; stage < STAGE_COUNT; stage++) {
         double end = report->stage_ends[stage];
         report->contents.stage_seconds[stage] = end > 0 ? 0 : -1;
         if (end > start) {
@@ -140,7 +140,7 @@ void report_add_job(struct report *report, const struct job_spec *spec, const st
     contents->jobs[contents->job_count++] = job;
 }
 
-void report_end_stage(struct report *report, enum stage stage)
+void report_end_stage(struct report *report, enum report_stage stage)
 {
     if (report && report->stage_ends[stage] == 0)
         report->stage_ends[stage] = loop_now();

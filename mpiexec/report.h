@@ -18,7 +18,7 @@ int report_close(struct report *report, int status, struct error *err);
 void report_add_job(struct report *report, const struct job_spec *spec, const struct nodes *nodes);
 
 /* Only the first call for a stage counts. */
-void report_end_stage(struct report *report, enum stage stage);
+void report_end_stage(struct report *report, enum report_stage stage);
 void report_set_cause(struct report *report, const char *cause);
 
 /* That rank is no victim, however late it has ended. */

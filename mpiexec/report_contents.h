@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* In the order in which they end. */
-enum stage {
+enum report_stage {
     STAGE_PREPARE,
     STAGE_START_NODES,
     STAGE_START_RANKS,

@@ -36,17 +36,17 @@ static int read_defaults_file(struct parser *parser, struct error *err)
 }
 
 /* So that hosts from anywhere else replace them, in whichever form. */
-static void make_hosts_defaults(struct request *request)
+static void make_hosts_defaults(struct job_config *config)
 {
-    struct segment *first = &request->segments[0];
+    struct segment *first = &config->segments[0];
     if (first->argv.count > 0)
         return;
-    if (first->hosts || request->host_file)
-        request->default_host_file = first->hosts ? NULL : request->host_file;
+    if (first->hosts || config->host_file)
+        config->default_host_file = first->hosts ? NULL : config->host_file;
     if (first->hosts)
-        request->default_hosts = first->hosts;
-    request->host_file = NULL;
-    request->is_machine_file = false;
+        config->default_hosts = first->hosts;
+    config->host_file = NULL;
+    config->is_machine_file = false;
     first->hosts = NULL;
 }
 
@@ -78,18 +78,18 @@ static int read_variables(struct parser *parser, const struct sources *sources, 
 
 static int read_defaults(struct parser *parser, const struct sources *sources, struct error *err)
 {
-    struct request *request = parser->request;
-    request->dialect = sources->dialect;
-    request->open_mpi_variables = sources->open_mpi_variables;
-    if (request->dialect == DIALECT_OPEN_MPI)
-        request->policy = END_ALWAYS;
+    struct job_config *config = parser->config;
+    config->dialect = sources->dialect;
+    config->open_mpi_variables = sources->open_mpi_variables;
+    if (config->dialect == DIALECT_OPEN_MPI)
+        config->policy = END_ALWAYS;
     if (sources->disregards_allocation)
-        request->scheduler = "none";
+        config->scheduler = "none";
     if (mca_sources_apply(&sources->mca, MCA_FROM_FILE, parser, err) < 0 ||
         read_defaults_file(parser, err) < 0)
         return -1;
-    make_hosts_defaults(request);
-    strings_add_all(&request->all.env, &sources->mca.for_ranks);
+    make_hosts_defaults(config);
+    strings_add_all(&config->all.env, &sources->mca.for_ranks);
     if (read_variables(parser, sources, err) < 0 ||
         mca_sources_apply(&sources->mca, MCA_FROM_ENVIRONMENT, parser, err) < 0 ||
         mca_sources_apply(&sources->mca, MCA_FROM_COMMAND_LINE, parser, err) < 0)
@@ -98,32 +98,32 @@ static int read_defaults(struct parser *parser, const struct sources *sources, s
     return 0;
 }
 
-static int check_programs(const struct request *request, struct error *err)
+static int check_programs(const struct job_config *config, struct error *err)
 {
-    if (request->action == ACTION_INSPECT && request->segments[0].argv.count > 0)
+    if (config->action == ACTION_INSPECT && config->segments[0].argv.count > 0)
         return error_set(err, "--inspect takes no program");
     /* Status 0 would say that the program had run. */
-    if (request->action != ACTION_RUN && request->segments[0].argv.count > 0)
+    if (config->action != ACTION_RUN && config->segments[0].argv.count > 0)
         return error_set(err, "--help and --version take no program; for hosts, use -H");
-    if (request->action != ACTION_RUN)
+    if (config->action != ACTION_RUN)
         return 0;
-    if (request->singleton.port) {
-        bool alone = request->segment_count == 1 && request->segments[0].argv.count == 0;
+    if (config->singleton.port) {
+        bool alone = config->segment_count == 1 && config->segments[0].argv.count == 0;
         return alone ? 0 : error_set(err, "-pmi_args takes no program");
     }
-    for (size_t i = 0; i < request->segment_count; i++) {
-        if (request->segments[i].argv.count > 0)
+    for (size_t i = 0; i < config->segment_count; i++) {
+        if (config->segments[i].argv.count > 0)
             continue;
-        if (request->segment_count > 1)
+        if (config->segment_count > 1)
             return error_set(err, "segment %zu of the command line names no program", i + 1);
         return error_set(err, "no program was given; try 'mpiexec -n 4 ./program', or --help");
     }
     return 0;
 }
 
-void request_init(struct request *request)
+void job_config_init(struct job_config *config)
 {
-    *request = (struct request){
+    *config = (struct job_config){
         .signs.named = DIALECT_COUNT,
         .launcher = LAUNCHER_KIND_COUNT,
         .fanout = 32,
@@ -135,27 +135,27 @@ void request_init(struct request *request)
     };
 }
 
-static int check_placement(const struct request *request, struct error *err)
+static int check_placement(const struct job_config *config, struct error *err)
 {
-    bool has_ppn = request->has_ppn_option;
-    if (request->rank_file && (request->rank_map || has_ppn))
+    bool has_ppn = config->has_ppn_option;
+    if (config->rank_file && (config->rank_map || has_ppn))
         return error_set(err, "--rankfile places every rank, so %s would have no effect",
                          has_ppn ? "-ppn" : "-rankmap");
     return 0;
 }
 
 /* Without SOURCES, only ARGV is read. */
-static int parse(struct request *request, char **argv, struct sources *sources, struct error *err)
+static int parse(struct job_config *config, char **argv, struct sources *sources, struct error *err)
 {
     struct parser parser;
-    request_init(request);
-    parser_init(&parser, request);
+    job_config_init(config);
+    parser_init(&parser, config);
     parser.texts = sources ? &sources->texts : NULL;
     int result = sources ? read_defaults(&parser, sources, err) : 0;
     if (result == 0)
         result = parser_read_words(&parser, *argv ? argv + 1 : argv, err);
     parser_free(&parser);
-    return result < 0 || check_programs(request, err) < 0 ? -1 : check_placement(request, err);
+    return result < 0 || check_programs(config, err) < 0 ? -1 : check_placement(config, err);
 }
 
 static void add_intel_variables(struct strings *intel, const struct strings *env)
@@ -168,29 +168,29 @@ static void add_intel_variables(struct strings *intel, const struct strings *env
 
 /* The line decides which defaults there are, and they lie under it. So if it brings any to light,
  * all is read again. */
-static int parse_with_defaults(struct request *request, char **argv, struct sources *sources,
+static int parse_with_defaults(struct job_config *config, char **argv, struct sources *sources,
                                struct error *err)
 {
-    if (parse(request, argv, sources, err) < 0)
+    if (parse(config, argv, sources, err) < 0)
         return -1;
-    if (request->action != ACTION_RUN)
+    if (config->action != ACTION_RUN)
         return 0;
-    choose_dialect(request);
-    sources->dialect = request->dialect;
-    sources->open_mpi_variables = request->open_mpi_variables;
-    sources->disregards_allocation = request->scheduler && text_equal(request->scheduler, "none");
-    add_intel_variables(&sources->intel, &request->all.env);
-    for (size_t i = 0; i < request->segment_count; i++)
-        add_intel_variables(&sources->intel, &request->segments[i].env);
-    if (mca_sources_gather(&sources->mca, request, err) < 0)
+    choose_dialect(config);
+    sources->dialect = config->dialect;
+    sources->open_mpi_variables = config->open_mpi_variables;
+    sources->disregards_allocation = config->scheduler && text_equal(config->scheduler, "none");
+    add_intel_variables(&sources->intel, &config->all.env);
+    for (size_t i = 0; i < config->segment_count; i++)
+        add_intel_variables(&sources->intel, &config->segments[i].env);
+    if (mca_sources_gather(&sources->mca, config, err) < 0)
         return -1;
     size_t found = sources->intel.count + sources->mca.count + sources->mca.for_ranks.count;
-    if (found == 0 && request->dialect != DIALECT_OPEN_MPI)
+    if (found == 0 && config->dialect != DIALECT_OPEN_MPI)
         return 0;
-    request_free(request);
-    if (parse(request, argv, sources, err) < 0)
+    job_config_free(config);
+    if (parse(config, argv, sources, err) < 0)
         return -1;
-    return mca_settle_launcher(request, err);
+    return mca_settle_launcher(config, err);
 }
 
 static void free_text(void *text)
@@ -199,10 +199,10 @@ static void free_text(void *text)
     free(text);
 }
 
-int request_parse(struct request *request, char **argv, struct error *err)
+int job_config_parse(struct job_config *config, char **argv, struct error *err)
 {
     struct sources sources = {0};
-    int result = parse_with_defaults(request, argv, &sources, err);
+    int result = parse_with_defaults(config, argv, &sources, err);
     table_free(&sources.texts, free_text);
     strings_free(&sources.intel);
     mca_sources_free(&sources.mca);
@@ -210,25 +210,25 @@ int request_parse(struct request *request, char **argv, struct error *err)
         return 0;
     /* A bad variable or file of defaults must not stand in the way of --help. */
     struct error ignored;
-    request_free(request);
-    bool informs = parse(request, argv, NULL, &ignored) == 0 && request->action != ACTION_RUN;
+    job_config_free(config);
+    bool informs = parse(config, argv, NULL, &ignored) == 0 && config->action != ACTION_RUN;
     return informs ? 0 : -1;
 }
 
-int request_parse_words(struct request *request, char **argv, struct error *err)
+int job_config_parse_words(struct job_config *config, char **argv, struct error *err)
 {
-    return parse(request, argv, NULL, err);
+    return parse(config, argv, NULL, err);
 }
 
-char *request_keep(struct request *request, const char *text)
+char *job_config_keep(struct job_config *config, const char *text)
 {
-    strings_add(&request->owned, text);
-    return request->owned.items[request->owned.count - 1];
+    strings_add(&config->owned, text);
+    return config->owned.items[config->owned.count - 1];
 }
 
-double request_grace(const struct request *request)
+double job_config_grace(const struct job_config *config)
 {
-    return request->grace < 0 ? DEFAULT_GRACE_SECONDS : request->grace;
+    return config->grace < 0 ? DEFAULT_GRACE_SECONDS : config->grace;
 }
 
 static void free_segment(struct segment *segment)
@@ -239,16 +239,16 @@ static void free_segment(struct segment *segment)
     strings_free(&segment->argv);
 }
 
-void request_free(struct request *request)
+void job_config_free(struct job_config *config)
 {
-    for (size_t i = 0; i < request->segment_count; i++)
-        free_segment(&request->segments[i]);
-    free_segment(&request->all);
-    strings_free(&request->owned);
-    strings_free(&request->agent_args);
-    strings_free(&request->ssh_args);
-    strings_free(&request->remote_shell);
-    strings_free(&request->tune_files);
-    strings_free(&request->binding);
-    free(request->segments);
+    for (size_t i = 0; i < config->segment_count; i++)
+        free_segment(&config->segments[i]);
+    free_segment(&config->all);
+    strings_free(&config->owned);
+    strings_free(&config->agent_args);
+    strings_free(&config->ssh_args);
+    strings_free(&config->remote_shell);
+    strings_free(&config->tune_files);
+    strings_free(&config->binding);
+    free(config->segments);
 }

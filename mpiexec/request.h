@@ -35,7 +35,7 @@ enum failure_policy {
     END_NEVER, /* unless they wait for it in a fence */
 };
 
-enum request_action {
+enum job_config_action {
     ACTION_RUN,
     ACTION_HELP,
     ACTION_VERSION,
@@ -51,8 +51,8 @@ struct dialect_signs {
 };
 
 /* Its strings point into argv, the environment or `owned`. */
-struct request {
-    int action;         /* an enum request_action */
+struct job_config {
+    int action;         /* an enum job_config_action */
     uint32_t inspected; /* the id of an mpiexec, or 0 for the only one */
     struct segment *segments;
     size_t segment_count;
@@ -133,18 +133,18 @@ struct request {
 };
 
 /* Sets the defaults. There is no segment yet. */
-void request_init(struct request *request);
+void job_config_init(struct job_config *config);
 
 /* Reads Open MPI's files, the user's file of defaults, variables, MCA parameters and then ARGV;
  * later ones win. REQUEST needs freeing whatever the result. */
-int request_parse(struct request *request, char **argv, struct error *err);
+int job_config_parse(struct job_config *config, char **argv, struct error *err);
 
 /* The same with ARGV alone, and with no file opened. */
-int request_parse_words(struct request *request, char **argv, struct error *err);
-void request_free(struct request *request);
+int job_config_parse_words(struct job_config *config, char **argv, struct error *err);
+void job_config_free(struct job_config *config);
 
 /* A copy of TEXT that lasts as long as REQUEST. */
-char *request_keep(struct request *request, const char *text);
+char *job_config_keep(struct job_config *config, const char *text);
 
 /* The seconds between a signal that ends the job and SIGKILL. */
-double request_grace(const struct request *request);
+double job_config_grace(const struct job_config *config);

@@ -30,22 +30,22 @@ static void say_verdict(void *arg)
 
 static void signal_ranks(const struct run *run, int number)
 {
-    links_broadcast(run->links,
-                    &(struct message){.type = MESSAGE_SIGNAL, .signal = (uint32_t)number});
+    children_broadcast(run->children,
+                       &(struct message){.type = MESSAGE_SIGNAL, .signal = (uint32_t)number});
 }
 
 static void end_job(struct run *run, enum ending how, int signal)
 {
-    startup_end(run->startup);
+    launch_progress_end(run->launch_progress);
     report_end_stage(run->report, STAGE_RUN);
     if (how == ENDING_KILL && mpir_is_debugged()) {
-        links_warn_of_stop(run->links);
+        children_warn_of_stop(run->children);
         mpir_announce_abort(run->lifecycle.verdict.text);
     }
-    links_broadcast(run->links,
-                    &(struct message){.type = MESSAGE_END, .end = {how, (uint32_t)signal}});
-    if (run->muster)
-        muster_dismiss(run->muster);
+    children_broadcast(run->children,
+                       &(struct message){.type = MESSAGE_END, .end = {how, (uint32_t)signal}});
+    if (run->connect_back)
+        connect_back_dismiss(run->connect_back);
     if (how == ENDING_SIGNAL)
         loop_after(run->grace, run->lifecycle.grace);
     if (how >= ENDING_SIGNAL)
@@ -75,15 +75,16 @@ void run_step(struct run *run, struct run_event event)
     if (actions.starts_wait)
         loop_after(run->grace, actions.wait);
     if (actions.announce_death)
-        links_broadcast(run->links, &(struct message){
-                                        .type = MESSAGE_RANK_LEFT, .proc = event.proc, .died = 1});
+        children_broadcast(
+            run->children,
+            &(struct message){.type = MESSAGE_RANK_LEFT, .proc = event.proc, .died = 1});
     if (actions.ending)
         end_job(run, actions.ending, actions.signal);
     else if (actions.signal)
         signal_ranks(run, actions.signal);
     /* The scheduler follows its SIGTERM with a SIGKILL when the site's own grace period is over. */
     if (event.type == EVENT_SIGNALLED && event.number == SIGTERM && run->lifecycle.in_allocation &&
-        run->request->grace < 0)
+        run->config->grace < 0)
         event_del(run->grace);
 
     if (actions.patience == OUTPUT_DROP_IF_STALLED)
@@ -94,7 +95,7 @@ void run_step(struct run *run, struct run_event event)
 
 const char *run_host_of(const struct run *run, struct proc proc)
 {
-    return nodes_name(&run->placement->nodes, roster_node_of(&run->roster, proc));
+    return nodes_name(&run->placement->nodes, job_table_node_of(&run->job_table, proc));
 }
 
 void run_fail(struct run *run, const char *why)
@@ -105,19 +106,19 @@ void run_fail(struct run *run, const char *why)
 static void finish(void *arg)
 {
     struct run *run = arg;
-    if (run->lifecycle.state == RUN_ACTIVE || !links_all_closed(run->links))
+    if (run->lifecycle.state == RUN_ACTIVE || !children_all_closed(run->children))
         return;
     event_del(run->grace);
-    if (run->muster && !muster_finish(run->muster))
+    if (run->connect_back && !connect_back_finish(run->connect_back))
         return;
     /* Whatever a killed proxy left has come to us. */
     if (run->watching && run->lifecycle.state != RUN_FINISHING) {
-        family_sweep();
+        descendants_sweep();
         scratch_remove_abandoned();
         run->watching = false;
     }
-    outputs_close(run->outputs);
-    departures_print_exit_codes(run);
+    output_routing_close(run->output_routing);
+    rank_exit_print_exit_codes(run);
     say_verdict(run);
     if (console_is_idle(run->console))
         console_confirm(run->console);
@@ -134,7 +135,7 @@ void run_check_finished(struct run *run)
 static void on_drained(void *arg)
 {
     struct run *run = arg;
-    links_give_credit(run->links);
+    children_give_credit(run->children);
     run_check_finished(run);
 }
 
@@ -173,7 +174,7 @@ static void suspend(const struct run *run)
 {
     console_hide_status(run->console);
     signal_ranks(run, SIGTSTP);
-    links_warn_of_stop(run->links);
+    children_warn_of_stop(run->children);
     signals_suffer(SIGTSTP);
     signal_ranks(run, SIGCONT);
 }
@@ -182,8 +183,8 @@ static void reap(const struct run *run)
 {
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-        if (!links_reaped(run->links, pid, status) && run->muster)
-            muster_reaped(run->muster, pid, status);
+        if (!children_reaped(run->children, pid, status) && run->connect_back)
+            connect_back_reaped(run->connect_back, pid, status);
     }
 }
 
@@ -192,7 +193,7 @@ static void on_signal(void *arg)
     struct run *run = arg;
     int number = signals_next(event_get_fd(run->signals)).number;
     if (run->lifecycle.in_allocation && number && number != SIGCHLD && number != SIGTSTP)
-        links_relay_signal(run->links, number);
+        children_relay_signal(run->children, number);
     if (number == SIGCHLD)
         reap(run);
     else if (number == SIGTSTP)
@@ -207,11 +208,11 @@ static void on_signal(void *arg)
 static int open_run(struct run *run, struct error *err)
 {
     static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP};
-    const struct request *request = run->request;
+    const struct job_config *config = run->config;
     int signal_fd = signals_open(handled, COUNT_OF(handled), err);
     if (signal_fd < 0 || starter_init(&run->starter, err) < 0)
         return -1;
-    run->watching = family_become_subreaper();
+    run->watching = descendants_become_subreaper();
     run->loop = loop_create(err);
     if (!run->loop)
         return -1;
@@ -221,17 +222,17 @@ static int open_run(struct run *run, struct error *err)
     run->verdict_delay = loop_timer(run->loop, say_verdict, run);
     run->finish = loop_timer(run->loop, finish, run);
     run->inspection = inspection_create(run);
-    if (request->timeout > 0)
-        loop_after(run->time_limit, request->timeout);
+    if (config->timeout > 0)
+        loop_after(run->time_limit, config->timeout);
     run->lifecycle = (struct lifecycle){
-        .policy = request->policy,
-        .timeout = request->timeout,
-        .grace = request_grace(request),
+        .policy = config->policy,
+        .timeout = config->timeout,
+        .grace = job_config_grace(config),
         .in_allocation = scheduler_is_present(environ),
     };
     run->console = console_create(run->loop, &console_host, run, err);
-    run->outputs = outputs_create(&request->output, run->console, on_output_lost, run);
-    run->startup = startup_create(run);
+    run->output_routing = output_routing_create(&config->output, run->console, on_output_lost, run);
+    run->launch_progress = launch_progress_create(run);
     return run->console ? 0 : -1;
 }
 
@@ -239,10 +240,10 @@ static void close_run(struct run *run)
 {
     inspection_destroy(run->inspection);
     dispatch_close(run);
-    startup_destroy(run->startup);
+    launch_progress_destroy(run->launch_progress);
     job_spec_destroy(run->unplaced);
-    preview_free(&run->preview);
-    outputs_destroy(run->outputs);
+    dry_run_table_free(&run->dry_run_table);
+    output_routing_destroy(run->output_routing);
     console_destroy(run->console);
     lifecycle_free(&run->lifecycle);
     loop_forget(&run->signals);
@@ -257,18 +258,18 @@ static void close_run(struct run *run)
  * Intel MPI passes its own id, and MPICH passes the id of the child that became us. */
 static void end_singleton(const struct run *run, pid_t parent)
 {
-    pid_t passed = (pid_t)run->request->singleton.pid;
+    pid_t passed = (pid_t)run->config->singleton.pid;
     bool is_parent = getppid() == parent && (passed == parent || passed == getpid());
     bool failed = run->lifecycle.state == RUN_KILLING && !run->lifecycle.interrupted_by;
-    if (run->request->singleton.port && is_parent && failed && !run->first_rank_ending)
+    if (run->config->singleton.port && is_parent && failed && !run->first_rank_ending)
         kill(parent, SIGKILL);
 }
 
-int run_job(const struct request *request, struct placement *placement, struct job_spec *first_job,
-            struct report *report, int *signal, struct error *err)
+int run_job(const struct job_config *config, struct placement *placement,
+            struct job_spec *first_job, struct report *report, int *signal, struct error *err)
 {
     struct run run = {
-        .request = request, .placement = placement, .unplaced = first_job, .report = report};
+        .config = config, .placement = placement, .unplaced = first_job, .report = report};
     pid_t parent = getppid();
     int status = -1;
     if (open_run(&run, err) == 0 && dispatch_open(&run, err) == 0) {

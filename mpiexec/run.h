@@ -17,7 +17,7 @@
 #include "mpiexec/startup.h"
 
 struct run {
-    const struct request *request;
+    const struct job_config *config;
     struct placement *placement;
     struct event_base *loop;
     struct starter starter;
@@ -32,40 +32,40 @@ struct run {
     struct inspection *inspection;
 
     struct console *console;
-    struct outputs *outputs;
-    struct feed *feed;
-    struct startup *startup;
+    struct output_routing *output_routing;
+    struct stdin_forward *stdin_forward;
+    struct launch_progress *launch_progress;
     struct report *report; /* or NULL */
     uint16_t *exit_codes;  /* of job 0, plus one, if they are to be printed */
 
     char *proxy_path;
-    struct links *links;
-    struct muster *muster; /* once a scheduler has been asked to start a node */
+    struct children *children;
+    struct connect_back *connect_back; /* once a scheduler has been asked to start a node */
     struct table started_nodes;
     bool nodes_cannot_relay; /* one failed to start another, so we start them all */
-    struct roster roster;
+    struct job_table job_table;
     struct fences *fences;
     struct job_spec *unplaced; /* the first job, until it starts */
-    size_t surveys_awaited;
-    struct preview preview;
+    size_t slot_querys_awaited;
+    struct dry_run_table dry_run_table;
     bool binding_warned;
 
-    struct names names;
-    struct probation *probations;
+    struct name_service names;
+    struct pending_spawn *pending_spawns;
     struct table witnesses;      /* by rank: the one that it has lost */
     struct message *rank_events; /* for PMIx clients, and not yet sent */
     size_t rank_event_count;
     struct event *rank_event_delay;
-    struct proc stillborn; /* a spawned rank that exited without initialising */
-    struct proc stillborn_parent;
-    struct event *stillborn_delay;
+    struct proc uninitialised_child; /* a spawned rank that exited without initialising */
+    struct proc uninitialised_child_parent;
+    struct event *uninitialised_child_delay;
     bool first_rank_ending; /* it has ended, or has itself ended the job */
 };
 
 /* Runs FIRST_JOB, which it takes over. Returns the exit status, or -1 if nothing was started.
  * *SIGNAL becomes the signal that interrupted the job, or 0. */
-int run_job(const struct request *request, struct placement *placement, struct job_spec *first_job,
-            struct report *report, int *signal, struct error *err);
+int run_job(const struct job_config *config, struct placement *placement,
+            struct job_spec *first_job, struct report *report, int *signal, struct error *err);
 
 /* Feeds EVENT to the lifecycle, and does what that asks. */
 void run_step(struct run *run, struct run_event event);

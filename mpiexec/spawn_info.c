@@ -103,9 +103,9 @@ static int apply_to_job(struct strings *settings, enum spawn_key_use use, const 
     struct policy *policy = policy_parse(settings, err);
     if (!policy)
         return -1;
-    bool needs_survey = policy_node_mapping(policy).per_object;
+    bool needs_slot_query = policy_node_mapping(policy).per_object;
     policy_destroy(policy);
-    return needs_survey ? error_set(err, "a spawn can count its processes only by node") : 0;
+    return needs_slot_query ? error_set(err, "a spawn can count its processes only by node") : 0;
 }
 
 int spawn_info_apply(struct job_spec *spec, struct strings *settings, struct error *err)

@@ -5,13 +5,14 @@
 #include "control/message.h"
 
 struct run;
-struct startup;
+struct launch_progress;
 
-struct startup *startup_create(struct run *run);
-void startup_destroy(struct startup *startup);
+struct launch_progress *launch_progress_create(struct run *run);
+void launch_progress_destroy(struct launch_progress *progress);
 
-void startup_add_milestone(struct startup *startup, const struct message *message);
-int startup_add_pids(struct startup *startup, const struct message *message, struct error *err);
+void launch_progress_add_milestone(struct launch_progress *progress, const struct message *message);
+int launch_progress_add_pids(struct launch_progress *progress, const struct message *message,
+                             struct error *err);
 
 /* The job is ending, however far it came. */
-void startup_end(struct startup *startup);
+void launch_progress_end(struct launch_progress *progress);

@@ -22,8 +22,8 @@ enum {
     REMARKS_KEPT = 4096 /* the first words name the cause, and the rest only its effects */
 };
 
-struct step {
-    struct steps *steps;
+struct job_step {
+    struct job_steps *steps;
     char *name;
     pid_t pid; /* 0 once reaped */
     uint32_t *nodes;
@@ -33,12 +33,12 @@ struct step {
     struct event *complained;
 };
 
-struct steps {
+struct job_steps {
     struct event_base *loop;
     const struct starter *starter;
-    const struct steps_host *host;
+    const struct job_steps_host *host;
     void *arg;
-    struct step **all;
+    struct job_step **all;
     size_t count;
     struct table by_pid; /* those that run */
     struct event *deadline;
@@ -62,12 +62,12 @@ static struct bytes skip_notices(struct bytes remarks)
 }
 
 /* As in "srun: error: n3: task 2: Killed" and "n[3-4]: tasks 2-3: ...", but not "task/cgroup". */
-static bool names_failed_task(const char *remarks)
+static bool name_service_failed_task(const char *remarks)
 {
     return strstr(remarks, ": task ") || strstr(remarks, ": tasks ");
 }
 
-static void quote(const struct step *step, struct error *err)
+static void quote(const struct job_step *step, struct error *err)
 {
     struct excerpt said = text_excerpt(skip_notices(buffer_bytes(&step->remarks)));
     struct error before = *err;
@@ -75,16 +75,16 @@ static void quote(const struct step *step, struct error *err)
         error_set(err, "%s (%s)", before.text, said.text);
 }
 
-static void report(const struct step *step, struct error *what)
+static void report(const struct job_step *step, struct error *what)
 {
-    const struct steps *steps = step->steps;
+    const struct job_steps *steps = step->steps;
     quote(step, what);
     steps->host->trouble(steps->arg, step->nodes, step->node_count, what->text);
 }
 
 static void on_complained(void *arg)
 {
-    const struct step *step = arg;
+    const struct job_step *step = arg;
     struct error what;
     error_set(&what, "%s says that a proxy failed", step->name);
     report(step, &what);
@@ -92,12 +92,12 @@ static void on_complained(void *arg)
 
 static void on_output(void *arg)
 {
-    struct step *step = arg;
+    struct job_step *step = arg;
     struct bytes text = connection_input(step->output);
     buffer_append(&step->remarks,
                   (struct bytes){text.data, MIN(text.len, REMARKS_KEPT - step->remarks.len)});
     connection_consume(step->output, text.len);
-    if (!step->complained && names_failed_task(buffer_text(&step->remarks))) {
+    if (!step->complained && name_service_failed_task(buffer_text(&step->remarks))) {
         step->complained = loop_timer(step->steps->loop, on_complained, step);
         loop_after(step->complained, AFTER_COMPLAINT_SECONDS);
     }
@@ -106,7 +106,7 @@ static void on_output(void *arg)
 /* SIGTERM first, so that the scheduler hears that its step is over. */
 static void on_deadline(void *arg)
 {
-    struct steps *steps = arg;
+    struct job_steps *steps = arg;
     for (size_t i = 0; i < steps->count; i++) {
         if (steps->all[i]->pid > 0)
             kill(-steps->all[i]->pid, steps->next_signal);
@@ -115,21 +115,21 @@ static void on_deadline(void *arg)
     loop_after(steps->deadline, KILL_SECONDS);
 }
 
-struct steps *steps_create(struct event_base *loop, const struct starter *starter,
-                           const struct steps_host *host, void *arg)
+struct job_steps *job_steps_create(struct event_base *loop, const struct starter *starter,
+                                   const struct job_steps_host *host, void *arg)
 {
-    struct steps *steps = memory_zeroed(1, sizeof *steps);
-    *steps = (struct steps){.loop = loop, .starter = starter, .host = host, .arg = arg};
+    struct job_steps *steps = memory_zeroed(1, sizeof *steps);
+    *steps = (struct job_steps){.loop = loop, .starter = starter, .host = host, .arg = arg};
     steps->deadline = loop_timer(loop, on_deadline, steps);
     return steps;
 }
 
-void steps_destroy(struct steps *steps)
+void job_steps_destroy(struct job_steps *steps)
 {
     if (!steps)
         return;
     for (size_t i = 0; i < steps->count; i++) {
-        struct step *step = steps->all[i];
+        struct job_step *step = steps->all[i];
         connection_destroy(step->output);
         loop_forget(&step->complained);
         buffer_free(&step->remarks);
@@ -143,7 +143,7 @@ void steps_destroy(struct steps *steps)
     free(steps);
 }
 
-static pid_t run(const struct steps *steps, const struct scheduler_command *command, int output,
+static pid_t run(const struct job_steps *steps, const struct scheduler_command *command, int output,
                  struct error *err)
 {
     char *program = program_find_in_path(command->argv.items[0], err);
@@ -164,8 +164,8 @@ static pid_t run(const struct steps *steps, const struct scheduler_command *comm
     return pid;
 }
 
-int steps_start(struct steps *steps, const struct scheduler_command *command, const uint32_t *nodes,
-                size_t count, struct error *err)
+int job_steps_start(struct job_steps *steps, const struct scheduler_command *command,
+                    const uint32_t *nodes, size_t count, struct error *err)
 {
     struct pair output = PAIR_NONE;
     pid_t pid = -1;
@@ -175,8 +175,8 @@ int steps_start(struct steps *steps, const struct scheduler_command *command, co
         pair_close(&output);
         return -1;
     }
-    struct step *step = memory_zeroed(1, sizeof *step);
-    *step = (struct step){.steps = steps, .pid = pid, .node_count = count};
+    struct job_step *step = memory_zeroed(1, sizeof *step);
+    *step = (struct job_step){.steps = steps, .pid = pid, .node_count = count};
     step->name = text_copy(basename(command->argv.items[0]));
     step->nodes = memcpy(memory_zeroed(count, sizeof *nodes), nodes, count * sizeof *nodes);
     step->output = connection_create(steps->loop, pair_keep_ours(&output), -1, on_output, step);
@@ -187,9 +187,9 @@ int steps_start(struct steps *steps, const struct scheduler_command *command, co
 }
 
 /* Whatever the status: pbsdsh exits with 0 when its task has failed. */
-bool steps_reaped(struct steps *steps, pid_t pid, int wait_status)
+bool job_steps_reaped(struct job_steps *steps, pid_t pid, int wait_status)
 {
-    struct step *step = table_remove(&steps->by_pid, KEY_OF(pid));
+    struct job_step *step = table_remove(&steps->by_pid, KEY_OF(pid));
     if (!step)
         return false;
     step->pid = 0;
@@ -206,12 +206,12 @@ bool steps_reaped(struct steps *steps, pid_t pid, int wait_status)
     else
         error_set(&what, "%s exited with status %d", step->name, WEXITSTATUS(wait_status));
     report(step, &what);
-    if (steps_all_ended(steps))
+    if (job_steps_all_ended(steps))
         steps->host->all_ended(steps->arg);
     return true;
 }
 
-static struct step *step_for(const struct steps *steps, uint32_t node)
+static struct job_step *step_for(const struct job_steps *steps, uint32_t node)
 {
     for (size_t i = 0; i < steps->count; i++) {
         for (size_t k = 0; k < steps->all[i]->node_count; k++) {
@@ -222,16 +222,16 @@ static struct step *step_for(const struct steps *steps, uint32_t node)
     return NULL;
 }
 
-void steps_quote(const struct steps *steps, uint32_t node, struct error *err)
+void job_steps_quote(const struct job_steps *steps, uint32_t node, struct error *err)
 {
-    const struct step *step = step_for(steps, node);
+    const struct job_step *step = step_for(steps, node);
     if (step)
         quote(step, err);
 }
 
-void steps_give_up(struct steps *steps, uint32_t node)
+void job_steps_give_up(struct job_steps *steps, uint32_t node)
 {
-    struct step *step = step_for(steps, node);
+    struct job_step *step = step_for(steps, node);
     if (!step)
         return;
     step->node_count = 0;
@@ -239,7 +239,7 @@ void steps_give_up(struct steps *steps, uint32_t node)
         kill(-step->pid, SIGTERM);
 }
 
-void steps_end(struct steps *steps, double seconds)
+void job_steps_end(struct job_steps *steps, double seconds)
 {
     if (steps->next_signal)
         return;
@@ -247,7 +247,7 @@ void steps_end(struct steps *steps, double seconds)
     loop_after(steps->deadline, seconds);
 }
 
-bool steps_all_ended(const struct steps *steps)
+bool job_steps_all_ended(const struct job_steps *steps)
 {
     return steps->by_pid.count == 0;
 }

@@ -12,25 +12,27 @@
 struct scheduler_config {
     struct event_base *loop;
     const struct starter *starter;
-    const struct request *request;
+    const struct job_config *config;
     const struct allocation *allocation;
     enum launcher_kind kind;
     const char *proxy_path;
 };
 
-struct summons {
+struct proxy_command {
     const struct scheduler_config *config;
-    struct trust trust;
+    struct job_secret trust;
     bool without_munge;
     struct secret_file *file;
 };
 
 /* Makes the secret. Borrows CONFIG. */
-int summons_open(struct summons *summons, const struct scheduler_config *config, struct error *err);
+int proxy_command_open(struct proxy_command *proxy_command, const struct scheduler_config *config,
+                       struct error *err);
 
 /* For proxies on HOSTS that are to call ADDRESS. The caller frees COMMAND, whatever the result. */
-int summons_make_command(struct summons *summons, const char *address, const struct strings *hosts,
-                         struct scheduler_command *command, struct error *err);
+int proxy_command_make_command(struct proxy_command *proxy_command, const char *address,
+                               const struct strings *hosts, struct scheduler_command *command,
+                               struct error *err);
 
 /* No proxy of the commands so far is still expected, so their secret need not be kept ready. */
-void summons_withdraw(struct summons *summons);
+void proxy_command_withdraw(struct proxy_command *proxy_command);

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* For a job that has only just started to open its hatch. */
+/* For a job that has only just started to open its inspection socket. */
 #define SEARCH_SECONDS 1.0
 
 enum {
@@ -30,13 +30,13 @@ struct finds {
 };
 
 /* Anybody can choose any name, so only the kernel's word counts. */
-static void try_hatch(const char *name, struct finds *finds)
+static void try_inspect_server(const char *name, struct finds *finds)
 {
     pid_t pid;
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0)
         return;
-    if (hatch_connect(fd, name) == 0 && hatch_leads_to_us(fd, &pid)) {
+    if (inspect_server_connect(fd, name) == 0 && inspect_server_leads_to_us(fd, &pid)) {
         buffer_printf(&finds->pids, "%s%d", finds->count ? ", " : "", pid);
         if (finds->count++ == 0) {
             finds->fd = fd;
@@ -47,7 +47,8 @@ static void try_hatch(const char *name, struct finds *finds)
     close(fd);
 }
 
-/* Connections to a hatch are listed under its name too, but not with a listener's flags. */
+/* Connections to an inspection socket are listed under its name too, but not with a listener's
+ * flags. */
 static void search(const char *prefix, struct finds *finds)
 {
     FILE *sockets = fopen("/proc/net/unix", "re");
@@ -57,7 +58,7 @@ static void search(const char *prefix, struct finds *finds)
         line[strcspn(line, "\n")] = '\0';
         const char *name = strchr(line, '@');
         if (name && text_after(name + 1, prefix) && strstr(line, " 00010000 "))
-            try_hatch(name + 1, finds);
+            try_inspect_server(name + 1, finds);
     }
     fclose(sockets);
 }
@@ -70,8 +71,8 @@ static int find_job(uint32_t pid, struct finds *finds, struct error *err)
                                           "can inspect it"
                                         : "there is no process %u",
                          pid);
-    char *prefix = pid ? text_format(HATCH_PREFIX "%u-%u-", geteuid(), pid)
-                       : text_format(HATCH_PREFIX "%u-", geteuid());
+    char *prefix = pid ? text_format(INSPECT_SERVER_PREFIX "%u-%u-", geteuid(), pid)
+                       : text_format(INSPECT_SERVER_PREFIX "%u-", geteuid());
     double deadline = loop_now() + SEARCH_SECONDS;
     for (search(prefix, finds); !finds->count && loop_now() < deadline; search(prefix, finds))
         usleep(SEARCH_PAUSE_US);
@@ -87,7 +88,7 @@ static int find_job(uint32_t pid, struct finds *finds, struct error *err)
 static int ask(int fd, pid_t pid, struct buffer *report, struct error *err)
 {
     struct process_facts facts;
-    if (family_look_at(pid, &facts) && facts.is_stopped)
+    if (descendants_look_at(pid, &facts) && facts.is_stopped)
         return error_set(err, "job %d is suspended; continue it first", pid);
     send(fd, "?", 1, MSG_NOSIGNAL);
     for (;;) {
@@ -100,7 +101,7 @@ static int ask(int fd, pid_t pid, struct buffer *report, struct error *err)
     }
 }
 
-int visit_job(uint32_t pid, struct buffer *report, struct error *err)
+int inspect_client_job(uint32_t pid, struct buffer *report, struct error *err)
 {
     struct finds finds = {0};
     int result = find_job(pid, &finds, err) < 0 ? -1 : ask(finds.fd, finds.pid, report, err);

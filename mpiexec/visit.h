@@ -1,4 +1,4 @@
-/* visit: `mpiexec --inspect`. It finds a running job's hatch and asks for a report. */
+/* visit: `mpiexec --inspect`. It finds a running job's inspection socket and asks for a report. */
 #pragma once
 
 #include "base/buffer.h"
@@ -6,4 +6,4 @@
 #include <stdint.h>
 
 /* PID is that of the job's mpiexec, or 0 for this user's only one. */
-int visit_job(uint32_t pid, struct buffer *report, struct error *err);
+int inspect_client_job(uint32_t pid, struct buffer *report, struct error *err);

@@ -18,7 +18,7 @@ static bool has_hash(const struct job_spec *spec, uint64_t hash)
 }
 
 /* False if the peer belongs to another mpiexec, or to a job that is over. */
-static bool read_peer(const struct roster *roster, const char *text, struct proc *peer)
+static bool read_peer(const struct job_table *job_table, const char *text, struct proc *peer)
 {
     *peer = unknown;
     if (!*text)
@@ -27,9 +27,9 @@ static bool read_peer(const struct roster *roster, const char *text, struct proc
     if (!bytes_to_number(bytes_split(&rest, ':'), RANKS_MAX, &peer->rank) || rest.len == 0)
         return false;
     uint64_t hash = strtoull(rest.data, NULL, 16);
-    while (peer->job < roster->count && !has_hash(roster_job(roster, peer->job), hash))
+    while (peer->job < job_table->count && !has_hash(job_table_job(job_table, peer->job), hash))
         peer->job++;
-    return roster_has(roster, *peer);
+    return job_table_has(job_table, *peer);
 }
 
 /* Where the losses that led to PROC began. */
@@ -51,16 +51,16 @@ static void add(struct run *run, struct proc witness, struct proc peer)
     table_put(&run->witnesses, KEY_OF(witness), lost);
 }
 
-bool witnesses_serve(struct run *run, struct proc proc, const struct name_request *request)
+bool witnesses_serve(struct run *run, struct proc proc, const struct name_request *config)
 {
     /* A service that came through PMIx has a prefix of its own. */
-    const char *text = strstr(request->service, LOST_PEER_PREFIX);
+    const char *text = strstr(config->service, LOST_PEER_PREFIX);
     if (!text)
         return false;
     struct proc peer;
-    if (read_peer(&run->roster, text + strlen(LOST_PEER_PREFIX), &peer))
+    if (read_peer(&run->job_table, text + strlen(LOST_PEER_PREFIX), &peer))
         add(run, proc, peer);
-    run->names.answer(run->names.arg, proc, request->call, false, bytes_of(""));
+    run->names.answer(run->names.arg, proc, config->call, false, bytes_of(""));
     return true;
 }
 
@@ -72,7 +72,7 @@ void witnesses_explain(const struct run *run, struct run_event *event)
     if (!event->is_witness || proc_equal(origin, unknown))
         return;
     event->lost.host = run_host_of(run, origin);
-    event->lost.has_left = roster_find_left(&run->roster, &origin);
+    event->lost.has_left = job_table_find_left(&run->job_table, &origin);
 }
 
 void witnesses_close(struct run *run)

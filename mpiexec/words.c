@@ -84,8 +84,8 @@ static bool take(struct splitter *splitter, struct strings *words)
     return true;
 }
 
-int words_split_line(struct bytes *rest, struct strings *words, size_t *line_number,
-                     struct error *err)
+int shell_words_split_line(struct bytes *rest, struct strings *words, size_t *line_number,
+                           struct error *err)
 {
     struct splitter splitter = {.rest = *rest};
     while (splitter.rest.len > 0 && take(&splitter, words))
@@ -96,11 +96,11 @@ int words_split_line(struct bytes *rest, struct strings *words, size_t *line_num
     return splitter.quote ? error_set(err, "a %c is not closed", splitter.quote) : 0;
 }
 
-int words_split(const char *text, struct strings *words, struct error *err)
+int shell_words_split(const char *text, struct strings *words, struct error *err)
 {
     size_t line_number = 0;
     for (struct bytes rest = bytes_of(text); rest.len > 0;) {
-        if (words_split_line(&rest, words, &line_number, err) < 0)
+        if (shell_words_split_line(&rest, words, &line_number, err) < 0)
             return -1;
     }
     return 0;

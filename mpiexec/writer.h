@@ -7,25 +7,26 @@
 #include "base/buffer.h"
 #include "base/loop.h"
 
-struct writer;
+struct output_thread;
 
 /* Called from the loop when a part of the backlog has gone. ERROR is 0, or the errno with which
  * bytes were lost. */
-typedef void writer_callback(void *arg, int error);
+typedef void output_thread_callback(void *arg, int error);
 
-struct writer *writer_create(struct event_base *loop, int fd, writer_callback *callback, void *arg,
-                             struct error *err);
+struct output_thread *output_thread_create(struct event_base *loop, int fd,
+                                           output_thread_callback *callback, void *arg,
+                                           struct error *err);
 
 /* A writer whose thread is stuck is left for the exit to end. */
-void writer_destroy(struct writer *writer);
+void output_thread_destroy(struct output_thread *output_thread);
 
-void writer_write(struct writer *writer, struct bytes bytes);
+void output_thread_write(struct output_thread *output_thread, struct bytes bytes);
 
 /* Bytes for which the callback is still to come. */
-size_t writer_backlog(const struct writer *writer);
+size_t output_thread_backlog(const struct output_thread *output_thread);
 
 /* Whether the reader has taken any bytes since the last call. */
-bool writer_has_moved(struct writer *writer);
+bool output_thread_has_moved(struct output_thread *output_thread);
 
 /* If the descriptor is a pipe, lets it hold as much as it may. */
-void writer_enlarge_pipe(struct writer *writer);
+void output_thread_enlarge_pipe(struct output_thread *output_thread);

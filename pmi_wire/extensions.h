@@ -16,13 +16,13 @@
 #define PARENT_PORT_VARIABLE "VOLLEY_PARENT_PORT"
 
 /* A spawn with this key stays on probation until its parent has heard from it: any failure ends
- * that job alone. The value is a service, beginning with PROBATION_PREFIX, by which the parent
+ * that job alone. The value is a service, beginning with PENDING_SPAWN_PREFIX, by which the parent
  *
  *   looks up      why the job has failed or was refused, escaped; a miss if it has not
  *   publishes     that the probation is over; refused if the job has failed
  *   unpublishes   that it waits no longer, and wants the job ended */
-#define PROBATION_KEY "volley-probation"
-#define PROBATION_PREFIX "volley:probation:"
+#define PENDING_SPAWN_KEY "volley-probation"
+#define PENDING_SPAWN_PREFIX "volley:probation:"
 
 /* A rank reports the first peer that it has lost by looking up this service, followed by
  * "RANK:JOB" if it knows which. JOB is the hash of the job's name, in hex. The lookup misses. */

@@ -22,7 +22,7 @@ static const struct vocabulary pmi2_words = {
 };
 
 /* One app while its fields arrive, in whatever order. */
-struct draft {
+struct partial_spawn {
     const char *program, *size, *arg_count, *info_count;
     struct strings args;
     struct strings info;
@@ -37,8 +37,8 @@ static int add_half(struct strings *pairs, bool is_key, struct pmi_field field, 
     return 0;
 }
 
-static int take_field(struct pmi_spawn *spawn, struct draft *draft, const struct vocabulary *words,
-                      struct pmi_field field, struct error *err)
+static int take_field(struct pmi_spawn *spawn, struct partial_spawn *draft,
+                      const struct vocabulary *words, struct pmi_field field, struct error *err)
 {
     struct bytes key = bytes_of(field.key);
     bool is_info_key = pmi_key_is_numbered(key, words->info_key);
@@ -67,14 +67,14 @@ static bool count_is(const char *announced, size_t actual)
     return (!announced || text_to_number(announced, UINT32_MAX, &count)) && count == actual;
 }
 
-static void free_draft(struct draft *draft)
+static void free_draft(struct partial_spawn *draft)
 {
     strings_free(&draft->args);
     strings_free(&draft->info);
-    *draft = (struct draft){0};
+    *draft = (struct partial_spawn){0};
 }
 
-static int add_app(struct pmi_spawn *spawn, struct draft *draft, struct error *err)
+static int add_app(struct pmi_spawn *spawn, struct partial_spawn *draft, struct error *err)
 {
     struct pmi_spawn_app app = {0};
     if (!draft->program || !*draft->program)
@@ -100,7 +100,7 @@ static int add_app(struct pmi_spawn *spawn, struct draft *draft, struct error *e
 static int add_apps(struct pmi_spawn *spawn, const struct pmi_command *command,
                     const struct vocabulary *words, struct error *err)
 {
-    struct draft draft = {0};
+    struct partial_spawn draft = {0};
     int result = 0;
     for (struct pmi_field field = {0}; result == 0 && pmi_command_next(command, &field);) {
         if (draft.program && text_equal(field.key, words->program))

@@ -62,7 +62,7 @@ static bool is_inheritable(int fd, void *arg UNUSED)
 
 int *descriptors_inheritable(size_t *count)
 {
-    return numbered_list("/proc/self/fd", is_inheritable, NULL, count);
+    return procfs_list("/proc/self/fd", is_inheritable, NULL, count);
 }
 
 void descriptors_hide_inherited(void)

@@ -34,14 +34,14 @@ static bool has_children(void)
     return can_wait_for(P_ALL, 0);
 }
 
-bool family_become_subreaper(void)
+bool descendants_become_subreaper(void)
 {
     return !has_children() && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
-pid_t *family_select(bool (*wanted)(pid_t pid, void *arg), void *arg, size_t *count)
+pid_t *descendants_select(bool (*wanted)(pid_t pid, void *arg), void *arg, size_t *count)
 {
-    return numbered_list("/proc", wanted, arg, count);
+    return procfs_list("/proc", wanted, arg, count);
 }
 
 static bool is_child(pid_t pid, void *arg UNUSED)
@@ -49,20 +49,20 @@ static bool is_child(pid_t pid, void *arg UNUSED)
     return can_wait_for(P_PID, pid);
 }
 
-pid_t *family_children(size_t *count)
+pid_t *descendants_children(size_t *count)
 {
     *count = 0;
-    return has_children() ? family_select(is_child, NULL, count) : NULL;
+    return has_children() ? descendants_select(is_child, NULL, count) : NULL;
 }
 
-void family_sweep(void)
+void descendants_sweep(void)
 {
     if (!has_children())
         return;
     double deadline = loop_now() + FAMILY_KILL_SECONDS;
     do {
         size_t count;
-        pid_t *children = family_children(&count);
+        pid_t *children = descendants_children(&count);
         for (size_t i = 0; i < count; i++)
             kill(children[i], SIGKILL);
         free(children);
@@ -72,7 +72,7 @@ void family_sweep(void)
     } while (has_children() && loop_now() < deadline);
 }
 
-bool family_look_at(pid_t pid, struct process_facts *facts)
+bool descendants_look_at(pid_t pid, struct process_facts *facts)
 {
     char *path = text_format("/proc/%d/status", pid);
     FILE *file = fopen(path, "re");
@@ -99,11 +99,11 @@ bool family_look_at(pid_t pid, struct process_facts *facts)
 }
 
 /* By name, since a stat could hang on a network file system. */
-bool family_has_open(pid_t pid, const struct table *names)
+bool descendants_has_open(pid_t pid, const struct table *names)
 {
     char *folder = text_format("/proc/%d/fd", pid);
     size_t count;
-    int *fds = numbered_list(folder, NULL, NULL, &count);
+    int *fds = procfs_list(folder, NULL, NULL, &count);
     bool found = false;
     for (size_t i = 0; i < count && !found; i++) {
         char name[PATH_MAX];
@@ -126,7 +126,7 @@ static unsigned long stat_field(const char *line, int number)
     return field ? strtoul(field, NULL, 10) : 0;
 }
 
-int family_dying_status(pid_t pid)
+int descendants_dying_status(pid_t pid)
 {
     char *path = text_format("/proc/%d/stat", pid);
     FILE *file = fopen(path, "re");
@@ -140,7 +140,7 @@ int family_dying_status(pid_t pid)
     return is_exiting ? (int)stat_field(line, FIELD_EXIT_CODE) : FAMILY_NOT_DYING;
 }
 
-bool family_is_wrapper(pid_t pid)
+bool descendants_is_wrapper(pid_t pid)
 {
     static const char *const names[] = {
         "sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "busybox", "time", "timeout", NULL,
@@ -166,9 +166,9 @@ static pid_t first_child(pid_t pid)
     return child;
 }
 
-pid_t family_unwrap(pid_t pid)
+pid_t descendants_unwrap(pid_t pid)
 {
-    for (pid_t child; family_is_wrapper(pid) && (child = first_child(pid)) > 0;)
+    for (pid_t child; descendants_is_wrapper(pid) && (child = first_child(pid)) > 0;)
         pid = child;
     return pid;
 }

@@ -17,14 +17,14 @@
 
 /* Makes this process a subreaper, unless it already has children. Those came from a program
  * that replaced itself with us, and we could not tell their orphans from the job's. */
-bool family_become_subreaper(void);
+bool descendants_become_subreaper(void);
 
 /* The ids of our children, or of the processes that WANTED picks. The caller frees them. */
-pid_t *family_children(size_t *count);
-pid_t *family_select(bool (*wanted)(pid_t pid, void *arg), void *arg, size_t *count);
+pid_t *descendants_children(size_t *count);
+pid_t *descendants_select(bool (*wanted)(pid_t pid, void *arg), void *arg, size_t *count);
 
 /* Kills and reaps until no child is left or FAMILY_KILL_SECONDS have passed. It blocks. */
-void family_sweep(void);
+void descendants_sweep(void);
 
 struct process_facts {
     char name[16];
@@ -34,10 +34,10 @@ struct process_facts {
 };
 
 /* False if the process has gone. */
-bool family_look_at(pid_t pid, struct process_facts *facts);
+bool descendants_look_at(pid_t pid, struct process_facts *facts);
 
 /* Whether PID has open a file whose name in /proc/PID/fd is a key of NAMES. */
-bool family_has_open(pid_t pid, const struct table *names);
+bool descendants_has_open(pid_t pid, const struct table *names);
 
 enum {
     FAMILY_NOT_DYING = -1
@@ -45,10 +45,10 @@ enum {
 
 /* The wait status with which PID is ending, which the kernel sets before it closes any of its
  * descriptors. 0 also if PID has gone, or if we may not know. */
-int family_dying_status(pid_t pid);
+int descendants_dying_status(pid_t pid);
 
 /* Whether PID is a shell or a wrapper such as time. */
-bool family_is_wrapper(pid_t pid);
+bool descendants_is_wrapper(pid_t pid);
 
 /* The program that PID runs and waits for, if PID is a wrapper. Otherwise PID itself. */
-pid_t family_unwrap(pid_t pid);
+pid_t descendants_unwrap(pid_t pid);

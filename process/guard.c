@@ -31,7 +31,7 @@ static _Noreturn void stand_guard(pid_t child, bool sweeps)
             pass_on(child, &info);
     }
     if (status != 0 && sweeps) {
-        family_sweep();
+        descendants_sweep();
         scratch_remove_abandoned();
     }
     _exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
@@ -54,12 +54,12 @@ static int fork_and_watch(bool sweeps, struct error *err)
 int guard_start(struct error *err)
 {
     signal(SIGCHLD, SIG_DFL);
-    if (!family_become_subreaper()) {
+    if (!descendants_become_subreaper()) {
         /* The children of a login shell are not ours to end, so we leave them a level above. */
         if (fork_and_watch(false, err) < 0)
             return -1;
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        family_become_subreaper();
+        descendants_become_subreaper();
     }
     if (fork_and_watch(true, err) < 0)
         return -1;

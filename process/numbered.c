@@ -6,8 +6,8 @@
 #include <dirent.h>
 #include <limits.h>
 
-int *numbered_list(const char *folder, bool (*wanted)(int number, void *arg), void *arg,
-                   size_t *count)
+int *procfs_list(const char *folder, bool (*wanted)(int number, void *arg), void *arg,
+                 size_t *count)
 {
     int *numbers = NULL;
     *count = 0;

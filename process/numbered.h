@@ -6,5 +6,5 @@
 
 /* The numbers that WANTED accepts, or all if it is NULL. The caller frees them. A folder that
  * cannot be read has none. */
-int *numbered_list(const char *folder, bool (*wanted)(int number, void *arg), void *arg,
-                   size_t *count);
+int *procfs_list(const char *folder, bool (*wanted)(int number, void *arg), void *arg,
+                 size_t *count);

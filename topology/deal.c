@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-struct group {
+struct unit_group {
     size_t *units; /* indices of those that it touches */
     size_t count;
     size_t room;  /* how far DEALT goes before ranks are in each other's way */
@@ -16,15 +16,15 @@ struct dealer {
     const struct policy *policy;
     size_t per_rank; /* units */
     struct domains units;
-    struct group *groups;
+    struct unit_group *groups;
     size_t group_count;
     size_t next_group;
     size_t lap; /* how often a unit may have been given so far */
 };
 
-static struct group group_of(const struct domains *units, hwloc_const_bitmap_t cpus)
+static struct unit_group group_of(const struct domains *units, hwloc_const_bitmap_t cpus)
 {
-    struct group group = {0};
+    struct unit_group group = {0};
     for (size_t i = 0; i < units->count; i++) {
         if (!hwloc_bitmap_intersects(units->sets[i], cpus))
             continue;
@@ -40,7 +40,7 @@ static bool roams_in_one_unit(const struct bind_rule *bind)
     return bind->kind == BIND_OBJECTS && bind->level < LEVEL_CORE && bind->count == 1;
 }
 
-static size_t room_of(const struct dealer *dealer, const struct group *group)
+static size_t room_of(const struct dealer *dealer, const struct unit_group *group)
 {
     const struct policy *policy = dealer->policy;
     bool group_is_unit = !policy->map.count || policy->map.level == policy->bind.level;
@@ -62,7 +62,7 @@ static void form_groups(struct dealer *dealer, const struct domains *objects, si
         hwloc_bitmap_or(cpus, cpus, objects->sets[i]);
         if ((i + 1) % per_group != 0 && i + 1 < objects->count)
             continue;
-        struct group group = group_of(&dealer->units, cpus);
+        struct unit_group group = group_of(&dealer->units, cpus);
         if (group.count < least) {
             free(group.units);
             continue;
@@ -118,11 +118,11 @@ static int prepare(struct dealer *dealer, const struct topology *topology, struc
 }
 
 /* Passes over groups that are full while others are not, as on a node with unequal cores. */
-static struct group *next_with_room(struct dealer *dealer)
+static struct unit_group *next_with_room(struct dealer *dealer)
 {
     for (;; dealer->lap++) {
         for (size_t tried = 0; tried < dealer->group_count; tried++) {
-            struct group *group = &dealer->groups[dealer->next_group];
+            struct unit_group *group = &dealer->groups[dealer->next_group];
             dealer->next_group = (dealer->next_group + 1) % dealer->group_count;
             if (group->dealt + dealer->per_rank <= group->room * dealer->lap)
                 return group;
@@ -131,7 +131,7 @@ static struct group *next_with_room(struct dealer *dealer)
     }
 }
 
-static hwloc_bitmap_t take_units(const struct dealer *dealer, struct group *group)
+static hwloc_bitmap_t take_units(const struct dealer *dealer, struct unit_group *group)
 {
     hwloc_bitmap_t cpus = bitmap_create();
     size_t taken = dealer->policy->bind.first_only ? 1 : dealer->per_rank;
@@ -173,15 +173,15 @@ static bool is_exclusive(const struct policy *policy)
     return !counts_threads;
 }
 
-int deal_shares(const struct topology *topology, const struct policy *policy, struct share *shares,
-                uint32_t count, struct error *err)
+int distribute_shares(const struct topology *topology, const struct policy *policy,
+                      struct share *shares, uint32_t count, struct error *err)
 {
     struct dealer dealer = {.policy = policy, .per_rank = policy->bind.count, .lap = 1};
     uint32_t per_object = policy->map.per_object;
     int result = prepare(&dealer, topology, err);
     for (uint32_t i = 0; i < count && result == 0; i++) {
-        struct group *group = per_object ? &dealer.groups[i / per_object % dealer.group_count]
-                                         : next_with_room(&dealer);
+        struct unit_group *group = per_object ? &dealer.groups[i / per_object % dealer.group_count]
+                                              : next_with_room(&dealer);
         shares[i] = (struct share){take_units(&dealer, group), is_exclusive(policy)};
     }
     if (result == 0 && policy->bind.kind == BIND_DEPTH)

@@ -8,5 +8,5 @@
 #include "topology/shares.h"
 
 /* For a bind rule of the kinds BIND_OBJECTS and BIND_DEPTH. */
-int deal_shares(const struct topology *topology, const struct policy *policy, struct share *shares,
-                uint32_t count, struct error *err);
+int distribute_shares(const struct topology *topology, const struct policy *policy,
+                      struct share *shares, uint32_t count, struct error *err);

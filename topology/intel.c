@@ -17,7 +17,7 @@ static int parse_order_word(const char *word, enum part_order *order, struct err
         if (text_equal(word, words[*order]))
             return 0;
     }
-    return spelling_unknown(word, "bunch, spread, scatter, compact, range", err);
+    return policy_parse_unknown(word, "bunch, spread, scatter, compact, range", err);
 }
 
 static int parse_pin(struct policy *policy, char *value, struct error *err UNUSED)
@@ -39,7 +39,7 @@ static int parse_cell(struct policy *policy, char *value, struct error *err)
     policy->intel.cell_is_thread = text_equal(value, "unit");
     policy->usable.one_thread_a_core = text_equal(value, "core");
     bool is_known = policy->intel.cell_is_thread || policy->usable.one_thread_a_core;
-    return is_known ? 0 : spelling_unknown(value, "unit, core", err);
+    return is_known ? 0 : policy_parse_unknown(value, "unit, core", err);
 }
 
 static struct bind_rule *replace_bind_rule(struct policy *policy)
@@ -81,7 +81,7 @@ static int parse_layout(struct bind_rule *bind, const char *layout, struct error
     else if (text_equal(layout, "scatter"))
         bind->order = PARTS_SCATTER;
     else if (!text_equal(layout, "compact"))
-        return spelling_unknown(layout, "compact, platform, scatter", err);
+        return policy_parse_unknown(layout, "compact, platform, scatter", err);
     return 0;
 }
 
@@ -92,7 +92,7 @@ static int parse_domain(struct policy *policy, char *value, struct error *err)
         char *masks = strsep(&value, "]") + 1;
         if (!value || *value)
             return error_set(err, "a list of masks ends with ']'");
-        return spelling_lists(bind, masks, (struct list_grammar){",", NULL, true}, err);
+        return policy_parse_lists(bind, masks, (struct list_grammar){",", NULL, true}, err);
     }
     const char *size = strsep(&value, ":");
     if (text_equal(size, "node")) {
@@ -103,10 +103,10 @@ static int parse_domain(struct policy *policy, char *value, struct error *err)
     } else if (text_equal(size, "omp")) {
         bind->sized_by_threads = true;
     } else if (isdigit((unsigned char)size[0])) {
-        if (spelling_count(size, &bind->count, err) < 0)
+        if (policy_parse_count(size, &bind->count, err) < 0)
             return -1;
     } else if (!parse_shape(size, &bind->level)) {
-        return spelling_unknown(
+        return policy_parse_unknown(
             size, "auto, omp, a count, core, socket, numa, node, cache, cache1 to cache3, [MASKS]",
             err);
     }
@@ -128,7 +128,7 @@ static int parse_processor_list(struct policy *policy, char *value, struct error
     else if (text_equal(set, "allsocks") || text_equal(set, "allsockets"))
         bind->level = LEVEL_PACKAGE;
     else if (!text_equal(set, "all"))
-        return spelling_unknown(set, "all, allcores, allsocks", err);
+        return policy_parse_unknown(set, "all, allcores, allsocks", err);
 
     bind->order = PARTS_COMPACT;
     if (!value)
@@ -155,7 +155,7 @@ static int parse_memory(struct policy *policy, char *value, struct error *err)
 {
     if (!text_equal(value, "localalloc"))
         return error_set(err, "we have only 'localalloc'; use -membind");
-    return spelling_membind(policy, (char[]){"firsttouch"}, err);
+    return policy_parse_membind(policy, (char[]){"firsttouch"}, err);
 }
 
 static int parse_offload(struct policy *policy, char *value, struct error *err UNUSED)
@@ -174,7 +174,8 @@ static int parse_gpu_pin(struct policy *policy, char *value, struct error *err U
 static int parse_gpu_count(struct policy *policy, char *value, struct error *err)
 {
     policy->intel.gpus_per_rank = 0;
-    return text_equal(value, "-1") ? 0 : spelling_count(value, &policy->intel.gpus_per_rank, err);
+    return text_equal(value, "-1") ? 0
+                                   : policy_parse_count(value, &policy->intel.gpus_per_rank, err);
 }
 
 static int parse_gpu_cell(struct policy *policy, char *value, struct error *err UNUSED)
@@ -223,7 +224,7 @@ static int parse_key(struct policy *policy, char *value, struct error *err)
             return keys[i].parse(policy, value, err);
         }
     }
-    return spelling_unknown(name, "pin=, domain=, map=, order=, cell=, exclude=", err);
+    return policy_parse_unknown(name, "pin=, domain=, map=, order=, cell=, exclude=", err);
 }
 
 int intel_parse(struct policy *policy, char *settings, struct error *err)

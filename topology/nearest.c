@@ -9,17 +9,17 @@
 #include <string.h>
 
 /* How one rank stands to one GPU. */
-struct pair {
+struct gpu_choice {
     unsigned distance;
     bool chosen;
 };
 
-struct matching {
+struct gpu_matching {
     size_t rank_count;
     size_t gpu_count;
-    struct pair *pairs; /* a row for each rank */
-    uint32_t *missing;  /* for each rank, the GPUs that it still needs */
-    bool *taken;        /* for each GPU, in this lap */
+    struct gpu_choice *pairs; /* a row for each rank */
+    uint32_t *missing;        /* for each rank, the GPUs that it still needs */
+    bool *taken;              /* for each GPU, in this lap */
     size_t free_count;
     size_t first_unserved;
 };
@@ -35,11 +35,11 @@ static unsigned distance(hwloc_topology_t hwloc, const struct gpu *gpu, hwloc_co
     return 2 * height - (hwloc_bitmap_isincluded(cpus, object->cpuset) ? 1 : 0);
 }
 
-static void match_at_distance(struct matching *matching, unsigned wanted)
+static void match_at_distance(struct gpu_matching *matching, unsigned wanted)
 {
     size_t rank = matching->first_unserved;
     for (; rank < matching->rank_count && matching->free_count > 0; rank++) {
-        struct pair *row = &matching->pairs[rank * matching->gpu_count];
+        struct gpu_choice *row = &matching->pairs[rank * matching->gpu_count];
         for (size_t gpu = 0; gpu < matching->gpu_count && matching->missing[rank] > 0; gpu++) {
             if (matching->taken[gpu] || row[gpu].chosen || row[gpu].distance != wanted)
                 continue;
@@ -53,7 +53,7 @@ static void match_at_distance(struct matching *matching, unsigned wanted)
 
 /* A lap gives each GPU out once. Near pairs go first, so that a rank with no GPU left beside it
  * does not take the one beside a later rank. */
-static void match(struct matching *matching, unsigned farthest)
+static void match(struct gpu_matching *matching, unsigned farthest)
 {
     while (matching->first_unserved < matching->rank_count) {
         if (matching->missing[matching->first_unserved] == 0) {
@@ -67,7 +67,7 @@ static void match(struct matching *matching, unsigned farthest)
     }
 }
 
-static char *chosen_names(const struct visible *visible, const struct pair *row)
+static char *chosen_names(const struct visible *visible, const struct gpu_choice *row)
 {
     struct buffer names = {0};
     for (size_t gpu = 0; gpu < visible->count; gpu++) {
@@ -81,7 +81,7 @@ static void assign(const struct topology *topology, const struct binding_request
                    const struct share *shares, const struct visible *visible, uint32_t per_rank,
                    struct binding *bindings)
 {
-    struct matching matching = {
+    struct gpu_matching matching = {
         .rank_count = request->count,
         .gpu_count = visible->count,
         .pairs = memory_zeroed(request->count, visible->count * sizeof *matching.pairs),
@@ -90,7 +90,7 @@ static void assign(const struct topology *topology, const struct binding_request
     };
     for (size_t rank = 0; rank < request->count; rank++) {
         hwloc_const_bitmap_t cpus = shares[rank].cpus ? shares[rank].cpus : topology->allowed;
-        struct pair *row = &matching.pairs[rank * visible->count];
+        struct gpu_choice *row = &matching.pairs[rank * visible->count];
         for (size_t gpu = 0; gpu < visible->count; gpu++)
             row[gpu].distance = distance(topology->hwloc, visible->items[gpu].gpu, cpus);
         matching.missing[rank] = per_rank;

@@ -22,20 +22,20 @@ static int set_fallback(struct policy *policy, char *value, struct error *err)
     if (text_equal(value, "auto"))
         policy->fallback = bind_rule_equal_parts();
     else if (!level_parse(value, &policy->fallback.level))
-        return spelling_unknown(value, "auto, " LEVEL_WORDS, err);
+        return policy_parse_unknown(value, "auto, " LEVEL_WORDS, err);
     return 0;
 }
 
 static int set_open_mpi_version(struct policy *policy, char *value, struct error *err)
 {
-    return spelling_count(value, &policy->open_mpi_version, err);
+    return policy_parse_count(value, &policy->open_mpi_version, err);
 }
 
 /* Scripts set SLURM_CPU_BIND=none to leave binding to mpiexec's options, so it must not undo them.
  */
 static int set_slurm_cpu_bind(struct policy *policy, char *value, struct error *err)
 {
-    int result = spelling_cpu_bind(policy, value, err);
+    int result = policy_parse_cpu_bind(policy, value, err);
     policy->has_no_default = policy->bind.kind == BIND_NONE;
     if (policy->has_no_default)
         policy->bind.kind = BIND_UNSET;
@@ -58,7 +58,7 @@ static int set_spawned(struct policy *policy, char *value UNUSED, struct error *
 static int set_task_cpus(struct policy *policy, char *value, struct error *err)
 {
     policy->task.needs_own_cpus = true;
-    return *value ? spelling_count(value, &policy->task.cpus, err) : 0;
+    return *value ? policy_parse_count(value, &policy->task.cpus, err) : 0;
 }
 
 static int set_task_pins(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
@@ -70,7 +70,7 @@ static int set_task_pins(struct policy *policy, char *value UNUSED, struct error
 
 static int set_task_threads(struct policy *policy, char *value, struct error *err)
 {
-    return spelling_count(value, &policy->task.threads, err);
+    return policy_parse_count(value, &policy->task.threads, err);
 }
 
 static const struct {
@@ -78,17 +78,17 @@ static const struct {
     int (*parse)(struct policy *policy, char *value, struct error *err);
 } known_settings[] = {
     /* Options */
-    {"bind-to", spelling_bind_to},
+    {"bind-to", policy_parse_bind_to},
     {"binding", intel_parse},
-    {"cpu-bind", spelling_cpu_bind},
-    {"cpu-set", spelling_cpu_set},
-    {"cpus-per-proc", spelling_cpus_per_proc},
-    {"cpus-per-task", spelling_cpus_per_task},
-    {"depth", spelling_depth},
-    {"gpus-per-proc", spelling_gpus_per_proc},
-    {"map-by", spelling_map_by},
-    {"membind", spelling_membind},
-    {"rank-by", spelling_rank_by},
+    {"cpu-bind", policy_parse_cpu_bind},
+    {"cpu-set", policy_parse_cpu_set},
+    {"cpus-per-proc", policy_parse_cpus_per_proc},
+    {"cpus-per-task", policy_parse_cpus_per_task},
+    {"depth", policy_parse_depth},
+    {"gpus-per-proc", policy_parse_gpus_per_proc},
+    {"map-by", policy_parse_map_by},
+    {"membind", policy_parse_membind},
+    {"rank-by", policy_parse_rank_by},
     {"use-hwthread-cpus", set_counts_threads},
 
     /* What mpiexec knows about the job */

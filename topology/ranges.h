@@ -10,19 +10,19 @@ enum {
     RANGE_NUMBER_MAX = 65535,
 };
 
-struct range {
+struct number_range {
     uint32_t first;
     uint32_t last;
 };
 
 /* Starts zeroed. */
 struct ranges {
-    struct range *items;
+    struct number_range *items;
     size_t count;
 };
 
 /* "4" or "4-7". */
-int range_parse(struct range *range, struct bytes text, struct error *err);
+int range_parse(struct number_range *range, struct bytes text, struct error *err);
 
 /* One range or more, with any of the characters in SEPARATORS between them. */
 int ranges_parse(struct ranges *ranges, const char *text, const char *separators,

@@ -86,7 +86,7 @@ static void take_ordered(const struct topology *topology, const struct policy *p
 }
 
 static int take_slot(const struct topology *topology, const struct domains *sockets,
-                     enum level level, const struct slot *slot, hwloc_bitmap_t cpus,
+                     enum level level, const struct slot_entry *slot, hwloc_bitmap_t cpus,
                      struct error *err)
 {
     if (slot->in_socket && slot->socket >= sockets->count)
@@ -165,7 +165,7 @@ int shares_choose(const struct topology *topology, const struct binding_request 
     case BIND_PARTS:
         return parts_divide(topology, &policy->bind, shares, request->count, err);
     default:
-        if (deal_shares(topology, policy, shares, request->count, err) < 0)
+        if (distribute_shares(topology, policy, shares, request->count, err) < 0)
             return -1;
         return policy->bind.splits ? parts_split_shared(topology, shares, request->count, err) : 0;
     }

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Without a socket of its own, SLOT keeps the one that it has: "1:0,2" is two cores of socket 1. */
-static int parse_slot(struct slot *slot, struct bytes text, struct error *err)
+static int parse_slot(struct slot_entry *slot, struct bytes text, struct error *err)
 {
     if (memchr(text.data, ':', text.len)) {
         struct bytes socket = bytes_split(&text, ':');
@@ -21,7 +21,7 @@ static int parse_slot(struct slot *slot, struct bytes text, struct error *err)
 
 int slots_parse(struct slots *slots, const char *text, struct error *err)
 {
-    struct slot slot = {0};
+    struct slot_entry slot = {0};
     for (const char *rest = text;; rest++) {
         size_t len = strcspn(rest, ",;");
         if (parse_slot(&slot, (struct bytes){rest, len}, err) < 0)
@@ -32,7 +32,7 @@ int slots_parse(struct slots *slots, const char *text, struct error *err)
         if (*rest == '\0')
             return 0;
         if (*rest == ';')
-            slot = (struct slot){0};
+            slot = (struct slot_entry){0};
     }
 }
 

@@ -3,16 +3,16 @@
 
 #include "topology/ranges.h"
 
-struct slot {
+struct slot_entry {
     bool in_socket; /* the cores are counted within SOCKET, and not within the node */
     uint32_t socket;
     bool all_cores;
-    struct range cores;
+    struct number_range cores;
 };
 
 /* Starts zeroed, and needs freeing after a failure too. */
 struct slots {
-    struct slot *items;
+    struct slot_entry *items;
     size_t count;
 };
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-int spelling_count(const char *text, uint32_t *count, struct error *err)
+int policy_parse_count(const char *text, uint32_t *count, struct error *err)
 {
     if (text_to_number(text, RANGE_NUMBER_MAX, count) && *count > 0)
         return 0;
@@ -15,7 +15,7 @@ int spelling_count(const char *text, uint32_t *count, struct error *err)
                      text_excerpt(bytes_of(text ? text : "")).text, RANGE_NUMBER_MAX);
 }
 
-int spelling_unknown(const char *word, const char *known, struct error *err)
+int policy_parse_unknown(const char *word, const char *known, struct error *err)
 {
     return error_set(err, "'%s' is not one of %s", text_excerpt(bytes_of(word)).text, known);
 }
@@ -26,7 +26,7 @@ static int parse_list(struct bind_rule *bind, char *text, struct list_grammar gr
 {
     const char *item = strsep(&text, "*");
     uint32_t times = 1;
-    if (text && spelling_count(text, &times, err) < 0)
+    if (text && policy_parse_count(text, &times, err) < 0)
         return -1;
     for (uint32_t i = 0; i < times; i++) {
         struct ranges *list = bind_rule_add_list(bind);
@@ -40,8 +40,8 @@ static int parse_list(struct bind_rule *bind, char *text, struct list_grammar gr
     return 0;
 }
 
-int spelling_lists(struct bind_rule *bind, char *text, struct list_grammar grammar,
-                   struct error *err)
+int policy_parse_lists(struct bind_rule *bind, char *text, struct list_grammar grammar,
+                       struct error *err)
 {
     if (!text)
         return error_set(err, "it needs ':' and the CPUs of each rank");
@@ -57,7 +57,7 @@ int spelling_lists(struct bind_rule *bind, char *text, struct list_grammar gramm
 static int parse_bind_modifier(struct policy *policy, const char *word, struct error *err)
 {
     if (isdigit((unsigned char)word[0]) && policy->bind.kind == BIND_OBJECTS)
-        return spelling_count(word, &policy->bind.count, err);
+        return policy_parse_count(word, &policy->bind.count, err);
     if (text_equal(word, "no-overload"))
         policy->bind.no_overload = true;
     else if (text_equal(word, "report"))
@@ -65,20 +65,22 @@ static int parse_bind_modifier(struct policy *policy, const char *word, struct e
     else if (text_equal(word, "overload-allowed") || text_equal(word, "overload"))
         policy->bind.overload_allowed = true;
     else if (!text_equal(word, "if-supported"))
-        return spelling_unknown(word, "overload-allowed, no-overload, if-supported, report", err);
+        return policy_parse_unknown(word, "overload-allowed, no-overload, if-supported, report",
+                                    err);
     return 0;
 }
 
-int spelling_bind_to(struct policy *policy, char *value, struct error *err)
+int policy_parse_bind_to(struct policy *policy, char *value, struct error *err)
 {
     struct bind_rule *bind = &policy->bind;
     bind_rule_clear(bind);
     const char *word = strsep(&value, ":");
     if (text_equal(word, "user"))
-        return spelling_lists(bind, value, (struct list_grammar){",", "+", false}, err);
+        return policy_parse_lists(bind, value, (struct list_grammar){",", "+", false}, err);
     if (text_equal(word, "cpu-list") || text_equal(word, "cpulist")) {
         bind->kind = value ? BIND_ORDERED : BIND_NONE;
-        return !value || text_equal(value, "ordered") ? 0 : spelling_unknown(value, "ordered", err);
+        return !value || text_equal(value, "ordered") ? 0
+                                                      : policy_parse_unknown(value, "ordered", err);
     }
 
     if (text_equal(word, "none"))
@@ -88,7 +90,7 @@ int spelling_bind_to(struct policy *policy, char *value, struct error *err)
     else if (level_parse(word, &bind->level))
         bind->kind = BIND_OBJECTS;
     else
-        return spelling_unknown(word, "none, " LEVEL_WORDS ", rr, user:LIST, cpu-list", err);
+        return policy_parse_unknown(word, "none, " LEVEL_WORDS ", rr, user:LIST, cpu-list", err);
     bind->from_bind_to = true;
     while (value) {
         if (parse_bind_modifier(policy, strsep(&value, ":,"), err) < 0)
@@ -108,7 +110,7 @@ static char *take_verbosity(struct policy *policy, char *value)
     return value[first.len] ? value + first.len + 1 : NULL;
 }
 
-int spelling_cpu_bind(struct policy *policy, char *value, struct error *err)
+int policy_parse_cpu_bind(struct policy *policy, char *value, struct error *err)
 {
     value = take_verbosity(policy, value);
     if (!value)
@@ -117,11 +119,11 @@ int spelling_cpu_bind(struct policy *policy, char *value, struct error *err)
     bind_rule_clear(bind);
     const char *word = strsep(&value, ":");
     if (text_equal(word, "list"))
-        return spelling_lists(bind, value, (struct list_grammar){":", ",", true}, err);
+        return policy_parse_lists(bind, value, (struct list_grammar){":", ",", true}, err);
     if (text_equal(word, "map_cpu"))
-        return spelling_lists(bind, value, (struct list_grammar){",", "", true}, err);
+        return policy_parse_lists(bind, value, (struct list_grammar){",", "", true}, err);
     if (text_equal(word, "mask") || text_equal(word, "mask_cpu"))
-        return spelling_lists(bind, value, (struct list_grammar){",:", NULL, true}, err);
+        return policy_parse_lists(bind, value, (struct list_grammar){",:", NULL, true}, err);
 
     if (text_equal(word, "none") || text_equal(word, "no")) {
         bind->kind = BIND_NONE;
@@ -134,15 +136,15 @@ int spelling_cpu_bind(struct policy *policy, char *value, struct error *err)
         bind->kind = bind->first_only ? BIND_DEPTH : BIND_OBJECTS;
         bind->sized_by_task = text_equal(word, "cores") || text_equal(word, "threads");
     } else {
-        return spelling_unknown(word,
-                                "none, depth, thread, core, numa, socket, list:A:B, mask:X,Y, "
-                                "rank, ldoms, map_cpu:A,B, mask_cpu:X,Y",
-                                err);
+        return policy_parse_unknown(word,
+                                    "none, depth, thread, core, numa, socket, list:A:B, mask:X,Y, "
+                                    "rank, ldoms, map_cpu:A,B, mask_cpu:X,Y",
+                                    err);
     }
     return value ? error_set(err, "nothing may follow '%s'", word) : 0;
 }
 
-int spelling_cpu_set(struct policy *policy, char *value, struct error *err)
+int policy_parse_cpu_set(struct policy *policy, char *value, struct error *err)
 {
     ranges_free(&policy->usable.cpu_set);
     return ranges_parse(&policy->usable.cpu_set, value, ",", err);
@@ -153,9 +155,9 @@ static int parse_map_modifier(struct map_rule *map, const char *word, struct err
     static const char *const harmless[] = {"inherit", "noinherit", NULL};
     const char *cores = text_after(word, "pe=");
     if (cores)
-        return spelling_count(cores, &map->cores_per_rank, err);
+        return policy_parse_count(cores, &map->cores_per_rank, err);
     if (isdigit((unsigned char)word[0]) && map->count && !map->per_object)
-        return spelling_count(word, &map->count, err);
+        return policy_parse_count(word, &map->count, err);
 
     if (text_equal(word, "oversubscribe") || text_equal(word, "nooversubscribe"))
         map->nodes.no_oversubscribe = text_equal(word, "nooversubscribe");
@@ -166,7 +168,7 @@ static int parse_map_modifier(struct map_rule *map, const char *word, struct err
     else if (text_equal(word, "ordered"))
         map->is_ordered = true;
     else if (!text_is_among(word, harmless))
-        return spelling_unknown(
+        return policy_parse_unknown(
             word, "PE=n, OVERSUBSCRIBE, NOOVERSUBSCRIBE, HWTCPUS, CORECPUS, SPAN", err);
     return 0;
 }
@@ -175,7 +177,7 @@ static int parse_map_modifier(struct map_rule *map, const char *word, struct err
 static int parse_ppr(struct map_rule *map, char **rest, struct error *err)
 {
     uint32_t ranks;
-    if (spelling_count(strsep(rest, ":"), &ranks, err) < 0)
+    if (policy_parse_count(strsep(rest, ":"), &ranks, err) < 0)
         return -1;
     const char *object = strsep(rest, ":,");
     if (!object)
@@ -185,14 +187,14 @@ static int parse_ppr(struct map_rule *map, char **rest, struct error *err)
         return 0;
     }
     if (!level_parse(object, &map->level))
-        return spelling_unknown(object, LEVEL_WORDS ", node", err);
+        return policy_parse_unknown(object, LEVEL_WORDS ", node", err);
     map->count = 1;
     map->per_object = ranks;
     map->nodes.per_object = true;
     return 0;
 }
 
-int spelling_map_by(struct policy *policy, char *value, struct error *err)
+int policy_parse_map_by(struct policy *policy, char *value, struct error *err)
 {
     /* Modifiers may stand alone, as in ":OVERSUBSCRIBE". */
     static const char *const by_slot[] = {"slot", "none", "", NULL};
@@ -203,15 +205,15 @@ int spelling_map_by(struct policy *policy, char *value, struct error *err)
         if (parse_ppr(map, &value, err) < 0)
             return -1;
     } else if (text_after(word, "pe-list=")) {
-        if (spelling_cpu_set(policy, strchr(word, '=') + 1, err) < 0)
+        if (policy_parse_cpu_set(policy, strchr(word, '=') + 1, err) < 0)
             return -1;
     } else if (text_equal(word, "node")) {
         map->nodes.by_node = true;
     } else if (level_parse(word, &map->level)) {
         map->count = 1;
     } else if (!text_is_among(word, by_slot)) {
-        return spelling_unknown(word, "slot, node, " LEVEL_WORDS ", ppr:N:OBJECT, pe-list=LIST",
-                                err);
+        return policy_parse_unknown(word, "slot, node, " LEVEL_WORDS ", ppr:N:OBJECT, pe-list=LIST",
+                                    err);
     }
     map->threads_as_cores = map->level == LEVEL_THREAD;
     while (value) {
@@ -221,23 +223,23 @@ int spelling_map_by(struct policy *policy, char *value, struct error *err)
     return 0;
 }
 
-int spelling_rank_by(struct policy *policy, char *value, struct error *err)
+int policy_parse_rank_by(struct policy *policy, char *value, struct error *err)
 {
     const char *word = strsep(&value, ":");
     policy->numbering = text_equal(word, "node") ? NUMBER_IN_TURN : NUMBER_NODE_BY_NODE;
     policy->rank_level = LEVEL_MACHINE;
     if (value && !text_equal(value, "fill"))
-        return spelling_unknown(value, "fill", err);
+        return policy_parse_unknown(value, "fill", err);
     if (text_equal(word, "node") || text_equal(word, "slot"))
         return 0;
     if (!text_equal(word, "fill") && !level_parse(word, &policy->rank_level))
-        return spelling_unknown(word, "slot, node, fill, " LEVEL_WORDS, err);
+        return policy_parse_unknown(word, "slot, node, fill, " LEVEL_WORDS, err);
     if (value || text_equal(word, "fill"))
         policy->rank_level = LEVEL_THREAD;
     return 0;
 }
 
-int spelling_membind(struct policy *policy, char *value, struct error *err)
+int policy_parse_membind(struct policy *policy, char *value, struct error *err)
 {
     static const char *const words[] = {
         [MEMORY_INHERITED] = "none", [MEMORY_FIRST_TOUCH] = "firsttouch", [MEMORY_LOCAL] = "local",
@@ -256,7 +258,8 @@ int spelling_membind(struct policy *policy, char *value, struct error *err)
     while (kind < COUNT_OF(words) && !text_equal(word, words[kind]))
         kind++;
     if (kind == COUNT_OF(words))
-        return spelling_unknown(word, "none, firsttouch, local, bind:LIST, interleave:LIST", err);
+        return policy_parse_unknown(word, "none, firsttouch, local, bind:LIST, interleave:LIST",
+                                    err);
     memory->kind = kind;
     if (!value)
         return kind == MEMORY_BIND ? error_set(err, "it needs NUMA nodes, as in bind:0,1") : 0;
@@ -265,26 +268,26 @@ int spelling_membind(struct policy *policy, char *value, struct error *err)
     return ranges_parse(&memory->nodes, value, ",+", err);
 }
 
-int spelling_depth(struct policy *policy, char *value, struct error *err)
+int policy_parse_depth(struct policy *policy, char *value, struct error *err)
 {
-    return spelling_count(value, &policy->depth, err);
+    return policy_parse_count(value, &policy->depth, err);
 }
 
-int spelling_cpus_per_proc(struct policy *policy, char *value, struct error *err)
+int policy_parse_cpus_per_proc(struct policy *policy, char *value, struct error *err)
 {
-    return spelling_count(value, &policy->cpus_per_proc, err);
+    return policy_parse_count(value, &policy->cpus_per_proc, err);
 }
 
-int spelling_cpus_per_task(struct policy *policy, char *value, struct error *err)
+int policy_parse_cpus_per_task(struct policy *policy, char *value, struct error *err)
 {
-    return spelling_count(value, &policy->cpus_per_task, err);
+    return policy_parse_count(value, &policy->cpus_per_task, err);
 }
 
-int spelling_gpus_per_proc(struct policy *policy, char *value, struct error *err)
+int policy_parse_gpus_per_proc(struct policy *policy, char *value, struct error *err)
 {
     if (text_equal(value, "0")) {
         policy->gpus_per_rank = 0;
         return 0;
     }
-    return spelling_count(value, &policy->gpus_per_rank, err);
+    return policy_parse_count(value, &policy->gpus_per_rank, err);
 }

@@ -4,16 +4,16 @@
 
 #include "topology/rules.h"
 
-int spelling_bind_to(struct policy *policy, char *value, struct error *err);
-int spelling_cpu_bind(struct policy *policy, char *value, struct error *err);
-int spelling_map_by(struct policy *policy, char *value, struct error *err);
-int spelling_rank_by(struct policy *policy, char *value, struct error *err);
-int spelling_cpu_set(struct policy *policy, char *value, struct error *err);
-int spelling_cpus_per_proc(struct policy *policy, char *value, struct error *err);
-int spelling_cpus_per_task(struct policy *policy, char *value, struct error *err);
-int spelling_membind(struct policy *policy, char *value, struct error *err);
-int spelling_depth(struct policy *policy, char *value, struct error *err);
-int spelling_gpus_per_proc(struct policy *policy, char *value, struct error *err);
+int policy_parse_bind_to(struct policy *policy, char *value, struct error *err);
+int policy_parse_cpu_bind(struct policy *policy, char *value, struct error *err);
+int policy_parse_map_by(struct policy *policy, char *value, struct error *err);
+int policy_parse_rank_by(struct policy *policy, char *value, struct error *err);
+int policy_parse_cpu_set(struct policy *policy, char *value, struct error *err);
+int policy_parse_cpus_per_proc(struct policy *policy, char *value, struct error *err);
+int policy_parse_cpus_per_task(struct policy *policy, char *value, struct error *err);
+int policy_parse_membind(struct policy *policy, char *value, struct error *err);
+int policy_parse_depth(struct policy *policy, char *value, struct error *err);
+int policy_parse_gpus_per_proc(struct policy *policy, char *value, struct error *err);
 
 /* Parts that the grammars share. */
 
@@ -23,9 +23,9 @@ struct list_grammar {
     bool repeats;
 };
 
-int spelling_lists(struct bind_rule *bind, char *text, struct list_grammar grammar,
-                   struct error *err);
-int spelling_count(const char *text, uint32_t *count, struct error *err);
+int policy_parse_lists(struct bind_rule *bind, char *text, struct list_grammar grammar,
+                       struct error *err);
+int policy_parse_count(const char *text, uint32_t *count, struct error *err);
 
 /* Says that WORD is not one of KNOWN, and returns -1. */
-int spelling_unknown(const char *word, const char *known, struct error *err);
+int policy_parse_unknown(const char *word, const char *known, struct error *err);

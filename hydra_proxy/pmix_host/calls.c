@@ -9,7 +9,7 @@
 
 struct pending {
     STAILQ_ENTRY(pending) next;
-    struct call call;
+    struct pmix_call call;
     uint32_t number;
     struct event *timeout;
     pmix_status_t status;
@@ -61,7 +61,7 @@ static void on_timeout(void *arg)
     calls_end(pending->number, PMIX_ERR_TIMEOUT, bytes_of(""));
 }
 
-uint32_t calls_begin(struct call call, long timeout)
+uint32_t calls_begin(struct pmix_call call, long timeout)
 {
     struct pending *pending = memory_zeroed(1, sizeof *pending);
     *pending = (struct pending){.call = call, .number = ++last_number | PMIX_HOST_CALL};
@@ -91,17 +91,17 @@ bool calls_pending(void)
     return pending_calls.count > 0;
 }
 
-void calls_finish_op(const struct call *call, pmix_status_t status, struct bytes value UNUSED)
+void calls_finish_op(const struct pmix_call *call, pmix_status_t status, struct bytes value UNUSED)
 {
-    LEND_TURN();
+    LEND_LOOP_LOCK();
     call->callback.op(status, call->data);
 }
 
-void calls_finish_modex(const struct call *call, pmix_status_t status, struct bytes value)
+void calls_finish_modex(const struct pmix_call *call, pmix_status_t status, struct bytes value)
 {
     struct buffer copy = {0};
     buffer_append(&copy, value);
-    LEND_TURN();
+    LEND_LOOP_LOCK();
     call->callback.modex(status, copy.data, copy.len, call->data, free, copy.data);
 }
 
@@ -111,11 +111,12 @@ static void release_results(void *results)
     free(results);
 }
 
-void calls_finish_info(const struct call *call, pmix_status_t status, struct bytes value UNUSED)
+void calls_finish_info(const struct pmix_call *call, pmix_status_t status,
+                       struct bytes value UNUSED)
 {
     struct infos *results = memory_zeroed(1, sizeof *results);
     *results = call->results;
-    LEND_TURN();
+    LEND_LOOP_LOCK();
     call->callback.info(status, results->items, results->count, call->data, release_results,
                         results);
 }

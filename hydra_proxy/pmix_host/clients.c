@@ -22,7 +22,7 @@ void clients_forget(struct proc proc)
 
 static pmix_status_t note_use(const pmix_proc_t *name, enum rank_use *use)
 {
-    TAKE_TURN();
+    TAKE_LOOP_LOCK();
     struct proc proc;
     if (!host_proc_of(name, &proc))
         return PMIX_ERR_NOT_FOUND;
@@ -47,7 +47,7 @@ static pmix_status_t on_abort(const pmix_proc_t *name, void *object UNUSED, int 
                               const char *text, pmix_proc_t *targets UNUSED, size_t count UNUSED,
                               pmix_op_cbfunc_t callback UNUSED, void *data UNUSED)
 {
-    TAKE_TURN();
+    TAKE_LOOP_LOCK();
     struct excerpt said = text_excerpt(bytes_of(text ? text : ""));
     struct message message = {
         .type = MESSAGE_ABORT,
@@ -59,7 +59,7 @@ static pmix_status_t on_abort(const pmix_proc_t *name, void *object UNUSED, int 
     return PMIX_SUCCESS;
 }
 
-static bool log_to(struct proc proc, enum stream stream, const char *text)
+static bool log_to(struct proc proc, enum stdio_stream stream, const char *text)
 {
     if (!text)
         return false;
@@ -80,7 +80,7 @@ static void on_log(const pmix_proc_t *name, const pmix_info_t *entries, size_t c
                    const pmix_info_t *directives UNUSED, size_t directive_count UNUSED,
                    pmix_op_cbfunc_t callback, void *data)
 {
-    TAKE_TURN();
+    TAKE_LOOP_LOCK();
     struct proc proc;
     pmix_status_t status = PMIX_ERR_NOT_SUPPORTED;
     if (!host_proc_of(name, &proc) || proc.rank == RANK_ALL)
@@ -91,10 +91,11 @@ static void on_log(const pmix_proc_t *name, const pmix_info_t *entries, size_t c
             status = PMIX_SUCCESS;
     }
     if (callback)
-        calls_end(
-            calls_begin(
-                (struct call){.finish = calls_finish_op, .callback.op = callback, .data = data}, 0),
-            status, bytes_of(""));
+        calls_end(calls_begin((struct pmix_call){.finish = calls_finish_op,
+                                                 .callback.op = callback,
+                                                 .data = data},
+                              0),
+                  status, bytes_of(""));
 }
 
 /* libpmix itself removes the files that clients register, but only if this upcall exists. */

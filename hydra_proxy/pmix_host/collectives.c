@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-struct meeting {
+struct pmix_collective {
     const char *tag;
     const pmix_proc_t *members;
     size_t member_count;
@@ -18,7 +18,7 @@ struct meeting {
     struct bytes data;
 };
 
-static pmix_status_t meet(const struct meeting *meeting, struct call call)
+static pmix_status_t meet(const struct pmix_collective *meeting, struct pmix_call call)
 {
     struct proc *members = memory_zeroed(meeting->member_count, sizeof *members);
     bool known = true;
@@ -43,13 +43,13 @@ static pmix_status_t on_fence(const pmix_proc_t *members, size_t count, const pm
                               size_t info_count, char *blob, size_t size,
                               pmix_modex_cbfunc_t callback, void *data)
 {
-    TAKE_TURN();
+    TAKE_LOOP_LOCK();
     bool collects = host_find_flag(info, info_count, PMIX_COLLECT_DATA);
-    struct meeting meeting = {"pmix", members,    count,
-                              info,   info_count, {blob, collects ? size : 0}};
-    pmix_status_t status =
-        meet(&meeting,
-             (struct call){.finish = calls_finish_modex, .callback.modex = callback, .data = data});
+    struct pmix_collective meeting = {"pmix", members,    count,
+                                      info,   info_count, {blob, collects ? size : 0}};
+    pmix_status_t status = meet(
+        &meeting,
+        (struct pmix_call){.finish = calls_finish_modex, .callback.modex = callback, .data = data});
     /* Of all that libpmix passes to its host, this alone is the host's to free. */
     free(blob);
     return status;
@@ -58,18 +58,20 @@ static pmix_status_t on_fence(const pmix_proc_t *members, size_t count, const pm
 static pmix_status_t on_connect(const pmix_proc_t *members, size_t count, const pmix_info_t *info,
                                 size_t info_count, pmix_op_cbfunc_t callback, void *data)
 {
-    TAKE_TURN();
-    return meet(&(struct meeting){"pmix connect", members, count, info, info_count, {"", 0}},
-                (struct call){.finish = calls_finish_op, .callback.op = callback, .data = data});
+    TAKE_LOOP_LOCK();
+    return meet(
+        &(struct pmix_collective){"pmix connect", members, count, info, info_count, {"", 0}},
+        (struct pmix_call){.finish = calls_finish_op, .callback.op = callback, .data = data});
 }
 
 static pmix_status_t on_disconnect(const pmix_proc_t *members, size_t count,
                                    const pmix_info_t *info, size_t info_count,
                                    pmix_op_cbfunc_t callback, void *data)
 {
-    TAKE_TURN();
-    return meet(&(struct meeting){"pmix disconnect", members, count, info, info_count, {"", 0}},
-                (struct call){.finish = calls_finish_op, .callback.op = callback, .data = data});
+    TAKE_LOOP_LOCK();
+    return meet(
+        &(struct pmix_collective){"pmix disconnect", members, count, info, info_count, {"", 0}},
+        (struct pmix_call){.finish = calls_finish_op, .callback.op = callback, .data = data});
 }
 
 /* Each node proposes a context id that no other could, and all take the first to arrive. */
@@ -80,9 +82,9 @@ static void propose_context_id(struct buffer *proposal)
     pack_u32(proposal, host.node->id);
 }
 
-static void finish_group(const struct call *call, pmix_status_t status, struct bytes proposals)
+static void finish_group(const struct pmix_call *call, pmix_status_t status, struct bytes proposals)
 {
-    struct call complete = *call;
+    struct pmix_call complete = *call;
     if (proposals.len > 0) {
         struct unpack first = {.rest = proposals};
         size_t id = (size_t)unpack_u32(&first) * NODES_MAX;
@@ -96,7 +98,7 @@ static pmix_status_t on_group(pmix_group_operation_t operation, char *name,
                               const pmix_proc_t *members, size_t count, const pmix_info_t *info,
                               size_t info_count, pmix_info_cbfunc_t callback, void *data)
 {
-    TAKE_TURN();
+    TAKE_LOOP_LOCK();
     bool constructs = operation == PMIX_GROUP_CONSTRUCT;
     if ((!constructs && operation != PMIX_GROUP_DESTRUCT) ||
         host_find(info, info_count, PMIX_GROUP_ADD_MEMBERS))
@@ -105,14 +107,15 @@ static pmix_status_t on_group(pmix_group_operation_t operation, char *name,
     if (!constructs && host_find_flag(info, info_count, PMIX_GROUP_LOCAL_ONLY))
         return PMIX_OPERATION_SUCCEEDED;
 
-    struct call call = {.finish = finish_group, .callback.info = callback, .data = data};
+    struct pmix_call call = {.finish = finish_group, .callback.info = callback, .data = data};
     struct buffer proposal = {0};
     if (constructs)
         infos_add_array(&call.results, PMIX_GROUP_MEMBERSHIP, members, count, PMIX_PROC);
     if (constructs && host_find_flag(info, info_count, PMIX_GROUP_ASSIGN_CONTEXT_ID))
         propose_context_id(&proposal);
     char *tag = text_format("pmix group %d %s", operation, name);
-    struct meeting meeting = {tag, members, count, info, info_count, buffer_bytes(&proposal)};
+    struct pmix_collective meeting = {tag,  members,    count,
+                                      info, info_count, buffer_bytes(&proposal)};
     pmix_status_t status = meet(&meeting, call);
     if (status != PMIX_SUCCESS)
         infos_free(&call.results);

@@ -56,7 +56,7 @@ static pmix_status_t on_notify(pmix_status_t code, const pmix_proc_t *source,
                                pmix_data_range_t range, pmix_info_t *info, size_t count,
                                pmix_op_cbfunc_t callback UNUSED, void *data UNUSED)
 {
-    TAKE_TURN();
+    TAKE_LOOP_LOCK();
     struct message message = {.type = MESSAGE_EVENT_RAISED};
     bool leaves_node = range != PMIX_RANGE_LOCAL && range != PMIX_RANGE_PROC_LOCAL &&
                        range != PMIX_RANGE_RM && !host_find(info, count, FROM_HOST);

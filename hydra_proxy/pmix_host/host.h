@@ -49,10 +49,10 @@ pmix_status_t host_unpack(struct bytes packed, void *items, size_t count, pmix_d
  * A finisher always runs from the loop, because libpmix may hold a lock during the upcall that
  * its callback takes. */
 
-struct call;
-typedef void call_finisher(const struct call *call, pmix_status_t status, struct bytes value);
+struct pmix_call;
+typedef void call_finisher(const struct pmix_call *call, pmix_status_t status, struct bytes value);
 
-struct call {
+struct pmix_call {
     call_finisher *finish;
     union {
         pmix_op_cbfunc_t op;
@@ -66,7 +66,7 @@ struct call {
 };
 
 /* Returns the call's number. It ends with PMIX_ERR_TIMEOUT after TIMEOUT seconds, unless 0. */
-uint32_t calls_begin(struct call call, long timeout);
+uint32_t calls_begin(struct pmix_call call, long timeout);
 void calls_cancel(uint32_t number);
 void calls_end(uint32_t number, pmix_status_t status, struct bytes value);
 void calls_answer(uint32_t number, bool ok, struct bytes value);
@@ -92,7 +92,7 @@ void events_fill(pmix_server_module_t *table);
 enum rank_use clients_use(struct proc proc);
 void clients_forget(struct proc proc);
 void modex_deliver(const struct message *message);
-void modex_note_departure(void);
+void modex_note_exit(void);
 void events_deliver(const struct message *message);
 
 /* ---- register.c ---- */

@@ -36,7 +36,7 @@ static void describe_server(struct infos *infos)
 {
     const struct node *node = host.node;
     infos_add(infos, PMIX_SERVER_NSPACE,
-              job_namespace(roster_job(&node->roster, 0), JOB_SERVERS).text, PMIX_STRING);
+              job_namespace(job_table_job(&node->job_table, 0), JOB_SERVERS).text, PMIX_STRING);
     infos_add(infos, PMIX_SERVER_RANK, &node->id, PMIX_PROC_RANK);
     infos_add(infos, PMIX_HOSTNAME, node->name, PMIX_STRING);
     infos_add_flag(infos, PMIX_HOSTNAME_KEEP_FQDN);
@@ -46,7 +46,7 @@ static void describe_server(struct infos *infos)
 
 static pmix_status_t init_server(const struct infos *infos)
 {
-    LEND_TURN();
+    LEND_LOOP_LOCK();
     return PMIx_server_init(&upcalls.table, infos->items, infos->count);
 }
 
@@ -54,8 +54,8 @@ static int start(const struct pmix_host_context *context, struct error *err)
 {
     host = *context;
     static pmix_topology_t topology = {.source = "hwloc"};
-    topology.topology = machine_hwloc(host.machine, err);
-    if (!topology.topology || turn_start(host.node->loop, err) < 0)
+    topology.topology = node_topology_hwloc(host.node_topology, err);
+    if (!topology.topology || loop_lock_start(host.node->loop, err) < 0)
         return -1;
     clients_fill(&upcalls.table);
     collectives_fill(&upcalls.table);
@@ -88,7 +88,7 @@ static int prepare_rank(struct proc proc, struct strings *env, struct error *err
 {
     pmix_proc_t name = host_name_of(proc);
     char **added = NULL;
-    LEND_TURN();
+    LEND_LOOP_LOCK();
     pmix_status_t status = PMIx_server_setup_fork(&name, &added);
     for (char **entry = added; entry && *entry; entry++)
         strings_adopt(env, *entry);
@@ -116,7 +116,7 @@ static int find_port(struct proc proc, uint16_t *port, struct error *err)
 
 static enum rank_use remove_rank(struct proc proc)
 {
-    modex_note_departure();
+    modex_note_exit();
     return clients_use(proc);
 }
 

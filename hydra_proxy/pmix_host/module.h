@@ -14,10 +14,10 @@
 
 struct pmix_host_context {
     struct node *node;
-    struct links *links;
+    struct children *children;
     struct wireup *wireup;
     struct output *output;
-    struct machine *machine;
+    struct node_topology *node_topology;
 };
 
 struct pmix_host_module {

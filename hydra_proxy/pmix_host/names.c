@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* One upcall, which is answered when all of its keys have been. */
-struct batch {
+struct name_batch {
     struct proc proc;
     size_t pending;
     pmix_status_t status;
@@ -23,11 +23,11 @@ static const char *const directives[] = {
     PMIX_USERID, PMIX_GRPID, PMIX_RANGE, PMIX_PERSISTENCE, PMIX_TIMEOUT, PMIX_WAIT, NULL,
 };
 
-static void end_one(struct batch *batch)
+static void end_one(struct name_batch *batch)
 {
     if (--batch->pending > 0)
         return;
-    LEND_TURN();
+    LEND_LOOP_LOCK();
     if (batch->found && batch->value_count > 0 && batch->status != PMIX_SUCCESS)
         batch->status = PMIX_ERR_PARTIAL_SUCCESS;
     if (batch->found)
@@ -40,9 +40,9 @@ static void end_one(struct batch *batch)
     free(batch);
 }
 
-static void finish_key(const struct call *call, pmix_status_t status, struct bytes value)
+static void finish_key(const struct pmix_call *call, pmix_status_t status, struct bytes value)
 {
-    struct batch *batch = call->data;
+    struct name_batch *batch = call->data;
     if (status == PMIX_SUCCESS && batch->found) {
         batch->values = memory_grow(batch->values, batch->value_count, sizeof *batch->values);
         pmix_pdata_t *next = memset(&batch->values[batch->value_count], 0, sizeof *next);
@@ -54,35 +54,36 @@ static void finish_key(const struct call *call, pmix_status_t status, struct byt
     end_one(batch);
 }
 
-static void finish_asking(const struct call *call, pmix_status_t status UNUSED,
+static void finish_asking(const struct pmix_call *call, pmix_status_t status UNUSED,
                           struct bytes value UNUSED)
 {
     end_one(call->data);
 }
 
 /* The batch counts as pending itself, so that it also ends if there is no key to ask about. */
-static struct batch *begin(const pmix_proc_t *name, struct batch initial)
+static struct name_batch *begin(const pmix_proc_t *name, struct name_batch initial)
 {
     if (!host_proc_of(name, &initial.proc))
         return NULL;
-    struct batch *batch = memory_zeroed(1, sizeof *batch);
+    struct name_batch *batch = memory_zeroed(1, sizeof *batch);
     *batch = initial;
     batch->pending = 1;
-    calls_end(calls_begin((struct call){.finish = finish_asking, .data = batch}, 0), PMIX_SUCCESS,
-              bytes_of(""));
+    calls_end(calls_begin((struct pmix_call){.finish = finish_asking, .data = batch}, 0),
+              PMIX_SUCCESS, bytes_of(""));
     return batch;
 }
 
 /* A prefix keeps these apart from the plain text that PMI publishes. */
-static void ask(struct batch *batch, const char *key, struct name_request request)
+static void ask(struct name_batch *batch, const char *key, struct name_request request)
 {
     pmix_status_t refusal =
         request.operation == NAME_PUBLISH ? PMIX_ERR_DUPLICATE_KEY : PMIX_ERR_NOT_FOUND;
     char *service = text_format("pmix\n%s", key);
     batch->pending++;
     request.service = service;
-    request.call = calls_begin(
-        (struct call){.finish = finish_key, .data = batch, .refusal = refusal}, request.timeout);
+    request.call =
+        calls_begin((struct pmix_call){.finish = finish_key, .data = batch, .refusal = refusal},
+                    request.timeout);
     channel_send(&host.node->parent,
                  &(struct message){.type = MESSAGE_NAME, .proc = batch->proc, .name = request});
     free(service);
@@ -91,8 +92,8 @@ static void ask(struct batch *batch, const char *key, struct name_request reques
 static pmix_status_t on_publish(const pmix_proc_t *name, const pmix_info_t *info, size_t count,
                                 pmix_op_cbfunc_t callback, void *data)
 {
-    TAKE_TURN();
-    struct batch *batch = begin(name, (struct batch){.done = callback, .data = data});
+    TAKE_LOOP_LOCK();
+    struct name_batch *batch = begin(name, (struct name_batch){.done = callback, .data = data});
     if (!batch)
         return PMIX_ERR_BAD_PARAM;
     bool once = host_find_number(info, count, PMIX_PERSISTENCE, -1) == PMIX_PERSIST_FIRST_READ;
@@ -117,9 +118,9 @@ static pmix_status_t on_publish(const pmix_proc_t *name, const pmix_info_t *info
 static pmix_status_t on_lookup(const pmix_proc_t *name, char **keys, const pmix_info_t *info,
                                size_t count, pmix_lookup_cbfunc_t callback, void *data)
 {
-    TAKE_TURN();
-    struct batch *batch =
-        keys ? begin(name, (struct batch){.found = callback, .data = data}) : NULL;
+    TAKE_LOOP_LOCK();
+    struct name_batch *batch =
+        keys ? begin(name, (struct name_batch){.found = callback, .data = data}) : NULL;
     if (!batch)
         return PMIX_ERR_BAD_PARAM;
     long timeout = host_find_number(info, count, PMIX_TIMEOUT, 0);
@@ -137,8 +138,8 @@ static pmix_status_t on_unpublish(const pmix_proc_t *name, char **keys,
                                   const pmix_info_t *info UNUSED, size_t count UNUSED,
                                   pmix_op_cbfunc_t callback, void *data)
 {
-    TAKE_TURN();
-    struct batch *batch = begin(name, (struct batch){.done = callback, .data = data});
+    TAKE_LOOP_LOCK();
+    struct name_batch *batch = begin(name, (struct name_batch){.done = callback, .data = data});
     if (!batch)
         return PMIX_ERR_BAD_PARAM;
     if (!keys)

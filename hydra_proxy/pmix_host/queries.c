@@ -1,4 +1,4 @@
-/* PMIx_Query_info: what the roster can tell of jobs and process sets. */
+/* PMIx_Query_info: what the job table can tell of jobs and process sets. */
 #include "hydra_proxy/pmix_host/host.h"
 
 #include "base/memory.h"
@@ -28,8 +28,8 @@ static struct strings list_psets(void)
 {
     struct strings names = {0};
     struct table seen = {0};
-    for (uint32_t job = 0; job < host.node->roster.count; job++) {
-        const struct job_spec *spec = roster_job(&host.node->roster, job);
+    for (uint32_t job = 0; job < host.node->job_table.count; job++) {
+        const struct job_spec *spec = job_table_job(&host.node->job_table, job);
         for (const struct app *app = spec->apps; app < spec->apps + spec->app_count; app++) {
             for (size_t i = 0; i < app->psets.count; i++) {
                 if (!table_put(&seen, bytes_of(app->psets.items[i]), &seen))
@@ -45,8 +45,8 @@ static pmix_proc_t *find_members(const char *pset, size_t *count)
 {
     pmix_proc_t *members = NULL;
     *count = 0;
-    for (uint32_t job = 0; job < host.node->roster.count; job++) {
-        const struct job_spec *spec = roster_job(&host.node->roster, job);
+    for (uint32_t job = 0; job < host.node->job_table.count; job++) {
+        const struct job_spec *spec = job_table_job(&host.node->job_table, job);
         uint32_t first = 0;
         for (const struct app *app = spec->apps; app < spec->apps + spec->app_count; app++) {
             bool is_member = text_is_among(pset, (const char *const *)app->psets.items);
@@ -86,9 +86,9 @@ static void list_members(const pmix_query_t *query, const char *key, struct info
 static void name_jobs(const pmix_query_t *query UNUSED, const char *key, struct infos *results)
 {
     struct strings names = {0};
-    for (uint32_t job = 0; job < host.node->roster.count; job++) {
-        if (!roster_is_retired(&host.node->roster, job))
-            strings_add(&names, job_namespace(roster_job(&host.node->roster, job), job).text);
+    for (uint32_t job = 0; job < host.node->job_table.count; job++) {
+        if (!job_table_is_retired(&host.node->job_table, job))
+            strings_add(&names, job_namespace(job_table_job(&host.node->job_table, job), job).text);
     }
     add_joined(results, key, &names);
 }
@@ -124,7 +124,7 @@ static bool answer(const pmix_query_t *query, const char *key, struct infos *res
 static pmix_status_t on_query(pmix_proc_t *name UNUSED, pmix_query_t *queries, size_t count,
                               pmix_info_cbfunc_t callback, void *data)
 {
-    TAKE_TURN();
+    TAKE_LOOP_LOCK();
     struct infos results = {0};
     size_t asked = 0;
     bool any_known = false;
@@ -135,7 +135,7 @@ static pmix_status_t on_query(pmix_proc_t *name UNUSED, pmix_query_t *queries, s
     pmix_status_t status = results.count == asked ? PMIX_SUCCESS : PMIX_ERR_PARTIAL_SUCCESS;
     if (results.count == 0)
         status = any_known ? PMIX_ERR_NOT_FOUND : PMIX_ERR_NOT_SUPPORTED;
-    struct call call = {
+    struct pmix_call call = {
         .finish = calls_finish_info, .callback.info = callback, .data = data, .results = results};
     calls_end(calls_begin(call, 0), status, bytes_of(""));
     return PMIX_SUCCESS;

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 /* A job's nodes, in the order of their numbers, which is the order that libpmix gives ids in. */
-struct layout {
+struct node_layout {
     struct buffer names; /* "a,b" */
     struct buffer ranks; /* "0,1;2,3" */
     struct buffer local_ranks;
@@ -22,14 +22,15 @@ struct layout {
 
 static uint32_t node_ranks_given; /* to the ranks of earlier jobs */
 
-static struct layout lay_out(const struct job_spec *spec)
+static struct node_layout lay_out(const struct job_spec *spec)
 {
     struct buffer *lists = memory_zeroed(spec->node_names.count, sizeof *lists);
     for (uint32_t rank = 0; rank < spec->map.size; rank++) {
         struct buffer *list = &lists[rankmap_node_of(&spec->map, rank)];
         buffer_printf(list, "%s%u", list->len ? "," : "", rank);
     }
-    struct layout layout = {.indexes = memory_zeroed(spec->node_names.count, sizeof(uint32_t))};
+    struct node_layout layout = {.indexes =
+                                     memory_zeroed(spec->node_names.count, sizeof(uint32_t))};
     for (uint32_t node = 0; node < spec->node_names.count; node++) {
         if (lists[node].len == 0)
             continue;
@@ -57,7 +58,7 @@ static void add_map(struct infos *infos, const char *key,
 }
 
 static void describe_job(struct infos *infos, const struct job_spec *spec,
-                         const struct layout *layout)
+                         const struct node_layout *layout)
 {
     infos_add(infos, PMIX_JOBID, job_namespace(spec, spec->id).text, PMIX_STRING);
     infos_add_u32(infos, PMIX_JOB_SIZE, spec->map.size);
@@ -111,7 +112,7 @@ static char *directory_of(uint32_t job)
 }
 
 static void describe_node(struct infos *infos, const struct job_spec *spec,
-                          const struct layout *layout, const uint32_t *ranks, uint32_t count)
+                          const struct node_layout *layout, const uint32_t *ranks, uint32_t count)
 {
     char *directory = directory_of(spec->id);
     mkdir(directory, S_IRWXU);
@@ -156,7 +157,7 @@ static void describe_psets(struct infos *about, const struct job_spec *spec, pmi
 /* libpmix needs half a kilobyte for each key, so in a large job of one program it knows only the
  * host of another node's rank. */
 static void describe_remote_ranks(struct infos *infos, const struct job_spec *spec,
-                                  const struct layout *layout)
+                                  const struct node_layout *layout)
 {
     const uint32_t described_max = 16384;
     if (spec->map.size > described_max && spec->app_count == 1)
@@ -181,7 +182,7 @@ static void describe_remote_ranks(struct infos *infos, const struct job_spec *sp
 }
 
 static void describe_rank(struct infos *infos, const struct job_spec *spec,
-                          const struct layout *layout, pmix_rank_t rank, uint32_t local_rank)
+                          const struct node_layout *layout, pmix_rank_t rank, uint32_t local_rank)
 {
     uint32_t appnum = job_spec_appnum(spec, rank);
     pmix_rank_t app_rank = rank;
@@ -198,7 +199,7 @@ static void describe_rank(struct infos *infos, const struct job_spec *spec,
     infos_add_u32(&about, PMIX_NODEID, layout->indexes[host.node->id]);
     infos_add(&about, PMIX_HOSTNAME, host.node->name, PMIX_STRING);
     describe_psets(&about, spec, rank);
-    const char *cpus = machine_binding(host.machine, spec->id, local_rank)->cpus;
+    const char *cpus = node_topology_binding(host.node_topology, spec->id, local_rank)->cpus;
     if (cpus)
         describe_cpus(&about, cpus);
     infos_nest(infos, PMIX_PROC_DATA, &about);
@@ -213,7 +214,7 @@ int host_register_job(const struct job_spec *spec, struct error *err)
 {
     uint32_t count;
     const uint32_t *ranks = wireup_local_ranks(host.wireup, spec->id, &count);
-    struct layout layout = lay_out(spec);
+    struct node_layout layout = lay_out(spec);
     struct infos infos = {0};
     describe_job(&infos, spec, &layout);
     describe_apps(&infos, spec);
@@ -228,7 +229,7 @@ int host_register_job(const struct job_spec *spec, struct error *err)
     buffer_free(&layout.local_ranks);
 
     pmix_proc_t name = host_name_of((struct proc){spec->id, 0});
-    LEND_TURN();
+    LEND_LOOP_LOCK();
     pmix_status_t status =
         PMIx_server_register_nspace(name.nspace, (int)count, infos.items, infos.count, NULL, NULL);
     for (uint32_t i = 0; i < count && succeeded(status); i++) {
@@ -242,7 +243,7 @@ int host_register_job(const struct job_spec *spec, struct error *err)
 }
 
 /* The ranks of a spawn that has failed may have been killed in a fence. */
-static void fail_fence(void *arg, struct bytes id UNUSED, struct arrival arrival)
+static void fail_fence(void *arg, struct bytes id UNUSED, struct fence_arrival arrival)
 {
     const uint32_t *job = arg;
     if (arrival.proc.job == *job && arrival.call & PMIX_HOST_CALL)
@@ -261,6 +262,6 @@ void host_deregister_job(uint32_t job)
     scratch_remove_tree(directory);
     free(directory);
     pmix_proc_t name = host_name_of((struct proc){job, 0});
-    LEND_TURN();
+    LEND_LOOP_LOCK();
     PMIx_server_deregister_nspace(name.nspace, NULL, NULL);
 }

@@ -54,16 +54,16 @@ static pmix_status_t add_app(struct job_spec *spec, const pmix_app_t *from,
 }
 
 /* mpiexec answers with the PMI name of the job, which has reached us by then. */
-static void finish_spawn(const struct call *call, pmix_status_t status, struct bytes job_name)
+static void finish_spawn(const struct pmix_call *call, pmix_status_t status, struct bytes job_name)
 {
-    const struct roster *roster = &host.node->roster;
+    const struct job_table *job_table = &host.node->job_table;
     pmix_proc_t name = {0};
-    for (uint32_t job = roster->count; job-- > 0 && !name.nspace[0];) {
-        if (!roster_is_retired(roster, job) &&
-            bytes_equal(job_name, bytes_of(roster_job(roster, job)->name)))
+    for (uint32_t job = job_table->count; job-- > 0 && !name.nspace[0];) {
+        if (!job_table_is_retired(job_table, job) &&
+            bytes_equal(job_name, bytes_of(job_table_job(job_table, job)->name)))
             name = host_name_of((struct proc){job, 0});
     }
-    LEND_TURN();
+    LEND_LOOP_LOCK();
     call->callback.spawn(status, name.nspace, call->data);
 }
 
@@ -71,7 +71,7 @@ static pmix_status_t on_spawn(const pmix_proc_t *name, const pmix_info_t *info, 
                               const pmix_app_t *apps, size_t app_count,
                               pmix_spawn_cbfunc_t callback, void *data)
 {
-    TAKE_TURN();
+    TAKE_LOOP_LOCK();
     struct proc parent;
     if (!host_proc_of(name, &parent) || app_count == 0)
         return PMIX_ERR_BAD_PARAM;
@@ -80,10 +80,10 @@ static pmix_status_t on_spawn(const pmix_proc_t *name, const pmix_info_t *info, 
     for (size_t i = 0; i < app_count && status == PMIX_SUCCESS; i++)
         status = add_app(spec, &apps[i], info, count);
     if (status == PMIX_SUCCESS) {
-        struct call call = {.finish = finish_spawn,
-                            .callback.spawn = callback,
-                            .data = data,
-                            .refusal = PMIX_ERR_JOB_FAILED_TO_MAP};
+        struct pmix_call call = {.finish = finish_spawn,
+                                 .callback.spawn = callback,
+                                 .data = data,
+                                 .refusal = PMIX_ERR_JOB_FAILED_TO_MAP};
         node_ask_to_spawn(host.node, parent, calls_begin(call, 0), spec);
     }
     job_spec_destroy(spec);

@@ -5,7 +5,7 @@
 #include <sys/eventfd.h>
 
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t turn_ended = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t loop_lock_ended = PTHREAD_COND_INITIALIZER;
 static atomic_ulong asked;
 static unsigned long ended;
 static int bell;                     /* rung once for each request */
@@ -16,20 +16,20 @@ static void on_bell(void *arg UNUSED)
     eventfd_read(bell, &(eventfd_t){0});
     unsigned long due = asked;
     while (ended < due)
-        pthread_cond_wait(&turn_ended, &turn);
+        pthread_cond_wait(&loop_lock_ended, &turn);
 }
 
-int turn_start(struct event_base *loop, struct error *err)
+int loop_lock_start(struct event_base *loop, struct error *err)
 {
     bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (bell < 0)
         return error_from_errno(err, "cannot create an eventfd");
     loop_watch(loop, bell, on_bell, NULL);
-    turn_reclaim(NULL);
+    loop_lock_reclaim(NULL);
     return 0;
 }
 
-int turn_begin(void)
+int loop_lock_begin(void)
 {
     if (depth++ == 0) {
         asked++;
@@ -39,23 +39,23 @@ int turn_begin(void)
     return 0;
 }
 
-void turn_end(const int *unused UNUSED)
+void loop_lock_end(const int *unused UNUSED)
 {
     if (--depth > 0)
         return;
     ended++;
     pthread_mutex_unlock(&turn);
-    pthread_cond_signal(&turn_ended);
+    pthread_cond_signal(&loop_lock_ended);
 }
 
-int turn_lend(void)
+int loop_lock_lend(void)
 {
     depth = 0;
     pthread_mutex_unlock(&turn);
     return 0;
 }
 
-void turn_reclaim(const int *unused UNUSED)
+void loop_lock_reclaim(const int *unused UNUSED)
 {
     pthread_mutex_lock(&turn);
     depth = 1;

@@ -5,15 +5,17 @@
 
 #include "base/loop.h"
 
-int turn_start(struct event_base *loop, struct error *err);
+int loop_lock_start(struct event_base *loop, struct error *err);
 
 /* Takes the turn until the end of the enclosing block. */
-#define TAKE_TURN() int turn_ __attribute__((cleanup(turn_end), unused)) = turn_begin()
-int turn_begin(void);
-void turn_end(const int *unused);
+#define TAKE_LOOP_LOCK()                                                                           \
+    int loop_lock_ __attribute__((cleanup(loop_lock_end), unused)) = loop_lock_begin()
+int loop_lock_begin(void);
+void loop_lock_end(const int *unused);
 
 /* In the loop, lends the turn until the end of the enclosing block. For a call that may wait for
  * libpmix's thread; the block must use nothing of the proxy's. */
-#define LEND_TURN() int lent_ __attribute__((cleanup(turn_reclaim), unused)) = turn_lend()
-int turn_lend(void);
-void turn_reclaim(const int *unused);
+#define LEND_LOOP_LOCK()                                                                           \
+    int lent_ __attribute__((cleanup(loop_lock_reclaim), unused)) = loop_lock_lend()
+int loop_lock_lend(void);
+void loop_lock_reclaim(const int *unused);

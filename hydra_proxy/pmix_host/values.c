@@ -8,19 +8,19 @@
 pmix_proc_t host_name_of(struct proc proc)
 {
     pmix_proc_t name = {.rank = proc.rank == RANK_ALL ? PMIX_RANK_WILDCARD : proc.rank};
-    const struct job_spec *first = roster_job(&host.node->roster, 0);
+    const struct job_spec *first = job_table_job(&host.node->job_table, 0);
     snprintf(name.nspace, sizeof name.nspace, "%s", job_namespace(first, proc.job).text);
     return name;
 }
 
 bool host_proc_of(const pmix_proc_t *name, struct proc *proc)
 {
-    const struct roster *roster = &host.node->roster;
+    const struct job_table *job_table = &host.node->job_table;
     bool is_all = name->rank == PMIX_RANK_WILDCARD;
-    if (!job_of_namespace(roster_job(roster, 0), name->nspace, &proc->job))
+    if (!job_of_namespace(job_table_job(job_table, 0), name->nspace, &proc->job))
         return false;
     proc->rank = is_all ? RANK_ALL : name->rank;
-    return roster_has(roster, (struct proc){proc->job, is_all ? 0 : name->rank});
+    return job_table_has(job_table, (struct proc){proc->job, is_all ? 0 : name->rank});
 }
 
 const pmix_value_t *host_find(const pmix_info_t *info, size_t count, const char *key)

@@ -68,7 +68,7 @@ size_t thread_facts_count(void)
 
 pid_t *thread_facts_list(size_t *count)
 {
-    return numbered_list("/proc/self/task", NULL, NULL, count);
+    return procfs_list("/proc/self/task", NULL, NULL, count);
 }
 
 /* False if the thread runs, or cannot be seen. */

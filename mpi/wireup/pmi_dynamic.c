@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define PARENT_PORT_KEY "volley-parent"
-#define PROBATION_FORMAT PROBATION_PREFIX "%" PRIx64
+#define PENDING_SPAWN_FORMAT PENDING_SPAWN_PREFIX "%" PRIx64
 
 enum {
     /* What other servers take in one value, and in one command of a spawn. */
@@ -75,7 +75,8 @@ static void add_preput(struct draft *draft, const struct spawn *spawn)
     buffer_printf(&draft->lines, "preput_key_0=" PARENT_PORT_KEY "\npreput_val_0=%s\n",
                   spawn->port);
     buffer_printf(&draft->lines,
-                  "preput_key_1=" PROBATION_KEY "\npreput_val_1=" PROBATION_FORMAT "\n", spawn->id);
+                  "preput_key_1=" PENDING_SPAWN_KEY "\npreput_val_1=" PENDING_SPAWN_FORMAT "\n",
+                  spawn->id);
 }
 
 /* NULL if Hydra has no such key. */
@@ -165,7 +166,7 @@ int pmi_spawn(const struct spawn *spawn, struct error *err)
     return result;
 }
 
-static int check_probation(const char *service, struct error *err)
+static int check_pending_spawn(const char *service, struct error *err)
 {
     char *word = pmi_lookup(service, err);
     if (!word)
@@ -181,12 +182,12 @@ int pmi_follow_spawn(const struct spawn *spawn, enum spawn_step step, struct err
 {
     if (!pmi_server_is_ours())
         return 0;
-    char *service = text_format(PROBATION_FORMAT, spawn->id);
+    char *service = text_format(PENDING_SPAWN_FORMAT, spawn->id);
     int result = 0;
     if (step == SPAWN_ABANDON)
         result = pmi_unpublish(service, err);
     else if (step == SPAWN_CHECK || pmi_publish(service, "over", err) < 0)
-        result = check_probation(service, err);
+        result = check_pending_spawn(service, err);
     free(service);
     return result;
 }

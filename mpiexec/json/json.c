@@ -98,13 +98,13 @@ static json_t *describe_rank(size_t job, uint32_t number, const struct rank_reco
     return object;
 }
 
-static json_t *describe_run(const struct report_contents *contents)
+static json_t *build_spec_run(const struct report_contents *contents)
 {
     json_t *command = json_array();
     for (char *const *word = contents->command; *word; word++)
         json_array_append_new(command, text_or_null(*word));
     json_t *phases = json_object();
-    for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
+    for (enum report_stage stage = 0; stage < STAGE_COUNT; stage++) {
         double seconds = contents->stage_seconds[stage];
         set(phases, stage_names[stage], seconds_if(seconds >= 0, seconds));
     }
@@ -128,7 +128,7 @@ static bool dump(const char *before, json_t *value, size_t flags, FILE *out)
 /* One rank at a time, since a tree of them all would take a kilobyte for each. */
 static bool write_report(const struct report_contents *contents, FILE *out)
 {
-    bool written = dump("{", describe_run(contents), FORMAT | JSON_EMBED, out) &&
+    bool written = dump("{", build_spec_run(contents), FORMAT | JSON_EMBED, out) &&
                    fputs(",\n \"ranks\": [", out) >= 0;
     const char *separator = "\n  ";
     for (size_t job = 0; job < contents->job_count; job++) {

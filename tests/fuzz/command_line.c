@@ -5,10 +5,10 @@
 #include "tests/fuzz/hosts.h"
 
 /* Placing a huge job is slow and shows nothing new. */
-static bool is_small(const struct request *request)
+static bool is_small(const struct job_config *config)
 {
-    for (size_t i = 0; i < request->segment_count; i++) {
-        const struct segment *segment = &request->segments[i];
+    for (size_t i = 0; i < config->segment_count; i++) {
+        const struct segment *segment = &config->segments[i];
         if (segment->ranks > 2 * NODE_RANKS_MAX)
             return false;
         if (segment->hosts && may_name_many_hosts(bytes_of(segment->hosts)))
@@ -17,17 +17,17 @@ static bool is_small(const struct request *request)
     return true;
 }
 
-static void describe(struct request *request)
+static void describe(struct job_config *config)
 {
     /* So that no name is looked up and no file is opened. */
-    request->launcher = LAUNCHER_FORK;
-    request->host_file = NULL;
-    request->default_host_file = NULL;
-    request->rank_file = NULL;
+    config->launcher = LAUNCHER_FORK;
+    config->host_file = NULL;
+    config->default_host_file = NULL;
+    config->rank_file = NULL;
 
     struct placement placement = {0};
     struct error err = {""};
-    struct job_spec *spec = describe_first_job(request, &placement, &err);
+    struct job_spec *spec = build_spec_first_job(config, &placement, &err);
     if (spec) {
         struct buffer packed = {0};
         job_spec_pack(&packed, spec);
@@ -48,12 +48,12 @@ void fuzz_one(struct bytes input)
     strings_add(&words, "mpiexec");
     while (input.len > 0)
         strings_adopt(&words, text_from_bytes(bytes_split(&input, '\n')));
-    struct request request;
+    struct job_config config;
     struct error err = {""};
-    if (request_parse_words(&request, words.items, &err) < 0)
+    if (job_config_parse_words(&config, words.items, &err) < 0)
         REQUIRE(*err.text);
-    else if (request.action == ACTION_RUN && is_small(&request))
-        describe(&request);
-    request_free(&request);
+    else if (config.action == ACTION_RUN && is_small(&config))
+        describe(&config);
+    job_config_free(&config);
     strings_free(&words);
 }

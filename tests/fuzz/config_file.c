@@ -25,7 +25,7 @@ static void require_round_trip(const struct strings *words)
         append_quoted(&quoted, words->items[i]);
     struct strings again = {0};
     struct error err;
-    REQUIRE(words_split(buffer_text(&quoted), &again, &err) == 0);
+    REQUIRE(shell_words_split(buffer_text(&quoted), &again, &err) == 0);
     REQUIRE(again.count == words->count);
     for (size_t i = 0; i < words->count; i++)
         REQUIRE(text_equal(again.items[i], words->items[i]));
@@ -38,7 +38,7 @@ static void split(struct bytes input)
     char *text = text_from_bytes(input);
     struct strings words = {0};
     struct error err;
-    if (words_split(text, &words, &err) == 0)
+    if (shell_words_split(text, &words, &err) == 0)
         require_round_trip(&words);
     strings_free(&words);
     free(text);
@@ -47,13 +47,13 @@ static void split(struct bytes input)
 void fuzz_one(struct bytes input)
 {
     split(input);
-    struct request request;
+    struct job_config config;
     struct parser parser;
     struct error err = {""};
-    request_init(&request);
-    parser_init(&parser, &request);
+    job_config_init(&config);
+    parser_init(&parser, &config);
     if (parser_read_text(&parser, input, "FILE", &err) < 0)
         REQUIRE(text_after(err.text, "FILE"));
     parser_free(&parser);
-    request_free(&request);
+    job_config_free(&config);
 }

@@ -8,7 +8,7 @@
 
 /* A proxy for nodes 0 and 1, in a job with two ranks on each of three nodes. */
 struct receiver {
-    struct roster roster;
+    struct job_table job_table;
     struct nodeset reach;
     struct fences *fences;
     struct kvs *kvs;
@@ -22,7 +22,7 @@ static void pass_up(void *arg UNUSED, struct bytes id UNUSED, uint32_t count,
 }
 
 static void release(void *arg, struct bytes id UNUSED, struct bytes data,
-                    const struct arrival *arrivals UNUSED, size_t count)
+                    const struct fence_arrival *arrivals UNUSED, size_t count)
 {
     struct receiver *receiver = arg;
     REQUIRE(count > 0);
@@ -32,7 +32,7 @@ static void release(void *arg, struct bytes id UNUSED, struct bytes data,
 static void broken(void *arg, struct proc absent)
 {
     struct receiver *receiver = arg;
-    REQUIRE(roster_has(&receiver->roster, absent));
+    REQUIRE(job_table_has(&receiver->job_table, absent));
 }
 
 /* Every arrival is a child's, so there is nothing to collect. */
@@ -41,7 +41,7 @@ static const struct fence_host fence_host = {
 
 static void take_tree(struct bytes packed)
 {
-    struct tree tree;
+    struct node_tree tree;
     if (!tree_unpack(packed, &tree))
         return;
     struct buffer again = {0};
@@ -60,19 +60,19 @@ static void take_job(struct receiver *receiver, struct bytes packed)
     job_spec_pack(&again, spec);
     REQUIRE(bytes_equal(buffer_bytes(&again), packed));
     buffer_free(&again);
-    if (!job_spec_is_complete(spec) || spec->id != receiver->roster.count) {
+    if (!job_spec_is_complete(spec) || spec->id != receiver->job_table.count) {
         job_spec_destroy(spec);
         return;
     }
     REQUIRE(rankmap_node_of(&spec->map, spec->map.size - 1) < NODES_MAX);
     REQUIRE(job_spec_appnum(spec, spec->map.size - 1) < spec->app_count);
-    roster_add(&receiver->roster, spec);
+    job_table_add(&receiver->job_table, spec);
 }
 
 static void take_message(struct receiver *receiver, const struct message *message)
 {
     struct error err;
-    if (message_check(message, &receiver->roster, &err) < 0)
+    if (message_check(message, &receiver->job_table, &err) < 0)
         return;
     switch (message->type) {
     case MESSAGE_SETUP:
@@ -89,14 +89,14 @@ static void take_message(struct receiver *receiver, const struct message *messag
         break;
     case MESSAGE_FENCE_ARRIVE:
         fences_arrive(receiver->fences, message->fence.id,
-                      (struct arrival){.child = receiver->arrivals++ % 2}, message->fence.count,
-                      message->fence.data);
+                      (struct fence_arrival){.child = receiver->arrivals++ % 2},
+                      message->fence.count, message->fence.data);
         break;
     case MESSAGE_FENCE_RELEASE:
         fences_release(receiver->fences, message->fence.id, message->fence.data);
         break;
     case MESSAGE_RANK_LEFT:
-        roster_mark_left(&receiver->roster, message->proc);
+        job_table_mark_left(&receiver->job_table, message->proc);
         fences_check_members(receiver->fences);
         break;
     default:
@@ -138,12 +138,12 @@ void fuzz_one(struct bytes input)
     struct job_spec *spec = job_spec_create();
     for (uint32_t node = 0; node < 3; node++)
         rankmap_append(&spec->map, node, 2);
-    roster_add(&receiver.roster, spec);
-    receiver.fences = fences_create(&receiver.roster, &receiver.reach, &fence_host, &receiver);
+    job_table_add(&receiver.job_table, spec);
+    receiver.fences = fences_create(&receiver.job_table, &receiver.reach, &fence_host, &receiver);
 
     take_frames(&receiver, bytes_after(input, greeting == DECODE_OK ? used : 0));
 
     fences_destroy(receiver.fences);
     kvs_destroy(receiver.kvs);
-    roster_free(&receiver.roster);
+    job_table_free(&receiver.job_table);
 }

@@ -19,8 +19,8 @@ static void try_census(struct bytes input)
         REQUIRE(census.count <= CENSUS_GROUPS_MAX);
         census_pack(&out, &census);
         census_merge_packed(&copy, buffer_bytes(&out));
-        census_write_deadlock(&copy, &(struct roster){0}, &out);
-        census_write_states(&census, &(struct roster){0}, &out);
+        census_write_deadlock(&copy, &(struct job_table){0}, &out);
+        census_write_states(&census, &(struct job_table){0}, &out);
     }
     buffer_free(&out);
     census_free(&copy);
@@ -38,12 +38,12 @@ static void try_backtrace(struct bytes input)
 
 static bool read_record(struct bytes line, struct wait_record *record)
 {
-    struct pmi_command request = {0};
+    struct pmi_command config = {0};
     struct error err;
     size_t used;
-    bool sound = pmi_decode(&(struct pmi_decoder){0}, line, &request, &used, &err) == DECODE_OK &&
-                 wait_record_read(record, &request);
-    pmi_command_free(&request);
+    bool sound = pmi_decode(&(struct pmi_decoder){0}, line, &config, &used, &err) == DECODE_OK &&
+                 wait_record_read(record, &config);
+    pmi_command_free(&config);
     return sound;
 }
 
@@ -68,5 +68,5 @@ void fuzz_one(struct bytes input)
     try_record(input);
     struct proc proc;
     if (input.len > 0)
-        pmix_door_read_greeting(&(struct job_spec){.pmix.secret = "ab"}, input, &proc);
+        pmix_listener_read_greeting(&(struct job_spec){.pmix.secret = "ab"}, input, &proc);
 }

@@ -21,7 +21,7 @@ static void add_message(struct buffer *out, struct message message)
 
 static struct buffer packed_tree(void)
 {
-    struct tree tree = {0};
+    struct node_tree tree = {0};
     tree_add(&tree, 1, "a", NULL);
     tree_add(&tree, 2, "b", "bob");
     struct buffer packed = {0};

@@ -6,7 +6,7 @@
 
 struct command_line {
     struct strings words;
-    struct request request;
+    struct job_config config;
     struct placement placement;
     struct job_spec *spec;
     struct error err;

@@ -88,7 +88,7 @@ static void append_list(struct buffer *out, const char *before, const struct str
 }
 
 /* "SIZE*argv|...{key|value...} " for each app, and then "{key|value...}" of the preput. */
-static void describe_spawn(struct buffer *out, const struct pmi_spawn *spawn)
+static void build_spec_spawn(struct buffer *out, const struct pmi_spawn *spawn)
 {
     for (size_t i = 0; i < spawn->app_count; i++) {
         buffer_printf(out, "%u", spawn->apps[i].size);
@@ -101,7 +101,7 @@ static void describe_spawn(struct buffer *out, const struct pmi_spawn *spawn)
 static void on_spawn(void *arg, uint32_t call, const struct pmi_spawn *spawn)
 {
     struct buffer *asked = begin(arg, call);
-    describe_spawn(asked, spawn);
+    build_spec_spawn(asked, spawn);
     buffer_append_char(asked, '\n');
 }
 

@@ -19,7 +19,7 @@ bool fence_tree_deliver(struct fence_tree *tree, uint32_t node)
     if (to->inbox.len == 0)
         return false;
     struct unpack in = {.rest = buffer_bytes(&to->inbox)};
-    struct arrival arrival = {.child = unpack_u32(&in)};
+    struct fence_arrival arrival = {.child = unpack_u32(&in)};
     uint32_t count = unpack_u32(&in);
     struct bytes id = unpack_bytes(&in);
     struct bytes data = unpack_bytes(&in);
@@ -55,8 +55,8 @@ static void pass_up(void *arg, struct bytes id, uint32_t count, struct bytes dat
     post(node, node->tree->parents[node->id], id, count, data);
 }
 
-static void release(void *arg, struct bytes id, struct bytes data, const struct arrival *arrivals,
-                    size_t count)
+static void release(void *arg, struct bytes id, struct bytes data,
+                    const struct fence_arrival *arrivals, size_t count)
 {
     struct fence_node *node = arg;
     node->bytes_down += data.len;
@@ -88,14 +88,14 @@ void fence_tree_open(struct fence_tree *tree)
         for (uint32_t above = id; above != TREE_ROOT; above = tree->parents[above])
             nodeset_append(&tree->nodes[above].reach, id);
     }
-    roster_add(&tree->roster, spec);
+    job_table_add(&tree->job_table, spec);
     for (uint32_t id = 0; id <= TREE_ROOT; id++) {
         struct fence_node *node = &tree->nodes[id];
         node->tree = tree;
         node->id = id;
         node->kvs = kvs_create();
         node->fences =
-            fences_create(&tree->roster, id == TREE_ROOT ? NULL : &node->reach, &host, node);
+            fences_create(&tree->job_table, id == TREE_ROOT ? NULL : &node->reach, &host, node);
     }
 }
 
@@ -107,7 +107,7 @@ void fence_tree_close(struct fence_tree *tree)
         nodeset_free(&tree->nodes[id].reach);
         buffer_free(&tree->nodes[id].inbox);
     }
-    roster_free(&tree->roster);
+    job_table_free(&tree->job_table);
     buffer_free(&tree->absent);
 }
 
@@ -120,7 +120,7 @@ bool fence_tree_enter(struct fence_tree *tree, uint32_t rank, const char *member
         procs[i] = (struct proc){0, members[i] == '*' ? RANK_ALL : (uint32_t)(members[i] - '0')};
     struct buffer id = {0};
     fence_id_pack(&id, procs, count, tag);
-    struct arrival arrival = {NODE_NONE, {0, rank}, call};
+    struct fence_arrival arrival = {NODE_NONE, {0, rank}, call};
     bool accepted =
         fences_arrive(tree->nodes[rank / 2].fences, buffer_bytes(&id), arrival, 1, bytes_of(""));
     buffer_free(&id);

@@ -27,7 +27,7 @@ struct fence_node {
 };
 
 struct fence_tree {
-    struct roster roster;
+    struct job_table job_table;
     uint32_t parents[TREE_NODES];
     struct fence_node nodes[TREE_NODES + 1];
     uint32_t releases[TREE_RANKS];

@@ -21,7 +21,7 @@ static void assert_releases(const struct fence_tree *tree, const char *expected)
 
 static void leave(struct fence_tree *tree, uint32_t rank)
 {
-    roster_mark_left(&tree->roster, (struct proc){0, rank});
+    job_table_mark_left(&tree->job_table, (struct proc){0, rank});
     for (uint32_t node = 0; node <= TREE_ROOT; node++)
         fences_check_members(tree->nodes[node].fences);
 }

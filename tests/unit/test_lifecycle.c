@@ -431,7 +431,7 @@ TEST(a_write_error_is_said_once_and_lets_the_job_finish)
 }
 
 /* Something that goes wrong while RANK still runs. */
-static struct run_event random_mishap(uint32_t rank)
+static struct run_event random_abnormal_exit(uint32_t rank)
 {
     static const enum run_event_type others[] = {EVENT_RANK_FAILED, EVENT_FENCE_BROKEN,
                                                  EVENT_FAILED,      EVENT_TIMED_OUT,
@@ -463,7 +463,7 @@ PROPERTY(every_job_ends_and_succeeds_only_if_nothing_went_wrong)
     enum ending ending = ENDING_NONE;
     for (uint32_t rank = 0; rank < ranks;) {
         bool goes_wrong = random_below(3) == 0;
-        struct run_event event = goes_wrong ? random_mishap(rank) : exited(rank, 0);
+        struct run_event event = goes_wrong ? random_abnormal_exit(rank) : exited(rank, 0);
         went_wrong |= goes_wrong;
         rank += event.type == EVENT_RANK_ENDED;
         struct actions actions = step(&run, event);

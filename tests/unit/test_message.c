@@ -57,7 +57,7 @@ TEST(an_unknown_type_or_a_byte_too_many_is_refused)
 
 TEST(only_messages_about_a_rank_need_it_to_exist)
 {
-    struct roster nobody = {0};
+    struct job_table nobody = {0};
     struct error err;
     assert_int_equal(message_check(&(struct message){.type = MESSAGE_ABORT}, &nobody, &err), -1);
     assert_int_equal(message_check(&(struct message){.type = MESSAGE_DONE}, &nobody, &err), 0);

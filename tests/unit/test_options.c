@@ -16,15 +16,15 @@ TEST(the_defaults_are_those_that_the_help_gives)
     struct command_line line;
     /* The tests may themselves be running in an allocation. */
     assert_int_equal(command_line_parse(&line, "-rmk none app"), 0);
-    line.spec = describe_first_job(&line.request, &line.placement, &line.err);
+    line.spec = build_spec_first_job(&line.config, &line.placement, &line.err);
     assert_non_null(line.spec);
     assert_int_equal(line.placement.launcher, LAUNCHER_SSH);
-    assert_true(request_grace(&line.request) == 10);
-    assert_true(line.request.node_timeout == 300);
-    assert_int_equal(line.request.policy, END_IF_NEEDED);
-    assert_int_equal(line.request.fanout, 32);
-    assert_true(line.request.timeout == 0);
-    assert_true(line.request.launch_timeout == 60);
+    assert_true(job_config_grace(&line.config) == 10);
+    assert_true(line.config.node_timeout == 300);
+    assert_int_equal(line.config.policy, END_IF_NEEDED);
+    assert_int_equal(line.config.fanout, 32);
+    assert_true(line.config.timeout == 0);
+    assert_true(line.config.launch_timeout == 60);
     command_line_free(&line);
 }
 
@@ -34,8 +34,8 @@ TEST(dashes_case_and_equals_signs_make_no_difference)
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct command_line line;
         assert_int_equal(command_line_parse(&line, texts[i]), 0);
-        assert_int_equal(line.request.segments[0].ranks, 4);
-        assert_strings(&line.request.segments[0].argv, "a");
+        assert_int_equal(line.config.segments[0].ranks, 4);
+        assert_strings(&line.config.segments[0].argv, "a");
         command_line_free(&line);
     }
 }
@@ -44,10 +44,10 @@ TEST(capital_n_and_h_have_their_open_mpi_meanings)
 {
     struct command_line line;
     assert_int_equal(command_line_parse(&line, "-N 2 -H a,b app"), 0);
-    assert_int_equal(line.request.action, ACTION_RUN);
-    assert_int_equal(line.request.ranks_per_node, 2);
-    assert_int_equal(line.request.segments[0].ranks, 0);
-    assert_string_equal(line.request.segments[0].hosts, "a,b");
+    assert_int_equal(line.config.action, ACTION_RUN);
+    assert_int_equal(line.config.ranks_per_node, 2);
+    assert_int_equal(line.config.segments[0].ranks, 0);
+    assert_string_equal(line.config.segments[0].hosts, "a,b");
     command_line_free(&line);
 }
 
@@ -56,8 +56,8 @@ TEST(small_v_is_not_taken_for_version)
 {
     struct command_line line;
     assert_int_equal(command_line_parse(&line, "-v -n 2 app"), 0);
-    assert_int_equal(line.request.action, ACTION_RUN);
-    assert_true(line.request.verbose);
+    assert_int_equal(line.config.action, ACTION_RUN);
+    assert_true(line.config.verbose);
     command_line_free(&line);
 }
 
@@ -65,8 +65,8 @@ TEST(words_after_a_program_are_its_own_up_to_a_colon)
 {
     struct command_line line;
     assert_int_equal(command_line_parse(&line, "-wdir /x a -n 9 --help : -n 3 -- -b c:d"), 0);
-    const struct segment *segments = line.request.segments;
-    assert_int_equal(line.request.segment_count, 2);
+    const struct segment *segments = line.config.segments;
+    assert_int_equal(line.config.segment_count, 2);
     assert_strings(&segments[0].argv, "a|-n|9|--help");
     assert_strings(&segments[1].argv, "-b|c:d");
     assert_int_equal(segments[1].ranks, 3);
@@ -80,9 +80,9 @@ TEST(a_variable_takes_one_word_or_two_and_x_is_global_in_the_first_segment)
     struct command_line line;
     assert_int_equal(
         command_line_parse(&line, "-env A 1 -env=B=2=3 -x C=4 a : -x D=5 -genv E -6 b"), 0);
-    assert_strings(&line.request.segments[0].env, "A=1|B=2=3");
-    assert_strings(&line.request.segments[1].env, "D=5");
-    assert_strings(&line.request.all.env, "C=4|E=-6");
+    assert_strings(&line.config.segments[0].env, "A=1|B=2=3");
+    assert_strings(&line.config.segments[1].env, "D=5");
+    assert_strings(&line.config.all.env, "C=4|E=-6");
     command_line_free(&line);
 }
 
@@ -94,8 +94,8 @@ TEST(a_timeout_on_the_line_beats_one_in_the_environment)
     command_line_parse(&inherited, "app");
     command_line_parse(&given, "--timeout 0.5 app");
     unsetenv("MPIEXEC_TIMEOUT");
-    assert_true(inherited.request.timeout == 7);
-    assert_true(given.request.timeout == 0.5);
+    assert_true(inherited.config.timeout == 7);
+    assert_true(given.config.timeout == 0.5);
     command_line_free(&inherited);
     command_line_free(&given);
 }
@@ -104,8 +104,8 @@ TEST(a_singleton_gives_a_port_and_no_program)
 {
     struct command_line line;
     assert_int_equal(command_line_parse(&line, "-pmi_args 4000 interface key 77"), 0);
-    assert_int_equal(line.request.singleton.port, 4000);
-    assert_int_equal(line.request.singleton.pid, 77);
+    assert_int_equal(line.config.singleton.port, 4000);
+    assert_int_equal(line.config.singleton.pid, 77);
     command_line_free(&line);
     assert_refused("-pmi_args 4000 interface key", "four values");
     assert_refused("-pmi_args 4000 interface key 77 app", "takes no program");

@@ -121,19 +121,19 @@ TEST(a_spawned_job_takes_the_next_slots_and_the_settings_of_its_parent)
 {
     struct command_line line;
     assert_int_equal(command_line_describe(&line, "-n 1 -host a,b,c -wdir /w -env K=V A"), 0);
-    struct roster roster = {0};
-    roster_add(&roster, line.spec);
+    struct job_table job_table = {0};
+    job_table_add(&job_table, line.spec);
     line.spec = job_spec_create();
     struct app *app = job_spec_add_app(line.spec);
     *app = (struct app){.size = 3, .wdir = text_copy("sub")};
     strings_add(&app->argv, "B");
-    assert_int_equal(describe_spawned_job(line.spec, &line.request, &roster, (struct proc){0, 0},
-                                          &line.placement, &line.err),
+    assert_int_equal(build_spec_spawned_job(line.spec, &line.config, &job_table,
+                                            (struct proc){0, 0}, &line.placement, &line.err),
                      0);
     assert_ranks(&line.placement.nodes, line.spec, "b c a");
-    assert_string_equal(line.spec->parent_name, roster_job(&roster, 0)->name);
+    assert_string_equal(line.spec->parent_name, job_table_job(&job_table, 0)->name);
     assert_string_equal(app->wdir, "/w/sub");
     assert_strings(&app->env, "K=V");
-    roster_free(&roster);
+    job_table_free(&job_table);
     command_line_free(&line);
 }

@@ -26,7 +26,7 @@ static void open_branch(struct branch *branch, uint32_t nodes, uint32_t ranks_ea
         nodeset_append(&node->reach, id);
         rankmap_append(&spec->map, id, ranks_each);
     }
-    roster_add(&node->roster, spec);
+    job_table_add(&node->job_table, spec);
     int ends[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
     channel_open(&node->parent, node->loop, ends[0], ends[0], ignore, NULL);
@@ -40,7 +40,7 @@ static void close_branch(struct branch *branch)
     channel_close(&branch->node.parent);
     merger_destroy(branch->merger);
     loop_destroy(branch->node.loop);
-    roster_free(&branch->node.roster);
+    job_table_free(&branch->node.job_table);
     nodeset_free(&branch->node.reach);
 }
 
@@ -73,7 +73,7 @@ static void assert_heard(struct branch *branch, const char *expected)
     struct message message;
     struct error err;
     while (channel_receive(&branch->parent, &message, &err) == DECODE_OK) {
-        assert_int_equal(message_check(&message, &branch->node.roster, &err), 0);
+        assert_int_equal(message_check(&message, &branch->node.job_table, &err), 0);
         describe(&message, &heard);
     }
     assert_string_equal(buffer_text(&heard), expected);
@@ -86,7 +86,7 @@ static void run_timers(const struct branch *branch)
     event_base_dispatch(branch->node.loop);
 }
 
-static void survey(struct branch *branch, uint32_t node, uint32_t slots)
+static void slot_query(struct branch *branch, uint32_t node, uint32_t slots)
 {
     branch->node.id = node;
     node_pass_milestone(&branch->node, MILESTONE_SURVEYED, slots);
@@ -108,9 +108,9 @@ TEST(a_large_branch_passes_a_milestone_in_one_message)
     struct branch branch;
     open_branch(&branch, 3125, 1);
     for (uint32_t node = 3124; node > 0; node--)
-        survey(&branch, node, node < 1000 ? 64 : 128);
+        slot_query(&branch, node, node < 1000 ? 64 : 128);
     assert_heard(&branch, "");
-    survey(&branch, 0, 64);
+    slot_query(&branch, 0, 64);
     assert_heard(&branch, "milestone 0+1000=64 1000+2125=128|");
     close_branch(&branch);
 }
@@ -119,8 +119,8 @@ TEST(a_milestone_does_not_wait_for_nodes_that_were_handed_back)
 {
     struct branch branch;
     open_branch(&branch, 3, 1);
-    survey(&branch, 0, 8);
-    survey(&branch, 2, 8);
+    slot_query(&branch, 0, 8);
+    slot_query(&branch, 2, 8);
     nodeset_remove(&branch.node.reach, 1);
     merger_reach_shrank(branch.merger);
     assert_heard(&branch, "milestone 0+1=8 2+1=8|");
@@ -131,11 +131,11 @@ TEST(progress_is_sent_once_it_is_wanted)
 {
     struct branch branch;
     open_branch(&branch, 4, 1);
-    survey(&branch, 0, 8);
+    slot_query(&branch, 0, 8);
     merger_send_progress(branch.merger);
     assert_heard(&branch, "milestone 0+1=8|");
-    survey(&branch, 2, 8);
-    survey(&branch, 1, 8);
+    slot_query(&branch, 2, 8);
+    slot_query(&branch, 1, 8);
     run_timers(&branch);
     assert_heard(&branch, "milestone 1+2=8|");
     close_branch(&branch);
@@ -227,7 +227,7 @@ TEST(an_exit_of_ranks_that_do_not_exist_is_refused)
     rank_ranges_pack(&ranks, &(struct rank_ranges){&(struct rank_range){6, 8}, 1});
     struct message message = {MESSAGE_RANK_ENDED, {0, 6}, .ended = {.ranks = buffer_bytes(&ranks)}};
     struct error err;
-    assert_int_equal(message_check(&message, &branch.node.roster, &err), -1);
+    assert_int_equal(message_check(&message, &branch.node.job_table, &err), -1);
     buffer_free(&ranks);
     close_branch(&branch);
 }

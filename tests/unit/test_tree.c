@@ -1,7 +1,7 @@
 #include "control/tree.h"
 #include "tests/unit/random.h"
 
-static bool transmit(struct tree *tree, struct tree *copy)
+static bool transmit(struct node_tree *tree, struct node_tree *copy)
 {
     struct buffer packed = {0};
     tree_pack(&packed, tree);
@@ -13,8 +13,8 @@ static bool transmit(struct tree *tree, struct tree *copy)
 
 TEST(a_tree_survives_packing)
 {
-    struct tree tree = {0};
-    struct tree copy;
+    struct node_tree tree = {0};
+    struct node_tree copy;
     tree_add(&tree, 2, "a", NULL);
     tree_add(&tree, 9, "b", "bob");
     assert_true(transmit(&tree, &copy));
@@ -28,8 +28,8 @@ TEST(a_tree_survives_packing)
 
 TEST(a_tree_that_is_empty_or_repeats_a_node_is_refused)
 {
-    struct tree tree = {0};
-    struct tree copy;
+    struct node_tree tree = {0};
+    struct node_tree copy;
     assert_false(transmit(&tree, &copy));
     tree_add(&tree, 2, "a", NULL);
     tree_add(&tree, 2, "b", NULL);
@@ -49,12 +49,12 @@ PROPERTY(branches_are_even_and_hold_every_node_once)
 {
     uint32_t count = 1 + random_below(50);
     uint32_t branches = 1 + random_below(count);
-    struct tree tree = {0};
+    struct node_tree tree = {0};
     for (uint32_t id = 0; id < count; id++)
         tree_add(&tree, id, "n", NULL);
     uint32_t next = 0;
     for (uint32_t index = 0; index < branches; index++) {
-        struct tree branch = tree_branch(&tree, branches, index);
+        struct node_tree branch = tree_branch(&tree, branches, index);
         assert_in_range(branch.count, count / branches, count / branches + 1);
         for (size_t i = 0; i < branch.count; i++)
             assert_int_equal(branch.nodes[i].id, next++);

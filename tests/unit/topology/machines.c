@@ -27,15 +27,16 @@ static void load_xml(const char *xml)
     unlink(path);
 }
 
-void machine_use(const char *synthetic)
+void node_topology_use(const char *synthetic)
 {
     load_with("HWLOC_SYNTHETIC", synthetic);
 }
 
 /* A synthetic topology cannot have devices, so they are put beside the NUMA nodes of its XML. */
-void machine_use_with_devices(const char *synthetic, const struct pci_device *devices, size_t count)
+void node_topology_use_with_devices(const char *synthetic, const struct pci_device *devices,
+                                    size_t count)
 {
-    machine_use(synthetic);
+    node_topology_use(synthetic);
     char *plain;
     int size;
     assert_int_equal(hwloc_topology_export_xmlbuffer(topology->hwloc, &plain, &size, 0), 0);
@@ -62,25 +63,25 @@ void machine_use_with_devices(const char *synthetic, const struct pci_device *de
 }
 
 /* Cut out of an even machine, whose other CPUs are numbered from 8. */
-void machine_use_hybrid(void)
+void node_topology_use_hybrid(void)
 {
-    machine_use("pack:1 l2:3 core:4 pu:2(indexes=0,1,8,9,10,11,12,13,"
-                "2,3,14,15,16,17,18,19,4,20,5,21,6,22,7,23)");
-    machine_mask("0-7");
+    node_topology_use("pack:1 l2:3 core:4 pu:2(indexes=0,1,8,9,10,11,12,13,"
+                      "2,3,14,15,16,17,18,19,4,20,5,21,6,22,7,23)");
+    node_topology_mask("0-7");
     assert_int_equal(hwloc_topology_restrict(topology->hwloc, topology->allowed, 0), 0);
 }
 
-void machine_mask(const char *cpus)
+void node_topology_mask(const char *cpus)
 {
     hwloc_bitmap_list_sscanf(topology->allowed, cpus);
 }
 
-struct topology *machine_topology(void)
+struct topology *node_topology_topology(void)
 {
     return topology;
 }
 
-static struct strings words_of(const char *text)
+static struct strings shell_words_of(const char *text)
 {
     struct strings words = {0};
     if (text && *text)
@@ -90,7 +91,7 @@ static struct strings words_of(const char *text)
 
 struct policy *policy_of(const char *settings, struct error *err)
 {
-    struct strings words = words_of(settings);
+    struct strings words = shell_words_of(settings);
     struct policy *policy = policy_parse(&words, err);
     strings_free(&words);
     return policy;
@@ -101,18 +102,18 @@ static void append_word(struct buffer *list, const char *word)
     buffer_printf(list, "%s%s", list->len ? " " : "", word ? word : "-");
 }
 
-static void bind_and_record(const struct binding_request *request)
+static void bind_and_record(const struct binding_request *config)
 {
-    if (topology_module.bind(topology, request, &outcome.bindings, &outcome.error) < 0)
+    if (topology_module.bind(topology, config, &outcome.bindings, &outcome.error) < 0)
         return;
-    for (uint32_t i = 0; i < request->count; i++) {
+    for (uint32_t i = 0; i < config->count; i++) {
         append_word(&outcome.cpus, outcome.bindings.ranks[i].cpus);
         append_word(&outcome.gpus, outcome.bindings.ranks[i].gpus);
     }
-    topology_module.draw(topology, "n01", request, &outcome.bindings, &outcome.drawing);
+    topology_module.draw(topology, "n01", config, &outcome.bindings, &outcome.drawing);
 }
 
-const struct outcome *machine_try(struct trial trial)
+const struct outcome *node_topology_try(struct trial trial)
 {
     topology_module.free_bindings(&outcome.bindings);
     buffer_free(&outcome.cpus);
@@ -123,8 +124,8 @@ const struct outcome *machine_try(struct trial trial)
     if (!policy)
         return &outcome;
 
-    struct strings slots = words_of(trial.slots);
-    struct strings env = words_of(trial.env);
+    struct strings slots = shell_words_of(trial.slots);
+    struct strings env = shell_words_of(trial.env);
     uint32_t *ranks = memory_zeroed(trial.ranks, sizeof *ranks);
     for (uint32_t i = 0; i < trial.ranks; i++)
         ranks[i] = i;
@@ -164,7 +165,7 @@ static uint32_t count_words(const char *text)
 void assert_outcome(const char *settings, const char *slots, const char *cpus, const char *warning)
 {
     struct trial trial = {.settings = settings, .ranks = count_words(cpus), .slots = slots};
-    const struct outcome *result = machine_try(trial);
+    const struct outcome *result = node_topology_try(trial);
     assert_warning(result, warning);
     assert_string_equal(buffer_text(&result->cpus), cpus);
 }
@@ -182,7 +183,7 @@ void assert_overlap(const char *settings, const char *cpus)
 void assert_unmet(const char *settings, const char *slots, const char *complaint)
 {
     struct trial trial = {.settings = settings, .ranks = 1, .slots = slots};
-    const char *error = machine_try(trial)->error.text;
+    const char *error = node_topology_try(trial)->error.text;
     assert_contains(error, complaint);
     assert_contains(error, "the node has ");
 }

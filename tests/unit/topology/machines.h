@@ -24,16 +24,16 @@ struct pci_device {
 };
 
 /* Each of these replaces the machine that the functions below it use. */
-void machine_use(const char *synthetic);
-void machine_use_with_devices(const char *synthetic, const struct pci_device *devices,
-                              size_t count);
+void node_topology_use(const char *synthetic);
+void node_topology_use_with_devices(const char *synthetic, const struct pci_device *devices,
+                                    size_t count);
 
 /* 2 large cores with the CPUs 0-1 and 2-3, and 4 small ones, 4 to 7, that share an L2 cache. */
-void machine_use_hybrid(void);
+void node_topology_use_hybrid(void);
 
 /* As if CPUS, such as "0-3", were the inherited mask. */
-void machine_mask(const char *cpus);
-struct topology *machine_topology(void);
+void node_topology_mask(const char *cpus);
+struct topology *node_topology_topology(void);
 
 /* SETTINGS are words, as in "bind-to core map-by socket". NULL: see ERR. */
 struct policy *policy_of(const char *settings, struct error *err);
@@ -54,7 +54,7 @@ struct outcome {
     struct buffer drawing;
 };
 
-const struct outcome *machine_try(struct trial trial);
+const struct outcome *node_topology_try(struct trial trial);
 
 /* WARNING is a part of the expected warning, or NULL if there must be none. */
 void assert_warning(const struct outcome *result, const char *warning);

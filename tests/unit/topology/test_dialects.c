@@ -3,7 +3,7 @@
 
 TEST(ranks_divide_a_node_as_under_intel_mpi)
 {
-    machine_use(TWO_SOCKETS);
+    node_topology_use(TWO_SOCKETS);
     assert_cpus("default auto", "0-1,8-9 2-3,10-11 " S1);
     assert_cpus("binding domain=auto", "0-1,8-9 2,10 3,11 4-5,12-13 6-7,14-15");
     assert_cpus("binding pin=1", "0,8 1,9 2,10 3 11 4,12 5,13 6,14 7,15");
@@ -14,7 +14,7 @@ TEST(ranks_divide_a_node_as_under_intel_mpi)
 
 TEST(domains_lie_where_intel_mpi_puts_them)
 {
-    machine_use(TWO_SOCKETS);
+    node_topology_use(TWO_SOCKETS);
     assert_cpus("binding domain=core", "0,8 1,9 4,12");
     assert_cpus("binding domain=3", "0-1,8 2,9-10 4-5,12 6,13-14");
     assert_cpus("binding domain=omp task-threads 2", "0,8 1,9 4,12 5,13");
@@ -29,7 +29,7 @@ TEST(domains_lie_where_intel_mpi_puts_them)
 
 TEST(a_domain_of_the_whole_node_binds_nothing)
 {
-    machine_use(TWO_SOCKETS);
+    node_topology_use(TWO_SOCKETS);
     assert_cpus("binding domain=node default auto", "- -");
     assert_cpus("binding domain=omp default auto", "- -");
     assert_cpus("binding domain=node;exclude=0", "1-15 1-15");
@@ -39,7 +39,7 @@ TEST(a_domain_of_the_whole_node_binds_nothing)
 
 TEST(processor_lists)
 {
-    machine_use(TWO_SOCKETS);
+    node_topology_use(TWO_SOCKETS);
     assert_cpus("binding map=0-3;exclude=0", "1 2");
     assert_overlap("binding map=1,3", "1 3 1 3");
     assert_cpus("binding map=allcores;cell=unit", "0 8 1 9");
@@ -52,7 +52,7 @@ TEST(processor_lists)
 
 TEST(a_cpu_set_counts_in_logical_order)
 {
-    machine_use(TWO_SOCKETS);
+    node_topology_use(TWO_SOCKETS);
     assert_cpus("cpu-set 1,5 default core", "1,5,9,13 1,5,9,13");
     assert_cpus("cpu-set 1,2 use-hwthread-cpus yes", "1,8 1,8");
     assert_cpus("cpu-set 1,5 bind-to core", "1,9 5,13");
@@ -62,7 +62,7 @@ TEST(a_cpu_set_counts_in_logical_order)
 
 TEST(rank_by_orders_the_ranks_of_a_node)
 {
-    machine_use(TWO_SOCKETS);
+    node_topology_use(TWO_SOCKETS);
     assert_cpus("map-by socket rank-by core", S0 " " S0 " " S1 " " S1);
     assert_cpus("map-by socket bind-to core rank-by fill", "0,8 1,9 4,12 5,13");
     assert_cpus("map-by socket bind-to core rank-by slot", "0,8 4,12 1,9 5,13");
@@ -71,13 +71,13 @@ TEST(rank_by_orders_the_ranks_of_a_node)
 
 TEST(allowed_overload_earns_no_warning)
 {
-    machine_use("pack:1 core:2 pu:1");
+    node_topology_use("pack:1 core:2 pu:1");
     assert_cpus("bind-to core:overload-allowed", "0 1 0");
 }
 
 TEST(the_spellings_of_srun)
 {
-    machine_use(TWO_SOCKETS);
+    node_topology_use(TWO_SOCKETS);
     assert_cpus("cpu-bind quiet,mask_cpu:0x3,0xc", "0-1 2-3");
     assert_cpus("cpu-bind rank", "0 1 2");
     assert_cpus("cpu-bind ldoms", S0 " " S1);

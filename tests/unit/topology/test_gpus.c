@@ -12,7 +12,8 @@
     "<object type=\"OSDev\" name=\"" name "\" osdev_type=\"1\">"                                   \
     "<info name=\"NVIDIAUUID\" value=\"" uuid "\"/></object>"
 
-#define USE(synthetic, devices) machine_use_with_devices(synthetic, devices, COUNT_OF(devices))
+#define USE(synthetic, devices)                                                                    \
+    node_topology_use_with_devices(synthetic, devices, COUNT_OF(devices))
 
 static const struct pci_device two_on_each_socket[] = {
     {0, 0x03, ASPEED, NULL},
@@ -31,7 +32,7 @@ static const struct pci_device eight_in_reverse[] = {
 
 static const struct outcome *try_gpus(const char *settings, uint32_t ranks, const char *env)
 {
-    return machine_try((struct trial){.settings = settings, .ranks = ranks, .env = env});
+    return node_topology_try((struct trial){.settings = settings, .ranks = ranks, .env = env});
 }
 
 /* ENV is that of the last rank. */
@@ -57,7 +58,7 @@ TEST(unbound_ranks_get_gpus_in_order)
 {
     USE(TWO_SOCKETS, two_on_each_socket);
     assert_gpus(try_gpus("gpus-per-proc 1", 4, NULL), "0 1 2 3", NULL);
-    machine_mask("4-7");
+    node_topology_mask("4-7");
     assert_gpus(try_gpus("gpus-per-proc 1", 3, NULL), "2 3 0", NULL);
 }
 

@@ -26,7 +26,7 @@ TEST(a_bad_topology_in_the_environment_is_an_error)
 TEST(loading_leaves_the_environment_as_it_was)
 {
     unsetenv("HWLOC_PLUGINS_BLACKLIST");
-    machine_use(TWO_SOCKETS);
+    node_topology_use(TWO_SOCKETS);
     assert_null(getenv("HWLOC_PLUGINS_BLACKLIST"));
 }
 
@@ -59,12 +59,12 @@ TEST(a_topology_that_is_said_to_be_this_systems_keeps_to_the_real_mask)
     CPU_SET(cpu, &one);
     assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
     setenv("HWLOC_THISSYSTEM", "1", 1);
-    machine_use("core:1024 pu:1");
+    node_topology_use("core:1024 pu:1");
     unsetenv("HWLOC_THISSYSTEM");
     sched_setaffinity(0, sizeof inherited, &inherited);
 
     const struct outcome *outcome =
-        machine_try((struct trial){.settings = "bind-to core", .ranks = 2});
+        node_topology_try((struct trial){.settings = "bind-to core", .ranks = 2});
     assert_warning(outcome, "ranks overlap");
     const struct mask *mask = &outcome->bindings.ranks[1].affinity.cpus;
     assert_memory_equal(mask->words, &one, mask->count * sizeof *mask->words);
@@ -73,9 +73,9 @@ TEST(a_topology_that_is_said_to_be_this_systems_keeps_to_the_real_mask)
 
 TEST(the_topology_of_another_machine_gives_no_affinity)
 {
-    machine_use(TWO_SOCKETS);
+    node_topology_use(TWO_SOCKETS);
     const struct outcome *outcome =
-        machine_try((struct trial){.settings = "bind-to core membind local", .ranks = 1});
+        node_topology_try((struct trial){.settings = "bind-to core membind local", .ranks = 1});
     assert_int_equal(outcome->bindings.ranks[0].affinity.cpus.count, 0);
     assert_int_equal(outcome->bindings.ranks[0].affinity.memory_policy, 0);
 }
@@ -87,7 +87,7 @@ static void assert_memory(const char *settings, int kernel_policy, unsigned long
     struct policy *policy = policy_of(settings, &err);
     hwloc_bitmap_t cpus = bitmap_create();
     hwloc_bitmap_only(cpus, 5);
-    struct affinity affinity = masks_create(machine_topology(), &policy->memory, cpus);
+    struct affinity affinity = masks_create(node_topology_topology(), &policy->memory, cpus);
     assert_int_equal(affinity.memory_policy, kernel_policy);
     assert_int_equal(affinity.memory_nodes.count ? affinity.memory_nodes.words[0] : 0, nodes);
     masks_free(&affinity);
@@ -97,7 +97,7 @@ static void assert_memory(const char *settings, int kernel_policy, unsigned long
 
 TEST(membind_becomes_a_policy_of_the_kernel)
 {
-    machine_use(FOUR_NUMA_NODES);
+    node_topology_use(FOUR_NUMA_NODES);
     assert_memory("membind none", 0, 0);
     assert_memory("membind firsttouch", MPOL_LOCAL, 0);
     assert_memory("membind local", MPOL_BIND, 0x4);
