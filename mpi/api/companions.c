@@ -24,7 +24,7 @@ static int check_one(struct dl_phdr_info *loaded, size_t size UNUSED, void *err)
     return 0;
 }
 
-int companions_check(struct error *err)
+int foreign_libraries_check(struct error *err)
 {
     return dl_iterate_phdr(check_one, err);
 }

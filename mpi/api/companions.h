@@ -4,4 +4,4 @@
 #include "base/error.h"
 
 /* Fails if we were preloaded into a program that would pass us another ABI's handles. */
-int companions_check(struct error *err);
+int foreign_libraries_check(struct error *err);

@@ -65,7 +65,7 @@ int MPIX_Op_create_x(op_function *function, destructor *release, int commute, vo
     if (code)
         return code;
     struct op *created = OBJECT_FIND(OBJECT_OP, *op);
-    created->foreign = (struct foreign){(any_function *)function, state, release};
+    created->foreign = (struct language_callback){(any_function *)function, state, release};
     created->call_foreign = reduce_with_state;
     return MPI_SUCCESS;
 }
@@ -81,7 +81,7 @@ void MPII_Op_set_cxx(MPI_Op op, op_proxy *proxy)
 
 static void report_with_state(const struct errhandler *handler, uint32_t handle, int code)
 {
-    const struct foreign *foreign = &handler->foreign;
+    const struct language_callback *foreign = &handler->foreign;
     if (handler->serves == OBJECT_FILE)
         ((file_error_function *)foreign->function)(HANDLE_FROM(MPI_File, handle), code,
                                                    foreign->state);
@@ -101,7 +101,7 @@ static void report_by_proxy(const struct errhandler *handler, uint32_t handle, i
         proxy(2, &handle, &code, (any_function *)handler->function.win);
 }
 
-static int create_errhandler(enum object_kind serves, struct foreign foreign,
+static int create_errhandler(enum object_kind serves, struct language_callback foreign,
                              MPI_Errhandler *errhandler)
 {
     struct errhandler *handler = errhandler_create(serves, (union errhandler_function){0});
@@ -114,21 +114,21 @@ static int create_errhandler(enum object_kind serves, struct foreign foreign,
 int MPIX_Comm_create_errhandler_x(error_function *function, destructor *release, void *state,
                                   MPI_Errhandler *errhandler)
 {
-    struct foreign foreign = {(any_function *)function, state, release};
+    struct language_callback foreign = {(any_function *)function, state, release};
     return create_errhandler(OBJECT_COMM, foreign, errhandler);
 }
 
 int MPIX_Win_create_errhandler_x(error_function *function, destructor *release, void *state,
                                  MPI_Errhandler *errhandler)
 {
-    struct foreign foreign = {(any_function *)function, state, release};
+    struct language_callback foreign = {(any_function *)function, state, release};
     return create_errhandler(OBJECT_WIN, foreign, errhandler);
 }
 
 int MPIX_File_create_errhandler_x(file_error_function *function, destructor *release, void *state,
                                   MPI_Errhandler *errhandler)
 {
-    struct foreign foreign = {(any_function *)function, state, release};
+    struct language_callback foreign = {(any_function *)function, state, release};
     return create_errhandler(OBJECT_FILE, foreign, errhandler);
 }
 

@@ -7,13 +7,13 @@ enum {
     RING_BLOCK_MIN = 8192
 };
 
-static struct payload block_of(const struct blocks *all, const struct team *team, int place)
+static struct payload block_of(const struct peer_blocks *all, const struct team *team, int place)
 {
     return blocks_at(all, team_rank(team, place));
 }
 
 static void ring(struct schedule *schedule, const struct team *team, struct payload own,
-                 const struct blocks *all)
+                 const struct peer_blocks *all)
 {
     for (int step = 0; step < team->size - 1; step++) {
         int place = team_shift(team, team->place, -step);
@@ -27,7 +27,8 @@ static void ring(struct schedule *schedule, const struct team *team, struct payl
 }
 
 /* Of COUNT blocks from FIRST on, around the ring. */
-static size_t size_of_run(const struct team *team, const struct blocks *all, int first, int count)
+static size_t size_of_run(const struct team *team, const struct peer_blocks *all, int first,
+                          int count)
 {
     if (all->kind == BLOCKS_REGULAR)
         return count * blocks_size(all);
@@ -38,8 +39,8 @@ static size_t size_of_run(const struct team *team, const struct blocks *all, int
 }
 
 /* PACKED has every block, from FIRST on around the ring. Adjacent blocks take one copy. */
-static void unpack(struct schedule *schedule, const struct team *team, const struct blocks *all,
-                   struct payload packed, int first)
+static void unpack(struct schedule *schedule, const struct team *team,
+                   const struct peer_blocks *all, struct payload packed, int first)
 {
     bool is_regular = all->kind == BLOCKS_REGULAR;
     size_t offset = 0;
@@ -56,7 +57,7 @@ static void unpack(struct schedule *schedule, const struct team *team, const str
 
 /* Bruck's algorithm: the run of blocks that we have, which begins with ours, doubles each step. */
 static void bruck(struct schedule *schedule, const struct team *team, struct payload own,
-                  const struct blocks *all, size_t total)
+                  const struct peer_blocks *all, size_t total)
 {
     struct payload packed = schedule_scratch(schedule, total);
     size_t held = block_of(all, team, team->place).size;
@@ -81,7 +82,7 @@ static bool has_long_blocks(const struct team *team, size_t total)
 
 /* ALL goes by ranks, not by places. */
 static void team_allgather(struct schedule *schedule, const struct team *team, struct payload own,
-                           const struct blocks *all, size_t total)
+                           const struct peer_blocks *all, size_t total)
 {
     if (team->size <= 3 || has_long_blocks(team, total))
         ring(schedule, team, own, all);
@@ -90,16 +91,17 @@ static void team_allgather(struct schedule *schedule, const struct team *team, s
 }
 
 /* Divides PACKED, which is in the order of `by_node`, into one block for each leader. */
-static struct blocks blocks_of_nodes(struct schedule *schedule, const struct collectives *layout,
-                                     const struct blocks *all, struct payload packed)
+static struct peer_blocks blocks_of_nodes(struct schedule *schedule,
+                                          const struct hierarchy *hierarchy,
+                                          const struct peer_blocks *all, struct payload packed)
 {
-    const struct team *everyone = &layout->by_node;
+    const struct team *everyone = &hierarchy->by_node;
     MPI_Count *sizes = schedule_allocate(schedule, everyone->size * sizeof *sizes);
     MPI_Count *offsets = schedule_allocate(schedule, everyone->size * sizeof *offsets);
     MPI_Count offset = 0;
     for (int place = 0, nodes = 0, leader = 0; place < everyone->size; place++) {
         int rank = team_rank(everyone, place);
-        if (nodes < layout->leaders.size && rank == team_rank(&layout->leaders, nodes)) {
+        if (nodes < hierarchy->leaders.size && rank == team_rank(&hierarchy->leaders, nodes)) {
             nodes++;
             leader = rank;
             offsets[leader] = offset;
@@ -111,59 +113,60 @@ static struct blocks blocks_of_nodes(struct schedule *schedule, const struct col
                           (struct numbers){offsets, true}, datatype_named(MPI_BYTE));
 }
 
-static void lead(struct schedule *schedule, const struct collectives *layout, struct payload own,
-                 const struct blocks *all, struct payload packed)
+static void lead(struct schedule *schedule, const struct hierarchy *hierarchy, struct payload own,
+                 const struct peer_blocks *all, struct payload packed)
 {
-    struct blocks nodes = blocks_of_nodes(schedule, layout, all, packed);
-    struct payload ours = block_of(&nodes, &layout->leaders, layout->leaders.place);
+    struct peer_blocks nodes = blocks_of_nodes(schedule, hierarchy, all, packed);
+    struct payload ours = block_of(&nodes, &hierarchy->leaders, hierarchy->leaders.place);
     size_t offset = 0;
-    for (int place = 0; place < layout->node.size; place++) {
-        struct payload part = payload_slice(ours, offset, block_of(all, &layout->node, place).size);
+    for (int place = 0; place < hierarchy->node.size; place++) {
+        struct payload part =
+            payload_slice(ours, offset, block_of(all, &hierarchy->node, place).size);
         if (place == 0)
             schedule_copy(schedule, part, own);
         else
-            schedule_receive(schedule, &layout->node, place, part);
+            schedule_receive(schedule, &hierarchy->node, place, part);
         offset += part.size;
     }
     schedule_wait(schedule);
-    team_allgather(schedule, &layout->leaders, ours, &nodes, packed.size);
+    team_allgather(schedule, &hierarchy->leaders, ours, &nodes, packed.size);
 }
 
 /* Only one rank of each node uses the network. */
 static void by_levels(struct schedule *schedule, struct comm *comm, struct payload own,
-                      const struct blocks *all, size_t total)
+                      const struct peer_blocks *all, size_t total)
 {
-    const struct collectives *layout = layout_of(comm);
+    const struct hierarchy *hierarchy = hierarchy_of(comm);
     struct payload packed = schedule_scratch(schedule, total);
-    if (layout->leaders.place >= 0)
-        lead(schedule, layout, own, all, packed);
+    if (hierarchy->leaders.place >= 0)
+        lead(schedule, hierarchy, own, all, packed);
     else
-        schedule_send(schedule, &layout->node, 0, own);
+        schedule_send(schedule, &hierarchy->node, 0, own);
     schedule_wait(schedule);
     plan_node_bcast(schedule, comm, packed, 0);
-    unpack(schedule, &layout->by_node, all, packed, 0);
+    unpack(schedule, &hierarchy->by_node, all, packed, 0);
 }
 
 static void plan_intra(struct schedule *schedule, struct comm *comm, struct payload own,
-                       const struct blocks *all)
+                       const struct peer_blocks *all)
 {
-    struct collectives *layout = layout_of(comm);
+    struct hierarchy *hierarchy = hierarchy_of(comm);
     size_t total = blocks_total_size(all, comm->size);
     if (total == 0 ||
-        (all->kind == BLOCKS_REGULAR && shared_allgather(schedule, layout, &own, all)))
+        (all->kind == BLOCKS_REGULAR && shm_allgather(schedule, hierarchy, &own, all)))
         return;
     /* A ring in the order of the nodes needs no leaders: it enters each node once. */
-    bool has_levels = !layout_is_one_node(layout) && layout->leaders.size < comm->size;
-    if (has_levels && !has_long_blocks(&layout->by_node, total))
+    bool has_levels = !hierarchy_is_one_node(hierarchy) && hierarchy->leaders.size < comm->size;
+    if (has_levels && !has_long_blocks(&hierarchy->by_node, total))
         by_levels(schedule, comm, own, all, total);
     else
-        team_allgather(schedule, &layout->by_node, own, all, total);
+        team_allgather(schedule, &hierarchy->by_node, own, all, total);
     schedule_rejoin(schedule);
 }
 
 /* Only the other group knows the sizes of our blocks, so its rank 0 collects them. */
 static void plan_inter(struct schedule *schedule, struct comm *comm, struct payload own,
-                       const struct blocks *all)
+                       const struct peer_blocks *all)
 {
     struct team remote = team_of(comm);
     size_t total = blocks_total_size(all, remote.size);
@@ -184,8 +187,8 @@ static void plan_inter(struct schedule *schedule, struct comm *comm, struct payl
     unpack(schedule, &remote, all, packed, 0);
 }
 
-static int allgather(const struct blocks *own, const struct blocks *all, struct comm *comm,
-                     struct form form)
+static int allgather(const struct peer_blocks *own, const struct peer_blocks *all,
+                     struct comm *comm, struct form form)
 {
     bool is_inter = comm_is_inter(comm);
     bool in_place = own->buffer == MPI_IN_PLACE && !is_inter;
@@ -212,8 +215,8 @@ int mpi_allgather(const void *sendbuf, MPI_Count sendcount, struct datatype *sen
                   void *recvbuf, MPI_Count recvcount, struct datatype *recvtype, struct comm *comm,
                   struct form form)
 {
-    struct blocks own = blocks_single(sendbuf, sendcount, sendtype);
-    struct blocks all = blocks_regular(recvbuf, recvcount, recvtype);
+    struct peer_blocks own = blocks_single(sendbuf, sendcount, sendtype);
+    struct peer_blocks all = blocks_regular(recvbuf, recvcount, recvtype);
     return allgather(&own, &all, comm, form);
 }
 
@@ -221,7 +224,7 @@ int mpi_allgatherv(const void *sendbuf, MPI_Count sendcount, struct datatype *se
                    void *recvbuf, struct numbers recvcounts, struct numbers displs,
                    struct datatype *recvtype, struct comm *comm, struct form form)
 {
-    struct blocks own = blocks_single(sendbuf, sendcount, sendtype);
-    struct blocks all = blocks_varying(recvbuf, recvcounts, displs, recvtype);
+    struct peer_blocks own = blocks_single(sendbuf, sendcount, sendtype);
+    struct peer_blocks all = blocks_varying(recvbuf, recvcounts, displs, recvtype);
     return allgather(&own, &all, comm, form);
 }

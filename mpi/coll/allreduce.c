@@ -8,31 +8,31 @@ static void team_allreduce(struct schedule *schedule, const struct team *team,
                            const struct vectors *vectors)
 {
     if (vectors->count >= team->size && vectors_size(vectors) > (size_t)cvars.allreduce_short_size)
-        butterfly_halving(schedule, team, vectors, EVERYONE);
+        recursive_halving(schedule, team, vectors, EVERYONE);
     else
-        butterfly_whole(schedule, team, vectors);
+        recursive_doubling(schedule, team, vectors);
 }
 
 static void by_levels(struct schedule *schedule, struct comm *comm, const struct vectors *vectors)
 {
-    struct collectives *layout = layout_of(comm);
+    struct hierarchy *hierarchy = hierarchy_of(comm);
     struct vectors partial = *vectors;
-    if (layout->node.size > 1) {
+    if (hierarchy->node.size > 1) {
         plan_node_reduce(schedule, comm, vectors, 0);
         partial.in = partial.out;
     }
-    if (layout->leaders.place >= 0)
-        team_allreduce(schedule, &layout->leaders, &partial);
+    if (hierarchy->leaders.place >= 0)
+        team_allreduce(schedule, &hierarchy->leaders, &partial);
     plan_node_bcast(schedule, comm, vectors_payload(vectors, vectors->out), 0);
 }
 
-static void on_one_node(struct schedule *schedule, struct collectives *layout,
+static void on_one_node(struct schedule *schedule, struct hierarchy *hierarchy,
                         const struct vectors *vectors)
 {
-    const struct team *team = &layout->node;
-    if (shared_allreduce(schedule, layout, vectors))
+    const struct team *team = &hierarchy->node;
+    if (shm_allreduce(schedule, hierarchy, vectors))
         return;
-    if (shared_allreduce_uses_tree(layout, vectors)) {
+    if (shm_allreduce_uses_tree(hierarchy, vectors)) {
         team_reduce_along(schedule, team, vectors, 0,
                           gather_tree(vectors_size(vectors), team->size));
         team_bcast(schedule, team, vectors_payload(vectors, vectors->out), 0);
@@ -44,10 +44,10 @@ static void on_one_node(struct schedule *schedule, struct collectives *layout,
 
 void plan_allreduce(struct schedule *schedule, struct comm *comm, const struct vectors *vectors)
 {
-    struct collectives *layout = layout_of(comm);
-    bool one_node = layout_is_one_node(layout);
-    if (one_node && shared_can_reduce(vectors)) {
-        on_one_node(schedule, layout, vectors);
+    struct hierarchy *hierarchy = hierarchy_of(comm);
+    bool one_node = hierarchy_is_one_node(hierarchy);
+    if (one_node && shm_can_reduce(vectors)) {
+        on_one_node(schedule, hierarchy, vectors);
     } else if (!one_node && vectors->reduction->op->commutative) {
         by_levels(schedule, comm, vectors);
     } else {

@@ -27,7 +27,7 @@ static int partner_in(const struct pairing *pairing, int round)
 }
 
 static void prepare_staging(struct schedule *schedule, struct pairing *pairing,
-                            const struct blocks *blocks)
+                            const struct peer_blocks *blocks)
 {
     for (int place = 0; place < pairing->team.size; place++) {
         size_t size = place == pairing->team.place ? 0 : blocks_at(blocks, place).size;
@@ -40,7 +40,7 @@ static void prepare_staging(struct schedule *schedule, struct pairing *pairing,
 
 /* Both sides know of an empty block, and neither takes a step for it. */
 static void meet(struct schedule *schedule, const struct pairing *pairing, int round,
-                 const struct blocks *out, const struct blocks *in)
+                 const struct peer_blocks *out, const struct peer_blocks *in)
 {
     int partner = partner_in(pairing, round);
     if (partner < 0)
@@ -59,8 +59,8 @@ static void meet(struct schedule *schedule, const struct pairing *pairing, int r
         schedule_receive(schedule, &pairing->team, partner, coming);
 }
 
-static void pairwise(struct schedule *schedule, struct comm *comm, const struct blocks *out,
-                     const struct blocks *in)
+static void pairwise(struct schedule *schedule, struct comm *comm, const struct peer_blocks *out,
+                     const struct peer_blocks *in)
 {
     struct pairing pairing = {.team = team_of(comm)};
     pairing.rounds = comm->size > pairing.team.size ? comm->size : pairing.team.size;
@@ -131,8 +131,8 @@ static void sort_by_sender(void *state)
     }
 }
 
-static void by_hops(struct schedule *schedule, struct comm *comm, const struct blocks *out,
-                    const struct blocks *in)
+static void by_hops(struct schedule *schedule, struct comm *comm, const struct peer_blocks *out,
+                    const struct peer_blocks *in)
 {
     struct team team = team_of(comm);
     size_t total = team.size * blocks_size(in);
@@ -163,12 +163,12 @@ static void by_hops(struct schedule *schedule, struct comm *comm, const struct b
     schedule_copy(schedule, blocks_range(in, 0, team.size), payload_bytes(bruck->leaving, total));
 }
 
-static void plan_regular(struct schedule *schedule, struct comm *comm, const struct blocks *out,
-                         const struct blocks *in)
+static void plan_regular(struct schedule *schedule, struct comm *comm,
+                         const struct peer_blocks *out, const struct peer_blocks *in)
 {
     if (!blocks_are_alike(schedule, out, in))
         out = in;
-    if (blocks_size(in) == 0 || shared_alltoall(schedule, layout_of(comm), out, in))
+    if (blocks_size(in) == 0 || shm_alltoall(schedule, hierarchy_of(comm), out, in))
         return;
     if (comm->size >= BRUCK_RANKS_MIN && blocks_size(in) <= (size_t)cvars.alltoall_short_size)
         by_hops(schedule, comm, out, in);
@@ -177,7 +177,7 @@ static void plan_regular(struct schedule *schedule, struct comm *comm, const str
     schedule_rejoin(schedule);
 }
 
-static int alltoall(const struct blocks *out, const struct blocks *in, struct comm *comm,
+static int alltoall(const struct peer_blocks *out, const struct peer_blocks *in, struct comm *comm,
                     struct form form)
 {
     bool is_inter = comm_is_inter(comm);
@@ -203,8 +203,8 @@ int mpi_alltoall(const void *sendbuf, MPI_Count sendcount, struct datatype *send
                  MPI_Count recvcount, struct datatype *recvtype, struct comm *comm,
                  struct form form)
 {
-    struct blocks out = blocks_regular(sendbuf, sendcount, sendtype);
-    struct blocks in = blocks_regular(recvbuf, recvcount, recvtype);
+    struct peer_blocks out = blocks_regular(sendbuf, sendcount, sendtype);
+    struct peer_blocks in = blocks_regular(recvbuf, recvcount, recvtype);
     return alltoall(&out, &in, comm, form);
 }
 
@@ -213,8 +213,8 @@ int mpi_alltoallv(const void *sendbuf, struct numbers sendcounts, struct numbers
                   struct numbers rdispls, struct datatype *recvtype, struct comm *comm,
                   struct form form)
 {
-    struct blocks out = blocks_varying(sendbuf, sendcounts, sdispls, sendtype);
-    struct blocks in = blocks_varying(recvbuf, recvcounts, rdispls, recvtype);
+    struct peer_blocks out = blocks_varying(sendbuf, sendcounts, sdispls, sendtype);
+    struct peer_blocks in = blocks_varying(recvbuf, recvcounts, rdispls, recvtype);
     return alltoall(&out, &in, comm, form);
 }
 
@@ -223,7 +223,7 @@ int mpi_alltoallw(const void *sendbuf, struct numbers sendcounts, struct numbers
                   struct numbers rdispls, const MPI_Datatype recvtypes[], struct comm *comm,
                   struct form form)
 {
-    struct blocks out = blocks_typed(sendbuf, sendcounts, sdispls, sendtypes);
-    struct blocks in = blocks_typed(recvbuf, recvcounts, rdispls, recvtypes);
+    struct peer_blocks out = blocks_typed(sendbuf, sendcounts, sdispls, sendtypes);
+    struct peer_blocks in = blocks_typed(recvbuf, recvcounts, rdispls, recvtypes);
     return alltoall(&out, &in, comm, form);
 }

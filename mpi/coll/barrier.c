@@ -15,15 +15,15 @@ static void disseminate(struct schedule *schedule, const struct team *team)
 
 void plan_barrier(struct schedule *schedule, struct comm *comm)
 {
-    struct collectives *layout = layout_of(comm);
-    if (!shared_barrier(schedule, layout)) {
-        disseminate(schedule, &layout->node);
+    struct hierarchy *hierarchy = hierarchy_of(comm);
+    if (!shm_barrier(schedule, hierarchy)) {
+        disseminate(schedule, &hierarchy->node);
         schedule_rejoin(schedule);
     }
-    if (layout_is_one_node(layout))
+    if (hierarchy_is_one_node(hierarchy))
         return;
-    if (layout->leaders.place >= 0)
-        disseminate(schedule, &layout->leaders);
+    if (hierarchy->leaders.place >= 0)
+        disseminate(schedule, &hierarchy->leaders);
     plan_node_bcast(schedule, comm, NOTHING, 0);
 }
 

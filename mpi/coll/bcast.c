@@ -17,7 +17,7 @@ static void down_tree(struct schedule *schedule, const struct team *team, struct
                       int root)
 {
     int radix = payload.size <= WIDE_TREE_LIMIT ? WIDE_RADIX : 2;
-    struct tree tree = tree_make(TREE_KNOMIAL_1, radix, team->size);
+    struct coll_tree tree = tree_make(TREE_KNOMIAL_1, radix, team->size);
     int vertex = team_shift(team, team->place, -root);
     if (vertex > 0) {
         schedule_receive(schedule, team, team_shift(team, tree_parent(&tree, vertex), root),
@@ -40,7 +40,7 @@ static struct payload shares(struct payload whole, const struct team *team, int 
 }
 
 static void scatter_shares(struct schedule *schedule, const struct team *team,
-                           const struct tree *tree, struct payload bytes, int root)
+                           const struct coll_tree *tree, struct payload bytes, int root)
 {
     int vertex = team_shift(team, team->place, -root);
     if (vertex > 0) {
@@ -56,14 +56,14 @@ static void scatter_shares(struct schedule *schedule, const struct team *team,
     schedule_wait(schedule);
 }
 
-static bool got_share(const struct tree *tree, int vertex, int share)
+static bool got_share(const struct coll_tree *tree, int vertex, int share)
 {
     return share >= vertex && share < vertex + tree_span(tree, vertex);
 }
 
 /* Nobody is sent a share that passed through it while they were scattered. */
 static void circulate_shares(struct schedule *schedule, const struct team *team,
-                             const struct tree *tree, struct payload bytes, int root)
+                             const struct coll_tree *tree, struct payload bytes, int root)
 {
     int vertex = team_shift(team, team->place, -root);
     for (int step = 0; step < team->size - 1; step++) {
@@ -89,7 +89,7 @@ void team_bcast(struct schedule *schedule, const struct team *team, struct paylo
     }
     /* Shares are cut from the packed form, which is the same whatever type a rank uses. */
     struct payload bytes = payload.type ? schedule_scratch(schedule, payload.size) : payload;
-    struct tree tree = tree_make(TREE_KNOMIAL_1, 2, team->size);
+    struct coll_tree tree = tree_make(TREE_KNOMIAL_1, 2, team->size);
     if (team->place == root)
         schedule_copy(schedule, bytes, payload);
     scatter_shares(schedule, team, &tree, bytes, root);
@@ -101,21 +101,21 @@ void team_bcast(struct schedule *schedule, const struct team *team, struct paylo
 
 void plan_node_bcast(struct schedule *schedule, struct comm *comm, struct payload payload, int root)
 {
-    struct collectives *layout = layout_of(comm);
-    if (shared_bcast(schedule, layout, &payload, root))
+    struct hierarchy *hierarchy = hierarchy_of(comm);
+    if (shm_bcast(schedule, hierarchy, &payload, root))
         return;
-    team_bcast(schedule, &layout->node, payload, root);
+    team_bcast(schedule, &hierarchy->node, payload, root);
     schedule_rejoin(schedule);
 }
 
 void plan_bcast(struct schedule *schedule, struct comm *comm, struct payload payload, int root)
 {
-    struct collectives *layout = layout_of(comm);
-    if (layout_is_one_node(layout)) {
+    struct hierarchy *hierarchy = hierarchy_of(comm);
+    if (hierarchy_is_one_node(hierarchy)) {
         plan_node_bcast(schedule, comm, payload, root);
         return;
     }
-    struct levels levels = layout_levels(layout, root);
+    struct levels levels = hierarchy_levels(hierarchy, root);
     if (levels.leaders.place >= 0)
         team_bcast(schedule, &levels.leaders, payload, levels.root_place);
     plan_node_bcast(schedule, comm, payload, levels.node_root);

@@ -12,7 +12,7 @@ static const struct names {
     [SIDE_RECEIVE] = {"recvbuf", "recvcount", "recvtype", "the array of receive displacements"},
 };
 
-static int check_even(const struct blocks *blocks, int block_count, const struct names *names)
+static int check_even(const struct peer_blocks *blocks, int block_count, const struct names *names)
 {
     int code = check_count(blocks->count, names->count);
     if (code || (code = check_type(blocks->type, names->type)))
@@ -23,7 +23,7 @@ static int check_even(const struct blocks *blocks, int block_count, const struct
     return check_buffer(blocks->buffer, total, blocks->type, names->buffer);
 }
 
-static struct datatype *type_at(const struct blocks *blocks, int index)
+static struct datatype *type_at(const struct peer_blocks *blocks, int index)
 {
     if (blocks->kind == BLOCKS_TYPED)
         return OBJECT_FIND(OBJECT_DATATYPE, blocks->types[index]);
@@ -31,7 +31,7 @@ static struct datatype *type_at(const struct blocks *blocks, int index)
 }
 
 /* The type of an empty block is not looked at: programs put MPI_DATATYPE_NULL there. */
-static int check_block(const struct blocks *blocks, int index, const struct names *names)
+static int check_block(const struct peer_blocks *blocks, int index, const struct names *names)
 {
     MPI_Count count = numbers_at(blocks->counts, index);
     if (count < 0)
@@ -48,7 +48,7 @@ static int check_block(const struct blocks *blocks, int index, const struct name
     return check_buffer(start, count, type, names->buffer);
 }
 
-static int check_uneven(const struct blocks *blocks, int peer_count, const struct names *names)
+static int check_uneven(const struct peer_blocks *blocks, int peer_count, const struct names *names)
 {
     if (peer_count == 0)
         return MPI_SUCCESS;
@@ -64,7 +64,7 @@ static int check_uneven(const struct blocks *blocks, int peer_count, const struc
     return code;
 }
 
-int blocks_check(const struct blocks *blocks, int peer_count, enum side side)
+int blocks_check(const struct peer_blocks *blocks, int peer_count, enum block_side side)
 {
     if (blocks->kind == BLOCKS_SINGLE)
         return check_even(blocks, peer_count > 0, &sides[side]);
@@ -73,7 +73,7 @@ int blocks_check(const struct blocks *blocks, int peer_count, enum side side)
     return check_uneven(blocks, peer_count, &sides[side]);
 }
 
-int blocks_check_apart(const struct blocks *out, const struct blocks *in, int rank)
+int blocks_check_apart(const struct peer_blocks *out, const struct peer_blocks *in, int rank)
 {
     struct payload sent = blocks_at(out, rank);
     struct payload received = blocks_at(in, rank);
@@ -95,7 +95,8 @@ static void report_mismatch(void *state)
     schedule_mismatch(schedule, schedule->comm->rank, mismatch->sent, mismatch->expected);
 }
 
-bool blocks_are_alike(struct schedule *schedule, const struct blocks *out, const struct blocks *in)
+bool blocks_are_alike(struct schedule *schedule, const struct peer_blocks *out,
+                      const struct peer_blocks *in)
 {
     if (LIKELY(blocks_size(out) == blocks_size(in)))
         return true;
@@ -105,7 +106,7 @@ bool blocks_are_alike(struct schedule *schedule, const struct blocks *out, const
     return false;
 }
 
-struct payload blocks_at(const struct blocks *blocks, int index)
+struct payload blocks_at(const struct peer_blocks *blocks, int index)
 {
     if (blocks->kind == BLOCKS_SINGLE || blocks->kind == BLOCKS_REGULAR)
         return blocks_range(blocks, blocks->kind == BLOCKS_REGULAR ? index : 0, 1);
@@ -118,7 +119,7 @@ struct payload blocks_at(const struct blocks *blocks, int index)
     return payload_of(address_add(blocks->buffer, offset), count, type);
 }
 
-size_t blocks_total_size(const struct blocks *blocks, int peer_count)
+size_t blocks_total_size(const struct peer_blocks *blocks, int peer_count)
 {
     if (blocks->kind == BLOCKS_SINGLE || blocks->kind == BLOCKS_REGULAR)
         return peer_count * blocks_size(blocks);

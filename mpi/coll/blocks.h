@@ -4,7 +4,7 @@
 
 #include "mpi/coll/schedule.h"
 
-struct blocks {
+struct peer_blocks {
     enum {
         BLOCKS_SINGLE,  /* the same block for every peer */
         BLOCKS_REGULAR, /* one after the other */
@@ -19,60 +19,62 @@ struct blocks {
     const MPI_Datatype *types;
 };
 
-static inline struct blocks blocks_single(const void *buffer, MPI_Count count,
-                                          struct datatype *type)
+static inline struct peer_blocks blocks_single(const void *buffer, MPI_Count count,
+                                               struct datatype *type)
 {
-    return (struct blocks){BLOCKS_SINGLE, buffer, .count = count, .type = type};
+    return (struct peer_blocks){BLOCKS_SINGLE, buffer, .count = count, .type = type};
 }
 
-static inline struct blocks blocks_regular(const void *buffer, MPI_Count count,
-                                           struct datatype *type)
+static inline struct peer_blocks blocks_regular(const void *buffer, MPI_Count count,
+                                                struct datatype *type)
 {
-    return (struct blocks){BLOCKS_REGULAR, buffer, .count = count, .type = type};
+    return (struct peer_blocks){BLOCKS_REGULAR, buffer, .count = count, .type = type};
 }
 
-static inline struct blocks blocks_varying(const void *buffer, struct numbers counts,
-                                           struct numbers displacements, struct datatype *type)
+static inline struct peer_blocks blocks_varying(const void *buffer, struct numbers counts,
+                                                struct numbers displacements, struct datatype *type)
 {
-    return (struct blocks){BLOCKS_VARYING, buffer, .type = type, .counts = counts,
-                           .displacements = displacements};
+    return (struct peer_blocks){BLOCKS_VARYING, buffer, .type = type, .counts = counts,
+                                .displacements = displacements};
 }
 
-static inline struct blocks blocks_typed(const void *buffer, struct numbers counts,
-                                         struct numbers displacements, const MPI_Datatype *types)
+static inline struct peer_blocks blocks_typed(const void *buffer, struct numbers counts,
+                                              struct numbers displacements,
+                                              const MPI_Datatype *types)
 {
-    return (struct blocks){BLOCKS_TYPED, buffer, .counts = counts, .displacements = displacements,
-                           .types = types};
+    return (struct peer_blocks){BLOCKS_TYPED, buffer, .counts = counts,
+                                .displacements = displacements, .types = types};
 }
 
 /* Says what the arguments are called in an error. */
-enum side {
+enum block_side {
     SIDE_SEND,
     SIDE_RECEIVE,
 };
 
 /* The other functions need blocks that have passed this. */
-int blocks_check(const struct blocks *blocks, int peer_count, enum side side);
+int blocks_check(const struct peer_blocks *blocks, int peer_count, enum block_side side);
 
 /* Refuses a rank's own block if it is sent from the very place where it is to be received. */
-int blocks_check_apart(const struct blocks *out, const struct blocks *in, int rank);
+int blocks_check_apart(const struct peer_blocks *out, const struct peer_blocks *in, int rank);
 
 /* Whether a rank's regular blocks have one size on both sides. If not, this adds a step that fails.
  * The rank should then take part as if in place, so that the others do not hang. */
-bool blocks_are_alike(struct schedule *schedule, const struct blocks *out, const struct blocks *in);
+bool blocks_are_alike(struct schedule *schedule, const struct peer_blocks *out,
+                      const struct peer_blocks *in);
 
-struct payload blocks_at(const struct blocks *blocks, int index);
+struct payload blocks_at(const struct peer_blocks *blocks, int index);
 
 /* Of regular blocks: the size of each, and COUNT of them from FIRST on. */
-static inline size_t blocks_size(const struct blocks *blocks)
+static inline size_t blocks_size(const struct peer_blocks *blocks)
 {
     return (size_t)(blocks->count * blocks->type->size);
 }
 
-static inline struct payload blocks_range(const struct blocks *blocks, int first, int count)
+static inline struct payload blocks_range(const struct peer_blocks *blocks, int first, int count)
 {
     const char *start = address_add(blocks->buffer, first * blocks->count * blocks->type->extent);
     return payload_of(start, count * blocks->count, blocks->type);
 }
 
-size_t blocks_total_size(const struct blocks *blocks, int peer_count);
+size_t blocks_total_size(const struct peer_blocks *blocks, int peer_count);

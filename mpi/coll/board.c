@@ -1,45 +1,45 @@
 #include "mpi/coll/board.h"
 
-void board_catch_up(struct board *board)
+void shm_region_catch_up(struct shm_region *region)
 {
-    uint64_t least = board->round - 1;
-    for (int place = 0; place < board->size && least > board->all_finished; place++) {
+    uint64_t least = region->round - 1;
+    for (int place = 0; place < region->size && least > region->all_finished; place++) {
         uint64_t finished =
-            atomic_load_explicit(&board->head->columns[place].finished, memory_order_acquire);
+            atomic_load_explicit(&region->head->rank_flags[place].finished, memory_order_acquire);
         least = finished < least ? finished : least;
     }
-    if (least > board->all_finished)
-        board->all_finished = least;
+    if (least > region->all_finished)
+        region->all_finished = least;
 }
 
 /* Taking the first keeps the memory in use, and so the caches, small. */
-static int first_free(const struct board *board, const struct cells *cells)
+static int first_free(const struct shm_region *region, const struct cells *cells)
 {
     for (int cell = 0; cell < cells->count; cell++)
-        if (cells->last_rounds[cell] <= board->all_finished)
+        if (cells->last_rounds[cell] <= region->all_finished)
             return cell;
     return -1;
 }
 
-int board_claim_cell(struct board *board, enum cell_kind kind)
+int shm_region_claim_cell(struct shm_region *region, enum cell_kind kind)
 {
-    struct cells *cells = &board->cells[kind];
-    int cell = first_free(board, cells);
+    struct cells *cells = &region->cells[kind];
+    int cell = first_free(region, cells);
     if (cell < 0) {
-        board_catch_up(board);
-        cell = first_free(board, cells);
+        shm_region_catch_up(region);
+        cell = first_free(region, cells);
     }
     if (cell >= 0)
-        cells->last_rounds[cell] = board->round;
+        cells->last_rounds[cell] = region->round;
     return cell;
 }
 
-struct draft board_draft_again(struct board *board, enum cell_kind kind)
+struct flag_draft shm_region_draft_again(struct shm_region *region, enum cell_kind kind)
 {
-    if (!board_draft(board, kind, 0).data)
-        return (struct draft){0};
-    const struct column *own = &board->head->columns[board->place];
-    int cell = (uint8_t)own->notes[(board->round - 1) % BOARD_NOTES].label;
-    board->cells[kind].last_rounds[cell] = board->round;
-    return (struct draft){board_cell(board, kind, board->place, cell), cell};
+    if (!shm_region_draft(region, kind, 0).data)
+        return (struct flag_draft){0};
+    const struct rank_flags *own = &region->head->rank_flags[region->place];
+    int cell = (uint8_t)own->flags[(region->round - 1) % SHM_REGION_FLAGS].label;
+    region->cells[kind].last_rounds[cell] = region->round;
+    return (struct flag_draft){shm_region_cell(region, kind, region->place, cell), cell};
 }

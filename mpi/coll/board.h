@@ -1,7 +1,7 @@
-/* board: shared memory in which the members on one node post notes for each other.
+/* board: shared memory in which the members on one node post flags for each other.
  *
- * All members go through the same rounds. In a round, each may post one note, and read the others'.
- * A note's stamp shares a cache line with its first bytes; longer data lies in one of the poster's
+ * All members go through the same rounds. In a round, each may post one flag, and read the others'.
+ * A flag's stamp shares a cache line with its first bytes; longer data lies in one of the poster's
  * cells. Both are used again once every member has finished that round. Nothing here waits. */
 #pragma once
 
@@ -9,10 +9,10 @@
 #include "mpi/coll/schedule.h"
 
 enum {
-    BOARD_NOTES = 32, /* how many rounds a member can be ahead */
-    BOARD_CELLS_MAX = 32,
-    NOTE_ROOM = CACHE_LINE - 16,
-    NOTE_NO_CELL = 255,
+    SHM_REGION_FLAGS = 32, /* how many rounds a member can be ahead */
+    SHM_REGION_CELLS_MAX = 32,
+    FLAG_ROOM = CACHE_LINE - 16,
+    FLAG_NO_CELL = 255,
 };
 
 enum cell_kind {
@@ -21,41 +21,41 @@ enum cell_kind {
     CELL_KIND_COUNT,
 };
 
-struct note {
+struct flag {
     _Alignas(CACHE_LINE) _Atomic uint64_t round;
     /* The size that the poster was called with, which shows up a mismatch, and below it a byte for
      * the cell. It is one word, so that posting never has to read the line. */
     uint64_t label;
-    char bytes[NOTE_ROOM];
+    char bytes[FLAG_ROOM];
 };
 
-struct column {
-    struct note notes[BOARD_NOTES];
+struct rank_flags {
+    struct flag flags[SHM_REGION_FLAGS];
     _Alignas(CACHE_LINE) _Atomic uint64_t finished; /* the last such round */
 };
 
 /* The start of the shared memory. The cells follow. */
-struct board_head {
+struct shm_region_head {
     _Alignas(CACHE_LINE) atomic_int users;
-    struct column columns[];
+    struct rank_flags rank_flags[];
 };
 
 struct cells {
     char *memory; /* member after member */
     size_t size;  /* of one */
     int count;    /* for each member */
-    uint64_t last_rounds[BOARD_CELLS_MAX];
+    uint64_t last_rounds[SHM_REGION_CELLS_MAX];
 };
 
 /* One member's view. */
-struct board {
+struct shm_region {
     bool is_ready;
     int size;
     int place;
-    struct board_head *head;
+    struct shm_region_head *head;
     uint64_t round;        /* the current one, from 1 */
     uint64_t all_finished; /* a round that every member is known to have finished */
-    /* Collectives that overlap use the board in the order of their tickets. */
+    /* Collectives that overlap use the shared region in the order of their tickets. */
     uint64_t tickets;
     uint64_t serving;
     struct cells cells[CELL_KIND_COUNT];
@@ -67,100 +67,103 @@ struct board {
     bool is_refused;
     int starts;
     unsigned char vote;
-    struct board_offer {
+    struct shm_region_offer {
         uint64_t offset;
         uint64_t size;
     } offer;
 
-    struct door *doors[]; /* of the others */
+    struct mailbox *mailboxes[]; /* of the others */
 };
 
-/* The board that the next collective on LAYOUT's node may try, or NULL. In due course this adds the
- * steps that set one up; if they fail, it never becomes ready. */
-struct board *board_for(struct schedule *schedule, struct collectives *layout);
+/* The shared region that the next collective on HIERARCHY's node may try, or NULL. In due course
+ * this adds the steps that set one up; if they fail, it never becomes ready. */
+struct shm_region *shm_region_for(struct schedule *schedule, struct hierarchy *hierarchy);
 
 /* Accepts NULL. */
-void board_destroy(struct board *board);
+void shm_region_destroy(struct shm_region *region);
 
-size_t board_cell_size(enum cell_kind kind);
+size_t shm_region_cell_size(enum cell_kind kind);
 
 /* Learns how far the others are. */
-void board_catch_up(struct board *board);
+void shm_region_catch_up(struct shm_region *region);
 
 /* One of our cells that nobody needs any more, or -1. */
-int board_claim_cell(struct board *board, enum cell_kind kind);
+int shm_region_claim_cell(struct shm_region *region, enum cell_kind kind);
 
-static inline struct note *board_note(const struct board *board, int place)
+static inline struct flag *shm_region_flag(const struct shm_region *region, int place)
 {
-    return &board->head->columns[place].notes[board->round % BOARD_NOTES];
+    return &region->head->rank_flags[place].flags[region->round % SHM_REGION_FLAGS];
 }
 
-static inline bool board_has_posted(const struct board *board, int place)
+static inline bool shm_region_has_posted(const struct shm_region *region, int place)
 {
-    return atomic_load_explicit(&board_note(board, place)->round, memory_order_acquire) ==
-           board->round;
+    return atomic_load_explicit(&shm_region_flag(region, place)->round, memory_order_acquire) ==
+           region->round;
 }
 
-static inline char *board_cell(const struct board *board, enum cell_kind kind, int place, int cell)
+static inline char *shm_region_cell(const struct shm_region *region, enum cell_kind kind, int place,
+                                    int cell)
 {
-    const struct cells *cells = &board->cells[kind];
+    const struct cells *cells = &region->cells[kind];
     return cells->memory + ((size_t)place * cells->count + cell) * cells->size;
 }
 
 /* What a member has posted in this round. */
-static inline char *board_data(const struct board *board, enum cell_kind kind, int place)
+static inline char *shm_region_data(const struct shm_region *region, enum cell_kind kind, int place)
 {
-    struct note *note = board_note(board, place);
-    int cell = (uint8_t)note->label;
-    return cell == NOTE_NO_CELL ? note->bytes : board_cell(board, kind, place, cell);
+    struct flag *flag = shm_region_flag(region, place);
+    int cell = (uint8_t)flag->label;
+    return cell == FLAG_NO_CELL ? flag->bytes : shm_region_cell(region, kind, place, cell);
 }
 
-static inline size_t board_size_at(const struct board *board, int place)
+static inline size_t shm_region_size_at(const struct shm_region *region, int place)
 {
-    return board_note(board, place)->label >> 8;
+    return shm_region_flag(region, place)->label >> 8;
 }
 
-/* Our note, before it is posted. */
-struct draft {
+/* Our flag, before it is posted. */
+struct flag_draft {
     char *data; /* NULL: there is no room yet */
     int cell;
 };
 
 /* LENGTH is at most the size of a cell. */
-static inline struct draft board_draft(struct board *board, enum cell_kind kind, size_t length)
+static inline struct flag_draft shm_region_draft(struct shm_region *region, enum cell_kind kind,
+                                                 size_t length)
 {
-    if (UNLIKELY(board->round - board->all_finished > BOARD_NOTES)) {
-        board_catch_up(board);
-        if (board->round - board->all_finished > BOARD_NOTES)
-            return (struct draft){0};
+    if (UNLIKELY(region->round - region->all_finished > SHM_REGION_FLAGS)) {
+        shm_region_catch_up(region);
+        if (region->round - region->all_finished > SHM_REGION_FLAGS)
+            return (struct flag_draft){0};
     }
-    if (length <= NOTE_ROOM)
-        return (struct draft){board_note(board, board->place)->bytes, NOTE_NO_CELL};
-    int cell = board_claim_cell(board, kind);
-    return (struct draft){cell < 0 ? NULL : board_cell(board, kind, board->place, cell), cell};
+    if (length <= FLAG_ROOM)
+        return (struct flag_draft){shm_region_flag(region, region->place)->bytes, FLAG_NO_CELL};
+    int cell = shm_region_claim_cell(region, kind);
+    return (struct flag_draft){cell < 0 ? NULL : shm_region_cell(region, kind, region->place, cell),
+                               cell};
 }
 
-/* For a note that keeps the cell of our note in the round before, with what is in it now. */
-struct draft board_draft_again(struct board *board, enum cell_kind kind);
+/* For a flag that keeps the cell of our flag in the round before, with what is in it now. */
+struct flag_draft shm_region_draft_again(struct shm_region *region, enum cell_kind kind);
 
-static inline void board_ring(const struct board *board)
+static inline void shm_region_ring(const struct shm_region *region)
 {
-    for (int i = 0; i < board->size - 1; i++)
-        bell_ring(board->doors[i]);
+    for (int i = 0; i < region->size - 1; i++)
+        doorbell_ring(region->mailboxes[i]);
 }
 
-static inline void board_post(struct board *board, struct draft draft, size_t size)
+static inline void shm_region_post(struct shm_region *region, struct flag_draft draft, size_t size)
 {
-    struct note *note = board_note(board, board->place);
-    note->label = (uint64_t)size << 8 | draft.cell;
-    atomic_store_explicit(&note->round, board->round, memory_order_release);
-    board_ring(board);
+    struct flag *flag = shm_region_flag(region, region->place);
+    flag->label = (uint64_t)size << 8 | draft.cell;
+    atomic_store_explicit(&flag->round, region->round, memory_order_release);
+    shm_region_ring(region);
 }
 
 /* We need nothing more of this round. */
-static inline void board_finish_round(struct board *board)
+static inline void shm_region_finish_round(struct shm_region *region)
 {
-    atomic_store_explicit(&board->head->columns[board->place].finished, board->round++,
+    atomic_store_explicit(&region->head->rank_flags[region->place].finished, region->round++,
                           memory_order_release);
-    board_ring(board);
+    shm_region_ring(region);
 }

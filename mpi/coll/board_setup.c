@@ -1,5 +1,5 @@
-/* Sets a board up by steps of the collective that is due to have one, so that no call blocks for
- * it. The first member gets the memory, and it is used only if all could map it. */
+/* Sets a shared region up by steps of the collective that is due to have one, so that no call
+ * blocks for it. The first member gets the memory, and it is used only if all could map it. */
 #include "base/memory.h"
 #include "mpi/coll/board.h"
 #include "mpi/coll/layout.h"
@@ -23,153 +23,157 @@ static int cell_count(enum cell_kind kind)
     return kind == CELLS_BCAST ? cvars.bcast_cell_count : cvars.reduce_cell_count;
 }
 
-size_t board_cell_size(enum cell_kind kind)
+size_t shm_region_cell_size(enum cell_kind kind)
 {
     int total = kind == CELLS_BCAST ? cvars.bcast_buffer_size : cvars.reduce_buffer_size;
     return (size_t)(total / cell_count(kind) / CACHE_LINE) * CACHE_LINE;
 }
 
-static size_t head_size(const struct board *board)
+static size_t head_size(const struct shm_region *region)
 {
-    size_t size = sizeof(struct board_head) + board->size * sizeof(struct column);
+    size_t size = sizeof(struct shm_region_head) + region->size * sizeof(struct rank_flags);
     return (size + PAGE - 1) / PAGE * PAGE;
 }
 
-static size_t cells_size(const struct board *board, enum cell_kind kind)
+static size_t cells_size(const struct shm_region *region, enum cell_kind kind)
 {
-    return board->cells[kind].size * board->cells[kind].count * board->size;
+    return region->cells[kind].size * region->cells[kind].count * region->size;
 }
 
-static size_t whole_size(const struct board *board)
+static size_t whole_size(const struct shm_region *region)
 {
-    return head_size(board) + cells_size(board, CELLS_BCAST) + cells_size(board, CELLS_REDUCE);
+    return head_size(region) + cells_size(region, CELLS_BCAST) + cells_size(region, CELLS_REDUCE);
 }
 
-static struct board *create(const struct team *team)
+static struct shm_region *create(const struct team *team)
 {
-    struct board *board = memory_zeroed(1, sizeof *board + team->size * sizeof board->doors[0]);
-    board->size = team->size;
-    board->place = team->place;
-    board->round = 1;
+    struct shm_region *region =
+        memory_zeroed(1, sizeof *region + team->size * sizeof region->mailboxes[0]);
+    region->size = team->size;
+    region->place = team->place;
+    region->round = 1;
     for (enum cell_kind kind = 0; kind < CELL_KIND_COUNT; kind++) {
-        board->cells[kind].size = board_cell_size(kind);
-        board->cells[kind].count = cell_count(kind);
+        region->cells[kind].size = shm_region_cell_size(kind);
+        region->cells[kind].count = cell_count(kind);
     }
     for (int i = 0; i < team->size - 1; i++) {
         int rank = team_rank(team, team_shift(team, team->place, i + 1));
         int local_rank = peer_local_rank(group_peer(team->comm->group, rank));
-        board->doors[i] = &node->ranks[local_rank].doors[comm_peer_channel(team->comm, rank)];
+        region->mailboxes[i] = &node->ranks[local_rank].mailboxes[comm_peer_vci(team->comm, rank)];
     }
-    return board;
+    return region;
 }
 
 static void allocate(void *state)
 {
-    struct board *board = state;
+    struct shm_region *region = state;
     struct error ignored;
-    board->offer.size = whole_size(board);
+    region->offer.size = whole_size(region);
     if (mapped_count < MAPPED_MAX)
-        board->offer.offset = node_allocate(board->offer.size, &ignored);
+        region->offer.offset = shm_segment_allocate(region->offer.size, &ignored);
 }
 
 static void map(void *state)
 {
-    struct board *board = state;
+    struct shm_region *region = state;
     struct error ignored;
-    if (board->offer.offset && board->offer.size == whole_size(board) && mapped_count < MAPPED_MAX)
-        board->head = node_map(board->offer.offset, board->offer.size, &ignored);
-    if (!board->head)
+    if (region->offer.offset && region->offer.size == whole_size(region) &&
+        mapped_count < MAPPED_MAX)
+        region->head = shm_segment_map(region->offer.offset, region->offer.size, &ignored);
+    if (!region->head)
         return;
     mapped_count++;
-    board->vote = 1;
-    board->cells[CELLS_BCAST].memory = (char *)board->head + head_size(board);
-    board->cells[CELLS_REDUCE].memory =
-        board->cells[CELLS_BCAST].memory + cells_size(board, CELLS_BCAST);
-    if (board->place == 0)
-        board->head->users = board->size;
+    region->vote = 1;
+    region->cells[CELLS_BCAST].memory = (char *)region->head + head_size(region);
+    region->cells[CELLS_REDUCE].memory =
+        region->cells[CELLS_BCAST].memory + cells_size(region, CELLS_BCAST);
+    if (region->place == 0)
+        region->head->users = region->size;
 }
 
-static void unmap(struct board *board)
+static void unmap(struct shm_region *region)
 {
-    if (!board->head)
+    if (!region->head)
         return;
-    munmap(board->head, board->offer.size);
-    board->head = NULL;
+    munmap(region->head, region->offer.size);
+    region->head = NULL;
     mapped_count--;
 }
 
 static void settle(void *state)
 {
-    struct board *board = state;
-    board->is_ready = board->vote;
-    board->is_refused = !board->vote;
-    if (board->is_ready)
+    struct shm_region *region = state;
+    region->is_ready = region->vote;
+    region->is_refused = !region->vote;
+    if (region->is_ready)
         return;
-    unmap(board);
-    if (board->place == 0 && board->offer.offset)
-        node_free(board->offer.offset, board->offer.size);
+    unmap(region);
+    if (region->place == 0 && region->offer.offset)
+        shm_segment_free(region->offer.offset, region->offer.size);
 }
 
-static void plan_setup(struct schedule *schedule, const struct team *team, struct board *board)
+static void plan_setup(struct schedule *schedule, const struct team *team,
+                       struct shm_region *region)
 {
     struct reduction *all_agree = schedule_allocate(schedule, sizeof *all_agree);
     all_agree->op = OBJECT_FIND(OBJECT_OP, MPI_BAND);
     all_agree->type = datatype_named(MPI_UNSIGNED_CHAR);
     all_agree->kernel = op_kernel_for(all_agree->op, all_agree->type);
-    struct vectors votes = {all_agree, &board->vote, &board->vote, 1};
+    struct vectors votes = {all_agree, &region->vote, &region->vote, 1};
 
     if (team->place == 0)
-        schedule_call(schedule, allocate, board);
-    team_bcast(schedule, team, payload_bytes(&board->offer, sizeof board->offer), 0);
-    schedule_call(schedule, map, board);
+        schedule_call(schedule, allocate, region);
+    team_bcast(schedule, team, payload_bytes(&region->offer, sizeof region->offer), 0);
+    schedule_call(schedule, map, region);
     team_reduce(schedule, team, &votes, 0);
-    team_bcast(schedule, team, payload_bytes(&board->vote, sizeof board->vote), 0);
-    schedule_call(schedule, settle, board);
+    team_bcast(schedule, team, payload_bytes(&region->vote, sizeof region->vote), 0);
+    schedule_call(schedule, settle, region);
 }
 
 static enum attempt_result put_off_setup(void *state)
 {
-    struct board *board = state;
-    if (board->is_ready || board->is_refused || board->starts++ < cvars.board_threshold)
+    struct shm_region *region = state;
+    if (region->is_ready || region->is_refused || region->starts++ < cvars.shm_region_threshold)
         return ATTEMPT_DONE;
     return ATTEMPT_DECLINED;
 }
 
-/* Ranks may start persistent collectives in different orders, so those cannot share a board. */
-static struct board *private_board(struct schedule *schedule, const struct team *team)
+/* Ranks may start persistent collectives in different orders, so those cannot share a shared
+ * region. */
+static struct shm_region *private_shm_region(struct schedule *schedule, const struct team *team)
 {
-    if (!schedule->board) {
-        schedule->board = create(team);
-        schedule->board->is_private = true;
-        schedule_attempt(schedule, put_off_setup, NULL, schedule->board);
-        plan_setup(schedule, team, schedule->board);
+    if (!schedule->region) {
+        schedule->region = create(team);
+        schedule->region->is_private = true;
+        schedule_attempt(schedule, put_off_setup, NULL, schedule->region);
+        plan_setup(schedule, team, schedule->region);
         schedule_rejoin(schedule);
     }
-    return schedule->board;
+    return schedule->region;
 }
 
-struct board *board_for(struct schedule *schedule, struct collectives *layout)
+struct shm_region *shm_region_for(struct schedule *schedule, struct hierarchy *hierarchy)
 {
-    if (cvars.board_threshold < 0)
+    if (cvars.shm_region_threshold < 0)
         return NULL;
     if (schedule->form.kind == FORM_PERSISTENT)
-        return private_board(schedule, &layout->node);
+        return private_shm_region(schedule, &hierarchy->node);
     bool blocking = schedule_is_blocking(schedule);
-    struct board **board = &layout->boards[blocking];
-    if (!*board && layout->chances[blocking]++ >= cvars.board_threshold) {
-        *board = create(&layout->node);
-        plan_setup(schedule, &layout->node, *board);
+    struct shm_region **region = &hierarchy->regions[blocking];
+    if (!*region && hierarchy->chances[blocking]++ >= cvars.shm_region_threshold) {
+        *region = create(&hierarchy->node);
+        plan_setup(schedule, &hierarchy->node, *region);
     }
-    return *board && !(*board)->is_refused ? *board : NULL;
+    return *region && !(*region)->is_refused ? *region : NULL;
 }
 
-void board_destroy(struct board *board)
+void shm_region_destroy(struct shm_region *region)
 {
-    if (!board)
+    if (!region)
         return;
-    if (board->is_ready && atomic_fetch_sub(&board->head->users, 1) == 1)
-        node_free(board->offer.offset, board->offer.size);
-    unmap(board);
-    table_free(&board->sleepers, NULL);
-    free(board);
+    if (region->is_ready && atomic_fetch_sub(&region->head->users, 1) == 1)
+        shm_segment_free(region->offer.offset, region->offer.size);
+    unmap(region);
+    table_free(&region->sleepers, NULL);
+    free(region);
 }

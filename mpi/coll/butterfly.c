@@ -2,7 +2,7 @@
  * members, so first some neighbours merge: one of each such pair plays for both. */
 #include "mpi/coll/plans.h"
 
-struct butterfly {
+struct doubling {
     struct schedule *schedule;
     const struct team *team;
     const struct vectors *vectors;
@@ -13,29 +13,30 @@ struct butterfly {
     struct fold fold;
 };
 
-struct range {
+struct element_range {
     MPI_Count first;
     MPI_Count count;
 };
 
-static int seat_of(const struct butterfly *fly, int place)
+static int seat_of(const struct doubling *fly, int place)
 {
     return place < 2 * fly->pairs ? place / 2 : place - fly->pairs;
 }
 
 /* A root always plays. */
-static int player_of(const struct butterfly *fly, int seat)
+static int player_of(const struct doubling *fly, int seat)
 {
-    int first = butterfly_first_place(fly->team->size, seat);
+    int first = doubling_first_place(fly->team->size, seat);
     return seat < fly->pairs && fly->root == first + 1 ? fly->root : first;
 }
 
-static bool gets_result(const struct butterfly *fly)
+static bool gets_result(const struct doubling *fly)
 {
     return fly->root == EVERYONE || fly->root == fly->team->place;
 }
 
-static struct payload part(const struct butterfly *fly, const void *buffer, struct range range)
+static struct payload part(const struct doubling *fly, const void *buffer,
+                           struct element_range range)
 {
     const struct reduction *reduction = fly->vectors->reduction;
     return payload_of(reduction_element(reduction, buffer, range.first), range.count,
@@ -43,11 +44,11 @@ static struct payload part(const struct butterfly *fly, const void *buffer, stru
 }
 
 /* Returns whether we play. If not, all our steps have been added. */
-static bool begin(struct butterfly *fly)
+static bool begin(struct doubling *fly)
 {
     const struct team *team = fly->team;
     const struct vectors *vectors = fly->vectors;
-    fly->size = butterfly_seat_count(team->size);
+    fly->size = doubling_seat_count(team->size);
     fly->pairs = team->size - fly->size;
     fly->seat = seat_of(fly, team->place);
     fly->fold = fold_begin(fly->schedule, vectors, gets_result(fly) ? vectors->out : NULL);
@@ -69,7 +70,7 @@ static bool begin(struct butterfly *fly)
     return false;
 }
 
-static void end(struct butterfly *fly)
+static void end(struct doubling *fly)
 {
     if (fly->root == EVERYONE && fly->seat < fly->pairs)
         schedule_send(fly->schedule, fly->team, fly->team->place ^ 1,
@@ -78,7 +79,8 @@ static void end(struct butterfly *fly)
 }
 
 /* The lower seat's operand is on the left for both partners, so they compute the same bits. */
-static void trade(struct butterfly *fly, int bit, struct range given, struct range kept)
+static void trade(struct doubling *fly, int bit, struct element_range given,
+                  struct element_range kept)
 {
     int partner = player_of(fly, fly->seat ^ bit);
     schedule_send(fly->schedule, fly->team, partner, part(fly, fly->fold.value, given));
@@ -87,11 +89,11 @@ static void trade(struct butterfly *fly, int bit, struct range given, struct ran
     fold_add(&fly->fold, fly->seat & bit, kept.first, kept.count);
 }
 
-void butterfly_whole(struct schedule *schedule, const struct team *team,
-                     const struct vectors *vectors)
+void recursive_doubling(struct schedule *schedule, const struct team *team,
+                        const struct vectors *vectors)
 {
-    struct butterfly fly = {schedule, team, vectors, .root = EVERYONE};
-    struct range all = {0, vectors->count};
+    struct doubling fly = {schedule, team, vectors, .root = EVERYONE};
+    struct element_range all = {0, vectors->count};
     if (!begin(&fly))
         return;
     for (int bit = 1; bit < fly.size; bit *= 2)
@@ -101,9 +103,9 @@ void butterfly_whole(struct schedule *schedule, const struct team *team,
 }
 
 /* What SEAT is left with after the trades of all bits below LIMIT. */
-static struct range range_of(const struct butterfly *fly, int seat, int limit)
+static struct element_range range_of(const struct doubling *fly, int seat, int limit)
 {
-    struct range range = {0, fly->vectors->count};
+    struct element_range range = {0, fly->vectors->count};
     for (int bit = 1; bit < limit; bit *= 2) {
         MPI_Count lower = range.count / 2;
         range.first += seat & bit ? lower : 0;
@@ -113,7 +115,7 @@ static struct range range_of(const struct butterfly *fly, int seat, int limit)
 }
 
 /* Undoes the halving. With a root, a member drops out once it has passed its part that way. */
-static void reassemble(struct butterfly *fly, const void *result)
+static void reassemble(struct doubling *fly, const void *result)
 {
     int astray = fly->root == EVERYONE ? 0 : fly->seat ^ seat_of(fly, fly->root);
     for (int bit = fly->size / 2; bit > 0; bit /= 2) {
@@ -130,17 +132,17 @@ static void reassemble(struct butterfly *fly, const void *result)
     }
 }
 
-void butterfly_halving(struct schedule *schedule, const struct team *team,
+void recursive_halving(struct schedule *schedule, const struct team *team,
                        const struct vectors *vectors, int root)
 {
-    struct butterfly fly = {schedule, team, vectors, .root = root};
+    struct doubling fly = {schedule, team, vectors, .root = root};
     if (!begin(&fly))
         return;
     for (int bit = 1; bit < fly.size; bit *= 2)
         trade(&fly, bit, range_of(&fly, fly.seat ^ bit, 2 * bit),
               range_of(&fly, fly.seat, 2 * bit));
     const void *result = gets_result(&fly) ? vectors->out : fly.fold.value;
-    struct range own = range_of(&fly, fly.seat, fly.size);
+    struct element_range own = range_of(&fly, fly.seat, fly.size);
     schedule_copy(schedule, part(&fly, result, own), part(&fly, fly.fold.value, own));
     reassemble(&fly, result);
     end(&fly);

@@ -3,5 +3,5 @@
 
 #include "mpi/core/comm.h"
 
-/* Frees comm->coll. Sends no message, and may be called under the channel's lock. */
+/* Frees comm->coll. Sends no message, and may be called under the VCI's lock. */
 void collectives_destroy(struct comm *comm);

@@ -5,27 +5,27 @@
 
 enum {
     FLAT_MEMBERS_MAX = 8,
-    /* Where ranks take turns on a CPU, a second round costs more than many notes. */
+    /* Where ranks take turns on a CPU, a second round costs more than many flags. */
     CROWDED_FLAT_MEMBERS_MAX = 128,
     PIPELINE_PIECE_MIN = 4096,
     PIPELINE_DEPTH = 8,
 };
 
-/* An errand of a nonblocking or persistent collective. */
+/* An operation of a nonblocking or persistent collective. */
 struct booking {
-    struct errand original;
-    struct errand running;
+    struct shm_op original;
+    struct shm_op running;
     uint64_t ticket;
     bool has_begun;
 };
 
-bool errand_goes_flat(const struct collectives *layout)
+bool shm_op_goes_flat(const struct hierarchy *hierarchy)
 {
     int limit = node->crowded ? CROWDED_FLAT_MEMBERS_MAX : FLAT_MEMBERS_MAX;
-    return layout->node.size <= (cvars.flat_members_max ? cvars.flat_members_max : limit);
+    return hierarchy->node.size <= (cvars.flat_members_max ? cvars.flat_members_max : limit);
 }
 
-size_t errand_pipeline_piece(size_t size, size_t limit)
+size_t shm_op_pipeline_piece(size_t size, size_t limit)
 {
     size_t piece = node->crowded ? limit : PIPELINE_PIECE_MIN;
     while (piece < limit && piece * PIPELINE_DEPTH < size)
@@ -33,80 +33,80 @@ size_t errand_pipeline_piece(size_t size, size_t limit)
     return piece < limit ? piece : limit;
 }
 
-static void set_out(const struct errand *errand)
+static void set_out(const struct shm_op *op)
 {
-    if (UNLIKELY(errand->staging))
-        payload_copy(&errand->given, &errand->staging->given);
+    if (UNLIKELY(op->staging))
+        payload_copy(&op->given, &op->staging->given);
 }
 
-static inline enum attempt_result advance(struct errand *errand)
+static inline enum attempt_result advance(struct shm_op *op)
 {
     enum attempt_result result = ATTEMPT_STUCK;
-    while (errand->play(errand)) {
-        board_finish_round(errand->board);
-        errand->posted = false;
-        errand->heard = 0;
+    while (op->step(op)) {
+        shm_region_finish_round(op->region);
+        op->posted = false;
+        op->heard = 0;
         result = ATTEMPT_MOVED;
-        if (errand->done < errand->size)
+        if (op->done < op->size)
             continue;
-        if (!errand->sequel) {
-            if (UNLIKELY(errand->staging))
-                payload_copy(&errand->staging->taken, &errand->taken);
+        if (!op->sequel) {
+            if (UNLIKELY(op->staging))
+                payload_copy(&op->staging->taken, &op->taken);
             return ATTEMPT_DONE;
         }
-        errand->play = errand->sequel;
-        errand->sequel = NULL;
-        errand->done = 0;
+        op->step = op->sequel;
+        op->sequel = NULL;
+        op->done = 0;
     }
     return result;
 }
 
-static bool run_now(struct errand *errand)
+static bool run_now(struct shm_op *op)
 {
-    struct schedule *schedule = errand->schedule;
-    struct board *board = errand->board;
-    struct channel *channel = schedule->comm->channel;
-    struct patience patience = {0};
+    struct schedule *schedule = op->schedule;
+    struct shm_region *region = op->region;
+    struct vci *vci = schedule->comm->vci;
+    struct backoff backoff = {0};
     if (schedule->first)
         schedule_wait(schedule);
     /* A leader whose messages have failed must not release its node. */
     if (schedule_is_doomed(schedule))
         return true;
-    if (UNLIKELY(!board->is_ready))
+    if (UNLIKELY(!region->is_ready))
         return false;
-    set_out(errand);
-    for (enum attempt_result result; (result = advance(errand)) != ATTEMPT_DONE;) {
+    set_out(op);
+    for (enum attempt_result result; (result = advance(op)) != ATTEMPT_DONE;) {
         if (schedule_is_doomed(schedule))
             break;
         if (result == ATTEMPT_MOVED)
-            patience = (struct patience){0};
-        channel_wait_for(channel, &patience, (struct awaited){.comm = schedule->comm});
+            backoff = (struct backoff){0};
+        vci_wait_for(vci, &backoff, (struct awaited){.comm = schedule->comm});
     }
     return true;
 }
 
 static bool is_queued(const struct booking *booking)
 {
-    const struct board *board = booking->original.board;
-    return !board->is_private && board->serving != booking->ticket;
+    const struct shm_region *region = booking->original.region;
+    return !region->is_private && region->serving != booking->ticket;
 }
 
 static bool set_alarm(void *state)
 {
     struct booking *booking = state;
-    const struct errand *errand = &booking->original;
+    const struct shm_op *op = &booking->original;
     if (!is_queued(booking))
         return false;
-    table_put(&errand->board->sleepers, KEY_OF(booking->ticket), errand->schedule);
+    table_put(&op->region->sleepers, KEY_OF(booking->ticket), op->schedule);
     return true;
 }
 
-static void serve_next(struct board *board)
+static void serve_next(struct shm_region *region)
 {
-    board->serving++;
-    if (LIKELY(board->sleepers.count == 0))
+    region->serving++;
+    if (LIKELY(region->sleepers.count == 0))
         return;
-    struct schedule *sleeper = table_remove(&board->sleepers, KEY_OF(board->serving));
+    struct schedule *sleeper = table_remove(&region->sleepers, KEY_OF(region->serving));
     if (sleeper)
         schedule_rouse(sleeper);
 }
@@ -114,11 +114,11 @@ static void serve_next(struct board *board)
 static enum attempt_result poll_booking(void *state)
 {
     struct booking *booking = state;
-    struct board *board = booking->original.board;
+    struct shm_region *region = booking->original.region;
     if (is_queued(booking))
         return ATTEMPT_STUCK;
-    if (!board->is_ready) {
-        serve_next(board);
+    if (!region->is_ready) {
+        serve_next(region);
         return ATTEMPT_DECLINED;
     }
     if (!booking->has_begun) {
@@ -128,26 +128,26 @@ static enum attempt_result poll_booking(void *state)
     enum attempt_result result = advance(&booking->running);
     booking->has_begun = result != ATTEMPT_DONE;
     if (result == ATTEMPT_DONE)
-        serve_next(board);
+        serve_next(region);
     return result;
 }
 
-static bool book(const struct errand *errand)
+static bool book(const struct shm_op *op)
 {
-    struct schedule *schedule = errand->schedule;
+    struct schedule *schedule = op->schedule;
     struct booking *booking = schedule_allocate(schedule, sizeof *booking);
-    booking->original = *errand;
-    booking->ticket = errand->board->tickets++;
+    booking->original = *op;
+    booking->ticket = op->region->tickets++;
     booking->has_begun = false;
-    schedule_hold(schedule, errand->given.type);
-    schedule_hold(schedule, errand->taken.type);
+    schedule_hold(schedule, op->given.type);
+    schedule_hold(schedule, op->taken.type);
     schedule_attempt(schedule, poll_booking, set_alarm, booking);
-    if (errand->board->is_ready)
+    if (op->region->is_ready)
         schedule_rejoin(schedule);
-    return errand->board->is_ready;
+    return op->region->is_ready;
 }
 
-bool errand_run(struct errand *errand)
+bool shm_op_run(struct shm_op *op)
 {
-    return schedule_is_blocking(errand->schedule) ? run_now(errand) : book(errand);
+    return schedule_is_blocking(op->schedule) ? run_now(op) : book(op);
 }

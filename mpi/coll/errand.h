@@ -1,4 +1,4 @@
-/* errand: one collective on a board. It moves its data a piece at a time, in rounds. */
+/* errand: one collective on a shared region. It moves its data a piece at a time, in rounds. */
 #pragma once
 
 #include "mpi/coll/board.h"
@@ -7,24 +7,24 @@
 #include "mpi/coll/tree.h"
 #include "mpi/core/cvars.h"
 
-struct errand;
+struct shm_op;
 
 /* Goes as far in the current round as it can. Returns whether that is done. */
-typedef bool errand_play(struct errand *errand);
+typedef bool shm_op_step(struct shm_op *op);
 
-struct errand {
+struct shm_op {
     struct schedule *schedule;
     const struct team *team;
-    struct board *board;
-    errand_play *play;
-    errand_play *sequel; /* if set, goes over the data a second time */
+    struct shm_region *region;
+    shm_op_step *step;
+    shm_op_step *sequel; /* if set, goes over the data a second time */
 
     struct payload given;
     struct payload taken;
     size_t size;  /* of the vector, or of one block */
     size_t piece; /* how much of that one round moves */
     int root;
-    struct tree tree;
+    struct coll_tree tree;
     const struct reduction *reduction;
     struct staging *staging; /* for a reduction whose type is not dense */
     char *partial_sums;      /* for an allreduce: two for each level of a butterfly */
@@ -43,81 +43,81 @@ struct staging {
     void *operands[2];
 };
 
-/* Whether there may be a board. The caller then fills in the rest, and calls errand_run. */
-static inline bool errand_begin(struct errand *errand, struct schedule *schedule,
-                                struct collectives *layout, errand_play *play, size_t size)
+/* Whether there may be a shared region. The caller then fills in the rest, and calls shm_op_run. */
+static inline bool shm_op_begin(struct shm_op *op, struct schedule *schedule,
+                                struct hierarchy *hierarchy, shm_op_step *step, size_t size)
 {
-    struct board *board = layout->boards[schedule_is_blocking(schedule)];
-    if (UNLIKELY(!board || !board->is_ready || schedule->form.kind == FORM_PERSISTENT))
-        board = layout->node.size > 1 ? board_for(schedule, layout) : NULL;
-    errand->schedule = schedule;
-    errand->team = &layout->node;
-    errand->board = board;
-    errand->play = play;
-    errand->sequel = NULL;
-    errand->given = errand->taken = payload_bytes(NULL, 0);
-    errand->size = errand->piece = size;
-    errand->root = 0;
-    errand->staging = NULL;
-    errand->done = 0;
-    errand->posted = false;
-    errand->heard = 0;
-    return board != NULL;
+    struct shm_region *region = hierarchy->regions[schedule_is_blocking(schedule)];
+    if (UNLIKELY(!region || !region->is_ready || schedule->form.kind == FORM_PERSISTENT))
+        region = hierarchy->node.size > 1 ? shm_region_for(schedule, hierarchy) : NULL;
+    op->schedule = schedule;
+    op->team = &hierarchy->node;
+    op->region = region;
+    op->step = step;
+    op->sequel = NULL;
+    op->given = op->taken = payload_bytes(NULL, 0);
+    op->size = op->piece = size;
+    op->root = 0;
+    op->staging = NULL;
+    op->done = 0;
+    op->posted = false;
+    op->heard = 0;
+    return region != NULL;
 }
 
 /* Runs it, or adds it to the schedule. Returns as the functions of shared.h do. */
-bool errand_run(struct errand *errand);
+bool shm_op_run(struct shm_op *op);
 
-static inline size_t errand_length(const struct errand *errand)
+static inline size_t shm_op_length(const struct shm_op *op)
 {
-    size_t rest = errand->size - errand->done;
-    return rest < errand->piece ? rest : errand->piece;
+    size_t rest = op->size - op->done;
+    return rest < op->piece ? rest : op->piece;
 }
 
-static inline void errand_post(struct errand *errand, struct draft draft)
+static inline void shm_op_post(struct shm_op *op, struct flag_draft draft)
 {
-    board_post(errand->board, draft, errand->size);
-    errand->posted = true;
+    shm_region_post(op->region, draft, op->size);
+    op->posted = true;
 }
 
-/* Whether that member has posted. Notes the error if it was called with another size. */
-static inline bool errand_hears(struct errand *errand, int place)
+/* Whether that member has posted. Flags the error if it was called with another size. */
+static inline bool shm_op_hears(struct shm_op *op, int place)
 {
-    if (!board_has_posted(errand->board, place))
+    if (!shm_region_has_posted(op->region, place))
         return false;
-    size_t size = board_size_at(errand->board, place);
-    if (UNLIKELY(size != errand->size))
-        schedule_mismatch(errand->schedule, team_rank(errand->team, place), size, errand->size);
+    size_t size = shm_region_size_at(op->region, place);
+    if (UNLIKELY(size != op->size))
+        schedule_mismatch(op->schedule, team_rank(op->team, place), size, op->size);
     return true;
 }
 
-static inline bool errand_hears_all(struct errand *errand)
+static inline bool shm_op_hears_all(struct shm_op *op)
 {
-    struct board *board = errand->board;
-    for (; errand->heard < board->size; errand->heard++)
-        if (errand->heard != board->place && !errand_hears(errand, errand->heard))
+    struct shm_region *region = op->region;
+    for (; op->heard < region->size; op->heard++)
+        if (op->heard != region->place && !shm_op_hears(op, op->heard))
             return false;
     /* Whoever posts has finished the round before. */
-    board->all_finished = board->round - 1;
+    region->all_finished = region->round - 1;
     return true;
 }
 
-/* Whether all members should read each other's notes, in one round, rather than use a tree. */
-bool errand_goes_flat(const struct collectives *layout);
+/* Whether all members should read each other's flags, in one round, rather than use a tree. */
+bool shm_op_goes_flat(const struct hierarchy *hierarchy);
 
 /* Into how large pieces SIZE bytes are cut, so that a reader works while the poster does. */
-size_t errand_pipeline_piece(size_t size, size_t limit);
+size_t shm_op_pipeline_piece(size_t size, size_t limit);
 
 /* shared_bcast.c: passes `given` from the root to the others' `taken`. */
-errand_play play_release;
+shm_op_step step_release;
 
 /* The sequel to a round that has gathered `taken` at the root. */
-errand_play play_release_result;
+shm_op_step step_release_result;
 
 /* shared_reduce.c: folds all `given` into the root's `taken`. With a size of 0 it only gathers. */
-errand_play play_gather;
+shm_op_step step_gather;
 
-static inline struct tree gather_tree(size_t size, int member_count)
+static inline struct coll_tree gather_tree(size_t size, int member_count)
 {
     if (size <= (size_t)cvars.reduce_tree_threshold)
         return tree_make(cvars.reduce_tree_type, cvars.reduce_tree_radix, member_count);

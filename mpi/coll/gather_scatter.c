@@ -10,9 +10,9 @@ enum {
 };
 
 struct rooted {
-    enum side root_side;
-    struct blocks all; /* significant at the root */
-    struct blocks own; /* significant where there is a block to give or to get */
+    enum block_side root_side;
+    struct peer_blocks all; /* significant at the root */
+    struct peer_blocks own; /* significant where there is a block to give or to get */
     int root;
     struct comm *comm;
 };
@@ -80,7 +80,7 @@ static void directly(struct schedule *schedule, const struct team *team, const s
 
 /* The blocks of our subtree, packed, in the order of the vertices. */
 struct branch {
-    struct tree tree;
+    struct coll_tree tree;
     int vertex;
     size_t block_size;
     struct payload packed;
@@ -95,7 +95,7 @@ static struct payload branch_part(const struct branch *branch, int vertex, int c
 static void deal_with_children(struct schedule *schedule, const struct team *team,
                                const struct rooted *call, const struct branch *branch)
 {
-    const struct tree *tree = &branch->tree;
+    const struct coll_tree *tree = &branch->tree;
     for (int index = tree_child_count(tree, branch->vertex) - 1; index >= 0; index--) {
         int child = tree_child(tree, branch->vertex, index);
         move(schedule, team, team_shift(team, child, call->root),

@@ -48,7 +48,7 @@ static int find_node_places(const struct comm *comm, int *node_places)
     return count;
 }
 
-static void find_teams(struct collectives *layout, struct comm *comm)
+static void find_teams(struct hierarchy *hierarchy, struct comm *comm)
 {
     int *node_places = memory_zeroed(comm->size, sizeof *node_places);
     int node_count = find_node_places(comm, node_places);
@@ -67,37 +67,37 @@ static void find_teams(struct collectives *layout, struct comm *comm)
     for (int place = 0; place < node_count; place++)
         ranks[comm->size + place] = ranks[starts[place]];
 
-    layout->ranks = ranks;
-    layout->node_places = node_places;
-    layout->by_node = team_make(comm, ranks, comm->size);
-    layout->node = team_make(comm, ranks + starts[own_place], on_own);
-    layout->leaders = team_make(comm, ranks + comm->size, node_count);
+    hierarchy->ranks = ranks;
+    hierarchy->node_places = node_places;
+    hierarchy->by_node = team_make(comm, ranks, comm->size);
+    hierarchy->node = team_make(comm, ranks + starts[own_place], on_own);
+    hierarchy->leaders = team_make(comm, ranks + comm->size, node_count);
     free(starts);
 }
 
-struct collectives *layout_create(struct comm *comm)
+struct hierarchy *hierarchy_create(struct comm *comm)
 {
-    struct collectives *layout = memory_zeroed(1, sizeof *layout);
+    struct hierarchy *hierarchy = memory_zeroed(1, sizeof *hierarchy);
     if (spans_nodes(comm)) {
-        find_teams(layout, comm);
+        find_teams(hierarchy, comm);
     } else {
-        layout->node = layout->by_node = team_of(comm);
-        layout->leaders = (struct team){comm, 1, comm->rank == 0 ? 0 : -1, .replaced_place = -1};
+        hierarchy->node = hierarchy->by_node = team_of(comm);
+        hierarchy->leaders = (struct team){comm, 1, comm->rank == 0 ? 0 : -1, .replaced_place = -1};
     }
-    comm->coll = layout;
-    return layout;
+    comm->coll = hierarchy;
+    return hierarchy;
 }
 
-struct levels layout_levels(const struct collectives *layout, int root)
+struct levels hierarchy_levels(const struct hierarchy *hierarchy, int root)
 {
-    const struct comm *comm = layout->node.comm;
-    struct levels levels = {.leaders = layout->leaders};
-    levels.root_place = layout->node_places[root];
+    const struct comm *comm = hierarchy->node.comm;
+    struct levels levels = {.leaders = hierarchy->leaders};
+    levels.root_place = hierarchy->node_places[root];
     levels.leaders.replaced_place = levels.root_place;
     levels.leaders.replacement = root;
-    if (levels.root_place == layout->node_places[comm->rank]) {
+    if (levels.root_place == hierarchy->node_places[comm->rank]) {
         levels.leaders.place = root == comm->rank ? levels.root_place : -1;
-        while (layout->node.ranks[levels.node_root] != root)
+        while (hierarchy->node.ranks[levels.node_root] != root)
             levels.node_root++;
     }
     return levels;
@@ -107,8 +107,8 @@ void collectives_destroy(struct comm *comm)
 {
     if (!comm->coll)
         return;
-    for (size_t i = 0; i < COUNT_OF(comm->coll->boards); i++)
-        board_destroy(comm->coll->boards[i]);
+    for (size_t i = 0; i < COUNT_OF(comm->coll->regions); i++)
+        shm_region_destroy(comm->coll->regions[i]);
     free(comm->coll->ranks);
     free(comm->coll->node_places);
     free(comm->coll);

@@ -3,8 +3,8 @@
 
 #include "mpi/coll/team.h"
 
-/* It is made by the first collective that needs it, under the channel's lock. */
-struct collectives {
+/* It is made by the first collective that needs it, under the VCI's lock. */
+struct hierarchy {
     struct team node;    /* the members on our node, in the order of their ranks */
     struct team leaders; /* the first member on each node */
     struct team by_node; /* all, node after node, in the order of the leaders */
@@ -12,20 +12,20 @@ struct collectives {
     int *node_places;    /* by rank: its node's among the leaders; NULL on one node */
     uint32_t persistent_count;
     /* For nonblocking calls, and for blocking ones. */
-    int chances[2];          /* how often a board could have been used, until there is one */
-    struct board *boards[2]; /* board.h */
+    int chances[2]; /* how often a shared region could have been used, until there is one */
+    struct shm_region *regions[2]; /* board.h */
 };
 
-struct collectives *layout_create(struct comm *comm);
+struct hierarchy *hierarchy_create(struct comm *comm);
 
-static inline struct collectives *layout_of(struct comm *comm)
+static inline struct hierarchy *hierarchy_of(struct comm *comm)
 {
-    return LIKELY(comm->coll) ? comm->coll : layout_create(comm);
+    return LIKELY(comm->coll) ? comm->coll : hierarchy_create(comm);
 }
 
-static inline bool layout_is_one_node(const struct collectives *layout)
+static inline bool hierarchy_is_one_node(const struct hierarchy *hierarchy)
 {
-    return layout->leaders.size == 1;
+    return hierarchy->leaders.size == 1;
 }
 
 /* The two levels of a collective that has a root. */
@@ -35,4 +35,4 @@ struct levels {
     int node_root;       /* the place of our node's member of `leaders`, in the node's team */
 };
 
-struct levels layout_levels(const struct collectives *layout, int root);
+struct levels hierarchy_levels(const struct hierarchy *hierarchy, int root);

@@ -3,7 +3,8 @@
 #include "mpi/api/checks.h"
 #include "mpi/coll/blocks.h"
 
-static int exchange(struct blocks out, struct blocks in, struct comm *comm, struct form form)
+static int exchange(struct peer_blocks out, struct peer_blocks in, struct comm *comm,
+                    struct form form)
 {
     const struct neighbors *neighbors = comm->neighbors;
     if (!neighbors)

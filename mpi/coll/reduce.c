@@ -6,7 +6,7 @@
 #include "mpi/core/cvars.h"
 
 void team_reduce_along(struct schedule *schedule, const struct team *team,
-                       const struct vectors *vectors, int root, struct tree tree)
+                       const struct vectors *vectors, int root, struct coll_tree tree)
 {
     bool commutes = vectors->reduction->op->commutative;
     int top = commutes ? root : 0;
@@ -36,10 +36,10 @@ void team_reduce(struct schedule *schedule, const struct team *team, const struc
                  int root)
 {
     /* Its subtrees are ranges of places, so with its top at 0 it keeps the operands in order. */
-    struct tree binomial = tree_make(TREE_KNOMIAL_1, 2, team->size);
+    struct coll_tree binomial = tree_make(TREE_KNOMIAL_1, 2, team->size);
     if (team->size > 2 && vectors->count >= team->size &&
         vectors_size(vectors) > (size_t)cvars.reduce_short_size)
-        butterfly_halving(schedule, team, vectors, root);
+        recursive_halving(schedule, team, vectors, root);
     else
         team_reduce_along(schedule, team, vectors, root, binomial);
 }
@@ -47,11 +47,11 @@ void team_reduce(struct schedule *schedule, const struct team *team, const struc
 void plan_node_reduce(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,
                       int root)
 {
-    struct collectives *layout = layout_of(comm);
-    const struct team *team = &layout->node;
-    if (!shared_can_reduce(vectors) || !vectors->reduction->op->commutative) {
+    struct hierarchy *hierarchy = hierarchy_of(comm);
+    const struct team *team = &hierarchy->node;
+    if (!shm_can_reduce(vectors) || !vectors->reduction->op->commutative) {
         team_reduce(schedule, team, vectors, root);
-    } else if (!shared_reduce(schedule, layout, vectors, root)) {
+    } else if (!shm_reduce(schedule, hierarchy, vectors, root)) {
         team_reduce_along(schedule, team, vectors, root,
                           gather_tree(vectors_size(vectors), team->size));
         schedule_rejoin(schedule);
@@ -61,9 +61,9 @@ void plan_node_reduce(struct schedule *schedule, struct comm *comm, const struct
 static void by_levels(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,
                       int root)
 {
-    struct levels levels = layout_levels(layout_of(comm), root);
+    struct levels levels = hierarchy_levels(hierarchy_of(comm), root);
     struct vectors partial = *vectors;
-    if (layout_of(comm)->node.size > 1) {
+    if (hierarchy_of(comm)->node.size > 1) {
         if (levels.leaders.place >= 0 && comm->rank != root)
             partial.out = reduction_scratch(schedule, vectors->reduction, vectors->count);
         plan_node_reduce(schedule, comm, &partial, levels.node_root);
@@ -76,7 +76,7 @@ static void by_levels(struct schedule *schedule, struct comm *comm, const struct
 void plan_reduce(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,
                  int root)
 {
-    if (layout_is_one_node(layout_of(comm))) {
+    if (hierarchy_is_one_node(hierarchy_of(comm))) {
         plan_node_reduce(schedule, comm, vectors, root);
     } else if (vectors->reduction->op->commutative) {
         by_levels(schedule, comm, vectors, root);

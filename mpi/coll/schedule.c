@@ -79,7 +79,7 @@ static int next_tag(struct comm *comm, struct form form)
 {
     int flags = comm_is_inter(comm) ? TAG_INTER : 0;
     if (form.kind == FORM_PERSISTENT)
-        return (int)(layout_of(comm)->persistent_count++ & TAG_SERIAL) | flags | TAG_PERSISTENT;
+        return (int)(hierarchy_of(comm)->persistent_count++ & TAG_SERIAL) | flags | TAG_PERSISTENT;
     bool blocking = form.kind == FORM_BLOCKING;
     flags |= blocking ? TAG_BLOCKING : 0;
     return (int)(comm->collectives_begun[blocking]++ & TAG_SERIAL) | flags;
@@ -90,7 +90,7 @@ struct schedule *schedule_open(struct schedule *storage, struct comm *comm, stru
     struct schedule *schedule = storage;
     if (form.kind != FORM_BLOCKING)
         schedule = memory_check(malloc(sizeof *schedule));
-    channel_lock(comm->channel);
+    vci_lock(comm->vci);
     schedule->comm = comm;
     schedule->form = form;
     schedule->tag = next_tag(comm, form);
@@ -100,7 +100,7 @@ struct schedule *schedule_open(struct schedule *storage, struct comm *comm, stru
     schedule->spare = schedule->attempt = NULL;
     schedule->end = &schedule->first;
     schedule->holds = NULL;
-    schedule->board = NULL;
+    schedule->region = NULL;
     schedule->chunks = NULL;
     schedule->unused = schedule->room;
     schedule->unused_size = sizeof schedule->room;
@@ -116,7 +116,7 @@ static void complete(struct schedule *schedule)
 
 void schedule_rouse(struct schedule *schedule)
 {
-    channel_rouse_task(schedule->comm->channel, &schedule->task);
+    vci_rouse_task(schedule->comm->vci, &schedule->task);
 }
 
 /* If every poll went through all that are under way, their time would grow with its square. */
@@ -125,10 +125,10 @@ static bool advance(struct task *task)
     struct schedule *schedule = CONTAINER_OF(task, struct schedule, task);
     bool moved = steps_take(schedule);
     if (steps_are_done(schedule)) {
-        channel_remove_task(schedule->comm->channel, task);
+        vci_remove_task(schedule->comm->vci, task);
         complete(schedule);
     } else if (UNLIKELY(!moved && task_has_company(task)) && steps_set_alarm(schedule)) {
-        channel_rest_task(schedule->comm->channel, task);
+        vci_rest_task(schedule->comm->vci, task);
     }
     return moved;
 }
@@ -143,7 +143,7 @@ static int start(struct request *request)
     if (steps_are_done(schedule))
         complete(schedule);
     else
-        channel_add_task(request->channel, &schedule->task);
+        vci_add_task(request->vci, &schedule->task);
     return MPI_SUCCESS;
 }
 
@@ -152,7 +152,7 @@ static void destroy(struct request *request)
     struct schedule *schedule = request->state;
     for (struct hold *hold = schedule->holds; hold; hold = hold->next)
         object_release(hold->object);
-    board_destroy(schedule->board);
+    shm_region_destroy(schedule->region);
     free_chunks(schedule);
     free(schedule);
 }
@@ -164,7 +164,7 @@ static void make_request(struct schedule *schedule)
         .start = start, .destroy = destroy, .is_collective = true};
     const struct request_class *class =
         schedule->form.kind == FORM_PERSISTENT ? &persistent : &once;
-    struct request *request = request_create(class, schedule->comm->channel, schedule->comm);
+    struct request *request = request_create(class, schedule->comm->vci, schedule->comm);
     request->state = schedule;
     schedule->request = request;
     schedule->task.advance = advance;
@@ -176,15 +176,15 @@ static void make_request(struct schedule *schedule)
 
 int schedule_close(struct schedule *schedule)
 {
-    struct channel *channel = schedule->comm->channel;
+    struct vci *vci = schedule->comm->vci;
     if (!schedule_is_blocking(schedule)) {
         make_request(schedule);
-        channel_unlock(channel);
+        vci_unlock(vci);
         return MPI_SUCCESS;
     }
     if (schedule->first)
         schedule_wait(schedule);
-    channel_unlock(channel);
+    vci_unlock(vci);
     free_chunks(schedule);
     return outcome_result(&schedule->outcome);
 }

@@ -24,17 +24,17 @@ struct schedule {
     bool doomed;            /* a member has died */
     struct outcome outcome; /* the first error */
 
-    struct step *first;
-    struct step **end;
-    struct step *next;    /* to be taken */
-    struct step *oldest;  /* that may be under way */
-    struct step *spare;   /* those that a blocking call has finished with */
-    struct step *attempt; /* until schedule_rejoin */
+    struct schedule_step *first;
+    struct schedule_step **end;
+    struct schedule_step *next;    /* to be taken */
+    struct schedule_step *oldest;  /* that may be under way */
+    struct schedule_step *spare;   /* those that a blocking call has finished with */
+    struct schedule_step *attempt; /* until schedule_rejoin */
 
     struct task task;
     struct request *request;
     struct hold *holds;
-    struct board *board; /* a persistent collective's own */
+    struct shm_region *region; /* a persistent collective's own */
 
     struct chunk *chunks;
     char *unused;
@@ -42,7 +42,7 @@ struct schedule {
     _Alignas(16) char room[SCHEDULE_ROOM];
 };
 
-/* Locks the channel. STORAGE is used if the call is a blocking one. */
+/* Locks the VCI. STORAGE is used if the call is a blocking one. */
 struct schedule *schedule_open(struct schedule *storage, struct comm *comm, struct form form);
 
 /* Finishes the collective, or makes its request, and unlocks. Returns an error class. */
@@ -106,7 +106,7 @@ void schedule_rouse(struct schedule *schedule);
 /* Also waits. */
 void schedule_rejoin(struct schedule *schedule);
 
-/* Notes an error: RANK gave SENT bytes where EXPECTED were due. */
+/* Flags an error: RANK gave SENT bytes where EXPECTED were due. */
 void schedule_mismatch(struct schedule *schedule, int rank, size_t sent, size_t expected)
     __attribute__((cold));
 
@@ -115,7 +115,7 @@ bool schedule_look_for_dead(struct schedule *schedule) __attribute__((cold));
 /* Whether a member has died. That error is then noted, and no further step is taken. */
 static inline bool schedule_is_doomed(struct schedule *schedule)
 {
-    return UNLIKELY(schedule->comm->channel->lost_count) && schedule_look_for_dead(schedule);
+    return UNLIKELY(schedule->comm->vci->lost_count) && schedule_look_for_dead(schedule);
 }
 
 /* LENGTH bytes from OFFSET on, of a payload that has no type. */

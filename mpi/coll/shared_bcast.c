@@ -1,84 +1,84 @@
-/* Release: a flag passes down a tree, and each member then copies from the root's note. */
+/* Release: a flag passes down a tree, and each member then copies from the root's flag. */
 #include "mpi/coll/errand.h"
 #include "mpi/coll/shared.h"
 #include "mpi/core/cvars.h"
 
-static struct tree release_tree(int member_count)
+static struct coll_tree release_tree(int member_count)
 {
     return tree_make(cvars.bcast_tree_type, cvars.bcast_tree_radix, member_count);
 }
 
 static size_t release_piece(size_t size)
 {
-    return size <= NOTE_ROOM ? size : errand_pipeline_piece(size, board_cell_size(CELLS_BCAST));
+    return size <= FLAG_ROOM ? size
+                             : shm_op_pipeline_piece(size, shm_region_cell_size(CELLS_BCAST));
 }
 
-static bool give(struct errand *errand)
+static bool give(struct shm_op *op)
 {
-    size_t length = errand_length(errand);
-    struct draft draft = board_draft(errand->board, CELLS_BCAST, length);
+    size_t length = shm_op_length(op);
+    struct flag_draft draft = shm_region_draft(op->region, CELLS_BCAST, length);
     if (!draft.data)
         return false;
-    payload_read(&errand->given, errand->done, draft.data, length);
-    errand_post(errand, draft);
-    errand->done += length;
+    payload_read(&op->given, op->done, draft.data, length);
+    shm_op_post(op, draft);
+    op->done += length;
     return true;
 }
 
-static bool pass_on(struct errand *errand)
+static bool pass_on(struct shm_op *op)
 {
-    struct draft draft = board_draft(errand->board, CELLS_BCAST, 0);
+    struct flag_draft draft = shm_region_draft(op->region, CELLS_BCAST, 0);
     if (draft.data)
-        errand_post(errand, draft);
+        shm_op_post(op, draft);
     return draft.data != NULL;
 }
 
-bool play_release(struct errand *errand)
+bool step_release(struct shm_op *op)
 {
-    const struct team *team = errand->team;
-    struct board *board = errand->board;
-    if (team->place == errand->root)
-        return give(errand);
-    int vertex = team_shift(team, team->place, -errand->root);
-    if (!errand_hears(errand, team_shift(team, tree_parent(&errand->tree, vertex), errand->root)))
+    const struct team *team = op->team;
+    struct shm_region *region = op->region;
+    if (team->place == op->root)
+        return give(op);
+    int vertex = team_shift(team, team->place, -op->root);
+    if (!shm_op_hears(op, team_shift(team, tree_parent(&op->tree, vertex), op->root)))
         return false;
     /* After a mismatch we follow the root, so that all still agree on the round. */
-    if (UNLIKELY(errand->size != board_size_at(board, errand->root))) {
-        errand->size = board_size_at(board, errand->root);
-        errand->piece = release_piece(errand->size);
+    if (UNLIKELY(op->size != shm_region_size_at(region, op->root))) {
+        op->size = shm_region_size_at(region, op->root);
+        op->piece = release_piece(op->size);
     }
-    if (tree_child(&errand->tree, vertex, 0) >= 0 && !pass_on(errand))
+    if (tree_child(&op->tree, vertex, 0) >= 0 && !pass_on(op))
         return false;
-    size_t length = errand_length(errand);
-    if (errand->done + length <= errand->taken.size)
-        payload_write(&errand->taken, errand->done, board_data(board, CELLS_BCAST, errand->root),
-                      length);
-    errand->done += length;
+    size_t length = shm_op_length(op);
+    if (op->done + length <= op->taken.size)
+        payload_write(&op->taken, op->done, shm_region_data(region, CELLS_BCAST, op->root), length);
+    op->done += length;
     return true;
 }
 
-static void prepare_release(struct errand *errand)
+static void prepare_release(struct shm_op *op)
 {
-    errand->given = errand->taken;
-    errand->piece = release_piece(errand->size);
-    errand->tree = release_tree(errand->team->size);
+    op->given = op->taken;
+    op->piece = release_piece(op->size);
+    op->tree = release_tree(op->team->size);
 }
 
-bool play_release_result(struct errand *errand)
+bool step_release_result(struct shm_op *op)
 {
-    prepare_release(errand);
-    errand->play = play_release;
-    return play_release(errand);
+    prepare_release(op);
+    op->step = step_release;
+    return step_release(op);
 }
 
-bool shared_bcast(struct schedule *schedule, struct collectives *layout,
-                  const struct payload *payload, int root)
+bool shm_bcast(struct schedule *schedule, struct hierarchy *hierarchy,
+               const struct payload *payload, int root)
 {
-    struct errand errand;
-    if (!errand_begin(&errand, schedule, layout, play_release, payload->size))
+    struct shm_op op;
+    if (!shm_op_begin(&op, schedule, hierarchy, step_release, payload->size))
         return false;
-    errand.taken = *payload;
-    errand.root = root;
-    prepare_release(&errand);
-    return errand_run(&errand);
+    op.taken = *payload;
+    op.root = root;
+    prepare_release(&op);
+    return shm_op_run(&op);
 }

@@ -1,4 +1,4 @@
-/* Collectives on a board in which every member hears from every other. */
+/* Collectives on a shared region in which every member hears from every other. */
 #include "mpi/coll/errand.h"
 #include "mpi/coll/shared.h"
 
@@ -8,70 +8,70 @@ enum {
     SHORT_PIECES_MAX = 16,
 };
 
-static bool play_meet(struct errand *errand)
+static bool step_meet(struct shm_op *op)
 {
-    if (!errand->posted) {
-        struct draft draft = board_draft(errand->board, CELLS_REDUCE, 0);
+    if (!op->posted) {
+        struct flag_draft draft = shm_region_draft(op->region, CELLS_REDUCE, 0);
         if (!draft.data)
             return false;
-        errand_post(errand, draft);
+        shm_op_post(op, draft);
     }
-    return errand_hears_all(errand);
+    return shm_op_hears_all(op);
 }
 
-bool shared_barrier(struct schedule *schedule, struct collectives *layout)
+bool shm_barrier(struct schedule *schedule, struct hierarchy *hierarchy)
 {
-    struct errand errand;
-    if (!errand_begin(&errand, schedule, layout, play_meet, 0))
+    struct shm_op op;
+    if (!shm_op_begin(&op, schedule, hierarchy, step_meet, 0))
         return false;
-    if (!errand_goes_flat(layout)) {
-        errand.play = play_gather;
-        errand.tree = gather_tree(0, layout->node.size);
-        errand.sequel = play_release_result;
+    if (!shm_op_goes_flat(hierarchy)) {
+        op.step = step_gather;
+        op.tree = gather_tree(0, hierarchy->node.size);
+        op.sequel = step_release_result;
     }
-    return errand_run(&errand);
+    return shm_op_run(&op);
 }
 
 /* Of the current piece of a block. */
-static size_t offset_in(const struct errand *errand, int place)
+static size_t offset_in(const struct shm_op *op, int place)
 {
-    return place * errand->size + errand->done;
+    return place * op->size + op->done;
 }
 
-static bool play_allgather(struct errand *errand)
+static bool step_allgather(struct shm_op *op)
 {
-    struct board *board = errand->board;
-    size_t length = errand_length(errand);
-    if (!errand->posted) {
-        struct draft draft = board_draft(board, CELLS_REDUCE, length);
+    struct shm_region *region = op->region;
+    size_t length = shm_op_length(op);
+    if (!op->posted) {
+        struct flag_draft draft = shm_region_draft(region, CELLS_REDUCE, length);
         if (!draft.data)
             return false;
-        payload_read(&errand->given, errand->done, draft.data, length);
-        errand_post(errand, draft);
-        payload_write(&errand->taken, offset_in(errand, board->place), draft.data, length);
+        payload_read(&op->given, op->done, draft.data, length);
+        shm_op_post(op, draft);
+        payload_write(&op->taken, offset_in(op, region->place), draft.data, length);
     }
-    if (!errand_hears_all(errand))
+    if (!shm_op_hears_all(op))
         return false;
-    for (int place = 0; place < board->size; place++)
-        if (place != board->place)
-            payload_write(&errand->taken, offset_in(errand, place),
-                          board_data(board, CELLS_REDUCE, place), length);
-    errand->done += length;
+    for (int place = 0; place < region->size; place++)
+        if (place != region->place)
+            payload_write(&op->taken, offset_in(op, place),
+                          shm_region_data(region, CELLS_REDUCE, place), length);
+    op->done += length;
     return true;
 }
 
-/* A note has a part for each other member. */
+/* A flag has a part for each other member. */
 static size_t part_for(int reader, int poster, size_t length)
 {
     return (reader - (reader > poster)) * length;
 }
 
-/* Our own block is copied while the others' notes are on their way. */
-static void copy_own_piece(const struct errand *errand, size_t length)
+/* Our own block is copied while the others' flags are on their way. */
+static void copy_own_piece(const struct shm_op *op, size_t length)
 {
-    const struct payload *given = &errand->given;
-    const struct payload *taken = &errand->taken;
-    size_t offset = offset_in(errand, errand->board->place);
+    const struct payload *given = &op->given;
+    const struct payload *taken = &op->taken;
+    size_t offset = offset_in(op, op->region->place);
     if (given->base == taken->base && given->type == taken->type)
         return;
     if (!given->type) {
@@ -86,68 +86,69 @@ static void copy_own_piece(const struct errand *errand, size_t length)
     }
 }
 
-static bool play_alltoall(struct errand *errand)
+static bool step_alltoall(struct shm_op *op)
 {
-    struct board *board = errand->board;
-    size_t length = errand_length(errand);
-    if (!errand->posted) {
-        struct draft draft = board_draft(board, CELLS_REDUCE, (board->size - 1) * length);
+    struct shm_region *region = op->region;
+    size_t length = shm_op_length(op);
+    if (!op->posted) {
+        struct flag_draft draft =
+            shm_region_draft(region, CELLS_REDUCE, (region->size - 1) * length);
         if (!draft.data)
             return false;
-        for (int place = 0; place < board->size; place++)
-            if (place != board->place)
-                payload_read(&errand->given, offset_in(errand, place),
-                             draft.data + part_for(place, board->place, length), length);
-        errand_post(errand, draft);
-        copy_own_piece(errand, length);
+        for (int place = 0; place < region->size; place++)
+            if (place != region->place)
+                payload_read(&op->given, offset_in(op, place),
+                             draft.data + part_for(place, region->place, length), length);
+        shm_op_post(op, draft);
+        copy_own_piece(op, length);
     }
-    if (!errand_hears_all(errand))
+    if (!shm_op_hears_all(op))
         return false;
-    for (int place = 0; place < board->size; place++) {
-        if (place == board->place)
+    for (int place = 0; place < region->size; place++) {
+        if (place == region->place)
             continue;
-        const char *note = board_data(board, CELLS_REDUCE, place);
-        payload_write(&errand->taken, offset_in(errand, place),
-                      note + part_for(board->place, place, length), length);
+        const char *flag = shm_region_data(region, CELLS_REDUCE, place);
+        payload_write(&op->taken, offset_in(op, place),
+                      flag + part_for(region->place, place, length), length);
     }
-    errand->done += length;
+    op->done += length;
     return true;
 }
 
-/* PARTS of one note hold a piece each. */
-static bool begin(struct errand *errand, struct schedule *schedule, struct collectives *layout,
-                  errand_play *play, size_t block_size, int parts)
+/* PARTS of one flag hold a piece each. */
+static bool begin(struct shm_op *op, struct schedule *schedule, struct hierarchy *hierarchy,
+                  shm_op_step *step, size_t block_size, int parts)
 {
-    if (!layout_is_one_node(layout) || parts == 0)
+    if (!hierarchy_is_one_node(hierarchy) || parts == 0)
         return false;
     size_t piece = block_size;
-    if (block_size * parts > NOTE_ROOM)
-        piece = board_cell_size(CELLS_REDUCE) / parts / CACHE_LINE * CACHE_LINE;
+    if (block_size * parts > FLAG_ROOM)
+        piece = shm_region_cell_size(CELLS_REDUCE) / parts / CACHE_LINE * CACHE_LINE;
     bool suits = piece >= LONG_PIECE_MIN || (piece > 0 && block_size <= SHORT_PIECES_MAX * piece);
-    if (!suits || !errand_begin(errand, schedule, layout, play, block_size))
+    if (!suits || !shm_op_begin(op, schedule, hierarchy, step, block_size))
         return false;
-    errand->piece = piece;
+    op->piece = piece;
     return true;
 }
 
-bool shared_allgather(struct schedule *schedule, struct collectives *layout,
-                      const struct payload *own, const struct blocks *all)
+bool shm_allgather(struct schedule *schedule, struct hierarchy *hierarchy,
+                   const struct payload *own, const struct peer_blocks *all)
 {
-    struct errand errand;
-    if (!begin(&errand, schedule, layout, play_allgather, own->size, 1))
+    struct shm_op op;
+    if (!begin(&op, schedule, hierarchy, step_allgather, own->size, 1))
         return false;
-    errand.given = *own;
-    errand.taken = blocks_range(all, 0, layout->node.size);
-    return errand_run(&errand);
+    op.given = *own;
+    op.taken = blocks_range(all, 0, hierarchy->node.size);
+    return shm_op_run(&op);
 }
 
-bool shared_alltoall(struct schedule *schedule, struct collectives *layout,
-                     const struct blocks *out, const struct blocks *in)
+bool shm_alltoall(struct schedule *schedule, struct hierarchy *hierarchy,
+                  const struct peer_blocks *out, const struct peer_blocks *in)
 {
-    struct errand errand;
-    if (!begin(&errand, schedule, layout, play_alltoall, blocks_size(in), layout->node.size - 1))
+    struct shm_op op;
+    if (!begin(&op, schedule, hierarchy, step_alltoall, blocks_size(in), hierarchy->node.size - 1))
         return false;
-    errand.given = blocks_range(out, 0, layout->node.size);
-    errand.taken = blocks_range(in, 0, layout->node.size);
-    return errand_run(&errand);
+    op.given = blocks_range(out, 0, hierarchy->node.size);
+    op.taken = blocks_range(in, 0, hierarchy->node.size);
+    return shm_op_run(&op);
 }

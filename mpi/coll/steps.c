@@ -14,8 +14,8 @@ enum step_kind {
     STEP_ATTEMPT,
 };
 
-struct step {
-    struct step *next;
+struct schedule_step {
+    struct schedule_step *next;
     enum step_kind kind;
     union {
         struct {
@@ -41,12 +41,12 @@ struct step {
             enum attempt_result (*poll)(void *state);
             bool (*set_alarm)(void *state);
             void *state;
-            struct step *last_skipped; /* once it is done */
+            struct schedule_step *last_skipped; /* once it is done */
         } attempt;
     };
 };
 
-static bool is_message(const struct step *step)
+static bool is_message(const struct schedule_step *step)
 {
     return step->kind == STEP_SEND || step->kind == STEP_RECEIVE;
 }
@@ -61,20 +61,20 @@ void schedule_mismatch(struct schedule *schedule, int rank, size_t sent, size_t 
 /* A rank that lives may have given up too, and would then never take what we offered it. */
 bool schedule_look_for_dead(struct schedule *schedule)
 {
-    int peer = schedule->doomed ? -1 : losses_find_member(schedule->comm);
+    int peer = schedule->doomed ? -1 : failures_find_member(schedule->comm);
     if (peer < 0)
         return schedule->doomed;
     schedule->doomed = true;
     schedule->outcome = OUTCOME_EMPTY;
     schedule->outcome.error = MPI_ERR_PROC_ABORTED;
     schedule->outcome.detail = peer;
-    for (struct step *step = schedule->oldest; step != schedule->next; step = step->next)
+    for (struct schedule_step *step = schedule->oldest; step != schedule->next; step = step->next)
         if (is_message(step))
             transfer_cancel(&step->transfer);
     return true;
 }
 
-static void judge(struct schedule *schedule, const struct step *step)
+static void judge(struct schedule *schedule, const struct schedule_step *step)
 {
     const struct outcome *outcome = &step->transfer.outcome;
     size_t expected = step->transfer.payload.size;
@@ -105,7 +105,7 @@ static void copy(struct schedule *schedule, const struct payload *to, const stru
 }
 
 /* Returns whether it is behind us. */
-static bool attempt(struct schedule *schedule, const struct step *step, bool *moved)
+static bool attempt(struct schedule *schedule, const struct schedule_step *step, bool *moved)
 {
     if (!collect(schedule))
         return false;
@@ -116,7 +116,7 @@ static bool attempt(struct schedule *schedule, const struct step *step, bool *mo
     return result == ATTEMPT_DONE || result == ATTEMPT_DECLINED;
 }
 
-static bool take(struct schedule *schedule, struct step *step, bool *moved)
+static bool take(struct schedule *schedule, struct schedule_step *step, bool *moved)
 {
     switch (step->kind) {
     case STEP_SEND:
@@ -161,13 +161,13 @@ bool steps_take(struct schedule *schedule)
 static void rouse_sleeper(struct transfer *transfer)
 {
     transfer->finished = NULL;
-    schedule_rouse(CONTAINER_OF(transfer, struct step, transfer)->sleeper);
+    schedule_rouse(CONTAINER_OF(transfer, struct schedule_step, transfer)->sleeper);
 }
 
 /* Only the oldest message holds the steps up; with none under way, it is an attempt. */
 bool steps_set_alarm(struct schedule *schedule)
 {
-    struct step *step = schedule->oldest;
+    struct schedule_step *step = schedule->oldest;
     if (step == schedule->next)
         return step->attempt.set_alarm && step->attempt.set_alarm(step->attempt.state);
     step->sleeper = schedule;
@@ -175,9 +175,9 @@ bool steps_set_alarm(struct schedule *schedule)
     return true;
 }
 
-static struct step *add(struct schedule *schedule, enum step_kind kind)
+static struct schedule_step *add(struct schedule *schedule, enum step_kind kind)
 {
-    struct step *step = schedule->spare;
+    struct schedule_step *step = schedule->spare;
     if (step)
         schedule->spare = step->next;
     else
@@ -211,11 +211,10 @@ void schedule_receive(struct schedule *schedule, const struct team *team, int pl
 
 static void take_all(struct schedule *schedule)
 {
-    struct patience patience = {0};
+    struct backoff backoff = {0};
     schedule->oldest = schedule->next = schedule->first;
     for (steps_take(schedule); !steps_are_done(schedule); steps_take(schedule))
-        channel_wait_for(schedule->comm->channel, &patience,
-                         (struct awaited){.comm = schedule->comm});
+        vci_wait_for(schedule->comm->vci, &backoff, (struct awaited){.comm = schedule->comm});
     *schedule->end = schedule->spare;
     schedule->spare = schedule->first;
     schedule->first = NULL;
@@ -236,7 +235,7 @@ void schedule_copy(struct schedule *schedule, struct payload to, struct payload 
 {
     if (from.size == 0 || (to.base == from.base && to.type == from.type && to.size == from.size))
         return;
-    struct step *step = add(schedule, STEP_COPY);
+    struct schedule_step *step = add(schedule, STEP_COPY);
     step->copy.to = keep(schedule, to);
     step->copy.from = keep(schedule, from);
 }
@@ -246,7 +245,7 @@ void schedule_combine(struct schedule *schedule, const struct reduction *reducti
 {
     if (count == 0)
         return;
-    struct step *step = add(schedule, STEP_COMBINE);
+    struct schedule_step *step = add(schedule, STEP_COMBINE);
     step->combine.reduction = reduction;
     step->combine.left = left;
     step->combine.right = right;
@@ -256,7 +255,7 @@ void schedule_combine(struct schedule *schedule, const struct reduction *reducti
 
 void schedule_call(struct schedule *schedule, void (*call)(void *state), void *state)
 {
-    struct step *step = add(schedule, STEP_CALL);
+    struct schedule_step *step = add(schedule, STEP_CALL);
     step->call.function = call;
     step->call.state = state;
 }
@@ -264,7 +263,7 @@ void schedule_call(struct schedule *schedule, void (*call)(void *state), void *s
 void schedule_attempt(struct schedule *schedule, enum attempt_result (*poll)(void *state),
                       bool (*set_alarm)(void *state), void *state)
 {
-    struct step *step = add(schedule, STEP_ATTEMPT);
+    struct schedule_step *step = add(schedule, STEP_ATTEMPT);
     step->attempt.poll = poll;
     step->attempt.set_alarm = set_alarm;
     step->attempt.state = state;

@@ -1,6 +1,6 @@
 #include "mpi/coll/tree.h"
 
-static int64_t lowest_weight(const struct tree *tree, int vertex)
+static int64_t lowest_weight(const struct coll_tree *tree, int vertex)
 {
     int64_t weight = 1;
     while (vertex % (weight * tree->radix) == 0)
@@ -8,7 +8,7 @@ static int64_t lowest_weight(const struct tree *tree, int vertex)
     return weight;
 }
 
-static int64_t weight_above(const struct tree *tree, int vertex)
+static int64_t weight_above(const struct coll_tree *tree, int vertex)
 {
     int64_t weight = 1;
     while (weight <= vertex)
@@ -16,14 +16,14 @@ static int64_t weight_above(const struct tree *tree, int vertex)
     return weight;
 }
 
-int tree_knomial_parent(const struct tree *tree, int vertex)
+int tree_knomial_parent(const struct coll_tree *tree, int vertex)
 {
     if (tree->type == TREE_KNOMIAL_1)
         return (int)(vertex - vertex % (lowest_weight(tree, vertex) * tree->radix));
     return (int)(vertex % (weight_above(tree, vertex) / tree->radix));
 }
 
-int64_t tree_knomial_child(const struct tree *tree, int vertex, int index)
+int64_t tree_knomial_child(const struct coll_tree *tree, int vertex, int index)
 {
     int64_t weight = tree->type == TREE_KNOMIAL_1 ? 1 : weight_above(tree, vertex);
     for (; index >= tree->radix - 1; index -= tree->radix - 1)
@@ -33,7 +33,7 @@ int64_t tree_knomial_child(const struct tree *tree, int vertex, int index)
     return vertex + (index + 1) * weight;
 }
 
-int tree_child_count(const struct tree *tree, int vertex)
+int tree_child_count(const struct coll_tree *tree, int vertex)
 {
     int count = 0;
     while (tree_child(tree, vertex, count) >= 0)
@@ -41,7 +41,7 @@ int tree_child_count(const struct tree *tree, int vertex)
     return count;
 }
 
-int tree_span(const struct tree *tree, int vertex)
+int tree_span(const struct coll_tree *tree, int vertex)
 {
     int rest = tree->size - vertex;
     int64_t span = vertex == 0 ? rest : lowest_weight(tree, vertex);

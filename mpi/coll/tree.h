@@ -11,25 +11,25 @@ enum tree_type {
     TREE_KNOMIAL_2, /* a parent lacks its child's highest digit */
 };
 
-struct tree {
+struct coll_tree {
     enum tree_type type;
     int radix;
     int size;
 };
 
-static inline struct tree tree_make(enum tree_type type, int radix, int size)
+static inline struct coll_tree tree_make(enum tree_type type, int radix, int size)
 {
     /* Any tree that is this wide is flat, and this type needs the least arithmetic. */
     if (radix >= size)
         type = TREE_KARY;
-    return (struct tree){type, type != TREE_KARY && radix < 2 ? 2 : radix, size};
+    return (struct coll_tree){type, type != TREE_KARY && radix < 2 ? 2 : radix, size};
 }
 
-int tree_knomial_parent(const struct tree *tree, int vertex);
-int64_t tree_knomial_child(const struct tree *tree, int vertex, int index);
+int tree_knomial_parent(const struct coll_tree *tree, int vertex);
+int64_t tree_knomial_child(const struct coll_tree *tree, int vertex, int index);
 
 /* VERTEX is not the root. */
-static inline int tree_parent(const struct tree *tree, int vertex)
+static inline int tree_parent(const struct coll_tree *tree, int vertex)
 {
     if (tree->type != TREE_KARY)
         return tree_knomial_parent(tree, vertex);
@@ -37,7 +37,7 @@ static inline int tree_parent(const struct tree *tree, int vertex)
 }
 
 /* Its children in rising order, by INDEX from 0, and then -1. */
-static inline int tree_child(const struct tree *tree, int vertex, int index)
+static inline int tree_child(const struct coll_tree *tree, int vertex, int index)
 {
     int64_t child = tree->size;
     if (tree->type != TREE_KARY)
@@ -47,7 +47,7 @@ static inline int tree_child(const struct tree *tree, int vertex, int index)
     return child < tree->size ? (int)child : -1;
 }
 
-int tree_child_count(const struct tree *tree, int vertex);
+int tree_child_count(const struct coll_tree *tree, int vertex);
 
 /* How many vertices a subtree has, in a tree made as TREE_KNOMIAL_1. */
-int tree_span(const struct tree *tree, int vertex);
+int tree_span(const struct coll_tree *tree, int vertex);

@@ -57,8 +57,8 @@ static bool is_worth_sharing(size_t size, size_t alignment)
 static void *allocate_shared(size_t size)
 {
     struct error ignored;
-    uint64_t offset = node_allocate(size, &ignored);
-    char *base = offset ? node_map(offset, size, &ignored) : NULL;
+    uint64_t offset = shm_segment_allocate(size, &ignored);
+    char *base = offset ? shm_segment_map(offset, size, &ignored) : NULL;
     if (!base)
         return NULL;
     struct own_memory *block = memory_zeroed(1, sizeof *block);
@@ -96,7 +96,7 @@ int mpi_free_mem(void *base)
     own_memory_remove(block);
     munmap(block->base, block->size);
     if (block->offset)
-        node_free(block->offset, block->size);
+        shm_segment_free(block->offset, block->size);
     free(block);
     return MPI_SUCCESS;
 }

@@ -30,7 +30,7 @@ static int check_grid(const struct comm *comm, const char *name, int ndims, cons
 }
 
 /* Wraps around if the dimension is periodic, and otherwise is -1 outside it. */
-static int wrap(const struct topology *grid, int dimension, int64_t coordinate)
+static int wrap(const struct virtual_topology *grid, int dimension, int64_t coordinate)
 {
     int length = grid->dims[dimension];
     if (grid->periods[dimension])
@@ -38,7 +38,7 @@ static int wrap(const struct topology *grid, int dimension, int64_t coordinate)
     return coordinate >= 0 && coordinate < length ? (int)coordinate : -1;
 }
 
-static int shift(const struct topology *grid, int rank, int dimension, int64_t distance)
+static int shift(const struct virtual_topology *grid, int rank, int dimension, int64_t distance)
 {
     int stride = 1;
     for (int i = dimension + 1; i < grid->ndims; i++)
@@ -48,7 +48,7 @@ static int shift(const struct topology *grid, int rank, int dimension, int64_t d
     return to < 0 ? MPI_PROC_NULL : rank + (to - from) * stride;
 }
 
-static void find_coordinates(const struct topology *grid, int rank, int coords[])
+static void find_coordinates(const struct virtual_topology *grid, int rank, int coords[])
 {
     for (int i = grid->ndims - 1; i >= 0; i--) {
         coords[i] = rank % grid->dims[i];
@@ -58,7 +58,7 @@ static void find_coordinates(const struct topology *grid, int rank, int coords[]
 
 static void lay_out(struct comm *comm, int ndims, const int dims[], const int periods[])
 {
-    struct topology *grid = topology_create(MPI_CART, 2 * ndims, 2 * ndims);
+    struct virtual_topology *grid = topology_create(MPI_CART, 2 * ndims, 2 * ndims);
     grid->ndims = ndims;
     grid->dims = ints_duplicate(dims, ndims);
     grid->periods = ints_duplicate(periods, ndims);
@@ -96,7 +96,7 @@ int mpi_cart_map(struct comm *comm, int ndims, const int dims[], const int perio
 /* The processes that differ from us only in the dimensions that remain. */
 static struct group *slice(const struct comm *comm, const int remain_dims[], int size)
 {
-    const struct topology *grid = comm->topology;
+    const struct virtual_topology *grid = comm->topology;
     int *members = memory_zeroed(size, sizeof *members);
     for (int member = 0; member < size; member++) {
         int rank = comm->rank;
@@ -117,7 +117,7 @@ static struct group *slice(const struct comm *comm, const int remain_dims[], int
 
 int mpi_cart_sub(struct comm *comm, const int remain_dims[], struct comm **newcomm)
 {
-    const struct topology *grid = comm->topology;
+    const struct virtual_topology *grid = comm->topology;
     int code;
     if ((code = topology_check(comm, MPI_CART)) ||
         (code = check_array(remain_dims, "remain_dims", grid->ndims, "ndims")))
@@ -153,7 +153,7 @@ int mpi_cartdim_get(struct comm *comm, int *ndims)
 
 int mpi_cart_coords(struct comm *comm, int rank, int maxdims, int coords[])
 {
-    const struct topology *grid = comm->topology;
+    const struct virtual_topology *grid = comm->topology;
     int code;
     if ((code = topology_check(comm, MPI_CART)) ||
         (code = check_array(coords, "coords", grid->ndims, "ndims")))
@@ -168,7 +168,7 @@ int mpi_cart_coords(struct comm *comm, int rank, int maxdims, int coords[])
 
 int mpi_cart_get(struct comm *comm, int maxdims, int dims[], int periods[], int coords[])
 {
-    const struct topology *grid = comm->topology;
+    const struct virtual_topology *grid = comm->topology;
     int code = mpi_cart_coords(comm, comm->rank, maxdims, coords);
     if (!code)
         code = ints_report(grid->dims, grid->ndims, dims, "dims", maxdims, "maxdims");
@@ -179,7 +179,7 @@ int mpi_cart_get(struct comm *comm, int maxdims, int dims[], int periods[], int 
 
 int mpi_cart_rank(struct comm *comm, const int coords[], int *rank)
 {
-    const struct topology *grid = comm->topology;
+    const struct virtual_topology *grid = comm->topology;
     int code;
     if ((code = topology_check(comm, MPI_CART)) ||
         (code = check_array(coords, "coords", grid->ndims, "ndims")))
@@ -198,7 +198,7 @@ int mpi_cart_rank(struct comm *comm, const int coords[], int *rank)
 
 int mpi_cart_shift(struct comm *comm, int direction, int disp, int *rank_source, int *rank_dest)
 {
-    const struct topology *grid = comm->topology;
+    const struct virtual_topology *grid = comm->topology;
     int code = topology_check(comm, MPI_CART);
     if (code)
         return code;

@@ -33,7 +33,7 @@ void comm_init(struct comm *comm, struct group *group, uint64_t context)
     comm->size = group->size;
     comm->group = object_retain(group);
     comm->peers = object_retain(group);
-    comm->channel = channel_default;
+    comm->vci = vci_default;
 }
 
 void comm_strip(struct comm *comm)
@@ -57,11 +57,11 @@ static void destroy(struct object *object)
     struct comm *comm = (struct comm *)object;
     if (comm->freed)
         freed_comms_add(comm);
-    ties_drop(comm, false);
+    connected_jobs_drop(comm, false);
     comm_strip(comm);
     comm_set_topology(comm, NULL);
     streams_drop(comm);
-    free(comm->peer_channels);
+    free(comm->peer_vcis);
     object_release(comm->local);
     object_release(comm->group);
     object_release(comm->peers);
@@ -84,7 +84,7 @@ struct comm *comm_create(const struct comm *parent, struct group *group, struct 
         comm->local = comm_derive(comm, group, group_hash_member(group, 0));
     }
     if (UNLIKELY(peers_any_foreign()))
-        ties_add(comm);
+        connected_jobs_add(comm);
     return comm;
 }
 
@@ -94,17 +94,16 @@ static struct comm *create_hidden(const struct comm *parent, struct group *group
 {
     uint64_t context = hash_add(hash_add(parent->context, lineage), salt);
     struct comm *comm = comm_create(parent, group, remote, context);
-    ties_drop(comm, false);
-    if (!parent->peer_channels)
+    connected_jobs_drop(comm, false);
+    if (!parent->peer_vcis)
         return comm;
-    uint8_t *peer_channels = memory_zeroed(group->size, 1);
+    uint8_t *peer_vcis = memory_zeroed(group->size, 1);
     for (int rank = 0; rank < group->size; rank++) {
         int peer = group_peer(group, rank);
-        peer_channels[rank] =
-            parent
-                ->peer_channels[group == parent->group ? rank : group_rank_of(parent->group, peer)];
+        peer_vcis[rank] =
+            parent->peer_vcis[group == parent->group ? rank : group_rank_of(parent->group, peer)];
     }
-    comm_set_channels(comm, parent->channel, peer_channels);
+    comm_set_vcis(comm, parent->vci, peer_vcis);
     return comm;
 }
 
@@ -124,11 +123,11 @@ struct comm *comm_internal(struct comm *comm, enum comm_purpose purpose)
     return *copy;
 }
 
-void comm_set_channels(struct comm *comm, struct channel *channel, uint8_t *peer_channels)
+void comm_set_vcis(struct comm *comm, struct vci *vci, uint8_t *peer_vcis)
 {
-    free(comm->peer_channels);
-    comm->channel = channel;
-    comm->peer_channels = peer_channels;
+    free(comm->peer_vcis);
+    comm->vci = vci;
+    comm->peer_vcis = peer_vcis;
 }
 
 /* Those of one parent follow each other, which lets freed_comms.h record many in little room. */
@@ -171,13 +170,13 @@ int mpi_comm_free(struct comm **comm)
         return code;
     if (freed->streams)
         streams_let_go(freed);
-    ties_drop(freed, true);
+    connected_jobs_drop(freed, true);
     freed->freed = true;
-    struct channel *channel = freed->channel;
+    struct vci *vci = freed->vci;
     object_release(freed);
-    channel_lock(channel);
-    freed_comms_sweep(channel);
-    channel_unlock(channel);
+    vci_lock(vci);
+    freed_comms_sweep(vci);
+    vci_unlock(vci);
     *comm = NULL;
     return MPI_SUCCESS;
 }

@@ -22,7 +22,7 @@ enum comm_purpose {
     PURPOSE_SPLIT,
     PURPOSE_MERGE,
     PURPOSE_GRAPH,
-    PURPOSE_MEETING,
+    PURPOSE_HANDSHAKE,
     PURPOSE_SPAWN,
     PURPOSE_STREAMS,
     PURPOSE_WINDOW,
@@ -37,20 +37,20 @@ struct comm {
     int size;
     struct group *group;
     struct group *peers; /* whom a rank argument means: the remote group, or `group` again */
-    struct channel *channel;
-    uint8_t *peer_channels;        /* by rank in `peers`; NULL if all use their default one */
-    int requests;                  /* which share one reference; under the channel's lock */
+    struct vci *vci;
+    uint8_t *peer_vcis;            /* by rank in `peers`; NULL if all use their default one */
+    int requests;                  /* which share one reference; under the VCI's lock */
     struct streams *streams;       /* NULL unless it is a stream communicator; see stream/ */
     struct comm *local;            /* of an intercommunicator: an intracommunicator of `group` */
     struct session *session;       /* NULL in the world model */
     struct neighbors *neighbors;   /* NULL without a virtual topology */
-    struct collectives *coll;      /* what coll/ keeps; NULL until it needs something */
+    struct hierarchy *coll;        /* what coll/ keeps; NULL until it needs something */
     struct send_buffer *buffer;    /* from MPI_Comm_attach_buffer */
     uint32_t collectives_begun[2]; /* nonblocking, and blocking; tells them apart */
     bool freed;                    /* by the user; requests may keep it alive */
     uint64_t children;             /* how often all members have made a communicator from it */
-    struct topology *topology;     /* holds `neighbors` */
-    struct tie *tie;               /* NULL unless it spans jobs; see dynamic/ties.h */
+    struct virtual_topology *topology; /* holds `neighbors` */
+    struct job_connection *tie;        /* NULL unless it spans jobs; see dynamic/ties.h */
     struct attributes attributes;
     struct comm *internal[PURPOSE_COUNT]; /* NULL until used; see comm_internal */
     const struct comm *serves;            /* of one of those: the communicator that has it */
@@ -78,7 +78,7 @@ static inline bool comm_is_inter(const struct comm *comm)
 
 /* An intracommunicator of GROUP, which has us, for the library's own use. It needs no messages:
  * the members give the same PARENT and SALT, and no other child of PARENT that shares a member has
- * that salt. It has PARENT's channels, and holds no reference to PARENT. */
+ * that salt. It has PARENT's VCIs, and holds no reference to PARENT. */
 struct comm *comm_derive(const struct comm *parent, struct group *group, uint64_t salt);
 
 /* COMM's copy for that purpose, which lasts as long as COMM. The library runs its own collectives
@@ -91,17 +91,17 @@ void comm_init(struct comm *comm, struct group *group, uint64_t context);
 /* Frees what only the user's calls need, which leaves COMM fit for the transfers under way. */
 void comm_strip(struct comm *comm);
 
-/* Retains the groups; REMOTE is NULL for an intracommunicator. It has the default channel, and
+/* Retains the groups; REMOTE is NULL for an intracommunicator. It has the default VCI, and
  * the session and error handler of PARENT, or if that is NULL the session of GROUP. */
 struct comm *comm_create(const struct comm *parent, struct group *group, struct group *remote,
                          uint64_t context);
 
-/* Puts a new COMM on our CHANNEL, from which it talks to PEER_CHANNELS. Takes that array over. */
-void comm_set_channels(struct comm *comm, struct channel *channel, uint8_t *peer_channels);
+/* Puts a new COMM on our VCI, from which it talks to PEER_VCIS. Takes that array over. */
+void comm_set_vcis(struct comm *comm, struct vci *vci, uint8_t *peer_vcis);
 
-static inline int comm_peer_channel(const struct comm *comm, int rank)
+static inline int comm_peer_vci(const struct comm *comm, int rank)
 {
-    return comm->peer_channels ? comm->peer_channels[rank] : 0;
+    return comm->peer_vcis ? comm->peer_vcis[rank] : 0;
 }
 
 /* A context for the next child of PARENT. Every member must call this, also one that gets no child,

@@ -4,7 +4,7 @@
 #include "mpi/core/request.h"
 #include "mpi/p2p/waiting.h"
 
-enum manner {
+enum completion_mode {
     WAIT,
     TEST,
     PEEK, /* as TEST, but leaves the request as it is */
@@ -24,25 +24,25 @@ HOT struct awaited awaited_in(const struct request *request)
 }
 
 /* Of an active request. */
-HOT bool has_ended(struct request *request, enum manner manner)
+HOT bool has_ended(struct request *request, enum completion_mode manner)
 {
-    struct channel *channel = request->channel;
-    channel_lock(channel);
-    struct patience patience = {0};
+    struct vci *vci = request->vci;
+    vci_lock(vci);
+    struct backoff backoff = {0};
     while (request->running && manner == WAIT)
-        channel_wait_for(channel, &patience, awaited_in(request));
+        vci_wait_for(vci, &backoff, awaited_in(request));
     if (request->running)
-        channel_test(channel);
+        vci_test(vci);
     bool ended = !request->running;
-    channel_unlock(channel);
+    vci_unlock(vci);
     return ended;
 }
 
 static bool is_running(struct request *request)
 {
-    channel_lock(request->channel);
+    vci_lock(request->vci);
     bool running = request->running;
-    channel_unlock(request->channel);
+    vci_unlock(request->vci);
     return running;
 }
 
@@ -73,7 +73,7 @@ HOT int report(struct request *request, MPI_Status *status)
 }
 
 /* Tells the user how *REQUEST has ended, and makes it NULL if that was its last use. */
-HOT int collect(struct request **request, MPI_Status *status, enum manner manner)
+HOT int collect(struct request **request, MPI_Status *status, enum completion_mode manner)
 {
     struct request *ended = *request;
     int code = report(ended, status);
@@ -83,16 +83,16 @@ HOT int collect(struct request **request, MPI_Status *status, enum manner manner
     if (ended->class->start)
         return code;
     int released = UNLIKELY(ended->class->release) ? ended->class->release(ended) : MPI_SUCCESS;
-    struct channel *channel = ended->channel;
-    channel_lock(channel);
+    struct vci *vci = ended->vci;
+    vci_lock(vci);
     request_destroy(ended);
-    channel_unlock(channel);
+    vci_unlock(vci);
     *request = NULL;
     return code ? code : released;
 }
 
 static inline int complete_one(struct request **request, int *flag, MPI_Status *status,
-                               enum manner manner)
+                               enum completion_mode manner)
 {
     if (!*request || !(*request)->active) {
         *flag = true;
@@ -122,23 +122,23 @@ int mpi_request_get_status(struct request *request, int *flag, MPI_Status *statu
 }
 
 /* The arguments of a call on several requests. */
-struct batch {
-    enum manner manner;
+struct request_batch {
+    enum completion_mode manner;
     int count;
     MPI_Request *handles; /* not written under PEEK */
     MPI_Status *statuses;
-    uint64_t channels; /* a bit for each that a request has */
+    uint64_t vcis; /* a bit for each that a request has */
     int reported;
     bool failed;
 };
 
-HOT struct request *active_at(const struct batch *batch, int index)
+HOT struct request *active_at(const struct request_batch *batch, int index)
 {
     struct request *request = OBJECT_FIND(OBJECT_REQUEST, batch->handles[index]);
     return request && request->active ? request : NULL;
 }
 
-static inline int check_batch(struct batch *batch)
+static inline int check_batch(struct request_batch *batch)
 {
     if (batch->count > 0 && !batch->handles)
         return check_pointer(batch->handles, "array_of_requests");
@@ -151,12 +151,13 @@ static inline int check_batch(struct batch *batch)
         if (request && UNLIKELY(request->class->is_enqueued))
             return request_refuse_enqueued(request);
         if (request)
-            batch->channels |= channel_bit(request->channel);
+            batch->vcis |= vci_bit(request->vci);
     }
     return MPI_SUCCESS;
 }
 
-HOT int collect_at(struct batch *batch, int index, struct request *request, MPI_Status *status)
+HOT int collect_at(struct request_batch *batch, int index, struct request *request,
+                   MPI_Status *status)
 {
     int code = collect(&request, status, batch->manner);
     if (!request)
@@ -165,7 +166,7 @@ HOT int collect_at(struct batch *batch, int index, struct request *request, MPI_
 }
 
 /* The statuses get their MPI_ERROR only if the call fails. */
-static void note_failure(struct batch *batch, int code)
+static void note_failure(struct request_batch *batch, int code)
 {
     if (batch->statuses != MPI_STATUSES_IGNORE) {
         for (int i = 0; !batch->failed && i < batch->reported; i++)
@@ -176,7 +177,7 @@ static void note_failure(struct batch *batch, int code)
 }
 
 /* Fills the next status from the request at INDEX, which has ended or is NULL. */
-HOT void collect_next(struct batch *batch, int index, struct request *request)
+HOT void collect_next(struct request_batch *batch, int index, struct request *request)
 {
     bool ignored = batch->statuses == MPI_STATUSES_IGNORE;
     MPI_Status *status = ignored ? MPI_STATUS_IGNORE : &batch->statuses[batch->reported];
@@ -191,51 +192,51 @@ HOT void collect_next(struct batch *batch, int index, struct request *request)
 }
 
 /* The words of the last failure stay, and go with this class. */
-static int batch_result(const struct batch *batch)
+static int batch_result(const struct request_batch *batch)
 {
     return batch->failed ? MPI_ERR_IN_STATUS : MPI_SUCCESS;
 }
 
-static bool is_one_channel(uint64_t channels)
+static bool is_one_vci(uint64_t vcis)
 {
-    return (channels & (channels - 1)) == 0;
+    return (vcis & (vcis - 1)) == 0;
 }
 
 /* With no PATIENCE it does not wait. */
-static void visit_channels(uint64_t channels, struct patience *patience)
+static void visit_vcis(uint64_t vcis, struct backoff *backoff)
 {
-    for (; channels; channels &= channels - 1) {
-        struct channel *channel = channel_at(__builtin_ctzll(channels));
-        channel_lock(channel);
-        if (patience)
-            channel_wait_among_others(channel, patience);
+    for (; vcis; vcis &= vcis - 1) {
+        struct vci *vci = vci_at(__builtin_ctzll(vcis));
+        vci_lock(vci);
+        if (backoff)
+            vci_wait_among_others(vci, backoff);
         else
-            channel_test(channel);
-        channel_unlock(channel);
+            vci_test(vci);
+        vci_unlock(vci);
     }
 }
 
-/* One request's peer may first need us to move another's channel. */
-static void await_across_channels(const struct batch *batch)
+/* One request's peer may first need us to move another's VCI. */
+static void await_across_vcis(const struct request_batch *batch)
 {
-    struct patience patience = {0};
+    struct backoff backoff = {0};
     for (int i = 0; i < batch->count; i++) {
         struct request *request = active_at(batch, i);
         while (request && is_running(request)) {
-            visit_channels(batch->channels, batch->manner == WAIT ? &patience : NULL);
+            visit_vcis(batch->vcis, batch->manner == WAIT ? &backoff : NULL);
             if (batch->manner != WAIT)
                 return;
         }
     }
 }
 
-static int complete_all(struct batch batch, int *flag)
+static int complete_all(struct request_batch batch, int *flag)
 {
     int code = check_batch(&batch);
     if (code)
         return code;
-    if (UNLIKELY(!is_one_channel(batch.channels)))
-        await_across_channels(&batch);
+    if (UNLIKELY(!is_one_vci(batch.vcis)))
+        await_across_vcis(&batch);
     *flag = true;
     for (int i = 0; batch.manner != WAIT && *flag && i < batch.count; i++) {
         struct request *request = active_at(&batch, i);
@@ -255,9 +256,9 @@ enum {
     NONE_ENDED = -2
 };
 
-/* The index of the first request that has ended, or one of the two above. Adds the channels of the
- * others to *CHANNELS. */
-static int find_ended(const struct batch *batch, uint64_t *channels)
+/* The index of the first request that has ended, or one of the two above. Adds the VCIs of the
+ * others to *VCIS. */
+static int find_ended(const struct request_batch *batch, uint64_t *vcis)
 {
     int found = NONE_ACTIVE;
     for (int i = 0; i < batch->count; i++) {
@@ -265,26 +266,26 @@ static int find_ended(const struct batch *batch, uint64_t *channels)
         if (request && !is_running(request))
             return i;
         if (request) {
-            *channels |= channel_bit(request->channel);
+            *vcis |= vci_bit(request->vci);
             found = NONE_ENDED;
         }
     }
     return found;
 }
 
-/* Under CHANNEL's lock, so that no end slips in between this and a sleep. */
-static bool all_run(const struct batch *batch, const struct channel *channel)
+/* Under VCI's lock, so that no end slips in between this and a sleep. */
+static bool all_run(const struct request_batch *batch, const struct vci *vci)
 {
     for (int i = 0; i < batch->count; i++) {
         const struct request *request = active_at(batch, i);
-        if (request && request->channel == channel && !request->running)
+        if (request && request->vci == vci && !request->running)
             return false;
     }
     return true;
 }
 
 /* There must be one. */
-static const struct request *first_active(const struct batch *batch)
+static const struct request *first_active(const struct request_batch *batch)
 {
     int index = 0;
     while (!active_at(batch, index))
@@ -292,31 +293,31 @@ static const struct request *first_active(const struct batch *batch)
     return active_at(batch, index);
 }
 
-static int await_any(const struct batch *batch)
+static int await_any(const struct request_batch *batch)
 {
-    uint64_t channels = 0;
-    int index = find_ended(batch, &channels);
+    uint64_t vcis = 0;
+    int index = find_ended(batch, &vcis);
     if (index != NONE_ENDED)
         return index;
-    if (batch->manner == WAIT && is_one_channel(channels)) {
-        struct channel *channel = channel_at(__builtin_ctzll(channels));
-        struct patience patience = {0};
-        channel_lock(channel);
+    if (batch->manner == WAIT && is_one_vci(vcis)) {
+        struct vci *vci = vci_at(__builtin_ctzll(vcis));
+        struct backoff backoff = {0};
+        vci_lock(vci);
         const struct request *first = first_active(batch);
-        while (all_run(batch, channel))
-            channel_wait_for(channel, &patience, awaited_in(first));
-        channel_unlock(channel);
-        return find_ended(batch, &channels);
+        while (all_run(batch, vci))
+            vci_wait_for(vci, &backoff, awaited_in(first));
+        vci_unlock(vci);
+        return find_ended(batch, &vcis);
     }
-    struct patience patience = {0};
+    struct backoff backoff = {0};
     do {
-        visit_channels(channels, batch->manner == WAIT ? &patience : NULL);
-        index = find_ended(batch, &channels);
+        visit_vcis(vcis, batch->manner == WAIT ? &backoff : NULL);
+        index = find_ended(batch, &vcis);
     } while (index == NONE_ENDED && batch->manner == WAIT);
     return index;
 }
 
-static int complete_any(struct batch batch, int *index, int *flag, MPI_Status *status)
+static int complete_any(struct request_batch batch, int *index, int *flag, MPI_Status *status)
 {
     batch.statuses = MPI_STATUSES_IGNORE;
     int code = check_batch(&batch);
@@ -331,7 +332,7 @@ static int complete_any(struct batch batch, int *index, int *flag, MPI_Status *s
     return request ? collect_at(&batch, found, request, status) : MPI_SUCCESS;
 }
 
-static int complete_some(struct batch batch, int *outcount, int indices[])
+static int complete_some(struct request_batch batch, int *outcount, int indices[])
 {
     int code = batch.count > 0 ? check_pointer(indices, "array_of_indices") : MPI_SUCCESS;
     if (code || (code = check_batch(&batch)))
@@ -348,10 +349,10 @@ static int complete_some(struct batch batch, int *outcount, int indices[])
     return batch_result(&batch);
 }
 
-static struct batch batch_of(enum manner manner, int count, const MPI_Request handles[],
-                             MPI_Status *statuses)
+static struct request_batch batch_of(enum completion_mode manner, int count,
+                                     const MPI_Request handles[], MPI_Status *statuses)
 {
-    return (struct batch){manner, count, (MPI_Request *)handles, statuses, 0, 0, false};
+    return (struct request_batch){manner, count, (MPI_Request *)handles, statuses, 0, 0, false};
 }
 
 int mpi_waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses)

@@ -48,16 +48,17 @@ static int check_weights(const int *weights, const char *name, int count)
     return MPI_SUCCESS;
 }
 
-static struct topology *create_graph(int indegree, int outdegree, bool weighted)
+static struct virtual_topology *create_graph(int indegree, int outdegree, bool weighted)
 {
-    struct topology *graph = topology_create(MPI_DIST_GRAPH, indegree, outdegree);
+    struct virtual_topology *graph = topology_create(MPI_DIST_GRAPH, indegree, outdegree);
     graph->weighted = weighted;
     graph->source_weights = memory_zeroed(indegree, sizeof(int));
     graph->destination_weights = memory_zeroed(outdegree, sizeof(int));
     return graph;
 }
 
-static struct comm *create_comm(struct comm *parent, struct topology *graph, struct info *info)
+static struct comm *create_comm(struct comm *parent, struct virtual_topology *graph,
+                                struct info *info)
 {
     struct comm *comm = topology_comm_create(parent, parent->size);
     comm_set_topology(comm, graph);
@@ -84,7 +85,7 @@ int mpi_dist_graph_create_adjacent(struct comm *comm_old, int indegree, const in
         (code = check_weights(destweights, "destweights", outdegree)))
         return code;
     bool weighted = sourceweights != MPI_UNWEIGHTED || destweights != MPI_UNWEIGHTED;
-    struct topology *graph = create_graph(indegree, outdegree, weighted);
+    struct virtual_topology *graph = create_graph(indegree, outdegree, weighted);
     for (int i = 0; i < indegree; i++) {
         graph->neighbors.sources[i] = sources[i];
         graph->source_weights[i] = weight_at(sourceweights, i);
@@ -160,12 +161,13 @@ static int deliver(struct comm *comm, const struct mailbag *out, struct mailbag 
 }
 
 /* Both ends of parallel edges see them in the same order, so their messages pair up. */
-static struct topology *assemble(const struct mailbag *bag, bool weighted)
+static struct virtual_topology *assemble(const struct mailbag *bag, bool weighted)
 {
     int outdegree = 0;
     for (size_t i = 0; i < bag->end_count; i++)
         outdegree += bag->ends[i].is_outgoing;
-    struct topology *graph = create_graph((int)(bag->end_count - outdegree), outdegree, weighted);
+    struct virtual_topology *graph =
+        create_graph((int)(bag->end_count - outdegree), outdegree, weighted);
     for (size_t i = 0, in = 0, out = 0; i < bag->end_count; i++) {
         const struct edge_end *end = &bag->ends[i];
         if (end->is_outgoing) {
@@ -227,7 +229,7 @@ int mpi_dist_graph_neighbors_count(struct comm *comm, int *indegree, int *outdeg
     return MPI_SUCCESS;
 }
 
-static bool wants_weights(const struct topology *graph, const int *weights)
+static bool wants_weights(const struct virtual_topology *graph, const int *weights)
 {
     return graph->weighted && weights != MPI_UNWEIGHTED && weights != MPI_WEIGHTS_EMPTY;
 }
@@ -238,7 +240,7 @@ int mpi_dist_graph_neighbors(struct comm *comm, int maxindegree, int sources[], 
     int code = topology_check(comm, MPI_DIST_GRAPH);
     if (code)
         return code;
-    const struct topology *graph = comm->topology;
+    const struct virtual_topology *graph = comm->topology;
     int in = graph->neighbors.source_count;
     int out = graph->neighbors.destination_count;
     code =

@@ -38,7 +38,7 @@ static bool is_predefined(const struct errhandler *handler)
 
 static void destroy(struct object *object)
 {
-    foreign_release(&((struct errhandler *)object)->foreign);
+    language_callback_release(&((struct errhandler *)object)->foreign);
     free(object);
 }
 

@@ -23,7 +23,7 @@ struct errhandler {
     union errhandler_function function;
     /* If set, this is called in place of the function. */
     void (*call_foreign)(const struct errhandler *handler, uint32_t handle, int code);
-    struct foreign foreign;
+    struct language_callback foreign;
 };
 
 struct errhandler *errhandler_create(enum object_kind serves, union errhandler_function function);

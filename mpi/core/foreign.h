@@ -2,13 +2,13 @@
 #pragma once
 
 /* Starts zeroed. What FUNCTION and STATE are is known to whoever calls it. */
-struct foreign {
+struct language_callback {
     void (*function)(void);
     void *state;
     void (*release)(void *state); /* may be NULL */
 };
 
-static inline void foreign_release(const struct foreign *foreign)
+static inline void language_callback_release(const struct language_callback *foreign)
 {
     if (foreign->release)
         foreign->release(foreign->state);

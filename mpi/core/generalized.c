@@ -22,9 +22,9 @@ static int result_of(const char *callback, int code)
 static int cancel(struct request *request)
 {
     const struct callbacks *callbacks = request->state;
-    channel_lock(request->channel);
+    vci_lock(request->vci);
     bool complete = !request->running;
-    channel_unlock(request->channel);
+    vci_unlock(request->vci);
     return result_of("cancel",
                      callbacks->cancel ? callbacks->cancel(callbacks->state, complete) : 0);
 }
@@ -67,10 +67,10 @@ int mpi_grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_
         return code;
     struct callbacks *callbacks = memory_zeroed(1, sizeof *callbacks);
     *callbacks = (struct callbacks){query_fn, free_fn, cancel_fn, extra_state};
-    channel_lock(channel_default);
-    *request = request_create(&generalized, channel_default, NULL);
+    vci_lock(vci_default);
+    *request = request_create(&generalized, vci_default, NULL);
     (*request)->state = callbacks;
-    channel_unlock(channel_default);
+    vci_unlock(vci_default);
     return MPI_SUCCESS;
 }
 
@@ -79,9 +79,9 @@ int mpi_grequest_complete(struct request *request)
     if (request->class != &generalized)
         return fail(MPI_ERR_REQUEST, "request is not a generalized request");
     struct callbacks callbacks = *(struct callbacks *)request->state;
-    channel_lock(channel_default);
+    vci_lock(vci_default);
     bool abandoned = request->abandoned;
     request_complete(request);
-    channel_unlock(channel_default);
+    vci_unlock(vci_default);
     return abandoned ? call_free(&callbacks) : MPI_SUCCESS;
 }

@@ -42,7 +42,7 @@ int mpi_graph_create(struct comm *comm_old, int nnodes, const int index[], const
         return MPI_SUCCESS;
     int first = first_edge(index, comm->rank);
     int degree = index[comm->rank] - first;
-    struct topology *graph = topology_create(MPI_GRAPH, degree, degree);
+    struct virtual_topology *graph = topology_create(MPI_GRAPH, degree, degree);
     graph->index = ints_duplicate(index, nnodes);
     graph->edges = ints_duplicate(edges, first_edge(index, nnodes));
     for (int i = 0; i < degree; i++)
@@ -71,7 +71,7 @@ int mpi_graphdims_get(struct comm *comm, int *nnodes, int *nedges)
 
 int mpi_graph_get(struct comm *comm, int maxindex, int maxedges, int index[], int edges[])
 {
-    const struct topology *graph = comm->topology;
+    const struct virtual_topology *graph = comm->topology;
     int code;
     if ((code = topology_check(comm, MPI_GRAPH)) ||
         (code = ints_report(graph->index, comm->size, index, "index", maxindex, "maxindex")))

@@ -14,14 +14,14 @@ enum {
     KEY_LENGTH_MAX = 255 /* in both ABIs, of which only one counts the NUL in MPI_MAX_INFO_KEY */
 };
 
-struct pair {
+struct info_pair {
     char *key;
     char *value;
 };
 
 struct info {
     struct object object;
-    struct pair *pairs;
+    struct info_pair *pairs;
     int count;
 };
 
@@ -65,7 +65,7 @@ struct info *info_create(void)
     return info;
 }
 
-static struct pair *find(struct info *info, const char *key)
+static struct info_pair *find(struct info *info, const char *key)
 {
     refresh(info);
     for (int i = 0; i < info->count; i++)
@@ -77,13 +77,13 @@ static struct pair *find(struct info *info, const char *key)
 static void append(struct info *info, const char *key, const char *value)
 {
     info->pairs = memory_grow(info->pairs, info->count, sizeof *info->pairs);
-    info->pairs[info->count++] = (struct pair){text_copy(key), text_copy(value)};
+    info->pairs[info->count++] = (struct info_pair){text_copy(key), text_copy(value)};
 }
 
 void info_set(struct info *info, const char *key, const char *value)
 {
     objects_lock();
-    struct pair *pair = find(info, key);
+    struct info_pair *pair = find(info, key);
     if (pair)
         text_replace(&pair->value, value);
     else
@@ -103,7 +103,7 @@ char *info_get(struct info *info, const char *key)
     if (!info)
         return NULL;
     objects_lock();
-    const struct pair *pair = find(info, key);
+    const struct info_pair *pair = find(info, key);
     char *value = pair ? text_copy(pair->value) : NULL;
     objects_unlock();
     return value;
@@ -183,7 +183,7 @@ int mpi_info_delete(struct info *info, const char *key)
     int code = check_key(key);
     if (code)
         return code;
-    struct pair *pair = find(info, key);
+    struct info_pair *pair = find(info, key);
     if (!pair)
         return fail(MPI_ERR_INFO_NOKEY, "key is \"%s\", which info does not have", key);
     free(pair->key);
@@ -196,7 +196,7 @@ int mpi_info_delete(struct info *info, const char *key)
 /* *VALUE is borrowed, and NULL if there is none. */
 static int look_up(struct info *info, const char *key, const char **value, int *flag)
 {
-    const struct pair *pair = find(info, key);
+    const struct info_pair *pair = find(info, key);
     *value = pair ? pair->value : NULL;
     *flag = pair != NULL;
     return check_key(key);

@@ -9,30 +9,30 @@
 #include <stdlib.h>
 
 /* What a leader tells the other leader, and then its own group about the other. */
-struct greeting {
+struct leader_greeting {
     uint64_t context;
     uint64_t job; /* of all members, or 0 */
     int32_t size;
     int32_t error; /* a class, which spares the group a wait for ever */
 };
 
-struct meeting {
+struct intercomm_handshake {
     struct comm *local; /* the internal copy */
     int leader;
     bool is_leader;
     struct bridge *bridge;
-    struct greeting theirs;
+    struct leader_greeting theirs;
     int *members; /* of the remote group */
 };
 
-static int broadcast(const struct meeting *meeting, void *data, size_t size)
+static int broadcast(const struct intercomm_handshake *meeting, void *data, size_t size)
 {
     struct datatype *byte = datatype_named(MPI_BYTE);
     return mpi_bcast(data, (MPI_Count)size, byte, meeting->leader, meeting->local, BLOCKING);
 }
 
 /* Gives all members the greeting, or else the leader's CODE and its words. */
-static int share_news(struct meeting *meeting, int code)
+static int share_news(struct intercomm_handshake *meeting, int code)
 {
     char text[MPI_MAX_ERROR_STRING] = "";
     if (code)
@@ -46,7 +46,7 @@ static int share_news(struct meeting *meeting, int code)
 }
 
 /* Inside one job, peer numbers mean the same to all. */
-static int swap_ranks(struct meeting *meeting)
+static int swap_ranks(struct intercomm_handshake *meeting)
 {
     const struct group *group = meeting->local->group;
     int *own = memory_zeroed(group->size, sizeof *own);
@@ -60,15 +60,15 @@ static int swap_ranks(struct meeting *meeting)
 }
 
 /* Leaves `theirs.job` 0 unless both groups lie in ours. */
-static int greet(struct meeting *meeting)
+static int greet(struct intercomm_handshake *meeting)
 {
     const struct group *group = meeting->local->group;
-    struct greeting ours = {
+    struct leader_greeting ours = {
         .context = comm_draw_context(),
         .job = group_is_domestic(group) ? job.id : 0,
         .size = group->size,
     };
-    struct greeting *theirs = &meeting->theirs;
+    struct leader_greeting *theirs = &meeting->theirs;
     int code = meeting->bridge->swap(meeting->bridge, &ours, sizeof ours, theirs, sizeof *theirs);
     theirs->context += ours.context;
     if (theirs->job != ours.job)
@@ -76,7 +76,7 @@ static int greet(struct meeting *meeting)
     return !code && theirs->job ? swap_ranks(meeting) : code;
 }
 
-static int learn_ranks(struct meeting *meeting)
+static int learn_ranks(struct intercomm_handshake *meeting)
 {
     if (!meeting->is_leader)
         meeting->members = memory_zeroed(meeting->theirs.size, sizeof *meeting->members);
@@ -88,7 +88,7 @@ static struct peer_card own_card(void)
 {
     struct peer_card card = {.name = peer_name_of(job.self.rank), .node = peer_node(job.self.rank)};
     struct error err;
-    const char *address = channels_open_tcp(&err);
+    const char *address = vcis_open_tcp(&err);
     if (address)
         snprintf(card.address, sizeof card.address, "%s", address);
     else
@@ -105,7 +105,7 @@ static int check_cards(const struct peer_card *cards, int count, const char *sid
     return MPI_SUCCESS;
 }
 
-static int swap_cards(const struct meeting *meeting, struct peer_card *theirs)
+static int swap_cards(const struct intercomm_handshake *meeting, struct peer_card *theirs)
 {
     struct comm *local = meeting->local;
     struct datatype *byte = datatype_named(MPI_BYTE);
@@ -124,7 +124,7 @@ static int swap_cards(const struct meeting *meeting, struct peer_card *theirs)
     return code;
 }
 
-static int learn_cards(struct meeting *meeting)
+static int learn_cards(struct intercomm_handshake *meeting)
 {
     int count = meeting->theirs.size;
     struct peer_card *cards = memory_zeroed(count, sizeof *cards);
@@ -141,7 +141,8 @@ static int learn_cards(struct meeting *meeting)
     return code;
 }
 
-static int create(const struct meeting *meeting, const struct comm *local, struct comm **intercomm)
+static int create(const struct intercomm_handshake *meeting, const struct comm *local,
+                  struct comm **intercomm)
 {
     struct group *remote = group_create_from(local->group, meeting->members, meeting->theirs.size);
     int code = MPI_SUCCESS;
@@ -152,16 +153,16 @@ static int create(const struct meeting *meeting, const struct comm *local, struc
     /* No launcher tells us if another job ends, and a wait for any sender connects to none. */
     int counterpart = group_peer(remote, local->rank % remote->size);
     if (!code && peer_is_foreign(counterpart))
-        losses_watch(channel_default, counterpart);
+        failures_watch(vci_default, counterpart);
     object_release(remote);
     return code;
 }
 
-int meeting_hold(struct comm *local, int leader, struct bridge *bridge, int code,
-                 struct comm **intercomm)
+int intercomm_handshake_hold(struct comm *local, int leader, struct bridge *bridge, int code,
+                             struct comm **intercomm)
 {
-    struct meeting meeting = {
-        .local = comm_internal(local, PURPOSE_MEETING),
+    struct intercomm_handshake meeting = {
+        .local = comm_internal(local, PURPOSE_HANDSHAKE),
         .leader = leader,
         .is_leader = local->rank == leader,
         .bridge = bridge,

@@ -12,5 +12,5 @@ struct bridge {
 
 /* Collective over LOCAL. BRIDGE counts only at the leader, and so does CODE, which is its failure
  * to find one; all members then fail alike. */
-int meeting_hold(struct comm *local, int leader, struct bridge *bridge, int code,
-                 struct comm **intercomm);
+int intercomm_handshake_hold(struct comm *local, int leader, struct bridge *bridge, int code,
+                             struct comm **intercomm);

@@ -18,7 +18,7 @@ struct object *objects_predefined[OBJECT_KIND_COUNT][256];
 struct object **objects_created[OBJECT_KIND_COUNT][OBJECT_PAGE_COUNT];
 
 /* Indices are given out in laps, of which at least half is free. Each lap is a generation. */
-static struct numbering {
+static struct handle_numbers {
     uint32_t in_use;
     uint32_t next;
     uint32_t lap;
@@ -36,7 +36,7 @@ static struct object **place_of(enum object_kind kind, uint32_t index)
 
 static uint32_t next_index(enum object_kind kind)
 {
-    struct numbering *own = &numberings[kind];
+    struct handle_numbers *own = &numberings[kind];
     if (own->next >= MAX(LAP_MIN, 2 * own->in_use)) {
         own->next = 0;
         own->lap++;
@@ -47,7 +47,7 @@ static uint32_t next_index(enum object_kind kind)
 static void give_handle(struct object *object)
 {
     enum object_kind kind = object->kind;
-    struct numbering *own = &numberings[kind];
+    struct handle_numbers *own = &numberings[kind];
     pthread_mutex_lock(&mutex);
     if (++own->in_use > OBJECT_INDEX_COUNT)
         error_fatal("more than %d objects of one kind are in use", OBJECT_INDEX_COUNT);

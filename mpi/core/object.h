@@ -33,7 +33,7 @@ struct object {
     enum object_kind kind;
     atomic_int references;
     atomic_int handed_out; /* see object_hand_out */
-    /* Frees it, maybe under a channel's lock. NULL: it is predefined, and is not counted. */
+    /* Frees it, maybe under a VCI's lock. NULL: it is predefined, and is not counted. */
     void (*destroy)(struct object *object);
     struct errhandler *errhandler; /* of a communicator, file, session or window; retained */
 };

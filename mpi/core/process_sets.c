@@ -16,7 +16,7 @@ static const char *const standard_names[] = {WORLD_SET, SELF_SET};
 /* One that the launcher has defined. */
 struct named_set {
     char *name;
-    struct run {
+    struct contiguous_run {
         uint32_t first;
         uint32_t last;
     } * runs; /* ascending */
@@ -34,7 +34,7 @@ static struct named_set *find(const char *name)
     return NULL;
 }
 
-static void add_run(const char *name, struct run run)
+static void add_run(const char *name, struct contiguous_run run)
 {
     struct named_set *set = find(name);
     if (!set) {
@@ -55,7 +55,7 @@ static void ask_launcher(void)
     for (struct bytes rest = bytes_of(text ? text : ""); rest.len > 0;) {
         struct bytes entry = bytes_split(&rest, ',');
         char *name = pmi_unescape(bytes_split(&entry, ':'));
-        struct run run;
+        struct contiguous_run run;
         if (bytes_to_range(entry, job.self.size - 1, &run.first, &run.last))
             add_run(name, run);
         free(name);

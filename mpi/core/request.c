@@ -5,24 +5,24 @@
 #include "mpi/api/calls.h"
 #include "mpi/api/checks.h"
 
-/* A request keeps its place among the objects, and goes back to its channel. */
-struct request *request_allocate(struct channel *channel)
+/* A request keeps its place among the objects, and goes back to its VCI. */
+struct request *request_allocate(struct vci *vci)
 {
     struct request *request = memory_zeroed(1, sizeof *request);
     object_init(&request->object, OBJECT_REQUEST, NULL);
     request->handle = request->object.handle;
-    request->channel = channel;
+    request->vci = vci;
     return request;
 }
 
 struct request *request_create_complete(struct comm *comm)
 {
     static const struct request_class plain = {0};
-    struct channel *channel = comm ? comm->channel : channel_default;
-    channel_lock(channel);
-    struct request *request = request_create(&plain, channel, comm);
+    struct vci *vci = comm ? comm->vci : vci_default;
+    vci_lock(vci);
+    struct request *request = request_create(&plain, vci, comm);
     request->running = false;
-    channel_unlock(channel);
+    vci_unlock(vci);
     return request;
 }
 
@@ -56,10 +56,10 @@ static int start_locked(struct request *request)
 
 int mpi_start(struct request **request)
 {
-    struct channel *channel = (*request)->channel;
-    channel_lock(channel);
+    struct vci *vci = (*request)->vci;
+    vci_lock(vci);
     int code = start_locked(*request);
-    channel_unlock(channel);
+    vci_unlock(vci);
     return blame(*request, code);
 }
 
@@ -93,24 +93,24 @@ int mpi_request_free(struct request **request)
         return blame(freed, fail(MPI_ERR_REQUEST, "request has been freed"));
     if (freed->class->is_enqueued)
         return request_refuse_enqueued(freed);
-    struct channel *channel = freed->channel;
-    channel_lock(channel);
+    struct vci *vci = freed->vci;
+    vci_lock(vci);
     bool running = freed->running;
     bool refused = running && freed->class->is_collective;
     freed->abandoned = running && !refused;
     if (freed->abandoned && !freed->class->outlasts_free)
         freed->object.handle = 0;
-    channel_unlock(channel);
+    vci_unlock(vci);
     if (refused)
         return blame(freed, fail(MPI_ERR_REQUEST, "request is a collective that has not ended"));
     *request = NULL;
     if (running) {
-        channel_share_if_serial(channel);
+        vci_share_if_serial(vci);
         return MPI_SUCCESS;
     }
     int code = freed->class->release ? freed->class->release(freed) : MPI_SUCCESS;
-    channel_lock(channel);
+    vci_lock(vci);
     request_destroy(freed);
-    channel_unlock(channel);
+    vci_unlock(vci);
     return code;
 }

@@ -1,5 +1,5 @@
 /* request: an operation that the user holds a handle to. Every call is made under the lock of the
- * request's channel, as are the class's functions unless they say otherwise. */
+ * request's VCI, as are the class's functions unless they say otherwise. */
 #pragma once
 
 #include "mpi/p2p/channel.h"
@@ -30,7 +30,7 @@ struct request {
     bool running;
     bool abandoned; /* freed by the user while it ran */
     const struct request_class *class;
-    struct channel *channel;
+    struct vci *vci;
     struct comm *comm;     /* retained; errors are raised on it. May be NULL */
     struct datatype *type; /* retained; may be NULL */
     void *state;
@@ -39,17 +39,17 @@ struct request {
     struct request *next_spare;
 };
 
-struct request *request_allocate(struct channel *channel);
+struct request *request_allocate(struct vci *vci);
 
-/* It is running, unless it is persistent. CHANNEL is that of COMM, if there is one. */
-static inline struct request *request_create(const struct request_class *class,
-                                             struct channel *channel, struct comm *comm)
+/* It is running, unless it is persistent. VCI is that of COMM, if there is one. */
+static inline struct request *request_create(const struct request_class *class, struct vci *vci,
+                                             struct comm *comm)
 {
-    struct request *request = channel->spare_requests;
+    struct request *request = vci->spare_requests;
     if (LIKELY(request))
-        channel->spare_requests = request->next_spare;
+        vci->spare_requests = request->next_spare;
     else
-        request = request_allocate(channel);
+        request = request_allocate(vci);
     request->handle = object_renew(&request->object, request->handle);
     request->active = request->running = !class->start;
     request->abandoned = false;
@@ -70,15 +70,15 @@ static inline void request_destroy(struct request *request)
     if (request->comm && --request->comm->requests == 0)
         object_release(request->comm);
     request->object.handle = 0;
-    request->next_spare = request->channel->spare_requests;
-    request->channel->spare_requests = request;
+    request->next_spare = request->vci->spare_requests;
+    request->vci->spare_requests = request;
 }
 
 /* Set the outcome first. This destroys a request that the user has freed. */
 static inline void request_complete(struct request *request)
 {
     request->running = false;
-    channel_stir(request->channel);
+    vci_stir(request->vci);
     if (UNLIKELY(request->abandoned))
         request_destroy(request);
 }

@@ -34,20 +34,20 @@ static void leave_launcher(void)
 static int start(struct error *err)
 {
     line_buffering_tell_python();
-    if (companions_check(err) < 0 || cvars_load(err) < 0)
+    if (foreign_libraries_check(err) < 0 || cvars_load(err) < 0)
         return -1;
     if (wireup_open(&job.self, err) < 0 || peers_load(err) < 0)
         return -1;
     bool has_remote_peers = job.node_count > 1;
     if (has_remote_peers && (tcp_open(err) < 0 || wireup_fence(err) < 0))
         return -1;
-    if (node_open(has_remote_peers, err) < 0)
+    if (shm_segment_open(has_remote_peers, err) < 0)
         return -1;
-    direct_permit();
+    cma_permit();
     if (!cvars.skip_closing_barrier && wireup_fence(err) < 0)
         return -1;
     credit_prepare();
-    channel_default = channel_at(CHANNEL_DEFAULT);
+    vci_default = vci_at(VCI_DEFAULT);
     owner = getpid();
     atexit(leave_launcher);
     return 0;
@@ -59,17 +59,17 @@ static void resume(void)
     struct error ignored;
     struct identity same = job.self;
     wireup_open(&same, &ignored);
-    parting_return();
+    finalize_return();
 }
 
 int runtime_open(struct error *err)
 {
     pthread_mutex_lock(&mutex);
-    if (channel_default && users == 0)
+    if (vci_default && users == 0)
         resume();
-    if (!channel_default && !*first_failure.text && start(err) < 0)
+    if (!vci_default && !*first_failure.text && start(err) < 0)
         first_failure = *err;
-    bool is_up = channel_default != NULL;
+    bool is_up = vci_default != NULL;
     users += is_up;
     pthread_mutex_unlock(&mutex);
     if (!is_up)
@@ -82,8 +82,8 @@ void runtime_close(bool for_good)
     pthread_mutex_lock(&mutex);
     if (--users == 0) {
         ports_close_all();
-        ties_part();
-        parting_say(for_good ? FAREWELL_FOR_GOOD : FAREWELL_FOR_NOW);
+        connected_jobs_part();
+        finalize_say(for_good ? FINALIZE_STATE_FOR_GOOD : FINALIZE_STATE_FOR_NOW);
         if (for_good)
             wireup_close();
     }
@@ -92,7 +92,7 @@ void runtime_close(bool for_good)
 
 bool runtime_has_started(void)
 {
-    return channel_default != NULL;
+    return vci_default != NULL;
 }
 
 int runtime_check_started(void)

@@ -1,5 +1,5 @@
 /* runtime: brings up what MPI_Init and every session share: the launcher, the node's memory, the
- * listener and the default channel. These stay until the process exits, so MPI can begin again. */
+ * listener and the default VCI. These stay until the process exits, so MPI can begin again. */
 #pragma once
 
 #include "base/error.h"

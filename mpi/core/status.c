@@ -11,7 +11,7 @@ int outcome_explain(const struct outcome *outcome)
         return fail(class, "rank %d sent %zu bytes, but the receive buffer holds %zu",
                     outcome->source, outcome->detail, outcome->size);
     if (class == MPI_ERR_PROC_ABORTED)
-        return losses_explain((int)outcome->detail);
+        return failures_explain((int)outcome->detail);
     return class ? fail(class, "the operation failed") : MPI_SUCCESS;
 }
 

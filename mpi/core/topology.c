@@ -6,9 +6,9 @@
 
 #include <stdlib.h>
 
-struct topology *topology_create(int kind, int source_count, int destination_count)
+struct virtual_topology *topology_create(int kind, int source_count, int destination_count)
 {
-    struct topology *topology = memory_zeroed(1, sizeof *topology);
+    struct virtual_topology *topology = memory_zeroed(1, sizeof *topology);
     topology->kind = kind;
     topology->neighbors = (struct neighbors){
         .cartesian = kind == MPI_CART,
@@ -20,7 +20,7 @@ struct topology *topology_create(int kind, int source_count, int destination_cou
     return topology;
 }
 
-static void release(struct topology *topology)
+static void release(struct virtual_topology *topology)
 {
     if (!topology || atomic_fetch_sub(&topology->references, 1) > 1)
         return;
@@ -35,7 +35,7 @@ static void release(struct topology *topology)
     free(topology);
 }
 
-void comm_set_topology(struct comm *comm, struct topology *topology)
+void comm_set_topology(struct comm *comm, struct virtual_topology *topology)
 {
     if (topology)
         atomic_fetch_add(&topology->references, 1);

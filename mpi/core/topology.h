@@ -4,7 +4,7 @@
 #include "mpi/core/comm.h"
 
 /* Owns its arrays. Those of the other kinds are NULL. */
-struct topology {
+struct virtual_topology {
     atomic_int references;
     int kind; /* MPI_CART, MPI_GRAPH or MPI_DIST_GRAPH */
     struct neighbors neighbors;
@@ -22,10 +22,10 @@ struct topology {
 };
 
 /* With room for the neighbours. comm_set_topology gives it its first owner. */
-struct topology *topology_create(int kind, int source_count, int destination_count);
+struct virtual_topology *topology_create(int kind, int source_count, int destination_count);
 
 /* Accepts NULL, which also removes the one that COMM had. */
-void comm_set_topology(struct comm *comm, struct topology *topology);
+void comm_set_topology(struct comm *comm, struct virtual_topology *topology);
 
 /* Fails unless COMM has a topology of KIND. */
 int topology_check(const struct comm *comm, int kind);

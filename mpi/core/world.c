@@ -94,7 +94,7 @@ static int check_open(void)
 int mpi_finalize(void)
 {
     int code;
-    if ((code = check_open()) || (code = delete_attributes()) || (code = parting_meet(&world)))
+    if ((code = check_open()) || (code = delete_attributes()) || (code = finalize_meet(&world)))
         return code;
     runtime_close(true);
     object_withdraw(&world.object);

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* What is taken of a dimension: COUNT blocks that lie PERIOD apart, and then a shorter one. */
-struct selection {
+struct dimension_selection {
     MPI_Count size;
     MPI_Count first;
     MPI_Count count;
@@ -18,35 +18,36 @@ struct selection {
 };
 
 /* WHOLE is the type of the blocks before the shorter one. */
-static int append_rest(const struct selection *selection, struct datatype *whole,
+static int append_rest(const struct dimension_selection *selection, struct datatype *whole,
                        struct datatype *row, const struct bounds *bounds, struct datatype **type)
 {
-    struct recipe *recipe = recipe_create(MPI_COMBINER_STRUCT, true, NULL);
-    recipe->types = memory_zeroed(2, sizeof *recipe->types);
-    recipe->types[recipe->type_count++] = whole;
-    recipe->types[recipe->type_count++] = row;
+    struct contents *contents = contents_create(MPI_COMBINER_STRUCT, true, NULL);
+    contents->types = memory_zeroed(2, sizeof *contents->types);
+    contents->types[contents->type_count++] = whole;
+    contents->types[contents->type_count++] = row;
     MPI_Count lengths[] = {1, selection->rest};
     MPI_Count displacements[] = {0, selection->size - selection->rest};
-    struct blocks blocks = {
+    struct type_blocks blocks = {
         .count = 2,
-        .types = recipe->types,
+        .types = contents->types,
         .unit = row->extent,
         .in_extents = true,
         .span = selection->size,
     };
-    blocks.lengths = recipe_add_array(recipe, ARGUMENT_NUMBER, (struct numbers){lengths, true}, 2);
+    blocks.lengths =
+        contents_add_array(contents, ARGUMENT_NUMBER, (struct numbers){lengths, true}, 2);
     blocks.displacements =
-        recipe_add_array(recipe, ARGUMENT_NUMBER, (struct numbers){displacements, true}, 2);
-    return datatype_create(recipe, &blocks, bounds, type);
+        contents_add_array(contents, ARGUMENT_NUMBER, (struct numbers){displacements, true}, 2);
+    return datatype_create(contents, &blocks, bounds, type);
 }
 
-static int select_rows(const struct selection *selection, struct datatype *row,
+static int select_rows(const struct dimension_selection *selection, struct datatype *row,
                        struct datatype **type)
 {
     struct bounds bounds = {0};
     if (__builtin_mul_overflow(selection->size, row->extent, &bounds.extent))
         return refuse_huge_type();
-    struct blocks blocks = {
+    struct type_blocks blocks = {
         .count = selection->count,
         .length = selection->length,
         .first = selection->first,
@@ -66,11 +67,11 @@ static int select_rows(const struct selection *selection, struct datatype *row,
     return code;
 }
 
-/* Takes over RECIPE and SELECTIONS. */
-static int create_array(struct recipe *recipe, struct selection *selections, int ndims, int order,
-                        struct datatype **newtype)
+/* Takes over CONTENTS and SELECTIONS. */
+static int create_array(struct contents *contents, struct dimension_selection *selections,
+                        int ndims, int order, struct datatype **newtype)
 {
-    struct datatype *inner = object_retain(recipe->types[0]);
+    struct datatype *inner = object_retain(contents->types[0]);
     int code = MPI_SUCCESS;
     for (int i = 0; !code && i < ndims; i++) {
         struct datatype *outer = NULL;
@@ -78,11 +79,11 @@ static int create_array(struct recipe *recipe, struct selection *selections, int
         object_release(inner);
         inner = outer;
     }
-    struct blocks blocks = {.count = 1, .length = 1, .type = inner};
+    struct type_blocks blocks = {.count = 1, .length = 1, .type = inner};
     if (code)
-        recipe_destroy(recipe);
+        contents_destroy(contents);
     else
-        code = datatype_create(recipe, &blocks, NULL, newtype);
+        code = datatype_create(contents, &blocks, NULL, newtype);
     object_release(inner);
     free(selections);
     return code;
@@ -135,23 +136,23 @@ int mpi_type_create_subarray(int ndims, struct numbers array_of_sizes,
     if (code)
         return code;
 
-    struct recipe *recipe = recipe_create(MPI_COMBINER_SUBARRAY, large, oldtype);
-    recipe_add(recipe, ARGUMENT_INT, ndims);
-    recipe_add_array(recipe, ARGUMENT_NUMBER, array_of_sizes, ndims);
-    recipe_add_array(recipe, ARGUMENT_NUMBER, array_of_subsizes, ndims);
-    recipe_add_array(recipe, ARGUMENT_NUMBER, array_of_starts, ndims);
-    recipe_add(recipe, ARGUMENT_INT, order);
+    struct contents *contents = contents_create(MPI_COMBINER_SUBARRAY, large, oldtype);
+    contents_add(contents, ARGUMENT_INT, ndims);
+    contents_add_array(contents, ARGUMENT_NUMBER, array_of_sizes, ndims);
+    contents_add_array(contents, ARGUMENT_NUMBER, array_of_subsizes, ndims);
+    contents_add_array(contents, ARGUMENT_NUMBER, array_of_starts, ndims);
+    contents_add(contents, ARGUMENT_INT, order);
 
-    struct selection *selections = memory_zeroed((size_t)ndims, sizeof *selections);
+    struct dimension_selection *selections = memory_zeroed((size_t)ndims, sizeof *selections);
     for (int i = 0; i < ndims; i++) {
-        selections[i] = (struct selection){
+        selections[i] = (struct dimension_selection){
             .size = numbers_at(array_of_sizes, i),
             .first = numbers_at(array_of_starts, i),
             .count = 1,
             .length = numbers_at(array_of_subsizes, i),
         };
     }
-    return create_array(recipe, selections, ndims, order, newtype);
+    return create_array(contents, selections, ndims, order, newtype);
 }
 
 static struct numbers ints(const int *array)
@@ -218,9 +219,10 @@ static MPI_Count block_length(const struct distribution *how, int i)
     return divide_up(numbers_at(how->sizes, i), how->processes[i]);
 }
 
-static struct selection share_of(MPI_Count size, MPI_Count length, int processes, int coordinate)
+static struct dimension_selection share_of(MPI_Count size, MPI_Count length, int processes,
+                                           int coordinate)
 {
-    struct selection share = {.size = size, .length = length};
+    struct dimension_selection share = {.size = size, .length = length};
     MPI_Count whole_blocks = size / length;
     share.count = whole_blocks / processes + (coordinate < whole_blocks % processes);
     if (share.count > 0)
@@ -246,22 +248,22 @@ int mpi_type_create_darray(int size, int rank, int ndims, struct numbers array_o
     if (code)
         return code;
 
-    struct recipe *recipe = recipe_create(MPI_COMBINER_DARRAY, large, oldtype);
-    recipe_add(recipe, ARGUMENT_INT, size);
-    recipe_add(recipe, ARGUMENT_INT, rank);
-    recipe_add(recipe, ARGUMENT_INT, ndims);
-    recipe_add_array(recipe, ARGUMENT_NUMBER, array_of_gsizes, ndims);
-    recipe_add_array(recipe, ARGUMENT_INT, ints(array_of_distribs), ndims);
-    recipe_add_array(recipe, ARGUMENT_INT, ints(array_of_dargs), ndims);
-    recipe_add_array(recipe, ARGUMENT_INT, ints(array_of_psizes), ndims);
-    recipe_add(recipe, ARGUMENT_INT, order);
+    struct contents *contents = contents_create(MPI_COMBINER_DARRAY, large, oldtype);
+    contents_add(contents, ARGUMENT_INT, size);
+    contents_add(contents, ARGUMENT_INT, rank);
+    contents_add(contents, ARGUMENT_INT, ndims);
+    contents_add_array(contents, ARGUMENT_NUMBER, array_of_gsizes, ndims);
+    contents_add_array(contents, ARGUMENT_INT, ints(array_of_distribs), ndims);
+    contents_add_array(contents, ARGUMENT_INT, ints(array_of_dargs), ndims);
+    contents_add_array(contents, ARGUMENT_INT, ints(array_of_psizes), ndims);
+    contents_add(contents, ARGUMENT_INT, order);
 
     /* The grid of processes is in row-major order, whatever the array's order is. */
-    struct selection *selections = memory_zeroed((size_t)ndims, sizeof *selections);
+    struct dimension_selection *selections = memory_zeroed((size_t)ndims, sizeof *selections);
     for (int i = ndims - 1; i >= 0; i--) {
         selections[i] = share_of(numbers_at(array_of_gsizes, i), block_length(&how, i),
                                  array_of_psizes[i], rank % array_of_psizes[i]);
         rank /= array_of_psizes[i];
     }
-    return create_array(recipe, selections, ndims, order, newtype);
+    return create_array(contents, selections, ndims, order, newtype);
 }

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-void blocks_visit(struct datatype *type, const struct visitor *visitor)
+void blocks_visit(struct datatype *type, const struct block_visitor *visitor)
 {
     struct visit {
         struct datatype *type;

@@ -37,32 +37,33 @@ static enum argument_kind displacement_kind(int combiner)
     return in_extents ? ARGUMENT_NUMBER : ARGUMENT_DISTANCE;
 }
 
-/* Begins a recipe with the count, which all of these constructors have first. */
-static struct recipe *begin(int combiner, MPI_Count count, struct datatype *oldtype, bool large,
-                            struct blocks *blocks)
+/* Begins a contents with the count, which all of these constructors have first. */
+static struct contents *begin(int combiner, MPI_Count count, struct datatype *oldtype, bool large,
+                              struct type_blocks *blocks)
 {
-    struct recipe *recipe = recipe_create(combiner, large, oldtype);
-    recipe_add(recipe, ARGUMENT_NUMBER, count);
-    *blocks = (struct blocks){.count = count, .type = oldtype, .unit = 1};
+    struct contents *contents = contents_create(combiner, large, oldtype);
+    contents_add(contents, ARGUMENT_NUMBER, count);
+    *blocks = (struct type_blocks){.count = count, .type = oldtype, .unit = 1};
     blocks->in_extents = displacement_kind(combiner) == ARGUMENT_NUMBER;
     if (blocks->in_extents)
         blocks->unit = oldtype->extent;
-    return recipe;
+    return contents;
 }
 
-static void add_displacements(struct recipe *recipe, struct blocks *blocks, struct numbers values)
+static void add_displacements(struct contents *contents, struct type_blocks *blocks,
+                              struct numbers values)
 {
     blocks->displacements =
-        recipe_add_array(recipe, displacement_kind(recipe->combiner), values, blocks->count);
+        contents_add_array(contents, displacement_kind(contents->combiner), values, blocks->count);
 }
 
 int mpi_type_contiguous(MPI_Count count, struct datatype *oldtype, struct datatype **newtype,
                         bool large)
 {
-    struct recipe *recipe = recipe_create(MPI_COMBINER_CONTIGUOUS, large, oldtype);
-    recipe_add(recipe, ARGUMENT_NUMBER, count);
-    struct blocks blocks = {.count = 1, .length = count, .type = oldtype};
-    return datatype_create(recipe, &blocks, NULL, newtype);
+    struct contents *contents = contents_create(MPI_COMBINER_CONTIGUOUS, large, oldtype);
+    contents_add(contents, ARGUMENT_NUMBER, count);
+    struct type_blocks blocks = {.count = 1, .length = count, .type = oldtype};
+    return datatype_create(contents, &blocks, NULL, newtype);
 }
 
 static int create_strided(int combiner, MPI_Count count, MPI_Count length, MPI_Count stride,
@@ -71,13 +72,13 @@ static int create_strided(int combiner, MPI_Count count, MPI_Count length, MPI_C
     int code = check_length(length);
     if (code)
         return code;
-    struct blocks blocks;
-    struct recipe *recipe = begin(combiner, count, oldtype, large, &blocks);
-    recipe_add(recipe, ARGUMENT_NUMBER, length);
-    recipe_add(recipe, displacement_kind(combiner), stride);
+    struct type_blocks blocks;
+    struct contents *contents = begin(combiner, count, oldtype, large, &blocks);
+    contents_add(contents, ARGUMENT_NUMBER, length);
+    contents_add(contents, displacement_kind(combiner), stride);
     blocks.length = length;
     blocks.stride = stride;
-    return datatype_create(recipe, &blocks, NULL, newtype);
+    return datatype_create(contents, &blocks, NULL, newtype);
 }
 
 int mpi_type_vector(MPI_Count count, MPI_Count blocklength, MPI_Count stride,
@@ -100,11 +101,11 @@ static int create_indexed(int combiner, MPI_Count count, struct numbers lengths,
     int code = check_lists(count, lengths, displacements);
     if (code)
         return code;
-    struct blocks blocks;
-    struct recipe *recipe = begin(combiner, count, oldtype, large, &blocks);
-    blocks.lengths = recipe_add_array(recipe, ARGUMENT_NUMBER, lengths, count);
-    add_displacements(recipe, &blocks, displacements);
-    return datatype_create(recipe, &blocks, NULL, newtype);
+    struct type_blocks blocks;
+    struct contents *contents = begin(combiner, count, oldtype, large, &blocks);
+    blocks.lengths = contents_add_array(contents, ARGUMENT_NUMBER, lengths, count);
+    add_displacements(contents, &blocks, displacements);
+    return datatype_create(contents, &blocks, NULL, newtype);
 }
 
 int mpi_type_indexed(MPI_Count count, struct numbers array_of_blocklengths,
@@ -132,12 +133,12 @@ static int create_indexed_block(int combiner, MPI_Count count, MPI_Count length,
         code = check_list(displacements.items, count, "array_of_displacements");
     if (code)
         return code;
-    struct blocks blocks;
-    struct recipe *recipe = begin(combiner, count, oldtype, large, &blocks);
-    recipe_add(recipe, ARGUMENT_NUMBER, length);
+    struct type_blocks blocks;
+    struct contents *contents = begin(combiner, count, oldtype, large, &blocks);
+    contents_add(contents, ARGUMENT_NUMBER, length);
     blocks.length = length;
-    add_displacements(recipe, &blocks, displacements);
-    return datatype_create(recipe, &blocks, NULL, newtype);
+    add_displacements(contents, &blocks, displacements);
+    return datatype_create(contents, &blocks, NULL, newtype);
 }
 
 int mpi_type_create_indexed_block(MPI_Count count, MPI_Count blocklength,
@@ -177,24 +178,24 @@ int mpi_type_create_struct(MPI_Count count, struct numbers array_of_blocklengths
         code = check_types(array_of_types, count);
     if (code)
         return code;
-    struct recipe *recipe = recipe_create(MPI_COMBINER_STRUCT, large, NULL);
-    recipe->types = memory_zeroed((size_t)count, sizeof *recipe->types);
-    recipe->type_count = count;
+    struct contents *contents = contents_create(MPI_COMBINER_STRUCT, large, NULL);
+    contents->types = memory_zeroed((size_t)count, sizeof *contents->types);
+    contents->type_count = count;
     for (MPI_Count i = 0; i < count; i++)
-        recipe->types[i] = OBJECT_FIND(OBJECT_DATATYPE, array_of_types[i]);
-    struct blocks blocks = {.count = count, .types = recipe->types, .unit = 1};
-    recipe_add(recipe, ARGUMENT_NUMBER, count);
-    blocks.lengths = recipe_add_array(recipe, ARGUMENT_NUMBER, array_of_blocklengths, count);
-    add_displacements(recipe, &blocks, distances(array_of_displacements));
-    return datatype_create(recipe, &blocks, NULL, newtype);
+        contents->types[i] = OBJECT_FIND(OBJECT_DATATYPE, array_of_types[i]);
+    struct type_blocks blocks = {.count = count, .types = contents->types, .unit = 1};
+    contents_add(contents, ARGUMENT_NUMBER, count);
+    blocks.lengths = contents_add_array(contents, ARGUMENT_NUMBER, array_of_blocklengths, count);
+    add_displacements(contents, &blocks, distances(array_of_displacements));
+    return datatype_create(contents, &blocks, NULL, newtype);
 }
 
 int mpi_type_create_resized(struct datatype *oldtype, MPI_Count lb, MPI_Count extent,
                             struct datatype **newtype, bool large)
 {
-    struct recipe *recipe = recipe_create(MPI_COMBINER_RESIZED, large, oldtype);
-    recipe_add(recipe, ARGUMENT_DISTANCE, lb);
-    recipe_add(recipe, ARGUMENT_DISTANCE, extent);
-    struct blocks blocks = {.count = 1, .length = 1, .type = oldtype};
-    return datatype_create(recipe, &blocks, &(struct bounds){lb, extent}, newtype);
+    struct contents *contents = contents_create(MPI_COMBINER_RESIZED, large, oldtype);
+    contents_add(contents, ARGUMENT_DISTANCE, lb);
+    contents_add(contents, ARGUMENT_DISTANCE, extent);
+    struct type_blocks blocks = {.count = 1, .length = 1, .type = oldtype};
+    return datatype_create(contents, &blocks, &(struct bounds){lb, extent}, newtype);
 }

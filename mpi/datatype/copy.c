@@ -1,4 +1,4 @@
-/* Moves bytes between a layout and their packed form. All of it is inlined into the two functions
+/* Moves bytes between a dataloop and their packed form. All of it is inlined into the two functions
  * at the end, so the direction, and the common lengths of blocks, are constants in the loops. */
 #include "mpi/datatype/shuffle.h"
 #include "mpi/datatype/walk.h"
@@ -50,7 +50,7 @@ HOT void move_any(enum direction direction, char *memory, char *packed, size_t l
 }
 
 /* Blocks of one length that are evenly spaced on both sides. */
-struct column {
+struct strided_column {
     char *memory;
     MPI_Aint stride;
     char *packed;
@@ -58,14 +58,14 @@ struct column {
     size_t count;
 };
 
-HOT void column_advance(struct column *column, size_t blocks)
+HOT void column_advance(struct strided_column *column, size_t blocks)
 {
     column->memory = address_add(column->memory, (MPI_Aint)blocks * column->stride);
     column->packed = address_add(column->packed, (MPI_Aint)(blocks * column->packed_stride));
     column->count -= blocks;
 }
 
-HOT void move_block(enum direction direction, const struct column *column, size_t index,
+HOT void move_block(enum direction direction, const struct strided_column *column, size_t index,
                     size_t length)
 {
     move(direction, address_add(column->memory, (MPI_Aint)index * column->stride),
@@ -73,7 +73,7 @@ HOT void move_block(enum direction direction, const struct column *column, size_
 }
 
 /* A column is ALONE if nothing is packed between its blocks, which makes that stride a constant. */
-HOT void move_column_fixed(enum direction direction, struct column column, size_t length,
+HOT void move_column_fixed(enum direction direction, struct strided_column column, size_t length,
                            bool alone)
 {
     if (alone)
@@ -88,7 +88,8 @@ HOT void move_column_fixed(enum direction direction, struct column column, size_
         move(direction, column.memory, column.packed, length);
 }
 
-HOT void move_column(enum direction direction, struct column column, size_t length, bool alone)
+HOT void move_column(enum direction direction, struct strided_column column, size_t length,
+                     bool alone)
 {
     switch (length) {
     case 1:
@@ -118,7 +119,7 @@ HOT void move_column(enum direction direction, struct column column, size_t leng
 HOT void move_strided(enum direction direction, char *memory, MPI_Aint stride, size_t count,
                       char *packed, size_t length)
 {
-    struct column column = {memory, stride, packed, length, count};
+    struct strided_column column = {memory, stride, packed, length, count};
     if (count >= SHUFFLE_LEAST_COUNT && direction == PACK)
         column_advance(&column, shuffle_pack(memory, stride, length, count, packed));
     else if (count >= SHUFFLE_LEAST_COUNT)
@@ -178,15 +179,15 @@ HOT void move_listed(enum direction direction, struct sweep sweep, char *packed,
 
 /* An array of small structs goes a field at a time, in batches that stay in the cache, so that a
  * field's length is looked at once for each batch. */
-HOT void move_fields(enum direction direction, const struct step *leaf, char *memory,
+HOT void move_fields(enum direction direction, const struct dataloop_step *leaf, char *memory,
                      size_t repeats, char *packed)
 {
-    struct column rest = {memory, leaf->stride, packed, leaf->length, repeats};
+    struct strided_column rest = {memory, leaf->stride, packed, leaf->length, repeats};
     while (rest.count > 0) {
         size_t batch = MIN(rest.count, STRUCT_BATCH);
         for (const struct listed_run *run = leaf->runs; run < leaf->runs + leaf->count; run++) {
-            struct column field = {address_add(rest.memory, run->displacement), rest.stride,
-                                   rest.packed + run->start, rest.packed_stride, batch};
+            struct strided_column field = {address_add(rest.memory, run->displacement), rest.stride,
+                                           rest.packed + run->start, rest.packed_stride, batch};
             move_column(direction, field, run_length(run), false);
         }
         column_advance(&rest, batch);
@@ -195,7 +196,7 @@ HOT void move_fields(enum direction direction, const struct step *leaf, char *me
 
 /* Moves some of the LENGTH bytes from SKIP on in one repeat of a list, and returns how many:
  * whole runs if it can, and otherwise part of one. */
-HOT size_t move_in_list(enum direction direction, const struct step *leaf, char *memory,
+HOT size_t move_in_list(enum direction direction, const struct dataloop_step *leaf, char *memory,
                         size_t skip, char *packed, size_t length)
 {
     const struct listed_run *first = &leaf->runs[step_find_run(leaf, skip)];
@@ -212,7 +213,7 @@ HOT size_t move_in_list(enum direction direction, const struct step *leaf, char 
 }
 
 /* Likewise in a whole leaf: whole repeats if it can, and otherwise part of one. */
-HOT size_t move_in_leaf(enum direction direction, const struct step *leaf, char *memory,
+HOT size_t move_in_leaf(enum direction direction, const struct dataloop_step *leaf, char *memory,
                         size_t skip, char *packed, size_t length)
 {
     size_t repeats = leaf->repeats;

@@ -21,17 +21,17 @@ struct datatype {
     bool has_lb; /* a marker sets the bound, and does so in every type made from this one */
     bool has_ub;
     uint8_t alignment;
-    uint8_t representation;      /* of a predefined type: an enum representation */
-    uint8_t operations;          /* of a predefined type: the op_family bits that apply to it */
-    atomic_int handles;          /* how many times the user has to free it */
-    MPI_Count elements;          /* as MPI_Get_elements counts them: a pair type has two */
-    MPI_Count external_size;     /* in external32 */
-    struct datatype *made_of;    /* the one predefined type that it consists of, or NULL */
-    struct datatype *primitive;  /* likewise, with pair types taken apart */
-    const struct blocks *blocks; /* NULL if it is its own primitive, or a marker */
-    struct recipe *recipe;       /* NULL if it is a named type */
-    struct layout *layout;       /* there once it is committed, if it has blocks */
-    char *name;                  /* NULL until the user sets one */
+    uint8_t representation;     /* of a predefined type: an enum representation */
+    uint8_t operations;         /* of a predefined type: the op_family bits that apply to it */
+    atomic_int handles;         /* how many times the user has to free it */
+    MPI_Count elements;         /* as MPI_Get_elements counts them: a pair type has two */
+    MPI_Count external_size;    /* in external32 */
+    struct datatype *made_of;   /* the one predefined type that it consists of, or NULL */
+    struct datatype *primitive; /* likewise, with pair types taken apart */
+    const struct type_blocks *blocks; /* NULL if it is its own primitive, or a marker */
+    struct contents *contents;        /* NULL if it is a named type */
+    struct dataloop *dataloop;        /* there once it is committed, if it has blocks */
+    char *name;                       /* NULL until the user sets one */
     struct attributes attributes;
 };
 

@@ -10,7 +10,7 @@
 
 struct derived {
     struct datatype type;
-    struct blocks blocks;
+    struct type_blocks blocks;
     struct derived *next_doomed;
 };
 
@@ -31,33 +31,33 @@ static void destroy(struct object *object)
     while (doomed) {
         struct derived *derived = doomed;
         doomed = derived->next_doomed;
-        struct recipe *recipe = derived->type.recipe;
-        for (MPI_Count i = 0; recipe && i < recipe->type_count; i++)
-            release_onto(&doomed, recipe->types[i]);
+        struct contents *contents = derived->type.contents;
+        for (MPI_Count i = 0; contents && i < contents->type_count; i++)
+            release_onto(&doomed, contents->types[i]);
         release_onto(&doomed, derived->blocks.type);
-        recipe_destroy(recipe);
-        layout_destroy(derived->type.layout);
+        contents_destroy(contents);
+        dataloop_destroy(derived->type.dataloop);
         free(derived->type.name);
         free(derived);
     }
 }
 
-int datatype_create(struct recipe *recipe, const struct blocks *blocks, const struct bounds *bounds,
-                    struct datatype **type)
+int datatype_create(struct contents *contents, const struct type_blocks *blocks,
+                    const struct bounds *bounds, struct datatype **type)
 {
     struct derived *derived = memory_zeroed(1, sizeof *derived);
     derived->blocks = *blocks;
     derived->type.blocks = &derived->blocks;
     int code = datatype_measure(&derived->type, bounds);
     if (code) {
-        recipe_destroy(recipe);
+        contents_destroy(contents);
         free(derived);
         return code;
     }
-    for (MPI_Count i = 0; recipe && i < recipe->type_count; i++)
-        object_retain(recipe->types[i]);
+    for (MPI_Count i = 0; contents && i < contents->type_count; i++)
+        object_retain(contents->types[i]);
     object_retain(blocks->type);
-    derived->type.recipe = recipe;
+    derived->type.contents = contents;
     derived->type.handles = 1;
     object_init(&derived->type.object, OBJECT_DATATYPE, destroy);
     *type = &derived->type;
@@ -79,9 +79,9 @@ int mpi_type_commit(struct datatype **datatype)
 
 int mpi_type_dup(struct datatype *oldtype, struct datatype **newtype)
 {
-    struct blocks blocks = {.count = 1, .length = 1, .type = oldtype};
+    struct type_blocks blocks = {.count = 1, .length = 1, .type = oldtype};
     int code =
-        datatype_create(recipe_create(MPI_COMBINER_DUP, false, oldtype), &blocks, NULL, newtype);
+        datatype_create(contents_create(MPI_COMBINER_DUP, false, oldtype), &blocks, NULL, newtype);
     if (code)
         return code;
     if (oldtype->committed)

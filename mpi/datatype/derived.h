@@ -10,10 +10,10 @@ struct bounds {
     MPI_Aint extent;
 };
 
-/* Takes over RECIPE, also when it fails. The arrays of BLOCKS must be the recipe's. BOUNDS may be
- * NULL, and so may RECIPE if the user will never see the type. */
-int datatype_create(struct recipe *recipe, const struct blocks *blocks, const struct bounds *bounds,
-                    struct datatype **type);
+/* Takes over CONTENTS, also when it fails. The arrays of BLOCKS must be the contents's. BOUNDS may
+ * be NULL, and so may CONTENTS if the user will never see the type. */
+int datatype_create(struct contents *contents, const struct type_blocks *blocks,
+                    const struct bounds *bounds, struct datatype **type);
 
 /* A handle that the user has to free, unless the type is predefined. */
 MPI_Datatype datatype_hand_out(struct datatype *type);

@@ -21,7 +21,7 @@ static MPI_Count convert_part(const struct datatype *type, MPI_Count amount, enu
     enum measure to = from == IN_BYTES ? IN_ELEMENTS : IN_BYTES;
     MPI_Count result = 0;
     while (amount > 0) {
-        const struct blocks *blocks = type->blocks;
+        const struct type_blocks *blocks = type->blocks;
         if (!blocks)
             return MPI_UNDEFINED;
         MPI_Count i = 0;

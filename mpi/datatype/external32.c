@@ -17,7 +17,7 @@ struct conversion {
     bool is_long_double;
 };
 
-struct job {
+struct external_copy {
     bool packing;
     struct payload payload;
     size_t offset;
@@ -99,7 +99,7 @@ static bool all_fit(struct conversion how, const unsigned char *native, size_t l
 }
 
 /* The next SIZE packed bytes of the job, which are all of one PRIMITIVE. */
-static void convert(struct job *job, const struct datatype *primitive, size_t size)
+static void convert(struct external_copy *job, const struct datatype *primitive, size_t size)
 {
     struct conversion how = conversion_of(primitive);
     unsigned char piece[PIECE_SIZE];
@@ -122,7 +122,7 @@ static void convert(struct job *job, const struct datatype *primitive, size_t si
     }
 }
 
-static void convert_all(struct job *job, struct datatype *type, MPI_Count count)
+static void convert_all(struct external_copy *job, struct datatype *type, MPI_Count count)
 {
     struct signature signature;
     signature_begin(&signature, type, count);
@@ -133,13 +133,14 @@ static void convert_all(struct job *job, struct datatype *type, MPI_Count count)
 
 bool external32_pack(struct datatype *type, const void *buffer, MPI_Count count, void *to)
 {
-    struct job job = {true, payload_of(buffer, count, type), 0, to, false};
+    struct external_copy job = {true, payload_of(buffer, count, type), 0, to, false};
     convert_all(&job, type, count);
     return !job.overflows;
 }
 
 void external32_unpack(struct datatype *type, void *buffer, MPI_Count count, const void *from)
 {
-    struct job job = {false, payload_of(buffer, count, type), 0, (unsigned char *)from, false};
+    struct external_copy job = {false, payload_of(buffer, count, type), 0, (unsigned char *)from,
+                                false};
     convert_all(&job, type, count);
 }

@@ -41,10 +41,10 @@ static struct unnamed *create_unnamed(int combiner, int precision, int range, MP
     type->made_of = type->primitive = type;
     type->name = NULL;
     type->attributes = (struct attributes){0};
-    type->recipe = recipe_create(combiner, false, NULL);
+    type->contents = contents_create(combiner, false, NULL);
     if (combiner != MPI_COMBINER_F90_INTEGER)
-        recipe_add(type->recipe, ARGUMENT_INT, precision);
-    recipe_add(type->recipe, ARGUMENT_INT, range);
+        contents_add(type->contents, ARGUMENT_INT, precision);
+    contents_add(type->contents, ARGUMENT_INT, range);
     object_init(&type->object, OBJECT_DATATYPE, NULL);
     return unnamed;
 }
@@ -53,7 +53,7 @@ static struct unnamed *create_unnamed(int combiner, int precision, int range, MP
 static struct datatype *find_unnamed(int combiner, int precision, int range, MPI_Datatype model)
 {
     for (struct unnamed *known = unnamed_types; known; known = known->next)
-        if (known->type.recipe->combiner == combiner && known->precision == precision &&
+        if (known->type.contents->combiner == combiner && known->precision == precision &&
             known->range == range)
             return &known->type;
     unnamed_types = create_unnamed(combiner, precision, range, model);

@@ -14,8 +14,8 @@ enum {
 
 /* Gathers a sequence of steps, and of runs between them. Displacements are the type's. */
 struct builder {
-    struct layout *layout;
-    struct step *steps;
+    struct dataloop *dataloop;
+    struct dataloop_step *steps;
     size_t step_count;
     struct listed_run *runs;
     size_t run_count;
@@ -25,30 +25,30 @@ struct builder {
 
 static struct lock lock;
 
-/* Makes LAYOUT the owner of an array, which is cut to its size. */
-static void *keep(struct layout *layout, void *array, size_t count, size_t size)
+/* Makes DATALOOP the owner of an array, which is cut to its size. */
+static void *keep(struct dataloop *dataloop, void *array, size_t count, size_t size)
 {
-    layout->owned = memory_grow(layout->owned, layout->owned_count, sizeof *layout->owned);
-    return layout->owned[layout->owned_count++] = memory_resize(array, count, size);
+    dataloop->owned = memory_grow(dataloop->owned, dataloop->owned_count, sizeof *dataloop->owned);
+    return dataloop->owned[dataloop->owned_count++] = memory_resize(array, count, size);
 }
 
-void layout_destroy(struct layout *layout)
+void dataloop_destroy(struct dataloop *dataloop)
 {
-    if (!layout)
+    if (!dataloop)
         return;
-    for (size_t i = 0; i < layout->owned_count; i++)
-        free(layout->owned[i]);
-    free(layout->owned);
-    free(layout);
+    for (size_t i = 0; i < dataloop->owned_count; i++)
+        free(dataloop->owned[i]);
+    free(dataloop->owned);
+    free(dataloop);
 }
 
 /* COUNT copies of ROOT, with no more loops than it takes. UNIT is ROOT with a single repeat. */
-static struct step repeat(const struct step *root, const struct step *unit, size_t count,
-                          MPI_Aint stride)
+static struct dataloop_step repeat(const struct dataloop_step *root,
+                                   const struct dataloop_step *unit, size_t count, MPI_Aint stride)
 {
     if (count == 1)
         return *root;
-    struct step step = *unit;
+    struct dataloop_step step = *unit;
     MPI_Aint span;
     if (step_is_run(root) && stride == (MPI_Aint)root->length) {
         step.length *= count;
@@ -63,11 +63,11 @@ static struct step repeat(const struct step *root, const struct step *unit, size
     return step;
 }
 
-struct step layout_of_elements(const struct datatype *type, size_t count)
+struct dataloop_step dataloop_of_elements(const struct datatype *type, size_t count)
 {
-    if (!type->layout)
+    if (!type->dataloop)
         return step_of_run(0, count * (size_t)type->size);
-    return repeat(&type->layout->root, &type->layout->unit, count, type->extent);
+    return repeat(&type->dataloop->root, &type->dataloop->unit, count, type->extent);
 }
 
 static void add_run(struct builder *builder, MPI_Aint displacement, size_t length)
@@ -80,12 +80,12 @@ static void add_run(struct builder *builder, MPI_Aint displacement, size_t lengt
     builder->runs_end = displacement + (MPI_Aint)length;
 }
 
-static bool has_few_runs(const struct step *step)
+static bool has_few_runs(const struct dataloop_step *step)
 {
     return !step->steps && step->repeats * (step->runs ? step->count : 1) <= FEW_RUNS;
 }
 
-static void add_runs_of(struct builder *builder, const struct step *step)
+static void add_runs_of(struct builder *builder, const struct dataloop_step *step)
 {
     for (size_t i = 0; i < step->repeats; i++) {
         MPI_Aint origin = step->displacement + (MPI_Aint)i * step->stride;
@@ -113,11 +113,11 @@ static bool evenly_spaced(const struct listed_run *runs, size_t count)
 }
 
 /* Makes one step of the runs that have gathered: a loop if it MAY_LOOP and they are regular. */
-static struct step take_runs(struct builder *builder, bool may_loop)
+static struct dataloop_step take_runs(struct builder *builder, bool may_loop)
 {
     size_t count = builder->run_count;
     struct listed_run *runs = memory_grow(builder->runs, count, sizeof *runs);
-    struct step step = step_of_run(runs[0].displacement, builder->run_bytes);
+    struct dataloop_step step = step_of_run(runs[0].displacement, builder->run_bytes);
     runs[count] = (struct listed_run){.start = builder->run_bytes};
     for (size_t i = 0; i < count; i++)
         runs[i].displacement -= step.displacement;
@@ -131,14 +131,14 @@ static struct step take_runs(struct builder *builder, bool may_loop)
         step.length = length;
         free(runs);
     } else {
-        step.runs = keep(builder->layout, runs, count + 1, sizeof *runs);
+        step.runs = keep(builder->dataloop, runs, count + 1, sizeof *runs);
         step.count = count;
         step.run_length = length;
     }
     return step;
 }
 
-static void add_step(struct builder *builder, struct step step)
+static void add_step(struct builder *builder, struct dataloop_step step)
 {
     builder->steps = memory_grow(builder->steps, builder->step_count, sizeof *builder->steps);
     builder->steps[builder->step_count++] = step;
@@ -151,10 +151,10 @@ static void end_runs(struct builder *builder)
 }
 
 /* Makes the steps that have gathered the body of one step. */
-static struct step take_steps(struct builder *builder)
+static struct dataloop_step take_steps(struct builder *builder)
 {
-    struct step *steps = builder->steps;
-    struct step outer = step_of_run(steps[0].displacement, 0);
+    struct dataloop_step *steps = builder->steps;
+    struct dataloop_step outer = step_of_run(steps[0].displacement, 0);
     for (size_t i = 0; i < builder->step_count; i++) {
         steps[i].displacement -= outer.displacement;
         steps[i].start = outer.length;
@@ -163,15 +163,15 @@ static struct step take_steps(struct builder *builder)
             outer.depth = steps[i].depth + 1;
     }
     outer.count = builder->step_count;
-    outer.steps = keep(builder->layout, steps, outer.count, sizeof *steps);
+    outer.steps = keep(builder->dataloop, steps, outer.count, sizeof *steps);
     return outer;
 }
 
-static struct step as_unit(struct layout *layout, const struct step *step)
+static struct dataloop_step as_unit(struct dataloop *dataloop, const struct dataloop_step *step)
 {
     if (step->repeats == 1)
         return *step;
-    struct builder builder = {.layout = layout};
+    struct builder builder = {.dataloop = dataloop};
     if (has_few_runs(step)) {
         add_runs_of(&builder, step);
         return take_runs(&builder, false);
@@ -180,21 +180,23 @@ static struct step as_unit(struct layout *layout, const struct step *step)
     return take_steps(&builder);
 }
 
-static struct step compile_block(const struct blocks *blocks, MPI_Count index, MPI_Count place)
+static struct dataloop_step compile_block(const struct type_blocks *blocks, MPI_Count index,
+                                          MPI_Count place)
 {
-    struct step step =
-        layout_of_elements(blocks_type(blocks, index), (size_t)blocks_length(blocks, index));
+    struct dataloop_step step =
+        dataloop_of_elements(blocks_type(blocks, index), (size_t)blocks_length(blocks, index));
     step.displacement += place * blocks->unit;
     return step;
 }
 
-static struct step compile_list(struct layout *layout, const struct blocks *blocks)
+static struct dataloop_step compile_list(struct dataloop *dataloop,
+                                         const struct type_blocks *blocks)
 {
-    struct builder builder = {.layout = layout};
+    struct builder builder = {.dataloop = dataloop};
     for (MPI_Count i = 0; i < blocks->count; i++) {
         if (!blocks_has_data(blocks, i))
             continue;
-        struct step step = compile_block(blocks, i, blocks->displacements[i]);
+        struct dataloop_step step = compile_block(blocks, i, blocks->displacements[i]);
         if (has_few_runs(&step)) {
             add_runs_of(&builder, &step);
         } else {
@@ -206,38 +208,39 @@ static struct step compile_list(struct layout *layout, const struct blocks *bloc
     assert(builder.step_count > 0);
     if (builder.step_count > 1)
         return take_steps(&builder);
-    struct step only = builder.steps[0];
+    struct dataloop_step only = builder.steps[0];
     free(builder.steps);
     return only;
 }
 
-static struct step compile_strided(struct layout *layout, const struct blocks *blocks)
+static struct dataloop_step compile_strided(struct dataloop *dataloop,
+                                            const struct type_blocks *blocks)
 {
-    struct step block = compile_block(blocks, 0, blocks->first);
+    struct dataloop_step block = compile_block(blocks, 0, blocks->first);
     if (blocks->count == 1)
         return block;
-    struct step unit = as_unit(layout, &block);
+    struct dataloop_step unit = as_unit(dataloop, &block);
     return repeat(&block, &unit, (size_t)blocks->count, blocks->stride * blocks->unit);
 }
 
 /* The older types have been compiled. */
 static void compile(struct datatype *type, void *state UNUSED)
 {
-    struct layout *layout = memory_zeroed(1, sizeof *layout);
+    struct dataloop *dataloop = memory_zeroed(1, sizeof *dataloop);
     if (type->size == 0)
-        layout->root = step_of_run(0, 0);
+        dataloop->root = step_of_run(0, 0);
     else if (type->blocks->displacements)
-        layout->root = compile_list(layout, type->blocks);
+        dataloop->root = compile_list(dataloop, type->blocks);
     else
-        layout->root = compile_strided(layout, type->blocks);
-    layout->unit = as_unit(layout, &layout->root);
-    type->layout = layout;
-    type->dense = type->size == 0 || (step_is_run(&layout->root) && type->extent == type->size);
+        dataloop->root = compile_strided(dataloop, type->blocks);
+    dataloop->unit = as_unit(dataloop, &dataloop->root);
+    type->dataloop = dataloop;
+    type->dense = type->size == 0 || (step_is_run(&dataloop->root) && type->extent == type->size);
 }
 
 static bool is_compiled(const struct datatype *type, void *state UNUSED)
 {
-    return !type->blocks || type->layout;
+    return !type->blocks || type->dataloop;
 }
 
 /* Nothing is written to a committed type, since other threads may be using it. */
@@ -245,7 +248,7 @@ void datatype_commit(struct datatype *type)
 {
     lock_take(&lock);
     if (!type->committed) {
-        blocks_visit(type, &(struct visitor){is_compiled, compile, NULL});
+        blocks_visit(type, &(struct block_visitor){is_compiled, compile, NULL});
         type->committed = true;
     }
     lock_release(&lock);

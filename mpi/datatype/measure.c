@@ -2,39 +2,39 @@
 
 #include "mpi/core/errors.h"
 
-struct range {
+struct extent_range {
     bool exists;
     MPI_Aint least;
     MPI_Aint most;
 };
 
-struct tally {
+struct type_tally {
     bool overflowed;
-    struct range data;
-    struct range bounds;
-    struct range lb_markers;
-    struct range ub_markers;
+    struct extent_range data;
+    struct extent_range bounds;
+    struct extent_range lb_markers;
+    struct extent_range ub_markers;
 };
 
-static MPI_Aint add(struct tally *tally, MPI_Aint a, MPI_Aint b)
+static MPI_Aint add(struct type_tally *tally, MPI_Aint a, MPI_Aint b)
 {
     tally->overflowed |= __builtin_add_overflow(a, b, &a);
     return a;
 }
 
-static MPI_Aint subtract(struct tally *tally, MPI_Aint a, MPI_Aint b)
+static MPI_Aint subtract(struct type_tally *tally, MPI_Aint a, MPI_Aint b)
 {
     tally->overflowed |= __builtin_sub_overflow(a, b, &a);
     return a;
 }
 
-static MPI_Aint multiply(struct tally *tally, MPI_Aint a, MPI_Aint b)
+static MPI_Aint multiply(struct type_tally *tally, MPI_Aint a, MPI_Aint b)
 {
     tally->overflowed |= __builtin_mul_overflow(a, b, &a);
     return a;
 }
 
-static void include(struct range *range, MPI_Aint place)
+static void include(struct extent_range *range, MPI_Aint place)
 {
     if (!range->exists || place < range->least)
         range->least = place;
@@ -43,7 +43,7 @@ static void include(struct range *range, MPI_Aint place)
     range->exists = true;
 }
 
-static void place_element(struct tally *tally, const struct datatype *old, MPI_Aint place)
+static void place_element(struct type_tally *tally, const struct datatype *old, MPI_Aint place)
 {
     if (old->size > 0) {
         include(&tally->data, add(tally, place, old->true_lb));
@@ -62,7 +62,7 @@ static void place_element(struct tally *tally, const struct datatype *old, MPI_A
 }
 
 /* Only its first and last elements can be outermost. */
-static void place_block(struct tally *tally, const struct blocks *blocks, MPI_Count index)
+static void place_block(struct type_tally *tally, const struct type_blocks *blocks, MPI_Count index)
 {
     const struct datatype *old = blocks_type(blocks, index);
     MPI_Count length = blocks_length(blocks, index);
@@ -76,8 +76,8 @@ static void place_block(struct tally *tally, const struct blocks *blocks, MPI_Co
     place_element(tally, old, add(tally, place, multiply(tally, length - 1, old->extent)));
 }
 
-static void count_elements(struct tally *tally, struct datatype *type, const struct datatype *old,
-                           MPI_Count count)
+static void count_elements(struct type_tally *tally, struct datatype *type,
+                           const struct datatype *old, MPI_Count count)
 {
     bool first = type->size == 0;
     type->made_of = first || type->made_of == old->made_of ? old->made_of : NULL;
@@ -90,9 +90,9 @@ static void count_elements(struct tally *tally, struct datatype *type, const str
         add(tally, type->external_size, multiply(tally, count, old->external_size));
 }
 
-static void add_blocks(struct tally *tally, struct datatype *type)
+static void add_blocks(struct type_tally *tally, struct datatype *type)
 {
-    const struct blocks *blocks = type->blocks;
+    const struct type_blocks *blocks = type->blocks;
     if (blocks->displacements) {
         for (MPI_Count i = 0; i < blocks->count; i++) {
             place_block(tally, blocks, i);
@@ -108,7 +108,7 @@ static void add_blocks(struct tally *tally, struct datatype *type)
     }
 }
 
-static void derive_bounds(struct tally *tally, struct datatype *type)
+static void derive_bounds(struct type_tally *tally, struct datatype *type)
 {
     type->has_lb = tally->lb_markers.exists;
     type->has_ub = tally->ub_markers.exists;
@@ -127,7 +127,7 @@ int refuse_huge_type(void)
 
 int datatype_measure(struct datatype *type, const struct bounds *bounds)
 {
-    struct tally tally = {0};
+    struct type_tally tally = {0};
     type->alignment = 1;
     add_blocks(&tally, type);
     type->true_lb = tally.data.least;

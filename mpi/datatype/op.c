@@ -46,7 +46,7 @@ static bool applies(const struct op *op, const struct datatype *type)
 
 static int refuse_type(const struct op *op, const struct datatype *type)
 {
-    const char *name = type->recipe ? "this Fortran type" : predefined_name(type);
+    const char *name = type->contents ? "this Fortran type" : predefined_name(type);
     return fail(MPI_ERR_OP, "op is %s, which is not defined for %s", rows[op->code].name, name);
 }
 
@@ -112,23 +112,23 @@ enum {
 };
 
 /* Part of a derived type's data, as an array of the predefined type that it is made of. */
-struct piece {
+struct operand_piece {
     _Alignas(64) char bytes[PIECE_SIZE];
 };
 
-static void piece_read(struct piece *piece, const struct datatype *element,
+static void piece_read(struct operand_piece *piece, const struct datatype *element,
                        const struct payload *from, size_t offset, size_t length)
 {
-    struct piece packed;
+    struct operand_piece packed;
     payload_read(from, offset, element->dense ? piece : &packed, length);
     if (!element->dense)
         datatype_unpack(element, piece, 0, &packed, length);
 }
 
-static void piece_write(const struct piece *piece, const struct datatype *element,
+static void piece_write(const struct operand_piece *piece, const struct datatype *element,
                         const struct payload *to, size_t offset, size_t length)
 {
-    struct piece packed;
+    struct operand_piece packed;
     if (!element->dense)
         datatype_pack(element, piece, 0, &packed, length);
     payload_write(to, offset, element->dense ? piece : &packed, length);
@@ -145,7 +145,7 @@ static void apply_to_derived(op_kernel *kernel, const struct datatype *element,
     size_t most = PIECE_SIZE / (size_t)element->extent * element_size;
     for (size_t offset = 0; offset < in->size; offset += most) {
         size_t length = in->size - offset < most ? in->size - offset : most;
-        struct piece left, right;
+        struct operand_piece left, right;
         piece_read(&left, element, in, offset, length);
         piece_read(&right, element, inout, offset, length);
         kernel(&left, &right, &right, length / element_size);
@@ -179,7 +179,7 @@ void op_apply(const struct op *op, const void *in, void *inout, MPI_Count count,
 
 static void destroy(struct object *object)
 {
-    foreign_release(&((struct op *)object)->foreign);
+    language_callback_release(&((struct op *)object)->foreign);
     free(object);
 }
 

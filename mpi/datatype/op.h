@@ -30,7 +30,7 @@ struct op {
     MPI_User_function_c *large_function;
     /* If set, this is called in place of `function`. */
     void (*call_foreign)(const struct op *op, void *in, void *inout, int count, MPI_Datatype type);
-    struct foreign foreign;
+    struct language_callback foreign;
 };
 
 /* Computes OUT = LEFT op RIGHT for COUNT dense elements. OUT may be either of the two. */

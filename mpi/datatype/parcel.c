@@ -24,20 +24,20 @@ struct head {
     MPI_Count has_types;
 };
 
-struct writer {
+struct type_writer {
     struct buffer *out;
     struct table positions; /* from a type's address to a number */
     MPI_Count count;
 };
 
-static void write_words(struct writer *writer, const MPI_Count *words, MPI_Count count)
+static void write_words(struct type_writer *writer, const MPI_Count *words, MPI_Count count)
 {
     if (words)
         buffer_append(writer->out,
                       (struct bytes){(const char *)words, (size_t)count * sizeof *words});
 }
 
-static void write_reference(struct writer *writer, const struct datatype *type)
+static void write_reference(struct type_writer *writer, const struct datatype *type)
 {
     const MPI_Count *position = table_get(&writer->positions, KEY_OF(type));
     MPI_Count reference = position ? -*position : predefined_named_like(type)->object.handle;
@@ -46,14 +46,14 @@ static void write_reference(struct writer *writer, const struct datatype *type)
 
 static bool is_written(const struct datatype *type, void *state)
 {
-    const struct writer *writer = state;
+    const struct type_writer *writer = state;
     return !type->object.destroy || table_get(&writer->positions, KEY_OF(type));
 }
 
 static void write_type(struct datatype *type, void *state)
 {
-    struct writer *writer = state;
-    const struct blocks *blocks = type->blocks;
+    struct type_writer *writer = state;
+    const struct type_blocks *blocks = type->blocks;
     struct head head = {
         .bounds = {type->lb, type->extent},
         .count = blocks->count,
@@ -75,26 +75,26 @@ static void write_type(struct datatype *type, void *state)
     table_put(&writer->positions, KEY_OF(type), position);
 }
 
-void parcel_append(struct buffer *out, struct datatype *type)
+void serialized_type_append(struct buffer *out, struct datatype *type)
 {
-    struct writer writer = {.out = out};
+    struct type_writer writer = {.out = out};
     size_t start = out->len;
     write_words(&writer, &writer.count, 1);
-    blocks_visit(type, &(struct visitor){is_written, write_type, &writer});
+    blocks_visit(type, &(struct block_visitor){is_written, write_type, &writer});
     write_reference(&writer, type);
     memcpy(out->data + start, &writer.count, sizeof writer.count);
     table_free(&writer.positions, free);
 }
 
 /* After bad input `failed` stays set, and what is read is zero. */
-struct reader {
+struct type_reader {
     struct bytes rest;
     bool failed;
     struct datatype **types;
     MPI_Count count;
 };
 
-static void read_bytes(struct reader *reader, void *to, size_t size)
+static void read_bytes(struct type_reader *reader, void *to, size_t size)
 {
     reader->failed |= reader->rest.len < size;
     if (reader->failed) {
@@ -105,7 +105,7 @@ static void read_bytes(struct reader *reader, void *to, size_t size)
     reader->rest = bytes_after(reader->rest, size);
 }
 
-static struct datatype *read_reference(struct reader *reader)
+static struct datatype *read_reference(struct type_reader *reader)
 {
     MPI_Count reference;
     read_bytes(reader, &reference, sizeof reference);
@@ -118,12 +118,13 @@ static struct datatype *read_reference(struct reader *reader)
     return type;
 }
 
-static const MPI_Count *read_array(struct reader *reader, struct recipe *recipe, MPI_Count count)
+static const MPI_Count *read_array(struct type_reader *reader, struct contents *contents,
+                                   MPI_Count count)
 {
     MPI_Count *words = memory_resize(NULL, (size_t)count, sizeof *words);
     read_bytes(reader, words, (size_t)count * sizeof *words);
     const MPI_Count *copy =
-        recipe_add_array(recipe, ARGUMENT_NUMBER, (struct numbers){words, true}, count);
+        contents_add_array(contents, ARGUMENT_NUMBER, (struct numbers){words, true}, count);
     free(words);
     return copy;
 }
@@ -137,15 +138,15 @@ static bool is_sound(const struct head *head, size_t bytes_left)
     return !head->has_lengths && !head->has_types;
 }
 
-/* The recipe is only there to own the arrays. */
-static struct datatype *read_type(struct reader *reader)
+/* The contents is only there to own the arrays. */
+static struct datatype *read_type(struct type_reader *reader)
 {
     struct head head;
     read_bytes(reader, &head, sizeof head);
     if (reader->failed || !is_sound(&head, reader->rest.len))
         return NULL;
-    struct recipe *recipe = recipe_create(MPI_COMBINER_STRUCT, true, NULL);
-    struct blocks blocks = {
+    struct contents *contents = contents_create(MPI_COMBINER_STRUCT, true, NULL);
+    struct type_blocks blocks = {
         .count = head.count,
         .length = head.length,
         .first = head.first,
@@ -153,29 +154,29 @@ static struct datatype *read_type(struct reader *reader)
         .unit = head.unit,
     };
     if (head.has_lengths)
-        blocks.lengths = read_array(reader, recipe, head.count);
+        blocks.lengths = read_array(reader, contents, head.count);
     for (MPI_Count i = 0; blocks.lengths && i < head.count; i++)
         reader->failed |= blocks.lengths[i] < 0;
     if (head.has_displacements)
-        blocks.displacements = read_array(reader, recipe, head.count);
+        blocks.displacements = read_array(reader, contents, head.count);
     if (head.has_types) {
-        blocks.types = recipe->types = memory_zeroed((size_t)head.count, sizeof *recipe->types);
-        while (recipe->type_count < head.count)
-            recipe->types[recipe->type_count++] = read_reference(reader);
+        blocks.types = contents->types = memory_zeroed((size_t)head.count, sizeof *contents->types);
+        while (contents->type_count < head.count)
+            contents->types[contents->type_count++] = read_reference(reader);
     } else {
         blocks.type = read_reference(reader);
     }
     struct datatype *type = NULL;
     if (reader->failed)
-        recipe_destroy(recipe);
+        contents_destroy(contents);
     else
-        datatype_create(recipe, &blocks, &head.bounds, &type);
+        datatype_create(contents, &blocks, &head.bounds, &type);
     return type;
 }
 
-struct datatype *parcel_open(struct bytes parcel)
+struct datatype *serialized_type_open(struct bytes parcel)
 {
-    struct reader reader = {.rest = parcel};
+    struct type_reader reader = {.rest = parcel};
     MPI_Count count;
     read_bytes(&reader, &count, sizeof count);
     while (!reader.failed && reader.count < count) {

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "mpi/datatype/datatype.h"
 
-void parcel_append(struct buffer *out, struct datatype *type);
+void serialized_type_append(struct buffer *out, struct datatype *type);
 
 /* A committed type, for object_release, or NULL if PARCEL is malformed. */
-struct datatype *parcel_open(struct bytes parcel);
+struct datatype *serialized_type_open(struct bytes parcel);

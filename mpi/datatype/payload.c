@@ -1,9 +1,9 @@
-/* Copies from one layout to another. */
+/* Copies from one dataloop to another. */
 #include "mpi/datatype/runs.h"
 
 enum {
     BOUNCE_SIZE = 8192, /* small enough to stay in the first-level cache */
-    LONG_RUN = 1024,    /* worth a seek in the other layout */
+    LONG_RUN = 1024,    /* worth a seek in the other dataloop */
 };
 
 /* Copies straight from OFFSET on for as long as FROM has long runs, and returns where that ends. */
@@ -11,7 +11,7 @@ static size_t copy_long_runs(const struct payload *to, const struct payload *fro
                              size_t size)
 {
     struct runs runs;
-    struct run run;
+    struct contiguous_run run;
     runs_begin(&runs, from->type, offset, size - offset);
     for (bool first = true; runs_next(&runs, &run) && (first || run.length >= LONG_RUN);
          first = false) {

@@ -122,12 +122,12 @@ static const struct pair_row {
 
 static struct datatype primitives[COUNT_OF(primitive_rows)];
 
-static struct pair {
+static struct pair_type {
     struct datatype type;
-    struct blocks blocks;
+    struct type_blocks blocks;
     MPI_Count displacements[2];
     struct datatype *halves[2];
-    struct layout layout;
+    struct dataloop dataloop;
     struct listed_run runs[3];
 } pairs[COUNT_OF(pair_rows)];
 
@@ -155,28 +155,28 @@ static MPI_Aint round_up(MPI_Aint value, MPI_Aint multiple)
     return (value + multiple - 1) / multiple * multiple;
 }
 
-static void lay_out_pair(struct pair *pair)
+static void lay_out_pair(struct pair_type *pair)
 {
     size_t size = (size_t)pair->type.size;
-    struct step step = step_of_run(0, size);
+    struct dataloop_step step = step_of_run(0, size);
     if (pair->type.true_extent > pair->type.size) {
         pair->runs[1] = (struct listed_run){pair->displacements[1], (size_t)pair->halves[0]->size};
         pair->runs[2].start = size;
         step.runs = pair->runs;
         step.count = 2;
     }
-    pair->layout = (struct layout){.root = step, .unit = step};
+    pair->dataloop = (struct dataloop){.root = step, .unit = step};
 }
 
 /* As a C struct of the two. */
-static void define_pair(struct pair *pair, const struct pair_row *row)
+static void define_pair(struct pair_type *pair, const struct pair_row *row)
 {
     struct datatype *value = pair->halves[0] = datatype_named(row->value);
     struct datatype *index = pair->halves[1] = datatype_named(row->index);
     uint8_t alignment = value->alignment > index->alignment ? value->alignment : index->alignment;
     pair->displacements[1] = round_up(value->size, index->alignment);
     MPI_Aint end = pair->displacements[1] + index->size;
-    pair->blocks = (struct blocks){
+    pair->blocks = (struct type_blocks){
         .count = 2,
         .length = 1,
         .displacements = pair->displacements,
@@ -197,7 +197,7 @@ static void define_pair(struct pair *pair, const struct pair_row *row)
         .made_of = &pair->type,
         .primitive = value == index ? value : NULL,
         .blocks = &pair->blocks,
-        .layout = &pair->layout,
+        .dataloop = &pair->dataloop,
     };
     lay_out_pair(pair);
     object_predefine(&pair->type.object, OBJECT_DATATYPE, HANDLE_NUMBER(row->handle));
@@ -236,7 +236,7 @@ struct datatype *predefined_pair(const struct datatype *value, const struct data
 
 const struct datatype *predefined_named_like(const struct datatype *type)
 {
-    for (size_t i = 0; type->recipe && i < COUNT_OF(primitives); i++)
+    for (size_t i = 0; type->contents && i < COUNT_OF(primitives); i++)
         if (primitives[i].representation == type->representation &&
             primitives[i].operations == type->operations &&
             primitives[i].external_size == type->external_size)

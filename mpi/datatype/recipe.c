@@ -7,57 +7,57 @@
 
 #include <stdlib.h>
 
-struct recipe *recipe_create(int combiner, bool large, struct datatype *oldtype)
+struct contents *contents_create(int combiner, bool large, struct datatype *oldtype)
 {
-    struct recipe *recipe = memory_zeroed(1, sizeof *recipe);
-    recipe->combiner = combiner;
-    recipe->large = large;
+    struct contents *contents = memory_zeroed(1, sizeof *contents);
+    contents->combiner = combiner;
+    contents->large = large;
     if (oldtype) {
-        recipe->types = memory_zeroed(1, sizeof *recipe->types);
-        recipe->types[recipe->type_count++] = oldtype;
+        contents->types = memory_zeroed(1, sizeof *contents->types);
+        contents->types[contents->type_count++] = oldtype;
     }
-    return recipe;
+    return contents;
 }
 
-void recipe_destroy(struct recipe *recipe)
+void contents_destroy(struct contents *contents)
 {
-    if (!recipe)
+    if (!contents)
         return;
-    for (int i = 0; i < recipe->argument_count; i++)
-        free(recipe->arguments[i].values);
-    free(recipe->types);
-    free(recipe);
+    for (int i = 0; i < contents->argument_count; i++)
+        free(contents->arguments[i].values);
+    free(contents->types);
+    free(contents);
 }
 
-static enum shelf shelf_for(const struct recipe *recipe, enum argument_kind kind)
+static enum shelf shelf_for(const struct contents *contents, enum argument_kind kind)
 {
-    if (kind != ARGUMENT_INT && recipe->large)
+    if (kind != ARGUMENT_INT && contents->large)
         return SHELF_LARGE_COUNTS;
     return kind == ARGUMENT_DISTANCE ? SHELF_ADDRESSES : SHELF_INTEGERS;
 }
 
-const MPI_Count *recipe_add_array(struct recipe *recipe, enum argument_kind kind,
-                                  struct numbers values, MPI_Count count)
+const MPI_Count *contents_add_array(struct contents *contents, enum argument_kind kind,
+                                    struct numbers values, MPI_Count count)
 {
     MPI_Count *copy = memory_resize(NULL, (size_t)count, sizeof *copy);
     for (MPI_Count i = 0; i < count; i++)
         copy[i] = numbers_at(values, i);
-    recipe->arguments[recipe->argument_count++] =
-        (struct argument){shelf_for(recipe, kind), count, copy};
+    contents->arguments[contents->argument_count++] =
+        (struct argument){shelf_for(contents, kind), count, copy};
     return copy;
 }
 
-void recipe_add(struct recipe *recipe, enum argument_kind kind, MPI_Count value)
+void contents_add(struct contents *contents, enum argument_kind kind, MPI_Count value)
 {
-    recipe_add_array(recipe, kind, (struct numbers){&value, true}, 1);
+    contents_add_array(contents, kind, (struct numbers){&value, true}, 1);
 }
 
-static MPI_Count count_on(const struct recipe *recipe, enum shelf shelf)
+static MPI_Count count_on(const struct contents *contents, enum shelf shelf)
 {
     MPI_Count count = 0;
-    for (int i = 0; recipe && i < recipe->argument_count; i++)
-        if (recipe->arguments[i].shelf == shelf)
-            count += recipe->arguments[i].count;
+    for (int i = 0; contents && i < contents->argument_count; i++)
+        if (contents->arguments[i].shelf == shelf)
+            count += contents->arguments[i].count;
     return count;
 }
 
@@ -65,19 +65,19 @@ int mpi_type_get_envelope_c(struct datatype *datatype, MPI_Count *num_integers,
                             MPI_Count *num_addresses, MPI_Count *num_large_counts,
                             MPI_Count *num_datatypes, int *combiner)
 {
-    const struct recipe *recipe = datatype->recipe;
-    *num_integers = count_on(recipe, SHELF_INTEGERS);
-    *num_addresses = count_on(recipe, SHELF_ADDRESSES);
-    *num_large_counts = count_on(recipe, SHELF_LARGE_COUNTS);
-    *num_datatypes = recipe ? recipe->type_count : 0;
-    *combiner = recipe ? recipe->combiner : MPI_COMBINER_NAMED;
+    const struct contents *contents = datatype->contents;
+    *num_integers = count_on(contents, SHELF_INTEGERS);
+    *num_addresses = count_on(contents, SHELF_ADDRESSES);
+    *num_large_counts = count_on(contents, SHELF_LARGE_COUNTS);
+    *num_datatypes = contents ? contents->type_count : 0;
+    *combiner = contents ? contents->combiner : MPI_COMBINER_NAMED;
     return MPI_SUCCESS;
 }
 
 static int check_narrow(const struct datatype *type)
 {
-    if (count_on(type->recipe, SHELF_LARGE_COUNTS) > 0 ||
-        count_on(type->recipe, SHELF_INTEGERS) > INT_MAX)
+    if (count_on(type->contents, SHELF_LARGE_COUNTS) > 0 ||
+        count_on(type->contents, SHELF_INTEGERS) > INT_MAX)
         return fail(MPI_ERR_TYPE, "datatype has large counts; use the call whose name ends in _c");
     return MPI_SUCCESS;
 }
@@ -107,11 +107,11 @@ static int check_room(const void *array, MPI_Count room, MPI_Count needed, const
 }
 
 /* ARRAY holds ints for the first shelf, and 64-bit numbers for the others. */
-static void copy_shelf(const struct recipe *recipe, enum shelf shelf, void *array)
+static void copy_shelf(const struct contents *contents, enum shelf shelf, void *array)
 {
     MPI_Count used = 0;
-    for (int i = 0; i < recipe->argument_count; i++) {
-        const struct argument *argument = &recipe->arguments[i];
+    for (int i = 0; i < contents->argument_count; i++) {
+        const struct argument *argument = &contents->arguments[i];
         for (MPI_Count j = 0; argument->shelf == shelf && j < argument->count; j++) {
             if (shelf == SHELF_INTEGERS)
                 ((int *)array)[used++] = (int)argument->values[j];
@@ -127,22 +127,22 @@ int mpi_type_get_contents_c(struct datatype *datatype, MPI_Count max_integers,
                             MPI_Aint array_of_addresses[], MPI_Count array_of_large_counts[],
                             MPI_Datatype array_of_datatypes[])
 {
-    const struct recipe *recipe = datatype->recipe;
-    if (!recipe)
+    const struct contents *contents = datatype->contents;
+    if (!contents)
         return fail(MPI_ERR_TYPE, "datatype is a named type, which has no contents");
     const char *nouns[SHELF_COUNT] = {"integers", "addresses", "large_counts"};
     void *arrays[SHELF_COUNT] = {array_of_integers, array_of_addresses, array_of_large_counts};
     MPI_Count room[SHELF_COUNT] = {max_integers, max_addresses, max_large_counts};
-    int code = check_room(array_of_datatypes, max_datatypes, recipe->type_count, "datatypes");
+    int code = check_room(array_of_datatypes, max_datatypes, contents->type_count, "datatypes");
     for (enum shelf shelf = 0; !code && shelf < SHELF_COUNT; shelf++)
-        code = check_room(arrays[shelf], room[shelf], count_on(recipe, shelf), nouns[shelf]);
+        code = check_room(arrays[shelf], room[shelf], count_on(contents, shelf), nouns[shelf]);
     if (code)
         return code;
 
     for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++)
-        copy_shelf(recipe, shelf, arrays[shelf]);
-    for (MPI_Count i = 0; i < recipe->type_count; i++)
-        array_of_datatypes[i] = datatype_hand_out(recipe->types[i]);
+        copy_shelf(contents, shelf, arrays[shelf]);
+    for (MPI_Count i = 0; i < contents->type_count; i++)
+        array_of_datatypes[i] = datatype_hand_out(contents->types[i]);
     return MPI_SUCCESS;
 }
 

@@ -19,10 +19,10 @@ enum argument_kind {
     ARGUMENT_DISTANCE,
 };
 
-struct recipe {
+struct contents {
     int combiner;
     bool large;
-    struct datatype **types; /* retained by the type that has the recipe */
+    struct datatype **types; /* retained by the type that has the contents */
     MPI_Count type_count;
     int argument_count;
     struct argument {
@@ -33,10 +33,10 @@ struct recipe {
 };
 
 /* OLDTYPE may be NULL. */
-struct recipe *recipe_create(int combiner, bool large, struct datatype *oldtype);
-void recipe_destroy(struct recipe *recipe);
+struct contents *contents_create(int combiner, bool large, struct datatype *oldtype);
+void contents_destroy(struct contents *contents);
 
-/* In the order of the constructor's parameters. The second returns the recipe's copy. */
-void recipe_add(struct recipe *recipe, enum argument_kind kind, MPI_Count value);
-const MPI_Count *recipe_add_array(struct recipe *recipe, enum argument_kind kind,
-                                  struct numbers values, MPI_Count count);
+/* In the order of the constructor's parameters. The second returns the contents's copy. */
+void contents_add(struct contents *contents, enum argument_kind kind, MPI_Count value);
+const MPI_Count *contents_add_array(struct contents *contents, enum argument_kind kind,
+                                    struct numbers values, MPI_Count count);

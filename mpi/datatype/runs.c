@@ -3,15 +3,15 @@
 /* Takes the run that `repeat` and `index` name, without its first SKIP bytes. */
 static void look_ahead(struct runs *runs, size_t skip)
 {
-    const struct step *leaf = runs->walk.leaf;
+    const struct dataloop_step *leaf = runs->walk.leaf;
     uintptr_t place = runs->walk.place + runs->repeat * (uintptr_t)leaf->stride + skip;
     size_t length = leaf->length - skip;
     if (leaf->runs) {
         place += (uintptr_t)leaf->runs[runs->index].displacement;
         length = run_length(&leaf->runs[runs->index]) - skip;
     }
-    runs->ahead =
-        (struct run){(MPI_Aint)place, length < runs->remaining ? length : runs->remaining};
+    runs->ahead = (struct contiguous_run){(MPI_Aint)place,
+                                          length < runs->remaining ? length : runs->remaining};
     runs->remaining -= runs->ahead.length;
 }
 
@@ -21,7 +21,7 @@ void runs_begin(struct runs *runs, const struct datatype *type, size_t offset, s
     if (length == 0)
         return;
     size_t skip = walk_begin(&runs->walk, type, offset, offset + length);
-    const struct step *leaf = runs->walk.leaf;
+    const struct dataloop_step *leaf = runs->walk.leaf;
     runs->repeat = skip / leaf->length;
     skip %= leaf->length;
     if (leaf->runs) {
@@ -47,9 +47,9 @@ static void advance(struct runs *runs)
     look_ahead(runs, 0);
 }
 
-bool runs_next(struct runs *runs, struct run *run)
+bool runs_next(struct runs *runs, struct contiguous_run *run)
 {
-    *run = (struct run){runs->ahead.displacement, 0};
+    *run = (struct contiguous_run){runs->ahead.displacement, 0};
     while (runs->ahead.length > 0 &&
            runs->ahead.displacement == run->displacement + (MPI_Aint)run->length) {
         run->length += runs->ahead.length;

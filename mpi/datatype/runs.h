@@ -8,7 +8,7 @@
 
 #include "mpi/datatype/walk.h"
 
-struct run {
+struct contiguous_run {
     MPI_Aint displacement; /* from the buffer's address */
     size_t length;
 };
@@ -18,13 +18,13 @@ struct runs {
     struct walk walk;
     size_t repeat;
     size_t index;
-    struct run ahead; /* the next one; empty at the end */
-    size_t remaining; /* after that */
+    struct contiguous_run ahead; /* the next one; empty at the end */
+    size_t remaining;            /* after that */
 };
 
 /* For LENGTH bytes from OFFSET on, in the packed form of any number of the committed TYPE. */
 void runs_begin(struct runs *runs, const struct datatype *type, size_t offset, size_t length);
 
 /* No run is empty, or begins where the one before it ended. */
-bool runs_next(struct runs *runs, struct run *run);
+bool runs_next(struct runs *runs, struct contiguous_run *run);
 void runs_end(struct runs *runs);

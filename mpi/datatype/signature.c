@@ -27,7 +27,7 @@ void signature_end(struct signature *signature)
 /* Takes all of WHOLE if it consists of one type, and otherwise its next block. */
 static struct stretch split_off(struct stretch *whole)
 {
-    const struct blocks *blocks = whole->type->blocks;
+    const struct type_blocks *blocks = whole->type->blocks;
     struct datatype *only = whole->type->primitive ? whole->type->primitive : blocks->type;
     if (only) {
         MPI_Count count = whole->count * (whole->type->size / only->size);

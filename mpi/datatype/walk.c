@@ -17,7 +17,7 @@ static size_t search(const size_t *starts, size_t spacing, size_t count, size_t 
     return low;
 }
 
-size_t step_find_run(const struct step *step, size_t offset)
+size_t step_find_run(const struct dataloop_step *step, size_t offset)
 {
     if (step->run_length > 0)
         return offset / step->run_length;
@@ -27,13 +27,13 @@ size_t step_find_run(const struct step *step, size_t offset)
 size_t walk_begin(struct walk *walk, const struct datatype *type, size_t offset, size_t end)
 {
     size_t size = (size_t)type->size;
-    walk->top = layout_of_elements(type, end <= size ? 1 : (end - 1) / size + 1);
+    walk->top = dataloop_of_elements(type, end <= size ? 1 : (end - 1) / size + 1);
     walk->frames = walk->nearby;
     if (UNLIKELY(walk->top.depth > COUNT_OF(walk->nearby)))
         walk->frames = memory_resize(NULL, walk->top.depth, sizeof *walk->frames);
     walk->depth = 0;
 
-    const struct step *step = &walk->top;
+    const struct dataloop_step *step = &walk->top;
     uintptr_t place = (uintptr_t)step->displacement;
     while (step->steps) {
         size_t repeat = offset / step->length;

@@ -1,17 +1,17 @@
-/* walk: goes through a layout, from any packed offset on, one innermost loop at a time. */
+/* walk: goes through a dataloop, from any packed offset on, one innermost loop at a time. */
 #pragma once
 
 #include "mpi/datatype/layout.h"
 
 /* Places are displacements from the buffer, in arithmetic that wraps. It must not be moved. */
 struct walk {
-    const struct step *leaf; /* has no `steps` */
-    uintptr_t place;         /* of the leaf's first byte */
+    const struct dataloop_step *leaf; /* has no `steps` */
+    uintptr_t place;                  /* of the leaf's first byte */
 
-    struct step top;
+    struct dataloop_step top;
     size_t depth;
     struct walk_frame {
-        const struct step *step;
+        const struct dataloop_step *step;
         uintptr_t place; /* of the current repeat */
         size_t repeat;
         size_t index;
@@ -24,7 +24,7 @@ size_t walk_begin(struct walk *walk, const struct datatype *type, size_t offset,
 void walk_end(struct walk *walk);
 
 /* The index of the run in STEP's list that holds the byte at OFFSET of its body. */
-size_t step_find_run(const struct step *step, size_t offset);
+size_t step_find_run(const struct dataloop_step *step, size_t offset);
 
 /* Goes to the next leaf. END must lie beyond the present one. */
 static inline void walk_advance(struct walk *walk)
@@ -38,7 +38,7 @@ static inline void walk_advance(struct walk *walk)
         }
         frame--;
     }
-    const struct step *step = &frame->step->steps[frame->index];
+    const struct dataloop_step *step = &frame->step->steps[frame->index];
     uintptr_t place = frame->place + (uintptr_t)step->displacement;
     /* A body's first step has no displacement. */
     for (; step->steps; step = step->steps)

@@ -20,11 +20,11 @@ enum {
     LONGEST_NAP_MS = 32
 };
 
-void line_await(int fd, short events, int *nap_ms)
+void leader_socket_await(int fd, short events, int *nap_ms)
 {
-    channel_lock(channel_default);
-    bool moved = channel_poll(channel_default, true);
-    channel_unlock(channel_default);
+    vci_lock(vci_default);
+    bool moved = vci_poll(vci_default, true);
+    vci_unlock(vci_default);
     if (moved)
         *nap_ms = 0;
     poll(&(struct pollfd){.fd = fd, .events = events}, 1, *nap_ms);
@@ -33,7 +33,7 @@ void line_await(int fd, short events, int *nap_ms)
 }
 
 /* Adds the RESULT of a send or a receive to *DONE. */
-static int count(const struct line *line, ssize_t result, size_t *done)
+static int count(const struct leader_socket *line, ssize_t result, size_t *done)
 {
     if (result > 0)
         *done += result;
@@ -46,7 +46,7 @@ static int count(const struct line *line, ssize_t result, size_t *done)
 
 static int swap(struct bridge *bridge, const void *out, size_t out_size, void *in, size_t in_size)
 {
-    const struct line *line = CONTAINER_OF(bridge, struct line, bridge);
+    const struct leader_socket *line = CONTAINER_OF(bridge, struct leader_socket, bridge);
     size_t sent = 0;
     size_t received = 0;
     for (int nap_ms = 0;;) {
@@ -65,16 +65,16 @@ static int swap(struct bridge *bridge, const void *out, size_t out_size, void *i
             return code;
         if (clock_nanoseconds() > line->deadline)
             return fail(line->class, "the other side has not answered in time");
-        line_await(line->fd, (short)awaited, &nap_ms);
+        leader_socket_await(line->fd, (short)awaited, &nap_ms);
     }
 }
 
-struct line line_on(int fd, int class)
+struct leader_socket leader_socket_on(int fd, int class)
 {
-    return (struct line){{swap}, fd, class, NO_DEADLINE};
+    return (struct leader_socket){{swap}, fd, class, NO_DEADLINE};
 }
 
-int line_hail(struct line *line)
+int leader_socket_hail(struct leader_socket *line)
 {
     char heard[sizeof HAIL];
     int code = swap(&line->bridge, HAIL, sizeof HAIL, heard, sizeof heard);
@@ -83,7 +83,7 @@ int line_hail(struct line *line)
     return code;
 }
 
-int line_read_deadline(struct info *info, int seconds, int64_t *deadline)
+int leader_socket_read_deadline(struct info *info, int seconds, int64_t *deadline)
 {
     double limit = seconds;
     char *text = info_get(info, "timeout");

@@ -19,7 +19,7 @@ int parent_connect(struct comm *world)
         return MPI_SUCCESS;
     /* The parents take the connection to mean that all of us have come this far. */
     int code = mpi_barrier(comm_internal(world, PURPOSE_BEGIN), BLOCKING);
-    struct line line = line_on(-1, MPI_ERR_PORT);
+    struct leader_socket line = leader_socket_on(-1, MPI_ERR_PORT);
     if (world->rank == 0 && !code)
         code = port_connect(port, NO_DEADLINE, &line);
     free(port);

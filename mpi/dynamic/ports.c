@@ -24,7 +24,7 @@ _Static_assert(PEER_ADDRESS_SIZE <= MPI_MAX_PORT_NAME, "a port's name fits");
 
 struct port {
     struct list_link link;
-    struct lobby *lobby;
+    struct tcp_listener *tcp_listener;
     char name[PEER_ADDRESS_SIZE];
 };
 
@@ -50,11 +50,11 @@ static int refuse_unknown_port(void)
 int port_open(char name[PEER_ADDRESS_SIZE])
 {
     struct error err;
-    struct lobby *lobby = lobby_open(name, &err);
-    if (!lobby)
+    struct tcp_listener *tcp_listener = tcp_listener_open(name, &err);
+    if (!tcp_listener)
         return fail(MPI_ERR_PORT, "%s", err.text);
     struct port *port = memory_zeroed(1, sizeof *port);
-    port->lobby = lobby;
+    port->tcp_listener = tcp_listener;
     snprintf(port->name, sizeof port->name, "%s", name);
     pthread_mutex_lock(&mutex);
     list_append(&ports, &port->link);
@@ -65,7 +65,7 @@ int port_open(char name[PEER_ADDRESS_SIZE])
 static void destroy(struct port *port)
 {
     list_remove(&ports, &port->link);
-    lobby_close(port->lobby);
+    tcp_listener_close(port->tcp_listener);
     free(port);
 }
 
@@ -90,7 +90,7 @@ void ports_close_all(void)
     pthread_mutex_unlock(&mutex);
 }
 
-static void take_line(struct line *line, int fd, int64_t deadline)
+static void take_line(struct leader_socket *line, int fd, int64_t deadline)
 {
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
@@ -98,7 +98,7 @@ static void take_line(struct line *line, int fd, int64_t deadline)
     line->deadline = deadline;
 }
 
-static void hang_up(struct line *line)
+static void hang_up(struct leader_socket *line)
 {
     if (line->fd >= 0)
         close(line->fd);
@@ -107,36 +107,36 @@ static void hang_up(struct line *line)
 
 /* The server speaks first, and the client may give up until it has heard that. So one that answers
  * is committed, and one that has given up is passed over. */
-static bool welcome(struct line *line, int fd)
+static bool welcome(struct leader_socket *line, int fd)
 {
     take_line(line, fd, clock_nanoseconds() + ANSWER_PATIENCE);
-    bool answered = !line->bridge.swap(&line->bridge, "", 1, NULL, 0) && !line_hail(line);
+    bool answered = !line->bridge.swap(&line->bridge, "", 1, NULL, 0) && !leader_socket_hail(line);
     line->deadline = NO_DEADLINE;
     if (!answered)
         hang_up(line);
     return answered;
 }
 
-int port_accept(const char *name, int64_t deadline, struct line *line)
+int port_accept(const char *name, int64_t deadline, struct leader_socket *line)
 {
-    *line = line_on(-1, MPI_ERR_PORT);
+    *line = leader_socket_on(-1, MPI_ERR_PORT);
     for (int nap_ms = 0;;) {
         /* Another thread may close the port at any time. */
         pthread_mutex_lock(&mutex);
         const struct port *port = find(name);
         struct hello hello;
-        int fd = port ? lobby_admit(port->lobby, &hello) : -1;
-        int events = port ? lobby_descriptor(port->lobby) : -1;
+        int fd = port ? tcp_listener_admit(port->tcp_listener, &hello) : -1;
+        int events = port ? tcp_listener_descriptor(port->tcp_listener) : -1;
         pthread_mutex_unlock(&mutex);
         if (events < 0)
             return refuse_unknown_port();
         if ((fd >= 0 && welcome(line, fd)) || clock_nanoseconds() > deadline)
             return MPI_SUCCESS;
-        line_await(events, POLLIN, &nap_ms);
+        leader_socket_await(events, POLLIN, &nap_ms);
     }
 }
 
-static int await_welcome(struct line *line, const struct hello *hello)
+static int await_welcome(struct leader_socket *line, const struct hello *hello)
 {
     char byte;
     if (line->bridge.swap(&line->bridge, hello, sizeof *hello, &byte, sizeof byte) == MPI_SUCCESS)
@@ -146,9 +146,9 @@ static int await_welcome(struct line *line, const struct hello *hello)
     return fail(MPI_ERR_PORT, "the port has been closed, or its owner has gone");
 }
 
-int port_connect(const char *name, int64_t deadline, struct line *line)
+int port_connect(const char *name, int64_t deadline, struct leader_socket *line)
 {
-    *line = line_on(-1, MPI_ERR_PORT);
+    *line = leader_socket_on(-1, MPI_ERR_PORT);
     struct error err;
     struct hello hello = {.caller = peer_name_of(job.self.rank)};
     int64_t left_ms = MAX(1, (deadline - clock_nanoseconds()) / MILLISECOND);
@@ -158,14 +158,15 @@ int port_connect(const char *name, int64_t deadline, struct line *line)
     take_line(line, fd, deadline);
     int code = await_welcome(line, &hello);
     line->deadline = NO_DEADLINE;
-    if (code || (code = line_hail(line)))
+    if (code || (code = leader_socket_hail(line)))
         hang_up(line);
     return code;
 }
 
-int port_meet(struct comm *comm, int root, struct line *line, int code, struct comm **intercomm)
+int port_meet(struct comm *comm, int root, struct leader_socket *line, int code,
+              struct comm **intercomm)
 {
-    code = meeting_hold(comm, root, &line->bridge, code, intercomm);
+    code = intercomm_handshake_hold(comm, root, &line->bridge, code, intercomm);
     hang_up(line);
     return code;
 }
@@ -187,12 +188,12 @@ int mpi_close_port(const char *port_name)
     return port_close(port_name);
 }
 
-static int accept_as_root(const char *port_name, struct info *info, struct line *line)
+static int accept_as_root(const char *port_name, struct info *info, struct leader_socket *line)
 {
     int64_t deadline;
     int code;
     if ((code = check_pointer(port_name, "port_name")) ||
-        (code = line_read_deadline(info, 0, &deadline)) ||
+        (code = leader_socket_read_deadline(info, 0, &deadline)) ||
         (code = port_accept(port_name, deadline, line)))
         return code;
     if (line->fd < 0)
@@ -206,18 +207,18 @@ int mpi_comm_accept(const char *port_name, struct info *info, int root, struct c
     int code = port_check_root(comm, root);
     if (code)
         return code;
-    struct line line = line_on(-1, MPI_ERR_PORT);
+    struct leader_socket line = leader_socket_on(-1, MPI_ERR_PORT);
     if (comm->rank == root)
         code = accept_as_root(port_name, info, &line);
     return port_meet(comm, root, &line, code, newcomm);
 }
 
-static int connect_as_root(const char *port_name, struct info *info, struct line *line)
+static int connect_as_root(const char *port_name, struct info *info, struct leader_socket *line)
 {
     int64_t deadline;
     int code;
     if ((code = check_pointer(port_name, "port_name")) ||
-        (code = line_read_deadline(info, cvars.connect_timeout, &deadline)))
+        (code = leader_socket_read_deadline(info, cvars.connect_timeout, &deadline)))
         return code;
     return port_connect(port_name, deadline, line);
 }
@@ -228,7 +229,7 @@ int mpi_comm_connect(const char *port_name, struct info *info, int root, struct 
     int code = port_check_root(comm, root);
     if (code)
         return code;
-    struct line line = line_on(-1, MPI_ERR_PORT);
+    struct leader_socket line = leader_socket_on(-1, MPI_ERR_PORT);
     if (comm->rank == root)
         code = connect_as_root(port_name, info, &line);
     return port_meet(comm, root, &line, code, newcomm);
@@ -243,11 +244,11 @@ int mpi_comm_join(int fd, struct comm **intercomm)
     getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
     if (type != SOCK_STREAM)
         return fail(MPI_ERR_ARG, "fd is %d, which is no stream socket", fd);
-    struct line line = line_on(fd, MPI_ERR_OTHER);
+    struct leader_socket line = leader_socket_on(fd, MPI_ERR_OTHER);
     struct group *alone = group_create(&job.self.rank, 1);
     struct comm *self =
         comm_create(OBJECT_FIND(OBJECT_COMM, MPI_COMM_SELF), alone, NULL, comm_draw_context());
-    code = meeting_hold(self, 0, &line.bridge, line_hail(&line), intercomm);
+    code = intercomm_handshake_hold(self, 0, &line.bridge, leader_socket_hail(&line), intercomm);
     object_release(self);
     object_release(alone);
     return code;

@@ -19,7 +19,7 @@
 #define CHECK_INTERVAL (50 * MILLISECOND)
 
 /* What the user asks for. It counts only at the root. */
-struct order {
+struct spawn_arguments {
     int count;
     const char *const *programs;
     char **const *arguments; /* may be NULL */
@@ -27,12 +27,12 @@ struct order {
     const MPI_Info *infos;
 };
 
-static struct info *info_at(const struct order *order, int index)
+static struct info *info_at(const struct spawn_arguments *order, int index)
 {
     return OBJECT_FIND(OBJECT_INFO, order->infos[index]);
 }
 
-static int check_command(const struct order *order, int index)
+static int check_command(const struct spawn_arguments *order, int index)
 {
     if (!order->programs[index] || !*order->programs[index])
         return fail(MPI_ERR_ARG, "command %d is %s", index,
@@ -45,7 +45,7 @@ static int check_command(const struct order *order, int index)
 }
 
 /* Sets *TOTAL to the number of processes, if the order is sound. */
-static int check_order(const struct order *order, int *total)
+static int check_order(const struct spawn_arguments *order, int *total)
 {
     int code;
     if ((code = check_array(order->programs, "array_of_commands", order->count, "count")) ||
@@ -91,7 +91,7 @@ static void read_key(struct info *info, const char *name, struct strings *pairs)
     free(value);
 }
 
-static struct spawn_command read_command(const struct order *order, int index)
+static struct spawn_command read_command(const struct spawn_arguments *order, int index)
 {
     struct spawn_command command = {
         .program = order->programs[index],
@@ -106,7 +106,7 @@ static struct spawn_command read_command(const struct order *order, int index)
     return command;
 }
 
-static int await_children(const struct spawn *spawn, int64_t deadline, struct line *line)
+static int await_children(const struct spawn *spawn, int64_t deadline, struct leader_socket *line)
 {
     struct error err;
     do {
@@ -123,12 +123,12 @@ static int await_children(const struct spawn *spawn, int64_t deadline, struct li
     return fail(MPI_ERR_SPAWN, "the children have not all called MPI_Init within the time limit");
 }
 
-static int start_children(const struct order *order, struct line *line)
+static int start_children(const struct spawn_arguments *order, struct leader_socket *line)
 {
     int64_t deadline;
     char port[PEER_ADDRESS_SIZE];
     int code;
-    if ((code = line_read_deadline(info_at(order, 0), cvars.connect_timeout, &deadline)) ||
+    if ((code = leader_socket_read_deadline(info_at(order, 0), cvars.connect_timeout, &deadline)) ||
         (code = port_open(port)))
         return code;
     struct spawn_command *commands = memory_zeroed(order->count, sizeof *commands);
@@ -149,13 +149,13 @@ static int start_children(const struct order *order, struct line *line)
     return code;
 }
 
-static int spawn(const struct order *order, int root, struct comm *comm, struct comm **intercomm,
-                 int *errcodes)
+static int spawn(const struct spawn_arguments *order, int root, struct comm *comm,
+                 struct comm **intercomm, int *errcodes)
 {
     int code = port_check_root(comm, root);
     if (code)
         return code;
-    parting_sweep();
+    finalize_sweep();
     int total = 0;
     if (comm->rank == root)
         code = check_order(order, &total);
@@ -163,7 +163,7 @@ static int spawn(const struct order *order, int root, struct comm *comm, struct 
                          comm_internal(comm, PURPOSE_SPAWN), BLOCKING);
     if (told)
         return told;
-    struct line line = line_on(-1, MPI_ERR_SPAWN);
+    struct leader_socket line = leader_socket_on(-1, MPI_ERR_SPAWN);
     if (comm->rank == root && !code)
         code = start_children(order, &line);
     code = port_meet(comm, root, &line, code, intercomm);
@@ -176,7 +176,7 @@ int mpi_comm_spawn(const char *command, char *argv[], int maxprocs, struct info 
                    struct comm *comm, struct comm **intercomm, int array_of_errcodes[])
 {
     MPI_Info handle = info ? HANDLE_OF(MPI_Info, info) : MPI_INFO_NULL;
-    struct order order = {1, &command, &argv, &maxprocs, &handle};
+    struct spawn_arguments order = {1, &command, &argv, &maxprocs, &handle};
     return spawn(&order, root, comm, intercomm, array_of_errcodes);
 }
 
@@ -184,7 +184,7 @@ int mpi_comm_spawn_multiple(int count, char *array_of_commands[], char **array_o
                             const int array_of_maxprocs[], const MPI_Info array_of_info[], int root,
                             struct comm *comm, struct comm **intercomm, int array_of_errcodes[])
 {
-    struct order order = {count, (const char *const *)array_of_commands, array_of_argv,
-                          array_of_maxprocs, array_of_info};
+    struct spawn_arguments order = {count, (const char *const *)array_of_commands, array_of_argv,
+                                    array_of_maxprocs, array_of_info};
     return spawn(&order, root, comm, intercomm, array_of_errcodes);
 }

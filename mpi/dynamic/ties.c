@@ -8,8 +8,8 @@
 
 #include <stdlib.h>
 
-struct tie {
-    struct tie *next;
+struct job_connection {
+    struct job_connection *next;
     uint64_t key; /* the same at every member */
     struct group *group;
     struct group *remote; /* may be NULL */
@@ -18,30 +18,30 @@ struct tie {
 };
 
 /* In the order of their keys. Under objects_lock. */
-static struct tie *ties;
+static struct job_connection *ties;
 
-static struct tie **place_of(uint64_t key)
+static struct job_connection **place_of(uint64_t key)
 {
-    struct tie **place = &ties;
+    struct job_connection **place = &ties;
     while (*place && (*place)->key < key)
         place = &(*place)->next;
     return place;
 }
 
-void ties_add(struct comm *comm)
+void connected_jobs_add(struct comm *comm)
 {
     if (group_is_domestic(comm->group) && group_is_domestic(comm->peers))
         return;
     struct group *remote = comm_is_inter(comm) ? comm->peers : NULL;
     uint64_t key = group_hash(comm->group) + (remote ? group_hash(remote) : 0);
     objects_lock();
-    struct tie **place = place_of(key);
+    struct job_connection **place = place_of(key);
     if (!*place || (*place)->key != key) {
-        struct tie *tie = memory_zeroed(1, sizeof *tie);
-        *tie = (struct tie){.next = *place,
-                            .key = key,
-                            .group = object_retain(comm->group),
-                            .remote = object_retain(remote)};
+        struct job_connection *tie = memory_zeroed(1, sizeof *tie);
+        *tie = (struct job_connection){.next = *place,
+                                       .key = key,
+                                       .group = object_retain(comm->group),
+                                       .remote = object_retain(remote)};
         *place = tie;
     }
     comm->tie = *place;
@@ -49,7 +49,7 @@ void ties_add(struct comm *comm)
     objects_unlock();
 }
 
-static void remove_if_loose(struct tie *tie)
+static void remove_if_loose(struct job_connection *tie)
 {
     if (tie->comms > 0 || tie->outlasts_comms)
         return;
@@ -59,9 +59,9 @@ static void remove_if_loose(struct tie *tie)
     free(tie);
 }
 
-void ties_drop(struct comm *comm, bool freed)
+void connected_jobs_drop(struct comm *comm, bool freed)
 {
-    struct tie *tie = comm->tie;
+    struct job_connection *tie = comm->tie;
     if (!tie)
         return;
     objects_lock();
@@ -73,9 +73,9 @@ void ties_drop(struct comm *comm, bool freed)
 }
 
 /* All go in the same order, so no two wait for each other in different ties. */
-void ties_part(void)
+void connected_jobs_part(void)
 {
-    for (struct tie *tie = ties, *next; tie; tie = next) {
+    for (struct job_connection *tie = ties, *next; tie; tie = next) {
         uint64_t context = hash_add(tie->key, hash_bytes(bytes_of("parting")));
         struct comm *comm = comm_create(NULL, tie->group, tie->remote, context);
         /* The end of another job is no failure of ours. */
@@ -94,7 +94,7 @@ static bool has_all(const struct comm *comm, const struct group *group)
     return count == group->size;
 }
 
-static bool lies_within(const struct tie *tie, const struct comm *comm)
+static bool lies_within(const struct job_connection *tie, const struct comm *comm)
 {
     return has_all(comm, tie->group) && (!tie->remote || has_all(comm, tie->remote));
 }
@@ -103,7 +103,7 @@ static bool has_other_comm_within(const struct comm *comm)
 {
     bool found = false;
     objects_lock();
-    for (const struct tie *tie = ties; tie && !found; tie = tie->next)
+    for (const struct job_connection *tie = ties; tie && !found; tie = tie->next)
         found = tie->comms > (tie == comm->tie) && lies_within(tie, comm);
     objects_unlock();
     return found;
@@ -112,7 +112,7 @@ static bool has_other_comm_within(const struct comm *comm)
 static void cut_ties_within(const struct comm *comm)
 {
     objects_lock();
-    for (struct tie *tie = ties, *next; tie; tie = next) {
+    for (struct job_connection *tie = ties, *next; tie; tie = next) {
         next = tie->next;
         if (lies_within(tie, comm)) {
             tie->outlasts_comms = false;
@@ -146,14 +146,14 @@ int mpi_comm_disconnect(struct comm **comm)
     int code = attributes_delete_all(&left->object, &left->attributes);
     if (code)
         return code;
-    parting_settle(left);
+    finalize_settle(left);
     int stay_tied = has_other_comm_within(left);
     code = holds_anywhere(comm_internal(left, PURPOSE_END), &stay_tied);
     if (code)
         return code;
-    ties_drop(left, false);
+    connected_jobs_drop(left, false);
     if (!stay_tied)
         cut_ties_within(left);
-    parting_sweep();
+    finalize_sweep();
     return mpi_comm_free(comm);
 }

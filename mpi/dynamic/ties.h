@@ -9,11 +9,11 @@
 #include "mpi/core/comm.h"
 
 /* For every new communicator. */
-void ties_add(struct comm *comm);
+void connected_jobs_add(struct comm *comm);
 
-/* COMM no longer counts. FREED: by the user. May be repeated, and called under a channel's lock. */
-void ties_drop(struct comm *comm, bool freed);
+/* COMM no longer counts. FREED: by the user. May be repeated, and called under a VCI's lock. */
+void connected_jobs_drop(struct comm *comm, bool freed);
 
 /* Waits until all to whom we are tied have come here too, or have gone. No other thread is in MPI.
  */
-void ties_part(void);
+void connected_jobs_part(void);

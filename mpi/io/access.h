@@ -4,21 +4,21 @@
 #include "mpi/io/file.h"
 #include "mpi/io/flow.h"
 
-struct access {
+struct io_access {
     struct file *file;
     bool writing;
     MPI_Offset offset;
-    struct flow flow;
+    struct pack_stream stream;
     struct result result;
 };
 
 /* independent.c: carries it out alone. */
-void access_independently(struct access *access);
+void access_independently(struct io_access *access);
 
 /* collective.c: carries out a write together with the other ranks. If it has a fault already, they
  * all fail. */
-void access_collectively(struct access *access);
+void access_collectively(struct io_access *access);
 
 /* The same in the background. ACCESS must stay until this has completed REQUEST. Under the
- * channel's lock. */
-void access_collectively_begin(struct access *access, struct request *request);
+ * VCI's lock. */
+void access_collectively_begin(struct io_access *access, struct request *request);

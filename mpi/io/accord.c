@@ -36,94 +36,94 @@ static void merge(struct vote *vote, const struct vote *other)
     }
 }
 
-static void hear(struct accord *accord, int64_t rank)
+static void hear(struct agreement *agreement, int64_t rank)
 {
-    transfer_init(&accord->transfer, accord->comm, CONTEXT_USER, (int)rank, accord->tag,
-                  payload_bytes(&accord->heard, sizeof accord->heard));
-    transfer_receive(&accord->transfer);
+    transfer_init(&agreement->transfer, agreement->comm, CONTEXT_USER, (int)rank, agreement->tag,
+                  payload_bytes(&agreement->heard, sizeof agreement->heard));
+    transfer_receive(&agreement->transfer);
 }
 
-static void tell(struct accord *accord, int64_t rank)
+static void tell(struct agreement *agreement, int64_t rank)
 {
-    size_t size = offsetof(struct vote, fault.text) + strlen(accord->vote.fault.text) + 1;
-    transfer_init(&accord->transfer, accord->comm, CONTEXT_USER, (int)rank, accord->tag,
-                  payload_bytes(&accord->vote, size));
-    transfer_send(&accord->transfer);
+    size_t size = offsetof(struct vote, fault.text) + strlen(agreement->vote.fault.text) + 1;
+    transfer_init(&agreement->transfer, agreement->comm, CONTEXT_USER, (int)rank, agreement->tag,
+                  payload_bytes(&agreement->vote, size));
+    transfer_send(&agreement->transfer);
 }
 
-static void go_down(struct accord *accord)
+static void go_down(struct agreement *agreement)
 {
-    const struct comm *comm = accord->comm;
+    const struct comm *comm = agreement->comm;
     do
-        accord->distance /= 2;
-    while (comm->rank + accord->distance >= comm->size);
-    accord->stage = accord->distance > 0 ? ACCORD_TELLING_CHILDREN : ACCORD_REACHED;
-    if (accord->distance > 0)
-        tell(accord, comm->rank + accord->distance);
+        agreement->distance /= 2;
+    while (comm->rank + agreement->distance >= comm->size);
+    agreement->stage = agreement->distance > 0 ? AGREEMENT_TELLING_CHILDREN : AGREEMENT_REACHED;
+    if (agreement->distance > 0)
+        tell(agreement, comm->rank + agreement->distance);
 }
 
-static void go_up(struct accord *accord)
+static void go_up(struct agreement *agreement)
 {
-    const struct comm *comm = accord->comm;
-    if (!(comm->rank & accord->distance) && comm->rank + accord->distance < comm->size) {
-        accord->stage = ACCORD_HEARING_CHILDREN;
-        hear(accord, comm->rank + accord->distance);
+    const struct comm *comm = agreement->comm;
+    if (!(comm->rank & agreement->distance) && comm->rank + agreement->distance < comm->size) {
+        agreement->stage = AGREEMENT_HEARING_CHILDREN;
+        hear(agreement, comm->rank + agreement->distance);
     } else if (comm->rank > 0) {
-        accord->stage = ACCORD_TELLING_PARENT;
-        accord->distance = comm->rank & -comm->rank;
-        tell(accord, comm->rank - accord->distance);
+        agreement->stage = AGREEMENT_TELLING_PARENT;
+        agreement->distance = comm->rank & -comm->rank;
+        tell(agreement, comm->rank - agreement->distance);
     } else {
-        go_down(accord);
+        go_down(agreement);
     }
 }
 
-void accord_begin(struct accord *accord, struct comm *comm, int tag)
+void agreement_begin(struct agreement *agreement, struct comm *comm, int tag)
 {
-    accord->comm = comm;
-    accord->tag = tag;
-    accord->distance = 1;
-    accord->vote.culprit = comm->rank;
-    go_up(accord);
+    agreement->comm = comm;
+    agreement->tag = tag;
+    agreement->distance = 1;
+    agreement->vote.culprit = comm->rank;
+    go_up(agreement);
 }
 
-static void take_step(struct accord *accord)
+static void take_step(struct agreement *agreement)
 {
-    bool arrived = !fault_from_transfer(&accord->vote.fault, &accord->transfer);
-    switch (accord->stage) {
-    case ACCORD_HEARING_CHILDREN:
+    bool arrived = !fault_from_transfer(&agreement->vote.fault, &agreement->transfer);
+    switch (agreement->stage) {
+    case AGREEMENT_HEARING_CHILDREN:
         if (arrived)
-            merge(&accord->vote, &accord->heard);
-        accord->distance *= 2;
-        go_up(accord);
+            merge(&agreement->vote, &agreement->heard);
+        agreement->distance *= 2;
+        go_up(agreement);
         break;
-    case ACCORD_TELLING_PARENT:
-        accord->stage = ACCORD_HEARING_PARENT;
-        hear(accord, accord->comm->rank - accord->distance);
+    case AGREEMENT_TELLING_PARENT:
+        agreement->stage = AGREEMENT_HEARING_PARENT;
+        hear(agreement, agreement->comm->rank - agreement->distance);
         break;
-    case ACCORD_HEARING_PARENT:
+    case AGREEMENT_HEARING_PARENT:
         if (arrived)
-            accord->vote = accord->heard;
-        go_down(accord);
+            agreement->vote = agreement->heard;
+        go_down(agreement);
         break;
     default:
-        go_down(accord);
+        go_down(agreement);
     }
 }
 
-bool accord_advance(struct accord *accord)
+bool agreement_advance(struct agreement *agreement)
 {
     bool moved = false;
-    while (accord->stage != ACCORD_REACHED && transfer_is_done(&accord->transfer)) {
-        take_step(accord);
+    while (agreement->stage != AGREEMENT_REACHED && transfer_is_done(&agreement->transfer)) {
+        take_step(agreement);
         moved = true;
     }
     return moved;
 }
 
-int accord_blame(const struct accord *accord, struct fault *fault)
+int agreement_blame(const struct agreement *agreement, struct fault *fault)
 {
-    const struct vote *vote = &accord->vote;
-    if (vote->fault.class && vote->culprit == accord->comm->rank)
+    const struct vote *vote = &agreement->vote;
+    if (vote->fault.class && vote->culprit == agreement->comm->rank)
         fault_set(fault, vote->fault.class, "%s", vote->fault.text);
     else if (vote->fault.class)
         fault_set(fault, vote->fault.class, "rank %d: %s", vote->culprit, vote->fault.text);

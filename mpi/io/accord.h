@@ -25,34 +25,34 @@ struct vote {
 
     /* The result has these from rank 0. */
     int64_t same[2];
-    int64_t decree;
+    int64_t result;
     struct merge_hints hints;
 
     int culprit;
     struct fault fault; /* of the lowest rank that has one */
 };
 
-struct accord {
+struct agreement {
     struct vote vote; /* ours, and in the end the result */
     struct vote heard;
     struct comm *comm;
     int tag;
     enum {
-        ACCORD_HEARING_CHILDREN,
-        ACCORD_TELLING_PARENT,
-        ACCORD_HEARING_PARENT,
-        ACCORD_TELLING_CHILDREN,
-        ACCORD_REACHED,
+        AGREEMENT_HEARING_CHILDREN,
+        AGREEMENT_TELLING_PARENT,
+        AGREEMENT_HEARING_PARENT,
+        AGREEMENT_TELLING_CHILDREN,
+        AGREEMENT_REACHED,
     } stage;
     int64_t distance; /* to the child or parent whose turn it is */
     struct transfer transfer;
 };
 
-/* Under the channel's lock, with `vote` filled in. Neither waits. */
-void accord_begin(struct accord *accord, struct comm *comm, int tag);
+/* Under the VCI's lock, with `vote` filled in. Neither waits. */
+void agreement_begin(struct agreement *agreement, struct comm *comm, int tag);
 
 /* Returns whether anything moved. */
-bool accord_advance(struct accord *accord);
+bool agreement_advance(struct agreement *agreement);
 
 /* Puts the result's fault, which names its rank, in FAULT unless that has one. */
-int accord_blame(const struct accord *accord, struct fault *fault);
+int agreement_blame(const struct agreement *agreement, struct fault *fault);

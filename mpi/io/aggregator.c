@@ -44,17 +44,17 @@ static void unpack(struct aggregator *aggregator)
         aggregator->block = memory_resize(NULL, aggregator->block_size, 1);
         aggregator->filled = memory_zeroed(words_for(aggregator->block_size), sizeof(uint64_t));
     }
-    const struct comb *comb = (const void *)aggregator->contents.data;
-    const struct comb *end = comb + aggregator->label.comb_count;
+    const struct strided_extent *strided_extent = (const void *)aggregator->contents.data;
+    const struct strided_extent *end = strided_extent + aggregator->label.strided_extent_count;
     const char *data = (const char *)end;
-    if (aggregator->end == 0 || comb->first < aggregator->first)
-        aggregator->first = comb->first;
+    if (aggregator->end == 0 || strided_extent->first < aggregator->first)
+        aggregator->first = strided_extent->first;
     size_t at = 0;
-    for (; comb < end; comb++) {
-        for (size_t i = 0; i < comb->count; i++, data += comb->length) {
-            at = comb->first + i * comb->stride;
-            memcpy(aggregator->block + at, data, comb->length);
-            set_bits(aggregator->filled, at, at + comb->length);
+    for (; strided_extent < end; strided_extent++) {
+        for (size_t i = 0; i < strided_extent->count; i++, data += strided_extent->length) {
+            at = strided_extent->first + i * strided_extent->stride;
+            memcpy(aggregator->block + at, data, strided_extent->length);
+            set_bits(aggregator->filled, at, at + strided_extent->length);
         }
     }
     if (at + end[-1].length > aggregator->end)

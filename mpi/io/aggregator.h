@@ -1,5 +1,5 @@
-/* aggregator: puts one block of the file together from shipments, one at a time, and writes the
- * bytes that they have filled. Calls that move messages are made under the channel's lock. */
+/* aggregator: puts one block of the file together from requests, one at a time, and writes the
+ * bytes that they have filled. Calls that move messages are made under the VCI's lock. */
 #pragma once
 
 #include "mpi/io/shipment.h"

@@ -7,20 +7,21 @@
 
 #include <stdlib.h>
 
-static int open_flow(const struct call *call, struct access *access)
+static int open_pack_stream(const struct io_call *call, struct io_access *access)
 {
     const struct view *view = &call->file->view;
     struct fault *fault = &access->result.fault;
     bool is_shared = call->positioning == AT_SHARED_POINTER || call->positioning == IN_RANK_ORDER;
     if (file_check_access(call->file, access->writing, fault) ||
         (!is_shared && file_check_seekable(call->file, fault)) ||
-        flow_open(&access->flow, view->datarep, call->buffer, call->count, call->type, fault))
+        pack_stream_open(&access->stream, view->datarep, call->buffer, call->count, call->type,
+                         fault))
         return fault->class;
-    if (view->tile->size == 0 && access->writing && access->flow.size > 0)
+    if (view->tile->size == 0 && access->writing && access->stream.size > 0)
         return fault_set(fault, MPI_ERR_TYPE, "the view's filetype has no room for data");
     if (view->tile->size == 0)
-        access->flow.size = 0;
-    if (access->flow.size % (size_t)view->unit != 0)
+        access->stream.size = 0;
+    if (access->stream.size % (size_t)view->unit != 0)
         return fault_set(fault, MPI_ERR_TYPE, "count and datatype do not make whole etypes");
     return MPI_SUCCESS;
 }
@@ -44,12 +45,12 @@ static void take_turn(struct file *file, MPI_Offset size, MPI_Offset *offset, st
 }
 
 /* A pointer moves by what was asked for, as the standard has it, also at the end of the file. */
-static int prepare(const struct call *call, struct access *access)
+static int prepare(const struct io_call *call, struct io_access *access)
 {
     struct file *file = call->file;
-    *access = (struct access){.file = file, .writing = call->manner != READ};
+    *access = (struct io_access){.file = file, .writing = call->manner != READ};
     struct fault *fault = &access->result.fault;
-    MPI_Offset size = open_flow(call, access) ? 0 : (MPI_Offset)access->flow.size;
+    MPI_Offset size = open_pack_stream(call, access) ? 0 : (MPI_Offset)access->stream.size;
     if (call->positioning == IN_RANK_ORDER)
         take_turn(file, size, &access->offset, fault);
     else if (call->positioning == AT_OFFSET)
@@ -67,18 +68,18 @@ static int prepare(const struct call *call, struct access *access)
     return fault->class;
 }
 
-static bool involves_others(const struct call *call)
+static bool involves_others(const struct io_call *call)
 {
     return call->manner == WRITE_TOGETHER && call->file->comm->size > 1;
 }
 
-static void carry_out(const struct call *call, struct access *access)
+static void carry_out(const struct io_call *call, struct io_access *access)
 {
     if (involves_others(call))
         access_collectively(access);
     else if (!access->result.fault.class)
         access_independently(access);
-    flow_close(&access->flow);
+    pack_stream_close(&access->stream);
 }
 
 static int report_result(const struct result *result, MPI_Status *status)
@@ -89,9 +90,9 @@ static int report_result(const struct result *result, MPI_Status *status)
     return fault_report(&result->fault);
 }
 
-int call_run(struct call call, MPI_Status *status)
+int call_run(struct io_call call, MPI_Status *status)
 {
-    struct access access;
+    struct io_access access;
     prepare(&call, &access);
     carry_out(&call, &access);
     return report_result(&access.result, status);
@@ -99,7 +100,7 @@ int call_run(struct call call, MPI_Status *status)
 
 static int report(struct request *request, MPI_Status *status)
 {
-    const struct access *access = request->state;
+    const struct io_access *access = request->state;
     if (access->result.fault.class)
         error_blame(&access->file->object);
     return report_result(&access->result, status);
@@ -107,24 +108,24 @@ static int report(struct request *request, MPI_Status *status)
 
 static void destroy(struct request *request)
 {
-    struct access *access = request->state;
-    flow_close(&access->flow);
+    struct io_access *access = request->state;
+    pack_stream_close(&access->stream);
     object_release(access->file);
     free(access);
 }
 
-int call_start(struct call call, struct request **request)
+int call_start(struct io_call call, struct request **request)
 {
     static const struct request_class alone = {.report = report, .destroy = destroy};
     static const struct request_class together = {
         .report = report, .destroy = destroy, .is_collective = true};
 
-    struct access *access = memory_zeroed(1, sizeof *access);
+    struct io_access *access = memory_zeroed(1, sizeof *access);
     bool goes_on = involves_others(&call);
     /* The others must not be left waiting, so then it is the request that fails, at every rank. */
     if (prepare(&call, access) && !goes_on) {
         int code = fault_report(&access->result.fault);
-        flow_close(&access->flow);
+        pack_stream_close(&access->stream);
         free(access);
         return code;
     }
@@ -133,24 +134,24 @@ int call_start(struct call call, struct request **request)
     object_retain(call.file);
 
     /* With no communicator, its errors go to the file. */
-    struct channel *channel = call.file->comm->channel;
-    channel_lock(channel);
-    *request = request_create(goes_on ? &together : &alone, channel, NULL);
+    struct vci *vci = call.file->comm->vci;
+    vci_lock(vci);
+    *request = request_create(goes_on ? &together : &alone, vci, NULL);
     (*request)->state = access;
     if (goes_on)
         access_collectively_begin(access, *request);
     else
         request_complete(*request);
-    channel_unlock(channel);
+    vci_unlock(vci);
     return MPI_SUCCESS;
 }
 
-int call_begin_split(struct call call)
+int call_begin_split(struct io_call call)
 {
     struct file *file = call.file;
     if (file->split != SPLIT_NONE)
         return fail(MPI_ERR_IO, "another split collective has begun on fh, and not ended");
-    struct access access;
+    struct io_access access;
     bool is_refused = prepare(&call, &access);
     carry_out(&call, &access);
     if (is_refused)

@@ -10,15 +10,15 @@ enum positioning {
     IN_RANK_ORDER,
 };
 
-enum manner {
+enum io_form {
     READ,
     WRITE,
     WRITE_TOGETHER,
 };
 
-struct call {
+struct io_call {
     struct file *file;
-    enum manner manner;
+    enum io_form manner;
     enum positioning positioning;
     MPI_Offset offset; /* in etypes */
     const void *buffer;
@@ -26,12 +26,12 @@ struct call {
     struct datatype *type;
 };
 
-int call_run(struct call call, MPI_Status *status);
+int call_run(struct io_call call, MPI_Status *status);
 
 /* Only a collective write goes on in the background. Any other is complete on return, though it
  * is the request that tells how it ended. */
-int call_start(struct call call, struct request **request);
+int call_start(struct io_call call, struct request **request);
 
 /* A split collective does its work at the beginning, and tells at the end how that went. */
-int call_begin_split(struct call call);
+int call_begin_split(struct io_call call);
 int call_end_split(struct file *file, enum split split, MPI_Status *status);

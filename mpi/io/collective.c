@@ -1,7 +1,7 @@
-/* Collective writes. A first accord shows whether the ranks' small runs interleave. If not, each
+/* Collective writes. A first agreement shows whether the ranks' small runs interleave. If not, each
  * writes its own. If so, they go through the file in rounds: the file is cut into blocks, which are
- * dealt out to the aggregators in turn, and a round covers one block of each. The accord that ends
- * a round also finds the next place that anybody writes to. A last one spreads any failure. */
+ * dealt out to the aggregators in turn, and a round covers one block of each. The agreement that
+ * ends a round also finds the next place that anybody writes to. A last one spreads any failure. */
 #include "base/memory.h"
 #include "mpi/coll/layout.h"
 #include "mpi/io/aggregator.h"
@@ -10,11 +10,11 @@
 #include <stdlib.h>
 
 enum {
-    SHIPMENT_COUNT = 4,    /* under way at once, which bounds a rank's memory */
+    IO_REQUEST_COUNT = 4,  /* under way at once, which bounds a rank's memory */
     LARGE_RUN = 256 << 10, /* from here on a run is worth a system call of its own */
 };
 
-enum phase {
+enum write_phase {
     PHASE_DECIDING,
     PHASE_SHIPPING,
     PHASE_ENDING_ROUND,
@@ -23,20 +23,20 @@ enum phase {
 };
 
 struct collective {
-    struct access *access;
+    struct io_access *access;
     struct comm *comm;
     struct request *request; /* NULL in a blocking call */
     struct task task;
     int tags;
-    enum phase phase;
-    struct accord accord;
+    enum write_phase phase;
+    struct agreement agreement;
 
     struct merge_hints hints;
     int place; /* ours among the aggregators, or -1 */
     unsigned round;
     MPI_Offset first_block; /* of this round */
     size_t shipped;
-    struct shipment shipments[SHIPMENT_COUNT];
+    struct io_request io_requests[IO_REQUEST_COUNT];
     struct aggregator aggregator;
 };
 
@@ -48,9 +48,10 @@ static struct fault *fault_of(const struct collective *self)
 /* They are spread evenly over the nodes, and over all ranks if there are more than nodes. */
 static int aggregator_rank(const struct collective *self, int place)
 {
-    const struct collectives *layout = layout_of(self->comm);
+    const struct hierarchy *hierarchy = hierarchy_of(self->comm);
     int count = self->hints.aggregator_count;
-    const struct team *team = count <= layout->leaders.size ? &layout->leaders : &layout->by_node;
+    const struct team *team =
+        count <= hierarchy->leaders.size ? &hierarchy->leaders : &hierarchy->by_node;
     return team_rank(team, (int)((int64_t)place * team->size / count));
 }
 
@@ -59,25 +60,25 @@ static int label_tag(const struct collective *self)
     return self->tags + (self->round % 2 ? FILE_TAG_ODD_LABEL : FILE_TAG_EVEN_LABEL);
 }
 
-/* Other threads may use the channel while a blocking call is at the disk. A poll has to keep it. */
-static void leave_channel(const struct collective *self)
+/* Other threads may use the VCI while a blocking call is at the disk. A poll has to keep it. */
+static void leave_vci(const struct collective *self)
 {
     if (!self->request)
-        channel_unlock(self->comm->channel);
+        vci_unlock(self->comm->vci);
 }
 
-static void enter_channel(const struct collective *self)
+static void enter_vci(const struct collective *self)
 {
     if (!self->request)
-        channel_lock(self->comm->channel);
+        vci_lock(self->comm->vci);
 }
 
-static void hold_accord(struct collective *self, enum phase phase, struct vote vote)
+static void hold_agreement(struct collective *self, enum write_phase phase, struct vote vote)
 {
     self->phase = phase;
-    self->accord.vote = vote;
-    self->accord.vote.fault = *fault_of(self);
-    accord_begin(&self->accord, self->comm, self->tags + FILE_TAG_VOTE);
+    self->agreement.vote = vote;
+    self->agreement.vote.fault = *fault_of(self);
+    agreement_begin(&self->agreement, self->comm, self->tags + FILE_TAG_VOTE);
 }
 
 static void begin_round(struct collective *self, MPI_Offset first)
@@ -98,8 +99,8 @@ static bool should_merge(const struct vote *vote)
 
 static void decide(struct collective *self)
 {
-    const struct vote *vote = &self->accord.vote;
-    if (accord_blame(&self->accord, fault_of(self))) {
+    const struct vote *vote = &self->agreement.vote;
+    if (agreement_blame(&self->agreement, fault_of(self))) {
         self->phase = PHASE_DONE;
     } else if (should_merge(vote)) {
         self->hints = vote->hints;
@@ -107,99 +108,101 @@ static void decide(struct collective *self)
         while (self->place >= 0 && aggregator_rank(self, self->place) != self->comm->rank)
             self->place--;
         self->aggregator = (struct aggregator){self->comm, (size_t)self->hints.block_size,
-                                               .tag = self->tags + FILE_TAG_SHIPMENT};
+                                               .tag = self->tags + FILE_TAG_IO_REQUEST};
         begin_round(self, vote->first);
     } else {
-        leave_channel(self);
+        leave_vci(self);
         access_independently(self->access);
-        enter_channel(self);
-        hold_accord(self, PHASE_CONCLUDING, (struct vote){0});
+        enter_vci(self);
+        hold_agreement(self, PHASE_CONCLUDING, (struct vote){0});
     }
 }
 
 /* The place of the first byte that we have yet to ship, or -1. */
 static MPI_Offset next_place(const struct collective *self)
 {
-    const struct access *access = self->access;
-    if (self->shipped == access->flow.size || fault_of(self)->class)
+    const struct io_access *access = self->access;
+    if (self->shipped == access->stream.size || fault_of(self)->class)
         return -1;
     return view_place(&access->file->view, access->offset + (MPI_Offset)self->shipped);
 }
 
-/* Returns whether this round had anything left to put in SHIPMENT. */
-static bool ship(struct collective *self, struct shipment *shipment)
+/* Returns whether this round had anything left to put in IO_REQUEST. */
+static bool ship(struct collective *self, struct io_request *io_request)
 {
     MPI_Offset place = next_place(self);
     MPI_Offset block = place / self->hints.block_size;
     if (place < 0 || block - self->first_block >= self->hints.aggregator_count)
         return false;
-    self->shipped += shipment_pack(shipment, self->access, self->shipped,
-                                   block * self->hints.block_size, (size_t)self->hints.block_size);
+    self->shipped +=
+        io_request_pack(io_request, self->access, self->shipped, block * self->hints.block_size,
+                        (size_t)self->hints.block_size);
     if (!fault_of(self)->class)
-        shipment_send(shipment, self->comm,
-                      aggregator_rank(self, (int)(block % self->hints.aggregator_count)),
-                      label_tag(self), self->tags + FILE_TAG_SHIPMENT);
+        io_request_send(io_request, self->comm,
+                        aggregator_rank(self, (int)(block % self->hints.aggregator_count)),
+                        label_tag(self), self->tags + FILE_TAG_IO_REQUEST);
     return true;
 }
 
 static bool advance_shipping(struct collective *self)
 {
     bool is_waiting = false;
-    for (int i = 0; i < SHIPMENT_COUNT; i++) {
-        struct shipment *shipment = &self->shipments[i];
-        if (!shipment_is_done(shipment))
+    for (int i = 0; i < IO_REQUEST_COUNT; i++) {
+        struct io_request *io_request = &self->io_requests[i];
+        if (!io_request_is_done(io_request))
             is_waiting = true;
-        else if (!fault_from_transfer(fault_of(self), &shipment->transfer) && ship(self, shipment))
+        else if (!fault_from_transfer(fault_of(self), &io_request->transfer) &&
+                 ship(self, io_request))
             return true;
     }
     if (is_waiting)
         return false;
     MPI_Offset next = next_place(self);
-    hold_accord(self, PHASE_ENDING_ROUND,
-                next < 0 ? (struct vote){0} : (struct vote){.first = next, .end = next + 1});
+    hold_agreement(self, PHASE_ENDING_ROUND,
+                   next < 0 ? (struct vote){0} : (struct vote){.first = next, .end = next + 1});
     return true;
 }
 
 static void end_round(struct collective *self)
 {
-    const struct vote *vote = &self->accord.vote;
+    const struct vote *vote = &self->agreement.vote;
     if (vote->fault.class) {
-        accord_blame(&self->accord, fault_of(self));
+        agreement_blame(&self->agreement, fault_of(self));
         self->phase = PHASE_DONE;
         return;
     }
     if (self->aggregator.end > 0) {
         int count = self->hints.aggregator_count;
         MPI_Offset ahead = (self->place + count - self->first_block % count) % count;
-        leave_channel(self);
+        leave_vci(self);
         aggregator_flush(&self->aggregator, &self->access->file->disk,
                          (self->first_block + ahead) * self->hints.block_size, fault_of(self));
-        enter_channel(self);
+        enter_vci(self);
     }
     if (vote->first < vote->end)
         begin_round(self, vote->first);
     else
-        hold_accord(self, PHASE_CONCLUDING, (struct vote){0});
+        hold_agreement(self, PHASE_CONCLUDING, (struct vote){0});
 }
 
 static void conclude(struct collective *self)
 {
-    struct access *access = self->access;
-    bool failed = accord_blame(&self->accord, fault_of(self));
-    access->result.size = failed ? 0 : access->flow.payload.size;
+    struct io_access *access = self->access;
+    bool failed = agreement_blame(&self->agreement, fault_of(self));
+    access->result.size = failed ? 0 : access->stream.payload.size;
     self->phase = PHASE_DONE;
 }
 
 /* Returns whether anything moved. */
 static bool take_step(struct collective *self)
 {
-    bool is_reached = self->phase != PHASE_SHIPPING && self->accord.stage == ACCORD_REACHED;
+    bool is_reached = self->phase != PHASE_SHIPPING && self->agreement.stage == AGREEMENT_REACHED;
     if (aggregator_advance(&self->aggregator, is_reached, fault_of(self)))
         return true;
     if (self->phase == PHASE_SHIPPING)
         return advance_shipping(self);
     if (!is_reached)
-        return accord_advance(&self->accord);
+        return agreement_advance(&self->agreement);
     if (self->aggregator.stage != AGGREGATOR_IDLE)
         return false;
     if (self->phase == PHASE_DECIDING)
@@ -211,10 +214,10 @@ static bool take_step(struct collective *self)
     return true;
 }
 
-static struct vote first_vote(const struct access *access)
+static struct vote first_vote(const struct io_access *access)
 {
     const struct file *file = access->file;
-    size_t size = access->result.fault.class ? 0 : access->flow.size;
+    size_t size = access->result.fault.class ? 0 : access->stream.size;
     struct footprint footprint = view_footprint(&file->view, access->offset, size);
     return (struct vote){
         .first = footprint.first,
@@ -229,31 +232,31 @@ static struct vote first_vote(const struct access *access)
 static void begin(struct collective *self, struct vote vote)
 {
     self->tags = file_next_tags(self->access->file);
-    hold_accord(self, PHASE_DECIDING, vote);
+    hold_agreement(self, PHASE_DECIDING, vote);
 }
 
 static void free_buffers(struct collective *self)
 {
-    for (int i = 0; i < SHIPMENT_COUNT; i++)
-        buffer_free(&self->shipments[i].contents);
+    for (int i = 0; i < IO_REQUEST_COUNT; i++)
+        buffer_free(&self->io_requests[i].contents);
     aggregator_free(&self->aggregator);
 }
 
-void access_collectively(struct access *access)
+void access_collectively(struct io_access *access)
 {
     struct collective self = {.access = access, .comm = access->file->comm};
-    struct channel *channel = self.comm->channel;
-    struct patience patience = {0};
+    struct vci *vci = self.comm->vci;
+    struct backoff backoff = {0};
     struct vote vote = first_vote(access);
-    channel_lock(channel);
+    vci_lock(vci);
     begin(&self, vote);
     while (self.phase != PHASE_DONE) {
         if (take_step(&self))
-            patience = (struct patience){0};
+            backoff = (struct backoff){0};
         else
-            channel_wait(channel, &patience);
+            vci_wait(vci, &backoff);
     }
-    channel_unlock(channel);
+    vci_unlock(vci);
     free_buffers(&self);
 }
 
@@ -265,7 +268,7 @@ static bool advance(struct task *task)
         moved = true;
     if (self->phase != PHASE_DONE)
         return moved;
-    channel_remove_task(self->comm->channel, task);
+    vci_remove_task(self->comm->vci, task);
     self->access->file->writes_under_way--;
     request_complete(self->request);
     free_buffers(self);
@@ -273,7 +276,7 @@ static bool advance(struct task *task)
     return true;
 }
 
-void access_collectively_begin(struct access *access, struct request *request)
+void access_collectively_begin(struct io_access *access, struct request *request)
 {
     struct collective *self = memory_zeroed(1, sizeof *self);
     self->access = access;
@@ -282,6 +285,6 @@ void access_collectively_begin(struct access *access, struct request *request)
     self->task.advance = advance;
     access->file->writes_under_way++;
     begin(self, first_vote(access));
-    channel_add_task(self->comm->channel, &self->task);
-    channel_stir(self->comm->channel);
+    vci_add_task(self->comm->vci, &self->task);
+    vci_stir(self->comm->vci);
 }

@@ -75,11 +75,11 @@ struct datatype *translation_form(const struct translation *translation,
     return table_get(&translation->forms, KEY_OF(type));
 }
 
-static struct datatype *create(struct translation *translation, struct recipe *recipe,
-                               const struct blocks *blocks, const struct bounds *bounds)
+static struct datatype *create(struct translation *translation, struct contents *contents,
+                               const struct type_blocks *blocks, const struct bounds *bounds)
 {
     struct datatype *form = NULL;
-    if (datatype_create(recipe, blocks, bounds, &form))
+    if (datatype_create(contents, blocks, bounds, &form))
         fault_set(translation->fault, MPI_ERR_TYPE, "a datatype is too large for \"%s\"",
                   translation->datarep->name);
     return form;
@@ -87,7 +87,7 @@ static struct datatype *create(struct translation *translation, struct recipe *r
 
 static struct datatype *create_bytes(struct translation *translation, MPI_Count size)
 {
-    struct blocks blocks = {.count = 1, .length = size, .type = datatype_named(MPI_BYTE)};
+    struct type_blocks blocks = {.count = 1, .length = size, .type = datatype_named(MPI_BYTE)};
     return create(translation, NULL, &blocks, NULL);
 }
 
@@ -107,26 +107,27 @@ static struct datatype *form_of_primitive(struct translation *translation, struc
     return NULL;
 }
 
-static const MPI_Count *copy_array(struct recipe *recipe, const MPI_Count *array, MPI_Count count)
+static const MPI_Count *copy_array(struct contents *contents, const MPI_Count *array,
+                                   MPI_Count count)
 {
     if (!array)
         return NULL;
-    return recipe_add_array(recipe, ARGUMENT_NUMBER, (struct numbers){array, true}, count);
+    return contents_add_array(contents, ARGUMENT_NUMBER, (struct numbers){array, true}, count);
 }
 
-/* The recipe is only there to own the arrays. */
+/* The contents is only there to own the arrays. */
 static struct datatype *form_of_blocks(struct translation *translation, struct datatype *type)
 {
-    const struct blocks *old = type->blocks;
-    struct recipe *recipe = recipe_create(MPI_COMBINER_STRUCT, true, NULL);
-    struct blocks blocks = *old;
-    blocks.lengths = copy_array(recipe, old->lengths, old->count);
-    blocks.displacements = copy_array(recipe, old->displacements, old->count);
+    const struct type_blocks *old = type->blocks;
+    struct contents *contents = contents_create(MPI_COMBINER_STRUCT, true, NULL);
+    struct type_blocks blocks = *old;
+    blocks.lengths = copy_array(contents, old->lengths, old->count);
+    blocks.displacements = copy_array(contents, old->displacements, old->count);
     if (old->types) {
-        blocks.types = recipe->types = memory_zeroed((size_t)old->count, sizeof *recipe->types);
-        recipe->type_count = old->count;
+        blocks.types = contents->types = memory_zeroed((size_t)old->count, sizeof *contents->types);
+        contents->type_count = old->count;
         for (MPI_Count i = 0; i < old->count; i++)
-            recipe->types[i] = translation_form(translation, old->types[i]);
+            contents->types[i] = translation_form(translation, old->types[i]);
     } else {
         blocks.type = translation_form(translation, old->type);
     }
@@ -135,13 +136,13 @@ static struct datatype *form_of_blocks(struct translation *translation, struct d
 
     struct bounds bounds = {type->lb, type->extent};
     if (old->span && __builtin_mul_overflow(old->span, blocks.unit, &bounds.extent)) {
-        recipe_destroy(recipe);
+        contents_destroy(contents);
         fault_set(translation->fault, MPI_ERR_TYPE, "an array is too large for \"%s\"",
                   translation->datarep->name);
         return NULL;
     }
-    bool is_resized = type->recipe && type->recipe->combiner == MPI_COMBINER_RESIZED;
-    return create(translation, recipe, &blocks, old->span || is_resized ? &bounds : NULL);
+    bool is_resized = type->contents && type->contents->combiner == MPI_COMBINER_RESIZED;
+    return create(translation, contents, &blocks, old->span || is_resized ? &bounds : NULL);
 }
 
 static void translate(struct datatype *type, void *state)
@@ -173,7 +174,7 @@ int translation_make(struct translation *translation, const struct datarep *data
                      struct datatype *type, struct fault *fault)
 {
     *translation = (struct translation){.datarep = datarep, .fault = fault};
-    blocks_visit(type, &(struct visitor){is_translated, translate, translation});
+    blocks_visit(type, &(struct block_visitor){is_translated, translate, translation});
     return fault->class;
 }
 

@@ -19,31 +19,31 @@
 
 static void wait_for_writes(struct file *file)
 {
-    struct channel *channel = file->comm->channel;
-    struct patience patience = {0};
-    channel_lock(channel);
+    struct vci *vci = file->comm->vci;
+    struct backoff backoff = {0};
+    vci_lock(vci);
     while (file->writes_under_way > 0)
-        channel_wait(channel, &patience);
-    channel_unlock(channel);
+        vci_wait(vci, &backoff);
+    vci_unlock(vci);
 }
 
 static int agree(struct file *file, enum file_tag tag, struct vote *vote, const char *arguments)
 {
-    struct channel *channel = file->comm->channel;
-    struct accord accord = {.vote = *vote};
+    struct vci *vci = file->comm->vci;
+    struct agreement agreement = {.vote = *vote};
     wait_for_writes(file);
-    channel_lock(channel);
-    accord_begin(&accord, file->comm, file_next_tags(file) + (int)tag);
-    while (accord.stage != ACCORD_REACHED) {
-        transfer_wait(&accord.transfer);
-        accord_advance(&accord);
+    vci_lock(vci);
+    agreement_begin(&agreement, file->comm, file_next_tags(file) + (int)tag);
+    while (agreement.stage != AGREEMENT_REACHED) {
+        transfer_wait(&agreement.transfer);
+        agreement_advance(&agreement);
     }
-    channel_unlock(channel);
+    vci_unlock(vci);
 
     struct fault fault = vote->fault;
-    if (!accord_blame(&accord, &fault) && accord.vote.differs)
+    if (!agreement_blame(&agreement, &fault) && agreement.vote.differs)
         fault_set(&fault, MPI_ERR_NOT_SAME, "the ranks differ in %s", arguments);
-    *vote = accord.vote;
+    *vote = agreement.vote;
     vote->fault = fault;
     return fault.class;
 }
@@ -132,9 +132,9 @@ static struct file *create(struct comm *comm, const char *name, int amode, struc
     file->amode = amode;
     disk_init(&file->disk, name);
 
-    channel_lock(file->comm->channel);
-    int node_count = layout_of(file->comm)->leaders.size;
-    channel_unlock(file->comm->channel);
+    vci_lock(file->comm->vci);
+    int node_count = hierarchy_of(file->comm)->leaders.size;
+    vci_unlock(file->comm->vci);
     file->one_node = node_count == 1;
     file->hints = hints_initial(node_count);
     hints_apply(&file->hints, info, comm->size);
@@ -223,12 +223,12 @@ static int open_everywhere(struct file *file, struct vote *vote)
 
     if (file->comm->rank == 0)
         open_here(file, 0, &vote->fault);
-    vote->decree = (int64_t)file->shared.page;
+    vote->result = (int64_t)file->shared.page;
     if (file_agree(file, vote, NULL))
         return vote->fault.class;
 
     if (file->comm->rank > 0)
-        open_here(file, (uint64_t)vote->decree, &vote->fault);
+        open_here(file, (uint64_t)vote->result, &vote->fault);
     vote->identity = identity_to_compare(file);
     return file_agree(file, vote, "the file that filename leads to; " MUST_SHARE);
 }

@@ -21,7 +21,7 @@ enum split {
 
 struct file {
     struct object object;
-    struct comm *comm; /* its own, on the default channel */
+    struct comm *comm; /* its own, on the default VCI */
     bool one_node;
     int amode;
     bool atomic;
@@ -32,7 +32,7 @@ struct file {
     _Atomic MPI_Offset pointer; /* both pointers are offsets of the view, and so count bytes */
     struct shared_pointer shared;
 
-    /* Under the channel's lock. */
+    /* Under the VCI's lock. */
     uint32_t collectives_begun;
     int writes_under_way;
 
@@ -46,17 +46,17 @@ enum file_tag {
     FILE_TAG_CLOSING_VOTE, /* so that a close lets no rank through another call */
     FILE_TAG_EVEN_LABEL,
     FILE_TAG_ODD_LABEL,
-    FILE_TAG_SHIPMENT,
+    FILE_TAG_IO_REQUEST,
     FILE_TAG_COUNT,
 };
 
-/* The first of the next row. Under the channel's lock. */
+/* The first of the next row. Under the VCI's lock. */
 static inline int file_next_tags(struct file *file)
 {
     return (int)(file->collectives_begun++ % (1U << 28)) * FILE_TAG_COUNT;
 }
 
-/* Waits for our nonblocking writes, and then for an accord, whose result replaces VOTE. If the
+/* Waits for our nonblocking writes, and then for an agreement, whose result replaces VOTE. If the
  * votes differ, that is an error about the ARGUMENTS so named. Returns the class of vote->fault. */
 int file_agree(struct file *file, struct vote *vote, const char *arguments);
 

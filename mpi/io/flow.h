@@ -4,25 +4,27 @@
 
 #include "mpi/io/datarep.h"
 
-struct flow {
+struct pack_stream {
     size_t size; /* in the file */
     struct payload payload;
-    size_t moved;                  /* how much of the payload */
-    struct conversion *conversion; /* NULL if the representation is native */
+    size_t moved;                          /* how much of the payload */
+    struct datarep_conversion *conversion; /* NULL if the representation is native */
 };
 
-/* Retains TYPE. Needs flow_close, also after a failure; a zeroed flow accepts that too. */
-int flow_open(struct flow *flow, const struct datarep *datarep, const void *buffer, MPI_Count count,
-              struct datatype *type, struct fault *fault);
-void flow_close(struct flow *flow);
+/* Retains TYPE. Needs pack_stream_close, also after a failure; a zeroed pack stream accepts that
+ * too. */
+int pack_stream_open(struct pack_stream *stream, const struct datarep *datarep, const void *buffer,
+                     MPI_Count count, struct datatype *type, struct fault *fault);
+void pack_stream_close(struct pack_stream *stream);
 
 /* Whether the bytes lie at payload.base just as in the file. */
-static inline bool flow_is_plain(const struct flow *flow)
+static inline bool pack_stream_is_plain(const struct pack_stream *stream)
 {
-    return !flow->payload.type && !flow->conversion;
+    return !stream->payload.type && !stream->conversion;
 }
 
-int flow_take(struct flow *flow, void *to, size_t length, struct fault *fault);
+int pack_stream_take(struct pack_stream *stream, void *to, size_t length, struct fault *fault);
 
 /* The bytes of an incomplete item wait for the next call. */
-int flow_give(struct flow *flow, const void *from, size_t length, struct fault *fault);
+int pack_stream_give(struct pack_stream *stream, const void *from, size_t length,
+                     struct fault *fault);

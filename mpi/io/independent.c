@@ -12,20 +12,20 @@ enum {
 };
 
 /* Runs that one system call reads. */
-struct batch {
+struct run_batch {
     MPI_Offset first;
     size_t span;
     size_t size; /* without the gaps */
 };
 
-struct reader {
+struct sieving_reader {
     struct file *file;
     struct fault *fault;
     char *sieve;
     size_t sieve_size;
 };
 
-static bool batch_add(struct batch *batch, struct run run, size_t span_max)
+static bool batch_add(struct run_batch *batch, struct contiguous_run run, size_t span_max)
 {
     MPI_Offset gap = run.displacement - (batch->first + (MPI_Offset)batch->span);
     size_t step = (size_t)gap + run.length;
@@ -37,7 +37,8 @@ static bool batch_add(struct batch *batch, struct run run, size_t span_max)
 }
 
 /* These two return how many bytes the file had. OFFSET is that of the first one. */
-static size_t read_batch(struct reader *reader, struct batch batch, MPI_Offset offset, char *to)
+static size_t read_batch(struct sieving_reader *reader, struct run_batch batch, MPI_Offset offset,
+                         char *to)
 {
     struct file *file = reader->file;
     size_t got;
@@ -55,7 +56,7 @@ static size_t read_batch(struct reader *reader, struct batch batch, MPI_Offset o
     size_t done = 0;
     struct runs runs;
     runs_begin(&runs, file->view.tile, (size_t)offset, batch.size);
-    for (struct run run; view_next(&file->view, &runs, &run);) {
+    for (struct contiguous_run run; view_next(&file->view, &runs, &run);) {
         size_t at = (size_t)(run.displacement - batch.first);
         if (at >= got)
             break;
@@ -67,16 +68,16 @@ static size_t read_batch(struct reader *reader, struct batch batch, MPI_Offset o
     return done;
 }
 
-static size_t read_piece(struct reader *reader, MPI_Offset offset, char *to, size_t size)
+static size_t read_piece(struct sieving_reader *reader, MPI_Offset offset, char *to, size_t size)
 {
     const struct file *file = reader->file;
     size_t span_max = file->hints.sieves ? (size_t)file->hints.read_buffer_size : 0;
     size_t done = 0;
     struct runs runs;
-    struct run run;
+    struct contiguous_run run;
     runs_begin(&runs, file->view.tile, (size_t)offset, size);
     for (bool more = view_next(&file->view, &runs, &run); more;) {
-        struct batch batch = {run.displacement, run.length, run.length};
+        struct run_batch batch = {run.displacement, run.length, run.length};
         bool is_small = run.length <= SIEVE_STEP_MAX;
         do
             more = view_next(&file->view, &runs, &run);
@@ -90,24 +91,25 @@ static size_t read_piece(struct reader *reader, MPI_Offset offset, char *to, siz
     return done;
 }
 
-static void read_all(struct access *access)
+static void read_all(struct io_access *access)
 {
-    struct flow *flow = &access->flow;
-    struct reader reader = {.file = access->file, .fault = &access->result.fault};
-    if (flow_is_plain(flow)) {
-        access->result.size = read_piece(&reader, access->offset, flow->payload.base, flow->size);
+    struct pack_stream *stream = &access->stream;
+    struct sieving_reader reader = {.file = access->file, .fault = &access->result.fault};
+    if (pack_stream_is_plain(stream)) {
+        access->result.size =
+            read_piece(&reader, access->offset, stream->payload.base, stream->size);
         free(reader.sieve);
         return;
     }
-    size_t room = MIN(flow->size, (size_t)access->file->hints.read_buffer_size);
+    size_t room = MIN(stream->size, (size_t)access->file->hints.read_buffer_size);
     char *stage = memory_resize(NULL, room, 1);
-    for (size_t done = 0; done < flow->size; done += room) {
+    for (size_t done = 0; done < stream->size; done += room) {
         size_t got = read_piece(&reader, access->offset + (MPI_Offset)done, stage,
-                                MIN(room, flow->size - done));
-        if (reader.fault->class || flow_give(flow, stage, got, reader.fault) || got < room)
+                                MIN(room, stream->size - done));
+        if (reader.fault->class || pack_stream_give(stream, stage, got, reader.fault) || got < room)
             break;
     }
-    access->result.size = flow->moved;
+    access->result.size = stream->moved;
     free(stage);
     free(reader.sieve);
 }
@@ -117,26 +119,26 @@ static int write_piece(struct file *file, MPI_Offset offset, const char *from, s
 {
     struct runs runs;
     runs_begin(&runs, file->view.tile, (size_t)offset, size);
-    for (struct run run; view_next(&file->view, &runs, &run); from += run.length)
+    for (struct contiguous_run run; view_next(&file->view, &runs, &run); from += run.length)
         if (disk_write(&file->disk, run.displacement, from, run.length, fault))
             break;
     runs_end(&runs);
     return fault->class;
 }
 
-static int write_all(struct access *access)
+static int write_all(struct io_access *access)
 {
     struct file *file = access->file;
-    struct flow *flow = &access->flow;
+    struct pack_stream *stream = &access->stream;
     struct fault *fault = &access->result.fault;
     disk_learn_limit(&file->disk);
-    if (flow_is_plain(flow))
-        return write_piece(file, access->offset, flow->payload.base, flow->size, fault);
-    size_t room = MIN(flow->size, (size_t)file->hints.write_buffer_size);
+    if (pack_stream_is_plain(stream))
+        return write_piece(file, access->offset, stream->payload.base, stream->size, fault);
+    size_t room = MIN(stream->size, (size_t)file->hints.write_buffer_size);
     char *stage = memory_resize(NULL, room, 1);
-    for (size_t done = 0; done < flow->size; done += room) {
-        size_t size = MIN(room, flow->size - done);
-        if (flow_take(flow, stage, size, fault) ||
+    for (size_t done = 0; done < stream->size; done += room) {
+        size_t size = MIN(room, stream->size - done);
+        if (pack_stream_take(stream, stage, size, fault) ||
             write_piece(file, access->offset + (MPI_Offset)done, stage, size, fault))
             break;
     }
@@ -144,13 +146,14 @@ static int write_all(struct access *access)
     return fault->class;
 }
 
-void access_independently(struct access *access)
+void access_independently(struct io_access *access)
 {
     struct file *file = access->file;
-    if (access->flow.size == 0)
+    if (access->stream.size == 0)
         return;
     if (file->atomic) {
-        struct footprint footprint = view_footprint(&file->view, access->offset, access->flow.size);
+        struct footprint footprint =
+            view_footprint(&file->view, access->offset, access->stream.size);
         if (disk_lock(&file->disk, access->writing, footprint.first, footprint.end,
                       &access->result.fault))
             return;
@@ -158,7 +161,7 @@ void access_independently(struct access *access)
     if (!access->writing)
         read_all(access);
     else if (!write_all(access))
-        access->result.size = access->flow.payload.size;
+        access->result.size = access->stream.payload.size;
     if (file->atomic)
         disk_unlock(&file->disk);
 }

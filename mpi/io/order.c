@@ -5,7 +5,7 @@
 
 struct survey {
     struct table seen;
-    enum order order;
+    enum type_order order;
 };
 
 /* A part is SPAN bytes long, and the next one begins STEP bytes after its start. */
@@ -26,7 +26,7 @@ static bool is_seen(const struct datatype *type, void *state)
 static void look_at(struct datatype *type, void *state)
 {
     struct survey *survey = state;
-    const struct blocks *blocks = type->blocks;
+    const struct type_blocks *blocks = type->blocks;
     table_put(&survey->seen, KEY_OF(type), type);
     /* Two regular blocks show how all of them lie. */
     MPI_Count count = blocks->displacements || blocks->count < 2 ? blocks->count : 2;
@@ -49,14 +49,14 @@ static void look_at(struct datatype *type, void *state)
     }
 }
 
-enum order order_of(struct datatype *type)
+enum type_order order_of(struct datatype *type)
 {
     if (type->size == 0)
         return ORDER_ASCENDS;
     if (type->true_lb < 0 || type->extent < 0)
         return ORDER_DESCENDS;
     struct survey survey = {0};
-    blocks_visit(type, &(struct visitor){is_seen, look_at, &survey});
+    blocks_visit(type, &(struct block_visitor){is_seen, look_at, &survey});
     table_free(&survey.seen, NULL);
     return survey.order;
 }

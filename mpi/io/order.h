@@ -4,11 +4,11 @@
 #include "mpi/datatype/datatype.h"
 
 /* From best to worst. */
-enum order {
+enum type_order {
     ORDER_ASCENDS,
     ORDER_OVERLAPS, /* a part begins inside the one before it */
     ORDER_DESCENDS, /* a part begins before the one before it, or before 0 */
 };
 
 /* Takes time for each of the constructors' arguments, and not for each element. */
-enum order order_of(struct datatype *type);
+enum type_order order_of(struct datatype *type);

@@ -131,7 +131,7 @@ int mpi_file_get_view(struct file *fh, MPI_Offset *disp, struct datatype **etype
 static int rewind_shared_pointer(struct file *file, struct vote *vote)
 {
     if (file->comm->rank == 0)
-        vote->decree = atomic_exchange(file->shared.counter, 0);
+        vote->result = atomic_exchange(file->shared.counter, 0);
     return file_agree(file, vote, NULL);
 }
 
@@ -151,7 +151,7 @@ int mpi_file_set_view(struct file *fh, MPI_Offset disp, struct datatype *etype,
         return fault_report(&vote.fault);
     }
     if (is_current)
-        view.displacement = view_place(&fh->view, vote.decree);
+        view.displacement = view_place(&fh->view, vote.result);
     view_free(&fh->view);
     fh->view = view;
     fh->pointer = 0;

@@ -48,37 +48,37 @@ static bool serve(struct task *task)
 
 static int start_server(struct shared_pointer *pointer, struct fault *fault)
 {
-    struct channel *channel = channel_at(CHANNEL_SERVICE);
-    comm_set_channels(pointer->line, channel, NULL);
-    if (progress_thread_start(channel))
+    struct vci *vci = vci_at(VCI_SERVICE);
+    comm_set_vcis(pointer->line, vci, NULL);
+    if (progress_thread_start(vci))
         return fault_set(fault, MPI_ERR_OTHER, "cannot start the shared file pointer's thread");
     struct server *server = memory_zeroed(1, sizeof *server);
     *server = (struct server){.task.advance = serve, .pointer = pointer};
     pointer->server = server;
-    channel_lock(channel);
+    vci_lock(vci);
     server_begin(server, MPI_ANY_SOURCE, TAG_QUESTION);
-    channel_add_task(channel, &server->task);
-    channel_unlock(channel);
+    vci_add_task(vci, &server->task);
+    vci_unlock(vci);
     return MPI_SUCCESS;
 }
 
 static void stop_server(struct server *server)
 {
-    struct channel *channel = server->pointer->line->channel;
-    channel_lock(channel);
-    channel_remove_task(channel, &server->task);
+    struct vci *vci = server->pointer->line->vci;
+    vci_lock(vci);
+    vci_remove_task(vci, &server->task);
     transfer_stop(&server->transfer);
-    channel_unlock(channel);
-    progress_thread_stop(channel);
+    vci_unlock(vci);
+    progress_thread_stop(vci);
     free(server);
 }
 
 static int map_counter(struct shared_pointer *pointer, uint64_t page, struct fault *fault)
 {
     struct error err;
-    pointer->page = pointer->is_owner ? node_allocate(sizeof *pointer->counter, &err) : page;
+    pointer->page = pointer->is_owner ? shm_segment_allocate(sizeof *pointer->counter, &err) : page;
     pointer->counter =
-        pointer->page ? node_map(pointer->page, sizeof *pointer->counter, &err) : NULL;
+        pointer->page ? shm_segment_map(pointer->page, sizeof *pointer->counter, &err) : NULL;
     return pointer->counter ? MPI_SUCCESS : fault_set(fault, MPI_ERR_NO_MEM, "%s", err.text);
 }
 
@@ -94,9 +94,9 @@ int shared_pointer_open(struct shared_pointer *pointer, struct comm *comm, bool 
     pointer->line = comm_derive(comm, comm->group, 0);
     if (pointer->is_owner)
         return start_server(pointer, fault);
-    uint8_t *peer_channels = memory_zeroed((size_t)comm->size, 1);
-    peer_channels[0] = CHANNEL_SERVICE;
-    comm_set_channels(pointer->line, comm->channel, peer_channels);
+    uint8_t *peer_vcis = memory_zeroed((size_t)comm->size, 1);
+    peer_vcis[0] = VCI_SERVICE;
+    comm_set_vcis(pointer->line, comm->vci, peer_vcis);
     return MPI_SUCCESS;
 }
 
@@ -107,7 +107,7 @@ void shared_pointer_close(struct shared_pointer *pointer)
     if (pointer->page && pointer->counter)
         munmap((void *)pointer->counter, sizeof *pointer->counter);
     if (pointer->page && pointer->is_owner)
-        node_free(pointer->page, sizeof *pointer->counter);
+        shm_segment_free(pointer->page, sizeof *pointer->counter);
     object_release(pointer->line);
     *pointer = (struct shared_pointer){.counter = &pointer->own};
 }
@@ -127,12 +127,12 @@ int shared_pointer_add(struct shared_pointer *pointer, MPI_Offset amount, MPI_Of
     transfer_init(&answer, line, CONTEXT_USER, 0, TAG_ANSWER,
                   payload_bytes(before, sizeof *before));
     pthread_mutex_lock(&pointer->asking);
-    channel_lock(line->channel);
+    vci_lock(line->vci);
     transfer_receive(&answer);
     transfer_send(&question);
     transfer_wait(&question);
     transfer_wait(&answer);
-    channel_unlock(line->channel);
+    vci_unlock(line->vci);
     pthread_mutex_unlock(&pointer->asking);
     return fault_from_transfer(fault, &answer);
 }

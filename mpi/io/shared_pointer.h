@@ -11,7 +11,7 @@ struct shared_pointer {
     _Atomic MPI_Offset own;      /* the counter, unless that is in shared memory */
     uint64_t page;               /* its place in the node's memory, or 0 */
     bool is_owner;
-    struct comm *line; /* to or from the service channel */
+    struct comm *line; /* to or from the service VCI */
     struct server *server;
     pthread_mutex_t asking; /* so that our threads do not swap answers */
 };

@@ -6,7 +6,7 @@
 static int check_order(struct datatype *form, const char *name, bool is_writable,
                        struct fault *fault)
 {
-    enum order order = order_of(form);
+    enum type_order order = order_of(form);
     if (order == ORDER_DESCENDS)
         return fault_set(fault, MPI_ERR_IO, "%s has negative or decreasing displacements", name);
     if (order == ORDER_OVERLAPS && is_writable)
@@ -107,7 +107,7 @@ struct footprint view_footprint(const struct view *view, MPI_Offset offset, size
     struct footprint footprint = {.first = INT64_MAX, .ascends = true};
     struct runs runs;
     runs_begin(&runs, view->tile, (size_t)offset, size);
-    for (struct run run; view_next(view, &runs, &run); footprint.run_count++) {
+    for (struct contiguous_run run; view_next(view, &runs, &run); footprint.run_count++) {
         MPI_Offset end = run.displacement + (MPI_Offset)run.length;
         if (run.displacement < footprint.end)
             footprint.ascends = false;

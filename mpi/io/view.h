@@ -29,7 +29,7 @@ MPI_Offset view_place(const struct view *view, MPI_Offset offset);
 MPI_Offset view_offset_after(const struct view *view, MPI_Offset place);
 
 /* As runs_next, but the run's displacement is a place. Begin the runs with the view's tile. */
-static inline bool view_next(const struct view *view, struct runs *runs, struct run *run)
+static inline bool view_next(const struct view *view, struct runs *runs, struct contiguous_run *run)
 {
     if (!runs_next(runs, run))
         return false;

@@ -18,7 +18,7 @@ struct send_buffer {
     MPI_Count used;
     uint64_t sends;
     struct list copies; /* oldest first */
-    uint64_t channels;  /* that any copy has used */
+    uint64_t vcis;      /* that any copy has used */
 };
 
 struct copy {
@@ -80,7 +80,7 @@ static struct copy *reserve(const struct comm *comm, size_t size)
                    buffer->used + room_for(size) <= buffer->size)) {
         copy = memory_check(malloc(sizeof *copy + size));
         copy->buffer = buffer;
-        buffer->channels |= channel_bit(comm->channel);
+        buffer->vcis |= vci_bit(comm->vci);
         copy->number = buffer->sends++;
         list_append(&buffer->copies, &copy->link);
         buffer->used += room_for(size);
@@ -90,7 +90,7 @@ static struct copy *reserve(const struct comm *comm, size_t size)
     return copy;
 }
 
-/* Under the channel's lock. */
+/* Under the VCI's lock. */
 static int send_copy(struct comm *comm, int dest, int tag, const struct payload *payload)
 {
     if (dest == MPI_PROC_NULL)
@@ -99,7 +99,7 @@ static int send_copy(struct comm *comm, int dest, int tag, const struct payload 
     while (!(copy = reserve(comm, payload->size))) {
         if (!buffer_for(comm))
             return fail(MPI_ERR_BUFFER, "no buffer is attached");
-        if (!channel_poll(comm->channel, true))
+        if (!vci_poll(comm->vci, true))
             return fail(MPI_ERR_BUFFER, "the attached buffer has no room for %zu bytes",
                         payload->size);
     }
@@ -115,10 +115,10 @@ int mpi_bsend(const void *buf, MPI_Count count, struct datatype *datatype, int d
               struct comm *comm)
 {
     struct payload payload = payload_of(buf, count, datatype);
-    channel_share_if_serial(comm->channel);
-    channel_lock(comm->channel);
+    vci_share_if_serial(comm->vci);
+    vci_lock(comm->vci);
     int code = send_copy(comm, dest, tag, &payload);
-    channel_unlock(comm->channel);
+    vci_unlock(comm->vci);
     return code;
 }
 
@@ -144,7 +144,7 @@ int mpi_bsend_init(const void *buf, MPI_Count count, struct datatype *datatype, 
                    struct comm *comm, struct request **request)
 {
     static const struct request_class class = {.start = start};
-    channel_share_if_serial(comm->channel);
+    vci_share_if_serial(comm->vci);
     return transfer_request_prepare(&class, comm, dest, tag, payload_of(buf, count, datatype),
                                     request);
 }
@@ -173,12 +173,12 @@ static bool advance_flush(struct task *task)
     objects_lock();
     const struct list_link *oldest = flush->buffer->copies.first;
     bool done = !oldest || CONTAINER_OF(oldest, const struct copy, link)->number >= flush->sends;
-    uint64_t channels = flush->buffer->channels;
+    uint64_t vcis = flush->buffer->vcis;
     objects_unlock();
     /* The receivers may take the messages in any order. */
     if (!done)
-        return channels_poll_shared(channels);
-    channel_remove_task(flush->request->channel, task);
+        return vcis_poll_shared(vcis);
+    vci_remove_task(flush->request->vci, task);
     send_buffer_drop(flush->buffer);
     request_complete(flush->request);
     free(flush);
@@ -201,10 +201,10 @@ static int begin_flush(struct send_buffer *buffer, struct request **request)
         (struct flush){.task.advance = advance_flush, .buffer = buffer, .sends = buffer->sends};
     buffer->references++;
     objects_unlock();
-    channel_lock(channel_default);
-    *request = flush->request = request_create(&class, channel_default, NULL);
-    channel_add_task(channel_default, &flush->task);
-    channel_unlock(channel_default);
+    vci_lock(vci_default);
+    *request = flush->request = request_create(&class, vci_default, NULL);
+    vci_add_task(vci_default, &flush->task);
+    vci_unlock(vci_default);
     return MPI_SUCCESS;
 }
 

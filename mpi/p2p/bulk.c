@@ -15,7 +15,7 @@ enum {
     RECEIVES_COUNTED = 16,
 };
 
-bool bulk_begins_with(struct matching *matching, const struct transfer *receive)
+bool nontemporal_begins_with(struct matching *matching, const struct transfer *receive)
 {
     size_t size = receive->outcome.size;
     size_t total = size;
@@ -26,7 +26,7 @@ bool bulk_begins_with(struct matching *matching, const struct transfer *receive)
     return total >= BULK_MIN;
 }
 
-void bulk_copy(char *to, const char *from, size_t length)
+void nontemporal_copy(char *to, const char *from, size_t length)
 {
     size_t done = 0;
 #ifdef __x86_64__

@@ -7,6 +7,6 @@
 #include "mpi/p2p/matching.h"
 
 /* Whether RECEIVE, which has just matched, and those posted behind it come to that much. */
-bool bulk_begins_with(struct matching *matching, const struct transfer *receive);
+bool nontemporal_begins_with(struct matching *matching, const struct transfer *receive);
 
-void bulk_copy(char *to, const char *from, size_t length);
+void nontemporal_copy(char *to, const char *from, size_t length);

@@ -6,159 +6,159 @@
 
 #include <stdlib.h>
 
-struct channel *channel_default;
+struct vci *vci_default;
 
-static struct channel *_Atomic channels[CHANNELS_MAX];
-static bool borrowed[CHANNELS_MAX];
+static struct vci *_Atomic vcis[VCIS_MAX];
+static bool borrowed[VCIS_MAX];
 static bool has_tcp_for_other_jobs;
 
-/* On lines of its own, since each channel may be another core's. */
-static struct channel *create(int index)
+/* On lines of its own, since each VCI may be another core's. */
+static struct vci *create(int index)
 {
-    size_t size = (sizeof(struct channel) / CACHE_LINE + 1) * CACHE_LINE;
-    struct channel *channel = memset(memory_check(aligned_alloc(CACHE_LINE, size)), 0, size);
-    channel->index = index;
-    channel->endpoints = memory_zeroed(job.self.size, sizeof *channel->endpoints);
-    channel->endpoint_count = job.self.size;
-    shm_port_init(&channel->shm, channel, index);
+    size_t size = (sizeof(struct vci) / CACHE_LINE + 1) * CACHE_LINE;
+    struct vci *vci = memset(memory_check(aligned_alloc(CACHE_LINE, size)), 0, size);
+    vci->index = index;
+    vci->endpoints = memory_zeroed(job.self.size, sizeof *vci->endpoints);
+    vci->endpoint_count = job.self.size;
+    shm_port_init(&vci->shm, vci, index);
     if (job.node_count > 1 || has_tcp_for_other_jobs)
-        channel->tcp = tcp_port_create(channel, index);
-    return channel;
+        vci->tcp = tcp_port_create(vci, index);
+    return vci;
 }
 
-struct channel *channel_at(int index)
+struct vci *vci_at(int index)
 {
-    if (channels[index])
-        return channels[index];
+    if (vcis[index])
+        return vcis[index];
     objects_lock();
-    if (!channels[index])
-        channels[index] = create(index);
+    if (!vcis[index])
+        vcis[index] = create(index);
     objects_unlock();
-    return channels[index];
+    return vcis[index];
 }
 
-struct channel *channel_if_made(int index)
+struct vci *vci_if_made(int index)
 {
-    return channels[index];
+    return vcis[index];
 }
 
-const char *channels_open_tcp(struct error *err)
+const char *vcis_open_tcp(struct error *err)
 {
     const char *address = tcp_listen(err);
     if (!address)
         return NULL;
     objects_lock();
     has_tcp_for_other_jobs = true;
-    for (int index = 0; index < CHANNELS_MAX; index++) {
-        struct channel *channel = channels[index];
-        if (channel && !channel->tcp) {
-            channel->tcp = tcp_port_create(channel, index);
+    for (int index = 0; index < VCIS_MAX; index++) {
+        struct vci *vci = vcis[index];
+        if (vci && !vci->tcp) {
+            vci->tcp = tcp_port_create(vci, index);
             /* A thread that sleeps there does not yet watch the port. */
-            bell_ring(channel->shm.door);
+            doorbell_ring(vci->shm.mailbox);
         }
     }
     objects_unlock();
     return address;
 }
 
-/* Under the lock, since others poll a shared channel, and its last user may not have left yet. */
-static void set_serial(struct channel *channel, bool serial)
+/* Under the lock, since others poll a shared VCI, and its last user may not have left yet. */
+static void set_serial(struct vci *vci, bool serial)
 {
-    lock_take(&channel->lock);
-    channel->serial = serial;
-    lock_release(&channel->lock);
+    lock_take(&vci->lock);
+    vci->serial = serial;
+    lock_release(&vci->lock);
 }
 
-struct channel *channel_borrow(void)
+struct vci *vci_borrow(void)
 {
-    struct channel *channel = NULL;
+    struct vci *vci = NULL;
     objects_lock();
-    for (int index = CHANNEL_FIRST_SPARE; index < CHANNELS_MAX && !channel; index++) {
+    for (int index = VCI_FIRST_SPARE; index < VCIS_MAX && !vci; index++) {
         if (!borrowed[index]) {
             borrowed[index] = true;
-            channel = channel_at(index);
+            vci = vci_at(index);
         }
     }
     objects_unlock();
-    if (channel)
-        set_serial(channel, true);
-    return channel;
+    if (vci)
+        set_serial(vci, true);
+    return vci;
 }
 
-void channel_give_back(struct channel *channel)
+void vci_give_back(struct vci *vci)
 {
     objects_lock();
-    borrowed[channel->index] = false;
+    borrowed[vci->index] = false;
     objects_unlock();
 }
 
-void channel_share(struct channel *channel)
+void vci_share(struct vci *vci)
 {
     threads_switch_on();
-    if (channel->serial)
-        set_serial(channel, false);
+    if (vci->serial)
+        set_serial(vci, false);
 }
 
-void channel_add_task(struct channel *channel, struct task *task)
+void vci_add_task(struct vci *vci, struct task *task)
 {
     task->is_resting = false;
-    list_append(&channel->tasks, &task->link);
-    channel_stir(channel);
+    list_append(&vci->tasks, &task->link);
+    vci_stir(vci);
 }
 
-void channel_remove_task(struct channel *channel, struct task *task)
+void vci_remove_task(struct vci *vci, struct task *task)
 {
-    list_remove(&channel->tasks, &task->link);
+    list_remove(&vci->tasks, &task->link);
 }
 
-void channel_rest_task(struct channel *channel, struct task *task)
+void vci_rest_task(struct vci *vci, struct task *task)
 {
-    channel_remove_task(channel, task);
-    list_append(&channel->resting_tasks, &task->link);
+    vci_remove_task(vci, task);
+    list_append(&vci->resting_tasks, &task->link);
     task->is_resting = true;
 }
 
-void channel_rouse_task(struct channel *channel, struct task *task)
+void vci_rouse_task(struct vci *vci, struct task *task)
 {
     if (!task->is_resting)
         return;
-    list_remove(&channel->resting_tasks, &task->link);
-    channel_add_task(channel, task);
+    list_remove(&vci->resting_tasks, &task->link);
+    vci_add_task(vci, task);
 }
 
-void channel_rouse_all(struct channel *channel)
+void vci_rouse_all(struct vci *vci)
 {
-    for (struct list_link *link; (link = channel->resting_tasks.first);)
-        channel_rouse_task(channel, CONTAINER_OF(link, struct task, link));
+    for (struct list_link *link; (link = vci->resting_tasks.first);)
+        vci_rouse_task(vci, CONTAINER_OF(link, struct task, link));
 }
 
-bool channel_poll_wires(struct channel *channel, bool thorough)
+bool vci_poll_wires(struct vci *vci, bool thorough)
 {
-    if (UNLIKELY(channel->reading))
+    if (UNLIKELY(vci->reading))
         return false;
-    channel->reading = true;
-    bool moved = shm_poll(&channel->shm);
-    if (channel->tcp)
-        moved |= tcp_poll(channel->tcp, thorough);
-    for (struct list_link *link = channel->backlogged.first, *next; link; link = next) {
+    vci->reading = true;
+    bool moved = shm_poll(&vci->shm);
+    if (vci->tcp)
+        moved |= tcp_poll(vci->tcp, thorough);
+    for (struct list_link *link = vci->backlogged.first, *next; link; link = next) {
         next = link->next;
         moved |= endpoint_flush(CONTAINER_OF(link, struct endpoint, in_backlogged));
     }
-    channel->reading = false;
+    vci->reading = false;
     if (moved)
-        channel_stir(channel);
+        vci_stir(vci);
     return moved;
 }
 
-bool channel_poll(struct channel *channel, bool thorough)
+bool vci_poll(struct vci *vci, bool thorough)
 {
-    bool moved = channel_poll_wires(channel, thorough);
+    bool moved = vci_poll_wires(vci, thorough);
     /* A task may leave the list, and may rouse others, which then get their turn in this poll. */
-    for (struct list_link **place = &channel->tasks.first, *link; (link = *place);) {
+    for (struct list_link **place = &vci->tasks.first, *link; (link = *place);) {
         struct task *task = CONTAINER_OF(link, struct task, link);
         if (task->advance(task)) {
             moved = true;
-            channel_stir(channel);
+            vci_stir(vci);
         }
         if (*place == link)
             place = &link->next;
@@ -166,16 +166,16 @@ bool channel_poll(struct channel *channel, bool thorough)
     return moved;
 }
 
-bool channels_poll_shared(uint64_t indices)
+bool vcis_poll_shared(uint64_t indices)
 {
     bool moved = false;
-    for (indices &= ~channel_bit(channel_default); indices; indices &= indices - 1) {
-        struct channel *channel = channels[__builtin_ctzll(indices)];
-        if (!channel || !lock_try(&channel->lock))
+    for (indices &= ~vci_bit(vci_default); indices; indices &= indices - 1) {
+        struct vci *vci = vcis[__builtin_ctzll(indices)];
+        if (!vci || !lock_try(&vci->lock))
             continue;
-        if (!channel->serial)
-            moved |= channel_poll(channel, true);
-        lock_release(&channel->lock);
+        if (!vci->serial)
+            moved |= vci_poll(vci, true);
+        lock_release(&vci->lock);
     }
     return moved;
 }

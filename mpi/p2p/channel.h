@@ -15,7 +15,7 @@ struct task {
     bool is_resting;
 };
 
-struct channel {
+struct vci {
     struct lock lock;
     int index;
     bool serial;  /* its user promises that one thread at a time comes, so it needs no lock */
@@ -24,7 +24,7 @@ struct channel {
     struct tcp_port *_Atomic tcp; /* NULL while all peers share our memory */
     struct list backlogged;       /* endpoints with packets that did not fit */
     struct list tasks;
-    struct endpoint **endpoints; /* by peer, to its default channel; NULL until used */
+    struct endpoint **endpoints; /* by peer, to its default VCI; NULL until used */
     int endpoint_count;          /* foreign peers may lie beyond */
     struct list all_endpoints;
     struct request *spare_requests;
@@ -46,8 +46,8 @@ struct channel {
     int64_t avoid_yields_for;
     int64_t avoid_yields_until;
     unsigned vain_tests;
-    struct bell bell;
-    bool bell_is_watched;
+    struct doorbell doorbell;
+    bool doorbell_is_watched;
     pthread_cond_t stirred;
 
     struct list resting_tasks;
@@ -55,81 +55,80 @@ struct channel {
 };
 
 enum {
-    CHANNEL_DEFAULT,
-    CHANNEL_SERVICE, /* see progress_thread.h */
-    CHANNEL_FIRST_SPARE,
+    VCI_DEFAULT,
+    VCI_SERVICE, /* see progress_thread.h */
+    VCI_FIRST_SPARE,
 };
 
 /* The one that communicators use unless told otherwise. */
-extern HIDDEN struct channel *channel_default;
+extern HIDDEN struct vci *vci_default;
 
-/* Makes it on first use. A channel lasts as long as the process. */
-struct channel *channel_at(int index);
+/* Makes it on first use. A VCI lasts as long as the process. */
+struct vci *vci_at(int index);
 
 /* NULL if it has never been used. */
-struct channel *channel_if_made(int index);
+struct vci *vci_if_made(int index);
 
-/* Gives every channel a TCP port from now on, without taking their locks. Returns the address at
+/* Gives every VCI a TCP port from now on, without taking their locks. Returns the address at
  * which we listen, or NULL. */
-const char *channels_open_tcp(struct error *err);
+const char *vcis_open_tcp(struct error *err);
 
-/* A serial channel that nobody else has, or NULL; and its return, once it is shared. */
-struct channel *channel_borrow(void);
-void channel_give_back(struct channel *channel);
+/* A serial VCI that nobody else has, or NULL; and its return, once it is shared. */
+struct vci *vci_borrow(void);
+void vci_give_back(struct vci *vci);
 
-/* For a set of channels. */
-static inline uint64_t channel_bit(const struct channel *channel)
+/* For a set of VCIs. */
+static inline uint64_t vci_bit(const struct vci *vci)
 {
-    return (uint64_t)1 << channel->index;
+    return (uint64_t)1 << vci->index;
 }
 
-static inline bool channel_has_lock(const struct channel *channel)
+static inline bool vci_has_lock(const struct vci *vci)
 {
-    return UNLIKELY(threads_on) && !channel->serial;
+    return UNLIKELY(threads_on) && !vci->serial;
 }
 
-/* Lets other threads use a serial channel too. For its user to call, without the lock. */
-void channel_share(struct channel *channel);
+/* Lets other threads use a serial VCI too. For its user to call, without the lock. */
+void vci_share(struct vci *vci);
 
-/* For a channel that is left with a send for which nobody waits. MPI_Finalize or the flush of a
+/* For a VCI that is left with a send for which nobody waits. MPI_Finalize or the flush of a
  * buffer may have to finish that, in any thread. */
-static inline void channel_share_if_serial(struct channel *channel)
+static inline void vci_share_if_serial(struct vci *vci)
 {
-    if (channel->serial)
-        channel_share(channel);
+    if (vci->serial)
+        vci_share(vci);
 }
 
-static inline void channel_lock(struct channel *channel)
+static inline void vci_lock(struct vci *vci)
 {
-    if (channel_has_lock(channel))
-        lock_take(&channel->lock);
+    if (vci_has_lock(vci))
+        lock_take(&vci->lock);
 }
 
-static inline void channel_unlock(struct channel *channel)
+static inline void vci_unlock(struct vci *vci)
 {
-    if (channel_has_lock(channel))
-        lock_release(&channel->lock);
+    if (vci_has_lock(vci))
+        lock_release(&vci->lock);
 }
 
 /* Whether another thread waits for the lock. */
-static inline bool channel_is_wanted(const struct channel *channel)
+static inline bool vci_is_wanted(const struct vci *vci)
 {
-    return channel_has_lock(channel) &&
-           atomic_load_explicit(&channel->lock.contenders, memory_order_relaxed);
+    return vci_has_lock(vci) && atomic_load_explicit(&vci->lock.contenders, memory_order_relaxed);
 }
 
-void channel_wake(struct channel *channel);
+void vci_wake(struct vci *vci);
 
 /* Call after any change that another of our threads may be waiting for. */
-static inline void channel_stir(struct channel *channel)
+static inline void vci_stir(struct vci *vci)
 {
-    if (UNLIKELY(channel->sleepers))
-        channel_wake(channel);
+    if (UNLIKELY(vci->sleepers))
+        vci_wake(vci);
 }
 
 /* Tasks advance in the order in which they were added or roused. */
-void channel_add_task(struct channel *channel, struct task *task);
-void channel_remove_task(struct channel *channel, struct task *task);
+void vci_add_task(struct vci *vci, struct task *task);
+void vci_remove_task(struct vci *vci, struct task *task);
 
 /* Whether polls advance any other task. */
 static inline bool task_has_company(const struct task *task)
@@ -139,15 +138,15 @@ static inline bool task_has_company(const struct task *task)
 
 /* For a task that is advancing: polls leave it out until it is roused, as all are when a peer is
  * lost. Rousing one that does not rest does nothing. */
-void channel_rest_task(struct channel *channel, struct task *task);
-void channel_rouse_task(struct channel *channel, struct task *task);
-void channel_rouse_all(struct channel *channel);
+void vci_rest_task(struct vci *vci, struct task *task);
+void vci_rouse_task(struct vci *vci, struct task *task);
+void vci_rouse_all(struct vci *vci);
 
 /* Reads and writes what the wires allow. Does nothing inside such a call. See tcp_poll. */
-bool channel_poll_wires(struct channel *channel, bool thorough);
+bool vci_poll_wires(struct vci *vci, bool thorough);
 
 /* That, and the tasks. Returns whether anything moved. */
-bool channel_poll(struct channel *channel, bool thorough);
+bool vci_poll(struct vci *vci, bool thorough);
 
 /* For a task of the default channel: polls those others in the set that no thread has to itself. */
-bool channels_poll_shared(uint64_t indices);
+bool vcis_poll_shared(uint64_t indices);

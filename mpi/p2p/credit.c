@@ -19,7 +19,7 @@ enum {
 
 int64_t credit_at_start;
 
-/* What is left to lend, on all channels. -1 until a sender first asks. Under objects_lock. */
+/* What is left to lend, on all VCIs. -1 until a sender first asks. Under objects_lock. */
 static int64_t lendable = -1;
 
 void credit_prepare(void)
@@ -79,7 +79,7 @@ bool credit_borrow(struct endpoint *endpoint)
 {
     struct borrowing *borrowing = &endpoint->borrowing;
     /* No program counts on a one-sided operation being buffered at its target. */
-    bool is_useful = endpoint->wire.peer_channel != CHANNEL_SERVICE;
+    bool is_useful = endpoint->wire.peer_vci != VCI_SERVICE;
     if (is_useful && !borrowing->is_asking && !borrowing->is_refused) {
         borrowing->is_asking = true;
         borrowing->set_aside = endpoint->credit;

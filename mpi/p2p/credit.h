@@ -22,7 +22,7 @@ void credit_prepare(void);
 /* About what the receiver needs to keep it. */
 static inline int64_t eager_cost(size_t size)
 {
-    return (int64_t)(size + sizeof(struct arrival) + 16);
+    return (int64_t)(size + sizeof(struct unexpected_message) + 16);
 }
 
 /* The receiver's side. */

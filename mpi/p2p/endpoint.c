@@ -14,46 +14,46 @@ struct queued {
     char note[];
 };
 
-static struct endpoint *create(struct channel *channel, int peer, int peer_channel)
+static struct endpoint *create(struct vci *vci, int peer, int peer_vci)
 {
     struct endpoint *endpoint = memory_zeroed(1, sizeof *endpoint);
-    endpoint->wire = (struct wire){.channel = channel, .peer = peer, .peer_channel = peer_channel};
+    endpoint->wire = (struct wire){.vci = vci, .peer = peer, .peer_vci = peer_vci};
     endpoint->credit = credit_at_start;
     int local_rank = peer_local_rank(peer);
     endpoint->is_local = local_rank >= 0;
     if (endpoint->is_local)
-        shm_wire_init(&endpoint->shm, &channel->shm, local_rank);
+        shm_wire_init(&endpoint->shm, &vci->shm, local_rank);
     else
-        tcp_wire_init(&endpoint->tcp, channel->tcp);
-    list_append(&channel->all_endpoints, &endpoint->in_channel);
+        tcp_wire_init(&endpoint->tcp, vci->tcp);
+    list_append(&vci->all_endpoints, &endpoint->in_vci);
     return endpoint;
 }
 
-static void make_room_for(struct channel *channel, int peer)
+static void make_room_for(struct vci *vci, int peer)
 {
     int count = peer + 1 + (peer - job.self.size);
-    channel->endpoints = memory_resize(channel->endpoints, count, sizeof(struct endpoint *));
-    while (channel->endpoint_count < count)
-        channel->endpoints[channel->endpoint_count++] = NULL;
+    vci->endpoints = memory_resize(vci->endpoints, count, sizeof(struct endpoint *));
+    while (vci->endpoint_count < count)
+        vci->endpoints[vci->endpoint_count++] = NULL;
 }
 
-struct endpoint *endpoint_find(struct channel *channel, int peer, int peer_channel)
+struct endpoint *endpoint_find(struct vci *vci, int peer, int peer_vci)
 {
-    if (UNLIKELY(peer >= channel->endpoint_count))
-        make_room_for(channel, peer);
-    struct endpoint **place = &channel->endpoints[peer];
+    if (UNLIKELY(peer >= vci->endpoint_count))
+        make_room_for(vci, peer);
+    struct endpoint **place = &vci->endpoints[peer];
     if (UNLIKELY(!*place))
-        *place = create(channel, peer, CHANNEL_DEFAULT);
-    while (*place && (*place)->wire.peer_channel != peer_channel)
+        *place = create(vci, peer, VCI_DEFAULT);
+    while (*place && (*place)->wire.peer_vci != peer_vci)
         place = &(*place)->sibling;
     if (UNLIKELY(!*place))
-        *place = create(channel, peer, peer_channel);
+        *place = create(vci, peer, peer_vci);
     return *place;
 }
 
-struct wire *wire_for(struct channel *channel, int peer, int peer_channel)
+struct wire *wire_for(struct vci *vci, int peer, int peer_vci)
 {
-    return &endpoint_find(channel, peer, peer_channel)->wire;
+    return &endpoint_find(vci, peer, peer_vci)->wire;
 }
 
 void endpoint_adopt(struct endpoint *endpoint, struct transfer *transfer, enum transfer_state state)
@@ -71,13 +71,13 @@ static bool send_at_once(struct endpoint *endpoint, struct outgoing *outgoing)
 static struct queued *enqueue(struct endpoint *endpoint, const struct outgoing *outgoing,
                               size_t note_size)
 {
-    struct channel *channel = endpoint->wire.channel;
+    struct vci *vci = endpoint->wire.vci;
     struct queued *queued = memory_check(malloc(sizeof *queued + note_size));
     *queued = (struct queued){.outgoing = *outgoing};
     if (!endpoint->backlog.first)
-        list_append(&channel->backlogged, &endpoint->in_backlogged);
+        list_append(&vci->backlogged, &endpoint->in_backlogged);
     list_append(&endpoint->backlog, &queued->link);
-    channel_stir(channel);
+    vci_stir(vci);
     return queued;
 }
 
@@ -85,7 +85,7 @@ static void dequeue(struct endpoint *endpoint, struct queued *queued)
 {
     list_remove(&endpoint->backlog, &queued->link);
     if (!endpoint->backlog.first)
-        list_remove(&endpoint->wire.channel->backlogged, &endpoint->in_backlogged);
+        list_remove(&endpoint->wire.vci->backlogged, &endpoint->in_backlogged);
     free(queued);
 }
 

@@ -1,4 +1,4 @@
-/* endpoint: a channel's dealings with one peer: its wire, what waits to go down it, and how much
+/* endpoint: a VCI's dealings with one peer: its wire, what waits to go down it, and how much
  * the peer may still send unasked. */
 #pragma once
 
@@ -6,9 +6,9 @@
 #include "mpi/p2p/routes.h"
 
 /* Who gets the rest of the packet that is coming in. If neither, it is dropped. */
-struct sink {
+struct receive_sink {
     struct transfer *transfer;
-    struct arrival *arrival;
+    struct unexpected_message *unexpected_message;
     size_t offset;
     bool was_accepted; /* and not eager */
 };
@@ -33,11 +33,11 @@ struct endpoint {
     int64_t credit;   /* for eager messages; the receiver returns it as they are received */
     int64_t owed;     /* credit that we have yet to return */
     struct list held; /* sends that wait for the answer to our request for a loan */
-    struct sink sink;
-    bool in_bulk;            /* of the accepted offers, or with none, of the last one; see bulk.h */
-    struct routes routes[2]; /* by in_bulk */
-    int accepted;            /* offers whose data has not all come */
-    int64_t accepted_since;  /* when the oldest of them became the oldest */
+    struct receive_sink sink;
+    bool in_bulk; /* of the accepted offers, or with none, of the last one; see bulk.h */
+    struct copy_tuner routes[2]; /* by in_bulk */
+    int accepted;                /* offers whose data has not all come */
+    int64_t accepted_since;      /* when the oldest of them became the oldest */
     struct list backlog;
     struct list transfers; /* those that are offered or moving */
     uint64_t offers;       /* the last serial number */
@@ -45,33 +45,33 @@ struct endpoint {
     struct borrowing borrowing;
     int64_t lent; /* to the peer, beyond its first credit */
     struct list_link in_backlogged;
-    struct list_link in_channel;
-    struct endpoint *sibling; /* to the same peer's next channel */
+    struct list_link in_vci;
+    struct endpoint *sibling; /* to the same peer's next VCI */
 };
 
 /* Makes it on first use. */
-struct endpoint *endpoint_find(struct channel *channel, int peer, int peer_channel);
+struct endpoint *endpoint_find(struct vci *vci, int peer, int peer_vci);
 
-/* To the peer's default channel, or NULL. */
-static inline struct endpoint *endpoint_if_made(const struct channel *channel, int peer)
+/* To the peer's default VCI, or NULL. */
+static inline struct endpoint *endpoint_if_made(const struct vci *vci, int peer)
 {
-    return LIKELY(peer < channel->endpoint_count) ? channel->endpoints[peer] : NULL;
+    return LIKELY(peer < vci->endpoint_count) ? vci->endpoints[peer] : NULL;
 }
 
-static inline struct endpoint *endpoint_for(struct channel *channel, int peer)
+static inline struct endpoint *endpoint_for(struct vci *vci, int peer)
 {
-    struct endpoint *endpoint = endpoint_if_made(channel, peer);
-    return LIKELY(endpoint) ? endpoint : endpoint_find(channel, peer, CHANNEL_DEFAULT);
+    struct endpoint *endpoint = endpoint_if_made(vci, peer);
+    return LIKELY(endpoint) ? endpoint : endpoint_find(vci, peer, VCI_DEFAULT);
 }
 
 static inline struct endpoint *endpoint_of_rank(const struct comm *comm, int rank)
 {
     int peer = group_peer(comm->peers, rank);
-    int peer_channel = comm_peer_channel(comm, rank);
-    struct endpoint *endpoint = endpoint_if_made(comm->channel, peer);
-    while (endpoint && endpoint->wire.peer_channel != peer_channel)
+    int peer_vci = comm_peer_vci(comm, rank);
+    struct endpoint *endpoint = endpoint_if_made(comm->vci, peer);
+    while (endpoint && endpoint->wire.peer_vci != peer_vci)
         endpoint = endpoint->sibling;
-    return LIKELY(endpoint) ? endpoint : endpoint_find(comm->channel, peer, peer_channel);
+    return LIKELY(endpoint) ? endpoint : endpoint_find(comm->vci, peer, peer_vci);
 }
 
 /* Sends a packet whose payload is that of TRANSFER, and finishes TRANSFER when it has gone.

@@ -31,75 +31,77 @@ static uint64_t bit_in_run(uint64_t context)
     return (uint64_t)1 << context / CONTEXT_USE_COUNT % RUN_LENGTH;
 }
 
-static void record(struct channel *channel, uint64_t context)
+static void record(struct vci *vci, uint64_t context)
 {
-    if (!channel->freed_runs)
-        channel->freed_runs = memory_zeroed(RUN_COUNT, sizeof *channel->freed_runs);
-    struct freed_run *run = &channel->freed_runs[run_number(context) % RUN_COUNT];
+    if (!vci->freed_runs)
+        vci->freed_runs = memory_zeroed(RUN_COUNT, sizeof *vci->freed_runs);
+    struct freed_run *run = &vci->freed_runs[run_number(context) % RUN_COUNT];
     if (run->number != run_number(context))
         *run = (struct freed_run){.number = run_number(context)};
     run->freed |= bit_in_run(context);
 }
 
-static bool is_recorded(const struct channel *channel, uint64_t context)
+static bool is_recorded(const struct vci *vci, uint64_t context)
 {
-    const struct freed_run *run = &channel->freed_runs[run_number(context) % RUN_COUNT];
+    const struct freed_run *run = &vci->freed_runs[run_number(context) % RUN_COUNT];
     return run->number == run_number(context) && run->freed & bit_in_run(context);
 }
 
 /* A synchronous send must not end as if it had been received, so its offer stays. */
-static void discard(struct channel *channel, struct arrival *arrival)
+static void discard(struct vci *vci, struct unexpected_message *unexpected_message)
 {
-    struct endpoint *endpoint = arrival->from;
-    if (arrival->header.kind == PACKET_EAGER) {
-        if (endpoint->sink.arrival == arrival)
-            endpoint->sink = (struct sink){0};
-        credit_return(endpoint, arrival->size);
-    } else if (!offer_in(arrival)->is_synchronous &&
-               revocable_make_firm(arrival) == STANDING_FIRM) {
-        endpoint_send_note(endpoint, answer_to(offer_in(arrival), PACKET_TAKEN, 0), NULL);
+    struct endpoint *endpoint = unexpected_message->from;
+    if (unexpected_message->header.kind == PACKET_EAGER) {
+        if (endpoint->sink.unexpected_message == unexpected_message)
+            endpoint->sink = (struct receive_sink){0};
+        credit_return(endpoint, unexpected_message->size);
+    } else if (!offer_in(unexpected_message)->is_synchronous &&
+               revocable_make_firm(unexpected_message) == STANDING_FIRM) {
+        endpoint_send_note(endpoint, answer_to(offer_in(unexpected_message), PACKET_FIN, 0), NULL);
     } else {
         return;
     }
-    matching_drop_arrival(&channel->matching, arrival);
+    matching_drop_unexpected_message(&vci->matching, unexpected_message);
 }
 
-static void discard_all(struct channel *channel, uint64_t context)
+static void discard_all(struct vci *vci, uint64_t context)
 {
-    const struct list *arrivals = matching_arrivals_in(&channel->matching, context);
-    for (struct list_link *link = arrivals->first, *next; link; link = next) {
+    const struct list *unexpected_messages =
+        matching_unexpected_messages_in(&vci->matching, context);
+    for (struct list_link *link = unexpected_messages->first, *next; link; link = next) {
         next = link->next;
-        struct arrival *arrival = CONTAINER_OF(link, struct arrival, in_context);
-        if (arrival->header.context == context)
-            discard(channel, arrival);
+        struct unexpected_message *unexpected_message =
+            CONTAINER_OF(link, struct unexpected_message, in_context);
+        if (unexpected_message->header.context == context)
+            discard(vci, unexpected_message);
     }
 }
 
 void freed_comms_add(const struct comm *comm)
 {
-    struct freed_comm *_Atomic *top = &comm->channel->newly_freed;
+    struct freed_comm *_Atomic *top = &comm->vci->newly_freed;
     struct freed_comm *freed = memory_zeroed(1, sizeof *freed);
     *freed = (struct freed_comm){atomic_load(top), comm->context};
     while (!atomic_compare_exchange_weak(top, &freed->next, freed))
         continue;
 }
 
-void freed_comms_sweep_slowly(struct channel *channel)
+void freed_comms_sweep_slowly(struct vci *vci)
 {
-    struct freed_comm *freed = atomic_exchange(&channel->newly_freed, NULL);
+    struct freed_comm *freed = atomic_exchange(&vci->newly_freed, NULL);
     for (struct freed_comm *next; freed; freed = next) {
-        record(channel, freed->context);
+        record(vci, freed->context);
         for (int use = 0; use < CONTEXT_USE_COUNT; use++)
-            discard_all(channel, freed->context + use);
+            discard_all(vci, freed->context + use);
         next = freed->next;
         free(freed);
     }
 }
 
-bool freed_comms_take_slowly(struct channel *channel, struct arrival *arrival)
+bool freed_comms_take_slowly(struct vci *vci, struct unexpected_message *unexpected_message)
 {
-    if (!is_recorded(channel, arrival->header.context))
+    if (!is_recorded(vci, unexpected_message->header.context))
         return false;
-    discard(channel, arrival);
+    discard(vci, unexpected_message);
     return true;
 }

@@ -8,21 +8,21 @@
 
 #include "mpi/p2p/channel.h"
 
-/* For a communicator that has lost its last reference. Any channel's lock may be held, or none. */
+/* For a communicator that has lost its last reference. Any VCI's lock may be held, or none. */
 void freed_comms_add(const struct comm *comm);
 
-void freed_comms_sweep_slowly(struct channel *channel);
-bool freed_comms_take_slowly(struct channel *channel, struct arrival *arrival);
+void freed_comms_sweep_slowly(struct vci *vci);
+bool freed_comms_take_slowly(struct vci *vci, struct unexpected_message *unexpected_message);
 
-/* Discards what has come for those that were added. Under the channel's lock, as is the next. */
-static inline void freed_comms_sweep(struct channel *channel)
+/* Discards what has come for those that were added. Under the VCI's lock, as is the next. */
+static inline void freed_comms_sweep(struct vci *vci)
 {
-    if (UNLIKELY(atomic_load_explicit(&channel->newly_freed, memory_order_relaxed)))
-        freed_comms_sweep_slowly(channel);
+    if (UNLIKELY(atomic_load_explicit(&vci->newly_freed, memory_order_relaxed)))
+        freed_comms_sweep_slowly(vci);
 }
 
-/* Returns whether a new ARRIVAL was of one that has been swept, and so may be gone. */
-static inline bool freed_comms_take(struct channel *channel, struct arrival *arrival)
+/* Returns whether a new UNEXPECTED_MESSAGE was of one that has been swept, and so may be gone. */
+static inline bool freed_comms_take(struct vci *vci, struct unexpected_message *unexpected_message)
 {
-    return channel->freed_runs && freed_comms_take_slowly(channel, arrival);
+    return vci->freed_runs && freed_comms_take_slowly(vci, unexpected_message);
 }

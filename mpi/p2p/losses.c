@@ -18,7 +18,7 @@ static struct table troubles;
 
 static atomic_bool exits_are_expected;
 
-void losses_expect_exits(void)
+void failures_expect_exits(void)
 {
     exits_are_expected = true;
 }
@@ -27,44 +27,45 @@ void losses_expect_exits(void)
  * may have left in peace, though not while MPI_Finalize would have held it for us. */
 static bool has_died(const struct endpoint *endpoint)
 {
-    if (!endpoint->lost || endpoint->wire.transport->farewell(&endpoint->wire) != FAREWELL_NONE)
+    if (!endpoint->lost ||
+        endpoint->wire.transport->finalize_state(&endpoint->wire) != FINALIZE_STATE_NONE)
         return false;
     return endpoint->is_local || endpoint->tcp.was_heard ||
            (!exits_are_expected && OBJECT_FIND(OBJECT_COMM, MPI_COMM_WORLD));
 }
 
-static int find_dead_in(const struct channel *channel, const struct group *group)
+static int find_dead_in(const struct vci *vci, const struct group *group)
 {
-    for (int i = 0; i < channel->death_count; i++)
-        if (group_rank_of(group, channel->deaths[i]) != MPI_UNDEFINED)
-            return channel->deaths[i];
+    for (int i = 0; i < vci->death_count; i++)
+        if (group_rank_of(group, vci->deaths[i]) != MPI_UNDEFINED)
+            return vci->deaths[i];
     return -1;
 }
 
-int losses_find_member(const struct comm *comm)
+int failures_find_member(const struct comm *comm)
 {
-    if (!comm->channel->lost_count)
+    if (!comm->vci->lost_count)
         return -1;
-    int peer = find_dead_in(comm->channel, comm->group);
-    return peer < 0 && comm_is_inter(comm) ? find_dead_in(comm->channel, comm->peers) : peer;
+    int peer = find_dead_in(comm->vci, comm->group);
+    return peer < 0 && comm_is_inter(comm) ? find_dead_in(comm->vci, comm->peers) : peer;
 }
 
-int losses_find_sender(const struct transfer *receive)
+int failures_find_sender(const struct transfer *receive)
 {
     const struct comm *comm = receive->comm;
-    if (!comm->channel->lost_count)
+    if (!comm->vci->lost_count)
         return -1;
     if (receive->rank == MPI_ANY_SOURCE)
-        return find_dead_in(comm->channel, comm->peers);
+        return find_dead_in(comm->vci, comm->peers);
     struct endpoint *endpoint = endpoint_of_rank(comm, receive->rank);
     if (endpoint->lost)
         return endpoint->wire.peer;
     /* In a collective, a sender that lives may itself have given up. */
     enum context_use use = receive->context % CONTEXT_USE_COUNT;
-    return use == CONTEXT_COLLECTIVE || use == CONTEXT_PRIVATE ? losses_find_member(comm) : -1;
+    return use == CONTEXT_COLLECTIVE || use == CONTEXT_PRIVATE ? failures_find_member(comm) : -1;
 }
 
-bool losses_fail(struct transfer *transfer, int peer)
+bool failures_fail(struct transfer *transfer, int peer)
 {
     transfer->outcome = OUTCOME_EMPTY;
     transfer->outcome.source = transfer->rank;
@@ -73,15 +74,15 @@ bool losses_fail(struct transfer *transfer, int peer)
     return transfer_finish(transfer);
 }
 
-void losses_check_receive(struct transfer *receive)
+void failures_check_receive(struct transfer *receive)
 {
-    int peer = losses_find_sender(receive);
-    struct matching *matching = &receive->comm->channel->matching;
+    int peer = failures_find_sender(receive);
+    struct matching *matching = &receive->comm->vci->matching;
     /* Its message may be here, and only wait its turn; see revocable.h. */
-    if (peer < 0 || matching_find_arrival(matching, receive))
+    if (peer < 0 || matching_find_unexpected_message(matching, receive))
         return;
     matching_withdraw(matching, receive);
-    losses_fail(receive, peer);
+    failures_fail(receive, peer);
 }
 
 static void note_trouble(int peer, const char *what, const char *why)
@@ -99,29 +100,28 @@ void wire_lost(struct wire *wire)
         return;
     endpoint->lost = true;
     endpoint->credit = 0;
-    endpoint->sink = (struct sink){0};
-    wire->channel->lost_count++;
+    endpoint->sink = (struct receive_sink){0};
+    wire->vci->lost_count++;
     if (!endpoint->is_local && endpoint->tcp.trouble)
         note_trouble(wire->peer, "cannot be reached", endpoint->tcp.trouble);
     else if (!has_died(endpoint))
         note_trouble(wire->peer, "has finalised MPI and exited", NULL);
     if (has_died(endpoint)) {
         lost_peer_note(wire->peer);
-        struct channel *channel = wire->channel;
-        channel->deaths =
-            memory_grow(channel->deaths, channel->death_count, sizeof *channel->deaths);
-        channel->deaths[channel->death_count++] = wire->peer;
+        struct vci *vci = wire->vci;
+        vci->deaths = memory_grow(vci->deaths, vci->death_count, sizeof *vci->deaths);
+        vci->deaths[vci->death_count++] = wire->peer;
     }
     endpoint_drop_backlog(endpoint);
     while (endpoint->transfers.first) {
         struct transfer *transfer = CONTAINER_OF(endpoint->transfers.first, struct transfer, link);
         list_remove(&endpoint->transfers, &transfer->link);
-        losses_fail(transfer, wire->peer);
+        failures_fail(transfer, wire->peer);
     }
     revocable_give_up(endpoint);
-    matching_each_receive(&wire->channel->matching, losses_check_receive);
-    channel_rouse_all(wire->channel);
-    channel_stir(wire->channel);
+    matching_each_receive(&wire->vci->matching, failures_check_receive);
+    vci_rouse_all(wire->vci);
+    vci_stir(wire->vci);
 }
 
 /* Nothing tells us of the end of a remote process to which we have no connection. */
@@ -137,68 +137,67 @@ static void connect_to_sender(struct transfer *receive)
         connect_to(endpoint_of_rank(receive->comm, receive->rank));
 }
 
-void losses_watch(struct channel *channel, int peer)
+void failures_watch(struct vci *vci, int peer)
 {
-    channel_lock(channel);
-    connect_to(endpoint_for(channel, peer));
-    channel_unlock(channel);
+    vci_lock(vci);
+    connect_to(endpoint_for(vci, peer));
+    vci_unlock(vci);
 }
 
-void losses_hear_rumour(struct channel *channel, const struct peer_name *name)
+void failures_hear_rumour(struct vci *vci, const struct peer_name *name)
 {
     int peer = peer_named(*name);
     if (peer >= 0)
-        connect_to(endpoint_for(channel, peer));
+        connect_to(endpoint_for(vci, peer));
 }
 
-static void tell_of_deaths(const struct channel *channel, struct endpoint *endpoint)
+static void tell_of_deaths(const struct vci *vci, struct endpoint *endpoint)
 {
     if (!endpoint->is_local && !endpoint->tcp.sending)
         return;
-    for (; endpoint->deaths_told < channel->death_count; endpoint->deaths_told++) {
-        struct peer_name name = peer_name_of(channel->deaths[endpoint->deaths_told]);
-        endpoint_send_note(endpoint, (struct packet){.size = sizeof name, .kind = PACKET_RUMOUR},
-                           &name);
+    for (; endpoint->deaths_told < vci->death_count; endpoint->deaths_told++) {
+        struct peer_name name = peer_name_of(vci->deaths[endpoint->deaths_told]);
+        endpoint_send_note(
+            endpoint, (struct packet){.size = sizeof name, .kind = PACKET_FAILURE_NOTICE}, &name);
     }
 }
 
 /* A wait for any sender cannot connect to all of them. So each rank that waits long watches the
  * next one, and news of a death goes round that ring. */
-static void watch_other_nodes(struct channel *channel)
+static void watch_other_nodes(struct vci *vci)
 {
-    matching_each_receive(&channel->matching, connect_to_sender);
-    struct endpoint *next = endpoint_for(channel, (job.self.rank + 1) % job.self.size);
+    matching_each_receive(&vci->matching, connect_to_sender);
+    struct endpoint *next = endpoint_for(vci, (job.self.rank + 1) % job.self.size);
     while (next->lost)
-        next = endpoint_for(channel, (next->wire.peer + 1) % job.self.size);
+        next = endpoint_for(vci, (next->wire.peer + 1) % job.self.size);
     connect_to(next);
-    for (struct list_link *link = channel->all_endpoints.first; link; link = link->next)
-        tell_of_deaths(channel, CONTAINER_OF(link, struct endpoint, in_channel));
+    for (struct list_link *link = vci->all_endpoints.first; link; link = link->next)
+        tell_of_deaths(vci, CONTAINER_OF(link, struct endpoint, in_vci));
 }
 
-bool losses_look(struct channel *channel)
+bool failures_look(struct vci *vci)
 {
     int64_t now = clock_nanoseconds();
-    if (now < channel->next_look)
+    if (now < vci->next_look)
         return false;
-    bool is_first = channel->next_look == 0;
-    channel->next_look = now + LOOK_INTERVAL;
+    bool is_first = vci->next_look == 0;
+    vci->next_look = now + LOOK_INTERVAL;
     if (is_first)
         return false;
 
-    int lost_before = channel->lost_count;
-    channel->reading = true;
+    int lost_before = vci->lost_count;
+    vci->reading = true;
     for (int i = 0; i < job.local_size; i++)
-        for (struct endpoint *one = endpoint_for(channel, job.local_peers[i]); one;
-             one = one->sibling)
+        for (struct endpoint *one = endpoint_for(vci, job.local_peers[i]); one; one = one->sibling)
             if (!one->lost)
                 one->wire.transport->watch(&one->wire);
-    channel->reading = false;
-    if (channel->tcp)
-        watch_other_nodes(channel);
-    return channel->lost_count > lost_before;
+    vci->reading = false;
+    if (vci->tcp)
+        watch_other_nodes(vci);
+    return vci->lost_count > lost_before;
 }
 
-int losses_explain(int peer)
+int failures_explain(int peer)
 {
     objects_lock();
     const char *trouble = table_get(&troubles, KEY_OF(peer));

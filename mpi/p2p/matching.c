@@ -4,36 +4,46 @@
 
 #include <stdlib.h>
 
-void matching_add_arrival(struct matching *matching, struct arrival *arrival)
+void matching_add_unexpected_message(struct matching *matching,
+                                     struct unexpected_message *unexpected_message)
 {
-    list_append(matching_arrivals_like(matching, &arrival->header), &arrival->in_bucket);
-    list_append(matching_arrivals_in(matching, arrival->header.context), &arrival->in_context);
-    matching->arrival_count++;
+    list_append(matching_unexpected_messages_like(matching, &unexpected_message->header),
+                &unexpected_message->in_bucket);
+    list_append(matching_unexpected_messages_in(matching, unexpected_message->header.context),
+                &unexpected_message->in_context);
+    matching->unexpected_message_count++;
 }
 
-void matching_remove_arrival(struct matching *matching, struct arrival *arrival)
+void matching_remove_unexpected_message(struct matching *matching,
+                                        struct unexpected_message *unexpected_message)
 {
-    list_remove(matching_arrivals_like(matching, &arrival->header), &arrival->in_bucket);
-    list_remove(matching_arrivals_in(matching, arrival->header.context), &arrival->in_context);
-    matching->arrival_count--;
+    list_remove(matching_unexpected_messages_like(matching, &unexpected_message->header),
+                &unexpected_message->in_bucket);
+    list_remove(matching_unexpected_messages_in(matching, unexpected_message->header.context),
+                &unexpected_message->in_context);
+    matching->unexpected_message_count--;
 }
 
-void matching_drop_arrival(struct matching *matching, struct arrival *arrival)
+void matching_drop_unexpected_message(struct matching *matching,
+                                      struct unexpected_message *unexpected_message)
 {
-    matching_remove_arrival(matching, arrival);
-    free(arrival);
+    matching_remove_unexpected_message(matching, unexpected_message);
+    free(unexpected_message);
 }
 
-struct arrival *matching_find_arrival(struct matching *matching, const struct transfer *receive)
+struct unexpected_message *matching_find_unexpected_message(struct matching *matching,
+                                                            const struct transfer *receive)
 {
     bool any = receive->rank == MPI_ANY_SOURCE;
-    struct list *list = any ? matching_arrivals_in(matching, receive->context)
-                            : &matching_bucket(matching, receive->context, receive->rank)->arrivals;
+    struct list *list =
+        any ? matching_unexpected_messages_in(matching, receive->context)
+            : &matching_bucket(matching, receive->context, receive->rank)->unexpected_messages;
     for (struct list_link *link = list->first; link; link = link->next) {
-        struct arrival *arrival = any ? CONTAINER_OF(link, struct arrival, in_context)
-                                      : CONTAINER_OF(link, struct arrival, in_bucket);
-        if (receive_matches(receive, &arrival->header))
-            return arrival;
+        struct unexpected_message *unexpected_message =
+            any ? CONTAINER_OF(link, struct unexpected_message, in_context)
+                : CONTAINER_OF(link, struct unexpected_message, in_bucket);
+        if (receive_matches(receive, &unexpected_message->header))
+            return unexpected_message;
     }
     return NULL;
 }

@@ -11,7 +11,7 @@ enum {
 };
 
 /* A message that came before its receive. */
-struct arrival {
+struct unexpected_message {
     struct list_link in_bucket;
     struct list_link in_context;
     struct endpoint *from;
@@ -25,12 +25,12 @@ struct arrival {
 struct matching {
     uint64_t posts;
     size_t wildcard_count; /* of receives from MPI_ANY_SOURCE */
-    size_t arrival_count;
+    size_t unexpected_message_count;
     size_t asked_count; /* of offers whose senders have yet to answer; see revocable.h */
     struct bucket {
         struct list receives;
-        struct list arrivals;
-        struct list context_arrivals; /* where the source is MPI_ANY_SOURCE */
+        struct list unexpected_messages;
+        struct list context_unexpected_messages; /* where the source is MPI_ANY_SOURCE */
     } buckets[1 << MATCHING_BUCKET_BITS];
 };
 
@@ -106,26 +106,31 @@ HOT struct transfer *matching_take_receive(struct matching *matching, const stru
     return receive;
 }
 
-void matching_add_arrival(struct matching *matching, struct arrival *arrival);
-void matching_remove_arrival(struct matching *matching, struct arrival *arrival);
+void matching_add_unexpected_message(struct matching *matching,
+                                     struct unexpected_message *unexpected_message);
+void matching_remove_unexpected_message(struct matching *matching,
+                                        struct unexpected_message *unexpected_message);
 
 /* Removes it, and frees it. */
-void matching_drop_arrival(struct matching *matching, struct arrival *arrival);
+void matching_drop_unexpected_message(struct matching *matching,
+                                      struct unexpected_message *unexpected_message);
 
 /* The earliest arrival that RECEIVE matches, or NULL. */
-struct arrival *matching_find_arrival(struct matching *matching, const struct transfer *receive);
+struct unexpected_message *matching_find_unexpected_message(struct matching *matching,
+                                                            const struct transfer *receive);
 
 /* In their order, the arrivals with that context and source, among others; linked by in_bucket. */
-static inline struct list *matching_arrivals_like(struct matching *matching,
-                                                  const struct packet *header)
+static inline struct list *matching_unexpected_messages_like(struct matching *matching,
+                                                             const struct packet *header)
 {
-    return &matching_bucket(matching, header->context, header->source)->arrivals;
+    return &matching_bucket(matching, header->context, header->source)->unexpected_messages;
 }
 
 /* In their order, the arrivals with that context, among others; linked by in_context. */
-static inline struct list *matching_arrivals_in(struct matching *matching, uint64_t context)
+static inline struct list *matching_unexpected_messages_in(struct matching *matching,
+                                                           uint64_t context)
 {
-    return &matching_bucket(matching, context, MPI_ANY_SOURCE)->context_arrivals;
+    return &matching_bucket(matching, context, MPI_ANY_SOURCE)->context_unexpected_messages;
 }
 
 /* VISIT may withdraw the receive that it is given. */

@@ -10,27 +10,28 @@
 /* A peer may be held up by a send on a stream for which nobody here waits. */
 static bool attend_to_streams(struct task *task UNUSED)
 {
-    return channels_poll_shared(UINT64_MAX << CHANNEL_FIRST_SPARE);
+    return vcis_poll_shared(UINT64_MAX << VCI_FIRST_SPARE);
 }
 
-int parting_meet(struct comm *world)
+int finalize_meet(struct comm *world)
 {
     struct task task = {.advance = attend_to_streams};
-    losses_expect_exits();
-    channel_lock(channel_default);
-    channel_add_task(channel_default, &task);
-    channel_unlock(channel_default);
+    failures_expect_exits();
+    vci_lock(vci_default);
+    vci_add_task(vci_default, &task);
+    vci_unlock(vci_default);
     int code = mpi_barrier(comm_internal(world, PURPOSE_END), BLOCKING);
-    channel_lock(channel_default);
-    channel_remove_task(channel_default, &task);
-    channel_unlock(channel_default);
+    vci_lock(vci_default);
+    vci_remove_task(vci_default, &task);
+    vci_unlock(vci_default);
     return code;
 }
 
 /* A peer that has finalised will post no receive for what we have offered. */
 static bool has_hopeful_transfer(const struct endpoint *endpoint)
 {
-    bool hopeless = endpoint->wire.transport->farewell(&endpoint->wire) == FAREWELL_FOR_GOOD;
+    bool hopeless =
+        endpoint->wire.transport->finalize_state(&endpoint->wire) == FINALIZE_STATE_FOR_GOOD;
     for (struct list_link *link = endpoint->transfers.first; link; link = link->next)
         if (!hopeless || CONTAINER_OF(link, struct transfer, link)->state != TRANSFER_OFFERED)
             return true;
@@ -47,67 +48,67 @@ static bool is_busy(const struct endpoint *endpoint)
 
 static struct endpoint *endpoint_at(struct list_link *link)
 {
-    return CONTAINER_OF(link, struct endpoint, in_channel);
+    return CONTAINER_OF(link, struct endpoint, in_vci);
 }
 
-static bool any_is_busy(const struct channel *channel)
+static bool any_is_busy(const struct vci *vci)
 {
-    for (struct list_link *link = channel->all_endpoints.first; link; link = link->next)
+    for (struct list_link *link = vci->all_endpoints.first; link; link = link->next)
         if (is_busy(endpoint_at(link)))
             return true;
     return false;
 }
 
-static void read_all_that_has_come(struct channel *channel)
+static void read_all_that_has_come(struct vci *vci)
 {
-    for (bool moved = channel->tcp != NULL; moved;)
-        moved = channel_poll_wires(channel, true);
+    for (bool moved = vci->tcp != NULL; moved;)
+        moved = vci_poll_wires(vci, true);
 }
 
-static void tell_remote_peers(struct channel *channel, enum farewell farewell)
+static void tell_remote_peers(struct vci *vci, enum finalize_state finalize_state)
 {
-    /* One that only watches us may still be in the lobby. */
-    read_all_that_has_come(channel);
-    for (struct list_link *link = channel->all_endpoints.first; link; link = link->next) {
+    /* One that only watches us may still be in the listener. */
+    read_all_that_has_come(vci);
+    for (struct list_link *link = vci->all_endpoints.first; link; link = link->next) {
         struct endpoint *endpoint = endpoint_at(link);
         if (!endpoint->is_local && endpoint->tcp.sending)
-            endpoint_send_note(endpoint, tcp_farewell(farewell), NULL);
+            endpoint_send_note(endpoint, tcp_finalize_state(finalize_state), NULL);
     }
 }
 
-/* Peers may need each of the channels to move, so none is waited for alone. */
-void parting_say(enum farewell farewell)
+/* Peers may need each of the VCIs to move, so none is waited for alone. */
+void finalize_say(enum finalize_state finalize_state)
 {
-    atomic_store(&node->ranks[job.local_rank].farewell, farewell);
-    struct patience patience = {0};
+    atomic_store(&node->ranks[job.local_rank].finalize_state, finalize_state);
+    struct backoff backoff = {0};
     for (bool first = true, busy = true; busy; first = false) {
         busy = false;
-        for (int index = 0; index < CHANNELS_MAX; index++) {
-            struct channel *channel = channel_if_made(index);
-            if (!channel)
+        for (int index = 0; index < VCIS_MAX; index++) {
+            struct vci *vci = vci_if_made(index);
+            if (!vci)
                 continue;
-            channel_lock(channel);
+            vci_lock(vci);
             if (first)
-                tell_remote_peers(channel, farewell);
-            if (any_is_busy(channel)) {
+                tell_remote_peers(vci, finalize_state);
+            if (any_is_busy(vci)) {
                 busy = true;
-                channel_wait_among_others(channel, &patience);
+                vci_wait_among_others(vci, &backoff);
             }
-            channel_unlock(channel);
+            vci_unlock(vci);
         }
     }
 }
 
-void parting_return(void)
+void finalize_return(void)
 {
-    atomic_store(&node->ranks[job.local_rank].farewell, FAREWELL_NONE);
-    for (int index = 0; index < CHANNELS_MAX; index++) {
-        struct channel *channel = channel_if_made(index);
-        if (!channel)
+    atomic_store(&node->ranks[job.local_rank].finalize_state, FINALIZE_STATE_NONE);
+    for (int index = 0; index < VCIS_MAX; index++) {
+        struct vci *vci = vci_if_made(index);
+        if (!vci)
             continue;
-        channel_lock(channel);
-        tell_remote_peers(channel, FAREWELL_NONE);
-        channel_unlock(channel);
+        vci_lock(vci);
+        tell_remote_peers(vci, FINALIZE_STATE_NONE);
+        vci_unlock(vci);
     }
 }
 
@@ -124,30 +125,30 @@ static bool has_transfer_on(const struct list *transfers, const struct comm *com
 
 static bool is_in_use(const struct comm *comm)
 {
-    const struct channel *channel = comm->channel;
-    for (struct list_link *link = channel->all_endpoints.first; link; link = link->next)
+    const struct vci *vci = comm->vci;
+    for (struct list_link *link = vci->all_endpoints.first; link; link = link->next)
         if (has_transfer_on(&endpoint_at(link)->transfers, comm) ||
             has_transfer_on(&endpoint_at(link)->held, comm))
             return true;
-    for (size_t i = 0; i < COUNT_OF(channel->matching.buckets); i++)
-        if (has_transfer_on(&channel->matching.buckets[i].receives, comm))
+    for (size_t i = 0; i < COUNT_OF(vci->matching.buckets); i++)
+        if (has_transfer_on(&vci->matching.buckets[i].receives, comm))
             return true;
     return false;
 }
 
-void parting_settle(const struct comm *comm)
+void finalize_settle(const struct comm *comm)
 {
-    struct patience patience = {0};
-    channel_lock(comm->channel);
+    struct backoff backoff = {0};
+    vci_lock(comm->vci);
     while (is_in_use(comm))
-        channel_wait(comm->channel, &patience);
-    channel_unlock(comm->channel);
+        vci_wait(comm->vci, &backoff);
+    vci_unlock(comm->vci);
 }
 
-void parting_sweep(void)
+void finalize_sweep(void)
 {
-    channel_lock(channel_default);
-    channel_poll_wires(channel_default, true);
-    channel_unlock(channel_default);
-    channels_poll_shared(UINT64_MAX);
+    vci_lock(vci_default);
+    vci_poll_wires(vci_default, true);
+    vci_unlock(vci_default);
+    vcis_poll_shared(UINT64_MAX);
 }

@@ -4,17 +4,17 @@
 #include "mpi/p2p/channel.h"
 
 /* Waits until all of WORLD have come. */
-int parting_meet(struct comm *world);
+int finalize_meet(struct comm *world);
 
 /* Finishes the transfers that nobody waits for, such as buffered sends, and then tells the peers.
  * No other thread is in MPI. */
-void parting_say(enum farewell farewell);
+void finalize_say(enum finalize_state finalize_state);
 
 /* Takes back a farewell for now, so that our death would again be known for one. */
-void parting_return(void);
+void finalize_return(void);
 
 /* Waits until no send or receive of ours is under way on COMM. */
-void parting_settle(const struct comm *comm);
+void finalize_settle(const struct comm *comm);
 
-/* Closes the connections of peers that have exited, also on channels that nobody polls. */
-void parting_sweep(void);
+/* Closes the connections of peers that have exited, also on VCIs that nobody polls. */
+void finalize_sweep(void);

@@ -16,7 +16,7 @@ struct announcement {
     uint64_t partition_size;
 };
 
-struct piece {
+struct partition {
     struct transfer transfer;
     struct plan *plan;
     enum {
@@ -32,9 +32,9 @@ struct plan {
     struct announcement announcement;
     bool announced;
     struct payload payload;
-    char *packed;         /* the buffer's bytes, unless they lie in it as they are */
-    int partitions;       /* ours */
-    struct piece *pieces; /* the sender's partitions */
+    char *packed;             /* the buffer's bytes, unless they lie in it as they are */
+    int partitions;           /* ours */
+    struct partition *pieces; /* the sender's partitions */
     size_t unfinished;
 };
 
@@ -54,7 +54,7 @@ static void destroy(struct request *request)
         free_plan(plan);
 }
 
-static size_t offset_of(const struct piece *piece)
+static size_t offset_of(const struct partition *piece)
 {
     return (size_t)(piece - piece->plan->pieces) * piece->plan->announcement.partition_size;
 }
@@ -67,7 +67,7 @@ static void count_down(struct plan *plan)
 
 static void piece_finished(struct transfer *transfer)
 {
-    struct piece *piece = CONTAINER_OF(transfer, struct piece, transfer);
+    struct partition *piece = CONTAINER_OF(transfer, struct partition, transfer);
     struct plan *plan = piece->plan;
     struct outcome *total = &plan->request->outcome;
     piece->state = PIECE_DONE;
@@ -88,7 +88,7 @@ static void cut_into_pieces(struct plan *plan)
     char *bytes = plan->packed ? plan->packed : plan->payload.base;
     plan->pieces = memory_zeroed(cut->partitions, sizeof *plan->pieces);
     for (size_t i = 0; i < cut->partitions; i++) {
-        struct piece *piece = &plan->pieces[i];
+        struct partition *piece = &plan->pieces[i];
         piece->plan = plan;
         size_t offset = offset_of(piece);
         size_t room = offset < plan->payload.size ? plan->payload.size - offset : 0;
@@ -173,7 +173,7 @@ static struct plan *create_plan(const struct request_class *class, struct payloa
     transfer_init(&plan->announcing, object_retain(comm), CONTEXT_PARTITIONED, rank, tag,
                   payload_bytes(&plan->announcement, sizeof plan->announcement));
     plan->announcing.finished = announcement_finished;
-    plan->request = request_create(class, comm->channel, comm);
+    plan->request = request_create(class, comm->vci, comm);
     plan->request->type = object_retain(payload.type);
     plan->request->state = plan;
     return plan;
@@ -191,14 +191,14 @@ int mpi_psend_init(const void *buf, int partitions, MPI_Count count, struct data
     int code = check_division(buf, partitions, count, datatype);
     if (code)
         return code;
-    channel_lock(comm->channel);
+    vci_lock(comm->vci);
     struct plan *plan = create_plan(&sending, payload_of(buf, count * partitions, datatype),
                                     partitions, dest, tag, comm);
     plan->announcement = (struct announcement){new_context(), partitions, count * datatype->size};
     cut_into_pieces(plan);
     *request = plan->request;
     transfer_send(&plan->announcing);
-    channel_unlock(comm->channel);
+    vci_unlock(comm->vci);
     return MPI_SUCCESS;
 }
 
@@ -209,12 +209,12 @@ int mpi_precv_init(void *buf, int partitions, MPI_Count count, struct datatype *
     int code = check_division(buf, partitions, count, datatype);
     if (code)
         return code;
-    channel_lock(comm->channel);
+    vci_lock(comm->vci);
     struct plan *plan = create_plan(&receiving, payload_of(buf, count * partitions, datatype),
                                     partitions, source, tag, comm);
     *request = plan->request;
     transfer_receive(&plan->announcing);
-    channel_unlock(comm->channel);
+    vci_unlock(comm->vci);
     return MPI_SUCCESS;
 }
 
@@ -232,7 +232,7 @@ static int check_partition(const struct request *request, const struct request_c
 
 static int send_piece(struct plan *plan, int partition)
 {
-    struct piece *piece = &plan->pieces[partition];
+    struct partition *piece = &plan->pieces[partition];
     if (!plan->request->active)
         return fail(MPI_ERR_REQUEST, "request has not been started");
     if (piece->state != PIECE_IDLE)
@@ -249,10 +249,10 @@ int mpi_pready(int partition, struct request *request)
 {
     int code = check_partition(request, &sending, partition);
     if (!code) {
-        struct channel *channel = request->channel;
-        channel_lock(channel);
+        struct vci *vci = request->vci;
+        vci_lock(vci);
         code = send_piece(request->state, partition);
-        channel_unlock(channel);
+        vci_unlock(vci);
     }
     if (code)
         error_blame((struct object *)request->comm);
@@ -302,10 +302,10 @@ int mpi_parrived(struct request *request, int partition, int *flag)
         error_blame((struct object *)request->comm);
         return code;
     }
-    channel_lock(request->channel);
+    vci_lock(request->vci);
     if (!has_arrived(request->state, partition))
-        channel_test(request->channel);
+        vci_test(request->vci);
     *flag = has_arrived(request->state, partition);
-    channel_unlock(request->channel);
+    vci_unlock(request->vci);
     return MPI_SUCCESS;
 }

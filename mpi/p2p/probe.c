@@ -12,7 +12,7 @@
 struct message {
     struct object object;
     struct comm *comm;
-    struct arrival *arrival;
+    struct unexpected_message *unexpected_message;
 };
 
 static struct message no_proc;
@@ -29,29 +29,31 @@ static void destroy(struct object *object)
     free(message);
 }
 
-static struct message *take_message(struct comm *comm, struct arrival *arrival)
+static struct message *take_message(struct comm *comm,
+                                    struct unexpected_message *unexpected_message)
 {
-    matching_remove_arrival(&comm->channel->matching, arrival);
+    matching_remove_unexpected_message(&comm->vci->matching, unexpected_message);
     struct message *message = memory_zeroed(1, sizeof *message);
     object_init(&message->object, OBJECT_MESSAGE, destroy);
     message->comm = object_retain(comm);
-    message->arrival = arrival;
+    message->unexpected_message = unexpected_message;
     return message;
 }
 
 /* NULL if there is none yet, or if *LOST_PEER says that there may never be. */
-static struct arrival *find_arrival(const struct transfer *wanted, bool wait, int *lost_peer)
+static struct unexpected_message *find_unexpected_message(const struct transfer *wanted, bool wait,
+                                                          int *lost_peer)
 {
-    struct channel *channel = wanted->comm->channel;
-    struct patience patience = {0};
+    struct vci *vci = wanted->comm->vci;
+    struct backoff backoff = {0};
     for (bool tested = false;; tested = !wait) {
-        struct arrival *arrival = revocable_find(&channel->matching, wanted);
-        if (arrival || (*lost_peer = losses_find_sender(wanted)) >= 0 || tested)
-            return arrival;
+        struct unexpected_message *unexpected_message = revocable_find(&vci->matching, wanted);
+        if (unexpected_message || (*lost_peer = failures_find_sender(wanted)) >= 0 || tested)
+            return unexpected_message;
         if (wait)
-            channel_wait_for(channel, &patience, (struct awaited){.transfer = wanted});
+            vci_wait_for(vci, &backoff, (struct awaited){.transfer = wanted});
         else
-            channel_test(channel);
+            vci_test(vci);
     }
 }
 
@@ -70,19 +72,20 @@ static int probe(int source, int tag, struct comm *comm, int *flag, struct messa
     struct transfer wanted;
     transfer_init(&wanted, comm, CONTEXT_USER, source, tag, payload_bytes(NULL, 0));
     int lost_peer = -1;
-    channel_lock(comm->channel);
-    struct arrival *arrival = find_arrival(&wanted, !flag, &lost_peer);
-    if (arrival) {
-        status_store(status, &(struct outcome){.source = arrival->header.source,
-                                               .tag = arrival->header.tag,
-                                               .size = arrival->size});
+    vci_lock(comm->vci);
+    struct unexpected_message *unexpected_message =
+        find_unexpected_message(&wanted, !flag, &lost_peer);
+    if (unexpected_message) {
+        status_store(status, &(struct outcome){.source = unexpected_message->header.source,
+                                               .tag = unexpected_message->header.tag,
+                                               .size = unexpected_message->size});
         if (message)
-            *message = take_message(comm, arrival);
+            *message = take_message(comm, unexpected_message);
     }
-    channel_unlock(comm->channel);
+    vci_unlock(comm->vci);
     if (flag)
-        *flag = arrival != NULL;
-    return lost_peer < 0 ? MPI_SUCCESS : losses_explain(lost_peer);
+        *flag = unexpected_message != NULL;
+    return lost_peer < 0 ? MPI_SUCCESS : failures_explain(lost_peer);
 }
 
 int mpi_probe(int source, int tag, struct comm *comm, MPI_Status *status)
@@ -117,12 +120,12 @@ int mpi_imrecv(void *buf, MPI_Count count, struct datatype *datatype, struct mes
         return MPI_SUCCESS;
     }
     struct comm *comm = matched->comm;
-    const struct packet *header = &matched->arrival->header;
-    channel_lock(comm->channel);
+    const struct packet *header = &matched->unexpected_message->header;
+    vci_lock(comm->vci);
     *request = transfer_request_create(&transfer_request_class, comm, header->source, header->tag,
                                        payload_of(buf, count, datatype));
-    receiving_claim(&(*request)->transfer, matched->arrival);
-    channel_unlock(comm->channel);
+    receiving_claim(&(*request)->transfer, matched->unexpected_message);
+    vci_unlock(comm->vci);
     object_release(matched);
     return MPI_SUCCESS;
 }

@@ -14,9 +14,9 @@ enum {
 
 struct progress_thread {
     pthread_t thread;
-    struct channel *channel;
+    struct vci *vci;
     int users;
-    bool stopping; /* under the channel's lock */
+    bool stopping; /* under the VCI's lock */
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -38,61 +38,61 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 static void *run(void *argument)
 {
     struct progress_thread *self = argument;
-    struct patience patience = {0};
-    stall_set_idle(true);
-    channel_lock(self->channel);
+    struct backoff backoff = {0};
+    wait_report_set_idle(true);
+    vci_lock(self->vci);
     for (unsigned idle = 0; !self->stopping; idle++) {
-        if (channel_poll(self->channel, false))
+        if (vci_poll(self->vci, false))
             idle = 0;
-        if (idle < POLLS_BEFORE_SLEEP && !channel_is_wanted(self->channel))
+        if (idle < POLLS_BEFORE_SLEEP && !vci_is_wanted(self->vci))
             continue;
         if (idle < POLLS_BEFORE_SLEEP)
-            patience = (struct patience){0};
-        else if (!patience_is_spent(&patience))
-            patience = PATIENCE_SPENT;
-        channel_idle(self->channel, &patience, (struct awaited){0});
+            backoff = (struct backoff){0};
+        else if (!backoff_is_spent(&backoff))
+            backoff = PATIENCE_SPENT;
+        vci_idle(self->vci, &backoff, (struct awaited){0});
     }
-    channel_unlock(self->channel);
-    stall_set_idle(false);
+    vci_unlock(self->vci);
+    wait_report_set_idle(false);
     return NULL;
 }
 
-static int create(struct channel *channel)
+static int create(struct vci *vci)
 {
     struct progress_thread *thread = memory_zeroed(1, sizeof *thread);
-    *thread = (struct progress_thread){.channel = channel};
+    *thread = (struct progress_thread){.vci = vci};
     int code = thread_start(&thread->thread, run, thread);
     if (code)
         free(thread);
     else
-        channel->thread = thread;
+        vci->thread = thread;
     return code;
 }
 
-int progress_thread_start(struct channel *channel)
+int progress_thread_start(struct vci *vci)
 {
     pthread_mutex_lock(&mutex);
-    channel_share(channel);
-    int code = channel->thread ? MPI_SUCCESS : create(channel);
+    vci_share(vci);
+    int code = vci->thread ? MPI_SUCCESS : create(vci);
     if (!code)
-        channel->thread->users++;
+        vci->thread->users++;
     pthread_mutex_unlock(&mutex);
     return code;
 }
 
-int progress_thread_stop(struct channel *channel)
+int progress_thread_stop(struct vci *vci)
 {
     pthread_mutex_lock(&mutex);
-    struct progress_thread *thread = channel->thread;
+    struct progress_thread *thread = vci->thread;
     int code = thread ? MPI_SUCCESS : fail(MPI_ERR_OTHER, "no progress thread runs");
     if (thread && --thread->users == 0) {
-        channel_lock(channel);
+        vci_lock(vci);
         thread->stopping = true;
-        channel_stir(channel);
-        channel_unlock(channel);
+        vci_stir(vci);
+        vci_unlock(vci);
         pthread_join(thread->thread, NULL);
         free(thread);
-        channel->thread = NULL;
+        vci->thread = NULL;
     }
     pthread_mutex_unlock(&mutex);
     return code;

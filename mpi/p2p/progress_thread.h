@@ -1,7 +1,7 @@
-/* progress_thread: a thread that keeps one channel moving while the program computes. Call these
- * without any channel's lock.
+/* progress_thread: a thread that keeps one VCI moving while the program computes. Call these
+ * without any VCI's lock.
  *
- * CHANNEL_SERVICE is for the library's own work that must not wait for the program, such as being
+ * VCI_SERVICE is for the library's own work that must not wait for the program, such as being
  * the target of one-sided calls. Whoever uses it keeps a thread on it. */
 #pragma once
 
@@ -9,8 +9,8 @@
 
 /* In pairs: the thread runs while there have been more starts than stops. A start that fails does
  * so through `fail`, and so does a stop too many. */
-int progress_thread_start(struct channel *channel);
-int progress_thread_stop(struct channel *channel);
+int progress_thread_start(struct vci *vci);
+int progress_thread_stop(struct vci *vci);
 
 /* Starts a thread of the library's, which takes none of the program's signals. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);

@@ -4,7 +4,7 @@
  *   rendezvous  OFFER ->, <- ACCEPT, DATA ->       otherwise
  *   direct      OFFER ->, <- SHARE, <- TAKEN       if the receiver can copy it by itself
  *
- * credit.h says how much may go unasked, and revocable.h how an offer is taken back. A ticket is
+ * credit.h says how much may go unasked, and revocable.h how an offer is taken back. A cookie is
  * the address of a transfer in the process that owns it. */
 #pragma once
 
@@ -13,43 +13,43 @@
 enum packet_kind {
     /* These have the message's envelope. */
     PACKET_EAGER,
-    PACKET_OFFER,   /* struct offer */
+    PACKET_RTS,     /* struct offer */
     PACKET_CONFIRM, /* the serial number of an offer */
     PACKET_RETRACT, /* likewise */
     /* These answer an offer; see answer_to. */
     PACKET_ASK,
-    PACKET_ACCEPT, /* struct acceptance */
-    PACKET_TAKEN,
+    PACKET_CTS, /* struct acceptance */
+    PACKET_FIN,
     /* And the rest. */
-    PACKET_DATA,   /* the receive's ticket is in place of a context */
-    PACKET_SHARE,  /* struct direct_share */
-    PACKET_RUMOUR, /* the struct peer_name of one who has died */
-    PACKET_CREDIT, /* the amount is in place of a context */
+    PACKET_DATA,           /* the receive's cookie is in place of a context */
+    PACKET_SHARE,          /* struct cma_share */
+    PACKET_FAILURE_NOTICE, /* the struct peer_name of one who has died */
+    PACKET_CREDIT,         /* the amount is in place of a context */
     PACKET_BORROW,
     PACKET_LOAN, /* struct loan */
 };
 
-struct offer {
+struct rts {
     uint64_t size;
-    uint64_t ticket;
+    uint64_t cookie;
     uint64_t address;     /* 0 unless it is one run of bytes */
     uint64_t serial : 61; /* from 1, on its wire */
     uint64_t terms : 2;   /* an enum terms */
     uint64_t is_synchronous : 1;
 };
 
-_Static_assert(sizeof(struct offer) <= SLOT_PAYLOAD, "an offer fits in a slot");
+_Static_assert(sizeof(struct rts) <= SLOT_PAYLOAD, "an offer fits in a slot");
 
-/* Of an arrival whose kind is PACKET_OFFER. */
-static inline struct offer *offer_in(struct arrival *arrival)
+/* Of an arrival whose kind is PACKET_RTS. */
+static inline struct rts *offer_in(struct unexpected_message *unexpected_message)
 {
-    return (void *)arrival->payload;
+    return (void *)unexpected_message->payload;
 }
 
-/* The serial number tells the send if it has left the ticket's address. */
-static inline struct packet answer_to(const struct offer *offer, enum packet_kind kind, size_t size)
+/* The serial number tells the send if it has left the cookie's address. */
+static inline struct packet answer_to(const struct rts *offer, enum packet_kind kind, size_t size)
 {
-    return (struct packet){offer->ticket, .tag = (int32_t)offer->serial, size, kind};
+    return (struct packet){offer->cookie, .tag = (int32_t)offer->serial, size, kind};
 }
 
 static inline struct packet envelope_of(const struct transfer *send, enum packet_kind kind,
@@ -60,17 +60,17 @@ static inline struct packet envelope_of(const struct transfer *send, enum packet
 
 struct acceptance {
     uint64_t size; /* less than was offered, if the buffer is too small */
-    uint64_t ticket;
+    uint64_t cookie;
 };
 
-static inline uint64_t ticket_of(const struct transfer *transfer)
+static inline uint64_t cookie_of(const struct transfer *transfer)
 {
     return (uintptr_t)transfer;
 }
 
-static inline struct transfer *ticket_holder(uint64_t ticket)
+static inline struct transfer *cookie_holder(uint64_t cookie)
 {
-    return (struct transfer *)(uintptr_t)ticket; /* NOLINT(*-no-int-to-ptr) */
+    return (struct transfer *)(uintptr_t)cookie; /* NOLINT(*-no-int-to-ptr) */
 }
 
 /* Sends a message of the user's that fits in a slot, if nothing is in the way. */
@@ -98,4 +98,4 @@ void send_cancel(struct transfer *send);
 
 /* receiving.c: gives RECEIVE a message that has been taken out of matching, and frees that. Returns
  * as transfer_finish does. */
-bool receiving_claim(struct transfer *receive, struct arrival *arrival);
+bool receiving_claim(struct transfer *receive, struct unexpected_message *unexpected_message);

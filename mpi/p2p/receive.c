@@ -7,10 +7,10 @@ int mpi_recv(void *buf, MPI_Count count, struct datatype *datatype, int source, 
 {
     struct transfer receive;
     transfer_init(&receive, comm, CONTEXT_USER, source, tag, payload_of(buf, count, datatype));
-    channel_lock(comm->channel);
+    vci_lock(comm->vci);
     transfer_receive(&receive);
     transfer_wait(&receive);
-    channel_unlock(comm->channel);
+    vci_unlock(comm->vci);
     status_store(status, &receive.outcome);
     return outcome_result(&receive.outcome);
 }
@@ -19,10 +19,10 @@ int mpi_irecv(void *buf, MPI_Count count, struct datatype *datatype, int source,
               struct comm *comm, struct request **request)
 {
     struct payload payload = payload_of(buf, count, datatype);
-    channel_lock(comm->channel);
+    vci_lock(comm->vci);
     *request = transfer_request_create(&transfer_request_class, comm, source, tag, payload);
     transfer_receive(&(*request)->transfer);
-    channel_unlock(comm->channel);
+    vci_unlock(comm->vci);
     return MPI_SUCCESS;
 }
 

@@ -46,103 +46,106 @@ HOT bool take_eager(struct endpoint *endpoint, struct transfer *receive,
     if (LIKELY(length == header->size))
         return transfer_finish(receive);
     if (endpoint->lost)
-        return losses_fail(receive, endpoint->wire.peer);
+        return failures_fail(receive, endpoint->wire.peer);
     endpoint_adopt(endpoint, receive, TRANSFER_MOVING);
-    endpoint->sink = (struct sink){.transfer = receive, .offset = length};
+    endpoint->sink = (struct receive_sink){.transfer = receive, .offset = length};
     return false;
 }
 
-static struct routes *routes_of(struct endpoint *endpoint)
+static struct copy_tuner *copy_tuner_of(struct endpoint *endpoint)
 {
     return &endpoint->routes[endpoint->in_bulk];
 }
 
 static bool copy_directly(struct endpoint *endpoint, struct transfer *receive,
-                          const struct offer *offer)
+                          const struct rts *offer)
 {
     uint64_t from = offer->address;
-    if (!endpoint->is_local || !from || receive->payload.type ||
-        !direct_is_possible(&endpoint->shm) || direct_is_withdrawn(&endpoint->shm, offer->serial))
+    if (!endpoint->is_local || !from || receive->payload.type || !cma_is_possible(&endpoint->shm) ||
+        cma_is_withdrawn(&endpoint->shm, offer->serial))
         return false;
     void *to = receive->payload.base;
     size_t size = receive->outcome.size;
-    if (routes_choose(routes_of(endpoint), size) != ROUTE_DIRECT)
+    if (copy_tuner_choose(copy_tuner_of(endpoint), size) != ROUTE_DIRECT)
         return false;
     int64_t start = clock_nanoseconds();
-    struct direct_share share;
-    bool shared = direct_offer(&endpoint->shm, from, to, size, &share);
+    struct cma_share share;
+    bool shared = cma_offer(&endpoint->shm, from, to, size, &share);
     if (shared)
         endpoint_send_note(endpoint, (struct packet){.size = sizeof share, .kind = PACKET_SHARE},
                            &share);
-    bool copied = direct_read(&endpoint->shm, from, to, size, shared ? &share : NULL);
+    bool copied = cma_read(&endpoint->shm, from, to, size, shared ? &share : NULL);
     int64_t took = clock_nanoseconds() - start;
-    routes_note(routes_of(endpoint), size, ROUTE_DIRECT, took);
+    copy_tuner_note(copy_tuner_of(endpoint), size, ROUTE_DIRECT, took);
     endpoint->accepted_since += took;
-    return copied && !direct_is_withdrawn(&endpoint->shm, offer->serial);
+    return copied && !cma_is_withdrawn(&endpoint->shm, offer->serial);
 }
 
 static void time_accepted(struct endpoint *endpoint, const struct transfer *receive)
 {
     int64_t now = clock_nanoseconds();
     if (!receive->payload.type)
-        routes_note(routes_of(endpoint), receive->outcome.size, ROUTE_RING,
-                    now - endpoint->accepted_since);
+        copy_tuner_note(copy_tuner_of(endpoint), receive->outcome.size, ROUTE_RING,
+                        now - endpoint->accepted_since);
     endpoint->accepted_since = now;
     endpoint->accepted--;
 }
 
 static bool take_offer(struct endpoint *endpoint, struct transfer *receive,
-                       const struct packet *header, const struct offer *offer)
+                       const struct packet *header, const struct rts *offer)
 {
     note_match(receive, header, offer->size);
     if (endpoint->lost)
-        return losses_fail(receive, endpoint->wire.peer);
+        return failures_fail(receive, endpoint->wire.peer);
     if (endpoint->is_local && endpoint->accepted == 0)
-        endpoint->in_bulk = bulk_begins_with(&endpoint->wire.channel->matching, receive);
+        endpoint->in_bulk = nontemporal_begins_with(&endpoint->wire.vci->matching, receive);
     if (receive->outcome.size == 0 || copy_directly(endpoint, receive, offer)) {
-        /* Once the receive has ended, nobody may poll this channel again to send the answer. */
-        return endpoint_send_transfer(endpoint, answer_to(offer, PACKET_TAKEN, 0), receive);
+        /* Once the receive has ended, nobody may poll this VCI again to send the answer. */
+        return endpoint_send_transfer(endpoint, answer_to(offer, PACKET_FIN, 0), receive);
     }
     endpoint_adopt(endpoint, receive, TRANSFER_MOVING);
     if (endpoint->accepted++ == 0)
         endpoint->accepted_since = clock_nanoseconds();
-    struct acceptance acceptance = {receive->outcome.size, ticket_of(receive)};
-    endpoint_send_note(endpoint, answer_to(offer, PACKET_ACCEPT, sizeof acceptance), &acceptance);
+    struct acceptance acceptance = {receive->outcome.size, cookie_of(receive)};
+    endpoint_send_note(endpoint, answer_to(offer, PACKET_CTS, sizeof acceptance), &acceptance);
     return false;
 }
 
 /* Returns the arrival, or NULL if no receive will ever want it. */
-static struct arrival *keep_for_later(struct endpoint *endpoint, const struct packet *header,
-                                      const void *piece, size_t length)
+static struct unexpected_message *keep_for_later(struct endpoint *endpoint,
+                                                 const struct packet *header, const void *piece,
+                                                 size_t length)
 {
-    struct channel *channel = endpoint->wire.channel;
-    freed_comms_sweep(channel);
-    struct arrival *arrival = memory_check(malloc(sizeof *arrival + header->size));
-    arrival->from = endpoint;
-    arrival->header = *header;
-    arrival->size = header->size;
-    arrival->received = length;
-    memcpy(arrival->payload, piece, length);
-    if (header->kind == PACKET_OFFER)
-        arrival->size = offer_in(arrival)->size;
+    struct vci *vci = endpoint->wire.vci;
+    freed_comms_sweep(vci);
+    struct unexpected_message *unexpected_message =
+        memory_check(malloc(sizeof *unexpected_message + header->size));
+    unexpected_message->from = endpoint;
+    unexpected_message->header = *header;
+    unexpected_message->size = header->size;
+    unexpected_message->received = length;
+    memcpy(unexpected_message->payload, piece, length);
+    if (header->kind == PACKET_RTS)
+        unexpected_message->size = offer_in(unexpected_message)->size;
     if (length < header->size)
-        endpoint->sink = (struct sink){.arrival = arrival, .offset = length};
-    matching_add_arrival(&channel->matching, arrival);
-    return freed_comms_take(channel, arrival) ? NULL : arrival;
+        endpoint->sink =
+            (struct receive_sink){.unexpected_message = unexpected_message, .offset = length};
+    matching_add_unexpected_message(&vci->matching, unexpected_message);
+    return freed_comms_take(vci, unexpected_message) ? NULL : unexpected_message;
 }
 
 /* For a message that may have to wait in matching although its receive is there. */
 static bool begin_in_turn(struct endpoint *endpoint, const struct packet *header, const void *piece,
                           size_t length)
 {
-    struct arrival *arrival = keep_for_later(endpoint, header, piece, length);
-    return arrival && revocable_deliver(arrival);
+    struct unexpected_message *unexpected_message = keep_for_later(endpoint, header, piece, length);
+    return unexpected_message && revocable_deliver(unexpected_message);
 }
 
 static bool begin_offer(struct endpoint *endpoint, const struct packet *header, const void *payload)
 {
-    struct matching *matching = &endpoint->wire.channel->matching;
-    struct offer offer;
+    struct matching *matching = &endpoint->wire.vci->matching;
+    struct rts offer;
     memcpy(&offer, payload, sizeof offer);
     if (matching->asked_count || offer.terms == TERMS_CONFIRM)
         return begin_in_turn(endpoint, header, payload, sizeof offer);
@@ -164,23 +167,23 @@ NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct pack
     switch (header->kind) {
     case PACKET_EAGER:
         return begin_in_turn(endpoint, header, piece, length);
-    case PACKET_OFFER:
+    case PACKET_RTS:
         return begin_offer(endpoint, header, piece);
     case PACKET_DATA:
         endpoint->sink =
-            (struct sink){.transfer = ticket_holder(header->context), .was_accepted = true};
+            (struct receive_sink){.transfer = cookie_holder(header->context), .was_accepted = true};
         return wire_continue(&endpoint->wire, piece, length);
     case PACKET_CONFIRM:
     case PACKET_RETRACT:
         revocable_hear(endpoint, header, piece);
         return false;
     case PACKET_BORROW:
-        freed_comms_sweep(endpoint->wire.channel);
+        freed_comms_sweep(endpoint->wire.vci);
         credit_lend(endpoint);
         return false;
-    case PACKET_RUMOUR:
+    case PACKET_FAILURE_NOTICE:
         memcpy(&name, piece, sizeof name);
-        losses_hear_rumour(endpoint->wire.channel, &name);
+        failures_hear_rumour(endpoint->wire.vci, &name);
         return false;
     default:
         return sending_hear(endpoint, header, piece);
@@ -190,7 +193,7 @@ NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct pack
 bool wire_begin(struct wire *wire, const struct packet *header, const void *piece, size_t length)
 {
     struct endpoint *endpoint = endpoint_of(wire);
-    struct matching *matching = &wire->channel->matching;
+    struct matching *matching = &wire->vci->matching;
     if (UNLIKELY(header->kind != PACKET_EAGER || matching->asked_count))
         return begin_other(endpoint, header, piece, length);
     struct transfer *receive = matching_take_receive(matching, header);
@@ -202,44 +205,45 @@ bool wire_begin(struct wire *wire, const struct packet *header, const void *piec
 
 bool wire_continue(struct wire *wire, const void *piece, size_t length)
 {
-    struct sink *sink = &endpoint_of(wire)->sink;
+    struct receive_sink *sink = &endpoint_of(wire)->sink;
     struct transfer *receive = sink->transfer;
     if (sink->was_accepted && endpoint_of(wire)->in_bulk && !receive->payload.type)
-        bulk_copy(receive->payload.base + sink->offset, piece, length);
+        nontemporal_copy(receive->payload.base + sink->offset, piece, length);
     else if (piece && receive)
         store_piece(receive, sink->offset, piece, length);
-    else if (piece && sink->arrival)
-        memcpy(sink->arrival->payload + sink->offset, piece, length);
+    else if (piece && sink->unexpected_message)
+        memcpy(sink->unexpected_message->payload + sink->offset, piece, length);
     sink->offset += length;
-    if (sink->arrival)
-        sink->arrival->received = sink->offset;
+    if (sink->unexpected_message)
+        sink->unexpected_message->received = sink->offset;
     if (wire->awaited > 0)
         return false;
     if (receive && sink->was_accepted)
         time_accepted(endpoint_of(wire), receive);
-    *sink = (struct sink){0};
+    *sink = (struct receive_sink){0};
     return receive && transfer_finish_adopted(receive);
 }
 
 void *wire_destination(struct wire *wire)
 {
-    struct sink *sink = &endpoint_of(wire)->sink;
-    if (sink->arrival)
-        return sink->arrival->payload + sink->offset;
+    struct receive_sink *sink = &endpoint_of(wire)->sink;
+    if (sink->unexpected_message)
+        return sink->unexpected_message->payload + sink->offset;
     struct transfer *receive = sink->transfer;
     if (!receive || receive->payload.type || sink->offset + wire->awaited > receive->outcome.size)
         return NULL;
     return receive->payload.base + sink->offset;
 }
 
-bool receiving_claim(struct transfer *receive, struct arrival *arrival)
+bool receiving_claim(struct transfer *receive, struct unexpected_message *unexpected_message)
 {
-    struct endpoint *from = arrival->from;
-    const struct packet *header = &arrival->header;
+    struct endpoint *from = unexpected_message->from;
+    const struct packet *header = &unexpected_message->header;
     bool is_awaited = header->kind == PACKET_EAGER
-                          ? take_eager(from, receive, header, arrival->payload, arrival->received)
-                          : take_offer(from, receive, header, offer_in(arrival));
-    free(arrival);
+                          ? take_eager(from, receive, header, unexpected_message->payload,
+                                       unexpected_message->received)
+                          : take_offer(from, receive, header, offer_in(unexpected_message));
+    free(unexpected_message);
     return is_awaited;
 }
 
@@ -250,17 +254,17 @@ void transfer_receive(struct transfer *transfer)
         transfer_finish(transfer);
         return;
     }
-    struct channel *channel = transfer->comm->channel;
-    struct matching *matching = &channel->matching;
-    struct arrival *arrival =
-        matching->arrival_count > 0 ? revocable_find(matching, transfer) : NULL;
-    if (arrival) {
-        matching_remove_arrival(matching, arrival);
-        receiving_claim(transfer, arrival);
+    struct vci *vci = transfer->comm->vci;
+    struct matching *matching = &vci->matching;
+    struct unexpected_message *unexpected_message =
+        matching->unexpected_message_count > 0 ? revocable_find(matching, transfer) : NULL;
+    if (unexpected_message) {
+        matching_remove_unexpected_message(matching, unexpected_message);
+        receiving_claim(transfer, unexpected_message);
         return;
     }
     transfer->state = TRANSFER_POSTED;
     matching_post(matching, transfer);
-    if (UNLIKELY(channel->lost_count))
-        losses_check_receive(transfer);
+    if (UNLIKELY(vci->lost_count))
+        failures_check_receive(transfer);
 }

@@ -5,22 +5,23 @@
 
 static struct matching *matching_of(const struct endpoint *endpoint)
 {
-    return &endpoint->wire.channel->matching;
+    return &endpoint->wire.vci->matching;
 }
 
-static bool is_asked(struct arrival *arrival)
+static bool is_asked(struct unexpected_message *unexpected_message)
 {
-    return arrival->header.kind == PACKET_OFFER && offer_in(arrival)->terms == TERMS_ASKED;
+    return unexpected_message->header.kind == PACKET_RTS &&
+           offer_in(unexpected_message)->terms == TERMS_ASKED;
 }
 
-enum standing revocable_make_firm(struct arrival *arrival)
+enum standing revocable_make_firm(struct unexpected_message *unexpected_message)
 {
-    if (arrival->header.kind != PACKET_OFFER)
+    if (unexpected_message->header.kind != PACKET_RTS)
         return STANDING_FIRM;
-    struct endpoint *endpoint = arrival->from;
-    struct offer *offer = offer_in(arrival);
+    struct endpoint *endpoint = unexpected_message->from;
+    struct rts *offer = offer_in(unexpected_message);
     if (offer->terms == TERMS_CLAIM && !shm_claim(&endpoint->shm.in, offer->serial)) {
-        matching_drop_arrival(matching_of(endpoint), arrival);
+        matching_drop_unexpected_message(matching_of(endpoint), unexpected_message);
         return STANDING_GONE;
     }
     if (offer->terms == TERMS_CONFIRM && !endpoint->lost) {
@@ -34,72 +35,79 @@ enum standing revocable_make_firm(struct arrival *arrival)
     return STANDING_FIRM;
 }
 
-struct arrival *revocable_find_slowly(struct matching *matching, const struct transfer *wanted)
+struct unexpected_message *revocable_find_slowly(struct matching *matching,
+                                                 const struct transfer *wanted)
 {
     for (;;) {
-        struct arrival *arrival = matching_find_arrival(matching, wanted);
-        if (!arrival ||
-            (matching->asked_count && matching_find_receive(matching, &arrival->header)))
+        struct unexpected_message *unexpected_message =
+            matching_find_unexpected_message(matching, wanted);
+        if (!unexpected_message ||
+            (matching->asked_count && matching_find_receive(matching, &unexpected_message->header)))
             return NULL;
-        enum standing standing = revocable_make_firm(arrival);
+        enum standing standing = revocable_make_firm(unexpected_message);
         if (standing != STANDING_GONE)
-            return standing == STANDING_FIRM ? arrival : NULL;
+            return standing == STANDING_FIRM ? unexpected_message : NULL;
     }
 }
 
-/* The receive that is due to get ARRIVAL if that is firm, or NULL. */
-static struct transfer *receive_for(struct matching *matching, struct arrival *arrival)
+/* The receive that is due to get UNEXPECTED_MESSAGE if that is firm, or NULL. */
+static struct transfer *receive_for(struct matching *matching,
+                                    struct unexpected_message *unexpected_message)
 {
-    if (is_asked(arrival))
+    if (is_asked(unexpected_message))
         return NULL;
-    struct transfer *receive = matching_find_receive(matching, &arrival->header);
-    if (receive && matching->asked_count && matching_find_arrival(matching, receive) != arrival)
+    struct transfer *receive = matching_find_receive(matching, &unexpected_message->header);
+    if (receive && matching->asked_count &&
+        matching_find_unexpected_message(matching, receive) != unexpected_message)
         return NULL;
     return receive;
 }
 
-static bool pair(struct matching *matching, struct transfer *receive, struct arrival *arrival)
+static bool pair(struct matching *matching, struct transfer *receive,
+                 struct unexpected_message *unexpected_message)
 {
-    if (revocable_make_firm(arrival) != STANDING_FIRM)
+    if (revocable_make_firm(unexpected_message) != STANDING_FIRM)
         return false;
     matching_withdraw(matching, receive);
-    matching_remove_arrival(matching, arrival);
-    return receiving_claim(receive, arrival);
+    matching_remove_unexpected_message(matching, unexpected_message);
+    return receiving_claim(receive, unexpected_message);
 }
 
-bool revocable_deliver(struct arrival *arrival)
+bool revocable_deliver(struct unexpected_message *unexpected_message)
 {
-    struct matching *matching = matching_of(arrival->from);
-    struct transfer *receive = receive_for(matching, arrival);
-    return receive && pair(matching, receive, arrival);
+    struct matching *matching = matching_of(unexpected_message->from);
+    struct transfer *receive = receive_for(matching, unexpected_message);
+    return receive && pair(matching, receive, unexpected_message);
 }
 
 /* Returns whether it found one to deliver or to ask for, which may have changed the list. */
 static bool deliver_first(struct matching *matching, uint64_t context)
 {
-    const struct list *arrivals = matching_arrivals_in(matching, context);
-    for (struct list_link *link = arrivals->first; link; link = link->next) {
-        struct arrival *arrival = CONTAINER_OF(link, struct arrival, in_context);
-        struct transfer *receive =
-            arrival->header.context == context ? receive_for(matching, arrival) : NULL;
+    const struct list *unexpected_messages = matching_unexpected_messages_in(matching, context);
+    for (struct list_link *link = unexpected_messages->first; link; link = link->next) {
+        struct unexpected_message *unexpected_message =
+            CONTAINER_OF(link, struct unexpected_message, in_context);
+        struct transfer *receive = unexpected_message->header.context == context
+                                       ? receive_for(matching, unexpected_message)
+                                       : NULL;
         if (receive) {
-            pair(matching, receive, arrival);
+            pair(matching, receive, unexpected_message);
             return true;
         }
     }
     return false;
 }
 
-static void settle(struct arrival *arrival, bool stands)
+static void settle(struct unexpected_message *unexpected_message, bool stands)
 {
-    struct channel *channel = arrival->from->wire.channel;
-    struct matching *matching = &channel->matching;
-    uint64_t context = arrival->header.context;
-    bool was_asked = is_asked(arrival);
+    struct vci *vci = unexpected_message->from->wire.vci;
+    struct matching *matching = &vci->matching;
+    uint64_t context = unexpected_message->header.context;
+    bool was_asked = is_asked(unexpected_message);
     if (stands)
-        offer_in(arrival)->terms = TERMS_FIRM;
+        offer_in(unexpected_message)->terms = TERMS_FIRM;
     else
-        matching_drop_arrival(matching, arrival);
+        matching_drop_unexpected_message(matching, unexpected_message);
     if (!was_asked)
         return;
     while (deliver_first(matching, context))
@@ -107,8 +115,8 @@ static void settle(struct arrival *arrival, bool stands)
     /* Only now, since a receive that ends may post another, which must wait its turn. */
     matching->asked_count--;
     /* A receive from a lost peer may have been spared for a message that has gone to another. */
-    if (channel->lost_count)
-        matching_each_receive(matching, losses_check_receive);
+    if (vci->lost_count)
+        matching_each_receive(matching, failures_check_receive);
 }
 
 /* One that was claimed in shared memory may have been dropped already. */
@@ -116,23 +124,27 @@ void revocable_hear(struct endpoint *endpoint, const struct packet *header, cons
 {
     uint64_t serial;
     memcpy(&serial, payload, sizeof serial);
-    const struct list *arrivals = matching_arrivals_like(matching_of(endpoint), header);
-    for (struct list_link *link = arrivals->first; link; link = link->next) {
-        struct arrival *arrival = CONTAINER_OF(link, struct arrival, in_bucket);
-        if (arrival->from == endpoint && arrival->header.kind == PACKET_OFFER &&
-            offer_in(arrival)->serial == serial) {
-            settle(arrival, header->kind == PACKET_CONFIRM);
+    const struct list *unexpected_messages =
+        matching_unexpected_messages_like(matching_of(endpoint), header);
+    for (struct list_link *link = unexpected_messages->first; link; link = link->next) {
+        struct unexpected_message *unexpected_message =
+            CONTAINER_OF(link, struct unexpected_message, in_bucket);
+        if (unexpected_message->from == endpoint && unexpected_message->header.kind == PACKET_RTS &&
+            offer_in(unexpected_message)->serial == serial) {
+            settle(unexpected_message, header->kind == PACKET_CONFIRM);
             return;
         }
     }
 }
 
-static struct arrival *find_asked(const struct list *arrivals, const struct endpoint *endpoint)
+static struct unexpected_message *find_asked(const struct list *unexpected_messages,
+                                             const struct endpoint *endpoint)
 {
-    for (struct list_link *link = arrivals->first; link; link = link->next) {
-        struct arrival *arrival = CONTAINER_OF(link, struct arrival, in_bucket);
-        if (arrival->from == endpoint && is_asked(arrival))
-            return arrival;
+    for (struct list_link *link = unexpected_messages->first; link; link = link->next) {
+        struct unexpected_message *unexpected_message =
+            CONTAINER_OF(link, struct unexpected_message, in_bucket);
+        if (unexpected_message->from == endpoint && is_asked(unexpected_message))
+            return unexpected_message;
     }
     return NULL;
 }
@@ -141,6 +153,7 @@ void revocable_give_up(struct endpoint *endpoint)
 {
     struct matching *matching = matching_of(endpoint);
     for (size_t i = 0; matching->asked_count && i < COUNT_OF(matching->buckets); i++)
-        for (struct arrival *one; (one = find_asked(&matching->buckets[i].arrivals, endpoint));)
+        for (struct unexpected_message *one;
+             (one = find_asked(&matching->buckets[i].unexpected_messages, endpoint));)
             settle(one, true);
 }

@@ -17,22 +17,25 @@ enum standing {
     STANDING_GONE, /* the sender has taken it back, and the arrival has been freed */
 };
 
-enum standing revocable_make_firm(struct arrival *arrival);
+enum standing revocable_make_firm(struct unexpected_message *unexpected_message);
 
-struct arrival *revocable_find_slowly(struct matching *matching, const struct transfer *wanted);
+struct unexpected_message *revocable_find_slowly(struct matching *matching,
+                                                 const struct transfer *wanted);
 
 /* The arrival that a receive or a probe gets now, or NULL. It is left in matching. */
-static inline struct arrival *revocable_find(struct matching *matching,
-                                             const struct transfer *wanted)
+static inline struct unexpected_message *revocable_find(struct matching *matching,
+                                                        const struct transfer *wanted)
 {
-    struct arrival *arrival = matching_find_arrival(matching, wanted);
-    if (!arrival || LIKELY(arrival->header.kind == PACKET_EAGER && !matching->asked_count))
-        return arrival;
+    struct unexpected_message *unexpected_message =
+        matching_find_unexpected_message(matching, wanted);
+    if (!unexpected_message ||
+        LIKELY(unexpected_message->header.kind == PACKET_EAGER && !matching->asked_count))
+        return unexpected_message;
     return revocable_find_slowly(matching, wanted);
 }
 
 /* Gives a new arrival to its receive, if it can. Returns as transfer_finish does. */
-bool revocable_deliver(struct arrival *arrival);
+bool revocable_deliver(struct unexpected_message *unexpected_message);
 
 /* PACKET_CONFIRM or PACKET_RETRACT. */
 void revocable_hear(struct endpoint *endpoint, const struct packet *header, const void *payload);

@@ -13,7 +13,7 @@ enum {
     RETRIAL_INTERVAL_MAX = 1024,
 };
 
-static struct route_record *record_for(struct routes *routes, size_t size)
+static struct route_record *record_for(struct copy_tuner *routes, size_t size)
 {
     int class = 0;
     for (size_t limit = SMALLEST_CLASS; size > limit && class < ROUTE_SIZE_CLASSES - 1; class ++)
@@ -29,15 +29,15 @@ static uint32_t retrial_interval(float best, float worst)
     return interval > RETRIAL_INTERVAL_MAX ? RETRIAL_INTERVAL_MAX : (uint32_t)interval;
 }
 
-enum route routes_choose(struct routes *routes, size_t size)
+enum copy_path copy_tuner_choose(struct copy_tuner *routes, size_t size)
 {
     struct route_record *record = record_for(routes, size);
     uint32_t choice = record->choices++;
     if (choice < FIRST_TRIALS)
         return choice % 2 ? ROUTE_RING : ROUTE_DIRECT;
     bool ring_wins = record->cost[ROUTE_RING] <= record->cost[ROUTE_DIRECT];
-    enum route winner = ring_wins ? ROUTE_RING : ROUTE_DIRECT;
-    enum route loser = ring_wins ? ROUTE_DIRECT : ROUTE_RING;
+    enum copy_path winner = ring_wins ? ROUTE_RING : ROUTE_DIRECT;
+    enum copy_path loser = ring_wins ? ROUTE_DIRECT : ROUTE_RING;
     if (choice - record->last_retrial < retrial_interval(record->cost[winner], record->cost[loser]))
         return winner;
     record->last_retrial = choice;
@@ -46,7 +46,8 @@ enum route routes_choose(struct routes *routes, size_t size)
 
 /* A delay, such as a lost CPU, only ever adds time. So good news counts at once, and bad news
  * has to come several times. */
-void routes_note(struct routes *routes, size_t size, enum route route, int64_t nanoseconds)
+void copy_tuner_note(struct copy_tuner *routes, size_t size, enum copy_path route,
+                     int64_t nanoseconds)
 {
     float *cost = &record_for(routes, size)->cost[route];
     float seen = (float)nanoseconds / (float)size;

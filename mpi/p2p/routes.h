@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum route {
+enum copy_path {
     ROUTE_RING,
     ROUTE_DIRECT,
     ROUTE_COUNT
@@ -19,7 +19,7 @@ enum {
 };
 
 /* Starts zeroed. */
-struct routes {
+struct copy_tuner {
     struct route_record {
         float cost[ROUTE_COUNT]; /* nanoseconds for a byte; 0 until it is known */
         uint32_t choices;
@@ -27,5 +27,6 @@ struct routes {
     } records[ROUTE_SIZE_CLASSES];
 };
 
-enum route routes_choose(struct routes *routes, size_t size);
-void routes_note(struct routes *routes, size_t size, enum route route, int64_t nanoseconds);
+enum copy_path copy_tuner_choose(struct copy_tuner *routes, size_t size);
+void copy_tuner_note(struct copy_tuner *routes, size_t size, enum copy_path route,
+                     int64_t nanoseconds);

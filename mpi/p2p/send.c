@@ -5,7 +5,7 @@
 
 typedef void starter(struct transfer *transfer);
 
-/* Under the channel's lock. */
+/* Under the VCI's lock. */
 HOT int send_and_wait(starter *start, struct comm *comm, int dest, int tag, struct payload payload)
 {
     struct transfer send;
@@ -20,20 +20,20 @@ int mpi_send(const void *buf, MPI_Count count, struct datatype *datatype, int de
 {
     struct payload payload = payload_of(buf, count, datatype);
     int code = MPI_SUCCESS;
-    channel_lock(comm->channel);
+    vci_lock(comm->vci);
     if (!send_try_small(comm, dest, tag, &payload))
         code = send_and_wait(transfer_send, comm, dest, tag, payload);
-    channel_unlock(comm->channel);
+    vci_unlock(comm->vci);
     return code;
 }
 
 int mpi_ssend(const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,
               struct comm *comm)
 {
-    channel_lock(comm->channel);
+    vci_lock(comm->vci);
     int code = send_and_wait(transfer_send_synchronously, comm, dest, tag,
                              payload_of(buf, count, datatype));
-    channel_unlock(comm->channel);
+    vci_unlock(comm->vci);
     return code;
 }
 
@@ -41,15 +41,15 @@ int mpi_isend(const void *buf, MPI_Count count, struct datatype *datatype, int d
               struct comm *comm, struct request **request)
 {
     struct payload payload = payload_of(buf, count, datatype);
-    channel_lock(comm->channel);
+    vci_lock(comm->vci);
     if (send_try_small(comm, dest, tag, &payload)) {
-        *request = request_create(&transfer_request_class, comm->channel, NULL);
+        *request = request_create(&transfer_request_class, comm->vci, NULL);
         (*request)->running = false;
     } else {
         *request = transfer_request_create(&transfer_request_class, comm, dest, tag, payload);
         transfer_send(&(*request)->transfer);
     }
-    channel_unlock(comm->channel);
+    vci_unlock(comm->vci);
     return MPI_SUCCESS;
 }
 
@@ -57,10 +57,10 @@ int mpi_issend(const void *buf, MPI_Count count, struct datatype *datatype, int 
                struct comm *comm, struct request **request)
 {
     struct payload payload = payload_of(buf, count, datatype);
-    channel_lock(comm->channel);
+    vci_lock(comm->vci);
     *request = transfer_request_create(&transfer_request_class, comm, dest, tag, payload);
     transfer_send_synchronously(&(*request)->transfer);
-    channel_unlock(comm->channel);
+    vci_unlock(comm->vci);
     return MPI_SUCCESS;
 }
 

@@ -34,7 +34,7 @@ void transfer_detach(struct transfer *send)
     endpoint_replace(endpoint, send, &copy->transfer);
     endpoint->detached++;
     if (endpoint->is_local && send->state == TRANSFER_OFFERED)
-        direct_withdraw(&endpoint->shm, endpoint->offers);
+        cma_withdraw(&endpoint->shm, endpoint->offers);
     transfer_finish(send);
 }
 

@@ -16,7 +16,7 @@ static bool spend_credit(struct endpoint *endpoint, int64_t cost)
 {
     /* A rank whose sends all finish at once never polls, so the credit may be lying unread. */
     while (UNLIKELY(endpoint->credit < cost))
-        if (!channel_poll_wires(endpoint->wire.channel, true))
+        if (!vci_poll_wires(endpoint->wire.vci, true))
             return false;
     endpoint->credit -= cost;
     return true;
@@ -52,8 +52,7 @@ static enum terms choose_terms(struct endpoint *endpoint, const struct transfer 
 static bool may_be_read_directly(const struct endpoint *endpoint, const struct transfer *send)
 {
     const struct wire *wire = &endpoint->wire;
-    bool is_other_thread =
-        wire->peer == job.self.rank && wire->peer_channel != wire->channel->index;
+    bool is_other_thread = wire->peer == job.self.rank && wire->peer_vci != wire->vci->index;
     return !send->payload.type && !(is_other_thread && send->revocation != REVOKE_NEVER);
 }
 
@@ -62,16 +61,16 @@ static void offer(struct endpoint *endpoint, struct transfer *send, bool lacks_c
     send->lacks_credit = lacks_credit;
     send->serial = ++endpoint->offers;
     send->terms = choose_terms(endpoint, send);
-    struct offer body = {
+    struct rts body = {
         .size = send->payload.size,
-        .ticket = ticket_of(send),
+        .cookie = cookie_of(send),
         .address = may_be_read_directly(endpoint, send) ? (uintptr_t)send->payload.base : 0,
         .serial = send->serial,
         .terms = send->terms,
         .is_synchronous = send->is_synchronous,
     };
     endpoint_adopt(endpoint, send, TRANSFER_OFFERED);
-    endpoint_send_note(endpoint, envelope_of(send, PACKET_OFFER, sizeof body), &body);
+    endpoint_send_note(endpoint, envelope_of(send, PACKET_RTS, sizeof body), &body);
 }
 
 static void hold(struct endpoint *endpoint, struct transfer *send)
@@ -86,7 +85,7 @@ HOT void go(struct endpoint *endpoint, struct transfer *send, enum way way)
     if (LIKELY(way == WAY_EAGER))
         endpoint_send_transfer(endpoint, envelope_of(send, PACKET_EAGER, send->payload.size), send);
     else if (way == WAY_FAIL)
-        losses_fail(send, endpoint->wire.peer);
+        failures_fail(send, endpoint->wire.peer);
     else if (way == WAY_HOLD)
         hold(endpoint, send);
     else
@@ -144,7 +143,7 @@ static struct transfer *find_offered(const struct endpoint *endpoint, const stru
 static struct transfer *send_for(const struct endpoint *endpoint, const struct packet *answer)
 {
     return UNLIKELY(endpoint->detached) ? find_offered(endpoint, answer)
-                                        : ticket_holder(answer->context);
+                                        : cookie_holder(answer->context);
 }
 
 static void confirm(struct endpoint *endpoint, struct transfer *send)
@@ -162,28 +161,28 @@ static void send_data(struct endpoint *endpoint, struct transfer *send, const vo
     memcpy(&acceptance, payload, sizeof acceptance);
     list_remove(&endpoint->transfers, &send->link);
     struct packet header = {
-        .context = acceptance.ticket, .size = acceptance.size, .kind = PACKET_DATA};
+        .context = acceptance.cookie, .size = acceptance.size, .kind = PACKET_DATA};
     endpoint_send_transfer(endpoint, header, send);
 }
 
 bool sending_hear(struct endpoint *endpoint, const struct packet *header, const void *payload)
 {
-    struct direct_share share;
+    struct cma_share share;
     struct loan loan;
     switch (header->kind) {
     case PACKET_ASK:
         confirm(endpoint, find_offered(endpoint, header));
         return false;
-    case PACKET_ACCEPT:
+    case PACKET_CTS:
         send_data(endpoint, send_for(endpoint, header), payload);
         return false;
     case PACKET_SHARE:
         memcpy(&share, payload, sizeof share);
         /* It may be of a buffer that is the user's again. */
         if (!endpoint->detached)
-            direct_help(&endpoint->shm, &share);
+            cma_help(&endpoint->shm, &share);
         return false;
-    case PACKET_TAKEN:
+    case PACKET_FIN:
         return transfer_finish_adopted(send_for(endpoint, header));
     case PACKET_LOAN:
         memcpy(&loan, payload, sizeof loan);

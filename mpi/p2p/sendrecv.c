@@ -12,7 +12,7 @@ struct half {
 };
 
 /* A nonblocking one's send. The receive is the request's own transfer. */
-struct pair {
+struct sendrecv {
     struct transfer send;
     struct request *request;
     int unfinished;
@@ -38,12 +38,12 @@ static int exchange(struct comm *comm, struct half out, struct half in, MPI_Stat
     struct transfer receive;
     transfer_init(&send, comm, CONTEXT_USER, out.rank, out.tag, out.payload);
     transfer_init(&receive, comm, CONTEXT_USER, in.rank, in.tag, in.payload);
-    channel_lock(comm->channel);
+    vci_lock(comm->vci);
     transfer_send(&send);
     transfer_receive(&receive);
     transfer_wait(&receive);
     transfer_wait(&send);
-    channel_unlock(comm->channel);
+    vci_unlock(comm->vci);
     struct outcome outcome = joint_outcome(&send, &receive);
     status_store(status, &outcome);
     return outcome_result(&outcome);
@@ -69,7 +69,7 @@ int mpi_sendrecv_replace(void *buf, MPI_Count count, struct datatype *datatype, 
     return code;
 }
 
-static void half_finished(struct pair *pair)
+static void half_finished(struct sendrecv *pair)
 {
     if (--pair->unfinished > 0)
         return;
@@ -79,7 +79,7 @@ static void half_finished(struct pair *pair)
 
 static void send_finished(struct transfer *send)
 {
-    half_finished(CONTAINER_OF(send, struct pair, send));
+    half_finished(CONTAINER_OF(send, struct sendrecv, send));
 }
 
 static void receive_finished(struct transfer *receive)
@@ -90,23 +90,23 @@ static void receive_finished(struct transfer *receive)
 /* The status tells of the receive. So the send is taken back only along with that. */
 static int cancel(struct request *request)
 {
-    struct pair *pair = request->state;
-    struct channel *channel = request->channel;
-    channel_lock(channel);
+    struct sendrecv *pair = request->state;
+    struct vci *vci = request->vci;
+    vci_lock(vci);
     if (request->transfer.state == TRANSFER_POSTED) {
         transfer_cancel(&pair->send);
         transfer_cancel(&request->transfer);
     } else {
         transfer_detach(&pair->send);
     }
-    channel_unlock(channel);
-    channel_share_if_serial(channel);
+    vci_unlock(vci);
+    vci_share_if_serial(vci);
     return MPI_SUCCESS;
 }
 
 static void destroy(struct request *request)
 {
-    struct pair *pair = request->state;
+    struct sendrecv *pair = request->state;
     object_release(pair->send.payload.type);
     free(pair->copy);
     free(pair);
@@ -116,7 +116,7 @@ static struct request *begin_exchange(struct comm *comm, struct half out, struct
                                       void *copy)
 {
     static const struct request_class class = {.cancel = cancel, .destroy = destroy};
-    struct pair *pair = memory_zeroed(1, sizeof *pair);
+    struct sendrecv *pair = memory_zeroed(1, sizeof *pair);
     transfer_init(&pair->send, comm, CONTEXT_USER, out.rank, out.tag, out.payload);
     object_retain(out.payload.type);
     pair->send.finished = send_finished;
@@ -124,14 +124,14 @@ static struct request *begin_exchange(struct comm *comm, struct half out, struct
     pair->unfinished = 2;
     pair->copy = copy;
 
-    channel_lock(comm->channel);
+    vci_lock(comm->vci);
     struct request *request = transfer_request_create(&class, comm, in.rank, in.tag, in.payload);
     request->transfer.finished = receive_finished;
     request->state = pair;
     pair->request = request;
     transfer_send(&pair->send);
     transfer_receive(&request->transfer);
-    channel_unlock(comm->channel);
+    vci_unlock(comm->vci);
     return request;
 }
 

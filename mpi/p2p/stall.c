@@ -29,13 +29,13 @@ static _Thread_local struct {
 static _Atomic int64_t last_movement;
 static atomic_bool has_told;
 
-void stall_set_idle(bool is_idle)
+void wait_report_set_idle(bool is_idle)
 {
     self.is_idle = is_idle;
-    standstill_exempt_self(is_idle);
+    thread_idle_exempt_self(is_idle);
 }
 
-void stall_begin(void)
+void wait_report_begin(void)
 {
     self.since = self.last_nap = clock_nanoseconds();
     self.due = self.since + TELL_AFTER;
@@ -47,7 +47,7 @@ static void take_back(void)
         wireup_tell_wait(&(struct wait_record){.peer = WAIT_NONE, .tag = WAIT_NONE});
 }
 
-void stall_break(void)
+void wait_report_break(void)
 {
     last_movement = clock_nanoseconds();
     if (!self.is_idle)
@@ -102,10 +102,10 @@ static bool is_awaited(const struct transfer *send, struct awaited awaited)
 }
 
 /* The limit on credit that keeps an awaited send from going at once, or 0. */
-static int64_t find_limit(const struct channel *channel, struct awaited awaited)
+static int64_t find_limit(const struct vci *vci, struct awaited awaited)
 {
-    for (struct list_link *link = channel->all_endpoints.first; link; link = link->next) {
-        const struct endpoint *endpoint = CONTAINER_OF(link, struct endpoint, in_channel);
+    for (struct list_link *link = vci->all_endpoints.first; link; link = link->next) {
+        const struct endpoint *endpoint = CONTAINER_OF(link, struct endpoint, in_vci);
         for (struct list_link *one = endpoint->transfers.first; one; one = one->next) {
             const struct transfer *send = CONTAINER_OF(one, struct transfer, link);
             if (send->state == TRANSFER_OFFERED && send->lacks_credit && is_awaited(send, awaited))
@@ -124,57 +124,57 @@ static bool may_wait_for_outsider(const char *call)
     return !call || text_is_among(call, calls) || peers_any_foreign();
 }
 
-static bool has_bytes_in_flight(const struct channel *channel)
+static bool has_bytes_in_flight(const struct vci *vci)
 {
-    for (struct list_link *link = channel->all_endpoints.first; link; link = link->next) {
-        const struct endpoint *endpoint = CONTAINER_OF(link, struct endpoint, in_channel);
+    for (struct list_link *link = vci->all_endpoints.first; link; link = link->next) {
+        const struct endpoint *endpoint = CONTAINER_OF(link, struct endpoint, in_vci);
         if (!endpoint->is_local && !endpoint->lost && !tcp_is_flushed(&endpoint->tcp))
             return true;
     }
     return false;
 }
 
-/* For a channel that is not the caller's. A serial one has no lock to keep its user out. Nor do we
+/* For a VCI that is not the caller's. A serial one has no lock to keep its user out. Nor do we
  * wait for a lock, whose holder may be parked in a callback of the program's. */
-static bool may_have_bytes_in_flight(struct channel *channel, bool has_other_waiters)
+static bool may_have_bytes_in_flight(struct vci *vci, bool has_other_waiters)
 {
-    if (!channel_has_lock(channel))
-        return has_other_waiters || has_bytes_in_flight(channel);
-    if (!lock_try(&channel->lock))
+    if (!vci_has_lock(vci))
+        return has_other_waiters || has_bytes_in_flight(vci);
+    if (!lock_try(&vci->lock))
         return true;
-    bool found = has_bytes_in_flight(channel);
-    channel_unlock(channel);
+    bool found = has_bytes_in_flight(vci);
+    vci_unlock(vci);
     return found;
 }
 
-static bool others_may_have_bytes_in_flight(const struct channel *own, bool has_other_waiters)
+static bool others_may_have_bytes_in_flight(const struct vci *own, bool has_other_waiters)
 {
-    for (int index = 0; index < CHANNELS_MAX; index++) {
-        struct channel *channel = channel_if_made(index);
-        if (channel && channel != own && may_have_bytes_in_flight(channel, has_other_waiters))
+    for (int index = 0; index < VCIS_MAX; index++) {
+        struct vci *vci = vci_if_made(index);
+        if (vci && vci != own && may_have_bytes_in_flight(vci, has_other_waiters))
             return true;
     }
     return false;
 }
 
-/* For how long nothing but another rank could have ended the wait. Other channels are looked at
+/* For how long nothing but another rank could have ended the wait. Other VCIs are looked at
  * only once we know that no thread is busy in them. */
-static int64_t measure_quiet(const struct channel *own, const char *call, int64_t now)
+static int64_t measure_quiet(const struct vci *own, const char *call, int64_t now)
 {
     if (may_wait_for_outsider(call))
         self.since = now;
     int64_t moved = last_movement;
-    struct standstill standstill = standstill_look(MAX(self.since, moved), now);
-    if (standstill.since >= standstill.until)
+    struct thread_idle thread_idle = thread_idle_look(MAX(self.since, moved), now);
+    if (thread_idle.since >= thread_idle.until)
         return 0;
-    if (others_may_have_bytes_in_flight(own, standstill.has_other_waiters)) {
+    if (others_may_have_bytes_in_flight(own, thread_idle.has_other_waiters)) {
         self.since = now;
         return 0;
     }
-    return standstill.until - standstill.since;
+    return thread_idle.until - thread_idle.since;
 }
 
-static void tell(const struct channel *own, struct wait_record *record, int64_t now)
+static void tell(const struct vci *own, struct wait_record *record, int64_t now)
 {
     const char *call = find_call();
     snprintf(record->call, sizeof record->call, "%s", call ? call : "MPI");
@@ -183,7 +183,7 @@ static void tell(const struct channel *own, struct wait_record *record, int64_t 
     wireup_tell_wait(record);
 }
 
-bool stall_continue(struct channel *channel, struct awaited awaited)
+bool wait_report_continue(struct vci *vci, struct awaited awaited)
 {
     if (self.is_idle)
         return false;
@@ -197,12 +197,12 @@ bool stall_continue(struct channel *channel, struct awaited awaited)
     self.due = now + WAIT_RENEWAL_MS * MILLISECOND;
     struct wait_record record = {.peer = WAIT_NONE, .tag = WAIT_NONE};
     describe(awaited, &record);
-    int64_t limit = find_limit(channel, awaited);
+    int64_t limit = find_limit(vci, awaited);
     record.limit_kib = (uint32_t)MIN(howmany(limit, 1024), UINT32_MAX);
-    if (has_bytes_in_flight(channel))
+    if (has_bytes_in_flight(vci))
         self.since = now;
-    channel_unlock(channel);
-    tell(channel, &record, now);
-    channel_lock(channel);
+    vci_unlock(vci);
+    tell(vci, &record, now);
+    vci_lock(vci);
     return true;
 }

@@ -12,14 +12,14 @@ struct awaited {
 };
 
 /* This thread goes to sleep for the first time in a wait. */
-void stall_begin(void);
+void wait_report_begin(void);
 
-/* Call before each nap, under CHANNEL's lock. Returns whether it let go of that for a while. */
-bool stall_continue(struct channel *channel, struct awaited awaited);
+/* Call before each nap, under VCI's lock. Returns whether it let go of that for a while. */
+bool wait_report_continue(struct vci *vci, struct awaited awaited);
 
 /* Something has moved. */
-void stall_break(void);
+void wait_report_break(void);
 
 /* A progress thread says that it does nothing until others give it work, and later that this is
  * over. Its waits are not told. */
-void stall_set_idle(bool is_idle);
+void wait_report_set_idle(bool is_idle);

@@ -44,7 +44,7 @@ static pid_t own_id(void)
     return (pid_t)syscall(SYS_gettid);
 }
 
-void standstill_exempt_self(bool is_exempt)
+void thread_idle_exempt_self(bool is_exempt)
 {
     pthread_mutex_lock(&mutex);
     struct thread *thread = thread_of(own_id());
@@ -77,9 +77,9 @@ static bool has_stayed_parked(struct thread *thread)
 }
 
 /* Whether all of IDS stand still. Those in MPI calls do so only until the time that they said. */
-static bool all_stand_still(const pid_t *ids, size_t count, struct standstill *standstill)
+static bool all_stand_still(const pid_t *ids, size_t count, struct thread_idle *thread_idle)
 {
-    int64_t lapsed = standstill->until - WAIT_LEASE_MS * MILLISECOND;
+    int64_t lapsed = thread_idle->until - WAIT_LEASE_MS * MILLISECOND;
     pid_t self = own_id();
     bool any_parked = false;
     bool any_active = false;
@@ -88,8 +88,8 @@ static bool all_stand_still(const pid_t *ids, size_t count, struct standstill *s
         if (thread->id == self || thread->is_exempt)
             continue;
         if (thread->blocked_until > MAX(lapsed, 0)) {
-            standstill->until = MIN(standstill->until, thread->blocked_until);
-            standstill->has_other_waiters = true;
+            thread_idle->until = MIN(thread_idle->until, thread->blocked_until);
+            thread_idle->has_other_waiters = true;
         } else if (has_stayed_parked(thread)) {
             any_parked = true;
         } else {
@@ -100,7 +100,7 @@ static bool all_stand_still(const pid_t *ids, size_t count, struct standstill *s
 }
 
 /* A list can miss threads that come and go, but then it differs from the count. */
-static bool look_at_others(struct standstill *standstill)
+static bool look_at_others(struct thread_idle *thread_idle)
 {
     size_t alive = thread_facts_count();
     size_t count;
@@ -109,20 +109,20 @@ static bool look_at_others(struct standstill *standstill)
     bool is_complete = alive > 0 && alive == count;
     seen.alive = alive;
     forget_all_but(ids, count);
-    bool is_still = all_stand_still(ids, count, standstill) && is_complete && !any_has_exited;
+    bool is_still = all_stand_still(ids, count, thread_idle) && is_complete && !any_has_exited;
     free(ids);
     return is_still;
 }
 
-struct standstill standstill_look(int64_t since, int64_t now)
+struct thread_idle thread_idle_look(int64_t since, int64_t now)
 {
-    struct standstill standstill = {.until = now};
+    struct thread_idle thread_idle = {.until = now};
     pthread_mutex_lock(&mutex);
     thread_of(own_id())->blocked_until = now;
     seen.last_activity = MAX(seen.last_activity, since);
-    if (!look_at_others(&standstill))
+    if (!look_at_others(&thread_idle))
         seen.last_activity = clock_nanoseconds();
-    standstill.since = seen.last_activity;
+    thread_idle.since = seen.last_activity;
     pthread_mutex_unlock(&mutex);
-    return standstill;
+    return thread_idle;
 }

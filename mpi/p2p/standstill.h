@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Times are those of base/clock.h. There was none unless SINCE is before UNTIL. */
-struct standstill {
+struct thread_idle {
     int64_t since;
     int64_t until;
     bool has_other_waiters; /* in MPI calls, where they keep polling */
@@ -14,7 +14,7 @@ struct standstill {
 
 /* For a thread that has waited for other ranks alone from SINCE until NOW. It must look at least
  * once in WAIT_LEASE_MS for other threads to count it as blocked. */
-struct standstill standstill_look(int64_t since, int64_t now);
+struct thread_idle thread_idle_look(int64_t since, int64_t now);
 
 /* An exempt thread does nothing unless others give it work. It must take that back to exit. */
-void standstill_exempt_self(bool is_exempt);
+void thread_idle_exempt_self(bool is_exempt);

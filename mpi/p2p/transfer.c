@@ -10,20 +10,19 @@ void transfer_cancel(struct transfer *transfer)
         send_cancel(transfer);
     if (transfer->state != TRANSFER_POSTED)
         return;
-    struct channel *channel = transfer->comm->channel;
-    matching_withdraw(&channel->matching, transfer);
+    struct vci *vci = transfer->comm->vci;
+    matching_withdraw(&vci->matching, transfer);
     transfer->outcome = OUTCOME_EMPTY;
     transfer->outcome.cancelled = true;
     transfer_finish(transfer);
-    channel_stir(channel);
+    vci_stir(vci);
 }
 
 void transfer_wait(struct transfer *transfer)
 {
-    struct patience patience = {0};
+    struct backoff backoff = {0};
     while (!transfer_is_done(transfer))
-        channel_wait_for(transfer->comm->channel, &patience,
-                         (struct awaited){.transfer = transfer});
+        vci_wait_for(transfer->comm->vci, &backoff, (struct awaited){.transfer = transfer});
 }
 
 void transfer_stop(struct transfer *transfer)
@@ -40,11 +39,11 @@ int transfer_exchange(struct comm *comm, enum context_use use, int tag, int dest
     struct transfer receive;
     transfer_init(&send, comm, use, dest, tag, out);
     transfer_init(&receive, comm, use, source, tag, in);
-    channel_lock(comm->channel);
+    vci_lock(comm->vci);
     transfer_receive(&receive);
     transfer_send(&send);
     transfer_wait(&receive);
     transfer_wait(&send);
-    channel_unlock(comm->channel);
+    vci_unlock(comm->vci);
     return outcome_result(send.outcome.error ? &send.outcome : &receive.outcome);
 }

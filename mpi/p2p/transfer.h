@@ -1,5 +1,5 @@
 /* transfer: one send or one receive. This is how the rest of the library moves a message.
- * Every call is made under the lock of the communicator's channel. */
+ * Every call is made under the lock of the communicator's VCI. */
 #pragma once
 
 #include "base/list.h"

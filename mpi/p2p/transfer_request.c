@@ -2,14 +2,14 @@
 
 int transfer_request_cancel(struct request *request)
 {
-    struct channel *channel = request->channel;
-    channel_lock(channel);
+    struct vci *vci = request->vci;
+    vci_lock(vci);
     bool was_sending = request->running && request->transfer.is_send;
     if (request->running)
         transfer_cancel(&request->transfer);
-    channel_unlock(channel);
+    vci_unlock(vci);
     if (was_sending)
-        channel_share_if_serial(channel);
+        vci_share_if_serial(vci);
     return MPI_SUCCESS;
 }
 
@@ -25,8 +25,8 @@ const struct request_class transfer_request_class = {.cancel = transfer_request_
 int transfer_request_prepare(const struct request_class *class, struct comm *comm, int rank,
                              int tag, struct payload payload, struct request **request)
 {
-    channel_lock(comm->channel);
+    vci_lock(comm->vci);
     *request = transfer_request_create(class, comm, rank, tag, payload);
-    channel_unlock(comm->channel);
+    vci_unlock(comm->vci);
     return MPI_SUCCESS;
 }

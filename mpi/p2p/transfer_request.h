@@ -6,12 +6,12 @@
 int transfer_request_cancel(struct request *request);
 void transfer_request_finished(struct transfer *transfer);
 
-/* Under the channel's lock. The transfer is ready to start. */
+/* Under the VCI's lock. The transfer is ready to start. */
 static inline struct request *transfer_request_create(const struct request_class *class,
                                                       struct comm *comm, int rank, int tag,
                                                       struct payload payload)
 {
-    struct request *request = request_create(class, comm->channel, comm);
+    struct request *request = request_create(class, comm->vci, comm);
     request->type = object_retain(payload.type);
     transfer_init(&request->transfer, comm, CONTEXT_USER, rank, tag, payload);
     request->transfer.finished = transfer_request_finished;

@@ -23,122 +23,122 @@ enum {
 
 /* Beside such a thread every yield costs a slice, while a sleeper runs as soon as it is woken. So
  * we sleep instead for a while, which doubles as long as the next yield finds the same. */
-static void note_yield(struct channel *channel, int64_t took, int64_t now)
+static void note_yield(struct vci *vci, int64_t took, int64_t now)
 {
-    channel->shares_cpu = took > LONE_YIELD;
+    vci->shares_cpu = took > LONE_YIELD;
     if (took > LOST_SLICE) {
-        int64_t span = 2 * channel->avoid_yields_for + LOST_SLICE;
-        channel->avoid_yields_for = span < AVOID_YIELDS_MAX ? span : AVOID_YIELDS_MAX;
-        channel->avoid_yields_until = now + channel->avoid_yields_for;
+        int64_t span = 2 * vci->avoid_yields_for + LOST_SLICE;
+        vci->avoid_yields_for = span < AVOID_YIELDS_MAX ? span : AVOID_YIELDS_MAX;
+        vci->avoid_yields_until = now + vci->avoid_yields_for;
     } else {
-        channel->avoid_yields_for -= (channel->avoid_yields_for + 7) / 8;
+        vci->avoid_yields_for -= (vci->avoid_yields_for + 7) / 8;
     }
 }
 
-static bool avoids_yields(const struct channel *channel)
+static bool avoids_yields(const struct vci *vci)
 {
-    return channel->avoid_yields_for > 0 && clock_nanoseconds() < channel->avoid_yields_until;
+    return vci->avoid_yields_for > 0 && clock_nanoseconds() < vci->avoid_yields_until;
 }
 
 /* Other jobs, faked nodes and our own threads can take CPUs without the launcher knowing, so each
  * yield also finds out whether we still share ours. Returns the time. */
-static int64_t yield(struct channel *channel)
+static int64_t yield(struct vci *vci)
 {
-    channel_unlock(channel);
+    vci_unlock(vci);
     int64_t before = clock_nanoseconds();
     sched_yield();
     int64_t after = clock_nanoseconds();
-    channel_lock(channel);
-    note_yield(channel, after - before, after);
+    vci_lock(vci);
+    note_yield(vci, after - before, after);
     return after;
 }
 
-static bool must_yield(const struct channel *channel)
+static bool must_yield(const struct vci *vci)
 {
-    return node->crowded || channel->shares_cpu || channel_is_wanted(channel);
+    return node->crowded || vci->shares_cpu || vci_is_wanted(vci);
 }
 
-void channel_wake(struct channel *channel)
+void vci_wake(struct vci *vci)
 {
-    bell_ring(channel->shm.door);
-    pthread_cond_broadcast(&channel->stirred);
+    doorbell_ring(vci->shm.mailbox);
+    pthread_cond_broadcast(&vci->stirred);
 }
 
-static void watch_bell(struct channel *channel, struct patience *patience)
+static void watch_doorbell(struct vci *vci, struct backoff *backoff)
 {
     struct pollfd wanted[] = {
-        {.fd = channel->bell.fd, .events = POLLIN},
-        {.fd = channel->tcp ? tcp_port_descriptor(channel->tcp) : -1, .events = POLLIN},
+        {.fd = vci->doorbell.fd, .events = POLLIN},
+        {.fd = vci->tcp ? tcp_port_descriptor(vci->tcp) : -1, .events = POLLIN},
     };
-    patience->nap_ms = patience->nap_ms ? patience->nap_ms : 1;
-    channel->bell_is_watched = true;
-    channel_unlock(channel);
-    poll(wanted, 2, patience->nap_ms);
-    channel_lock(channel);
-    channel->bell_is_watched = false;
+    backoff->nap_ms = backoff->nap_ms ? backoff->nap_ms : 1;
+    vci->doorbell_is_watched = true;
+    vci_unlock(vci);
+    poll(wanted, 2, backoff->nap_ms);
+    vci_lock(vci);
+    vci->doorbell_is_watched = false;
     if (wanted[0].revents)
-        bell_silence(&channel->bell);
+        doorbell_silence(&vci->doorbell);
     if (wanted[0].revents || wanted[1].revents)
-        stall_break();
-    if (patience->nap_ms < LONGEST_NAP_MS && channel->bell.name)
-        patience->nap_ms *= 2;
+        wait_report_break();
+    if (backoff->nap_ms < LONGEST_NAP_MS && vci->doorbell.name)
+        backoff->nap_ms *= 2;
     /* What woke us may be for the other sleepers, and one of them may have to take over. */
-    pthread_cond_broadcast(&channel->stirred);
+    pthread_cond_broadcast(&vci->stirred);
 }
 
-static void doze(struct channel *channel, struct patience *patience, struct awaited awaited)
+static void doze(struct vci *vci, struct backoff *backoff, struct awaited awaited)
 {
-    if (patience->rounds++ == 0)
-        stall_begin();
-    else if (stall_continue(channel, awaited))
+    if (backoff->rounds++ == 0)
+        wait_report_begin();
+    else if (wait_report_continue(vci, awaited))
         return;
-    /* The caller must look once more after the bell is out. */
-    if (!channel->bell_is_watched && bell_hang_out(&channel->bell, channel->shm.door)) {
-        patience->nap_ms = 0;
-        return;
-    }
-    if (channel_poll(channel, true) || losses_look(channel)) {
-        stall_break();
-        *patience = (struct patience){0};
+    /* The caller must look once more after the doorbell is out. */
+    if (!vci->doorbell_is_watched && doorbell_hang_out(&vci->doorbell, vci->shm.mailbox)) {
+        backoff->nap_ms = 0;
         return;
     }
-    channel->sleepers++;
-    if (channel->bell_is_watched)
-        pthread_cond_wait(&channel->stirred, &channel->lock.mutex);
+    if (vci_poll(vci, true) || failures_look(vci)) {
+        wait_report_break();
+        *backoff = (struct backoff){0};
+        return;
+    }
+    vci->sleepers++;
+    if (vci->doorbell_is_watched)
+        pthread_cond_wait(&vci->stirred, &vci->lock.mutex);
     else
-        watch_bell(channel, patience);
-    channel->sleepers--;
+        watch_doorbell(vci, backoff);
+    vci->sleepers--;
 }
 
-void channel_idle(struct channel *channel, struct patience *patience, struct awaited awaited)
+void vci_idle(struct vci *vci, struct backoff *backoff, struct awaited awaited)
 {
-    if (UNLIKELY(patience_is_spent(patience))) {
-        doze(channel, patience, awaited);
+    if (UNLIKELY(backoff_is_spent(backoff))) {
+        doze(vci, backoff, awaited);
         return;
     }
-    if (LIKELY(++patience->rounds < SPINS && !must_yield(channel))) {
+    if (LIKELY(++backoff->rounds < SPINS && !must_yield(vci))) {
         cpu_relax();
         return;
     }
-    if (avoids_yields(channel)) {
-        *patience = PATIENCE_SPENT;
+    if (avoids_yields(vci)) {
+        *backoff = PATIENCE_SPENT;
         return;
     }
-    int64_t now = yield(channel);
-    if (patience->since == 0)
-        patience->since = now;
-    else if (now - patience->since > SLEEP_AFTER)
-        *patience = PATIENCE_SPENT;
+    int64_t now = yield(vci);
+    if (backoff->since == 0)
+        backoff->since = now;
+    else if (now - backoff->since > SLEEP_AFTER)
+        *backoff = PATIENCE_SPENT;
 }
 
-void channel_test(struct channel *channel)
+void vci_test(struct vci *vci)
 {
-    if (channel_poll(channel, true)) {
-        channel->vain_tests = 0;
-    } else if (++channel->vain_tests % TESTS_BETWEEN_YIELDS == 0) {
-        losses_look(channel);
-        yield(channel);
-    } else if (channel_is_wanted(channel) || (must_yield(channel) && !avoids_yields(channel))) {
-        yield(channel);
+    if (vci_poll(vci, true)) {
+        vci->vain_tests = 0;
+    } else if (++vci->vain_tests % TESTS_BETWEEN_YIELDS == 0) {
+        failures_look(vci);
+        yield(vci);
+    } else if (vci_is_wanted(vci) || (must_yield(vci) && !avoids_yields(vci))) {
+        yield(vci);
     }
 }

@@ -4,51 +4,50 @@
  *
  *     struct patience patience = {0};
  *     while (!condition)
- *         channel_wait(channel, &patience);
+ *         vci_wait(VCI, &patience);
  *
- * The channel is locked around that loop; other threads get in while it waits. If the condition is
- * one that another process brings about in shared memory, that process must ring our bell. */
+ * The VCI is locked around that loop; other threads get in while it waits. If the condition is
+ * one that another process brings about in shared memory, that process must ring our doorbell. */
 #pragma once
 
 #include "mpi/p2p/stall.h"
 
 /* Zero it again whenever the caller sees progress of its own. */
-struct patience {
+struct backoff {
     unsigned rounds; /* of spinning, and then from 0 again of sleeping */
     int nap_ms;
     int64_t since; /* of the first yield; -1 once it is time to sleep */
 };
 
-#define PATIENCE_SPENT ((struct patience){.since = -1})
+#define PATIENCE_SPENT ((struct backoff){.since = -1})
 
-static inline bool patience_is_spent(const struct patience *patience)
+static inline bool backoff_is_spent(const struct backoff *backoff)
 {
-    return patience->since < 0;
+    return backoff->since < 0;
 }
 
-void channel_idle(struct channel *channel, struct patience *patience, struct awaited awaited);
+void vci_idle(struct vci *vci, struct backoff *backoff, struct awaited awaited);
 
 /* AWAITED is for the report of a job that hangs. */
-static inline void channel_wait_for(struct channel *channel, struct patience *patience,
-                                    struct awaited awaited)
+static inline void vci_wait_for(struct vci *vci, struct backoff *backoff, struct awaited awaited)
 {
-    if (channel_poll(channel, false))
-        *patience = (struct patience){0};
+    if (vci_poll(vci, false))
+        *backoff = (struct backoff){0};
     else
-        channel_idle(channel, patience, awaited);
+        vci_idle(vci, backoff, awaited);
 }
 
-static inline void channel_wait(struct channel *channel, struct patience *patience)
+static inline void vci_wait(struct vci *vci, struct backoff *backoff)
 {
-    channel_wait_for(channel, patience, (struct awaited){0});
+    vci_wait_for(vci, backoff, (struct awaited){0});
 }
 
-/* For a loop that waits on several channels in turn, and so must not sleep long on one. */
-static inline void channel_wait_among_others(struct channel *channel, struct patience *patience)
+/* For a loop that waits on several VCIs in turn, and so must not sleep long on one. */
+static inline void vci_wait_among_others(struct vci *vci, struct backoff *backoff)
 {
-    patience->nap_ms = 0;
-    channel_wait(channel, patience);
+    backoff->nap_ms = 0;
+    vci_wait(vci, backoff);
 }
 
 /* One poll for a call that must not wait, such as MPI_Test, but that may be called in a loop. */
-void channel_test(struct channel *channel);
+void vci_test(struct vci *vci);

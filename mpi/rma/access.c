@@ -52,7 +52,7 @@ static bool write_area(const struct target *target, const struct payload *area, 
     return true;
 }
 
-static bool put(const struct target *target, const struct access *access)
+static bool put(const struct target *target, const struct rma_access *access)
 {
     const struct payload *from = &access->operand;
     if (!from->type)
@@ -71,7 +71,7 @@ static bool put(const struct target *target, const struct access *access)
     return true;
 }
 
-static bool get(const struct target *target, const struct access *access)
+static bool get(const struct target *target, const struct rma_access *access)
 {
     const struct payload *to = &access->result;
     if (!to->type)
@@ -91,7 +91,7 @@ static bool get(const struct target *target, const struct access *access)
 }
 
 /* The pair types have padding, which makes up less than half of any of them. */
-static void combine_pairs(const struct access *access, const char *operand, char *values,
+static void combine_pairs(const struct rma_access *access, const char *operand, char *values,
                           size_t length)
 {
     struct datatype *element = access->element;
@@ -104,7 +104,8 @@ static void combine_pairs(const struct access *access, const char *operand, char
 }
 
 /* Both are packed. */
-static void combine(const struct access *access, const char *operand, char *values, size_t length)
+static void combine(const struct rma_access *access, const char *operand, char *values,
+                    size_t length)
 {
     struct datatype *element = access->element;
     if (access->action == ACTION_SWAP) {
@@ -119,8 +120,8 @@ static void combine(const struct access *access, const char *operand, char *valu
     }
 }
 
-static bool update_piece(const struct target *target, const struct access *access, size_t offset,
-                         size_t length)
+static bool update_piece(const struct target *target, const struct rma_access *access,
+                         size_t offset, size_t length)
 {
     const struct payload *area = &access->area;
     size_t place = access->start + offset;
@@ -136,7 +137,7 @@ static bool update_piece(const struct target *target, const struct access *acces
     bool in_place = target->reach == REACH_MAPPED && !area->type;
     char *values = in_place ? area->base + place : copy;
 
-    guard_latch(target->guard);
+    accumulate_lock_take(target->locks);
     bool done = in_place || read_area(target, area, place, values, length);
     if (done && access->result.size > 0)
         payload_write(&access->result, offset, values, length);
@@ -144,11 +145,11 @@ static bool update_piece(const struct target *target, const struct access *acces
         combine(access, operand, values, changed);
         done = in_place || write_area(target, area, place, values, changed);
     }
-    guard_unlatch(target->guard);
+    accumulate_lock_release(target->locks);
     return done;
 }
 
-static bool update(const struct target *target, const struct access *access)
+static bool update(const struct target *target, const struct rma_access *access)
 {
     size_t most = LATCHED_MAX - LATCHED_MAX % (size_t)access->element->size;
     for (size_t offset = 0; offset < access->size; offset += most)
@@ -157,7 +158,7 @@ static bool update(const struct target *target, const struct access *access)
     return true;
 }
 
-int access_perform(const struct target *target, const struct access *access)
+int access_perform(const struct target *target, const struct rma_access *access)
 {
     bool done;
     if (access->action == ACTION_PUT)

@@ -16,7 +16,7 @@ enum {
     LATCHED_MAX = 8192, /* the bytes to accumulate under the latch: only each element is atomic */
 };
 
-struct access {
+struct rma_access {
     enum action action;
     struct payload area; /* the target's data, at an address like the target's `base` */
     size_t start;        /* the part of the packed area that is meant */
@@ -39,4 +39,4 @@ bool area_bounds(const struct payload *area, uintptr_t *low, uintptr_t *high);
 bool area_is_inside(const struct win *win, struct target *target, const struct payload *area);
 
 /* The target is not reached by messages, and the area is inside. */
-int access_perform(const struct target *target, const struct access *access);
+int access_perform(const struct target *target, const struct rma_access *access);

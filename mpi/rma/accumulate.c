@@ -37,7 +37,8 @@ static int check_elements(struct data data, const char *name, const struct datat
 static int accumulate(struct win *win, struct data operand, struct data result, struct place place,
                       const struct op *op, struct request **request)
 {
-    struct access access = {.action = ACTION_ACCUMULATE, .op = op, .element = place.type->made_of};
+    struct rma_access access = {
+        .action = ACTION_ACCUMULATE, .op = op, .element = place.type->made_of};
     const struct datatype *checked = place.type;
     /* The standard has no arithmetic on bytes, but programs count on other libraries' having it. */
     if (access.element == datatype_named(MPI_BYTE))
@@ -76,10 +77,10 @@ int mpi_accumulate(const void *origin_addr, MPI_Count origin_count,
         size == 0 || size > LATCHED_MAX)
         return mpi_raccumulate(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
                                target_count, target_datatype, op, win, NULL);
-    struct guard *guard = win->targets[target_rank].guard;
-    guard_latch(guard);
+    struct target_lock *locks = win->targets[target_rank].locks;
+    accumulate_lock_take(locks);
     kernel(origin_addr, mapped, mapped, (size_t)origin_count);
-    guard_unlatch(guard);
+    accumulate_lock_release(locks);
     return MPI_SUCCESS;
 }
 
@@ -152,15 +153,15 @@ int mpi_fetch_and_op(const void *origin_addr, void *result_addr, struct datatype
     if (UNLIKELY(!mapped || !is_simple || !result_addr || (!origin_addr && !only_reads)))
         return fetch_in_general(origin_addr, result_addr, datatype, target_rank, target_disp, op,
                                 win);
-    struct guard *guard = win->targets[target_rank].guard;
+    struct target_lock *locks = win->targets[target_rank].locks;
     char old[ELEMENT_MAX];
-    guard_latch(guard);
+    accumulate_lock_take(locks);
     copy_small(old, mapped, size);
     if (kernel)
         kernel(origin_addr, mapped, mapped, 1);
     else if (!only_reads)
         copy_small(mapped, origin_addr, size);
-    guard_unlatch(guard);
+    accumulate_lock_release(locks);
     copy_small(result_addr, old, size);
     return MPI_SUCCESS;
 }
@@ -183,7 +184,7 @@ int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void
         copy_small(values, origin_addr, size);
         copy_small(values + size, compare_addr, size);
     }
-    struct access access = {
+    struct rma_access access = {
         .action = ACTION_SWAP,
         .operand = payload_bytes(values, 2 * size),
         .result = payload_bytes(result_addr, size),

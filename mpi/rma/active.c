@@ -50,7 +50,7 @@ static int find_partners(struct win *win, const struct group *group, struct part
     return MPI_SUCCESS;
 }
 
-/* Under the channel's lock. */
+/* Under the VCI's lock. */
 static int wait_for_partners(const struct partners *partners)
 {
     int code = MPI_SUCCESS;
@@ -85,11 +85,11 @@ int mpi_win_start(struct group *group, int assertion, struct win *win)
     if ((code = window_check_assertion(assertion, MPI_MODE_NOCHECK)) ||
         (code = window_check_no_access(win)) || (code = find_partners(win, group, &win->accessed)))
         return code;
-    channel_lock(channel_default);
+    vci_lock(vci_default);
     for (int i = 0; i < win->accessed.count && !(assertion & MPI_MODE_NOCHECK); i++)
         transfer_receive(&win->accessed.list[i].posted);
     code = wait_for_partners(&win->accessed);
-    channel_unlock(channel_default);
+    vci_unlock(vci_default);
     if (code) {
         forget_partners(&win->accessed);
         return code;
@@ -106,11 +106,11 @@ int mpi_win_complete(struct win *win)
     int code = origin_complete_all(win, COMPLETE_THERE);
     permit_partners(win, PERMIT_NONE);
     win->epoch = EPOCH_NONE;
-    channel_lock(channel_default);
+    vci_lock(vci_default);
     for (int i = 0; i < win->accessed.count; i++)
         transfer_send(&win->accessed.list[i].completed);
     int send_code = wait_for_partners(&win->accessed);
-    channel_unlock(channel_default);
+    vci_unlock(vci_default);
     forget_partners(&win->accessed);
     return send_code ? send_code : code;
 }
@@ -123,13 +123,13 @@ int mpi_win_post(struct group *group, int assertion, struct win *win)
         code = fail(MPI_ERR_RMA_SYNC, "the last MPI_Win_post has had no MPI_Win_wait");
     if (code || (code = find_partners(win, group, &win->exposed)))
         return code;
-    channel_lock(channel_default);
+    vci_lock(vci_default);
     for (int i = 0; i < win->exposed.count; i++) {
         transfer_receive(&win->exposed.list[i].completed);
         if (!(assertion & MPI_MODE_NOCHECK))
             transfer_send(&win->exposed.list[i].posted);
     }
-    channel_unlock(channel_default);
+    vci_unlock(vci_default);
     return MPI_SUCCESS;
 }
 
@@ -144,9 +144,9 @@ int mpi_win_wait(struct win *win)
     int code = check_posted(win);
     if (code)
         return code;
-    channel_lock(channel_default);
+    vci_lock(vci_default);
     code = wait_for_partners(&win->exposed);
-    channel_unlock(channel_default);
+    vci_unlock(vci_default);
     forget_partners(&win->exposed);
     return code;
 }
@@ -156,11 +156,11 @@ int mpi_win_test(struct win *win, int *flag)
     int code = check_posted(win);
     if (code)
         return code;
-    channel_lock(channel_default);
-    channel_test(channel_default);
+    vci_lock(vci_default);
+    vci_test(vci_default);
     *flag = true;
     for (int i = 0; i < win->exposed.count && *flag; i++)
         *flag = transfer_is_done(&win->exposed.list[i].completed);
-    channel_unlock(channel_default);
+    vci_unlock(vci_default);
     return *flag ? mpi_win_wait(win) : MPI_SUCCESS;
 }

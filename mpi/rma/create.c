@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 /* What the members tell each other once they know each other's sizes. */
-struct report {
+struct window_report {
     int64_t error;
     uint64_t segment_offset; /* from the first of each node */
     int64_t can_copy;        /* it reaches its neighbours through the kernel, if it has to */
@@ -30,7 +30,7 @@ static void destroy(struct object *object)
     struct win *win = (struct win *)object;
     for (int rank = 0; rank < win->size; rank++) {
         regions_destroy(win->targets[rank].regions);
-        link_destroy(win->targets[rank].link);
+        target_queue_destroy(win->targets[rank].queue);
     }
     object_release(win->object.errhandler);
     object_release(win->to_services);
@@ -150,7 +150,7 @@ static enum reach reach_on_node(const struct win *win, const struct member *memb
 
 /* Returns whether messages are needed, on which all members agree. */
 static bool choose_reaches(struct win *win, const struct member *members,
-                           const struct report *reports)
+                           const struct window_report *reports)
 {
     bool all_can_copy = true;
     for (int i = 0; i < win->neighbor_count; i++)
@@ -169,17 +169,17 @@ static bool choose_reaches(struct win *win, const struct member *members,
     return needs_messages;
 }
 
-/* The two communicators have one context, and each talks to the other's channel. */
+/* The two communicators have one context, and each talks to the other's VCI. */
 static int connect_services(struct win *win)
 {
-    uint8_t *channels = memset(memory_zeroed(win->size, 1), CHANNEL_SERVICE, win->size);
+    uint8_t *vcis = memset(memory_zeroed(win->size, 1), VCI_SERVICE, win->size);
     win->to_services = comm_derive(win->comm, win->comm->group, 0);
-    comm_set_channels(win->to_services, channel_default, channels);
+    comm_set_vcis(win->to_services, vci_default, vcis);
     return service_start(win, comm_derive(win->comm, win->comm->group, 0));
 }
 
-/* Orders name operations and datatypes by their handles. */
-static int check_one_abi(const struct win *win, const struct report *reports)
+/* Packets name operations and datatypes by their handles. */
+static int check_one_abi(const struct win *win, const struct window_report *reports)
 {
     for (int rank = 0; rank < win->size; rank++)
         if (reports[rank].abi != reports[win->rank].abi)
@@ -191,8 +191,9 @@ static int check_one_abi(const struct win *win, const struct report *reports)
 static int set_up(struct win *win, struct comm *comm, const struct member *members)
 {
     take_members(win, members);
-    struct report *reports = memory_zeroed(win->size, sizeof *reports);
-    struct report own = {.error = segment_plan(win, members), .can_copy = reaches_neighbors(win)};
+    struct window_report *reports = memory_zeroed(win->size, sizeof *reports);
+    struct window_report own = {.error = segment_plan(win, members),
+                                .can_copy = reaches_neighbors(win)};
     own.segment_offset = win->segment.offset;
     own.abi = HANDLE_NUMBER(MPI_SUM);
     int code = share(win, comm, &own, reports, sizeof own);

@@ -13,8 +13,8 @@ enum {
     HELD_MAX = 1 << 20,
 };
 
-_Static_assert(offsetof(struct dispatch, body) ==
-                   offsetof(struct dispatch, order) + sizeof(struct order),
+_Static_assert(offsetof(struct pending_op, body) ==
+                   offsetof(struct pending_op, packet) + sizeof(struct rma_packet),
                "an order and a small body are one message");
 
 static int explain(const struct outcome *failure)
@@ -25,77 +25,78 @@ static int explain(const struct outcome *failure)
     return outcome_result(failure);
 }
 
-struct link *link_to(struct win *win, int rank)
+struct target_queue *target_queue_to(struct win *win, int rank)
 {
     struct target *target = &win->targets[rank];
-    if (!target->link) {
-        target->link = memory_zeroed(1, sizeof *target->link);
-        target->link->win = win;
-        target->link->rank = rank;
+    if (!target->queue) {
+        target->queue = memory_zeroed(1, sizeof *target->queue);
+        target->queue->win = win;
+        target->queue->rank = rank;
     }
-    return target->link;
+    return target->queue;
 }
 
-void link_destroy(struct link *link)
+void target_queue_destroy(struct target_queue *queue)
 {
-    if (link)
-        object_release(link->type);
-    free(link);
+    if (queue)
+        object_release(queue->type);
+    free(queue);
 }
 
-int link_wait_for_room(struct link *link)
+int target_queue_wait_for_room(struct target_queue *queue)
 {
-    struct patience patience = {0};
-    while (link->dispatch_count >= DISPATCHES_MAX || link->held >= HELD_MAX) {
-        int code = window_check_members(link->win);
+    struct backoff backoff = {0};
+    while (queue->pending_op_count >= DISPATCHES_MAX || queue->held >= HELD_MAX) {
+        int code = window_check_members(queue->win);
         if (code)
             return code;
-        channel_wait(channel_default, &patience);
+        vci_wait(vci_default, &backoff);
     }
     return MPI_SUCCESS;
 }
 
-static bool has_dispatch_before(const struct link *link, uint64_t number)
+static bool has_pending_op_before(const struct target_queue *queue, uint64_t number)
 {
-    struct list_link *oldest = link->dispatches.first;
-    return oldest && CONTAINER_OF(oldest, struct dispatch, in_link)->number < number;
+    struct list_link *oldest = queue->dispatches.first;
+    return oldest && CONTAINER_OF(oldest, struct pending_op, in_link)->number < number;
 }
 
-int link_wait_for_all(struct link *link)
+int target_queue_wait_for_all(struct target_queue *queue)
 {
-    struct patience patience = {0};
-    for (uint64_t issued = link->issued; has_dispatch_before(link, issued);) {
-        int code = window_check_members(link->win);
+    struct backoff backoff = {0};
+    for (uint64_t issued = queue->issued; has_pending_op_before(queue, issued);) {
+        int code = window_check_members(queue->win);
         if (code)
             return code;
-        channel_wait(channel_default, &patience);
+        vci_wait(vci_default, &backoff);
     }
-    if (link->is_busy && !link->dispatches.first && !link->is_locked && !link->is_unconfirmed) {
-        link->is_busy = false;
-        list_remove(&link->win->busy_links, &link->in_busy);
+    if (queue->is_busy && !queue->dispatches.first && !queue->is_locked && !queue->is_unconfirmed) {
+        queue->is_busy = false;
+        list_remove(&queue->win->busy_links, &queue->in_busy);
     }
-    int code = explain(&link->failure);
-    link->failure.error = MPI_SUCCESS;
+    int code = explain(&queue->failure);
+    queue->failure.error = MPI_SUCCESS;
     return code;
 }
 
-struct dispatch *dispatch_create(struct link *link, struct order order, size_t staged_size)
+struct pending_op *pending_op_create(struct target_queue *queue, struct rma_packet packet,
+                                     size_t staged_size)
 {
-    size_t extra = order.body_size + staged_size;
-    struct dispatch *dispatch = memory_check(malloc(sizeof *dispatch + extra));
-    *dispatch = (struct dispatch){
-        .link = link,
-        .number = link->issued++,
+    size_t extra = packet.body_size + staged_size;
+    struct pending_op *pending = memory_check(malloc(sizeof *pending + extra));
+    *pending = (struct pending_op){
+        .queue = queue,
+        .number = queue->issued++,
         .staged_size = staged_size,
-        .order = order,
+        .packet = packet,
     };
-    list_append(&link->dispatches, &dispatch->in_link);
-    link->dispatch_count++;
-    link->held += extra;
-    if (!link->is_busy)
-        list_append(&link->win->busy_links, &link->in_busy);
-    link->is_busy = true;
-    return dispatch;
+    list_append(&queue->dispatches, &pending->in_link);
+    queue->pending_op_count++;
+    queue->held += extra;
+    if (!queue->is_busy)
+        list_append(&queue->win->busy_links, &queue->in_busy);
+    queue->is_busy = true;
+    return pending;
 }
 
 /* The request has no communicator, so that its errors go to the window's handler. */
@@ -112,108 +113,108 @@ static void release_window(struct request *request)
     object_release(request->state);
 }
 
-struct request *dispatch_make_request(struct dispatch *dispatch)
+struct request *pending_op_make_request(struct pending_op *pending)
 {
     static const struct request_class class = {.report = report, .destroy = release_window};
-    dispatch->request = request_create(&class, channel_default, NULL);
-    dispatch->request->state = object_retain(dispatch->link->win);
-    return dispatch->request;
+    pending->request = request_create(&class, vci_default, NULL);
+    pending->request->state = object_retain(pending->queue->win);
+    return pending->request;
 }
 
-static char *staging_of(struct dispatch *dispatch)
+static char *staging_of(struct pending_op *pending)
 {
-    return dispatch->body + dispatch->order.body_size;
+    return pending->body + pending->packet.body_size;
 }
 
-static void take_answer(struct dispatch *dispatch)
+static void take_answer(struct pending_op *pending)
 {
-    const struct order *order = &dispatch->order;
-    int error = dispatch->confirmation;
-    if (order->fetches && dispatch->parts[PART_DATA].transfer.outcome.size < order->size)
+    const struct rma_packet *packet = &pending->packet;
+    int error = pending->confirmation;
+    if (packet->fetches && pending->parts[PART_DATA].transfer.outcome.size < packet->size)
         error = MPI_ERR_RMA_RANGE;
     if (error)
-        dispatch->failure = (struct outcome){.source = dispatch->link->rank, .error = error};
-    else if (dispatch->staged_size > 0)
-        payload_write(&dispatch->user, order->start, staging_of(dispatch), dispatch->staged_size);
+        pending->failure = (struct outcome){.source = pending->queue->rank, .error = error};
+    else if (pending->staged_size > 0)
+        payload_write(&pending->user, packet->start, staging_of(pending), pending->staged_size);
 }
 
-static void count_down(struct dispatch *dispatch)
+static void count_down(struct pending_op *pending)
 {
-    if (--dispatch->unfinished > 0)
+    if (--pending->unfinished > 0)
         return;
-    struct link *link = dispatch->link;
-    if (!dispatch->failure.error)
-        take_answer(dispatch);
-    list_remove(&link->dispatches, &dispatch->in_link);
-    link->dispatch_count--;
-    link->held -= dispatch->order.body_size + dispatch->staged_size;
-    if (dispatch->request) {
-        dispatch->request->outcome = dispatch->failure;
-        request_complete(dispatch->request);
-    } else if (!link->failure.error) {
-        link->failure = dispatch->failure;
+    struct target_queue *queue = pending->queue;
+    if (!pending->failure.error)
+        take_answer(pending);
+    list_remove(&queue->dispatches, &pending->in_link);
+    queue->pending_op_count--;
+    queue->held -= pending->packet.body_size + pending->staged_size;
+    if (pending->request) {
+        pending->request->outcome = pending->failure;
+        request_complete(pending->request);
+    } else if (!queue->failure.error) {
+        queue->failure = pending->failure;
     }
-    object_release(dispatch->user.type);
-    free(dispatch);
-    channel_stir(channel_default);
+    object_release(pending->user.type);
+    free(pending);
+    vci_stir(vci_default);
 }
 
 static void part_finished(struct transfer *transfer)
 {
-    struct dispatch *dispatch = CONTAINER_OF(transfer, struct part, transfer)->dispatch;
+    struct pending_op *pending = CONTAINER_OF(transfer, struct part, transfer)->pending;
     if (transfer->outcome.error)
-        dispatch->failure = transfer->outcome;
-    count_down(dispatch);
+        pending->failure = transfer->outcome;
+    count_down(pending);
 }
 
-static struct transfer *add_part(struct dispatch *dispatch, enum dispatch_part which,
-                                 enum order_tag tag, struct payload payload)
+static struct transfer *add_part(struct pending_op *pending, enum pending_op_part which,
+                                 enum rma_packet_tag tag, struct payload payload)
 {
-    struct part *part = &dispatch->parts[which];
-    const struct link *link = dispatch->link;
-    transfer_init(&part->transfer, link->win->to_services, CONTEXT_USER, link->rank, (int)tag,
+    struct part *part = &pending->parts[which];
+    const struct target_queue *queue = pending->queue;
+    transfer_init(&part->transfer, queue->win->to_services, CONTEXT_USER, queue->rank, (int)tag,
                   payload);
     part->transfer.finished = part_finished;
-    part->dispatch = dispatch;
-    dispatch->unfinished++;
+    part->pending = pending;
+    pending->unfinished++;
     return &part->transfer;
 }
 
-static struct payload room_for_answer(struct dispatch *dispatch)
+static struct payload room_for_answer(struct pending_op *pending)
 {
-    if (dispatch->order.confirmed)
-        return payload_bytes(&dispatch->confirmation, sizeof dispatch->confirmation);
-    if (dispatch->staged_size > 0)
-        return payload_bytes(staging_of(dispatch), dispatch->staged_size);
-    return dispatch->user;
+    if (pending->packet.confirmed)
+        return payload_bytes(&pending->confirmation, sizeof pending->confirmation);
+    if (pending->staged_size > 0)
+        return payload_bytes(staging_of(pending), pending->staged_size);
+    return pending->user;
 }
 
-void dispatch_send(struct dispatch *dispatch)
+void pending_op_send(struct pending_op *pending)
 {
-    struct link *link = dispatch->link;
-    const struct order *order = &dispatch->order;
-    /* Any answer shows that the earlier orders have been obeyed. In a dynamic window those may
+    struct target_queue *queue = pending->queue;
+    const struct rma_packet *packet = &pending->packet;
+    /* Any answer shows that the earlier packets have been obeyed. In a dynamic window those may
      * have been out of range, which only a confirmation tells. */
-    if (order->confirmed || (order->fetches && link->win->flavor != MPI_WIN_FLAVOR_DYNAMIC))
-        link->is_unconfirmed = false;
-    else if (!order->fetches)
-        link->is_unconfirmed = true;
+    if (packet->confirmed || (packet->fetches && queue->win->flavor != MPI_WIN_FLAVOR_DYNAMIC))
+        queue->is_unconfirmed = false;
+    else if (!packet->fetches)
+        queue->is_unconfirmed = true;
 
-    dispatch->unfinished = 1;
-    if (order->confirmed || order->fetches)
-        transfer_receive(add_part(dispatch, PART_DATA, TAG_ANSWER, room_for_answer(dispatch)));
-    if (!link->has_greeted)
-        transfer_send(add_part(dispatch, PART_HELLO, TAG_HELLO, payload_bytes(NULL, 0)));
-    link->has_greeted = true;
+    pending->unfinished = 1;
+    if (packet->confirmed || packet->fetches)
+        transfer_receive(add_part(pending, PART_DATA, TAG_ANSWER, room_for_answer(pending)));
+    if (!queue->has_greeted)
+        transfer_send(add_part(pending, PART_HELLO, TAG_HELLO, payload_bytes(NULL, 0)));
+    queue->has_greeted = true;
 
-    bool is_small = order->body_size <= SMALL_BODY_MAX;
+    bool is_small = packet->body_size <= SMALL_BODY_MAX;
     struct payload message =
-        payload_bytes(order, sizeof *order + (is_small ? order->body_size : 0));
-    struct payload body = payload_bytes(dispatch->body, order->body_size);
-    transfer_send(add_part(dispatch, PART_ORDER, TAG_ORDER, message));
+        payload_bytes(packet, sizeof *packet + (is_small ? packet->body_size : 0));
+    struct payload body = payload_bytes(pending->body, packet->body_size);
+    transfer_send(add_part(pending, PART_PACKET, TAG_PACKET, message));
     if (!is_small)
-        transfer_send(add_part(dispatch, PART_BODY, TAG_BODY, body));
-    if (order->operand_is_apart)
-        transfer_send(add_part(dispatch, PART_DATA, TAG_OPERAND, dispatch->user));
-    count_down(dispatch);
+        transfer_send(add_part(pending, PART_BODY, TAG_BODY, body));
+    if (packet->operand_is_apart)
+        transfer_send(add_part(pending, PART_DATA, TAG_OPERAND, pending->user));
+    count_down(pending);
 }

@@ -1,21 +1,21 @@
-/* dispatch: an order on its way, and the link to a target on which orders go. Every call but
- * link_destroy is made under the lock of the default channel. */
+/* dispatch: a packet on its way, and the link to a target on which packets go. Every call but
+ * target_queue_destroy is made under the lock of the default VCI. */
 #pragma once
 
 #include "mpi/p2p/transfer.h"
 #include "mpi/rma/order.h"
 #include "mpi/rma/window.h"
 
-struct link {
+struct target_queue {
     struct win *win;
     int rank;
     bool has_greeted;
     bool is_locked;        /* the service holds the lock for us, or has been told to */
-    bool is_unconfirmed;   /* the last order has no answer, so the target may not have obeyed it */
+    bool is_unconfirmed;   /* the last packet has no answer, so the target may not have obeyed it */
     struct datatype *type; /* the last that was sent; retained */
 
     struct list dispatches; /* the oldest first */
-    int dispatch_count;
+    int pending_op_count;
     size_t held;     /* the bytes that they take up */
     uint64_t issued; /* how many there have been */
     struct outcome failure;
@@ -24,19 +24,19 @@ struct link {
     struct list_link in_busy;
 };
 
-enum dispatch_part {
+enum pending_op_part {
     PART_HELLO,
-    PART_ORDER,
+    PART_PACKET,
     PART_BODY,
     PART_DATA, /* an operand that is apart, or an answer */
     PART_COUNT,
 };
 
 /* It frees itself when its transfers are done. */
-struct dispatch {
+struct pending_op {
     struct payload user; /* what a large put sends, or a fetch fills; its type is retained */
 
-    struct link *link;
+    struct target_queue *queue;
     struct list_link in_link;
     uint64_t number;
     size_t staged_size; /* of an answer that goes behind the body first */
@@ -46,27 +46,28 @@ struct dispatch {
     int unfinished;
     struct part {
         struct transfer transfer;
-        struct dispatch *dispatch;
+        struct pending_op *pending;
     } parts[PART_COUNT];
 
-    struct order order;
+    struct rma_packet packet;
     char body[];
 };
 
-struct link *link_to(struct win *win, int rank);
+struct target_queue *target_queue_to(struct win *win, int rank);
 
 /* Nothing is under way on it. Accepts NULL. */
-void link_destroy(struct link *link);
-/* Waits until one more dispatch is not too much. */
-int link_wait_for_room(struct link *link);
+void target_queue_destroy(struct target_queue *queue);
+/* Waits until one more pending operation is not too much. */
+int target_queue_wait_for_room(struct target_queue *queue);
 
 /* Waits for the dispatches so far, and reports the first failure since the last such call. */
-int link_wait_for_all(struct link *link);
+int target_queue_wait_for_all(struct target_queue *queue);
 
 /* The caller fills `body` and `user`, and sends it without letting go of the lock. */
-struct dispatch *dispatch_create(struct link *link, struct order order, size_t staged_size);
+struct pending_op *pending_op_create(struct target_queue *queue, struct rma_packet packet,
+                                     size_t staged_size);
 
 /* A request that ends with it, and reports its failure in place of the link. */
-struct request *dispatch_make_request(struct dispatch *dispatch);
+struct request *pending_op_make_request(struct pending_op *pending);
 
-void dispatch_send(struct dispatch *dispatch);
+void pending_op_send(struct pending_op *pending);

@@ -14,13 +14,13 @@ enum {
 
 bool kernel_copy_is_possible(int peer)
 {
-    channel_lock(channel_default);
-    bool possible = direct_is_possible(&endpoint_for(channel_default, peer)->shm);
-    channel_unlock(channel_default);
+    vci_lock(vci_default);
+    bool possible = cma_is_possible(&endpoint_for(vci_default, peer)->shm);
+    vci_unlock(vci_default);
     return possible;
 }
 
-static bool copy(direct_copier *call, int local_rank, const struct payload *area, size_t offset,
+static bool copy(cma_copier *call, int local_rank, const struct payload *area, size_t offset,
                  struct iovec ours)
 {
     struct iovec theirs[RUNS_PER_CALL];
@@ -33,7 +33,7 @@ static bool copy(direct_copier *call, int local_rank, const struct payload *area
     bool copied = true;
     while (copied && ours.iov_len > 0) {
         size_t count = 0;
-        for (struct run run; count < RUNS_PER_CALL && runs_next(&runs, &run);)
+        for (struct contiguous_run run; count < RUNS_PER_CALL && runs_next(&runs, &run);)
             theirs[count++] = (struct iovec){address_add(area->base, run.displacement), run.length};
         copied = direct_copy(call, local_rank, &ours, theirs, count);
     }
@@ -55,6 +55,6 @@ bool kernel_write(int local_rank, const struct payload *area, size_t offset, con
 int kernel_explain(int local_rank)
 {
     if (errno == ESRCH)
-        return losses_explain(job.local_peers[local_rank]);
+        return failures_explain(job.local_peers[local_rank]);
     return fail(MPI_ERR_OTHER, "cannot copy to or from the target's memory: %s", strerror(errno));
 }

@@ -35,7 +35,7 @@ static int find_area(struct win *win, struct place place, struct payload *area)
 }
 
 /* Sets the size of an access that has its operand and result. */
-static int measure(struct access *access, struct place place, bool fetches)
+static int measure(struct rma_access *access, struct place place, bool fetches)
 {
     MPI_Count size;
     if (__builtin_mul_overflow(place.count, place.type->size, &size) || size > PAYLOAD_MAX)
@@ -50,7 +50,7 @@ static int measure(struct access *access, struct place place, bool fetches)
     return MPI_SUCCESS;
 }
 
-int operation_perform(struct win *win, struct access *access, struct place place, bool fetches,
+int operation_perform(struct win *win, struct rma_access *access, struct place place, bool fetches,
                       struct request **request)
 {
     int code;

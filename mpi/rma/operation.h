@@ -30,5 +30,5 @@ static inline char *find_mapped(const struct win *win, int rank, MPI_Aint disp, 
 }
 
 /* The general way. ACCESS lacks only its area and size. With REQUEST, this makes one. */
-int operation_perform(struct win *win, struct access *access, struct place place, bool fetches,
+int operation_perform(struct win *win, struct rma_access *access, struct place place, bool fetches,
                       struct request **request);

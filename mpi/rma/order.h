@@ -1,10 +1,10 @@
-/* order: what an origin sends to a target's service, which obeys each origin's orders in turn.
+/* order: what an origin sends to a target's service, which obeys each origin's packets in turn.
  *
- * An order has a body: the parcel of the area's type, unless the last order with a type had the
- * same, and then the operand. A small body is part of the order's message, and a large one follows
+ * A packet has a body: the parcel of the area's type, unless the last packet with a type had the
+ * same, and then the operand. A small body is part of the packet's message, and a large one follows
  * it. A large put has its operand in a message of its own, which goes straight into the window.
  *
- * An order that fetches is answered with the data, or with nothing if it is out of range. One that
+ * A packet that fetches is answered with the data, or with nothing if it is out of range. One that
  * is `confirmed` is answered with an int: the class of the first error since the last such answer.
  */
 #pragma once
@@ -12,28 +12,28 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum order_tag {
-    TAG_HELLO, /* empty; precedes an origin's first order */
-    TAG_ORDER,
+enum rma_packet_tag {
+    TAG_HELLO, /* empty; precedes an origin's first packet */
+    TAG_PACKET,
     TAG_BODY,
     TAG_OPERAND,
     TAG_ANSWER,
 };
 
-enum order_kind {
-    ORDER_ACCESS,
-    ORDER_FLUSH,
-    ORDER_LOCK_SHARED, /* later orders wait until the lock is held */
-    ORDER_LOCK_EXCLUSIVE,
-    ORDER_UNLOCK,
+enum rma_packet_kind {
+    RMA_PACKET_ACCESS,
+    RMA_PACKET_FLUSH,
+    RMA_PACKET_LOCK_SHARED, /* later packets wait until the lock is held */
+    RMA_PACKET_LOCK_EXCLUSIVE,
+    RMA_PACKET_UNLOCK,
 };
 
 enum {
     SMALL_BODY_MAX = 4096,
-    ACCUMULATE_MAX = 64 << 10, /* a longer one is several orders */
+    ACCUMULATE_MAX = 64 << 10, /* a longer one is several packets */
 };
 
-struct order {
+struct rma_packet {
     uint8_t kind;
     bool confirmed;
 
@@ -48,6 +48,6 @@ struct order {
     uint64_t area_size;
     uint64_t start;
     uint64_t size;
-    uint64_t parcel_size;
+    uint64_t serialized_type_size;
     uint64_t body_size;
 };

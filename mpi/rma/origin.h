@@ -1,13 +1,14 @@
-/* origin: sends orders to the services of targets, on the default channel, and knows which are
- * still under way. Each call takes that channel's lock. */
+/* origin: sends packets to the services of targets, on the default VCI, and knows which are
+ * still under way. Each call takes that VCI's lock. */
 #pragma once
 
 #include "mpi/rma/access.h"
 
 struct request;
 
-/* Waits only while too many orders to RANK are under way. With REQUEST, makes one. */
-int origin_access(struct win *win, int rank, const struct access *access, struct request **request);
+/* Waits only while too many packets to RANK are under way. With REQUEST, makes one. */
+int origin_access(struct win *win, int rank, const struct rma_access *access,
+                  struct request **request);
 
 /* Returns once the lock is held. */
 int origin_lock(struct win *win, int rank, bool exclusive);

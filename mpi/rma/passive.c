@@ -10,9 +10,9 @@ enum {
 
 NOT_INLINED static int poll_once(void)
 {
-    channel_lock(channel_default);
-    channel_test(channel_default);
-    channel_unlock(channel_default);
+    vci_lock(vci_default);
+    vci_test(vci_default);
+    vci_unlock(vci_default);
     return MPI_SUCCESS;
 }
 
@@ -38,14 +38,14 @@ static inline void fence_for(enum completion completion)
 static int lock_neighbor(struct win *win, int rank, bool exclusive)
 {
     struct claim claim = {.exclusive = exclusive};
-    if (guard_try_lock(win, rank, &claim))
+    if (target_lock_try_lock(win, rank, &claim))
         return MPI_SUCCESS;
     int code = MPI_SUCCESS;
-    struct patience patience = {0};
-    channel_lock(channel_default);
-    while (!guard_try_lock(win, rank, &claim) && !(code = window_check_members(win)))
-        channel_wait(channel_default, &patience);
-    channel_unlock(channel_default);
+    struct backoff backoff = {0};
+    vci_lock(vci_default);
+    while (!target_lock_try_lock(win, rank, &claim) && !(code = window_check_members(win)))
+        vci_wait(vci_default, &backoff);
+    vci_unlock(vci_default);
     return code;
 }
 
@@ -71,7 +71,7 @@ int mpi_win_lock(int lock_type, int rank, int assertion, struct win *win)
     enum permit permit = exclusive ? PERMIT_EXCLUSIVE : PERMIT_SHARED;
     if (assertion & MPI_MODE_NOCHECK)
         permit = PERMIT_UNCHECKED;
-    else if (target->guard)
+    else if (target->locks)
         code = lock_neighbor(win, rank, exclusive);
     else
         code = origin_lock(win, rank, exclusive);
@@ -96,8 +96,8 @@ int mpi_win_unlock(int rank, struct win *win)
         code = origin_complete(win, rank, COMPLETE_AND_UNLOCK);
     atomic_store_explicit(&target->permit, PERMIT_NONE, memory_order_relaxed);
     win->locked_count--;
-    if (target->guard && permit != PERMIT_UNCHECKED)
-        guard_unlock(win, rank, permit == PERMIT_EXCLUSIVE);
+    if (target->locks && permit != PERMIT_UNCHECKED)
+        target_lock_unlock(win, rank, permit == PERMIT_EXCLUSIVE);
     else
         fence_for(COMPLETE_THERE);
     return code ? code : poll_now_and_then(win);
@@ -106,7 +106,7 @@ int mpi_win_unlock(int rank, struct win *win)
 static void unlock_neighbors(const struct win *win, int count)
 {
     for (int i = 0; i < count; i++)
-        guard_unlock(win, win->neighbors[i], false);
+        target_lock_unlock(win, win->neighbors[i], false);
 }
 
 /* Our node's members are locked at once, since loads and stores may reach their memory. The others

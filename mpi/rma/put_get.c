@@ -23,7 +23,7 @@ NOT_INLINED int mpi_rput(const void *origin_addr, MPI_Count origin_count,
                          MPI_Count target_count, struct datatype *target_datatype, struct win *win,
                          struct request **request)
 {
-    struct access access = {
+    struct rma_access access = {
         .action = ACTION_PUT,
         .operand = payload_of(origin_addr, origin_count, origin_datatype),
     };
@@ -50,7 +50,7 @@ NOT_INLINED int mpi_rget(void *origin_addr, MPI_Count origin_count,
                          MPI_Count target_count, struct datatype *target_datatype, struct win *win,
                          struct request **request)
 {
-    struct access access = {
+    struct rma_access access = {
         .action = ACTION_GET,
         .result = payload_of(origin_addr, origin_count, origin_datatype),
     };

@@ -15,7 +15,7 @@ struct region {
 };
 
 struct regions {
-    struct region *list; /* in the order of addresses; some may be empty */
+    struct region *list; /* in the packet of addresses; some may be empty */
     size_t count;
     uint64_t changes; /* of a copy: how many of them it reflects */
 };
@@ -73,7 +73,7 @@ static bool cover_each_run(const struct regions *regions, const struct payload *
     struct runs runs;
     bool covered = true;
     runs_begin(&runs, area->type, 0, area->size);
-    for (struct run run; covered && runs_next(&runs, &run);) {
+    for (struct contiguous_run run; covered && runs_next(&runs, &run);) {
         uintptr_t low = (uintptr_t)address_add(area->base, run.displacement);
         covered = cover(regions, low, low + run.length);
     }
@@ -83,16 +83,16 @@ static bool cover_each_run(const struct regions *regions, const struct payload *
 
 static void refresh_copy(struct regions *regions, const struct target *target)
 {
-    const struct guard *guard = target->guard;
-    if (regions->changes == guard->region_changes)
+    const struct target_lock *locks = target->locks;
+    if (regions->changes == locks->region_changes)
         return;
-    struct payload theirs = payload_bytes(address_add(NULL, (MPI_Aint)guard->region_address),
-                                          guard->region_count * sizeof *regions->list);
-    regions->list = memory_resize(regions->list, guard->region_count + 1, sizeof *regions->list);
+    struct payload theirs = payload_bytes(address_add(NULL, (MPI_Aint)locks->region_address),
+                                          locks->region_count * sizeof *regions->list);
+    regions->list = memory_resize(regions->list, locks->region_count + 1, sizeof *regions->list);
     regions->count = 0;
     if (kernel_read(target->local_rank, &theirs, 0, regions->list, theirs.size)) {
-        regions->count = guard->region_count;
-        regions->changes = guard->region_changes;
+        regions->count = locks->region_count;
+        regions->changes = locks->region_changes;
     }
 }
 
@@ -101,20 +101,20 @@ bool regions_hold(struct target *target, const struct payload *area)
     uintptr_t low, high;
     if (!area_bounds(area, &low, &high))
         return false;
-    guard_latch(target->guard);
+    accumulate_lock_take(target->locks);
     struct regions *regions = regions_of(target);
     if (target->reach == REACH_KERNEL)
         refresh_copy(regions, target);
     bool held = cover(regions, low, high) || (area->type && cover_each_run(regions, area));
-    guard_unlatch(target->guard);
+    accumulate_lock_release(target->locks);
     return held;
 }
 
 static void publish(const struct target *own)
 {
-    own->guard->region_changes++;
-    own->guard->region_address = (uintptr_t)own->regions->list;
-    own->guard->region_count = own->regions->count;
+    own->locks->region_changes++;
+    own->locks->region_address = (uintptr_t)own->regions->list;
+    own->locks->region_count = own->regions->count;
 }
 
 static bool add(struct regions *regions, struct region region)
@@ -157,10 +157,10 @@ int mpi_win_attach(struct win *win, void *base, MPI_Aint size)
     if (size > 0 && !base)
         return fail(MPI_ERR_BASE, "base is NULL");
     struct target *own = window_own_target(win);
-    guard_latch(own->guard);
+    accumulate_lock_take(own->locks);
     bool added = add(regions_of(own), (struct region){(uintptr_t)base, (uintptr_t)base + size});
     publish(own);
-    guard_unlatch(own->guard);
+    accumulate_lock_release(own->locks);
     return added ? MPI_SUCCESS
                  : fail(MPI_ERR_RMA_ATTACH, "some of that memory is attached already");
 }
@@ -171,9 +171,9 @@ int mpi_win_detach(struct win *win, const void *base)
     if (code)
         return code;
     struct target *own = window_own_target(win);
-    guard_latch(own->guard);
+    accumulate_lock_take(own->locks);
     bool dropped = drop(regions_of(own), (uintptr_t)base);
     publish(own);
-    guard_unlatch(own->guard);
+    accumulate_lock_release(own->locks);
     return dropped ? MPI_SUCCESS : fail(MPI_ERR_BASE, "no attached memory begins at base");
 }

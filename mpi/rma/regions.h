@@ -1,5 +1,6 @@
 /* regions: the memory that is attached to a dynamic window. We keep our own list, and a copy of
- * the list of each target that we reach through the kernel. Each is under its target's latch. */
+ * the list of each target that we reach through the kernel. Each is under its target's accumulate
+ * lock. */
 #pragma once
 
 #include "mpi/datatype/datatype.h"

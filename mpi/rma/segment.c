@@ -36,12 +36,12 @@ static size_t largest_alignment(const struct win *win, const struct member *memb
 static size_t lay_out(struct win *win, const struct member *members, char *memory)
 {
     size_t end =
-        round_up(win->neighbor_count * sizeof(struct guard), largest_alignment(win, members));
+        round_up(win->neighbor_count * sizeof(struct target_lock), largest_alignment(win, members));
     for (int i = 0; i < win->neighbor_count && end <= PAYLOAD_MAX; i++) {
         const struct member *member = &members[win->neighbors[i]];
         struct target *target = &win->targets[win->neighbors[i]];
         if (memory)
-            target->guard = (struct guard *)memory + i;
+            target->locks = (struct target_lock *)memory + i;
         if (!allocates(win) || (member->size == 0 && !win->is_contiguous))
             continue;
         size_t start = win->is_contiguous ? end : round_up(end, member->alignment);
@@ -61,7 +61,7 @@ int segment_plan(struct win *win, const struct member *members)
     if (allocates(win) && !allocation_fits_machine(segment->size))
         return fail(MPI_ERR_NO_MEM, "the sizes on this node add up to more than its memory");
     struct error err;
-    segment->offset = node_allocate(segment->size, &err);
+    segment->offset = shm_segment_allocate(segment->size, &err);
     return segment->offset ? MPI_SUCCESS : fail(MPI_ERR_NO_MEM, "%s", err.text);
 }
 
@@ -95,7 +95,7 @@ static int map_views(struct win *win, const struct member *members)
             continue;
         size_t skipped = offset % (size_t)getpagesize();
         struct error err;
-        char *view = node_map(offset - skipped, skipped + (size_t)target->size, &err);
+        char *view = shm_segment_map(offset - skipped, skipped + (size_t)target->size, &err);
         if (!view)
             return fail(MPI_ERR_NO_MEM, "%s", err.text);
         target->base = view + skipped;
@@ -108,7 +108,7 @@ int segment_map(struct win *win, const struct member *members)
 {
     struct segment *segment = &win->segment;
     struct error err;
-    char *memory = node_map(segment->offset, segment->size, &err);
+    char *memory = shm_segment_map(segment->offset, segment->size, &err);
     if (!memory)
         return fail(MPI_ERR_NO_MEM, "%s", err.text);
     size_t alignment = largest_alignment(win, members);
@@ -136,6 +136,6 @@ void segment_drop(struct win *win)
     if (segment->memory)
         munmap(segment->memory, segment->size);
     if (segment->offset && is_first_neighbor(win))
-        node_free(segment->offset, segment->size);
+        shm_segment_free(segment->offset, segment->size);
     *segment = (struct segment){0};
 }

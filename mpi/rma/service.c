@@ -1,4 +1,4 @@
-/* Each origin has a client here, with one transfer at a time. That keeps its orders in turn, and
+/* Each origin has a client here, with one transfer at a time. That keeps its packets in turn, and
  * an origin that is slow to send or to receive holds up no other. */
 #include "mpi/rma/service.h"
 
@@ -13,8 +13,8 @@
 #include <stdlib.h>
 
 /* What a client's transfer is for. */
-enum stage {
-    STAGE_ORDER,
+enum service_stage {
+    STAGE_PACKET,
     STAGE_BODY,
     STAGE_LAST, /* an operand that is apart, or an answer */
 };
@@ -22,7 +22,7 @@ enum stage {
 struct client {
     struct service *service;
     int rank;
-    enum stage stage;
+    enum service_stage stage;
     struct transfer transfer;
     struct list_link in_service;
     struct list_link in_queue;
@@ -35,7 +35,7 @@ struct client {
     char *fetched;
 
     struct message {
-        struct order order;
+        struct rma_packet packet;
         char body[SMALL_BODY_MAX];
     } message;
 };
@@ -57,8 +57,8 @@ static void transfer_finished(struct transfer *transfer)
     list_append(&client->service->ready, &client->in_queue);
 }
 
-static struct transfer *next_transfer(struct client *client, enum stage stage, enum order_tag tag,
-                                      struct payload payload)
+static struct transfer *next_transfer(struct client *client, enum service_stage stage,
+                                      enum rma_packet_tag tag, struct payload payload)
 {
     client->stage = stage;
     transfer_init(&client->transfer, client->service->comm, CONTEXT_USER, client->rank, (int)tag,
@@ -74,11 +74,11 @@ static void free_buffers(struct client *client)
     client->large_body = client->fetched = NULL;
 }
 
-static void await_order(struct client *client)
+static void await_packet(struct client *client)
 {
     free_buffers(client);
     struct payload room = payload_bytes(&client->message, sizeof client->message);
-    transfer_receive(next_transfer(client, STAGE_ORDER, TAG_ORDER, room));
+    transfer_receive(next_transfer(client, STAGE_PACKET, TAG_PACKET, room));
 }
 
 static void answer(struct client *client, struct payload payload)
@@ -88,8 +88,8 @@ static void answer(struct client *client, struct payload payload)
 
 static void confirm_if_asked(struct client *client)
 {
-    if (!client->message.order.confirmed) {
-        await_order(client);
+    if (!client->message.packet.confirmed) {
+        await_packet(client);
         return;
     }
     client->confirmation = client->error;
@@ -97,76 +97,77 @@ static void confirm_if_asked(struct client *client)
     answer(client, payload_bytes(&client->confirmation, sizeof client->confirmation));
 }
 
-static struct access read_access(struct client *client)
+static struct rma_access read_access(struct client *client)
 {
-    const struct order *order = &client->message.order;
+    const struct rma_packet *packet = &client->message.packet;
     const char *base = window_own_target(client->service->win)->base;
     const char *body = client->large_body ? client->large_body : client->message.body;
-    if (order->parcel_size > 0) {
+    if (packet->serialized_type_size > 0) {
         object_release(client->type);
-        client->type = parcel_open((struct bytes){body, order->parcel_size});
+        client->type = serialized_type_open((struct bytes){body, packet->serialized_type_size});
         if (!client->type)
             error_fatal("rank %d of a window sent a datatype that cannot be read", client->rank);
     }
-    return (struct access){
-        .action = order->action,
-        .area = {address_add(base, (MPI_Aint)order->offset), order->has_type ? client->type : NULL,
-                 order->area_size},
-        .start = order->start,
-        .size = order->size,
-        .operand = payload_bytes(body + order->parcel_size, order->body_size - order->parcel_size),
-        .op = object_find(OBJECT_OP, order->op),
-        .element = object_find(OBJECT_DATATYPE, order->element),
+    return (struct rma_access){
+        .action = packet->action,
+        .area = {address_add(base, (MPI_Aint)packet->offset),
+                 packet->has_type ? client->type : NULL, packet->area_size},
+        .start = packet->start,
+        .size = packet->size,
+        .operand = payload_bytes(body + packet->serialized_type_size,
+                                 packet->body_size - packet->serialized_type_size),
+        .op = object_find(OBJECT_OP, packet->op),
+        .element = object_find(OBJECT_DATATYPE, packet->element),
     };
 }
 
 static void obey_access(struct client *client)
 {
-    const struct order *order = &client->message.order;
+    const struct rma_packet *packet = &client->message.packet;
     struct win *win = client->service->win;
     struct target *own = window_own_target(win);
-    struct access access = read_access(client);
+    struct rma_access access = read_access(client);
     struct payload moved = access.area;
     moved.size = access.size;
 
     if (!area_is_inside(win, own, &access.area)) {
         moved = payload_bytes(NULL, 0);
-        if (!order->fetches)
+        if (!packet->fetches)
             client->error = MPI_ERR_RMA_RANGE;
-    } else if (access.action != ACTION_GET && !order->operand_is_apart) {
-        if (order->fetches) {
+    } else if (access.action != ACTION_GET && !packet->operand_is_apart) {
+        if (packet->fetches) {
             client->fetched = memory_check(malloc(access.size));
             moved = access.result = payload_bytes(client->fetched, access.size);
         }
         access_perform(own, &access);
     }
 
-    if (order->fetches)
+    if (packet->fetches)
         answer(client, moved);
-    else if (order->operand_is_apart)
+    else if (packet->operand_is_apart)
         transfer_receive(next_transfer(client, STAGE_LAST, TAG_OPERAND, moved));
     else
-        await_order(client);
+        await_packet(client);
 }
 
 static void obey(struct client *client)
 {
     struct service *service = client->service;
-    enum order_kind kind = client->message.order.kind;
+    enum rma_packet_kind kind = client->message.packet.kind;
     switch (kind) {
-    case ORDER_ACCESS:
+    case RMA_PACKET_ACCESS:
         obey_access(client);
         break;
-    case ORDER_LOCK_SHARED:
-    case ORDER_LOCK_EXCLUSIVE:
-        client->claim = (struct claim){.exclusive = kind == ORDER_LOCK_EXCLUSIVE};
+    case RMA_PACKET_LOCK_SHARED:
+    case RMA_PACKET_LOCK_EXCLUSIVE:
+        client->claim = (struct claim){.exclusive = kind == RMA_PACKET_LOCK_EXCLUSIVE};
         list_append(&service->blocked, &client->in_queue);
         break;
-    case ORDER_UNLOCK:
-        guard_unlock(service->win, service->win->rank, client->claim.exclusive);
+    case RMA_PACKET_UNLOCK:
+        target_lock_unlock(service->win, service->win->rank, client->claim.exclusive);
         confirm_if_asked(client);
         break;
-    case ORDER_FLUSH:
+    case RMA_PACKET_FLUSH:
         atomic_thread_fence(memory_order_seq_cst);
         confirm_if_asked(client);
         break;
@@ -175,12 +176,12 @@ static void obey(struct client *client)
 
 static void step(struct client *client)
 {
-    size_t body_size = client->message.order.body_size;
+    size_t body_size = client->message.packet.body_size;
     if (client->service->is_stopping || client->transfer.outcome.error == MPI_ERR_PROC_ABORTED)
         return;
     if (client->stage == STAGE_LAST) {
-        await_order(client);
-    } else if (client->stage == STAGE_ORDER && body_size > SMALL_BODY_MAX) {
+        await_packet(client);
+    } else if (client->stage == STAGE_PACKET && body_size > SMALL_BODY_MAX) {
         client->large_body = memory_check(malloc(body_size));
         struct payload room = payload_bytes(client->large_body, body_size);
         transfer_receive(next_transfer(client, STAGE_BODY, TAG_BODY, room));
@@ -198,7 +199,7 @@ static bool greet(struct service *service)
     client->service = service;
     client->rank = hello->outcome.source;
     list_append(&service->clients, &client->in_service);
-    await_order(client);
+    await_packet(client);
     transfer_receive(hello);
     return true;
 }
@@ -209,7 +210,7 @@ static bool grant_locks(struct service *service)
     for (struct list_link *item = service->blocked.first, *next; item; item = next) {
         next = item->next;
         struct client *client = CONTAINER_OF(item, struct client, in_queue);
-        if (guard_try_lock(service->win, service->win->rank, &client->claim)) {
+        if (target_lock_try_lock(service->win, service->win->rank, &client->claim)) {
             list_remove(&service->blocked, item);
             confirm_if_asked(client);
             moved = true;
@@ -231,8 +232,8 @@ static bool advance(struct task *task)
 
 int service_start(struct win *win, struct comm *comm)
 {
-    struct channel *channel = channel_at(CHANNEL_SERVICE);
-    int code = progress_thread_start(channel);
+    struct vci *vci = vci_at(VCI_SERVICE);
+    int code = progress_thread_start(vci);
     if (code) {
         object_release(comm);
         return code;
@@ -241,13 +242,13 @@ int service_start(struct win *win, struct comm *comm)
     service->task.advance = advance;
     service->win = win;
     service->comm = comm;
-    comm_set_channels(comm, channel, NULL);
+    comm_set_vcis(comm, vci, NULL);
     transfer_init(&service->hello, comm, CONTEXT_USER, MPI_ANY_SOURCE, TAG_HELLO,
                   payload_bytes(NULL, 0));
-    channel_lock(channel);
+    vci_lock(vci);
     transfer_receive(&service->hello);
-    channel_add_task(channel, &service->task);
-    channel_unlock(channel);
+    vci_add_task(vci, &service->task);
+    vci_unlock(vci);
     return MPI_SUCCESS;
 }
 
@@ -255,15 +256,15 @@ void service_stop(struct service *service)
 {
     if (!service)
         return;
-    struct channel *channel = service->comm->channel;
-    channel_lock(channel);
+    struct vci *vci = service->comm->vci;
+    vci_lock(vci);
     service->is_stopping = true;
     transfer_stop(&service->hello);
     for (struct list_link *item = service->clients.first; item; item = item->next)
         transfer_stop(&CONTAINER_OF(item, struct client, in_service)->transfer);
-    channel_remove_task(channel, &service->task);
-    channel_unlock(channel);
-    progress_thread_stop(channel);
+    vci_remove_task(vci, &service->task);
+    vci_unlock(vci);
+    progress_thread_stop(vci);
 
     for (struct list_link *item = service->clients.first, *next; item; item = next) {
         next = item->next;

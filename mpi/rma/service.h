@@ -1,4 +1,4 @@
-/* service: obeys the orders that come for our part of a window. It works on the service channel,
+/* service: obeys the packets that come for our part of a window. It works on the service VCI,
  * on which it keeps a thread. Call these without any lock. */
 #pragma once
 
@@ -7,5 +7,5 @@
 /* Sets win->service. Takes over COMM, which has the context of the origins' `to_services`. */
 int service_start(struct win *win, struct comm *comm);
 
-/* Every origin has completed its orders. Accepts NULL. */
+/* Every origin has completed its packets. Accepts NULL. */
 void service_stop(struct service *service);

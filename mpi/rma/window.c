@@ -50,6 +50,6 @@ int window_check_only_fence(const struct win *win)
 
 int window_check_members(const struct win *win)
 {
-    int peer = losses_find_member(win->comm);
-    return peer < 0 ? MPI_SUCCESS : losses_explain(peer);
+    int peer = failures_find_member(win->comm);
+    return peer < 0 ? MPI_SUCCESS : failures_explain(peer);
 }

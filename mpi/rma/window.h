@@ -12,7 +12,7 @@
 enum reach {
     REACH_MAPPED,  /* by loads and stores */
     REACH_KERNEL,  /* by the kernel's copy between processes */
-    REACH_MESSAGE, /* by orders to its service; see origin.h */
+    REACH_MESSAGE, /* by packets to its service; see origin.h */
 };
 
 /* What opens one target to us. */
@@ -39,13 +39,13 @@ struct target {
     size_t mapped_size; /* 0 unless it is mapped and the window is not dynamic */
     MPI_Aint disp_unit;
     MPI_Aint size;
-    struct guard *guard; /* NULL if it is on another node */
+    struct target_lock *locks; /* NULL if it is on another node */
     _Atomic enum permit permit;
     enum reach reach;
-    bool has_view;           /* `base` lies in a mapping of its block from MPI_Alloc_mem */
-    int local_rank;          /* or -1 */
-    struct regions *regions; /* see regions.h */
-    struct link *link;       /* see dispatch.h; NULL until it is used */
+    bool has_view;              /* `base` lies in a mapping of its block from MPI_Alloc_mem */
+    int local_rank;             /* or -1 */
+    struct regions *regions;    /* see regions.h */
+    struct target_queue *queue; /* see dispatch.h; NULL until it is used */
 };
 
 /* The ranks of MPI_Win_start or MPI_Win_post, with a transfer to and from each. */
@@ -120,7 +120,7 @@ int window_check_no_access(const struct win *win);
 
 /* Fails if any epoch is open, of access or of exposure, that a fence would not end. */
 int window_check_only_fence(const struct win *win);
-/* Fails if a member has died. Under the lock of the default channel. */
+/* Fails if a member has died. Under the lock of the default VCI. */
 int window_check_members(const struct win *win);
 
 /* Gives a new window its hints. INFO may be NULL. */

@@ -10,10 +10,10 @@
 #include <stdlib.h>
 
 /* A call's arguments. It retains its objects, so the user may free them at once. */
-struct call {
+struct enqueued_call {
     struct work work;
     const char *name;
-    int (*run)(struct call *call);
+    int (*run)(struct enqueued_call *call);
     struct comm *comm;
     struct datatype *type;
     struct op *op;
@@ -32,7 +32,7 @@ static const struct request_class token_class = {.is_enqueued = true};
 
 static void run_call(struct work *work)
 {
-    struct call *call = CONTAINER_OF(work, struct call, work);
+    struct enqueued_call *call = CONTAINER_OF(work, struct enqueued_call, work);
     int code = call->run(call);
     if (code)
         error_raise_fatally(call->name, code);
@@ -47,19 +47,19 @@ static int open_queue(struct stream *stream)
     if (!stream)
         return fail(MPI_ERR_COMM, "comm has no stream of its own at this rank");
     if (!stream->queue) {
-        channel_share(stream->channel);
+        vci_share(stream->vci);
         stream->queue = stream->kind->create();
     }
     return stream->queue ? MPI_SUCCESS : MPI_ERR_OTHER;
 }
 
 /* With TOKEN, also makes the user's request. */
-static int enqueue(struct stream *stream, struct call arguments, struct request **token)
+static int enqueue(struct stream *stream, struct enqueued_call arguments, struct request **token)
 {
     int code = open_queue(stream);
     if (code)
         return code;
-    struct call *call = memory_zeroed(1, sizeof *call);
+    struct enqueued_call *call = memory_zeroed(1, sizeof *call);
     *call = arguments;
     call->work.run = run_call;
     object_retain(call->comm);
@@ -67,15 +67,15 @@ static int enqueue(struct stream *stream, struct call arguments, struct request 
     object_retain(call->op);
     if (token) {
         stream->requests++;
-        channel_lock(stream->channel);
-        *token = call->token = request_create(&token_class, stream->channel, call->comm);
-        channel_unlock(stream->channel);
+        vci_lock(stream->vci);
+        *token = call->token = request_create(&token_class, stream->vci, call->comm);
+        vci_unlock(stream->vci);
     }
     stream->kind->add(stream->queue, &call->work);
     return MPI_SUCCESS;
 }
 
-static int run_function(struct call *call)
+static int run_function(struct enqueued_call *call)
 {
     call->function(call->out);
     return MPI_SUCCESS;
@@ -86,11 +86,12 @@ int mpi_stream_enqueue_function(struct stream *stream, MPIX_Stream_function *fun
 {
     if (!function)
         return fail(MPI_ERR_ARG, "function is NULL");
-    return enqueue(stream,
-                   (struct call){.run = run_function, .function = function, .out = argument}, NULL);
+    return enqueue(
+        stream, (struct enqueued_call){.run = run_function, .function = function, .out = argument},
+        NULL);
 }
 
-static int run_send(struct call *call)
+static int run_send(struct enqueued_call *call)
 {
     if (!call->token)
         return mpi_send(call->in, call->count, call->type, call->rank, call->tag, call->comm);
@@ -104,14 +105,14 @@ static int run_send(struct call *call)
 int mpi_isend_enqueue(const void *buf, MPI_Count count, struct datatype *datatype, int dest,
                       int tag, struct comm *comm, struct request **request)
 {
-    struct call call = {.name = "MPIX_Send_enqueue",
-                        .run = run_send,
-                        .comm = comm,
-                        .type = datatype,
-                        .in = buf,
-                        .count = count,
-                        .rank = dest,
-                        .tag = tag};
+    struct enqueued_call call = {.name = "MPIX_Send_enqueue",
+                                 .run = run_send,
+                                 .comm = comm,
+                                 .type = datatype,
+                                 .in = buf,
+                                 .count = count,
+                                 .rank = dest,
+                                 .tag = tag};
     return enqueue(stream_of(comm), call, request);
 }
 
@@ -121,7 +122,7 @@ int mpi_send_enqueue(const void *buf, MPI_Count count, struct datatype *datatype
     return mpi_isend_enqueue(buf, count, datatype, dest, tag, comm, NULL);
 }
 
-static int run_receive(struct call *call)
+static int run_receive(struct enqueued_call *call)
 {
     if (!call->token)
         return mpi_recv(call->out, call->count, call->type, call->rank, call->tag, call->comm,
@@ -133,23 +134,23 @@ static int run_receive(struct call *call)
     return code;
 }
 
-static struct call receive_call(void *buf, MPI_Count count, struct datatype *datatype, int source,
-                                int tag, struct comm *comm)
+static struct enqueued_call receive_call(void *buf, MPI_Count count, struct datatype *datatype,
+                                         int source, int tag, struct comm *comm)
 {
-    return (struct call){.name = "MPIX_Recv_enqueue",
-                         .run = run_receive,
-                         .comm = comm,
-                         .type = datatype,
-                         .out = buf,
-                         .count = count,
-                         .rank = source,
-                         .tag = tag};
+    return (struct enqueued_call){.name = "MPIX_Recv_enqueue",
+                                  .run = run_receive,
+                                  .comm = comm,
+                                  .type = datatype,
+                                  .out = buf,
+                                  .count = count,
+                                  .rank = source,
+                                  .tag = tag};
 }
 
 int mpi_recv_enqueue(void *buf, MPI_Count count, struct datatype *datatype, int source, int tag,
                      struct comm *comm, MPI_Status *status)
 {
-    struct call call = receive_call(buf, count, datatype, source, tag, comm);
+    struct enqueued_call call = receive_call(buf, count, datatype, source, tag, comm);
     call.status = status;
     return enqueue(stream_of(comm), call, NULL);
 }
@@ -160,7 +161,7 @@ int mpi_irecv_enqueue(void *buf, MPI_Count count, struct datatype *datatype, int
     return enqueue(stream_of(comm), receive_call(buf, count, datatype, source, tag, comm), request);
 }
 
-static int run_allreduce(struct call *call)
+static int run_allreduce(struct enqueued_call *call)
 {
     return mpi_allreduce(call->in, call->out, call->count, call->type, call->op, call->comm,
                          BLOCKING);
@@ -169,26 +170,26 @@ static int run_allreduce(struct call *call)
 int mpi_allreduce_enqueue(const void *sendbuf, void *recvbuf, MPI_Count count,
                           struct datatype *datatype, struct op *op, struct comm *comm)
 {
-    struct call call = {.name = "MPIX_Allreduce_enqueue",
-                        .run = run_allreduce,
-                        .comm = comm,
-                        .type = datatype,
-                        .op = op,
-                        .in = sendbuf,
-                        .out = recvbuf,
-                        .count = count};
+    struct enqueued_call call = {.name = "MPIX_Allreduce_enqueue",
+                                 .run = run_allreduce,
+                                 .comm = comm,
+                                 .type = datatype,
+                                 .op = op,
+                                 .in = sendbuf,
+                                 .out = recvbuf,
+                                 .count = count};
     int code = op_check(op, datatype);
     return code ? code : enqueue(stream_of(comm), call, NULL);
 }
 
-static int run_wait(struct call *call)
+static int run_wait(struct enqueued_call *call)
 {
     struct request *request = call->token->state;
     int code = mpi_wait(&request, call->status);
-    struct channel *channel = call->token->channel;
-    channel_lock(channel);
+    struct vci *vci = call->token->vci;
+    vci_lock(vci);
     request_destroy(call->token);
-    channel_unlock(channel);
+    vci_unlock(vci);
     return code;
 }
 
@@ -207,7 +208,7 @@ int mpi_wait_enqueue(struct request **request, MPI_Status *status)
         return refuse_foreign(token, "does not come from an enqueue call");
     token->object.handle = 0;
     *request = NULL;
-    struct call call = {
+    struct enqueued_call call = {
         .name = "MPIX_Wait_enqueue", .run = run_wait, .status = status, .token = token};
     struct stream *stream = stream_of(token->comm);
     stream->requests--;
@@ -216,7 +217,7 @@ int mpi_wait_enqueue(struct request **request, MPI_Status *status)
 
 static int check_one_stream(int count, const MPI_Request handles[])
 {
-    const struct channel *channel = NULL;
+    const struct vci *vci = NULL;
     for (int i = 0; i < count; i++) {
         const struct request *request = OBJECT_FIND(OBJECT_REQUEST, handles[i]);
         if (!request && handles[i] != MPI_REQUEST_NULL)
@@ -225,14 +226,14 @@ static int check_one_stream(int count, const MPI_Request handles[])
             continue;
         if (request->class != &token_class)
             return refuse_foreign(request, "does not come from an enqueue call");
-        if (channel && request->channel != channel)
+        if (vci && request->vci != vci)
             return refuse_foreign(request, "belongs to another stream than the others");
-        channel = request->channel;
+        vci = request->vci;
     }
     return MPI_SUCCESS;
 }
 
-/* All run on one channel, so waiting for one moves the others too. */
+/* All run on one VCI, so waiting for one moves the others too. */
 int mpi_waitall_enqueue(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses)
 {
     bool ignored = array_of_statuses == MPI_STATUSES_IGNORE;

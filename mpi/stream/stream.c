@@ -30,7 +30,7 @@ static int choose_kind(struct info *info, const struct queue_kind **kind)
 static void destroy(struct object *object)
 {
     struct stream *stream = (struct stream *)object;
-    channel_give_back(stream->channel);
+    vci_give_back(stream->vci);
     free(stream);
 }
 
@@ -41,12 +41,12 @@ int mpi_stream_create(struct info *info, struct stream **stream)
     if ((code = runtime_check_started()) || (code = choose_kind(info, &kind)))
         return code;
     threads_switch_on();
-    struct channel *channel = channel_borrow();
-    if (!channel)
-        return fail(MPI_ERR_OTHER, "all %d streams are in use", CHANNELS_MAX - CHANNEL_FIRST_SPARE);
+    struct vci *vci = vci_borrow();
+    if (!vci)
+        return fail(MPI_ERR_OTHER, "all %d streams are in use", VCIS_MAX - VCI_FIRST_SPARE);
     *stream = memory_zeroed(1, sizeof **stream);
     object_init(&(*stream)->object, OBJECT_STREAM, destroy);
-    (*stream)->channel = channel;
+    (*stream)->vci = vci;
     (*stream)->kind = kind;
     return MPI_SUCCESS;
 }
@@ -65,7 +65,7 @@ int mpi_stream_free(struct stream **stream)
         return fail(MPI_ERR_OTHER, "stream is still in use by a communicator");
     if (freed->requests > 0)
         return fail(MPI_ERR_OTHER, "stream still has a request that needs MPIX_Wait_enqueue");
-    if (freed->channel->thread)
+    if (freed->vci->thread)
         return fail(MPI_ERR_OTHER, "stream still has a progress thread");
     int code = mpi_stream_synchronize(freed);
     if (code)
@@ -73,7 +73,7 @@ int mpi_stream_free(struct stream **stream)
     if (freed->queue)
         freed->kind->destroy(freed->queue);
     freed->queue = NULL;
-    channel_share(freed->channel);
+    vci_share(freed->vci);
     object_release(freed);
     *stream = NULL;
     return MPI_SUCCESS;
@@ -84,20 +84,20 @@ int mpi_stream_progress(struct stream *stream)
     int code = runtime_check_started();
     if (code)
         return code;
-    channel_lock(stream_channel(stream));
-    channel_test(stream_channel(stream));
-    channel_unlock(stream_channel(stream));
+    vci_lock(stream_vci(stream));
+    vci_test(stream_vci(stream));
+    vci_unlock(stream_vci(stream));
     return MPI_SUCCESS;
 }
 
 int mpi_start_progress_thread(struct stream *stream)
 {
     int code = runtime_check_started();
-    return code ? code : progress_thread_start(stream_channel(stream));
+    return code ? code : progress_thread_start(stream_vci(stream));
 }
 
 int mpi_stop_progress_thread(struct stream *stream)
 {
     int code = runtime_check_started();
-    return code ? code : progress_thread_stop(stream_channel(stream));
+    return code ? code : progress_thread_stop(stream_vci(stream));
 }

@@ -1,4 +1,4 @@
-/* stream: MPICH's MPIX_Stream. A stream is a serial context that owns a channel, which it uses with
+/* stream: MPICH's MPIX_Stream. A stream is a serial context that owns a VCI, which it uses with
  * no lock, and a queue on which work runs later, in order. */
 #pragma once
 
@@ -7,7 +7,7 @@
 
 struct stream {
     struct object object;
-    struct channel *channel;
+    struct vci *vci;
     const struct queue_kind *kind;
     struct queue *queue; /* NULL until something is enqueued */
     atomic_int comms;    /* that the user has not freed */
@@ -15,9 +15,9 @@ struct stream {
 };
 
 /* NULL is the null stream. */
-static inline struct channel *stream_channel(const struct stream *stream)
+static inline struct vci *stream_vci(const struct stream *stream)
 {
-    return stream ? stream->channel : channel_default;
+    return stream ? stream->vci : vci_default;
 }
 
 /* What core/ does with a communicator that has streams: when it is duplicated, when the user frees

@@ -12,21 +12,20 @@
 #include <stdlib.h>
 
 /* What each rank tells the others. */
-struct offer {
+struct stream_offer {
     uint8_t count;
-    uint8_t channels[CHANNELS_MAX];
+    uint8_t vcis[VCIS_MAX];
 };
 
 struct lanes {
-    struct comm
-        *_Atomic by_remote_index[CHANNELS_MAX][2]; /* incoming and outgoing; NULL until used */
+    struct comm *_Atomic by_remote_index[VCIS_MAX][2]; /* incoming and outgoing; NULL until used */
 };
 
 struct streams {
     int count;
-    struct stream *own[CHANNELS_MAX]; /* retained; NULL is the null stream */
-    struct offer *offers;             /* by rank; NULL unless it is a multiplex one */
-    struct lanes *lanes;              /* for each of our streams, so that they need no lock */
+    struct stream *own[VCIS_MAX]; /* retained; NULL is the null stream */
+    struct stream_offer *offers;  /* by rank; NULL unless it is a multiplex one */
+    struct lanes *lanes;          /* for each of our streams, so that they need no lock */
 };
 
 struct lane_key {
@@ -40,7 +39,8 @@ static void *copy_of(const void *array, size_t count, size_t size)
 }
 
 /* Takes OFFERS over. */
-static void attach(struct comm *comm, struct stream *const *own, int count, struct offer *offers)
+static void attach(struct comm *comm, struct stream *const *own, int count,
+                   struct stream_offer *offers)
 {
     struct streams *streams = comm->streams = memory_zeroed(1, sizeof *streams);
     streams->count = count;
@@ -58,7 +58,7 @@ void streams_inherit(struct comm *copy, const struct comm *original)
     const struct streams *streams = original->streams;
     attach(copy, streams->own, streams->count,
            copy_of(streams->offers, copy->size, sizeof *streams->offers));
-    comm_set_channels(copy, original->channel, copy_of(original->peer_channels, copy->size, 1));
+    comm_set_vcis(copy, original->vci, copy_of(original->peer_vcis, copy->size, 1));
 }
 
 void streams_let_go(struct comm *comm)
@@ -74,7 +74,7 @@ void streams_drop(struct comm *comm)
     if (!streams)
         return;
     for (int i = 0; i < streams->count; i++) {
-        for (int remote = 0; streams->lanes && remote < CHANNELS_MAX; remote++) {
+        for (int remote = 0; streams->lanes && remote < VCIS_MAX; remote++) {
             object_release(streams->lanes[i].by_remote_index[remote][0]);
             object_release(streams->lanes[i].by_remote_index[remote][1]);
         }
@@ -110,12 +110,12 @@ static int create(struct comm *comm, const void *own, size_t size, void **all,
 
 int mpi_stream_comm_create(struct comm *comm, struct stream *stream, struct comm **newcomm)
 {
-    uint8_t index = stream_channel(stream)->index;
+    uint8_t index = stream_vci(stream)->index;
     void *indices;
     int code = create(comm, &index, sizeof index, &indices, newcomm);
     if (code)
         return code;
-    comm_set_channels(*newcomm, stream_channel(stream), indices);
+    comm_set_vcis(*newcomm, stream_vci(stream), indices);
     attach(*newcomm, &stream, 1, NULL);
     return MPI_SUCCESS;
 }
@@ -123,18 +123,18 @@ int mpi_stream_comm_create(struct comm *comm, struct stream *stream, struct comm
 int mpi_stream_comm_create_multiplex(struct comm *comm, int count, MPIX_Stream array_of_streams[],
                                      struct comm **newcomm)
 {
-    if (count > CHANNELS_MAX)
-        return fail(MPI_ERR_COUNT, "count is %d, but the most is %d", count, CHANNELS_MAX);
+    if (count > VCIS_MAX)
+        return fail(MPI_ERR_COUNT, "count is %d, but the most is %d", count, VCIS_MAX);
     if (count > 0 && !array_of_streams)
         return check_pointer(array_of_streams, "array_of_streams");
     /* A rank with none takes part through the null stream. */
-    struct stream *own[CHANNELS_MAX] = {NULL};
-    struct offer offer = {.count = count > 0 ? count : 1};
+    struct stream *own[VCIS_MAX] = {NULL};
+    struct stream_offer offer = {.count = count > 0 ? count : 1};
     for (int i = 0; i < count; i++) {
         own[i] = OBJECT_FIND(OBJECT_STREAM, array_of_streams[i]);
         if (!own[i] && array_of_streams[i] != MPIX_STREAM_NULL)
             return fail(MPI_ERR_ARG, "array_of_streams[%d] is not a stream", i);
-        offer.channels[i] = stream_channel(own[i])->index;
+        offer.vcis[i] = stream_vci(own[i])->index;
     }
     void *offers;
     int code = create(comm, &offer, sizeof offer, &offers, newcomm);
@@ -155,12 +155,12 @@ static struct comm *create_lane(const struct comm *comm, int own_index, struct l
     const struct streams *streams = comm->streams;
     int from = key.is_outgoing ? own_index : key.remote_index;
     int to = key.is_outgoing ? key.remote_index : own_index;
-    struct comm *lane = comm_derive(comm, comm->group, hash_add(hash_add(CHANNELS_MAX, from), to));
-    uint8_t *peer_channels = memory_zeroed(comm->size, 1);
+    struct comm *lane = comm_derive(comm, comm->group, hash_add(hash_add(VCIS_MAX, from), to));
+    uint8_t *peer_vcis = memory_zeroed(comm->size, 1);
     for (int rank = 0; rank < comm->size; rank++)
-        peer_channels[rank] = streams->offers[rank].channels[key.remote_index];
-    comm_set_channels(lane, stream_channel(streams->own[own_index]), peer_channels);
-    /* Its requests keep the stream's channel from being lent again. */
+        peer_vcis[rank] = streams->offers[rank].vcis[key.remote_index];
+    comm_set_vcis(lane, stream_vci(streams->own[own_index]), peer_vcis);
+    /* Its requests keep the stream's VCI from being lent again. */
     attach(lane, &streams->own[own_index], 1, NULL);
     streams_let_go(lane);
     return lane;
@@ -172,7 +172,7 @@ HOT int find_lane(struct comm *comm, int rank, int own_index, struct lane_key ke
     struct streams *streams = comm->streams;
     if (!streams || !streams->offers)
         return fail(MPI_ERR_COMM, "comm is not a multiplex stream communicator");
-    int remote_count = rank >= 0 ? streams->offers[rank].count : CHANNELS_MAX;
+    int remote_count = rank >= 0 ? streams->offers[rank].count : VCIS_MAX;
     if (own_index < 0 || own_index >= streams->count)
         return fail(MPI_ERR_ARG, "%s_stream_index is %d, but this rank has %d streams",
                     key.is_outgoing ? "source" : "dest", own_index, streams->count);

@@ -5,7 +5,7 @@
 #include "mpi/tools/tools.h"
 
 /* The table's lines. One without a name is a variable. */
-static const struct line {
+static const struct leader_socket {
     const char *name;
     const char *help;
 } lines[] = {
@@ -17,7 +17,7 @@ static const struct line {
 };
 
 struct category {
-    const struct line *heading;
+    const struct leader_socket *heading;
     int first_cvar;
     int cvar_count;
 };

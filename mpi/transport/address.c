@@ -275,7 +275,7 @@ static int dial_each(const struct card *card, int count, int milliseconds, bool 
     return -1;
 }
 
-int address_dial(const char *word, int patience_ms, struct token *token, struct error *err)
+int address_dial(const char *word, int backoff_ms, struct token *token, struct error *err)
 {
     struct card card = {0};
     int count = read_card(word, &card, err);
@@ -283,10 +283,10 @@ int address_dial(const char *word, int patience_ms, struct token *token, struct 
         return -1;
     *token = card.token;
     if (card.network && card.network == own.network)
-        return dial_host(mapped((struct in_addr){htonl(INADDR_LOOPBACK)}), card.port, patience_ms,
+        return dial_host(mapped((struct in_addr){htonl(INADDR_LOOPBACK)}), card.port, backoff_ms,
                          err);
     error_set(err, "it has no address that differs from this node's");
     bool silent = false;
-    int fd = dial_each(&card, count, MIN(ONE_OF_SEVERAL_MS, patience_ms), &silent, err);
-    return fd < 0 && silent ? dial_each(&card, count, patience_ms, &silent, err) : fd;
+    int fd = dial_each(&card, count, MIN(ONE_OF_SEVERAL_MS, backoff_ms), &silent, err);
+    return fd < 0 && silent ? dial_each(&card, count, backoff_ms, &silent, err) : fd;
 }

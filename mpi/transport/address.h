@@ -21,4 +21,4 @@ int address_listen(struct token *token, char word[PEER_ADDRESS_SIZE], struct err
 
 /* Returns a connection, which does not block, and the token to show. The kernel completes it with
  * no help from the other process. A host that stays silent gets up to PATIENCE_MS. */
-int address_dial(const char *word, int patience_ms, struct token *token, struct error *err);
+int address_dial(const char *word, int backoff_ms, struct token *token, struct error *err);

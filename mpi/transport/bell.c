@@ -20,31 +20,31 @@ static int open_socket(void)
     return descriptors_above_stdio(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
 
-static bool create_bell(struct bell *bell)
+static bool create_doorbell(struct doorbell *doorbell)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     socklen_t length = sizeof address;
-    bell->fd = open_socket();
-    if (bell->fd < 0)
+    doorbell->fd = open_socket();
+    if (doorbell->fd < 0)
         return false;
-    if (bind(bell->fd, (struct sockaddr *)&address, sizeof address.sun_family) < 0 ||
-        getsockname(bell->fd, (struct sockaddr *)&address, &length) < 0)
+    if (bind(doorbell->fd, (struct sockaddr *)&address, sizeof address.sun_family) < 0 ||
+        getsockname(doorbell->fd, (struct sockaddr *)&address, &length) < 0)
         error_fatal("cannot name a socket: %s", strerror(errno));
-    memcpy(&bell->name, address.sun_path, NAME_LENGTH);
+    memcpy(&doorbell->name, address.sun_path, NAME_LENGTH);
     return true;
 }
 
-bool bell_hang_out(struct bell *bell, struct door *door)
+bool doorbell_hang_out(struct doorbell *doorbell, struct mailbox *mailbox)
 {
-    if (!bell->name && !create_bell(bell))
+    if (!doorbell->name && !create_doorbell(doorbell))
         return false;
-    return !atomic_load(&door->bell) && !atomic_exchange(&door->bell, bell->name);
+    return !atomic_load(&mailbox->doorbell) && !atomic_exchange(&mailbox->doorbell, doorbell->name);
 }
 
-void bell_silence(const struct bell *bell)
+void doorbell_silence(const struct doorbell *doorbell)
 {
     char byte;
-    recv(bell->fd, &byte, sizeof byte, 0);
+    recv(doorbell->fd, &byte, sizeof byte, 0);
 }
 
 /* -1 for as long as the process is out of descriptors. */
@@ -58,9 +58,9 @@ static int get_sender(void)
 }
 
 /* If this fails, the sleeper's time limit wakes it. */
-void bell_ring_now(struct door *door)
+void doorbell_ring_now(struct mailbox *mailbox)
 {
-    uint64_t name = atomic_exchange(&door->bell, 0);
+    uint64_t name = atomic_exchange(&mailbox->doorbell, 0);
     if (!name)
         return;
     struct sockaddr_un address = {.sun_family = AF_UNIX};

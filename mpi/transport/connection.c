@@ -7,25 +7,25 @@
 #include <sys/socket.h>
 
 enum {
-    PACKET_FAREWELL = PACKET_KIND_RESERVED,
+    PACKET_FINALIZE_STATE = PACKET_KIND_RESERVED,
     /* From this size on, a copy costs more than a system call. */
     READ_IN_PLACE = 8192,
 };
 
-struct packet tcp_farewell(enum farewell farewell)
+struct packet tcp_finalize_state(enum finalize_state finalize_state)
 {
-    return (struct packet){.kind = PACKET_FAREWELL, .tag = (int)farewell};
+    return (struct packet){.kind = PACKET_FINALIZE_STATE, .tag = (int)finalize_state};
 }
 
-static void hear_farewell(struct connection *connection, const struct packet *header)
+static void hear_finalize_state(struct tcp_connection *connection, const struct packet *header)
 {
-    connection->wire->farewell = (enum farewell)header->tag;
+    connection->wire->finalize_state = (enum finalize_state)header->tag;
     /* The peer waits for the acknowledgement. */
     setsockopt(connection->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
 }
 
 /* Returns how many bytes it used. */
-static size_t deliver_piece(struct connection *connection, const char *data, size_t size)
+static size_t deliver_piece(struct tcp_connection *connection, const char *data, size_t size)
 {
     struct wire *wire = &connection->wire->wire;
     if (wire->awaited > 0) {
@@ -42,8 +42,8 @@ static size_t deliver_piece(struct connection *connection, const char *data, siz
     if (length < MIN(header.size, PACKET_FIRST_PIECE))
         return 0;
     wire->awaited = header.size - length;
-    if (header.kind == PACKET_FAREWELL)
-        hear_farewell(connection, &header);
+    if (header.kind == PACKET_FINALIZE_STATE)
+        hear_finalize_state(connection, &header);
     else
         wire_begin(wire, &header, data + sizeof header, length);
     return sizeof header + length;
@@ -54,7 +54,7 @@ static enum traffic traffic_after_failure(ssize_t result)
     return result < 0 && (errno == EAGAIN || errno == EINTR) ? TRAFFIC_NONE : TRAFFIC_ENDED;
 }
 
-enum traffic connection_read(struct connection *connection, char *scratch)
+enum traffic connection_read(struct tcp_connection *connection, char *scratch)
 {
     struct wire *wire = &connection->wire->wire;
     void *destination = wire->awaited >= READ_IN_PLACE ? wire_destination(wire) : NULL;
@@ -79,7 +79,7 @@ enum traffic connection_read(struct connection *connection, char *scratch)
     return TRAFFIC_MOVED;
 }
 
-enum traffic connection_write(struct connection *connection, struct outgoing *outgoing,
+enum traffic connection_write(struct tcp_connection *connection, struct outgoing *outgoing,
                               char *scratch)
 {
     const size_t header_size = sizeof outgoing->header;

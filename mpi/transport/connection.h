@@ -4,7 +4,7 @@
 #include "base/list.h"
 #include "mpi/transport/tcp.h"
 
-struct connection {
+struct tcp_connection {
     struct list_link in_port;
     struct tcp_wire *wire;
     int fd;
@@ -25,8 +25,8 @@ enum traffic {
 };
 
 /* SCRATCH has CONNECTION_SCRATCH bytes. Delivery may write, so each direction needs its own. */
-enum traffic connection_read(struct connection *connection, char *scratch);
+enum traffic connection_read(struct tcp_connection *connection, char *scratch);
 
 /* TRAFFIC_MOVED means that all of OUTGOING has gone. */
-enum traffic connection_write(struct connection *connection, struct outgoing *outgoing,
+enum traffic connection_write(struct tcp_connection *connection, struct outgoing *outgoing,
                               char *scratch);

@@ -12,14 +12,14 @@ enum {
     SPINS_BEFORE_YIELD = 4096,
 };
 
-/* A ring's shared_copy is a ticket plus one of these. */
+/* A ring's shared_copy is a cookie plus one of these. */
 enum {
     OFFERED,
     KEPT,
     TAKEN,
     DONE,
     FAILED,
-    TICKET_STEP = 8
+    COOKIE_STEP = 8
 };
 
 static void advance(struct iovec *vector, size_t length)
@@ -29,7 +29,7 @@ static void advance(struct iovec *vector, size_t length)
 }
 
 /* A call may stop anywhere, since Linux moves less than 2 GiB in one. */
-bool direct_copy(direct_copier *call, int local_rank, struct iovec *ours, struct iovec *theirs,
+bool direct_copy(cma_copier *call, int local_rank, struct iovec *ours, struct iovec *theirs,
                  size_t count)
 {
     while (count > 0) {
@@ -46,7 +46,7 @@ bool direct_copy(direct_copier *call, int local_rank, struct iovec *ours, struct
     return true;
 }
 
-static bool copy(const struct shm_wire *wire, direct_copier *call, void *ours, uint64_t theirs,
+static bool copy(const struct shm_wire *wire, cma_copier *call, void *ours, uint64_t theirs,
                  size_t size)
 {
     struct iovec here = {ours, size};
@@ -54,66 +54,65 @@ static bool copy(const struct shm_wire *wire, direct_copier *call, void *ours, u
     return size == 0 || direct_copy(call, wire->local_rank, &here, &there, 1);
 }
 
-void direct_permit(void)
+void cma_permit(void)
 {
     if (cvars.direct_copy && job.local_size > 1)
         prctl(PR_SET_PTRACER, getppid());
 }
 
 /* The mark also shows that the peer's id means the same process in our PID namespace. */
-bool direct_is_possible(struct shm_wire *wire)
+bool cma_is_possible(struct shm_wire *wire)
 {
-    const struct node_rank *peer = &node->ranks[wire->local_rank];
-    if (wire->direct == DIRECT_UNTRIED && atomic_load(&peer->present)) {
+    const struct shm_rank *peer = &node->ranks[wire->local_rank];
+    if (wire->direct == CMA_UNTRIED && atomic_load(&peer->present)) {
         uint64_t mark = 0;
         bool works = wire->local_rank == job.local_rank ||
                      (cvars.direct_copy &&
                       copy(wire, process_vm_readv, &mark, peer->mark_address, sizeof mark) &&
                       mark == peer->mark);
-        wire->direct = works ? DIRECT_WORKS : DIRECT_FORBIDDEN;
+        wire->direct = works ? CMA_WORKS : CMA_FORBIDDEN;
     }
-    return wire->direct == DIRECT_WORKS;
+    return wire->direct == CMA_WORKS;
 }
 
-bool direct_offer(struct shm_wire *wire, uint64_t from, void *to, size_t size,
-                  struct direct_share *share)
+bool cma_offer(struct shm_wire *wire, uint64_t from, void *to, size_t size, struct cma_share *share)
 {
     if (size < SHARE_MIN || node->crowded || wire->local_rank == job.local_rank)
         return false;
     _Atomic uint64_t *state = &wire->in.ring->shared_copy;
     uint64_t last = atomic_load_explicit(state, memory_order_relaxed);
     size_t kept = size / 2 / CACHE_LINE * CACHE_LINE;
-    *share = (struct direct_share){
-        .ticket = last / TICKET_STEP * TICKET_STEP + TICKET_STEP,
+    *share = (struct cma_share){
+        .cookie = last / COOKIE_STEP * COOKIE_STEP + COOKIE_STEP,
         .from = from + kept,
         .to = (uintptr_t)to + kept,
         .size = size - kept,
     };
-    atomic_store_explicit(state, share->ticket + OFFERED, memory_order_release);
+    atomic_store_explicit(state, share->cookie + OFFERED, memory_order_release);
     return true;
 }
 
 /* Whether the sender has copied its share. Otherwise it never will. */
-static bool was_helped(struct shm_wire *wire, uint64_t ticket)
+static bool was_helped(struct shm_wire *wire, uint64_t cookie)
 {
     _Atomic uint64_t *state = &wire->in.ring->shared_copy;
-    uint64_t seen = ticket + OFFERED;
-    if (atomic_compare_exchange_strong(state, &seen, ticket + KEPT))
+    uint64_t seen = cookie + OFFERED;
+    if (atomic_compare_exchange_strong(state, &seen, cookie + KEPT))
         return false;
-    for (unsigned spins = 0; seen == ticket + TAKEN; seen = atomic_load(state)) {
+    for (unsigned spins = 0; seen == cookie + TAKEN; seen = atomic_load(state)) {
         if (++spins < SPINS_BEFORE_YIELD) {
             cpu_relax();
             continue;
         }
         sched_yield();
-        if (node_has_gone(wire->local_rank))
+        if (shm_segment_has_gone(wire->local_rank))
             return false;
     }
-    return seen == ticket + DONE;
+    return seen == cookie + DONE;
 }
 
-bool direct_read(struct shm_wire *wire, uint64_t from, void *to, size_t size,
-                 const struct direct_share *share)
+bool cma_read(struct shm_wire *wire, uint64_t from, void *to, size_t size,
+              const struct cma_share *share)
 {
     if (wire->local_rank == job.local_rank) {
         memmove(to, address_add(NULL, (MPI_Aint)from), size);
@@ -121,31 +120,31 @@ bool direct_read(struct shm_wire *wire, uint64_t from, void *to, size_t size,
     }
     size_t kept = share ? size - share->size : size;
     bool copied = copy(wire, process_vm_readv, to, from, kept);
-    if (share && !was_helped(wire, share->ticket))
+    if (share && !was_helped(wire, share->cookie))
         copied =
             copied && copy(wire, process_vm_readv, (char *)to + kept, share->from, share->size);
     return copied;
 }
 
-void direct_help(struct shm_wire *wire, const struct direct_share *share)
+void cma_help(struct shm_wire *wire, const struct cma_share *share)
 {
     _Atomic uint64_t *state = &wire->out.ring->shared_copy;
-    uint64_t offered = share->ticket + OFFERED;
-    if (!direct_is_possible(wire) ||
-        !atomic_compare_exchange_strong(state, &offered, share->ticket + TAKEN))
+    uint64_t offered = share->cookie + OFFERED;
+    if (!cma_is_possible(wire) ||
+        !atomic_compare_exchange_strong(state, &offered, share->cookie + TAKEN))
         return;
     void *from = address_add(NULL, (MPI_Aint)share->from);
     bool copied = copy(wire, process_vm_writev, from, share->to, share->size);
-    atomic_store(state, share->ticket + (copied ? DONE : FAILED));
+    atomic_store(state, share->cookie + (copied ? DONE : FAILED));
 }
 
-void direct_withdraw(struct shm_wire *wire, uint64_t number)
+void cma_withdraw(struct shm_wire *wire, uint64_t number)
 {
     atomic_exchange(&wire->out.ring->withdrawn, number);
 }
 
 /* A plain load could be made before the copy's. */
-bool direct_is_withdrawn(struct shm_wire *wire, uint64_t number)
+bool cma_is_withdrawn(struct shm_wire *wire, uint64_t number)
 {
     return number <= atomic_fetch_add(&wire->in.ring->withdrawn, 0);
 }

@@ -23,7 +23,7 @@ static void remove_gap(struct gap **place)
     free(gap);
 }
 
-void gaps_add(uint64_t offset, size_t size)
+void free_list_add(uint64_t offset, size_t size)
 {
     struct gap *gap = memory_zeroed(1, sizeof *gap);
     *gap = (struct gap){.start = offset, .end = offset + size};
@@ -44,7 +44,7 @@ void gaps_add(uint64_t offset, size_t size)
     pthread_mutex_unlock(&mutex);
 }
 
-uint64_t gaps_take(size_t size)
+uint64_t free_list_take(size_t size)
 {
     uint64_t offset = 0;
     pthread_mutex_lock(&mutex);

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-void gaps_add(uint64_t offset, size_t size);
+void free_list_add(uint64_t offset, size_t size);
 
 /* The offset of SIZE bytes that were in a gap, or 0. */
-uint64_t gaps_take(size_t size);
+uint64_t free_list_take(size_t size);

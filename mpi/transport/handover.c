@@ -20,7 +20,7 @@
 #define FENCE_AFTER SECOND
 #define COMPLAIN_AFTER (30 * SECOND)
 
-struct greeting {
+struct rank_greeting {
     int peer;
     bool in_fence;
     cpu_set_t cpus;
@@ -31,7 +31,7 @@ struct member {
     int peer;
 };
 
-struct wait {
+struct arrival_wait {
     int64_t since;
     bool may_fence;
     bool in_fence;
@@ -59,7 +59,7 @@ static bool is_our_user(int fd)
     return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &other, &size) == 0 && other.uid == geteuid();
 }
 
-static int note_delay(struct wait *wait, struct error *err)
+static int note_delay(struct arrival_wait *wait, struct error *err)
 {
     int64_t waited = clock_nanoseconds() - wait->since;
     if (waited > COMPLAIN_AFTER && !wait->complained) {
@@ -75,16 +75,16 @@ static int note_delay(struct wait *wait, struct error *err)
     return wireup_enter_fence(err);
 }
 
-static int finish_fence(const struct wait *wait, bool needed, struct error *err)
+static int finish_fence(const struct arrival_wait *wait, bool needed, struct error *err)
 {
     if (!needed)
         return 0;
     return wait->in_fence ? wireup_leave_fence(err) : wireup_fence(err);
 }
 
-static struct greeting own_greeting(const struct wait *wait)
+static struct rank_greeting own_greeting(const struct arrival_wait *wait)
 {
-    struct greeting greeting = {.peer = job.self.rank, .in_fence = wait->in_fence};
+    struct rank_greeting greeting = {.peer = job.self.rank, .in_fence = wait->in_fence};
     /* That fails only with more CPUs than the set can hold. */
     if (sched_getaffinity(0, sizeof greeting.cpus, &greeting.cpus) < 0)
         memset(&greeting.cpus, 0xff, sizeof greeting.cpus);
@@ -92,7 +92,8 @@ static struct greeting own_greeting(const struct wait *wait)
 }
 
 /* Returns a connection from a rank, whose greeting it adds to ALL. */
-static struct member admit(int listener, struct wait *wait, struct greeting *all, struct error *err)
+static struct member admit(int listener, struct arrival_wait *wait, struct rank_greeting *all,
+                           struct error *err)
 {
     while (note_delay(wait, err) == 0) {
         if (poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, 250) <= 0)
@@ -102,7 +103,7 @@ static struct member admit(int listener, struct wait *wait, struct greeting *all
             error_from_errno(err, "cannot meet the other ranks of this node");
             break;
         }
-        struct greeting one;
+        struct rank_greeting one;
         if (is_our_user(fd) && TEMP_FAILURE_RETRY(recv(fd, &one, sizeof one, 0)) == sizeof one) {
             all->in_fence |= one.in_fence;
             CPU_OR(&all->cpus, &all->cpus, &one.cpus);
@@ -132,10 +133,11 @@ static int send_file(struct member member, int file, bool fence_needed, struct e
     return error_from_errno(err, "cannot share memory with rank %d", member.peer);
 }
 
-static int serve(int listener, int file, struct wait *wait, bool *crowded, struct error *err)
+static int serve(int listener, int file, struct arrival_wait *wait, bool *crowded,
+                 struct error *err)
 {
     struct member *members = memory_zeroed(job.local_size, sizeof *members);
-    struct greeting all = own_greeting(wait);
+    struct rank_greeting all = own_greeting(wait);
     int count = 0;
     while (count < job.local_size - 1 &&
            (members[count] = admit(listener, wait, &all, err)).fd >= 0)
@@ -152,9 +154,9 @@ static int serve(int listener, int file, struct wait *wait, bool *crowded, struc
     return result < 0 ? -1 : finish_fence(wait, fence_needed, err);
 }
 
-int handover_give(int file, bool fenced, bool *crowded, struct error *err)
+int fd_passing_give(int file, bool fenced, bool *crowded, struct error *err)
 {
-    struct wait wait = {.since = clock_nanoseconds(), .may_fence = !fenced};
+    struct arrival_wait wait = {.since = clock_nanoseconds(), .may_fence = !fenced};
     struct sockaddr_un address;
     socklen_t length = meeting_place(&address);
     int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
@@ -169,7 +171,7 @@ int handover_give(int file, bool fenced, bool *crowded, struct error *err)
     return result;
 }
 
-static int reach_first_rank(int fd, struct wait *wait, struct error *err)
+static int reach_first_rank(int fd, struct arrival_wait *wait, struct error *err)
 {
     struct sockaddr_un address;
     socklen_t length = meeting_place(&address);
@@ -186,9 +188,9 @@ static int reach_first_rank(int fd, struct wait *wait, struct error *err)
     return 0;
 }
 
-static int receive_file(int fd, const struct wait *wait, struct error *err)
+static int receive_file(int fd, const struct arrival_wait *wait, struct error *err)
 {
-    struct greeting greeting = own_greeting(wait);
+    struct rank_greeting greeting = own_greeting(wait);
     bool fence_needed;
     union one_descriptor control;
     struct iovec data = {&fence_needed, sizeof fence_needed};
@@ -211,9 +213,9 @@ static int receive_file(int fd, const struct wait *wait, struct error *err)
     return -1;
 }
 
-int handover_take(bool fenced, struct error *err)
+int fd_passing_take(bool fenced, struct error *err)
 {
-    struct wait wait = {.since = clock_nanoseconds(), .may_fence = !fenced};
+    struct arrival_wait wait = {.since = clock_nanoseconds(), .may_fence = !fenced};
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return error_from_errno(err, "cannot create a socket");

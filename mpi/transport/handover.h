@@ -10,7 +10,7 @@
 #include <stdbool.h>
 
 /* Sets *CROWDED, before any rank has FILE, to whether they outnumber the CPUs that they may use. */
-int handover_give(int file, bool fenced, bool *crowded, struct error *err);
+int fd_passing_give(int file, bool fenced, bool *crowded, struct error *err);
 
 /* Returns the file. */
-int handover_take(bool fenced, struct error *err);
+int fd_passing_take(bool fenced, struct error *err);

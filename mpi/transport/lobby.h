@@ -9,18 +9,18 @@
 struct hello {
     struct token token;
     struct peer_name caller;
-    int32_t caller_channel;
-    int32_t called_channel;
+    int32_t caller_vci;
+    int32_t called_vci;
 };
 
 /* Each is for one thread at a time. NULL: see ERR. */
-struct lobby *lobby_open(char address[PEER_ADDRESS_SIZE], struct error *err);
+struct tcp_listener *tcp_listener_open(char address[PEER_ADDRESS_SIZE], struct error *err);
 
 /* Turns away all who have not been admitted. */
-void lobby_close(struct lobby *lobby);
+void tcp_listener_close(struct tcp_listener *server);
 
-/* Readable when lobby_admit has work. */
-int lobby_descriptor(const struct lobby *lobby);
+/* Readable when tcp_listener_admit has work. */
+int tcp_listener_descriptor(const struct tcp_listener *server);
 
 /* Returns the next connection that has shown the token, or -1. */
-int lobby_admit(struct lobby *lobby, struct hello *hello);
+int tcp_listener_admit(struct tcp_listener *server, struct hello *hello);

@@ -14,7 +14,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-struct node *node;
+struct shm_segment *node;
 
 static int file = -1;
 static uint64_t mark;
@@ -53,7 +53,7 @@ static int present_ourselves(struct error *err)
     struct flock lock = byte_of(job.local_rank);
     if (fcntl(file, F_SETLK, &lock) < 0 || getrandom(&mark, sizeof mark, 0) < 0)
         return error_from_errno(err, "cannot join the node's shared memory");
-    struct node_rank *own = &node->ranks[job.local_rank];
+    struct shm_rank *own = &node->ranks[job.local_rank];
     own->pid = getpid();
     own->mark = mark;
     own->mark_address = (uintptr_t)&mark;
@@ -69,33 +69,33 @@ static int create_and_give(size_t size, bool fenced, struct error *err)
     file = descriptors_above_stdio(memfd_create("volley", MFD_CLOEXEC));
     if (file < 0)
         return error_from_errno(err, "cannot create shared memory");
-    if (extend_to(size, err) < 0 || !(node = node_map(0, size, err)))
+    if (extend_to(size, err) < 0 || !(node = shm_segment_map(0, size, err)))
         return -1;
     node->used = size;
     if (job.local_size == 1)
         return 0;
     /* Each of the others is connected to us until all have come. */
     descriptors_make_room(job.local_size);
-    return handover_give(file, fenced, &node->crowded, err);
+    return fd_passing_give(file, fenced, &node->crowded, err);
 }
 
-int node_open(bool fenced, struct error *err)
+int shm_segment_open(bool fenced, struct error *err)
 {
     size_t size = whole_pages(sizeof *node + job.local_size * sizeof node->ranks[0]);
     if (job.local_rank == 0) {
         if (create_and_give(size, fenced, err) < 0)
             return -1;
-    } else if ((file = descriptors_above_stdio(handover_take(fenced, err))) < 0 ||
-               !(node = node_map(0, size, err))) {
+    } else if ((file = descriptors_above_stdio(fd_passing_take(fenced, err))) < 0 ||
+               !(node = shm_segment_map(0, size, err))) {
         return -1;
     }
     return present_ourselves(err);
 }
 
-uint64_t node_allocate(size_t size, struct error *err)
+uint64_t shm_segment_allocate(size_t size, struct error *err)
 {
     size = whole_pages(size);
-    uint64_t offset = gaps_take(size);
+    uint64_t offset = free_list_take(size);
     if (offset)
         return offset;
     /* A request that fails must not count, or it would fail the later ones too. */
@@ -109,7 +109,7 @@ uint64_t node_allocate(size_t size, struct error *err)
     return extend_to(offset + size, err) < 0 ? 0 : offset;
 }
 
-void *node_map(uint64_t offset, size_t size, struct error *err)
+void *shm_segment_map(uint64_t offset, size_t size, struct error *err)
 {
     if (overflow_has(offset))
         return overflow_map(&node->overflow, offset, size, err);
@@ -136,7 +136,7 @@ void node_copy_touched(char *to, const char *from, uint64_t offset, size_t size)
     }
 }
 
-void node_free(uint64_t offset, size_t size)
+void shm_segment_free(uint64_t offset, size_t size)
 {
     size = whole_pages(size);
     int punch = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
@@ -144,10 +144,10 @@ void node_free(uint64_t offset, size_t size)
                                           : fallocate(file, punch, (off_t)offset, (off_t)size) == 0;
     /* Without a limit, offsets never run out. */
     if (is_zeroed && size_limit() != RLIM_INFINITY)
-        gaps_add(offset, size);
+        free_list_add(offset, size);
 }
 
-bool node_has_gone(int local_rank)
+bool shm_segment_has_gone(int local_rank)
 {
     struct flock lock = byte_of(local_rank);
     return local_rank != job.local_rank && atomic_load(&node->ranks[local_rank].present) &&

@@ -18,7 +18,7 @@ enum {
 };
 
 _Static_assert((int)SLOT_PAYLOAD <= (int)SMALL_COPY_MAX, "copy_small fills a slot");
-_Static_assert(sizeof(struct slot) == 64, "a slot is one cache line");
+_Static_assert(sizeof(struct ring_slot) == 64, "a slot is one cache line");
 _Static_assert((int)PIECE_ALIGNMENT >= (int)PACKET_FIRST_PIECE, "the ring's end cuts pieces");
 
 /* The size of every byte ring: a power of two, smaller on nodes with many ranks. */
@@ -35,7 +35,7 @@ static uint32_t start_of_piece(const struct ring_end *end, size_t length)
     return length < RING_PAGE ? end->bytes : (end->bytes + RING_PAGE - 1) / RING_PAGE * RING_PAGE;
 }
 
-void shm_port_init(struct shm_port *port, struct channel *channel, int index)
+void shm_port_init(struct shm_port *port, struct vci *vci, int index)
 {
     if (!ring_bytes) {
         ring_bytes = RING_BYTES_MAX;
@@ -44,7 +44,7 @@ void shm_port_init(struct shm_port *port, struct channel *channel, int index)
             ring_bytes /= 2;
     }
     *port = (struct shm_port){
-        .channel = channel, .index = index, .door = &node->ranks[job.local_rank].doors[index]};
+        .vci = vci, .index = index, .mailbox = &node->ranks[job.local_rank].mailboxes[index]};
 }
 
 void shm_wire_init(struct shm_wire *wire, struct shm_port *port, int local_rank)
@@ -52,13 +52,13 @@ void shm_wire_init(struct shm_wire *wire, struct shm_port *port, int local_rank)
     wire->port = port;
     wire->wire.transport = &shm_transport;
     wire->local_rank = local_rank;
-    wire->door = &node->ranks[local_rank].doors[wire->wire.peer_channel];
+    wire->mailbox = &node->ranks[local_rank].mailboxes[wire->wire.peer_vci];
 }
 
 static struct ring *map_ring(uint64_t offset)
 {
     struct error err;
-    struct ring *ring = node_map(offset, sizeof *ring + ring_bytes, &err);
+    struct ring *ring = shm_segment_map(offset, sizeof *ring + ring_bytes, &err);
     if (!ring)
         error_fatal("%s", err.text);
     return ring;
@@ -67,23 +67,23 @@ static struct ring *map_ring(uint64_t offset)
 static void create_ring(struct shm_wire *wire)
 {
     struct error err;
-    uint64_t offset = node_allocate(sizeof(struct ring) + ring_bytes, &err);
+    uint64_t offset = shm_segment_allocate(sizeof(struct ring) + ring_bytes, &err);
     if (!offset)
         error_fatal("%s", err.text);
     struct ring *ring = wire->out.ring = map_ring(offset);
     ring->sender = job.self.rank;
-    ring->sender_channel = wire->port->index;
-    uint64_t top = atomic_load(&wire->door->new_rings);
+    ring->sender_vci = wire->port->index;
+    uint64_t top = atomic_load(&wire->mailbox->new_rings);
     do
         ring->next = top;
-    while (!atomic_compare_exchange_weak(&wire->door->new_rings, &top, offset));
+    while (!atomic_compare_exchange_weak(&wire->mailbox->new_rings, &top, offset));
 }
 
 bool shm_greet(struct shm_port *port)
 {
-    for (uint64_t offset = atomic_exchange(&port->door->new_rings, 0); offset;) {
+    for (uint64_t offset = atomic_exchange(&port->mailbox->new_rings, 0); offset;) {
         struct ring *ring = map_ring(offset);
-        struct wire *plain = wire_for(port->channel, ring->sender, ring->sender_channel);
+        struct wire *plain = wire_for(port->vci, ring->sender, ring->sender_vci);
         struct shm_wire *wire = CONTAINER_OF(plain, struct shm_wire, wire);
         wire->in.ring = ring;
         port->senders = memory_grow(port->senders, port->sender_count, sizeof *port->senders);
@@ -139,7 +139,7 @@ static bool push_piece(struct shm_wire *wire, struct outgoing *outgoing, size_t 
     uint32_t bytes = length > SLOT_PAYLOAD ? start + aligned(length) - wire->out.bytes : 0;
     if (!has_room(wire, bytes))
         return false;
-    struct slot *slot = ring_next_slot(&wire->out);
+    struct ring_slot *slot = ring_next_slot(&wire->out);
     char *to = bytes ? wire->out.ring->bytes + place : slot->payload;
     if (outgoing->payload.type)
         pack_piece(&outgoing->payload, offset, to, length);
@@ -179,7 +179,7 @@ static bool push(struct wire *plain, struct outgoing *outgoing)
 HOT bool read_piece(struct shm_wire *wire)
 {
     struct ring *ring = wire->in.ring;
-    const struct slot *slot = ring_next_slot(&wire->in);
+    const struct ring_slot *slot = ring_next_slot(&wire->in);
     size_t length = slot->length;
     const char *piece = slot->payload;
     if (length > SLOT_PAYLOAD) {
@@ -216,14 +216,14 @@ bool shm_read(struct shm_wire *wire)
     /* At most one lap, so that a fast sender cannot keep us from the others. */
     for (int count = 1; !read_piece(wire) && count < RING_SLOTS && shm_has_arrival(wire); count++)
         continue;
-    bell_ring(wire->door);
+    doorbell_ring(wire->mailbox);
     return true;
 }
 
 static void watch(struct wire *plain)
 {
     struct shm_wire *wire = CONTAINER_OF(plain, struct shm_wire, wire);
-    if (!node_has_gone(wire->local_rank))
+    if (!shm_segment_has_gone(wire->local_rank))
         return;
     shm_greet(wire->port);
     while (wire->in.ring && shm_has_arrival(wire))
@@ -231,10 +231,11 @@ static void watch(struct wire *plain)
     wire_lost(plain);
 }
 
-static enum farewell farewell(const struct wire *plain)
+static enum finalize_state finalize_state(const struct wire *plain)
 {
     const struct shm_wire *wire = CONTAINER_OF(plain, const struct shm_wire, wire);
-    return atomic_load(&node->ranks[wire->local_rank].farewell);
+    return atomic_load(&node->ranks[wire->local_rank].finalize_state);
 }
 
-const struct transport shm_transport = {.push = push, .watch = watch, .farewell = farewell};
+const struct transport shm_transport = {
+    .push = push, .watch = watch, .finalize_state = finalize_state};

@@ -17,7 +17,7 @@ enum {
 };
 
 /* The header's fields are those of a packet, packed closer. */
-struct slot {
+struct ring_slot {
     uint64_t context;
     int32_t source;
     int32_t tag;
@@ -31,12 +31,12 @@ struct slot {
 struct ring {
     uint64_t next; /* on the stack of new rings */
     int sender;
-    int sender_channel;
+    int sender_vci;
     _Alignas(CACHE_LINE) _Atomic uint32_t slots_taken;
     _Atomic uint32_t bytes_taken;
     _Alignas(CACHE_LINE) _Atomic uint64_t shared_copy; /* for direct.c */
     _Alignas(CACHE_LINE) _Atomic uint64_t withdrawn;   /* likewise */
-    _Alignas(CACHE_LINE) struct slot slots[RING_SLOTS];
+    _Alignas(CACHE_LINE) struct ring_slot slots[RING_SLOTS];
     _Atomic uint64_t claims[RING_CLAIMS]; /* the number that can be claimed there, or 0 */
     _Alignas(RING_PAGE) char bytes[];
 };
@@ -54,29 +54,29 @@ struct shm_wire {
     uint32_t slot_limit; /* how far `out` may go, when we last looked */
     uint32_t byte_limit;
     uint32_t sent_at_last_read;
-    struct door *door; /* the peer's */
+    struct mailbox *mailbox; /* the peer's */
     struct ring_end in;
     struct shm_port *port;
     int local_rank;
     enum {
-        DIRECT_UNTRIED,
-        DIRECT_WORKS,
-        DIRECT_FORBIDDEN
+        CMA_UNTRIED,
+        CMA_WORKS,
+        CMA_FORBIDDEN
     } direct;
 };
 
-/* One channel's side of all its rings. */
+/* One VCI's side of all its rings. */
 struct shm_port {
-    struct channel *channel;
+    struct vci *vci;
     int index;
-    struct door *door;
+    struct mailbox *mailbox;
     struct shm_wire **senders;
     size_t sender_count;
 };
 
 extern HIDDEN const struct transport shm_transport;
 
-void shm_port_init(struct shm_port *port, struct channel *channel, int index);
+void shm_port_init(struct shm_port *port, struct vci *vci, int index);
 
 /* The fields of `wire` but `transport` are set. */
 void shm_wire_init(struct shm_wire *wire, struct shm_port *port, int local_rank);
@@ -92,21 +92,21 @@ bool shm_open_claim(struct shm_wire *wire, uint64_t number);
 /* Whether we are first. END is `out` at the side that has put it up, and `in` at the other. */
 bool shm_claim(const struct ring_end *end, uint64_t number);
 
-static inline struct slot *ring_next_slot(const struct ring_end *end)
+static inline struct ring_slot *ring_next_slot(const struct ring_end *end)
 {
     return &end->ring->slots[end->slots % RING_SLOTS];
 }
 
 static inline bool shm_has_arrival(const struct shm_wire *wire)
 {
-    struct slot *slot = ring_next_slot(&wire->in);
+    struct ring_slot *slot = ring_next_slot(&wire->in);
     return atomic_load_explicit(&slot->stamp, memory_order_acquire) == wire->in.slots + 1;
 }
 
 static inline bool shm_poll(struct shm_port *port)
 {
     bool moved = false;
-    if (UNLIKELY(atomic_load_explicit(&port->door->new_rings, memory_order_relaxed)))
+    if (UNLIKELY(atomic_load_explicit(&port->mailbox->new_rings, memory_order_relaxed)))
         moved = shm_greet(port);
     for (size_t i = 0; i < port->sender_count; i++)
         if (shm_has_arrival(port->senders[i]))
@@ -115,7 +115,7 @@ static inline bool shm_poll(struct shm_port *port)
 }
 
 /* Only writes to the slot: a read would fetch its line twice from the core that polls it. */
-static inline void shm_publish(struct shm_wire *wire, struct slot *slot,
+static inline void shm_publish(struct shm_wire *wire, struct ring_slot *slot,
                                const struct packet *header, size_t length)
 {
     slot->context = header->context;
@@ -125,7 +125,7 @@ static inline void shm_publish(struct shm_wire *wire, struct slot *slot,
     slot->kind = header->kind;
     slot->length = length;
     atomic_store_explicit(&slot->stamp, ++wire->out.slots, memory_order_release);
-    bell_ring(wire->door);
+    doorbell_ring(wire->mailbox);
 }
 
 /* The shortest way for a packet that fits in a slot. False: it may need `push`. */
@@ -133,7 +133,7 @@ static inline bool shm_try_small(struct shm_wire *wire, struct packet header, co
 {
     if (UNLIKELY(wire->out.slots == wire->slot_limit))
         return false;
-    struct slot *slot = ring_next_slot(&wire->out);
+    struct ring_slot *slot = ring_next_slot(&wire->out);
     copy_small(slot->payload, payload, header.size);
     shm_publish(wire, slot, &header, header.size);
     return true;

@@ -26,33 +26,33 @@ enum {
 };
 
 struct tcp_port {
-    struct channel *channel;
+    struct vci *vci;
     int index;
     int events;
-    int knock; /* readable when it has guests */
+    int knock; /* readable when it has pending connections */
     unsigned idle_polls;
-    struct list connections;   /* or only epoll would know some, and leak checkers would complain */
-    struct connection *latest; /* the one that most likely speaks next */
-    struct tcp_wire *silent;   /* wires that have lost their last connection, or got none */
+    struct list connections; /* or only epoll would know some, and leak checkers would complain */
+    struct tcp_connection *latest; /* the one that most likely speaks next */
+    struct tcp_wire *silent;       /* wires that have lost their last connection, or got none */
     char read_scratch[CONNECTION_SCRATCH];
     char write_scratch[CONNECTION_SCRATCH];
 };
 
-/* A caller that one channel has admitted for another. */
-struct guest {
-    struct guest *next;
+/* A caller that one VCI has admitted for another. */
+struct pending_connection {
+    struct pending_connection *next;
     int fd;
     struct hello hello;
 };
 
-/* Guards the lobby, and these. */
+/* Guards the listener, and these. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct lobby *lobby;
+static struct tcp_listener *tcp_listener;
 static char own_address[PEER_ADDRESS_SIZE];
-static struct tcp_port *ports[CHANNELS_MAX];
-static struct guest *guests[CHANNELS_MAX];
+static struct tcp_port *ports[VCIS_MAX];
+static struct pending_connection *pending_connections[VCIS_MAX];
 
-/* How many connections there will be is not known: two to each channel of each peer at most, and
+/* How many connections there will be is not known: two to each VCI of each peer at most, and
  * mostly few. A new descriptor has the lowest free number, so that many are in use already. */
 static void make_room_after(int fd)
 {
@@ -62,9 +62,9 @@ static void make_room_after(int fd)
 const char *tcp_listen(struct error *err)
 {
     pthread_mutex_lock(&mutex);
-    if (!lobby)
-        lobby = lobby_open(own_address, err);
-    const char *address = lobby ? own_address : NULL;
+    if (!tcp_listener)
+        tcp_listener = tcp_listener_open(own_address, err);
+    const char *address = tcp_listener ? own_address : NULL;
     pthread_mutex_unlock(&mutex);
     return address;
 }
@@ -81,16 +81,16 @@ static void set_interest(struct tcp_port *port, int how, int fd, uint32_t events
         error_fatal("cannot watch a socket: %s", strerror(errno));
 }
 
-struct tcp_port *tcp_port_create(struct channel *channel, int index)
+struct tcp_port *tcp_port_create(struct vci *vci, int index)
 {
     struct tcp_port *port = memory_zeroed(1, sizeof *port);
-    port->channel = channel;
+    port->vci = vci;
     port->index = index;
     port->events = descriptors_above_stdio(epoll_create1(EPOLL_CLOEXEC));
     port->knock = descriptors_above_stdio(eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK));
     if (port->events < 0 || port->knock < 0)
         error_fatal("cannot watch sockets: %s", strerror(errno));
-    set_interest(port, EPOLL_CTL_ADD, lobby_descriptor(lobby), EPOLLIN, NULL);
+    set_interest(port, EPOLL_CTL_ADD, tcp_listener_descriptor(tcp_listener), EPOLLIN, NULL);
     set_interest(port, EPOLL_CTL_ADD, port->knock, EPOLLIN, NULL);
     pthread_mutex_lock(&mutex);
     ports[index] = port;
@@ -114,8 +114,8 @@ static void add_connection(struct tcp_wire *wire, int fd)
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
     setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){KEEPALIVE_SECONDS}, sizeof(int));
-    struct connection *connection = memory_zeroed(1, sizeof *connection);
-    *connection = (struct connection){.wire = wire, .fd = fd};
+    struct tcp_connection *connection = memory_zeroed(1, sizeof *connection);
+    *connection = (struct tcp_connection){.wire = wire, .fd = fd};
     set_interest(wire->port, EPOLL_CTL_ADD, fd, EPOLLIN, connection);
     list_append(&wire->port->connections, &connection->in_port);
     wire->connections++;
@@ -131,7 +131,7 @@ static void note_silence(struct tcp_wire *wire)
     wire->port->silent = wire;
 }
 
-static void drop_connection(struct connection *connection)
+static void drop_connection(struct tcp_connection *connection)
 {
     struct tcp_wire *wire = connection->wire;
     epoll_ctl(wire->port->events, EPOLL_CTL_DEL, connection->fd, NULL);
@@ -151,8 +151,8 @@ static void dial(struct tcp_wire *wire)
 {
     struct error err;
     struct hello hello = {.caller = peer_name_of(job.self.rank),
-                          .caller_channel = wire->port->index,
-                          .called_channel = wire->wire.peer_channel};
+                          .caller_vci = wire->port->index,
+                          .called_vci = wire->wire.peer_vci};
     char *address = peer_address(wire->wire.peer, &err);
     int fd = address ? address_dial(address, ADDRESS_PATIENCE_MS, &hello.token, &err) : -1;
     free(address);
@@ -168,24 +168,25 @@ static void dial(struct tcp_wire *wire)
     send(fd, &hello, sizeof hello, MSG_NOSIGNAL);
 }
 
-/* Empties the lobby, and returns the callers that want PORT. */
-static struct guest *sort_callers(const struct tcp_port *port)
+/* Empties the listener, and returns the callers that want PORT. */
+static struct pending_connection *sort_callers(const struct tcp_port *port)
 {
     pthread_mutex_lock(&mutex);
     struct hello hello;
-    for (int fd; (fd = lobby_admit(lobby, &hello)) >= 0;) {
+    for (int fd; (fd = tcp_listener_admit(tcp_listener, &hello)) >= 0;) {
         make_room_after(fd);
-        int index = (int)((unsigned)hello.called_channel % CHANNELS_MAX);
-        struct guest *guest = memory_zeroed(1, sizeof *guest);
-        *guest = (struct guest){guests[index], fd, hello};
-        guests[index] = guest;
+        int index = (int)((unsigned)hello.called_vci % VCIS_MAX);
+        struct pending_connection *pending_connection =
+            memory_zeroed(1, sizeof *pending_connection);
+        *pending_connection = (struct pending_connection){pending_connections[index], fd, hello};
+        pending_connections[index] = pending_connection;
         if (ports[index] && ports[index] != port)
             eventfd_write(ports[index]->knock, 1);
     }
     eventfd_t knocks;
     eventfd_read(port->knock, &knocks);
-    struct guest *own = guests[port->index];
-    guests[port->index] = NULL;
+    struct pending_connection *own = pending_connections[port->index];
+    pending_connections[port->index] = NULL;
     pthread_mutex_unlock(&mutex);
     return own;
 }
@@ -193,18 +194,19 @@ static struct guest *sort_callers(const struct tcp_port *port)
 static bool admit_callers(struct tcp_port *port)
 {
     bool any = false;
-    for (struct guest *guest = sort_callers(port), *next; guest; guest = next) {
+    for (struct pending_connection *pending_connection = sort_callers(port), *next;
+         pending_connection; pending_connection = next) {
         /* One of another job may have heard of us before we hear of it. */
-        int peer = peer_enrol(guest->hello.caller);
+        int peer = peer_enrol(pending_connection->hello.caller);
         if (peer >= 0) {
-            struct wire *wire = wire_for(port->channel, peer, guest->hello.caller_channel);
-            add_connection(CONTAINER_OF(wire, struct tcp_wire, wire), guest->fd);
+            struct wire *wire = wire_for(port->vci, peer, pending_connection->hello.caller_vci);
+            add_connection(CONTAINER_OF(wire, struct tcp_wire, wire), pending_connection->fd);
             any = true;
         } else {
-            close(guest->fd);
+            close(pending_connection->fd);
         }
-        next = guest->next;
-        free(guest);
+        next = pending_connection->next;
+        free(pending_connection);
     }
     return any;
 }
@@ -220,7 +222,7 @@ static bool push(struct wire *plain, struct outgoing *outgoing)
 {
     struct tcp_wire *wire = CONTAINER_OF(plain, struct tcp_wire, wire);
     watch(plain);
-    struct connection *connection = wire->sending;
+    struct tcp_connection *connection = wire->sending;
     if (!connection)
         return false;
     wire->port->idle_polls = 0;
@@ -233,7 +235,7 @@ static bool push(struct wire *plain, struct outgoing *outgoing)
     return !full;
 }
 
-static bool read_from(struct tcp_port *port, struct connection *connection)
+static bool read_from(struct tcp_port *port, struct tcp_connection *connection)
 {
     enum traffic traffic = connection_read(connection, port->read_scratch);
     if (traffic == TRAFFIC_MOVED) {
@@ -259,7 +261,7 @@ static bool read_from_all(struct tcp_port *port)
     return moved;
 }
 
-/* A peer's last words may be on a connection that still waits in the lobby. */
+/* A peer's last words may be on a connection that still waits in the listener. */
 static void give_up_silent(struct tcp_port *port)
 {
     admit_callers(port);
@@ -296,9 +298,10 @@ bool tcp_is_flushed(const struct tcp_wire *wire)
     return unacknowledged == 0;
 }
 
-static enum farewell farewell(const struct wire *plain)
+static enum finalize_state finalize_state(const struct wire *plain)
 {
-    return CONTAINER_OF(plain, const struct tcp_wire, wire)->farewell;
+    return CONTAINER_OF(plain, const struct tcp_wire, wire)->finalize_state;
 }
 
-const struct transport tcp_transport = {.push = push, .watch = watch, .farewell = farewell};
+const struct transport tcp_transport = {
+    .push = push, .watch = watch, .finalize_state = finalize_state};

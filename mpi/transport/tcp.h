@@ -12,11 +12,11 @@
 struct tcp_wire {
     struct wire wire;
     struct tcp_port *port;
-    struct connection *sending; /* NULL before the first connection, and once it has closed */
+    struct tcp_connection *sending; /* NULL before the first connection, and once it has closed */
     int connections;
     bool broken;
     bool was_heard;
-    enum farewell farewell;
+    enum finalize_state finalize_state;
     struct tcp_wire *next_silent;
     char *trouble; /* why it could not be dialled */
 };
@@ -29,7 +29,7 @@ int tcp_open(struct error *err);
 /* Starts to listen unless we do so already, and returns the address, or NULL. */
 const char *tcp_listen(struct error *err);
 
-struct tcp_port *tcp_port_create(struct channel *channel, int index);
+struct tcp_port *tcp_port_create(struct vci *vci, int index);
 
 /* Readable when tcp_poll has work, or a connection that was full has room. */
 int tcp_port_descriptor(const struct tcp_port *port);
@@ -42,7 +42,7 @@ void tcp_wire_init(struct tcp_wire *wire, struct tcp_port *port);
 bool tcp_poll(struct tcp_port *port, bool thorough);
 
 /* The packet that tells a peer. */
-struct packet tcp_farewell(enum farewell farewell);
+struct packet tcp_finalize_state(enum finalize_state finalize_state);
 
 /* Whether the peer's kernel has all that we sent. Before that, our exit could lose some of it. */
 bool tcp_is_flushed(const struct tcp_wire *wire);

@@ -1,11 +1,11 @@
-/* wire: an ordered stream of packets to and from one channel of one peer. This is all that the
- * transports and p2p/ know of each other. Every call is made under the channel's lock. */
+/* wire: an ordered stream of packets to and from one VCI of one peer. This is all that the
+ * transports and p2p/ know of each other. Every call is made under the VCI's lock. */
 #pragma once
 
 #include "mpi/datatype/datatype.h"
 
 enum {
-    CHANNELS_MAX = 64,
+    VCIS_MAX = 64,
     /* The first piece of a packet that arrives has at least this much of its payload. */
     PACKET_FIRST_PIECE = 64,
     /* The kinds from here on are the transports' own. */
@@ -28,17 +28,17 @@ struct outgoing {
 };
 
 /* What a process has said of its end. Once it has said anything, its exit is no death. */
-enum farewell {
-    FAREWELL_NONE,
-    FAREWELL_FOR_NOW,  /* it has closed its last session */
-    FAREWELL_FOR_GOOD, /* it has called MPI_Finalize */
+enum finalize_state {
+    FINALIZE_STATE_NONE,
+    FINALIZE_STATE_FOR_NOW,  /* it has closed its last session */
+    FINALIZE_STATE_FOR_GOOD, /* it has called MPI_Finalize */
 };
 
 struct wire {
     const struct transport *transport;
-    struct channel *channel; /* ours */
+    struct vci *vci; /* ours */
     int peer;
-    int peer_channel;
+    int peer_vci;
     size_t awaited; /* payload of the current incoming packet that has yet to come */
 };
 
@@ -49,13 +49,13 @@ struct transport {
     /* Makes sure that wire_lost is called if the peer has gone or goes. */
     void (*watch)(struct wire *wire);
 
-    enum farewell (*farewell)(const struct wire *wire);
+    enum finalize_state (*finalize_state)(const struct wire *wire);
 };
 
 /* The rest is what the transports call, only while they are polled, and p2p/ provides. */
 
 /* Makes the wire if there is none yet. */
-struct wire *wire_for(struct channel *channel, int peer, int peer_channel);
+struct wire *wire_for(struct vci *vci, int peer, int peer_vci);
 
 /* A packet's first piece, and each later one. `awaited` already leaves the piece out. True if the
  * caller of the poll may have what it waits for, so that the poll should end soon. */

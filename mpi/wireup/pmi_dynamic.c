@@ -22,7 +22,7 @@ enum {
 };
 
 /* A request that is being written. It stays failed. */
-struct draft {
+struct spawn_request {
     struct buffer lines;
     struct error *err;
     bool failed;
@@ -43,7 +43,7 @@ static const char *flaw_of(const char *value)
 }
 
 /* Ends the line that has been begun. */
-static void add_value(struct draft *draft, const char *value)
+static void add_value(struct spawn_request *draft, const char *value)
 {
     const char *flaw = flaw_of(value);
     if (flaw && !draft->failed)
@@ -53,7 +53,7 @@ static void add_value(struct draft *draft, const char *value)
     buffer_printf(&draft->lines, "=%s\n", value);
 }
 
-static void add_arguments(struct draft *draft, char *const *arguments)
+static void add_arguments(struct spawn_request *draft, char *const *arguments)
 {
     int count = 0;
     while (arguments && arguments[count])
@@ -69,7 +69,7 @@ static void add_arguments(struct draft *draft, char *const *arguments)
     }
 }
 
-static void add_preput(struct draft *draft, const struct spawn *spawn)
+static void add_preput(struct spawn_request *draft, const struct spawn *spawn)
 {
     buffer_printf(&draft->lines, "preput_num=2\n");
     buffer_printf(&draft->lines, "preput_key_0=" PARENT_PORT_KEY "\npreput_val_0=%s\n",
@@ -98,7 +98,7 @@ static const char *hydras_name_for(const struct spawn_key *key)
     }
 }
 
-static void translate_for_hydra(struct draft *draft, const struct strings *info,
+static void translate_for_hydra(struct spawn_request *draft, const struct strings *info,
                                 struct strings *out)
 {
     for (size_t i = 0; i < info->count; i += 2) {
@@ -119,7 +119,7 @@ static void translate_for_hydra(struct draft *draft, const struct strings *info,
     }
 }
 
-static void add_info(struct draft *draft, const struct spawn_command *command)
+static void add_info(struct spawn_request *draft, const struct spawn_command *command)
 {
     struct strings pairs = {0};
     if (pmi_server_is_ours())
@@ -134,7 +134,7 @@ static void add_info(struct draft *draft, const struct spawn_command *command)
     strings_free(&pairs);
 }
 
-static void add_command(struct draft *draft, const struct spawn *spawn, int index)
+static void add_command(struct spawn_request *draft, const struct spawn *spawn, int index)
 {
     const struct spawn_command *command = &spawn->commands[index];
     buffer_printf(&draft->lines, "%smcmd=spawn\nnprocs=%d\nexecname", index ? "\n" : "",
@@ -152,7 +152,7 @@ static void add_command(struct draft *draft, const struct spawn *spawn, int inde
 
 int pmi_spawn(const struct spawn *spawn, struct error *err)
 {
-    struct draft draft = {.err = err};
+    struct spawn_request draft = {.err = err};
     for (int i = 0; i < spawn->command_count; i++)
         add_command(&draft, spawn, i);
     int result = draft.failed ? -1 : 0;

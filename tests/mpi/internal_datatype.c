@@ -71,7 +71,7 @@ static void check_runs_of(const struct datatype *type, const struct sample *samp
     const MPI_Aint *place = sample->places + offset;
     const MPI_Aint *end = place + length;
     struct runs runs;
-    struct run run;
+    struct contiguous_run run;
     runs_begin(&runs, type, offset, length);
     while (runs_next(&runs, &run)) {
         CHECK(run.length <= (size_t)(end - place));
@@ -102,13 +102,13 @@ CASE(runs_are_as_long_as_they_can_be, 1)
 static void check_parcel(const struct sample *sample)
 {
     struct buffer parcel = {0};
-    parcel_append(&parcel, sample->type);
-    struct datatype *copy = parcel_open(buffer_bytes(&parcel));
+    serialized_type_append(&parcel, sample->type);
+    struct datatype *copy = serialized_type_open(buffer_bytes(&parcel));
     CHECK(copy && copy->committed && copy->made_of == sample->type->made_of);
     CHECK(copy->lb == sample->model.lb && copy->extent == sample->model.extent);
     check_runs_of(copy, sample, 0, sample->size);
     object_release(copy);
-    CHECK(!parcel_open((struct bytes){parcel.data, random_below((uint32_t)parcel.len)}));
+    CHECK(!serialized_type_open((struct bytes){parcel.data, random_below((uint32_t)parcel.len)}));
     buffer_free(&parcel);
 }
 
@@ -122,8 +122,8 @@ CASE(a_parcel_names_a_fortran_type_by_its_like, 1)
     MPI_Datatype type;
     MPI_Type_create_f90_real(10, 10, &type);
     struct buffer parcel = {0};
-    parcel_append(&parcel, OBJECT_FIND(OBJECT_DATATYPE, type));
-    CHECK(parcel_open(buffer_bytes(&parcel)) == datatype_named(MPI_DOUBLE));
+    serialized_type_append(&parcel, OBJECT_FIND(OBJECT_DATATYPE, type));
+    CHECK(serialized_type_open(buffer_bytes(&parcel)) == datatype_named(MPI_DOUBLE));
     buffer_free(&parcel);
 }
 

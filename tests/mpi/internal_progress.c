@@ -38,14 +38,14 @@ CASE(polls_leave_out_the_collectives_that_cannot_move, 2)
     if (rank == last) {
         for (int turn = 0, flag; turn < 3; turn++)
             MPI_Test(&requests[0], &flag, MPI_STATUS_IGNORE);
-        CHECK(length_of(&channel_default->tasks) <= 1);
+        CHECK(length_of(&vci_default->tasks) <= 1);
         for (int other = 0; other < last; other++)
             MPI_Send(NULL, 0, MPI_INT, other, 0, WORLD);
     }
     MPI_Waitall(MANY, requests, MPI_STATUSES_IGNORE);
     for (int i = 0; i < MANY; i++)
         CHECK_EQUAL(sums[i], i * (i % 2 ? rank + 1 : size));
-    CHECK_EQUAL(length_of(&channel_default->resting_tasks), 0);
+    CHECK_EQUAL(length_of(&vci_default->resting_tasks), 0);
 }
 
 CASE(a_message_passes_few_wildcards_of_other_communicators, 1)
@@ -56,7 +56,7 @@ CASE(a_message_passes_few_wildcards_of_other_communicators, 1)
         MPI_Comm_dup(WORLD, &comms[i]);
         MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, comms[i], &requests[i]);
     }
-    struct matching *matching = &channel_default->matching;
+    struct matching *matching = &vci_default->matching;
     CHECK_EQUAL(matching->wildcard_count, MANY);
     for (size_t i = 0; i < COUNT_OF(matching->buckets); i++)
         CHECK(length_of(&matching->buckets[i].receives) < MANY / 20);

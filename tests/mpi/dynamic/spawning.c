@@ -187,7 +187,7 @@ BARE_CASE(child_that_shares_a_window)
     end(parents);
 }
 
-/* The earlier window may have a thread that sleeps on its channel when TCP is opened. */
+/* The earlier window may have a thread that sleeps on its VCI when TCP is opened. */
 CASE(a_window_spans_jobs, 1)
 {
     int counter = 0;

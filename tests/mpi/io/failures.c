@@ -95,7 +95,7 @@ CASE(a_write_that_the_size_limit_cuts_short_fails, 1)
 CASE(a_write_that_moves_nothing_fails, 1)
 {
     MPI_File file = scratch_open();
-    spy.stalls = true;
+    spy.wait_reports = true;
     CHECK_FILE_FAILS(file, MPI_File_write(file, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE), MPI_ERR_IO);
     spy_reset();
     scratch_close(&file);

@@ -48,7 +48,7 @@ ssize_t pwrite(int fd, const void *from, size_t length, off_t place)
     int serial = ++spy.writes;
     if (spy.write_errno)
         return refuse(spy.write_errno);
-    return spy.stalls ? 0 : pass_on(SYS_pwrite64, serial, fd, from, length, place);
+    return spy.wait_reports ? 0 : pass_on(SYS_pwrite64, serial, fd, from, length, place);
 }
 
 int statx(int directory, const char *path, int flags, unsigned mask, struct statx *status)

@@ -10,7 +10,7 @@ struct spy {
     atomic_int writes;
     atomic_size_t longest; /* that was asked for */
     bool stutters;         /* every other call is interrupted, and the rest move three bytes */
-    bool stalls;           /* a write moves nothing */
+    bool wait_reports;     /* a write moves nothing */
     bool misses_changes;   /* statx does not ask the server */
     int write_errno;
     int sync_errno;

@@ -177,7 +177,7 @@ BARE_CASE(a_freed_send_on_a_stream_goes_on_in_finalize)
     MPI_Finalize();
 }
 
-static void stall(int signal_number)
+static void wait_report(int signal_number)
 {
     (void)signal_number;
     poll(NULL, 0, 1500);
@@ -189,7 +189,7 @@ BARE_CASE(ranks_that_leave_finalize_first_have_not_died)
     case_start_mpi();
     MPI_Barrier(WORLD);
     if (rank == 0) {
-        signal(SIGALRM, stall);
+        signal(SIGALRM, wait_report);
         ualarm(150000, 0);
     }
     if (rank == size - 1)

@@ -87,7 +87,7 @@ CASE(each_thread_has_a_stream, 1)
     }
 }
 
-/* A receive from ourselves on the default channel shows whether that was polled. */
+/* A receive from ourselves on the default VCI shows whether that was polled. */
 CASE(a_collective_completes_on_its_own_channel_alone, 1)
 {
     struct lane lane = open_lane();
