@@ -16,4 +16,4 @@ libvolley_a_SOURCES += \
     bootstrap/slurm_caller.c bootstrap/slurm_caller.h \
     bootstrap/slurm_gres.c bootstrap/slurm_gres.h \
     bootstrap/textfile.c bootstrap/textfile.h \
-    bootstrap/ticket.c bootstrap/ticket.h
+    bootstrap/proxy_args.c bootstrap/proxy_args.h

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/oom_evidence.h"
-#include "job/roster.h"
+#include "job/job_table.h"
 
 /* Raise this whenever a message, a frame or the job description changes. */
 enum {

@@ -4,7 +4,7 @@
  * that connection, or another proxy calls. Whoever speaks first is the parent. */
 #pragma once
 
-#include "hydra_proxy/trust.h"
+#include "overlay/job_secret.h"
 
 /* Runs LOOP until there is a parent, and returns the connection with that parent's first bytes
  * unread. NULL with an empty message means that mpiexec no longer wants us. */

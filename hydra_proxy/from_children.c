@@ -1,6 +1,6 @@
 #include "hydra_proxy/from_children.h"
 
-#include "hydra_proxy/ending.h"
+#include "hydra_proxy/shutdown.h"
 
 static void hand_back(struct proxy *proxy, const struct node_tree *nodes)
 {

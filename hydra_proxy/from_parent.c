@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "bootstrap/launcher.h"
-#include "hydra_proxy/ending.h"
 #include "hydra_proxy/from_children.h"
+#include "hydra_proxy/shutdown.h"
 #include "process/signals.h"
 
 #include <stdlib.h>

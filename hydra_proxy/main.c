@@ -1,7 +1,7 @@
 /* hydra_proxy: runs a job's ranks on one node. mpiexec, another proxy or a scheduler starts it. */
 #include "base/text.h"
 #include "hydra_proxy/proxy.h"
-#include "hydra_proxy/trust.h"
+#include "overlay/job_secret.h"
 #include "process/descriptors.h"
 #include "process/guard.h"
 

@@ -3,9 +3,9 @@
 #include "base/memory.h"
 #include "bootstrap/allocation.h"
 #include "hydra_proxy/check_in.h"
-#include "hydra_proxy/ending.h"
 #include "hydra_proxy/from_parent.h"
-#include "hydra_proxy/peek.h"
+#include "hydra_proxy/shutdown.h"
+#include "hydra_proxy/stdio/pipe_scan.h"
 #include "process/signals.h"
 
 #include <fcntl.h>

@@ -2,9 +2,9 @@
  * proxy_state.h says which file does what. */
 #pragma once
 
-#include "bootstrap/ticket.h"
+#include "bootstrap/proxy_args.h"
 #include "control/handshake.h"
-#include "control/pulse.h"
+#include "control/heartbeat.h"
 
 struct proxy_origin {
     enum peer_kind parent; /* over TCP we check in; otherwise the channel is stdin and stdout */

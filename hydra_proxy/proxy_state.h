@@ -1,13 +1,13 @@
 /* proxy_state: what the files of a proxy's main loop share. proxy.c owns it and takes the signals,
- * from_parent.c and from_children.c act on messages, and ending.c winds the node down. */
+ * from_parent.c and from_children.c act on messages, and shutdown.c winds the node down. */
 #pragma once
 
-#include "hydra_proxy/echoes.h"
-#include "hydra_proxy/inspector.h"
-#include "hydra_proxy/leftovers.h"
-#include "hydra_proxy/merger.h"
+#include "hydra_proxy/inspect/inspector.h"
+#include "hydra_proxy/node/merger.h"
 #include "hydra_proxy/proxy.h"
-#include "hydra_proxy/ranks.h"
+#include "hydra_proxy/ranks/orphans.h"
+#include "hydra_proxy/ranks/ranks.h"
+#include "hydra_proxy/ranks/signal_dedup.h"
 
 enum proxy_phase {
     PHASE_UNCONFIGURED,

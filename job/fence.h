@@ -6,7 +6,7 @@
  * here: what arrives is joined, and everyone gets all of it. */
 #pragma once
 
-#include "job/roster.h"
+#include "job/job_table.h"
 
 /* A fence's id is its members and a tag. Fences with one id follow each other in order.
  * Members may be given in any order; this sorts them. */

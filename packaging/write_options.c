@@ -1,6 +1,6 @@
 /* Run by make: prints the option table for the manual page, or for bash's completion. */
 #include "base/text.h"
-#include "mpiexec/help.h"
+#include "mpiexec/options/help.h"
 
 int main(int argc, char **argv)
 {

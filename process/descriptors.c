@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "process/numbered.h"
+#include "process/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "process/guard.h"
 
-#include "process/family.h"
+#include "process/descendants.h"
 #include "process/scratch.h"
 #include "process/signals.h"
 

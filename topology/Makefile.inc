@@ -10,7 +10,7 @@ libvolley_a_SOURCES += \
     topology/intel.c topology/intel.h \
     topology/policy.c topology/policy.h \
     topology/reconcile.c topology/reconcile.h \
-    topology/spelling.c topology/spelling.h \
+    topology/policy_parse.c topology/policy_parse.h \
     topology/topology.h
 
 # These need hwloc, and base/'s buffer, error, memory, strings and text.
@@ -18,7 +18,7 @@ topology_module_sources = \
     $(topology_common_sources) \
     topology/assign.c topology/assign.h \
     topology/claims.c topology/claims.h \
-    topology/deal.c topology/deal.h \
+    topology/distribute.c topology/distribute.h \
     topology/domains.c topology/domains.h \
     topology/draw.c topology/draw.h \
     topology/gpu_driver.c topology/gpu_driver.h \

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "topology/spelling.h"
+#include "topology/policy_parse.h"
 
 #include <ctype.h>
 #include <string.h>

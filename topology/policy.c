@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "topology/intel.h"
+#include "topology/policy_parse.h"
 #include "topology/reconcile.h"
-#include "topology/spelling.h"
 
 #include <ctype.h>
 #include <stdlib.h>

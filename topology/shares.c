@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "topology/deal.h"
+#include "topology/distribute.h"
 #include "topology/parts.h"
 #include "topology/slots.h"
 

@@ -1,6 +1,6 @@
 /* The input is mpiexec's arguments, one on each line. The job is described, and never run. */
 #include "base/text.h"
-#include "mpiexec/describe.h"
+#include "mpiexec/placement/build_spec.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/hosts.h"
 

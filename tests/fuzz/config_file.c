@@ -1,7 +1,7 @@
 /* The input is a file of options. Its words are also quoted, and must then read back the same. */
 #include "base/text.h"
-#include "mpiexec/parser.h"
-#include "mpiexec/words.h"
+#include "mpiexec/options/parser.h"
+#include "mpiexec/options/shell_words.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

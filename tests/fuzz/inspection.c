@@ -1,9 +1,9 @@
 /* The input is tried as each thing that an inspection reads: a child's census, the output of gdb,
  * a rank's record of a wait, and a PMIx client's first message. */
 #include "base/text.h"
-#include "hydra_proxy/backtrace.h"
-#include "hydra_proxy/pmix_door.h"
-#include "mpiexec/census_text.h"
+#include "hydra_proxy/inspect/backtrace.h"
+#include "hydra_proxy/pmix/pmix_listener.h"
+#include "mpiexec/diagnosis/census_text.h"
 #include "pmi_wire/codec.h"
 #include "pmi_wire/wait_record.h"
 #include "tests/fuzz/fuzz.h"

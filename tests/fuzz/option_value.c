@@ -1,8 +1,8 @@
 /* The input is a value for each option that has a grammar of its own. */
 #include "base/text.h"
 #include "job/rank_ranges.h"
-#include "mpiexec/number_lists.h"
-#include "mpiexec/pattern.h"
+#include "mpiexec/options/number_lists.h"
+#include "mpiexec/options/pattern.h"
 #include "process/limits.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,7 +1,7 @@
 /* command_line: what mpiexec makes of a line of words, short of running anything. */
 #pragma once
 
-#include "mpiexec/describe.h"
+#include "mpiexec/placement/build_spec.h"
 #include "tests/unit/check.h"
 
 struct command_line {

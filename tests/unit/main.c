@@ -1,5 +1,5 @@
 /* Runs the unit tests: all of them, or those of the files whose names contain the argument. */
-#include "mpiexec/options.h"
+#include "mpiexec/options/options.h"
 #include "tests/unit/random.h"
 
 #include <stdio.h>

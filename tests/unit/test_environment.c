@@ -1,4 +1,4 @@
-#include "hydra_proxy/environment.h"
+#include "hydra_proxy/node/environment.h"
 #include "tests/unit/command_line.h"
 
 /* Each is a list of words. */

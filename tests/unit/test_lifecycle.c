@@ -1,4 +1,4 @@
-#include "mpiexec/lifecycle.h"
+#include "mpiexec/run/lifecycle.h"
 #include "tests/unit/random.h"
 
 #include <signal.h>

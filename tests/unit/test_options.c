@@ -1,6 +1,6 @@
-#include "mpiexec/duration.h"
-#include "mpiexec/mca.h"
-#include "mpiexec/options.h"
+#include "mpiexec/options/duration.h"
+#include "mpiexec/options/mca.h"
+#include "mpiexec/options/options.h"
 #include "tests/unit/command_line.h"
 
 static void assert_refused(const char *text, const char *complaint)

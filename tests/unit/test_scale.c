@@ -1,5 +1,5 @@
 #include "control/node_runs.h"
-#include "hydra_proxy/merger.h"
+#include "hydra_proxy/node/merger.h"
 #include "tests/unit/check.h"
 
 #include <sys/socket.h>

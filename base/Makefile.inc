@@ -1,0 +1,15 @@
+libvolley_a_SOURCES += \
+    base/affinity.h \
+    base/buffer.c base/buffer.h \
+    base/clock.h \
+    base/connection.c base/connection.h \
+    base/error.c base/error.h \
+    base/hash.h \
+    base/list.h \
+    base/loop.c base/loop.h \
+    base/memory.c base/memory.h \
+    base/oom_evidence.h \
+    base/pack.c base/pack.h \
+    base/strings.c base/strings.h \
+    base/table.c base/table.h \
+    base/text.c base/text.h

@@ -1,0 +1,7 @@
+libvolley_a_SOURCES += \
+    hydra_proxy/check_in.c hydra_proxy/check_in.h \
+    hydra_proxy/from_children.c hydra_proxy/from_children.h \
+    hydra_proxy/from_parent.c hydra_proxy/from_parent.h \
+    hydra_proxy/proxy.c hydra_proxy/proxy.h \
+    hydra_proxy/proxy_state.h \
+    hydra_proxy/shutdown.c hydra_proxy/shutdown.h

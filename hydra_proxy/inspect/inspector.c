@@ -1,0 +1,120 @@
+#include "hydra_proxy/inspect/inspector.h"
+
+#include "base/memory.h"
+#include "hydra_proxy/inspect/rank_states.h"
+#include "overlay/census_reduce.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define STANDSTILL_INTERVAL_SECONDS 1.0
+
+/* Of the time for stacks. In the rest they are sent on their way. */
+#define TRACING_SHARE 0.95
+
+struct inspector {
+    const struct ranks_context *parts;
+    const struct ranks *ranks;
+    struct children *children;
+    uint32_t id;
+    struct census_reduce *census_reduce;
+    struct stacks *stacks;
+    double next_standstill;
+};
+
+/* Only a hint: mpiexec then looks at the whole job. QUIET_MS is that of a child's branch. */
+static void tell_of_standstill(struct inspector *inspector, uint32_t quiet_ms)
+{
+    double now = loop_now();
+    if (now < inspector->next_standstill)
+        return;
+    inspector->next_standstill = now + STANDSTILL_INTERVAL_SECONDS;
+    uint32_t own = rank_states_quiet_ms(inspector->parts);
+    struct message message = {.type = MESSAGE_STANDSTILL, .quiet_ms = MIN(quiet_ms, own)};
+    if (message.quiet_ms > 0)
+        channel_send(&inspector->parts->node->parent, &message);
+}
+
+static void on_wait(void *arg)
+{
+    tell_of_standstill(arg, UINT32_MAX);
+}
+
+static void on_stacks(void *arg, const struct census *stacks)
+{
+    const struct inspector *inspector = arg;
+    census_reduce_add_own(inspector->census_reduce, CENSUS_STACKS, stacks);
+}
+
+static void answer(void *arg, enum census_part part, struct census *census)
+{
+    const struct inspector *inspector = arg;
+    struct buffer packed = {0};
+    census_pack(&packed, census);
+    channel_send(&inspector->parts->node->parent,
+                 &(struct message){.type = MESSAGE_CENSUS,
+                                   .census = {inspector->id, part, buffer_bytes(&packed)}});
+    buffer_free(&packed);
+}
+
+struct inspector *inspector_create(const struct ranks_context *parts, const struct ranks *ranks,
+                                   struct children *children)
+{
+    struct inspector *inspector = memory_zeroed(1, sizeof *inspector);
+    *inspector = (struct inspector){.parts = parts, .ranks = ranks, .children = children};
+    inspector->stacks = stacks_create(parts->node, on_stacks, inspector);
+    pmi_service_watch_waits(parts->pmi, on_wait, inspector);
+    return inspector;
+}
+
+void inspector_destroy(struct inspector *inspector)
+{
+    if (!inspector)
+        return;
+    census_reduce_destroy(inspector->census_reduce);
+    stacks_destroy(inspector->stacks);
+    free(inspector);
+}
+
+void inspector_begin(struct inspector *inspector, struct census_request request)
+{
+    struct node *node = inspector->parts->node;
+    inspector_cancel(inspector);
+    inspector->id = request.id;
+    struct census_reduce_context context = {node->loop, inspector->children, &node->job_table,
+                                            answer, inspector};
+    inspector->census_reduce = census_reduce_begin(&context, request);
+
+    struct census own = {0};
+    size_t count;
+    struct stack_target *targets =
+        rank_states_take(inspector->parts, inspector->ranks, &own, &count);
+    census_reduce_add_own(inspector->census_reduce, CENSUS_STATES, &own);
+    census_free(&own);
+    if (request.ms[CENSUS_STACKS] > 0)
+        stacks_collect(inspector->stacks, targets, count,
+                       request.ms[CENSUS_STACKS] / 1e3 * TRACING_SHARE);
+    else
+        free(targets);
+}
+
+void inspector_cancel(struct inspector *inspector)
+{
+    stacks_cancel(inspector->stacks);
+    census_reduce_destroy(inspector->census_reduce);
+    inspector->census_reduce = NULL;
+}
+
+int inspector_hear(struct inspector *inspector, uint32_t child, const struct message *message,
+                   struct error *err)
+{
+    if (message->type == MESSAGE_CENSUS)
+        return census_reduce_hear(inspector->census_reduce, child, message, err);
+    tell_of_standstill(inspector, message->quiet_ms);
+    return 0;
+}
+
+void inspector_reaped(struct inspector *inspector, pid_t pid)
+{
+    stacks_reaped(inspector->stacks, pid);
+}

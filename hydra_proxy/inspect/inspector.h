@@ -1,0 +1,22 @@
+/* inspector: a proxy's part in finding out why a job is stuck. It answers mpiexec's inspections for
+ * its branch of the tree, and says unasked when all ranks of a node are blocked. */
+#pragma once
+
+#include "hydra_proxy/ranks/ranks.h"
+
+struct inspector;
+
+struct inspector *inspector_create(const struct ranks_context *parts, const struct ranks *ranks,
+                                   struct children *children);
+void inspector_destroy(struct inspector *inspector);
+
+/* An inspection replaces the one before it. */
+void inspector_begin(struct inspector *inspector, struct census_request request);
+void inspector_cancel(struct inspector *inspector);
+
+/* Takes a child's census, or its word of a standstill. */
+int inspector_hear(struct inspector *inspector, uint32_t child, const struct message *message,
+                   struct error *err);
+
+/* To be told of every child that has been reaped. */
+void inspector_reaped(struct inspector *inspector, pid_t pid);

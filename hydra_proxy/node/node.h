@@ -1,0 +1,40 @@
+/* node: what all parts of a proxy share. proxy.c owns it. */
+#pragma once
+
+#include "control/channel.h"
+#include "job/job_table.h"
+#include "overlay/children.h"
+#include "process/scratch.h"
+#include "process/start.h"
+
+struct node {
+    struct event_base *loop;
+    struct starter starter;
+    struct channel parent;
+    uint32_t id;
+    char *name;
+    bool other_user; /* we were logged in as user@host */
+    bool crowded;    /* with the newest job, its ranks outnumber the CPUs that we may use */
+    struct scratch scratch;
+    struct job_table job_table;
+    struct nodeset reach; /* this node and those below it */
+};
+
+/* Ends the job with STATUS, for a reason that lies with PROC. */
+void node_report_failure(struct node *node, struct proc proc, uint32_t status, const char *why);
+
+/* Once for each milestone. VALUE is 0 unless the milestone has one. */
+void node_pass_milestone(struct node *node, enum milestone milestone, uint32_t value);
+
+/* The earliest sign of a death: it comes before the rank is reaped, or its wrapper exits. */
+void node_report_disconnection(struct node *node, struct proc proc);
+
+/* Has mpiexec tell the user something about this node. */
+void node_say(struct node *node, const char *text);
+
+/* mpiexec answers CALL with the name of the new job. */
+void node_ask_to_spawn(struct node *node, struct proc proc, uint32_t call,
+                       const struct job_spec *spec);
+
+/* Sends a message for another proxy one step on its way. */
+void node_send_across(struct node *node, struct children *children, const struct message *message);

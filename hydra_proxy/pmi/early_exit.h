@@ -1,0 +1,20 @@
+/* early_exit: notices ranks that wait, outside any fence that we can see, for one that has
+ * exited. On one node MPICH 5 meets in shared memory, and libpmix tells us of a
+ * fence only when all local members are in it. */
+#pragma once
+
+#include "hydra_proxy/pmi/pmi_service.h"
+#include "hydra_proxy/pmix/pmix_listener.h"
+
+struct early_exit;
+
+struct early_exit *early_exit_create(struct node *node, const struct wireup *wireup,
+                                     const struct pmi_service *pmi,
+                                     const struct pmix_listener *pmix);
+void early_exit_destroy(struct early_exit *watch);
+
+/* PROC, a rank of this node, has exited: after PMIx_Finalize, or without ever initialising. */
+void early_exit_note(struct early_exit *watch, struct proc proc, bool finalized);
+
+/* To be called before the job table retires JOB. */
+void early_exit_retire_job(struct early_exit *watch, uint32_t job);

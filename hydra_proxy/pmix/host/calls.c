@@ -1,0 +1,122 @@
+#include "hydra_proxy/pmix/host/host.h"
+
+#include "base/memory.h"
+#include "base/table.h"
+#include "hydra_proxy/pmix/host/loop_lock.h"
+
+#include <stdlib.h>
+#include <sys/queue.h>
+
+struct pending {
+    STAILQ_ENTRY(pending) next;
+    struct pmix_call call;
+    uint32_t number;
+    struct event *timeout;
+    pmix_status_t status;
+    struct buffer value;
+};
+
+static struct table pending_calls;
+static uint32_t last_number;
+static STAILQ_HEAD(, pending) answered = STAILQ_HEAD_INITIALIZER(answered);
+
+static struct pending *take(uint32_t number)
+{
+    struct pending *pending = table_remove(&pending_calls, KEY_OF(number));
+    loop_forget(&pending->timeout);
+    return pending;
+}
+
+void calls_cancel(uint32_t number)
+{
+    free(take(number));
+}
+
+void calls_run_finishers(void *arg UNUSED)
+{
+    while (!STAILQ_EMPTY(&answered)) {
+        struct pending *pending = STAILQ_FIRST(&answered);
+        STAILQ_REMOVE_HEAD(&answered, next);
+        pending->call.finish(&pending->call, pending->status, buffer_bytes(&pending->value));
+        buffer_free(&pending->value);
+        free(pending);
+    }
+}
+
+void calls_end(uint32_t number, pmix_status_t status, struct bytes value)
+{
+    static struct event *soon;
+    if (!soon)
+        soon = loop_timer(host.node->loop, calls_run_finishers, NULL);
+    struct pending *pending = take(number);
+    pending->status = status;
+    buffer_append(&pending->value, value);
+    STAILQ_INSERT_TAIL(&answered, pending, next);
+    loop_soon(soon);
+}
+
+static void on_timeout(void *arg)
+{
+    const struct pending *pending = arg;
+    calls_end(pending->number, PMIX_ERR_TIMEOUT, bytes_of(""));
+}
+
+uint32_t calls_begin(struct pmix_call call, long timeout)
+{
+    struct pending *pending = memory_zeroed(1, sizeof *pending);
+    *pending = (struct pending){.call = call, .number = ++last_number | PMIX_HOST_CALL};
+    if (timeout > 0) {
+        pending->timeout = loop_timer(host.node->loop, on_timeout, pending);
+        loop_after(pending->timeout, (double)timeout);
+    }
+    table_put(&pending_calls, KEY_OF(pending->number), pending);
+    return pending->number;
+}
+
+void calls_answer(uint32_t number, bool ok, struct bytes value)
+{
+    const struct pending *pending = table_get(&pending_calls, KEY_OF(number));
+    if (pending)
+        calls_end(number, ok ? PMIX_SUCCESS : pending->call.refusal, value);
+}
+
+void calls_fail(uint32_t number, pmix_status_t status)
+{
+    if (table_get(&pending_calls, KEY_OF(number)))
+        calls_end(number, status, bytes_of(""));
+}
+
+bool calls_pending(void)
+{
+    return pending_calls.count > 0;
+}
+
+void calls_finish_op(const struct pmix_call *call, pmix_status_t status, struct bytes value UNUSED)
+{
+    LEND_LOOP_LOCK();
+    call->callback.op(status, call->data);
+}
+
+void calls_finish_modex(const struct pmix_call *call, pmix_status_t status, struct bytes value)
+{
+    struct buffer copy = {0};
+    buffer_append(&copy, value);
+    LEND_LOOP_LOCK();
+    call->callback.modex(status, copy.data, copy.len, call->data, free, copy.data);
+}
+
+static void release_results(void *results)
+{
+    infos_free(results);
+    free(results);
+}
+
+void calls_finish_info(const struct pmix_call *call, pmix_status_t status,
+                       struct bytes value UNUSED)
+{
+    struct infos *results = memory_zeroed(1, sizeof *results);
+    *results = call->results;
+    LEND_LOOP_LOCK();
+    call->callback.info(status, results->items, results->count, call->data, release_results,
+                        results);
+}

@@ -1,0 +1,13 @@
+libvolley_a_SOURCES += \
+    hydra_proxy/ranks/command.c hydra_proxy/ranks/command.h \
+    hydra_proxy/ranks/embedded.c hydra_proxy/ranks/embedded.h \
+    hydra_proxy/ranks/line_buffering.c hydra_proxy/ranks/line_buffering.h \
+    hydra_proxy/ranks/oom_watch.c hydra_proxy/ranks/oom_watch.h \
+    hydra_proxy/ranks/orphans.c hydra_proxy/ranks/orphans.h \
+    hydra_proxy/ranks/preload.c hydra_proxy/ranks/preload.h \
+    hydra_proxy/ranks/rank_variables.c hydra_proxy/ranks/rank_variables.h \
+    hydra_proxy/ranks/ranks.c hydra_proxy/ranks/ranks.h \
+    hydra_proxy/ranks/ranks_context.h \
+    hydra_proxy/ranks/signal_dedup.c hydra_proxy/ranks/signal_dedup.h \
+    hydra_proxy/ranks/start_queue.c hydra_proxy/ranks/start_queue.h \
+    hydra_proxy/ranks/start_report.c hydra_proxy/ranks/start_report.h

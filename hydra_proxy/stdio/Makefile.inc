@@ -1,0 +1,4 @@
+libvolley_a_SOURCES += \
+    hydra_proxy/stdio/input.c hydra_proxy/stdio/input.h \
+    hydra_proxy/stdio/output.c hydra_proxy/stdio/output.h \
+    hydra_proxy/stdio/pipe_scan.c hydra_proxy/stdio/pipe_scan.h

@@ -1,0 +1,20 @@
+/* input: the stdin of the ranks that get mpiexec's. It is mpiexec's own descriptor if we inherited
+ * that, and otherwise a pipe that we fill from messages, asking for more as the rank reads. */
+#pragma once
+
+#include "hydra_proxy/node/node.h"
+
+struct input;
+
+/* INHERITED_FD is 0 if there is none. */
+struct input *input_create(struct node *node, int inherited_fd);
+void input_destroy(struct input *input);
+
+/* Returns the descriptor for the rank, which the caller closes, or -1. */
+int input_open(struct input *input, uint32_t rank, struct error *err);
+
+/* RANK has exited, so others need not wait for it to read. */
+void input_close(struct input *input, uint32_t rank);
+
+/* No DATA is the end of the input. */
+void input_feed(struct input *input, uint32_t rank, struct bytes data);

@@ -1,0 +1,12 @@
+libvolley_a_SOURCES += \
+    job/census.c job/census.h \
+    job/dialect.h \
+    job/fence.c job/fence.h \
+    job/job_table.c job/job_table.h \
+    job/kvs.c job/kvs.h \
+    job/namelist.c job/namelist.h \
+    job/nodeset.c job/nodeset.h \
+    job/proc.h \
+    job/rank_ranges.c job/rank_ranges.h \
+    job/rankmap.c job/rankmap.h \
+    job/spec.c job/spec.h

@@ -1,0 +1,178 @@
+#include "mpiexec/diagnosis/inspection.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "mpiexec/diagnosis/census_text.h"
+#include "mpiexec/diagnosis/inspect_server.h"
+#include "mpiexec/run/run.h"
+#include "overlay/census_reduce.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Between two looks at a job of which some nodes stand still, as a share of --deadlock-after. */
+#define LOOK_INTERVAL_SHARE 0.2
+
+enum {
+    STATES_MS = 2000,
+    STACKS_MS = 15000,
+    STACKS_AT_TIME_LIMIT_MS = 3000,
+};
+
+enum purpose {
+    PURPOSE_NONE,
+    PURPOSE_DEADLOCK,
+    PURPOSE_INSPECT_CALLER,
+    PURPOSE_TIME_LIMIT,
+};
+
+struct inspection {
+    struct run *run;
+    struct inspect_server *inspect_server;
+    double started;
+
+    enum purpose purpose; /* of the census under way; a later one replaces an earlier */
+    uint32_t id;
+    struct census_reduce *census_reduce;
+    struct buffer report;
+
+    double last_exit;
+    double next_look;
+    bool deadlock_told;
+};
+
+static void judge(struct inspection *inspection, struct census *census)
+{
+    const struct run *run = inspection->run;
+    double limit = run->config->deadlock_after;
+    if (census->lively > 0 || census->quiet_ms / 1e3 < limit ||
+        loop_now() - inspection->last_exit < limit || run->lifecycle.state != RUN_ACTIVE ||
+        !census_has_all(census, &run->job_table))
+        return;
+    inspection->deadlock_told = true;
+    struct buffer text = {0};
+    buffer_printf(&text, "deadlock: ");
+    census_write_deadlock(census, &run->job_table, &text);
+    buffer_printf(&text, "\n  the job is left running; 'mpiexec --inspect %d' shows more",
+                  getpid());
+    console_say(run->console, text.data);
+    buffer_free(&text);
+}
+
+static void deliver(struct inspection *inspection)
+{
+    enum purpose purpose = inspection->purpose;
+    inspection->purpose = PURPOSE_NONE;
+    inspect_server_answer(inspection->inspect_server, buffer_bytes(&inspection->report));
+    if (purpose != PURPOSE_TIME_LIMIT)
+        return;
+    if (inspection->report.len > 0)
+        console_print(inspection->run->console, STREAM_STDERR, buffer_bytes(&inspection->report));
+    run_step(inspection->run, (struct run_event){.type = EVENT_TIMED_OUT});
+}
+
+static void write_states(struct inspection *inspection, struct census *census)
+{
+    const struct run *run = inspection->run;
+    size_t nodes = run->placement->nodes.all.count;
+    buffer_printf(&inspection->report, "job %d on %zu node%s, after %.0f s:\n", getpid(), nodes,
+                  text_plural(nodes), loop_now() - inspection->started);
+    census_write_states(census, &run->job_table, &inspection->report);
+}
+
+static void on_census(void *arg, enum census_part part, struct census *census)
+{
+    struct inspection *inspection = arg;
+    if (inspection->purpose == PURPOSE_NONE)
+        return;
+    if (inspection->purpose == PURPOSE_DEADLOCK) {
+        inspection->purpose = PURPOSE_NONE;
+        judge(inspection, census);
+    } else if (part == CENSUS_STATES) {
+        write_states(inspection, census);
+    } else {
+        census_write_stacks(census, &inspection->run->job_table, &inspection->report);
+        deliver(inspection);
+    }
+}
+
+static void begin(struct inspection *inspection, enum purpose purpose, uint32_t stacks_ms)
+{
+    struct run *run = inspection->run;
+    if (purpose <= inspection->purpose)
+        return;
+    inspection->purpose = purpose;
+    buffer_free(&inspection->report);
+    census_reduce_destroy(inspection->census_reduce);
+    struct census_reduce_context context = {run->loop, run->children, &run->job_table, on_census,
+                                            inspection};
+    inspection->census_reduce = census_reduce_begin(
+        &context, (struct census_request){++inspection->id, {STATES_MS, stacks_ms}});
+    for (enum census_part part = 0; part < CENSUS_PART_COUNT; part++)
+        census_reduce_add_own(inspection->census_reduce, part, NULL);
+}
+
+static void on_asked(void *arg)
+{
+    begin(arg, PURPOSE_INSPECT_CALLER, STACKS_MS);
+}
+
+struct inspection *inspection_create(struct run *run)
+{
+    struct inspection *inspection = memory_zeroed(1, sizeof *inspection);
+    *inspection = (struct inspection){.run = run, .started = loop_now()};
+    inspection->inspect_server = inspect_server_create(run->loop, on_asked, inspection);
+    return inspection;
+}
+
+void inspection_destroy(struct inspection *inspection)
+{
+    if (!inspection)
+        return;
+    inspect_server_answer(inspection->inspect_server, buffer_bytes(&inspection->report));
+    inspect_server_destroy(inspection->inspect_server);
+    census_reduce_destroy(inspection->census_reduce);
+    buffer_free(&inspection->report);
+    free(inspection);
+}
+
+void inspection_time_out(struct inspection *inspection)
+{
+    struct run *run = inspection->run;
+    if (run->lifecycle.state != RUN_ACTIVE)
+        run_step(run, (struct run_event){.type = EVENT_TIMED_OUT});
+    else
+        begin(inspection, PURPOSE_TIME_LIMIT,
+              run->config->all_stacks ? INSPECTION_SECONDS_MAX * 1000 : STACKS_AT_TIME_LIMIT_MS);
+}
+
+void inspection_cut_short(struct inspection *inspection)
+{
+    if (inspection->purpose == PURPOSE_TIME_LIMIT)
+        deliver(inspection);
+}
+
+static void suspect_deadlock(struct inspection *inspection, uint32_t quiet_ms)
+{
+    double limit = inspection->run->config->deadlock_after;
+    double now = loop_now();
+    if (limit == 0 || inspection->deadlock_told || quiet_ms / 1e3 < limit ||
+        now < inspection->next_look)
+        return;
+    inspection->next_look = now + limit * LOOK_INTERVAL_SHARE;
+    begin(inspection, PURPOSE_DEADLOCK, 0);
+}
+
+int inspection_hear(struct inspection *inspection, uint32_t child, const struct message *message,
+                    struct error *err)
+{
+    if (message->type == MESSAGE_CENSUS)
+        return census_reduce_hear(inspection->census_reduce, child, message, err);
+    suspect_deadlock(inspection, message->quiet_ms);
+    return 0;
+}
+
+void inspection_note_exit(struct inspection *inspection)
+{
+    inspection->last_exit = loop_now();
+}

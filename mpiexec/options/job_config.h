@@ -1,0 +1,150 @@
+/* job_config: what the user asked for, on the command line, in the environment and in files. */
+#pragma once
+
+#include "base/strings.h"
+#include "bootstrap/launcher.h"
+#include "mpiexec/options/output_style.h"
+#include "mpiexec/placement/placement.h"
+
+#include <stdint.h>
+
+enum inheritance {
+    INHERIT_UNSAID,
+    INHERIT_ALL,
+    INHERIT_NONE,
+};
+
+/* The options before one program, and the program. */
+struct segment {
+    uint32_t ranks;    /* 0: not said */
+    const char *sizes; /* -soft: the numbers of ranks that will do */
+    const char *hosts;
+    const char *wdir;
+    const char *path;
+    int inheritance;       /* an enum inheritance */
+    struct strings listed; /* NAME=VALUE, picked from our environment by -envlist */
+    struct strings env;    /* NAME=VALUE */
+    struct strings psets;
+    struct strings argv;
+};
+
+/* What a rank's failure does to the others. */
+enum failure_policy {
+    END_IF_NEEDED, /* ended if it crashed or they need it */
+    END_ALWAYS,
+    END_NEVER, /* unless they wait for it in a fence */
+};
+
+enum job_config_action {
+    ACTION_RUN,
+    ACTION_HELP,
+    ACTION_VERSION,
+    ACTION_INFO,
+    ACTION_INSPECT,
+};
+
+/* What the user's words say about the launcher that they were written for. */
+struct dialect_signs {
+    int named;               /* by --dialect; DIALECT_COUNT: not said */
+    enum dialect of_options; /* the only launcher that has one of the options */
+    enum dialect likely;     /* the same from weaker signs, which yield to a program's library */
+};
+
+/* Its strings point into argv, the environment or `owned`. */
+struct job_config {
+    int action;         /* an enum job_config_action */
+    uint32_t inspected; /* the id of an mpiexec, or 0 for the only one */
+    struct segment *segments;
+    size_t segment_count;
+    struct segment all; /* -genv and its like */
+    struct strings owned;
+    const char *config_file; /* until it has been read */
+    struct strings tune_files;
+
+    struct dialect_signs signs;
+    enum dialect dialect; /* chosen once all has been read */
+
+    const char *host_file;
+    bool is_machine_file; /* it was named so, which to Intel MPI means a rank for each line */
+    const char *default_host_file;
+    const char *default_hosts; /* from the file of defaults; the hostfile above goes first */
+    const char *local_name;
+    int skip_local;
+    int host_order;          /* an enum host_order */
+    uint32_t ranks_per_node; /* 0: not said */
+    bool has_ppn_option;     /* on the command line */
+    uint32_t host_count;     /* 0: all */
+    const char *slot_object; /* or: a slot for each of these */
+    int by_node;
+    int no_oversubscribe;
+    const char *rank_map;
+    const char *rank_file;
+
+    const char *scheduler;       /* NULL: detect it */
+    enum launcher_kind launcher; /* LAUNCHER_KIND_COUNT: the scheduler's, or ssh */
+    const char *agent;           /* NULL: the launcher's own command */
+    struct strings agent_args;
+    struct strings ssh_args;     /* like them, but never for a scheduler's command */
+    struct strings remote_shell; /* Open MPI's, with its options; it may become the agent */
+    char *srun_args;             /* Open MPI's, which may become the agent's */
+    int forward_x11;
+    const char *interface;
+    const char *ports;
+    int no_munge;
+    uint32_t fanout;
+
+    double timeout; /* 0: none */
+    double grace;   /* negative: not said */
+    int all_stacks;
+    double deadlock_after; /* 0: never */
+    double node_timeout;
+    double launch_timeout;
+    int policy; /* an enum failure_policy */
+
+    struct strings binding;       /* settings for policy_parse */
+    size_t default_binding_count; /* of its first items, which are not from the command line */
+    int count_threads;
+    int report_bindings;
+    int dry_run;
+
+    const char *stdin_ranks; /* a list, "all" or "none" */
+    struct output_style output;
+    int print_slots;
+    int print_map;
+    int print_exit_codes;
+    int verbose;
+    const char *report; /* a file */
+
+    const char *prefix;
+    const char *limits;
+    const char *universe;
+    const char *error_handler;
+    const char *memory_kinds;
+    int hide_host_name;
+    int open_mpi_variables;
+    int embedded_mpi;
+    int pmix_eager;
+    const char *pmix_library;
+    int pmi_port;
+    struct singleton {
+        uint32_t port; /* 0 unless a program started us */
+        uint32_t pid;
+    } singleton;
+};
+
+/* Sets the defaults. There is no segment yet. */
+void job_config_init(struct job_config *config);
+
+/* Reads Open MPI's files, the user's file of defaults, variables, MCA parameters and then ARGV;
+ * later ones win. REQUEST needs freeing whatever the result. */
+int job_config_parse(struct job_config *config, char **argv, struct error *err);
+
+/* The same with ARGV alone, and with no file opened. */
+int job_config_parse_words(struct job_config *config, char **argv, struct error *err);
+void job_config_free(struct job_config *config);
+
+/* A copy of TEXT that lasts as long as REQUEST. */
+char *job_config_keep(struct job_config *config, const char *text);
+
+/* The seconds between a signal that ends the job and SIGKILL. */
+double job_config_grace(const struct job_config *config);

@@ -1,0 +1,76 @@
+#include "mpiexec/options/number_lists.h"
+
+#include "base/text.h"
+#include "job/proc.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* Hydra also takes the list as "(vector,(first,nodes,each),...)". */
+int number_lists_rank_map(const char *text, struct strings *hosts, struct error *err)
+{
+    const char *triples = text_after(text, "(vector,");
+    uint32_t numbers[3] = {0, 1, 1};
+    size_t found = 0;
+    for (const char *c = triples ? triples : text; *(c += strspn(c, "(),"));) {
+        struct bytes digits = {c, strcspn(c, "(),")};
+        c += digits.len;
+        if (!bytes_to_number(digits, NODES_MAX, &numbers[found++]))
+            return error_set(err, "-rankmap: '%s' is not a number", text_excerpt(digits).text);
+        if (triples && found < 3)
+            continue;
+        uint64_t count = (uint64_t)numbers[1] * numbers[2];
+        if (hosts->count + count > NODES_MAX)
+            return error_set(err, "-rankmap: more than %d ranks, which is its limit", NODES_MAX);
+        for (uint32_t i = 0; i < count; i++)
+            strings_adopt(hosts, text_format("+n%u", numbers[0] + i / numbers[2]));
+        found = 0;
+    }
+    return found == 0 && hosts->count > 0 ? 0 : error_set(err, "-rankmap: the list is incomplete");
+}
+
+struct series {
+    uint32_t lowest;
+    uint32_t highest;
+    uint32_t step;
+};
+
+/* The MPI standard also allows one that counts down, as in "10:2:-2". */
+static bool parse_series(struct bytes text, struct series *series)
+{
+    uint32_t from;
+    if (!bytes_to_number(bytes_split(&text, ':'), RANKS_MAX, &from))
+        return false;
+    uint32_t to = from;
+    if (text.len > 0 && !bytes_to_number(bytes_split(&text, ':'), RANKS_MAX, &to))
+        return false;
+    bool falls = text.len > 0 && text.data[0] == '-';
+    uint32_t step = 1;
+    if (text.len > 0 && !bytes_to_number(bytes_after(text, falls ? 1 : 0), RANKS_MAX, &step))
+        return false;
+    if (step == 0 || (falls ? to > from : to < from))
+        return false;
+    if (falls)
+        *series = (struct series){to + (from - to) % step, from, step};
+    else
+        *series = (struct series){from, to, step};
+    return true;
+}
+
+int number_lists_soft_size(const char *sizes, uint32_t *size, struct error *err)
+{
+    struct excerpt shown = text_excerpt(bytes_of(sizes));
+    uint32_t most = *size ? *size : RANKS_MAX;
+    *size = 0;
+    for (struct bytes rest = bytes_of(sizes); rest.len > 0;) {
+        struct series series;
+        if (!parse_series(bytes_split(&rest, ','), &series))
+            return error_set(err, "-soft: '%s' is not a list such as 1,2:16:2", shown.text);
+        uint32_t last = MIN(series.highest, most);
+        if (series.lowest <= last)
+            *size = MAX(*size, last - (last - series.lowest) % series.step);
+    }
+    if (*size == 0)
+        return error_set(err, "-soft %s allows no number of ranks up to %u", shown.text, most);
+    return 0;
+}

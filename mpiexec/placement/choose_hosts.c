@@ -1,0 +1,100 @@
+#include "mpiexec/placement/choose_hosts.h"
+
+#include "base/text.h"
+#include "bootstrap/hostfile.h"
+#include "bootstrap/scheduler_command.h"
+#include "bootstrap/slurm_caller.h"
+#include "bootstrap/slurm_gres.h"
+#include "mpiexec/placement/arrange_hosts.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A list that is given once, with no hostfile beside it, is the whole job's. */
+static int read_hosts(const struct job_config *config, struct job_spec *spec,
+                      struct hostlist *hosts, struct error *err)
+{
+    if (config->host_file)
+        return hostfile_read(hosts, config->host_file, err);
+    struct app *last = NULL;
+    size_t lists = 0;
+    for (size_t i = 0; i < spec->app_count; i++) {
+        if (spec->apps[i].hosts) {
+            last = &spec->apps[i];
+            lists++;
+        }
+    }
+    if (lists == 1) {
+        int result = hostlist_parse(hosts, last->hosts, err);
+        free(last->hosts);
+        last->hosts = NULL;
+        return result;
+    }
+    if (lists == spec->app_count)
+        return 0;
+    if (config->default_host_file)
+        return hostfile_read(hosts, config->default_host_file, err);
+    return config->default_hosts ? hostlist_parse(hosts, config->default_hosts, err) : 0;
+}
+
+static bool name_service_hosts_for_all(const struct job_spec *spec,
+                                       const struct placement *placement)
+{
+    for (size_t i = 0; i < spec->app_count; i++) {
+        if (!spec->apps[i].hosts)
+            return placement->slots.hosts.count > 0;
+    }
+    return true;
+}
+
+static enum launcher_kind choose_launcher(const struct job_config *config,
+                                          const struct allocation *allocation)
+{
+    if (config->launcher == LAUNCHER_PBS && !config->agent)
+        return scheduler_launcher(SCHEDULER_PBS);
+    if (config->launcher != LAUNCHER_KIND_COUNT)
+        return config->launcher;
+    return allocation_is_in_job(allocation, environ) ? scheduler_launcher(allocation->scheduler)
+                                                     : LAUNCHER_SSH;
+}
+
+/* The allocation gives the hosts that the user has not named, and how to reach any of them. */
+static int read_allocation(const struct job_config *config, const struct job_spec *spec,
+                           struct placement *placement, struct error *err)
+{
+    struct allocation *allocation = &placement->allocation;
+    bool detects = config->launcher == LAUNCHER_KIND_COUNT;
+    bool is_needed = detects || launcher_is_scheduler(config->launcher) ||
+                     !name_service_hosts_for_all(spec, placement) ||
+                     placement->arrangement.fills[BARE_IN_FILE];
+    if (is_needed && allocation_read(allocation, environ, config->scheduler, err) < 0)
+        return -1;
+    placement->launcher = choose_launcher(config, allocation);
+    if (launcher_is_scheduler(placement->launcher))
+        placement->nodes.allocation = allocation;
+    if (placement->launcher == LAUNCHER_SLURM)
+        allocation->slurm_job = slurm_gres_describe_job();
+    if (placement->slots.hosts.count == 0 && !config->singleton.port)
+        hostlist_copy(&placement->slots.hosts,
+                      allocation->chosen.count > 0 ? &allocation->chosen : &allocation->hosts);
+    return 0;
+}
+
+int choose_hosts(const struct job_config *config, struct job_spec *spec,
+                 struct placement *placement, struct error *err)
+{
+    struct hostlist *list = &placement->slots.hosts;
+    if (!config->scheduler && !config->singleton.port && slurm_check_sole_launcher(err) < 0)
+        return -1;
+    placement->nodes.pretend = config->launcher == LAUNCHER_FORK;
+    placement->nodes.locality.alias = config->local_name;
+    if (read_hosts(config, spec, list, err) < 0 ||
+        read_allocation(config, spec, placement, err) < 0)
+        return -1;
+    /* A singleton is running here already. The hosts are for the ranks that it spawns. */
+    if (config->singleton.port && list->count > 0)
+        text_replace(&spec->apps[0].hosts, "localhost");
+    if (list->count == 0 && name_service_hosts_for_all(spec, placement))
+        return 0;
+    return arrange_hosts(placement, list, err);
+}

@@ -1,0 +1,585 @@
+#include "mpiexec/run/lifecycle.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "process/signals.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* timeout(1) signals its child and then its whole group, which is one request and not two. */
+#define SAME_SIGNAL_SECONDS 0.1
+
+/* By which the news from one node may lag behind that from another. */
+#define NEWS_LAG_SECONDS 0.5
+
+enum {
+    LATER_TROUBLES_SHOWN = 3,
+    OPEN_MPI_PEER_LOST = 14, /* the code with which it aborts when a peer's socket closes */
+};
+
+struct abnormal_exit {
+    enum rank_fate fate;
+    int number;
+    enum oom_evidence oom;
+    bool in_mpi;
+};
+
+struct rank_name lifecycle_name_rank(struct proc proc, const char *host)
+{
+    struct rank_name name;
+    if (proc.job == 0)
+        snprintf(name.text, sizeof name.text, "rank %u on %s", proc.rank, host);
+    else
+        snprintf(name.text, sizeof name.text, "rank %u of spawned job %u on %s", proc.rank,
+                 proc.job, host);
+    return name;
+}
+
+static struct rank_name who(const struct run_event *event)
+{
+    return lifecycle_name_rank(event->proc, event->host);
+}
+
+/* The one place where the state changes. */
+static void enter(struct lifecycle *lifecycle, enum run_state state, struct actions *actions)
+{
+    lifecycle->state = state;
+    if (state == RUN_FINISHING)
+        actions->ending = lifecycle->status == 0 ? ENDING_SUCCESS : ENDING_FAILURE;
+    else
+        actions->ending = state == RUN_INTERRUPTED ? ENDING_SIGNAL : ENDING_KILL;
+}
+
+bool lifecycle_has_cause(const struct lifecycle *lifecycle)
+{
+    return lifecycle->state == RUN_INTERRUPTED || lifecycle->state == RUN_KILLING;
+}
+
+static void fail(struct lifecycle *lifecycle, int status, const struct error *cause,
+                 struct actions *actions)
+{
+    if (lifecycle_has_cause(lifecycle))
+        return;
+    if (status != 0) /* MPI_Abort(0) does not undo an earlier failure */
+        lifecycle->status = status;
+    lifecycle->verdict = *cause;
+    enter(lifecycle, RUN_KILLING, actions);
+}
+
+/* To be called before the failure is entered. IS_RUNNING: the rank is still counted as that. */
+static void blame(struct lifecycle *lifecycle, struct proc proc, bool is_running)
+{
+    if (lifecycle_has_cause(lifecycle))
+        return;
+    lifecycle->has_culprit = true;
+    lifecycle->culprit = proc;
+    if (!lifecycle->is_awaiting)
+        lifecycle->victims = lifecycle->running - (is_running && lifecycle->running > 0);
+}
+
+static int status_of(struct abnormal_exit abnormal_exit)
+{
+    if (abnormal_exit.fate == RANK_KILLED)
+        return 128 + abnormal_exit.number;
+    return abnormal_exit.number ? abnormal_exit.number : 1;
+}
+
+static void describe(const struct run_event *event, struct abnormal_exit abnormal_exit,
+                     const char *circumstance, struct error *text)
+{
+    if (abnormal_exit.fate == RANK_HUNG_UP)
+        error_set(text, "%s closed its PMI connection%s", who(event).text, circumstance);
+    else if (abnormal_exit.fate == RANK_EXITED)
+        error_set(text, "%s exited with status %d%s", who(event).text, abnormal_exit.number,
+                  circumstance);
+    else
+        error_set(text, "%s was killed by %s (%s)%s", who(event).text,
+                  signals_name(abnormal_exit.number).text, strsignal(abnormal_exit.number),
+                  circumstance);
+    if (abnormal_exit.oom == OOM_IN_CGROUP)
+        error_advise(text, "out of memory, by its cgroup's count of OOM kills");
+    else if (abnormal_exit.oom == OOM_ON_NODE)
+        error_advise(text, "probably out of memory, by its node's count of OOM kills");
+    else if (abnormal_exit.oom == OOM_ELSEWHERE)
+        error_advise(text, "its node counts an OOM kill, but outside the job's cgroup");
+}
+
+static void remember(struct lifecycle *lifecycle, struct proc proc,
+                     struct abnormal_exit abnormal_exit)
+{
+    struct abnormal_exit *copy = memory_zeroed(1, sizeof *copy);
+    *copy = abnormal_exit;
+    free(table_put(&lifecycle->abnormal_exits, KEY_OF(proc), copy));
+}
+
+/* The first such rank is named at once. The others often fail alike, so they are summed up. */
+static void survive(struct lifecycle *lifecycle, int status, const struct error *text,
+                    struct actions *actions)
+{
+    if (lifecycle->failures++ == 0)
+        actions->notice = *text;
+    if (status > lifecycle->status || lifecycle->failures == 1)
+        lifecycle->worst = *text;
+    if (status > lifecycle->status)
+        lifecycle->status = status;
+    actions->announce_death = lifecycle->policy == END_NEVER;
+}
+
+static bool has_deserted(const struct run_event *event)
+{
+    return event->fate == RANK_EXITED && event->in_mpi;
+}
+
+/* Of the rank, or of the program under its wrapper. */
+static bool is_broken_pipe(struct abnormal_exit abnormal_exit)
+{
+    return status_of(abnormal_exit) == 128 + SIGPIPE;
+}
+
+/* Whether a broken connection can make an MPI library die of this signal. */
+static bool may_be_effect(int signal)
+{
+    return signal == SIGSEGV || signal == SIGABRT || signal == SIGBUS || signal == SIGPIPE;
+}
+
+static void describe_end(const struct run_event *event, struct abnormal_exit abnormal_exit,
+                         struct error *text)
+{
+    describe(event, abnormal_exit, has_deserted(event) ? " without calling MPI_Finalize" : "",
+             text);
+}
+
+static void blame_witness(struct lifecycle *lifecycle, struct actions *actions)
+{
+    const struct awaited_cause *awaited = &lifecycle->awaited;
+    blame(lifecycle, awaited->witness, true);
+    fail(lifecycle, awaited->status, &awaited->text, actions);
+}
+
+/* The lost rank has ended, and the job went on. If it ended badly, it is the cause, unless the
+ * program was left to handle that and has chosen a status. Our library's is 1. */
+static void blame_after_loss(struct lifecycle *lifecycle, struct actions *actions)
+{
+    const struct lost_rank *lost = &lifecycle->awaited.lost;
+    const struct abnormal_exit *abnormal_exit =
+        table_get(&lifecycle->abnormal_exits, KEY_OF(lost->proc));
+    if (!abnormal_exit || (lifecycle->policy == END_NEVER && lifecycle->awaited.status != 1)) {
+        blame_witness(lifecycle, actions);
+        return;
+    }
+    struct run_event end = {.proc = lost->proc,
+                            .host = lost->host,
+                            .fate = abnormal_exit->fate,
+                            .in_mpi = abnormal_exit->in_mpi};
+    struct error text;
+    describe_end(&end, *abnormal_exit, &text);
+    blame(lifecycle, lost->proc, false);
+    fail(lifecycle, status_of(*abnormal_exit), &text, actions);
+}
+
+static bool is_awaited(const struct lifecycle *lifecycle, struct proc proc)
+{
+    const struct lost_rank *lost = &lifecycle->awaited.lost;
+    return lifecycle->is_awaiting && lost->host && proc_equal(lost->proc, proc);
+}
+
+/* A guess that there is a lost rank at all is soon given up. */
+static void await_loss(struct lifecycle *lifecycle, struct lost_rank lost, struct actions *actions)
+{
+    actions->starts_wait = !lifecycle->is_awaiting || (lost.host && !lifecycle->awaited.lost.host);
+    actions->wait = lost.is_guess && !lost.host ? NEWS_LAG_SECONDS : lifecycle->grace;
+    lifecycle->awaited.lost = lost;
+    lifecycle->is_awaiting = true;
+}
+
+/* Deals with a failure that would end the job, if it is the effect of another rank's end. */
+static bool is_effect(struct lifecycle *lifecycle, const struct run_event *event, int status,
+                      const struct error *text, struct actions *actions)
+{
+    struct awaited_cause *awaited = &lifecycle->awaited;
+    if (lifecycle->state != RUN_ACTIVE)
+        return event->is_witness;
+    if (awaited->lost.host && !awaited->lost.is_guess && !is_awaited(lifecycle, event->proc))
+        return true;
+    if (!event->is_witness)
+        return table_get(&lifecycle->aborters, KEY_OF(event->proc));
+    if (!lifecycle->is_awaiting) {
+        *awaited = (struct awaited_cause){.witness = event->proc, .status = status, .text = *text};
+        lifecycle->victims = lifecycle->running - (!event->lost.has_left && lifecycle->running > 0);
+    }
+    await_loss(lifecycle, event->lost, actions);
+    const struct abnormal_exit *known =
+        table_get(&lifecycle->abnormal_exits, KEY_OF(event->lost.proc));
+    if (event->lost.has_left && !(known && known->fate == RANK_HUNG_UP))
+        blame_after_loss(lifecycle, actions);
+    return true;
+}
+
+static void stop_awaiting(struct lifecycle *lifecycle, struct actions *actions)
+{
+    const struct lost_rank *lost = &lifecycle->awaited.lost;
+    if (!lost->host) {
+        blame_witness(lifecycle, actions);
+        return;
+    }
+    struct error text;
+    error_set(&text,
+              "%s was lost to other ranks, but still ran after the --grace of %g s: its program "
+              "has died under a wrapper, or cannot be reached",
+              lifecycle_name_rank(lost->proc, lost->host).text, lifecycle->grace);
+    blame(lifecycle, lost->proc, true);
+    fail(lifecycle, 1, &text, actions);
+}
+
+static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *event,
+                       struct abnormal_exit abnormal_exit, struct actions *actions)
+{
+    struct error text;
+    describe_end(event, abnormal_exit, &text);
+    bool fatal =
+        lifecycle->policy == END_ALWAYS ||
+        (lifecycle->policy == END_IF_NEEDED && (has_deserted(event) || event->fate == RANK_KILLED));
+    if (fatal && is_effect(lifecycle, event, status_of(abnormal_exit), &text, actions))
+        return;
+    if (fatal)
+        blame(lifecycle, event->proc, true);
+    /* A scheduler signals all processes, and this may be the first that we hear of it. */
+    if (lifecycle->in_allocation && event->fate == RANK_KILLED && event->number == SIGTERM &&
+        fatal) {
+        lifecycle->status = status_of(abnormal_exit);
+        lifecycle->verdict = text;
+        actions->signal = SIGTERM;
+        enter(lifecycle, RUN_INTERRUPTED, actions);
+        return;
+    }
+    if (fatal && is_broken_pipe(abnormal_exit))
+        lifecycle->provisional_cause = PROVISIONAL_CAUSE_BROKEN_PIPE;
+    else if (fatal && event->fate == RANK_KILLED && may_be_effect(event->number))
+        lifecycle->provisional_cause = PROVISIONAL_CAUSE_CRASH;
+    if (fatal)
+        fail(lifecycle, status_of(abnormal_exit), &text, actions);
+    else
+        survive(lifecycle, status_of(abnormal_exit), &text, actions);
+}
+
+/* The cause that was heard of first is still mentioned, since we cannot be sure. */
+static void overrule(struct lifecycle *lifecycle, struct proc culprit, int status,
+                     struct error *text)
+{
+    error_advise(text, "at the same moment, %s", lifecycle->verdict.text);
+    lifecycle->verdict = *text;
+    lifecycle->status = status;
+    lifecycle->culprit = culprit;
+    lifecycle->provisional_cause = PROVISIONAL_CAUSE_NONE;
+}
+
+static bool disconnected_first(const struct lifecycle *lifecycle, struct proc proc)
+{
+    return lifecycle->disconnected.host && proc_equal(lifecycle->disconnected.proc, proc);
+}
+
+/* Whether END can have been no effect of the cause that we have, or else is the likelier cause. An
+ * abort makes other ranks crash or fail, but not exit with 0 in the middle of MPI. */
+static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_event *end,
+                           struct abnormal_exit abnormal_exit)
+{
+    if (end->killed_by_us || end->is_witness || table_get(&lifecycle->aborters, KEY_OF(end->proc)))
+        return false;
+    bool by_sigkill = end->fate == RANK_KILLED && end->number == SIGKILL;
+    bool is_fatal = end->fate == RANK_KILLED || has_deserted(end);
+    switch (lifecycle->provisional_cause) {
+    case PROVISIONAL_CAUSE_CRASH:
+        return (end->fate == RANK_KILLED && !may_be_effect(end->number)) ||
+               (is_fatal && !is_broken_pipe(abnormal_exit) &&
+                disconnected_first(lifecycle, end->proc));
+    case PROVISIONAL_CAUSE_ABORT:
+        return by_sigkill || (has_deserted(end) && end->number == 0);
+    case PROVISIONAL_CAUSE_BROKEN_PIPE:
+        return is_fatal && !is_broken_pipe(abnormal_exit);
+    default:
+        return false;
+    }
+}
+
+static void count_down(struct lifecycle *lifecycle, uint64_t ranks, struct actions *actions)
+{
+    lifecycle->running -= ranks;
+    if (lifecycle->running == 0 && lifecycle->is_awaiting)
+        blame_witness(lifecycle, actions);
+    if (lifecycle->running > 0 || lifecycle->state != RUN_ACTIVE)
+        return;
+    if (lifecycle->failures > 1)
+        error_set(&lifecycle->verdict, "%llu ranks failed in all; the worst: %s",
+                  (unsigned long long)lifecycle->failures, lifecycle->worst.text);
+    enter(lifecycle, RUN_FINISHING, actions);
+}
+
+static void on_rank_ended(struct lifecycle *lifecycle, const struct run_event *event,
+                          struct actions *actions)
+{
+    struct abnormal_exit abnormal_exit = {event->fate, event->number, event->oom, event->in_mpi};
+    if (outranks_cause(lifecycle, event, abnormal_exit)) {
+        struct error text;
+        describe_end(event, abnormal_exit, &text);
+        overrule(lifecycle, event->proc, status_of(abnormal_exit), &text);
+        if (is_broken_pipe(abnormal_exit))
+            lifecycle->provisional_cause = PROVISIONAL_CAUSE_BROKEN_PIPE;
+    }
+    if (lifecycle->state != RUN_ACTIVE)
+        return;
+    bool clean = event->fate == RANK_EXITED && event->number == 0 && !event->in_mpi;
+    if (!clean)
+        remember(lifecycle, event->proc, abnormal_exit);
+    if (event->fate == RANK_HUNG_UP)
+        return;
+    if (disconnected_first(lifecycle, event->proc))
+        lifecycle->disconnected.host = NULL;
+    if (!clean)
+        on_bad_end(lifecycle, event, abnormal_exit, actions);
+    if (is_awaited(lifecycle, event->proc))
+        blame_after_loss(lifecycle, actions);
+    count_down(lifecycle, 1, actions);
+}
+
+static void on_fence_broken(struct lifecycle *lifecycle, const struct run_event *event,
+                            struct actions *actions)
+{
+    /* With every rank gone, nobody waits any more. */
+    if (lifecycle->state != RUN_ACTIVE)
+        return;
+    const struct abnormal_exit *known = table_get(&lifecycle->abnormal_exits, KEY_OF(event->proc));
+    struct abnormal_exit abnormal_exit =
+        known ? *known : (struct abnormal_exit){.fate = RANK_EXITED};
+    struct error text;
+    describe(event, abnormal_exit, ", but other ranks wait for it", &text);
+    if (!known)
+        error_advise(&text, "every rank must call MPI_Init and MPI_Finalize");
+    if (is_effect(lifecycle, event, status_of(abnormal_exit), &text, actions))
+        return;
+    blame(lifecycle, event->proc, abnormal_exit.fate == RANK_HUNG_UP);
+    fail(lifecycle, status_of(abnormal_exit), &text, actions);
+}
+
+/* Other libraries do not say whom they have lost, but abort with codes of their own. Open MPI's
+ * nearly always means a loss, and MPICH's large ones stand for any error. */
+static struct run_event with_guessed_loss(const struct lifecycle *lifecycle,
+                                          const struct run_event *abort)
+{
+    struct run_event event = *abort;
+    bool is_reaction = event.by_pmix && event.number == OPEN_MPI_PEER_LOST;
+    bool may_be = event.number > 0xff && lifecycle->disconnected.host;
+    if (!event.is_witness && (is_reaction || may_be) &&
+        !disconnected_first(lifecycle, event.proc)) {
+        event.is_witness = true;
+        event.lost = lifecycle->disconnected;
+        event.lost.is_guess = true;
+    }
+    return event;
+}
+
+static void on_disconnected(struct lifecycle *lifecycle, const struct run_event *event,
+                            struct actions *actions)
+{
+    if (lifecycle->state != RUN_ACTIVE || lifecycle->disconnected.host ||
+        table_get(&lifecycle->aborters, KEY_OF(event->proc)))
+        return;
+    lifecycle->disconnected =
+        (struct lost_rank){.proc = event->proc, .host = event->host, .is_guess = true};
+    if (lifecycle->is_awaiting && !lifecycle->awaited.lost.host)
+        await_loss(lifecycle, lifecycle->disconnected, actions);
+}
+
+static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
+                     struct actions *actions)
+{
+    int low_byte = event->number & 0xff;
+    int status = low_byte == 0 && event->number != 0 ? 1 : low_byte;
+    struct error text;
+    error_set(&text, "%s called MPI_Abort with code %d", who(event).text, event->number);
+    /* MPICH 5 always sends the same word, and MVAPICH repeats what we have just said. */
+    bool informative = *event->text && !text_equal(event->text, "abort") &&
+                       !text_after(event->text, "application called MPI_Abort");
+    if (informative)
+        error_advise(&text, "it said: %s", event->text);
+    struct run_event explained = with_guessed_loss(lifecycle, event);
+    bool was_effect = is_effect(lifecycle, &explained, status, &text, actions);
+    table_put(&lifecycle->aborters, KEY_OF(event->proc), lifecycle);
+    if (was_effect)
+        return;
+    /* A rank can crash on its connection to one that aborts, unless that one holds still. It can as
+     * well be the other way round, but a library's own codes are larger. */
+    bool is_own_code = event->number > 0 && event->number == low_byte;
+    bool has_crashed = lifecycle->provisional_cause == PROVISIONAL_CAUSE_CRASH ||
+                       lifecycle->provisional_cause == PROVISIONAL_CAUSE_BROKEN_PIPE;
+    if (has_crashed && is_own_code && !event->by_pmix)
+        overrule(lifecycle, event->proc, status, &text);
+    if (!lifecycle_has_cause(lifecycle) && event->number != 0)
+        lifecycle->provisional_cause = PROVISIONAL_CAUSE_ABORT;
+    blame(lifecycle, event->proc, true);
+    fail(lifecycle, status, &text, actions);
+}
+
+/* After the first cause this still needs saying, since a lost node may have ranks left on it. */
+static void on_failed(struct lifecycle *lifecycle, const struct run_event *event,
+                      struct actions *actions)
+{
+    struct error text;
+    error_set(&text, "%s", event->text);
+    if (lifecycle_has_cause(lifecycle) && lifecycle->later_troubles++ < LATER_TROUBLES_SHOWN)
+        actions->notice = text;
+    if (!lifecycle_has_cause(lifecycle) && event->type == EVENT_NODE_LOST)
+        lifecycle->victims = lifecycle->running;
+    fail(lifecycle, 1, &text, actions);
+}
+
+static void interrupt(struct lifecycle *lifecycle, const struct run_event *event,
+                      struct actions *actions)
+{
+    struct signal_name name = signals_name(event->number);
+    if (event->host) {
+        error_set(&lifecycle->verdict, "the proxy on %s got %s", event->host, name.text);
+    } else {
+        error_set(&lifecycle->verdict, "interrupted by %s", name.text);
+        lifecycle->interrupted_by = event->number;
+    }
+    lifecycle->status = 128 + event->number;
+    actions->signal = event->number;
+    enter(lifecycle, RUN_INTERRUPTED, actions);
+}
+
+static void on_signal(struct lifecycle *lifecycle, const struct run_event *event,
+                      struct actions *actions)
+{
+    bool is_echo = event->number == lifecycle->last_signal &&
+                   event->time - lifecycle->signal_time < SAME_SIGNAL_SECONDS;
+    /* What signals one proxy usually signals them all. */
+    if (is_echo || (event->host && lifecycle_has_cause(lifecycle)))
+        return;
+    lifecycle->last_signal = event->number;
+    lifecycle->signal_time = event->time;
+    actions->patience = OUTPUT_DROP_IF_STALLED;
+    if (!lifecycle_has_cause(lifecycle))
+        interrupt(lifecycle, event, actions);
+    else if (lifecycle->state == RUN_KILLING && event->number == SIGINT)
+        actions->patience = OUTPUT_DROP;
+    else if (event->number == SIGINT)
+        enter(lifecycle, RUN_KILLING, actions);
+    else
+        actions->signal = event->number;
+}
+
+static void on_grace_over(struct lifecycle *lifecycle, struct actions *actions)
+{
+    if (lifecycle->state == RUN_ACTIVE && lifecycle->is_awaiting) {
+        stop_awaiting(lifecycle, actions);
+        return;
+    }
+    if (lifecycle->state != RUN_INTERRUPTED)
+        return;
+    error_set(&actions->notice, "killing what still runs after the --grace of %g s",
+              lifecycle->grace);
+    enter(lifecycle, RUN_KILLING, actions);
+}
+
+static void on_write_failed(struct lifecycle *lifecycle, const struct run_event *event,
+                            struct actions *actions)
+{
+    if (!lifecycle->write_failure.text[0]) {
+        error_set(&lifecycle->write_failure, "%s", event->text);
+        actions->notice = lifecycle->write_failure;
+    }
+    if (lifecycle->status == 0)
+        lifecycle->status = 1;
+}
+
+struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_event *event)
+{
+    struct actions actions = {0};
+    struct error text;
+    switch (event->type) {
+    case EVENT_RANKS_ADDED:
+        lifecycle->running += (uint64_t)event->number;
+        break;
+    case EVENT_RANKS_DROPPED:
+        if (lifecycle->disconnected.proc.job == event->proc.job)
+            lifecycle->disconnected.host = NULL;
+        count_down(lifecycle, (uint64_t)event->number, &actions);
+        break;
+    case EVENT_NOTHING_TO_RUN:
+        if (lifecycle->state == RUN_ACTIVE)
+            enter(lifecycle, RUN_FINISHING, &actions);
+        break;
+    case EVENT_RANK_ENDED:
+        on_rank_ended(lifecycle, event, &actions);
+        break;
+    case EVENT_RANK_FAILED:
+        error_set(&text, "%s: %s", who(event).text, event->text);
+        fail(lifecycle, event->number ? event->number : 1, &text, &actions);
+        break;
+    case EVENT_RANK_ABORTED:
+        on_abort(lifecycle, event, &actions);
+        break;
+    case EVENT_RANK_DISCONNECTED:
+        on_disconnected(lifecycle, event, &actions);
+        break;
+    case EVENT_FENCE_BROKEN:
+        on_fence_broken(lifecycle, event, &actions);
+        break;
+    case EVENT_NODE_LOST:
+    case EVENT_FAILED:
+        on_failed(lifecycle, event, &actions);
+        break;
+    case EVENT_SIGNALLED:
+        on_signal(lifecycle, event, &actions);
+        break;
+    case EVENT_GRACE_OVER:
+        on_grace_over(lifecycle, &actions);
+        break;
+    case EVENT_TIMED_OUT:
+        error_set(&text, "the job ran past its time limit of %g s", lifecycle->timeout);
+        fail(lifecycle, STATUS_TIMED_OUT, &text, &actions);
+        actions.patience = OUTPUT_DROP_IF_STALLED;
+        break;
+    case EVENT_READER_GONE:
+        error_set(&text, "ending the job, since the reader of its %s has gone", event->text);
+        fail(lifecycle, 128 + SIGPIPE, &text, &actions);
+        break;
+    case EVENT_WRITE_FAILED:
+        on_write_failed(lifecycle, event, &actions);
+        break;
+    }
+    return actions;
+}
+
+const char *lifecycle_take_verdict(struct lifecycle *lifecycle)
+{
+    if (lifecycle->verdict_taken || !lifecycle->verdict.text[0])
+        return NULL;
+    lifecycle->verdict_taken = true;
+    lifecycle->provisional_cause = PROVISIONAL_CAUSE_NONE;
+    if (lifecycle->victims > 0)
+        error_advise(&lifecycle->verdict, "that ended %llu %srank%s",
+                     (unsigned long long)lifecycle->victims, lifecycle->has_culprit ? "other " : "",
+                     text_plural(lifecycle->victims));
+    return lifecycle->verdict.text;
+}
+
+const char *lifecycle_cause(const struct lifecycle *lifecycle)
+{
+    const struct error *causes[] = {&lifecycle->verdict, &lifecycle->worst,
+                                    &lifecycle->write_failure};
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        if (causes[i]->text[0])
+            return causes[i]->text;
+    }
+    return NULL;
+}
+
+void lifecycle_free(struct lifecycle *lifecycle)
+{
+    table_free(&lifecycle->aborters, NULL);
+    table_free(&lifecycle->abnormal_exits, free);
+}

@@ -1,0 +1,81 @@
+#include "mpiexec/run/witnesses.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "pmi_wire/extensions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct proc unknown = {0, RANK_ALL};
+
+/* A client knows its job by one name under PMI, and by another under PMIx. */
+static bool has_hash(const struct job_spec *spec, uint64_t hash)
+{
+    return spec->name && (hash_bytes(bytes_of(spec->name)) == hash ||
+                          hash_bytes(bytes_of(job_namespace(spec, spec->id).text)) == hash);
+}
+
+/* False if the peer belongs to another mpiexec, or to a job that is over. */
+static bool read_peer(const struct job_table *job_table, const char *text, struct proc *peer)
+{
+    *peer = unknown;
+    if (!*text)
+        return true;
+    struct bytes rest = bytes_of(text);
+    if (!bytes_to_number(bytes_split(&rest, ':'), RANKS_MAX, &peer->rank) || rest.len == 0)
+        return false;
+    uint64_t hash = strtoull(rest.data, NULL, 16);
+    while (peer->job < job_table->count && !has_hash(job_table_job(job_table, peer->job), hash))
+        peer->job++;
+    return job_table_has(job_table, *peer);
+}
+
+/* Where the losses that led to PROC began. */
+static struct proc origin_of(const struct run *run, struct proc proc)
+{
+    for (const struct proc *lost; (lost = table_get(&run->witnesses, KEY_OF(proc)));)
+        proc = *lost;
+    return proc;
+}
+
+/* Two ranks that the network has parted lose each other. Only the first is believed, so that no
+ * chain is a loop. */
+static void add(struct run *run, struct proc witness, struct proc peer)
+{
+    if (table_get(&run->witnesses, KEY_OF(witness)) || proc_equal(origin_of(run, peer), witness))
+        return;
+    struct proc *lost = memory_zeroed(1, sizeof *lost);
+    *lost = origin_of(run, peer);
+    table_put(&run->witnesses, KEY_OF(witness), lost);
+}
+
+bool witnesses_serve(struct run *run, struct proc proc, const struct name_request *config)
+{
+    /* A service that came through PMIx has a prefix of its own. */
+    const char *text = strstr(config->service, LOST_PEER_PREFIX);
+    if (!text)
+        return false;
+    struct proc peer;
+    if (read_peer(&run->job_table, text + strlen(LOST_PEER_PREFIX), &peer))
+        add(run, proc, peer);
+    run->names.answer(run->names.arg, proc, config->call, false, bytes_of(""));
+    return true;
+}
+
+void witnesses_explain(const struct run *run, struct run_event *event)
+{
+    struct proc origin = origin_of(run, event->proc);
+    event->is_witness = !proc_equal(origin, event->proc);
+    event->lost.proc = origin;
+    if (!event->is_witness || proc_equal(origin, unknown))
+        return;
+    event->lost.host = run_host_of(run, origin);
+    event->lost.has_left = job_table_find_left(&run->job_table, &origin);
+}
+
+void witnesses_close(struct run *run)
+{
+    table_free(&run->witnesses, free);
+}

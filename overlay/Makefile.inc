@@ -1,0 +1,5 @@
+libvolley_a_SOURCES += \
+    overlay/census_reduce.c overlay/census_reduce.h \
+    overlay/child.c overlay/child.h \
+    overlay/children.c overlay/children.h \
+    overlay/job_secret.c overlay/job_secret.h

@@ -1,0 +1,38 @@
+/* The channel is closed, so what has been sent shows in the credit that is left. */
+#include "control/credit.h"
+#include "tests/unit/check.h"
+
+static struct message output(const char *text)
+{
+    return (struct message){MESSAGE_OUTPUT, .output = {.data = bytes_of(text)}};
+}
+
+TEST(one_message_may_overdraw_and_the_rest_wait_their_turn)
+{
+    struct channel closed = {0};
+    struct output_credit flow = {0};
+    const struct message messages[] = {output("a"), output("bb"), output("cccc")};
+    output_credit_add_credit(&flow, &closed, 1);
+    for (size_t i = 0; i < COUNT_OF(messages); i++)
+        output_credit_send(&flow, &closed, &messages[i]);
+
+    for (size_t i = 0; i < COUNT_OF(messages); i++) {
+        assert_int_equal(1 - flow.credit, output_credit_cost(&messages[i]));
+        assert_true(output_credit_is_full(&flow));
+        assert_int_equal(output_credit_is_empty(&flow), i == COUNT_OF(messages) - 1);
+        output_credit_add_credit(&flow, &closed, output_credit_cost(&messages[i]));
+    }
+    assert_false(output_credit_is_full(&flow));
+}
+
+TEST(even_an_empty_message_costs_credit_and_waits_for_it)
+{
+    struct channel closed = {0};
+    struct output_credit flow = {0};
+    struct message empty = output("");
+    assert_true(output_credit_cost(&empty) > 0);
+    output_credit_send(&flow, &closed, &empty);
+    assert_false(output_credit_is_empty(&flow));
+    output_credit_free(&flow);
+    assert_true(output_credit_is_empty(&flow));
+}
