@@ -40,16 +40,22 @@ mpi_sources = \
     process/descriptors.c process/loopback.c process/procfs.c process/oom.c
 
 include mpi/api/Makefile.inc
-include mpi/core/Makefile.inc
-include mpi/datatype/Makefile.inc
-include mpi/p2p/Makefile.inc
 include mpi/coll/Makefile.inc
+include mpi/comm/Makefile.inc
+include mpi/datatype/Makefile.inc
+include mpi/datatype/op/Makefile.inc
 include mpi/dynamic/Makefile.inc
+include mpi/init/Makefile.inc
 include mpi/io/Makefile.inc
+include mpi/object/Makefile.inc
+include mpi/p2p/Makefile.inc
 include mpi/rma/Makefile.inc
 include mpi/stream/Makefile.inc
 include mpi/tools/Makefile.inc
 include mpi/transport/Makefile.inc
+include mpi/transport/shm/Makefile.inc
+include mpi/transport/tcp/Makefile.inc
+include mpi/util/Makefile.inc
 include mpi/wireup/Makefile.inc
 
 sanitizers = $(filter -fsanitize=%,$(CFLAGS))

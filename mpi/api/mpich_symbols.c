@@ -3,10 +3,10 @@
  * invoked in a way that C++ can take. MPICH 5 uses the MPIX ones, and earlier versions and Intel
  * MPI the others. */
 #include "base/memory.h"
-#include "mpi/api/arguments.h"
-#include "mpi/core/attributes.h"
-#include "mpi/core/errhandler.h"
-#include "mpi/datatype/op.h"
+#include "mpi/datatype/op/op.h"
+#include "mpi/object/attributes.h"
+#include "mpi/object/errhandler.h"
+#include "mpi/util/arguments.h"
 
 #ifdef VOLLEY_MPICH_ABI
 

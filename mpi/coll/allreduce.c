@@ -1,8 +1,8 @@
 #include "mpi/api/calls.h"
-#include "mpi/coll/errand.h"
 #include "mpi/coll/plans.h"
-#include "mpi/coll/shared.h"
-#include "mpi/core/cvars.h"
+#include "mpi/coll/shm_collectives.h"
+#include "mpi/coll/shm_op.h"
+#include "mpi/util/cvars.h"
 
 static void team_allreduce(struct schedule *schedule, const struct team *team,
                            const struct vectors *vectors)

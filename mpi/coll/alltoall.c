@@ -1,7 +1,7 @@
 #include "mpi/api/calls.h"
 #include "mpi/coll/plans.h"
-#include "mpi/coll/shared.h"
-#include "mpi/core/cvars.h"
+#include "mpi/coll/shm_collectives.h"
+#include "mpi/util/cvars.h"
 
 enum {
     BRUCK_RANKS_MIN = 12,

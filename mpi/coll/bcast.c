@@ -1,9 +1,9 @@
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
 #include "mpi/coll/plans.h"
-#include "mpi/coll/shared.h"
+#include "mpi/coll/shm_collectives.h"
 #include "mpi/coll/tree.h"
-#include "mpi/core/cvars.h"
+#include "mpi/object/checks.h"
+#include "mpi/util/cvars.h"
 
 enum {
     /* While a message costs little more than its latency, a wider tree is the faster. */

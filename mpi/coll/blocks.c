@@ -1,6 +1,6 @@
 #include "mpi/coll/blocks.h"
 
-#include "mpi/api/checks.h"
+#include "mpi/object/checks.h"
 
 static const struct names {
     const char *buffer;

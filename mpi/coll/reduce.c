@@ -1,9 +1,9 @@
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
-#include "mpi/coll/errand.h"
 #include "mpi/coll/plans.h"
-#include "mpi/coll/shared.h"
-#include "mpi/core/cvars.h"
+#include "mpi/coll/shm_collectives.h"
+#include "mpi/coll/shm_op.h"
+#include "mpi/object/checks.h"
+#include "mpi/util/cvars.h"
 
 void team_reduce_along(struct schedule *schedule, const struct team *team,
                        const struct vectors *vectors, int root, struct coll_tree tree)

@@ -1,6 +1,6 @@
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
 #include "mpi/coll/plans.h"
+#include "mpi/object/checks.h"
 
 enum {
     /* With parts smaller than this, a message to every rank costs more than moving all parts. */

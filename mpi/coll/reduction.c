@@ -1,6 +1,6 @@
 #include "mpi/coll/reduction.h"
 
-#include "mpi/api/checks.h"
+#include "mpi/object/checks.h"
 
 enum {
     ALIGNMENT = 16

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mpi/coll/schedule.h"
-#include "mpi/datatype/op.h"
+#include "mpi/datatype/op/op.h"
 
 struct reduction {
     struct op *op;

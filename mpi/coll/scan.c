@@ -1,8 +1,8 @@
 /* Prefix reductions. After the step of distance d, a rank has the reduction of the 2d ranks that
  * end with it. */
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
 #include "mpi/coll/plans.h"
+#include "mpi/object/checks.h"
 
 /* Passes PARTIAL on. Returns whether something has come to INBOX. */
 static bool shift(struct schedule *schedule, const struct team *team, const struct vectors *vectors,

@@ -2,10 +2,10 @@
 #include "mpi/coll/schedule.h"
 
 #include "base/memory.h"
-#include "mpi/coll/board.h"
-#include "mpi/coll/layout.h"
+#include "mpi/coll/hierarchy.h"
+#include "mpi/coll/shm_region.h"
 #include "mpi/coll/steps.h"
-#include "mpi/core/request.h"
+#include "mpi/p2p/request.h"
 
 #include <stdlib.h>
 

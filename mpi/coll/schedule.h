@@ -5,9 +5,9 @@
  * Steps begin in their order; only messages then go on in the background, until the next wait. */
 #pragma once
 
-#include "mpi/api/arguments.h"
 #include "mpi/coll/team.h"
-#include "mpi/p2p/channel.h"
+#include "mpi/p2p/vci.h"
+#include "mpi/util/arguments.h"
 
 enum {
     SCHEDULE_ROOM = 4096,

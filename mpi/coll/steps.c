@@ -1,7 +1,7 @@
 #include "mpi/coll/steps.h"
 
 #include "mpi/coll/reduction.h"
-#include "mpi/p2p/losses.h"
+#include "mpi/p2p/failures.h"
 #include "mpi/p2p/waiting.h"
 
 enum step_kind {

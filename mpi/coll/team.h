@@ -1,7 +1,7 @@
 /* team: the ranks of a communicator among which an algorithm runs, numbered by their places. */
 #pragma once
 
-#include "mpi/core/comm.h"
+#include "mpi/object/comm.h"
 
 struct team {
     struct comm *comm;

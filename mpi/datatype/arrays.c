@@ -2,8 +2,8 @@
  * fastest, out of types that the user never sees. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
 #include "mpi/datatype/measure.h"
+#include "mpi/object/checks.h"
 
 #include <stdlib.h>
 

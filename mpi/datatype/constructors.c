@@ -1,8 +1,8 @@
 /* The constructors that list or repeat blocks. Those for arrays are in arrays.c. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
 #include "mpi/datatype/derived.h"
+#include "mpi/object/checks.h"
 
 static int check_length(MPI_Count length)
 {

@@ -1,9 +1,9 @@
 /* datatype: type maps, as the rest of the library sees them. */
 #pragma once
 
-#include "mpi/core/attributes.h"
-#include "mpi/core/object.h"
 #include "mpi/datatype/representation.h"
+#include "mpi/object/attributes.h"
+#include "mpi/object/object.h"
 
 #include <mpi.h>
 #include <string.h>

@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/errors.h"
-#include "mpi/datatype/layout.h"
+#include "mpi/datatype/dataloop.h"
 #include "mpi/datatype/measure.h"
+#include "mpi/object/errors.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mpi/datatype/blocks.h"
-#include "mpi/datatype/recipe.h"
+#include "mpi/datatype/contents.h"
 
 /* Explicit bounds, which replace those that the blocks would give. */
 struct bounds {

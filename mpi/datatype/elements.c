@@ -1,8 +1,8 @@
 /* Converts between the bytes that a status holds and numbers of elements. */
 #include "mpi/api/calls.h"
-#include "mpi/core/errors.h"
-#include "mpi/core/status.h"
 #include "mpi/datatype/blocks.h"
+#include "mpi/object/errors.h"
+#include "mpi/object/status.h"
 
 enum measure {
     IN_BYTES,

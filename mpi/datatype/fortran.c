@@ -1,8 +1,8 @@
 /* Finds the types of Fortran's numbers by their size, or by their precision and range. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/errors.h"
-#include "mpi/datatype/recipe.h"
+#include "mpi/datatype/contents.h"
+#include "mpi/object/errors.h"
 
 static const struct {
     int precision;

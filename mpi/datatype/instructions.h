@@ -1,7 +1,7 @@
 /* instructions: which vector instructions the loops of this folder may use. */
 #pragma once
 
-#include "mpi/core/cvars.h"
+#include "mpi/util/cvars.h"
 
 /* In the order of the control variable's choices. */
 enum instructions {

@@ -1,6 +1,6 @@
 #include "mpi/datatype/measure.h"
 
-#include "mpi/core/errors.h"
+#include "mpi/object/errors.h"
 
 struct extent_range {
     bool exists;

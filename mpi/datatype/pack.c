@@ -1,7 +1,7 @@
 /* MPI_Pack and its kin. Packed data is the bytes of the type map, with no header. */
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
 #include "mpi/datatype/external32.h"
+#include "mpi/object/checks.h"
 
 /* The user's buffer of packed data. SIDE is "in" or "out", as in the names of the parameters. */
 struct store {

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "mpi/datatype/blocks.h"
-#include "mpi/datatype/layout.h"
+#include "mpi/datatype/dataloop.h"
 
 #include <limits.h>
 

@@ -1,9 +1,9 @@
 /* What a type says of itself, and arithmetic on addresses. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
-#include "mpi/core/object_name.h"
 #include "mpi/datatype/predefined.h"
+#include "mpi/object/checks.h"
+#include "mpi/object/object_name.h"
 
 #include <stdlib.h>
 

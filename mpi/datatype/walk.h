@@ -1,7 +1,7 @@
 /* walk: goes through a dataloop, from any packed offset on, one innermost loop at a time. */
 #pragma once
 
-#include "mpi/datatype/layout.h"
+#include "mpi/datatype/dataloop.h"
 
 /* Places are displacements from the buffer, in arithmetic that wraps. It must not be moved. */
 struct walk {

@@ -1,7 +1,7 @@
 mpi_sources += \
-    mpi/dynamic/line.c mpi/dynamic/line.h \
+    mpi/dynamic/connected_jobs.c mpi/dynamic/connected_jobs.h \
+    mpi/dynamic/leader_socket.c mpi/dynamic/leader_socket.h \
     mpi/dynamic/names.c \
     mpi/dynamic/parent.c mpi/dynamic/parent.h \
     mpi/dynamic/ports.c mpi/dynamic/ports.h \
-    mpi/dynamic/spawn.c \
-    mpi/dynamic/ties.c mpi/dynamic/ties.h
+    mpi/dynamic/spawn.c

@@ -1,8 +1,8 @@
 /* Published names. The launcher keeps them, for all of its jobs. */
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/errors.h"
-#include "mpi/core/runtime.h"
+#include "mpi/init/runtime.h"
+#include "mpi/object/errors.h"
 #include "mpi/wireup/wireup.h"
 #include "pmi_wire/extensions.h"
 

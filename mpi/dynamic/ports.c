@@ -4,10 +4,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
-#include "mpi/core/cvars.h"
-#include "mpi/core/runtime.h"
-#include "mpi/transport/lobby.h"
+#include "mpi/init/runtime.h"
+#include "mpi/object/checks.h"
+#include "mpi/transport/tcp/tcp_listener.h"
+#include "mpi/util/cvars.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>

@@ -3,7 +3,7 @@
  * These calls report through `fail`. */
 #pragma once
 
-#include "mpi/dynamic/line.h"
+#include "mpi/dynamic/leader_socket.h"
 
 int port_open(char name[PEER_ADDRESS_SIZE]);
 int port_close(const char *name);

@@ -1,7 +1,7 @@
 mpi_sources += \
     mpi/io/access.h \
-    mpi/io/accord.c mpi/io/accord.h \
     mpi/io/aggregator.c mpi/io/aggregator.h \
+    mpi/io/agreement.c mpi/io/agreement.h \
     mpi/io/call.c mpi/io/call.h \
     mpi/io/collective.c \
     mpi/io/datarep.c mpi/io/datarep.h \
@@ -9,14 +9,14 @@ mpi_sources += \
     mpi/io/fault.c mpi/io/fault.h \
     mpi/io/file.c mpi/io/file.h \
     mpi/io/file_system.c mpi/io/file_system.h \
-    mpi/io/flow.c mpi/io/flow.h \
     mpi/io/handlers.c mpi/io/handlers.h \
     mpi/io/hints.c mpi/io/hints.h \
     mpi/io/independent.c \
+    mpi/io/io_request.c mpi/io/io_request.h \
     mpi/io/order.c mpi/io/order.h \
+    mpi/io/pack_stream.c mpi/io/pack_stream.h \
     mpi/io/pointers.c \
     mpi/io/properties.c \
     mpi/io/reads_and_writes.c \
     mpi/io/shared_pointer.c mpi/io/shared_pointer.h \
-    mpi/io/shipment.c mpi/io/shipment.h \
     mpi/io/view.c mpi/io/view.h

@@ -2,7 +2,7 @@
  * bytes that they have filled. Calls that move messages are made under the VCI's lock. */
 #pragma once
 
-#include "mpi/io/shipment.h"
+#include "mpi/io/io_request.h"
 
 /* Starts zeroed, but for the first three fields. */
 struct aggregator {

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/errors.h"
 #include "mpi/io/access.h"
+#include "mpi/object/errors.h"
 
 #include <stdlib.h>
 

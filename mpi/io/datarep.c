@@ -3,9 +3,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/errors.h"
+#include "mpi/datatype/dataloop.h"
 #include "mpi/datatype/derived.h"
-#include "mpi/datatype/layout.h"
+#include "mpi/object/errors.h"
 
 static const struct datarep external32 = {.name = "external32", .kind = DATAREP_EXTERNAL32};
 static const struct datarep internal = {.name = "internal", .next = &external32};

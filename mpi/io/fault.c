@@ -1,6 +1,6 @@
 #include "mpi/io/fault.h"
 
-#include "mpi/core/errors.h"
+#include "mpi/object/errors.h"
 #include "mpi/p2p/transfer.h"
 #include "mpi/wireup/lost_peer.h"
 

@@ -4,10 +4,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/coll/layout.h"
-#include "mpi/core/errhandler.h"
-#include "mpi/core/errors.h"
+#include "mpi/coll/hierarchy.h"
 #include "mpi/io/handlers.h"
+#include "mpi/object/errhandler.h"
+#include "mpi/object/errors.h"
 #include "mpi/p2p/waiting.h"
 
 #include <errno.h>

@@ -1,11 +1,11 @@
 /* file: an open file, as the parts of io/ share it. */
 #pragma once
 
-#include "mpi/core/request.h"
-#include "mpi/io/accord.h"
+#include "mpi/io/agreement.h"
 #include "mpi/io/disk.h"
 #include "mpi/io/shared_pointer.h"
 #include "mpi/io/view.h"
+#include "mpi/p2p/request.h"
 
 /* How a read or a write has ended. */
 struct result {

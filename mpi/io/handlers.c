@@ -1,8 +1,8 @@
 #include "mpi/io/handlers.h"
 
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
-#include "mpi/core/errhandler.h"
+#include "mpi/object/checks.h"
+#include "mpi/object/errhandler.h"
 
 /* No handle leads here, so that every other call refuses MPI_FILE_NULL. */
 static struct object null_file = {.kind = OBJECT_FILE};

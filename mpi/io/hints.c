@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "mpi/core/cvars.h"
+#include "mpi/util/cvars.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* hints: what the user may tune about a file. A value that makes no sense is ignored. */
 #pragma once
 
-#include "mpi/core/info.h"
+#include "mpi/object/info.h"
 
 #include <sys/types.h>
 

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "mpi/p2p/progress_thread.h"
 #include "mpi/p2p/transfer.h"
-#include "mpi/transport/node.h"
+#include "mpi/transport/shm/shm_segment.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

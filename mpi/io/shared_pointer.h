@@ -3,8 +3,8 @@
  * rank waits for another's program, and nothing is left behind however the job ends. */
 #pragma once
 
-#include "mpi/core/comm.h"
 #include "mpi/io/fault.h"
+#include "mpi/object/comm.h"
 
 struct shared_pointer {
     _Atomic MPI_Offset *counter; /* NULL if we have to ask */

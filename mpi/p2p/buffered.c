@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/errors.h"
-#include "mpi/core/runtime.h"
-#include "mpi/core/session.h"
+#include "mpi/init/runtime.h"
+#include "mpi/init/session.h"
+#include "mpi/object/errors.h"
 #include "mpi/p2p/transfer_request.h"
 #include "mpi/p2p/waiting.h"
 

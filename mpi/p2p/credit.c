@@ -1,7 +1,7 @@
 #include "mpi/p2p/credit.h"
 
-#include "mpi/core/cvars.h"
 #include "mpi/p2p/protocol.h"
+#include "mpi/util/cvars.h"
 #include "mpi/wireup/peers.h"
 #include "process/oom.h"
 

@@ -2,8 +2,8 @@
  * the peer may still send unasked. */
 #pragma once
 
-#include "mpi/p2p/channel.h"
-#include "mpi/p2p/routes.h"
+#include "mpi/p2p/copy_tuner.h"
+#include "mpi/p2p/vci.h"
 
 /* Who gets the rest of the packet that is coming in. If neither, it is dropped. */
 struct receive_sink {
@@ -34,7 +34,7 @@ struct endpoint {
     int64_t owed;     /* credit that we have yet to return */
     struct list held; /* sends that wait for the answer to our request for a loan */
     struct receive_sink sink;
-    bool in_bulk; /* of the accepted offers, or with none, of the last one; see bulk.h */
+    bool in_bulk; /* of the accepted offers, or with none, of the last one; see nontemporal.h */
     struct copy_tuner routes[2]; /* by in_bulk */
     int accepted;                /* offers whose data has not all come */
     int64_t accepted_since;      /* when the oldest of them became the oldest */

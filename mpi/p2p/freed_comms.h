@@ -6,7 +6,7 @@
  * few thousand, and of one parent's duplicates some 260,000. */
 #pragma once
 
-#include "mpi/p2p/channel.h"
+#include "mpi/p2p/vci.h"
 
 /* For a communicator that has lost its last reference. Any VCI's lock may be held, or none. */
 void freed_comms_add(const struct comm *comm);

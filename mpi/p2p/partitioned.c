@@ -3,8 +3,8 @@
  * in a context of its own, as soon as it is ready. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
-#include "mpi/core/request.h"
+#include "mpi/object/checks.h"
+#include "mpi/p2p/request.h"
 #include "mpi/p2p/waiting.h"
 #include "mpi/wireup/peers.h"
 

@@ -1,8 +1,8 @@
 /* Probes, and receives of the message that a probe has matched. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/errors.h"
-#include "mpi/p2p/losses.h"
+#include "mpi/object/errors.h"
+#include "mpi/p2p/failures.h"
 #include "mpi/p2p/revocable.h"
 #include "mpi/p2p/transfer_request.h"
 #include "mpi/p2p/waiting.h"

@@ -1,7 +1,7 @@
 #include "mpi/p2p/progress_thread.h"
 
 #include "base/memory.h"
-#include "mpi/core/errors.h"
+#include "mpi/object/errors.h"
 #include "mpi/p2p/waiting.h"
 
 #include <signal.h>

@@ -5,7 +5,7 @@
  * the target of one-sided calls. Whoever uses it keeps a thread on it. */
 #pragma once
 
-#include "mpi/p2p/channel.h"
+#include "mpi/p2p/vci.h"
 
 /* In pairs: the thread runs while there have been more starts than stops. A start that fails does
  * so through `fail`, and so does a stop too many. */

@@ -1,11 +1,11 @@
 /* The receiver's half of the protocol, and the first stop of every packet. */
 #include "base/clock.h"
 #include "base/memory.h"
-#include "mpi/p2p/bulk.h"
+#include "mpi/p2p/failures.h"
 #include "mpi/p2p/freed_comms.h"
-#include "mpi/p2p/losses.h"
+#include "mpi/p2p/nontemporal.h"
 #include "mpi/p2p/revocable.h"
-#include "mpi/transport/direct.h"
+#include "mpi/transport/shm/cma.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "mpi/p2p/revocable.h"
 
 #include "base/memory.h"
-#include "mpi/p2p/losses.h"
+#include "mpi/p2p/failures.h"
 
 static struct matching *matching_of(const struct endpoint *endpoint)
 {

@@ -2,7 +2,7 @@
  * matched it, and otherwise goes on from a copy. revocable.h has the receiver's side. */
 #include "base/memory.h"
 #include "mpi/p2p/protocol.h"
-#include "mpi/transport/direct.h"
+#include "mpi/transport/shm/cma.h"
 
 #include <stdlib.h>
 

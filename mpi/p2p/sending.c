@@ -1,8 +1,8 @@
 /* The sender's half of the protocol. send_cancel.c ends a send early. */
-#include "mpi/core/cvars.h"
-#include "mpi/p2p/losses.h"
+#include "mpi/p2p/failures.h"
 #include "mpi/p2p/protocol.h"
-#include "mpi/transport/direct.h"
+#include "mpi/transport/shm/cma.h"
+#include "mpi/util/cvars.h"
 
 enum way {
     WAY_EAGER,

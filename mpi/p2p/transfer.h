@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/list.h"
-#include "mpi/core/comm.h"
-#include "mpi/core/status.h"
 #include "mpi/datatype/datatype.h"
+#include "mpi/object/comm.h"
+#include "mpi/object/status.h"
 
 enum transfer_state {
     TRANSFER_DONE,

@@ -1,7 +1,7 @@
 /* transfer_request: a request that stands for one transfer. */
 #pragma once
 
-#include "mpi/core/request.h"
+#include "mpi/p2p/request.h"
 
 int transfer_request_cancel(struct request *request);
 void transfer_request_finished(struct transfer *transfer);

@@ -1,7 +1,7 @@
 #include "mpi/p2p/waiting.h"
 
 #include "base/clock.h"
-#include "mpi/p2p/losses.h"
+#include "mpi/p2p/failures.h"
 
 #include <poll.h>
 #include <sched.h>

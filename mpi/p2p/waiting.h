@@ -10,7 +10,7 @@
  * one that another process brings about in shared memory, that process must ring our doorbell. */
 #pragma once
 
-#include "mpi/p2p/stall.h"
+#include "mpi/p2p/wait_report.h"
 
 /* Zero it again whenever the caller sees progress of its own. */
 struct backoff {

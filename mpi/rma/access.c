@@ -1,6 +1,6 @@
 #include "mpi/rma/access.h"
 
-#include "mpi/core/errors.h"
+#include "mpi/object/errors.h"
 #include "mpi/rma/kernel_copy.h"
 #include "mpi/rma/regions.h"
 

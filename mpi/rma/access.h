@@ -1,7 +1,7 @@
 /* access: one operation on a target's memory, and how it is done without a message. */
 #pragma once
 
-#include "mpi/datatype/op.h"
+#include "mpi/datatype/op/op.h"
 #include "mpi/rma/window.h"
 
 enum action {

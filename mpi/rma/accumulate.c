@@ -1,6 +1,6 @@
 /* The operations that are atomic with each other. */
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
+#include "mpi/object/checks.h"
 #include "mpi/rma/operation.h"
 
 _Static_assert((int)ELEMENT_MAX <= (int)SMALL_COPY_MAX, "copy_small moves any element");

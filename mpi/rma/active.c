@@ -2,7 +2,7 @@
  * tells those, so a target only has to listen. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/errors.h"
+#include "mpi/object/errors.h"
 #include "mpi/p2p/waiting.h"
 #include "mpi/rma/origin.h"
 

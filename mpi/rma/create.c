@@ -1,17 +1,17 @@
 /* The making and freeing of windows. Whatever fails at one member fails at all. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/allocation.h"
-#include "mpi/core/errhandler.h"
-#include "mpi/core/errors.h"
-#include "mpi/core/info.h"
-#include "mpi/p2p/channel.h"
-#include "mpi/rma/dispatch.h"
+#include "mpi/object/errhandler.h"
+#include "mpi/object/errors.h"
+#include "mpi/object/info.h"
+#include "mpi/p2p/vci.h"
 #include "mpi/rma/kernel_copy.h"
 #include "mpi/rma/origin.h"
+#include "mpi/rma/pending_op.h"
 #include "mpi/rma/regions.h"
 #include "mpi/rma/segment.h"
 #include "mpi/rma/service.h"
+#include "mpi/transport/shm/alloc_mem.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/info.h"
-#include "mpi/core/memory_kinds.h"
+#include "mpi/object/info.h"
+#include "mpi/object/memory_kinds.h"
 #include "mpi/rma/window.h"
 
 #include <stdlib.h>

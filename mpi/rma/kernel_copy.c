@@ -1,10 +1,10 @@
 #include "mpi/rma/kernel_copy.h"
 
-#include "mpi/core/errors.h"
 #include "mpi/datatype/runs.h"
+#include "mpi/object/errors.h"
 #include "mpi/p2p/endpoint.h"
-#include "mpi/p2p/losses.h"
-#include "mpi/transport/direct.h"
+#include "mpi/p2p/failures.h"
+#include "mpi/transport/shm/cma.h"
 
 #include <errno.h>
 

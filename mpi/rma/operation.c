@@ -1,7 +1,7 @@
 #include "mpi/rma/operation.h"
 
-#include "mpi/core/errors.h"
-#include "mpi/core/request.h"
+#include "mpi/object/errors.h"
+#include "mpi/p2p/request.h"
 #include "mpi/rma/origin.h"
 
 static int check_open(struct win *win, int rank)

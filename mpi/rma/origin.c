@@ -1,11 +1,11 @@
 #include "mpi/rma/origin.h"
 
 #include "base/memory.h"
-#include "mpi/core/errors.h"
-#include "mpi/datatype/parcel.h"
 #include "mpi/datatype/predefined.h"
+#include "mpi/datatype/serialize.h"
+#include "mpi/object/errors.h"
 #include "mpi/p2p/waiting.h"
-#include "mpi/rma/dispatch.h"
+#include "mpi/rma/pending_op.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -1,6 +1,6 @@
 /* Passive-target synchronisation: locks and flushes. */
 #include "mpi/api/calls.h"
-#include "mpi/core/errors.h"
+#include "mpi/object/errors.h"
 #include "mpi/p2p/waiting.h"
 #include "mpi/rma/origin.h"
 

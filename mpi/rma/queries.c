@@ -1,9 +1,9 @@
 /* What can be asked of a window, and its attributes, name and error handler. */
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
-#include "mpi/core/errhandler.h"
-#include "mpi/core/object_name.h"
+#include "mpi/object/checks.h"
+#include "mpi/object/errhandler.h"
+#include "mpi/object/object_name.h"
 #include "mpi/rma/window.h"
 
 #include <stdio.h>

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/errors.h"
 #include "mpi/datatype/runs.h"
+#include "mpi/object/errors.h"
 #include "mpi/rma/access.h"
 #include "mpi/rma/kernel_copy.h"
 

@@ -1,8 +1,8 @@
 #include "mpi/rma/segment.h"
 
-#include "mpi/core/allocation.h"
-#include "mpi/core/errors.h"
 #include "mpi/datatype/datatype.h"
+#include "mpi/object/errors.h"
+#include "mpi/transport/shm/alloc_mem.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

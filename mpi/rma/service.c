@@ -3,12 +3,12 @@
 #include "mpi/rma/service.h"
 
 #include "base/memory.h"
-#include "mpi/core/errors.h"
-#include "mpi/datatype/parcel.h"
+#include "mpi/datatype/serialize.h"
+#include "mpi/object/errors.h"
 #include "mpi/p2p/progress_thread.h"
 #include "mpi/p2p/waiting.h"
 #include "mpi/rma/access.h"
-#include "mpi/rma/order.h"
+#include "mpi/rma/rma_packet.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* The checks that the calls on a window share. */
 #include "mpi/rma/window.h"
 
-#include "mpi/core/errors.h"
-#include "mpi/p2p/losses.h"
+#include "mpi/object/errors.h"
+#include "mpi/p2p/failures.h"
 
 int window_check_rank(const struct win *win, int rank, const char *name)
 {

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "base/list.h"
-#include "mpi/core/comm.h"
-#include "mpi/core/own_memory.h"
-#include "mpi/rma/guard.h"
+#include "mpi/object/comm.h"
+#include "mpi/rma/target_lock.h"
+#include "mpi/transport/shm/own_memory.h"
 
 enum reach {
     REACH_MAPPED,  /* by loads and stores */
@@ -45,7 +45,7 @@ struct target {
     bool has_view;              /* `base` lies in a mapping of its block from MPI_Alloc_mem */
     int local_rank;             /* or -1 */
     struct regions *regions;    /* see regions.h */
-    struct target_queue *queue; /* see dispatch.h; NULL until it is used */
+    struct target_queue *queue; /* see pending_op.h; NULL until it is used */
 };
 
 /* The ranks of MPI_Win_start or MPI_Win_post, with a transfer to and from each. */

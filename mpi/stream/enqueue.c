@@ -3,9 +3,9 @@
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
-#include "mpi/core/request.h"
-#include "mpi/datatype/op.h"
+#include "mpi/datatype/op/op.h"
+#include "mpi/object/checks.h"
+#include "mpi/p2p/request.h"
 
 #include <stdlib.h>
 

@@ -4,9 +4,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/errors.h"
-#include "mpi/core/info.h"
-#include "mpi/core/runtime.h"
+#include "mpi/init/runtime.h"
+#include "mpi/object/errors.h"
+#include "mpi/object/info.h"
 #include "mpi/p2p/progress_thread.h"
 #include "mpi/p2p/waiting.h"
 

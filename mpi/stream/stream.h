@@ -2,7 +2,7 @@
  * no lock, and a queue on which work runs later, in order. */
 #pragma once
 
-#include "mpi/p2p/channel.h"
+#include "mpi/p2p/vci.h"
 #include "mpi/stream/queue.h"
 
 struct stream {

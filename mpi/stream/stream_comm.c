@@ -5,9 +5,9 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/api/checks.h"
-#include "mpi/core/errhandler.h"
-#include "mpi/p2p/channel.h"
+#include "mpi/object/checks.h"
+#include "mpi/object/errhandler.h"
+#include "mpi/p2p/vci.h"
 
 #include <stdlib.h>
 

@@ -13,7 +13,7 @@ static const struct leader_socket {
 #define NUMBER(...) {NULL, NULL},
 #define CHOICE(...) {NULL, NULL},
 #define TEXT(...) {NULL, NULL},
-#include "mpi/core/cvars.table"
+#include "mpi/util/cvars.table"
 };
 
 struct category {

@@ -1,9 +1,9 @@
 /* Control variables and their choices. A handle of either kind is an entry of cvar_table. */
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/core/cvars.h"
-#include "mpi/core/runtime.h"
+#include "mpi/init/runtime.h"
 #include "mpi/tools/tools.h"
+#include "mpi/util/cvars.h"
 
 #include <stdio.h>
 #include <stdlib.h>

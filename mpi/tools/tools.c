@@ -1,7 +1,7 @@
 #include "mpi/tools/tools.h"
 
 #include "mpi/api/calls.h"
-#include "mpi/core/cvars.h"
+#include "mpi/util/cvars.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
  * peers, follow in the order in which we meet them. Between processes each has a name. */
 #pragma once
 
-#include "mpi/core/threads.h"
+#include "mpi/util/threads.h"
 #include "mpi/wireup/launcher.h"
 
 #include <stdint.h>

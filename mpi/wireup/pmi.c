@@ -1,7 +1,7 @@
 #include "mpi/wireup/pmi.h"
 
 #include "base/text.h"
-#include "mpi/core/readiness.h"
+#include "mpi/util/readiness.h"
 #include "mpi/wireup/mapping.h"
 #include "mpi/wireup/pmi_dynamic.h"
 #include "pmi_wire/codec.h"

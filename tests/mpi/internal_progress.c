@@ -1,7 +1,7 @@
 /* What a wait costs, counted in the library's own lists since no MPI call shows it. */
 #include "base/clock.h"
-#include "mpi/core/readiness.h"
-#include "mpi/p2p/channel.h"
+#include "mpi/p2p/vci.h"
+#include "mpi/util/readiness.h"
 #include "tests/mpi/case.h"
 #include "tests/mpi/interruptions.h"
 

@@ -120,7 +120,7 @@ def conversions() -> list[tuple[Function, list[str]]]:
 
 
 def write_entries(functions: list[Function]) -> str:
-    headers = ("api/calls.h", "api/checks.h", "io/handlers.h")
+    headers = ("api/calls.h", "object/checks.h", "io/handlers.h")
     parts = ["\n".join(f'#include "mpi/{header}"' for header in headers)]
     parts += [entry_point(function) for function in functions]
     parts += [define(function, body) for function, body in conversions()]
@@ -128,7 +128,7 @@ def write_entries(functions: list[Function]) -> str:
 
 
 def write_calls(functions: list[Function]) -> str:
-    lines = ["#pragma once", "", '#include "mpi/api/arguments.h"', ""]
+    lines = ["#pragma once", "", '#include "mpi/util/arguments.h"', ""]
     lines += [f"struct {kind};" for kind in HANDLES]
     declared = set()
     for function in functions:

@@ -8,7 +8,7 @@ ENTRY = re.compile(r'^(NUMBER|CHOICE|TEXT)\(\w+,\s*"(\w+)",\s*([^,]+),(.*?)"\)$'
 
 
 def documented_rows():
-    for kind, name, default, rest in ENTRY.findall((ROOT / "mpi/core/cvars.table").read_text()):
+    for kind, name, default, rest in ENTRY.findall((ROOT / "mpi/util/cvars.table").read_text()):
         texts = re.findall(r'"([^"]*)"', rest + '"')
         if kind == "CHOICE":
             choices = texts.pop(0).split(",")

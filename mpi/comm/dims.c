@@ -1,0 +1,134 @@
+/* dims: of all ways to factor a number, one whose largest and smallest factor are
+ * closest. A tie goes to the one whose small factors are larger. */
+#include "mpi/api/calls.h"
+#include "mpi/object/checks.h"
+
+enum {
+    DIVISORS_MAX = 1600, /* no int has more */
+    FACTORS_MAX = 31,    /* nor this many prime factors, so any further dimension is 1 */
+};
+
+struct search {
+    int divisors[DIVISORS_MAX]; /* ascending */
+    int divisor_count;
+    int primes[FACTORS_MAX]; /* ascending */
+    int prime_count;
+    int length;
+    int trial[FACTORS_MAX]; /* descending */
+    int best[FACTORS_MAX];
+    int best_spread;
+};
+
+static void find_divisors(struct search *search, int number)
+{
+    int count = 0;
+    for (int divisor = 1; divisor <= number / divisor; divisor++)
+        if (number % divisor == 0)
+            search->divisors[count++] = divisor;
+    for (int i = count - 1; i >= 0; i--)
+        if (number / search->divisors[i] != search->divisors[i])
+            search->divisors[count++] = number / search->divisors[i];
+    search->divisor_count = count;
+
+    for (int i = 1; i < count; i++) {
+        int divisor = search->divisors[i];
+        if (number % divisor == 0)
+            search->primes[search->prime_count++] = divisor;
+        while (number % divisor == 0)
+            number /= divisor;
+    }
+}
+
+static int largest_prime_in(const struct search *search, int number)
+{
+    for (int i = search->prime_count - 1; i >= 0; i--)
+        if (number % search->primes[i] == 0)
+            return search->primes[i];
+    return 1;
+}
+
+/* Exact while it fits an int, and otherwise larger than any. */
+static int64_t power(int64_t base, int exponent)
+{
+    int64_t result = 1;
+    for (int i = 0; i < exponent && result <= INT_MAX; i++)
+        result *= base;
+    return result;
+}
+
+/* What every factor of the trial must reach for its spread to be no worse than the best. */
+static int least_to_compete(const struct search *search)
+{
+    int least = search->trial[0] - search->best_spread;
+    return least > 1 ? least : 1;
+}
+
+static void keep_if_better(struct search *search)
+{
+    int last = search->length - 1;
+    int spread = search->trial[0] - search->trial[last];
+    while (last > 0 && search->trial[last] == search->best[last])
+        last--;
+    bool wins_tie = search->trial[last] > search->best[last];
+    if (spread < search->best_spread || (spread == search->best_spread && wins_tie)) {
+        search->best_spread = spread;
+        memcpy(search->best, search->trial, sizeof search->best);
+    }
+}
+
+/* Tries the ways in which the factors from POSITION on multiply to REST. */
+static void extend(struct search *search, int position, int rest)
+{
+    int left = search->length - position;
+    if (left == 0) {
+        keep_if_better(search);
+        return;
+    }
+    int most = position > 0 ? search->trial[position - 1] : rest;
+    int least = largest_prime_in(search, rest);
+    for (int i = 0; i < search->divisor_count && search->divisors[i] <= most; i++) {
+        int factor = search->divisors[i];
+        if (factor < least || rest % factor != 0 || power(factor, left) < rest)
+            continue;
+        search->trial[position] = factor;
+        if (power(least_to_compete(search), left - 1) > rest / factor)
+            return; /* a larger factor would leave still less */
+        extend(search, position + 1, rest / factor);
+    }
+}
+
+int mpi_dims_create(int nnodes, int ndims, int dims[])
+{
+    if (nnodes <= 0)
+        return fail(MPI_ERR_ARG, "nnodes is %d", nnodes);
+    if (ndims < 0)
+        return fail(MPI_ERR_DIMS, "ndims is %d", ndims);
+    int code = check_array(dims, "dims", ndims, "ndims");
+    if (code)
+        return code;
+    int rest = nnodes;
+    int free_count = 0;
+    for (int i = 0; i < ndims; i++) {
+        if (dims[i] < 0)
+            return fail(MPI_ERR_DIMS, "dims[%d] is %d", i, dims[i]);
+        if (dims[i] == 0)
+            free_count++;
+        else if (rest % dims[i] == 0)
+            rest /= dims[i];
+        else
+            return fail(MPI_ERR_DIMS, "nnodes is %d, which the given dims do not divide", nnodes);
+    }
+    if (free_count == 0)
+        return rest == 1
+                   ? MPI_SUCCESS
+                   : fail(MPI_ERR_DIMS, "nnodes is %d, which is not the product of dims", nnodes);
+
+    struct search search = {.best_spread = INT_MAX};
+    search.length = free_count < FACTORS_MAX ? free_count : FACTORS_MAX;
+    find_divisors(&search, rest);
+    extend(&search, 0, rest);
+    for (int i = 0, taken = 0; i < ndims; i++)
+        if (dims[i] == 0)
+            dims[i] = taken < search.length ? search.best[taken++] : 1;
+    return MPI_SUCCESS;
+}

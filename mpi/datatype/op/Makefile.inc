@@ -1,0 +1,6 @@
+mpi_sources += \
+    mpi/datatype/op/half.c mpi/datatype/op/half.h \
+    mpi/datatype/op/kernels.h \
+    mpi/datatype/op/op.c mpi/datatype/op/op.h \
+    mpi/datatype/op/scalar_kernels.c \
+    mpi/datatype/op/vector_kernels.c

@@ -1,0 +1,235 @@
+#include "mpi/datatype/op/op.h"
+
+#include "base/memory.h"
+#include "mpi/api/calls.h"
+#include "mpi/datatype/op/kernels.h"
+#include "mpi/datatype/predefined.h"
+#include "mpi/object/checks.h"
+
+#include <stdlib.h>
+
+static const struct {
+    char name[12];
+    uint8_t family;
+    MPI_Op handle;
+} rows[OP_USER] = {
+    [OP_SUM] = {"MPI_SUM", FAMILY_ARITHMETIC, MPI_SUM},
+    [OP_PROD] = {"MPI_PROD", FAMILY_ARITHMETIC, MPI_PROD},
+    [OP_MIN] = {"MPI_MIN", FAMILY_ORDER, MPI_MIN},
+    [OP_MAX] = {"MPI_MAX", FAMILY_ORDER, MPI_MAX},
+    [OP_LAND] = {"MPI_LAND", FAMILY_LOGICAL, MPI_LAND},
+    [OP_LOR] = {"MPI_LOR", FAMILY_LOGICAL, MPI_LOR},
+    [OP_LXOR] = {"MPI_LXOR", FAMILY_LOGICAL, MPI_LXOR},
+    [OP_BAND] = {"MPI_BAND", FAMILY_BITWISE, MPI_BAND},
+    [OP_BOR] = {"MPI_BOR", FAMILY_BITWISE, MPI_BOR},
+    [OP_BXOR] = {"MPI_BXOR", FAMILY_BITWISE, MPI_BXOR},
+    [OP_MINLOC] = {"MPI_MINLOC", FAMILY_LOCATION, MPI_MINLOC},
+    [OP_MAXLOC] = {"MPI_MAXLOC", FAMILY_LOCATION, MPI_MAXLOC},
+    [OP_REPLACE] = {"MPI_REPLACE", 0, MPI_REPLACE},
+    [OP_NO_OP] = {"MPI_NO_OP", 0, MPI_NO_OP},
+};
+
+static struct op predefined[OP_USER];
+
+__attribute__((constructor)) static void define_operations(void)
+{
+    for (enum op_code code = 0; code < OP_USER; code++) {
+        predefined[code] = (struct op){.code = code, .commutative = rows[code].family != 0};
+        object_predefine(&predefined[code].object, OBJECT_OP, HANDLE_NUMBER(rows[code].handle));
+    }
+}
+
+static bool applies(const struct op *op, const struct datatype *type)
+{
+    return rows[op->code].family & type->operations;
+}
+
+static int refuse_type(const struct op *op, const struct datatype *type)
+{
+    const char *name = type->contents ? "this Fortran type" : predefined_name(type);
+    return fail(MPI_ERR_OP, "op is %s, which is not defined for %s", rows[op->code].name, name);
+}
+
+int op_check(const struct op *op, const struct datatype *type)
+{
+    if (LIKELY(op->code == OP_USER || applies(op, type)))
+        return MPI_SUCCESS;
+    const char *name = rows[op->code].name;
+    if (!rows[op->code].family)
+        return fail(MPI_ERR_OP, "op is %s, which is only for one-sided calls", name);
+    if (type->made_of != type)
+        return fail(MPI_ERR_OP, "op is %s, which is not defined for a derived datatype", name);
+    return refuse_type(op, type);
+}
+
+int op_check_accumulate(const struct op *op, const struct datatype *type)
+{
+    if (op->code == OP_USER)
+        return fail(MPI_ERR_OP, "op is not a predefined operation");
+    if (type->size == 0)
+        return MPI_SUCCESS;
+    if (!type->made_of)
+        return fail(MPI_ERR_TYPE, "the datatype is made of more than one predefined type");
+    if (rows[op->code].family && !applies(op, type->made_of))
+        return refuse_type(op, type->made_of);
+    return MPI_SUCCESS;
+}
+
+static op_kernel *kernel_of(const struct op *op, const struct datatype *type)
+{
+    op_kernel *kernel = vector_kernel(op->code, type->representation);
+    return kernel ? kernel : scalar_kernel(op->code, type->representation);
+}
+
+op_kernel *op_kernel_for(const struct op *op, const struct datatype *type)
+{
+    return op->code != OP_USER && type->dense && applies(op, type) ? kernel_of(op, type) : NULL;
+}
+
+/* The function gets copies of the count and the handle, since it may write to them. */
+static void call_user(const struct op *op, const void *in, void *inout, MPI_Count count,
+                      const struct datatype *type)
+{
+    if (op->large_function) {
+        op->large_function((void *)in, inout, &count,
+                           &(MPI_Datatype){HANDLE_OF(MPI_Datatype, type)});
+        return;
+    }
+    for (MPI_Count done = 0; done < count; done += INT_MAX) {
+        int piece = count - done < INT_MAX ? (int)(count - done) : INT_MAX;
+        void *left = address_add(in, done * type->extent);
+        void *right = address_add(inout, done * type->extent);
+        MPI_Datatype handle = HANDLE_OF(MPI_Datatype, type);
+        if (op->call_foreign)
+            op->call_foreign(op, left, right, piece, handle);
+        else
+            op->function(left, right, &piece, &handle);
+    }
+}
+
+enum {
+    PIECE_SIZE = 4096
+};
+
+/* Part of a derived type's data, as an array of the predefined type that it is made of. */
+struct operand_piece {
+    _Alignas(64) char bytes[PIECE_SIZE];
+};
+
+static void piece_read(struct operand_piece *piece, const struct datatype *element,
+                       const struct payload *from, size_t offset, size_t length)
+{
+    struct operand_piece packed;
+    payload_read(from, offset, element->dense ? piece : &packed, length);
+    if (!element->dense)
+        datatype_unpack(element, piece, 0, &packed, length);
+}
+
+static void piece_write(const struct operand_piece *piece, const struct datatype *element,
+                        const struct payload *to, size_t offset, size_t length)
+{
+    struct operand_piece packed;
+    if (!element->dense)
+        datatype_pack(element, piece, 0, &packed, length);
+    payload_write(to, offset, element->dense ? piece : &packed, length);
+}
+
+static void apply_to_derived(op_kernel *kernel, const struct datatype *element,
+                             const struct payload *in, const struct payload *inout)
+{
+    size_t element_size = (size_t)element->size;
+    if (!in->type && element->dense) {
+        kernel(in->base, inout->base, inout->base, in->size / element_size);
+        return;
+    }
+    size_t most = PIECE_SIZE / (size_t)element->extent * element_size;
+    for (size_t offset = 0; offset < in->size; offset += most) {
+        size_t length = in->size - offset < most ? in->size - offset : most;
+        struct operand_piece left, right;
+        piece_read(&left, element, in, offset, length);
+        piece_read(&right, element, inout, offset, length);
+        kernel(&left, &right, &right, length / element_size);
+        piece_write(&right, element, inout, offset, length);
+    }
+}
+
+static void apply_in_general(const struct op *op, const void *in, void *inout, MPI_Count count,
+                             struct datatype *type)
+{
+    struct payload from = payload_of(in, count, type);
+    struct payload to = payload_of(inout, count, type);
+    if (op->code == OP_REPLACE)
+        payload_copy(&to, &from);
+    else if (op->code != OP_NO_OP && from.size > 0)
+        apply_to_derived(kernel_of(op, type->made_of), type->made_of, &from, &to);
+}
+
+void op_apply(const struct op *op, const void *in, void *inout, MPI_Count count,
+              struct datatype *type)
+{
+    if (count == 0)
+        return;
+    if (op->code == OP_USER)
+        call_user(op, in, inout, count, type);
+    else if (applies(op, type))
+        kernel_of(op, type)(in, inout, inout, (size_t)count);
+    else
+        apply_in_general(op, in, inout, count, type);
+}
+
+static void destroy(struct object *object)
+{
+    language_callback_release(&((struct op *)object)->foreign);
+    free(object);
+}
+
+static int create(struct op model, struct op **op)
+{
+    if (!model.function && !model.large_function)
+        return fail(MPI_ERR_ARG, "user_fn is NULL");
+    *op = memory_zeroed(1, sizeof **op);
+    **op = model;
+    (*op)->code = OP_USER;
+    object_init(&(*op)->object, OBJECT_OP, destroy);
+    return MPI_SUCCESS;
+}
+
+int mpi_op_create(MPI_User_function *user_fn, int commute, struct op **op)
+{
+    return create((struct op){.commutative = commute, .function = user_fn}, op);
+}
+
+int mpi_op_create_c(MPI_User_function_c *user_fn, int commute, struct op **op)
+{
+    return create((struct op){.commutative = commute, .large_function = user_fn}, op);
+}
+
+int mpi_op_free(struct op **op)
+{
+    if ((*op)->code != OP_USER)
+        return fail(MPI_ERR_OP, "op is %s, which cannot be freed", rows[(*op)->code].name);
+    if (!object_take_back(&(*op)->object))
+        return fail(MPI_ERR_OP, "op has been freed");
+    *op = NULL;
+    return MPI_SUCCESS;
+}
+
+int mpi_op_commutative(struct op *op, int *commute)
+{
+    *commute = op->commutative;
+    return MPI_SUCCESS;
+}
+
+int mpi_reduce_local(const void *inbuf, void *inoutbuf, MPI_Count count, struct datatype *datatype,
+                     struct op *op)
+{
+    int code = op_check(op, datatype);
+    if (!code)
+        code = check_buffer(inbuf, count, datatype, "inbuf");
+    if (code)
+        return code;
+    if (inbuf == inoutbuf && count > 0 && datatype->size > 0)
+        return fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same");
+    op_apply(op, inbuf, inoutbuf, count, datatype);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,30 @@
+#include "mpi/init/foreign_libraries.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "process/foreign_libraries.h"
+
+#include <link.h>
+#include <mpi.h>
+#include <string.h>
+
+static int check_one(struct dl_phdr_info *loaded, size_t size UNUSED, void *err)
+{
+    const char *name = basename(loaded->dlpi_name);
+    for (size_t i = 0; i < COUNT_OF(foreign_libraries); i++) {
+        if (text_equal(name, foreign_libraries[i].name))
+            return error_set(err, "Volley's library cannot run this program: it needs %s, %s", name,
+                             foreign_libraries[i].reason);
+    }
+#ifdef VOLLEY_MPICH_ABI
+    if (text_equal(name, STANDARD_ABI_LIBRARY))
+        return error_set(err, "this program uses the standard ABI, but MPICH's was preloaded; "
+                              "leave out --embedded-mpi");
+#endif
+    return 0;
+}
+
+int foreign_libraries_check(struct error *err)
+{
+    return dl_iterate_phdr(check_one, err);
+}

@@ -1,0 +1,72 @@
+/* What MPI_INFO_ENV says about how this process was started. */
+#include "base/text.h"
+#include "mpi/init/world.h"
+#include "mpi/object/errhandler.h"
+#include "mpi/object/info.h"
+#include "mpi/object/memory_kinds.h"
+#include "mpi/wireup/peers.h"
+#include "mpi/wireup/wireup.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+/* Programs read values into buffers of MPI_MAX_INFO_VAL, so one that is longer is left out. */
+static void set_if_known(struct info *info, const char *key, const char *value)
+{
+    if (value && *value && strlen(value) < MPI_MAX_INFO_VAL)
+        info_set(info, key, value);
+}
+
+/* Each word ends with a NUL. */
+static void read_own_words(struct buffer *words)
+{
+    FILE *file = fopen("/proc/self/cmdline", "re");
+    if (!file)
+        return;
+    for (int c; (c = getc(file)) != EOF;)
+        buffer_append_char(words, (char)c);
+    fclose(file);
+}
+
+static void describe_command(struct info *info, int argc, char *const *argv)
+{
+    struct buffer words = {0};
+    if (!argv)
+        read_own_words(&words);
+    for (int i = 0; argv && i < argc && argv[i]; i++)
+        buffer_append(&words, (struct bytes){argv[i], strlen(argv[i]) + 1});
+    set_if_known(info, "command", words.data);
+    size_t start = strlen(buffer_text(&words)) + 1;
+    for (size_t i = start; i + 1 < words.len; i++)
+        if (words.data[i] == '\0')
+            words.data[i] = ' ';
+    if (start < words.len)
+        set_if_known(info, "argv", words.data + start);
+    buffer_free(&words);
+}
+
+void info_describe_job(struct info *info)
+{
+    char *kinds = wireup_memory_kinds();
+    info_set_number(info, "maxprocs", job.self.size);
+    set_if_known(info, "thread_level", world_thread_level_name());
+    set_if_known(info, MEMORY_KINDS_KEY, kinds);
+    free(kinds);
+}
+
+void info_describe_start(struct info *info, int argc, char *const *argv)
+{
+    describe_command(info, argc, argv);
+    struct utsname machine;
+    if (uname(&machine) == 0) {
+        set_if_known(info, "host", machine.nodename);
+        set_if_known(info, "arch", machine.machine);
+    }
+    char *directory = getcwd(NULL, 0);
+    set_if_known(info, "wdir", directory);
+    free(directory);
+    set_if_known(info, "mpi_initial_errhandler", getenv(INITIAL_ERRHANDLER_VARIABLE));
+}

@@ -1,0 +1,111 @@
+#include "mpi/init/process_sets.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "mpi/wireup/wireup.h"
+#include "pmi_wire/extensions.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#define WORLD_SET "mpi://WORLD"
+#define SELF_SET "mpi://SELF"
+
+static const char *const standard_names[] = {WORLD_SET, SELF_SET};
+
+/* One that the launcher has defined. */
+struct named_set {
+    char *name;
+    struct contiguous_run {
+        uint32_t first;
+        uint32_t last;
+    } * runs; /* ascending */
+    int run_count;
+};
+
+static struct named_set *sets;
+static int set_count;
+
+static struct named_set *find(const char *name)
+{
+    for (int i = 0; i < set_count; i++)
+        if (text_equal(sets[i].name, name))
+            return &sets[i];
+    return NULL;
+}
+
+static void add_run(const char *name, struct contiguous_run run)
+{
+    struct named_set *set = find(name);
+    if (!set) {
+        sets = memory_grow(sets, set_count, sizeof *sets);
+        set = &sets[set_count++];
+        *set = (struct named_set){.name = text_copy(name)};
+    }
+    /* A program may have been put in a set twice. */
+    if (set->run_count > 0 && run.first <= set->runs[set->run_count - 1].last)
+        return;
+    set->runs = memory_grow(set->runs, set->run_count, sizeof run);
+    set->runs[set->run_count++] = run;
+}
+
+static void ask_launcher(void)
+{
+    char *text = wireup_process_sets();
+    for (struct bytes rest = bytes_of(text ? text : ""); rest.len > 0;) {
+        struct bytes entry = bytes_split(&rest, ',');
+        char *name = pmi_unescape(bytes_split(&entry, ':'));
+        struct contiguous_run run;
+        if (bytes_to_range(entry, job.self.size - 1, &run.first, &run.last))
+            add_run(name, run);
+        free(name);
+    }
+    free(text);
+}
+
+/* It costs a request, which few programs need. */
+static void load(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, ask_launcher);
+}
+
+int process_set_count(void)
+{
+    load();
+    return (int)COUNT_OF(standard_names) + set_count;
+}
+
+const char *process_set_name(int index)
+{
+    int standard_count = COUNT_OF(standard_names);
+    return index < standard_count ? standard_names[index] : sets[index - standard_count].name;
+}
+
+static struct group *group_of(struct session *session, const struct named_set *set)
+{
+    int *members = NULL;
+    int size = 0;
+    for (int i = 0; i < set->run_count; i++) {
+        for (uint32_t rank = set->runs[i].first; rank <= set->runs[i].last; rank++) {
+            members = memory_grow(members, size, sizeof *members);
+            members[size++] = (int)rank;
+        }
+    }
+    struct group *world = group_create_run(session, 0, job.self.size);
+    struct group *group = group_create_from(world, members, size);
+    object_release(world);
+    free(members);
+    return group;
+}
+
+struct group *process_set_group(struct session *session, const char *name)
+{
+    if (strcasecmp(name, WORLD_SET) == 0)
+        return group_create_run(session, 0, job.self.size);
+    if (strcasecmp(name, SELF_SET) == 0)
+        return group_create_run(session, job.self.rank, 1);
+    load();
+    const struct named_set *set = find(name);
+    return set ? group_of(session, set) : NULL;
+}

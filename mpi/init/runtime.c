@@ -1,0 +1,103 @@
+#include "mpi/init/runtime.h"
+
+#include "mpi/dynamic/connected_jobs.h"
+#include "mpi/dynamic/ports.h"
+#include "mpi/init/foreign_libraries.h"
+#include "mpi/init/line_buffering.h"
+#include "mpi/object/errors.h"
+#include "mpi/p2p/credit.h"
+#include "mpi/p2p/finalize.h"
+#include "mpi/transport/shm/cma.h"
+#include "mpi/util/cvars.h"
+#include "mpi/wireup/peers.h"
+#include "mpi/wireup/wireup.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static int users;
+static pid_t owner;
+static struct error first_failure;
+
+/* A launcher may hang up once it is told that we are done, so the end of a session does not tell
+ * it yet. If MPI is still in use, the launcher should see an exit without that. */
+static void leave_launcher(void)
+{
+    if (getpid() != owner)
+        return;
+    if (users == 0)
+        wireup_close();
+    wireup_leave();
+}
+
+static int start(struct error *err)
+{
+    line_buffering_tell_python();
+    if (foreign_libraries_check(err) < 0 || cvars_load(err) < 0)
+        return -1;
+    if (wireup_open(&job.self, err) < 0 || peers_load(err) < 0)
+        return -1;
+    bool has_remote_peers = job.node_count > 1;
+    if (has_remote_peers && (tcp_open(err) < 0 || wireup_fence(err) < 0))
+        return -1;
+    if (shm_segment_open(has_remote_peers, err) < 0)
+        return -1;
+    cma_permit();
+    if (!cvars.skip_closing_barrier && wireup_fence(err) < 0)
+        return -1;
+    credit_prepare();
+    vci_default = vci_at(VCI_DEFAULT);
+    owner = getpid();
+    atexit(leave_launcher);
+    return 0;
+}
+
+/* Without a launcher, only an abort and the address of a new remote peer are out of reach. */
+static void resume(void)
+{
+    struct error ignored;
+    struct identity same = job.self;
+    wireup_open(&same, &ignored);
+    finalize_return();
+}
+
+int runtime_open(struct error *err)
+{
+    pthread_mutex_lock(&mutex);
+    if (vci_default && users == 0)
+        resume();
+    if (!vci_default && !*first_failure.text && start(err) < 0)
+        first_failure = *err;
+    bool is_up = vci_default != NULL;
+    users += is_up;
+    pthread_mutex_unlock(&mutex);
+    if (!is_up)
+        *err = first_failure;
+    return is_up ? 0 : -1;
+}
+
+void runtime_close(bool for_good)
+{
+    pthread_mutex_lock(&mutex);
+    if (--users == 0) {
+        ports_close_all();
+        connected_jobs_part();
+        finalize_say(for_good ? FINALIZE_STATE_FOR_GOOD : FINALIZE_STATE_FOR_NOW);
+        if (for_good)
+            wireup_close();
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+bool runtime_has_started(void)
+{
+    return vci_default != NULL;
+}
+
+int runtime_check_started(void)
+{
+    if (!runtime_has_started())
+        return fail(MPI_ERR_OTHER, "MPI has not been initialised");
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,136 @@
+#include "mpi/init/world.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "mpi/api/calls.h"
+#include "mpi/datatype/datatype.h"
+#include "mpi/dynamic/parent.h"
+#include "mpi/init/runtime.h"
+#include "mpi/object/comm.h"
+#include "mpi/object/errors.h"
+#include "mpi/p2p/finalize.h"
+#include "mpi/wireup/wireup.h"
+
+static _Atomic enum {
+    WORLD_UNBORN,
+    WORLD_OPEN,
+    WORLD_FINALIZED,
+} state;
+
+static struct comm world;
+static struct comm self;
+static pthread_t main_thread;
+static int thread_level;
+
+const char *world_thread_level_name(void)
+{
+    return threads_level_name(thread_level);
+}
+
+bool world_is_open(void)
+{
+    return state == WORLD_OPEN;
+}
+
+static void predefine(struct comm *comm, MPI_Comm handle, const char *name, int first, int size)
+{
+    struct group *group = group_create_run(NULL, first, size);
+    uint64_t context = hash_add(hash_add(job.id, hash_bytes(bytes_of(name))), first);
+    comm_init(comm, group, context);
+    comm->name = text_copy(name);
+    object_predefine(&comm->object, OBJECT_COMM, HANDLE_NUMBER(handle));
+    object_release(group);
+}
+
+int mpi_init_thread(int *argc UNUSED, char ***argv UNUSED, int required, int *provided)
+{
+    if (state != WORLD_UNBORN)
+        return fail(MPI_ERR_OTHER, "MPI has been %s already",
+                    state == WORLD_OPEN ? "initialised" : "finalised");
+    if (!threads_level_name(required))
+        return fail(MPI_ERR_ARG, "required is %d, which is no level of thread support", required);
+    if (required == MPI_THREAD_MULTIPLE)
+        threads_switch_on();
+    struct error err;
+    if (runtime_open(&err) < 0)
+        return fail(MPI_ERR_OTHER, "%s", err.text);
+    predefine(&world, MPI_COMM_WORLD, "MPI_COMM_WORLD", 0, job.self.size);
+    predefine(&self, MPI_COMM_SELF, "MPI_COMM_SELF", job.self.rank, 1);
+    main_thread = pthread_self();
+    *provided = thread_level = required;
+    state = WORLD_OPEN;
+    return parent_connect(&world);
+}
+
+int mpi_init(int *argc, char ***argv)
+{
+    int provided;
+    return mpi_init_thread(argc, argv, MPI_THREAD_SINGLE, &provided);
+}
+
+/* The callbacks may use all of MPI. */
+static int delete_attributes(void)
+{
+    int code = attributes_delete_all(&self.object, &self.attributes);
+    if (!code)
+        code = attributes_delete_all(&world.object, &world.attributes);
+    for (size_t i = 0; i < COUNT_OF(objects_predefined[OBJECT_DATATYPE]) && !code; i++) {
+        struct datatype *type = (struct datatype *)objects_predefined[OBJECT_DATATYPE][i];
+        if (type)
+            code = attributes_delete_all(&type->object, &type->attributes);
+    }
+    return code;
+}
+
+static int check_open(void)
+{
+    if (state == WORLD_OPEN)
+        return MPI_SUCCESS;
+    return fail(MPI_ERR_OTHER, "MPI has %s",
+                state == WORLD_UNBORN ? "not been initialised" : "been finalised already");
+}
+
+int mpi_finalize(void)
+{
+    int code;
+    if ((code = check_open()) || (code = delete_attributes()) || (code = finalize_meet(&world)))
+        return code;
+    runtime_close(true);
+    object_withdraw(&world.object);
+    object_withdraw(&self.object);
+    comm_strip(&world);
+    comm_strip(&self);
+    state = WORLD_FINALIZED;
+    return MPI_SUCCESS;
+}
+
+int mpi_initialized(int *flag)
+{
+    *flag = state != WORLD_UNBORN;
+    return MPI_SUCCESS;
+}
+
+int mpi_finalized(int *flag)
+{
+    *flag = state == WORLD_FINALIZED;
+    return MPI_SUCCESS;
+}
+
+/* Outside the world model there are only sessions, and any thread may use those. */
+int mpi_query_thread(int *provided)
+{
+    *provided = state == WORLD_OPEN ? thread_level : MPI_THREAD_MULTIPLE;
+    return MPI_SUCCESS;
+}
+
+int mpi_is_thread_main(int *flag)
+{
+    *flag = state != WORLD_UNBORN && pthread_equal(main_thread, pthread_self());
+    return MPI_SUCCESS;
+}
+
+int mpi_abort(struct comm *comm UNUSED, int errorcode)
+{
+    wireup_abort(errorcode);
+}

@@ -1,0 +1,219 @@
+#include "mpi/io/pack_stream.h"
+
+#include "base/memory.h"
+#include "mpi/datatype/external32.h"
+#include "mpi/datatype/signature.h"
+
+#include <stdlib.h>
+
+enum {
+    STAGE_SIZE = 64 << 10,
+    PACKED_SIZE = 4096,
+};
+
+/* An item is one value of a primitive type. Only whole ones are converted. */
+struct datarep_conversion {
+    const struct datarep *datarep;
+    void *buffer;
+    struct datatype *type;
+    struct translation translation;
+
+    struct signature signature;
+    MPI_Offset position; /* of the next item */
+
+    struct buffer stage; /* bytes as the file has them */
+    size_t taken;        /* of those */
+};
+
+/* Items of one type that follow each other. */
+struct items {
+    struct datatype *primitive;
+    size_t count;
+    size_t width; /* of one, in the file */
+};
+
+/* At the end their count is 0. */
+static struct items peek(struct datarep_conversion *conversion)
+{
+    const struct stretch *next = signature_peek(&conversion->signature);
+    if (!next)
+        return (struct items){0};
+    MPI_Count width = translation_form(&conversion->translation, next->type)->size;
+    return (struct items){next->type, (size_t)next->count, (size_t)width};
+}
+
+int pack_stream_open(struct pack_stream *stream, const struct datarep *datarep, const void *buffer,
+                     MPI_Count count, struct datatype *type, struct fault *fault)
+{
+    *stream = (struct pack_stream){.payload = payload_of(buffer, count, type)};
+    object_retain(stream->payload.type);
+    stream->size = stream->payload.size;
+    if (datarep->kind == DATAREP_NATIVE || stream->size == 0)
+        return MPI_SUCCESS;
+
+    struct datarep_conversion *conversion = memory_zeroed(1, sizeof *conversion);
+    *conversion = (struct datarep_conversion){datarep, (void *)buffer, .type = object_retain(type)};
+    stream->conversion = conversion;
+    signature_begin(&conversion->signature, type, count);
+    struct datatype *unit = type->primitive ? type->primitive : type;
+    if (translation_make(&conversion->translation, datarep, unit, fault))
+        return fault->class;
+    size_t width = (size_t)translation_form(&conversion->translation, unit)->size;
+    if (__builtin_mul_overflow(stream->payload.size / (size_t)unit->size, width, &stream->size) ||
+        stream->size > PAYLOAD_MAX)
+        return fault_set(fault, MPI_ERR_COUNT, "buf would be larger than any file");
+    return MPI_SUCCESS;
+}
+
+void pack_stream_close(struct pack_stream *stream)
+{
+    struct datarep_conversion *conversion = stream->conversion;
+    object_release(stream->payload.type);
+    *stream = (struct pack_stream){0};
+    if (!conversion)
+        return;
+    translation_free(&conversion->translation);
+    object_release(conversion->type);
+    buffer_free(&conversion->stage);
+    signature_end(&conversion->signature);
+    free(conversion);
+}
+
+static int convert_external32(struct pack_stream *stream, bool writing, struct items items,
+                              char *bytes, struct fault *fault)
+{
+    char packed[PACKED_SIZE];
+    size_t size = (size_t)items.primitive->size;
+    for (size_t done = 0, count; done < items.count; done += count) {
+        count = items.count - done < PACKED_SIZE / size ? items.count - done : PACKED_SIZE / size;
+        size_t offset = stream->moved + done * size;
+        if (writing) {
+            payload_read(&stream->payload, offset, packed, count * size);
+            if (!external32_pack(items.primitive, packed, (MPI_Count)count,
+                                 bytes + done * items.width))
+                return fault_set(fault, MPI_ERR_CONVERSION,
+                                 "a value in buf does not fit: " EXTERNAL32_WIDTHS);
+        } else {
+            external32_unpack(items.primitive, packed, (MPI_Count)count,
+                              bytes + done * items.width);
+            payload_write(&stream->payload, offset, packed, count * size);
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+static int copy_unconverted(struct pack_stream *stream, bool writing, struct items items,
+                            char *bytes, struct fault *fault)
+{
+    if (items.width != (size_t)items.primitive->size)
+        return fault_set(fault, MPI_ERR_CONVERSION,
+                         "\"%s\" changes a type's extent, but has no conversion function",
+                         stream->conversion->datarep->name);
+    if (writing)
+        payload_read(&stream->payload, stream->moved, bytes, items.count * items.width);
+    else
+        payload_write(&stream->payload, stream->moved, bytes, items.count * items.width);
+    return MPI_SUCCESS;
+}
+
+static int convert_items(struct pack_stream *stream, bool writing, struct items items, char *bytes,
+                         struct fault *fault)
+{
+    if (stream->conversion->datarep->kind == DATAREP_EXTERNAL32)
+        return convert_external32(stream, writing, items, bytes, fault);
+    return copy_unconverted(stream, writing, items, bytes, fault);
+}
+
+static int call_user(const struct datarep_conversion *conversion, struct converter converter,
+                     MPI_Count count, char *bytes, struct fault *fault)
+{
+    MPI_Datatype type = HANDLE_OF(MPI_Datatype, conversion->type);
+    void *state = conversion->datarep->state;
+    int code;
+    if (converter.wide)
+        code = converter.wide(conversion->buffer, type, count, bytes, conversion->position, state);
+    else
+        code = converter.narrow(conversion->buffer, type, (int)count, bytes, conversion->position,
+                                state);
+    if (code)
+        return fault_set(fault, MPI_ERR_CONVERSION, "a conversion function of \"%s\" returned %d",
+                         conversion->datarep->name, code);
+    return MPI_SUCCESS;
+}
+
+/* Converts as many items as fit in the ROOM at BYTES. Returns how much of it they take. */
+static size_t convert(struct pack_stream *stream, bool writing, char *bytes, size_t room,
+                      struct fault *fault)
+{
+    struct datarep_conversion *conversion = stream->conversion;
+    const struct datarep *datarep = conversion->datarep;
+    struct converter converter = writing ? datarep->writer : datarep->reader;
+    bool by_user = converter.narrow || converter.wide;
+    size_t used = 0;
+    MPI_Count count = 0;
+    for (struct items items; (items = peek(conversion)).count && items.width <= room - used;) {
+        if (items.count > (room - used) / items.width)
+            items.count = (room - used) / items.width;
+        if (!by_user && convert_items(stream, writing, items, bytes + used, fault))
+            return 0;
+        signature_peek(&conversion->signature)->count -= (MPI_Count)items.count;
+        stream->moved += items.count * (size_t)items.primitive->size;
+        used += items.count * items.width;
+        count += (MPI_Count)items.count;
+    }
+    if (by_user && count > 0 && call_user(conversion, converter, count, bytes, fault))
+        return 0;
+    conversion->position += count;
+    return used;
+}
+
+static int refill(struct pack_stream *stream, struct fault *fault)
+{
+    struct datarep_conversion *conversion = stream->conversion;
+    size_t room = stream->size < STAGE_SIZE ? stream->size : STAGE_SIZE;
+    size_t width = peek(conversion).width;
+    if (room < width)
+        room = width;
+    buffer_resize(&conversion->stage, 0);
+    char *bytes = buffer_reserve(&conversion->stage, room);
+    buffer_resize(&conversion->stage, convert(stream, true, bytes, room, fault));
+    conversion->taken = 0;
+    return fault->class;
+}
+
+int pack_stream_take(struct pack_stream *stream, void *to, size_t length, struct fault *fault)
+{
+    struct datarep_conversion *conversion = stream->conversion;
+    if (!conversion) {
+        payload_read(&stream->payload, stream->moved, to, length);
+        stream->moved += length;
+        return MPI_SUCCESS;
+    }
+    for (size_t done = 0; done < length;) {
+        if (conversion->taken == conversion->stage.len && refill(stream, fault))
+            return fault->class;
+        size_t ready = conversion->stage.len - conversion->taken;
+        size_t piece = ready < length - done ? ready : length - done;
+        memcpy((char *)to + done, conversion->stage.data + conversion->taken, piece);
+        conversion->taken += piece;
+        done += piece;
+    }
+    return MPI_SUCCESS;
+}
+
+int pack_stream_give(struct pack_stream *stream, const void *from, size_t length,
+                     struct fault *fault)
+{
+    if (!stream->conversion) {
+        payload_write(&stream->payload, stream->moved, from, length);
+        stream->moved += length;
+        return MPI_SUCCESS;
+    }
+    struct buffer *stage = &stream->conversion->stage;
+    for (size_t done = 0, piece; done < length && !fault->class; done += piece) {
+        piece = length - done < STAGE_SIZE ? length - done : STAGE_SIZE;
+        buffer_append(stage, (struct bytes){(const char *)from + done, piece});
+        buffer_drop_front(stage, convert(stream, false, stage->data, stage->len, fault));
+    }
+    return fault->class;
+}

@@ -1,0 +1,108 @@
+/* checks: what the entry points verify. Each returns an error class, and NAME is the parameter's.
+ */
+#pragma once
+
+#include "mpi/datatype/datatype.h"
+#include "mpi/object/comm.h"
+#include "mpi/object/errors.h"
+
+#include <limits.h>
+
+int refuse_handle(enum object_kind kind, const char *name, bool is_null) __attribute__((cold));
+int refuse_rank(int class, int rank, const char *name, const struct comm *comm)
+    __attribute__((cold));
+
+static inline int check_pointer(const void *pointer, const char *name)
+{
+    return pointer ? MPI_SUCCESS : fail(MPI_ERR_ARG, "%s is NULL", name);
+}
+
+/* An array of LENGTH elements, which are not those of a message. */
+static inline int check_array(const void *array, const char *name, int length,
+                              const char *length_name)
+{
+    if (length < 0)
+        return fail(MPI_ERR_ARG, "%s is %d", length_name, length);
+    return length > 0 ? check_pointer(array, name) : MPI_SUCCESS;
+}
+
+static inline int check_status(const MPI_Status *status, const char *name)
+{
+    return status == MPI_STATUS_IGNORE ? MPI_SUCCESS : check_pointer(status, name);
+}
+
+static inline int check_real_status(const MPI_Status *status, const char *name)
+{
+    if (status == MPI_STATUS_IGNORE)
+        return fail(MPI_ERR_ARG, "%s is MPI_STATUS_IGNORE", name);
+    return check_pointer(status, name);
+}
+
+static inline int check_count(MPI_Count count, const char *name)
+{
+    return count >= 0 ? MPI_SUCCESS : fail(MPI_ERR_COUNT, "%s is %ld", name, (long)count);
+}
+
+static inline int check_tag(int tag, const char *name)
+{
+    return tag >= 0 ? MPI_SUCCESS : fail(MPI_ERR_TAG, "%s is %d", name, tag);
+}
+
+static inline int check_recv_tag(int tag, const char *name)
+{
+    return tag == MPI_ANY_TAG ? MPI_SUCCESS : check_tag(tag, name);
+}
+
+static inline int check_dest(int rank, const char *name, const struct comm *comm)
+{
+    if ((unsigned)rank < (unsigned)comm->peers->size || rank == MPI_PROC_NULL)
+        return MPI_SUCCESS;
+    return refuse_rank(MPI_ERR_RANK, rank, name, comm);
+}
+
+static inline int check_source(int rank, const char *name, const struct comm *comm)
+{
+    return rank == MPI_ANY_SOURCE ? MPI_SUCCESS : check_dest(rank, name, comm);
+}
+
+static inline int check_root(int rank, const char *name, const struct comm *comm)
+{
+    if ((unsigned)rank < (unsigned)comm->peers->size)
+        return MPI_SUCCESS;
+    if (comm_is_inter(comm) && (rank == MPI_ROOT || rank == MPI_PROC_NULL))
+        return MPI_SUCCESS;
+    return refuse_rank(MPI_ERR_ROOT, rank, name, comm);
+}
+
+static inline int check_committed(const struct datatype *type, const char *name)
+{
+    return type->committed ? MPI_SUCCESS : fail(MPI_ERR_TYPE, "%s is not committed", name);
+}
+
+/* For one that is not significant at every rank, and so has passed the entry point unchecked. */
+static inline int check_type(const struct datatype *type, const char *name)
+{
+    if (!type)
+        return fail(MPI_ERR_TYPE, "%s is MPI_DATATYPE_NULL, no datatype, or has been freed", name);
+    return check_committed(type, name);
+}
+
+/* NULL is also MPI_BOTTOM, which is right with a type of absolute addresses. */
+static inline int check_buffer(const void *buffer, MPI_Count count, const struct datatype *type,
+                               const char *name)
+{
+    MPI_Count size;
+    if (__builtin_mul_overflow(count, type->size, &size) || size > PAYLOAD_MAX)
+        return fail(MPI_ERR_COUNT, "%s would be larger than any memory", name);
+    if (size > 0 && !buffer && type->true_lb == 0)
+        return fail(MPI_ERR_BUFFER, "%s is NULL", name);
+    if (size > 0 && buffer == MPI_IN_PLACE)
+        return fail(MPI_ERR_BUFFER, "%s cannot be MPI_IN_PLACE", name);
+    return MPI_SUCCESS;
+}
+
+/* What a function with an int result reports. */
+static inline int narrow_count(MPI_Count count)
+{
+    return count > INT_MAX ? MPI_UNDEFINED : (int)count;
+}

@@ -1,0 +1,251 @@
+/* The life of a communicator, and what can be asked of one. */
+#include "mpi/object/comm.h"
+#include "mpi/object/object_name.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "mpi/api/calls.h"
+#include "mpi/coll/collectives.h"
+#include "mpi/dynamic/connected_jobs.h"
+#include "mpi/object/checks.h"
+#include "mpi/object/errhandler.h"
+#include "mpi/object/virtual_topology.h"
+#include "mpi/p2p/buffered.h"
+#include "mpi/p2p/freed_comms.h"
+#include "mpi/stream/stream.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Keeps apart the contexts that come about in different ways. */
+enum lineage {
+    LINEAGE_CHILD = 1,
+    LINEAGE_DERIVED,
+    LINEAGE_DRAWN,
+    LINEAGE_INTERNAL,
+};
+
+void comm_init(struct comm *comm, struct group *group, uint64_t context)
+{
+    comm->context = context / CONTEXT_USE_COUNT * CONTEXT_USE_COUNT;
+    comm->rank = group->rank;
+    comm->size = group->size;
+    comm->group = object_retain(group);
+    comm->peers = object_retain(group);
+    comm->vci = vci_default;
+}
+
+void comm_strip(struct comm *comm)
+{
+    for (int purpose = 0; purpose < PURPOSE_COUNT; purpose++) {
+        object_release(comm->internal[purpose]);
+        comm->internal[purpose] = NULL;
+    }
+    collectives_destroy(comm);
+    send_buffer_drop(comm->buffer);
+    comm->buffer = NULL;
+    object_release(comm->object.errhandler);
+    comm->object.errhandler = NULL;
+    free(comm->name);
+    free(comm->asserted_kinds);
+    comm->name = comm->asserted_kinds = NULL;
+}
+
+static void destroy(struct object *object)
+{
+    struct comm *comm = (struct comm *)object;
+    if (comm->freed)
+        freed_comms_add(comm);
+    connected_jobs_drop(comm, false);
+    comm_strip(comm);
+    comm_set_topology(comm, NULL);
+    streams_drop(comm);
+    free(comm->peer_vcis);
+    object_release(comm->local);
+    object_release(comm->group);
+    object_release(comm->peers);
+    object_release(comm->session);
+    free(comm);
+}
+
+struct comm *comm_create(const struct comm *parent, struct group *group, struct group *remote,
+                         uint64_t context)
+{
+    struct comm *comm = memory_zeroed(1, sizeof *comm);
+    object_init(&comm->object, OBJECT_COMM, destroy);
+    comm_init(comm, group, context);
+    comm->session = object_retain(parent ? parent->session : group->session);
+    if (parent)
+        errhandler_inherit(&comm->object, &parent->object);
+    if (remote) {
+        object_release(comm->peers);
+        comm->peers = object_retain(remote);
+        comm->local = comm_derive(comm, group, group_hash_member(group, 0));
+    }
+    if (UNLIKELY(peers_any_foreign()))
+        connected_jobs_add(comm);
+    return comm;
+}
+
+/* One that the user never sees, and that so ties us to no other job. */
+static struct comm *create_hidden(const struct comm *parent, struct group *group,
+                                  struct group *remote, enum lineage lineage, uint64_t salt)
+{
+    uint64_t context = hash_add(hash_add(parent->context, lineage), salt);
+    struct comm *comm = comm_create(parent, group, remote, context);
+    connected_jobs_drop(comm, false);
+    if (!parent->peer_vcis)
+        return comm;
+    uint8_t *peer_vcis = memory_zeroed(group->size, 1);
+    for (int rank = 0; rank < group->size; rank++) {
+        int peer = group_peer(group, rank);
+        peer_vcis[rank] =
+            parent->peer_vcis[group == parent->group ? rank : group_rank_of(parent->group, peer)];
+    }
+    comm_set_vcis(comm, parent->vci, peer_vcis);
+    return comm;
+}
+
+struct comm *comm_derive(const struct comm *parent, struct group *group, uint64_t salt)
+{
+    return create_hidden(parent, group, NULL, LINEAGE_DERIVED, salt);
+}
+
+struct comm *comm_internal(struct comm *comm, enum comm_purpose purpose)
+{
+    struct comm **copy = &comm->internal[purpose];
+    if (!*copy) {
+        struct group *remote = comm_is_inter(comm) ? comm->peers : NULL;
+        *copy = create_hidden(comm, comm->group, remote, LINEAGE_INTERNAL, purpose);
+        (*copy)->serves = comm;
+    }
+    return *copy;
+}
+
+void comm_set_vcis(struct comm *comm, struct vci *vci, uint8_t *peer_vcis)
+{
+    free(comm->peer_vcis);
+    comm->vci = vci;
+    comm->peer_vcis = peer_vcis;
+}
+
+/* Those of one parent follow each other, which lets freed_comms.h record many in little room. */
+uint64_t comm_next_context(struct comm *parent)
+{
+    return hash_add(parent->context, LINEAGE_CHILD) + parent->children++ * CONTEXT_USE_COUNT;
+}
+
+uint64_t comm_draw_context(void)
+{
+    static _Atomic uint64_t count;
+    return hash_add(hash_add(hash_add(job.id, job.self.rank), LINEAGE_DRAWN), ++count);
+}
+
+int comm_check_intra(const struct comm *comm, const char *name)
+{
+    if (comm_is_inter(comm))
+        return fail(MPI_ERR_COMM, "%s is an intercommunicator", name);
+    return MPI_SUCCESS;
+}
+
+int comm_check_inter(const struct comm *comm, const char *name)
+{
+    if (!comm_is_inter(comm))
+        return fail(MPI_ERR_COMM, "%s is not an intercommunicator", name);
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_free(struct comm **comm)
+{
+    struct comm *freed = *comm;
+    if (!freed->object.destroy)
+        return fail(MPI_ERR_COMM, "comm is predefined");
+    if (freed->freed)
+        return fail(MPI_ERR_COMM, "comm has been freed");
+    int code = attributes_delete_all(&freed->object, &freed->attributes);
+    if (!code && freed->buffer)
+        code = mpi_comm_flush_buffer(freed);
+    if (code)
+        return code;
+    if (freed->streams)
+        streams_let_go(freed);
+    connected_jobs_drop(freed, true);
+    freed->freed = true;
+    struct vci *vci = freed->vci;
+    object_release(freed);
+    vci_lock(vci);
+    freed_comms_sweep(vci);
+    vci_unlock(vci);
+    *comm = NULL;
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_rank(struct comm *comm, int *rank)
+{
+    *rank = comm->rank;
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_size(struct comm *comm, int *size)
+{
+    *size = comm->size;
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_group(struct comm *comm, struct group **group)
+{
+    *group = object_retain(comm->group);
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_test_inter(struct comm *comm, int *flag)
+{
+    *flag = comm_is_inter(comm);
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_remote_size(struct comm *comm, int *size)
+{
+    int code = comm_check_inter(comm, "comm");
+    if (!code)
+        *size = comm->peers->size;
+    return code;
+}
+
+int mpi_comm_remote_group(struct comm *comm, struct group **group)
+{
+    int code = comm_check_inter(comm, "comm");
+    if (!code)
+        *group = object_retain(comm->peers);
+    return code;
+}
+
+int mpi_comm_compare(struct comm *comm1, struct comm *comm2, int *result)
+{
+    int local = group_compare(comm1->group, comm2->group);
+    int remote = group_compare(comm1->peers, comm2->peers);
+    if (comm1 == comm2)
+        *result = MPI_IDENT;
+    else if (local == MPI_UNEQUAL || remote == MPI_UNEQUAL)
+        *result = MPI_UNEQUAL;
+    else
+        *result = local == MPI_IDENT && remote == MPI_IDENT ? MPI_CONGRUENT : MPI_SIMILAR;
+    return MPI_SUCCESS;
+}
+
+int mpi_comm_set_name(struct comm *comm, const char *comm_name)
+{
+    object_name_set(&comm->name, comm_name);
+    return MPI_SUCCESS;
+}
+
+/* The null handle has a name too. */
+int mpi_comm_get_name(MPI_Comm comm, char *comm_name, int *resultlen)
+{
+    const struct comm *found = OBJECT_FIND(OBJECT_COMM, comm);
+    if (!found && comm != MPI_COMM_NULL)
+        return refuse_handle(OBJECT_COMM, "comm", false);
+    *resultlen = object_name_report(found ? found->name : "MPI_COMM_NULL", comm_name);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,136 @@
+#include "mpi/object/errors.h"
+
+#include "mpi/object/errhandler.h"
+#include "mpi/object/error_codes.h"
+#include "mpi/wireup/lost_peer.h"
+#include "mpi/wireup/peers.h"
+#include "mpi/wireup/wireup.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    VICTIM_DELAY_SECONDS = 2,
+    CALL_NAME_MAX = 64,
+};
+
+static _Thread_local struct {
+    int class; /* MPI_SUCCESS once it has been raised */
+    char text[MPI_MAX_ERROR_STRING - CALL_NAME_MAX];
+    struct object *blamed;
+} note;
+
+void error_note(int class, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note.text, sizeof note.text, format, arguments);
+    va_end(arguments);
+    note.class = class;
+}
+
+const char *error_noted(void)
+{
+    return note.text;
+}
+
+void error_blame(struct object *object)
+{
+    if (!object)
+        return;
+    struct object *earlier = note.blamed;
+    note.blamed = object_retain(object);
+    object_release(earlier);
+}
+
+void error_fatal(const char *format, ...)
+{
+    char text[sizeof(struct error)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    /* Not through stderr, which another thread may have locked. */
+    if (job.self.size > 0)
+        dprintf(STDERR_FILENO, "volley: rank %d: %s\n", job.self.rank, text);
+    else
+        dprintf(STDERR_FILENO, "volley: %s\n", text);
+    wireup_abort(1);
+}
+
+/* Before MPI-4.0 these errors went to MPI_COMM_WORLD, and older programs set only its handler. */
+static struct object *default_object(void)
+{
+    struct object *self = OBJECT_FIND(OBJECT_COMM, MPI_COMM_SELF);
+    struct object *world = OBJECT_FIND(OBJECT_COMM, MPI_COMM_WORLD);
+    objects_lock();
+    bool prefers_world = self && world && !self->errhandler && world->errhandler;
+    objects_unlock();
+    return prefers_world ? world : self;
+}
+
+static int deliver(struct object *object, int code, const char *message, bool is_victim)
+{
+    struct errhandler *handler;
+    if (object && object->kind == OBJECT_ERRHANDLER) {
+        handler = object_retain(object);
+        object = NULL;
+    } else {
+        handler = errhandler_get(object);
+    }
+    if (handler->is_fatal) {
+        /* Lets the launcher end the job first. That spares the user a line from every victim, and
+         * keeps other launchers than ours from blaming one. */
+        if (is_victim)
+            sleep(VICTIM_DELAY_SECONDS);
+        error_fatal("%s", message);
+    }
+    errhandler_call(handler, object, &code);
+    object_release(handler);
+    return code;
+}
+
+static void describe_code(const char *call, int code, char message[MPI_MAX_ERROR_STRING])
+{
+    char text[MPI_MAX_ERROR_STRING];
+    if (!error_code_describe(code, text) || !*text)
+        snprintf(text, sizeof text, "error code %d", code);
+    snprintf(message, MPI_MAX_ERROR_STRING, "%s: %.*s", call, (int)sizeof note.text, text);
+}
+
+int error_raise(struct object *object, const char *call, int class)
+{
+    struct object *blamed = note.blamed;
+    int cause = note.class;
+    note.blamed = NULL;
+    note.class = MPI_SUCCESS;
+
+    char message[MPI_MAX_ERROR_STRING];
+    bool has_words = cause == class || (cause && class == MPI_ERR_IN_STATUS);
+    if (has_words)
+        snprintf(message, sizeof message, "%s: %s", call, note.text);
+    else
+        describe_code(call, class, message);
+    /* Programs compare with MPI_ERR_IN_STATUS itself. */
+    int code = has_words && class != MPI_ERR_IN_STATUS ? error_code_create(class, message) : class;
+
+    if (blamed)
+        object = blamed;
+    code = deliver(object ? object : default_object(), code, message, lost_peer_report());
+    object_release(blamed);
+    return code;
+}
+
+void error_raise_fatally(const char *call, int class)
+{
+    error_blame(OBJECT_FIND(OBJECT_ERRHANDLER, MPI_ERRORS_ARE_FATAL));
+    error_raise(NULL, call, class);
+}
+
+void error_invoke(struct object *object, const char *call, int code)
+{
+    char message[MPI_MAX_ERROR_STRING];
+    describe_code(call, code, message);
+    deliver(object, code, message, false);
+}

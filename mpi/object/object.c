@@ -1,0 +1,114 @@
+#include "mpi/object/object.h"
+
+#include "base/memory.h"
+#include "mpi/object/errors.h"
+
+#include <assert.h>
+#include <sys/param.h>
+
+enum {
+    LAP_MIN = 1024,
+    /* Each kind starts at another index, so that a handle of the wrong kind is refused too. */
+    KIND_DISTANCE = OBJECT_INDEX_COUNT / 16,
+};
+
+_Static_assert(OBJECT_KIND_COUNT <= OBJECT_INDEX_COUNT / KIND_DISTANCE, "the kinds lie apart");
+
+struct object *objects_predefined[OBJECT_KIND_COUNT][256];
+struct object **objects_created[OBJECT_KIND_COUNT][OBJECT_PAGE_COUNT];
+
+/* Indices are given out in laps, of which at least half is free. Each lap is a generation. */
+static struct handle_numbers {
+    uint32_t in_use;
+    uint32_t next;
+    uint32_t lap;
+} numberings[OBJECT_KIND_COUNT];
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static struct object **place_of(enum object_kind kind, uint32_t index)
+{
+    struct object ***page = &objects_created[kind][index >> OBJECT_PAGE_BITS];
+    if (!*page)
+        *page = memory_zeroed(OBJECT_PAGE_SIZE, sizeof **page);
+    return &(*page)[index % OBJECT_PAGE_SIZE];
+}
+
+static uint32_t next_index(enum object_kind kind)
+{
+    struct handle_numbers *own = &numberings[kind];
+    if (own->next >= MAX(LAP_MIN, 2 * own->in_use)) {
+        own->next = 0;
+        own->lap++;
+    }
+    return (kind * KIND_DISTANCE + own->next++) % OBJECT_INDEX_COUNT;
+}
+
+static void give_handle(struct object *object)
+{
+    enum object_kind kind = object->kind;
+    struct handle_numbers *own = &numberings[kind];
+    pthread_mutex_lock(&mutex);
+    if (++own->in_use > OBJECT_INDEX_COUNT)
+        error_fatal("more than %d objects of one kind are in use", OBJECT_INDEX_COUNT);
+    uint32_t index;
+    do
+        index = next_index(kind);
+    while (*place_of(kind, index));
+    /* A request goes through the generations by itself. */
+    uint32_t generation = kind == OBJECT_REQUEST ? 0 : own->lap;
+    object->handle = OBJECT_CREATED | generation * OBJECT_GENERATION | index;
+    *place_of(kind, index) = object;
+    pthread_mutex_unlock(&mutex);
+}
+
+void object_init(struct object *object, enum object_kind kind, void (*destroy)(struct object *))
+{
+    *object = (struct object){.kind = kind, .references = 1, .destroy = destroy};
+    give_handle(object);
+}
+
+void object_predefine(struct object *object, enum object_kind kind, uint32_t handle)
+{
+    struct object **slot = &objects_predefined[kind][object_slot(handle)];
+    assert(!*slot);
+    *object = (struct object){.handle = handle, .kind = kind};
+    *slot = object;
+}
+
+void object_withdraw(struct object *object)
+{
+    if (object->handle < OBJECT_CREATED) {
+        objects_predefined[object->kind][object_slot(object->handle)] = NULL;
+        return;
+    }
+    pthread_mutex_lock(&mutex);
+    numberings[object->kind].in_use--;
+    *place_of(object->kind, object->handle % OBJECT_INDEX_COUNT) = NULL;
+    pthread_mutex_unlock(&mutex);
+}
+
+void object_renumber(struct object *object)
+{
+    object_withdraw(object);
+    give_handle(object);
+}
+
+void *object_hand_out(void *object)
+{
+    struct object *own = object;
+    if (own->destroy)
+        own->handed_out++;
+    return object;
+}
+
+bool object_take_back(struct object *object)
+{
+    if (!object->destroy)
+        return true;
+    if (object->handed_out == 0)
+        return false;
+    object->handed_out--;
+    object_release(object);
+    return true;
+}

@@ -1,0 +1,42 @@
+/* virtual_topology: the virtual topology of a communicator. It never changes, so duplicates share
+ * it. */
+#pragma once
+
+#include "mpi/object/comm.h"
+
+/* Owns its arrays. Those of the other kinds are NULL. */
+struct virtual_topology {
+    atomic_int references;
+    int kind; /* MPI_CART, MPI_GRAPH or MPI_DIST_GRAPH */
+    struct neighbors neighbors;
+
+    int ndims;
+    int *dims;
+    int *periods;
+
+    int *index; /* has an element for each rank */
+    int *edges;
+
+    bool weighted;
+    int *source_weights;
+    int *destination_weights;
+};
+
+/* With room for the neighbours. comm_set_topology gives it its first owner. */
+struct virtual_topology *topology_create(int kind, int source_count, int destination_count);
+
+/* Accepts NULL, which also removes the one that COMM had. */
+void comm_set_topology(struct comm *comm, struct virtual_topology *topology);
+
+/* Fails unless COMM has a topology of KIND. */
+int topology_check(const struct comm *comm, int kind);
+
+/* A child of PARENT that has its first SIZE ranks, or NULL at the others. All must call this. */
+struct comm *topology_comm_create(struct comm *parent, int size);
+
+/* The caller frees the result. */
+int *ints_duplicate(const int *from, int count);
+
+/* Stores as many of the COUNT as TO has ROOM for. The names are those of the parameters. */
+int ints_report(const int *from, int count, int *to, const char *name, int room,
+                const char *room_name);

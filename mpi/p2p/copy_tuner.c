@@ -1,0 +1,56 @@
+#include "mpi/p2p/copy_tuner.h"
+
+#include <stdbool.h>
+
+enum {
+    SMALLEST_CLASS = 16 << 10,
+    CLASS_FACTOR = 4,
+    /* The first transfers take turns. More than one each, since they also pay for page faults. */
+    FIRST_TRIALS = 4,
+    /* Retrials add about one part in this many to the total time. */
+    RETRIAL_SHARE = 64,
+    RETRIAL_INTERVAL_MIN = 16,
+    RETRIAL_INTERVAL_MAX = 1024,
+};
+
+static struct route_record *record_for(struct copy_tuner *routes, size_t size)
+{
+    int class = 0;
+    for (size_t limit = SMALLEST_CLASS; size > limit && class < ROUTE_SIZE_CLASSES - 1; class ++)
+        limit *= CLASS_FACTOR;
+    return &routes->records[class];
+}
+
+static uint32_t retrial_interval(float best, float worst)
+{
+    float interval = best > 0 ? RETRIAL_SHARE * (worst / best - 1) : 0;
+    if (interval < RETRIAL_INTERVAL_MIN)
+        return RETRIAL_INTERVAL_MIN;
+    return interval > RETRIAL_INTERVAL_MAX ? RETRIAL_INTERVAL_MAX : (uint32_t)interval;
+}
+
+enum copy_path copy_tuner_choose(struct copy_tuner *routes, size_t size)
+{
+    struct route_record *record = record_for(routes, size);
+    uint32_t choice = record->choices++;
+    if (choice < FIRST_TRIALS)
+        return choice % 2 ? ROUTE_RING : ROUTE_DIRECT;
+    bool ring_wins = record->cost[ROUTE_RING] <= record->cost[ROUTE_DIRECT];
+    enum copy_path winner = ring_wins ? ROUTE_RING : ROUTE_DIRECT;
+    enum copy_path loser = ring_wins ? ROUTE_DIRECT : ROUTE_RING;
+    if (choice - record->last_retrial < retrial_interval(record->cost[winner], record->cost[loser]))
+        return winner;
+    record->last_retrial = choice;
+    return loser;
+}
+
+/* A delay, such as a lost CPU, only ever adds time. So good news counts at once, and bad news
+ * has to come several times. */
+void copy_tuner_note(struct copy_tuner *routes, size_t size, enum copy_path route,
+                     int64_t nanoseconds)
+{
+    float *cost = &record_for(routes, size)->cost[route];
+    float seen = (float)nanoseconds / (float)size;
+    float limit = *cost * 1.25F;
+    *cost = *cost > 0 && seen > limit ? limit : seen;
+}

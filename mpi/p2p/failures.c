@@ -1,0 +1,211 @@
+#include "mpi/p2p/failures.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "mpi/object/errors.h"
+#include "mpi/p2p/revocable.h"
+#include "mpi/wireup/lost_peer.h"
+#include "mpi/wireup/peers.h"
+
+#include <stdlib.h>
+
+#define LOOK_INTERVAL (500 * MILLISECOND)
+
+/* What became of the lost peers that did not simply die. Under objects_lock. */
+static struct table troubles;
+
+static atomic_bool exits_are_expected;
+
+void failures_expect_exits(void)
+{
+    exits_are_expected = true;
+}
+
+/* A remote peer says farewell only on the connections that it knows. One that we have never heard
+ * may have left in peace, though not while MPI_Finalize would have held it for us. */
+static bool has_died(const struct endpoint *endpoint)
+{
+    if (!endpoint->lost ||
+        endpoint->wire.transport->finalize_state(&endpoint->wire) != FINALIZE_STATE_NONE)
+        return false;
+    return endpoint->is_local || endpoint->tcp.was_heard ||
+           (!exits_are_expected && OBJECT_FIND(OBJECT_COMM, MPI_COMM_WORLD));
+}
+
+static int find_dead_in(const struct vci *vci, const struct group *group)
+{
+    for (int i = 0; i < vci->death_count; i++)
+        if (group_rank_of(group, vci->deaths[i]) != MPI_UNDEFINED)
+            return vci->deaths[i];
+    return -1;
+}
+
+int failures_find_member(const struct comm *comm)
+{
+    if (!comm->vci->lost_count)
+        return -1;
+    int peer = find_dead_in(comm->vci, comm->group);
+    return peer < 0 && comm_is_inter(comm) ? find_dead_in(comm->vci, comm->peers) : peer;
+}
+
+int failures_find_sender(const struct transfer *receive)
+{
+    const struct comm *comm = receive->comm;
+    if (!comm->vci->lost_count)
+        return -1;
+    if (receive->rank == MPI_ANY_SOURCE)
+        return find_dead_in(comm->vci, comm->peers);
+    struct endpoint *endpoint = endpoint_of_rank(comm, receive->rank);
+    if (endpoint->lost)
+        return endpoint->wire.peer;
+    /* In a collective, a sender that lives may itself have given up. */
+    enum context_use use = receive->context % CONTEXT_USE_COUNT;
+    return use == CONTEXT_COLLECTIVE || use == CONTEXT_PRIVATE ? failures_find_member(comm) : -1;
+}
+
+bool failures_fail(struct transfer *transfer, int peer)
+{
+    transfer->outcome = OUTCOME_EMPTY;
+    transfer->outcome.source = transfer->rank;
+    transfer->outcome.error = MPI_ERR_PROC_ABORTED;
+    transfer->outcome.detail = peer;
+    return transfer_finish(transfer);
+}
+
+void failures_check_receive(struct transfer *receive)
+{
+    int peer = failures_find_sender(receive);
+    struct matching *matching = &receive->comm->vci->matching;
+    /* Its message may be here, and only wait its turn; see revocable.h. */
+    if (peer < 0 || matching_find_unexpected_message(matching, receive))
+        return;
+    matching_withdraw(matching, receive);
+    failures_fail(receive, peer);
+}
+
+static void note_trouble(int peer, const char *what, const char *why)
+{
+    objects_lock();
+    free(table_put(&troubles, KEY_OF(peer),
+                   why ? text_format("%s: %s", what, why) : text_copy(what)));
+    objects_unlock();
+}
+
+void wire_lost(struct wire *wire)
+{
+    struct endpoint *endpoint = CONTAINER_OF(wire, struct endpoint, wire);
+    if (endpoint->lost)
+        return;
+    endpoint->lost = true;
+    endpoint->credit = 0;
+    endpoint->sink = (struct receive_sink){0};
+    wire->vci->lost_count++;
+    if (!endpoint->is_local && endpoint->tcp.trouble)
+        note_trouble(wire->peer, "cannot be reached", endpoint->tcp.trouble);
+    else if (!has_died(endpoint))
+        note_trouble(wire->peer, "has finalised MPI and exited", NULL);
+    if (has_died(endpoint)) {
+        lost_peer_note(wire->peer);
+        struct vci *vci = wire->vci;
+        vci->deaths = memory_grow(vci->deaths, vci->death_count, sizeof *vci->deaths);
+        vci->deaths[vci->death_count++] = wire->peer;
+    }
+    endpoint_drop_backlog(endpoint);
+    while (endpoint->transfers.first) {
+        struct transfer *transfer = CONTAINER_OF(endpoint->transfers.first, struct transfer, link);
+        list_remove(&endpoint->transfers, &transfer->link);
+        failures_fail(transfer, wire->peer);
+    }
+    revocable_give_up(endpoint);
+    matching_each_receive(&wire->vci->matching, failures_check_receive);
+    vci_rouse_all(wire->vci);
+    vci_stir(wire->vci);
+}
+
+/* Nothing tells us of the end of a remote process to which we have no connection. */
+static void connect_to(struct endpoint *endpoint)
+{
+    if (!endpoint->is_local && !endpoint->lost)
+        endpoint->wire.transport->watch(&endpoint->wire);
+}
+
+static void connect_to_sender(struct transfer *receive)
+{
+    if (receive->rank != MPI_ANY_SOURCE)
+        connect_to(endpoint_of_rank(receive->comm, receive->rank));
+}
+
+void failures_watch(struct vci *vci, int peer)
+{
+    vci_lock(vci);
+    connect_to(endpoint_for(vci, peer));
+    vci_unlock(vci);
+}
+
+void failures_hear_rumour(struct vci *vci, const struct peer_name *name)
+{
+    int peer = peer_named(*name);
+    if (peer >= 0)
+        connect_to(endpoint_for(vci, peer));
+}
+
+static void tell_of_deaths(const struct vci *vci, struct endpoint *endpoint)
+{
+    if (!endpoint->is_local && !endpoint->tcp.sending)
+        return;
+    for (; endpoint->deaths_told < vci->death_count; endpoint->deaths_told++) {
+        struct peer_name name = peer_name_of(vci->deaths[endpoint->deaths_told]);
+        endpoint_send_note(
+            endpoint, (struct packet){.size = sizeof name, .kind = PACKET_FAILURE_NOTICE}, &name);
+    }
+}
+
+/* A wait for any sender cannot connect to all of them. So each rank that waits long watches the
+ * next one, and news of a death goes round that ring. */
+static void watch_other_nodes(struct vci *vci)
+{
+    matching_each_receive(&vci->matching, connect_to_sender);
+    struct endpoint *next = endpoint_for(vci, (job.self.rank + 1) % job.self.size);
+    while (next->lost)
+        next = endpoint_for(vci, (next->wire.peer + 1) % job.self.size);
+    connect_to(next);
+    for (struct list_link *link = vci->all_endpoints.first; link; link = link->next)
+        tell_of_deaths(vci, CONTAINER_OF(link, struct endpoint, in_vci));
+}
+
+bool failures_look(struct vci *vci)
+{
+    int64_t now = clock_nanoseconds();
+    if (now < vci->next_look)
+        return false;
+    bool is_first = vci->next_look == 0;
+    vci->next_look = now + LOOK_INTERVAL;
+    if (is_first)
+        return false;
+
+    int lost_before = vci->lost_count;
+    vci->reading = true;
+    for (int i = 0; i < job.local_size; i++)
+        for (struct endpoint *one = endpoint_for(vci, job.local_peers[i]); one; one = one->sibling)
+            if (!one->lost)
+                one->wire.transport->watch(&one->wire);
+    vci->reading = false;
+    if (vci->tcp)
+        watch_other_nodes(vci);
+    return vci->lost_count > lost_before;
+}
+
+int failures_explain(int peer)
+{
+    objects_lock();
+    const char *trouble = table_get(&troubles, KEY_OF(peer));
+    if (!trouble)
+        lost_peer_note(peer);
+    int code = fail(MPI_ERR_PROC_ABORTED, "rank %d of %s job %s", (int)peer_name_of(peer).rank,
+                    peer_is_foreign(peer) ? "another" : "the",
+                    trouble ? trouble : "has died or been cut off");
+    objects_unlock();
+    return code;
+}

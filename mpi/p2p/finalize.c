@@ -1,0 +1,154 @@
+#include "mpi/p2p/finalize.h"
+
+#include "base/memory.h"
+#include "mpi/api/calls.h"
+#include "mpi/p2p/endpoint.h"
+#include "mpi/p2p/failures.h"
+#include "mpi/p2p/waiting.h"
+#include "mpi/wireup/peers.h"
+
+/* A peer may be held up by a send on a stream for which nobody here waits. */
+static bool attend_to_streams(struct task *task UNUSED)
+{
+    return vcis_poll_shared(UINT64_MAX << VCI_FIRST_SPARE);
+}
+
+int finalize_meet(struct comm *world)
+{
+    struct task task = {.advance = attend_to_streams};
+    failures_expect_exits();
+    vci_lock(vci_default);
+    vci_add_task(vci_default, &task);
+    vci_unlock(vci_default);
+    int code = mpi_barrier(comm_internal(world, PURPOSE_END), BLOCKING);
+    vci_lock(vci_default);
+    vci_remove_task(vci_default, &task);
+    vci_unlock(vci_default);
+    return code;
+}
+
+/* A peer that has finalised will post no receive for what we have offered. */
+static bool has_hopeful_transfer(const struct endpoint *endpoint)
+{
+    bool hopeless =
+        endpoint->wire.transport->finalize_state(&endpoint->wire) == FINALIZE_STATE_FOR_GOOD;
+    for (struct list_link *link = endpoint->transfers.first; link; link = link->next)
+        if (!hopeless || CONTAINER_OF(link, struct transfer, link)->state != TRANSFER_OFFERED)
+            return true;
+    return false;
+}
+
+static bool is_busy(const struct endpoint *endpoint)
+{
+    if (endpoint->lost)
+        return false;
+    return endpoint->backlog.first || endpoint->held.first || has_hopeful_transfer(endpoint) ||
+           (!endpoint->is_local && !tcp_is_flushed(&endpoint->tcp));
+}
+
+static struct endpoint *endpoint_at(struct list_link *link)
+{
+    return CONTAINER_OF(link, struct endpoint, in_vci);
+}
+
+static bool any_is_busy(const struct vci *vci)
+{
+    for (struct list_link *link = vci->all_endpoints.first; link; link = link->next)
+        if (is_busy(endpoint_at(link)))
+            return true;
+    return false;
+}
+
+static void read_all_that_has_come(struct vci *vci)
+{
+    for (bool moved = vci->tcp != NULL; moved;)
+        moved = vci_poll_wires(vci, true);
+}
+
+static void tell_remote_peers(struct vci *vci, enum finalize_state finalize_state)
+{
+    /* One that only watches us may still be in the listener. */
+    read_all_that_has_come(vci);
+    for (struct list_link *link = vci->all_endpoints.first; link; link = link->next) {
+        struct endpoint *endpoint = endpoint_at(link);
+        if (!endpoint->is_local && endpoint->tcp.sending)
+            endpoint_send_note(endpoint, tcp_finalize_state(finalize_state), NULL);
+    }
+}
+
+/* Peers may need each of the VCIs to move, so none is waited for alone. */
+void finalize_say(enum finalize_state finalize_state)
+{
+    atomic_store(&node->ranks[job.local_rank].finalize_state, finalize_state);
+    struct backoff backoff = {0};
+    for (bool first = true, busy = true; busy; first = false) {
+        busy = false;
+        for (int index = 0; index < VCIS_MAX; index++) {
+            struct vci *vci = vci_if_made(index);
+            if (!vci)
+                continue;
+            vci_lock(vci);
+            if (first)
+                tell_remote_peers(vci, finalize_state);
+            if (any_is_busy(vci)) {
+                busy = true;
+                vci_wait_among_others(vci, &backoff);
+            }
+            vci_unlock(vci);
+        }
+    }
+}
+
+void finalize_return(void)
+{
+    atomic_store(&node->ranks[job.local_rank].finalize_state, FINALIZE_STATE_NONE);
+    for (int index = 0; index < VCIS_MAX; index++) {
+        struct vci *vci = vci_if_made(index);
+        if (!vci)
+            continue;
+        vci_lock(vci);
+        tell_remote_peers(vci, FINALIZE_STATE_NONE);
+        vci_unlock(vci);
+    }
+}
+
+/* The user has tried to cancel one that is detached, and so may never receive it. */
+static bool has_transfer_on(const struct list *transfers, const struct comm *comm)
+{
+    for (struct list_link *link = transfers->first; link; link = link->next) {
+        const struct transfer *transfer = CONTAINER_OF(link, struct transfer, link);
+        if (transfer->comm == comm && !transfer->is_detached)
+            return true;
+    }
+    return false;
+}
+
+static bool is_in_use(const struct comm *comm)
+{
+    const struct vci *vci = comm->vci;
+    for (struct list_link *link = vci->all_endpoints.first; link; link = link->next)
+        if (has_transfer_on(&endpoint_at(link)->transfers, comm) ||
+            has_transfer_on(&endpoint_at(link)->held, comm))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(vci->matching.buckets); i++)
+        if (has_transfer_on(&vci->matching.buckets[i].receives, comm))
+            return true;
+    return false;
+}
+
+void finalize_settle(const struct comm *comm)
+{
+    struct backoff backoff = {0};
+    vci_lock(comm->vci);
+    while (is_in_use(comm))
+        vci_wait(comm->vci, &backoff);
+    vci_unlock(comm->vci);
+}
+
+void finalize_sweep(void)
+{
+    vci_lock(vci_default);
+    vci_poll_wires(vci_default, true);
+    vci_unlock(vci_default);
+    vcis_poll_shared(UINT64_MAX);
+}

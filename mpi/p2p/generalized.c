@@ -1,0 +1,87 @@
+/* Generalized requests: operations that the user carries out. */
+#include "base/memory.h"
+#include "mpi/api/calls.h"
+#include "mpi/init/runtime.h"
+#include "mpi/object/errors.h"
+#include "mpi/p2p/request.h"
+
+#include <stdlib.h>
+
+struct callbacks {
+    MPI_Grequest_query_function *query;
+    MPI_Grequest_free_function *free;
+    MPI_Grequest_cancel_function *cancel;
+    void *state;
+};
+
+static int result_of(const char *callback, int code)
+{
+    return code ? fail(code, "the request's %s function failed", callback) : MPI_SUCCESS;
+}
+
+static int cancel(struct request *request)
+{
+    const struct callbacks *callbacks = request->state;
+    vci_lock(request->vci);
+    bool complete = !request->running;
+    vci_unlock(request->vci);
+    return result_of("cancel",
+                     callbacks->cancel ? callbacks->cancel(callbacks->state, complete) : 0);
+}
+
+static int report(struct request *request, MPI_Status *status)
+{
+    const struct callbacks *callbacks = request->state;
+    return result_of("query", callbacks->query ? callbacks->query(callbacks->state, status) : 0);
+}
+
+static int call_free(const struct callbacks *callbacks)
+{
+    return result_of("free", callbacks->free ? callbacks->free(callbacks->state) : 0);
+}
+
+static int release(struct request *request)
+{
+    return call_free(request->state);
+}
+
+static void destroy(struct request *request)
+{
+    free(request->state);
+}
+
+static const struct request_class generalized = {
+    .cancel = cancel,
+    .report = report,
+    .release = release,
+    .destroy = destroy,
+    .outlasts_free = true,
+};
+
+int mpi_grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_function *free_fn,
+                       MPI_Grequest_cancel_function *cancel_fn, void *extra_state,
+                       struct request **request)
+{
+    int code = runtime_check_started();
+    if (code)
+        return code;
+    struct callbacks *callbacks = memory_zeroed(1, sizeof *callbacks);
+    *callbacks = (struct callbacks){query_fn, free_fn, cancel_fn, extra_state};
+    vci_lock(vci_default);
+    *request = request_create(&generalized, vci_default, NULL);
+    (*request)->state = callbacks;
+    vci_unlock(vci_default);
+    return MPI_SUCCESS;
+}
+
+int mpi_grequest_complete(struct request *request)
+{
+    if (request->class != &generalized)
+        return fail(MPI_ERR_REQUEST, "request is not a generalized request");
+    struct callbacks callbacks = *(struct callbacks *)request->state;
+    vci_lock(vci_default);
+    bool abandoned = request->abandoned;
+    request_complete(request);
+    vci_unlock(vci_default);
+    return abandoned ? call_free(&callbacks) : MPI_SUCCESS;
+}

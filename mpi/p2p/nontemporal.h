@@ -1,0 +1,12 @@
+/* nontemporal: messages inside a node that together are too large to stay in the cache.
+ *
+ * Storing those past the cache saves reading their destination first. memcpy does that by itself
+ * for one large copy, but a ring hands it small pieces. */
+#pragma once
+
+#include "mpi/p2p/matching.h"
+
+/* Whether RECEIVE, which has just matched, and those posted behind it come to that much. */
+bool nontemporal_begins_with(struct matching *matching, const struct transfer *receive);
+
+void nontemporal_copy(char *to, const char *from, size_t length);

@@ -1,0 +1,181 @@
+#include "mpi/p2p/vci.h"
+
+#include "base/memory.h"
+#include "mpi/p2p/endpoint.h"
+#include "mpi/wireup/peers.h"
+
+#include <stdlib.h>
+
+struct vci *vci_default;
+
+static struct vci *_Atomic vcis[VCIS_MAX];
+static bool borrowed[VCIS_MAX];
+static bool has_tcp_for_other_jobs;
+
+/* On lines of its own, since each VCI may be another core's. */
+static struct vci *create(int index)
+{
+    size_t size = (sizeof(struct vci) / CACHE_LINE + 1) * CACHE_LINE;
+    struct vci *vci = memset(memory_check(aligned_alloc(CACHE_LINE, size)), 0, size);
+    vci->index = index;
+    vci->endpoints = memory_zeroed(job.self.size, sizeof *vci->endpoints);
+    vci->endpoint_count = job.self.size;
+    shm_port_init(&vci->shm, vci, index);
+    if (job.node_count > 1 || has_tcp_for_other_jobs)
+        vci->tcp = tcp_port_create(vci, index);
+    return vci;
+}
+
+struct vci *vci_at(int index)
+{
+    if (vcis[index])
+        return vcis[index];
+    objects_lock();
+    if (!vcis[index])
+        vcis[index] = create(index);
+    objects_unlock();
+    return vcis[index];
+}
+
+struct vci *vci_if_made(int index)
+{
+    return vcis[index];
+}
+
+const char *vcis_open_tcp(struct error *err)
+{
+    const char *address = tcp_listen(err);
+    if (!address)
+        return NULL;
+    objects_lock();
+    has_tcp_for_other_jobs = true;
+    for (int index = 0; index < VCIS_MAX; index++) {
+        struct vci *vci = vcis[index];
+        if (vci && !vci->tcp) {
+            vci->tcp = tcp_port_create(vci, index);
+            /* A thread that sleeps there does not yet watch the port. */
+            doorbell_ring(vci->shm.mailbox);
+        }
+    }
+    objects_unlock();
+    return address;
+}
+
+/* Under the lock, since others poll a shared VCI, and its last user may not have left yet. */
+static void set_serial(struct vci *vci, bool serial)
+{
+    lock_take(&vci->lock);
+    vci->serial = serial;
+    lock_release(&vci->lock);
+}
+
+struct vci *vci_borrow(void)
+{
+    struct vci *vci = NULL;
+    objects_lock();
+    for (int index = VCI_FIRST_SPARE; index < VCIS_MAX && !vci; index++) {
+        if (!borrowed[index]) {
+            borrowed[index] = true;
+            vci = vci_at(index);
+        }
+    }
+    objects_unlock();
+    if (vci)
+        set_serial(vci, true);
+    return vci;
+}
+
+void vci_give_back(struct vci *vci)
+{
+    objects_lock();
+    borrowed[vci->index] = false;
+    objects_unlock();
+}
+
+void vci_share(struct vci *vci)
+{
+    threads_switch_on();
+    if (vci->serial)
+        set_serial(vci, false);
+}
+
+void vci_add_task(struct vci *vci, struct task *task)
+{
+    task->is_resting = false;
+    list_append(&vci->tasks, &task->link);
+    vci_stir(vci);
+}
+
+void vci_remove_task(struct vci *vci, struct task *task)
+{
+    list_remove(&vci->tasks, &task->link);
+}
+
+void vci_rest_task(struct vci *vci, struct task *task)
+{
+    vci_remove_task(vci, task);
+    list_append(&vci->resting_tasks, &task->link);
+    task->is_resting = true;
+}
+
+void vci_rouse_task(struct vci *vci, struct task *task)
+{
+    if (!task->is_resting)
+        return;
+    list_remove(&vci->resting_tasks, &task->link);
+    vci_add_task(vci, task);
+}
+
+void vci_rouse_all(struct vci *vci)
+{
+    for (struct list_link *link; (link = vci->resting_tasks.first);)
+        vci_rouse_task(vci, CONTAINER_OF(link, struct task, link));
+}
+
+bool vci_poll_wires(struct vci *vci, bool thorough)
+{
+    if (UNLIKELY(vci->reading))
+        return false;
+    vci->reading = true;
+    bool moved = shm_poll(&vci->shm);
+    if (vci->tcp)
+        moved |= tcp_poll(vci->tcp, thorough);
+    for (struct list_link *link = vci->backlogged.first, *next; link; link = next) {
+        next = link->next;
+        moved |= endpoint_flush(CONTAINER_OF(link, struct endpoint, in_backlogged));
+    }
+    vci->reading = false;
+    if (moved)
+        vci_stir(vci);
+    return moved;
+}
+
+bool vci_poll(struct vci *vci, bool thorough)
+{
+    bool moved = vci_poll_wires(vci, thorough);
+    /* A task may leave the list, and may rouse others, which then get their turn in this poll. */
+    for (struct list_link **place = &vci->tasks.first, *link; (link = *place);) {
+        struct task *task = CONTAINER_OF(link, struct task, link);
+        if (task->advance(task)) {
+            moved = true;
+            vci_stir(vci);
+        }
+        if (*place == link)
+            place = &link->next;
+    }
+    return moved;
+}
+
+bool vcis_poll_shared(uint64_t indices)
+{
+    bool moved = false;
+    for (indices &= ~vci_bit(vci_default); indices; indices &= indices - 1) {
+        struct vci *vci = vcis[__builtin_ctzll(indices)];
+        if (!vci || !lock_try(&vci->lock))
+            continue;
+        if (!vci->serial)
+            moved |= vci_poll(vci, true);
+        lock_release(&vci->lock);
+    }
+    return moved;
+}

@@ -1,0 +1,208 @@
+#include "mpi/p2p/wait_report.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "mpi/p2p/endpoint.h"
+#include "mpi/p2p/thread_idle.h"
+#include "mpi/wireup/peers.h"
+#include "mpi/wireup/wireup.h"
+#include "pmi_wire/extensions.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#define TELL_AFTER SECOND
+
+enum {
+    FRAMES_MAX = 32
+};
+
+static _Thread_local struct {
+    bool is_idle;
+    int64_t since; /* of the wait, or of the last sign that something else could end it */
+    int64_t due;
+    int64_t last_nap;
+} self;
+
+static _Atomic int64_t last_movement;
+static atomic_bool has_told;
+
+void wait_report_set_idle(bool is_idle)
+{
+    self.is_idle = is_idle;
+    thread_idle_exempt_self(is_idle);
+}
+
+void wait_report_begin(void)
+{
+    self.since = self.last_nap = clock_nanoseconds();
+    self.due = self.since + TELL_AFTER;
+}
+
+static void take_back(void)
+{
+    if (has_told && atomic_exchange(&has_told, false))
+        wireup_tell_wait(&(struct wait_record){.peer = WAIT_NONE, .tag = WAIT_NONE});
+}
+
+void wait_report_break(void)
+{
+    last_movement = clock_nanoseconds();
+    if (!self.is_idle)
+        take_back();
+}
+
+/* The entry points are all that we export, so the stack names the call at no cost to it. */
+static const char *find_call(void)
+{
+    void *frames[FRAMES_MAX];
+    int count = backtrace(frames, FRAMES_MAX);
+    for (int i = 0; i < count; i++) {
+        Dl_info place;
+        if (!dladdr((char *)frames[i] - 1, &place) || !place.dli_sname)
+            continue;
+        const char *name = place.dli_sname + (place.dli_sname[0] == 'P');
+        if (text_after(name, "MPI_") || text_after(name, "MPIX_"))
+            return name;
+    }
+    return NULL;
+}
+
+static void describe(struct awaited awaited, struct wait_record *record)
+{
+    const struct transfer *transfer = awaited.transfer;
+    const struct comm *comm = transfer ? transfer->comm : awaited.comm;
+    if (!comm)
+        return;
+    if (comm->serves)
+        comm = comm->serves;
+    objects_lock();
+    if (comm->name && *comm->name)
+        snprintf(record->comm, sizeof record->comm, "%s", comm->name);
+    else
+        snprintf(record->comm, sizeof record->comm, "communicator %04x of size %d",
+                 (unsigned)(comm->context / CONTEXT_USE_COUNT & 0xffff), comm->size);
+    objects_unlock();
+    if (!transfer || transfer->context != comm->context + CONTEXT_USER)
+        return;
+    record->tag = transfer->tag == MPI_ANY_TAG ? WAIT_ANY : transfer->tag;
+    if (transfer->rank == MPI_ANY_SOURCE)
+        record->peer = WAIT_ANY;
+    else if (group_peer(comm->peers, transfer->rank) < job.self.size)
+        record->peer = group_peer(comm->peers, transfer->rank);
+}
+
+static bool is_awaited(const struct transfer *send, struct awaited awaited)
+{
+    if (awaited.transfer)
+        return send == awaited.transfer;
+    return send->comm == awaited.comm && send->context % CONTEXT_USE_COUNT != CONTEXT_USER;
+}
+
+/* The limit on credit that keeps an awaited send from going at once, or 0. */
+static int64_t find_limit(const struct vci *vci, struct awaited awaited)
+{
+    for (struct list_link *link = vci->all_endpoints.first; link; link = link->next) {
+        const struct endpoint *endpoint = CONTAINER_OF(link, struct endpoint, in_vci);
+        for (struct list_link *one = endpoint->transfers.first; one; one = one->next) {
+            const struct transfer *send = CONTAINER_OF(one, struct transfer, link);
+            if (send->state == TRANSFER_OFFERED && send->lacks_credit && is_awaited(send, awaited))
+                return endpoint->borrowing.limit;
+        }
+    }
+    return 0;
+}
+
+static bool may_wait_for_outsider(const char *call)
+{
+    static const char *const calls[] = {
+        "MPI_Comm_accept", "MPI_Comm_connect",        "MPI_Comm_join",
+        "MPI_Comm_spawn",  "MPI_Comm_spawn_multiple", NULL,
+    };
+    return !call || text_is_among(call, calls) || peers_any_foreign();
+}
+
+static bool has_bytes_in_flight(const struct vci *vci)
+{
+    for (struct list_link *link = vci->all_endpoints.first; link; link = link->next) {
+        const struct endpoint *endpoint = CONTAINER_OF(link, struct endpoint, in_vci);
+        if (!endpoint->is_local && !endpoint->lost && !tcp_is_flushed(&endpoint->tcp))
+            return true;
+    }
+    return false;
+}
+
+/* For a VCI that is not the caller's. A serial one has no lock to keep its user out. Nor do we
+ * wait for a lock, whose holder may be parked in a callback of the program's. */
+static bool may_have_bytes_in_flight(struct vci *vci, bool has_other_waiters)
+{
+    if (!vci_has_lock(vci))
+        return has_other_waiters || has_bytes_in_flight(vci);
+    if (!lock_try(&vci->lock))
+        return true;
+    bool found = has_bytes_in_flight(vci);
+    vci_unlock(vci);
+    return found;
+}
+
+static bool others_may_have_bytes_in_flight(const struct vci *own, bool has_other_waiters)
+{
+    for (int index = 0; index < VCIS_MAX; index++) {
+        struct vci *vci = vci_if_made(index);
+        if (vci && vci != own && may_have_bytes_in_flight(vci, has_other_waiters))
+            return true;
+    }
+    return false;
+}
+
+/* For how long nothing but another rank could have ended the wait. Other VCIs are looked at
+ * only once we know that no thread is busy in them. */
+static int64_t measure_quiet(const struct vci *own, const char *call, int64_t now)
+{
+    if (may_wait_for_outsider(call))
+        self.since = now;
+    int64_t moved = last_movement;
+    struct thread_idle thread_idle = thread_idle_look(MAX(self.since, moved), now);
+    if (thread_idle.since >= thread_idle.until)
+        return 0;
+    if (others_may_have_bytes_in_flight(own, thread_idle.has_other_waiters)) {
+        self.since = now;
+        return 0;
+    }
+    return thread_idle.until - thread_idle.since;
+}
+
+static void tell(const struct vci *own, struct wait_record *record, int64_t now)
+{
+    const char *call = find_call();
+    snprintf(record->call, sizeof record->call, "%s", call ? call : "MPI");
+    record->quiet_ms = (uint32_t)MIN(measure_quiet(own, call, now) / MILLISECOND, INT32_MAX);
+    has_told = true;
+    wireup_tell_wait(record);
+}
+
+bool wait_report_continue(struct vci *vci, struct awaited awaited)
+{
+    if (self.is_idle)
+        return false;
+    int64_t now = clock_nanoseconds();
+    /* Naps are short, so we have been suspended. */
+    if (now - self.last_nap > WAIT_LEASE_MS * MILLISECOND)
+        self.since = now;
+    self.last_nap = now;
+    if (now < self.due || !text_after(job.self.job, OWN_JOB_PREFIX))
+        return false;
+    self.due = now + WAIT_RENEWAL_MS * MILLISECOND;
+    struct wait_record record = {.peer = WAIT_NONE, .tag = WAIT_NONE};
+    describe(awaited, &record);
+    int64_t limit = find_limit(vci, awaited);
+    record.limit_kib = (uint32_t)MIN(howmany(limit, 1024), UINT32_MAX);
+    if (has_bytes_in_flight(vci))
+        self.since = now;
+    vci_unlock(vci);
+    tell(vci, &record, now);
+    vci_lock(vci);
+    return true;
+}

@@ -1,0 +1,87 @@
+#include "mpi/rma/target_lock.h"
+
+#include "base/clock.h"
+#include "mpi/p2p/vci.h"
+#include "mpi/rma/window.h"
+
+#include <sched.h>
+
+enum {
+    SPINS_BEFORE_YIELD = 128,
+    YIELDS_BETWEEN_LOOKS = 1024,
+};
+
+/* Claims take turns, so that none starves. But after this long a claim no longer waits for those
+ * ahead: a shared one behind an exclusive one may be what the present holders are waiting for. */
+#define POLITENESS (20 * MILLISECOND)
+
+/* The accumulate lock of a process that has died passes to the next one. */
+void accumulate_lock_take_slowly(struct target_lock *locks)
+{
+    for (unsigned rounds = 1;; rounds++) {
+        int holder = atomic_load_explicit(&locks->accumulate_lock, memory_order_relaxed);
+        bool is_free =
+            !holder || (rounds % YIELDS_BETWEEN_LOOKS == 0 && shm_segment_has_gone(holder - 1));
+        if (is_free &&
+            atomic_compare_exchange_strong(&locks->accumulate_lock, &holder, job.local_rank + 1))
+            return;
+        if (rounds < SPINS_BEFORE_YIELD)
+            cpu_relax();
+        else
+            sched_yield();
+    }
+}
+
+static bool has_queue(struct target_lock *locks)
+{
+    return atomic_load(&locks->queued) != atomic_load(&locks->served);
+}
+
+static void wake_queue(const struct win *win, const struct target *target)
+{
+    if (!has_queue(target->locks))
+        return;
+    doorbell_ring(&node->ranks[target->local_rank].mailboxes[VCI_SERVICE]);
+    for (int i = 0; i < win->neighbor_count; i++) {
+        int local_rank = win->targets[win->neighbors[i]].local_rank;
+        doorbell_ring(&node->ranks[local_rank].mailboxes[VCI_DEFAULT]);
+    }
+}
+
+static bool take(struct target_lock *locks, bool exclusive)
+{
+    int holders = atomic_load_explicit(&locks->holders, memory_order_relaxed);
+    while (exclusive ? holders == 0 : holders >= 0)
+        if (atomic_compare_exchange_weak(&locks->holders, &holders, exclusive ? -1 : holders + 1))
+            return true;
+    return false;
+}
+
+bool target_lock_try_lock(const struct win *win, int rank, struct claim *claim)
+{
+    const struct target *target = &win->targets[rank];
+    struct target_lock *locks = target->locks;
+    if (!claim->is_queued) {
+        if (!has_queue(locks) && take(locks, claim->exclusive))
+            return true;
+        claim->is_queued = true;
+        claim->cookie = atomic_fetch_add(&locks->queued, 1);
+        claim->polite_until = clock_nanoseconds() + POLITENESS;
+    }
+    bool others_are_ahead = (int)(claim->cookie - atomic_load(&locks->served)) > 0;
+    if (others_are_ahead && clock_nanoseconds() < claim->polite_until)
+        return false;
+    if (!take(locks, claim->exclusive))
+        return false;
+    atomic_fetch_add(&locks->served, 1);
+    if (!claim->exclusive)
+        wake_queue(win, target);
+    return true;
+}
+
+void target_lock_unlock(const struct win *win, int rank, bool exclusive)
+{
+    const struct target *target = &win->targets[rank];
+    atomic_fetch_add(&target->locks->holders, exclusive ? 1 : -1);
+    wake_queue(win, target);
+}

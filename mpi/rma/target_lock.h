@@ -1,0 +1,53 @@
+/* target_lock: what the processes of a node share of one target. It starts zeroed.
+ *
+ * The accumulate lock is held for a moment, by whoever accumulates into the target's memory or uses
+ * its list of regions. The lock is that of MPI_Win_lock. For an origin on another node, the
+ * target's service takes both. */
+#pragma once
+
+#include "mpi/transport/shm/shm_segment.h"
+#include "mpi/wireup/peers.h"
+
+struct win;
+
+struct target_lock {
+    _Alignas(CACHE_LINE)
+        atomic_int accumulate_lock; /* 0, or one more than the holder's local rank */
+
+    /* Where a dynamic window's regions are listed, in the target's address space. */
+    uint64_t region_changes;
+    uint64_t region_address;
+    uint64_t region_count;
+
+    _Alignas(CACHE_LINE) atomic_int holders; /* of the lock; -1 if it is exclusive */
+    atomic_uint queued;                      /* how many claims have ever had to wait */
+    atomic_uint served;                      /* how many of those have got the lock */
+};
+
+void accumulate_lock_take_slowly(struct target_lock *locks);
+
+static inline void accumulate_lock_take(struct target_lock *locks)
+{
+    int open = 0;
+    if (UNLIKELY(
+            !atomic_compare_exchange_strong(&locks->accumulate_lock, &open, job.local_rank + 1)))
+        accumulate_lock_take_slowly(locks);
+}
+
+static inline void accumulate_lock_release(struct target_lock *locks)
+{
+    atomic_store_explicit(&locks->accumulate_lock, 0, memory_order_release);
+}
+
+/* A wish for the lock. It starts zeroed, but for `exclusive`. */
+struct claim {
+    bool exclusive;
+    bool is_queued;
+    unsigned cookie;
+    int64_t polite_until;
+};
+
+/* Whether the lock of RANK, which is on our node, is now held. If not, try again with the same
+ * claim: the doorbells of the node's members ring when that is worth it. */
+bool target_lock_try_lock(const struct win *win, int rank, struct claim *claim);
+void target_lock_unlock(const struct win *win, int rank, bool exclusive);

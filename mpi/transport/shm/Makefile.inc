@@ -1,0 +1,10 @@
+mpi_sources += \
+    mpi/transport/shm/alloc_mem.c mpi/transport/shm/alloc_mem.h \
+    mpi/transport/shm/cma.c mpi/transport/shm/cma.h \
+    mpi/transport/shm/doorbell.c mpi/transport/shm/doorbell.h \
+    mpi/transport/shm/fd_passing.c mpi/transport/shm/fd_passing.h \
+    mpi/transport/shm/free_list.c mpi/transport/shm/free_list.h \
+    mpi/transport/shm/overflow.c mpi/transport/shm/overflow.h \
+    mpi/transport/shm/own_memory.c mpi/transport/shm/own_memory.h \
+    mpi/transport/shm/shm.c mpi/transport/shm/shm.h \
+    mpi/transport/shm/shm_segment.c mpi/transport/shm/shm_segment.h

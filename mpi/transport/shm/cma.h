@@ -1,0 +1,46 @@
+/* cma: copies a large message straight from the sender's memory to the receiver's, where the
+ * kernel allows that. The receiver offers the sender half of the work, and does that half itself if
+ * the sender has not begun by the time that the other is done. */
+#pragma once
+
+#include "mpi/transport/shm/shm.h"
+
+#include <sys/uio.h>
+
+/* The half that is on offer. */
+struct cma_share {
+    uint64_t cookie;
+    uint64_t from;
+    uint64_t to;
+    uint64_t size;
+};
+
+/* Under Yama, lets the other descendants of our launcher reach our memory. */
+void cma_permit(void);
+
+bool cma_is_possible(struct shm_wire *wire);
+
+/* process_vm_readv or process_vm_writev. */
+typedef ssize_t cma_copier(pid_t, const struct iovec *, unsigned long, const struct iovec *,
+                           unsigned long, unsigned long);
+
+/* Copies between OURS and COUNT runs of another rank's memory, none of them empty. It uses up the
+ * vectors. False: see errno. */
+bool direct_copy(cma_copier *call, int local_rank, struct iovec *ours, struct iovec *theirs,
+                 size_t count);
+
+/* Whether a copy of SIZE bytes is worth sharing. If so, the caller sends SHARE to the peer. */
+bool cma_offer(struct shm_wire *wire, uint64_t from, void *to, size_t size,
+               struct cma_share *share);
+
+/* SHARE is NULL if none was offered. False if the kernel refused, and TO is not filled. */
+bool cma_read(struct shm_wire *wire, uint64_t from, void *to, size_t size,
+              const struct cma_share *share);
+
+/* The sender's part, if it is not too late. */
+void cma_help(struct shm_wire *wire, const struct cma_share *share);
+
+/* The sender numbers the buffers that it offers, and says here that those up to NUMBER may now be
+ * overwritten. So a copy counts only if its buffer is not withdrawn once the copy is done. */
+void cma_withdraw(struct shm_wire *wire, uint64_t number);
+bool cma_is_withdrawn(struct shm_wire *wire, uint64_t number);

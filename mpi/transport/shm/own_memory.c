@@ -1,0 +1,98 @@
+#include "mpi/transport/shm/own_memory.h"
+
+#include "base/memory.h"
+#include "mpi/transport/shm/shm_segment.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct list listed;
+
+/* A private mapping of the file would be cheaper, but the child would see the parent's later writes
+ * in it. system, popen and posix_spawn run no fork handler, and so copy nothing. */
+static void before_fork(void)
+{
+    pthread_mutex_lock(&mutex);
+    for (struct list_link *link = listed.first; link; link = link->next) {
+        struct own_memory *memory = CONTAINER_OF(link, struct own_memory, link);
+        char *copy = mmap(NULL, memory->size, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        memory->copy = copy == MAP_FAILED ? NULL : copy;
+        if (memory->copy)
+            node_copy_touched(copy, memory->base, memory->offset, memory->size);
+    }
+}
+
+static void in_parent(void)
+{
+    for (struct list_link *link = listed.first; link; link = link->next) {
+        const struct own_memory *memory = CONTAINER_OF(link, struct own_memory, link);
+        if (memory->copy)
+            munmap(memory->copy, memory->size);
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+static bool make_private(const struct own_memory *memory)
+{
+    return memory->copy && mremap(memory->copy, memory->size, memory->size,
+                                  MREMAP_MAYMOVE | MREMAP_FIXED, memory->base) != MAP_FAILED;
+}
+
+static void in_child(void)
+{
+    for (struct list_link *link; (link = listed.first);) {
+        struct own_memory *memory = CONTAINER_OF(link, struct own_memory, link);
+        /* Without memory for a copy, a child can still exec. */
+        if (!make_private(memory))
+            mprotect(memory->base, memory->size, PROT_NONE);
+        memory->offset = 0;
+        list_remove(&listed, link);
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(before_fork, in_parent, in_child);
+}
+
+void own_memory_add(struct own_memory *memory, char *base, size_t size, uint64_t offset)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    size_t page = (size_t)getpagesize();
+    size_t skipped = (uintptr_t)base % page;
+    memory->base = base - skipped;
+    memory->size = roundup(skipped + size, page);
+    memory->offset = offset - skipped;
+    pthread_mutex_lock(&mutex);
+    list_append(&listed, &memory->link);
+    pthread_mutex_unlock(&mutex);
+}
+
+void own_memory_remove(struct own_memory *memory)
+{
+    if (!memory->offset)
+        return;
+    pthread_mutex_lock(&mutex);
+    list_remove(&listed, &memory->link);
+    pthread_mutex_unlock(&mutex);
+}
+
+uint64_t own_memory_find(const void *base, size_t size)
+{
+    uint64_t offset = 0;
+    pthread_mutex_lock(&mutex);
+    for (struct list_link *link = listed.last; link && !offset; link = link->previous) {
+        const struct own_memory *memory = CONTAINER_OF(link, struct own_memory, link);
+        size_t skipped = (uintptr_t)base - (uintptr_t)memory->base;
+        if (skipped < memory->size && size <= memory->size - skipped)
+            offset = memory->offset + skipped;
+    }
+    pthread_mutex_unlock(&mutex);
+    return offset;
+}

@@ -1,0 +1,155 @@
+#include "mpi/transport/shm/shm_segment.h"
+
+#include "mpi/transport/shm/fd_passing.h"
+#include "mpi/transport/shm/free_list.h"
+#include "mpi/wireup/peers.h"
+#include "process/descriptors.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+struct shm_segment *node;
+
+static int file = -1;
+static uint64_t mark;
+
+static size_t whole_pages(size_t size)
+{
+    size_t page = (size_t)getpagesize();
+    return (size + page - 1) / page * page;
+}
+
+static rlim_t size_limit(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    return limit.rlim_cur;
+}
+
+/* Unlike ftruncate, this cannot undo what another rank does at the same moment. */
+static int extend_to(uint64_t size, struct error *err)
+{
+    int result;
+    do
+        result = fallocate(file, 0, (off_t)size - 1, 1);
+    while (result < 0 && errno == EINTR);
+    return result < 0 ? error_from_errno(err, "cannot get more shared memory") : 0;
+}
+
+static struct flock byte_of(int local_rank)
+{
+    return (struct flock){.l_type = F_WRLCK, .l_start = local_rank, .l_len = 1};
+}
+
+/* The kernel drops this lock when we end, even before we are reaped. */
+static int present_ourselves(struct error *err)
+{
+    struct flock lock = byte_of(job.local_rank);
+    if (fcntl(file, F_SETLK, &lock) < 0 || getrandom(&mark, sizeof mark, 0) < 0)
+        return error_from_errno(err, "cannot join the node's shared memory");
+    struct shm_rank *own = &node->ranks[job.local_rank];
+    own->pid = getpid();
+    own->mark = mark;
+    own->mark_address = (uintptr_t)&mark;
+    atomic_store(&own->present, true);
+    return 0;
+}
+
+static int create_and_give(size_t size, bool fenced, struct error *err)
+{
+    if (size > size_limit())
+        return error_set(err, "shared memory needs a limit on file size (ulimit -f) of %zu KiB",
+                         size >> 10);
+    file = descriptors_above_stdio(memfd_create("volley", MFD_CLOEXEC));
+    if (file < 0)
+        return error_from_errno(err, "cannot create shared memory");
+    if (extend_to(size, err) < 0 || !(node = shm_segment_map(0, size, err)))
+        return -1;
+    node->used = size;
+    if (job.local_size == 1)
+        return 0;
+    /* Each of the others is connected to us until all have come. */
+    descriptors_make_room(job.local_size);
+    return fd_passing_give(file, fenced, &node->crowded, err);
+}
+
+int shm_segment_open(bool fenced, struct error *err)
+{
+    size_t size = whole_pages(sizeof *node + job.local_size * sizeof node->ranks[0]);
+    if (job.local_rank == 0) {
+        if (create_and_give(size, fenced, err) < 0)
+            return -1;
+    } else if ((file = descriptors_above_stdio(fd_passing_take(fenced, err))) < 0 ||
+               !(node = shm_segment_map(0, size, err))) {
+        return -1;
+    }
+    return present_ourselves(err);
+}
+
+uint64_t shm_segment_allocate(size_t size, struct error *err)
+{
+    size = whole_pages(size);
+    uint64_t offset = free_list_take(size);
+    if (offset)
+        return offset;
+    /* A request that fails must not count, or it would fail the later ones too. */
+    rlim_t limit = size_limit();
+    offset = atomic_load(&node->used);
+    while (offset + size <= limit &&
+           !atomic_compare_exchange_weak(&node->used, &offset, offset + size))
+        continue;
+    if (offset + size > limit)
+        return overflow_allocate(&node->overflow, size, err);
+    return extend_to(offset + size, err) < 0 ? 0 : offset;
+}
+
+void *shm_segment_map(uint64_t offset, size_t size, struct error *err)
+{
+    if (overflow_has(offset))
+        return overflow_map(&node->overflow, offset, size, err);
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)offset);
+    if (memory != MAP_FAILED)
+        return memory;
+    error_from_errno(err, "cannot map %zu bytes of shared memory", size);
+    return NULL;
+}
+
+void node_copy_touched(char *to, const char *from, uint64_t offset, size_t size)
+{
+    if (overflow_has(offset)) {
+        memcpy(to, from, size);
+        return;
+    }
+    off_t end = (off_t)(offset + size);
+    off_t start = lseek(file, (off_t)offset, SEEK_DATA);
+    while (start >= 0 && start < end) {
+        off_t hole = lseek(file, start, SEEK_HOLE);
+        size_t skipped = start - offset;
+        memcpy(to + skipped, from + skipped, MIN(hole, end) - start);
+        start = lseek(file, hole, SEEK_DATA);
+    }
+}
+
+void shm_segment_free(uint64_t offset, size_t size)
+{
+    size = whole_pages(size);
+    int punch = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
+    bool is_zeroed = overflow_has(offset) ? overflow_free(&node->overflow, offset, size)
+                                          : fallocate(file, punch, (off_t)offset, (off_t)size) == 0;
+    /* Without a limit, offsets never run out. */
+    if (is_zeroed && size_limit() != RLIM_INFINITY)
+        free_list_add(offset, size);
+}
+
+bool shm_segment_has_gone(int local_rank)
+{
+    struct flock lock = byte_of(local_rank);
+    return local_rank != job.local_rank && atomic_load(&node->ranks[local_rank].present) &&
+           fcntl(file, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
+}

@@ -1,0 +1,55 @@
+/* shm_segment: the memory that a job's ranks on one node share. It is one anonymous file, which
+ * grows, and which the kernel frees with the last of them. A place in it is named by its offset. */
+#pragma once
+
+#include "base/error.h"
+#include "mpi/transport/shm/overflow.h"
+#include "mpi/transport/wire.h"
+
+#include <sys/types.h>
+
+/* Not 64, since processors fetch lines in pairs. */
+#define CACHE_LINE 128
+
+/* How others reach one VCI of a rank. Nobody writes here while messages flow. */
+struct mailbox {
+    _Alignas(CACHE_LINE) _Atomic uint64_t new_rings; /* a stack of offsets */
+    _Atomic uint64_t doorbell;                       /* not 0 while the VCI sleeps */
+};
+
+struct shm_rank {
+    atomic_bool present; /* the rest is filled in */
+    _Atomic enum finalize_state finalize_state;
+    pid_t pid;
+    uint64_t mark; /* a random number, which the process also has at mark_address */
+    uint64_t mark_address;
+    struct mailbox mailboxes[VCIS_MAX];
+};
+
+struct shm_segment {
+    _Atomic uint64_t used;
+    struct overflow overflow;
+    bool crowded; /* there are more ranks than CPUs for them */
+    struct shm_rank ranks[];
+};
+
+extern HIDDEN struct shm_segment *node;
+
+/* Meets the other ranks of the node. FENCED: the job has been through a fence since it began. */
+int shm_segment_open(bool fenced, struct error *err);
+
+/* Zeroed memory, which takes up room only once it is touched. 0: see ERR. */
+uint64_t shm_segment_allocate(size_t size, struct error *err);
+
+/* NULL: see ERR. munmap undoes it. */
+void *shm_segment_map(uint64_t offset, size_t size, struct error *err);
+
+/* Copies what is mapped at FROM to the zeroed TO. It skips the pages that nobody has touched, since
+ * reading one would allocate it. */
+void node_copy_touched(char *to, const char *from, uint64_t offset, size_t size);
+
+/* For one rank to call, when no rank will touch that memory again. */
+void shm_segment_free(uint64_t offset, size_t size);
+
+/* Whether that process has ended, however it did. Takes a system call. */
+bool shm_segment_has_gone(int local_rank);

@@ -1,0 +1,34 @@
+/* compiler: hints to the compiler and to the processor. None of them changes a result. */
+#pragma once
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* For the few functions that every message passes through, or that need constant arguments. */
+#define HOT static inline __attribute__((always_inline))
+
+/* Keeps a general way out of the short one. */
+#define NOT_INLINED __attribute__((noinline))
+
+/* For variables that hot paths read: saves a load of their address. */
+#define HIDDEN __attribute__((visibility("hidden")))
+
+/* For the body of a loop that spins. */
+static inline void cpu_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* Without a flag that old processors lack, the compiler would only prefetch for reading. */
+static inline void prefetch_for_write(const char *address)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("prefetchw %0" : : "m"(*address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}

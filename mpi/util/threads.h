@@ -1,0 +1,48 @@
+/* threads: locks that cost nothing until a second thread can enter the library. */
+#pragma once
+
+#include "mpi/util/compiler.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+extern HIDDEN bool threads_on;
+
+/* For good. The caller holds no `struct lock`. */
+void threads_switch_on(void);
+
+/* Such as "MPI_THREAD_SINGLE", or NULL if LEVEL is no level of thread support. */
+const char *threads_level_name(int level);
+bool threads_is_level_name(const char *name);
+
+/* Starts zeroed. */
+struct lock {
+    pthread_mutex_t mutex;
+    atomic_int contenders;
+};
+
+void lock_take_slowly(struct lock *lock);
+
+static inline void lock_take(struct lock *lock)
+{
+    if (UNLIKELY(threads_on))
+        lock_take_slowly(lock);
+}
+
+static inline bool lock_try(struct lock *lock)
+{
+    return !threads_on || pthread_mutex_trylock(&lock->mutex) == 0;
+}
+
+static inline void lock_release(struct lock *lock)
+{
+    if (UNLIKELY(threads_on))
+        pthread_mutex_unlock(&lock->mutex);
+}
+
+/* One recursive lock for the rarely used state that threads share: info objects and
+ * attributes. It is always on, since some of that may be used before MPI_Init. It may be taken
+ * under a VCI's lock, and so its holder must not communicate. */
+void objects_lock(void);
+void objects_unlock(void);
