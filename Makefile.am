@@ -8,7 +8,21 @@ AM_CFLAGS = -std=c11 -pthread -ffunction-sections $(WARNINGS)
 # symbol is looked up at the start. Dropping the code that is never called leaves fewer of them.
 AM_LDFLAGS = -Wl,-z,now,--gc-sections
 ARFLAGS = cr
-LDADD = libvolley.a $(LIBEVENT_LIBS)
+
+# Each folder is an archive, and may use only those that follow it here.
+mpiexec_archives = \
+    mpiexec/run/librun.a mpiexec/diagnosis/libdiagnosis.a mpiexec/scheduler/libscheduler.a \
+    mpiexec/stdio/libstdio.a mpiexec/placement/libplacement.a mpiexec/options/liboptions.a
+proxy_archives = \
+    hydra_proxy/libhydra_proxy.a hydra_proxy/inspect/libinspect.a hydra_proxy/ranks/libranks.a \
+    hydra_proxy/pmix/libpmix.a hydra_proxy/pmi/libpmi.a hydra_proxy/stdio/libstdio.a \
+    hydra_proxy/node/libnode.a
+common_archives = \
+    overlay/liboverlay.a bootstrap/libbootstrap.a control/libcontrol.a topology/libtopology.a \
+    job/libjob.a process/libprocess.a pmi_wire/libpmi_wire.a base/libbase.a
+
+# For the tests and tools.
+LDADD = $(mpiexec_archives) $(proxy_archives) $(common_archives) $(LIBEVENT_LIBS)
 
 relative_path = $(shell realpath -ms --relative-to='$(1)' '$(2)')
 libexec_from_bin := $(call relative_path,$(bindir),$(pkglibexecdir))
@@ -22,9 +36,7 @@ installed_name = $(shell echo $(1) | sed '$(transform)')
 mpiexec_name := $(call installed_name,mpiexec)
 mpirun_name := $(call installed_name,mpirun)
 
-# Everything but the main functions, for the programs and the tests to link with.
-noinst_LIBRARIES = libvolley.a
-libvolley_a_SOURCES =
+noinst_LIBRARIES =
 include base/Makefile.inc
 include control/Makefile.inc
 include hydra_proxy/Makefile.inc
@@ -47,6 +59,7 @@ include process/Makefile.inc
 
 bin_PROGRAMS = bin/mpiexec
 bin_mpiexec_SOURCES = mpiexec/main.c
+bin_mpiexec_LDADD = $(mpiexec_archives) $(common_archives) $(LIBEVENT_LIBS)
 bin_mpiexec_LDFLAGS = $(AM_LDFLAGS) -Wl,--dynamic-list=$(srcdir)/mpiexec/diagnosis/mpir.exports
 
 pkglibexec_PROGRAMS = \
@@ -55,6 +68,7 @@ pkglibexec_PROGRAMS = \
 
 # Modules call the proxy's functions, but libpmix must not find our libevent in place of its own.
 libexec_volley_hydra_proxy_SOURCES = hydra_proxy/main.c
+libexec_volley_hydra_proxy_LDADD = $(proxy_archives) $(common_archives) $(LIBEVENT_LIBS)
 libexec_volley_hydra_proxy_LDFLAGS = $(AM_LDFLAGS) -rdynamic -Wl,--exclude-libs,libevent_core.a
 
 # A module's own functions win over any of the same name in the program.

@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += base/libbase.a
+base_libbase_a_SOURCES = \
     base/affinity.h \
     base/buffer.c base/buffer.h \
     base/clock.h \

@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += bootstrap/libbootstrap.a
+bootstrap_libbootstrap_a_SOURCES = \
     bootstrap/aliases.c bootstrap/aliases.h \
     bootstrap/allocation.c bootstrap/allocation.h \
     bootstrap/allocation_lists.c \

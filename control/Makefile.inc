@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += control/libcontrol.a
+control_libcontrol_a_SOURCES = \
     control/channel.c control/channel.h \
     control/credit.c control/credit.h \
     control/dialer.c control/dialer.h \

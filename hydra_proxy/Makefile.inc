@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += hydra_proxy/libhydra_proxy.a
+hydra_proxy_libhydra_proxy_a_SOURCES = \
     hydra_proxy/check_in.c hydra_proxy/check_in.h \
     hydra_proxy/from_children.c hydra_proxy/from_children.h \
     hydra_proxy/from_parent.c hydra_proxy/from_parent.h \

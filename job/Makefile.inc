@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += job/libjob.a
+job_libjob_a_SOURCES = \
     job/census.c job/census.h \
     job/dialect.h \
     job/fence.c job/fence.h \

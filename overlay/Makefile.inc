@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += overlay/liboverlay.a
+overlay_liboverlay_a_SOURCES = \
     overlay/census_reduce.c overlay/census_reduce.h \
     overlay/child.c overlay/child.h \
     overlay/children.c overlay/children.h \

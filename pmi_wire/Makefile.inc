@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += pmi_wire/libpmi_wire.a
+pmi_wire_libpmi_wire_a_SOURCES = \
     pmi_wire/codec.c pmi_wire/codec.h \
     pmi_wire/command.c pmi_wire/command.h \
     pmi_wire/extensions.c pmi_wire/extensions.h \

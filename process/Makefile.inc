@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += process/libprocess.a
+process_libprocess_a_SOURCES = \
     process/descendants.c process/descendants.h \
     process/descriptors.c process/descriptors.h \
     process/foreign_libraries.h \

@@ -5,7 +5,8 @@ topology_common_sources = \
     topology/rules.c topology/rules.h \
     topology/slots.c topology/slots.h
 
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += topology/libtopology.a
+topology_libtopology_a_SOURCES = \
     $(topology_common_sources) \
     topology/intel.c topology/intel.h \
     topology/policy.c topology/policy.h \

@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += hydra_proxy/node/libnode.a
+hydra_proxy_node_libnode_a_SOURCES = \
     hydra_proxy/node/environment.c hydra_proxy/node/environment.h \
     hydra_proxy/node/exit_merger.c hydra_proxy/node/exit_merger.h \
     hydra_proxy/node/gpu_choice.c hydra_proxy/node/gpu_choice.h \

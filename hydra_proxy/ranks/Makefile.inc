@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += hydra_proxy/ranks/libranks.a
+hydra_proxy_ranks_libranks_a_SOURCES = \
     hydra_proxy/ranks/command.c hydra_proxy/ranks/command.h \
     hydra_proxy/ranks/embedded.c hydra_proxy/ranks/embedded.h \
     hydra_proxy/ranks/line_buffering.c hydra_proxy/ranks/line_buffering.h \

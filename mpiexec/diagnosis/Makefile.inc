@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += mpiexec/diagnosis/libdiagnosis.a
+mpiexec_diagnosis_libdiagnosis_a_SOURCES = \
     mpiexec/diagnosis/census_text.c mpiexec/diagnosis/census_text.h \
     mpiexec/diagnosis/inspect_client.c mpiexec/diagnosis/inspect_client.h \
     mpiexec/diagnosis/inspect_server.c mpiexec/diagnosis/inspect_server.h \

@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += mpiexec/options/liboptions.a
+mpiexec_options_liboptions_a_SOURCES = \
     mpiexec/options/choose_dialect.c mpiexec/options/choose_dialect.h \
     mpiexec/options/duration.c mpiexec/options/duration.h \
     mpiexec/options/help.c mpiexec/options/help.h \

@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += mpiexec/placement/libplacement.a
+mpiexec_placement_libplacement_a_SOURCES = \
     mpiexec/placement/arrange_hosts.c mpiexec/placement/arrange_hosts.h \
     mpiexec/placement/build_spec.c mpiexec/placement/build_spec.h \
     mpiexec/placement/choose_binding.c mpiexec/placement/choose_binding.h \

@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += mpiexec/run/librun.a
+mpiexec_run_librun_a_SOURCES = \
     mpiexec/run/launch_progress.c mpiexec/run/launch_progress.h \
     mpiexec/run/lifecycle.c mpiexec/run/lifecycle.h \
     mpiexec/run/name_service.c mpiexec/run/name_service.h \

@@ -1,4 +1,5 @@
-libvolley_a_SOURCES += \
+noinst_LIBRARIES += mpiexec/stdio/libstdio.a
+mpiexec_stdio_libstdio_a_SOURCES = \
     mpiexec/stdio/console.c mpiexec/stdio/console.h \
     mpiexec/stdio/labels.c mpiexec/stdio/labels.h \
     mpiexec/stdio/output_routing.c mpiexec/stdio/output_routing.h \
