@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpiexec/diagnosis/inspect_client.h"
+#include "mpiexec/diagnosis/mpir.h"
 #include "mpiexec/options/help.h"
 #include "mpiexec/placement/build_spec.h"
 #include "mpiexec/run/run.h"
@@ -112,6 +113,7 @@ static int serve(struct job_config *config, char **argv)
         return refuse(report, &refusal, STATUS_USAGE);
     if (config->report && !report)
         return complain(&err, STATUS_USAGE);
+    config->debugged = mpir_is_debugged();
     return launch(config, report);
 }
 

@@ -122,6 +122,7 @@ struct job_config {
     const char *memory_kinds;
     int hide_host_name;
     int open_mpi_variables;
+    bool debugged; /* a debugger has started us */
     int embedded_mpi;
     int pmix_eager;
     const char *pmix_library;

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "bootstrap/rankfile.h"
-#include "mpiexec/diagnosis/mpir.h"
 #include "mpiexec/options/number_lists.h"
 #include "mpiexec/placement/choose_binding.h"
 #include "pmi_wire/extensions.h"
@@ -157,7 +156,7 @@ int place_job(struct job_spec *spec, const struct job_config *config, struct pla
     spec->pmi_port = config->pmi_port;
     spec->embedded_mpi = config->embedded_mpi;
     spec->reported = config->report;
-    spec->held = spec->id == 0 && mpir_is_debugged();
+    spec->held = spec->id == 0 && config->debugged;
     spec->hide_host_name = config->hide_host_name;
     spec->dialect = config->dialect;
     spec->open_mpi_variables = config->open_mpi_variables;
