@@ -20,7 +20,8 @@ static void take_slots_from_hostfile(const struct hostlist *file, struct hostlis
     struct table by_name = {0};
     for (size_t i = 0; i < file->count; i++)
         table_put(&by_name, bytes_of(file->hosts[i].name), &file->hosts[i]);
-    for (struct host *host = list->hosts; host < list->hosts + list->count; host++) {
+    for (size_t i = 0; i < list->count; i++) {
+        struct host *host = &list->hosts[i];
         const struct host *known = table_get(&by_name, bytes_of(host->name));
         if (known && host->bare == BARE_IN_LIST) {
             host->slots = known->slots;
@@ -34,7 +35,8 @@ static void take_slots_from_hostfile(const struct hostlist *file, struct hostlis
 static void count_bare_hosts(const struct placement *placement, struct hostlist *list)
 {
     const struct allocation *allocation = &placement->allocation;
-    for (struct host *host = list->hosts; host < list->hosts + list->count; host++) {
+    for (size_t i = 0; i < list->count; i++) {
+        struct host *host = &list->hosts[i];
         size_t index;
         if (!placement->arrangement.fills[host->bare]) {
             host->bare = NOT_BARE;

@@ -340,7 +340,8 @@ uint64_t placement_count_slots(struct placement *placement)
 void placement_write_slots(struct placement *placement, struct buffer *out)
 {
     const struct hostlist *list = &placement->slots.hosts;
-    for (const struct host *host = list->hosts; host < list->hosts + list->count; host++) {
+    for (size_t i = 0; i < list->count; i++) {
+        const struct host *host = &list->hosts[i];
         uint32_t slots = slots_of(placement, host);
         buffer_printf(out, "%s: %u slot%s\n", host->name, slots, text_plural(slots));
     }
