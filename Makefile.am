@@ -18,8 +18,9 @@ proxy_archives = \
     hydra_proxy/pmix/libpmix.a hydra_proxy/pmi/libpmi.a hydra_proxy/stdio/libstdio.a \
     hydra_proxy/node/libnode.a
 common_archives = \
-    overlay/liboverlay.a bootstrap/libbootstrap.a control/libcontrol.a topology/libtopology.a \
-    job/libjob.a process/libprocess.a pmi_wire/libpmi_wire.a base/libbase.a
+    overlay/liboverlay.a bootstrap/libbootstrap.a control/libcontrol.a \
+    topology/policy/libpolicy.a job/libjob.a process/libprocess.a pmi_wire/libpmi_wire.a \
+    base/libbase.a
 
 # For the tests and tools.
 LDADD = $(mpiexec_archives) $(proxy_archives) $(common_archives) $(LIBEVENT_LIBS)

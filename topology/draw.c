@@ -1,7 +1,7 @@
 #include "topology/draw.h"
 
 #include "base/memory.h"
-#include "topology/domains.h"
+#include "topology/cpus/domains.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 #include "topology/topology.h"
 
 #include "base/memory.h"
-#include "topology/assign.h"
-#include "topology/claims.h"
+#include "topology/cpus/assign.h"
+#include "topology/cpus/claims.h"
+#include "topology/cpus/masks.h"
+#include "topology/cpus/usable.h"
 #include "topology/draw.h"
-#include "topology/masks.h"
-#include "topology/nearest.h"
-#include "topology/usable.h"
+#include "topology/gpus/nearest.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 #include "bootstrap/textfile.h"
 #include "mpiexec/options/choose_dialect.h"
 #include "mpiexec/options/shell_words.h"
-#include "topology/policy.h"
+#include "topology/policy/policy.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "job/spec.h"
-#include "topology/policy.h"
+#include "topology/policy/policy.h"
 
 /* Rewrites SPEC's map. Each app keeps its own ranks and its share of each node. */
 void numbering_apply(enum numbering numbering, struct job_spec *spec);

@@ -5,7 +5,7 @@
 #include "mpiexec/options/number_lists.h"
 #include "mpiexec/placement/choose_binding.h"
 #include "pmi_wire/extensions.h"
-#include "topology/slots.h"
+#include "topology/policy/slots.h"
 
 #include <stdlib.h>
 #include <strings.h>

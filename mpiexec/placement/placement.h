@@ -7,7 +7,7 @@
 #include "job/spec.h"
 #include "mpiexec/placement/nodes.h"
 #include "mpiexec/placement/numbering.h"
-#include "topology/policy.h"
+#include "topology/policy/policy.h"
 
 enum host_order {
     ORDER_AS_LISTED,

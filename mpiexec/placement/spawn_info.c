@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "mpiexec/options/number_lists.h"
 #include "pmi_wire/spawn_keys.h"
-#include "topology/policy.h"
+#include "topology/policy/policy.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "topology/ranges.h"
+#include "topology/policy/ranges.h"
 
 #include <stdlib.h>
 #include <string.h>

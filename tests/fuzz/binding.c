@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "tests/fuzz/fuzz.h"
-#include "topology/domains.h"
-#include "topology/rules.h"
+#include "topology/cpus/domains.h"
+#include "topology/policy/rules.h"
 #include "topology/topology.h"
 
 #include <stdlib.h>

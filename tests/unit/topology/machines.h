@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/unit/check.h"
-#include "topology/hardware.h"
+#include "topology/cpus/hardware.h"
 #include "topology/topology.h"
 
 /* 2 sockets of 4 cores with 2 threads. As on Linux, core C has the CPUs C and C + 8. */

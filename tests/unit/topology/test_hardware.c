@@ -1,6 +1,6 @@
 #include "tests/unit/topology/machines.h"
-#include "topology/domains.h"
-#include "topology/masks.h"
+#include "topology/cpus/domains.h"
+#include "topology/cpus/masks.h"
 
 #include <linux/mempolicy.h>
 #include <sched.h>

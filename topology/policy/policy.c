@@ -1,0 +1,201 @@
+#include "topology/policy/policy.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "topology/policy/intel.h"
+#include "topology/policy/policy_parse.h"
+#include "topology/policy/reconcile.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+static int set_counts_threads(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
+{
+    policy->counts_threads = true;
+    return 0;
+}
+
+/* An object, or "auto" for equal parts of the node. */
+static int set_fallback(struct policy *policy, char *value, struct error *err)
+{
+    policy->fallback = (struct bind_rule){.kind = BIND_OBJECTS};
+    if (text_equal(value, "auto"))
+        policy->fallback = bind_rule_equal_parts();
+    else if (!level_parse(value, &policy->fallback.level))
+        return policy_parse_unknown(value, "auto, " LEVEL_WORDS, err);
+    return 0;
+}
+
+static int set_open_mpi_version(struct policy *policy, char *value, struct error *err)
+{
+    return policy_parse_count(value, &policy->open_mpi_version, err);
+}
+
+/* Scripts set SLURM_CPU_BIND=none to leave binding to mpiexec's options, so it must not undo them.
+ */
+static int set_slurm_cpu_bind(struct policy *policy, char *value, struct error *err)
+{
+    int result = policy_parse_cpu_bind(policy, value, err);
+    policy->has_no_default = policy->bind.kind == BIND_NONE;
+    if (policy->has_no_default)
+        policy->bind.kind = BIND_UNSET;
+    return result;
+}
+
+static int set_spawn_binds(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
+{
+    policy->spawn_says_binding = true;
+    return 0;
+}
+
+static int set_spawned(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
+{
+    policy->is_spawned = true;
+    return 0;
+}
+
+/* The value is empty if tasks differ in size. */
+static int set_task_cpus(struct policy *policy, char *value, struct error *err)
+{
+    policy->task.needs_own_cpus = true;
+    return *value ? policy_parse_count(value, &policy->task.cpus, err) : 0;
+}
+
+static int set_task_pins(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
+{
+    policy->task.needs_own_cpus = true;
+    policy->task.pins_threads = true;
+    return 0;
+}
+
+static int set_task_threads(struct policy *policy, char *value, struct error *err)
+{
+    return policy_parse_count(value, &policy->task.threads, err);
+}
+
+static const struct {
+    const char *name;
+    int (*parse)(struct policy *policy, char *value, struct error *err);
+} known_settings[] = {
+    /* Options */
+    {"bind-to", policy_parse_bind_to},
+    {"binding", intel_parse},
+    {"cpu-bind", policy_parse_cpu_bind},
+    {"cpu-set", policy_parse_cpu_set},
+    {"cpus-per-proc", policy_parse_cpus_per_proc},
+    {"cpus-per-task", policy_parse_cpus_per_task},
+    {"depth", policy_parse_depth},
+    {"gpus-per-proc", policy_parse_gpus_per_proc},
+    {"map-by", policy_parse_map_by},
+    {"membind", policy_parse_membind},
+    {"rank-by", policy_parse_rank_by},
+    {"use-hwthread-cpus", set_counts_threads},
+
+    /* What mpiexec knows about the job */
+    {"default", set_fallback},
+    {"open-mpi", set_open_mpi_version},
+    {"slurm-cpu-bind", set_slurm_cpu_bind},
+    {"spawn-binds", set_spawn_binds},
+    {"spawned", set_spawned},
+    {"task-cpus", set_task_cpus},
+    {"task-pins", set_task_pins},
+    {"task-threads", set_task_threads},
+};
+
+static int parse_setting(struct policy *policy, const char *name, const char *value,
+                         struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(known_settings); i++) {
+        if (!text_equal(name, known_settings[i].name))
+            continue;
+        char *lowered = text_copy(value);
+        for (char *c = lowered; *c; c++)
+            *c = (char)tolower((unsigned char)*c);
+        int result = known_settings[i].parse(policy, lowered, err);
+        free(lowered);
+        if (result < 0)
+            return error_prefix(err, "-%s %s", name, text_excerpt(bytes_of(value)).text);
+        return 0;
+    }
+    return error_set(err, "unknown binding setting '%s'", text_excerpt(bytes_of(name)).text);
+}
+
+static struct policy *parse_settings(const struct strings *settings, struct error *err)
+{
+    struct policy *policy = memory_zeroed(1, sizeof *policy);
+    int result = settings->count % 2 ? error_set(err, "a binding setting has no value") : 0;
+    for (size_t i = 0; i < settings->count && result == 0; i += 2)
+        result = parse_setting(policy, settings->items[i], settings->items[i + 1], err);
+    if (result == 0)
+        return policy;
+    policy_destroy(policy);
+    return NULL;
+}
+
+int policy_check(const struct strings *settings, struct error *err)
+{
+    struct policy *policy = parse_settings(settings, err);
+    int result = policy ? 0 : -1;
+    policy_destroy(policy);
+    return result;
+}
+
+struct policy *policy_parse(const struct strings *settings, struct error *err)
+{
+    struct policy *policy = parse_settings(settings, err);
+    if (policy && reconcile(policy, err) == 0)
+        return policy;
+    policy_destroy(policy);
+    return NULL;
+}
+
+void policy_destroy(struct policy *policy)
+{
+    if (!policy)
+        return;
+    bind_rule_clear(&policy->bind);
+    ranges_free(&policy->memory.nodes);
+    ranges_free(&policy->usable.cpu_set);
+    ranges_free(&policy->usable.excluded);
+    free(policy);
+}
+
+struct node_mapping policy_node_mapping(const struct policy *policy)
+{
+    struct node_mapping mapping = policy->map.nodes;
+    mapping.cpus_per_rank =
+        policy->map.cores_per_rank ? policy->map.cores_per_rank : policy->cpus_per_task;
+    mapping.counts_threads = policy->map.threads_as_cores;
+    return mapping;
+}
+
+static bool binds_beyond_rule(const struct policy *policy)
+{
+    return usable_rule_is_set(&policy->usable) || policy->memory.kind != MEMORY_INHERITED ||
+           policy->gpus_per_rank > 0 || policy->divides_gpus;
+}
+
+bool policy_binds(const struct policy *policy)
+{
+    return policy->bind.kind != BIND_NONE || binds_beyond_rule(policy);
+}
+
+bool policy_is_verbose(const struct policy *policy)
+{
+    return policy->verbose;
+}
+
+bool policy_depends_on_task(const struct policy *policy)
+{
+    return policy->task.has_effect;
+}
+
+bool policy_leaves_unbound(const struct policy *policy, uint32_t ranks, size_t cpus)
+{
+    const struct bind_rule *bind = &policy->bind;
+    if (binds_beyond_rule(policy))
+        return false;
+    if (!bind->is_implied)
+        return bind->kind == BIND_NONE;
+    return (ranks == 1 && bind->divides_all) || (ranks > cpus && !policy->task.pins_threads);
+}
