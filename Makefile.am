@@ -18,7 +18,8 @@ proxy_archives = \
     hydra_proxy/pmix/libpmix.a hydra_proxy/pmi/libpmi.a hydra_proxy/stdio/libstdio.a \
     hydra_proxy/node/libnode.a
 common_archives = \
-    overlay/liboverlay.a bootstrap/libbootstrap.a control/libcontrol.a \
+    overlay/liboverlay.a bootstrap/libbootstrap.a bootstrap/allocation/liballocation.a \
+    bootstrap/hosts/libhosts.a control/libcontrol.a \
     topology/policy/libpolicy.a job/libjob.a process/libprocess.a pmi_wire/libpmi_wire.a \
     base/libbase.a
 
@@ -127,6 +128,8 @@ CLEANFILES = $(EXTRA_PROGRAMS)
 EXTRA_DIST = mpiexec/diagnosis/mpir.exports
 
 include bootstrap/Makefile.inc
+include bootstrap/allocation/Makefile.inc
+include bootstrap/hosts/Makefile.inc
 include topology/Makefile.inc
 include packaging/Makefile.inc
 include packaging/layout.inc

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "bootstrap/allocation.h"
+#include "bootstrap/allocation/allocation.h"
 #include "process/descriptors.h"
 #include "process/program.h"
 
@@ -93,7 +93,7 @@ static void add_ssh_arguments(struct strings *argv, const struct launch *launch)
         "-o", NULL,
     };
     /* clang-format on */
-    const char *const *given = (const char *const *)launch->agent->items;
+    const char *const *given = (const char *const *)launch->command->items;
     if (!text_is_among("-X", given) && !text_is_among("-Y", given))
         strings_add(argv, "-x");
     for (const char *const *option = options; *option; option++)
@@ -118,7 +118,7 @@ static void add_rsh_arguments(struct strings *argv, const struct launch *launch)
 
 /* A scheduler signals all of a job's processes, and ssh must go on, to carry the news to the other
  * nodes. We ourselves end it with SIGKILL. */
-static sigset_t signals_not_for_agent(void)
+static sigset_t signals_blocked_in_ssh(void)
 {
     static const int from_scheduler[] = {SIGTSTP, SIGTERM, SIGUSR1, SIGUSR2};
     sigset_t set;
@@ -130,22 +130,22 @@ static sigset_t signals_not_for_agent(void)
     return set;
 }
 
-static pid_t run_agent(const struct starter *starter, const struct launch *launch, char *command,
-                       int channel, int errors, struct error *err)
+static pid_t run_remote_shell(const struct starter *starter, const struct launch *launch,
+                              char *command, int channel, int errors, struct error *err)
 {
-    char *agent = program_find_in_path(launch->agent->items[0], err);
-    if (!agent)
+    char *program = program_find_in_path(launch->command->items[0], err);
+    if (!program)
         return -1;
     struct strings argv = {0};
-    strings_add_all(&argv, launch->agent);
+    strings_add_all(&argv, launch->command);
     if (launch->kind == LAUNCHER_SSH)
         add_ssh_arguments(&argv, launch);
     else
         add_rsh_arguments(&argv, launch);
     strings_add(&argv, command);
-    sigset_t blocked = signals_not_for_agent();
+    sigset_t blocked = signals_blocked_in_ssh();
     struct start_plan plan = {
-        .program = agent,
+        .program = program,
         .argv = argv.items,
         .envp = environ,
         .stdio = {channel, channel, errors},
@@ -155,7 +155,7 @@ static pid_t run_agent(const struct starter *starter, const struct launch *launc
     };
     pid_t pid = process_start(starter, &plan, err);
     strings_free(&argv);
-    free(agent);
+    free(program);
     return pid;
 }
 
@@ -168,7 +168,7 @@ static pid_t start_by_ssh(const struct starter *starter, const struct launch *la
     if (launcher_quote(&command, launch->proxy_path, err) == 0 &&
         pair_open(errors, PAIR_FROM_CHILD, err) == 0) {
         buffer_printf(&command, " --remote");
-        pid = run_agent(starter, launch, command.data, channel, errors->theirs, err);
+        pid = run_remote_shell(starter, launch, command.data, channel, errors->theirs, err);
     }
     buffer_free(&command);
     return pid;
@@ -198,9 +198,9 @@ char *launcher_find_proxy(struct error *err)
     char *directory = program_own_directory(err);
     char *path = NULL;
     /* Relative paths, so that a tree may be moved: as installed, then as built. */
-    static const char *const places[] = {LIBEXEC_FROM_BIN, "../libexec/volley"};
-    for (size_t i = 0; directory && i < COUNT_OF(places); i++) {
-        path = text_format("%s/%s/hydra_proxy", directory, places[i]);
+    static const char *const directories[] = {LIBEXEC_FROM_BIN, "../libexec/volley"};
+    for (size_t i = 0; directory && i < COUNT_OF(directories); i++) {
+        path = text_format("%s/%s/hydra_proxy", directory, directories[i]);
         if (access(path, X_OK) == 0)
             break;
         if (i == 0)

@@ -23,7 +23,7 @@ bool launcher_is_scheduler(enum launcher_kind kind);
 
 struct launch {
     enum launcher_kind kind;
-    const struct strings *agent; /* ssh or its stand-in, and the user's options for it */
+    const struct strings *command; /* ssh or its stand-in, and the user's options for it */
     const char *proxy_path;
     const char *host;
     const char *user; /* or NULL */
@@ -35,7 +35,7 @@ struct launch {
 struct launched {
     pid_t pid;
     int channel_fd;
-    int errors_fd; /* the agent's stderr, or -1 */
+    int errors_fd; /* the stderr of ssh, or -1 */
 };
 
 int launcher_start(const struct starter *starter, const struct launch *launch,

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "bootstrap/slurm_gres.h"
+#include "bootstrap/allocation/slurm_gres.h"
 #include "process/program.h"
 
 #include <ctype.h>
@@ -47,19 +47,21 @@ static bool is_srun_setting(const char *entry)
 }
 
 /* Where HOST stands in the allocation: its het group, or its line of the node file. */
-static bool find_place(const struct scheduler_launch *launch, const char *host, uint32_t *place)
+static bool find_position(const struct scheduler_launch *launch, const char *host,
+                          uint32_t *position)
 {
     size_t index;
     if (!allocation_find(launch->allocation, host, &index))
         return false;
-    *place = launch->allocation->places[index];
+    *position = launch->allocation->positions[index];
     return true;
 }
 
 static bool find_het_group(const struct scheduler_launch *launch, uint32_t *group)
 {
     *group = 0;
-    return launch->allocation->heterogeneous && find_place(launch, launch->hosts->items[0], group);
+    return launch->allocation->heterogeneous &&
+           find_position(launch, launch->hosts->items[0], group);
 }
 
 /* The step overlaps all others, so that two mpiexecs can run, and has all the job's CPUs. */
@@ -106,7 +108,7 @@ static void abbreviate(const struct strings *hosts, struct buffer *out)
     }
 }
 
-static char *default_agent(enum launcher_kind kind)
+static char *default_program(enum launcher_kind kind)
 {
     const char *lsf = getenv("LSF_BINDIR");
     const char *root = getenv("SGE_ROOT");
@@ -133,7 +135,7 @@ static int add_target(struct strings *argv, const struct scheduler_launch *launc
         add_srun_options(argv, launch, nodes.data);
         buffer_free(&nodes);
     } else if (launch->kind == LAUNCHER_PBSDSH) {
-        if (!find_place(launch, host, &line))
+        if (!find_position(launch, host, &line))
             return error_set(err, "it is not in the PBS node file");
         strings_add(argv, "-n");
         strings_adopt(argv, text_format("%u", line));
@@ -193,8 +195,8 @@ int scheduler_command_make(struct scheduler_command *command, const struct sched
 {
     add_environment(&command->env, launch);
     strings_adopt(&command->argv,
-                  launch->agent ? text_copy(launch->agent) : default_agent(launch->kind));
-    strings_add_all(&command->argv, launch->agent_args);
+                  launch->program ? text_copy(launch->program) : default_program(launch->kind));
+    strings_add_all(&command->argv, launch->program_args);
     if (add_target(&command->argv, launch, err) < 0)
         return -1;
     return add_proxy(&command->argv, launch, err);

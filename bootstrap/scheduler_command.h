@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/strings.h"
-#include "bootstrap/allocation.h"
+#include "bootstrap/allocation/allocation.h"
 #include "bootstrap/launcher.h"
 
 /* Given to each command. A proxy that has it knows that its environment began as a copy of
@@ -12,8 +12,8 @@
 
 struct scheduler_launch {
     enum launcher_kind kind;
-    const char *agent;                /* NULL: the scheduler's own command */
-    const struct strings *agent_args; /* the user's */
+    const char *program;                /* NULL: the scheduler's own command */
+    const struct strings *program_args; /* the user's */
     const struct allocation *allocation;
     const struct strings *hosts; /* as the allocation spells them; one, unless Slurm starts them */
     const struct strings *proxy_argv;

@@ -1,7 +1,7 @@
 #include "hydra_proxy/check_in.h"
 
 #include "base/text.h"
-#include "bootstrap/locality.h"
+#include "bootstrap/hosts/locality.h"
 #include "control/channel.h"
 #include "control/dialer.h"
 #include "control/listener.h"

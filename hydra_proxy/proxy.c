@@ -1,7 +1,7 @@
 #include "hydra_proxy/proxy.h"
 
 #include "base/memory.h"
-#include "bootstrap/allocation.h"
+#include "bootstrap/allocation/allocation.h"
 #include "hydra_proxy/check_in.h"
 #include "hydra_proxy/from_parent.h"
 #include "hydra_proxy/shutdown.h"

@@ -93,7 +93,7 @@ static int launch(const struct job_config *config, struct report *report)
     placement_free(&placement);
     /* A shell leaves a loop or a script only if its child died of the interrupt. */
     if (signal == SIGINT)
-        signals_suffer(SIGINT);
+        signals_act_by_default(SIGINT);
     return status;
 }
 

@@ -24,7 +24,7 @@ static void add_branch(struct census_reduce *reduce, enum census_part part,
 {
     struct census *census = &reduce->parts[part].census;
     const struct job_table *job_table = reduce->context.job_table;
-    census->lively++;
+    census->active++;
     for (like.job = 0; like.job < job_table->count; like.job++) {
         const struct rankmap *map = &job_table_job(job_table, like.job)->map;
         for (size_t i = 0; i < map->block_count; i++) {

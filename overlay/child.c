@@ -148,7 +148,7 @@ static void fail(struct child *link, const char *why)
 static void describe_exit(const struct child *link, int status, struct error *err)
 {
     const char *who =
-        link->launch.kind == LAUNCHER_FORK ? "its proxy" : link->launch.agent->items[0];
+        link->launch.kind == LAUNCHER_FORK ? "its proxy" : link->launch.command->items[0];
     int code = WEXITSTATUS(status);
     if (WIFSIGNALED(status))
         error_set(err, "%s was killed by %s", who, signals_name(WTERMSIG(status)).text);
@@ -224,7 +224,7 @@ static void come_up(struct child *link)
         heartbeat_create(link->loop, &link->channel, kind == LAUNCHER_FORK ? PEER_LOCAL : peer,
                          link->launch.node_timeout, on_heartbeat, link);
     /* Another agent's connection may end at a gateway, and never notice that the node is gone. */
-    if (kind == LAUNCHER_SSH && text_equal(basename(link->launch.agent->items[0]), "ssh"))
+    if (kind == LAUNCHER_SSH && text_equal(basename(link->launch.command->items[0]), "ssh"))
         heartbeat_follow_client(link->heartbeat, link->pid);
     link->host->up(link->arg);
 }

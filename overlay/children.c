@@ -254,7 +254,7 @@ static void add_child(struct children *children, struct node_tree branch, enum l
     const struct tree_node *node = &branch.nodes[0];
     struct launch launch = {
         .kind = kind,
-        .agent = &children->agent,
+        .command = &children->agent,
         .node_timeout = children->config.setup.node_timeout_ms / 1e3,
         .proxy_path = children->proxy_path,
         .host = node->name,
@@ -322,7 +322,7 @@ static double patience_for(const struct children *children, const struct child *
     /* Otherwise there is output or a checkpoint to lose, so an outage gets the --node-timeout. */
     if (how != ENDING_KILL)
         return 0;
-    return FAMILY_KILL_SECONDS +
+    return DESCENDANTS_KILL_SECONDS +
            1.5 * tree_height(child->branch.count, children->config.setup.fanout);
 }
 

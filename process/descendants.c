@@ -59,7 +59,7 @@ void descendants_sweep(void)
 {
     if (!has_children())
         return;
-    double deadline = loop_now() + FAMILY_KILL_SECONDS;
+    double deadline = loop_now() + DESCENDANTS_KILL_SECONDS;
     do {
         size_t count;
         pid_t *children = descendants_children(&count);
@@ -72,14 +72,14 @@ void descendants_sweep(void)
     } while (has_children() && loop_now() < deadline);
 }
 
-bool descendants_look_at(pid_t pid, struct process_facts *facts)
+bool descendants_read_status(pid_t pid, struct process_status *facts)
 {
     char *path = text_format("/proc/%d/status", pid);
     FILE *file = fopen(path, "re");
     free(path);
     if (!file)
         return false;
-    *facts = (struct process_facts){0};
+    *facts = (struct process_status){0};
     for (char line[256]; fgets(line, sizeof line, file);) {
         const char *name = text_after(line, "Name:\t");
         const char *caught = text_after(line, "SigCgt:\t");
@@ -137,7 +137,7 @@ int descendants_dying_status(pid_t pid)
     bool is_exiting =
         fgets(line, sizeof line, file) && stat_field(line, FIELD_FLAGS) & FLAG_EXITING;
     fclose(file);
-    return is_exiting ? (int)stat_field(line, FIELD_EXIT_CODE) : FAMILY_NOT_DYING;
+    return is_exiting ? (int)stat_field(line, FIELD_EXIT_CODE) : DESCENDANTS_NOT_DYING;
 }
 
 bool descendants_is_wrapper(pid_t pid)

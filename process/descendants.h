@@ -13,7 +13,7 @@
 #include <sys/types.h>
 
 /* How long a killed process gets to be gone. Freeing a large memory takes seconds. */
-#define FAMILY_KILL_SECONDS 5.0
+#define DESCENDANTS_KILL_SECONDS 5.0
 
 /* Makes this process a subreaper, unless it already has children. Those came from a program
  * that replaced itself with us, and we could not tell their orphans from the job's. */
@@ -23,10 +23,10 @@ bool descendants_become_subreaper(void);
 pid_t *descendants_children(size_t *count);
 pid_t *descendants_select(bool (*wanted)(pid_t pid, void *arg), void *arg, size_t *count);
 
-/* Kills and reaps until no child is left or FAMILY_KILL_SECONDS have passed. It blocks. */
+/* Kills and reaps until no child is left or DESCENDANTS_KILL_SECONDS have passed. It blocks. */
 void descendants_sweep(void);
 
-struct process_facts {
+struct process_status {
     char name[16];
     uint64_t handled; /* bit N-1: it catches signal N */
     bool is_stopped;  /* by a signal or a debugger */
@@ -34,13 +34,13 @@ struct process_facts {
 };
 
 /* False if the process has gone. */
-bool descendants_look_at(pid_t pid, struct process_facts *facts);
+bool descendants_read_status(pid_t pid, struct process_status *facts);
 
 /* Whether PID has open a file whose name in /proc/PID/fd is a key of NAMES. */
 bool descendants_has_open(pid_t pid, const struct table *names);
 
 enum {
-    FAMILY_NOT_DYING = -1
+    DESCENDANTS_NOT_DYING = -1
 };
 
 /* The wait status with which PID is ending, which the kernel sets before it closes any of its

@@ -57,7 +57,7 @@ struct arrived_signal signals_next(int fd)
                                    true};
 }
 
-void signals_suffer(int number)
+void signals_act_by_default(int number)
 {
     sigset_t one;
     sigemptyset(&one);

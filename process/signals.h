@@ -27,7 +27,7 @@ struct arrived_signal {
 struct arrived_signal signals_next(int fd);
 
 /* Takes the default action of a blocked signal. Returns if that stops us and we are continued. */
-void signals_suffer(int number);
+void signals_act_by_default(int number);
 
 /* Bit N stands for signal N. Real-time signals and SIGCHLD are left out. */
 uint32_t signals_ignored(void);

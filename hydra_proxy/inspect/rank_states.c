@@ -122,10 +122,11 @@ static enum census_state state_of(const struct ranks_context *parts,
 {
     enum rank_use pmi = pmi_service_use(parts->pmi, rank->proc);
     enum rank_use pmix = pmix_listener_use(parts->pmix, rank->proc);
-    struct process_facts facts;
+    struct process_status facts;
     if (!rank->pid && has_left(parts, rank->proc))
         return CENSUS_EXITED;
-    if (rank->pid && descendants_look_at(descendants_unwrap(rank->pid), &facts) && facts.is_stopped)
+    if (rank->pid && descendants_read_status(descendants_unwrap(rank->pid), &facts) &&
+        facts.is_stopped)
         return CENSUS_STOPPED;
     if (is_blocked)
         return CENSUS_BLOCKED;
@@ -151,7 +152,7 @@ static bool count_rank(const struct ranks_context *parts, const struct rank_obse
         add_in_fence(census, rank);
     else
         add(census, rank->proc, (struct census_group){.state = state});
-    census->lively += state == CENSUS_BLOCKED ? wait->quiet_ms == 0 : state != CENSUS_EXITED;
+    census->active += state == CENSUS_BLOCKED ? wait->quiet_ms == 0 : state != CENSUS_EXITED;
     return state == CENSUS_BLOCKED || state == CENSUS_IN_FENCE || state == CENSUS_IN_PMIX;
 }
 

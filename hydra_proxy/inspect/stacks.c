@@ -64,8 +64,8 @@ static int ptrace_scope(void)
 
 static void explain_failure(const struct tracer *tracer, struct bytes output, struct buffer *out)
 {
-    struct process_facts facts;
-    if (!descendants_look_at(tracer->target.pid, &facts) ||
+    struct process_status facts;
+    if (!descendants_read_status(tracer->target.pid, &facts) ||
         bytes_contain(output, "No such process"))
         buffer_printf(out, "the process has gone");
     else if (!bytes_contain(output, "ptrace") && !bytes_contain(output, "not permitted") &&
@@ -138,8 +138,8 @@ static void start(struct stacks *stacks, struct tracer *tracer, struct stack_tar
         return;
     }
     target.pid = descendants_unwrap(target.pid);
-    struct process_facts facts;
-    if (!descendants_look_at(target.pid, &facts) || facts.is_stopped)
+    struct process_status facts;
+    if (!descendants_read_status(target.pid, &facts) || facts.is_stopped)
         return;
     struct error err;
     struct pair pair = PAIR_NONE;

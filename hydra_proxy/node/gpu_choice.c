@@ -1,7 +1,7 @@
 #include "hydra_proxy/node/gpu_choice.h"
 
 #include "base/text.h"
-#include "bootstrap/allocation.h"
+#include "bootstrap/allocation/allocation.h"
 
 #include <string.h>
 

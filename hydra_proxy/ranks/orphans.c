@@ -77,8 +77,8 @@ static void name_them(const struct orphans *orphans, const char *what, const pid
     struct buffer text = {0};
     buffer_printf(&text, "%s %zu leftover process%s:", what, count, count == 1 ? "" : "es");
     for (size_t i = 0; i < count && i < NAMES_SHOWN; i++) {
-        struct process_facts facts = {.name = "?"};
-        descendants_look_at(pids[i], &facts);
+        struct process_status facts = {.name = "?"};
+        descendants_read_status(pids[i], &facts);
         buffer_printf(&text, "%s %s (pid %d)", i ? "," : "", facts.name, pids[i]);
     }
     if (count > NAMES_SHOWN)
@@ -95,7 +95,7 @@ static bool kill_them(struct orphans *orphans, const pid_t *pids, size_t count)
         if (orphans->how == ENDING_FAILURE)
             name_them(orphans, "ended", pids, count);
     }
-    if (loop_now() - orphans->killing_since > FAMILY_KILL_SECONDS) {
+    if (loop_now() - orphans->killing_since > DESCENDANTS_KILL_SECONDS) {
         name_them(orphans, "could not end", pids, count);
         return true;
     }

@@ -348,7 +348,7 @@ static void look_before_killing(const struct ranks *ranks, struct rank *rank)
     }
     pid_t program = descendants_unwrap(rank->pid);
     int status = descendants_dying_status(program);
-    bool is_dying = status != FAMILY_NOT_DYING;
+    bool is_dying = status != DESCENDANTS_NOT_DYING;
     /* Under PMI, a program that has merely exited may be the one that aborted. */
     rank->is_spared =
         uses_pmix ? is_dying || descendants_is_wrapper(program) : is_dying && WIFSIGNALED(status);
@@ -415,10 +415,10 @@ static bool listens_for_deaths(pid_t pid, void *arg)
     const struct survivors *survivors = arg;
     pid_t group = getpgid(pid);
     const struct rank *rank = table_get(&survivors->ranks->by_pid, KEY_OF(group));
-    struct process_facts facts;
+    struct process_status facts;
     return rank && rank->proc.job == survivors->job &&
            pmi_service_is_in_mpi(survivors->ranks->context.pmi, rank->proc) &&
-           descendants_look_at(pid, &facts) && facts.handled >> (SIGUSR1 - 1) & 1;
+           descendants_read_status(pid, &facts) && facts.handled >> (SIGUSR1 - 1) & 1;
 }
 
 void ranks_announce_death(struct ranks *ranks, uint32_t job)

@@ -87,8 +87,8 @@ static int find_job(uint32_t pid, struct finds *finds, struct error *err)
 
 static int ask(int fd, pid_t pid, struct buffer *report, struct error *err)
 {
-    struct process_facts facts;
-    if (descendants_look_at(pid, &facts) && facts.is_stopped)
+    struct process_status facts;
+    if (descendants_read_status(pid, &facts) && facts.is_stopped)
         return error_set(err, "job %d is suspended; continue it first", pid);
     send(fd, "?", 1, MSG_NOSIGNAL);
     for (;;) {

@@ -45,7 +45,7 @@ static void judge(struct inspection *inspection, struct census *census)
 {
     const struct run *run = inspection->run;
     double limit = run->config->deadlock_after;
-    if (census->lively > 0 || census->quiet_ms / 1e3 < limit ||
+    if (census->active > 0 || census->quiet_ms / 1e3 < limit ||
         loop_now() - inspection->last_exit < limit || run->lifecycle.state != RUN_ACTIVE ||
         !census_has_all(census, &run->job_table))
         return;

@@ -1,7 +1,7 @@
 #include "mpiexec/options/job_config.h"
 
 #include "base/text.h"
-#include "bootstrap/slurm_caller.h"
+#include "bootstrap/allocation/slurm_caller.h"
 #include "mpiexec/options/choose_dialect.h"
 #include "mpiexec/options/mca_hosts.h"
 #include "mpiexec/options/mca_sources.h"

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "bootstrap/hostfile.h"
-#include "bootstrap/textfile.h"
+#include "bootstrap/hosts/hostfile.h"
+#include "bootstrap/hosts/textfile.h"
 #include "mpiexec/options/options.h"
 #include "mpiexec/options/shell_words.h"
 #include "process/program.h"

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "bootstrap/textfile.h"
+#include "bootstrap/hosts/textfile.h"
 #include "mpiexec/options/choose_dialect.h"
 #include "mpiexec/options/shell_words.h"
 #include "topology/policy/policy.h"

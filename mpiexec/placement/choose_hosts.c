@@ -1,10 +1,10 @@
 #include "mpiexec/placement/choose_hosts.h"
 
 #include "base/text.h"
-#include "bootstrap/hostfile.h"
+#include "bootstrap/allocation/slurm_caller.h"
+#include "bootstrap/allocation/slurm_gres.h"
+#include "bootstrap/hosts/hostfile.h"
 #include "bootstrap/scheduler_command.h"
-#include "bootstrap/slurm_caller.h"
-#include "bootstrap/slurm_gres.h"
 #include "mpiexec/placement/arrange_hosts.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "bootstrap/host_name.h"
+#include "bootstrap/hosts/host_name.h"
 
 #include <stdlib.h>
 
@@ -23,14 +23,14 @@ bool nodes_names_this_machine(struct nodes *nodes, const char *name)
     /* A scheduler's own nodes are what it says they are, even if they share a machine. */
     if (name_in_allocation(nodes, name))
         return false;
-    const char *address = hosts_file_address(&nodes->hosts_file, name);
+    const char *address = etc_hosts_address(&nodes->etc_hosts, name);
     return address && !host_name_same_series(name, locality_own_name(&nodes->locality)) &&
            locality_is_here(&nodes->locality, address);
 }
 
 static const char *first_alias(struct nodes *nodes, const char *name)
 {
-    return aliases_first_name(&nodes->aliases, hosts_file_first_name(&nodes->hosts_file, name));
+    return aliases_first_name(&nodes->aliases, etc_hosts_first_name(&nodes->etc_hosts, name));
 }
 
 /* The one name that stands for all those of a host. The scheduler's comes first. */
@@ -136,7 +136,7 @@ void nodes_free(struct nodes *nodes)
     tree_free(&nodes->all);
     strings_free(&nodes->bindings);
     table_free(&nodes->by_name, free);
-    hosts_file_free(&nodes->hosts_file);
+    etc_hosts_free(&nodes->etc_hosts);
     aliases_free(&nodes->aliases);
     locality_free(&nodes->locality);
 }

@@ -4,10 +4,10 @@
 
 #include "base/strings.h"
 #include "base/table.h"
-#include "bootstrap/aliases.h"
-#include "bootstrap/allocation.h"
-#include "bootstrap/hosts_file.h"
-#include "bootstrap/locality.h"
+#include "bootstrap/allocation/allocation.h"
+#include "bootstrap/hosts/aliases.h"
+#include "bootstrap/hosts/etc_hosts.h"
+#include "bootstrap/hosts/locality.h"
 #include "control/tree.h"
 
 /* Starts zeroed, but for `pretend` and `allocation`. */
@@ -17,7 +17,7 @@ struct nodes {
     struct node_tree all;                /* a node's id is its position */
     struct strings bindings;             /* by node: from the hostfile, or "" */
     struct table by_name;
-    struct hosts_file hosts_file;
+    struct etc_hosts etc_hosts;
     struct aliases aliases;
     struct locality locality;
     bool has_local;

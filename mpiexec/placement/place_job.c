@@ -1,7 +1,7 @@
 #include "mpiexec/placement/place_job.h"
 
 #include "base/text.h"
-#include "bootstrap/rankfile.h"
+#include "bootstrap/hosts/rankfile.h"
 #include "mpiexec/options/number_lists.h"
 #include "mpiexec/placement/choose_binding.h"
 #include "pmi_wire/extensions.h"

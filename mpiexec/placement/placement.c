@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "bootstrap/hostfile.h"
+#include "bootstrap/hosts/hostfile.h"
 #include "mpiexec/placement/arrange_hosts.h"
 
 #include <stdlib.h>

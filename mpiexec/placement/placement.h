@@ -2,7 +2,7 @@
  * over when they run out. Each app, and each spawned job, goes on where the last one stopped. */
 #pragma once
 
-#include "bootstrap/allocation.h"
+#include "bootstrap/allocation/allocation.h"
 #include "bootstrap/launcher.h"
 #include "job/spec.h"
 #include "mpiexec/placement/nodes.h"

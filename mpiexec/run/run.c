@@ -175,7 +175,7 @@ static void suspend(const struct run *run)
     console_hide_status(run->console);
     signal_ranks(run, SIGTSTP);
     children_warn_of_stop(run->children);
-    signals_suffer(SIGTSTP);
+    signals_act_by_default(SIGTSTP);
     signal_ranks(run, SIGCONT);
 }
 

@@ -267,7 +267,7 @@ static const char *look_up(const struct connect_back *launch, const char *name, 
     const struct allocation *allocation = launch->config.allocation;
     size_t index;
     bool found = allocation_find(allocation, name, &index);
-    *group = found && allocation->heterogeneous ? allocation->places[index] : 0;
+    *group = found && allocation->heterogeneous ? allocation->positions[index] : 0;
     return found ? allocation->hosts.hosts[index].name : name;
 }
 

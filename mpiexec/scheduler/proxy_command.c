@@ -50,8 +50,8 @@ static int command_for_proxy_args(const struct proxy_command *proxy_command,
     proxy_args_write(proxy_args, &argv);
     struct scheduler_launch launch = {
         .kind = config->kind,
-        .agent = config->config->agent,
-        .agent_args = &config->config->agent_args,
+        .program = config->config->agent,
+        .program_args = &config->config->agent_args,
         .allocation = config->allocation,
         .hosts = hosts,
         .proxy_argv = &argv,

@@ -1,5 +1,5 @@
 /* The input is variables, one a line, then an empty line and the contents of a node file. */
-#include "bootstrap/allocation.h"
+#include "bootstrap/allocation/allocation.h"
 #include "base/strings.h"
 #include "base/text.h"
 #include "tests/fuzz/fuzz.h"
@@ -32,7 +32,7 @@ static void require_all_found(const struct allocation *allocation)
         size_t index = SIZE_MAX;
         REQUIRE(allocation_find(allocation, allocation->hosts.hosts[i].name, &index));
         REQUIRE(index == i);
-        REQUIRE(i == 0 || allocation->places[i] >= allocation->places[i - 1]);
+        REQUIRE(i == 0 || allocation->positions[i] >= allocation->positions[i - 1]);
     }
 }
 

@@ -1,5 +1,5 @@
 /* The input is the contents of a hostfile. */
-#include "bootstrap/hostfile.h"
+#include "bootstrap/hosts/hostfile.h"
 #include "base/text.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/hosts.h"

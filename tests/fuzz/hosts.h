@@ -1,7 +1,7 @@
 /* hosts: what the targets that parse host names share. */
 #pragma once
 
-#include "bootstrap/hostlist.h"
+#include "bootstrap/hosts/hostlist.h"
 
 /* Whether the ranges in TEXT might name so many hosts that the fuzzer would crawl. */
 bool may_name_many_hosts(struct bytes text);

@@ -1,5 +1,5 @@
 /* The input is the contents of a rank file. */
-#include "bootstrap/rankfile.h"
+#include "bootstrap/hosts/rankfile.h"
 #include "base/text.h"
 #include "tests/fuzz/fuzz.h"
 

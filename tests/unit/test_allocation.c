@@ -1,5 +1,5 @@
-#include "bootstrap/allocation.h"
-#include "bootstrap/slurm_gres.h"
+#include "bootstrap/allocation/allocation.h"
+#include "bootstrap/allocation/slurm_gres.h"
 #include "tests/unit/check.h"
 
 #include <stdio.h>
@@ -41,7 +41,7 @@ static void assert_hosts(char *const *envp, enum scheduler scheduler, const char
     for (size_t i = 0; i < allocation.hosts.count; i++) {
         const struct host *host = &allocation.hosts.hosts[i];
         strings_adopt(&seen,
-                      text_format("%s:%u@%u", host->name, host->slots, allocation.places[i]));
+                      text_format("%s:%u@%u", host->name, host->slots, allocation.positions[i]));
     }
     assert_strings(&seen, expected);
     assert_int_equal(allocation.scheduler, scheduler);
@@ -273,7 +273,7 @@ TEST(a_large_machine_has_a_line_for_each_slot)
     assert_int_equal(allocation.hosts.count, NODES);
     assert_true(allocation_find(&allocation, "n99999", &index));
     assert_int_equal(allocation.hosts.hosts[index].slots, SLOTS);
-    assert_int_equal(allocation.places[index], NODES - 1);
+    assert_int_equal(allocation.positions[index], NODES - 1);
     allocation_free(&allocation);
     fclose(file.stream);
     buffer_free(&text);

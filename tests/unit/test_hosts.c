@@ -1,4 +1,4 @@
-#include "bootstrap/hostfile.h"
+#include "bootstrap/hosts/hostfile.h"
 #include "tests/unit/check.h"
 
 /* EXPECTED has "user@name:slots/max_slots" for each host. Frees LIST. */

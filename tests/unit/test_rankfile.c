@@ -1,4 +1,4 @@
-#include "bootstrap/rankfile.h"
+#include "bootstrap/hosts/rankfile.h"
 #include "tests/unit/check.h"
 
 static void assert_refused(struct bytes text, const char *complaint)

@@ -1,9 +1,9 @@
-#include "bootstrap/allocation.h"
+#include "bootstrap/allocation/allocation.h"
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "bootstrap/allocation_readers.h"
-#include "bootstrap/host_name.h"
+#include "bootstrap/allocation/allocation_readers.h"
+#include "bootstrap/hosts/host_name.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -174,7 +174,7 @@ static bool is_plain_name(struct bytes name)
 }
 
 static int add_new_host(struct allocation *allocation, struct bytes name, uint32_t slots,
-                        uint32_t place, struct error *err)
+                        uint32_t position, struct error *err)
 {
     if (!is_plain_name(name))
         return error_set(err, "'%s' is not a host name", text_excerpt(name).text);
@@ -184,8 +184,9 @@ static int add_new_host(struct allocation *allocation, struct bytes name, uint32
         return -1;
     if (allocation->hosts.count == index) /* it has no slots */
         return 0;
-    allocation->places = memory_grow(allocation->places, index, sizeof *allocation->places);
-    allocation->places[index] = place;
+    allocation->positions =
+        memory_grow(allocation->positions, index, sizeof *allocation->positions);
+    allocation->positions[index] = position;
 
     struct key key;
     const char *spelling = allocation->hosts.hosts[index].name;
@@ -195,12 +196,12 @@ static int add_new_host(struct allocation *allocation, struct bytes name, uint32
     return 0;
 }
 
-int allocation_add(struct allocation *allocation, struct bytes name, uint32_t slots, uint32_t place,
-                   struct error *err)
+int allocation_add(struct allocation *allocation, struct bytes name, uint32_t slots,
+                   uint32_t position, struct error *err)
 {
     const size_t *index = find_exactly(allocation, name);
     if (!index)
-        return add_new_host(allocation, name, slots, place, err);
+        return add_new_host(allocation, name, slots, position, err);
     struct host *host = &allocation->hosts.hosts[*index];
     if (slots > SLOTS_MAX - host->slots)
         return error_set(err, "%s has more than %d slots, which is the limit", host->name,
@@ -250,7 +251,7 @@ void allocation_free(struct allocation *allocation)
     hostlist_free(&allocation->chosen);
     free(allocation->command_variable);
     free(allocation->slurm_job);
-    free(allocation->places);
+    free(allocation->positions);
     table_free(&allocation->by_name, free);
     *allocation = (struct allocation){0};
 }

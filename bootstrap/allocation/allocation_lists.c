@@ -2,8 +2,8 @@
  * LoadLeveler, and in a variable under LSF. A file with a line for each slot can be larger than any
  * hostfile, so it is never held in memory. */
 #include "base/text.h"
-#include "bootstrap/allocation_readers.h"
-#include "bootstrap/textfile.h"
+#include "bootstrap/allocation/allocation_readers.h"
+#include "bootstrap/hosts/textfile.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -12,8 +12,8 @@ enum {
     LINE_LENGTH_MAX = 16 << 10
 };
 
-/* LINE is not blank. PLACE counts such lines, from 0. */
-typedef int line_parser(struct allocation *allocation, struct bytes line, uint32_t place,
+/* LINE is not blank. POSITION counts such lines, from 0. */
+typedef int line_parser(struct allocation *allocation, struct bytes line, uint32_t position,
                         struct error *err);
 
 static bool is_blank(char c)
@@ -39,36 +39,36 @@ static struct bytes next_word(struct bytes *rest)
     return word;
 }
 
-static int add_host_and_count(struct allocation *allocation, struct bytes *rest, uint32_t place,
+static int add_host_and_count(struct allocation *allocation, struct bytes *rest, uint32_t position,
                               struct error *err)
 {
     struct bytes name = next_word(rest);
     uint32_t slots;
     if (hostlist_parse_slots(next_word(rest), &slots, err) < 0)
         return error_prefix(err, "after '%s'", text_excerpt(name).text);
-    return allocation_add(allocation, name, slots, place, err);
+    return allocation_add(allocation, name, slots, position, err);
 }
 
-static int parse_slot_line(struct allocation *allocation, struct bytes line, uint32_t place,
+static int parse_slot_line(struct allocation *allocation, struct bytes line, uint32_t position,
                            struct error *err)
 {
     while (is_blank(line.data[line.len - 1]))
         line.len--;
-    return allocation_add(allocation, line, 1, place, err);
+    return allocation_add(allocation, line, 1, position, err);
 }
 
 /* A queue and a binding follow the count. */
-static int parse_grid_engine_line(struct allocation *allocation, struct bytes line, uint32_t place,
-                                  struct error *err)
+static int parse_grid_engine_line(struct allocation *allocation, struct bytes line,
+                                  uint32_t position, struct error *err)
 {
-    return add_host_and_count(allocation, &line, place, err);
+    return add_host_and_count(allocation, &line, position, err);
 }
 
 static int read_lines(struct allocation *allocation, FILE *file, const char *path,
                       line_parser *parse, struct error *err)
 {
     char text[LINE_LENGTH_MAX];
-    uint32_t place = 0;
+    uint32_t position = 0;
     for (size_t number = 1; fgets_unlocked(text, sizeof text, file); number++) {
         struct bytes line = bytes_of(text);
         bool is_whole = line.len > 0 && (text[line.len - 1] == '\n' || feof_unlocked(file));
@@ -78,7 +78,7 @@ static int read_lines(struct allocation *allocation, FILE *file, const char *pat
             return error_set(err, "%s has more than %d lines, which is the limit", path, SLOTS_MAX);
         line = skip_blanks(textfile_without_mark(line));
         line = bytes_split(&line, '#');
-        if (line.len > 0 && parse(allocation, line, place++, err) < 0)
+        if (line.len > 0 && parse(allocation, line, position++, err) < 0)
             return error_prefix(err, "%s:%zu", path, number);
     }
     if (ferror(file))
@@ -129,8 +129,8 @@ int allocation_read_lsf(struct allocation *allocation, char *const *envp, struct
     if (!pairs)
         return error_set(err, "LSB_MCPU_HOSTS is not set");
     struct bytes rest = skip_blanks(bytes_of(pairs));
-    for (uint32_t place = 0; rest.len > 0; place++) {
-        if (add_host_and_count(allocation, &rest, place, err) < 0)
+    for (uint32_t position = 0; rest.len > 0; position++) {
+        if (add_host_and_count(allocation, &rest, position, err) < 0)
             return error_prefix(err, "LSB_MCPU_HOSTS");
     }
     return allocation->hosts.count > 0 ? 0 : error_set(err, "LSB_MCPU_HOSTS names no host");

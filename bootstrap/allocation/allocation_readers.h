@@ -1,7 +1,7 @@
 /* allocation_readers: what allocation.c and the reader of each scheduler share. */
 #pragma once
 
-#include "bootstrap/allocation.h"
+#include "bootstrap/allocation/allocation.h"
 
 /* Errors name the variable or the file. */
 typedef int allocation_reader(struct allocation *allocation, char *const *envp, struct error *err);
@@ -17,6 +17,6 @@ allocation_reader allocation_read_loadleveler;
 int allocation_read_node_file(struct allocation *allocation, char *const *envp,
                               const char *variable, struct error *err);
 
-/* Gives SLOTS more to the host NAME, which keeps the PLACE that it had first. */
-int allocation_add(struct allocation *allocation, struct bytes name, uint32_t slots, uint32_t place,
-                   struct error *err);
+/* Gives SLOTS more to the host NAME, which keeps the POSITION that it had first. */
+int allocation_add(struct allocation *allocation, struct bytes name, uint32_t slots,
+                   uint32_t position, struct error *err);

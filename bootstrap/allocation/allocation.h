@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "bootstrap/hostlist.h"
+#include "bootstrap/hosts/hostlist.h"
 
 enum scheduler {
     SCHEDULER_NONE,
@@ -20,7 +20,7 @@ struct allocation {
     enum scheduler scheduler;
     struct hostlist hosts; /* in the scheduler's order and spelling, with slots */
     /* For each host: Slurm's het group, or its first line in the PBS node file, from 0. */
-    uint32_t *places;
+    uint32_t *positions;
     bool heterogeneous;
     struct table by_name;
     struct hostlist chosen; /* from the user's own version of the PBS node file, if there is one */

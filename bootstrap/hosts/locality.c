@@ -1,6 +1,6 @@
-#include "bootstrap/locality.h"
+#include "bootstrap/hosts/locality.h"
 
-#include "bootstrap/host_name.h"
+#include "bootstrap/hosts/host_name.h"
 
 #include <ifaddrs.h>
 #include <netdb.h>

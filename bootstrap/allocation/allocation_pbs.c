@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "base/strings.h"
 #include "base/text.h"
-#include "bootstrap/allocation_readers.h"
-#include "bootstrap/textfile.h"
+#include "bootstrap/allocation/allocation_readers.h"
+#include "bootstrap/hosts/textfile.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * job has such a pair for each of its groups. */
 #include "base/memory.h"
 #include "base/text.h"
-#include "bootstrap/allocation_readers.h"
+#include "bootstrap/allocation/allocation_readers.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
-#include "bootstrap/hostfile.h"
+#include "bootstrap/hosts/hostfile.h"
 
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "bootstrap/textfile.h"
+#include "bootstrap/hosts/textfile.h"
 
 #include <ctype.h>
 #include <stdlib.h>

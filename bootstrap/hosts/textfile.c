@@ -1,4 +1,4 @@
-#include "bootstrap/textfile.h"
+#include "bootstrap/hosts/textfile.h"
 
 #include <stdio.h>
 #include <string.h>

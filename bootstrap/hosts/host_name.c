@@ -1,4 +1,4 @@
-#include "bootstrap/host_name.h"
+#include "bootstrap/hosts/host_name.h"
 
 #include "base/memory.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "bootstrap/hostlist.h"
+#include "bootstrap/hosts/hostlist.h"
 
 #include "base/memory.h"
 #include "base/table.h"

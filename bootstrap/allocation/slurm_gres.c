@@ -1,8 +1,8 @@
-#include "bootstrap/slurm_gres.h"
+#include "bootstrap/allocation/slurm_gres.h"
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "bootstrap/slurm_caller.h"
+#include "bootstrap/allocation/slurm_caller.h"
 #include "process/descriptors.h"
 #include "process/program.h"
 #include "process/start.h"

@@ -1,9 +1,9 @@
-#include "bootstrap/aliases.h"
+#include "bootstrap/hosts/aliases.h"
 
 #include "base/memory.h"
 #include "base/strings.h"
 #include "base/text.h"
-#include "bootstrap/host_name.h"
+#include "bootstrap/hosts/host_name.h"
 
 #include <netdb.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
-#include "bootstrap/hosts_file.h"
+#include "bootstrap/hosts/etc_hosts.h"
 
 #include "base/text.h"
-#include "bootstrap/host_name.h"
+#include "bootstrap/hosts/host_name.h"
 
 #include <netdb.h>
 #include <stdio.h>
@@ -16,7 +16,7 @@ static bool is_of_one_host(const char *address)
            !text_equal(address, "::1") && !text_equal(address, "::");
 }
 
-static void add_line(struct hosts_file *file, char *line)
+static void add_line(struct etc_hosts *file, char *line)
 {
     line[strcspn(line, "#")] = '\0';
     char *rest = NULL;
@@ -31,7 +31,7 @@ static void add_line(struct hosts_file *file, char *line)
     }
 }
 
-static void read_file(struct hosts_file *file)
+static void read_file(struct etc_hosts *file)
 {
     file->is_read = true;
     FILE *stream = fopen(_PATH_HOSTS, "re");
@@ -45,7 +45,7 @@ static void read_file(struct hosts_file *file)
     fclose(stream);
 }
 
-const char *hosts_file_address(struct hosts_file *file, const char *name)
+const char *etc_hosts_address(struct etc_hosts *file, const char *name)
 {
     if (!file->is_read)
         read_file(file);
@@ -59,9 +59,9 @@ const char *hosts_file_address(struct hosts_file *file, const char *name)
     return address;
 }
 
-const char *hosts_file_first_name(struct hosts_file *file, const char *name)
+const char *etc_hosts_first_name(struct etc_hosts *file, const char *name)
 {
-    const char *address = hosts_file_address(file, name);
+    const char *address = etc_hosts_address(file, name);
     if (!address)
         return name;
     const char *first = table_get(&file->first_names, bytes_of(address));
@@ -70,7 +70,7 @@ const char *hosts_file_first_name(struct hosts_file *file, const char *name)
     return first && !host_name_same_series(first, name) ? first : name;
 }
 
-void hosts_file_free(struct hosts_file *file)
+void etc_hosts_free(struct etc_hosts *file)
 {
     table_free(&file->addresses, free);
     table_free(&file->first_names, free);

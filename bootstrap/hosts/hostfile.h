@@ -2,7 +2,7 @@
  * Open MPI's ("a slots=2"). Errors name the file and the line. */
 #pragma once
 
-#include "bootstrap/hostlist.h"
+#include "bootstrap/hosts/hostlist.h"
 
 /* Both append to LIST. A file with no slots is an error. */
 int hostfile_read(struct hostlist *list, const char *path, struct error *err);

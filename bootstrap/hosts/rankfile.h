@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/strings.h"
-#include "bootstrap/hostlist.h"
+#include "bootstrap/hosts/hostlist.h"
 
 /* Starts zeroed. Both lists have one entry for each rank, from 0. */
 struct rankfile {

@@ -1,4 +1,4 @@
-#include "bootstrap/slurm_caller.h"
+#include "bootstrap/allocation/slurm_caller.h"
 
 #include "base/memory.h"
 #include "base/text.h"

@@ -1,8 +1,8 @@
-#include "bootstrap/rankfile.h"
+#include "bootstrap/hosts/rankfile.h"
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "bootstrap/textfile.h"
+#include "bootstrap/hosts/textfile.h"
 
 #include <stdlib.h>
 #include <string.h>
