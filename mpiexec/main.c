@@ -37,7 +37,7 @@ static int inspect(uint32_t pid)
 {
     struct buffer report = {0};
     struct error err;
-    int result = inspect_client_job(pid, &report, &err);
+    int result = inspect_client_ask(pid, &report, &err);
     fputs(buffer_text(&report), stdout);
     buffer_free(&report);
     return result < 0 ? complain(&err, 1) : finish_stdout();

@@ -6,4 +6,4 @@ mpiexec_diagnosis_libdiagnosis_a_SOURCES = \
     mpiexec/diagnosis/inspection.c mpiexec/diagnosis/inspection.h \
     mpiexec/diagnosis/mpir.c mpiexec/diagnosis/mpir.h \
     mpiexec/diagnosis/report.c mpiexec/diagnosis/report.h \
-    mpiexec/diagnosis/report_contents.h
+    mpiexec/diagnosis/json/report_contents.h

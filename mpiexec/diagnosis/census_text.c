@@ -57,7 +57,7 @@ static int by_size(const void *left, const void *right)
 
 /* Moves the ranks of spawned jobs that have exited to the end, and returns how many groups are
  * left. A long run has many, and they would crowd out those that are stuck. */
-static size_t set_history_aside(struct census *census)
+static size_t move_exited_to_end(struct census *census)
 {
     size_t current = 0;
     for (size_t i = 0; i < census->count; i++) {
@@ -74,10 +74,10 @@ static size_t set_history_aside(struct census *census)
  * must go, the largest stays and then the smallest, since the odd ones out are the likely cause. */
 static size_t choose(struct census *census, size_t limit)
 {
-    for (size_t kept = limit; set_history_aside(census) > limit && kept-- > 0;)
+    for (size_t kept = limit; move_exited_to_end(census) > limit && kept-- > 0;)
         census_fold(census, kept);
     struct census_group *groups = census->groups;
-    size_t shown = census->count > limit ? set_history_aside(census) : census->count;
+    size_t shown = census->count > limit ? move_exited_to_end(census) : census->count;
     if (shown > limit) {
         qsort(groups, shown, sizeof *groups, by_size);
         struct census_group largest = groups[shown - 1];
@@ -134,7 +134,7 @@ static void write_limit(uint32_t kib, struct buffer *out)
                   is_large ? kib >> 10 : kib, is_large ? "MiB" : "KiB");
 }
 
-static void write_deed(const struct page *page, const struct census_group *group)
+static void write_activity(const struct page *page, const struct census_group *group)
 {
     buffer_printf(page->out, "%s%s", verbs[group->state][group->count != 1],
                   text_excerpt(bytes_of(group->text)).text);
@@ -199,7 +199,7 @@ static void write_lines(struct census *census, const struct job_table *job_table
         buffer_printf(out, "  ");
         write_ranks(&census->groups[i], out);
         buffer_printf(out, ": ");
-        write_deed(&page, &census->groups[i]);
+        write_activity(&page, &census->groups[i]);
         write_detail(&page, &census->groups[i]);
         buffer_append_char(out, '\n');
     }
@@ -208,7 +208,7 @@ static void write_lines(struct census *census, const struct job_table *job_table
         buffer_printf(out, "  and %u more rank%s, elsewhere\n", hidden, text_plural(hidden));
 }
 
-/* A scheduler's nodes become links only once all of them have checked in. */
+/* A scheduler's nodes become our children only once all of them have checked in. */
 static uint64_t count_unheard_of(const struct census *census, const struct job_table *job_table)
 {
     uint64_t total = 0;
@@ -255,7 +255,7 @@ void census_write_deadlock(struct census *census, const struct job_table *job_ta
         buffer_printf(out, "%s", i ? "; " : "");
         write_ranks(&plain.groups[i], out);
         buffer_append_char(out, ' ');
-        write_deed(&page, &plain.groups[i]);
+        write_activity(&page, &plain.groups[i]);
     }
     if (count_hidden(&plain, shown) > 0)
         buffer_printf(out, "; and %u more", count_hidden(&plain, shown));

@@ -22,25 +22,25 @@ enum {
     READ_SIZE = 4096,
 };
 
-struct finds {
+struct found_jobs {
     size_t count;
     struct buffer pids; /* such as "12, 34" */
     int fd;             /* to the first */
     pid_t pid;
 };
 
-/* Anybody can choose any name, so only the kernel's word counts. */
-static void try_inspect_server(const char *name, struct finds *finds)
+/* Anybody can bind any name, so the owner is taken from the socket's credentials. */
+static void try_socket(const char *name, struct found_jobs *found)
 {
     pid_t pid;
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0)
         return;
-    if (inspect_server_connect(fd, name) == 0 && inspect_server_leads_to_us(fd, &pid)) {
-        buffer_printf(&finds->pids, "%s%d", finds->count ? ", " : "", pid);
-        if (finds->count++ == 0) {
-            finds->fd = fd;
-            finds->pid = pid;
+    if (inspect_server_connect(fd, name) == 0 && inspect_server_peer_is_ours(fd, &pid)) {
+        buffer_printf(&found->pids, "%s%d", found->count ? ", " : "", pid);
+        if (found->count++ == 0) {
+            found->fd = fd;
+            found->pid = pid;
             return;
         }
     }
@@ -49,7 +49,7 @@ static void try_inspect_server(const char *name, struct finds *finds)
 
 /* Connections to an inspection socket are listed under its name too, but not with a listener's
  * flags. */
-static void search(const char *prefix, struct finds *finds)
+static void search(const char *prefix, struct found_jobs *found)
 {
     FILE *sockets = fopen("/proc/net/unix", "re");
     if (!sockets)
@@ -58,12 +58,12 @@ static void search(const char *prefix, struct finds *finds)
         line[strcspn(line, "\n")] = '\0';
         const char *name = strchr(line, '@');
         if (name && text_after(name + 1, prefix) && strstr(line, " 00010000 "))
-            try_inspect_server(name + 1, finds);
+            try_socket(name + 1, found);
     }
     fclose(sockets);
 }
 
-static int find_job(uint32_t pid, struct finds *finds, struct error *err)
+static int find_job(uint32_t pid, struct found_jobs *found, struct error *err)
 {
     if (pid && kill((pid_t)pid, 0) < 0)
         return error_set(err,
@@ -74,15 +74,15 @@ static int find_job(uint32_t pid, struct finds *finds, struct error *err)
     char *prefix = pid ? text_format(INSPECT_SERVER_PREFIX "%u-%u-", geteuid(), pid)
                        : text_format(INSPECT_SERVER_PREFIX "%u-", geteuid());
     double deadline = loop_now() + SEARCH_SECONDS;
-    for (search(prefix, finds); !finds->count && loop_now() < deadline; search(prefix, finds))
+    for (search(prefix, found); !found->count && loop_now() < deadline; search(prefix, found))
         usleep(SEARCH_PAUSE_US);
     free(prefix);
-    if (finds->count > 1)
-        return error_set(err, "you have %zu jobs here; give --inspect one of %s", finds->count,
-                         finds->pids.data);
-    if (finds->count == 0 && pid)
+    if (found->count > 1)
+        return error_set(err, "you have %zu jobs here; give --inspect one of %s", found->count,
+                         found->pids.data);
+    if (found->count == 0 && pid)
         return error_set(err, "process %u is not the mpiexec of a job of yours", pid);
-    return finds->count ? 0 : error_set(err, "you have no job whose mpiexec runs on this machine");
+    return found->count ? 0 : error_set(err, "you have no job whose mpiexec runs on this machine");
 }
 
 static int ask(int fd, pid_t pid, struct buffer *report, struct error *err)
@@ -101,12 +101,12 @@ static int ask(int fd, pid_t pid, struct buffer *report, struct error *err)
     }
 }
 
-int inspect_client_job(uint32_t pid, struct buffer *report, struct error *err)
+int inspect_client_ask(uint32_t pid, struct buffer *report, struct error *err)
 {
-    struct finds finds = {0};
-    int result = find_job(pid, &finds, err) < 0 ? -1 : ask(finds.fd, finds.pid, report, err);
-    if (finds.count > 0)
-        close(finds.fd);
-    buffer_free(&finds.pids);
+    struct found_jobs found = {0};
+    int result = find_job(pid, &found, err) < 0 ? -1 : ask(found.fd, found.pid, report, err);
+    if (found.count > 0)
+        close(found.fd);
+    buffer_free(&found.pids);
     return result;
 }

@@ -7,4 +7,4 @@
 #include <stdint.h>
 
 /* PID is that of the job's mpiexec, or 0 for this user's only one. */
-int inspect_client_job(uint32_t pid, struct buffer *report, struct error *err);
+int inspect_client_ask(uint32_t pid, struct buffer *report, struct error *err);

@@ -13,13 +13,13 @@
 #define RETRY_SECONDS 1.0
 
 enum {
-    INSPECT_CALLERS_MAX = 16,
+    CLIENTS_MAX = 16,
     RANDOM_BYTES = 8,
 };
 
-struct inspect_caller {
+struct inspect_client {
     struct inspect_server *server;
-    struct event *readable; /* NULL if the place is free */
+    struct event *readable; /* NULL if this entry is free */
     bool has_asked;
 };
 
@@ -28,8 +28,8 @@ struct inspect_server {
     loop_callback *asked;
     void *arg;
     struct event *opening;
-    struct event *knocked;
-    struct inspect_caller inspect_callers[INSPECT_CALLERS_MAX];
+    struct event *listening;
+    struct inspect_client clients[CLIENTS_MAX];
     size_t next_evicted;
 };
 
@@ -55,7 +55,7 @@ int inspect_server_connect(int fd, const char *name)
     return connect(fd, (struct sockaddr *)&address, length);
 }
 
-bool inspect_server_leads_to_us(int fd, pid_t *pid)
+bool inspect_server_peer_is_ours(int fd, pid_t *pid)
 {
     struct ucred peer = {0};
     socklen_t length = sizeof peer;
@@ -72,64 +72,63 @@ static void close_socket(struct event **event)
         close(fd);
 }
 
-static void dismiss(struct inspect_caller *inspect_caller)
+static void close_client(struct inspect_client *client)
 {
-    close_socket(&inspect_caller->readable);
-    inspect_caller->has_asked = false;
+    close_socket(&client->readable);
+    client->has_asked = false;
 }
 
-static void on_inspect_caller(void *arg)
+static void on_request(void *arg)
 {
-    struct inspect_caller *inspect_caller = arg;
+    struct inspect_client *client = arg;
     char byte;
-    if (read(event_get_fd(inspect_caller->readable), &byte, 1) != 1 || inspect_caller->has_asked) {
-        dismiss(inspect_caller);
+    if (read(event_get_fd(client->readable), &byte, 1) != 1 || client->has_asked) {
+        close_client(client);
         return;
     }
-    inspect_caller->has_asked = true;
-    inspect_caller->server->asked(inspect_caller->server->arg);
+    client->has_asked = true;
+    client->server->asked(client->server->arg);
 }
 
-/* A free place, or else that of a client who has said nothing. NULL if all have asked. */
-static struct inspect_caller *make_room(struct inspect_server *server)
+/* A free entry, or else that of a client who has said nothing. NULL if all have asked. */
+static struct inspect_client *make_room(struct inspect_server *server)
 {
-    for (size_t i = 0; i < INSPECT_CALLERS_MAX; i++) {
-        if (!server->inspect_callers[i].readable)
-            return &server->inspect_callers[i];
+    for (size_t i = 0; i < CLIENTS_MAX; i++) {
+        if (!server->clients[i].readable)
+            return &server->clients[i];
     }
-    for (size_t i = 0; i < INSPECT_CALLERS_MAX; i++) {
-        struct inspect_caller *inspect_caller =
-            &server->inspect_callers[server->next_evicted++ % INSPECT_CALLERS_MAX];
-        if (!inspect_caller->has_asked) {
-            dismiss(inspect_caller);
-            return inspect_caller;
+    for (size_t i = 0; i < CLIENTS_MAX; i++) {
+        struct inspect_client *client = &server->clients[server->next_evicted++ % CLIENTS_MAX];
+        if (!client->has_asked) {
+            close_client(client);
+            return client;
         }
     }
     return NULL;
 }
 
-static void on_knock(void *arg)
+static void on_connection(void *arg)
 {
     struct inspect_server *server = arg;
-    int fd = accept4(event_get_fd(server->knocked), NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    int fd = accept4(event_get_fd(server->listening), NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
-        close_socket(&server->knocked);
+        close_socket(&server->listening);
         loop_after(server->opening, RETRY_SECONDS);
     }
     if (fd < 0)
         return;
     pid_t pid;
-    struct inspect_caller *inspect_caller =
-        inspect_server_leads_to_us(fd, &pid) ? make_room(server) : NULL;
-    if (inspect_caller)
-        *inspect_caller = (struct inspect_caller){
-            server, loop_watch(server->loop, fd, on_inspect_caller, inspect_caller), false};
+    struct inspect_client *client =
+        inspect_server_peer_is_ours(fd, &pid) ? make_room(server) : NULL;
+    if (client)
+        *client = (struct inspect_client){server, loop_watch(server->loop, fd, on_request, client),
+                                          false};
     else
         close(fd);
 }
 
 /* If this fails, the job runs as well without. */
-static void open_inspect_server(void *arg)
+static void start_listening(void *arg)
 {
     struct inspect_server *server = arg;
     struct error ignored;
@@ -138,7 +137,7 @@ static void open_inspect_server(void *arg)
         text_format(INSPECT_SERVER_PREFIX "%u-%d-%s", geteuid(), getpid(), digits ? digits : "");
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd >= 0 && inspect_server_bind(fd, name) == 0 && listen(fd, SOMAXCONN) == 0)
-        server->knocked = loop_watch(server->loop, fd, on_knock, server);
+        server->listening = loop_watch(server->loop, fd, on_connection, server);
     else if (fd >= 0)
         close(fd);
     free(name);
@@ -150,7 +149,7 @@ struct inspect_server *inspect_server_create(struct event_base *loop, loop_callb
 {
     struct inspect_server *server = memory_zeroed(1, sizeof *server);
     *server = (struct inspect_server){.loop = loop, .asked = asked, .arg = arg};
-    server->opening = loop_timer(loop, open_inspect_server, server);
+    server->opening = loop_timer(loop, start_listening, server);
     loop_after(server->opening, OPENING_DELAY_SECONDS);
     return server;
 }
@@ -159,9 +158,9 @@ void inspect_server_destroy(struct inspect_server *server)
 {
     if (!server)
         return;
-    for (size_t i = 0; i < INSPECT_CALLERS_MAX; i++)
-        dismiss(&server->inspect_callers[i]);
-    close_socket(&server->knocked);
+    for (size_t i = 0; i < CLIENTS_MAX; i++)
+        close_client(&server->clients[i]);
+    close_socket(&server->listening);
     loop_forget(&server->opening);
     free(server);
 }
@@ -169,11 +168,10 @@ void inspect_server_destroy(struct inspect_server *server)
 /* A report is one screen, which a new socket has room for. */
 void inspect_server_answer(struct inspect_server *server, struct bytes report)
 {
-    for (struct inspect_caller *one = server->inspect_callers;
-         one < server->inspect_callers + INSPECT_CALLERS_MAX; one++) {
+    for (struct inspect_client *one = server->clients; one < server->clients + CLIENTS_MAX; one++) {
         if (one->has_asked) {
             send(event_get_fd(one->readable), report.data, report.len, MSG_NOSIGNAL);
-            dismiss(one);
+            close_client(one);
         }
     }
 }

@@ -23,7 +23,7 @@ void inspect_server_destroy(struct inspect_server *server);
 void inspect_server_answer(struct inspect_server *server, struct bytes report);
 
 /* Whether the other end of FD is this user's. *PID becomes its process. */
-bool inspect_server_leads_to_us(int fd, pid_t *pid);
+bool inspect_server_peer_is_ours(int fd, pid_t *pid);
 
 /* Calls bind or connect with the abstract NAME. */
 int inspect_server_bind(int fd, const char *name);

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Between two looks at a job of which some nodes stand still, as a share of --deadlock-after. */
-#define LOOK_INTERVAL_SHARE 0.2
+/* The time between two checks for a deadlock, as a share of --deadlock-after. */
+#define CHECK_INTERVAL_SHARE 0.2
 
 enum {
     STATES_MS = 2000,
@@ -22,7 +22,7 @@ enum {
 enum purpose {
     PURPOSE_NONE,
     PURPOSE_DEADLOCK,
-    PURPOSE_INSPECT_CALLER,
+    PURPOSE_INSPECT,
     PURPOSE_TIME_LIMIT,
 };
 
@@ -31,17 +31,17 @@ struct inspection {
     struct inspect_server *inspect_server;
     double started;
 
-    enum purpose purpose; /* of the census under way; a later one replaces an earlier */
+    enum purpose purpose; /* of the census under way; one that is later in the enum replaces it */
     uint32_t id;
     struct census_reduce *census_reduce;
     struct buffer report;
 
     double last_exit;
-    double next_look;
+    double next_check;
     bool deadlock_told;
 };
 
-static void judge(struct inspection *inspection, struct census *census)
+static void report_if_deadlocked(struct inspection *inspection, struct census *census)
 {
     const struct run *run = inspection->run;
     double limit = run->config->deadlock_after;
@@ -87,7 +87,7 @@ static void on_census(void *arg, enum census_part part, struct census *census)
         return;
     if (inspection->purpose == PURPOSE_DEADLOCK) {
         inspection->purpose = PURPOSE_NONE;
-        judge(inspection, census);
+        report_if_deadlocked(inspection, census);
     } else if (part == CENSUS_STATES) {
         write_states(inspection, census);
     } else {
@@ -114,7 +114,7 @@ static void begin(struct inspection *inspection, enum purpose purpose, uint32_t 
 
 static void on_asked(void *arg)
 {
-    begin(arg, PURPOSE_INSPECT_CALLER, STACKS_MS);
+    begin(arg, PURPOSE_INSPECT, STACKS_MS);
 }
 
 struct inspection *inspection_create(struct run *run)
@@ -157,14 +157,14 @@ static void suspect_deadlock(struct inspection *inspection, uint32_t quiet_ms)
     double limit = inspection->run->config->deadlock_after;
     double now = loop_now();
     if (limit == 0 || inspection->deadlock_told || quiet_ms / 1e3 < limit ||
-        now < inspection->next_look)
+        now < inspection->next_check)
         return;
-    inspection->next_look = now + limit * LOOK_INTERVAL_SHARE;
+    inspection->next_check = now + limit * CHECK_INTERVAL_SHARE;
     begin(inspection, PURPOSE_DEADLOCK, 0);
 }
 
-int inspection_hear(struct inspection *inspection, uint32_t child, const struct message *message,
-                    struct error *err)
+int inspection_receive(struct inspection *inspection, uint32_t child, const struct message *message,
+                       struct error *err)
 {
     if (message->type == MESSAGE_CENSUS)
         return census_reduce_hear(inspection->census_reduce, child, message, err);

@@ -1,5 +1,5 @@
-/* inspection: mpiexec's part in finding out why a job is stuck. It has the proxies take a census
- * when the user asks, when the time limit has come, and when a node's ranks are all blocked. */
+/* inspection: detects deadlocks, and makes the report for --inspect and --timeout. Each begins with
+ * a census, in which the proxies report what every rank is doing. */
 #pragma once
 
 #include "control/message.h"
@@ -20,9 +20,9 @@ void inspection_time_out(struct inspection *inspection);
 /* Prints what there is of such a report, and ends the job now. Otherwise it does nothing. */
 void inspection_cut_short(struct inspection *inspection);
 
-/* Takes a child's census, or its word of a standstill. */
-int inspection_hear(struct inspection *inspection, uint32_t child, const struct message *message,
-                    struct error *err);
+/* Takes a child's census, or its notice that all ranks of a node are blocked. */
+int inspection_receive(struct inspection *inspection, uint32_t child, const struct message *message,
+                       struct error *err);
 
 /* What a rank sent last may still be on its way, so its end counts as progress. */
 void inspection_note_exit(struct inspection *inspection);

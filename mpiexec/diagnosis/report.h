@@ -2,7 +2,7 @@
 #pragma once
 
 #include "control/message.h"
-#include "mpiexec/diagnosis/report_contents.h"
+#include "mpiexec/diagnosis/json/report_contents.h"
 #include "mpiexec/placement/nodes.h"
 
 struct report;

@@ -25,7 +25,7 @@ void dialect_note_option(struct dialect_signs *signs, struct bytes word)
         if (own_options[dialect] && options_spell(own_options[dialect], word))
             signs->of_options = dialect;
     }
-    /* Hydra takes the first two as well, but its manual writes them with one dash. */
+    /* Hydra has -map-by and -bind-to as well, but its manual writes them with one dash. */
     if (bytes_equal(word, bytes_of("--map-by")) || bytes_equal(word, bytes_of("--bind-to")) ||
         options_spell("--tag-output, --merge-stderr-to-stdout, --tune", word))
         signs->likely = DIALECT_OPEN_MPI;

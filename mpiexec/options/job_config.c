@@ -13,7 +13,7 @@
 
 #define DEFAULT_GRACE_SECONDS 10.0
 
-/* What a first reading of the command line has brought to light. */
+/* The sources of defaults, as found by a first reading of the command line. */
 struct sources {
     enum dialect dialect;
     bool open_mpi_variables;
@@ -35,10 +35,10 @@ static int read_defaults_file(struct parser *parser, struct error *err)
     return result;
 }
 
-/* So that hosts from anywhere else replace them, in whichever form. */
+/* Hosts from the file of defaults must yield to any others, whether those are a list or a file. */
 static void make_hosts_defaults(struct job_config *config)
 {
-    struct segment *first = &config->segments[0];
+    struct command_segment *first = &config->segments[0];
     if (first->argv.count > 0)
         return;
     if (first->hosts || config->host_file)
@@ -166,8 +166,8 @@ static void add_intel_variables(struct strings *intel, const struct strings *env
     }
 }
 
-/* The line decides which defaults there are, and they lie under it. So if it brings any to light,
- * all is read again. */
+/* The command line decides which defaults apply, and it also overrides them. So if a first reading
+ * finds any, they are applied and the command line is read again. */
 static int parse_with_defaults(struct job_config *config, char **argv, struct sources *sources,
                                struct error *err)
 {
@@ -231,7 +231,7 @@ double job_config_grace(const struct job_config *config)
     return config->grace < 0 ? DEFAULT_GRACE_SECONDS : config->grace;
 }
 
-static void free_segment(struct segment *segment)
+static void free_segment(struct command_segment *segment)
 {
     strings_free(&segment->listed);
     strings_free(&segment->env);
@@ -245,7 +245,7 @@ void job_config_free(struct job_config *config)
         free_segment(&config->segments[i]);
     free_segment(&config->all);
     strings_free(&config->owned);
-    strings_free(&config->agent_args);
+    strings_free(&config->launcher_args);
     strings_free(&config->ssh_args);
     strings_free(&config->remote_shell);
     strings_free(&config->tune_files);

@@ -3,8 +3,8 @@
 
 #include "base/strings.h"
 #include "bootstrap/launcher.h"
+#include "job/spec.h"
 #include "mpiexec/options/output_style.h"
-#include "mpiexec/placement/placement.h"
 
 #include <stdint.h>
 
@@ -14,8 +14,8 @@ enum inheritance {
     INHERIT_NONE,
 };
 
-/* The options before one program, and the program. */
-struct segment {
+/* One part of the command line between colons: a program and the options before it. */
+struct command_segment {
     uint32_t ranks;    /* 0: not said */
     const char *sizes; /* -soft: the numbers of ranks that will do */
     const char *hosts;
@@ -26,6 +26,12 @@ struct segment {
     struct strings env;    /* NAME=VALUE */
     struct strings psets;
     struct strings argv;
+};
+
+enum host_order {
+    ORDER_AS_LISTED,
+    ORDER_ASCENDING, /* by slots */
+    ORDER_DESCENDING,
 };
 
 /* What a rank's failure does to the others. */
@@ -47,16 +53,16 @@ enum job_config_action {
 struct dialect_signs {
     int named;               /* by --dialect; DIALECT_COUNT: not said */
     enum dialect of_options; /* the only launcher that has one of the options */
-    enum dialect likely;     /* the same from weaker signs, which yield to a program's library */
+    enum dialect likely;     /* from weaker signs, which yield to the program's MPI library */
 };
 
 /* Its strings point into argv, the environment or `owned`. */
 struct job_config {
     int action;         /* an enum job_config_action */
     uint32_t inspected; /* the id of an mpiexec, or 0 for the only one */
-    struct segment *segments;
+    struct command_segment *segments;
     size_t segment_count;
-    struct segment all; /* -genv and its like */
+    struct command_segment all; /* -genv and its like */
     struct strings owned;
     const char *config_file; /* until it has been read */
     struct strings tune_files;
@@ -74,7 +80,7 @@ struct job_config {
     uint32_t ranks_per_node; /* 0: not said */
     bool has_ppn_option;     /* on the command line */
     uint32_t host_count;     /* 0: all */
-    const char *slot_object; /* or: a slot for each of these */
+    const char *slot_object; /* "core" or "hwthread", if -ppn asks for a slot for each */
     int by_node;
     int no_oversubscribe;
     const char *rank_map;
@@ -82,11 +88,11 @@ struct job_config {
 
     const char *scheduler;       /* NULL: detect it */
     enum launcher_kind launcher; /* LAUNCHER_KIND_COUNT: the scheduler's, or ssh */
-    const char *agent;           /* NULL: the launcher's own command */
-    struct strings agent_args;
+    const char *launcher_exec;   /* NULL: the launcher's own command */
+    struct strings launcher_args;
     struct strings ssh_args;     /* like them, but never for a scheduler's command */
-    struct strings remote_shell; /* Open MPI's, with its options; it may become the agent */
-    char *srun_args;             /* Open MPI's, which may become the agent's */
+    struct strings remote_shell; /* Open MPI's, with its options; it may become launcher_exec */
+    char *srun_args;             /* Open MPI's, which may become launcher_args */
     int forward_x11;
     const char *interface;
     const char *ports;
@@ -102,7 +108,7 @@ struct job_config {
     int policy; /* an enum failure_policy */
 
     struct strings binding;       /* settings for policy_parse */
-    size_t default_binding_count; /* of its first items, which are not from the command line */
+    size_t default_binding_count; /* so many of the first items are not from the command line */
     int count_threads;
     int report_bindings;
     int dry_run;
@@ -137,14 +143,14 @@ struct job_config {
 void job_config_init(struct job_config *config);
 
 /* Reads Open MPI's files, the user's file of defaults, variables, MCA parameters and then ARGV;
- * later ones win. REQUEST needs freeing whatever the result. */
+ * later ones win. CONFIG needs freeing whatever the result. */
 int job_config_parse(struct job_config *config, char **argv, struct error *err);
 
 /* The same with ARGV alone, and with no file opened. */
 int job_config_parse_words(struct job_config *config, char **argv, struct error *err);
 void job_config_free(struct job_config *config);
 
-/* A copy of TEXT that lasts as long as REQUEST. */
+/* A copy of TEXT that lasts as long as CONFIG. */
 char *job_config_keep(struct job_config *config, const char *text);
 
 /* The seconds between a signal that ends the job and SIGKILL. */

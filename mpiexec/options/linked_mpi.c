@@ -134,7 +134,7 @@ static bool may_be_program(const char *word)
     return word[0] != '-' && !strpbrk(word, "= \n") && !is_number;
 }
 
-struct linked_mpi linked_mpi(const struct segment *segment)
+struct linked_mpi linked_mpi(const struct command_segment *segment)
 {
     struct search search = {
         .wdir = segment->wdir ? segment->wdir : ".",

@@ -18,4 +18,4 @@ struct linked_mpi {
 
 /* A program that has none may be a wrapper, so its arguments are tried as programs too. For a
  * script that imports mpi4py, the library is that of its Python's mpi4py. */
-struct linked_mpi linked_mpi(const struct segment *segment);
+struct linked_mpi linked_mpi(const struct command_segment *segment);

@@ -33,7 +33,7 @@ char *mca_files_site_directory(void)
     return directory;
 }
 
-/* As installed, these have only comments. */
+/* Open MPI installs these files with nothing but comments in them. */
 char *mca_files_site_hostfile(const char *site)
 {
     static const char *const names[] = {"openmpi-default-hostfile", "prte-default-hostfile"};
@@ -51,7 +51,7 @@ char *mca_files_site_hostfile(const char *site)
     return NULL;
 }
 
-void mca_files_list_standing(const char *site, struct strings *paths)
+void mca_files_list_defaults(const char *site, struct strings *paths)
 {
     const char *named = getenv("OMPI_MCA_mca_base_param_files");
     if (named) {

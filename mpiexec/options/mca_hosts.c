@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "bootstrap/allocation/allocation.h"
 #include "mpiexec/options/shell_words.h"
 
 #include <string.h>
@@ -117,7 +118,7 @@ int mca_remote_shell(struct parser *parser, const struct mca_setting *setting, s
     strings_free(&words);
     if (setting->origin == MCA_FROM_COMMAND_LINE) {
         config->launcher = LAUNCHER_SSH;
-        config->agent = NULL;
+        config->launcher_exec = NULL;
     }
     return result;
 }
@@ -156,10 +157,11 @@ static bool uses_remote_shell(const struct job_config *config)
 static void settle_remote_shell(struct job_config *config)
 {
     const struct strings *shell = &config->remote_shell;
-    if (shell->count == 0 || config->agent || !uses_remote_shell(config))
+    if (shell->count == 0 || config->launcher_exec || !uses_remote_shell(config))
         return;
-    config->agent = shell->items[0];
-    config->launcher = text_equal(basename(config->agent), "ssh") ? LAUNCHER_SSH : LAUNCHER_RSH;
+    config->launcher_exec = shell->items[0];
+    config->launcher =
+        text_equal(basename(config->launcher_exec), "ssh") ? LAUNCHER_SSH : LAUNCHER_RSH;
     struct strings args = {0};
     strings_add_all(&args, &(struct strings){shell->items + 1, shell->count - 1});
     strings_add_all(&args, &config->ssh_args);
@@ -177,9 +179,9 @@ static bool uses_srun(const struct job_config *config)
 int mca_settle_launcher(struct job_config *config, struct error *err)
 {
     settle_remote_shell(config);
-    if (!config->srun_args || config->agent_args.count > 0 || !uses_srun(config))
+    if (!config->srun_args || config->launcher_args.count > 0 || !uses_srun(config))
         return 0;
-    if (parse_agent_args(&config->agent_args, (char *[]){config->srun_args, NULL}, err) < 0)
+    if (parse_launcher_args(&config->launcher_args, (char *[]){config->srun_args, NULL}, err) < 0)
         return error_prefix(err, "plm_slurm_args");
     return 0;
 }

@@ -79,12 +79,12 @@ static void add_site_hostfile(struct mca_sources *sources, const char *site)
     free(path);
 }
 
-static int add_standing_files(struct mca_sources *sources, struct error *err)
+static int add_default_files(struct mca_sources *sources, struct error *err)
 {
     struct strings paths = {0};
     char *site = mca_files_site_directory();
     add_site_hostfile(sources, site);
-    mca_files_list_standing(site, &paths);
+    mca_files_list_defaults(site, &paths);
     free(site);
     int result = 0;
     for (size_t i = 0; i < paths.count && result == 0; i++) {
@@ -122,7 +122,7 @@ int mca_sources_gather(struct mca_sources *sources, const struct job_config *con
                        struct error *err)
 {
     bool is_open_mpi = config->dialect == DIALECT_OPEN_MPI;
-    if (is_open_mpi && add_standing_files(sources, err) < 0)
+    if (is_open_mpi && add_default_files(sources, err) < 0)
         return -1;
     for (size_t i = 0; i < config->tune_files.count; i++) {
         if (add_tune_file(sources, config->tune_files.items[i], err) < 0)

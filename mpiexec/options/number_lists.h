@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* Appends a host for each rank, as "+nN" for place N in the job's list. */
+/* Appends a host for each rank, as "+nN" for index N in the job's list. */
 int number_lists_rank_map(const char *text, struct strings *hosts, struct error *err);
 
 /* SIZES is a list of "a", "a:b" and "a:b:step". *SIZE becomes the largest of them that is not above

@@ -68,7 +68,7 @@ static unsigned version_of_system(void)
     return version;
 }
 
-unsigned linked_open_mpi_version(const struct segment *segment)
+unsigned linked_open_mpi_version(const struct command_segment *segment)
 {
     struct linked_mpi linked = linked_mpi(segment);
     const char *path = getenv("LD_LIBRARY_PATH");

@@ -4,4 +4,4 @@
 #include "mpiexec/options/job_config.h"
 
 /* 5; 4 for that version and those before it; or 0 if SEGMENT has no Open MPI that we can find. */
-unsigned linked_open_mpi_version(const struct segment *segment);
+unsigned linked_open_mpi_version(const struct command_segment *segment);

@@ -194,7 +194,7 @@ int parse_pmix_mca(void *target, char *const *words, struct error *err)
 
 int parse_variable_list(void *target, char *const *words, struct error *err UNUSED)
 {
-    struct segment *segment = target;
+    struct command_segment *segment = target;
     segment->inheritance = INHERIT_NONE;
     for (struct bytes rest = bytes_of(words[0]); rest.len > 0;) {
         char *name = text_from_bytes(bytes_split(&rest, ','));
@@ -256,7 +256,7 @@ int parse_limits(void *target, char *const *words, struct error *err)
     return result < 0 ? -1 : parse_text(target, words, err);
 }
 
-/* Returns the place of WORD among CHOICES, which ends with NULL, or -1. */
+/* Returns the index of WORD among CHOICES, which ends with NULL, or -1. */
 static int choose(const char *word, const char *const *choices, struct error *err)
 {
     struct buffer all = {0};
@@ -302,7 +302,6 @@ int parse_dialect(void *target, char *const *words, struct error *err)
     return *(int *)target < 0 ? -1 : 1;
 }
 
-/* Within a node, ranks are always numbered in the order in which they are bound. */
 int parse_inheritance(void *target, char *const *words, struct error *err)
 {
     static const char *const choices[] = {"all", "none", NULL};
@@ -313,7 +312,7 @@ int parse_inheritance(void *target, char *const *words, struct error *err)
 
 /* Slurm puts --external-launcher in Hydra's variable. We tell srun that in a way that every version
  * takes; it must never reach ssh, nor replace what the user has put in another variable. */
-int parse_agent_args(void *target, char *const *words, struct error *err)
+int parse_launcher_args(void *target, char *const *words, struct error *err)
 {
     static const char slurm_mark[] = "--external-launcher";
     if (text_equal(words[0], slurm_mark))

@@ -23,20 +23,20 @@ option_parser parse_ranks, parse_node_count, parse_branch_count;
 option_parser parse_seconds, parse_some_seconds, parse_time_limit, parse_launch_timeout;
 
 /* struct strings */
-option_parser parse_listed, parse_pset, parse_variable, parse_export, parse_agent_args,
+option_parser parse_listed, parse_pset, parse_variable, parse_export, parse_launcher_args,
     parse_comma_list;
 option_parser parse_mca, parse_prte_mca, parse_pmix_mca;
 
 /* An enum, and an int that holds one. */
 option_parser parse_launcher, parse_host_order, parse_inheritance, parse_dialect;
 
-/* struct segment, struct singleton and struct request. */
+/* struct command_segment, struct singleton and struct job_config. */
 option_parser parse_variable_list;
 option_parser parse_singleton;
 option_parser parse_ranks_per_node, parse_inspect, parse_machine_file;
 
-/* struct request. These are in option_dialects.c. */
+/* struct job_config. These are in option_dialects.c. */
 option_parser parse_binding, parse_per_socket, parse_per_object;
 
-/* struct request. These are in option_directives.c. */
+/* struct job_config. These are in option_directives.c. */
 option_parser parse_display, parse_runtime_options;

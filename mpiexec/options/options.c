@@ -5,9 +5,9 @@
 /* clang-format off */
 #define JOB(member)     .scope = SCOPE_JOB, .offset = offsetof(struct job_config, member)
 #define WHOLE           .scope = SCOPE_JOB
-#define SEGMENT(member) .scope = SCOPE_SEGMENT, .offset = offsetof(struct segment, member)
-#define ALL(member)     .scope = SCOPE_ALL, .offset = offsetof(struct segment, member)
-#define FIRST(member)   .scope = SCOPE_FIRST, .offset = offsetof(struct segment, member)
+#define SEGMENT(member) .scope = SCOPE_SEGMENT, .offset = offsetof(struct command_segment, member)
+#define ALL(member)     .scope = SCOPE_ALL, .offset = offsetof(struct command_segment, member)
+#define FIRST(member)   .scope = SCOPE_FIRST, .offset = offsetof(struct command_segment, member)
 #define BINDING(name)   .setting = (name), .parse = parse_listed, JOB(binding)
 #define LABEL(pattern)  .parse = parse_pattern, .preset = (pattern), JOB(output.label)
 
@@ -266,10 +266,10 @@ const struct option_spec mpiexec_options[] = {
              "is the scheduler's, or ssh. With fork, every host runs on this machine and no "
              "name is looked up."},
     {.spellings = "-launcher-exec, -bootstrap-exec", .value = "PROGRAM", .parse = parse_text,
-     JOB(agent),
+     JOB(launcher_exec),
      .help = "Run PROGRAM in place of the launcher's command, with the same arguments."},
     {.spellings = "-launcher-exec-args, -bootstrap-exec-args", .value = "WORDS",
-     .parse = parse_agent_args, JOB(agent_args),
+     .parse = parse_launcher_args, JOB(launcher_args),
      .help = "Give that command these options first."},
     {.spellings = "-rmk", .value = "NAME", .parse = parse_text, JOB(scheduler),
      .help = "Take the allocation from slurm, pbs, lsf, sge, cobalt or ll, or from none."},

@@ -8,9 +8,9 @@
 
 /* Which struct an option's offset is in. */
 enum option_scope {
-    SCOPE_JOB,     /* the request */
+    SCOPE_JOB,     /* the job_config */
     SCOPE_SEGMENT, /* the segment that it stands in */
-    SCOPE_ALL,     /* the segment that lies under all others */
+    SCOPE_ALL,     /* the segment that holds what is common to all programs */
     SCOPE_FIRST,   /* SCOPE_ALL in the first segment, SCOPE_SEGMENT in the others */
 };
 

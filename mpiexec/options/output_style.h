@@ -27,7 +27,7 @@ struct output_style {
     int raw;
 };
 
-/* Their target is the request. Open MPI's --output, --output-filename and --stream-buffering. */
+/* Their target is the job_config. Open MPI's --output, --output-filename and --stream-buffering. */
 option_parser parse_output, parse_output_directory, parse_stream_buffering;
 
 /* The part that proxies act on. */

@@ -14,7 +14,7 @@ enum {
     WORDS_MAX = 4 /* that any option takes */
 };
 
-struct given {
+struct earlier_value {
     size_t segment;
     bool in_file;
     struct bytes name; /* as the user spelled it */
@@ -25,10 +25,10 @@ static void add_segment(struct job_config *config)
 {
     config->segments =
         memory_grow(config->segments, config->segment_count, sizeof *config->segments);
-    config->segments[config->segment_count++] = (struct segment){0};
+    config->segments[config->segment_count++] = (struct command_segment){0};
 }
 
-static struct segment *open_segment(struct parser *parser)
+static struct command_segment *open_segment(struct parser *parser)
 {
     struct job_config *config = parser->config;
     if (parser->segment_is_full)
@@ -128,15 +128,15 @@ int parser_set_variable(struct parser *parser, const struct option_variable *var
 }
 
 /* The command line may override a file that it names. */
-static bool are_side_by_side(const struct given *a, const struct given *b)
+static bool are_side_by_side(const struct earlier_value *a, const struct earlier_value *b)
 {
     return a->segment == b->segment && a->in_file == b->in_file;
 }
 
 /* Whoever gives two programs different values expects each to get its own. For one program the
  * last value holds, as is usual, but not where a slip would move ranks. */
-static int check_agreement(const struct option_spec *option, const struct given *before,
-                           const struct given *now, struct error *err)
+static int check_agreement(const struct option_spec *option, const struct earlier_value *before,
+                           const struct earlier_value *now, struct error *err)
 {
     if (!before || text_equal(before->value, now->value))
         return 0;
@@ -161,8 +161,8 @@ static int note_value(struct parser *parser, const struct option_spec *option, s
         return 0;
     const struct option_spec *key =
         option->same_as ? options_find(bytes_of(option->same_as), err) : option;
-    struct given now = {current_segment(parser), parser->in_file, name, *value};
-    struct given *before = table_get(&parser->given, KEY_OF(key));
+    struct earlier_value now = {current_segment(parser), parser->in_file, name, *value};
+    struct earlier_value *before = table_get(&parser->given, KEY_OF(key));
     if (check_agreement(key, before, &now, err) < 0)
         return -1;
     if (!before) {
@@ -239,7 +239,7 @@ static char *const *parse_program(struct parser *parser, char *const *words, str
         error_advise(err, "to run both, put ':' between them");
         return NULL;
     }
-    struct segment *segment = open_segment(parser);
+    struct command_segment *segment = open_segment(parser);
     for (; *words && !is_colon(*words); words++)
         strings_add(&segment->argv, *words);
     parser->segment_is_full = true;

@@ -1,5 +1,5 @@
-/* parser: fills a request from words, which come from a command line, a file or a variable. Which
- * of those are read, and in which order, is left to job_config.c. */
+/* parser: fills a job_config from words, which come from a command line, a file or a variable.
+ * Which of those are read, and in which order, is left to job_config.c. */
 #pragma once
 
 #include "base/table.h"
@@ -16,11 +16,11 @@ struct parser {
     struct table given;   /* by option: where an option of the whole job last got a value */
 };
 
-/* Gives REQUEST its first segment. */
+/* Gives CONFIG its first segment. */
 void parser_init(struct parser *parser, struct job_config *config);
 void parser_free(struct parser *parser);
 
-/* The request borrows WORDS, which end with NULL. */
+/* The job_config borrows WORDS, which end with NULL. */
 int parser_read_words(struct parser *parser, char *const *words, struct error *err);
 int parser_read_file(struct parser *parser, const char *path, struct error *err);
 

@@ -31,7 +31,7 @@ static void take_slots_from_hostfile(const struct hostlist *file, struct hostlis
     table_free(&by_name, NULL);
 }
 
-/* Afterwards only those hosts are bare that must be asked for their cores. */
+/* A bare host is one listed without a count. Only those that need a slot query stay marked. */
 static void count_bare_hosts(const struct placement *placement, struct hostlist *list)
 {
     const struct allocation *allocation = &placement->allocation;

@@ -49,8 +49,8 @@ static void prepend(struct app *app, const char *name, const char *prefix, const
                                          has_rest ? ":" : "", has_rest ? rest : ""));
 }
 
-static int add_app(struct job_spec *spec, const struct segment *all, const struct segment *segment,
-                   struct error *err)
+static int add_app(struct job_spec *spec, const struct command_segment *all,
+                   const struct command_segment *segment, struct error *err)
 {
     struct app *app = job_spec_add_app(spec);
     app->size = segment->ranks;
@@ -61,7 +61,7 @@ static int add_app(struct job_spec *spec, const struct segment *all, const struc
     app->path = segment->path ? text_copy(segment->path) : NULL;
     app->hosts = segment->hosts ? text_copy(segment->hosts) : NULL;
 
-    const struct segment *filter = segment->inheritance == INHERIT_UNSAID ? all : segment;
+    const struct command_segment *filter = segment->inheritance == INHERIT_UNSAID ? all : segment;
     app->inherit_env = filter->inheritance != INHERIT_NONE;
     strings_add_all(&app->env, &filter->listed);
     strings_add_all(&app->env, &all->env);
@@ -125,7 +125,7 @@ static int fill_first_job(struct job_spec *spec, const struct job_config *config
     }
     if (choose_slots_to_query(config, spec, placement, err) < 0)
         return -1;
-    if (placement->surveyed_count > 0)
+    if (placement->queried_count > 0)
         return 0;
     return place_job(spec, config, placement, err);
 }

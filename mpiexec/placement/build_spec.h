@@ -10,8 +10,8 @@
 struct job_spec *build_spec_first_job(const struct job_config *config, struct placement *placement,
                                       struct error *err);
 
-/* Completes SPEC, which PARENT asks to spawn, as the next job of JOB_TABLE. What the request leaves
- * open is as it is for the parent. */
+/* Completes SPEC, which PARENT asks to spawn, as the next job of JOB_TABLE. What the request does
+ * not set is inherited from the parent. */
 int build_spec_spawned_job(struct job_spec *spec, const struct job_config *config,
                            const struct job_table *job_table, struct proc parent,
                            struct placement *placement, struct error *err);

@@ -82,7 +82,7 @@ static struct policy *gather(const struct choice *choice, struct strings *settin
     if (choice->spec->id != 0)
         add(settings, "spawned", "");
     if (!choice->without_task)
-        task_size_describe(choice->app, settings);
+        task_size_add_settings(choice->app, settings);
     return policy_parse(settings, err);
 }
 

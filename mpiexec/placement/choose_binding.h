@@ -3,6 +3,7 @@
 
 #include "job/spec.h"
 #include "mpiexec/options/job_config.h"
+#include "topology/policy/policy.h"
 
 /* Sets the binding settings of SPEC and of its apps, and whether they are reported or need a
  * topology. Some defaults depend on the job's size, so they are final only once it is placed.

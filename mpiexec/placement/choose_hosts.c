@@ -37,8 +37,7 @@ static int read_hosts(const struct job_config *config, struct job_spec *spec,
     return config->default_hosts ? hostlist_parse(hosts, config->default_hosts, err) : 0;
 }
 
-static bool name_service_hosts_for_all(const struct job_spec *spec,
-                                       const struct placement *placement)
+static bool has_hosts_for_all(const struct job_spec *spec, const struct placement *placement)
 {
     for (size_t i = 0; i < spec->app_count; i++) {
         if (!spec->apps[i].hosts)
@@ -50,7 +49,7 @@ static bool name_service_hosts_for_all(const struct job_spec *spec,
 static enum launcher_kind choose_launcher(const struct job_config *config,
                                           const struct allocation *allocation)
 {
-    if (config->launcher == LAUNCHER_PBS && !config->agent)
+    if (config->launcher == LAUNCHER_PBS && !config->launcher_exec)
         return scheduler_launcher(SCHEDULER_PBS);
     if (config->launcher != LAUNCHER_KIND_COUNT)
         return config->launcher;
@@ -65,7 +64,7 @@ static int read_allocation(const struct job_config *config, const struct job_spe
     struct allocation *allocation = &placement->allocation;
     bool detects = config->launcher == LAUNCHER_KIND_COUNT;
     bool is_needed = detects || launcher_is_scheduler(config->launcher) ||
-                     !name_service_hosts_for_all(spec, placement) ||
+                     !has_hosts_for_all(spec, placement) ||
                      placement->arrangement.fills[BARE_IN_FILE];
     if (is_needed && allocation_read(allocation, environ, config->scheduler, err) < 0)
         return -1;
@@ -86,7 +85,7 @@ int choose_hosts(const struct job_config *config, struct job_spec *spec,
     struct hostlist *list = &placement->slots.hosts;
     if (!config->scheduler && !config->singleton.port && slurm_check_sole_launcher(err) < 0)
         return -1;
-    placement->nodes.pretend = config->launcher == LAUNCHER_FORK;
+    placement->nodes.names_are_nodes = config->launcher == LAUNCHER_FORK;
     placement->nodes.locality.alias = config->local_name;
     if (read_hosts(config, spec, list, err) < 0 ||
         read_allocation(config, spec, placement, err) < 0)
@@ -94,7 +93,7 @@ int choose_hosts(const struct job_config *config, struct job_spec *spec,
     /* A singleton is running here already. The hosts are for the ranks that it spawns. */
     if (config->singleton.port && list->count > 0)
         text_replace(&spec->apps[0].hosts, "localhost");
-    if (list->count == 0 && name_service_hosts_for_all(spec, placement))
+    if (list->count == 0 && has_hosts_for_all(spec, placement))
         return 0;
     return arrange_hosts(placement, list, err);
 }

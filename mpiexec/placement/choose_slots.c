@@ -46,7 +46,8 @@ int choose_slots(const struct job_config *config, struct placement *placement, s
     return 0;
 }
 
-/* A slot query counts the slots of a ppr mapping, so it gets one, whatever the job's own will be.
+/* A proxy answers a slot query by counting the slots of a ppr mapping. These settings are replaced
+ * by the job's own when it is placed.
  */
 static void ask_for_objects(struct job_spec *spec, const char *object)
 {
@@ -64,7 +65,7 @@ int choose_slots_to_query(const struct job_config *config, struct job_spec *spec
     if (config->rank_file || config->rank_map)
         return 0;
     if (mapping->per_object)
-        return placement_enrol(placement, spec, err);
+        return placement_prepare_query(placement, spec, err);
     if (placement->ranks_per_node || mapping->per_node)
         return 0;
     if (config->slot_object) {
@@ -75,5 +76,5 @@ int choose_slots_to_query(const struct job_config *config, struct job_spec *spec
     } else {
         return 0;
     }
-    return placement_enrol(placement, spec, err);
+    return placement_prepare_query(placement, spec, err);
 }

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-struct previewed {
+struct dry_run_rank {
     char *cpus;
     char *gpus;
 };
@@ -18,34 +18,30 @@ struct widths {
     int rank, host, cpus, gpus;
 };
 
-bool dry_run_table_add(struct dry_run_table *dry_run_table, const struct job_spec *spec,
-                       uint32_t rank, const char *cpus, const char *gpus)
+bool dry_run_table_add(struct dry_run_table *table, const struct job_spec *spec, uint32_t rank,
+                       const char *cpus, const char *gpus)
 {
-    if (!dry_run_table->ranks) {
-        dry_run_table->size = spec->map.size;
-        dry_run_table->ranks = memory_zeroed(dry_run_table->size, sizeof *dry_run_table->ranks);
+    if (!table->ranks) {
+        table->size = spec->map.size;
+        table->ranks = memory_zeroed(table->size, sizeof *table->ranks);
     }
-    if (rank >= dry_run_table->size || dry_run_table->ranks[rank].cpus)
+    if (rank >= table->size || table->ranks[rank].cpus)
         return false;
-    dry_run_table->ranks[rank] = (struct previewed){text_copy(cpus), text_copy(gpus)};
-    return ++dry_run_table->known == dry_run_table->size;
+    table->ranks[rank] = (struct dry_run_rank){text_copy(cpus), text_copy(gpus)};
+    return ++table->known == table->size;
 }
 
-static const char *cpus_of(const struct dry_run_table *dry_run_table, uint32_t rank)
+static const char *cpus_of(const struct dry_run_table *table, uint32_t rank)
 {
-    return dry_run_table->ranks && *dry_run_table->ranks[rank].cpus
-               ? dry_run_table->ranks[rank].cpus
-               : "unbound";
+    return table->ranks && *table->ranks[rank].cpus ? table->ranks[rank].cpus : "unbound";
 }
 
-static const char *gpus_of(const struct dry_run_table *dry_run_table, uint32_t rank)
+static const char *gpus_of(const struct dry_run_table *table, uint32_t rank)
 {
-    return dry_run_table->ranks && *dry_run_table->ranks[rank].gpus
-               ? dry_run_table->ranks[rank].gpus
-               : "-";
+    return table->ranks && *table->ranks[rank].gpus ? table->ranks[rank].gpus : "-";
 }
 
-static struct widths measure(const struct dry_run_table *dry_run_table, const struct job_spec *spec)
+static struct widths measure(const struct dry_run_table *table, const struct job_spec *spec)
 {
     const int heading = 4;
     struct widths widths = {MAX(heading, snprintf(NULL, 0, "%u", spec->map.size - 1)), heading,
@@ -56,8 +52,8 @@ static struct widths measure(const struct dry_run_table *dry_run_table, const st
         free(name);
     }
     for (uint32_t rank = 0; rank < spec->map.size; rank++) {
-        widths.cpus = MAX(widths.cpus, (int)strlen(cpus_of(dry_run_table, rank)));
-        widths.gpus = MAX(widths.gpus, (int)strlen(gpus_of(dry_run_table, rank)));
+        widths.cpus = MAX(widths.cpus, (int)strlen(cpus_of(table, rank)));
+        widths.gpus = MAX(widths.gpus, (int)strlen(gpus_of(table, rank)));
     }
     return widths;
 }
@@ -87,10 +83,10 @@ static void write_command(const struct strings *argv, struct buffer *out)
     }
 }
 
-void dry_run_table_write(const struct dry_run_table *dry_run_table, const struct job_spec *spec,
+void dry_run_table_write(const struct dry_run_table *table, const struct job_spec *spec,
                          struct buffer *out)
 {
-    struct widths widths = measure(dry_run_table, spec);
+    struct widths widths = measure(table, spec);
     buffer_printf(out, "%*s  %-*s  local  %-*s  %-*s  command\n", widths.rank, "rank", widths.host,
                   "host", widths.cpus, "CPUs", widths.gpus, "GPUs");
     uint32_t *local_ranks = memory_zeroed(spec->node_names.count, sizeof *local_ranks);
@@ -98,8 +94,8 @@ void dry_run_table_write(const struct dry_run_table *dry_run_table, const struct
         uint32_t node = rankmap_node_of(&spec->map, rank);
         char *name = namelist_name(&spec->node_names, node);
         buffer_printf(out, "%*u  %-*s  %5u  %-*s  %-*s ", widths.rank, rank, widths.host, name,
-                      local_ranks[node]++, widths.cpus, cpus_of(dry_run_table, rank), widths.gpus,
-                      gpus_of(dry_run_table, rank));
+                      local_ranks[node]++, widths.cpus, cpus_of(table, rank), widths.gpus,
+                      gpus_of(table, rank));
         free(name);
         write_command(&spec->apps[job_spec_appnum(spec, rank)].argv, out);
         buffer_append_char(out, '\n');
@@ -107,11 +103,11 @@ void dry_run_table_write(const struct dry_run_table *dry_run_table, const struct
     free(local_ranks);
 }
 
-void dry_run_table_free(struct dry_run_table *dry_run_table)
+void dry_run_table_free(struct dry_run_table *table)
 {
-    for (uint32_t rank = 0; rank < dry_run_table->size; rank++) {
-        free(dry_run_table->ranks[rank].cpus);
-        free(dry_run_table->ranks[rank].gpus);
+    for (uint32_t rank = 0; rank < table->size; rank++) {
+        free(table->ranks[rank].cpus);
+        free(table->ranks[rank].gpus);
     }
-    free(dry_run_table->ranks);
+    free(table->ranks);
 }

@@ -16,7 +16,7 @@ static const char *name_in_allocation(const struct nodes *nodes, const char *nam
 
 bool nodes_names_this_machine(struct nodes *nodes, const char *name)
 {
-    if (nodes->pretend)
+    if (nodes->names_are_nodes)
         return false;
     if (locality_is_here(&nodes->locality, name))
         return true;
@@ -88,7 +88,7 @@ static int find_or_add_local(struct nodes *nodes, const struct host *host, uint3
 static int find_or_add_new_name(struct nodes *nodes, const struct host *host, uint32_t *id,
                                 struct error *err)
 {
-    if (nodes->pretend)
+    if (nodes->names_are_nodes)
         return add(nodes, host, id, err);
     if (!host->user && nodes_names_this_machine(nodes, host->name))
         return find_or_add_local(nodes, host, id, err);

@@ -10,9 +10,9 @@
 #include "bootstrap/hosts/locality.h"
 #include "control/tree.h"
 
-/* Starts zeroed, but for `pretend` and `allocation`. */
+/* Starts zeroed, but for `names_are_nodes` and `allocation`. */
 struct nodes {
-    bool pretend; /* every name is a node of its own, and none is looked up */
+    bool names_are_nodes; /* every name is a node of its own, and none is looked up */
     const struct allocation *allocation; /* whose scheduler is to start the nodes; or NULL */
     struct node_tree all;                /* a node's id is its position */
     struct strings bindings;             /* by node: from the hostfile, or "" */

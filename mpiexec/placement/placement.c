@@ -23,21 +23,21 @@ static bool needs_slot_query(const struct placement *placement, const struct hos
 }
 
 /* What the node of HOST has answered, or 0. */
-static uint32_t surveyed_slots(struct placement *placement, const struct host *host)
+static uint32_t slots_from_query(struct placement *placement, const struct host *host)
 {
     uint32_t node;
-    struct error ignored; /* it comes again when ranks are put there */
-    if (!placement->surveyed || !needs_slot_query(placement, host) ||
+    struct error ignored; /* it is reported when ranks are placed on the host */
+    if (!placement->queried_slots || !needs_slot_query(placement, host) ||
         nodes_find_or_add(&placement->nodes, host, &node, &ignored) < 0)
         return 0;
-    return node < placement->surveyed_count ? placement->surveyed[node] : 0;
+    return node < placement->queried_count ? placement->queried_slots[node] : 0;
 }
 
 static uint32_t slots_of(struct placement *placement, const struct host *host)
 {
     const struct node_mapping *mapping = &placement->mapping;
     uint32_t limit = mapping->per_node ? mapping->per_node : placement->ranks_per_node;
-    uint32_t slots = surveyed_slots(placement, host);
+    uint32_t slots = slots_from_query(placement, host);
     if (slots == 0)
         return limit ? limit : host->slots;
     if (!mapping->per_object) {
@@ -125,7 +125,8 @@ static void begin_round(struct placement *placement, struct host_slots *slots)
     slots->current = 0;
 }
 
-static int deal_to_next_host(struct node_tally *tally, struct host_slots *slots, struct error *err)
+static int round_robin_next_host(struct node_tally *tally, struct host_slots *slots,
+                                 struct error *err)
 {
     if (slots->current == slots->open_count)
         begin_round(tally->placement, slots);
@@ -150,7 +151,7 @@ static int place_app(struct node_tally *tally, struct host_slots *slots, struct 
 
     size_t full_in_a_row = 0;
     for (uint32_t left = app->size; left > 0;) {
-        int placed = mapping->by_node ? deal_to_next_host(tally, slots, err)
+        int placed = mapping->by_node ? round_robin_next_host(tally, slots, err)
                                       : fill_next_host(tally, slots, left, err);
         if (placed < 0)
             return -1;
@@ -192,7 +193,7 @@ static int place_on_own_hosts(struct node_tally *tally, struct app *app, struct 
     return result;
 }
 
-/* Not through the parser: whatever this machine is called, it can run ranks. */
+/* The host list parser is bypassed, since it might refuse this machine's name. */
 static void default_to_this_machine(struct placement *placement)
 {
     struct hostlist *hosts = &placement->slots.hosts;
@@ -208,7 +209,8 @@ static void default_to_this_machine(struct placement *placement)
     hosts->count = 1;
 }
 
-static int enrol(struct placement *placement, const struct hostlist *hosts, struct error *err)
+static int add_nodes_to_query(struct placement *placement, const struct hostlist *hosts,
+                              struct error *err)
 {
     for (size_t i = 0; i < hosts->count; i++) {
         uint32_t node;
@@ -219,7 +221,8 @@ static int enrol(struct placement *placement, const struct hostlist *hosts, stru
     return 0;
 }
 
-int placement_enrol(struct placement *placement, const struct job_spec *spec, struct error *err)
+int placement_prepare_query(struct placement *placement, const struct job_spec *spec,
+                            struct error *err)
 {
     default_to_this_machine(placement);
     int result = 0;
@@ -228,12 +231,13 @@ int placement_enrol(struct placement *placement, const struct job_spec *spec, st
         if (has_own_hosts(&spec->apps[i]))
             result = read_own_hosts(placement, &spec->apps[i], &own, err);
         if (result == 0)
-            result = enrol(placement, own.count ? &own : &placement->slots.hosts, err);
+            result = add_nodes_to_query(placement, own.count ? &own : &placement->slots.hosts, err);
         hostlist_free(&own);
     }
-    placement->surveyed_count = placement->nodes.all.count;
-    if (placement->surveyed_count > 0)
-        placement->surveyed = memory_zeroed(placement->surveyed_count, sizeof *placement->surveyed);
+    placement->queried_count = placement->nodes.all.count;
+    if (placement->queried_count > 0)
+        placement->queried_slots =
+            memory_zeroed(placement->queried_count, sizeof *placement->queried_slots);
     return result;
 }
 
@@ -303,17 +307,17 @@ struct placement_state placement_override(struct placement *placement, struct no
                                           bool maps)
 {
     default_to_this_machine(placement);
-    struct placement_state before = {placement->mapping, placement->slots, placement->surveyed,
+    struct placement_state before = {placement->mapping, placement->slots, placement->queried_slots,
                                      false};
     placement->mapping.numbering = mapping.numbering;
     if (!maps)
         return before;
-    /* Our place in the list means nothing under other slots, or another order. */
+    /* How far the list was filled means nothing once the slots or their order change. */
     before.starts_over = mapping.per_node || before.mapping.per_node || before.mapping.per_object ||
                          mapping.by_node != before.mapping.by_node;
     if (before.starts_over) {
         placement->slots = (struct host_slots){.hosts = before.slots.hosts};
-        placement->surveyed = NULL;
+        placement->queried_slots = NULL;
     }
     placement->mapping = mapping;
     placement->mapping.no_oversubscribe |= mapping.per_node > 0;
@@ -327,7 +331,7 @@ void placement_restore(struct placement *placement, const struct placement_state
         return;
     free(placement->slots.open);
     placement->slots = before->slots;
-    placement->surveyed = before->surveyed;
+    placement->queried_slots = before->queried_slots;
 }
 
 uint64_t placement_count_slots(struct placement *placement)
@@ -352,5 +356,5 @@ void placement_free(struct placement *placement)
     allocation_free(&placement->allocation);
     nodes_free(&placement->nodes);
     free_slots(&placement->slots);
-    free(placement->surveyed);
+    free(placement->queried_slots);
 }

@@ -5,27 +5,22 @@
 #include "bootstrap/allocation/allocation.h"
 #include "bootstrap/launcher.h"
 #include "job/spec.h"
+#include "mpiexec/options/job_config.h"
 #include "mpiexec/placement/nodes.h"
 #include "mpiexec/placement/numbering.h"
 #include "topology/policy/policy.h"
-
-enum host_order {
-    ORDER_AS_LISTED,
-    ORDER_ASCENDING, /* by slots */
-    ORDER_DESCENDING,
-};
 
 /* What is done to each list of hosts before ranks are placed on it. */
 struct arrangement {
     bool skip_local;
     bool merges_repeats;
     bool lists_pick_from_file;
-    bool fills[BARE_KIND_COUNT]; /* whether such a host has a slot for each core */
+    bool fills[BARE_KIND_COUNT]; /* whether a host with no count gets a slot for each core */
     enum host_order order;
     uint32_t host_count; /* not 0: only the first so many are used */
 };
 
-/* A host list and our place in it. Starts zeroed, but for `hosts`. */
+/* A host list, and how far it has been filled. Starts zeroed, but for `hosts`. */
 struct host_slots {
     struct hostlist hosts;
     size_t current;
@@ -33,7 +28,8 @@ struct host_slots {
     bool are_all_taken;
     uint64_t used; /* by this job */
 
-    /* By node: the hosts that have a slot left for this round, which `current` is among. */
+    /* For round-robin placement: the hosts that have a slot left in this round. `current` is then
+     * an index into this array. */
     uint32_t *open;
     size_t open_count;
     uint32_t round;
@@ -49,14 +45,15 @@ struct placement {
     bool spreads_excess;     /* ranks beyond the slots go to each host in turn */
     struct arrangement arrangement;
     struct node_mapping mapping;
-    uint32_t *surveyed; /* by node: the slots that its topology gives; 0 until it has said */
-    size_t surveyed_count;
+    uint32_t *queried_slots; /* by node: the slots that its topology gives; 0 until it has said */
+    size_t queried_count;
     uint64_t own_slots; /* of the lists that single apps of the first job have */
 };
 
-/* Makes a node of each host of SPEC that must be asked for its slots, and room for the answers.
- * With a `per_object` mapping all must, and otherwise the bare ones. */
-int placement_enrol(struct placement *placement, const struct job_spec *spec, struct error *err);
+/* Prepares the slot query, which asks nodes how many cores or other objects they have. With a
+ * `per_object` mapping all hosts of SPEC are asked, and otherwise those listed without a count. */
+int placement_prepare_query(struct placement *placement, const struct job_spec *spec,
+                            struct error *err);
 
 /* Fills SPEC's map, and the size of any app that has none. */
 int placement_place(struct placement *placement, struct job_spec *spec, struct error *err);
@@ -66,15 +63,16 @@ int placement_place(struct placement *placement, struct job_spec *spec, struct e
 int placement_place_listed(struct placement *placement, struct job_spec *spec,
                            const struct strings *hosts, bool repeats, struct error *err);
 
-/* What a spawn with a mapping of its own sets aside. */
+/* The state that is saved while a spawn is placed with a mapping of its own. */
 struct placement_state {
     struct node_mapping mapping;
     struct host_slots slots;
-    uint32_t *surveyed;
+    uint32_t *queried_slots;
     bool starts_over;
 };
 
-/* Until it is restored, ranks are numbered as MAPPING says, and if it MAPS also spread so. */
+/* Until placement_restore, ranks are numbered as MAPPING says. With MAPS, it also decides which
+ * nodes they get. */
 struct placement_state placement_override(struct placement *placement, struct node_mapping mapping,
                                           bool maps);
 void placement_restore(struct placement *placement, const struct placement_state *before);

@@ -56,7 +56,7 @@ static void add_count(struct strings *settings, const char *name, uint32_t count
     strings_adopt(settings, count ? text_format("%u", count) : text_copy(""));
 }
 
-void task_size_describe(const struct app *app, struct strings *settings)
+void task_size_add_settings(const struct app *app, struct strings *settings)
 {
     uint32_t cpus = cpus_of_task(app);
     uint32_t threads = count_in(app, "OMP_NUM_THREADS");

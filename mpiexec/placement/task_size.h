@@ -4,4 +4,4 @@
 #include "job/spec.h"
 
 /* Appends settings for policy_parse. A value that makes no sense says nothing. */
-void task_size_describe(const struct app *app, struct strings *settings);
+void task_size_add_settings(const struct app *app, struct strings *settings);

@@ -12,11 +12,11 @@
 /* timeout(1) signals its child and then its whole group, which is one request and not two. */
 #define SAME_SIGNAL_SECONDS 0.1
 
-/* By which the news from one node may lag behind that from another. */
-#define NEWS_LAG_SECONDS 0.5
+/* How much later the messages from one node may arrive than those from another. */
+#define NODE_LAG_SECONDS 0.5
 
 enum {
-    LATER_TROUBLES_SHOWN = 3,
+    LATER_FAILURES_SHOWN = 3,
     OPEN_MPI_PEER_LOST = 14, /* the code with which it aborts when a peer's socket closes */
 };
 
@@ -128,12 +128,12 @@ static void survive(struct lifecycle *lifecycle, int status, const struct error 
     actions->announce_death = lifecycle->policy == END_NEVER;
 }
 
-static bool has_deserted(const struct run_event *event)
+static bool exited_inside_mpi(const struct run_event *event)
 {
     return event->fate == RANK_EXITED && event->in_mpi;
 }
 
-/* Of the rank, or of the program under its wrapper. */
+/* A wrapper script passes on the SIGPIPE of its program as an exit status. */
 static bool is_broken_pipe(struct abnormal_exit abnormal_exit)
 {
     return status_of(abnormal_exit) == 128 + SIGPIPE;
@@ -148,14 +148,14 @@ static bool may_be_effect(int signal)
 static void describe_end(const struct run_event *event, struct abnormal_exit abnormal_exit,
                          struct error *text)
 {
-    describe(event, abnormal_exit, has_deserted(event) ? " without calling MPI_Finalize" : "",
+    describe(event, abnormal_exit, exited_inside_mpi(event) ? " without calling MPI_Finalize" : "",
              text);
 }
 
-static void blame_witness(struct lifecycle *lifecycle, struct actions *actions)
+static void blame_reporter(struct lifecycle *lifecycle, struct actions *actions)
 {
     const struct awaited_cause *awaited = &lifecycle->awaited;
-    blame(lifecycle, awaited->witness, true);
+    blame(lifecycle, awaited->reporter, true);
     fail(lifecycle, awaited->status, &awaited->text, actions);
 }
 
@@ -167,7 +167,7 @@ static void blame_after_loss(struct lifecycle *lifecycle, struct actions *action
     const struct abnormal_exit *abnormal_exit =
         table_get(&lifecycle->abnormal_exits, KEY_OF(lost->proc));
     if (!abnormal_exit || (lifecycle->policy == END_NEVER && lifecycle->awaited.status != 1)) {
-        blame_witness(lifecycle, actions);
+        blame_reporter(lifecycle, actions);
         return;
     }
     struct run_event end = {.proc = lost->proc,
@@ -186,11 +186,11 @@ static bool is_awaited(const struct lifecycle *lifecycle, struct proc proc)
     return lifecycle->is_awaiting && lost->host && proc_equal(lost->proc, proc);
 }
 
-/* A guess that there is a lost rank at all is soon given up. */
+/* If we only guess that some rank was lost, and cannot name it, the wait is short. */
 static void await_loss(struct lifecycle *lifecycle, struct lost_rank lost, struct actions *actions)
 {
     actions->starts_wait = !lifecycle->is_awaiting || (lost.host && !lifecycle->awaited.lost.host);
-    actions->wait = lost.is_guess && !lost.host ? NEWS_LAG_SECONDS : lifecycle->grace;
+    actions->wait = lost.is_guess && !lost.host ? NODE_LAG_SECONDS : lifecycle->grace;
     lifecycle->awaited.lost = lost;
     lifecycle->is_awaiting = true;
 }
@@ -201,13 +201,13 @@ static bool is_effect(struct lifecycle *lifecycle, const struct run_event *event
 {
     struct awaited_cause *awaited = &lifecycle->awaited;
     if (lifecycle->state != RUN_ACTIVE)
-        return event->is_witness;
+        return event->lost_a_peer;
     if (awaited->lost.host && !awaited->lost.is_guess && !is_awaited(lifecycle, event->proc))
         return true;
-    if (!event->is_witness)
+    if (!event->lost_a_peer)
         return table_get(&lifecycle->aborters, KEY_OF(event->proc));
     if (!lifecycle->is_awaiting) {
-        *awaited = (struct awaited_cause){.witness = event->proc, .status = status, .text = *text};
+        *awaited = (struct awaited_cause){.reporter = event->proc, .status = status, .text = *text};
         lifecycle->victims = lifecycle->running - (!event->lost.has_left && lifecycle->running > 0);
     }
     await_loss(lifecycle, event->lost, actions);
@@ -222,7 +222,7 @@ static void stop_awaiting(struct lifecycle *lifecycle, struct actions *actions)
 {
     const struct lost_rank *lost = &lifecycle->awaited.lost;
     if (!lost->host) {
-        blame_witness(lifecycle, actions);
+        blame_reporter(lifecycle, actions);
         return;
     }
     struct error text;
@@ -239,9 +239,9 @@ static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *even
 {
     struct error text;
     describe_end(event, abnormal_exit, &text);
-    bool fatal =
-        lifecycle->policy == END_ALWAYS ||
-        (lifecycle->policy == END_IF_NEEDED && (has_deserted(event) || event->fate == RANK_KILLED));
+    bool fatal = lifecycle->policy == END_ALWAYS ||
+                 (lifecycle->policy == END_IF_NEEDED &&
+                  (exited_inside_mpi(event) || event->fate == RANK_KILLED));
     if (fatal && is_effect(lifecycle, event, status_of(abnormal_exit), &text, actions))
         return;
     if (fatal)
@@ -281,22 +281,22 @@ static bool disconnected_first(const struct lifecycle *lifecycle, struct proc pr
     return lifecycle->disconnected.host && proc_equal(lifecycle->disconnected.proc, proc);
 }
 
-/* Whether END can have been no effect of the cause that we have, or else is the likelier cause. An
+/* Whether END is a likelier cause of the failure than the one that we have. An
  * abort makes other ranks crash or fail, but not exit with 0 in the middle of MPI. */
 static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_event *end,
                            struct abnormal_exit abnormal_exit)
 {
-    if (end->killed_by_us || end->is_witness || table_get(&lifecycle->aborters, KEY_OF(end->proc)))
+    if (end->killed_by_us || end->lost_a_peer || table_get(&lifecycle->aborters, KEY_OF(end->proc)))
         return false;
     bool by_sigkill = end->fate == RANK_KILLED && end->number == SIGKILL;
-    bool is_fatal = end->fate == RANK_KILLED || has_deserted(end);
+    bool is_fatal = end->fate == RANK_KILLED || exited_inside_mpi(end);
     switch (lifecycle->provisional_cause) {
     case PROVISIONAL_CAUSE_CRASH:
         return (end->fate == RANK_KILLED && !may_be_effect(end->number)) ||
                (is_fatal && !is_broken_pipe(abnormal_exit) &&
                 disconnected_first(lifecycle, end->proc));
     case PROVISIONAL_CAUSE_ABORT:
-        return by_sigkill || (has_deserted(end) && end->number == 0);
+        return by_sigkill || (exited_inside_mpi(end) && end->number == 0);
     case PROVISIONAL_CAUSE_BROKEN_PIPE:
         return is_fatal && !is_broken_pipe(abnormal_exit);
     default:
@@ -308,7 +308,7 @@ static void count_down(struct lifecycle *lifecycle, uint64_t ranks, struct actio
 {
     lifecycle->running -= ranks;
     if (lifecycle->running == 0 && lifecycle->is_awaiting)
-        blame_witness(lifecycle, actions);
+        blame_reporter(lifecycle, actions);
     if (lifecycle->running > 0 || lifecycle->state != RUN_ACTIVE)
         return;
     if (lifecycle->failures > 1)
@@ -371,9 +371,9 @@ static struct run_event with_guessed_loss(const struct lifecycle *lifecycle,
     struct run_event event = *abort;
     bool is_reaction = event.by_pmix && event.number == OPEN_MPI_PEER_LOST;
     bool may_be = event.number > 0xff && lifecycle->disconnected.host;
-    if (!event.is_witness && (is_reaction || may_be) &&
+    if (!event.lost_a_peer && (is_reaction || may_be) &&
         !disconnected_first(lifecycle, event.proc)) {
-        event.is_witness = true;
+        event.lost_a_peer = true;
         event.lost = lifecycle->disconnected;
         event.lost.is_guess = true;
     }
@@ -428,7 +428,7 @@ static void on_failed(struct lifecycle *lifecycle, const struct run_event *event
 {
     struct error text;
     error_set(&text, "%s", event->text);
-    if (lifecycle_has_cause(lifecycle) && lifecycle->later_troubles++ < LATER_TROUBLES_SHOWN)
+    if (lifecycle_has_cause(lifecycle) && lifecycle->later_failures++ < LATER_FAILURES_SHOWN)
         actions->notice = text;
     if (!lifecycle_has_cause(lifecycle) && event->type == EVENT_NODE_LOST)
         lifecycle->victims = lifecycle->running;

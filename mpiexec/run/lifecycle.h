@@ -1,5 +1,6 @@
-/* lifecycle: the state of the run and its verdict. Events go in and actions come out; there is no
- * I/O and no clock. The first cause of a failure is kept, and its victims are only counted. */
+/* lifecycle: the state machine of a run, and its verdict: the message that says why the job failed.
+ * Events go in and actions come out; there is no I/O and no clock. The first cause of a failure is
+ * kept, and its victims are only counted. */
 #pragma once
 
 #include "base/table.h"
@@ -55,7 +56,7 @@ struct run_event {
     enum oom_evidence oom;
     bool killed_by_us;
     bool by_pmix;
-    bool is_witness; /* the rank had said that it lost a peer */
+    bool lost_a_peer; /* the rank had said that it lost a peer */
     struct lost_rank lost;
 };
 
@@ -76,23 +77,22 @@ struct actions {
     bool announce_death; /* of the event's rank */
 };
 
-/* News from two nodes comes in any order, so until the verdict is taken some causes can yield to
+/* Messages from two nodes come in any order, so until the verdict is taken some causes can yield to
  * one that is heard of later. */
 enum provisional_cause {
     PROVISIONAL_CAUSE_NONE,
-    PROVISIONAL_CAUSE_CRASH, /* which may have been on the connection to a rank that aborted or was
-                                killed */
-    PROVISIONAL_CAUSE_ABORT, /* which may have been the answer to a rank's end */
-    PROVISIONAL_CAUSE_BROKEN_PIPE, /* a death by SIGPIPE, which very probably was */
+    PROVISIONAL_CAUSE_CRASH,       /* perhaps on the connection to a rank that had died */
+    PROVISIONAL_CAUSE_ABORT,       /* perhaps in reaction to another rank's end */
+    PROVISIONAL_CAUSE_BROKEN_PIPE, /* a death by SIGPIPE, very probably after another rank's end */
 };
 
 /* A rank has failed after it lost a peer, and the news of that peer's end is still to come. It
  * takes long if a wrapper script outlives the peer's program. */
 struct awaited_cause {
     struct lost_rank lost;
-    struct proc witness;
-    int status;        /* the witness's own, */
-    struct error text; /* in case the peer turns out to have ended well */
+    struct proc reporter;
+    int status;        /* the reporter's own status */
+    struct error text; /* and failure, in case the peer turns out to have ended well */
 };
 
 /* Starts zeroed, but for the first four. */
@@ -105,14 +105,15 @@ struct lifecycle {
     enum run_state state;
     uint64_t running;
     int status;
-    struct error verdict; /* to say after the ranks' last words, if there is a text */
+    struct error verdict; /* to say after the ranks' last output, if there is a text */
     int interrupted_by;   /* the signal, if that is the cause */
     bool has_culprit;     /* a rank is the cause */
     struct proc culprit;
     uint64_t victims; /* of a rank's failure, or of the loss of a node */
     bool verdict_taken;
     enum provisional_cause provisional_cause;
-    struct lost_rank disconnected; /* the first to do so that has not ended; or no host */
+    struct lost_rank
+        disconnected; /* the first rank that disconnected and still runs, if it has a host */
     bool is_awaiting;
     struct awaited_cause awaited;
     double signal_time;
@@ -122,7 +123,7 @@ struct lifecycle {
     struct table abnormal_exits; /* how each rank ended that did not simply exit with 0 */
     uint64_t failures;           /* that the job survived */
     struct error worst;          /* of those */
-    unsigned later_troubles;
+    unsigned later_failures;
     struct error write_failure; /* the first, if there is a text */
 };
 

@@ -61,13 +61,13 @@ static void hand_out(const struct name_service *names, struct name *name, struct
 }
 
 static void publish(const struct name_service *names, struct name *name, struct proc proc,
-                    const struct name_request *config, double now)
+                    const struct name_request *request, double now)
 {
     name->published = true;
-    name->once = config->once;
+    name->once = request->once;
     name->owner = proc;
     buffer_resize(&name->value, 0);
-    buffer_append(&name->value, config->value);
+    buffer_append(&name->value, request->value);
     size_t kept = 0;
     for (size_t i = 0; i < name->waiting_count; i++) {
         struct lookup lookup = name->waiting[i];
@@ -80,16 +80,16 @@ static void publish(const struct name_service *names, struct name *name, struct 
 }
 
 static void look_up(const struct name_service *names, struct name *name, struct proc proc,
-                    const struct name_request *config, double now)
+                    const struct name_request *request, double now)
 {
     if (name->published) {
-        hand_out(names, name, proc, config->call);
-    } else if (config->wait) {
-        double until = config->timeout ? now + config->timeout : INFINITY;
+        hand_out(names, name, proc, request->call);
+    } else if (request->wait) {
+        double until = request->timeout ? now + request->timeout : INFINITY;
         name->waiting = memory_grow(name->waiting, name->waiting_count, sizeof *name->waiting);
-        name->waiting[name->waiting_count++] = (struct lookup){proc, config->call, until};
+        name->waiting[name->waiting_count++] = (struct lookup){proc, request->call, until};
     } else {
-        names->answer(names->arg, proc, config->call, false, bytes_of(""));
+        names->answer(names->arg, proc, request->call, false, bytes_of(""));
     }
 }
 
@@ -104,22 +104,22 @@ static void unpublish_all(struct name_service *names, struct proc proc)
 }
 
 void name_service_serve(struct name_service *names, struct proc proc,
-                        const struct name_request *config, double now)
+                        const struct name_request *request, double now)
 {
-    if (config->operation == NAME_UNPUBLISH_ALL) {
+    if (request->operation == NAME_UNPUBLISH_ALL) {
         unpublish_all(names, proc);
-        names->answer(names->arg, proc, config->call, true, bytes_of(""));
+        names->answer(names->arg, proc, request->call, true, bytes_of(""));
         return;
     }
-    struct name *name = find_or_add(names, config->service);
-    if (config->operation == NAME_LOOKUP) {
-        look_up(names, name, proc, config, now);
-    } else if (config->operation == NAME_PUBLISH) {
-        names->answer(names->arg, proc, config->call, !name->published, bytes_of(""));
+    struct name *name = find_or_add(names, request->service);
+    if (request->operation == NAME_LOOKUP) {
+        look_up(names, name, proc, request, now);
+    } else if (request->operation == NAME_PUBLISH) {
+        names->answer(names->arg, proc, request->call, !name->published, bytes_of(""));
         if (!name->published)
-            publish(names, name, proc, config, now);
+            publish(names, name, proc, request, now);
     } else {
-        names->answer(names->arg, proc, config->call, name->published, bytes_of(""));
+        names->answer(names->arg, proc, request->call, name->published, bytes_of(""));
         name->published = false;
     }
     drop_if_unused(names, name);

@@ -16,5 +16,5 @@ struct name_service {
 
 /* Answers at once, but for a lookup that waits. NOW is in seconds, on any one clock. */
 void name_service_serve(struct name_service *names, struct proc proc,
-                        const struct name_request *config, double now);
+                        const struct name_request *request, double now);
 void name_service_free(struct name_service *names);

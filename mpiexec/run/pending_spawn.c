@@ -133,19 +133,19 @@ bool pending_spawn_absorbs(struct run *run, const struct run_event *event)
     return job_table_is_cancelled(&run->job_table, event->proc.job);
 }
 
-bool pending_spawn_serve(struct run *run, struct proc proc, const struct name_request *config)
+bool pending_spawn_serve(struct run *run, struct proc proc, const struct name_request *request)
 {
     struct pending_spawn *spawn = run->pending_spawns;
-    while (spawn && !(spawn->service && text_equal(spawn->service, config->service)))
+    while (spawn && !(spawn->service && text_equal(spawn->service, request->service)))
         spawn = spawn->next;
     if (!spawn)
         return false;
     const char *failure = spawn->failure;
-    bool is_lookup = config->operation == NAME_LOOKUP;
+    bool is_lookup = request->operation == NAME_LOOKUP;
     bool ok = is_lookup == (failure != NULL);
-    run->names.answer(run->names.arg, proc, config->call, ok,
+    run->names.answer(run->names.arg, proc, request->call, ok,
                       bytes_of(is_lookup && failure ? failure : ""));
-    bool gives_up = config->operation == NAME_UNPUBLISH;
+    bool gives_up = request->operation == NAME_UNPUBLISH;
     if (gives_up && !failure)
         cancel(run, spawn, "its parent has given up");
     if (ok || gives_up)

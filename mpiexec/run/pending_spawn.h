@@ -22,6 +22,6 @@ void pending_spawn_fail_on(struct run *run, const struct nodeset *nodes, const c
 bool pending_spawn_absorbs(struct run *run, const struct run_event *event);
 
 /* Answers the request if it is about a probation. */
-bool pending_spawn_serve(struct run *run, struct proc proc, const struct name_request *config);
+bool pending_spawn_serve(struct run *run, struct proc proc, const struct name_request *request);
 
 void pending_spawn_close(struct run *run);

@@ -139,7 +139,7 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
         return 0;
     case MESSAGE_CENSUS:
     case MESSAGE_STANDSTILL:
-        return inspection_hear(run->inspection, child, message, err);
+        return inspection_receive(run->inspection, child, message, err);
     case MESSAGE_RANK_ENDED:
         inspection_note_exit(run->inspection);
         message_each_ended(message, on_rank_ended, run);
@@ -203,7 +203,7 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
 static bool has_room(void *arg, enum stdio_stream stream)
 {
     const struct run *run = arg;
-    return output_routing_have_room(run->output_routing, stream);
+    return output_routing_has_room(run->output_routing, stream);
 }
 
 static void on_all_closed(void *arg)
@@ -248,12 +248,12 @@ static uint32_t shareable_stdin(void)
 /* Proxies start in their home directory, where a relative path would mean something else. */
 static void pack_agent(const struct run *run, struct buffer *out)
 {
-    const char *name =
-        run->config->agent ? run->config->agent : launcher_command(run->placement->launcher);
+    const char *name = run->config->launcher_exec ? run->config->launcher_exec
+                                                  : launcher_command(run->placement->launcher);
     char *path = strchr(name, '/') && name[0] != '/' ? realpath(name, NULL) : NULL;
     struct strings agent = {0};
     strings_adopt(&agent, path ? path : text_copy(name));
-    strings_add_all(&agent, &run->config->agent_args);
+    strings_add_all(&agent, &run->config->launcher_args);
     if (!launcher_is_scheduler(run->placement->launcher))
         strings_add_all(&agent, &run->config->ssh_args);
     if (run->config->forward_x11 && run->placement->launcher == LAUNCHER_SSH)

@@ -29,7 +29,7 @@ void rank_exit_disconnected(struct run *run, struct proc proc)
     struct run_event event = {
         .type = EVENT_RANK_DISCONNECTED, .proc = proc, .host = run_host_of(run, proc)};
     witnesses_explain(run, &event);
-    if (!event.is_witness && !job_table_find_left(&run->job_table, &proc))
+    if (!event.lost_a_peer && !job_table_find_left(&run->job_table, &proc))
         run_step(run, event);
 }
 

@@ -45,7 +45,7 @@ static void end_job(struct run *run, enum ending how, int signal)
     children_broadcast(run->children,
                        &(struct message){.type = MESSAGE_END, .end = {how, (uint32_t)signal}});
     if (run->connect_back)
-        connect_back_dismiss(run->connect_back);
+        connect_back_close(run->connect_back);
     if (how == ENDING_SIGNAL)
         loop_after(run->grace, run->lifecycle.grace);
     if (how >= ENDING_SIGNAL)

@@ -46,7 +46,7 @@ struct run {
     struct job_table job_table;
     struct fences *fences;
     struct job_spec *unplaced; /* the first job, until it starts */
-    size_t slot_querys_awaited;
+    size_t slot_answers_awaited;
     struct dry_run_table dry_run_table;
     bool binding_warned;
 

@@ -13,7 +13,7 @@ static void start_remote_nodes(const struct run *run, const struct node_tree *no
     children_start(run->children, nodes, run->nodes_cannot_relay ? NODES_MAX : run->config->fanout);
 }
 
-static void on_mustered(void *arg, const struct node_tree *nodes)
+static void on_checked_in(void *arg, const struct node_tree *nodes)
 {
     start_remote_nodes(arg, nodes);
 }
@@ -33,7 +33,7 @@ static void on_steps_ended(void *arg)
 
 static void start_through_scheduler(struct run *run, const struct node_tree *nodes)
 {
-    static const struct connect_back_host host = {on_mustered, on_connect_back_failed,
+    static const struct connect_back_host host = {on_checked_in, on_connect_back_failed,
                                                   on_steps_ended};
     const struct placement *placement = run->placement;
     struct scheduler_config config = {
@@ -59,7 +59,7 @@ static bool is_forked(const struct run *run, const struct tree_node *node)
         return false;
     return placement->launcher != LAUNCHER_SLURM || run->config->singleton.port ||
            !allocation_find(&placement->allocation, node->name, &index) ||
-           (!run->config->agent && !scheduler_has_command("srun"));
+           (!run->config->launcher_exec && !scheduler_has_command("srun"));
 }
 
 /* Not all that are known: a spawn that was refused may have named some. A slot query wants all. */
@@ -206,8 +206,8 @@ static void start_first_job(struct run *run)
 
 void launch_first_job(struct run *run)
 {
-    run->slot_querys_awaited = run->placement->surveyed_count;
-    if (run->slot_querys_awaited > 0)
+    run->slot_answers_awaited = run->placement->queried_count;
+    if (run->slot_answers_awaited > 0)
         send_to_all_nodes(run, MESSAGE_SLOT_QUERY, run->unplaced);
     else
         start_first_job(run);
@@ -217,15 +217,15 @@ void launch_surveyed(struct run *run, uint32_t node, uint32_t slots, const char 
 {
     struct placement *placement = run->placement;
     /* A node that a spawn adds hears of the slot query too. */
-    if (node >= placement->surveyed_count || placement->surveyed[node] ||
+    if (node >= placement->queried_count || placement->queried_slots[node] ||
         run->lifecycle.state != RUN_ACTIVE)
         return;
     struct error err;
-    placement->surveyed[node] = slots;
+    placement->queried_slots[node] = slots;
     if (slots == 0) {
         error_set(&err, "on %s: %s", nodes_name(&placement->nodes, node), why_none);
         run_fail(run, err.text);
-    } else if (--run->slot_querys_awaited > 0) {
+    } else if (--run->slot_answers_awaited > 0) {
         return;
     } else if (place_job(run->unplaced, run->config, placement, &err) < 0) {
         run_fail(run, err.text);
@@ -241,18 +241,18 @@ void launch_previewed(struct run *run, uint32_t rank, const char *cpus, const ch
         finish_dry_run(run);
 }
 
-int launch_spawn(struct run *run, const struct message *config, struct error *err)
+int launch_spawn(struct run *run, const struct message *request, struct error *err)
 {
     if (run->lifecycle.state != RUN_ACTIVE ||
-        job_table_is_retired(&run->job_table, config->proc.job))
+        job_table_is_retired(&run->job_table, request->proc.job))
         return 0;
-    struct job_spec *spec = job_spec_unpack(config->spawn.job);
+    struct job_spec *spec = job_spec_unpack(request->spawn.job);
     if (!spec)
         return error_set(err, "a malformed 'spawn' message");
     struct error why;
-    bool is_refused = build_spec_spawned_job(spec, run->config, &run->job_table, config->proc,
+    bool is_refused = build_spec_spawned_job(spec, run->config, &run->job_table, request->proc,
                                              run->placement, &why) < 0;
-    pending_spawn_begin(run, spec, config->spawn.call, is_refused ? why.text : NULL);
+    pending_spawn_begin(run, spec, request->spawn.call, is_refused ? why.text : NULL);
     if (is_refused)
         job_spec_destroy(spec);
     else

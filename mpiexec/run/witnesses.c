@@ -51,25 +51,25 @@ static void add(struct run *run, struct proc witness, struct proc peer)
     table_put(&run->witnesses, KEY_OF(witness), lost);
 }
 
-bool witnesses_serve(struct run *run, struct proc proc, const struct name_request *config)
+bool witnesses_serve(struct run *run, struct proc proc, const struct name_request *request)
 {
     /* A service that came through PMIx has a prefix of its own. */
-    const char *text = strstr(config->service, LOST_PEER_PREFIX);
+    const char *text = strstr(request->service, LOST_PEER_PREFIX);
     if (!text)
         return false;
     struct proc peer;
     if (read_peer(&run->job_table, text + strlen(LOST_PEER_PREFIX), &peer))
         add(run, proc, peer);
-    run->names.answer(run->names.arg, proc, config->call, false, bytes_of(""));
+    run->names.answer(run->names.arg, proc, request->call, false, bytes_of(""));
     return true;
 }
 
 void witnesses_explain(const struct run *run, struct run_event *event)
 {
     struct proc origin = origin_of(run, event->proc);
-    event->is_witness = !proc_equal(origin, event->proc);
+    event->lost_a_peer = !proc_equal(origin, event->proc);
     event->lost.proc = origin;
-    if (!event->is_witness || proc_equal(origin, unknown))
+    if (!event->lost_a_peer || proc_equal(origin, unknown))
         return;
     event->lost.host = run_host_of(run, origin);
     event->lost.has_left = job_table_find_left(&run->job_table, &origin);

@@ -5,7 +5,7 @@
 #include "mpiexec/run/run.h"
 
 /* Answers the request if it is the report of a loss. */
-bool witnesses_serve(struct run *run, struct proc proc, const struct name_request *config);
+bool witnesses_serve(struct run *run, struct proc proc, const struct name_request *request);
 
 /* If EVENT's rank has lost a peer, says in EVENT where that chain of losses began. */
 void witnesses_explain(const struct run *run, struct run_event *event);

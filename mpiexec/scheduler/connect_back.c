@@ -19,30 +19,30 @@ enum {
     OTHER_DESCRIPTORS = 32 /* of mpiexec's own, and some to spare */
 };
 
-/* The nodes of one launch. */
-struct wave {
-    LIST_ENTRY(wave) others;
+/* The nodes that are started together, for one job. */
+struct node_batch {
+    LIST_ENTRY(node_batch) others;
     struct connect_back *launch;
     struct node_tree nodes;
-    struct recruit *recruits; /* one for each */
+    struct expected_node *expected_nodes; /* one for each */
     size_t missing;
     struct event *deadline;
 };
 
-struct recruit {
-    struct wave *wave;
+struct expected_node {
+    struct node_batch *batch;
     struct tree_node *node;
     const char *name; /* in `by_name`, once its step has begun */
-    struct visit *visit;
+    struct proxy_connection *proxy;
 };
 
 /* A connection that has proved the secret. */
-struct visit {
-    LIST_ENTRY(visit) others;
+struct proxy_connection {
+    LIST_ENTRY(proxy_connection) others;
     struct connect_back *launch;
     struct connection *connection;
     bool greeted;
-    struct recruit *recruit; /* once it has said who it is */
+    struct expected_node *expected; /* once it has said who it is */
 };
 
 struct connect_back {
@@ -52,40 +52,40 @@ struct connect_back {
     struct proxy_command proxy_command;
     struct listener *listener;
     struct job_steps *steps;
-    LIST_HEAD(, wave) waves;
-    LIST_HEAD(, visit) visits;
-    struct table by_name; /* recruits, as the scheduler spells them */
+    LIST_HEAD(, node_batch) batches;
+    LIST_HEAD(, proxy_connection) proxies;
+    struct table by_name; /* expected nodes, by the scheduler's name for them */
     struct table by_node;
     size_t missing;
 };
 
-static struct connection *end_visit(struct visit *visit)
+static struct connection *take_connection(struct proxy_connection *proxy)
 {
-    struct connection *connection = visit->connection;
-    if (visit->recruit)
-        visit->recruit->visit = NULL;
-    LIST_REMOVE(visit, others);
-    free(visit);
+    struct connection *connection = proxy->connection;
+    if (proxy->expected)
+        proxy->expected->proxy = NULL;
+    LIST_REMOVE(proxy, others);
+    free(proxy);
     return connection;
 }
 
-/* Proxies that have checked in are sent away, and the others will be taken for strays. */
-static void give_up(struct wave *wave)
+/* Closes the connections of proxies that have checked in. Those that come later are refused. */
+static void give_up(struct node_batch *batch)
 {
-    struct connect_back *launch = wave->launch;
-    event_del(wave->deadline);
-    for (size_t i = 0; i < wave->nodes.count; i++) {
-        struct recruit *recruit = &wave->recruits[i];
-        if (recruit->visit)
-            connection_destroy(end_visit(recruit->visit));
-        if (recruit->name)
-            table_remove(&launch->by_name, bytes_of(recruit->name));
-        table_remove(&launch->by_node, KEY_OF(recruit->node->id));
-        job_steps_give_up(launch->steps, recruit->node->id);
+    struct connect_back *launch = batch->launch;
+    event_del(batch->deadline);
+    for (size_t i = 0; i < batch->nodes.count; i++) {
+        struct expected_node *expected = &batch->expected_nodes[i];
+        if (expected->proxy)
+            connection_destroy(take_connection(expected->proxy));
+        if (expected->name)
+            table_remove(&launch->by_name, bytes_of(expected->name));
+        table_remove(&launch->by_node, KEY_OF(expected->node->id));
+        job_steps_give_up(launch->steps, expected->node->id);
     }
-    launch->missing -= wave->missing;
+    launch->missing -= batch->missing;
     if (launch->missing == 0)
-        proxy_command_withdraw(&launch->proxy_command);
+        proxy_command_remove_secret_file(&launch->proxy_command);
 }
 
 /* Fails the whole launch that NODE is in. */
@@ -96,26 +96,26 @@ static void fail(const struct connect_back *launch, const struct tree_node *node
         error_prefix(why, "cannot start on %s and %zu more", node->name, others);
     else
         error_prefix(why, "cannot start on %s", node->name);
-    const struct recruit *recruit = table_get(&launch->by_node, KEY_OF(node->id));
-    give_up(recruit->wave);
-    launch->host->failed(launch->arg, &recruit->wave->nodes, why->text);
+    const struct expected_node *expected = table_get(&launch->by_node, KEY_OF(node->id));
+    give_up(expected->batch);
+    launch->host->failed(launch->arg, &expected->batch->nodes, why->text);
 }
 
 /* ---- checking in ---- */
 
-static enum decode read_check_in(struct visit *visit, struct message *message, size_t *used,
-                                 struct error *err)
+static enum decode read_check_in(struct proxy_connection *proxy, struct message *message,
+                                 size_t *used, struct error *err)
 {
-    if (!visit->greeted) {
-        enum decode result = greeting_decode(connection_input(visit->connection), used, err);
-        connection_consume(visit->connection, *used);
+    if (!proxy->greeted) {
+        enum decode result = greeting_decode(connection_input(proxy->connection), used, err);
+        connection_consume(proxy->connection, *used);
         if (result != DECODE_OK)
             return result;
-        visit->greeted = true;
+        proxy->greeted = true;
     }
     struct frame_decoder decoder = {0};
     enum decode result =
-        frames_decode(&decoder, connection_input(visit->connection), used, message, err);
+        frames_decode(&decoder, connection_input(proxy->connection), used, message, err);
     bool in_one_frame = decoder.body.len == 0;
     frame_decoder_free(&decoder);
     if (in_one_frame && (result != DECODE_OK || message->type == MESSAGE_CHECK_IN))
@@ -139,99 +139,100 @@ static void refuse_machine(const struct connect_back *launch, const struct tree_
 }
 
 /* A node checks in once. Anything else that has the secret is a stray copy of our command. */
-static void enlist(struct visit *visit, const struct message *message, size_t size)
+static void accept_check_in(struct proxy_connection *proxy, const struct message *message,
+                            size_t size)
 {
-    struct connect_back *launch = visit->launch;
-    struct recruit *recruit = table_get(&launch->by_name, bytes_of(message->check_in.name));
-    if (!recruit || recruit->node->address) {
-        connection_destroy(end_visit(visit));
+    struct connect_back *launch = proxy->launch;
+    struct expected_node *expected = table_get(&launch->by_name, bytes_of(message->check_in.name));
+    if (!expected || expected->node->address) {
+        connection_destroy(take_connection(proxy));
         return;
     }
     if (*message->check_in.wrong_machine) {
-        refuse_machine(launch, recruit->node, message->check_in.wrong_machine);
+        refuse_machine(launch, expected->node, message->check_in.wrong_machine);
         return;
     }
-    recruit->node->address = text_copy(message->check_in.address);
-    recruit->visit = visit;
-    visit->recruit = recruit;
-    connection_consume(visit->connection, size);
+    expected->node->address = text_copy(message->check_in.address);
+    expected->proxy = proxy;
+    proxy->expected = expected;
+    connection_consume(proxy->connection, size);
     if (--launch->missing == 0)
-        proxy_command_withdraw(&launch->proxy_command);
-    if (--recruit->wave->missing > 0)
+        proxy_command_remove_secret_file(&launch->proxy_command);
+    if (--expected->batch->missing > 0)
         return;
-    event_del(recruit->wave->deadline);
-    launch->host->ready(launch->arg, &recruit->wave->nodes);
+    event_del(expected->batch->deadline);
+    launch->host->ready(launch->arg, &expected->batch->nodes);
 }
 
-static void on_visit(void *arg)
+static void on_readable(void *arg)
 {
-    struct visit *visit = arg;
-    const struct connect_back *launch = visit->launch;
-    if (connection_ended(visit->connection)) {
-        connection_destroy(end_visit(visit));
+    struct proxy_connection *proxy = arg;
+    const struct connect_back *launch = proxy->launch;
+    if (connection_ended(proxy->connection)) {
+        connection_destroy(take_connection(proxy));
         return;
     }
-    if (visit->recruit)
+    if (proxy->expected)
         return;
     struct message message;
     struct error err;
     size_t used = 0;
-    enum decode result = read_check_in(visit, &message, &used, &err);
+    enum decode result = read_check_in(proxy, &message, &used, &err);
     if (result == DECODE_OK) {
-        enlist(visit, &message, used);
+        accept_check_in(proxy, &message, used);
     } else if (result == DECODE_MALFORMED) {
-        connection_destroy(end_visit(visit));
+        connection_destroy(take_connection(proxy));
         error_prefix(&err, "cannot use a proxy that called");
         launch->host->failed(launch->arg, NULL, err.text);
     }
 }
 
-static void on_called(void *arg, struct connection *connection)
+static void on_connected(void *arg, struct connection *connection)
 {
     struct connect_back *launch = arg;
-    struct visit *visit = memory_zeroed(1, sizeof *visit);
-    *visit = (struct visit){.launch = launch, .connection = connection};
-    LIST_INSERT_HEAD(&launch->visits, visit, others);
-    connection_adopt(connection, on_visit, visit);
+    struct proxy_connection *proxy = memory_zeroed(1, sizeof *proxy);
+    *proxy = (struct proxy_connection){.launch = launch, .connection = connection};
+    LIST_INSERT_HEAD(&launch->proxies, proxy, others);
+    connection_adopt(connection, on_readable, proxy);
 }
 
 struct connection *connect_back_take(struct connect_back *launch, uint32_t node)
 {
-    const struct recruit *recruit = table_get(&launch->by_node, KEY_OF(node));
-    return recruit && recruit->visit ? end_visit(recruit->visit) : NULL;
+    const struct expected_node *expected = table_get(&launch->by_node, KEY_OF(node));
+    return expected && expected->proxy ? take_connection(expected->proxy) : NULL;
 }
 
 bool connect_back_has_checked_in(const struct connect_back *launch, uint32_t node)
 {
-    const struct recruit *recruit = table_get(&launch->by_node, KEY_OF(node));
-    return recruit && recruit->node->address;
+    const struct expected_node *expected = table_get(&launch->by_node, KEY_OF(node));
+    return expected && expected->node->address;
 }
 
-/* ---- nodes that do not come ---- */
+/* ---- nodes that never check in ---- */
 
 static void on_deadline(void *arg)
 {
-    const struct wave *wave = arg;
-    const struct connect_back *launch = wave->launch;
-    const struct tree_node *node = wave->nodes.nodes;
+    const struct node_batch *batch = arg;
+    const struct connect_back *launch = batch->launch;
+    const struct tree_node *node = batch->nodes.nodes;
     while (node->address)
         node++;
     struct error why;
     error_set(&why, "no answer within the --launch-timeout of %g s",
               launch->config.config->launch_timeout);
     job_steps_quote(launch->steps, node->id, &why);
-    fail(launch, node, wave->missing - 1, &why);
+    fail(launch, node, batch->missing - 1, &why);
 }
 
-static void on_trouble(void *arg, const uint32_t *nodes, size_t count, const char *what)
+static void on_step_failed(void *arg, const uint32_t *nodes, size_t count, const char *what)
 {
     const struct connect_back *launch = arg;
     const struct tree_node *first = NULL;
     size_t missing = 0;
     for (size_t i = 0; i < count && launch->listener; i++) {
-        const struct recruit *recruit = table_get(&launch->by_node, KEY_OF(nodes[i]));
-        if (!recruit->node->address && missing++ == 0)
-            first = recruit->node;
+        const struct expected_node *expected = table_get(&launch->by_node, KEY_OF(nodes[i]));
+        if (!expected->node->address && missing++ == 0)
+            first = expected->node;
     }
     struct error why;
     error_set(&why, "%s", what);
@@ -245,7 +246,7 @@ static void on_all_ended(void *arg)
     launch->host->all_ended(launch->arg);
 }
 
-static const struct job_steps_host job_steps_host = {on_trouble, on_all_ended};
+static const struct job_steps_host job_steps_host = {on_step_failed, on_all_ended};
 
 /* ---- starting ---- */
 
@@ -253,8 +254,8 @@ static int start_step(struct connect_back *launch, const struct strings *hosts,
                       const uint32_t *nodes, struct error *err)
 {
     struct scheduler_command command = {0};
-    int result = proxy_command_make_command(
-        &launch->proxy_command, listener_address(launch->listener), hosts, &command, err);
+    int result = proxy_command_make(&launch->proxy_command, listener_address(launch->listener),
+                                    hosts, &command, err);
     if (result == 0)
         result = job_steps_start(launch->steps, &command, nodes, hosts->count, err);
     scheduler_command_free(&command);
@@ -271,28 +272,28 @@ static const char *look_up(const struct connect_back *launch, const char *name, 
     return found ? allocation->hosts.hosts[index].name : name;
 }
 
-/* Starts the first of WAVE's nodes from FIRST on that is not yet STARTED, and under Slurm all that
+/* Starts the first of BATCH's nodes from FIRST on that is not yet STARTED, and under Slurm all that
  * are in its het group. */
-static int start_next_step(struct wave *wave, size_t first, bool *started, struct error *err)
+static int start_next_step(struct node_batch *batch, size_t first, bool *started, struct error *err)
 {
-    struct connect_back *launch = wave->launch;
-    size_t end = launch->config.kind == LAUNCHER_SLURM ? wave->nodes.count : first + 1;
+    struct connect_back *launch = batch->launch;
+    size_t end = launch->config.kind == LAUNCHER_SLURM ? batch->nodes.count : first + 1;
     struct strings hosts = {0};
     uint32_t *nodes = memory_zeroed(end - first, sizeof *nodes);
     uint32_t wanted;
     int result = 0;
-    look_up(launch, wave->nodes.nodes[first].name, &wanted);
+    look_up(launch, batch->nodes.nodes[first].name, &wanted);
     for (size_t i = first; i < end && result == 0; i++) {
-        const struct tree_node *node = &wave->nodes.nodes[i];
+        const struct tree_node *node = &batch->nodes.nodes[i];
         uint32_t group;
         const char *name = look_up(launch, node->name, &group);
         if (started[i] || group != wanted)
             continue;
         if (node->user)
             result = error_set(err, "a scheduler cannot run as another user; use -launcher ssh");
-        else if (table_put(&launch->by_name, bytes_of(name), &wave->recruits[i]))
+        else if (table_put(&launch->by_name, bytes_of(name), &batch->expected_nodes[i]))
             result = error_set(err, "%s is listed under two names", name);
-        wave->recruits[i].name = name;
+        batch->expected_nodes[i].name = name;
         started[i] = true;
         nodes[hosts.count] = node->id;
         strings_add(&hosts, name);
@@ -304,22 +305,23 @@ static int start_next_step(struct wave *wave, size_t first, bool *started, struc
     return result;
 }
 
-static struct wave *add_wave(struct connect_back *launch, const struct node_tree *nodes)
+static struct node_batch *add_batch(struct connect_back *launch, const struct node_tree *nodes)
 {
-    struct wave *wave = memory_zeroed(1, sizeof *wave);
-    *wave =
-        (struct wave){.launch = launch, .nodes = tree_branch(nodes, 1, 0), .missing = nodes->count};
-    wave->recruits = memory_zeroed(nodes->count, sizeof *wave->recruits);
+    struct node_batch *batch = memory_zeroed(1, sizeof *batch);
+    *batch = (struct node_batch){
+        .launch = launch, .nodes = tree_branch(nodes, 1, 0), .missing = nodes->count};
+    batch->expected_nodes = memory_zeroed(nodes->count, sizeof *batch->expected_nodes);
     for (size_t i = 0; i < nodes->count; i++) {
-        wave->recruits[i] = (struct recruit){.wave = wave, .node = &wave->nodes.nodes[i]};
-        table_put(&launch->by_node, KEY_OF(nodes->nodes[i].id), &wave->recruits[i]);
+        batch->expected_nodes[i] =
+            (struct expected_node){.batch = batch, .node = &batch->nodes.nodes[i]};
+        table_put(&launch->by_node, KEY_OF(nodes->nodes[i].id), &batch->expected_nodes[i]);
     }
-    wave->deadline = loop_timer(launch->config.loop, on_deadline, wave);
-    loop_after(wave->deadline, launch->config.config->launch_timeout);
-    LIST_INSERT_HEAD(&launch->waves, wave, others);
+    batch->deadline = loop_timer(launch->config.loop, on_deadline, batch);
+    loop_after(batch->deadline, launch->config.config->launch_timeout);
+    LIST_INSERT_HEAD(&launch->batches, batch, others);
     launch->missing += nodes->count;
     listener_expect(launch->listener, nodes->count);
-    return wave;
+    return batch;
 }
 
 /* Each node holds a connection until all have checked in, and each command has a pipe. Without
@@ -339,14 +341,14 @@ static int check_descriptors(const struct connect_back *launch, size_t nodes, st
 void connect_back_start(struct connect_back *launch, const struct node_tree *nodes)
 {
     struct error why;
-    struct wave *wave = add_wave(launch, nodes);
+    struct node_batch *batch = add_batch(launch, nodes);
     if (check_descriptors(launch, nodes->count, &why) < 0) {
         fail(launch, nodes->nodes, nodes->count - 1, &why);
         return;
     }
     bool *started = memory_zeroed(nodes->count, sizeof *started);
     for (size_t i = 0; i < nodes->count; i++) {
-        if (!started[i] && start_next_step(wave, i, started, &why) < 0) {
+        if (!started[i] && start_next_step(batch, i, started, &why) < 0) {
             fail(launch, &nodes->nodes[i], 0, &why);
             break;
         }
@@ -363,8 +365,8 @@ static int open_connect_back(struct connect_back *launch, struct error *err)
         return -1;
     if (proxy_command_open(&launch->proxy_command, &launch->config, err) < 0)
         return -1;
-    launch->listener = listener_create(launch->config.loop, &options, &launch->proxy_command.trust,
-                                       on_called, launch, err);
+    launch->listener = listener_create(launch->config.loop, &options, &launch->proxy_command.secret,
+                                       on_connected, launch, err);
     return launch->listener ? 0 : -1;
 }
 
@@ -388,17 +390,19 @@ bool connect_back_reaped(struct connect_back *launch, pid_t pid, int wait_status
     return job_steps_reaped(launch->steps, pid, wait_status);
 }
 
-void connect_back_dismiss(struct connect_back *launch)
+void connect_back_close(struct connect_back *launch)
 {
     listener_destroy(launch->listener);
     launch->listener = NULL;
-    proxy_command_withdraw(&launch->proxy_command);
-    for (struct visit *visit = LIST_FIRST(&launch->visits), *next; visit; visit = next) {
-        next = LIST_NEXT(visit, others);
-        connection_destroy(end_visit(visit));
+    proxy_command_remove_secret_file(&launch->proxy_command);
+    for (struct proxy_connection *proxy = LIST_FIRST(&launch->proxies), *next; proxy;
+         proxy = next) {
+        next = LIST_NEXT(proxy, others);
+        connection_destroy(take_connection(proxy));
     }
-    for (struct wave *wave = LIST_FIRST(&launch->waves); wave; wave = LIST_NEXT(wave, others))
-        event_del(wave->deadline);
+    for (struct node_batch *batch = LIST_FIRST(&launch->batches); batch;
+         batch = LIST_NEXT(batch, others))
+        event_del(batch->deadline);
 }
 
 bool connect_back_finish(struct connect_back *launch)
@@ -411,13 +415,13 @@ void connect_back_destroy(struct connect_back *launch)
 {
     if (!launch)
         return;
-    connect_back_dismiss(launch);
-    for (struct wave *wave = LIST_FIRST(&launch->waves), *next; wave; wave = next) {
-        next = LIST_NEXT(wave, others);
-        loop_forget(&wave->deadline);
-        tree_free(&wave->nodes);
-        free(wave->recruits);
-        free(wave);
+    connect_back_close(launch);
+    for (struct node_batch *batch = LIST_FIRST(&launch->batches), *next; batch; batch = next) {
+        next = LIST_NEXT(batch, others);
+        loop_forget(&batch->deadline);
+        tree_free(&batch->nodes);
+        free(batch->expected_nodes);
+        free(batch);
     }
     job_steps_destroy(launch->steps);
     table_free(&launch->by_name, NULL);

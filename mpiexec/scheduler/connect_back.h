@@ -1,4 +1,5 @@
-/* connect_back: starts nodes through a scheduler, and waits for their proxies to check in.
+/* connect_back: starts nodes through a scheduler, and waits for each proxy to check in, which is to
+ * connect back to us and say which node it is on.
  *
  * When all nodes of a launch have, they are started as any others: we speak to our own children on
  * the connections that they made, and they call theirs. A node's connection stays open until it
@@ -37,8 +38,9 @@ bool connect_back_has_checked_in(const struct connect_back *launch, uint32_t nod
 
 bool connect_back_reaped(struct connect_back *launch, pid_t pid, int wait_status);
 
-/* The job is ending: proxies that have no parent are sent away. */
-void connect_back_dismiss(struct connect_back *launch);
+/* The job is ending: closes the connections of proxies that have no parent yet. */
+void connect_back_close(struct connect_back *launch);
 
-/* Once every link has closed. False while a scheduler command still runs. */
+/* Call it once the connections to all children have closed. False while a scheduler command still
+ * runs. */
 bool connect_back_finish(struct connect_back *launch);

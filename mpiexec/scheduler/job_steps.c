@@ -19,7 +19,7 @@
 #define KILL_SECONDS 1.0
 
 enum {
-    REMARKS_KEPT = 4096 /* the first words name the cause, and the rest only its effects */
+    MESSAGES_KEPT = 4096 /* the first words name the cause, and the rest only its effects */
 };
 
 struct job_step {
@@ -29,7 +29,7 @@ struct job_step {
     uint32_t *nodes;
     size_t node_count;
     struct connection *output;
-    struct buffer remarks;
+    struct buffer messages;
     struct event *complained;
 };
 
@@ -47,29 +47,29 @@ struct job_steps {
 
 /* srun's notices would read as the cause, so they are left out where anything else follows. The
  * last of them may be why a step has not started, except for one that any step can draw. */
-static struct bytes skip_notices(struct bytes remarks)
+static struct bytes skip_notices(struct bytes messages)
 {
-    while (remarks.len > 0) {
-        struct bytes rest = remarks;
+    while (messages.len > 0) {
+        struct bytes rest = messages;
         struct bytes line = bytes_split(&rest, '\n');
         bool is_notice = bytes_contain(line, "srun: ") && !bytes_contain(line, "error") &&
                          !bytes_contain(line, "fatal");
         if (!is_notice || (rest.len == 0 && !bytes_contain(line, "lacks support for cpu binding")))
             break;
-        remarks = rest;
+        messages = rest;
     }
-    return remarks;
+    return messages;
 }
 
 /* As in "srun: error: n3: task 2: Killed" and "n[3-4]: tasks 2-3: ...", but not "task/cgroup". */
-static bool name_service_failed_task(const char *remarks)
+static bool names_failed_task(const char *messages)
 {
-    return strstr(remarks, ": task ") || strstr(remarks, ": tasks ");
+    return strstr(messages, ": task ") || strstr(messages, ": tasks ");
 }
 
 static void quote(const struct job_step *step, struct error *err)
 {
-    struct excerpt said = text_excerpt(skip_notices(buffer_bytes(&step->remarks)));
+    struct excerpt said = text_excerpt(skip_notices(buffer_bytes(&step->messages)));
     struct error before = *err;
     if (said.text[0])
         error_set(err, "%s (%s)", before.text, said.text);
@@ -79,7 +79,7 @@ static void report(const struct job_step *step, struct error *what)
 {
     const struct job_steps *steps = step->steps;
     quote(step, what);
-    steps->host->trouble(steps->arg, step->nodes, step->node_count, what->text);
+    steps->host->failed(steps->arg, step->nodes, step->node_count, what->text);
 }
 
 static void on_complained(void *arg)
@@ -94,10 +94,10 @@ static void on_output(void *arg)
 {
     struct job_step *step = arg;
     struct bytes text = connection_input(step->output);
-    buffer_append(&step->remarks,
-                  (struct bytes){text.data, MIN(text.len, REMARKS_KEPT - step->remarks.len)});
+    buffer_append(&step->messages,
+                  (struct bytes){text.data, MIN(text.len, MESSAGES_KEPT - step->messages.len)});
     connection_consume(step->output, text.len);
-    if (!step->complained && name_service_failed_task(buffer_text(&step->remarks))) {
+    if (!step->complained && names_failed_task(buffer_text(&step->messages))) {
         step->complained = loop_timer(step->steps->loop, on_complained, step);
         loop_after(step->complained, AFTER_COMPLAINT_SECONDS);
     }
@@ -132,7 +132,7 @@ void job_steps_destroy(struct job_steps *steps)
         struct job_step *step = steps->all[i];
         connection_destroy(step->output);
         loop_forget(&step->complained);
-        buffer_free(&step->remarks);
+        buffer_free(&step->messages);
         free(step->nodes);
         free(step->name);
         free(step);
@@ -193,7 +193,7 @@ bool job_steps_reaped(struct job_steps *steps, pid_t pid, int wait_status)
     if (!step)
         return false;
     step->pid = 0;
-    while (step->remarks.len < REMARKS_KEPT && connection_read_now(step->output))
+    while (step->messages.len < MESSAGES_KEPT && connection_read_now(step->output))
         on_output(step);
     connection_destroy(step->output);
     step->output = NULL;

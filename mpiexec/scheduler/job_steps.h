@@ -7,7 +7,7 @@
 
 struct job_steps_host {
     /* A command has ended or complained, so those of NODES that are still missing will stay so. */
-    void (*trouble)(void *arg, const uint32_t *nodes, size_t count, const char *what);
+    void (*failed)(void *arg, const uint32_t *nodes, size_t count, const char *what);
     void (*all_ended)(void *arg);
 };
 

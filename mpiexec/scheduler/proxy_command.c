@@ -5,53 +5,52 @@
 #include <stdlib.h>
 #include <string.h>
 
-int proxy_command_open(struct proxy_command *proxy_command, const struct scheduler_config *config,
+int proxy_command_open(struct proxy_command *maker, const struct scheduler_config *config,
                        struct error *err)
 {
-    *proxy_command =
-        (struct proxy_command){.config = config, .without_munge = config->config->no_munge};
+    *maker = (struct proxy_command){.config = config, .without_munge = config->config->no_munge};
     const char *path = config->proxy_path;
     char *directory = text_from_bytes((struct bytes){path, (size_t)(strrchr(path, '/') - path)});
-    int result = job_secret_create(&proxy_command->trust, directory, err);
+    int result = job_secret_create(&maker->secret, directory, err);
     free(directory);
     return result;
 }
 
 /* Each command gets one of its own, since munge decodes a credential only once on a host. A munged
  * that has failed is not asked again, since libmunge can take seconds to give up on it. */
-static char *make_credential(struct proxy_command *proxy_command, const char *address)
+static char *make_credential(struct proxy_command *maker, const char *address)
 {
-    if (proxy_command->without_munge)
+    if (maker->without_munge)
         return NULL;
-    char *credential = job_secret_credential(&proxy_command->trust, address,
-                                             proxy_command->config->config->launch_timeout);
-    proxy_command->without_munge = !credential;
+    char *credential =
+        job_secret_credential(&maker->secret, address, maker->config->config->launch_timeout);
+    maker->without_munge = !credential;
     return credential;
 }
 
 /* NULL: see ERR. */
-static const char *path_of_secret(struct proxy_command *proxy_command, struct error *err)
+static const char *path_of_secret(struct proxy_command *maker, struct error *err)
 {
-    if (!proxy_command->file) {
-        char *secret = job_secret_secret_text(&proxy_command->trust);
-        proxy_command->file = secret_file_create(proxy_command->config->starter, secret, err);
+    if (!maker->file) {
+        char *secret = job_secret_secret_text(&maker->secret);
+        maker->file = secret_file_create(maker->config->starter, secret, err);
         free(secret);
     }
-    return proxy_command->file ? secret_file_path(proxy_command->file) : NULL;
+    return maker->file ? secret_file_path(maker->file) : NULL;
 }
 
-static int command_for_proxy_args(const struct proxy_command *proxy_command,
+static int command_for_proxy_args(const struct proxy_command *maker,
                                   const struct proxy_args *proxy_args, const struct strings *hosts,
                                   struct scheduler_command *command, struct error *err)
 {
-    const struct scheduler_config *config = proxy_command->config;
+    const struct scheduler_config *config = maker->config;
     struct strings argv = {0};
     strings_add(&argv, config->proxy_path);
     proxy_args_write(proxy_args, &argv);
     struct scheduler_launch launch = {
         .kind = config->kind,
-        .program = config->config->agent,
-        .program_args = &config->config->agent_args,
+        .program = config->config->launcher_exec,
+        .program_args = &config->config->launcher_args,
         .allocation = config->allocation,
         .hosts = hosts,
         .proxy_argv = &argv,
@@ -59,22 +58,22 @@ static int command_for_proxy_args(const struct proxy_command *proxy_command,
     int result = scheduler_command_make(command, &launch, err);
     strings_free(&argv);
     if (!proxy_args->credential && !proxy_args->secret_file) {
-        char *secret = job_secret_secret_text(&proxy_command->trust);
+        char *secret = job_secret_secret_text(&maker->secret);
         strings_adopt(&command->env, text_format(PROXY_ARGS_SECRET_VARIABLE "=%s", secret));
         free(secret);
     }
     return result;
 }
 
-int proxy_command_make_command(struct proxy_command *proxy_command, const char *address,
-                               const struct strings *hosts, struct scheduler_command *command,
-                               struct error *err)
+int proxy_command_make(struct proxy_command *maker, const char *address,
+                       const struct strings *hosts, struct scheduler_command *command,
+                       struct error *err)
 {
-    const struct job_config *config = proxy_command->config->config;
-    bool is_slurm = proxy_command->config->kind == LAUNCHER_SLURM;
-    char *credential = make_credential(proxy_command, address);
+    const struct job_config *config = maker->config->config;
+    bool is_slurm = maker->config->kind == LAUNCHER_SLURM;
+    char *credential = make_credential(maker, address);
     bool needs_file = !credential && !is_slurm;
-    const char *path = needs_file ? path_of_secret(proxy_command, err) : NULL;
+    const char *path = needs_file ? path_of_secret(maker, err) : NULL;
     if (needs_file && !path)
         return error_prefix(err, "without munge, the job's secret needs a file in $HOME");
 
@@ -88,14 +87,14 @@ int proxy_command_make_command(struct proxy_command *proxy_command, const char *
         .ports = config->ports,
         .seconds = seconds,
     };
-    int result = command_for_proxy_args(proxy_command, &proxy_args, hosts, command, err);
+    int result = command_for_proxy_args(maker, &proxy_args, hosts, command, err);
     free(seconds);
     free(credential);
     return result;
 }
 
-void proxy_command_withdraw(struct proxy_command *proxy_command)
+void proxy_command_remove_secret_file(struct proxy_command *maker)
 {
-    secret_file_destroy(proxy_command->file);
-    proxy_command->file = NULL;
+    secret_file_destroy(maker->file);
+    maker->file = NULL;
 }

@@ -20,19 +20,19 @@ struct scheduler_config {
 
 struct proxy_command {
     const struct scheduler_config *config;
-    struct job_secret trust;
+    struct job_secret secret;
     bool without_munge;
     struct secret_file *file;
 };
 
 /* Makes the secret. Borrows CONFIG. */
-int proxy_command_open(struct proxy_command *proxy_command, const struct scheduler_config *config,
+int proxy_command_open(struct proxy_command *maker, const struct scheduler_config *config,
                        struct error *err);
 
 /* For proxies on HOSTS that are to call ADDRESS. The caller frees COMMAND, whatever the result. */
-int proxy_command_make_command(struct proxy_command *proxy_command, const char *address,
-                               const struct strings *hosts, struct scheduler_command *command,
-                               struct error *err);
+int proxy_command_make(struct proxy_command *maker, const char *address,
+                       const struct strings *hosts, struct scheduler_command *command,
+                       struct error *err);
 
 /* No proxy of the commands so far is still expected, so their secret need not be kept ready. */
-void proxy_command_withdraw(struct proxy_command *proxy_command);
+void proxy_command_remove_secret_file(struct proxy_command *maker);

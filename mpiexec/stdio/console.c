@@ -36,7 +36,7 @@ struct console {
     size_t sink_count; /* 1 if stdout and stderr are one file */
     struct buffer scratch;
     struct event *stall_timer;
-    double patience; /* with a stalled reader, or 0 for no limit */
+    double stall_limit; /* seconds to wait for a stalled reader, or 0 for no limit */
     struct status_line status;
 };
 
@@ -75,7 +75,7 @@ static void look_for_stalls(void *arg)
         struct console_sink *sink = &console->sinks[i];
         if (output_thread_has_moved(sink->output_thread) || !is_behind(sink))
             sink->last_moved = loop_now();
-        else if (loop_now() - sink->last_moved >= console->patience)
+        else if (loop_now() - sink->last_moved >= console->stall_limit)
             start_dropping(sink);
     }
     loop_after(console->stall_timer, STALL_CHECK_SECONDS);
@@ -216,11 +216,11 @@ void console_confirm(struct console *console)
 /* What fits into a pipe reaches even a reader that comes back after we have gone. */
 void console_drop_if_stalled(struct console *console, double seconds)
 {
-    if (console->patience > 0) {
-        console->patience = MIN(console->patience, seconds);
+    if (console->stall_limit > 0) {
+        console->stall_limit = MIN(console->stall_limit, seconds);
         return;
     }
-    console->patience = seconds;
+    console->stall_limit = seconds;
     for (size_t i = 0; i < console->sink_count; i++) {
         output_thread_enlarge_pipe(console->sinks[i].output_thread);
         console->sinks[i].last_moved = loop_now();

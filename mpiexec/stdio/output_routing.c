@@ -164,7 +164,7 @@ static void take_over(const struct output_routing *routing, struct output_file *
         complain(routing, file);
 }
 
-/* The file that outputs->path names. It is emptied when the run first names it. */
+/* The file that routing->path names. It is emptied when the run first names it. */
 static struct output_file *named_file(struct output_routing *routing)
 {
     struct bytes path = buffer_bytes(&routing->path);
@@ -297,7 +297,7 @@ void output_routing_write(struct output_routing *routing, const struct origin *o
                       data);
 }
 
-bool output_routing_have_room(const struct output_routing *routing, enum stdio_stream stream)
+bool output_routing_has_room(const struct output_routing *routing, enum stdio_stream stream)
 {
     const struct console *console = routing->console;
     if (!routing->crossed)

@@ -26,4 +26,4 @@ void output_routing_add_job(struct output_routing *routing, const struct job_spe
 
 void output_routing_write(struct output_routing *routing, const struct origin *origin,
                           struct bytes data);
-bool output_routing_have_room(const struct output_routing *routing, enum stdio_stream stream);
+bool output_routing_has_room(const struct output_routing *routing, enum stdio_stream stream);

@@ -47,35 +47,35 @@ struct output_thread {
 };
 
 /* What the kernel holds for the reader, as far as it tells. */
-static int unread_bytes(const struct output_thread *output_thread)
+static int unread_bytes(const struct output_thread *writer)
 {
     int count = 0;
-    if (S_ISFIFO(output_thread->kind) || S_ISSOCK(output_thread->kind))
-        ioctl(output_thread->fd, S_ISFIFO(output_thread->kind) ? FIONREAD : TIOCOUTQ, &count);
+    if (S_ISFIFO(writer->kind) || S_ISSOCK(writer->kind))
+        ioctl(writer->fd, S_ISFIFO(writer->kind) ? FIONREAD : TIOCOUTQ, &count);
     return count;
 }
 
 /* A write that has to wait is kept small, so that a slow reader does not look like a stalled one.
  */
-static size_t write_size(const struct output_thread *output_thread)
+static size_t write_size(const struct output_thread *writer)
 {
-    if (!S_ISFIFO(output_thread->kind))
-        return output_thread->is_terminal ? PIPE_BUF : WRITE_SIZE_MAX;
-    int room = fcntl(output_thread->fd, F_GETPIPE_SZ) - unread_bytes(output_thread);
+    if (!S_ISFIFO(writer->kind))
+        return writer->is_terminal ? PIPE_BUF : WRITE_SIZE_MAX;
+    int room = fcntl(writer->fd, F_GETPIPE_SZ) - unread_bytes(writer);
     return (size_t)MAX(PIPE_BUF, MIN(room, WRITE_SIZE_MAX));
 }
 
 /* Returns 0 or an errno. */
-static int write_all(struct output_thread *output_thread, struct bytes bytes)
+static int write_all(struct output_thread *writer, struct bytes bytes)
 {
     while (bytes.len > 0) {
-        size_t size = bytes.len > PIPE_BUF ? write_size(output_thread) : bytes.len;
-        ssize_t written = write(output_thread->fd, bytes.data, MIN(bytes.len, size));
+        size_t size = bytes.len > PIPE_BUF ? write_size(writer) : bytes.len;
+        ssize_t written = write(writer->fd, bytes.data, MIN(bytes.len, size));
         if (written >= 0) {
             bytes = bytes_after(bytes, (size_t)written);
-            output_thread->writes++;
+            writer->writes++;
         } else if (errno == EAGAIN) { /* the caller left it non-blocking */
-            poll(&(struct pollfd){.fd = output_thread->fd, .events = POLLOUT}, 1, -1);
+            poll(&(struct pollfd){.fd = writer->fd, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
             return errno;
         }
@@ -85,44 +85,44 @@ static int write_all(struct output_thread *output_thread, struct bytes bytes)
 
 static void *run_thread(void *arg)
 {
-    struct output_thread *output_thread = arg;
+    struct output_thread *writer = arg;
     struct buffer batch = {0};
-    pthread_mutex_lock(&output_thread->lock);
-    while (!output_thread->stopping) {
-        if (output_thread->pending.len == 0) {
-            pthread_cond_wait(&output_thread->work, &output_thread->lock);
+    pthread_mutex_lock(&writer->lock);
+    while (!writer->stopping) {
+        if (writer->pending.len == 0) {
+            pthread_cond_wait(&writer->work, &writer->lock);
             continue;
         }
         struct buffer spare = batch;
-        batch = output_thread->pending;
-        output_thread->pending = spare;
-        pthread_mutex_unlock(&output_thread->lock);
+        batch = writer->pending;
+        writer->pending = spare;
+        pthread_mutex_unlock(&writer->lock);
 
-        int error = write_all(output_thread, buffer_bytes(&batch));
+        int error = write_all(writer, buffer_bytes(&batch));
 
-        pthread_mutex_lock(&output_thread->lock);
-        output_thread->finished += batch.len;
+        pthread_mutex_lock(&writer->lock);
+        writer->finished += batch.len;
         if (error)
-            output_thread->error = error;
+            writer->error = error;
         buffer_resize(&batch, 0);
-        eventfd_write(output_thread->wake_fd, 1);
+        eventfd_write(writer->wake_fd, 1);
     }
-    pthread_mutex_unlock(&output_thread->lock);
+    pthread_mutex_unlock(&writer->lock);
     buffer_free(&batch);
     return NULL;
 }
 
 static void on_woken(void *arg)
 {
-    struct output_thread *output_thread = arg;
-    eventfd_read(output_thread->wake_fd, &(eventfd_t){0});
-    pthread_mutex_lock(&output_thread->lock);
-    output_thread->backlog -= output_thread->finished;
-    output_thread->finished = 0;
-    int error = output_thread->error;
-    output_thread->error = 0;
-    pthread_mutex_unlock(&output_thread->lock);
-    output_thread->callback(output_thread->arg, error);
+    struct output_thread *writer = arg;
+    eventfd_read(writer->wake_fd, &(eventfd_t){0});
+    pthread_mutex_lock(&writer->lock);
+    writer->backlog -= writer->finished;
+    writer->finished = 0;
+    int error = writer->error;
+    writer->error = 0;
+    pthread_mutex_unlock(&writer->lock);
+    writer->callback(writer->arg, error);
 }
 
 struct output_thread *output_thread_create(struct event_base *loop, int fd,
@@ -134,95 +134,94 @@ struct output_thread *output_thread_create(struct event_base *loop, int fd,
         error_from_errno(err, "cannot create an eventfd");
         return NULL;
     }
-    struct output_thread *output_thread = memory_zeroed(1, sizeof *output_thread);
+    struct output_thread *writer = memory_zeroed(1, sizeof *writer);
     struct stat file;
-    output_thread->kind = fstat(fd, &file) == 0 ? file.st_mode : 0;
-    output_thread->is_terminal = S_ISCHR(output_thread->kind) && isatty(fd);
-    output_thread->must_wait = !S_ISFIFO(output_thread->kind) && !S_ISSOCK(output_thread->kind);
-    output_thread->fd = fd;
-    output_thread->callback = callback;
-    output_thread->arg = arg;
-    output_thread->wake_fd = wake_fd;
-    output_thread->woken = loop_watch(loop, wake_fd, on_woken, output_thread);
-    pthread_mutex_init(&output_thread->lock, NULL);
-    pthread_cond_init(&output_thread->work, NULL);
-    return output_thread;
+    writer->kind = fstat(fd, &file) == 0 ? file.st_mode : 0;
+    writer->is_terminal = S_ISCHR(writer->kind) && isatty(fd);
+    writer->must_wait = !S_ISFIFO(writer->kind) && !S_ISSOCK(writer->kind);
+    writer->fd = fd;
+    writer->callback = callback;
+    writer->arg = arg;
+    writer->wake_fd = wake_fd;
+    writer->woken = loop_watch(loop, wake_fd, on_woken, writer);
+    pthread_mutex_init(&writer->lock, NULL);
+    pthread_cond_init(&writer->work, NULL);
+    return writer;
 }
 
-void output_thread_destroy(struct output_thread *output_thread)
+void output_thread_destroy(struct output_thread *writer)
 {
-    if (!output_thread)
+    if (!writer)
         return;
-    loop_forget(&output_thread->woken);
-    if (output_thread->backlog > 0)
+    loop_forget(&writer->woken);
+    if (writer->backlog > 0)
         return;
-    if (output_thread->started) {
-        pthread_mutex_lock(&output_thread->lock);
-        output_thread->stopping = true;
-        pthread_mutex_unlock(&output_thread->lock);
-        pthread_cond_signal(&output_thread->work);
-        pthread_join(output_thread->thread, NULL);
+    if (writer->started) {
+        pthread_mutex_lock(&writer->lock);
+        writer->stopping = true;
+        pthread_mutex_unlock(&writer->lock);
+        pthread_cond_signal(&writer->work);
+        pthread_join(writer->thread, NULL);
     }
-    close(output_thread->wake_fd);
-    buffer_free(&output_thread->pending);
-    free(output_thread);
+    close(writer->wake_fd);
+    buffer_free(&writer->pending);
+    free(writer);
 }
 
-void output_thread_enlarge_pipe(struct output_thread *output_thread)
+void output_thread_enlarge_pipe(struct output_thread *writer)
 {
-    if (!output_thread->enlarged && fcntl(output_thread->fd, F_GETPIPE_SZ) < BUSY_PIPE_SIZE)
-        fcntl(output_thread->fd, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
-    output_thread->enlarged = true;
+    if (!writer->enlarged && fcntl(writer->fd, F_GETPIPE_SZ) < BUSY_PIPE_SIZE)
+        fcntl(writer->fd, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
+    writer->enlarged = true;
 }
 
 /* Newer kernels can write to a pipe or a socket without waiting, whatever its flags. That spares
  * a copy and a hand-over to the thread. Returns what is left. */
-static struct bytes write_without_waiting(struct output_thread *output_thread, struct bytes bytes)
+static struct bytes write_without_waiting(struct output_thread *writer, struct bytes bytes)
 {
-    if (output_thread->backlog > 0 || output_thread->must_wait)
+    if (writer->backlog > 0 || writer->must_wait)
         return bytes;
     if (bytes.len >= WRITE_SIZE_MAX)
-        output_thread_enlarge_pipe(output_thread);
+        output_thread_enlarge_pipe(writer);
     struct iovec vector = {(void *)bytes.data, bytes.len};
-    ssize_t written = pwritev2(output_thread->fd, &vector, 1, -1, RWF_NOWAIT);
-    output_thread->must_wait = written < 0 && errno != EAGAIN;
+    ssize_t written = pwritev2(writer->fd, &vector, 1, -1, RWF_NOWAIT);
+    writer->must_wait = written < 0 && errno != EAGAIN;
     return written < 0 ? bytes : bytes_after(bytes, (size_t)written);
 }
 
-void output_thread_write(struct output_thread *output_thread, struct bytes bytes)
+void output_thread_write(struct output_thread *writer, struct bytes bytes)
 {
-    bytes = write_without_waiting(output_thread, bytes);
+    bytes = write_without_waiting(writer, bytes);
     if (bytes.len == 0)
         return;
-    output_thread->backlog += bytes.len;
-    if (!output_thread->started)
-        output_thread->started =
-            pthread_create(&output_thread->thread, NULL, run_thread, output_thread) == 0;
-    if (!output_thread->started) {
+    writer->backlog += bytes.len;
+    if (!writer->started)
+        writer->started = pthread_create(&writer->thread, NULL, run_thread, writer) == 0;
+    if (!writer->started) {
         /* At the limit on processes. Blocking is better than losing the message that says so. */
-        int error = write_all(output_thread, bytes);
-        output_thread->error = error ? error : output_thread->error;
-        output_thread->finished += bytes.len;
-        eventfd_write(output_thread->wake_fd, 1);
+        int error = write_all(writer, bytes);
+        writer->error = error ? error : writer->error;
+        writer->finished += bytes.len;
+        eventfd_write(writer->wake_fd, 1);
         return;
     }
-    pthread_mutex_lock(&output_thread->lock);
-    buffer_append(&output_thread->pending, bytes);
-    pthread_mutex_unlock(&output_thread->lock);
-    pthread_cond_signal(&output_thread->work);
+    pthread_mutex_lock(&writer->lock);
+    buffer_append(&writer->pending, bytes);
+    pthread_mutex_unlock(&writer->lock);
+    pthread_cond_signal(&writer->work);
 }
 
-size_t output_thread_backlog(const struct output_thread *output_thread)
+size_t output_thread_backlog(const struct output_thread *writer)
 {
-    return output_thread->backlog;
+    return writer->backlog;
 }
 
-bool output_thread_has_moved(struct output_thread *output_thread)
+bool output_thread_has_moved(struct output_thread *writer)
 {
-    size_t writes = output_thread->writes;
-    int unread = unread_bytes(output_thread);
-    bool has_moved = writes != output_thread->writes_seen || unread != output_thread->unread_seen;
-    output_thread->writes_seen = writes;
-    output_thread->unread_seen = unread;
+    size_t writes = writer->writes;
+    int unread = unread_bytes(writer);
+    bool has_moved = writes != writer->writes_seen || unread != writer->unread_seen;
+    writer->writes_seen = writes;
+    writer->unread_seen = unread;
     return has_moved;
 }

@@ -18,15 +18,15 @@ struct output_thread *output_thread_create(struct event_base *loop, int fd,
                                            struct error *err);
 
 /* A writer whose thread is stuck is left for the exit to end. */
-void output_thread_destroy(struct output_thread *output_thread);
+void output_thread_destroy(struct output_thread *writer);
 
-void output_thread_write(struct output_thread *output_thread, struct bytes bytes);
+void output_thread_write(struct output_thread *writer, struct bytes bytes);
 
 /* Bytes for which the callback is still to come. */
-size_t output_thread_backlog(const struct output_thread *output_thread);
+size_t output_thread_backlog(const struct output_thread *writer);
 
 /* Whether the reader has taken any bytes since the last call. */
-bool output_thread_has_moved(struct output_thread *output_thread);
+bool output_thread_has_moved(struct output_thread *writer);
 
 /* If the descriptor is a pipe, lets it hold as much as it may. */
-void output_thread_enlarge_pipe(struct output_thread *output_thread);
+void output_thread_enlarge_pipe(struct output_thread *writer);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-struct eater {
+struct stdin_reader {
     uint32_t rank;
     uint64_t allowed; /* bytes in all; UINT64_MAX once it has closed its stdin */
 };
@@ -18,11 +18,11 @@ struct stdin_forward {
     void (*failed)(void *arg, const char *why);
     void *arg;
     struct stdin_thread *stdin_thread;
-    struct eater **eaters; /* those that have asked so far */
+    struct stdin_reader **readers; /* those that have asked so far */
     size_t count;
     struct table by_rank;
-    uint64_t granted; /* to the reader, in all */
-    struct event *review;
+    uint64_t granted; /* bytes that the thread may read, in all */
+    struct event *grant_credit;
 };
 
 static void on_input(void *arg, struct bytes data)
@@ -30,8 +30,8 @@ static void on_input(void *arg, struct bytes data)
     const struct stdin_forward *forward = arg;
     for (size_t i = 0; i < forward->count; i++) {
         struct message message = {
-            .type = MESSAGE_STDIN, .proc = {0, forward->eaters[i]->rank}, .input = data};
-        if (forward->eaters[i]->allowed != UINT64_MAX)
+            .type = MESSAGE_STDIN, .proc = {0, forward->readers[i]->rank}, .input = data};
+        if (forward->readers[i]->allowed != UINT64_MAX)
             children_send(forward->children, job_table_node_of(forward->job_table, message.proc),
                           &message);
     }
@@ -46,7 +46,7 @@ static void on_failed(void *arg, const char *why)
 static const struct stdin_thread_host stdin_thread_host = {on_input, on_failed};
 
 /* Nothing is read until every rank has asked, so that none misses the beginning. */
-static void review(void *arg)
+static void grant_credit(void *arg)
 {
     struct stdin_forward *forward = arg;
     const struct job_spec *spec = job_table_job(forward->job_table, 0);
@@ -54,7 +54,7 @@ static void review(void *arg)
         return;
     uint64_t allowed = UINT64_MAX;
     for (size_t i = 0; i < forward->count; i++)
-        allowed = MIN(allowed, forward->eaters[i]->allowed);
+        allowed = MIN(allowed, forward->readers[i]->allowed);
     if (allowed == UINT64_MAX || allowed <= forward->granted)
         return;
     stdin_thread_add_credit(forward->stdin_thread,
@@ -71,7 +71,7 @@ struct stdin_forward *stdin_forward_create(struct event_base *loop,
     *forward = (struct stdin_forward){
         .job_table = job_table, .children = children, .failed = failed, .arg = arg};
     forward->stdin_thread = stdin_thread_create(loop, &stdin_thread_host, forward);
-    forward->review = loop_timer(loop, review, forward);
+    forward->grant_credit = loop_timer(loop, grant_credit, forward);
     return forward;
 }
 
@@ -80,23 +80,23 @@ void stdin_forward_destroy(struct stdin_forward *forward)
     if (!forward)
         return;
     stdin_thread_destroy(forward->stdin_thread);
-    loop_forget(&forward->review);
+    loop_forget(&forward->grant_credit);
     table_free(&forward->by_rank, free);
-    free(forward->eaters);
+    free(forward->readers);
     free(forward);
 }
 
 void stdin_forward_add_credit(struct stdin_forward *forward, uint32_t rank, uint32_t amount)
 {
-    struct eater *eater = table_get(&forward->by_rank, KEY_OF(rank));
-    if (!eater) {
-        eater = memory_zeroed(1, sizeof *eater);
-        eater->rank = rank;
-        table_put(&forward->by_rank, KEY_OF(rank), eater);
-        forward->eaters = memory_grow(forward->eaters, forward->count, sizeof eater);
-        forward->eaters[forward->count++] = eater;
+    struct stdin_reader *reader = table_get(&forward->by_rank, KEY_OF(rank));
+    if (!reader) {
+        reader = memory_zeroed(1, sizeof *reader);
+        reader->rank = rank;
+        table_put(&forward->by_rank, KEY_OF(rank), reader);
+        forward->readers = memory_grow(forward->readers, forward->count, sizeof reader);
+        forward->readers[forward->count++] = reader;
     }
-    if (eater->allowed != UINT64_MAX)
-        eater->allowed = amount == STDIN_CLOSED ? UINT64_MAX : eater->allowed + amount;
-    loop_soon(forward->review);
+    if (reader->allowed != UINT64_MAX)
+        reader->allowed = amount == STDIN_CLOSED ? UINT64_MAX : reader->allowed + amount;
+    loop_soon(forward->grant_credit);
 }

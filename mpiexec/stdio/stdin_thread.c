@@ -16,8 +16,8 @@ enum {
     BACKGROUND_POLL_MS = 100,
 };
 
-/* The thread's own state. It may be blocked for ever, so this outlives the reader; a process has
- * only one stdin. */
+/* The thread's own state. It may be blocked for ever, so this outlives struct stdin_thread; a
+ * process has only one stdin. */
 static struct {
     int pipe_fd;
     bool was_terminal;
@@ -70,42 +70,41 @@ static void *run_pump(void *unused UNUSED)
     return NULL;
 }
 
-static void fail(const struct stdin_thread *stdin_thread, int error)
+static void fail(const struct stdin_thread *input, int error)
 {
     struct error err;
     errno = error;
     error_from_errno(&err, "cannot read stdin");
-    stdin_thread->host->failed(stdin_thread->arg, err.text);
+    input->host->failed(input->arg, err.text);
 }
 
 static void on_pipe(void *arg)
 {
-    struct stdin_thread *stdin_thread = arg;
-    struct bytes data = connection_input(stdin_thread->pipe);
-    if (connection_ended(stdin_thread->pipe) && pump.error)
-        fail(stdin_thread, pump.error);
-    else if (data.len > 0 || connection_ended(stdin_thread->pipe))
-        stdin_thread->host->input(stdin_thread->arg, data);
-    connection_consume(stdin_thread->pipe, data.len);
-    stdin_thread->credit -= (int64_t)data.len;
-    connection_pause(stdin_thread->pipe, stdin_thread->credit <= 0);
+    struct stdin_thread *input = arg;
+    struct bytes data = connection_input(input->pipe);
+    if (connection_ended(input->pipe) && pump.error)
+        fail(input, pump.error);
+    else if (data.len > 0 || connection_ended(input->pipe))
+        input->host->input(input->arg, data);
+    connection_consume(input->pipe, data.len);
+    input->credit -= (int64_t)data.len;
+    connection_pause(input->pipe, input->credit <= 0);
 }
 
-static void start(struct stdin_thread *stdin_thread)
+static void start(struct stdin_thread *input)
 {
     struct pair pipe;
     struct error err;
     if (pair_open(&pipe, PAIR_FROM_CHILD, &err) < 0) {
-        stdin_thread->host->failed(stdin_thread->arg, err.text);
+        input->host->failed(input->arg, err.text);
         return;
     }
     pump.pipe_fd = pipe.theirs;
-    stdin_thread->pipe =
-        connection_create(stdin_thread->loop, pipe.ours, -1, on_pipe, stdin_thread);
+    input->pipe = connection_create(input->loop, pipe.ours, -1, on_pipe, input);
     pthread_t thread;
     int error = pthread_create(&thread, NULL, run_pump, NULL);
     if (error)
-        fail(stdin_thread, error);
+        fail(input, error);
     else
         pthread_detach(thread);
 }
@@ -113,25 +112,25 @@ static void start(struct stdin_thread *stdin_thread)
 struct stdin_thread *stdin_thread_create(struct event_base *loop,
                                          const struct stdin_thread_host *host, void *arg)
 {
-    struct stdin_thread *stdin_thread = memory_zeroed(1, sizeof *stdin_thread);
+    struct stdin_thread *input = memory_zeroed(1, sizeof *input);
     pump.was_terminal = isatty(STDIN_FILENO);
-    *stdin_thread = (struct stdin_thread){.loop = loop, .host = host, .arg = arg};
-    return stdin_thread;
+    *input = (struct stdin_thread){.loop = loop, .host = host, .arg = arg};
+    return input;
 }
 
-void stdin_thread_destroy(struct stdin_thread *stdin_thread)
+void stdin_thread_destroy(struct stdin_thread *input)
 {
-    if (!stdin_thread)
+    if (!input)
         return;
-    connection_destroy(stdin_thread->pipe);
-    free(stdin_thread);
+    connection_destroy(input->pipe);
+    free(input);
 }
 
-void stdin_thread_add_credit(struct stdin_thread *stdin_thread, uint32_t amount)
+void stdin_thread_add_credit(struct stdin_thread *input, uint32_t amount)
 {
-    stdin_thread->credit += amount;
-    if (stdin_thread->pipe)
-        connection_pause(stdin_thread->pipe, stdin_thread->credit <= 0);
+    input->credit += amount;
+    if (input->pipe)
+        connection_pause(input->pipe, input->credit <= 0);
     else
-        start(stdin_thread);
+        start(input);
 }

@@ -19,7 +19,7 @@ struct stdin_thread;
 
 struct stdin_thread *stdin_thread_create(struct event_base *loop,
                                          const struct stdin_thread_host *host, void *arg);
-void stdin_thread_destroy(struct stdin_thread *stdin_thread);
+void stdin_thread_destroy(struct stdin_thread *input);
 
 /* Allows about AMOUNT more bytes. */
-void stdin_thread_add_credit(struct stdin_thread *stdin_thread, uint32_t amount);
+void stdin_thread_add_credit(struct stdin_thread *input, uint32_t amount);

@@ -8,7 +8,7 @@
 static bool is_small(const struct job_config *config)
 {
     for (size_t i = 0; i < config->segment_count; i++) {
-        const struct segment *segment = &config->segments[i];
+        const struct command_segment *segment = &config->segments[i];
         if (segment->ranks > 2 * NODE_RANKS_MAX)
             return false;
         if (segment->hosts && may_name_many_hosts(bytes_of(segment->hosts)))
@@ -32,7 +32,7 @@ static void describe(struct job_config *config)
         struct buffer packed = {0};
         job_spec_pack(&packed, spec);
         struct job_spec *received = job_spec_unpack(buffer_bytes(&packed));
-        REQUIRE(received && (placement.surveyed || job_spec_is_complete(received)));
+        REQUIRE(received && (placement.queried_slots || job_spec_is_complete(received)));
         job_spec_destroy(received);
         buffer_free(&packed);
     } else {

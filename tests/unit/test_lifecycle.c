@@ -22,7 +22,7 @@ static struct run_event exited(uint32_t rank, int code)
     return event;
 }
 
-static struct run_event deserted(uint32_t rank, int code)
+static struct run_event exited_in_mpi(uint32_t rank, int code)
 {
     struct run_event event = exited(rank, code);
     event.in_mpi = true;
@@ -98,10 +98,10 @@ TEST(a_desertion_outranks_the_abort_that_overtook_it)
 {
     struct lifecycle run = start(END_IF_NEEDED, 3);
     step(&run, event_of(EVENT_RANK_ABORTED, 14));
-    step(&run, deserted(0, 0));
-    step(&run, deserted(1, 14));
+    step(&run, exited_in_mpi(0, 0));
+    step(&run, exited_in_mpi(1, 14));
     assert_int_equal(run.status, 14);
-    step(&run, deserted(2, 0));
+    step(&run, exited_in_mpi(2, 0));
     assert_outcome(&run, 1,
                    "rank 2 on n1 exited with status 0 without calling MPI_Finalize; at the "
                    "same moment, rank 0 on n1 called MPI_Abort with code 14");
@@ -122,7 +122,7 @@ TEST(a_death_outranks_open_mpis_answer_to_it_in_either_order)
 {
     struct run_event answer = aborted_by_pmix(14);
     assert_verdict_of(killed(2, SIGSEGV), answer, 139, "rank 2 on n1 was killed by SIGSEGV");
-    const struct run_event ends[] = {killed(2, SIGSEGV), killed(2, SIGKILL), deserted(2, 3),
+    const struct run_event ends[] = {killed(2, SIGSEGV), killed(2, SIGKILL), exited_in_mpi(2, 3),
                                      event_of(EVENT_GRACE_OVER, 0)};
     const int statuses[] = {139, 137, 3, 14};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
@@ -140,7 +140,7 @@ TEST(a_programs_own_abort_yields_only_to_what_it_cannot_have_caused)
     for (size_t i = 0; i < 2; i++) {
         int code = aborts[i].number;
         assert_verdict_of(aborts[i], killed(2, SIGSEGV), code, "rank 0 on n1 called MPI_Abort");
-        assert_verdict_of(aborts[i], deserted(2, 3), code, "rank 0 on n1 called MPI_Abort");
+        assert_verdict_of(aborts[i], exited_in_mpi(2, 3), code, "rank 0 on n1 called MPI_Abort");
         assert_verdict_of(aborts[i], killed(0, SIGKILL), code, "rank 0 on n1 called MPI_Abort");
         assert_verdict_of(aborts[i], killed(2, SIGKILL), 137, "rank 2 on n1 was killed by SIGKILL");
     }
@@ -168,7 +168,7 @@ TEST(of_two_crashes_the_cause_is_the_one_that_no_library_answers_with_or_that_ca
         step(&run, disconnected(first));
         step(&run, disconnected(2 - first));
         step(&run, killed(0, SIGSEGV));
-        step(&run, deserted(2, 3));
+        step(&run, exited_in_mpi(2, 3));
         assert_int_equal(run.culprit.rank, first);
         assert_outcome(&run, first ? 3 : 139, "SIGSEGV");
     }
@@ -181,8 +181,8 @@ TEST(another_librarys_abort_waits_for_a_rank_that_has_disconnected)
         struct lifecycle run = start(END_IF_NEEDED, 3);
         step(&run, disconnected(2));
         assert_int_equal(step(&run, answers[i]).ending, ENDING_NONE);
-        assert_int_equal(step(&run, deserted(0, 15)).ending, ENDING_NONE);
-        assert_int_equal(step(&run, deserted(2, 139)).ending, ENDING_KILL);
+        assert_int_equal(step(&run, exited_in_mpi(0, 15)).ending, ENDING_NONE);
+        assert_int_equal(step(&run, exited_in_mpi(2, 139)).ending, ENDING_KILL);
         assert_outcome(&run, 139, "rank 2 on n1 exited with status 139");
     }
     struct lifecycle run = start(END_IF_NEEDED, 3);
@@ -195,12 +195,13 @@ TEST(another_librarys_abort_waits_for_a_rank_that_has_disconnected)
 
 TEST(a_broken_pipe_is_the_cause_only_if_no_other_rank_has_died)
 {
-    assert_verdict_of(killed(0, SIGPIPE), deserted(2, 3), 3, "rank 2 on n1 exited with status 3");
+    assert_verdict_of(killed(0, SIGPIPE), exited_in_mpi(2, 3), 3,
+                      "rank 2 on n1 exited with status 3");
     assert_verdict_of(killed(0, SIGPIPE), killed(2, SIGPIPE), 141, "rank 0 on n1 was killed");
 
     struct lifecycle run = start(END_IF_NEEDED, 3);
     step(&run, aborted_by_pmix(14));
-    step(&run, deserted(1, 128 + SIGPIPE));
+    step(&run, exited_in_mpi(1, 128 + SIGPIPE));
     assert_int_equal(run.culprit.rank, 1);
     step(&run, killed(2, SIGSEGV));
     assert_int_equal(run.culprit.rank, 2);
@@ -210,14 +211,14 @@ TEST(a_broken_pipe_is_the_cause_only_if_no_other_rank_has_died)
 /* EVENT, of a rank that has lost rank 2. */
 static struct run_event after_loss(struct run_event event)
 {
-    event.is_witness = true;
+    event.lost_a_peer = true;
     event.lost = (struct lost_rank){.proc = {0, 2}, .host = "n2"};
     return event;
 }
 
-TEST(whatever_becomes_of_a_witness_the_lost_rank_is_the_cause_in_either_order)
+TEST(whatever_becomes_of_a_rank_that_lost_a_peer_the_lost_rank_is_the_cause_in_either_order)
 {
-    const struct run_event effects[] = {event_of(EVENT_RANK_ABORTED, 1), deserted(0, 1),
+    const struct run_event effects[] = {event_of(EVENT_RANK_ABORTED, 1), exited_in_mpi(0, 1),
                                         killed(0, SIGABRT), killed(0, SIGKILL)};
     for (size_t i = 0; i < COUNT_OF(effects); i++) {
         assert_verdict_of(killed(2, SIGSEGV), after_loss(effects[i]), 139, "rank 2 on n1 was");
@@ -226,7 +227,7 @@ TEST(whatever_becomes_of_a_witness_the_lost_rank_is_the_cause_in_either_order)
         assert_true(actions.starts_wait && actions.wait == run.grace);
         assert_int_equal(actions.ending, ENDING_NONE);
         assert_int_equal(step(&run, killed(1, SIGABRT)).ending, ENDING_NONE);
-        assert_int_equal(step(&run, deserted(2, 139)).ending, ENDING_KILL);
+        assert_int_equal(step(&run, exited_in_mpi(2, 139)).ending, ENDING_KILL);
         lifecycle_take_verdict(&run);
         assert_outcome(&run, 139, "139 without calling MPI_Finalize; that ended 2 other ranks");
     }
@@ -240,9 +241,9 @@ TEST(a_lost_rank_that_does_not_end_is_named_after_the_grace_period)
     assert_outcome(&run, 1, "rank 2 on n2 was lost");
 }
 
-TEST(a_witness_is_the_cause_if_no_other_rank_turns_out_to_be)
+TEST(a_rank_that_lost_a_peer_is_the_cause_if_no_other_rank_turns_out_to_be)
 {
-    struct run_event effect = after_loss(deserted(0, 7));
+    struct run_event effect = after_loss(exited_in_mpi(0, 7));
     struct lifecycle run = start(END_IF_NEEDED, 3);
     step(&run, effect);
     assert_int_equal(step(&run, exited(2, 0)).ending, ENDING_KILL);
@@ -300,8 +301,8 @@ TEST(abort_on_failure_ends_the_others)
 
 TEST(an_exit_between_init_and_finalize_ends_the_job)
 {
-    assert_ends_job(deserted(0, 5), 5, "without calling MPI_Finalize");
-    assert_ends_job(deserted(0, 0), 1, "without calling MPI_Finalize");
+    assert_ends_job(exited_in_mpi(0, 5), 5, "without calling MPI_Finalize");
+    assert_ends_job(exited_in_mpi(0, 0), 1, "without calling MPI_Finalize");
 }
 
 TEST(a_rank_that_others_wait_for_ends_the_job_with_its_code)
@@ -401,7 +402,7 @@ TEST(a_signal_is_passed_on_and_the_grace_period_ends_in_a_kill)
         struct actions actions = step(&run, signalled(signals[i], 1));
         assert_int_equal(actions.ending, ENDING_SIGNAL);
         assert_int_equal(actions.signal, signals[i]);
-        assert_int_equal(step(&run, deserted(0, 0)).ending, ENDING_NONE);
+        assert_int_equal(step(&run, exited_in_mpi(0, 0)).ending, ENDING_NONE);
         assert_int_equal(step(&run, event_of(EVENT_GRACE_OVER, 0)).ending, ENDING_KILL);
         assert_outcome(&run, 128 + signals[i], "interrupted by SIG");
     }
@@ -440,7 +441,7 @@ static struct run_event random_abnormal_exit(uint32_t rank)
     case 0:
         return exited(rank, 1 + (int)random_below(255));
     case 1:
-        return deserted(rank, (int)random_below(2));
+        return exited_in_mpi(rank, (int)random_below(2));
     case 2:
         return killed(rank, 1 + (int)random_below(31));
     case 3:

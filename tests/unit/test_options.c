@@ -65,7 +65,7 @@ TEST(words_after_a_program_are_its_own_up_to_a_colon)
 {
     struct command_line line;
     assert_int_equal(command_line_parse(&line, "-wdir /x a -n 9 --help : -n 3 -- -b c:d"), 0);
-    const struct segment *segments = line.config.segments;
+    const struct command_segment *segments = line.config.segments;
     assert_int_equal(line.config.segment_count, 2);
     assert_strings(&segments[0].argv, "a|-n|9|--help");
     assert_strings(&segments[1].argv, "-b|c:d");

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "mpiexec/diagnosis/report_contents.h"
+#include "mpiexec/diagnosis/json/report_contents.h"
 
 #include <stdio.h>
 
