@@ -69,7 +69,7 @@ def test_intel_mpi_can_be_told_to_leave_the_inherited_mask(mpiexec, cpus):
 
 def test_a_cpu_outside_the_inherited_mask_is_an_error(mpiexec, cpus):
     job = mpiexec.sh(1, SHOW_CPUS, options=["-bind-to", f"user:{cpus[0]}"], caller=taskset(cpus[1]))
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages(f"cannot bind to CPUs {cpus[0]}")
     assert job.out == ""
 
@@ -122,5 +122,5 @@ def test_shared_gpus_give_one_warning(mpiexec, home):
 
 def test_too_many_gpus(mpiexec, home):
     job = dry_run(mpiexec, "-gpus-per-proc", 5, env=four_gpus(home))
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("has 4 GPUs")

@@ -152,7 +152,7 @@ def test_many_nodes_give_one_warning(fake_nodes):
 ])
 def test_an_impossible_request_says_what_the_node_has(fake_nodes, options, says):
     job = fake_nodes.start("-hosts", "n01", *options.split(), "echo", "ran", env=TWO_SOCKETS)
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert len(job.messages(f"n01.*{says}")) == 1
     assert job.out == ""
 
@@ -160,7 +160,7 @@ def test_an_impossible_request_says_what_the_node_has(fake_nodes, options, says)
 @pytest.mark.parametrize("name", ["HWLOC_XMLFILE", "HWLOC_SYNTHETIC"])
 def test_a_topology_that_cannot_be_loaded(mpiexec, name):
     job = mpiexec.start("-bind-to", "core", "echo", "ran", env={name: "nonsense"})
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages(f"{name}.*nonsense")
     assert job.out == ""
 
@@ -201,7 +201,7 @@ def test_a_rank_file(fake_nodes, home):
 def test_a_rank_file_with_a_socket_that_is_not_there(fake_nodes, home):
     (home / "ranks").write_text("rank 0=a slot=2:0\n")
     job = dry_run(fake_nodes, "--rankfile", home / "ranks")
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("no socket 2.*2 sockets")
 
 

@@ -83,7 +83,7 @@ def peers(cluster, node):
 def test_a_credential_that_was_used_before_fails_the_launch(site):
     job, command = held_job(site)
     unmunge(site, "alice@node1", command)
-    assert job.release("launch").wait() != 0
+    assert job.release("launch").wait() == 1
     assert job.messages("node1")
     assert "replayed" in job.err.lower()
     assert "--no-munge" not in job.err
@@ -94,7 +94,7 @@ def test_a_replayed_command_does_not_join_the_job(site):
     job, command = held_job(site)
     job.release("launch").ready()
     again = run_proxy(site, "alice@node1", command)
-    assert again.returncode != 0
+    assert again.returncode == 1
     assert "replayed" in again.stderr.lower()
     run_proxy(site, "alice@login", command)  # There munge has not seen the credential.
     assert_it_runs(job)
@@ -103,7 +103,7 @@ def test_a_replayed_command_does_not_join_the_job(site):
 def test_another_user_cannot_use_our_credential_or_use_it_up(site):
     job, command = held_job(site)
     stolen = run_proxy(site, "bob@node1", command)
-    assert stolen.returncode != 0
+    assert stolen.returncode == 1
     assert "unauthorized" in stolen.stderr.lower()
     assert_it_runs(job)
 
@@ -114,7 +114,7 @@ def test_a_proxy_refuses_another_users_credential(site):
     payload = unmunge(site, "alice@login", command)
     command[place] = site.run_as("bob@login", "munge", input=payload, check=True).stdout.strip()
     refused = run_proxy(site, "alice@node1", command)
-    assert refused.returncode != 0
+    assert refused.returncode == 1
     assert "another user" in refused.stderr
     assert_it_runs(job)
 
@@ -123,7 +123,7 @@ def test_a_credential_is_good_for_one_address(site):
     job, command = held_job(site)
     command[command.index("--connect") + 1] = "20000,127.0.0.1"
     refused = run_proxy(site, "alice@login", command)
-    assert refused.returncode != 0
+    assert refused.returncode == 1
     assert "another address" in refused.stderr
     assert_it_runs(job)
 
@@ -131,7 +131,7 @@ def test_a_credential_is_good_for_one_address(site):
 def test_a_proxy_with_another_secret_does_not_take_a_nodes_place(site):
     job, command = held_job(site, "--no-munge")
     impostor = run_proxy(site, "bob@node1", command, f"VOLLEY_SECRET={'00' * SECRET_SIZE}")
-    assert impostor.returncode != 0
+    assert impostor.returncode == 1
     assert "secret" in impostor.stderr
     assert_it_runs(job)
 
@@ -243,7 +243,7 @@ def test_without_munged_the_secret_is_in_a_private_file_until_all_have_called(si
 def test_a_failed_launch_leaves_no_secret_file(site):
     options = ["--no-munge", "-launcher", "lsf", "-launcher-exec", "/bin/false"]
     job = schedulers.lsf(site, NODES[:2]).sh(2, "idle", options=options)
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("node2")
     assert site.cluster.secret_files() == []
 
@@ -274,7 +274,7 @@ def test_a_secret_file_that_cannot_be_made_is_explained(site):
 def test_a_node_without_munged_is_named(site):
     without_munged(site.cluster, "node2")
     job = schedulers.lsf(site, NODES[:2]).sh(2, "idle")
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("node2")
     assert "--no-munge" in job.err
 
@@ -331,7 +331,7 @@ def test_a_port_range_that_is_used_up(site):
     first = site.salloc("-N4").sh(4, REPORTING, options=site.held_srun(), env=one_port)
     proxy_command(first)
     second = site.run(4, *HOSTNAME, env=one_port)
-    assert second.wait() != 0
+    assert second.wait() == 1
     assert second.messages("MPIEXEC_PORT_RANGE")
     assert_it_runs(first)
 
@@ -339,7 +339,7 @@ def test_a_port_range_that_is_used_up(site):
 def test_a_firewall_in_front_of_mpiexec_is_explained(site):
     site.cluster.firewall("login", f"tcp dport {PORTS[0]}-{PORTS[-1]} reject with tcp reset")
     job = site.salloc("-N2").sh(2, "idle", env=PORT_RANGE)
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert "MPIEXEC_PORT_RANGE" in job.err
     assert job.survivors() == []
 
@@ -364,7 +364,7 @@ def test_an_address_that_every_node_has_leads_nobody_astray(site, allocate):
 def test_too_few_descriptors_for_the_nodes_is_said_at_once(site):
     hosts = ["-hosts", "n[1-200]", "-launcher", "slurm", "-launcher-exec", "/bin/true"]
     job = site.run(200, *HOSTNAME, options=hosts, caller=["prlimit", "--nofile=128"])
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("ulimit -Hn")
 
 
@@ -381,7 +381,7 @@ def test_iface_chooses_the_network(site):
 
 def test_an_unknown_iface_is_named(site):
     job = site.salloc("-N2").run(2, *HOSTNAME, options=["-iface", "absent0"])
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("absent0")
     assert job.out == ""
 

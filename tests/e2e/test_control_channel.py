@@ -31,8 +31,7 @@ def launch_with(mpiexec, home, script, *options):
 
 def failed_cleanly(job):
     """Whether mpiexec itself ended the job, blamed the right host, and left nothing."""
-    return (job.wait() != 0 and job.child.returncode > 0
-            and job.messages(r"\bodd\b") and job.survivors() == [])
+    return job.wait() == 1 and job.messages(r"\bodd\b") and job.survivors() == []
 
 
 def test_the_launcher_is_called_once_for_each_host(mpiexec, home):
@@ -111,7 +110,7 @@ def test_a_failure_deep_in_the_tree_names_its_own_host(mpiexec, home):
 
 def test_a_missing_launcher_is_named(mpiexec, home):
     job = mpiexec.start("-launcher-exec", home / "absent-ssh", "-hosts", "a", "true")
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("absent-ssh")
 
 

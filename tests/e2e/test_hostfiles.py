@@ -75,7 +75,7 @@ def test_max_slots_refuses_more_ranks(fake_nodes, hostfile, text):
     hostfile.write_text(text)
     assert fake_nodes.run(4, "true", options=["-f", hostfile]).wait() == 0
     job = fake_nodes.run(5, "true", options=["-f", hostfile])
-    assert job.wait() != 0
+    assert job.wait() == 2
     assert job.messages("max_slots")
 
 

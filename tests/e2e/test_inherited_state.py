@@ -202,6 +202,6 @@ def test_a_low_soft_descriptor_limit_binds_only_the_ranks(launch):
 
 def test_a_low_hard_descriptor_limit_is_explained(launch):
     job = launch.run(200, "sleep", 400, prepare=limit_descriptors(48, 48))
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert len(job.messages("(?i)open files|descriptor")) == 1
     assert job.survivors() == []

@@ -48,5 +48,5 @@ def test_a_missing_proxy_is_named(fake_nodes, copy_prefix, home):
     (broken / "libexec/volley/hydra_proxy").unlink()
     fake_nodes.command[0] = broken / "bin/mpiexec"
     job = fake_nodes.start(*fake_ssh(home), "-hosts", "a,b", "true")
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("hydra_proxy")

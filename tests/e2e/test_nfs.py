@@ -1,9 +1,8 @@
 """MPI-IO between real NFS clients."""
 
-import re
-
 import pytest
 
+from harness.case_sources import summary
 from harness.nfs import on_mounts, run_in_guest
 
 SHARING = ["consistency", "shared_writes_and_reads_take_each_place_once",
@@ -34,9 +33,7 @@ def results(prefix):
 
 @pytest.mark.parametrize("job", JOBS)
 def test_nodes_see_one_file(results, job):
-    status, output = results[job]
-    assert re.fullmatch(r"[1-9]\d* cases passed on 2 ranks\n", output)
-    assert status == 0
+    assert results[job] == (0, summary(2, *JOBS[job][1]))
 
 
 def test_atomic_mode_is_refused_on_a_mount_without_locks(results):

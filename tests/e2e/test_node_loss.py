@@ -41,7 +41,7 @@ def test_a_node_that_never_answers_srun(site):
     job = site.salloc("-N4").sh(4, "idle", options=[*site.held_srun(), "--launch-timeout", 8])
     proxy_command(job)
     site.cluster.cut("node3")
-    assert job.release("launch").wait() != 0
+    assert job.release("launch").wait() == 1
     assert job.messages("node3")
     assert job.survivors() == []
 
@@ -50,7 +50,7 @@ def test_a_node_that_never_answers_srun(site):
 def test_a_cut_node_is_named_and_both_sides_clean_up(nodes, shape):
     job = nodes.sh(4, WITH_DESCENDANTS, options=IMPATIENT + shape).ready()
     nodes.cluster.cut("node3")
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert "node3" in job.messages()[-1]
     # sshd keeps a process of the user's until TCP gives up.
     sshd = {"sshd on node3", "sshd on node4"}
@@ -60,7 +60,7 @@ def test_a_cut_node_is_named_and_both_sides_clean_up(nodes, shape):
 def test_a_node_that_dies(nodes):
     job = nodes.sh(4, WITH_DESCENDANTS, options=IMPATIENT).ready()
     nodes.cluster.crash("node3")
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("node3")
     assert job.survivors() == []
 
@@ -136,6 +136,6 @@ def test_an_mpiexec_that_is_stopped_without_notice_keeps_its_job_over_ssh(site):
 def test_a_killed_inner_proxy_under_srun(site, which):
     job = site.salloc("-N4").sh(4, WITH_DESCENDANTS, options=CHAIN).ready()
     site.cluster.kill_proxy("node2", which)
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("node2")
     assert job.survivors() == []

@@ -59,7 +59,7 @@ def test_version(mpiexec, option):
 
 @pytest.mark.parametrize("option", ["--help", "--version"])
 def test_text_that_cannot_be_written_is_a_failure(mpiexec, streams, option):
-    assert mpiexec.start(option, stdout=streams.open("/dev/full", "wb")).wait() != 0
+    assert mpiexec.start(option, stdout=streams.open("/dev/full", "wb")).wait() == 1
 
 
 @pytest.mark.parametrize("line, named", [

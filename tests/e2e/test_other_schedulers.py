@@ -113,7 +113,7 @@ def test_a_scheduler_with_no_command_of_its_own(site, variable):
 ], ids=["pbs", "lsf", "grid-engine", "rmk"])
 def test_an_unreadable_allocation_runs_nothing(site, env, options, named):
     job = site.run(2, *HOSTNAME, options=options, env=env)
-    assert job.wait() != 0
+    assert job.wait() == 2
     assert job.messages(named)
     assert job.out == ""
 
@@ -122,7 +122,7 @@ def test_an_unreadable_allocation_runs_nothing(site, env, options, named):
 def test_a_task_that_fails_in_silence_is_named(site, prefix, enter):
     site.cluster.as_root("node2", "mount", "-t", "tmpfs", "tmpfs", prefix)
     job = enter(site, NODES[:2]).sh(2, "idle", options=["--launch-timeout", 1000])
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("node2")
     assert job.survivors() == []
 

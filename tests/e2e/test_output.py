@@ -201,7 +201,7 @@ def test_output_is_tried_again_after_a_write_error(launch, streams, home):
                     stdout=streams.open(log, "ab"), prepare=limit_file_size)
     assert job.until(job.messages)
     log.write_bytes(b"")
-    assert job.release().wait() != 0
+    assert job.release().wait() == 1
     assert log.read_text().endswith("kept\n")
 
 

@@ -167,5 +167,5 @@ def test_survivors_are_told_of_each_death(launch, client):
         assert next_notice(pmi) == ["1", "3"]
 
     job = speak(launch, client, body, options=["-disable-auto-cleanup"])
-    assert job.wait() != 0
+    assert job.wait() == 128 + signal.SIGKILL
     assert job.count("finished.rank.*") == 2

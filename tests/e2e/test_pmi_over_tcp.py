@@ -141,7 +141,7 @@ def test_the_children_of_a_singleton_that_vanishes_are_ended(mpiexec, listener):
     with singleton(listener) as pmi:
         pmi.start()
         pmi.spawn([(2, ["sleep", "400"], {})])
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.survivors() == []
 
 
@@ -149,5 +149,5 @@ def test_a_singleton_that_does_not_listen(mpiexec):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         job = serve_singleton(mpiexec, unheard.getsockname()[1])
-        assert job.wait() != 0
+        assert job.wait() == 1
     assert job.messages()

@@ -114,7 +114,7 @@ def test_no_directory_is_left(launch, libpmix, end, status):
 def test_a_server_that_cannot_start_gives_no_singletons(mpiexec, compiled, library, fault, options):
     job = mpiexec.run(2, compiled(library, "world"), options=fault + options,
                       env=lean(library, SHARED_MEMORY))
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("/absent/file")
     assert job.out == ""
     assert job.survivors() == []

@@ -45,7 +45,7 @@ def test_pwd_follows_wdir(launch, home):
 
 def test_a_missing_wdir_is_an_error(launch, home):
     job = launch.run(4, "echo", "ran", options=["-wdir", home / "absent"])
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert len(job.messages("absent")) == 1
     assert job.out == ""
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness.case_sources import summary
+
 
 @pytest.mark.parametrize("limit", ["baseline", "avx2", "avx512"])
 def test_each_set_of_instructions(cases, limit):
@@ -20,4 +22,4 @@ def test_bare(cases, name):
 def test_what_the_rest_of_the_library_uses(cases):
     job = cases.launcher.run(1, cases.prefix / "tests/mpi/cases_internal", "internal_datatype")
     assert job.wait(100) == 0
-    assert job.out.endswith(" cases passed on 1 ranks\n")
+    assert job.out == summary(1, "internal_datatype")

@@ -5,6 +5,7 @@ import resource
 
 import pytest
 
+from harness.case_sources import summary
 from harness.cases import ABIS, THROUGH_PMIX, Cases
 from harness.fake_ssh import fake_ssh
 from harness.libraries import hydra
@@ -146,7 +147,7 @@ def test_two_singletons_connect(cases, alone):
 def test_a_singleton_starts_our_mpiexec_and_leaves_nothing(cases, alone, abi):
     job = alone(cases.program(abi), "dynamic")
     assert succeeds(job)
-    assert "cases passed" in job.out
+    assert job.out == summary(1, "dynamic", abi=abi)
     assert not job.alive()
 
 

@@ -60,7 +60,7 @@ def test_a_missing_library_is_named(mpiexec, copy_prefix):
     (broken / "lib/volley/libmpi.so.12").unlink()
     mpiexec.command[0] = broken / "bin/mpiexec"
     job = mpiexec.run(1, "true", options=["--embedded-mpi"])
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("cannot preload .*libmpi.so.12")
 
 
@@ -82,7 +82,7 @@ def test_refusals(mpiexec, home, embedded, wrapper, compiler, reason):
     require(shutil.which(compiler[0]), f"needs {compiler[0]}")
     subprocess.run([*compiler, PROGRAMS / "world.c", "-o", home / "world"], check=True)
     job = mpiexec.run(2, *wrapper, home / "world", options=embedded)
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.out == ""
     assert reason in job.err
 

@@ -11,7 +11,7 @@ def test_a_killed_job_leaves_only_its_file(cases, home, layout):
     folder = home / "files"
     folder.mkdir()
     job = cases.bare(3, "is_killed_with_a_shared_pointer", folder / "log", layout=layout)
-    assert job.wait() != 0
+    assert job.wait() == 137
     assert [(path.name, path.read_text()) for path in folder.iterdir()] == [("log", "xxx")]
 
 

@@ -88,7 +88,7 @@ def test_ranks_find_each_other(under, world, spy, launcher, hosts):
 @pytest.mark.parametrize("launcher", ["hydra4", "srun-pmi2", *PMIX_LAUNCHERS])
 def test_an_abort_ends_the_job(under, world, launcher):
     job = under(launcher, THREE_NODES, world, "abort", 7)
-    assert job.wait() != 0
+    assert job.wait() != 0  # The status is the other launcher's choice.
     assert eventually(lambda: world.name not in map(job.role, job.alive()))
 
 
@@ -104,7 +104,7 @@ def test_the_hardware_is_known(under, compiled, launcher):
 @heavy
 def test_srun_without_pmi_is_refused(under, world):
     job = under("srun-none", ONE_NODE, world)
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.out == ""
     assert "srun --mpi=pmi2" in job.err
 
@@ -124,7 +124,7 @@ def test_an_outer_launchers_variables_are_not_believed(under, prefix, world, out
 def test_an_outer_steps_pmix_does_not_make_singletons(under, world):
     job = under("srun-pmix", ["node1"], "srun", "--mpi=none", "--overlap", "-O",
                 "--ntasks-per-node=2", "-n", 2, world)
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.out == ""
     assert "neither PMI nor PMIx" in job.err
 
@@ -146,7 +146,7 @@ def test_a_singleton(mpiexec, world):
 def test_a_launcher_out_of_reach_is_an_error(mpiexec, world, variables, complaint):
     mpiexec.command = []
     job = mpiexec.start(world, env=variables)
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.out == ""
     assert complaint in job.err
 
@@ -177,7 +177,7 @@ def test_the_child_of_a_rank_does_not_take_its_place(mpiexec, world):
 def test_a_new_pmi_connection_needs_the_jobs_secret(mpiexec, world):
     job = mpiexec.run(1, "bash", "-c", 'eval "exec $PMI_FD>&-"; PMIX_NAMESPACE=volley-0@1 "$0"',
                       world)
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.out == ""
 
 

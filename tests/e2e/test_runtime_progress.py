@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from harness.case_sources import summary
 from harness.cases import NO_PTRACE, RENDEZVOUS, both_transports, spread
 
 
@@ -72,7 +73,7 @@ def test_other_protocols(cases, env):
 
 def test_a_bad_control_variable_is_named(cases):
     job = cases.start(1, "p2p", env={"MPIR_CVAR_SHM_EAGER_LIMIT": "8k"})
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert "MPIR_CVAR_SHM_EAGER_LIMIT=8k: it must be a number" in job.err
 
 
@@ -112,7 +113,7 @@ def test_a_rank_that_never_initialises_ends_the_job(cases, mpiexec, absent):
 def test_a_late_rank_is_waited_for(cases, mpiexec, late):
     job = mpiexec.sh(3, f'[ $PMI_RANK != {late} ] || sleep 2; exec "$1" matching', cases.program())
     assert job.wait() == 0
-    assert "passed on 3 ranks" in job.out
+    assert job.out == summary(3, "matching")
 
 
 def test_a_small_limit_on_file_size_is_named(cases):

@@ -229,21 +229,21 @@ def test_settings_meant_for_srun_reach_the_ranks_and_do_no_harm(site):
 ], ids=["hosts", "counts", "missing"])
 def test_an_unreadable_allocation_runs_nothing(site, change, variable):
     job = site.salloc("-N2").run(2, *HOSTNAME, caller=["env", *change])
-    assert job.wait() != 0
+    assert job.wait() == 2
     assert job.messages(variable)
     assert job.out == ""
 
 
 def test_a_host_outside_the_allocation_is_named(site):
     job = site.salloc("-N2").run(1, *HOSTNAME, options=["-hosts", "node4"])
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("node4")
     assert job.out == ""
 
 
 def test_srun_says_why_it_failed(site):
     job = site.salloc("-N2").run(2, *HOSTNAME, caller=["env", "SLURM_JOB_ID=999999"])
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("node1")
     assert "999999" in job.err
     assert job.survivors() == []
@@ -253,7 +253,7 @@ def test_what_srun_says_on_any_day_is_not_given_as_the_cause(site):
     script = ('echo "srun: cluster configuration lacks support for cpu binding"; '
               'echo "srun: Step created for job 7"; echo "srun: error: the real cause"; exit 1')
     job = site.salloc("-N2").run(2, *HOSTNAME, options=site.held_srun(script))
-    assert job.release("launch").wait() != 0
+    assert job.release("launch").wait() == 1
     assert job.messages(r"\(srun: error: the real cause\)")
 
 

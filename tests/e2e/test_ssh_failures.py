@@ -17,7 +17,7 @@ def busy_job(remote, options=CHAIN):
 def test_a_host_that_never_answers(cluster, remote):
     cluster.cut("node3")
     job = remote.sh(2, "idle", options=["-hosts", "login,node3", "--launch-timeout", "2"])
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("node3")
     assert job.survivors() == []
 
@@ -33,7 +33,7 @@ def test_sigint_while_a_host_does_not_answer(cluster, remote):
 @pytest.mark.parametrize("host, reason", [("node9", "resolve"), ("bob@node3", "Permission denied")])
 def test_ssh_says_why_it_failed(remote, host, reason):
     job = remote.sh(3, "idle", options=["-hosts", f"node1,node2,{host}", "--fanout", "1"])
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages(host.rpartition("@")[2])
     assert reason in job.err
     assert job.survivors() == []
@@ -43,14 +43,14 @@ def test_an_unknown_host_key_is_an_error_and_not_a_prompt(cluster, remote, strea
     cluster.as_root("login", "rm", "/etc/ssh/ssh_known_hosts")
     _, device = streams.terminal()
     job = remote.sh(1, "idle", options=["-hosts", "node1"], terminal=device)
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert "Host key verification failed" in job.err
 
 
 def test_a_node_without_the_installation(cluster, remote, prefix):
     cluster.as_root("node2", "mount", "-t", "tmpfs", "tmpfs", str(prefix))
     job = remote.sh(4, "idle", options=ALL_NODES)
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("node2")
     assert "hydra_proxy" in job.err
     assert job.survivors() == []
@@ -59,7 +59,7 @@ def test_a_node_without_the_installation(cluster, remote, prefix):
 def test_a_node_without_the_working_directory(cluster, remote):
     cluster.as_root("login", "mkdir", "/var/tmp/only-here")
     job = remote.start("-hosts", "node1", "-wdir", "/var/tmp/only-here", "true")
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages("node1.*only-here")
 
 
@@ -68,7 +68,7 @@ def test_a_killed_ssh(cluster, remote, node):
     job = busy_job(remote)
     [ssh] = cluster.find(node, "ssh")
     ssh.signal(signal.SIGKILL)
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages(r"node\d")
     assert job.survivors() == []
 
@@ -78,7 +78,7 @@ def test_a_killed_ssh(cluster, remote, node):
 def test_a_killed_proxy(cluster, remote, node, which):
     job = busy_job(remote)
     cluster.kill_proxy(node, which)
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.messages(node)
     assert job.survivors() == []
 

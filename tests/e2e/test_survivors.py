@@ -114,7 +114,7 @@ def test_nothing_outlives_a_signal_to_mpiexec(launch, role, number):
 @any_descendant
 def test_nothing_outlives_the_parent_of_the_ranks(launch, role):
     job = family(launch, role).kill_parent_of_ranks()
-    assert job.wait() != 0
+    assert job.wait() == 1
     assert job.survivors() == []
     assert job.messages()
 

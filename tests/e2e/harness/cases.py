@@ -1,8 +1,8 @@
 """Runs the cases of tests/mpi on the embedded runtime."""
 
-import re
-
 import pytest
+
+from .case_sources import summary
 
 ABIS = {"standard": "cases", "mpich": "cases_mpich"}
 THROUGH_PMIX = ["env", "-u", "PMI_FD"]  # under our mpiexec, which offers both
@@ -36,5 +36,6 @@ class Cases:
     def check(self, size, *names, **how):
         job = self.start(size, *names, **how)
         assert job.wait(100) == 0
-        assert re.fullmatch(rf"[1-9]\d* cases passed on {size} ranks\n", job.out)
+        threads = "VOLLEY_TEST_THREADS" in (how.get("env") or {})
+        assert job.out == summary(size, *names, abi=how.get("abi", "standard"), threads=threads)
         assert job.err == ""
