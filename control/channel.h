@@ -21,7 +21,7 @@ void channel_adopt(struct channel *channel, struct connection *connection,
                    connection_callback *callback, void *arg);
 void channel_close(struct channel *channel);
 
-/* What a proxy says first, where its parent waits for that. */
+/* Sends the line with the protocol's version, which a parent waits for before it speaks. */
 void channel_greet(struct connection *connection);
 
 /* Does nothing once the channel is closed. */

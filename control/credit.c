@@ -18,66 +18,66 @@ uint32_t output_credit_cost(const struct message *message)
     return (uint32_t)message->output.data.len + overhead;
 }
 
-static void spend(struct output_credit *flow, struct channel *channel,
+static void spend(struct output_credit *credit, struct channel *channel,
                   const struct message *message)
 {
-    flow->credit -= output_credit_cost(message);
+    credit->balance -= output_credit_cost(message);
     channel_send(channel, message);
 }
 
-void output_credit_send(struct output_credit *flow, struct channel *channel,
+void output_credit_send(struct output_credit *credit, struct channel *channel,
                         const struct message *message)
 {
-    if (!output_credit_is_full(flow)) {
-        spend(flow, channel, message);
+    if (!output_credit_is_full(credit)) {
+        spend(credit, channel, message);
         return;
     }
     struct bytes data = message->output.data;
     struct waiting_output *waiting = memory_zeroed(1, sizeof *waiting + data.len);
     waiting->message = *message;
     waiting->message.output.data.data = memcpy(waiting->data, data.data, data.len);
-    if (flow->first)
-        flow->last->next = waiting;
+    if (credit->first)
+        credit->last->next = waiting;
     else
-        flow->first = waiting;
-    flow->last = waiting;
+        credit->first = waiting;
+    credit->last = waiting;
 }
 
-void output_credit_splice(struct output_credit *flow, struct channel *channel,
+void output_credit_splice(struct output_credit *credit, struct channel *channel,
                           const struct message *message, int pipe, size_t count)
 {
-    flow->credit -= output_credit_cost(message) + (int64_t)count;
+    credit->balance -= output_credit_cost(message) + (int64_t)count;
     channel_splice(channel, message, pipe, count);
 }
 
-static void drop_first(struct output_credit *flow)
+static void drop_first(struct output_credit *credit)
 {
-    struct waiting_output *first = flow->first;
-    flow->first = first->next;
+    struct waiting_output *first = credit->first;
+    credit->first = first->next;
     free(first);
 }
 
-void output_credit_add_credit(struct output_credit *flow, struct channel *channel, uint32_t amount)
+void output_credit_add(struct output_credit *credit, struct channel *channel, uint32_t amount)
 {
-    flow->credit += amount;
-    while (flow->first && !output_credit_is_full(flow)) {
-        spend(flow, channel, &flow->first->message);
-        drop_first(flow);
+    credit->balance += amount;
+    while (credit->first && !output_credit_is_full(credit)) {
+        spend(credit, channel, &credit->first->message);
+        drop_first(credit);
     }
 }
 
-bool output_credit_is_full(const struct output_credit *flow)
+bool output_credit_is_full(const struct output_credit *credit)
 {
-    return flow->credit <= 0;
+    return credit->balance <= 0;
 }
 
-bool output_credit_is_empty(const struct output_credit *flow)
+bool output_credit_is_empty(const struct output_credit *credit)
 {
-    return !flow->first;
+    return !credit->first;
 }
 
-void output_credit_free(struct output_credit *flow)
+void output_credit_free(struct output_credit *credit)
 {
-    while (flow->first)
-        drop_first(flow);
+    while (credit->first)
+        drop_first(credit);
 }

@@ -12,14 +12,14 @@ enum {
     MAGIC_SIZE = sizeof MAGIC - 1,
 };
 
-struct opening {
+struct hello {
     char magic[MAGIC_SIZE];
     char nonce[NONCE_SIZE];
-    char knock[KNOCK_SIZE];
+    char mac[MAC_SIZE];
 };
 
 enum handshake_step {
-    AWAIT_KNOCK, /* a listener starts here */
+    AWAIT_HELLO, /* a listener starts here */
     AWAIT_NONCE, /* and a caller here */
     AWAIT_HEADER,
     AWAIT_PROOF,
@@ -28,7 +28,7 @@ enum handshake_step {
 };
 
 struct handshake {
-    const struct job_secret *trust;
+    const struct job_secret *secret;
     const char *address;
     bool is_caller;
     handshake_callback *callback;
@@ -42,38 +42,37 @@ struct handshake {
 
 static void make_proof(struct handshake *handshake)
 {
-    const struct job_secret *trust = handshake->trust;
+    const struct job_secret *secret = handshake->secret;
     char header[STREAM_HEADER_SIZE];
-    handshake->cipher = trust->crypto->cipher_create(&trust->secret, &handshake->nonces,
-                                                     handshake->is_caller, header);
+    handshake->cipher = secret->crypto->cipher_create(&secret->key, &handshake->nonces,
+                                                      handshake->is_caller, header);
     buffer_append(&handshake->proof, (struct bytes){header, sizeof header});
-    trust->crypto->filter->seal(handshake->cipher, bytes_of(PROOF), &handshake->proof);
+    secret->crypto->filter->seal(handshake->cipher, bytes_of(PROOF), &handshake->proof);
 }
 
-static void knock(struct handshake *handshake)
+static void send_hello(struct handshake *handshake)
 {
-    const struct job_secret *trust = handshake->trust;
-    struct opening opening;
-    memcpy(opening.magic, MAGIC, MAGIC_SIZE);
-    memcpy(opening.nonce, handshake->nonces.of_caller, NONCE_SIZE);
-    trust->crypto->knock_make(&trust->secret, opening.nonce, handshake->address, opening.knock);
-    connection_write(handshake->connection, (struct bytes){(char *)&opening, sizeof opening},
+    const struct job_secret *secret = handshake->secret;
+    struct hello hello;
+    memcpy(hello.magic, MAGIC, MAGIC_SIZE);
+    memcpy(hello.nonce, handshake->nonces.of_caller, NONCE_SIZE);
+    secret->crypto->hello_sign(&secret->key, hello.nonce, handshake->address, hello.mac);
+    connection_write(handshake->connection, (struct bytes){(char *)&hello, sizeof hello},
                      bytes_of(""));
 }
 
-static enum handshake_step take_knock(struct handshake *handshake, struct bytes in)
+static enum handshake_step take_hello(struct handshake *handshake, struct bytes in)
 {
-    const struct job_secret *trust = handshake->trust;
-    struct opening opening;
-    if (in.len < sizeof opening)
-        return AWAIT_KNOCK;
-    memcpy(&opening, in.data, sizeof opening);
-    connection_consume(handshake->connection, sizeof opening);
-    if (memcmp(opening.magic, MAGIC, MAGIC_SIZE) != 0 ||
-        !trust->crypto->knock_check(&trust->secret, opening.nonce, handshake->address,
-                                    opening.knock))
+    const struct job_secret *secret = handshake->secret;
+    struct hello hello;
+    if (in.len < sizeof hello)
+        return AWAIT_HELLO;
+    memcpy(&hello, in.data, sizeof hello);
+    connection_consume(handshake->connection, sizeof hello);
+    if (memcmp(hello.magic, MAGIC, MAGIC_SIZE) != 0 ||
+        !secret->crypto->hello_verify(&secret->key, hello.nonce, handshake->address, hello.mac))
         return FAILED;
-    memcpy(handshake->nonces.of_caller, opening.nonce, NONCE_SIZE);
+    memcpy(handshake->nonces.of_caller, hello.nonce, NONCE_SIZE);
     make_proof(handshake);
     connection_write(handshake->connection,
                      (struct bytes){handshake->nonces.of_listener, NONCE_SIZE},
@@ -95,14 +94,14 @@ static enum handshake_step take_header(struct handshake *handshake, struct bytes
 {
     if (in.len < STREAM_HEADER_SIZE)
         return AWAIT_HEADER;
-    handshake->trust->crypto->cipher_accept(handshake->cipher, in.data);
+    handshake->secret->crypto->cipher_accept(handshake->cipher, in.data);
     connection_consume(handshake->connection, STREAM_HEADER_SIZE);
     return AWAIT_PROOF;
 }
 
 static enum handshake_step take_proof(struct handshake *handshake, struct bytes in)
 {
-    const struct connection_filter *filter = handshake->trust->crypto->filter;
+    const struct connection_filter *filter = handshake->secret->crypto->filter;
     struct buffer plain = {0};
     size_t used = 0;
     enum decode result = filter->unseal(handshake->cipher, in, &used, &plain);
@@ -121,8 +120,8 @@ static void on_connection(void *arg)
 {
     struct handshake *handshake = arg;
     struct connection *connection = handshake->connection;
-    if (handshake->step == AWAIT_KNOCK)
-        handshake->step = take_knock(handshake, connection_input(connection));
+    if (handshake->step == AWAIT_HELLO)
+        handshake->step = take_hello(handshake, connection_input(connection));
     if (handshake->step == AWAIT_NONCE)
         handshake->step = take_nonce(handshake, connection_input(connection));
     if (handshake->step == AWAIT_HEADER)
@@ -139,24 +138,24 @@ static void on_connection(void *arg)
     }
 }
 
-struct handshake *handshake_create(struct event_base *loop, int fd, const struct job_secret *trust,
+struct handshake *handshake_create(struct event_base *loop, int fd, const struct job_secret *secret,
                                    const char *address, bool is_caller,
                                    handshake_callback *callback, void *arg)
 {
     struct handshake *handshake = memory_zeroed(1, sizeof *handshake);
     *handshake = (struct handshake){
-        .trust = trust,
+        .secret = secret,
         .address = address,
         .is_caller = is_caller,
         .callback = callback,
         .arg = arg,
-        .step = is_caller ? AWAIT_NONCE : AWAIT_KNOCK,
+        .step = is_caller ? AWAIT_NONCE : AWAIT_HELLO,
     };
     handshake->connection = connection_create(loop, fd, fd, on_connection, handshake);
     char *nonce = is_caller ? handshake->nonces.of_caller : handshake->nonces.of_listener;
-    trust->crypto->randomise(nonce, NONCE_SIZE);
+    secret->crypto->randomise(nonce, NONCE_SIZE);
     if (is_caller)
-        knock(handshake);
+        send_hello(handshake);
     return handshake;
 }
 
@@ -166,12 +165,12 @@ void handshake_destroy(struct handshake *handshake)
         return;
     connection_destroy(handshake->connection);
     if (handshake->cipher)
-        handshake->trust->crypto->filter->destroy(handshake->cipher);
+        handshake->secret->crypto->filter->destroy(handshake->cipher);
     buffer_free(&handshake->proof);
     free(handshake);
 }
 
 bool handshake_is_stranger(const struct handshake *handshake)
 {
-    return handshake->step == AWAIT_KNOCK;
+    return handshake->step == AWAIT_HELLO;
 }

@@ -126,7 +126,7 @@ void heartbeat_follow_login(struct heartbeat *heartbeat)
     heartbeat->under_sshd = true;
 }
 
-void heartbeat_hear(struct heartbeat *heartbeat, const struct message *beat)
+void heartbeat_receive(struct heartbeat *heartbeat, const struct message *beat)
 {
     heartbeat->peer_may_stop = beat->may_stop;
 }

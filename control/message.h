@@ -97,7 +97,7 @@ enum ending {
     ENDING_COUNT,
 };
 
-/* What every node tells mpiexec once, as the first job starts. */
+/* Stages of the first job's launch. Each node reports each of them once. */
 enum milestone {
     MILESTONE_SURVEYED, /* with its number of slots */
     MILESTONE_UP,

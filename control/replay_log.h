@@ -1,4 +1,4 @@
-/* replay_log: copies of messages, kept in order for somebody who cannot be sent them yet. */
+/* replay_log: copies of messages, kept in order until they can be sent. */
 #pragma once
 
 #include "control/message.h"

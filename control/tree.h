@@ -1,4 +1,5 @@
-/* tree: the nodes that somebody is to start, and how they are divided among its children. */
+/* tree: the nodes that mpiexec or a proxy is to start, and how they are divided among its children.
+ */
 #pragma once
 
 #include "base/buffer.h"

@@ -17,12 +17,12 @@ struct check_in_wait {
     struct locality locality;
     struct listener *listener;
     struct connection *to_mpiexec;
-    struct connection *from_proxy; /* the last that called */
+    struct connection *from_proxy; /* the last that connected */
     struct connection **parent;    /* one of the two */
     struct error *err;
 };
 
-static void settle_on(struct check_in_wait *wait, struct connection **connection)
+static void adopt_if_it_spoke(struct check_in_wait *wait, struct connection **connection)
 {
     if (!wait->parent && connection_input(*connection).len > 0) {
         wait->parent = connection;
@@ -33,7 +33,7 @@ static void settle_on(struct check_in_wait *wait, struct connection **connection
 static void on_mpiexec(void *arg)
 {
     struct check_in_wait *wait = arg;
-    settle_on(wait, &wait->to_mpiexec);
+    adopt_if_it_spoke(wait, &wait->to_mpiexec);
     if (!wait->parent && connection_ended(wait->to_mpiexec)) {
         error_set(wait->err, "%s", "");
         event_base_loopbreak(wait->loop);
@@ -43,10 +43,10 @@ static void on_mpiexec(void *arg)
 static void on_proxy(void *arg)
 {
     struct check_in_wait *wait = arg;
-    settle_on(wait, &wait->from_proxy);
+    adopt_if_it_spoke(wait, &wait->from_proxy);
 }
 
-static void on_called(void *arg, struct connection *connection)
+static void on_accepted(void *arg, struct connection *connection)
 {
     struct check_in_wait *wait = arg;
     connection_destroy(wait->from_proxy);
@@ -74,7 +74,7 @@ static void on_dialled(void *arg, struct connection *connection)
     channel_send(&(struct channel){.connection = connection}, &message);
 }
 
-/* Once we have checked in, mpiexec keeps the clock, and our kernel tells if it has vanished. */
+/* Once we have checked in, mpiexec enforces the time limit, and TCP tells us if it dies. */
 static void on_deadline(void *arg)
 {
     const struct check_in_wait *wait = arg;
@@ -87,8 +87,8 @@ static void on_deadline(void *arg)
     event_base_loopbreak(wait->loop);
 }
 
-/* Without a listener we can still be mpiexec's own child, so a failure here is none. */
-static struct listener *try_to_listen(struct check_in_wait *wait, const struct job_secret *trust)
+/* Without a listener we can still be mpiexec's own child, so a failure is not fatal. */
+static struct listener *try_to_listen(struct check_in_wait *wait, const struct job_secret *secret)
 {
     const struct proxy_args *proxy_args = wait->proxy_args;
     struct listen_options options = {.interface =
@@ -97,11 +97,11 @@ static struct listener *try_to_listen(struct check_in_wait *wait, const struct j
     if (proxy_args->ports && proxy_args_parse_ports(proxy_args->ports, &options.lowest_port,
                                                     &options.highest_port, &ignored) < 0)
         return NULL;
-    return listener_create(wait->loop, &options, trust, on_called, wait, &ignored);
+    return listener_create(wait->loop, &options, secret, on_accepted, wait, &ignored);
 }
 
 struct connection *check_in(struct event_base *loop, const struct proxy_args *proxy_args,
-                            const struct job_secret *trust, struct error *err)
+                            const struct job_secret *secret, struct error *err)
 {
     struct check_in_wait wait = {.loop = loop, .proxy_args = proxy_args, .err = err};
     wait.name = proxy_args->name ? proxy_args->name : getenv("SLURMD_NODENAME");
@@ -114,8 +114,8 @@ struct connection *check_in(struct event_base *loop, const struct proxy_args *pr
         seconds = DEFAULT_SECONDS;
     struct event *deadline = loop_timer(loop, on_deadline, &wait);
     loop_after(deadline, seconds);
-    wait.listener = try_to_listen(&wait, trust);
-    struct dialer *dialer = dialer_create(loop, proxy_args->address, trust, on_dialled, &wait);
+    wait.listener = try_to_listen(&wait, secret);
+    struct dialer *dialer = dialer_create(loop, proxy_args->address, secret, on_dialled, &wait);
 
     event_base_dispatch(loop);
 

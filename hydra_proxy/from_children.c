@@ -2,7 +2,7 @@
 
 #include "hydra_proxy/shutdown.h"
 
-static void hand_back(struct proxy *proxy, const struct node_tree *nodes)
+static void return_to_parent(struct proxy *proxy, const struct node_tree *nodes)
 {
     struct buffer packed = {0};
     tree_pack(&packed, nodes);
@@ -10,18 +10,18 @@ static void hand_back(struct proxy *proxy, const struct node_tree *nodes)
     channel_send(&proxy->node.parent, &message);
     buffer_free(&packed);
     for (size_t i = 0; i < nodes->count; i++)
-        nodeset_remove(&proxy->node.reach, nodes->nodes[i].id);
-    merger_reach_shrank(proxy->merger);
-    wireup_reach_shrank(proxy->parts.wireup);
+        nodeset_remove(&proxy->node.subtree, nodes->nodes[i].id);
+    merger_subtree_shrank(proxy->merger);
+    wireup_subtree_shrank(proxy->parts.wireup);
 }
 
-static int on_handed_back(struct proxy *proxy, uint32_t child, struct bytes packed,
-                          struct error *err)
+static int on_nodes_returned(struct proxy *proxy, uint32_t child, struct bytes packed,
+                             struct error *err)
 {
     struct node_tree nodes;
     int result = children_take_back(proxy->children, child, packed, &nodes, err);
     if (result == 0)
-        hand_back(proxy, &nodes);
+        return_to_parent(proxy, &nodes);
     tree_free(&nodes);
     return result;
 }
@@ -35,10 +35,10 @@ static int on_child_message(void *arg, uint32_t child, const struct message *mes
     switch (message->type) {
     case MESSAGE_MODEX_REQUEST:
     case MESSAGE_MODEX_REPLY:
-        proxy_route_across(proxy, message);
+        proxy_route_modex(proxy, message);
         return 0;
     case MESSAGE_OUTPUT:
-        if (!proxy->orphaned)
+        if (!proxy->parent_lost)
             output_pass_on(proxy->parts.output, message);
         return 0;
     case MESSAGE_FENCE_ARRIVE:
@@ -52,7 +52,7 @@ static int on_child_message(void *arg, uint32_t child, const struct message *mes
     case MESSAGE_STANDSTILL:
         return inspector_hear(proxy->inspector, child, message, err);
     case MESSAGE_UNREACHABLE:
-        return on_handed_back(proxy, child, message->unreachable, err);
+        return on_nodes_returned(proxy, child, message->unreachable, err);
     default:
         channel_send(&proxy->node.parent, message);
         return 0;
@@ -62,12 +62,12 @@ static int on_child_message(void *arg, uint32_t child, const struct message *mes
 static bool has_room(void *arg, enum stdio_stream stream)
 {
     const struct proxy *proxy = arg;
-    return proxy->orphaned || output_has_room(proxy->parts.output, stream);
+    return proxy->parent_lost || output_has_room(proxy->parts.output, stream);
 }
 
 static void on_unreachable(void *arg, const struct node_tree *branch, const char *why UNUSED)
 {
-    hand_back(arg, branch);
+    return_to_parent(arg, branch);
 }
 
 static void on_lost(void *arg, uint32_t node, const char *why)

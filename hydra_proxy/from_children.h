@@ -1,4 +1,4 @@
-/* from_children: what a proxy does with its children's messages, and with news of their links. */
+/* from_children: what a proxy does with its children's messages, and when it loses a child. */
 #pragma once
 
 #include "overlay/children.h"

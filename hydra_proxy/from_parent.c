@@ -31,10 +31,10 @@ static void on_answer(void *arg, struct proc proc, uint32_t call, struct bytes v
     answer(arg, proc, call, true, value);
 }
 
-static void on_heartbeat(void *arg, enum heartbeat_news news, double seconds UNUSED)
+static void on_heartbeat(void *arg, enum heartbeat_event event, double seconds UNUSED)
 {
-    if (news == HEARTBEAT_LOST)
-        shutdown_as_orphan(arg, "our parent has been silent for the --node-timeout");
+    if (event == HEARTBEAT_LOST)
+        shutdown_without_parent(arg, "our parent has been silent for the --node-timeout");
 }
 
 static bool create_parts(struct proxy *proxy, const struct setup *setup)
@@ -43,7 +43,7 @@ static bool create_parts(struct proxy *proxy, const struct setup *setup)
     struct children_config config = {
         .loop = node->loop,
         .starter = &node->starter,
-        .trust = proxy->origin->parent == PEER_TCP ? &proxy->origin->trust : NULL,
+        .secret = proxy->origin->parent == PEER_TCP ? &proxy->origin->secret : NULL,
         .setup = *setup,
         .start_timeout = MIN(CHILD_START_SECONDS, setup->launch_timeout_ms / 1e3 / 3),
         .watching = true,
@@ -83,7 +83,7 @@ static int configure(struct proxy *proxy, const struct setup *setup, struct erro
     node->name = text_copy(nodes.nodes[0].name);
     node->other_user = nodes.nodes[0].user;
     for (size_t i = 0; i < nodes.count; i++)
-        nodeset_append(&node->reach, nodes.nodes[i].id);
+        nodeset_append(&node->subtree, nodes.nodes[i].id);
     signals_ignore_exactly(setup->ignored_signals);
     umask(setup->umask);
 
@@ -94,7 +94,7 @@ static int configure(struct proxy *proxy, const struct setup *setup, struct erro
                        setup->fanout);
     }
     tree_free(&nodes);
-    return created ? 0 : error_set(err, "a 'setup' message with no agent");
+    return created ? 0 : error_set(err, "a 'setup' message with no launcher");
 }
 
 static int add_job(struct proxy *proxy, struct bytes packed, struct error *err)
@@ -110,22 +110,22 @@ static int add_job(struct proxy *proxy, struct bytes packed, struct error *err)
     return 0;
 }
 
-static int slot_query(struct proxy *proxy, struct bytes packed, struct error *err)
+static int count_slots(struct proxy *proxy, struct bytes packed, struct error *err)
 {
     struct job_spec *spec = job_spec_unpack(packed);
-    bool sound = spec && spec->apps[0].wdir;
-    if (sound)
+    bool is_valid = spec && spec->apps[0].wdir;
+    if (is_valid)
         node_topology_report_slots(proxy->parts.node_topology, spec);
     job_spec_destroy(spec);
-    return sound ? 0 : error_set(err, "a malformed 'survey' message");
+    return is_valid ? 0 : error_set(err, "a malformed 'survey' message");
 }
 
-static int obey(struct proxy *proxy, const struct message *message, struct error *err)
+static int handle(struct proxy *proxy, const struct message *message, struct error *err)
 {
     const struct ranks_context *parts = &proxy->parts;
     switch (message->type) {
     case MESSAGE_HEARTBEAT:
-        heartbeat_hear(proxy->heartbeat, message);
+        heartbeat_receive(proxy->heartbeat, message);
         return 0;
     case MESSAGE_OUTPUT_CREDIT:
         output_add_credit(parts->output, message->credit.stream, message->credit.amount);
@@ -136,14 +136,14 @@ static int obey(struct proxy *proxy, const struct message *message, struct error
     case MESSAGE_JOB:
         return add_job(proxy, message->job, err);
     case MESSAGE_SLOT_QUERY:
-        return slot_query(proxy, message->job, err);
+        return count_slots(proxy, message->job, err);
     case MESSAGE_RANK_EVENT:
     case MESSAGE_EVENT:
         pmix_listener_deliver(parts->pmix, message);
         return 0;
     case MESSAGE_MODEX_REQUEST:
     case MESSAGE_MODEX_REPLY:
-        proxy_route_across(proxy, message);
+        proxy_route_modex(proxy, message);
         return 0;
     case MESSAGE_SIGNAL:
         proxy_pass_on_signal(proxy, (int)message->signal);
@@ -169,7 +169,7 @@ static int obey(struct proxy *proxy, const struct message *message, struct error
         inspector_begin(proxy->inspector, message->inspect);
         return 0;
     case MESSAGE_STDIN:
-        input_feed(parts->input, message->proc.rank, message->input);
+        input_write(parts->input, message->proc.rank, message->input);
         return 0;
     case MESSAGE_REPLY:
         answer(proxy, message->proc, message->reply.call, message->reply.ok, message->reply.value);
@@ -196,7 +196,7 @@ static int on_parent_message(struct proxy *proxy, const struct message *message,
     uint32_t node = route == ROUTE_RANK ? job_table_node_of(&proxy->node.job_table, message->proc)
                                         : proxy->node.id;
     if (node == proxy->node.id)
-        return obey(proxy, message, err);
+        return handle(proxy, message, err);
     children_send(proxy->children, node, message);
     return 0;
 }
@@ -213,9 +213,9 @@ void from_parent_read(void *arg)
     }
     if (result != DECODE_NEED_MORE) {
         error_prefix(&err, "our parent broke the protocol");
-        shutdown_as_orphan(proxy, err.text);
+        shutdown_without_parent(proxy, err.text);
     } else if (connection_ended(proxy->node.parent.connection)) {
-        shutdown_as_orphan(proxy, "");
+        shutdown_without_parent(proxy, "");
     } else if (proxy->phase > PHASE_ENDING) {
         shutdown_advance_soon(proxy);
     }

@@ -14,7 +14,7 @@ static bool read_arguments(int argc, char **argv, struct proxy_origin *origin, b
     if (!*guarded || text_equal(mode, "--guarded"))
         origin->parent = PEER_LOCAL;
     else
-        origin->parent = text_equal(mode, "--remote") ? PEER_HIDDEN : PEER_TCP;
+        origin->parent = text_equal(mode, "--remote") ? PEER_SSH : PEER_TCP;
     return origin->parent != PEER_TCP ||
            (argc > 0 && proxy_args_read(&origin->proxy_args, argv + 1));
 }
@@ -34,7 +34,7 @@ int main(int argc, char **argv)
 
     struct error err;
     if ((origin.parent == PEER_TCP &&
-         job_secret_receive(&origin.trust, &origin.proxy_args, &err) < 0) ||
+         job_secret_receive(&origin.secret, &origin.proxy_args, &err) < 0) ||
         (guarded && guard_start(&err) < 0)) {
         fprintf(stderr, "hydra_proxy: %s\n", err.text);
         return 1;

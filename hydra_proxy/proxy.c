@@ -32,12 +32,12 @@ void proxy_pass_on_signal(const struct proxy *proxy, int number)
         ranks_signal(proxy->ranks, number);
 }
 
-void proxy_route_across(struct proxy *proxy, const struct message *message)
+void proxy_route_modex(struct proxy *proxy, const struct message *message)
 {
     if (message->modex.to == proxy->node.id)
         pmix_listener_deliver(proxy->parts.pmix, message);
     else
-        node_send_across(&proxy->node, proxy->children, message);
+        node_route_modex(&proxy->node, proxy->children, message);
 }
 
 static void reap(struct proxy *proxy)
@@ -49,8 +49,8 @@ static void reap(struct proxy *proxy)
         if (!ranks_reaped(proxy->ranks, pid, status, &usage))
             children_reaped(proxy->children, pid, status);
     }
-    if (getppid() != proxy->watcher)
-        shutdown_as_orphan(proxy, "");
+    if (getppid() != proxy->reaper)
+        shutdown_without_parent(proxy, "");
     else if (proxy->ranks && ranks_running(proxy->ranks) == 0)
         shutdown_advance_soon(proxy);
 }
@@ -64,7 +64,7 @@ static void signal_ranks(void *arg, int number)
 static void on_ending_signal(struct proxy *proxy, int number)
 {
     if (proxy->phase == PHASE_UNCONFIGURED) {
-        shutdown_as_orphan(proxy, "");
+        shutdown_without_parent(proxy, "");
         return;
     }
     struct message message = {.type = MESSAGE_NODE_SIGNALLED};
@@ -120,17 +120,17 @@ static int open_channel_on_stdio(struct proxy *proxy, struct error *err)
     int output = take_over(STDOUT_FILENO, STDERR_FILENO);
     if (input < 0 || output < 0)
         return error_from_errno(err, "cannot move the channel");
-    setsockopt(output, SOL_SOCKET, SO_SNDBUF, &(int){PEEK_PIPE_SIZE}, sizeof(int));
+    setsockopt(output, SOL_SOCKET, SO_SNDBUF, &(int){PIPE_SCAN_SIZE}, sizeof(int));
     channel_open(&node->parent, node->loop, input, output, from_parent_read, proxy);
     channel_greet(node->parent.connection);
     return 0;
 }
 
-static int open_channel_by_calling(struct proxy *proxy, struct error *err)
+static int open_channel_over_tcp(struct proxy *proxy, struct error *err)
 {
     const struct proxy_origin *origin = proxy->origin;
     struct connection *parent =
-        check_in(proxy->node.loop, &origin->proxy_args, &origin->trust, err);
+        check_in(proxy->node.loop, &origin->proxy_args, &origin->secret, err);
     if (!parent)
         return -1;
     channel_adopt(&proxy->node.parent, parent, from_parent_read, proxy);
@@ -146,8 +146,8 @@ static int open_proxy(struct proxy *proxy, struct error *err)
     if (signal_fd < 0 || starter_init(&node->starter, err) < 0 ||
         scratch_choose(&node->scratch, err) < 0)
         return -1;
-    /* The death of our watcher then wakes us as that of a child does. */
-    proxy->watcher = getppid();
+    /* The death of our reaper then wakes us as that of a child does. */
+    proxy->reaper = getppid();
     prctl(PR_SET_PDEATHSIG, SIGCHLD);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
@@ -157,7 +157,7 @@ static int open_proxy(struct proxy *proxy, struct error *err)
     proxy->signals = loop_watch(node->loop, signal_fd, on_signal, proxy);
     proxy->signal_dedup = signal_dedup_create(node->loop, signal_ranks, proxy);
     proxy->poll = loop_timer(node->loop, shutdown_advance, proxy);
-    return proxy->origin->parent == PEER_TCP ? open_channel_by_calling(proxy, err)
+    return proxy->origin->parent == PEER_TCP ? open_channel_over_tcp(proxy, err)
                                              : open_channel_on_stdio(proxy, err);
 }
 
@@ -184,7 +184,7 @@ static bool close_proxy(struct proxy *proxy)
     loop_forget(&proxy->signals);
     loop_destroy(proxy->node.loop);
     job_table_free(&proxy->node.job_table);
-    nodeset_free(&proxy->node.reach);
+    nodeset_free(&proxy->node.subtree);
     starter_free(&proxy->node.starter);
     free(proxy->node.name);
     return true;
@@ -197,8 +197,8 @@ int proxy_run(const struct proxy_origin *origin)
     bool failed = open_proxy(&proxy, &err) < 0;
     if (!failed) {
         event_base_dispatch(proxy.node.loop);
-        err = proxy.why_orphaned;
-        failed = proxy.orphaned && (proxy.orphans.how != ENDING_SUCCESS || err.text[0]);
+        err = proxy.why_parent_lost;
+        failed = proxy.parent_lost && (proxy.orphans.how != ENDING_SUCCESS || err.text[0]);
     }
     if (err.text[0])
         fprintf(stderr, "hydra_proxy: %s\n", err.text);

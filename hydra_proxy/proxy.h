@@ -1,4 +1,4 @@
-/* proxy: one node's part in a job, from the parent's first message to the last word.
+/* proxy: the main loop of hydra_proxy, which runs a job on one node.
  * proxy_state.h says which file does what. */
 #pragma once
 
@@ -9,7 +9,7 @@
 struct proxy_origin {
     enum peer_kind parent; /* over TCP we check in; otherwise the channel is stdin and stdout */
     struct proxy_args proxy_args;
-    struct job_secret trust;
+    struct job_secret secret;
 };
 
 /* Runs until the node is clean. Returns the exit status, which is 1 if the parent went away or

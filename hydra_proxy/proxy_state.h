@@ -21,9 +21,9 @@ struct proxy {
     struct node node;
     const struct proxy_origin *origin;
     enum proxy_phase phase;
-    pid_t watcher; /* our parent process, which cleans up if we are killed */
-    bool orphaned;
-    struct error why_orphaned;
+    pid_t reaper; /* our parent process, which cleans up if we are killed */
+    bool parent_lost;
+    struct error why_parent_lost;
 
     struct event *signals;
     struct signal_dedup *signal_dedup;
@@ -41,4 +41,4 @@ struct proxy {
 void proxy_pass_on_signal(const struct proxy *proxy, int number);
 
 /* Delivers a message from another proxy, or sends it on. */
-void proxy_route_across(struct proxy *proxy, const struct message *message);
+void proxy_route_modex(struct proxy *proxy, const struct message *message);

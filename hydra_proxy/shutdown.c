@@ -17,7 +17,7 @@ static bool node_is_clean(struct proxy *proxy)
     return false;
 }
 
-/* The one place where an ending makes progress. */
+/* The only function that moves the proxy from one phase of its shutdown to the next. */
 void shutdown_advance(void *arg)
 {
     struct proxy *proxy = arg;
@@ -27,12 +27,12 @@ void shutdown_advance(void *arg)
         proxy->phase = PHASE_DRAINING;
     }
     if (proxy->phase == PHASE_DRAINING &&
-        (proxy->orphaned || output_is_all_sent(proxy->parts.output))) {
+        (proxy->parent_lost || output_is_all_sent(proxy->parts.output))) {
         channel_send(&proxy->node.parent, &(struct message){.type = MESSAGE_DONE});
         proxy->phase = PHASE_DONE;
     }
     if (proxy->phase == PHASE_DONE &&
-        (proxy->orphaned || connection_backlog(proxy->node.parent.connection) == 0))
+        (proxy->parent_lost || connection_backlog(proxy->node.parent.connection) == 0))
         event_base_loopbreak(proxy->node.loop);
 }
 
@@ -51,7 +51,7 @@ void shutdown_begin(struct proxy *proxy, enum ending how, int signal)
     inspector_cancel(proxy->inspector);
     ranks_stop_starting(proxy->ranks);
     if (how >= ENDING_SIGNAL)
-        output_hurry(proxy->parts.output);
+        output_stop_holding_lines(proxy->parts.output);
     pid_t *groups = ranks_groups(proxy->ranks);
     orphans_begin(&proxy->orphans, how, signal, groups, ranks_running(proxy->ranks));
     free(groups);
@@ -61,13 +61,13 @@ void shutdown_begin(struct proxy *proxy, enum ending how, int signal)
     shutdown_advance_soon(proxy);
 }
 
-/* With nobody to report to, all that is left to do is to leave nothing behind. */
-void shutdown_as_orphan(struct proxy *proxy, const char *why)
+/* With no parent to report to, it only remains to kill everything. */
+void shutdown_without_parent(struct proxy *proxy, const char *why)
 {
-    if (proxy->orphaned)
+    if (proxy->parent_lost)
         return;
-    proxy->orphaned = true;
-    error_set(&proxy->why_orphaned, "%s", why);
+    proxy->parent_lost = true;
+    error_set(&proxy->why_parent_lost, "%s", why);
     heartbeat_destroy(proxy->heartbeat);
     proxy->heartbeat = NULL;
     channel_close(&proxy->node.parent);

@@ -1,4 +1,5 @@
-/* shutdown: takes a proxy from the end of its job to a clean node and its last word. */
+/* shutdown: once the job has ended, waits until the node has no process of it left, sends the
+ * remaining output, and tells the parent that this proxy is done. */
 #pragma once
 
 #include "hydra_proxy/proxy_state.h"
@@ -7,7 +8,7 @@
 void shutdown_begin(struct proxy *proxy, enum ending how, int signal);
 
 /* The parent has gone. WHY is for our stderr, and may be empty. */
-void shutdown_as_orphan(struct proxy *proxy, const char *why);
+void shutdown_without_parent(struct proxy *proxy, const char *why);
 
 /* Callbacks, whose ARG is the proxy. The first breaks the loop when nothing is left to do. */
 void shutdown_advance(void *arg);

@@ -20,7 +20,7 @@ struct census_reduce {
 
 /* Adds the ranks on CHILD and below it. */
 static void add_branch(struct census_reduce *reduce, enum census_part part,
-                       const struct children_child *child, struct census_group like)
+                       const struct child_info *child, struct census_group like)
 {
     struct census *census = &reduce->parts[part].census;
     const struct job_table *job_table = reduce->context.job_table;
@@ -31,7 +31,7 @@ static void add_branch(struct census_reduce *reduce, enum census_part part,
             const struct rank_block *block = &map->blocks[i];
             for (uint32_t k = 0; k < block->node_count; k++) {
                 uint32_t first = block->first_rank + k * block->ranks_each;
-                if (nodeset_contains(child->reach, block->first_node + k))
+                if (nodeset_contains(child->subtree, block->first_node + k))
                     census_add(census, like,
                                (struct rank_range){first, first + block->ranks_each - 1});
             }
@@ -40,7 +40,7 @@ static void add_branch(struct census_reduce *reduce, enum census_part part,
 }
 
 /* Each level has less time than the one above, so the node that is named is the silent one. */
-static void ask(void *arg, const struct children_child *child)
+static void ask(void *arg, const struct child_info *child)
 {
     struct census_reduce *reduce = arg;
     if (!child->is_up) {
@@ -56,7 +56,7 @@ static void ask(void *arg, const struct children_child *child)
     children_send(reduce->context.children, child->node, &message);
 }
 
-static void give_up_if_awaited(void *arg, const struct children_child *child)
+static void give_up_if_awaited(void *arg, const struct child_info *child)
 {
     struct census_reduce *reduce = arg;
     enum census_part part = reduce->part;
@@ -85,7 +85,7 @@ static void schedule(const struct census_reduce *reduce)
 static void finish_part(void *arg)
 {
     struct census_reduce *reduce = arg;
-    children_each_child(reduce->context.children, give_up_if_awaited, reduce);
+    children_each(reduce->context.children, give_up_if_awaited, reduce);
     enum census_part part = reduce->part++;
     schedule(reduce);
     reduce->context.done(reduce->context.arg, part, &reduce->parts[part].census);
@@ -97,7 +97,7 @@ struct census_reduce *census_reduce_begin(const struct census_reduce_context *co
     struct census_reduce *reduce = memory_zeroed(1, sizeof *reduce);
     *reduce = (struct census_reduce){.context = *context, .request = request, .began = loop_now()};
     reduce->deadline = loop_timer(context->loop, finish_part, reduce);
-    children_each_child(context->children, ask, reduce);
+    children_each(context->children, ask, reduce);
     schedule(reduce);
     return reduce;
 }

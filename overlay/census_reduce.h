@@ -1,12 +1,12 @@
-/* census_reduce: asks the child proxies for a census and merges their answers, in mpiexec and in
- * every proxy. The ranks' states come first and their stacks, if wanted, later. A child that does
- * not answer in time is named, and is not waited for again. */
+/* census_reduce: asks the child proxies what their ranks are doing (a census, see job/census.h)
+ * and merges the answers. The ranks' states come first and their stacks, if wanted, later. A child
+ * that does not answer in time is named, and is not waited for again. */
 #pragma once
 
 #include "job/census.h"
 #include "overlay/children.h"
 
-/* PART is complete. The census is the census reduction's, which this must not destroy. */
+/* PART is complete. CENSUS belongs to the reduction, which the callback must not destroy. */
 typedef void census_reduce_callback(void *arg, enum census_part part, struct census *census);
 
 struct census_reduce_context {
@@ -27,6 +27,6 @@ void census_reduce_destroy(struct census_reduce *reduce);
 void census_reduce_add_own(struct census_reduce *reduce, enum census_part part,
                            const struct census *own);
 
-/* Ignores an answer that comes too late, and any if CENSUS_REDUCE is NULL. */
+/* Ignores an answer that comes too late, and any if REDUCE is NULL. */
 int census_reduce_hear(struct census_reduce *reduce, uint32_t child, const struct message *answer,
                        struct error *err);

@@ -17,7 +17,7 @@
 #define EXIT_SECONDS 1.0
 
 enum {
-    REMARKS_KEPT = 230, /* bytes; the last words say why a command failed */
+    LAST_OUTPUT_KEPT = 230, /* bytes; the end of a command's output says why it failed */
     SSH_FAILED = 255,
     LAST_READS = 64, /* more than a pipe or a socket holds */
 };
@@ -34,12 +34,12 @@ struct child {
     struct heartbeat *heartbeat;
     struct dialer *dialer;
     struct connection *errors;
-    struct buffer remarks; /* the end of ssh's stderr and of the login shell's noise */
-    size_t noise;
+    struct buffer last_output; /* the end of ssh's stderr, and of what the login shell printed */
+    size_t login_bytes;
     bool greeted;
 
     struct event *timer;
-    double patience;
+    double timeout;
     double last_heard;
     bool end_expected;
 
@@ -52,103 +52,103 @@ static void on_timer(void *arg);
 struct child *child_create(struct event_base *loop, const struct launch *launch,
                            const struct child_host *host, void *arg)
 {
-    struct child *link = memory_zeroed(1, sizeof *link);
-    *link = (struct child){.loop = loop, .launch = *launch, .host = host, .arg = arg};
-    link->timer = loop_timer(loop, on_timer, link);
-    return link;
+    struct child *child = memory_zeroed(1, sizeof *child);
+    *child = (struct child){.loop = loop, .launch = *launch, .host = host, .arg = arg};
+    child->timer = loop_timer(loop, on_timer, child);
+    return child;
 }
 
-static void hang_up(struct child *link)
+static void close_channel(struct child *child)
 {
-    heartbeat_destroy(link->heartbeat);
-    dialer_destroy(link->dialer);
-    link->heartbeat = NULL;
-    link->dialer = NULL;
-    channel_close(&link->channel);
+    heartbeat_destroy(child->heartbeat);
+    dialer_destroy(child->dialer);
+    child->heartbeat = NULL;
+    child->dialer = NULL;
+    channel_close(&child->channel);
 }
 
-void child_destroy(struct child *link)
+void child_destroy(struct child *child)
 {
-    if (!link)
+    if (!child)
         return;
-    hang_up(link);
-    connection_destroy(link->errors);
-    loop_forget(&link->timer);
-    buffer_free(&link->remarks);
-    free(link->why);
-    free(link);
+    close_channel(child);
+    connection_destroy(child->errors);
+    loop_forget(&child->timer);
+    buffer_free(&child->last_output);
+    free(child->why);
+    free(child);
 }
 
-enum child_state child_state(const struct child *link)
+enum child_state child_state(const struct child *child)
 {
-    return link->state;
+    return child->state;
 }
 
-void child_send(struct child *link, const struct message *message)
+void child_send(struct child *child, const struct message *message)
 {
-    if (link->state == CHILD_UP)
-        channel_send(&link->channel, message);
+    if (child->state == CHILD_UP)
+        channel_send(&child->channel, message);
 }
 
-void child_warn_of_stop(struct child *link)
+void child_warn_of_stop(struct child *child)
 {
-    if (link->state == CHILD_UP)
-        heartbeat_warn(link->heartbeat);
+    if (child->state == CHILD_UP)
+        heartbeat_warn(child->heartbeat);
 }
 
-/* Before its greeting, the proxy would die of it. */
-void child_relay_signal(const struct child *link, int number)
+/* The signal would kill a proxy that has not greeted us, since it has yet to block it. */
+void child_relay_signal(const struct child *child, int number)
 {
-    if (link->state == CHILD_UP && link->launch.kind == LAUNCHER_FORK && link->greeted &&
-        link->pid > 0)
-        signals_relay(link->pid, number);
+    if (child->state == CHILD_UP && child->launch.kind == LAUNCHER_FORK && child->greeted &&
+        child->pid > 0)
+        signals_relay(child->pid, number);
 }
 
-static void remember(struct child *link, struct bytes remark)
+static void keep_output(struct child *child, struct bytes output)
 {
-    struct buffer *remarks = &link->remarks;
-    buffer_append(remarks, bytes_after(remark, remark.len - MIN(remark.len, REMARKS_KEPT)));
-    buffer_drop_front(remarks, remarks->len - MIN(remarks->len, REMARKS_KEPT));
+    struct buffer *last_output = &child->last_output;
+    buffer_append(last_output, bytes_after(output, output.len - MIN(output.len, LAST_OUTPUT_KEPT)));
+    buffer_drop_front(last_output, last_output->len - MIN(last_output->len, LAST_OUTPUT_KEPT));
 }
 
 static void on_errors(void *arg)
 {
-    struct child *link = arg;
-    struct bytes text = connection_input(link->errors);
-    remember(link, text);
-    connection_consume(link->errors, text.len);
+    struct child *child = arg;
+    struct bytes text = connection_input(child->errors);
+    keep_output(child, text);
+    connection_consume(child->errors, text.len);
 }
 
 /* The whole group, since ssh may have a ProxyCommand. */
-static void kill_process(const struct child *link)
+static void kill_process(const struct child *child)
 {
-    if (link->pid > 0)
-        kill(-link->pid, SIGKILL);
+    if (child->pid > 0)
+        kill(-child->pid, SIGKILL);
 }
 
 /* A proxy that is up cleans its node when its channel closes, so it is given time to. */
-static void begin_closing(struct child *link, enum child_outcome outcome, const char *why)
+static void begin_closing(struct child *child, enum child_outcome outcome, const char *why)
 {
-    if (link->state != CHILD_UP && why)
-        kill_process(link);
-    else if (outcome == CHILD_LOST && link->pid > 0)
-        kill(-link->pid, SIGCONT); /* in case that is why it fell silent */
-    link->state = CHILD_CLOSING;
-    link->outcome = outcome;
-    link->why = why ? text_copy(why) : NULL;
-    hang_up(link);
-    loop_after(link->timer, link->pid > 0 ? EXIT_SECONDS : 0);
+    if (child->state != CHILD_UP && why)
+        kill_process(child);
+    else if (outcome == CHILD_LOST && child->pid > 0)
+        kill(-child->pid, SIGCONT); /* in case that is why it fell silent */
+    child->state = CHILD_CLOSING;
+    child->outcome = outcome;
+    child->why = why ? text_copy(why) : NULL;
+    close_channel(child);
+    loop_after(child->timer, child->pid > 0 ? EXIT_SECONDS : 0);
 }
 
-static void fail(struct child *link, const char *why)
+static void fail(struct child *child, const char *why)
 {
-    begin_closing(link, link->state == CHILD_UP ? CHILD_LOST : CHILD_UNREACHABLE, why);
+    begin_closing(child, child->state == CHILD_UP ? CHILD_LOST : CHILD_UNREACHABLE, why);
 }
 
-static void describe_exit(const struct child *link, int status, struct error *err)
+static void describe_exit(const struct child *child, int status, struct error *err)
 {
     const char *who =
-        link->launch.kind == LAUNCHER_FORK ? "its proxy" : link->launch.command->items[0];
+        child->launch.kind == LAUNCHER_FORK ? "its proxy" : child->launch.command->items[0];
     int code = WEXITSTATUS(status);
     if (WIFSIGNALED(status))
         error_set(err, "%s was killed by %s", who, signals_name(WTERMSIG(status)).text);
@@ -158,120 +158,120 @@ static void describe_exit(const struct child *link, int status, struct error *er
         error_set(err, "%s exited with status %d", who, code);
 }
 
-static void explain(const struct child *link, int status, struct error *err)
+static void explain(const struct child *child, int status, struct error *err)
 {
     struct error what;
-    if (link->why)
-        error_set(&what, "%s", link->why);
-    else if (launcher_is_scheduler(link->launch.kind))
+    if (child->why)
+        error_set(&what, "%s", child->why);
+    else if (launcher_is_scheduler(child->launch.kind))
         error_set(&what, "its proxy has died, or the connection to it was closed");
     else
-        describe_exit(link, status, &what);
-    struct excerpt said = text_excerpt(buffer_bytes(&link->remarks));
+        describe_exit(child, status, &what);
+    struct excerpt said = text_excerpt(buffer_bytes(&child->last_output));
     if (said.text[0])
         error_set(err, "%s (%s)", what.text, said.text);
     else
         *err = what;
 
-    if (link->outcome != CHILD_UNREACHABLE || link->why || !WIFEXITED(status))
+    if (child->outcome != CHILD_UNREACHABLE || child->why || !WIFEXITED(status))
         return;
-    const char *user = link->launch.user;
+    const char *user = child->launch.user;
     if (WEXITSTATUS(status) == SSH_FAILED)
         error_advise(err, "'ssh %s%s%s true' must work without a prompt", user ? user : "",
-                     user ? "@" : "", link->launch.host);
+                     user ? "@" : "", child->launch.host);
     else if (WEXITSTATUS(status) == 127 || strstr(said.text, "hydra_proxy"))
         error_advise(err, "Volley must be installed at the same path on every node");
 }
 
-static void finish_closing(struct child *link, int status)
+static void finish_closing(struct child *child, int status)
 {
-    for (int i = 0; link->errors && i < LAST_READS && connection_read_now(link->errors); i++)
-        on_errors(link);
-    connection_destroy(link->errors);
-    link->errors = NULL;
-    event_del(link->timer);
-    link->state = CHILD_CLOSED;
+    for (int i = 0; child->errors && i < LAST_READS && connection_read_now(child->errors); i++)
+        on_errors(child);
+    connection_destroy(child->errors);
+    child->errors = NULL;
+    event_del(child->timer);
+    child->state = CHILD_CLOSED;
     struct error why;
-    explain(link, status, &why);
-    link->host->closed(link->arg, link->outcome, why.text);
+    explain(child, status, &why);
+    child->host->closed(child->arg, child->outcome, why.text);
 }
 
-static void on_heartbeat(void *arg, enum heartbeat_news news, double seconds)
+static void on_heartbeat(void *arg, enum heartbeat_event event, double seconds)
 {
-    struct child *link = arg;
+    struct child *child = arg;
     struct error text;
-    if (news == HEARTBEAT_LOST) {
-        error_set(&text, "no answer within the --node-timeout of %g s", link->launch.node_timeout);
-        fail(link, text.text);
+    if (event == HEARTBEAT_LOST) {
+        error_set(&text, "no answer within the --node-timeout of %g s", child->launch.node_timeout);
+        fail(child, text.text);
         return;
     }
-    if (news == HEARTBEAT_SILENT)
+    if (event == HEARTBEAT_SILENT)
         error_set(&text, "the proxy has been silent for %.0f s; it may be suspended or cut off",
                   seconds);
     else
         error_set(&text, "the proxy answers again");
-    link->host->notice(link->arg, text.text);
+    child->host->notice(child->arg, text.text);
 }
 
-static void come_up(struct child *link)
+static void come_up(struct child *child)
 {
-    link->state = CHILD_UP;
-    event_del(link->timer);
-    buffer_free(&link->remarks);
-    enum launcher_kind kind = link->launch.kind;
-    enum peer_kind peer = launcher_is_scheduler(kind) ? PEER_TCP : PEER_HIDDEN;
-    link->heartbeat =
-        heartbeat_create(link->loop, &link->channel, kind == LAUNCHER_FORK ? PEER_LOCAL : peer,
-                         link->launch.node_timeout, on_heartbeat, link);
-    /* Another agent's connection may end at a gateway, and never notice that the node is gone. */
-    if (kind == LAUNCHER_SSH && text_equal(basename(link->launch.command->items[0]), "ssh"))
-        heartbeat_follow_client(link->heartbeat, link->pid);
-    link->host->up(link->arg);
+    child->state = CHILD_UP;
+    event_del(child->timer);
+    buffer_free(&child->last_output);
+    enum launcher_kind kind = child->launch.kind;
+    enum peer_kind peer = launcher_is_scheduler(kind) ? PEER_TCP : PEER_SSH;
+    child->heartbeat =
+        heartbeat_create(child->loop, &child->channel, kind == LAUNCHER_FORK ? PEER_LOCAL : peer,
+                         child->launch.node_timeout, on_heartbeat, child);
+    /* Another launcher's connection may end at a gateway, which never notices a dead node. */
+    if (kind == LAUNCHER_SSH && text_equal(basename(child->launch.command->items[0]), "ssh"))
+        heartbeat_follow_client(child->heartbeat, child->pid);
+    child->host->up(child->arg);
 }
 
-static enum decode read_greeting(struct child *link, struct error *err)
+static enum decode read_greeting(struct child *child, struct error *err)
 {
-    struct bytes in = connection_input(link->channel.connection);
+    struct bytes in = connection_input(child->channel.connection);
     size_t used;
     enum decode result = greeting_decode(in, &used, err);
     if (result == DECODE_NEED_MORE) {
         /* Bytes kept back in case they begin the greeting show up in the next round. */
-        remember(link, (struct bytes){in.data, used});
-        link->noise += used;
+        keep_output(child, (struct bytes){in.data, used});
+        child->login_bytes += used;
     }
-    connection_consume(link->channel.connection, used);
-    link->greeted = result == DECODE_OK;
-    if (link->noise <= NOISE_MAX)
+    connection_consume(child->channel.connection, used);
+    child->greeted = result == DECODE_OK;
+    if (child->login_bytes <= NOISE_MAX)
         return result;
     error_set(err, "the login printed more than %d MiB before the proxy started", NOISE_MAX >> 20);
     return DECODE_MALFORMED;
 }
 
-static int take_message(struct child *link, const struct message *message, struct error *err)
+static int take_message(struct child *child, const struct message *message, struct error *err)
 {
     if (message->type == MESSAGE_HEARTBEAT) {
-        heartbeat_hear(link->heartbeat, message);
+        heartbeat_receive(child->heartbeat, message);
         return 0;
     }
     enum route route = message_route(message->type);
     if (route != ROUTE_PARENT && route != ROUTE_MPIEXEC && route != ROUTE_ACROSS)
         return error_set(err, "a message that only a parent may send");
     if (message->type != MESSAGE_DONE)
-        return link->host->message(link->arg, message, err);
-    if (!link->end_expected)
+        return child->host->message(child->arg, message, err);
+    if (!child->end_expected)
         return error_set(err, "word that it was done, before the job was");
-    begin_closing(link, CHILD_FINISHED, NULL);
+    begin_closing(child, CHILD_FINISHED, NULL);
     return 0;
 }
 
-static int read_messages(struct child *link, struct error *err)
+static int read_messages(struct child *child, struct error *err)
 {
-    while (link->state == CHILD_UP) {
+    while (child->state == CHILD_UP) {
         struct message message;
-        enum decode result = channel_receive(&link->channel, &message, err);
+        enum decode result = channel_receive(&child->channel, &message, err);
         if (result == DECODE_NEED_MORE)
             break;
-        if (result == DECODE_MALFORMED || take_message(link, &message, err) < 0)
+        if (result == DECODE_MALFORMED || take_message(child, &message, err) < 0)
             return error_prefix(err, "its proxy broke the protocol");
     }
     return 0;
@@ -279,90 +279,90 @@ static int read_messages(struct child *link, struct error *err)
 
 static void on_channel(void *arg)
 {
-    struct child *link = arg;
+    struct child *child = arg;
     struct error err;
     /* We are also called when a heartbeat of our own has been written. */
-    if (connection_input(link->channel.connection).len > 0)
-        link->last_heard = loop_now();
-    if (!link->greeted && read_greeting(link, &err) == DECODE_MALFORMED) {
-        fail(link, err.text);
+    if (connection_input(child->channel.connection).len > 0)
+        child->last_heard = loop_now();
+    if (!child->greeted && read_greeting(child, &err) == DECODE_MALFORMED) {
+        fail(child, err.text);
         return;
     }
-    if (link->greeted && link->state == CHILD_STARTING)
-        come_up(link);
-    if (link->greeted && read_messages(link, &err) < 0)
-        fail(link, err.text);
-    if (link->state <= CHILD_UP && connection_ended(link->channel.connection)) {
-        if (!link->greeted)
-            remember(link, connection_input(link->channel.connection));
-        fail(link, NULL);
+    if (child->greeted && child->state == CHILD_STARTING)
+        come_up(child);
+    if (child->greeted && read_messages(child, &err) < 0)
+        fail(child, err.text);
+    if (child->state <= CHILD_UP && connection_ended(child->channel.connection)) {
+        if (!child->greeted)
+            keep_output(child, connection_input(child->channel.connection));
+        fail(child, NULL);
     }
 }
 
-static void check_silence(struct child *link)
+static void check_silence(struct child *child)
 {
-    if (link->host->is_owed(link->arg))
-        link->last_heard = loop_now();
-    double left = link->last_heard + link->patience - loop_now();
+    if (child->host->awaits_credit(child->arg))
+        child->last_heard = loop_now();
+    double left = child->last_heard + child->timeout - loop_now();
     if (left > 0)
-        loop_after(link->timer, left);
+        loop_after(child->timer, left);
     else
-        fail(link, "it did not confirm the end of the job, so ranks may be left there");
+        fail(child, "it did not confirm the end of the job, so ranks may be left there");
 }
 
 static void on_timer(void *arg)
 {
-    struct child *link = arg;
-    if (link->state == CHILD_STARTING) {
+    struct child *child = arg;
+    if (child->state == CHILD_STARTING) {
         struct error err;
-        if (link->channel.connection)
-            remember(link, connection_input(link->channel.connection));
-        error_set(&err, "no answer within the --launch-timeout of %g s", link->patience);
-        fail(link, err.text);
-    } else if (link->state == CHILD_UP) {
-        check_silence(link);
-    } else if (link->pid > 0) {
-        kill_process(link);
-        if (!link->why)
-            link->why = text_copy("the connection was closed");
+        if (child->channel.connection)
+            keep_output(child, connection_input(child->channel.connection));
+        error_set(&err, "no answer within the --launch-timeout of %g s", child->timeout);
+        fail(child, err.text);
+    } else if (child->state == CHILD_UP) {
+        check_silence(child);
+    } else if (child->pid > 0) {
+        kill_process(child);
+        if (!child->why)
+            child->why = text_copy("the connection was closed");
     } else {
-        finish_closing(link, 0);
+        finish_closing(child, 0);
     }
 }
 
-pid_t child_start(struct child *link, const struct starter *starter, double timeout)
+pid_t child_start(struct child *child, const struct starter *starter, double timeout)
 {
     struct launched launched;
     struct error err;
-    if (launcher_start(starter, &link->launch, &launched, &err) < 0) {
-        fail(link, err.text);
+    if (launcher_start(starter, &child->launch, &launched, &err) < 0) {
+        fail(child, err.text);
         return -1;
     }
-    link->pid = launched.pid;
-    link->state = CHILD_STARTING;
-    link->patience = timeout;
-    channel_open(&link->channel, link->loop, launched.channel_fd, launched.channel_fd, on_channel,
-                 link);
+    child->pid = launched.pid;
+    child->state = CHILD_STARTING;
+    child->timeout = timeout;
+    channel_open(&child->channel, child->loop, launched.channel_fd, launched.channel_fd, on_channel,
+                 child);
     if (launched.errors_fd >= 0)
-        link->errors = connection_create(link->loop, launched.errors_fd, -1, on_errors, link);
+        child->errors = connection_create(child->loop, launched.errors_fd, -1, on_errors, child);
 
     /* Over ssh we say nothing until the greeting, since a login script may read it away. */
-    if (link->launch.kind == LAUNCHER_FORK)
-        come_up(link);
+    if (child->launch.kind == LAUNCHER_FORK)
+        come_up(child);
     else
-        loop_after(link->timer, timeout);
-    return link->pid;
+        loop_after(child->timer, timeout);
+    return child->pid;
 }
 
-void child_attach(struct child *link, struct connection *connection)
+void child_attach(struct child *child, struct connection *connection)
 {
     if (!connection) {
-        fail(link, "its proxy checked in, but is no longer there");
+        fail(child, "its proxy checked in, but is no longer there");
         return;
     }
-    channel_adopt(&link->channel, connection, on_channel, link);
-    link->greeted = true; /* when it checked in */
-    come_up(link);
+    channel_adopt(&child->channel, connection, on_channel, child);
+    child->greeted = true; /* when it checked in */
+    come_up(child);
 }
 
 static void on_dialled(void *arg, struct connection *connection)
@@ -370,41 +370,41 @@ static void on_dialled(void *arg, struct connection *connection)
     child_attach(arg, connection);
 }
 
-void child_dial(struct child *link, const char *address, const struct job_secret *trust,
+void child_dial(struct child *child, const char *address, const struct job_secret *secret,
                 double timeout)
 {
     if (!address) {
-        fail(link, "its proxy does not listen");
+        fail(child, "its proxy does not listen");
         return;
     }
-    link->state = CHILD_STARTING;
-    link->patience = timeout;
-    link->dialer = dialer_create(link->loop, address, trust, on_dialled, link);
-    loop_after(link->timer, timeout);
+    child->state = CHILD_STARTING;
+    child->timeout = timeout;
+    child->dialer = dialer_create(child->loop, address, secret, on_dialled, child);
+    loop_after(child->timer, timeout);
 }
 
-void child_reaped(struct child *link, int wait_status)
+void child_reaped(struct child *child, int wait_status)
 {
-    link->pid = 0;
-    for (int i = 0; i < LAST_READS && link->state <= CHILD_UP; i++) {
-        bool more = connection_read_now(link->channel.connection);
-        on_channel(link);
+    child->pid = 0;
+    for (int i = 0; i < LAST_READS && child->state <= CHILD_UP; i++) {
+        bool more = connection_read_now(child->channel.connection);
+        on_channel(child);
         if (!more)
             break;
     }
-    if (link->state <= CHILD_UP)
-        fail(link, NULL);
-    finish_closing(link, wait_status);
+    if (child->state <= CHILD_UP)
+        fail(child, NULL);
+    finish_closing(child, wait_status);
 }
 
-void child_expect_end(struct child *link, double patience)
+void child_expect_end(struct child *child, double timeout)
 {
-    link->end_expected = true;
-    if (link->state < CHILD_UP) {
-        begin_closing(link, CHILD_FINISHED, "no longer wanted");
-    } else if (link->state == CHILD_UP && patience > 0) {
-        link->patience = patience;
-        link->last_heard = loop_now();
-        loop_after(link->timer, patience);
+    child->end_expected = true;
+    if (child->state < CHILD_UP) {
+        begin_closing(child, CHILD_FINISHED, "no longer wanted");
+    } else if (child->state == CHILD_UP && timeout > 0) {
+        child->timeout = timeout;
+        child->last_heard = loop_now();
+        loop_after(child->timer, timeout);
     }
 }

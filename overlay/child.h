@@ -1,5 +1,5 @@
-/* child: one child proxy, from the start of its process to the end of it, and the reason when
- * that goes wrong. What is said over the link is left to children.h. */
+/* child: starts one child proxy or connects to it, watches it until it has exited, and explains a
+ * failure. The messages that it is sent are chosen by children.c. */
 #pragma once
 
 #include "bootstrap/launcher.h"
@@ -16,16 +16,16 @@ enum child_state {
 
 enum child_outcome {
     CHILD_FINISHED,    /* the proxy said that it was done, or we no longer wanted it */
-    CHILD_UNREACHABLE, /* no proxy was ever told anything */
+    CHILD_UNREACHABLE, /* no proxy came up, so nothing was started there */
     CHILD_LOST,
 };
 
 struct child_host {
     void (*up)(void *arg);
-    /* Failing loses the link. */
+    /* A failure closes the channel, and the child counts as lost. */
     int (*message)(void *arg, const struct message *message, struct error *err);
     /* Whether the proxy may be silent because it waits for us. */
-    bool (*is_owed)(void *arg);
+    bool (*awaits_credit)(void *arg);
     /* Something for the user, about a proxy that is silent or no longer so. */
     void (*notice)(void *arg, const char *text);
     void (*closed)(void *arg, enum child_outcome outcome, const char *why);
@@ -36,26 +36,26 @@ struct child;
 /* Borrows the strings of LAUNCH. */
 struct child *child_create(struct event_base *loop, const struct launch *launch,
                            const struct child_host *host, void *arg);
-void child_destroy(struct child *link);
+void child_destroy(struct child *child);
 
 /* Returns the id of the process, for child_reaped, or -1. A failure is reported from the loop. */
-pid_t child_start(struct child *link, const struct starter *starter, double timeout);
+pid_t child_start(struct child *child, const struct starter *starter, double timeout);
 
 /* For a proxy that a scheduler has started: we call it, or it has called us. ADDRESS and CONNECTION
- * may be NULL, which fails. Borrows TRUST. */
-void child_dial(struct child *link, const char *address, const struct job_secret *trust,
+ * may be NULL, which fails. Borrows SECRET. */
+void child_dial(struct child *child, const char *address, const struct job_secret *secret,
                 double timeout);
-void child_attach(struct child *link, struct connection *connection);
+void child_attach(struct child *child, struct connection *connection);
 
-void child_reaped(struct child *link, int wait_status);
+void child_reaped(struct child *child, int wait_status);
 
-enum child_state child_state(const struct child *link);
+enum child_state child_state(const struct child *child);
 
-/* These do nothing unless the link is up. */
-void child_send(struct child *link, const struct message *message);
-void child_warn_of_stop(struct child *link); /* and writes what is queued at once */
-void child_relay_signal(const struct child *link, int number); /* only to a forked proxy */
+/* These do nothing unless the child is up. */
+void child_send(struct child *child, const struct message *message);
+void child_warn_of_stop(struct child *child); /* and writes what is queued at once */
+void child_relay_signal(const struct child *child, int number); /* only to a forked proxy */
 
-/* The job is ending. A proxy that has not started is no longer wanted, and one that has is lost
- * if it stays silent for PATIENCE seconds. 0 is no limit. */
-void child_expect_end(struct child *link, double patience);
+/* The job is ending. A proxy that has not started is given up, and one that has is lost if it
+ * stays silent for TIMEOUT seconds. 0 is no limit. */
+void child_expect_end(struct child *child, double timeout);

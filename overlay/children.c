@@ -21,27 +21,28 @@ enum {
     WINDOWS_TOTAL = 6 << 20,
 };
 
-struct child {
+/* One child proxy, and the nodes below it. */
+struct branch {
     struct children *children;
-    struct child *link;
-    struct node_tree branch;
-    struct nodeset reach;
+    struct child *child;
+    struct node_tree tree;
+    struct nodeset ids;
     uint32_t window;
     uint32_t owed[STREAM_COUNT]; /* credit that was spent and not yet given back */
-    struct replay_log held;      /* until it is up */
+    struct replay_log held;      /* messages from other proxies, until the child is up */
     bool logging_in;
     bool forked;
 };
 
 struct children {
     struct children_config config;
-    struct strings agent;
-    struct buffer packed_agent;
+    struct strings launcher_argv;
+    struct buffer packed_argv;
     char *proxy_path;
     const struct children_host *host;
     void *arg;
 
-    struct child **children;
+    struct branch **branches;
     size_t count;
     size_t started; /* they start in order */
     size_t logging_in;
@@ -55,114 +56,114 @@ struct children {
     bool ending;
 };
 
-static void replay(const struct replay_log *replay_log, struct child *link)
+static void replay(const struct replay_log *replay_log, struct child *child)
 {
     for (size_t i = 0; i < replay_log->count; i++) {
         struct message message = replay_log_at(replay_log, i);
-        child_send(link, &message);
+        child_send(child, &message);
     }
 }
 
-static uint32_t node_of(const struct child *child)
+static uint32_t node_of(const struct branch *branch)
 {
-    return child->branch.nodes[0].id;
+    return branch->tree.nodes[0].id;
 }
 
-static void end_login(struct child *child)
+static void end_login(struct branch *branch)
 {
-    struct children *children = child->children;
-    if (child->logging_in && children->logging_in-- == LOGINS_AT_ONCE)
+    struct children *children = branch->children;
+    if (branch->logging_in && children->logging_in-- == LOGINS_AT_ONCE)
         loop_soon(children->start_more);
-    child->logging_in = false;
+    branch->logging_in = false;
 }
 
-static void send_credit(const struct child *child, enum stdio_stream stream, uint32_t amount)
+static void send_credit(const struct branch *branch, enum stdio_stream stream, uint32_t amount)
 {
-    child_send(child->link,
+    child_send(branch->child,
                &(struct message){.type = MESSAGE_OUTPUT_CREDIT, .credit = {stream, amount}});
 }
 
-static void send_setup(const struct child *child)
+static void send_setup(const struct branch *branch)
 {
     struct buffer nodes = {0};
-    tree_pack(&nodes, &child->branch);
-    struct message message = {.type = MESSAGE_SETUP, .setup = child->children->config.setup};
+    tree_pack(&nodes, &branch->tree);
+    struct message message = {.type = MESSAGE_SETUP, .setup = branch->children->config.setup};
     message.setup.nodes = buffer_bytes(&nodes);
-    if (node_of(child) != 0 || !child->forked)
+    if (node_of(branch) != 0 || !branch->forked)
         message.setup.stdin_fd = 0;
-    child_send(child->link, &message);
+    child_send(branch->child, &message);
     buffer_free(&nodes);
 }
 
 static void on_up(void *arg)
 {
-    struct child *child = arg;
-    const struct children *children = child->children;
-    end_login(child);
-    send_setup(child);
+    struct branch *branch = arg;
+    const struct children *children = branch->children;
+    end_login(branch);
+    send_setup(branch);
     for (enum stdio_stream stream = 0; stream < STREAM_COUNT; stream++)
-        send_credit(child, stream, child->window);
+        send_credit(branch, stream, branch->window);
     if (children->suspended)
-        child_send(child->link, &(struct message){.type = MESSAGE_SIGNAL, .signal = SIGTSTP});
-    replay(&children->history, child->link);
-    replay(&child->held, child->link);
-    replay_log_free(&child->held);
+        child_send(branch->child, &(struct message){.type = MESSAGE_SIGNAL, .signal = SIGTSTP});
+    replay(&children->history, branch->child);
+    replay(&branch->held, branch->child);
+    replay_log_free(&branch->held);
 }
 
 /* Small amounts wait to be added up; a child that is owed so little still has credit. */
-static bool is_due(const struct child *child, enum stdio_stream stream)
+static bool is_due(const struct branch *branch, enum stdio_stream stream)
 {
-    return child->owed[stream] >= child->window / 4;
+    return branch->owed[stream] >= branch->window / 4;
 }
 
-static void give_credit(struct child *child, enum stdio_stream stream)
+static void give_credit(struct branch *branch, enum stdio_stream stream)
 {
-    const struct children *children = child->children;
-    if (is_due(child, stream) && children->host->has_room(children->arg, stream)) {
-        send_credit(child, stream, child->owed[stream]);
-        child->owed[stream] = 0;
+    const struct children *children = branch->children;
+    if (is_due(branch, stream) && children->host->has_room(children->arg, stream)) {
+        send_credit(branch, stream, branch->owed[stream]);
+        branch->owed[stream] = 0;
     }
 }
 
 static int on_message(void *arg, const struct message *message, struct error *err)
 {
-    struct child *child = arg;
-    const struct children *children = child->children;
+    struct branch *branch = arg;
+    const struct children *children = branch->children;
     bool is_output = message->type == MESSAGE_OUTPUT;
-    if (is_output && child->owed[message->output.stream] >= child->window)
+    if (is_output && branch->owed[message->output.stream] >= branch->window)
         return error_set(err, "output beyond its credit");
-    if (children->host->message(children->arg, node_of(child), message, err) < 0)
+    if (children->host->message(children->arg, node_of(branch), message, err) < 0)
         return -1;
     if (is_output) {
-        child->owed[message->output.stream] += output_credit_cost(message);
-        give_credit(child, message->output.stream);
+        branch->owed[message->output.stream] += output_credit_cost(message);
+        give_credit(branch, message->output.stream);
     }
     return 0;
 }
 
-static bool is_owed(void *arg)
+static bool awaits_credit(void *arg)
 {
     return is_due(arg, STREAM_STDOUT) || is_due(arg, STREAM_STDERR);
 }
 
 static void on_closed(void *arg, enum child_outcome outcome, const char *why)
 {
-    struct child *child = arg;
-    struct children *children = child->children;
-    end_login(child);
+    struct branch *branch = arg;
+    struct children *children = branch->children;
+    end_login(branch);
     children->closed++;
-    nodeset_free(&child->reach);
+    nodeset_free(&branch->ids);
     if (outcome == CHILD_UNREACHABLE) /* it may yet be started below another child */
-        table_remove(&children->by_node, KEY_OF(child->branch.nodes[0].id));
+        table_remove(&children->by_node, KEY_OF(branch->tree.nodes[0].id));
     if (outcome == CHILD_UNREACHABLE && !children->ending)
-        children->host->unreachable(children->arg, &child->branch, why);
+        children->host->unreachable(children->arg, &branch->tree, why);
     else if (outcome == CHILD_LOST)
-        children->host->lost(children->arg, node_of(child), why);
+        children->host->lost(children->arg, node_of(branch), why);
     /* As if the child had sent them back, so that they find the nodes in their new place. */
-    for (size_t i = 0; i < child->held.count && !children->ending; i++) {
-        struct message message = replay_log_at(&child->held, i);
+    for (size_t i = 0; i < branch->held.count && !children->ending; i++) {
+        struct message message = replay_log_at(&branch->held, i);
         struct error ignored;
-        children->host->message(children->arg, node_of(child), &message, &ignored);
+        children->host->message(children->arg, node_of(branch), &message, &ignored);
     }
     if (children_all_closed(children))
         children->host->all_closed(children->arg);
@@ -170,24 +171,25 @@ static void on_closed(void *arg, enum child_outcome outcome, const char *why)
 
 static void on_notice(void *arg, const char *text)
 {
-    const struct child *child = arg;
-    child->children->host->notice(child->children->arg, node_of(child), text);
+    const struct branch *branch = arg;
+    branch->children->host->notice(branch->children->arg, node_of(branch), text);
 }
 
-static const struct child_host child_host = {on_up, on_message, is_owed, on_notice, on_closed};
+static const struct child_host child_host = {on_up, on_message, awaits_credit, on_notice,
+                                             on_closed};
 
-static void start_child(struct children *children, struct child *child)
+static void start_child(struct children *children, struct branch *branch)
 {
     const struct children_config *config = &children->config;
-    if (child->forked || !launcher_is_scheduler(config->setup.launcher)) {
-        pid_t pid = child_start(child->link, config->starter, config->start_timeout);
+    if (branch->forked || !launcher_is_scheduler(config->setup.launcher)) {
+        pid_t pid = child_start(branch->child, config->starter, config->start_timeout);
         if (pid > 0)
-            table_put(&children->by_pid, KEY_OF(pid), child);
+            table_put(&children->by_pid, KEY_OF(pid), branch);
     } else if (children->host->checked_in) {
-        child_attach(child->link, children->host->checked_in(children->arg, node_of(child)));
+        child_attach(branch->child, children->host->checked_in(children->arg, node_of(branch)));
     } else {
-        const char *address = config->trust ? child->branch.nodes[0].address : NULL;
-        child_dial(child->link, address, config->trust, config->start_timeout);
+        const char *address = config->secret ? branch->tree.nodes[0].address : NULL;
+        child_dial(branch->child, address, config->secret, config->start_timeout);
     }
 }
 
@@ -196,10 +198,10 @@ static void start_more(void *arg)
     struct children *children = arg;
     while (children->started < children->count && children->logging_in < LOGINS_AT_ONCE &&
            !children->ending) {
-        struct child *child = children->children[children->started++];
-        child->logging_in = true;
+        struct branch *branch = children->branches[children->started++];
+        branch->logging_in = true;
         children->logging_in++;
-        start_child(children, child);
+        start_child(children, branch);
     }
 }
 
@@ -208,12 +210,12 @@ struct children *children_create(const struct children_config *config,
 {
     struct children *children = memory_zeroed(1, sizeof *children);
     *children = (struct children){.config = *config, .host = host, .arg = arg};
-    buffer_append(&children->packed_agent, config->setup.agent);
-    children->config.setup.agent = buffer_bytes(&children->packed_agent);
-    unpack_strings(&(struct unpack){.rest = config->setup.agent}, &children->agent);
+    buffer_append(&children->packed_argv, config->setup.agent);
+    children->config.setup.agent = buffer_bytes(&children->packed_argv);
+    unpack_strings(&(struct unpack){.rest = config->setup.agent}, &children->launcher_argv);
     children->config.setup.proxy_path = children->proxy_path = text_copy(config->setup.proxy_path);
     children->start_more = loop_timer(config->loop, start_more, children);
-    if (children->agent.count > 0)
+    if (children->launcher_argv.count > 0)
         return children;
     children_destroy(children);
     return NULL;
@@ -224,37 +226,36 @@ void children_destroy(struct children *children)
     if (!children)
         return;
     for (size_t i = 0; i < children->count; i++) {
-        child_destroy(children->children[i]->link);
-        tree_free(&children->children[i]->branch);
-        nodeset_free(&children->children[i]->reach);
-        replay_log_free(&children->children[i]->held);
-        free(children->children[i]);
+        child_destroy(children->branches[i]->child);
+        tree_free(&children->branches[i]->tree);
+        nodeset_free(&children->branches[i]->ids);
+        replay_log_free(&children->branches[i]->held);
+        free(children->branches[i]);
     }
     replay_log_free(&children->history);
-    free(children->children);
+    free(children->branches);
     table_free(&children->by_node, NULL);
     table_free(&children->by_pid, NULL);
     loop_forget(&children->start_more);
-    strings_free(&children->agent);
-    buffer_free(&children->packed_agent);
+    strings_free(&children->launcher_argv);
+    buffer_free(&children->packed_argv);
     free(children->proxy_path);
     free(children);
 }
 
-static void add_child(struct children *children, struct node_tree branch, enum launcher_kind kind,
-                      size_t siblings)
+static void add_branch(struct children *children, struct node_tree tree, enum launcher_kind kind,
+                       size_t siblings)
 {
-    struct child *child = memory_zeroed(1, sizeof *child);
-    *child =
-        (struct child){.children = children, .branch = branch, .forked = kind == LAUNCHER_FORK};
-    child->window = (uint32_t)MAX(WINDOW_MIN, MIN(WINDOW_MAX, WINDOWS_TOTAL / siblings));
-    for (size_t i = 0; i < branch.count; i++)
-        nodeset_append(&child->reach, branch.nodes[i].id);
+    struct branch *branch = memory_zeroed(1, sizeof *branch);
+    *branch = (struct branch){.children = children, .tree = tree, .forked = kind == LAUNCHER_FORK};
+    branch->window = (uint32_t)MAX(WINDOW_MIN, MIN(WINDOW_MAX, WINDOWS_TOTAL / siblings));
+    for (size_t i = 0; i < tree.count; i++)
+        nodeset_append(&branch->ids, tree.nodes[i].id);
 
-    const struct tree_node *node = &branch.nodes[0];
+    const struct tree_node *node = &tree.nodes[0];
     struct launch launch = {
         .kind = kind,
-        .command = &children->agent,
+        .command = &children->launcher_argv,
         .node_timeout = children->config.setup.node_timeout_ms / 1e3,
         .proxy_path = children->proxy_path,
         .host = node->name,
@@ -262,34 +263,34 @@ static void add_child(struct children *children, struct node_tree branch, enum l
         .unwatched = !children->config.watching,
         .passed_fd = node->id == 0 ? (int)children->config.setup.stdin_fd : 0,
     };
-    child->link = child_create(children->config.loop, &launch, &child_host, child);
-    children->children = memory_grow(children->children, children->count, sizeof child);
-    children->children[children->count++] = child;
-    table_put(&children->by_node, KEY_OF(node->id), child);
+    branch->child = child_create(children->config.loop, &launch, &child_host, branch);
+    children->branches = memory_grow(children->branches, children->count, sizeof branch);
+    children->branches[children->count++] = branch;
+    table_put(&children->by_node, KEY_OF(node->id), branch);
     loop_soon(children->start_more);
 }
 
 void children_start(struct children *children, const struct node_tree *nodes, uint32_t fanout)
 {
-    size_t branches = children->ending ? 0 : MIN(nodes->count, fanout);
-    size_t siblings = children->count + branches;
-    for (size_t i = 0; i < branches; i++)
-        add_child(children, tree_branch(nodes, branches, i), children->config.setup.launcher,
-                  siblings);
+    size_t count = children->ending ? 0 : MIN(nodes->count, fanout);
+    size_t siblings = children->count + count;
+    for (size_t i = 0; i < count; i++)
+        add_branch(children, tree_branch(nodes, count, i), children->config.setup.launcher,
+                   siblings);
 }
 
 void children_start_here(struct children *children, const struct node_tree *nodes)
 {
     if (!children->ending)
-        add_child(children, tree_branch(nodes, 1, 0), LAUNCHER_FORK, 1);
+        add_branch(children, tree_branch(nodes, 1, 0), LAUNCHER_FORK, 1);
 }
 
 bool children_reaped(struct children *children, pid_t pid, int wait_status)
 {
-    struct child *child = table_remove(&children->by_pid, KEY_OF(pid));
-    if (child)
-        child_reaped(child->link, wait_status);
-    return child;
+    struct branch *branch = table_remove(&children->by_pid, KEY_OF(pid));
+    if (branch)
+        child_reaped(branch->child, wait_status);
+    return branch;
 }
 
 bool children_all_closed(const struct children *children)
@@ -297,33 +298,33 @@ bool children_all_closed(const struct children *children)
     return children->closed == children->count;
 }
 
-void children_each_child(const struct children *children,
-                         void (*visit)(void *arg, const struct children_child *child), void *arg)
+void children_each(const struct children *children,
+                   void (*visit)(void *arg, const struct child_info *child), void *arg)
 {
     for (size_t i = 0; i < children->count; i++) {
-        const struct child *child = children->children[i];
-        struct children_child seen = {
-            .node = node_of(child),
-            .name = child->branch.nodes[0].name,
-            .reach = &child->reach,
-            .height = tree_height(child->branch.count, children->config.setup.fanout),
-            .is_up = child_state(child->link) == CHILD_UP,
+        const struct branch *branch = children->branches[i];
+        struct child_info seen = {
+            .node = node_of(branch),
+            .name = branch->tree.nodes[0].name,
+            .subtree = &branch->ids,
+            .height = tree_height(branch->tree.count, children->config.setup.fanout),
+            .is_up = child_state(branch->child) == CHILD_UP,
         };
-        if (child_state(child->link) <= CHILD_UP)
+        if (child_state(branch->child) <= CHILD_UP)
             visit(arg, &seen);
     }
 }
 
 /* Each level waits longer than the one below it, so that the node which is named is the one
  * that fell silent. */
-static double patience_for(const struct children *children, const struct child *child,
-                           enum ending how)
+static double end_timeout(const struct children *children, const struct branch *branch,
+                          enum ending how)
 {
-    /* Otherwise there is output or a checkpoint to lose, so an outage gets the --node-timeout. */
+    /* In any other ending there is output or a checkpoint to lose, so --node-timeout applies. */
     if (how != ENDING_KILL)
         return 0;
     return DESCENDANTS_KILL_SECONDS +
-           1.5 * tree_height(child->branch.count, children->config.setup.fanout);
+           1.5 * tree_height(branch->tree.count, children->config.setup.fanout);
 }
 
 void children_broadcast(struct children *children, const struct message *message)
@@ -340,57 +341,57 @@ void children_broadcast(struct children *children, const struct message *message
         children->suspended = message->signal == SIGTSTP;
 
     for (size_t i = 0; i < children->count; i++) {
-        struct child *child = children->children[i];
-        child_send(child->link, message);
+        struct branch *branch = children->branches[i];
+        child_send(branch->child, message);
         if (message->type == MESSAGE_END)
-            child_expect_end(child->link, patience_for(children, child, message->end.how));
+            child_expect_end(branch->child, end_timeout(children, branch, message->end.how));
     }
 }
 
 void children_send(struct children *children, uint32_t node, const struct message *message)
 {
-    struct child *child = table_get(&children->by_node, KEY_OF(node));
-    for (size_t i = 0; i < children->count && !child; i++) {
-        if (nodeset_contains(&children->children[i]->reach, node))
-            child = children->children[i];
+    struct branch *branch = table_get(&children->by_node, KEY_OF(node));
+    for (size_t i = 0; i < children->count && !branch; i++) {
+        if (nodeset_contains(&children->branches[i]->ids, node))
+            branch = children->branches[i];
     }
-    if (child && child_state(child->link) == CHILD_UP)
-        child_send(child->link, message);
-    else if (child && message_route(message->type) == ROUTE_ACROSS)
-        replay_log_add(&child->held, message);
+    if (branch && child_state(branch->child) == CHILD_UP)
+        child_send(branch->child, message);
+    else if (branch && message_route(message->type) == ROUTE_ACROSS)
+        replay_log_add(&branch->held, message);
 }
 
 void children_warn_of_stop(struct children *children)
 {
     for (size_t i = 0; i < children->count; i++)
-        child_warn_of_stop(children->children[i]->link);
+        child_warn_of_stop(children->branches[i]->child);
 }
 
 void children_relay_signal(const struct children *children, int number)
 {
     for (size_t i = 0; i < children->count; i++)
-        child_relay_signal(children->children[i]->link, number);
+        child_relay_signal(children->branches[i]->child, number);
 }
 
 void children_give_credit(struct children *children)
 {
     for (size_t i = 0; i < children->count; i++) {
         for (enum stdio_stream stream = 0; stream < STREAM_COUNT; stream++)
-            give_credit(children->children[i], stream);
+            give_credit(children->branches[i], stream);
     }
 }
 
 int children_take_back(struct children *children, uint32_t child, struct bytes packed,
                        struct node_tree *nodes, struct error *err)
 {
-    struct nodeset *reach = &((struct child *)table_get(&children->by_node, KEY_OF(child)))->reach;
+    struct nodeset *ids = &((struct branch *)table_get(&children->by_node, KEY_OF(child)))->ids;
     if (!tree_unpack(packed, nodes))
         return error_set(err, "a malformed list of nodes");
     for (size_t i = 0; i < nodes->count; i++) {
         uint32_t id = nodes->nodes[i].id;
-        if (id == child || !nodeset_contains(reach, id))
+        if (id == child || !nodeset_contains(ids, id))
             return error_set(err, "word of a node that is not below it");
-        nodeset_remove(reach, id);
+        nodeset_remove(ids, id);
     }
     return 0;
 }

@@ -15,12 +15,13 @@
 /* Under PMIx, which has no PMI-1 keys, this holds the port for the children of a spawn. */
 #define PARENT_PORT_VARIABLE "VOLLEY_PARENT_PORT"
 
-/* A spawn with this key stays on probation until its parent has heard from it: any failure ends
- * that job alone. The value is a service, beginning with PENDING_SPAWN_PREFIX, by which the parent
+/* A spawn with this key is pending until its parent has heard from the new job: a failure in that
+ * time ends that job alone. The value is a service name, beginning with PENDING_SPAWN_PREFIX. The
+ * parent
  *
- *   looks up      why the job has failed or was refused, escaped; a miss if it has not
- *   publishes     that the probation is over; refused if the job has failed
- *   unpublishes   that it waits no longer, and wants the job ended */
+ *   looks it up     to learn why the job failed or was refused, escaped; a miss if it has not
+ *   publishes it    to confirm the spawn; refused if the job has failed
+ *   unpublishes it  to give up waiting, and have the job ended */
 #define PENDING_SPAWN_KEY "volley-probation"
 #define PENDING_SPAWN_PREFIX "volley:probation:"
 

@@ -44,7 +44,7 @@ struct pmi_host {
     void (*put)(void *arg, const char *key, const char *value);
     /* NULL if there is no such job or key. */
     const char *(*get)(void *arg, const char *job, const char *key);
-    /* Fails if the group is not one that the caller can meet in. */
+    /* Fails if the caller cannot be in a barrier of this group. */
     int (*barrier)(void *arg, uint32_t call, const struct pmi_group *group, struct error *err);
 
     void (*node_put)(void *arg, const char *key, const char *value);

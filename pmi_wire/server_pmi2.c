@@ -61,7 +61,7 @@ static void finish_get(struct pmi_session *session, const struct pmi_call *call 
         session_add(session, "value", value);
 }
 
-/* Job attributes live in the job's store too. */
+/* Job attributes live in the job's KVS too. */
 static int serve_get(struct pmi_session *session, struct error *err UNUSED)
 {
     const char *job = session_field(session, "jobid");
@@ -73,8 +73,8 @@ static int serve_get(struct pmi_session *session, struct error *err UNUSED)
     return session_send_reply(session);
 }
 
-static int meet_job(struct pmi_session *session, const char *tag, pmi_finisher *finisher,
-                    struct error *err)
+static int enter_job_barrier(struct pmi_session *session, const char *tag, pmi_finisher *finisher,
+                             struct error *err)
 {
     struct pmi_group everyone = {.kind = PMI_GROUP_JOB, .tag = tag};
     return session->host->barrier(session->arg, begin_call(session, finisher), &everyone, err);
@@ -82,7 +82,7 @@ static int meet_job(struct pmi_session *session, const char *tag, pmi_finisher *
 
 static int serve_fence(struct pmi_session *session, struct error *err)
 {
-    return meet_job(session, "", session_finish_plainly, err);
+    return enter_job_barrier(session, "", session_finish_plainly, err);
 }
 
 static int serve_node_put(struct pmi_session *session, struct error *err UNUSED)
@@ -144,7 +144,7 @@ static int serve_ring(struct pmi_session *session, struct error *err)
                        session_field(session, "ring-left"));
     session->host->put(session->arg, ring_key(session, rank, "right").text,
                        session_field(session, "ring-right"));
-    return meet_job(session, "ring", finish_ring, err);
+    return enter_job_barrier(session, "ring", finish_ring, err);
 }
 
 static int serve_publish(struct pmi_session *session, struct error *err UNUSED)

@@ -7,17 +7,17 @@
 #include <stdlib.h>
 
 /* What each version calls the fields. */
-struct vocabulary {
+struct field_names {
     const char *program, *size, *arg_count, *info_count;
     const char *arg, *info_key, *info_value, *preput_key, *preput_value; /* numbered */
 };
 
-static const struct vocabulary pmi1_words = {
+static const struct field_names pmi1_names = {
     "execname",  "nprocs",    "argcnt",      "info_num",    "arg",
     "info_key_", "info_val_", "preput_key_", "preput_val_",
 };
 
-static const struct vocabulary pmi2_words = {
+static const struct field_names pmi2_names = {
     "subcmd", "maxprocs", "argc", "infokeycount", "argv", "infokey", "infoval", "ppkey", "ppval",
 };
 
@@ -37,27 +37,27 @@ static int add_half(struct strings *pairs, bool is_key, struct pmi_field field, 
     return 0;
 }
 
-static int take_field(struct pmi_spawn *spawn, struct partial_spawn *draft,
-                      const struct vocabulary *words, struct pmi_field field, struct error *err)
+static int take_field(struct pmi_spawn *spawn, struct partial_spawn *partial,
+                      const struct field_names *names, struct pmi_field field, struct error *err)
 {
     struct bytes key = bytes_of(field.key);
-    bool is_info_key = pmi_key_is_numbered(key, words->info_key);
-    bool is_preput_key = pmi_key_is_numbered(key, words->preput_key);
-    if (is_info_key || pmi_key_is_numbered(key, words->info_value))
-        return add_half(&draft->info, is_info_key, field, err);
-    if (is_preput_key || pmi_key_is_numbered(key, words->preput_value))
+    bool is_info_key = pmi_key_is_numbered(key, names->info_key);
+    bool is_preput_key = pmi_key_is_numbered(key, names->preput_key);
+    if (is_info_key || pmi_key_is_numbered(key, names->info_value))
+        return add_half(&partial->info, is_info_key, field, err);
+    if (is_preput_key || pmi_key_is_numbered(key, names->preput_value))
         return add_half(&spawn->preput, is_preput_key, field, err);
 
-    if (pmi_key_is_numbered(key, words->arg))
-        strings_add(&draft->args, field.value);
-    else if (text_equal(field.key, words->program))
-        draft->program = field.value;
-    else if (text_equal(field.key, words->size))
-        draft->size = field.value;
-    else if (text_equal(field.key, words->arg_count))
-        draft->arg_count = field.value;
-    else if (text_equal(field.key, words->info_count))
-        draft->info_count = field.value;
+    if (pmi_key_is_numbered(key, names->arg))
+        strings_add(&partial->args, field.value);
+    else if (text_equal(field.key, names->program))
+        partial->program = field.value;
+    else if (text_equal(field.key, names->size))
+        partial->size = field.value;
+    else if (text_equal(field.key, names->arg_count))
+        partial->arg_count = field.value;
+    else if (text_equal(field.key, names->info_count))
+        partial->info_count = field.value;
     return 0;
 }
 
@@ -67,50 +67,50 @@ static bool count_is(const char *announced, size_t actual)
     return (!announced || text_to_number(announced, UINT32_MAX, &count)) && count == actual;
 }
 
-static void free_draft(struct partial_spawn *draft)
+static void free_partial(struct partial_spawn *partial)
 {
-    strings_free(&draft->args);
-    strings_free(&draft->info);
-    *draft = (struct partial_spawn){0};
+    strings_free(&partial->args);
+    strings_free(&partial->info);
+    *partial = (struct partial_spawn){0};
 }
 
-static int add_app(struct pmi_spawn *spawn, struct partial_spawn *draft, struct error *err)
+static int add_app(struct pmi_spawn *spawn, struct partial_spawn *partial, struct error *err)
 {
     struct pmi_spawn_app app = {0};
-    if (!draft->program || !*draft->program)
+    if (!partial->program || !*partial->program)
         return error_set(err, "spawn names no program");
-    if (!text_to_number(draft->size, INT32_MAX, &app.size))
+    if (!text_to_number(partial->size, INT32_MAX, &app.size))
         return error_set(err, "spawn has no number of processes");
-    if (!count_is(draft->arg_count, draft->args.count))
+    if (!count_is(partial->arg_count, partial->args.count))
         return error_set(err, "spawn has a wrong number of arguments");
-    if (draft->info.count % 2 || spawn->preput.count % 2 ||
-        !count_is(draft->info_count, draft->info.count / 2))
+    if (partial->info.count % 2 || spawn->preput.count % 2 ||
+        !count_is(partial->info_count, partial->info.count / 2))
         return error_set(err, "spawn has a wrong number of keys or values");
 
-    strings_add(&app.argv, draft->program);
-    strings_add_all(&app.argv, &draft->args);
-    strings_add_all(&app.info, &draft->info);
+    strings_add(&app.argv, partial->program);
+    strings_add_all(&app.argv, &partial->args);
+    strings_add_all(&app.info, &partial->info);
     spawn->apps = memory_grow(spawn->apps, spawn->app_count, sizeof app);
     spawn->apps[spawn->app_count++] = app;
-    free_draft(draft);
+    free_partial(partial);
     return 0;
 }
 
 /* A second program begins the next app. */
 static int add_apps(struct pmi_spawn *spawn, const struct pmi_command *command,
-                    const struct vocabulary *words, struct error *err)
+                    const struct field_names *names, struct error *err)
 {
-    struct partial_spawn draft = {0};
+    struct partial_spawn partial = {0};
     int result = 0;
     for (struct pmi_field field = {0}; result == 0 && pmi_command_next(command, &field);) {
-        if (draft.program && text_equal(field.key, words->program))
-            result = add_app(spawn, &draft, err);
+        if (partial.program && text_equal(field.key, names->program))
+            result = add_app(spawn, &partial, err);
         if (result == 0)
-            result = take_field(spawn, &draft, words, field, err);
+            result = take_field(spawn, &partial, names, field, err);
     }
     if (result == 0)
-        result = add_app(spawn, &draft, err);
-    free_draft(&draft);
+        result = add_app(spawn, &partial, err);
+    free_partial(&partial);
     return result;
 }
 
@@ -120,7 +120,7 @@ int pmi_spawn_add_block(struct pmi_spawn *spawn, const struct pmi_command *block
     if (spawn->request_size > PMI_REQUEST_MAX)
         return error_set(err, "spawn is longer than %d MiB, which is the limit",
                          PMI_REQUEST_MAX >> 20);
-    if (add_apps(spawn, block, &pmi1_words, err) < 0)
+    if (add_apps(spawn, block, &pmi1_names, err) < 0)
         return -1;
     uint32_t total;
     if (!text_to_number(pmi_command_get(block, "totspawns"), UINT32_MAX, &total) ||
@@ -133,7 +133,7 @@ int pmi_spawn_add_block(struct pmi_spawn *spawn, const struct pmi_command *block
 int pmi_spawn_from_pmi2(struct pmi_spawn *spawn, const struct pmi_command *request,
                         struct error *err)
 {
-    if (add_apps(spawn, request, &pmi2_words, err) < 0)
+    if (add_apps(spawn, request, &pmi2_names, err) < 0)
         return -1;
     if (!count_is(pmi_command_get(request, "ncmds"), spawn->app_count))
         return error_set(err, "spawn has a wrong number of commands");

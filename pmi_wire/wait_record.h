@@ -19,7 +19,7 @@ enum {
     WAIT_ANY = -2,
 };
 
-/* One with no call takes back the last. */
+/* A record with no call withdraws the one before it. */
 struct wait_record {
     char call[WAIT_NAME_SIZE];
     char comm[WAIT_NAME_SIZE]; /* empty if unknown */

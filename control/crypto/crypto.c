@@ -35,22 +35,22 @@ static void randomise(char *bytes, size_t size)
 }
 
 /* BLAKE2b mixes in the size of its output, so this says nothing about a connection's keys. */
-static void knock_make(const struct secret *secret, const char nonce[NONCE_SIZE],
-                       const char *address, char knock[KNOCK_SIZE])
+static void hello_sign(const struct secret *secret, const char nonce[NONCE_SIZE],
+                       const char *address, char mac[MAC_SIZE])
 {
     crypto_generichash_state hash;
-    crypto_generichash_init(&hash, (const unsigned char *)secret->bytes, SECRET_SIZE, KNOCK_SIZE);
+    crypto_generichash_init(&hash, (const unsigned char *)secret->bytes, SECRET_SIZE, MAC_SIZE);
     crypto_generichash_update(&hash, (const unsigned char *)nonce, NONCE_SIZE);
     crypto_generichash_update(&hash, (const unsigned char *)address, strlen(address));
-    crypto_generichash_final(&hash, (unsigned char *)knock, KNOCK_SIZE);
+    crypto_generichash_final(&hash, (unsigned char *)mac, MAC_SIZE);
 }
 
-static bool knock_check(const struct secret *secret, const char nonce[NONCE_SIZE],
-                        const char *address, const char knock[KNOCK_SIZE])
+static bool hello_verify(const struct secret *secret, const char nonce[NONCE_SIZE],
+                         const char *address, const char mac[MAC_SIZE])
 {
-    char expected[KNOCK_SIZE];
-    knock_make(secret, nonce, address, expected);
-    return sodium_memcmp(expected, knock, KNOCK_SIZE) == 0;
+    char expected[MAC_SIZE];
+    hello_sign(secret, nonce, address, expected);
+    return sodium_memcmp(expected, mac, MAC_SIZE) == 0;
 }
 
 static struct cipher *cipher_create(const struct secret *secret, const struct nonces *nonces,
@@ -119,8 +119,8 @@ static const struct connection_filter filter = {seal, unseal, destroy};
 const struct crypto_module crypto_module = {
     .start = start,
     .randomise = randomise,
-    .knock_make = knock_make,
-    .knock_check = knock_check,
+    .hello_sign = hello_sign,
+    .hello_verify = hello_verify,
     .cipher_create = cipher_create,
     .cipher_accept = cipher_accept,
     .filter = &filter,

@@ -12,7 +12,7 @@
 enum {
     SECRET_SIZE = 32,
     NONCE_SIZE = 32,
-    KNOCK_SIZE = 32,
+    MAC_SIZE = 32,
     STREAM_HEADER_SIZE = 24,
 };
 
@@ -32,10 +32,10 @@ struct crypto_module {
     void (*randomise)(char *bytes, size_t size);
 
     /* A keyed hash of a caller's NONCE and of the ADDRESS of the listener that it means. */
-    void (*knock_make)(const struct secret *secret, const char nonce[NONCE_SIZE],
-                       const char *address, char knock[KNOCK_SIZE]);
-    bool (*knock_check)(const struct secret *secret, const char nonce[NONCE_SIZE],
-                        const char *address, const char knock[KNOCK_SIZE]);
+    void (*hello_sign)(const struct secret *secret, const char nonce[NONCE_SIZE],
+                       const char *address, char mac[MAC_SIZE]);
+    bool (*hello_verify)(const struct secret *secret, const char nonce[NONCE_SIZE],
+                         const char *address, const char mac[MAC_SIZE]);
 
     /* Fills in HEADER, which the other side needs for cipher_accept. */
     struct cipher *(*cipher_create)(const struct secret *secret, const struct nonces *nonces,

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define STANDSTILL_INTERVAL_SECONDS 1.0
+#define REPORT_INTERVAL_SECONDS 1.0
 
-/* Of the time for stacks. In the rest they are sent on their way. */
+/* The share of the time for stacks in which they are collected. The rest is for sending them. */
 #define TRACING_SHARE 0.95
 
 struct inspector {
@@ -19,16 +19,16 @@ struct inspector {
     uint32_t id;
     struct census_reduce *census_reduce;
     struct stacks *stacks;
-    double next_standstill;
+    double next_report;
 };
 
 /* Only a hint: mpiexec then looks at the whole job. QUIET_MS is that of a child's branch. */
-static void tell_of_standstill(struct inspector *inspector, uint32_t quiet_ms)
+static void report_all_blocked(struct inspector *inspector, uint32_t quiet_ms)
 {
     double now = loop_now();
-    if (now < inspector->next_standstill)
+    if (now < inspector->next_report)
         return;
-    inspector->next_standstill = now + STANDSTILL_INTERVAL_SECONDS;
+    inspector->next_report = now + REPORT_INTERVAL_SECONDS;
     uint32_t own = rank_states_quiet_ms(inspector->parts);
     struct message message = {.type = MESSAGE_STANDSTILL, .quiet_ms = MIN(quiet_ms, own)};
     if (message.quiet_ms > 0)
@@ -37,7 +37,7 @@ static void tell_of_standstill(struct inspector *inspector, uint32_t quiet_ms)
 
 static void on_wait(void *arg)
 {
-    tell_of_standstill(arg, UINT32_MAX);
+    report_all_blocked(arg, UINT32_MAX);
 }
 
 static void on_stacks(void *arg, const struct census *stacks)
@@ -110,7 +110,7 @@ int inspector_hear(struct inspector *inspector, uint32_t child, const struct mes
 {
     if (message->type == MESSAGE_CENSUS)
         return census_reduce_hear(inspector->census_reduce, child, message, err);
-    tell_of_standstill(inspector, message->quiet_ms);
+    report_all_blocked(inspector, message->quiet_ms);
     return 0;
 }
 

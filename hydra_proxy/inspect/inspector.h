@@ -14,7 +14,7 @@ void inspector_destroy(struct inspector *inspector);
 void inspector_begin(struct inspector *inspector, struct census_request request);
 void inspector_cancel(struct inspector *inspector);
 
-/* Takes a child's census, or its word of a standstill. */
+/* Takes a child's census, or its report that all of its ranks are blocked. */
 int inspector_hear(struct inspector *inspector, uint32_t child, const struct message *message,
                    struct error *err);
 

@@ -18,7 +18,7 @@ enum {
     OUTPUT_MAX = 256 << 10,
 };
 
-/* One run of the tool. Its place is free once it has been reaped and its output has ended. */
+/* One run of the tool. The entry is free once it has been reaped and its output has ended. */
 struct tracer {
     struct stacks *stacks;
     struct stack_target target;

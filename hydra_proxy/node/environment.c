@@ -141,7 +141,7 @@ const char *environment_get(const struct environment *env, const char *name)
 }
 
 /* The two environments that a rank's is made from. */
-struct sources {
+struct env_sources {
     char *const *node;
     char *const *job; /* mpiexec's */
     bool other_user;
@@ -149,12 +149,12 @@ struct sources {
     bool under_srun;
 };
 
-static bool is_from_job(const struct sources *from, const char *entry)
+static bool is_from_job(const struct env_sources *from, const char *entry)
 {
     return text_is_among(entry, (const char *const *)from->job);
 }
 
-static bool stays_on_node(const struct sources *from, const char *entry, bool inherits)
+static bool stays_on_node(const struct env_sources *from, const char *entry, bool inherits)
 {
     struct bytes name = name_of(entry);
     if (is_among(name, session_variables))
@@ -166,7 +166,8 @@ static bool stays_on_node(const struct sources *from, const char *entry, bool in
 }
 
 /* Whether mpiexec's ENTRY takes the place of OWN, the node's value, which may be NULL. */
-static bool travels(const struct sources *from, const char *entry, const char *own, bool inherits)
+static bool travels(const struct env_sources *from, const char *entry, const char *own,
+                    bool inherits)
 {
     struct bytes name = name_of(entry);
     const char *value = entry + name.len + (entry[name.len] == '=');
@@ -185,7 +186,7 @@ static bool travels(const struct sources *from, const char *entry, const char *o
 
 /* srun passes our environment on, so whatever differs was set for this node by a plugin or a
  * prolog. */
-static void add_changes_of_step(struct environment *env, const struct sources *from)
+static void add_changes_of_step(struct environment *env, const struct env_sources *from)
 {
     for (char *const *entry = from->node; *entry; entry++) {
         if (!is_among(name_of(*entry), gpu_variables) && stays_on_node(from, *entry, true) &&
@@ -194,13 +195,13 @@ static void add_changes_of_step(struct environment *env, const struct sources *f
     }
 }
 
-static struct sources find_sources(const struct job_spec *spec, char *const *node_env,
-                                   bool other_user)
+static struct env_sources find_sources(const struct job_spec *spec, char *const *node_env,
+                                       bool other_user)
 {
     static char *const none[] = {NULL};
-    struct sources from = {.node = node_env,
-                           .job = spec->env.items ? spec->env.items : none,
-                           .other_user = other_user};
+    struct env_sources from = {.node = node_env,
+                               .job = spec->env.items ? spec->env.items : none,
+                               .other_user = other_user};
     const char *command = allocation_variable(node_env, STARTED_BY_VARIABLE);
     if (!command)
         return from;
@@ -217,7 +218,7 @@ void environment_compose(struct environment *env, const struct job_spec *spec,
 {
     /* Or gfortran holds a rank's output back, and loses it in a crash. */
     environment_set(env, "GFORTRAN_UNBUFFERED_PRECONNECTED", "y");
-    struct sources from = find_sources(spec, node_env, other_user);
+    struct env_sources from = find_sources(spec, node_env, other_user);
     for (char *const *entry = from.node; *entry; entry++) {
         if (stays_on_node(&from, *entry, app->inherit_env))
             environment_put(env, *entry);

@@ -7,7 +7,7 @@
 #define WAIT_SECONDS 0.1
 
 /* One way in which ranks of one job have ended lately. */
-struct kind {
+struct exit_kind {
     struct buffer body; /* of the message that rank 0 would send */
     struct rank_ranges waiting;
     bool recurred; /* since the timer last ran */
@@ -16,15 +16,15 @@ struct kind {
 struct exit_merger {
     struct node *node;
     struct event *timer;
-    struct kind *kinds;
+    struct exit_kind *kinds;
     size_t kind_count;
 
     uint32_t jobs_counted;
-    uint64_t within_reach; /* ranks of those jobs */
+    uint64_t subtree_ranks; /* ranks of those jobs */
     uint64_t ended;
 };
 
-static void send_waiting(const struct exit_merger *merger, struct kind *kind)
+static void send_waiting(const struct exit_merger *merger, struct exit_kind *kind)
 {
     struct message message;
     struct error impossible;
@@ -53,9 +53,9 @@ static void on_timer(void *arg)
     exit_merger_flush(merger);
     size_t kept = 0;
     for (size_t i = 0; i < merger->kind_count; i++) {
-        struct kind kind = merger->kinds[i];
+        struct exit_kind kind = merger->kinds[i];
         if (kind.recurred)
-            merger->kinds[kept++] = (struct kind){.body = kind.body};
+            merger->kinds[kept++] = (struct exit_kind){.body = kind.body};
         else
             buffer_free(&kind.body);
     }
@@ -86,7 +86,7 @@ void exit_merger_destroy(struct exit_merger *merger)
 }
 
 /* Returns NULL, and remembers the kind, if ENDED is the first of it. */
-static struct kind *find_or_add_kind(struct exit_merger *merger, struct message ended)
+static struct exit_kind *find_or_add_kind(struct exit_merger *merger, struct message ended)
 {
     struct buffer body = {0};
     ended.proc.rank = 0;
@@ -100,7 +100,7 @@ static struct kind *find_or_add_kind(struct exit_merger *merger, struct message 
     if (merger->kind_count == 0)
         loop_after(merger->timer, WAIT_SECONDS);
     merger->kinds = memory_grow(merger->kinds, merger->kind_count, sizeof *merger->kinds);
-    merger->kinds[merger->kind_count++] = (struct kind){.body = body};
+    merger->kinds[merger->kind_count++] = (struct exit_kind){.body = body};
     return NULL;
 }
 
@@ -109,9 +109,9 @@ static void flush_if_all_ended(struct exit_merger *merger)
     const struct node *node = merger->node;
     while (merger->jobs_counted < node->job_table.count) {
         const struct rankmap *map = job_table_map(&node->job_table, merger->jobs_counted++);
-        merger->within_reach += rankmap_count_on(map, &node->reach);
+        merger->subtree_ranks += rankmap_count_on(map, &node->subtree);
     }
-    if (merger->ended >= merger->within_reach)
+    if (merger->ended >= merger->subtree_ranks)
         exit_merger_flush(merger);
 }
 
@@ -120,9 +120,10 @@ void exit_merger_add(struct exit_merger *merger, const struct message *ended)
     struct rank_ranges ranks = message_ended_ranks(ended);
     if (ended->ended.fate != RANK_HUNG_UP)
         merger->ended += rank_ranges_count_below(&ranks, RANKS_MAX);
-    /* A report takes the ranks that it hears of after a failure for its victims. */
+    /* --report counts the exits that it hears of after a failure as its effects, so none may wait.
+     */
     bool may_wait = !job_table_job(&merger->node->job_table, 0)->reported;
-    struct kind *kind = may_wait ? find_or_add_kind(merger, *ended) : NULL;
+    struct exit_kind *kind = may_wait ? find_or_add_kind(merger, *ended) : NULL;
     if (kind) {
         kind->recurred = true;
         rank_ranges_unite(&kind->waiting, &ranks);
@@ -134,9 +135,9 @@ void exit_merger_add(struct exit_merger *merger, const struct message *ended)
     rank_ranges_free(&ranks);
 }
 
-void exit_merger_reach_shrank(struct exit_merger *merger)
+void exit_merger_subtree_shrank(struct exit_merger *merger)
 {
     merger->jobs_counted = 0;
-    merger->within_reach = 0;
+    merger->subtree_ranks = 0;
     flush_if_all_ended(merger);
 }

@@ -10,7 +10,7 @@
 #define PROGRESS_SECONDS 0.1
 
 struct tally {
-    int64_t passed; /* nodes within reach */
+    int64_t passed; /* nodes in the subtree */
     /* What the parent has yet to hear of. */
     struct node_runs nodes;
     uint32_t ranks;
@@ -29,7 +29,7 @@ struct merger {
     struct event *progress;
     bool pids_wanted;
     struct replay_log kept_pids;
-    struct message *spawns; /* one for each job that has yet to start some rank within reach */
+    struct message *spawns; /* one for each job that has yet to start some rank in the subtree */
     size_t spawn_count;
     struct last_sent last_sent[MESSAGE_TYPE_COUNT];
 };
@@ -58,7 +58,7 @@ static void send_all_tallies(void *arg)
 
 static void send_when_due(struct merger *merger, enum milestone milestone)
 {
-    if (merger->tallies[milestone].passed >= nodeset_count(&merger->node->reach))
+    if (merger->tallies[milestone].passed >= nodeset_count(&merger->node->subtree))
         send_tally(merger, milestone);
     else if (merger->progress_wanted && !evtimer_pending(merger->progress, NULL))
         loop_after(merger->progress, PROGRESS_SECONDS);
@@ -80,7 +80,7 @@ static void send_started_spawns(struct merger *merger)
     for (size_t i = 0; i < merger->spawn_count; i++) {
         const struct message *spawn = &merger->spawns[i];
         const struct rankmap *map = job_table_map(&node->job_table, spawn->proc.job);
-        if (spawn->started_count >= rankmap_count_on(map, &node->reach))
+        if (spawn->started_count >= rankmap_count_on(map, &node->subtree))
             channel_send_unfiltered(&node->parent, spawn);
         else if (!job_table_is_retired(&node->job_table, spawn->proc.job))
             merger->spawns[kept++] = *spawn;
@@ -187,10 +187,10 @@ void merger_send_pids(struct merger *merger)
     replay_log_free(&merger->kept_pids);
 }
 
-void merger_reach_shrank(struct merger *merger)
+void merger_subtree_shrank(struct merger *merger)
 {
     send_started_spawns(merger);
-    exit_merger_reach_shrank(merger->exits);
+    exit_merger_subtree_shrank(merger->exits);
     for (enum milestone milestone = 0; milestone < MILESTONE_COUNT; milestone++)
         send_when_due(merger, milestone);
 }

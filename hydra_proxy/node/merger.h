@@ -1,22 +1,20 @@
-/* merger: the filter on the channel to the parent. It merges what this node and all those below it
- * say alike, so that the parent hears about as much from a branch as from one node, and it keeps
- * back details that nobody has asked for. */
+/* merger: the filter on a proxy's channel to its parent. It merges like messages of this node and
+ * of all those below it, so that the parent gets about as many from a subtree as from one node, and
+ * it holds back details that nobody has asked for. */
 #pragma once
 
 #include "hydra_proxy/node/node.h"
 
 struct merger;
 
-/* From now on it sees all that is sent to NODE's parent. Close that channel before destroying it.
- */
+/* From now on it sees all that is sent to the parent. Close that channel before destroying it. */
 struct merger *merger_create(struct node *node);
 void merger_destroy(struct merger *merger);
 
 /* From now on a milestone does not wait for the whole branch, but only for a moment. */
 void merger_send_progress(struct merger *merger);
 
-/* For a debugger that has attached: sends the process ids of the first job, now and as they come.
- */
+/* For a debugger that has attached: sends the first job's process ids, now and as they come. */
 void merger_send_pids(struct merger *merger);
 
-void merger_reach_shrank(struct merger *merger);
+void merger_subtree_shrank(struct merger *merger);

@@ -24,7 +24,7 @@ void node_report_disconnection(struct node *node, struct proc proc)
     channel_send(&node->parent, &(struct message){.type = MESSAGE_DISCONNECTED, .proc = proc});
 }
 
-void node_say(struct node *node, const char *text)
+void node_send_notice(struct node *node, const char *text)
 {
     channel_send(&node->parent,
                  &(struct message){.type = MESSAGE_NOTICE, .node = {.id = node->id, .text = text}});
@@ -41,9 +41,9 @@ void node_ask_to_spawn(struct node *node, struct proc proc, uint32_t call,
     buffer_free(&packed);
 }
 
-void node_send_across(struct node *node, struct children *children, const struct message *message)
+void node_route_modex(struct node *node, struct children *children, const struct message *message)
 {
-    if (nodeset_contains(&node->reach, message->modex.to))
+    if (nodeset_contains(&node->subtree, message->modex.to))
         children_send(children, message->modex.to, message);
     else
         channel_send(&node->parent, message);

@@ -1,4 +1,5 @@
-/* node: what all parts of a proxy share. proxy.c owns it. */
+/* node: the state that all parts of a proxy share, and the short messages that they send to
+ * mpiexec. */
 #pragma once
 
 #include "control/channel.h"
@@ -17,7 +18,7 @@ struct node {
     bool crowded;    /* with the newest job, its ranks outnumber the CPUs that we may use */
     struct scratch scratch;
     struct job_table job_table;
-    struct nodeset reach; /* this node and those below it */
+    struct nodeset subtree; /* this node and those below it */
 };
 
 /* Ends the job with STATUS, for a reason that lies with PROC. */
@@ -30,11 +31,11 @@ void node_pass_milestone(struct node *node, enum milestone milestone, uint32_t v
 void node_report_disconnection(struct node *node, struct proc proc);
 
 /* Has mpiexec tell the user something about this node. */
-void node_say(struct node *node, const char *text);
+void node_send_notice(struct node *node, const char *text);
 
 /* mpiexec answers CALL with the name of the new job. */
 void node_ask_to_spawn(struct node *node, struct proc proc, uint32_t call,
                        const struct job_spec *spec);
 
-/* Sends a message for another proxy one step on its way. */
-void node_send_across(struct node *node, struct children *children, const struct message *message);
+/* Sends a modex message, which goes from one proxy to another, one step on its way. */
+void node_route_modex(struct node *node, struct children *children, const struct message *message);

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Those of one job's ranks on this node, until the last has ended. */
+/* The bindings of one job's ranks on this node, until the last has ended. */
 struct bound_job {
     const struct topology_module *module;
     uint32_t running;
@@ -81,7 +81,7 @@ const char *node_topology_xml_path(struct node_topology *node_topology)
         return node_topology->xml_path = path;
     free(path);
     error_prefix(&err, "ranks must probe the hardware themselves");
-    node_say(node_topology->node, err.text);
+    node_send_notice(node_topology->node, err.text);
     return NULL;
 }
 
@@ -126,12 +126,12 @@ static void report(const struct node_topology *node_topology, const struct job_s
                                        .node = {.id = node->id, .text = bindings->warning}});
     if (!spec->binding.report)
         return;
-    struct buffer drawing = {0};
-    node_topology->module->draw(node_topology->topology, node->name, request, bindings, &drawing);
+    struct buffer map = {0};
+    node_topology->module->draw(node_topology->topology, node->name, request, bindings, &map);
     channel_send(&node->parent,
                  &(struct message){.type = MESSAGE_DRAWING,
-                                   .node = {.id = node->id, .text = buffer_text(&drawing)}});
-    buffer_free(&drawing);
+                                   .node = {.id = node->id, .text = buffer_text(&map)}});
+    buffer_free(&map);
 }
 
 static const struct app *app_of(const struct job_spec *spec, uint32_t rank)
@@ -197,7 +197,7 @@ static bool names_topology(const struct strings *env)
     return false;
 }
 
-/* A default often comes to nothing, and hwloc would then only slow the start. */
+/* The default policy often binds nothing, and loading hwloc would then only slow the start. */
 static bool is_plainly_unbound(const struct job_spec *spec, const struct binding_request *request)
 {
     bool has_one_policy = request->policies[request->count - 1] == request->policy;

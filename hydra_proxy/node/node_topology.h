@@ -29,6 +29,6 @@ void node_topology_rank_ended(struct node_topology *node_topology, uint32_t id);
 /* Frees them even if some of its ranks never started. */
 void node_topology_remove_job(struct node_topology *node_topology, uint32_t id);
 
-/* Of the rank of the job ID that has this place on the node. Never NULL. */
+/* The binding of the job ID's rank LOCAL_RANK on this node. Never NULL. */
 const struct binding *node_topology_binding(const struct node_topology *node_topology, uint32_t id,
                                             uint32_t local_rank);

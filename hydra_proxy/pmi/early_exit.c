@@ -4,17 +4,18 @@
 
 #include <stdlib.h>
 
-#define LOOK_SECONDS 1.0
+#define CHECK_SECONDS 1.0
 
 enum {
-    LOOKS_TO_BE_SURE = 3
+    CHECKS_TO_BE_SURE = 3
 };
 
-/* One is enough for a job, whose ranks wait for all that are absent or for none. */
+/* We watch one exited rank for each job: its ranks wait either for all that have exited or for
+ * none. */
 struct exited_rank {
     struct proc proc;
     bool finalized;
-    int looks; /* in a row, at which somebody seemed to wait for it */
+    int checks; /* in a row at which another rank seemed to wait for it */
 };
 
 struct early_exit {
@@ -29,13 +30,12 @@ struct early_exit {
 
 /* MPI_Init needs every rank, so one that is in MPI will never get out. A job on several nodes
  * makes a PMI barrier, which shows the same without a delay. */
-static bool is_waited_for_in_mpi(const struct early_exit *watch,
-                                 const struct exited_rank *exited_rank)
+static bool is_waited_for_in_mpi(const struct early_exit *watch, const struct exited_rank *exited)
 {
-    uint32_t job = exited_rank->proc.job;
+    uint32_t job = exited->proc.job;
     uint32_t count;
     const uint32_t *ranks = wireup_local_ranks(watch->wireup, job, &count);
-    if (exited_rank->finalized || count < job_table_job(&watch->node->job_table, job)->map.size)
+    if (exited->finalized || count < job_table_job(&watch->node->job_table, job)->map.size)
         return false;
     for (uint32_t i = 0; i < count; i++) {
         if (pmi_service_is_in_mpi(watch->pmi, (struct proc){job, ranks[i]}))
@@ -55,11 +55,11 @@ static bool has_pmix_clients(const struct early_exit *watch, uint32_t job)
     return false;
 }
 
-/* libpmix does not say whom its clients wait for. One of their own job is likeliest, and else the
- * last to leave. Returns its index, or SIZE_MAX if they are not stuck. */
+/* libpmix does not say whom its clients wait for. We guess an exited rank of their own job, or
+ * else the last to exit. Returns its index, or SIZE_MAX if the clients are not stuck. */
 static size_t find_missed_in_pmix(const struct early_exit *watch)
 {
-    if (!pmix_listener_is_stuck(watch->pmix, LOOK_SECONDS / 2))
+    if (!pmix_listener_is_stuck(watch->pmix, CHECK_SECONDS / 2))
         return SIZE_MAX;
     for (size_t i = watch->count; i-- > 0;) {
         if (has_pmix_clients(watch, watch->exited_ranks[i].proc.job))
@@ -68,20 +68,20 @@ static size_t find_missed_in_pmix(const struct early_exit *watch)
     return watch->count - 1;
 }
 
-/* It goes on after a finding, since the end of a job on probation is not that of the run. */
-static void look(void *arg)
+/* The checks go on after a report, since the run survives the failure of a pending spawn. */
+static void check(void *arg)
 {
     struct early_exit *watch = arg;
     size_t missed_in_pmix = find_missed_in_pmix(watch);
     for (size_t i = 0; i < watch->count; i++) {
-        struct exited_rank *exited_rank = &watch->exited_ranks[i];
-        bool waited_for = i == missed_in_pmix || is_waited_for_in_mpi(watch, exited_rank);
-        exited_rank->looks = waited_for ? exited_rank->looks + 1 : 0;
-        if (exited_rank->looks == LOOKS_TO_BE_SURE)
-            channel_send(&watch->node->parent, &(struct message){.type = MESSAGE_FENCE_BROKEN,
-                                                                 .proc = exited_rank->proc});
+        struct exited_rank *exited = &watch->exited_ranks[i];
+        bool waited_for = i == missed_in_pmix || is_waited_for_in_mpi(watch, exited);
+        exited->checks = waited_for ? exited->checks + 1 : 0;
+        if (exited->checks == CHECKS_TO_BE_SURE)
+            channel_send(&watch->node->parent,
+                         &(struct message){.type = MESSAGE_FENCE_BROKEN, .proc = exited->proc});
     }
-    loop_after(watch->timer, LOOK_SECONDS);
+    loop_after(watch->timer, CHECK_SECONDS);
 }
 
 struct early_exit *early_exit_create(struct node *node, const struct wireup *wireup,
@@ -90,7 +90,7 @@ struct early_exit *early_exit_create(struct node *node, const struct wireup *wir
 {
     struct early_exit *watch = memory_zeroed(1, sizeof *watch);
     *watch = (struct early_exit){.node = node, .wireup = wireup, .pmi = pmi, .pmix = pmix};
-    watch->timer = loop_timer(node->loop, look, watch);
+    watch->timer = loop_timer(node->loop, check, watch);
     return watch;
 }
 
@@ -105,32 +105,32 @@ void early_exit_destroy(struct early_exit *watch)
 
 void early_exit_note(struct early_exit *watch, struct proc proc, bool finalized)
 {
-    struct exited_rank exited_rank = {.proc = proc, .finalized = finalized};
+    struct exited_rank exited = {.proc = proc, .finalized = finalized};
     for (size_t i = 0; i < watch->count; i++) {
         struct exited_rank *known = &watch->exited_ranks[i];
         if (known->proc.job != proc.job)
             continue;
         if (known->finalized && !finalized)
-            *known = exited_rank;
+            *known = exited;
         return;
     }
     if (watch->count == 0)
-        loop_after(watch->timer, LOOK_SECONDS);
-    watch->exited_ranks = memory_grow(watch->exited_ranks, watch->count, sizeof exited_rank);
-    watch->exited_ranks[watch->count++] = exited_rank;
+        loop_after(watch->timer, CHECK_SECONDS);
+    watch->exited_ranks = memory_grow(watch->exited_ranks, watch->count, sizeof exited);
+    watch->exited_ranks[watch->count++] = exited;
 }
 
-/* Ranks of other jobs may yet wait for JOB. But of the jobs that are over, only the last can be
- * named. */
+/* Ranks of other jobs may yet wait for JOB. But of the jobs that are over, only the last one that
+ * had an exit can still be blamed, so we drop the rest. */
 void early_exit_retire_job(struct early_exit *watch, uint32_t job)
 {
     size_t kept = 0;
     for (size_t i = 0; i < watch->count; i++) {
-        struct exited_rank exited_rank = watch->exited_ranks[i];
-        bool is_over = exited_rank.proc.job == job ||
-                       job_table_is_retired(&watch->node->job_table, exited_rank.proc.job);
+        struct exited_rank exited = watch->exited_ranks[i];
+        bool is_over = exited.proc.job == job ||
+                       job_table_is_retired(&watch->node->job_table, exited.proc.job);
         if (!is_over || i == watch->count - 1)
-            watch->exited_ranks[kept++] = exited_rank;
+            watch->exited_ranks[kept++] = exited;
     }
     watch->count = kept;
 }

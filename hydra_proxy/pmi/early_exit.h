@@ -1,6 +1,6 @@
-/* early_exit: notices ranks that wait, outside any fence that we can see, for one that has
- * exited. On one node MPICH 5 meets in shared memory, and libpmix tells us of a
- * fence only when all local members are in it. */
+/* early_exit: notices that ranks wait for one that has exited, where no fence of ours shows it.
+ * On one node MPICH 5 synchronises in shared memory, and libpmix tells us of a fence only when all
+ * local members are in it. */
 #pragma once
 
 #include "hydra_proxy/pmi/pmi_service.h"

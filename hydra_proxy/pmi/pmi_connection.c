@@ -11,7 +11,7 @@
 enum {
     REPLY_BACKLOG_MAX = 256 << 10, /* a client that does not read is not read either */
     LAST_READS = 16,
-    FAVOURED_REQUESTS = 2048, /* in one go; then the loop has other things to see to */
+    RECENT_REQUESTS = 2048, /* in one go; then the loop has other things to see to */
 };
 
 struct pmi_connection {
@@ -227,33 +227,33 @@ static bool may_ask_again(const struct pmi_connection *client)
            !pmi_connection_has_closed(client) && !is_backed_up(client);
 }
 
-static struct pmi_connection **place_among_favoured(struct pmi_context *context,
-                                                    const struct pmi_connection *client)
+static struct pmi_connection **find_recent(struct pmi_context *context,
+                                           const struct pmi_connection *client)
 {
-    for (size_t i = 0; i < FAVOURED_CLIENTS; i++) {
-        if (context->favoured[i] == client)
-            return &context->favoured[i];
+    for (size_t i = 0; i < RECENT_CLIENTS; i++) {
+        if (context->recent[i] == client)
+            return &context->recent[i];
     }
     return NULL;
 }
 
-static void favour(struct pmi_connection *client)
+static void add_to_recent(struct pmi_connection *client)
 {
     struct pmi_context *context = client->context;
-    struct pmi_connection **place = place_among_favoured(context, client);
-    if (!place)
-        place = place_among_favoured(context, NULL);
-    if (!place)
-        place = &context->favoured[context->next_favoured++ % FAVOURED_CLIENTS];
-    *place = client;
+    struct pmi_connection **entry = find_recent(context, client);
+    if (!entry)
+        entry = find_recent(context, NULL);
+    if (!entry)
+        entry = &context->recent[context->next_recent++ % RECENT_CLIENTS];
+    *entry = client;
 }
 
 /* Returns how many of them had a request. */
-static int poll_favoured(struct pmi_context *context)
+static int poll_recent(struct pmi_context *context)
 {
     int served = 0;
-    for (size_t i = 0; i < FAVOURED_CLIENTS; i++) {
-        struct pmi_connection *client = context->favoured[i];
+    for (size_t i = 0; i < RECENT_CLIENTS; i++) {
+        struct pmi_connection *client = context->recent[i];
         if (client && may_ask_again(client) && connection_read_now(client->connection)) {
             serve(client);
             served++;
@@ -261,7 +261,7 @@ static int poll_favoured(struct pmi_context *context)
         if (client && pmi_connection_has_closed(client))
             connection_call_back_soon(client->connection);
         if (client && !may_ask_again(client))
-            context->favoured[i] = NULL;
+            context->recent[i] = NULL;
     }
     return served;
 }
@@ -270,10 +270,10 @@ static int poll_favoured(struct pmi_context *context)
  * every rank start with a cold cache and TLB for each of them, which doubles their cost. So the
  * clients that were served last go first for as long as they keep asking. We do not yield the CPU
  * to wait for them: it would go to a rank that spins, for a whole time slice. */
-static void serve_favoured(struct pmi_context *context)
+static void serve_recent(struct pmi_context *context)
 {
-    for (int served = 0; served < FAVOURED_REQUESTS;) {
-        int count = poll_favoured(context);
+    for (int served = 0; served < RECENT_REQUESTS;) {
+        int count = poll_recent(context);
         if (count == 0)
             return;
         served += count;
@@ -288,8 +288,8 @@ static void on_connection(void *arg)
     if (pmi_connection_has_closed(client)) {
         client->context->host->closed(client->context->arg, client);
     } else if (has_input && may_ask_again(client)) {
-        favour(client);
-        serve_favoured(client->context);
+        add_to_recent(client);
+        serve_recent(client->context);
     }
 }
 
@@ -311,9 +311,9 @@ void pmi_connection_destroy(struct pmi_connection *client)
 {
     if (!client)
         return;
-    struct pmi_connection **place = place_among_favoured(client->context, client);
-    if (place)
-        *place = NULL;
+    struct pmi_connection **entry = find_recent(client->context, client);
+    if (entry)
+        *entry = NULL;
     connection_destroy(client->connection);
     pmi_session_destroy(client->session);
     free(client);

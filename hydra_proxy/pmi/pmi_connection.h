@@ -1,5 +1,5 @@
-/* pmi_connection: one connection from a rank, joined to the PMI server engine on one side and to
- * this node's wire-up and mpiexec on the other. */
+/* pmi_connection: the proxy's end of one rank's PMI connection. pmi_wire/server.h parses the
+ * requests; this serves them from the node's KVS and fences, or passes them to mpiexec. */
 #pragma once
 
 #include "hydra_proxy/node/node_topology.h"
@@ -7,7 +7,7 @@
 #include "pmi_wire/wait_record.h"
 
 enum {
-    FAVOURED_CLIENTS = 24
+    RECENT_CLIENTS = 24
 };
 
 struct pmi_connection;
@@ -25,8 +25,8 @@ struct pmi_context {
     struct node_topology *node_topology;
     const struct pmi_connection_host *host;
     void *arg;
-    struct pmi_connection *favoured[FAVOURED_CLIENTS]; /* served last; NULL where there is none */
-    size_t next_favoured;
+    struct pmi_connection *recent[RECENT_CLIENTS]; /* served last; NULL where there is none */
+    size_t next_recent;
     loop_callback *waited; /* see pmi_service_watch_waits */
     void *waited_arg;
 };

@@ -13,8 +13,7 @@
 #define EXIT_WAIT_SECONDS 2.0
 
 enum {
-    SPARE_UNCLAIMED_CONNECTIONS =
-        64 /* connections that have not said who they are, beyond one a rank */
+    SPARE_UNCLAIMED = 64 /* beyond one for each rank */
 };
 
 enum pmi_access {
@@ -42,44 +41,44 @@ struct pmi_port {
 
 struct pmi_service {
     struct pmi_context context;
-    struct table pmi_ranks;
+    struct table ranks;
     struct pmi_port *ports;
-    struct pmi_connection **unclaimed_connections; /* oldest first */
-    size_t unclaimed_connection_count;
+    struct pmi_connection *
+        *unclaimed; /* connections that have not said who they are; oldest first */
+    size_t unclaimed_count;
 };
 
-static struct pmi_rank *pmi_rank_of(const struct pmi_service *service, struct proc proc)
+static struct pmi_rank *find_rank(const struct pmi_service *service, struct proc proc)
 {
-    return table_get(&service->pmi_ranks, KEY_OF(proc));
+    return table_get(&service->ranks, KEY_OF(proc));
 }
 
-static enum rank_use use_of(const struct pmi_rank *pmi_rank)
+static enum rank_use use_of(const struct pmi_rank *rank)
 {
-    return pmi_rank && pmi_rank->client ? pmi_connection_use(pmi_rank->client) : USE_NONE;
+    return rank && rank->client ? pmi_connection_use(rank->client) : USE_NONE;
 }
 
-static void free_pmi_rank(void *value)
+static void free_rank(void *value)
 {
-    struct pmi_rank *pmi_rank = value;
-    pmi_connection_destroy(pmi_rank->client);
-    loop_forget(&pmi_rank->hang_up);
-    free(pmi_rank);
+    struct pmi_rank *rank = value;
+    pmi_connection_destroy(rank->client);
+    loop_forget(&rank->hang_up);
+    free(rank);
 }
 
-static void forget_unclaimed_connection(struct pmi_service *service,
-                                        const struct pmi_connection *client)
+static void forget_unclaimed(struct pmi_service *service, const struct pmi_connection *client)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < service->unclaimed_connection_count; i++) {
-        if (service->unclaimed_connections[i] != client)
-            service->unclaimed_connections[kept++] = service->unclaimed_connections[i];
+    for (size_t i = 0; i < service->unclaimed_count; i++) {
+        if (service->unclaimed[i] != client)
+            service->unclaimed[kept++] = service->unclaimed[i];
     }
-    service->unclaimed_connection_count = kept;
+    service->unclaimed_count = kept;
 }
 
-static void drop_unclaimed_connection(struct pmi_service *service, struct pmi_connection *client)
+static void drop_unclaimed(struct pmi_service *service, struct pmi_connection *client)
 {
-    forget_unclaimed_connection(service, client);
+    forget_unclaimed(service, client);
     pmi_connection_destroy(client);
 }
 
@@ -87,17 +86,17 @@ static void drop_unclaimed_connection(struct pmi_service *service, struct pmi_co
 static int on_claim(void *arg, struct pmi_connection *client, struct proc proc, struct error *err)
 {
     struct pmi_service *service = arg;
-    struct pmi_rank *pmi_rank = pmi_rank_of(service, proc);
-    if (!pmi_rank)
+    struct pmi_rank *rank = find_rank(service, proc);
+    if (!rank)
         return error_set(err, "rank %u does not run on this node", proc.rank);
-    if (pmi_rank->client) {
-        pmi_connection_catch_up(pmi_rank->client);
-        if (!pmi_connection_has_closed(pmi_rank->client) || use_of(pmi_rank) == USE_OPEN)
+    if (rank->client) {
+        pmi_connection_catch_up(rank->client);
+        if (!pmi_connection_has_closed(rank->client) || use_of(rank) == USE_OPEN)
             return error_set(err, "rank %u is already connected", proc.rank);
-        pmi_connection_destroy(pmi_rank->client);
+        pmi_connection_destroy(rank->client);
     }
-    forget_unclaimed_connection(service, client);
-    pmi_rank->client = client;
+    forget_unclaimed(service, client);
+    rank->client = client;
     return 0;
 }
 
@@ -113,25 +112,24 @@ static void report_end(const struct pmi_service *service, struct proc proc, enum
 
 static void on_hang_up(void *arg)
 {
-    const struct pmi_rank *pmi_rank = arg;
-    report_end(pmi_rank->service, pmi_rank->proc, RANK_HUNG_UP, use_of(pmi_rank));
+    const struct pmi_rank *rank = arg;
+    report_end(rank->service, rank->proc, RANK_HUNG_UP, use_of(rank));
 }
 
 static void on_closed(void *arg, struct pmi_connection *client)
 {
     struct pmi_service *service = arg;
     struct proc proc = pmi_connection_proc(client);
-    struct pmi_rank *pmi_rank = pmi_rank_of(service, proc);
-    if (!pmi_rank) {
-        drop_unclaimed_connection(service, client);
-    } else if (pmi_rank->access == ACCESS_SINGLETON) {
+    struct pmi_rank *rank = find_rank(service, proc);
+    if (!rank) {
+        drop_unclaimed(service, client);
+    } else if (rank->access == ACCESS_SINGLETON) {
         report_end(service, proc, RANK_EXITED, pmi_service_remove(service, proc));
-    } else if (!pmi_rank->hang_up &&
-               (pmi_rank->access == ACCESS_SOCKET || use_of(pmi_rank) == USE_OPEN)) {
-        if (use_of(pmi_rank) == USE_OPEN)
+    } else if (!rank->hang_up && (rank->access == ACCESS_SOCKET || use_of(rank) == USE_OPEN)) {
+        if (use_of(rank) == USE_OPEN)
             node_report_disconnection(service->context.node, proc);
-        pmi_rank->hang_up = loop_timer(service->context.node->loop, on_hang_up, pmi_rank);
-        loop_after(pmi_rank->hang_up, EXIT_WAIT_SECONDS);
+        rank->hang_up = loop_timer(service->context.node->loop, on_hang_up, rank);
+        loop_after(rank->hang_up, EXIT_WAIT_SECONDS);
     }
 }
 
@@ -153,45 +151,45 @@ void pmi_service_destroy(struct pmi_service *service)
 {
     if (!service)
         return;
-    table_free(&service->pmi_ranks, free_pmi_rank);
-    for (size_t i = 0; i < service->unclaimed_connection_count; i++)
-        pmi_connection_destroy(service->unclaimed_connections[i]);
-    free(service->unclaimed_connections);
+    table_free(&service->ranks, free_rank);
+    for (size_t i = 0; i < service->unclaimed_count; i++)
+        pmi_connection_destroy(service->unclaimed[i]);
+    free(service->unclaimed);
     while (service->ports)
         pmi_service_remove_job(service, service->ports->job);
     free(service);
 }
 
-static struct pmi_rank *add_pmi_rank(struct pmi_service *service, struct proc proc,
-                                     enum pmi_access access, int fd)
+static struct pmi_rank *add_rank(struct pmi_service *service, struct proc proc,
+                                 enum pmi_access access, int fd)
 {
-    struct pmi_rank *pmi_rank = memory_zeroed(1, sizeof *pmi_rank);
-    *pmi_rank = (struct pmi_rank){.service = service, .proc = proc, .access = access};
+    struct pmi_rank *rank = memory_zeroed(1, sizeof *rank);
+    *rank = (struct pmi_rank){.service = service, .proc = proc, .access = access};
     if (fd >= 0)
-        pmi_rank->client = pmi_connection_create(&service->context, proc, fd);
-    table_put(&service->pmi_ranks, KEY_OF(proc), pmi_rank);
-    return pmi_rank;
+        rank->client = pmi_connection_create(&service->context, proc, fd);
+    table_put(&service->ranks, KEY_OF(proc), rank);
+    return rank;
 }
 
 void pmi_service_add(struct pmi_service *service, struct proc proc, int fd)
 {
-    add_pmi_rank(service, proc, fd < 0 ? ACCESS_PORT : ACCESS_SOCKET, fd);
+    add_rank(service, proc, fd < 0 ? ACCESS_PORT : ACCESS_SOCKET, fd);
 }
 
 bool pmi_service_can_reconnect(struct pmi_service *service, struct proc proc)
 {
-    const struct pmi_rank *pmi_rank = pmi_rank_of(service, proc);
-    if (!pmi_rank || !pmi_rank->client)
+    const struct pmi_rank *rank = find_rank(service, proc);
+    if (!rank || !rank->client)
         return false;
-    pmi_connection_catch_up(pmi_rank->client);
-    return use_of(pmi_rank) == USE_NONE ||
-           (use_of(pmi_rank) == USE_FINALIZED && pmi_connection_has_closed(pmi_rank->client));
+    pmi_connection_catch_up(rank->client);
+    return use_of(rank) == USE_NONE ||
+           (use_of(rank) == USE_FINALIZED && pmi_connection_has_closed(rank->client));
 }
 
 void pmi_service_reconnect(struct pmi_service *service, struct proc proc, int fd)
 {
-    free_pmi_rank(table_remove(&service->pmi_ranks, KEY_OF(proc)));
-    add_pmi_rank(service, proc, ACCESS_PORT, fd);
+    free_rank(table_remove(&service->ranks, KEY_OF(proc)));
+    add_rank(service, proc, ACCESS_PORT, fd);
 }
 
 static void on_connect(void *arg)
@@ -210,13 +208,11 @@ static void on_connect(void *arg)
     }
     if (fd < 0)
         return;
-    if (service->unclaimed_connection_count >=
-        service->pmi_ranks.count + SPARE_UNCLAIMED_CONNECTIONS)
-        drop_unclaimed_connection(service, service->unclaimed_connections[0]);
-    service->unclaimed_connections =
-        memory_grow(service->unclaimed_connections, service->unclaimed_connection_count,
-                    sizeof *service->unclaimed_connections);
-    service->unclaimed_connections[service->unclaimed_connection_count++] =
+    if (service->unclaimed_count >= service->ranks.count + SPARE_UNCLAIMED)
+        drop_unclaimed(service, service->unclaimed[0]);
+    service->unclaimed =
+        memory_grow(service->unclaimed, service->unclaimed_count, sizeof *service->unclaimed);
+    service->unclaimed[service->unclaimed_count++] =
         pmi_connection_create(&service->context, (struct proc){port->job, RANK_ALL}, fd);
 }
 
@@ -253,42 +249,42 @@ int pmi_service_attach(struct pmi_service *service, struct proc proc, uint16_t p
     int fd = loopback_connect(port, err);
     if (fd < 0)
         return -1;
-    pmi_connection_greet_singleton(add_pmi_rank(service, proc, ACCESS_SINGLETON, fd)->client);
+    pmi_connection_greet_singleton(add_rank(service, proc, ACCESS_SINGLETON, fd)->client);
     return 0;
 }
 
 bool pmi_service_is_in_mpi(const struct pmi_service *service, struct proc proc)
 {
-    return use_of(pmi_rank_of(service, proc)) == USE_OPEN;
+    return use_of(find_rank(service, proc)) == USE_OPEN;
 }
 
 enum rank_use pmi_service_remove(struct pmi_service *service, struct proc proc)
 {
-    struct pmi_rank *pmi_rank = pmi_rank_of(service, proc);
-    if (pmi_rank->client)
-        pmi_connection_catch_up(pmi_rank->client);
-    enum rank_use use = use_of(pmi_rank);
-    free_pmi_rank(table_remove(&service->pmi_ranks, KEY_OF(proc)));
+    struct pmi_rank *rank = find_rank(service, proc);
+    if (rank->client)
+        pmi_connection_catch_up(rank->client);
+    enum rank_use use = use_of(rank);
+    free_rank(table_remove(&service->ranks, KEY_OF(proc)));
     return use;
 }
 
 void pmi_service_answer(struct pmi_service *service, struct proc proc, uint32_t call, bool ok,
                         const char *value)
 {
-    const struct pmi_rank *pmi_rank = pmi_rank_of(service, proc);
-    if (pmi_rank && pmi_rank->client)
-        pmi_connection_answer(pmi_rank->client, call, ok, value);
+    const struct pmi_rank *rank = find_rank(service, proc);
+    if (rank && rank->client)
+        pmi_connection_answer(rank->client, call, ok, value);
 }
 
 enum rank_use pmi_service_use(const struct pmi_service *service, struct proc proc)
 {
-    return use_of(pmi_rank_of(service, proc));
+    return use_of(find_rank(service, proc));
 }
 
 const struct wait_record *pmi_service_wait(const struct pmi_service *service, struct proc proc)
 {
-    const struct pmi_rank *pmi_rank = pmi_rank_of(service, proc);
-    return pmi_rank && pmi_rank->client ? pmi_connection_wait(pmi_rank->client) : NULL;
+    const struct pmi_rank *rank = find_rank(service, proc);
+    return rank && rank->client ? pmi_connection_wait(rank->client) : NULL;
 }
 
 void pmi_service_watch_waits(struct pmi_service *service, loop_callback *waited, void *arg)

@@ -13,11 +13,11 @@ struct attribute_wait {
     char *key;
 };
 
-/* A job as this node sees it. One with no rank here has nothing else. */
+/* A job as this node sees it. All is zero if it has no rank here. */
 struct local_job {
     uint32_t *ranks;
     uint32_t rank_count;
-    struct kvs *store;
+    struct kvs *kvs;
     struct kvs *attributes;
     struct attribute_wait *waits;
     size_t wait_count;
@@ -34,12 +34,11 @@ struct wireup {
     struct fences *fences;
     struct local_job *jobs;
     uint32_t job_count;
-    struct table stores_by_name;
+    struct table kvs_by_name;
     bool wired_up;
 };
 
-/* Fence data is a series of (job, exported puts) and (OPAQUE, bytes), and empty if there are none.
- */
+/* Fence data is a series of (job, its exported KVS entries) and (OPAQUE, libpmix's bytes). */
 #define OPAQUE UINT32_MAX
 
 static void add_section(struct buffer *data, uint32_t job, struct bytes contents)
@@ -53,16 +52,16 @@ static void add_section(struct buffer *data, uint32_t job, struct bytes contents
 static void collect(void *arg, struct bytes id, uint32_t job, struct buffer *data)
 {
     const struct wireup *wireup = arg;
-    if (!wireup->jobs[job].store) /* its ranks were killed in the fence */
+    if (!wireup->jobs[job].kvs) /* its ranks were killed in the fence */
         return;
     struct buffer puts = {0};
     struct bytes audience = fence_id_has_whole_job(id, job) ? bytes_of("") : fence_id_members(id);
-    kvs_export(wireup->jobs[job].store, audience, &puts);
+    kvs_export(wireup->jobs[job].kvs, audience, &puts);
     add_section(data, job, buffer_bytes(&puts));
     buffer_free(&puts);
 }
 
-static bool learn(const struct wireup *wireup, struct bytes data, struct buffer *opaque)
+static bool import_fence_data(const struct wireup *wireup, struct bytes data, struct buffer *opaque)
 {
     struct unpack in = {.rest = data};
     while (in.rest.len > 0) {
@@ -72,7 +71,7 @@ static bool learn(const struct wireup *wireup, struct bytes data, struct buffer 
             return false;
         if (job == OPAQUE)
             buffer_append(opaque, contents);
-        else if (wireup->jobs[job].store && !kvs_import(wireup->jobs[job].store, contents))
+        else if (wireup->jobs[job].kvs && !kvs_import(wireup->jobs[job].kvs, contents))
             return false;
     }
     return true;
@@ -104,12 +103,12 @@ static void release(void *arg, struct bytes id, struct bytes data,
             children_send(wireup->children, arrivals[i].child, &message);
     }
     struct buffer opaque = {0};
-    bool sound = learn(wireup, data, &opaque);
+    bool is_valid = import_fence_data(wireup, data, &opaque);
     for (size_t i = 0; i < count; i++) {
         if (arrivals[i].child != NODE_NONE)
             continue;
         note_wired_up(wireup);
-        if (sound)
+        if (is_valid)
             wireup->answer(wireup->arg, arrivals[i].proc, arrivals[i].call, buffer_bytes(&opaque));
         else
             node_report_failure(wireup->node, arrivals[i].proc, 1, "a barrier's data was garbled");
@@ -131,7 +130,7 @@ struct wireup *wireup_create(struct node *node, struct children *children, wireu
 {
     struct wireup *wireup = memory_zeroed(1, sizeof *wireup);
     *wireup = (struct wireup){.node = node, .children = children, .answer = answer, .arg = arg};
-    wireup->fences = fences_create(&node->job_table, &node->reach, &fence_host, wireup);
+    wireup->fences = fences_create(&node->job_table, &node->subtree, &fence_host, wireup);
     return wireup;
 }
 
@@ -141,7 +140,7 @@ static void clear_job(struct local_job *job)
         free(job->waits[k].key);
     free(job->waits);
     free(job->ranks);
-    kvs_destroy(job->store);
+    kvs_destroy(job->kvs);
     kvs_destroy(job->attributes);
     buffer_free(&job->dead);
     *job = (struct local_job){0};
@@ -154,7 +153,7 @@ void wireup_destroy(struct wireup *wireup)
     for (uint32_t i = 0; i < wireup->job_count; i++)
         clear_job(&wireup->jobs[i]);
     free(wireup->jobs);
-    table_free(&wireup->stores_by_name, NULL);
+    table_free(&wireup->kvs_by_name, NULL);
     fences_destroy(wireup->fences);
     free(wireup);
 }
@@ -171,16 +170,16 @@ void wireup_add_job(struct wireup *wireup, const struct job_spec *spec)
         note_wired_up(wireup);
     if (job->rank_count == 0)
         return;
-    job->store = kvs_create();
+    job->kvs = kvs_create();
     job->attributes = kvs_create();
     for (size_t i = 0; i < spec->preput.count; i += 2)
-        kvs_learn(job->store, spec->preput.items[i], spec->preput.items[i + 1]);
-    table_put(&wireup->stores_by_name, bytes_of(spec->name), job->store);
+        kvs_learn(job->kvs, spec->preput.items[i], spec->preput.items[i + 1]);
+    table_put(&wireup->kvs_by_name, bytes_of(spec->name), job->kvs);
 }
 
 void wireup_remove_job(struct wireup *wireup, uint32_t job)
 {
-    table_remove(&wireup->stores_by_name,
+    table_remove(&wireup->kvs_by_name,
                  bytes_of(job_table_job(&wireup->node->job_table, job)->name));
     clear_job(&wireup->jobs[job]);
 }
@@ -193,13 +192,13 @@ const uint32_t *wireup_local_ranks(const struct wireup *wireup, uint32_t job, ui
 
 void wireup_put(struct wireup *wireup, uint32_t job, const char *key, const char *value)
 {
-    kvs_put(wireup->jobs[job].store, key, value);
+    kvs_put(wireup->jobs[job].kvs, key, value);
 }
 
 const char *wireup_get(const struct wireup *wireup, const char *job_name, const char *key)
 {
-    const struct kvs *store = table_get(&wireup->stores_by_name, bytes_of(job_name));
-    return store ? kvs_get(store, key) : NULL;
+    const struct kvs *kvs = table_get(&wireup->kvs_by_name, bytes_of(job_name));
+    return kvs ? kvs_get(kvs, key) : NULL;
 }
 
 void wireup_node_put(struct wireup *wireup, uint32_t job_id, const char *key, const char *value)
@@ -279,9 +278,9 @@ void wireup_rank_left(struct wireup *wireup, struct proc proc, bool died)
 {
     struct job_table *job_table = &wireup->node->job_table;
     struct local_job *job = &wireup->jobs[proc.job];
-    if (died && job->store) {
+    if (died && job->kvs) {
         buffer_printf(&job->dead, "%s%u", job->dead.len ? "," : "", proc.rank);
-        kvs_learn(job->store, "PMI_dead_processes", job->dead.data);
+        kvs_learn(job->kvs, "PMI_dead_processes", job->dead.data);
     }
     if (job_table_find_left(job_table, &proc))
         return;
@@ -306,7 +305,7 @@ void wireup_rank_ended(struct wireup *wireup, const struct message *ended)
     message_each_ended(ended, note_left, wireup);
 }
 
-void wireup_reach_shrank(struct wireup *wireup)
+void wireup_subtree_shrank(struct wireup *wireup)
 {
     fences_check_reach(wireup->fences);
 }

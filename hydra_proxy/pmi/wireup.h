@@ -1,5 +1,6 @@
-/* wireup: what this node's ranks share with each other and with other nodes: key-value stores,
- * node attributes, fences, and the news of who has left. It knows no client protocol. */
+/* wireup: what this node's ranks share with each other and with other nodes: each job's key-value
+ * store (KVS), node attributes, fences, and which ranks have exited. It serves PMI and PMIx alike.
+ */
 #pragma once
 
 #include "hydra_proxy/node/node.h"
@@ -49,4 +50,4 @@ void wireup_rank_ended(struct wireup *wireup, const struct message *ended);
 
 /* mpiexec says that a rank has left. If it DIED, it joins the job's PMI_dead_processes. */
 void wireup_rank_left(struct wireup *wireup, struct proc proc, bool died);
-void wireup_reach_shrank(struct wireup *wireup);
+void wireup_subtree_shrank(struct wireup *wireup);

@@ -26,22 +26,22 @@ enum {
 struct pmix_listener {
     struct pmix_host_context context;
     struct pmi_service *pmi;
-    int listener;
+    int fd;
     uint16_t port; /* 0 if we could not listen */
-    struct event *knocked;
+    struct event *readable;
     struct pmix_relay **relays; /* oldest first */
-    size_t pmix_relay_count;
+    size_t relay_count;
 
     const struct pmix_host_module *host;
     bool running;
     struct error failure; /* of the start */
-    uint16_t inner_port;
-    bool is_bypassed; /* ranks are sent to the inner port */
+    uint16_t libpmix_port;
+    bool is_bypassed; /* ranks connect straight to libpmix's port */
 
     size_t rank_count;
 };
 
-/* Some rank of this node, to pin a failure on. */
+/* Some rank of this node, in whose name a failure is reported. */
 static struct proc any_local_rank(const struct pmix_listener *listener)
 {
     for (uint32_t job = 0; job < listener->context.node->job_table.count; job++) {
@@ -69,7 +69,7 @@ static int start_host(struct pmix_listener *listener, struct error *err)
             listener->host->add_job(job_table_job(&node->job_table, job), err) < 0)
             return -1;
     }
-    return listener->host->find_port(any_local_rank(listener), &listener->inner_port, err);
+    return listener->host->find_port(any_local_rank(listener), &listener->libpmix_port, err);
 }
 
 static bool try_to_run(struct pmix_listener *listener)
@@ -122,7 +122,7 @@ static void reconnect_to_pmi(struct pmix_listener *listener, int client_fd, stru
     pmi_service_reconnect(listener->pmi, proc, fd);
 }
 
-static int connect_inward(void *arg, int client_fd, struct bytes first)
+static int connect_to_libpmix(void *arg, int client_fd, struct bytes first)
 {
     static const char request[] = "cmd=" RECONNECT_REQUEST " ";
     struct pmix_listener *listener = arg;
@@ -133,7 +133,7 @@ static int connect_inward(void *arg, int client_fd, struct bytes first)
     if (!ensure_running(listener))
         return -1;
     struct error err;
-    int fd = loopback_connect_unchecked(listener->inner_port, &err);
+    int fd = loopback_connect_unchecked(listener->libpmix_port, &err);
     if (fd < 0) {
         error_prefix(&err, "cannot reach the PMIx server");
         node_report_failure(listener->context.node, any_local_rank(listener), 1, err.text);
@@ -145,11 +145,11 @@ static void drop_relay(void *arg, struct pmix_relay *relay)
 {
     struct pmix_listener *listener = arg;
     size_t kept = 0;
-    for (size_t i = 0; i < listener->pmix_relay_count; i++) {
+    for (size_t i = 0; i < listener->relay_count; i++) {
         if (listener->relays[i] != relay)
             listener->relays[kept++] = listener->relays[i];
     }
-    listener->pmix_relay_count = kept;
+    listener->relay_count = kept;
     pmix_relay_destroy(relay);
 }
 
@@ -166,11 +166,11 @@ static void on_relay_closed(void *arg, struct pmix_relay *relay)
     drop_relay(listener, relay);
 }
 
-static const struct pmix_relay_host pmix_relay_host = {connect_inward, on_relay_closed};
+static const struct pmix_relay_host pmix_relay_host = {connect_to_libpmix, on_relay_closed};
 
 static void drop_oldest_silent(struct pmix_listener *listener)
 {
-    for (size_t i = 0; i < listener->pmix_relay_count; i++) {
+    for (size_t i = 0; i < listener->relay_count; i++) {
         if (pmix_relay_is_silent(listener->relays[i])) {
             drop_relay(listener, listener->relays[i]);
             return;
@@ -178,22 +178,22 @@ static void drop_oldest_silent(struct pmix_listener *listener)
     }
 }
 
-static void on_knock(void *arg)
+static void on_connect(void *arg)
 {
     struct pmix_listener *listener = arg;
-    int fd = loopback_accept(listener->listener, ADMIT_UNLESS_FOREIGN);
+    int fd = loopback_accept(listener->fd, ADMIT_UNLESS_FOREIGN);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
         node_report_failure(listener->context.node, any_local_rank(listener), 1,
                             "no descriptor is left for PMIx; raise the limit (ulimit -Hn)");
-        event_del(listener->knocked);
+        event_del(listener->readable);
     }
     if (fd < 0)
         return;
-    if (listener->pmix_relay_count >= listener->rank_count + SPARE_CONNECTIONS)
+    if (listener->relay_count >= listener->rank_count + SPARE_CONNECTIONS)
         drop_oldest_silent(listener);
     listener->relays =
-        memory_grow(listener->relays, listener->pmix_relay_count, sizeof *listener->relays);
-    listener->relays[listener->pmix_relay_count++] =
+        memory_grow(listener->relays, listener->relay_count, sizeof *listener->relays);
+    listener->relays[listener->relay_count++] =
         pmix_relay_create(listener->context.node->loop, fd, &pmix_relay_host, listener);
 }
 
@@ -204,12 +204,12 @@ struct pmix_listener *pmix_listener_create(const struct pmix_host_context *conte
     listener->context = *context;
     listener->pmi = pmi;
     struct error err;
-    listener->listener = loopback_listen(&listener->port, &err);
-    if (listener->listener >= 0) {
-        listener->knocked = loop_watch(context->node->loop, listener->listener, on_knock, listener);
+    listener->fd = loopback_listen(&listener->port, &err);
+    if (listener->fd >= 0) {
+        listener->readable = loop_watch(context->node->loop, listener->fd, on_connect, listener);
     } else {
         error_prefix(&err, "Open MPI and other PMIx programs cannot run");
-        node_say(context->node, err.text);
+        node_send_notice(context->node, err.text);
     }
     return listener;
 }
@@ -220,12 +220,12 @@ bool pmix_listener_destroy(struct pmix_listener *listener)
         return true;
     if (listener->host)
         return false;
-    for (size_t i = 0; i < listener->pmix_relay_count; i++)
+    for (size_t i = 0; i < listener->relay_count; i++)
         pmix_relay_destroy(listener->relays[i]);
     free(listener->relays);
-    loop_forget(&listener->knocked);
-    if (listener->listener >= 0)
-        close(listener->listener);
+    loop_forget(&listener->readable);
+    if (listener->fd >= 0)
+        close(listener->fd);
     free(listener);
     return true;
 }
@@ -259,7 +259,7 @@ void pmix_listener_describe_job(const struct pmix_listener *listener, const stru
                                 struct environment *env)
 {
     pmix_variables_set(env, listener->context.node, spec,
-                       listener->is_bypassed ? listener->inner_port : listener->port);
+                       listener->is_bypassed ? listener->libpmix_port : listener->port);
     environment_set_number(env, RECONNECT_PORT_VARIABLE, listener->port);
 }
 
@@ -314,7 +314,7 @@ void pmix_listener_each_waiting(const struct pmix_listener *listener, double sec
                                 void (*visit)(void *arg, struct proc proc), void *arg)
 {
     const struct job_spec *spec = job_table_job(&listener->context.node->job_table, 0);
-    for (size_t i = 0; i < listener->pmix_relay_count; i++) {
+    for (size_t i = 0; i < listener->relay_count; i++) {
         struct proc proc;
         if (pmix_relay_seconds_waiting(listener->relays[i]) >= seconds &&
             pmix_listener_read_greeting(spec, pmix_relay_greeting(listener->relays[i]), &proc))
@@ -325,7 +325,7 @@ void pmix_listener_each_waiting(const struct pmix_listener *listener, double sec
 bool pmix_listener_is_stuck(const struct pmix_listener *listener, double seconds)
 {
     size_t waiting = 0;
-    for (size_t i = 0; i < listener->pmix_relay_count; i++)
+    for (size_t i = 0; i < listener->relay_count; i++)
         waiting += pmix_relay_seconds_waiting(listener->relays[i]) >= seconds;
     return waiting > 0 && waiting >= listener->rank_count && !listener->host->has_calls();
 }

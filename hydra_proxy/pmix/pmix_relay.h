@@ -1,6 +1,6 @@
-/* pmix_relay: copies bytes both ways between a PMIx client and libpmix's own port, without reading
- * them. It connects inward only once the client has spoken, because libpmix waits for a new
- * connection's first message and serves nobody meanwhile. */
+/* pmix_relay: copies bytes both ways between a PMIx client and libpmix's own port, without parsing
+ * them. It connects to libpmix only once the client has sent something, because libpmix waits for a
+ * new connection's first message and serves nobody meanwhile. */
 #pragma once
 
 #include "base/buffer.h"

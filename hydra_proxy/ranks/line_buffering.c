@@ -13,13 +13,13 @@ static bool preload_module(struct command *command, struct scratch *scratch)
 
 /* A terminal works for any program, but carries bulk output at a thirtieth of a pipe's speed. */
 bool line_buffering_prepare(struct command *command, const struct job_spec *spec,
-                            bool children_open_mpi, struct scratch *scratch)
+                            bool links_open_mpi, struct scratch *scratch)
 {
     if (spec->output.buffering != BUFFERING_DEFAULT)
         return spec->output.buffering == BUFFERING_LINES;
     if (spec->embedded_mpi)
         return false;
-    if (children_open_mpi)
+    if (links_open_mpi)
         return !preload_module(command, scratch);
     return spec->dialect == DIALECT_OPEN_MPI;
 }

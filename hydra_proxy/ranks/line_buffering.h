@@ -7,4 +7,4 @@
 
 /* May add to COMMAND's environment. Returns whether its stdout has to be a terminal. */
 bool line_buffering_prepare(struct command *command, const struct job_spec *spec,
-                            bool children_open_mpi, struct scratch *scratch);
+                            bool links_open_mpi, struct scratch *scratch);

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #define LINGER_SECONDS 3.0
-/* Even after a crash, a `tee` behind the rank gets to pass on its last words. */
-#define LAST_WORDS_SECONDS 0.3
+/* Even after a crash, a `tee` behind the rank gets to pass on its last lines. */
+#define LAST_OUTPUT_SECONDS 0.3
 
 enum {
     NAMES_SHOWN = 4,
@@ -23,7 +23,7 @@ enum {
 static double seconds_allowed(enum ending how, int signal)
 {
     if (how == ENDING_KILL)
-        return LAST_WORDS_SECONDS;
+        return LAST_OUTPUT_SECONDS;
     if (how == ENDING_SIGNAL && signal != SIGINT && signal != SIGQUIT)
         return INFINITY;
     return LINGER_SECONDS;
@@ -83,7 +83,7 @@ static void name_them(const struct orphans *orphans, const char *what, const pid
     }
     if (count > NAMES_SHOWN)
         buffer_printf(&text, ", ...");
-    node_say(orphans->node, text.data);
+    node_send_notice(orphans->node, text.data);
     buffer_free(&text);
 }
 
@@ -126,7 +126,7 @@ bool orphans_hold_output(struct orphans *orphans)
     if (count > 0)
         name_them(orphans, "waiting for the output of", pids, count);
     else
-        node_say(orphans->node, "waiting for a leftover process to close a rank's output");
+        node_send_notice(orphans->node, "waiting for a leftover process to close a rank's output");
     free(pids);
     return true;
 }

@@ -6,7 +6,7 @@
 #include "base/table.h"
 #include "hydra_proxy/stdio/output.h"
 
-/* Starts zeroed but for the first two. */
+/* Starts zeroed, except for `node` and `output`. */
 struct orphans {
     struct node *node;
     struct output *output;
@@ -29,7 +29,7 @@ void orphans_begin(struct orphans *orphans, enum ending how, int signal, const p
  * processes that hold them. */
 bool orphans_hold_output(struct orphans *orphans);
 
-/* Call this, once that is false and no child is a proxy or a rank that may live, until it returns
- * true. */
+/* Call this until it returns true, once no orphan holds output and no child is a proxy or a
+ * rank that may live. */
 bool orphans_settle(struct orphans *orphans);
 void orphans_free(struct orphans *orphans);

@@ -11,7 +11,7 @@
 /* LD_PRELOAD is split at spaces and colons, a dollar starts a name, and nothing can be quoted. */
 #define UNFIT_FOR_PRELOAD " :$"
 
-static char *child_to(const char *directory, struct scratch *scratch, struct error *err)
+static char *link_to(const char *directory, struct scratch *scratch, struct error *err)
 {
     if (strpbrk(scratch->path, UNFIT_FOR_PRELOAD)) {
         error_set(err, "LD_PRELOAD can name neither %s nor a link in %s", directory, scratch->path);
@@ -36,7 +36,7 @@ static char *find_directory(const char *relative, struct scratch *scratch, struc
     free(own);
     if (!strpbrk(directory, UNFIT_FOR_PRELOAD))
         return directory;
-    char *link = child_to(directory, scratch, err);
+    char *link = link_to(directory, scratch, err);
     free(directory);
     return link;
 }

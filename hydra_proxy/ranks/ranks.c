@@ -29,13 +29,13 @@ struct rank {
     pid_t pid;
     bool killed; /* by us, unless it was dying of another SIGKILL already */
     bool job_is_over;
-    bool is_spared; /* a wrapper that is about to tell of its program's death */
+    bool is_spared; /* a wrapper script whose program is dying, and whose status will say how */
 };
 
 struct ranks {
     struct ranks_context context;
     int pmi_fd; /* in every rank */
-    STAILQ_HEAD(, start_queue) batches;
+    STAILQ_HEAD(, start_queue) queues;
     struct event *start_more;
     bool suspended;
     bool stopped;
@@ -48,12 +48,12 @@ struct ranks {
 
 static void abandon_queued(struct ranks *ranks, uint32_t job)
 {
-    struct start_queue *queue = STAILQ_FIRST(&ranks->batches);
+    struct start_queue *queue = STAILQ_FIRST(&ranks->queues);
     while (queue && queue->spec->id != job)
         queue = STAILQ_NEXT(queue, next);
     if (!queue)
         return;
-    STAILQ_REMOVE(&ranks->batches, queue, start_queue, next);
+    STAILQ_REMOVE(&ranks->queues, queue, start_queue, next);
     command_free(&queue->command);
     free(queue);
 }
@@ -102,10 +102,10 @@ static void await_rank(struct ranks *ranks, const struct begun_rank *begun)
     table_put(&ranks->by_pid, KEY_OF(rank->pid), rank);
 }
 
-static void drop_first_start_queue(struct ranks *ranks)
+static void drop_first_queue(struct ranks *ranks)
 {
-    struct start_queue *queue = STAILQ_FIRST(&ranks->batches);
-    STAILQ_REMOVE_HEAD(&ranks->batches, next);
+    struct start_queue *queue = STAILQ_FIRST(&ranks->queues);
+    STAILQ_REMOVE_HEAD(&ranks->queues, next);
     command_free(&queue->command);
     free(queue);
 }
@@ -114,13 +114,13 @@ void ranks_stop_starting(struct ranks *ranks)
 {
     ranks->stopped = true;
     start_report_stop(ranks->start_report);
-    while (!STAILQ_EMPTY(&ranks->batches))
-        drop_first_start_queue(ranks);
+    while (!STAILQ_EMPTY(&ranks->queues))
+        drop_first_queue(ranks);
 }
 
 static bool can_start(const struct ranks *ranks)
 {
-    return !ranks->suspended && !STAILQ_EMPTY(&ranks->batches);
+    return !ranks->suspended && !STAILQ_EMPTY(&ranks->queues);
 }
 
 static void start_more(void *arg)
@@ -130,7 +130,7 @@ static void start_more(void *arg)
     size_t count = 0;
     const struct job_spec *spec = NULL;
     while (count < STARTS_PER_TURN && can_start(ranks)) {
-        struct start_queue *queue = STAILQ_FIRST(&ranks->batches);
+        struct start_queue *queue = STAILQ_FIRST(&ranks->queues);
         spec = queue->spec;
         struct error err;
         if (start_queue_begin_next(queue, &begun[count], &err) < 0) {
@@ -139,7 +139,7 @@ static void start_more(void *arg)
         }
         count++;
         if (queue->started == queue->count)
-            drop_first_start_queue(ranks);
+            drop_first_queue(ranks);
     }
     for (size_t i = 0; i < count; i++)
         await_rank(ranks, &begun[i]);
@@ -155,7 +155,7 @@ struct ranks *ranks_create(const struct ranks_context *context)
     struct ranks *ranks = memory_zeroed(1, sizeof *ranks);
     ranks->context = *context;
     ranks->pmi_fd = descriptors_first_private(LOWEST_PMI_FD);
-    STAILQ_INIT(&ranks->batches);
+    STAILQ_INIT(&ranks->queues);
     ranks->early_exit =
         early_exit_create(context->node, context->wireup, context->pmi, context->pmix);
     ranks->start_report = start_report_create(context->node);
@@ -177,7 +177,7 @@ void ranks_destroy(struct ranks *ranks)
     free(ranks);
 }
 
-/* Said before the first rank starts, and not after thousands have. */
+/* This fails before the first rank starts, and not after thousands have. */
 static int check_descriptors(const struct ranks *ranks, uint32_t count, struct error *err)
 {
     size_t needed = (ranks_running(ranks) + count) * DESCRIPTORS_PER_RANK + SPARE_DESCRIPTORS;
@@ -198,7 +198,7 @@ static bool needs_pmi_port(const struct ranks *ranks, const struct start_queue *
     return queue->spec->pmi_port || (queue->spec->dialect == DIALECT_OPEN_MPI && needed > limit);
 }
 
-static int queue_start_queue(struct ranks *ranks, struct start_queue queue, struct error *err)
+static int enqueue(struct ranks *ranks, struct start_queue queue, struct error *err)
 {
     if (check_descriptors(ranks, queue.count, err) < 0)
         return -1;
@@ -208,12 +208,12 @@ static int queue_start_queue(struct ranks *ranks, struct start_queue queue, stru
         return -1;
     struct start_queue *queued = memory_zeroed(1, sizeof *queued);
     *queued = queue;
-    STAILQ_INSERT_TAIL(&ranks->batches, queued, next);
+    STAILQ_INSERT_TAIL(&ranks->queues, queued, next);
     loop_soon(ranks->start_more);
     return 0;
 }
 
-static void report_places(const struct ranks *ranks, const struct start_queue *queue)
+static void report_bindings(const struct ranks *ranks, const struct start_queue *queue)
 {
     for (uint32_t i = 0; i < queue->count; i++) {
         const struct binding *binding = node_topology_binding(ranks->context.node_topology, 0, i);
@@ -224,7 +224,7 @@ static void report_places(const struct ranks *ranks, const struct start_queue *q
     }
 }
 
-static int add_start_queue(struct ranks *ranks, struct start_queue queue, struct error *err)
+static int prepare_job(struct ranks *ranks, struct start_queue queue, struct error *err)
 {
     const struct ranks_context *context = &ranks->context;
     const struct job_spec *spec = queue.spec;
@@ -233,7 +233,7 @@ static int add_start_queue(struct ranks *ranks, struct start_queue queue, struct
         node_topology_bind(context->node_topology, spec, queue.ranks, queue.count, err) < 0)
         return -1;
     if (spec->dry_run) {
-        report_places(ranks, &queue);
+        report_bindings(ranks, &queue);
         return 0;
     }
     context->node->crowded = ranks_running(ranks) + queue.count > limits_count_cpus();
@@ -242,7 +242,7 @@ static int add_start_queue(struct ranks *ranks, struct start_queue queue, struct
     if (queue.count == 0)
         return 0;
     if (!spec->client_port)
-        return queue_start_queue(ranks, queue, err);
+        return enqueue(ranks, queue, err);
     struct proc singleton = {spec->id, 0};
     return pmi_service_attach(context->pmi, singleton, (uint16_t)spec->client_port, err);
 }
@@ -260,7 +260,7 @@ void ranks_add_job(struct ranks *ranks, const struct job_spec *spec)
     if (ranks->stopped)
         return;
     start_report_publish(ranks->start_report, spec);
-    if (add_start_queue(ranks, queue, &err) < 0)
+    if (prepare_job(ranks, queue, &err) < 0)
         fail(ranks, (struct proc){spec->id, queue.count ? queue.ranks[0] : 0}, 1, &err);
 }
 
@@ -319,7 +319,7 @@ size_t ranks_running(const struct ranks *ranks)
     return ranks->by_pid.count;
 }
 
-/* It has not been reaped, so its id cannot have passed to a stranger. */
+/* It has not been reaped, so its id cannot have passed to another process. */
 static void signal_rank(const struct rank *rank, int number)
 {
     kill(-rank->pid, number);
@@ -335,8 +335,9 @@ void ranks_each(const struct ranks *ranks, void (*visit)(void *arg, struct proc 
         visit(arg, rank->proc, rank->pid);
 }
 
-/* A peer may have missed RANK before we have reaped it, and so have brought the order to kill. */
-static void look_before_killing(const struct ranks *ranks, struct rank *rank)
+/* RANK may be dying already: a peer can notice that, and so end the job, before we have reaped it.
+ * Its death must then not be reported as our doing. */
+static void check_if_dying(const struct ranks *ranks, struct rank *rank)
 {
     bool uses_pmix = pmix_listener_use(ranks->context.pmix, rank->proc) == USE_OPEN;
     rank->killed = true;
@@ -359,7 +360,7 @@ static void kill_all(struct ranks *ranks)
 {
     for (struct rank *rank = LIST_FIRST(&ranks->running); rank; rank = LIST_NEXT(rank, others)) {
         if (!rank->killed)
-            look_before_killing(ranks, rank);
+            check_if_dying(ranks, rank);
     }
     for (struct rank *rank = LIST_FIRST(&ranks->running); rank; rank = LIST_NEXT(rank, others)) {
         if (!rank->is_spared)

@@ -23,41 +23,41 @@ struct signal_dedup {
 
 static void on_timer(void *arg)
 {
-    struct signal_dedup *signal_dedup = arg;
+    struct signal_dedup *dedup = arg;
     double since = loop_now() - SAME_SIGNAL_SECONDS;
     for (int number = 1; number < NSIG; number++) {
-        struct seen_signal *sighting = &signal_dedup->of[number];
-        if (sighting->requested && !(sighting->here > since && sighting->at_guard > since))
-            signal_dedup->deliver(signal_dedup->arg, number);
-        sighting->requested = false;
+        struct seen_signal *seen = &dedup->of[number];
+        if (seen->requested && !(seen->here > since && seen->at_guard > since))
+            dedup->deliver(dedup->arg, number);
+        seen->requested = false;
     }
 }
 
 struct signal_dedup *signal_dedup_create(struct event_base *loop,
                                          void (*deliver)(void *arg, int number), void *arg)
 {
-    struct signal_dedup *signal_dedup = memory_zeroed(1, sizeof *signal_dedup);
-    signal_dedup->deliver = deliver;
-    signal_dedup->arg = arg;
-    signal_dedup->timer = loop_timer(loop, on_timer, signal_dedup);
-    return signal_dedup;
+    struct signal_dedup *dedup = memory_zeroed(1, sizeof *dedup);
+    dedup->deliver = deliver;
+    dedup->arg = arg;
+    dedup->timer = loop_timer(loop, on_timer, dedup);
+    return dedup;
 }
 
-void signal_dedup_destroy(struct signal_dedup *signal_dedup)
+void signal_dedup_destroy(struct signal_dedup *dedup)
 {
-    if (!signal_dedup)
+    if (!dedup)
         return;
-    loop_forget(&signal_dedup->timer);
-    free(signal_dedup);
+    loop_forget(&dedup->timer);
+    free(dedup);
 }
 
-void signal_dedup_note(struct signal_dedup *signal_dedup, int number, bool at_guard)
+void signal_dedup_note(struct signal_dedup *dedup, int number, bool at_guard)
 {
-    *(at_guard ? &signal_dedup->of[number].at_guard : &signal_dedup->of[number].here) = loop_now();
+    *(at_guard ? &dedup->of[number].at_guard : &dedup->of[number].here) = loop_now();
 }
 
-void signal_dedup_request(struct signal_dedup *signal_dedup, int number)
+void signal_dedup_request(struct signal_dedup *dedup, int number)
 {
-    signal_dedup->of[number].requested = true;
-    loop_after(signal_dedup->timer, HOLD_SECONDS);
+    dedup->of[number].requested = true;
+    loop_after(dedup->timer, HOLD_SECONDS);
 }

@@ -1,9 +1,9 @@
 /* signal_dedup: keeps ranks from getting a scheduler's signal twice.
  *
  * Depending on its version and settings, a scheduler signals every process of a job, or only the
- * task that it started, which is our guard. If both the guard and we got the signal, so did the
- * ranks. A signal is therefore held back for a moment, to see which it is. For a proxy that it
- * has forked, mpiexec takes the guard's part. */
+ * task that it started, which is the guard process above us (process/guard.h). If both the guard
+ * and we got the signal, so did the ranks. A signal is therefore held back for a moment, to see
+ * which it is. For a proxy that it has forked, mpiexec takes the guard's part. */
 #pragma once
 
 #include "base/loop.h"

@@ -10,8 +10,8 @@
 
 #define OPEN_MPI_LIBRARY "libmpi.so.40"
 
-/* Everything that leads to one rank. */
-struct plumbing {
+/* The descriptors between the proxy and one rank. */
+struct rank_fds {
     int input;
     struct pair output[STREAM_COUNT];
     struct pair pmi;
@@ -27,43 +27,43 @@ static bool open_terminal(struct start_queue *queue, struct proc proc, struct pa
     queue->wants_terminal = false;
     error_advise(&err, "from rank %u on, stdout is a pipe, for which programs may hold lines back",
                  proc.rank);
-    node_say(queue->context->node, err.text);
+    node_send_notice(queue->context->node, err.text);
     return false;
 }
 
-static int open_output(struct start_queue *queue, struct proc proc, struct plumbing *plumbing,
+static int open_output(struct start_queue *queue, struct proc proc, struct rank_fds *fds,
                        struct error *err)
 {
-    struct pair *out = &plumbing->output[STREAM_STDOUT];
-    plumbing->has_terminal = queue->wants_terminal && open_terminal(queue, proc, out);
-    if (!plumbing->has_terminal && pair_open(out, PAIR_FROM_CHILD, err) < 0)
+    struct pair *out = &fds->output[STREAM_STDOUT];
+    fds->has_terminal = queue->wants_terminal && open_terminal(queue, proc, out);
+    if (!fds->has_terminal && pair_open(out, PAIR_FROM_CHILD, err) < 0)
         return -1;
     if (queue->spec->output.merge_stderr)
         return 0;
-    return pair_open(&plumbing->output[STREAM_STDERR], PAIR_FROM_CHILD, err);
+    return pair_open(&fds->output[STREAM_STDERR], PAIR_FROM_CHILD, err);
 }
 
-static int open_plumbing(struct start_queue *queue, struct proc proc, struct plumbing *plumbing,
-                         struct error *err)
+static int open_fds(struct start_queue *queue, struct proc proc, struct rank_fds *fds,
+                    struct error *err)
 {
-    *plumbing = (struct plumbing){-1, {PAIR_NONE, PAIR_NONE}, PAIR_NONE, false};
-    if (open_output(queue, proc, plumbing, err) < 0)
+    *fds = (struct rank_fds){-1, {PAIR_NONE, PAIR_NONE}, PAIR_NONE, false};
+    if (open_output(queue, proc, fds, err) < 0)
         return -1;
-    if (!queue->port && pair_open(&plumbing->pmi, PAIR_SOCKET, err) < 0)
+    if (!queue->port && pair_open(&fds->pmi, PAIR_SOCKET, err) < 0)
         return -1;
     if (!rank_ranges_have(&queue->spec->stdin_ranks, proc.rank))
         return 0;
-    plumbing->input = input_open(queue->context->input, proc.rank, err);
-    return plumbing->input < 0 ? -1 : 0;
+    fds->input = input_open(queue->context->input, proc.rank, err);
+    return fds->input < 0 ? -1 : 0;
 }
 
-static void close_plumbing(struct plumbing *plumbing)
+static void close_fds(struct rank_fds *fds)
 {
-    if (plumbing->input >= 0)
-        close(plumbing->input);
-    pair_close(&plumbing->output[STREAM_STDOUT]);
-    pair_close(&plumbing->output[STREAM_STDERR]);
-    pair_close(&plumbing->pmi);
+    if (fds->input >= 0)
+        close(fds->input);
+    pair_close(&fds->output[STREAM_STDOUT]);
+    pair_close(&fds->output[STREAM_STDERR]);
+    pair_close(&fds->pmi);
 }
 
 static int prepare_app(struct start_queue *queue, const struct app *app, struct error *err)
@@ -74,16 +74,16 @@ static int prepare_app(struct start_queue *queue, const struct app *app, struct 
         return -1;
     if (queue->spec->embedded_mpi && embedded_preload(&queue->command, &node->scratch, err) < 0)
         return -1;
-    bool children_open_mpi = program_uses(queue->command.program, OPEN_MPI_LIBRARY);
+    bool links_open_mpi = program_uses(queue->command.program, OPEN_MPI_LIBRARY);
     queue->wants_terminal =
-        line_buffering_prepare(&queue->command, queue->spec, children_open_mpi, &node->scratch);
+        line_buffering_prepare(&queue->command, queue->spec, links_open_mpi, &node->scratch);
     queue->variables = (struct rank_variables){
         .spec = queue->spec,
         .host = node->name,
         .local_size = queue->count,
         .pmi_fd = queue->pmi_fd,
         .pmi_port = queue->port,
-        .for_open_mpi = queue->spec->open_mpi_variables || children_open_mpi,
+        .for_open_mpi = queue->spec->open_mpi_variables || links_open_mpi,
     };
     rank_variables_set_shared(&queue->variables, &queue->command.env);
     pmix_listener_describe_job(queue->context->pmix, queue->spec, &queue->command.env);
@@ -100,15 +100,15 @@ static int prepare_rank(struct start_queue *queue, struct proc proc, const struc
     return pmix_listener_describe_rank(queue->context->pmix, proc, env, err);
 }
 
-static void adopt(const struct start_queue *queue, struct proc proc, struct plumbing *plumbing)
+static void adopt(const struct start_queue *queue, struct proc proc, struct rank_fds *fds)
 {
     for (enum stdio_stream stream = 0; stream < STREAM_COUNT; stream++) {
-        int fd = pair_keep_ours(&plumbing->output[stream]);
-        bool is_terminal = stream == STREAM_STDOUT && plumbing->has_terminal;
+        int fd = pair_keep_ours(&fds->output[stream]);
+        bool is_terminal = stream == STREAM_STDOUT && fds->has_terminal;
         if (fd >= 0)
             output_add(queue->context->output, proc, stream, fd, is_terminal);
     }
-    pmi_service_add(queue->context->pmi, proc, pair_keep_ours(&plumbing->pmi));
+    pmi_service_add(queue->context->pmi, proc, pair_keep_ours(&fds->pmi));
 }
 
 struct proc start_queue_next(const struct start_queue *queue)
@@ -131,15 +131,14 @@ int start_queue_begin_next(struct start_queue *queue, struct begun_rank *begun, 
     if (queue->spec->reported)
         start_report_place(queue->start_report, proc, binding->cpus, binding->gpus);
 
-    struct plumbing plumbing;
+    struct rank_fds fds;
     struct starting *starting = NULL;
     pid_t pid = -1;
-    if (open_plumbing(queue, proc, &plumbing, err) == 0) {
+    if (open_fds(queue, proc, &fds, err) == 0) {
         enum stdio_stream errors = queue->spec->output.merge_stderr ? STREAM_STDOUT : STREAM_STDERR;
         struct start_plan plan = {
-            .stdio = {plumbing.input, plumbing.output[STREAM_STDOUT].theirs,
-                      plumbing.output[errors].theirs},
-            .extra_fd = queue->port ? 0 : plumbing.pmi.theirs,
+            .stdio = {fds.input, fds.output[STREAM_STDOUT].theirs, fds.output[errors].theirs},
+            .extra_fd = queue->port ? 0 : fds.pmi.theirs,
             .extra_target = queue->pmi_fd,
             .affinity = &binding->affinity,
             .crowded = queue->context->node->crowded,
@@ -152,10 +151,10 @@ int start_queue_begin_next(struct start_queue *queue, struct begun_rank *begun, 
     }
     bool has_begun = pid > 0 || starting;
     if (has_begun) {
-        adopt(queue, proc, &plumbing);
+        adopt(queue, proc, &fds);
         *begun = (struct begun_rank){proc, pid, starting, text_copy(command->program)};
         queue->started++;
     }
-    close_plumbing(&plumbing);
+    close_fds(&fds);
     return has_begun ? 0 : -1;
 }

@@ -1,5 +1,5 @@
 /* start_queue: the ranks of one job that have yet to start on this node. It gives the next of them
- * its environment and descriptors, and begins to start it. When that is done is left to ranks.c. */
+ * its environment and descriptors, and begins to start it. ranks.c decides when. */
 #pragma once
 
 #include "hydra_proxy/ranks/command.h"
@@ -33,5 +33,5 @@ struct begun_rank {
 
 struct proc start_queue_next(const struct start_queue *queue);
 
-/* After a failure, the batch's command has the exit status that it calls for. */
+/* After a failure, the queue's command has the exit status that it calls for. */
 int start_queue_begin_next(struct start_queue *queue, struct begun_rank *begun, struct error *err);

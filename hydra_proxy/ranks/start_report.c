@@ -13,10 +13,10 @@ struct start_report {
     struct node *node;
     struct event *delay;
     bool stopped;
-    bool said_up;
-    bool said_started;
+    bool sent_up;
+    bool sent_started;
     uint32_t started; /* ranks of the first job */
-    uint32_t started_and_said;
+    uint32_t started_and_sent;
 
     /* The newest ranks, which are of one job and one program. */
     uint32_t job;
@@ -35,38 +35,38 @@ static void send_pids(struct start_report *report)
     buffer_resize(&report->pids, 0);
 }
 
-static void say_started(struct start_report *report, const struct job_spec *first_job)
+static void send_started(struct start_report *report, const struct job_spec *first_job)
 {
     struct node *node = report->node;
     struct message message = {.type = MESSAGE_MILESTONE};
     message.milestone.which = MILESTONE_STARTED;
-    message.milestone.ranks = report->started - report->started_and_said;
-    report->started_and_said = report->started;
+    message.milestone.ranks = report->started - report->started_and_sent;
+    report->started_and_sent = report->started;
     channel_send(&node->parent, &message);
 
     struct nodeset here = {&(struct node_range){node->id, node->id + 1}, 1};
-    report->said_started = report->started == rankmap_count_on(&first_job->map, &here);
-    if (report->said_started)
+    report->sent_started = report->started == rankmap_count_on(&first_job->map, &here);
+    if (report->sent_started)
         node_pass_milestone(node, MILESTONE_STARTED, 0);
 }
 
-static void send_news(void *arg)
+static void send_progress(void *arg)
 {
     struct start_report *report = arg;
-    if (!report->said_up)
+    if (!report->sent_up)
         node_pass_milestone(report->node, MILESTONE_UP, 0);
-    report->said_up = true;
+    report->sent_up = true;
     send_pids(report);
     const struct job_spec *first_job = job_table_job(&report->node->job_table, 0);
-    if (first_job && !report->said_started)
-        say_started(report, first_job);
+    if (first_job && !report->sent_started)
+        send_started(report, first_job);
 }
 
 struct start_report *start_report_create(struct node *node)
 {
     struct start_report *report = memory_zeroed(1, sizeof *report);
     report->node = node;
-    report->delay = loop_timer(node->loop, send_news, report);
+    report->delay = loop_timer(node->loop, send_progress, report);
     loop_after(report->delay, DELAY_SECONDS);
     return report;
 }
@@ -98,7 +98,7 @@ void start_report_add_rank(struct start_report *report, struct proc proc, pid_t 
 void start_report_publish(struct start_report *report, const struct job_spec *spec)
 {
     if (spec->reported || spec->held)
-        send_news(report);
+        send_progress(report);
     else if (!report->stopped && !evtimer_pending(report->delay, NULL))
         loop_after(report->delay, DELAY_SECONDS);
 }

@@ -1,5 +1,6 @@
 /* start_report: tells mpiexec that this node is up, which ranks have started, and what they used.
- * Unless a report or a debugger needs it at once, the news waits until a short job is over. */
+ * Unless --report or a debugger needs that at once, it is delayed, so a short job never sends it.
+ */
 #pragma once
 
 #include "hydra_proxy/node/node.h"

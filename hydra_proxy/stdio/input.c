@@ -11,10 +11,10 @@ enum {
     WINDOW = 512 << 10
 };
 
-struct inlet {
+struct stdin_pipe {
     struct input *input;
     uint32_t rank;
-    struct connection *pipe;
+    struct connection *connection;
     uint32_t owed; /* credit to give once the pipe has taken everything */
     bool ended;
 };
@@ -22,7 +22,7 @@ struct inlet {
 struct input {
     struct node *node;
     int inherited_fd;
-    struct table inlets; /* by rank */
+    struct table pipes; /* by rank */
 };
 
 struct input *input_create(struct node *node, int inherited_fd)
@@ -34,69 +34,69 @@ struct input *input_create(struct node *node, int inherited_fd)
     return input;
 }
 
-static void free_inlet(void *value)
+static void free_pipe(void *value)
 {
-    struct inlet *inlet = value;
-    connection_destroy(inlet->pipe);
-    free(inlet);
+    struct stdin_pipe *pipe = value;
+    connection_destroy(pipe->connection);
+    free(pipe);
 }
 
 void input_destroy(struct input *input)
 {
     if (!input)
         return;
-    table_free(&input->inlets, free_inlet);
+    table_free(&input->pipes, free_pipe);
     free(input);
 }
 
-static void give_credit(const struct inlet *inlet, uint32_t amount)
+static void give_credit(const struct stdin_pipe *pipe, uint32_t amount)
 {
-    struct message credit = {.type = MESSAGE_STDIN_CREDIT, .proc = {0, inlet->rank}};
+    struct message credit = {.type = MESSAGE_STDIN_CREDIT, .proc = {0, pipe->rank}};
     credit.credit.amount = amount;
-    channel_send(&inlet->input->node->parent, &credit);
+    channel_send(&pipe->input->node->parent, &credit);
 }
 
 void input_close(struct input *input, uint32_t rank)
 {
-    struct inlet *inlet = table_remove(&input->inlets, KEY_OF(rank));
-    if (!inlet)
+    struct stdin_pipe *pipe = table_remove(&input->pipes, KEY_OF(rank));
+    if (!pipe)
         return;
-    give_credit(inlet, STDIN_CLOSED);
-    free_inlet(inlet);
+    give_credit(pipe, STDIN_CLOSED);
+    free_pipe(pipe);
 }
 
 static void on_written(void *arg)
 {
-    struct inlet *inlet = arg;
-    if (inlet->ended || connection_broken(inlet->pipe)) {
-        input_close(inlet->input, inlet->rank);
+    struct stdin_pipe *pipe = arg;
+    if (pipe->ended || connection_broken(pipe->connection)) {
+        input_close(pipe->input, pipe->rank);
         return;
     }
-    give_credit(inlet, inlet->owed);
-    inlet->owed = 0;
+    give_credit(pipe, pipe->owed);
+    pipe->owed = 0;
 }
 
 int input_open(struct input *input, uint32_t rank, struct error *err)
 {
     if (input->inherited_fd)
         return input->inherited_fd;
-    struct pair pipe;
-    if (pair_open(&pipe, PAIR_TO_CHILD, err) < 0)
+    struct pair pair;
+    if (pair_open(&pair, PAIR_TO_CHILD, err) < 0)
         return -1;
-    struct inlet *inlet = memory_zeroed(1, sizeof *inlet);
-    *inlet = (struct inlet){.input = input, .rank = rank};
-    inlet->pipe = connection_create(input->node->loop, -1, pipe.ours, on_written, inlet);
-    table_put(&input->inlets, KEY_OF(rank), inlet);
-    give_credit(inlet, WINDOW);
-    return pipe.theirs;
+    struct stdin_pipe *pipe = memory_zeroed(1, sizeof *pipe);
+    *pipe = (struct stdin_pipe){.input = input, .rank = rank};
+    pipe->connection = connection_create(input->node->loop, -1, pair.ours, on_written, pipe);
+    table_put(&input->pipes, KEY_OF(rank), pipe);
+    give_credit(pipe, WINDOW);
+    return pair.theirs;
 }
 
-void input_feed(struct input *input, uint32_t rank, struct bytes data)
+void input_write(struct input *input, uint32_t rank, struct bytes data)
 {
-    struct inlet *inlet = table_get(&input->inlets, KEY_OF(rank));
-    if (!inlet)
+    struct stdin_pipe *pipe = table_get(&input->pipes, KEY_OF(rank));
+    if (!pipe)
         return;
-    inlet->owed += (uint32_t)data.len;
-    inlet->ended = data.len == 0;
-    connection_write(inlet->pipe, data, bytes_of(""));
+    pipe->owed += (uint32_t)data.len;
+    pipe->ended = data.len == 0;
+    connection_write(pipe->connection, data, bytes_of(""));
 }

@@ -1,5 +1,5 @@
-/* input: the stdin of the ranks that get mpiexec's. It is mpiexec's own descriptor if we inherited
- * that, and otherwise a pipe that we fill from messages, asking for more as the rank reads. */
+/* input: forwards mpiexec's stdin to the ranks that are to get it. A rank reads mpiexec's own
+ * descriptor if we inherited that, and otherwise a pipe that we fill from messages. */
 #pragma once
 
 #include "hydra_proxy/node/node.h"
@@ -17,4 +17,4 @@ int input_open(struct input *input, uint32_t rank, struct error *err);
 void input_close(struct input *input, uint32_t rank);
 
 /* No DATA is the end of the input. */
-void input_feed(struct input *input, uint32_t rank, struct bytes data);
+void input_write(struct input *input, uint32_t rank, struct bytes data);

@@ -33,17 +33,17 @@ enum {
     TERMINAL_CAPACITY = 1 << 20, /* or less; FIONREAD counts only the first 4 KiB */
 };
 
-struct outlet_key {
+struct source_key {
     struct proc proc;
     uint32_t stream;
 };
 
 /* One pipe or terminal. */
-struct outlet {
-    TAILQ_ENTRY(outlet) all;
-    TAILQ_ENTRY(outlet) stalled;
+struct output_source {
+    TAILQ_ENTRY(output_source) all;
+    TAILQ_ENTRY(output_source) stalled;
     struct output *output;
-    struct outlet_key key;
+    struct source_key key;
     int fd;
     bool is_terminal;
     bool is_raw; /* unfinished lines are sent at once */
@@ -58,18 +58,18 @@ struct outlet {
     bool enlarged;
 };
 
-TAILQ_HEAD(outlet_list, outlet);
+TAILQ_HEAD(source_list, output_source);
 
 struct output {
     struct node *node;
-    struct output_credit flows[STREAM_COUNT];
-    struct outlet_list stalled[STREAM_COUNT];
-    struct outlet_list all;
+    struct output_credit credits[STREAM_COUNT];
+    struct source_list stalled[STREAM_COUNT];
+    struct source_list all;
     struct table by_key;
     struct pipe_scan pipe_scan;
     unsigned enlarged;
     uint64_t total;
-    bool hurries;
+    bool holds_no_lines;
 };
 
 struct output *output_create(struct node *node)
@@ -82,90 +82,90 @@ struct output *output_create(struct node *node)
     return output;
 }
 
-static void stall(struct outlet *outlet)
+static void stall(struct output_source *source)
 {
-    TAILQ_INSERT_TAIL(&outlet->output->stalled[outlet->key.stream], outlet, stalled);
-    outlet->is_stalled = true;
-    event_del(outlet->readable);
-    loop_forget(&outlet->timer);
+    TAILQ_INSERT_TAIL(&source->output->stalled[source->key.stream], source, stalled);
+    source->is_stalled = true;
+    event_del(source->readable);
+    loop_forget(&source->timer);
 }
 
 void output_pass_on(struct output *output, const struct message *message)
 {
-    output_credit_send(&output->flows[message->output.stream], &output->node->parent, message);
+    output_credit_send(&output->credits[message->output.stream], &output->node->parent, message);
 }
 
-static struct message message_of(const struct outlet *outlet, size_t count)
+static struct message message_of(const struct output_source *source, size_t count)
 {
-    struct message message = {.type = MESSAGE_OUTPUT, .proc = outlet->key.proc};
-    message.output.stream = outlet->key.stream;
-    message.output.data = (struct bytes){buffer_text(&outlet->held), count};
+    struct message message = {.type = MESSAGE_OUTPUT, .proc = source->key.proc};
+    message.output.stream = source->key.stream;
+    message.output.data = (struct bytes){buffer_text(&source->held), count};
     return message;
 }
 
-static void send_front(struct outlet *outlet, size_t count)
+static void send_front(struct output_source *source, size_t count)
 {
     if (count == 0)
         return;
-    struct message message = message_of(outlet, count);
-    output_pass_on(outlet->output, &message);
-    buffer_drop_front(&outlet->held, count);
-    if (outlet->held.len > 0)
+    struct message message = message_of(source, count);
+    output_pass_on(source->output, &message);
+    buffer_drop_front(&source->held, count);
+    if (source->held.len > 0)
         return;
-    outlet->burst = 0;
-    if (!outlet->enlarged)
-        buffer_free(&outlet->held);
+    source->burst = 0;
+    if (!source->enlarged)
+        buffer_free(&source->held);
 }
 
-static void close_outlet(struct outlet *outlet)
+static void close_source(struct output_source *source)
 {
-    struct output *output = outlet->output;
-    send_front(outlet, outlet->held.len);
-    if (outlet->is_stalled)
-        TAILQ_REMOVE(&output->stalled[outlet->key.stream], outlet, stalled);
-    TAILQ_REMOVE(&output->all, outlet, all);
-    table_remove(&output->by_key, KEY_OF(outlet->key));
-    output->enlarged -= outlet->enlarged;
-    loop_forget(&outlet->readable);
-    loop_forget(&outlet->timer);
-    close(outlet->fd);
-    buffer_free(&outlet->held);
-    free(outlet);
+    struct output *output = source->output;
+    send_front(source, source->held.len);
+    if (source->is_stalled)
+        TAILQ_REMOVE(&output->stalled[source->key.stream], source, stalled);
+    TAILQ_REMOVE(&output->all, source, all);
+    table_remove(&output->by_key, KEY_OF(source->key));
+    output->enlarged -= source->enlarged;
+    loop_forget(&source->readable);
+    loop_forget(&source->timer);
+    close(source->fd);
+    buffer_free(&source->held);
+    free(source);
 }
 
 /* A rank that fills its pipe is switched out less often with a larger one. */
-static void enlarge(struct outlet *outlet)
+static void enlarge(struct output_source *source)
 {
-    if (outlet->enlarged || outlet->output->enlarged == BUSY_PIPES_MAX)
+    if (source->enlarged || source->output->enlarged == BUSY_PIPES_MAX)
         return;
-    fcntl(outlet->fd, F_SETPIPE_SZ, PEEK_PIPE_SIZE);
-    outlet->enlarged = true;
-    outlet->output->enlarged++;
+    fcntl(source->fd, F_SETPIPE_SZ, PIPE_SCAN_SIZE);
+    source->enlarged = true;
+    source->output->enlarged++;
 }
 
-static size_t bytes_in_pipe(const struct outlet *outlet)
+static size_t bytes_in_pipe(const struct output_source *source)
 {
     int count = 0;
-    ioctl(outlet->fd, FIONREAD, &count);
+    ioctl(source->fd, FIONREAD, &count);
     return (size_t)count;
 }
 
-static void note_taken(struct outlet *outlet, size_t count, bool begins_line)
+static void note_taken(struct output_source *source, size_t count, bool begins_line)
 {
-    outlet->burst += count;
-    outlet->output->total += count;
+    source->burst += count;
+    source->output->total += count;
     if (begins_line)
-        outlet->held_since = loop_now();
+        source->held_since = loop_now();
 }
 
 /* As read, but 0 at the end of a terminal too, which gives only a few KiB for each call. */
-static ssize_t read_outlet(const struct outlet *outlet, char *into, size_t count)
+static ssize_t read_source(const struct output_source *source, char *into, size_t count)
 {
-    if (!outlet->is_terminal)
-        return read(outlet->fd, into, count);
+    if (!source->is_terminal)
+        return read(source->fd, into, count);
     size_t total = 0;
     for (ssize_t got; total < count; total += (size_t)got) {
-        got = read(outlet->fd, into + total, count - total);
+        got = read(source->fd, into + total, count - total);
         if (got < 0 && errno == EAGAIN && total == 0)
             return -1;
         if (got <= 0)
@@ -175,49 +175,49 @@ static ssize_t read_outlet(const struct outlet *outlet, char *into, size_t count
 }
 
 /* Reads up to COUNT bytes and sends the lines that they finish. False at the end of the pipe. */
-static bool copy_lines(struct outlet *outlet, size_t count)
+static bool copy_lines(struct output_source *source, size_t count)
 {
-    struct buffer *held = &outlet->held;
+    struct buffer *held = &source->held;
     char *fresh = buffer_reserve(held, count);
-    ssize_t got = read_outlet(outlet, fresh, count);
+    ssize_t got = read_source(source, fresh, count);
     if (got <= 0)
         return got < 0;
     const char *newline = memrchr(fresh, '\n', (size_t)got);
-    note_taken(outlet, (size_t)got, newline || held->len == 0);
+    note_taken(source, (size_t)got, newline || held->len == 0);
     buffer_resize(held, held->len + (size_t)got);
     size_t whole = newline ? (size_t)(newline + 1 - held->data) : 0;
-    bool sends_all = outlet->is_raw || held->len - whole >= OUTPUT_LINE_MAX;
-    send_front(outlet, sends_all ? held->len : whole);
+    bool sends_all = source->is_raw || held->len - whole >= OUTPUT_LINE_MAX;
+    send_front(source, sends_all ? held->len : whole);
     return true;
 }
 
 /* The same without a copy. False, having done nothing, if that is not possible. */
-static bool splice_lines(struct outlet *outlet, size_t count)
+static bool splice_lines(struct output_source *source, size_t count)
 {
-    struct output *output = outlet->output;
+    struct output *output = source->output;
     struct node *node = output->node;
-    if (outlet->held.len + count > FRAME_BODY_MAX / 2 || !node->parent.connection)
+    if (source->held.len + count > FRAME_BODY_MAX / 2 || !node->parent.connection)
         return false;
     size_t whole =
-        pipe_scan_whole_lines(&output->pipe_scan, outlet->fd, count, node->starter.null_fd);
+        pipe_scan_whole_lines(&output->pipe_scan, source->fd, count, node->starter.null_fd);
     if (whole == 0)
         return false;
-    struct message message = message_of(outlet, outlet->held.len);
-    output_credit_splice(&output->flows[outlet->key.stream], &node->parent, &message, outlet->fd,
+    struct message message = message_of(source, source->held.len);
+    output_credit_splice(&output->credits[source->key.stream], &node->parent, &message, source->fd,
                          whole);
-    buffer_resize(&outlet->held, 0);
-    note_taken(outlet, whole, true);
-    outlet->left_some = whole < count;
+    buffer_resize(&source->held, 0);
+    note_taken(source, whole, true);
+    source->left_some = whole < count;
     if (whole == count)
-        outlet->burst = 0;
+        source->burst = 0;
     return true;
 }
 
 static void on_timer(void *arg)
 {
-    struct outlet *outlet = arg;
-    if (bytes_in_pipe(outlet) == 0)
-        send_front(outlet, outlet->held.len);
+    struct output_source *source = arg;
+    if (bytes_in_pipe(source) == 0)
+        send_front(source, source->held.len);
 }
 
 /* Python and C++ empty their buffers between two items of a line, when they are about full. */
@@ -230,108 +230,108 @@ static bool looks_like_full_buffer(size_t size)
 
 /* stdio writes whole blocks, wherever in a line they end. That is no prompt, and the rest of the
  * line may be minutes away. */
-static void time_unfinished_line(struct outlet *outlet)
+static void time_unfinished_line(struct output_source *source)
 {
-    bool may_wait = !outlet->output->hurries;
-    if (outlet->held.len == 0 || (may_wait && outlet->burst % STDIO_BLOCK == 0)) {
-        loop_forget(&outlet->timer);
+    bool may_wait = !source->output->holds_no_lines;
+    if (source->held.len == 0 || (may_wait && source->burst % STDIO_BLOCK == 0)) {
+        loop_forget(&source->timer);
         return;
     }
-    if (!outlet->timer)
-        outlet->timer = loop_timer(outlet->output->node->loop, on_timer, outlet);
-    double until_old = outlet->held_since + OLD_SECONDS - loop_now();
-    if (may_wait && looks_like_full_buffer(outlet->last_write))
-        loop_after(outlet->timer, BUFFER_CUT_SECONDS);
+    if (!source->timer)
+        source->timer = loop_timer(source->output->node->loop, on_timer, source);
+    double until_old = source->held_since + OLD_SECONDS - loop_now();
+    if (may_wait && looks_like_full_buffer(source->last_write))
+        loop_after(source->timer, BUFFER_CUT_SECONDS);
     else
-        loop_after(outlet->timer, MAX(0, MIN(PAUSE_SECONDS, until_old)));
+        loop_after(source->timer, MAX(0, MIN(PAUSE_SECONDS, until_old)));
 }
 
 static void on_readable(void *arg)
 {
-    struct outlet *outlet = arg;
-    size_t count = bytes_in_pipe(outlet);
-    if (count > 0 && !output_has_room(outlet->output, outlet->key.stream)) {
-        stall(outlet);
+    struct output_source *source = arg;
+    size_t count = bytes_in_pipe(source);
+    if (count > 0 && !output_has_room(source->output, source->key.stream)) {
+        stall(source);
         return;
     }
-    if (!outlet->left_some)
-        outlet->last_write = count;
-    outlet->left_some = false;
+    if (!source->left_some)
+        source->last_write = count;
+    source->left_some = false;
     bool is_bulk = count >= BULK_SIZE;
     if (is_bulk)
-        enlarge(outlet);
-    size_t wanted = outlet->is_terminal ? TERMINAL_READ_SIZE : MAX(count, 1);
-    if ((is_bulk && splice_lines(outlet, count)) || copy_lines(outlet, wanted))
-        time_unfinished_line(outlet);
+        enlarge(source);
+    size_t wanted = source->is_terminal ? TERMINAL_READ_SIZE : MAX(count, 1);
+    if ((is_bulk && splice_lines(source, count)) || copy_lines(source, wanted))
+        time_unfinished_line(source);
     else
-        close_outlet(outlet);
+        close_source(source);
 }
 
 void output_add(struct output *output, struct proc proc, enum stdio_stream stream, int fd,
                 bool is_terminal)
 {
-    struct outlet *outlet = memory_zeroed(1, sizeof *outlet);
-    *outlet = (struct outlet){.output = output, .key = {proc, stream}, .fd = fd};
-    outlet->is_terminal = is_terminal;
-    outlet->is_raw = job_table_job(&output->node->job_table, proc.job)->output.raw;
-    outlet->readable = loop_watch(output->node->loop, fd, on_readable, outlet);
-    TAILQ_INSERT_TAIL(&output->all, outlet, all);
-    table_put(&output->by_key, KEY_OF(outlet->key), outlet);
+    struct output_source *source = memory_zeroed(1, sizeof *source);
+    *source = (struct output_source){.output = output, .key = {proc, stream}, .fd = fd};
+    source->is_terminal = is_terminal;
+    source->is_raw = job_table_job(&output->node->job_table, proc.job)->output.raw;
+    source->readable = loop_watch(output->node->loop, fd, on_readable, source);
+    TAILQ_INSERT_TAIL(&output->all, source, all);
+    table_put(&output->by_key, KEY_OF(source->key), source);
 }
 
 /* Pipes are served in the order in which they stalled, so that none can starve the others. */
 void output_add_credit(struct output *output, enum stdio_stream stream, uint32_t amount)
 {
-    output_credit_add_credit(&output->flows[stream], &output->node->parent, amount);
+    output_credit_add(&output->credits[stream], &output->node->parent, amount);
     while (output_has_room(output, stream) && !TAILQ_EMPTY(&output->stalled[stream])) {
-        struct outlet *outlet = TAILQ_FIRST(&output->stalled[stream]);
-        TAILQ_REMOVE(&output->stalled[stream], outlet, stalled);
-        outlet->is_stalled = false;
-        event_add(outlet->readable, NULL);
-        outlet->held_since = loop_now(); /* the delay was ours */
-        on_readable(outlet);
+        struct output_source *source = TAILQ_FIRST(&output->stalled[stream]);
+        TAILQ_REMOVE(&output->stalled[stream], source, stalled);
+        source->is_stalled = false;
+        event_add(source->readable, NULL);
+        source->held_since = loop_now(); /* the delay was ours */
+        on_readable(source);
     }
 }
 
 bool output_has_room(const struct output *output, enum stdio_stream stream)
 {
-    return !output_credit_is_full(&output->flows[stream]);
+    return !output_credit_is_full(&output->credits[stream]);
 }
 
-static void empty_pipe(struct outlet *outlet)
+static void empty_pipe(struct output_source *source)
 {
-    size_t count = outlet->is_terminal ? TERMINAL_CAPACITY : bytes_in_pipe(outlet);
+    size_t count = source->is_terminal ? TERMINAL_CAPACITY : bytes_in_pipe(source);
     if (count > 0)
-        copy_lines(outlet, count);
+        copy_lines(source, count);
 }
 
 void output_catch_up(struct output *output, struct proc proc)
 {
     for (enum stdio_stream stream = 0; stream < STREAM_COUNT; stream++) {
-        struct outlet_key key = {proc, stream};
-        struct outlet *outlet = table_get(&output->by_key, KEY_OF(key));
-        if (outlet && output_has_room(output, stream)) {
-            empty_pipe(outlet);
-            send_front(outlet, outlet->held.len);
+        struct source_key key = {proc, stream};
+        struct output_source *source = table_get(&output->by_key, KEY_OF(key));
+        if (source && output_has_room(output, stream)) {
+            empty_pipe(source);
+            send_front(source, source->held.len);
         }
     }
 }
 
-void output_hurry(struct output *output)
+void output_stop_holding_lines(struct output *output)
 {
-    output->hurries = true;
-    for (struct outlet *outlet = TAILQ_FIRST(&output->all); outlet;
-         outlet = TAILQ_NEXT(outlet, all)) {
-        if (!outlet->is_stalled)
-            time_unfinished_line(outlet);
+    output->holds_no_lines = true;
+    for (struct output_source *source = TAILQ_FIRST(&output->all); source;
+         source = TAILQ_NEXT(source, all)) {
+        if (!source->is_stalled)
+            time_unfinished_line(source);
     }
 }
 
 bool output_has_writers(const struct output *output)
 {
-    const struct outlet *outlet = TAILQ_FIRST(&output->all);
-    for (; outlet; outlet = TAILQ_NEXT(outlet, all)) {
-        struct pollfd hang_up = {.fd = outlet->fd};
+    const struct output_source *source = TAILQ_FIRST(&output->all);
+    for (; source; source = TAILQ_NEXT(source, all)) {
+        struct pollfd hang_up = {.fd = source->fd};
         if (poll(&hang_up, 1, 0) <= 0)
             return true;
     }
@@ -340,13 +340,13 @@ bool output_has_writers(const struct output *output)
 
 void output_name_pipes(struct output *output, struct table *names)
 {
-    for (struct outlet *outlet = TAILQ_FIRST(&output->all); outlet;
-         outlet = TAILQ_NEXT(outlet, all)) {
+    for (struct output_source *source = TAILQ_FIRST(&output->all); source;
+         source = TAILQ_NEXT(source, all)) {
         char name[64];
         struct stat pipe;
-        if (outlet->is_terminal && ptsname_r(outlet->fd, name, sizeof name) == 0) {
+        if (source->is_terminal && ptsname_r(source->fd, name, sizeof name) == 0) {
             table_put(names, bytes_of(name), output);
-        } else if (fstat(outlet->fd, &pipe) == 0) {
+        } else if (fstat(source->fd, &pipe) == 0) {
             snprintf(name, sizeof name, "pipe:[%ju]", (uintmax_t)pipe.st_ino);
             table_put(names, bytes_of(name), output);
         }
@@ -366,17 +366,17 @@ uint64_t output_total(const struct output *output)
 
 void output_close_pipes(struct output *output)
 {
-    for (struct outlet *outlet = TAILQ_FIRST(&output->all), *next; outlet; outlet = next) {
-        next = TAILQ_NEXT(outlet, all);
-        empty_pipe(outlet);
-        close_outlet(outlet);
+    for (struct output_source *source = TAILQ_FIRST(&output->all), *next; source; source = next) {
+        next = TAILQ_NEXT(source, all);
+        empty_pipe(source);
+        close_source(source);
     }
 }
 
 bool output_is_all_sent(const struct output *output)
 {
-    return output_credit_is_empty(&output->flows[STREAM_STDOUT]) &&
-           output_credit_is_empty(&output->flows[STREAM_STDERR]);
+    return output_credit_is_empty(&output->credits[STREAM_STDOUT]) &&
+           output_credit_is_empty(&output->credits[STREAM_STDERR]);
 }
 
 void output_destroy(struct output *output)
@@ -385,7 +385,7 @@ void output_destroy(struct output *output)
         return;
     output_close_pipes(output);
     for (enum stdio_stream stream = 0; stream < STREAM_COUNT; stream++)
-        output_credit_free(&output->flows[stream]);
+        output_credit_free(&output->credits[stream]);
     pipe_scan_close(&output->pipe_scan);
     table_free(&output->by_key, NULL);
     free(output);

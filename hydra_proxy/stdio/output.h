@@ -14,8 +14,7 @@ struct output;
 struct output *output_create(struct node *node);
 void output_destroy(struct output *output);
 
-/* Takes over FD, a pipe or a pseudo-terminal that PROC writes STREAM to. Both count as pipes below.
- */
+/* Takes over FD, a pipe or a terminal that PROC writes STREAM to. Both are called pipes below. */
 void output_add(struct output *output, struct proc proc, enum stdio_stream stream, int fd,
                 bool is_terminal);
 void output_pass_on(struct output *output, const struct message *message);
@@ -27,7 +26,7 @@ bool output_has_room(const struct output *output, enum stdio_stream stream);
 void output_catch_up(struct output *output, struct proc proc);
 
 /* From now on no unfinished line is held for long, since we may soon be killed. */
-void output_hurry(struct output *output);
+void output_stop_holding_lines(struct output *output);
 
 /* Whether any process can still write to a pipe. */
 bool output_has_writers(const struct output *output);

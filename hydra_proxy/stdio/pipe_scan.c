@@ -22,7 +22,7 @@ size_t pipe_scan_whole_lines(struct pipe_scan *pipe_scan, int pipe, size_t count
     if (!pipe_scan->fds[0]) {
         if (pipe2(pipe_scan->fds, O_CLOEXEC | O_NONBLOCK) < 0)
             return 0;
-        fcntl(pipe_scan->fds[1], F_SETPIPE_SZ, PEEK_PIPE_SIZE);
+        fcntl(pipe_scan->fds[1], F_SETPIPE_SZ, PIPE_SCAN_SIZE);
     }
     char tail[TAIL_SIZE];
     ssize_t skipped = tee(pipe, pipe_scan->fds[1], count, SPLICE_F_NONBLOCK) - TAIL_SIZE;

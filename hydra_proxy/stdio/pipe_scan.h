@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 enum {
-    PEEK_PIPE_SIZE = 256 << 10 /* the most that is looked at */
+    PIPE_SCAN_SIZE = 256 << 10 /* the most that is looked at */
 };
 
 /* Starts zeroed. */

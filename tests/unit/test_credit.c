@@ -12,7 +12,7 @@ TEST(one_message_may_overdraw_and_the_rest_wait_their_turn)
     struct channel closed = {0};
     struct output_credit flow = {0};
     const struct message messages[] = {output("a"), output("bb"), output("cccc")};
-    output_credit_add_credit(&flow, &closed, 1);
+    output_credit_add(&flow, &closed, 1);
     for (size_t i = 0; i < COUNT_OF(messages); i++)
         output_credit_send(&flow, &closed, &messages[i]);
 
@@ -20,7 +20,7 @@ TEST(one_message_may_overdraw_and_the_rest_wait_their_turn)
         assert_int_equal(1 - flow.credit, output_credit_cost(&messages[i]));
         assert_true(output_credit_is_full(&flow));
         assert_int_equal(output_credit_is_empty(&flow), i == COUNT_OF(messages) - 1);
-        output_credit_add_credit(&flow, &closed, output_credit_cost(&messages[i]));
+        output_credit_add(&flow, &closed, output_credit_cost(&messages[i]));
     }
     assert_false(output_credit_is_full(&flow));
 }

@@ -41,7 +41,7 @@ static void close_branch(struct branch *branch)
     merger_destroy(branch->merger);
     loop_destroy(branch->node.loop);
     job_table_free(&branch->node.job_table);
-    nodeset_free(&branch->node.reach);
+    nodeset_free(&branch->node.subtree);
 }
 
 static void describe(const struct message *message, struct buffer *out)
@@ -121,8 +121,8 @@ TEST(a_milestone_does_not_wait_for_nodes_that_were_handed_back)
     open_branch(&branch, 3, 1);
     slot_query(&branch, 0, 8);
     slot_query(&branch, 2, 8);
-    nodeset_remove(&branch.node.reach, 1);
-    merger_reach_shrank(branch.merger);
+    nodeset_remove(&branch.node.subtree, 1);
+    merger_subtree_shrank(branch.merger);
     assert_heard(&branch, "milestone 0+1=8 2+1=8|");
     close_branch(&branch);
 }

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-struct pending {
-    STAILQ_ENTRY(pending) next;
+struct pending_upcall {
+    STAILQ_ENTRY(pending_upcall) next;
     struct pmix_call call;
     uint32_t number;
     struct event *timeout;
@@ -18,11 +18,11 @@ struct pending {
 
 static struct table pending_calls;
 static uint32_t last_number;
-static STAILQ_HEAD(, pending) answered = STAILQ_HEAD_INITIALIZER(answered);
+static STAILQ_HEAD(, pending_upcall) answered = STAILQ_HEAD_INITIALIZER(answered);
 
-static struct pending *take(uint32_t number)
+static struct pending_upcall *take(uint32_t number)
 {
-    struct pending *pending = table_remove(&pending_calls, KEY_OF(number));
+    struct pending_upcall *pending = table_remove(&pending_calls, KEY_OF(number));
     loop_forget(&pending->timeout);
     return pending;
 }
@@ -35,7 +35,7 @@ void calls_cancel(uint32_t number)
 void calls_run_finishers(void *arg UNUSED)
 {
     while (!STAILQ_EMPTY(&answered)) {
-        struct pending *pending = STAILQ_FIRST(&answered);
+        struct pending_upcall *pending = STAILQ_FIRST(&answered);
         STAILQ_REMOVE_HEAD(&answered, next);
         pending->call.finish(&pending->call, pending->status, buffer_bytes(&pending->value));
         buffer_free(&pending->value);
@@ -48,7 +48,7 @@ void calls_end(uint32_t number, pmix_status_t status, struct bytes value)
     static struct event *soon;
     if (!soon)
         soon = loop_timer(host.node->loop, calls_run_finishers, NULL);
-    struct pending *pending = take(number);
+    struct pending_upcall *pending = take(number);
     pending->status = status;
     buffer_append(&pending->value, value);
     STAILQ_INSERT_TAIL(&answered, pending, next);
@@ -57,14 +57,14 @@ void calls_end(uint32_t number, pmix_status_t status, struct bytes value)
 
 static void on_timeout(void *arg)
 {
-    const struct pending *pending = arg;
+    const struct pending_upcall *pending = arg;
     calls_end(pending->number, PMIX_ERR_TIMEOUT, bytes_of(""));
 }
 
 uint32_t calls_begin(struct pmix_call call, long timeout)
 {
-    struct pending *pending = memory_zeroed(1, sizeof *pending);
-    *pending = (struct pending){.call = call, .number = ++last_number | PMIX_HOST_CALL};
+    struct pending_upcall *pending = memory_zeroed(1, sizeof *pending);
+    *pending = (struct pending_upcall){.call = call, .number = ++last_number | PMIX_HOST_CALL};
     if (timeout > 0) {
         pending->timeout = loop_timer(host.node->loop, on_timeout, pending);
         loop_after(pending->timeout, (double)timeout);
@@ -75,7 +75,7 @@ uint32_t calls_begin(struct pmix_call call, long timeout)
 
 void calls_answer(uint32_t number, bool ok, struct bytes value)
 {
-    const struct pending *pending = table_get(&pending_calls, KEY_OF(number));
+    const struct pending_upcall *pending = table_get(&pending_calls, KEY_OF(number));
     if (pending)
         calls_end(number, ok ? PMIX_SUCCESS : pending->call.refusal, value);
 }

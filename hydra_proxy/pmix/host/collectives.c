@@ -18,20 +18,22 @@ struct pmix_collective {
     struct bytes data;
 };
 
-static pmix_status_t meet(const struct pmix_collective *meeting, struct pmix_call call)
+static pmix_status_t enter_fence(const struct pmix_collective *collective, struct pmix_call call)
 {
-    struct proc *members = memory_zeroed(meeting->member_count, sizeof *members);
+    struct proc *members = memory_zeroed(collective->member_count, sizeof *members);
     bool known = true;
-    for (size_t i = 0; i < meeting->member_count; i++)
-        known = known && host_proc_of(&meeting->members[i], &members[i]);
+    for (size_t i = 0; i < collective->member_count; i++)
+        known = known && host_proc_of(&collective->members[i], &members[i]);
     struct buffer id = {0};
-    fence_id_pack(&id, members, fence_merge_members(members, meeting->member_count), meeting->tag);
+    fence_id_pack(&id, members, fence_merge_members(members, collective->member_count),
+                  collective->tag);
     free(members);
 
-    long timeout = host_find_number(meeting->directives, meeting->directive_count, PMIX_TIMEOUT, 0);
+    long timeout =
+        host_find_number(collective->directives, collective->directive_count, PMIX_TIMEOUT, 0);
     uint32_t number = calls_begin(call, timeout);
     bool entered =
-        known && wireup_enter_for_node(host.wireup, number, buffer_bytes(&id), meeting->data);
+        known && wireup_enter_for_node(host.wireup, number, buffer_bytes(&id), collective->data);
     buffer_free(&id);
     if (!entered)
         calls_cancel(number);
@@ -45,10 +47,10 @@ static pmix_status_t on_fence(const pmix_proc_t *members, size_t count, const pm
 {
     TAKE_LOOP_LOCK();
     bool collects = host_find_flag(info, info_count, PMIX_COLLECT_DATA);
-    struct pmix_collective meeting = {"pmix", members,    count,
-                                      info,   info_count, {blob, collects ? size : 0}};
-    pmix_status_t status = meet(
-        &meeting,
+    struct pmix_collective collective = {"pmix", members,    count,
+                                         info,   info_count, {blob, collects ? size : 0}};
+    pmix_status_t status = enter_fence(
+        &collective,
         (struct pmix_call){.finish = calls_finish_modex, .callback.modex = callback, .data = data});
     /* Of all that libpmix passes to its host, this alone is the host's to free. */
     free(blob);
@@ -59,7 +61,7 @@ static pmix_status_t on_connect(const pmix_proc_t *members, size_t count, const 
                                 size_t info_count, pmix_op_cbfunc_t callback, void *data)
 {
     TAKE_LOOP_LOCK();
-    return meet(
+    return enter_fence(
         &(struct pmix_collective){"pmix connect", members, count, info, info_count, {"", 0}},
         (struct pmix_call){.finish = calls_finish_op, .callback.op = callback, .data = data});
 }
@@ -69,7 +71,7 @@ static pmix_status_t on_disconnect(const pmix_proc_t *members, size_t count,
                                    pmix_op_cbfunc_t callback, void *data)
 {
     TAKE_LOOP_LOCK();
-    return meet(
+    return enter_fence(
         &(struct pmix_collective){"pmix disconnect", members, count, info, info_count, {"", 0}},
         (struct pmix_call){.finish = calls_finish_op, .callback.op = callback, .data = data});
 }
@@ -114,9 +116,9 @@ static pmix_status_t on_group(pmix_group_operation_t operation, char *name,
     if (constructs && host_find_flag(info, info_count, PMIX_GROUP_ASSIGN_CONTEXT_ID))
         propose_context_id(&proposal);
     char *tag = text_format("pmix group %d %s", operation, name);
-    struct pmix_collective meeting = {tag,  members,    count,
-                                      info, info_count, buffer_bytes(&proposal)};
-    pmix_status_t status = meet(&meeting, call);
+    struct pmix_collective collective = {tag,  members,    count,
+                                         info, info_count, buffer_bytes(&proposal)};
+    pmix_status_t status = enter_fence(&collective, call);
     if (status != PMIX_SUCCESS)
         infos_free(&call.results);
     buffer_free(&proposal);

@@ -8,15 +8,15 @@
 #include <sys/queue.h>
 
 /* Another node's request, which libpmix holds until the rank has committed its data. */
-struct fetch {
-    LIST_ENTRY(fetch) others;
+struct modex_fetch {
+    LIST_ENTRY(modex_fetch) others;
     struct proc proc;
     uint32_t from;
     uint32_t call;
     bool answered;
 };
 
-static LIST_HEAD(, fetch) fetches;
+static LIST_HEAD(, modex_fetch) fetches;
 
 static pmix_status_t on_modex(const pmix_proc_t *name, const pmix_info_t *info, size_t count,
                               pmix_modex_cbfunc_t callback, void *data)
@@ -35,11 +35,11 @@ static pmix_status_t on_modex(const pmix_proc_t *name, const pmix_info_t *info, 
                              .data = data,
                              .refusal = PMIX_ERR_NOT_FOUND};
     request.modex.call = calls_begin(call, host_find_number(info, count, PMIX_TIMEOUT, 0));
-    node_send_across(host.node, host.children, &request);
+    node_route_modex(host.node, host.children, &request);
     return PMIX_SUCCESS;
 }
 
-static void answer(struct fetch *fetch, bool ok, struct bytes data)
+static void answer(struct modex_fetch *fetch, bool ok, struct bytes data)
 {
     if (fetch->answered)
         return;
@@ -49,13 +49,13 @@ static void answer(struct fetch *fetch, bool ok, struct bytes data)
     reply.modex.call = fetch->call;
     reply.modex.ok = ok;
     reply.modex.data = data;
-    node_send_across(host.node, host.children, &reply);
+    node_route_modex(host.node, host.children, &reply);
 }
 
 static void on_fetched(pmix_status_t status, char *data, size_t size, void *arg)
 {
     TAKE_LOOP_LOCK();
-    struct fetch *fetch = arg;
+    struct modex_fetch *fetch = arg;
     answer(fetch, status == PMIX_SUCCESS, (struct bytes){data, status == PMIX_SUCCESS ? size : 0});
     LIST_REMOVE(fetch, others);
     free(fetch);
@@ -64,7 +64,7 @@ static void on_fetched(pmix_status_t status, char *data, size_t size, void *arg)
 /* A rank that has left may have committed long ago, and libpmix then answers at once. */
 static void give_up_on_those_that_left(void *arg UNUSED)
 {
-    struct fetch *fetch = LIST_FIRST(&fetches);
+    struct modex_fetch *fetch = LIST_FIRST(&fetches);
     for (; fetch; fetch = LIST_NEXT(fetch, others)) {
         if (job_table_find_left(&host.node->job_table, &fetch->proc))
             answer(fetch, false, bytes_of(""));
@@ -87,7 +87,7 @@ void modex_deliver(const struct message *message)
         calls_answer(message->modex.call, message->modex.ok, message->modex.data);
         return;
     }
-    struct fetch *fetch = memory_zeroed(1, sizeof *fetch);
+    struct modex_fetch *fetch = memory_zeroed(1, sizeof *fetch);
     fetch->proc = message->proc;
     fetch->from = message->modex.from;
     fetch->call = message->modex.call;

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-struct question {
+struct query_handler {
     const char *key;
     /* Adds nothing if there is no answer. */
     void (*answer)(const pmix_query_t *query, const char *key, struct infos *results);
@@ -95,7 +95,7 @@ static void name_jobs(const pmix_query_t *query UNUSED, const char *key, struct 
 
 static void name_keys(const pmix_query_t *query, const char *key, struct infos *results);
 
-static const struct question questions[] = {
+static const struct query_handler handlers[] = {
     {PMIX_QUERY_NUM_PSETS, count_psets},        {PMIX_QUERY_PSET_NAMES, name_psets},
     {PMIX_QUERY_PSET_MEMBERSHIP, list_members}, {PMIX_QUERY_NAMESPACES, name_jobs},
     {PMIX_QUERY_SUPPORTED_KEYS, name_keys},
@@ -104,17 +104,17 @@ static const struct question questions[] = {
 static void name_keys(const pmix_query_t *query UNUSED, const char *key, struct infos *results)
 {
     struct strings keys = {0};
-    for (size_t i = 0; i < COUNT_OF(questions); i++)
-        strings_add(&keys, questions[i].key);
+    for (size_t i = 0; i < COUNT_OF(handlers); i++)
+        strings_add(&keys, handlers[i].key);
     add_joined(results, key, &keys);
 }
 
-/* False if we do not know the question. */
+/* False if we do not know the key. */
 static bool answer(const pmix_query_t *query, const char *key, struct infos *results)
 {
-    for (size_t i = 0; i < COUNT_OF(questions); i++) {
-        if (text_equal(questions[i].key, key)) {
-            questions[i].answer(query, key, results);
+    for (size_t i = 0; i < COUNT_OF(handlers); i++) {
+        if (text_equal(handlers[i].key, key)) {
+            handlers[i].answer(query, key, results);
             return true;
         }
     }
