@@ -88,7 +88,7 @@ static struct peer_card own_card(void)
 {
     struct peer_card card = {.name = peer_name_of(job.self.rank), .node = peer_node(job.self.rank)};
     struct error err;
-    const char *address = vcis_open_tcp(&err);
+    const char *address = vcis_open_network(&err);
     if (address)
         snprintf(card.address, sizeof card.address, "%s", address);
     else

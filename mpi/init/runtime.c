@@ -7,6 +7,7 @@
 #include "mpi/object/errors.h"
 #include "mpi/p2p/credit.h"
 #include "mpi/p2p/finalize.h"
+#include "mpi/transport/network.h"
 #include "mpi/transport/shm/cma.h"
 #include "mpi/util/cvars.h"
 #include "mpi/wireup/peers.h"
@@ -31,6 +32,14 @@ static void leave_launcher(void)
     wireup_leave();
 }
 
+static int exchange_addresses(struct error *err)
+{
+    const char *address = network_open(err);
+    if (!address || wireup_put(PEER_ADDRESS_KEY, address, err) < 0)
+        return -1;
+    return wireup_fence(err);
+}
+
 static int start(struct error *err)
 {
     line_buffering_tell_python();
@@ -39,7 +48,7 @@ static int start(struct error *err)
     if (wireup_open(&job.self, err) < 0 || peers_load(err) < 0)
         return -1;
     bool has_remote_peers = job.node_count > 1;
-    if (has_remote_peers && (tcp_open(err) < 0 || wireup_fence(err) < 0))
+    if (has_remote_peers && exchange_addresses(err) < 0)
         return -1;
     if (shm_segment_open(has_remote_peers, err) < 0)
         return -1;

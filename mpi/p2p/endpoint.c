@@ -5,26 +5,29 @@
 #include "mpi/wireup/peers.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* A packet in the backlog. */
 struct queued {
-    struct list_link link;
-    struct outgoing outgoing;
+    struct queued_packet packet;
     struct transfer *transfer; /* NULL: the payload is `note` */
     char note[];
 };
 
 static struct endpoint *create(struct vci *vci, int peer, int peer_vci)
 {
-    struct endpoint *endpoint = memory_zeroed(1, sizeof *endpoint);
-    endpoint->wire = (struct wire){.vci = vci, .peer = peer, .peer_vci = peer_vci};
-    endpoint->credit = credit_at_start;
     int local_rank = peer_local_rank(peer);
+    const struct transport *transport = local_rank >= 0 ? &shm_transport : vci->network->transport;
+    size_t size = offsetof(struct endpoint, wire) + transport->wire_size;
+    struct endpoint *endpoint = memory_zeroed(1, MAX(size, sizeof *endpoint));
+    endpoint->wire =
+        (struct wire){.transport = transport, .vci = vci, .peer = peer, .peer_vci = peer_vci};
+    endpoint->credit = credit_at_start;
     endpoint->is_local = local_rank >= 0;
     if (endpoint->is_local)
         shm_wire_init(&endpoint->shm, &vci->shm, local_rank);
     else
-        tcp_wire_init(&endpoint->tcp, vci->tcp);
+        transport->init_wire(&endpoint->wire, vci->network);
     list_append(&vci->all_endpoints, &endpoint->in_vci);
     return endpoint;
 }
@@ -65,7 +68,8 @@ void endpoint_adopt(struct endpoint *endpoint, struct transfer *transfer, enum t
 
 static bool send_at_once(struct endpoint *endpoint, struct outgoing *outgoing)
 {
-    return !endpoint->backlog.first && endpoint->wire.transport->push(&endpoint->wire, outgoing);
+    return !endpoint->wire.backlog.first &&
+           endpoint->wire.transport->send(&endpoint->wire, outgoing);
 }
 
 static struct queued *enqueue(struct endpoint *endpoint, const struct outgoing *outgoing,
@@ -73,26 +77,26 @@ static struct queued *enqueue(struct endpoint *endpoint, const struct outgoing *
 {
     struct vci *vci = endpoint->wire.vci;
     struct queued *queued = memory_check(malloc(sizeof *queued + note_size));
-    *queued = (struct queued){.outgoing = *outgoing};
-    if (!endpoint->backlog.first)
+    *queued = (struct queued){.packet.outgoing = *outgoing};
+    if (!endpoint->wire.backlog.first)
         list_append(&vci->backlogged, &endpoint->in_backlogged);
-    list_append(&endpoint->backlog, &queued->link);
+    list_append(&endpoint->wire.backlog, &queued->packet.link);
     vci_stir(vci);
     return queued;
 }
 
 static void dequeue(struct endpoint *endpoint, struct queued *queued)
 {
-    list_remove(&endpoint->backlog, &queued->link);
-    if (!endpoint->backlog.first)
+    list_remove(&endpoint->wire.backlog, &queued->packet.link);
+    if (!endpoint->wire.backlog.first)
         list_remove(&endpoint->wire.vci->backlogged, &endpoint->in_backlogged);
     free(queued);
 }
 
 static struct queued *first_queued(const struct endpoint *endpoint)
 {
-    struct list_link *link = endpoint->backlog.first;
-    return link ? CONTAINER_OF(link, struct queued, link) : NULL;
+    struct list_link *link = endpoint->wire.backlog.first;
+    return link ? CONTAINER_OF(link, struct queued, packet.link) : NULL;
 }
 
 bool endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
@@ -113,22 +117,16 @@ void endpoint_send_note(struct endpoint *endpoint, struct packet header, const v
         return;
     struct queued *queued = enqueue(endpoint, &outgoing, header.size);
     payload_read(&outgoing.payload, 0, queued->note, header.size);
-    queued->outgoing.payload.base = queued->note;
+    queued->packet.outgoing.payload.base = queued->note;
 }
 
-bool endpoint_flush(struct endpoint *endpoint)
+void wire_sent(struct wire *wire, struct queued_packet *packet)
 {
-    bool moved = false;
-    for (struct queued *queued; (queued = first_queued(endpoint)); moved = true) {
-        size_t before = queued->outgoing.sent;
-        if (!endpoint->wire.transport->push(&endpoint->wire, &queued->outgoing))
-            return moved || queued->outgoing.sent != before;
-        struct transfer *transfer = queued->transfer;
-        dequeue(endpoint, queued);
-        if (transfer)
-            transfer_finish_adopted(transfer);
-    }
-    return moved;
+    struct queued *queued = CONTAINER_OF(packet, struct queued, packet);
+    struct transfer *transfer = queued->transfer;
+    dequeue(CONTAINER_OF(wire, struct endpoint, wire), queued);
+    if (transfer)
+        transfer_finish_adopted(transfer);
 }
 
 void endpoint_drop_backlog(struct endpoint *endpoint)
@@ -145,11 +143,11 @@ void endpoint_replace(struct endpoint *endpoint, struct transfer *send, struct t
 {
     struct list *list = send->state == TRANSFER_HELD ? &endpoint->held : &endpoint->transfers;
     list_replace(list, &send->link, &copy->link);
-    for (struct list_link *link = endpoint->backlog.first; link; link = link->next) {
-        struct queued *queued = CONTAINER_OF(link, struct queued, link);
+    for (struct list_link *link = endpoint->wire.backlog.first; link; link = link->next) {
+        struct queued *queued = CONTAINER_OF(link, struct queued, packet.link);
         if (queued->transfer == send) {
             queued->transfer = copy;
-            queued->outgoing.payload = copy->payload;
+            queued->packet.outgoing.payload = copy->payload;
             return;
         }
     }

@@ -22,13 +22,9 @@ struct borrowing {
 };
 
 struct endpoint {
-    union {
-        struct wire wire;
-        struct shm_wire shm;
-        struct tcp_wire tcp;
-    };
     bool is_local;
     bool lost;
+    enum finalize_state finalize_state; /* by a remote peer's last PACKET_FINALIZE */
     int deaths_told;
     int64_t credit;   /* for eager messages; the receiver returns it as they are received */
     int64_t owed;     /* credit that we have yet to return */
@@ -38,15 +34,19 @@ struct endpoint {
     struct copy_tuner routes[2]; /* by in_bulk */
     int accepted;                /* offers whose data has not all come */
     int64_t accepted_since;      /* when the oldest of them became the oldest */
-    struct list backlog;
-    struct list transfers; /* those that are offered or moving */
-    uint64_t offers;       /* the last serial number */
-    int detached;          /* sends that go on from a copy */
+    struct list transfers;       /* those that are offered or moving */
+    uint64_t offers;             /* the last serial number */
+    int detached;                /* sends that go on from a copy */
     struct borrowing borrowing;
     int64_t lent; /* to the peer, beyond its first credit */
     struct list_link in_backlogged;
     struct list_link in_vci;
     struct endpoint *sibling; /* to the same peer's next VCI */
+    /* It comes last, since the transport says how long it is. */
+    union {
+        struct wire wire;
+        struct shm_wire shm;
+    };
 };
 
 /* Makes it on first use. */
@@ -74,6 +74,22 @@ static inline struct endpoint *endpoint_of_rank(const struct comm *comm, int ran
     return LIKELY(endpoint) ? endpoint : endpoint_find(comm->vci, peer, peer_vci);
 }
 
+static inline enum finalize_state endpoint_finalize_state(const struct endpoint *endpoint)
+{
+    return endpoint->is_local ? node->ranks[endpoint->shm.local_rank].finalize_state
+                              : endpoint->finalize_state;
+}
+
+static inline bool endpoint_is_connected(const struct endpoint *endpoint)
+{
+    return endpoint->wire.transport->is_connected(&endpoint->wire);
+}
+
+static inline bool endpoint_is_delivered(const struct endpoint *endpoint)
+{
+    return endpoint->wire.transport->is_delivered(&endpoint->wire);
+}
+
 /* Sends a packet whose payload is that of TRANSFER, and finishes TRANSFER when it has gone.
  * Returns as transfer_finish does. */
 bool endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
@@ -81,9 +97,6 @@ bool endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
 
 /* Sends a packet with a small payload, which it copies if it must. */
 void endpoint_send_note(struct endpoint *endpoint, struct packet header, const void *payload);
-
-/* Works on the backlog. Returns whether anything went. */
-bool endpoint_flush(struct endpoint *endpoint);
 
 /* For a peer that is lost. The sends that were held join `transfers`. */
 void endpoint_drop_backlog(struct endpoint *endpoint);

@@ -27,10 +27,9 @@ void failures_expect_exits(void)
  * may have left in peace, though not while MPI_Finalize would have held it for us. */
 static bool has_died(const struct endpoint *endpoint)
 {
-    if (!endpoint->lost ||
-        endpoint->wire.transport->finalize_state(&endpoint->wire) != FINALIZE_STATE_NONE)
+    if (!endpoint->lost || endpoint_finalize_state(endpoint) != FINALIZE_STATE_NONE)
         return false;
-    return endpoint->is_local || endpoint->tcp.was_heard ||
+    return endpoint->is_local || endpoint->wire.was_heard ||
            (!exits_are_expected && OBJECT_FIND(OBJECT_COMM, MPI_COMM_WORLD));
 }
 
@@ -93,7 +92,7 @@ static void note_trouble(int peer, const char *what, const char *why)
     objects_unlock();
 }
 
-void wire_lost(struct wire *wire)
+void wire_lost(struct wire *wire, const char *trouble)
 {
     struct endpoint *endpoint = CONTAINER_OF(wire, struct endpoint, wire);
     if (endpoint->lost)
@@ -102,8 +101,8 @@ void wire_lost(struct wire *wire)
     endpoint->credit = 0;
     endpoint->sink = (struct receive_sink){0};
     wire->vci->lost_count++;
-    if (!endpoint->is_local && endpoint->tcp.trouble)
-        note_trouble(wire->peer, "cannot be reached", endpoint->tcp.trouble);
+    if (trouble)
+        note_trouble(wire->peer, "cannot be reached", trouble);
     else if (!has_died(endpoint))
         note_trouble(wire->peer, "has finalised MPI and exited", NULL);
     if (has_died(endpoint)) {
@@ -128,7 +127,7 @@ void wire_lost(struct wire *wire)
 static void connect_to(struct endpoint *endpoint)
 {
     if (!endpoint->is_local && !endpoint->lost)
-        endpoint->wire.transport->watch(&endpoint->wire);
+        endpoint->wire.transport->connect(&endpoint->wire);
 }
 
 static void connect_to_sender(struct transfer *receive)
@@ -153,7 +152,7 @@ void failures_hear_rumour(struct vci *vci, const struct peer_name *name)
 
 static void tell_of_deaths(const struct vci *vci, struct endpoint *endpoint)
 {
-    if (!endpoint->is_local && !endpoint->tcp.sending)
+    if (!endpoint_is_connected(endpoint))
         return;
     for (; endpoint->deaths_told < vci->death_count; endpoint->deaths_told++) {
         struct peer_name name = peer_name_of(vci->deaths[endpoint->deaths_told]);
@@ -190,9 +189,9 @@ bool failures_look(struct vci *vci)
     for (int i = 0; i < job.local_size; i++)
         for (struct endpoint *one = endpoint_for(vci, job.local_peers[i]); one; one = one->sibling)
             if (!one->lost)
-                one->wire.transport->watch(&one->wire);
+                shm_check_peer(&one->shm);
     vci->reading = false;
-    if (vci->tcp)
+    if (vci->network)
         watch_other_nodes(vci);
     return vci->lost_count > lost_before;
 }

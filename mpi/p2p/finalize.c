@@ -30,8 +30,7 @@ int finalize_meet(struct comm *world)
 /* A peer that has finalised will post no receive for what we have offered. */
 static bool has_hopeful_transfer(const struct endpoint *endpoint)
 {
-    bool hopeless =
-        endpoint->wire.transport->finalize_state(&endpoint->wire) == FINALIZE_STATE_FOR_GOOD;
+    bool hopeless = endpoint_finalize_state(endpoint) == FINALIZE_STATE_FOR_GOOD;
     for (struct list_link *link = endpoint->transfers.first; link; link = link->next)
         if (!hopeless || CONTAINER_OF(link, struct transfer, link)->state != TRANSFER_OFFERED)
             return true;
@@ -42,8 +41,8 @@ static bool is_busy(const struct endpoint *endpoint)
 {
     if (endpoint->lost)
         return false;
-    return endpoint->backlog.first || endpoint->held.first || has_hopeful_transfer(endpoint) ||
-           (!endpoint->is_local && !tcp_is_flushed(&endpoint->tcp));
+    return endpoint->wire.backlog.first || endpoint->held.first || has_hopeful_transfer(endpoint) ||
+           !endpoint_is_delivered(endpoint);
 }
 
 static struct endpoint *endpoint_at(struct list_link *link)
@@ -61,18 +60,19 @@ static bool any_is_busy(const struct vci *vci)
 
 static void read_all_that_has_come(struct vci *vci)
 {
-    for (bool moved = vci->tcp != NULL; moved;)
+    for (bool moved = vci->network != NULL; moved;)
         moved = vci_poll_wires(vci, true);
 }
 
 static void tell_remote_peers(struct vci *vci, enum finalize_state finalize_state)
 {
+    struct packet header = {.tag = (int)finalize_state, .kind = PACKET_FINALIZE};
     /* One that only watches us may still be in the listener. */
     read_all_that_has_come(vci);
     for (struct list_link *link = vci->all_endpoints.first; link; link = link->next) {
         struct endpoint *endpoint = endpoint_at(link);
-        if (!endpoint->is_local && endpoint->tcp.sending)
-            endpoint_send_note(endpoint, tcp_finalize_state(finalize_state), NULL);
+        if (!endpoint->is_local && endpoint_is_connected(endpoint))
+            endpoint_send_note(endpoint, header, NULL);
     }
 }
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "mpi/p2p/transfer.h"
-#include "mpi/transport/wire.h"
+#include "mpi/transport/transport.h"
 
 enum {
     MATCHING_BUCKET_BITS = 8

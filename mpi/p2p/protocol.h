@@ -80,7 +80,7 @@ HOT bool send_try_small(struct comm *comm, int dest, int tag, const struct paylo
         return false;
     struct endpoint *endpoint = endpoint_of_rank(comm, dest);
     int64_t cost = eager_cost(payload->size);
-    if (!endpoint->is_local || endpoint->backlog.first || endpoint->credit < cost)
+    if (!endpoint->is_local || endpoint->wire.backlog.first || endpoint->credit < cost)
         return false;
     struct packet header = {comm->context + CONTEXT_USER, comm->rank, tag, payload->size,
                             PACKET_EAGER};

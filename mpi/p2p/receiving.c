@@ -181,6 +181,9 @@ NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct pack
         freed_comms_sweep(endpoint->wire.vci);
         credit_lend(endpoint);
         return false;
+    case PACKET_FINALIZE:
+        endpoint->finalize_state = (enum finalize_state)header->tag;
+        return false;
     case PACKET_FAILURE_NOTICE:
         memcpy(&name, piece, sizeof name);
         failures_hear_rumour(endpoint->wire.vci, &name);

@@ -2,7 +2,6 @@
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/protocol.h"
 #include "mpi/transport/shm/cma.h"
-#include "mpi/util/cvars.h"
 
 enum way {
     WAY_EAGER,
@@ -26,7 +25,7 @@ static bool spend_credit(struct endpoint *endpoint, int64_t cost)
 HOT enum way choose_way(struct endpoint *endpoint, const struct transfer *send)
 {
     size_t size = send->payload.size;
-    size_t limit = endpoint->is_local ? cvars.shm_eager_limit : cvars.tcp_eager_limit;
+    size_t limit = *endpoint->wire.transport->eager_limit;
     bool is_small = !send->is_synchronous && size <= limit;
     bool is_paid = is_small && spend_credit(endpoint, eager_cost(size));
     if (UNLIKELY(endpoint->lost))

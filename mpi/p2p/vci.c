@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "mpi/p2p/endpoint.h"
+#include "mpi/transport/network.h"
 #include "mpi/wireup/peers.h"
 
 #include <stdlib.h>
@@ -10,7 +11,6 @@ struct vci *vci_default;
 
 static struct vci *_Atomic vcis[VCIS_MAX];
 static bool borrowed[VCIS_MAX];
-static bool has_tcp_for_other_jobs;
 
 /* On lines of its own, since each VCI may be another core's. */
 static struct vci *create(int index)
@@ -21,8 +21,7 @@ static struct vci *create(int index)
     vci->endpoints = memory_zeroed(job.self.size, sizeof *vci->endpoints);
     vci->endpoint_count = job.self.size;
     shm_port_init(&vci->shm, vci, index);
-    if (job.node_count > 1 || has_tcp_for_other_jobs)
-        vci->tcp = tcp_port_create(vci, index);
+    vci->network = network_create_port(vci, index);
     return vci;
 }
 
@@ -42,17 +41,16 @@ struct vci *vci_if_made(int index)
     return vcis[index];
 }
 
-const char *vcis_open_tcp(struct error *err)
+const char *vcis_open_network(struct error *err)
 {
-    const char *address = tcp_listen(err);
+    const char *address = network_open(err);
     if (!address)
         return NULL;
     objects_lock();
-    has_tcp_for_other_jobs = true;
     for (int index = 0; index < VCIS_MAX; index++) {
         struct vci *vci = vcis[index];
-        if (vci && !vci->tcp) {
-            vci->tcp = tcp_port_create(vci, index);
+        if (vci && !vci->network) {
+            vci->network = network_create_port(vci, index);
             /* A thread that sleeps there does not yet watch the port. */
             doorbell_ring(vci->shm.mailbox);
         }
@@ -138,11 +136,13 @@ bool vci_poll_wires(struct vci *vci, bool thorough)
         return false;
     vci->reading = true;
     bool moved = shm_poll(&vci->shm);
-    if (vci->tcp)
-        moved |= tcp_poll(vci->tcp, thorough);
+    struct transport_port *network = vci->network;
+    if (network)
+        moved |= network->transport->poll(network, thorough);
     for (struct list_link *link = vci->backlogged.first, *next; link; link = next) {
         next = link->next;
-        moved |= endpoint_flush(CONTAINER_OF(link, struct endpoint, in_backlogged));
+        struct wire *wire = &CONTAINER_OF(link, struct endpoint, in_backlogged)->wire;
+        moved |= wire->transport->flush(wire);
     }
     vci->reading = false;
     if (moved)

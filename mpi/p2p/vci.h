@@ -5,7 +5,6 @@
 
 #include "mpi/p2p/matching.h"
 #include "mpi/transport/shm/shm.h"
-#include "mpi/transport/tcp/tcp.h"
 
 /* Work that goes on in the background of every poll, such as a nonblocking collective. */
 struct task {
@@ -21,8 +20,8 @@ struct vci {
     bool serial;  /* its user promises that one thread at a time comes, so it needs no lock */
     bool reading; /* inside a poll of the wires */
     struct shm_port shm;
-    struct tcp_port *_Atomic tcp; /* NULL while all peers share our memory */
-    struct list backlogged;       /* endpoints with packets that did not fit */
+    struct transport_port *_Atomic network; /* NULL while all peers share our memory */
+    struct list backlogged;                 /* endpoints with packets that did not fit */
     struct list tasks;
     struct endpoint **endpoints; /* by peer, to its default VCI; NULL until used */
     int endpoint_count;          /* foreign peers may lie beyond */
@@ -69,9 +68,9 @@ struct vci *vci_at(int index);
 /* NULL if it has never been used. */
 struct vci *vci_if_made(int index);
 
-/* Gives every VCI a TCP port from now on, without taking their locks. Returns the address at
- * which we listen, or NULL. */
-const char *vcis_open_tcp(struct error *err);
+/* Gives every VCI a port on the network from now on, without taking their locks. Returns the
+ * address at which we listen, or NULL. */
+const char *vcis_open_network(struct error *err);
 
 /* A serial VCI that nobody else has, or NULL; and its return, once it is shared. */
 struct vci *vci_borrow(void);
@@ -142,7 +141,8 @@ void vci_rest_task(struct vci *vci, struct task *task);
 void vci_rouse_task(struct vci *vci, struct task *task);
 void vci_rouse_all(struct vci *vci);
 
-/* Reads and writes what the wires allow. Does nothing inside such a call. See tcp_poll. */
+/* Reads and writes what the wires allow. Does nothing inside such a call. THOROUGH is as in
+ * transport.h. */
 bool vci_poll_wires(struct vci *vci, bool thorough);
 
 /* That, and the tasks. Returns whether anything moved. */

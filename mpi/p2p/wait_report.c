@@ -128,7 +128,7 @@ static bool has_bytes_in_flight(const struct vci *vci)
 {
     for (struct list_link *link = vci->all_endpoints.first; link; link = link->next) {
         const struct endpoint *endpoint = CONTAINER_OF(link, struct endpoint, in_vci);
-        if (!endpoint->is_local && !endpoint->lost && !tcp_is_flushed(&endpoint->tcp))
+        if (!endpoint->lost && !endpoint_is_delivered(endpoint))
             return true;
     }
     return false;

@@ -68,7 +68,7 @@ static void watch_doorbell(struct vci *vci, struct backoff *backoff)
 {
     struct pollfd wanted[] = {
         {.fd = vci->doorbell.fd, .events = POLLIN},
-        {.fd = vci->tcp ? tcp_port_descriptor(vci->tcp) : -1, .events = POLLIN},
+        {.fd = vci->network ? vci->network->descriptor : -1, .events = POLLIN},
     };
     backoff->nap_ms = backoff->nap_ms ? backoff->nap_ms : 1;
     vci->doorbell_is_watched = true;

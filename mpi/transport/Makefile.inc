@@ -1,2 +1,3 @@
 mpi_sources += \
-    mpi/transport/wire.h
+    mpi/transport/network.c mpi/transport/network.h \
+    mpi/transport/transport.c mpi/transport/transport.h

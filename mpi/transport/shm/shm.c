@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/memory.h"
 #include "mpi/object/errors.h"
+#include "mpi/util/cvars.h"
 #include "mpi/wireup/peers.h"
 
 #include <sys/param.h>
@@ -50,7 +51,6 @@ void shm_port_init(struct shm_port *port, struct vci *vci, int index)
 void shm_wire_init(struct shm_wire *wire, struct shm_port *port, int local_rank)
 {
     wire->port = port;
-    wire->wire.transport = &shm_transport;
     wire->local_rank = local_rank;
     wire->mailbox = &node->ranks[local_rank].mailboxes[wire->wire.peer_vci];
 }
@@ -160,7 +160,7 @@ static void claim_lines(const struct shm_wire *wire, size_t size)
         prefetch_for_write(wire->out.ring->bytes + ((wire->out.bytes + ahead) & (ring_bytes - 1)));
 }
 
-static bool push(struct wire *plain, struct outgoing *outgoing)
+static bool send_packet(struct wire *plain, struct outgoing *outgoing)
 {
     struct shm_wire *wire = CONTAINER_OF(plain, struct shm_wire, wire);
     size_t size = outgoing->header.size;
@@ -220,22 +220,26 @@ bool shm_read(struct shm_wire *wire)
     return true;
 }
 
-static void watch(struct wire *plain)
+void shm_check_peer(struct shm_wire *wire)
 {
-    struct shm_wire *wire = CONTAINER_OF(plain, struct shm_wire, wire);
     if (!shm_segment_has_gone(wire->local_rank))
         return;
     shm_greet(wire->port);
     while (wire->in.ring && shm_has_arrival(wire))
         read_piece(wire);
-    wire_lost(plain);
+    wire_lost(&wire->wire, NULL);
 }
 
-static enum finalize_state finalize_state(const struct wire *plain)
+static bool always(const struct wire *wire UNUSED)
 {
-    const struct shm_wire *wire = CONTAINER_OF(plain, const struct shm_wire, wire);
-    return atomic_load(&node->ranks[wire->local_rank].finalize_state);
+    return true;
 }
 
 const struct transport shm_transport = {
-    .push = push, .watch = watch, .finalize_state = finalize_state};
+    .wire_size = sizeof(struct shm_wire),
+    .eager_limit = &cvars.shm_eager_limit,
+    .is_connected = always,
+    .send = send_packet,
+    .flush = wire_flush_by_sending,
+    .is_delivered = always,
+};

@@ -78,12 +78,15 @@ extern HIDDEN const struct transport shm_transport;
 
 void shm_port_init(struct shm_port *port, struct vci *vci, int index);
 
-/* The fields of `wire` but `transport` are set. */
+/* The common fields of the wire are set. */
 void shm_wire_init(struct shm_wire *wire, struct shm_port *port, int local_rank);
 
 /* Both return whether anything came. */
 bool shm_greet(struct shm_port *port);
 bool shm_read(struct shm_wire *wire);
+
+/* Calls wire_lost if the peer has ended, after it has handed on what the peer left in the ring. */
+void shm_check_peer(struct shm_wire *wire);
 
 /* Puts up NUMBER, which is not 0 and new on this wire, for whichever side claims it first. False if
  * there is no room, since too many are unclaimed. */
@@ -128,7 +131,7 @@ static inline void shm_publish(struct shm_wire *wire, struct ring_slot *slot,
     doorbell_ring(wire->mailbox);
 }
 
-/* The shortest way for a packet that fits in a slot. False: it may need `push`. */
+/* The shortest way for a packet that fits in a slot. False: it may need `send`. */
 static inline bool shm_try_small(struct shm_wire *wire, struct packet header, const void *payload)
 {
     if (UNLIKELY(wire->out.slots == wire->slot_limit))

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "mpi/transport/shm/overflow.h"
-#include "mpi/transport/wire.h"
+#include "mpi/transport/transport.h"
 
 #include <sys/types.h>
 

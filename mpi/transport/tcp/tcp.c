@@ -5,7 +5,7 @@
 #include "mpi/object/errors.h"
 #include "mpi/transport/tcp/tcp_connection.h"
 #include "mpi/transport/tcp/tcp_listener.h"
-#include "mpi/wireup/wireup.h"
+#include "mpi/util/cvars.h"
 #include "process/descriptors.h"
 
 #include <errno.h>
@@ -26,10 +26,8 @@ enum {
 };
 
 struct tcp_port {
-    struct vci *vci;
-    int index;
-    int events;
-    int knock; /* readable when it has pending connections */
+    struct transport_port port; /* its descriptor is an epoll instance */
+    int knock;                  /* readable when it has pending connections */
     unsigned idle_polls;
     struct list connections; /* or only epoll would know some, and leak checkers would complain */
     struct tcp_connection *latest; /* the one that most likely speaks next */
@@ -59,54 +57,38 @@ static void make_room_after(int fd)
     descriptors_make_room((size_t)fd + 1);
 }
 
-const char *tcp_listen(struct error *err)
+static const char *open_listener(struct error *err)
 {
-    pthread_mutex_lock(&mutex);
-    if (!tcp_listener)
-        tcp_listener = tcp_listener_open(own_address, err);
-    const char *address = tcp_listener ? own_address : NULL;
-    pthread_mutex_unlock(&mutex);
-    return address;
-}
-
-int tcp_open(struct error *err)
-{
-    const char *address = tcp_listen(err);
-    return address ? wireup_put(PEER_ADDRESS_KEY, address, err) : -1;
+    tcp_listener = tcp_listener_open(own_address, err);
+    return tcp_listener ? own_address : NULL;
 }
 
 static void set_interest(struct tcp_port *port, int how, int fd, uint32_t events, void *owner)
 {
-    if (epoll_ctl(port->events, how, fd, &(struct epoll_event){events, {.ptr = owner}}) < 0)
+    if (epoll_ctl(port->port.descriptor, how, fd, &(struct epoll_event){events, {.ptr = owner}}) <
+        0)
         error_fatal("cannot watch a socket: %s", strerror(errno));
 }
 
-struct tcp_port *tcp_port_create(struct vci *vci, int index)
+static struct transport_port *create_port(struct vci *vci, int index)
 {
     struct tcp_port *port = memory_zeroed(1, sizeof *port);
-    port->vci = vci;
-    port->index = index;
-    port->events = descriptors_above_stdio(epoll_create1(EPOLL_CLOEXEC));
+    port->port = (struct transport_port){&tcp_transport, vci, index, -1};
+    port->port.descriptor = descriptors_above_stdio(epoll_create1(EPOLL_CLOEXEC));
     port->knock = descriptors_above_stdio(eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK));
-    if (port->events < 0 || port->knock < 0)
+    if (port->port.descriptor < 0 || port->knock < 0)
         error_fatal("cannot watch sockets: %s", strerror(errno));
     set_interest(port, EPOLL_CTL_ADD, tcp_listener_descriptor(tcp_listener), EPOLLIN, NULL);
     set_interest(port, EPOLL_CTL_ADD, port->knock, EPOLLIN, NULL);
     pthread_mutex_lock(&mutex);
     ports[index] = port;
     pthread_mutex_unlock(&mutex);
-    return port;
+    return &port->port;
 }
 
-int tcp_port_descriptor(const struct tcp_port *port)
+static void init_wire(struct wire *wire, struct transport_port *port)
 {
-    return port->events;
-}
-
-void tcp_wire_init(struct tcp_wire *wire, struct tcp_port *port)
-{
-    wire->wire.transport = &tcp_transport;
-    wire->port = port;
+    CONTAINER_OF(wire, struct tcp_wire, wire)->port = CONTAINER_OF(port, struct tcp_port, port);
 }
 
 static void add_connection(struct tcp_wire *wire, int fd)
@@ -134,7 +116,7 @@ static void note_silence(struct tcp_wire *wire)
 static void drop_connection(struct tcp_connection *connection)
 {
     struct tcp_wire *wire = connection->wire;
-    epoll_ctl(wire->port->events, EPOLL_CTL_DEL, connection->fd, NULL);
+    epoll_ctl(wire->port->port.descriptor, EPOLL_CTL_DEL, connection->fd, NULL);
     close(connection->fd);
     if (wire->port->latest == connection)
         wire->port->latest = NULL;
@@ -151,7 +133,7 @@ static void dial(struct tcp_wire *wire)
 {
     struct error err;
     struct hello hello = {.caller = peer_name_of(job.self.rank),
-                          .caller_vci = wire->port->index,
+                          .caller_vci = wire->port->port.vci_index,
                           .called_vci = wire->wire.peer_vci};
     char *address = peer_address(wire->wire.peer, &err);
     int fd = address ? address_dial(address, ADDRESS_PATIENCE_MS, &hello.token, &err) : -1;
@@ -185,8 +167,8 @@ static struct pending_connection *sort_callers(const struct tcp_port *port)
     }
     eventfd_t knocks;
     eventfd_read(port->knock, &knocks);
-    struct pending_connection *own = pending_connections[port->index];
-    pending_connections[port->index] = NULL;
+    struct pending_connection *own = pending_connections[port->port.vci_index];
+    pending_connections[port->port.vci_index] = NULL;
     pthread_mutex_unlock(&mutex);
     return own;
 }
@@ -199,7 +181,8 @@ static bool admit_callers(struct tcp_port *port)
         /* One of another job may have heard of us before we hear of it. */
         int peer = peer_enrol(pending_connection->hello.caller);
         if (peer >= 0) {
-            struct wire *wire = wire_for(port->vci, peer, pending_connection->hello.caller_vci);
+            struct wire *wire =
+                wire_for(port->port.vci, peer, pending_connection->hello.caller_vci);
             add_connection(CONTAINER_OF(wire, struct tcp_wire, wire), pending_connection->fd);
             any = true;
         } else {
@@ -211,17 +194,17 @@ static bool admit_callers(struct tcp_port *port)
     return any;
 }
 
-static void watch(struct wire *plain)
+static void connect_wire(struct wire *plain)
 {
     struct tcp_wire *wire = CONTAINER_OF(plain, struct tcp_wire, wire);
     if (!wire->sending && !wire->broken)
         dial(wire);
 }
 
-static bool push(struct wire *plain, struct outgoing *outgoing)
+static bool send_packet(struct wire *plain, struct outgoing *outgoing)
 {
     struct tcp_wire *wire = CONTAINER_OF(plain, struct tcp_wire, wire);
-    watch(plain);
+    connect_wire(plain);
     struct tcp_connection *connection = wire->sending;
     if (!connection)
         return false;
@@ -240,7 +223,7 @@ static bool read_from(struct tcp_port *port, struct tcp_connection *connection)
     enum traffic traffic = connection_read(connection, port->read_scratch);
     if (traffic == TRAFFIC_MOVED) {
         port->latest = connection;
-        connection->wire->was_heard = true;
+        connection->wire->wire.was_heard = true;
     }
     if (traffic == TRAFFIC_ENDED)
         drop_connection(connection);
@@ -250,7 +233,7 @@ static bool read_from(struct tcp_port *port, struct tcp_connection *connection)
 static bool read_from_all(struct tcp_port *port)
 {
     struct epoll_event events[EVENTS_AT_ONCE];
-    int count = epoll_wait(port->events, events, EVENTS_AT_ONCE, 0);
+    int count = epoll_wait(port->port.descriptor, events, EVENTS_AT_ONCE, 0);
     bool moved = false;
     for (int i = 0; i < count; i++) {
         if (!events[i].data.ptr)
@@ -269,12 +252,13 @@ static void give_up_silent(struct tcp_port *port)
         struct tcp_wire *wire = port->silent;
         port->silent = wire->next_silent;
         if (wire->connections == 0)
-            wire_lost(&wire->wire);
+            wire_lost(&wire->wire, wire->trouble);
     }
 }
 
-bool tcp_poll(struct tcp_port *port, bool thorough)
+static bool poll_port(struct transport_port *plain, bool thorough)
 {
+    struct tcp_port *port = CONTAINER_OF(plain, struct tcp_port, port);
     unsigned idle = port->idle_polls++;
     if (!thorough && idle > LIVELY_POLLS && idle % QUIET_INTERVAL != 0)
         return false;
@@ -290,18 +274,30 @@ bool tcp_poll(struct tcp_port *port, bool thorough)
     return moved;
 }
 
-bool tcp_is_flushed(const struct tcp_wire *wire)
+static bool is_delivered(const struct wire *plain)
 {
+    const struct tcp_wire *wire = CONTAINER_OF(plain, const struct tcp_wire, wire);
     int unacknowledged = 0;
     if (wire->sending)
         ioctl(wire->sending->fd, SIOCOUTQ, &unacknowledged);
     return unacknowledged == 0;
 }
 
-static enum finalize_state finalize_state(const struct wire *plain)
+static bool is_connected(const struct wire *plain)
 {
-    return CONTAINER_OF(plain, const struct tcp_wire, wire)->finalize_state;
+    return CONTAINER_OF(plain, const struct tcp_wire, wire)->sending != NULL;
 }
 
 const struct transport tcp_transport = {
-    .push = push, .watch = watch, .finalize_state = finalize_state};
+    .wire_size = sizeof(struct tcp_wire),
+    .eager_limit = &cvars.tcp_eager_limit,
+    .open = open_listener,
+    .create_port = create_port,
+    .init_wire = init_wire,
+    .connect = connect_wire,
+    .is_connected = is_connected,
+    .send = send_packet,
+    .flush = wire_flush_by_sending,
+    .is_delivered = is_delivered,
+    .poll = poll_port,
+};

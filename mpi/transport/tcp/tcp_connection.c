@@ -7,22 +7,9 @@
 #include <sys/socket.h>
 
 enum {
-    PACKET_FINALIZE_STATE = PACKET_KIND_RESERVED,
     /* From this size on, a copy costs more than a system call. */
     READ_IN_PLACE = 8192,
 };
-
-struct packet tcp_finalize_state(enum finalize_state finalize_state)
-{
-    return (struct packet){.kind = PACKET_FINALIZE_STATE, .tag = (int)finalize_state};
-}
-
-static void hear_finalize_state(struct tcp_connection *connection, const struct packet *header)
-{
-    connection->wire->finalize_state = (enum finalize_state)header->tag;
-    /* The peer waits for the acknowledgement. */
-    setsockopt(connection->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
-}
 
 /* Returns how many bytes it used. */
 static size_t deliver_piece(struct tcp_connection *connection, const char *data, size_t size)
@@ -42,10 +29,9 @@ static size_t deliver_piece(struct tcp_connection *connection, const char *data,
     if (length < MIN(header.size, PACKET_FIRST_PIECE))
         return 0;
     wire->awaited = header.size - length;
-    if (header.kind == PACKET_FINALIZE_STATE)
-        hear_finalize_state(connection, &header);
-    else
-        wire_begin(wire, &header, data + sizeof header, length);
+    if (header.kind == PACKET_FINALIZE)
+        setsockopt(connection->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+    wire_begin(wire, &header, data + sizeof header, length);
     return sizeof header + length;
 }
 

@@ -1,0 +1,130 @@
+/* transport: what p2p/ and the transports know of each other.
+ *
+ * A transport gives each VCI a port, and each port a wire to any VCI of any peer. A wire is an
+ * ordered, reliable stream of packets in both directions. Matching and the protocols stay in p2p/.
+ * No call here blocks, and each but `open` and `create_port` is made under the VCI's lock.
+ *
+ * network.c lists the transports that reach other nodes. Shared memory has wires like theirs, but
+ * p2p/ sets those up and polls them through shm/shm.h, so that the calls can be inlined. */
+#pragma once
+
+#include "base/error.h"
+#include "base/list.h"
+#include "mpi/datatype/datatype.h"
+
+enum {
+    VCIS_MAX = 64,
+    /* The first piece of a packet that arrives has at least this much of its payload. */
+    PACKET_FIRST_PIECE = 64,
+    /* A process sends this kind before it exits, and waits until it `is_delivered`. So the
+     * receiving transport should acknowledge it at once. */
+    PACKET_FINALIZE = 249,
+    /* The kinds from here on are the transports' own. */
+    PACKET_KIND_RESERVED = 250,
+};
+
+/* A packet's header. A transport carries `context`, `source` and `tag` without reading them. */
+struct packet {
+    uint64_t context;
+    int32_t source;
+    int32_t tag;
+    uint64_t size; /* of the payload that follows */
+    uint64_t kind; /* below 65,536 */
+};
+
+struct outgoing {
+    struct packet header;
+    struct payload payload;
+    size_t sent; /* bytes of the header and the payload together; the transport counts them */
+};
+
+struct queued_packet {
+    struct list_link link;
+    struct outgoing outgoing;
+};
+
+/* What a process has announced about leaving MPI. Once it has finalised, its exit is no failure. */
+enum finalize_state {
+    FINALIZE_STATE_NONE,
+    FINALIZE_STATE_FOR_NOW,  /* it has closed its last session */
+    FINALIZE_STATE_FOR_GOOD, /* it has called MPI_Finalize */
+};
+
+/* The first member of a transport's own struct for a wire. */
+struct wire {
+    const struct transport *transport;
+    struct vci *vci; /* ours */
+    int peer;
+    int peer_vci;
+    size_t awaited;      /* payload of the current incoming packet that has yet to come */
+    struct list backlog; /* the queued packets that are not complete, oldest first */
+    bool was_heard;      /* a network sets it once the peer has answered or sent anything */
+};
+
+/* The first member of a transport's own struct for a VCI. */
+struct transport_port {
+    const struct transport *transport;
+    struct vci *vci;
+    int vci_index;
+    int descriptor; /* to sleep on: readable when `poll` or `flush` has work */
+};
+
+struct transport {
+    size_t wire_size;       /* of its own struct for a wire */
+    const int *eager_limit; /* a longer message waits for its receive */
+
+    /* Starts to accept connections. It is called once, and returns the address that peers will get
+     * from peer_address, which lasts as long as the process. NULL: see ERR. */
+    const char *(*open)(struct error *err);
+
+    struct transport_port *(*create_port)(struct vci *vci, int vci_index);
+
+    /* WIRE has `wire_size` bytes, which are zero beyond the common fields. */
+    void (*init_wire)(struct wire *wire, struct transport_port *port);
+
+    /* Starts to connect, unless that has happened; `send` does so too. Polls do the rest. From then
+     * on wire_lost is called if the peer cannot be reached, or goes. */
+    void (*connect)(struct wire *wire);
+
+    /* Whether there is a connection, or one is under way. */
+    bool (*is_connected)(const struct wire *wire);
+
+    /* For a wire with no backlog. Sends what it can at once, and keeps no pointer. True if the
+     * packet is complete, which means that the rest needs neither its memory nor a call of ours.
+     * Otherwise the caller puts it in the backlog. */
+    bool (*send)(struct wire *wire, struct outgoing *outgoing);
+
+    /* Called in each poll while there is a backlog. Works on that, and calls wire_sent for each
+     * packet that it completes. Returns whether anything moved. */
+    bool (*flush)(struct wire *wire);
+
+    /* Whether the complete packets have reached the peer's node, so that our exit loses none. */
+    bool (*is_delivered)(const struct wire *wire);
+
+    /* Hands on what has arrived, and returns whether anything moved. Unless THOROUGH it may save
+     * its work now and then while all is quiet, for the sake of messages inside the node. */
+    bool (*poll)(struct transport_port *port, bool thorough);
+};
+
+/* The `flush` of a transport that needs only further calls of `send`. */
+bool wire_flush_by_sending(struct wire *wire);
+
+/* p2p/ provides the rest. Transports call these only from `poll` and `flush`. */
+
+/* Makes the wire if there is none yet. */
+struct wire *wire_for(struct vci *vci, int peer, int peer_vci);
+
+/* A packet of the backlog is complete. This takes it out and frees it. */
+void wire_sent(struct wire *wire, struct queued_packet *packet);
+
+/* A packet's first piece, and each later one. `awaited` already leaves the piece out. True if the
+ * caller of the poll may have what it waits for, so that the poll should end soon. */
+bool wire_begin(struct wire *wire, const struct packet *header, const void *piece, size_t length);
+bool wire_continue(struct wire *wire, const void *piece, size_t length);
+
+/* Where all the awaited bytes can be put directly, or NULL. wire_continue then gets no piece. */
+void *wire_destination(struct wire *wire);
+
+/* Nothing more will arrive or leave. TROUBLE says why the peer cannot be reached, and is NULL if
+ * the peer has simply gone. */
+void wire_lost(struct wire *wire, const char *trouble);
