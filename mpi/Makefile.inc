@@ -41,8 +41,12 @@ mpi_sources = \
 
 include mpi/api/Makefile.inc
 include mpi/coll/Makefile.inc
+include mpi/coll/messages/Makefile.inc
+include mpi/coll/node/Makefile.inc
+include mpi/coll/schedule/Makefile.inc
 include mpi/comm/Makefile.inc
 include mpi/datatype/Makefile.inc
+include mpi/datatype/derived/Makefile.inc
 include mpi/datatype/op/Makefile.inc
 include mpi/dynamic/Makefile.inc
 include mpi/init/Makefile.inc

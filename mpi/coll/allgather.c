@@ -1,6 +1,6 @@
 #include "mpi/api/calls.h"
+#include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/plans.h"
-#include "mpi/coll/shm_collectives.h"
 
 enum {
     /* Below this average size of a block, the latency of a ring's many steps would dominate. */

@@ -1,7 +1,7 @@
 #include "mpi/api/calls.h"
+#include "mpi/coll/node/shm_collectives.h"
+#include "mpi/coll/node/shm_op.h"
 #include "mpi/coll/plans.h"
-#include "mpi/coll/shm_collectives.h"
-#include "mpi/coll/shm_op.h"
 #include "mpi/util/cvars.h"
 
 static void team_allreduce(struct schedule *schedule, const struct team *team,

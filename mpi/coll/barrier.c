@@ -1,6 +1,6 @@
 #include "mpi/api/calls.h"
+#include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/plans.h"
-#include "mpi/coll/shm_collectives.h"
 
 #define NOTHING payload_bytes(NULL, 0)
 

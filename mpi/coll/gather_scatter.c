@@ -1,7 +1,7 @@
 /* Gathers and scatters, which are each other's mirror images. */
 #include "mpi/api/calls.h"
 #include "mpi/coll/plans.h"
-#include "mpi/coll/tree.h"
+#include "mpi/coll/schedule/tree.h"
 
 enum {
     /* A tree saves the root messages, but moves a block several times. */

@@ -1,6 +1,6 @@
 /* Collectives along the edges of a virtual topology. */
 #include "mpi/api/calls.h"
-#include "mpi/coll/blocks.h"
+#include "mpi/coll/schedule/blocks.h"
 #include "mpi/object/checks.h"
 
 static int exchange(struct peer_blocks out, struct peer_blocks in, struct comm *comm,

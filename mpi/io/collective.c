@@ -3,7 +3,7 @@
  * dealt out to the aggregators in turn, and a round covers one block of each. The agreement that
  * ends a round also finds the next place that anybody writes to. A last one spreads any failure. */
 #include "base/memory.h"
-#include "mpi/coll/hierarchy.h"
+#include "mpi/coll/node/hierarchy.h"
 #include "mpi/io/aggregator.h"
 #include "mpi/p2p/waiting.h"
 

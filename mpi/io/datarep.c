@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "mpi/api/calls.h"
 #include "mpi/datatype/dataloop.h"
-#include "mpi/datatype/derived.h"
+#include "mpi/datatype/derived/derived.h"
 #include "mpi/object/errors.h"
 
 static const struct datarep external32 = {.name = "external32", .kind = DATAREP_EXTERNAL32};

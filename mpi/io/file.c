@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/coll/hierarchy.h"
+#include "mpi/coll/node/hierarchy.h"
 #include "mpi/io/handlers.h"
 #include "mpi/object/errhandler.h"
 #include "mpi/object/errors.h"

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/coll/collectives.h"
+#include "mpi/coll/node/collectives.h"
 #include "mpi/dynamic/connected_jobs.h"
 #include "mpi/object/checks.h"
 #include "mpi/object/errhandler.h"

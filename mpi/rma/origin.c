@@ -1,8 +1,8 @@
 #include "mpi/rma/origin.h"
 
 #include "base/memory.h"
+#include "mpi/datatype/derived/serialize.h"
 #include "mpi/datatype/predefined.h"
-#include "mpi/datatype/serialize.h"
 #include "mpi/object/errors.h"
 #include "mpi/p2p/waiting.h"
 #include "mpi/rma/pending_op.h"

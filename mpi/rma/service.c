@@ -3,7 +3,7 @@
 #include "mpi/rma/service.h"
 
 #include "base/memory.h"
-#include "mpi/datatype/serialize.h"
+#include "mpi/datatype/derived/serialize.h"
 #include "mpi/object/errors.h"
 #include "mpi/p2p/progress_thread.h"
 #include "mpi/p2p/waiting.h"

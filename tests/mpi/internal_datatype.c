@@ -1,7 +1,7 @@
 /* What the library's other parts ask of a datatype, and no MPI call shows by itself. */
+#include "mpi/datatype/derived/serialize.h"
 #include "mpi/datatype/op/op.h"
 #include "mpi/datatype/runs.h"
-#include "mpi/datatype/serialize.h"
 #include "tests/mpi/datatype/model.h"
 
 #include <stdlib.h>

@@ -1,0 +1,10 @@
+mpi_sources += \
+    mpi/coll/node/collectives.h \
+    mpi/coll/node/hierarchy.c mpi/coll/node/hierarchy.h \
+    mpi/coll/node/shm_bcast.c \
+    mpi/coll/node/shm_collectives.h \
+    mpi/coll/node/shm_exchange.c \
+    mpi/coll/node/shm_op.c mpi/coll/node/shm_op.h \
+    mpi/coll/node/shm_reduce.c \
+    mpi/coll/node/shm_region.c mpi/coll/node/shm_region.h \
+    mpi/coll/node/shm_region_setup.c

@@ -1,0 +1,116 @@
+#include "mpi/coll/node/hierarchy.h"
+
+#include "base/memory.h"
+#include "base/table.h"
+#include "mpi/coll/node/collectives.h"
+#include "mpi/coll/node/shm_region.h"
+#include "mpi/wireup/peers.h"
+
+#include <stdlib.h>
+
+static int64_t node_of(const struct comm *comm, int rank)
+{
+    return peer_node(group_peer(comm->group, rank));
+}
+
+static bool spans_nodes(const struct comm *comm)
+{
+    int64_t first = node_of(comm, 0);
+    for (int rank = 1; rank < comm->size; rank++)
+        if (node_of(comm, rank) != first)
+            return true;
+    return false;
+}
+
+static struct team team_make(struct comm *comm, const int *ranks, int size)
+{
+    struct team team = {comm, size, -1, ranks, .replaced_place = -1};
+    for (int place = 0; place < size; place++)
+        if (ranks[place] == comm->rank)
+            team.place = place;
+    return team;
+}
+
+/* Nodes are in the order of their first members. Their numbers would not do: those of spawned jobs
+ * differ from run to run, and so would the order of a reduction. Returns how many there are. */
+static int find_node_places(const struct comm *comm, int *node_places)
+{
+    struct table first_members = {0};
+    int count = 0;
+    for (int rank = 0; rank < comm->size; rank++) {
+        int64_t node_number = node_of(comm, rank);
+        const int *first = table_get(&first_members, KEY_OF(node_number));
+        node_places[rank] = first ? *first : count++;
+        if (!first)
+            table_put(&first_members, KEY_OF(node_number), &node_places[rank]);
+    }
+    table_free(&first_members, NULL);
+    return count;
+}
+
+static void find_teams(struct hierarchy *hierarchy, struct comm *comm)
+{
+    int *node_places = memory_zeroed(comm->size, sizeof *node_places);
+    int node_count = find_node_places(comm, node_places);
+    int *starts = memory_zeroed(node_count, sizeof *starts);
+    for (int rank = 0; rank < comm->size; rank++)
+        starts[node_places[rank]]++;
+    int own_place = node_places[comm->rank];
+    int on_own = starts[own_place];
+
+    /* Each node's share is filled from its end, which leaves `starts` at the beginnings. */
+    for (int place = 1; place < node_count; place++)
+        starts[place] += starts[place - 1];
+    int *ranks = memory_zeroed((size_t)comm->size + node_count, sizeof *ranks);
+    for (int rank = comm->size - 1; rank >= 0; rank--)
+        ranks[--starts[node_places[rank]]] = rank;
+    for (int place = 0; place < node_count; place++)
+        ranks[comm->size + place] = ranks[starts[place]];
+
+    hierarchy->ranks = ranks;
+    hierarchy->node_places = node_places;
+    hierarchy->by_node = team_make(comm, ranks, comm->size);
+    hierarchy->node = team_make(comm, ranks + starts[own_place], on_own);
+    hierarchy->leaders = team_make(comm, ranks + comm->size, node_count);
+    free(starts);
+}
+
+struct hierarchy *hierarchy_create(struct comm *comm)
+{
+    struct hierarchy *hierarchy = memory_zeroed(1, sizeof *hierarchy);
+    if (spans_nodes(comm)) {
+        find_teams(hierarchy, comm);
+    } else {
+        hierarchy->node = hierarchy->by_node = team_of(comm);
+        hierarchy->leaders = (struct team){comm, 1, comm->rank == 0 ? 0 : -1, .replaced_place = -1};
+    }
+    comm->coll = hierarchy;
+    return hierarchy;
+}
+
+struct levels hierarchy_levels(const struct hierarchy *hierarchy, int root)
+{
+    const struct comm *comm = hierarchy->node.comm;
+    struct levels levels = {.leaders = hierarchy->leaders};
+    levels.root_place = hierarchy->node_places[root];
+    levels.leaders.replaced_place = levels.root_place;
+    levels.leaders.replacement = root;
+    if (levels.root_place == hierarchy->node_places[comm->rank]) {
+        levels.leaders.place = root == comm->rank ? levels.root_place : -1;
+        while (hierarchy->node.ranks[levels.node_root] != root)
+            levels.node_root++;
+    }
+    return levels;
+}
+
+void collectives_destroy(struct comm *comm)
+{
+    if (!comm->coll)
+        return;
+    for (size_t i = 0; i < COUNT_OF(comm->coll->regions); i++)
+        shm_region_destroy(comm->coll->regions[i]);
+    free(comm->coll->ranks);
+    free(comm->coll->node_places);
+    free(comm->coll);
+    comm->coll = NULL;
+}

@@ -1,0 +1,38 @@
+/* hierarchy: how the members of an intracommunicator are spread over nodes. */
+#pragma once
+
+#include "mpi/coll/schedule/team.h"
+
+/* It is made by the first collective that needs it, under the VCI's lock. */
+struct hierarchy {
+    struct team node;    /* the members on our node, in the order of their ranks */
+    struct team leaders; /* the first member on each node */
+    struct team by_node; /* all, node after node, in the order of the leaders */
+    int *ranks;          /* what those point into */
+    int *node_places;    /* by rank: its node's among the leaders; NULL on one node */
+    uint32_t persistent_count;
+    /* For nonblocking calls, and for blocking ones. */
+    int chances[2]; /* how often a shared region could have been used, until there is one */
+    struct shm_region *regions[2]; /* shm_region.h */
+};
+
+struct hierarchy *hierarchy_create(struct comm *comm);
+
+static inline struct hierarchy *hierarchy_of(struct comm *comm)
+{
+    return LIKELY(comm->coll) ? comm->coll : hierarchy_create(comm);
+}
+
+static inline bool hierarchy_is_one_node(const struct hierarchy *hierarchy)
+{
+    return hierarchy->leaders.size == 1;
+}
+
+/* The two levels of a collective that has a root. */
+struct levels {
+    struct team leaders; /* with the root in place of its node's leader */
+    int root_place;      /* among those */
+    int node_root;       /* the place of our node's member of `leaders`, in the node's team */
+};
+
+struct levels hierarchy_levels(const struct hierarchy *hierarchy, int root);

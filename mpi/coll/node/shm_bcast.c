@@ -1,0 +1,84 @@
+/* shm_bcast: a flag passes down a tree, and each member then copies from the root's flag. */
+#include "mpi/coll/node/shm_collectives.h"
+#include "mpi/coll/node/shm_op.h"
+#include "mpi/util/cvars.h"
+
+static struct coll_tree release_tree(int member_count)
+{
+    return tree_make(cvars.bcast_tree_type, cvars.bcast_tree_radix, member_count);
+}
+
+static size_t release_piece(size_t size)
+{
+    return size <= FLAG_ROOM ? size
+                             : shm_op_pipeline_piece(size, shm_region_cell_size(CELLS_BCAST));
+}
+
+static bool give(struct shm_op *op)
+{
+    size_t length = shm_op_length(op);
+    struct flag_draft draft = shm_region_draft(op->region, CELLS_BCAST, length);
+    if (!draft.data)
+        return false;
+    payload_read(&op->given, op->done, draft.data, length);
+    shm_op_post(op, draft);
+    op->done += length;
+    return true;
+}
+
+static bool pass_on(struct shm_op *op)
+{
+    struct flag_draft draft = shm_region_draft(op->region, CELLS_BCAST, 0);
+    if (draft.data)
+        shm_op_post(op, draft);
+    return draft.data != NULL;
+}
+
+bool step_release(struct shm_op *op)
+{
+    const struct team *team = op->team;
+    struct shm_region *region = op->region;
+    if (team->place == op->root)
+        return give(op);
+    int vertex = team_shift(team, team->place, -op->root);
+    if (!shm_op_hears(op, team_shift(team, tree_parent(&op->tree, vertex), op->root)))
+        return false;
+    /* After a mismatch we follow the root, so that all still agree on the round. */
+    if (UNLIKELY(op->size != shm_region_size_at(region, op->root))) {
+        op->size = shm_region_size_at(region, op->root);
+        op->piece = release_piece(op->size);
+    }
+    if (tree_child(&op->tree, vertex, 0) >= 0 && !pass_on(op))
+        return false;
+    size_t length = shm_op_length(op);
+    if (op->done + length <= op->taken.size)
+        payload_write(&op->taken, op->done, shm_region_data(region, CELLS_BCAST, op->root), length);
+    op->done += length;
+    return true;
+}
+
+static void prepare_release(struct shm_op *op)
+{
+    op->given = op->taken;
+    op->piece = release_piece(op->size);
+    op->tree = release_tree(op->team->size);
+}
+
+bool step_release_result(struct shm_op *op)
+{
+    prepare_release(op);
+    op->step = step_release;
+    return step_release(op);
+}
+
+bool shm_bcast(struct schedule *schedule, struct hierarchy *hierarchy,
+               const struct payload *payload, int root)
+{
+    struct shm_op op;
+    if (!shm_op_begin(&op, schedule, hierarchy, step_release, payload->size))
+        return false;
+    op.taken = *payload;
+    op.root = root;
+    prepare_release(&op);
+    return shm_op_run(&op);
+}

@@ -1,0 +1,40 @@
+/* shm_collectives: collectives among the members on one node, through a shared region.
+ *
+ * Each returns true if it has seen to the collective. Otherwise the caller plans it by messages and
+ * then calls schedule_rejoin: those steps are skipped if a shared region turns out to be ready in
+ * time. ROOT is a place in the node's team. */
+#pragma once
+
+#include "mpi/coll/node/hierarchy.h"
+#include "mpi/coll/node/shm_region.h"
+#include "mpi/coll/schedule/blocks.h"
+#include "mpi/coll/schedule/reduction.h"
+#include "mpi/util/cvars.h"
+
+bool shm_barrier(struct schedule *schedule, struct hierarchy *hierarchy);
+bool shm_bcast(struct schedule *schedule, struct hierarchy *hierarchy,
+               const struct payload *payload, int root);
+
+/* Whether a shared region could ever serve the two below. A piece has whole elements, so one of
+ * them must fit in a cell. */
+static inline bool shm_can_reduce(const struct vectors *vectors)
+{
+    size_t unit = vectors->reduction->type->size;
+    return cvars.shm_region_threshold >= 0 &&
+           (unit <= FLAG_ROOM || unit <= shm_region_cell_size(CELLS_REDUCE));
+}
+
+/* The operation commutes. The operands are combined along gather_tree. */
+bool shm_reduce(struct schedule *schedule, struct hierarchy *hierarchy,
+                const struct vectors *vectors, int root);
+
+/* The operands are combined along gather_tree, or else in a butterfly's order. */
+bool shm_allreduce(struct schedule *schedule, struct hierarchy *hierarchy,
+                   const struct vectors *vectors);
+bool shm_allreduce_uses_tree(const struct hierarchy *hierarchy, const struct vectors *vectors);
+
+/* The blocks are regular. These two decline a communicator that spans nodes. */
+bool shm_allgather(struct schedule *schedule, struct hierarchy *hierarchy,
+                   const struct payload *own, const struct peer_blocks *all);
+bool shm_alltoall(struct schedule *schedule, struct hierarchy *hierarchy,
+                  const struct peer_blocks *out, const struct peer_blocks *in);

@@ -1,0 +1,7 @@
+mpi_sources += \
+    mpi/coll/schedule/blocks.c mpi/coll/schedule/blocks.h \
+    mpi/coll/schedule/reduction.c mpi/coll/schedule/reduction.h \
+    mpi/coll/schedule/schedule.c mpi/coll/schedule/schedule.h \
+    mpi/coll/schedule/steps.c mpi/coll/schedule/steps.h \
+    mpi/coll/schedule/team.h \
+    mpi/coll/schedule/tree.c mpi/coll/schedule/tree.h

@@ -1,0 +1,86 @@
+/* reduction: an operation on vectors of one type, and the buffers that hold such vectors. */
+#pragma once
+
+#include "mpi/coll/schedule/schedule.h"
+#include "mpi/datatype/op/op.h"
+
+struct reduction {
+    struct op *op;
+    struct datatype *type;
+    op_kernel *kernel; /* may be NULL */
+};
+
+/* What one rank brings to a reduction. IN may be OUT, which counts only where a result is due. */
+struct vectors {
+    const struct reduction *reduction;
+    const void *in;
+    void *out;
+    MPI_Count count;
+};
+
+/* Checks the buffers of a rank that gives GIVEN elements and gets TAKEN, and the operation. */
+int reduction_check(const void *sendbuf, MPI_Count given, const void *recvbuf, MPI_Count taken,
+                    const struct datatype *type, const struct op *op, bool may_be_in_place);
+
+/* SENDBUF may be MPI_IN_PLACE. */
+static inline struct vectors reduction_begin(struct schedule *schedule, const void *sendbuf,
+                                             void *recvbuf, MPI_Count count, struct datatype *type,
+                                             struct op *op)
+{
+    struct reduction *reduction = schedule_allocate(schedule, sizeof *reduction);
+    *reduction = (struct reduction){op, type, op_kernel_for(op, type)};
+    schedule_hold(schedule, op);
+    schedule_hold(schedule, type);
+    schedule->exact = true;
+    return (struct vectors){reduction, sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf, recvbuf, count};
+}
+
+static inline size_t vectors_size(const struct vectors *vectors)
+{
+    return (size_t)(vectors->count * vectors->reduction->type->size);
+}
+
+/* BUFFER as a vector like these. */
+static inline struct payload vectors_payload(const struct vectors *vectors, const void *buffer)
+{
+    return payload_of(buffer, vectors->count, vectors->reduction->type);
+}
+
+static inline char *reduction_element(const struct reduction *reduction, const void *buffer,
+                                      MPI_Count index)
+{
+    return address_add(buffer, index * reduction->type->extent);
+}
+
+/* A buffer for COUNT elements. */
+void *reduction_scratch(struct schedule *schedule, const struct reduction *reduction,
+                        MPI_Count count);
+
+/* OUT = LEFT op RIGHT. OUT may be RIGHT, but LEFT only where reduction_keeps_left says so. */
+void reduction_combine(const struct reduction *reduction, const void *left, const void *right,
+                       void *out, MPI_Count count);
+
+/* A user's function always overwrites its right operand. */
+static inline bool reduction_keeps_left(const struct reduction *reduction)
+{
+    return reduction->kernel != NULL;
+}
+
+/* A partial result that grows by one operand at a time, without needless copies. */
+struct fold {
+    struct schedule *schedule;
+    const struct reduction *reduction;
+    MPI_Count capacity;
+    const void *value; /* at first the input, which is not written */
+    void *buffers[2];  /* that may be written; NULL until needed */
+};
+
+/* HOME is where the result should rather end up, or NULL. */
+struct fold fold_begin(struct schedule *schedule, const struct vectors *vectors, void *home);
+
+/* Where to receive the next operand. */
+void *fold_inbox(struct fold *fold);
+
+/* Takes in COUNT elements, from FIRST on, of what has come to fold_inbox. The value's other
+ * elements mean nothing afterwards. */
+void fold_add(struct fold *fold, bool on_the_left, MPI_Count first, MPI_Count count);

@@ -1,0 +1,190 @@
+/* A schedule's memory, and its life in each form. */
+#include "mpi/coll/schedule/schedule.h"
+
+#include "base/memory.h"
+#include "mpi/coll/node/hierarchy.h"
+#include "mpi/coll/node/shm_region.h"
+#include "mpi/coll/schedule/steps.h"
+#include "mpi/p2p/request.h"
+
+#include <stdlib.h>
+
+/* A tag is a serial number and these flags. */
+enum {
+    TAG_BLOCKING = 1 << 28,
+    TAG_INTER = 1 << 29, /* keeps it apart from collectives called on the local communicator */
+    TAG_PERSISTENT = 1 << 30,
+    TAG_SERIAL = TAG_BLOCKING - 1,
+};
+
+enum {
+    ALIGNMENT = 16,
+    CHUNK_SIZE = 4 * SCHEDULE_ROOM,
+};
+
+struct chunk {
+    struct chunk *next;
+    _Alignas(ALIGNMENT) char bytes[];
+};
+
+struct hold {
+    struct hold *next;
+    struct object *object;
+};
+
+static char *add_chunk(struct schedule *schedule, size_t size)
+{
+    struct chunk *chunk = memory_check(malloc(sizeof *chunk + size));
+    chunk->next = schedule->chunks;
+    schedule->chunks = chunk;
+    return chunk->bytes;
+}
+
+static void free_chunks(struct schedule *schedule)
+{
+    for (struct chunk *chunk = schedule->chunks, *next; chunk; chunk = next) {
+        next = chunk->next;
+        free(chunk);
+    }
+}
+
+void *schedule_allocate(struct schedule *schedule, size_t size)
+{
+    size_t rounded = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (UNLIKELY(rounded > schedule->unused_size)) {
+        if (size > SCHEDULE_ROOM)
+            return add_chunk(schedule, size);
+        schedule->unused = add_chunk(schedule, CHUNK_SIZE);
+        schedule->unused_size = CHUNK_SIZE;
+    }
+    char *memory = schedule->unused;
+    schedule->unused += rounded;
+    schedule->unused_size -= rounded;
+    return memory;
+}
+
+void schedule_add_hold(struct schedule *schedule, struct object *object)
+{
+    if (!object->destroy || (schedule->holds && schedule->holds->object == object))
+        return;
+    struct hold *hold = schedule_allocate(schedule, sizeof *hold);
+    *hold = (struct hold){schedule->holds, object_retain(object)};
+    schedule->holds = hold;
+}
+
+/* A persistent collective keeps its tag, so ranks may start several in different orders. The
+ * other two forms are counted apart: MPI forbids mixing them in different orders, but other
+ * libraries allow it, and mpi4py's MPI_Comm_iagree relies on that. */
+static int next_tag(struct comm *comm, struct form form)
+{
+    int flags = comm_is_inter(comm) ? TAG_INTER : 0;
+    if (form.kind == FORM_PERSISTENT)
+        return (int)(hierarchy_of(comm)->persistent_count++ & TAG_SERIAL) | flags | TAG_PERSISTENT;
+    bool blocking = form.kind == FORM_BLOCKING;
+    flags |= blocking ? TAG_BLOCKING : 0;
+    return (int)(comm->collectives_begun[blocking]++ & TAG_SERIAL) | flags;
+}
+
+struct schedule *schedule_open(struct schedule *storage, struct comm *comm, struct form form)
+{
+    struct schedule *schedule = storage;
+    if (form.kind != FORM_BLOCKING)
+        schedule = memory_check(malloc(sizeof *schedule));
+    vci_lock(comm->vci);
+    schedule->comm = comm;
+    schedule->form = form;
+    schedule->tag = next_tag(comm, form);
+    schedule->exact = schedule->doomed = false;
+    schedule->outcome.error = MPI_SUCCESS;
+    schedule->first = schedule->next = schedule->oldest = NULL;
+    schedule->spare = schedule->attempt = NULL;
+    schedule->end = &schedule->first;
+    schedule->holds = NULL;
+    schedule->region = NULL;
+    schedule->chunks = NULL;
+    schedule->unused = schedule->room;
+    schedule->unused_size = sizeof schedule->room;
+    return schedule;
+}
+
+static void complete(struct schedule *schedule)
+{
+    if (schedule->outcome.error)
+        schedule->request->outcome = schedule->outcome;
+    request_complete(schedule->request);
+}
+
+void schedule_rouse(struct schedule *schedule)
+{
+    vci_rouse_task(schedule->comm->vci, &schedule->task);
+}
+
+/* If every poll went through all that are under way, their time would grow with its square. */
+static bool advance(struct task *task)
+{
+    struct schedule *schedule = CONTAINER_OF(task, struct schedule, task);
+    bool moved = steps_take(schedule);
+    if (steps_are_done(schedule)) {
+        vci_remove_task(schedule->comm->vci, task);
+        complete(schedule);
+    } else if (UNLIKELY(!moved && task_has_company(task)) && steps_set_alarm(schedule)) {
+        vci_rest_task(schedule->comm->vci, task);
+    }
+    return moved;
+}
+
+static int start(struct request *request)
+{
+    struct schedule *schedule = request->state;
+    schedule->doomed = false;
+    schedule->outcome.error = MPI_SUCCESS;
+    schedule->oldest = schedule->next = schedule->first;
+    steps_take(schedule);
+    if (steps_are_done(schedule))
+        complete(schedule);
+    else
+        vci_add_task(request->vci, &schedule->task);
+    return MPI_SUCCESS;
+}
+
+static void destroy(struct request *request)
+{
+    struct schedule *schedule = request->state;
+    for (struct hold *hold = schedule->holds; hold; hold = hold->next)
+        object_release(hold->object);
+    shm_region_destroy(schedule->region);
+    free_chunks(schedule);
+    free(schedule);
+}
+
+static void make_request(struct schedule *schedule)
+{
+    static const struct request_class once = {.destroy = destroy, .is_collective = true};
+    static const struct request_class persistent = {
+        .start = start, .destroy = destroy, .is_collective = true};
+    const struct request_class *class =
+        schedule->form.kind == FORM_PERSISTENT ? &persistent : &once;
+    struct request *request = request_create(class, schedule->comm->vci, schedule->comm);
+    request->state = schedule;
+    schedule->request = request;
+    schedule->task.advance = advance;
+    schedule->task.is_resting = false;
+    *schedule->form.request = request;
+    if (class == &once)
+        start(request);
+}
+
+int schedule_close(struct schedule *schedule)
+{
+    struct vci *vci = schedule->comm->vci;
+    if (!schedule_is_blocking(schedule)) {
+        make_request(schedule);
+        vci_unlock(vci);
+        return MPI_SUCCESS;
+    }
+    if (schedule->first)
+        schedule_wait(schedule);
+    vci_unlock(vci);
+    free_chunks(schedule);
+    return outcome_result(&schedule->outcome);
+}

@@ -1,0 +1,125 @@
+/* schedule: the steps that one rank takes in a collective.
+ *
+ * An algorithm only adds steps, and so serves every form. A blocking call takes them at each
+ * schedule_wait, and keeps them on its stack. The other forms record them all for a request.
+ * Steps begin in their order; only messages then go on in the background, until the next wait. */
+#pragma once
+
+#include "mpi/coll/schedule/team.h"
+#include "mpi/p2p/vci.h"
+#include "mpi/util/arguments.h"
+
+enum {
+    SCHEDULE_ROOM = 4096,
+    SCHEDULE_WINDOW = 16, /* how many peers an algorithm should talk to between two waits */
+};
+
+struct reduction;
+
+struct schedule {
+    struct comm *comm;
+    struct form form;
+    int tag;
+    bool exact;             /* a message that is too short is an error too */
+    bool doomed;            /* a member has died */
+    struct outcome outcome; /* the first error */
+
+    struct schedule_step *first;
+    struct schedule_step **end;
+    struct schedule_step *next;    /* to be taken */
+    struct schedule_step *oldest;  /* that may be under way */
+    struct schedule_step *spare;   /* those that a blocking call has finished with */
+    struct schedule_step *attempt; /* until schedule_rejoin */
+
+    struct task task;
+    struct request *request;
+    struct hold *holds;
+    struct shm_region *region; /* a persistent collective's own */
+
+    struct chunk *chunks;
+    char *unused;
+    size_t unused_size;
+    _Alignas(16) char room[SCHEDULE_ROOM];
+};
+
+/* Locks the VCI. STORAGE is used if the call is a blocking one. */
+struct schedule *schedule_open(struct schedule *storage, struct comm *comm, struct form form);
+
+/* Finishes the collective, or makes its request, and unlocks. Returns an error class. */
+int schedule_close(struct schedule *schedule);
+
+static inline bool schedule_is_blocking(const struct schedule *schedule)
+{
+    return schedule->form.kind == FORM_BLOCKING;
+}
+
+/* Memory that lasts as long as the schedule. */
+void *schedule_allocate(struct schedule *schedule, size_t size) __attribute__((returns_nonnull));
+
+static inline struct payload schedule_scratch(struct schedule *schedule, size_t size)
+{
+    return payload_bytes(schedule_allocate(schedule, size), size);
+}
+
+void schedule_add_hold(struct schedule *schedule, struct object *object);
+
+/* The user may free a type or an operation as soon as the call has returned. This keeps one alive,
+ * as the steps do for the types of their payloads. Accepts NULL. */
+static inline void schedule_hold(struct schedule *schedule, void *object)
+{
+    if (!schedule_is_blocking(schedule) && object)
+        schedule_add_hold(schedule, object);
+}
+
+/* Between two ranks, messages match in the order of their steps. */
+void schedule_send(struct schedule *schedule, const struct team *team, int place,
+                   struct payload payload);
+void schedule_receive(struct schedule *schedule, const struct team *team, int place,
+                      struct payload payload);
+
+/* Later steps begin once all messages so far are done. */
+void schedule_wait(struct schedule *schedule);
+
+void schedule_copy(struct schedule *schedule, struct payload to, struct payload from);
+
+/* OUT = LEFT op RIGHT, as reduction_combine has it. */
+void schedule_combine(struct schedule *schedule, const struct reduction *reduction,
+                      const void *left, const void *right, void *out, MPI_Count count);
+
+void schedule_call(struct schedule *schedule, void (*call)(void *state), void *state);
+
+enum attempt_result {
+    ATTEMPT_STUCK,
+    ATTEMPT_MOVED,
+    ATTEMPT_DONE,
+    ATTEMPT_DECLINED,
+};
+
+/* A step that is polled until it is done. The steps from it to schedule_rejoin, if that is called,
+ * are another way to do its work, and are taken only if it declines. Not for a blocking call.
+ * SET_ALARM may be NULL. It returns whether polling can stop, as schedule_rouse will be called. */
+void schedule_attempt(struct schedule *schedule, enum attempt_result (*poll)(void *state),
+                      bool (*set_alarm)(void *state), void *state);
+
+void schedule_rouse(struct schedule *schedule);
+
+/* Also waits. */
+void schedule_rejoin(struct schedule *schedule);
+
+/* Flags an error: RANK gave SENT bytes where EXPECTED were due. */
+void schedule_mismatch(struct schedule *schedule, int rank, size_t sent, size_t expected)
+    __attribute__((cold));
+
+bool schedule_look_for_dead(struct schedule *schedule) __attribute__((cold));
+
+/* Whether a member has died. That error is then noted, and no further step is taken. */
+static inline bool schedule_is_doomed(struct schedule *schedule)
+{
+    return UNLIKELY(schedule->comm->vci->lost_count) && schedule_look_for_dead(schedule);
+}
+
+/* LENGTH bytes from OFFSET on, of a payload that has no type. */
+static inline struct payload payload_slice(struct payload whole, size_t offset, size_t length)
+{
+    return payload_bytes(address_add(whole.base, (MPI_Aint)offset), length);
+}

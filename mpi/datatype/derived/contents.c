@@ -1,0 +1,158 @@
+#include "mpi/datatype/derived/contents.h"
+
+#include "base/memory.h"
+#include "mpi/api/calls.h"
+#include "mpi/datatype/derived/derived.h"
+#include "mpi/object/checks.h"
+
+#include <stdlib.h>
+
+struct contents *contents_create(int combiner, bool large, struct datatype *oldtype)
+{
+    struct contents *contents = memory_zeroed(1, sizeof *contents);
+    contents->combiner = combiner;
+    contents->large = large;
+    if (oldtype) {
+        contents->types = memory_zeroed(1, sizeof *contents->types);
+        contents->types[contents->type_count++] = oldtype;
+    }
+    return contents;
+}
+
+void contents_destroy(struct contents *contents)
+{
+    if (!contents)
+        return;
+    for (int i = 0; i < contents->argument_count; i++)
+        free(contents->arguments[i].values);
+    free(contents->types);
+    free(contents);
+}
+
+static enum shelf shelf_for(const struct contents *contents, enum argument_kind kind)
+{
+    if (kind != ARGUMENT_INT && contents->large)
+        return SHELF_LARGE_COUNTS;
+    return kind == ARGUMENT_DISTANCE ? SHELF_ADDRESSES : SHELF_INTEGERS;
+}
+
+const MPI_Count *contents_add_array(struct contents *contents, enum argument_kind kind,
+                                    struct numbers values, MPI_Count count)
+{
+    MPI_Count *copy = memory_resize(NULL, (size_t)count, sizeof *copy);
+    for (MPI_Count i = 0; i < count; i++)
+        copy[i] = numbers_at(values, i);
+    contents->arguments[contents->argument_count++] =
+        (struct argument){shelf_for(contents, kind), count, copy};
+    return copy;
+}
+
+void contents_add(struct contents *contents, enum argument_kind kind, MPI_Count value)
+{
+    contents_add_array(contents, kind, (struct numbers){&value, true}, 1);
+}
+
+static MPI_Count count_on(const struct contents *contents, enum shelf shelf)
+{
+    MPI_Count count = 0;
+    for (int i = 0; contents && i < contents->argument_count; i++)
+        if (contents->arguments[i].shelf == shelf)
+            count += contents->arguments[i].count;
+    return count;
+}
+
+int mpi_type_get_envelope_c(struct datatype *datatype, MPI_Count *num_integers,
+                            MPI_Count *num_addresses, MPI_Count *num_large_counts,
+                            MPI_Count *num_datatypes, int *combiner)
+{
+    const struct contents *contents = datatype->contents;
+    *num_integers = count_on(contents, SHELF_INTEGERS);
+    *num_addresses = count_on(contents, SHELF_ADDRESSES);
+    *num_large_counts = count_on(contents, SHELF_LARGE_COUNTS);
+    *num_datatypes = contents ? contents->type_count : 0;
+    *combiner = contents ? contents->combiner : MPI_COMBINER_NAMED;
+    return MPI_SUCCESS;
+}
+
+static int check_narrow(const struct datatype *type)
+{
+    if (count_on(type->contents, SHELF_LARGE_COUNTS) > 0 ||
+        count_on(type->contents, SHELF_INTEGERS) > INT_MAX)
+        return fail(MPI_ERR_TYPE, "datatype has large counts; use the call whose name ends in _c");
+    return MPI_SUCCESS;
+}
+
+int mpi_type_get_envelope(struct datatype *datatype, int *num_integers, int *num_addresses,
+                          int *num_datatypes, int *combiner)
+{
+    int code = check_narrow(datatype);
+    if (code)
+        return code;
+    MPI_Count integers, addresses, large_counts, types;
+    mpi_type_get_envelope_c(datatype, &integers, &addresses, &large_counts, &types, combiner);
+    *num_integers = (int)integers;
+    *num_addresses = (int)addresses;
+    *num_datatypes = (int)types;
+    return MPI_SUCCESS;
+}
+
+static int check_room(const void *array, MPI_Count room, MPI_Count needed, const char *noun)
+{
+    if (room < needed)
+        return fail(MPI_ERR_ARG, "max_%s is %ld, but datatype has %ld", noun, (long)room,
+                    (long)needed);
+    if (needed > 0 && !array)
+        return fail(MPI_ERR_ARG, "array_of_%s is NULL", noun);
+    return MPI_SUCCESS;
+}
+
+/* ARRAY holds ints for the first shelf, and 64-bit numbers for the others. */
+static void copy_shelf(const struct contents *contents, enum shelf shelf, void *array)
+{
+    MPI_Count used = 0;
+    for (int i = 0; i < contents->argument_count; i++) {
+        const struct argument *argument = &contents->arguments[i];
+        for (MPI_Count j = 0; argument->shelf == shelf && j < argument->count; j++) {
+            if (shelf == SHELF_INTEGERS)
+                ((int *)array)[used++] = (int)argument->values[j];
+            else
+                ((MPI_Count *)array)[used++] = argument->values[j];
+        }
+    }
+}
+
+int mpi_type_get_contents_c(struct datatype *datatype, MPI_Count max_integers,
+                            MPI_Count max_addresses, MPI_Count max_large_counts,
+                            MPI_Count max_datatypes, int array_of_integers[],
+                            MPI_Aint array_of_addresses[], MPI_Count array_of_large_counts[],
+                            MPI_Datatype array_of_datatypes[])
+{
+    const struct contents *contents = datatype->contents;
+    if (!contents)
+        return fail(MPI_ERR_TYPE, "datatype is a named type, which has no contents");
+    const char *nouns[SHELF_COUNT] = {"integers", "addresses", "large_counts"};
+    void *arrays[SHELF_COUNT] = {array_of_integers, array_of_addresses, array_of_large_counts};
+    MPI_Count room[SHELF_COUNT] = {max_integers, max_addresses, max_large_counts};
+    int code = check_room(array_of_datatypes, max_datatypes, contents->type_count, "datatypes");
+    for (enum shelf shelf = 0; !code && shelf < SHELF_COUNT; shelf++)
+        code = check_room(arrays[shelf], room[shelf], count_on(contents, shelf), nouns[shelf]);
+    if (code)
+        return code;
+
+    for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++)
+        copy_shelf(contents, shelf, arrays[shelf]);
+    for (MPI_Count i = 0; i < contents->type_count; i++)
+        array_of_datatypes[i] = datatype_hand_out(contents->types[i]);
+    return MPI_SUCCESS;
+}
+
+int mpi_type_get_contents(struct datatype *datatype, int max_integers, int max_addresses,
+                          int max_datatypes, int array_of_integers[], MPI_Aint array_of_addresses[],
+                          MPI_Datatype array_of_datatypes[])
+{
+    int code = check_narrow(datatype);
+    if (code)
+        return code;
+    return mpi_type_get_contents_c(datatype, max_integers, max_addresses, 0, max_datatypes,
+                                   array_of_integers, array_of_addresses, NULL, array_of_datatypes);
+}

@@ -1,0 +1,197 @@
+/* A parcel is 64-bit words: the number of derived types, each of those after the ones that it
+ * uses, and a reference to the type itself. A reference is the handle of a named type, or the
+ * negated position, from 1, of a derived one. */
+#include "mpi/datatype/derived/serialize.h"
+
+#include "base/memory.h"
+#include "base/table.h"
+#include "mpi/datatype/dataloop.h"
+#include "mpi/datatype/derived/derived.h"
+#include "mpi/datatype/predefined.h"
+
+#include <stdlib.h>
+
+/* It is followed by the lengths and the displacements, if it has them, and by its references. */
+struct head {
+    struct bounds bounds;
+    MPI_Count count;
+    MPI_Count length;
+    MPI_Count first;
+    MPI_Count stride;
+    MPI_Count unit;
+    MPI_Count has_lengths;
+    MPI_Count has_displacements;
+    MPI_Count has_types;
+};
+
+struct type_writer {
+    struct buffer *out;
+    struct table positions; /* from a type's address to a number */
+    MPI_Count count;
+};
+
+static void write_words(struct type_writer *writer, const MPI_Count *words, MPI_Count count)
+{
+    if (words)
+        buffer_append(writer->out,
+                      (struct bytes){(const char *)words, (size_t)count * sizeof *words});
+}
+
+static void write_reference(struct type_writer *writer, const struct datatype *type)
+{
+    const MPI_Count *position = table_get(&writer->positions, KEY_OF(type));
+    MPI_Count reference = position ? -*position : predefined_named_like(type)->object.handle;
+    write_words(writer, &reference, 1);
+}
+
+static bool is_written(const struct datatype *type, void *state)
+{
+    const struct type_writer *writer = state;
+    return !type->object.destroy || table_get(&writer->positions, KEY_OF(type));
+}
+
+static void write_type(struct datatype *type, void *state)
+{
+    struct type_writer *writer = state;
+    const struct type_blocks *blocks = type->blocks;
+    struct head head = {
+        .bounds = {type->lb, type->extent},
+        .count = blocks->count,
+        .length = blocks->length,
+        .first = blocks->first,
+        .stride = blocks->stride,
+        .unit = blocks->unit,
+        .has_lengths = blocks->lengths != NULL,
+        .has_displacements = blocks->displacements != NULL,
+        .has_types = blocks->types != NULL,
+    };
+    buffer_append(writer->out, (struct bytes){(const char *)&head, sizeof head});
+    write_words(writer, blocks->lengths, blocks->count);
+    write_words(writer, blocks->displacements, blocks->count);
+    for (MPI_Count i = 0; i < blocks_type_count(blocks); i++)
+        write_reference(writer, blocks_type(blocks, i));
+    MPI_Count *position = memory_zeroed(1, sizeof *position);
+    *position = ++writer->count;
+    table_put(&writer->positions, KEY_OF(type), position);
+}
+
+void serialized_type_append(struct buffer *out, struct datatype *type)
+{
+    struct type_writer writer = {.out = out};
+    size_t start = out->len;
+    write_words(&writer, &writer.count, 1);
+    blocks_visit(type, &(struct block_visitor){is_written, write_type, &writer});
+    write_reference(&writer, type);
+    memcpy(out->data + start, &writer.count, sizeof writer.count);
+    table_free(&writer.positions, free);
+}
+
+/* After bad input `failed` stays set, and what is read is zero. */
+struct type_reader {
+    struct bytes rest;
+    bool failed;
+    struct datatype **types;
+    MPI_Count count;
+};
+
+static void read_bytes(struct type_reader *reader, void *to, size_t size)
+{
+    reader->failed |= reader->rest.len < size;
+    if (reader->failed) {
+        memset(to, 0, size);
+        return;
+    }
+    memcpy(to, reader->rest.data, size);
+    reader->rest = bytes_after(reader->rest, size);
+}
+
+static struct datatype *read_reference(struct type_reader *reader)
+{
+    MPI_Count reference;
+    read_bytes(reader, &reference, sizeof reference);
+    struct datatype *type = NULL;
+    if (reference < 0 && reference >= -reader->count)
+        type = reader->types[-reference - 1];
+    else if (reference > 0 && reference < OBJECT_CREATED)
+        type = object_find(OBJECT_DATATYPE, (uint32_t)reference);
+    reader->failed |= !type;
+    return type;
+}
+
+static const MPI_Count *read_array(struct type_reader *reader, struct contents *contents,
+                                   MPI_Count count)
+{
+    MPI_Count *words = memory_resize(NULL, (size_t)count, sizeof *words);
+    read_bytes(reader, words, (size_t)count * sizeof *words);
+    const MPI_Count *copy =
+        contents_add_array(contents, ARGUMENT_NUMBER, (struct numbers){words, true}, count);
+    free(words);
+    return copy;
+}
+
+static bool is_sound(const struct head *head, size_t bytes_left)
+{
+    if (head->count < 0 || head->length < 0)
+        return false;
+    if (head->has_displacements)
+        return (size_t)head->count <= bytes_left / sizeof(MPI_Count);
+    return !head->has_lengths && !head->has_types;
+}
+
+/* The contents is only there to own the arrays. */
+static struct datatype *read_type(struct type_reader *reader)
+{
+    struct head head;
+    read_bytes(reader, &head, sizeof head);
+    if (reader->failed || !is_sound(&head, reader->rest.len))
+        return NULL;
+    struct contents *contents = contents_create(MPI_COMBINER_STRUCT, true, NULL);
+    struct type_blocks blocks = {
+        .count = head.count,
+        .length = head.length,
+        .first = head.first,
+        .stride = head.stride,
+        .unit = head.unit,
+    };
+    if (head.has_lengths)
+        blocks.lengths = read_array(reader, contents, head.count);
+    for (MPI_Count i = 0; blocks.lengths && i < head.count; i++)
+        reader->failed |= blocks.lengths[i] < 0;
+    if (head.has_displacements)
+        blocks.displacements = read_array(reader, contents, head.count);
+    if (head.has_types) {
+        blocks.types = contents->types = memory_zeroed((size_t)head.count, sizeof *contents->types);
+        while (contents->type_count < head.count)
+            contents->types[contents->type_count++] = read_reference(reader);
+    } else {
+        blocks.type = read_reference(reader);
+    }
+    struct datatype *type = NULL;
+    if (reader->failed)
+        contents_destroy(contents);
+    else
+        datatype_create(contents, &blocks, &head.bounds, &type);
+    return type;
+}
+
+struct datatype *serialized_type_open(struct bytes parcel)
+{
+    struct type_reader reader = {.rest = parcel};
+    MPI_Count count;
+    read_bytes(&reader, &count, sizeof count);
+    while (!reader.failed && reader.count < count) {
+        struct datatype *type = read_type(&reader);
+        reader.failed |= !type;
+        reader.types = memory_grow(reader.types, (size_t)reader.count, sizeof *reader.types);
+        reader.types[reader.count++] = type;
+    }
+    struct datatype *type = read_reference(&reader);
+    if (reader.failed || reader.rest.len > 0)
+        type = NULL;
+    if (type)
+        datatype_commit(object_retain(type));
+    for (MPI_Count i = 0; i < reader.count; i++)
+        object_release(reader.types[i]);
+    free(reader.types);
+    return type;
+}
