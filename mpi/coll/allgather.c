@@ -1,3 +1,5 @@
+/* MPI_Allgather and MPI_Allgatherv: by a ring, by Bruck's algorithm, or through the nodes'
+ * leaders. */
 #include "mpi/api/calls.h"
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/plans.h"
@@ -7,23 +9,23 @@ enum {
     RING_BLOCK_MIN = 8192
 };
 
-static struct payload block_of(const struct peer_blocks *all, const struct team *team, int place)
+static struct payload block_of(const struct peer_blocks *all, const struct team *team, int member)
 {
-    return blocks_at(all, team_rank(team, place));
+    return blocks_at(all, team_comm_rank(team, member));
 }
 
 static void ring(struct schedule *schedule, const struct team *team, struct payload own,
                  const struct peer_blocks *all)
 {
     for (int step = 0; step < team->size - 1; step++) {
-        int place = team_shift(team, team->place, -step);
-        struct payload leaving = step == 0 ? own : block_of(all, team, place);
-        struct payload coming = block_of(all, team, team_shift(team, place, -1));
-        schedule_send(schedule, team, team_shift(team, team->place, 1), leaving);
-        schedule_receive(schedule, team, team_shift(team, team->place, -1), coming);
+        int member = team_shift(team, team->rank, -step);
+        struct payload outgoing = step == 0 ? own : block_of(all, team, member);
+        struct payload incoming = block_of(all, team, team_shift(team, member, -1));
+        schedule_send(schedule, team, team_shift(team, team->rank, 1), outgoing);
+        schedule_receive(schedule, team, team_shift(team, team->rank, -1), incoming);
         schedule_wait(schedule);
     }
-    schedule_copy(schedule, block_of(all, team, team->place), own);
+    schedule_copy(schedule, block_of(all, team, team->rank), own);
 }
 
 /* Of COUNT blocks from FIRST on, around the ring. */
@@ -45,9 +47,9 @@ static void unpack(struct schedule *schedule, const struct team *team,
     bool is_regular = all->kind == BLOCKS_REGULAR;
     size_t offset = 0;
     for (int i = 0, count; i < team->size; i += count) {
-        int rank = team_rank(team, team_shift(team, first, i));
+        int rank = team_comm_rank(team, team_shift(team, first, i));
         for (count = 1; is_regular && i + count < team->size; count++)
-            if (team_rank(team, team_shift(team, first, i + count)) != rank + count)
+            if (team_comm_rank(team, team_shift(team, first, i + count)) != rank + count)
                 break;
         struct payload run = is_regular ? blocks_range(all, rank, count) : blocks_at(all, rank);
         schedule_copy(schedule, run, payload_slice(packed, offset, run.size));
@@ -60,19 +62,19 @@ static void bruck(struct schedule *schedule, const struct team *team, struct pay
                   const struct peer_blocks *all, size_t total)
 {
     struct payload packed = schedule_scratch(schedule, total);
-    size_t held = block_of(all, team, team->place).size;
+    size_t held = block_of(all, team, team->rank).size;
     schedule_copy(schedule, payload_slice(packed, 0, held), own);
     for (int have = 1, count; have < team->size; have += count) {
         count = have < team->size - have ? have : team->size - have;
-        int from = team_shift(team, team->place, have);
-        size_t coming = size_of_run(team, all, from, count);
-        schedule_send(schedule, team, team_shift(team, team->place, -have),
-                      payload_slice(packed, 0, size_of_run(team, all, team->place, count)));
-        schedule_receive(schedule, team, from, payload_slice(packed, held, coming));
+        int from = team_shift(team, team->rank, have);
+        size_t incoming = size_of_run(team, all, from, count);
+        schedule_send(schedule, team, team_shift(team, team->rank, -have),
+                      payload_slice(packed, 0, size_of_run(team, all, team->rank, count)));
+        schedule_receive(schedule, team, from, payload_slice(packed, held, incoming));
         schedule_wait(schedule);
-        held += coming;
+        held += incoming;
     }
-    unpack(schedule, team, all, packed, team->place);
+    unpack(schedule, team, all, packed, team->rank);
 }
 
 static bool has_long_blocks(const struct team *team, size_t total)
@@ -80,7 +82,7 @@ static bool has_long_blocks(const struct team *team, size_t total)
     return total / team->size >= RING_BLOCK_MIN;
 }
 
-/* ALL goes by ranks, not by places. */
+/* ALL is indexed by ranks of the communicator, not by members of TEAM. */
 static void team_allgather(struct schedule *schedule, const struct team *team, struct payload own,
                            const struct peer_blocks *all, size_t total)
 {
@@ -99,9 +101,9 @@ static struct peer_blocks blocks_of_nodes(struct schedule *schedule,
     MPI_Count *sizes = schedule_allocate(schedule, everyone->size * sizeof *sizes);
     MPI_Count *offsets = schedule_allocate(schedule, everyone->size * sizeof *offsets);
     MPI_Count offset = 0;
-    for (int place = 0, nodes = 0, leader = 0; place < everyone->size; place++) {
-        int rank = team_rank(everyone, place);
-        if (nodes < hierarchy->leaders.size && rank == team_rank(&hierarchy->leaders, nodes)) {
+    for (int member = 0, nodes = 0, leader = 0; member < everyone->size; member++) {
+        int rank = team_comm_rank(everyone, member);
+        if (nodes < hierarchy->leaders.size && rank == team_comm_rank(&hierarchy->leaders, nodes)) {
             nodes++;
             leader = rank;
             offsets[leader] = offset;
@@ -113,19 +115,20 @@ static struct peer_blocks blocks_of_nodes(struct schedule *schedule,
                           (struct numbers){offsets, true}, datatype_named(MPI_BYTE));
 }
 
-static void lead(struct schedule *schedule, const struct hierarchy *hierarchy, struct payload own,
-                 const struct peer_blocks *all, struct payload packed)
+static void gather_as_leader(struct schedule *schedule, const struct hierarchy *hierarchy,
+                             struct payload own, const struct peer_blocks *all,
+                             struct payload packed)
 {
     struct peer_blocks nodes = blocks_of_nodes(schedule, hierarchy, all, packed);
-    struct payload ours = block_of(&nodes, &hierarchy->leaders, hierarchy->leaders.place);
+    struct payload ours = block_of(&nodes, &hierarchy->leaders, hierarchy->leaders.rank);
     size_t offset = 0;
-    for (int place = 0; place < hierarchy->node.size; place++) {
+    for (int member = 0; member < hierarchy->node.size; member++) {
         struct payload part =
-            payload_slice(ours, offset, block_of(all, &hierarchy->node, place).size);
-        if (place == 0)
+            payload_slice(ours, offset, block_of(all, &hierarchy->node, member).size);
+        if (member == 0)
             schedule_copy(schedule, part, own);
         else
-            schedule_receive(schedule, &hierarchy->node, place, part);
+            schedule_receive(schedule, &hierarchy->node, member, part);
         offset += part.size;
     }
     schedule_wait(schedule);
@@ -138,8 +141,8 @@ static void by_levels(struct schedule *schedule, struct comm *comm, struct paylo
 {
     const struct hierarchy *hierarchy = hierarchy_of(comm);
     struct payload packed = schedule_scratch(schedule, total);
-    if (hierarchy->leaders.place >= 0)
-        lead(schedule, hierarchy, own, all, packed);
+    if (hierarchy->leaders.rank >= 0)
+        gather_as_leader(schedule, hierarchy, own, all, packed);
     else
         schedule_send(schedule, &hierarchy->node, 0, own);
     schedule_wait(schedule);
@@ -196,13 +199,13 @@ static int allgather(const struct peer_blocks *own, const struct peer_blocks *al
     if (!code && !in_place)
         code = blocks_check(own, 1, SIDE_SEND);
     if (!code && !in_place && !is_inter)
-        code = blocks_check_apart(own, all, comm->rank);
+        code = blocks_check_aliasing(own, all, comm->rank);
     if (code)
         return code;
     struct schedule storage;
     struct schedule *schedule = schedule_open(&storage, comm, form);
     if (!in_place && !is_inter && all->kind == BLOCKS_REGULAR)
-        in_place = !blocks_are_alike(schedule, own, all);
+        in_place = !blocks_have_same_size(schedule, own, all);
     struct payload given = in_place ? blocks_at(all, comm->rank) : blocks_at(own, 0);
     if (is_inter)
         plan_inter(schedule, comm, given, all);

@@ -1,3 +1,4 @@
+/* MPI_Allreduce: the choice of an algorithm. */
 #include "mpi/api/calls.h"
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/node/shm_op.h"
@@ -21,7 +22,7 @@ static void by_levels(struct schedule *schedule, struct comm *comm, const struct
         plan_node_reduce(schedule, comm, vectors, 0);
         partial.in = partial.out;
     }
-    if (hierarchy->leaders.place >= 0)
+    if (hierarchy->leaders.rank >= 0)
         team_allreduce(schedule, &hierarchy->leaders, &partial);
     plan_node_bcast(schedule, comm, vectors_payload(vectors, vectors->out), 0);
 }

@@ -1,3 +1,4 @@
+/* MPI_Alltoall and its variants: by pairwise exchange, or for short blocks by Bruck's algorithm. */
 #include "mpi/api/calls.h"
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/plans.h"
@@ -17,20 +18,20 @@ struct pairing {
     char *staging; /* NULL unless in place */
 };
 
-/* In round k, ranks whose sum is k meet. As both are in the same round, ranks with different
- * windows cannot block each other. Returns -1 if we sit that round out. */
+/* In round k, ranks whose sum is k are partners. As both are in the same round, ranks with
+ * different windows cannot block each other. Returns -1 if we have no partner in that round. */
 static int partner_in(const struct pairing *pairing, int round)
 {
     int partner = round - pairing->team.comm->rank;
     partner += partner < 0 ? pairing->rounds : 0;
-    return partner < pairing->team.size && partner != pairing->team.place ? partner : -1;
+    return partner < pairing->team.size && partner != pairing->team.rank ? partner : -1;
 }
 
 static void prepare_staging(struct schedule *schedule, struct pairing *pairing,
                             const struct peer_blocks *blocks)
 {
-    for (int place = 0; place < pairing->team.size; place++) {
-        size_t size = place == pairing->team.place ? 0 : blocks_at(blocks, place).size;
+    for (int member = 0; member < pairing->team.size; member++) {
+        size_t size = member == pairing->team.rank ? 0 : blocks_at(blocks, member).size;
         pairing->largest = size > pairing->largest ? size : pairing->largest;
     }
     while (pairing->window > 1 && pairing->window * pairing->largest > STAGING_SIZE)
@@ -39,24 +40,24 @@ static void prepare_staging(struct schedule *schedule, struct pairing *pairing,
 }
 
 /* Both sides know of an empty block, and neither takes a step for it. */
-static void meet(struct schedule *schedule, const struct pairing *pairing, int round,
-                 const struct peer_blocks *out, const struct peer_blocks *in)
+static void exchange_round(struct schedule *schedule, const struct pairing *pairing, int round,
+                           const struct peer_blocks *out, const struct peer_blocks *in)
 {
     int partner = partner_in(pairing, round);
     if (partner < 0)
         return;
-    struct payload leaving = blocks_at(out, partner);
-    struct payload coming = blocks_at(in, partner);
+    struct payload outgoing = blocks_at(out, partner);
+    struct payload incoming = blocks_at(in, partner);
     if (pairing->staging) {
-        leaving.base = pairing->staging + round % pairing->window * pairing->largest;
-        leaving.type = NULL;
-        schedule_copy(schedule, leaving, coming);
+        outgoing.base = pairing->staging + round % pairing->window * pairing->largest;
+        outgoing.type = NULL;
+        schedule_copy(schedule, outgoing, incoming);
     }
     /* A receive may find its message there and copy it at once, which must not hold up ours. */
-    if (leaving.size > 0)
-        schedule_send(schedule, &pairing->team, partner, leaving);
-    if (coming.size > 0)
-        schedule_receive(schedule, &pairing->team, partner, coming);
+    if (outgoing.size > 0)
+        schedule_send(schedule, &pairing->team, partner, outgoing);
+    if (incoming.size > 0)
+        schedule_receive(schedule, &pairing->team, partner, incoming);
 }
 
 static void pairwise(struct schedule *schedule, struct comm *comm, const struct peer_blocks *out,
@@ -70,7 +71,7 @@ static void pairwise(struct schedule *schedule, struct comm *comm, const struct 
     for (int round = 0; round < pairing.rounds; round++) {
         if (round > 0 && round % pairing.window == 0)
             schedule_wait(schedule);
-        meet(schedule, &pairing, round, out, in);
+        exchange_round(schedule, &pairing, round, out, in);
     }
     if (!comm_is_inter(comm))
         schedule_copy(schedule, blocks_at(in, comm->rank), blocks_at(out, comm->rank));
@@ -82,8 +83,8 @@ struct bruck {
     int rank;
     size_t block_size;
     char *blocks;
-    char *leaving; /* this has room for all blocks, and so also holds the result */
-    char *coming;
+    char *outgoing; /* this has room for all blocks, and so also holds the result */
+    char *incoming;
 };
 
 struct hop {
@@ -112,13 +113,13 @@ static size_t move_blocks(const struct hop *hop, char *to_message, const char *f
 static void pack_hop(void *state)
 {
     const struct hop *hop = state;
-    move_blocks(hop, hop->bruck->leaving, NULL);
+    move_blocks(hop, hop->bruck->outgoing, NULL);
 }
 
 static void unpack_hop(void *state)
 {
     const struct hop *hop = state;
-    move_blocks(hop, NULL, hop->bruck->coming);
+    move_blocks(hop, NULL, hop->bruck->incoming);
 }
 
 static void sort_by_sender(void *state)
@@ -126,52 +127,52 @@ static void sort_by_sender(void *state)
     const struct bruck *bruck = state;
     for (int index = 0; index < bruck->count; index++) {
         int sender = bruck->rank - index + (index > bruck->rank ? bruck->count : 0);
-        memcpy(bruck->leaving + sender * bruck->block_size,
+        memcpy(bruck->outgoing + sender * bruck->block_size,
                bruck->blocks + index * bruck->block_size, bruck->block_size);
     }
 }
 
-static void by_hops(struct schedule *schedule, struct comm *comm, const struct peer_blocks *out,
-                    const struct peer_blocks *in)
+static void bruck_alltoall(struct schedule *schedule, struct comm *comm,
+                           const struct peer_blocks *out, const struct peer_blocks *in)
 {
     struct team team = team_of(comm);
     size_t total = team.size * blocks_size(in);
     struct bruck *bruck = schedule_allocate(schedule, sizeof *bruck);
-    *bruck = (struct bruck){team.size, team.place, .block_size = blocks_size(in)};
+    *bruck = (struct bruck){team.size, team.rank, .block_size = blocks_size(in)};
     bruck->blocks = schedule_allocate(schedule, total);
-    bruck->leaving = schedule_allocate(schedule, total);
-    bruck->coming = schedule_allocate(schedule, total / 2);
+    bruck->outgoing = schedule_allocate(schedule, total);
+    bruck->incoming = schedule_allocate(schedule, total / 2);
 
-    size_t upper = (team.size - team.place) * bruck->block_size;
+    size_t upper = (team.size - team.rank) * bruck->block_size;
     schedule_copy(schedule, payload_bytes(bruck->blocks, upper),
-                  blocks_range(out, team.place, team.size - team.place));
+                  blocks_range(out, team.rank, team.size - team.rank));
     schedule_copy(schedule, payload_bytes(bruck->blocks + upper, total - upper),
-                  blocks_range(out, 0, team.place));
+                  blocks_range(out, 0, team.rank));
     for (int64_t bit = 1; bit < team.size; bit *= 2) {
         struct hop *hop = schedule_allocate(schedule, sizeof *hop);
         *hop = (struct hop){bruck, bit};
         size_t size = move_blocks(hop, NULL, NULL);
         schedule_call(schedule, pack_hop, hop);
-        schedule_receive(schedule, &team, team_shift(&team, team.place, (int)-bit),
-                         payload_bytes(bruck->coming, size));
-        schedule_send(schedule, &team, team_shift(&team, team.place, (int)bit),
-                      payload_bytes(bruck->leaving, size));
+        schedule_receive(schedule, &team, team_shift(&team, team.rank, (int)-bit),
+                         payload_bytes(bruck->incoming, size));
+        schedule_send(schedule, &team, team_shift(&team, team.rank, (int)bit),
+                      payload_bytes(bruck->outgoing, size));
         schedule_wait(schedule);
         schedule_call(schedule, unpack_hop, hop);
     }
     schedule_call(schedule, sort_by_sender, bruck);
-    schedule_copy(schedule, blocks_range(in, 0, team.size), payload_bytes(bruck->leaving, total));
+    schedule_copy(schedule, blocks_range(in, 0, team.size), payload_bytes(bruck->outgoing, total));
 }
 
 static void plan_regular(struct schedule *schedule, struct comm *comm,
                          const struct peer_blocks *out, const struct peer_blocks *in)
 {
-    if (!blocks_are_alike(schedule, out, in))
+    if (!blocks_have_same_size(schedule, out, in))
         out = in;
     if (blocks_size(in) == 0 || shm_alltoall(schedule, hierarchy_of(comm), out, in))
         return;
     if (comm->size >= BRUCK_RANKS_MIN && blocks_size(in) <= (size_t)cvars.alltoall_short_size)
-        by_hops(schedule, comm, out, in);
+        bruck_alltoall(schedule, comm, out, in);
     else
         pairwise(schedule, comm, out, in);
     schedule_rejoin(schedule);
@@ -187,7 +188,7 @@ static int alltoall(const struct peer_blocks *out, const struct peer_blocks *in,
     if (!code && out != in)
         code = blocks_check(out, comm->peers->size, SIDE_SEND);
     if (!code && out != in && !is_inter)
-        code = blocks_check_apart(out, in, comm->rank);
+        code = blocks_check_aliasing(out, in, comm->rank);
     if (code)
         return code;
     struct schedule storage;

@@ -1,3 +1,4 @@
+/* MPI_Barrier: first within each node, and then by dissemination among the nodes' leaders. */
 #include "mpi/api/calls.h"
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/plans.h"
@@ -7,8 +8,8 @@
 static void disseminate(struct schedule *schedule, const struct team *team)
 {
     for (int64_t distance = 1; distance < team->size; distance *= 2) {
-        schedule_send(schedule, team, team_shift(team, team->place, (int)distance), NOTHING);
-        schedule_receive(schedule, team, team_shift(team, team->place, (int)-distance), NOTHING);
+        schedule_send(schedule, team, team_shift(team, team->rank, (int)distance), NOTHING);
+        schedule_receive(schedule, team, team_shift(team, team->rank, (int)-distance), NOTHING);
         schedule_wait(schedule);
     }
 }
@@ -22,7 +23,7 @@ void plan_barrier(struct schedule *schedule, struct comm *comm)
     }
     if (hierarchy_is_one_node(hierarchy))
         return;
-    if (hierarchy->leaders.place >= 0)
+    if (hierarchy->leaders.rank >= 0)
         disseminate(schedule, &hierarchy->leaders);
     plan_node_bcast(schedule, comm, NOTHING, 0);
 }

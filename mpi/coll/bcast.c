@@ -1,3 +1,4 @@
+/* MPI_Bcast: first among the nodes' leaders, and then within each node. */
 #include "mpi/api/calls.h"
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/plans.h"
@@ -20,8 +21,8 @@ void plan_bcast(struct schedule *schedule, struct comm *comm, struct payload pay
         return;
     }
     struct levels levels = hierarchy_levels(hierarchy, root);
-    if (levels.leaders.place >= 0)
-        team_bcast(schedule, &levels.leaders, payload, levels.root_place);
+    if (levels.leaders.rank >= 0)
+        team_bcast(schedule, &levels.leaders, payload, levels.root_leader);
     plan_node_bcast(schedule, comm, payload, levels.node_root);
 }
 

@@ -40,18 +40,18 @@ static int check(const struct rooted *call)
     if (!code && has_own_block(call))
         code = blocks_check(&call->own, 1, gathers(call) ? SIDE_SEND : SIDE_RECEIVE);
     if (!code && is_root(call) && has_own_block(call))
-        code = blocks_check_apart(&call->own, &call->all, call->root);
+        code = blocks_check_aliasing(&call->own, &call->all, call->root);
     return code;
 }
 
 /* Empty blocks are not sent, as both sides know of them. */
-static void move(struct schedule *schedule, const struct team *team, int place,
+static void move(struct schedule *schedule, const struct team *team, int member,
                  struct payload payload, bool receives)
 {
     if (payload.size > 0 && receives)
-        schedule_receive(schedule, team, place, payload);
+        schedule_receive(schedule, team, member, payload);
     else if (payload.size > 0)
-        schedule_send(schedule, team, place, payload);
+        schedule_send(schedule, team, member, payload);
 }
 
 /* INNER is the one that is nearer to the root's buffer. */
@@ -70,11 +70,11 @@ static void directly(struct schedule *schedule, const struct team *team, const s
         move(schedule, team, call->root, blocks_at(&call->own, 0), !gathers(call));
         return;
     }
-    for (int place = 0; place < team->size; place++) {
-        if (place > 0 && place % (4 * SCHEDULE_WINDOW) == 0)
+    for (int member = 0; member < team->size; member++) {
+        if (member > 0 && member % (4 * SCHEDULE_WINDOW) == 0)
             schedule_wait(schedule);
-        if (place != team->place)
-            move(schedule, team, place, blocks_at(&call->all, place), gathers(call));
+        if (member != team->rank)
+            move(schedule, team, member, blocks_at(&call->all, member), gathers(call));
     }
 }
 
@@ -92,8 +92,8 @@ static struct payload branch_part(const struct branch *branch, int vertex, int c
                          count * branch->block_size);
 }
 
-static void deal_with_children(struct schedule *schedule, const struct team *team,
-                               const struct rooted *call, const struct branch *branch)
+static void exchange_with_children(struct schedule *schedule, const struct team *team,
+                                   const struct rooted *call, const struct branch *branch)
 {
     const struct coll_tree *tree = &branch->tree;
     for (int index = tree_child_count(tree, branch->vertex) - 1; index >= 0; index--) {
@@ -106,8 +106,8 @@ static void deal_with_children(struct schedule *schedule, const struct team *tea
     schedule_wait(schedule);
 }
 
-static void deal_with_parent(struct schedule *schedule, const struct team *team,
-                             const struct rooted *call, const struct branch *branch)
+static void exchange_with_parent(struct schedule *schedule, const struct team *team,
+                                 const struct rooted *call, const struct branch *branch)
 {
     if (branch->vertex > 0) {
         int parent = team_shift(team, tree_parent(&branch->tree, branch->vertex), call->root);
@@ -126,14 +126,14 @@ static void by_tree(struct schedule *schedule, const struct team *team, const st
                     size_t block_size)
 {
     struct branch branch = {.tree = tree_make(TREE_KNOMIAL_1, TREE_RADIX, team->size),
-                            .vertex = team_shift(team, team->place, -call->root),
+                            .vertex = team_shift(team, team->rank, -call->root),
                             .block_size = block_size};
     branch.packed = schedule_scratch(schedule, tree_span(&branch.tree, branch.vertex) * block_size);
     if (!gathers(call))
-        deal_with_parent(schedule, team, call, &branch);
-    deal_with_children(schedule, team, call, &branch);
+        exchange_with_parent(schedule, team, call, &branch);
+    exchange_with_children(schedule, team, call, &branch);
     if (gathers(call))
-        deal_with_parent(schedule, team, call, &branch);
+        exchange_with_parent(schedule, team, call, &branch);
 }
 
 static int run(const struct rooted *call, struct form form)

@@ -1,6 +1,7 @@
-/* plans: the collectives that others are built from. Each adds steps to a schedule, of which the
- * last is a wait. Members choose an algorithm only by what they all agree on: the size of the team,
- * the bytes in a block, whether an operation commutes, and the control variables.
+/* plans: the collectives on a whole communicator that others are built from. Each chooses an
+ * algorithm and adds its steps to a schedule, of which the last is a wait. The choice depends only
+ * on what all ranks agree on: the size of the team, the bytes in a block, whether an operation
+ * commutes, and the control variables.
  *
  * Whether a node has a shared region depends on history. So a reduction must combine its operands
  * in the same order by messages as on a shared region, or its rounding would change from call to
@@ -17,7 +18,7 @@ void plan_reduce(struct schedule *schedule, struct comm *comm, const struct vect
                  int root);
 void plan_allreduce(struct schedule *schedule, struct comm *comm, const struct vectors *vectors);
 
-/* Among the members on our node. ROOT is a place. */
+/* Among the ranks on our node. ROOT is a member of the node's team. */
 void plan_node_bcast(struct schedule *schedule, struct comm *comm, struct payload payload,
                      int root);
 void plan_node_reduce(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,

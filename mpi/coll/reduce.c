@@ -1,3 +1,4 @@
+/* MPI_Reduce: first within each node, and then among the nodes' leaders. */
 #include "mpi/api/calls.h"
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/node/shm_op.h"
@@ -24,13 +25,13 @@ static void by_levels(struct schedule *schedule, struct comm *comm, const struct
     struct levels levels = hierarchy_levels(hierarchy_of(comm), root);
     struct vectors partial = *vectors;
     if (hierarchy_of(comm)->node.size > 1) {
-        if (levels.leaders.place >= 0 && comm->rank != root)
+        if (levels.leaders.rank >= 0 && comm->rank != root)
             partial.out = reduction_scratch(schedule, vectors->reduction, vectors->count);
         plan_node_reduce(schedule, comm, &partial, levels.node_root);
         partial.in = partial.out;
     }
-    if (levels.leaders.place >= 0)
-        team_reduce(schedule, &levels.leaders, &partial, levels.root_place);
+    if (levels.leaders.rank >= 0)
+        team_reduce(schedule, &levels.leaders, &partial, levels.root_leader);
 }
 
 void plan_reduce(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,

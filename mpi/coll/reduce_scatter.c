@@ -1,3 +1,4 @@
+/* MPI_Reduce_scatter: by pairwise exchange, or for short parts by an allreduce. */
 #include "mpi/api/calls.h"
 #include "mpi/coll/plans.h"
 #include "mpi/object/checks.h"
@@ -63,29 +64,29 @@ static void pairwise(struct schedule *schedule, struct comm *comm, const struct 
     const void *low = reduction_element(reduction, vectors->in, parts->own_first);
     bool in_place = vectors->in == vectors->out;
     void *low_sum = in_place ? (void *)low : vectors->out;
-    void *inbox = reduction_scratch(schedule, reduction, count);
+    void *received = reduction_scratch(schedule, reduction, count);
     void *high = NULL;
 
     MPI_Count first = parts->own_first + count;
     for (int distance = 1; distance < team.size; distance++) {
-        int to = team_shift(&team, team.place, distance);
-        int from = team_shift(&team, team.place, -distance);
-        bool is_high = from > team.place && !reduction->op->commutative;
+        int to = team_shift(&team, team.rank, distance);
+        int from = team_shift(&team, team.rank, -distance);
+        bool is_high = from > team.rank && !reduction->op->commutative;
         bool begins_high = is_high && !high;
         if (begins_high)
             high = reduction_scratch(schedule, reduction, count);
         first = to == 0 ? 0 : first;
         schedule_receive(schedule, &team, from,
-                         elements(vectors, begins_high ? high : inbox, 0, count));
+                         elements(vectors, begins_high ? high : received, 0, count));
         schedule_send(schedule, &team, to,
                       elements(vectors, vectors->in, first, part_count(parts, to)));
         schedule_wait(schedule);
         first += part_count(parts, to);
         if (!is_high) {
-            schedule_combine(schedule, reduction, inbox, low, low_sum, count);
+            schedule_combine(schedule, reduction, received, low, low_sum, count);
             low = low_sum;
         } else if (!begins_high) {
-            schedule_combine(schedule, reduction, inbox, high, high, count);
+            schedule_combine(schedule, reduction, received, high, high, count);
         }
     }
 
@@ -94,8 +95,8 @@ static void pairwise(struct schedule *schedule, struct comm *comm, const struct 
         schedule_combine(schedule, reduction, low, high, high, count);
     } else if (in_place && parts->own_first > 0 && parts->own_first < count) {
         /* Our part overlaps the place where it belongs. */
-        schedule_copy(schedule, elements(vectors, inbox, 0, count), result);
-        result = elements(vectors, inbox, 0, count);
+        schedule_copy(schedule, elements(vectors, received, 0, count), result);
+        result = elements(vectors, received, 0, count);
     }
     schedule_copy(schedule, elements(vectors, vectors->out, 0, count), result);
 }

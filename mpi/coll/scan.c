@@ -4,16 +4,16 @@
 #include "mpi/coll/plans.h"
 #include "mpi/object/checks.h"
 
-/* Passes PARTIAL on. Returns whether something has come to INBOX. */
+/* Passes PARTIAL on. Returns whether something has come to RECEIVED. */
 static bool shift(struct schedule *schedule, const struct team *team, const struct vectors *vectors,
-                  int64_t distance, const void *partial, void *inbox)
+                  int64_t distance, const void *partial, void *received)
 {
-    bool receives = team->place >= distance;
+    bool receives = team->rank >= distance;
     if (receives)
-        schedule_receive(schedule, team, (int)(team->place - distance),
-                         vectors_payload(vectors, inbox));
-    if (team->place + distance < team->size)
-        schedule_send(schedule, team, (int)(team->place + distance),
+        schedule_receive(schedule, team, (int)(team->rank - distance),
+                         vectors_payload(vectors, received));
+    if (team->rank + distance < team->size)
+        schedule_send(schedule, team, (int)(team->rank + distance),
                       vectors_payload(vectors, partial));
     schedule_wait(schedule);
     return receives;
@@ -28,11 +28,11 @@ static void inclusive(struct schedule *schedule, const struct team *team,
                       const struct vectors *vectors)
 {
     const void *partial = vectors->in;
-    void *inbox = scratch_if(team->place > 0, schedule, vectors);
+    void *received = scratch_if(team->rank > 0, schedule, vectors);
     for (int64_t distance = 1; distance < team->size; distance *= 2) {
-        if (!shift(schedule, team, vectors, distance, partial, inbox))
+        if (!shift(schedule, team, vectors, distance, partial, received))
             continue;
-        schedule_combine(schedule, vectors->reduction, inbox, partial, vectors->out,
+        schedule_combine(schedule, vectors->reduction, received, partial, vectors->out,
                          vectors->count);
         partial = vectors->out;
     }
@@ -45,20 +45,20 @@ static void exclusive(struct schedule *schedule, const struct team *team,
 {
     const struct reduction *reduction = vectors->reduction;
     const void *partial = vectors->in;
-    void *inbox = scratch_if(team->place > 0, schedule, vectors);
-    void *sum = scratch_if(team->place > 0 && team->place + 2 < team->size, schedule, vectors);
+    void *received = scratch_if(team->rank > 0, schedule, vectors);
+    void *sum = scratch_if(team->rank > 0 && team->rank + 2 < team->size, schedule, vectors);
     for (int64_t distance = 1; distance < team->size; distance *= 2) {
-        if (!shift(schedule, team, vectors, distance, partial, inbox))
+        if (!shift(schedule, team, vectors, distance, partial, received))
             continue;
-        if (team->place + 2 * distance < team->size) {
-            schedule_combine(schedule, reduction, inbox, partial, sum, vectors->count);
+        if (team->rank + 2 * distance < team->size) {
+            schedule_combine(schedule, reduction, received, partial, sum, vectors->count);
             partial = sum;
         }
         if (distance == 1)
             schedule_copy(schedule, vectors_payload(vectors, vectors->out),
-                          vectors_payload(vectors, inbox));
+                          vectors_payload(vectors, received));
         else
-            schedule_combine(schedule, reduction, inbox, vectors->out, vectors->out,
+            schedule_combine(schedule, reduction, received, vectors->out, vectors->out,
                              vectors->count);
     }
 }

@@ -14,7 +14,7 @@ struct type_blocks {
     MPI_Count stride;
     struct datatype *const *types;
     struct datatype *type;
-    MPI_Aint unit; /* the bytes that these places count in */
+    MPI_Aint unit; /* the bytes that these displacements count in */
 
     /* What a type needs to be scaled to a file's representation. */
     bool in_extents; /* the unit is the extent of the last block's type */

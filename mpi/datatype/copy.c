@@ -255,7 +255,7 @@ HOT void move_all(enum direction direction, const struct datatype *type, const v
             walk_advance(&walk);
             skip = 0;
         }
-        char *memory = address_add(buffer, (MPI_Aint)walk.place);
+        char *memory = address_add(buffer, (MPI_Aint)walk.displacement);
         size_t moved = move_in_leaf(direction, walk.leaf, memory, skip, packed, length);
         skip += moved;
         packed += moved;

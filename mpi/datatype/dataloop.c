@@ -181,11 +181,11 @@ static struct dataloop_step as_unit(struct dataloop *dataloop, const struct data
 }
 
 static struct dataloop_step compile_block(const struct type_blocks *blocks, MPI_Count index,
-                                          MPI_Count place)
+                                          MPI_Count displacement)
 {
     struct dataloop_step step =
         dataloop_of_elements(blocks_type(blocks, index), (size_t)blocks_length(blocks, index));
-    step.displacement += place * blocks->unit;
+    step.displacement += displacement * blocks->unit;
     return step;
 }
 

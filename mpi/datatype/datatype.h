@@ -1,4 +1,5 @@
-/* datatype: type maps, as the rest of the library sees them. */
+/* datatype: MPI datatypes as the rest of the library sees them, and `struct payload`, a buffer of
+ * them. */
 #pragma once
 
 #include "mpi/datatype/representation.h"

@@ -98,49 +98,49 @@ static bool all_fit(struct conversion how, const unsigned char *native, size_t l
     return true;
 }
 
-/* The next SIZE packed bytes of the job, which are all of one PRIMITIVE. */
-static void convert(struct external_copy *job, const struct datatype *primitive, size_t size)
+/* Converts the next SIZE packed bytes, which are all of one PRIMITIVE. */
+static void convert(struct external_copy *copy, const struct datatype *primitive, size_t size)
 {
     struct conversion how = conversion_of(primitive);
     unsigned char piece[PIECE_SIZE];
     while (size > 0) {
         size_t length = size < PIECE_SIZE ? size : PIECE_SIZE;
-        unsigned char *external = job->external;
-        if (job->packing) {
-            payload_read(&job->payload, job->offset, piece, length);
-            job->overflows |= !all_fit(how, piece, length);
+        unsigned char *external = copy->external;
+        if (copy->packing) {
+            payload_read(&copy->payload, copy->offset, piece, length);
+            copy->overflows |= !all_fit(how, piece, length);
             for (size_t at = 0; at < length; at += how.native, external += how.external)
                 encode(how, piece + at, external);
         } else {
             for (size_t at = 0; at < length; at += how.native, external += how.external)
                 decode(how, external, piece + at);
-            payload_write(&job->payload, job->offset, piece, length);
+            payload_write(&copy->payload, copy->offset, piece, length);
         }
-        job->external = external;
-        job->offset += length;
+        copy->external = external;
+        copy->offset += length;
         size -= length;
     }
 }
 
-static void convert_all(struct external_copy *job, struct datatype *type, MPI_Count count)
+static void convert_all(struct external_copy *copy, struct datatype *type, MPI_Count count)
 {
     struct signature signature;
     signature_begin(&signature, type, count);
     for (struct stretch *next; (next = signature_peek(&signature)); next->count = 0)
-        convert(job, next->type, (size_t)(next->count * next->type->size));
+        convert(copy, next->type, (size_t)(next->count * next->type->size));
     signature_end(&signature);
 }
 
 bool external32_pack(struct datatype *type, const void *buffer, MPI_Count count, void *to)
 {
-    struct external_copy job = {true, payload_of(buffer, count, type), 0, to, false};
-    convert_all(&job, type, count);
-    return !job.overflows;
+    struct external_copy copy = {true, payload_of(buffer, count, type), 0, to, false};
+    convert_all(&copy, type, count);
+    return !copy.overflows;
 }
 
 void external32_unpack(struct datatype *type, void *buffer, MPI_Count count, const void *from)
 {
-    struct external_copy job = {false, payload_of(buffer, count, type), 0, (unsigned char *)from,
-                                false};
-    convert_all(&job, type, count);
+    struct external_copy copy = {false, payload_of(buffer, count, type), 0, (unsigned char *)from,
+                                 false};
+    convert_all(&copy, type, count);
 }

@@ -1,32 +1,33 @@
-/* MPI_Pack and its kin. Packed data is the bytes of the type map, with no header. */
+/* MPI_Pack, MPI_Unpack and their external32 forms. Packed data is the bytes of the type map, with
+ * no header. */
 #include "mpi/api/calls.h"
 #include "mpi/datatype/external32.h"
 #include "mpi/object/checks.h"
 
 /* The user's buffer of packed data. SIDE is "in" or "out", as in the names of the parameters. */
-struct store {
+struct packed_buffer {
     const void *buffer;
     MPI_Count size;
     MPI_Count *position;
     const char *side;
 };
 
-/* Finds the next LENGTH bytes of STORE, and moves its position past them. */
-static int claim(struct store store, MPI_Count length, char **bytes)
+/* Finds the next LENGTH bytes of PACKED, and moves its position past them. */
+static int claim(struct packed_buffer packed, MPI_Count length, char **bytes)
 {
-    MPI_Count position = *store.position;
-    if (store.size < 0)
-        return fail(MPI_ERR_COUNT, "%ssize is %ld", store.side, (long)store.size);
-    if (position < 0 || position > store.size)
-        return fail(MPI_ERR_ARG, "position is %ld, but %ssize is %ld", (long)position, store.side,
-                    (long)store.size);
-    if (length > 0 && !store.buffer)
-        return fail(MPI_ERR_BUFFER, "%sbuf is NULL", store.side);
-    if (length > store.size - position)
+    MPI_Count position = *packed.position;
+    if (packed.size < 0)
+        return fail(MPI_ERR_COUNT, "%ssize is %ld", packed.side, (long)packed.size);
+    if (position < 0 || position > packed.size)
+        return fail(MPI_ERR_ARG, "position is %ld, but %ssize is %ld", (long)position, packed.side,
+                    (long)packed.size);
+    if (length > 0 && !packed.buffer)
+        return fail(MPI_ERR_BUFFER, "%sbuf is NULL", packed.side);
+    if (length > packed.size - position)
         return fail(MPI_ERR_TRUNCATE, "the data has %ld bytes, but %sbuf has %ld after position",
-                    (long)length, store.side, (long)(store.size - position));
-    *bytes = address_add(store.buffer, position);
-    *store.position += length;
+                    (long)length, packed.side, (long)(packed.size - position));
+    *bytes = address_add(packed.buffer, position);
+    *packed.position += length;
     return MPI_SUCCESS;
 }
 
@@ -42,8 +43,8 @@ int mpi_pack(const void *inbuf, MPI_Count incount, struct datatype *datatype, vo
 {
     struct payload payload = payload_of(inbuf, incount, datatype);
     char *bytes;
-    int code =
-        claim((struct store){outbuf, outsize, position, "out"}, (MPI_Count)payload.size, &bytes);
+    int code = claim((struct packed_buffer){outbuf, outsize, position, "out"},
+                     (MPI_Count)payload.size, &bytes);
     if (!code)
         payload_read(&payload, 0, bytes, payload.size);
     return code;
@@ -54,8 +55,8 @@ int mpi_unpack(const void *inbuf, MPI_Count insize, MPI_Count *position, void *o
 {
     struct payload payload = payload_of(outbuf, outcount, datatype);
     char *bytes;
-    int code =
-        claim((struct store){inbuf, insize, position, "in"}, (MPI_Count)payload.size, &bytes);
+    int code = claim((struct packed_buffer){inbuf, insize, position, "in"}, (MPI_Count)payload.size,
+                     &bytes);
     if (!code)
         payload_write(&payload, 0, bytes, payload.size);
     return code;
@@ -78,11 +79,11 @@ int mpi_pack_external(const char *datarep, const void *inbuf, MPI_Count incount,
                       struct datatype *datatype, void *outbuf, MPI_Count outsize,
                       MPI_Count *position)
 {
-    struct store store = {outbuf, outsize, position, "out"};
+    struct packed_buffer packed = {outbuf, outsize, position, "out"};
     char *bytes;
     int code = check_datarep(datarep);
     if (!code)
-        code = claim(store, incount * datatype->external_size, &bytes);
+        code = claim(packed, incount * datatype->external_size, &bytes);
     if (!code && !external32_pack(datatype, inbuf, incount, bytes))
         return fail(MPI_ERR_CONVERSION, "a value in inbuf does not fit: " EXTERNAL32_WIDTHS);
     return code;
@@ -92,11 +93,11 @@ int mpi_unpack_external(const char *datarep, const void *inbuf, MPI_Count insize
                         MPI_Count *position, void *outbuf, MPI_Count outcount,
                         struct datatype *datatype)
 {
-    struct store store = {inbuf, insize, position, "in"};
+    struct packed_buffer packed = {inbuf, insize, position, "in"};
     char *bytes;
     int code = check_datarep(datarep);
     if (!code)
-        code = claim(store, outcount * datatype->external_size, &bytes);
+        code = claim(packed, outcount * datatype->external_size, &bytes);
     if (!code)
         external32_unpack(datatype, outbuf, outcount, bytes);
     return code;

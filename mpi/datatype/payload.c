@@ -1,4 +1,5 @@
-/* Copies from one dataloop to another. */
+/* payload_copy: copies between two buffers, of which either or both may have a datatype with
+ * gaps. */
 #include "mpi/datatype/runs.h"
 
 enum {

@@ -1,4 +1,4 @@
-/* What a type says of itself, and arithmetic on addresses. */
+/* The calls that ask for a type's size, extent and name, and arithmetic on addresses. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/datatype/predefined.h"

@@ -4,13 +4,14 @@
 static void look_ahead(struct runs *runs, size_t skip)
 {
     const struct dataloop_step *leaf = runs->walk.leaf;
-    uintptr_t place = runs->walk.place + runs->repeat * (uintptr_t)leaf->stride + skip;
+    uintptr_t displacement =
+        runs->walk.displacement + runs->repeat * (uintptr_t)leaf->stride + skip;
     size_t length = leaf->length - skip;
     if (leaf->runs) {
-        place += (uintptr_t)leaf->runs[runs->index].displacement;
+        displacement += (uintptr_t)leaf->runs[runs->index].displacement;
         length = run_length(&leaf->runs[runs->index]) - skip;
     }
-    runs->ahead = (struct contiguous_run){(MPI_Aint)place,
+    runs->ahead = (struct contiguous_run){(MPI_Aint)displacement,
                                           length < runs->remaining ? length : runs->remaining};
     runs->remaining -= runs->ahead.length;
 }

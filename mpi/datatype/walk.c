@@ -28,30 +28,30 @@ size_t walk_begin(struct walk *walk, const struct datatype *type, size_t offset,
 {
     size_t size = (size_t)type->size;
     walk->top = dataloop_of_elements(type, end <= size ? 1 : (end - 1) / size + 1);
-    walk->frames = walk->nearby;
-    if (UNLIKELY(walk->top.depth > COUNT_OF(walk->nearby)))
+    walk->frames = walk->inline_frames;
+    if (UNLIKELY(walk->top.depth > COUNT_OF(walk->inline_frames)))
         walk->frames = memory_resize(NULL, walk->top.depth, sizeof *walk->frames);
     walk->depth = 0;
 
     const struct dataloop_step *step = &walk->top;
-    uintptr_t place = (uintptr_t)step->displacement;
+    uintptr_t displacement = (uintptr_t)step->displacement;
     while (step->steps) {
         size_t repeat = offset / step->length;
         offset %= step->length;
-        place += repeat * (uintptr_t)step->stride;
+        displacement += repeat * (uintptr_t)step->stride;
         size_t index = search(&step->steps->start, sizeof *step, step->count, offset);
-        walk->frames[walk->depth++] = (struct walk_frame){step, place, repeat, index};
+        walk->frames[walk->depth++] = (struct walk_frame){step, displacement, repeat, index};
         step = &step->steps[index];
         offset -= step->start;
-        place += (uintptr_t)step->displacement;
+        displacement += (uintptr_t)step->displacement;
     }
     walk->leaf = step;
-    walk->place = place;
+    walk->displacement = displacement;
     return offset;
 }
 
 void walk_end(struct walk *walk)
 {
-    if (walk->frames != walk->nearby)
+    if (walk->frames != walk->inline_frames)
         free(walk->frames);
 }

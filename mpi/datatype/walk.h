@@ -3,19 +3,19 @@
 
 #include "mpi/datatype/dataloop.h"
 
-/* Places are displacements from the buffer, in arithmetic that wraps. It must not be moved. */
+/* Displacements are from the buffer, in arithmetic that wraps. A walk must not be moved. */
 struct walk {
     const struct dataloop_step *leaf; /* has no `steps` */
-    uintptr_t place;                  /* of the leaf's first byte */
+    uintptr_t displacement;           /* of the leaf's first byte */
 
     struct dataloop_step top;
     size_t depth;
     struct walk_frame {
         const struct dataloop_step *step;
-        uintptr_t place; /* of the current repeat */
+        uintptr_t displacement; /* of the current repeat */
         size_t repeat;
         size_t index;
-    } * frames, nearby[8];
+    } * frames, inline_frames[8];
 };
 
 /* For the packed bytes from OFFSET to END, of which there is at least one. Returns how many of the
@@ -32,18 +32,18 @@ static inline void walk_advance(struct walk *walk)
     struct walk_frame *frame = &walk->frames[walk->depth - 1];
     while (++frame->index == frame->step->count) {
         if (++frame->repeat < frame->step->repeats) {
-            frame->place += (uintptr_t)frame->step->stride;
+            frame->displacement += (uintptr_t)frame->step->stride;
             frame->index = 0;
             break;
         }
         frame--;
     }
     const struct dataloop_step *step = &frame->step->steps[frame->index];
-    uintptr_t place = frame->place + (uintptr_t)step->displacement;
+    uintptr_t displacement = frame->displacement + (uintptr_t)step->displacement;
     /* A body's first step has no displacement. */
     for (; step->steps; step = step->steps)
-        *++frame = (struct walk_frame){step, place, 0, 0};
+        *++frame = (struct walk_frame){step, displacement, 0, 0};
     walk->depth = (size_t)(frame - walk->frames) + 1;
     walk->leaf = step;
-    walk->place = place;
+    walk->displacement = displacement;
 }

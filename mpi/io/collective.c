@@ -52,7 +52,7 @@ static int aggregator_rank(const struct collective *self, int place)
     int count = self->hints.aggregator_count;
     const struct team *team =
         count <= hierarchy->leaders.size ? &hierarchy->leaders : &hierarchy->by_node;
-    return team_rank(team, (int)((int64_t)place * team->size / count));
+    return team_comm_rank(team, (int)((int64_t)place * team->size / count));
 }
 
 static int label_tag(const struct collective *self)

@@ -5,13 +5,13 @@
 #include "mpi/coll/schedule/reduction.h"
 #include "mpi/coll/schedule/tree.h"
 
-/* ROOT is a place. */
+/* ROOT is a member of TEAM. */
 void team_bcast(struct schedule *schedule, const struct team *team, struct payload payload,
                 int root);
 void team_reduce(struct schedule *schedule, const struct team *team, const struct vectors *vectors,
                  int root);
 
-/* Each vertex of TREE takes in its children's operands in turn, as it does on a shared region. */
+/* Each vertex of TREE combines its children's operands in turn, as it does on a shared region. */
 void team_reduce_along(struct schedule *schedule, const struct team *team,
                        const struct vectors *vectors, int root, struct coll_tree tree);
 
@@ -25,16 +25,16 @@ void recursive_doubling(struct schedule *schedule, const struct team *team,
 void recursive_halving(struct schedule *schedule, const struct team *team,
                        const struct vectors *vectors, int root);
 
-/* A butterfly has a power of two of seats, which it combines as a balanced tree. Each of the first
- * seats stands for two neighbouring members. */
-static inline int doubling_seat_count(int team_size)
+/* Recursive doubling runs among a power of two of virtual ranks, and combines them as a balanced
+ * tree. Each of the first virtual ranks stands for two neighbouring members. */
+static inline int doubling_size(int team_size)
 {
     return 1 << (31 - __builtin_clz(team_size));
 }
 
-/* The first place that SEAT stands for. */
-static inline int doubling_first_place(int team_size, int seat)
+/* The first member that VRANK stands for. */
+static inline int doubling_first_member(int team_size, int vrank)
 {
-    int pairs = team_size - doubling_seat_count(team_size);
-    return seat + (seat < pairs ? seat : pairs);
+    int pairs = team_size - doubling_size(team_size);
+    return vrank + (vrank < pairs ? vrank : pairs);
 }

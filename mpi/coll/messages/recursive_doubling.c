@@ -1,5 +1,6 @@
-/* Reductions in which a member's partners are 1, 2, 4... places away. They need a power of two of
- * members, so first some neighbours merge: one of each such pair plays for both. */
+/* Recursive doubling and halving: reductions in which the partners are 1, 2, 4... ranks away. They
+ * need a power of two of ranks, so first some neighbours form pairs. One of a pair sends its
+ * operand to the other, which takes part for both under a virtual rank. */
 #include "mpi/coll/messages/algorithms.h"
 
 struct doubling {
@@ -8,8 +9,8 @@ struct doubling {
     const struct vectors *vectors;
     int root;
     int size;  /* a power of two */
-    int pairs; /* the first seats, which stand for two members each */
-    int seat;  /* ours */
+    int pairs; /* the first virtual ranks, which stand for two members each */
+    int vrank; /* ours */
     struct fold fold;
 };
 
@@ -18,116 +19,123 @@ struct element_range {
     MPI_Count count;
 };
 
-static int seat_of(const struct doubling *fly, int place)
+static int vrank_of(const struct doubling *doubling, int member)
 {
-    return place < 2 * fly->pairs ? place / 2 : place - fly->pairs;
+    return member < 2 * doubling->pairs ? member / 2 : member - doubling->pairs;
 }
 
-/* A root always plays. */
-static int player_of(const struct doubling *fly, int seat)
+/* The member that takes part as VRANK. In a pair that has the root, it is the root. */
+static int member_of(const struct doubling *doubling, int vrank)
 {
-    int first = doubling_first_place(fly->team->size, seat);
-    return seat < fly->pairs && fly->root == first + 1 ? fly->root : first;
+    int first = doubling_first_member(doubling->team->size, vrank);
+    return vrank < doubling->pairs && doubling->root == first + 1 ? doubling->root : first;
 }
 
-static bool gets_result(const struct doubling *fly)
+static bool gets_result(const struct doubling *doubling)
 {
-    return fly->root == EVERYONE || fly->root == fly->team->place;
+    return doubling->root == EVERYONE || doubling->root == doubling->team->rank;
 }
 
-static struct payload part(const struct doubling *fly, const void *buffer,
+static struct payload part(const struct doubling *doubling, const void *buffer,
                            struct element_range range)
 {
-    const struct reduction *reduction = fly->vectors->reduction;
+    const struct reduction *reduction = doubling->vectors->reduction;
     return payload_of(reduction_element(reduction, buffer, range.first), range.count,
                       reduction->type);
 }
 
-/* Returns whether we play. If not, all our steps have been added. */
-static bool begin(struct doubling *fly)
+/* Returns whether we take part in the exchanges. If not, all our steps have been added. */
+static bool begin(struct doubling *doubling)
 {
-    const struct team *team = fly->team;
-    const struct vectors *vectors = fly->vectors;
-    fly->size = doubling_seat_count(team->size);
-    fly->pairs = team->size - fly->size;
-    fly->seat = seat_of(fly, team->place);
-    fly->fold = fold_begin(fly->schedule, vectors, gets_result(fly) ? vectors->out : NULL);
-    if (fly->seat >= fly->pairs)
+    const struct team *team = doubling->team;
+    const struct vectors *vectors = doubling->vectors;
+    doubling->size = doubling_size(team->size);
+    doubling->pairs = team->size - doubling->size;
+    doubling->vrank = vrank_of(doubling, team->rank);
+    doubling->fold =
+        fold_begin(doubling->schedule, vectors, gets_result(doubling) ? vectors->out : NULL);
+    if (doubling->vrank >= doubling->pairs)
         return true;
-    int mate = team->place ^ 1;
-    if (player_of(fly, fly->seat) == team->place) {
-        schedule_receive(fly->schedule, team, mate,
-                         vectors_payload(vectors, fold_inbox(&fly->fold)));
-        schedule_wait(fly->schedule);
-        fold_add(&fly->fold, mate < team->place, 0, vectors->count);
+    int neighbor = team->rank ^ 1;
+    if (member_of(doubling, doubling->vrank) == team->rank) {
+        schedule_receive(doubling->schedule, team, neighbor,
+                         vectors_payload(vectors, fold_receive_buffer(&doubling->fold)));
+        schedule_wait(doubling->schedule);
+        fold_add(&doubling->fold, neighbor < team->rank, 0, vectors->count);
         return true;
     }
-    schedule_send(fly->schedule, team, mate, vectors_payload(vectors, vectors->in));
-    schedule_wait(fly->schedule);
-    if (fly->root == EVERYONE)
-        schedule_receive(fly->schedule, team, mate, vectors_payload(vectors, vectors->out));
-    schedule_wait(fly->schedule);
+    schedule_send(doubling->schedule, team, neighbor, vectors_payload(vectors, vectors->in));
+    schedule_wait(doubling->schedule);
+    if (doubling->root == EVERYONE)
+        schedule_receive(doubling->schedule, team, neighbor,
+                         vectors_payload(vectors, vectors->out));
+    schedule_wait(doubling->schedule);
     return false;
 }
 
-static void end(struct doubling *fly)
+static void end(struct doubling *doubling)
 {
-    if (fly->root == EVERYONE && fly->seat < fly->pairs)
-        schedule_send(fly->schedule, fly->team, fly->team->place ^ 1,
-                      vectors_payload(fly->vectors, fly->vectors->out));
-    schedule_wait(fly->schedule);
+    if (doubling->root == EVERYONE && doubling->vrank < doubling->pairs)
+        schedule_send(doubling->schedule, doubling->team, doubling->team->rank ^ 1,
+                      vectors_payload(doubling->vectors, doubling->vectors->out));
+    schedule_wait(doubling->schedule);
 }
 
-/* The lower seat's operand is on the left for both partners, so they compute the same bits. */
-static void trade(struct doubling *fly, int bit, struct element_range given,
-                  struct element_range kept)
+/* The lower rank's operand is on the left for both partners, so they compute the same bits. */
+static void exchange(struct doubling *doubling, int bit, struct element_range sent,
+                     struct element_range kept)
 {
-    int partner = player_of(fly, fly->seat ^ bit);
-    schedule_send(fly->schedule, fly->team, partner, part(fly, fly->fold.value, given));
-    schedule_receive(fly->schedule, fly->team, partner, part(fly, fold_inbox(&fly->fold), kept));
-    schedule_wait(fly->schedule);
-    fold_add(&fly->fold, fly->seat & bit, kept.first, kept.count);
+    int partner = member_of(doubling, doubling->vrank ^ bit);
+    schedule_send(doubling->schedule, doubling->team, partner,
+                  part(doubling, doubling->fold.value, sent));
+    schedule_receive(doubling->schedule, doubling->team, partner,
+                     part(doubling, fold_receive_buffer(&doubling->fold), kept));
+    schedule_wait(doubling->schedule);
+    fold_add(&doubling->fold, doubling->vrank & bit, kept.first, kept.count);
 }
 
 void recursive_doubling(struct schedule *schedule, const struct team *team,
                         const struct vectors *vectors)
 {
-    struct doubling fly = {schedule, team, vectors, .root = EVERYONE};
+    struct doubling doubling = {schedule, team, vectors, .root = EVERYONE};
     struct element_range all = {0, vectors->count};
-    if (!begin(&fly))
+    if (!begin(&doubling))
         return;
-    for (int bit = 1; bit < fly.size; bit *= 2)
-        trade(&fly, bit, all, all);
-    schedule_copy(schedule, part(&fly, vectors->out, all), part(&fly, fly.fold.value, all));
-    end(&fly);
+    for (int bit = 1; bit < doubling.size; bit *= 2)
+        exchange(&doubling, bit, all, all);
+    schedule_copy(schedule, part(&doubling, vectors->out, all),
+                  part(&doubling, doubling.fold.value, all));
+    end(&doubling);
 }
 
-/* What SEAT is left with after the trades of all bits below LIMIT. */
-static struct element_range range_of(const struct doubling *fly, int seat, int limit)
+/* The elements that VRANK keeps after the exchanges of all bits below LIMIT. */
+static struct element_range range_of(const struct doubling *doubling, int vrank, int limit)
 {
-    struct element_range range = {0, fly->vectors->count};
+    struct element_range range = {0, doubling->vectors->count};
     for (int bit = 1; bit < limit; bit *= 2) {
         MPI_Count lower = range.count / 2;
-        range.first += seat & bit ? lower : 0;
-        range.count = seat & bit ? range.count - lower : lower;
+        range.first += vrank & bit ? lower : 0;
+        range.count = vrank & bit ? range.count - lower : lower;
     }
     return range;
 }
 
 /* Undoes the halving. With a root, a member drops out once it has passed its part that way. */
-static void reassemble(struct doubling *fly, const void *result)
+static void reassemble(struct doubling *doubling, const void *result)
 {
-    int astray = fly->root == EVERYONE ? 0 : fly->seat ^ seat_of(fly, fly->root);
-    for (int bit = fly->size / 2; bit > 0; bit /= 2) {
-        int partner = player_of(fly, fly->seat ^ bit);
-        if (!(astray & bit))
-            schedule_receive(fly->schedule, fly->team, partner,
-                             part(fly, result, range_of(fly, fly->seat ^ bit, 2 * bit)));
-        if (fly->root == EVERYONE || astray & bit)
-            schedule_send(fly->schedule, fly->team, partner,
-                          part(fly, result, range_of(fly, fly->seat, 2 * bit)));
-        schedule_wait(fly->schedule);
-        if (astray & bit)
+    int bits_from_root =
+        doubling->root == EVERYONE ? 0 : doubling->vrank ^ vrank_of(doubling, doubling->root);
+    for (int bit = doubling->size / 2; bit > 0; bit /= 2) {
+        int partner = member_of(doubling, doubling->vrank ^ bit);
+        if (!(bits_from_root & bit))
+            schedule_receive(
+                doubling->schedule, doubling->team, partner,
+                part(doubling, result, range_of(doubling, doubling->vrank ^ bit, 2 * bit)));
+        if (doubling->root == EVERYONE || bits_from_root & bit)
+            schedule_send(doubling->schedule, doubling->team, partner,
+                          part(doubling, result, range_of(doubling, doubling->vrank, 2 * bit)));
+        schedule_wait(doubling->schedule);
+        if (bits_from_root & bit)
             return;
     }
 }
@@ -135,15 +143,16 @@ static void reassemble(struct doubling *fly, const void *result)
 void recursive_halving(struct schedule *schedule, const struct team *team,
                        const struct vectors *vectors, int root)
 {
-    struct doubling fly = {schedule, team, vectors, .root = root};
-    if (!begin(&fly))
+    struct doubling doubling = {schedule, team, vectors, .root = root};
+    if (!begin(&doubling))
         return;
-    for (int bit = 1; bit < fly.size; bit *= 2)
-        trade(&fly, bit, range_of(&fly, fly.seat ^ bit, 2 * bit),
-              range_of(&fly, fly.seat, 2 * bit));
-    const void *result = gets_result(&fly) ? vectors->out : fly.fold.value;
-    struct element_range own = range_of(&fly, fly.seat, fly.size);
-    schedule_copy(schedule, part(&fly, result, own), part(&fly, fly.fold.value, own));
-    reassemble(&fly, result);
-    end(&fly);
+    for (int bit = 1; bit < doubling.size; bit *= 2)
+        exchange(&doubling, bit, range_of(&doubling, doubling.vrank ^ bit, 2 * bit),
+                 range_of(&doubling, doubling.vrank, 2 * bit));
+    const void *result = gets_result(&doubling) ? vectors->out : doubling.fold.value;
+    struct element_range own = range_of(&doubling, doubling.vrank, doubling.size);
+    schedule_copy(schedule, part(&doubling, result, own),
+                  part(&doubling, doubling.fold.value, own));
+    reassemble(&doubling, result);
+    end(&doubling);
 }

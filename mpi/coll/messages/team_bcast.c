@@ -15,7 +15,7 @@ static void down_tree(struct schedule *schedule, const struct team *team, struct
 {
     int radix = payload.size <= WIDE_TREE_LIMIT ? WIDE_RADIX : 2;
     struct coll_tree tree = tree_make(TREE_KNOMIAL_1, radix, team->size);
-    int vertex = team_shift(team, team->place, -root);
+    int vertex = team_shift(team, team->rank, -root);
     if (vertex > 0) {
         schedule_receive(schedule, team, team_shift(team, tree_parent(&tree, vertex), root),
                          payload);
@@ -39,7 +39,7 @@ static struct payload shares(struct payload whole, const struct team *team, int 
 static void scatter_shares(struct schedule *schedule, const struct team *team,
                            const struct coll_tree *tree, struct payload bytes, int root)
 {
-    int vertex = team_shift(team, team->place, -root);
+    int vertex = team_shift(team, team->rank, -root);
     if (vertex > 0) {
         schedule_receive(schedule, team, team_shift(team, tree_parent(tree, vertex), root),
                          shares(bytes, team, vertex, tree_span(tree, vertex)));
@@ -62,16 +62,16 @@ static bool got_share(const struct coll_tree *tree, int vertex, int share)
 static void circulate_shares(struct schedule *schedule, const struct team *team,
                              const struct coll_tree *tree, struct payload bytes, int root)
 {
-    int vertex = team_shift(team, team->place, -root);
+    int vertex = team_shift(team, team->rank, -root);
     for (int step = 0; step < team->size - 1; step++) {
-        int leaving = team_shift(team, vertex, -step);
-        int coming = team_shift(team, leaving, -1);
-        if (!got_share(tree, vertex, coming))
-            schedule_receive(schedule, team, team_shift(team, team->place, -1),
-                             shares(bytes, team, coming, 1));
-        if (!got_share(tree, team_shift(team, vertex, 1), leaving))
-            schedule_send(schedule, team, team_shift(team, team->place, 1),
-                          shares(bytes, team, leaving, 1));
+        int outgoing = team_shift(team, vertex, -step);
+        int incoming = team_shift(team, outgoing, -1);
+        if (!got_share(tree, vertex, incoming))
+            schedule_receive(schedule, team, team_shift(team, team->rank, -1),
+                             shares(bytes, team, incoming, 1));
+        if (!got_share(tree, team_shift(team, vertex, 1), outgoing))
+            schedule_send(schedule, team, team_shift(team, team->rank, 1),
+                          shares(bytes, team, outgoing, 1));
         schedule_wait(schedule);
     }
 }
@@ -87,11 +87,11 @@ void team_bcast(struct schedule *schedule, const struct team *team, struct paylo
     /* Shares are cut from the packed form, which is the same whatever type a rank uses. */
     struct payload bytes = payload.type ? schedule_scratch(schedule, payload.size) : payload;
     struct coll_tree tree = tree_make(TREE_KNOMIAL_1, 2, team->size);
-    if (team->place == root)
+    if (team->rank == root)
         schedule_copy(schedule, bytes, payload);
     scatter_shares(schedule, team, &tree, bytes, root);
     circulate_shares(schedule, team, &tree, bytes, root);
-    if (team->place != root)
+    if (team->rank != root)
         schedule_copy(schedule, payload, bytes);
     schedule_wait(schedule);
 }

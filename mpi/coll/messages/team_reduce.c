@@ -7,11 +7,11 @@ void team_reduce_along(struct schedule *schedule, const struct team *team,
 {
     bool commutes = vectors->reduction->op->commutative;
     int top = commutes ? root : 0;
-    int vertex = team_shift(team, team->place, -top);
-    struct fold fold = fold_begin(schedule, vectors, team->place == root ? vectors->out : NULL);
+    int vertex = team_shift(team, team->rank, -top);
+    struct fold fold = fold_begin(schedule, vectors, team->rank == root ? vectors->out : NULL);
     for (int index = 0, child; (child = tree_child(&tree, vertex, index)) >= 0; index++) {
         schedule_receive(schedule, team, team_shift(team, child, top),
-                         vectors_payload(vectors, fold_inbox(&fold)));
+                         vectors_payload(vectors, fold_receive_buffer(&fold)));
         schedule_wait(schedule);
         fold_add(&fold, commutes, 0, vectors->count);
     }
@@ -23,7 +23,7 @@ void team_reduce_along(struct schedule *schedule, const struct team *team,
     else
         schedule_copy(schedule, vectors_payload(vectors, vectors->out), value);
     schedule_wait(schedule);
-    if (team->place == root && top != root) {
+    if (team->rank == root && top != root) {
         schedule_receive(schedule, team, top, vectors_payload(vectors, vectors->out));
         schedule_wait(schedule);
     }
@@ -32,7 +32,7 @@ void team_reduce_along(struct schedule *schedule, const struct team *team,
 void team_reduce(struct schedule *schedule, const struct team *team, const struct vectors *vectors,
                  int root)
 {
-    /* Its subtrees are ranges of places, so with its top at 0 it keeps the operands in order. */
+    /* Its subtrees are ranges of members, so with its top at 0 it keeps the operands in order. */
     struct coll_tree binomial = tree_make(TREE_KNOMIAL_1, 2, team->size);
     if (team->size > 2 && vectors->count >= team->size &&
         vectors_size(vectors) > (size_t)cvars.reduce_short_size)

@@ -9,10 +9,10 @@ struct hierarchy {
     struct team leaders; /* the first member on each node */
     struct team by_node; /* all, node after node, in the order of the leaders */
     int *ranks;          /* what those point into */
-    int *node_places;    /* by rank: its node's among the leaders; NULL on one node */
+    int *node_indices;   /* by rank: its node's member in `leaders`; NULL on one node */
     uint32_t persistent_count;
     /* For nonblocking calls, and for blocking ones. */
-    int chances[2]; /* how often a shared region could have been used, until there is one */
+    int eligible_calls[2];         /* that could have used a region, until there is one */
     struct shm_region *regions[2]; /* shm_region.h */
 };
 
@@ -31,8 +31,8 @@ static inline bool hierarchy_is_one_node(const struct hierarchy *hierarchy)
 /* The two levels of a collective that has a root. */
 struct levels {
     struct team leaders; /* with the root in place of its node's leader */
-    int root_place;      /* among those */
-    int node_root;       /* the place of our node's member of `leaders`, in the node's team */
+    int root_leader;     /* the root's member in `leaders` */
+    int node_root;       /* the member of the node's team that is in `leaders` */
 };
 
 struct levels hierarchy_levels(const struct hierarchy *hierarchy, int root);

@@ -1,4 +1,5 @@
-/* shm_bcast: a flag passes down a tree, and each member then copies from the root's flag. */
+/* Broadcast on a shared region. A flag passes down a tree, and each member then copies the root's
+ * data. */
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/node/shm_op.h"
 #include "mpi/util/cvars.h"
@@ -10,56 +11,58 @@ static struct coll_tree release_tree(int member_count)
 
 static size_t release_piece(size_t size)
 {
-    return size <= FLAG_ROOM ? size
-                             : shm_op_pipeline_piece(size, shm_region_cell_size(CELLS_BCAST));
+    return size <= FLAG_INLINE_SIZE
+               ? size
+               : shm_op_pipeline_piece(size, shm_region_cell_size(CELLS_BCAST));
 }
 
-static bool give(struct shm_op *op)
+static bool post_at_root(struct shm_op *op)
 {
     size_t length = shm_op_length(op);
-    struct flag_draft draft = shm_region_draft(op->region, CELLS_BCAST, length);
-    if (!draft.data)
+    struct flag_reservation reserved = shm_region_reserve(op->region, CELLS_BCAST, length);
+    if (!reserved.data)
         return false;
-    payload_read(&op->given, op->done, draft.data, length);
-    shm_op_post(op, draft);
+    payload_read(&op->input, op->done, reserved.data, length);
+    shm_op_post(op, reserved);
     op->done += length;
     return true;
 }
 
-static bool pass_on(struct shm_op *op)
+static bool post_for_children(struct shm_op *op)
 {
-    struct flag_draft draft = shm_region_draft(op->region, CELLS_BCAST, 0);
-    if (draft.data)
-        shm_op_post(op, draft);
-    return draft.data != NULL;
+    struct flag_reservation reserved = shm_region_reserve(op->region, CELLS_BCAST, 0);
+    if (reserved.data)
+        shm_op_post(op, reserved);
+    return reserved.data != NULL;
 }
 
 bool step_release(struct shm_op *op)
 {
     const struct team *team = op->team;
     struct shm_region *region = op->region;
-    if (team->place == op->root)
-        return give(op);
-    int vertex = team_shift(team, team->place, -op->root);
-    if (!shm_op_hears(op, team_shift(team, tree_parent(&op->tree, vertex), op->root)))
+    if (team->rank == op->root)
+        return post_at_root(op);
+    int vertex = team_shift(team, team->rank, -op->root);
+    if (!shm_op_sees_flag(op, team_shift(team, tree_parent(&op->tree, vertex), op->root)))
         return false;
     /* After a mismatch we follow the root, so that all still agree on the round. */
     if (UNLIKELY(op->size != shm_region_size_at(region, op->root))) {
         op->size = shm_region_size_at(region, op->root);
         op->piece = release_piece(op->size);
     }
-    if (tree_child(&op->tree, vertex, 0) >= 0 && !pass_on(op))
+    if (tree_child(&op->tree, vertex, 0) >= 0 && !post_for_children(op))
         return false;
     size_t length = shm_op_length(op);
-    if (op->done + length <= op->taken.size)
-        payload_write(&op->taken, op->done, shm_region_data(region, CELLS_BCAST, op->root), length);
+    if (op->done + length <= op->output.size)
+        payload_write(&op->output, op->done, shm_region_data(region, CELLS_BCAST, op->root),
+                      length);
     op->done += length;
     return true;
 }
 
 static void prepare_release(struct shm_op *op)
 {
-    op->given = op->taken;
+    op->input = op->output;
     op->piece = release_piece(op->size);
     op->tree = release_tree(op->team->size);
 }
@@ -77,7 +80,7 @@ bool shm_bcast(struct schedule *schedule, struct hierarchy *hierarchy,
     struct shm_op op;
     if (!shm_op_begin(&op, schedule, hierarchy, step_release, payload->size))
         return false;
-    op.taken = *payload;
+    op.output = *payload;
     op.root = root;
     prepare_release(&op);
     return shm_op_run(&op);

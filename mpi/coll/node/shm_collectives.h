@@ -1,8 +1,8 @@
-/* shm_collectives: collectives among the members on one node, through a shared region.
+/* shm_collectives: collectives among the ranks on one node, through a shared region.
  *
- * Each returns true if it has seen to the collective. Otherwise the caller plans it by messages and
- * then calls schedule_rejoin: those steps are skipped if a shared region turns out to be ready in
- * time. ROOT is a place in the node's team. */
+ * Each returns true if it has run or scheduled the collective. Otherwise the caller plans it by
+ * messages and then calls schedule_rejoin: those steps are skipped if a shared region turns out to
+ * be ready in time. ROOT is a member of the node's team. */
 #pragma once
 
 #include "mpi/coll/node/hierarchy.h"
@@ -21,14 +21,14 @@ static inline bool shm_can_reduce(const struct vectors *vectors)
 {
     size_t unit = vectors->reduction->type->size;
     return cvars.shm_region_threshold >= 0 &&
-           (unit <= FLAG_ROOM || unit <= shm_region_cell_size(CELLS_REDUCE));
+           (unit <= FLAG_INLINE_SIZE || unit <= shm_region_cell_size(CELLS_REDUCE));
 }
 
 /* The operation commutes. The operands are combined along gather_tree. */
 bool shm_reduce(struct schedule *schedule, struct hierarchy *hierarchy,
                 const struct vectors *vectors, int root);
 
-/* The operands are combined along gather_tree, or else in a butterfly's order. */
+/* The operands are combined along gather_tree, or else in the order of recursive doubling. */
 bool shm_allreduce(struct schedule *schedule, struct hierarchy *hierarchy,
                    const struct vectors *vectors);
 bool shm_allreduce_uses_tree(const struct hierarchy *hierarchy, const struct vectors *vectors);

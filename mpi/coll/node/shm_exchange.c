@@ -1,4 +1,5 @@
-/* Collectives on a shared region in which every member hears from every other. */
+/* Barrier, allgather and alltoall on a shared region: every member reads the flag of every
+ * other. */
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/node/shm_op.h"
 
@@ -8,34 +9,34 @@ enum {
     SHORT_PIECES_MAX = 16,
 };
 
-static bool step_meet(struct shm_op *op)
+static bool step_barrier(struct shm_op *op)
 {
     if (!op->posted) {
-        struct flag_draft draft = shm_region_draft(op->region, CELLS_REDUCE, 0);
-        if (!draft.data)
+        struct flag_reservation reserved = shm_region_reserve(op->region, CELLS_REDUCE, 0);
+        if (!reserved.data)
             return false;
-        shm_op_post(op, draft);
+        shm_op_post(op, reserved);
     }
-    return shm_op_hears_all(op);
+    return shm_op_sees_all_flags(op);
 }
 
 bool shm_barrier(struct schedule *schedule, struct hierarchy *hierarchy)
 {
     struct shm_op op;
-    if (!shm_op_begin(&op, schedule, hierarchy, step_meet, 0))
+    if (!shm_op_begin(&op, schedule, hierarchy, step_barrier, 0))
         return false;
-    if (!shm_op_goes_flat(hierarchy)) {
+    if (!shm_op_is_flat(hierarchy)) {
         op.step = step_gather;
         op.tree = gather_tree(0, hierarchy->node.size);
-        op.sequel = step_release_result;
+        op.second_pass = step_release_result;
     }
     return shm_op_run(&op);
 }
 
 /* Of the current piece of a block. */
-static size_t offset_in(const struct shm_op *op, int place)
+static size_t offset_in(const struct shm_op *op, int member)
 {
-    return place * op->size + op->done;
+    return member * op->size + op->done;
 }
 
 static bool step_allgather(struct shm_op *op)
@@ -43,19 +44,19 @@ static bool step_allgather(struct shm_op *op)
     struct shm_region *region = op->region;
     size_t length = shm_op_length(op);
     if (!op->posted) {
-        struct flag_draft draft = shm_region_draft(region, CELLS_REDUCE, length);
-        if (!draft.data)
+        struct flag_reservation reserved = shm_region_reserve(region, CELLS_REDUCE, length);
+        if (!reserved.data)
             return false;
-        payload_read(&op->given, op->done, draft.data, length);
-        shm_op_post(op, draft);
-        payload_write(&op->taken, offset_in(op, region->place), draft.data, length);
+        payload_read(&op->input, op->done, reserved.data, length);
+        shm_op_post(op, reserved);
+        payload_write(&op->output, offset_in(op, region->rank), reserved.data, length);
     }
-    if (!shm_op_hears_all(op))
+    if (!shm_op_sees_all_flags(op))
         return false;
-    for (int place = 0; place < region->size; place++)
-        if (place != region->place)
-            payload_write(&op->taken, offset_in(op, place),
-                          shm_region_data(region, CELLS_REDUCE, place), length);
+    for (int member = 0; member < region->size; member++)
+        if (member != region->rank)
+            payload_write(&op->output, offset_in(op, member),
+                          shm_region_data(region, CELLS_REDUCE, member), length);
     op->done += length;
     return true;
 }
@@ -69,20 +70,20 @@ static size_t part_for(int reader, int poster, size_t length)
 /* Our own block is copied while the others' flags are on their way. */
 static void copy_own_piece(const struct shm_op *op, size_t length)
 {
-    const struct payload *given = &op->given;
-    const struct payload *taken = &op->taken;
-    size_t offset = offset_in(op, op->region->place);
-    if (given->base == taken->base && given->type == taken->type)
+    const struct payload *input = &op->input;
+    const struct payload *output = &op->output;
+    size_t offset = offset_in(op, op->region->rank);
+    if (input->base == output->base && input->type == output->type)
         return;
-    if (!given->type) {
-        payload_write(taken, offset, given->base + offset, length);
+    if (!input->type) {
+        payload_write(output, offset, input->base + offset, length);
         return;
     }
-    char relay[2048];
+    char bounce[2048];
     for (size_t done = 0, step; done < length; done += step) {
-        step = length - done < sizeof relay ? length - done : sizeof relay;
-        payload_read(given, offset + done, relay, step);
-        payload_write(taken, offset + done, relay, step);
+        step = length - done < sizeof bounce ? length - done : sizeof bounce;
+        payload_read(input, offset + done, bounce, step);
+        payload_write(output, offset + done, bounce, step);
     }
 }
 
@@ -91,25 +92,25 @@ static bool step_alltoall(struct shm_op *op)
     struct shm_region *region = op->region;
     size_t length = shm_op_length(op);
     if (!op->posted) {
-        struct flag_draft draft =
-            shm_region_draft(region, CELLS_REDUCE, (region->size - 1) * length);
-        if (!draft.data)
+        struct flag_reservation reserved =
+            shm_region_reserve(region, CELLS_REDUCE, (region->size - 1) * length);
+        if (!reserved.data)
             return false;
-        for (int place = 0; place < region->size; place++)
-            if (place != region->place)
-                payload_read(&op->given, offset_in(op, place),
-                             draft.data + part_for(place, region->place, length), length);
-        shm_op_post(op, draft);
+        for (int member = 0; member < region->size; member++)
+            if (member != region->rank)
+                payload_read(&op->input, offset_in(op, member),
+                             reserved.data + part_for(member, region->rank, length), length);
+        shm_op_post(op, reserved);
         copy_own_piece(op, length);
     }
-    if (!shm_op_hears_all(op))
+    if (!shm_op_sees_all_flags(op))
         return false;
-    for (int place = 0; place < region->size; place++) {
-        if (place == region->place)
+    for (int member = 0; member < region->size; member++) {
+        if (member == region->rank)
             continue;
-        const char *flag = shm_region_data(region, CELLS_REDUCE, place);
-        payload_write(&op->taken, offset_in(op, place),
-                      flag + part_for(region->place, place, length), length);
+        const char *flag = shm_region_data(region, CELLS_REDUCE, member);
+        payload_write(&op->output, offset_in(op, member),
+                      flag + part_for(region->rank, member, length), length);
     }
     op->done += length;
     return true;
@@ -122,7 +123,7 @@ static bool begin(struct shm_op *op, struct schedule *schedule, struct hierarchy
     if (!hierarchy_is_one_node(hierarchy) || parts == 0)
         return false;
     size_t piece = block_size;
-    if (block_size * parts > FLAG_ROOM)
+    if (block_size * parts > FLAG_INLINE_SIZE)
         piece = shm_region_cell_size(CELLS_REDUCE) / parts / CACHE_LINE * CACHE_LINE;
     bool suits = piece >= LONG_PIECE_MIN || (piece > 0 && block_size <= SHORT_PIECES_MAX * piece);
     if (!suits || !shm_op_begin(op, schedule, hierarchy, step, block_size))
@@ -137,8 +138,8 @@ bool shm_allgather(struct schedule *schedule, struct hierarchy *hierarchy,
     struct shm_op op;
     if (!begin(&op, schedule, hierarchy, step_allgather, own->size, 1))
         return false;
-    op.given = *own;
-    op.taken = blocks_range(all, 0, hierarchy->node.size);
+    op.input = *own;
+    op.output = blocks_range(all, 0, hierarchy->node.size);
     return shm_op_run(&op);
 }
 
@@ -148,7 +149,7 @@ bool shm_alltoall(struct schedule *schedule, struct hierarchy *hierarchy,
     struct shm_op op;
     if (!begin(&op, schedule, hierarchy, step_alltoall, blocks_size(in), hierarchy->node.size - 1))
         return false;
-    op.given = blocks_range(out, 0, hierarchy->node.size);
-    op.taken = blocks_range(in, 0, hierarchy->node.size);
+    op.input = blocks_range(out, 0, hierarchy->node.size);
+    op.output = blocks_range(in, 0, hierarchy->node.size);
     return shm_op_run(&op);
 }

@@ -11,15 +11,16 @@ enum {
     PIPELINE_DEPTH = 8,
 };
 
-/* An operation of a nonblocking or persistent collective. */
-struct booking {
+/* An operation of a nonblocking or persistent collective, which waits for its turn on the
+ * region. */
+struct queued_op {
     struct shm_op original;
     struct shm_op running;
     uint64_t ticket;
     bool has_begun;
 };
 
-bool shm_op_goes_flat(const struct hierarchy *hierarchy)
+bool shm_op_is_flat(const struct hierarchy *hierarchy)
 {
     int limit = node->crowded ? CROWDED_FLAT_MEMBERS_MAX : FLAT_MEMBERS_MAX;
     return hierarchy->node.size <= (cvars.flat_members_max ? cvars.flat_members_max : limit);
@@ -33,29 +34,29 @@ size_t shm_op_pipeline_piece(size_t size, size_t limit)
     return piece < limit ? piece : limit;
 }
 
-static void set_out(const struct shm_op *op)
+static void pack_input(const struct shm_op *op)
 {
     if (UNLIKELY(op->staging))
-        payload_copy(&op->given, &op->staging->given);
+        payload_copy(&op->input, &op->staging->input);
 }
 
 static inline enum attempt_result advance(struct shm_op *op)
 {
-    enum attempt_result result = ATTEMPT_STUCK;
+    enum attempt_result result = ATTEMPT_BLOCKED;
     while (op->step(op)) {
         shm_region_finish_round(op->region);
         op->posted = false;
-        op->heard = 0;
-        result = ATTEMPT_MOVED;
+        op->flags_seen = 0;
+        result = ATTEMPT_PROGRESSED;
         if (op->done < op->size)
             continue;
-        if (!op->sequel) {
+        if (!op->second_pass) {
             if (UNLIKELY(op->staging))
-                payload_copy(&op->staging->taken, &op->taken);
+                payload_copy(&op->staging->output, &op->output);
             return ATTEMPT_DONE;
         }
-        op->step = op->sequel;
-        op->sequel = NULL;
+        op->step = op->second_pass;
+        op->second_pass = NULL;
         op->done = 0;
     }
     return result;
@@ -70,34 +71,34 @@ static bool run_now(struct shm_op *op)
     if (schedule->first)
         schedule_wait(schedule);
     /* A leader whose messages have failed must not release its node. */
-    if (schedule_is_doomed(schedule))
+    if (schedule_is_aborted(schedule))
         return true;
     if (UNLIKELY(!region->is_ready))
         return false;
-    set_out(op);
+    pack_input(op);
     for (enum attempt_result result; (result = advance(op)) != ATTEMPT_DONE;) {
-        if (schedule_is_doomed(schedule))
+        if (schedule_is_aborted(schedule))
             break;
-        if (result == ATTEMPT_MOVED)
+        if (result == ATTEMPT_PROGRESSED)
             backoff = (struct backoff){0};
         vci_wait_for(vci, &backoff, (struct awaited){.comm = schedule->comm});
     }
     return true;
 }
 
-static bool is_queued(const struct booking *booking)
+static bool is_waiting(const struct queued_op *queued)
 {
-    const struct shm_region *region = booking->original.region;
-    return !region->is_private && region->serving != booking->ticket;
+    const struct shm_region *region = queued->original.region;
+    return !region->is_private && region->serving != queued->ticket;
 }
 
-static bool set_alarm(void *state)
+static bool arm_wakeup(void *state)
 {
-    struct booking *booking = state;
-    const struct shm_op *op = &booking->original;
-    if (!is_queued(booking))
+    struct queued_op *queued = state;
+    const struct shm_op *op = &queued->original;
+    if (!is_waiting(queued))
         return false;
-    table_put(&op->region->sleepers, KEY_OF(booking->ticket), op->schedule);
+    table_put(&op->region->sleepers, KEY_OF(queued->ticket), op->schedule);
     return true;
 }
 
@@ -108,40 +109,40 @@ static void serve_next(struct shm_region *region)
         return;
     struct schedule *sleeper = table_remove(&region->sleepers, KEY_OF(region->serving));
     if (sleeper)
-        schedule_rouse(sleeper);
+        schedule_wake(sleeper);
 }
 
-static enum attempt_result poll_booking(void *state)
+static enum attempt_result poll_queued(void *state)
 {
-    struct booking *booking = state;
-    struct shm_region *region = booking->original.region;
-    if (is_queued(booking))
-        return ATTEMPT_STUCK;
+    struct queued_op *queued = state;
+    struct shm_region *region = queued->original.region;
+    if (is_waiting(queued))
+        return ATTEMPT_BLOCKED;
     if (!region->is_ready) {
         serve_next(region);
         return ATTEMPT_DECLINED;
     }
-    if (!booking->has_begun) {
-        booking->running = booking->original;
-        set_out(&booking->running);
+    if (!queued->has_begun) {
+        queued->running = queued->original;
+        pack_input(&queued->running);
     }
-    enum attempt_result result = advance(&booking->running);
-    booking->has_begun = result != ATTEMPT_DONE;
+    enum attempt_result result = advance(&queued->running);
+    queued->has_begun = result != ATTEMPT_DONE;
     if (result == ATTEMPT_DONE)
         serve_next(region);
     return result;
 }
 
-static bool book(const struct shm_op *op)
+static bool enqueue(const struct shm_op *op)
 {
     struct schedule *schedule = op->schedule;
-    struct booking *booking = schedule_allocate(schedule, sizeof *booking);
-    booking->original = *op;
-    booking->ticket = op->region->tickets++;
-    booking->has_begun = false;
-    schedule_hold(schedule, op->given.type);
-    schedule_hold(schedule, op->taken.type);
-    schedule_attempt(schedule, poll_booking, set_alarm, booking);
+    struct queued_op *queued = schedule_allocate(schedule, sizeof *queued);
+    queued->original = *op;
+    queued->ticket = op->region->tickets++;
+    queued->has_begun = false;
+    schedule_hold(schedule, op->input.type);
+    schedule_hold(schedule, op->output.type);
+    schedule_attempt(schedule, poll_queued, arm_wakeup, queued);
     if (op->region->is_ready)
         schedule_rejoin(schedule);
     return op->region->is_ready;
@@ -149,5 +150,5 @@ static bool book(const struct shm_op *op)
 
 bool shm_op_run(struct shm_op *op)
 {
-    return schedule_is_blocking(op->schedule) ? run_now(op) : book(op);
+    return schedule_is_blocking(op->schedule) ? run_now(op) : enqueue(op);
 }

@@ -17,29 +17,29 @@ struct shm_op {
     const struct team *team;
     struct shm_region *region;
     shm_op_step *step;
-    shm_op_step *sequel; /* if set, goes over the data a second time */
+    shm_op_step *second_pass; /* if set, goes over the data a second time */
 
-    struct payload given;
-    struct payload taken;
+    struct payload input;
+    struct payload output;
     size_t size;  /* of the vector, or of one block */
     size_t piece; /* how much of that one round moves */
     int root;
     struct coll_tree tree;
     const struct reduction *reduction;
     struct staging *staging; /* for a reduction whose type is not dense */
-    char *partial_sums;      /* for an allreduce: two for each level of a butterfly */
+    char *partial_sums;      /* for an allreduce: two for each level of recursive doubling */
 
     size_t done;
     /* In this round. */
     bool posted;
-    int heard;
+    int flags_seen;
 };
 
 /* A reduction works on the packed form, which is made before the first round and undone after the
  * last. Its operands are unpacked for the operation's sake only. */
 struct staging {
-    struct payload given;
-    struct payload taken;
+    struct payload input;
+    struct payload output;
     void *operands[2];
 };
 
@@ -54,14 +54,14 @@ static inline bool shm_op_begin(struct shm_op *op, struct schedule *schedule,
     op->team = &hierarchy->node;
     op->region = region;
     op->step = step;
-    op->sequel = NULL;
-    op->given = op->taken = payload_bytes(NULL, 0);
+    op->second_pass = NULL;
+    op->input = op->output = payload_bytes(NULL, 0);
     op->size = op->piece = size;
     op->root = 0;
     op->staging = NULL;
     op->done = 0;
     op->posted = false;
-    op->heard = 0;
+    op->flags_seen = 0;
     return region != NULL;
 }
 
@@ -74,28 +74,28 @@ static inline size_t shm_op_length(const struct shm_op *op)
     return rest < op->piece ? rest : op->piece;
 }
 
-static inline void shm_op_post(struct shm_op *op, struct flag_draft draft)
+static inline void shm_op_post(struct shm_op *op, struct flag_reservation reserved)
 {
-    shm_region_post(op->region, draft, op->size);
+    shm_region_post(op->region, reserved, op->size);
     op->posted = true;
 }
 
-/* Whether that member has posted. Flags the error if it was called with another size. */
-static inline bool shm_op_hears(struct shm_op *op, int place)
+/* Whether that member has posted its flag. Records an error if it was called with another size. */
+static inline bool shm_op_sees_flag(struct shm_op *op, int member)
 {
-    if (!shm_region_has_posted(op->region, place))
+    if (!shm_region_has_posted(op->region, member))
         return false;
-    size_t size = shm_region_size_at(op->region, place);
+    size_t size = shm_region_size_at(op->region, member);
     if (UNLIKELY(size != op->size))
-        schedule_mismatch(op->schedule, team_rank(op->team, place), size, op->size);
+        schedule_mismatch(op->schedule, team_comm_rank(op->team, member), size, op->size);
     return true;
 }
 
-static inline bool shm_op_hears_all(struct shm_op *op)
+static inline bool shm_op_sees_all_flags(struct shm_op *op)
 {
     struct shm_region *region = op->region;
-    for (; op->heard < region->size; op->heard++)
-        if (op->heard != region->place && !shm_op_hears(op, op->heard))
+    for (; op->flags_seen < region->size; op->flags_seen++)
+        if (op->flags_seen != region->rank && !shm_op_sees_flag(op, op->flags_seen))
             return false;
     /* Whoever posts has finished the round before. */
     region->all_finished = region->round - 1;
@@ -103,18 +103,18 @@ static inline bool shm_op_hears_all(struct shm_op *op)
 }
 
 /* Whether all members should read each other's flags, in one round, rather than use a tree. */
-bool shm_op_goes_flat(const struct hierarchy *hierarchy);
+bool shm_op_is_flat(const struct hierarchy *hierarchy);
 
 /* Into how large pieces SIZE bytes are cut, so that a reader works while the poster does. */
 size_t shm_op_pipeline_piece(size_t size, size_t limit);
 
-/* shm_bcast.c: passes `given` from the root to the others' `taken`. */
+/* shm_bcast.c: passes `input` from the root to the others' `output`. */
 shm_op_step step_release;
 
-/* The sequel to a round that has gathered `taken` at the root. */
+/* The second pass after `output` has been gathered at the root: broadcasts it. */
 shm_op_step step_release_result;
 
-/* shm_reduce.c: folds all `given` into the root's `taken`. With a size of 0 it only gathers. */
+/* shm_reduce.c: folds all `input` into the root's `output`. With a size of 0 it only gathers. */
 shm_op_step step_gather;
 
 static inline struct coll_tree gather_tree(size_t size, int member_count)

@@ -1,5 +1,4 @@
-/* Reductions on a shared region. The operation reads the flags where they lie, which saves a copy.
- */
+/* Reductions on a shared region. Operands are read where they were posted, which saves a copy. */
 #include "mpi/coll/messages/algorithms.h"
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/node/shm_op.h"
@@ -44,7 +43,7 @@ static char *at_piece(const struct shm_op *op, const struct payload *payload)
     return address_add(payload->base, (MPI_Aint)op->done);
 }
 
-/* A place, or -1 after the last. */
+/* A member, or -1 after the last. */
 static inline int child_of(const struct shm_op *op, int vertex, int index)
 {
     int child = tree_child(&op->tree, vertex, index);
@@ -54,25 +53,25 @@ static inline int child_of(const struct shm_op *op, int vertex, int index)
 bool step_gather(struct shm_op *op)
 {
     struct shm_region *region = op->region;
-    int vertex = team_shift(op->team, region->place, -op->root);
-    for (int child; (child = child_of(op, vertex, op->heard)) >= 0; op->heard++)
-        if (!shm_op_hears(op, child))
+    int vertex = team_shift(op->team, region->rank, -op->root);
+    for (int child; (child = child_of(op, vertex, op->flags_seen)) >= 0; op->flags_seen++)
+        if (!shm_op_sees_flag(op, child))
             return false;
 
     size_t length = shm_op_length(op);
-    struct flag_draft draft = {.data = at_piece(op, &op->taken)};
-    if (vertex > 0 && !(draft = shm_region_draft(region, CELLS_REDUCE, length)).data)
+    struct flag_reservation reserved = {.data = at_piece(op, &op->output)};
+    if (vertex > 0 && !(reserved = shm_region_reserve(region, CELLS_REDUCE, length)).data)
         return false;
-    const char *sum = at_piece(op, &op->given);
-    for (int index = 0; index < op->heard; index++) {
+    const char *sum = at_piece(op, &op->input);
+    for (int index = 0; index < op->flags_seen; index++) {
         const char *operand = shm_region_data(region, CELLS_REDUCE, child_of(op, vertex, index));
-        combine(op, operand, sum, draft.data, length);
-        sum = draft.data;
+        combine(op, operand, sum, reserved.data, length);
+        sum = reserved.data;
     }
-    if (op->heard == 0)
-        payload_read(&op->given, op->done, draft.data, length);
+    if (op->flags_seen == 0)
+        payload_read(&op->input, op->done, reserved.data, length);
     if (vertex > 0)
-        shm_op_post(op, draft);
+        shm_op_post(op, reserved);
     op->done += length;
     return true;
 }
@@ -84,11 +83,11 @@ struct operands {
     const char *own; /* NULL: on the shared region, as the others are */
 };
 
-static const char *operand_at(const struct shm_op *op, const struct operands *operands, int place)
+static const char *operand_at(const struct shm_op *op, const struct operands *operands, int member)
 {
-    if (place == op->region->place && operands->own)
+    if (member == op->region->rank && operands->own)
         return operands->own + operands->start;
-    return shm_region_data(op->region, CELLS_REDUCE, place) + operands->start;
+    return shm_region_data(op->region, CELLS_REDUCE, member) + operands->start;
 }
 
 static size_t partial_sum_size(size_t length)
@@ -96,25 +95,25 @@ static size_t partial_sum_size(size_t length)
     return (length + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
 }
 
-/* Combines what COUNT seats from FIRST on stand for, and returns where that is: in OUT, unless it
- * is a single operand. Only the last step writes to OUT. Those before use the memory from SPARE on.
- */
-static const char *fold_seats(const struct shm_op *op, const struct operands *operands, int first,
-                              int count, char *out, char *spare)
+/* Combines the operands of COUNT virtual ranks from FIRST on, and returns where the result is: in
+ * OUT, unless it is a single operand. Only the last step writes to OUT. Those before use the memory
+ * from SPARE on. */
+static const char *fold_vranks(const struct shm_op *op, const struct operands *operands, int first,
+                               int count, char *out, char *spare)
 {
     const char *left;
     const char *right;
     if (count > 1) {
         char *next = spare + partial_sum_size(operands->length);
         char *rest = next + partial_sum_size(operands->length);
-        right = fold_seats(op, operands, first + count / 2, count / 2, spare, next);
-        left = fold_seats(op, operands, first, count / 2, next, rest);
+        right = fold_vranks(op, operands, first + count / 2, count / 2, spare, next);
+        left = fold_vranks(op, operands, first, count / 2, next, rest);
     } else {
-        int place = doubling_first_place(op->team->size, first);
-        left = operand_at(op, operands, place);
-        if (doubling_first_place(op->team->size, first + 1) == place + 1)
+        int member = doubling_first_member(op->team->size, first);
+        left = operand_at(op, operands, member);
+        if (doubling_first_member(op->team->size, first + 1) == member + 1)
             return left;
-        right = operand_at(op, operands, place + 1);
+        right = operand_at(op, operands, member + 1);
     }
     combine(op, left, right, out, operands->length);
     return out;
@@ -127,7 +126,7 @@ static inline void fold_all(const struct shm_op *op, struct operands operands, c
         combine(op, operand_at(op, &operands, 0), operand_at(op, &operands, 1), out,
                 operands.length);
     else
-        fold_seats(op, &operands, 0, doubling_seat_count(size), out, op->partial_sums);
+        fold_vranks(op, &operands, 0, doubling_size(size), out, op->partial_sums);
 }
 
 /* Every member folds everything. */
@@ -135,16 +134,16 @@ static bool step_flat(struct shm_op *op)
 {
     size_t length = shm_op_length(op);
     if (!op->posted) {
-        struct flag_draft draft = shm_region_draft(op->region, CELLS_REDUCE, length);
-        if (!draft.data)
+        struct flag_reservation reserved = shm_region_reserve(op->region, CELLS_REDUCE, length);
+        if (!reserved.data)
             return false;
-        payload_read(&op->given, op->done, draft.data, length);
-        shm_op_post(op, draft);
+        payload_read(&op->input, op->done, reserved.data, length);
+        shm_op_post(op, reserved);
     }
-    if (!shm_op_hears_all(op))
+    if (!shm_op_sees_all_flags(op))
         return false;
-    const char *own = at_piece(op, &op->given);
-    char *result = at_piece(op, &op->taken);
+    const char *own = at_piece(op, &op->input);
+    char *result = at_piece(op, &op->output);
     fold_all(op, (struct operands){0, length, own != result ? own : NULL}, result);
     op->done += length;
     return true;
@@ -159,63 +158,63 @@ struct slice {
     int holder;
 };
 
-static struct slice slice_of(const struct shm_op *op, int place)
+static struct slice slice_of(const struct shm_op *op, int member)
 {
     const struct team *team = op->team;
     size_t unit = op->reduction->type->size;
     size_t count = shm_op_length(op) / unit;
-    size_t start = count * place / team->size * unit;
-    size_t end = count * (place + 1) / team->size * unit;
+    size_t start = count * member / team->size * unit;
+    size_t end = count * (member + 1) / team->size * unit;
     bool anywhere = reduction_keeps_left(op->reduction);
     return (struct slice){start, end - start,
-                          anywhere ? team_shift(team, place, 1) : team->size - 1};
+                          anywhere ? team_shift(team, member, 1) : team->size - 1};
 }
 
 static bool post_slices(struct shm_op *op, struct slice own)
 {
-    struct flag_draft draft =
-        shm_region_draft(op->region, CELLS_REDUCE, shm_region_cell_size(CELLS_REDUCE));
-    if (!draft.data)
+    struct flag_reservation reserved =
+        shm_region_reserve(op->region, CELLS_REDUCE, shm_region_cell_size(CELLS_REDUCE));
+    if (!reserved.data)
         return false;
     size_t resume = own.start + own.length;
-    payload_read(&op->given, op->done, draft.data, own.start);
-    payload_read(&op->given, op->done + resume, draft.data + resume, shm_op_length(op) - resume);
-    shm_op_post(op, draft);
+    payload_read(&op->input, op->done, reserved.data, own.start);
+    payload_read(&op->input, op->done + resume, reserved.data + resume, shm_op_length(op) - resume);
+    shm_op_post(op, reserved);
     return true;
 }
 
 static shm_op_step step_share_slices;
 
-/* Each member folds one slice of the piece, */
+/* The first round for a piece: each member folds one slice of it. */
 static bool step_fold_slice(struct shm_op *op)
 {
     const struct shm_region *region = op->region;
-    struct slice own = slice_of(op, region->place);
-    if ((!op->posted && !post_slices(op, own)) || !shm_op_hears_all(op))
+    struct slice own = slice_of(op, region->rank);
+    if ((!op->posted && !post_slices(op, own)) || !shm_op_sees_all_flags(op))
         return false;
     op->step = step_share_slices;
     if (shm_region_size_at(region, own.holder) != op->size)
         return true;
-    fold_all(op, (struct operands){own.start, own.length, at_piece(op, &op->given)},
+    fold_all(op, (struct operands){own.start, own.length, at_piece(op, &op->input)},
              shm_region_data(region, CELLS_REDUCE, own.holder) + own.start);
     return true;
 }
 
-/* and in the next round all copy the results out of the same cells. */
+/* The second round: all copy the results out of the same cells. */
 static bool step_share_slices(struct shm_op *op)
 {
     struct shm_region *region = op->region;
     if (!op->posted) {
-        struct flag_draft draft = shm_region_draft_again(region, CELLS_REDUCE);
-        if (!draft.data)
+        struct flag_reservation reserved = shm_region_reserve_same_cell(region, CELLS_REDUCE);
+        if (!reserved.data)
             return false;
-        shm_op_post(op, draft);
+        shm_op_post(op, reserved);
     }
-    if (!shm_op_hears_all(op))
+    if (!shm_op_sees_all_flags(op))
         return false;
     for (int turn = 0; turn < region->size; turn++) {
-        struct slice slice = slice_of(op, team_shift(op->team, region->place, turn));
-        payload_write(&op->taken, op->done + slice.start,
+        struct slice slice = slice_of(op, team_shift(op->team, region->rank, turn));
+        payload_write(&op->output, op->done + slice.start,
                       shm_region_data(region, CELLS_REDUCE, slice.holder) + slice.start,
                       slice.length);
     }
@@ -229,11 +228,11 @@ static void stage(struct shm_op *op)
     struct schedule *schedule = op->schedule;
     MPI_Count count = (MPI_Count)shm_op_length(op) / op->reduction->type->size;
     struct staging *staging = schedule_allocate(schedule, sizeof *staging);
-    staging->given = op->given;
-    staging->taken = op->taken;
+    staging->input = op->input;
+    staging->output = op->output;
     for (int i = 0; i < 2; i++)
         staging->operands[i] = reduction_scratch(schedule, op->reduction, count);
-    op->given = op->taken = schedule_scratch(schedule, op->size);
+    op->input = op->output = schedule_scratch(schedule, op->size);
     op->staging = staging;
 }
 
@@ -243,24 +242,24 @@ static void allocate_partial_sums(struct shm_op *op)
     size_t length = shm_op_length(op);
     if (op->step == step_fold_slice)
         length = length / members + op->reduction->type->size;
-    size_t levels = __builtin_ctz(doubling_seat_count(op->team->size));
+    size_t levels = __builtin_ctz(doubling_size(op->team->size));
     op->partial_sums = schedule_allocate(op->schedule, 2 * levels * partial_sum_size(length));
 }
 
 static bool run(struct shm_op *op, const struct vectors *vectors, bool gets_result)
 {
     size_t unit = vectors->reduction->type->size;
-    if (op->size > FLAG_ROOM) {
+    if (op->size > FLAG_INLINE_SIZE) {
         size_t piece = shm_region_cell_size(CELLS_REDUCE);
         if (op->step == step_gather)
             piece = shm_op_pipeline_piece(op->size, piece);
         op->piece = piece > unit ? piece / unit * unit : unit;
     }
     op->reduction = vectors->reduction;
-    op->given = vectors_payload(vectors, vectors->in);
+    op->input = vectors_payload(vectors, vectors->in);
     if (gets_result)
-        op->taken = vectors_payload(vectors, vectors->out);
-    if (op->given.type)
+        op->output = vectors_payload(vectors, vectors->out);
+    if (op->input.type)
         stage(op);
     if (op->team->size > 2 && op->step != step_gather)
         allocate_partial_sums(op);
@@ -274,12 +273,12 @@ bool shm_reduce(struct schedule *schedule, struct hierarchy *hierarchy,
     size_t size = vectors_size(vectors);
     /* A tree of whole messages is so slow for a large vector that a shared region pays at once. */
     if (hierarchy->node.size > 2 && size > (size_t)cvars.reduce_short_size)
-        hierarchy->chances[schedule_is_blocking(schedule)] = cvars.shm_region_threshold;
+        hierarchy->eligible_calls[schedule_is_blocking(schedule)] = cvars.shm_region_threshold;
     if (!shm_op_begin(&op, schedule, hierarchy, step_gather, size))
         return false;
     op.root = root;
     op.tree = gather_tree(op.size, hierarchy->node.size);
-    return run(&op, vectors, hierarchy->node.place == root);
+    return run(&op, vectors, hierarchy->node.rank == root);
 }
 
 static shm_op_step *choose_allreduce(const struct hierarchy *hierarchy,
@@ -288,7 +287,7 @@ static shm_op_step *choose_allreduce(const struct hierarchy *hierarchy,
     size_t size = vectors_size(vectors);
     bool is_cheap = node->crowded || hierarchy->node.size == 2;
     size_t flat_total = is_cheap ? CHEAP_FLAT_TOTAL_MAX : FLAT_TOTAL_MAX;
-    if (shm_op_goes_flat(hierarchy))
+    if (shm_op_is_flat(hierarchy))
         return size * hierarchy->node.size <= flat_total ? step_flat : step_fold_slice;
     if (size <= TREE_SIZE_MAX && vectors->reduction->op->commutative)
         return step_gather;
@@ -309,7 +308,7 @@ bool shm_allreduce(struct schedule *schedule, struct hierarchy *hierarchy,
         return false;
     if (op.step == step_gather) {
         op.tree = gather_tree(op.size, hierarchy->node.size);
-        op.sequel = step_release_result;
+        op.second_pass = step_release_result;
     }
     return run(&op, vectors, true);
 }

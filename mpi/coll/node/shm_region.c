@@ -1,11 +1,11 @@
 #include "mpi/coll/node/shm_region.h"
 
-void shm_region_catch_up(struct shm_region *region)
+void shm_region_update_finished(struct shm_region *region)
 {
     uint64_t least = region->round - 1;
-    for (int place = 0; place < region->size && least > region->all_finished; place++) {
+    for (int member = 0; member < region->size && least > region->all_finished; member++) {
         uint64_t finished =
-            atomic_load_explicit(&region->head->rank_flags[place].finished, memory_order_acquire);
+            atomic_load_explicit(&region->head->rank_flags[member].finished, memory_order_acquire);
         least = finished < least ? finished : least;
     }
     if (least > region->all_finished)
@@ -26,7 +26,7 @@ int shm_region_claim_cell(struct shm_region *region, enum cell_kind kind)
     struct cells *cells = &region->cells[kind];
     int cell = first_free(region, cells);
     if (cell < 0) {
-        shm_region_catch_up(region);
+        shm_region_update_finished(region);
         cell = first_free(region, cells);
     }
     if (cell >= 0)
@@ -34,12 +34,12 @@ int shm_region_claim_cell(struct shm_region *region, enum cell_kind kind)
     return cell;
 }
 
-struct flag_draft shm_region_draft_again(struct shm_region *region, enum cell_kind kind)
+struct flag_reservation shm_region_reserve_same_cell(struct shm_region *region, enum cell_kind kind)
 {
-    if (!shm_region_draft(region, kind, 0).data)
-        return (struct flag_draft){0};
-    const struct rank_flags *own = &region->head->rank_flags[region->place];
+    if (!shm_region_reserve(region, kind, 0).data)
+        return (struct flag_reservation){0};
+    const struct rank_flags *own = &region->head->rank_flags[region->rank];
     int cell = (uint8_t)own->flags[(region->round - 1) % SHM_REGION_FLAGS].label;
     region->cells[kind].last_rounds[cell] = region->round;
-    return (struct flag_draft){shm_region_cell(region, kind, region->place, cell), cell};
+    return (struct flag_reservation){shm_region_cell(region, kind, region->rank, cell), cell};
 }

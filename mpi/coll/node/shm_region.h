@@ -1,8 +1,10 @@
-/* shm_region: shared memory in which the members on one node post flags for each other.
+/* shm_region: shared memory in which the ranks of a communicator on one node post flags for each
+ * other.
  *
  * All members go through the same rounds. In a round, each may post one flag, and read the others'.
- * A flag's stamp shares a cache line with its first bytes; longer data lies in one of the poster's
- * cells. Both are used again once every member has finished that round. Nothing here waits. */
+ * A flag is a cache line that holds the round's number and short data. Longer data lies in one of
+ * the poster's buffers, called cells. Both are used again once every member has finished that
+ * round. Nothing here waits. */
 #pragma once
 
 #include "base/table.h"
@@ -11,7 +13,7 @@
 enum {
     SHM_REGION_FLAGS = 32, /* how many rounds a member can be ahead */
     SHM_REGION_CELLS_MAX = 32,
-    FLAG_ROOM = CACHE_LINE - 16,
+    FLAG_INLINE_SIZE = CACHE_LINE - 16,
     FLAG_NO_CELL = 255,
 };
 
@@ -26,7 +28,7 @@ struct flag {
     /* The size that the poster was called with, which shows up a mismatch, and below it a byte for
      * the cell. It is one word, so that posting never has to read the line. */
     uint64_t label;
-    char bytes[FLAG_ROOM];
+    char bytes[FLAG_INLINE_SIZE];
 };
 
 struct rank_flags {
@@ -51,7 +53,7 @@ struct cells {
 struct shm_region {
     bool is_ready;
     int size;
-    int place;
+    int rank;
     struct shm_region_head *head;
     uint64_t round;        /* the current one, from 1 */
     uint64_t all_finished; /* a round that every member is known to have finished */
@@ -59,18 +61,18 @@ struct shm_region {
     uint64_t tickets;
     uint64_t serving;
     struct cells cells[CELL_KIND_COUNT];
-    /* By ticket, the schedules to rouse at their turn. Once a member has died, no turn comes. */
+    /* By ticket, the schedules to wake at their turn. Once a member has died, no turn comes. */
     struct table sleepers;
 
     /* shm_region_setup.c */
     bool is_private; /* to one persistent collective */
-    bool is_refused;
+    bool has_failed;
     int starts;
-    unsigned char vote;
-    struct shm_region_offer {
+    unsigned char is_mapped;
+    struct shm_region_extent {
         uint64_t offset;
         uint64_t size;
-    } offer;
+    } extent;
 
     struct mailbox *mailboxes[]; /* of the others */
 };
@@ -84,67 +86,70 @@ void shm_region_destroy(struct shm_region *region);
 
 size_t shm_region_cell_size(enum cell_kind kind);
 
-/* Learns how far the others are. */
-void shm_region_catch_up(struct shm_region *region);
+/* Updates `all_finished` from what the others have published. */
+void shm_region_update_finished(struct shm_region *region);
 
 /* One of our cells that nobody needs any more, or -1. */
 int shm_region_claim_cell(struct shm_region *region, enum cell_kind kind);
 
-static inline struct flag *shm_region_flag(const struct shm_region *region, int place)
+static inline struct flag *shm_region_flag(const struct shm_region *region, int member)
 {
-    return &region->head->rank_flags[place].flags[region->round % SHM_REGION_FLAGS];
+    return &region->head->rank_flags[member].flags[region->round % SHM_REGION_FLAGS];
 }
 
-static inline bool shm_region_has_posted(const struct shm_region *region, int place)
+static inline bool shm_region_has_posted(const struct shm_region *region, int member)
 {
-    return atomic_load_explicit(&shm_region_flag(region, place)->round, memory_order_acquire) ==
+    return atomic_load_explicit(&shm_region_flag(region, member)->round, memory_order_acquire) ==
            region->round;
 }
 
-static inline char *shm_region_cell(const struct shm_region *region, enum cell_kind kind, int place,
-                                    int cell)
+static inline char *shm_region_cell(const struct shm_region *region, enum cell_kind kind,
+                                    int member, int cell)
 {
     const struct cells *cells = &region->cells[kind];
-    return cells->memory + ((size_t)place * cells->count + cell) * cells->size;
+    return cells->memory + ((size_t)member * cells->count + cell) * cells->size;
 }
 
 /* What a member has posted in this round. */
-static inline char *shm_region_data(const struct shm_region *region, enum cell_kind kind, int place)
+static inline char *shm_region_data(const struct shm_region *region, enum cell_kind kind,
+                                    int member)
 {
-    struct flag *flag = shm_region_flag(region, place);
+    struct flag *flag = shm_region_flag(region, member);
     int cell = (uint8_t)flag->label;
-    return cell == FLAG_NO_CELL ? flag->bytes : shm_region_cell(region, kind, place, cell);
+    return cell == FLAG_NO_CELL ? flag->bytes : shm_region_cell(region, kind, member, cell);
 }
 
-static inline size_t shm_region_size_at(const struct shm_region *region, int place)
+static inline size_t shm_region_size_at(const struct shm_region *region, int member)
 {
-    return shm_region_flag(region, place)->label >> 8;
+    return shm_region_flag(region, member)->label >> 8;
 }
 
-/* Our flag, before it is posted. */
-struct flag_draft {
+/* Space for the data of our flag, which the caller fills and then posts. */
+struct flag_reservation {
     char *data; /* NULL: there is no room yet */
     int cell;
 };
 
 /* LENGTH is at most the size of a cell. */
-static inline struct flag_draft shm_region_draft(struct shm_region *region, enum cell_kind kind,
-                                                 size_t length)
+static inline struct flag_reservation shm_region_reserve(struct shm_region *region,
+                                                         enum cell_kind kind, size_t length)
 {
     if (UNLIKELY(region->round - region->all_finished > SHM_REGION_FLAGS)) {
-        shm_region_catch_up(region);
+        shm_region_update_finished(region);
         if (region->round - region->all_finished > SHM_REGION_FLAGS)
-            return (struct flag_draft){0};
+            return (struct flag_reservation){0};
     }
-    if (length <= FLAG_ROOM)
-        return (struct flag_draft){shm_region_flag(region, region->place)->bytes, FLAG_NO_CELL};
+    if (length <= FLAG_INLINE_SIZE)
+        return (struct flag_reservation){shm_region_flag(region, region->rank)->bytes,
+                                         FLAG_NO_CELL};
     int cell = shm_region_claim_cell(region, kind);
-    return (struct flag_draft){cell < 0 ? NULL : shm_region_cell(region, kind, region->place, cell),
-                               cell};
+    return (struct flag_reservation){
+        cell < 0 ? NULL : shm_region_cell(region, kind, region->rank, cell), cell};
 }
 
-/* For a flag that keeps the cell of our flag in the round before, with what is in it now. */
-struct flag_draft shm_region_draft_again(struct shm_region *region, enum cell_kind kind);
+/* The same for a flag that keeps the cell of our previous one, with what is in it now. */
+struct flag_reservation shm_region_reserve_same_cell(struct shm_region *region,
+                                                     enum cell_kind kind);
 
 static inline void shm_region_ring(const struct shm_region *region)
 {
@@ -152,10 +157,11 @@ static inline void shm_region_ring(const struct shm_region *region)
         doorbell_ring(region->mailboxes[i]);
 }
 
-static inline void shm_region_post(struct shm_region *region, struct flag_draft draft, size_t size)
+static inline void shm_region_post(struct shm_region *region, struct flag_reservation reserved,
+                                   size_t size)
 {
-    struct flag *flag = shm_region_flag(region, region->place);
-    flag->label = (uint64_t)size << 8 | draft.cell;
+    struct flag *flag = shm_region_flag(region, region->rank);
+    flag->label = (uint64_t)size << 8 | reserved.cell;
     atomic_store_explicit(&flag->round, region->round, memory_order_release);
     shm_region_ring(region);
 }
@@ -163,7 +169,7 @@ static inline void shm_region_post(struct shm_region *region, struct flag_draft 
 /* We need nothing more of this round. */
 static inline void shm_region_finish_round(struct shm_region *region)
 {
-    atomic_store_explicit(&region->head->rank_flags[region->place].finished, region->round++,
+    atomic_store_explicit(&region->head->rank_flags[region->rank].finished, region->round++,
                           memory_order_release);
     shm_region_ring(region);
 }

@@ -1,5 +1,6 @@
-/* Sets a shared region up by steps of the collective that is due to have one, so that no call
- * blocks for it. The first member gets the memory, and it is used only if all could map it. */
+/* Creates a shared region. That is done by steps of the collective that is due to get one, so that
+ * no call blocks for it. The first member allocates the memory, which is used only if all can map
+ * it. */
 #include "base/memory.h"
 #include "mpi/coll/messages/algorithms.h"
 #include "mpi/coll/node/hierarchy.h"
@@ -50,14 +51,14 @@ static struct shm_region *create(const struct team *team)
     struct shm_region *region =
         memory_zeroed(1, sizeof *region + team->size * sizeof region->mailboxes[0]);
     region->size = team->size;
-    region->place = team->place;
+    region->rank = team->rank;
     region->round = 1;
     for (enum cell_kind kind = 0; kind < CELL_KIND_COUNT; kind++) {
         region->cells[kind].size = shm_region_cell_size(kind);
         region->cells[kind].count = cell_count(kind);
     }
     for (int i = 0; i < team->size - 1; i++) {
-        int rank = team_rank(team, team_shift(team, team->place, i + 1));
+        int rank = team_comm_rank(team, team_shift(team, team->rank, i + 1));
         int local_rank = peer_local_rank(group_peer(team->comm->group, rank));
         region->mailboxes[i] = &node->ranks[local_rank].mailboxes[comm_peer_vci(team->comm, rank)];
     }
@@ -68,26 +69,26 @@ static void allocate(void *state)
 {
     struct shm_region *region = state;
     struct error ignored;
-    region->offer.size = whole_size(region);
+    region->extent.size = whole_size(region);
     if (mapped_count < MAPPED_MAX)
-        region->offer.offset = shm_segment_allocate(region->offer.size, &ignored);
+        region->extent.offset = shm_segment_allocate(region->extent.size, &ignored);
 }
 
 static void map(void *state)
 {
     struct shm_region *region = state;
     struct error ignored;
-    if (region->offer.offset && region->offer.size == whole_size(region) &&
+    if (region->extent.offset && region->extent.size == whole_size(region) &&
         mapped_count < MAPPED_MAX)
-        region->head = shm_segment_map(region->offer.offset, region->offer.size, &ignored);
+        region->head = shm_segment_map(region->extent.offset, region->extent.size, &ignored);
     if (!region->head)
         return;
     mapped_count++;
-    region->vote = 1;
+    region->is_mapped = 1;
     region->cells[CELLS_BCAST].memory = (char *)region->head + head_size(region);
     region->cells[CELLS_REDUCE].memory =
         region->cells[CELLS_BCAST].memory + cells_size(region, CELLS_BCAST);
-    if (region->place == 0)
+    if (region->rank == 0)
         region->head->users = region->size;
 }
 
@@ -95,21 +96,21 @@ static void unmap(struct shm_region *region)
 {
     if (!region->head)
         return;
-    munmap(region->head, region->offer.size);
+    munmap(region->head, region->extent.size);
     region->head = NULL;
     mapped_count--;
 }
 
-static void settle(void *state)
+static void finish_setup(void *state)
 {
     struct shm_region *region = state;
-    region->is_ready = region->vote;
-    region->is_refused = !region->vote;
+    region->is_ready = region->is_mapped;
+    region->has_failed = !region->is_mapped;
     if (region->is_ready)
         return;
     unmap(region);
-    if (region->place == 0 && region->offer.offset)
-        shm_segment_free(region->offer.offset, region->offer.size);
+    if (region->rank == 0 && region->extent.offset)
+        shm_segment_free(region->extent.offset, region->extent.size);
 }
 
 static void plan_setup(struct schedule *schedule, const struct team *team,
@@ -119,33 +120,32 @@ static void plan_setup(struct schedule *schedule, const struct team *team,
     all_agree->op = OBJECT_FIND(OBJECT_OP, MPI_BAND);
     all_agree->type = datatype_named(MPI_UNSIGNED_CHAR);
     all_agree->kernel = op_kernel_for(all_agree->op, all_agree->type);
-    struct vectors votes = {all_agree, &region->vote, &region->vote, 1};
+    struct vectors mapped = {all_agree, &region->is_mapped, &region->is_mapped, 1};
 
-    if (team->place == 0)
+    if (team->rank == 0)
         schedule_call(schedule, allocate, region);
-    team_bcast(schedule, team, payload_bytes(&region->offer, sizeof region->offer), 0);
+    team_bcast(schedule, team, payload_bytes(&region->extent, sizeof region->extent), 0);
     schedule_call(schedule, map, region);
-    team_reduce(schedule, team, &votes, 0);
-    team_bcast(schedule, team, payload_bytes(&region->vote, sizeof region->vote), 0);
-    schedule_call(schedule, settle, region);
+    team_reduce(schedule, team, &mapped, 0);
+    team_bcast(schedule, team, payload_bytes(&region->is_mapped, sizeof region->is_mapped), 0);
+    schedule_call(schedule, finish_setup, region);
 }
 
-static enum attempt_result put_off_setup(void *state)
+static enum attempt_result defer_setup(void *state)
 {
     struct shm_region *region = state;
-    if (region->is_ready || region->is_refused || region->starts++ < cvars.shm_region_threshold)
+    if (region->is_ready || region->has_failed || region->starts++ < cvars.shm_region_threshold)
         return ATTEMPT_DONE;
     return ATTEMPT_DECLINED;
 }
 
-/* Ranks may start persistent collectives in different orders, so those cannot share a shared
- * region. */
+/* Ranks may start persistent collectives in different orders, so each needs its own region. */
 static struct shm_region *private_shm_region(struct schedule *schedule, const struct team *team)
 {
     if (!schedule->region) {
         schedule->region = create(team);
         schedule->region->is_private = true;
-        schedule_attempt(schedule, put_off_setup, NULL, schedule->region);
+        schedule_attempt(schedule, defer_setup, NULL, schedule->region);
         plan_setup(schedule, team, schedule->region);
         schedule_rejoin(schedule);
     }
@@ -160,11 +160,11 @@ struct shm_region *shm_region_for(struct schedule *schedule, struct hierarchy *h
         return private_shm_region(schedule, &hierarchy->node);
     bool blocking = schedule_is_blocking(schedule);
     struct shm_region **region = &hierarchy->regions[blocking];
-    if (!*region && hierarchy->chances[blocking]++ >= cvars.shm_region_threshold) {
+    if (!*region && hierarchy->eligible_calls[blocking]++ >= cvars.shm_region_threshold) {
         *region = create(&hierarchy->node);
         plan_setup(schedule, &hierarchy->node, *region);
     }
-    return *region && !(*region)->is_refused ? *region : NULL;
+    return *region && !(*region)->has_failed ? *region : NULL;
 }
 
 void shm_region_destroy(struct shm_region *region)
@@ -172,7 +172,7 @@ void shm_region_destroy(struct shm_region *region)
     if (!region)
         return;
     if (region->is_ready && atomic_fetch_sub(&region->head->users, 1) == 1)
-        shm_segment_free(region->offer.offset, region->offer.size);
+        shm_segment_free(region->extent.offset, region->extent.size);
     unmap(region);
     table_free(&region->sleepers, NULL);
     free(region);

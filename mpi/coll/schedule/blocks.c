@@ -73,7 +73,7 @@ int blocks_check(const struct peer_blocks *blocks, int peer_count, enum block_si
     return check_uneven(blocks, peer_count, &sides[side]);
 }
 
-int blocks_check_apart(const struct peer_blocks *out, const struct peer_blocks *in, int rank)
+int blocks_check_aliasing(const struct peer_blocks *out, const struct peer_blocks *in, int rank)
 {
     struct payload sent = blocks_at(out, rank);
     struct payload received = blocks_at(in, rank);
@@ -95,8 +95,8 @@ static void report_mismatch(void *state)
     schedule_mismatch(schedule, schedule->comm->rank, mismatch->sent, mismatch->expected);
 }
 
-bool blocks_are_alike(struct schedule *schedule, const struct peer_blocks *out,
-                      const struct peer_blocks *in)
+bool blocks_have_same_size(struct schedule *schedule, const struct peer_blocks *out,
+                           const struct peer_blocks *in)
 {
     if (LIKELY(blocks_size(out) == blocks_size(in)))
         return true;

@@ -55,13 +55,13 @@ enum block_side {
 /* The other functions need blocks that have passed this. */
 int blocks_check(const struct peer_blocks *blocks, int peer_count, enum block_side side);
 
-/* Refuses a rank's own block if it is sent from the very place where it is to be received. */
-int blocks_check_apart(const struct peer_blocks *out, const struct peer_blocks *in, int rank);
+/* Fails if a rank's own block has the same address in the send and the receive buffer. */
+int blocks_check_aliasing(const struct peer_blocks *out, const struct peer_blocks *in, int rank);
 
 /* Whether a rank's regular blocks have one size on both sides. If not, this adds a step that fails.
  * The rank should then take part as if in place, so that the others do not hang. */
-bool blocks_are_alike(struct schedule *schedule, const struct peer_blocks *out,
-                      const struct peer_blocks *in);
+bool blocks_have_same_size(struct schedule *schedule, const struct peer_blocks *out,
+                           const struct peer_blocks *in);
 
 struct payload blocks_at(const struct peer_blocks *blocks, int index);
 

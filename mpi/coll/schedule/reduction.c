@@ -6,19 +6,20 @@ enum {
     ALIGNMENT = 16
 };
 
-int reduction_check(const void *sendbuf, MPI_Count given, const void *recvbuf, MPI_Count taken,
-                    const struct datatype *type, const struct op *op, bool may_be_in_place)
+int reduction_check(const void *sendbuf, MPI_Count send_count, const void *recvbuf,
+                    MPI_Count receive_count, const struct datatype *type, const struct op *op,
+                    bool may_be_in_place)
 {
     int code = op_check(op, type);
     if (code)
         return code;
     if (sendbuf == MPI_IN_PLACE && may_be_in_place)
-        return check_buffer(recvbuf, given, type, "recvbuf");
-    if ((code = check_buffer(sendbuf, given, type, "sendbuf")))
+        return check_buffer(recvbuf, send_count, type, "recvbuf");
+    if ((code = check_buffer(sendbuf, send_count, type, "sendbuf")))
         return code;
-    if ((code = check_buffer(recvbuf, taken, type, "recvbuf")))
+    if ((code = check_buffer(recvbuf, receive_count, type, "recvbuf")))
         return code;
-    if (sendbuf == recvbuf && given > 0 && taken > 0 && type->size > 0)
+    if (sendbuf == recvbuf && send_count > 0 && receive_count > 0 && type->size > 0)
         return fail(MPI_ERR_BUFFER, "sendbuf is the same as recvbuf; use MPI_IN_PLACE");
     return MPI_SUCCESS;
 }
@@ -51,12 +52,12 @@ void reduction_combine(const struct reduction *reduction, const void *left, cons
     op_apply(reduction->op, left, out, count, reduction->type);
 }
 
-struct fold fold_begin(struct schedule *schedule, const struct vectors *vectors, void *home)
+struct fold fold_begin(struct schedule *schedule, const struct vectors *vectors, void *result)
 {
-    return (struct fold){schedule, vectors->reduction, vectors->count, vectors->in, {home}};
+    return (struct fold){schedule, vectors->reduction, vectors->count, vectors->in, {result}};
 }
 
-void *fold_inbox(struct fold *fold)
+void *fold_receive_buffer(struct fold *fold)
 {
     int free_one = fold->buffers[0] && fold->buffers[0] == fold->value;
     if (!fold->buffers[free_one])
@@ -68,9 +69,9 @@ void *fold_inbox(struct fold *fold)
 void fold_add(struct fold *fold, bool on_the_left, MPI_Count first, MPI_Count count)
 {
     const struct reduction *reduction = fold->reduction;
-    void *inbox = fold_inbox(fold);
-    void *other = inbox == fold->buffers[0] ? fold->buffers[1] : fold->buffers[0];
-    void *out = inbox;
+    void *received = fold_receive_buffer(fold);
+    void *other = received == fold->buffers[0] ? fold->buffers[1] : fold->buffers[0];
+    void *out = received;
     if (reduction_keeps_left(reduction)) {
         out = fold->buffers[0];
     } else if (on_the_left) {
@@ -78,7 +79,7 @@ void fold_add(struct fold *fold, bool on_the_left, MPI_Count first, MPI_Count co
             other = fold->buffers[1] = reduction_scratch(fold->schedule, reduction, fold->capacity);
         out = other;
     }
-    const void *operand = reduction_element(reduction, inbox, first);
+    const void *operand = reduction_element(reduction, received, first);
     const void *value = reduction_element(reduction, fold->value, first);
     schedule_combine(fold->schedule, reduction, on_the_left ? operand : value,
                      on_the_left ? value : operand, reduction_element(reduction, out, first),

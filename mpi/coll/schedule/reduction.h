@@ -10,7 +10,8 @@ struct reduction {
     op_kernel *kernel; /* may be NULL */
 };
 
-/* What one rank brings to a reduction. IN may be OUT, which counts only where a result is due. */
+/* One rank's buffers for a reduction. IN may be OUT. OUT is used only at a rank that gets a
+ * result. */
 struct vectors {
     const struct reduction *reduction;
     const void *in;
@@ -18,9 +19,10 @@ struct vectors {
     MPI_Count count;
 };
 
-/* Checks the buffers of a rank that gives GIVEN elements and gets TAKEN, and the operation. */
-int reduction_check(const void *sendbuf, MPI_Count given, const void *recvbuf, MPI_Count taken,
-                    const struct datatype *type, const struct op *op, bool may_be_in_place);
+/* Checks the operation and both buffers. The counts are in elements. */
+int reduction_check(const void *sendbuf, MPI_Count send_count, const void *recvbuf,
+                    MPI_Count receive_count, const struct datatype *type, const struct op *op,
+                    bool may_be_in_place);
 
 /* SENDBUF may be MPI_IN_PLACE. */
 static inline struct vectors reduction_begin(struct schedule *schedule, const void *sendbuf,
@@ -75,12 +77,12 @@ struct fold {
     void *buffers[2];  /* that may be written; NULL until needed */
 };
 
-/* HOME is where the result should rather end up, or NULL. */
-struct fold fold_begin(struct schedule *schedule, const struct vectors *vectors, void *home);
+/* RESULT is the buffer in which the caller would like the final value, or NULL. */
+struct fold fold_begin(struct schedule *schedule, const struct vectors *vectors, void *result);
 
 /* Where to receive the next operand. */
-void *fold_inbox(struct fold *fold);
+void *fold_receive_buffer(struct fold *fold);
 
-/* Takes in COUNT elements, from FIRST on, of what has come to fold_inbox. The value's other
- * elements mean nothing afterwards. */
+/* Combines COUNT elements of the receive buffer, from FIRST on, with the value. The value's other
+ * elements are undefined afterwards. */
 void fold_add(struct fold *fold, bool on_the_left, MPI_Count first, MPI_Count count);

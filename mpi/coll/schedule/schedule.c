@@ -1,4 +1,4 @@
-/* A schedule's memory, and its life in each form. */
+/* A schedule's memory, and how it is run by a blocking, a nonblocking and a persistent call. */
 #include "mpi/coll/schedule/schedule.h"
 
 #include "base/memory.h"
@@ -19,7 +19,7 @@ enum {
 
 enum {
     ALIGNMENT = 16,
-    CHUNK_SIZE = 4 * SCHEDULE_ROOM,
+    CHUNK_SIZE = 4 * SCHEDULE_INLINE_SIZE,
 };
 
 struct chunk {
@@ -52,7 +52,7 @@ void *schedule_allocate(struct schedule *schedule, size_t size)
 {
     size_t rounded = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (UNLIKELY(rounded > schedule->unused_size)) {
-        if (size > SCHEDULE_ROOM)
+        if (size > SCHEDULE_INLINE_SIZE)
             return add_chunk(schedule, size);
         schedule->unused = add_chunk(schedule, CHUNK_SIZE);
         schedule->unused_size = CHUNK_SIZE;
@@ -94,7 +94,7 @@ struct schedule *schedule_open(struct schedule *storage, struct comm *comm, stru
     schedule->comm = comm;
     schedule->form = form;
     schedule->tag = next_tag(comm, form);
-    schedule->exact = schedule->doomed = false;
+    schedule->exact = schedule->aborted = false;
     schedule->outcome.error = MPI_SUCCESS;
     schedule->first = schedule->next = schedule->oldest = NULL;
     schedule->spare = schedule->attempt = NULL;
@@ -102,8 +102,8 @@ struct schedule *schedule_open(struct schedule *storage, struct comm *comm, stru
     schedule->holds = NULL;
     schedule->region = NULL;
     schedule->chunks = NULL;
-    schedule->unused = schedule->room;
-    schedule->unused_size = sizeof schedule->room;
+    schedule->unused = schedule->inline_memory;
+    schedule->unused_size = sizeof schedule->inline_memory;
     return schedule;
 }
 
@@ -114,12 +114,13 @@ static void complete(struct schedule *schedule)
     request_complete(schedule->request);
 }
 
-void schedule_rouse(struct schedule *schedule)
+void schedule_wake(struct schedule *schedule)
 {
     vci_rouse_task(schedule->comm->vci, &schedule->task);
 }
 
-/* If every poll went through all that are under way, their time would grow with its square. */
+/* A schedule that is blocked sleeps. If every poll went through all that are under way, the time
+ * would grow with the square of their number. */
 static bool advance(struct task *task)
 {
     struct schedule *schedule = CONTAINER_OF(task, struct schedule, task);
@@ -127,7 +128,7 @@ static bool advance(struct task *task)
     if (steps_are_done(schedule)) {
         vci_remove_task(schedule->comm->vci, task);
         complete(schedule);
-    } else if (UNLIKELY(!moved && task_has_company(task)) && steps_set_alarm(schedule)) {
+    } else if (UNLIKELY(!moved && task_has_company(task)) && steps_arm_wakeup(schedule)) {
         vci_rest_task(schedule->comm->vci, task);
     }
     return moved;
@@ -136,7 +137,7 @@ static bool advance(struct task *task)
 static int start(struct request *request)
 {
     struct schedule *schedule = request->state;
-    schedule->doomed = false;
+    schedule->aborted = false;
     schedule->outcome.error = MPI_SUCCESS;
     schedule->oldest = schedule->next = schedule->first;
     steps_take(schedule);

@@ -10,7 +10,7 @@
 #include "mpi/util/arguments.h"
 
 enum {
-    SCHEDULE_ROOM = 4096,
+    SCHEDULE_INLINE_SIZE = 4096,
     SCHEDULE_WINDOW = 16, /* how many peers an algorithm should talk to between two waits */
 };
 
@@ -21,7 +21,7 @@ struct schedule {
     struct form form;
     int tag;
     bool exact;             /* a message that is too short is an error too */
-    bool doomed;            /* a member has died */
+    bool aborted;           /* a member has died, so no further step is taken */
     struct outcome outcome; /* the first error */
 
     struct schedule_step *first;
@@ -39,7 +39,7 @@ struct schedule {
     struct chunk *chunks;
     char *unused;
     size_t unused_size;
-    _Alignas(16) char room[SCHEDULE_ROOM];
+    _Alignas(16) char inline_memory[SCHEDULE_INLINE_SIZE];
 };
 
 /* Locks the VCI. STORAGE is used if the call is a blocking one. */
@@ -72,9 +72,9 @@ static inline void schedule_hold(struct schedule *schedule, void *object)
 }
 
 /* Between two ranks, messages match in the order of their steps. */
-void schedule_send(struct schedule *schedule, const struct team *team, int place,
+void schedule_send(struct schedule *schedule, const struct team *team, int member,
                    struct payload payload);
-void schedule_receive(struct schedule *schedule, const struct team *team, int place,
+void schedule_receive(struct schedule *schedule, const struct team *team, int member,
                       struct payload payload);
 
 /* Later steps begin once all messages so far are done. */
@@ -89,33 +89,33 @@ void schedule_combine(struct schedule *schedule, const struct reduction *reducti
 void schedule_call(struct schedule *schedule, void (*call)(void *state), void *state);
 
 enum attempt_result {
-    ATTEMPT_STUCK,
-    ATTEMPT_MOVED,
+    ATTEMPT_BLOCKED,
+    ATTEMPT_PROGRESSED,
     ATTEMPT_DONE,
     ATTEMPT_DECLINED,
 };
 
 /* A step that is polled until it is done. The steps from it to schedule_rejoin, if that is called,
- * are another way to do its work, and are taken only if it declines. Not for a blocking call.
- * SET_ALARM may be NULL. It returns whether polling can stop, as schedule_rouse will be called. */
+ * are a fallback, which is taken only if it declines. Not for a blocking call. ARM_WAKEUP may be
+ * NULL. If it returns true, polling stops until it calls schedule_wake. */
 void schedule_attempt(struct schedule *schedule, enum attempt_result (*poll)(void *state),
-                      bool (*set_alarm)(void *state), void *state);
+                      bool (*arm_wakeup)(void *state), void *state);
 
-void schedule_rouse(struct schedule *schedule);
+void schedule_wake(struct schedule *schedule);
 
-/* Also waits. */
+/* Ends the fallback of an attempt, if there is one, and then acts as schedule_wait. */
 void schedule_rejoin(struct schedule *schedule);
 
-/* Flags an error: RANK gave SENT bytes where EXPECTED were due. */
+/* Records an error: RANK sent SENT bytes where EXPECTED were due. */
 void schedule_mismatch(struct schedule *schedule, int rank, size_t sent, size_t expected)
     __attribute__((cold));
 
-bool schedule_look_for_dead(struct schedule *schedule) __attribute__((cold));
+bool schedule_abort_if_member_died(struct schedule *schedule) __attribute__((cold));
 
 /* Whether a member has died. That error is then noted, and no further step is taken. */
-static inline bool schedule_is_doomed(struct schedule *schedule)
+static inline bool schedule_is_aborted(struct schedule *schedule)
 {
-    return UNLIKELY(schedule->comm->vci->lost_count) && schedule_look_for_dead(schedule);
+    return UNLIKELY(schedule->comm->vci->lost_count) && schedule_abort_if_member_died(schedule);
 }
 
 /* LENGTH bytes from OFFSET on, of a payload that has no type. */

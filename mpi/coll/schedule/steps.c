@@ -39,7 +39,7 @@ struct schedule_step {
         } call;
         struct {
             enum attempt_result (*poll)(void *state);
-            bool (*set_alarm)(void *state);
+            bool (*arm_wakeup)(void *state);
             void *state;
             struct schedule_step *last_skipped; /* once it is done */
         } attempt;
@@ -58,13 +58,14 @@ void schedule_mismatch(struct schedule *schedule, int rank, size_t sent, size_t 
             .source = rank, .error = MPI_ERR_TRUNCATE, .size = expected, .detail = sent};
 }
 
-/* A rank that lives may have given up too, and would then never take what we offered it. */
-bool schedule_look_for_dead(struct schedule *schedule)
+/* Cancels the messages under way: a live rank may have aborted too, and would never receive
+ * them. */
+bool schedule_abort_if_member_died(struct schedule *schedule)
 {
-    int peer = schedule->doomed ? -1 : failures_find_member(schedule->comm);
+    int peer = schedule->aborted ? -1 : failures_find_member(schedule->comm);
     if (peer < 0)
-        return schedule->doomed;
-    schedule->doomed = true;
+        return schedule->aborted;
+    schedule->aborted = true;
     schedule->outcome = OUTCOME_EMPTY;
     schedule->outcome.error = MPI_ERR_PROC_ABORTED;
     schedule->outcome.detail = peer;
@@ -74,7 +75,7 @@ bool schedule_look_for_dead(struct schedule *schedule)
     return true;
 }
 
-static void judge(struct schedule *schedule, const struct schedule_step *step)
+static void check_message(struct schedule *schedule, const struct schedule_step *step)
 {
     const struct outcome *outcome = &step->transfer.outcome;
     size_t expected = step->transfer.payload.size;
@@ -92,7 +93,7 @@ static bool collect(struct schedule *schedule)
             continue;
         if (!transfer_is_done(&schedule->oldest->transfer))
             return false;
-        judge(schedule, schedule->oldest);
+        check_message(schedule, schedule->oldest);
     }
     return true;
 }
@@ -104,7 +105,7 @@ static void copy(struct schedule *schedule, const struct payload *to, const stru
     payload_copy(to, from);
 }
 
-/* Returns whether it is behind us. */
+/* Returns whether the schedule can go past the attempt. */
 static bool attempt(struct schedule *schedule, const struct schedule_step *step, bool *moved)
 {
     if (!collect(schedule))
@@ -112,7 +113,7 @@ static bool attempt(struct schedule *schedule, const struct schedule_step *step,
     enum attempt_result result = step->attempt.poll(step->attempt.state);
     if (result == ATTEMPT_DONE)
         schedule->oldest = schedule->next = step->attempt.last_skipped;
-    *moved |= result == ATTEMPT_MOVED;
+    *moved |= result == ATTEMPT_PROGRESSED;
     return result == ATTEMPT_DONE || result == ATTEMPT_DECLINED;
 }
 
@@ -146,7 +147,7 @@ static bool take(struct schedule *schedule, struct schedule_step *step, bool *mo
 bool steps_take(struct schedule *schedule)
 {
     bool moved = false;
-    while (!schedule_is_doomed(schedule) && schedule->next) {
+    while (!schedule_is_aborted(schedule) && schedule->next) {
         if (!take(schedule, schedule->next, &moved))
             return moved;
         schedule->next = schedule->next->next;
@@ -158,20 +159,20 @@ bool steps_take(struct schedule *schedule)
     return true;
 }
 
-static void rouse_sleeper(struct transfer *transfer)
+static void wake_sleeper(struct transfer *transfer)
 {
     transfer->finished = NULL;
-    schedule_rouse(CONTAINER_OF(transfer, struct schedule_step, transfer)->sleeper);
+    schedule_wake(CONTAINER_OF(transfer, struct schedule_step, transfer)->sleeper);
 }
 
-/* Only the oldest message holds the steps up; with none under way, it is an attempt. */
-bool steps_set_alarm(struct schedule *schedule)
+/* The schedule is blocked by its oldest message or, with none under way, by an attempt. */
+bool steps_arm_wakeup(struct schedule *schedule)
 {
     struct schedule_step *step = schedule->oldest;
     if (step == schedule->next)
-        return step->attempt.set_alarm && step->attempt.set_alarm(step->attempt.state);
+        return step->attempt.arm_wakeup && step->attempt.arm_wakeup(step->attempt.state);
     step->sleeper = schedule;
-    step->transfer.finished = rouse_sleeper;
+    step->transfer.finished = wake_sleeper;
     return true;
 }
 
@@ -195,18 +196,18 @@ static struct payload keep(struct schedule *schedule, struct payload payload)
     return payload;
 }
 
-void schedule_send(struct schedule *schedule, const struct team *team, int place,
+void schedule_send(struct schedule *schedule, const struct team *team, int member,
                    struct payload payload)
 {
     transfer_init(&add(schedule, STEP_SEND)->transfer, team->comm, CONTEXT_COLLECTIVE,
-                  team_rank(team, place), schedule->tag, keep(schedule, payload));
+                  team_comm_rank(team, member), schedule->tag, keep(schedule, payload));
 }
 
-void schedule_receive(struct schedule *schedule, const struct team *team, int place,
+void schedule_receive(struct schedule *schedule, const struct team *team, int member,
                       struct payload payload)
 {
     transfer_init(&add(schedule, STEP_RECEIVE)->transfer, team->comm, CONTEXT_COLLECTIVE,
-                  team_rank(team, place), schedule->tag, keep(schedule, payload));
+                  team_comm_rank(team, member), schedule->tag, keep(schedule, payload));
 }
 
 static void take_all(struct schedule *schedule)
@@ -261,11 +262,11 @@ void schedule_call(struct schedule *schedule, void (*call)(void *state), void *s
 }
 
 void schedule_attempt(struct schedule *schedule, enum attempt_result (*poll)(void *state),
-                      bool (*set_alarm)(void *state), void *state)
+                      bool (*arm_wakeup)(void *state), void *state)
 {
     struct schedule_step *step = add(schedule, STEP_ATTEMPT);
     step->attempt.poll = poll;
-    step->attempt.set_alarm = set_alarm;
+    step->attempt.arm_wakeup = arm_wakeup;
     step->attempt.state = state;
     step->attempt.last_skipped = step;
     schedule->attempt = step;

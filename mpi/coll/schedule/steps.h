@@ -11,6 +11,6 @@ static inline bool steps_are_done(const struct schedule *schedule)
 /* Goes as far as it can without waiting. Returns whether anything moved. */
 bool steps_take(struct schedule *schedule);
 
-/* After steps_take has stopped short. Returns whether schedule_rouse will be called as soon as it
+/* After steps_take has stopped short. Returns whether schedule_wake will be called as soon as it
  * can go on. */
-bool steps_set_alarm(struct schedule *schedule);
+bool steps_arm_wakeup(struct schedule *schedule);

@@ -1,4 +1,4 @@
-/* tree: the shapes in which data spreads from a root, or comes together at it. A vertex is a
+/* tree: k-ary and k-nomial trees; a binomial tree is a k-nomial one of radix 2. A vertex is a
  * member's distance from the root, so a tree is only arithmetic, and any root costs the same. */
 #pragma once
 

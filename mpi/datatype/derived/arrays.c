@@ -114,7 +114,8 @@ static int check_item(struct numbers array, int index, MPI_Count least, MPI_Coun
 }
 
 /* The standard forbids an empty subarray, but ranks that have no share of an array make them. */
-static int check_window(struct numbers sizes, struct numbers subsizes, struct numbers starts, int i)
+static int check_subarray(struct numbers sizes, struct numbers subsizes, struct numbers starts,
+                          int i)
 {
     int code = check_item(sizes, i, 1, INT64_MAX, "array_of_sizes");
     if (!code)
@@ -132,7 +133,7 @@ int mpi_type_create_subarray(int ndims, struct numbers array_of_sizes,
 {
     int code = check_shape(ndims, order);
     for (int i = 0; !code && i < ndims; i++)
-        code = check_window(array_of_sizes, array_of_subsizes, array_of_starts, i);
+        code = check_subarray(array_of_sizes, array_of_subsizes, array_of_starts, i);
     if (code)
         return code;
 

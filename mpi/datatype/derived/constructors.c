@@ -37,7 +37,7 @@ static enum argument_kind displacement_kind(int combiner)
     return in_extents ? ARGUMENT_NUMBER : ARGUMENT_DISTANCE;
 }
 
-/* Begins a contents with the count, which all of these constructors have first. */
+/* Starts to record the arguments with the count, which all of these constructors have first. */
 static struct contents *begin(int combiner, MPI_Count count, struct datatype *oldtype, bool large,
                               struct type_blocks *blocks)
 {

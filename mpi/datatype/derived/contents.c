@@ -29,11 +29,11 @@ void contents_destroy(struct contents *contents)
     free(contents);
 }
 
-static enum shelf shelf_for(const struct contents *contents, enum argument_kind kind)
+static enum contents_array array_for(const struct contents *contents, enum argument_kind kind)
 {
     if (kind != ARGUMENT_INT && contents->large)
-        return SHELF_LARGE_COUNTS;
-    return kind == ARGUMENT_DISTANCE ? SHELF_ADDRESSES : SHELF_INTEGERS;
+        return CONTENTS_LARGE_COUNTS;
+    return kind == ARGUMENT_DISTANCE ? CONTENTS_ADDRESSES : CONTENTS_INTEGERS;
 }
 
 const MPI_Count *contents_add_array(struct contents *contents, enum argument_kind kind,
@@ -43,7 +43,7 @@ const MPI_Count *contents_add_array(struct contents *contents, enum argument_kin
     for (MPI_Count i = 0; i < count; i++)
         copy[i] = numbers_at(values, i);
     contents->arguments[contents->argument_count++] =
-        (struct argument){shelf_for(contents, kind), count, copy};
+        (struct argument){array_for(contents, kind), count, copy};
     return copy;
 }
 
@@ -52,11 +52,11 @@ void contents_add(struct contents *contents, enum argument_kind kind, MPI_Count 
     contents_add_array(contents, kind, (struct numbers){&value, true}, 1);
 }
 
-static MPI_Count count_on(const struct contents *contents, enum shelf shelf)
+static MPI_Count count_in(const struct contents *contents, enum contents_array target)
 {
     MPI_Count count = 0;
     for (int i = 0; contents && i < contents->argument_count; i++)
-        if (contents->arguments[i].shelf == shelf)
+        if (contents->arguments[i].target == target)
             count += contents->arguments[i].count;
     return count;
 }
@@ -66,9 +66,9 @@ int mpi_type_get_envelope_c(struct datatype *datatype, MPI_Count *num_integers,
                             MPI_Count *num_datatypes, int *combiner)
 {
     const struct contents *contents = datatype->contents;
-    *num_integers = count_on(contents, SHELF_INTEGERS);
-    *num_addresses = count_on(contents, SHELF_ADDRESSES);
-    *num_large_counts = count_on(contents, SHELF_LARGE_COUNTS);
+    *num_integers = count_in(contents, CONTENTS_INTEGERS);
+    *num_addresses = count_in(contents, CONTENTS_ADDRESSES);
+    *num_large_counts = count_in(contents, CONTENTS_LARGE_COUNTS);
     *num_datatypes = contents ? contents->type_count : 0;
     *combiner = contents ? contents->combiner : MPI_COMBINER_NAMED;
     return MPI_SUCCESS;
@@ -76,8 +76,8 @@ int mpi_type_get_envelope_c(struct datatype *datatype, MPI_Count *num_integers,
 
 static int check_narrow(const struct datatype *type)
 {
-    if (count_on(type->contents, SHELF_LARGE_COUNTS) > 0 ||
-        count_on(type->contents, SHELF_INTEGERS) > INT_MAX)
+    if (count_in(type->contents, CONTENTS_LARGE_COUNTS) > 0 ||
+        count_in(type->contents, CONTENTS_INTEGERS) > INT_MAX)
         return fail(MPI_ERR_TYPE, "datatype has large counts; use the call whose name ends in _c");
     return MPI_SUCCESS;
 }
@@ -106,14 +106,14 @@ static int check_room(const void *array, MPI_Count room, MPI_Count needed, const
     return MPI_SUCCESS;
 }
 
-/* ARRAY holds ints for the first shelf, and 64-bit numbers for the others. */
-static void copy_shelf(const struct contents *contents, enum shelf shelf, void *array)
+/* ARRAY holds ints for CONTENTS_INTEGERS, and 64-bit numbers for the others. */
+static void copy_array(const struct contents *contents, enum contents_array target, void *array)
 {
     MPI_Count used = 0;
     for (int i = 0; i < contents->argument_count; i++) {
         const struct argument *argument = &contents->arguments[i];
-        for (MPI_Count j = 0; argument->shelf == shelf && j < argument->count; j++) {
-            if (shelf == SHELF_INTEGERS)
+        for (MPI_Count j = 0; argument->target == target && j < argument->count; j++) {
+            if (target == CONTENTS_INTEGERS)
                 ((int *)array)[used++] = (int)argument->values[j];
             else
                 ((MPI_Count *)array)[used++] = argument->values[j];
@@ -130,17 +130,18 @@ int mpi_type_get_contents_c(struct datatype *datatype, MPI_Count max_integers,
     const struct contents *contents = datatype->contents;
     if (!contents)
         return fail(MPI_ERR_TYPE, "datatype is a named type, which has no contents");
-    const char *nouns[SHELF_COUNT] = {"integers", "addresses", "large_counts"};
-    void *arrays[SHELF_COUNT] = {array_of_integers, array_of_addresses, array_of_large_counts};
-    MPI_Count room[SHELF_COUNT] = {max_integers, max_addresses, max_large_counts};
+    const char *nouns[CONTENTS_ARRAY_COUNT] = {"integers", "addresses", "large_counts"};
+    void *arrays[CONTENTS_ARRAY_COUNT] = {array_of_integers, array_of_addresses,
+                                          array_of_large_counts};
+    MPI_Count room[CONTENTS_ARRAY_COUNT] = {max_integers, max_addresses, max_large_counts};
     int code = check_room(array_of_datatypes, max_datatypes, contents->type_count, "datatypes");
-    for (enum shelf shelf = 0; !code && shelf < SHELF_COUNT; shelf++)
-        code = check_room(arrays[shelf], room[shelf], count_on(contents, shelf), nouns[shelf]);
+    for (enum contents_array target = 0; !code && target < CONTENTS_ARRAY_COUNT; target++)
+        code = check_room(arrays[target], room[target], count_in(contents, target), nouns[target]);
     if (code)
         return code;
 
-    for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++)
-        copy_shelf(contents, shelf, arrays[shelf]);
+    for (enum contents_array target = 0; target < CONTENTS_ARRAY_COUNT; target++)
+        copy_array(contents, target, arrays[target]);
     for (MPI_Count i = 0; i < contents->type_count; i++)
         array_of_datatypes[i] = datatype_hand_out(contents->types[i]);
     return MPI_SUCCESS;

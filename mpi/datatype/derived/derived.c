@@ -11,30 +11,30 @@
 struct derived {
     struct datatype type;
     struct type_blocks blocks;
-    struct derived *next_doomed;
+    struct derived *next_to_free;
 };
 
 /* As object_release, but a type that has to go is put on a list: nesting may be of any depth. */
-static void release_onto(struct derived **doomed, struct datatype *type)
+static void release_onto(struct derived **to_free, struct datatype *type)
 {
     if (!type || !type->object.destroy || object_count(&type->object, -1) > 0)
         return;
     object_withdraw(&type->object);
     struct derived *derived = (struct derived *)type;
-    derived->next_doomed = *doomed;
-    *doomed = derived;
+    derived->next_to_free = *to_free;
+    *to_free = derived;
 }
 
 static void destroy(struct object *object)
 {
-    struct derived *doomed = (struct derived *)object;
-    while (doomed) {
-        struct derived *derived = doomed;
-        doomed = derived->next_doomed;
+    struct derived *to_free = (struct derived *)object;
+    while (to_free) {
+        struct derived *derived = to_free;
+        to_free = derived->next_to_free;
         struct contents *contents = derived->type.contents;
         for (MPI_Count i = 0; contents && i < contents->type_count; i++)
-            release_onto(&doomed, contents->types[i]);
-        release_onto(&doomed, derived->blocks.type);
+            release_onto(&to_free, contents->types[i]);
+        release_onto(&to_free, derived->blocks.type);
         contents_destroy(contents);
         dataloop_destroy(derived->type.dataloop);
         free(derived->type.name);

@@ -1,4 +1,4 @@
-/* derived: the life of a derived type, from its blocks to its last reference. */
+/* derived: creates, commits and frees derived types. */
 #pragma once
 
 #include "mpi/datatype/blocks.h"
@@ -10,7 +10,7 @@ struct bounds {
     MPI_Aint extent;
 };
 
-/* Takes over CONTENTS, also when it fails. The arrays of BLOCKS must be the contents's. BOUNDS may
+/* Takes over CONTENTS, also when it fails. The arrays of BLOCKS must belong to CONTENTS. BOUNDS may
  * be NULL, and so may CONTENTS if the user will never see the type. */
 int datatype_create(struct contents *contents, const struct type_blocks *blocks,
                     const struct bounds *bounds, struct datatype **type);

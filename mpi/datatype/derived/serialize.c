@@ -1,5 +1,5 @@
-/* A parcel is 64-bit words: the number of derived types, each of those after the ones that it
- * uses, and a reference to the type itself. A reference is the handle of a named type, or the
+/* A serialised type is 64-bit words: the number of derived types, each of those after the ones that
+ * it uses, and a reference to the type itself. A reference is the handle of a named type, or the
  * negated position, from 1, of a derived one. */
 #include "mpi/datatype/derived/serialize.h"
 
@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 /* It is followed by the lengths and the displacements, if it has them, and by its references. */
-struct head {
+struct type_header {
     struct bounds bounds;
     MPI_Count count;
     MPI_Count length;
@@ -54,7 +54,7 @@ static void write_type(struct datatype *type, void *state)
 {
     struct type_writer *writer = state;
     const struct type_blocks *blocks = type->blocks;
-    struct head head = {
+    struct type_header header = {
         .bounds = {type->lb, type->extent},
         .count = blocks->count,
         .length = blocks->length,
@@ -65,7 +65,7 @@ static void write_type(struct datatype *type, void *state)
         .has_displacements = blocks->displacements != NULL,
         .has_types = blocks->types != NULL,
     };
-    buffer_append(writer->out, (struct bytes){(const char *)&head, sizeof head});
+    buffer_append(writer->out, (struct bytes){(const char *)&header, sizeof header});
     write_words(writer, blocks->lengths, blocks->count);
     write_words(writer, blocks->displacements, blocks->count);
     for (MPI_Count i = 0; i < blocks_type_count(blocks); i++)
@@ -129,39 +129,40 @@ static const MPI_Count *read_array(struct type_reader *reader, struct contents *
     return copy;
 }
 
-static bool is_sound(const struct head *head, size_t bytes_left)
+static bool is_valid(const struct type_header *header, size_t bytes_left)
 {
-    if (head->count < 0 || head->length < 0)
+    if (header->count < 0 || header->length < 0)
         return false;
-    if (head->has_displacements)
-        return (size_t)head->count <= bytes_left / sizeof(MPI_Count);
-    return !head->has_lengths && !head->has_types;
+    if (header->has_displacements)
+        return (size_t)header->count <= bytes_left / sizeof(MPI_Count);
+    return !header->has_lengths && !header->has_types;
 }
 
-/* The contents is only there to own the arrays. */
+/* The `struct contents` is only there to own the arrays. */
 static struct datatype *read_type(struct type_reader *reader)
 {
-    struct head head;
-    read_bytes(reader, &head, sizeof head);
-    if (reader->failed || !is_sound(&head, reader->rest.len))
+    struct type_header header;
+    read_bytes(reader, &header, sizeof header);
+    if (reader->failed || !is_valid(&header, reader->rest.len))
         return NULL;
     struct contents *contents = contents_create(MPI_COMBINER_STRUCT, true, NULL);
     struct type_blocks blocks = {
-        .count = head.count,
-        .length = head.length,
-        .first = head.first,
-        .stride = head.stride,
-        .unit = head.unit,
+        .count = header.count,
+        .length = header.length,
+        .first = header.first,
+        .stride = header.stride,
+        .unit = header.unit,
     };
-    if (head.has_lengths)
-        blocks.lengths = read_array(reader, contents, head.count);
-    for (MPI_Count i = 0; blocks.lengths && i < head.count; i++)
+    if (header.has_lengths)
+        blocks.lengths = read_array(reader, contents, header.count);
+    for (MPI_Count i = 0; blocks.lengths && i < header.count; i++)
         reader->failed |= blocks.lengths[i] < 0;
-    if (head.has_displacements)
-        blocks.displacements = read_array(reader, contents, head.count);
-    if (head.has_types) {
-        blocks.types = contents->types = memory_zeroed((size_t)head.count, sizeof *contents->types);
-        while (contents->type_count < head.count)
+    if (header.has_displacements)
+        blocks.displacements = read_array(reader, contents, header.count);
+    if (header.has_types) {
+        blocks.types = contents->types =
+            memory_zeroed((size_t)header.count, sizeof *contents->types);
+        while (contents->type_count < header.count)
             contents->types[contents->type_count++] = read_reference(reader);
     } else {
         blocks.type = read_reference(reader);
@@ -170,13 +171,13 @@ static struct datatype *read_type(struct type_reader *reader)
     if (reader->failed)
         contents_destroy(contents);
     else
-        datatype_create(contents, &blocks, &head.bounds, &type);
+        datatype_create(contents, &blocks, &header.bounds, &type);
     return type;
 }
 
-struct datatype *serialized_type_open(struct bytes parcel)
+struct datatype *serialized_type_open(struct bytes bytes)
 {
-    struct type_reader reader = {.rest = parcel};
+    struct type_reader reader = {.rest = bytes};
     MPI_Count count;
     read_bytes(&reader, &count, sizeof count);
     while (!reader.failed && reader.count < count) {

@@ -8,5 +8,5 @@
 
 void serialized_type_append(struct buffer *out, struct datatype *type);
 
-/* A committed type, for object_release, or NULL if PARCEL is malformed. */
-struct datatype *serialized_type_open(struct bytes parcel);
+/* A committed type, for object_release, or NULL if BYTES is malformed. */
+struct datatype *serialized_type_open(struct bytes bytes);
