@@ -46,7 +46,7 @@ struct comm {
     struct neighbors *neighbors;   /* NULL without a virtual topology */
     struct hierarchy *coll;        /* what coll/ keeps; NULL until it needs something */
     struct send_buffer *buffer;    /* from MPI_Comm_attach_buffer */
-    uint32_t collectives_begun[2]; /* nonblocking, and blocking; tells them apart */
+    uint32_t collectives_begun[3]; /* for each form of call; gives them their tags */
     bool freed;                    /* by the user; requests may keep it alive */
     uint64_t children;             /* how often all members have made a communicator from it */
     struct virtual_topology *topology; /* holds `neighbors` */

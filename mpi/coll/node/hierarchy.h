@@ -10,7 +10,6 @@ struct hierarchy {
     struct team by_node; /* all, node after node, in the order of the leaders */
     int *ranks;          /* what those point into */
     int *node_indices;   /* by rank: its node's member in `leaders`; NULL on one node */
-    uint32_t persistent_count;
     /* For nonblocking calls, and for blocking ones. */
     int eligible_calls[2];         /* that could have used a region, until there is one */
     struct shm_region *regions[2]; /* shm_region.h */

@@ -144,6 +144,7 @@ static struct shm_region *private_shm_region(struct schedule *schedule, const st
 {
     if (!schedule->region) {
         schedule->region = create(team);
+        schedule->destroy_region = shm_region_destroy;
         schedule->region->is_private = true;
         schedule_attempt(schedule, defer_setup, NULL, schedule->region);
         plan_setup(schedule, team, schedule->region);

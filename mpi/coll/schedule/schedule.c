@@ -2,19 +2,16 @@
 #include "mpi/coll/schedule/schedule.h"
 
 #include "base/memory.h"
-#include "mpi/coll/node/hierarchy.h"
-#include "mpi/coll/node/shm_region.h"
 #include "mpi/coll/schedule/steps.h"
 #include "mpi/p2p/request.h"
 
 #include <stdlib.h>
 
-/* A tag is a serial number and these flags. */
+/* A tag is a serial number, above it the form of the call, and above that a flag. */
 enum {
-    TAG_BLOCKING = 1 << 28,
-    TAG_INTER = 1 << 29, /* keeps it apart from collectives called on the local communicator */
-    TAG_PERSISTENT = 1 << 30,
-    TAG_SERIAL = TAG_BLOCKING - 1,
+    TAG_FORM_SHIFT = 28,
+    TAG_SERIAL = (1 << TAG_FORM_SHIFT) - 1,
+    TAG_INTER = 1 << 30, /* keeps it apart from collectives called on the local communicator */
 };
 
 enum {
@@ -77,12 +74,8 @@ void schedule_add_hold(struct schedule *schedule, struct object *object)
  * libraries allow it, and mpi4py's MPI_Comm_iagree relies on that. */
 static int next_tag(struct comm *comm, struct form form)
 {
-    int flags = comm_is_inter(comm) ? TAG_INTER : 0;
-    if (form.kind == FORM_PERSISTENT)
-        return (int)(hierarchy_of(comm)->persistent_count++ & TAG_SERIAL) | flags | TAG_PERSISTENT;
-    bool blocking = form.kind == FORM_BLOCKING;
-    flags |= blocking ? TAG_BLOCKING : 0;
-    return (int)(comm->collectives_begun[blocking]++ & TAG_SERIAL) | flags;
+    int tag = (int)(comm->collectives_begun[form.kind]++ & TAG_SERIAL);
+    return tag | (int)form.kind << TAG_FORM_SHIFT | (comm_is_inter(comm) ? TAG_INTER : 0);
 }
 
 struct schedule *schedule_open(struct schedule *storage, struct comm *comm, struct form form)
@@ -153,7 +146,8 @@ static void destroy(struct request *request)
     struct schedule *schedule = request->state;
     for (struct hold *hold = schedule->holds; hold; hold = hold->next)
         object_release(hold->object);
-    shm_region_destroy(schedule->region);
+    if (schedule->region)
+        schedule->destroy_region(schedule->region);
     free_chunks(schedule);
     free(schedule);
 }

@@ -35,6 +35,7 @@ struct schedule {
     struct request *request;
     struct hold *holds;
     struct shm_region *region; /* a persistent collective's own */
+    void (*destroy_region)(struct shm_region *region);
 
     struct chunk *chunks;
     char *unused;
