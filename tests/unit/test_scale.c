@@ -23,7 +23,7 @@ static void open_branch(struct branch *branch, uint32_t nodes, uint32_t ranks_ea
     struct node *node = &branch->node;
     struct job_spec *spec = job_spec_create();
     for (uint32_t id = 0; id < nodes; id++) {
-        nodeset_append(&node->reach, id);
+        nodeset_append(&node->subtree, id);
         rankmap_append(&spec->map, id, ranks_each);
     }
     job_table_add(&node->job_table, spec);
