@@ -22,7 +22,7 @@ static bool agree(int32_t a, int32_t b)
     return a == b && a != CENSUS_VARIOUS;
 }
 
-/* One rank fits both those that wait for its peer and those whose peers are as far away. */
+/* Ranks form a group if they wait for the same peer, or for peers at the same offset. */
 static bool fits(const struct census_group *a, const struct census_group *b)
 {
     return !a->is_rest && !b->is_rest && is_like(a, b) && text_equal(a->detail, b->detail) &&
@@ -58,24 +58,24 @@ static struct census_group *find(const struct census *census, const struct censu
 static void add_group(struct census *census, const struct census_group *group, size_t exact_max)
 {
     bool as_rest = group->is_rest || census->count >= exact_max;
-    struct census_group *home = find(census, group, false);
-    if (!home && as_rest)
-        home = find(census, group, true);
-    if (!home && census->count >= CENSUS_GROUPS_MAX) {
+    struct census_group *target = find(census, group, false);
+    if (!target && as_rest)
+        target = find(census, group, true);
+    if (!target && census->count >= CENSUS_GROUPS_MAX) {
         census->unlisted += group->count;
         return;
     }
-    if (!home) {
-        census->groups = memory_grow(census->groups, census->count, sizeof *home);
-        home = &census->groups[census->count++];
-        *home = *group;
-        home->text = text_copy(group->text);
-        home->detail = text_copy(group->detail);
-        home->is_rest = as_rest;
-        home->count = 0;
-        home->ranks = (struct rank_ranges){0};
+    if (!target) {
+        census->groups = memory_grow(census->groups, census->count, sizeof *target);
+        target = &census->groups[census->count++];
+        *target = *group;
+        target->text = text_copy(group->text);
+        target->detail = text_copy(group->detail);
+        target->is_rest = as_rest;
+        target->count = 0;
+        target->ranks = (struct rank_ranges){0};
     }
-    join(home, group);
+    join(target, group);
 }
 
 void census_add(struct census *census, struct census_group like, struct rank_range range)

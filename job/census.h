@@ -48,7 +48,7 @@ struct census {
     struct census_group *groups;
     size_t count;
     uint32_t unlisted; /* ranks for which there was no room */
-    uint32_t active;   /* ranks that may yet move without another's help */
+    uint32_t active;   /* ranks that may still progress without another's help */
     uint32_t quiet_ms; /* the shortest of the other ranks' waits; 0 if none waits */
 };
 

@@ -6,19 +6,19 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-/* An arrival, whatever call it waits in. */
-struct entrant {
+/* Identifies an arrival, whatever call it waits in. */
+struct arrival_key {
     uint32_t child;
     struct proc proc;
 };
 
-/* One use of a fence. */
-struct round {
-    STAILQ_ENTRY(round) next;
+/* One use of a fence. A member may enter the next before this one is released. */
+struct fence_round {
+    STAILQ_ENTRY(fence_round) next;
     struct fence_arrival *arrivals;
     size_t arrival_count;
-    struct table entrants; /* a flat tree has too many arrivals to search */
-    uint32_t arrived;      /* members, not arrivals */
+    struct table arrival_set; /* a flat tree has too many arrivals to search */
+    uint32_t arrived;         /* members, not arrivals */
     struct buffer data;
     bool passed_up;
 };
@@ -29,9 +29,9 @@ struct fence {
     struct proc *members;
     uint32_t member_count;
     uint64_t total;    /* ranks that the members stand for */
-    uint64_t expected; /* those of them within reach */
+    uint64_t expected; /* those of them on this node and below it */
     bool broken;
-    STAILQ_HEAD(, round) rounds; /* oldest first; the fence exists while there is one */
+    STAILQ_HEAD(, fence_round) rounds; /* oldest first; the fence exists while there is one */
 };
 
 struct fences {
@@ -151,17 +151,17 @@ struct fences *fences_create(const struct job_table *job_table, const struct nod
     return fences;
 }
 
-static void free_round(struct round *round)
+static void free_round(struct fence_round *round)
 {
     free(round->arrivals);
-    table_free(&round->entrants, NULL);
+    table_free(&round->arrival_set, NULL);
     buffer_free(&round->data);
     free(round);
 }
 
-static struct round *take_oldest_round(struct fence *fence)
+static struct fence_round *take_oldest_round(struct fence *fence)
 {
-    struct round *round = STAILQ_FIRST(&fence->rounds);
+    struct fence_round *round = STAILQ_FIRST(&fence->rounds);
     STAILQ_REMOVE_HEAD(&fence->rounds, next);
     return round;
 }
@@ -244,24 +244,24 @@ static bool is_member(const struct fence *fence, struct proc proc)
     return false;
 }
 
-static bool has_arrived(const struct round *round, struct fence_arrival arrival)
+static bool has_arrived(const struct fence_round *round, struct fence_arrival arrival)
 {
-    struct entrant entrant = {arrival.child, arrival.proc};
-    return table_get(&round->entrants, KEY_OF(entrant));
+    struct arrival_key key = {arrival.child, arrival.proc};
+    return table_get(&round->arrival_set, KEY_OF(key));
 }
 
-static void add_arrival(struct round *round, struct fence_arrival arrival)
+static void add_arrival(struct fence_round *round, struct fence_arrival arrival)
 {
-    struct entrant entrant = {arrival.child, arrival.proc};
-    table_put(&round->entrants, KEY_OF(entrant), round);
+    struct arrival_key key = {arrival.child, arrival.proc};
+    table_put(&round->arrival_set, KEY_OF(key), round);
     round->arrivals = memory_grow(round->arrivals, round->arrival_count, sizeof arrival);
     round->arrivals[round->arrival_count++] = arrival;
 }
 
 /* A rank's threads may enter one fence several times over; each entry goes to the next round. */
-static struct round *round_without(const struct fence *fence, struct fence_arrival arrival)
+static struct fence_round *round_without(const struct fence *fence, struct fence_arrival arrival)
 {
-    struct round *round = STAILQ_FIRST(&fence->rounds);
+    struct fence_round *round = STAILQ_FIRST(&fence->rounds);
     while (round && has_arrived(round, arrival))
         round = STAILQ_NEXT(round, next);
     return round;
@@ -278,14 +278,14 @@ static void close_if_unused(struct fences *fences, struct fence *fence)
 
 static void release_oldest(struct fences *fences, struct fence *fence, struct bytes data)
 {
-    struct round *round = take_oldest_round(fence);
+    struct fence_round *round = take_oldest_round(fence);
     fences->host->release(fences->arg, buffer_bytes(&fence->id), data, round->arrivals,
                           round->arrival_count);
     free_round(round);
     close_if_unused(fences, fence);
 }
 
-static bool has_local_rank(const struct round *round, uint32_t job)
+static bool has_local_rank(const struct fence_round *round, uint32_t job)
 {
     for (size_t i = 0; i < round->arrival_count; i++) {
         if (round->arrivals[i].child == NODE_NONE && round->arrivals[i].proc.job == job)
@@ -294,7 +294,7 @@ static bool has_local_rank(const struct round *round, uint32_t job)
     return false;
 }
 
-static bool stays_on_node(const struct fence *fence, const struct round *round)
+static bool stays_on_node(const struct fence *fence, const struct fence_round *round)
 {
     for (size_t i = 0; i < round->arrival_count; i++) {
         if (round->arrivals[i].child != NODE_NONE)
@@ -303,7 +303,8 @@ static bool stays_on_node(const struct fence *fence, const struct round *round)
     return round->arrived == fence->total;
 }
 
-static void collect(const struct fences *fences, const struct fence *fence, struct round *round)
+static void collect(const struct fences *fences, const struct fence *fence,
+                    struct fence_round *round)
 {
     for (uint32_t i = 0; i < fence->member_count; i++) {
         uint32_t job = fence->members[i].job;
@@ -314,7 +315,7 @@ static void collect(const struct fences *fences, const struct fence *fence, stru
 }
 
 /* Rounds fill in order, so one that holds every member is the oldest. */
-static void advance(struct fences *fences, struct fence *fence, struct round *round)
+static void advance(struct fences *fences, struct fence *fence, struct fence_round *round)
 {
     if (round->passed_up || round->arrived < fence->expected)
         return;
@@ -352,7 +353,7 @@ bool fences_arrive(struct fences *fences, struct bytes id, struct fence_arrival 
         fence = open_fence(fences, id);
     if (!fence)
         return false;
-    struct round *round = round_without(fence, arrival);
+    struct fence_round *round = round_without(fence, arrival);
     bool fits = count > 0 && count <= fence->expected - (round ? round->arrived : 0);
     if (!fits || (arrival.child == NODE_NONE && !is_member(fence, arrival.proc))) {
         close_if_unused(fences, fence);
@@ -395,7 +396,7 @@ void fences_check_reach(struct fences *fences)
     struct fence *fence = LIST_FIRST(&fences->pending);
     for (; fence; fence = LIST_NEXT(fence, others)) {
         fence->expected = count_ranks(fences, fence, fences->reach);
-        struct round *round = STAILQ_FIRST(&fence->rounds);
+        struct fence_round *round = STAILQ_FIRST(&fence->rounds);
         for (; round; round = STAILQ_NEXT(round, next))
             advance(fences, fence, round);
     }
@@ -405,7 +406,7 @@ void fences_each_local(const struct fences *fences, fence_visitor *visit, void *
 {
     const struct fence *fence = LIST_FIRST(&fences->pending);
     for (; fence; fence = LIST_NEXT(fence, others)) {
-        const struct round *round = STAILQ_FIRST(&fence->rounds);
+        const struct fence_round *round = STAILQ_FIRST(&fence->rounds);
         for (size_t i = 0; i < round->arrival_count; i++) {
             if (round->arrivals[i].child == NODE_NONE)
                 visit(arg, buffer_bytes(&fence->id), round->arrivals[i]);

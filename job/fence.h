@@ -1,9 +1,10 @@
 /* fence: barriers over any set of ranks, merged level by level through the tree.
  *
- * mpiexec and every proxy have one engine. It waits for the members on the nodes that it can
- * reach, its own and those below, and passes them upward as one arrival. The lowest engine that
- * reaches every member releases the fence, and the release retraces the arrivals. Data is opaque
- * here: what arrives is joined, and everyone gets all of it. */
+ * A fence is PMI's barrier: it also gives every member the data that the others have put. mpiexec
+ * and every proxy have one `struct fences`. It waits for the members within its reach, which is its
+ * own node and those below, and passes them upward as one arrival. The lowest level that reaches
+ * every member releases the fence, and the release goes down the paths by which the arrivals came.
+ * Data is opaque here: what arrives is concatenated, and everyone gets all of it. */
 #pragma once
 
 #include "job/job_table.h"

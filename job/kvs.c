@@ -19,7 +19,7 @@ struct kvs {
     size_t unshared_count;
     uint64_t last_serial;
     uint64_t last_exported;
-    struct table audiences; /* the last serial that each was sent */
+    struct table sent_to; /* for each set of recipients, the last serial that it was sent */
 };
 
 struct kvs *kvs_create(void)
@@ -39,7 +39,7 @@ void kvs_destroy(struct kvs *kvs)
     if (!kvs)
         return;
     table_free(&kvs->entries, free_entry);
-    table_free(&kvs->audiences, free);
+    table_free(&kvs->sent_to, free);
     free(kvs->unshared);
     free(kvs);
 }
@@ -96,22 +96,22 @@ static void export_to_all(struct kvs *kvs, struct buffer *out)
     export_after(kvs, 0, out);
     while (kvs->unshared_count > 0)
         kvs->unshared[--kvs->unshared_count]->serial = 0;
-    table_free(&kvs->audiences, free);
+    table_free(&kvs->sent_to, free);
 }
 
-void kvs_export(struct kvs *kvs, struct bytes audience, struct buffer *out)
+void kvs_export(struct kvs *kvs, struct bytes recipients, struct buffer *out)
 {
     if (kvs->unshared_count == 0)
         return;
     kvs->last_exported = kvs->last_serial;
-    if (audience.len == 0) {
+    if (recipients.len == 0) {
         export_to_all(kvs, out);
         return;
     }
-    uint64_t *sent = table_get(&kvs->audiences, audience);
+    uint64_t *sent = table_get(&kvs->sent_to, recipients);
     if (!sent) {
         sent = memory_zeroed(1, sizeof *sent);
-        table_put(&kvs->audiences, audience, sent);
+        table_put(&kvs->sent_to, recipients, sent);
     }
     export_after(kvs, *sent, out);
     *sent = kvs->last_serial;

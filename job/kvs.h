@@ -15,12 +15,12 @@ const char *kvs_get(const struct kvs *kvs, const char *key);
 /* Stores a value that other nodes have yet to see. */
 void kvs_put(struct kvs *kvs, const char *key, const char *value);
 
-/* Stores a value that came from elsewhere, unless a put made here has been sent to nobody. */
+/* Stores a value that came from elsewhere, unless a put made here has yet to be exported. */
 void kvs_learn(struct kvs *kvs, const char *key, const char *value);
 
-/* Appends the puts that AUDIENCE has not been sent. An audience is any bytes that identify a set
- * of ranks; an empty one is the whole job. */
-void kvs_export(struct kvs *kvs, struct bytes audience, struct buffer *out);
+/* Appends the puts that have not been sent to RECIPIENTS. That is any bytes that identify a set of
+ * ranks; empty for the whole job. */
+void kvs_export(struct kvs *kvs, struct bytes recipients, struct buffer *out);
 
 /* Learns what kvs_export wrote. False if that is malformed. */
 bool kvs_import(struct kvs *kvs, struct bytes exported);

@@ -14,7 +14,7 @@ enum {
     NUMBER_MAX = 999999999,
 };
 
-static char *spell(const struct name_run *run, uint32_t offset)
+static char *name_at(const struct name_run *run, uint32_t offset)
 {
     if (run->width == 0)
         return text_format("%s%s", run->prefix, run->suffix);
@@ -23,7 +23,7 @@ static char *spell(const struct name_run *run, uint32_t offset)
 
 static bool comes_next(const struct name_run *run, const char *name)
 {
-    char *next = spell(run, run->count);
+    char *next = name_at(run, run->count);
     bool same = text_equal(next, name);
     free(next);
     return same;
@@ -110,10 +110,10 @@ char *namelist_name(const struct namelist *list, uint32_t index)
         else
             high = middle;
     }
-    return spell(&list->runs[low], index - list->runs[low].first);
+    return name_at(&list->runs[low], index - list->runs[low].first);
 }
 
-/* A lone name packs short, because a list with no pattern is nothing else. */
+/* A single name packs without a number or a suffix, since a list with no pattern has many. */
 void namelist_pack(struct buffer *out, const struct namelist *list)
 {
     pack_u32(out, (uint32_t)list->run_count);

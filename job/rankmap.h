@@ -11,7 +11,7 @@ struct rank_block {
     uint32_t first_node;
     uint32_t node_count;
     uint32_t ranks_each;
-    uint32_t sweep; /* the index of the block since which the nodes have only gone up */
+    uint32_t sweep; /* the index of the first block of the run of ascending nodes that it is in */
 };
 
 /* Starts zeroed. */

@@ -23,7 +23,7 @@ struct app {
     char *path;             /* directories to search before PATH, or NULL */
     char *hosts;            /* a host list for this app alone, or NULL */
     char *host_file;        /* likewise, in a file */
-    char *appnum;           /* what MPI_APPNUM is to say, or NULL for the app's place in the job */
+    char *appnum;           /* what MPI_APPNUM is to say, or NULL for the app's index in the job */
     struct strings info;    /* of a request to spawn: key, value, key, value... */
     struct strings psets;   /* the process sets that its ranks are in */
     struct strings binding; /* settings for policy_parse */

@@ -1,8 +1,8 @@
 /* descendants: the processes that descend from this one.
  *
- * A subreaper adopts every orphan below it, so killing its children until it has none ends the
- * whole family. Only children are ever killed: nobody else can reap them, so their ids cannot
- * have passed to a stranger. */
+ * A subreaper adopts every orphan below it, so killing its children until it has none ends all
+ * of its descendants. Only children are ever killed: nobody else can reap them, so their ids cannot
+ * have passed to an unrelated process. */
 #pragma once
 
 #include "base/table.h"
@@ -16,7 +16,7 @@
 #define DESCENDANTS_KILL_SECONDS 5.0
 
 /* Makes this process a subreaper, unless it already has children. Those came from a program
- * that replaced itself with us, and we could not tell their orphans from the job's. */
+ * that executed us, and we could not tell their orphans from the job's. */
 bool descendants_become_subreaper(void);
 
 /* The ids of our children, or of the processes that WANTED picks. The caller frees them. */

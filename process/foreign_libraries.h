@@ -1,5 +1,6 @@
-/* foreign_libraries: those that rule out --embedded-mpi. The proxy looks for them in the program's
- * file, and the library among what is loaded, which also covers scripts and plug-ins. */
+/* foreign_libraries: the libraries of other MPIs that rule out --embedded-mpi. The proxy looks for
+ * them in the program's file, and the library among what is loaded, which also covers scripts and
+ * plug-ins. */
 #pragma once
 
 #define STANDARD_ABI_LIBRARY "libmpi_abi.so.1"

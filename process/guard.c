@@ -16,7 +16,7 @@ static void pass_on(pid_t child, const siginfo_t *info)
         signals_relay(child, number);
 }
 
-static _Noreturn void stand_guard(pid_t child, bool sweeps)
+static _Noreturn void run_guard(pid_t child, bool sweeps)
 {
     /* A signal meant for the job must not take its guard away. */
     sigset_t all;
@@ -47,7 +47,7 @@ static int fork_and_watch(bool sweeps, struct error *err)
     if (child < 0)
         return error_from_errno(err, "cannot create a process");
     if (child > 0)
-        stand_guard(child, sweeps);
+        run_guard(child, sweeps);
     return 0;
 }
 

@@ -1,4 +1,4 @@
-/* library: opens one of our modules. */
+/* library: loads one of our modules, such as those that link with hwloc or libpmix. */
 #pragma once
 
 #include "base/error.h"

@@ -57,7 +57,7 @@ static void read_file(char *path, struct buffer *text)
 }
 
 /* Reads one file of our memory cgroup, and then that of each ancestor. */
-struct ascent {
+struct cgroup_walk {
     const char *root;
     struct buffer membership;
     struct bytes cgroup;
@@ -66,33 +66,33 @@ struct ascent {
     struct buffer text; /* of the file that was read last */
 };
 
-static struct ascent ascent_begin(const char *root)
+static struct cgroup_walk walk_begin(const char *root)
 {
-    struct ascent ascent = {.root = root};
-    read_file(text_format("%s/proc/self/cgroup", root), &ascent.membership);
-    ascent.cgroup = oom_parse_cgroup(buffer_bytes(&ascent.membership), &ascent.is_v1);
-    return ascent;
+    struct cgroup_walk walk = {.root = root};
+    read_file(text_format("%s/proc/self/cgroup", root), &walk.membership);
+    walk.cgroup = oom_parse_cgroup(buffer_bytes(&walk.membership), &walk.is_v1);
+    return walk;
 }
 
-static bool ascent_read(struct ascent *ascent, const char *v1_file, const char *v2_file)
+static bool walk_read(struct cgroup_walk *walk, const char *v1_file, const char *v2_file)
 {
-    if (ascent->is_done)
+    if (walk->is_done)
         return false;
-    struct bytes *cgroup = &ascent->cgroup;
-    const char *mount = ascent->is_v1 ? "/sys/fs/cgroup/memory" : "/sys/fs/cgroup";
-    read_file(text_format("%s%s%.*s/%s", ascent->root, mount, (int)cgroup->len, cgroup->data,
-                          ascent->is_v1 ? v1_file : v2_file),
-              &ascent->text);
+    struct bytes *cgroup = &walk->cgroup;
+    const char *mount = walk->is_v1 ? "/sys/fs/cgroup/memory" : "/sys/fs/cgroup";
+    read_file(text_format("%s%s%.*s/%s", walk->root, mount, (int)cgroup->len, cgroup->data,
+                          walk->is_v1 ? v1_file : v2_file),
+              &walk->text);
     const char *slash = cgroup->len > 0 ? memrchr(cgroup->data, '/', cgroup->len) : NULL;
-    ascent->is_done = !slash;
+    walk->is_done = !slash;
     cgroup->len = slash ? (size_t)(slash - cgroup->data) : 0;
     return true;
 }
 
-static void ascent_end(struct ascent *ascent)
+static void walk_end(struct cgroup_walk *walk)
 {
-    buffer_free(&ascent->membership);
-    buffer_free(&ascent->text);
+    buffer_free(&walk->membership);
+    buffer_free(&walk->text);
 }
 
 /* A cgroup without the memory controller is counted by an ancestor, and a container may see its
@@ -100,12 +100,12 @@ static void ascent_end(struct ascent *ascent)
 struct oom_counts oom_read(const char *root)
 {
     struct oom_counts counts = {.cgroup = -1};
-    struct ascent ascent = ascent_begin(root);
-    while (counts.cgroup < 0 && ascent_read(&ascent, "memory.oom_control", "memory.events"))
-        counts.cgroup = oom_parse_count(buffer_bytes(&ascent.text));
-    read_file(text_format("%s/proc/vmstat", root), &ascent.text);
-    counts.node = oom_parse_count(buffer_bytes(&ascent.text));
-    ascent_end(&ascent);
+    struct cgroup_walk walk = walk_begin(root);
+    while (counts.cgroup < 0 && walk_read(&walk, "memory.oom_control", "memory.events"))
+        counts.cgroup = oom_parse_count(buffer_bytes(&walk.text));
+    read_file(text_format("%s/proc/vmstat", root), &walk.text);
+    counts.node = oom_parse_count(buffer_bytes(&walk.text));
+    walk_end(&walk);
     return counts;
 }
 
@@ -113,13 +113,13 @@ struct oom_counts oom_read(const char *root)
 uint64_t oom_cgroup_limit(const char *root)
 {
     uint64_t least = UINT64_MAX;
-    struct ascent ascent = ascent_begin(root);
-    while (ascent_read(&ascent, "memory.limit_in_bytes", "memory.max")) {
-        uint64_t limit = strtoull(buffer_text(&ascent.text), NULL, 10);
+    struct cgroup_walk walk = walk_begin(root);
+    while (walk_read(&walk, "memory.limit_in_bytes", "memory.max")) {
+        uint64_t limit = strtoull(buffer_text(&walk.text), NULL, 10);
         if (limit > 0 && limit < least)
             least = limit;
     }
-    ascent_end(&ascent);
+    walk_end(&walk);
     return least;
 }
 

@@ -19,7 +19,7 @@ struct oom_counts oom_read(const char *root);
 /* The least of the memory limits of our cgroup and its ancestors, in bytes; or UINT64_MAX. */
 uint64_t oom_cgroup_limit(const char *root);
 
-/* Compares NOW with BEFORE, and adds to BEFORE the kill that it uses up. */
+/* Compares NOW with BEFORE, and adds one kill to BEFORE, so that each explains only one death. */
 enum oom_evidence oom_explain(struct oom_counts *before, struct oom_counts now);
 
 /* The value of the line "oom_kill N", or -1. */

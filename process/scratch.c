@@ -60,7 +60,7 @@ static int lock(const char *path, int how)
 
 int scratch_make(struct scratch *scratch, struct error *err)
 {
-    /* Before we hold the lock, another job's watcher may take the directory for abandoned. */
+    /* Before we hold the lock, another job's clean-up may take the directory for abandoned. */
     while (scratch->lock == 0) {
         if (mkdir(scratch->path, S_IRWXU) < 0 || chmod(scratch->path, S_IRWXU) < 0)
             return error_from_errno(err, "cannot create %s", scratch->path);

@@ -1,7 +1,8 @@
 /* scratch: a private directory in memory for a job's files on one node.
  *
  * Its name is chosen at once, since ranks are told it, but it is made only if it is needed. Its
- * owner holds a lock on it, by which the owner's watcher can tell that it has been abandoned. */
+ * owner holds a lock on it, by which the owner's guard or parent can tell that it has been
+ * abandoned. */
 #pragma once
 
 #include "base/error.h"

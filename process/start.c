@@ -100,10 +100,10 @@ IN_CHILD static void leave_terminal(void)
         ioctl(terminal, TIOCNOTTY);
 }
 
-/* A batch process has the same share of the CPU, but when it wakes it waits for its turn. So a
+/* A batch process has the same share of the CPU, but does not preempt another when it wakes. So a
  * server can answer many of them in one go, where each answer would cost two switches. A policy
  * that the user chose stays. */
-IN_CHILD static void take_turns(void)
+IN_CHILD static void use_batch_scheduling(void)
 {
     if (sched_getscheduler(0) == SCHED_OTHER)
         sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
@@ -121,7 +121,7 @@ IN_CHILD static int prepare(struct starting *child)
     if (plan->leave_terminal)
         leave_terminal();
     if (plan->crowded)
-        take_turns();
+        use_batch_scheduling();
     if (plan->affinity && apply_affinity(plan->affinity) < 0) {
         child->binding_failed = true;
         return -1;

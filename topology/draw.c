@@ -23,7 +23,7 @@ static struct picture picture_create(const struct topology *topology)
 {
     hwloc_const_bitmap_t all = hwloc_topology_get_topology_cpuset(topology->hwloc);
     struct domains sockets = domains_find(topology, LEVEL_PACKAGE, all);
-    /* Virtual machines may give each core a socket, and the brackets would drown the marks. */
+    /* Virtual machines may give each core a socket, and the brackets would outnumber the marks. */
     if (sockets.count == 0 || sockets.count > SOCKETS_MAX) {
         domains_free(&sockets);
         sockets = domains_find(topology, LEVEL_MACHINE, all);
@@ -40,14 +40,14 @@ static struct picture picture_create(const struct topology *topology)
     return picture;
 }
 
-static char mark(const struct topology *topology, hwloc_const_bitmap_t place,
+static char mark(const struct topology *topology, hwloc_const_bitmap_t cell,
                  hwloc_const_bitmap_t cpus)
 {
-    if (hwloc_bitmap_isincluded(place, cpus))
+    if (hwloc_bitmap_isincluded(cell, cpus))
         return '#';
-    if (hwloc_bitmap_intersects(place, cpus))
+    if (hwloc_bitmap_intersects(cell, cpus))
         return '+';
-    return hwloc_bitmap_intersects(place, topology->allowed) ? '.' : 'x';
+    return hwloc_bitmap_intersects(cell, topology->allowed) ? '.' : 'x';
 }
 
 static void draw_cores(const struct topology *topology, const struct picture *picture,
@@ -56,20 +56,20 @@ static void draw_cores(const struct topology *topology, const struct picture *pi
     hwloc_bitmap_t cpus = bitmap_create();
     if (cpu_list)
         hwloc_bitmap_list_sscanf(cpus, cpu_list);
-    hwloc_bitmap_t place = bitmap_create();
+    hwloc_bitmap_t cell = bitmap_create();
     for (size_t socket = 0; socket < picture->socket_count; socket++) {
         const struct domains *cores = &picture->sockets[socket];
         buffer_append_char(out, '[');
         for (size_t i = 0; i < cores->count; i++) {
-            hwloc_bitmap_or(place, place, cores->sets[i]);
+            hwloc_bitmap_or(cell, cell, cores->sets[i]);
             if ((i + 1) % picture->cores_per_mark != 0 && i + 1 < cores->count)
                 continue;
-            buffer_append_char(out, mark(topology, place, cpus));
-            hwloc_bitmap_zero(place);
+            buffer_append_char(out, mark(topology, cell, cpus));
+            hwloc_bitmap_zero(cell);
         }
         buffer_append_char(out, ']');
     }
-    hwloc_bitmap_free(place);
+    hwloc_bitmap_free(cell);
     hwloc_bitmap_free(cpus);
 }
 

@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-    SIGNS_MAX = 4
+    MARKERS_MAX = 4
 };
 
 /* In order of precedence, since Slurm can imitate the variables of the others. */
@@ -19,9 +19,10 @@ static const struct {
     const char *rmk;
     allocation_reader *read;
     const char *job; /* the variable with the job's number, where there are commands that need it */
-    /* Any of these shows that there are hosts, so that it is an error if they cannot be read. The
-     * job's number does not: a login or a task on one of the job's nodes may have that alone. */
-    const char *signs[SIGNS_MAX];
+    /* Any of these variables shows that there are hosts, so that it is an error if they cannot be
+     * read. The job's number does not: a login or a task on one of the job's nodes may have that
+     * alone. */
+    const char *markers[MARKERS_MAX];
 } schedulers[] = {
     /* clang-format off */
     [SCHEDULER_NONE] = {"no scheduler", "none", NULL, NULL, {NULL}},
@@ -40,7 +41,7 @@ static const struct {
 
 /* by_name leads from each name in lower case to its host, and from a '.' and the name's first
  * label to the one host that has that label. */
-struct key {
+struct host_key {
     char text[HOST_NAME_LENGTH_MAX + 1];
     size_t len;
 };
@@ -68,11 +69,11 @@ const char *allocation_variable(char *const *envp, const char *name)
     return NULL;
 }
 
-static bool is_sign_of(enum scheduler scheduler, const char *entry)
+static bool is_marker_of(enum scheduler scheduler, const char *entry)
 {
-    const char *const *signs = schedulers[scheduler].signs;
-    for (size_t i = 0; i < SIGNS_MAX && signs[i]; i++) {
-        if (value_in(entry, signs[i]))
+    const char *const *markers = schedulers[scheduler].markers;
+    for (size_t i = 0; i < MARKERS_MAX && markers[i]; i++) {
+        if (value_in(entry, markers[i]))
             return true;
     }
     return false;
@@ -83,7 +84,7 @@ enum scheduler allocation_detect(char *const *envp)
     size_t best = COUNT_OF(schedulers);
     for (; *envp; envp++) {
         for (enum scheduler scheduler = SCHEDULER_SLURM; scheduler < best; scheduler++) {
-            if (is_sign_of(scheduler, *envp))
+            if (is_marker_of(scheduler, *envp))
                 best = scheduler;
         }
     }
@@ -106,14 +107,14 @@ bool allocation_is_in_job(const struct allocation *allocation, char *const *envp
     return job && allocation_variable(envp, job);
 }
 
-static struct bytes name_key(struct key *key, struct bytes name)
+static struct bytes name_key(struct host_key *key, struct bytes name)
 {
     for (key->len = 0; key->len < name.len; key->len++)
         key->text[key->len] = (char)tolower((unsigned char)name.data[key->len]);
     return (struct bytes){key->text, key->len};
 }
 
-static struct bytes label_key(struct key *key, const char *name)
+static struct bytes label_key(struct host_key *key, const char *name)
 {
     key->text[0] = '.';
     for (key->len = 1; *name && *name != '.'; name++)
@@ -137,7 +138,7 @@ static const size_t *find_exactly(const struct allocation *allocation, struct by
 {
     if (name.len == 0 || name.len > HOST_NAME_LENGTH_MAX || name.data[0] == '.')
         return NULL;
-    struct key key;
+    struct host_key key;
     return table_get(&allocation->by_name, name_key(&key, name));
 }
 
@@ -145,7 +146,7 @@ static const size_t *find_by_label(const struct allocation *allocation, const ch
 {
     if (strlen(name) > HOST_NAME_LENGTH_MAX || host_name_is_address(name))
         return NULL;
-    struct key key;
+    struct host_key key;
     const size_t *index = table_get(&allocation->by_name, label_key(&key, name));
     if (!index || *index == AMBIGUOUS)
         return NULL;
@@ -188,7 +189,7 @@ static int add_new_host(struct allocation *allocation, struct bytes name, uint32
         memory_grow(allocation->positions, index, sizeof *allocation->positions);
     allocation->positions[index] = position;
 
-    struct key key;
+    struct host_key key;
     const char *spelling = allocation->hosts.hosts[index].name;
     remember(&allocation->by_name, name_key(&key, name), index);
     if (!host_name_is_address(spelling))

@@ -9,8 +9,8 @@
 #include <string.h>
 
 enum {
-    GROUPS_MAX = 1024
-}; /* Slurm's own limit is 128 */
+    GROUPS_MAX = 1024, /* Slurm's own limit is 128 */
+};
 
 struct het_group {
     char *const *envp;
@@ -18,19 +18,19 @@ struct het_group {
     char suffix[24]; /* of its variables */
 };
 
-struct variable {
+struct slurm_variable {
     char name[64];
     const char *value; /* or NULL */
 };
 
-struct counts {
+struct slot_counts {
     uint32_t *items;
     size_t count;
 };
 
-static struct variable group_variable(const struct het_group *group, const char *stem)
+static struct slurm_variable group_variable(const struct het_group *group, const char *stem)
 {
-    struct variable variable;
+    struct slurm_variable variable;
     snprintf(variable.name, sizeof variable.name, "%s%s", stem, group->suffix);
     variable.value = allocation_variable(group->envp, variable.name);
     return variable;
@@ -57,7 +57,8 @@ static bool parse_run(struct bytes run, uint32_t *value, uint32_t *repeats)
     return bytes_to_number((struct bytes){rest.data + 1, rest.len - 2}, HOSTS_MAX, repeats);
 }
 
-static int parse_counts(const struct variable *variable, struct counts *counts, struct error *err)
+static int parse_counts(const struct slurm_variable *variable, struct slot_counts *counts,
+                        struct error *err)
 {
     counts->count = 0;
     for (struct bytes rest = bytes_of(variable->value); rest.len > 0;) {
@@ -79,7 +80,8 @@ static int parse_counts(const struct variable *variable, struct counts *counts, 
 }
 
 /* The slots of a host in LIST say how many times in a row it was named. */
-static int parse_nodes(const struct variable *variable, struct hostlist *list, struct error *err)
+static int parse_nodes(const struct slurm_variable *variable, struct hostlist *list,
+                       struct error *err)
 {
     if (strpbrk(variable->value, ":@"))
         return error_set(err, "%s: '%s' is not a list of nodes", variable->name,
@@ -97,22 +99,22 @@ static size_t count_names(const struct hostlist *list)
     return count;
 }
 
-static int mismatch(const struct variable *variable, const struct counts *counts, size_t nodes,
-                    struct error *err)
+static int mismatch(const struct slurm_variable *variable, const struct slot_counts *counts,
+                    size_t nodes, struct error *err)
 {
     return error_set(err, "%s has %zu count%s for %zu node%s", variable->name, counts->count,
                      text_plural(counts->count), nodes, text_plural(nodes));
 }
 
-static int count_from_cpus(const struct het_group *group, const struct variable *cpus, size_t nodes,
-                           struct counts *counts, struct error *err)
+static int count_from_cpus(const struct het_group *group, const struct slurm_variable *cpus,
+                           size_t nodes, struct slot_counts *counts, struct error *err)
 {
     if (parse_counts(cpus, counts, err) < 0)
         return -1;
     if (counts->count != nodes)
         return mismatch(cpus, counts, nodes, err);
 
-    struct variable per_task = group_variable(group, "SLURM_CPUS_PER_TASK");
+    struct slurm_variable per_task = group_variable(group, "SLURM_CPUS_PER_TASK");
     uint32_t width = 1;
     if (per_task.value && (!text_to_number(per_task.value, SLOTS_MAX, &width) || width == 0))
         return error_set(err, "%s: '%s' is not a number of CPUs", per_task.name,
@@ -124,11 +126,11 @@ static int count_from_cpus(const struct het_group *group, const struct variable 
 
 /* Inside a step the task counts are the step's. If that has fewer nodes than the job, only the
  * job's CPUs say how large the job is. */
-static int count_slots(const struct het_group *group, size_t nodes, struct counts *counts,
+static int count_slots(const struct het_group *group, size_t nodes, struct slot_counts *counts,
                        struct error *err)
 {
-    struct variable tasks = group_variable(group, "SLURM_TASKS_PER_NODE");
-    struct variable cpus = group_variable(group, "SLURM_JOB_CPUS_PER_NODE");
+    struct slurm_variable tasks = group_variable(group, "SLURM_TASKS_PER_NODE");
+    struct slurm_variable cpus = group_variable(group, "SLURM_JOB_CPUS_PER_NODE");
     if (tasks.value) {
         if (parse_counts(&tasks, counts, err) < 0)
             return -1;
@@ -143,7 +145,7 @@ static int count_slots(const struct het_group *group, size_t nodes, struct count
 }
 
 static int add_nodes(struct allocation *allocation, const struct hostlist *nodes,
-                     const struct counts *counts, uint32_t group, struct error *err)
+                     const struct slot_counts *counts, uint32_t group, struct error *err)
 {
     size_t next = 0;
     for (size_t i = 0; i < nodes->count; i++) {
@@ -157,21 +159,21 @@ static int add_nodes(struct allocation *allocation, const struct hostlist *nodes
     return allocation->hosts.count > 0 ? 0 : error_set(err, "no node has a task");
 }
 
-static struct variable node_list_of(const struct het_group *group)
+static struct slurm_variable node_list_of(const struct het_group *group)
 {
-    struct variable list = group_variable(group, "SLURM_JOB_NODELIST");
-    struct variable older = group_variable(group, "SLURM_NODELIST");
+    struct slurm_variable list = group_variable(group, "SLURM_JOB_NODELIST");
+    struct slurm_variable older = group_variable(group, "SLURM_NODELIST");
     return !list.value && older.value ? older : list;
 }
 
 static int read_group(struct allocation *allocation, const struct het_group *group,
                       struct error *err)
 {
-    struct variable list = node_list_of(group);
+    struct slurm_variable list = node_list_of(group);
     if (!list.value)
         return error_set(err, "%s is not set", list.name);
     struct hostlist nodes = {0};
-    struct counts counts = {0};
+    struct slot_counts counts = {0};
     int result = parse_nodes(&list, &nodes, err);
     if (result == 0)
         result = count_slots(group, count_names(&nodes), &counts, err);

@@ -30,7 +30,8 @@ static void find_addresses(const char *name, struct strings *addresses)
     freeaddrinfo(found);
 }
 
-/* A name counts only if it leads back, since a site may give one to all unknown addresses. */
+/* Reverse lookup. A name counts only if it resolves to ADDRESS, since a site may give one to all
+ * unknown addresses. */
 static char *find_name(const char *address)
 {
     struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
@@ -111,13 +112,13 @@ static struct alias *match(struct aliases *aliases, struct alias *host, const ch
         return host;
 
     char *label = text_format(".%.*s", (int)strcspn(plain, "."), plain);
-    struct alias *namesake = table_get(&aliases->by_name, bytes_of(label));
-    if (namesake)
-        look_up(aliases, namesake);
+    struct alias *same_label = table_get(&aliases->by_name, bytes_of(label));
+    if (same_label)
+        look_up(aliases, same_label);
     else
         table_put(&aliases->by_name, bytes_of(label), host);
     free(label);
-    return namesake ? look_up(aliases, host) : host;
+    return same_label ? look_up(aliases, host) : host;
 }
 
 const char *aliases_first_name(struct aliases *aliases, const char *name)

@@ -13,7 +13,7 @@ struct aliases {
     size_t count;
     struct table by_name; /* plain names, and a '.' and a label for the first host with that */
     struct table by_address;
-    bool mixed;
+    bool mixed;      /* names and addresses, or addresses of two networks, have been seen */
     size_t resolved; /* the hosts before this one have been looked up */
 };
 

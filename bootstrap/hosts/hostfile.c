@@ -11,33 +11,33 @@
 #include <sys/param.h>
 
 /* What all lines for one host say together, wherever they stand. */
-struct summary {
+struct host_summary {
     const char *binding; /* borrowed from one of its entries */
     bool has_limit;
     uint64_t ceiling;
 };
 
-struct reading {
+struct hostfile_reader {
     struct hostlist *list;
     struct table summaries; /* only of hosts that have a binding or max_slots */
     struct buffer key;
 };
 
-static struct summary *find_summary(struct reading *reading, const struct host *host)
+static struct host_summary *find_summary(struct hostfile_reader *reader, const struct host *host)
 {
-    buffer_resize(&reading->key, 0);
-    hostlist_write_login(host, &reading->key);
-    return table_get(&reading->summaries, buffer_bytes(&reading->key));
+    buffer_resize(&reader->key, 0);
+    hostlist_write_login(host, &reader->key);
+    return table_get(&reader->summaries, buffer_bytes(&reader->key));
 }
 
-static int summarize(struct reading *reading, const struct host *host, struct error *err)
+static int summarize(struct hostfile_reader *reader, const struct host *host, struct error *err)
 {
     if (!host->binding && !host->max_slots)
         return 0;
-    struct summary *summary = find_summary(reading, host);
+    struct host_summary *summary = find_summary(reader, host);
     if (!summary) {
         summary = memory_zeroed(1, sizeof *summary);
-        table_put(&reading->summaries, buffer_bytes(&reading->key), summary);
+        table_put(&reader->summaries, buffer_bytes(&reader->key), summary);
     }
     summary->has_limit |= host->max_slots > 0;
     if (!summary->binding)
@@ -47,17 +47,17 @@ static int summarize(struct reading *reading, const struct host *host, struct er
     return 0;
 }
 
-static void apply_summaries(struct reading *reading)
+static void apply_summaries(struct hostfile_reader *reader)
 {
-    struct hostlist *list = reading->list;
+    struct hostlist *list = reader->list;
     for (size_t i = 0; i < list->count; i++) {
-        struct summary *summary = find_summary(reading, &list->hosts[i]);
+        struct host_summary *summary = find_summary(reader, &list->hosts[i]);
         if (summary)
             summary->ceiling += hostlist_ceiling(&list->hosts[i]);
     }
     for (size_t i = 0; i < list->count; i++) {
         struct host *host = &list->hosts[i];
-        const struct summary *summary = find_summary(reading, host);
+        const struct host_summary *summary = find_summary(reader, host);
         if (summary && summary->has_limit)
             host->max_slots = (uint32_t)MIN(summary->ceiling, SLOTS_MAX);
         if (summary && summary->binding && !host->binding)
@@ -116,23 +116,23 @@ static int parse_line(void *context, char *line, size_t number UNUSED, struct er
         if (parse_option(strsep(&line, " "), &options, err) < 0)
             return -1;
     }
-    struct reading *reading = context;
-    struct hostlist *list = reading->list;
+    struct hostfile_reader *reader = context;
+    struct hostlist *list = reader->list;
     size_t first = list->count > 0 ? list->count - 1 : 0; /* the line may add to the last entry */
     int result = hostlist_add(list, bytes_of(hosts), options, err);
     for (size_t i = first; i < list->count && result == 0; i++)
-        result = summarize(reading, &list->hosts[i], err);
+        result = summarize(reader, &list->hosts[i], err);
     return result;
 }
 
 int hostfile_parse(struct hostlist *list, struct bytes text, const char *path, struct error *err)
 {
-    struct reading reading = {.list = list};
-    int result = textfile_parse(text, path, parse_line, &reading, err);
-    if (result == 0 && reading.summaries.count > 0)
-        apply_summaries(&reading);
-    table_free(&reading.summaries, free);
-    buffer_free(&reading.key);
+    struct hostfile_reader reader = {.list = list};
+    int result = textfile_parse(text, path, parse_line, &reader, err);
+    if (result == 0 && reader.summaries.count > 0)
+        apply_summaries(&reader);
+    table_free(&reader.summaries, free);
+    buffer_free(&reader.key);
     if (result == 0 && list->count == 0)
         return error_set(err, "%s names no host with a slot", path);
     return result;

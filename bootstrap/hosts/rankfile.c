@@ -21,7 +21,7 @@ struct rank_line {
 };
 
 /* In the file's order, so that a large rank number costs no memory. */
-struct entries {
+struct rank_lines {
     struct rank_line *items;
     size_t count;
 };
@@ -67,7 +67,7 @@ static int parse_line(void *context, char *line, size_t number, struct error *er
         host[1] = 'n';
     entry.host = text_copy(host);
     entry.slots = text_copy(slots);
-    struct entries *entries = context;
+    struct rank_lines *entries = context;
     entries->items = memory_grow(entries->items, entries->count, sizeof *entries->items);
     entries->items[entries->count++] = entry;
     return 0;
@@ -82,7 +82,7 @@ static int compare_entries(const void *left, const void *right)
     return (a->line > b->line) - (a->line < b->line);
 }
 
-static int sort_and_check(struct entries *entries, const char *path, struct error *err)
+static int sort_and_check(struct rank_lines *entries, const char *path, struct error *err)
 {
     if (entries->count == 0)
         return error_set(err, "%s names no rank; a line looks like " EXAMPLE, path);
@@ -101,7 +101,7 @@ static int sort_and_check(struct entries *entries, const char *path, struct erro
 
 int rankfile_parse(struct rankfile *file, struct bytes text, const char *path, struct error *err)
 {
-    struct entries entries = {0};
+    struct rank_lines entries = {0};
     int result = textfile_parse(text, path, parse_line, &entries, err);
     if (result == 0)
         result = sort_and_check(&entries, path, err);

@@ -3,6 +3,7 @@ mpi_sources += \
     mpi/wireup/hardware.c mpi/wireup/hardware.h \
     mpi/wireup/last_flush.c mpi/wireup/last_flush.h \
     mpi/wireup/launcher.h \
+    mpi/wireup/locator.h \
     mpi/wireup/lost_peer.c mpi/wireup/lost_peer.h \
     mpi/wireup/mapping.c mpi/wireup/mapping.h \
     mpi/wireup/module.c mpi/wireup/module.h \

@@ -1,7 +1,7 @@
 #include "mpi/wireup/hardware.h"
 
+#include "mpi/wireup/locator.h"
 #include "mpi/wireup/module.h"
-#include "mpi/wireup/modules/locator.h"
 #include "mpi/wireup/wireup.h"
 
 #include <pthread.h>

@@ -7,7 +7,7 @@
 #include <time.h>
 
 enum {
-    PATIENCE_SECONDS = 3
+    TIMEOUT_SECONDS = 3
 };
 
 /* Unlike fflush(NULL), fcloseall flushes as exit does, and in most versions of glibc that takes no
@@ -31,6 +31,6 @@ void last_flush(void)
     }
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += PATIENCE_SECONDS;
+    deadline.tv_sec += TIMEOUT_SECONDS;
     pthread_timedjoin_np(thread, NULL, &deadline);
 }

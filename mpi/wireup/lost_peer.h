@@ -1,5 +1,5 @@
-/* lost_peer: tells our mpiexec of the first peer that this process has lost, so that it blames that
- * peer for whatever becomes of us. */
+/* lost_peer: tells our mpiexec of the first peer that this process has lost, so that if we
+ * then fail, it reports that peer as the cause. */
 #pragma once
 
 #include <stdbool.h>

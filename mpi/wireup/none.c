@@ -1,4 +1,4 @@
-/* A process that was started by itself is a job of one. */
+/* The launcher of a singleton: a process that was started without one is a job of one rank. */
 #include "mpi/wireup/launcher.h"
 
 #include "base/text.h"

@@ -23,7 +23,7 @@
 
 enum {
     READ_SIZE = 1024,
-    ABORT_PATIENCE_MS = 10000,
+    ABORT_TIMEOUT_MS = 10000,
 };
 
 static int fd = -1;
@@ -320,7 +320,7 @@ static void abort_job(int status)
 {
     struct error ignored;
     if (tell(&ignored, "cmd=abort exitcode=%d", status) == 0)
-        readiness_await(fd, POLLIN, ABORT_PATIENCE_MS);
+        readiness_await(fd, POLLIN, ABORT_TIMEOUT_MS);
 }
 
 const struct launcher launcher_pmi = {

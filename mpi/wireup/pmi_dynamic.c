@@ -17,11 +17,11 @@
 
 enum {
     /* What other servers take in one value, and in one command of a spawn. */
-    FOREIGN_VALUE_MAX = 1000,
-    FOREIGN_ARGUMENTS_MAX = 990,
+    OTHER_SERVER_VALUE_MAX = 1000,
+    OTHER_SERVER_ARGUMENTS_MAX = 990,
 };
 
-/* A request that is being written. It stays failed. */
+/* A request that is being written. After a failure, later steps may still run. */
 struct spawn_request {
     struct buffer lines;
     struct error *err;
@@ -29,7 +29,7 @@ struct spawn_request {
 };
 
 /* PMI-1 has no escapes, but Hydra acts as if it had, and cuts what is long. */
-static const char *flaw_of(const char *value)
+static const char *why_unsendable(const char *value)
 {
     if (strchr(value, '\n'))
         return "a newline";
@@ -39,42 +39,43 @@ static const char *flaw_of(const char *value)
         return "a backslash";
     if (!*value)
         return "no characters";
-    return strlen(value) > FOREIGN_VALUE_MAX ? "so many characters" : NULL;
+    return strlen(value) > OTHER_SERVER_VALUE_MAX ? "so many characters" : NULL;
 }
 
 /* Ends the line that has been begun. */
-static void add_value(struct spawn_request *draft, const char *value)
+static void add_value(struct spawn_request *request, const char *value)
 {
-    const char *flaw = flaw_of(value);
-    if (flaw && !draft->failed)
-        error_set(draft->err, "the launcher's protocol cannot carry a text with %s: \"%s\"", flaw,
-                  text_excerpt(bytes_of(value)).text);
-    draft->failed |= flaw != NULL;
-    buffer_printf(&draft->lines, "=%s\n", value);
+    const char *problem = why_unsendable(value);
+    if (problem && !request->failed)
+        error_set(request->err, "the launcher's protocol cannot carry a text with %s: \"%s\"",
+                  problem, text_excerpt(bytes_of(value)).text);
+    request->failed |= problem != NULL;
+    buffer_printf(&request->lines, "=%s\n", value);
 }
 
-static void add_arguments(struct spawn_request *draft, char *const *arguments)
+static void add_arguments(struct spawn_request *request, char *const *arguments)
 {
     int count = 0;
     while (arguments && arguments[count])
         count++;
-    if (count > FOREIGN_ARGUMENTS_MAX && !pmi_server_is_ours()) {
-        error_set(draft->err, "the launcher takes at most %d arguments", FOREIGN_ARGUMENTS_MAX);
-        draft->failed = true;
+    if (count > OTHER_SERVER_ARGUMENTS_MAX && !pmi_server_is_ours()) {
+        error_set(request->err, "the launcher takes at most %d arguments",
+                  OTHER_SERVER_ARGUMENTS_MAX);
+        request->failed = true;
     }
-    buffer_printf(&draft->lines, "argcnt=%d\n", count);
+    buffer_printf(&request->lines, "argcnt=%d\n", count);
     for (int i = 0; i < count; i++) {
-        buffer_printf(&draft->lines, "arg%d", i + 1);
-        add_value(draft, arguments[i]);
+        buffer_printf(&request->lines, "arg%d", i + 1);
+        add_value(request, arguments[i]);
     }
 }
 
-static void add_preput(struct spawn_request *draft, const struct spawn *spawn)
+static void add_preput(struct spawn_request *request, const struct spawn *spawn)
 {
-    buffer_printf(&draft->lines, "preput_num=2\n");
-    buffer_printf(&draft->lines, "preput_key_0=" PARENT_PORT_KEY "\npreput_val_0=%s\n",
+    buffer_printf(&request->lines, "preput_num=2\n");
+    buffer_printf(&request->lines, "preput_key_0=" PARENT_PORT_KEY "\npreput_val_0=%s\n",
                   spawn->port);
-    buffer_printf(&draft->lines,
+    buffer_printf(&request->lines,
                   "preput_key_1=" PENDING_SPAWN_KEY "\npreput_val_1=" PENDING_SPAWN_FORMAT "\n",
                   spawn->id);
 }
@@ -98,14 +99,15 @@ static const char *hydras_name_for(const struct spawn_key *key)
     }
 }
 
-static void translate_for_hydra(struct spawn_request *draft, const struct strings *info,
+static void translate_for_hydra(struct spawn_request *request, const struct strings *info,
                                 struct strings *out)
 {
     for (size_t i = 0; i < info->count; i += 2) {
         const char *name = hydras_name_for(spawn_key_named(info->items[i]));
         if (!name) {
-            error_set(draft->err, "this launcher has nothing for the info key %s", info->items[i]);
-            draft->failed = true;
+            error_set(request->err, "this launcher has nothing for the info key %s",
+                      info->items[i]);
+            request->failed = true;
         } else if (!strings_pair_value(out, name)) {
             strings_add(out, name);
             strings_add(out, info->items[i + 1]);
@@ -119,50 +121,51 @@ static void translate_for_hydra(struct spawn_request *draft, const struct string
     }
 }
 
-static void add_info(struct spawn_request *draft, const struct spawn_command *command)
+static void add_info(struct spawn_request *request, const struct spawn_command *command)
 {
     struct strings pairs = {0};
     if (pmi_server_is_ours())
         strings_add_all(&pairs, &command->info);
     else
-        translate_for_hydra(draft, &command->info, &pairs);
-    buffer_printf(&draft->lines, "info_num=%zu\n", pairs.count / 2);
+        translate_for_hydra(request, &command->info, &pairs);
+    buffer_printf(&request->lines, "info_num=%zu\n", pairs.count / 2);
     for (size_t i = 0; i < pairs.count / 2; i++) {
-        buffer_printf(&draft->lines, "info_key_%zu=%s\ninfo_val_%zu", i, pairs.items[2 * i], i);
-        add_value(draft, pairs.items[2 * i + 1]);
+        buffer_printf(&request->lines, "info_key_%zu=%s\ninfo_val_%zu", i, pairs.items[2 * i], i);
+        add_value(request, pairs.items[2 * i + 1]);
     }
     strings_free(&pairs);
 }
 
-static void add_command(struct spawn_request *draft, const struct spawn *spawn, int index)
+static void add_command(struct spawn_request *request, const struct spawn *spawn, int index)
 {
     const struct spawn_command *command = &spawn->commands[index];
-    buffer_printf(&draft->lines, "%smcmd=spawn\nnprocs=%d\nexecname", index ? "\n" : "",
+    buffer_printf(&request->lines, "%smcmd=spawn\nnprocs=%d\nexecname", index ? "\n" : "",
                   command->size);
-    add_value(draft, command->program);
-    buffer_printf(&draft->lines, "totspawns=%d\nspawnssofar=%d\n", spawn->command_count, index + 1);
-    add_arguments(draft, command->arguments);
+    add_value(request, command->program);
+    buffer_printf(&request->lines, "totspawns=%d\nspawnssofar=%d\n", spawn->command_count,
+                  index + 1);
+    add_arguments(request, command->arguments);
     if (index == 0)
-        add_preput(draft, spawn);
+        add_preput(request, spawn);
     else
-        buffer_printf(&draft->lines, "preput_num=0\n");
-    add_info(draft, command);
-    buffer_printf(&draft->lines, "endcmd");
+        buffer_printf(&request->lines, "preput_num=0\n");
+    add_info(request, command);
+    buffer_printf(&request->lines, "endcmd");
 }
 
 int pmi_spawn(const struct spawn *spawn, struct error *err)
 {
-    struct spawn_request draft = {.err = err};
+    struct spawn_request request = {.err = err};
     for (int i = 0; i < spawn->command_count; i++)
-        add_command(&draft, spawn, i);
-    int result = draft.failed ? -1 : 0;
-    if (draft.lines.len >= PMI_REQUEST_MAX)
+        add_command(&request, spawn, i);
+    int result = request.failed ? -1 : 0;
+    if (request.lines.len >= PMI_REQUEST_MAX)
         result = error_set(err, "the commands take more than %d MiB", PMI_REQUEST_MAX >> 20);
     struct error reason;
-    if (result == 0 && (result = pmi_ask("spawn_result", err, "%s", draft.lines.data)) < 0 &&
+    if (result == 0 && (result = pmi_ask("spawn_result", err, "%s", request.lines.data)) < 0 &&
         pmi_follow_spawn(spawn, SPAWN_CHECK, &reason) < 0)
         *err = reason;
-    buffer_free(&draft.lines);
+    buffer_free(&request.lines);
     return result;
 }
 
@@ -201,7 +204,7 @@ char *pmi_parent_port(void)
 
 static int check_length(const char *service, const char *port, struct error *err)
 {
-    if (strlen(service) + strlen(port) > FOREIGN_VALUE_MAX && !pmi_server_is_ours())
+    if (strlen(service) + strlen(port) > OTHER_SERVER_VALUE_MAX && !pmi_server_is_ours())
         return error_set(err, "the names are too long for the launcher");
     return 0;
 }

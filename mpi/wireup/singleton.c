@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 enum {
-    LOOK_INTERVAL_MS = 50
+    POLL_INTERVAL_MS = 50
 };
 
 static pid_t mpiexec;
@@ -62,7 +62,7 @@ static int start_mpiexec(uint16_t port, struct error *err)
     return result;
 }
 
-static int await_call(int listener, struct error *err)
+static int await_connection(int listener, struct error *err)
 {
     while ((connection = loopback_accept(listener, ADMIT_OURS)) < 0) {
         if (errno == EMFILE || errno == ENFILE) {
@@ -74,7 +74,7 @@ static int await_call(int listener, struct error *err)
             mpiexec = 0;
             return error_set(err, "mpiexec has exited");
         }
-        poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, LOOK_INTERVAL_MS);
+        poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, POLL_INTERVAL_MS);
     }
     fcntl(connection, F_SETFL, 0);
     return 0;
@@ -84,16 +84,17 @@ int singleton_start_launcher(struct error *err)
 {
     uint16_t port;
     int listener = loopback_listen(&port, err);
-    bool called = listener >= 0 && start_mpiexec(port, err) == 0 && await_call(listener, err) == 0;
+    bool connected =
+        listener >= 0 && start_mpiexec(port, err) == 0 && await_connection(listener, err) == 0;
     if (listener >= 0)
         close(listener);
-    if (called && pmi_adopt_singleton(connection, err) == 0)
+    if (connected && pmi_adopt_singleton(connection, err) == 0)
         return 0;
-    singleton_dismiss_launcher();
+    singleton_stop_launcher();
     return error_prefix(err, "this process has no launcher, and cannot start one");
 }
 
-void singleton_dismiss_launcher(void)
+void singleton_stop_launcher(void)
 {
     if (connection >= 0) {
         /* A process that we have forked may have the socket too. */

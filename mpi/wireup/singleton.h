@@ -7,5 +7,5 @@
 /* Leaves launcher_pmi open. */
 int singleton_start_launcher(struct error *err);
 
-/* Hangs up and waits for its exit, if there is one. */
-void singleton_dismiss_launcher(void);
+/* Closes the connection and waits for its exit, if there is one. */
+void singleton_stop_launcher(void);

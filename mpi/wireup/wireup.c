@@ -38,7 +38,7 @@ void wireup_close(void)
 
 void wireup_leave(void)
 {
-    singleton_dismiss_launcher();
+    singleton_stop_launcher();
 }
 
 static int compare_host_names(int size, int *node_of, struct error *err)

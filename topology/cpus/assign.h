@@ -1,6 +1,5 @@
 /* assign: the CPUs of all of a job's ranks on a node. It applies each program's bind rule to the
- * CPUs that are left for it, and lets a rule that nobody asked for give way where it does not fit.
- */
+ * CPUs that are left for it, and drops a default rule where it does not fit. */
 #pragma once
 
 #include "topology/cpus/shares.h"

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 enum {
-    TURN_TRIES = 200,
-    TURN_PAUSE_MICROSECONDS = 1000,
+    LOCK_TRIES = 200,
+    LOCK_PAUSE_MICROSECONDS = 1000,
 };
 
 struct claims {
@@ -19,12 +19,12 @@ struct claims {
 
 /* Two jobs that start together must not both see the same CPUs as free. Anybody can hold this
  * lock, so after a while we do without it. */
-static void await_turn(int fd)
+static void lock_or_time_out(int fd)
 {
-    for (int i = 0; i < TURN_TRIES; i++) {
+    for (int i = 0; i < LOCK_TRIES; i++) {
         if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
             return;
-        usleep(TURN_PAUSE_MICROSECONDS);
+        usleep(LOCK_PAUSE_MICROSECONDS);
     }
 }
 
@@ -40,7 +40,7 @@ struct claims *claims_begin(hwloc_const_bitmap_t cpus, hwloc_bitmap_t taken)
     int fd = open("/dev/shm", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return NULL;
-    await_turn(fd);
+    lock_or_time_out(fd);
     if (is_claimed(fd, 0, 0)) {
         for (int cpu = hwloc_bitmap_first(cpus); cpu >= 0; cpu = hwloc_bitmap_next(cpus, cpu)) {
             if (is_claimed(fd, cpu, 1))

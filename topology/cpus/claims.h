@@ -1,7 +1,7 @@
 /* claims: how the jobs on a node tell each other which CPUs their ranks have to themselves.
  *
- * A claim on CPU n is a read lock on byte n of the directory /dev/shm. That makes no file, lapses
- * when its holder dies, and is in nobody's way, since a directory can have no write lock. */
+ * A claim on CPU n is a read lock on byte n of the directory /dev/shm. That makes no file, ends
+ * when its holder dies, and blocks nobody, since a directory can have no write lock. */
 #pragma once
 
 #include "topology/cpus/shares.h"

@@ -50,7 +50,7 @@ static hwloc_obj_t enclosing(hwloc_obj_t thread, enum level level)
     hwloc_obj_t object = thread;
     while (object && !is_at_level(object, level))
         object = object->parent;
-    /* Some virtual machines tell of no cores. */
+    /* Some virtual machines report no cores. */
     return !object && level == LEVEL_CORE ? thread : object;
 }
 
@@ -117,13 +117,13 @@ void domains_free(struct domains *domains)
 
 void domains_describe(const struct topology *topology, struct buffer *out)
 {
-    static const enum level told[] = {LEVEL_PACKAGE, LEVEL_NUMA, LEVEL_L3, LEVEL_CORE,
-                                      LEVEL_THREAD};
+    static const enum level described[] = {LEVEL_PACKAGE, LEVEL_NUMA, LEVEL_L3, LEVEL_CORE,
+                                           LEVEL_THREAD};
     const char *separator = "";
-    for (size_t i = 0; i < COUNT_OF(told); i++) {
-        size_t count = domains_count(topology, told[i]);
+    for (size_t i = 0; i < COUNT_OF(described); i++) {
+        size_t count = domains_count(topology, described[i]);
         if (count > 0) {
-            buffer_printf(out, "%s%zu %s%s", separator, count, level_noun(told[i]),
+            buffer_printf(out, "%s%zu %s%s", separator, count, level_noun(described[i]),
                           text_plural(count));
             separator = ", ";
         }

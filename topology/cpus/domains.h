@@ -1,5 +1,5 @@
 /* domains: a node's CPUs divided among the objects of one level, such as its cores. Working with
- * sets of CPUs, not with hwloc's tree, is what lets uneven nodes and CPU masks need no care. */
+ * sets of CPUs, not with hwloc's tree, spares special cases for uneven nodes and CPU masks. */
 #pragma once
 
 #include "topology/cpus/hardware.h"

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 /* The units of one NUMA node or socket. */
-struct group {
+struct unit_span {
     size_t first;
     size_t count;
     size_t ranks;
@@ -20,7 +20,7 @@ struct division {
     struct domains units;
     size_t width; /* units of a part; with divides_all, the least */
     size_t parts;
-    struct group *groups;
+    struct unit_span *groups;
     size_t group_count;
 };
 
@@ -65,7 +65,7 @@ static void form_groups(struct division *division, const struct topology *topolo
     division->group_count = 0;
     size_t next = 0;
     for (size_t i = 0; i <= objects.count; i++) {
-        struct group group = {.first = next};
+        struct unit_span group = {.first = next};
         /* A last group takes the units that are in no object. */
         while (next < units->count &&
                (i == objects.count || hwloc_bitmap_intersects(units->sets[next], objects.sets[i])))
@@ -77,19 +77,19 @@ static void form_groups(struct division *division, const struct topology *topolo
     domains_free(&objects);
 }
 
-/* Each rank goes to the group that then has the most units for each. Returns whether all fit. */
+/* Each rank goes to the group that would have the most units per rank. Returns whether all fit. */
 static bool apportion(struct division *division)
 {
-    struct group *end = division->groups + division->group_count;
+    struct unit_span *end = division->groups + division->group_count;
     for (size_t i = 0; i < division->parts; i++) {
-        struct group *best = division->groups;
-        for (struct group *group = best + 1; group < end; group++) {
+        struct unit_span *best = division->groups;
+        for (struct unit_span *group = best + 1; group < end; group++) {
             if (group->count * (best->ranks + 1) > best->count * (group->ranks + 1))
                 best = group;
         }
         best->ranks++;
     }
-    for (const struct group *group = division->groups; group < end; group++) {
+    for (const struct unit_span *group = division->groups; group < end; group++) {
         bool is_wasted = division->bind->divides_all && group->ranks == 0;
         if (is_wasted || group->ranks * division->width > group->count)
             return false;
@@ -109,7 +109,7 @@ static void choose_groups(struct division *division, const struct topology *topo
     }
 }
 
-static struct share take_part(const struct division *division, struct group *group)
+static struct share take_part(const struct division *division, struct unit_span *group)
 {
     const struct bind_rule *bind = division->bind;
     size_t index = group->placed++;
@@ -130,7 +130,7 @@ static void take_parts(const struct division *division, struct share *shares)
 {
     size_t taken = 0;
     for (size_t i = 0; taken < division->parts; i = (i + 1) % division->group_count) {
-        struct group *group = &division->groups[i];
+        struct unit_span *group = &division->groups[i];
         while (group->placed < group->ranks) {
             shares[taken++] = take_part(division, group);
             if (division->bind->order == PARTS_SCATTER)

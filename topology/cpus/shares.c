@@ -68,7 +68,8 @@ static int take_series(const struct topology *topology, const struct policy *pol
     return result;
 }
 
-/* TOPOLOGY holds just the cores of the CPU set, so a core's place is that of its number there. */
+/* TOPOLOGY holds just the cores of the CPU set, so a core's index there is the count of lower
+ * numbers in the set. */
 static void take_ordered(const struct topology *topology, const struct policy *policy,
                          struct share *shares, uint32_t count)
 {
@@ -78,8 +79,8 @@ static void take_ordered(const struct topology *topology, const struct policy *p
     for (uint32_t i = 0; i < count; i++) {
         hwloc_bitmap_t earlier = bitmap_from_ranges(&policy->usable.cpu_set);
         hwloc_bitmap_clr_range(earlier, ranges_next(&policy->usable.cpu_set, &cursor), -1);
-        size_t place = (size_t)hwloc_bitmap_weight(earlier) % cores.count;
-        shares[i] = (struct share){bitmap_copy(cores.sets[place]), true};
+        size_t index = (size_t)hwloc_bitmap_weight(earlier) % cores.count;
+        shares[i] = (struct share){bitmap_copy(cores.sets[index]), true};
         hwloc_bitmap_free(earlier);
     }
     domains_free(&cores);
@@ -204,7 +205,7 @@ bool shares_overlap(const struct topology *topology, const struct binding_reques
         hwloc_const_bitmap_t cpus = shares[i].cpus;
         if (!cpus)
             continue;
-        /* A rank that roams needs one CPU's worth of its domain. */
+        /* A rank that floats within a shared domain needs one CPU's worth of it. */
         double load = shares[i].exclusive ? 1 : 1.0 / hwloc_bitmap_weight(cpus);
         int cpu = -1;
         while (!found && (cpu = hwloc_bitmap_next(cpus, cpu)) >= 0) {

@@ -7,7 +7,7 @@
 
 struct share {
     hwloc_bitmap_t cpus; /* NULL: unbound */
-    bool exclusive;      /* meant for this rank alone, unlike a socket that ranks roam in */
+    bool exclusive; /* meant for this rank alone, unlike a socket that several ranks float in */
 };
 
 /* SHARES has a zeroed entry for each rank. The caller clears them, after a failure too. */

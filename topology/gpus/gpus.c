@@ -35,8 +35,8 @@ static bool is_gpu(const struct hwloc_pcidev_attr_s *pci, enum gpu_vendor vendor
            (vendor == GPU_AMD && pci->class_id == PCI_CLASS_ACCELERATOR);
 }
 
-/* Returns whether the vendor's management library listed GPU. Devices from its compute library
- * prove less, since a list of visible devices hides some. */
+/* Returns whether the vendor's management library listed GPU. Its compute library does not count,
+ * since a variable such as CUDA_VISIBLE_DEVICES hides devices from that. */
 static bool read_os_devices(struct gpu *gpu)
 {
     bool listed = false;
@@ -75,7 +75,7 @@ static void add(struct gpus *gpus, const struct gpu *gpu)
 }
 
 /* A runtime numbers only the GPUs that it can open, which in a container or under a scheduler
- * are fewer than the bus has. The bus serves when nothing tells which those are. */
+ * are fewer than the bus has. If nothing says which those are, all on the bus count. */
 static struct gpus find_of_vendor(const struct topology *topology, enum gpu_vendor vendor)
 {
     struct gpus on_bus = {.vendor = vendor};

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How one rank stands to one GPU. */
+/* One pair of a rank and a GPU. */
 struct gpu_choice {
     unsigned distance;
     bool chosen;
@@ -18,13 +18,14 @@ struct gpu_matching {
     size_t rank_count;
     size_t gpu_count;
     struct gpu_choice *pairs; /* a row for each rank */
-    uint32_t *missing;        /* for each rank, the GPUs that it still needs */
-    bool *taken;              /* for each GPU, in this lap */
+    uint32_t *needed;         /* for each rank, the GPUs that it still needs */
+    bool *taken;              /* for each GPU, in this round */
     size_t free_count;
     size_t first_unserved;
 };
 
-/* The higher in the tree that the two meet, the farther. Meeting only some CPUs is a half step. */
+/* The height in hwloc's tree of the lowest object that holds both the GPU and some of CPUS, times
+ * two. It is one less if that object holds all of CPUS. */
 static unsigned distance(hwloc_topology_t hwloc, const struct gpu *gpu, hwloc_const_bitmap_t cpus)
 {
     hwloc_obj_t object =
@@ -40,23 +41,23 @@ static void match_at_distance(struct gpu_matching *matching, unsigned wanted)
     size_t rank = matching->first_unserved;
     for (; rank < matching->rank_count && matching->free_count > 0; rank++) {
         struct gpu_choice *row = &matching->pairs[rank * matching->gpu_count];
-        for (size_t gpu = 0; gpu < matching->gpu_count && matching->missing[rank] > 0; gpu++) {
+        for (size_t gpu = 0; gpu < matching->gpu_count && matching->needed[rank] > 0; gpu++) {
             if (matching->taken[gpu] || row[gpu].chosen || row[gpu].distance != wanted)
                 continue;
             row[gpu].chosen = true;
             matching->taken[gpu] = true;
             matching->free_count--;
-            matching->missing[rank]--;
+            matching->needed[rank]--;
         }
     }
 }
 
-/* A lap gives each GPU out once. Near pairs go first, so that a rank with no GPU left beside it
+/* A round gives each GPU out once. Near pairs go first, so that a rank with no GPU left beside it
  * does not take the one beside a later rank. */
 static void match(struct gpu_matching *matching, unsigned farthest)
 {
     while (matching->first_unserved < matching->rank_count) {
-        if (matching->missing[matching->first_unserved] == 0) {
+        if (matching->needed[matching->first_unserved] == 0) {
             matching->first_unserved++;
             continue;
         }
@@ -85,7 +86,7 @@ static void assign(const struct topology *topology, const struct binding_request
         .rank_count = request->count,
         .gpu_count = visible->count,
         .pairs = memory_zeroed(request->count, visible->count * sizeof *matching.pairs),
-        .missing = memory_zeroed(request->count, sizeof *matching.missing),
+        .needed = memory_zeroed(request->count, sizeof *matching.needed),
         .taken = memory_zeroed(visible->count, sizeof *matching.taken),
     };
     for (size_t rank = 0; rank < request->count; rank++) {
@@ -93,7 +94,7 @@ static void assign(const struct topology *topology, const struct binding_request
         struct gpu_choice *row = &matching.pairs[rank * visible->count];
         for (size_t gpu = 0; gpu < visible->count; gpu++)
             row[gpu].distance = distance(topology->hwloc, visible->items[gpu].gpu, cpus);
-        matching.missing[rank] = per_rank;
+        matching.needed[rank] = per_rank;
     }
     match(&matching, 2 * (unsigned)hwloc_topology_get_depth(topology->hwloc));
 
@@ -102,7 +103,7 @@ static void assign(const struct topology *topology, const struct binding_request
         visible_select(visible, bindings[rank].gpus, per_rank, &bindings[rank].env);
     }
     free(matching.pairs);
-    free(matching.missing);
+    free(matching.needed);
     free(matching.taken);
 }
 

@@ -1,6 +1,5 @@
-/* policy: what the user asked of binding, in the spellings of Hydra, Open MPI, Intel MPI,
- * PALS and srun.
- * It needs no hwloc, so that mpiexec can refuse a bad request before anything starts. */
+/* policy: what the user asked of binding, in the spellings of Hydra, Open MPI, Intel MPI, PALS and
+ * srun. It needs no hwloc, so that mpiexec can refuse a bad request before anything starts. */
 #pragma once
 
 #include "base/error.h"
@@ -16,7 +15,7 @@ enum numbering {
     NUMBER_NODE_BY_NODE,
 };
 
-/* How ranks are spread over nodes, which -map-by also has a say in. */
+/* How ranks are spread over nodes, which -map-by also affects. */
 struct node_mapping {
     bool by_node;      /* one rank on each host in turn */
     uint32_t per_node; /* ppr:N:node, or 0 */

@@ -147,7 +147,7 @@ static void settle_mapping(struct policy *policy)
 }
 
 /* Open MPI 4 maps by the object that it would bind to by default. Open MPI 5 maps by core, and
- * numbers a node's ranks by their places. */
+ * numbers a node's ranks by the position of their CPUs. */
 static void follow_open_mpi(struct policy *policy)
 {
     struct map_rule *map = &policy->map;
@@ -164,7 +164,8 @@ static void follow_open_mpi(struct policy *policy)
         policy->rank_level = LEVEL_THREAD;
 }
 
-/* The options were written for the first job, whose ranks have the CPUs that they name. */
+/* The command line's options were meant for the first job, whose ranks now occupy any CPUs that
+ * those options name. */
 static void adapt_to_spawn(struct policy *policy)
 {
     if (bind_rule_names_cpus(&policy->bind) && !policy->spawn_says_binding) {
@@ -196,7 +197,7 @@ int reconcile(struct policy *policy, struct error *err)
         bind->count = 1;
     if (bind->kind == BIND_PARTS && policy->intel.has_order)
         bind->order = policy->intel.order;
-    /* Ranks that roam in a socket, or divide the node, can live with another job's. */
+    /* Ranks that float in a socket, or divide the whole node, can share CPUs with another job. */
     if (bind->is_implied)
         bind->prefers_free = bind->level >= LEVEL_CORE && !bind->divides_all;
     return 0;

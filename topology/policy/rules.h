@@ -19,7 +19,7 @@ enum bind_kind {
 enum part_order {
     PARTS_BUNCH,     /* each NUMA node gets its share of the ranks, side by side */
     PARTS_SPREAD,    /* the same, with the spare CPUs between them */
-    PARTS_SCATTER,   /* the same places, numbered over the NUMA nodes in turn */
+    PARTS_SCATTER,   /* the same parts, numbered over the NUMA nodes in turn */
     PARTS_COMPACT,   /* side by side from the start of the node */
     PARTS_BY_NUMBER, /* the same, in the order of the kernel's numbers */
 };
@@ -45,17 +45,18 @@ struct bind_rule {
     bool from_intel;
     bool sized_by_threads; /* Intel MPI's domain "omp" */
     bool sized_by_task;    /* srun's "cores" and "threads" */
-    bool is_implied;       /* nobody asked for it, so it gives way where it does not fit */
+    bool is_implied;       /* a default, which is dropped where it does not fit */
     bool prefers_free;     /* CPUs that other jobs are bound to are passed over */
 };
 
-/* What the job says about the size of a rank, apart from binding options. 0 is not said. */
+/* What the job says about the size of a rank, apart from binding options. A number is 0 if it
+ * is not given. */
 struct task_rule {
     uint32_t cpus;
     uint32_t threads;
     bool needs_own_cpus;
     bool pins_threads;
-    bool has_effect; /* on the bind rule */
+    bool has_effect; /* these settings changed the bind rule */
 };
 
 /* Which CPUs of a node the ranks may have, if not those of the inherited mask. */

@@ -13,7 +13,7 @@ lib_volley_pmix_client_so_LDFLAGS = $(module_flags)
 lib_volley_pmix_client_so_LDADD = $(PMIX_LIBS)
 
 lib_volley_locator_so_SOURCES = \
-    mpi/wireup/modules/locator.c mpi/wireup/modules/locator.h $(mpi_module_sources)
+    mpi/wireup/modules/locator.c $(mpi_module_sources)
 lib_volley_locator_so_CFLAGS = $(mpi_cflags) $(HWLOC_CFLAGS)
 lib_volley_locator_so_LDFLAGS = $(module_flags)
 lib_volley_locator_so_LDADD = $(HWLOC_LIBS)

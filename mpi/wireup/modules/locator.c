@@ -1,4 +1,4 @@
-#include "mpi/wireup/modules/locator.h"
+#include "mpi/wireup/locator.h"
 
 #include "base/memory.h"
 #include "mpi/wireup/hardware.h"

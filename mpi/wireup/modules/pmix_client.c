@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 enum {
-    ABORT_PATIENCE_S = 10
+    ABORT_TIMEOUT_SECONDS = 10
 };
 
 static pmix_proc_t self;
@@ -258,7 +258,7 @@ static char *process_sets(void)
 static void abort_job(int status)
 {
     if (PMIx_Abort(status, "", NULL, 0) == PMIX_SUCCESS)
-        sleep(ABORT_PATIENCE_S);
+        sleep(ABORT_TIMEOUT_SECONDS);
 }
 
 MODULE_TABLE const struct launcher pmix_client_module = {
