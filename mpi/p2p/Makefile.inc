@@ -1,31 +1,23 @@
 mpi_sources += \
-    mpi/p2p/buffered.c mpi/p2p/buffered.h \
-    mpi/p2p/completion.c \
+    mpi/p2p/buffered.h \
     mpi/p2p/copy_tuner.c mpi/p2p/copy_tuner.h \
     mpi/p2p/credit.c mpi/p2p/credit.h \
+    mpi/p2p/deadlock_report.c mpi/p2p/deadlock_report.h \
     mpi/p2p/endpoint.c mpi/p2p/endpoint.h \
     mpi/p2p/failures.c mpi/p2p/failures.h \
     mpi/p2p/finalize.c mpi/p2p/finalize.h \
     mpi/p2p/freed_comms.c mpi/p2p/freed_comms.h \
-    mpi/p2p/generalized.c \
     mpi/p2p/matching.c mpi/p2p/matching.h \
     mpi/p2p/nontemporal.c mpi/p2p/nontemporal.h \
-    mpi/p2p/partitioned.c \
-    mpi/p2p/probe.c \
     mpi/p2p/progress_thread.c mpi/p2p/progress_thread.h \
     mpi/p2p/protocol.h \
-    mpi/p2p/receive.c \
-    mpi/p2p/receiving.c \
+    mpi/p2p/protocol_receive.c \
+    mpi/p2p/protocol_send.c \
     mpi/p2p/request.c mpi/p2p/request.h \
     mpi/p2p/revocable.c mpi/p2p/revocable.h \
-    mpi/p2p/send.c \
     mpi/p2p/send_cancel.c \
-    mpi/p2p/sending.c \
-    mpi/p2p/sendrecv.c \
-    mpi/p2p/thread_facts.c mpi/p2p/thread_facts.h \
-    mpi/p2p/thread_idle.c mpi/p2p/thread_idle.h \
     mpi/p2p/transfer.c mpi/p2p/transfer.h \
-    mpi/p2p/transfer_request.c mpi/p2p/transfer_request.h \
     mpi/p2p/vci.c mpi/p2p/vci.h \
-    mpi/p2p/wait_report.c mpi/p2p/wait_report.h \
     mpi/p2p/waiting.c mpi/p2p/waiting.h
+
+include mpi/p2p/calls/Makefile.inc

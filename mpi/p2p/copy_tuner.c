@@ -13,12 +13,12 @@ enum {
     RETRIAL_INTERVAL_MAX = 1024,
 };
 
-static struct route_record *record_for(struct copy_tuner *routes, size_t size)
+static struct copy_record *record_for(struct copy_tuner *tuner, size_t size)
 {
     int class = 0;
-    for (size_t limit = SMALLEST_CLASS; size > limit && class < ROUTE_SIZE_CLASSES - 1; class ++)
+    for (size_t limit = SMALLEST_CLASS; size > limit && class < COPY_SIZE_CLASSES - 1; class ++)
         limit *= CLASS_FACTOR;
-    return &routes->records[class];
+    return &tuner->records[class];
 }
 
 static uint32_t retrial_interval(float best, float worst)
@@ -29,15 +29,15 @@ static uint32_t retrial_interval(float best, float worst)
     return interval > RETRIAL_INTERVAL_MAX ? RETRIAL_INTERVAL_MAX : (uint32_t)interval;
 }
 
-enum copy_path copy_tuner_choose(struct copy_tuner *routes, size_t size)
+enum copy_path copy_tuner_choose(struct copy_tuner *tuner, size_t size)
 {
-    struct route_record *record = record_for(routes, size);
+    struct copy_record *record = record_for(tuner, size);
     uint32_t choice = record->choices++;
     if (choice < FIRST_TRIALS)
-        return choice % 2 ? ROUTE_RING : ROUTE_DIRECT;
-    bool ring_wins = record->cost[ROUTE_RING] <= record->cost[ROUTE_DIRECT];
-    enum copy_path winner = ring_wins ? ROUTE_RING : ROUTE_DIRECT;
-    enum copy_path loser = ring_wins ? ROUTE_DIRECT : ROUTE_RING;
+        return choice % 2 ? COPY_PATH_RING : COPY_PATH_DIRECT;
+    bool ring_wins = record->cost[COPY_PATH_RING] <= record->cost[COPY_PATH_DIRECT];
+    enum copy_path winner = ring_wins ? COPY_PATH_RING : COPY_PATH_DIRECT;
+    enum copy_path loser = ring_wins ? COPY_PATH_DIRECT : COPY_PATH_RING;
     if (choice - record->last_retrial < retrial_interval(record->cost[winner], record->cost[loser]))
         return winner;
     record->last_retrial = choice;
@@ -46,10 +46,10 @@ enum copy_path copy_tuner_choose(struct copy_tuner *routes, size_t size)
 
 /* A delay, such as a lost CPU, only ever adds time. So good news counts at once, and bad news
  * has to come several times. */
-void copy_tuner_note(struct copy_tuner *routes, size_t size, enum copy_path route,
-                     int64_t nanoseconds)
+void copy_tuner_record(struct copy_tuner *tuner, size_t size, enum copy_path path,
+                       int64_t nanoseconds)
 {
-    float *cost = &record_for(routes, size)->cost[route];
+    float *cost = &record_for(tuner, size)->cost[path];
     float seen = (float)nanoseconds / (float)size;
     float limit = *cost * 1.25F;
     *cost = *cost > 0 && seen > limit ? limit : seen;

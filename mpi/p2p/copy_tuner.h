@@ -9,24 +9,24 @@
 #include <stdint.h>
 
 enum copy_path {
-    ROUTE_RING,
-    ROUTE_DIRECT,
-    ROUTE_COUNT
+    COPY_PATH_RING,
+    COPY_PATH_DIRECT,
+    COPY_PATH_COUNT
 };
 
 enum {
-    ROUTE_SIZE_CLASSES = 6
+    COPY_SIZE_CLASSES = 6
 };
 
 /* Starts zeroed. */
 struct copy_tuner {
-    struct route_record {
-        float cost[ROUTE_COUNT]; /* nanoseconds for a byte; 0 until it is known */
+    struct copy_record {
+        float cost[COPY_PATH_COUNT]; /* nanoseconds for a byte; 0 until it is known */
         uint32_t choices;
         uint32_t last_retrial;
-    } records[ROUTE_SIZE_CLASSES];
+    } records[COPY_SIZE_CLASSES];
 };
 
-enum copy_path copy_tuner_choose(struct copy_tuner *routes, size_t size);
-void copy_tuner_note(struct copy_tuner *routes, size_t size, enum copy_path route,
-                     int64_t nanoseconds);
+enum copy_path copy_tuner_choose(struct copy_tuner *tuner, size_t size);
+void copy_tuner_record(struct copy_tuner *tuner, size_t size, enum copy_path path,
+                       int64_t nanoseconds);

@@ -58,7 +58,7 @@ void credit_return_owed(struct endpoint *endpoint)
     /* Even an amount of 0 tells the sender that it may ask again. */
     struct packet header = {.context = endpoint->owed - repaid, .kind = PACKET_CREDIT};
     endpoint->owed = 0;
-    endpoint_send_note(endpoint, header, NULL);
+    endpoint_send_control(endpoint, header, NULL);
 }
 
 /* A loan is less than what the sender has already spent, so it is repaid even if it is not used. */
@@ -72,7 +72,8 @@ void credit_lend(struct endpoint *endpoint)
     objects_unlock();
     endpoint->lent += amount;
     struct loan loan = {amount, credit_at_start + endpoint->lent};
-    endpoint_send_note(endpoint, (struct packet){.size = sizeof loan, .kind = PACKET_LOAN}, &loan);
+    endpoint_send_control(endpoint, (struct packet){.size = sizeof loan, .kind = PACKET_LOAN},
+                          &loan);
 }
 
 bool credit_borrow(struct endpoint *endpoint)
@@ -84,12 +85,12 @@ bool credit_borrow(struct endpoint *endpoint)
         borrowing->is_asking = true;
         borrowing->set_aside = endpoint->credit;
         endpoint->credit = 0;
-        endpoint_send_note(endpoint, (struct packet){.kind = PACKET_BORROW}, NULL);
+        endpoint_send_control(endpoint, (struct packet){.kind = PACKET_BORROW}, NULL);
     }
     return borrowing->is_asking;
 }
 
-void credit_hear_return(struct endpoint *endpoint, int64_t amount)
+void credit_handle_return(struct endpoint *endpoint, int64_t amount)
 {
     struct borrowing *borrowing = &endpoint->borrowing;
     borrowing->is_refused = false;
@@ -99,7 +100,7 @@ void credit_hear_return(struct endpoint *endpoint, int64_t amount)
         endpoint->credit += amount;
 }
 
-void credit_hear_loan(struct endpoint *endpoint, const struct loan *loan)
+void credit_handle_loan(struct endpoint *endpoint, const struct loan *loan)
 {
     struct borrowing *borrowing = &endpoint->borrowing;
     borrowing->is_asking = false;

@@ -44,5 +44,5 @@ void credit_lend(struct endpoint *endpoint);
 /* Returns whether an answer will come. There is no credit until then. */
 bool credit_borrow(struct endpoint *endpoint);
 
-void credit_hear_return(struct endpoint *endpoint, int64_t amount);
-void credit_hear_loan(struct endpoint *endpoint, const struct loan *loan);
+void credit_handle_return(struct endpoint *endpoint, int64_t amount);
+void credit_handle_loan(struct endpoint *endpoint, const struct loan *loan);

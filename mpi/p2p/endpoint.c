@@ -10,8 +10,8 @@
 /* A packet in the backlog. */
 struct queued {
     struct queued_packet packet;
-    struct transfer *transfer; /* NULL: the payload is `note` */
-    char note[];
+    struct transfer *transfer; /* NULL: the payload is `copy` */
+    char copy[];
 };
 
 static struct endpoint *create(struct vci *vci, int peer, int peer_vci)
@@ -73,10 +73,10 @@ static bool send_at_once(struct endpoint *endpoint, struct outgoing *outgoing)
 }
 
 static struct queued *enqueue(struct endpoint *endpoint, const struct outgoing *outgoing,
-                              size_t note_size)
+                              size_t copy_size)
 {
     struct vci *vci = endpoint->wire.vci;
-    struct queued *queued = memory_check(malloc(sizeof *queued + note_size));
+    struct queued *queued = memory_check(malloc(sizeof *queued + copy_size));
     *queued = (struct queued){.packet.outgoing = *outgoing};
     if (!endpoint->wire.backlog.first)
         list_append(&vci->backlogged, &endpoint->in_backlogged);
@@ -110,14 +110,14 @@ bool endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
     return false;
 }
 
-void endpoint_send_note(struct endpoint *endpoint, struct packet header, const void *payload)
+void endpoint_send_control(struct endpoint *endpoint, struct packet header, const void *payload)
 {
     struct outgoing outgoing = {header, payload_bytes(payload, header.size), 0};
     if (endpoint->lost || send_at_once(endpoint, &outgoing))
         return;
     struct queued *queued = enqueue(endpoint, &outgoing, header.size);
-    payload_read(&outgoing.payload, 0, queued->note, header.size);
-    queued->packet.outgoing.payload.base = queued->note;
+    payload_read(&outgoing.payload, 0, queued->copy, header.size);
+    queued->packet.outgoing.payload.base = queued->copy;
 }
 
 void wire_sent(struct wire *wire, struct queued_packet *packet)

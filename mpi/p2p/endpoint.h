@@ -8,9 +8,9 @@
 /* Who gets the rest of the packet that is coming in. If neither, it is dropped. */
 struct receive_sink {
     struct transfer *transfer;
-    struct unexpected_message *unexpected_message;
+    struct unexpected_message *unexpected;
     size_t offset;
-    bool was_accepted; /* and not eager */
+    bool is_rendezvous; /* and not eager */
 };
 
 /* A sender's dealings for more credit; see credit.h. */
@@ -25,17 +25,18 @@ struct endpoint {
     bool is_local;
     bool lost;
     enum finalize_state finalize_state; /* by a remote peer's last PACKET_FINALIZE */
-    int deaths_told;
+    int notices_sent;
     int64_t credit;   /* for eager messages; the receiver returns it as they are received */
     int64_t owed;     /* credit that we have yet to return */
     struct list held; /* sends that wait for the answer to our request for a loan */
     struct receive_sink sink;
-    bool in_bulk; /* of the accepted offers, or with none, of the last one; see nontemporal.h */
-    struct copy_tuner routes[2]; /* by in_bulk */
-    int accepted;                /* offers whose data has not all come */
-    int64_t accepted_since;      /* when the oldest of them became the oldest */
+    bool is_nontemporal; /* of the accepted offers, or with none, of the last one; see nontemporal.h
+                          */
+    struct copy_tuner tuners[2]; /* by is_nontemporal */
+    int rendezvous_count;        /* offers whose data has not all come */
+    int64_t rendezvous_since;    /* when the oldest of them became the oldest */
     struct list transfers;       /* those that are offered or moving */
-    uint64_t offers;             /* the last serial number */
+    uint64_t last_serial;        /* the last serial number */
     int detached;                /* sends that go on from a copy */
     struct borrowing borrowing;
     int64_t lent; /* to the peer, beyond its first credit */
@@ -96,7 +97,7 @@ bool endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
                             struct transfer *transfer);
 
 /* Sends a packet with a small payload, which it copies if it must. */
-void endpoint_send_note(struct endpoint *endpoint, struct packet header, const void *payload);
+void endpoint_send_control(struct endpoint *endpoint, struct packet header, const void *payload);
 
 /* For a peer that is lost. The sends that were held join `transfers`. */
 void endpoint_drop_backlog(struct endpoint *endpoint);

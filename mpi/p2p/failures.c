@@ -11,7 +11,7 @@
 
 #include <stdlib.h>
 
-#define LOOK_INTERVAL (500 * MILLISECOND)
+#define CHECK_INTERVAL (500 * MILLISECOND)
 
 /* What became of the lost peers that did not simply die. Under objects_lock. */
 static struct table troubles;
@@ -78,7 +78,7 @@ void failures_check_receive(struct transfer *receive)
     int peer = failures_find_sender(receive);
     struct matching *matching = &receive->comm->vci->matching;
     /* Its message may be here, and only wait its turn; see revocable.h. */
-    if (peer < 0 || matching_find_unexpected_message(matching, receive))
+    if (peer < 0 || matching_find_unexpected(matching, receive))
         return;
     matching_withdraw(matching, receive);
     failures_fail(receive, peer);
@@ -143,20 +143,20 @@ void failures_watch(struct vci *vci, int peer)
     vci_unlock(vci);
 }
 
-void failures_hear_rumour(struct vci *vci, const struct peer_name *name)
+void failures_handle_notice(struct vci *vci, const struct peer_name *name)
 {
     int peer = peer_named(*name);
     if (peer >= 0)
         connect_to(endpoint_for(vci, peer));
 }
 
-static void tell_of_deaths(const struct vci *vci, struct endpoint *endpoint)
+static void send_failure_notices(const struct vci *vci, struct endpoint *endpoint)
 {
     if (!endpoint_is_connected(endpoint))
         return;
-    for (; endpoint->deaths_told < vci->death_count; endpoint->deaths_told++) {
-        struct peer_name name = peer_name_of(vci->deaths[endpoint->deaths_told]);
-        endpoint_send_note(
+    for (; endpoint->notices_sent < vci->death_count; endpoint->notices_sent++) {
+        struct peer_name name = peer_name_of(vci->deaths[endpoint->notices_sent]);
+        endpoint_send_control(
             endpoint, (struct packet){.size = sizeof name, .kind = PACKET_FAILURE_NOTICE}, &name);
     }
 }
@@ -171,16 +171,16 @@ static void watch_other_nodes(struct vci *vci)
         next = endpoint_for(vci, (next->wire.peer + 1) % job.self.size);
     connect_to(next);
     for (struct list_link *link = vci->all_endpoints.first; link; link = link->next)
-        tell_of_deaths(vci, CONTAINER_OF(link, struct endpoint, in_vci));
+        send_failure_notices(vci, CONTAINER_OF(link, struct endpoint, in_vci));
 }
 
-bool failures_look(struct vci *vci)
+bool failures_check(struct vci *vci)
 {
     int64_t now = clock_nanoseconds();
-    if (now < vci->next_look)
+    if (now < vci->next_check)
         return false;
-    bool is_first = vci->next_look == 0;
-    vci->next_look = now + LOOK_INTERVAL;
+    bool is_first = vci->next_check == 0;
+    vci->next_check = now + CHECK_INTERVAL;
     if (is_first)
         return false;
 

@@ -5,7 +5,7 @@
 #include "mpi/wireup/peers.h"
 
 /* Looks for them, unless it has done so lately. Returns whether it found one. */
-bool failures_look(struct vci *vci);
+bool failures_check(struct vci *vci);
 
 /* We have entered MPI_Finalize, so the others may leave it at any time. */
 void failures_expect_exits(void);
@@ -26,7 +26,7 @@ int failures_find_member(const struct comm *comm);
 void failures_watch(struct vci *vci, int peer);
 
 /* Another rank says that this one has died. Finds out. */
-void failures_hear_rumour(struct vci *vci, const struct peer_name *name);
+void failures_handle_notice(struct vci *vci, const struct peer_name *name);
 
 /* Says through `fail` what happened to PEER. */
 int failures_explain(int peer);

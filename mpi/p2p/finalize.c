@@ -8,14 +8,14 @@
 #include "mpi/wireup/peers.h"
 
 /* A peer may be held up by a send on a stream for which nobody here waits. */
-static bool attend_to_streams(struct task *task UNUSED)
+static bool poll_streams(struct task *task UNUSED)
 {
     return vcis_poll_shared(UINT64_MAX << VCI_FIRST_SPARE);
 }
 
 int finalize_meet(struct comm *world)
 {
-    struct task task = {.advance = attend_to_streams};
+    struct task task = {.advance = poll_streams};
     failures_expect_exits();
     vci_lock(vci_default);
     vci_add_task(vci_default, &task);
@@ -28,11 +28,11 @@ int finalize_meet(struct comm *world)
 }
 
 /* A peer that has finalised will post no receive for what we have offered. */
-static bool has_hopeful_transfer(const struct endpoint *endpoint)
+static bool has_transfer_that_can_end(const struct endpoint *endpoint)
 {
-    bool hopeless = endpoint_finalize_state(endpoint) == FINALIZE_STATE_FOR_GOOD;
+    bool has_finalised = endpoint_finalize_state(endpoint) == FINALIZE_STATE_FOR_GOOD;
     for (struct list_link *link = endpoint->transfers.first; link; link = link->next)
-        if (!hopeless || CONTAINER_OF(link, struct transfer, link)->state != TRANSFER_OFFERED)
+        if (!has_finalised || CONTAINER_OF(link, struct transfer, link)->state != TRANSFER_RTS_SENT)
             return true;
     return false;
 }
@@ -41,8 +41,8 @@ static bool is_busy(const struct endpoint *endpoint)
 {
     if (endpoint->lost)
         return false;
-    return endpoint->wire.backlog.first || endpoint->held.first || has_hopeful_transfer(endpoint) ||
-           !endpoint_is_delivered(endpoint);
+    return endpoint->wire.backlog.first || endpoint->held.first ||
+           has_transfer_that_can_end(endpoint) || !endpoint_is_delivered(endpoint);
 }
 
 static struct endpoint *endpoint_at(struct list_link *link)
@@ -72,7 +72,7 @@ static void tell_remote_peers(struct vci *vci, enum finalize_state finalize_stat
     for (struct list_link *link = vci->all_endpoints.first; link; link = link->next) {
         struct endpoint *endpoint = endpoint_at(link);
         if (!endpoint->is_local && endpoint_is_connected(endpoint))
-            endpoint_send_note(endpoint, header, NULL);
+            endpoint_send_control(endpoint, header, NULL);
     }
 }
 

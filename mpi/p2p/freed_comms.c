@@ -48,32 +48,30 @@ static bool is_recorded(const struct vci *vci, uint64_t context)
 }
 
 /* A synchronous send must not end as if it had been received, so its offer stays. */
-static void discard(struct vci *vci, struct unexpected_message *unexpected_message)
+static void discard(struct vci *vci, struct unexpected_message *unexpected)
 {
-    struct endpoint *endpoint = unexpected_message->from;
-    if (unexpected_message->header.kind == PACKET_EAGER) {
-        if (endpoint->sink.unexpected_message == unexpected_message)
+    struct endpoint *endpoint = unexpected->from;
+    if (unexpected->header.kind == PACKET_EAGER) {
+        if (endpoint->sink.unexpected == unexpected)
             endpoint->sink = (struct receive_sink){0};
-        credit_return(endpoint, unexpected_message->size);
-    } else if (!offer_in(unexpected_message)->is_synchronous &&
-               revocable_make_firm(unexpected_message) == STANDING_FIRM) {
-        endpoint_send_note(endpoint, answer_to(offer_in(unexpected_message), PACKET_FIN, 0), NULL);
+        credit_return(endpoint, unexpected->size);
+    } else if (!rts_in(unexpected)->is_synchronous && revocable_make_firm(unexpected) == RTS_FIRM) {
+        endpoint_send_control(endpoint, answer_to(rts_in(unexpected), PACKET_FIN, 0), NULL);
     } else {
         return;
     }
-    matching_drop_unexpected_message(&vci->matching, unexpected_message);
+    matching_drop_unexpected(&vci->matching, unexpected);
 }
 
 static void discard_all(struct vci *vci, uint64_t context)
 {
-    const struct list *unexpected_messages =
-        matching_unexpected_messages_in(&vci->matching, context);
-    for (struct list_link *link = unexpected_messages->first, *next; link; link = next) {
+    const struct list *list = matching_unexpected_in(&vci->matching, context);
+    for (struct list_link *link = list->first, *next; link; link = next) {
         next = link->next;
-        struct unexpected_message *unexpected_message =
+        struct unexpected_message *unexpected =
             CONTAINER_OF(link, struct unexpected_message, in_context);
-        if (unexpected_message->header.context == context)
-            discard(vci, unexpected_message);
+        if (unexpected->header.context == context)
+            discard(vci, unexpected);
     }
 }
 
@@ -98,10 +96,10 @@ void freed_comms_sweep_slowly(struct vci *vci)
     }
 }
 
-bool freed_comms_take_slowly(struct vci *vci, struct unexpected_message *unexpected_message)
+bool freed_comms_take_slowly(struct vci *vci, struct unexpected_message *unexpected)
 {
-    if (!is_recorded(vci, unexpected_message->header.context))
+    if (!is_recorded(vci, unexpected->header.context))
         return false;
-    discard(vci, unexpected_message);
+    discard(vci, unexpected);
     return true;
 }

@@ -12,7 +12,7 @@
 void freed_comms_add(const struct comm *comm);
 
 void freed_comms_sweep_slowly(struct vci *vci);
-bool freed_comms_take_slowly(struct vci *vci, struct unexpected_message *unexpected_message);
+bool freed_comms_take_slowly(struct vci *vci, struct unexpected_message *unexpected);
 
 /* Discards what has come for those that were added. Under the VCI's lock, as is the next. */
 static inline void freed_comms_sweep(struct vci *vci)
@@ -21,8 +21,8 @@ static inline void freed_comms_sweep(struct vci *vci)
         freed_comms_sweep_slowly(vci);
 }
 
-/* Returns whether a new UNEXPECTED_MESSAGE was of one that has been swept, and so may be gone. */
-static inline bool freed_comms_take(struct vci *vci, struct unexpected_message *unexpected_message)
+/* Returns whether a new UNEXPECTED was of one that has been swept, and so may be gone. */
+static inline bool freed_comms_take(struct vci *vci, struct unexpected_message *unexpected)
 {
-    return vci->freed_runs && freed_comms_take_slowly(vci, unexpected_message);
+    return vci->freed_runs && freed_comms_take_slowly(vci, unexpected);
 }

@@ -4,46 +4,41 @@
 
 #include <stdlib.h>
 
-void matching_add_unexpected_message(struct matching *matching,
-                                     struct unexpected_message *unexpected_message)
+void matching_add_unexpected(struct matching *matching, struct unexpected_message *unexpected)
 {
-    list_append(matching_unexpected_messages_like(matching, &unexpected_message->header),
-                &unexpected_message->in_bucket);
-    list_append(matching_unexpected_messages_in(matching, unexpected_message->header.context),
-                &unexpected_message->in_context);
-    matching->unexpected_message_count++;
+    list_append(matching_unexpected_like(matching, &unexpected->header), &unexpected->in_bucket);
+    list_append(matching_unexpected_in(matching, unexpected->header.context),
+                &unexpected->in_context);
+    matching->unexpected_count++;
 }
 
-void matching_remove_unexpected_message(struct matching *matching,
-                                        struct unexpected_message *unexpected_message)
+void matching_remove_unexpected(struct matching *matching, struct unexpected_message *unexpected)
 {
-    list_remove(matching_unexpected_messages_like(matching, &unexpected_message->header),
-                &unexpected_message->in_bucket);
-    list_remove(matching_unexpected_messages_in(matching, unexpected_message->header.context),
-                &unexpected_message->in_context);
-    matching->unexpected_message_count--;
+    list_remove(matching_unexpected_like(matching, &unexpected->header), &unexpected->in_bucket);
+    list_remove(matching_unexpected_in(matching, unexpected->header.context),
+                &unexpected->in_context);
+    matching->unexpected_count--;
 }
 
-void matching_drop_unexpected_message(struct matching *matching,
-                                      struct unexpected_message *unexpected_message)
+void matching_drop_unexpected(struct matching *matching, struct unexpected_message *unexpected)
 {
-    matching_remove_unexpected_message(matching, unexpected_message);
-    free(unexpected_message);
+    matching_remove_unexpected(matching, unexpected);
+    free(unexpected);
 }
 
-struct unexpected_message *matching_find_unexpected_message(struct matching *matching,
-                                                            const struct transfer *receive)
+struct unexpected_message *matching_find_unexpected(struct matching *matching,
+                                                    const struct transfer *receive)
 {
     bool any = receive->rank == MPI_ANY_SOURCE;
     struct list *list =
-        any ? matching_unexpected_messages_in(matching, receive->context)
-            : &matching_bucket(matching, receive->context, receive->rank)->unexpected_messages;
+        any ? matching_unexpected_in(matching, receive->context)
+            : &matching_bucket(matching, receive->context, receive->rank)->unexpected;
     for (struct list_link *link = list->first; link; link = link->next) {
-        struct unexpected_message *unexpected_message =
+        struct unexpected_message *unexpected =
             any ? CONTAINER_OF(link, struct unexpected_message, in_context)
                 : CONTAINER_OF(link, struct unexpected_message, in_bucket);
-        if (receive_matches(receive, &unexpected_message->header))
-            return unexpected_message;
+        if (receive_matches(receive, &unexpected->header))
+            return unexpected;
     }
     return NULL;
 }

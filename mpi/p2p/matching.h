@@ -25,12 +25,12 @@ struct unexpected_message {
 struct matching {
     uint64_t posts;
     size_t wildcard_count; /* of receives from MPI_ANY_SOURCE */
-    size_t unexpected_message_count;
+    size_t unexpected_count;
     size_t asked_count; /* of offers whose senders have yet to answer; see revocable.h */
     struct bucket {
         struct list receives;
-        struct list unexpected_messages;
-        struct list context_unexpected_messages; /* where the source is MPI_ANY_SOURCE */
+        struct list unexpected;
+        struct list context_unexpected; /* where the source is MPI_ANY_SOURCE */
     } buckets[1 << MATCHING_BUCKET_BITS];
 };
 
@@ -106,31 +106,27 @@ HOT struct transfer *matching_take_receive(struct matching *matching, const stru
     return receive;
 }
 
-void matching_add_unexpected_message(struct matching *matching,
-                                     struct unexpected_message *unexpected_message);
-void matching_remove_unexpected_message(struct matching *matching,
-                                        struct unexpected_message *unexpected_message);
+void matching_add_unexpected(struct matching *matching, struct unexpected_message *unexpected);
+void matching_remove_unexpected(struct matching *matching, struct unexpected_message *unexpected);
 
 /* Removes it, and frees it. */
-void matching_drop_unexpected_message(struct matching *matching,
-                                      struct unexpected_message *unexpected_message);
+void matching_drop_unexpected(struct matching *matching, struct unexpected_message *unexpected);
 
 /* The earliest arrival that RECEIVE matches, or NULL. */
-struct unexpected_message *matching_find_unexpected_message(struct matching *matching,
-                                                            const struct transfer *receive);
+struct unexpected_message *matching_find_unexpected(struct matching *matching,
+                                                    const struct transfer *receive);
 
 /* In their order, the arrivals with that context and source, among others; linked by in_bucket. */
-static inline struct list *matching_unexpected_messages_like(struct matching *matching,
-                                                             const struct packet *header)
+static inline struct list *matching_unexpected_like(struct matching *matching,
+                                                    const struct packet *header)
 {
-    return &matching_bucket(matching, header->context, header->source)->unexpected_messages;
+    return &matching_bucket(matching, header->context, header->source)->unexpected;
 }
 
 /* In their order, the arrivals with that context, among others; linked by in_context. */
-static inline struct list *matching_unexpected_messages_in(struct matching *matching,
-                                                           uint64_t context)
+static inline struct list *matching_unexpected_in(struct matching *matching, uint64_t context)
 {
-    return &matching_bucket(matching, context, MPI_ANY_SOURCE)->context_unexpected_messages;
+    return &matching_bucket(matching, context, MPI_ANY_SOURCE)->context_unexpected;
 }
 
 /* VISIT may withdraw the receive that it is given. */

@@ -11,7 +11,7 @@
 
 enum {
     /* Measured with 32 MiB of cache: below this, a receiver that reads its data loses. */
-    BULK_MIN = 12 << 20,
+    NONTEMPORAL_MIN = 12 << 20,
     RECEIVES_COUNTED = 16,
 };
 
@@ -23,7 +23,7 @@ bool nontemporal_begins_with(struct matching *matching, const struct transfer *r
     /* A buffer may be far larger than the message that comes for it. */
     for (int i = 0; link && i < RECEIVES_COUNTED; i++, link = link->next)
         total += MIN(CONTAINER_OF(link, struct transfer, link)->payload.size, size);
-    return total >= BULK_MIN;
+    return total >= NONTEMPORAL_MIN;
 }
 
 void nontemporal_copy(char *to, const char *from, size_t length)

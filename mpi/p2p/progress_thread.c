@@ -39,7 +39,7 @@ static void *run(void *argument)
 {
     struct progress_thread *self = argument;
     struct backoff backoff = {0};
-    wait_report_set_idle(true);
+    deadlock_report_set_idle(true);
     vci_lock(self->vci);
     for (unsigned idle = 0; !self->stopping; idle++) {
         if (vci_poll(self->vci, false))
@@ -49,11 +49,11 @@ static void *run(void *argument)
         if (idle < POLLS_BEFORE_SLEEP)
             backoff = (struct backoff){0};
         else if (!backoff_is_spent(&backoff))
-            backoff = PATIENCE_SPENT;
+            backoff = BACKOFF_SPENT;
         vci_idle(self->vci, &backoff, (struct awaited){0});
     }
     vci_unlock(self->vci);
-    wait_report_set_idle(false);
+    deadlock_report_set_idle(false);
     return NULL;
 }
 

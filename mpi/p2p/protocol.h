@@ -18,7 +18,7 @@ enum packet_kind {
     PACKET_RETRACT, /* likewise */
     /* These answer an offer; see answer_to. */
     PACKET_ASK,
-    PACKET_CTS, /* struct acceptance */
+    PACKET_CTS, /* struct cts */
     PACKET_FIN,
     /* And the rest. */
     PACKET_DATA,           /* the receive's cookie is in place of a context */
@@ -41,15 +41,15 @@ struct rts {
 _Static_assert(sizeof(struct rts) <= SLOT_PAYLOAD, "an offer fits in a slot");
 
 /* Of an arrival whose kind is PACKET_RTS. */
-static inline struct rts *offer_in(struct unexpected_message *unexpected_message)
+static inline struct rts *rts_in(struct unexpected_message *unexpected)
 {
-    return (void *)unexpected_message->payload;
+    return (void *)unexpected->payload;
 }
 
 /* The serial number tells the send if it has left the cookie's address. */
-static inline struct packet answer_to(const struct rts *offer, enum packet_kind kind, size_t size)
+static inline struct packet answer_to(const struct rts *rts, enum packet_kind kind, size_t size)
 {
-    return (struct packet){offer->cookie, .tag = (int32_t)offer->serial, size, kind};
+    return (struct packet){rts->cookie, .tag = (int32_t)rts->serial, size, kind};
 }
 
 static inline struct packet envelope_of(const struct transfer *send, enum packet_kind kind,
@@ -58,7 +58,7 @@ static inline struct packet envelope_of(const struct transfer *send, enum packet
     return (struct packet){send->context, send->comm->rank, send->tag, size, kind};
 }
 
-struct acceptance {
+struct cts {
     uint64_t size; /* less than was offered, if the buffer is too small */
     uint64_t cookie;
 };
@@ -90,12 +90,13 @@ HOT bool send_try_small(struct comm *comm, int dest, int tag, const struct paylo
     return true;
 }
 
-/* sending.c: a packet that answers one of our sends. Returns as wire_begin does. */
-bool sending_hear(struct endpoint *endpoint, const struct packet *header, const void *payload);
+/* protocol_send.c: a packet that answers one of our sends. Returns as wire_begin does. */
+bool protocol_handle_answer(struct endpoint *endpoint, const struct packet *header,
+                            const void *payload);
 
 /* send_cancel.c */
 void send_cancel(struct transfer *send);
 
-/* receiving.c: gives RECEIVE a message that has been taken out of matching, and frees that. Returns
- * as transfer_finish does. */
-bool receiving_claim(struct transfer *receive, struct unexpected_message *unexpected_message);
+/* protocol_receive.c: gives RECEIVE a message that has been taken out of matching, and frees that.
+ * Returns as transfer_finish does. */
+bool protocol_take_unexpected(struct transfer *receive, struct unexpected_message *unexpected);

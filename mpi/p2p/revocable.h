@@ -11,13 +11,13 @@
 
 #include "mpi/p2p/protocol.h"
 
-enum standing {
-    STANDING_FIRM,
-    STANDING_ASKED,
-    STANDING_GONE, /* the sender has taken it back, and the arrival has been freed */
+enum firmness {
+    RTS_FIRM,
+    RTS_ASKED,
+    RTS_GONE, /* the sender has taken it back, and the arrival has been freed */
 };
 
-enum standing revocable_make_firm(struct unexpected_message *unexpected_message);
+enum firmness revocable_make_firm(struct unexpected_message *unexpected);
 
 struct unexpected_message *revocable_find_slowly(struct matching *matching,
                                                  const struct transfer *wanted);
@@ -26,19 +26,18 @@ struct unexpected_message *revocable_find_slowly(struct matching *matching,
 static inline struct unexpected_message *revocable_find(struct matching *matching,
                                                         const struct transfer *wanted)
 {
-    struct unexpected_message *unexpected_message =
-        matching_find_unexpected_message(matching, wanted);
-    if (!unexpected_message ||
-        LIKELY(unexpected_message->header.kind == PACKET_EAGER && !matching->asked_count))
-        return unexpected_message;
+    struct unexpected_message *unexpected = matching_find_unexpected(matching, wanted);
+    if (!unexpected || LIKELY(unexpected->header.kind == PACKET_EAGER && !matching->asked_count))
+        return unexpected;
     return revocable_find_slowly(matching, wanted);
 }
 
 /* Gives a new arrival to its receive, if it can. Returns as transfer_finish does. */
-bool revocable_deliver(struct unexpected_message *unexpected_message);
+bool revocable_deliver(struct unexpected_message *unexpected);
 
 /* PACKET_CONFIRM or PACKET_RETRACT. */
-void revocable_hear(struct endpoint *endpoint, const struct packet *header, const void *payload);
+void revocable_handle_answer(struct endpoint *endpoint, const struct packet *header,
+                             const void *payload);
 
 /* A peer that is lost will not answer. Its offers fail their receives. */
 void revocable_give_up(struct endpoint *endpoint);

@@ -33,19 +33,19 @@ void transfer_detach(struct transfer *send)
     object_retain(send->comm);
     endpoint_replace(endpoint, send, &copy->transfer);
     endpoint->detached++;
-    if (endpoint->is_local && send->state == TRANSFER_OFFERED)
-        cma_withdraw(&endpoint->shm, endpoint->offers);
+    if (endpoint->is_local && send->state == TRANSFER_RTS_SENT)
+        cma_withdraw(&endpoint->shm, endpoint->last_serial);
     transfer_finish(send);
 }
 
 static bool retract(struct endpoint *endpoint, struct transfer *send)
 {
-    if (send->state != TRANSFER_OFFERED || send->terms == TERMS_FIRM)
+    if (send->state != TRANSFER_RTS_SENT || send->terms == TERMS_FIRM)
         return false;
     if (send->terms == TERMS_CLAIM && !shm_claim(&endpoint->shm.out, send->serial))
         return false;
-    endpoint_send_note(endpoint, envelope_of(send, PACKET_RETRACT, sizeof send->serial),
-                       &send->serial);
+    endpoint_send_control(endpoint, envelope_of(send, PACKET_RETRACT, sizeof send->serial),
+                          &send->serial);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* What sends and receives share. sending.c and receiving.c start them. */
+/* What sends and receives share. protocol_send.c and protocol_receive.c start them. */
 #include "mpi/p2p/transfer.h"
 
 #include "mpi/p2p/protocol.h"

@@ -9,9 +9,9 @@
 
 enum transfer_state {
     TRANSFER_DONE,
-    TRANSFER_POSTED,  /* a receive that no message has matched */
-    TRANSFER_HELD,    /* a send that waits to hear whether it gets more credit */
-    TRANSFER_OFFERED, /* a send that waits for its receive */
+    TRANSFER_POSTED,   /* a receive that no message has matched */
+    TRANSFER_HELD,     /* a send that waits to hear whether it gets more credit */
+    TRANSFER_RTS_SENT, /* a send that waits for its receive */
     TRANSFER_MOVING,
 };
 

@@ -33,7 +33,7 @@ struct vci {
     int lost_count;
     int *deaths; /* the lost peers that had not said farewell */
     int death_count;
-    int64_t next_look;
+    int64_t next_check;
 
     /* freed_comms.c */
     struct freed_comm *_Atomic newly_freed;
@@ -44,10 +44,10 @@ struct vci {
     bool shares_cpu;
     int64_t avoid_yields_for;
     int64_t avoid_yields_until;
-    unsigned vain_tests;
+    unsigned idle_tests;
     struct doorbell doorbell;
     bool doorbell_is_watched;
-    pthread_cond_t stirred;
+    pthread_cond_t changed;
 
     struct list resting_tasks;
     struct matching matching;

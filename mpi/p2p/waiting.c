@@ -8,7 +8,7 @@
 
 enum {
     SPINS = 1024,
-    LONGEST_NAP_MS = 256,
+    LONGEST_SLEEP_MS = 256,
     TESTS_BETWEEN_YIELDS = 256,
 };
 
@@ -61,7 +61,7 @@ static bool must_yield(const struct vci *vci)
 void vci_wake(struct vci *vci)
 {
     doorbell_ring(vci->shm.mailbox);
-    pthread_cond_broadcast(&vci->stirred);
+    pthread_cond_broadcast(&vci->changed);
 }
 
 static void watch_doorbell(struct vci *vci, struct backoff *backoff)
@@ -70,41 +70,41 @@ static void watch_doorbell(struct vci *vci, struct backoff *backoff)
         {.fd = vci->doorbell.fd, .events = POLLIN},
         {.fd = vci->network ? vci->network->descriptor : -1, .events = POLLIN},
     };
-    backoff->nap_ms = backoff->nap_ms ? backoff->nap_ms : 1;
+    backoff->sleep_ms = backoff->sleep_ms ? backoff->sleep_ms : 1;
     vci->doorbell_is_watched = true;
     vci_unlock(vci);
-    poll(wanted, 2, backoff->nap_ms);
+    poll(wanted, 2, backoff->sleep_ms);
     vci_lock(vci);
     vci->doorbell_is_watched = false;
     if (wanted[0].revents)
-        doorbell_silence(&vci->doorbell);
+        doorbell_drain(&vci->doorbell);
     if (wanted[0].revents || wanted[1].revents)
-        wait_report_break();
-    if (backoff->nap_ms < LONGEST_NAP_MS && vci->doorbell.name)
-        backoff->nap_ms *= 2;
+        deadlock_report_break();
+    if (backoff->sleep_ms < LONGEST_SLEEP_MS && vci->doorbell.name)
+        backoff->sleep_ms *= 2;
     /* What woke us may be for the other sleepers, and one of them may have to take over. */
-    pthread_cond_broadcast(&vci->stirred);
+    pthread_cond_broadcast(&vci->changed);
 }
 
-static void doze(struct vci *vci, struct backoff *backoff, struct awaited awaited)
+static void sleep_once(struct vci *vci, struct backoff *backoff, struct awaited awaited)
 {
     if (backoff->rounds++ == 0)
-        wait_report_begin();
-    else if (wait_report_continue(vci, awaited))
+        deadlock_report_begin();
+    else if (deadlock_report_continue(vci, awaited))
         return;
     /* The caller must look once more after the doorbell is out. */
-    if (!vci->doorbell_is_watched && doorbell_hang_out(&vci->doorbell, vci->shm.mailbox)) {
-        backoff->nap_ms = 0;
+    if (!vci->doorbell_is_watched && doorbell_arm(&vci->doorbell, vci->shm.mailbox)) {
+        backoff->sleep_ms = 0;
         return;
     }
-    if (vci_poll(vci, true) || failures_look(vci)) {
-        wait_report_break();
+    if (vci_poll(vci, true) || failures_check(vci)) {
+        deadlock_report_break();
         *backoff = (struct backoff){0};
         return;
     }
     vci->sleepers++;
     if (vci->doorbell_is_watched)
-        pthread_cond_wait(&vci->stirred, &vci->lock.mutex);
+        pthread_cond_wait(&vci->changed, &vci->lock.mutex);
     else
         watch_doorbell(vci, backoff);
     vci->sleepers--;
@@ -113,7 +113,7 @@ static void doze(struct vci *vci, struct backoff *backoff, struct awaited awaite
 void vci_idle(struct vci *vci, struct backoff *backoff, struct awaited awaited)
 {
     if (UNLIKELY(backoff_is_spent(backoff))) {
-        doze(vci, backoff, awaited);
+        sleep_once(vci, backoff, awaited);
         return;
     }
     if (LIKELY(++backoff->rounds < SPINS && !must_yield(vci))) {
@@ -121,22 +121,22 @@ void vci_idle(struct vci *vci, struct backoff *backoff, struct awaited awaited)
         return;
     }
     if (avoids_yields(vci)) {
-        *backoff = PATIENCE_SPENT;
+        *backoff = BACKOFF_SPENT;
         return;
     }
     int64_t now = yield(vci);
     if (backoff->since == 0)
         backoff->since = now;
     else if (now - backoff->since > SLEEP_AFTER)
-        *backoff = PATIENCE_SPENT;
+        *backoff = BACKOFF_SPENT;
 }
 
 void vci_test(struct vci *vci)
 {
     if (vci_poll(vci, true)) {
-        vci->vain_tests = 0;
-    } else if (++vci->vain_tests % TESTS_BETWEEN_YIELDS == 0) {
-        failures_look(vci);
+        vci->idle_tests = 0;
+    } else if (++vci->idle_tests % TESTS_BETWEEN_YIELDS == 0) {
+        failures_check(vci);
         yield(vci);
     } else if (vci_is_wanted(vci) || (must_yield(vci) && !avoids_yields(vci))) {
         yield(vci);

@@ -10,16 +10,16 @@
  * one that another process brings about in shared memory, that process must ring our doorbell. */
 #pragma once
 
-#include "mpi/p2p/wait_report.h"
+#include "mpi/p2p/deadlock_report.h"
 
 /* Zero it again whenever the caller sees progress of its own. */
 struct backoff {
     unsigned rounds; /* of spinning, and then from 0 again of sleeping */
-    int nap_ms;
+    int sleep_ms;
     int64_t since; /* of the first yield; -1 once it is time to sleep */
 };
 
-#define PATIENCE_SPENT ((struct backoff){.since = -1})
+#define BACKOFF_SPENT ((struct backoff){.since = -1})
 
 static inline bool backoff_is_spent(const struct backoff *backoff)
 {
@@ -45,7 +45,7 @@ static inline void vci_wait(struct vci *vci, struct backoff *backoff)
 /* For a loop that waits on several VCIs in turn, and so must not sleep long on one. */
 static inline void vci_wait_among_others(struct vci *vci, struct backoff *backoff)
 {
-    backoff->nap_ms = 0;
+    backoff->sleep_ms = 0;
     vci_wait(vci, backoff);
 }
 

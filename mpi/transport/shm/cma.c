@@ -60,19 +60,19 @@ void cma_permit(void)
         prctl(PR_SET_PTRACER, getppid());
 }
 
-/* The mark also shows that the peer's id means the same process in our PID namespace. */
+/* The nonce also shows that the peer's id means the same process in our PID namespace. */
 bool cma_is_possible(struct shm_wire *wire)
 {
     const struct shm_rank *peer = &node->ranks[wire->local_rank];
-    if (wire->direct == CMA_UNTRIED && atomic_load(&peer->present)) {
-        uint64_t mark = 0;
+    if (wire->cma == CMA_UNTRIED && atomic_load(&peer->present)) {
+        uint64_t nonce = 0;
         bool works = wire->local_rank == job.local_rank ||
                      (cvars.direct_copy &&
-                      copy(wire, process_vm_readv, &mark, peer->mark_address, sizeof mark) &&
-                      mark == peer->mark);
-        wire->direct = works ? CMA_WORKS : CMA_FORBIDDEN;
+                      copy(wire, process_vm_readv, &nonce, peer->nonce_address, sizeof nonce) &&
+                      nonce == peer->nonce);
+        wire->cma = works ? CMA_WORKS : CMA_FORBIDDEN;
     }
-    return wire->direct == CMA_WORKS;
+    return wire->cma == CMA_WORKS;
 }
 
 bool cma_offer(struct shm_wire *wire, uint64_t from, void *to, size_t size, struct cma_share *share)

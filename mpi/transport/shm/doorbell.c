@@ -34,14 +34,14 @@ static bool create_doorbell(struct doorbell *doorbell)
     return true;
 }
 
-bool doorbell_hang_out(struct doorbell *doorbell, struct mailbox *mailbox)
+bool doorbell_arm(struct doorbell *doorbell, struct mailbox *mailbox)
 {
     if (!doorbell->name && !create_doorbell(doorbell))
         return false;
     return !atomic_load(&mailbox->doorbell) && !atomic_exchange(&mailbox->doorbell, doorbell->name);
 }
 
-void doorbell_silence(const struct doorbell *doorbell)
+void doorbell_drain(const struct doorbell *doorbell)
 {
     char byte;
     recv(doorbell->fd, &byte, sizeof byte, 0);

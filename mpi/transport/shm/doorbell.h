@@ -17,10 +17,10 @@ struct doorbell {
 
 /* Asks to be woken. False if that request already stood, or if the process is out of descriptors;
  * then the doorbell has no name, and its `fd` is -1. */
-bool doorbell_hang_out(struct doorbell *doorbell, struct mailbox *mailbox);
+bool doorbell_arm(struct doorbell *doorbell, struct mailbox *mailbox);
 
 /* Forgets the rings so far. */
-void doorbell_silence(const struct doorbell *doorbell);
+void doorbell_drain(const struct doorbell *doorbell);
 
 void doorbell_ring_now(struct mailbox *mailbox);
 

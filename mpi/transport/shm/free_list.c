@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-struct gap {
-    struct gap *next;
+struct free_range {
+    struct free_range *next;
     uint64_t start;
     uint64_t end;
 };
@@ -14,33 +14,33 @@ struct gap {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 /* In the order of the file. No two touch. */
-static struct gap *first;
+static struct free_range *first;
 
-static void remove_gap(struct gap **place)
+static void remove_range(struct free_range **place)
 {
-    struct gap *gap = *place;
-    *place = gap->next;
-    free(gap);
+    struct free_range *range = *place;
+    *place = range->next;
+    free(range);
 }
 
 void free_list_add(uint64_t offset, size_t size)
 {
-    struct gap *gap = memory_zeroed(1, sizeof *gap);
-    *gap = (struct gap){.start = offset, .end = offset + size};
+    struct free_range *range = memory_zeroed(1, sizeof *range);
+    *range = (struct free_range){.start = offset, .end = offset + size};
     pthread_mutex_lock(&mutex);
-    struct gap **place = &first;
-    while (*place && (*place)->end < gap->start)
+    struct free_range **place = &first;
+    while (*place && (*place)->end < range->start)
         place = &(*place)->next;
-    if (*place && (*place)->end == gap->start) {
-        gap->start = (*place)->start;
-        remove_gap(place);
+    if (*place && (*place)->end == range->start) {
+        range->start = (*place)->start;
+        remove_range(place);
     }
-    if (*place && (*place)->start == gap->end) {
-        gap->end = (*place)->end;
-        remove_gap(place);
+    if (*place && (*place)->start == range->end) {
+        range->end = (*place)->end;
+        remove_range(place);
     }
-    gap->next = *place;
-    *place = gap;
+    range->next = *place;
+    *place = range;
     pthread_mutex_unlock(&mutex);
 }
 
@@ -48,14 +48,14 @@ uint64_t free_list_take(size_t size)
 {
     uint64_t offset = 0;
     pthread_mutex_lock(&mutex);
-    struct gap **place = &first;
+    struct free_range **place = &first;
     while (*place && (*place)->end - (*place)->start < size)
         place = &(*place)->next;
     if (*place) {
         offset = (*place)->start;
         (*place)->start += size;
         if ((*place)->start == (*place)->end)
-            remove_gap(place);
+            remove_range(place);
     }
     pthread_mutex_unlock(&mutex);
     return offset;

@@ -22,7 +22,7 @@ static void before_fork(void)
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         memory->copy = copy == MAP_FAILED ? NULL : copy;
         if (memory->copy)
-            node_copy_touched(copy, memory->base, memory->offset, memory->size);
+            shm_segment_copy_touched(copy, memory->base, memory->offset, memory->size);
     }
 }
 

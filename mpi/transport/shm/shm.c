@@ -11,7 +11,7 @@
 enum {
     PIECE_SMALL = 8 << 10,
     PIECE_LARGE = 16 << 10,
-    CLAIM_MAX = 2 << 10,
+    PREFETCH_MAX = 2 << 10,
     PIECE_ALIGNMENT = 64,
     RING_BYTES_MIN = 32 << 10,
     RING_BYTES_MAX = 256 << 10,
@@ -79,7 +79,7 @@ static void create_ring(struct shm_wire *wire)
     while (!atomic_compare_exchange_weak(&wire->mailbox->new_rings, &top, offset));
 }
 
-bool shm_greet(struct shm_port *port)
+bool shm_attach_new_rings(struct shm_port *port)
 {
     for (uint64_t offset = atomic_exchange(&port->mailbox->new_rings, 0); offset;) {
         struct ring *ring = map_ring(offset);
@@ -153,7 +153,7 @@ static bool push_piece(struct shm_wire *wire, struct outgoing *outgoing, size_t 
 
 /* Takes the lines for the next message of this size from the receiver's cache now, while nobody
  * waits for that. */
-static void claim_lines(const struct shm_wire *wire, size_t size)
+static void prefetch_lines(const struct shm_wire *wire, size_t size)
 {
     size = MIN(size, wire->byte_limit - wire->out.bytes);
     for (uint32_t ahead = 0; ahead < size; ahead += PIECE_ALIGNMENT)
@@ -170,8 +170,8 @@ static bool send_packet(struct wire *plain, struct outgoing *outgoing)
     while (outgoing->sent < sizeof outgoing->header + size)
         if (!push_piece(wire, outgoing, most))
             return false;
-    if (size > SLOT_PAYLOAD && size <= CLAIM_MAX)
-        claim_lines(wire, size);
+    if (size > SLOT_PAYLOAD && size <= PREFETCH_MAX)
+        prefetch_lines(wire, size);
     return true;
 }
 
@@ -214,7 +214,7 @@ bool shm_read(struct shm_wire *wire)
 {
     expect_answer(wire);
     /* At most one lap, so that a fast sender cannot keep us from the others. */
-    for (int count = 1; !read_piece(wire) && count < RING_SLOTS && shm_has_arrival(wire); count++)
+    for (int count = 1; !read_piece(wire) && count < RING_SLOTS && shm_has_incoming(wire); count++)
         continue;
     doorbell_ring(wire->mailbox);
     return true;
@@ -224,8 +224,8 @@ void shm_check_peer(struct shm_wire *wire)
 {
     if (!shm_segment_has_gone(wire->local_rank))
         return;
-    shm_greet(wire->port);
-    while (wire->in.ring && shm_has_arrival(wire))
+    shm_attach_new_rings(wire->port);
+    while (wire->in.ring && shm_has_incoming(wire))
         read_piece(wire);
     wire_lost(&wire->wire, NULL);
 }

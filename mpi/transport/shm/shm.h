@@ -62,7 +62,7 @@ struct shm_wire {
         CMA_UNTRIED,
         CMA_WORKS,
         CMA_FORBIDDEN
-    } direct;
+    } cma;
 };
 
 /* One VCI's side of all its rings. */
@@ -82,7 +82,7 @@ void shm_port_init(struct shm_port *port, struct vci *vci, int index);
 void shm_wire_init(struct shm_wire *wire, struct shm_port *port, int local_rank);
 
 /* Both return whether anything came. */
-bool shm_greet(struct shm_port *port);
+bool shm_attach_new_rings(struct shm_port *port);
 bool shm_read(struct shm_wire *wire);
 
 /* Calls wire_lost if the peer has ended, after it has handed on what the peer left in the ring. */
@@ -100,7 +100,7 @@ static inline struct ring_slot *ring_next_slot(const struct ring_end *end)
     return &end->ring->slots[end->slots % RING_SLOTS];
 }
 
-static inline bool shm_has_arrival(const struct shm_wire *wire)
+static inline bool shm_has_incoming(const struct shm_wire *wire)
 {
     struct ring_slot *slot = ring_next_slot(&wire->in);
     return atomic_load_explicit(&slot->stamp, memory_order_acquire) == wire->in.slots + 1;
@@ -110,9 +110,9 @@ static inline bool shm_poll(struct shm_port *port)
 {
     bool moved = false;
     if (UNLIKELY(atomic_load_explicit(&port->mailbox->new_rings, memory_order_relaxed)))
-        moved = shm_greet(port);
+        moved = shm_attach_new_rings(port);
     for (size_t i = 0; i < port->sender_count; i++)
-        if (shm_has_arrival(port->senders[i]))
+        if (shm_has_incoming(port->senders[i]))
             moved |= shm_read(port->senders[i]);
     return moved;
 }

@@ -17,7 +17,7 @@
 struct shm_segment *node;
 
 static int file = -1;
-static uint64_t mark;
+static uint64_t nonce;
 
 static size_t whole_pages(size_t size)
 {
@@ -48,15 +48,15 @@ static struct flock byte_of(int local_rank)
 }
 
 /* The kernel drops this lock when we end, even before we are reaped. */
-static int present_ourselves(struct error *err)
+static int register_self(struct error *err)
 {
     struct flock lock = byte_of(job.local_rank);
-    if (fcntl(file, F_SETLK, &lock) < 0 || getrandom(&mark, sizeof mark, 0) < 0)
+    if (fcntl(file, F_SETLK, &lock) < 0 || getrandom(&nonce, sizeof nonce, 0) < 0)
         return error_from_errno(err, "cannot join the node's shared memory");
     struct shm_rank *own = &node->ranks[job.local_rank];
     own->pid = getpid();
-    own->mark = mark;
-    own->mark_address = (uintptr_t)&mark;
+    own->nonce = nonce;
+    own->nonce_address = (uintptr_t)&nonce;
     atomic_store(&own->present, true);
     return 0;
 }
@@ -89,7 +89,7 @@ int shm_segment_open(bool fenced, struct error *err)
                !(node = shm_segment_map(0, size, err))) {
         return -1;
     }
-    return present_ourselves(err);
+    return register_self(err);
 }
 
 uint64_t shm_segment_allocate(size_t size, struct error *err)
@@ -120,7 +120,7 @@ void *shm_segment_map(uint64_t offset, size_t size, struct error *err)
     return NULL;
 }
 
-void node_copy_touched(char *to, const char *from, uint64_t offset, size_t size)
+void shm_segment_copy_touched(char *to, const char *from, uint64_t offset, size_t size)
 {
     if (overflow_has(offset)) {
         memcpy(to, from, size);

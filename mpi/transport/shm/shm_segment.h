@@ -21,8 +21,8 @@ struct shm_rank {
     atomic_bool present; /* the rest is filled in */
     _Atomic enum finalize_state finalize_state;
     pid_t pid;
-    uint64_t mark; /* a random number, which the process also has at mark_address */
-    uint64_t mark_address;
+    uint64_t nonce; /* a random number, which the process also has at nonce_address */
+    uint64_t nonce_address;
     struct mailbox mailboxes[VCIS_MAX];
 };
 
@@ -46,7 +46,7 @@ void *shm_segment_map(uint64_t offset, size_t size, struct error *err);
 
 /* Copies what is mapped at FROM to the zeroed TO. It skips the pages that nobody has touched, since
  * reading one would allocate it. */
-void node_copy_touched(char *to, const char *from, uint64_t offset, size_t size);
+void shm_segment_copy_touched(char *to, const char *from, uint64_t offset, size_t size);
 
 /* For one rank to call, when no rank will touch that memory again. */
 void shm_segment_free(uint64_t offset, size_t size);

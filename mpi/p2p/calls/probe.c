@@ -2,9 +2,9 @@
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/object/errors.h"
+#include "mpi/p2p/calls/transfer_request.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/revocable.h"
-#include "mpi/p2p/transfer_request.h"
 #include "mpi/p2p/waiting.h"
 
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 struct message {
     struct object object;
     struct comm *comm;
-    struct unexpected_message *unexpected_message;
+    struct unexpected_message *unexpected;
 };
 
 static struct message no_proc;
@@ -29,27 +29,26 @@ static void destroy(struct object *object)
     free(message);
 }
 
-static struct message *take_message(struct comm *comm,
-                                    struct unexpected_message *unexpected_message)
+static struct message *take_message(struct comm *comm, struct unexpected_message *unexpected)
 {
-    matching_remove_unexpected_message(&comm->vci->matching, unexpected_message);
+    matching_remove_unexpected(&comm->vci->matching, unexpected);
     struct message *message = memory_zeroed(1, sizeof *message);
     object_init(&message->object, OBJECT_MESSAGE, destroy);
     message->comm = object_retain(comm);
-    message->unexpected_message = unexpected_message;
+    message->unexpected = unexpected;
     return message;
 }
 
 /* NULL if there is none yet, or if *LOST_PEER says that there may never be. */
-static struct unexpected_message *find_unexpected_message(const struct transfer *wanted, bool wait,
-                                                          int *lost_peer)
+static struct unexpected_message *find_unexpected(const struct transfer *wanted, bool wait,
+                                                  int *lost_peer)
 {
     struct vci *vci = wanted->comm->vci;
     struct backoff backoff = {0};
     for (bool tested = false;; tested = !wait) {
-        struct unexpected_message *unexpected_message = revocable_find(&vci->matching, wanted);
-        if (unexpected_message || (*lost_peer = failures_find_sender(wanted)) >= 0 || tested)
-            return unexpected_message;
+        struct unexpected_message *unexpected = revocable_find(&vci->matching, wanted);
+        if (unexpected || (*lost_peer = failures_find_sender(wanted)) >= 0 || tested)
+            return unexpected;
         if (wait)
             vci_wait_for(vci, &backoff, (struct awaited){.transfer = wanted});
         else
@@ -73,18 +72,17 @@ static int probe(int source, int tag, struct comm *comm, int *flag, struct messa
     transfer_init(&wanted, comm, CONTEXT_USER, source, tag, payload_bytes(NULL, 0));
     int lost_peer = -1;
     vci_lock(comm->vci);
-    struct unexpected_message *unexpected_message =
-        find_unexpected_message(&wanted, !flag, &lost_peer);
-    if (unexpected_message) {
-        status_store(status, &(struct outcome){.source = unexpected_message->header.source,
-                                               .tag = unexpected_message->header.tag,
-                                               .size = unexpected_message->size});
+    struct unexpected_message *unexpected = find_unexpected(&wanted, !flag, &lost_peer);
+    if (unexpected) {
+        status_store(status, &(struct outcome){.source = unexpected->header.source,
+                                               .tag = unexpected->header.tag,
+                                               .size = unexpected->size});
         if (message)
-            *message = take_message(comm, unexpected_message);
+            *message = take_message(comm, unexpected);
     }
     vci_unlock(comm->vci);
     if (flag)
-        *flag = unexpected_message != NULL;
+        *flag = unexpected != NULL;
     return lost_peer < 0 ? MPI_SUCCESS : failures_explain(lost_peer);
 }
 
@@ -120,11 +118,11 @@ int mpi_imrecv(void *buf, MPI_Count count, struct datatype *datatype, struct mes
         return MPI_SUCCESS;
     }
     struct comm *comm = matched->comm;
-    const struct packet *header = &matched->unexpected_message->header;
+    const struct packet *header = &matched->unexpected->header;
     vci_lock(comm->vci);
     *request = transfer_request_create(&transfer_request_class, comm, header->source, header->tag,
                                        payload_of(buf, count, datatype));
-    receiving_claim(&(*request)->transfer, matched->unexpected_message);
+    protocol_take_unexpected(&(*request)->transfer, matched->unexpected);
     vci_unlock(comm->vci);
     object_release(matched);
     return MPI_SUCCESS;

@@ -24,12 +24,12 @@ HOT struct awaited awaited_in(const struct request *request)
 }
 
 /* Of an active request. */
-HOT bool has_ended(struct request *request, enum completion_mode manner)
+HOT bool has_ended(struct request *request, enum completion_mode mode)
 {
     struct vci *vci = request->vci;
     vci_lock(vci);
     struct backoff backoff = {0};
-    while (request->running && manner == WAIT)
+    while (request->running && mode == WAIT)
         vci_wait_for(vci, &backoff, awaited_in(request));
     if (request->running)
         vci_test(vci);
@@ -73,11 +73,11 @@ HOT int report(struct request *request, MPI_Status *status)
 }
 
 /* Tells the user how *REQUEST has ended, and makes it NULL if that was its last use. */
-HOT int collect(struct request **request, MPI_Status *status, enum completion_mode manner)
+HOT int collect(struct request **request, MPI_Status *status, enum completion_mode mode)
 {
     struct request *ended = *request;
     int code = report(ended, status);
-    if (manner == PEEK)
+    if (mode == PEEK)
         return code;
     ended->active = false;
     if (ended->class->start)
@@ -92,7 +92,7 @@ HOT int collect(struct request **request, MPI_Status *status, enum completion_mo
 }
 
 static inline int complete_one(struct request **request, int *flag, MPI_Status *status,
-                               enum completion_mode manner)
+                               enum completion_mode mode)
 {
     if (!*request || !(*request)->active) {
         *flag = true;
@@ -101,8 +101,8 @@ static inline int complete_one(struct request **request, int *flag, MPI_Status *
     }
     if (UNLIKELY((*request)->class->is_enqueued))
         return request_refuse_enqueued(*request);
-    *flag = has_ended(*request, manner);
-    return *flag ? collect(request, status, manner) : MPI_SUCCESS;
+    *flag = has_ended(*request, mode);
+    return *flag ? collect(request, status, mode) : MPI_SUCCESS;
 }
 
 int mpi_wait(struct request **request, MPI_Status *status)
@@ -123,7 +123,7 @@ int mpi_request_get_status(struct request *request, int *flag, MPI_Status *statu
 
 /* The arguments of a call on several requests. */
 struct request_batch {
-    enum completion_mode manner;
+    enum completion_mode mode;
     int count;
     MPI_Request *handles; /* not written under PEEK */
     MPI_Status *statuses;
@@ -159,7 +159,7 @@ static inline int check_batch(struct request_batch *batch)
 HOT int collect_at(struct request_batch *batch, int index, struct request *request,
                    MPI_Status *status)
 {
-    int code = collect(&request, status, batch->manner);
+    int code = collect(&request, status, batch->mode);
     if (!request)
         batch->handles[index] = MPI_REQUEST_NULL;
     return code;
@@ -202,7 +202,7 @@ static bool is_one_vci(uint64_t vcis)
     return (vcis & (vcis - 1)) == 0;
 }
 
-/* With no PATIENCE it does not wait. */
+/* With no BACKOFF it does not wait. */
 static void visit_vcis(uint64_t vcis, struct backoff *backoff)
 {
     for (; vcis; vcis &= vcis - 1) {
@@ -223,8 +223,8 @@ static void await_across_vcis(const struct request_batch *batch)
     for (int i = 0; i < batch->count; i++) {
         struct request *request = active_at(batch, i);
         while (request && is_running(request)) {
-            visit_vcis(batch->vcis, batch->manner == WAIT ? &backoff : NULL);
-            if (batch->manner != WAIT)
+            visit_vcis(batch->vcis, batch->mode == WAIT ? &backoff : NULL);
+            if (batch->mode != WAIT)
                 return;
         }
     }
@@ -238,9 +238,9 @@ static int complete_all(struct request_batch batch, int *flag)
     if (UNLIKELY(!is_one_vci(batch.vcis)))
         await_across_vcis(&batch);
     *flag = true;
-    for (int i = 0; batch.manner != WAIT && *flag && i < batch.count; i++) {
+    for (int i = 0; batch.mode != WAIT && *flag && i < batch.count; i++) {
         struct request *request = active_at(&batch, i);
-        *flag = !request || has_ended(request, batch.manner);
+        *flag = !request || has_ended(request, batch.mode);
     }
     for (int i = 0; *flag && i < batch.count; i++) {
         struct request *request = active_at(&batch, i);
@@ -299,7 +299,7 @@ static int await_any(const struct request_batch *batch)
     int index = find_ended(batch, &vcis);
     if (index != NONE_ENDED)
         return index;
-    if (batch->manner == WAIT && is_one_vci(vcis)) {
+    if (batch->mode == WAIT && is_one_vci(vcis)) {
         struct vci *vci = vci_at(__builtin_ctzll(vcis));
         struct backoff backoff = {0};
         vci_lock(vci);
@@ -311,9 +311,9 @@ static int await_any(const struct request_batch *batch)
     }
     struct backoff backoff = {0};
     do {
-        visit_vcis(vcis, batch->manner == WAIT ? &backoff : NULL);
+        visit_vcis(vcis, batch->mode == WAIT ? &backoff : NULL);
         index = find_ended(batch, &vcis);
-    } while (index == NONE_ENDED && batch->manner == WAIT);
+    } while (index == NONE_ENDED && batch->mode == WAIT);
     return index;
 }
 
@@ -349,10 +349,10 @@ static int complete_some(struct request_batch batch, int *outcount, int indices[
     return batch_result(&batch);
 }
 
-static struct request_batch batch_of(enum completion_mode manner, int count,
+static struct request_batch batch_of(enum completion_mode mode, int count,
                                      const MPI_Request handles[], MPI_Status *statuses)
 {
-    return (struct request_batch){manner, count, (MPI_Request *)handles, statuses, 0, 0, false};
+    return (struct request_batch){mode, count, (MPI_Request *)handles, statuses, 0, 0, false};
 }
 
 int mpi_waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses)

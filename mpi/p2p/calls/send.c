@@ -1,7 +1,7 @@
 /* The standard and the synchronous send, in their three forms. A ready send is a standard one. */
 #include "mpi/api/calls.h"
+#include "mpi/p2p/calls/transfer_request.h"
 #include "mpi/p2p/protocol.h"
-#include "mpi/p2p/transfer_request.h"
 
 typedef void starter(struct transfer *transfer);
 

@@ -1,7 +1,7 @@
 /* A send and a receive in one call. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/p2p/transfer_request.h"
+#include "mpi/p2p/calls/transfer_request.h"
 
 #include <stdlib.h>
 

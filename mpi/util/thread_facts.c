@@ -1,4 +1,4 @@
-#include "mpi/p2p/thread_facts.h"
+#include "mpi/util/thread_facts.h"
 
 #include "base/memory.h"
 #include "base/text.h"

@@ -3,12 +3,12 @@
 #include "mpi/p2p/protocol.h"
 #include "mpi/transport/shm/cma.h"
 
-enum way {
-    WAY_EAGER,
-    WAY_OFFER,
-    WAY_OFFER_FOR_LACK_OF_CREDIT,
-    WAY_HOLD,
-    WAY_FAIL,
+enum send_protocol {
+    SEND_EAGER,
+    SEND_RENDEZVOUS,
+    SEND_RENDEZVOUS_FOR_LACK_OF_CREDIT,
+    SEND_HOLD,
+    SEND_FAIL,
 };
 
 static bool spend_credit(struct endpoint *endpoint, int64_t cost)
@@ -22,19 +22,19 @@ static bool spend_credit(struct endpoint *endpoint, int64_t cost)
 }
 
 /* Spends the credit for an eager one. */
-HOT enum way choose_way(struct endpoint *endpoint, const struct transfer *send)
+HOT enum send_protocol choose_protocol(struct endpoint *endpoint, const struct transfer *send)
 {
     size_t size = send->payload.size;
     size_t limit = *endpoint->wire.transport->eager_limit;
     bool is_small = !send->is_synchronous && size <= limit;
     bool is_paid = is_small && spend_credit(endpoint, eager_cost(size));
     if (UNLIKELY(endpoint->lost))
-        return WAY_FAIL;
+        return SEND_FAIL;
     if (is_paid)
-        return WAY_EAGER;
+        return SEND_EAGER;
     if (!is_small)
-        return WAY_OFFER;
-    return credit_borrow(endpoint) ? WAY_HOLD : WAY_OFFER_FOR_LACK_OF_CREDIT;
+        return SEND_RENDEZVOUS;
+    return credit_borrow(endpoint) ? SEND_HOLD : SEND_RENDEZVOUS_FOR_LACK_OF_CREDIT;
 }
 
 /* A standard send may end before its receive, so it does not have to be revocable. */
@@ -55,10 +55,10 @@ static bool may_be_read_directly(const struct endpoint *endpoint, const struct t
     return !send->payload.type && !(is_other_thread && send->revocation != REVOKE_NEVER);
 }
 
-static void offer(struct endpoint *endpoint, struct transfer *send, bool lacks_credit)
+static void send_rts(struct endpoint *endpoint, struct transfer *send, bool lacks_credit)
 {
     send->lacks_credit = lacks_credit;
-    send->serial = ++endpoint->offers;
+    send->serial = ++endpoint->last_serial;
     send->terms = choose_terms(endpoint, send);
     struct rts body = {
         .size = send->payload.size,
@@ -68,8 +68,8 @@ static void offer(struct endpoint *endpoint, struct transfer *send, bool lacks_c
         .terms = send->terms,
         .is_synchronous = send->is_synchronous,
     };
-    endpoint_adopt(endpoint, send, TRANSFER_OFFERED);
-    endpoint_send_note(endpoint, envelope_of(send, PACKET_RTS, sizeof body), &body);
+    endpoint_adopt(endpoint, send, TRANSFER_RTS_SENT);
+    endpoint_send_control(endpoint, envelope_of(send, PACKET_RTS, sizeof body), &body);
 }
 
 static void hold(struct endpoint *endpoint, struct transfer *send)
@@ -79,16 +79,16 @@ static void hold(struct endpoint *endpoint, struct transfer *send)
     list_append(&endpoint->held, &send->link);
 }
 
-HOT void go(struct endpoint *endpoint, struct transfer *send, enum way way)
+HOT void dispatch(struct endpoint *endpoint, struct transfer *send, enum send_protocol protocol)
 {
-    if (LIKELY(way == WAY_EAGER))
+    if (LIKELY(protocol == SEND_EAGER))
         endpoint_send_transfer(endpoint, envelope_of(send, PACKET_EAGER, send->payload.size), send);
-    else if (way == WAY_FAIL)
+    else if (protocol == SEND_FAIL)
         failures_fail(send, endpoint->wire.peer);
-    else if (way == WAY_HOLD)
+    else if (protocol == SEND_HOLD)
         hold(endpoint, send);
     else
-        offer(endpoint, send, way == WAY_OFFER_FOR_LACK_OF_CREDIT);
+        send_rts(endpoint, send, protocol == SEND_RENDEZVOUS_FOR_LACK_OF_CREDIT);
 }
 
 static void start(struct transfer *send, bool is_synchronous)
@@ -102,7 +102,8 @@ static void start(struct transfer *send, bool is_synchronous)
     }
     struct endpoint *endpoint = endpoint_of_rank(send->comm, send->rank);
     /* Messages must not overtake. */
-    go(endpoint, send, UNLIKELY(endpoint->held.first) ? WAY_HOLD : choose_way(endpoint, send));
+    dispatch(endpoint, send,
+             UNLIKELY(endpoint->held.first) ? SEND_HOLD : choose_protocol(endpoint, send));
 }
 
 void transfer_send(struct transfer *transfer)
@@ -119,20 +120,20 @@ static void resume_held(struct endpoint *endpoint)
 {
     for (struct list_link *link; (link = endpoint->held.first);) {
         struct transfer *send = CONTAINER_OF(link, struct transfer, link);
-        enum way way = choose_way(endpoint, send);
-        if (way == WAY_HOLD)
+        enum send_protocol protocol = choose_protocol(endpoint, send);
+        if (protocol == SEND_HOLD)
             return;
         list_remove(&endpoint->held, link);
-        go(endpoint, send, way);
+        dispatch(endpoint, send, protocol);
     }
 }
 
 /* NULL if it has been taken back. */
-static struct transfer *find_offered(const struct endpoint *endpoint, const struct packet *answer)
+static struct transfer *find_rts_sent(const struct endpoint *endpoint, const struct packet *answer)
 {
     for (struct list_link *link = endpoint->transfers.first; link; link = link->next) {
         struct transfer *send = CONTAINER_OF(link, struct transfer, link);
-        if (send->state == TRANSFER_OFFERED && (int32_t)send->serial == answer->tag)
+        if (send->state == TRANSFER_RTS_SENT && (int32_t)send->serial == answer->tag)
             return send;
     }
     return NULL;
@@ -141,7 +142,7 @@ static struct transfer *find_offered(const struct endpoint *endpoint, const stru
 /* For an answer to an offer that binds us. */
 static struct transfer *send_for(const struct endpoint *endpoint, const struct packet *answer)
 {
-    return UNLIKELY(endpoint->detached) ? find_offered(endpoint, answer)
+    return UNLIKELY(endpoint->detached) ? find_rts_sent(endpoint, answer)
                                         : cookie_holder(answer->context);
 }
 
@@ -150,27 +151,27 @@ static void confirm(struct endpoint *endpoint, struct transfer *send)
     if (!send)
         return;
     send->terms = TERMS_FIRM;
-    endpoint_send_note(endpoint, envelope_of(send, PACKET_CONFIRM, sizeof send->serial),
-                       &send->serial);
+    endpoint_send_control(endpoint, envelope_of(send, PACKET_CONFIRM, sizeof send->serial),
+                          &send->serial);
 }
 
 static void send_data(struct endpoint *endpoint, struct transfer *send, const void *payload)
 {
-    struct acceptance acceptance;
-    memcpy(&acceptance, payload, sizeof acceptance);
+    struct cts cts;
+    memcpy(&cts, payload, sizeof cts);
     list_remove(&endpoint->transfers, &send->link);
-    struct packet header = {
-        .context = acceptance.cookie, .size = acceptance.size, .kind = PACKET_DATA};
+    struct packet header = {.context = cts.cookie, .size = cts.size, .kind = PACKET_DATA};
     endpoint_send_transfer(endpoint, header, send);
 }
 
-bool sending_hear(struct endpoint *endpoint, const struct packet *header, const void *payload)
+bool protocol_handle_answer(struct endpoint *endpoint, const struct packet *header,
+                            const void *payload)
 {
     struct cma_share share;
     struct loan loan;
     switch (header->kind) {
     case PACKET_ASK:
-        confirm(endpoint, find_offered(endpoint, header));
+        confirm(endpoint, find_rts_sent(endpoint, header));
         return false;
     case PACKET_CTS:
         send_data(endpoint, send_for(endpoint, header), payload);
@@ -185,11 +186,11 @@ bool sending_hear(struct endpoint *endpoint, const struct packet *header, const 
         return transfer_finish_adopted(send_for(endpoint, header));
     case PACKET_LOAN:
         memcpy(&loan, payload, sizeof loan);
-        credit_hear_loan(endpoint, &loan);
+        credit_handle_loan(endpoint, &loan);
         resume_held(endpoint);
         return false;
     default:
-        credit_hear_return(endpoint, (int64_t)header->context);
+        credit_handle_return(endpoint, (int64_t)header->context);
         return false;
     }
 }

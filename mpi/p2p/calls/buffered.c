@@ -5,7 +5,7 @@
 #include "mpi/init/runtime.h"
 #include "mpi/init/session.h"
 #include "mpi/object/errors.h"
-#include "mpi/p2p/transfer_request.h"
+#include "mpi/p2p/calls/transfer_request.h"
 #include "mpi/p2p/waiting.h"
 
 #include <stdlib.h>

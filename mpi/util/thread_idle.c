@@ -1,8 +1,8 @@
-#include "mpi/p2p/thread_idle.h"
+#include "mpi/util/thread_idle.h"
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "mpi/p2p/thread_facts.h"
+#include "mpi/util/thread_facts.h"
 #include "pmi_wire/wait_record.h"
 
 #include <pthread.h>
@@ -77,7 +77,7 @@ static bool has_stayed_parked(struct thread *thread)
 }
 
 /* Whether all of IDS stand still. Those in MPI calls do so only until the time that they said. */
-static bool all_stand_still(const pid_t *ids, size_t count, struct thread_idle *thread_idle)
+static bool all_are_idle(const pid_t *ids, size_t count, struct thread_idle *thread_idle)
 {
     int64_t lapsed = thread_idle->until - WAIT_LEASE_MS * MILLISECOND;
     pid_t self = own_id();
@@ -109,7 +109,7 @@ static bool look_at_others(struct thread_idle *thread_idle)
     bool is_complete = alive > 0 && alive == count;
     seen.alive = alive;
     forget_all_but(ids, count);
-    bool is_still = all_stand_still(ids, count, thread_idle) && is_complete && !any_has_exited;
+    bool is_still = all_are_idle(ids, count, thread_idle) && is_complete && !any_has_exited;
     free(ids);
     return is_still;
 }

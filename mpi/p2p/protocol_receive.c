@@ -54,60 +54,60 @@ HOT bool take_eager(struct endpoint *endpoint, struct transfer *receive,
 
 static struct copy_tuner *copy_tuner_of(struct endpoint *endpoint)
 {
-    return &endpoint->routes[endpoint->in_bulk];
+    return &endpoint->tuners[endpoint->is_nontemporal];
 }
 
 static bool copy_directly(struct endpoint *endpoint, struct transfer *receive,
-                          const struct rts *offer)
+                          const struct rts *rts)
 {
-    uint64_t from = offer->address;
+    uint64_t from = rts->address;
     if (!endpoint->is_local || !from || receive->payload.type || !cma_is_possible(&endpoint->shm) ||
-        cma_is_withdrawn(&endpoint->shm, offer->serial))
+        cma_is_withdrawn(&endpoint->shm, rts->serial))
         return false;
     void *to = receive->payload.base;
     size_t size = receive->outcome.size;
-    if (copy_tuner_choose(copy_tuner_of(endpoint), size) != ROUTE_DIRECT)
+    if (copy_tuner_choose(copy_tuner_of(endpoint), size) != COPY_PATH_DIRECT)
         return false;
     int64_t start = clock_nanoseconds();
     struct cma_share share;
     bool shared = cma_offer(&endpoint->shm, from, to, size, &share);
     if (shared)
-        endpoint_send_note(endpoint, (struct packet){.size = sizeof share, .kind = PACKET_SHARE},
-                           &share);
+        endpoint_send_control(endpoint, (struct packet){.size = sizeof share, .kind = PACKET_SHARE},
+                              &share);
     bool copied = cma_read(&endpoint->shm, from, to, size, shared ? &share : NULL);
     int64_t took = clock_nanoseconds() - start;
-    copy_tuner_note(copy_tuner_of(endpoint), size, ROUTE_DIRECT, took);
-    endpoint->accepted_since += took;
-    return copied && !cma_is_withdrawn(&endpoint->shm, offer->serial);
+    copy_tuner_record(copy_tuner_of(endpoint), size, COPY_PATH_DIRECT, took);
+    endpoint->rendezvous_since += took;
+    return copied && !cma_is_withdrawn(&endpoint->shm, rts->serial);
 }
 
-static void time_accepted(struct endpoint *endpoint, const struct transfer *receive)
+static void time_rendezvous(struct endpoint *endpoint, const struct transfer *receive)
 {
     int64_t now = clock_nanoseconds();
     if (!receive->payload.type)
-        copy_tuner_note(copy_tuner_of(endpoint), receive->outcome.size, ROUTE_RING,
-                        now - endpoint->accepted_since);
-    endpoint->accepted_since = now;
-    endpoint->accepted--;
+        copy_tuner_record(copy_tuner_of(endpoint), receive->outcome.size, COPY_PATH_RING,
+                          now - endpoint->rendezvous_since);
+    endpoint->rendezvous_since = now;
+    endpoint->rendezvous_count--;
 }
 
-static bool take_offer(struct endpoint *endpoint, struct transfer *receive,
-                       const struct packet *header, const struct rts *offer)
+static bool accept_rts(struct endpoint *endpoint, struct transfer *receive,
+                       const struct packet *header, const struct rts *rts)
 {
-    note_match(receive, header, offer->size);
+    note_match(receive, header, rts->size);
     if (endpoint->lost)
         return failures_fail(receive, endpoint->wire.peer);
-    if (endpoint->is_local && endpoint->accepted == 0)
-        endpoint->in_bulk = nontemporal_begins_with(&endpoint->wire.vci->matching, receive);
-    if (receive->outcome.size == 0 || copy_directly(endpoint, receive, offer)) {
+    if (endpoint->is_local && endpoint->rendezvous_count == 0)
+        endpoint->is_nontemporal = nontemporal_begins_with(&endpoint->wire.vci->matching, receive);
+    if (receive->outcome.size == 0 || copy_directly(endpoint, receive, rts)) {
         /* Once the receive has ended, nobody may poll this VCI again to send the answer. */
-        return endpoint_send_transfer(endpoint, answer_to(offer, PACKET_FIN, 0), receive);
+        return endpoint_send_transfer(endpoint, answer_to(rts, PACKET_FIN, 0), receive);
     }
     endpoint_adopt(endpoint, receive, TRANSFER_MOVING);
-    if (endpoint->accepted++ == 0)
-        endpoint->accepted_since = clock_nanoseconds();
-    struct acceptance acceptance = {receive->outcome.size, cookie_of(receive)};
-    endpoint_send_note(endpoint, answer_to(offer, PACKET_CTS, sizeof acceptance), &acceptance);
+    if (endpoint->rendezvous_count++ == 0)
+        endpoint->rendezvous_since = clock_nanoseconds();
+    struct cts cts = {receive->outcome.size, cookie_of(receive)};
+    endpoint_send_control(endpoint, answer_to(rts, PACKET_CTS, sizeof cts), &cts);
     return false;
 }
 
@@ -118,46 +118,44 @@ static struct unexpected_message *keep_for_later(struct endpoint *endpoint,
 {
     struct vci *vci = endpoint->wire.vci;
     freed_comms_sweep(vci);
-    struct unexpected_message *unexpected_message =
-        memory_check(malloc(sizeof *unexpected_message + header->size));
-    unexpected_message->from = endpoint;
-    unexpected_message->header = *header;
-    unexpected_message->size = header->size;
-    unexpected_message->received = length;
-    memcpy(unexpected_message->payload, piece, length);
+    struct unexpected_message *unexpected = memory_check(malloc(sizeof *unexpected + header->size));
+    unexpected->from = endpoint;
+    unexpected->header = *header;
+    unexpected->size = header->size;
+    unexpected->received = length;
+    memcpy(unexpected->payload, piece, length);
     if (header->kind == PACKET_RTS)
-        unexpected_message->size = offer_in(unexpected_message)->size;
+        unexpected->size = rts_in(unexpected)->size;
     if (length < header->size)
-        endpoint->sink =
-            (struct receive_sink){.unexpected_message = unexpected_message, .offset = length};
-    matching_add_unexpected_message(&vci->matching, unexpected_message);
-    return freed_comms_take(vci, unexpected_message) ? NULL : unexpected_message;
+        endpoint->sink = (struct receive_sink){.unexpected = unexpected, .offset = length};
+    matching_add_unexpected(&vci->matching, unexpected);
+    return freed_comms_take(vci, unexpected) ? NULL : unexpected;
 }
 
 /* For a message that may have to wait in matching although its receive is there. */
 static bool begin_in_turn(struct endpoint *endpoint, const struct packet *header, const void *piece,
                           size_t length)
 {
-    struct unexpected_message *unexpected_message = keep_for_later(endpoint, header, piece, length);
-    return unexpected_message && revocable_deliver(unexpected_message);
+    struct unexpected_message *unexpected = keep_for_later(endpoint, header, piece, length);
+    return unexpected && revocable_deliver(unexpected);
 }
 
-static bool begin_offer(struct endpoint *endpoint, const struct packet *header, const void *payload)
+static bool handle_rts(struct endpoint *endpoint, const struct packet *header, const void *payload)
 {
     struct matching *matching = &endpoint->wire.vci->matching;
-    struct rts offer;
-    memcpy(&offer, payload, sizeof offer);
-    if (matching->asked_count || offer.terms == TERMS_CONFIRM)
-        return begin_in_turn(endpoint, header, payload, sizeof offer);
+    struct rts rts;
+    memcpy(&rts, payload, sizeof rts);
+    if (matching->asked_count || rts.terms == TERMS_CONFIRM)
+        return begin_in_turn(endpoint, header, payload, sizeof rts);
     struct transfer *receive = matching_find_receive(matching, header);
     if (!receive) {
-        keep_for_later(endpoint, header, payload, sizeof offer);
+        keep_for_later(endpoint, header, payload, sizeof rts);
         return false;
     }
-    if (offer.terms == TERMS_CLAIM && !shm_claim(&endpoint->shm.in, offer.serial))
+    if (rts.terms == TERMS_CLAIM && !shm_claim(&endpoint->shm.in, rts.serial))
         return false;
     matching_withdraw(matching, receive);
-    return take_offer(endpoint, receive, header, &offer);
+    return accept_rts(endpoint, receive, header, &rts);
 }
 
 NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct packet *header,
@@ -168,14 +166,14 @@ NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct pack
     case PACKET_EAGER:
         return begin_in_turn(endpoint, header, piece, length);
     case PACKET_RTS:
-        return begin_offer(endpoint, header, piece);
+        return handle_rts(endpoint, header, piece);
     case PACKET_DATA:
-        endpoint->sink =
-            (struct receive_sink){.transfer = cookie_holder(header->context), .was_accepted = true};
+        endpoint->sink = (struct receive_sink){.transfer = cookie_holder(header->context),
+                                               .is_rendezvous = true};
         return wire_continue(&endpoint->wire, piece, length);
     case PACKET_CONFIRM:
     case PACKET_RETRACT:
-        revocable_hear(endpoint, header, piece);
+        revocable_handle_answer(endpoint, header, piece);
         return false;
     case PACKET_BORROW:
         freed_comms_sweep(endpoint->wire.vci);
@@ -186,10 +184,10 @@ NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct pack
         return false;
     case PACKET_FAILURE_NOTICE:
         memcpy(&name, piece, sizeof name);
-        failures_hear_rumour(endpoint->wire.vci, &name);
+        failures_handle_notice(endpoint->wire.vci, &name);
         return false;
     default:
-        return sending_hear(endpoint, header, piece);
+        return protocol_handle_answer(endpoint, header, piece);
     }
 }
 
@@ -210,19 +208,19 @@ bool wire_continue(struct wire *wire, const void *piece, size_t length)
 {
     struct receive_sink *sink = &endpoint_of(wire)->sink;
     struct transfer *receive = sink->transfer;
-    if (sink->was_accepted && endpoint_of(wire)->in_bulk && !receive->payload.type)
+    if (sink->is_rendezvous && endpoint_of(wire)->is_nontemporal && !receive->payload.type)
         nontemporal_copy(receive->payload.base + sink->offset, piece, length);
     else if (piece && receive)
         store_piece(receive, sink->offset, piece, length);
-    else if (piece && sink->unexpected_message)
-        memcpy(sink->unexpected_message->payload + sink->offset, piece, length);
+    else if (piece && sink->unexpected)
+        memcpy(sink->unexpected->payload + sink->offset, piece, length);
     sink->offset += length;
-    if (sink->unexpected_message)
-        sink->unexpected_message->received = sink->offset;
+    if (sink->unexpected)
+        sink->unexpected->received = sink->offset;
     if (wire->awaited > 0)
         return false;
-    if (receive && sink->was_accepted)
-        time_accepted(endpoint_of(wire), receive);
+    if (receive && sink->is_rendezvous)
+        time_rendezvous(endpoint_of(wire), receive);
     *sink = (struct receive_sink){0};
     return receive && transfer_finish_adopted(receive);
 }
@@ -230,23 +228,23 @@ bool wire_continue(struct wire *wire, const void *piece, size_t length)
 void *wire_destination(struct wire *wire)
 {
     struct receive_sink *sink = &endpoint_of(wire)->sink;
-    if (sink->unexpected_message)
-        return sink->unexpected_message->payload + sink->offset;
+    if (sink->unexpected)
+        return sink->unexpected->payload + sink->offset;
     struct transfer *receive = sink->transfer;
     if (!receive || receive->payload.type || sink->offset + wire->awaited > receive->outcome.size)
         return NULL;
     return receive->payload.base + sink->offset;
 }
 
-bool receiving_claim(struct transfer *receive, struct unexpected_message *unexpected_message)
+bool protocol_take_unexpected(struct transfer *receive, struct unexpected_message *unexpected)
 {
-    struct endpoint *from = unexpected_message->from;
-    const struct packet *header = &unexpected_message->header;
-    bool is_awaited = header->kind == PACKET_EAGER
-                          ? take_eager(from, receive, header, unexpected_message->payload,
-                                       unexpected_message->received)
-                          : take_offer(from, receive, header, offer_in(unexpected_message));
-    free(unexpected_message);
+    struct endpoint *from = unexpected->from;
+    const struct packet *header = &unexpected->header;
+    bool is_awaited =
+        header->kind == PACKET_EAGER
+            ? take_eager(from, receive, header, unexpected->payload, unexpected->received)
+            : accept_rts(from, receive, header, rts_in(unexpected));
+    free(unexpected);
     return is_awaited;
 }
 
@@ -259,11 +257,11 @@ void transfer_receive(struct transfer *transfer)
     }
     struct vci *vci = transfer->comm->vci;
     struct matching *matching = &vci->matching;
-    struct unexpected_message *unexpected_message =
-        matching->unexpected_message_count > 0 ? revocable_find(matching, transfer) : NULL;
-    if (unexpected_message) {
-        matching_remove_unexpected_message(matching, unexpected_message);
-        receiving_claim(transfer, unexpected_message);
+    struct unexpected_message *unexpected =
+        matching->unexpected_count > 0 ? revocable_find(matching, transfer) : NULL;
+    if (unexpected) {
+        matching_remove_unexpected(matching, unexpected);
+        protocol_take_unexpected(transfer, unexpected);
         return;
     }
     transfer->state = TRANSFER_POSTED;

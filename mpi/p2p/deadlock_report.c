@@ -1,9 +1,9 @@
-#include "mpi/p2p/wait_report.h"
+#include "mpi/p2p/deadlock_report.h"
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "mpi/p2p/endpoint.h"
-#include "mpi/p2p/thread_idle.h"
+#include "mpi/util/thread_idle.h"
 #include "mpi/wireup/peers.h"
 #include "mpi/wireup/wireup.h"
 #include "pmi_wire/extensions.h"
@@ -23,21 +23,21 @@ static _Thread_local struct {
     bool is_idle;
     int64_t since; /* of the wait, or of the last sign that something else could end it */
     int64_t due;
-    int64_t last_nap;
+    int64_t last_sleep;
 } self;
 
 static _Atomic int64_t last_movement;
 static atomic_bool has_told;
 
-void wait_report_set_idle(bool is_idle)
+void deadlock_report_set_idle(bool is_idle)
 {
     self.is_idle = is_idle;
     thread_idle_exempt_self(is_idle);
 }
 
-void wait_report_begin(void)
+void deadlock_report_begin(void)
 {
-    self.since = self.last_nap = clock_nanoseconds();
+    self.since = self.last_sleep = clock_nanoseconds();
     self.due = self.since + TELL_AFTER;
 }
 
@@ -47,7 +47,7 @@ static void take_back(void)
         wireup_tell_wait(&(struct wait_record){.peer = WAIT_NONE, .tag = WAIT_NONE});
 }
 
-void wait_report_break(void)
+void deadlock_report_break(void)
 {
     last_movement = clock_nanoseconds();
     if (!self.is_idle)
@@ -108,7 +108,7 @@ static int64_t find_limit(const struct vci *vci, struct awaited awaited)
         const struct endpoint *endpoint = CONTAINER_OF(link, struct endpoint, in_vci);
         for (struct list_link *one = endpoint->transfers.first; one; one = one->next) {
             const struct transfer *send = CONTAINER_OF(one, struct transfer, link);
-            if (send->state == TRANSFER_OFFERED && send->lacks_credit && is_awaited(send, awaited))
+            if (send->state == TRANSFER_RTS_SENT && send->lacks_credit && is_awaited(send, awaited))
                 return endpoint->borrowing.limit;
         }
     }
@@ -183,15 +183,15 @@ static void tell(const struct vci *own, struct wait_record *record, int64_t now)
     wireup_tell_wait(record);
 }
 
-bool wait_report_continue(struct vci *vci, struct awaited awaited)
+bool deadlock_report_continue(struct vci *vci, struct awaited awaited)
 {
     if (self.is_idle)
         return false;
     int64_t now = clock_nanoseconds();
     /* Naps are short, so we have been suspended. */
-    if (now - self.last_nap > WAIT_LEASE_MS * MILLISECOND)
+    if (now - self.last_sleep > WAIT_LEASE_MS * MILLISECOND)
         self.since = now;
-    self.last_nap = now;
+    self.last_sleep = now;
     if (now < self.due || !text_after(job.self.job, OWN_JOB_PREFIX))
         return false;
     self.due = now + WAIT_RENEWAL_MS * MILLISECOND;

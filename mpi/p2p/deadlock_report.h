@@ -1,4 +1,4 @@
-/* wait_report: tells our own mpiexec what a thread has long been waiting for, and for how long
+/* deadlock_report: tells our own mpiexec what a thread has long been waiting for, and for how long
  * nothing but another rank could have ended that wait. Only threads that are already asleep come
  * here. pmi_wire/wait_record.h has the record. */
 #pragma once
@@ -12,14 +12,14 @@ struct awaited {
 };
 
 /* This thread goes to sleep for the first time in a wait. */
-void wait_report_begin(void);
+void deadlock_report_begin(void);
 
 /* Call before each nap, under VCI's lock. Returns whether it let go of that for a while. */
-bool wait_report_continue(struct vci *vci, struct awaited awaited);
+bool deadlock_report_continue(struct vci *vci, struct awaited awaited);
 
 /* Something has moved. */
-void wait_report_break(void);
+void deadlock_report_break(void);
 
 /* A progress thread says that it does nothing until others give it work, and later that this is
  * over. Its waits are not told. */
-void wait_report_set_idle(bool is_idle);
+void deadlock_report_set_idle(bool is_idle);

@@ -1,6 +1,6 @@
 /* The receive, in its three forms. */
 #include "mpi/api/calls.h"
-#include "mpi/p2p/transfer_request.h"
+#include "mpi/p2p/calls/transfer_request.h"
 
 int mpi_recv(void *buf, MPI_Count count, struct datatype *datatype, int source, int tag,
              struct comm *comm, MPI_Status *status)

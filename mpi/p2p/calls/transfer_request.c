@@ -1,4 +1,4 @@
-#include "mpi/p2p/transfer_request.h"
+#include "mpi/p2p/calls/transfer_request.h"
 
 int transfer_request_cancel(struct request *request)
 {
