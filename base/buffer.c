@@ -6,9 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
-    SMALLEST_CAPACITY = 128
+    SMALLEST_CAPACITY = 128,
+    READ_SIZE = 4096,
 };
 
 struct bytes bytes_of(const char *text)
@@ -89,6 +91,12 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments
             return;
         }
     }
+}
+
+void buffer_read_all(struct buffer *buffer, int fd)
+{
+    for (ssize_t got; (got = read(fd, buffer_reserve(buffer, READ_SIZE), READ_SIZE)) > 0;)
+        buffer_resize(buffer, buffer->len + (size_t)got);
 }
 
 void buffer_drop_front(struct buffer *buffer, size_t count)

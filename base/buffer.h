@@ -38,6 +38,9 @@ void buffer_append_char(struct buffer *buffer, char c);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments);
 
+/* Appends what FD gives until its end, or an error. */
+void buffer_read_all(struct buffer *buffer, int fd);
+
 /* Returns room for SIZE more bytes; buffer_resize then says how many were written. */
 char *buffer_reserve(struct buffer *buffer, size_t size);
 

@@ -19,6 +19,14 @@ char *text_from_bytes(struct bytes bytes)
     return memory_check(strndup(bytes.len ? bytes.data : "", bytes.len));
 }
 
+char *text_lower(const char *text)
+{
+    char *lower = text_copy(text);
+    for (char *c = lower; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return lower;
+}
+
 char *text_format(const char *format, ...)
 {
     char *text;
@@ -69,6 +77,12 @@ const char *text_after(const char *text, const char *prefix)
 {
     size_t len = strlen(prefix);
     return strncmp(text, prefix, len) == 0 ? text + len : NULL;
+}
+
+const char *text_value_of(const char *entry, const char *name)
+{
+    const char *rest = text_after(entry, name);
+    return rest && *rest == '=' ? rest + 1 : NULL;
 }
 
 bool bytes_start_with(struct bytes bytes, const char *prefix)

@@ -7,6 +7,7 @@
 
 char *text_copy(const char *text);
 char *text_from_bytes(struct bytes bytes);
+char *text_lower(const char *text);
 char *text_format(const char *format, ...) PRINTF_LIKE(1);
 
 /* Frees *SLOT and stores a copy of TEXT there. */
@@ -24,6 +25,9 @@ char *text_random(size_t bytes, struct error *err);
 
 /* Returns what follows PREFIX in TEXT, or NULL if TEXT does not start with it. */
 const char *text_after(const char *text, const char *prefix);
+
+/* The VALUE of an ENTRY "NAME=VALUE", or NULL if it has another name. */
+const char *text_value_of(const char *entry, const char *name);
 
 bool bytes_start_with(struct bytes bytes, const char *prefix);
 bool bytes_contain(struct bytes bytes, const char *part);

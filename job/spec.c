@@ -57,9 +57,9 @@ struct app *job_spec_add_app(struct job_spec *spec)
 const char *app_variable(const struct app *app, const char *name)
 {
     for (size_t i = app->env.count; i-- > 0;) {
-        const char *rest = text_after(app->env.items[i], name);
-        if (rest && *rest == '=')
-            return rest + 1;
+        const char *value = text_value_of(app->env.items[i], name);
+        if (value)
+            return value;
     }
     return NULL;
 }

@@ -72,30 +72,20 @@ void descendants_sweep(void)
     } while (has_children() && loop_now() < deadline);
 }
 
-bool descendants_read_status(pid_t pid, struct process_status *facts)
+bool descendants_read_status(pid_t pid, struct process_status *status)
 {
-    char *path = text_format("/proc/%d/status", pid);
-    FILE *file = fopen(path, "re");
-    free(path);
-    if (!file)
-        return false;
-    *facts = (struct process_status){0};
-    for (char line[256]; fgets(line, sizeof line, file);) {
-        const char *name = text_after(line, "Name:\t");
-        const char *caught = text_after(line, "SigCgt:\t");
-        const char *state = text_after(line, "State:\t");
-        const char *tracer = text_after(line, "TracerPid:\t");
-        if (state)
-            facts->is_stopped = *state == 'T' || *state == 't';
-        if (tracer)
-            facts->is_traced = *tracer != '0';
-        if (name)
-            snprintf(facts->name, sizeof facts->name, "%.*s", (int)strcspn(name, "\n"), name);
-        if (caught)
-            facts->handled = strtoull(caught, NULL, 16);
+    struct buffer file = procfs_read("/proc/%d/status", pid);
+    bool exists = file.len > 0;
+    if (exists) {
+        struct bytes name = procfs_field(&file, "Name:");
+        char state = procfs_field(&file, "State:").data[0];
+        snprintf(status->name, sizeof status->name, "%.*s", (int)name.len, name.data);
+        status->handled = procfs_number(&file, "SigCgt:", 16);
+        status->is_stopped = state == 'T' || state == 't';
+        status->is_traced = procfs_number(&file, "TracerPid:", 10) != 0;
     }
-    fclose(file);
-    return true;
+    buffer_free(&file);
+    return exists;
 }
 
 /* By name, since a stat could hang on a network file system. */
@@ -128,16 +118,12 @@ static unsigned long stat_field(const char *line, int number)
 
 int descendants_dying_status(pid_t pid)
 {
-    char *path = text_format("/proc/%d/stat", pid);
-    FILE *file = fopen(path, "re");
-    free(path);
-    if (!file)
-        return 0;
-    char line[2048];
-    bool is_exiting =
-        fgets(line, sizeof line, file) && stat_field(line, FIELD_FLAGS) & FLAG_EXITING;
-    fclose(file);
-    return is_exiting ? (int)stat_field(line, FIELD_EXIT_CODE) : DESCENDANTS_NOT_DYING;
+    struct buffer file = procfs_read("/proc/%d/stat", pid);
+    const char *line = buffer_text(&file);
+    bool lives_on = file.len > 0 && !(stat_field(line, FIELD_FLAGS) & FLAG_EXITING);
+    int status = lives_on ? DESCENDANTS_NOT_DYING : (int)stat_field(line, FIELD_EXIT_CODE);
+    buffer_free(&file);
+    return status;
 }
 
 bool descendants_is_wrapper(pid_t pid)
@@ -155,14 +141,9 @@ bool descendants_is_wrapper(pid_t pid)
 /* 0 if there is none. */
 static pid_t first_child(pid_t pid)
 {
-    char *path = text_format("/proc/%d/task/%d/children", pid, pid);
-    FILE *file = fopen(path, "re");
-    free(path);
-    if (!file)
-        return 0;
-    char line[32];
-    pid_t child = fgets(line, sizeof line, file) ? (pid_t)strtol(line, NULL, 10) : 0;
-    fclose(file);
+    struct buffer children = procfs_read("/proc/%d/task/%d/children", pid, pid);
+    pid_t child = (pid_t)procfs_number(&children, "", 10);
+    buffer_free(&children);
     return child;
 }
 

@@ -34,7 +34,7 @@ struct process_status {
 };
 
 /* False if the process has gone. */
-bool descendants_read_status(pid_t pid, struct process_status *facts);
+bool descendants_read_status(pid_t pid, struct process_status *status);
 
 /* Whether PID has open a file whose name in /proc/PID/fd is a key of NAMES. */
 bool descendants_has_open(pid_t pid, const struct table *names);

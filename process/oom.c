@@ -1,15 +1,10 @@
 #include "process/oom.h"
 
 #include "base/text.h"
+#include "process/procfs.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-enum {
-    READ_SIZE = 8192
-};
 
 int64_t oom_parse_count(struct bytes text)
 {
@@ -43,19 +38,6 @@ struct bytes oom_parse_cgroup(struct bytes text, bool *is_v1)
     return unified;
 }
 
-/* Takes over PATH. TEXT is left empty if the file cannot be read. */
-static void read_file(char *path, struct buffer *text)
-{
-    buffer_resize(text, 0);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    free(path);
-    if (fd < 0)
-        return;
-    for (ssize_t got; (got = read(fd, buffer_reserve(text, READ_SIZE), READ_SIZE)) > 0;)
-        buffer_resize(text, text->len + (size_t)got);
-    close(fd);
-}
-
 /* Reads one file of our memory cgroup, and then that of each ancestor. */
 struct cgroup_walk {
     const char *root;
@@ -68,8 +50,8 @@ struct cgroup_walk {
 
 static struct cgroup_walk walk_begin(const char *root)
 {
-    struct cgroup_walk walk = {.root = root};
-    read_file(text_format("%s/proc/self/cgroup", root), &walk.membership);
+    struct cgroup_walk walk = {.root = root,
+                               .membership = procfs_read("%s/proc/self/cgroup", root)};
     walk.cgroup = oom_parse_cgroup(buffer_bytes(&walk.membership), &walk.is_v1);
     return walk;
 }
@@ -80,9 +62,9 @@ static bool walk_read(struct cgroup_walk *walk, const char *v1_file, const char 
         return false;
     struct bytes *cgroup = &walk->cgroup;
     const char *mount = walk->is_v1 ? "/sys/fs/cgroup/memory" : "/sys/fs/cgroup";
-    read_file(text_format("%s%s%.*s/%s", walk->root, mount, (int)cgroup->len, cgroup->data,
-                          walk->is_v1 ? v1_file : v2_file),
-              &walk->text);
+    buffer_free(&walk->text);
+    walk->text = procfs_read("%s%s%.*s/%s", walk->root, mount, (int)cgroup->len, cgroup->data,
+                             walk->is_v1 ? v1_file : v2_file);
     const char *slash = cgroup->len > 0 ? memrchr(cgroup->data, '/', cgroup->len) : NULL;
     walk->is_done = !slash;
     cgroup->len = slash ? (size_t)(slash - cgroup->data) : 0;
@@ -103,9 +85,10 @@ struct oom_counts oom_read(const char *root)
     struct cgroup_walk walk = walk_begin(root);
     while (counts.cgroup < 0 && walk_read(&walk, "memory.oom_control", "memory.events"))
         counts.cgroup = oom_parse_count(buffer_bytes(&walk.text));
-    read_file(text_format("%s/proc/vmstat", root), &walk.text);
-    counts.node = oom_parse_count(buffer_bytes(&walk.text));
     walk_end(&walk);
+    struct buffer vmstat = procfs_read("%s/proc/vmstat", root);
+    counts.node = oom_parse_count(buffer_bytes(&vmstat));
+    buffer_free(&vmstat);
     return counts;
 }
 

@@ -55,8 +55,8 @@ const char *scheduler_name(enum scheduler scheduler)
 
 static const char *value_in(const char *entry, const char *name)
 {
-    const char *rest = entry[0] == name[0] ? text_after(entry, name) : NULL;
-    return rest && rest[0] == '=' && rest[1] != '\0' ? rest + 1 : NULL;
+    const char *value = entry[0] == name[0] ? text_value_of(entry, name) : NULL;
+    return value && *value ? value : NULL;
 }
 
 const char *allocation_variable(char *const *envp, const char *name)

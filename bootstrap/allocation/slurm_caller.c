@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "process/procfs.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,14 +24,9 @@ static bool is_below_a_launcher(void)
  * "slurmstepd: [7.batch]", tells it from a task. */
 static bool is_batch_script(void)
 {
-    char *path = text_format("/proc/%d/cmdline", (int)getppid());
-    FILE *file = fopen(path, "re");
-    free(path);
-    if (!file)
-        return false;
-    char title[64];
-    bool is_batch = fgets(title, sizeof title, file) && strstr(title, ".batch]");
-    fclose(file);
+    struct buffer title = procfs_read("/proc/%d/cmdline", (int)getppid());
+    bool is_batch = strstr(buffer_text(&title), ".batch]");
+    buffer_free(&title);
     return is_batch;
 }
 

@@ -13,10 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    READ_SIZE = 4096
-};
-
 /* Only a hint: a job inherits such variables from the job that submitted it. */
 static bool may_have_gpus(void)
 {
@@ -27,14 +23,6 @@ static bool may_have_gpus(void)
             return true;
     }
     return false;
-}
-
-static void read_all(int fd, struct buffer *out)
-{
-    fcntl(fd, F_SETFL, 0);
-    for (ssize_t size; (size = read(fd, buffer_reserve(out, READ_SIZE), READ_SIZE)) > 0;)
-        buffer_resize(out, out->len + (size_t)size);
-    close(fd);
 }
 
 static void run_scontrol(char *job, struct buffer *out)
@@ -53,7 +41,10 @@ static void run_scontrol(char *job, struct buffer *out)
             .death_signal = SIGKILL,
         };
         pid_t pid = process_start(&starter, &plan, &ignored);
-        read_all(pair_keep_ours(&output), out);
+        int fd = pair_keep_ours(&output);
+        fcntl(fd, F_SETFL, 0);
+        buffer_read_all(out, fd);
+        close(fd);
         if (pid > 0)
             waitpid(pid, NULL, 0);
         /* The run's own starter must find the limit that we were given. */

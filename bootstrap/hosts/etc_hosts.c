@@ -24,7 +24,7 @@ static void add_line(struct etc_hosts *file, char *line)
     if (!address || !is_of_one_host(address))
         return;
     for (const char *name; (name = strtok_r(NULL, BLANKS, &rest));) {
-        char *key = host_name_lower(name);
+        char *key = text_lower(name);
         if (!table_get(&file->addresses, bytes_of(key)))
             table_put(&file->addresses, bytes_of(key), text_copy(address));
         free(key);
@@ -50,7 +50,7 @@ const char *etc_hosts_address(struct etc_hosts *file, const char *name)
     if (!file->is_read)
         read_file(file);
     char *plain = host_name_plain(name);
-    char *lower = host_name_lower(name);
+    char *lower = text_lower(name);
     const char *address = table_get(&file->addresses, bytes_of(plain));
     if (!address)
         address = table_get(&file->addresses, bytes_of(lower));

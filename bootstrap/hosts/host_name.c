@@ -28,17 +28,9 @@ static void remove_network(char *separator)
     }
 }
 
-char *host_name_lower(const char *name)
-{
-    char *lower = text_copy(name);
-    for (char *c = lower; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-    return lower;
-}
-
 char *host_name_plain(const char *name)
 {
-    char *plain = host_name_lower(name);
+    char *plain = text_lower(name);
     char *dot = strchr(plain, '.');
     if (dot)
         remove_network(dot);

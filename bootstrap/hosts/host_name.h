@@ -5,9 +5,6 @@
 
 bool host_name_is_address(const char *name);
 
-/* The caller frees the result. */
-char *host_name_lower(const char *name);
-
 /* NAME in lower case and without the mark of a network, so that "N1-ib.site" and "n1.ib0.site"
  * both give "n1.site". The caller frees it. */
 char *host_name_plain(const char *name);

@@ -5,9 +5,9 @@
 #include "mpi/wireup/module.h"
 #include "mpi/wireup/pmi.h"
 #include "process/descriptors.h"
+#include "process/procfs.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -38,47 +38,23 @@ static bool is_of_another_step(const char *namespace)
     return job_and_step && step && !text_equal(strrchr(namespace, '.') + 1, step);
 }
 
-static FILE *open_in_proc(pid_t pid, const char *name)
-{
-    char *path = text_format("/proc/%d/%s", pid, name);
-    FILE *file = fopen(path, "re");
-    free(path);
-    return file;
-}
-
-/* The rest of the first of the file's records that starts with PREFIX, or NULL. */
-static char *find_in_proc(pid_t pid, const char *name, char separator, const char *prefix)
-{
-    FILE *file = open_in_proc(pid, name);
-    if (!file)
-        return NULL;
-    char *record = NULL;
-    size_t capacity = 0;
-    const char *rest = NULL;
-    while (!rest && getdelim(&record, &capacity, separator, file) > 0)
-        rest = text_after(record, prefix);
-    char *found = rest ? text_copy(rest) : NULL;
-    free(record);
-    fclose(file);
-    return found;
-}
-
 static pid_t parent_of(pid_t pid)
 {
-    char *number = find_in_proc(pid, "status", '\n', "PPid:");
-    pid_t parent = number ? (pid_t)strtol(number, NULL, 10) : 0;
-    free(number);
+    struct buffer status = procfs_read("/proc/%d/status", pid);
+    pid_t parent = (pid_t)procfs_number(&status, "PPid:", 10);
+    buffer_free(&status);
     return parent;
 }
 
 static bool has_our_value(pid_t pid, const char *variable)
 {
-    char *prefix = text_format("%s=", variable);
-    char *theirs = find_in_proc(pid, "environ", '\0', prefix);
+    struct buffer entries = procfs_read("/proc/%d/environ", pid);
+    const char *theirs = NULL;
+    for (struct bytes rest = buffer_bytes(&entries); rest.len > 0 && !theirs;)
+        theirs = text_value_of(bytes_split(&rest, '\0').data, variable);
     const char *ours = getenv(variable);
     bool same = theirs && ours && text_equal(theirs, ours);
-    free(theirs);
-    free(prefix);
+    buffer_free(&entries);
     return same;
 }
 

@@ -1,66 +1,49 @@
 #include "topology/gpus/gpu_driver.h"
 
-#include "base/text.h"
+#include "process/procfs.h"
 
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* The first word after LABEL on the line of PATH that starts with it, or NULL. */
-static char *read_field(const char *path, const char *label)
-{
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return NULL;
-    char line[256];
-    const char *value = NULL;
-    while (!value && fgets(line, sizeof line, file))
-        value = text_after(line, label);
-    fclose(file);
-    if (!value)
-        return NULL;
-    value += strspn(value, " \t");
-    return text_from_bytes((struct bytes){value, strcspn(value, " \t\n")});
-}
-
 /* The kernel applies a control group's device rules to access(2) too. */
-static bool may_open(const char *prefix, const char *name)
+static bool may_open(const char *prefix, struct bytes name)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s%s", prefix, name);
+    snprintf(path, sizeof path, "%s%.*s", prefix, (int)name.len, name.data);
     return access(path, R_OK | W_OK) == 0;
+}
+
+/* An unknown ID leaves the UUID as it is. */
+static void set_uuid(struct gpu *gpu, const char *prefix, struct bytes id)
+{
+    if (id.len > 0)
+        snprintf(gpu->uuid, sizeof gpu->uuid, "%s%.*s", prefix, (int)id.len, id.data);
 }
 
 static bool ask_nvidia(struct gpu *gpu, const char *address)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "/proc/driver/nvidia/gpus/%s/information", address);
-    char *uuid = read_field(path, "GPU UUID:");
-    if (uuid)
-        snprintf(gpu->uuid, sizeof gpu->uuid, "%s", uuid);
-    char *minor = read_field(path, "Device Minor:");
-    bool usable = minor && may_open("/dev/nvidia", minor);
-    free(uuid);
-    free(minor);
+    struct buffer file = procfs_read("/proc/driver/nvidia/gpus/%s/information", address);
+    set_uuid(gpu, "", procfs_field(&file, "GPU UUID:"));
+    struct bytes minor = procfs_field(&file, "Device Minor:");
+    bool usable = minor.len > 0 && may_open("/dev/nvidia", minor);
+    buffer_free(&file);
     return usable;
 }
 
 static bool ask_drm(struct gpu *gpu, const char *address)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "/sys/bus/pci/devices/%s/unique_id", address);
-    char *id = read_field(path, "");
-    if (id)
-        snprintf(gpu->uuid, sizeof gpu->uuid, "GPU-%s", id);
-    free(id);
+    struct buffer id = procfs_read("/sys/bus/pci/devices/%s/unique_id", address);
+    set_uuid(gpu, "GPU-", procfs_field(&id, ""));
+    buffer_free(&id);
 
+    char path[PATH_MAX];
     snprintf(path, sizeof path, "/sys/bus/pci/devices/%s/drm/renderD*", address);
     glob_t nodes = {0};
-    bool usable =
-        glob(path, 0, NULL, &nodes) == 0 && may_open("/dev/dri/", basename(nodes.gl_pathv[0]));
+    bool usable = glob(path, 0, NULL, &nodes) == 0 &&
+                  may_open("/dev/dri/", bytes_of(basename(nodes.gl_pathv[0])));
     globfree(&nodes);
     return usable;
 }

@@ -30,8 +30,7 @@ static const char *const hip_lists[] = {
 static const char *find_entry(char *const *envp, const char *name)
 {
     for (; envp && *envp; envp++) {
-        const char *rest = text_after(*envp, name);
-        if (rest && *rest == '=')
+        if (text_value_of(*envp, name))
             return *envp;
     }
     return NULL;

@@ -6,7 +6,6 @@
 #include "topology/policy/policy_parse.h"
 #include "topology/policy/reconcile.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 static int set_counts_threads(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
@@ -108,9 +107,7 @@ static int parse_setting(struct policy *policy, const char *name, const char *va
     for (size_t i = 0; i < COUNT_OF(known_settings); i++) {
         if (!text_equal(name, known_settings[i].name))
             continue;
-        char *lowered = text_copy(value);
-        for (char *c = lowered; *c; c++)
-            *c = (char)tolower((unsigned char)*c);
+        char *lowered = text_lower(value);
         int result = known_settings[i].parse(policy, lowered, err);
         free(lowered);
         if (result < 0)
