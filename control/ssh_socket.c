@@ -3,10 +3,10 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "process/procfs.h"
 
 #include <glob.h>
 #include <netinet/tcp.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -64,18 +64,15 @@ static bool all_answer(const struct wanted *wanted)
     bool found = false;
     bool waiting = false;
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        FILE *file = fopen(paths[i], "re");
-        if (!file)
-            continue;
-        char line[256];
+        struct buffer file = procfs_read("%s", paths[i]);
         char *row[COLUMN_COUNT];
-        while (fgets(line, sizeof line, file)) {
+        for (char *rest = file.data, *line; (line = strsep(&rest, "\n"));) {
             if (split(line, row, COLUMN_COUNT) && is_wanted(wanted, row)) {
                 found = true;
                 waiting |= hex_in(row[COLUMN_RETRANSMITS]) > 0 || hex_in(row[COLUMN_PROBES]) > 0;
             }
         }
-        fclose(file);
+        buffer_free(&file);
     }
     return found && !waiting;
 }

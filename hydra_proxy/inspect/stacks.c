@@ -5,6 +5,7 @@
 #include "hydra_proxy/inspect/backtrace.h"
 #include "process/descendants.h"
 #include "process/descriptors.h"
+#include "process/procfs.h"
 #include "process/program.h"
 
 #include <signal.h>
@@ -54,12 +55,10 @@ static void note(struct stacks *stacks, struct proc proc, enum census_state stat
 /* 0 where Yama allows all, or is absent. */
 static int ptrace_scope(void)
 {
-    FILE *file = fopen("/proc/sys/kernel/yama/ptrace_scope", "re");
-    if (!file)
-        return 0;
-    int digit = fgetc(file);
-    fclose(file);
-    return digit > '0' ? digit - '0' : 0;
+    struct buffer file = procfs_read("/proc/sys/kernel/yama/ptrace_scope");
+    int scope = (int)procfs_number(&file, "", 10);
+    buffer_free(&file);
+    return scope;
 }
 
 static void explain_failure(const struct tracer *tracer, struct bytes output, struct buffer *out)

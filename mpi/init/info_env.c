@@ -6,8 +6,8 @@
 #include "mpi/object/memory_kinds.h"
 #include "mpi/wireup/peers.h"
 #include "mpi/wireup/wireup.h"
+#include "process/procfs.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -20,22 +20,10 @@ static void set_if_known(struct info *info, const char *key, const char *value)
         info_set(info, key, value);
 }
 
-/* Each word ends with a NUL. */
-static void read_own_words(struct buffer *words)
-{
-    FILE *file = fopen("/proc/self/cmdline", "re");
-    if (!file)
-        return;
-    for (int c; (c = getc(file)) != EOF;)
-        buffer_append_char(words, (char)c);
-    fclose(file);
-}
-
 static void describe_command(struct info *info, int argc, char *const *argv)
 {
-    struct buffer words = {0};
-    if (!argv)
-        read_own_words(&words);
+    /* Each word ends with a NUL. */
+    struct buffer words = argv ? (struct buffer){0} : procfs_read("/proc/self/cmdline");
     for (int i = 0; argv && i < argc && argv[i]; i++)
         buffer_append(&words, (struct bytes){argv[i], strlen(argv[i]) + 1});
     set_if_known(info, "command", words.data);

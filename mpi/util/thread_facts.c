@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 
@@ -25,45 +24,12 @@ enum {
     WORD_COUNT,
 };
 
-struct status {
-    size_t threads;
-    uint64_t caught; /* bit N-1: signal N */
-    uint64_t switches;
-};
-
-static FILE *open_for_thread(pid_t id, const char *name)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%d/%s", id, name);
-    return fopen(path, "re");
-}
-
-/* Closes FILE, which may be NULL. False unless all was there. */
-static bool read_status(FILE *file, struct status *status)
-{
-    *status = (struct status){0};
-    if (!file)
-        return false;
-    for (char line[256]; fgets(line, sizeof line, file);) {
-        const char *threads = text_after(line, "Threads:");
-        const char *caught = text_after(line, "SigCgt:");
-        const char *switches = text_after(line, "voluntary_ctxt_switches:");
-        if (threads)
-            status->threads = strtoul(threads, NULL, 10);
-        if (caught)
-            status->caught = strtoull(caught, NULL, 16);
-        if (switches)
-            status->switches = strtoull(switches, NULL, 10);
-    }
-    fclose(file);
-    return status->threads > 0;
-}
-
 size_t thread_facts_count(void)
 {
-    struct status status;
-    read_status(fopen("/proc/self/status", "re"), &status);
-    return status.threads;
+    struct buffer status = procfs_read("/proc/self/status");
+    size_t count = procfs_number(&status, "Threads:", 10);
+    buffer_free(&status);
+    return count;
 }
 
 pid_t *thread_facts_list(size_t *count)
@@ -74,38 +40,32 @@ pid_t *thread_facts_list(size_t *count)
 /* False if the thread runs, or cannot be seen. */
 static bool read_system_call(pid_t id, uint64_t words[WORD_COUNT])
 {
-    FILE *file = open_for_thread(id, "syscall");
-    if (!file)
-        return false;
-    char line[256];
-    const char *rest = fgets(line, sizeof line, file);
-    fclose(file);
+    struct buffer file = procfs_read("/proc/self/task/%d/syscall", id);
+    const char *rest = buffer_text(&file);
     for (int i = 0; rest && i < WORD_COUNT; i++) {
         char *end;
         words[i] = strtoull(rest, &end, 0);
         rest = end > rest ? end : NULL;
     }
-    return rest;
+    bool is_whole = rest != NULL;
+    buffer_free(&file);
+    return is_whole;
 }
 
 /* A line of the map begins "START-END rw-p OFFSET DEVICE INODE", with no device if it is anonymous.
  */
 static bool is_private_memory(uint64_t address)
 {
-    FILE *map = fopen("/proc/self/maps", "re");
-    if (!map)
-        return false;
+    struct buffer map = procfs_read("/proc/self/maps");
     bool is_private = false;
-    char *line = NULL;
-    for (size_t size = 0; !is_private && getline(&line, &size, map) > 0;) {
+    for (struct bytes lines = buffer_bytes(&map); !is_private && lines.len > 0;) {
         char *rest;
-        uint64_t start = strtoull(line, &rest, 16);
+        uint64_t start = strtoull(bytes_split(&lines, '\n').data, &rest, 16);
         uint64_t end = strtoull(rest + 1, &rest, 16);
         is_private =
             start <= address && address < end && text_after(rest, " rw-p 00000000 00:00 0 ");
     }
-    free(line);
-    fclose(map);
+    buffer_free(&map);
     return is_private;
 }
 
@@ -124,12 +84,12 @@ static bool is_private_wait(const uint64_t words[WORD_COUNT])
 bool thread_facts_is_parked(pid_t id, uint64_t *switches)
 {
     uint64_t words[WORD_COUNT];
-    struct status status;
-    if (!read_system_call(id, words) || !is_private_wait(words) ||
-        !read_status(open_for_thread(id, "status"), &status))
+    if (!read_system_call(id, words) || !is_private_wait(words))
         return false;
-    *switches = status.switches;
-    return status.switches > 0;
+    struct buffer status = procfs_read("/proc/self/task/%d/status", id);
+    *switches = procfs_number(&status, "voluntary_ctxt_switches:", 10);
+    buffer_free(&status);
+    return *switches > 0;
 }
 
 static uint64_t bit_of(int signal)
@@ -142,12 +102,12 @@ bool thread_facts_await_signal(void)
     /* Faults and requests to end, which Python and Fortran always catch. */
     static const int others[] = {SIGHUP, SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,
                                  SIGFPE, SIGSEGV, SIGPIPE, SIGTERM, SIGXCPU, SIGXFSZ, SIGSYS};
-    struct status status;
-    if (!read_status(fopen("/proc/self/status", "re"), &status))
-        return true;
+    struct buffer status = procfs_read("/proc/self/status");
+    uint64_t caught = status.len > 0 ? procfs_number(&status, "SigCgt:", 16) : UINT64_MAX;
+    buffer_free(&status);
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        status.caught &= ~bit_of(others[i]);
+        caught &= ~bit_of(others[i]);
     for (int signal = FIRST_REAL_TIME_SIGNAL; signal < SIGRTMIN; signal++)
-        status.caught &= ~bit_of(signal);
-    return status.caught != 0;
+        caught &= ~bit_of(signal);
+    return caught != 0;
 }

@@ -4,11 +4,11 @@
 #include "mpiexec/diagnosis/inspect_server.h"
 #include "mpiexec/diagnosis/inspection.h"
 #include "process/descendants.h"
+#include "process/procfs.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -51,16 +51,13 @@ static void try_socket(const char *name, struct found_jobs *found)
  * flags. */
 static void search(const char *prefix, struct found_jobs *found)
 {
-    FILE *sockets = fopen("/proc/net/unix", "re");
-    if (!sockets)
-        return;
-    for (char line[256]; fgets(line, sizeof line, sockets);) {
-        line[strcspn(line, "\n")] = '\0';
+    struct buffer sockets = procfs_read("/proc/net/unix");
+    for (char *rest = sockets.data, *line; (line = strsep(&rest, "\n"));) {
         const char *name = strchr(line, '@');
         if (name && text_after(name + 1, prefix) && strstr(line, " 00010000 "))
             try_socket(name + 1, found);
     }
-    fclose(sockets);
+    buffer_free(&sockets);
 }
 
 static int find_job(uint32_t pid, struct found_jobs *found, struct error *err)
