@@ -2,6 +2,7 @@ mpi_sources += \
     mpi/io/access.h \
     mpi/io/aggregator.c mpi/io/aggregator.h \
     mpi/io/agreement.c mpi/io/agreement.h \
+    mpi/io/block_message.c mpi/io/block_message.h \
     mpi/io/call.c mpi/io/call.h \
     mpi/io/collective.c \
     mpi/io/datarep.c mpi/io/datarep.h \
@@ -12,7 +13,6 @@ mpi_sources += \
     mpi/io/handlers.c mpi/io/handlers.h \
     mpi/io/hints.c mpi/io/hints.h \
     mpi/io/independent.c \
-    mpi/io/io_request.c mpi/io/io_request.h \
     mpi/io/order.c mpi/io/order.h \
     mpi/io/pack_stream.c mpi/io/pack_stream.h \
     mpi/io/pointers.c \

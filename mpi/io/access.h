@@ -9,7 +9,7 @@ struct io_access {
     bool writing;
     MPI_Offset offset;
     struct pack_stream stream;
-    struct result result;
+    struct io_result result;
 };
 
 /* independent.c: carries it out alone. */

@@ -44,35 +44,35 @@ static void unpack(struct aggregator *aggregator)
         aggregator->block = memory_resize(NULL, aggregator->block_size, 1);
         aggregator->filled = memory_zeroed(words_for(aggregator->block_size), sizeof(uint64_t));
     }
-    const struct strided_extent *strided_extent = (const void *)aggregator->contents.data;
-    const struct strided_extent *end = strided_extent + aggregator->label.strided_extent_count;
+    const struct strided_extent *extent = (const void *)aggregator->contents.data;
+    const struct strided_extent *end = extent + aggregator->header.extent_count;
     const char *data = (const char *)end;
-    if (aggregator->end == 0 || strided_extent->first < aggregator->first)
-        aggregator->first = strided_extent->first;
+    if (aggregator->end == 0 || extent->first < aggregator->first)
+        aggregator->first = extent->first;
     size_t at = 0;
-    for (; strided_extent < end; strided_extent++) {
-        for (size_t i = 0; i < strided_extent->count; i++, data += strided_extent->length) {
-            at = strided_extent->first + i * strided_extent->stride;
-            memcpy(aggregator->block + at, data, strided_extent->length);
-            set_bits(aggregator->filled, at, at + strided_extent->length);
+    for (; extent < end; extent++) {
+        for (size_t i = 0; i < extent->count; i++, data += extent->length) {
+            at = extent->first + i * extent->stride;
+            memcpy(aggregator->block + at, data, extent->length);
+            set_bits(aggregator->filled, at, at + extent->length);
         }
     }
     if (at + end[-1].length > aggregator->end)
         aggregator->end = at + end[-1].length;
 }
 
-void aggregator_listen(struct aggregator *aggregator, int label_tag)
+void aggregator_listen(struct aggregator *aggregator, int header_tag)
 {
-    aggregator->label_tag = label_tag;
+    aggregator->header_tag = header_tag;
     aggregator->stage = AGGREGATOR_LISTENING;
-    transfer_init(&aggregator->transfer, aggregator->comm, CONTEXT_USER, MPI_ANY_SOURCE, label_tag,
-                  payload_bytes(&aggregator->label, sizeof aggregator->label));
+    transfer_init(&aggregator->transfer, aggregator->comm, CONTEXT_USER, MPI_ANY_SOURCE, header_tag,
+                  payload_bytes(&aggregator->header, sizeof aggregator->header));
     transfer_receive(&aggregator->transfer);
 }
 
 static void receive_contents(struct aggregator *aggregator)
 {
-    size_t size = aggregator->label.size;
+    size_t size = aggregator->header.size;
     aggregator->stage = AGGREGATOR_RECEIVING;
     transfer_init(&aggregator->transfer, aggregator->comm, CONTEXT_USER,
                   aggregator->transfer.outcome.source, aggregator->tag,
@@ -95,18 +95,18 @@ bool aggregator_advance(struct aggregator *aggregator, bool all_sent, struct fau
         aggregator->stage = AGGREGATOR_IDLE;
     } else if (fault_from_transfer(fault, transfer)) {
         /* Others may still wait for us. With a rank lost, the next try may fail at once too. */
-        aggregator_listen(aggregator, aggregator->label_tag);
+        aggregator_listen(aggregator, aggregator->header_tag);
         return transfer_is_done(transfer) && !transfer->outcome.error;
     } else if (aggregator->stage == AGGREGATOR_LISTENING) {
         receive_contents(aggregator);
     } else {
         unpack(aggregator);
-        aggregator_listen(aggregator, aggregator->label_tag);
+        aggregator_listen(aggregator, aggregator->header_tag);
     }
     return true;
 }
 
-void aggregator_flush(struct aggregator *aggregator, struct disk *disk, MPI_Offset place,
+void aggregator_flush(struct aggregator *aggregator, struct disk *disk, MPI_Offset position,
                       struct fault *fault)
 {
     size_t end = aggregator->end;
@@ -115,7 +115,7 @@ void aggregator_flush(struct aggregator *aggregator, struct disk *disk, MPI_Offs
     disk_learn_limit(disk);
     for (size_t at = aggregator->first; at < end && !fault->class;) {
         size_t gap = find_bit(aggregator->filled, at, end, false);
-        disk_write(disk, place + (MPI_Offset)at, aggregator->block + at, gap - at, fault);
+        disk_write(disk, position + (MPI_Offset)at, aggregator->block + at, gap - at, fault);
         at = find_bit(aggregator->filled, gap, end, true);
     }
     size_t word = aggregator->first / WORD_BITS;

@@ -1,8 +1,9 @@
-/* aggregator: puts one block of the file together from requests, one at a time, and writes the
- * bytes that they have filled. Calls that move messages are made under the VCI's lock. */
+/* aggregator: in a collective write, assembles one block of the file from the ranks' messages, one
+ * at a time, and writes the bytes that they have filled. Calls that move messages are made under
+ * the VCI's lock. */
 #pragma once
 
-#include "mpi/io/io_request.h"
+#include "mpi/io/block_message.h"
 
 /* Starts zeroed, but for the first three fields. */
 struct aggregator {
@@ -10,7 +11,7 @@ struct aggregator {
     size_t block_size;
     int tag;
 
-    int label_tag;
+    int header_tag;
     enum {
         AGGREGATOR_IDLE,
         AGGREGATOR_LISTENING,
@@ -18,7 +19,7 @@ struct aggregator {
         AGGREGATOR_STOPPING,
     } stage;
     struct transfer transfer;
-    struct label label;
+    struct block_header header;
     struct buffer contents;
 
     char *block;
@@ -27,12 +28,12 @@ struct aggregator {
     size_t end;
 };
 
-void aggregator_listen(struct aggregator *aggregator, int label_tag);
+void aggregator_listen(struct aggregator *aggregator, int header_tag);
 
-/* Returns whether anything moved. ALL_SENT: no more labels will come, so it may become idle. */
+/* Returns whether anything moved. ALL_SENT: no more headers will come, so it may become idle. */
 bool aggregator_advance(struct aggregator *aggregator, bool all_sent, struct fault *fault);
 
-/* Writes the block at PLACE, and empties it. */
-void aggregator_flush(struct aggregator *aggregator, struct disk *disk, MPI_Offset place,
+/* Writes the block at POSITION, and empties it. */
+void aggregator_flush(struct aggregator *aggregator, struct disk *disk, MPI_Offset position,
                       struct fault *fault);
 void aggregator_free(struct aggregator *aggregator);

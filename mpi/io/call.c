@@ -26,8 +26,10 @@ static int open_pack_stream(const struct io_call *call, struct io_access *access
     return MPI_SUCCESS;
 }
 
-/* The last rank has heard from all, so their earlier calls are over when it moves the pointer. */
-static void take_turn(struct file *file, MPI_Offset size, MPI_Offset *offset, struct fault *fault)
+/* For the ordered calls. The last rank moves the shared pointer: the scan has reached it from all
+ * the others, so their earlier calls are over. */
+static void find_ordered_offset(struct file *file, MPI_Offset size, MPI_Offset *offset,
+                                struct fault *fault)
 {
     struct comm *comm = file->comm;
     struct datatype *type = datatype_named(MPI_INT64_T);
@@ -48,11 +50,11 @@ static void take_turn(struct file *file, MPI_Offset size, MPI_Offset *offset, st
 static int prepare(const struct io_call *call, struct io_access *access)
 {
     struct file *file = call->file;
-    *access = (struct io_access){.file = file, .writing = call->manner != READ};
+    *access = (struct io_access){.file = file, .writing = call->kind != READ};
     struct fault *fault = &access->result.fault;
     MPI_Offset size = open_pack_stream(call, access) ? 0 : (MPI_Offset)access->stream.size;
     if (call->positioning == IN_RANK_ORDER)
-        take_turn(file, size, &access->offset, fault);
+        find_ordered_offset(file, size, &access->offset, fault);
     else if (call->positioning == AT_OFFSET)
         file_offset(file, 0, call->offset, &access->offset, fault);
     else if (call->positioning == AT_OWN_POINTER)
@@ -68,21 +70,21 @@ static int prepare(const struct io_call *call, struct io_access *access)
     return fault->class;
 }
 
-static bool involves_others(const struct io_call *call)
+static bool is_collective_write(const struct io_call *call)
 {
-    return call->manner == WRITE_TOGETHER && call->file->comm->size > 1;
+    return call->kind == WRITE_COLLECTIVE && call->file->comm->size > 1;
 }
 
-static void carry_out(const struct io_call *call, struct io_access *access)
+static void perform(const struct io_call *call, struct io_access *access)
 {
-    if (involves_others(call))
+    if (is_collective_write(call))
         access_collectively(access);
     else if (!access->result.fault.class)
         access_independently(access);
     pack_stream_close(&access->stream);
 }
 
-static int report_result(const struct result *result, MPI_Status *status)
+static int report_result(const struct io_result *result, MPI_Status *status)
 {
     struct outcome outcome = OUTCOME_EMPTY;
     outcome.size = result->size;
@@ -94,7 +96,7 @@ int call_run(struct io_call call, MPI_Status *status)
 {
     struct io_access access;
     prepare(&call, &access);
-    carry_out(&call, &access);
+    perform(&call, &access);
     return report_result(&access.result, status);
 }
 
@@ -121,24 +123,24 @@ int call_start(struct io_call call, struct request **request)
         .report = report, .destroy = destroy, .is_collective = true};
 
     struct io_access *access = memory_zeroed(1, sizeof *access);
-    bool goes_on = involves_others(&call);
+    bool in_background = is_collective_write(&call);
     /* The others must not be left waiting, so then it is the request that fails, at every rank. */
-    if (prepare(&call, access) && !goes_on) {
+    if (prepare(&call, access) && !in_background) {
         int code = fault_report(&access->result.fault);
         pack_stream_close(&access->stream);
         free(access);
         return code;
     }
-    if (!goes_on)
-        carry_out(&call, access);
+    if (!in_background)
+        perform(&call, access);
     object_retain(call.file);
 
     /* With no communicator, its errors go to the file. */
     struct vci *vci = call.file->comm->vci;
     vci_lock(vci);
-    *request = request_create(goes_on ? &together : &alone, vci, NULL);
+    *request = request_create(in_background ? &together : &alone, vci, NULL);
     (*request)->state = access;
-    if (goes_on)
+    if (in_background)
         access_collectively_begin(access, *request);
     else
         request_complete(*request);
@@ -153,10 +155,10 @@ int call_begin_split(struct io_call call)
         return fail(MPI_ERR_IO, "another split collective has begun on fh, and not ended");
     struct io_access access;
     bool is_refused = prepare(&call, &access);
-    carry_out(&call, &access);
+    perform(&call, &access);
     if (is_refused)
         return fault_report(&access.result.fault);
-    file->split = call.manner == READ ? SPLIT_READ : SPLIT_WRITE;
+    file->split = call.kind == READ ? SPLIT_READ : SPLIT_WRITE;
     file->split_result = access.result;
     return MPI_SUCCESS;
 }

@@ -10,15 +10,15 @@ enum positioning {
     IN_RANK_ORDER,
 };
 
-enum io_form {
+enum io_kind {
     READ,
     WRITE,
-    WRITE_TOGETHER,
+    WRITE_COLLECTIVE,
 };
 
 struct io_call {
     struct file *file;
-    enum io_form manner;
+    enum io_kind kind;
     enum positioning positioning;
     MPI_Offset offset; /* in etypes */
     const void *buffer;

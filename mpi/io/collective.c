@@ -1,7 +1,8 @@
-/* Collective writes. A first agreement shows whether the ranks' small runs interleave. If not, each
- * writes its own. If so, they go through the file in rounds: the file is cut into blocks, which are
- * dealt out to the aggregators in turn, and a round covers one block of each. The agreement that
- * ends a round also finds the next place that anybody writes to. A last one spreads any failure. */
+/* Collective writes, in two phases. A first agreement shows whether the ranks' small runs
+ * interleave. If not, each writes its own. If so, they go through the file in rounds: the file is
+ * cut into blocks, which are assigned to the aggregators in turn, and a round covers one block of
+ * each. The agreement that ends a round also finds the next position that anybody writes to. A last
+ * one spreads any failure. */
 #include "base/memory.h"
 #include "mpi/coll/node/hierarchy.h"
 #include "mpi/io/aggregator.h"
@@ -10,19 +11,19 @@
 #include <stdlib.h>
 
 enum {
-    IO_REQUEST_COUNT = 4,  /* under way at once, which bounds a rank's memory */
+    MESSAGE_COUNT = 4,     /* under way at once, which bounds a rank's memory */
     LARGE_RUN = 256 << 10, /* from here on a run is worth a system call of its own */
 };
 
 enum write_phase {
     PHASE_DECIDING,
-    PHASE_SHIPPING,
+    PHASE_SENDING,
     PHASE_ENDING_ROUND,
     PHASE_CONCLUDING,
     PHASE_DONE,
 };
 
-struct collective {
+struct collective_write {
     struct io_access *access;
     struct comm *comm;
     struct request *request; /* NULL in a blocking call */
@@ -32,175 +33,179 @@ struct collective {
     struct agreement agreement;
 
     struct merge_hints hints;
-    int place; /* ours among the aggregators, or -1 */
+    int aggregator_index; /* ours, or -1 if we are no aggregator */
     unsigned round;
     MPI_Offset first_block; /* of this round */
-    size_t shipped;
-    struct io_request io_requests[IO_REQUEST_COUNT];
+    size_t sent;
+    struct block_message messages[MESSAGE_COUNT];
     struct aggregator aggregator;
 };
 
-static struct fault *fault_of(const struct collective *self)
+static struct fault *fault_of(const struct collective_write *self)
 {
     return &self->access->result.fault;
 }
 
-/* They are spread evenly over the nodes, and over all ranks if there are more than nodes. */
-static int aggregator_rank(const struct collective *self, int place)
+/* The aggregators are spread evenly over the nodes, or over all ranks if they outnumber the
+ * nodes. */
+static int aggregator_rank(const struct collective_write *self, int index)
 {
     const struct hierarchy *hierarchy = hierarchy_of(self->comm);
     int count = self->hints.aggregator_count;
     const struct team *team =
         count <= hierarchy->leaders.size ? &hierarchy->leaders : &hierarchy->by_node;
-    return team_comm_rank(team, (int)((int64_t)place * team->size / count));
+    return team_comm_rank(team, (int)((int64_t)index * team->size / count));
 }
 
-static int label_tag(const struct collective *self)
+static int header_tag(const struct collective_write *self)
 {
-    return self->tags + (self->round % 2 ? FILE_TAG_ODD_LABEL : FILE_TAG_EVEN_LABEL);
+    return self->tags + (self->round % 2 ? FILE_TAG_ODD_HEADER : FILE_TAG_EVEN_HEADER);
 }
 
 /* Other threads may use the VCI while a blocking call is at the disk. A poll has to keep it. */
-static void leave_vci(const struct collective *self)
+static void leave_vci(const struct collective_write *self)
 {
     if (!self->request)
         vci_unlock(self->comm->vci);
 }
 
-static void enter_vci(const struct collective *self)
+static void enter_vci(const struct collective_write *self)
 {
     if (!self->request)
         vci_lock(self->comm->vci);
 }
 
-static void hold_agreement(struct collective *self, enum write_phase phase, struct vote vote)
+static void begin_agreement(struct collective_write *self, enum write_phase phase,
+                            struct agreement_value value)
 {
     self->phase = phase;
-    self->agreement.vote = vote;
-    self->agreement.vote.fault = *fault_of(self);
-    agreement_begin(&self->agreement, self->comm, self->tags + FILE_TAG_VOTE);
+    self->agreement.value = value;
+    self->agreement.value.fault = *fault_of(self);
+    agreement_begin(&self->agreement, self->comm, self->tags + FILE_TAG_AGREEMENT);
 }
 
-static void begin_round(struct collective *self, MPI_Offset first)
+static void begin_round(struct collective_write *self, MPI_Offset first)
 {
-    self->phase = PHASE_SHIPPING;
+    self->phase = PHASE_SENDING;
     self->round++;
     self->first_block = first / self->hints.block_size;
-    if (self->place >= 0)
-        aggregator_listen(&self->aggregator, label_tag(self));
+    if (self->aggregator_index >= 0)
+        aggregator_listen(&self->aggregator, header_tag(self));
 }
 
-static bool should_merge(const struct vote *vote)
+static bool should_merge(const struct agreement_value *value)
 {
-    if (vote->independent || vote->first >= vote->end || vote->hints.merging == MERGING_NEVER)
+    if (value->independent || value->first >= value->end || value->hints.merging == MERGING_NEVER)
         return false;
-    return vote->hints.merging == MERGING_ALWAYS || (vote->interleaved && vote->scattered);
+    return value->hints.merging == MERGING_ALWAYS || (value->interleaved && value->scattered);
 }
 
-static void decide(struct collective *self)
+static void decide(struct collective_write *self)
 {
-    const struct vote *vote = &self->agreement.vote;
-    if (agreement_blame(&self->agreement, fault_of(self))) {
+    const struct agreement_value *value = &self->agreement.value;
+    if (agreement_take_fault(&self->agreement, fault_of(self))) {
         self->phase = PHASE_DONE;
-    } else if (should_merge(vote)) {
-        self->hints = vote->hints;
-        self->place = self->hints.aggregator_count - 1;
-        while (self->place >= 0 && aggregator_rank(self, self->place) != self->comm->rank)
-            self->place--;
+    } else if (should_merge(value)) {
+        self->hints = value->hints;
+        self->aggregator_index = self->hints.aggregator_count - 1;
+        while (self->aggregator_index >= 0 &&
+               aggregator_rank(self, self->aggregator_index) != self->comm->rank)
+            self->aggregator_index--;
         self->aggregator = (struct aggregator){self->comm, (size_t)self->hints.block_size,
-                                               .tag = self->tags + FILE_TAG_IO_REQUEST};
-        begin_round(self, vote->first);
+                                               .tag = self->tags + FILE_TAG_BLOCK};
+        begin_round(self, value->first);
     } else {
         leave_vci(self);
         access_independently(self->access);
         enter_vci(self);
-        hold_agreement(self, PHASE_CONCLUDING, (struct vote){0});
+        begin_agreement(self, PHASE_CONCLUDING, (struct agreement_value){0});
     }
 }
 
-/* The place of the first byte that we have yet to ship, or -1. */
-static MPI_Offset next_place(const struct collective *self)
+/* The position of the first byte that we have yet to send, or -1. */
+static MPI_Offset next_position(const struct collective_write *self)
 {
     const struct io_access *access = self->access;
-    if (self->shipped == access->stream.size || fault_of(self)->class)
+    if (self->sent == access->stream.size || fault_of(self)->class)
         return -1;
-    return view_place(&access->file->view, access->offset + (MPI_Offset)self->shipped);
+    return view_position(&access->file->view, access->offset + (MPI_Offset)self->sent);
 }
 
-/* Returns whether this round had anything left to put in IO_REQUEST. */
-static bool ship(struct collective *self, struct io_request *io_request)
+/* Returns whether this round had anything left to put in MESSAGE. */
+static bool send_next(struct collective_write *self, struct block_message *message)
 {
-    MPI_Offset place = next_place(self);
-    MPI_Offset block = place / self->hints.block_size;
-    if (place < 0 || block - self->first_block >= self->hints.aggregator_count)
+    MPI_Offset position = next_position(self);
+    MPI_Offset block = position / self->hints.block_size;
+    if (position < 0 || block - self->first_block >= self->hints.aggregator_count)
         return false;
-    self->shipped +=
-        io_request_pack(io_request, self->access, self->shipped, block * self->hints.block_size,
-                        (size_t)self->hints.block_size);
+    self->sent +=
+        block_message_pack(message, self->access, self->sent, block * self->hints.block_size,
+                           (size_t)self->hints.block_size);
     if (!fault_of(self)->class)
-        io_request_send(io_request, self->comm,
-                        aggregator_rank(self, (int)(block % self->hints.aggregator_count)),
-                        label_tag(self), self->tags + FILE_TAG_IO_REQUEST);
+        block_message_send(message, self->comm,
+                           aggregator_rank(self, (int)(block % self->hints.aggregator_count)),
+                           header_tag(self), self->tags + FILE_TAG_BLOCK);
     return true;
 }
 
-static bool advance_shipping(struct collective *self)
+static bool advance_sending(struct collective_write *self)
 {
     bool is_waiting = false;
-    for (int i = 0; i < IO_REQUEST_COUNT; i++) {
-        struct io_request *io_request = &self->io_requests[i];
-        if (!io_request_is_done(io_request))
+    for (int i = 0; i < MESSAGE_COUNT; i++) {
+        struct block_message *message = &self->messages[i];
+        if (!block_message_is_done(message))
             is_waiting = true;
-        else if (!fault_from_transfer(fault_of(self), &io_request->transfer) &&
-                 ship(self, io_request))
+        else if (!fault_from_transfer(fault_of(self), &message->transfer) &&
+                 send_next(self, message))
             return true;
     }
     if (is_waiting)
         return false;
-    MPI_Offset next = next_place(self);
-    hold_agreement(self, PHASE_ENDING_ROUND,
-                   next < 0 ? (struct vote){0} : (struct vote){.first = next, .end = next + 1});
+    MPI_Offset next = next_position(self);
+    begin_agreement(self, PHASE_ENDING_ROUND,
+                    next < 0 ? (struct agreement_value){0}
+                             : (struct agreement_value){.first = next, .end = next + 1});
     return true;
 }
 
-static void end_round(struct collective *self)
+static void end_round(struct collective_write *self)
 {
-    const struct vote *vote = &self->agreement.vote;
-    if (vote->fault.class) {
-        agreement_blame(&self->agreement, fault_of(self));
+    const struct agreement_value *value = &self->agreement.value;
+    if (value->fault.class) {
+        agreement_take_fault(&self->agreement, fault_of(self));
         self->phase = PHASE_DONE;
         return;
     }
     if (self->aggregator.end > 0) {
         int count = self->hints.aggregator_count;
-        MPI_Offset ahead = (self->place + count - self->first_block % count) % count;
+        MPI_Offset ahead = (self->aggregator_index + count - self->first_block % count) % count;
         leave_vci(self);
         aggregator_flush(&self->aggregator, &self->access->file->disk,
                          (self->first_block + ahead) * self->hints.block_size, fault_of(self));
         enter_vci(self);
     }
-    if (vote->first < vote->end)
-        begin_round(self, vote->first);
+    if (value->first < value->end)
+        begin_round(self, value->first);
     else
-        hold_agreement(self, PHASE_CONCLUDING, (struct vote){0});
+        begin_agreement(self, PHASE_CONCLUDING, (struct agreement_value){0});
 }
 
-static void conclude(struct collective *self)
+static void conclude(struct collective_write *self)
 {
     struct io_access *access = self->access;
-    bool failed = agreement_blame(&self->agreement, fault_of(self));
+    bool failed = agreement_take_fault(&self->agreement, fault_of(self));
     access->result.size = failed ? 0 : access->stream.payload.size;
     self->phase = PHASE_DONE;
 }
 
 /* Returns whether anything moved. */
-static bool take_step(struct collective *self)
+static bool take_step(struct collective_write *self)
 {
-    bool is_reached = self->phase != PHASE_SHIPPING && self->agreement.stage == AGREEMENT_REACHED;
+    bool is_reached = self->phase != PHASE_SENDING && self->agreement.stage == AGREEMENT_REACHED;
     if (aggregator_advance(&self->aggregator, is_reached, fault_of(self)))
         return true;
-    if (self->phase == PHASE_SHIPPING)
-        return advance_shipping(self);
+    if (self->phase == PHASE_SENDING)
+        return advance_sending(self);
     if (!is_reached)
         return agreement_advance(&self->agreement);
     if (self->aggregator.stage != AGGREGATOR_IDLE)
@@ -214,12 +219,12 @@ static bool take_step(struct collective *self)
     return true;
 }
 
-static struct vote first_vote(const struct io_access *access)
+static struct agreement_value describe_access(const struct io_access *access)
 {
     const struct file *file = access->file;
     size_t size = access->result.fault.class ? 0 : access->stream.size;
     struct footprint footprint = view_footprint(&file->view, access->offset, size);
-    return (struct vote){
+    return (struct agreement_value){
         .first = footprint.first,
         .end = footprint.end,
         .scattered = footprint.run_count > 1 && size / footprint.run_count < LARGE_RUN,
@@ -229,27 +234,27 @@ static struct vote first_vote(const struct io_access *access)
     };
 }
 
-static void begin(struct collective *self, struct vote vote)
+static void begin(struct collective_write *self, struct agreement_value value)
 {
     self->tags = file_next_tags(self->access->file);
-    hold_agreement(self, PHASE_DECIDING, vote);
+    begin_agreement(self, PHASE_DECIDING, value);
 }
 
-static void free_buffers(struct collective *self)
+static void free_buffers(struct collective_write *self)
 {
-    for (int i = 0; i < IO_REQUEST_COUNT; i++)
-        buffer_free(&self->io_requests[i].contents);
+    for (int i = 0; i < MESSAGE_COUNT; i++)
+        buffer_free(&self->messages[i].contents);
     aggregator_free(&self->aggregator);
 }
 
 void access_collectively(struct io_access *access)
 {
-    struct collective self = {.access = access, .comm = access->file->comm};
+    struct collective_write self = {.access = access, .comm = access->file->comm};
     struct vci *vci = self.comm->vci;
     struct backoff backoff = {0};
-    struct vote vote = first_vote(access);
+    struct agreement_value value = describe_access(access);
     vci_lock(vci);
-    begin(&self, vote);
+    begin(&self, value);
     while (self.phase != PHASE_DONE) {
         if (take_step(&self))
             backoff = (struct backoff){0};
@@ -262,7 +267,7 @@ void access_collectively(struct io_access *access)
 
 static bool advance(struct task *task)
 {
-    struct collective *self = CONTAINER_OF(task, struct collective, task);
+    struct collective_write *self = CONTAINER_OF(task, struct collective_write, task);
     bool moved = false;
     while (self->phase != PHASE_DONE && take_step(self))
         moved = true;
@@ -278,13 +283,13 @@ static bool advance(struct task *task)
 
 void access_collectively_begin(struct io_access *access, struct request *request)
 {
-    struct collective *self = memory_zeroed(1, sizeof *self);
+    struct collective_write *self = memory_zeroed(1, sizeof *self);
     self->access = access;
     self->comm = access->file->comm;
     self->request = request;
     self->task.advance = advance;
     access->file->writes_under_way++;
-    begin(self, first_vote(access));
+    begin(self, describe_access(access));
     vci_add_task(self->comm->vci, &self->task);
     vci_stir(self->comm->vci);
 }

@@ -115,7 +115,7 @@ static const MPI_Count *copy_array(struct contents *contents, const MPI_Count *a
     return contents_add_array(contents, ARGUMENT_NUMBER, (struct numbers){array, true}, count);
 }
 
-/* The contents is only there to own the arrays. */
+/* The `struct contents` is only there to own the arrays. */
 static struct datatype *form_of_blocks(struct translation *translation, struct datatype *type)
 {
     const struct type_blocks *old = type->blocks;

@@ -29,8 +29,8 @@ struct datarep {
 /* NULL if there is none of that name. */
 const struct datarep *datarep_find(const char *name);
 
-/* The file's forms of a type and of those that it is made of. They are types of bytes. Places
- * that count in extents are scaled, and those given in bytes stay. */
+/* What a type, and those that it is made of, look like in the file. These forms are types of bytes.
+ * Displacements that count in extents are scaled, and those given in bytes stay. */
 struct translation {
     const struct datarep *datarep;
     struct table forms;

@@ -109,12 +109,12 @@ void disk_drop_cache(struct disk *disk)
     posix_fadvise(disk->fd, 0, 0, POSIX_FADV_DONTNEED);
 }
 
-int disk_read(struct disk *disk, MPI_Offset place, void *to, size_t length, size_t *got,
+int disk_read(struct disk *disk, MPI_Offset position, void *to, size_t length, size_t *got,
               struct fault *fault)
 {
     for (*got = 0; *got < length;) {
         ssize_t count = TEMP_FAILURE_RETRY(
-            pread(disk->fd, (char *)to + *got, length - *got, place + (off_t)*got));
+            pread(disk->fd, (char *)to + *got, length - *got, position + (off_t)*got));
         if (count < 0)
             return fault_from_errno(fault, errno, "read", disk->name);
         if (count == 0)
@@ -131,15 +131,15 @@ void disk_learn_limit(struct disk *disk)
         disk->size_limit = limit.rlim_cur;
 }
 
-int disk_write(struct disk *disk, MPI_Offset place, const void *from, size_t length,
+int disk_write(struct disk *disk, MPI_Offset position, const void *from, size_t length,
                struct fault *fault)
 {
     for (size_t done = 0; done < length;) {
         /* The kernel shortens a write that only crosses the limit. */
-        if ((uint64_t)place + done >= disk->size_limit)
+        if ((uint64_t)position + done >= disk->size_limit)
             return fault_from_errno(fault, EFBIG, "write to", disk->name);
         ssize_t count = TEMP_FAILURE_RETRY(
-            pwrite(disk->fd, (const char *)from + done, length - done, place + (off_t)done));
+            pwrite(disk->fd, (const char *)from + done, length - done, position + (off_t)done));
         if (count <= 0)
             return fault_from_errno(fault, count < 0 ? errno : EIO, "write to", disk->name);
         disk->dirty = true;
@@ -243,8 +243,8 @@ void disk_unlock(struct disk *disk)
     pthread_mutex_unlock(&disk->mutex);
 }
 
-bool disk_is_locked(struct disk *disk, MPI_Offset place)
+bool disk_is_locked(struct disk *disk, MPI_Offset position)
 {
-    struct flock lock = {.l_type = F_WRLCK, .l_start = place, .l_len = 1};
+    struct flock lock = {.l_type = F_WRLCK, .l_start = position, .l_len = 1};
     return fcntl(disk->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }

@@ -37,13 +37,13 @@ int disk_bypass_cache(struct disk *disk, struct fault *fault);
 void disk_drop_cache(struct disk *disk);
 
 /* *GOT is less than LENGTH at the end of the file. */
-int disk_read(struct disk *disk, MPI_Offset place, void *to, size_t length, size_t *got,
+int disk_read(struct disk *disk, MPI_Offset position, void *to, size_t length, size_t *got,
               struct fault *fault);
 
 /* Call it before a series of writes. Past the limit on a file's size they then fail, where the
  * kernel would end the process with SIGXFSZ. */
 void disk_learn_limit(struct disk *disk);
-int disk_write(struct disk *disk, MPI_Offset place, const void *from, size_t length,
+int disk_write(struct disk *disk, MPI_Offset position, const void *from, size_t length,
                struct fault *fault);
 
 int disk_size(struct disk *disk, MPI_Offset *size, struct fault *fault);
@@ -57,4 +57,4 @@ int disk_lock(struct disk *disk, bool exclusive, MPI_Offset first, MPI_Offset en
 void disk_unlock(struct disk *disk);
 
 /* Whether we can see that somebody else has locked that byte. */
-bool disk_is_locked(struct disk *disk, MPI_Offset place);
+bool disk_is_locked(struct disk *disk, MPI_Offset position);

@@ -1,4 +1,4 @@
-/* The life of a file, from opening to closing or deleting it. */
+/* Opening, syncing, closing and deleting a file. */
 #include "mpi/io/file.h"
 
 #include "base/memory.h"
@@ -27,10 +27,11 @@ static void wait_for_writes(struct file *file)
     vci_unlock(vci);
 }
 
-static int agree(struct file *file, enum file_tag tag, struct vote *vote, const char *arguments)
+static int agree(struct file *file, enum file_tag tag, struct agreement_value *value,
+                 const char *arguments)
 {
     struct vci *vci = file->comm->vci;
-    struct agreement agreement = {.vote = *vote};
+    struct agreement agreement = {.value = *value};
     wait_for_writes(file);
     vci_lock(vci);
     agreement_begin(&agreement, file->comm, file_next_tags(file) + (int)tag);
@@ -40,17 +41,17 @@ static int agree(struct file *file, enum file_tag tag, struct vote *vote, const 
     }
     vci_unlock(vci);
 
-    struct fault fault = vote->fault;
-    if (!agreement_blame(&agreement, &fault) && agreement.vote.differs)
+    struct fault fault = value->fault;
+    if (!agreement_take_fault(&agreement, &fault) && agreement.value.differs)
         fault_set(&fault, MPI_ERR_NOT_SAME, "the ranks differ in %s", arguments);
-    *vote = agreement.vote;
-    vote->fault = fault;
+    *value = agreement.value;
+    value->fault = fault;
     return fault.class;
 }
 
-int file_agree(struct file *file, struct vote *vote, const char *arguments)
+int file_agree(struct file *file, struct agreement_value *value, const char *arguments)
 {
-    return agree(file, FILE_TAG_VOTE, vote, arguments);
+    return agree(file, FILE_TAG_AGREEMENT, value, arguments);
 }
 
 int file_check_access(const struct file *file, bool writing, struct fault *fault)
@@ -84,7 +85,7 @@ static const char *without_prefix(const char *filename)
     return filename;
 }
 
-static const char *amode_flaw(int amode)
+static const char *amode_problem(int amode)
 {
     int access = amode & (MPI_MODE_RDONLY | MPI_MODE_WRONLY | MPI_MODE_RDWR);
     int others = MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_DELETE_ON_CLOSE | MPI_MODE_UNIQUE_OPEN |
@@ -117,7 +118,7 @@ static void destroy(struct object *object)
     disk_destroy(&file->disk);
     view_free(&file->view);
     object_release(file->object.errhandler);
-    free(file->doomed_path);
+    free(file->path_to_delete);
     object_release(file->comm);
     free(file);
 }
@@ -206,31 +207,31 @@ static void open_here(struct file *file, uint64_t page, struct fault *fault)
     if (rank == 0 && start > 0)
         *file->shared.counter = start;
     if (rank == 0 && file->amode & MPI_MODE_DELETE_ON_CLOSE)
-        file->doomed_path = absolute_path(file->disk.name);
+        file->path_to_delete = absolute_path(file->disk.name);
 }
 
 /* Nothing is created unless all agree on the mode, and then rank 0 goes first. */
-static int open_everywhere(struct file *file, struct vote *vote)
+static int open_everywhere(struct file *file, struct agreement_value *value)
 {
     struct datatype *byte = datatype_named(MPI_BYTE);
-    view_make(&file->view, 0, byte, byte, "native", true, &vote->fault);
-    const char *flaw = amode_flaw(file->amode);
-    if (flaw)
-        fault_set(&vote->fault, MPI_ERR_AMODE, "amode %s", flaw);
-    vote->same[0] = file->amode;
-    if (file_agree(file, vote, "amode"))
-        return vote->fault.class;
+    view_make(&file->view, 0, byte, byte, "native", true, &value->fault);
+    const char *problem = amode_problem(file->amode);
+    if (problem)
+        fault_set(&value->fault, MPI_ERR_AMODE, "amode %s", problem);
+    value->same[0] = file->amode;
+    if (file_agree(file, value, "amode"))
+        return value->fault.class;
 
     if (file->comm->rank == 0)
-        open_here(file, 0, &vote->fault);
-    vote->result = (int64_t)file->shared.page;
-    if (file_agree(file, vote, NULL))
-        return vote->fault.class;
+        open_here(file, 0, &value->fault);
+    value->result = (int64_t)file->shared.page;
+    if (file_agree(file, value, NULL))
+        return value->fault.class;
 
     if (file->comm->rank > 0)
-        open_here(file, (uint64_t)vote->result, &vote->fault);
-    vote->identity = identity_to_compare(file);
-    return file_agree(file, vote, "the file that filename leads to; " MUST_SHARE);
+        open_here(file, (uint64_t)value->result, &value->fault);
+    value->identity = identity_to_compare(file);
+    return file_agree(file, value, "the file that filename leads to; " MUST_SHARE);
 }
 
 int mpi_file_open(struct comm *comm, const char *filename, int amode, struct info *info,
@@ -240,11 +241,11 @@ int mpi_file_open(struct comm *comm, const char *filename, int amode, struct inf
     if (code)
         return code;
     struct file *file = create(comm, without_prefix(filename), amode, info);
-    struct vote vote = {0};
-    if (open_everywhere(file, &vote)) {
+    struct agreement_value value = {0};
+    if (open_everywhere(file, &value)) {
         shared_pointer_close(&file->shared);
         object_release(file);
-        return fault_report(&vote.fault);
+        return fault_report(&value.fault);
     }
     *fh = file;
     return MPI_SUCCESS;
@@ -252,13 +253,13 @@ int mpi_file_open(struct comm *comm, const char *filename, int amode, struct inf
 
 int mpi_file_sync(struct file *fh)
 {
-    struct vote vote = {0};
+    struct agreement_value value = {0};
     wait_for_writes(fh);
-    disk_sync(&fh->disk, &vote.fault);
+    disk_sync(&fh->disk, &value.fault);
     if (fh->amode & MPI_MODE_RDONLY && !is_on_this_node_only(fh))
-        disk_bypass_cache(&fh->disk, &vote.fault);
-    file_agree(fh, &vote, NULL);
-    return fault_report(&vote.fault);
+        disk_bypass_cache(&fh->disk, &value.fault);
+    file_agree(fh, &value, NULL);
+    return fault_report(&value.fault);
 }
 
 /* The file is closed also when this fails. */
@@ -267,24 +268,24 @@ int mpi_file_close(struct file **fh)
     struct file *file = *fh;
     if (file->disk.fd < 0)
         return fail(MPI_ERR_FILE, "fh has been closed");
-    bool is_doomed = file->amode & MPI_MODE_DELETE_ON_CLOSE;
-    struct vote vote = {0};
+    bool deletes = file->amode & MPI_MODE_DELETE_ON_CLOSE;
+    struct agreement_value value = {0};
     wait_for_writes(file);
-    if (!is_doomed)
-        disk_sync(&file->disk, &vote.fault);
-    disk_close(&file->disk, &vote.fault);
-    agree(file, FILE_TAG_CLOSING_VOTE, &vote, NULL);
+    if (!deletes)
+        disk_sync(&file->disk, &value.fault);
+    disk_close(&file->disk, &value.fault);
+    agree(file, FILE_TAG_CLOSING_AGREEMENT, &value, NULL);
     shared_pointer_close(&file->shared);
-    if (file->doomed_path && unlink(file->doomed_path) < 0 && errno != ENOENT)
-        fault_from_errno(&vote.fault, errno, "delete", file->disk.name);
-    if (is_doomed)
-        agree(file, FILE_TAG_CLOSING_VOTE, &vote, NULL);
+    if (file->path_to_delete && unlink(file->path_to_delete) < 0 && errno != ENOENT)
+        fault_from_errno(&value.fault, errno, "delete", file->disk.name);
+    if (deletes)
+        agree(file, FILE_TAG_CLOSING_AGREEMENT, &value, NULL);
 
-    if (vote.fault.class)
+    if (value.fault.class)
         error_blame(&file->object);
     object_release(file);
     *fh = NULL;
-    return fault_report(&vote.fault);
+    return fault_report(&value.fault);
 }
 
 int mpi_file_delete(const char *filename, struct info *info)

@@ -8,7 +8,7 @@
 #include "mpi/p2p/request.h"
 
 /* How a read or a write has ended. */
-struct result {
+struct io_result {
     size_t size; /* in the user's buffer */
     struct fault fault;
 };
@@ -26,7 +26,7 @@ struct file {
     int amode;
     bool atomic;
     struct disk disk;
-    char *doomed_path; /* at rank 0, for MPI_MODE_DELETE_ON_CLOSE */
+    char *path_to_delete; /* at rank 0, for MPI_MODE_DELETE_ON_CLOSE */
     struct hints hints;
     struct view view;
     _Atomic MPI_Offset pointer; /* both pointers are offsets of the view, and so count bytes */
@@ -37,28 +37,29 @@ struct file {
     int writes_under_way;
 
     enum split split;
-    struct result split_result;
+    struct io_result split_result;
 };
 
-/* Each collective call has a row of tags. */
+/* Each collective call on a file gets its own set of these tags. */
 enum file_tag {
-    FILE_TAG_VOTE,
-    FILE_TAG_CLOSING_VOTE, /* so that a close lets no rank through another call */
-    FILE_TAG_EVEN_LABEL,
-    FILE_TAG_ODD_LABEL,
-    FILE_TAG_IO_REQUEST,
+    FILE_TAG_AGREEMENT,
+    FILE_TAG_CLOSING_AGREEMENT, /* so that a close never matches another call */
+    FILE_TAG_EVEN_HEADER,
+    FILE_TAG_ODD_HEADER,
+    FILE_TAG_BLOCK,
     FILE_TAG_COUNT,
 };
 
-/* The first of the next row. Under the VCI's lock. */
+/* The first tag of the next set. Under the VCI's lock. */
 static inline int file_next_tags(struct file *file)
 {
     return (int)(file->collectives_begun++ % (1U << 28)) * FILE_TAG_COUNT;
 }
 
-/* Waits for our nonblocking writes, and then for an agreement, whose result replaces VOTE. If the
- * votes differ, that is an error about the ARGUMENTS so named. Returns the class of vote->fault. */
-int file_agree(struct file *file, struct vote *vote, const char *arguments);
+/* Waits for our nonblocking writes, and then for an agreement, whose result replaces VALUE. If the
+ * ranks' values differ, that is an error about the ARGUMENTS so named. Returns the class of
+ * value->fault. */
+int file_agree(struct file *file, struct agreement_value *value, const char *arguments);
 
 /* Fail unless the file's mode allows that. */
 int file_check_access(const struct file *file, bool writing, struct fault *fault);

@@ -3,31 +3,31 @@
 #include "base/table.h"
 #include "mpi/datatype/blocks.h"
 
-struct survey {
+struct order_search {
     struct table seen;
     enum type_order order;
 };
 
 /* A part is SPAN bytes long, and the next one begins STEP bytes after its start. */
-static void note_step(struct survey *survey, MPI_Aint step, MPI_Aint span)
+static void note_step(struct order_search *search, MPI_Aint step, MPI_Aint span)
 {
     if (step < 0)
-        survey->order = ORDER_DESCENDS;
-    else if (step < span && survey->order == ORDER_ASCENDS)
-        survey->order = ORDER_OVERLAPS;
+        search->order = ORDER_DESCENDS;
+    else if (step < span && search->order == ORDER_ASCENDS)
+        search->order = ORDER_OVERLAPS;
 }
 
 static bool is_seen(const struct datatype *type, void *state)
 {
-    const struct survey *survey = state;
-    return !type->blocks || type->size == 0 || table_get(&survey->seen, KEY_OF(type));
+    const struct order_search *search = state;
+    return !type->blocks || type->size == 0 || table_get(&search->seen, KEY_OF(type));
 }
 
-static void look_at(struct datatype *type, void *state)
+static void examine(struct datatype *type, void *state)
 {
-    struct survey *survey = state;
+    struct order_search *search = state;
     const struct type_blocks *blocks = type->blocks;
-    table_put(&survey->seen, KEY_OF(type), type);
+    table_put(&search->seen, KEY_OF(type), type);
     /* Two regular blocks show how all of them lie. */
     MPI_Count count = blocks->displacements || blocks->count < 2 ? blocks->count : 2;
     MPI_Aint previous = 0;
@@ -41,9 +41,9 @@ static void look_at(struct datatype *type, void *state)
             blocks->displacements ? blocks->displacements[i] : blocks->first + i * blocks->stride;
         MPI_Aint start = units * blocks->unit + old->true_lb;
         if (length > 1)
-            note_step(survey, old->extent, old->true_extent);
+            note_step(search, old->extent, old->true_extent);
         if (span > 0)
-            note_step(survey, start - previous, span);
+            note_step(search, start - previous, span);
         previous = start;
         span = (length - 1) * old->extent + old->true_extent;
     }
@@ -55,8 +55,8 @@ enum type_order order_of(struct datatype *type)
         return ORDER_ASCENDS;
     if (type->true_lb < 0 || type->extent < 0)
         return ORDER_DESCENDS;
-    struct survey survey = {0};
-    blocks_visit(type, &(struct block_visitor){is_seen, look_at, &survey});
-    table_free(&survey.seen, NULL);
-    return survey.order;
+    struct order_search search = {0};
+    blocks_visit(type, &(struct block_visitor){is_seen, examine, &search});
+    table_free(&search.seen, NULL);
+    return search.order;
 }

@@ -45,14 +45,14 @@ int mpi_file_seek(struct file *fh, MPI_Offset offset, int whence)
 
 int mpi_file_seek_shared(struct file *fh, MPI_Offset offset, int whence)
 {
-    struct vote vote = {.same = {offset, whence}};
-    file_check_seekable(fh, &vote.fault);
-    if (!file_agree(fh, &vote, "offset or whence")) {
+    struct agreement_value value = {.same = {offset, whence}};
+    file_check_seekable(fh, &value.fault);
+    if (!file_agree(fh, &value, "offset or whence")) {
         if (fh->comm->rank == 0)
-            seek(fh, fh->shared.counter, offset, whence, &vote.fault);
-        file_agree(fh, &vote, NULL);
+            seek(fh, fh->shared.counter, offset, whence, &value.fault);
+        file_agree(fh, &value, NULL);
     }
-    return fault_report(&vote.fault);
+    return fault_report(&value.fault);
 }
 
 int mpi_file_get_position(struct file *fh, MPI_Offset *offset)
@@ -76,6 +76,6 @@ int mpi_file_get_byte_offset(struct file *fh, MPI_Offset offset, MPI_Offset *dis
     struct fault fault = {0};
     MPI_Offset bytes;
     if (!file_offset(fh, 0, offset, &bytes, &fault))
-        *disp = view_place(&fh->view, bytes);
+        *disp = view_position(&fh->view, bytes);
     return fault_report(&fault);
 }

@@ -25,30 +25,31 @@ int mpi_file_get_atomicity(struct file *fh, int *flag)
 }
 
 /* A mount may grant every lock and keep it to its own node. Nobody wants the last possible byte. */
-static int check_locks_are_shared(struct file *file, struct vote *vote)
+static int check_locks_are_shared(struct file *file, struct agreement_value *value)
 {
-    const MPI_Offset place = INT64_MAX - 1;
+    const MPI_Offset position = INT64_MAX - 1;
     bool is_first = file->comm->rank == 0;
-    bool has_lock = is_first && !disk_lock(&file->disk, true, place, place + 1, &vote->fault);
-    if (!file_agree(file, vote, NULL)) {
-        if (!is_first && !disk_is_locked(&file->disk, place))
-            fault_set(&vote->fault, MPI_ERR_UNSUPPORTED_OPERATION,
+    bool has_lock =
+        is_first && !disk_lock(&file->disk, true, position, position + 1, &value->fault);
+    if (!file_agree(file, value, NULL)) {
+        if (!is_first && !disk_is_locked(&file->disk, position))
+            fault_set(&value->fault, MPI_ERR_UNSUPPORTED_OPERATION,
                       "atomic mode needs locks that all nodes see, which a mount with nolock, "
                       "local_lock or localflock does not give: %s",
                       file->disk.name);
-        file_agree(file, vote, NULL);
+        file_agree(file, value, NULL);
     }
     if (has_lock)
         disk_unlock(&file->disk);
-    return vote->fault.class;
+    return value->fault.class;
 }
 
 int mpi_file_set_atomicity(struct file *fh, int flag)
 {
-    struct vote vote = {.same = {flag != 0}};
+    struct agreement_value value = {.same = {flag != 0}};
     bool nodes_will_lock = flag && !fh->atomic && !fh->one_node && !(fh->amode & MPI_MODE_RDONLY);
-    if (file_agree(fh, &vote, "flag") || (nodes_will_lock && check_locks_are_shared(fh, &vote)))
-        return fault_report(&vote.fault);
+    if (file_agree(fh, &value, "flag") || (nodes_will_lock && check_locks_are_shared(fh, &value)))
+        return fault_report(&value.fault);
     fh->atomic = flag;
     return MPI_SUCCESS;
 }
@@ -82,17 +83,17 @@ int mpi_file_get_size(struct file *fh, MPI_Offset *size)
 static int change_size(struct file *file, MPI_Offset size,
                        int (*change)(struct disk *, MPI_Offset, struct fault *))
 {
-    struct vote vote = {.same = {size}};
+    struct agreement_value value = {.same = {size}};
     if (size < 0)
-        fault_set(&vote.fault, MPI_ERR_ARG, "size is %ld", (long)size);
-    file_check_access(file, true, &vote.fault);
-    file_check_seekable(file, &vote.fault);
-    if (!file_agree(file, &vote, "size")) {
+        fault_set(&value.fault, MPI_ERR_ARG, "size is %ld", (long)size);
+    file_check_access(file, true, &value.fault);
+    file_check_seekable(file, &value.fault);
+    if (!file_agree(file, &value, "size")) {
         if (file->comm->rank == 0)
-            change(&file->disk, size, &vote.fault);
-        file_agree(file, &vote, NULL);
+            change(&file->disk, size, &value.fault);
+        file_agree(file, &value, NULL);
     }
-    return fault_report(&vote.fault);
+    return fault_report(&value.fault);
 }
 
 int mpi_file_set_size(struct file *fh, MPI_Offset size)
@@ -127,31 +128,31 @@ int mpi_file_get_view(struct file *fh, MPI_Offset *disp, struct datatype **etype
     return MPI_SUCCESS;
 }
 
-/* Leaves where it was in vote->decree. */
-static int rewind_shared_pointer(struct file *file, struct vote *vote)
+/* Leaves its old position in value->result. */
+static int rewind_shared_pointer(struct file *file, struct agreement_value *value)
 {
     if (file->comm->rank == 0)
-        vote->result = atomic_exchange(file->shared.counter, 0);
-    return file_agree(file, vote, NULL);
+        value->result = atomic_exchange(file->shared.counter, 0);
+    return file_agree(file, value, NULL);
 }
 
 int mpi_file_set_view(struct file *fh, MPI_Offset disp, struct datatype *etype,
                       struct datatype *filetype, const char *datarep, struct info *info)
 {
-    struct vote vote = {.same = {(int64_t)hash_bytes(bytes_of(datarep))}};
+    struct agreement_value value = {.same = {(int64_t)hash_bytes(bytes_of(datarep))}};
     bool is_current = disp == MPI_DISPLACEMENT_CURRENT;
     if (is_current && !(fh->amode & MPI_MODE_SEQUENTIAL))
-        fault_set(&vote.fault, MPI_ERR_ARG,
+        fault_set(&value.fault, MPI_ERR_ARG,
                   "disp is MPI_DISPLACEMENT_CURRENT, which needs MPI_MODE_SEQUENTIAL");
     struct view view;
     view_make(&view, is_current ? 0 : disp, etype, filetype, datarep,
-              !(fh->amode & MPI_MODE_RDONLY), &vote.fault);
-    if (file_agree(fh, &vote, "datarep") || rewind_shared_pointer(fh, &vote)) {
+              !(fh->amode & MPI_MODE_RDONLY), &value.fault);
+    if (file_agree(fh, &value, "datarep") || rewind_shared_pointer(fh, &value)) {
         view_free(&view);
-        return fault_report(&vote.fault);
+        return fault_report(&value.fault);
     }
     if (is_current)
-        view.displacement = view_place(&fh->view, vote.result);
+        view.displacement = view_position(&fh->view, value.result);
     view_free(&fh->view);
     fh->view = view;
     fh->pointer = 0;

@@ -85,22 +85,22 @@ int mpi_file_iwrite(struct file *fh, const void *buf, MPI_Count count, struct da
 int mpi_file_write_all(struct file *fh, const void *buf, MPI_Count count, struct datatype *datatype,
                        MPI_Status *status)
 {
-    return call_run((struct io_call){fh, WRITE_TOGETHER, AT_OWN_POINTER, 0, buf, count, datatype},
+    return call_run((struct io_call){fh, WRITE_COLLECTIVE, AT_OWN_POINTER, 0, buf, count, datatype},
                     status);
 }
 
 int mpi_file_iwrite_all(struct file *fh, const void *buf, MPI_Count count,
                         struct datatype *datatype, struct request **request)
 {
-    return call_start((struct io_call){fh, WRITE_TOGETHER, AT_OWN_POINTER, 0, buf, count, datatype},
-                      request);
+    return call_start(
+        (struct io_call){fh, WRITE_COLLECTIVE, AT_OWN_POINTER, 0, buf, count, datatype}, request);
 }
 
 int mpi_file_write_all_begin(struct file *fh, const void *buf, MPI_Count count,
                              struct datatype *datatype)
 {
     return call_begin_split(
-        (struct io_call){fh, WRITE_TOGETHER, AT_OWN_POINTER, 0, buf, count, datatype});
+        (struct io_call){fh, WRITE_COLLECTIVE, AT_OWN_POINTER, 0, buf, count, datatype});
 }
 
 int mpi_file_write_at(struct file *fh, MPI_Offset offset, const void *buf, MPI_Count count,
@@ -119,22 +119,22 @@ int mpi_file_iwrite_at(struct file *fh, MPI_Offset offset, const void *buf, MPI_
 int mpi_file_write_at_all(struct file *fh, MPI_Offset offset, const void *buf, MPI_Count count,
                           struct datatype *datatype, MPI_Status *status)
 {
-    return call_run((struct io_call){fh, WRITE_TOGETHER, AT_OFFSET, offset, buf, count, datatype},
+    return call_run((struct io_call){fh, WRITE_COLLECTIVE, AT_OFFSET, offset, buf, count, datatype},
                     status);
 }
 
 int mpi_file_iwrite_at_all(struct file *fh, MPI_Offset offset, const void *buf, MPI_Count count,
                            struct datatype *datatype, struct request **request)
 {
-    return call_start((struct io_call){fh, WRITE_TOGETHER, AT_OFFSET, offset, buf, count, datatype},
-                      request);
+    return call_start(
+        (struct io_call){fh, WRITE_COLLECTIVE, AT_OFFSET, offset, buf, count, datatype}, request);
 }
 
 int mpi_file_write_at_all_begin(struct file *fh, MPI_Offset offset, const void *buf,
                                 MPI_Count count, struct datatype *datatype)
 {
     return call_begin_split(
-        (struct io_call){fh, WRITE_TOGETHER, AT_OFFSET, offset, buf, count, datatype});
+        (struct io_call){fh, WRITE_COLLECTIVE, AT_OFFSET, offset, buf, count, datatype});
 }
 
 int mpi_file_write_shared(struct file *fh, const void *buf, MPI_Count count,
@@ -154,7 +154,7 @@ int mpi_file_iwrite_shared(struct file *fh, const void *buf, MPI_Count count,
 int mpi_file_write_ordered(struct file *fh, const void *buf, MPI_Count count,
                            struct datatype *datatype, MPI_Status *status)
 {
-    return call_run((struct io_call){fh, WRITE_TOGETHER, IN_RANK_ORDER, 0, buf, count, datatype},
+    return call_run((struct io_call){fh, WRITE_COLLECTIVE, IN_RANK_ORDER, 0, buf, count, datatype},
                     status);
 }
 
@@ -162,7 +162,7 @@ int mpi_file_write_ordered_begin(struct file *fh, const void *buf, MPI_Count cou
                                  struct datatype *datatype)
 {
     return call_begin_split(
-        (struct io_call){fh, WRITE_TOGETHER, IN_RANK_ORDER, 0, buf, count, datatype});
+        (struct io_call){fh, WRITE_COLLECTIVE, IN_RANK_ORDER, 0, buf, count, datatype});
 }
 
 int mpi_file_write_all_end(struct file *fh, const void *buf, MPI_Status *status)

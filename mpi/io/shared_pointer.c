@@ -9,22 +9,22 @@
 #include <sys/mman.h>
 
 enum {
-    TAG_QUESTION,
-    TAG_ANSWER,
+    TAG_REQUEST,
+    TAG_REPLY,
 };
 
-struct server {
+struct pointer_server {
     struct task task;
     struct shared_pointer *pointer;
     struct transfer transfer;
     MPI_Offset number;
 };
 
-static void server_begin(struct server *server, int rank, int tag)
+static void server_begin(struct pointer_server *server, int rank, int tag)
 {
-    transfer_init(&server->transfer, server->pointer->line, CONTEXT_USER, rank, tag,
+    transfer_init(&server->transfer, server->pointer->service_comm, CONTEXT_USER, rank, tag,
                   payload_bytes(&server->number, sizeof server->number));
-    if (tag == TAG_QUESTION)
+    if (tag == TAG_REQUEST)
         transfer_receive(&server->transfer);
     else
         transfer_send(&server->transfer);
@@ -32,16 +32,16 @@ static void server_begin(struct server *server, int rank, int tag)
 
 static bool serve(struct task *task)
 {
-    struct server *server = CONTAINER_OF(task, struct server, task);
+    struct pointer_server *server = CONTAINER_OF(task, struct pointer_server, task);
     const struct transfer *transfer = &server->transfer;
     if (!transfer_is_done(transfer))
         return false;
     bool succeeded = !transfer->outcome.error;
-    if (transfer->tag == TAG_QUESTION && succeeded) {
+    if (transfer->tag == TAG_REQUEST && succeeded) {
         server->number = atomic_fetch_add(server->pointer->counter, server->number);
-        server_begin(server, transfer->outcome.source, TAG_ANSWER);
+        server_begin(server, transfer->outcome.source, TAG_REPLY);
     } else {
-        server_begin(server, MPI_ANY_SOURCE, TAG_QUESTION);
+        server_begin(server, MPI_ANY_SOURCE, TAG_REQUEST);
     }
     return succeeded || !transfer_is_done(transfer);
 }
@@ -49,22 +49,22 @@ static bool serve(struct task *task)
 static int start_server(struct shared_pointer *pointer, struct fault *fault)
 {
     struct vci *vci = vci_at(VCI_SERVICE);
-    comm_set_vcis(pointer->line, vci, NULL);
+    comm_set_vcis(pointer->service_comm, vci, NULL);
     if (progress_thread_start(vci))
         return fault_set(fault, MPI_ERR_OTHER, "cannot start the shared file pointer's thread");
-    struct server *server = memory_zeroed(1, sizeof *server);
-    *server = (struct server){.task.advance = serve, .pointer = pointer};
+    struct pointer_server *server = memory_zeroed(1, sizeof *server);
+    *server = (struct pointer_server){.task.advance = serve, .pointer = pointer};
     pointer->server = server;
     vci_lock(vci);
-    server_begin(server, MPI_ANY_SOURCE, TAG_QUESTION);
+    server_begin(server, MPI_ANY_SOURCE, TAG_REQUEST);
     vci_add_task(vci, &server->task);
     vci_unlock(vci);
     return MPI_SUCCESS;
 }
 
-static void stop_server(struct server *server)
+static void stop_server(struct pointer_server *server)
 {
-    struct vci *vci = server->pointer->line->vci;
+    struct vci *vci = server->pointer->service_comm->vci;
     vci_lock(vci);
     vci_remove_task(vci, &server->task);
     transfer_stop(&server->transfer);
@@ -91,12 +91,12 @@ int shared_pointer_open(struct shared_pointer *pointer, struct comm *comm, bool 
         return MPI_SUCCESS;
     if (one_node)
         return map_counter(pointer, page, fault);
-    pointer->line = comm_derive(comm, comm->group, 0);
+    pointer->service_comm = comm_derive(comm, comm->group, 0);
     if (pointer->is_owner)
         return start_server(pointer, fault);
     uint8_t *peer_vcis = memory_zeroed((size_t)comm->size, 1);
     peer_vcis[0] = VCI_SERVICE;
-    comm_set_vcis(pointer->line, comm->vci, peer_vcis);
+    comm_set_vcis(pointer->service_comm, comm->vci, peer_vcis);
     return MPI_SUCCESS;
 }
 
@@ -108,7 +108,7 @@ void shared_pointer_close(struct shared_pointer *pointer)
         munmap((void *)pointer->counter, sizeof *pointer->counter);
     if (pointer->page && pointer->is_owner)
         shm_segment_free(pointer->page, sizeof *pointer->counter);
-    object_release(pointer->line);
+    object_release(pointer->service_comm);
     *pointer = (struct shared_pointer){.counter = &pointer->own};
 }
 
@@ -119,20 +119,20 @@ int shared_pointer_add(struct shared_pointer *pointer, MPI_Offset amount, MPI_Of
         *before = atomic_fetch_add(pointer->counter, amount);
         return MPI_SUCCESS;
     }
-    struct comm *line = pointer->line;
-    struct transfer question;
-    struct transfer answer;
-    transfer_init(&question, line, CONTEXT_USER, 0, TAG_QUESTION,
+    struct comm *service_comm = pointer->service_comm;
+    struct transfer request;
+    struct transfer reply;
+    transfer_init(&request, service_comm, CONTEXT_USER, 0, TAG_REQUEST,
                   payload_bytes(&amount, sizeof amount));
-    transfer_init(&answer, line, CONTEXT_USER, 0, TAG_ANSWER,
+    transfer_init(&reply, service_comm, CONTEXT_USER, 0, TAG_REPLY,
                   payload_bytes(before, sizeof *before));
-    pthread_mutex_lock(&pointer->asking);
-    vci_lock(line->vci);
-    transfer_receive(&answer);
-    transfer_send(&question);
-    transfer_wait(&question);
-    transfer_wait(&answer);
-    vci_unlock(line->vci);
-    pthread_mutex_unlock(&pointer->asking);
-    return fault_from_transfer(fault, &answer);
+    pthread_mutex_lock(&pointer->mutex);
+    vci_lock(service_comm->vci);
+    transfer_receive(&reply);
+    transfer_send(&request);
+    transfer_wait(&request);
+    transfer_wait(&reply);
+    vci_unlock(service_comm->vci);
+    pthread_mutex_unlock(&pointer->mutex);
+    return fault_from_transfer(fault, &reply);
 }

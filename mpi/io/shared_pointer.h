@@ -9,11 +9,11 @@
 struct shared_pointer {
     _Atomic MPI_Offset *counter; /* NULL if we have to ask */
     _Atomic MPI_Offset own;      /* the counter, unless that is in shared memory */
-    uint64_t page;               /* its place in the node's memory, or 0 */
+    uint64_t page;               /* its offset in the node's memory, or 0 */
     bool is_owner;
-    struct comm *line; /* to or from the service VCI */
-    struct server *server;
-    pthread_mutex_t asking; /* so that our threads do not swap answers */
+    struct comm *service_comm; /* to or from the service VCI */
+    struct pointer_server *server;
+    pthread_mutex_t mutex; /* so that our threads do not swap replies */
 };
 
 /* Rank 0 comes first, with a PAGE of 0; the others then give the `page` that it has got. */

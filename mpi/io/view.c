@@ -69,23 +69,23 @@ void view_free(struct view *view)
 bool view_reaches(const struct view *view, MPI_Offset end)
 {
     const struct datatype *tile = view->tile;
-    MPI_Offset place;
+    MPI_Offset position;
     if (tile->size == 0)
         return true;
     return end < INT64_MAX - tile->size &&
-           !__builtin_mul_overflow(end / tile->size, tile->extent, &place) &&
-           !__builtin_add_overflow(place, tile->true_lb + tile->true_extent, &place) &&
-           !__builtin_add_overflow(place, view->displacement, &place);
+           !__builtin_mul_overflow(end / tile->size, tile->extent, &position) &&
+           !__builtin_add_overflow(position, tile->true_lb + tile->true_extent, &position) &&
+           !__builtin_add_overflow(position, view->displacement, &position);
 }
 
-MPI_Offset view_place(const struct view *view, MPI_Offset offset)
+MPI_Offset view_position(const struct view *view, MPI_Offset offset)
 {
     if (view->tile->size == 0)
         return view->displacement;
     return view_footprint(view, offset, 1).first;
 }
 
-MPI_Offset view_offset_after(const struct view *view, MPI_Offset place)
+MPI_Offset view_offset_after(const struct view *view, MPI_Offset position)
 {
     if (view->tile->size == 0 || view->tile->extent == 0)
         return 0;
@@ -94,7 +94,7 @@ MPI_Offset view_offset_after(const struct view *view, MPI_Offset place)
     while (low < high) {
         MPI_Offset middle = low + (high - low) / 2;
         MPI_Offset offset = middle * view->unit;
-        if (view_reaches(view, offset) && view_place(view, offset) < place)
+        if (view_reaches(view, offset) && view_position(view, offset) < position)
             low = middle + 1;
         else
             high = middle;

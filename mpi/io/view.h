@@ -1,4 +1,4 @@
-/* view: which bytes of a file a rank sees. An offset counts those bytes, and a place counts all
+/* view: which bytes of a file a rank sees. An offset counts those bytes, and a position counts all
  * of the file's. */
 #pragma once
 
@@ -20,15 +20,15 @@ int view_make(struct view *view, MPI_Offset displacement, struct datatype *etype
               struct fault *fault);
 void view_free(struct view *view);
 
-/* Whether all places up to that of offset END fit in 63 bits. The functions below need that. */
+/* Whether all positions up to that of offset END fit in 63 bits. The functions below need that. */
 bool view_reaches(const struct view *view, MPI_Offset end);
 
-MPI_Offset view_place(const struct view *view, MPI_Offset offset);
+MPI_Offset view_position(const struct view *view, MPI_Offset offset);
 
-/* The offset of the first etype that begins at or after PLACE. */
-MPI_Offset view_offset_after(const struct view *view, MPI_Offset place);
+/* The offset of the first etype that begins at or after POSITION. */
+MPI_Offset view_offset_after(const struct view *view, MPI_Offset position);
 
-/* As runs_next, but the run's displacement is a place. Begin the runs with the view's tile. */
+/* As runs_next, but the run's displacement is a position. Begin the runs with the view's tile. */
 static inline bool view_next(const struct view *view, struct runs *runs, struct contiguous_run *run)
 {
     if (!runs_next(runs, run))
