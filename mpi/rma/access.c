@@ -95,8 +95,8 @@ static void combine_pairs(const struct rma_access *access, const char *operand, 
                           size_t length)
 {
     struct datatype *element = access->element;
-    _Alignas(64) char left[2 * LATCHED_MAX];
-    _Alignas(64) char right[2 * LATCHED_MAX];
+    _Alignas(64) char left[2 * LOCKED_PIECE_MAX];
+    _Alignas(64) char right[2 * LOCKED_PIECE_MAX];
     datatype_unpack(element, left, 0, operand, length);
     datatype_unpack(element, right, 0, values, length);
     op_apply(access->op, left, right, (MPI_Count)length / element->size, element);
@@ -124,26 +124,26 @@ static bool update_piece(const struct target *target, const struct rma_access *a
                          size_t offset, size_t length)
 {
     const struct payload *area = &access->area;
-    size_t place = access->start + offset;
+    size_t start = access->start + offset;
     size_t operand_left = offset < access->operand.size ? access->operand.size - offset : 0;
     size_t changed = MIN(length, operand_left);
-    _Alignas(64) char packed[LATCHED_MAX];
+    _Alignas(64) char packed[LOCKED_PIECE_MAX];
     const char *operand = address_add(access->operand.base, (MPI_Aint)offset);
     if (access->operand.type && changed > 0) {
         payload_read(&access->operand, offset, packed, changed);
         operand = packed;
     }
-    _Alignas(64) char copy[LATCHED_MAX];
+    _Alignas(64) char copy[LOCKED_PIECE_MAX];
     bool in_place = target->reach == REACH_MAPPED && !area->type;
-    char *values = in_place ? area->base + place : copy;
+    char *values = in_place ? area->base + start : copy;
 
     accumulate_lock_take(target->locks);
-    bool done = in_place || read_area(target, area, place, values, length);
+    bool done = in_place || read_area(target, area, start, values, length);
     if (done && access->result.size > 0)
         payload_write(&access->result, offset, values, length);
     if (done && changed > 0) {
         combine(access, operand, values, changed);
-        done = in_place || write_area(target, area, place, values, changed);
+        done = in_place || write_area(target, area, start, values, changed);
     }
     accumulate_lock_release(target->locks);
     return done;
@@ -151,7 +151,7 @@ static bool update_piece(const struct target *target, const struct rma_access *a
 
 static bool update(const struct target *target, const struct rma_access *access)
 {
-    size_t most = LATCHED_MAX - LATCHED_MAX % (size_t)access->element->size;
+    size_t most = LOCKED_PIECE_MAX - LOCKED_PIECE_MAX % (size_t)access->element->size;
     for (size_t offset = 0; offset < access->size; offset += most)
         if (!update_piece(target, access, offset, MIN(access->size - offset, most)))
             return false;

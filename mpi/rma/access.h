@@ -12,8 +12,9 @@ enum action {
 };
 
 enum {
-    ELEMENT_MAX = 32,   /* the size of the largest predefined type */
-    LATCHED_MAX = 8192, /* the bytes to accumulate under the latch: only each element is atomic */
+    ELEMENT_MAX = 32, /* the size of the largest predefined type */
+    LOCKED_PIECE_MAX =
+        8192, /* the bytes to accumulate under one lock: only each element is atomic */
 };
 
 struct rma_access {

@@ -1,4 +1,4 @@
-/* The operations that are atomic with each other. */
+/* MPI_Accumulate, MPI_Fetch_and_op and the other operations that are atomic with each other. */
 #include "mpi/api/calls.h"
 #include "mpi/object/checks.h"
 #include "mpi/rma/operation.h"
@@ -6,7 +6,7 @@
 _Static_assert((int)ELEMENT_MAX <= (int)SMALL_COPY_MAX, "copy_small moves any element");
 
 /* A buffer at the origin. */
-struct data {
+struct origin_buffer {
     const void *address;
     MPI_Count count;
     struct datatype *type;
@@ -17,12 +17,13 @@ static inline bool is_plain_element(const struct datatype *type)
     return type->dense && type->made_of == type;
 }
 
-static struct payload payload_from(struct data data)
+static struct payload payload_from(struct origin_buffer data)
 {
     return payload_of(data.address, data.count, data.type);
 }
 
-static int check_elements(struct data data, const char *name, const struct datatype *target_type)
+static int check_elements(struct origin_buffer data, const char *name,
+                          const struct datatype *target_type)
 {
     const struct datatype *ours = data.type->made_of;
     const struct datatype *theirs = target_type->made_of;
@@ -34,25 +35,25 @@ static int check_elements(struct data data, const char *name, const struct datat
 }
 
 /* RESULT has no type if it is not wanted. */
-static int accumulate(struct win *win, struct data operand, struct data result, struct place place,
-                      const struct op *op, struct request **request)
+static int accumulate(struct win *win, struct origin_buffer operand, struct origin_buffer result,
+                      struct target_buffer remote, const struct op *op, struct request **request)
 {
     struct rma_access access = {
-        .action = ACTION_ACCUMULATE, .op = op, .element = place.type->made_of};
-    const struct datatype *checked = place.type;
+        .action = ACTION_ACCUMULATE, .op = op, .element = remote.type->made_of};
+    const struct datatype *checked = remote.type;
     /* The standard has no arithmetic on bytes, but programs count on other libraries' having it. */
     if (access.element == datatype_named(MPI_BYTE))
         checked = access.element = datatype_named(MPI_UNSIGNED_CHAR);
     int code = op_check_accumulate(op, checked);
     if (!code && op->code != OP_NO_OP) {
-        code = check_elements(operand, "origin_datatype", place.type);
+        code = check_elements(operand, "origin_datatype", remote.type);
         access.operand = payload_from(operand);
     }
     if (!code && result.type) {
-        code = check_elements(result, "result_datatype", place.type);
+        code = check_elements(result, "result_datatype", remote.type);
         access.result = payload_from(result);
     }
-    return code ? code : operation_perform(win, &access, place, result.type != NULL, request);
+    return code ? code : operation_perform(win, &access, remote, result.type != NULL, request);
 }
 
 int mpi_raccumulate(const void *origin_addr, MPI_Count origin_count,
@@ -60,9 +61,9 @@ int mpi_raccumulate(const void *origin_addr, MPI_Count origin_count,
                     MPI_Count target_count, struct datatype *target_datatype, struct op *op,
                     struct win *win, struct request **request)
 {
-    struct data operand = {origin_addr, origin_count, origin_datatype};
-    struct place place = {target_rank, target_disp, target_count, target_datatype};
-    return accumulate(win, operand, (struct data){0}, place, op, request);
+    struct origin_buffer operand = {origin_addr, origin_count, origin_datatype};
+    struct target_buffer remote = {target_rank, target_disp, target_count, target_datatype};
+    return accumulate(win, operand, (struct origin_buffer){0}, remote, op, request);
 }
 
 int mpi_accumulate(const void *origin_addr, MPI_Count origin_count,
@@ -74,7 +75,7 @@ int mpi_accumulate(const void *origin_addr, MPI_Count origin_count,
     char *mapped = find_mapped(win, target_rank, target_disp, size);
     op_kernel *kernel = op_kernel_for(op, origin_datatype);
     if (!mapped || !kernel || origin_datatype != target_datatype || origin_count != target_count ||
-        size == 0 || size > LATCHED_MAX)
+        size == 0 || size > LOCKED_PIECE_MAX)
         return mpi_raccumulate(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
                                target_count, target_datatype, op, win, NULL);
     struct target_lock *locks = win->targets[target_rank].locks;
@@ -85,7 +86,7 @@ int mpi_accumulate(const void *origin_addr, MPI_Count origin_count,
 }
 
 /* The entry point cannot check this, since MPI_NO_OP ignores it. */
-static int check_operand(struct data operand)
+static int check_operand(struct origin_buffer operand)
 {
     if (!operand.type)
         return fail(MPI_ERR_TYPE, "origin_datatype is not a datatype");
@@ -102,11 +103,11 @@ int mpi_rget_accumulate(const void *origin_addr, MPI_Count origin_count,
                         MPI_Count target_count, struct datatype *target_datatype, struct op *op,
                         struct win *win, struct request **request)
 {
-    struct data operand = {origin_addr, origin_count, origin_datatype};
-    struct data result = {result_addr, result_count, result_datatype};
-    struct place place = {target_rank, target_disp, target_count, target_datatype};
+    struct origin_buffer operand = {origin_addr, origin_count, origin_datatype};
+    struct origin_buffer result = {result_addr, result_count, result_datatype};
+    struct target_buffer remote = {target_rank, target_disp, target_count, target_datatype};
     int code = op->code == OP_NO_OP ? MPI_SUCCESS : check_operand(operand);
-    return code ? code : accumulate(win, operand, result, place, op, request);
+    return code ? code : accumulate(win, operand, result, remote, op, request);
 }
 
 int mpi_get_accumulate(const void *origin_addr, MPI_Count origin_count,
@@ -126,9 +127,9 @@ static int check_element_buffer(const void *buffer, int rank, const char *name)
     return buffer || rank == MPI_PROC_NULL ? MPI_SUCCESS : fail(MPI_ERR_BUFFER, "%s is NULL", name);
 }
 
-NOT_INLINED static int fetch_in_general(const void *origin_addr, void *result_addr,
-                                        struct datatype *type, int rank, MPI_Aint disp,
-                                        const struct op *op, struct win *win)
+NOT_INLINED static int fetch_slowly(const void *origin_addr, void *result_addr,
+                                    struct datatype *type, int rank, MPI_Aint disp,
+                                    const struct op *op, struct win *win)
 {
     if (type->made_of != type)
         return fail(MPI_ERR_TYPE, "datatype is not predefined");
@@ -137,8 +138,9 @@ NOT_INLINED static int fetch_in_general(const void *origin_addr, void *result_ad
         code = check_element_buffer(origin_addr, rank, "origin_addr");
     if (code)
         return code;
-    return accumulate(win, (struct data){origin_addr, 1, type}, (struct data){result_addr, 1, type},
-                      (struct place){rank, disp, 1, type}, op, NULL);
+    return accumulate(win, (struct origin_buffer){origin_addr, 1, type},
+                      (struct origin_buffer){result_addr, 1, type},
+                      (struct target_buffer){rank, disp, 1, type}, op, NULL);
 }
 
 int mpi_fetch_and_op(const void *origin_addr, void *result_addr, struct datatype *datatype,
@@ -151,8 +153,7 @@ int mpi_fetch_and_op(const void *origin_addr, void *result_addr, struct datatype
     bool is_simple =
         kernel || (is_plain_element(datatype) && (only_reads || op->code == OP_REPLACE));
     if (UNLIKELY(!mapped || !is_simple || !result_addr || (!origin_addr && !only_reads)))
-        return fetch_in_general(origin_addr, result_addr, datatype, target_rank, target_disp, op,
-                                win);
+        return fetch_slowly(origin_addr, result_addr, datatype, target_rank, target_disp, op, win);
     struct target_lock *locks = win->targets[target_rank].locks;
     char old[ELEMENT_MAX];
     accumulate_lock_take(locks);
@@ -190,6 +191,6 @@ int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void
         .result = payload_bytes(result_addr, size),
         .element = datatype,
     };
-    return operation_perform(win, &access, (struct place){target_rank, target_disp, 1, datatype},
-                             true, NULL);
+    return operation_perform(
+        win, &access, (struct target_buffer){target_rank, target_disp, 1, datatype}, true, NULL);
 }

@@ -1,5 +1,5 @@
-/* Active-target synchronisation. An origin completes its operations at their targets before it
- * tells those, so a target only has to listen. */
+/* Active-target synchronisation: fence, and post, start, complete and wait. An origin completes its
+ * operations at their targets before it notifies those, so a target only has to receive that. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/object/errors.h"
@@ -26,7 +26,7 @@ int mpi_win_fence(int assertion, struct win *win)
     if (code || (code = window_check_only_fence(win)))
         return code;
     /* Also with MPI_MODE_NOPRECEDE there is a barrier, since the next operation is done at once. */
-    code = origin_complete_all(win, COMPLETE_THERE);
+    code = origin_complete_all(win, COMPLETE_REMOTE);
     atomic_thread_fence(memory_order_seq_cst);
     int barrier_code = mpi_barrier(win->comm, BLOCKING);
     win->epoch = assertion & MPI_MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_AFTER_FENCE;
@@ -103,7 +103,7 @@ int mpi_win_complete(struct win *win)
 {
     if (window_epoch(win) != EPOCH_STARTED)
         return fail(MPI_ERR_RMA_SYNC, "there has been no MPI_Win_start");
-    int code = origin_complete_all(win, COMPLETE_THERE);
+    int code = origin_complete_all(win, COMPLETE_REMOTE);
     permit_partners(win, PERMIT_NONE);
     win->epoch = EPOCH_NONE;
     vci_lock(vci_default);

@@ -1,4 +1,4 @@
-/* The making and freeing of windows. Whatever fails at one member fails at all. */
+/* Creating and freeing windows. Whatever fails at one rank fails at all. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/object/errhandler.h"
@@ -21,7 +21,7 @@
 struct window_report {
     int64_t error;
     uint64_t segment_offset; /* from the first of each node */
-    int64_t can_copy;        /* it reaches its neighbours through the kernel, if it has to */
+    int64_t can_copy;        /* it can copy to and from its node's ranks, if it has to */
     uint64_t abi;
 };
 
@@ -37,12 +37,12 @@ static void destroy(struct object *object)
     object_release(win->comm);
     object_release(win->hints);
     free(win->targets);
-    free(win->neighbors);
+    free(win->node_ranks);
     free(win->name);
     free(win);
 }
 
-static void dismantle(struct win *win)
+static void tear_down(struct win *win)
 {
     service_stop(win->service);
     segment_drop(win);
@@ -64,8 +64,8 @@ static struct win *create_empty(int flavor, struct info *info, struct comm *comm
         win->targets[rank].local_rank = peer_local_rank(group_peer(comm->group, rank));
         if (win->targets[rank].local_rank < 0)
             continue;
-        win->neighbors = memory_grow(win->neighbors, win->neighbor_count, sizeof *win->neighbors);
-        win->neighbors[win->neighbor_count++] = rank;
+        win->node_ranks = memory_grow(win->node_ranks, win->node_size, sizeof *win->node_ranks);
+        win->node_ranks[win->node_size++] = rank;
     }
     window_init_hints(win, info);
     return win;
@@ -76,7 +76,7 @@ static bool has_private_memory(const struct win *win)
     return win->flavor == MPI_WIN_FLAVOR_CREATE || win->flavor == MPI_WIN_FLAVOR_DYNAMIC;
 }
 
-static int check_own(const struct win *win, struct info *info, struct member *own)
+static int check_own(const struct win *win, struct info *info, struct window_member *own)
 {
     if (own->size < 0)
         return fail(MPI_ERR_SIZE, "size is %ld", (long)own->size);
@@ -87,7 +87,7 @@ static int check_own(const struct win *win, struct info *info, struct member *ow
         return fail(MPI_ERR_DISP, "disp_unit is %ld", (long)own->disp_unit);
     if (win->flavor == MPI_WIN_FLAVOR_CREATE && own->size > 0 && !own->address)
         return fail(MPI_ERR_BASE, "base is NULL");
-    if (win->flavor == MPI_WIN_FLAVOR_SHARED && win->neighbor_count < win->size)
+    if (win->flavor == MPI_WIN_FLAVOR_SHARED && win->node_size < win->size)
         return fail(MPI_ERR_RMA_SHARED, "comm has processes that share no memory");
     if (has_private_memory(win))
         return MPI_SUCCESS;
@@ -96,12 +96,13 @@ static int check_own(const struct win *win, struct info *info, struct member *ow
     size_t alignment;
     int code = allocation_alignment(info, &alignment);
     own->alignment = alignment > least ? alignment : least;
-    own->may_be_apart = window_hint_is_true(win, "alloc_shared_noncontig");
+    own->is_noncontig = window_hint_is_true(win, "alloc_shared_noncontig");
     return code;
 }
 
 /* Gathers SIZE bytes from each member into ALL. They begin with an error, as an int64_t. */
-static int share(const struct win *win, struct comm *comm, const void *own, void *all, size_t size)
+static int allgather_with_errors(const struct win *win, struct comm *comm, const void *own,
+                                 void *all, size_t size)
 {
     struct datatype *byte = datatype_named(MPI_BYTE);
     int code =
@@ -116,31 +117,32 @@ static int share(const struct win *win, struct comm *comm, const void *own, void
     return code;
 }
 
-static bool reaches_neighbors(const struct win *win)
+static bool can_copy_on_node(const struct win *win)
 {
-    for (int i = 0; i < win->neighbor_count && has_private_memory(win); i++)
-        if (!kernel_copy_is_possible(group_peer(win->comm->group, win->neighbors[i])))
+    for (int i = 0; i < win->node_size && has_private_memory(win); i++)
+        if (!kernel_copy_is_possible(group_peer(win->comm->group, win->node_ranks[i])))
             return false;
     return true;
 }
 
-static void take_members(struct win *win, const struct member *members)
+static void take_members(struct win *win, const struct window_member *members)
 {
-    bool all_may_be_apart = true;
+    bool all_noncontig = true;
     for (int rank = 0; rank < win->size; rank++) {
         struct target *target = &win->targets[rank];
         target->base = address_add(NULL, (MPI_Aint)members[rank].address);
         target->size = members[rank].size;
         target->disp_unit = members[rank].disp_unit;
-        all_may_be_apart &= members[rank].may_be_apart != 0;
+        all_noncontig &= members[rank].is_noncontig != 0;
     }
-    win->is_contiguous = win->flavor == MPI_WIN_FLAVOR_SHARED && !all_may_be_apart;
+    win->is_contiguous = win->flavor == MPI_WIN_FLAVOR_SHARED && !all_noncontig;
     MPI_Aint disp_unit = window_own_target(win)->disp_unit;
     win->narrow_disp_unit = disp_unit > INT_MAX ? MPI_UNDEFINED : (int)disp_unit;
 }
 
-/* How its neighbours reach a member. Of an empty window they need to reach nothing. */
-static enum reach reach_on_node(const struct win *win, const struct member *member, bool can_copy)
+/* How the other ranks of its node reach a member. Of an empty window they need to reach nothing. */
+static enum reach reach_on_node(const struct win *win, const struct window_member *member,
+                                bool can_copy)
 {
     bool is_empty = member->size == 0 && win->flavor != MPI_WIN_FLAVOR_DYNAMIC;
     if (!has_private_memory(win) || member->file_offset || is_empty)
@@ -149,12 +151,12 @@ static enum reach reach_on_node(const struct win *win, const struct member *memb
 }
 
 /* Returns whether messages are needed, on which all members agree. */
-static bool choose_reaches(struct win *win, const struct member *members,
+static bool choose_reaches(struct win *win, const struct window_member *members,
                            const struct window_report *reports)
 {
     bool all_can_copy = true;
-    for (int i = 0; i < win->neighbor_count; i++)
-        all_can_copy &= reports[win->neighbors[i]].can_copy != 0;
+    for (int i = 0; i < win->node_size; i++)
+        all_can_copy &= reports[win->node_ranks[i]].can_copy != 0;
     bool needs_messages = false;
     for (int rank = 0; rank < win->size; rank++) {
         struct target *target = &win->targets[rank];
@@ -188,29 +190,29 @@ static int check_one_abi(const struct win *win, const struct window_report *repo
     return MPI_SUCCESS;
 }
 
-static int set_up(struct win *win, struct comm *comm, const struct member *members)
+static int set_up(struct win *win, struct comm *comm, const struct window_member *members)
 {
     take_members(win, members);
     struct window_report *reports = memory_zeroed(win->size, sizeof *reports);
     struct window_report own = {.error = segment_plan(win, members),
-                                .can_copy = reaches_neighbors(win)};
+                                .can_copy = can_copy_on_node(win)};
     own.segment_offset = win->segment.offset;
     own.abi = HANDLE_NUMBER(MPI_SUM);
-    int code = share(win, comm, &own, reports, sizeof own);
+    int code = allgather_with_errors(win, comm, &own, reports, sizeof own);
     if (!code)
         code = check_one_abi(win, reports);
     if (!code) {
-        win->segment.offset = reports[win->neighbors[0]].segment_offset;
+        win->segment.offset = reports[win->node_ranks[0]].segment_offset;
         own.error = segment_map(win, members);
         if (!own.error && choose_reaches(win, members, reports))
             own.error = connect_services(win);
-        code = share(win, comm, &own, reports, sizeof own);
+        code = allgather_with_errors(win, comm, &own, reports, sizeof own);
     }
     free(reports);
     return code;
 }
 
-static int create(int flavor, struct member own, struct info *info, struct comm *comm,
+static int create(int flavor, struct window_member own, struct info *info, struct comm *comm,
                   struct win **result)
 {
     int code = comm_check_intra(comm, "comm");
@@ -218,14 +220,14 @@ static int create(int flavor, struct member own, struct info *info, struct comm 
         return code;
     comm = comm_internal(comm, PURPOSE_WINDOW);
     struct win *win = create_empty(flavor, info, comm);
-    struct member *members = memory_zeroed(win->size, sizeof *members);
+    struct window_member *members = memory_zeroed(win->size, sizeof *members);
     own.error = check_own(win, info, &own);
-    code = share(win, comm, &own, members, sizeof own);
+    code = allgather_with_errors(win, comm, &own, members, sizeof own);
     if (!code)
         code = set_up(win, comm, members);
     free(members);
     if (code)
-        dismantle(win);
+        tear_down(win);
     else
         *result = win;
     return code;
@@ -234,21 +236,21 @@ static int create(int flavor, struct member own, struct info *info, struct comm 
 int mpi_win_create(void *base, MPI_Aint size, MPI_Aint disp_unit, struct info *info,
                    struct comm *comm, struct win **win)
 {
-    struct member own = {.address = (uintptr_t)base, .size = size, .disp_unit = disp_unit};
+    struct window_member own = {.address = (uintptr_t)base, .size = size, .disp_unit = disp_unit};
     own.file_offset = size > 0 ? own_memory_find(base, (size_t)size) : 0;
     return create(MPI_WIN_FLAVOR_CREATE, own, info, comm, win);
 }
 
 int mpi_win_create_dynamic(struct info *info, struct comm *comm, struct win **win)
 {
-    return create(MPI_WIN_FLAVOR_DYNAMIC, (struct member){.disp_unit = 1}, info, comm, win);
+    return create(MPI_WIN_FLAVOR_DYNAMIC, (struct window_member){.disp_unit = 1}, info, comm, win);
 }
 
 static int allocate(int flavor, MPI_Aint size, MPI_Aint disp_unit, struct info *info,
                     struct comm *comm, void *baseptr, struct win **win)
 {
-    int code =
-        create(flavor, (struct member){.size = size, .disp_unit = disp_unit}, info, comm, win);
+    int code = create(flavor, (struct window_member){.size = size, .disp_unit = disp_unit}, info,
+                      comm, win);
     if (!code)
         *(void **)baseptr = window_own_target(*win)->base;
     return code;
@@ -266,16 +268,17 @@ int mpi_win_allocate_shared(MPI_Aint size, MPI_Aint disp_unit, struct info *info
     return allocate(MPI_WIN_FLAVOR_SHARED, size, disp_unit, info, comm, baseptr, win);
 }
 
-/* It stands in for the fence that would end an epoch, but not for the other calls that do. */
+/* This may take the place of the fence that would end an epoch, but not of the other calls that
+ * do. */
 int mpi_win_free(struct win **win)
 {
     struct win *freed = *win;
     int code = window_check_only_fence(freed);
-    if (code || (code = origin_complete_all(freed, COMPLETE_THERE)) ||
+    if (code || (code = origin_complete_all(freed, COMPLETE_REMOTE)) ||
         (code = attributes_delete_all(&freed->object, &freed->attributes)) ||
         (code = mpi_barrier(comm_internal(freed->comm, PURPOSE_END), BLOCKING)))
         return code;
-    dismantle(freed);
+    tear_down(freed);
     *win = NULL;
     return MPI_SUCCESS;
 }

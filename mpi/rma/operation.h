@@ -1,5 +1,5 @@
-/* operation: what the calls that move data share. Each first tries a short way, for plain data in
- * mapped memory; the general way also finds whatever is wrong with the arguments. */
+/* operation: what the calls that move data share. Each first tries a fast path, for contiguous data
+ * in mapped memory. The general path also finds whatever is wrong with the arguments. */
 #pragma once
 
 #include "mpi/datatype/small_copy.h"
@@ -8,7 +8,7 @@
 struct request;
 
 /* A buffer at the target. */
-struct place {
+struct target_buffer {
     int rank;
     MPI_Aint disp;
     MPI_Count count;
@@ -29,6 +29,6 @@ static inline char *find_mapped(const struct win *win, int rank, MPI_Aint disp, 
     return target->base + offset;
 }
 
-/* The general way. ACCESS lacks only its area and size. With REQUEST, this makes one. */
-int operation_perform(struct win *win, struct rma_access *access, struct place place, bool fetches,
-                      struct request **request);
+/* The general path. ACCESS lacks only its area and size. With REQUEST, this makes one. */
+int operation_perform(struct win *win, struct rma_access *access, struct target_buffer remote,
+                      bool fetches, struct request **request);

@@ -23,16 +23,15 @@ static void lock_if_due(struct target_queue *queue)
 }
 
 /* The packet for LENGTH bytes of ACCESS from OFFSET on, but for its body. */
-static struct rma_packet rma_packet_for(const struct target *target,
-                                        const struct rma_access *access, size_t offset,
-                                        size_t length)
+static struct rma_packet packet_for(const struct target *target, const struct rma_access *access,
+                                    size_t offset, size_t length)
 {
     return (struct rma_packet){
         .kind = RMA_PACKET_ACCESS,
         .action = access->action,
         .fetches = access->result.size > 0,
         .has_type = access->area.type != NULL,
-        .operand_is_apart = access->action == ACTION_PUT && length > SMALL_BODY_MAX,
+        .operand_is_separate = access->action == ACTION_PUT && length > SMALL_BODY_MAX,
         .op = access->op ? access->op->object.handle : 0,
         .element = access->element ? predefined_named_like(access->element)->object.handle : 0,
         .offset = (uintptr_t)access->area.base - (uintptr_t)target->base,
@@ -46,7 +45,7 @@ static size_t operand_in_body(const struct rma_access *access, const struct rma_
 {
     if (access->action == ACTION_SWAP)
         return access->operand.size;
-    if (packet->operand_is_apart || packet->start >= access->operand.size)
+    if (packet->operand_is_separate || packet->start >= access->operand.size)
         return 0;
     return MIN(packet->size, access->operand.size - packet->start);
 }
@@ -54,28 +53,28 @@ static size_t operand_in_body(const struct rma_access *access, const struct rma_
 static struct pending_op *prepare(struct target_queue *queue, const struct rma_access *access,
                                   size_t offset, size_t length)
 {
-    struct buffer parcel = {0};
+    struct buffer serialized = {0};
     if (access->area.type && access->area.type != queue->type) {
-        serialized_type_append(&parcel, access->area.type);
+        serialized_type_append(&serialized, access->area.type);
         object_release(queue->type);
         queue->type = object_retain(access->area.type);
     }
     struct rma_packet packet =
-        rma_packet_for(&queue->win->targets[queue->rank], access, offset, length);
+        packet_for(&queue->win->targets[queue->rank], access, offset, length);
     size_t operand_size = operand_in_body(access, &packet);
-    packet.serialized_type_size = parcel.len;
-    packet.body_size = parcel.len + operand_size;
+    packet.serialized_type_size = serialized.len;
+    packet.body_size = serialized.len + operand_size;
 
     /* A receive cannot begin in the middle of a derived type. */
     bool needs_staging = packet.fetches && access->result.type && offset > 0;
     struct pending_op *pending = pending_op_create(queue, packet, needs_staging ? length : 0);
-    if (parcel.len > 0)
-        memcpy(pending->body, parcel.data, parcel.len);
+    if (serialized.len > 0)
+        memcpy(pending->body, serialized.data, serialized.len);
     if (operand_size > 0)
-        payload_read(&access->operand, offset, pending->body + parcel.len, operand_size);
-    buffer_free(&parcel);
+        payload_read(&access->operand, offset, pending->body + serialized.len, operand_size);
+    buffer_free(&serialized);
 
-    if (packet.operand_is_apart || packet.fetches) {
+    if (packet.operand_is_separate || packet.fetches) {
         pending->user = packet.fetches ? access->result : access->operand;
         pending->user.size = length;
         if (!object_retain(pending->user.type))
@@ -84,7 +83,7 @@ static struct pending_op *prepare(struct target_queue *queue, const struct rma_a
     return pending;
 }
 
-/* Answers come in packet, and an accumulate's operand is copied. So the end of the last piece of an
+/* Answers come in order, and an accumulate's operand is copied. So the end of the last piece of an
  * access is the end of all. */
 int origin_access(struct win *win, int rank, const struct rma_access *access,
                   struct request **request)
@@ -129,7 +128,7 @@ static void ask_to_complete(struct target_queue *queue, enum completion completi
     if (completion == COMPLETE_AND_UNLOCK && queue->is_locked) {
         packet.kind = RMA_PACKET_UNLOCK;
         queue->is_locked = false;
-    } else if (completion == COMPLETE_HERE || !queue->is_unconfirmed) {
+    } else if (completion == COMPLETE_LOCAL || !queue->is_unconfirmed) {
         return;
     }
     pending_op_send(pending_op_create(queue, packet, 0));
@@ -153,21 +152,21 @@ int origin_complete_all(struct win *win, enum completion completion)
 {
     if (!win->to_services)
         return MPI_SUCCESS;
-    struct target_queue **links = NULL;
+    struct target_queue **queues = NULL;
     size_t count = 0;
     vci_lock(vci_default);
-    for (struct list_link *item = win->busy_links.first; item; item = item->next) {
-        links = memory_grow(links, count, sizeof *links);
-        links[count++] = CONTAINER_OF(item, struct target_queue, in_busy);
+    for (struct list_link *item = win->busy_queues.first; item; item = item->next) {
+        queues = memory_grow(queues, count, sizeof *queues);
+        queues[count++] = CONTAINER_OF(item, struct target_queue, in_busy);
     }
     for (size_t i = 0; i < count; i++)
-        ask_to_complete(links[i], completion);
+        ask_to_complete(queues[i], completion);
     int code = MPI_SUCCESS;
     for (size_t i = 0; i < count; i++) {
-        int result = target_queue_wait_for_all(links[i]);
+        int result = target_queue_wait_for_all(queues[i]);
         code = result ? result : code;
     }
     vci_unlock(vci_default);
-    free(links);
+    free(queues);
     return code;
 }

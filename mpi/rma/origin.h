@@ -14,8 +14,8 @@ int origin_access(struct win *win, int rank, const struct rma_access *access,
 int origin_lock(struct win *win, int rank, bool exclusive);
 
 enum completion {
-    COMPLETE_HERE,
-    COMPLETE_THERE,
+    COMPLETE_LOCAL,
+    COMPLETE_REMOTE,
     COMPLETE_AND_UNLOCK, /* also gives up the lock, if the service holds one for us */
 };
 

@@ -20,30 +20,30 @@ NOT_INLINED static int poll_once(void)
  * messages must still move then, and a rank that shares its CPU must get to run. */
 static inline int poll_now_and_then(struct win *win)
 {
-    unsigned calls = atomic_load_explicit(&win->quiet_calls, memory_order_relaxed) + 1;
-    atomic_store_explicit(&win->quiet_calls, calls, memory_order_relaxed);
+    unsigned calls = atomic_load_explicit(&win->calls_without_progress, memory_order_relaxed) + 1;
+    atomic_store_explicit(&win->calls_without_progress, calls, memory_order_relaxed);
     return UNLIKELY(calls % CALLS_BETWEEN_POLLS == 0) ? poll_once() : MPI_SUCCESS;
 }
 
-/* A get is complete here once its loads are, and on some processors later accesses can pass those.
- * A put is complete there once its stores are seen, which later loads can pass on any. */
+/* A get is locally complete once its loads are, and on some processors later accesses can pass
+ * those. A put is remotely complete once its stores are seen, which later loads can pass on any. */
 static inline void fence_for(enum completion completion)
 {
-    if (completion == COMPLETE_HERE)
+    if (completion == COMPLETE_LOCAL)
         atomic_thread_fence(memory_order_acquire);
     else
         atomic_thread_fence(memory_order_seq_cst);
 }
 
-static int lock_neighbor(struct win *win, int rank, bool exclusive)
+static int lock_on_node(struct win *win, int rank, bool exclusive)
 {
-    struct claim claim = {.exclusive = exclusive};
-    if (target_lock_try_lock(win, rank, &claim))
+    struct lock_request lock_request = {.exclusive = exclusive};
+    if (target_lock_try_lock(win, rank, &lock_request))
         return MPI_SUCCESS;
     int code = MPI_SUCCESS;
     struct backoff backoff = {0};
     vci_lock(vci_default);
-    while (!target_lock_try_lock(win, rank, &claim) && !(code = window_check_members(win)))
+    while (!target_lock_try_lock(win, rank, &lock_request) && !(code = window_check_members(win)))
         vci_wait(vci_default, &backoff);
     vci_unlock(vci_default);
     return code;
@@ -72,7 +72,7 @@ int mpi_win_lock(int lock_type, int rank, int assertion, struct win *win)
     if (assertion & MPI_MODE_NOCHECK)
         permit = PERMIT_UNCHECKED;
     else if (target->locks)
-        code = lock_neighbor(win, rank, exclusive);
+        code = lock_on_node(win, rank, exclusive);
     else
         code = origin_lock(win, rank, exclusive);
     if (code)
@@ -99,14 +99,14 @@ int mpi_win_unlock(int rank, struct win *win)
     if (target->locks && permit != PERMIT_UNCHECKED)
         target_lock_unlock(win, rank, permit == PERMIT_EXCLUSIVE);
     else
-        fence_for(COMPLETE_THERE);
+        fence_for(COMPLETE_REMOTE);
     return code ? code : poll_now_and_then(win);
 }
 
-static void unlock_neighbors(const struct win *win, int count)
+static void unlock_on_node(const struct win *win, int count)
 {
     for (int i = 0; i < count; i++)
-        target_lock_unlock(win, win->neighbors[i], false);
+        target_lock_unlock(win, win->node_ranks[i], false);
 }
 
 /* Our node's members are locked at once, since loads and stores may reach their memory. The others
@@ -118,9 +118,9 @@ int mpi_win_lock_all(int assertion, struct win *win)
         (code = window_check_no_access(win)))
         return code;
     bool unchecked = assertion & MPI_MODE_NOCHECK;
-    for (int i = 0; i < win->neighbor_count && !unchecked; i++) {
-        if ((code = lock_neighbor(win, win->neighbors[i], false))) {
-            unlock_neighbors(win, i);
+    for (int i = 0; i < win->node_size && !unchecked; i++) {
+        if ((code = lock_on_node(win, win->node_ranks[i], false))) {
+            unlock_on_node(win, i);
             return code;
         }
     }
@@ -134,10 +134,10 @@ int mpi_win_unlock_all(struct win *win)
     if (epoch < EPOCH_ALL_UNCHECKED)
         return fail(MPI_ERR_RMA_SYNC, "there has been no MPI_Win_lock_all");
     int code = origin_complete_all(win, COMPLETE_AND_UNLOCK);
-    fence_for(COMPLETE_THERE);
+    fence_for(COMPLETE_REMOTE);
     set_epoch(win, EPOCH_NONE);
     if (epoch == EPOCH_ALL_LOCKED)
-        unlock_neighbors(win, win->neighbor_count);
+        unlock_on_node(win, win->node_size);
     return code ? code : poll_now_and_then(win);
 }
 
@@ -157,12 +157,12 @@ static inline int flush(struct win *win, int rank, enum completion completion)
 
 int mpi_win_flush(int rank, struct win *win)
 {
-    return flush(win, rank, COMPLETE_THERE);
+    return flush(win, rank, COMPLETE_REMOTE);
 }
 
 int mpi_win_flush_local(int rank, struct win *win)
 {
-    return flush(win, rank, COMPLETE_HERE);
+    return flush(win, rank, COMPLETE_LOCAL);
 }
 
 static int flush_all(struct win *win, enum completion completion)
@@ -176,12 +176,12 @@ static int flush_all(struct win *win, enum completion completion)
 
 int mpi_win_flush_all(struct win *win)
 {
-    return flush_all(win, COMPLETE_THERE);
+    return flush_all(win, COMPLETE_REMOTE);
 }
 
 int mpi_win_flush_local_all(struct win *win)
 {
-    return flush_all(win, COMPLETE_HERE);
+    return flush_all(win, COMPLETE_LOCAL);
 }
 
 /* Programs also use it as a plain memory barrier, so it needs no epoch. */

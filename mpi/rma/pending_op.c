@@ -9,13 +9,13 @@
 
 /* What may be under way to one target. What waits there is bounded by the credit for messages. */
 enum {
-    DISPATCHES_MAX = 128,
+    PENDING_OPS_MAX = 128,
     HELD_MAX = 1 << 20,
 };
 
 _Static_assert(offsetof(struct pending_op, body) ==
                    offsetof(struct pending_op, packet) + sizeof(struct rma_packet),
-               "an order and a small body are one message");
+               "a packet and a small body are one message");
 
 static int explain(const struct outcome *failure)
 {
@@ -46,7 +46,7 @@ void target_queue_destroy(struct target_queue *queue)
 int target_queue_wait_for_room(struct target_queue *queue)
 {
     struct backoff backoff = {0};
-    while (queue->pending_op_count >= DISPATCHES_MAX || queue->held >= HELD_MAX) {
+    while (queue->pending_op_count >= PENDING_OPS_MAX || queue->held >= HELD_MAX) {
         int code = window_check_members(queue->win);
         if (code)
             return code;
@@ -57,8 +57,8 @@ int target_queue_wait_for_room(struct target_queue *queue)
 
 static bool has_pending_op_before(const struct target_queue *queue, uint64_t number)
 {
-    struct list_link *oldest = queue->dispatches.first;
-    return oldest && CONTAINER_OF(oldest, struct pending_op, in_link)->number < number;
+    struct list_link *oldest = queue->pending_ops.first;
+    return oldest && CONTAINER_OF(oldest, struct pending_op, in_queue)->number < number;
 }
 
 int target_queue_wait_for_all(struct target_queue *queue)
@@ -70,9 +70,10 @@ int target_queue_wait_for_all(struct target_queue *queue)
             return code;
         vci_wait(vci_default, &backoff);
     }
-    if (queue->is_busy && !queue->dispatches.first && !queue->is_locked && !queue->is_unconfirmed) {
+    if (queue->is_busy && !queue->pending_ops.first && !queue->is_locked &&
+        !queue->is_unconfirmed) {
         queue->is_busy = false;
-        list_remove(&queue->win->busy_links, &queue->in_busy);
+        list_remove(&queue->win->busy_queues, &queue->in_busy);
     }
     int code = explain(&queue->failure);
     queue->failure.error = MPI_SUCCESS;
@@ -90,11 +91,11 @@ struct pending_op *pending_op_create(struct target_queue *queue, struct rma_pack
         .staged_size = staged_size,
         .packet = packet,
     };
-    list_append(&queue->dispatches, &pending->in_link);
+    list_append(&queue->pending_ops, &pending->in_queue);
     queue->pending_op_count++;
     queue->held += extra;
     if (!queue->is_busy)
-        list_append(&queue->win->busy_links, &queue->in_busy);
+        list_append(&queue->win->busy_queues, &queue->in_busy);
     queue->is_busy = true;
     return pending;
 }
@@ -145,7 +146,7 @@ static void count_down(struct pending_op *pending)
     struct target_queue *queue = pending->queue;
     if (!pending->failure.error)
         take_answer(pending);
-    list_remove(&queue->dispatches, &pending->in_link);
+    list_remove(&queue->pending_ops, &pending->in_queue);
     queue->pending_op_count--;
     queue->held -= pending->packet.body_size + pending->staged_size;
     if (pending->request) {
@@ -161,7 +162,7 @@ static void count_down(struct pending_op *pending)
 
 static void part_finished(struct transfer *transfer)
 {
-    struct pending_op *pending = CONTAINER_OF(transfer, struct part, transfer)->pending;
+    struct pending_op *pending = CONTAINER_OF(transfer, struct op_message, transfer)->pending;
     if (transfer->outcome.error)
         pending->failure = transfer->outcome;
     count_down(pending);
@@ -170,7 +171,7 @@ static void part_finished(struct transfer *transfer)
 static struct transfer *add_part(struct pending_op *pending, enum pending_op_part which,
                                  enum rma_packet_tag tag, struct payload payload)
 {
-    struct part *part = &pending->parts[which];
+    struct op_message *part = &pending->parts[which];
     const struct target_queue *queue = pending->queue;
     transfer_init(&part->transfer, queue->win->to_services, CONTEXT_USER, queue->rank, (int)tag,
                   payload);
@@ -193,7 +194,7 @@ void pending_op_send(struct pending_op *pending)
 {
     struct target_queue *queue = pending->queue;
     const struct rma_packet *packet = &pending->packet;
-    /* Any answer shows that the earlier packets have been obeyed. In a dynamic window those may
+    /* Any answer shows that the earlier packets have been handled. In a dynamic window those may
      * have been out of range, which only a confirmation tells. */
     if (packet->confirmed || (packet->fetches && queue->win->flavor != MPI_WIN_FLAVOR_DYNAMIC))
         queue->is_unconfirmed = false;
@@ -203,9 +204,9 @@ void pending_op_send(struct pending_op *pending)
     pending->unfinished = 1;
     if (packet->confirmed || packet->fetches)
         transfer_receive(add_part(pending, PART_DATA, TAG_ANSWER, room_for_answer(pending)));
-    if (!queue->has_greeted)
+    if (!queue->has_sent_hello)
         transfer_send(add_part(pending, PART_HELLO, TAG_HELLO, payload_bytes(NULL, 0)));
-    queue->has_greeted = true;
+    queue->has_sent_hello = true;
 
     bool is_small = packet->body_size <= SMALL_BODY_MAX;
     struct payload message =
@@ -214,7 +215,7 @@ void pending_op_send(struct pending_op *pending)
     transfer_send(add_part(pending, PART_PACKET, TAG_PACKET, message));
     if (!is_small)
         transfer_send(add_part(pending, PART_BODY, TAG_BODY, body));
-    if (packet->operand_is_apart)
+    if (packet->operand_is_separate)
         transfer_send(add_part(pending, PART_DATA, TAG_OPERAND, pending->user));
     count_down(pending);
 }

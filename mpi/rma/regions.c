@@ -15,7 +15,7 @@ struct region {
 };
 
 struct regions {
-    struct region *list; /* in the packet of addresses; some may be empty */
+    struct region *list; /* in the order of addresses; some may be empty */
     size_t count;
     uint64_t changes; /* of a copy: how many of them it reflects */
 };
@@ -122,11 +122,11 @@ static bool add(struct regions *regions, struct region region)
     const struct region *before = last_up_to(regions, region.high - 1);
     if (region.low < region.high && before && before->high > region.low)
         return false;
-    size_t place = count_up_to(regions, region.low);
+    size_t index = count_up_to(regions, region.low);
     regions->list = memory_grow(regions->list, regions->count, sizeof region);
-    memmove(&regions->list[place + 1], &regions->list[place],
-            (regions->count++ - place) * sizeof region);
-    regions->list[place] = region;
+    memmove(&regions->list[index + 1], &regions->list[index],
+            (regions->count++ - index) * sizeof region);
+    regions->list[index] = region;
     return true;
 }
 

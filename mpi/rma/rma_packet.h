@@ -1,13 +1,13 @@
-/* rma_packet: what an origin sends to a target's service, which obeys each origin's packets in
- * turn.
+/* rma_packet: what an origin sends to a target's service, which handles each origin's packets in
+ * order.
  *
- * A packet has a body: the parcel of the area's type, unless the last packet with a type had the
+ * A packet has a body: the serialised type of the area, unless the last packet with a type had the
  * same, and then the operand. A small body is part of the packet's message, and a large one follows
  * it. A large put has its operand in a message of its own, which goes straight into the window.
  *
  * A packet that fetches is answered with the data, or with nothing if it is out of range. One that
- * is `confirmed` is answered with an int: the class of the first error since the last such answer.
- */
+ * is `confirmed` is answered with an int: the class of the first error since the last such
+ * answer. */
 #pragma once
 
 #include <stdbool.h>
@@ -38,11 +38,11 @@ struct rma_packet {
     uint8_t kind;
     bool confirmed;
 
-    /* The rest is that of a struct access. */
+    /* The rest is that of a struct rma_access. */
     uint8_t action;
     bool fetches;
     bool has_type;
-    bool operand_is_apart;
+    bool operand_is_separate;
     uint32_t op; /* these two are handles of predefined objects */
     uint32_t element;
     uint64_t offset; /* of the area, from the base of the window */

@@ -12,9 +12,9 @@ static bool allocates(const struct win *win)
     return win->flavor == MPI_WIN_FLAVOR_ALLOCATE || win->flavor == MPI_WIN_FLAVOR_SHARED;
 }
 
-static bool is_first_neighbor(const struct win *win)
+static bool is_first_on_node(const struct win *win)
 {
-    return win->neighbors[0] == win->rank;
+    return win->node_ranks[0] == win->rank;
 }
 
 static size_t round_up(size_t size, size_t unit)
@@ -23,23 +23,23 @@ static size_t round_up(size_t size, size_t unit)
 }
 
 /* That of the segment, and of the first memory in it. */
-static size_t largest_alignment(const struct win *win, const struct member *members)
+static size_t largest_alignment(const struct win *win, const struct window_member *members)
 {
     size_t largest = (size_t)getpagesize();
-    for (int i = 0; i < win->neighbor_count; i++)
-        if (members[win->neighbors[i]].alignment > largest)
-            largest = members[win->neighbors[i]].alignment;
+    for (int i = 0; i < win->node_size; i++)
+        if (members[win->node_ranks[i]].alignment > largest)
+            largest = members[win->node_ranks[i]].alignment;
     return largest;
 }
 
 /* Returns the size, or more than PAYLOAD_MAX. With MEMORY, points the targets into it. */
-static size_t lay_out(struct win *win, const struct member *members, char *memory)
+static size_t lay_out(struct win *win, const struct window_member *members, char *memory)
 {
     size_t end =
-        round_up(win->neighbor_count * sizeof(struct target_lock), largest_alignment(win, members));
-    for (int i = 0; i < win->neighbor_count && end <= PAYLOAD_MAX; i++) {
-        const struct member *member = &members[win->neighbors[i]];
-        struct target *target = &win->targets[win->neighbors[i]];
+        round_up(win->node_size * sizeof(struct target_lock), largest_alignment(win, members));
+    for (int i = 0; i < win->node_size && end <= PAYLOAD_MAX; i++) {
+        const struct window_member *member = &members[win->node_ranks[i]];
+        struct target *target = &win->targets[win->node_ranks[i]];
         if (memory)
             target->locks = (struct target_lock *)memory + i;
         if (!allocates(win) || (member->size == 0 && !win->is_contiguous))
@@ -52,11 +52,11 @@ static size_t lay_out(struct win *win, const struct member *members, char *memor
     return round_up(end, (size_t)getpagesize());
 }
 
-int segment_plan(struct win *win, const struct member *members)
+int segment_plan(struct win *win, const struct window_member *members)
 {
-    struct segment *segment = &win->segment;
+    struct window_segment *segment = &win->segment;
     segment->size = lay_out(win, members, NULL);
-    if (!is_first_neighbor(win))
+    if (!is_first_on_node(win))
         return MPI_SUCCESS;
     if (allocates(win) && !allocation_fits_machine(segment->size))
         return fail(MPI_ERR_NO_MEM, "the sizes on this node add up to more than its memory");
@@ -85,10 +85,10 @@ static char *align_mapping(char *memory, size_t size, size_t alignment)
     return room + skipped;
 }
 
-static int map_views(struct win *win, const struct member *members)
+static int map_views(struct win *win, const struct window_member *members)
 {
-    for (int i = 0; i < win->neighbor_count; i++) {
-        int rank = win->neighbors[i];
+    for (int i = 0; i < win->node_size; i++) {
+        int rank = win->node_ranks[i];
         struct target *target = &win->targets[rank];
         uint64_t offset = members[rank].file_offset;
         if (!offset || rank == win->rank)
@@ -104,9 +104,9 @@ static int map_views(struct win *win, const struct member *members)
     return MPI_SUCCESS;
 }
 
-int segment_map(struct win *win, const struct member *members)
+int segment_map(struct win *win, const struct window_member *members)
 {
-    struct segment *segment = &win->segment;
+    struct window_segment *segment = &win->segment;
     struct error err;
     char *memory = shm_segment_map(segment->offset, segment->size, &err);
     if (!memory)
@@ -125,17 +125,17 @@ int segment_map(struct win *win, const struct member *members)
 
 void segment_drop(struct win *win)
 {
-    for (int i = 0; i < win->neighbor_count; i++) {
-        const struct target *target = &win->targets[win->neighbors[i]];
+    for (int i = 0; i < win->node_size; i++) {
+        const struct target *target = &win->targets[win->node_ranks[i]];
         size_t skipped = (uintptr_t)target->base % (size_t)getpagesize();
         if (target->has_view)
             munmap(target->base - skipped, skipped + (size_t)target->size);
     }
-    struct segment *segment = &win->segment;
+    struct window_segment *segment = &win->segment;
     own_memory_remove(&segment->own);
     if (segment->memory)
         munmap(segment->memory, segment->size);
-    if (segment->offset && is_first_neighbor(win))
+    if (segment->offset && is_first_on_node(win))
         shm_segment_free(segment->offset, segment->size);
-    *segment = (struct segment){0};
+    *segment = (struct window_segment){0};
 }

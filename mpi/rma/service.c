@@ -1,4 +1,4 @@
-/* Each origin has a client here, with one transfer at a time. That keeps its packets in turn, and
+/* Each origin has a client here, with one transfer at a time. That keeps its packets in order, and
  * an origin that is slow to send or to receive holds up no other. */
 #include "mpi/rma/service.h"
 
@@ -16,10 +16,10 @@
 enum service_stage {
     STAGE_PACKET,
     STAGE_BODY,
-    STAGE_LAST, /* an operand that is apart, or an answer */
+    STAGE_LAST, /* a separate operand, or an answer */
 };
 
-struct client {
+struct service_client {
     struct service *service;
     int rank;
     enum service_stage stage;
@@ -27,14 +27,14 @@ struct client {
     struct list_link in_service;
     struct list_link in_queue;
 
-    struct claim claim;
-    struct datatype *type; /* from the last parcel */
+    struct lock_request lock_request;
+    struct datatype *type; /* the last that the origin sent */
     int error;             /* for the next confirmation */
     int confirmation;
     char *large_body;
     char *fetched;
 
-    struct message {
+    struct packet_message {
         struct rma_packet packet;
         char body[SMALL_BODY_MAX];
     } message;
@@ -53,11 +53,11 @@ struct service {
 
 static void transfer_finished(struct transfer *transfer)
 {
-    struct client *client = CONTAINER_OF(transfer, struct client, transfer);
+    struct service_client *client = CONTAINER_OF(transfer, struct service_client, transfer);
     list_append(&client->service->ready, &client->in_queue);
 }
 
-static struct transfer *next_transfer(struct client *client, enum service_stage stage,
+static struct transfer *next_transfer(struct service_client *client, enum service_stage stage,
                                       enum rma_packet_tag tag, struct payload payload)
 {
     client->stage = stage;
@@ -67,26 +67,26 @@ static struct transfer *next_transfer(struct client *client, enum service_stage 
     return &client->transfer;
 }
 
-static void free_buffers(struct client *client)
+static void free_buffers(struct service_client *client)
 {
     free(client->large_body);
     free(client->fetched);
     client->large_body = client->fetched = NULL;
 }
 
-static void await_packet(struct client *client)
+static void await_packet(struct service_client *client)
 {
     free_buffers(client);
     struct payload room = payload_bytes(&client->message, sizeof client->message);
     transfer_receive(next_transfer(client, STAGE_PACKET, TAG_PACKET, room));
 }
 
-static void answer(struct client *client, struct payload payload)
+static void answer(struct service_client *client, struct payload payload)
 {
     transfer_send(next_transfer(client, STAGE_LAST, TAG_ANSWER, payload));
 }
 
-static void confirm_if_asked(struct client *client)
+static void confirm_if_asked(struct service_client *client)
 {
     if (!client->message.packet.confirmed) {
         await_packet(client);
@@ -97,7 +97,7 @@ static void confirm_if_asked(struct client *client)
     answer(client, payload_bytes(&client->confirmation, sizeof client->confirmation));
 }
 
-static struct rma_access read_access(struct client *client)
+static struct rma_access read_access(struct service_client *client)
 {
     const struct rma_packet *packet = &client->message.packet;
     const char *base = window_own_target(client->service->win)->base;
@@ -121,7 +121,7 @@ static struct rma_access read_access(struct client *client)
     };
 }
 
-static void obey_access(struct client *client)
+static void handle_access(struct service_client *client)
 {
     const struct rma_packet *packet = &client->message.packet;
     struct win *win = client->service->win;
@@ -134,7 +134,7 @@ static void obey_access(struct client *client)
         moved = payload_bytes(NULL, 0);
         if (!packet->fetches)
             client->error = MPI_ERR_RMA_RANGE;
-    } else if (access.action != ACTION_GET && !packet->operand_is_apart) {
+    } else if (access.action != ACTION_GET && !packet->operand_is_separate) {
         if (packet->fetches) {
             client->fetched = memory_check(malloc(access.size));
             moved = access.result = payload_bytes(client->fetched, access.size);
@@ -144,27 +144,28 @@ static void obey_access(struct client *client)
 
     if (packet->fetches)
         answer(client, moved);
-    else if (packet->operand_is_apart)
+    else if (packet->operand_is_separate)
         transfer_receive(next_transfer(client, STAGE_LAST, TAG_OPERAND, moved));
     else
         await_packet(client);
 }
 
-static void obey(struct client *client)
+static void handle_packet(struct service_client *client)
 {
     struct service *service = client->service;
     enum rma_packet_kind kind = client->message.packet.kind;
     switch (kind) {
     case RMA_PACKET_ACCESS:
-        obey_access(client);
+        handle_access(client);
         break;
     case RMA_PACKET_LOCK_SHARED:
     case RMA_PACKET_LOCK_EXCLUSIVE:
-        client->claim = (struct claim){.exclusive = kind == RMA_PACKET_LOCK_EXCLUSIVE};
+        client->lock_request =
+            (struct lock_request){.exclusive = kind == RMA_PACKET_LOCK_EXCLUSIVE};
         list_append(&service->blocked, &client->in_queue);
         break;
     case RMA_PACKET_UNLOCK:
-        target_lock_unlock(service->win, service->win->rank, client->claim.exclusive);
+        target_lock_unlock(service->win, service->win->rank, client->lock_request.exclusive);
         confirm_if_asked(client);
         break;
     case RMA_PACKET_FLUSH:
@@ -174,7 +175,7 @@ static void obey(struct client *client)
     }
 }
 
-static void step(struct client *client)
+static void step(struct service_client *client)
 {
     size_t body_size = client->message.packet.body_size;
     if (client->service->is_stopping || client->transfer.outcome.error == MPI_ERR_PROC_ABORTED)
@@ -186,16 +187,16 @@ static void step(struct client *client)
         struct payload room = payload_bytes(client->large_body, body_size);
         transfer_receive(next_transfer(client, STAGE_BODY, TAG_BODY, room));
     } else {
-        obey(client);
+        handle_packet(client);
     }
 }
 
-static bool greet(struct service *service)
+static bool accept_client(struct service *service)
 {
     struct transfer *hello = &service->hello;
     if (service->is_stopping || !transfer_is_done(hello) || hello->outcome.error)
         return false;
-    struct client *client = memory_zeroed(1, sizeof *client);
+    struct service_client *client = memory_zeroed(1, sizeof *client);
     client->service = service;
     client->rank = hello->outcome.source;
     list_append(&service->clients, &client->in_service);
@@ -209,8 +210,8 @@ static bool grant_locks(struct service *service)
     bool moved = false;
     for (struct list_link *item = service->blocked.first, *next; item; item = next) {
         next = item->next;
-        struct client *client = CONTAINER_OF(item, struct client, in_queue);
-        if (target_lock_try_lock(service->win, service->win->rank, &client->claim)) {
+        struct service_client *client = CONTAINER_OF(item, struct service_client, in_queue);
+        if (target_lock_try_lock(service->win, service->win->rank, &client->lock_request)) {
             list_remove(&service->blocked, item);
             confirm_if_asked(client);
             moved = true;
@@ -222,10 +223,10 @@ static bool grant_locks(struct service *service)
 static bool advance(struct task *task)
 {
     struct service *service = CONTAINER_OF(task, struct service, task);
-    bool moved = greet(service);
+    bool moved = accept_client(service);
     for (struct list_link *item; (item = service->ready.first); moved = true) {
         list_remove(&service->ready, item);
-        step(CONTAINER_OF(item, struct client, in_queue));
+        step(CONTAINER_OF(item, struct service_client, in_queue));
     }
     return grant_locks(service) || moved;
 }
@@ -261,14 +262,14 @@ void service_stop(struct service *service)
     service->is_stopping = true;
     transfer_stop(&service->hello);
     for (struct list_link *item = service->clients.first; item; item = item->next)
-        transfer_stop(&CONTAINER_OF(item, struct client, in_service)->transfer);
+        transfer_stop(&CONTAINER_OF(item, struct service_client, in_service)->transfer);
     vci_remove_task(vci, &service->task);
     vci_unlock(vci);
     progress_thread_stop(vci);
 
     for (struct list_link *item = service->clients.first, *next; item; item = next) {
         next = item->next;
-        struct client *client = CONTAINER_OF(item, struct client, in_service);
+        struct service_client *client = CONTAINER_OF(item, struct service_client, in_service);
         free_buffers(client);
         object_release(client->type);
         free(client);

@@ -1,5 +1,5 @@
-/* service: obeys the packets that come for our part of a window. It works on the service VCI,
- * on which it keeps a thread. Call these without any lock. */
+/* service: the target's side of operations that come as messages. A progress thread handles their
+ * packets on the service VCI. Call these without any lock. */
 #pragma once
 
 #include "mpi/rma/window.h"

@@ -8,12 +8,13 @@
 
 enum {
     SPINS_BEFORE_YIELD = 128,
-    YIELDS_BETWEEN_LOOKS = 1024,
+    YIELDS_BETWEEN_CHECKS = 1024,
 };
 
-/* Claims take turns, so that none starves. But after this long a claim no longer waits for those
- * ahead: a shared one behind an exclusive one may be what the present holders are waiting for. */
-#define POLITENESS (20 * MILLISECOND)
+/* Requests are served in order, so that none starves. But after this long one no longer waits for
+ * those ahead: a shared one behind an exclusive one may be what the present holders are waiting
+ * for. */
+#define FAIRNESS_TIMEOUT (20 * MILLISECOND)
 
 /* The accumulate lock of a process that has died passes to the next one. */
 void accumulate_lock_take_slowly(struct target_lock *locks)
@@ -21,7 +22,7 @@ void accumulate_lock_take_slowly(struct target_lock *locks)
     for (unsigned rounds = 1;; rounds++) {
         int holder = atomic_load_explicit(&locks->accumulate_lock, memory_order_relaxed);
         bool is_free =
-            !holder || (rounds % YIELDS_BETWEEN_LOOKS == 0 && shm_segment_has_gone(holder - 1));
+            !holder || (rounds % YIELDS_BETWEEN_CHECKS == 0 && shm_segment_has_gone(holder - 1));
         if (is_free &&
             atomic_compare_exchange_strong(&locks->accumulate_lock, &holder, job.local_rank + 1))
             return;
@@ -42,8 +43,8 @@ static void wake_queue(const struct win *win, const struct target *target)
     if (!has_queue(target->locks))
         return;
     doorbell_ring(&node->ranks[target->local_rank].mailboxes[VCI_SERVICE]);
-    for (int i = 0; i < win->neighbor_count; i++) {
-        int local_rank = win->targets[win->neighbors[i]].local_rank;
+    for (int i = 0; i < win->node_size; i++) {
+        int local_rank = win->targets[win->node_ranks[i]].local_rank;
         doorbell_ring(&node->ranks[local_rank].mailboxes[VCI_DEFAULT]);
     }
 }
@@ -57,24 +58,24 @@ static bool take(struct target_lock *locks, bool exclusive)
     return false;
 }
 
-bool target_lock_try_lock(const struct win *win, int rank, struct claim *claim)
+bool target_lock_try_lock(const struct win *win, int rank, struct lock_request *request)
 {
     const struct target *target = &win->targets[rank];
     struct target_lock *locks = target->locks;
-    if (!claim->is_queued) {
-        if (!has_queue(locks) && take(locks, claim->exclusive))
+    if (!request->is_queued) {
+        if (!has_queue(locks) && take(locks, request->exclusive))
             return true;
-        claim->is_queued = true;
-        claim->cookie = atomic_fetch_add(&locks->queued, 1);
-        claim->polite_until = clock_nanoseconds() + POLITENESS;
+        request->is_queued = true;
+        request->ticket = atomic_fetch_add(&locks->queued, 1);
+        request->fair_until = clock_nanoseconds() + FAIRNESS_TIMEOUT;
     }
-    bool others_are_ahead = (int)(claim->cookie - atomic_load(&locks->served)) > 0;
-    if (others_are_ahead && clock_nanoseconds() < claim->polite_until)
+    bool others_are_ahead = (int)(request->ticket - atomic_load(&locks->served)) > 0;
+    if (others_are_ahead && clock_nanoseconds() < request->fair_until)
         return false;
-    if (!take(locks, claim->exclusive))
+    if (!take(locks, request->exclusive))
         return false;
     atomic_fetch_add(&locks->served, 1);
-    if (!claim->exclusive)
+    if (!request->exclusive)
         wake_queue(win, target);
     return true;
 }

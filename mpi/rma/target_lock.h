@@ -1,7 +1,7 @@
-/* target_lock: what the processes of a node share of one target. It starts zeroed.
+/* target_lock: the two locks of a target, which lie in its node's shared memory and start zeroed.
  *
  * The accumulate lock is held for a moment, by whoever accumulates into the target's memory or uses
- * its list of regions. The lock is that of MPI_Win_lock. For an origin on another node, the
+ * its list of regions. The other is that of MPI_Win_lock. For an origin on another node, the
  * target's service takes both. */
 #pragma once
 
@@ -20,7 +20,7 @@ struct target_lock {
     uint64_t region_count;
 
     _Alignas(CACHE_LINE) atomic_int holders; /* of the lock; -1 if it is exclusive */
-    atomic_uint queued;                      /* how many claims have ever had to wait */
+    atomic_uint queued;                      /* how many requests have ever had to wait */
     atomic_uint served;                      /* how many of those have got the lock */
 };
 
@@ -39,15 +39,15 @@ static inline void accumulate_lock_release(struct target_lock *locks)
     atomic_store_explicit(&locks->accumulate_lock, 0, memory_order_release);
 }
 
-/* A wish for the lock. It starts zeroed, but for `exclusive`. */
-struct claim {
+/* A request for the lock of MPI_Win_lock. It starts zeroed, but for `exclusive`. */
+struct lock_request {
     bool exclusive;
     bool is_queued;
-    unsigned cookie;
-    int64_t polite_until;
+    unsigned ticket;
+    int64_t fair_until;
 };
 
 /* Whether the lock of RANK, which is on our node, is now held. If not, try again with the same
- * claim: the doorbells of the node's members ring when that is worth it. */
-bool target_lock_try_lock(const struct win *win, int rank, struct claim *claim);
+ * REQUEST: the node's members are woken when that is worth it. */
+bool target_lock_try_lock(const struct win *win, int rank, struct lock_request *request);
 void target_lock_unlock(const struct win *win, int rank, bool exclusive);

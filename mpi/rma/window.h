@@ -1,7 +1,7 @@
 /* window: a window, and what we know of each of its members as a target.
  *
- * A target's memory is reached in one of three ways. Whichever it is, accumulates meet at the
- * target's guard, and so do locks. */
+ * A target's memory is reached in one of three ways. Whichever it is, accumulates and MPI_Win_lock
+ * use the same locks; see target_lock.h. */
 #pragma once
 
 #include "base/list.h"
@@ -15,7 +15,7 @@ enum reach {
     REACH_MESSAGE, /* by packets to its service; see origin.h */
 };
 
-/* What opens one target to us. */
+/* Which call has opened an access epoch on one target. */
 enum permit {
     PERMIT_NONE,
     PERMIT_STARTED,
@@ -60,8 +60,8 @@ struct win {
     int rank;
     struct target *targets;
     _Atomic enum epoch epoch;
-    atomic_int locked_count; /* of targets with a lock of their own */
-    atomic_uint quiet_calls; /* that have not made progress */
+    atomic_int locked_count;            /* of targets with a lock of their own */
+    atomic_uint calls_without_progress; /* that have not made progress */
     struct partners accessed;
     struct partners exposed;
 
@@ -71,10 +71,10 @@ struct win {
     int narrow_disp_unit; /* for MPI_WIN_DISP_UNIT */
     bool is_contiguous;   /* the memory of each member follows that of the last */
 
-    /* The members on our node, and their part of the node's file. */
-    int *neighbors;
-    int neighbor_count;
-    struct segment {
+    /* The members on our node, and their part of the node's shared memory. */
+    int *node_ranks;
+    int node_size;
+    struct window_segment {
         char *memory;
         uint64_t offset;
         size_t size;
@@ -83,7 +83,7 @@ struct win {
 
     /* Only where some target is reached by messages. */
     struct comm *to_services;
-    struct list busy_links;
+    struct list busy_queues;
     struct service *service;
 
     struct attributes attributes;
@@ -120,6 +120,7 @@ int window_check_no_access(const struct win *win);
 
 /* Fails if any epoch is open, of access or of exposure, that a fence would not end. */
 int window_check_only_fence(const struct win *win);
+
 /* Fails if a member has died. Under the lock of the default VCI. */
 int window_check_members(const struct win *win);
 
