@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/coll/schedule/tree.h"
 #include "mpi/object/checks.h"
 #include "mpi/object/errhandler.h"
 #include "mpi/object/virtual_topology.h"
@@ -139,15 +140,12 @@ int mpi_comm_create(struct comm *comm, struct group *group, struct comm **newcom
 static int spread_from_first(struct comm *comm, struct payload payload)
 {
     struct payload nothing = payload_bytes(NULL, 0);
-    int code = MPI_SUCCESS;
-    for (int64_t informed = 1; informed < comm->size && !code; informed *= 2) {
-        if (comm->rank < informed && comm->rank + informed < comm->size)
-            code = transfer_exchange(comm, CONTEXT_PRIVATE, 0, (int)(comm->rank + informed),
-                                     payload, MPI_PROC_NULL, nothing);
-        else if (comm->rank >= informed && comm->rank < 2 * informed)
-            code = transfer_exchange(comm, CONTEXT_PRIVATE, 0, MPI_PROC_NULL, nothing,
-                                     (int)(comm->rank - informed), payload);
-    }
+    struct coll_tree tree = tree_binomial(comm->size);
+    int parent = comm->rank > 0 ? tree_parent(&tree, comm->rank) : MPI_PROC_NULL;
+    int code = transfer_exchange(comm, CONTEXT_PRIVATE, 0, MPI_PROC_NULL, nothing, parent, payload);
+    for (int index = tree_child_count(&tree, comm->rank) - 1; index >= 0 && !code; index--)
+        code = transfer_exchange(comm, CONTEXT_PRIVATE, 0, tree_child(&tree, comm->rank, index),
+                                 payload, MPI_PROC_NULL, nothing);
     return code;
 }
 

@@ -36,43 +36,42 @@ static void merge(struct agreement_value *value, const struct agreement_value *o
     }
 }
 
-static void receive_from(struct agreement *agreement, int64_t rank)
+static void receive_from(struct agreement *agreement, int rank)
 {
-    transfer_init(&agreement->transfer, agreement->comm, CONTEXT_USER, (int)rank, agreement->tag,
+    transfer_init(&agreement->transfer, agreement->comm, CONTEXT_USER, rank, agreement->tag,
                   payload_bytes(&agreement->received, sizeof agreement->received));
     transfer_receive(&agreement->transfer);
 }
 
-static void send_to(struct agreement *agreement, int64_t rank)
+static void send_to(struct agreement *agreement, int rank)
 {
     size_t size =
         offsetof(struct agreement_value, fault.text) + strlen(agreement->value.fault.text) + 1;
-    transfer_init(&agreement->transfer, agreement->comm, CONTEXT_USER, (int)rank, agreement->tag,
+    transfer_init(&agreement->transfer, agreement->comm, CONTEXT_USER, rank, agreement->tag,
                   payload_bytes(&agreement->value, size));
     transfer_send(&agreement->transfer);
 }
 
 static void go_down(struct agreement *agreement)
 {
-    const struct comm *comm = agreement->comm;
-    do
-        agreement->distance /= 2;
-    while (comm->rank + agreement->distance >= comm->size);
-    agreement->stage = agreement->distance > 0 ? AGREEMENT_SENDING_TO_CHILDREN : AGREEMENT_REACHED;
-    if (agreement->distance > 0)
-        send_to(agreement, comm->rank + agreement->distance);
+    if (agreement->child == 0) {
+        agreement->stage = AGREEMENT_REACHED;
+        return;
+    }
+    agreement->stage = AGREEMENT_SENDING_TO_CHILDREN;
+    send_to(agreement, tree_child(&agreement->tree, agreement->comm->rank, --agreement->child));
 }
 
 static void go_up(struct agreement *agreement)
 {
-    const struct comm *comm = agreement->comm;
-    if (!(comm->rank & agreement->distance) && comm->rank + agreement->distance < comm->size) {
+    int rank = agreement->comm->rank;
+    int child = tree_child(&agreement->tree, rank, agreement->child);
+    if (child >= 0) {
         agreement->stage = AGREEMENT_RECEIVING_FROM_CHILDREN;
-        receive_from(agreement, comm->rank + agreement->distance);
-    } else if (comm->rank > 0) {
+        receive_from(agreement, child);
+    } else if (rank > 0) {
         agreement->stage = AGREEMENT_SENDING_TO_PARENT;
-        agreement->distance = comm->rank & -comm->rank;
-        send_to(agreement, comm->rank - agreement->distance);
+        send_to(agreement, tree_parent(&agreement->tree, rank));
     } else {
         go_down(agreement);
     }
@@ -82,7 +81,8 @@ void agreement_begin(struct agreement *agreement, struct comm *comm, int tag)
 {
     agreement->comm = comm;
     agreement->tag = tag;
-    agreement->distance = 1;
+    agreement->tree = tree_binomial(comm->size);
+    agreement->child = 0;
     agreement->value.failed_rank = comm->rank;
     go_up(agreement);
 }
@@ -94,12 +94,12 @@ static void take_step(struct agreement *agreement)
     case AGREEMENT_RECEIVING_FROM_CHILDREN:
         if (arrived)
             merge(&agreement->value, &agreement->received);
-        agreement->distance *= 2;
+        agreement->child++;
         go_up(agreement);
         break;
     case AGREEMENT_SENDING_TO_PARENT:
         agreement->stage = AGREEMENT_RECEIVING_FROM_PARENT;
-        receive_from(agreement, agreement->comm->rank - agreement->distance);
+        receive_from(agreement, tree_parent(&agreement->tree, agreement->comm->rank));
         break;
     case AGREEMENT_RECEIVING_FROM_PARENT:
         if (arrived)

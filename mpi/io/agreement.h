@@ -5,6 +5,7 @@
  * its data needs, from inside a poll and so in no fixed order with other writes. */
 #pragma once
 
+#include "mpi/coll/schedule/tree.h"
 #include "mpi/io/fault.h"
 #include "mpi/io/hints.h"
 #include "mpi/p2p/transfer.h"
@@ -45,7 +46,8 @@ struct agreement {
         AGREEMENT_SENDING_TO_CHILDREN,
         AGREEMENT_REACHED,
     } stage;
-    int64_t distance; /* to the child or parent whose turn it is */
+    struct coll_tree tree;
+    int child; /* counts up while we receive from the children, and down while we send */
     struct transfer transfer;
 };
 

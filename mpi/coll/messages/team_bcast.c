@@ -86,7 +86,7 @@ void team_bcast(struct schedule *schedule, const struct team *team, struct paylo
     }
     /* Shares are cut from the packed form, which is the same whatever type a rank uses. */
     struct payload bytes = payload.type ? schedule_scratch(schedule, payload.size) : payload;
-    struct coll_tree tree = tree_make(TREE_KNOMIAL_1, 2, team->size);
+    struct coll_tree tree = tree_binomial(team->size);
     if (team->rank == root)
         schedule_copy(schedule, bytes, payload);
     scatter_shares(schedule, team, &tree, bytes, root);

@@ -33,7 +33,7 @@ void team_reduce(struct schedule *schedule, const struct team *team, const struc
                  int root)
 {
     /* Its subtrees are ranges of members, so with its top at 0 it keeps the operands in order. */
-    struct coll_tree binomial = tree_make(TREE_KNOMIAL_1, 2, team->size);
+    struct coll_tree binomial = tree_binomial(team->size);
     if (team->size > 2 && vectors->count >= team->size &&
         vectors_size(vectors) > (size_t)cvars.reduce_short_size)
         recursive_halving(schedule, team, vectors, root);

@@ -25,6 +25,12 @@ static inline struct coll_tree tree_make(enum tree_type type, int radix, int siz
     return (struct coll_tree){type, type != TREE_KARY && radix < 2 ? 2 : radix, size};
 }
 
+/* Each subtree is a range of vertices, so what is merged up it stays in order. */
+static inline struct coll_tree tree_binomial(int size)
+{
+    return tree_make(TREE_KNOMIAL_1, 2, size);
+}
+
 int tree_knomial_parent(const struct coll_tree *tree, int vertex);
 int64_t tree_knomial_child(const struct coll_tree *tree, int vertex, int index);
 
