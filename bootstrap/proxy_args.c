@@ -46,13 +46,3 @@ bool proxy_args_read(struct proxy_args *proxy_args, char *const *options)
     }
     return proxy_args->address;
 }
-
-int proxy_args_parse_ports(const char *text, uint32_t *lowest, uint32_t *highest, struct error *err)
-{
-    size_t first = strcspn(text, ":-,");
-    if (!text[first] || !bytes_to_number((struct bytes){text, first}, UINT16_MAX, lowest) ||
-        !text_to_number(text + first + 1, UINT16_MAX, highest) || *lowest > *highest)
-        return error_set(err, "'%s' is not a range of ports such as 50000:50100",
-                         text_excerpt(bytes_of(text)).text);
-    return 0;
-}

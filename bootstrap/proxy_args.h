@@ -26,7 +26,3 @@ void proxy_args_write(const struct proxy_args *proxy_args, struct strings *argv)
 
 /* False if OPTIONS are no ticket. */
 bool proxy_args_read(struct proxy_args *proxy_args, char *const *options);
-
-/* "LOW:HIGH", "LOW-HIGH" or "LOW,HIGH". */
-int proxy_args_parse_ports(const char *text, uint32_t *lowest, uint32_t *highest,
-                           struct error *err);

@@ -6,7 +6,6 @@ control_libcontrol_a_SOURCES = \
     control/frame.c control/frame.h \
     control/handshake.c control/handshake.h \
     control/heartbeat.c control/heartbeat.h \
-    control/interfaces.c control/interfaces.h \
     control/listener.c control/listener.h \
     control/message.c control/message.h \
     control/node_runs.c control/node_runs.h \

@@ -1,26 +1,22 @@
 #include "control/dialer.h"
 
 #include "base/memory.h"
+#include "base/socket.h"
 #include "base/strings.h"
 #include "base/text.h"
 
-#include <errno.h>
-#include <netdb.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#define SLOW_SECONDS 0.05
+#define HEAD_START_SECONDS 0.05
 #define RETRY_SECONDS 0.2
 
 enum {
-    ROUNDS_MAX = 5 /* a listener under a flood of strangers may drop us */
+    ROUNDS_MAX = 5 /* a listener that is flooded with connections may drop ours */
 };
 
 struct dialer {
     struct event_base *loop;
-    const struct job_secret *trust;
+    const struct job_secret *secret;
     dialer_callback *callback;
     void *arg;
     char *address;
@@ -34,20 +30,11 @@ struct dialer {
 
 static int start_connecting(const char *host, const char *port)
 {
-    struct addrinfo hints = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV,
-                             .ai_socktype = SOCK_STREAM};
-    struct addrinfo *found;
-    if (getaddrinfo(host, port, &hints, &found) != 0)
+    struct in6_addr address;
+    uint32_t number;
+    if (!socket_parse_host(host, &address) || !text_to_number(port, UINT16_MAX, &number))
         return -1;
-    int fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd >= 0 && connect(fd, found->ai_addr, found->ai_addrlen) < 0 && errno != EINPROGRESS) {
-        close(fd);
-        fd = -1;
-    }
-    freeaddrinfo(found);
-    if (fd >= 0)
-        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    return fd;
+    return socket_connect(address, (uint16_t)number);
 }
 
 static void stop_attempts(struct dialer *dialer)
@@ -92,9 +79,9 @@ static void try_next(void *arg)
         size_t i = dialer->next++;
         int fd = dialer->attempts[i] ? -1 : start_connecting(dialer->hosts.items[i], dialer->port);
         if (fd >= 0)
-            dialer->attempts[i] = handshake_create(dialer->loop, fd, dialer->trust, dialer->address,
-                                                   true, on_handshake, dialer);
-        loop_after(dialer->timer, fd < 0 ? 0 : SLOW_SECONDS);
+            dialer->attempts[i] = handshake_create(dialer->loop, fd, dialer->secret,
+                                                   dialer->address, true, on_handshake, dialer);
+        loop_after(dialer->timer, fd < 0 ? 0 : HEAD_START_SECONDS);
     } else if (++dialer->rounds < ROUNDS_MAX || is_trying(dialer)) {
         dialer->next = 0;
         loop_after(dialer->timer, RETRY_SECONDS);
@@ -104,10 +91,10 @@ static void try_next(void *arg)
 }
 
 struct dialer *dialer_create(struct event_base *loop, const char *address,
-                             const struct job_secret *trust, dialer_callback *callback, void *arg)
+                             const struct job_secret *secret, dialer_callback *callback, void *arg)
 {
     struct dialer *dialer = memory_zeroed(1, sizeof *dialer);
-    *dialer = (struct dialer){.loop = loop, .trust = trust, .callback = callback, .arg = arg};
+    *dialer = (struct dialer){.loop = loop, .secret = secret, .callback = callback, .arg = arg};
     dialer->address = text_copy(address);
     struct bytes rest = bytes_of(address);
     dialer->port = text_from_bytes(bytes_split(&rest, ','));

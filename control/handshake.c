@@ -170,7 +170,7 @@ void handshake_destroy(struct handshake *handshake)
     free(handshake);
 }
 
-bool handshake_is_stranger(const struct handshake *handshake)
+bool handshake_awaits_hello(const struct handshake *handshake)
 {
     return handshake->step == AWAIT_HELLO;
 }

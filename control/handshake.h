@@ -34,4 +34,4 @@ struct handshake *handshake_create(struct event_base *loop, int fd, const struct
 void handshake_destroy(struct handshake *handshake);
 
 /* In a listener: whether the caller has yet to send a valid hello. */
-bool handshake_is_stranger(const struct handshake *handshake);
+bool handshake_awaits_hello(const struct handshake *handshake);

@@ -1,15 +1,12 @@
 /* listener: a TCP port for other nodes of the job. It hands on only connections that have proved
- * the secret, and a stranger's can neither hold up those nor use up our descriptors. */
+ * the job's secret. Others can neither delay those nor use up our descriptors. */
 #pragma once
 
 #include "control/handshake.h"
 
-#include <stdint.h>
-
 struct listen_options {
-    const char *interface; /* empty: all */
-    uint32_t lowest_port;  /* 0: any */
-    uint32_t highest_port;
+    const char *interface; /* a choice as in base/interfaces.h, or NULL for all */
+    const char *ports;     /* a range as in base/socket.h, or NULL for any */
 };
 
 /* Takes over CONNECTION. It must not destroy the listener. */
@@ -17,9 +14,9 @@ typedef void listener_callback(void *arg, struct connection *connection);
 
 struct listener;
 
-/* Borrows TRUST. */
+/* Borrows SECRET. */
 struct listener *listener_create(struct event_base *loop, const struct listen_options *options,
-                                 const struct job_secret *trust, listener_callback *callback,
+                                 const struct job_secret *secret, listener_callback *callback,
                                  void *arg, struct error *err);
 void listener_destroy(struct listener *listener);
 

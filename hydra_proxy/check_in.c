@@ -91,12 +91,8 @@ static void on_deadline(void *arg)
 static struct listener *try_to_listen(struct check_in_wait *wait, const struct job_secret *secret)
 {
     const struct proxy_args *proxy_args = wait->proxy_args;
-    struct listen_options options = {.interface =
-                                         proxy_args->interface ? proxy_args->interface : ""};
+    struct listen_options options = {proxy_args->interface, proxy_args->ports};
     struct error ignored;
-    if (proxy_args->ports && proxy_args_parse_ports(proxy_args->ports, &options.lowest_port,
-                                                    &options.highest_port, &ignored) < 0)
-        return NULL;
     return listener_create(wait->loop, &options, secret, on_accepted, wait, &ignored);
 }
 

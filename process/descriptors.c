@@ -31,15 +31,6 @@ void descriptors_fill_stdio(void)
     }
 }
 
-int descriptors_above_stdio(int fd)
-{
-    if (fd < 0 || fd > STDERR_FILENO)
-        return fd;
-    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(fd);
-    return moved;
-}
-
 void descriptors_make_room(size_t count)
 {
     struct rlimit limit;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/stdio_guard.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -9,10 +10,6 @@
 /* Fills any gap among 0, 1 and 2, so that no later descriptor is mistaken for one of them.
  * Reading the stand-in gives end-of-file, and writing to it fails. */
 void descriptors_fill_stdio(void);
-
-/* For a library, whose program may have closed 0, 1 or 2 and still use it. If the new descriptor FD
- * has taken such a place, it is moved. Returns where it is, or -1 as FD may be. */
-int descriptors_above_stdio(int fd);
 
 /* Raises the soft limit by COUNT, unless that many would leave the program half of it. */
 void descriptors_make_room(size_t count);

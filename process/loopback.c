@@ -1,13 +1,12 @@
 #include "process/loopback.h"
 
-#include "process/descriptors.h"
+#include "base/socket.h"
 
 #include <errno.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdbool.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -57,32 +56,10 @@ static bool is_ours(const struct sockaddr_in *from, const struct sockaddr_in *to
            answer.body.id.idiag_dport == to->sin_port;
 }
 
-static int without_delay(int fd)
-{
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    return fd;
-}
-
-static int give_up(int fd)
-{
-    if (fd >= 0)
-        close(fd);
-    return -1;
-}
-
 int loopback_listen(uint16_t *port, struct error *err)
 {
-    struct sockaddr_in address = address_of(0);
-    socklen_t size = sizeof address;
-    int fd =
-        descriptors_above_stdio(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-    if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
-        getsockname(fd, (struct sockaddr *)&address, &size) < 0) {
-        error_from_errno(err, "cannot listen on 127.0.0.1");
-        return give_up(fd);
-    }
-    *port = ntohs(address.sin_port);
-    return fd;
+    int fd = socket_listen(HOST_LOOPBACK, (struct port_range){0}, port);
+    return fd < 0 ? error_from_errno(err, "cannot listen on 127.0.0.1") : fd;
 }
 
 static bool is_our_listener(uint16_t port)
@@ -102,20 +79,24 @@ static int reason_to_refuse(uint16_t own_port)
     return errno == EMFILE || errno == ENFILE ? errno : ENOTSUP;
 }
 
-int loopback_accept(int listener, enum admission admission)
+/* Returns 0, or the errno with which to refuse the connection. */
+static int check_owner(int fd)
 {
     struct sockaddr_in peer = {0};
     struct sockaddr_in own = {0};
     socklen_t size = sizeof peer;
-    int fd = descriptors_above_stdio(
-        accept4(listener, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    if (fd < 0 || getsockname(listener, (struct sockaddr *)&own, &size) < 0)
-        return give_up(fd);
-    if (is_ours(&peer, &own))
-        return without_delay(fd);
-    int refusal = reason_to_refuse(ntohs(own.sin_port));
-    if (refusal == ENOTSUP && admission == ADMIT_UNLESS_FOREIGN)
-        return without_delay(fd);
+    if (getpeername(fd, (struct sockaddr *)&peer, &size) < 0 ||
+        getsockname(fd, (struct sockaddr *)&own, &size) < 0)
+        return EACCES;
+    return is_ours(&peer, &own) ? 0 : reason_to_refuse(ntohs(own.sin_port));
+}
+
+int loopback_accept(int listener, enum admission admission)
+{
+    int fd = socket_accept(listener);
+    int refusal = fd < 0 ? 0 : check_owner(fd);
+    if (!refusal || (refusal == ENOTSUP && admission == ADMIT_UNLESS_FOREIGN))
+        return fd;
     close(fd);
     errno = refusal;
     return -1;
@@ -131,13 +112,6 @@ int loopback_connect(uint16_t port, struct error *err)
 
 int loopback_connect_unchecked(uint16_t port, struct error *err)
 {
-    struct sockaddr_in address = address_of(port);
-    int fd =
-        descriptors_above_stdio(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-    if (fd < 0 ||
-        (connect(fd, (struct sockaddr *)&address, sizeof address) < 0 && errno != EINPROGRESS)) {
-        error_from_errno(err, "cannot connect to port %u", port);
-        return give_up(fd);
-    }
-    return without_delay(fd);
+    int fd = socket_connect(HOST_LOOPBACK, port);
+    return fd < 0 ? error_from_errno(err, "cannot connect to port %u", port) : fd;
 }

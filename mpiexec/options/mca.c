@@ -1,7 +1,7 @@
 #include "mpiexec/options/mca.h"
 
+#include "base/interfaces.h"
 #include "base/text.h"
-#include "control/interfaces.h"
 #include "mpiexec/options/mca_hosts.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "mpiexec/options/option_values.h"
 
+#include "base/socket.h"
 #include "base/text.h"
-#include "bootstrap/proxy_args.h"
 #include "job/rank_ranges.h"
 #include "mpiexec/options/duration.h"
 #include "mpiexec/options/job_config.h"
@@ -241,11 +241,8 @@ int parse_rank_list(void *target, char *const *words, struct error *err)
 
 int parse_ports(void *target, char *const *words, struct error *err)
 {
-    uint32_t lowest;
-    uint32_t highest;
-    return proxy_args_parse_ports(words[0], &lowest, &highest, err) < 0
-               ? -1
-               : parse_text(target, words, err);
+    struct port_range range;
+    return socket_parse_ports(words[0], &range, err) < 0 ? -1 : parse_text(target, words, err);
 }
 
 int parse_limits(void *target, char *const *words, struct error *err)

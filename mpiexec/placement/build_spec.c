@@ -1,8 +1,8 @@
 #include "mpiexec/placement/build_spec.h"
 
+#include "base/interfaces.h"
 #include "base/text.h"
 #include "config.h"
-#include "control/interfaces.h"
 #include "mpiexec/options/number_lists.h"
 #include "mpiexec/placement/choose_binding.h"
 #include "mpiexec/placement/choose_hosts.h"
@@ -107,6 +107,8 @@ static int fill_first_job(struct job_spec *spec, const struct job_config *config
     if (config->interface && interfaces_name_one(config->interface))
         strings_adopt(&spec->env,
                       text_format("MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=%s", config->interface));
+    if (config->ports && !getenv("MPIR_CVAR_TCP_PORT_RANGE"))
+        strings_adopt(&spec->env, text_format("MPIR_CVAR_TCP_PORT_RANGE=%s", config->ports));
     spec->dialect = config->dialect;
     spec->output = output_style_spec(&config->output);
     spec->dry_run = config->dry_run;

@@ -359,10 +359,7 @@ void connect_back_start(struct connect_back *launch, const struct node_tree *nod
 static int open_connect_back(struct connect_back *launch, struct error *err)
 {
     const struct job_config *config = launch->config.config;
-    struct listen_options options = {.interface = config->interface ? config->interface : ""};
-    if (config->ports &&
-        proxy_args_parse_ports(config->ports, &options.lowest_port, &options.highest_port, err) < 0)
-        return -1;
+    struct listen_options options = {config->interface, config->ports};
     if (proxy_command_open(&launch->proxy_command, &launch->config, err) < 0)
         return -1;
     launch->listener = listener_create(launch->config.loop, &options, &launch->proxy_command.secret,
