@@ -18,6 +18,32 @@ struct list {
     struct list_link *last;
 };
 
+static inline void *list_item_of(const struct list_link *link, size_t offset)
+{
+    return link ? (char *)link - offset : NULL;
+}
+
+/* Like CONTAINER_OF, but NULL if LINK is. */
+#define LIST_ITEM(link, type, member) ((type *)list_item_of(link, offsetof(type, member)))
+
+/* Declares ITEM, and loops over LIST with it. The body may remove and free ITEM, but no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): declarations cannot have them */
+#define LIST_EACH(item, list, type, member)                                                        \
+    for (type *item = LIST_ITEM((list)->first, type, member), *item##_next;                        \
+         item && (item##_next = LIST_ITEM(item->member.next, type, member), true);                 \
+         item = item##_next)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static inline void list_prepend(struct list *list, struct list_link *link)
+{
+    *link = (struct list_link){.next = list->first};
+    if (list->first)
+        list->first->previous = link;
+    else
+        list->last = link;
+    list->first = link;
+}
+
 static inline void list_append(struct list *list, struct list_link *link)
 {
     link->next = NULL;

@@ -1,10 +1,10 @@
 #include "job/fence.h"
 
+#include "base/list.h"
 #include "base/memory.h"
 #include "base/table.h"
 
 #include <stdlib.h>
-#include <sys/queue.h>
 
 /* Identifies an arrival, whatever call it waits in. */
 struct arrival_key {
@@ -14,7 +14,7 @@ struct arrival_key {
 
 /* One use of a fence. A member may enter the next before this one is released. */
 struct fence_round {
-    STAILQ_ENTRY(fence_round) next;
+    struct list_link link;
     struct fence_arrival *arrivals;
     size_t arrival_count;
     struct table arrival_set; /* a flat tree has too many arrivals to search */
@@ -24,14 +24,14 @@ struct fence_round {
 };
 
 struct fence {
-    LIST_ENTRY(fence) others;
+    struct list_link others;
     struct buffer id;
     struct proc *members;
     uint32_t member_count;
     uint64_t total;    /* ranks that the members stand for */
     uint64_t expected; /* those of them on this node and below it */
     bool broken;
-    STAILQ_HEAD(, fence_round) rounds; /* oldest first; the fence exists while there is one */
+    struct list rounds; /* oldest first; the fence exists while there is one */
 };
 
 struct fences {
@@ -40,7 +40,7 @@ struct fences {
     const struct fence_host *host;
     void *arg;
     struct table by_id;
-    LIST_HEAD(, fence) pending;
+    struct list pending;
 };
 
 static int compare_procs(const void *left, const void *right)
@@ -159,18 +159,16 @@ static void free_round(struct fence_round *round)
     free(round);
 }
 
-static struct fence_round *take_oldest_round(struct fence *fence)
+static struct fence_round *oldest_round(const struct fence *fence)
 {
-    struct fence_round *round = STAILQ_FIRST(&fence->rounds);
-    STAILQ_REMOVE_HEAD(&fence->rounds, next);
-    return round;
+    return LIST_ITEM(fence->rounds.first, struct fence_round, link);
 }
 
 static void free_fence(void *value)
 {
     struct fence *fence = value;
-    while (!STAILQ_EMPTY(&fence->rounds))
-        free_round(take_oldest_round(fence));
+    LIST_EACH (round, &fence->rounds, struct fence_round, link)
+        free_round(round);
     buffer_free(&fence->id);
     free(fence->members);
     free(fence);
@@ -215,7 +213,6 @@ static bool may_follow(const struct fences *fences, const struct fence *fence, s
 static struct fence *open_fence(struct fences *fences, struct bytes id)
 {
     struct fence *fence = memory_zeroed(1, sizeof *fence);
-    STAILQ_INIT(&fence->rounds);
     struct unpack members = {.rest = fence_id_members(id)};
     for (struct proc member; next_member(&members, &member);) {
         members.failed = !may_follow(fences, fence, member);
@@ -230,7 +227,7 @@ static struct fence *open_fence(struct fences *fences, struct bytes id)
     fence->total = count_ranks(fences, fence, NULL);
     fence->expected = count_ranks(fences, fence, fences->reach);
     table_put(&fences->by_id, id, fence);
-    LIST_INSERT_HEAD(&fences->pending, fence, others);
+    list_prepend(&fences->pending, &fence->others);
     return fence;
 }
 
@@ -261,24 +258,26 @@ static void add_arrival(struct fence_round *round, struct fence_arrival arrival)
 /* A rank's threads may enter one fence several times over; each entry goes to the next round. */
 static struct fence_round *round_without(const struct fence *fence, struct fence_arrival arrival)
 {
-    struct fence_round *round = STAILQ_FIRST(&fence->rounds);
-    while (round && has_arrived(round, arrival))
-        round = STAILQ_NEXT(round, next);
-    return round;
+    LIST_EACH (round, &fence->rounds, struct fence_round, link) {
+        if (!has_arrived(round, arrival))
+            return round;
+    }
+    return NULL;
 }
 
 static void close_if_unused(struct fences *fences, struct fence *fence)
 {
-    if (!STAILQ_EMPTY(&fence->rounds))
+    if (fence->rounds.first)
         return;
     table_remove(&fences->by_id, buffer_bytes(&fence->id));
-    LIST_REMOVE(fence, others);
+    list_remove(&fences->pending, &fence->others);
     free_fence(fence);
 }
 
 static void release_oldest(struct fences *fences, struct fence *fence, struct bytes data)
 {
-    struct fence_round *round = take_oldest_round(fence);
+    struct fence_round *round = oldest_round(fence);
+    list_remove(&fence->rounds, &round->link);
     fences->host->release(fences->arg, buffer_bytes(&fence->id), data, round->arrivals,
                           round->arrival_count);
     free_round(round);
@@ -361,7 +360,7 @@ bool fences_arrive(struct fences *fences, struct bytes id, struct fence_arrival 
     }
     if (!round) {
         round = memory_zeroed(1, sizeof *round);
-        STAILQ_INSERT_TAIL(&fence->rounds, round, next);
+        list_append(&fence->rounds, &round->link);
     }
     if (is_new)
         check_members(fences, fence);
@@ -376,7 +375,7 @@ bool fences_arrive(struct fences *fences, struct bytes id, struct fence_arrival 
 bool fences_release(struct fences *fences, struct bytes id, struct bytes data)
 {
     struct fence *fence = table_get(&fences->by_id, id);
-    if (!fence || !STAILQ_FIRST(&fence->rounds)->passed_up)
+    if (!fence || !oldest_round(fence)->passed_up)
         return false;
     release_oldest(fences, fence, data);
     return true;
@@ -384,8 +383,7 @@ bool fences_release(struct fences *fences, struct bytes id, struct bytes data)
 
 void fences_check_members(struct fences *fences)
 {
-    struct fence *fence = LIST_FIRST(&fences->pending);
-    for (; fence; fence = LIST_NEXT(fence, others))
+    LIST_EACH (fence, &fences->pending, struct fence, others)
         check_members(fences, fence);
 }
 
@@ -393,20 +391,17 @@ void fences_check_members(struct fences *fences)
  * pass rounds up but never release one. */
 void fences_check_reach(struct fences *fences)
 {
-    struct fence *fence = LIST_FIRST(&fences->pending);
-    for (; fence; fence = LIST_NEXT(fence, others)) {
+    LIST_EACH (fence, &fences->pending, struct fence, others) {
         fence->expected = count_ranks(fences, fence, fences->reach);
-        struct fence_round *round = STAILQ_FIRST(&fence->rounds);
-        for (; round; round = STAILQ_NEXT(round, next))
+        LIST_EACH (round, &fence->rounds, struct fence_round, link)
             advance(fences, fence, round);
     }
 }
 
 void fences_each_local(const struct fences *fences, fence_visitor *visit, void *arg)
 {
-    const struct fence *fence = LIST_FIRST(&fences->pending);
-    for (; fence; fence = LIST_NEXT(fence, others)) {
-        const struct fence_round *round = STAILQ_FIRST(&fence->rounds);
+    LIST_EACH (fence, &fences->pending, const struct fence, others) {
+        const struct fence_round *round = oldest_round(fence);
         for (size_t i = 0; i < round->arrival_count; i++) {
             if (round->arrivals[i].child == NODE_NONE)
                 visit(arg, buffer_bytes(&fence->id), round->arrivals[i]);
