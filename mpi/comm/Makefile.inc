@@ -2,9 +2,11 @@ mpi_sources += \
     mpi/comm/cartesian.c \
     mpi/comm/comm_create.c \
     mpi/comm/comm_hints.c \
+    mpi/comm/connected_jobs.c mpi/comm/connected_jobs.h \
     mpi/comm/dims.c \
     mpi/comm/dist_graph.c \
     mpi/comm/graph.c \
     mpi/comm/intercomm.c \
     mpi/comm/intercomm_handshake.c mpi/comm/intercomm_handshake.h \
-    mpi/comm/split_type.c
+    mpi/comm/split_type.c \
+    mpi/comm/virtual_topology.c mpi/comm/virtual_topology.h

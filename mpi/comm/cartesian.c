@@ -2,8 +2,8 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/comm/virtual_topology.h"
 #include "mpi/object/checks.h"
-#include "mpi/object/virtual_topology.h"
 
 #include <stdlib.h>
 

@@ -3,9 +3,9 @@
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/coll/schedule/tree.h"
+#include "mpi/comm/virtual_topology.h"
 #include "mpi/object/checks.h"
 #include "mpi/object/errhandler.h"
-#include "mpi/object/virtual_topology.h"
 #include "mpi/p2p/request.h"
 #include "mpi/stream/stream.h"
 

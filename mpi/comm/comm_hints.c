@@ -2,10 +2,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/init/session.h"
 #include "mpi/object/comm.h"
 #include "mpi/object/info.h"
 #include "mpi/object/memory_kinds.h"
+#include "mpi/object/session.h"
 
 #include <stdlib.h>
 #include <string.h>

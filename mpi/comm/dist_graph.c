@@ -1,8 +1,8 @@
 /* Distributed graph topologies, in which a process knows its own edges. Ranks keep their order. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/comm/virtual_topology.h"
 #include "mpi/object/checks.h"
-#include "mpi/object/virtual_topology.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Graph topologies, of which every process knows the whole. Ranks keep their order. */
 #include "mpi/api/calls.h"
+#include "mpi/comm/virtual_topology.h"
 #include "mpi/object/checks.h"
-#include "mpi/object/virtual_topology.h"
 
 /* Where the edges of NODE begin, which is also the number of edges of the nodes before it. */
 static int first_edge(const int index[], int node)

@@ -2,11 +2,11 @@
 #include "base/hash.h"
 #include "mpi/api/calls.h"
 #include "mpi/datatype/datatype.h"
-#include "mpi/init/process_sets.h"
 #include "mpi/init/runtime.h"
 #include "mpi/object/comm.h"
 #include "mpi/object/errors.h"
 #include "mpi/object/info.h"
+#include "mpi/object/process_sets.h"
 #include "mpi/wireup/hardware.h"
 
 #include <stdlib.h>

@@ -1,5 +1,4 @@
 mpi_sources += \
-    mpi/dynamic/connected_jobs.c mpi/dynamic/connected_jobs.h \
     mpi/dynamic/leader_socket.c mpi/dynamic/leader_socket.h \
     mpi/dynamic/names.c \
     mpi/dynamic/parent.c mpi/dynamic/parent.h \

@@ -6,7 +6,6 @@ mpi_sources += \
     mpi/init/info_env.c \
     mpi/init/line_buffering.c mpi/init/line_buffering.h \
     mpi/init/mpich_abi.c \
-    mpi/init/process_sets.c mpi/init/process_sets.h \
     mpi/init/runtime.c mpi/init/runtime.h \
-    mpi/init/session.c mpi/init/session.h \
+    mpi/init/session.c \
     mpi/init/world.c mpi/init/world.h

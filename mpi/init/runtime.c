@@ -1,6 +1,6 @@
 #include "mpi/init/runtime.h"
 
-#include "mpi/dynamic/connected_jobs.h"
+#include "mpi/comm/connected_jobs.h"
 #include "mpi/dynamic/ports.h"
 #include "mpi/init/foreign_libraries.h"
 #include "mpi/init/line_buffering.h"

@@ -1,14 +1,14 @@
-#include "mpi/init/session.h"
-
+/* MPI_Session_init and the other calls on a session. */
+#include "mpi/object/session.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/init/process_sets.h"
 #include "mpi/init/runtime.h"
 #include "mpi/object/checks.h"
 #include "mpi/object/errhandler.h"
 #include "mpi/object/info.h"
 #include "mpi/object/memory_kinds.h"
+#include "mpi/object/process_sets.h"
 #include "mpi/p2p/buffered.h"
 
 #include <stdlib.h>

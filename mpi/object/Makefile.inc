@@ -13,5 +13,6 @@ mpi_sources += \
     mpi/object/memory_kinds.c mpi/object/memory_kinds.h \
     mpi/object/object.c mpi/object/object.h \
     mpi/object/object_name.c mpi/object/object_name.h \
-    mpi/object/status.c mpi/object/status.h \
-    mpi/object/virtual_topology.c mpi/object/virtual_topology.h
+    mpi/object/process_sets.c mpi/object/process_sets.h \
+    mpi/object/session.h \
+    mpi/object/status.c mpi/object/status.h

@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/init/session.h"
 #include "mpi/object/comm.h"
 #include "mpi/object/errors.h"
+#include "mpi/object/session.h"
 
 #include <stdlib.h>
 #include <string.h>

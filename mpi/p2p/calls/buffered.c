@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/init/runtime.h"
-#include "mpi/init/session.h"
 #include "mpi/object/errors.h"
+#include "mpi/object/session.h"
 #include "mpi/p2p/calls/transfer_request.h"
 #include "mpi/p2p/waiting.h"
 

@@ -1,4 +1,4 @@
-#include "mpi/object/virtual_topology.h"
+#include "mpi/comm/virtual_topology.h"
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"

@@ -1,4 +1,4 @@
-#include "mpi/init/process_sets.h"
+#include "mpi/object/process_sets.h"
 
 #include "base/memory.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "mpi/dynamic/connected_jobs.h"
+#include "mpi/comm/connected_jobs.h"
 
 #include "base/hash.h"
 #include "base/memory.h"
