@@ -1,7 +1,8 @@
 mpi_sources += \
     mpi/comm/cartesian.c \
-    mpi/comm/comm_create.c \
-    mpi/comm/comm_hints.c \
+    mpi/comm/comm_create.c mpi/comm/comm_create.h \
+    mpi/comm/comm_free.c \
+    mpi/comm/comm_hints.c mpi/comm/comm_hints.h \
     mpi/comm/connected_jobs.c mpi/comm/connected_jobs.h \
     mpi/comm/dims.c \
     mpi/comm/dist_graph.c \

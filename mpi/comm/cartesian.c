@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/comm/comm_create.h"
 #include "mpi/comm/virtual_topology.h"
 #include "mpi/object/checks.h"
 
@@ -96,7 +97,7 @@ int mpi_cart_map(struct comm *comm, int ndims, const int dims[], const int perio
 /* The processes that differ from us only in the dimensions that remain. */
 static struct group *slice(const struct comm *comm, const int remain_dims[], int size)
 {
-    const struct virtual_topology *grid = comm->topology;
+    const struct virtual_topology *grid = comm_topology(comm);
     int *members = memory_zeroed(size, sizeof *members);
     for (int member = 0; member < size; member++) {
         int rank = comm->rank;
@@ -117,7 +118,7 @@ static struct group *slice(const struct comm *comm, const int remain_dims[], int
 
 int mpi_cart_sub(struct comm *comm, const int remain_dims[], struct comm **newcomm)
 {
-    const struct virtual_topology *grid = comm->topology;
+    const struct virtual_topology *grid = comm_topology(comm);
     int code;
     if ((code = topology_check(comm, MPI_CART)) ||
         (code = check_array(remain_dims, "remain_dims", grid->ndims, "ndims")))
@@ -147,13 +148,13 @@ int mpi_cartdim_get(struct comm *comm, int *ndims)
 {
     int code = topology_check(comm, MPI_CART);
     if (!code)
-        *ndims = comm->topology->ndims;
+        *ndims = comm_topology(comm)->ndims;
     return code;
 }
 
 int mpi_cart_coords(struct comm *comm, int rank, int maxdims, int coords[])
 {
-    const struct virtual_topology *grid = comm->topology;
+    const struct virtual_topology *grid = comm_topology(comm);
     int code;
     if ((code = topology_check(comm, MPI_CART)) ||
         (code = check_array(coords, "coords", grid->ndims, "ndims")))
@@ -168,7 +169,7 @@ int mpi_cart_coords(struct comm *comm, int rank, int maxdims, int coords[])
 
 int mpi_cart_get(struct comm *comm, int maxdims, int dims[], int periods[], int coords[])
 {
-    const struct virtual_topology *grid = comm->topology;
+    const struct virtual_topology *grid = comm_topology(comm);
     int code = mpi_cart_coords(comm, comm->rank, maxdims, coords);
     if (!code)
         code = ints_report(grid->dims, grid->ndims, dims, "dims", maxdims, "maxdims");
@@ -179,7 +180,7 @@ int mpi_cart_get(struct comm *comm, int maxdims, int dims[], int periods[], int 
 
 int mpi_cart_rank(struct comm *comm, const int coords[], int *rank)
 {
-    const struct virtual_topology *grid = comm->topology;
+    const struct virtual_topology *grid = comm_topology(comm);
     int code;
     if ((code = topology_check(comm, MPI_CART)) ||
         (code = check_array(coords, "coords", grid->ndims, "ndims")))
@@ -198,7 +199,7 @@ int mpi_cart_rank(struct comm *comm, const int coords[], int *rank)
 
 int mpi_cart_shift(struct comm *comm, int direction, int disp, int *rank_source, int *rank_dest)
 {
-    const struct virtual_topology *grid = comm->topology;
+    const struct virtual_topology *grid = comm_topology(comm);
     int code = topology_check(comm, MPI_CART);
     if (code)
         return code;

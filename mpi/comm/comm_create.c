@@ -1,21 +1,32 @@
-/* Communicators that are made from a parent or from a group. */
+#include "mpi/comm/comm_create.h"
+
 #include "base/hash.h"
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/coll/schedule/tree.h"
+#include "mpi/comm/comm_hints.h"
+#include "mpi/comm/connected_jobs.h"
 #include "mpi/comm/virtual_topology.h"
 #include "mpi/object/checks.h"
 #include "mpi/object/errhandler.h"
 #include "mpi/p2p/request.h"
-#include "mpi/stream/stream.h"
 
 #include <stdlib.h>
+
+struct comm *comm_create(const struct comm *parent, struct group *group, struct group *remote,
+                         uint64_t context)
+{
+    struct comm *comm = comm_allocate(parent, group, remote, context, vci_default);
+    if (UNLIKELY(peers_any_foreign()))
+        connected_jobs_add(comm);
+    return comm;
+}
 
 int comm_duplicate(struct comm *comm, struct comm **newcomm)
 {
     struct group *remote = comm_is_inter(comm) ? comm->peers : NULL;
     struct comm *copy = comm_create(comm, comm->group, remote, comm_next_context(comm));
-    comm_set_topology(copy, comm->topology);
+    comm_set_topology(copy, comm_topology(comm));
     int code = attributes_copy(&comm->object, &comm->attributes, &copy->object, &copy->attributes);
     if (code)
         object_release(copy);
@@ -30,8 +41,9 @@ int mpi_comm_dup_with_info(struct comm *comm, struct info *info, struct comm **n
     if (code)
         return code;
     comm_apply_hints(*newcomm, info);
-    if (comm->streams)
-        streams_inherit(*newcomm, comm);
+    for (int i = 0; i < COMM_SLOT_COUNT; i++)
+        if (comm->slots[i].hooks && comm->slots[i].hooks->dup)
+            comm->slots[i].hooks->dup(*newcomm, comm);
     return MPI_SUCCESS;
 }
 

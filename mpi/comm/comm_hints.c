@@ -1,4 +1,5 @@
 /* The info hints of communicators. Matching is no faster for the assertions, but they are kept. */
+#include "mpi/comm/comm_hints.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"

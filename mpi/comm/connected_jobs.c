@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/comm/comm_create.h"
 #include "mpi/object/errors.h"
 #include "mpi/p2p/finalize.h"
 
@@ -28,8 +29,46 @@ static struct job_connection **place_of(uint64_t key)
     return place;
 }
 
+static void remove_if_loose(struct job_connection *tie)
+{
+    if (tie->comms > 0 || tie->outlasts_comms)
+        return;
+    *place_of(tie->key) = tie->next;
+    object_release(tie->group);
+    object_release(tie->remote);
+    free(tie);
+}
+
+static struct job_connection *connection_of(const struct comm *comm)
+{
+    return comm->slots[COMM_SLOT_JOB_CONNECTION].state;
+}
+
+/* COMM no longer counts. May be repeated. */
+static void forget(struct comm *comm)
+{
+    struct job_connection *tie = connection_of(comm);
+    if (!tie)
+        return;
+    objects_lock();
+    comm->slots[COMM_SLOT_JOB_CONNECTION] = (struct comm_slot){0};
+    tie->comms--;
+    remove_if_loose(tie);
+    objects_unlock();
+}
+
+static int stay_connected(struct comm *comm)
+{
+    objects_lock();
+    connection_of(comm)->outlasts_comms = true;
+    forget(comm);
+    objects_unlock();
+    return MPI_SUCCESS;
+}
+
 void connected_jobs_add(struct comm *comm)
 {
+    static const struct comm_slot_hooks hooks = {.free = stay_connected, .destroy = forget};
     if (group_is_domestic(comm->group) && group_is_domestic(comm->peers))
         return;
     struct group *remote = comm_is_inter(comm) ? comm->peers : NULL;
@@ -44,31 +83,8 @@ void connected_jobs_add(struct comm *comm)
                                        .remote = object_retain(remote)};
         *place = tie;
     }
-    comm->tie = *place;
-    comm->tie->comms++;
-    objects_unlock();
-}
-
-static void remove_if_loose(struct job_connection *tie)
-{
-    if (tie->comms > 0 || tie->outlasts_comms)
-        return;
-    *place_of(tie->key) = tie->next;
-    object_release(tie->group);
-    object_release(tie->remote);
-    free(tie);
-}
-
-void connected_jobs_drop(struct comm *comm, bool freed)
-{
-    struct job_connection *tie = comm->tie;
-    if (!tie)
-        return;
-    objects_lock();
-    comm->tie = NULL;
-    tie->comms--;
-    tie->outlasts_comms |= freed;
-    remove_if_loose(tie);
+    comm->slots[COMM_SLOT_JOB_CONNECTION] = (struct comm_slot){*place, &hooks};
+    (*place)->comms++;
     objects_unlock();
 }
 
@@ -104,7 +120,7 @@ static bool has_other_comm_within(const struct comm *comm)
     bool found = false;
     objects_lock();
     for (const struct job_connection *tie = ties; tie && !found; tie = tie->next)
-        found = tie->comms > (tie == comm->tie) && lies_within(tie, comm);
+        found = tie->comms > (tie == connection_of(comm)) && lies_within(tie, comm);
     objects_unlock();
     return found;
 }
@@ -151,7 +167,7 @@ int mpi_comm_disconnect(struct comm **comm)
     code = holds_anywhere(comm_internal(left, PURPOSE_END), &stay_tied);
     if (code)
         return code;
-    connected_jobs_drop(left, false);
+    forget(left);
     if (!stay_tied)
         cut_ties_within(left);
     finalize_sweep();

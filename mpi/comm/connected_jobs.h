@@ -12,9 +12,6 @@
 /* For every new communicator. */
 void connected_jobs_add(struct comm *comm);
 
-/* COMM no longer counts. FREED: by the user. May be repeated, and called under a VCI's lock. */
-void connected_jobs_drop(struct comm *comm, bool freed);
-
 /* Waits until all to whom we are tied have come here too, or have gone. No other thread is in MPI.
  */
 void connected_jobs_part(void);

@@ -1,6 +1,7 @@
 /* Distributed graph topologies, in which a process knows its own edges. Ranks keep their order. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/comm/comm_hints.h"
 #include "mpi/comm/virtual_topology.h"
 #include "mpi/object/checks.h"
 
@@ -225,7 +226,7 @@ int mpi_dist_graph_neighbors_count(struct comm *comm, int *indegree, int *outdeg
         return code;
     *indegree = comm->neighbors->source_count;
     *outdegree = comm->neighbors->destination_count;
-    *weighted = comm->topology->weighted;
+    *weighted = comm_topology(comm)->weighted;
     return MPI_SUCCESS;
 }
 
@@ -240,7 +241,7 @@ int mpi_dist_graph_neighbors(struct comm *comm, int maxindegree, int sources[], 
     int code = topology_check(comm, MPI_DIST_GRAPH);
     if (code)
         return code;
-    const struct virtual_topology *graph = comm->topology;
+    const struct virtual_topology *graph = comm_topology(comm);
     int in = graph->neighbors.source_count;
     int out = graph->neighbors.destination_count;
     code =

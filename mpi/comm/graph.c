@@ -65,13 +65,13 @@ int mpi_graphdims_get(struct comm *comm, int *nnodes, int *nedges)
     if (code)
         return code;
     *nnodes = comm->size;
-    *nedges = first_edge(comm->topology->index, comm->size);
+    *nedges = first_edge(comm_topology(comm)->index, comm->size);
     return MPI_SUCCESS;
 }
 
 int mpi_graph_get(struct comm *comm, int maxindex, int maxedges, int index[], int edges[])
 {
-    const struct virtual_topology *graph = comm->topology;
+    const struct virtual_topology *graph = comm_topology(comm);
     int code;
     if ((code = topology_check(comm, MPI_GRAPH)) ||
         (code = ints_report(graph->index, comm->size, index, "index", maxindex, "maxindex")))
@@ -87,7 +87,7 @@ int mpi_graph_neighbors_count(struct comm *comm, int rank, int *nneighbors)
         return code;
     if (rank < 0 || rank >= comm->size)
         return refuse_rank(MPI_ERR_RANK, rank, "rank", comm);
-    *nneighbors = comm->topology->index[rank] - first_edge(comm->topology->index, rank);
+    *nneighbors = comm_topology(comm)->index[rank] - first_edge(comm_topology(comm)->index, rank);
     return MPI_SUCCESS;
 }
 
@@ -97,6 +97,6 @@ int mpi_graph_neighbors(struct comm *comm, int rank, int maxneighbors, int neigh
     int code = mpi_graph_neighbors_count(comm, rank, &degree);
     if (code)
         return code;
-    const int *edges = comm->topology->edges + first_edge(comm->topology->index, rank);
+    const int *edges = comm_topology(comm)->edges + first_edge(comm_topology(comm)->index, rank);
     return ints_report(edges, degree, neighbors, "neighbors", maxneighbors, "maxneighbors");
 }

@@ -1,6 +1,8 @@
 /* Joining two groups into an intercommunicator, and merging them. */
 #include "base/hash.h"
 #include "mpi/api/calls.h"
+#include "mpi/comm/comm_create.h"
+#include "mpi/comm/comm_hints.h"
 #include "mpi/comm/intercomm_handshake.h"
 #include "mpi/object/checks.h"
 #include "mpi/p2p/transfer.h"

@@ -2,7 +2,8 @@
  * other, and the groups may be of jobs that have never met. */
 #pragma once
 
-#include "mpi/object/comm.h"
+#include "mpi/comm/comm_create.h"
+#include "mpi/comm/comm_hints.h"
 
 /* The way from one leader to the other. */
 struct bridge {

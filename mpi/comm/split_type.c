@@ -1,6 +1,8 @@
 /* Communicators of the processes that share a node, a part of one, or a process set. */
 #include "base/hash.h"
 #include "mpi/api/calls.h"
+#include "mpi/comm/comm_create.h"
+#include "mpi/comm/comm_hints.h"
 #include "mpi/datatype/datatype.h"
 #include "mpi/init/runtime.h"
 #include "mpi/object/comm.h"

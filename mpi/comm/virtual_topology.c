@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/comm/comm_create.h"
 #include "mpi/object/checks.h"
 
 #include <stdlib.h>
@@ -20,9 +21,11 @@ struct virtual_topology *topology_create(int kind, int source_count, int destina
     return topology;
 }
 
-static void release(struct virtual_topology *topology)
+static void release(struct comm *comm)
 {
-    if (!topology || atomic_fetch_sub(&topology->references, 1) > 1)
+    struct virtual_topology *topology = comm_topology(comm);
+    comm->neighbors = NULL;
+    if (atomic_fetch_sub(&topology->references, 1) > 1)
         return;
     free(topology->neighbors.sources);
     free(topology->neighbors.destinations);
@@ -37,16 +40,17 @@ static void release(struct virtual_topology *topology)
 
 void comm_set_topology(struct comm *comm, struct virtual_topology *topology)
 {
-    if (topology)
-        atomic_fetch_add(&topology->references, 1);
-    release(comm->topology);
-    comm->topology = topology;
-    comm->neighbors = topology ? &topology->neighbors : NULL;
+    static const struct comm_slot_hooks hooks = {.destroy = release};
+    if (!topology)
+        return;
+    atomic_fetch_add(&topology->references, 1);
+    comm->slots[COMM_SLOT_TOPOLOGY] = (struct comm_slot){topology, &hooks};
+    comm->neighbors = &topology->neighbors;
 }
 
 int topology_check(const struct comm *comm, int kind)
 {
-    if (comm->topology && comm->topology->kind == kind)
+    if (comm_topology(comm) && comm_topology(comm)->kind == kind)
         return MPI_SUCCESS;
     if (kind == MPI_CART)
         return fail(MPI_ERR_TOPOLOGY, "comm has no Cartesian topology");
@@ -91,6 +95,6 @@ int ints_report(const int *from, int count, int *to, const char *name, int room,
 
 int mpi_topo_test(struct comm *comm, int *status)
 {
-    *status = comm->topology ? comm->topology->kind : MPI_UNDEFINED;
+    *status = comm_topology(comm) ? comm_topology(comm)->kind : MPI_UNDEFINED;
     return MPI_SUCCESS;
 }

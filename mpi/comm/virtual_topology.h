@@ -25,7 +25,13 @@ struct virtual_topology {
 /* With room for the neighbours. comm_set_topology gives it its first owner. */
 struct virtual_topology *topology_create(int kind, int source_count, int destination_count);
 
-/* Accepts NULL, which also removes the one that COMM had. */
+/* NULL if it has none. */
+static inline struct virtual_topology *comm_topology(const struct comm *comm)
+{
+    return comm->slots[COMM_SLOT_TOPOLOGY].state;
+}
+
+/* For a new COMM. TOPOLOGY may be NULL. */
 void comm_set_topology(struct comm *comm, struct virtual_topology *topology);
 
 /* Fails unless COMM has a topology of KIND. */

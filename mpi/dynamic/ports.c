@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
+#include "mpi/comm/comm_create.h"
 #include "mpi/init/runtime.h"
 #include "mpi/object/checks.h"
 #include "mpi/transport/tcp/tcp_listener.h"

@@ -1,5 +1,6 @@
 /* What MPI_INFO_ENV says about how this process was started. */
 #include "base/text.h"
+#include "mpi/api/calls.h"
 #include "mpi/init/world.h"
 #include "mpi/object/errhandler.h"
 #include "mpi/object/info.h"
@@ -36,7 +37,7 @@ static void describe_command(struct info *info, int argc, char *const *argv)
     buffer_free(&words);
 }
 
-void info_describe_job(struct info *info)
+static void describe_job(struct info *info)
 {
     char *kinds = wireup_memory_kinds();
     info_set_number(info, "maxprocs", job.self.size);
@@ -45,7 +46,9 @@ void info_describe_job(struct info *info)
     free(kinds);
 }
 
-void info_describe_start(struct info *info, int argc, char *const *argv)
+/* Sets the keys that are known at any time, so that MPI_Info_create_env always gives the same. With
+ * no ARGV, they have the process's own command line. */
+static void describe_start(struct info *info, int argc, char *const *argv)
 {
     describe_command(info, argc, argv);
     struct utsname machine;
@@ -57,4 +60,31 @@ void info_describe_start(struct info *info, int argc, char *const *argv)
     set_if_known(info, "wdir", directory);
     free(directory);
     set_if_known(info, "mpi_initial_errhandler", getenv(INITIAL_ERRHANDLER_VARIABLE));
+}
+
+/* MPI_INFO_ENV is filled when it is used, which spares MPI_Init the work. */
+static void fill(struct info *info)
+{
+    static bool has_start;
+    static bool has_job;
+    if (!has_start) {
+        has_start = true;
+        describe_start(info, 0, NULL);
+    }
+    if (!has_job && world_is_open()) {
+        has_job = true;
+        describe_job(info);
+    }
+}
+
+__attribute__((constructor)) static void predefine(void)
+{
+    info_predefine_environment(fill);
+}
+
+int mpi_info_create_env(int argc, char *argv[], struct info **info)
+{
+    *info = info_create();
+    describe_start(*info, argc, argc > 0 ? argv : NULL);
+    return MPI_SUCCESS;
 }

@@ -37,7 +37,7 @@ static void predefine(struct comm *comm, MPI_Comm handle, const char *name, int 
 {
     struct group *group = group_create_run(NULL, first, size);
     uint64_t context = hash_add(hash_add(job.id, hash_bytes(bytes_of(name))), first);
-    comm_init(comm, group, context);
+    comm_init(comm, group, context, vci_default);
     comm->name = text_copy(name);
     object_predefine(&comm->object, OBJECT_COMM, HANDLE_NUMBER(handle));
     object_release(group);

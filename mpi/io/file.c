@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "mpi/api/calls.h"
 #include "mpi/coll/node/hierarchy.h"
+#include "mpi/comm/comm_create.h"
 #include "mpi/io/handlers.h"
 #include "mpi/object/errhandler.h"
 #include "mpi/object/errors.h"

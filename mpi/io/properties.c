@@ -1,6 +1,7 @@
 /* What can be asked of an open file, and set: its size, view, hints and atomicity. */
 #include "base/hash.h"
 #include "mpi/api/calls.h"
+#include "mpi/comm/comm_hints.h"
 #include "mpi/datatype/derived/derived.h"
 #include "mpi/io/file.h"
 

@@ -4,18 +4,10 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/coll/node/collectives.h"
-#include "mpi/comm/connected_jobs.h"
-#include "mpi/comm/virtual_topology.h"
 #include "mpi/object/checks.h"
 #include "mpi/object/errhandler.h"
-#include "mpi/p2p/buffered.h"
-#include "mpi/p2p/freed_comms.h"
-#include "mpi/stream/stream.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 /* Keeps apart the contexts that come about in different ways. */
@@ -26,14 +18,14 @@ enum lineage {
     LINEAGE_INTERNAL,
 };
 
-void comm_init(struct comm *comm, struct group *group, uint64_t context)
+void comm_init(struct comm *comm, struct group *group, uint64_t context, struct vci *vci)
 {
     comm->context = context / CONTEXT_USE_COUNT * CONTEXT_USE_COUNT;
     comm->rank = group->rank;
     comm->size = group->size;
     comm->group = object_retain(group);
     comm->peers = object_retain(group);
-    comm->vci = vci_default;
+    comm->vci = vci;
 }
 
 void comm_strip(struct comm *comm)
@@ -42,9 +34,11 @@ void comm_strip(struct comm *comm)
         object_release(comm->internal[purpose]);
         comm->internal[purpose] = NULL;
     }
-    collectives_destroy(comm);
-    send_buffer_drop(comm->buffer);
-    comm->buffer = NULL;
+    for (struct comm_slot *slot = comm->slots; slot < comm->slots + COMM_SLOT_COUNT; slot++) {
+        if (slot->hooks)
+            slot->hooks->destroy(comm);
+        *slot = (struct comm_slot){0};
+    }
     object_release(comm->object.errhandler);
     comm->object.errhandler = NULL;
     free(comm->name);
@@ -55,12 +49,7 @@ void comm_strip(struct comm *comm)
 static void destroy(struct object *object)
 {
     struct comm *comm = (struct comm *)object;
-    if (comm->freed)
-        freed_comms_add(comm);
-    connected_jobs_drop(comm, false);
     comm_strip(comm);
-    comm_set_topology(comm, NULL);
-    streams_drop(comm);
     free(comm->peer_vcis);
     object_release(comm->local);
     object_release(comm->group);
@@ -69,12 +58,12 @@ static void destroy(struct object *object)
     free(comm);
 }
 
-struct comm *comm_create(const struct comm *parent, struct group *group, struct group *remote,
-                         uint64_t context)
+struct comm *comm_allocate(const struct comm *parent, struct group *group, struct group *remote,
+                           uint64_t context, struct vci *vci)
 {
     struct comm *comm = memory_zeroed(1, sizeof *comm);
     object_init(&comm->object, OBJECT_COMM, destroy);
-    comm_init(comm, group, context);
+    comm_init(comm, group, context, vci);
     comm->session = object_retain(parent ? parent->session : group->session);
     if (parent)
         errhandler_inherit(&comm->object, &parent->object);
@@ -83,18 +72,15 @@ struct comm *comm_create(const struct comm *parent, struct group *group, struct 
         comm->peers = object_retain(remote);
         comm->local = comm_derive(comm, group, group_hash_member(group, 0));
     }
-    if (UNLIKELY(peers_any_foreign()))
-        connected_jobs_add(comm);
     return comm;
 }
 
-/* One that the user never sees, and that so ties us to no other job. */
+/* One that the user never sees, and that so keeps us connected to no other job. */
 static struct comm *create_hidden(const struct comm *parent, struct group *group,
                                   struct group *remote, enum lineage lineage, uint64_t salt)
 {
     uint64_t context = hash_add(hash_add(parent->context, lineage), salt);
-    struct comm *comm = comm_create(parent, group, remote, context);
-    connected_jobs_drop(comm, false);
+    struct comm *comm = comm_allocate(parent, group, remote, context, parent->vci);
     if (!parent->peer_vcis)
         return comm;
     uint8_t *peer_vcis = memory_zeroed(group->size, 1);
@@ -103,7 +89,7 @@ static struct comm *create_hidden(const struct comm *parent, struct group *group
         peer_vcis[rank] =
             parent->peer_vcis[group == parent->group ? rank : group_rank_of(parent->group, peer)];
     }
-    comm_set_vcis(comm, parent->vci, peer_vcis);
+    comm->peer_vcis = peer_vcis;
     return comm;
 }
 
@@ -153,31 +139,6 @@ int comm_check_inter(const struct comm *comm, const char *name)
 {
     if (!comm_is_inter(comm))
         return fail(MPI_ERR_COMM, "%s is not an intercommunicator", name);
-    return MPI_SUCCESS;
-}
-
-int mpi_comm_free(struct comm **comm)
-{
-    struct comm *freed = *comm;
-    if (!freed->object.destroy)
-        return fail(MPI_ERR_COMM, "comm is predefined");
-    if (freed->freed)
-        return fail(MPI_ERR_COMM, "comm has been freed");
-    int code = attributes_delete_all(&freed->object, &freed->attributes);
-    if (!code && freed->buffer)
-        code = mpi_comm_flush_buffer(freed);
-    if (code)
-        return code;
-    if (freed->streams)
-        streams_let_go(freed);
-    connected_jobs_drop(freed, true);
-    freed->freed = true;
-    struct vci *vci = freed->vci;
-    object_release(freed);
-    vci_lock(vci);
-    freed_comms_sweep(vci);
-    vci_unlock(vci);
-    *comm = NULL;
     return MPI_SUCCESS;
 }
 

@@ -1,10 +1,9 @@
-/* comm: communicators. */
+/* comm: the communicator as an object: its groups, its context and its slots. Making one for the
+ * user needs collectives, and is done in mpi/comm/. */
 #pragma once
 
 #include "mpi/object/attributes.h"
 #include "mpi/object/group.h"
-
-struct info;
 
 /* A communicator's messages travel in several contexts, which never match each other. */
 enum context_use {
@@ -15,7 +14,7 @@ enum context_use {
     CONTEXT_USE_COUNT,
 };
 
-/* Why a call that is no collective operation of the user's has to reach all members. */
+/* The library's own collectives run on a hidden copy of a communicator, one for each of these. */
 enum comm_purpose {
     PURPOSE_BEGIN,
     PURPOSE_END, /* of MPI, or of the communicator, window or file */
@@ -30,6 +29,34 @@ enum comm_purpose {
     PURPOSE_COUNT,
 };
 
+struct comm;
+
+/* A higher layer keeps its state for a communicator in a slot. The number only reserves one: what
+ * is in it, and what becomes of that, is up to the layer. The hooks run in this order. */
+enum comm_slot_number {
+    COMM_SLOT_FREED_COMMS,
+    COMM_SLOT_SEND_BUFFER,
+    COMM_SLOT_COLLECTIVES,
+    COMM_SLOT_TOPOLOGY,
+    COMM_SLOT_JOB_CONNECTION,
+    COMM_SLOT_STREAMS,
+    COMM_SLOT_COUNT,
+};
+
+struct comm_slot_hooks {
+    /* For MPI_Comm_dup. If this is NULL, the copy's slot stays as it was made. */
+    void (*dup)(struct comm *copy, const struct comm *original);
+    /* For MPI_Comm_free, which fails if this does. May be NULL. */
+    int (*free)(struct comm *comm);
+    /* The last reference has gone. Sends no message, and may be called under a VCI's lock. */
+    void (*destroy)(struct comm *comm);
+};
+
+struct comm_slot {
+    void *state;
+    const struct comm_slot_hooks *hooks; /* NULL in an empty slot */
+};
+
 struct comm {
     struct object object;
     uint64_t context; /* a multiple of CONTEXT_USE_COUNT, the same at every member */
@@ -40,24 +67,20 @@ struct comm {
     struct vci *vci;
     uint8_t *peer_vcis;            /* by rank in `peers`; NULL if all use their default one */
     int requests;                  /* which share one reference; under the VCI's lock */
-    struct streams *streams;       /* NULL unless it is a stream communicator; see stream/ */
+    uint32_t collectives_begun[3]; /* for each form of call; gives them their tags */
     struct comm *local;            /* of an intercommunicator: an intracommunicator of `group` */
     struct session *session;       /* NULL in the world model */
     struct neighbors *neighbors;   /* NULL without a virtual topology */
-    struct hierarchy *coll;        /* what coll/ keeps; NULL until it needs something */
-    struct send_buffer *buffer;    /* from MPI_Comm_attach_buffer */
-    uint32_t collectives_begun[3]; /* for each form of call; gives them their tags */
-    bool freed;                    /* by the user; requests may keep it alive */
-    uint64_t children;             /* how often all members have made a communicator from it */
-    struct virtual_topology *topology; /* holds `neighbors` */
-    struct job_connection *tie;        /* NULL unless it spans jobs; see dynamic/connected_jobs.h */
+    struct comm_slot slots[COMM_SLOT_COUNT];
+    bool freed;        /* by the user; requests may keep it alive */
+    uint64_t children; /* how often all members have made a communicator from it */
     struct attributes attributes;
     struct comm *internal[PURPOSE_COUNT]; /* NULL until used; see comm_internal */
     const struct comm *serves;            /* of one of those: the communicator that has it */
 
     /* Under objects_lock. */
     char *name;
-    unsigned assertions;  /* a bit for each mpi_assert_ hint that is true; see comm_hints.c */
+    unsigned assertions;  /* a bit for each mpi_assert_ hint that is true */
     char *asserted_kinds; /* mpi_assert_memory_alloc_kinds */
 };
 
@@ -86,15 +109,15 @@ struct comm *comm_derive(const struct comm *parent, struct group *group, uint64_
 struct comm *comm_internal(struct comm *comm, enum comm_purpose purpose);
 
 /* Fills a zeroed COMM, all but its object. Retains GROUP. The low bits of CONTEXT are dropped. */
-void comm_init(struct comm *comm, struct group *group, uint64_t context);
+void comm_init(struct comm *comm, struct group *group, uint64_t context, struct vci *vci);
 
-/* Frees what only the user's calls need, which leaves COMM fit for the transfers under way. */
+/* Empties the slots, and frees all else that the transfers under way do not need. */
 void comm_strip(struct comm *comm);
 
-/* Retains the groups; REMOTE is NULL for an intracommunicator. It has the default VCI, and
- * the session and error handler of PARENT, or if that is NULL the session of GROUP. */
-struct comm *comm_create(const struct comm *parent, struct group *group, struct group *remote,
-                         uint64_t context);
+/* Retains the groups; REMOTE is NULL for an intracommunicator. It has the session and error handler
+ * of PARENT, or if that is NULL the session of GROUP. Its slots are empty. */
+struct comm *comm_allocate(const struct comm *parent, struct group *group, struct group *remote,
+                           uint64_t context, struct vci *vci);
 
 /* Puts a new COMM on our VCI, from which it talks to PEER_VCIS. Takes that array over. */
 void comm_set_vcis(struct comm *comm, struct vci *vci, uint8_t *peer_vcis);
@@ -110,21 +133,6 @@ uint64_t comm_next_context(struct comm *parent);
 
 /* A context that no other process, and no other call, comes up with. */
 uint64_t comm_draw_context(void);
-
-/* MPI_Comm_create_from_group without hints. Leaves *NEWCOMM alone unless GROUP has us. */
-int comm_create_for_group(struct group *group, const char *stringtag, struct errhandler *handler,
-                          struct comm **newcomm);
-
-/* MPI_Comm_dup without the streams. */
-int comm_duplicate(struct comm *comm, struct comm **newcomm);
-
-/* MPI_Comm_split with a wider colour. A negative one gives NULL. */
-int comm_split(struct comm *comm, int64_t color, int key, struct comm **newcomm);
-
-/* Takes the hints that it knows from INFO. Either may be NULL. */
-void comm_apply_hints(struct comm *comm, struct info *info);
-/* Sets mpi_memory_alloc_kinds in INFO, for COMM or for a window or a file that is made on it. */
-void comm_describe_memory_kinds(const struct comm *comm, struct info *info);
 
 /* These fail with MPI_ERR_COMM. NAME is the parameter's. */
 int comm_check_intra(const struct comm *comm, const char *name);

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/init/world.h"
 #include "mpi/object/checks.h"
 
 #include <stdio.h>
@@ -26,25 +25,18 @@ struct info {
 };
 
 static struct info environment;
+static void (*fill_environment)(struct info *info);
 
-__attribute__((constructor)) static void predefine(void)
+void info_predefine_environment(void (*fill)(struct info *info))
 {
+    fill_environment = fill;
     object_predefine(&environment.object, OBJECT_INFO, HANDLE_NUMBER(MPI_INFO_ENV));
 }
 
-/* MPI_INFO_ENV is filled when it is used, which spares MPI_Init the work. */
 static void refresh(struct info *info)
 {
-    static bool has_start;
-    static bool has_job;
-    if (info == &environment && !has_start) {
-        has_start = true;
-        info_describe_start(info, 0, NULL);
-    }
-    if (info == &environment && !has_job && world_is_open()) {
-        has_job = true;
-        info_describe_job(info);
-    }
+    if (info == &environment)
+        fill_environment(info);
 }
 
 static void destroy(struct object *object)
@@ -126,13 +118,6 @@ static int check_key(const char *key)
 int mpi_info_create(struct info **info)
 {
     *info = info_create();
-    return MPI_SUCCESS;
-}
-
-int mpi_info_create_env(int argc, char *argv[], struct info **info)
-{
-    *info = info_create();
-    info_describe_start(*info, argc, argc > 0 ? argv : NULL);
     return MPI_SUCCESS;
 }
 

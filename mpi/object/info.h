@@ -15,9 +15,5 @@ char *info_get(struct info *info, const char *key);
 /* Stores TEXT as MPI_Info_get_string does: *LENGTH is the room, and then what all of it needs. */
 void string_report(const char *text, char *buffer, int *length);
 
-/* Sets the keys of MPI_INFO_ENV that are known at any time, so that MPI_Info_create_env always
- * gives the same. With no ARGV, they have the process's own command line. */
-void info_describe_start(struct info *info, int argc, char *const *argv);
-
-/* Sets the others, while the world model is open. */
-void info_describe_job(struct info *info);
+/* Makes MPI_INFO_ENV. FILL is called before each use of it, also from within FILL itself. */
+void info_predefine_environment(void (*fill)(struct info *info));

@@ -5,7 +5,7 @@
 
 struct session {
     struct object object;
-    struct send_buffer *buffer; /* from MPI_Session_attach_buffer */
+    void *buffer; /* from MPI_Session_attach_buffer */
     char *memory_kinds;
     bool finalized; /* its groups and communicators may keep it alive */
 };

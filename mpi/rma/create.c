@@ -1,6 +1,7 @@
 /* Creating and freeing windows. Whatever fails at one rank fails at all. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/comm/comm_create.h"
 #include "mpi/object/errhandler.h"
 #include "mpi/object/errors.h"
 #include "mpi/object/info.h"

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
+#include "mpi/comm/comm_hints.h"
 #include "mpi/object/info.h"
 #include "mpi/object/memory_kinds.h"
 #include "mpi/rma/window.h"

@@ -20,11 +20,5 @@ static inline struct vci *stream_vci(const struct stream *stream)
     return stream ? stream->vci : vci_default;
 }
 
-/* What core/ does with a communicator that has streams: when it is duplicated, when the user frees
- * it, and when it is destroyed. The last accepts any communicator. */
-void streams_inherit(struct comm *copy, const struct comm *original);
-void streams_let_go(struct comm *comm);
-void streams_drop(struct comm *comm);
-
 /* The one stream of a communicator that is not a multiplex one, or NULL. */
 struct stream *stream_of(const struct comm *comm);

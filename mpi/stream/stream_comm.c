@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/comm/comm_create.h"
 #include "mpi/object/checks.h"
 #include "mpi/object/errhandler.h"
 #include "mpi/p2p/vci.h"
@@ -38,41 +39,25 @@ static void *copy_of(const void *array, size_t count, size_t size)
     return array ? memcpy(memory_resize(NULL, count, size), array, count * size) : NULL;
 }
 
-/* Takes OFFERS over. */
-static void attach(struct comm *comm, struct stream *const *own, int count,
-                   struct stream_offer *offers)
+/* NULL unless it is a stream communicator. */
+static struct streams *streams_of(const struct comm *comm)
 {
-    struct streams *streams = comm->streams = memory_zeroed(1, sizeof *streams);
-    streams->count = count;
-    streams->offers = offers;
-    streams->lanes = offers ? memory_zeroed(count, sizeof *streams->lanes) : NULL;
-    for (int i = 0; i < count; i++) {
-        streams->own[i] = object_retain(own[i]);
-        if (own[i])
-            own[i]->comms++;
-    }
+    return comm->slots[COMM_SLOT_STREAMS].state;
 }
 
-void streams_inherit(struct comm *copy, const struct comm *original)
+/* The user may then free the streams. */
+static int stop_using_streams(struct comm *comm)
 {
-    const struct streams *streams = original->streams;
-    attach(copy, streams->own, streams->count,
-           copy_of(streams->offers, copy->size, sizeof *streams->offers));
-    comm_set_vcis(copy, original->vci, copy_of(original->peer_vcis, copy->size, 1));
+    const struct streams *streams = streams_of(comm);
+    for (int i = 0; i < streams->count; i++)
+        if (streams->own[i])
+            streams->own[i]->comms--;
+    return MPI_SUCCESS;
 }
 
-void streams_let_go(struct comm *comm)
+static void destroy_streams(struct comm *comm)
 {
-    for (int i = 0; i < comm->streams->count; i++)
-        if (comm->streams->own[i])
-            comm->streams->own[i]->comms--;
-}
-
-void streams_drop(struct comm *comm)
-{
-    struct streams *streams = comm->streams;
-    if (!streams)
-        return;
+    struct streams *streams = streams_of(comm);
     for (int i = 0; i < streams->count; i++) {
         for (int remote = 0; streams->lanes && remote < VCIS_MAX; remote++) {
             object_release(streams->lanes[i].by_remote_index[remote][0]);
@@ -85,9 +70,37 @@ void streams_drop(struct comm *comm)
     free(streams);
 }
 
+static void dup_streams(struct comm *copy, const struct comm *original);
+
+/* Takes OFFERS over. */
+static void attach(struct comm *comm, struct stream *const *own, int count,
+                   struct stream_offer *offers)
+{
+    static const struct comm_slot_hooks hooks = {dup_streams, stop_using_streams, destroy_streams};
+    struct streams *streams = memory_zeroed(1, sizeof *streams);
+    comm->slots[COMM_SLOT_STREAMS] = (struct comm_slot){streams, &hooks};
+    streams->count = count;
+    streams->offers = offers;
+    streams->lanes = offers ? memory_zeroed(count, sizeof *streams->lanes) : NULL;
+    for (int i = 0; i < count; i++) {
+        streams->own[i] = object_retain(own[i]);
+        if (own[i])
+            own[i]->comms++;
+    }
+}
+
+static void dup_streams(struct comm *copy, const struct comm *original)
+{
+    const struct streams *streams = streams_of(original);
+    attach(copy, streams->own, streams->count,
+           copy_of(streams->offers, copy->size, sizeof *streams->offers));
+    comm_set_vcis(copy, original->vci, copy_of(original->peer_vcis, copy->size, 1));
+}
+
 struct stream *stream_of(const struct comm *comm)
 {
-    return comm->streams && !comm->streams->offers ? comm->streams->own[0] : NULL;
+    const struct streams *streams = streams_of(comm);
+    return streams && !streams->offers ? streams->own[0] : NULL;
 }
 
 /* Makes a communicator like COMM, and gathers SIZE bytes from each rank. The caller frees them. */
@@ -145,14 +158,15 @@ int mpi_stream_comm_create_multiplex(struct comm *comm, int count, MPIX_Stream a
 
 int mpi_comm_get_stream(struct comm *comm, int index, struct stream **stream)
 {
-    if (comm->streams && index >= 0 && index < comm->streams->count)
-        *stream = comm->streams->own[index];
+    const struct streams *streams = streams_of(comm);
+    if (streams && index >= 0 && index < streams->count)
+        *stream = streams->own[index];
     return MPI_SUCCESS;
 }
 
 static struct comm *create_lane(const struct comm *comm, int own_index, struct lane_key key)
 {
-    const struct streams *streams = comm->streams;
+    const struct streams *streams = streams_of(comm);
     int from = key.is_outgoing ? own_index : key.remote_index;
     int to = key.is_outgoing ? key.remote_index : own_index;
     struct comm *lane = comm_derive(comm, comm->group, hash_add(hash_add(VCIS_MAX, from), to));
@@ -162,14 +176,14 @@ static struct comm *create_lane(const struct comm *comm, int own_index, struct l
     comm_set_vcis(lane, stream_vci(streams->own[own_index]), peer_vcis);
     /* Its requests keep the stream's VCI from being lent again. */
     attach(lane, &streams->own[own_index], 1, NULL);
-    streams_let_go(lane);
+    stop_using_streams(lane);
     return lane;
 }
 
 HOT int find_lane(struct comm *comm, int rank, int own_index, struct lane_key key,
                   struct comm **lane)
 {
-    struct streams *streams = comm->streams;
+    struct streams *streams = streams_of(comm);
     if (!streams || !streams->offers)
         return fail(MPI_ERR_COMM, "comm is not a multiplex stream communicator");
     int remote_count = rank >= 0 ? streams->offers[rank].count : VCIS_MAX;

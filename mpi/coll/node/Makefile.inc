@@ -1,5 +1,4 @@
 mpi_sources += \
-    mpi/coll/node/collectives.h \
     mpi/coll/node/hierarchy.c mpi/coll/node/hierarchy.h \
     mpi/coll/node/shm_bcast.c \
     mpi/coll/node/shm_collectives.h \

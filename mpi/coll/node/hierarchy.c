@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/table.h"
-#include "mpi/coll/node/collectives.h"
 #include "mpi/coll/node/shm_region.h"
 #include "mpi/wireup/peers.h"
 
@@ -75,8 +74,19 @@ static void find_teams(struct hierarchy *hierarchy, struct comm *comm)
     free(starts);
 }
 
+static void destroy(struct comm *comm)
+{
+    struct hierarchy *hierarchy = hierarchy_of(comm);
+    for (size_t i = 0; i < COUNT_OF(hierarchy->regions); i++)
+        shm_region_destroy(hierarchy->regions[i]);
+    free(hierarchy->ranks);
+    free(hierarchy->node_indices);
+    free(hierarchy);
+}
+
 struct hierarchy *hierarchy_create(struct comm *comm)
 {
+    static const struct comm_slot_hooks hooks = {.destroy = destroy};
     struct hierarchy *hierarchy = memory_zeroed(1, sizeof *hierarchy);
     if (spans_nodes(comm)) {
         find_teams(hierarchy, comm);
@@ -85,7 +95,7 @@ struct hierarchy *hierarchy_create(struct comm *comm)
         hierarchy->leaders =
             (struct team){comm, 1, comm->rank == 0 ? 0 : -1, .replaced_member = -1};
     }
-    comm->coll = hierarchy;
+    comm->slots[COMM_SLOT_COLLECTIVES] = (struct comm_slot){hierarchy, &hooks};
     return hierarchy;
 }
 
@@ -102,16 +112,4 @@ struct levels hierarchy_levels(const struct hierarchy *hierarchy, int root)
             levels.node_root++;
     }
     return levels;
-}
-
-void collectives_destroy(struct comm *comm)
-{
-    if (!comm->coll)
-        return;
-    for (size_t i = 0; i < COUNT_OF(comm->coll->regions); i++)
-        shm_region_destroy(comm->coll->regions[i]);
-    free(comm->coll->ranks);
-    free(comm->coll->node_indices);
-    free(comm->coll);
-    comm->coll = NULL;
 }

@@ -19,7 +19,8 @@ struct hierarchy *hierarchy_create(struct comm *comm);
 
 static inline struct hierarchy *hierarchy_of(struct comm *comm)
 {
-    return LIKELY(comm->coll) ? comm->coll : hierarchy_create(comm);
+    struct hierarchy *hierarchy = comm->slots[COMM_SLOT_COLLECTIVES].state;
+    return LIKELY(hierarchy) ? hierarchy : hierarchy_create(comm);
 }
 
 static inline bool hierarchy_is_one_node(const struct hierarchy *hierarchy)

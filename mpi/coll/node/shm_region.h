@@ -10,6 +10,8 @@
 #include "base/table.h"
 #include "mpi/coll/schedule/schedule.h"
 
+struct hierarchy;
+
 enum {
     SHM_REGION_FLAGS = 32, /* how many rounds a member can be ahead */
     SHM_REGION_CELLS_MAX = 32,

@@ -37,7 +37,8 @@ struct flush {
     uint64_t sends;
 };
 
-static struct send_buffer *process_buffer;
+/* Each of the three kinds of owner keeps its struct send_buffer in a plain pointer. */
+static void *process_buffer;
 
 void send_buffer_drop(struct send_buffer *buffer)
 {
@@ -47,10 +48,15 @@ void send_buffer_drop(struct send_buffer *buffer)
     objects_unlock();
 }
 
+static struct send_buffer *comm_buffer(const struct comm *comm)
+{
+    return comm->slots[COMM_SLOT_SEND_BUFFER].state;
+}
+
 static struct send_buffer *buffer_for(const struct comm *comm)
 {
-    if (comm->buffer)
-        return comm->buffer;
+    if (comm_buffer(comm))
+        return comm_buffer(comm);
     return comm->session && comm->session->buffer ? comm->session->buffer : process_buffer;
 }
 
@@ -149,7 +155,7 @@ int mpi_bsend_init(const void *buf, MPI_Count count, struct datatype *datatype, 
                                     request);
 }
 
-static int attach(struct send_buffer **place, void *address, MPI_Count size)
+static int attach(void **place, void *address, MPI_Count size)
 {
     bool automatic = address == MPI_BUFFER_AUTOMATIC;
     if (!automatic && size < 0)
@@ -159,8 +165,8 @@ static int attach(struct send_buffer **place, void *address, MPI_Count size)
     objects_lock();
     bool taken = *place != NULL;
     if (!taken) {
-        *place = memory_zeroed(1, sizeof **place);
-        **place =
+        struct send_buffer *buffer = *place = memory_zeroed(1, sizeof *buffer);
+        *buffer =
             (struct send_buffer){.references = 1, .address = address, .size = automatic ? 0 : size};
     }
     objects_unlock();
@@ -215,7 +221,7 @@ static int flush_now(struct send_buffer *buffer)
     return code ? code : mpi_wait(&request, MPI_STATUS_IGNORE);
 }
 
-static int detach(struct send_buffer **place, void *address, MPI_Count *size)
+static int detach(void **place, void *address, MPI_Count *size)
 {
     objects_lock();
     struct send_buffer *buffer = *place;
@@ -248,24 +254,32 @@ int mpi_buffer_iflush(struct request **request)
     return begin_flush(process_buffer, request);
 }
 
+static void drop_comm_buffer(struct comm *comm)
+{
+    send_buffer_drop(comm_buffer(comm));
+}
+
 int mpi_comm_attach_buffer(struct comm *comm, void *buffer, MPI_Count size)
 {
-    return attach(&comm->buffer, buffer, size);
+    static const struct comm_slot_hooks hooks = {.free = mpi_comm_flush_buffer,
+                                                 .destroy = drop_comm_buffer};
+    comm->slots[COMM_SLOT_SEND_BUFFER].hooks = &hooks;
+    return attach(&comm->slots[COMM_SLOT_SEND_BUFFER].state, buffer, size);
 }
 
 int mpi_comm_detach_buffer(struct comm *comm, void *buffer_addr, MPI_Count *size)
 {
-    return detach(&comm->buffer, buffer_addr, size);
+    return detach(&comm->slots[COMM_SLOT_SEND_BUFFER].state, buffer_addr, size);
 }
 
 int mpi_comm_flush_buffer(struct comm *comm)
 {
-    return flush_now(comm->buffer);
+    return flush_now(comm_buffer(comm));
 }
 
 int mpi_comm_iflush_buffer(struct comm *comm, struct request **request)
 {
-    return begin_flush(comm->buffer, request);
+    return begin_flush(comm_buffer(comm), request);
 }
 
 int mpi_session_attach_buffer(struct session *session, void *buffer, MPI_Count size)
