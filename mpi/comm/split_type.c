@@ -4,9 +4,8 @@
 #include "mpi/comm/comm_create.h"
 #include "mpi/comm/comm_hints.h"
 #include "mpi/datatype/datatype.h"
-#include "mpi/init/runtime.h"
+#include "mpi/object/checks.h"
 #include "mpi/object/comm.h"
-#include "mpi/object/errors.h"
 #include "mpi/object/info.h"
 #include "mpi/object/process_sets.h"
 #include "mpi/wireup/hardware.h"
@@ -137,7 +136,7 @@ int mpi_comm_split_type(struct comm *comm, int split_type, int key, struct info 
 
 int mpi_get_hw_resource_info(struct info **hw_info)
 {
-    int code = runtime_check_started();
+    int code = check_started();
     if (code)
         return code;
     int objects[HARDWARE_LEVELS];

@@ -1,8 +1,7 @@
 /* Published names. The launcher keeps them, for all of its jobs. */
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/init/runtime.h"
-#include "mpi/object/errors.h"
+#include "mpi/object/checks.h"
 #include "mpi/wireup/wireup.h"
 #include "pmi_wire/extensions.h"
 
@@ -16,7 +15,7 @@ enum {
 
 static int check_service(const char *service_name, int class)
 {
-    int code = runtime_check_started();
+    int code = check_started();
     if (code)
         return code;
     if (!*service_name || strlen(service_name) > SERVICE_NAME_MAX)

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "mpi/api/calls.h"
 #include "mpi/comm/comm_create.h"
-#include "mpi/init/runtime.h"
 #include "mpi/object/checks.h"
 #include "mpi/transport/tcp/tcp_listener.h"
 #include "mpi/util/cvars.h"
@@ -180,7 +179,7 @@ int port_check_root(const struct comm *comm, int root)
 
 int mpi_open_port(struct info *info UNUSED, char *port_name)
 {
-    int code = runtime_check_started();
+    int code = check_started();
     return code ? code : port_open(port_name);
 }
 
@@ -238,7 +237,7 @@ int mpi_comm_connect(const char *port_name, struct info *info, int root, struct 
 
 int mpi_comm_join(int fd, struct comm **intercomm)
 {
-    int code = runtime_check_started();
+    int code = check_started();
     if (code)
         return code;
     int type = 0;

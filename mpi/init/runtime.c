@@ -4,7 +4,7 @@
 #include "mpi/dynamic/ports.h"
 #include "mpi/init/foreign_libraries.h"
 #include "mpi/init/line_buffering.h"
-#include "mpi/object/errors.h"
+#include "mpi/object/checks.h"
 #include "mpi/p2p/credit.h"
 #include "mpi/p2p/finalize.h"
 #include "mpi/transport/network.h"
@@ -57,6 +57,7 @@ static int start(struct error *err)
         return -1;
     credit_prepare();
     vci_default = vci_at(VCI_DEFAULT);
+    library_has_started = true;
     owner = getpid();
     atexit(leave_launcher);
     return 0;
@@ -102,11 +103,4 @@ void runtime_close(bool for_good)
 bool runtime_has_started(void)
 {
     return vci_default != NULL;
-}
-
-int runtime_check_started(void)
-{
-    if (!runtime_has_started())
-        return fail(MPI_ERR_OTHER, "MPI has not been initialised");
-    return MPI_SUCCESS;
 }

@@ -12,6 +12,5 @@ int runtime_open(struct error *err);
 /* FOR_GOOD: this is MPI_Finalize. */
 void runtime_close(bool for_good);
 
-/* Whether it has ever been opened. The second says so through `fail`, as an error class. */
+/* Whether it has ever been opened. */
 bool runtime_has_started(void);
-int runtime_check_started(void);

@@ -9,7 +9,8 @@
 #include "mpi/init/runtime.h"
 #include "mpi/object/comm.h"
 #include "mpi/object/errors.h"
-#include "mpi/p2p/finalize.h"
+#include "mpi/p2p/failures.h"
+#include "mpi/p2p/waiting.h"
 #include "mpi/wireup/wireup.h"
 
 static _Atomic enum {
@@ -91,10 +92,30 @@ static int check_open(void)
                 state == WORLD_UNBORN ? "not been initialised" : "been finalised already");
 }
 
+/* A peer may be held up by a send on a stream for which nobody here waits. */
+static bool poll_streams(struct task *task UNUSED)
+{
+    return vcis_poll_shared(UINT64_MAX << VCI_FIRST_SPARE);
+}
+
+static int closing_barrier(void)
+{
+    struct task task = {.advance = poll_streams};
+    failures_expect_exits();
+    vci_lock(vci_default);
+    vci_add_task(vci_default, &task);
+    vci_unlock(vci_default);
+    int code = mpi_barrier(comm_internal(&world, PURPOSE_END), BLOCKING);
+    vci_lock(vci_default);
+    vci_remove_task(vci_default, &task);
+    vci_unlock(vci_default);
+    return code;
+}
+
 int mpi_finalize(void)
 {
     int code;
-    if ((code = check_open()) || (code = delete_attributes()) || (code = finalize_meet(&world)))
+    if ((code = check_open()) || (code = delete_attributes()) || (code = closing_barrier()))
         return code;
     runtime_close(true);
     object_withdraw(&world.object);

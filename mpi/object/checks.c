@@ -1,5 +1,7 @@
 #include "mpi/object/checks.h"
 
+bool library_has_started;
+
 static const struct {
     const char *noun;
     const char *null;

@@ -12,6 +12,14 @@ int refuse_handle(enum object_kind kind, const char *name, bool is_null) __attri
 int refuse_rank(int class, int rank, const char *name, const struct comm *comm)
     __attribute__((cold));
 
+/* Whether MPI_Init or MPI_Session_init has ever succeeded. */
+extern HIDDEN bool library_has_started;
+
+static inline int check_started(void)
+{
+    return library_has_started ? MPI_SUCCESS : fail(MPI_ERR_OTHER, "MPI has not been initialised");
+}
+
 static inline int check_pointer(const void *pointer, const char *name)
 {
     return pointer ? MPI_SUCCESS : fail(MPI_ERR_ARG, "%s is NULL", name);

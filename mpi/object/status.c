@@ -1,19 +1,6 @@
 #include "mpi/object/status.h"
 
 #include "mpi/api/calls.h"
-#include "mpi/object/errors.h"
-#include "mpi/p2p/failures.h"
-
-int outcome_explain(const struct outcome *outcome)
-{
-    int class = outcome->error;
-    if (class == MPI_ERR_TRUNCATE)
-        return fail(class, "rank %d sent %zu bytes, but the receive buffer holds %zu",
-                    outcome->source, outcome->detail, outcome->size);
-    if (class == MPI_ERR_PROC_ABORTED)
-        return failures_explain((int)outcome->detail);
-    return class ? fail(class, "the operation failed") : MPI_SUCCESS;
-}
 
 int mpi_status_get_source(const MPI_Status *status, int *source)
 {

@@ -18,14 +18,6 @@ struct outcome {
 
 #define OUTCOME_EMPTY ((struct outcome){.source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG})
 
-/* MPI_SUCCESS, or the error through `fail`. */
-int outcome_explain(const struct outcome *outcome) __attribute__((cold));
-
-static inline int outcome_result(const struct outcome *outcome)
-{
-    return UNLIKELY(outcome->error) ? outcome_explain(outcome) : MPI_SUCCESS;
-}
-
 /* Both ABIs have room for two words, which we fill as MPICH does: 63 bits of size, and a flag. */
 static inline void status_set_size(MPI_Status *status, MPI_Count size, bool cancelled)
 {

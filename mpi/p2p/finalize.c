@@ -1,31 +1,10 @@
 #include "mpi/p2p/finalize.h"
 
 #include "base/memory.h"
-#include "mpi/api/calls.h"
 #include "mpi/p2p/endpoint.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/waiting.h"
 #include "mpi/wireup/peers.h"
-
-/* A peer may be held up by a send on a stream for which nobody here waits. */
-static bool poll_streams(struct task *task UNUSED)
-{
-    return vcis_poll_shared(UINT64_MAX << VCI_FIRST_SPARE);
-}
-
-int finalize_meet(struct comm *world)
-{
-    struct task task = {.advance = poll_streams};
-    failures_expect_exits();
-    vci_lock(vci_default);
-    vci_add_task(vci_default, &task);
-    vci_unlock(vci_default);
-    int code = mpi_barrier(comm_internal(world, PURPOSE_END), BLOCKING);
-    vci_lock(vci_default);
-    vci_remove_task(vci_default, &task);
-    vci_unlock(vci_default);
-    return code;
-}
 
 /* A peer that has finalised will post no receive for what we have offered. */
 static bool has_transfer_that_can_end(const struct endpoint *endpoint)

@@ -3,9 +3,6 @@
 
 #include "mpi/p2p/vci.h"
 
-/* Waits until all of WORLD have come. */
-int finalize_meet(struct comm *world);
-
 /* Finishes the transfers that nobody waits for, such as buffered sends, and then tells the peers.
  * No other thread is in MPI. */
 void finalize_say(enum finalize_state finalize_state);

@@ -1,6 +1,8 @@
 /* What sends and receives share. protocol_send.c and protocol_receive.c start them. */
 #include "mpi/p2p/transfer.h"
 
+#include "mpi/object/errors.h"
+#include "mpi/p2p/failures.h"
 #include "mpi/p2p/protocol.h"
 #include "mpi/p2p/waiting.h"
 
@@ -46,4 +48,15 @@ int transfer_exchange(struct comm *comm, enum context_use use, int tag, int dest
     transfer_wait(&send);
     vci_unlock(comm->vci);
     return outcome_result(send.outcome.error ? &send.outcome : &receive.outcome);
+}
+
+int outcome_explain(const struct outcome *outcome)
+{
+    int class = outcome->error;
+    if (class == MPI_ERR_TRUNCATE)
+        return fail(class, "rank %d sent %zu bytes, but the receive buffer holds %zu",
+                    outcome->source, outcome->detail, outcome->size);
+    if (class == MPI_ERR_PROC_ABORTED)
+        return failures_explain((int)outcome->detail);
+    return class ? fail(class, "the operation failed") : MPI_SUCCESS;
 }

@@ -100,3 +100,11 @@ void transfer_stop(struct transfer *transfer);
  * above it takes the lock itself, and reports through `fail`. */
 int transfer_exchange(struct comm *comm, enum context_use use, int tag, int dest,
                       struct payload out, int source, struct payload in);
+
+/* MPI_SUCCESS, or the error through `fail`. */
+int outcome_explain(const struct outcome *outcome) __attribute__((cold));
+
+static inline int outcome_result(const struct outcome *outcome)
+{
+    return UNLIKELY(outcome->error) ? outcome_explain(outcome) : MPI_SUCCESS;
+}

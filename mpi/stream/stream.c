@@ -4,8 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/init/runtime.h"
-#include "mpi/object/errors.h"
+#include "mpi/object/checks.h"
 #include "mpi/object/info.h"
 #include "mpi/p2p/progress_thread.h"
 #include "mpi/p2p/waiting.h"
@@ -38,7 +37,7 @@ int mpi_stream_create(struct info *info, struct stream **stream)
 {
     const struct queue_kind *kind;
     int code;
-    if ((code = runtime_check_started()) || (code = choose_kind(info, &kind)))
+    if ((code = check_started()) || (code = choose_kind(info, &kind)))
         return code;
     threads_switch_on();
     struct vci *vci = vci_borrow();
@@ -81,7 +80,7 @@ int mpi_stream_free(struct stream **stream)
 
 int mpi_stream_progress(struct stream *stream)
 {
-    int code = runtime_check_started();
+    int code = check_started();
     if (code)
         return code;
     vci_lock(stream_vci(stream));
@@ -92,12 +91,12 @@ int mpi_stream_progress(struct stream *stream)
 
 int mpi_start_progress_thread(struct stream *stream)
 {
-    int code = runtime_check_started();
+    int code = check_started();
     return code ? code : progress_thread_start(stream_vci(stream));
 }
 
 int mpi_stop_progress_thread(struct stream *stream)
 {
-    int code = runtime_check_started();
+    int code = check_started();
     return code ? code : progress_thread_stop(stream_vci(stream));
 }

@@ -2,8 +2,7 @@
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/init/runtime.h"
-#include "mpi/object/errors.h"
+#include "mpi/object/checks.h"
 #include "mpi/object/session.h"
 #include "mpi/p2p/calls/transfer_request.h"
 #include "mpi/p2p/waiting.h"
@@ -194,7 +193,7 @@ static bool advance_flush(struct task *task)
 static int begin_flush(struct send_buffer *buffer, struct request **request)
 {
     static const struct request_class class = {0};
-    int code = runtime_check_started();
+    int code = check_started();
     if (code)
         return code;
     if (!buffer) {

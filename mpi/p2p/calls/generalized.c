@@ -1,8 +1,7 @@
 /* Generalized requests: operations that the user carries out. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/init/runtime.h"
-#include "mpi/object/errors.h"
+#include "mpi/object/checks.h"
 #include "mpi/p2p/request.h"
 
 #include <stdlib.h>
@@ -62,7 +61,7 @@ int mpi_grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_
                        MPI_Grequest_cancel_function *cancel_fn, void *extra_state,
                        struct request **request)
 {
-    int code = runtime_check_started();
+    int code = check_started();
     if (code)
         return code;
     struct callbacks *callbacks = memory_zeroed(1, sizeof *callbacks);
