@@ -1,13 +1,13 @@
 #include "control/listener.h"
 
 #include "base/interfaces.h"
+#include "base/list.h"
 #include "base/memory.h"
 #include "base/socket.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/queue.h>
 #include <unistd.h>
 
 #define RETRY_SECONDS 0.2
@@ -19,7 +19,7 @@ enum {
 };
 
 struct pending_handshake {
-    TAILQ_ENTRY(pending_handshake) others;
+    struct list_link others;
     struct listener *listener;
     struct handshake *handshake;
 };
@@ -33,14 +33,14 @@ struct listener {
     struct event *readable;
     struct event *retry;
     struct buffer address;
-    TAILQ_HEAD(, pending_handshake) callers; /* oldest first */
+    struct list callers; /* oldest first */
     size_t caller_count;
     size_t expected;
 };
 
 static void drop(struct pending_handshake *caller)
 {
-    TAILQ_REMOVE(&caller->listener->callers, caller, others);
+    list_remove(&caller->listener->callers, &caller->others);
     caller->listener->caller_count--;
     handshake_destroy(caller->handshake);
     free(caller);
@@ -61,10 +61,13 @@ static void on_handshake(void *arg, struct handshake *handshake UNUSED,
  * A node of the job then connects again. */
 static void make_room(struct listener *listener)
 {
-    struct pending_handshake *caller = TAILQ_FIRST(&listener->callers);
-    while (caller && !handshake_awaits_hello(caller->handshake))
-        caller = TAILQ_NEXT(caller, others);
-    drop(caller ? caller : TAILQ_FIRST(&listener->callers));
+    LIST_EACH (caller, &listener->callers, struct pending_handshake, others) {
+        if (handshake_awaits_hello(caller->handshake)) {
+            drop(caller);
+            return;
+        }
+    }
+    drop(LIST_ITEM(listener->callers.first, struct pending_handshake, others));
 }
 
 static void add_caller(struct listener *listener, int fd)
@@ -75,7 +78,7 @@ static void add_caller(struct listener *listener, int fd)
     caller->listener = listener;
     caller->handshake = handshake_create(listener->loop, fd, listener->secret,
                                          listener_address(listener), false, on_handshake, caller);
-    TAILQ_INSERT_TAIL(&listener->callers, caller, others);
+    list_append(&listener->callers, &caller->others);
     listener->caller_count++;
 }
 
@@ -145,7 +148,6 @@ struct listener *listener_create(struct event_base *loop, const struct listen_op
     struct listener *listener = memory_zeroed(1, sizeof *listener);
     *listener = (struct listener){
         .loop = loop, .secret = secret, .callback = callback, .arg = arg, .fd = -1};
-    TAILQ_INIT(&listener->callers);
     if (open_port(listener, options, err) < 0) {
         listener_destroy(listener);
         return NULL;
@@ -159,11 +161,8 @@ void listener_destroy(struct listener *listener)
 {
     if (!listener)
         return;
-    for (struct pending_handshake *caller = TAILQ_FIRST(&listener->callers), *next; caller;
-         caller = next) {
-        next = TAILQ_NEXT(caller, others);
+    LIST_EACH (caller, &listener->callers, struct pending_handshake, others)
         drop(caller);
-    }
     loop_forget(&listener->readable);
     loop_forget(&listener->retry);
     if (listener->fd >= 0)

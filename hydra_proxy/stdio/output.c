@@ -1,5 +1,6 @@
 #include "hydra_proxy/stdio/output.h"
 
+#include "base/list.h"
 #include "base/memory.h"
 #include "control/credit.h"
 #include "control/frame.h"
@@ -13,7 +14,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
-#include <sys/queue.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -40,8 +40,8 @@ struct source_key {
 
 /* One pipe or terminal. */
 struct output_source {
-    TAILQ_ENTRY(output_source) all;
-    TAILQ_ENTRY(output_source) stalled;
+    struct list_link all;
+    struct list_link stalled;
     struct output *output;
     struct source_key key;
     int fd;
@@ -58,13 +58,11 @@ struct output_source {
     bool enlarged;
 };
 
-TAILQ_HEAD(source_list, output_source);
-
 struct output {
     struct node *node;
     struct output_credit credits[STREAM_COUNT];
-    struct source_list stalled[STREAM_COUNT];
-    struct source_list all;
+    struct list stalled[STREAM_COUNT];
+    struct list all;
     struct table by_key;
     struct pipe_scan pipe_scan;
     unsigned enlarged;
@@ -76,15 +74,12 @@ struct output *output_create(struct node *node)
 {
     struct output *output = memory_zeroed(1, sizeof *output);
     output->node = node;
-    TAILQ_INIT(&output->all);
-    for (enum stdio_stream stream = 0; stream < STREAM_COUNT; stream++)
-        TAILQ_INIT(&output->stalled[stream]);
     return output;
 }
 
 static void stall(struct output_source *source)
 {
-    TAILQ_INSERT_TAIL(&source->output->stalled[source->key.stream], source, stalled);
+    list_append(&source->output->stalled[source->key.stream], &source->stalled);
     source->is_stalled = true;
     event_del(source->readable);
     loop_forget(&source->timer);
@@ -122,8 +117,8 @@ static void close_source(struct output_source *source)
     struct output *output = source->output;
     send_front(source, source->held.len);
     if (source->is_stalled)
-        TAILQ_REMOVE(&output->stalled[source->key.stream], source, stalled);
-    TAILQ_REMOVE(&output->all, source, all);
+        list_remove(&output->stalled[source->key.stream], &source->stalled);
+    list_remove(&output->all, &source->all);
     table_remove(&output->by_key, KEY_OF(source->key));
     output->enlarged -= source->enlarged;
     loop_forget(&source->readable);
@@ -275,7 +270,7 @@ void output_add(struct output *output, struct proc proc, enum stdio_stream strea
     source->is_terminal = is_terminal;
     source->is_raw = job_table_job(&output->node->job_table, proc.job)->output.raw;
     source->readable = loop_watch(output->node->loop, fd, on_readable, source);
-    TAILQ_INSERT_TAIL(&output->all, source, all);
+    list_append(&output->all, &source->all);
     table_put(&output->by_key, KEY_OF(source->key), source);
 }
 
@@ -283,9 +278,10 @@ void output_add(struct output *output, struct proc proc, enum stdio_stream strea
 void output_add_credit(struct output *output, enum stdio_stream stream, uint32_t amount)
 {
     output_credit_add(&output->credits[stream], &output->node->parent, amount);
-    while (output_has_room(output, stream) && !TAILQ_EMPTY(&output->stalled[stream])) {
-        struct output_source *source = TAILQ_FIRST(&output->stalled[stream]);
-        TAILQ_REMOVE(&output->stalled[stream], source, stalled);
+    while (output_has_room(output, stream) && output->stalled[stream].first) {
+        struct output_source *source =
+            LIST_ITEM(output->stalled[stream].first, struct output_source, stalled);
+        list_remove(&output->stalled[stream], &source->stalled);
         source->is_stalled = false;
         event_add(source->readable, NULL);
         source->held_since = loop_now(); /* the delay was ours */
@@ -320,8 +316,7 @@ void output_catch_up(struct output *output, struct proc proc)
 void output_stop_holding_lines(struct output *output)
 {
     output->holds_no_lines = true;
-    for (struct output_source *source = TAILQ_FIRST(&output->all); source;
-         source = TAILQ_NEXT(source, all)) {
+    LIST_EACH (source, &output->all, struct output_source, all) {
         if (!source->is_stalled)
             time_unfinished_line(source);
     }
@@ -329,8 +324,7 @@ void output_stop_holding_lines(struct output *output)
 
 bool output_has_writers(const struct output *output)
 {
-    const struct output_source *source = TAILQ_FIRST(&output->all);
-    for (; source; source = TAILQ_NEXT(source, all)) {
+    LIST_EACH (source, &output->all, const struct output_source, all) {
         struct pollfd hang_up = {.fd = source->fd};
         if (poll(&hang_up, 1, 0) <= 0)
             return true;
@@ -340,8 +334,7 @@ bool output_has_writers(const struct output *output)
 
 void output_name_pipes(struct output *output, struct table *names)
 {
-    for (struct output_source *source = TAILQ_FIRST(&output->all); source;
-         source = TAILQ_NEXT(source, all)) {
+    LIST_EACH (source, &output->all, struct output_source, all) {
         char name[64];
         struct stat pipe;
         if (source->is_terminal && ptsname_r(source->fd, name, sizeof name) == 0) {
@@ -355,8 +348,7 @@ void output_name_pipes(struct output *output, struct table *names)
 
 bool output_is_stalled(const struct output *output)
 {
-    return !TAILQ_EMPTY(&output->stalled[STREAM_STDOUT]) ||
-           !TAILQ_EMPTY(&output->stalled[STREAM_STDERR]);
+    return output->stalled[STREAM_STDOUT].first || output->stalled[STREAM_STDERR].first;
 }
 
 uint64_t output_total(const struct output *output)
@@ -366,8 +358,7 @@ uint64_t output_total(const struct output *output)
 
 void output_close_pipes(struct output *output)
 {
-    for (struct output_source *source = TAILQ_FIRST(&output->all), *next; source; source = next) {
-        next = TAILQ_NEXT(source, all);
+    LIST_EACH (source, &output->all, struct output_source, all) {
         empty_pipe(source);
         close_source(source);
     }

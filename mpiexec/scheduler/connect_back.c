@@ -1,5 +1,6 @@
 #include "mpiexec/scheduler/connect_back.h"
 
+#include "base/list.h"
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -8,7 +9,6 @@
 #include "control/listener.h"
 
 #include <stdlib.h>
-#include <sys/queue.h>
 #include <sys/resource.h>
 
 /* For a scheduler to notice that its tasks have exited; and for one whose tasks are unwanted. */
@@ -21,7 +21,7 @@ enum {
 
 /* The nodes that are started together, for one job. */
 struct node_batch {
-    LIST_ENTRY(node_batch) others;
+    struct list_link others;
     struct connect_back *launch;
     struct node_tree nodes;
     struct expected_node *expected_nodes; /* one for each */
@@ -38,7 +38,7 @@ struct expected_node {
 
 /* A connection that has proved the secret. */
 struct proxy_connection {
-    LIST_ENTRY(proxy_connection) others;
+    struct list_link others;
     struct connect_back *launch;
     struct connection *connection;
     bool greeted;
@@ -52,8 +52,8 @@ struct connect_back {
     struct proxy_command proxy_command;
     struct listener *listener;
     struct job_steps *steps;
-    LIST_HEAD(, node_batch) batches;
-    LIST_HEAD(, proxy_connection) proxies;
+    struct list batches;
+    struct list proxies;
     struct table by_name; /* expected nodes, by the scheduler's name for them */
     struct table by_node;
     size_t missing;
@@ -64,7 +64,7 @@ static struct connection *take_connection(struct proxy_connection *proxy)
     struct connection *connection = proxy->connection;
     if (proxy->expected)
         proxy->expected->proxy = NULL;
-    LIST_REMOVE(proxy, others);
+    list_remove(&proxy->launch->proxies, &proxy->others);
     free(proxy);
     return connection;
 }
@@ -192,7 +192,7 @@ static void on_connected(void *arg, struct connection *connection)
     struct connect_back *launch = arg;
     struct proxy_connection *proxy = memory_zeroed(1, sizeof *proxy);
     *proxy = (struct proxy_connection){.launch = launch, .connection = connection};
-    LIST_INSERT_HEAD(&launch->proxies, proxy, others);
+    list_prepend(&launch->proxies, &proxy->others);
     connection_adopt(connection, on_readable, proxy);
 }
 
@@ -318,7 +318,7 @@ static struct node_batch *add_batch(struct connect_back *launch, const struct no
     }
     batch->deadline = loop_timer(launch->config.loop, on_deadline, batch);
     loop_after(batch->deadline, launch->config.config->launch_timeout);
-    LIST_INSERT_HEAD(&launch->batches, batch, others);
+    list_prepend(&launch->batches, &batch->others);
     launch->missing += nodes->count;
     listener_expect(launch->listener, nodes->count);
     return batch;
@@ -392,13 +392,9 @@ void connect_back_close(struct connect_back *launch)
     listener_destroy(launch->listener);
     launch->listener = NULL;
     proxy_command_remove_secret_file(&launch->proxy_command);
-    for (struct proxy_connection *proxy = LIST_FIRST(&launch->proxies), *next; proxy;
-         proxy = next) {
-        next = LIST_NEXT(proxy, others);
+    LIST_EACH (proxy, &launch->proxies, struct proxy_connection, others)
         connection_destroy(take_connection(proxy));
-    }
-    for (struct node_batch *batch = LIST_FIRST(&launch->batches); batch;
-         batch = LIST_NEXT(batch, others))
+    LIST_EACH (batch, &launch->batches, struct node_batch, others)
         event_del(batch->deadline);
 }
 
@@ -413,8 +409,7 @@ void connect_back_destroy(struct connect_back *launch)
     if (!launch)
         return;
     connect_back_close(launch);
-    for (struct node_batch *batch = LIST_FIRST(&launch->batches), *next; batch; batch = next) {
-        next = LIST_NEXT(batch, others);
+    LIST_EACH (batch, &launch->batches, struct node_batch, others) {
         loop_forget(&batch->deadline);
         tree_free(&batch->nodes);
         free(batch->expected_nodes);

@@ -1,14 +1,14 @@
 #include "hydra_proxy/pmix/host/host.h"
 
+#include "base/list.h"
 #include "base/memory.h"
 #include "base/table.h"
 #include "hydra_proxy/pmix/host/loop_lock.h"
 
 #include <stdlib.h>
-#include <sys/queue.h>
 
 struct pending_upcall {
-    STAILQ_ENTRY(pending_upcall) next;
+    struct list_link next;
     struct pmix_call call;
     uint32_t number;
     struct event *timeout;
@@ -18,7 +18,7 @@ struct pending_upcall {
 
 static struct table pending_calls;
 static uint32_t last_number;
-static STAILQ_HEAD(, pending_upcall) answered = STAILQ_HEAD_INITIALIZER(answered);
+static struct list answered;
 
 static struct pending_upcall *take(uint32_t number)
 {
@@ -34,9 +34,9 @@ void calls_cancel(uint32_t number)
 
 void calls_run_finishers(void *arg UNUSED)
 {
-    while (!STAILQ_EMPTY(&answered)) {
-        struct pending_upcall *pending = STAILQ_FIRST(&answered);
-        STAILQ_REMOVE_HEAD(&answered, next);
+    while (answered.first) {
+        struct pending_upcall *pending = LIST_ITEM(answered.first, struct pending_upcall, next);
+        list_remove(&answered, answered.first);
         pending->call.finish(&pending->call, pending->status, buffer_bytes(&pending->value));
         buffer_free(&pending->value);
         free(pending);
@@ -51,7 +51,7 @@ void calls_end(uint32_t number, pmix_status_t status, struct bytes value)
     struct pending_upcall *pending = take(number);
     pending->status = status;
     buffer_append(&pending->value, value);
-    STAILQ_INSERT_TAIL(&answered, pending, next);
+    list_append(&answered, &pending->next);
     loop_soon(soon);
 }
 

@@ -1,22 +1,22 @@
 /* Direct modex: one rank's data, fetched from its node when a rank elsewhere asks for it. */
 #include "hydra_proxy/pmix/host/host.h"
 
+#include "base/list.h"
 #include "base/memory.h"
 #include "hydra_proxy/pmix/host/loop_lock.h"
 
 #include <stdlib.h>
-#include <sys/queue.h>
 
 /* Another node's request, which libpmix holds until the rank has committed its data. */
 struct modex_fetch {
-    LIST_ENTRY(modex_fetch) others;
+    struct list_link others;
     struct proc proc;
     uint32_t from;
     uint32_t call;
     bool answered;
 };
 
-static LIST_HEAD(, modex_fetch) fetches;
+static struct list fetches;
 
 static pmix_status_t on_modex(const pmix_proc_t *name, const pmix_info_t *info, size_t count,
                               pmix_modex_cbfunc_t callback, void *data)
@@ -57,15 +57,14 @@ static void on_fetched(pmix_status_t status, char *data, size_t size, void *arg)
     TAKE_LOOP_LOCK();
     struct modex_fetch *fetch = arg;
     answer(fetch, status == PMIX_SUCCESS, (struct bytes){data, status == PMIX_SUCCESS ? size : 0});
-    LIST_REMOVE(fetch, others);
+    list_remove(&fetches, &fetch->others);
     free(fetch);
 }
 
 /* A rank that has left may have committed long ago, and libpmix then answers at once. */
 static void give_up_on_those_that_left(void *arg UNUSED)
 {
-    struct modex_fetch *fetch = LIST_FIRST(&fetches);
-    for (; fetch; fetch = LIST_NEXT(fetch, others)) {
+    LIST_EACH (fetch, &fetches, struct modex_fetch, others) {
         if (job_table_find_left(&host.node->job_table, &fetch->proc))
             answer(fetch, false, bytes_of(""));
     }
@@ -77,7 +76,7 @@ void modex_note_exit(void)
     static struct event *timer;
     if (!timer)
         timer = loop_timer(host.node->loop, give_up_on_those_that_left, NULL);
-    if (!LIST_EMPTY(&fetches))
+    if (fetches.first)
         loop_after(timer, time_to_answer);
 }
 
@@ -91,7 +90,7 @@ void modex_deliver(const struct message *message)
     fetch->proc = message->proc;
     fetch->from = message->modex.from;
     fetch->call = message->modex.call;
-    LIST_INSERT_HEAD(&fetches, fetch, others);
+    list_prepend(&fetches, &fetch->others);
     if (job_table_find_left(&host.node->job_table, &fetch->proc))
         modex_note_exit();
     pmix_proc_t name = host_name_of(fetch->proc);
