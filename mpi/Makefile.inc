@@ -37,7 +37,7 @@ mpi_sources = \
     base/buffer.c base/error.c base/memory.c base/pack.c base/strings.c base/table.c base/text.c \
     base/dial.c base/interfaces.c base/socket.c \
     pmi_wire/codec.c pmi_wire/command.c pmi_wire/wait_record.c pmi_wire/extensions.c \
-    pmi_wire/spawn_keys.c process/library.c \
+    pmi_wire/mapping.c pmi_wire/spawn_keys.c process/library.c \
     process/descriptors.c process/loopback.c process/procfs.c process/oom.c
 
 include mpi/api/Makefile.inc

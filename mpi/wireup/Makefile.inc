@@ -5,7 +5,6 @@ mpi_sources += \
     mpi/wireup/launcher.h \
     mpi/wireup/locator.h \
     mpi/wireup/lost_peer.c mpi/wireup/lost_peer.h \
-    mpi/wireup/mapping.c mpi/wireup/mapping.h \
     mpi/wireup/module.c mpi/wireup/module.h \
     mpi/wireup/none.c \
     mpi/wireup/peers.c mpi/wireup/peers.h \

@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "mpi/util/readiness.h"
-#include "mpi/wireup/mapping.h"
 #include "mpi/wireup/pmi_dynamic.h"
 #include "pmi_wire/codec.h"
 #include "pmi_wire/extensions.h"
+#include "pmi_wire/mapping.h"
 #include "process/descriptors.h"
 #include "process/loopback.h"
 

@@ -1,32 +1,24 @@
 #include "mpiexec/options/number_lists.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "job/proc.h"
+#include "pmi_wire/mapping.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-/* Hydra also takes the list as "(vector,(first,nodes,each),...)". */
 int number_lists_rank_map(const char *text, struct strings *hosts, struct error *err)
 {
-    const char *triples = text_after(text, "(vector,");
-    uint32_t numbers[3] = {0, 1, 1};
-    size_t found = 0;
-    for (const char *c = triples ? triples : text; *(c += strspn(c, "(),"));) {
-        struct bytes digits = {c, strcspn(c, "(),")};
-        c += digits.len;
-        if (!bytes_to_number(digits, NODES_MAX, &numbers[found++]))
-            return error_set(err, "-rankmap: '%s' is not a number", text_excerpt(digits).text);
-        if (triples && found < 3)
-            continue;
-        uint64_t count = (uint64_t)numbers[1] * numbers[2];
-        if (hosts->count + count > NODES_MAX)
-            return error_set(err, "-rankmap: more than %d ranks, which is its limit", NODES_MAX);
-        for (uint32_t i = 0; i < count; i++)
-            strings_adopt(hosts, text_format("+n%u", numbers[0] + i / numbers[2]));
-        found = 0;
-    }
-    return found == 0 && hosts->count > 0 ? 0 : error_set(err, "-rankmap: the list is incomplete");
+    int *node_of = memory_zeroed(NODES_MAX + 1, sizeof *node_of);
+    int count = mapping_read(text, NODES_MAX + 1, node_of, err);
+    if (count > NODES_MAX)
+        count = error_set(err, "more than %d ranks, which is its limit", NODES_MAX);
+    for (int rank = 0; rank < count; rank++)
+        strings_adopt(hosts, text_format("+n%d", node_of[rank]));
+    free(node_of);
+    return count < 0 ? error_prefix(err, "-rankmap") : 0;
 }
 
 struct series {

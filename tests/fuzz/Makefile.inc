@@ -33,7 +33,7 @@ tests_fuzz_hostfile_SOURCES = tests/fuzz/hostfile.c $(fuzz_host_sources)
 tests_fuzz_hostfile_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_hostlist_SOURCES = tests/fuzz/hostlist.c $(fuzz_host_sources)
 tests_fuzz_hostlist_LDFLAGS = -fsanitize=fuzzer
-tests_fuzz_mapping_SOURCES = tests/fuzz/mapping.c mpi/wireup/mapping.c $(fuzz_sources)
+tests_fuzz_mapping_SOURCES = tests/fuzz/mapping.c $(fuzz_sources)
 tests_fuzz_mapping_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_inspection_SOURCES = tests/fuzz/inspection.c $(fuzz_sources)
 tests_fuzz_inspection_LDFLAGS = -fsanitize=fuzzer

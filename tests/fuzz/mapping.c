@@ -1,5 +1,5 @@
 /* The input is a launcher's PMI_process_mapping. */
-#include "mpi/wireup/mapping.h"
+#include "pmi_wire/mapping.h"
 #include "base/text.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -21,6 +21,7 @@ tests_unit_unit_tests_SOURCES = \
     tests/unit/test_kvs.c \
     tests/unit/test_launcher.c \
     tests/unit/test_lifecycle.c \
+    tests/unit/test_mapping.c \
     tests/unit/test_message.c \
     tests/unit/test_namelist.c \
     tests/unit/test_nodeset.c \
