@@ -6,7 +6,7 @@
 #include "mpiexec/diagnosis/mpir.h"
 #include "mpiexec/options/help.h"
 #include "mpiexec/placement/build_spec.h"
-#include "mpiexec/run/run.h"
+#include "mpiexec/run/main_loop.h"
 #include "process/descriptors.h"
 #include "process/signals.h"
 
@@ -88,7 +88,7 @@ static int launch(const struct job_config *config, struct report *report)
     struct error err;
     struct job_spec *spec = build_spec_first_job(config, &placement, &err);
     int signal = 0;
-    int status = spec ? run_job(config, &placement, spec, report, &signal, &err) : -1;
+    int status = spec ? main_loop_run(config, &placement, spec, report, &signal, &err) : -1;
     status = status < 0 ? refuse(report, &err, spec ? 1 : STATUS_USAGE) : conclude(report, status);
     placement_free(&placement);
     /* A shell leaves a loop or a script only if its child died of the interrupt. */

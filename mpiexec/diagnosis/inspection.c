@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "mpiexec/diagnosis/census_text.h"
 #include "mpiexec/diagnosis/inspect_server.h"
-#include "mpiexec/run/run.h"
 #include "overlay/census_reduce.h"
 
 #include <stdlib.h>
@@ -27,9 +26,11 @@ enum purpose {
 };
 
 struct inspection {
-    struct run *run;
+    struct inspection_context context;
     struct inspect_server *inspect_server;
     double started;
+    struct event *time_limit;
+    bool is_ending;
 
     enum purpose purpose; /* of the census under way; one that is later in the enum replaces it */
     uint32_t id;
@@ -43,19 +44,19 @@ struct inspection {
 
 static void report_if_deadlocked(struct inspection *inspection, struct census *census)
 {
-    const struct run *run = inspection->run;
-    double limit = run->config->deadlock_after;
+    const struct inspection_context *context = &inspection->context;
+    double limit = context->config->deadlock_after;
     if (census->active > 0 || census->quiet_ms / 1e3 < limit ||
-        loop_now() - inspection->last_exit < limit || run->lifecycle.state != RUN_ACTIVE ||
-        !census_has_all(census, &run->job_table))
+        loop_now() - inspection->last_exit < limit || inspection->is_ending ||
+        !census_has_all(census, context->job_table))
         return;
     inspection->deadlock_told = true;
     struct buffer text = {0};
     buffer_printf(&text, "deadlock: ");
-    census_write_deadlock(census, &run->job_table, &text);
+    census_write_deadlock(census, context->job_table, &text);
     buffer_printf(&text, "\n  the job is left running; 'mpiexec --inspect %d' shows more",
                   getpid());
-    console_say(run->console, text.data);
+    console_say(context->console, text.data);
     buffer_free(&text);
 }
 
@@ -67,17 +68,18 @@ static void deliver(struct inspection *inspection)
     if (purpose != PURPOSE_TIME_LIMIT)
         return;
     if (inspection->report.len > 0)
-        console_print(inspection->run->console, STREAM_STDERR, buffer_bytes(&inspection->report));
-    run_step(inspection->run, (struct run_event){.type = EVENT_TIMED_OUT});
+        console_print(inspection->context.console, STREAM_STDERR,
+                      buffer_bytes(&inspection->report));
+    inspection->context.timed_out(inspection->context.arg);
 }
 
 static void write_states(struct inspection *inspection, struct census *census)
 {
-    const struct run *run = inspection->run;
-    size_t nodes = run->placement->nodes.all.count;
+    const struct inspection_context *context = &inspection->context;
+    size_t nodes = context->nodes->all.count;
     buffer_printf(&inspection->report, "job %d on %zu node%s, after %.0f s:\n", getpid(), nodes,
                   text_plural(nodes), loop_now() - inspection->started);
-    census_write_states(census, &run->job_table, &inspection->report);
+    census_write_states(census, context->job_table, &inspection->report);
 }
 
 static void on_census(void *arg, enum census_part part, struct census *census)
@@ -91,23 +93,23 @@ static void on_census(void *arg, enum census_part part, struct census *census)
     } else if (part == CENSUS_STATES) {
         write_states(inspection, census);
     } else {
-        census_write_stacks(census, &inspection->run->job_table, &inspection->report);
+        census_write_stacks(census, inspection->context.job_table, &inspection->report);
         deliver(inspection);
     }
 }
 
 static void begin(struct inspection *inspection, enum purpose purpose, uint32_t stacks_ms)
 {
-    struct run *run = inspection->run;
+    const struct inspection_context *context = &inspection->context;
     if (purpose <= inspection->purpose)
         return;
     inspection->purpose = purpose;
     buffer_free(&inspection->report);
     census_reduce_destroy(inspection->census_reduce);
-    struct census_reduce_context context = {run->loop, run->children, &run->job_table, on_census,
-                                            inspection};
+    struct census_reduce_context reduce = {context->loop, context->children, context->job_table,
+                                           on_census, inspection};
     inspection->census_reduce = census_reduce_begin(
-        &context, (struct census_request){++inspection->id, {STATES_MS, stacks_ms}});
+        &reduce, (struct census_request){++inspection->id, {STATES_MS, stacks_ms}});
     for (enum census_part part = 0; part < CENSUS_PART_COUNT; part++)
         census_reduce_add_own(inspection->census_reduce, part, NULL);
 }
@@ -117,11 +119,26 @@ static void on_asked(void *arg)
     begin(arg, PURPOSE_INSPECT, STACKS_MS);
 }
 
-struct inspection *inspection_create(struct run *run)
+static void on_time_limit(void *arg)
+{
+    struct inspection *inspection = arg;
+    const struct inspection_context *context = &inspection->context;
+    uint32_t stacks_ms =
+        context->config->all_stacks ? INSPECTION_SECONDS_MAX * 1000 : STACKS_AT_TIME_LIMIT_MS;
+    if (inspection->is_ending)
+        context->timed_out(context->arg);
+    else
+        begin(inspection, PURPOSE_TIME_LIMIT, stacks_ms);
+}
+
+struct inspection *inspection_create(const struct inspection_context *context)
 {
     struct inspection *inspection = memory_zeroed(1, sizeof *inspection);
-    *inspection = (struct inspection){.run = run, .started = loop_now()};
-    inspection->inspect_server = inspect_server_create(run->loop, on_asked, inspection);
+    *inspection = (struct inspection){.context = *context, .started = loop_now()};
+    inspection->inspect_server = inspect_server_create(context->loop, on_asked, inspection);
+    inspection->time_limit = loop_timer(context->loop, on_time_limit, inspection);
+    if (context->config->timeout > 0)
+        loop_after(inspection->time_limit, context->config->timeout);
     return inspection;
 }
 
@@ -132,18 +149,14 @@ void inspection_destroy(struct inspection *inspection)
     inspect_server_answer(inspection->inspect_server, buffer_bytes(&inspection->report));
     inspect_server_destroy(inspection->inspect_server);
     census_reduce_destroy(inspection->census_reduce);
+    loop_forget(&inspection->time_limit);
     buffer_free(&inspection->report);
     free(inspection);
 }
 
-void inspection_time_out(struct inspection *inspection)
+void inspection_note_ending(struct inspection *inspection)
 {
-    struct run *run = inspection->run;
-    if (run->lifecycle.state != RUN_ACTIVE)
-        run_step(run, (struct run_event){.type = EVENT_TIMED_OUT});
-    else
-        begin(inspection, PURPOSE_TIME_LIMIT,
-              run->config->all_stacks ? INSPECTION_SECONDS_MAX * 1000 : STACKS_AT_TIME_LIMIT_MS);
+    inspection->is_ending = true;
 }
 
 void inspection_cut_short(struct inspection *inspection)
@@ -154,7 +167,7 @@ void inspection_cut_short(struct inspection *inspection)
 
 static void suspect_deadlock(struct inspection *inspection, uint32_t quiet_ms)
 {
-    double limit = inspection->run->config->deadlock_after;
+    double limit = inspection->context.config->deadlock_after;
     double now = loop_now();
     if (limit == 0 || inspection->deadlock_told || quiet_ms / 1e3 < limit ||
         now < inspection->next_check)

@@ -2,22 +2,38 @@
  * a census, in which the proxies report what every rank is doing. */
 #pragma once
 
-#include "control/message.h"
+#include "job/job_table.h"
+#include "mpiexec/options/job_config.h"
+#include "mpiexec/placement/nodes.h"
+#include "mpiexec/stdio/console.h"
+#include "overlay/children.h"
 
 enum {
     INSPECTION_SECONDS_MAX = 30
 };
 
-struct inspection;
-struct run;
+/* All of these are borrowed. */
+struct inspection_context {
+    struct event_base *loop;
+    const struct job_config *config;
+    const struct job_table *job_table;
+    const struct nodes *nodes;
+    struct children *children;
+    struct console *console;
+    loop_callback *timed_out; /* called when the time limit has passed and the report is printed */
+    void *arg;
+};
 
-struct inspection *inspection_create(struct run *run);
+struct inspection;
+
+/* Starts the clock for the time limit. */
+struct inspection *inspection_create(const struct inspection_context *context);
 void inspection_destroy(struct inspection *inspection);
 
-/* Prints a report, and then has the lifecycle end the job. */
-void inspection_time_out(struct inspection *inspection);
+/* The job has begun to end, so neither a deadlock nor the time limit gets a report any more. */
+void inspection_note_ending(struct inspection *inspection);
 
-/* Prints what there is of such a report, and ends the job now. Otherwise it does nothing. */
+/* If the report for the time limit is being made, prints what there is and calls timed_out now. */
 void inspection_cut_short(struct inspection *inspection);
 
 /* Takes a child's census, or its notice that all ranks of a node are blocked. */

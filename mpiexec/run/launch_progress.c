@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "control/node_runs.h"
 #include "mpiexec/diagnosis/mpir.h"
-#include "mpiexec/run/run.h"
-#include "mpiexec/run/start_job.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -27,6 +25,7 @@ struct node_progress {
 
 struct launch_progress {
     struct run *run;
+    struct start_job *jobs;
     struct node_progress *nodes;
     uint32_t node_count; /* that the first job may use */
     uint32_t nodes_passed[MILESTONE_COUNT];
@@ -37,10 +36,11 @@ struct launch_progress {
     struct event *look_for_debugger;
 };
 
-/* Under a scheduler no proxy is set up, and so says that it is up, until all have checked in. */
+/* Under a scheduler no proxy can report that it is up until all have checked in, so a check-in
+ * counts too. */
 static bool is_up(const struct launch_progress *progress, uint32_t node)
 {
-    const struct connect_back *connect_back = progress->run->connect_back;
+    const struct connect_back *connect_back = progress->jobs->nodes->connect_back;
     return progress->nodes[node].passed[MILESTONE_UP] ||
            (connect_back && connect_back_has_checked_in(connect_back, node));
 }
@@ -97,10 +97,11 @@ static void look_for_debugger(void *arg)
         loop_after(progress->look_for_debugger, DEBUGGER_POLL_SECONDS);
 }
 
-struct launch_progress *launch_progress_create(struct run *run)
+struct launch_progress *launch_progress_create(struct run *run, struct start_job *jobs)
 {
     struct launch_progress *progress = memory_zeroed(1, sizeof *progress);
     progress->run = run;
+    progress->jobs = jobs;
     progress->node_count = (uint32_t)run->placement->nodes.all.count;
     progress->nodes = memory_zeroed(progress->node_count, sizeof *progress->nodes);
     progress->ask_for_progress = loop_timer(run->loop, ask_for_progress, progress);
@@ -148,7 +149,7 @@ static void pass(struct launch_progress *progress, enum milestone milestone, uin
     progress->nodes[node].passed[milestone] = true;
     bool is_last = ++progress->nodes_passed[milestone] == progress->node_count;
     if (milestone == MILESTONE_SURVEYED)
-        launch_surveyed(run, node, value, "");
+        start_job_add_slots(progress->jobs, node, value, "");
     else if (is_last && milestone == MILESTONE_UP)
         report_end_stage(run->report, STAGE_START_NODES);
     else if (is_last && milestone == MILESTONE_WIRED_UP)
@@ -180,7 +181,7 @@ static void publish_pids(struct launch_progress *progress, const struct job_spec
 {
     struct run *run = progress->run;
     launch_progress_end(progress);
-    if (run->lifecycle.state != RUN_ACTIVE)
+    if (!run_is_active(run))
         return;
     if (mpir_is_debugged())
         children_warn_of_stop(run->children);

@@ -2,12 +2,11 @@
  * line, the report and a debugger. It asks the proxies for the details that these need. */
 #pragma once
 
-#include "control/message.h"
+#include "mpiexec/run/start_job.h"
 
-struct run;
 struct launch_progress;
 
-struct launch_progress *launch_progress_create(struct run *run);
+struct launch_progress *launch_progress_create(struct run *run, struct start_job *jobs);
 void launch_progress_destroy(struct launch_progress *progress);
 
 void launch_progress_add_milestone(struct launch_progress *progress, const struct message *message);

@@ -5,9 +5,8 @@
 #include "process/signals.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 /* timeout(1) signals its child and then its whole group, which is one request and not two. */
 #define SAME_SIGNAL_SECONDS 0.1
@@ -15,33 +14,13 @@
 /* How much later the messages from one node may arrive than those from another. */
 #define NODE_LAG_SECONDS 0.5
 
+/* The least time that the reader of our output gets to take more of it, once the job is ending. */
+#define STALL_SECONDS_MIN 3.0
+
 enum {
     LATER_FAILURES_SHOWN = 3,
     OPEN_MPI_PEER_LOST = 14, /* the code with which it aborts when a peer's socket closes */
 };
-
-struct abnormal_exit {
-    enum rank_fate fate;
-    int number;
-    enum oom_evidence oom;
-    bool in_mpi;
-};
-
-struct rank_name lifecycle_name_rank(struct proc proc, const char *host)
-{
-    struct rank_name name;
-    if (proc.job == 0)
-        snprintf(name.text, sizeof name.text, "rank %u on %s", proc.rank, host);
-    else
-        snprintf(name.text, sizeof name.text, "rank %u of spawned job %u on %s", proc.rank,
-                 proc.job, host);
-    return name;
-}
-
-static struct rank_name who(const struct run_event *event)
-{
-    return lifecycle_name_rank(event->proc, event->host);
-}
 
 /* The one place where the state changes. */
 static void enter(struct lifecycle *lifecycle, enum run_state state, struct actions *actions)
@@ -51,6 +30,10 @@ static void enter(struct lifecycle *lifecycle, enum run_state state, struct acti
         actions->ending = lifecycle->status == 0 ? ENDING_SUCCESS : ENDING_FAILURE;
     else
         actions->ending = state == RUN_INTERRUPTED ? ENDING_SIGNAL : ENDING_KILL;
+    if (state == RUN_INTERRUPTED) {
+        actions->starts_wait = true;
+        actions->wait = lifecycle->grace;
+    }
 }
 
 bool lifecycle_has_cause(const struct lifecycle *lifecycle)
@@ -80,39 +63,18 @@ static void blame(struct lifecycle *lifecycle, struct proc proc, bool is_running
         lifecycle->victims = lifecycle->running - (is_running && lifecycle->running > 0);
 }
 
-static int status_of(struct abnormal_exit abnormal_exit)
+static int status_of(const struct run_event *event)
 {
-    if (abnormal_exit.fate == RANK_KILLED)
-        return 128 + abnormal_exit.number;
-    return abnormal_exit.number ? abnormal_exit.number : 1;
+    if (event->fate == RANK_KILLED)
+        return 128 + event->number;
+    return event->number ? event->number : 1;
 }
 
-static void describe(const struct run_event *event, struct abnormal_exit abnormal_exit,
-                     const char *circumstance, struct error *text)
+static void remember(struct lifecycle *lifecycle, const struct run_event *end)
 {
-    if (abnormal_exit.fate == RANK_HUNG_UP)
-        error_set(text, "%s closed its PMI connection%s", who(event).text, circumstance);
-    else if (abnormal_exit.fate == RANK_EXITED)
-        error_set(text, "%s exited with status %d%s", who(event).text, abnormal_exit.number,
-                  circumstance);
-    else
-        error_set(text, "%s was killed by %s (%s)%s", who(event).text,
-                  signals_name(abnormal_exit.number).text, strsignal(abnormal_exit.number),
-                  circumstance);
-    if (abnormal_exit.oom == OOM_IN_CGROUP)
-        error_advise(text, "out of memory, by its cgroup's count of OOM kills");
-    else if (abnormal_exit.oom == OOM_ON_NODE)
-        error_advise(text, "probably out of memory, by its node's count of OOM kills");
-    else if (abnormal_exit.oom == OOM_ELSEWHERE)
-        error_advise(text, "its node counts an OOM kill, but outside the job's cgroup");
-}
-
-static void remember(struct lifecycle *lifecycle, struct proc proc,
-                     struct abnormal_exit abnormal_exit)
-{
-    struct abnormal_exit *copy = memory_zeroed(1, sizeof *copy);
-    *copy = abnormal_exit;
-    free(table_put(&lifecycle->abnormal_exits, KEY_OF(proc), copy));
+    struct run_event *copy = memory_zeroed(1, sizeof *copy);
+    *copy = *end;
+    free(table_put(&lifecycle->abnormal_exits, KEY_OF(end->proc), copy));
 }
 
 /* The first such rank is named at once. The others often fail alike, so they are summed up. */
@@ -134,9 +96,9 @@ static bool exited_inside_mpi(const struct run_event *event)
 }
 
 /* A wrapper script passes on the SIGPIPE of its program as an exit status. */
-static bool is_broken_pipe(struct abnormal_exit abnormal_exit)
+static bool is_broken_pipe(const struct run_event *event)
 {
-    return status_of(abnormal_exit) == 128 + SIGPIPE;
+    return status_of(event) == 128 + SIGPIPE;
 }
 
 /* Whether a broken connection can make an MPI library die of this signal. */
@@ -145,11 +107,10 @@ static bool may_be_effect(int signal)
     return signal == SIGSEGV || signal == SIGABRT || signal == SIGBUS || signal == SIGPIPE;
 }
 
-static void describe_end(const struct run_event *event, struct abnormal_exit abnormal_exit,
-                         struct error *text)
+static void describe_end(const struct run_event *event, struct error *text)
 {
-    describe(event, abnormal_exit, exited_inside_mpi(event) ? " without calling MPI_Finalize" : "",
-             text);
+    const char *circumstance = exited_inside_mpi(event) ? " without calling MPI_Finalize" : "";
+    run_event_describe(event, circumstance, false, text);
 }
 
 static void blame_reporter(struct lifecycle *lifecycle, struct actions *actions)
@@ -164,20 +125,15 @@ static void blame_reporter(struct lifecycle *lifecycle, struct actions *actions)
 static void blame_after_loss(struct lifecycle *lifecycle, struct actions *actions)
 {
     const struct lost_rank *lost = &lifecycle->awaited.lost;
-    const struct abnormal_exit *abnormal_exit =
-        table_get(&lifecycle->abnormal_exits, KEY_OF(lost->proc));
-    if (!abnormal_exit || (lifecycle->policy == END_NEVER && lifecycle->awaited.status != 1)) {
+    const struct run_event *end = table_get(&lifecycle->abnormal_exits, KEY_OF(lost->proc));
+    if (!end || (lifecycle->policy == END_NEVER && lifecycle->awaited.status != 1)) {
         blame_reporter(lifecycle, actions);
         return;
     }
-    struct run_event end = {.proc = lost->proc,
-                            .host = lost->host,
-                            .fate = abnormal_exit->fate,
-                            .in_mpi = abnormal_exit->in_mpi};
     struct error text;
-    describe_end(&end, *abnormal_exit, &text);
+    describe_end(end, &text);
     blame(lifecycle, lost->proc, false);
-    fail(lifecycle, status_of(*abnormal_exit), &text, actions);
+    fail(lifecycle, status_of(end), &text, actions);
 }
 
 static bool is_awaited(const struct lifecycle *lifecycle, struct proc proc)
@@ -211,8 +167,7 @@ static bool is_effect(struct lifecycle *lifecycle, const struct run_event *event
         lifecycle->victims = lifecycle->running - (!event->lost.has_left && lifecycle->running > 0);
     }
     await_loss(lifecycle, event->lost, actions);
-    const struct abnormal_exit *known =
-        table_get(&lifecycle->abnormal_exits, KEY_OF(event->lost.proc));
+    const struct run_event *known = table_get(&lifecycle->abnormal_exits, KEY_OF(event->lost.proc));
     if (event->lost.has_left && !(known && known->fate == RANK_HUNG_UP))
         blame_after_loss(lifecycle, actions);
     return true;
@@ -229,40 +184,39 @@ static void stop_awaiting(struct lifecycle *lifecycle, struct actions *actions)
     error_set(&text,
               "%s was lost to other ranks, but still ran after the --grace of %g s: its program "
               "has died under a wrapper, or cannot be reached",
-              lifecycle_name_rank(lost->proc, lost->host).text, lifecycle->grace);
+              run_event_name_rank(lost->proc, lost->host).text, lifecycle->grace);
     blame(lifecycle, lost->proc, true);
     fail(lifecycle, 1, &text, actions);
 }
 
 static void on_bad_end(struct lifecycle *lifecycle, const struct run_event *event,
-                       struct abnormal_exit abnormal_exit, struct actions *actions)
+                       struct actions *actions)
 {
     struct error text;
-    describe_end(event, abnormal_exit, &text);
+    describe_end(event, &text);
     bool fatal = lifecycle->policy == END_ALWAYS ||
                  (lifecycle->policy == END_IF_NEEDED &&
                   (exited_inside_mpi(event) || event->fate == RANK_KILLED));
-    if (fatal && is_effect(lifecycle, event, status_of(abnormal_exit), &text, actions))
+    if (!fatal) {
+        survive(lifecycle, status_of(event), &text, actions);
         return;
-    if (fatal)
-        blame(lifecycle, event->proc, true);
+    }
+    if (is_effect(lifecycle, event, status_of(event), &text, actions))
+        return;
+    blame(lifecycle, event->proc, true);
     /* A scheduler signals all processes, and this may be the first that we hear of it. */
-    if (lifecycle->in_allocation && event->fate == RANK_KILLED && event->number == SIGTERM &&
-        fatal) {
-        lifecycle->status = status_of(abnormal_exit);
+    if (lifecycle->in_allocation && event->fate == RANK_KILLED && event->number == SIGTERM) {
+        lifecycle->status = status_of(event);
         lifecycle->verdict = text;
         actions->signal = SIGTERM;
         enter(lifecycle, RUN_INTERRUPTED, actions);
         return;
     }
-    if (fatal && is_broken_pipe(abnormal_exit))
+    if (is_broken_pipe(event))
         lifecycle->provisional_cause = PROVISIONAL_CAUSE_BROKEN_PIPE;
-    else if (fatal && event->fate == RANK_KILLED && may_be_effect(event->number))
+    else if (event->fate == RANK_KILLED && may_be_effect(event->number))
         lifecycle->provisional_cause = PROVISIONAL_CAUSE_CRASH;
-    if (fatal)
-        fail(lifecycle, status_of(abnormal_exit), &text, actions);
-    else
-        survive(lifecycle, status_of(abnormal_exit), &text, actions);
+    fail(lifecycle, status_of(event), &text, actions);
 }
 
 /* The cause that was heard of first is still mentioned, since we cannot be sure. */
@@ -283,8 +237,7 @@ static bool disconnected_first(const struct lifecycle *lifecycle, struct proc pr
 
 /* Whether END is a likelier cause of the failure than the one that we have. An
  * abort makes other ranks crash or fail, but not exit with 0 in the middle of MPI. */
-static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_event *end,
-                           struct abnormal_exit abnormal_exit)
+static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_event *end)
 {
     if (end->killed_by_us || end->lost_a_peer || table_get(&lifecycle->aborters, KEY_OF(end->proc)))
         return false;
@@ -293,12 +246,11 @@ static bool outranks_cause(const struct lifecycle *lifecycle, const struct run_e
     switch (lifecycle->provisional_cause) {
     case PROVISIONAL_CAUSE_CRASH:
         return (end->fate == RANK_KILLED && !may_be_effect(end->number)) ||
-               (is_fatal && !is_broken_pipe(abnormal_exit) &&
-                disconnected_first(lifecycle, end->proc));
+               (is_fatal && !is_broken_pipe(end) && disconnected_first(lifecycle, end->proc));
     case PROVISIONAL_CAUSE_ABORT:
         return by_sigkill || (exited_inside_mpi(end) && end->number == 0);
     case PROVISIONAL_CAUSE_BROKEN_PIPE:
-        return is_fatal && !is_broken_pipe(abnormal_exit);
+        return is_fatal && !is_broken_pipe(end);
     default:
         return false;
     }
@@ -320,25 +272,24 @@ static void count_down(struct lifecycle *lifecycle, uint64_t ranks, struct actio
 static void on_rank_ended(struct lifecycle *lifecycle, const struct run_event *event,
                           struct actions *actions)
 {
-    struct abnormal_exit abnormal_exit = {event->fate, event->number, event->oom, event->in_mpi};
-    if (outranks_cause(lifecycle, event, abnormal_exit)) {
+    if (outranks_cause(lifecycle, event)) {
         struct error text;
-        describe_end(event, abnormal_exit, &text);
-        overrule(lifecycle, event->proc, status_of(abnormal_exit), &text);
-        if (is_broken_pipe(abnormal_exit))
+        describe_end(event, &text);
+        overrule(lifecycle, event->proc, status_of(event), &text);
+        if (is_broken_pipe(event))
             lifecycle->provisional_cause = PROVISIONAL_CAUSE_BROKEN_PIPE;
     }
     if (lifecycle->state != RUN_ACTIVE)
         return;
     bool clean = event->fate == RANK_EXITED && event->number == 0 && !event->in_mpi;
     if (!clean)
-        remember(lifecycle, event->proc, abnormal_exit);
+        remember(lifecycle, event);
     if (event->fate == RANK_HUNG_UP)
         return;
     if (disconnected_first(lifecycle, event->proc))
         lifecycle->disconnected.host = NULL;
     if (!clean)
-        on_bad_end(lifecycle, event, abnormal_exit, actions);
+        on_bad_end(lifecycle, event, actions);
     if (is_awaited(lifecycle, event->proc))
         blame_after_loss(lifecycle, actions);
     count_down(lifecycle, 1, actions);
@@ -350,17 +301,17 @@ static void on_fence_broken(struct lifecycle *lifecycle, const struct run_event 
     /* With every rank gone, nobody waits any more. */
     if (lifecycle->state != RUN_ACTIVE)
         return;
-    const struct abnormal_exit *known = table_get(&lifecycle->abnormal_exits, KEY_OF(event->proc));
-    struct abnormal_exit abnormal_exit =
-        known ? *known : (struct abnormal_exit){.fate = RANK_EXITED};
+    const struct run_event *known = table_get(&lifecycle->abnormal_exits, KEY_OF(event->proc));
+    struct run_event clean = {.proc = event->proc, .host = event->host, .fate = RANK_EXITED};
+    const struct run_event *end = known ? known : &clean;
     struct error text;
-    describe(event, abnormal_exit, ", but other ranks wait for it", &text);
+    run_event_describe(end, ", but other ranks wait for it", false, &text);
     if (!known)
         error_advise(&text, "every rank must call MPI_Init and MPI_Finalize");
-    if (is_effect(lifecycle, event, status_of(abnormal_exit), &text, actions))
+    if (is_effect(lifecycle, event, status_of(end), &text, actions))
         return;
-    blame(lifecycle, event->proc, abnormal_exit.fate == RANK_HUNG_UP);
-    fail(lifecycle, status_of(abnormal_exit), &text, actions);
+    blame(lifecycle, event->proc, end->fate == RANK_HUNG_UP);
+    fail(lifecycle, status_of(end), &text, actions);
 }
 
 /* Other libraries do not say whom they have lost, but abort with codes of their own. Open MPI's
@@ -398,7 +349,8 @@ static void on_abort(struct lifecycle *lifecycle, const struct run_event *event,
     int low_byte = event->number & 0xff;
     int status = low_byte == 0 && event->number != 0 ? 1 : low_byte;
     struct error text;
-    error_set(&text, "%s called MPI_Abort with code %d", who(event).text, event->number);
+    error_set(&text, "%s called MPI_Abort with code %d",
+              run_event_name_rank(event->proc, event->host).text, event->number);
     /* MPICH 5 always sends the same word, and MVAPICH repeats what we have just said. */
     bool informative = *event->text && !text_equal(event->text, "abort") &&
                        !text_after(event->text, "application called MPI_Abort");
@@ -450,9 +402,19 @@ static void interrupt(struct lifecycle *lifecycle, const struct run_event *event
     enter(lifecycle, RUN_INTERRUPTED, actions);
 }
 
+/* A reader may be busy with what it has taken, but someone who presses a key is waiting. */
+static double stall_limit(const struct lifecycle *lifecycle, int signal)
+{
+    bool by_key = signal == SIGINT || signal == SIGQUIT;
+    return by_key ? STALL_SECONDS_MIN : MAX(STALL_SECONDS_MIN, lifecycle->grace);
+}
+
 static void on_signal(struct lifecycle *lifecycle, const struct run_event *event,
                       struct actions *actions)
 {
+    /* The scheduler follows its SIGTERM with a SIGKILL when the site's own grace period is over. */
+    actions->cancels_wait =
+        event->number == SIGTERM && lifecycle->in_allocation && lifecycle->is_default_grace;
     bool is_echo = event->number == lifecycle->last_signal &&
                    event->time - lifecycle->signal_time < SAME_SIGNAL_SECONDS;
     /* What signals one proxy usually signals them all. */
@@ -460,11 +422,11 @@ static void on_signal(struct lifecycle *lifecycle, const struct run_event *event
         return;
     lifecycle->last_signal = event->number;
     lifecycle->signal_time = event->time;
-    actions->patience = OUTPUT_DROP_IF_STALLED;
+    actions->stall_limit = stall_limit(lifecycle, event->number);
     if (!lifecycle_has_cause(lifecycle))
         interrupt(lifecycle, event, actions);
     else if (lifecycle->state == RUN_KILLING && event->number == SIGINT)
-        actions->patience = OUTPUT_DROP;
+        actions->drops_output = true;
     else if (event->number == SIGINT)
         enter(lifecycle, RUN_KILLING, actions);
     else
@@ -516,7 +478,7 @@ struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_even
         on_rank_ended(lifecycle, event, &actions);
         break;
     case EVENT_RANK_FAILED:
-        error_set(&text, "%s: %s", who(event).text, event->text);
+        run_event_describe(event, "", false, &text);
         fail(lifecycle, event->number ? event->number : 1, &text, &actions);
         break;
     case EVENT_RANK_ABORTED:
@@ -541,7 +503,7 @@ struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_even
     case EVENT_TIMED_OUT:
         error_set(&text, "the job ran past its time limit of %g s", lifecycle->timeout);
         fail(lifecycle, STATUS_TIMED_OUT, &text, &actions);
-        actions.patience = OUTPUT_DROP_IF_STALLED;
+        actions.stall_limit = stall_limit(lifecycle, 0);
         break;
     case EVENT_READER_GONE:
         error_set(&text, "ending the job, since the reader of its %s has gone", event->text);

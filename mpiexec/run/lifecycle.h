@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/table.h"
-#include "control/message.h"
 #include "mpiexec/options/job_config.h"
+#include "mpiexec/run/run_event.h"
 
 enum {
     STATUS_TIMED_OUT = 124
@@ -18,62 +18,15 @@ enum run_state {
     RUN_KILLING,
 };
 
-enum run_event_type {
-    EVENT_RANKS_ADDED,   /* number: how many */
-    EVENT_RANKS_DROPPED, /* number: how many of proc's job, whose spawn has failed */
-    EVENT_NOTHING_TO_RUN,
-    EVENT_RANK_ENDED,   /* proc, host, fate, in_mpi, oom, killed_by_us; number: code or signal */
-    EVENT_RANK_FAILED,  /* proc, host, text; number: the status */
-    EVENT_RANK_ABORTED, /* proc, host, text, by_pmix; number: MPI_Abort's code */
-    EVENT_RANK_DISCONNECTED, /* proc, host: in the middle of MPI */
-    EVENT_FENCE_BROKEN,      /* proc, host: who is absent */
-    EVENT_NODE_LOST,         /* text */
-    EVENT_FAILED,            /* text: what else has gone wrong */
-    EVENT_SIGNALLED,         /* number, time; host, if a proxy got it */
-    EVENT_GRACE_OVER,
-    EVENT_TIMED_OUT,
-    EVENT_READER_GONE,  /* text: the stream */
-    EVENT_WRITE_FAILED, /* text: the whole complaint */
-};
-
-/* The rank at which a chain of lost peers began. */
-struct lost_rank {
-    struct proc proc;
-    const char *host; /* NULL if nobody knows which rank it is */
-    bool has_left;
-    bool is_guess; /* ours, for a library that does not say whom it has lost */
-};
-
-struct run_event {
-    enum run_event_type type;
-    struct proc proc;
-    int number;
-    const char *host;
-    const char *text;
-    double time;
-    enum rank_fate fate;
-    bool in_mpi;
-    enum oom_evidence oom;
-    bool killed_by_us;
-    bool by_pmix;
-    bool lost_a_peer; /* the rank had said that it lost a peer */
-    struct lost_rank lost;
-};
-
-/* What is to be done about the output that nobody reads. */
-enum output_patience {
-    OUTPUT_WAIT,
-    OUTPUT_DROP_IF_STALLED,
-    OUTPUT_DROP,
-};
-
 struct actions {
     struct error notice; /* to say at once, if there is a text */
     enum ending ending;
-    int signal; /* for the ranks, with ENDING_SIGNAL or with no ending */
-    enum output_patience patience;
-    bool starts_wait;    /* for EVENT_GRACE_OVER, */
-    double wait;         /* after these seconds */
+    int signal;       /* for the ranks, with ENDING_SIGNAL or with no ending */
+    bool starts_wait; /* for EVENT_GRACE_OVER, */
+    double wait;      /* after these seconds */
+    bool cancels_wait;
+    double stall_limit;  /* if not 0, output is dropped once nobody has read it for so long */
+    bool drops_output;   /* that has not been read by now */
     bool announce_death; /* of the event's rank */
 };
 
@@ -95,11 +48,12 @@ struct awaited_cause {
     struct error text; /* and failure, in case the peer turns out to have ended well */
 };
 
-/* Starts zeroed, but for the first four. */
+/* Starts zeroed, but for the first five. */
 struct lifecycle {
     enum failure_policy policy;
     double timeout;
     double grace;
+    bool is_default_grace;
     bool in_allocation;
 
     enum run_state state;
@@ -120,7 +74,7 @@ struct lifecycle {
     int last_signal;
 
     struct table aborters;
-    struct table abnormal_exits; /* how each rank ended that did not simply exit with 0 */
+    struct table abnormal_exits; /* by rank: the event of its end, unless it exited with 0 */
     uint64_t failures;           /* that the job survived */
     struct error worst;          /* of those */
     unsigned later_failures;
@@ -139,10 +93,3 @@ const char *lifecycle_cause(const struct lifecycle *lifecycle);
 bool lifecycle_has_cause(const struct lifecycle *lifecycle);
 
 void lifecycle_free(struct lifecycle *lifecycle);
-
-/* Such as "rank 3 on n01" or "rank 0 of spawned job 2 on n01". */
-struct rank_name {
-    char text[320];
-};
-
-struct rank_name lifecycle_name_rank(struct proc proc, const char *host);

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "mpiexec/run/rank_exit.h"
 #include "pmi_wire/extensions.h"
 
 #include <stdlib.h>
@@ -13,13 +12,13 @@ struct pending_spawn {
     uint32_t unstarted;
     struct proc parent;
     uint32_t call;
-    char *service; /* by which our own library follows it, or NULL */
-    char *failure; /* escaped, until the library has looked it up; NULL while there is hope */
+    char *service; /* the name under which our own library asks about it, or NULL */
+    char *failure; /* escaped, until the library has looked it up; NULL if it has not failed */
 };
 
-static void end(struct run *run, struct pending_spawn *spawn)
+static void end(struct pending_spawns *spawns, struct pending_spawn *spawn)
 {
-    struct pending_spawn **link = &run->pending_spawns;
+    struct pending_spawn **link = &spawns->first;
     while (*link != spawn)
         link = &(*link)->next;
     *link = spawn->next;
@@ -29,9 +28,9 @@ static void end(struct run *run, struct pending_spawn *spawn)
 }
 
 /* NULL also if it has failed. */
-static struct pending_spawn *pending_spawn_of(const struct run *run, uint32_t job)
+static struct pending_spawn *pending_spawn_of(const struct pending_spawns *spawns, uint32_t job)
 {
-    struct pending_spawn *spawn = run->pending_spawns;
+    struct pending_spawn *spawn = spawns->first;
     while (spawn && (spawn->failure || spawn->job != job))
         spawn = spawn->next;
     return spawn;
@@ -41,13 +40,14 @@ static struct pending_spawn *pending_spawn_of(const struct run *run, uint32_t jo
 static void answer_parent(const struct run *run, const struct pending_spawn *spawn,
                           const char *job_name)
 {
-    run->names.answer(run->names.arg, spawn->parent, spawn->call, job_name,
-                      bytes_of(job_name ? job_name : ""));
+    run_reply(run, spawn->parent, spawn->call, job_name, bytes_of(job_name ? job_name : ""));
 }
 
-/* Other libraries have no place for the reason, so we say it. */
-static void tell_of_failure(struct run *run, struct pending_spawn *spawn, const char *why)
+/* Other libraries have no way to pass on the reason, so we print it. */
+static void tell_of_failure(struct pending_spawns *spawns, struct pending_spawn *spawn,
+                            const char *why)
 {
+    struct run *run = spawns->run;
     if (spawn->service) {
         spawn->failure = pmi_escape(why);
         return;
@@ -55,87 +55,93 @@ static void tell_of_failure(struct run *run, struct pending_spawn *spawn, const 
     struct proc parent = spawn->parent;
     struct error text;
     error_set(&text, "%s cannot spawn: %s",
-              lifecycle_name_rank(parent, run_host_of(run, parent)).text, why);
+              run_event_name_rank(parent, run_host_of(run, parent)).text, why);
     console_say(run->console, text.text);
     answer_parent(run, spawn, NULL);
-    end(run, spawn);
+    end(spawns, spawn);
 }
 
-static void cancel(struct run *run, struct pending_spawn *spawn, const char *why)
+/* Its ranks no longer count, so those on a node that never came up need not be heard from. */
+static void cancel(struct pending_spawns *spawns, struct pending_spawn *spawn, const char *why)
 {
+    struct run *run = spawns->run;
     uint32_t job = spawn->job;
-    tell_of_failure(run, spawn, why);
-    rank_exit_cancel_job(run, job);
+    tell_of_failure(spawns, spawn, why);
+    int running = (int)job_table_running(&run->job_table, job);
+    job_table_mark_cancelled(&run->job_table, job);
+    run_retire_job(run, job);
+    run_step(run,
+             (struct run_event){.type = EVENT_RANKS_DROPPED, .proc.job = job, .number = running});
 }
 
-void pending_spawn_begin(struct run *run, const struct job_spec *spec, uint32_t call,
+void pending_spawn_begin(struct pending_spawns *spawns, const struct job_spec *spec, uint32_t call,
                          const char *refusal)
 {
     const char *service = job_spec_preput_value(spec, PENDING_SPAWN_KEY);
     struct pending_spawn *spawn = memory_zeroed(1, sizeof *spawn);
     *spawn = (struct pending_spawn){
-        .next = run->pending_spawns,
+        .next = spawns->first,
         .job = spec->id,
         .unstarted = spec->map.size,
         .parent = spec->parent,
         .call = call,
         .service = service ? text_copy(service) : NULL,
     };
-    run->pending_spawns = spawn;
+    spawns->first = spawn;
     if (service)
-        answer_parent(run, spawn, refusal ? NULL : spec->name);
+        answer_parent(spawns->run, spawn, refusal ? NULL : spec->name);
     if (refusal)
-        tell_of_failure(run, spawn, refusal);
+        tell_of_failure(spawns, spawn, refusal);
 }
 
-void pending_spawn_ranks_started(struct run *run, uint32_t job, uint32_t count)
+void pending_spawn_ranks_started(struct pending_spawns *spawns, uint32_t job, uint32_t count)
 {
-    struct pending_spawn *spawn = pending_spawn_of(run, job);
+    struct pending_spawn *spawn = pending_spawn_of(spawns, job);
     if (!spawn || spawn->service || (spawn->unstarted -= count) > 0)
         return;
-    answer_parent(run, spawn, job_table_job(&run->job_table, job)->name);
-    end(run, spawn);
+    answer_parent(spawns->run, spawn, job_table_job(&spawns->run->job_table, job)->name);
+    end(spawns, spawn);
 }
 
-void pending_spawn_fail_on(struct run *run, const struct nodeset *nodes, const char *why)
+void pending_spawn_fail_on(struct pending_spawns *spawns, const struct nodeset *nodes,
+                           const char *why)
 {
-    for (struct pending_spawn *spawn = run->pending_spawns, *next; spawn; spawn = next) {
+    for (struct pending_spawn *spawn = spawns->first, *next; spawn; spawn = next) {
         next = spawn->next;
-        if (!spawn->failure && rankmap_count_on(job_table_map(&run->job_table, spawn->job), nodes))
-            cancel(run, spawn, why);
+        if (!spawn->failure &&
+            rankmap_count_on(job_table_map(&spawns->run->job_table, spawn->job), nodes))
+            cancel(spawns, spawn, why);
     }
 }
 
 static void describe(const struct run_event *event, struct error *text)
 {
-    struct rank_name who = lifecycle_name_rank(event->proc, event->host);
-    if (event->type == EVENT_RANK_FAILED)
-        error_set(text, "%s: %s", who.text, event->text);
+    struct rank_name who = run_event_name_rank(event->proc, event->host);
+    bool has_ended = event->type == EVENT_RANK_ENDED && event->fate != RANK_HUNG_UP;
+    if (has_ended || event->type == EVENT_RANK_FAILED)
+        run_event_describe(event, " before it had connected", true, text);
     else if (event->type == EVENT_RANK_ABORTED)
         error_set(text, "%s aborted with code %d", who.text, event->number);
-    else if (event->type != EVENT_RANK_ENDED || event->fate == RANK_HUNG_UP)
-        error_set(text, "%s left before it had connected", who.text);
     else
-        error_set(text, "%s %s %d before it had connected", who.text,
-                  event->fate == RANK_KILLED ? "was killed by signal" : "exited with status",
-                  event->number);
+        error_set(text, "%s left before it had connected", who.text);
 }
 
-bool pending_spawn_absorbs(struct run *run, const struct run_event *event)
+bool pending_spawn_absorbs(struct pending_spawns *spawns, const struct run_event *event)
 {
-    struct pending_spawn *spawn = pending_spawn_of(run, event->proc.job);
+    struct pending_spawn *spawn = pending_spawn_of(spawns, event->proc.job);
     /* Only our own library's children are known to have to connect. */
     if (spawn && (spawn->service || event->type == EVENT_RANK_FAILED)) {
         struct error why;
         describe(event, &why);
-        cancel(run, spawn, why.text);
+        cancel(spawns, spawn, why.text);
     }
-    return job_table_is_cancelled(&run->job_table, event->proc.job);
+    return job_table_is_cancelled(&spawns->run->job_table, event->proc.job);
 }
 
-bool pending_spawn_serve(struct run *run, struct proc proc, const struct name_request *request)
+bool pending_spawn_serve(struct pending_spawns *spawns, struct proc proc,
+                         const struct name_request *request)
 {
-    struct pending_spawn *spawn = run->pending_spawns;
+    struct pending_spawn *spawn = spawns->first;
     while (spawn && !(spawn->service && text_equal(spawn->service, request->service)))
         spawn = spawn->next;
     if (!spawn)
@@ -143,18 +149,17 @@ bool pending_spawn_serve(struct run *run, struct proc proc, const struct name_re
     const char *failure = spawn->failure;
     bool is_lookup = request->operation == NAME_LOOKUP;
     bool ok = is_lookup == (failure != NULL);
-    run->names.answer(run->names.arg, proc, request->call, ok,
-                      bytes_of(is_lookup && failure ? failure : ""));
+    run_reply(spawns->run, proc, request->call, ok, bytes_of(is_lookup && failure ? failure : ""));
     bool gives_up = request->operation == NAME_UNPUBLISH;
     if (gives_up && !failure)
-        cancel(run, spawn, "its parent has given up");
+        cancel(spawns, spawn, "its parent has given up");
     if (ok || gives_up)
-        end(run, spawn);
+        end(spawns, spawn);
     return true;
 }
 
-void pending_spawn_close(struct run *run)
+void pending_spawn_free(struct pending_spawns *spawns)
 {
-    while (run->pending_spawns)
-        end(run, run->pending_spawns);
+    while (spawns->first)
+        end(spawns, spawns->first);
 }

@@ -2,8 +2,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "mpiexec/run/pending_spawn.h"
-#include "mpiexec/run/witnesses.h"
 #include "pmi_wire/extensions.h"
 
 #include <stdlib.h>
@@ -11,39 +9,41 @@
 #define RANK_EVENT_DELAY_SECONDS 0.2
 #define UNINITIALISED_CHILD_DELAY_SECONDS 3.0
 
-void rank_exit_step(struct run *run, struct proc proc, struct run_event event)
+void rank_exit_step(struct rank_exits *exits, struct proc proc, struct run_event event)
 {
+    struct run *run = exits->run;
     event.proc = proc;
     event.host = run_host_of(run, proc);
-    if (pending_spawn_absorbs(run, &event))
+    if (pending_spawn_absorbs(exits->spawns, &event))
         return;
-    if (run->lifecycle.state == RUN_ACTIVE)
-        run->first_rank_ending |= proc_equal(proc, (struct proc){0, 0});
-    witnesses_explain(run, &event);
+    if (run_is_active(run))
+        exits->first_rank_ending |= proc_equal(proc, (struct proc){0, 0});
+    lost_peers_explain(exits->lost_peers, &event);
     run_step(run, event);
 }
 
-/* This alone ends nothing, not even a probation: the rank's end will say more. */
-void rank_exit_disconnected(struct run *run, struct proc proc)
+/* This alone ends nothing, not even a pending spawn: the rank's end will say more. */
+void rank_exit_disconnected(struct rank_exits *exits, struct proc proc)
 {
+    struct run *run = exits->run;
     struct run_event event = {
         .type = EVENT_RANK_DISCONNECTED, .proc = proc, .host = run_host_of(run, proc)};
-    witnesses_explain(run, &event);
+    lost_peers_explain(exits->lost_peers, &event);
     if (!event.lost_a_peer && !job_table_find_left(&run->job_table, &proc))
         run_step(run, event);
 }
 
-void rank_exit_awaited(struct run *run, struct proc absent)
+void rank_exit_awaited(struct rank_exits *exits, struct proc absent)
 {
-    rank_exit_step(run, absent, (struct run_event){.type = EVENT_FENCE_BROKEN});
+    rank_exit_step(exits, absent, (struct run_event){.type = EVENT_FENCE_BROKEN});
 }
 
 static void send_rank_events(void *arg)
 {
-    struct run *run = arg;
-    for (size_t i = 0; i < run->rank_event_count && run->lifecycle.state == RUN_ACTIVE; i++)
-        children_broadcast(run->children, &run->rank_events[i]);
-    run->rank_event_count = 0;
+    struct rank_exits *exits = arg;
+    for (size_t i = 0; i < exits->rank_event_count && run_is_active(exits->run); i++)
+        children_broadcast(exits->run->children, &exits->rank_events[i]);
+    exits->rank_event_count = 0;
 }
 
 /* Telling every node of every rank that finishes would take the square of a job's size. */
@@ -57,20 +57,20 @@ static bool is_worth_an_event(const struct run *run, const struct message *messa
 }
 
 /* Ranks mostly end together, and then nobody is left to tell by the time that the delay is over. */
-static void queue_rank_event(struct run *run, struct message ended)
+static void queue_rank_event(struct rank_exits *exits, struct message ended)
 {
-    if (run->rank_event_count == 0)
-        loop_after(run->rank_event_delay, RANK_EVENT_DELAY_SECONDS);
+    if (exits->rank_event_count == 0)
+        loop_after(exits->rank_event_delay, RANK_EVENT_DELAY_SECONDS);
     ended.type = MESSAGE_RANK_EVENT;
-    run->rank_events = memory_grow(run->rank_events, run->rank_event_count, sizeof ended);
-    run->rank_events[run->rank_event_count++] = ended;
+    exits->rank_events = memory_grow(exits->rank_events, exits->rank_event_count, sizeof ended);
+    exits->rank_events[exits->rank_event_count++] = ended;
 }
 
 static void check_uninitialised_child(void *arg)
 {
-    struct run *run = arg;
-    if (!job_table_find_left(&run->job_table, &run->uninitialised_child_parent))
-        rank_exit_awaited(run, run->uninitialised_child);
+    struct rank_exits *exits = arg;
+    if (!job_table_find_left(&exits->run->job_table, &exits->uninitialised_child_parent))
+        rank_exit_awaited(exits, exits->uninitialised_child);
 }
 
 /* MPI_Comm_spawn hands its children a port, and waits there for all of them. */
@@ -85,49 +85,34 @@ static bool parent_awaits(const struct job_spec *spec)
     return job_spec_preput_value(spec, "PARENT_ROOT_PORT_NAME");
 }
 
-static void watch_if_uninitialised_child(struct run *run, const struct message *ended)
+static void watch_if_uninitialised_child(struct rank_exits *exits, const struct message *ended)
 {
     if (ended->ended.used_pmi || ended->ended.used_pmix ||
-        evtimer_pending(run->uninitialised_child_delay, NULL) ||
-        !parent_awaits(job_table_job(&run->job_table, ended->proc.job)))
+        evtimer_pending(exits->uninitialised_child_delay, NULL) ||
+        !parent_awaits(job_table_job(&exits->run->job_table, ended->proc.job)))
         return;
-    run->uninitialised_child = ended->proc;
-    run->uninitialised_child_parent = job_table_job(&run->job_table, ended->proc.job)->parent;
-    loop_after(run->uninitialised_child_delay, UNINITIALISED_CHILD_DELAY_SECONDS);
+    exits->uninitialised_child = ended->proc;
+    exits->uninitialised_child_parent =
+        job_table_job(&exits->run->job_table, ended->proc.job)->parent;
+    loop_after(exits->uninitialised_child_delay, UNINITIALISED_CHILD_DELAY_SECONDS);
 }
 
-static void note_exit_code(struct run *run, const struct message *message)
+static void note_exit_code(struct rank_exits *exits, const struct message *message)
 {
-    if (!run->config->print_exit_codes || message->proc.job > 0 ||
+    if (!exits->run->config->print_exit_codes || message->proc.job > 0 ||
         message->ended.fate == RANK_HUNG_UP)
         return;
-    if (!run->exit_codes)
-        run->exit_codes =
-            memory_zeroed(job_table_job(&run->job_table, 0)->map.size, sizeof *run->exit_codes);
+    if (!exits->exit_codes)
+        exits->exit_codes = memory_zeroed(job_table_job(&exits->run->job_table, 0)->map.size,
+                                          sizeof *exits->exit_codes);
     uint32_t status = message->ended.code + (message->ended.fate == RANK_KILLED ? 128 : 0);
-    run->exit_codes[message->proc.rank] = (uint16_t)(status + 1);
+    exits->exit_codes[message->proc.rank] = (uint16_t)(status + 1);
 }
 
-static void retire_job(struct run *run, uint32_t job)
+void rank_exit_print_exit_codes(struct rank_exits *exits)
 {
-    if (run->lifecycle.state == RUN_ACTIVE && !job_table_is_retired(&run->job_table, job))
-        children_broadcast(run->children,
-                           &(struct message){.type = MESSAGE_JOB_OVER, .proc = {job, 0}});
-    job_table_retire(&run->job_table, job);
-}
-
-void rank_exit_cancel_job(struct run *run, uint32_t job)
-{
-    int running = (int)job_table_running(&run->job_table, job);
-    job_table_mark_cancelled(&run->job_table, job);
-    retire_job(run, job);
-    run_step(run,
-             (struct run_event){.type = EVENT_RANKS_DROPPED, .proc.job = job, .number = running});
-}
-
-void rank_exit_print_exit_codes(struct run *run)
-{
-    if (!run->exit_codes)
+    struct run *run = exits->run;
+    if (!exits->exit_codes)
         return;
     struct buffer text = {0};
     buffer_printf(&text, "exit codes:");
@@ -138,23 +123,24 @@ void rank_exit_print_exit_codes(struct run *run)
             buffer_append_char(&text, ',');
         else
             buffer_printf(&text, " [%s] ", host);
-        if (run->exit_codes[rank])
-            buffer_printf(&text, "%d", run->exit_codes[rank] - 1);
+        if (exits->exit_codes[rank])
+            buffer_printf(&text, "%d", exits->exit_codes[rank] - 1);
         else
             buffer_append_char(&text, '?');
         last_host = host;
     }
     console_say(run->console, text.data);
     buffer_free(&text);
-    free(run->exit_codes);
-    run->exit_codes = NULL;
+    free(exits->exit_codes);
+    exits->exit_codes = NULL;
 }
 
-void rank_exit_add(struct run *run, const struct message *message)
+void rank_exit_add(struct rank_exits *exits, const struct message *message)
 {
+    struct run *run = exits->run;
     struct proc proc = message->proc;
     bool had_cause = lifecycle_has_cause(&run->lifecycle);
-    rank_exit_step(run, proc,
+    rank_exit_step(exits, proc,
                    (struct run_event){.type = EVENT_RANK_ENDED,
                                       .fate = message->ended.fate,
                                       .number = (int)message->ended.code,
@@ -165,34 +151,35 @@ void rank_exit_add(struct run *run, const struct message *message)
     if (job_table_is_retired(&run->job_table, proc.job))
         return;
     if (is_worth_an_event(run, message))
-        queue_rank_event(run, *message);
-    watch_if_uninitialised_child(run, message);
-    note_exit_code(run, message);
+        queue_rank_event(exits, *message);
+    watch_if_uninitialised_child(exits, message);
+    note_exit_code(exits, message);
 
-    /* One departure dooms every fence over the whole job. Other nodes need to know, because a
-     * fence comes to us only when all of a node's members have entered it. */
+    /* Once a rank has left, no fence over the whole job can complete. Other nodes need to know,
+     * because a fence comes to us only when all of a node's members have entered it. */
     bool is_first = !job_table_find_left(&run->job_table, &(struct proc){proc.job, RANK_ALL});
-    if (is_first && run->started_nodes.count > 1 && run->lifecycle.state == RUN_ACTIVE)
+    if (is_first && exits->nodes->started.count > 1 && run_is_active(run))
         children_broadcast(run->children,
                            &(struct message){.type = MESSAGE_RANK_LEFT, .proc = proc});
     job_table_mark_left(&run->job_table, proc);
-    fences_check_members(run->fences);
+    fences_check_members(exits->fences);
     if (message->ended.fate != RANK_HUNG_UP)
         job_table_count_end(&run->job_table, proc.job);
     if (proc.job > 0 && job_table_running(&run->job_table, proc.job) == 0)
-        retire_job(run, proc.job);
+        run_retire_job(run, proc.job);
 }
 
-void rank_exit_open(struct run *run)
+void rank_exit_open(struct rank_exits *exits)
 {
-    run->uninitialised_child_delay = loop_timer(run->loop, check_uninitialised_child, run);
-    run->rank_event_delay = loop_timer(run->loop, send_rank_events, run);
+    exits->uninitialised_child_delay =
+        loop_timer(exits->run->loop, check_uninitialised_child, exits);
+    exits->rank_event_delay = loop_timer(exits->run->loop, send_rank_events, exits);
 }
 
-void rank_exit_close(struct run *run)
+void rank_exit_close(struct rank_exits *exits)
 {
-    loop_forget(&run->rank_event_delay);
-    loop_forget(&run->uninitialised_child_delay);
-    free(run->rank_events);
-    witnesses_close(run);
+    loop_forget(&exits->rank_event_delay);
+    loop_forget(&exits->uninitialised_child_delay);
+    free(exits->rank_events);
+    free(exits->exit_codes);
 }

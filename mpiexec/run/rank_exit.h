@@ -2,24 +2,40 @@
  * fail, and PMIx clients get an event. */
 #pragma once
 
-#include "mpiexec/run/run.h"
+#include "job/fence.h"
+#include "mpiexec/run/lost_peers.h"
+#include "mpiexec/run/start_nodes.h"
 
-void rank_exit_open(struct run *run);
-void rank_exit_close(struct run *run);
+/* Starts zeroed, but for the first five, and is then opened. */
+struct rank_exits {
+    struct run *run;
+    struct pending_spawns *spawns;
+    const struct lost_peers *lost_peers;
+    const struct start_nodes *nodes;
+    struct fences *fences;
 
-void rank_exit_add(struct run *run, const struct message *message);
+    bool first_rank_ending;      /* it has ended, or has itself ended the job */
+    uint16_t *exit_codes;        /* of job 0, plus one, if they are to be printed */
+    struct message *rank_events; /* for PMIx clients, and not yet sent */
+    size_t rank_event_count;
+    struct event *rank_event_delay;
+    struct proc uninitialised_child; /* a spawned rank that exited without initialising */
+    struct proc uninitialised_child_parent;
+    struct event *uninitialised_child_delay;
+};
 
-/* Kills a spawned job. Its ranks no longer count, so those on a node that never came up need not be
- * heard from. */
-void rank_exit_cancel_job(struct run *run, uint32_t job);
+void rank_exit_open(struct rank_exits *exits);
+void rank_exit_close(struct rank_exits *exits);
+
+void rank_exit_add(struct rank_exits *exits, const struct message *message);
 
 /* If that was asked for, and only once. */
-void rank_exit_print_exit_codes(struct run *run);
+void rank_exit_print_exit_codes(struct rank_exits *exits);
 
-void rank_exit_disconnected(struct run *run, struct proc proc);
+void rank_exit_disconnected(struct rank_exits *exits, struct proc proc);
 
 /* Somebody waits for ABSENT, which has left. */
-void rank_exit_awaited(struct run *run, struct proc absent);
+void rank_exit_awaited(struct rank_exits *exits, struct proc absent);
 
 /* Feeds the lifecycle an EVENT that PROC caused. */
-void rank_exit_step(struct run *run, struct proc proc, struct run_event event);
+void rank_exit_step(struct rank_exits *exits, struct proc proc, struct run_event event);

@@ -408,6 +408,21 @@ TEST(a_signal_is_passed_on_and_the_grace_period_ends_in_a_kill)
     }
 }
 
+TEST(the_grace_after_a_sigterm_is_the_schedulers_unless_the_user_gives_one)
+{
+    for (int bits = 0; bits < 8; bits++) {
+        struct lifecycle run = start(END_IF_NEEDED, 2);
+        run.in_allocation = bits & 1;
+        run.is_default_grace = bits & 2;
+        int signal = bits & 4 ? SIGTERM : SIGINT;
+        struct actions actions = step(&run, signalled(signal, 1));
+        assert_true(actions.starts_wait && actions.wait == run.grace);
+        assert_int_equal(actions.cancels_wait, bits == 7);
+        assert_true(actions.stall_limit == (signal == SIGINT ? 3 : run.grace));
+        assert_outcome(&run, 128 + signal, "interrupted by SIG");
+    }
+}
+
 TEST(a_second_interrupt_kills_but_an_echo_of_the_first_does_not)
 {
     struct lifecycle run = start(END_IF_NEEDED, 2);
@@ -416,7 +431,7 @@ TEST(a_second_interrupt_kills_but_an_echo_of_the_first_does_not)
     assert_int_equal(echo.ending, ENDING_NONE);
     assert_int_equal(echo.signal, 0);
     assert_int_equal(step(&run, signalled(SIGINT, 2)).ending, ENDING_KILL);
-    assert_int_equal(step(&run, signalled(SIGINT, 3)).patience, OUTPUT_DROP);
+    assert_true(step(&run, signalled(SIGINT, 3)).drops_output);
     assert_outcome(&run, 130, "interrupted by SIGINT");
 }
 

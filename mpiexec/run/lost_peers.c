@@ -1,4 +1,4 @@
-#include "mpiexec/run/witnesses.h"
+#include "mpiexec/run/lost_peers.h"
 
 #include "base/hash.h"
 #include "base/memory.h"
@@ -33,49 +33,51 @@ static bool read_peer(const struct job_table *job_table, const char *text, struc
 }
 
 /* Where the losses that led to PROC began. */
-static struct proc origin_of(const struct run *run, struct proc proc)
+static struct proc origin_of(const struct lost_peers *peers, struct proc proc)
 {
-    for (const struct proc *lost; (lost = table_get(&run->witnesses, KEY_OF(proc)));)
+    for (const struct proc *lost; (lost = table_get(&peers->by_rank, KEY_OF(proc)));)
         proc = *lost;
     return proc;
 }
 
 /* Two ranks that the network has parted lose each other. Only the first is believed, so that no
  * chain is a loop. */
-static void add(struct run *run, struct proc witness, struct proc peer)
+static void add(struct lost_peers *peers, struct proc reporter, struct proc peer)
 {
-    if (table_get(&run->witnesses, KEY_OF(witness)) || proc_equal(origin_of(run, peer), witness))
+    if (table_get(&peers->by_rank, KEY_OF(reporter)) ||
+        proc_equal(origin_of(peers, peer), reporter))
         return;
     struct proc *lost = memory_zeroed(1, sizeof *lost);
-    *lost = origin_of(run, peer);
-    table_put(&run->witnesses, KEY_OF(witness), lost);
+    *lost = origin_of(peers, peer);
+    table_put(&peers->by_rank, KEY_OF(reporter), lost);
 }
 
-bool witnesses_serve(struct run *run, struct proc proc, const struct name_request *request)
+bool lost_peers_serve(struct lost_peers *peers, struct proc proc,
+                      const struct name_request *request)
 {
     /* A service that came through PMIx has a prefix of its own. */
     const char *text = strstr(request->service, LOST_PEER_PREFIX);
     if (!text)
         return false;
     struct proc peer;
-    if (read_peer(&run->job_table, text + strlen(LOST_PEER_PREFIX), &peer))
-        add(run, proc, peer);
-    run->names.answer(run->names.arg, proc, request->call, false, bytes_of(""));
+    if (read_peer(&peers->run->job_table, text + strlen(LOST_PEER_PREFIX), &peer))
+        add(peers, proc, peer);
+    run_reply(peers->run, proc, request->call, false, bytes_of(""));
     return true;
 }
 
-void witnesses_explain(const struct run *run, struct run_event *event)
+void lost_peers_explain(const struct lost_peers *peers, struct run_event *event)
 {
-    struct proc origin = origin_of(run, event->proc);
+    struct proc origin = origin_of(peers, event->proc);
     event->lost_a_peer = !proc_equal(origin, event->proc);
     event->lost.proc = origin;
     if (!event->lost_a_peer || proc_equal(origin, unknown))
         return;
-    event->lost.host = run_host_of(run, origin);
-    event->lost.has_left = job_table_find_left(&run->job_table, &origin);
+    event->lost.host = run_host_of(peers->run, origin);
+    event->lost.has_left = job_table_find_left(&peers->run->job_table, &origin);
 }
 
-void witnesses_close(struct run *run)
+void lost_peers_free(struct lost_peers *peers)
 {
-    table_free(&run->witnesses, free);
+    table_free(&peers->by_rank, free);
 }
