@@ -54,7 +54,8 @@ static bool create_parts(struct proxy *proxy, const struct setup *setup)
     proxy->heartbeat = heartbeat_create(node->loop, &node->parent, proxy->origin->parent,
                                         setup->node_timeout_ms / 1e3, on_heartbeat, proxy);
     heartbeat_follow_login(proxy->heartbeat);
-    proxy->merger = merger_create(node);
+    proxy->merger = merger_create(
+        &(struct merger_context){node->loop, &node->parent, &node->job_table, &node->subtree});
     struct ranks_context *parts = &proxy->parts;
     parts->node = node;
     parts->wireup = wireup_create(node, proxy->children, on_answer, proxy);

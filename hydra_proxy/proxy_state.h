@@ -3,11 +3,11 @@
 #pragma once
 
 #include "hydra_proxy/inspect/inspector.h"
-#include "hydra_proxy/node/merger.h"
 #include "hydra_proxy/proxy.h"
 #include "hydra_proxy/ranks/orphans.h"
 #include "hydra_proxy/ranks/ranks.h"
 #include "hydra_proxy/ranks/signal_dedup.h"
+#include "overlay/merger.h"
 
 enum proxy_phase {
     PHASE_UNCONFIGURED,

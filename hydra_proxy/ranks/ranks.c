@@ -1,7 +1,7 @@
 #include "hydra_proxy/ranks/ranks.h"
 
 #include "base/memory.h"
-#include "hydra_proxy/pmi/early_exit.h"
+#include "hydra_proxy/ranks/early_exit.h"
 #include "hydra_proxy/ranks/oom_watch.h"
 #include "hydra_proxy/ranks/start_queue.h"
 #include "hydra_proxy/ranks/start_report.h"
@@ -156,8 +156,7 @@ struct ranks *ranks_create(const struct ranks_context *context)
     ranks->context = *context;
     ranks->pmi_fd = descriptors_first_private(LOWEST_PMI_FD);
     STAILQ_INIT(&ranks->queues);
-    ranks->early_exit =
-        early_exit_create(context->node, context->wireup, context->pmi, context->pmix);
+    ranks->early_exit = early_exit_create(&ranks->context);
     ranks->start_report = start_report_create(context->node);
     ranks->oom_watch = oom_watch_create(context->node->loop);
     ranks->start_more = loop_timer(context->node->loop, start_more, ranks);

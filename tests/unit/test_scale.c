@@ -1,5 +1,6 @@
 #include "control/node_runs.h"
-#include "hydra_proxy/node/merger.h"
+#include "hydra_proxy/node/node.h"
+#include "overlay/merger.h"
 #include "tests/unit/check.h"
 
 #include <sys/socket.h>
@@ -31,7 +32,8 @@ static void open_branch(struct branch *branch, uint32_t nodes, uint32_t ranks_ea
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
     channel_open(&node->parent, node->loop, ends[0], ends[0], ignore, NULL);
     channel_open(&branch->parent, node->loop, ends[1], ends[1], ignore, NULL);
-    branch->merger = merger_create(node);
+    branch->merger = merger_create(
+        &(struct merger_context){node->loop, &node->parent, &node->job_table, &node->subtree});
 }
 
 static void close_branch(struct branch *branch)

@@ -3,11 +3,11 @@
  * and not at all once no rank in the subtree is left. */
 #pragma once
 
-#include "hydra_proxy/node/node.h"
+#include "overlay/merger.h"
 
 struct exit_merger;
 
-struct exit_merger *exit_merger_create(struct node *node);
+struct exit_merger *exit_merger_create(const struct merger_context *context);
 void exit_merger_destroy(struct exit_merger *merger);
 
 /* ENDED is a well-formed 'rank ended' message, of this node or of a child. */

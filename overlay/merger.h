@@ -3,12 +3,20 @@
  * it holds back details that nobody has asked for. */
 #pragma once
 
-#include "hydra_proxy/node/node.h"
+#include "control/channel.h"
+
+/* A merger borrows all of these. */
+struct merger_context {
+    struct event_base *loop;
+    struct channel *parent;
+    const struct job_table *job_table;
+    const struct nodeset *subtree; /* this node and those below it */
+};
 
 struct merger;
 
 /* From now on it sees all that is sent to the parent. Close that channel before destroying it. */
-struct merger *merger_create(struct node *node);
+struct merger *merger_create(const struct merger_context *context);
 void merger_destroy(struct merger *merger);
 
 /* From now on a milestone does not wait for the whole branch, but only for a moment. */

@@ -3,14 +3,11 @@
  * local members are in it. */
 #pragma once
 
-#include "hydra_proxy/pmi/pmi_service.h"
-#include "hydra_proxy/pmix/pmix_listener.h"
+#include "hydra_proxy/ranks/ranks_context.h"
 
 struct early_exit;
 
-struct early_exit *early_exit_create(struct node *node, const struct wireup *wireup,
-                                     const struct pmi_service *pmi,
-                                     const struct pmix_listener *pmix);
+struct early_exit *early_exit_create(const struct ranks_context *context);
 void early_exit_destroy(struct early_exit *watch);
 
 /* PROC, a rank of this node, has exited: after PMIx_Finalize, or without ever initialising. */

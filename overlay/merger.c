@@ -1,9 +1,9 @@
-#include "hydra_proxy/node/merger.h"
+#include "overlay/merger.h"
 
 #include "base/memory.h"
 #include "control/node_runs.h"
 #include "control/replay_log.h"
-#include "hydra_proxy/node/exit_merger.h"
+#include "overlay/exit_merger.h"
 
 #include <stdlib.h>
 
@@ -22,7 +22,7 @@ struct last_sent {
 };
 
 struct merger {
-    struct node *node;
+    struct merger_context context;
     struct exit_merger *exits;
     struct tally tallies[MILESTONE_COUNT];
     bool progress_wanted;
@@ -44,7 +44,7 @@ static void send_tally(struct merger *merger, enum milestone milestone)
     node_runs_pack(&packed, &tally->nodes);
     struct message message = {.type = MESSAGE_MILESTONE,
                               .milestone = {milestone, tally->ranks, buffer_bytes(&packed)}};
-    channel_send_unfiltered(&merger->node->parent, &message);
+    channel_send_unfiltered(merger->context.parent, &message);
     buffer_free(&packed);
     node_runs_free(&tally->nodes);
     tally->ranks = 0;
@@ -58,7 +58,7 @@ static void send_all_tallies(void *arg)
 
 static void send_when_due(struct merger *merger, enum milestone milestone)
 {
-    if (merger->tallies[milestone].passed >= nodeset_count(&merger->node->subtree))
+    if (merger->tallies[milestone].passed >= nodeset_count(merger->context.subtree))
         send_tally(merger, milestone);
     else if (merger->progress_wanted && !evtimer_pending(merger->progress, NULL))
         loop_after(merger->progress, PROGRESS_SECONDS);
@@ -75,14 +75,14 @@ static void add_milestone(struct merger *merger, const struct message *message)
 /* A job that is retired before it has started has failed, and nobody waits for it. */
 static void send_started_spawns(struct merger *merger)
 {
-    struct node *node = merger->node;
+    const struct merger_context *context = &merger->context;
     size_t kept = 0;
     for (size_t i = 0; i < merger->spawn_count; i++) {
         const struct message *spawn = &merger->spawns[i];
-        const struct rankmap *map = job_table_map(&node->job_table, spawn->proc.job);
-        if (spawn->started_count >= rankmap_count_on(map, &node->subtree))
-            channel_send_unfiltered(&node->parent, spawn);
-        else if (!job_table_is_retired(&node->job_table, spawn->proc.job))
+        const struct rankmap *map = job_table_map(context->job_table, spawn->proc.job);
+        if (spawn->started_count >= rankmap_count_on(map, context->subtree))
+            channel_send_unfiltered(context->parent, spawn);
+        else if (!job_table_is_retired(context->job_table, spawn->proc.job))
             merger->spawns[kept++] = *spawn;
     }
     merger->spawn_count = kept;
@@ -105,10 +105,10 @@ static void add_spawn(struct merger *merger, const struct message *message)
 /* A debugger that attaches later is told only of the first job. */
 static void add_pids(struct merger *merger, const struct message *message)
 {
-    const struct job_spec *spec = job_table_job(&merger->node->job_table, message->proc.job);
+    const struct job_spec *spec = job_table_job(merger->context.job_table, message->proc.job);
     bool is_first_job = message->proc.job == 0;
     if (spec->reported || spec->held || (is_first_job && merger->pids_wanted))
-        channel_send_unfiltered(&merger->node->parent, message);
+        channel_send_unfiltered(merger->context.parent, message);
     else if (is_first_job)
         replay_log_add(&merger->kept_pids, message);
 }
@@ -144,17 +144,17 @@ static void filter(void *arg, const struct message *message)
         /* Fences and verdicts rely on hearing of an exit before anything that came after it. */
         if (message->type != MESSAGE_OUTPUT)
             exit_merger_flush(merger->exits);
-        channel_send_unfiltered(&merger->node->parent, message);
+        channel_send_unfiltered(merger->context.parent, message);
     }
 }
 
-struct merger *merger_create(struct node *node)
+struct merger *merger_create(const struct merger_context *context)
 {
     struct merger *merger = memory_zeroed(1, sizeof *merger);
-    merger->node = node;
-    merger->exits = exit_merger_create(node);
-    merger->progress = loop_timer(node->loop, send_all_tallies, merger);
-    channel_set_filter(&node->parent, filter, merger);
+    merger->context = *context;
+    merger->exits = exit_merger_create(context);
+    merger->progress = loop_timer(context->loop, send_all_tallies, merger);
+    channel_set_filter(context->parent, filter, merger);
     return merger;
 }
 

@@ -1,4 +1,4 @@
-#include "hydra_proxy/node/exit_merger.h"
+#include "overlay/exit_merger.h"
 
 #include "base/memory.h"
 
@@ -14,7 +14,7 @@ struct exit_kind {
 };
 
 struct exit_merger {
-    struct node *node;
+    struct merger_context context;
     struct event *timer;
     struct exit_kind *kinds;
     size_t kind_count;
@@ -33,7 +33,7 @@ static void send_waiting(const struct exit_merger *merger, struct exit_kind *kin
     rank_ranges_pack(&packed, &kind->waiting);
     message.proc.rank = kind->waiting.items[0].first;
     message.ended.ranks = buffer_bytes(&packed);
-    channel_send_unfiltered(&merger->node->parent, &message);
+    channel_send_unfiltered(merger->context.parent, &message);
     buffer_free(&packed);
     rank_ranges_free(&kind->waiting);
 }
@@ -64,11 +64,11 @@ static void on_timer(void *arg)
         loop_after(merger->timer, WAIT_SECONDS);
 }
 
-struct exit_merger *exit_merger_create(struct node *node)
+struct exit_merger *exit_merger_create(const struct merger_context *context)
 {
     struct exit_merger *merger = memory_zeroed(1, sizeof *merger);
-    merger->node = node;
-    merger->timer = loop_timer(node->loop, on_timer, merger);
+    merger->context = *context;
+    merger->timer = loop_timer(context->loop, on_timer, merger);
     return merger;
 }
 
@@ -106,10 +106,10 @@ static struct exit_kind *find_or_add_kind(struct exit_merger *merger, struct mes
 
 static void flush_if_all_ended(struct exit_merger *merger)
 {
-    const struct node *node = merger->node;
-    while (merger->jobs_counted < node->job_table.count) {
-        const struct rankmap *map = job_table_map(&node->job_table, merger->jobs_counted++);
-        merger->subtree_ranks += rankmap_count_on(map, &node->subtree);
+    const struct merger_context *context = &merger->context;
+    while (merger->jobs_counted < context->job_table->count) {
+        const struct rankmap *map = job_table_map(context->job_table, merger->jobs_counted++);
+        merger->subtree_ranks += rankmap_count_on(map, context->subtree);
     }
     if (merger->ended >= merger->subtree_ranks)
         exit_merger_flush(merger);
@@ -122,7 +122,7 @@ void exit_merger_add(struct exit_merger *merger, const struct message *ended)
         merger->ended += rank_ranges_count_below(&ranks, RANKS_MAX);
     /* --report counts the exits that it hears of after a failure as its effects, so none may wait.
      */
-    bool may_wait = !job_table_job(&merger->node->job_table, 0)->reported;
+    bool may_wait = !job_table_job(merger->context.job_table, 0)->reported;
     struct exit_kind *kind = may_wait ? find_or_add_kind(merger, *ended) : NULL;
     if (kind) {
         kind->recurred = true;
@@ -130,7 +130,7 @@ void exit_merger_add(struct exit_merger *merger, const struct message *ended)
         flush_if_all_ended(merger);
     } else {
         exit_merger_flush(merger);
-        channel_send_unfiltered(&merger->node->parent, ended);
+        channel_send_unfiltered(merger->context.parent, ended);
     }
     rank_ranges_free(&ranks);
 }

@@ -1,4 +1,4 @@
-#include "hydra_proxy/pmi/early_exit.h"
+#include "hydra_proxy/ranks/early_exit.h"
 
 #include "base/memory.h"
 
@@ -19,10 +19,7 @@ struct exited_rank {
 };
 
 struct early_exit {
-    struct node *node;
-    const struct wireup *wireup;
-    const struct pmi_service *pmi;
-    const struct pmix_listener *pmix;
+    const struct ranks_context *context;
     struct event *timer;
     struct exited_rank *exited_ranks; /* in the order in which they left */
     size_t count;
@@ -34,11 +31,11 @@ static bool is_waited_for_in_mpi(const struct early_exit *watch, const struct ex
 {
     uint32_t job = exited->proc.job;
     uint32_t count;
-    const uint32_t *ranks = wireup_local_ranks(watch->wireup, job, &count);
-    if (exited->finalized || count < job_table_job(&watch->node->job_table, job)->map.size)
+    const uint32_t *ranks = wireup_local_ranks(watch->context->wireup, job, &count);
+    if (exited->finalized || count < job_table_job(&watch->context->node->job_table, job)->map.size)
         return false;
     for (uint32_t i = 0; i < count; i++) {
-        if (pmi_service_is_in_mpi(watch->pmi, (struct proc){job, ranks[i]}))
+        if (pmi_service_is_in_mpi(watch->context->pmi, (struct proc){job, ranks[i]}))
             return true;
     }
     return false;
@@ -47,9 +44,9 @@ static bool is_waited_for_in_mpi(const struct early_exit *watch, const struct ex
 static bool has_pmix_clients(const struct early_exit *watch, uint32_t job)
 {
     uint32_t count;
-    const uint32_t *ranks = wireup_local_ranks(watch->wireup, job, &count);
+    const uint32_t *ranks = wireup_local_ranks(watch->context->wireup, job, &count);
     for (uint32_t i = 0; i < count; i++) {
-        if (pmix_listener_use(watch->pmix, (struct proc){job, ranks[i]}) == USE_OPEN)
+        if (pmix_listener_use(watch->context->pmix, (struct proc){job, ranks[i]}) == USE_OPEN)
             return true;
     }
     return false;
@@ -59,7 +56,7 @@ static bool has_pmix_clients(const struct early_exit *watch, uint32_t job)
  * else the last to exit. Returns its index, or SIZE_MAX if the clients are not stuck. */
 static size_t find_missed_in_pmix(const struct early_exit *watch)
 {
-    if (!pmix_listener_is_stuck(watch->pmix, CHECK_SECONDS / 2))
+    if (!pmix_listener_is_stuck(watch->context->pmix, CHECK_SECONDS / 2))
         return SIZE_MAX;
     for (size_t i = watch->count; i-- > 0;) {
         if (has_pmix_clients(watch, watch->exited_ranks[i].proc.job))
@@ -78,19 +75,17 @@ static void check(void *arg)
         bool waited_for = i == missed_in_pmix || is_waited_for_in_mpi(watch, exited);
         exited->checks = waited_for ? exited->checks + 1 : 0;
         if (exited->checks == CHECKS_TO_BE_SURE)
-            channel_send(&watch->node->parent,
+            channel_send(&watch->context->node->parent,
                          &(struct message){.type = MESSAGE_FENCE_BROKEN, .proc = exited->proc});
     }
     loop_after(watch->timer, CHECK_SECONDS);
 }
 
-struct early_exit *early_exit_create(struct node *node, const struct wireup *wireup,
-                                     const struct pmi_service *pmi,
-                                     const struct pmix_listener *pmix)
+struct early_exit *early_exit_create(const struct ranks_context *context)
 {
     struct early_exit *watch = memory_zeroed(1, sizeof *watch);
-    *watch = (struct early_exit){.node = node, .wireup = wireup, .pmi = pmi, .pmix = pmix};
-    watch->timer = loop_timer(node->loop, check, watch);
+    watch->context = context;
+    watch->timer = loop_timer(context->node->loop, check, watch);
     return watch;
 }
 
@@ -128,7 +123,7 @@ void early_exit_retire_job(struct early_exit *watch, uint32_t job)
     for (size_t i = 0; i < watch->count; i++) {
         struct exited_rank exited = watch->exited_ranks[i];
         bool is_over = exited.proc.job == job ||
-                       job_table_is_retired(&watch->node->job_table, exited.proc.job);
+                       job_table_is_retired(&watch->context->node->job_table, exited.proc.job);
         if (!is_over || i == watch->count - 1)
             watch->exited_ranks[kept++] = exited;
     }
