@@ -1,5 +1,6 @@
 #include "hydra_proxy/ranks/ranks.h"
 
+#include "base/list.h"
 #include "base/memory.h"
 #include "hydra_proxy/ranks/early_exit.h"
 #include "hydra_proxy/ranks/oom_watch.h"
@@ -11,7 +12,6 @@
 
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/queue.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,7 +24,7 @@ enum {
 };
 
 struct rank {
-    LIST_ENTRY(rank) others;
+    struct list_link others;
     struct proc proc;
     pid_t pid;
     bool killed; /* by us, unless it was dying of another SIGKILL already */
@@ -35,27 +35,30 @@ struct rank {
 struct ranks {
     struct ranks_context context;
     int pmi_fd; /* in every rank */
-    STAILQ_HEAD(, start_queue) queues;
+    struct list queues;
     struct event *start_more;
     bool suspended;
     bool stopped;
-    LIST_HEAD(, rank) running;
+    struct list running;
     struct table by_pid;
     struct early_exit *early_exit;
     struct start_report *start_report;
     struct oom_watch *oom_watch;
 };
 
-static void abandon_queued(struct ranks *ranks, uint32_t job)
+static void drop_queue(struct ranks *ranks, struct start_queue *queue)
 {
-    struct start_queue *queue = STAILQ_FIRST(&ranks->queues);
-    while (queue && queue->spec->id != job)
-        queue = STAILQ_NEXT(queue, next);
-    if (!queue)
-        return;
-    STAILQ_REMOVE(&ranks->queues, queue, start_queue, next);
+    list_remove(&ranks->queues, &queue->link);
     command_free(&queue->command);
     free(queue);
+}
+
+static void abandon_queued(struct ranks *ranks, uint32_t job)
+{
+    LIST_EACH (queue, &ranks->queues, struct start_queue, link) {
+        if (queue->spec->id == job)
+            drop_queue(ranks, queue);
+    }
 }
 
 /* mpiexec decides whether the failure of a spawned job ends the run. */
@@ -98,29 +101,21 @@ static void await_rank(struct ranks *ranks, const struct begun_rank *begun)
     struct rank *rank = memory_zeroed(1, sizeof *rank);
     *rank = (struct rank){.proc = begun->proc, .pid = pid};
     pmix_listener_add_rank(ranks->context.pmix);
-    LIST_INSERT_HEAD(&ranks->running, rank, others);
+    list_prepend(&ranks->running, &rank->others);
     table_put(&ranks->by_pid, KEY_OF(rank->pid), rank);
-}
-
-static void drop_first_queue(struct ranks *ranks)
-{
-    struct start_queue *queue = STAILQ_FIRST(&ranks->queues);
-    STAILQ_REMOVE_HEAD(&ranks->queues, next);
-    command_free(&queue->command);
-    free(queue);
 }
 
 void ranks_stop_starting(struct ranks *ranks)
 {
     ranks->stopped = true;
     start_report_stop(ranks->start_report);
-    while (!STAILQ_EMPTY(&ranks->queues))
-        drop_first_queue(ranks);
+    LIST_EACH (queue, &ranks->queues, struct start_queue, link)
+        drop_queue(ranks, queue);
 }
 
 static bool can_start(const struct ranks *ranks)
 {
-    return !ranks->suspended && !STAILQ_EMPTY(&ranks->queues);
+    return !ranks->suspended && ranks->queues.first;
 }
 
 static void start_more(void *arg)
@@ -130,7 +125,7 @@ static void start_more(void *arg)
     size_t count = 0;
     const struct job_spec *spec = NULL;
     while (count < STARTS_PER_TURN && can_start(ranks)) {
-        struct start_queue *queue = STAILQ_FIRST(&ranks->queues);
+        struct start_queue *queue = LIST_ITEM(ranks->queues.first, struct start_queue, link);
         spec = queue->spec;
         struct error err;
         if (start_queue_begin_next(queue, &begun[count], &err) < 0) {
@@ -139,7 +134,7 @@ static void start_more(void *arg)
         }
         count++;
         if (queue->started == queue->count)
-            drop_first_queue(ranks);
+            drop_queue(ranks, queue);
     }
     for (size_t i = 0; i < count; i++)
         await_rank(ranks, &begun[i]);
@@ -155,7 +150,6 @@ struct ranks *ranks_create(const struct ranks_context *context)
     struct ranks *ranks = memory_zeroed(1, sizeof *ranks);
     ranks->context = *context;
     ranks->pmi_fd = descriptors_first_private(LOWEST_PMI_FD);
-    STAILQ_INIT(&ranks->queues);
     ranks->early_exit = early_exit_create(&ranks->context);
     ranks->start_report = start_report_create(context->node);
     ranks->oom_watch = oom_watch_create(context->node->loop);
@@ -207,7 +201,7 @@ static int enqueue(struct ranks *ranks, struct start_queue queue, struct error *
         return -1;
     struct start_queue *queued = memory_zeroed(1, sizeof *queued);
     *queued = queue;
-    STAILQ_INSERT_TAIL(&ranks->queues, queued, next);
+    list_append(&ranks->queues, &queued->link);
     loop_soon(ranks->start_more);
     return 0;
 }
@@ -266,7 +260,7 @@ void ranks_add_job(struct ranks *ranks, const struct job_spec *spec)
 static void retire_if_gone(struct ranks *ranks, uint32_t job)
 {
     const struct ranks_context *context = &ranks->context;
-    for (struct rank *rank = LIST_FIRST(&ranks->running); rank; rank = LIST_NEXT(rank, others)) {
+    LIST_EACH (rank, &ranks->running, struct rank, others) {
         if (rank->proc.job == job)
             return;
     }
@@ -306,7 +300,7 @@ bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status, const struct 
     if (wait_status != 0)
         output_catch_up(ranks->context.output, rank->proc);
     wireup_rank_ended(ranks->context.wireup, &message);
-    LIST_REMOVE(rank, others);
+    list_remove(&ranks->running, &rank->others);
     if (rank->job_is_over)
         retire_if_gone(ranks, rank->proc.job);
     free(rank);
@@ -329,8 +323,7 @@ static void signal_rank(const struct rank *rank, int number)
 void ranks_each(const struct ranks *ranks, void (*visit)(void *arg, struct proc proc, pid_t pid),
                 void *arg)
 {
-    const struct rank *rank = LIST_FIRST(&ranks->running);
-    for (; rank; rank = LIST_NEXT(rank, others))
+    LIST_EACH (rank, &ranks->running, const struct rank, others)
         visit(arg, rank->proc, rank->pid);
 }
 
@@ -357,11 +350,11 @@ static void check_if_dying(const struct ranks *ranks, struct rank *rank)
 /* Looks at all before any is killed, since one death brings on others. */
 static void kill_all(struct ranks *ranks)
 {
-    for (struct rank *rank = LIST_FIRST(&ranks->running); rank; rank = LIST_NEXT(rank, others)) {
+    LIST_EACH (rank, &ranks->running, struct rank, others) {
         if (!rank->killed)
             check_if_dying(ranks, rank);
     }
-    for (struct rank *rank = LIST_FIRST(&ranks->running); rank; rank = LIST_NEXT(rank, others)) {
+    LIST_EACH (rank, &ranks->running, struct rank, others) {
         if (!rank->is_spared)
             signal_rank(rank, SIGKILL);
     }
@@ -377,15 +370,14 @@ void ranks_signal(struct ranks *ranks, int number)
         kill_all(ranks);
         return;
     }
-    const struct rank *rank = LIST_FIRST(&ranks->running);
-    for (; rank; rank = LIST_NEXT(rank, others))
+    LIST_EACH (rank, &ranks->running, const struct rank, others)
         signal_rank(rank, number);
 }
 
 void ranks_end_job(struct ranks *ranks, uint32_t job)
 {
     abandon_queued(ranks, job);
-    for (struct rank *rank = LIST_FIRST(&ranks->running); rank; rank = LIST_NEXT(rank, others)) {
+    LIST_EACH (rank, &ranks->running, struct rank, others) {
         if (rank->proc.job == job) {
             rank->killed = true;
             rank->job_is_over = true;
@@ -398,8 +390,8 @@ void ranks_end_job(struct ranks *ranks, uint32_t job)
 pid_t *ranks_groups(const struct ranks *ranks)
 {
     pid_t *groups = memory_zeroed(ranks_running(ranks), sizeof *groups);
-    const struct rank *rank = LIST_FIRST(&ranks->running);
-    for (size_t i = 0; rank; rank = LIST_NEXT(rank, others))
+    size_t i = 0;
+    LIST_EACH (rank, &ranks->running, const struct rank, others)
         groups[i++] = rank->pid;
     return groups;
 }
@@ -423,9 +415,9 @@ static bool listens_for_deaths(pid_t pid, void *arg)
 
 void ranks_announce_death(struct ranks *ranks, uint32_t job)
 {
-    const struct rank *rank = LIST_FIRST(&ranks->running);
+    const struct rank *rank = LIST_ITEM(ranks->running.first, struct rank, others);
     while (rank && !pmi_service_is_in_mpi(ranks->context.pmi, rank->proc))
-        rank = LIST_NEXT(rank, others);
+        rank = LIST_ITEM(rank->others.next, struct rank, others);
     if (!rank) /* which spares a walk through /proc */
         return;
     size_t count;

@@ -2,15 +2,14 @@
  * its environment and descriptors, and begins to start it. ranks.c decides when. */
 #pragma once
 
+#include "base/list.h"
 #include "hydra_proxy/ranks/command.h"
 #include "hydra_proxy/ranks/rank_variables.h"
 #include "hydra_proxy/ranks/ranks_context.h"
 #include "hydra_proxy/ranks/start_report.h"
 
-#include <sys/queue.h>
-
 struct start_queue {
-    STAILQ_ENTRY(start_queue) next;
+    struct list_link link;
     const struct ranks_context *context;
     const struct start_report *start_report;
     const struct job_spec *spec;

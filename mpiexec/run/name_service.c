@@ -14,7 +14,7 @@ struct lookup {
 
 /* It exists while it is published or waited for. */
 struct name {
-    LIST_ENTRY(name) others;
+    struct list_link others;
     char *service;
     bool published;
     bool once;
@@ -31,7 +31,7 @@ static struct name *find_or_add(struct name_service *names, const char *service)
         name = memory_zeroed(1, sizeof *name);
         name->service = text_copy(service);
         table_put(&names->by_service, bytes_of(service), name);
-        LIST_INSERT_HEAD(&names->all, name, others);
+        list_prepend(&names->all, &name->others);
     }
     return name;
 }
@@ -49,7 +49,7 @@ static void drop_if_unused(struct name_service *names, struct name *name)
 {
     if (name->published || name->waiting_count > 0)
         return;
-    LIST_REMOVE(name, others);
+    list_remove(&names->all, &name->others);
     free_name(table_remove(&names->by_service, bytes_of(name->service)));
 }
 
@@ -95,8 +95,7 @@ static void look_up(const struct name_service *names, struct name *name, struct 
 
 static void unpublish_all(struct name_service *names, struct proc proc)
 {
-    for (struct name *name = LIST_FIRST(&names->all), *next; name; name = next) {
-        next = LIST_NEXT(name, others);
+    LIST_EACH (name, &names->all, struct name, others) {
         if (proc_equal(name->owner, proc))
             name->published = false;
         drop_if_unused(names, name);

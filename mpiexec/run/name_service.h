@@ -1,17 +1,16 @@
 /* name_service: what ranks publish for each other to look up. All jobs of the run share it. */
 #pragma once
 
+#include "base/list.h"
 #include "base/table.h"
 #include "control/message.h"
-
-#include <sys/queue.h>
 
 /* Starts zeroed, but for the first two. */
 struct name_service {
     void (*answer)(void *arg, struct proc proc, uint32_t call, bool ok, struct bytes value);
     void *arg;
     struct table by_service;
-    LIST_HEAD(, name) all;
+    struct list all;
 };
 
 /* Answers at once, but for a lookup that waits. NOW is in seconds, on any one clock. */
