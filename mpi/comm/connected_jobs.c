@@ -162,7 +162,7 @@ int mpi_comm_disconnect(struct comm **comm)
     int code = attributes_delete_all(&left->object, &left->attributes);
     if (code)
         return code;
-    finalize_settle(left);
+    finalize_drain_comm(left);
     int stay_tied = has_other_comm_within(left);
     code = holds_anywhere(comm_internal(left, PURPOSE_END), &stay_tied);
     if (code)
@@ -170,6 +170,6 @@ int mpi_comm_disconnect(struct comm **comm)
     forget(left);
     if (!stay_tied)
         cut_ties_within(left);
-    finalize_sweep();
+    finalize_close_exited();
     return mpi_comm_free(comm);
 }

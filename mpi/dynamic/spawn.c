@@ -155,7 +155,7 @@ static int spawn(const struct spawn_arguments *order, int root, struct comm *com
     int code = port_check_root(comm, root);
     if (code)
         return code;
-    finalize_sweep();
+    finalize_close_exited();
     int total = 0;
     if (comm->rank == root)
         code = check_order(order, &total);

@@ -69,7 +69,7 @@ static void resume(void)
     struct error ignored;
     struct identity same = job.self;
     wireup_open(&same, &ignored);
-    finalize_return();
+    finalize_retract();
 }
 
 int runtime_open(struct error *err)
@@ -93,7 +93,7 @@ void runtime_close(bool for_good)
     if (--users == 0) {
         ports_close_all();
         connected_jobs_part();
-        finalize_say(for_good ? FINALIZE_STATE_FOR_GOOD : FINALIZE_STATE_FOR_NOW);
+        finalize_announce(for_good ? FINALIZE_STATE_FOR_GOOD : FINALIZE_STATE_FOR_NOW);
         if (for_good)
             wireup_close();
     }

@@ -9,7 +9,7 @@
 #include "mpi/object/info.h"
 #include "mpi/object/memory_kinds.h"
 #include "mpi/object/process_sets.h"
-#include "mpi/p2p/buffered.h"
+#include "mpi/p2p/calls/buffered.h"
 
 #include <stdlib.h>
 

@@ -291,5 +291,5 @@ void access_collectively_begin(struct io_access *access, struct request *request
     access->file->writes_under_way++;
     begin(self, describe_access(access));
     vci_add_task(self->comm->vci, &self->task);
-    vci_stir(self->comm->vci);
+    vci_notify(self->comm->vci);
 }

@@ -1,5 +1,4 @@
 mpi_sources += \
-    mpi/p2p/buffered.h \
     mpi/p2p/copy_tuner.c mpi/p2p/copy_tuner.h \
     mpi/p2p/credit.c mpi/p2p/credit.h \
     mpi/p2p/deadlock_report.c mpi/p2p/deadlock_report.h \
@@ -13,6 +12,7 @@ mpi_sources += \
     mpi/p2p/protocol.h \
     mpi/p2p/protocol_receive.c \
     mpi/p2p/protocol_send.c \
+    mpi/p2p/rendezvous.c \
     mpi/p2p/request.c mpi/p2p/request.h \
     mpi/p2p/revocable.c mpi/p2p/revocable.h \
     mpi/p2p/send_cancel.c \

@@ -13,7 +13,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#define TELL_AFTER SECOND
+#define REPORT_AFTER SECOND
 
 enum {
     FRAMES_MAX = 32
@@ -27,7 +27,7 @@ static _Thread_local struct {
 } self;
 
 static _Atomic int64_t last_movement;
-static atomic_bool has_told;
+static atomic_bool has_reported;
 
 void deadlock_report_set_idle(bool is_idle)
 {
@@ -38,12 +38,12 @@ void deadlock_report_set_idle(bool is_idle)
 void deadlock_report_begin(void)
 {
     self.since = self.last_sleep = clock_nanoseconds();
-    self.due = self.since + TELL_AFTER;
+    self.due = self.since + REPORT_AFTER;
 }
 
-static void take_back(void)
+static void withdraw_report(void)
 {
-    if (has_told && atomic_exchange(&has_told, false))
+    if (has_reported && atomic_exchange(&has_reported, false))
         wireup_tell_wait(&(struct wait_record){.peer = WAIT_NONE, .tag = WAIT_NONE});
 }
 
@@ -51,7 +51,7 @@ void deadlock_report_break(void)
 {
     last_movement = clock_nanoseconds();
     if (!self.is_idle)
-        take_back();
+        withdraw_report();
 }
 
 /* The entry points are all that we export, so the stack names the call at no cost to it. */
@@ -174,12 +174,12 @@ static int64_t measure_quiet(const struct vci *own, const char *call, int64_t no
     return thread_idle.until - thread_idle.since;
 }
 
-static void tell(const struct vci *own, struct wait_record *record, int64_t now)
+static void report(const struct vci *own, struct wait_record *record, int64_t now)
 {
     const char *call = find_call();
     snprintf(record->call, sizeof record->call, "%s", call ? call : "MPI");
     record->quiet_ms = (uint32_t)MIN(measure_quiet(own, call, now) / MILLISECOND, INT32_MAX);
-    has_told = true;
+    has_reported = true;
     wireup_tell_wait(record);
 }
 
@@ -188,7 +188,7 @@ bool deadlock_report_continue(struct vci *vci, struct awaited awaited)
     if (self.is_idle)
         return false;
     int64_t now = clock_nanoseconds();
-    /* Naps are short, so we have been suspended. */
+    /* Each sleep is short, so the process has been suspended. */
     if (now - self.last_sleep > WAIT_LEASE_MS * MILLISECOND)
         self.since = now;
     self.last_sleep = now;
@@ -202,7 +202,7 @@ bool deadlock_report_continue(struct vci *vci, struct awaited awaited)
     if (has_bytes_in_flight(vci))
         self.since = now;
     vci_unlock(vci);
-    tell(vci, &record, now);
+    report(vci, &record, now);
     vci_lock(vci);
     return true;
 }

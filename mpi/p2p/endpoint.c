@@ -81,7 +81,7 @@ static struct queued *enqueue(struct endpoint *endpoint, const struct outgoing *
     if (!endpoint->wire.backlog.first)
         list_append(&vci->backlogged, &endpoint->in_backlogged);
     list_append(&endpoint->wire.backlog, &queued->packet.link);
-    vci_stir(vci);
+    vci_notify(vci);
     return queued;
 }
 

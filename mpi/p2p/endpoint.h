@@ -1,19 +1,19 @@
-/* endpoint: a VCI's dealings with one peer: its wire, what waits to go down it, and how much
- * the peer may still send unasked. */
+/* endpoint: a VCI's state for one VCI of one peer: the wire, the transfers that are under way on
+ * it, and the credit for eager messages. */
 #pragma once
 
 #include "mpi/p2p/copy_tuner.h"
 #include "mpi/p2p/vci.h"
 
-/* Who gets the rest of the packet that is coming in. If neither, it is dropped. */
+/* What gets the rest of the packet that is coming in. If neither, it is dropped. */
 struct receive_sink {
     struct transfer *transfer;
     struct unexpected_message *unexpected;
     size_t offset;
-    bool is_rendezvous; /* and not eager */
+    bool is_rendezvous;
 };
 
-/* A sender's dealings for more credit; see credit.h. */
+/* A sender's request for more credit; see credit.h. */
 struct borrowing {
     bool is_asking;
     bool is_refused;   /* and no credit has come back since */
@@ -30,13 +30,12 @@ struct endpoint {
     int64_t owed;     /* credit that we have yet to return */
     struct list held; /* sends that wait for the answer to our request for a loan */
     struct receive_sink sink;
-    bool is_nontemporal; /* of the accepted offers, or with none, of the last one; see nontemporal.h
-                          */
+    bool is_nontemporal;         /* for the current or last rendezvous; see nontemporal.h */
     struct copy_tuner tuners[2]; /* by is_nontemporal */
-    int rendezvous_count;        /* offers whose data has not all come */
+    int rendezvous_count;        /* that have had a CTS, and await DATA */
     int64_t rendezvous_since;    /* when the oldest of them became the oldest */
-    struct list transfers;       /* those that are offered or moving */
-    uint64_t last_serial;        /* the last serial number */
+    struct list transfers;       /* those in TRANSFER_RTS_SENT or TRANSFER_MOVING */
+    uint64_t last_serial;        /* of the last RTS */
     int detached;                /* sends that go on from a copy */
     struct borrowing borrowing;
     int64_t lent; /* to the peer, beyond its first credit */

@@ -13,7 +13,7 @@
 
 #define CHECK_INTERVAL (500 * MILLISECOND)
 
-/* What became of the lost peers that did not simply die. Under objects_lock. */
+/* For each lost peer that has not simply died, what to tell the user. Under objects_lock. */
 static struct table troubles;
 
 static atomic_bool exits_are_expected;
@@ -23,8 +23,8 @@ void failures_expect_exits(void)
     exits_are_expected = true;
 }
 
-/* A remote peer says farewell only on the connections that it knows. One that we have never heard
- * may have left in peace, though not while MPI_Finalize would have held it for us. */
+/* A remote peer sends PACKET_FINALIZE only on the connections that it has. So one that we have
+ * never heard from may have exited properly, unless MPI_Finalize would have made it wait for us. */
 static bool has_died(const struct endpoint *endpoint)
 {
     if (!endpoint->lost || endpoint_finalize_state(endpoint) != FINALIZE_STATE_NONE)
@@ -84,7 +84,7 @@ void failures_check_receive(struct transfer *receive)
     failures_fail(receive, peer);
 }
 
-static void note_trouble(int peer, const char *what, const char *why)
+static void record_trouble(int peer, const char *what, const char *why)
 {
     objects_lock();
     free(table_put(&troubles, KEY_OF(peer),
@@ -102,9 +102,9 @@ void wire_lost(struct wire *wire, const char *trouble)
     endpoint->sink = (struct receive_sink){0};
     wire->vci->lost_count++;
     if (trouble)
-        note_trouble(wire->peer, "cannot be reached", trouble);
+        record_trouble(wire->peer, "cannot be reached", trouble);
     else if (!has_died(endpoint))
-        note_trouble(wire->peer, "has finalised MPI and exited", NULL);
+        record_trouble(wire->peer, "has finalised MPI and exited", NULL);
     if (has_died(endpoint)) {
         lost_peer_note(wire->peer);
         struct vci *vci = wire->vci;
@@ -119,8 +119,8 @@ void wire_lost(struct wire *wire, const char *trouble)
     }
     revocable_give_up(endpoint);
     matching_each_receive(&wire->vci->matching, failures_check_receive);
-    vci_rouse_all(wire->vci);
-    vci_stir(wire->vci);
+    vci_resume_all(wire->vci);
+    vci_notify(wire->vci);
 }
 
 /* Nothing tells us of the end of a remote process to which we have no connection. */
@@ -161,8 +161,8 @@ static void send_failure_notices(const struct vci *vci, struct endpoint *endpoin
     }
 }
 
-/* A wait for any sender cannot connect to all of them. So each rank that waits long watches the
- * next one, and news of a death goes round that ring. */
+/* A wait for any sender cannot connect to all of them. So each rank that waits long connects to
+ * the next one, and the notice of a failure goes round that ring. */
 static void watch_other_nodes(struct vci *vci)
 {
     matching_each_receive(&vci->matching, connect_to_sender);

@@ -6,7 +6,7 @@
 #include "mpi/p2p/waiting.h"
 #include "mpi/wireup/peers.h"
 
-/* A peer that has finalised will post no receive for what we have offered. */
+/* A peer that has finalised will post no receive for an RTS of ours. */
 static bool has_transfer_that_can_end(const struct endpoint *endpoint)
 {
     bool has_finalised = endpoint_finalize_state(endpoint) == FINALIZE_STATE_FOR_GOOD;
@@ -46,7 +46,7 @@ static void read_all_that_has_come(struct vci *vci)
 static void tell_remote_peers(struct vci *vci, enum finalize_state finalize_state)
 {
     struct packet header = {.tag = (int)finalize_state, .kind = PACKET_FINALIZE};
-    /* One that only watches us may still be in the listener. */
+    /* A peer that has connected only to notice our failure may not have been accepted yet. */
     read_all_that_has_come(vci);
     for (struct list_link *link = vci->all_endpoints.first; link; link = link->next) {
         struct endpoint *endpoint = endpoint_at(link);
@@ -56,7 +56,7 @@ static void tell_remote_peers(struct vci *vci, enum finalize_state finalize_stat
 }
 
 /* Peers may need each of the VCIs to move, so none is waited for alone. */
-void finalize_say(enum finalize_state finalize_state)
+void finalize_announce(enum finalize_state finalize_state)
 {
     atomic_store(&node->ranks[job.local_rank].finalize_state, finalize_state);
     struct backoff backoff = {0};
@@ -78,7 +78,7 @@ void finalize_say(enum finalize_state finalize_state)
     }
 }
 
-void finalize_return(void)
+void finalize_retract(void)
 {
     atomic_store(&node->ranks[job.local_rank].finalize_state, FINALIZE_STATE_NONE);
     for (int index = 0; index < VCIS_MAX; index++) {
@@ -91,7 +91,7 @@ void finalize_return(void)
     }
 }
 
-/* The user has tried to cancel one that is detached, and so may never receive it. */
+/* A detached send does not count: the user has tried to cancel it, and may never receive it. */
 static bool has_transfer_on(const struct list *transfers, const struct comm *comm)
 {
     for (struct list_link *link = transfers->first; link; link = link->next) {
@@ -115,7 +115,7 @@ static bool is_in_use(const struct comm *comm)
     return false;
 }
 
-void finalize_settle(const struct comm *comm)
+void finalize_drain_comm(const struct comm *comm)
 {
     struct backoff backoff = {0};
     vci_lock(comm->vci);
@@ -124,7 +124,7 @@ void finalize_settle(const struct comm *comm)
     vci_unlock(comm->vci);
 }
 
-void finalize_sweep(void)
+void finalize_close_exited(void)
 {
     vci_lock(vci_default);
     vci_poll_wires(vci_default, true);

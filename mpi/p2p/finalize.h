@@ -5,13 +5,13 @@
 
 /* Finishes the transfers that nobody waits for, such as buffered sends, and then tells the peers.
  * No other thread is in MPI. */
-void finalize_say(enum finalize_state finalize_state);
+void finalize_announce(enum finalize_state finalize_state);
 
-/* Takes back a farewell for now, so that our death would again be known for one. */
-void finalize_return(void);
+/* For a new session: takes back FINALIZE_STATE_FOR_NOW, so that our exit is a failure again. */
+void finalize_retract(void);
 
 /* Waits until no send or receive of ours is under way on COMM. */
-void finalize_settle(const struct comm *comm);
+void finalize_drain_comm(const struct comm *comm);
 
 /* Closes the connections of peers that have exited, also on VCIs that nobody polls. */
-void finalize_sweep(void);
+void finalize_close_exited(void);

@@ -47,7 +47,7 @@ static bool is_recorded(const struct vci *vci, uint64_t context)
     return run->number == run_number(context) && run->freed & bit_in_run(context);
 }
 
-/* A synchronous send must not end as if it had been received, so its offer stays. */
+/* A synchronous send must not end as if it had been received, so its RTS stays. */
 static void discard(struct vci *vci, struct unexpected_message *unexpected)
 {
     struct endpoint *endpoint = unexpected->from;

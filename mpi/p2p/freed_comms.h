@@ -14,14 +14,14 @@ void freed_comms_add(const struct comm *comm);
 void freed_comms_sweep_slowly(struct vci *vci);
 bool freed_comms_take_slowly(struct vci *vci, struct unexpected_message *unexpected);
 
-/* Discards what has come for those that were added. Under the VCI's lock, as is the next. */
+/* Discards the messages of those added so far. This and the next need the VCI's lock. */
 static inline void freed_comms_sweep(struct vci *vci)
 {
     if (UNLIKELY(atomic_load_explicit(&vci->newly_freed, memory_order_relaxed)))
         freed_comms_sweep_slowly(vci);
 }
 
-/* Returns whether a new UNEXPECTED was of one that has been swept, and so may be gone. */
+/* Returns whether a new message belongs to a freed communicator. If so, it may have been freed. */
 static inline bool freed_comms_take(struct vci *vci, struct unexpected_message *unexpected)
 {
     return vci->freed_runs && freed_comms_take_slowly(vci, unexpected);

@@ -26,7 +26,7 @@ struct matching {
     uint64_t posts;
     size_t wildcard_count; /* of receives from MPI_ANY_SOURCE */
     size_t unexpected_count;
-    size_t asked_count; /* of offers whose senders have yet to answer; see revocable.h */
+    size_t asked_count; /* of RTS packets that await a CONFIRM; see revocable.h */
     struct bucket {
         struct list receives;
         struct list unexpected;
@@ -112,18 +112,18 @@ void matching_remove_unexpected(struct matching *matching, struct unexpected_mes
 /* Removes it, and frees it. */
 void matching_drop_unexpected(struct matching *matching, struct unexpected_message *unexpected);
 
-/* The earliest arrival that RECEIVE matches, or NULL. */
+/* The earliest unexpected message that RECEIVE matches, or NULL. */
 struct unexpected_message *matching_find_unexpected(struct matching *matching,
                                                     const struct transfer *receive);
 
-/* In their order, the arrivals with that context and source, among others; linked by in_bucket. */
+/* In their order, the messages with that context and source, among others; linked by in_bucket. */
 static inline struct list *matching_unexpected_like(struct matching *matching,
                                                     const struct packet *header)
 {
     return &matching_bucket(matching, header->context, header->source)->unexpected;
 }
 
-/* In their order, the arrivals with that context, among others; linked by in_context. */
+/* In their order, the messages with that context, among others; linked by in_context. */
 static inline struct list *matching_unexpected_in(struct matching *matching, uint64_t context)
 {
     return &matching_bucket(matching, context, MPI_ANY_SOURCE)->context_unexpected;

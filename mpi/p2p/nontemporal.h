@@ -6,7 +6,7 @@
 
 #include "mpi/p2p/matching.h"
 
-/* Whether RECEIVE, which has just matched, and those posted behind it come to that much. */
+/* Whether RECEIVE, which has just matched, and those posted behind it are that large together. */
 bool nontemporal_begins_with(struct matching *matching, const struct transfer *receive);
 
 void nontemporal_copy(char *to, const char *from, size_t length);

@@ -88,7 +88,7 @@ int progress_thread_stop(struct vci *vci)
     if (thread && --thread->users == 0) {
         vci_lock(vci);
         thread->stopping = true;
-        vci_stir(vci);
+        vci_notify(vci);
         vci_unlock(vci);
         pthread_join(thread->thread, NULL);
         free(thread);

@@ -1,10 +1,11 @@
 /* protocol: the packets by which a message moves.
  *
- *   eager       EAGER ->                           while it is small and the sender has credit
- *   rendezvous  OFFER ->, <- ACCEPT, DATA ->       otherwise
- *   direct      OFFER ->, <- SHARE, <- TAKEN       if the receiver can copy it by itself
+ *   eager       EAGER ->                    if it is small and the sender has credit
+ *   rendezvous  RTS ->, <- CTS, DATA ->     otherwise: "ready to send", "clear to send", the data
+ *   direct      RTS ->, <- SHARE, <- FIN    a rendezvous in which the receiver copies the data
+ *                                           from the sender's memory; see transport/shm/cma.h
  *
- * credit.h says how much may go unasked, and revocable.h how an offer is taken back. A cookie is
+ * credit.h says how much may be sent eagerly, and revocable.h how an RTS is cancelled. A cookie is
  * the address of a transfer in the process that owns it. */
 #pragma once
 
@@ -13,17 +14,17 @@
 enum packet_kind {
     /* These have the message's envelope. */
     PACKET_EAGER,
-    PACKET_RTS,     /* struct offer */
-    PACKET_CONFIRM, /* the serial number of an offer */
+    PACKET_RTS,     /* struct rts */
+    PACKET_CONFIRM, /* the serial number of an RTS */
     PACKET_RETRACT, /* likewise */
-    /* These answer an offer; see answer_to. */
+    /* These answer an RTS; see answer_to. */
     PACKET_ASK,
     PACKET_CTS, /* struct cts */
     PACKET_FIN,
     /* And the rest. */
     PACKET_DATA,           /* the receive's cookie is in place of a context */
     PACKET_SHARE,          /* struct cma_share */
-    PACKET_FAILURE_NOTICE, /* the struct peer_name of one who has died */
+    PACKET_FAILURE_NOTICE, /* the struct peer_name of a process that has died */
     PACKET_CREDIT,         /* the amount is in place of a context */
     PACKET_BORROW,
     PACKET_LOAN, /* struct loan */
@@ -32,21 +33,21 @@ enum packet_kind {
 struct rts {
     uint64_t size;
     uint64_t cookie;
-    uint64_t address;     /* 0 unless it is one run of bytes */
+    uint64_t address;     /* 0 unless the data is contiguous */
     uint64_t serial : 61; /* from 1, on its wire */
     uint64_t terms : 2;   /* an enum terms */
     uint64_t is_synchronous : 1;
 };
 
-_Static_assert(sizeof(struct rts) <= SLOT_PAYLOAD, "an offer fits in a slot");
+_Static_assert(sizeof(struct rts) <= SLOT_PAYLOAD, "an RTS fits in a slot");
 
-/* Of an arrival whose kind is PACKET_RTS. */
+/* Of an unexpected message whose kind is PACKET_RTS. */
 static inline struct rts *rts_in(struct unexpected_message *unexpected)
 {
     return (void *)unexpected->payload;
 }
 
-/* The serial number tells the send if it has left the cookie's address. */
+/* The header of an answer to RTS. The serial number finds a send that has been detached. */
 static inline struct packet answer_to(const struct rts *rts, enum packet_kind kind, size_t size)
 {
     return (struct packet){rts->cookie, .tag = (int32_t)rts->serial, size, kind};
@@ -59,7 +60,7 @@ static inline struct packet envelope_of(const struct transfer *send, enum packet
 }
 
 struct cts {
-    uint64_t size; /* less than was offered, if the buffer is too small */
+    uint64_t size; /* less than in the RTS, if the buffer is too small */
     uint64_t cookie;
 };
 
@@ -90,9 +91,32 @@ HOT bool send_try_small(struct comm *comm, int dest, int tag, const struct paylo
     return true;
 }
 
-/* protocol_send.c: a packet that answers one of our sends. Returns as wire_begin does. */
-bool protocol_handle_answer(struct endpoint *endpoint, const struct packet *header,
-                            const void *payload);
+/* For a receive that has matched a message of SIZE bytes. */
+static inline void receive_set_outcome(struct transfer *receive, const struct packet *header,
+                                       size_t size)
+{
+    receive->outcome = (struct outcome){.source = header->source, .tag = header->tag, .size = size};
+    if (UNLIKELY(size > receive->payload.size)) {
+        receive->outcome.error = MPI_ERR_TRUNCATE;
+        receive->outcome.size = receive->payload.size;
+        receive->outcome.detail = size;
+    }
+}
+
+/* protocol_send.c: tries the held sends again, after the answer to a request for a loan. */
+void protocol_resume_held(struct endpoint *endpoint);
+
+/* rendezvous.c, at the sender. The answers are ASK, CTS, SHARE and FIN, for which it returns as
+ * wire_begin does. */
+void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool lacks_credit);
+bool rendezvous_handle_answer(struct endpoint *endpoint, const struct packet *header,
+                              const void *payload);
+
+/* rendezvous.c, at the receiver. The first answers an RTS that RECEIVE has matched, and returns as
+ * transfer_finish does. The second is for when all the DATA has come. */
+bool rendezvous_accept(struct endpoint *endpoint, struct transfer *receive,
+                       const struct packet *header, const struct rts *rts);
+void rendezvous_record_data(struct endpoint *endpoint, const struct transfer *receive);
 
 /* send_cancel.c */
 void send_cancel(struct transfer *send);

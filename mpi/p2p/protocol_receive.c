@@ -1,27 +1,16 @@
-/* The receiver's half of the protocol, and the first stop of every packet. */
-#include "base/clock.h"
+/* Starts a receive, and handles every incoming packet: wire_begin is where a transport hands it
+ * over. Eager messages end here, and an RTS that matches goes on to rendezvous.c. */
 #include "base/memory.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/freed_comms.h"
 #include "mpi/p2p/nontemporal.h"
 #include "mpi/p2p/revocable.h"
-#include "mpi/transport/shm/cma.h"
 
 #include <stdlib.h>
 
 static struct endpoint *endpoint_of(struct wire *wire)
 {
     return CONTAINER_OF(wire, struct endpoint, wire);
-}
-
-static inline void note_match(struct transfer *receive, const struct packet *header, size_t size)
-{
-    receive->outcome = (struct outcome){.source = header->source, .tag = header->tag, .size = size};
-    if (UNLIKELY(size > receive->payload.size)) {
-        receive->outcome.error = MPI_ERR_TRUNCATE;
-        receive->outcome.size = receive->payload.size;
-        receive->outcome.detail = size;
-    }
 }
 
 /* Drops what lies beyond the buffer. */
@@ -40,7 +29,7 @@ static inline void store_piece(struct transfer *receive, size_t offset, const vo
 HOT bool take_eager(struct endpoint *endpoint, struct transfer *receive,
                     const struct packet *header, const void *start, size_t length)
 {
-    note_match(receive, header, header->size);
+    receive_set_outcome(receive, header, header->size);
     store_piece(receive, 0, start, length);
     credit_return(endpoint, header->size);
     if (LIKELY(length == header->size))
@@ -52,69 +41,10 @@ HOT bool take_eager(struct endpoint *endpoint, struct transfer *receive,
     return false;
 }
 
-static struct copy_tuner *copy_tuner_of(struct endpoint *endpoint)
-{
-    return &endpoint->tuners[endpoint->is_nontemporal];
-}
-
-static bool copy_directly(struct endpoint *endpoint, struct transfer *receive,
-                          const struct rts *rts)
-{
-    uint64_t from = rts->address;
-    if (!endpoint->is_local || !from || receive->payload.type || !cma_is_possible(&endpoint->shm) ||
-        cma_is_withdrawn(&endpoint->shm, rts->serial))
-        return false;
-    void *to = receive->payload.base;
-    size_t size = receive->outcome.size;
-    if (copy_tuner_choose(copy_tuner_of(endpoint), size) != COPY_PATH_DIRECT)
-        return false;
-    int64_t start = clock_nanoseconds();
-    struct cma_share share;
-    bool shared = cma_offer(&endpoint->shm, from, to, size, &share);
-    if (shared)
-        endpoint_send_control(endpoint, (struct packet){.size = sizeof share, .kind = PACKET_SHARE},
-                              &share);
-    bool copied = cma_read(&endpoint->shm, from, to, size, shared ? &share : NULL);
-    int64_t took = clock_nanoseconds() - start;
-    copy_tuner_record(copy_tuner_of(endpoint), size, COPY_PATH_DIRECT, took);
-    endpoint->rendezvous_since += took;
-    return copied && !cma_is_withdrawn(&endpoint->shm, rts->serial);
-}
-
-static void time_rendezvous(struct endpoint *endpoint, const struct transfer *receive)
-{
-    int64_t now = clock_nanoseconds();
-    if (!receive->payload.type)
-        copy_tuner_record(copy_tuner_of(endpoint), receive->outcome.size, COPY_PATH_RING,
-                          now - endpoint->rendezvous_since);
-    endpoint->rendezvous_since = now;
-    endpoint->rendezvous_count--;
-}
-
-static bool accept_rts(struct endpoint *endpoint, struct transfer *receive,
-                       const struct packet *header, const struct rts *rts)
-{
-    note_match(receive, header, rts->size);
-    if (endpoint->lost)
-        return failures_fail(receive, endpoint->wire.peer);
-    if (endpoint->is_local && endpoint->rendezvous_count == 0)
-        endpoint->is_nontemporal = nontemporal_begins_with(&endpoint->wire.vci->matching, receive);
-    if (receive->outcome.size == 0 || copy_directly(endpoint, receive, rts)) {
-        /* Once the receive has ended, nobody may poll this VCI again to send the answer. */
-        return endpoint_send_transfer(endpoint, answer_to(rts, PACKET_FIN, 0), receive);
-    }
-    endpoint_adopt(endpoint, receive, TRANSFER_MOVING);
-    if (endpoint->rendezvous_count++ == 0)
-        endpoint->rendezvous_since = clock_nanoseconds();
-    struct cts cts = {receive->outcome.size, cookie_of(receive)};
-    endpoint_send_control(endpoint, answer_to(rts, PACKET_CTS, sizeof cts), &cts);
-    return false;
-}
-
-/* Returns the arrival, or NULL if no receive will ever want it. */
-static struct unexpected_message *keep_for_later(struct endpoint *endpoint,
-                                                 const struct packet *header, const void *piece,
-                                                 size_t length)
+/* Returns the unexpected message, or NULL if no receive will ever want it. */
+static struct unexpected_message *keep_unexpected(struct endpoint *endpoint,
+                                                  const struct packet *header, const void *piece,
+                                                  size_t length)
 {
     struct vci *vci = endpoint->wire.vci;
     freed_comms_sweep(vci);
@@ -132,11 +62,11 @@ static struct unexpected_message *keep_for_later(struct endpoint *endpoint,
     return freed_comms_take(vci, unexpected) ? NULL : unexpected;
 }
 
-/* For a message that may have to wait in matching although its receive is there. */
+/* For a message that may have to wait although its receive is posted; see revocable.h. */
 static bool begin_in_turn(struct endpoint *endpoint, const struct packet *header, const void *piece,
                           size_t length)
 {
-    struct unexpected_message *unexpected = keep_for_later(endpoint, header, piece, length);
+    struct unexpected_message *unexpected = keep_unexpected(endpoint, header, piece, length);
     return unexpected && revocable_deliver(unexpected);
 }
 
@@ -149,19 +79,20 @@ static bool handle_rts(struct endpoint *endpoint, const struct packet *header, c
         return begin_in_turn(endpoint, header, payload, sizeof rts);
     struct transfer *receive = matching_find_receive(matching, header);
     if (!receive) {
-        keep_for_later(endpoint, header, payload, sizeof rts);
+        keep_unexpected(endpoint, header, payload, sizeof rts);
         return false;
     }
     if (rts.terms == TERMS_CLAIM && !shm_claim(&endpoint->shm.in, rts.serial))
         return false;
     matching_withdraw(matching, receive);
-    return accept_rts(endpoint, receive, header, &rts);
+    return rendezvous_accept(endpoint, receive, header, &rts);
 }
 
 NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct packet *header,
                                     const void *piece, size_t length)
 {
     struct peer_name name;
+    struct loan loan;
     switch (header->kind) {
     case PACKET_EAGER:
         return begin_in_turn(endpoint, header, piece, length);
@@ -179,6 +110,14 @@ NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct pack
         freed_comms_sweep(endpoint->wire.vci);
         credit_lend(endpoint);
         return false;
+    case PACKET_LOAN:
+        memcpy(&loan, piece, sizeof loan);
+        credit_handle_loan(endpoint, &loan);
+        protocol_resume_held(endpoint);
+        return false;
+    case PACKET_CREDIT:
+        credit_handle_return(endpoint, (int64_t)header->context);
+        return false;
     case PACKET_FINALIZE:
         endpoint->finalize_state = (enum finalize_state)header->tag;
         return false;
@@ -187,7 +126,7 @@ NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct pack
         failures_handle_notice(endpoint->wire.vci, &name);
         return false;
     default:
-        return protocol_handle_answer(endpoint, header, piece);
+        return rendezvous_handle_answer(endpoint, header, piece);
     }
 }
 
@@ -200,7 +139,7 @@ bool wire_begin(struct wire *wire, const struct packet *header, const void *piec
     struct transfer *receive = matching_take_receive(matching, header);
     if (LIKELY(receive))
         return take_eager(endpoint, receive, header, piece, length);
-    keep_for_later(endpoint, header, piece, length);
+    keep_unexpected(endpoint, header, piece, length);
     return false;
 }
 
@@ -220,7 +159,7 @@ bool wire_continue(struct wire *wire, const void *piece, size_t length)
     if (wire->awaited > 0)
         return false;
     if (receive && sink->is_rendezvous)
-        time_rendezvous(endpoint_of(wire), receive);
+        rendezvous_record_data(endpoint_of(wire), receive);
     *sink = (struct receive_sink){0};
     return receive && transfer_finish_adopted(receive);
 }
@@ -243,7 +182,7 @@ bool protocol_take_unexpected(struct transfer *receive, struct unexpected_messag
     bool is_awaited =
         header->kind == PACKET_EAGER
             ? take_eager(from, receive, header, unexpected->payload, unexpected->received)
-            : accept_rts(from, receive, header, rts_in(unexpected));
+            : rendezvous_accept(from, receive, header, rts_in(unexpected));
     free(unexpected);
     return is_awaited;
 }

@@ -78,7 +78,7 @@ static inline void request_destroy(struct request *request)
 static inline void request_complete(struct request *request)
 {
     request->running = false;
-    vci_stir(request->vci);
+    vci_notify(request->vci);
     if (UNLIKELY(request->abandoned))
         request_destroy(request);
 }

@@ -95,13 +95,13 @@ static bool deliver_first(struct matching *matching, uint64_t context)
     return false;
 }
 
-static void settle(struct unexpected_message *unexpected, bool stands)
+static void settle(struct unexpected_message *unexpected, bool is_confirmed)
 {
     struct vci *vci = unexpected->from->wire.vci;
     struct matching *matching = &vci->matching;
     uint64_t context = unexpected->header.context;
     bool was_asked = is_asked(unexpected);
-    if (stands)
+    if (is_confirmed)
         rts_in(unexpected)->terms = TERMS_FIRM;
     else
         matching_drop_unexpected(matching, unexpected);
@@ -116,7 +116,7 @@ static void settle(struct unexpected_message *unexpected, bool stands)
         matching_each_receive(matching, failures_check_receive);
 }
 
-/* One that was claimed in shared memory may have been dropped already. */
+/* An RTS that the sender has claimed in shared memory may have been dropped already. */
 void revocable_handle_answer(struct endpoint *endpoint, const struct packet *header,
                              const void *payload)
 {

@@ -1,10 +1,11 @@
-/* revocable: the receiver's side of offers that their sender may take back.
+/* revocable: the receiver's side of an RTS whose send may be cancelled.
  *
- * A sender decides alone that its send is cancelled. So such an offer has to be made firm before a
- * receive or a probe may see it. Inside a node, the side that first claims it in shared memory
- * wins. Otherwise the receiver asks the sender, which costs a round trip.
+ * A sender decides alone that its send is cancelled. So such an RTS has to be made firm, which
+ * means uncancellable, before a receive or a probe may see it. Inside a node, the side that first
+ * claims it in shared memory wins. Otherwise the receiver sends ASK, and the sender answers CONFIRM
+ * unless it has already sent RETRACT. That costs a round trip.
  *
- * Until the answer comes, the offer and its receive both stay in matching, and later messages and
+ * Until the answer comes, the RTS and its receive both stay in matching, and later messages and
  * receives may have to wait behind them. A pair is then made only if each is the earliest that the
  * other matches, which is right whatever the answer. */
 #pragma once
@@ -14,7 +15,7 @@
 enum firmness {
     RTS_FIRM,
     RTS_ASKED,
-    RTS_GONE, /* the sender has taken it back, and the arrival has been freed */
+    RTS_GONE, /* the sender has cancelled it, and the message has been freed */
 };
 
 enum firmness revocable_make_firm(struct unexpected_message *unexpected);
@@ -22,7 +23,7 @@ enum firmness revocable_make_firm(struct unexpected_message *unexpected);
 struct unexpected_message *revocable_find_slowly(struct matching *matching,
                                                  const struct transfer *wanted);
 
-/* The arrival that a receive or a probe gets now, or NULL. It is left in matching. */
+/* The message that a receive or a probe gets now, or NULL. It is left in matching. */
 static inline struct unexpected_message *revocable_find(struct matching *matching,
                                                         const struct transfer *wanted)
 {
@@ -32,12 +33,12 @@ static inline struct unexpected_message *revocable_find(struct matching *matchin
     return revocable_find_slowly(matching, wanted);
 }
 
-/* Gives a new arrival to its receive, if it can. Returns as transfer_finish does. */
+/* Gives a new unexpected message to its receive, if it can. Returns as transfer_finish does. */
 bool revocable_deliver(struct unexpected_message *unexpected);
 
 /* PACKET_CONFIRM or PACKET_RETRACT. */
 void revocable_handle_answer(struct endpoint *endpoint, const struct packet *header,
                              const void *payload);
 
-/* A peer that is lost will not answer. Its offers fail their receives. */
+/* A peer that is lost will not answer. Each RTS of its fails its receive. */
 void revocable_give_up(struct endpoint *endpoint);

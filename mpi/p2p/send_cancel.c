@@ -1,5 +1,6 @@
-/* Ends a send at once, with no word from the receiver. It is taken back if no receive can have
- * matched it, and otherwise goes on from a copy. revocable.h has the receiver's side. */
+/* MPI_Cancel of a send, which never waits for the receiver. The message is retracted if no receive
+ * can have matched it. Otherwise the send is detached: it goes on from a copy of the buffer.
+ * revocable.h has the receiver's side. */
 #include "base/memory.h"
 #include "mpi/p2p/protocol.h"
 #include "mpi/transport/shm/cma.h"

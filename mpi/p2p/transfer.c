@@ -17,7 +17,7 @@ void transfer_cancel(struct transfer *transfer)
     transfer->outcome = OUTCOME_EMPTY;
     transfer->outcome.cancelled = true;
     transfer_finish(transfer);
-    vci_stir(vci);
+    vci_notify(vci);
 }
 
 void transfer_wait(struct transfer *transfer)

@@ -22,9 +22,9 @@ enum revocation {
     REVOKE_ALWAYS,
 };
 
-/* How an offer comes to bind its sender. */
+/* From when on the sender of an RTS can no longer cancel it. See revocable.h. */
 enum terms {
-    TERMS_FIRM,
+    TERMS_FIRM,    /* already */
     TERMS_CLAIM,   /* when the receiver claims it in shared memory before the sender does */
     TERMS_CONFIRM, /* when the receiver has asked, and the sender has confirmed it */
     TERMS_ASKED,   /* the same, at a receiver that waits for the answer */
@@ -46,11 +46,11 @@ struct transfer {
     enum transfer_state state;
     struct outcome outcome;
 
-    /* The protocol's own. */
+    /* The rest is private to p2p/. */
     bool is_send;
     bool is_detached;
     bool is_synchronous;
-    bool lacks_credit; /* these three only while it is offered */
+    bool lacks_credit; /* these three only in TRANSFER_RTS_SENT */
     enum terms terms;
     uint64_t serial;
     struct list_link link;

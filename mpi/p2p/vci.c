@@ -12,7 +12,7 @@ struct vci *vci_default;
 static struct vci *_Atomic vcis[VCIS_MAX];
 static bool borrowed[VCIS_MAX];
 
-/* On lines of its own, since each VCI may be another core's. */
+/* On cache lines of its own, since each VCI may be another core's. */
 static struct vci *create(int index)
 {
     size_t size = (sizeof(struct vci) / CACHE_LINE + 1) * CACHE_LINE;
@@ -99,9 +99,9 @@ void vci_share(struct vci *vci)
 
 void vci_add_task(struct vci *vci, struct task *task)
 {
-    task->is_resting = false;
+    task->is_suspended = false;
     list_append(&vci->tasks, &task->link);
-    vci_stir(vci);
+    vci_notify(vci);
 }
 
 void vci_remove_task(struct vci *vci, struct task *task)
@@ -109,25 +109,25 @@ void vci_remove_task(struct vci *vci, struct task *task)
     list_remove(&vci->tasks, &task->link);
 }
 
-void vci_rest_task(struct vci *vci, struct task *task)
+void vci_suspend_task(struct vci *vci, struct task *task)
 {
     vci_remove_task(vci, task);
-    list_append(&vci->resting_tasks, &task->link);
-    task->is_resting = true;
+    list_append(&vci->suspended_tasks, &task->link);
+    task->is_suspended = true;
 }
 
-void vci_rouse_task(struct vci *vci, struct task *task)
+void vci_resume_task(struct vci *vci, struct task *task)
 {
-    if (!task->is_resting)
+    if (!task->is_suspended)
         return;
-    list_remove(&vci->resting_tasks, &task->link);
+    list_remove(&vci->suspended_tasks, &task->link);
     vci_add_task(vci, task);
 }
 
-void vci_rouse_all(struct vci *vci)
+void vci_resume_all(struct vci *vci)
 {
-    for (struct list_link *link; (link = vci->resting_tasks.first);)
-        vci_rouse_task(vci, CONTAINER_OF(link, struct task, link));
+    for (struct list_link *link; (link = vci->suspended_tasks.first);)
+        vci_resume_task(vci, CONTAINER_OF(link, struct task, link));
 }
 
 bool vci_poll_wires(struct vci *vci, bool thorough)
@@ -146,19 +146,19 @@ bool vci_poll_wires(struct vci *vci, bool thorough)
     }
     vci->reading = false;
     if (moved)
-        vci_stir(vci);
+        vci_notify(vci);
     return moved;
 }
 
 bool vci_poll(struct vci *vci, bool thorough)
 {
     bool moved = vci_poll_wires(vci, thorough);
-    /* A task may leave the list, and may rouse others, which then get their turn in this poll. */
+    /* A task may leave the list, and may resume others, which then get their turn in this poll. */
     for (struct list_link **place = &vci->tasks.first, *link; (link = *place);) {
         struct task *task = CONTAINER_OF(link, struct task, link);
         if (task->advance(task)) {
             moved = true;
-            vci_stir(vci);
+            vci_notify(vci);
         }
         if (*place == link)
             place = &link->next;

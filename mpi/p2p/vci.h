@@ -1,6 +1,6 @@
-/* vci: an independent path for messages, with its own lock, queues, wires and requests. Nothing
- * moves in it except while a thread polls it. But for getting and locking one, every call here is
- * made under its lock. */
+/* vci: a virtual communication interface, which is an independent path for messages with its own
+ * lock, queues, wires and requests. Nothing moves in it except while a thread polls it. Calls that
+ * do not get, share or lock a VCI are made under its lock. */
 #pragma once
 
 #include "mpi/p2p/matching.h"
@@ -11,7 +11,7 @@ struct task {
     struct list_link link;
     /* Returns whether anything moved. Must not wait. May remove its own task, and free it. */
     bool (*advance)(struct task *task);
-    bool is_resting;
+    bool is_suspended;
 };
 
 struct vci {
@@ -31,7 +31,7 @@ struct vci {
 
     /* failures.c */
     int lost_count;
-    int *deaths; /* the lost peers that had not said farewell */
+    int *deaths; /* the lost peers that had not finalised */
     int death_count;
     int64_t next_check;
 
@@ -49,7 +49,7 @@ struct vci {
     bool doorbell_is_watched;
     pthread_cond_t changed;
 
-    struct list resting_tasks;
+    struct list suspended_tasks;
     struct matching matching;
 };
 
@@ -72,7 +72,7 @@ struct vci *vci_if_made(int index);
  * address at which we listen, or NULL. */
 const char *vcis_open_network(struct error *err);
 
-/* A serial VCI that nobody else has, or NULL; and its return, once it is shared. */
+/* Lends out a serial VCI that nobody else has, or returns NULL. Share it before its return. */
 struct vci *vci_borrow(void);
 void vci_give_back(struct vci *vci);
 
@@ -119,27 +119,27 @@ static inline bool vci_is_wanted(const struct vci *vci)
 void vci_wake(struct vci *vci);
 
 /* Call after any change that another of our threads may be waiting for. */
-static inline void vci_stir(struct vci *vci)
+static inline void vci_notify(struct vci *vci)
 {
     if (UNLIKELY(vci->sleepers))
         vci_wake(vci);
 }
 
-/* Tasks advance in the order in which they were added or roused. */
+/* Tasks advance in the order in which they were added or resumed. */
 void vci_add_task(struct vci *vci, struct task *task);
 void vci_remove_task(struct vci *vci, struct task *task);
 
 /* Whether polls advance any other task. */
-static inline bool task_has_company(const struct task *task)
+static inline bool task_is_among_others(const struct task *task)
 {
     return task->link.next || task->link.previous;
 }
 
-/* For a task that is advancing: polls leave it out until it is roused, as all are when a peer is
- * lost. Rousing one that does not rest does nothing. */
-void vci_rest_task(struct vci *vci, struct task *task);
-void vci_rouse_task(struct vci *vci, struct task *task);
-void vci_rouse_all(struct vci *vci);
+/* For a task that is advancing: polls leave it out until it is resumed, as all are when a peer is
+ * lost. Resuming one that is not suspended does nothing. */
+void vci_suspend_task(struct vci *vci, struct task *task);
+void vci_resume_task(struct vci *vci, struct task *task);
+void vci_resume_all(struct vci *vci);
 
 /* Reads and writes what the wires allow. Does nothing inside such a call. THOROUGH is as in
  * transport.h. */
@@ -148,5 +148,5 @@ bool vci_poll_wires(struct vci *vci, bool thorough);
 /* That, and the tasks. Returns whether anything moved. */
 bool vci_poll(struct vci *vci, bool thorough);
 
-/* For a task of the default channel: polls those others in the set that no thread has to itself. */
+/* For a task of the default VCI: polls those others in the set that no thread has to itself. */
 bool vcis_poll_shared(uint64_t indices);

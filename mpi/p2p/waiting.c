@@ -23,7 +23,7 @@ enum {
 
 /* Beside such a thread every yield costs a slice, while a sleeper runs as soon as it is woken. So
  * we sleep instead for a while, which doubles as long as the next yield finds the same. */
-static void note_yield(struct vci *vci, int64_t took, int64_t now)
+static void record_yield(struct vci *vci, int64_t took, int64_t now)
 {
     vci->shares_cpu = took > LONE_YIELD;
     if (took > LOST_SLICE) {
@@ -49,7 +49,7 @@ static int64_t yield(struct vci *vci)
     sched_yield();
     int64_t after = clock_nanoseconds();
     vci_lock(vci);
-    note_yield(vci, after - before, after);
+    record_yield(vci, after - before, after);
     return after;
 }
 
@@ -92,7 +92,8 @@ static void sleep_once(struct vci *vci, struct backoff *backoff, struct awaited 
         deadlock_report_begin();
     else if (deadlock_report_continue(vci, awaited))
         return;
-    /* The caller must look once more after the doorbell is out. */
+    /* A change made before the doorbell was armed rang nothing, so the caller must check its
+     * condition once more before we sleep. */
     if (!vci->doorbell_is_watched && doorbell_arm(&vci->doorbell, vci->shm.mailbox)) {
         backoff->sleep_ms = 0;
         return;

@@ -2,9 +2,9 @@
  * yields at once while it shares one with other waiters, and sleeps once the wait is long or it
  * shares one with a thread that computes.
  *
- *     struct patience patience = {0};
+ *     struct backoff backoff = {0};
  *     while (!condition)
- *         vci_wait(VCI, &patience);
+ *         vci_wait(vci, &backoff);
  *
  * The VCI is locked around that loop; other threads get in while it waits. If the condition is
  * one that another process brings about in shared memory, that process must ring our doorbell. */

@@ -157,7 +157,7 @@ static void count_down(struct pending_op *pending)
     }
     object_release(pending->user.type);
     free(pending);
-    vci_stir(vci_default);
+    vci_notify(vci_default);
 }
 
 static void part_finished(struct transfer *transfer)

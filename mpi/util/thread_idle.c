@@ -76,7 +76,7 @@ static bool has_stayed_parked(struct thread *thread)
     return thread_facts_is_parked(thread->id, &thread->switches) && thread->switches == before;
 }
 
-/* Whether all of IDS stand still. Those in MPI calls do so only until the time that they said. */
+/* Whether all of IDS are idle. Those in MPI calls count as idle only up to their last report. */
 static bool all_are_idle(const pid_t *ids, size_t count, struct thread_idle *thread_idle)
 {
     int64_t lapsed = thread_idle->until - WAIT_LEASE_MS * MILLISECOND;

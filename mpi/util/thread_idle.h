@@ -1,11 +1,12 @@
-/* thread_idle: finds for how long no thread of this process can have gone on by itself. Each must
- * be blocked in an MPI call, parked as an idle pool's threads are, or a progress thread. */
+/* thread_idle: for the deadlock report, finds for how long no thread of this process can have gone
+ * on by itself. Each must be blocked in an MPI call, parked as an idle pool's threads are, or a
+ * progress thread. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Times are those of base/clock.h. There was none unless SINCE is before UNTIL. */
+/* A time in which no thread could go on. There was none unless SINCE is before UNTIL. */
 struct thread_idle {
     int64_t since;
     int64_t until;

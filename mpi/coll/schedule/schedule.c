@@ -109,7 +109,7 @@ static void complete(struct schedule *schedule)
 
 void schedule_wake(struct schedule *schedule)
 {
-    vci_rouse_task(schedule->comm->vci, &schedule->task);
+    vci_resume_task(schedule->comm->vci, &schedule->task);
 }
 
 /* A schedule that is blocked sleeps. If every poll went through all that are under way, the time
@@ -121,8 +121,8 @@ static bool advance(struct task *task)
     if (steps_are_done(schedule)) {
         vci_remove_task(schedule->comm->vci, task);
         complete(schedule);
-    } else if (UNLIKELY(!moved && task_has_company(task)) && steps_arm_wakeup(schedule)) {
-        vci_rest_task(schedule->comm->vci, task);
+    } else if (UNLIKELY(!moved && task_is_among_others(task)) && steps_arm_wakeup(schedule)) {
+        vci_suspend_task(schedule->comm->vci, task);
     }
     return moved;
 }
@@ -163,7 +163,7 @@ static void make_request(struct schedule *schedule)
     request->state = schedule;
     schedule->request = request;
     schedule->task.advance = advance;
-    schedule->task.is_resting = false;
+    schedule->task.is_suspended = false;
     *schedule->form.request = request;
     if (class == &once)
         start(request);

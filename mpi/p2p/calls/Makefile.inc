@@ -1,5 +1,5 @@
 mpi_sources += \
-    mpi/p2p/calls/buffered.c \
+    mpi/p2p/calls/buffered.c mpi/p2p/calls/buffered.h \
     mpi/p2p/calls/completion.c \
     mpi/p2p/calls/generalized.c \
     mpi/p2p/calls/partitioned.c \

@@ -1,4 +1,4 @@
-#include "mpi/p2p/buffered.h"
+#include "mpi/p2p/calls/buffered.h"
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"

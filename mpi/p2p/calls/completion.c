@@ -191,7 +191,7 @@ HOT void collect_next(struct request_batch *batch, int index, struct request *re
     batch->reported++;
 }
 
-/* The words of the last failure stay, and go with this class. */
+/* The text of the last failure is kept, and is shown with this error class. */
 static int batch_result(const struct request_batch *batch)
 {
     return batch->failed ? MPI_ERR_IN_STATUS : MPI_SUCCESS;

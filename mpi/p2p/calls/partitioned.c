@@ -102,7 +102,7 @@ static void cut_into_pieces(struct plan *plan)
     }
 }
 
-/* The caller ends this with count_down, so that the run cannot end under its feet. */
+/* The caller ends this with count_down, so that the run cannot end while the caller works. */
 static void begin_run(struct plan *plan)
 {
     plan->unfinished = plan->announcement.partitions + 1;

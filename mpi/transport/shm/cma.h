@@ -1,6 +1,7 @@
-/* cma: copies a large message straight from the sender's memory to the receiver's, where the
- * kernel allows that. The receiver offers the sender half of the work, and does that half itself if
- * the sender has not begun by the time that the other is done. */
+/* cma: cross-memory attach, or the direct copy. It takes a large message straight from the sender's
+ * memory to the receiver's, where the kernel allows that. The receiver offers the sender half of
+ * the work, and does that half too if the sender has not begun by the time that the first is done.
+ */
 #pragma once
 
 #include "mpi/transport/shm/shm.h"
@@ -40,7 +41,7 @@ bool cma_read(struct shm_wire *wire, uint64_t from, void *to, size_t size,
 /* The sender's part, if it is not too late. */
 void cma_help(struct shm_wire *wire, const struct cma_share *share);
 
-/* The sender numbers the buffers that it offers, and says here that those up to NUMBER may now be
- * overwritten. So a copy counts only if its buffer is not withdrawn once the copy is done. */
+/* The sender numbers the buffers in its RTS packets, and says here that those up to NUMBER may now
+ * be overwritten. So a copy counts only if its buffer is not withdrawn once the copy is done. */
 void cma_withdraw(struct shm_wire *wire, uint64_t number);
 bool cma_is_withdrawn(struct shm_wire *wire, uint64_t number);

@@ -7,5 +7,5 @@
 
 void free_list_add(uint64_t offset, size_t size);
 
-/* The offset of SIZE bytes that were in a range, or 0. */
+/* The offset of SIZE bytes that were free, or 0. */
 uint64_t free_list_take(size_t size);

@@ -27,9 +27,7 @@ static inline bool overflow_has(uint64_t offset)
     return offset >> OVERFLOW_SHIFT;
 }
 
-/* As in shm_segment.h. Offsets are those of whole pages, and so are the sizes of the first and the
- * last.
- */
+/* As in shm_segment.h. Offsets are multiples of a page, as are the sizes to allocate and free. */
 uint64_t overflow_allocate(struct overflow *overflow, size_t size, struct error *err);
 void *overflow_map(struct overflow *overflow, uint64_t offset, size_t size, struct error *err);
 bool overflow_free(struct overflow *overflow, uint64_t offset, size_t size);

@@ -93,7 +93,7 @@ bool shm_attach_new_rings(struct shm_port *port)
     return true;
 }
 
-/* Looks at the receiver's counts only when it must, since that takes their line from it. */
+/* Looks at the receiver's counts only when it must, since that takes their cache line from it. */
 static bool has_room(struct shm_wire *wire, uint32_t bytes)
 {
     if (wire->out.slots != wire->slot_limit && wire->byte_limit - wire->out.bytes >= bytes)
@@ -151,8 +151,8 @@ static bool push_piece(struct shm_wire *wire, struct outgoing *outgoing, size_t 
     return true;
 }
 
-/* Takes the lines for the next message of this size from the receiver's cache now, while nobody
- * waits for that. */
+/* Takes the cache lines for the next message of this size from the receiver's cache now, while
+ * nobody waits for that. */
 static void prefetch_lines(const struct shm_wire *wire, size_t size)
 {
     size = MIN(size, wire->byte_limit - wire->out.bytes);
@@ -175,7 +175,7 @@ static bool send_packet(struct wire *plain, struct outgoing *outgoing)
     return true;
 }
 
-/* Returns whether the caller should look before it reads on. */
+/* Returns as wire_begin does. */
 HOT bool read_piece(struct shm_wire *wire)
 {
     struct ring *ring = wire->in.ring;
@@ -201,7 +201,7 @@ HOT bool read_piece(struct shm_wire *wire)
     return enough;
 }
 
-/* In a dialogue, fetching the slot for our answer can overlap with everything that precedes it. */
+/* In a ping-pong, fetching the slot for our answer can overlap with everything that precedes it. */
 static void expect_answer(struct shm_wire *wire)
 {
     if (wire->out.slots == wire->sent_at_last_read)

@@ -41,7 +41,7 @@ struct ring {
     _Alignas(RING_PAGE) char bytes[];
 };
 
-/* One side's place in a ring. Both count up, and wrap. */
+/* One side's position in a ring. Both count up, and wrap. */
 struct ring_end {
     struct ring *ring;
     uint32_t slots;
@@ -65,7 +65,7 @@ struct shm_wire {
     } cma;
 };
 
-/* One VCI's side of all its rings. */
+/* The rings that lead to one VCI. */
 struct shm_port {
     struct vci *vci;
     int index;
@@ -88,11 +88,11 @@ bool shm_read(struct shm_wire *wire);
 /* Calls wire_lost if the peer has ended, after it has handed on what the peer left in the ring. */
 void shm_check_peer(struct shm_wire *wire);
 
-/* Puts up NUMBER, which is not 0 and new on this wire, for whichever side claims it first. False if
- * there is no room, since too many are unclaimed. */
+/* Publishes NUMBER, which is not 0 and new on this wire, so that exactly one of the two sides can
+ * claim it. False if there is no room, since too many are unclaimed. */
 bool shm_open_claim(struct shm_wire *wire, uint64_t number);
 
-/* Whether we are first. END is `out` at the side that has put it up, and `in` at the other. */
+/* Whether we are first. END is `out` at the side that has published it, and `in` at the other. */
 bool shm_claim(const struct ring_end *end, uint64_t number);
 
 static inline struct ring_slot *ring_next_slot(const struct ring_end *end)

@@ -1,5 +1,5 @@
 /* shm_segment: the memory that a job's ranks on one node share. It is one anonymous file, which
- * grows, and which the kernel frees with the last of them. A place in it is named by its offset. */
+ * grows, and which the kernel frees with the last of them. A block in it is named by its offset. */
 #pragma once
 
 #include "base/error.h"
@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-/* Not 64, since processors fetch lines in pairs. */
+/* Not 64, since processors fetch cache lines in pairs. */
 #define CACHE_LINE 128
 
 /* How others reach one VCI of a rank. Nobody writes here while messages flow. */
@@ -35,7 +35,8 @@ struct shm_segment {
 
 extern HIDDEN struct shm_segment *node;
 
-/* Meets the other ranks of the node. FENCED: the job has been through a fence since it began. */
+/* Creates it, or gets it from the first rank of the node. FENCED: the job has been through a fence
+ * since it began. */
 int shm_segment_open(bool fenced, struct error *err);
 
 /* Zeroed memory, which takes up room only once it is touched. 0: see ERR. */
@@ -51,5 +52,5 @@ void shm_segment_copy_touched(char *to, const char *from, uint64_t offset, size_
 /* For one rank to call, when no rank will touch that memory again. */
 void shm_segment_free(uint64_t offset, size_t size);
 
-/* Whether that process has ended, however it did. Takes a system call. */
+/* Whether that rank has exited, however it did. Takes a system call. */
 bool shm_segment_has_gone(int local_rank);

@@ -85,7 +85,7 @@ BARE_CASE(a_lost_peer_is_an_error)
     MPI_Finalize();
 }
 
-/* Closing the first session says farewell, and opening the second takes that back. */
+/* Closing the first session announces the end of MPI, and opening the second takes that back. */
 BARE_CASE(a_peer_that_dies_in_its_second_session_is_lost)
 {
     for (int round = 0; round < 2; round++) {
@@ -177,7 +177,7 @@ BARE_CASE(a_freed_send_on_a_stream_goes_on_in_finalize)
     MPI_Finalize();
 }
 
-static void wait_report(int signal_number)
+static void stall(int signal_number)
 {
     (void)signal_number;
     poll(NULL, 0, 1500);
@@ -189,7 +189,7 @@ BARE_CASE(ranks_that_leave_finalize_first_have_not_died)
     case_start_mpi();
     MPI_Barrier(WORLD);
     if (rank == 0) {
-        signal(SIGALRM, wait_report);
+        signal(SIGALRM, stall);
         ualarm(150000, 0);
     }
     if (rank == size - 1)

@@ -1,0 +1,162 @@
+/* The rendezvous protocol, in which the data moves only once its receive is known. It starts in
+ * rendezvous_send_rts. protocol.h shows the packets. The sender's side comes first. */
+#include "base/clock.h"
+#include "mpi/p2p/failures.h"
+#include "mpi/p2p/nontemporal.h"
+#include "mpi/p2p/protocol.h"
+#include "mpi/transport/shm/cma.h"
+
+/* A standard send may end before its receive, so it does not have to be revocable. */
+static enum terms choose_terms(struct endpoint *endpoint, const struct transfer *send)
+{
+    if (send->revocation == REVOKE_NEVER)
+        return TERMS_FIRM;
+    if (endpoint->is_local && shm_open_claim(&endpoint->shm, send->serial))
+        return TERMS_CLAIM;
+    return send->revocation == REVOKE_ALWAYS || send->is_synchronous ? TERMS_CONFIRM : TERMS_FIRM;
+}
+
+/* Another thread of ours would read the buffer itself, and fault if a cancel had let it go. */
+static bool may_be_read_directly(const struct endpoint *endpoint, const struct transfer *send)
+{
+    const struct wire *wire = &endpoint->wire;
+    bool is_other_thread = wire->peer == job.self.rank && wire->peer_vci != wire->vci->index;
+    return !send->payload.type && !(is_other_thread && send->revocation != REVOKE_NEVER);
+}
+
+void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool lacks_credit)
+{
+    send->lacks_credit = lacks_credit;
+    send->serial = ++endpoint->last_serial;
+    send->terms = choose_terms(endpoint, send);
+    struct rts body = {
+        .size = send->payload.size,
+        .cookie = cookie_of(send),
+        .address = may_be_read_directly(endpoint, send) ? (uintptr_t)send->payload.base : 0,
+        .serial = send->serial,
+        .terms = send->terms,
+        .is_synchronous = send->is_synchronous,
+    };
+    endpoint_adopt(endpoint, send, TRANSFER_RTS_SENT);
+    endpoint_send_control(endpoint, envelope_of(send, PACKET_RTS, sizeof body), &body);
+}
+
+/* NULL if the send has been cancelled. */
+static struct transfer *find_rts_sent(const struct endpoint *endpoint, const struct packet *answer)
+{
+    for (struct list_link *link = endpoint->transfers.first; link; link = link->next) {
+        struct transfer *send = CONTAINER_OF(link, struct transfer, link);
+        if (send->state == TRANSFER_RTS_SENT && (int32_t)send->serial == answer->tag)
+            return send;
+    }
+    return NULL;
+}
+
+/* For an answer to an RTS that can no longer be cancelled. A detached send has left the address
+ * that its cookie names, and must be searched for. */
+static struct transfer *send_for(const struct endpoint *endpoint, const struct packet *answer)
+{
+    return UNLIKELY(endpoint->detached) ? find_rts_sent(endpoint, answer)
+                                        : cookie_holder(answer->context);
+}
+
+static void confirm(struct endpoint *endpoint, struct transfer *send)
+{
+    if (!send)
+        return;
+    send->terms = TERMS_FIRM;
+    endpoint_send_control(endpoint, envelope_of(send, PACKET_CONFIRM, sizeof send->serial),
+                          &send->serial);
+}
+
+static void send_data(struct endpoint *endpoint, struct transfer *send, const void *payload)
+{
+    struct cts cts;
+    memcpy(&cts, payload, sizeof cts);
+    list_remove(&endpoint->transfers, &send->link);
+    struct packet header = {.context = cts.cookie, .size = cts.size, .kind = PACKET_DATA};
+    endpoint_send_transfer(endpoint, header, send);
+}
+
+bool rendezvous_handle_answer(struct endpoint *endpoint, const struct packet *header,
+                              const void *payload)
+{
+    struct cma_share share;
+    switch (header->kind) {
+    case PACKET_ASK:
+        confirm(endpoint, find_rts_sent(endpoint, header));
+        return false;
+    case PACKET_CTS:
+        send_data(endpoint, send_for(endpoint, header), payload);
+        return false;
+    case PACKET_SHARE:
+        memcpy(&share, payload, sizeof share);
+        /* After a cancel, the buffer that it names may be the user's again. */
+        if (!endpoint->detached)
+            cma_help(&endpoint->shm, &share);
+        return false;
+    default: /* PACKET_FIN */
+        return transfer_finish_adopted(send_for(endpoint, header));
+    }
+}
+
+/* The receiver's side. */
+
+static struct copy_tuner *copy_tuner_of(struct endpoint *endpoint)
+{
+    return &endpoint->tuners[endpoint->is_nontemporal];
+}
+
+static bool copy_directly(struct endpoint *endpoint, struct transfer *receive,
+                          const struct rts *rts)
+{
+    uint64_t from = rts->address;
+    if (!endpoint->is_local || !from || receive->payload.type || !cma_is_possible(&endpoint->shm) ||
+        cma_is_withdrawn(&endpoint->shm, rts->serial))
+        return false;
+    void *to = receive->payload.base;
+    size_t size = receive->outcome.size;
+    if (copy_tuner_choose(copy_tuner_of(endpoint), size) != COPY_PATH_DIRECT)
+        return false;
+    int64_t start = clock_nanoseconds();
+    struct cma_share share;
+    bool shared = cma_offer(&endpoint->shm, from, to, size, &share);
+    if (shared)
+        endpoint_send_control(endpoint, (struct packet){.size = sizeof share, .kind = PACKET_SHARE},
+                              &share);
+    bool copied = cma_read(&endpoint->shm, from, to, size, shared ? &share : NULL);
+    int64_t took = clock_nanoseconds() - start;
+    copy_tuner_record(copy_tuner_of(endpoint), size, COPY_PATH_DIRECT, took);
+    endpoint->rendezvous_since += took;
+    return copied && !cma_is_withdrawn(&endpoint->shm, rts->serial);
+}
+
+void rendezvous_record_data(struct endpoint *endpoint, const struct transfer *receive)
+{
+    int64_t now = clock_nanoseconds();
+    if (!receive->payload.type)
+        copy_tuner_record(copy_tuner_of(endpoint), receive->outcome.size, COPY_PATH_RING,
+                          now - endpoint->rendezvous_since);
+    endpoint->rendezvous_since = now;
+    endpoint->rendezvous_count--;
+}
+
+bool rendezvous_accept(struct endpoint *endpoint, struct transfer *receive,
+                       const struct packet *header, const struct rts *rts)
+{
+    receive_set_outcome(receive, header, rts->size);
+    if (endpoint->lost)
+        return failures_fail(receive, endpoint->wire.peer);
+    if (endpoint->is_local && endpoint->rendezvous_count == 0)
+        endpoint->is_nontemporal = nontemporal_begins_with(&endpoint->wire.vci->matching, receive);
+    if (receive->outcome.size == 0 || copy_directly(endpoint, receive, rts)) {
+        /* Once the receive has ended, nobody may poll this VCI again to send the FIN. */
+        return endpoint_send_transfer(endpoint, answer_to(rts, PACKET_FIN, 0), receive);
+    }
+    endpoint_adopt(endpoint, receive, TRANSFER_MOVING);
+    if (endpoint->rendezvous_count++ == 0)
+        endpoint->rendezvous_since = clock_nanoseconds();
+    struct cts cts = {receive->outcome.size, cookie_of(receive)};
+    endpoint_send_control(endpoint, answer_to(rts, PACKET_CTS, sizeof cts), &cts);
+    return false;
+}
