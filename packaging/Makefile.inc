@@ -6,6 +6,13 @@ CLEANFILES += $(man1_MANS) bin/mpirun
 completiondir = $(datadir)/bash-completion/completions
 modulefiledir = $(datadir)/modulefiles/volley
 
+nobase_doc_DATA = README.md CHANGELOG.md \
+    docs/architecture.md docs/binding.md docs/clusters.md docs/diagnosis.md docs/dialects.md \
+    docs/glossary.md docs/installing.md docs/mpi.md docs/performance.md docs/pmi.md docs/pmix.md \
+    docs/recipes.md docs/running.md docs/scale.md docs/security.md docs/troubleshooting.md \
+    docs/tutorial.md examples/crash.c examples/deadlock.c examples/halo.c examples/hello.c \
+    examples/hello.py examples/hybrid.c examples/job.sh
+
 # The MPI library adds its own to these.
 all_parts = bin/mpirun
 install_parts = install-modulefile
@@ -72,6 +79,7 @@ uninstall-packaging:
 # The folders that bear our name, unless they hold another version or the site's own files.
 uninstall-hook:
 	rmdir '$(DESTDIR)$(pkglibexecdir)' '$(DESTDIR)$(modulefiledir)' '$(DESTDIR)$(pkglibdir)' \
+	    '$(DESTDIR)$(docdir)/docs' '$(DESTDIR)$(docdir)/examples' '$(DESTDIR)$(docdir)' \
 	    $(if $(findstring /volley-mpi,$(libdir)), \
 	        '$(DESTDIR)$(libdir)/pkgconfig' '$(DESTDIR)$(libdir)' '$(DESTDIR)$(includedir)') \
 	    2>/dev/null || true

@@ -1,9 +1,11 @@
 """Runs the commands that the documentation shows, as they stand there. test_from_source.py and
 test_packaging.py run those that install."""
 
+import json
 import re
 import shlex
 import shutil
+import signal
 import socket
 
 import pytest
@@ -12,11 +14,19 @@ from harness.cluster import NODES
 from harness.cvars import documented_rows
 from harness.launcher import write_program
 from harness.layouts import table
-from harness.libraries import PROGRAMS
-from harness.manual import ROOT, shown
+from harness.libraries import PROGRAMS, lean, peer
+from harness.manual import ROOT, comparable, shown, transcripts
+from harness.needs import require
 from harness.runtime import ask, preloading
+from harness.waiting import eventually
 
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
+PAGES = sorted(str(path.relative_to(ROOT))
+               for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+README = transcripts("README.md")
+TUTORIAL = transcripts("docs/tutorial.md")
+RECIPES = transcripts("docs/recipes.md")
+PRODUCT = ["base", "bootstrap", "control", "hydra_proxy", "job", "mpi", "mpiexec", "overlay",
+           "pmi_wire", "process", "topology"]
 
 
 @pytest.fixture
@@ -37,6 +47,11 @@ def build_app(prefix, folder):
     ask(prefix / "bin/mpicc", folder / "examples/hello.c", "-o", folder / "app")
 
 
+def write_gdb_session(page, folder):
+    lines = [line.removeprefix("(gdb) ") for line in shown(page, "(gdb) ")]
+    (folder / "session").write_text("\n".join(lines) + "\n")
+
+
 def greetings(job, size):
     assert job.wait() == 0
     found = re.findall(rf"(?m)^Hello from rank (\d+) of {size} on (\S+)$", job.out)
@@ -44,9 +59,122 @@ def greetings(job, size):
     return {host for _, host in found}
 
 
-def test_the_readme(remote, prefix, folder):
-    job = typed(remote, prefix, folder, shown("README.md", "mpicc ", "mpiexec "))
-    assert greetings(job, 8) == set(NODES)
+class Reader:
+    """Types the commands of a transcript, and compares what they print with what the page shows."""
+
+    def __init__(self, launcher, prefix, folder):
+        self.launcher = launcher
+        self.prefix = prefix
+        self.folder = folder
+        # examples/crash.c has to die of its signal, and not of a sanitizer's handler.
+        self.exports = ["export ASAN_OPTIONS=$ASAN_OPTIONS:handle_segv=0"]
+        self.names = {"laptop": socket.gethostname()}
+
+    def start(self, command):
+        embedded = shlex.join([*preloading(self.prefix), "--embedded-mpi"])
+        lines = ["set +e", "exec 2>&1", *self.exports, command.replace("--embedded-mpi", embedded)]
+        return typed(self.launcher, self.prefix, self.folder, lines)
+
+    def expected(self, step):
+        def rename(line):
+            return re.sub(r"\w+", lambda word: self.names.get(word[0], word[0]), line)
+
+        return comparable([rename(line) for line in step.output])
+
+    def outcome(self, step):
+        job = self.start(step.command)
+        return job.wait(), comparable(job.lines())
+
+    def follow(self, steps):
+        for step in steps:
+            if step.command.startswith("export "):
+                self.exports.append(step.command)
+            else:
+                assert self.outcome(step) == (0, self.expected(step)), step.command
+
+    def repeat(self, step, status):
+        """For a report, in which a busy machine may leave no time for the stacks."""
+        outcomes = []
+
+        def is_as_shown():
+            outcomes.append(self.outcome(step))
+            return outcomes[-1] == (status, self.expected(step))
+
+        assert eventually(is_as_shown), outcomes[-1]
+
+
+@pytest.fixture
+def reader(mpiexec, prefix, folder):
+    return Reader(mpiexec, prefix, folder)
+
+
+def test_each_transcript_has_a_test():
+    assert list(README) == ["A first job", "What only Volley does"]
+    assert list(TUTORIAL) == ["On your laptop", "On two hosts", "In a Slurm job",
+                              "A job that hangs"]
+    assert list(RECIPES) == ["MPI with OpenMP", "GPUs", "Python", "One rank under valgrind"]
+
+
+def test_the_readme(reader):
+    require(shutil.which("mpicc.mpich"), "needs the packages mpich and libmpich-dev")
+    *steps, timed_out = README["What only Volley does"]
+    reader.follow(README["A first job"] + steps)
+    reader.repeat(timed_out, status=124)
+
+
+def test_the_tutorial(site, prefix, folder):
+    reader = Reader(site, prefix, folder)
+    reader.names["laptop"] = "login"
+    reader.exports.append("export HWLOC_SYNTHETIC='core:2 pu:1' VOLLEY_DEADLOCK_AFTER=1")
+    reader.follow(TUTORIAL["On your laptop"] + TUTORIAL["On two hosts"])
+    reader.follow(TUTORIAL["In a Slurm job"])
+
+    compiling, hanging, inspecting = TUTORIAL["A job that hangs"]
+    reader.follow([compiling])
+    job = reader.start(f"exec {hanging.command}")
+    assert job.until(lambda: comparable(job.lines()) == reader.expected(hanging))
+    reader.repeat(inspecting, status=0)
+    assert job.signal(signal.SIGINT).wait() == 130
+
+
+def test_the_recipe_for_openmp(reader):
+    reader.names["node1"] = socket.gethostname()
+    reader.exports.append("export HWLOC_SYNTHETIC='pack:2 [numa] core:4 pu:1'")
+    reader.follow(RECIPES["MPI with OpenMP"])
+
+
+def test_the_recipe_for_gpus(reader):
+    reader.exports.append(f"export HWLOC_XMLFILE={PROGRAMS}/four_gpus.xml")
+    reader.follow(RECIPES["GPUs"])
+
+
+def test_the_recipe_for_python(reader, home):
+    write_program(home / "bin/python", f'#!/bin/sh\nexec {peer("mpich5")}/bin/python "$@"\n')
+    reader.exports.append(f"PATH={home}/bin:$PATH")
+    reader.exports += [f"export {name}={value}" for name, value in lean("mpich5", {}).items()]
+    reader.follow(RECIPES["Python"])
+
+
+def test_the_recipe_for_containers(remote, prefix, folder):
+    """Each rank has a user and a mount namespace of its own, as under an unprivileged Apptainer."""
+    build_app(prefix, folder)
+    [line] = shown("docs/recipes.md", "mpiexec -hosts")
+    line = line.replace("apptainer exec app.sif /app/hello", "unshare -c -m ./app")
+    assert greetings(typed(remote, prefix, folder, [line]), 4) == {"node1", "node2"}
+
+
+def test_the_recipe_for_gdb(mpiexec, prefix, folder):
+    compiling, running = shown("docs/recipes.md", "mpicc -g examples/crash.c", "mpiexec --stdin")
+    write_gdb_session("docs/recipes.md", folder)
+    job = typed(mpiexec, prefix, folder, [compiling, f"{running} <session"])
+    assert job.wait() == 1
+    assert "$1 = 1\n" in job.out
+    assert job.messages("rank 1 .* without calling MPI_Finalize")
+
+
+def test_the_recipe_for_valgrind(reader):
+    require(shutil.which("valgrind"), "needs the package valgrind")
+    reader.follow(RECIPES["One rank under valgrind"])
 
 
 def test_the_runtime(mpiexec, prefix, folder):
@@ -67,6 +195,43 @@ def test_an_allocation(site, prefix, folder):
     build_app(prefix, folder)
     job = typed(site, prefix, folder, shown("docs/clusters.md", "salloc "))
     assert greetings(job, 8) == set(NODES)
+
+
+def test_named_hosts(remote, prefix, folder):
+    build_app(prefix, folder)
+    job = typed(remote, prefix, folder, shown("docs/clusters.md", "mpiexec "))
+    assert greetings(job, 4) == {"node1", "node2"}
+
+
+def test_a_firewalled_site(site, prefix, folder):
+    build_app(prefix, folder)
+    job = typed(site.salloc("-N4"), prefix, folder, shown("docs/security.md", "mpiexec "))
+    assert greetings(job, 4) == set(NODES)
+
+
+@pytest.mark.parametrize("line", shown("docs/running.md", "mpiexec -n") +
+                         shown("docs/dialects.md", "mpiexec ", "mpirun "))
+def test_the_usual_command_lines(mpiexec, prefix, folder, line):
+    for name in "app", "manager", "worker":
+        write_program(folder / name, '#!/bin/sh\necho "$PMI_HOSTNAME,$DEBUG"\n')
+    job = typed(mpiexec, prefix, folder, [line], env={"HYDRA_LAUNCHER": "fork"})
+    assert job.wait() == 0
+    hosts = "aaaabbbb" if " a,b " in line else [socket.gethostname()] * 4
+    debug = "1" if "DEBUG" in line else ""
+    assert [text.split()[-1] for text in job.lines()] == [f"{host},{debug}" for host in hosts]
+
+
+@pytest.mark.parametrize("page, library", [("docs/pmi.md", "mpich4"), ("docs/pmix.md", "ompi4")])
+def test_another_library(mpiexec, prefix, folder, page, library):
+    lines = shown(page, "mpicc.", "mpiexec ")
+    require(shutil.which(lines[0].split()[0]), "needs Debian's MPICH and Open MPI")
+    greetings(typed(mpiexec, prefix, folder, lines, env=lean(library)), 4)
+
+
+def test_the_report(mpiexec, prefix, folder):
+    build_app(prefix, folder)
+    greetings(typed(mpiexec, prefix, folder, shown("docs/diagnosis.md", "mpiexec -n")), 4)
+    assert len(json.loads((folder / "run.json").read_text())["ranks"]) == 4
 
 
 @pytest.mark.parametrize("line", shown("docs/binding.md", "mpiexec "))
@@ -95,8 +260,7 @@ def test_inspection(remote, prefix, folder):
 def test_the_debugger(mpiexec, prefix, folder):
     build_app(prefix, folder)
     [command] = shown("docs/diagnosis.md", "gdb ")
-    session = [line.removeprefix("(gdb) ") for line in shown("docs/diagnosis.md", "(gdb) ")]
-    (folder / "session").write_text("\n".join(session) + "\n")
+    write_gdb_session("docs/diagnosis.md", folder)
     command = command.replace("gdb", "gdb -nx -batch -iex 'set debuginfod enabled off' -x session")
     job = typed(mpiexec, prefix, folder, [command])
     assert job.wait() == 0
@@ -116,3 +280,25 @@ def test_links_lead_somewhere(page):
         headings = re.findall(r"(?m)^#+ (.*)", text.lower())
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-")
                                         for heading in headings], f"{target}#{anchor}"
+
+
+def test_troubleshooting_quotes_real_messages():
+    sources = [path for folder in PRODUCT for path in (ROOT / folder).rglob("*.[ch]")]
+    code = re.sub(r'"\s*\n\s*"', "", "".join(path.read_text() for path in sources))
+    literals = "\n".join(re.findall(r'"(.*)"', code))
+    tables = (ROOT / "docs/troubleshooting.md").read_text().partition("| Message |")[2]
+    quoted = re.findall(r"(?m)^\| `(.*?)` \|", tables)
+    assert len(quoted) == tables.count("\n| ") - tables.count("| Message |")
+
+    def is_real(message):
+        """Each ... stands for a conversion of printf."""
+        parts = re.sub(r" ?\.\.\.$", "", message).split("...")
+        return re.search(r"%[\w.]+".join(map(re.escape, parts)), literals)
+
+    assert [message for message in quoted if not is_real(message)] == []
+
+
+def test_the_manual_is_installed(prefix):
+    examples = [str(path.relative_to(ROOT)) for path in (ROOT / "examples").iterdir()]
+    installed = prefix / "share/doc/volley"
+    assert [name for name in PAGES + examples if not (installed / name).exists()] == []
