@@ -96,6 +96,15 @@ bool bytes_contain(struct bytes bytes, const char *part)
     return bytes.len > 0 && memmem(bytes.data, bytes.len, part, strlen(part));
 }
 
+struct bytes bytes_trim(struct bytes bytes)
+{
+    while (bytes.len > 0 && isspace((unsigned char)bytes.data[0]))
+        bytes = bytes_after(bytes, 1);
+    while (bytes.len > 0 && isspace((unsigned char)bytes.data[bytes.len - 1]))
+        bytes.len--;
+    return bytes;
+}
+
 bool bytes_to_number(struct bytes bytes, uint32_t max, uint32_t *number)
 {
     uint64_t value = 0;

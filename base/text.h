@@ -32,6 +32,9 @@ const char *text_value_of(const char *entry, const char *name);
 bool bytes_start_with(struct bytes bytes, const char *prefix);
 bool bytes_contain(struct bytes bytes, const char *part);
 
+/* Without white space at either end. */
+struct bytes bytes_trim(struct bytes bytes);
+
 /* Accept decimal digits alone, with a value of at most MAX. TEXT may be NULL, which fails. */
 bool text_to_number(const char *text, uint32_t max, uint32_t *number);
 bool bytes_to_number(struct bytes bytes, uint32_t max, uint32_t *number);

@@ -5,6 +5,7 @@
 #include "bootstrap/allocation/allocation_readers.h"
 #include "bootstrap/hosts/textfile.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,30 +13,17 @@ enum {
     LINE_LENGTH_MAX = 16 << 10
 };
 
-/* LINE is not blank. POSITION counts such lines, from 0. */
+/* LINE is trimmed, and not empty. POSITION counts such lines, from 0. */
 typedef int line_parser(struct allocation *allocation, struct bytes line, uint32_t position,
                         struct error *err);
-
-static bool is_blank(char c)
-{
-    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
-}
-
-static struct bytes skip_blanks(struct bytes text)
-{
-    size_t blanks = 0;
-    while (blanks < text.len && is_blank(text.data[blanks]))
-        blanks++;
-    return bytes_after(text, blanks);
-}
 
 /* Leaves *REST at the word after it. */
 static struct bytes next_word(struct bytes *rest)
 {
     struct bytes word = {rest->data, 0};
-    while (word.len < rest->len && !is_blank(word.data[word.len]))
+    while (word.len < rest->len && !isspace((unsigned char)word.data[word.len]))
         word.len++;
-    *rest = skip_blanks(bytes_after(*rest, word.len));
+    *rest = bytes_trim(bytes_after(*rest, word.len));
     return word;
 }
 
@@ -52,8 +40,6 @@ static int add_host_and_count(struct allocation *allocation, struct bytes *rest,
 static int parse_slot_line(struct allocation *allocation, struct bytes line, uint32_t position,
                            struct error *err)
 {
-    while (is_blank(line.data[line.len - 1]))
-        line.len--;
     return allocation_add(allocation, line, 1, position, err);
 }
 
@@ -76,8 +62,8 @@ static int read_lines(struct allocation *allocation, FILE *file, const char *pat
             return error_set(err, "%s:%zu: the line is too long, or not text", path, number);
         if (number > SLOTS_MAX)
             return error_set(err, "%s has more than %d lines, which is the limit", path, SLOTS_MAX);
-        line = skip_blanks(textfile_without_mark(line));
-        line = bytes_split(&line, '#');
+        line = textfile_without_mark(line);
+        line = bytes_trim(bytes_split(&line, '#'));
         if (line.len > 0 && parse(allocation, line, position++, err) < 0)
             return error_prefix(err, "%s:%zu", path, number);
     }
@@ -128,7 +114,7 @@ int allocation_read_lsf(struct allocation *allocation, char *const *envp, struct
         return allocation_read_node_file(allocation, envp, "LSB_DJOB_HOSTFILE", err);
     if (!pairs)
         return error_set(err, "LSB_MCPU_HOSTS is not set");
-    struct bytes rest = skip_blanks(bytes_of(pairs));
+    struct bytes rest = bytes_trim(bytes_of(pairs));
     for (uint32_t position = 0; rest.len > 0; position++) {
         if (add_host_and_count(allocation, &rest, position, err) < 0)
             return error_prefix(err, "LSB_MCPU_HOSTS");

@@ -243,11 +243,7 @@ static struct bytes next_entry(struct bytes *rest)
     }
     struct bytes entry = {rest->data, len};
     *rest = bytes_after(*rest, len < rest->len ? len + 1 : len);
-    while (entry.len > 0 && isspace((unsigned char)entry.data[0]))
-        entry = bytes_after(entry, 1);
-    while (entry.len > 0 && isspace((unsigned char)entry.data[entry.len - 1]))
-        entry.len--;
-    return entry;
+    return bytes_trim(entry);
 }
 
 int hostlist_add(struct hostlist *list, struct bytes text, struct host_options options,

@@ -1,16 +1,13 @@
 #include "bootstrap/hosts/textfile.h"
 
+#include "base/text.h"
+
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define BLANKS " \t\f\v"
 #define JOINERS ",:;="
-
-static bool is_blank(char c)
-{
-    return strchr(BLANKS, c);
-}
 
 /* "::" may end an IPv6 address, and a count after it must not become a part of that. */
 static bool ends_in_joiner(const struct buffer *text)
@@ -28,7 +25,7 @@ static void tidy(struct bytes line, struct buffer *out)
     bool after_blank = false;
     for (size_t i = 0; i < line.len; i++) {
         char c = line.data[i];
-        if (is_blank(c)) {
+        if (isspace((unsigned char)c)) {
             after_blank = out->len > 0;
             continue;
         }
@@ -41,13 +38,8 @@ static void tidy(struct bytes line, struct buffer *out)
 
 static void trim(struct bytes line, struct buffer *out)
 {
-    line = bytes_split(&line, '#');
-    while (line.len > 0 && is_blank(line.data[0]))
-        line = bytes_after(line, 1);
-    while (line.len > 0 && is_blank(line.data[line.len - 1]))
-        line.len--;
     buffer_resize(out, 0);
-    buffer_append(out, line);
+    buffer_append(out, bytes_trim(bytes_split(&line, '#')));
 }
 
 /* Lines end in LF, CRLF or CR. */
@@ -66,10 +58,7 @@ static struct bytes next_line(struct bytes *rest)
 
 struct bytes textfile_without_mark(struct bytes line)
 {
-    size_t mark = strlen(BYTE_ORDER_MARK);
-    if (line.len >= mark && memcmp(line.data, BYTE_ORDER_MARK, mark) == 0)
-        return bytes_after(line, mark);
-    return line;
+    return bytes_after(line, bytes_start_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
 }
 
 int textfile_check(struct bytes text, const char *path, struct error *err)

@@ -8,12 +8,6 @@
 
 #include <stdlib.h>
 
-static int set_counts_threads(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
-{
-    policy->counts_threads = true;
-    return 0;
-}
-
 /* An object, or "auto" for equal parts of the node. */
 static int set_fallback(struct policy *policy, char *value, struct error *err)
 {
@@ -25,11 +19,6 @@ static int set_fallback(struct policy *policy, char *value, struct error *err)
     return 0;
 }
 
-static int set_open_mpi_version(struct policy *policy, char *value, struct error *err)
-{
-    return policy_parse_count(value, &policy->open_mpi_version, err);
-}
-
 /* Scripts set SLURM_CPU_BIND=none to leave binding to mpiexec's options, so it must not undo them.
  */
 static int set_slurm_cpu_bind(struct policy *policy, char *value, struct error *err)
@@ -39,18 +28,6 @@ static int set_slurm_cpu_bind(struct policy *policy, char *value, struct error *
     if (policy->has_no_default)
         policy->bind.kind = BIND_UNSET;
     return result;
-}
-
-static int set_spawn_binds(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
-{
-    policy->spawn_says_binding = true;
-    return 0;
-}
-
-static int set_spawned(struct policy *policy, char *value UNUSED, struct error *err UNUSED)
-{
-    policy->is_spawned = true;
-    return 0;
 }
 
 /* The value is empty if tasks differ in size. */
@@ -67,39 +44,50 @@ static int set_task_pins(struct policy *policy, char *value UNUSED, struct error
     return 0;
 }
 
-static int set_task_threads(struct policy *policy, char *value, struct error *err)
-{
-    return policy_parse_count(value, &policy->task.threads, err);
-}
+#define FIELD(name) offsetof(struct policy, name)
 
-static const struct {
+/* Each has one of the last three. */
+static const struct binding_setting {
     const char *name;
     int (*parse)(struct policy *policy, char *value, struct error *err);
+    size_t count; /* the uint32_t that takes its value */
+    size_t flag;  /* the bool that it sets */
 } known_settings[] = {
     /* Options */
-    {"bind-to", policy_parse_bind_to},
-    {"binding", intel_parse},
-    {"cpu-bind", policy_parse_cpu_bind},
-    {"cpu-set", policy_parse_cpu_set},
-    {"cpus-per-proc", policy_parse_cpus_per_proc},
-    {"cpus-per-task", policy_parse_cpus_per_task},
-    {"depth", policy_parse_depth},
-    {"gpus-per-proc", policy_parse_gpus_per_proc},
-    {"map-by", policy_parse_map_by},
-    {"membind", policy_parse_membind},
-    {"rank-by", policy_parse_rank_by},
-    {"use-hwthread-cpus", set_counts_threads},
+    {"bind-to", .parse = policy_parse_bind_to},
+    {"binding", .parse = intel_parse},
+    {"cpu-bind", .parse = policy_parse_cpu_bind},
+    {"cpu-set", .parse = policy_parse_cpu_set},
+    {"cpus-per-proc", .count = FIELD(cpus_per_proc)},
+    {"cpus-per-task", .count = FIELD(cpus_per_task)},
+    {"depth", .count = FIELD(depth)},
+    {"gpus-per-proc", .parse = policy_parse_gpus_per_proc},
+    {"map-by", .parse = policy_parse_map_by},
+    {"membind", .parse = policy_parse_membind},
+    {"rank-by", .parse = policy_parse_rank_by},
+    {"use-hwthread-cpus", .flag = FIELD(counts_threads)},
 
     /* What mpiexec knows about the job */
-    {"default", set_fallback},
-    {"open-mpi", set_open_mpi_version},
-    {"slurm-cpu-bind", set_slurm_cpu_bind},
-    {"spawn-binds", set_spawn_binds},
-    {"spawned", set_spawned},
-    {"task-cpus", set_task_cpus},
-    {"task-pins", set_task_pins},
-    {"task-threads", set_task_threads},
+    {"default", .parse = set_fallback},
+    {"open-mpi", .count = FIELD(open_mpi_version)},
+    {"slurm-cpu-bind", .parse = set_slurm_cpu_bind},
+    {"spawn-binds", .flag = FIELD(spawn_says_binding)},
+    {"spawned", .flag = FIELD(is_spawned)},
+    {"task-cpus", .parse = set_task_cpus},
+    {"task-pins", .parse = set_task_pins},
+    {"task-threads", .count = FIELD(task.threads)},
 };
+
+static int apply_setting(struct policy *policy, const struct binding_setting *setting, char *value,
+                         struct error *err)
+{
+    if (setting->parse)
+        return setting->parse(policy, value, err);
+    if (setting->count)
+        return policy_parse_count(value, (uint32_t *)((char *)policy + setting->count), err);
+    *(bool *)((char *)policy + setting->flag) = true;
+    return 0;
+}
 
 static int parse_setting(struct policy *policy, const char *name, const char *value,
                          struct error *err)
@@ -108,7 +96,7 @@ static int parse_setting(struct policy *policy, const char *name, const char *va
         if (!text_equal(name, known_settings[i].name))
             continue;
         char *lowered = text_lower(value);
-        int result = known_settings[i].parse(policy, lowered, err);
+        int result = apply_setting(policy, &known_settings[i], lowered, err);
         free(lowered);
         if (result < 0)
             return error_prefix(err, "-%s %s", name, text_excerpt(bytes_of(value)).text);

@@ -268,21 +268,6 @@ int policy_parse_membind(struct policy *policy, char *value, struct error *err)
     return ranges_parse(&memory->nodes, value, ",+", err);
 }
 
-int policy_parse_depth(struct policy *policy, char *value, struct error *err)
-{
-    return policy_parse_count(value, &policy->depth, err);
-}
-
-int policy_parse_cpus_per_proc(struct policy *policy, char *value, struct error *err)
-{
-    return policy_parse_count(value, &policy->cpus_per_proc, err);
-}
-
-int policy_parse_cpus_per_task(struct policy *policy, char *value, struct error *err)
-{
-    return policy_parse_count(value, &policy->cpus_per_task, err);
-}
-
 int policy_parse_gpus_per_proc(struct policy *policy, char *value, struct error *err)
 {
     if (text_equal(value, "0")) {

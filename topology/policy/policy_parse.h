@@ -9,10 +9,7 @@ int policy_parse_cpu_bind(struct policy *policy, char *value, struct error *err)
 int policy_parse_map_by(struct policy *policy, char *value, struct error *err);
 int policy_parse_rank_by(struct policy *policy, char *value, struct error *err);
 int policy_parse_cpu_set(struct policy *policy, char *value, struct error *err);
-int policy_parse_cpus_per_proc(struct policy *policy, char *value, struct error *err);
-int policy_parse_cpus_per_task(struct policy *policy, char *value, struct error *err);
 int policy_parse_membind(struct policy *policy, char *value, struct error *err);
-int policy_parse_depth(struct policy *policy, char *value, struct error *err);
 int policy_parse_gpus_per_proc(struct policy *policy, char *value, struct error *err);
 
 /* Parts that the grammars share. */
