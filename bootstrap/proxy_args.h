@@ -18,11 +18,11 @@ struct proxy_args {
     const char *secret_file;
     const char *interface; /* for the proxy's own listener */
     const char *ports;     /* likewise, as "LOW:HIGH" */
-    const char *seconds;   /* in which to be put to work */
+    const char *seconds;   /* how long it waits for its setup */
 };
 
 /* Appends options for the proxy to ARGV. */
 void proxy_args_write(const struct proxy_args *proxy_args, struct strings *argv);
 
-/* False if OPTIONS are no ticket. */
+/* False if an option is unknown or has no value, or if there is no address. */
 bool proxy_args_read(struct proxy_args *proxy_args, char *const *options);

@@ -1,4 +1,4 @@
-/* descriptors: those that we inherited, and pairs that lead to a child. */
+/* descriptors: the file descriptors that we inherited, and pipes and sockets to a child. */
 #pragma once
 
 #include "base/error.h"

@@ -13,7 +13,7 @@ struct job job;
 
 static int *node_of;
 
-struct foreigner {
+struct foreign_peer {
     int peer;
     struct peer_name name;
     int64_t node;
@@ -22,19 +22,19 @@ struct foreigner {
 
 /* Guards these, and is taken under any other lock. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct foreigner **foreigners;
-static atomic_int foreigner_count;
-static struct table foreigners_by_name;
+static struct foreign_peer **entries;
+static atomic_int foreign_count;
+static struct table entries_by_name;
 
 bool peers_any_foreign(void)
 {
-    return foreigner_count > 0;
+    return foreign_count > 0;
 }
 
-static struct foreigner foreigner_at(int peer)
+static struct foreign_peer entry_of(int peer)
 {
     pthread_mutex_lock(&mutex);
-    struct foreigner copy = *foreigners[peer - job.self.size];
+    struct foreign_peer copy = *entries[peer - job.self.size];
     pthread_mutex_unlock(&mutex);
     return copy;
 }
@@ -61,7 +61,7 @@ int peers_load(struct error *err)
 int64_t peer_node(int peer)
 {
     if (UNLIKELY(peer_is_foreign(peer)))
-        return foreigner_at(peer).node;
+        return entry_of(peer).node;
     return (int64_t)(job.id >> 2) + node_of[peer];
 }
 
@@ -79,7 +79,7 @@ int peer_local_rank(int peer)
 struct peer_name peer_name_of(int peer)
 {
     if (UNLIKELY(peer_is_foreign(peer)))
-        return foreigner_at(peer).name;
+        return entry_of(peer).name;
     return (struct peer_name){job.id, peer};
 }
 
@@ -88,7 +88,7 @@ int peer_named(struct peer_name name)
     if (name.job == job.id)
         return name.rank >= 0 && name.rank < job.self.size ? (int)name.rank : -1;
     pthread_mutex_lock(&mutex);
-    const struct foreigner *known = table_get(&foreigners_by_name, KEY_OF(name));
+    const struct foreign_peer *known = table_get(&entries_by_name, KEY_OF(name));
     pthread_mutex_unlock(&mutex);
     return known ? known->peer : -1;
 }
@@ -98,16 +98,16 @@ int peer_enrol(struct peer_name name)
     if (name.job == job.id)
         return peer_named(name);
     pthread_mutex_lock(&mutex);
-    struct foreigner *foreigner = table_get(&foreigners_by_name, KEY_OF(name));
-    if (!foreigner) {
-        foreigner = memory_zeroed(1, sizeof *foreigner);
-        *foreigner = (struct foreigner){.peer = job.self.size + foreigner_count, .name = name};
-        table_put(&foreigners_by_name, KEY_OF(name), foreigner);
-        foreigners = memory_grow(foreigners, foreigner_count, sizeof(struct foreigner *));
-        foreigners[foreigner_count++] = foreigner;
+    struct foreign_peer *entry = table_get(&entries_by_name, KEY_OF(name));
+    if (!entry) {
+        entry = memory_zeroed(1, sizeof *entry);
+        *entry = (struct foreign_peer){.peer = job.self.size + foreign_count, .name = name};
+        table_put(&entries_by_name, KEY_OF(name), entry);
+        entries = memory_grow(entries, foreign_count, sizeof(struct foreign_peer *));
+        entries[foreign_count++] = entry;
     }
     pthread_mutex_unlock(&mutex);
-    return foreigner->peer;
+    return entry->peer;
 }
 
 int peer_introduce(const struct peer_card *card)
@@ -116,11 +116,11 @@ int peer_introduce(const struct peer_card *card)
     if (!peer_is_foreign(peer))
         return peer;
     pthread_mutex_lock(&mutex);
-    struct foreigner *foreigner = foreigners[peer - job.self.size];
-    if (!foreigner->address) {
+    struct foreign_peer *entry = entries[peer - job.self.size];
+    if (!entry->address) {
         size_t length = strnlen(card->address, sizeof card->address);
-        foreigner->address = text_from_bytes((struct bytes){card->address, length});
-        foreigner->node = card->node;
+        entry->address = text_from_bytes((struct bytes){card->address, length});
+        entry->node = card->node;
     }
     pthread_mutex_unlock(&mutex);
     return peer;
@@ -130,7 +130,7 @@ char *peer_address(int peer, struct error *err)
 {
     if (!peer_is_foreign(peer))
         return wireup_get(peer, PEER_ADDRESS_KEY, err);
-    const char *address = foreigner_at(peer).address;
+    const char *address = entry_of(peer).address;
     if (!address)
         error_set(err, "its address is unknown here");
     return address ? text_copy(address) : NULL;

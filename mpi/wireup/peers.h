@@ -30,7 +30,7 @@ enum {
     PEER_ADDRESS_SIZE = 256
 };
 
-/* What a process hands to those of another job. */
+/* A business card: what a process gives to those of another job, so that they can reach it. */
 struct peer_card {
     struct peer_name name;
     int64_t node;
@@ -45,14 +45,14 @@ static inline bool peer_is_foreign(int peer)
 /* Whether we have ever had a foreign peer. */
 bool peers_any_foreign(void);
 
-/* Learns from the launcher, which is open, who is where. */
+/* Asks the launcher, which is open, for the node of each rank. */
 int peers_load(struct error *err);
 
 /* Peers share memory if they have the same node number, which those of different jobs never have.
  * It is not negative, and every process gives a node the same. */
 int64_t peer_node(int peer);
 
-/* Its place in job.local_peers, or -1. */
+/* Its index in job.local_peers, or -1. */
 int peer_local_rank(int peer);
 
 struct peer_name peer_name_of(int peer);
