@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "bootstrap/allocation/allocation.h"
+#include "control/trace.h"
 #include "process/descriptors.h"
 #include "process/program.h"
 
@@ -79,6 +80,7 @@ static pid_t start_by_fork(const struct starter *starter, const struct launch *l
         .extra_target = launch->passed_fd,
         .leave_terminal = true,
     };
+    trace_command(NULL, plan.argv);
     return process_start(starter, &plan, err);
 }
 
@@ -153,6 +155,7 @@ static pid_t run_remote_shell(const struct starter *starter, const struct launch
         .blocked = &blocked,
         .leave_terminal = true,
     };
+    trace_command(NULL, plan.argv);
     pid_t pid = process_start(starter, &plan, err);
     strings_free(&argv);
     free(program);

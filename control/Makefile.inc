@@ -11,4 +11,5 @@ control_libcontrol_a_SOURCES = \
     control/node_runs.c control/node_runs.h \
     control/replay_log.c control/replay_log.h \
     control/ssh_socket.c control/ssh_socket.h \
+    control/trace.c control/trace.h \
     control/tree.c control/tree.h

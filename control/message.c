@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stddef.h>
+#include <string.h>
 
 enum field_kind {
     FIELD_END,
@@ -19,6 +20,7 @@ struct field {
     enum field_kind kind;
     uint32_t max;
     size_t offset;
+    const char *name;
 };
 
 struct message_layout {
@@ -28,12 +30,12 @@ struct message_layout {
 };
 
 /* clang-format off */
-#define BELOW(member, limit) {FIELD_NUMBER, (limit) - 1, offsetof(struct message, member)}
-#define NUMBER(member)       {FIELD_NUMBER, UINT32_MAX, offsetof(struct message, member)}
+#define BELOW(member, limit) {FIELD_NUMBER, (limit) - 1, offsetof(struct message, member), #member}
+#define NUMBER(member)       {FIELD_NUMBER, UINT32_MAX, offsetof(struct message, member), #member}
 #define FLAG(member)         BELOW(member, 2)
-#define TEXT(member)         {FIELD_TEXT, 0, offsetof(struct message, member)}
-#define BYTES(member)        {FIELD_BYTES, 0, offsetof(struct message, member)}
-#define PAYLOAD(member)      {FIELD_PAYLOAD, 0, offsetof(struct message, member)}
+#define TEXT(member)         {FIELD_TEXT, 0, offsetof(struct message, member), #member}
+#define BYTES(member)        {FIELD_BYTES, 0, offsetof(struct message, member), #member}
+#define PAYLOAD(member)      {FIELD_PAYLOAD, 0, offsetof(struct message, member), #member}
 #define PROC                 NUMBER(proc.job), BELOW(proc.rank, RANKS_MAX)
 #define ENDED                BELOW(ended.fate, RANK_FATE_COUNT), BELOW(ended.code, 256), \
                              FLAG(ended.in_mpi)
@@ -44,7 +46,8 @@ static const struct message_layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_SETUP] = {"setup", ROUTE_CHILD,
         {NUMBER(setup.launcher), BYTES(setup.agent), TEXT(setup.proxy_path), NUMBER(setup.fanout),
          NUMBER(setup.launch_timeout_ms), NUMBER(setup.ignored_signals), BELOW(setup.umask, 01000),
-         NUMBER(setup.node_timeout_ms), BELOW(setup.stdin_fd, INT_MAX), PAYLOAD(setup.nodes)}},
+         NUMBER(setup.node_timeout_ms), BELOW(setup.stdin_fd, INT_MAX),
+         NUMBER(setup.trace_topics), PAYLOAD(setup.nodes)}},
     [MESSAGE_OUTPUT_CREDIT] = {"output credit", ROUTE_CHILD,
         {BELOW(credit.stream, STREAM_COUNT), NUMBER(credit.amount)}},
     [MESSAGE_FENCE_RELEASE] = {"fence release", ROUTE_CHILD,
@@ -119,6 +122,9 @@ static const struct message_layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_CENSUS] = {"census", ROUTE_PARENT,
         {NUMBER(census.id), BELOW(census.part, CENSUS_PART_COUNT), PAYLOAD(census.packed)}},
     [MESSAGE_STANDSTILL] = {"standstill", ROUTE_PARENT, {NUMBER(quiet_ms)}},
+
+    [MESSAGE_TRACE] = {"trace", ROUTE_MPIEXEC,
+        {NUMBER(trace.time.seconds), BELOW(trace.time.microseconds, 1000000), TEXT(trace.text)}},
 };
 /* clang-format on */
 
@@ -130,6 +136,31 @@ const char *message_name(enum message_type type)
 enum route message_route(enum message_type type)
 {
     return layouts[type].route;
+}
+
+bool message_has_proc(enum message_type type)
+{
+    return layouts[type].fields[0].offset == offsetof(struct message, proc);
+}
+
+void message_describe(const struct message *message, struct buffer *out)
+{
+    const struct message_layout *layout = &layouts[message->type];
+    const struct field *field = layout->fields + (message_has_proc(message->type) ? 2 : 0);
+    buffer_printf(out, "%s", layout->name);
+    for (; field->kind != FIELD_END; field++) {
+        const void *member = (const char *)message + field->offset;
+        const char *dot = strchr(field->name, '.');
+        buffer_printf(out, " %s=", dot ? dot + 1 : field->name);
+        if (field->kind == FIELD_NUMBER) {
+            buffer_printf(out, "%u", *(const uint32_t *)member);
+        } else if (field->kind == FIELD_TEXT) {
+            const char *text = *(const char *const *)member;
+            buffer_printf(out, "<%zu bytes>", text ? strlen(text) : 0);
+        } else {
+            buffer_printf(out, "<%zu bytes>", ((const struct bytes *)member)->len);
+        }
+    }
 }
 
 struct rank_ranges message_ended_ranks(const struct message *ended)
@@ -181,8 +212,7 @@ int message_check(const struct message *message, const struct job_table *job_tab
                   struct error *err)
 {
     const struct message_layout *layout = &layouts[message->type];
-    bool has_proc = layout->fields[0].offset == offsetof(struct message, proc);
-    if ((has_proc && !job_table_has(job_table, message->proc)) ||
+    if ((message_has_proc(message->type) && !job_table_has(job_table, message->proc)) ||
         (message->type == MESSAGE_RANK_ENDED && !ended_ranks_exist(message, job_table)))
         return error_set(err, "a '%s' message about a rank that does not exist", layout->name);
     if (message->type == MESSAGE_MILESTONE && !are_node_runs(message->milestone.nodes))

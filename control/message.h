@@ -8,7 +8,7 @@
 
 /* Raise this whenever a message, a frame or the job description changes. */
 enum {
-    PROTOCOL_VERSION = 7
+    PROTOCOL_VERSION = 8
 };
 
 enum message_type {
@@ -66,6 +66,8 @@ enum message_type {
     MESSAGE_INSPECT,
     MESSAGE_CENSUS,
     MESSAGE_STANDSTILL,
+    /* A line of --trace, on its way up to mpiexec. */
+    MESSAGE_TRACE,
     MESSAGE_TYPE_COUNT,
 };
 
@@ -149,6 +151,7 @@ struct setup {
     uint32_t node_timeout_ms;
     uint32_t ignored_signals;
     uint32_t umask;
+    uint32_t trace_topics;
     uint32_t stdin_fd;  /* an inherited descriptor for rank 0; 0 if stdin comes in messages */
     struct bytes nodes; /* a packed tree: the receiver, then the nodes below it */
 };
@@ -253,11 +256,19 @@ struct message {
             uint32_t signal;
             const char *text;
         } node;
+        struct {
+            struct duration time; /* since 1970, by the clock of the node that made the line */
+            const char *text;
+        } trace;
     };
 };
 
 const char *message_name(enum message_type type);
 enum route message_route(enum message_type type);
+bool message_has_proc(enum message_type type);
+
+/* Appends its name and its numbers. Of a text or of bytes, which may be secret, only the size. */
+void message_describe(const struct message *message, struct buffer *out);
 
 /* Fails if MESSAGE concerns a rank that JOB_TABLE does not have, or has a malformed list of ranks
  * that ended or of nodes that passed a milestone. */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "bootstrap/launcher.h"
+#include "control/trace.h"
 #include "hydra_proxy/from_children.h"
 #include "hydra_proxy/shutdown.h"
 #include "process/signals.h"
@@ -36,6 +37,19 @@ static void on_heartbeat(void *arg, enum heartbeat_event event, double seconds U
     if (event == HEARTBEAT_LOST)
         shutdown_without_parent(arg, "our parent has been silent for the --node-timeout");
 }
+
+static void send_trace_line(void *channel, const struct message *line)
+{
+    channel_send_unfiltered(channel, line);
+}
+
+static size_t backlog_of(void *arg)
+{
+    const struct channel *channel = arg;
+    return channel->connection ? connection_backlog(channel->connection) : 0;
+}
+
+static const struct trace_sink trace_to_parent = {send_trace_line, backlog_of};
 
 static bool create_parts(struct proxy *proxy, const struct setup *setup)
 {
@@ -87,6 +101,7 @@ static int configure(struct proxy *proxy, const struct setup *setup, struct erro
         nodeset_append(&node->subtree, nodes.nodes[i].id);
     signals_ignore_exactly(setup->ignored_signals);
     umask(setup->umask);
+    trace_start(setup->trace_topics, node->name, &trace_to_parent, &node->parent);
 
     bool created = create_parts(proxy, setup);
     if (created) {

@@ -5,6 +5,7 @@
 #include "control/dialer.h"
 #include "control/frame.h"
 #include "control/heartbeat.h"
+#include "control/trace.h"
 #include "process/signals.h"
 
 #include <signal.h>
@@ -213,8 +214,17 @@ static void on_heartbeat(void *arg, enum heartbeat_event event, double seconds)
     child->host->notice(child->arg, text.text);
 }
 
+static void send_and_trace(void *arg, const struct message *message)
+{
+    struct child *child = arg;
+    trace_message("to", child->launch.host, message);
+    channel_send_unfiltered(&child->channel, message);
+}
+
 static void come_up(struct child *child)
 {
+    if (trace_wants(TRACE_CONTROL))
+        channel_set_filter(&child->channel, send_and_trace, child);
     child->state = CHILD_UP;
     event_del(child->timer);
     buffer_free(&child->last_output);
@@ -249,6 +259,11 @@ static enum decode read_greeting(struct child *child, struct error *err)
 
 static int take_message(struct child *child, const struct message *message, struct error *err)
 {
+    trace_message("from", child->launch.host, message);
+    if (message->type == MESSAGE_TRACE) {
+        trace_pass_on(message);
+        return 0;
+    }
     if (message->type == MESSAGE_HEARTBEAT) {
         heartbeat_receive(child->heartbeat, message);
         return 0;

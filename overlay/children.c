@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "control/credit.h"
 #include "control/replay_log.h"
+#include "control/trace.h"
 #include "job/nodeset.h"
 #include "overlay/child.h"
 #include "process/descendants.h"
@@ -88,6 +89,7 @@ static void send_setup(const struct branch *branch)
     struct buffer nodes = {0};
     tree_pack(&nodes, &branch->tree);
     struct message message = {.type = MESSAGE_SETUP, .setup = branch->children->config.setup};
+    message.setup.trace_topics = trace_topics;
     message.setup.nodes = buffer_bytes(&nodes);
     if (node_of(branch) != 0 || !branch->forked)
         message.setup.stdin_fd = 0;

@@ -48,6 +48,27 @@ const char *pmi_command_get(const struct pmi_command *command, const char *key)
     return NULL;
 }
 
+void pmi_command_describe(const struct pmi_command *command, struct buffer *out)
+{
+    /* clang-format off */
+    static const char *const public_fields[] = {
+        "cmd", "mcmd", "rc", "msg", "errmsg", "found", "key", "wait", "kvsname", "jobid",
+        "spawner-jobid", "rank", "pmiid", "pmirank", "srcid", "size", "appnum", "group", "tag",
+        "thrid", "pmi_version", "pmi_subversion", "pmi-version", "pmi-subversion", "debug",
+        "kvsname_max", "keylen_max", "vallen_max", "exitcode", "execname", "nprocs", "subcmd",
+        "maxprocs", "totspawns", "spawnssofar", "quiet", "call", "comm", "peer", NULL,
+    };
+    /* clang-format on */
+    for (struct pmi_field field = {0}; pmi_command_next(command, &field);) {
+        /* The "msg" of a reply is one word of ours, but that of an abort is the user's text. */
+        if (text_is_among(field.key, public_fields) &&
+            (!text_equal(field.key, "msg") || pmi_command_get(command, "rc")))
+            buffer_printf(out, " %s=%s", field.key, field.value);
+        else
+            buffer_printf(out, " %s=<%zu bytes>", field.key, strlen(field.value));
+    }
+}
+
 void pmi_command_clear(struct pmi_command *command)
 {
     buffer_resize(&command->fields, 0);

@@ -27,6 +27,9 @@ const char *pmi_command_get(const struct pmi_command *command, const char *key);
 /* Steps FIELD, which starts zeroed, through the command. False after the last one. */
 bool pmi_command_next(const struct pmi_command *command, struct pmi_field *field);
 
+/* Appends the fields, but of a value that may be secret only its size. */
+void pmi_command_describe(const struct pmi_command *command, struct buffer *out);
+
 void pmi_command_clear(struct pmi_command *command);
 void pmi_command_free(struct pmi_command *command);
 

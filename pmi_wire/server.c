@@ -112,11 +112,32 @@ static void replace_by_error(struct pmi_session *session)
     pmi_command_free(&too_long);
 }
 
+static void trace(const struct pmi_session *session, const char *kind,
+                  const struct pmi_command *command)
+{
+    if (session->host->trace)
+        session->host->trace(session->arg, kind, command);
+}
+
+void session_send_lines(struct pmi_session *session, const char *lines)
+{
+    struct bytes rest = bytes_of(lines);
+    session->host->send(session->arg, rest);
+    struct error ignored;
+    size_t used;
+    while (pmi_decode(&(struct pmi_decoder){0}, rest, &session->reply, &used, &ignored) ==
+           DECODE_OK) {
+        trace(session, "reply", &session->reply);
+        rest = bytes_after(rest, used);
+    }
+}
+
 int session_send_reply(struct pmi_session *session)
 {
     buffer_resize(&session->encoded, 0);
     while (!pmi_encode(session->decoder.dialect, &session->reply, &session->encoded))
         replace_by_error(session);
+    trace(session, "reply", &session->reply);
     session->host->send(session->arg, buffer_bytes(&session->encoded));
     return 0;
 }
@@ -208,7 +229,7 @@ int session_abort(struct pmi_session *session, struct error *err UNUSED)
 
 void pmi_session_greet_singleton(struct pmi_session *session)
 {
-    session->host->send(session->arg, bytes_of("cmd=singinit authtype=none\n"));
+    session_send_lines(session, "cmd=singinit authtype=none\n");
 }
 
 static const char *request_name(const struct pmi_session *session)
@@ -255,5 +276,6 @@ enum decode pmi_session_serve(struct pmi_session *session, struct bytes in, size
     /* One thread may abort while another sits in a barrier. */
     if (session->waiting && !text_equal(request_name(session), "abort"))
         return DECODE_NEED_MORE;
+    trace(session, "request", &session->request);
     return dispatch(session, err) < 0 ? DECODE_MALFORMED : DECODE_OK;
 }

@@ -57,6 +57,8 @@ struct pmi_host {
     void (*spawn)(void *arg, uint32_t call, const struct pmi_spawn *spawn); /* with the job */
     void (*abort)(void *arg, int code, const char *message);
     void (*wait)(void *arg, const struct wait_record *record); /* may be NULL */
+    /* Sees each "request" and "reply". May be NULL. */
+    void (*trace)(void *arg, const char *kind, const struct pmi_command *command);
 };
 
 struct pmi_session;

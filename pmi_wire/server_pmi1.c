@@ -39,7 +39,7 @@ static int serve_initack(struct pmi_session *session, struct error *err)
         return -1;
     char *lines = text_format("cmd=initack\ncmd=set size=%u\ncmd=set rank=%u\ncmd=set debug=0\n",
                               session->identity.size, session->identity.rank);
-    session->host->send(session->arg, bytes_of(lines));
+    session_send_lines(session, lines);
     free(lines);
     return 0;
 }

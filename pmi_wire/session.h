@@ -61,6 +61,9 @@ void session_add_number(struct pmi_session *session, const char *key, long value
 void session_add_status(struct pmi_session *session, bool ok, const char *one_word_reason);
 int session_send_reply(struct pmi_session *session);
 
+/* Sends ready-made lines of PMI-1, in one write. */
+void session_send_lines(struct pmi_session *session, const char *lines);
+
 /* A whole reply that says only whether the request succeeded. */
 int session_reply_status(struct pmi_session *session, bool ok, const char *one_word_reason);
 

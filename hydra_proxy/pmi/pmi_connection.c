@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "control/trace.h"
 #include "job/fence.h"
 #include "pmi_wire/codec.h"
 #include "pmi_wire/server.h"
@@ -170,6 +171,17 @@ static void on_wait(void *arg, const struct wait_record *record)
         client->context->waited(client->context->waited_arg);
 }
 
+static void on_trace(void *arg, const char *kind, const struct pmi_command *command)
+{
+    const struct pmi_connection *client = arg;
+    if (!trace_wants(TRACE_PMI))
+        return;
+    struct buffer fields = {0};
+    pmi_command_describe(command, &fields);
+    trace(TRACE_PMI, &client->proc, "%s%s", kind, fields.data);
+    buffer_free(&fields);
+}
+
 static const struct pmi_host pmi_host = {
     .send = on_send,
     .identify = on_identify,
@@ -184,6 +196,7 @@ static const struct pmi_host pmi_host = {
     .spawn = on_spawn,
     .abort = on_abort,
     .wait = on_wait,
+    .trace = on_trace,
 };
 
 /* A stray connection to a port is not the job's fault, so only a rank's ends the job. */

@@ -1,6 +1,7 @@
 #include "hydra_proxy/ranks/start_queue.h"
 
 #include "base/text.h"
+#include "control/trace.h"
 #include "hydra_proxy/ranks/embedded.h"
 #include "hydra_proxy/ranks/line_buffering.h"
 #include "process/descriptors.h"
@@ -144,6 +145,7 @@ int start_queue_begin_next(struct start_queue *queue, struct begun_rank *begun, 
             .crowded = queue->context->node->crowded,
             .held = queue->spec->held,
         };
+        trace_command(&proc, command->argv.items);
         if (is_first)
             pid = command_start(command, queue->context->node, plan, err);
         else

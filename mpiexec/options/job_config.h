@@ -119,7 +119,8 @@ struct job_config {
     int print_map;
     int print_exit_codes;
     int verbose;
-    const char *report; /* a file */
+    uint32_t trace_topics; /* a bit for each enum trace_topic */
+    const char *report;    /* a file */
 
     const char *prefix;
     const char *limits;

@@ -1,7 +1,9 @@
-/* Open MPI 5's --display and --runtime-options, whose values are lists of directives. */
+/* Options whose values are lists of directives: --trace, and Open MPI 5's --display and
+ * --runtime-options. */
 #include "mpiexec/options/option_values.h"
 
 #include "base/text.h"
+#include "control/trace.h"
 #include "mpiexec/options/job_config.h"
 
 #include <stdlib.h>
@@ -81,4 +83,32 @@ int parse_display(void *target, char *const *words, struct error *err)
 int parse_runtime_options(void *target, char *const *words, struct error *err)
 {
     return obey_all(target, words[0], set_runtime_option, err);
+}
+
+static int add_trace_topic(struct job_config *config, const char *name, char *value UNUSED,
+                           struct error *err)
+{
+    uint32_t topics = text_equal(name, "all") ? TRACE_ALL : 0;
+    for (enum trace_topic topic = 0; topic < TRACE_TOPIC_COUNT; topic++) {
+        if (text_equal(name, trace_topic_names[topic]))
+            topics = 1U << topic;
+    }
+    if (!topics)
+        return error_set(err, "'%s' is not pmi, pmix, control, launch or all",
+                         text_excerpt(bytes_of(name)).text);
+    config->trace_topics |= topics;
+    return 0;
+}
+
+int parse_trace(void *target, char *const *words, struct error *err)
+{
+    return obey_all(target, words[0], add_trace_topic, err);
+}
+
+int parse_debug(void *target, char *const *words UNUSED, struct error *err UNUSED)
+{
+    struct job_config *config = target;
+    config->verbose = true;
+    config->trace_topics = TRACE_ALL;
+    return 0;
 }

@@ -64,9 +64,23 @@ bool options_spell(const char *spellings, struct bytes word)
     return false;
 }
 
-/* Case matters only where two options differ in nothing else, as -n and -N do. */
+static bool has_exact_spelling(const struct option_spec *option, struct bytes word)
+{
+    for (struct bytes rest = bytes_of(option->spellings); rest.len > 0;) {
+        if (bytes_equal(next_spelling(&rest), word))
+            return true;
+    }
+    return false;
+}
+
+/* Case and the number of dashes matter only where two options differ in nothing else, as -n and -N
+ * do, or --trace and Intel's -trace. */
 const struct option_spec *options_find(struct bytes word, struct error *err)
 {
+    for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
+        if (has_exact_spelling(option, word))
+            return option;
+    }
     for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
         if (options_spell(option->spellings, word))
             return option;

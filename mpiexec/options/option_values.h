@@ -39,4 +39,4 @@ option_parser parse_ranks_per_node, parse_inspect, parse_machine_file;
 option_parser parse_binding, parse_per_socket, parse_per_object;
 
 /* struct job_config. These are in option_directives.c. */
-option_parser parse_display, parse_runtime_options;
+option_parser parse_display, parse_runtime_options, parse_trace, parse_debug;

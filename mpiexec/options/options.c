@@ -227,8 +227,13 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "--report", .value = "FILE", .parse = parse_text, JOB(report),
      .help = "Write to FILE, as JSON, how the job and each rank ended, what each used, and how "
              "long each phase took."},
-    {.spellings = "-v, -verbose, -debug", .constant = true, JOB(verbose),
+    {.spellings = "-v, -verbose", .constant = true, JOB(verbose),
      .help = "Say on stderr how the job is started."},
+    {.spellings = "--trace", .value = "LIST", .parse = parse_trace, WHOLE, .adds_up = true,
+     .help = "Show on stderr each request, message or command of these kinds: pmi, pmix, control "
+             "and launch, or all. Secrets are left out."},
+    {.spellings = "-debug", .parse = parse_debug, WHOLE,
+     .help = "The same as -v --trace all."},
 
     {.heading = "Ending a job",
      .spellings = "--timeout", .value = "SECONDS", .parse = parse_time_limit, JOB(timeout),
@@ -418,7 +423,7 @@ const struct option_variable mpiexec_variables[] = {
     {"HYDRA_BINDING", "-bind-to", NULL},
     {"HYDRA_MAPPING", "-map-by", NULL},
     {"HYDRA_MEMBIND", "-membind", NULL},
-    {"HYDRA_DEBUG", "-v", NULL},
+    {"HYDRA_DEBUG", "-debug", NULL},
     {"MPIR_CVAR_PORTRANGE", "--port-range", NULL},
     {"MPICH_CH3_PORT_RANGE", "--port-range", NULL},
     {"MPICH_PORTRANGE", "--port-range", NULL},

@@ -221,6 +221,7 @@ static int open_loop(struct main_loop *state, struct error *err)
         .in_allocation = scheduler_is_present(environ),
     };
     run->console = console_create(run->loop, &console_host, run, err);
+    trace_start(config->trace_topics, "mpiexec", &console_trace_sink, run->console);
     return run->console ? 0 : -1;
 }
 

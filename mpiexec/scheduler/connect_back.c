@@ -7,6 +7,7 @@
 #include "bootstrap/proxy_args.h"
 #include "control/frame.h"
 #include "control/listener.h"
+#include "control/trace.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -143,6 +144,7 @@ static void accept_check_in(struct proxy_connection *proxy, const struct message
                             size_t size)
 {
     struct connect_back *launch = proxy->launch;
+    trace_message("from", message->check_in.name, message);
     struct expected_node *expected = table_get(&launch->by_name, bytes_of(message->check_in.name));
     if (!expected || expected->node->address) {
         connection_destroy(take_connection(proxy));

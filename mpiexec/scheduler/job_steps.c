@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "control/trace.h"
 #include "process/descriptors.h"
 #include "process/program.h"
 #include "process/signals.h"
@@ -159,6 +160,7 @@ static pid_t run(const struct job_steps *steps, const struct scheduler_command *
         .death_signal = SIGINT,
         .leave_terminal = true,
     };
+    trace_command(NULL, plan.argv);
     pid_t pid = process_start(steps->starter, &plan, err);
     free(program);
     return pid;

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #define STALL_CHECK_SECONDS 0.25
@@ -186,6 +187,25 @@ void console_say(struct console *console, const char *text)
     buffer_printf(&console->scratch, "mpiexec: %s\n", text);
     console_print(console, STREAM_STDERR, buffer_bytes(&console->scratch));
 }
+
+static void write_trace_line(void *arg, const struct message *line)
+{
+    struct console *console = arg;
+    struct tm time = {0};
+    localtime_r(&(time_t){line->trace.time.seconds}, &time);
+    buffer_resize(&console->scratch, 0);
+    buffer_printf(&console->scratch, "[trace] %02d:%02d:%02d.%06u %s\n", time.tm_hour, time.tm_min,
+                  time.tm_sec, line->trace.time.microseconds, line->trace.text);
+    console_print(console, STREAM_STDERR, buffer_bytes(&console->scratch));
+}
+
+static size_t backlog_of_stderr(void *arg)
+{
+    const struct console *console = arg;
+    return output_thread_backlog(console->sinks[sink_index(console, STREAM_STDERR)].output_thread);
+}
+
+const struct trace_sink console_trace_sink = {write_trace_line, backlog_of_stderr};
 
 bool console_has_room(const struct console *console, enum stdio_stream stream)
 {

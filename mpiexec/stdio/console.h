@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/loop.h"
-#include "control/message.h"
+#include "control/trace.h"
 
 struct console_host {
     /* The backlog has shrunk. */
@@ -27,6 +27,9 @@ void console_print(struct console *console, enum stdio_stream stream, struct byt
 
 /* Writes "mpiexec: TEXT" to stderr, on a line of its own. */
 void console_say(struct console *console, const char *text);
+
+/* Writes the lines of --trace to stderr. Its callbacks take the console. */
+extern const struct trace_sink console_trace_sink;
 
 /* Shows TEXT below the output, on a terminal, until it is hidden or there is more output. False if
  * it can never be shown. */

@@ -128,7 +128,7 @@ def test_a_slot_for_every_core(fake_nodes, options, hosts, bound):
     assert ("unbound" not in column(job, "cpus")) == bound
 
 
-@pytest.mark.parametrize("option", ["--display-map", "-print-rank-map", "-v", "-verbose", "-debug"])
+@pytest.mark.parametrize("option", ["--display-map", "-print-rank-map", "-v", "-verbose"])
 def test_the_map_is_printed(fake_nodes, option):
     job = fake_nodes.start(option, "-hosts", "a:2,b", *WHERE)
     assert job.wait() == 0

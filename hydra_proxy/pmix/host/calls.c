@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/memory.h"
 #include "base/table.h"
+#include "control/trace.h"
 #include "hydra_proxy/pmix/host/loop_lock.h"
 
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 struct pending_upcall {
     struct list_link next;
     struct pmix_call call;
+    struct upcall upcall;
     uint32_t number;
     struct event *timeout;
     pmix_status_t status;
@@ -19,6 +21,33 @@ struct pending_upcall {
 static struct table pending_calls;
 static uint32_t last_number;
 static struct list answered;
+
+static struct upcall current;
+
+void upcall_begin(const char *name, const pmix_proc_t *about)
+{
+    static uint32_t count;
+    if (!trace_wants(TRACE_PMIX))
+        return;
+    current = (struct upcall){.name = name, .number = ++count};
+    if (!about || !host_proc_of(about, &current.proc))
+        current.proc.rank = RANK_ALL;
+    trace(TRACE_PMIX, &current.proc, "upcall %u %s", current.number, name);
+}
+
+pmix_status_t upcall_answer(pmix_status_t status)
+{
+    pmix_status_t shown = status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status;
+    if (trace_wants(TRACE_PMIX))
+        trace(TRACE_PMIX, &current.proc, "answer %u %s: %s", current.number, current.name,
+              PMIx_Error_string(shown));
+    return status;
+}
+
+pmix_status_t upcall_return(pmix_status_t status)
+{
+    return status == PMIX_SUCCESS ? status : upcall_answer(status);
+}
 
 static struct pending_upcall *take(uint32_t number)
 {
@@ -37,6 +66,7 @@ void calls_run_finishers(void *arg UNUSED)
     while (answered.first) {
         struct pending_upcall *pending = LIST_ITEM(answered.first, struct pending_upcall, next);
         list_remove(&answered, answered.first);
+        current = pending->upcall;
         pending->call.finish(&pending->call, pending->status, buffer_bytes(&pending->value));
         buffer_free(&pending->value);
         free(pending);
@@ -64,7 +94,8 @@ static void on_timeout(void *arg)
 uint32_t calls_begin(struct pmix_call call, long timeout)
 {
     struct pending_upcall *pending = memory_zeroed(1, sizeof *pending);
-    *pending = (struct pending_upcall){.call = call, .number = ++last_number | PMIX_HOST_CALL};
+    *pending = (struct pending_upcall){
+        .call = call, .upcall = current, .number = ++last_number | PMIX_HOST_CALL};
     if (timeout > 0) {
         pending->timeout = loop_timer(host.node->loop, on_timeout, pending);
         loop_after(pending->timeout, (double)timeout);
@@ -93,6 +124,7 @@ bool calls_pending(void)
 
 void calls_finish_op(const struct pmix_call *call, pmix_status_t status, struct bytes value UNUSED)
 {
+    upcall_answer(status);
     LEND_LOOP_LOCK();
     call->callback.op(status, call->data);
 }
@@ -101,6 +133,7 @@ void calls_finish_modex(const struct pmix_call *call, pmix_status_t status, stru
 {
     struct buffer copy = {0};
     buffer_append(&copy, value);
+    upcall_answer(status);
     LEND_LOOP_LOCK();
     call->callback.modex(status, copy.data, copy.len, call->data, free, copy.data);
 }
@@ -116,6 +149,7 @@ void calls_finish_info(const struct pmix_call *call, pmix_status_t status,
 {
     struct infos *results = memory_zeroed(1, sizeof *results);
     *results = call->results;
+    upcall_answer(status);
     LEND_LOOP_LOCK();
     call->callback.info(status, results->items, results->count, call->data, release_results,
                         results);

@@ -20,26 +20,27 @@ void clients_forget(struct proc proc)
     table_remove(&uses, KEY_OF(proc));
 }
 
-static pmix_status_t note_use(const pmix_proc_t *name, enum rank_use *use)
+static pmix_status_t note_use(const char *upcall, const pmix_proc_t *name, enum rank_use *use)
 {
     TAKE_LOOP_LOCK();
+    upcall_begin(upcall, name);
     struct proc proc;
     if (!host_proc_of(name, &proc))
-        return PMIX_ERR_NOT_FOUND;
+        return upcall_return(PMIX_ERR_NOT_FOUND);
     table_put(&uses, KEY_OF(proc), use);
-    return PMIX_OPERATION_SUCCEEDED;
+    return upcall_return(PMIX_OPERATION_SUCCEEDED);
 }
 
 static pmix_status_t on_connected(const pmix_proc_t *name, void *object UNUSED,
                                   pmix_op_cbfunc_t callback UNUSED, void *data UNUSED)
 {
-    return note_use(name, &is_open);
+    return note_use("client_connected", name, &is_open);
 }
 
 static pmix_status_t on_finalized(const pmix_proc_t *name, void *object UNUSED,
                                   pmix_op_cbfunc_t callback UNUSED, void *data UNUSED)
 {
-    return note_use(name, &is_finalized);
+    return note_use("client_finalized", name, &is_finalized);
 }
 
 /* Whichever processes are named, we can only end them all. */
@@ -48,12 +49,13 @@ static pmix_status_t on_abort(const pmix_proc_t *name, void *object UNUSED, int 
                               pmix_op_cbfunc_t callback UNUSED, void *data UNUSED)
 {
     TAKE_LOOP_LOCK();
+    upcall_begin("abort", name);
     struct excerpt said = text_excerpt(bytes_of(text ? text : ""));
     struct message message = {
         .type = MESSAGE_ABORT,
         .failure = {.code = (uint32_t)code, .text = said.text, .by_pmix = true}};
     if (!host_proc_of(name, &message.proc))
-        return PMIX_ERR_NOT_FOUND;
+        return upcall_return(PMIX_ERR_NOT_FOUND);
     channel_send(&host.node->parent, &message);
     /* No answer: the client waits to be killed, so its peers see nothing break first. */
     return PMIX_SUCCESS;
@@ -81,6 +83,7 @@ static void on_log(const pmix_proc_t *name, const pmix_info_t *entries, size_t c
                    pmix_op_cbfunc_t callback, void *data)
 {
     TAKE_LOOP_LOCK();
+    upcall_begin("log", name);
     struct proc proc;
     pmix_status_t status = PMIX_ERR_NOT_SUPPORTED;
     if (!host_proc_of(name, &proc) || proc.rank == RANK_ALL)
@@ -99,13 +102,14 @@ static void on_log(const pmix_proc_t *name, const pmix_info_t *entries, size_t c
 }
 
 /* libpmix itself removes the files that clients register, but only if this upcall exists. */
-static pmix_status_t on_job_control(const pmix_proc_t *name UNUSED,
-                                    const pmix_proc_t *targets UNUSED, size_t count UNUSED,
-                                    const pmix_info_t *directives UNUSED,
+static pmix_status_t on_job_control(const pmix_proc_t *name, const pmix_proc_t *targets UNUSED,
+                                    size_t count UNUSED, const pmix_info_t *directives UNUSED,
                                     size_t directive_count UNUSED,
                                     pmix_info_cbfunc_t callback UNUSED, void *data UNUSED)
 {
-    return PMIX_ERR_NOT_SUPPORTED;
+    TAKE_LOOP_LOCK();
+    upcall_begin("job_control", name);
+    return upcall_return(PMIX_ERR_NOT_SUPPORTED);
 }
 
 void clients_fill(pmix_server_module_t *table)

@@ -46,6 +46,7 @@ static pmix_status_t on_fence(const pmix_proc_t *members, size_t count, const pm
                               pmix_modex_cbfunc_t callback, void *data)
 {
     TAKE_LOOP_LOCK();
+    upcall_begin("fence", NULL);
     bool collects = host_find_flag(info, info_count, PMIX_COLLECT_DATA);
     struct pmix_collective collective = {"pmix", members,    count,
                                          info,   info_count, {blob, collects ? size : 0}};
@@ -54,16 +55,17 @@ static pmix_status_t on_fence(const pmix_proc_t *members, size_t count, const pm
         (struct pmix_call){.finish = calls_finish_modex, .callback.modex = callback, .data = data});
     /* Of all that libpmix passes to its host, this alone is the host's to free. */
     free(blob);
-    return status;
+    return upcall_return(status);
 }
 
 static pmix_status_t on_connect(const pmix_proc_t *members, size_t count, const pmix_info_t *info,
                                 size_t info_count, pmix_op_cbfunc_t callback, void *data)
 {
     TAKE_LOOP_LOCK();
-    return enter_fence(
+    upcall_begin("connect", NULL);
+    return upcall_return(enter_fence(
         &(struct pmix_collective){"pmix connect", members, count, info, info_count, {"", 0}},
-        (struct pmix_call){.finish = calls_finish_op, .callback.op = callback, .data = data});
+        (struct pmix_call){.finish = calls_finish_op, .callback.op = callback, .data = data}));
 }
 
 static pmix_status_t on_disconnect(const pmix_proc_t *members, size_t count,
@@ -71,9 +73,10 @@ static pmix_status_t on_disconnect(const pmix_proc_t *members, size_t count,
                                    pmix_op_cbfunc_t callback, void *data)
 {
     TAKE_LOOP_LOCK();
-    return enter_fence(
+    upcall_begin("disconnect", NULL);
+    return upcall_return(enter_fence(
         &(struct pmix_collective){"pmix disconnect", members, count, info, info_count, {"", 0}},
-        (struct pmix_call){.finish = calls_finish_op, .callback.op = callback, .data = data});
+        (struct pmix_call){.finish = calls_finish_op, .callback.op = callback, .data = data}));
 }
 
 /* Each node proposes a context id that no other could, and all take the first to arrive. */
@@ -101,13 +104,14 @@ static pmix_status_t on_group(pmix_group_operation_t operation, char *name,
                               size_t info_count, pmix_info_cbfunc_t callback, void *data)
 {
     TAKE_LOOP_LOCK();
+    upcall_begin("group", NULL);
     bool constructs = operation == PMIX_GROUP_CONSTRUCT;
     if ((!constructs && operation != PMIX_GROUP_DESTRUCT) ||
         host_find(info, info_count, PMIX_GROUP_ADD_MEMBERS))
-        return PMIX_ERR_NOT_SUPPORTED;
+        return upcall_return(PMIX_ERR_NOT_SUPPORTED);
     /* libpmix 5 deadlocks if this one is answered through the callback. */
     if (!constructs && host_find_flag(info, info_count, PMIX_GROUP_LOCAL_ONLY))
-        return PMIX_OPERATION_SUCCEEDED;
+        return upcall_return(PMIX_OPERATION_SUCCEEDED);
 
     struct pmix_call call = {.finish = finish_group, .callback.info = callback, .data = data};
     struct buffer proposal = {0};
@@ -123,7 +127,7 @@ static pmix_status_t on_group(pmix_group_operation_t operation, char *name,
         infos_free(&call.results);
     buffer_free(&proposal);
     free(tag);
-    return status;
+    return upcall_return(status);
 }
 
 void collectives_fill(pmix_server_module_t *table)

@@ -57,11 +57,12 @@ static pmix_status_t on_notify(pmix_status_t code, const pmix_proc_t *source,
                                pmix_op_cbfunc_t callback UNUSED, void *data UNUSED)
 {
     TAKE_LOOP_LOCK();
+    upcall_begin("notify_event", source);
     struct message message = {.type = MESSAGE_EVENT_RAISED};
     bool leaves_node = range != PMIX_RANGE_LOCAL && range != PMIX_RANGE_PROC_LOCAL &&
                        range != PMIX_RANGE_RM && !host_find(info, count, FROM_HOST);
     if (!leaves_node || !host_proc_of(source, &message.proc) || message.proc.rank == RANK_ALL)
-        return PMIX_OPERATION_SUCCEEDED;
+        return upcall_return(PMIX_OPERATION_SUCCEEDED);
     struct buffer packed = {0};
     pack_u32(&packed, (uint32_t)code);
     pack_u32(&packed, range);
@@ -72,7 +73,7 @@ static pmix_status_t on_notify(pmix_status_t code, const pmix_proc_t *source,
     if (status == PMIX_SUCCESS)
         channel_send(&host.node->parent, &message);
     buffer_free(&packed);
-    return status == PMIX_SUCCESS ? PMIX_OPERATION_SUCCEEDED : status;
+    return upcall_return(status == PMIX_SUCCESS ? PMIX_OPERATION_SUCCEEDED : status);
 }
 
 static void deliver_raised(const struct message *message)

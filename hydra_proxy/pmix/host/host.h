@@ -44,6 +44,23 @@ void infos_free(struct infos *infos);
 pmix_status_t host_pack(struct buffer *out, const void *items, size_t count, pmix_data_type_t type);
 pmix_status_t host_unpack(struct bytes packed, void *items, size_t count, pmix_data_type_t type);
 
+/* ---- calls.c: the trace of upcalls ---- */
+
+struct upcall {
+    const char *name;
+    uint32_t number;
+    struct proc proc; /* the rank that it is about, or RANK_ALL */
+};
+
+/* Each upcall begins with this, once it has the lock. ABOUT may be NULL. */
+void upcall_begin(const char *name, const pmix_proc_t *about);
+
+/* Traces the answer to the upcall that is running, or whose finisher is. Returns STATUS. */
+pmix_status_t upcall_answer(pmix_status_t status);
+
+/* For an upcall's return value, in which PMIX_SUCCESS says that the answer comes later. */
+pmix_status_t upcall_return(pmix_status_t status);
+
 /* ---- calls.c: upcalls that are answered through a callback ----
  *
  * A finisher always runs from the loop, because libpmix may hold a lock during the upcall that

@@ -22,14 +22,15 @@ static pmix_status_t on_modex(const pmix_proc_t *name, const pmix_info_t *info, 
                               pmix_modex_cbfunc_t callback, void *data)
 {
     TAKE_LOOP_LOCK();
+    upcall_begin("direct_modex", name);
     struct message request = {.type = MESSAGE_MODEX_REQUEST};
     /* Every job is registered here, so another node knows no more of a whole job than we do. */
     if (!host_proc_of(name, &request.proc) || request.proc.rank == RANK_ALL)
-        return PMIX_ERR_NOT_FOUND;
+        return upcall_return(PMIX_ERR_NOT_FOUND);
     request.modex.to = job_table_node_of(&host.node->job_table, request.proc);
     request.modex.from = host.node->id;
     if (request.modex.to == request.modex.from)
-        return PMIX_ERR_NOT_FOUND;
+        return upcall_return(PMIX_ERR_NOT_FOUND);
     struct pmix_call call = {.finish = calls_finish_modex,
                              .callback.modex = callback,
                              .data = data,

@@ -27,9 +27,10 @@ static void end_one(struct name_batch *batch)
 {
     if (--batch->pending > 0)
         return;
-    LEND_LOOP_LOCK();
     if (batch->found && batch->value_count > 0 && batch->status != PMIX_SUCCESS)
         batch->status = PMIX_ERR_PARTIAL_SUCCESS;
+    upcall_answer(batch->status);
+    LEND_LOOP_LOCK();
     if (batch->found)
         batch->found(batch->status, batch->values, batch->value_count, batch->data);
     else
@@ -93,9 +94,10 @@ static pmix_status_t on_publish(const pmix_proc_t *name, const pmix_info_t *info
                                 pmix_op_cbfunc_t callback, void *data)
 {
     TAKE_LOOP_LOCK();
+    upcall_begin("publish", name);
     struct name_batch *batch = begin(name, (struct name_batch){.done = callback, .data = data});
     if (!batch)
-        return PMIX_ERR_BAD_PARAM;
+        return upcall_return(PMIX_ERR_BAD_PARAM);
     bool once = host_find_number(info, count, PMIX_PERSISTENCE, -1) == PMIX_PERSIST_FIRST_READ;
     for (size_t i = 0; i < count; i++) {
         if (text_is_among(info[i].key, directives))
@@ -119,10 +121,11 @@ static pmix_status_t on_lookup(const pmix_proc_t *name, char **keys, const pmix_
                                size_t count, pmix_lookup_cbfunc_t callback, void *data)
 {
     TAKE_LOOP_LOCK();
+    upcall_begin("lookup", name);
     struct name_batch *batch =
         keys ? begin(name, (struct name_batch){.found = callback, .data = data}) : NULL;
     if (!batch)
-        return PMIX_ERR_BAD_PARAM;
+        return upcall_return(PMIX_ERR_BAD_PARAM);
     long timeout = host_find_number(info, count, PMIX_TIMEOUT, 0);
     struct name_request request = {
         .operation = NAME_LOOKUP,
@@ -139,9 +142,10 @@ static pmix_status_t on_unpublish(const pmix_proc_t *name, char **keys,
                                   pmix_op_cbfunc_t callback, void *data)
 {
     TAKE_LOOP_LOCK();
+    upcall_begin("unpublish", name);
     struct name_batch *batch = begin(name, (struct name_batch){.done = callback, .data = data});
     if (!batch)
-        return PMIX_ERR_BAD_PARAM;
+        return upcall_return(PMIX_ERR_BAD_PARAM);
     if (!keys)
         ask(batch, "", (struct name_request){.operation = NAME_UNPUBLISH_ALL});
     for (; keys && *keys; keys++)

@@ -121,10 +121,11 @@ static bool answer(const pmix_query_t *query, const char *key, struct infos *res
     return false;
 }
 
-static pmix_status_t on_query(pmix_proc_t *name UNUSED, pmix_query_t *queries, size_t count,
+static pmix_status_t on_query(pmix_proc_t *name, pmix_query_t *queries, size_t count,
                               pmix_info_cbfunc_t callback, void *data)
 {
     TAKE_LOOP_LOCK();
+    upcall_begin("query", name);
     struct infos results = {0};
     size_t asked = 0;
     bool any_known = false;

@@ -63,6 +63,7 @@ static void finish_spawn(const struct pmix_call *call, pmix_status_t status, str
             bytes_equal(job_name, bytes_of(job_table_job(job_table, job)->name)))
             name = host_name_of((struct proc){job, 0});
     }
+    upcall_answer(status);
     LEND_LOOP_LOCK();
     call->callback.spawn(status, name.nspace, call->data);
 }
@@ -72,9 +73,10 @@ static pmix_status_t on_spawn(const pmix_proc_t *name, const pmix_info_t *info, 
                               pmix_spawn_cbfunc_t callback, void *data)
 {
     TAKE_LOOP_LOCK();
+    upcall_begin("spawn", name);
     struct proc parent;
     if (!host_proc_of(name, &parent) || app_count == 0)
-        return PMIX_ERR_BAD_PARAM;
+        return upcall_return(PMIX_ERR_BAD_PARAM);
     struct job_spec *spec = job_spec_create();
     pmix_status_t status = PMIX_SUCCESS;
     for (size_t i = 0; i < app_count && status == PMIX_SUCCESS; i++)
@@ -87,7 +89,7 @@ static pmix_status_t on_spawn(const pmix_proc_t *name, const pmix_info_t *info, 
         node_ask_to_spawn(host.node, parent, calls_begin(call, 0), spec);
     }
     job_spec_destroy(spec);
-    return status;
+    return upcall_return(status);
 }
 
 void spawn_fill(pmix_server_module_t *table)
