@@ -68,51 +68,51 @@ int mpi_comm_idup(struct comm *comm, struct comm **newcomm, struct request **req
 }
 
 /* What one process asks of a split. */
-struct wish {
+struct split_request {
     int64_t color;
     int key;
     int rank;
 };
 
-static int compare_wishes(const void *a, const void *b)
+static int compare_keys(const void *a, const void *b)
 {
-    const struct wish *left = a;
-    const struct wish *right = b;
+    const struct split_request *left = a;
+    const struct split_request *right = b;
     if (left->key != right->key)
         return left->key < right->key ? -1 : 1;
     return left->rank - right->rank;
 }
 
 /* Finds those of COMM's peers that have our colour. */
-static int gather_alike(struct comm *comm, struct wish own, struct group **group)
+static int gather_same_color(struct comm *comm, struct split_request own, struct group **group)
 {
     struct datatype *byte = datatype_named(MPI_BYTE);
-    struct wish *wishes = memory_zeroed(comm->peers->size, sizeof *wishes);
-    int code = mpi_allgather(&own, sizeof own, byte, wishes, sizeof own, byte, comm, BLOCKING);
+    struct split_request *requests = memory_zeroed(comm->peers->size, sizeof *requests);
+    int code = mpi_allgather(&own, sizeof own, byte, requests, sizeof own, byte, comm, BLOCKING);
     int count = 0;
     for (int rank = 0; !code && own.color >= 0 && rank < comm->peers->size; rank++)
-        if (wishes[rank].color == own.color)
-            wishes[count++] = wishes[rank];
-    qsort(wishes, count, sizeof *wishes, compare_wishes);
+        if (requests[rank].color == own.color)
+            requests[count++] = requests[rank];
+    qsort(requests, count, sizeof *requests, compare_keys);
     int *members = memory_zeroed(count, sizeof *members);
     for (int i = 0; i < count; i++)
-        members[i] = group_peer(comm->peers, wishes[i].rank);
+        members[i] = group_peer(comm->peers, requests[i].rank);
     *group = group_create_from(comm->group, members, count);
     free(members);
-    free(wishes);
+    free(requests);
     return code;
 }
 
 int comm_split(struct comm *comm, int64_t color, int key, struct comm **newcomm)
 {
     uint64_t context = hash_add(comm_next_context(comm), color);
-    struct wish own = {color, key, comm->rank};
+    struct split_request own = {color, key, comm->rank};
     struct group *group = NULL;
     struct group *remote = NULL;
     struct comm *internal = comm_internal(comm, PURPOSE_SPLIT);
-    int code = gather_alike(comm_is_inter(comm) ? internal->local : internal, own, &group);
+    int code = gather_same_color(comm_is_inter(comm) ? internal->local : internal, own, &group);
     if (!code && comm_is_inter(comm))
-        code = gather_alike(internal, own, &remote);
+        code = gather_same_color(internal, own, &remote);
     bool is_member = !code && group->size > 0 && (!remote || remote->size > 0);
     *newcomm = is_member ? comm_create(comm, group, remote, context) : NULL;
     object_release(group);
@@ -147,9 +147,9 @@ int mpi_comm_create(struct comm *comm, struct group *group, struct comm **newcom
     return code;
 }
 
-/* A binomial tree of plain messages. These arrive in order, so the next call can meet in the same
+/* A binomial tree of plain messages. These arrive in order, so the next call can use the same
  * context, which a collective with state in shared memory could not. */
-static int spread_from_first(struct comm *comm, struct payload payload)
+static int bcast_from_first(struct comm *comm, struct payload payload)
 {
     struct payload nothing = payload_bytes(NULL, 0);
     struct coll_tree tree = tree_binomial(comm->size);
@@ -161,13 +161,13 @@ static int spread_from_first(struct comm *comm, struct payload payload)
     return code;
 }
 
-/* For processes that share no count of children: the first draws a context and tells the others.
- * MEETING tells this call from others that the same group makes at the same time. */
-static int agree_on_context(struct group *group, uint64_t meeting, uint64_t *context)
+/* For processes that have no common parent: the first draws a context and tells the others. SALT
+ * tells this call from others that the same group makes at the same time. */
+static int agree_on_context(struct group *group, uint64_t salt, uint64_t *context)
 {
-    struct comm *temporary = comm_create(NULL, group, NULL, hash_add(meeting, group_hash(group)));
+    struct comm *temporary = comm_create(NULL, group, NULL, hash_add(salt, group_hash(group)));
     *context = comm_draw_context();
-    int code = spread_from_first(temporary, payload_bytes(context, sizeof *context));
+    int code = bcast_from_first(temporary, payload_bytes(context, sizeof *context));
     object_release(temporary);
     return code;
 }

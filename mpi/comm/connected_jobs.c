@@ -19,24 +19,24 @@ struct job_connection {
 };
 
 /* In the order of their keys. Under objects_lock. */
-static struct job_connection *ties;
+static struct job_connection *connections;
 
-static struct job_connection **place_of(uint64_t key)
+static struct job_connection **link_to(uint64_t key)
 {
-    struct job_connection **place = &ties;
-    while (*place && (*place)->key < key)
-        place = &(*place)->next;
-    return place;
+    struct job_connection **link = &connections;
+    while (*link && (*link)->key < key)
+        link = &(*link)->next;
+    return link;
 }
 
-static void remove_if_loose(struct job_connection *tie)
+static void remove_if_unused(struct job_connection *connection)
 {
-    if (tie->comms > 0 || tie->outlasts_comms)
+    if (connection->comms > 0 || connection->outlasts_comms)
         return;
-    *place_of(tie->key) = tie->next;
-    object_release(tie->group);
-    object_release(tie->remote);
-    free(tie);
+    *link_to(connection->key) = connection->next;
+    object_release(connection->group);
+    object_release(connection->remote);
+    free(connection);
 }
 
 static struct job_connection *connection_of(const struct comm *comm)
@@ -47,13 +47,13 @@ static struct job_connection *connection_of(const struct comm *comm)
 /* COMM no longer counts. May be repeated. */
 static void forget(struct comm *comm)
 {
-    struct job_connection *tie = connection_of(comm);
-    if (!tie)
+    struct job_connection *connection = connection_of(comm);
+    if (!connection)
         return;
     objects_lock();
     comm->slots[COMM_SLOT_JOB_CONNECTION] = (struct comm_slot){0};
-    tie->comms--;
-    remove_if_loose(tie);
+    connection->comms--;
+    remove_if_unused(connection);
     objects_unlock();
 }
 
@@ -74,30 +74,30 @@ void connected_jobs_add(struct comm *comm)
     struct group *remote = comm_is_inter(comm) ? comm->peers : NULL;
     uint64_t key = group_hash(comm->group) + (remote ? group_hash(remote) : 0);
     objects_lock();
-    struct job_connection **place = place_of(key);
-    if (!*place || (*place)->key != key) {
-        struct job_connection *tie = memory_zeroed(1, sizeof *tie);
-        *tie = (struct job_connection){.next = *place,
-                                       .key = key,
-                                       .group = object_retain(comm->group),
-                                       .remote = object_retain(remote)};
-        *place = tie;
+    struct job_connection **link = link_to(key);
+    if (!*link || (*link)->key != key) {
+        struct job_connection *connection = memory_zeroed(1, sizeof *connection);
+        *connection = (struct job_connection){.next = *link,
+                                              .key = key,
+                                              .group = object_retain(comm->group),
+                                              .remote = object_retain(remote)};
+        *link = connection;
     }
-    comm->slots[COMM_SLOT_JOB_CONNECTION] = (struct comm_slot){*place, &hooks};
-    (*place)->comms++;
+    comm->slots[COMM_SLOT_JOB_CONNECTION] = (struct comm_slot){*link, &hooks};
+    (*link)->comms++;
     objects_unlock();
 }
 
-/* All go in the same order, so no two wait for each other in different ties. */
+/* All processes go through the connections in the same order, which avoids a deadlock. */
 void connected_jobs_part(void)
 {
-    for (struct job_connection *tie = ties, *next; tie; tie = next) {
-        uint64_t context = hash_add(tie->key, hash_bytes(bytes_of("parting")));
-        struct comm *comm = comm_create(NULL, tie->group, tie->remote, context);
+    for (struct job_connection *connection = connections, *next; connection; connection = next) {
+        uint64_t context = hash_add(connection->key, hash_bytes(bytes_of("parting")));
+        struct comm *comm = comm_create(NULL, connection->group, connection->remote, context);
         /* The end of another job is no failure of ours. */
         mpi_barrier(comm, BLOCKING);
-        next = tie->next;
-        tie->outlasts_comms = false;
+        next = connection->next;
+        connection->outlasts_comms = false;
         object_release(comm);
     }
 }
@@ -110,29 +110,32 @@ static bool has_all(const struct comm *comm, const struct group *group)
     return count == group->size;
 }
 
-static bool lies_within(const struct job_connection *tie, const struct comm *comm)
+static bool lies_within(const struct job_connection *connection, const struct comm *comm)
 {
-    return has_all(comm, tie->group) && (!tie->remote || has_all(comm, tie->remote));
+    return has_all(comm, connection->group) &&
+           (!connection->remote || has_all(comm, connection->remote));
 }
 
 static bool has_other_comm_within(const struct comm *comm)
 {
     bool found = false;
     objects_lock();
-    for (const struct job_connection *tie = ties; tie && !found; tie = tie->next)
-        found = tie->comms > (tie == connection_of(comm)) && lies_within(tie, comm);
+    for (const struct job_connection *connection = connections; connection && !found;
+         connection = connection->next)
+        found = connection->comms > (connection == connection_of(comm)) &&
+                lies_within(connection, comm);
     objects_unlock();
     return found;
 }
 
-static void cut_ties_within(const struct comm *comm)
+static void disconnect_within(const struct comm *comm)
 {
     objects_lock();
-    for (struct job_connection *tie = ties, *next; tie; tie = next) {
-        next = tie->next;
-        if (lies_within(tie, comm)) {
-            tie->outlasts_comms = false;
-            remove_if_loose(tie);
+    for (struct job_connection *connection = connections, *next; connection; connection = next) {
+        next = connection->next;
+        if (lies_within(connection, comm)) {
+            connection->outlasts_comms = false;
+            remove_if_unused(connection);
         }
     }
     objects_unlock();
@@ -155,21 +158,21 @@ static int holds_anywhere(struct comm *comm, int *truth)
 
 int mpi_comm_disconnect(struct comm **comm)
 {
-    struct comm *left = *comm;
-    if (!left->object.destroy || left->freed)
-        return fail(MPI_ERR_COMM, "comm %s", left->freed ? "has been freed" : "is predefined");
+    struct comm *freed = *comm;
+    if (!freed->object.destroy || freed->freed)
+        return fail(MPI_ERR_COMM, "comm %s", freed->freed ? "has been freed" : "is predefined");
     /* First, since the callbacks may communicate, and may free copies of it. */
-    int code = attributes_delete_all(&left->object, &left->attributes);
+    int code = attributes_delete_all(&freed->object, &freed->attributes);
     if (code)
         return code;
-    finalize_drain_comm(left);
-    int stay_tied = has_other_comm_within(left);
-    code = holds_anywhere(comm_internal(left, PURPOSE_END), &stay_tied);
+    finalize_drain_comm(freed);
+    int stays_connected = has_other_comm_within(freed);
+    code = holds_anywhere(comm_internal(freed, PURPOSE_END), &stays_connected);
     if (code)
         return code;
-    forget(left);
-    if (!stay_tied)
-        cut_ties_within(left);
+    forget(freed);
+    if (!stays_connected)
+        disconnect_within(freed);
     finalize_close_exited();
     return mpi_comm_free(comm);
 }

@@ -1,4 +1,4 @@
-/* dims: of all ways to factor a number, one whose largest and smallest factor are
+/* MPI_Dims_create: of all ways to factor a number, finds one whose largest and smallest factor are
  * closest. A tie goes to the one whose small factors are larger. */
 #include "mpi/api/calls.h"
 #include "mpi/object/checks.h"

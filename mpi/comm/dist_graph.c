@@ -19,7 +19,7 @@ enum {
 };
 
 /* Ends, sorted by rank. */
-struct mailbag {
+struct edge_ends {
     MPI_Count *counts; /* these two are in ints */
     MPI_Count *starts;
     struct edge_end *ends;
@@ -99,47 +99,47 @@ int mpi_dist_graph_create_adjacent(struct comm *comm_old, int indegree, const in
     return MPI_SUCCESS;
 }
 
-static struct mailbag mailbag_create(int size)
+static struct edge_ends edge_ends_create(int size)
 {
-    return (struct mailbag){.counts = memory_zeroed(size, sizeof(MPI_Count)),
-                            .starts = memory_zeroed(size, sizeof(MPI_Count))};
+    return (struct edge_ends){.counts = memory_zeroed(size, sizeof(MPI_Count)),
+                              .starts = memory_zeroed(size, sizeof(MPI_Count))};
 }
 
 /* Once the counts are known. */
-static void mailbag_make_room(struct mailbag *bag, int size)
+static void edge_ends_allocate(struct edge_ends *all, int size)
 {
     MPI_Count total = 0;
     for (int rank = 0; rank < size; rank++) {
-        bag->starts[rank] = total;
-        total += bag->counts[rank];
+        all->starts[rank] = total;
+        total += all->counts[rank];
     }
-    bag->end_count = total / INTS_PER_END;
-    bag->ends = memory_zeroed(bag->end_count, sizeof *bag->ends);
+    all->end_count = total / INTS_PER_END;
+    all->ends = memory_zeroed(all->end_count, sizeof *all->ends);
 }
 
 /* Only counts the end, until there is room. */
-static void mailbag_add(struct mailbag *bag, int rank, struct edge_end end)
+static void edge_ends_add(struct edge_ends *all, int rank, struct edge_end end)
 {
-    if (bag->ends)
-        bag->ends[(bag->starts[rank] + bag->counts[rank]) / INTS_PER_END] = end;
-    bag->counts[rank] += INTS_PER_END;
+    if (all->ends)
+        all->ends[(all->starts[rank] + all->counts[rank]) / INTS_PER_END] = end;
+    all->counts[rank] += INTS_PER_END;
 }
 
-static void mailbag_free(struct mailbag *bag)
+static void edge_ends_free(struct edge_ends *all)
 {
-    free(bag->counts);
-    free(bag->starts);
-    free(bag->ends);
+    free(all->counts);
+    free(all->starts);
+    free(all->ends);
 }
 
-static void add_edges(struct mailbag *bag, int n, const int sources[], const int degrees[],
+static void add_edges(struct edge_ends *all, int n, const int sources[], const int degrees[],
                       const int destinations[], const int *weights)
 {
     for (int i = 0, edge = 0; i < n; i++) {
         for (int end = edge + degrees[i]; edge < end; edge++) {
             int weight = weight_at(weights, edge);
-            mailbag_add(bag, sources[i], (struct edge_end){true, destinations[edge], weight});
-            mailbag_add(bag, destinations[edge], (struct edge_end){false, sources[i], weight});
+            edge_ends_add(all, sources[i], (struct edge_end){true, destinations[edge], weight});
+            edge_ends_add(all, destinations[edge], (struct edge_end){false, sources[i], weight});
         }
     }
 }
@@ -149,28 +149,28 @@ static struct numbers wide(const MPI_Count *items)
     return (struct numbers){items, true};
 }
 
-static int deliver(struct comm *comm, const struct mailbag *out, struct mailbag *in)
+static int exchange_ends(struct comm *comm, const struct edge_ends *out, struct edge_ends *in)
 {
     struct datatype *count = datatype_named(MPI_COUNT);
     struct datatype *integer = datatype_named(MPI_INT);
     int code = mpi_alltoall(out->counts, 1, count, in->counts, 1, count, comm, BLOCKING);
     if (code)
         return code;
-    mailbag_make_room(in, comm->size);
+    edge_ends_allocate(in, comm->size);
     return mpi_alltoallv(out->ends, wide(out->counts), wide(out->starts), integer, in->ends,
                          wide(in->counts), wide(in->starts), integer, comm, BLOCKING);
 }
 
 /* Both ends of parallel edges see them in the same order, so their messages pair up. */
-static struct virtual_topology *assemble(const struct mailbag *bag, bool weighted)
+static struct virtual_topology *assemble(const struct edge_ends *all, bool weighted)
 {
     int outdegree = 0;
-    for (size_t i = 0; i < bag->end_count; i++)
-        outdegree += bag->ends[i].is_outgoing;
+    for (size_t i = 0; i < all->end_count; i++)
+        outdegree += all->ends[i].is_outgoing;
     struct virtual_topology *graph =
-        create_graph((int)(bag->end_count - outdegree), outdegree, weighted);
-    for (size_t i = 0, in = 0, out = 0; i < bag->end_count; i++) {
-        const struct edge_end *end = &bag->ends[i];
+        create_graph((int)(all->end_count - outdegree), outdegree, weighted);
+    for (size_t i = 0, in = 0, out = 0; i < all->end_count; i++) {
+        const struct edge_end *end = &all->ends[i];
         if (end->is_outgoing) {
             graph->neighbors.destinations[out] = end->other;
             graph->destination_weights[out++] = end->weight;
@@ -204,18 +204,18 @@ int mpi_dist_graph_create(struct comm *comm_old, int n, const int sources[], con
         (code = check_weights(weights, "weights", edge_count)))
         return code;
 
-    struct mailbag out = mailbag_create(comm_old->size);
+    struct edge_ends out = edge_ends_create(comm_old->size);
     add_edges(&out, n, sources, degrees, destinations, weights);
-    mailbag_make_room(&out, comm_old->size);
+    edge_ends_allocate(&out, comm_old->size);
     memset(out.counts, 0, comm_old->size * sizeof *out.counts);
     add_edges(&out, n, sources, degrees, destinations, weights);
 
-    struct mailbag in = mailbag_create(comm_old->size);
-    code = deliver(comm_internal(comm_old, PURPOSE_GRAPH), &out, &in);
+    struct edge_ends in = edge_ends_create(comm_old->size);
+    code = exchange_ends(comm_internal(comm_old, PURPOSE_GRAPH), &out, &in);
     if (!code)
         *comm_dist_graph = create_comm(comm_old, assemble(&in, weights != MPI_UNWEIGHTED), info);
-    mailbag_free(&out);
-    mailbag_free(&in);
+    edge_ends_free(&out);
+    edge_ends_free(&in);
     return code;
 }
 

@@ -1,4 +1,4 @@
-/* Joining two groups into an intercommunicator, and merging them. */
+/* MPI_Intercomm_create, its twin for groups, and MPI_Intercomm_merge. */
 #include "base/hash.h"
 #include "mpi/api/calls.h"
 #include "mpi/comm/comm_create.h"
@@ -7,7 +7,7 @@
 #include "mpi/object/checks.h"
 #include "mpi/p2p/transfer.h"
 
-/* The way to a leader that has a rank in one of our communicators. */
+/* A bridge to a leader that has a rank in one of our communicators. */
 struct rank_bridge {
     struct bridge bridge;
     struct comm *comm;

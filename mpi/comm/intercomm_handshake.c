@@ -9,11 +9,11 @@
 #include <stdlib.h>
 
 /* What a leader tells the other leader, and then its own group about the other. */
-struct leader_greeting {
+struct group_summary {
     uint64_t context;
     uint64_t job; /* of all members, or 0 */
     int32_t size;
-    int32_t error; /* a class, which spares the group a wait for ever */
+    int32_t error; /* the leader's error class, so that its group does not wait for ever */
 };
 
 struct intercomm_handshake {
@@ -21,69 +21,71 @@ struct intercomm_handshake {
     int leader;
     bool is_leader;
     struct bridge *bridge;
-    struct leader_greeting theirs;
+    struct group_summary theirs;
     int *members; /* of the remote group */
 };
 
-static int broadcast(const struct intercomm_handshake *meeting, void *data, size_t size)
+static int broadcast(const struct intercomm_handshake *handshake, void *data, size_t size)
 {
     struct datatype *byte = datatype_named(MPI_BYTE);
-    return mpi_bcast(data, (MPI_Count)size, byte, meeting->leader, meeting->local, BLOCKING);
+    return mpi_bcast(data, (MPI_Count)size, byte, handshake->leader, handshake->local, BLOCKING);
 }
 
-/* Gives all members the greeting, or else the leader's CODE and its words. */
-static int share_news(struct intercomm_handshake *meeting, int code)
+/* Gives all members the summary of the other group, or else the leader's CODE and its text. */
+static int bcast_summary(struct intercomm_handshake *handshake, int code)
 {
     char text[MPI_MAX_ERROR_STRING] = "";
     if (code)
-        snprintf(text, sizeof text, "%s", error_noted());
-    meeting->theirs.error = code;
-    code = broadcast(meeting, &meeting->theirs, sizeof meeting->theirs);
-    if (code || !meeting->theirs.error)
+        snprintf(text, sizeof text, "%s", error_last_text());
+    handshake->theirs.error = code;
+    code = broadcast(handshake, &handshake->theirs, sizeof handshake->theirs);
+    if (code || !handshake->theirs.error)
         return code;
-    code = broadcast(meeting, text, sizeof text);
-    return code ? code : fail(meeting->theirs.error, "%s", text);
+    code = broadcast(handshake, text, sizeof text);
+    return code ? code : fail(handshake->theirs.error, "%s", text);
 }
 
 /* Inside one job, peer numbers mean the same to all. */
-static int swap_ranks(struct intercomm_handshake *meeting)
+static int swap_ranks(struct intercomm_handshake *handshake)
 {
-    const struct group *group = meeting->local->group;
+    const struct group *group = handshake->local->group;
     int *own = memory_zeroed(group->size, sizeof *own);
     for (int rank = 0; rank < group->size; rank++)
         own[rank] = group_peer(group, rank);
-    meeting->members = memory_zeroed(meeting->theirs.size, sizeof *own);
-    int code = meeting->bridge->swap(meeting->bridge, own, group->size * sizeof *own,
-                                     meeting->members, meeting->theirs.size * sizeof *own);
+    handshake->members = memory_zeroed(handshake->theirs.size, sizeof *own);
+    int code = handshake->bridge->swap(handshake->bridge, own, group->size * sizeof *own,
+                                       handshake->members, handshake->theirs.size * sizeof *own);
     free(own);
     return code;
 }
 
 /* Leaves `theirs.job` 0 unless both groups lie in ours. */
-static int greet(struct intercomm_handshake *meeting)
+static int swap_summaries(struct intercomm_handshake *handshake)
 {
-    const struct group *group = meeting->local->group;
-    struct leader_greeting ours = {
+    const struct group *group = handshake->local->group;
+    struct group_summary ours = {
         .context = comm_draw_context(),
         .job = group_is_domestic(group) ? job.id : 0,
         .size = group->size,
     };
-    struct leader_greeting *theirs = &meeting->theirs;
-    int code = meeting->bridge->swap(meeting->bridge, &ours, sizeof ours, theirs, sizeof *theirs);
+    struct group_summary *theirs = &handshake->theirs;
+    int code =
+        handshake->bridge->swap(handshake->bridge, &ours, sizeof ours, theirs, sizeof *theirs);
     theirs->context += ours.context;
     if (theirs->job != ours.job)
         theirs->job = 0;
-    return !code && theirs->job ? swap_ranks(meeting) : code;
+    return !code && theirs->job ? swap_ranks(handshake) : code;
 }
 
-static int learn_ranks(struct intercomm_handshake *meeting)
+static int learn_ranks(struct intercomm_handshake *handshake)
 {
-    if (!meeting->is_leader)
-        meeting->members = memory_zeroed(meeting->theirs.size, sizeof *meeting->members);
-    return broadcast(meeting, meeting->members, meeting->theirs.size * sizeof *meeting->members);
+    if (!handshake->is_leader)
+        handshake->members = memory_zeroed(handshake->theirs.size, sizeof *handshake->members);
+    return broadcast(handshake, handshake->members,
+                     handshake->theirs.size * sizeof *handshake->members);
 }
 
-/* A process that cannot listen has no address on its card, but the reason after that. */
+/* Our business card. If we cannot listen, its address is empty, and the reason follows the NUL. */
 static struct peer_card own_card(void)
 {
     struct peer_card card = {.name = peer_name_of(job.self.rank), .node = peer_node(job.self.rank)};
@@ -105,51 +107,52 @@ static int check_cards(const struct peer_card *cards, int count, const char *sid
     return MPI_SUCCESS;
 }
 
-static int swap_cards(const struct intercomm_handshake *meeting, struct peer_card *theirs)
+static int swap_cards(const struct intercomm_handshake *handshake, struct peer_card *theirs)
 {
-    struct comm *local = meeting->local;
+    struct comm *local = handshake->local;
     struct datatype *byte = datatype_named(MPI_BYTE);
     struct peer_card own = own_card();
-    struct peer_card *ours = meeting->is_leader ? memory_zeroed(local->size, sizeof own) : NULL;
-    int code = mpi_gather(&own, sizeof own, byte, ours, sizeof own, byte, meeting->leader, local,
+    struct peer_card *ours = handshake->is_leader ? memory_zeroed(local->size, sizeof own) : NULL;
+    int code = mpi_gather(&own, sizeof own, byte, ours, sizeof own, byte, handshake->leader, local,
                           BLOCKING);
     if (ours && !code)
-        code = meeting->bridge->swap(meeting->bridge, ours, local->size * sizeof own, theirs,
-                                     meeting->theirs.size * sizeof own);
+        code = handshake->bridge->swap(handshake->bridge, ours, local->size * sizeof own, theirs,
+                                       handshake->theirs.size * sizeof own);
     if (ours && !code)
         code = check_cards(ours, local->size, "local");
     if (ours && !code)
-        code = check_cards(theirs, meeting->theirs.size, "remote");
+        code = check_cards(theirs, handshake->theirs.size, "remote");
     free(ours);
     return code;
 }
 
-static int learn_cards(struct intercomm_handshake *meeting)
+static int learn_cards(struct intercomm_handshake *handshake)
 {
-    int count = meeting->theirs.size;
+    int count = handshake->theirs.size;
     struct peer_card *cards = memory_zeroed(count, sizeof *cards);
-    int code = share_news(meeting, swap_cards(meeting, cards));
+    int code = bcast_summary(handshake, swap_cards(handshake, cards));
     if (!code)
-        code = broadcast(meeting, cards, count * sizeof *cards);
-    meeting->members = memory_zeroed(count, sizeof *meeting->members);
+        code = broadcast(handshake, cards, count * sizeof *cards);
+    handshake->members = memory_zeroed(count, sizeof *handshake->members);
     for (int rank = 0; rank < count && !code; rank++) {
-        meeting->members[rank] = peer_introduce(&cards[rank]);
-        if (meeting->members[rank] < 0)
+        handshake->members[rank] = peer_introduce(&cards[rank]);
+        if (handshake->members[rank] < 0)
             code = fail(MPI_ERR_GROUP, "the remote group is of another job that has our name");
     }
     free(cards);
     return code;
 }
 
-static int create(const struct intercomm_handshake *meeting, const struct comm *local,
+static int create(const struct intercomm_handshake *handshake, const struct comm *local,
                   struct comm **intercomm)
 {
-    struct group *remote = group_create_from(local->group, meeting->members, meeting->theirs.size);
+    struct group *remote =
+        group_create_from(local->group, handshake->members, handshake->theirs.size);
     int code = MPI_SUCCESS;
     if (group_count_common(remote, local->group) > 0)
         code = fail(MPI_ERR_COMM, "the local and the remote group overlap");
     else
-        *intercomm = comm_create(local, local->group, remote, meeting->theirs.context);
+        *intercomm = comm_create(local, local->group, remote, handshake->theirs.context);
     /* No launcher tells us if another job ends, and a wait for any sender connects to none. */
     int counterpart = group_peer(remote, local->rank % remote->size);
     if (!code && peer_is_foreign(counterpart))
@@ -161,19 +164,19 @@ static int create(const struct intercomm_handshake *meeting, const struct comm *
 int intercomm_handshake_hold(struct comm *local, int leader, struct bridge *bridge, int code,
                              struct comm **intercomm)
 {
-    struct intercomm_handshake meeting = {
+    struct intercomm_handshake handshake = {
         .local = comm_internal(local, PURPOSE_HANDSHAKE),
         .leader = leader,
         .is_leader = local->rank == leader,
         .bridge = bridge,
     };
-    if (meeting.is_leader && !code)
-        code = greet(&meeting);
-    code = share_news(&meeting, code);
+    if (handshake.is_leader && !code)
+        code = swap_summaries(&handshake);
+    code = bcast_summary(&handshake, code);
     if (!code)
-        code = meeting.theirs.job ? learn_ranks(&meeting) : learn_cards(&meeting);
+        code = handshake.theirs.job ? learn_ranks(&handshake) : learn_cards(&handshake);
     if (!code)
-        code = create(&meeting, local, intercomm);
-    free(meeting.members);
+        code = create(&handshake, local, intercomm);
+    free(handshake.members);
     return code;
 }

@@ -5,13 +5,13 @@
 #include "mpi/comm/comm_create.h"
 #include "mpi/comm/comm_hints.h"
 
-/* The way from one leader to the other. */
+/* How one leader exchanges bytes with the other: by messages, or over a socket. */
 struct bridge {
     /* Sends and receives at once. Reports through `fail`. */
     int (*swap)(struct bridge *bridge, const void *out, size_t out_size, void *in, size_t in_size);
 };
 
-/* Collective over LOCAL. BRIDGE counts only at the leader, and so does CODE, which is its failure
- * to find one; all members then fail alike. */
+/* Collective over LOCAL. BRIDGE and CODE are used only at the leader. CODE is its failure to reach
+ * the other leader, if any; all members then fail alike. */
 int intercomm_handshake_hold(struct comm *local, int leader, struct bridge *bridge, int code,
                              struct comm **intercomm);

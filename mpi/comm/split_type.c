@@ -1,4 +1,5 @@
-/* Communicators of the processes that share a node, a part of one, or a process set. */
+/* MPI_Comm_split_type: communicators of the processes that share a node, a part of one, or a
+ * process set. */
 #include "base/hash.h"
 #include "mpi/api/calls.h"
 #include "mpi/comm/comm_create.h"
@@ -125,10 +126,10 @@ int mpi_comm_split_type(struct comm *comm, int split_type, int key, struct info 
     bool is_unguided = split_type == MPI_COMM_TYPE_HW_UNGUIDED && !code;
     int split = comm_split(comm, is_unguided ? 0 : color, key, newcomm);
     if (is_unguided && !split) {
-        struct comm *takers = *newcomm;
+        struct comm *participants = *newcomm;
         *newcomm = NULL;
-        split = split_unguided(takers, info, newcomm);
-        object_release(takers);
+        split = split_unguided(participants, info, newcomm);
+        object_release(participants);
     }
     comm_apply_hints(*newcomm, info);
     return split ? split : code;

@@ -9,7 +9,7 @@ struct attribute {
     struct list_link link;
     struct keyval *keyval; /* retained */
     void *value;
-    bool leaving; /* its delete callback is running, and may still read it */
+    bool being_deleted; /* its delete callback is running, and may still read it */
 };
 
 static void destroy_keyval(struct object *object)
@@ -112,11 +112,12 @@ static void discard(struct attributes *attributes, struct attribute *attribute)
 
 /* The newest with KEYVAL, or with any if that is NULL. Under objects_lock. */
 static struct attribute *find(const struct attributes *attributes, const struct keyval *keyval,
-                              bool even_if_leaving)
+                              bool even_if_being_deleted)
 {
     for (struct list_link *link = attributes->list.last; link; link = link->previous) {
         struct attribute *attribute = CONTAINER_OF(link, struct attribute, link);
-        if ((!keyval || attribute->keyval == keyval) && (even_if_leaving || !attribute->leaving))
+        if ((!keyval || attribute->keyval == keyval) &&
+            (even_if_being_deleted || !attribute->being_deleted))
             return attribute;
     }
     return NULL;
@@ -130,11 +131,11 @@ static int delete_matching(struct object *owner, struct attributes *attributes,
     struct attribute *attribute;
     objects_lock();
     while (!code && (attribute = find(attributes, keyval, false))) {
-        attribute->leaving = true;
+        attribute->being_deleted = true;
         objects_unlock();
         code = call_delete(owner, attribute->keyval, attribute->value);
         objects_lock();
-        attribute->leaving = false;
+        attribute->being_deleted = false;
         if (!code)
             discard(attributes, attribute);
     }

@@ -1,5 +1,5 @@
-/* checks: what the entry points verify. Each returns an error class, and NAME is the parameter's.
- */
+/* checks: the checks of arguments that the entry points and their implementations share. Each
+ * returns an error class, and NAME is the parameter's. */
 #pragma once
 
 #include "mpi/datatype/datatype.h"

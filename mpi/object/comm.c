@@ -11,11 +11,11 @@
 #include <stdlib.h>
 
 /* Keeps apart the contexts that come about in different ways. */
-enum lineage {
-    LINEAGE_CHILD = 1,
-    LINEAGE_DERIVED,
-    LINEAGE_DRAWN,
-    LINEAGE_INTERNAL,
+enum context_origin {
+    ORIGIN_CHILD = 1,
+    ORIGIN_DERIVED,
+    ORIGIN_DRAWN,
+    ORIGIN_INTERNAL,
 };
 
 void comm_init(struct comm *comm, struct group *group, uint64_t context, struct vci *vci)
@@ -77,9 +77,9 @@ struct comm *comm_allocate(const struct comm *parent, struct group *group, struc
 
 /* One that the user never sees, and that so keeps us connected to no other job. */
 static struct comm *create_hidden(const struct comm *parent, struct group *group,
-                                  struct group *remote, enum lineage lineage, uint64_t salt)
+                                  struct group *remote, enum context_origin origin, uint64_t salt)
 {
-    uint64_t context = hash_add(hash_add(parent->context, lineage), salt);
+    uint64_t context = hash_add(hash_add(parent->context, origin), salt);
     struct comm *comm = comm_allocate(parent, group, remote, context, parent->vci);
     if (!parent->peer_vcis)
         return comm;
@@ -95,7 +95,7 @@ static struct comm *create_hidden(const struct comm *parent, struct group *group
 
 struct comm *comm_derive(const struct comm *parent, struct group *group, uint64_t salt)
 {
-    return create_hidden(parent, group, NULL, LINEAGE_DERIVED, salt);
+    return create_hidden(parent, group, NULL, ORIGIN_DERIVED, salt);
 }
 
 struct comm *comm_internal(struct comm *comm, enum comm_purpose purpose)
@@ -103,7 +103,7 @@ struct comm *comm_internal(struct comm *comm, enum comm_purpose purpose)
     struct comm **copy = &comm->internal[purpose];
     if (!*copy) {
         struct group *remote = comm_is_inter(comm) ? comm->peers : NULL;
-        *copy = create_hidden(comm, comm->group, remote, LINEAGE_INTERNAL, purpose);
+        *copy = create_hidden(comm, comm->group, remote, ORIGIN_INTERNAL, purpose);
         (*copy)->serves = comm;
     }
     return *copy;
@@ -119,13 +119,13 @@ void comm_set_vcis(struct comm *comm, struct vci *vci, uint8_t *peer_vcis)
 /* Those of one parent follow each other, which lets freed_comms.h record many in little room. */
 uint64_t comm_next_context(struct comm *parent)
 {
-    return hash_add(parent->context, LINEAGE_CHILD) + parent->children++ * CONTEXT_USE_COUNT;
+    return hash_add(parent->context, ORIGIN_CHILD) + parent->children++ * CONTEXT_USE_COUNT;
 }
 
 uint64_t comm_draw_context(void)
 {
     static _Atomic uint64_t count;
-    return hash_add(hash_add(hash_add(job.id, job.self.rank), LINEAGE_DRAWN), ++count);
+    return hash_add(hash_add(hash_add(job.id, job.self.rank), ORIGIN_DRAWN), ++count);
 }
 
 int comm_check_intra(const struct comm *comm, const char *name)

@@ -19,28 +19,28 @@ static _Thread_local struct {
     int class; /* MPI_SUCCESS once it has been raised */
     char text[MPI_MAX_ERROR_STRING - CALL_NAME_MAX];
     struct object *blamed;
-} note;
+} last_error;
 
-void error_note(int class, const char *format, ...)
+void error_record(int class, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(note.text, sizeof note.text, format, arguments);
+    vsnprintf(last_error.text, sizeof last_error.text, format, arguments);
     va_end(arguments);
-    note.class = class;
+    last_error.class = class;
 }
 
-const char *error_noted(void)
+const char *error_last_text(void)
 {
-    return note.text;
+    return last_error.text;
 }
 
 void error_blame(struct object *object)
 {
     if (!object)
         return;
-    struct object *earlier = note.blamed;
-    note.blamed = object_retain(object);
+    struct object *earlier = last_error.blamed;
+    last_error.blamed = object_retain(object);
     object_release(earlier);
 }
 
@@ -80,8 +80,9 @@ static int deliver(struct object *object, int code, const char *message, bool is
         handler = errhandler_get(object);
     }
     if (handler->is_fatal) {
-        /* Lets the launcher end the job first. That spares the user a line from every victim, and
-         * keeps other launchers than ours from blaming one. */
+        /* A peer's death caused this error, so let the launcher end the job first. That spares the
+         * user a line from every surviving rank, and keeps other launchers than ours from blaming
+         * one. */
         if (is_victim)
             sleep(VICTIM_DELAY_SECONDS);
         error_fatal("%s", message);
@@ -96,24 +97,24 @@ static void describe_code(const char *call, int code, char message[MPI_MAX_ERROR
     char text[MPI_MAX_ERROR_STRING];
     if (!error_code_describe(code, text) || !*text)
         snprintf(text, sizeof text, "error code %d", code);
-    snprintf(message, MPI_MAX_ERROR_STRING, "%s: %.*s", call, (int)sizeof note.text, text);
+    snprintf(message, MPI_MAX_ERROR_STRING, "%s: %.*s", call, (int)sizeof last_error.text, text);
 }
 
 int error_raise(struct object *object, const char *call, int class)
 {
-    struct object *blamed = note.blamed;
-    int cause = note.class;
-    note.blamed = NULL;
-    note.class = MPI_SUCCESS;
+    struct object *blamed = last_error.blamed;
+    int cause = last_error.class;
+    last_error.blamed = NULL;
+    last_error.class = MPI_SUCCESS;
 
     char message[MPI_MAX_ERROR_STRING];
-    bool has_words = cause == class || (cause && class == MPI_ERR_IN_STATUS);
-    if (has_words)
-        snprintf(message, sizeof message, "%s: %s", call, note.text);
+    bool has_text = cause == class || (cause && class == MPI_ERR_IN_STATUS);
+    if (has_text)
+        snprintf(message, sizeof message, "%s: %s", call, last_error.text);
     else
         describe_code(call, class, message);
     /* Programs compare with MPI_ERR_IN_STATUS itself. */
-    int code = has_words && class != MPI_ERR_IN_STATUS ? error_code_create(class, message) : class;
+    int code = has_text && class != MPI_ERR_IN_STATUS ? error_code_create(class, message) : class;
 
     if (blamed)
         object = blamed;

@@ -1,5 +1,5 @@
-/* errors: how a call fails. An implementation returns `fail(CLASS, ...)`, which keeps the words for
- * its thread; the entry point then raises that on an error handler. */
+/* errors: how a call fails. An implementation returns `fail(CLASS, ...)`, which records the message
+ * for its thread; the entry point then raises that on an error handler. */
 #pragma once
 
 #include "base/error.h"
@@ -8,12 +8,12 @@
 #include <mpi.h>
 
 /* Returns CLASS. The text names the argument and its fault, and not the call. */
-#define fail(class, ...) (error_note(class, __VA_ARGS__), (class))
+#define fail(class, ...) (error_record(class, __VA_ARGS__), (class))
 
-void error_note(int class, const char *format, ...) PRINTF_LIKE(2) __attribute__((cold));
+void error_record(int class, const char *format, ...) PRINTF_LIKE(2) __attribute__((cold));
 
-/* What this thread last told `fail`. */
-const char *error_noted(void);
+/* The message of this thread's last `fail`. */
+const char *error_last_text(void);
 
 /* The next error_raise of this thread goes to OBJECT's handler, if OBJECT is not NULL. For calls
  * such as MPI_Wait, whose arguments do not show it. Retains OBJECT until then. */

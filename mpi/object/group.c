@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct placing {
+struct group_member {
     int peer;
     int rank;
 };
@@ -77,21 +77,21 @@ struct group *group_create(const int *members, int size)
     return group_create_from(&empty, members, size);
 }
 
-static int compare_placings(const void *a, const void *b)
+static int compare_peers(const void *a, const void *b)
 {
-    return ((const struct placing *)a)->peer - ((const struct placing *)b)->peer;
+    return ((const struct group_member *)a)->peer - ((const struct group_member *)b)->peer;
 }
 
 /* Threads may get here together, and under any lock. */
-static const struct placing *sorted_members(struct group *group)
+static const struct group_member *sorted_members(struct group *group)
 {
-    struct placing *known = atomic_load(&group->sorted);
+    struct group_member *known = atomic_load(&group->sorted);
     if (known)
         return known;
-    struct placing *sorted = memory_resize(NULL, group->size, sizeof *sorted);
+    struct group_member *sorted = memory_resize(NULL, group->size, sizeof *sorted);
     for (int rank = 0; rank < group->size; rank++)
-        sorted[rank] = (struct placing){group->members[rank], rank};
-    qsort(sorted, group->size, sizeof *sorted, compare_placings);
+        sorted[rank] = (struct group_member){group->members[rank], rank};
+    qsort(sorted, group->size, sizeof *sorted, compare_peers);
     if (atomic_compare_exchange_strong(&group->sorted, &known, sorted))
         return sorted;
     free(sorted);
@@ -105,9 +105,9 @@ int group_rank_of(const struct group *group, int peer)
         bool is_member = rank >= 0 && rank < group->size && group_peer(group, rank) == peer;
         return is_member ? rank : MPI_UNDEFINED;
     }
-    struct placing wanted = {.peer = peer};
-    const struct placing *found = bsearch(&wanted, sorted_members((struct group *)group),
-                                          group->size, sizeof wanted, compare_placings);
+    struct group_member wanted = {.peer = peer};
+    const struct group_member *found = bsearch(&wanted, sorted_members((struct group *)group),
+                                               group->size, sizeof wanted, compare_peers);
     return found ? found->rank : MPI_UNDEFINED;
 }
 

@@ -11,8 +11,8 @@ struct group {
     int *members; /* NULL: they are first, first + stride, ... */
     int first;
     int stride;
-    struct session *session;        /* retained; NULL in the world model */
-    struct placing *_Atomic sorted; /* `members` by peer, once somebody has searched them */
+    struct session *session;             /* retained; NULL in the world model */
+    struct group_member *_Atomic sorted; /* `members` by peer, once somebody has searched them */
 };
 
 static inline int group_peer(const struct group *group, int rank)

@@ -76,7 +76,7 @@ static void invert(struct selection *selection)
 }
 
 /* Ends SELECTION, and passes on CODE. */
-static int conclude(struct selection *selection, int code, struct group **newgroup)
+static int finish_selection(struct selection *selection, int code, struct group **newgroup)
 {
     if (!code)
         *newgroup = group_create_from(selection->group, selection->peers, selection->count);
@@ -88,7 +88,7 @@ static int conclude(struct selection *selection, int code, struct group **newgro
 int mpi_group_incl(struct group *group, int n, const int ranks[], struct group **newgroup)
 {
     struct selection selection = select_from(group);
-    return conclude(&selection, choose_ranks(&selection, n, ranks), newgroup);
+    return finish_selection(&selection, choose_ranks(&selection, n, ranks), newgroup);
 }
 
 int mpi_group_excl(struct group *group, int n, const int ranks[], struct group **newgroup)
@@ -96,13 +96,13 @@ int mpi_group_excl(struct group *group, int n, const int ranks[], struct group *
     struct selection selection = select_from(group);
     int code = choose_ranks(&selection, n, ranks);
     invert(&selection);
-    return conclude(&selection, code, newgroup);
+    return finish_selection(&selection, code, newgroup);
 }
 
 int mpi_group_range_incl(struct group *group, int n, int ranges[][3], struct group **newgroup)
 {
     struct selection selection = select_from(group);
-    return conclude(&selection, choose_ranges(&selection, n, ranges), newgroup);
+    return finish_selection(&selection, choose_ranges(&selection, n, ranges), newgroup);
 }
 
 int mpi_group_range_excl(struct group *group, int n, int ranges[][3], struct group **newgroup)
@@ -110,7 +110,7 @@ int mpi_group_range_excl(struct group *group, int n, int ranges[][3], struct gro
     struct selection selection = select_from(group);
     int code = choose_ranges(&selection, n, ranges);
     invert(&selection);
-    return conclude(&selection, code, newgroup);
+    return finish_selection(&selection, code, newgroup);
 }
 
 /* Stores the members of GROUP that are in OTHER, or those that are not. Returns their number. */

@@ -1,4 +1,4 @@
-/* A queue that a thread of its own works through. */
+/* The queue of a CPU stream: a thread of its own runs the work in order. */
 #include "mpi/stream/queue.h"
 
 #include "base/memory.h"
@@ -16,7 +16,7 @@ struct queue {
     bool closing;
 };
 
-static void *work_through(void *argument)
+static void *run_worker(void *argument)
 {
     struct queue *queue = argument;
     pthread_mutex_lock(&queue->mutex);
@@ -41,7 +41,7 @@ static void *work_through(void *argument)
 static struct queue *create(void)
 {
     struct queue *queue = memory_zeroed(1, sizeof *queue);
-    if (thread_start(&queue->worker, work_through, queue) == MPI_SUCCESS)
+    if (thread_start(&queue->worker, run_worker, queue) == MPI_SUCCESS)
         return queue;
     free(queue);
     return NULL;

@@ -24,11 +24,11 @@ struct enqueued_call {
     int tag;
     MPI_Status *status;
     MPIX_Stream_function *function;
-    /* The user's request, whose state is the real one once that has begun. */
-    struct request *token;
+    /* The user's request. Its state is the real request, once the call has run. */
+    struct request *placeholder;
 };
 
-static const struct request_class token_class = {.is_enqueued = true};
+static const struct request_class placeholder_class = {.is_enqueued = true};
 
 static void run_call(struct work *work)
 {
@@ -53,8 +53,9 @@ static int open_queue(struct stream *stream)
     return stream->queue ? MPI_SUCCESS : MPI_ERR_OTHER;
 }
 
-/* With TOKEN, also makes the user's request. */
-static int enqueue(struct stream *stream, struct enqueued_call arguments, struct request **token)
+/* With PLACEHOLDER, also makes the user's request. */
+static int enqueue(struct stream *stream, struct enqueued_call arguments,
+                   struct request **placeholder)
 {
     int code = open_queue(stream);
     if (code)
@@ -65,10 +66,11 @@ static int enqueue(struct stream *stream, struct enqueued_call arguments, struct
     object_retain(call->comm);
     object_retain(call->type);
     object_retain(call->op);
-    if (token) {
+    if (placeholder) {
         stream->requests++;
         vci_lock(stream->vci);
-        *token = call->token = request_create(&token_class, stream->vci, call->comm);
+        *placeholder = call->placeholder =
+            request_create(&placeholder_class, stream->vci, call->comm);
         vci_unlock(stream->vci);
     }
     stream->kind->add(stream->queue, &call->work);
@@ -93,12 +95,12 @@ int mpi_stream_enqueue_function(struct stream *stream, MPIX_Stream_function *fun
 
 static int run_send(struct enqueued_call *call)
 {
-    if (!call->token)
+    if (!call->placeholder)
         return mpi_send(call->in, call->count, call->type, call->rank, call->tag, call->comm);
     struct request *request;
     int code =
         mpi_isend(call->in, call->count, call->type, call->rank, call->tag, call->comm, &request);
-    call->token->state = request;
+    call->placeholder->state = request;
     return code;
 }
 
@@ -124,13 +126,13 @@ int mpi_send_enqueue(const void *buf, MPI_Count count, struct datatype *datatype
 
 static int run_receive(struct enqueued_call *call)
 {
-    if (!call->token)
+    if (!call->placeholder)
         return mpi_recv(call->out, call->count, call->type, call->rank, call->tag, call->comm,
                         call->status);
     struct request *request;
     int code =
         mpi_irecv(call->out, call->count, call->type, call->rank, call->tag, call->comm, &request);
-    call->token->state = request;
+    call->placeholder->state = request;
     return code;
 }
 
@@ -184,16 +186,16 @@ int mpi_allreduce_enqueue(const void *sendbuf, void *recvbuf, MPI_Count count,
 
 static int run_wait(struct enqueued_call *call)
 {
-    struct request *request = call->token->state;
+    struct request *request = call->placeholder->state;
     int code = mpi_wait(&request, call->status);
-    struct vci *vci = call->token->vci;
+    struct vci *vci = call->placeholder->vci;
     vci_lock(vci);
-    request_destroy(call->token);
+    request_destroy(call->placeholder);
     vci_unlock(vci);
     return code;
 }
 
-static int refuse_foreign(const struct request *request, const char *why)
+static int refuse_request(const struct request *request, const char *why)
 {
     error_blame((struct object *)request->comm);
     return fail(MPI_ERR_REQUEST, "a request %s", why);
@@ -201,16 +203,16 @@ static int refuse_foreign(const struct request *request, const char *why)
 
 int mpi_wait_enqueue(struct request **request, MPI_Status *status)
 {
-    struct request *token = *request;
-    if (!token)
+    struct request *placeholder = *request;
+    if (!placeholder)
         return mpi_wait(request, status);
-    if (token->class != &token_class)
-        return refuse_foreign(token, "does not come from an enqueue call");
-    token->object.handle = 0;
+    if (placeholder->class != &placeholder_class)
+        return refuse_request(placeholder, "does not come from an enqueue call");
+    placeholder->object.handle = 0;
     *request = NULL;
     struct enqueued_call call = {
-        .name = "MPIX_Wait_enqueue", .run = run_wait, .status = status, .token = token};
-    struct stream *stream = stream_of(token->comm);
+        .name = "MPIX_Wait_enqueue", .run = run_wait, .status = status, .placeholder = placeholder};
+    struct stream *stream = stream_of(placeholder->comm);
     stream->requests--;
     return enqueue(stream, call, NULL);
 }
@@ -224,10 +226,10 @@ static int check_one_stream(int count, const MPI_Request handles[])
             return fail(MPI_ERR_REQUEST, "array_of_requests[%d] is not a request", i);
         if (!request)
             continue;
-        if (request->class != &token_class)
-            return refuse_foreign(request, "does not come from an enqueue call");
+        if (request->class != &placeholder_class)
+            return refuse_request(request, "does not come from an enqueue call");
         if (vci && request->vci != vci)
-            return refuse_foreign(request, "belongs to another stream than the others");
+            return refuse_request(request, "belongs to another stream than the others");
         vci = request->vci;
     }
     return MPI_SUCCESS;

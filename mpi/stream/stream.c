@@ -1,4 +1,4 @@
-/* Streams themselves, and their progress. */
+/* Creating and freeing streams, and making progress on them. */
 #include "mpi/stream/stream.h"
 
 #include "base/memory.h"

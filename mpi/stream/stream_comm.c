@@ -13,7 +13,7 @@
 #include <stdlib.h>
 
 /* What each rank tells the others. */
-struct stream_offer {
+struct rank_streams {
     uint8_t count;
     uint8_t vcis[VCIS_MAX];
 };
@@ -25,7 +25,7 @@ struct lanes {
 struct streams {
     int count;
     struct stream *own[VCIS_MAX]; /* retained; NULL is the null stream */
-    struct stream_offer *offers;  /* by rank; NULL unless it is a multiplex one */
+    struct rank_streams *by_rank; /* by rank; NULL unless it is a multiplex one */
     struct lanes *lanes;          /* for each of our streams, so that they need no lock */
 };
 
@@ -66,22 +66,22 @@ static void destroy_streams(struct comm *comm)
         object_release(streams->own[i]);
     }
     free(streams->lanes);
-    free(streams->offers);
+    free(streams->by_rank);
     free(streams);
 }
 
 static void dup_streams(struct comm *copy, const struct comm *original);
 
-/* Takes OFFERS over. */
+/* Takes BY_RANK over. */
 static void attach(struct comm *comm, struct stream *const *own, int count,
-                   struct stream_offer *offers)
+                   struct rank_streams *by_rank)
 {
     static const struct comm_slot_hooks hooks = {dup_streams, stop_using_streams, destroy_streams};
     struct streams *streams = memory_zeroed(1, sizeof *streams);
     comm->slots[COMM_SLOT_STREAMS] = (struct comm_slot){streams, &hooks};
     streams->count = count;
-    streams->offers = offers;
-    streams->lanes = offers ? memory_zeroed(count, sizeof *streams->lanes) : NULL;
+    streams->by_rank = by_rank;
+    streams->lanes = by_rank ? memory_zeroed(count, sizeof *streams->lanes) : NULL;
     for (int i = 0; i < count; i++) {
         streams->own[i] = object_retain(own[i]);
         if (own[i])
@@ -93,14 +93,14 @@ static void dup_streams(struct comm *copy, const struct comm *original)
 {
     const struct streams *streams = streams_of(original);
     attach(copy, streams->own, streams->count,
-           copy_of(streams->offers, copy->size, sizeof *streams->offers));
+           copy_of(streams->by_rank, copy->size, sizeof *streams->by_rank));
     comm_set_vcis(copy, original->vci, copy_of(original->peer_vcis, copy->size, 1));
 }
 
 struct stream *stream_of(const struct comm *comm)
 {
     const struct streams *streams = streams_of(comm);
-    return streams && !streams->offers ? streams->own[0] : NULL;
+    return streams && !streams->by_rank ? streams->own[0] : NULL;
 }
 
 /* Makes a communicator like COMM, and gathers SIZE bytes from each rank. The caller frees them. */
@@ -142,17 +142,17 @@ int mpi_stream_comm_create_multiplex(struct comm *comm, int count, MPIX_Stream a
         return check_pointer(array_of_streams, "array_of_streams");
     /* A rank with none takes part through the null stream. */
     struct stream *own[VCIS_MAX] = {NULL};
-    struct stream_offer offer = {.count = count > 0 ? count : 1};
+    struct rank_streams ours = {.count = count > 0 ? count : 1};
     for (int i = 0; i < count; i++) {
         own[i] = OBJECT_FIND(OBJECT_STREAM, array_of_streams[i]);
         if (!own[i] && array_of_streams[i] != MPIX_STREAM_NULL)
             return fail(MPI_ERR_ARG, "array_of_streams[%d] is not a stream", i);
-        offer.vcis[i] = stream_vci(own[i])->index;
+        ours.vcis[i] = stream_vci(own[i])->index;
     }
-    void *offers;
-    int code = create(comm, &offer, sizeof offer, &offers, newcomm);
+    void *by_rank;
+    int code = create(comm, &ours, sizeof ours, &by_rank, newcomm);
     if (!code)
-        attach(*newcomm, own, offer.count, offers);
+        attach(*newcomm, own, ours.count, by_rank);
     return code;
 }
 
@@ -172,9 +172,9 @@ static struct comm *create_lane(const struct comm *comm, int own_index, struct l
     struct comm *lane = comm_derive(comm, comm->group, hash_add(hash_add(VCIS_MAX, from), to));
     uint8_t *peer_vcis = memory_zeroed(comm->size, 1);
     for (int rank = 0; rank < comm->size; rank++)
-        peer_vcis[rank] = streams->offers[rank].vcis[key.remote_index];
+        peer_vcis[rank] = streams->by_rank[rank].vcis[key.remote_index];
     comm_set_vcis(lane, stream_vci(streams->own[own_index]), peer_vcis);
-    /* Its requests keep the stream's VCI from being lent again. */
+    /* The lane's requests keep the stream's VCI from being given to another stream. */
     attach(lane, &streams->own[own_index], 1, NULL);
     stop_using_streams(lane);
     return lane;
@@ -184,25 +184,25 @@ HOT int find_lane(struct comm *comm, int rank, int own_index, struct lane_key ke
                   struct comm **lane)
 {
     struct streams *streams = streams_of(comm);
-    if (!streams || !streams->offers)
+    if (!streams || !streams->by_rank)
         return fail(MPI_ERR_COMM, "comm is not a multiplex stream communicator");
-    int remote_count = rank >= 0 ? streams->offers[rank].count : VCIS_MAX;
+    int remote_count = rank >= 0 ? streams->by_rank[rank].count : VCIS_MAX;
     if (own_index < 0 || own_index >= streams->count)
         return fail(MPI_ERR_ARG, "%s_stream_index is %d, but this rank has %d streams",
                     key.is_outgoing ? "source" : "dest", own_index, streams->count);
     if (key.remote_index < 0 || key.remote_index >= remote_count)
         return fail(MPI_ERR_ARG, "%s_stream_index is %d, which the other rank lacks",
                     key.is_outgoing ? "dest" : "source", key.remote_index);
-    struct comm *_Atomic *place =
+    struct comm *_Atomic *slot =
         &streams->lanes[own_index].by_remote_index[key.remote_index][key.is_outgoing];
-    if (UNLIKELY(!*place)) {
-        /* The null stream may be several threads'. */
+    if (UNLIKELY(!*slot)) {
+        /* Several threads may use the null stream. */
         objects_lock();
-        if (!*place)
-            *place = create_lane(comm, own_index, key);
+        if (!*slot)
+            *slot = create_lane(comm, own_index, key);
         objects_unlock();
     }
-    *lane = *place;
+    *lane = *slot;
     /* A request's errors are raised on its lane. */
     if (UNLIKELY((*lane)->object.errhandler != comm->object.errhandler))
         errhandler_inherit(&(*lane)->object, &comm->object);
