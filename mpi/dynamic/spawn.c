@@ -1,6 +1,5 @@
 /* The parents' half of a spawn: the root opens a port, has the launcher start the children with its
  * name, and accepts them. */
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
@@ -9,6 +8,7 @@
 #include "mpi/object/info.h"
 #include "mpi/p2p/finalize.h"
 #include "mpi/util/cvars.h"
+#include "mpi/util/timing.h"
 #include "mpi/wireup/wireup.h"
 #include "pmi_wire/spawn_keys.h"
 
@@ -110,15 +110,14 @@ static int await_children(const struct spawn *spawn, int64_t deadline, struct le
 {
     struct error err;
     do {
-        int code =
-            port_accept(spawn->port, MIN(deadline, clock_nanoseconds() + CHECK_INTERVAL), line);
+        int code = port_accept(spawn->port, MIN(deadline, timing_now() + CHECK_INTERVAL), line);
         if (code)
             return code;
         if (wireup_follow_spawn(spawn, line->fd < 0 ? SPAWN_CHECK : SPAWN_CONFIRM, &err) < 0)
             return fail(MPI_ERR_SPAWN, "%s", err.text);
         if (line->fd >= 0)
             return MPI_SUCCESS;
-    } while (clock_nanoseconds() < deadline);
+    } while (timing_now() < deadline);
     wireup_follow_spawn(spawn, SPAWN_ABANDON, &err);
     return fail(MPI_ERR_SPAWN, "the children have not all called MPI_Init within the time limit");
 }

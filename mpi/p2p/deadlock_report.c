@@ -1,9 +1,9 @@
 #include "mpi/p2p/deadlock_report.h"
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "mpi/p2p/endpoint.h"
 #include "mpi/util/thread_idle.h"
+#include "mpi/util/timing.h"
 #include "mpi/wireup/peers.h"
 #include "mpi/wireup/wireup.h"
 #include "pmi_wire/extensions.h"
@@ -37,7 +37,7 @@ void deadlock_report_set_idle(bool is_idle)
 
 void deadlock_report_begin(void)
 {
-    self.since = self.last_sleep = clock_nanoseconds();
+    self.since = self.last_sleep = timing_now();
     self.due = self.since + REPORT_AFTER;
 }
 
@@ -49,7 +49,7 @@ static void withdraw_report(void)
 
 void deadlock_report_break(void)
 {
-    last_movement = clock_nanoseconds();
+    last_movement = timing_now();
     if (!self.is_idle)
         withdraw_report();
 }
@@ -187,7 +187,7 @@ bool deadlock_report_continue(struct vci *vci, struct awaited awaited)
 {
     if (self.is_idle)
         return false;
-    int64_t now = clock_nanoseconds();
+    int64_t now = timing_now();
     /* Each sleep is short, so the process has been suspended. */
     if (now - self.last_sleep > WAIT_LEASE_MS * MILLISECOND)
         self.since = now;

@@ -1,11 +1,11 @@
 #include "mpi/p2p/failures.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "mpi/object/errors.h"
 #include "mpi/p2p/revocable.h"
+#include "mpi/util/timing.h"
 #include "mpi/wireup/lost_peer.h"
 #include "mpi/wireup/peers.h"
 
@@ -176,7 +176,7 @@ static void watch_other_nodes(struct vci *vci)
 
 bool failures_check(struct vci *vci)
 {
-    int64_t now = clock_nanoseconds();
+    int64_t now = timing_now();
     if (now < vci->next_check)
         return false;
     bool is_first = vci->next_check == 0;

@@ -1,10 +1,10 @@
 /* The rendezvous protocol, in which the data moves only once its receive is known. It starts in
  * rendezvous_send_rts. protocol.h shows the packets. The sender's side comes first. */
-#include "base/clock.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/nontemporal.h"
 #include "mpi/p2p/protocol.h"
 #include "mpi/transport/shm/cma.h"
+#include "mpi/util/timing.h"
 
 /* A standard send may end before its receive, so it does not have to be revocable. */
 static enum terms choose_terms(struct endpoint *endpoint, const struct transfer *send)
@@ -118,14 +118,14 @@ static bool copy_directly(struct endpoint *endpoint, struct transfer *receive,
     size_t size = receive->outcome.size;
     if (copy_tuner_choose(copy_tuner_of(endpoint), size) != COPY_PATH_DIRECT)
         return false;
-    int64_t start = clock_nanoseconds();
+    int64_t start = timing_now();
     struct cma_share share;
     bool shared = cma_offer(&endpoint->shm, from, to, size, &share);
     if (shared)
         endpoint_send_control(endpoint, (struct packet){.size = sizeof share, .kind = PACKET_SHARE},
                               &share);
     bool copied = cma_read(&endpoint->shm, from, to, size, shared ? &share : NULL);
-    int64_t took = clock_nanoseconds() - start;
+    int64_t took = timing_now() - start;
     copy_tuner_record(copy_tuner_of(endpoint), size, COPY_PATH_DIRECT, took);
     endpoint->rendezvous_since += took;
     return copied && !cma_is_withdrawn(&endpoint->shm, rts->serial);
@@ -133,7 +133,7 @@ static bool copy_directly(struct endpoint *endpoint, struct transfer *receive,
 
 void rendezvous_record_data(struct endpoint *endpoint, const struct transfer *receive)
 {
-    int64_t now = clock_nanoseconds();
+    int64_t now = timing_now();
     if (!receive->payload.type)
         copy_tuner_record(copy_tuner_of(endpoint), receive->outcome.size, COPY_PATH_RING,
                           now - endpoint->rendezvous_since);
@@ -155,7 +155,7 @@ bool rendezvous_accept(struct endpoint *endpoint, struct transfer *receive,
     }
     endpoint_adopt(endpoint, receive, TRANSFER_MOVING);
     if (endpoint->rendezvous_count++ == 0)
-        endpoint->rendezvous_since = clock_nanoseconds();
+        endpoint->rendezvous_since = timing_now();
     struct cts cts = {receive->outcome.size, cookie_of(receive)};
     endpoint_send_control(endpoint, answer_to(rts, PACKET_CTS, sizeof cts), &cts);
     return false;

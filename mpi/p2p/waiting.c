@@ -1,10 +1,7 @@
 #include "mpi/p2p/waiting.h"
 
-#include "base/clock.h"
 #include "mpi/p2p/failures.h"
-
-#include <poll.h>
-#include <sched.h>
+#include "mpi/util/timing.h"
 
 enum {
     SPINS = 1024,
@@ -37,7 +34,7 @@ static void record_yield(struct vci *vci, int64_t took, int64_t now)
 
 static bool avoids_yields(const struct vci *vci)
 {
-    return vci->avoid_yields_for > 0 && clock_nanoseconds() < vci->avoid_yields_until;
+    return vci->avoid_yields_for > 0 && timing_now() < vci->avoid_yields_until;
 }
 
 /* Other jobs, faked nodes and our own threads can take CPUs without the launcher knowing, so each
@@ -45,9 +42,9 @@ static bool avoids_yields(const struct vci *vci)
 static int64_t yield(struct vci *vci)
 {
     vci_unlock(vci);
-    int64_t before = clock_nanoseconds();
-    sched_yield();
-    int64_t after = clock_nanoseconds();
+    int64_t before = timing_now();
+    timing_yield();
+    int64_t after = timing_now();
     vci_lock(vci);
     record_yield(vci, after - before, after);
     return after;
@@ -73,7 +70,7 @@ static void watch_doorbell(struct vci *vci, struct backoff *backoff)
     backoff->sleep_ms = backoff->sleep_ms ? backoff->sleep_ms : 1;
     vci->doorbell_is_watched = true;
     vci_unlock(vci);
-    poll(wanted, 2, backoff->sleep_ms);
+    timing_sleep(wanted, 2, backoff->sleep_ms * MILLISECOND);
     vci_lock(vci);
     vci->doorbell_is_watched = false;
     if (wanted[0].revents)

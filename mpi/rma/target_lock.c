@@ -1,10 +1,8 @@
 #include "mpi/rma/target_lock.h"
 
-#include "base/clock.h"
 #include "mpi/p2p/vci.h"
 #include "mpi/rma/window.h"
-
-#include <sched.h>
+#include "mpi/util/timing.h"
 
 enum {
     SPINS_BEFORE_YIELD = 128,
@@ -29,7 +27,7 @@ void accumulate_lock_take_slowly(struct target_lock *locks)
         if (rounds < SPINS_BEFORE_YIELD)
             cpu_relax();
         else
-            sched_yield();
+            timing_yield();
     }
 }
 
@@ -67,10 +65,10 @@ bool target_lock_try_lock(const struct win *win, int rank, struct lock_request *
             return true;
         request->is_queued = true;
         request->ticket = atomic_fetch_add(&locks->queued, 1);
-        request->fair_until = clock_nanoseconds() + FAIRNESS_TIMEOUT;
+        request->fair_until = timing_now() + FAIRNESS_TIMEOUT;
     }
     bool others_are_ahead = (int)(request->ticket - atomic_load(&locks->served)) > 0;
-    if (others_are_ahead && clock_nanoseconds() < request->fair_until)
+    if (others_are_ahead && timing_now() < request->fair_until)
         return false;
     if (!take(locks, request->exclusive))
         return false;

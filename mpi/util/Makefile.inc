@@ -5,4 +5,5 @@ mpi_sources += \
     mpi/util/readiness.c mpi/util/readiness.h \
     mpi/util/thread_facts.c mpi/util/thread_facts.h \
     mpi/util/thread_idle.c mpi/util/thread_idle.h \
-    mpi/util/threads.c mpi/util/threads.h
+    mpi/util/threads.c mpi/util/threads.h \
+    mpi/util/timing.c mpi/util/timing.h

@@ -1,8 +1,8 @@
 #include "mpi/util/thread_idle.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "mpi/util/thread_facts.h"
+#include "mpi/util/timing.h"
 #include "pmi_wire/wait_record.h"
 
 #include <pthread.h>
@@ -121,7 +121,7 @@ struct thread_idle thread_idle_look(int64_t since, int64_t now)
     thread_of(own_id())->blocked_until = now;
     seen.last_activity = MAX(seen.last_activity, since);
     if (!look_at_others(&thread_idle))
-        seen.last_activity = clock_nanoseconds();
+        seen.last_activity = timing_now();
     thread_idle.since = seen.last_activity;
     pthread_mutex_unlock(&mutex);
     return thread_idle;

@@ -1,9 +1,9 @@
 #include "mpi/transport/shm/cma.h"
 
 #include "mpi/util/cvars.h"
+#include "mpi/util/timing.h"
 #include "mpi/wireup/peers.h"
 
-#include <sched.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -104,7 +104,7 @@ static bool was_helped(struct shm_wire *wire, uint64_t cookie)
             cpu_relax();
             continue;
         }
-        sched_yield();
+        timing_yield();
         if (shm_segment_has_gone(wire->local_rank))
             return false;
     }

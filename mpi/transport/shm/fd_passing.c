@@ -1,18 +1,18 @@
 #include "mpi/transport/shm/fd_passing.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
+#include "mpi/util/timing.h"
 #include "mpi/wireup/lost_peer.h"
 #include "mpi/wireup/peers.h"
 #include "mpi/wireup/wireup.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -61,7 +61,7 @@ static bool is_our_user(int fd)
 
 static int note_delay(struct arrival_wait *wait, struct error *err)
 {
-    int64_t waited = clock_nanoseconds() - wait->since;
+    int64_t waited = timing_now() - wait->since;
     if (waited > COMPLAIN_AFTER && !wait->complained) {
         wait->complained = true;
         fprintf(stderr,
@@ -96,7 +96,8 @@ static struct member admit(int listener, struct arrival_wait *wait, struct rank_
                            struct error *err)
 {
     while (note_delay(wait, err) == 0) {
-        if (poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, 250) <= 0)
+        if (timing_sleep(&(struct pollfd){.fd = listener, .events = POLLIN}, 1,
+                         250 * MILLISECOND) <= 0)
             continue;
         int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
         if (fd < 0) {
@@ -156,7 +157,7 @@ static int serve(int listener, int file, struct arrival_wait *wait, bool *crowde
 
 int fd_passing_give(int file, bool fenced, bool *crowded, struct error *err)
 {
-    struct arrival_wait wait = {.since = clock_nanoseconds(), .may_fence = !fenced};
+    struct arrival_wait wait = {.since = timing_now(), .may_fence = !fenced};
     struct sockaddr_un address;
     socklen_t length = meeting_place(&address);
     int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
@@ -180,8 +181,8 @@ static int reach_first_rank(int fd, struct arrival_wait *wait, struct error *err
             return error_from_errno(err, "cannot reach rank %d", job.local_peers[0]);
         if (note_delay(wait, err) < 0)
             return -1;
-        int64_t pause = (clock_nanoseconds() - wait->since) / 8;
-        usleep(pause < 20 * MILLISECOND ? pause / MICROSECOND : 20000);
+        int64_t pause = (timing_now() - wait->since) / 8;
+        timing_sleep(NULL, 0, MIN(pause, 20 * MILLISECOND));
     }
     if (!is_our_user(fd))
         return error_set(err, "another user listens at @%s", address.sun_path + 1);
@@ -215,7 +216,7 @@ static int receive_file(int fd, const struct arrival_wait *wait, struct error *e
 
 int fd_passing_take(bool fenced, struct error *err)
 {
-    struct arrival_wait wait = {.since = clock_nanoseconds(), .may_fence = !fenced};
+    struct arrival_wait wait = {.since = timing_now(), .may_fence = !fenced};
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return error_from_errno(err, "cannot create a socket");

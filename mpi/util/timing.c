@@ -1,0 +1,26 @@
+#include "mpi/util/timing.h"
+
+#include <sched.h>
+
+int64_t timing_now(void)
+{
+    return clock_nanoseconds();
+}
+
+int64_t timing_resolution(void)
+{
+    struct timespec tick;
+    clock_getres(CLOCK_MONOTONIC, &tick);
+    return tick.tv_sec * SECOND + tick.tv_nsec;
+}
+
+void timing_yield(void)
+{
+    sched_yield();
+}
+
+int timing_sleep(struct pollfd *descriptors, int count, int64_t duration)
+{
+    struct timespec limit = {duration / SECOND, duration % SECOND};
+    return ppoll(descriptors, count, duration == TIMING_FOREVER ? NULL : &limit, NULL);
+}
