@@ -4,6 +4,7 @@
 #include "mpi/p2p/nontemporal.h"
 #include "mpi/p2p/protocol.h"
 #include "mpi/transport/shm/cma.h"
+#include "mpi/transport/shm/process_vm.h"
 #include "mpi/util/timing.h"
 
 /* A standard send may end before its receive, so it does not have to be revocable. */
@@ -111,7 +112,8 @@ static bool copy_directly(struct endpoint *endpoint, struct transfer *receive,
                           const struct rts *rts)
 {
     uint64_t from = rts->address;
-    if (!endpoint->is_local || !from || receive->payload.type || !cma_is_possible(&endpoint->shm) ||
+    if (!endpoint->is_local || !from || receive->payload.type ||
+        !process_vm_is_possible(endpoint->shm.local_rank) ||
         cma_is_withdrawn(&endpoint->shm, rts->serial))
         return false;
     void *to = receive->payload.base;

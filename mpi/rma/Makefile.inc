@@ -4,7 +4,6 @@ mpi_sources += \
     mpi/rma/active.c \
     mpi/rma/create.c \
     mpi/rma/hints.c \
-    mpi/rma/kernel_copy.c mpi/rma/kernel_copy.h \
     mpi/rma/operation.c mpi/rma/operation.h \
     mpi/rma/origin.c mpi/rma/origin.h \
     mpi/rma/passive.c \

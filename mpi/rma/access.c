@@ -1,9 +1,11 @@
 #include "mpi/rma/access.h"
 
 #include "mpi/object/errors.h"
-#include "mpi/rma/kernel_copy.h"
+#include "mpi/p2p/failures.h"
 #include "mpi/rma/regions.h"
+#include "mpi/transport/shm/process_vm.h"
 
+#include <errno.h>
 #include <sys/param.h>
 
 enum {
@@ -38,7 +40,7 @@ static bool read_area(const struct target *target, const struct payload *area, s
                       void *to, size_t length)
 {
     if (target->reach == REACH_KERNEL)
-        return kernel_read(target->local_rank, area, offset, to, length);
+        return process_vm_read(target->local_rank, area, offset, to, length);
     payload_read(area, offset, to, length);
     return true;
 }
@@ -47,7 +49,7 @@ static bool write_area(const struct target *target, const struct payload *area, 
                        const void *from, size_t length)
 {
     if (target->reach == REACH_KERNEL)
-        return kernel_write(target->local_rank, area, offset, from, length);
+        return process_vm_write(target->local_rank, area, offset, from, length);
     payload_write(area, offset, from, length);
     return true;
 }
@@ -167,5 +169,9 @@ int access_perform(const struct target *target, const struct rma_access *access)
         done = get(target, access);
     else
         done = update(target, access);
-    return done ? MPI_SUCCESS : kernel_explain(target->local_rank);
+    if (done)
+        return MPI_SUCCESS;
+    if (errno == ESRCH)
+        return failures_explain(job.local_peers[target->local_rank]);
+    return fail(MPI_ERR_OTHER, "cannot copy to or from the target's memory: %s", strerror(errno));
 }

@@ -6,13 +6,13 @@
 #include "mpi/object/errors.h"
 #include "mpi/object/info.h"
 #include "mpi/p2p/vci.h"
-#include "mpi/rma/kernel_copy.h"
 #include "mpi/rma/origin.h"
 #include "mpi/rma/pending_op.h"
 #include "mpi/rma/regions.h"
 #include "mpi/rma/segment.h"
 #include "mpi/rma/service.h"
 #include "mpi/transport/shm/alloc_mem.h"
+#include "mpi/transport/shm/process_vm.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -121,7 +121,7 @@ static int allgather_with_errors(const struct win *win, struct comm *comm, const
 static bool can_copy_on_node(const struct win *win)
 {
     for (int i = 0; i < win->node_size && has_private_memory(win); i++)
-        if (!kernel_copy_is_possible(group_peer(win->comm->group, win->node_ranks[i])))
+        if (!process_vm_is_possible(win->targets[win->node_ranks[i]].local_rank))
             return false;
     return true;
 }

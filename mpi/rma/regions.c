@@ -5,7 +5,7 @@
 #include "mpi/datatype/runs.h"
 #include "mpi/object/errors.h"
 #include "mpi/rma/access.h"
-#include "mpi/rma/kernel_copy.h"
+#include "mpi/transport/shm/process_vm.h"
 
 #include <stdlib.h>
 
@@ -90,7 +90,7 @@ static void refresh_copy(struct regions *regions, const struct target *target)
                                           locks->region_count * sizeof *regions->list);
     regions->list = memory_resize(regions->list, locks->region_count + 1, sizeof *regions->list);
     regions->count = 0;
-    if (kernel_read(target->local_rank, &theirs, 0, regions->list, theirs.size)) {
+    if (process_vm_read(target->local_rank, &theirs, 0, regions->list, theirs.size)) {
         regions->count = locks->region_count;
         regions->changes = locks->region_changes;
     }

@@ -6,5 +6,6 @@ mpi_sources += \
     mpi/transport/shm/free_list.c mpi/transport/shm/free_list.h \
     mpi/transport/shm/overflow.c mpi/transport/shm/overflow.h \
     mpi/transport/shm/own_memory.c mpi/transport/shm/own_memory.h \
+    mpi/transport/shm/process_vm.c mpi/transport/shm/process_vm.h \
     mpi/transport/shm/shm.c mpi/transport/shm/shm.h \
     mpi/transport/shm/shm_segment.c mpi/transport/shm/shm_segment.h

@@ -6,29 +6,13 @@
 
 #include "mpi/transport/shm/shm.h"
 
-#include <sys/uio.h>
-
-/* The half that is on offer. */
+/* The half that the sender may copy. */
 struct cma_share {
     uint64_t cookie;
     uint64_t from;
     uint64_t to;
     uint64_t size;
 };
-
-/* Under Yama, lets the other descendants of our launcher reach our memory. */
-void cma_permit(void);
-
-bool cma_is_possible(struct shm_wire *wire);
-
-/* process_vm_readv or process_vm_writev. */
-typedef ssize_t cma_copier(pid_t, const struct iovec *, unsigned long, const struct iovec *,
-                           unsigned long, unsigned long);
-
-/* Copies between OURS and COUNT runs of another rank's memory, none of them empty. It uses up the
- * vectors. False: see errno. */
-bool direct_copy(cma_copier *call, int local_rank, struct iovec *ours, struct iovec *theirs,
-                 size_t count);
 
 /* Whether a copy of SIZE bytes is worth sharing. If so, the caller sends SHARE to the peer. */
 bool cma_offer(struct shm_wire *wire, uint64_t from, void *to, size_t size,

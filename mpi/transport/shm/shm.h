@@ -58,11 +58,6 @@ struct shm_wire {
     struct ring_end in;
     struct shm_port *port;
     int local_rank;
-    enum {
-        CMA_UNTRIED,
-        CMA_WORKS,
-        CMA_FORBIDDEN
-    } cma;
 };
 
 /* The rings that lead to one VCI. */

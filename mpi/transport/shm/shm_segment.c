@@ -56,7 +56,7 @@ static int register_self(struct error *err)
     struct shm_rank *own = &node->ranks[job.local_rank];
     own->pid = getpid();
     own->nonce = nonce;
-    own->nonce_address = (uintptr_t)&nonce;
+    own->nonce_address = &nonce;
     atomic_store(&own->present, true);
     return 0;
 }

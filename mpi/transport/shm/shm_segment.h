@@ -22,7 +22,7 @@ struct shm_rank {
     _Atomic enum finalize_state finalize_state;
     pid_t pid;
     uint64_t nonce; /* a random number, which the process also has at nonce_address */
-    uint64_t nonce_address;
+    const uint64_t *nonce_address;
     struct mailbox mailboxes[VCIS_MAX];
 };
 
