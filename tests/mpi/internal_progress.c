@@ -45,7 +45,7 @@ CASE(polls_leave_out_the_collectives_that_cannot_move, 2)
     MPI_Waitall(MANY, requests, MPI_STATUSES_IGNORE);
     for (int i = 0; i < MANY; i++)
         CHECK_EQUAL(sums[i], i * (i % 2 ? rank + 1 : size));
-    CHECK_EQUAL(length_of(&vci_default->resting_tasks), 0);
+    CHECK_EQUAL(length_of(&vci_default->suspended_tasks), 0);
 }
 
 CASE(a_message_passes_few_wildcards_of_other_communicators, 1)
