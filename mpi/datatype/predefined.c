@@ -5,6 +5,7 @@
 #include "mpi/datatype/dataloop.h"
 
 #include <limits.h>
+#include <sys/param.h>
 
 /* The standard allows less than this: no operation on characters, and logical ones only on the
  * integers of C. Programs rely on other libraries' taking them. */
@@ -150,11 +151,6 @@ static void define_primitive(struct datatype *type, const struct primitive_row *
     object_predefine(&type->object, OBJECT_DATATYPE, HANDLE_NUMBER(row->handle));
 }
 
-static MPI_Aint round_up(MPI_Aint value, MPI_Aint multiple)
-{
-    return (value + multiple - 1) / multiple * multiple;
-}
-
 static void lay_out_pair(struct pair_type *pair)
 {
     size_t size = (size_t)pair->type.size;
@@ -174,7 +170,7 @@ static void define_pair(struct pair_type *pair, const struct pair_row *row)
     struct datatype *value = pair->halves[0] = datatype_named(row->value);
     struct datatype *index = pair->halves[1] = datatype_named(row->index);
     uint8_t alignment = value->alignment > index->alignment ? value->alignment : index->alignment;
-    pair->displacements[1] = round_up(value->size, index->alignment);
+    pair->displacements[1] = roundup(value->size, index->alignment);
     MPI_Aint end = pair->displacements[1] + index->size;
     pair->blocks = (struct type_blocks){
         .count = 2,
@@ -185,10 +181,10 @@ static void define_pair(struct pair_type *pair, const struct pair_row *row)
     };
     pair->type = (struct datatype){
         .size = value->size + index->size,
-        .extent = round_up(end, alignment),
+        .extent = roundup(end, alignment),
         .true_extent = end,
         .committed = true,
-        .dense = round_up(end, alignment) == value->size + index->size,
+        .dense = roundup(end, alignment) == value->size + index->size,
         .alignment = alignment,
         .representation = row->representation,
         .operations = FAMILY_LOCATION,

@@ -191,8 +191,7 @@ int attributes_delete_all(struct object *owner, struct attributes *attributes)
 
 static void discard_all(struct attributes *attributes)
 {
-    struct attribute *attribute;
-    while ((attribute = find(attributes, NULL, true)))
+    LIST_EACH (attribute, &attributes->list, struct attribute, link)
         discard(attributes, attribute);
 }
 
@@ -202,10 +201,8 @@ int attributes_copy(struct object *owner, struct attributes *attributes, struct 
     /* The callbacks may change the original. */
     struct attributes snapshot = {0};
     objects_lock();
-    for (struct list_link *link = attributes->list.first; link; link = link->next) {
-        const struct attribute *attribute = CONTAINER_OF(link, struct attribute, link);
+    LIST_EACH (attribute, &attributes->list, struct attribute, link)
         append(&snapshot, attribute->keyval, attribute->value);
-    }
     objects_unlock();
 
     int code = MPI_SUCCESS;

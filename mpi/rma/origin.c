@@ -155,9 +155,9 @@ int origin_complete_all(struct win *win, enum completion completion)
     struct target_queue **queues = NULL;
     size_t count = 0;
     vci_lock(vci_default);
-    for (struct list_link *item = win->busy_queues.first; item; item = item->next) {
+    LIST_EACH (queue, &win->busy_queues, struct target_queue, in_busy) {
         queues = memory_grow(queues, count, sizeof *queues);
-        queues[count++] = CONTAINER_OF(item, struct target_queue, in_busy);
+        queues[count++] = queue;
     }
     for (size_t i = 0; i < count; i++)
         ask_to_complete(queues[i], completion);

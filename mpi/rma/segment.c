@@ -5,6 +5,7 @@
 #include "mpi/transport/shm/alloc_mem.h"
 
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static bool allocates(const struct win *win)
@@ -15,11 +16,6 @@ static bool allocates(const struct win *win)
 static bool is_first_on_node(const struct win *win)
 {
     return win->node_ranks[0] == win->rank;
-}
-
-static size_t round_up(size_t size, size_t unit)
-{
-    return (size + unit - 1) / unit * unit;
 }
 
 /* That of the segment, and of the first memory in it. */
@@ -36,7 +32,7 @@ static size_t largest_alignment(const struct win *win, const struct window_membe
 static size_t lay_out(struct win *win, const struct window_member *members, char *memory)
 {
     size_t end =
-        round_up(win->node_size * sizeof(struct target_lock), largest_alignment(win, members));
+        roundup(win->node_size * sizeof(struct target_lock), largest_alignment(win, members));
     for (int i = 0; i < win->node_size && end <= PAYLOAD_MAX; i++) {
         const struct window_member *member = &members[win->node_ranks[i]];
         struct target *target = &win->targets[win->node_ranks[i]];
@@ -44,12 +40,12 @@ static size_t lay_out(struct win *win, const struct window_member *members, char
             target->locks = (struct target_lock *)memory + i;
         if (!allocates(win) || (member->size == 0 && !win->is_contiguous))
             continue;
-        size_t start = win->is_contiguous ? end : round_up(end, member->alignment);
+        size_t start = win->is_contiguous ? end : roundup(end, member->alignment);
         if (memory)
             target->base = memory + start;
         end = start + (size_t)member->size;
     }
-    return round_up(end, (size_t)getpagesize());
+    return roundup(end, (size_t)getpagesize());
 }
 
 int segment_plan(struct win *win, const struct window_member *members)
@@ -71,7 +67,7 @@ static char *align_mapping(char *memory, size_t size, size_t alignment)
     if ((uintptr_t)memory % alignment == 0)
         return memory;
     char *room = mmap(NULL, size + alignment, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    size_t skipped = round_up((uintptr_t)room, alignment) - (uintptr_t)room;
+    size_t skipped = roundup((uintptr_t)room, alignment) - (uintptr_t)room;
     if (room == MAP_FAILED ||
         mremap(memory, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, room + skipped) == MAP_FAILED) {
         munmap(memory, size);

@@ -208,11 +208,9 @@ static bool accept_client(struct service *service)
 static bool grant_locks(struct service *service)
 {
     bool moved = false;
-    for (struct list_link *item = service->blocked.first, *next; item; item = next) {
-        next = item->next;
-        struct service_client *client = CONTAINER_OF(item, struct service_client, in_queue);
+    LIST_EACH (client, &service->blocked, struct service_client, in_queue) {
         if (target_lock_try_lock(service->win, service->win->rank, &client->lock_request)) {
-            list_remove(&service->blocked, item);
+            list_remove(&service->blocked, &client->in_queue);
             confirm_if_asked(client);
             moved = true;
         }
@@ -261,15 +259,13 @@ void service_stop(struct service *service)
     vci_lock(vci);
     service->is_stopping = true;
     transfer_stop(&service->hello);
-    for (struct list_link *item = service->clients.first; item; item = item->next)
-        transfer_stop(&CONTAINER_OF(item, struct service_client, in_service)->transfer);
+    LIST_EACH (client, &service->clients, struct service_client, in_service)
+        transfer_stop(&client->transfer);
     vci_remove_task(vci, &service->task);
     vci_unlock(vci);
     progress_thread_stop(vci);
 
-    for (struct list_link *item = service->clients.first, *next; item; item = next) {
-        next = item->next;
-        struct service_client *client = CONTAINER_OF(item, struct service_client, in_service);
+    LIST_EACH (client, &service->clients, struct service_client, in_service) {
         free_buffers(client);
         object_release(client->type);
         free(client);

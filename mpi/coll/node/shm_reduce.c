@@ -3,6 +3,8 @@
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/node/shm_op.h"
 
+#include <sys/param.h>
+
 enum {
     /* Beyond these sizes it pays to divide the work of an allreduce. */
     FLAT_TOTAL_MAX = 8192,
@@ -90,11 +92,6 @@ static const char *operand_at(const struct shm_op *op, const struct operands *op
     return shm_region_data(op->region, CELLS_REDUCE, member) + operands->start;
 }
 
-static size_t partial_sum_size(size_t length)
-{
-    return (length + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-}
-
 /* Combines the operands of COUNT virtual ranks from FIRST on, and returns where the result is: in
  * OUT, unless it is a single operand. Only the last step writes to OUT. Those before use the memory
  * from SPARE on. */
@@ -104,8 +101,8 @@ static const char *fold_vranks(const struct shm_op *op, const struct operands *o
     const char *left;
     const char *right;
     if (count > 1) {
-        char *next = spare + partial_sum_size(operands->length);
-        char *rest = next + partial_sum_size(operands->length);
+        char *next = spare + roundup(operands->length, CACHE_LINE);
+        char *rest = next + roundup(operands->length, CACHE_LINE);
         right = fold_vranks(op, operands, first + count / 2, count / 2, spare, next);
         left = fold_vranks(op, operands, first, count / 2, next, rest);
     } else {
@@ -243,7 +240,7 @@ static void allocate_partial_sums(struct shm_op *op)
     if (op->step == step_fold_slice)
         length = length / members + op->reduction->type->size;
     size_t levels = __builtin_ctz(doubling_size(op->team->size));
-    op->partial_sums = schedule_allocate(op->schedule, 2 * levels * partial_sum_size(length));
+    op->partial_sums = schedule_allocate(op->schedule, 2 * levels * roundup(length, CACHE_LINE));
 }
 
 static bool run(struct shm_op *op, const struct vectors *vectors, bool gets_result)

@@ -10,6 +10,7 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 enum {
     /* Each takes one of the process's mappings, of which Linux allows some 65,000. */
@@ -33,7 +34,7 @@ size_t shm_region_cell_size(enum cell_kind kind)
 static size_t head_size(const struct shm_region *region)
 {
     size_t size = sizeof(struct shm_region_head) + region->size * sizeof(struct rank_flags);
-    return (size + PAGE - 1) / PAGE * PAGE;
+    return roundup(size, PAGE);
 }
 
 static size_t cells_size(const struct shm_region *region, enum cell_kind kind)
