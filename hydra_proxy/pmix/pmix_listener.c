@@ -3,17 +3,15 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "hydra_proxy/node/module.h"
+#include "hydra_proxy/pmi/pmi_reconnect.h"
 #include "hydra_proxy/pmix/pmix_relay.h"
 #include "hydra_proxy/pmix/pmix_variables.h"
-#include "pmi_wire/codec.h"
 #include "pmi_wire/extensions.h"
 #include "process/loopback.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
@@ -92,42 +90,14 @@ static bool ensure_running(struct pmix_listener *listener)
     return listener->running;
 }
 
-static bool read_reconnection(const struct pmix_listener *listener, struct bytes request,
-                              struct proc *proc)
-{
-    const struct job_spec *spec = job_table_job(&listener->context.node->job_table, 0);
-    struct pmi_command command = {0};
-    struct error ignored;
-    size_t used;
-    pmi_decode(&(struct pmi_decoder){0}, request, &command, &used, &ignored);
-    const char *namespace = pmi_command_get(&command, "namespace");
-    bool is_valid = spec && namespace && job_of_namespace(spec, namespace, &proc->job) &&
-                    text_to_number(pmi_command_get(&command, "rank"), UINT32_MAX, &proc->rank);
-    pmi_command_free(&command);
-    return is_valid;
-}
-
-static void reconnect_to_pmi(struct pmix_listener *listener, int client_fd, struct bytes request)
-{
-    static const char reply[] = "cmd=" RECONNECT_REPLY "\n";
-    struct proc proc;
-    if (!read_reconnection(listener, request, &proc) ||
-        pmix_listener_use(listener, proc) == USE_OPEN ||
-        !pmi_service_can_reconnect(listener->pmi, proc))
-        return;
-    int fd = fcntl(client_fd, F_DUPFD_CLOEXEC, 0);
-    if (fd < 0)
-        return;
-    send(fd, reply, strlen(reply), MSG_NOSIGNAL);
-    pmi_service_reconnect(listener->pmi, proc, fd);
-}
-
 static int connect_to_libpmix(void *arg, int client_fd, struct bytes first)
 {
-    static const char request[] = "cmd=" RECONNECT_REQUEST " ";
     struct pmix_listener *listener = arg;
-    if (first.len >= strlen(request) && memcmp(first.data, request, strlen(request)) == 0) {
-        reconnect_to_pmi(listener, client_fd, first);
+    if (pmi_reconnect_is_request(first)) {
+        struct proc proc;
+        if (pmi_reconnect_read(&listener->context.node->job_table, first, &proc) &&
+            pmix_listener_use(listener, proc) != USE_OPEN)
+            pmi_reconnect_accept(listener->pmi, proc, client_fd);
         return -1;
     }
     if (!ensure_running(listener))

@@ -1,6 +1,6 @@
 /* pmix_listener: how this node's ranks reach PMIx. It listens on a port, tells ranks about it, and
- * only when one of them speaks loads libpmix and relays the connection to it. A rank that has lost
- * its PMI socket gets another through the same port. */
+ * only when one of them speaks loads libpmix and relays the connection to it. The port is shared
+ * with pmi/pmi_reconnect.h. */
 #pragma once
 
 #include "hydra_proxy/node/environment.h"
