@@ -23,12 +23,27 @@ void strings_add_all(struct strings *list, const struct strings *more)
         strings_add(list, more->items[i]);
 }
 
+void strings_prepend_all(struct strings *list, const struct strings *more)
+{
+    struct strings joined = {0};
+    strings_add_all(&joined, more);
+    strings_add_all(&joined, list);
+    strings_free(list);
+    *list = joined;
+}
+
 bool strings_equal(const struct strings *a, const struct strings *b)
 {
     size_t same = 0;
     while (same < a->count && same < b->count && text_equal(a->items[same], b->items[same]))
         same++;
     return same == a->count && same == b->count;
+}
+
+void strings_add_pair(struct strings *pairs, const char *key, const char *value)
+{
+    strings_add(pairs, key);
+    strings_add(pairs, value);
 }
 
 const char *strings_pair_value(const struct strings *pairs, const char *key)

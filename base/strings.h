@@ -15,9 +15,13 @@ void strings_add(struct strings *list, const char *text);
 void strings_adopt(struct strings *list, char *text);
 
 void strings_add_all(struct strings *list, const struct strings *more);
+void strings_prepend_all(struct strings *list, const struct strings *more);
 bool strings_equal(const struct strings *a, const struct strings *b);
 
-/* PAIRS are key, value, key, value... Returns the last value of KEY, or NULL. */
+/* PAIRS are key, value, key, value... */
+void strings_add_pair(struct strings *pairs, const char *key, const char *value);
+
+/* The last value of KEY, or NULL. */
 const char *strings_pair_value(const struct strings *pairs, const char *key);
 
 void strings_join(const struct strings *list, char separator, struct buffer *out);

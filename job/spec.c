@@ -66,8 +66,7 @@ const char *app_variable(const struct app *app, const char *name)
 
 void job_spec_preput(struct job_spec *spec, const char *key, const char *value)
 {
-    strings_add(&spec->preput, key);
-    strings_add(&spec->preput, value);
+    strings_add_pair(&spec->preput, key, value);
 }
 
 const char *job_spec_preput_value(const struct job_spec *spec, const char *key)

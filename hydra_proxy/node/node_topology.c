@@ -92,8 +92,7 @@ static struct policy *policy_here(const struct node *node, const struct job_spec
     struct strings settings = {0};
     strings_add_all(&settings, &app->binding);
     if (node->id < binding->of_nodes.count && *binding->of_nodes.items[node->id]) {
-        strings_add(&settings, "bind-to");
-        strings_add(&settings, binding->of_nodes.items[node->id]);
+        strings_add_pair(&settings, "bind-to", binding->of_nodes.items[node->id]);
     }
     struct policy *policy = policy_parse(&settings, err);
     strings_free(&settings);

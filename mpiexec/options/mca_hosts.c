@@ -162,11 +162,7 @@ static void settle_remote_shell(struct job_config *config)
     config->launcher_exec = shell->items[0];
     config->launcher =
         text_equal(basename(config->launcher_exec), "ssh") ? LAUNCHER_SSH : LAUNCHER_RSH;
-    struct strings args = {0};
-    strings_add_all(&args, &(struct strings){shell->items + 1, shell->count - 1});
-    strings_add_all(&args, &config->ssh_args);
-    strings_free(&config->ssh_args);
-    config->ssh_args = args;
+    strings_prepend_all(&config->ssh_args, &(struct strings){shell->items + 1, shell->count - 1});
 }
 
 static bool uses_srun(const struct job_config *config)

@@ -140,11 +140,6 @@ int parse_stream_buffering(void *target, char *const *words, struct error *err)
     return 1;
 }
 
-struct output_spec output_style_spec(const struct output_style *style)
-{
-    return (struct output_spec){style->buffering, style->merge_stderr, style->raw};
-}
-
 /* In a prefix, %d is the rank and %w the job. */
 static char *prefix_to_pattern(const char *prefix)
 {

@@ -30,9 +30,6 @@ struct output_style {
 /* Their target is the job_config. Open MPI's --output, --output-filename and --stream-buffering. */
 option_parser parse_output, parse_output_directory, parse_stream_buffering;
 
-/* The part that proxies act on. */
-struct output_spec output_style_spec(const struct output_style *style);
-
 /* The pattern for the lines of STREAM: the label, or else what MPICH's MPIEXEC_PREFIX_ variables
  * ask for, or else an empty one. The caller frees it. */
 char *output_style_label(const struct output_style *style, enum stdio_stream stream);

@@ -110,7 +110,8 @@ static int fill_first_job(struct job_spec *spec, const struct job_config *config
     if (config->ports && !getenv("MPIR_CVAR_TCP_PORT_RANGE"))
         strings_adopt(&spec->env, text_format("MPIR_CVAR_TCP_PORT_RANGE=%s", config->ports));
     spec->dialect = config->dialect;
-    spec->output = output_style_spec(&config->output);
+    const struct output_style *style = &config->output;
+    spec->output = (struct output_spec){style->buffering, style->merge_stderr, style->raw};
     spec->dry_run = config->dry_run;
     if (choose_binding(spec, config, &placement->mapping, err) < 0 ||
         choose_slots(config, placement, err) < 0 ||
@@ -168,11 +169,7 @@ static int inherit(struct job_spec *spec, const struct job_spec *parent_spec, st
         if (app->size == 0)
             return error_set(err, "it asks for no processes");
         app->inherit_env = parent_app->inherit_env;
-        struct strings own = app->env;
-        app->env = (struct strings){0};
-        strings_add_all(&app->env, &parent_app->env);
-        strings_add_all(&app->env, &own);
-        strings_free(&own);
+        strings_prepend_all(&app->env, &parent_app->env);
         resolve(&app->wdir, parent_app->wdir);
         if (app->host_file)
             resolve(&app->host_file, parent_app->wdir);
@@ -187,23 +184,20 @@ static int inherit(struct job_spec *spec, const struct job_spec *parent_spec, st
 }
 
 /* SETTINGS count as if they had followed the command line's, for this job alone. */
-static int place_with(const struct strings *settings, struct job_spec *spec,
-                      struct job_config config, struct placement *placement, struct error *err)
+static int place_with(struct strings *settings, struct job_spec *spec, struct job_config config,
+                      struct placement *placement, struct error *err)
 {
-    struct strings all = {0};
-    strings_add_all(&all, &config.binding);
-    strings_add_all(&all, settings);
-    config.binding = all;
+    bool maps = strings_pair_value(settings, "map-by");
+    strings_prepend_all(settings, &config.binding);
+    config.binding = *settings;
     struct node_mapping mapping;
     int result = choose_binding(spec, &config, &mapping, err);
     if (result == 0) {
         mapping.no_oversubscribe |= config.no_oversubscribe != 0;
-        struct placement_state before =
-            placement_override(placement, mapping, strings_pair_value(settings, "map-by"));
+        struct placement_state before = placement_override(placement, mapping, maps);
         result = place_job(spec, &config, placement, err);
         placement_restore(placement, &before);
     }
-    strings_free(&all);
     return result;
 }
 

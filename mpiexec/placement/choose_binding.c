@@ -16,12 +16,6 @@ struct choice {
     bool without_task;
 };
 
-static void add(struct strings *settings, const char *name, const char *value)
-{
-    strings_add(settings, name);
-    strings_add(settings, value);
-}
-
 static void add_defaults(const struct choice *choice, struct strings *settings)
 {
     static const char *const about_cpus[] = {"bind-to", "binding",       "cpu-bind",      "map-by",
@@ -34,7 +28,7 @@ static void add_defaults(const struct choice *choice, struct strings *settings)
         if (choice->without_default_cpus && text_is_among(name, about_cpus))
             continue;
         bool is_slurms = slurms && text_equal(name, "cpu-bind") && text_equal(value, slurms);
-        add(settings, is_slurms ? "slurm-cpu-bind" : name, value);
+        strings_add_pair(settings, is_slurms ? "slurm-cpu-bind" : name, value);
     }
 }
 
@@ -56,14 +50,14 @@ static void add_launcher_default(const struct choice *choice, struct strings *se
     const struct job_config *config = choice->config;
     const char *cpu = config->count_threads ? "hwthread" : "core";
     if (config->dialect == DIALECT_OPEN_MPI)
-        add(settings, "default", choice->spec->map.size > 2 ? "numa" : cpu);
+        strings_add_pair(settings, "default", choice->spec->map.size > 2 ? "numa" : cpu);
     else if (config->dialect == DIALECT_INTEL)
-        add(settings, "default", "auto");
+        strings_add_pair(settings, "default", "auto");
     if (choice->open_mpi_version)
-        add(settings, "open-mpi", choice->open_mpi_version == 4 ? "4" : "5");
+        strings_add_pair(settings, "open-mpi", choice->open_mpi_version == 4 ? "4" : "5");
     /* To Open MPI these options are a mapping, which takes the place of its default one. */
     if (choice->open_mpi_version && (config->ranks_per_node || config->by_node))
-        add(settings, "map-by", "slot");
+        strings_add_pair(settings, "map-by", "slot");
 }
 
 /* Replaces SETTINGS, and returns their policy or NULL. */
@@ -78,9 +72,9 @@ static struct policy *gather(const struct choice *choice, struct strings *settin
     for (size_t i = config->default_binding_count; i < config->binding.count; i++)
         strings_add(settings, config->binding.items[i]);
     if (config->count_threads)
-        add(settings, "use-hwthread-cpus", "");
+        strings_add_pair(settings, "use-hwthread-cpus", "");
     if (choice->spec->id != 0)
-        add(settings, "spawned", "");
+        strings_add_pair(settings, "spawned", "");
     if (!choice->without_task)
         task_size_add_settings(choice->app, settings);
     return policy_parse(settings, err);

@@ -1,5 +1,6 @@
 #include "mpiexec/placement/choose_hosts.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "bootstrap/allocation/slurm_caller.h"
 #include "bootstrap/allocation/slurm_gres.h"
@@ -79,6 +80,22 @@ static int read_allocation(const struct job_config *config, const struct job_spe
     return 0;
 }
 
+/* The host list parser is bypassed, since it might refuse this machine's name. */
+static void default_to_this_machine(struct placement *placement)
+{
+    struct hostlist *hosts = &placement->slots.hosts;
+    if (hosts->count > 0)
+        return;
+    struct locality *locality = &placement->nodes.locality;
+    hosts->hosts = memory_zeroed(1, sizeof *hosts->hosts);
+    hosts->hosts[0].name =
+        text_copy(locality->alias ? locality->alias : locality_own_name(locality));
+    hosts->hosts[0].slots = 1;
+    if (placement->arrangement.fills[BARE_BY_DEFAULT])
+        hosts->hosts[0].bare = BARE_BY_DEFAULT;
+    hosts->count = 1;
+}
+
 int choose_hosts(const struct job_config *config, struct job_spec *spec,
                  struct placement *placement, struct error *err)
 {
@@ -93,7 +110,9 @@ int choose_hosts(const struct job_config *config, struct job_spec *spec,
     /* A singleton is running here already. The hosts are for the ranks that it spawns. */
     if (config->singleton.port && list->count > 0)
         text_replace(&spec->apps[0].hosts, "localhost");
-    if (list->count == 0 && has_hosts_for_all(spec, placement))
-        return 0;
-    return arrange_hosts(placement, list, err);
+    bool is_unused = list->count == 0 && has_hosts_for_all(spec, placement);
+    if (!is_unused && arrange_hosts(placement, list, err) < 0)
+        return -1;
+    default_to_this_machine(placement);
+    return 0;
 }

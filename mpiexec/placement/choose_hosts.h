@@ -1,5 +1,6 @@
 /* choose_hosts: which hosts a job has, and the launcher that reaches them. The user's list or file
- * comes first, then their default one, then the scheduler's allocation. */
+ * comes first, then their default one, then the scheduler's allocation, and at last this machine.
+ */
 #pragma once
 
 #include "mpiexec/options/job_config.h"

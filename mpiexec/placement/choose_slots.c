@@ -52,8 +52,7 @@ int choose_slots(const struct job_config *config, struct placement *placement, s
 static void ask_for_objects(struct job_spec *spec, const char *object)
 {
     struct strings *settings = &spec->apps[0].binding;
-    strings_add(settings, "bind-to");
-    strings_add(settings, "none");
+    strings_add_pair(settings, "bind-to", "none");
     strings_add(settings, "map-by");
     strings_adopt(settings, text_format("ppr:1:%s", object));
 }

@@ -42,10 +42,10 @@ static int place_by_map(struct job_spec *spec, const char *text, struct placemen
 static int place_ranks(struct job_spec *spec, const struct job_config *config,
                        struct placement *placement, struct error *err)
 {
-    if (config->rank_map && !config->rank_file && spec->id == 0)
-        return place_by_map(spec, config->rank_map, placement, err);
-    if (!config->rank_file || spec->id != 0)
+    if (spec->id != 0 || (!config->rank_file && !config->rank_map))
         return placement_place(placement, spec, err);
+    if (!config->rank_file)
+        return place_by_map(spec, config->rank_map, placement, err);
     struct rankfile file = {0};
     int result = rankfile_read(&file, config->rank_file, err);
     if (result == 0)
@@ -60,8 +60,7 @@ static int place_ranks(struct job_spec *spec, const struct job_config *config,
 static int check_host_binding(const char *value, struct error *err)
 {
     struct strings settings = {0};
-    strings_add(&settings, "bind-to");
-    strings_add(&settings, value);
+    strings_add_pair(&settings, "bind-to", value);
     int result = policy_check(&settings, err);
     strings_free(&settings);
     return result;
@@ -131,14 +130,6 @@ static int check_ranks(const char *option, const char *list, uint32_t size, stru
     return result;
 }
 
-static int finish_first_job(struct job_spec *spec, const struct job_config *config,
-                            struct error *err)
-{
-    if (check_ranks("--stdin", config->stdin_ranks, spec->map.size, err) < 0)
-        return -1;
-    return check_ranks("-output-from", config->output.ranks, spec->map.size, err);
-}
-
 int place_job(struct job_spec *spec, const struct job_config *config, struct placement *placement,
               struct error *err)
 {
@@ -172,5 +163,9 @@ int place_job(struct job_spec *spec, const struct job_config *config, struct pla
     free(mapping);
     strings_add_all(&spec->preput, &given);
     strings_free(&given);
-    return spec->id == 0 ? finish_first_job(spec, config, err) : 0;
+    if (spec->id != 0)
+        return 0;
+    if (check_ranks("--stdin", config->stdin_ranks, spec->map.size, err) < 0)
+        return -1;
+    return check_ranks("-output-from", config->output.ranks, spec->map.size, err);
 }

@@ -193,22 +193,6 @@ static int place_on_own_hosts(struct node_tally *tally, struct app *app, struct 
     return result;
 }
 
-/* The host list parser is bypassed, since it might refuse this machine's name. */
-static void default_to_this_machine(struct placement *placement)
-{
-    struct hostlist *hosts = &placement->slots.hosts;
-    if (hosts->count > 0)
-        return;
-    struct locality *locality = &placement->nodes.locality;
-    hosts->hosts = memory_zeroed(1, sizeof *hosts->hosts);
-    hosts->hosts[0].name =
-        text_copy(locality->alias ? locality->alias : locality_own_name(locality));
-    hosts->hosts[0].slots = 1;
-    if (placement->arrangement.fills[BARE_BY_DEFAULT])
-        hosts->hosts[0].bare = BARE_BY_DEFAULT;
-    hosts->count = 1;
-}
-
 static int add_nodes_to_query(struct placement *placement, const struct hostlist *hosts,
                               struct error *err)
 {
@@ -224,7 +208,6 @@ static int add_nodes_to_query(struct placement *placement, const struct hostlist
 int placement_prepare_query(struct placement *placement, const struct job_spec *spec,
                             struct error *err)
 {
-    default_to_this_machine(placement);
     int result = 0;
     for (size_t i = 0; i < spec->app_count && result == 0; i++) {
         struct hostlist own = {0};
@@ -243,7 +226,6 @@ int placement_prepare_query(struct placement *placement, const struct job_spec *
 
 int placement_place(struct placement *placement, struct job_spec *spec, struct error *err)
 {
-    default_to_this_machine(placement);
     placement->slots.used = 0;
     struct node_tally tally = {.placement = placement, .map = &spec->map};
     int result = 0;
@@ -281,7 +263,6 @@ static int put_on_named(struct node_tally *tally, const char *name, struct error
 int placement_place_listed(struct placement *placement, struct job_spec *spec,
                            const struct strings *hosts, bool repeats, struct error *err)
 {
-    default_to_this_machine(placement);
     uint64_t size = 0;
     for (size_t i = 0; i < spec->app_count; i++) {
         struct app *app = &spec->apps[i];
@@ -306,7 +287,6 @@ int placement_place_listed(struct placement *placement, struct job_spec *spec,
 struct placement_state placement_override(struct placement *placement, struct node_mapping mapping,
                                           bool maps)
 {
-    default_to_this_machine(placement);
     struct placement_state before = {placement->mapping, placement->slots, placement->queried_slots,
                                      false};
     placement->mapping.numbering = mapping.numbering;
@@ -336,7 +316,6 @@ void placement_restore(struct placement *placement, const struct placement_state
 
 uint64_t placement_count_slots(struct placement *placement)
 {
-    default_to_this_machine(placement);
     uint64_t shared = count_slots(placement, &placement->slots.hosts);
     return MAX(shared, placement->own_slots);
 }

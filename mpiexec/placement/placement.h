@@ -35,7 +35,7 @@ struct host_slots {
     uint32_t round;
 };
 
-/* Starts zeroed, but for `slots.hosts` and `ranks_per_node`. No hosts means this machine. */
+/* Starts zeroed. choose_slots and choose_hosts fill it in before any job is placed. */
 struct placement {
     struct allocation allocation;
     enum launcher_kind launcher;

@@ -110,7 +110,8 @@ static int apply_to_job(struct strings *settings, enum spawn_key_use use, const 
 
 int spawn_info_apply(struct job_spec *spec, struct strings *settings, struct error *err)
 {
-    for (struct app *app = spec->apps; app < spec->apps + spec->app_count; app++) {
+    for (size_t index = 0; index < spec->app_count; index++) {
+        struct app *app = &spec->apps[index];
         for (size_t i = 0; i < app->info.count; i += 2) {
             const char *name = app->info.items[i];
             const char *value = app->info.items[i + 1];
@@ -129,8 +130,7 @@ int spawn_info_apply(struct job_spec *spec, struct strings *settings, struct err
         strings_free(&app->info);
     }
     if (strings_pair_value(settings, "bind-to")) {
-        strings_add(settings, "spawn-binds");
-        strings_add(settings, "");
+        strings_add_pair(settings, "spawn-binds", "");
     }
     return 0;
 }
