@@ -43,11 +43,11 @@ static int inspect(uint32_t pid)
     return result < 0 ? complain(&err, 1) : finish_stdout();
 }
 
-static int inform(enum job_config_action action)
+static int inform(const struct job_config *config)
 {
-    if (action == ACTION_HELP)
-        help_write_usage(stdout);
-    else if (action == ACTION_INFO)
+    if (config->action == ACTION_HELP)
+        help_write_usage(config->help_topic, stdout);
+    else if (config->action == ACTION_INFO)
         help_write_info(stdout);
     else
         help_write_version(stdout);
@@ -106,7 +106,7 @@ static int serve(struct job_config *config, char **argv)
     if (!refused && config->action == ACTION_INSPECT)
         return inspect(config->inspected);
     if (!refused && config->action != ACTION_RUN)
-        return inform(config->action);
+        return inform(config);
     struct error err;
     struct report *report = config->report ? report_open(config->report, argv, began, &err) : NULL;
     if (refused)

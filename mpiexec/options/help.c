@@ -1,23 +1,69 @@
 #include "mpiexec/options/help.h"
 
-#include "base/buffer.h"
+#include "base/text.h"
 #include "config.h"
+#include "mpiexec/options/job_config.h"
 #include "mpiexec/options/options.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#define USAGE "Usage: mpiexec [OPTION]... PROGRAM [ARG]... [: [OPTION]... PROGRAM [ARG]...]...\n"
+
 enum {
+    SUMMARY_COLUMN = 24,
     HELP_COLUMN = 30,
     LINE_WIDTH = 80,
 };
 
+/* The caller frees the result. */
+static char *join_topics(const char *separator)
+{
+    struct buffer text = {0};
+    for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
+        if (option->topic)
+            buffer_printf(&text, "%s%s", option->topic, separator);
+    }
+    buffer_printf(&text, "all");
+    return text.data;
+}
+
+static bool is_in_topic(const struct option_spec *group, const char *topic)
+{
+    return strcasecmp(topic, "all") == 0 || strcasecmp(topic, group->topic) == 0;
+}
+
+int parse_help(void *target, char *const *words, struct error *err)
+{
+    struct job_config *config = target;
+    config->action = ACTION_HELP;
+    if (!words[0] || words[0][0] == '-')
+        return 0;
+    config->help_topic = words[0];
+    for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
+        if (option->topic && is_in_topic(option, words[0]))
+            return 1;
+    }
+    char *topics = join_topics(", ");
+    error_set(err, "there is no topic '%s'; choose from %s", text_excerpt(bytes_of(words[0])).text,
+              topics);
+    free(topics);
+    /* Whoever types "-h HOST PROGRAM" wants to run the program. */
+    return words[1] ? error_advise(err, "for hosts, use -H") : -1;
+}
+
+static struct bytes first_spelling(const struct option_spec *option)
+{
+    return (struct bytes){option->spellings, strcspn(option->spellings, ",")};
+}
+
 static void describe(const struct option_spec *option, struct buffer *text)
 {
     buffer_printf(text, "%s", option->help);
-    size_t first_len = strcspn(option->spellings, ",");
+    struct bytes first = first_spelling(option);
     const char *separator = " Also read from ";
     for (const struct option_variable *variable = mpiexec_variables; variable->name; variable++) {
-        if (bytes_equal(bytes_of(variable->option), (struct bytes){option->spellings, first_len})) {
+        if (bytes_equal(bytes_of(variable->option), first)) {
             buffer_printf(text, "%s%s", separator, variable->name);
             separator = ", ";
         }
@@ -41,23 +87,57 @@ static int write_wrapped(FILE *out, int column, int indent, struct bytes text)
     return column;
 }
 
-void help_write_usage(FILE *out)
+static void write_summary(FILE *out)
 {
-    fputs("Usage: mpiexec [OPTION]... PROGRAM [ARG]... [: [OPTION]... PROGRAM [ARG]...]...\n"
-          "Run an MPI job. Options take one dash or two, and \"=VALUE\" or \" VALUE\".\n",
+    fputs(USAGE "Run an MPI job on this machine, on other hosts or in a scheduler's allocation.\n\n"
+                "  mpiexec -n 4 ./app\n"
+                "  mpiexec -hosts node1,node2 -ppn 8 -bind-to core ./app input.dat\n"
+                "  mpiexec -n 1 ./manager : -n 15 ./worker\n\n",
           out);
     for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
-        if (option->heading)
-            fprintf(out, "\n%s:\n", option->heading);
-        struct buffer text = {0};
-        buffer_printf(&text, "%s %s", option->spellings, option->value ? option->value : "");
-        int column = write_wrapped(out, 0, 2, buffer_bytes(&text));
-        buffer_resize(&text, 0);
-        describe(option, &text);
-        write_wrapped(out, column + 2 > HELP_COLUMN ? LINE_WIDTH : column, HELP_COLUMN,
-                      buffer_bytes(&text));
+        if (!option->summary)
+            continue;
+        struct bytes name = first_spelling(option);
+        int column =
+            fprintf(out, "  %.*s %s", (int)name.len, name.data, option->value ? option->value : "");
+        write_wrapped(out, column, SUMMARY_COLUMN, bytes_of(option->summary));
         fputc('\n', out);
-        buffer_free(&text);
+    }
+    char *topics = join_topics(", ");
+    fputs("\nFor more, use --help TOPIC, with one of these topics:\n", out);
+    write_wrapped(out, 0, 2, bytes_of(topics));
+    fputc('\n', out);
+    free(topics);
+}
+
+static void write_option(const struct option_spec *option, FILE *out)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "%s %s", option->spellings, option->value ? option->value : "");
+    int column = write_wrapped(out, 0, 2, buffer_bytes(&text));
+    buffer_resize(&text, 0);
+    describe(option, &text);
+    write_wrapped(out, column + 2 > HELP_COLUMN ? LINE_WIDTH : column, HELP_COLUMN,
+                  buffer_bytes(&text));
+    fputc('\n', out);
+    buffer_free(&text);
+}
+
+void help_write_usage(const char *topic, FILE *out)
+{
+    if (!topic) {
+        write_summary(out);
+        return;
+    }
+    fputs(USAGE "Options take one dash or two, and \"=VALUE\" or \" VALUE\".\n", out);
+    bool is_wanted = false;
+    for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
+        if (option->heading)
+            is_wanted = is_in_topic(option, topic);
+        if (is_wanted && option->heading)
+            fprintf(out, "\n%s:\n", option->heading);
+        if (is_wanted)
+            write_option(option, out);
     }
 }
 
@@ -93,7 +173,7 @@ void help_write_manual(FILE *out)
 {
     for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
         if (option->heading)
-            fprintf(out, ".SS %s\n", option->heading);
+            fprintf(out, ".SS %s (\\-\\-help %s)\n", option->heading, option->topic);
         write_roff(out, ".TP\n\\fB", option->spellings);
         if (option->value)
             write_roff(out, " \\fI", option->value);
@@ -107,13 +187,15 @@ void help_write_manual(FILE *out)
 
 void help_write_spellings(FILE *out)
 {
+    char *topics = join_topics("|");
     for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
-        struct bytes rest = bytes_of(option->refused ? "" : option->spellings);
-        while (rest.len > 0) {
-            struct bytes spelling = bytes_split(&rest, ',');
-            bytes_split(&rest, ' ');
+        const char *value = option->parse == parse_help ? topics : option->value;
+        for (struct bytes rest = bytes_of(option->refused ? "" : option->spellings);
+             rest.len > 0;) {
+            struct bytes spelling = options_next_spelling(&rest);
             fprintf(out, "        [%.*s]='%s'\n", (int)spelling.len, spelling.data,
-                    option->value ? option->value : "");
+                    value ? value : "");
         }
     }
+    free(topics);
 }

@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-void help_write_usage(FILE *out);
+/* TOPIC has been checked by parse_help. Without one, the text fits on a screen. */
+void help_write_usage(const char *topic, FILE *out);
 void help_write_version(FILE *out);
 void help_write_info(FILE *out);
 

@@ -58,8 +58,9 @@ struct dialect_signs {
 
 /* Its strings point into argv, the environment or `owned`. */
 struct job_config {
-    int action;         /* an enum job_config_action */
-    uint32_t inspected; /* the id of an mpiexec, or 0 for the only one */
+    int action;             /* an enum job_config_action */
+    const char *help_topic; /* or NULL */
+    uint32_t inspected;     /* the id of an mpiexec, or 0 for the only one */
     struct command_segment *segments;
     size_t segment_count;
     struct command_segment all; /* -genv and its like */

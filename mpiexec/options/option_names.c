@@ -46,7 +46,7 @@ static bool is_in_family(struct bytes name, struct bytes spelling)
            strncasecmp(name.data, spelling.data, stem) == 0;
 }
 
-static struct bytes next_spelling(struct bytes *rest)
+struct bytes options_next_spelling(struct bytes *rest)
 {
     struct bytes spelling = bytes_split(rest, ',');
     bytes_split(rest, ' ');
@@ -57,7 +57,7 @@ bool options_spell(const char *spellings, struct bytes word)
 {
     struct bytes name = without_dashes(word);
     for (struct bytes rest = bytes_of(spellings); rest.len > 0;) {
-        struct bytes spelling = without_dashes(next_spelling(&rest));
+        struct bytes spelling = without_dashes(options_next_spelling(&rest));
         if (bytes_equal(spelling, name) || is_in_family(name, spelling))
             return true;
     }
@@ -67,7 +67,7 @@ bool options_spell(const char *spellings, struct bytes word)
 static bool has_exact_spelling(const struct option_spec *option, struct bytes word)
 {
     for (struct bytes rest = bytes_of(option->spellings); rest.len > 0;) {
-        if (bytes_equal(next_spelling(&rest), word))
+        if (bytes_equal(options_next_spelling(&rest), word))
             return true;
     }
     return false;
@@ -91,7 +91,7 @@ const struct option_spec *options_find(struct bytes word, struct error *err)
     size_t least = SIZE_MAX;
     for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
         for (struct bytes rest = bytes_of(option->spellings); rest.len > 0;) {
-            struct bytes spelling = next_spelling(&rest);
+            struct bytes spelling = options_next_spelling(&rest);
             size_t edits = distance(name, without_dashes(spelling));
             if (edits < least) {
                 least = edits;

@@ -12,17 +12,20 @@
 #define LABEL(pattern)  .parse = parse_pattern, .preset = (pattern), JOB(output.label)
 
 const struct option_spec mpiexec_options[] = {
-    {.heading = "Ranks and hosts",
+    {.heading = "Ranks and hosts", .topic = "hosts",
      .spellings = "-n, -np, -c, --ntasks", .value = "COUNT", .parse = parse_ranks, SEGMENT(ranks),
      .once = true,
+     .summary = "Start COUNT ranks.",
      .help = "Start COUNT ranks of this program. The default is one for each slot."},
     {.spellings = "-hosts, -host, -hostlist, -H, -machine, -machines, -machinelist, -hosts-group",
      .value = "LIST", .parse = parse_text, SEGMENT(hosts), .joins = true,
+     .summary = "Run on these hosts, such as a,b:4 or n[01-08].",
      .help = "Run on these hosts, such as a,b:4,user@n[01-08]. A host with no count has one "
              "slot, or for Intel MPI one for each core. Given once, the list serves every "
              "program. The default is the allocation of a scheduler, or this machine."},
     {.spellings = "-f, -hostfile", .value = "FILE", .parse = parse_text, JOB(host_file),
      .once = true,
+     .summary = "Read the hosts from FILE.",
      .help = "Read the hosts from FILE, one a line: a, a:4 or a slots=4. For Open MPI and Intel "
              "MPI, a host with no count has a slot for each core."},
     {.spellings = "-machinefile", .value = "FILE", .parse = parse_machine_file, WHOLE,
@@ -35,6 +38,7 @@ const struct option_spec mpiexec_options[] = {
      .help = "Likewise for -hosts."},
     {.spellings = "-ppn, -N, -npernode, -perhost, -grr, --ntasks-per-node", .value = "COUNT",
      .parse = parse_ranks_per_node, WHOLE, .once = true,
+     .summary = "Put COUNT ranks on each host.",
      .help = "Give every host COUNT slots, or one for each of its 'cores' or 'threads'. Ranks "
              "fill the slots in order, and start over if there are more ranks than slots."},
     {.spellings = "-pernode", .parse = parse_ranks_per_node, .preset = "1", WHOLE,
@@ -73,13 +77,15 @@ const struct option_spec mpiexec_options[] = {
      .adds_up = true,
      .help = "Read options and programs from FILE, one program a line, quoted as for a shell."},
 
-    {.heading = "Binding",
+    {.heading = "Binding", .topic = "binding",
      .spellings = "-bind-to", .value = "OBJECT[:N]", BINDING("bind-to"),
+     .summary = "Bind each rank to a core, numa, socket or none.",
      .help = "Bind each rank to N of hwthread, core, l2cache, l3cache, numa or socket; or to "
              "user:0+2,1,4-5. The default depends on the job."},
     {.spellings = "-binding", .value = "HOW", .parse = parse_binding, WHOLE,
      .help = "The same; or Intel MPI's pin=, domain=, map=, order= and cell=."},
     {.spellings = "-map-by", .value = "HOW[:PE=N]", BINDING("map-by"),
+     .summary = "Spread the ranks by core, numa, socket or node.",
      .help = "Spread ranks over an OBJECT, by slot, by node, or as ppr:N:OBJECT. PE binds each "
              "to N cores."},
     {.spellings = "--cpus-per-task", .value = "COUNT", BINDING("cpus-per-task"),
@@ -122,12 +128,14 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "-report-bindings", .constant = true, JOB(report_bindings),
      .help = "Draw each node's cores, and the ranks on them, on stderr."},
     {.spellings = "--dry-run, --do-not-launch", .constant = true, JOB(dry_run),
+     .summary = "Print where each rank would run, and start none.",
      .help = "Print where each rank would run, and start none."},
 
-    {.heading = "Environment",
+    {.heading = "Environment", .topic = "environment",
      .spellings = "-env", .value = "NAME VALUE", .parse = parse_variable, SEGMENT(env),
      .help = "Set a variable for this program. NAME=VALUE works too."},
     {.spellings = "-genv", .value = "NAME VALUE", .parse = parse_variable, ALL(env),
+     .summary = "Set a variable for all ranks.",
      .help = "Set a variable for every program."},
     {.spellings = "-x, --set-env", .value = "NAME[=VALUE]", .parse = parse_export, FIRST(env),
      .help = "Set a variable, or pass on its current value; NAME* stands for all that begin "
@@ -173,11 +181,12 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "-enable-hostname-propagation", .constant = false, JOB(hide_host_name),
      .help = "Set it, which is the default."},
 
-    {.heading = "Input and output",
+    {.heading = "Input and output", .topic = "output",
      .spellings = "--stdin, -s", .value = "RANKS", .parse = parse_rank_list, JOB(stdin_ranks),
      .help = "Give a copy of stdin to these ranks, such as 1,4-7, or to 'all' or 'none'. The "
              "default is 0."},
     {.spellings = "-l, -prepend-rank", LABEL("[%R] "),
+     .summary = "Start each line of output with its rank.",
      .help = "Start each line with the rank that wrote it, as in '[3] '."},
     {.spellings = "--tag-output", LABEL("[%G,%r]<%s>:"),
      .help = "The same, as in '[1,3]<stdout>:'."},
@@ -235,13 +244,15 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "-debug", .parse = parse_debug, WHOLE,
      .help = "The same as -v --trace all."},
 
-    {.heading = "Ending a job",
+    {.heading = "Ending a job", .topic = "ending",
      .spellings = "--timeout", .value = "SECONDS", .parse = parse_time_limit, JOB(timeout),
+     .summary = "End the job after SECONDS, and show where it was.",
      .help = "After SECONDS, print what --inspect would and end the job with status 124. The "
              "default, 0, is no limit. Any time may also be written like 5m, 1h30m or 00:10:00."},
     {.spellings = "--get-stack-traces", .constant = true, JOB(all_stacks),
      .help = "At the time limit, allow 30 seconds for collecting stacks, and not 3."},
     {.spellings = "--inspect", .value = "[PID]", .optional = true, .parse = parse_inspect, WHOLE,
+     .summary = "Show what the ranks of a running job are doing.",
      .help = "Show what the ranks of your running job are doing, and leave it running. PID is "
              "that of its mpiexec, and is needed only if you have several."},
     {.spellings = "--deadlock-after", .value = "SECONDS", .parse = parse_seconds,
@@ -264,7 +275,7 @@ const struct option_spec mpiexec_options[] = {
      .help = "Open MPI 5's error-nonzero-status, timeout, spawn-timeout, get-stack-traces and "
              "donotlaunch."},
 
-    {.heading = "Reaching other hosts",
+    {.heading = "Reaching other hosts", .topic = "launch",
      .spellings = "-launcher, -bootstrap", .value = "NAME", .parse = parse_launcher,
      JOB(launcher),
      .help = "Start work on a host with ssh, rsh, slurm, pbs, pbsdsh, lsf or sge. The default "
@@ -300,8 +311,9 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "-disable-x", .constant = false, JOB(forward_x11),
      .help = "Do not, which is the default."},
 
-    {.heading = "The MPI library",
+    {.heading = "The MPI library", .topic = "library",
      .spellings = "--embedded-mpi", .constant = true, JOB(embedded_mpi),
+     .summary = "Run a program built for MPICH on Volley's library.",
      .help = "Run C and C++ programs built for MPICH or Intel MPI on Volley's own library."},
     {.spellings = "--dialect", .value = "hydra|openmpi|intel", .parse = parse_dialect,
      JOB(signs.named),
@@ -329,15 +341,17 @@ const struct option_spec mpiexec_options[] = {
      JOB(singleton),
      .help = "Serve a program that was started without mpiexec. Its library passes this."},
 
-    {.heading = "Information",
-     .spellings = "--help, -h", .constant = ACTION_HELP, JOB(action),
-     .help = "Print this list."},
+    {.heading = "Information", .topic = "information",
+     .spellings = "--help, -h", .value = "[TOPIC]", .optional = true, .parse = parse_help, WHOLE,
+     .adds_up = true,
+     .help = "Print the most common options, or those of TOPIC. 'all' prints every option."},
     {.spellings = "--version, -V", .constant = ACTION_VERSION, JOB(action),
+     .summary = "Print the version.",
      .help = "Print the version."},
     {.spellings = "-info", .constant = ACTION_INFO, JOB(action),
      .help = "Print the version, and what it supports."},
 
-    {.heading = "Of other launchers",
+    {.heading = "Of other launchers", .topic = "others",
      .spellings = "--allow-run-as-root, --noprefix, --quiet, -q, --novm, --hetero-nodes, "
                   "--leave-session-attached, --report-state-on-timeout, --show-progress, "
                   "-profile, -silent-abort, -hybrid-hosts, --no-transfer, --no-vni",

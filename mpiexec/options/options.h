@@ -16,6 +16,7 @@ enum option_scope {
 
 struct option_spec {
     const char *heading;   /* the group that begins with this option */
+    const char *topic;     /* the name of that group for --help */
     const char *spellings; /* with their usual dashes, separated by ", " */
     const char *value;     /* as the help calls it; NULL for a flag */
     option_parser *parse;  /* NULL for a flag that stores `constant` in an int */
@@ -25,11 +26,12 @@ struct option_spec {
     int constant;
     enum option_scope scope;
     size_t offset;
-    bool optional; /* the value may be left out */
-    bool adds_up;  /* a second value does not replace the first */
-    bool joins;    /* a second value continues the list of the first */
-    bool once;     /* it decides where ranks run, so a second value is an error */
-    bool refused;  /* the help says why */
+    bool optional;       /* the value may be left out */
+    bool adds_up;        /* a second value does not replace the first */
+    bool joins;          /* a second value continues the list of the first */
+    bool once;           /* it decides where ranks run, so a second value is an error */
+    bool refused;        /* the help says why */
+    const char *summary; /* for the few options that a bare --help lists */
     const char *help;
 };
 
@@ -43,6 +45,9 @@ struct option_variable {
 /* Each ends with an entry that is zero. Of two variables for one thing, the later wins. */
 extern const struct option_spec mpiexec_options[];
 extern const struct option_variable mpiexec_variables[];
+
+/* Takes the first spelling off *REST, which is a list as in the table. */
+struct bytes options_next_spelling(struct bytes *rest);
 
 /* Whether WORD, with one dash or two, is among SPELLINGS, which are as in the table. */
 bool options_spell(const char *spellings, struct bytes word);

@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     WORDS_MAX = 4 /* that any option takes */
@@ -204,7 +205,7 @@ static int parse_option(struct parser *parser, char *const *words, struct error 
         return error_prefix(err, "%.*s", (int)name.len, name.data);
     if (check_binding(parser->config, settings, err) < 0)
         return -1;
-    return equals ? taken : taken + 1;
+    return equals ? MAX(taken, 1) : taken + 1;
 }
 
 /* Returns the words after the options, or NULL. */

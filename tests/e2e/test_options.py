@@ -33,15 +33,45 @@ def test_only_the_name_of_an_option_ignores_case(mpiexec):
     assert job.out == "Value\n"
 
 
-def test_help_lists_the_main_options(mpiexec):
+TOPICS = "hosts binding environment output ending launch library information others".split()
+
+
+def test_help_fits_on_a_screen_and_names_the_topics(mpiexec):
     job = mpiexec.start("--help")
     assert job.wait() == 0
-    assert options_missing_from(job.out, MAIN_OPTIONS) == []
+    lines = job.out.splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 80
+    assert options_missing_from(job.out, "n hosts f ppn bind-to genv timeout help".split()) == []
+    assert re.findall(r"\w+", job.out.split("topics:")[1]) == [*TOPICS, "all"]
     assert job.err == ""
 
 
+def test_the_examples_in_the_help_run(fake_nodes, prefix):
+    examples = re.findall(r"(?m)^  mpiexec (.*)", ask(prefix / "bin/mpiexec", "--help"))
+    jobs = [fake_nodes.start(*re.sub(r"\./\w+", "echo", line).split()) for line in examples]
+    assert [job.wait() for job in jobs] == [0, 0, 0]
+    assert [len(job.lines()) for job in jobs] == [4, 16, 16]
+
+
+def test_the_topics_of_the_help_add_up_to_all_options(prefix):
+    def groups(*words):
+        return ask(prefix / "bin/mpiexec", *words).strip().split("\n\n")[1:]
+    everything = groups("--help", "all")
+    assert options_missing_from("".join(everything), MAIN_OPTIONS) == []
+    assert [groups("--help", topic) for topic in TOPICS] == [[group] for group in everything]
+    assert groups("-h=Binding") == groups("-help", "binding", "-n", "2") == [everything[1]]
+    assert groups("--help", "-n", "2") == groups("--help=-n") == groups("--help")
+
+
+def test_an_unknown_topic_names_the_topics(mpiexec):
+    job = mpiexec.start("--help", "weather")
+    assert job.wait() == 2
+    assert job.messages(f"no topic 'weather'.* {', '.join(TOPICS)}, all$")
+    assert job.out == ""
+
+
 def test_the_man_page_lists_what_the_help_does(prefix):
-    listed = re.findall(r"(?m)^  --?([\w-]+)", ask(prefix / "bin/mpiexec", "--help"))
+    listed = re.findall(r"(?m)^  --?([\w-]+)", ask(prefix / "bin/mpiexec", "--help", "all"))
     assert len(listed) > 80
     page = (prefix / "share/man/man1/mpiexec.1").read_text()
     assert options_missing_from(re.sub(r"\\f[BIRP]|\\", "", page), MAIN_OPTIONS + listed) == []
@@ -157,5 +187,5 @@ def test_options_that_change_nothing(mpiexec, options):
 def test_h_with_a_host_is_not_taken_for_a_request_for_help(mpiexec):
     job = mpiexec.start("-h", "node1", "echo", "ran")
     assert job.wait() == 2
-    assert job.messages("-h")
+    assert job.messages("-h.*for hosts, use -H")
     assert job.out == ""

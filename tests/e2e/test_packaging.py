@@ -48,13 +48,14 @@ def test_manual_pages(prefix, name, word):
     ("mpiexec app --rep", ["<default>"]),
     ("mpiexec app -x : -wdir ", ["<dirnames>"]),
     ("mpiexec --dv", []),
+    ("mpiexec --help en", ["ending", "environment"]),
 ])
 def test_completion(prefix, line, expected):
     assert completions(prefix, line) == expected
 
 
 def test_completion_offers_what_the_help_lists(prefix):
-    listed = re.findall(r"(?m)^  (-[\w-]+)", ask(prefix / "bin/mpiexec", "--help"))
+    listed = re.findall(r"(?m)^  (-[\w-]+)", ask(prefix / "bin/mpiexec", "--help", "all"))
     offered = completions(prefix, "mpiexec -")
     accepted = listed[:listed.index("-arch")]
     assert len(accepted) > 80 and set(accepted) <= set(offered)
