@@ -107,12 +107,17 @@ static int parse_line(void *entries, char *line, size_t number UNUSED, struct er
     return 0;
 }
 
+int mca_files_parse(struct bytes text, const char *path, struct strings *entries, struct error *err)
+{
+    return textfile_parse_verbatim(text, path, parse_line, entries, err);
+}
+
 int mca_files_read(const char *path, struct strings *entries, struct error *err)
 {
     struct buffer text = {0};
     int result = textfile_read(&text, path, "file of MCA parameters", err);
     if (result == 0)
-        result = textfile_parse_verbatim(buffer_bytes(&text), path, parse_line, entries, err);
+        result = mca_files_parse(buffer_bytes(&text), path, entries, err);
     buffer_free(&text);
     return result;
 }

@@ -16,3 +16,5 @@ void mca_files_list_defaults(const char *site, struct strings *paths);
 /* Appends the variables that the file sets, as NAME=VALUE. A line is "name = value", or has -x and
  * --mca options. */
 int mca_files_read(const char *path, struct strings *entries, struct error *err);
+int mca_files_parse(struct bytes text, const char *path, struct strings *entries,
+                    struct error *err);

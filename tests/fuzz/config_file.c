@@ -1,10 +1,13 @@
-/* The input is a file of options. Its words are also quoted, and must then read back the same. */
+/* The input is a file of options, and one of MCA parameters. Its words are also quoted, and must
+ * then read back the same. */
 #include "base/text.h"
+#include "mpiexec/options/mca_files.h"
 #include "mpiexec/options/parser.h"
 #include "mpiexec/options/shell_words.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void append_quoted(struct buffer *out, const char *word)
 {
@@ -44,9 +47,21 @@ static void split(struct bytes input)
     free(text);
 }
 
+static void read_parameters(struct bytes input)
+{
+    struct strings entries = {0};
+    struct error err = {""};
+    if (mca_files_parse(input, "FILE", &entries, &err) < 0)
+        REQUIRE(text_after(err.text, "FILE"));
+    for (size_t i = 0; i < entries.count; i++)
+        REQUIRE(entries.items[i][0] != '=' && strchr(entries.items[i], '='));
+    strings_free(&entries);
+}
+
 void fuzz_one(struct bytes input)
 {
     split(input);
+    read_parameters(input);
     struct job_config config;
     struct parser parser;
     struct error err = {""};

@@ -1,6 +1,7 @@
 /* The input is a value for each option that has a grammar of its own. */
 #include "base/text.h"
 #include "job/rank_ranges.h"
+#include "mpiexec/options/duration.h"
 #include "mpiexec/options/number_lists.h"
 #include "mpiexec/options/pattern.h"
 #include "process/limits.h"
@@ -51,11 +52,20 @@ static void try_lists(const char *text)
     strings_free(&items);
 }
 
+/* A timer takes whatever is accepted, so it must be a number, and not a huge one. */
+static void try_duration(const char *text)
+{
+    double seconds;
+    if (duration_parse(text, &seconds))
+        REQUIRE(seconds >= 0 && seconds <= INT32_MAX);
+}
+
 void fuzz_one(struct bytes input)
 {
     char *text = text_from_bytes(input);
     try_ranks(text);
     try_pattern(text);
     try_lists(text);
+    try_duration(text);
     free(text);
 }
