@@ -141,6 +141,8 @@ static int check_placement(const struct job_config *config, struct error *err)
     if (config->rank_file && (config->rank_map || has_ppn))
         return error_set(err, "--rankfile places every rank, so %s would have no effect",
                          has_ppn ? "-ppn" : "-rankmap");
+    if (config->rank_map && has_ppn && config->slot_object)
+        return error_set(err, "beside -rankmap, -ppn takes only a number");
     return 0;
 }
 

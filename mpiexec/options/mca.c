@@ -1,10 +1,14 @@
 #include "mpiexec/options/mca.h"
 
 #include "base/interfaces.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "mpiexec/options/mca_hosts.h"
+#include "process/signals.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define ONLY_OUR_PROXY "only Volley's own proxy runs on other hosts, so unset it"
 
@@ -22,6 +26,37 @@ static int export_variables(struct parser *parser, const struct mca_setting *set
     return result;
 }
 
+static bool names_signal(struct bytes word, int signal)
+{
+    uint32_t number;
+    if (bytes_to_number(word, NSIG, &number))
+        return (int)number == signal;
+    struct signal_name name = signals_name(signal);
+    return word.len == strlen(name.text) && strncasecmp(word.data, name.text, word.len) == 0;
+}
+
+/* A signal that we do not pass on would end mpiexec, and so the job that meant to handle it. */
+static int check_signals(struct parser *parser, const struct mca_setting *setting,
+                         struct error *err)
+{
+    static const int passed_on[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
+                                    SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT};
+    if (parser->config->dialect != DIALECT_OPEN_MPI)
+        return 0;
+    for (struct bytes rest = bytes_of(setting->value); rest.len > 0;) {
+        struct bytes word = bytes_split(&rest, ',');
+        bool is_passed_on = false;
+        for (size_t i = 0; i < COUNT_OF(passed_on); i++)
+            is_passed_on |= names_signal(word, passed_on[i]);
+        if (!is_passed_on)
+            return error_set(err,
+                             "we cannot obey '%s'; SIGUSR1 and SIGUSR2 always reach the ranks, so "
+                             "use one of those",
+                             text_excerpt(word).text);
+    }
+    return 0;
+}
+
 /* clang-format off */
 const struct mca_parameter mca_parameters[] = {
     /* Hosts and slots */
@@ -31,8 +66,7 @@ const struct mca_parameter mca_parameters[] = {
     {.names = "ras", .act = mca_choose_allocation},
     {.names = "orte_allocation_required, prte_allocation_required",
      .act = mca_require_allocation},
-    {.names = "rmaps_base_oversubscribe", .option = "--oversubscribe",
-     .otherwise = "--nooversubscribe"},
+    {.names = "rmaps_base_oversubscribe", .option = "--oversubscribe"},
     {.names = "rmaps_base_no_oversubscribe", .option = "--nooversubscribe"},
     {.names = "rmaps_base_no_schedule_local", .option = "-nolocal"},
     {.names = "rmaps_base_n_pernode, rmaps_ppr_n_pernode", .option = "-ppn", .unset = "0"},
@@ -116,10 +150,12 @@ const struct mca_parameter mca_parameters[] = {
      .refusal = "put that command before the program"},
     {.names = "orte_enable_recovery, state_base_recoverable, state_base_continuous, "
               "state_base_autorestart", .refusal = "-disable-auto-cleanup lets the others go on"},
+    {.names = "ess_base_forward_signals, ess_hnp_forward_signals", .act = check_signals,
+     .unset = "all"},
     {.names = "runtime_options, rtos", .option = "--runtime-options"},
     {.names = "orte_abort_on_non_zero_status, prte_abort_on_non_zero_status, "
               "state_base_error_non_zero_exit",
-     .option = "--abort-on-failure", .otherwise = "--no-abort-on-failure"},
+     .option = "--abort-on-failure"},
     {0},
 };
 /* clang-format on */
@@ -142,14 +178,10 @@ static int set_option(struct parser *parser, const struct mca_setting *setting, 
 {
     const struct mca_parameter *parameter = setting->parameter;
     struct option_variable variable = {setting->source, parameter->option, parameter->prefix};
-    bool is_true = text_is_true(setting->value);
-    if (parameter->otherwise && !is_true) {
-        variable.option = parameter->otherwise;
-        return parser_set_variable(parser, &variable, "true", err);
-    }
-    if (parameter->preset)
-        return is_true ? parser_set_variable(parser, &variable, parameter->preset, err) : 0;
-    return parser_set_variable(parser, &variable, setting->value, err);
+    if (parameter->preset && !text_is_true(setting->value))
+        return 0;
+    return parser_set_variable(parser, &variable,
+                               parameter->preset ? parameter->preset : setting->value, err);
 }
 
 int mca_apply(struct parser *parser, const struct mca_setting *setting, struct error *err)

@@ -24,9 +24,8 @@ typedef int mca_action(struct parser *parser, const struct mca_setting *setting,
 struct mca_parameter {
     const char *names; /* without OMPI_MCA_ or PRTE_MCA_, separated by ", " */
     const char *option;
-    const char *prefix;    /* of the option's value, or NULL */
-    const char *preset;    /* the option's value, if the parameter is only true or false */
-    const char *otherwise; /* the flag that false stands for, or NULL */
+    const char *prefix; /* of the option's value, or NULL */
+    const char *preset; /* the option's value, if the parameter is only true or false */
     mca_action *act;
     const char *refusal; /* what to do instead. A false value is accepted */
     const char *unset;   /* a value that means the same as none, or NULL */

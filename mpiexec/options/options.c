@@ -54,11 +54,12 @@ const struct option_spec mpiexec_options[] = {
              "host by host and there over those objects in turn."},
     {.spellings = "-rankmap", .value = "LIST", .parse = parse_text, JOB(rank_map),
      .once = true,
-     .help = "Put each rank on the host with that place in the list, as in 1,0,0,1. "
+     .help = "Put each rank on the host with that index in the list, as in 1,0,0,1. "
              "Further ranks start over."},
     {.spellings = "--nooversubscribe", .constant = true, JOB(no_oversubscribe),
      .help = "Refuse to start more ranks than there are slots."},
     {.spellings = "--oversubscribe", .constant = false, JOB(no_oversubscribe),
+     .opposite = "--nooversubscribe",
      .help = "Allow that, which is the default."},
     {.spellings = "-soft", .value = "COUNTS", .parse = parse_text, SEGMENT(sizes),
      .help = "Start the most ranks, up to -n, that a list such as 1,2:16:2 allows."},
@@ -179,6 +180,7 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "-disable-hostname-propagation", .constant = true, JOB(hide_host_name),
      .help = "Do not set PMI_HOSTNAME."},
     {.spellings = "-enable-hostname-propagation", .constant = false, JOB(hide_host_name),
+     .opposite = "-disable-hostname-propagation",
      .help = "Set it, which is the default."},
 
     {.heading = "Input and output", .topic = "output",
@@ -263,6 +265,7 @@ const struct option_spec mpiexec_options[] = {
      .help = "Kill the ranks this long after passing on SIGINT, SIGTERM, SIGHUP or SIGQUIT. "
              "The default is 10; for SIGTERM inside an allocation, the scheduler decides."},
     {.spellings = "--abort-on-failure, --kill-on-bad-exit", .constant = END_ALWAYS, JOB(policy),
+     .opposite = "--no-abort-on-failure",
      .help = "End the job when any rank exits with a status other than 0. For Open MPI this "
              "is the default."},
     {.spellings = "-disable-auto-cleanup", .constant = END_NEVER, JOB(policy),
@@ -434,6 +437,7 @@ const struct option_variable mpiexec_variables[] = {
     {"HYDRA_RMK", "-rmk", NULL},
     {"HYDRA_IFACE", "-iface", NULL},
     {"HYDRA_ENV", "--inherit-env", NULL},
+    {"HYDRA_HOSTNAME_PROPAGATION", "-enable-hostname-propagation", NULL},
     {"HYDRA_BINDING", "-bind-to", NULL},
     {"HYDRA_MAPPING", "-map-by", NULL},
     {"HYDRA_MEMBIND", "-membind", NULL},

@@ -23,6 +23,7 @@ struct option_spec {
     const char *preset;    /* the value that a flag gives its parser */
     const char *setting;   /* if the target is a list of names and values: the name to add first */
     const char *same_as;   /* another option that sets the same thing, or NULL */
+    const char *opposite;  /* the flag that a false variable stands for, or NULL */
     int constant;
     enum option_scope scope;
     size_t offset;

@@ -120,8 +120,11 @@ int parser_set_variable(struct parser *parser, const struct option_variable *var
                         const char *value, struct error *err)
 {
     const struct option_spec *option = options_find(bytes_of(variable->option), err);
-    if (!option->value && !text_is_true(value))
-        return 0;
+    if (!option->value && !text_is_true(value)) {
+        if (!option->opposite)
+            return 0;
+        option = options_find(bytes_of(option->opposite), err);
+    }
     char *whole = text_format("%s%s", variable->prefix ? variable->prefix : "", value);
     int result = parser_set(parser, option, whole, variable->name, err);
     free(whole);

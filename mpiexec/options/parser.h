@@ -31,7 +31,8 @@ int parser_read_text(struct parser *parser, struct bytes text, const char *path,
 int parser_set(struct parser *parser, const struct option_spec *option, const char *value,
                const char *source, struct error *err);
 
-/* The same for the option that VARIABLE stands for. A flag is left out if VALUE is false. */
+/* The same for the option that VARIABLE stands for. If VALUE is false, a flag is left out or gives
+ * way to its opposite. */
 int parser_set_variable(struct parser *parser, const struct option_variable *variable,
                         const char *value, struct error *err);
 

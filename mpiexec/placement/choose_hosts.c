@@ -15,6 +15,9 @@
 static int read_hosts(const struct job_config *config, struct job_spec *spec,
                       struct hostlist *hosts, struct error *err)
 {
+    /* Hydra's word for a job that is to stay on this machine, whatever the defaults. */
+    if (config->host_file && text_equal(config->host_file, "HYDRA_USE_LOCALHOST"))
+        return hostlist_parse(hosts, "localhost", err);
     if (config->host_file)
         return hostfile_read(hosts, config->host_file, err);
     struct app *last = NULL;

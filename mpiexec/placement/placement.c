@@ -263,11 +263,14 @@ static int put_on_named(struct node_tally *tally, const char *name, struct error
 int placement_place_listed(struct placement *placement, struct job_spec *spec,
                            const struct strings *hosts, bool repeats, struct error *err)
 {
+    uint64_t by_default = hosts->count;
+    if (repeats && placement->ranks_per_node)
+        by_default = MIN(placement_count_slots(placement), (uint64_t)RANKS_MAX + 1);
     uint64_t size = 0;
     for (size_t i = 0; i < spec->app_count; i++) {
         struct app *app = &spec->apps[i];
         if (app->size == 0)
-            app->size = size < hosts->count ? (uint32_t)(hosts->count - size) : 1;
+            app->size = size < by_default ? (uint32_t)(by_default - size) : 1;
         size += app->size;
     }
     if (size > hosts->count && (!repeats || hosts->count == 0))

@@ -58,8 +58,8 @@ int placement_prepare_query(struct placement *placement, const struct job_spec *
 /* Fills SPEC's map, and the size of any app that has none. */
 int placement_place(struct placement *placement, struct job_spec *spec, struct error *err);
 
-/* The same with a host for each rank, as a rank file gives them. With REPEATS, further ranks
- * start over. */
+/* The same with a host for each rank, as a rank file gives them. With REPEATS, as for -rankmap,
+ * further ranks start over, and -ppn gives the default size. */
 int placement_place_listed(struct placement *placement, struct job_spec *spec,
                            const struct strings *hosts, bool repeats, struct error *err);
 

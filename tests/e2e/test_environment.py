@@ -98,6 +98,8 @@ def test_genvnone_keeps_what_a_login_would_give(launch):
     ("--ompi-env", {}, "OMPI_COMM_WORLD_LOCAL_SIZE", "2 2 1"),
     ("-disable-hostname-propagation", {}, "PMI_HOSTNAME", "unset unset unset"),
     ("-disable-hostname-propagation -enable-hostname-propagation", {}, "PMI_HOSTNAME", "a a b"),
+    ("", {"HYDRA_HOSTNAME_PROPAGATION": "0"}, "PMI_HOSTNAME", "unset unset unset"),
+    ("", {"HYDRA_HOSTNAME_PROPAGATION": "1"}, "PMI_HOSTNAME", "a a b"),
     ("-genvnone --mca btl ^openib", {}, "OMPI_MCA_btl", "^openib ^openib ^openib"),
     ("-iface lo", {}, "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE", "lo lo lo"),
     ("", {"HYDRA_IFACE": "lo"}, "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE", "lo lo lo"),

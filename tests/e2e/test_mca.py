@@ -52,6 +52,7 @@ CD = "orte_default_hostfile = cd\n"
     ("-f ab --mca rmaps_base_n_pernode 2", {}, {}, "a a b b"),
     ("-f ab -N 1 --mca rmaps_base_n_pernode 2", {}, {}, "a b"),
     ("-H a:2,b:2", {"OMPI_MCA_rmaps_base_mapping_policy": "node"}, {}, "a b a b"),
+    ("-H a --mca ess_base_forward_signals sigusr2,15", {}, {}, "a"),
     ("-H a --mca oob_tcp_static_ipv4_ports 5000,6000-6100", {}, {}, "a"),
     ("-H a:2,b:2 --mca rmaps_base_bynode f", {}, {USER_FILE: "rmaps_base_bynode=1"}, "a a b b"),
 ])
@@ -78,6 +79,9 @@ def test_parameters_give_the_ranks_variables(start, options, env, text, printed)
 
 @pytest.mark.parametrize("options, env, files, named", [
     ("--mca orte_fork_agent gdb", {}, {}, "orte_fork_agent: .*before the program"),
+    ("--mca ess_base_forward_signals SIGUSR1,SIGXCPU", {}, {}, "forward_signals: .*'SIGXCPU'"),
+    ("", {"PRTE_MCA_ess_base_forward_signals": "none"}, {}, "forward_signals: .*'none'"),
+    ("--mca rmaps_base_oversubscribe 0 -n 2 -H a", {}, {}, "may not oversubscribe"),
     ("--mca rmaps seq", {}, {}, "rmaps: .*'seq'"),
     ("", {"OMPI_MCA_orte_launch_agent": "mine"}, {}, "OMPI_MCA_orte_launch_agent: "),
     (OPEN_MPI, {}, {USER_FILE: "routed_radix = x"}, "routed_radix in .*mca-params.conf: 'x'"),

@@ -152,13 +152,24 @@ TEST(every_spelling_that_takes_a_value_asks_for_its_own)
     }
 }
 
+TEST(the_opposite_of_a_flag_sets_the_same_thing_to_another_value)
+{
+    for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
+        if (!option->opposite)
+            continue;
+        struct error err;
+        const struct option_spec *opposite = options_find(bytes_of(option->opposite), &err);
+        assert_non_null(opposite);
+        assert_true(opposite->offset == option->offset && opposite->constant != option->constant);
+    }
+}
+
 TEST(every_mca_parameter_has_one_meaning)
 {
     for (const struct mca_parameter *parameter = mca_parameters; parameter->names; parameter++) {
         struct error err;
         assert_int_equal(!!parameter->option + !!parameter->act + !!parameter->refusal, 1);
         assert_true(!parameter->option || options_find(bytes_of(parameter->option), &err));
-        assert_true(!parameter->otherwise || options_find(bytes_of(parameter->otherwise), &err));
         for (struct bytes rest = bytes_of(parameter->names); rest.len > 0;) {
             assert_ptr_equal(mca_find(bytes_split(&rest, ',')), parameter);
             bytes_split(&rest, ' ');
@@ -175,6 +186,7 @@ TEST(settings_that_contradict_each_other_are_refused)
     assert_refused("-f one -machinefile two a", "-machinefile: it contradicts -f one");
     assert_refused("--rankfile one -rankmap 0 a", "-rankmap would have no effect");
     assert_refused("--rankfile one -ppn 2 a", "-ppn would have no effect");
+    assert_refused("-rankmap 0 -ppn cores a", "-ppn takes only a number");
 }
 
 TEST(durations)
