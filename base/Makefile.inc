@@ -7,6 +7,7 @@ base_libbase_a_SOURCES = \
     base/dial.c base/dial.h \
     base/error.c base/error.h \
     base/hash.h \
+    base/idset.c base/idset.h \
     base/interfaces.c base/interfaces.h \
     base/list.h \
     base/loop.c base/loop.h \

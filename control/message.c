@@ -163,40 +163,40 @@ void message_describe(const struct message *message, struct buffer *out)
     }
 }
 
-struct rank_ranges message_ended_ranks(const struct message *ended)
+struct idset message_ended_ranks(const struct message *ended)
 {
-    struct rank_ranges ranks = {0};
+    struct idset ranks = {0};
     struct unpack in = {.rest = ended->ended.ranks};
     if (in.rest.len == 0)
-        rank_ranges_add_last(&ranks, ended->proc.rank);
+        idset_add(&ranks, ended->proc.rank);
     else
-        rank_ranges_unpack(&in, &ranks);
+        idset_unpack(&in, RANKS_MAX, &ranks);
     if (!unpack_finished(&in))
-        rank_ranges_free(&ranks);
+        idset_free(&ranks);
     return ranks;
 }
 
 void message_each_ended(const struct message *ended,
                         void (*visit)(void *arg, const struct message *one), void *arg)
 {
-    struct rank_ranges ranks = message_ended_ranks(ended);
+    struct idset ranks = message_ended_ranks(ended);
     struct message one = *ended;
     one.ended.ranks = bytes_of("");
     for (size_t i = 0; i < ranks.count; i++) {
-        struct rank_range range = ranks.items[i];
+        struct id_range range = ranks.items[i];
         for (one.proc.rank = range.first; one.proc.rank <= range.last; one.proc.rank++)
             visit(arg, &one);
     }
-    rank_ranges_free(&ranks);
+    idset_free(&ranks);
 }
 
 static bool ended_ranks_exist(const struct message *ended, const struct job_table *job_table)
 {
-    struct rank_ranges ranks = message_ended_ranks(ended);
+    struct idset ranks = message_ended_ranks(ended);
     bool exist =
         ranks.count > 0 &&
         job_table_has(job_table, (struct proc){ended->proc.job, ranks.items[ranks.count - 1].last});
-    rank_ranges_free(&ranks);
+    idset_free(&ranks);
     return exist;
 }
 

@@ -276,7 +276,7 @@ int message_check(const struct message *message, const struct job_table *job_tab
                   struct error *err);
 
 /* The ranks of a 'rank ended' message, or none if it is malformed. The caller frees them. */
-struct rank_ranges message_ended_ranks(const struct message *ended);
+struct idset message_ended_ranks(const struct message *ended);
 
 /* Visits the message that each rank of ENDED would have had alone. */
 void message_each_ended(const struct message *ended,

@@ -10,7 +10,7 @@ static void return_to_parent(struct proxy *proxy, const struct node_tree *nodes)
     channel_send(&proxy->node.parent, &message);
     buffer_free(&packed);
     for (size_t i = 0; i < nodes->count; i++)
-        nodeset_remove(&proxy->node.subtree, nodes->nodes[i].id);
+        idset_remove(&proxy->node.subtree, nodes->nodes[i].id);
     merger_subtree_shrank(proxy->merger);
     wireup_subtree_shrank(proxy->parts.wireup);
 }

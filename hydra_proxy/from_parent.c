@@ -98,7 +98,7 @@ static int configure(struct proxy *proxy, const struct setup *setup, struct erro
     node->name = text_copy(nodes.nodes[0].name);
     node->other_user = nodes.nodes[0].user;
     for (size_t i = 0; i < nodes.count; i++)
-        nodeset_append(&node->subtree, nodes.nodes[i].id);
+        idset_add(&node->subtree, nodes.nodes[i].id);
     signals_ignore_exactly(setup->ignored_signals);
     umask(setup->umask);
     trace_start(setup->trace_topics, node->name, &trace_to_parent, &node->parent);

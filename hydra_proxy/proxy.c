@@ -184,7 +184,7 @@ static bool close_proxy(struct proxy *proxy)
     loop_forget(&proxy->signals);
     loop_destroy(proxy->node.loop);
     job_table_free(&proxy->node.job_table);
-    nodeset_free(&proxy->node.subtree);
+    idset_free(&proxy->node.subtree);
     starter_free(&proxy->node.starter);
     free(proxy->node.name);
     return true;

@@ -6,8 +6,6 @@ job_libjob_a_SOURCES = \
     job/job_table.c job/job_table.h \
     job/kvs.c job/kvs.h \
     job/namelist.c job/namelist.h \
-    job/nodeset.c job/nodeset.h \
     job/proc.h \
-    job/rank_ranges.c job/rank_ranges.h \
     job/rankmap.c job/rankmap.h \
     job/spec.c job/spec.h

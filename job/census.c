@@ -40,7 +40,7 @@ static void join(struct census_group *group, const struct census_group *more)
     group->details_differ |= more->details_differ || !text_equal(group->detail, more->detail);
     group->limit_kib = MAX(group->limit_kib, more->limit_kib);
     group->count += more->count;
-    rank_ranges_unite(&group->ranks, &more->ranks);
+    idset_add_all(&group->ranks, &more->ranks);
     group->ranks.count = MIN(group->ranks.count, CENSUS_RANGES_MAX);
 }
 
@@ -73,17 +73,17 @@ static void add_group(struct census *census, const struct census_group *group, s
         target->detail = text_copy(group->detail);
         target->is_rest = as_rest;
         target->count = 0;
-        target->ranks = (struct rank_ranges){0};
+        target->ranks = (struct idset){0};
     }
     join(target, group);
 }
 
-void census_add(struct census *census, struct census_group like, struct rank_range range)
+void census_add(struct census *census, struct census_group like, struct id_range range)
 {
     like.text = like.text ? like.text : "";
     like.detail = like.detail ? like.detail : "";
     like.count = range.last - range.first + 1;
-    like.ranks = (struct rank_ranges){&range, 1};
+    like.ranks = (struct idset){&range, 1};
     add_group(census, &like, EXACT_GROUPS_MAX);
 }
 
@@ -130,7 +130,7 @@ void census_free(struct census *census)
     for (size_t i = 0; i < census->count; i++) {
         free((char *)census->groups[i].text);
         free((char *)census->groups[i].detail);
-        rank_ranges_free(&census->groups[i].ranks);
+        idset_free(&census->groups[i].ranks);
     }
     free(census->groups);
     *census = (struct census){0};
@@ -155,7 +155,7 @@ void census_pack(struct buffer *out, const struct census *census)
         pack_u32(out, group->details_differ);
         pack_u32(out, group->is_rest);
         pack_u32(out, group->count);
-        rank_ranges_pack(out, &group->ranks);
+        idset_pack(out, &group->ranks);
     }
 }
 
@@ -179,11 +179,11 @@ static void merge_packed_group(struct census *census, struct unpack *in)
     group.details_differ = unpack_at_most(in, 1);
     group.is_rest = unpack_at_most(in, 1);
     group.count = unpack_at_most(in, RANKS_MAX);
-    rank_ranges_unpack(in, &group.ranks);
+    idset_unpack(in, RANKS_MAX, &group.ranks);
     in->failed |= group.ranks.count == 0;
     if (!in->failed)
         add_group(census, &group, EXACT_GROUPS_MAX);
-    rank_ranges_free(&group.ranks);
+    idset_free(&group.ranks);
 }
 
 bool census_merge_packed(struct census *census, struct bytes packed)

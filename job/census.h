@@ -2,7 +2,8 @@
  * those of its children, and the size has a bound however large the job is. */
 #pragma once
 
-#include "job/rank_ranges.h"
+#include "base/idset.h"
+#include "job/proc.h"
 
 enum census_state {
     CENSUS_UNREACHED, /* detail: the host that is not up yet */
@@ -40,7 +41,7 @@ struct census_group {
     bool details_differ; /* so `detail` is only one of them */
     bool is_rest;        /* of ranks that have no more than the state and the text in common */
     uint32_t count;
-    struct rank_ranges ranks; /* the lowest of them, if there are too many ranges */
+    struct idset ranks; /* the lowest of them, if there are too many ranges */
 };
 
 /* Starts zeroed. */
@@ -53,7 +54,7 @@ struct census {
 };
 
 /* Adds the ranks of RANGE, which do what LIKE says. Its texts are copied, and may be NULL. */
-void census_add(struct census *census, struct census_group like, struct rank_range range);
+void census_add(struct census *census, struct census_group like, struct id_range range);
 void census_add_quiet(struct census *census, uint32_t quiet_ms);
 void census_merge(struct census *census, const struct census *more);
 

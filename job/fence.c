@@ -36,7 +36,7 @@ struct fence {
 
 struct fences {
     const struct job_table *job_table;
-    const struct nodeset *reach;
+    const struct idset *reach;
     const struct fence_host *host;
     void *arg;
     struct table by_id;
@@ -111,13 +111,13 @@ bool fence_id_has(struct bytes id, struct proc proc)
     return false;
 }
 
-struct rank_ranges fence_id_ranks(struct bytes id, uint32_t job)
+struct idset fence_id_ranks(struct bytes id, uint32_t job)
 {
-    struct rank_ranges ranks = {0};
+    struct idset ranks = {0};
     struct unpack members = {.rest = fence_id_members(id)};
     for (struct proc member; next_member(&members, &member);) {
         if (member.job == job && member.rank != RANK_ALL)
-            rank_ranges_add_last(&ranks, member.rank);
+            idset_add(&ranks, member.rank);
     }
     return ranks;
 }
@@ -143,7 +143,7 @@ uint32_t fence_id_count_on(struct bytes id, const struct job_table *job_table, u
     return total;
 }
 
-struct fences *fences_create(const struct job_table *job_table, const struct nodeset *reach,
+struct fences *fences_create(const struct job_table *job_table, const struct idset *reach,
                              const struct fence_host *host, void *arg)
 {
     struct fences *fences = memory_zeroed(1, sizeof *fences);
@@ -184,7 +184,7 @@ void fences_destroy(struct fences *fences)
 
 /* How many ranks of the fence are on NODES, or anywhere if that is NULL. */
 static uint64_t count_ranks(const struct fences *fences, const struct fence *fence,
-                            const struct nodeset *nodes)
+                            const struct idset *nodes)
 {
     uint64_t count = 0;
     for (uint32_t i = 0; i < fence->member_count; i++) {
@@ -193,7 +193,7 @@ static uint64_t count_ranks(const struct fences *fences, const struct fence *fen
         if (member.rank == RANK_ALL)
             count += nodes ? rankmap_count_on(map, nodes) : map->size;
         else
-            count += !nodes || nodeset_contains(nodes, rankmap_node_of(map, member.rank));
+            count += !nodes || idset_has(nodes, rankmap_node_of(map, member.rank));
     }
     return count;
 }

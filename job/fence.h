@@ -27,7 +27,7 @@ bool fence_id_has_whole_job(struct bytes id, uint32_t job);
 bool fence_id_has(struct bytes id, struct proc proc);
 
 /* The ranks of JOB that ID names one by one. The caller frees them. */
-struct rank_ranges fence_id_ranks(struct bytes id, uint32_t job);
+struct idset fence_id_ranks(struct bytes id, uint32_t job);
 
 /* Who arrived, and so must be told of the release. */
 struct fence_arrival {
@@ -50,7 +50,7 @@ struct fence_host {
 struct fences;
 
 /* Borrows JOB_TABLE and REACH. A NULL reach is every node. */
-struct fences *fences_create(const struct job_table *job_table, const struct nodeset *reach,
+struct fences *fences_create(const struct job_table *job_table, const struct idset *reach,
                              const struct fence_host *host, void *arg);
 void fences_destroy(struct fences *fences);
 

@@ -5,15 +5,16 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-static struct node_range nodes_of(const struct rank_block *block)
+/* One past the last of its nodes. */
+static uint32_t end_node(const struct rank_block *block)
 {
-    return (struct node_range){block->first_node, block->first_node + block->node_count};
+    return block->first_node + block->node_count;
 }
 
 static void add_block(struct rankmap *map, struct rank_block block)
 {
     const struct rank_block *last = map->block_count ? &map->blocks[map->block_count - 1] : NULL;
-    bool goes_up = last && nodes_of(last).end <= block.first_node;
+    bool goes_up = last && end_node(last) <= block.first_node;
     block.sweep = goes_up ? last->sweep : (uint32_t)map->block_count;
     block.first_rank = map->size;
     map->blocks = memory_grow(map->blocks, map->block_count, sizeof block);
@@ -27,7 +28,7 @@ static uint32_t take_back(struct rankmap *map, uint32_t node)
     if (map->block_count == 0)
         return 0;
     struct rank_block *last = &map->blocks[map->block_count - 1];
-    if (nodes_of(last).end != node + 1)
+    if (end_node(last) != node + 1)
         return 0;
     map->size -= last->ranks_each;
     if (--last->node_count == 0)
@@ -39,7 +40,7 @@ void rankmap_append(struct rankmap *map, uint32_t node, uint32_t count)
 {
     count += take_back(map, node);
     struct rank_block *last = map->block_count ? &map->blocks[map->block_count - 1] : NULL;
-    if (last && nodes_of(last).end == node && last->ranks_each == count) {
+    if (last && end_node(last) == node && last->ranks_each == count) {
         last->node_count++;
         map->size += count;
     } else {
@@ -87,13 +88,14 @@ static uint32_t first_rank_from(const struct rankmap *map, size_t end, uint32_t 
     return block->first_rank + MIN(nodes_before, block->node_count) * block->ranks_each;
 }
 
-uint32_t rankmap_count_on(const struct rankmap *map, const struct nodeset *nodes)
+uint32_t rankmap_count_on(const struct rankmap *map, const struct idset *nodes)
 {
     uint32_t count = 0;
     for (size_t end = map->block_count; end > 0; end = map->blocks[end - 1].sweep) {
-        for (size_t i = 0; i < nodes->range_count; i++) {
-            struct node_range range = nodes->ranges[i];
-            count += first_rank_from(map, end, range.end) - first_rank_from(map, end, range.first);
+        for (size_t i = 0; i < nodes->count; i++) {
+            struct id_range range = nodes->items[i];
+            count +=
+                first_rank_from(map, end, range.last + 1) - first_rank_from(map, end, range.first);
         }
     }
     return count;
@@ -101,7 +103,7 @@ uint32_t rankmap_count_on(const struct rankmap *map, const struct nodeset *nodes
 
 uint32_t *rankmap_ranks_on(const struct rankmap *map, uint32_t node, uint32_t *count)
 {
-    *count = rankmap_count_on(map, &(struct nodeset){&(struct node_range){node, node + 1}, 1});
+    *count = rankmap_count_on(map, &(struct idset){&(struct id_range){node, node}, 1});
     uint32_t *ranks = memory_zeroed(*count, sizeof *ranks);
     uint32_t unfilled = *count;
     for (size_t end = map->block_count; end > 0; end = map->blocks[end - 1].sweep) {
@@ -115,10 +117,8 @@ uint32_t *rankmap_ranks_on(const struct rankmap *map, uint32_t node, uint32_t *c
 uint32_t rankmap_node_end(const struct rankmap *map)
 {
     uint32_t end = 0;
-    for (size_t i = 0; i < map->block_count; i++) {
-        if (nodes_of(&map->blocks[i]).end > end)
-            end = nodes_of(&map->blocks[i]).end;
-    }
+    for (size_t i = 0; i < map->block_count; i++)
+        end = MAX(end, end_node(&map->blocks[i]));
     return end;
 }
 
@@ -130,11 +130,11 @@ static struct rankmap renumber(const struct rankmap *map, size_t max_blocks)
     uint32_t seen = 0;
     struct rankmap dense = {0};
     for (size_t i = 0; i < map->block_count && dense.block_count <= max_blocks; i++) {
-        struct node_range nodes = nodes_of(&map->blocks[i]);
-        for (uint32_t node = nodes.first; node < nodes.end; node++) {
+        const struct rank_block *block = &map->blocks[i];
+        for (uint32_t node = block->first_node; node < end_node(block); node++) {
             if (ordinals[node] == 0)
                 ordinals[node] = ++seen;
-            rankmap_append(&dense, ordinals[node] - 1, map->blocks[i].ranks_each);
+            rankmap_append(&dense, ordinals[node] - 1, block->ranks_each);
         }
     }
     free(ordinals);

@@ -2,8 +2,8 @@
  * and not the number of ranks. */
 #pragma once
 
-#include "base/pack.h"
-#include "job/nodeset.h"
+#include "base/idset.h"
+#include "job/proc.h"
 
 /* RANKS_EACH consecutive ranks on each of NODE_COUNT consecutive nodes. */
 struct rank_block {
@@ -27,7 +27,7 @@ void rankmap_free(struct rankmap *map);
 
 uint32_t rankmap_node_of(const struct rankmap *map, uint32_t rank);
 uint32_t rankmap_node_end(const struct rankmap *map); /* one past the highest node */
-uint32_t rankmap_count_on(const struct rankmap *map, const struct nodeset *nodes);
+uint32_t rankmap_count_on(const struct rankmap *map, const struct idset *nodes);
 
 /* The ranks on NODE in ascending order. The caller frees them. */
 uint32_t *rankmap_ranks_on(const struct rankmap *map, uint32_t node, uint32_t *count);

@@ -36,7 +36,7 @@ void job_spec_destroy(struct job_spec *spec)
     namelist_free(&spec->node_names);
     strings_free(&spec->binding.of_nodes);
     strings_free(&spec->binding.of_ranks);
-    rank_ranges_free(&spec->stdin_ranks);
+    idset_free(&spec->stdin_ranks);
     strings_free(&spec->limits);
     free(spec->pmix.secret);
     free(spec->pmix.fabric_key);
@@ -211,7 +211,7 @@ void job_spec_pack(struct buffer *out, const struct job_spec *spec)
     namelist_pack(out, &spec->node_names);
     pack_binding(out, &spec->binding);
     pack_pmix(out, &spec->pmix);
-    rank_ranges_pack(out, &spec->stdin_ranks);
+    idset_pack(out, &spec->stdin_ranks);
     pack_output(out, &spec->output);
     pack_strings(out, &spec->limits);
     pack_u32(out, spec->dialect);
@@ -248,7 +248,7 @@ struct job_spec *job_spec_unpack(struct bytes packed)
     namelist_unpack(&in, &spec->node_names);
     unpack_binding(&in, &spec->binding);
     unpack_pmix(&in, &spec->pmix);
-    rank_ranges_unpack(&in, &spec->stdin_ranks);
+    idset_unpack(&in, RANKS_MAX, &spec->stdin_ranks);
     unpack_output(&in, &spec->output);
     unpack_strings(&in, &spec->limits);
     spec->dialect = unpack_at_most(&in, DIALECT_COUNT - 1);

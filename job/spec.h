@@ -4,7 +4,6 @@
 
 #include "job/dialect.h"
 #include "job/namelist.h"
-#include "job/rank_ranges.h"
 #include "job/rankmap.h"
 
 #define MEMORY_KINDS_KEY "PMI_mpi_memory_alloc_kinds"
@@ -70,7 +69,7 @@ struct job_spec {
     struct namelist node_names; /* by node */
     struct binding_spec binding;
     struct pmix_spec pmix;
-    struct rank_ranges stdin_ranks;
+    struct idset stdin_ranks;
     struct output_spec output;
     struct strings limits; /* for limits_apply */
     enum dialect dialect;  /* the same for all jobs of a run */

@@ -31,9 +31,9 @@ static void add_branch(struct census_reduce *reduce, enum census_part part,
             const struct rank_block *block = &map->blocks[i];
             for (uint32_t k = 0; k < block->node_count; k++) {
                 uint32_t first = block->first_rank + k * block->ranks_each;
-                if (nodeset_contains(child->subtree, block->first_node + k))
+                if (idset_has(child->subtree, block->first_node + k))
                     census_add(census, like,
-                               (struct rank_range){first, first + block->ranks_each - 1});
+                               (struct id_range){first, first + block->ranks_each - 1});
             }
         }
     }

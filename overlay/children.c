@@ -1,12 +1,12 @@
 #include "overlay/children.h"
 
+#include "base/idset.h"
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "control/credit.h"
 #include "control/replay_log.h"
 #include "control/trace.h"
-#include "job/nodeset.h"
 #include "overlay/child.h"
 #include "process/descendants.h"
 
@@ -27,7 +27,7 @@ struct branch {
     struct children *children;
     struct child *child;
     struct node_tree tree;
-    struct nodeset ids;
+    struct idset ids;
     uint32_t window;
     uint32_t owed[STREAM_COUNT]; /* credit that was spent and not yet given back */
     struct replay_log held;      /* messages from other proxies, until the child is up */
@@ -154,7 +154,7 @@ static void on_closed(void *arg, enum child_outcome outcome, const char *why)
     struct children *children = branch->children;
     end_login(branch);
     children->closed++;
-    nodeset_free(&branch->ids);
+    idset_free(&branch->ids);
     if (outcome == CHILD_UNREACHABLE) /* it may yet be started below another child */
         table_remove(&children->by_node, KEY_OF(branch->tree.nodes[0].id));
     if (outcome == CHILD_UNREACHABLE && !children->ending)
@@ -230,7 +230,7 @@ void children_destroy(struct children *children)
     for (size_t i = 0; i < children->count; i++) {
         child_destroy(children->branches[i]->child);
         tree_free(&children->branches[i]->tree);
-        nodeset_free(&children->branches[i]->ids);
+        idset_free(&children->branches[i]->ids);
         replay_log_free(&children->branches[i]->held);
         free(children->branches[i]);
     }
@@ -252,7 +252,7 @@ static void add_branch(struct children *children, struct node_tree tree, enum la
     *branch = (struct branch){.children = children, .tree = tree, .forked = kind == LAUNCHER_FORK};
     branch->window = (uint32_t)MAX(WINDOW_MIN, MIN(WINDOW_MAX, WINDOWS_TOTAL / siblings));
     for (size_t i = 0; i < tree.count; i++)
-        nodeset_append(&branch->ids, tree.nodes[i].id);
+        idset_add(&branch->ids, tree.nodes[i].id);
 
     const struct tree_node *node = &tree.nodes[0];
     struct launch launch = {
@@ -354,7 +354,7 @@ void children_send(struct children *children, uint32_t node, const struct messag
 {
     struct branch *branch = table_get(&children->by_node, KEY_OF(node));
     for (size_t i = 0; i < children->count && !branch; i++) {
-        if (nodeset_contains(&children->branches[i]->ids, node))
+        if (idset_has(&children->branches[i]->ids, node))
             branch = children->branches[i];
     }
     if (branch && child_state(branch->child) == CHILD_UP)
@@ -386,14 +386,14 @@ void children_give_credit(struct children *children)
 int children_take_back(struct children *children, uint32_t child, struct bytes packed,
                        struct node_tree *nodes, struct error *err)
 {
-    struct nodeset *ids = &((struct branch *)table_get(&children->by_node, KEY_OF(child)))->ids;
+    struct idset *ids = &((struct branch *)table_get(&children->by_node, KEY_OF(child)))->ids;
     if (!tree_unpack(packed, nodes))
         return error_set(err, "a malformed list of nodes");
     for (size_t i = 0; i < nodes->count; i++) {
         uint32_t id = nodes->nodes[i].id;
-        if (id == child || !nodeset_contains(ids, id))
+        if (id == child || !idset_has(ids, id))
             return error_set(err, "word of a node that is not below it");
-        nodeset_remove(ids, id);
+        idset_remove(ids, id);
     }
     return 0;
 }

@@ -53,7 +53,7 @@ bool children_all_closed(const struct children *children);
 struct child_info {
     uint32_t node;
     const char *name;
-    const struct nodeset *subtree; /* it and the nodes below it */
+    const struct idset *subtree; /* it and the nodes below it */
     unsigned height;
     bool is_up; /* or else it is yet to come up */
 };

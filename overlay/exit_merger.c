@@ -9,7 +9,7 @@
 /* One way in which ranks of one job have ended lately. */
 struct exit_kind {
     struct buffer body; /* of the message that rank 0 would send */
-    struct rank_ranges waiting;
+    struct idset waiting;
     bool recurred; /* since the timer last ran */
 };
 
@@ -30,12 +30,12 @@ static void send_waiting(const struct exit_merger *merger, struct exit_kind *kin
     struct error impossible;
     message_decode(MESSAGE_RANK_ENDED, buffer_bytes(&kind->body), &message, &impossible);
     struct buffer packed = {0};
-    rank_ranges_pack(&packed, &kind->waiting);
+    idset_pack(&packed, &kind->waiting);
     message.proc.rank = kind->waiting.items[0].first;
     message.ended.ranks = buffer_bytes(&packed);
     channel_send_unfiltered(merger->context.parent, &message);
     buffer_free(&packed);
-    rank_ranges_free(&kind->waiting);
+    idset_free(&kind->waiting);
 }
 
 void exit_merger_flush(struct exit_merger *merger)
@@ -78,7 +78,7 @@ void exit_merger_destroy(struct exit_merger *merger)
         return;
     for (size_t i = 0; i < merger->kind_count; i++) {
         buffer_free(&merger->kinds[i].body);
-        rank_ranges_free(&merger->kinds[i].waiting);
+        idset_free(&merger->kinds[i].waiting);
     }
     free(merger->kinds);
     loop_forget(&merger->timer);
@@ -117,22 +117,22 @@ static void flush_if_all_ended(struct exit_merger *merger)
 
 void exit_merger_add(struct exit_merger *merger, const struct message *ended)
 {
-    struct rank_ranges ranks = message_ended_ranks(ended);
+    struct idset ranks = message_ended_ranks(ended);
     if (ended->ended.fate != RANK_HUNG_UP)
-        merger->ended += rank_ranges_count_below(&ranks, RANKS_MAX);
+        merger->ended += idset_size(&ranks);
     /* --report counts the exits that it hears of after a failure as its effects, so none may wait.
      */
     bool may_wait = !job_table_job(merger->context.job_table, 0)->reported;
     struct exit_kind *kind = may_wait ? find_or_add_kind(merger, *ended) : NULL;
     if (kind) {
         kind->recurred = true;
-        rank_ranges_unite(&kind->waiting, &ranks);
+        idset_add_all(&kind->waiting, &ranks);
         flush_if_all_ended(merger);
     } else {
         exit_merger_flush(merger);
         channel_send_unfiltered(merger->context.parent, ended);
     }
-    rank_ranges_free(&ranks);
+    idset_free(&ranks);
 }
 
 void exit_merger_subtree_shrank(struct exit_merger *merger)

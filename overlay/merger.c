@@ -58,7 +58,7 @@ static void send_all_tallies(void *arg)
 
 static void send_when_due(struct merger *merger, enum milestone milestone)
 {
-    if (merger->tallies[milestone].passed >= nodeset_count(merger->context.subtree))
+    if (merger->tallies[milestone].passed >= idset_size(merger->context.subtree))
         send_tally(merger, milestone);
     else if (merger->progress_wanted && !evtimer_pending(merger->progress, NULL))
         loop_after(merger->progress, PROGRESS_SECONDS);

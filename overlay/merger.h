@@ -10,7 +10,7 @@ struct merger_context {
     struct event_base *loop;
     struct channel *parent;
     const struct job_table *job_table;
-    const struct nodeset *subtree; /* this node and those below it */
+    const struct idset *subtree; /* this node and those below it */
 };
 
 struct merger;

@@ -1,5 +1,6 @@
 #include "process/limits.h"
 
+#include "base/idset.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -92,16 +93,13 @@ char *limits_list_cpus(void)
     struct cpus cpus;
     if (sched_getaffinity(0, sizeof cpus, cpus.sets) < 0)
         return NULL;
-    struct buffer list = {0};
-    for (int cpu = 0; cpu < CPUS_MAX; cpu++) {
-        if (!CPU_ISSET_S(cpu, sizeof cpus, cpus.sets))
-            continue;
-        int first = cpu;
-        while (CPU_ISSET_S(cpu + 1, sizeof cpus, cpus.sets))
-            cpu++;
-        buffer_printf(&list, "%s%d", list.len > 0 ? "," : "", first);
-        if (cpu > first)
-            buffer_printf(&list, "-%d", cpu);
+    struct idset ours = {0};
+    for (uint32_t cpu = 0; cpu < CPUS_MAX; cpu++) {
+        if (CPU_ISSET_S(cpu, sizeof cpus, cpus.sets))
+            idset_add(&ours, cpu);
     }
+    struct buffer list = {0};
+    idset_write(&ours, SIZE_MAX, &list);
+    idset_free(&ours);
     return buffer_take(&list);
 }

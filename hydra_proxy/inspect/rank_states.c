@@ -78,16 +78,16 @@ static void see_fence(void *arg, struct bytes id, struct fence_arrival arrival)
 static void add(struct census *census, struct proc proc, struct census_group like)
 {
     like.job = proc.job;
-    census_add(census, like, (struct rank_range){proc.rank, proc.rank});
+    census_add(census, like, (struct id_range){proc.rank, proc.rank});
 }
 
 static void add_in_fence(struct census *census, const struct rank_observation *rank)
 {
     struct buffer members = {0};
     if (!fence_id_has_whole_job(rank->fence, rank->proc.job)) {
-        struct rank_ranges ranks = fence_id_ranks(rank->fence, rank->proc.job);
-        rank_ranges_write(&ranks, MEMBERS_WIDTH, &members);
-        rank_ranges_free(&ranks);
+        struct idset ranks = fence_id_ranks(rank->fence, rank->proc.job);
+        idset_write(&ranks, MEMBERS_WIDTH, &members);
+        idset_free(&ranks);
     }
     add(census, rank->proc,
         (struct census_group){.state = CENSUS_IN_FENCE, .detail = members.data});

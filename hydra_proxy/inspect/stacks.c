@@ -49,7 +49,7 @@ static void note(struct stacks *stacks, struct proc proc, enum census_state stat
 {
     census_add(&stacks->census,
                (struct census_group){.state = state, .job = proc.job, .text = text},
-               (struct rank_range){proc.rank, proc.rank});
+               (struct id_range){proc.rank, proc.rank});
 }
 
 /* 0 where Yama allows all, or is absent. */

@@ -43,7 +43,7 @@ void node_ask_to_spawn(struct node *node, struct proc proc, uint32_t call,
 
 void node_route_modex(struct node *node, struct children *children, const struct message *message)
 {
-    if (nodeset_contains(&node->subtree, message->modex.to))
+    if (idset_has(&node->subtree, message->modex.to))
         children_send(children, message->modex.to, message);
     else
         channel_send(&node->parent, message);

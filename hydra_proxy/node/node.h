@@ -18,7 +18,7 @@ struct node {
     bool crowded;    /* with the newest job, its ranks outnumber the CPUs that we may use */
     struct scratch scratch;
     struct job_table job_table;
-    struct nodeset subtree; /* this node and those below it */
+    struct idset subtree; /* this node and those below it */
 };
 
 /* Ends the job with STATUS, for a reason that lies with PROC. */

@@ -52,7 +52,7 @@ static int open_fds(struct start_queue *queue, struct proc proc, struct rank_fds
         return -1;
     if (!queue->port && pair_open(&fds->pmi, PAIR_SOCKET, err) < 0)
         return -1;
-    if (!rank_ranges_have(&queue->spec->stdin_ranks, proc.rank))
+    if (!idset_has(&queue->spec->stdin_ranks, proc.rank))
         return 0;
     fds->input = input_open(queue->context->input, proc.rank, err);
     return fds->input < 0 ? -1 : 0;

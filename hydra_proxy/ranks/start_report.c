@@ -44,7 +44,7 @@ static void send_started(struct start_report *report, const struct job_spec *fir
     report->started_and_sent = report->started;
     channel_send(&node->parent, &message);
 
-    struct nodeset here = {&(struct node_range){node->id, node->id + 1}, 1};
+    struct idset here = {&(struct id_range){node->id, node->id}, 1};
     report->sent_started = report->started == rankmap_count_on(&first_job->map, &here);
     if (report->sent_started)
         node_pass_milestone(node, MILESTONE_STARTED, 0);

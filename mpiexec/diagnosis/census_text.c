@@ -101,7 +101,7 @@ static uint32_t count_hidden(const struct census *census, size_t shown)
 static void write_ranks(const struct census_group *group, struct buffer *out)
 {
     buffer_printf(out, "rank%s ", text_plural(group->count));
-    if (rank_ranges_write(&group->ranks, RANKS_WIDTH, out) < group->count)
+    if (idset_write(&group->ranks, RANKS_WIDTH, out) < group->count)
         buffer_printf(out, " (%u in all)", group->count);
     if (group->job > 0)
         buffer_printf(out, " of spawned job %u", group->job);

@@ -9,6 +9,16 @@
 #include <string.h>
 #include <sys/param.h>
 
+int number_lists_ranks(const char *text, struct idset *ranks, struct error *err)
+{
+    if (strcasecmp(text, "all") == 0)
+        idset_add_range(ranks, (struct id_range){0, RANKS_MAX});
+    else if (strcasecmp(text, "none") != 0 && !idset_parse(ranks, bytes_of(text), RANKS_MAX - 1))
+        return error_set(err, "'%s' is not all, none, or ranks such as 0,4-7",
+                         text_excerpt(bytes_of(text)).text);
+    return 0;
+}
+
 int number_lists_rank_map(const char *text, struct strings *hosts, struct error *err)
 {
     int *node_of = memory_zeroed(NODES_MAX + 1, sizeof *node_of);

@@ -1,9 +1,10 @@
-/* number_lists: the values of -rankmap and -soft. */
+/* number_lists: the values of options that are lists of numbers. */
 #pragma once
 
-#include "base/strings.h"
+#include "base/idset.h"
 
-#include <stdint.h>
+/* Some of a job's ranks: "0", "1,4-7", "all" or "none". RANKS needs freeing after a failure too. */
+int number_lists_ranks(const char *text, struct idset *ranks, struct error *err);
 
 /* Appends a host for each rank, as "+nN" for index N in the job's list. */
 int number_lists_rank_map(const char *text, struct strings *hosts, struct error *err);

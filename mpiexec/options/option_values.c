@@ -2,9 +2,9 @@
 
 #include "base/socket.h"
 #include "base/text.h"
-#include "job/rank_ranges.h"
 #include "mpiexec/options/duration.h"
 #include "mpiexec/options/job_config.h"
+#include "mpiexec/options/number_lists.h"
 #include "mpiexec/options/pattern.h"
 #include "mpiexec/options/shell_words.h"
 #include "process/limits.h"
@@ -233,9 +233,9 @@ int parse_pattern(void *target, char *const *words, struct error *err)
 
 int parse_rank_list(void *target, char *const *words, struct error *err)
 {
-    struct rank_ranges ranges = {0};
-    int result = rank_ranges_parse(&ranges, words[0], err);
-    rank_ranges_free(&ranges);
+    struct idset ranges = {0};
+    int result = number_lists_ranks(words[0], &ranges, err);
+    idset_free(&ranges);
     return result < 0 ? -1 : parse_text(target, words, err);
 }
 

@@ -116,7 +116,7 @@ static int fill_first_job(struct job_spec *spec, const struct job_config *config
     if (choose_binding(spec, config, &placement->mapping, err) < 0 ||
         choose_slots(config, placement, err) < 0 ||
         choose_hosts(config, spec, placement, err) < 0 ||
-        rank_ranges_parse(&spec->stdin_ranks, config->stdin_ranks, err) < 0 ||
+        number_lists_ranks(config->stdin_ranks, &spec->stdin_ranks, err) < 0 ||
         (config->limits && limits_capture(config->limits, &spec->limits, err) < 0) ||
         describe_pmix(&spec->pmix, config, err) < 0)
         return -1;

@@ -121,12 +121,12 @@ static void describe_process_sets(struct job_spec *spec)
 /* LIST has been checked, but for the size of the job. */
 static int check_ranks(const char *option, const char *list, uint32_t size, struct error *err)
 {
-    struct rank_ranges ranks = {0};
-    int result = list ? rank_ranges_parse(&ranks, list, err) : 0;
+    struct idset ranks = {0};
+    int result = list ? number_lists_ranks(list, &ranks, err) : 0;
     if (ranks.count > 0 && ranks.items[ranks.count - 1].first >= size)
         result = error_set(err, "%s %s: the job's last rank is %u", option,
                            text_excerpt(bytes_of(list)).text, size - 1);
-    rank_ranges_free(&ranks);
+    idset_free(&ranks);
     return result;
 }
 

@@ -103,7 +103,7 @@ void pending_spawn_ranks_started(struct pending_spawns *spawns, uint32_t job, ui
     end(spawns, spawn);
 }
 
-void pending_spawn_fail_on(struct pending_spawns *spawns, const struct nodeset *nodes,
+void pending_spawn_fail_on(struct pending_spawns *spawns, const struct idset *nodes,
                            const char *why)
 {
     for (struct pending_spawn *spawn = spawns->first, *next; spawn; spawn = next) {

@@ -22,7 +22,7 @@ void pending_spawn_begin(struct pending_spawns *spawns, const struct job_spec *s
 void pending_spawn_ranks_started(struct pending_spawns *spawns, uint32_t job, uint32_t count);
 
 /* Fails the spawns that have ranks on NODES. */
-void pending_spawn_fail_on(struct pending_spawns *spawns, const struct nodeset *nodes,
+void pending_spawn_fail_on(struct pending_spawns *spawns, const struct idset *nodes,
                            const char *why);
 
 /* EVENT is a rank's end or failure. Returns whether its job is that of a failed spawn, now or

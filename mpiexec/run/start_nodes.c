@@ -205,9 +205,9 @@ int start_nodes_take_back(struct start_nodes *launch, uint32_t child, struct byt
 void start_nodes_failed(struct start_nodes *launch, const struct node_tree *nodes, const char *why)
 {
     struct run *run = launch->run;
-    struct nodeset failed = {0};
+    struct idset failed = {0};
     for (size_t i = 0; i < nodes->count; i++) {
-        nodeset_append(&failed, nodes->nodes[i].id);
+        idset_add(&failed, nodes->nodes[i].id);
         table_remove(&launch->started, KEY_OF(nodes->nodes[i].id));
     }
     if (run->job_table.count == 0 ||
@@ -215,5 +215,5 @@ void start_nodes_failed(struct start_nodes *launch, const struct node_tree *node
         run_fail(run, why);
     else
         pending_spawn_fail_on(launch->spawns, &failed, why);
-    nodeset_free(&failed);
+    idset_free(&failed);
 }

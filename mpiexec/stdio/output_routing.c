@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "mpiexec/options/number_lists.h"
 #include "mpiexec/stdio/labels.h"
 #include "process/descriptors.h"
 
@@ -36,7 +37,7 @@ struct output_routing {
     double started;
     time_t start_date;
     bool crossed; /* a rank's stdout has gone to our stderr, or the reverse */
-    struct rank_ranges wanted;
+    struct idset wanted;
     char *labels[STREAM_COUNT]; /* patterns */
     int *rank_digits;           /* by job, in the names of copies */
 
@@ -63,7 +64,7 @@ struct output_routing *output_routing_create(const struct output_style *style,
         routing->labels[stream] = output_style_label(style, stream);
     struct error checked_before;
     if (style->ranks)
-        rank_ranges_parse(&routing->wanted, style->ranks, &checked_before);
+        number_lists_ranks(style->ranks, &routing->wanted, &checked_before);
     return routing;
 }
 
@@ -99,7 +100,7 @@ void output_routing_destroy(struct output_routing *routing)
     if (!routing)
         return;
     table_free(&routing->files, free_file);
-    rank_ranges_free(&routing->wanted);
+    idset_free(&routing->wanted);
     for (enum stdio_stream stream = 0; stream < STREAM_COUNT; stream++)
         free(routing->labels[stream]);
     free(routing->rank_digits);
@@ -213,8 +214,7 @@ static struct output_file *copy_of(struct output_routing *routing, const struct 
 
 static bool is_wanted(const struct output_routing *routing, struct proc proc)
 {
-    return !routing->style->ranks ||
-           (proc.job == 0 && rank_ranges_have(&routing->wanted, proc.rank));
+    return !routing->style->ranks || (proc.job == 0 && idset_has(&routing->wanted, proc.rank));
 }
 
 /* As under Open MPI, a copy exists even if its rank stays silent. */

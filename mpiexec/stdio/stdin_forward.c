@@ -50,7 +50,7 @@ static void grant_credit(void *arg)
 {
     struct stdin_forward *forward = arg;
     const struct job_spec *spec = job_table_job(forward->job_table, 0);
-    if (forward->count < rank_ranges_count_below(&spec->stdin_ranks, spec->map.size))
+    if (forward->count < idset_size_below(&spec->stdin_ranks, spec->map.size))
         return;
     uint64_t allowed = UINT64_MAX;
     for (size_t i = 0; i < forward->count; i++)

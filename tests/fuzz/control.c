@@ -9,7 +9,7 @@
 /* A proxy for nodes 0 and 1, in a job with two ranks on each of three nodes. */
 struct receiver {
     struct job_table job_table;
-    struct nodeset reach;
+    struct idset reach;
     struct fences *fences;
     struct kvs *kvs;
     uint32_t arrivals;
@@ -134,7 +134,7 @@ void fuzz_one(struct bytes input)
     enum decode greeting = greeting_decode(input, &used, &err);
     REQUIRE(used <= input.len);
 
-    struct receiver receiver = {.reach = {&(struct node_range){0, 2}, 1}, .kvs = kvs_create()};
+    struct receiver receiver = {.reach = {&(struct id_range){0, 1}, 1}, .kvs = kvs_create()};
     struct job_spec *spec = job_spec_create();
     for (uint32_t node = 0; node < 3; node++)
         rankmap_append(&spec->map, node, 2);

@@ -1,6 +1,5 @@
 /* The input is a value for each option that has a grammar of its own. */
 #include "base/text.h"
-#include "job/rank_ranges.h"
 #include "mpiexec/options/duration.h"
 #include "mpiexec/options/number_lists.h"
 #include "mpiexec/options/pattern.h"
@@ -11,21 +10,21 @@
 
 static void try_ranks(const char *text)
 {
-    struct rank_ranges ranges = {0};
-    struct rank_ranges received = {0};
+    struct idset ranges = {0};
+    struct idset received = {0};
     struct buffer packed = {0};
     struct error err;
-    if (rank_ranges_parse(&ranges, text, &err) == 0) {
-        rank_ranges_pack(&packed, &ranges);
+    if (number_lists_ranks(text, &ranges, &err) == 0) {
+        idset_pack(&packed, &ranges);
         struct unpack in = {.rest = buffer_bytes(&packed)};
-        rank_ranges_unpack(&in, &received);
+        idset_unpack(&in, RANKS_MAX, &received);
         REQUIRE(unpack_finished(&in));
         for (size_t i = 0; i < ranges.count; i++)
-            REQUIRE(rank_ranges_have(&received, ranges.items[i].last));
+            REQUIRE(idset_has(&received, ranges.items[i].last));
     }
     buffer_free(&packed);
-    rank_ranges_free(&ranges);
-    rank_ranges_free(&received);
+    idset_free(&ranges);
+    idset_free(&received);
 }
 
 static void try_pattern(const char *text)

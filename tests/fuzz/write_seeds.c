@@ -123,7 +123,7 @@ static void write_census(struct buffer *out)
                                      .peer = !rank,
                                      .offset = 1,
                                      .tag = (int32_t)rank};
-        census_add(&census, group, (struct rank_range){rank, rank});
+        census_add(&census, group, (struct id_range){rank, rank});
     }
     census_add_quiet(&census, 1000);
     census_pack(out, &census);

@@ -18,13 +18,13 @@ tests_unit_unit_tests_SOURCES = \
     tests/unit/test_fence.c \
     tests/unit/test_frame.c \
     tests/unit/test_hosts.c \
+    tests/unit/test_idset.c \
     tests/unit/test_kvs.c \
     tests/unit/test_launcher.c \
     tests/unit/test_lifecycle.c \
     tests/unit/test_mapping.c \
     tests/unit/test_message.c \
     tests/unit/test_namelist.c \
-    tests/unit/test_nodeset.c \
     tests/unit/test_oom.c \
     tests/unit/test_options.c \
     tests/unit/test_credit.c \

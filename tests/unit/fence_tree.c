@@ -86,7 +86,7 @@ void fence_tree_open(struct fence_tree *tree)
     for (uint32_t id = 0; id < TREE_NODES; id++) {
         rankmap_append(&spec->map, id, 2);
         for (uint32_t above = id; above != TREE_ROOT; above = tree->parents[above])
-            nodeset_append(&tree->nodes[above].reach, id);
+            idset_add(&tree->nodes[above].reach, id);
     }
     job_table_add(&tree->job_table, spec);
     for (uint32_t id = 0; id <= TREE_ROOT; id++) {
@@ -104,7 +104,7 @@ void fence_tree_close(struct fence_tree *tree)
     for (uint32_t id = 0; id <= TREE_ROOT; id++) {
         fences_destroy(tree->nodes[id].fences);
         kvs_destroy(tree->nodes[id].kvs);
-        nodeset_free(&tree->nodes[id].reach);
+        idset_free(&tree->nodes[id].reach);
         buffer_free(&tree->nodes[id].inbox);
     }
     job_table_free(&tree->job_table);

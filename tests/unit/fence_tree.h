@@ -17,7 +17,7 @@ enum {
 struct fence_node {
     struct fence_tree *tree;
     uint32_t id;
-    struct nodeset reach;
+    struct idset reach;
     struct fences *fences;
     struct kvs *kvs;
     struct buffer inbox;

@@ -123,7 +123,7 @@ TEST(a_reach_that_shrinks_lets_a_waiting_fence_go_up)
     fence_tree_open(&tree);
     enter(&tree, "01234567", "*", "");
     assert_int_equal(tree.nodes[3].messages_up, 0);
-    nodeset_remove(&tree.nodes[3].reach, 4);
+    idset_remove(&tree.nodes[3].reach, 4);
     tree.parents[4] = TREE_ROOT;
     fences_check_reach(tree.nodes[3].fences);
     enter(&tree, "89", "*", "");

@@ -77,22 +77,22 @@ static void assert_ranks_on(const struct rankmap *map, const uint32_t *model, ui
     assert_int_equal(count, expected_count);
     assert_memory_equal(ranks, expected, count * sizeof *ranks);
     free(ranks);
-    struct nodeset alone = {&(struct node_range){node, node + 1}, 1};
+    struct idset alone = {&(struct id_range){node, node}, 1};
     assert_int_equal(rankmap_count_on(map, &alone), expected_count);
 }
 
 static void assert_count_on_some(const struct rankmap *map, const uint32_t *model)
 {
-    struct nodeset some = {0};
+    struct idset some = {0};
     for (uint32_t node = 0; node <= NODES; node++) {
         if (random_below(2))
-            nodeset_append(&some, node);
+            idset_add(&some, node);
     }
     uint32_t expected = 0;
     for (uint32_t rank = 0; rank < RANKS; rank++)
-        expected += nodeset_contains(&some, model[rank]);
+        expected += idset_has(&some, model[rank]);
     assert_int_equal(rankmap_count_on(map, &some), expected);
-    nodeset_free(&some);
+    idset_free(&some);
 }
 
 PROPERTY(a_map_behaves_like_an_array_before_and_after_packing)

@@ -24,7 +24,7 @@ static void open_branch(struct branch *branch, uint32_t nodes, uint32_t ranks_ea
     struct node *node = &branch->node;
     struct job_spec *spec = job_spec_create();
     for (uint32_t id = 0; id < nodes; id++) {
-        nodeset_append(&node->subtree, id);
+        idset_add(&node->subtree, id);
         rankmap_append(&spec->map, id, ranks_each);
     }
     job_table_add(&node->job_table, spec);
@@ -43,17 +43,17 @@ static void close_branch(struct branch *branch)
     merger_destroy(branch->merger);
     loop_destroy(branch->node.loop);
     job_table_free(&branch->node.job_table);
-    nodeset_free(&branch->node.subtree);
+    idset_free(&branch->node.subtree);
 }
 
 static void describe(const struct message *message, struct buffer *out)
 {
     buffer_printf(out, "%s", message_name(message->type));
     if (message->type == MESSAGE_RANK_ENDED) {
-        struct rank_ranges ranks = message_ended_ranks(message);
+        struct idset ranks = message_ended_ranks(message);
         buffer_printf(out, " with %u: ", message->ended.code);
-        rank_ranges_write(&ranks, 100, out);
-        rank_ranges_free(&ranks);
+        idset_write(&ranks, 100, out);
+        idset_free(&ranks);
     } else if (message->type == MESSAGE_MILESTONE) {
         struct node_runs runs = {0};
         node_runs_unpack(message->milestone.nodes, &runs);
@@ -123,7 +123,7 @@ TEST(a_milestone_does_not_wait_for_nodes_that_were_handed_back)
     open_branch(&branch, 3, 1);
     slot_query(&branch, 0, 8);
     slot_query(&branch, 2, 8);
-    nodeset_remove(&branch.node.subtree, 1);
+    idset_remove(&branch.node.subtree, 1);
     merger_subtree_shrank(branch.merger);
     assert_heard(&branch, "milestone 0+1=8 2+1=8|");
     close_branch(&branch);
@@ -226,7 +226,7 @@ TEST(an_exit_of_ranks_that_do_not_exist_is_refused)
     struct branch branch;
     open_branch(&branch, 2, 4);
     struct buffer ranks = {0};
-    rank_ranges_pack(&ranks, &(struct rank_ranges){&(struct rank_range){6, 8}, 1});
+    idset_pack(&ranks, &(struct idset){&(struct id_range){6, 8}, 1});
     struct message message = {MESSAGE_RANK_ENDED, {0, 6}, .ended = {.ranks = buffer_bytes(&ranks)}};
     struct error err;
     assert_int_equal(message_check(&message, &branch.node.job_table, &err), -1);

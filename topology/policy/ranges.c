@@ -8,13 +8,13 @@
 
 #define HEX_DIGITS "0123456789abcdef"
 
-static void add(struct ranges *ranges, struct number_range range)
+static void add(struct ranges *ranges, struct id_range range)
 {
     ranges->items = memory_grow(ranges->items, ranges->count, sizeof *ranges->items);
     ranges->items[ranges->count++] = range;
 }
 
-int range_parse(struct number_range *range, struct bytes text, struct error *err)
+int range_parse(struct id_range *range, struct bytes text, struct error *err)
 {
     if (!bytes_to_range(text, RANGE_NUMBER_MAX, &range->first, &range->last))
         return error_set(err, "'%s' is not a number up to %d or a range such as 4-7",
@@ -26,7 +26,7 @@ int ranges_parse(struct ranges *ranges, const char *text, const char *separators
 {
     for (;;) {
         size_t len = strcspn(text, separators);
-        struct number_range range;
+        struct id_range range;
         if (range_parse(&range, (struct bytes){text, len}, err) < 0)
             return -1;
         add(ranges, range);
@@ -48,14 +48,14 @@ int ranges_parse_mask(struct ranges *ranges, const char *text, struct error *err
     for (uint32_t bit = 0; bit < len * 4; bit++) {
         size_t value = strcspn(HEX_DIGITS, (char[]){digits[len - 1 - bit / 4], '\0'});
         if (value >> (bit % 4) & 1)
-            add(ranges, (struct number_range){bit, bit});
+            add(ranges, (struct id_range){bit, bit});
     }
     return 0;
 }
 
 uint32_t ranges_next(const struct ranges *ranges, struct ranges_cursor *cursor)
 {
-    struct number_range range = ranges->items[cursor->item];
+    struct id_range range = ranges->items[cursor->item];
     uint32_t number = range.first + cursor->offset++;
     if (number == range.last)
         *cursor = (struct ranges_cursor){.item = (cursor->item + 1) % ranges->count};

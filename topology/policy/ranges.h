@@ -1,28 +1,21 @@
-/* ranges: numbers of CPUs, cores or NUMA nodes as a user writes them. Ranges are never expanded,
- * so the memory that they take follows the length of the text. */
+/* ranges: numbers of CPUs, cores or NUMA nodes as a user writes them. Unlike in an idset, their
+ * order and their repeats are kept, since they say which rank gets which. */
 #pragma once
 
-#include "base/buffer.h"
-
-#include <stdint.h>
+#include "base/idset.h"
 
 enum {
     RANGE_NUMBER_MAX = 65535,
 };
 
-struct number_range {
-    uint32_t first;
-    uint32_t last;
-};
-
 /* Starts zeroed. */
 struct ranges {
-    struct number_range *items;
+    struct id_range *items;
     size_t count;
 };
 
 /* "4" or "4-7". */
-int range_parse(struct number_range *range, struct bytes text, struct error *err);
+int range_parse(struct id_range *range, struct bytes text, struct error *err);
 
 /* One range or more, with any of the characters in SEPARATORS between them. */
 int ranges_parse(struct ranges *ranges, const char *text, const char *separators,

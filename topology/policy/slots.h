@@ -7,7 +7,7 @@ struct slot_entry {
     bool in_socket; /* the cores are counted within SOCKET, and not within the node */
     uint32_t socket;
     bool all_cores;
-    struct number_range cores;
+    struct id_range cores;
 };
 
 /* Starts zeroed, and needs freeing after a failure too. */
