@@ -57,9 +57,9 @@ static const char *variable_value(const struct sources *sources,
 {
     bool is_of_job = !text_equal(variable->option, "-binding");
     for (size_t i = sources->intel.count; i > 0 && is_of_job; i--) {
-        const char *rest = text_after(sources->intel.items[i - 1], variable->name);
-        if (rest && *rest == '=')
-            return rest + 1;
+        const char *value = text_value_of(sources->intel.items[i - 1], variable->name);
+        if (value)
+            return value;
     }
     return getenv(variable->name);
 }
