@@ -6,11 +6,14 @@ import resource
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from harness.case_sources import summary
 from harness.cases import NO_PTRACE, RENDEZVOUS, both_transports, spread
+from harness.needs import require
+from harness.waiting import eventually
 
 
 @both_transports
@@ -51,7 +54,7 @@ def test_what_a_wait_costs(cases, layout):
     job = cases.launcher.run(3, cases.prefix / "tests/mpi/cases_internal", "internal_progress",
                              options=spread(layout, 3))
     assert job.wait() == 0
-    assert job.out == "3 cases passed on 3 ranks\n"
+    assert job.out == "4 cases passed on 3 ranks\n"
 
 
 def test_ranks_that_leave_finalize_first_have_not_died(cases):
@@ -114,6 +117,18 @@ def test_a_late_rank_is_waited_for(cases, mpiexec, late):
     job = mpiexec.sh(3, f'[ $PMI_RANK != {late} ] || sleep 2; exec "$1" matching', cases.program())
     assert job.wait() == 0
     assert job.out == summary(3, "matching")
+
+
+@pytest.mark.parametrize("separate", ["0", "1", "?"])
+def test_ranks_in_network_namespaces_of_their_own(cases, mpiexec, separate):
+    require(subprocess.run(["unshare", "-n", "true"]).returncode == 0, "needs network namespaces")
+    before = set(Path("/dev/shm").glob("volley-*"))
+    script = f'case $PMI_RANK in {separate}) set unshare -n "$@";; esac; exec "$@"'
+    job = mpiexec.sh(3, script, cases.prefix / "tests/mpi/cases_internal",
+                     "a_message_rings_the_doorbell_of_its_receiver")
+    assert job.wait() == 0
+    assert job.out == "1 cases passed on 3 ranks\n"
+    assert eventually(lambda: set(Path("/dev/shm").glob("volley-*")) <= before)
 
 
 def test_a_small_limit_on_file_size_is_named(cases):

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "mpi/p2p/vci.h"
 #include "mpi/util/readiness.h"
+#include "mpi/wireup/peers.h"
 #include "tests/mpi/case.h"
 #include "tests/mpi/interruptions.h"
 
@@ -69,6 +70,25 @@ CASE(a_message_passes_few_wildcards_of_other_communicators, 1)
         MPI_Comm_free(&comms[i]);
     }
     CHECK_EQUAL(matching->wildcard_count, 0);
+}
+
+/* A sleeper also wakes now and then by itself, so only its doorbell shows that it was woken. */
+CASE(a_message_rings_the_doorbell_of_its_receiver, 2)
+{
+    struct doorbell *doorbell = &vci_default->doorbell;
+    for (int receiver = 0; receiver < size; receiver++) {
+        int sender = (receiver + 1) % size;
+        if (rank == sender) {
+            MPI_Recv(NULL, 0, MPI_INT, receiver, 0, WORLD, MPI_STATUS_IGNORE);
+            MPI_Send(NULL, 0, MPI_INT, receiver, 0, WORLD);
+        } else if (rank == receiver) {
+            doorbell_arm(doorbell, vci_default->shm.mailbox);
+            MPI_Send(NULL, 0, MPI_INT, sender, 0, WORLD);
+            if (peer_local_rank(sender) >= 0)
+                CHECK(readiness_await(doorbell->fd, POLLIN, 20000));
+            MPI_Recv(NULL, 0, MPI_INT, sender, 0, WORLD, MPI_STATUS_IGNORE);
+        }
+    }
 }
 
 CASE(signals_neither_cut_short_nor_prolong_a_wait_for_a_descriptor, 1)

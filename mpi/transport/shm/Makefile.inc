@@ -4,6 +4,7 @@ mpi_sources += \
     mpi/transport/shm/doorbell.c mpi/transport/shm/doorbell.h \
     mpi/transport/shm/fd_passing.c mpi/transport/shm/fd_passing.h \
     mpi/transport/shm/free_list.c mpi/transport/shm/free_list.h \
+    mpi/transport/shm/node_socket.c mpi/transport/shm/node_socket.h \
     mpi/transport/shm/overflow.c mpi/transport/shm/overflow.h \
     mpi/transport/shm/own_memory.c mpi/transport/shm/own_memory.h \
     mpi/transport/shm/process_vm.c mpi/transport/shm/process_vm.h \

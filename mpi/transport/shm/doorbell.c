@@ -15,16 +15,36 @@ enum {
 
 static atomic_int sender = -1;
 
-static int open_socket(void)
+static int adopted[DOORBELL_SOCKETS];
+static int adopted_count;
+static atomic_int adopted_used;
+
+int doorbell_new_socket(void)
 {
     return descriptors_above_stdio(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}
+
+void doorbell_adopt_sockets(const int *fds, int count)
+{
+    for (; adopted_count < count; adopted_count++)
+        adopted[adopted_count] = descriptors_above_stdio(fds[adopted_count]);
+    if (count > 0)
+        sender = adopted[0];
+}
+
+static int take_socket(void)
+{
+    if (adopted_count == 0)
+        return doorbell_new_socket();
+    int index = adopted_used < adopted_count ? adopted_used++ : adopted_count;
+    return index < adopted_count ? adopted[index] : -1;
 }
 
 static bool create_doorbell(struct doorbell *doorbell)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     socklen_t length = sizeof address;
-    doorbell->fd = open_socket();
+    doorbell->fd = take_socket();
     if (doorbell->fd < 0)
         return false;
     if (bind(doorbell->fd, (struct sockaddr *)&address, sizeof address.sun_family) < 0 ||
@@ -51,7 +71,7 @@ void doorbell_drain(const struct doorbell *doorbell)
 static int get_sender(void)
 {
     int none = -1;
-    int fd = sender < 0 ? open_socket() : -1;
+    int fd = sender < 0 ? doorbell_new_socket() : -1;
     if (fd >= 0 && !atomic_compare_exchange_strong(&sender, &none, fd))
         close(fd);
     return sender;

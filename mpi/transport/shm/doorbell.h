@@ -1,13 +1,22 @@
 /* doorbell: wakes a VCI that sleeps. A doorbell is a datagram socket, so that its owner can sleep
- * on its TCP connections too.
+ * on it and on the network at once.
  *
  * Whoever changes shared memory rings afterwards. There is no memory fence between the two, as it
- * would slow every message; so a sleeper that has just hung its doorbell out first takes a short
- * nap.
- */
+ * would slow every message. So a ring can be missed just after the doorbell is armed, and the first
+ * sleep after that has to be short. */
 #pragma once
 
 #include "mpi/transport/shm/shm_segment.h"
+
+enum {
+    DOORBELL_SOCKETS = 4
+};
+
+/* A socket's name holds only in the network namespace in which the socket was made. So a rank
+ * outside the first rank's namespace adopts sockets that the first rank has made, and makes none
+ * itself. That many of its VCIs can be woken. COUNT is 0 for other ranks. */
+int doorbell_new_socket(void);
+void doorbell_adopt_sockets(const int *fds, int count);
 
 /* Starts zeroed. */
 struct doorbell {

@@ -1,5 +1,5 @@
-/* fd_passing: the first rank of a node passes the shared file to the others, through a socket whose
- * name they can all compute, so that they need no fence.
+/* fd_passing: the first rank of a node passes the shared file to the others, through
+ * node_socket.h. A rank in another network namespace also gets sockets for its doorbells.
  *
  * A rank that waits long for another enters a fence after all. The launcher then knows of the
  * wait, and can end the job if the other has exited. The rest learn of that fence and join it. */
