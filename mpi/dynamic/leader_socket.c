@@ -14,7 +14,7 @@
 #include <sys/socket.h>
 
 /* The number changes with anything that two jobs must agree on. */
-#define HAIL "volley1"
+#define HAIL "volley2"
 
 enum {
     LONGEST_NAP_MS = 32

@@ -9,18 +9,15 @@
 #include "mpi/transport/tcp/tcp_listener.h"
 #include "mpi/util/cvars.h"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 _Static_assert(PEER_ADDRESS_SIZE <= MPI_MAX_PORT_NAME, "a port's name fits");
 
 /* A client that waits answers at once. One that has been stopped must not hold up the queue. */
-#define ANSWER_PATIENCE (60 * SECOND)
+#define ANSWER_TIMEOUT (60 * SECOND)
 
 struct port {
     struct list_link link;
@@ -28,7 +25,7 @@ struct port {
     char name[PEER_ADDRESS_SIZE];
 };
 
-/* Guards the list, and the lobbies in it. */
+/* Guards the list, and the listeners in it. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct list ports;
 
@@ -92,8 +89,7 @@ void ports_close_all(void)
 
 static void take_line(struct leader_socket *line, int fd, int64_t deadline)
 {
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    socket_keep_alive(fd);
     line->fd = fd;
     line->deadline = deadline;
 }
@@ -109,7 +105,7 @@ static void hang_up(struct leader_socket *line)
  * is committed, and one that has given up is passed over. */
 static bool welcome(struct leader_socket *line, int fd)
 {
-    take_line(line, fd, clock_nanoseconds() + ANSWER_PATIENCE);
+    take_line(line, fd, clock_nanoseconds() + ANSWER_TIMEOUT);
     bool answered = !line->bridge.swap(&line->bridge, "", 1, NULL, 0) && !leader_socket_hail(line);
     line->deadline = NO_DEADLINE;
     if (!answered)
@@ -130,6 +126,8 @@ int port_accept(const char *name, int64_t deadline, struct leader_socket *line)
         pthread_mutex_unlock(&mutex);
         if (events < 0)
             return refuse_unknown_port();
+        if (fd == LISTENER_NO_DESCRIPTOR)
+            error_fatal(TOO_MANY_CONNECTIONS);
         if ((fd >= 0 && welcome(line, fd)) || clock_nanoseconds() > deadline)
             return MPI_SUCCESS;
         leader_socket_await(events, POLLIN, &nap_ms);
@@ -146,13 +144,34 @@ static int await_welcome(struct leader_socket *line, const struct hello *hello)
     return fail(MPI_ERR_PORT, "the port has been closed, or its owner has gone");
 }
 
+/* Returns the connection, and the token to show on it. */
+static int dial_port(const char *name, int64_t deadline, struct token *token, struct error *err)
+{
+    struct address_dial target;
+    if (address_prepare_dial(name, &target, err) < 0)
+        return -1;
+    *token = target.token;
+    enum dial_state state;
+    int nap_ms = 0;
+    while ((state = dial_advance(&target.dial)) == DIAL_UNDER_WAY && clock_nanoseconds() < deadline)
+        leader_socket_await(-1, 0, &nap_ms);
+    int fd = -1;
+    if (state == DIAL_CONNECTED)
+        fd = address_take_connection(&target);
+    else if (state == DIAL_NO_DESCRIPTOR)
+        error_from_errno(err, "cannot open a socket");
+    else
+        dial_explain(&target.dial, err);
+    dial_stop(&target.dial);
+    return fd;
+}
+
 int port_connect(const char *name, int64_t deadline, struct leader_socket *line)
 {
     *line = leader_socket_on(-1, MPI_ERR_PORT);
     struct error err;
-    struct hello hello = {.caller = peer_name_of(job.self.rank)};
-    int64_t left_ms = MAX(1, (deadline - clock_nanoseconds()) / MILLISECOND);
-    int fd = address_dial(name, (int)MIN(left_ms, ADDRESS_PATIENCE_MS), &hello.token, &err);
+    struct hello hello = {.client = peer_name_of(job.self.rank)};
+    int fd = dial_port(name, deadline, &hello.token, &err);
     if (fd < 0)
         return fail(MPI_ERR_PORT, "port_name leads to no open port: %s", err.text);
     take_line(line, fd, deadline);

@@ -4,7 +4,6 @@
 #include "mpi/object/errors.h"
 #include "mpi/p2p/waiting.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 /* An answer or the next request often follows at once. */
@@ -23,12 +22,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(thread, NULL, run, argument);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int failure = threads_create(thread, run, argument);
     return failure ? fail(MPI_ERR_OTHER, "cannot start a thread: %s", strerror(failure))
                    : MPI_SUCCESS;
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <mpi.h>
+#include <signal.h>
 
 static const struct {
     int level;
@@ -24,6 +25,17 @@ void threads_switch_on(void)
     /* Once it is on, other threads read it. */
     if (!threads_on)
         threads_on = true;
+}
+
+int threads_create(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return failure;
 }
 
 const char *threads_level_name(int level)

@@ -12,6 +12,9 @@ extern HIDDEN bool threads_on;
 /* For good. The caller holds no `struct lock`. */
 void threads_switch_on(void);
 
+/* Starts a thread that gets none of the program's signals. Returns 0, or an errno value. */
+int threads_create(pthread_t *thread, void *(*run)(void *), void *argument);
+
 /* Such as "MPI_THREAD_SINGLE", or NULL if LEVEL is no level of thread support. */
 const char *threads_level_name(int level);
 bool threads_is_level_name(const char *name);

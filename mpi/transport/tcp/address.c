@@ -2,17 +2,15 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/interfaces.h"
+#include "base/memory.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "mpi/util/cvars.h"
-#include "mpi/util/readiness.h"
-#include "process/descriptors.h"
 
-#include <arpa/inet.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <ifaddrs.h>
 #include <limits.h>
-#include <net/if.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/random.h>
@@ -20,32 +18,50 @@
 #include <unistd.h>
 
 enum {
-    HOSTS_MAX = 10,
-    ONE_OF_SEVERAL_MS = 3000,
     DIGIT_BITS = 6,
 };
 
 /* The word is this in base 64, without the unused hosts. IPv4 addresses are mapped. */
-struct card {
+struct published_address {
     struct token token;
     uint64_t network; /* the same for processes that share a loopback interface */
     uint16_t port;
     uint16_t check; /* so that a damaged word is not dialled */
-    struct in6_addr hosts[HOSTS_MAX];
+    struct in6_addr hosts[DIAL_HOSTS_MAX];
 };
 
-#define CARD_SIZE(host_count)                                                                      \
-    (offsetof(struct card, hosts) + (host_count) * sizeof(struct in6_addr))
+#define PUBLISHED_SIZE(host_count)                                                                 \
+    (offsetof(struct published_address, hosts) + (host_count) * sizeof(struct in6_addr))
 
-_Static_assert(CARD_SIZE(HOSTS_MAX) * CHAR_BIT / DIGIT_BITS + 1 < PEER_ADDRESS_SIZE, "a word fits");
+_Static_assert(PUBLISHED_SIZE(DIAL_HOSTS_MAX) * CHAR_BIT / DIGIT_BITS + 1 < PEER_ADDRESS_SIZE,
+               "a word fits");
 
 /* None means anything to a shell or to PMI. */
 static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz._";
 
-/* Without a token or a port. */
-static struct card own;
-static struct in6_addr own_masks[HOSTS_MAX];
-static size_t own_count;
+/* How much we prefer one of a peer's hosts. */
+enum {
+    PREFERENCE_NONE, /* it is ours too, as a container bridge's is, and so leads back here */
+    PREFERENCE_ROUTED,
+    PREFERENCE_SAME_SUBNET, /* plus the speed of the link */
+};
+
+#define PREFERENCE_HAS_WORKED INT64_MAX
+
+/* Guards the loading of `own`, its speeds, and `working_hosts`. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static struct {
+    bool is_loaded;
+    uint64_t network;
+    struct port_range ports;
+    int count;
+    struct interface_address addresses[DIAL_HOSTS_MAX];
+    int64_t preferences[DIAL_HOSTS_MAX]; /* for hosts in each subnet; 0 until one is needed */
+} own;
+
+/* By node, the host to which we last connected. */
+static struct table working_hosts;
 
 static uint64_t identify_network(void)
 {
@@ -60,108 +76,49 @@ static uint64_t identify_network(void)
     return hash_add(hash_bytes(bytes_of(boot)), namespace.st_ino);
 }
 
-static struct in6_addr mapped(struct in_addr ipv4)
+/* Under another launcher, MPICH's variables may be all that gives the range. */
+static int load_port_range(struct error *err)
 {
-    struct in6_addr address = {.s6_addr = {[10] = 0xff, [11] = 0xff}};
-    memcpy(&address.s6_addr[12], &ipv4, sizeof ipv4);
-    return address;
+    static const char *const others[] = {"MPIR_CVAR_CH3_PORT_RANGE", "MPIR_CVAR_PORT_RANGE",
+                                         "MPICH_PORT_RANGE"};
+    const char *text = cvars.tcp_port_range;
+    for (size_t i = 0; i < COUNT_OF(others) && !(text && *text); i++)
+        text = getenv(others[i]);
+    return text && *text ? socket_parse_ports(text, &own.ports, err) : 0;
 }
 
-static struct in6_addr host_of(const struct sockaddr *address)
+static int load_own(struct error *err)
 {
-    if (address->sa_family == AF_INET)
-        return mapped(((const struct sockaddr_in *)address)->sin_addr);
-    return ((const struct sockaddr_in6 *)address)->sin6_addr;
-}
-
-static bool is_usable(const struct ifaddrs *entry, int family)
-{
-    if (!entry->ifa_addr || entry->ifa_addr->sa_family != family || !(entry->ifa_flags & IFF_UP))
-        return false;
-    struct in6_addr host = host_of(entry->ifa_addr);
-    if (IN6_IS_ADDR_LINKLOCAL(&host))
-        return false;
-    if (*cvars.tcp_interface)
-        return text_equal(entry->ifa_name, cvars.tcp_interface);
-    return !(entry->ifa_flags & IFF_LOOPBACK);
-}
-
-static void add_hosts(const struct ifaddrs *entries, int family)
-{
-    for (const struct ifaddrs *entry = entries; entry; entry = entry->ifa_next) {
-        if (own_count < HOSTS_MAX && is_usable(entry, family)) {
-            own.hosts[own_count] = host_of(entry->ifa_addr);
-            own_masks[own_count++] = host_of(entry->ifa_netmask);
-        }
-    }
-}
-
-static int find_own_hosts(struct error *err)
-{
-    struct ifaddrs *entries;
-    if (getifaddrs(&entries) < 0)
+    own.network = identify_network();
+    own.count = interfaces_list(cvars.tcp_interface, own.addresses, DIAL_HOSTS_MAX);
+    if (own.count < 0)
         return error_from_errno(err, "cannot list the network interfaces");
-    add_hosts(entries, AF_INET);
-    add_hosts(entries, AF_INET6);
-    freeifaddrs(entries);
-    if (own_count == 0 && *cvars.tcp_interface)
+    if (own.count == 0 && *cvars.tcp_interface)
         return error_set(err, "the interface %s has no address here", cvars.tcp_interface);
-    return 0;
+    return load_port_range(err);
 }
 
-static int know_own_card(struct error *err)
+static int load_own_once(struct error *err)
 {
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    static bool known;
     pthread_mutex_lock(&mutex);
-    if (!known) {
-        own.network = identify_network();
-        known = find_own_hosts(err) == 0;
-    }
-    int result = known ? 0 : -1;
+    if (!own.is_loaded)
+        own.is_loaded = load_own(err) == 0;
+    int result = own.is_loaded ? 0 : -1;
     pthread_mutex_unlock(&mutex);
     return result;
 }
 
-union socket_address {
-    struct sockaddr any;
-    struct sockaddr_in ipv4;
-    struct sockaddr_in6 ipv6;
-};
-
-static int open_listener(uint16_t *port, struct error *err)
+static uint16_t check_of(const struct published_address *published, size_t size)
 {
-    int flags = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
-    union socket_address address = {.ipv6 = {.sin6_family = AF_INET6}};
-    int fd = descriptors_above_stdio(socket(AF_INET6, flags, 0));
-    if (fd >= 0) {
-        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
-    } else {
-        address.any.sa_family = AF_INET;
-        fd = descriptors_above_stdio(socket(AF_INET, flags, 0));
-    }
-    socklen_t length = sizeof address;
-    if (fd < 0 || bind(fd, &address.any, length) < 0 || listen(fd, SOMAXCONN) < 0 ||
-        getsockname(fd, &address.any, &length) < 0) {
-        error_from_errno(err, "cannot listen for TCP connections");
-        if (fd >= 0)
-            close(fd);
-        return -1;
-    }
-    *port = address.ipv4.sin_port; /* which lies in the same place in both */
-    return fd;
-}
-
-static uint16_t check_of(const struct card *card, size_t size)
-{
-    struct card plain = *card;
+    struct published_address plain = *published;
     plain.check = 0;
     return (uint16_t)hash_scramble(hash_bytes((struct bytes){(const char *)&plain, size}));
 }
 
-static void write_card(const struct card *card, size_t size, char word[PEER_ADDRESS_SIZE])
+static void encode(const struct published_address *published, size_t size,
+                   char word[PEER_ADDRESS_SIZE])
 {
-    const unsigned char *bytes = (const unsigned char *)card;
+    const unsigned char *bytes = (const unsigned char *)published;
     for (size_t bit = 0; bit < size * CHAR_BIT; bit += DIGIT_BITS) {
         size_t i = bit / CHAR_BIT;
         unsigned pair = bytes[i] | (i + 1 < size ? bytes[i + 1] << CHAR_BIT : 0);
@@ -172,121 +129,114 @@ static void write_card(const struct card *card, size_t size, char word[PEER_ADDR
 
 int address_listen(struct token *token, char word[PEER_ADDRESS_SIZE], struct error *err)
 {
-    if (know_own_card(err) < 0)
+    if (load_own_once(err) < 0)
         return -1;
-    struct card card = own;
-    if (getrandom(&card.token, sizeof card.token, 0) < 0)
+    struct published_address published = {.network = own.network};
+    for (int i = 0; i < own.count; i++)
+        published.hosts[i] = own.addresses[i].host;
+    if (getrandom(&published.token, sizeof published.token, 0) < 0)
         return error_from_errno(err, "cannot get random bytes");
-    int fd = open_listener(&card.port, err);
+    int fd = socket_listen(in6addr_any, own.ports, &published.port);
+    if (fd < 0 && own.ports.lowest) {
+        error_from_errno(err, "cannot listen on a port from %u to %u", own.ports.lowest,
+                         own.ports.highest);
+        return error_advise(err, "each rank of a node needs one");
+    }
     if (fd < 0)
-        return -1;
-    *token = card.token;
-    card.check = check_of(&card, CARD_SIZE(own_count));
-    write_card(&card, CARD_SIZE(own_count), word);
+        return error_from_errno(err, "cannot listen for TCP connections");
+    *token = published.token;
+    published.check = check_of(&published, PUBLISHED_SIZE(own.count));
+    encode(&published, PUBLISHED_SIZE(own.count), word);
     return fd;
 }
 
-/* CARD is zeroed. Returns the number of hosts. */
-static int read_card(const char *word, struct card *card, struct error *err)
+/* PUBLISHED is zeroed. Returns the number of hosts. */
+static int decode(const char *word, struct published_address *published, struct error *err)
 {
     size_t length = strlen(word);
     size_t size = length * DIGIT_BITS / CHAR_BIT;
-    bool valid =
-        size >= CARD_SIZE(0) && size <= CARD_SIZE(HOSTS_MAX) && strspn(word, digits) == length;
-    unsigned char *bytes = (unsigned char *)card;
+    bool valid = size >= PUBLISHED_SIZE(0) && size <= PUBLISHED_SIZE(DIAL_HOSTS_MAX) &&
+                 strspn(word, digits) == length;
+    unsigned char *bytes = (unsigned char *)published;
     for (size_t bit = 0; valid && bit < size * CHAR_BIT; bit++) {
         size_t digit = strchr(digits, word[bit / DIGIT_BITS]) - digits;
         bytes[bit / CHAR_BIT] |= (digit >> bit % DIGIT_BITS & 1) << bit % CHAR_BIT;
     }
-    if (!valid || card->check != check_of(card, size))
+    if (!valid || published->check != check_of(published, size))
         return error_set(err, "the address is not one of this library's");
-    return (int)((size - CARD_SIZE(0)) / sizeof card->hosts[0]);
+    return (int)((size - PUBLISHED_SIZE(0)) / sizeof published->hosts[0]);
 }
 
-static int connect_within(int fd, const union socket_address *address, int milliseconds)
+/* Under the mutex. Speeds are asked for only here, so that start-up does not pay for them. */
+static int64_t preference_for(const struct in6_addr *host, const struct in6_addr *working)
 {
-    if (connect(fd, &address->any, sizeof *address) < 0 && errno != EINPROGRESS)
-        return errno;
-    if (!readiness_await(fd, POLLOUT, milliseconds))
-        return ETIMEDOUT;
-    int failure = 0;
-    getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});
-    return failure;
-}
-
-static int dial_host(struct in6_addr host, uint16_t port, int milliseconds, struct error *err)
-{
-    union socket_address address = {.ipv6 = {AF_INET6, port, .sin6_addr = host}};
-    const void *numbers = &host;
-    if (IN6_IS_ADDR_V4MAPPED(&host)) {
-        numbers = &host.s6_addr[12];
-        address.any.sa_family = AF_INET;
-        memcpy(&address.ipv4.sin_addr, numbers, sizeof address.ipv4.sin_addr);
+    if (working && IN6_ARE_ADDR_EQUAL(host, working))
+        return PREFERENCE_HAS_WORKED;
+    int64_t preference = PREFERENCE_ROUTED;
+    for (int i = 0; i < own.count; i++) {
+        const struct interface_address *address = &own.addresses[i];
+        if (IN6_ARE_ADDR_EQUAL(host, &address->host))
+            return PREFERENCE_NONE;
+        if (!interfaces_in_subnet(address, *host))
+            continue;
+        if (!own.preferences[i])
+            own.preferences[i] = PREFERENCE_SAME_SUBNET + (int64_t)interfaces_speed(address->name);
+        preference = MAX(preference, own.preferences[i]);
     }
-    int fd = descriptors_above_stdio(
-        socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    int failure = fd < 0 ? errno : connect_within(fd, &address, milliseconds);
-    if (!failure)
-        return fd;
-    if (fd >= 0)
-        close(fd);
-    char text[INET6_ADDRSTRLEN];
-    inet_ntop(address.any.sa_family, numbers, text, sizeof text);
-    return error_set(err, "%s port %d: %s", text, ntohs(port), strerror(failure));
+    return preference;
 }
 
-enum nearness {
-    SAME_SUBNET,
-    ELSEWHERE,
-    OUR_OWN
-};
-
-/* An address that we have too, as with a container bridge on every node, leads back here. */
-static enum nearness nearness_of(const struct in6_addr *host)
+/* Hosts that are equally good keep the peer's order. */
+static void order_hosts(struct address_dial *result, const struct in6_addr *hosts, int count)
 {
-    enum nearness nearness = ELSEWHERE;
-    for (size_t i = 0; i < own_count; i++) {
-        if (IN6_ARE_ADDR_EQUAL(host, &own.hosts[i]))
-            return OUR_OWN;
-        unsigned difference = 0;
-        for (size_t b = 0; b < sizeof host->s6_addr; b++)
-            difference |= (host->s6_addr[b] ^ own.hosts[i].s6_addr[b]) & own_masks[i].s6_addr[b];
-        if (!difference)
-            nearness = SAME_SUBNET;
+    int64_t preferences[DIAL_HOSTS_MAX] = {0};
+    pthread_mutex_lock(&mutex);
+    const struct in6_addr *working = table_get(&working_hosts, KEY_OF(result->node));
+    for (int i = 0; i < count; i++)
+        preferences[i] = preference_for(&hosts[i], working);
+    pthread_mutex_unlock(&mutex);
+    for (;;) {
+        int best = 0;
+        for (int i = 1; i < count; i++)
+            if (preferences[i] > preferences[best])
+                best = i;
+        if (preferences[best] == PREFERENCE_NONE)
+            return;
+        preferences[best] = PREFERENCE_NONE;
+        result->dial.hosts[result->dial.host_count++] = hosts[best];
     }
-    return nearness;
 }
 
-/* Sets *SILENT if a host let the time pass, and so may only be busy. */
-static int dial_each(const struct card *card, int count, int milliseconds, bool *silent,
-                     struct error *err)
+int address_prepare_dial(const char *word, struct address_dial *result, struct error *err)
 {
-    for (enum nearness wanted = SAME_SUBNET; wanted != OUR_OWN; wanted++) {
-        for (int i = 0; i < count; i++) {
-            if (nearness_of(&card->hosts[i]) != wanted)
-                continue;
-            int64_t start = clock_nanoseconds();
-            int fd = dial_host(card->hosts[i], card->port, milliseconds, err);
-            if (fd >= 0)
-                return fd;
-            *silent |= clock_nanoseconds() - start >= milliseconds * MILLISECOND;
-        }
-    }
-    return -1;
-}
-
-int address_dial(const char *word, int backoff_ms, struct token *token, struct error *err)
-{
-    struct card card = {0};
-    int count = read_card(word, &card, err);
-    if (count < 0 || know_own_card(err) < 0)
+    struct published_address published = {0};
+    int count = decode(word, &published, err);
+    if (count < 0 || load_own_once(err) < 0)
         return -1;
-    *token = card.token;
-    if (card.network && card.network == own.network)
-        return dial_host(mapped((struct in_addr){htonl(INADDR_LOOPBACK)}), card.port, backoff_ms,
-                         err);
-    error_set(err, "it has no address that differs from this node's");
-    bool silent = false;
-    int fd = dial_each(&card, count, MIN(ONE_OF_SEVERAL_MS, backoff_ms), &silent, err);
-    return fd < 0 && silent ? dial_each(&card, count, backoff_ms, &silent, err) : fd;
+    *result = (struct address_dial){
+        .dial = {.port = published.port,
+                 .timeout = cvars.tcp_connect_timeout * SECOND,
+                 .epoll = -1},
+        .token = published.token,
+        .node = hash_bytes(KEY_OF(published.hosts)),
+    };
+    if (published.network && published.network == own.network)
+        result->dial.hosts[result->dial.host_count++] = HOST_LOOPBACK;
+    else
+        order_hosts(result, published.hosts, count);
+    if (result->dial.host_count == 0)
+        return error_set(err, "it has no address that differs from this node's");
+    return 0;
+}
+
+int address_take_connection(struct address_dial *dial)
+{
+    if (dial->dial.host_count > 1) {
+        struct in6_addr *host = memory_zeroed(1, sizeof *host);
+        *host = dial->dial.hosts[dial->dial.winner];
+        pthread_mutex_lock(&mutex);
+        free(table_put(&working_hosts, KEY_OF(dial->node), host));
+        pthread_mutex_unlock(&mutex);
+    }
+    return dial_take(&dial->dial);
 }

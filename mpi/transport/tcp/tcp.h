@@ -1,20 +1,72 @@
 /* tcp: wires between nodes and between jobs, connected on first use.
  *
- * A side sends on one connection for ever: the one that it finds when it first sends, or else one
- * that it dials. If both dial at once there are two, and both are read. So nobody has to wait for
- * an answer, and a first message arrives while its sender computes. */
+ *   tcp             the transport's calls, and polling
+ *   tcp_connection  how a wire gets its one connection, and loses it
+ *   tcp_stream      packets as bytes
+ *   acceptor        this process's listener, which all VCIs share
+ *   tcp_listener    a listener that admits only clients with its token
+ *   address         the address that is published, and the choice among a peer's hosts
+ *
+ * This header has the structs that the first three share. */
 #pragma once
 
 #include "mpi/transport/transport.h"
 
+enum {
+    TCP_SCRATCH_SIZE = 64 << 10
+};
+
+/* What a socket expects to read. tcp_connection.h explains the last two. */
+enum socket_input {
+    INPUT_PACKETS,
+    INPUT_REPLY,
+    INPUT_PAUSED,
+};
+
+/* Its address is the data of its epoll events, which is why it lasts as long as its wire. */
+struct tcp_socket {
+    struct tcp_wire *wire;
+    int fd; /* -1 unless it is open */
+    enum socket_input input;
+    bool is_full;
+};
+
+enum connection_state {
+    CONNECTION_NONE,
+    CONNECTION_DIALLING,
+    CONNECTION_DIALLED, /* we have sent our hello */
+    CONNECTION_ACCEPTED,
+    CONNECTION_LOST, /* p2p/ has been told */
+};
+
 struct tcp_wire {
     struct wire wire;
     struct tcp_port *port;
-    struct tcp_connection *sending; /* NULL before the first connection, and once it has closed */
-    int connections;
-    bool broken;
-    struct tcp_wire *next_silent;
-    char *trouble; /* why it could not be dialled */
+    enum connection_state state;
+    struct tcp_socket socket;
+    struct tcp_socket duplicate; /* after both sides have dialled, until it has been read */
+    bool duplicate_is_read;
+
+    struct address_dial *dial; /* in CONNECTION_DIALLING, unless that has failed */
+    struct list_link in_dialling;
+    char *trouble; /* why it has failed */
+    bool is_ending;
+    struct list_link in_ending;
+
+    /* The start of a packet that is too short to deliver yet. */
+    size_t held_size;
+    char held[sizeof(struct packet) + PACKET_FIRST_PIECE];
+};
+
+struct tcp_port {
+    struct transport_port port; /* its descriptor is an epoll set */
+    unsigned idle_polls;
+    struct tcp_socket *latest; /* the one that was read last, and so most likely has more */
+    struct list dialling;      /* wires */
+    struct list ending;        /* wires that are lost, unless the acceptor has a socket for them */
+    /* Delivering a packet may send another, so each direction has its own. */
+    char read_scratch[TCP_SCRATCH_SIZE];
+    char write_scratch[TCP_SCRATCH_SIZE];
 };
 
 extern const struct transport tcp_transport;

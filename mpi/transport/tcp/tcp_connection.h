@@ -1,32 +1,36 @@
-/* tcp_connection: packets as bytes on one TCP socket. */
+/* tcp_connection: how a wire gets its one connection, and loses it.
+ *
+ * The side that dials sends a hello, and its packets right behind. It waits for no reply, since the
+ * peer may be computing. So both sides may dial and send at once. Then the connection that the
+ * lower name dialled stays, and the other one is the duplicate:
+ *
+ *   - The higher name, when it accepts the connection that stays, ends its output on the duplicate
+ *     and carries on there, even in the middle of a packet.
+ *   - The lower name reads the duplicate to its end, and only then the connection that stays.
+ *
+ * The lower name may not yet have accepted the duplicate by then. So whoever accepts a connection
+ * first sends one byte, the reply, which says whether a duplicate has to be read before it. */
 #pragma once
 
-#include "base/list.h"
 #include "mpi/transport/tcp/tcp.h"
+#include "mpi/transport/tcp/tcp_stream.h"
 
-struct tcp_connection {
-    struct list_link in_port;
-    struct tcp_wire *wire;
-    int fd;
-    bool was_full;
-    /* The start of a packet that is too short to deliver yet. */
-    size_t held_size;
-    char held[sizeof(struct packet) + PACKET_FIRST_PIECE];
-};
+/* Takes the connection that the peer has made, or else starts to dial. For CONNECTION_NONE. */
+void connection_start(struct tcp_wire *wire);
 
-enum {
-    CONNECTION_SCRATCH = 64 << 10
-};
+/* Asks for an event when the wire's socket has room, or no longer. */
+void connection_set_full(struct tcp_wire *wire, bool is_full);
 
-enum traffic {
-    TRAFFIC_NONE,
-    TRAFFIC_MOVED,
-    TRAFFIC_ENDED
-};
+/* The rest is for polls. Those with a result return whether anything has happened. */
 
-/* SCRATCH has CONNECTION_SCRATCH bytes. Delivery may write, so each direction needs its own. */
-enum traffic connection_read(struct tcp_connection *connection, char *scratch);
+/* Gives the port's wires the connections that their peers have made. */
+bool connections_accept(struct tcp_port *port);
 
-/* TRAFFIC_MOVED means that all of OUTGOING has gone. */
-enum traffic connection_write(struct tcp_connection *connection, struct outgoing *outgoing,
-                              char *scratch);
+/* For an event on a socket that is not open for INPUT_PACKETS. */
+bool connection_handle_event(struct tcp_socket *socket, uint32_t events);
+
+/* Reading SOCKET has given HOW, which is TRAFFIC_ENDED or TRAFFIC_BROKEN. */
+void connection_handle_end(struct tcp_socket *socket, enum traffic how);
+
+/* Advances the dials whose time has come, and reports the wires that are lost. */
+bool connections_attend(struct tcp_port *port);

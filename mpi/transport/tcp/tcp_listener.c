@@ -2,20 +2,17 @@
 
 #include "base/list.h"
 #include "base/memory.h"
-#include "mpi/object/errors.h"
-#include "process/descriptors.h"
+#include "base/stdio_guard.h"
 
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
 enum {
-    CALLERS_MAX = 128,
-    SILENCE_SECONDS = 30,
+    UNVERIFIED_MAX = 128,
 };
 
 struct unverified_connection {
@@ -29,14 +26,14 @@ struct tcp_listener {
     int listener;
     int events;
     struct token token;
-    struct list callers; /* oldest first */
-    int caller_count;
+    struct list clients; /* oldest first */
+    int client_count;
 };
 
-static int watch(const struct tcp_listener *server, int fd, struct unverified_connection *caller)
+static int watch(const struct tcp_listener *server, int fd, struct unverified_connection *client)
 {
     return epoll_ctl(server->events, EPOLL_CTL_ADD, fd,
-                     &(struct epoll_event){EPOLLIN, {.ptr = caller}});
+                     &(struct epoll_event){EPOLLIN, {.ptr = client}});
 }
 
 struct tcp_listener *tcp_listener_open(char address[PEER_ADDRESS_SIZE], struct error *err)
@@ -45,8 +42,7 @@ struct tcp_listener *tcp_listener_open(char address[PEER_ADDRESS_SIZE], struct e
     int listener = address_listen(&token, address, err);
     if (listener < 0)
         return NULL;
-    /* The kernel keeps callers that have said nothing, which no rank does for long. */
-    setsockopt(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){SILENCE_SECONDS}, sizeof(int));
+    socket_defer_accept(listener);
     struct tcp_listener *server = memory_zeroed(1, sizeof *server);
     *server = (struct tcp_listener){.listener = listener,
                                     .events = descriptors_above_stdio(epoll_create1(EPOLL_CLOEXEC)),
@@ -63,22 +59,30 @@ int tcp_listener_descriptor(const struct tcp_listener *server)
     return server->events;
 }
 
-/* Returns its descriptor. */
-static int dismiss(struct tcp_listener *server, struct unverified_connection *caller)
+int tcp_listener_backlog(const struct tcp_listener *server)
 {
-    int fd = caller->fd;
+    /* This is what the field means for a listener. */
+    struct tcp_info info = {0};
+    getsockopt(server->listener, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    return info.tcpi_sacked ? (int)info.tcpi_sacked : SOMAXCONN;
+}
+
+/* Returns its descriptor. */
+static int remove_client(struct tcp_listener *server, struct unverified_connection *client)
+{
+    int fd = client->fd;
     epoll_ctl(server->events, EPOLL_CTL_DEL, fd, NULL);
-    list_remove(&server->callers, &caller->link);
-    server->caller_count--;
-    free(caller);
+    list_remove(&server->clients, &client->link);
+    server->client_count--;
+    free(client);
     return fd;
 }
 
 void tcp_listener_close(struct tcp_listener *server)
 {
-    for (struct list_link *link = server->callers.first, *next; link; link = next) {
+    for (struct list_link *link = server->clients.first, *next; link; link = next) {
         next = link->next;
-        close(dismiss(server, CONTAINER_OF(link, struct unverified_connection, link)));
+        close(remove_client(server, CONTAINER_OF(link, struct unverified_connection, link)));
     }
     /* A process that we have forked may have the listener too. */
     shutdown(server->listener, SHUT_RDWR);
@@ -88,23 +92,20 @@ void tcp_listener_close(struct tcp_listener *server)
     free(server);
 }
 
-static struct unverified_connection *accept_caller(struct tcp_listener *server)
+static struct unverified_connection *accept_client(struct tcp_listener *server)
 {
-    int fd = descriptors_above_stdio(
-        accept4(server->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK));
-    if (fd < 0 && (errno == EMFILE || errno == ENFILE))
-        error_fatal("too many open files for the connections from other nodes; raise ulimit -n");
+    int fd = socket_accept(server->listener);
     if (fd < 0)
         return NULL;
-    if (server->caller_count == CALLERS_MAX)
-        close(dismiss(server,
-                      CONTAINER_OF(server->callers.first, struct unverified_connection, link)));
-    struct unverified_connection *caller = memory_zeroed(1, sizeof *caller);
-    caller->fd = fd;
-    list_append(&server->callers, &caller->link);
-    server->caller_count++;
-    watch(server, fd, caller);
-    return caller;
+    if (server->client_count == UNVERIFIED_MAX)
+        close(remove_client(
+            server, CONTAINER_OF(server->clients.first, struct unverified_connection, link)));
+    struct unverified_connection *client = memory_zeroed(1, sizeof *client);
+    client->fd = fd;
+    list_append(&server->clients, &client->link);
+    server->client_count++;
+    watch(server, fd, client);
+    return client;
 }
 
 /* Takes the same time wherever they differ. */
@@ -116,17 +117,17 @@ static bool is_our_token(const struct tcp_listener *server, const struct token *
     return difference == 0;
 }
 
-static int hear(struct tcp_listener *server, struct unverified_connection *caller,
-                struct hello *hello)
+static int read_hello(struct tcp_listener *server, struct unverified_connection *client,
+                      struct hello *hello)
 {
-    ssize_t got = recv(caller->fd, (char *)&caller->hello + caller->received,
-                       sizeof *hello - caller->received, 0);
+    ssize_t got = recv(client->fd, (char *)&client->hello + client->received,
+                       sizeof *hello - client->received, 0);
     if (got < 0 && errno == EAGAIN)
         return -1;
-    if (got > 0 && (caller->received += got) < sizeof *hello)
+    if (got > 0 && (client->received += got) < sizeof *hello)
         return -1;
-    *hello = caller->hello;
-    int fd = dismiss(server, caller);
+    *hello = client->hello;
+    int fd = remove_client(server, client);
     if (got > 0 && is_our_token(server, &hello->token))
         return fd;
     close(fd);
@@ -136,13 +137,15 @@ static int hear(struct tcp_listener *server, struct unverified_connection *calle
 int tcp_listener_admit(struct tcp_listener *server, struct hello *hello)
 {
     struct epoll_event event;
-    for (int turn = 0; turn < CALLERS_MAX && epoll_wait(server->events, &event, 1, 0) == 1;
+    for (int turn = 0; turn < UNVERIFIED_MAX && epoll_wait(server->events, &event, 1, 0) == 1;
          turn++) {
-        struct unverified_connection *caller =
-            event.data.ptr ? event.data.ptr : accept_caller(server);
-        int fd = caller ? hear(server, caller, hello) : -1;
+        struct unverified_connection *client =
+            event.data.ptr ? event.data.ptr : accept_client(server);
+        if (!client && (errno == EMFILE || errno == ENFILE))
+            return LISTENER_NO_DESCRIPTOR;
+        int fd = client ? read_hello(server, client, hello) : -1;
         if (fd >= 0)
             return fd;
     }
-    return -1;
+    return LISTENER_EMPTY;
 }

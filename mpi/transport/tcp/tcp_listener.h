@@ -1,16 +1,16 @@
-/* tcp_listener: a TCP listener, and the callers that have not yet shown its token. A stranger takes
- * a place here until newer callers need it, and holds up nobody. */
+/* tcp_listener: a TCP listener, and the clients that have not yet shown its token. One that never
+ * does stays here until newer clients need its room, and delays nobody. */
 #pragma once
 
 #include "mpi/transport/tcp/address.h"
 #include "mpi/wireup/peers.h"
 
-/* The first bytes on a connection. Messages follow at once, with no reply. */
+/* The first bytes on a connection. */
 struct hello {
     struct token token;
-    struct peer_name caller;
-    int32_t caller_vci;
-    int32_t called_vci;
+    struct peer_name client;
+    int32_t client_vci;
+    int32_t server_vci;
 };
 
 /* Each is for one thread at a time. NULL: see ERR. */
@@ -22,5 +22,16 @@ void tcp_listener_close(struct tcp_listener *server);
 /* Readable when tcp_listener_admit has work. */
 int tcp_listener_descriptor(const struct tcp_listener *server);
 
-/* Returns the next connection that has shown the token, or -1. */
+/* How many connections the kernel holds for it, before it ignores further ones. */
+int tcp_listener_backlog(const struct tcp_listener *server);
+
+enum {
+    LISTENER_EMPTY = -1,
+    LISTENER_NO_DESCRIPTOR = -2, /* the client stays in the backlog */
+};
+
+#define TOO_MANY_CONNECTIONS                                                                       \
+    "too many open files for the connections from other nodes; raise ulimit -n"
+
+/* Returns the next connection that has shown the token, or one of the above. */
 int tcp_listener_admit(struct tcp_listener *server, struct hello *hello);

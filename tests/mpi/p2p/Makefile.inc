@@ -4,6 +4,7 @@ mpi_test_sources += \
     tests/mpi/p2p/floods.c \
     tests/mpi/p2p/matching.c \
     tests/mpi/p2p/modes.c \
+    tests/mpi/p2p/network.c \
     tests/mpi/p2p/partitioned.c \
     tests/mpi/p2p/progress.c \
     tests/mpi/p2p/signals.h \
