@@ -1,37 +1,4 @@
-# The runtime: one core, compiled once for each ABI.
-
-mpi_tables = \
-    mpi/api/constants.table mpi/api/mpi.h.in \
-    mpi/api/types_mpich.h.in mpi/api/types_standard.h.in \
-    mpi/api/functions/attributes.table mpi/api/functions/collectives.table \
-    mpi/api/functions/communicators.table mpi/api/functions/conversion.table \
-    mpi/api/functions/datatypes.table mpi/api/functions/dynamic.table \
-    mpi/api/functions/environment.table mpi/api/functions/errors.table \
-    mpi/api/functions/groups.table mpi/api/functions/info.table mpi/api/functions/io.table \
-    mpi/api/functions/one_sided.table mpi/api/functions/point_to_point.table \
-    mpi/api/functions/requests.table mpi/api/functions/streams.table \
-    mpi/api/functions/tools.table \
-    mpi/api/functions/topologies.table \
-    mpi/api/generator/entries.py mpi/api/generator/generate.py mpi/api/generator/header.py \
-    mpi/api/generator/kinds.py mpi/api/generator/table.py
-mpi_generated = include/mpi.h mpi/api/mpich/mpi.h mpi/api/calls.h mpi/api/entries.c
-
-generate_mpi = $(MKDIR_P) $(@D) && $(PYTHON) -B $(srcdir)/mpi/api/generator/generate.py
-keep_generated = >$@.new && mv $@.new $@
-
-include/mpi.h: $(mpi_tables)
-	$(AM_V_GEN)$(generate_mpi) standard $(keep_generated)
-mpi/api/mpich/mpi.h: $(mpi_tables)
-	$(AM_V_GEN)$(generate_mpi) mpich $(keep_generated)
-mpi/api/calls.h: $(mpi_tables)
-	$(AM_V_GEN)$(generate_mpi) calls $(keep_generated)
-mpi/api/entries.c: $(mpi_tables)
-	$(AM_V_GEN)$(generate_mpi) entries $(keep_generated)
-
-BUILT_SOURCES = $(mpi_generated)
-CLEANFILES += $(mpi_generated)
-EXTRA_DIST += $(mpi_tables)
-nodist_include_HEADERS = include/mpi.h
+# The MPI library: one core, which is linked with the entry points of each ABI.
 
 mpi_sources = \
     base/buffer.c base/error.c base/memory.c base/pack.c base/strings.c base/table.c base/text.c \
@@ -64,28 +31,35 @@ include mpi/util/Makefile.inc
 include mpi/wireup/Makefile.inc
 
 sanitizers = $(filter -fsanitize=%,$(CFLAGS))
+mpi_cppflags = $(AM_CPPFLAGS) -Impi/api/core
 mpi_cflags = $(AM_CFLAGS) -fPIC -fvisibility=hidden
 # clang leaves a sanitizer's runtime out of shared objects.
 mpi_ldflags = -shared -Wl,-soname,$(@F) -Wl,-Bsymbolic $(if $(sanitizers),,-z defs)
 
+noinst_LIBRARIES += mpi/libcore.a
+mpi_libcore_a_SOURCES = $(mpi_sources)
+mpi_libcore_a_CPPFLAGS = $(mpi_cppflags)
+mpi_libcore_a_CFLAGS = $(mpi_cflags)
+mpi_archives = mpi/libcore.a
+
 mpi_standarddir = $(libdir)
 mpi_standard_PROGRAMS = lib/libmpi_abi.so.1
-lib_libmpi_abi_so_1_SOURCES = $(mpi_sources)
-nodist_lib_libmpi_abi_so_1_SOURCES = mpi/api/entries.c
-lib_libmpi_abi_so_1_CPPFLAGS = $(AM_CPPFLAGS) -Iinclude
+lib_libmpi_abi_so_1_SOURCES = $(mpi_standard_sources)
+nodist_lib_libmpi_abi_so_1_SOURCES = mpi/api/standard/entries.c
+lib_libmpi_abi_so_1_CPPFLAGS = $(mpi_cppflags) -iquote mpi/api/standard
 lib_libmpi_abi_so_1_CFLAGS = $(mpi_cflags)
 lib_libmpi_abi_so_1_LDFLAGS = $(mpi_ldflags)
-lib_libmpi_abi_so_1_LDADD = -lm
+lib_libmpi_abi_so_1_LDADD = $(mpi_archives) -lm
 
 # Out of the linker's way: only mpiexec --embedded-mpi uses it.
 mpi_privatedir = $(libdir)/volley
 mpi_private_PROGRAMS = lib/volley/libmpi.so.12 lib/volley/libmpich.so.12
-lib_volley_libmpi_so_12_SOURCES = $(mpi_sources)
-nodist_lib_volley_libmpi_so_12_SOURCES = mpi/api/entries.c
-lib_volley_libmpi_so_12_CPPFLAGS = $(AM_CPPFLAGS) -Impi/api/mpich
+lib_volley_libmpi_so_12_SOURCES = $(mpi_mpich_sources)
+nodist_lib_volley_libmpi_so_12_SOURCES = mpi/api/mpich/entries.c
+lib_volley_libmpi_so_12_CPPFLAGS = $(mpi_cppflags) -iquote mpi/api/mpich
 lib_volley_libmpi_so_12_CFLAGS = $(mpi_cflags)
 lib_volley_libmpi_so_12_LDFLAGS = $(mpi_ldflags)
-lib_volley_libmpi_so_12_LDADD = -lm
+lib_volley_libmpi_so_12_LDADD = $(mpi_archives) -lm
 
 # Debian's name for the same. It holds no code, so that a process never has two runtimes.
 lib_volley_libmpich_so_12_SOURCES =

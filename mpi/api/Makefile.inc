@@ -1,2 +1,49 @@
-mpi_sources += \
-    mpi/api/mpich_symbols.c
+# The tables, what is generated from them, and the sources that are compiled once for each ABI.
+
+mpi_abi_sources = \
+    mpi/api/abi/callbacks.c \
+    mpi/api/abi/conversions.c mpi/api/abi/conversions.h \
+    mpi/api/abi/status.c
+mpi_standard_sources = $(mpi_abi_sources) mpi/api/abi/standard.c mpi/api/abi/standard.h
+mpi_mpich_sources = \
+    $(mpi_abi_sources) mpi/api/abi/mpich.c mpi/api/abi/mpich.h mpi/api/abi/mpich_cxx.c
+
+mpi_tables = \
+    mpi/api/constants.table \
+    mpi/api/functions/attributes.table mpi/api/functions/collectives.table \
+    mpi/api/functions/communicators.table mpi/api/functions/conversion.table \
+    mpi/api/functions/datatypes.table mpi/api/functions/dynamic.table \
+    mpi/api/functions/environment.table mpi/api/functions/errors.table \
+    mpi/api/functions/groups.table mpi/api/functions/info.table mpi/api/functions/io.table \
+    mpi/api/functions/one_sided.table mpi/api/functions/point_to_point.table \
+    mpi/api/functions/requests.table mpi/api/functions/streams.table \
+    mpi/api/functions/tools.table mpi/api/functions/topologies.table \
+    mpi/api/generator/constants.py mpi/api/generator/entries.py mpi/api/generator/generate.py \
+    mpi/api/generator/header.py mpi/api/generator/kinds.py mpi/api/generator/table.py \
+    mpi/api/templates/callbacks.h.in mpi/api/templates/mpi.h.in \
+    mpi/api/templates/types_core.h.in mpi/api/templates/types_mpich.h.in \
+    mpi/api/templates/types_standard.h.in
+
+# The folder of each of these names its ABI.
+mpi_generated_by_abi = \
+    mpi/api/core/mpi.h mpi/api/standard/abi_values.h mpi/api/standard/entries.c \
+    mpi/api/mpich/mpi.h mpi/api/mpich/abi_values.h mpi/api/mpich/entries.c
+mpi_generated = include/mpi.h mpi/api/calls.h $(mpi_generated_by_abi)
+
+generate_mpi = $(MKDIR_P) $(@D) && \
+    $(PYTHON) -B $(srcdir)/mpi/api/generator/generate.py $(@F) $(1) >$@.new && mv $@.new $@
+
+include/mpi.h: $(mpi_tables)
+	$(AM_V_GEN)$(call generate_mpi,standard)
+mpi/api/calls.h: $(mpi_tables)
+	$(AM_V_GEN)$(call generate_mpi,core)
+$(mpi_generated_by_abi): $(mpi_tables)
+	$(AM_V_GEN)$(call generate_mpi,$(notdir $(@D)))
+
+# For scripts that build only a part.
+mpi-generated: $(mpi_generated)
+
+BUILT_SOURCES = $(mpi_generated)
+CLEANFILES += $(mpi_generated)
+EXTRA_DIST += $(mpi_tables)
+nodist_include_HEADERS = include/mpi.h

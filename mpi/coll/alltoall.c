@@ -220,8 +220,8 @@ int mpi_alltoallv(const void *sendbuf, struct numbers sendcounts, struct numbers
 }
 
 int mpi_alltoallw(const void *sendbuf, struct numbers sendcounts, struct numbers sdispls,
-                  const MPI_Datatype sendtypes[], void *recvbuf, struct numbers recvcounts,
-                  struct numbers rdispls, const MPI_Datatype recvtypes[], struct comm *comm,
+                  const struct abi_handles *sendtypes, void *recvbuf, struct numbers recvcounts,
+                  struct numbers rdispls, const struct abi_handles *recvtypes, struct comm *comm,
                   struct form form)
 {
     struct peer_blocks out = blocks_typed(sendbuf, sendcounts, sdispls, sendtypes);

@@ -66,9 +66,9 @@ int mpi_neighbor_alltoallv(const void *sendbuf, struct numbers sendcounts, struc
 }
 
 int mpi_neighbor_alltoallw(const void *sendbuf, struct numbers sendcounts, const MPI_Aint sdispls[],
-                           const MPI_Datatype sendtypes[], void *recvbuf, struct numbers recvcounts,
-                           const MPI_Aint rdispls[], const MPI_Datatype recvtypes[],
-                           struct comm *comm, struct form form)
+                           const struct abi_handles *sendtypes, void *recvbuf,
+                           struct numbers recvcounts, const MPI_Aint rdispls[],
+                           const struct abi_handles *recvtypes, struct comm *comm, struct form form)
 {
     return exchange(blocks_typed(sendbuf, sendcounts, (struct numbers){sdispls, true}, sendtypes),
                     blocks_typed(recvbuf, recvcounts, (struct numbers){rdispls, true}, recvtypes),

@@ -191,7 +191,7 @@ int comm_create_for_group(struct group *group, const char *stringtag, struct err
     int code = errhandler_check(handler, OBJECT_COMM);
     if (code)
         return code;
-    if (strlen(stringtag) > MPI_MAX_STRINGTAG_LEN)
+    if (strlen(stringtag) > (size_t)MPI_MAX_STRINGTAG_LEN)
         return fail(MPI_ERR_ARG, "stringtag is longer than %d bytes", MPI_MAX_STRINGTAG_LEN);
     if (group->rank == MPI_UNDEFINED)
         return MPI_SUCCESS;

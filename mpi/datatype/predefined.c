@@ -94,12 +94,11 @@ static const struct primitive_row {
     PRIMITIVE(MPI_COMPLEX8, float[2], AS_FLOAT_COMPLEX, FAMILY_ARITHMETIC, 8),
     PRIMITIVE(MPI_COMPLEX16, double[2], AS_DOUBLE_COMPLEX, FAMILY_ARITHMETIC, 16),
     PRIMITIVE(MPI_COMPLEX32, quad[2], AS_QUAD_COMPLEX, FAMILY_ARITHMETIC, 32),
-#ifdef VOLLEY_MPICH_ABI
+    /* Only MPICH's ABI has names for these. */
     PRIMITIVE(MPIX_C_FLOAT16, uint16_t, AS_HALF, REAL, 2),
     PRIMITIVE(MPIX_BFLOAT16, uint16_t, AS_UINT16, 0, 2),
     {"MPI_LB", MPI_LB, 0, 1, AS_NOTHING, 0, 0},
     {"MPI_UB", MPI_UB, 0, 1, AS_NOTHING, 0, 0},
-#endif
 };
 
 static const struct pair_row {
@@ -205,10 +204,8 @@ __attribute__((constructor)) static void define_datatypes(void)
         define_primitive(&primitives[i], &primitive_rows[i]);
     for (size_t i = 0; i < COUNT_OF(pairs); i++)
         define_pair(&pairs[i], &pair_rows[i]);
-#ifdef VOLLEY_MPICH_ABI
     datatype_named(MPI_LB)->has_lb = true;
     datatype_named(MPI_UB)->has_ub = true;
-#endif
 }
 
 const char *predefined_name(const struct datatype *type)

@@ -24,12 +24,18 @@ struct spawn_arguments {
     const char *const *programs;
     char **const *arguments; /* may be NULL */
     const int *sizes;
-    const MPI_Info *infos;
+    const struct abi_handles *infos;
+    MPI_Info only_info; /* in place of those, from MPI_Comm_spawn; otherwise 0 */
 };
+
+static MPI_Info info_handle_at(const struct spawn_arguments *order, int index)
+{
+    return order->only_info ? order->only_info : abi_handles_get(order->infos, OBJECT_INFO, index);
+}
 
 static struct info *info_at(const struct spawn_arguments *order, int index)
 {
-    return OBJECT_FIND(OBJECT_INFO, order->infos[index]);
+    return object_find(OBJECT_INFO, info_handle_at(order, index));
 }
 
 static int check_command(const struct spawn_arguments *order, int index)
@@ -39,7 +45,7 @@ static int check_command(const struct spawn_arguments *order, int index)
                     order->programs[index] ? "empty" : "NULL");
     if (order->sizes[index] < 0)
         return fail(MPI_ERR_ARG, "maxprocs is %d", order->sizes[index]);
-    if (order->infos[index] != MPI_INFO_NULL && !info_at(order, index))
+    if (info_handle_at(order, index) != MPI_INFO_NULL && !info_at(order, index))
         return refuse_handle(OBJECT_INFO, "array_of_info", false);
     return MPI_SUCCESS;
 }
@@ -50,7 +56,8 @@ static int check_order(const struct spawn_arguments *order, int *total)
     int code;
     if ((code = check_array(order->programs, "array_of_commands", order->count, "count")) ||
         (code = check_array(order->sizes, "array_of_maxprocs", order->count, "count")) ||
-        (code = check_array(order->infos, "array_of_info", order->count, "count")))
+        (!order->only_info &&
+         (code = check_array(order->infos, "array_of_info", order->count, "count"))))
         return code;
     int64_t sum = 0;
     for (int i = 0; i < order->count; i++) {
@@ -167,23 +174,25 @@ static int spawn(const struct spawn_arguments *order, int root, struct comm *com
         code = start_children(order, &line);
     code = port_meet(comm, root, &line, code, intercomm);
     for (int i = 0; errcodes != MPI_ERRCODES_IGNORE && i < total; i++)
-        errcodes[i] = code ? MPI_ERR_SPAWN : MPI_SUCCESS;
+        errcodes[i] = code ? IN_ABI(MPI_ERR_SPAWN) : MPI_SUCCESS;
     return code;
 }
 
 int mpi_comm_spawn(const char *command, char *argv[], int maxprocs, struct info *info, int root,
                    struct comm *comm, struct comm **intercomm, int array_of_errcodes[])
 {
-    MPI_Info handle = info ? HANDLE_OF(MPI_Info, info) : MPI_INFO_NULL;
-    struct spawn_arguments order = {1, &command, &argv, &maxprocs, &handle};
+    MPI_Info handle = info ? ((struct object *)info)->handle : MPI_INFO_NULL;
+    struct spawn_arguments order = {1, &command, &argv, &maxprocs, NULL, handle};
     return spawn(&order, root, comm, intercomm, array_of_errcodes);
 }
 
 int mpi_comm_spawn_multiple(int count, char *array_of_commands[], char **array_of_argv[],
-                            const int array_of_maxprocs[], const MPI_Info array_of_info[], int root,
-                            struct comm *comm, struct comm **intercomm, int array_of_errcodes[])
+                            const int array_of_maxprocs[], const struct abi_handles *array_of_info,
+                            int root, struct comm *comm, struct comm **intercomm,
+                            int array_of_errcodes[])
 {
-    struct spawn_arguments order = {count, (const char *const *)array_of_commands, array_of_argv,
-                                    array_of_maxprocs, array_of_info};
+    struct spawn_arguments order = {count,         (const char *const *)array_of_commands,
+                                    array_of_argv, array_of_maxprocs,
+                                    array_of_info, 0};
     return spawn(&order, root, comm, intercomm, array_of_errcodes);
 }

@@ -1,11 +1,10 @@
 mpi_sources += \
-    mpi/init/abi.c \
+    mpi/init/abi_queries.c \
     mpi/init/attribute_calls.c \
     mpi/init/environment.c \
     mpi/init/foreign_libraries.c mpi/init/foreign_libraries.h \
     mpi/init/info_env.c \
     mpi/init/line_buffering.c mpi/init/line_buffering.h \
-    mpi/init/mpich_abi.c \
     mpi/init/runtime.c mpi/init/runtime.h \
     mpi/init/session.c \
     mpi/init/world.c mpi/init/world.h

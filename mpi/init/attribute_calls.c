@@ -7,28 +7,6 @@
 
 #include <limits.h>
 
-/* These two stand in for MPI_COMM_DUP_FN and MPI_TYPE_DUP_FN, which need not be functions. */
-static int keep_comm_value(MPI_Comm comm UNUSED, int keyval UNUSED, void *state UNUSED, void *in,
-                           void *out, int *flag)
-{
-    *(void **)out = in;
-    *flag = true;
-    return MPI_SUCCESS;
-}
-
-static int keep_type_value(MPI_Datatype type UNUSED, int keyval, void *state, void *in, void *out,
-                           int *flag)
-{
-    return keep_comm_value(MPI_COMM_NULL, keyval, state, in, out, flag);
-}
-
-#ifdef VOLLEY_MPICH_ABI
-EXPORTED int MPIR_Dup_fn(MPI_Comm comm, int keyval, void *state, void *in, void *out, int *flag)
-{
-    return keep_comm_value(comm, keyval, state, in, out, flag);
-}
-#endif
-
 /* They cost a request each, which few programs need. */
 static struct {
     int appnum;
@@ -45,8 +23,6 @@ static void ask_launcher(void)
 static bool find_predefined(int keyval, const int **value)
 {
     static const int tag_ub = INT_MAX;
-    static const int host = MPI_PROC_NULL;
-    static const int io = MPI_ANY_SOURCE;
     static const int truth[] = {false, true};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -55,10 +31,10 @@ static bool find_predefined(int keyval, const int **value)
         *value = &tag_ub;
         return true;
     case MPI_HOST:
-        *value = &host;
+        *value = &IN_ABI(MPI_PROC_NULL);
         return true;
     case MPI_IO:
-        *value = &io;
+        *value = &IN_ABI(MPI_ANY_SOURCE);
         return true;
     case MPI_WTIME_IS_GLOBAL:
         *value = &truth[job.node_count == 1];
@@ -79,14 +55,10 @@ static bool find_predefined(int keyval, const int **value)
     }
 }
 
-int mpi_comm_create_keyval(MPI_Comm_copy_attr_function *comm_copy_attr_fn,
-                           MPI_Comm_delete_attr_function *comm_delete_attr_fn, int *comm_keyval,
-                           void *extra_state)
+int mpi_comm_create_keyval(user_function *comm_copy_attr_fn, user_function *comm_delete_attr_fn,
+                           int *comm_keyval, void *extra_state)
 {
-    union keyval_callbacks callbacks = {.comm = {comm_copy_attr_fn, comm_delete_attr_fn}};
-    if (comm_copy_attr_fn == MPI_COMM_DUP_FN)
-        callbacks.comm.copy = keep_comm_value;
-    *comm_keyval = keyval_create(OBJECT_COMM, callbacks, extra_state);
+    *comm_keyval = keyval_create(OBJECT_COMM, comm_copy_attr_fn, comm_delete_attr_fn, extra_state);
     return MPI_SUCCESS;
 }
 
@@ -116,14 +88,11 @@ int mpi_comm_delete_attr(struct comm *comm, int comm_keyval)
     return attributes_delete(&comm->object, &comm->attributes, comm_keyval);
 }
 
-int mpi_type_create_keyval(MPI_Type_copy_attr_function *type_copy_attr_fn,
-                           MPI_Type_delete_attr_function *type_delete_attr_fn, int *type_keyval,
-                           void *extra_state)
+int mpi_type_create_keyval(user_function *type_copy_attr_fn, user_function *type_delete_attr_fn,
+                           int *type_keyval, void *extra_state)
 {
-    union keyval_callbacks callbacks = {.type = {type_copy_attr_fn, type_delete_attr_fn}};
-    if (type_copy_attr_fn == MPI_TYPE_DUP_FN)
-        callbacks.type.copy = keep_type_value;
-    *type_keyval = keyval_create(OBJECT_DATATYPE, callbacks, extra_state);
+    *type_keyval =
+        keyval_create(OBJECT_DATATYPE, type_copy_attr_fn, type_delete_attr_fn, extra_state);
     return MPI_SUCCESS;
 }
 

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "mpi/api/calls.h"
+#include "mpi/object/abi.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>
@@ -35,13 +36,8 @@ int mpi_get_version(int *version, int *subversion)
 
 int mpi_get_library_version(char *version, int *resultlen)
 {
-#ifdef VOLLEY_MPICH_ABI
-    const char *abi = "MPICH's";
-#else
-    const char *abi = "the standard";
-#endif
     *resultlen = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "Volley %s, with %s ABI",
-                          PACKAGE_VERSION, abi);
+                          PACKAGE_VERSION, abi_description.name);
     return MPI_SUCCESS;
 }
 

@@ -2,10 +2,10 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "mpi/object/abi.h"
 #include "process/foreign_libraries.h"
 
 #include <link.h>
-#include <mpi.h>
 #include <string.h>
 
 static int check_one(struct dl_phdr_info *loaded, size_t size UNUSED, void *err)
@@ -16,11 +16,11 @@ static int check_one(struct dl_phdr_info *loaded, size_t size UNUSED, void *err)
             return error_set(err, "Volley's library cannot run this program: it needs %s, %s", name,
                              foreign_libraries[i].reason);
     }
-#ifdef VOLLEY_MPICH_ABI
-    if (text_equal(name, STANDARD_ABI_LIBRARY))
-        return error_set(err, "this program uses the standard ABI, but MPICH's was preloaded; "
-                              "leave out --embedded-mpi");
-#endif
+    if (abi_description.preloaded && text_equal(name, STANDARD_ABI_LIBRARY))
+        return error_set(err,
+                         "this program uses the standard ABI, but %s was preloaded; "
+                         "leave out --embedded-mpi",
+                         abi_description.name);
     return 0;
 }
 

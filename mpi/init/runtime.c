@@ -99,8 +99,3 @@ void runtime_close(bool for_good)
     }
     pthread_mutex_unlock(&mutex);
 }
-
-bool runtime_has_started(void)
-{
-    return vci_default != NULL;
-}

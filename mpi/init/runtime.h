@@ -11,6 +11,3 @@ int runtime_open(struct error *err);
 
 /* FOR_GOOD: this is MPI_Finalize. */
 void runtime_close(bool for_good);
-
-/* Whether it has ever been opened. */
-bool runtime_has_started(void);

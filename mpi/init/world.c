@@ -7,6 +7,7 @@
 #include "mpi/datatype/datatype.h"
 #include "mpi/dynamic/parent.h"
 #include "mpi/init/runtime.h"
+#include "mpi/object/abi.h"
 #include "mpi/object/comm.h"
 #include "mpi/object/errors.h"
 #include "mpi/p2p/failures.h"
@@ -14,7 +15,7 @@
 #include "mpi/wireup/wireup.h"
 
 static _Atomic enum {
-    WORLD_UNBORN,
+    WORLD_NOT_STARTED,
     WORLD_OPEN,
     WORLD_FINALIZED,
 } state;
@@ -46,11 +47,12 @@ static void predefine(struct comm *comm, MPI_Comm handle, const char *name, int 
 
 int mpi_init_thread(int *argc UNUSED, char ***argv UNUSED, int required, int *provided)
 {
-    if (state != WORLD_UNBORN)
+    if (state != WORLD_NOT_STARTED)
         return fail(MPI_ERR_OTHER, "MPI has been %s already",
                     state == WORLD_OPEN ? "initialised" : "finalised");
     if (!threads_level_name(required))
-        return fail(MPI_ERR_ARG, "required is %d, which is no level of thread support", required);
+        return fail(MPI_ERR_ARG, "required is %d, which is no level of thread support",
+                    abi_thread_level_out(required));
     if (required == MPI_THREAD_MULTIPLE)
         threads_switch_on();
     struct error err;
@@ -89,7 +91,7 @@ static int check_open(void)
     if (state == WORLD_OPEN)
         return MPI_SUCCESS;
     return fail(MPI_ERR_OTHER, "MPI has %s",
-                state == WORLD_UNBORN ? "not been initialised" : "been finalised already");
+                state == WORLD_NOT_STARTED ? "not been initialised" : "been finalised already");
 }
 
 /* A peer may be held up by a send on a stream for which nobody here waits. */
@@ -128,7 +130,7 @@ int mpi_finalize(void)
 
 int mpi_initialized(int *flag)
 {
-    *flag = state != WORLD_UNBORN;
+    *flag = state != WORLD_NOT_STARTED;
     return MPI_SUCCESS;
 }
 
@@ -147,7 +149,7 @@ int mpi_query_thread(int *provided)
 
 int mpi_is_thread_main(int *flag)
 {
-    *flag = state != WORLD_UNBORN && pthread_equal(main_thread, pthread_self());
+    *flag = state != WORLD_NOT_STARTED && pthread_equal(main_thread, pthread_self());
     return MPI_SUCCESS;
 }
 

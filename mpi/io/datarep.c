@@ -42,28 +42,27 @@ static int add(struct datarep model)
     return MPI_SUCCESS;
 }
 
-int mpi_register_datarep(const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn,
-                         MPI_Datarep_conversion_function *write_conversion_fn,
-                         MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
+int mpi_register_datarep(const char *datarep, user_function *read_conversion_fn,
+                         user_function *write_conversion_fn, user_function *dtype_file_extent_fn,
+                         void *extra_state)
 {
     return add((struct datarep){
         .name = datarep,
-        .reader.narrow = read_conversion_fn,
-        .writer.narrow = write_conversion_fn,
+        .reader = {read_conversion_fn, false},
+        .writer = {write_conversion_fn, false},
         .extent = dtype_file_extent_fn,
         .state = extra_state,
     });
 }
 
-int mpi_register_datarep_c(const char *datarep,
-                           MPI_Datarep_conversion_function_c *read_conversion_fn,
-                           MPI_Datarep_conversion_function_c *write_conversion_fn,
-                           MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state)
+int mpi_register_datarep_c(const char *datarep, user_function *read_conversion_fn,
+                           user_function *write_conversion_fn, user_function *dtype_file_extent_fn,
+                           void *extra_state)
 {
     return add((struct datarep){
         .name = datarep,
-        .reader.wide = read_conversion_fn,
-        .writer.wide = write_conversion_fn,
+        .reader = {read_conversion_fn, true},
+        .writer = {write_conversion_fn, true},
         .extent = dtype_file_extent_fn,
         .state = extra_state,
     });
@@ -99,7 +98,7 @@ static struct datatype *form_of_primitive(struct translation *translation, struc
     if (datarep->kind == DATAREP_EXTERNAL32)
         return create_bytes(translation, type->external_size);
     MPI_Aint extent = 0;
-    int code = datarep->extent(HANDLE_OF(MPI_Datatype, type), &extent, datarep->state);
+    int code = abi_call_extent(datarep->extent, &type->object, &extent, datarep->state);
     if (!code && extent > 0)
         return create_bytes(translation, extent);
     fault_set(translation->fault, MPI_ERR_CONVERSION, "the extent function of \"%s\" %s",

@@ -4,12 +4,7 @@
 #include "base/table.h"
 #include "mpi/datatype/datatype.h"
 #include "mpi/io/fault.h"
-
-/* At most one of the two is set. With neither, bytes are copied. */
-struct converter {
-    MPI_Datarep_conversion_function *narrow;
-    MPI_Datarep_conversion_function_c *wide;
-};
+#include "mpi/object/abi.h"
 
 /* It lasts as long as the process. */
 struct datarep {
@@ -19,9 +14,9 @@ struct datarep {
         DATAREP_EXTERNAL32,
         DATAREP_USER,
     } kind;
-    struct converter reader;
-    struct converter writer;
-    MPI_Datarep_extent_function *extent;
+    struct counted_function reader; /* without a function, bytes are copied */
+    struct counted_function writer;
+    user_function *extent;
     void *state;
     const struct datarep *next;
 };

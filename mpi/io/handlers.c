@@ -12,10 +12,8 @@ struct object *file_or_default(struct file *file)
     if (file)
         return (struct object *)file;
     objects_lock();
-    if (!null_file.errhandler) {
-        null_file.handle = HANDLE_NUMBER(MPI_FILE_NULL);
+    if (!null_file.errhandler)
         null_file.errhandler = OBJECT_FIND(OBJECT_ERRHANDLER, MPI_ERRORS_RETURN);
-    }
     objects_unlock();
     return &null_file;
 }
@@ -26,13 +24,11 @@ static struct object *find(MPI_File handle)
     return handle == MPI_FILE_NULL ? file_or_default(NULL) : OBJECT_FIND(OBJECT_FILE, handle);
 }
 
-int mpi_file_create_errhandler(MPI_File_errhandler_function *file_errhandler_fn,
-                               struct errhandler **errhandler)
+int mpi_file_create_errhandler(user_function *file_errhandler_fn, struct errhandler **errhandler)
 {
     if (!file_errhandler_fn)
         return fail(MPI_ERR_ARG, "file_errhandler_fn is NULL");
-    union errhandler_function function = {.file = file_errhandler_fn};
-    *errhandler = errhandler_create(OBJECT_FILE, function);
+    *errhandler = errhandler_create(OBJECT_FILE, file_errhandler_fn);
     return MPI_SUCCESS;
 }
 

@@ -124,17 +124,11 @@ static int convert_items(struct pack_stream *stream, bool writing, struct items 
     return copy_unconverted(stream, writing, items, bytes, fault);
 }
 
-static int call_user(const struct datarep_conversion *conversion, struct converter converter,
+static int call_user(const struct datarep_conversion *conversion, struct counted_function converter,
                      MPI_Count count, char *bytes, struct fault *fault)
 {
-    MPI_Datatype type = HANDLE_OF(MPI_Datatype, conversion->type);
-    void *state = conversion->datarep->state;
-    int code;
-    if (converter.wide)
-        code = converter.wide(conversion->buffer, type, count, bytes, conversion->position, state);
-    else
-        code = converter.narrow(conversion->buffer, type, (int)count, bytes, conversion->position,
-                                state);
+    int code = abi_call_conversion(converter, conversion->buffer, &conversion->type->object, count,
+                                   bytes, conversion->position, conversion->datarep->state);
     if (code)
         return fault_set(fault, MPI_ERR_CONVERSION, "a conversion function of \"%s\" returned %d",
                          conversion->datarep->name, code);
@@ -147,8 +141,8 @@ static size_t convert(struct pack_stream *stream, bool writing, char *bytes, siz
 {
     struct datarep_conversion *conversion = stream->conversion;
     const struct datarep *datarep = conversion->datarep;
-    struct converter converter = writing ? datarep->writer : datarep->reader;
-    bool by_user = converter.narrow || converter.wide;
+    struct counted_function converter = writing ? datarep->writer : datarep->reader;
+    bool by_user = converter.function != NULL;
     size_t used = 0;
     MPI_Count count = 0;
     for (struct items items; (items = peek(conversion)).count && items.width <= room - used;) {

@@ -1,4 +1,5 @@
 mpi_sources += \
+    mpi/object/abi.h \
     mpi/object/attributes.c mpi/object/attributes.h \
     mpi/object/checks.c mpi/object/checks.h \
     mpi/object/comm.c mpi/object/comm.h \
@@ -15,4 +16,4 @@ mpi_sources += \
     mpi/object/object_name.c mpi/object/object_name.h \
     mpi/object/process_sets.c mpi/object/process_sets.h \
     mpi/object/session.h \
-    mpi/object/status.c mpi/object/status.h
+    mpi/object/status.h

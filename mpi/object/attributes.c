@@ -25,12 +25,13 @@ static int number_of(const struct keyval *keyval)
     return (int)keyval->object.handle;
 }
 
-int keyval_create(enum object_kind serves, union keyval_callbacks callbacks, void *state)
+int keyval_create(enum object_kind serves, user_function *copy, user_function *delete, void *state)
 {
     struct keyval *keyval = memory_zeroed(1, sizeof *keyval);
     object_init(&keyval->object, OBJECT_KEYVAL, destroy_keyval);
     keyval->serves = serves;
-    keyval->callbacks = callbacks;
+    keyval->copy = copy;
+    keyval->delete = delete;
     keyval->state = state;
     return number_of(keyval);
 }
@@ -68,29 +69,17 @@ int keyval_free(enum object_kind serves, int *keyval)
 
 static int call_delete(const struct object *owner, const struct keyval *keyval, void *value)
 {
-    const union keyval_callbacks *call = &keyval->callbacks;
-    int number = number_of(keyval);
-    if (owner->kind == OBJECT_COMM && call->comm.delete)
-        return call->comm.delete(HANDLE_OF(MPI_Comm, owner), number, value, keyval->state);
-    if (owner->kind == OBJECT_DATATYPE && call->type.delete)
-        return call->type.delete(HANDLE_OF(MPI_Datatype, owner), number, value, keyval->state);
-    if (owner->kind == OBJECT_WIN && call->win.delete)
-        return call->win.delete(HANDLE_OF(MPI_Win, owner), number, value, keyval->state);
-    return MPI_SUCCESS;
+    if (!keyval->delete)
+        return MPI_SUCCESS;
+    return abi_call_delete(keyval->delete, owner, number_of(keyval), value, keyval->state);
 }
 
 static int call_copy(const struct object *owner, const struct keyval *keyval, void *value,
                      void **copy, int *flag)
 {
-    const union keyval_callbacks *call = &keyval->callbacks;
-    int number = number_of(keyval);
-    if (owner->kind == OBJECT_COMM && call->comm.copy)
-        return call->comm.copy(HANDLE_OF(MPI_Comm, owner), number, keyval->state, value, copy,
-                               flag);
-    if (owner->kind == OBJECT_DATATYPE && call->type.copy)
-        return call->type.copy(HANDLE_OF(MPI_Datatype, owner), number, keyval->state, value, copy,
-                               flag);
-    return MPI_SUCCESS;
+    if (!keyval->copy)
+        return MPI_SUCCESS;
+    return abi_call_copy(keyval->copy, owner, number_of(keyval), keyval->state, value, copy, flag);
 }
 
 static void append(struct attributes *attributes, struct keyval *keyval, void *value)

@@ -5,40 +5,25 @@
 #pragma once
 
 #include "base/list.h"
+#include "mpi/object/abi.h"
 #include "mpi/object/object.h"
-
-#include <mpi.h>
 
 /* Starts zeroed. */
 struct attributes {
     struct list list; /* the oldest first */
 };
 
-/* The member for the keyval's kind is the one that counts. */
-union keyval_callbacks {
-    struct {
-        MPI_Comm_copy_attr_function *copy;
-        MPI_Comm_delete_attr_function *delete;
-    } comm;
-    struct {
-        MPI_Type_copy_attr_function *copy;
-        MPI_Type_delete_attr_function *delete;
-    } type;
-    struct {
-        MPI_Win_delete_attr_function *delete; /* no call copies a window */
-    } win;
-};
-
 struct keyval {
     struct object object;
     enum object_kind serves;
-    union keyval_callbacks callbacks;
+    user_function *copy; /* either may be NULL */
+    user_function *delete;
     void *state;
     bool owns_state; /* which then came from malloc */
     bool freed;      /* by the user; its attributes keep it alive */
 };
 
-int keyval_create(enum object_kind serves, union keyval_callbacks callbacks, void *state);
+int keyval_create(enum object_kind serves, user_function *copy, user_function *delete, void *state);
 int keyval_free(enum object_kind serves, int *keyval);
 
 int attributes_set(struct object *owner, struct attributes *attributes, int keyval, void *value);

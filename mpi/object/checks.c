@@ -33,6 +33,6 @@ int refuse_handle(enum object_kind kind, const char *name, bool is_null)
 
 int refuse_rank(int class, int rank, const char *name, const struct comm *comm)
 {
-    return fail(class, "%s is %d, but the %s has ranks 0 to %d", name, rank,
+    return fail(class, "%s is %d, but the %s has ranks 0 to %d", name, abi_rank_out(rank),
                 comm_is_inter(comm) ? "remote group" : "communicator", comm->peers->size - 1);
 }

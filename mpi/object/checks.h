@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mpi/datatype/datatype.h"
+#include "mpi/object/abi.h"
 #include "mpi/object/comm.h"
 #include "mpi/object/errors.h"
 
@@ -58,7 +59,9 @@ static inline int check_tag(int tag, const char *name)
 
 static inline int check_recv_tag(int tag, const char *name)
 {
-    return tag == MPI_ANY_TAG ? MPI_SUCCESS : check_tag(tag, name);
+    if (tag >= 0 || tag == MPI_ANY_TAG)
+        return MPI_SUCCESS;
+    return fail(MPI_ERR_TAG, "%s is %d", name, abi_tag_out(tag));
 }
 
 static inline int check_dest(int rank, const char *name, const struct comm *comm)

@@ -42,7 +42,7 @@ static void destroy(struct object *object)
     free(object);
 }
 
-struct errhandler *errhandler_create(enum object_kind serves, union errhandler_function function)
+struct errhandler *errhandler_create(enum object_kind serves, user_function *function)
 {
     struct errhandler *handler = memory_zeroed(1, sizeof *handler);
     object_init(&handler->object, OBJECT_ERRHANDLER, destroy);
@@ -91,21 +91,11 @@ void errhandler_call(const struct errhandler *handler, const struct object *obje
 {
     if (is_predefined(handler))
         return;
-    if (handler->call_foreign) {
-        handler->call_foreign(handler, object ? object->handle : 0, *code);
-    } else if (handler->serves == OBJECT_COMM) {
-        MPI_Comm comm = object ? HANDLE_OF(MPI_Comm, object) : MPI_COMM_NULL;
-        handler->function.comm(&comm, code);
-    } else if (handler->serves == OBJECT_FILE) {
-        MPI_File file = object ? HANDLE_OF(MPI_File, object) : MPI_FILE_NULL;
-        handler->function.file(&file, code);
-    } else if (handler->serves == OBJECT_SESSION) {
-        MPI_Session session = object ? HANDLE_OF(MPI_Session, object) : MPI_SESSION_NULL;
-        handler->function.session(&session, code);
-    } else {
-        MPI_Win win = object ? HANDLE_OF(MPI_Win, object) : MPI_WIN_NULL;
-        handler->function.win(&win, code);
-    }
+    uint32_t culprit = object ? object->handle : 0;
+    if (handler->call_foreign)
+        handler->call_foreign(handler, culprit, *code);
+    else
+        abi_call_errhandler(handler->function, handler->serves, culprit, code);
 }
 
 int mpi_errhandler_free(struct errhandler **errhandler)
@@ -116,13 +106,11 @@ int mpi_errhandler_free(struct errhandler **errhandler)
     return MPI_SUCCESS;
 }
 
-int mpi_comm_create_errhandler(MPI_Comm_errhandler_function *comm_errhandler_fn,
-                               struct errhandler **errhandler)
+int mpi_comm_create_errhandler(user_function *comm_errhandler_fn, struct errhandler **errhandler)
 {
     if (!comm_errhandler_fn)
         return fail(MPI_ERR_ARG, "comm_errhandler_fn is NULL");
-    union errhandler_function function = {.comm = comm_errhandler_fn};
-    *errhandler = errhandler_create(OBJECT_COMM, function);
+    *errhandler = errhandler_create(OBJECT_COMM, comm_errhandler_fn);
     return MPI_SUCCESS;
 }
 
@@ -143,13 +131,12 @@ int mpi_comm_call_errhandler(struct comm *comm, int errorcode)
     return MPI_SUCCESS;
 }
 
-int mpi_session_create_errhandler(MPI_Session_errhandler_function *session_errhandler_fn,
+int mpi_session_create_errhandler(user_function *session_errhandler_fn,
                                   struct errhandler **errhandler)
 {
     if (!session_errhandler_fn)
         return fail(MPI_ERR_ARG, "session_errhandler_fn is NULL");
-    union errhandler_function function = {.session = session_errhandler_fn};
-    *errhandler = errhandler_create(OBJECT_SESSION, function);
+    *errhandler = errhandler_create(OBJECT_SESSION, session_errhandler_fn);
     return MPI_SUCCESS;
 }
 

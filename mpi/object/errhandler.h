@@ -1,32 +1,24 @@
 /* errhandler: error handlers, for every kind of object that has one. errors.c invokes them. */
 #pragma once
 
+#include "mpi/object/abi.h"
 #include "mpi/object/language_callback.h"
 #include "mpi/object/object.h"
 
-#include <mpi.h>
-
 /* How mpiexec passes on -initial-errhandler, so that it also holds while no launcher is open. */
 #define INITIAL_ERRHANDLER_VARIABLE "VOLLEY_INITIAL_ERRHANDLER"
-
-union errhandler_function {
-    MPI_Comm_errhandler_function *comm;
-    MPI_File_errhandler_function *file;
-    MPI_Session_errhandler_function *session;
-    MPI_Win_errhandler_function *win;
-};
 
 struct errhandler {
     struct object object;
     bool is_fatal;
     enum object_kind serves; /* these two are unset in a predefined one */
-    union errhandler_function function;
+    user_function *function;
     /* If set, this is called in place of the function. */
     void (*call_foreign)(const struct errhandler *handler, uint32_t handle, int code);
     struct language_callback foreign;
 };
 
-struct errhandler *errhandler_create(enum object_kind serves, union errhandler_function function);
+struct errhandler *errhandler_create(enum object_kind serves, user_function *function);
 
 /* Fails unless objects of KIND can have HANDLER. */
 int errhandler_check(const struct errhandler *handler, enum object_kind kind);

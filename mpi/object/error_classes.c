@@ -72,7 +72,6 @@ static const struct {
     {MPI_ERR_SESSION, "invalid session"},
     {MPI_ERR_ERRHANDLER, "invalid error handler"},
     {MPI_ERR_ABI, "the ABI's settings cannot be changed"},
-    {MPI_ERR_LASTCODE, "the last predefined error code"},
     {MPI_T_ERR_CANNOT_INIT, "the tool interface cannot be initialised"},
     {MPI_T_ERR_NOT_ACCESSIBLE, "not accessible now"},
     {MPI_T_ERR_NOT_INITIALIZED, "the tool interface is not initialised"},
@@ -98,5 +97,5 @@ const char *error_class_text(int class)
     for (size_t i = 0; i < COUNT_OF(classes); i++)
         if (classes[i].class == class)
             return classes[i].text;
-    return NULL;
+    return class == MPI_ERR_LASTCODE ? "the last predefined error code" : NULL;
 }

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
+#include "mpi/object/abi.h"
 #include "mpi/object/error_classes.h"
 #include "mpi/object/errors.h"
 
@@ -15,8 +16,9 @@ enum {
     CLASS_LIMIT = 1 << CLASS_BITS,
     FIRST_SLOT = 8, /* the standard ABI has the tool interface's classes in slot 7 */
     SLOT_LIMIT = 128,
-    FIRST_ADDED = MPI_ERR_LASTCODE + 1,
 };
+
+#define FIRST_ADDED (MPI_ERR_LASTCODE + 1)
 
 /* A class or a code of the user's. */
 struct added {
@@ -33,7 +35,17 @@ static struct {
 static unsigned recent_count;
 static struct added *added;
 static int added_count;
-static int last_used_class = MPI_ERR_LASTCODE;
+static int last_used_class;
+
+__attribute__((constructor)) static void start_with_no_added_class(void)
+{
+    last_used_class = MPI_ERR_LASTCODE;
+}
+
+static const char *class_text(int class)
+{
+    return error_class_text(abi_error_in(class));
+}
 
 int error_code_create(int class, const char *message)
 {
@@ -61,7 +73,7 @@ static int slot_of(int code)
 {
     int slot = code / CLASS_LIMIT;
     int class = code % CLASS_LIMIT;
-    bool is_ours = slot >= FIRST_SLOT && slot < SLOT_LIMIT && class && error_class_text(class);
+    bool is_ours = slot >= FIRST_SLOT && slot < SLOT_LIMIT && class && class_text(class);
     return is_ours ? slot : 0;
 }
 
@@ -73,7 +85,7 @@ static int class_of(int code)
         return entry->class;
     if (slot_of(code))
         return code % CLASS_LIMIT;
-    return error_class_text(code) ? code : -1;
+    return class_text(code) ? code : -1;
 }
 
 static const char *string_of(int code)
@@ -84,7 +96,7 @@ static const char *string_of(int code)
     int slot = slot_of(code);
     if (slot && recent[slot].code == code)
         return recent[slot].text;
-    return error_class_text(class_of(code));
+    return class_text(class_of(code));
 }
 
 bool error_code_describe(int code, char text[MPI_MAX_ERROR_STRING])

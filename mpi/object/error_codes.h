@@ -1,7 +1,7 @@
 /* error_codes: the numbers that stand for errors, and their strings.
  *
- * A code of ours is a class, and above it a slot in a ring of recent messages. So it is never more
- * than MPI_ERR_LASTCODE in either ABI. The user's classes and codes come after that. */
+ * All of them are the ABI's, classes too. A code of ours is a class, and above it a slot in a ring
+ * of recent messages. So it is never more than MPI_ERR_LASTCODE. The user's come after that. */
 #pragma once
 
 #include <mpi.h>

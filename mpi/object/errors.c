@@ -1,5 +1,6 @@
 #include "mpi/object/errors.h"
 
+#include "mpi/object/abi.h"
 #include "mpi/object/errhandler.h"
 #include "mpi/object/error_codes.h"
 #include "mpi/wireup/lost_peer.h"
@@ -107,14 +108,16 @@ int error_raise(struct object *object, const char *call, int class)
     last_error.blamed = NULL;
     last_error.class = MPI_SUCCESS;
 
+    int code = abi_error_out(class);
     char message[MPI_MAX_ERROR_STRING];
     bool has_text = cause == class || (cause && class == MPI_ERR_IN_STATUS);
     if (has_text)
         snprintf(message, sizeof message, "%s: %s", call, last_error.text);
     else
-        describe_code(call, class, message);
+        describe_code(call, code, message);
     /* Programs compare with MPI_ERR_IN_STATUS itself. */
-    int code = has_text && class != MPI_ERR_IN_STATUS ? error_code_create(class, message) : class;
+    if (has_text && class != MPI_ERR_IN_STATUS)
+        code = error_code_create(code, message);
 
     if (blamed)
         object = blamed;

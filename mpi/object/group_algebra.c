@@ -1,6 +1,7 @@
 /* Groups that are made from other groups. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/object/abi.h"
 #include "mpi/object/checks.h"
 
 #include <stdlib.h>
@@ -171,8 +172,8 @@ int mpi_group_translate_ranks(struct group *group1, int n, const int ranks1[], s
         return code;
     for (int i = 0; i < n; i++) {
         int rank = ranks1[i];
-        if (rank == MPI_PROC_NULL)
-            ranks2[i] = MPI_PROC_NULL;
+        if (rank == IN_ABI(MPI_PROC_NULL))
+            ranks2[i] = rank;
         else if (rank >= 0 && rank < group1->size)
             ranks2[i] = group_rank_of(group2, group_peer(group1, rank));
         else

@@ -14,7 +14,7 @@ enum {
 
 _Static_assert(OBJECT_KIND_COUNT <= OBJECT_INDEX_COUNT / KIND_DISTANCE, "the kinds lie apart");
 
-struct object *objects_predefined[OBJECT_KIND_COUNT][256];
+struct object *objects_predefined[OBJECT_KIND_COUNT][OBJECT_SLOT_COUNT];
 struct object **objects_created[OBJECT_KIND_COUNT][OBJECT_PAGE_COUNT];
 
 /* Indices are given out in laps, of which at least half is free. Each lap is a generation. */
@@ -26,7 +26,7 @@ static struct handle_numbers {
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-static struct object **place_of(enum object_kind kind, uint32_t index)
+static struct object **entry_of(enum object_kind kind, uint32_t index)
 {
     struct object ***page = &objects_created[kind][index >> OBJECT_PAGE_BITS];
     if (!*page)
@@ -54,11 +54,11 @@ static void give_handle(struct object *object)
     uint32_t index;
     do
         index = next_index(kind);
-    while (*place_of(kind, index));
+    while (*entry_of(kind, index));
     /* A request goes through the generations by itself. */
     uint32_t generation = kind == OBJECT_REQUEST ? 0 : own->lap;
     object->handle = OBJECT_CREATED | generation * OBJECT_GENERATION | index;
-    *place_of(kind, index) = object;
+    *entry_of(kind, index) = object;
     pthread_mutex_unlock(&mutex);
 }
 
@@ -84,7 +84,7 @@ void object_withdraw(struct object *object)
     }
     pthread_mutex_lock(&mutex);
     numberings[object->kind].in_use--;
-    *place_of(object->kind, object->handle % OBJECT_INDEX_COUNT) = NULL;
+    *entry_of(object->kind, object->handle % OBJECT_INDEX_COUNT) = NULL;
     pthread_mutex_unlock(&mutex);
 }
 

@@ -1,9 +1,10 @@
 /* object: what every MPI object starts with, and the way from a handle to it.
  *
- * In both ABIs a handle is a 32-bit number: the ABI's own for a predefined object, and otherwise
- * an index and a generation. A number comes round again only after some 65,000 other objects of
- * its kind have been made. So a stale or wild handle is refused, not followed. An object that the
- * user has freed keeps its handle while others hold it, since callbacks may be given that. */
+ * In the core a handle is a 32-bit number: the standard ABI's for a predefined object, and
+ * otherwise an index and a generation. A number comes round again only after some 65,000 other
+ * objects of its kind have been made. So a stale or wild handle is refused, not followed. An object
+ * that the user has freed keeps its handle while others hold it, since callbacks may be given that.
+ */
 #pragma once
 
 #include "mpi/util/threads.h"
@@ -39,8 +40,6 @@ struct object {
 };
 
 #define HANDLE_NUMBER(handle) ((uint32_t)(uintptr_t)(handle))
-#define HANDLE_FROM(type, number) ((type)(uintptr_t)(number)) /* NOLINT(*-no-int-to-ptr) */
-#define HANDLE_OF(type, pointer) HANDLE_FROM(type, ((const struct object *)(pointer))->handle)
 
 /* The object, or NULL for the null handle and for one that is not valid. */
 #define OBJECT_FIND(kind, handle) object_find(kind, HANDLE_NUMBER(handle))
@@ -63,6 +62,7 @@ bool object_take_back(struct object *object);
 #define OBJECT_CREATED 0xc0000000U
 
 enum {
+    OBJECT_SLOT_COUNT = 256, /* for the predefined objects of a kind */
     OBJECT_PAGE_BITS = 13,
     OBJECT_PAGE_SIZE = 1 << OBJECT_PAGE_BITS,
     OBJECT_PAGE_COUNT = 1 << 10,
@@ -85,14 +85,13 @@ static inline uint32_t object_renew(struct object *object, uint32_t last)
     return object->handle;
 }
 
-extern HIDDEN struct object *objects_predefined[OBJECT_KIND_COUNT][256];
+extern HIDDEN struct object *objects_predefined[OBJECT_KIND_COUNT][OBJECT_SLOT_COUNT];
 extern HIDDEN struct object **objects_created[OBJECT_KIND_COUNT][OBJECT_PAGE_COUNT];
 
-/* Within a kind, the low byte tells predefined handles apart; MPICH's pair types need the top bit.
- */
+/* Within a kind, the low byte tells predefined handles apart. */
 static inline uint8_t object_slot(uint32_t handle)
 {
-    return (uint8_t)(handle + (handle >> 31 << 7));
+    return (uint8_t)handle;
 }
 
 HOT void *object_find(enum object_kind kind, uint32_t handle)

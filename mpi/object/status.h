@@ -18,31 +18,29 @@ struct outcome {
 
 #define OUTCOME_EMPTY ((struct outcome){.source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG})
 
-/* Both ABIs have room for two words, which we fill as MPICH does: 63 bits of size, and a flag. */
-static inline void status_set_size(MPI_Status *status, MPI_Count size, bool cancelled)
-{
-    status->MPI_internal[0] = (int)(uint32_t)size;
-    status->MPI_internal[1] = (int)((uint32_t)(size >> 32) << 1 | cancelled);
-}
+/* Only the ABI knows the layout of a status, and mpi/api/abi/status.c defines these. The size is in
+ * bytes. status_fill leaves MPI_ERROR alone, as the standard asks. */
+void status_fill(MPI_Status *status, const struct outcome *outcome);
+void status_set_size(MPI_Status *status, MPI_Count size, bool cancelled);
+MPI_Count status_size(const MPI_Status *status);
+bool status_cancelled(const MPI_Status *status);
 
-/* In bytes. */
-static inline MPI_Count status_size(const MPI_Status *status)
-{
-    MPI_Count high = (uint32_t)status->MPI_internal[1] >> 1;
-    return high << 32 | (uint32_t)status->MPI_internal[0];
-}
+/* Enough for a status of any ABI. */
+struct status_room {
+    MPI_Count words[4];
+};
 
-static inline bool status_cancelled(const MPI_Status *status)
-{
-    return status->MPI_internal[1] & 1;
-}
-
-/* Leaves MPI_ERROR alone, as the standard asks. STATUS may be MPI_STATUS_IGNORE. */
+/* STATUS may be MPI_STATUS_IGNORE. */
 static inline void status_store(MPI_Status *status, const struct outcome *outcome)
 {
-    if (status == MPI_STATUS_IGNORE)
-        return;
-    status->MPI_SOURCE = outcome->source;
-    status->MPI_TAG = outcome->tag;
-    status_set_size(status, (MPI_Count)outcome->size, outcome->cancelled);
+    if (status != MPI_STATUS_IGNORE)
+        status_fill(status, outcome);
+}
+
+/* STATUSES may be MPI_STATUSES_IGNORE, which gives MPI_STATUS_IGNORE. */
+static inline MPI_Status *status_at(MPI_Status *statuses, int index)
+{
+    if (statuses == MPI_STATUSES_IGNORE)
+        return MPI_STATUS_IGNORE;
+    return (MPI_Status *)((int *)statuses + (size_t)index * (size_t)MPI_F_STATUS_SIZE);
 }

@@ -63,11 +63,11 @@ int mpi_start(struct request **request)
     return blame(*request, code);
 }
 
-int mpi_startall(int count, MPI_Request array_of_requests[])
+int mpi_startall(int count, struct request *array_of_requests[])
 {
-    int code = count > 0 ? check_pointer(array_of_requests, "array_of_requests") : MPI_SUCCESS;
+    int code = MPI_SUCCESS;
     for (int i = 0; i < count && !code; i++) {
-        struct request *request = OBJECT_FIND(OBJECT_REQUEST, array_of_requests[i]);
+        struct request *request = array_of_requests[i];
         code = request ? mpi_start(&request)
                        : fail(MPI_ERR_REQUEST, "array_of_requests[%d] is not a request", i);
     }

@@ -23,7 +23,6 @@ struct window_report {
     int64_t error;
     uint64_t segment_offset; /* from the first of each node */
     int64_t can_copy;        /* it can copy to and from its node's ranks, if it has to */
-    uint64_t abi;
 };
 
 static void destroy(struct object *object)
@@ -181,16 +180,6 @@ static int connect_services(struct win *win)
     return service_start(win, comm_derive(win->comm, win->comm->group, 0));
 }
 
-/* Packets name operations and datatypes by their handles. */
-static int check_one_abi(const struct win *win, const struct window_report *reports)
-{
-    for (int rank = 0; rank < win->size; rank++)
-        if (reports[rank].abi != reports[win->rank].abi)
-            return fail(MPI_ERR_UNSUPPORTED_OPERATION,
-                        "rank %d of comm was built for another MPI ABI than this rank", rank);
-    return MPI_SUCCESS;
-}
-
 static int set_up(struct win *win, struct comm *comm, const struct window_member *members)
 {
     take_members(win, members);
@@ -198,10 +187,7 @@ static int set_up(struct win *win, struct comm *comm, const struct window_member
     struct window_report own = {.error = segment_plan(win, members),
                                 .can_copy = can_copy_on_node(win)};
     own.segment_offset = win->segment.offset;
-    own.abi = HANDLE_NUMBER(MPI_SUM);
     int code = allgather_with_errors(win, comm, &own, reports, sizeof own);
-    if (!code)
-        code = check_one_abi(win, reports);
     if (!code) {
         win->segment.offset = reports[win->node_ranks[0]].segment_offset;
         own.error = segment_map(win, members);

@@ -40,12 +40,10 @@ int mpi_win_shared_query(struct win *win, int rank, MPI_Aint *size, MPI_Aint *di
     return MPI_SUCCESS;
 }
 
-int mpi_win_create_keyval(MPI_Win_copy_attr_function *win_copy_attr_fn UNUSED,
-                          MPI_Win_delete_attr_function *win_delete_attr_fn, int *win_keyval,
-                          void *extra_state)
+int mpi_win_create_keyval(user_function *win_copy_attr_fn UNUSED, user_function *win_delete_attr_fn,
+                          int *win_keyval, void *extra_state)
 {
-    union keyval_callbacks callbacks = {.win = {win_delete_attr_fn}};
-    *win_keyval = keyval_create(OBJECT_WIN, callbacks, extra_state);
+    *win_keyval = keyval_create(OBJECT_WIN, NULL, win_delete_attr_fn, extra_state);
     return MPI_SUCCESS;
 }
 
@@ -106,13 +104,11 @@ int mpi_win_get_name(MPI_Win win, char *win_name, int *resultlen)
     return MPI_SUCCESS;
 }
 
-int mpi_win_create_errhandler(MPI_Win_errhandler_function *win_errhandler_fn,
-                              struct errhandler **errhandler)
+int mpi_win_create_errhandler(user_function *win_errhandler_fn, struct errhandler **errhandler)
 {
     if (!win_errhandler_fn)
         return fail(MPI_ERR_ARG, "win_errhandler_fn is NULL");
-    union errhandler_function function = {.win = win_errhandler_fn};
-    *errhandler = errhandler_create(OBJECT_WIN, function);
+    *errhandler = errhandler_create(OBJECT_WIN, win_errhandler_fn);
     return MPI_SUCCESS;
 }
 

@@ -1,6 +1,7 @@
 /* The checks that the calls on a window share. */
 #include "mpi/rma/window.h"
 
+#include "mpi/object/abi.h"
 #include "mpi/object/errors.h"
 #include "mpi/p2p/failures.h"
 
@@ -8,7 +9,8 @@ int window_check_rank(const struct win *win, int rank, const char *name)
 {
     if ((unsigned)rank < (unsigned)win->size || rank == MPI_PROC_NULL)
         return MPI_SUCCESS;
-    return fail(MPI_ERR_RANK, "%s is %d, but the window has %d ranks", name, rank, win->size);
+    return fail(MPI_ERR_RANK, "%s is %d, but the window has %d ranks", name, abi_rank_out(rank),
+                win->size);
 }
 
 int window_check_assertion(int assertion, int allowed)

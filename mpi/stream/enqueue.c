@@ -217,13 +217,11 @@ int mpi_wait_enqueue(struct request **request, MPI_Status *status)
     return enqueue(stream, call, NULL);
 }
 
-static int check_one_stream(int count, const MPI_Request handles[])
+static int check_one_stream(int count, struct request *const requests[])
 {
     const struct vci *vci = NULL;
     for (int i = 0; i < count; i++) {
-        const struct request *request = OBJECT_FIND(OBJECT_REQUEST, handles[i]);
-        if (!request && handles[i] != MPI_REQUEST_NULL)
-            return fail(MPI_ERR_REQUEST, "array_of_requests[%d] is not a request", i);
+        const struct request *request = requests[i];
         if (!request)
             continue;
         if (request->class != &placeholder_class)
@@ -236,18 +234,19 @@ static int check_one_stream(int count, const MPI_Request handles[])
 }
 
 /* All run on one VCI, so waiting for one moves the others too. */
-int mpi_waitall_enqueue(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses)
+int mpi_waitall_enqueue(int count, struct request *array_of_requests[],
+                        MPI_Status *array_of_statuses)
 {
-    bool ignored = array_of_statuses == MPI_STATUSES_IGNORE;
-    int code = check_array(array_of_requests, "array_of_requests", count, "count");
-    if (!code && !ignored)
+    int code = MPI_SUCCESS;
+    if (array_of_statuses != MPI_STATUSES_IGNORE)
         code = check_array(array_of_statuses, "array_of_statuses", count, "count");
     if (!code)
         code = check_one_stream(count, array_of_requests);
     for (int i = 0; i < count && !code; i++) {
-        struct request *request = OBJECT_FIND(OBJECT_REQUEST, array_of_requests[i]);
-        code = mpi_wait_enqueue(&request, ignored ? MPI_STATUS_IGNORE : &array_of_statuses[i]);
-        array_of_requests[i] = MPI_REQUEST_NULL;
+        struct request **request = &array_of_requests[i];
+        if (*request && !(*request)->object.handle) /* It was in the array twice. */
+            *request = NULL;
+        code = mpi_wait_enqueue(request, status_at(array_of_statuses, i));
     }
     return code;
 }

@@ -133,8 +133,8 @@ int mpi_stream_comm_create(struct comm *comm, struct stream *stream, struct comm
     return MPI_SUCCESS;
 }
 
-int mpi_stream_comm_create_multiplex(struct comm *comm, int count, MPIX_Stream array_of_streams[],
-                                     struct comm **newcomm)
+int mpi_stream_comm_create_multiplex(struct comm *comm, int count,
+                                     struct abi_handles *array_of_streams, struct comm **newcomm)
 {
     if (count > VCIS_MAX)
         return fail(MPI_ERR_COUNT, "count is %d, but the most is %d", count, VCIS_MAX);
@@ -144,8 +144,9 @@ int mpi_stream_comm_create_multiplex(struct comm *comm, int count, MPIX_Stream a
     struct stream *own[VCIS_MAX] = {NULL};
     struct rank_streams ours = {.count = count > 0 ? count : 1};
     for (int i = 0; i < count; i++) {
-        own[i] = OBJECT_FIND(OBJECT_STREAM, array_of_streams[i]);
-        if (!own[i] && array_of_streams[i] != MPIX_STREAM_NULL)
+        uint32_t handle = abi_handles_get(array_of_streams, OBJECT_STREAM, i);
+        own[i] = object_find(OBJECT_STREAM, handle);
+        if (!own[i] && handle != MPIX_STREAM_NULL)
             return fail(MPI_ERR_ARG, "array_of_streams[%d] is not a stream", i);
         ours.vcis[i] = stream_vci(own[i])->index;
     }

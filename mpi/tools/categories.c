@@ -5,7 +5,7 @@
 #include "mpi/tools/tools.h"
 
 /* The table's lines. One without a name is a variable. */
-static const struct leader_socket {
+static const struct table_line {
     const char *name;
     const char *help;
 } lines[] = {
@@ -17,7 +17,7 @@ static const struct leader_socket {
 };
 
 struct category {
-    const struct leader_socket *heading;
+    const struct table_line *heading;
     int first_cvar;
     int cvar_count;
 };

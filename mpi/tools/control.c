@@ -1,7 +1,8 @@
 /* Control variables and their choices. A handle of either kind is an entry of cvar_table. */
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/init/runtime.h"
+#include "mpi/object/abi.h"
+#include "mpi/object/checks.h"
 #include "mpi/tools/tools.h"
 #include "mpi/util/cvars.h"
 
@@ -44,8 +45,8 @@ int mpi_t_cvar_get_index(const char *name, int *cvar_index)
 }
 
 int mpi_t_cvar_get_info(int cvar_index, char *name, int *name_len, int *verbosity,
-                        MPI_Datatype *datatype, MPI_T_enum *enumtype, char *desc, int *desc_len,
-                        int *bind, int *scope)
+                        struct abi_handles *datatype, MPI_T_enum *enumtype, char *desc,
+                        int *desc_len, int *bind, int *scope)
 {
     int code = tools_check_index(cvar_index, cvar_count);
     if (code)
@@ -57,7 +58,7 @@ int mpi_t_cvar_get_info(int cvar_index, char *name, int *name_len, int *verbosit
     tools_store(bind, MPI_T_BIND_NO_OBJECT);
     tools_store(scope, MPI_T_SCOPE_ALL_EQ);
     if (datatype)
-        *datatype = cvar->number ? MPI_INT : MPI_CHAR;
+        abi_handles_set_type(datatype, 0, cvar->number ? MPI_INT : MPI_CHAR);
     if (enumtype)
         *enumtype = cvar->choices ? (MPI_T_enum)cvar : MPI_T_ENUM_NULL;
     return MPI_SUCCESS;
@@ -100,7 +101,7 @@ int mpi_t_cvar_write(MPI_T_cvar_handle handle, const void *buf)
     const struct cvar *cvar = cvar_of(handle);
     if (!cvar)
         return tools_result(MPI_T_ERR_INVALID_HANDLE);
-    if (runtime_has_started())
+    if (library_has_started)
         return tools_result(MPI_T_ERR_CVAR_SET_NEVER);
     if (!buf || (cvar->number && !cvar_allows(cvar, *(const int *)buf)))
         return tools_result(MPI_T_ERR_INVALID);

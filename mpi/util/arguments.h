@@ -9,6 +9,11 @@ _Static_assert(sizeof(MPI_Aint) == sizeof(MPI_Count), "the runtime needs a 64-bi
 
 #define EXPORTED __attribute__((visibility("default")))
 
+/* A callback of the user's, and an array of handles. Only the ABI can use them: see object/abi.h.
+ */
+typedef void user_function(void);
+struct abi_handles;
+
 /* The caller's array of int, or of 64-bit numbers. */
 struct numbers {
     const void *items;

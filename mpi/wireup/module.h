@@ -7,6 +7,11 @@
 /* Marks the table of functions that a module exports. */
 #define MODULE_TABLE __attribute__((visibility("default")))
 
+/* Relative to the directory of the library, which differs between ABIs. mpi/api/abi/ defines them.
+ */
+extern const char module_directory_from_here[];
+extern const char library_directory_from_here[];
+
 /* The directory of the installation's libraries, for the caller to free. NULL: see ERR. */
 char *module_library_directory(struct error *err);
 

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness.cases import NO_PTRACE, RENDEZVOUS, both_transports
+from harness.cases import NO_PTRACE, RENDEZVOUS, both_transports, spread
 from harness.runtime import sanitizers_of
 
 
@@ -70,6 +70,9 @@ def test_a_lost_member_is_an_error(cases, layout):
     assert re.search(r"MPI_Win_fence.*rank 1 of the job", job.out)
 
 
-def test_a_window_across_the_two_abis_is_refused(cases):
-    case = ["--bare", "a_window_across_the_two_abis_is_refused"]
-    assert cases.start(1, *case, ":", "-n", 1, cases.program("mpich"), *case).wait() == 0
+@pytest.mark.parametrize("layout", ["shm", "tcp"])
+def test_a_window_may_span_the_two_abis(cases, layout):
+    case = ["--bare", "a_window_may_span_the_two_abis"]
+    job = cases.start(1, *case, ":", "-n", 1, cases.program("mpich"), *case,
+                      options=spread(layout, 2))
+    assert job.wait() == 0

@@ -32,4 +32,4 @@ tests_mpi_cases_internal_SOURCES = \
     tests/mpi/internal_datatype.c tests/mpi/internal_progress.c tests/mpi/interruptions.c
 tests_mpi_cases_internal_CPPFLAGS = $(AM_CPPFLAGS) -Iinclude
 tests_mpi_cases_internal_LDADD = $(lib_libmpi_abi_so_1_OBJECTS) $(lib_libmpi_abi_so_1_LDADD)
-tests_mpi_cases_internal_DEPENDENCIES = $(lib_libmpi_abi_so_1_OBJECTS)
+tests_mpi_cases_internal_DEPENDENCIES = $(lib_libmpi_abi_so_1_OBJECTS) $(mpi_archives)

@@ -1,5 +1,6 @@
 """Writes the entry points, and the prototypes of the functions that implement them."""
 
+import re
 from collections.abc import Iterable
 
 from kinds import HANDLES, HAVE_HANDLERS, Binding, bind, handle_type
@@ -7,7 +8,9 @@ from table import Function, Parameter
 
 
 def bindings_of(function: Function) -> list[tuple[Parameter, Binding]]:
-    return [(parameter, bind(parameter, function.large)) for parameter in function.parameters]
+    parameters = function.parameters
+    return [(parameter, bind(parameter, parameters[index - 1], function.large))
+            for index, parameter in enumerate(parameters)]
 
 
 def signature(function: Function, prefix: str = "") -> str:
@@ -15,8 +18,19 @@ def signature(function: Function, prefix: str = "") -> str:
     return f"{function.returns} {prefix}{function.name}({declarations or 'void'})"
 
 
-def for_its_abi(function: Function, text: str) -> str:
-    return f"#ifdef VOLLEY_MPICH_ABI\n{text}\n#endif" if "mpich" in function.flags else text
+def exists_in(function: Function, abi: str) -> bool:
+    return abi == "mpich" or "mpich" not in function.flags
+
+
+def entry_signature(function: Function, prefix: str = "") -> str:
+    """Inside the library, MPI_Comm is the core's type, and abi_comm the ABI's."""
+    text = signature(function, prefix).replace("MPI_F08_status ", "MPI_Status ")
+    for kind in HANDLES:
+        text = re.sub(rf"\b{handle_type(kind)}\b", f"abi_{kind}", text)
+    for parameter in function.parameters:
+        if parameter.direction == "@":
+            text = text.replace(f"{parameter.kind} *", "user_function *")
+    return text
 
 
 def core_parameters(function: Function) -> list[tuple[str, str]]:
@@ -34,7 +48,7 @@ def core_parameters(function: Function) -> list[tuple[str, str]]:
 
 def blamed_parameter(function: Function) -> Parameter | None:
     candidates = (p for p in function.parameters
-                  if p.kind in HAVE_HANDLERS and p.direction != "*" and not p.optional)
+                  if p.kind in HAVE_HANDLERS and p.direction in ("", "&") and not p.optional)
     # A call that creates an object with a given handler reports to that handler.
     handlers = (p for p in function.parameters if p.kind == "errhandler" and not p.direction)
     return next(candidates, None) or next(handlers, None)
@@ -56,8 +70,8 @@ def excuses_for_no_data(function: Function) -> Iterable[str]:
         return
     for count, datatype in zip(function.parameters, function.parameters[1:]):
         if (count.kind, datatype.kind) == ("count", "committed"):
-            yield f"if (UNLIKELY({datatype.name} == MPI_DATATYPE_NULL) && {count.name} == 0)"
-            yield f"    {datatype.name} = MPI_BYTE;"
+            yield f"if (UNLIKELY({datatype.name} == ABI_DATATYPE_NULL) && {count.name} == 0)"
+            yield f"    {datatype.name} = ABI_BYTE;"
 
 
 def checked_body(function: Function, call: str) -> list[str]:
@@ -73,7 +87,8 @@ def checked_body(function: Function, call: str) -> list[str]:
 
     lines = [binding.local for _, binding in ordered if binding.local]
     lines += ["int code;", *excuses_for_no_data(function)]
-    for check in (*checks, *buffer_checks(function)):
+    last_checks = [binding.last_check for _, binding in ordered if binding.last_check]
+    for check in (*checks, *buffer_checks(function), *last_checks):
         lines += [f"if (UNLIKELY(code = ({check})))", f"    {report}"]
     if "locked" in function.flags:
         lines += ["objects_lock();", f"code = {call};", "objects_unlock();"]
@@ -87,21 +102,25 @@ def define(function: Function, body: list[str]) -> str:
     """MPI_X is a weak alias of PMPI_X, so that a profiling library can replace it."""
     lines = "".join(f"    {line}\n" for line in body)
     alias = f'__attribute__((weak, alias("P{function.name}")))'
-    head = f"EXPORTED {signature(function, 'P')}"
-    prototype = f"{head};\n" if "removed" in function.flags else ""
-    return for_its_abi(function, f"{prototype}{head}\n{{\n{lines}}}\n"
-                                 f"EXPORTED {signature(function)} {alias};")
+    head = f"EXPORTED {entry_signature(function, 'P')}"
+    return f"{head};\n{head}\n{{\n{lines}}}\nEXPORTED {entry_signature(function)} {alias};"
 
 
 def entry_point(function: Function) -> str:
+    if "refused" in function.flags:
+        unused = [f"(void){parameter.name};" for parameter in function.parameters]
+        code = f"tools_result(MPI_T_ERR_{function.flags['refused']})"
+        return define(function, [*unused, f"return error_to_abi({code});"])
     call = f"{function.core}({', '.join(argument for _, argument in core_parameters(function))})"
-    if function.plain:
+    if "returns" in function.flags:
         return define(function, [f"return {call};"])
+    if function.plain:
+        return define(function, [f"return error_to_abi({call});"])
     return define(function, checked_body(function, call))
 
 
 def conversions() -> list[tuple[Function, list[str]]]:
-    """A handle is a 32-bit number in both ABIs, so these functions are casts."""
+    """Between a handle and an int."""
     found = []
     for kind in HANDLES:
         if kind == "stream":  # an int already
@@ -111,19 +130,20 @@ def conversions() -> list[tuple[Function, list[str]]]:
             abi = {"mpich": ""} if to_int == "c2f" else {}
             found.append((Function(f"{stem}_{to_int}", "", "conversion", (Parameter(kind, kind),),
                                    {"returns": "int", **abi}),
-                          [f"return (int)HANDLE_NUMBER({kind});"]))
+                          [f"return abi_to_int(ABI_BITS({kind}));"]))
             found.append((Function(f"{stem}_{from_int}", "", "conversion",
                                    (Parameter(kind, "int"),),
                                    {"returns": handle_type(kind), **abi}),
-                          [f"return HANDLE_FROM({handle_type(kind)}, (uint32_t){kind});"]))
+                          [f"return ABI_HANDLE(abi_{kind}, abi_from_int({kind}));"]))
     return found
 
 
-def write_entries(functions: list[Function]) -> str:
-    headers = ("api/calls.h", "object/checks.h", "io/handlers.h")
+def write_entries(functions: list[Function], abi: str) -> str:
+    headers = ("api/abi/conversions.h", "api/calls.h", "io/handlers.h", "tools/tools.h")
     parts = ["\n".join(f'#include "mpi/{header}"' for header in headers)]
-    parts += [entry_point(function) for function in functions]
-    parts += [define(function, body) for function, body in conversions()]
+    parts += [entry_point(function) for function in functions if exists_in(function, abi)]
+    parts += [define(function, body) for function, body in conversions()
+              if exists_in(function, abi)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -132,10 +152,10 @@ def write_calls(functions: list[Function]) -> str:
     lines += [f"struct {kind};" for kind in HANDLES]
     declared = set()
     for function in functions:
-        if function.core in declared or "as" in function.flags:
+        if function.core in declared or {"as", "refused"} & function.flags.keys():
             continue
         declared.add(function.core)
         declarations = ", ".join(declaration for declaration, _ in core_parameters(function))
         prototype = f"{function.returns} {function.core}({declarations or 'void'});"
-        lines.append(for_its_abi(function, prototype))
+        lines.append(prototype.replace("MPI_F08_status ", "MPI_Status "))
     return "\n".join(lines) + "\n"

@@ -1,11 +1,14 @@
 """Prints one of the files that come from the tables.
 
-usage: generate.py standard|mpich|calls|entries
+usage: generate.py mpi.h core|standard|mpich
+       generate.py calls.h core
+       generate.py abi_values.h|entries.c standard|mpich
 """
 
 import sys
 from pathlib import Path
 
+from constants import write_values, write_variables
 from entries import write_calls, write_entries
 from header import write_header
 from table import read_constants, read_functions
@@ -14,14 +17,17 @@ API = Path(__file__).resolve().parent.parent
 NOTICE = "/* Generated from the tables in mpi/api. */\n"
 
 
-def generate(what: str) -> str:
+def generate(name: str, abi: str) -> str:
     functions = read_functions(API / "functions")
-    if what == "calls":
+    constants = read_constants(API / "constants.table")
+    if name == "calls.h":
         return NOTICE + write_calls(functions)
-    if what == "entries":
-        return NOTICE + write_entries(functions)
-    return write_header(API, what, functions, read_constants(API / "constants.table"))
+    if name == "abi_values.h":
+        return NOTICE + write_values(constants, abi)
+    if name == "entries.c":
+        return NOTICE + write_entries(functions, abi) + write_variables(constants, abi)
+    return write_header(API / "templates", abi, functions, constants)
 
 
 if __name__ == "__main__":
-    sys.stdout.write(generate(sys.argv[1]))
+    sys.stdout.write(generate(sys.argv[1], sys.argv[2]))

@@ -1,21 +1,11 @@
-"""Writes mpi.h for one ABI."""
+"""Writes mpi.h, for the programs of one ABI or for the core."""
 
 import textwrap
 from pathlib import Path
 
+from constants import core_definitions, definition
 from entries import conversions, signature
-from kinds import declare
 from table import Constant, Function
-
-
-def definition(constant: Constant, value: str) -> str:
-    if value == "variable":
-        return f"extern {declare(constant.type, 'const ' + constant.name)};"
-    if constant.type != "int":
-        value = f"(({constant.type}){value})"
-    elif value.startswith("-"):
-        value = f"({value})"
-    return f"#define {constant.name} {value}"
 
 
 def prototypes(functions: list[Function], abi: str) -> str:
@@ -29,10 +19,17 @@ def prototypes(functions: list[Function], abi: str) -> str:
     return "\n".join(lines)
 
 
-def write_header(api: Path, abi: str, functions: list[Function], constants: list[Constant]) -> str:
-    definitions = (definition(constant, constant.values[abi])
-                   for constant in constants if constant.values[abi] != "-")
-    text = (api / "mpi.h.in").read_text()
-    text = text.replace("@TYPES@\n", (api / f"types_{abi}.h.in").read_text())
-    text = text.replace("@CONSTANTS@", "\n".join(definitions))
-    return text.replace("@FUNCTIONS@\n", prototypes(functions, abi))
+def write_header(templates: Path, abi: str, functions: list[Function],
+                 constants: list[Constant]) -> str:
+    text = (templates / "mpi.h.in").read_text()
+    text = text.replace("@TYPES@\n", (templates / f"types_{abi}.h.in").read_text())
+    if abi == "core":
+        callbacks = declarations = ""
+        definitions = list(core_definitions(constants))
+    else:
+        callbacks = (templates / "callbacks.h.in").read_text()
+        declarations = prototypes(functions, abi)
+        definitions = [definition(constant, abi) for constant in constants
+                       if abi in constant.values]
+    text = text.replace("@CALLBACKS@\n", callbacks).replace("@FUNCTIONS@\n", declarations)
+    return text.replace("@CONSTANTS@", "\n".join(definitions))

@@ -1,7 +1,8 @@
 """What each kind of parameter is in C, how it is checked, and what the implementation gets.
 
-Handles become object pointers, and counts 64-bit numbers, so that one implementation serves both
-ABIs and both twins. The checks are in checks.h.
+Handles become object pointers, counts 64-bit numbers, and constants the core's, so that one
+implementation serves every ABI and both twins. The checks are in mpi/object/checks.h, and the
+conversions in mpi/api/abi/conversions.h.
 """
 
 from dataclasses import dataclass, field
@@ -17,6 +18,9 @@ NUMBERS = {
     "dest": ("int", "int"),
     "source": ("int", "int"),
     "root": ("int", "int"),
+    "rank": ("int", "int"),  # or MPI_PROC_NULL; the implementation checks it
+    "keyval": ("int", "int"),
+    "thread_level": ("int", "int"),
     "count": ("int", "MPI_Count"),  # not negative
     "number": ("int", "MPI_Count"),
     "displacement": ("int", "MPI_Aint"),
@@ -27,6 +31,9 @@ NUMBERS = {
 }
 NUMBER_CHECKS = {"quantity": "count", "count": "count", "tag": "tag", "recv_tag": "recv_tag"}
 RANK_CHECKS = ("dest", "source", "root")
+# kind: the family in constants.table whose members may stand there
+FAMILIES = {"dest": "rank", "source": "rank", "root": "rank", "rank": "rank", "recv_tag": "tag",
+            "keyval": "keyval", "thread_level": "thread_level"}
 
 # kind: its type, and whether it must not be NULL
 POINTERS = {
@@ -57,6 +64,7 @@ class Binding:
     argument: str
     local: str = ""
     checks: list[str] = field(default_factory=list)
+    last_check: str = ""  # one that allocates what write_back frees
     write_back: str = ""
 
 
@@ -65,7 +73,7 @@ def handle_type(kind: str) -> str:
 
 
 def null_handle(kind: str) -> str:
-    return handle_type(kind).upper() + "_NULL"
+    return f"ABI_{kind.upper()}_NULL"
 
 
 def declare(c_type: str, name: str) -> str:
@@ -84,7 +92,8 @@ def pointer_check(parameter: Parameter) -> str:
 
 
 def array_of(parameter: Parameter, c_type: str) -> str:
-    return ("" if parameter.direction else "const ") + c_type + "[]"
+    is_pointer = parameter.array == "[1]"
+    return ("" if parameter.direction else "const ") + c_type + (" *" if is_pointer else "[]")
 
 
 def bind_number(parameter: Parameter, large: bool) -> Binding:
@@ -92,6 +101,7 @@ def bind_number(parameter: Parameter, large: bool) -> Binding:
     narrow, wide = NUMBERS[parameter.kind]
     c_type = wide if large else narrow
     varies = narrow == "int" and wide != "int"
+    family = FAMILIES.get(parameter.kind)
     if parameter.array:
         binding = unchanged(parameter, array_of(parameter, c_type))
         if varies:
@@ -100,6 +110,8 @@ def bind_number(parameter: Parameter, large: bool) -> Binding:
         return binding
     if not parameter.direction:
         binding = Binding(f"{c_type} {name}", f"{wide} {name}", name)
+        if family:
+            binding.local = f"{name} = {family}_from_abi({name});"
         if parameter.kind in NUMBER_CHECKS:
             binding.checks.append(f'check_{NUMBER_CHECKS[parameter.kind]}({name}, "{name}")')
         if parameter.kind in RANK_CHECKS:
@@ -113,15 +125,37 @@ def bind_number(parameter: Parameter, large: bool) -> Binding:
         binding.local = f"{wide} {name}_ = {start};"
         binding.argument = f"&{name}_"
         binding.write_back = f"*{name} = narrow_count({name}_);"
+    if family:  # After a failure it keeps its value.
+        start = f"{name} ? {family}_from_abi(*{name}) : 0" if parameter.direction == "&" else "0"
+        binding.local = f"int {name}_ = {start};"
+        binding.argument = f"&{name}_"
+        binding.write_back = f"if (!code) *{name} = {family}_to_abi({name}_);"
     return binding
+
+
+def bind_handles(parameter: Parameter, previous: Parameter) -> Binding:
+    """Requests are looked up at once, since PREVIOUS is their count. Of other arrays, only the
+    implementation knows how much is significant."""
+    name = parameter.name
+    declaration = declare(array_of(parameter, handle_type(parameter.kind)), name)
+    if parameter.kind != "request":
+        c_type = ("" if parameter.direction else "const ") + "struct abi_handles *"
+        return Binding(declaration, c_type + name, f"({c_type}){name}")
+    written = name if parameter.direction else "NULL"
+    return Binding(declaration, f"struct request *{name}[]", f"{name}_.items",
+                   local=f"struct request_array {name}_;",
+                   last_check=f"request_array_open(&{name}_, {name}, {previous.name})",
+                   write_back=f"request_array_close(&{name}_, {written}, {previous.name});")
 
 
 def bind_handle(parameter: Parameter) -> Binding:
     name = parameter.name
     kind = "datatype" if parameter.kind == "committed" else parameter.kind
     c_type = handle_type(kind)
-    if parameter.array:
-        return unchanged(parameter, array_of(parameter, c_type))
+    object_kind = f"OBJECT_{kind.upper()}"
+    if parameter.direction == "=":
+        return Binding(f"{c_type} {name}", f"{c_type} {name}",
+                       f"abi_to_number({object_kind}, ABI_BITS({name}))")
     stars = "*" * bool(parameter.direction)
     handle = stars + name
     binding = Binding(f"{c_type} {handle}", f"struct {kind} *{handle}", f"{name}_",
@@ -131,14 +165,14 @@ def bind_handle(parameter: Parameter) -> Binding:
         binding.checks.append(pointer_check(parameter))
     if parameter.direction == "*":
         result = f"object_hand_out({name}_)" if kind in COUNTED else f"{name}_"
-        binding.write_back = f"*{name} = {name}_ ? HANDLE_OF({c_type}, {result}) : " \
-                             f"{null_handle(kind)};"
+        created = f"ABI_HANDLE_OF(abi_{kind}, {object_kind}, {result})"
+        binding.write_back = f"*{name} = {name}_ ? {created} : {null_handle(kind)};"
         return binding
     if parameter.direction == "&":
         # Only the end of the object changes it. Until then other threads may use the variable.
         binding.write_back = f"if (!{name}_) *{name} = {null_handle(kind)};"
-    find = f"{name}_ = OBJECT_FIND(OBJECT_{kind.upper()}, {handle})"
-    refusal = f'refuse_handle(OBJECT_{kind.upper()}, "{name}", {handle} == {null_handle(kind)})'
+    find = f"{name}_ = abi_find({object_kind}, ABI_BITS({handle}))"
+    refusal = f'refuse_handle({object_kind}, "{name}", {handle} == {null_handle(kind)})'
     if not parameter.optional:
         binding.checks.append(f"({find}) ? MPI_SUCCESS : {refusal}")
     elif kind in ("info", "request", "stream"):
@@ -162,9 +196,12 @@ def bind_pointer(parameter: Parameter) -> Binding:
     return binding
 
 
-def bind(parameter: Parameter, large: bool) -> Binding:
+def bind(parameter: Parameter, previous: Parameter, large: bool) -> Binding:
     if parameter.kind == "...":
         return Binding("...", "", "")
+    if parameter.direction == "@":
+        name = parameter.name
+        return Binding(f"{parameter.kind} *{name}", f"user_function *{name}", name)
     if parameter.kind.startswith('"'):
         return unchanged(parameter, parameter.kind.strip('"'))
     if parameter.kind in NUMBERS:
@@ -172,5 +209,5 @@ def bind(parameter: Parameter, large: bool) -> Binding:
     if parameter.kind in POINTERS:
         return bind_pointer(parameter)
     if parameter.kind in (*HANDLES, "committed"):
-        return bind_handle(parameter)
+        return bind_handles(parameter, previous) if parameter.array else bind_handle(parameter)
     raise ValueError(f"there is no kind '{parameter.kind}'")

@@ -6,7 +6,10 @@ kind:
 
     *kind     a result              kind[]    an array that is read
     &kind     read and written      *kind[]   an array that is written
-    kind?     may be null           "C type"  passed on as it is
+    kind?     may be null           *kind[1]  the same, declared as a pointer
+    =kind     a handle that the implementation gets as a number, since the null handle is valid
+    @TYPE     a callback that takes handles, and so is called through mpi/object/abi.h
+    "C type"  passed on as it is
 
 Flags:
 
@@ -15,7 +18,8 @@ Flags:
     forms       a collective: also has the nonblocking and the persistent form
     locked      runs under objects_lock
     plain       has no checks and no error handler
-    returns=T   plain, and returns a T
+    refused=E   plain, and has no implementation: it fails with MPI_T_ERR_E
+    returns=T   plain, and returns a T in place of an error code
     as=NAME     shares the implementation of MPI_NAME
     mpich       exists in MPICH's ABI only
     removed     no longer standard: both libraries have it, but only MPICH's header
@@ -25,15 +29,17 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-FLAGS = {"large", "width", "forms", "locked", "plain", "returns", "as", "mpich", "removed"}
+FLAGS = {"large", "width", "forms", "locked", "plain", "refused", "returns", "as", "mpich",
+         "removed"}
+ABIS = ("standard", "mpich")  # the columns of constants.table
 
 
 @dataclass(frozen=True)
 class Parameter:
     name: str
     kind: str
-    direction: str = ""  # "", "*" or "&"
-    array: bool = False
+    direction: str = ""  # "", "*", "&", "=" or "@"
+    array: str = ""  # "", "[]" or "[1]"
     optional: bool = False
 
 
@@ -55,24 +61,25 @@ class Function:
 
     @property
     def plain(self) -> bool:
-        return "plain" in self.flags or "returns" in self.flags
+        return bool({"plain", "refused", "returns"} & self.flags.keys())
 
 
 @dataclass(frozen=True)
 class Constant:
     name: str
     type: str
-    values: dict[str, str]  # by ABI
+    family: str  # of those that are converted together, or ""
+    values: dict[str, str]  # by ABI, and for "core"; those that lack it are left out
 
 
 def parse_parameter(text: str) -> Parameter:
     name, _, kind = text.rpartition(": ")
     if kind.startswith('"') or kind == "...":
         return Parameter(name, kind)
-    match = re.fullmatch(r"([*&]?)([a-z_]+!?)(\[\])?(\??)", kind)
+    match = re.fullmatch(r"([*&=@]?)(\w+!?)(\[1?\]|)(\??)", kind)
     if not match:
         raise ValueError(f"cannot read the parameter '{text}'")
-    return Parameter(name or match[2], match[2], match[1], bool(match[3]), bool(match[4]))
+    return Parameter(name or match[2], match[2], match[1], match[3], bool(match[4]))
 
 
 def parse_function(line: str, chapter: str) -> Function:
@@ -116,11 +123,14 @@ def read_functions(directory: Path) -> list[Function]:
 
 def read_constants(path: Path) -> list[Constant]:
     constants = []
-    c_type = ""
+    c_type = family = ""
     for line in path.read_text().splitlines():
         if line.startswith("["):
-            c_type = line.strip("[]")
+            c_type, _, family = line[1:].partition("]")
         elif line and not line.startswith("#"):
-            name, standard, mpich = line.split()
-            constants.append(Constant(name, c_type, {"standard": standard, "mpich": mpich}))
+            name, *columns = line.split()
+            values = {abi: value for abi, value in zip(ABIS, columns, strict=True)
+                      if not value.startswith("(") and value != "-"}
+            values["core"] = columns[0].strip("()")
+            constants.append(Constant(name, c_type, family.strip(), values))
     return constants

@@ -26,7 +26,7 @@ static int check_even(const struct peer_blocks *blocks, int block_count, const s
 static struct datatype *type_at(const struct peer_blocks *blocks, int index)
 {
     if (blocks->kind == BLOCKS_TYPED)
-        return OBJECT_FIND(OBJECT_DATATYPE, blocks->types[index]);
+        return abi_handles_find(blocks->types, OBJECT_DATATYPE, index);
     return blocks->type;
 }
 

@@ -16,7 +16,7 @@ struct peer_blocks {
     struct datatype *type;
     struct numbers counts;
     struct numbers displacements;
-    const MPI_Datatype *types;
+    const struct abi_handles *types;
 };
 
 static inline struct peer_blocks blocks_single(const void *buffer, MPI_Count count,
@@ -40,7 +40,7 @@ static inline struct peer_blocks blocks_varying(const void *buffer, struct numbe
 
 static inline struct peer_blocks blocks_typed(const void *buffer, struct numbers counts,
                                               struct numbers displacements,
-                                              const MPI_Datatype *types)
+                                              const struct abi_handles *types)
 {
     return (struct peer_blocks){BLOCKS_TYPED, buffer, .counts = counts,
                                 .displacements = displacements, .types = types};

@@ -157,20 +157,22 @@ int mpi_type_create_hindexed_block(MPI_Count count, MPI_Count blocklength,
                                 distances(array_of_displacements), oldtype, newtype, large);
 }
 
-static int check_types(const MPI_Datatype handles[], MPI_Count count)
+static int check_types(const struct abi_handles *handles, MPI_Count count)
 {
     int code = check_list(handles, count, "array_of_types");
-    for (MPI_Count i = 0; !code && i < count; i++)
-        if (!OBJECT_FIND(OBJECT_DATATYPE, handles[i]))
+    for (MPI_Count i = 0; !code && i < count; i++) {
+        MPI_Datatype handle = abi_handles_get(handles, OBJECT_DATATYPE, i);
+        if (!object_find(OBJECT_DATATYPE, handle))
             code = fail(MPI_ERR_TYPE, "array_of_types[%ld] is %s", (long)i,
-                        handles[i] == MPI_DATATYPE_NULL ? "MPI_DATATYPE_NULL"
-                                                        : "not a datatype, or has been freed");
+                        handle == MPI_DATATYPE_NULL ? "MPI_DATATYPE_NULL"
+                                                    : "not a datatype, or has been freed");
+    }
     return code;
 }
 
 int mpi_type_create_struct(MPI_Count count, struct numbers array_of_blocklengths,
                            const MPI_Aint array_of_displacements[],
-                           const MPI_Datatype array_of_types[], struct datatype **newtype,
+                           const struct abi_handles *array_of_types, struct datatype **newtype,
                            bool large)
 {
     int code = check_lists(count, array_of_blocklengths, distances(array_of_displacements));
@@ -182,7 +184,7 @@ int mpi_type_create_struct(MPI_Count count, struct numbers array_of_blocklengths
     contents->types = memory_zeroed((size_t)count, sizeof *contents->types);
     contents->type_count = count;
     for (MPI_Count i = 0; i < count; i++)
-        contents->types[i] = OBJECT_FIND(OBJECT_DATATYPE, array_of_types[i]);
+        contents->types[i] = abi_handles_find(array_of_types, OBJECT_DATATYPE, i);
     struct type_blocks blocks = {.count = count, .types = contents->types, .unit = 1};
     contents_add(contents, ARGUMENT_NUMBER, count);
     blocks.lengths = contents_add_array(contents, ARGUMENT_NUMBER, array_of_blocklengths, count);

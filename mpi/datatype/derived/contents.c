@@ -125,7 +125,7 @@ int mpi_type_get_contents_c(struct datatype *datatype, MPI_Count max_integers,
                             MPI_Count max_addresses, MPI_Count max_large_counts,
                             MPI_Count max_datatypes, int array_of_integers[],
                             MPI_Aint array_of_addresses[], MPI_Count array_of_large_counts[],
-                            MPI_Datatype array_of_datatypes[])
+                            struct abi_handles *array_of_datatypes)
 {
     const struct contents *contents = datatype->contents;
     if (!contents)
@@ -143,13 +143,13 @@ int mpi_type_get_contents_c(struct datatype *datatype, MPI_Count max_integers,
     for (enum contents_array target = 0; target < CONTENTS_ARRAY_COUNT; target++)
         copy_array(contents, target, arrays[target]);
     for (MPI_Count i = 0; i < contents->type_count; i++)
-        array_of_datatypes[i] = datatype_hand_out(contents->types[i]);
+        abi_handles_set_type(array_of_datatypes, i, datatype_hand_out(contents->types[i]));
     return MPI_SUCCESS;
 }
 
 int mpi_type_get_contents(struct datatype *datatype, int max_integers, int max_addresses,
                           int max_datatypes, int array_of_integers[], MPI_Aint array_of_addresses[],
-                          MPI_Datatype array_of_datatypes[])
+                          struct abi_handles *array_of_datatypes)
 {
     int code = check_narrow(datatype);
     if (code)

@@ -68,7 +68,8 @@ MPI_Datatype datatype_hand_out(struct datatype *type)
 {
     if (type->object.destroy)
         type->handles++;
-    return HANDLE_OF(MPI_Datatype, object_retain(type));
+    object_retain(type);
+    return type->object.handle;
 }
 
 int mpi_type_commit(struct datatype **datatype)

@@ -99,7 +99,7 @@ int mpi_type_create_f90_integer(int r, struct datatype **newtype)
 
 int mpi_type_match_size(int typeclass, int size, struct datatype **datatype)
 {
-    static const struct {
+    const struct {
         int class;
         MPI_Datatype type;
     } sized[] = {

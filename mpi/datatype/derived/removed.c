@@ -18,7 +18,7 @@ int mpi_type_hindexed(MPI_Count count, int array_of_blocklengths[],
 }
 
 int mpi_type_struct(MPI_Count count, int array_of_blocklengths[], MPI_Aint array_of_displacements[],
-                    MPI_Datatype array_of_types[], struct datatype **newtype)
+                    struct abi_handles *array_of_types, struct datatype **newtype)
 {
     return mpi_type_create_struct(count, (struct numbers){array_of_blocklengths, false},
                                   array_of_displacements, array_of_types, newtype, false);

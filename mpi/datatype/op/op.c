@@ -86,24 +86,21 @@ op_kernel *op_kernel_for(const struct op *op, const struct datatype *type)
     return op->code != OP_USER && type->dense && applies(op, type) ? kernel_of(op, type) : NULL;
 }
 
-/* The function gets copies of the count and the handle, since it may write to them. */
 static void call_user(const struct op *op, const void *in, void *inout, MPI_Count count,
                       const struct datatype *type)
 {
-    if (op->large_function) {
-        op->large_function((void *)in, inout, &count,
-                           &(MPI_Datatype){HANDLE_OF(MPI_Datatype, type)});
+    if (op->user.large) {
+        abi_call_op(op->user, (void *)in, inout, count, &type->object);
         return;
     }
     for (MPI_Count done = 0; done < count; done += INT_MAX) {
         int piece = count - done < INT_MAX ? (int)(count - done) : INT_MAX;
         void *left = address_add(in, done * type->extent);
         void *right = address_add(inout, done * type->extent);
-        MPI_Datatype handle = HANDLE_OF(MPI_Datatype, type);
         if (op->call_foreign)
-            op->call_foreign(op, left, right, piece, handle);
+            op->call_foreign(op, left, right, piece, &type->object);
         else
-            op->function(left, right, &piece, &handle);
+            abi_call_op(op->user, left, right, piece, &type->object);
     }
 }
 
@@ -185,7 +182,7 @@ static void destroy(struct object *object)
 
 static int create(struct op model, struct op **op)
 {
-    if (!model.function && !model.large_function)
+    if (!model.user.function)
         return fail(MPI_ERR_ARG, "user_fn is NULL");
     *op = memory_zeroed(1, sizeof **op);
     **op = model;
@@ -194,14 +191,14 @@ static int create(struct op model, struct op **op)
     return MPI_SUCCESS;
 }
 
-int mpi_op_create(MPI_User_function *user_fn, int commute, struct op **op)
+int mpi_op_create(user_function *user_fn, int commute, struct op **op)
 {
-    return create((struct op){.commutative = commute, .function = user_fn}, op);
+    return create((struct op){.commutative = commute, .user = {user_fn, false}}, op);
 }
 
-int mpi_op_create_c(MPI_User_function_c *user_fn, int commute, struct op **op)
+int mpi_op_create_c(user_function *user_fn, int commute, struct op **op)
 {
-    return create((struct op){.commutative = commute, .large_function = user_fn}, op);
+    return create((struct op){.commutative = commute, .user = {user_fn, true}}, op);
 }
 
 int mpi_op_free(struct op **op)

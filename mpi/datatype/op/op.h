@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mpi/datatype/datatype.h"
+#include "mpi/object/abi.h"
 #include "mpi/object/language_callback.h"
 
 enum op_code {
@@ -26,10 +27,10 @@ struct op {
     struct object object;
     bool commutative;
     enum op_code code;
-    MPI_User_function *function; /* a user's operation has one of these two */
-    MPI_User_function_c *large_function;
-    /* If set, this is called in place of `function`. */
-    void (*call_foreign)(const struct op *op, void *in, void *inout, int count, MPI_Datatype type);
+    struct counted_function user;
+    /* If set, this is called in place of the user's function. */
+    void (*call_foreign)(const struct op *op, void *in, void *inout, int count,
+                         const struct object *type);
     struct language_callback foreign;
 };
 

@@ -14,7 +14,7 @@ static void store_empty(MPI_Status *status)
 {
     status_store(status, &OUTCOME_EMPTY);
     if (status != MPI_STATUS_IGNORE)
-        status->MPI_ERROR = MPI_SUCCESS;
+        mpi_status_set_error(status, MPI_SUCCESS);
 }
 
 HOT struct awaited awaited_in(const struct request *request)
@@ -48,13 +48,14 @@ static bool is_running(struct request *request)
 
 static int report_through_class(struct request *request, MPI_Status *status)
 {
-    MPI_Status reported = {.MPI_ERROR = MPI_SUCCESS};
-    store_empty(&reported);
-    int code = request->class->report(request, &reported);
-    if (status != MPI_STATUS_IGNORE) {
-        reported.MPI_ERROR = status->MPI_ERROR;
-        *status = reported;
-    }
+    struct status_room room = {0};
+    if (status == MPI_STATUS_IGNORE)
+        status = (MPI_Status *)&room;
+    int error;
+    mpi_status_get_error(status, &error);
+    store_empty(status);
+    int code = request->class->report(request, status);
+    mpi_status_set_error(status, error);
     return code;
 }
 
@@ -125,7 +126,7 @@ int mpi_request_get_status(struct request *request, int *flag, MPI_Status *statu
 struct request_batch {
     enum completion_mode mode;
     int count;
-    MPI_Request *handles; /* not written under PEEK */
+    struct request **requests; /* each becomes NULL after its last use */
     MPI_Status *statuses;
     uint64_t vcis; /* a bit for each that a request has */
     int reported;
@@ -134,20 +135,16 @@ struct request_batch {
 
 HOT struct request *active_at(const struct request_batch *batch, int index)
 {
-    struct request *request = OBJECT_FIND(OBJECT_REQUEST, batch->handles[index]);
+    struct request *request = batch->requests[index];
     return request && request->active ? request : NULL;
 }
 
 static inline int check_batch(struct request_batch *batch)
 {
-    if (batch->count > 0 && !batch->handles)
-        return check_pointer(batch->handles, "array_of_requests");
     if (batch->count > 0 && batch->statuses != MPI_STATUSES_IGNORE && !batch->statuses)
         return check_pointer(batch->statuses, "array_of_statuses");
     for (int i = 0; i < batch->count; i++) {
-        const struct request *request = OBJECT_FIND(OBJECT_REQUEST, batch->handles[i]);
-        if (!request && batch->handles[i] != MPI_REQUEST_NULL)
-            return fail(MPI_ERR_REQUEST, "array_of_requests[%d] is not a request", i);
+        const struct request *request = batch->requests[i];
         if (request && UNLIKELY(request->class->is_enqueued))
             return request_refuse_enqueued(request);
         if (request)
@@ -156,22 +153,13 @@ static inline int check_batch(struct request_batch *batch)
     return MPI_SUCCESS;
 }
 
-HOT int collect_at(struct request_batch *batch, int index, struct request *request,
-                   MPI_Status *status)
-{
-    int code = collect(&request, status, batch->mode);
-    if (!request)
-        batch->handles[index] = MPI_REQUEST_NULL;
-    return code;
-}
-
 /* The statuses get their MPI_ERROR only if the call fails. */
 static void note_failure(struct request_batch *batch, int code)
 {
     if (batch->statuses != MPI_STATUSES_IGNORE) {
         for (int i = 0; !batch->failed && i < batch->reported; i++)
-            batch->statuses[i].MPI_ERROR = MPI_SUCCESS;
-        batch->statuses[batch->reported].MPI_ERROR = code;
+            mpi_status_set_error(status_at(batch->statuses, i), MPI_SUCCESS);
+        mpi_status_set_error(status_at(batch->statuses, batch->reported), abi_error_out(code));
     }
     batch->failed = true;
 }
@@ -179,11 +167,10 @@ static void note_failure(struct request_batch *batch, int code)
 /* Fills the next status from the request at INDEX, which has ended or is NULL. */
 HOT void collect_next(struct request_batch *batch, int index, struct request *request)
 {
-    bool ignored = batch->statuses == MPI_STATUSES_IGNORE;
-    MPI_Status *status = ignored ? MPI_STATUS_IGNORE : &batch->statuses[batch->reported];
+    MPI_Status *status = status_at(batch->statuses, batch->reported);
     int code = MPI_SUCCESS;
     if (request)
-        code = collect_at(batch, index, request, status);
+        code = collect(&batch->requests[index], status, batch->mode);
     else
         store_empty(status);
     if (UNLIKELY(code || batch->failed))
@@ -329,7 +316,7 @@ static int complete_any(struct request_batch batch, int *index, int *flag, MPI_S
     if (found == NONE_ACTIVE)
         store_empty(status);
     struct request *request = found >= 0 ? active_at(&batch, found) : NULL;
-    return request ? collect_at(&batch, found, request, status) : MPI_SUCCESS;
+    return request ? collect(&batch.requests[found], status, batch.mode) : MPI_SUCCESS;
 }
 
 static int complete_some(struct request_batch batch, int *outcount, int indices[])
@@ -350,62 +337,62 @@ static int complete_some(struct request_batch batch, int *outcount, int indices[
 }
 
 static struct request_batch batch_of(enum completion_mode mode, int count,
-                                     const MPI_Request handles[], MPI_Status *statuses)
+                                     struct request *requests[], MPI_Status *statuses)
 {
-    return (struct request_batch){mode, count, (MPI_Request *)handles, statuses, 0, 0, false};
+    return (struct request_batch){mode, count, requests, statuses, 0, 0, false};
 }
 
-int mpi_waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses)
+int mpi_waitall(int count, struct request *array_of_requests[], MPI_Status *array_of_statuses)
 {
     int flag;
     return complete_all(batch_of(WAIT, count, array_of_requests, array_of_statuses), &flag);
 }
 
-int mpi_testall(int count, MPI_Request array_of_requests[], int *flag,
+int mpi_testall(int count, struct request *array_of_requests[], int *flag,
                 MPI_Status *array_of_statuses)
 {
     return complete_all(batch_of(TEST, count, array_of_requests, array_of_statuses), flag);
 }
 
-int mpi_request_get_status_all(int count, const MPI_Request array_of_requests[], int *flag,
+int mpi_request_get_status_all(int count, struct request *array_of_requests[], int *flag,
                                MPI_Status *array_of_statuses)
 {
     return complete_all(batch_of(PEEK, count, array_of_requests, array_of_statuses), flag);
 }
 
-int mpi_waitany(int count, MPI_Request array_of_requests[], int *index, MPI_Status *status)
+int mpi_waitany(int count, struct request *array_of_requests[], int *index, MPI_Status *status)
 {
     int flag;
     return complete_any(batch_of(WAIT, count, array_of_requests, NULL), index, &flag, status);
 }
 
-int mpi_testany(int count, MPI_Request array_of_requests[], int *index, int *flag,
+int mpi_testany(int count, struct request *array_of_requests[], int *index, int *flag,
                 MPI_Status *status)
 {
     return complete_any(batch_of(TEST, count, array_of_requests, NULL), index, flag, status);
 }
 
-int mpi_request_get_status_any(int count, const MPI_Request array_of_requests[], int *index,
+int mpi_request_get_status_any(int count, struct request *array_of_requests[], int *index,
                                int *flag, MPI_Status *status)
 {
     return complete_any(batch_of(PEEK, count, array_of_requests, NULL), index, flag, status);
 }
 
-int mpi_waitsome(int incount, MPI_Request array_of_requests[], int *outcount,
+int mpi_waitsome(int incount, struct request *array_of_requests[], int *outcount,
                  int array_of_indices[], MPI_Status *array_of_statuses)
 {
     return complete_some(batch_of(WAIT, incount, array_of_requests, array_of_statuses), outcount,
                          array_of_indices);
 }
 
-int mpi_testsome(int incount, MPI_Request array_of_requests[], int *outcount,
+int mpi_testsome(int incount, struct request *array_of_requests[], int *outcount,
                  int array_of_indices[], MPI_Status *array_of_statuses)
 {
     return complete_some(batch_of(TEST, incount, array_of_requests, array_of_statuses), outcount,
                          array_of_indices);
 }
 
-int mpi_request_get_status_some(int incount, const MPI_Request array_of_requests[], int *outcount,
+int mpi_request_get_status_some(int incount, struct request *array_of_requests[], int *outcount,
                                 int array_of_indices[], MPI_Status *array_of_statuses)
 {
     return complete_some(batch_of(PEEK, incount, array_of_requests, array_of_statuses), outcount,

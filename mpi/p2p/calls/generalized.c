@@ -1,6 +1,7 @@
 /* Generalized requests: operations that the user carries out. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/object/abi.h"
 #include "mpi/object/checks.h"
 #include "mpi/p2p/request.h"
 
@@ -15,7 +16,8 @@ struct callbacks {
 
 static int result_of(const char *callback, int code)
 {
-    return code ? fail(code, "the request's %s function failed", callback) : MPI_SUCCESS;
+    int class = abi_error_in(code);
+    return class ? fail(class, "the request's %s function failed", callback) : MPI_SUCCESS;
 }
 
 static int cancel(struct request *request)

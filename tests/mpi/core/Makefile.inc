@@ -1,4 +1,5 @@
 mpi_test_sources += \
+    tests/mpi/core/abi.c \
     tests/mpi/core/attributes.c \
     tests/mpi/core/communicators.c \
     tests/mpi/core/environment.c \

@@ -192,12 +192,19 @@ CASE(a_window_that_one_rank_cannot_make_fails_at_all, 1)
     CHECK(win == MPI_WIN_NULL);
 }
 
-BARE_CASE(a_window_across_the_two_abis_is_refused)
+/* Packets name operations and datatypes by the core's numbers, which no ABI changes. */
+BARE_CASE(a_window_may_span_the_two_abis)
 {
-    MPI_Init(NULL, NULL);
-    void *base;
+    case_start_mpi();
+    int *base;
     MPI_Win win;
-    CHECK_FAILS(MPI_Win_allocate(8, 1, MPI_INFO_NULL, WORLD, &base, &win),
-                MPI_ERR_UNSUPPORTED_OPERATION);
+    MPI_Win_allocate(sizeof *base, sizeof *base, MPI_INFO_NULL, WORLD, &base, &win);
+    *base = 10;
+    MPI_Win_fence(0, win);
+    int own = rank + 2;
+    MPI_Accumulate(&own, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, MPI_PROD, win);
+    MPI_Win_fence(0, win);
+    CHECK_EQUAL(*base, 10 * (3 - rank));
+    MPI_Win_free(&win);
     MPI_Finalize();
 }

@@ -3,148 +3,150 @@
  * invoked in a way that C++ can take. MPICH 5 uses the MPIX ones, and earlier versions and Intel
  * MPI the others. */
 #include "base/memory.h"
+#include "mpi/api/abi/conversions.h"
+#include "mpi/api/calls.h"
 #include "mpi/datatype/op/op.h"
 #include "mpi/object/attributes.h"
 #include "mpi/object/errhandler.h"
 #include "mpi/util/arguments.h"
 
-#ifdef VOLLEY_MPICH_ABI
-
 enum {
-    ERRORS_THROW_EXCEPTIONS = 0x54000002,
     ATTRIBUTE_IS_POINTER = 0,
 };
 
-typedef void any_function(void);
 typedef void destructor(void *state);
-typedef void op_function(void *in, void *inout, MPI_Count count, MPI_Datatype type, void *state);
-typedef void op_proxy(void *in, void *inout, int count, MPI_Datatype type, MPI_User_function *user);
+typedef void op_function(void *in, void *inout, MPI_Count count, abi_datatype type, void *state);
+typedef void op_proxy(void *in, void *inout, int count, abi_datatype type, user_function *user);
 typedef void error_function(int handle, int code, void *state);
-typedef void file_error_function(MPI_File file, int code, void *state);
-typedef void error_proxy(int kind, void *handle, int *code, any_function *user);
-typedef int copy_proxy(MPI_Comm_copy_attr_function *user, int handle, int keyval, void *state,
-                       int kind, void *in, void *out, int *flag);
-typedef int delete_proxy(MPI_Comm_delete_attr_function *user, int handle, int keyval, int kind,
-                         void *value, void *state);
+typedef void file_error_function(abi_file file, int code, void *state);
+typedef void error_proxy(int kind, void *handle, int *code, user_function *user);
+typedef int copy_proxy(user_function *user, int handle, int keyval, void *state, int kind, void *in,
+                       void *out, int *flag);
+typedef int delete_proxy(user_function *user, int handle, int keyval, int kind, void *value,
+                         void *state);
 
 EXPORTED int MPIX_Op_create_x(op_function *function, destructor *release, int commute, void *state,
-                              MPI_Op *op);
+                              abi_op *op);
 EXPORTED int MPIX_Comm_create_errhandler_x(error_function *function, destructor *release,
-                                           void *state, MPI_Errhandler *errhandler);
+                                           void *state, abi_errhandler *errhandler);
 EXPORTED int MPIX_Win_create_errhandler_x(error_function *function, destructor *release,
-                                          void *state, MPI_Errhandler *errhandler);
+                                          void *state, abi_errhandler *errhandler);
 EXPORTED int MPIX_File_create_errhandler_x(file_error_function *function, destructor *release,
-                                           void *state, MPI_Errhandler *errhandler);
-EXPORTED void MPII_Op_set_cxx(MPI_Op op, op_proxy *proxy);
-EXPORTED void MPII_Errhandler_set_cxx(MPI_Errhandler errhandler, error_proxy *proxy);
+                                           void *state, abi_errhandler *errhandler);
+EXPORTED void MPII_Op_set_cxx(abi_op op, op_proxy *proxy);
+EXPORTED void MPII_Errhandler_set_cxx(abi_errhandler errhandler, error_proxy *proxy);
 EXPORTED void MPII_Keyval_set_proxy(int keyval, copy_proxy *copy, delete_proxy *delete);
 
 /* To us it is like MPI_ERRORS_RETURN: the binding throws when it sees the code. */
 __attribute__((constructor)) static void predefine(void)
 {
     static struct errhandler throws;
-    object_predefine(&throws.object, OBJECT_ERRHANDLER, ERRORS_THROW_EXCEPTIONS);
+    object_predefine(&throws.object, OBJECT_ERRHANDLER, MPIR_ERRORS_THROW_EXCEPTIONS);
 }
 
 static void reduce_with_state(const struct op *op, void *in, void *inout, int count,
-                              MPI_Datatype type)
+                              const struct object *datatype)
 {
+    abi_datatype type = ABI_HANDLE_OF(abi_datatype, OBJECT_DATATYPE, datatype);
     ((op_function *)op->foreign.function)(in, inout, count, type, op->foreign.state);
 }
 
 static void reduce_by_proxy(const struct op *op, void *in, void *inout, int count,
-                            MPI_Datatype type)
+                            const struct object *datatype)
 {
-    ((op_proxy *)op->foreign.function)(in, inout, count, type, op->function);
+    abi_datatype type = ABI_HANDLE_OF(abi_datatype, OBJECT_DATATYPE, datatype);
+    ((op_proxy *)op->foreign.function)(in, inout, count, type, op->user.function);
 }
 
 int MPIX_Op_create_x(op_function *function, destructor *release, int commute, void *state,
-                     MPI_Op *op)
+                     abi_op *op)
 {
-    int code = PMPI_Op_create((MPI_User_function *)(any_function *)function, commute, op);
+    struct op *created;
+    int code = mpi_op_create((user_function *)function, commute, &created);
     if (code)
-        return code;
-    struct op *created = OBJECT_FIND(OBJECT_OP, *op);
-    created->foreign = (struct language_callback){(any_function *)function, state, release};
+        return error_raise(NULL, "MPI_Op_create", code);
+    *op = ABI_HANDLE_OF(abi_op, OBJECT_OP, object_hand_out(created));
+    created->foreign = (struct language_callback){(user_function *)function, state, release};
     created->call_foreign = reduce_with_state;
     return MPI_SUCCESS;
 }
 
-void MPII_Op_set_cxx(MPI_Op op, op_proxy *proxy)
+void MPII_Op_set_cxx(abi_op op, op_proxy *proxy)
 {
-    struct op *found = OBJECT_FIND(OBJECT_OP, op);
+    struct op *found = abi_find(OBJECT_OP, ABI_BITS(op));
     if (!found)
         return;
-    found->foreign.function = (any_function *)proxy;
+    found->foreign.function = (user_function *)proxy;
     found->call_foreign = reduce_by_proxy;
 }
 
-static void report_with_state(const struct errhandler *handler, uint32_t handle, int code)
+static void report_with_state(const struct errhandler *handler, uint32_t culprit, int code)
 {
+    uintptr_t handle = abi_culprit(handler->serves, culprit);
     const struct language_callback *foreign = &handler->foreign;
     if (handler->serves == OBJECT_FILE)
-        ((file_error_function *)foreign->function)(HANDLE_FROM(MPI_File, handle), code,
+        ((file_error_function *)foreign->function)(ABI_HANDLE(abi_file, handle), code,
                                                    foreign->state);
     else
         ((error_function *)foreign->function)((int)handle, code, foreign->state);
 }
 
-static void report_by_proxy(const struct errhandler *handler, uint32_t handle, int code)
+static void report_by_proxy(const struct errhandler *handler, uint32_t culprit, int code)
 {
+    uintptr_t handle = abi_culprit(handler->serves, culprit);
     error_proxy *proxy = (error_proxy *)handler->foreign.function;
     if (handler->serves == OBJECT_COMM)
-        proxy(0, &handle, &code, (any_function *)handler->function.comm);
+        proxy(0, &(int){(int)handle}, &code, handler->function);
     else if (handler->serves == OBJECT_FILE)
-        proxy(1, &(MPI_File){HANDLE_FROM(MPI_File, handle)}, &code,
-              (any_function *)handler->function.file);
+        proxy(1, &(abi_file){ABI_HANDLE(abi_file, handle)}, &code, handler->function);
     else
-        proxy(2, &handle, &code, (any_function *)handler->function.win);
+        proxy(2, &(int){(int)handle}, &code, handler->function);
 }
 
 static int create_errhandler(enum object_kind serves, struct language_callback foreign,
-                             MPI_Errhandler *errhandler)
+                             abi_errhandler *errhandler)
 {
-    struct errhandler *handler = errhandler_create(serves, (union errhandler_function){0});
+    struct errhandler *handler = errhandler_create(serves, NULL);
     handler->foreign = foreign;
     handler->call_foreign = report_with_state;
-    *errhandler = HANDLE_OF(MPI_Errhandler, object_hand_out(handler));
+    *errhandler = ABI_HANDLE_OF(abi_errhandler, OBJECT_ERRHANDLER, object_hand_out(handler));
     return MPI_SUCCESS;
 }
 
 int MPIX_Comm_create_errhandler_x(error_function *function, destructor *release, void *state,
-                                  MPI_Errhandler *errhandler)
+                                  abi_errhandler *errhandler)
 {
-    struct language_callback foreign = {(any_function *)function, state, release};
+    struct language_callback foreign = {(user_function *)function, state, release};
     return create_errhandler(OBJECT_COMM, foreign, errhandler);
 }
 
 int MPIX_Win_create_errhandler_x(error_function *function, destructor *release, void *state,
-                                 MPI_Errhandler *errhandler)
+                                 abi_errhandler *errhandler)
 {
-    struct language_callback foreign = {(any_function *)function, state, release};
+    struct language_callback foreign = {(user_function *)function, state, release};
     return create_errhandler(OBJECT_WIN, foreign, errhandler);
 }
 
 int MPIX_File_create_errhandler_x(file_error_function *function, destructor *release, void *state,
-                                  MPI_Errhandler *errhandler)
+                                  abi_errhandler *errhandler)
 {
-    struct language_callback foreign = {(any_function *)function, state, release};
+    struct language_callback foreign = {(user_function *)function, state, release};
     return create_errhandler(OBJECT_FILE, foreign, errhandler);
 }
 
-void MPII_Errhandler_set_cxx(MPI_Errhandler errhandler, error_proxy *proxy)
+void MPII_Errhandler_set_cxx(abi_errhandler errhandler, error_proxy *proxy)
 {
-    struct errhandler *found = OBJECT_FIND(OBJECT_ERRHANDLER, errhandler);
+    struct errhandler *found = abi_find(OBJECT_ERRHANDLER, ABI_BITS(errhandler));
     if (!found)
         return;
-    found->foreign.function = (any_function *)proxy;
+    found->foreign.function = (user_function *)proxy;
     found->call_foreign = report_by_proxy;
 }
 
 /* Takes the place of a keyval's state. Handles are ints here, so one form serves every kind. */
 struct proxied_keyval {
-    MPI_Comm_copy_attr_function *user_copy;
-    MPI_Comm_delete_attr_function *user_delete;
+    user_function *user_copy;
+    user_function *user_delete;
     void *user_state;
     copy_proxy *copy;
     delete_proxy *delete;
@@ -174,19 +176,9 @@ void MPII_Keyval_set_proxy(int keyval, copy_proxy *copy, delete_proxy *delete)
     if (!found)
         return;
     struct proxied_keyval *proxied = memory_zeroed(1, sizeof *proxied);
-    *proxied = (struct proxied_keyval){.user_state = found->state, .copy = copy, .delete = delete};
-    union keyval_callbacks *callbacks = &found->callbacks;
-    if (found->serves == OBJECT_WIN) {
-        proxied->user_delete = callbacks->win.delete;
-        callbacks->win.delete = delete_by_proxy;
-    } else {
-        proxied->user_copy = callbacks->comm.copy;
-        proxied->user_delete = callbacks->comm.delete;
-        callbacks->comm.copy = copy_by_proxy;
-        callbacks->comm.delete = delete_by_proxy;
-    }
+    *proxied = (struct proxied_keyval){found->copy, found->delete, found->state, copy, delete};
+    found->copy = (user_function *)copy_by_proxy;
+    found->delete = (user_function *)delete_by_proxy;
     found->state = proxied;
     found->owns_state = true;
 }
-
-#endif

@@ -17,14 +17,11 @@ static struct {
     char true_value[LOGICAL_SIZE_MAX];
 } booleans[LOGICAL_SIZE_MAX + 1];
 
+/* Both are -1 unless this is the standard ABI. */
 int mpi_abi_get_version(int *abi_major, int *abi_minor)
 {
-#ifdef MPI_ABI_VERSION
     *abi_major = MPI_ABI_VERSION;
     *abi_minor = MPI_ABI_SUBVERSION;
-#else
-    *abi_major = *abi_minor = -1;
-#endif
     return MPI_SUCCESS;
 }
 

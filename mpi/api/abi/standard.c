@@ -1,0 +1,9 @@
+/* What the core is told of the standard ABI's library. */
+#include "mpi/object/abi.h"
+#include "mpi/wireup/module.h"
+
+const struct abi_description abi_description = {.name = "the standard"};
+
+/* The library is in lib/. */
+const char module_directory_from_here[] = "volley";
+const char library_directory_from_here[] = ".";
