@@ -12,6 +12,7 @@ import pytest
 from harness import pmi, pmix
 from harness.cluster import ALL_NODES, NODES
 from harness.launcher import write_program
+from harness.manual import shown
 from harness.site import proxy_command, value_of
 from ranks.pmi import PORT, Pmi1, Pmi2
 from ranks.steps import save
@@ -82,6 +83,15 @@ def test_messages_and_commands_are_shown_at_every_level(fake_nodes):
             "run env A=<hidden> true 'x y'"]
     assert sum("/hydra_proxy --" in text for text in texts(job, topic="launch")) == 4
     assert not any(": trace" in text for text in texts(job))
+
+
+def test_the_example_of_the_manual(fake_nodes, compiled):
+    [command] = shown("docs/diagnosis.md", "mpiexec -hosts")
+    job = fake_nodes.start(*command.split()[1:-1], compiled("volley", "world"))
+    assert job.wait() == 0
+    for line in shown("docs/diagnosis.md", "[trace]"):
+        example = Line(*re.fullmatch(FORMAT, line).groups())
+        assert example.topic == "launch" or example in trace_of(job)
 
 
 @pytest.mark.parametrize("options, env, traced", [
@@ -167,9 +177,9 @@ def assert_no_secret_is_shown(job, *more):
                *found(r"typed\S+", "stdin"),
                *found(r"cmd=put .* value=(\S{16,})", "pmi"), *found(r" port=(\S+)", "pmi")]
     # Nor any part of one that is long enough to matter.
-    shown = [secret for secret in secrets
-             if any(secret[n:n + 16] in job.err for n in range(max(1, len(secret) - 15)))]
-    assert shown == []
+    leaked = [secret for secret in secrets
+              if any(secret[n:n + 16] in job.err for n in range(max(1, len(secret) - 15)))]
+    assert leaked == []
 
 
 def test_no_secret_is_shown_over_ssh(remote, compiled):
