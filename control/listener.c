@@ -61,13 +61,11 @@ static void on_handshake(void *arg, struct handshake *handshake UNUSED,
  * A node of the job then connects again. */
 static void make_room(struct listener *listener)
 {
-    LIST_EACH (caller, &listener->callers, struct pending_handshake, others) {
-        if (handshake_awaits_hello(caller->handshake)) {
-            drop(caller);
-            return;
-        }
-    }
-    drop(LIST_ITEM(listener->callers.first, struct pending_handshake, others));
+    struct list_link *link = listener->callers.first;
+    while (link &&
+           !handshake_awaits_hello(CONTAINER_OF(link, struct pending_handshake, others)->handshake))
+        link = link->next;
+    drop(CONTAINER_OF(link ? link : listener->callers.first, struct pending_handshake, others));
 }
 
 static void add_caller(struct listener *listener, int fd)
