@@ -17,7 +17,7 @@ from harness.layouts import table
 from harness.libraries import PROGRAMS, lean, peer
 from harness.manual import ROOT, comparable, shown, transcripts
 from harness.needs import require
-from harness.runtime import ask, preloading
+from harness.runtime import ask, preloading, sanitizers_of
 from harness.waiting import eventually
 
 PAGES = sorted(str(path.relative_to(ROOT))
@@ -172,9 +172,12 @@ def test_the_recipe_for_gdb(mpiexec, prefix, folder):
     assert job.messages("rank 1 .* without calling MPI_Finalize")
 
 
-def test_the_recipe_for_valgrind(reader):
+def test_the_recipe_for_valgrind(mpiexec, prefix, folder):
     require(shutil.which("valgrind"), "needs the package valgrind")
-    reader.follow(RECIPES["One rank under valgrind"])
+    lines = [step.command for step in RECIPES["One rank under valgrind"]]
+    if sanitizers_of(prefix):  # valgrind cannot run what our mpicc then builds
+        lines[0] = lines[0].replace("mpicc", "mpicc.mpich")
+    assert greetings(typed(mpiexec, prefix, folder, lines), 2) == {socket.gethostname()}
 
 
 def test_the_runtime(mpiexec, prefix, folder):
