@@ -6,7 +6,7 @@ CLEANFILES += $(man1_MANS) bin/mpirun
 completiondir = $(datadir)/bash-completion/completions
 modulefiledir = $(datadir)/modulefiles/volley
 
-nobase_doc_DATA = README.md CHANGELOG.md \
+nobase_doc_DATA = README.md CHANGELOG.md CONTRIBUTING.md \
     docs/architecture.md docs/binding.md docs/clusters.md docs/diagnosis.md docs/dialects.md \
     docs/glossary.md docs/installing.md docs/mpi.md docs/performance.md docs/pmi.md docs/pmix.md \
     docs/recipes.md docs/running.md docs/scale.md docs/security.md docs/troubleshooting.md \
@@ -88,8 +88,8 @@ uninstall-hook:
 
 EXTRA_DIST += \
     packaging/modulefile.in packaging/mpiexec.1.in packaging/mpiexec.bash.in \
-    .clang-format .clang-tidy .flake8 CHANGELOG.md README.md autogen.sh pyproject.toml \
-    docs examples scripts tests/applications tests/cluster tests/e2e tests/nfs
+    .clang-format .clang-tidy .flake8 CHANGELOG.md CONTRIBUTING.md README.md autogen.sh \
+    pyproject.toml docs examples scripts tests/applications tests/cluster tests/e2e tests/nfs
 
 # Whole folders are taken, with whatever a test has left in them.
 dist-hook:

@@ -27,6 +27,7 @@ TUTORIAL = transcripts("docs/tutorial.md")
 RECIPES = transcripts("docs/recipes.md")
 PRODUCT = ["base", "bootstrap", "control", "hydra_proxy", "job", "mpi", "mpiexec", "overlay",
            "pmi_wire", "process", "topology"]
+FOLDERS = [*PRODUCT, ".ci", "bench", "docs", "examples", "packaging", "scripts", "tests"]
 
 
 @pytest.fixture
@@ -50,6 +51,13 @@ def build_app(prefix, folder):
 def write_gdb_session(page, folder):
     lines = [line.removeprefix("(gdb) ") for line in shown(page, "(gdb) ")]
     (folder / "session").write_text("\n".join(lines) + "\n")
+
+
+def gdb_command(page, folder):
+    """The page's gdb, made to run the page's session."""
+    [command] = shown(page, "gdb ")
+    write_gdb_session(page, folder)
+    return command.replace("gdb", "gdb -nx -batch -iex 'set debuginfod enabled off' -x session")
 
 
 def greetings(job, size):
@@ -251,23 +259,59 @@ def test_binding(mpiexec, prefix, folder, line):
 
 def test_inspection(remote, prefix, folder):
     sleeper = remote.start("-n", 2, "sleep", 100)
+    lines = shown("docs/diagnosis.md", "mpiexec --inspect")
     attempts = []
 
     def is_reported():
-        attempts.append(typed(remote, prefix, folder, shown("docs/diagnosis.md", "mpiexec --")))
+        attempts.append(typed(remote, prefix, folder, lines))
         return attempts[-1].wait() == 0 and "ranks 0-1: have not initialised" in attempts[-1].out
 
     assert sleeper.until(is_reported)
 
 
+def test_the_trace(mpiexec, prefix, folder):
+    build_app(prefix, folder)
+    job = typed(mpiexec, prefix, folder, shown("docs/diagnosis.md", "mpiexec --trace"))
+    greetings(job, 2)
+    assert " 0 launch: run ./app\n" in job.err and " 0 pmi: request " in job.err
+
+
 def test_the_debugger(mpiexec, prefix, folder):
     build_app(prefix, folder)
-    [command] = shown("docs/diagnosis.md", "gdb ")
-    write_gdb_session("docs/diagnosis.md", folder)
-    command = command.replace("gdb", "gdb -nx -batch -iex 'set debuginfod enabled off' -x session")
-    job = typed(mpiexec, prefix, folder, [command])
+    job = typed(mpiexec, prefix, folder, [gdb_command("docs/diagnosis.md", folder)])
     assert job.wait() == 0
     assert len(re.findall(r"executable_name = \S+ \"[^\"]*app\", pid = \d+", job.out)) == 4
+
+
+@pytest.fixture
+def checkout(folder, build, prefix):
+    """What a contributor has at hand."""
+    (folder / "build").symlink_to(build)
+    ask(prefix / "bin/mpicc", folder / "examples/hello.c", "-o", folder / "hello")
+    return folder
+
+
+def test_running_one_test(mpiexec, prefix, checkout):
+    lines = shown("CONTRIBUTING.md", "build/tests/", "build/bin/mpiexec -n")
+    job = typed(mpiexec, prefix, checkout, ["exec 2>&1", *lines])
+    assert job.wait() == 0
+    assert re.search(r"PASSED +\] [1-9].*\n[1-9]\d* cases passed on 3 ranks", job.out, re.S)
+    [line] = shown("CONTRIBUTING.md", "/usr/bin/python3 -m pytest")
+    _, _, _, path, _, name, *_ = line.split()
+    assert f"def {name}(" in (ROOT / path).read_text()
+
+
+def test_tracing_a_tree(mpiexec, prefix, checkout):
+    job = typed(mpiexec, prefix, checkout, shown("CONTRIBUTING.md", "build/bin/mpiexec -launcher"))
+    greetings(job, 3)
+    topics = re.findall(r"(?m)^\[trace\] \S+ \S+ \S+ (\w+):", job.err)
+    assert set(topics) == {"launch", "control", "pmi"}
+
+
+def test_debugging_a_proxy(mpiexec, prefix, checkout):
+    job = typed(mpiexec, prefix, checkout, [gdb_command("CONTRIBUTING.md", checkout)])
+    assert job.wait() == 0
+    assert re.search(r"(?m)^#0 .*proxy_run ", job.out)
 
 
 def test_the_manual_has_each_control_variable():
@@ -285,9 +329,25 @@ def test_links_lead_somewhere(page):
                                         for heading in headings], f"{target}#{anchor}"
 
 
+@pytest.mark.parametrize("page", PAGES)
+def test_named_source_files_exist(page):
+    paths = re.findall(rf"`((?:{'|'.join(FOLDERS)})/[\w./-]*)[` ]", (ROOT / page).read_text())
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def product_text(*patterns):
+    return "".join(path.read_text() for folder in PRODUCT for pattern in patterns
+                   for path in (ROOT / folder).rglob(pattern))
+
+
+def test_contributing_quotes_real_code():
+    quoted = re.findall(r"(?m)^ {7,}(\S.*?)(?:\.\.\..*)?$", (ROOT / "CONTRIBUTING.md").read_text())
+    code = product_text("*.c", "*.table")
+    assert quoted and [line for line in quoted if line not in code] == []
+
+
 def test_troubleshooting_quotes_real_messages():
-    sources = [path for folder in PRODUCT for path in (ROOT / folder).rglob("*.[ch]")]
-    code = re.sub(r'"\s*\n\s*"', "", "".join(path.read_text() for path in sources))
+    code = re.sub(r'"\s*\n\s*"', "", product_text("*.[ch]"))
     literals = "\n".join(re.findall(r'"(.*)"', code))
     tables = (ROOT / "docs/troubleshooting.md").read_text().partition("| Message |")[2]
     quoted = re.findall(r"(?m)^\| `(.*?)` \|", tables)
