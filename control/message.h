@@ -57,7 +57,7 @@ enum message_type {
     MESSAGE_EVENT_RAISED,
     MESSAGE_SLOT_QUERY_FAILED,
     MESSAGE_BINDING_WARNING,
-    MESSAGE_DRAWING,
+    MESSAGE_BINDING_MAP,
     MESSAGE_PLACED,
     MESSAGE_MILESTONE,
     MESSAGE_PIDS,
@@ -65,7 +65,7 @@ enum message_type {
     /* Down the tree, and up again, level by level. */
     MESSAGE_INSPECT,
     MESSAGE_CENSUS,
-    MESSAGE_STANDSTILL,
+    MESSAGE_ALL_BLOCKED,
     /* A line of --trace, on its way up to mpiexec. */
     MESSAGE_TRACE,
     MESSAGE_TYPE_COUNT,
@@ -101,7 +101,7 @@ enum ending {
 
 /* Stages of the first job's launch. Each node reports each of them once. */
 enum milestone {
-    MILESTONE_SURVEYED, /* with its number of slots */
+    MILESTONE_SLOTS_COUNTED, /* with its number of slots */
     MILESTONE_UP,
     MILESTONE_STARTED,  /* all of its ranks */
     MILESTONE_WIRED_UP, /* only for a report */
@@ -143,9 +143,9 @@ struct census_request {
 };
 
 struct setup {
-    uint32_t launcher;  /* an enum launcher_kind */
-    struct bytes agent; /* packed strings: ssh or its stand-in, and the options that come first */
-    const char *proxy_path; /* the same on every node */
+    uint32_t launcher;          /* an enum launcher_kind */
+    struct bytes launcher_argv; /* packed strings: ssh or its like, and its first options */
+    const char *proxy_path;     /* the same on every node */
     uint32_t fanout;
     uint32_t launch_timeout_ms;
     uint32_t node_timeout_ms;
@@ -216,7 +216,7 @@ struct message {
         } failure;
         struct name_request name;
         struct census_request inspect;
-        uint32_t quiet_ms; /* STANDSTILL: for how long all ranks of some node have been blocked */
+        uint32_t quiet_ms; /* ALL_BLOCKED: for how long all ranks of some node have been blocked */
         struct {
             uint32_t id;
             uint32_t part; /* an enum census_part */

@@ -49,8 +49,8 @@ static int on_child_message(void *arg, uint32_t child, const struct message *mes
         wireup_rank_ended(proxy->parts.wireup, message);
         return 0;
     case MESSAGE_CENSUS:
-    case MESSAGE_STANDSTILL:
-        return inspector_hear(proxy->inspector, child, message, err);
+    case MESSAGE_ALL_BLOCKED:
+        return inspector_receive(proxy->inspector, child, message, err);
     case MESSAGE_UNREACHABLE:
         return on_nodes_returned(proxy, child, message->unreachable, err);
     default:

@@ -133,7 +133,7 @@ static int count_slots(struct proxy *proxy, struct bytes packed, struct error *e
     if (is_valid)
         node_topology_report_slots(proxy->parts.node_topology, spec);
     job_spec_destroy(spec);
-    return is_valid ? 0 : error_set(err, "a malformed 'survey' message");
+    return is_valid ? 0 : error_set(err, "a malformed 'slot query' message");
 }
 
 static int handle(struct proxy *proxy, const struct message *message, struct error *err)

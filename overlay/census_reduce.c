@@ -123,8 +123,8 @@ void census_reduce_add_own(struct census_reduce *reduce, enum census_part part,
     schedule(reduce);
 }
 
-int census_reduce_hear(struct census_reduce *reduce, uint32_t child, const struct message *answer,
-                       struct error *err)
+int census_reduce_add_answer(struct census_reduce *reduce, uint32_t child,
+                             const struct message *answer, struct error *err)
 {
     enum census_part part = answer->census.part;
     if (!reduce || answer->census.id != reduce->request.id ||

@@ -28,5 +28,5 @@ void census_reduce_add_own(struct census_reduce *reduce, enum census_part part,
                            const struct census *own);
 
 /* Ignores an answer that comes too late, and any if REDUCE is NULL. */
-int census_reduce_hear(struct census_reduce *reduce, uint32_t child, const struct message *answer,
-                       struct error *err);
+int census_reduce_add_answer(struct census_reduce *reduce, uint32_t child,
+                             const struct message *answer, struct error *err);

@@ -212,9 +212,9 @@ struct children *children_create(const struct children_config *config,
 {
     struct children *children = memory_zeroed(1, sizeof *children);
     *children = (struct children){.config = *config, .host = host, .arg = arg};
-    buffer_append(&children->packed_argv, config->setup.agent);
-    children->config.setup.agent = buffer_bytes(&children->packed_argv);
-    unpack_strings(&(struct unpack){.rest = config->setup.agent}, &children->launcher_argv);
+    buffer_append(&children->packed_argv, config->setup.launcher_argv);
+    children->config.setup.launcher_argv = buffer_bytes(&children->packed_argv);
+    unpack_strings(&(struct unpack){.rest = config->setup.launcher_argv}, &children->launcher_argv);
     children->config.setup.proxy_path = children->proxy_path = text_copy(config->setup.proxy_path);
     children->start_more = loop_timer(config->loop, start_more, children);
     if (children->launcher_argv.count > 0)

@@ -28,7 +28,7 @@ int job_secret_create(struct job_secret *secret, const char *directory, struct e
     return 0;
 }
 
-char *job_secret_secret_text(const struct job_secret *secret)
+char *job_secret_text(const struct job_secret *secret)
 {
     return text_hex((struct bytes){secret->key.bytes, SECRET_SIZE});
 }

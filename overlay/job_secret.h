@@ -8,7 +8,7 @@
 int job_secret_create(struct job_secret *secret, const char *directory, struct error *err);
 
 /* The secret as text, for the environment or a file. The caller frees it. */
-char *job_secret_secret_text(const struct job_secret *secret);
+char *job_secret_text(const struct job_secret *secret);
 
 /* A munge credential for the secret that is good only with ADDRESS, or NULL without munge. */
 char *job_secret_credential(const struct job_secret *secret, const char *address, double seconds);

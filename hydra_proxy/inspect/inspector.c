@@ -30,7 +30,7 @@ static void report_all_blocked(struct inspector *inspector, uint32_t quiet_ms)
         return;
     inspector->next_report = now + REPORT_INTERVAL_SECONDS;
     uint32_t own = rank_states_quiet_ms(inspector->parts);
-    struct message message = {.type = MESSAGE_STANDSTILL, .quiet_ms = MIN(quiet_ms, own)};
+    struct message message = {.type = MESSAGE_ALL_BLOCKED, .quiet_ms = MIN(quiet_ms, own)};
     if (message.quiet_ms > 0)
         channel_send(&inspector->parts->node->parent, &message);
 }
@@ -105,11 +105,11 @@ void inspector_cancel(struct inspector *inspector)
     inspector->census_reduce = NULL;
 }
 
-int inspector_hear(struct inspector *inspector, uint32_t child, const struct message *message,
-                   struct error *err)
+int inspector_receive(struct inspector *inspector, uint32_t child, const struct message *message,
+                      struct error *err)
 {
     if (message->type == MESSAGE_CENSUS)
-        return census_reduce_hear(inspector->census_reduce, child, message, err);
+        return census_reduce_add_answer(inspector->census_reduce, child, message, err);
     report_all_blocked(inspector, message->quiet_ms);
     return 0;
 }

@@ -15,8 +15,8 @@ void inspector_begin(struct inspector *inspector, struct census_request request)
 void inspector_cancel(struct inspector *inspector);
 
 /* Takes a child's census, or its report that all of its ranks are blocked. */
-int inspector_hear(struct inspector *inspector, uint32_t child, const struct message *message,
-                   struct error *err);
+int inspector_receive(struct inspector *inspector, uint32_t child, const struct message *message,
+                      struct error *err);
 
 /* To be told of every child that has been reaped. */
 void inspector_reaped(struct inspector *inspector, pid_t pid);

@@ -109,7 +109,7 @@ void node_topology_report_slots(struct node_topology *node_topology, const struc
     policy_destroy(policy);
     struct node *node = node_topology->node;
     if (count >= 0)
-        node_pass_milestone(node, MILESTONE_SURVEYED, (uint32_t)count);
+        node_pass_milestone(node, MILESTONE_SLOTS_COUNTED, (uint32_t)count);
     else
         channel_send(&node->parent, &(struct message){.type = MESSAGE_SLOT_QUERY_FAILED,
                                                       .node = {.id = node->id, .text = err.text}});
@@ -128,7 +128,7 @@ static void report(const struct node_topology *node_topology, const struct job_s
     struct buffer map = {0};
     node_topology->module->draw(node_topology->topology, node->name, request, bindings, &map);
     channel_send(&node->parent,
-                 &(struct message){.type = MESSAGE_DRAWING,
+                 &(struct message){.type = MESSAGE_BINDING_MAP,
                                    .node = {.id = node->id, .text = buffer_text(&map)}});
     buffer_free(&map);
 }

@@ -71,8 +71,8 @@ static void signal_once(struct orphans *orphans, pid_t pid)
     kill(group == pid ? -pid : pid, orphans->signal);
 }
 
-static void name_them(const struct orphans *orphans, const char *what, const pid_t *pids,
-                      size_t count)
+static void report_names(const struct orphans *orphans, const char *what, const pid_t *pids,
+                         size_t count)
 {
     struct buffer text = {0};
     buffer_printf(&text, "%s %zu leftover process%s:", what, count, count == 1 ? "" : "es");
@@ -93,10 +93,10 @@ static bool kill_them(struct orphans *orphans, const pid_t *pids, size_t count)
     if (orphans->killing_since == 0) {
         orphans->killing_since = loop_now();
         if (orphans->how == ENDING_FAILURE)
-            name_them(orphans, "ended", pids, count);
+            report_names(orphans, "ended", pids, count);
     }
     if (loop_now() - orphans->killing_since > DESCENDANTS_KILL_SECONDS) {
-        name_them(orphans, "could not end", pids, count);
+        report_names(orphans, "could not end", pids, count);
         return true;
     }
     for (size_t i = 0; i < count; i++)
@@ -124,7 +124,7 @@ bool orphans_hold_output(struct orphans *orphans)
     size_t count;
     pid_t *pids = descendants_select(holds_output, orphans, &count);
     if (count > 0)
-        name_them(orphans, "waiting for the output of", pids, count);
+        report_names(orphans, "waiting for the output of", pids, count);
     else
         node_send_notice(orphans->node, "waiting for a leftover process to close a rank's output");
     free(pids);
@@ -144,7 +144,7 @@ static bool let_them_finish(struct orphans *orphans)
     }
     bool is_late = loop_now() >= orphans->deadline;
     if (awaited > 0 && is_late)
-        name_them(orphans, "no longer waiting for", pids, awaited);
+        report_names(orphans, "no longer waiting for", pids, awaited);
     free(pids);
     return awaited == 0 || is_late;
 }

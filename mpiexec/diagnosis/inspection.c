@@ -180,7 +180,7 @@ int inspection_receive(struct inspection *inspection, uint32_t child, const stru
                        struct error *err)
 {
     if (message->type == MESSAGE_CENSUS)
-        return census_reduce_hear(inspection->census_reduce, child, message, err);
+        return census_reduce_add_answer(inspection->census_reduce, child, message, err);
     suspect_deadlock(inspection, message->quiet_ms);
     return 0;
 }

@@ -148,7 +148,7 @@ static void pass(struct launch_progress *progress, enum milestone milestone, uin
         return;
     progress->nodes[node].passed[milestone] = true;
     bool is_last = ++progress->nodes_passed[milestone] == progress->node_count;
-    if (milestone == MILESTONE_SURVEYED)
+    if (milestone == MILESTONE_SLOTS_COUNTED)
         start_job_add_slots(progress->jobs, node, value, "");
     else if (is_last && milestone == MILESTONE_UP)
         report_end_stage(run->report, STAGE_START_NODES);

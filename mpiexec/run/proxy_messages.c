@@ -76,7 +76,7 @@ static void on_node_message(struct run_parts *parts, const struct message *messa
     case MESSAGE_SLOT_QUERY_FAILED:
         start_job_add_slots(&parts->jobs, message->node.id, 0, message->node.text);
         break;
-    case MESSAGE_DRAWING:
+    case MESSAGE_BINDING_MAP:
         console_print(run->console, STREAM_STDERR, bytes_of(message->node.text));
         break;
     case MESSAGE_BINDING_WARNING: /* nodes are mostly alike, and so are their warnings */
@@ -119,7 +119,7 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
             return error_set(err, "an arrival that fits no fence");
         return 0;
     case MESSAGE_CENSUS:
-    case MESSAGE_STANDSTILL:
+    case MESSAGE_ALL_BLOCKED:
         return inspection_receive(parts->inspection, child, message, err);
     case MESSAGE_RANK_ENDED:
         inspection_note_exit(parts->inspection);

@@ -64,7 +64,7 @@ int start_nodes_open(struct start_nodes *launch, bool is_subreaper,
     };
     settings.setup = (struct setup){
         .launcher = run->placement->launcher,
-        .agent = buffer_bytes(&agent),
+        .launcher_argv = buffer_bytes(&agent),
         .proxy_path = launch->proxy_path,
         .fanout = config->fanout,
         .launch_timeout_ms = milliseconds(config->launch_timeout),

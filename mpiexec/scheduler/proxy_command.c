@@ -32,7 +32,7 @@ static char *make_credential(struct proxy_command *maker, const char *address)
 static const char *path_of_secret(struct proxy_command *maker, struct error *err)
 {
     if (!maker->file) {
-        char *secret = job_secret_secret_text(&maker->secret);
+        char *secret = job_secret_text(&maker->secret);
         maker->file = secret_file_create(maker->config->starter, secret, err);
         free(secret);
     }
@@ -58,7 +58,7 @@ static int command_for_proxy_args(const struct proxy_command *maker,
     int result = scheduler_command_make(command, &launch, err);
     strings_free(&argv);
     if (!proxy_args->credential && !proxy_args->secret_file) {
-        char *secret = job_secret_secret_text(&maker->secret);
+        char *secret = job_secret_text(&maker->secret);
         strings_adopt(&command->env, text_format(PROXY_ARGS_SECRET_VARIABLE "=%s", secret));
         free(secret);
     }

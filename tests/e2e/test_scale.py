@@ -14,7 +14,7 @@ from harness.waiting import settled
 NODES, RANKS_PER_NODE, FANOUT = 14, 8, 2
 # The most that a parent may get from one child, and send to it, in a launch and two fences.
 MOST_RECEIVED = {"milestone": 3, "binding warning": 1, "fence arrival": 2, "done": 1}
-MOST_SENT = {"setup": 1, "output credit": 2, "survey": 1, "job": 1, "fence release": 2,
+MOST_SENT = {"setup": 1, "output credit": 2, "slot query": 1, "job": 1, "fence release": 2,
              "rank left": 1, "end": 1}
 SENT_WHEN_SLOW = {"heartbeat", "notice"}
 EXITS_MERGED_FOR = 0.1  # seconds
@@ -58,7 +58,7 @@ def test_the_fan_out_bounds_the_messages_of_launch_fence_and_exit(counted, build
     assert_bounded_by_fanout(processes)
 
 
-def test_the_fan_out_bounds_a_survey_and_its_warnings(counted):
+def test_the_fan_out_bounds_a_slot_query_and_its_warnings(counted):
     job, processes = counted("-map-by", "ppr:2:core", "-bind-to", "core", "true",
                              env={"HWLOC_SYNTHETIC": "core:1 pu:1", "HWLOC_THISSYSTEM": "0"})
     assert job.wait() == 0

@@ -91,7 +91,7 @@ static void run_timers(const struct branch *branch)
 static void slot_query(struct branch *branch, uint32_t node, uint32_t slots)
 {
     branch->node.id = node;
-    node_pass_milestone(&branch->node, MILESTONE_SURVEYED, slots);
+    node_pass_milestone(&branch->node, MILESTONE_SLOTS_COUNTED, slots);
 }
 
 static void say(struct branch *branch, enum message_type type, uint32_t rank)
