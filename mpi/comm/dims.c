@@ -3,6 +3,8 @@
 #include "mpi/api/calls.h"
 #include "mpi/object/checks.h"
 
+#include <string.h>
+
 enum {
     DIVISORS_MAX = 1600, /* no int has more */
     FACTORS_MAX = 31,    /* nor this many prime factors, so any further dimension is 1 */

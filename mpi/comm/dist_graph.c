@@ -3,9 +3,11 @@
 #include "mpi/api/calls.h"
 #include "mpi/comm/comm_hints.h"
 #include "mpi/comm/virtual_topology.h"
+#include "mpi/datatype/datatype.h"
 #include "mpi/object/checks.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* One end of an edge, as it is sent to the process at that end. */
 struct edge_end {

@@ -4,7 +4,7 @@
 
 #include "mpi/datatype/representation.h"
 #include "mpi/object/attributes.h"
-#include "mpi/object/object.h"
+#include "mpi/object/errors.h"
 
 #include <mpi.h>
 #include <string.h>
@@ -97,3 +97,31 @@ static inline void payload_write(const struct payload *payload, size_t offset, c
 
 /* Copies as many bytes as the smaller of the two has. */
 void payload_copy(const struct payload *to, const struct payload *from);
+
+/* Checks of arguments, like those of object/checks.h. */
+static inline int check_committed(const struct datatype *type, const char *name)
+{
+    return type->committed ? MPI_SUCCESS : fail(MPI_ERR_TYPE, "%s is not committed", name);
+}
+
+/* For one that is not significant at every rank, and so has passed the entry point unchecked. */
+static inline int check_type(const struct datatype *type, const char *name)
+{
+    if (!type)
+        return fail(MPI_ERR_TYPE, "%s is MPI_DATATYPE_NULL, no datatype, or has been freed", name);
+    return check_committed(type, name);
+}
+
+/* NULL is also MPI_BOTTOM, which is right with a type of absolute addresses. */
+static inline int check_buffer(const void *buffer, MPI_Count count, const struct datatype *type,
+                               const char *name)
+{
+    MPI_Count size;
+    if (__builtin_mul_overflow(count, type->size, &size) || size > PAYLOAD_MAX)
+        return fail(MPI_ERR_COUNT, "%s would be larger than any memory", name);
+    if (size > 0 && !buffer && type->true_lb == 0)
+        return fail(MPI_ERR_BUFFER, "%s is NULL", name);
+    if (size > 0 && buffer == MPI_IN_PLACE)
+        return fail(MPI_ERR_BUFFER, "%s cannot be MPI_IN_PLACE", name);
+    return MPI_SUCCESS;
+}

@@ -1,10 +1,12 @@
 /* What a program can ask about the ABI, and what a Fortran layer above it tells us. */
 #include "base/text.h"
 #include "mpi/api/calls.h"
+#include "mpi/datatype/datatype.h"
 #include "mpi/object/checks.h"
 #include "mpi/object/info.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     LOGICAL_SIZE_MAX = 16

@@ -2,7 +2,6 @@
  * returns an error class, and NAME is the parameter's. */
 #pragma once
 
-#include "mpi/datatype/datatype.h"
 #include "mpi/object/abi.h"
 #include "mpi/object/comm.h"
 #include "mpi/object/errors.h"
@@ -83,33 +82,6 @@ static inline int check_root(int rank, const char *name, const struct comm *comm
     if (comm_is_inter(comm) && (rank == MPI_ROOT || rank == MPI_PROC_NULL))
         return MPI_SUCCESS;
     return refuse_rank(MPI_ERR_ROOT, rank, name, comm);
-}
-
-static inline int check_committed(const struct datatype *type, const char *name)
-{
-    return type->committed ? MPI_SUCCESS : fail(MPI_ERR_TYPE, "%s is not committed", name);
-}
-
-/* For one that is not significant at every rank, and so has passed the entry point unchecked. */
-static inline int check_type(const struct datatype *type, const char *name)
-{
-    if (!type)
-        return fail(MPI_ERR_TYPE, "%s is MPI_DATATYPE_NULL, no datatype, or has been freed", name);
-    return check_committed(type, name);
-}
-
-/* NULL is also MPI_BOTTOM, which is right with a type of absolute addresses. */
-static inline int check_buffer(const void *buffer, MPI_Count count, const struct datatype *type,
-                               const char *name)
-{
-    MPI_Count size;
-    if (__builtin_mul_overflow(count, type->size, &size) || size > PAYLOAD_MAX)
-        return fail(MPI_ERR_COUNT, "%s would be larger than any memory", name);
-    if (size > 0 && !buffer && type->true_lb == 0)
-        return fail(MPI_ERR_BUFFER, "%s is NULL", name);
-    if (size > 0 && buffer == MPI_IN_PLACE)
-        return fail(MPI_ERR_BUFFER, "%s cannot be MPI_IN_PLACE", name);
-    return MPI_SUCCESS;
 }
 
 /* What a function with an int result reports. */

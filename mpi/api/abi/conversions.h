@@ -15,6 +15,7 @@
 
 #include "abi_values.h"
 #include "base/memory.h"
+#include "mpi/datatype/datatype.h"
 #include "mpi/object/abi.h"
 #include "mpi/object/checks.h"
 
