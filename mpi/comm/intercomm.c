@@ -54,7 +54,7 @@ int mpi_intercomm_create(struct comm *local_comm, int local_leader, struct comm 
     struct rank_bridge bridge = {{swap_messages}, peer_comm, remote_leader, tag};
     if (local_comm->rank == local_leader)
         code = check_bridge(&bridge, local_comm->group);
-    return intercomm_handshake_hold(local_comm, local_leader, &bridge.bridge, code, newintercomm);
+    return intercomm_handshake(local_comm, local_leader, &bridge.bridge, code, newintercomm);
 }
 
 /* An intercommunicator of the two leaders alone. */
@@ -94,7 +94,7 @@ int mpi_intercomm_create_from_groups(struct group *local_group, int local_leader
         if (!code)
             bridge.comm = connect_leaders(group_peer(remote_group, remote_leader), stringtag);
     }
-    code = intercomm_handshake_hold(local, local_leader, &bridge.bridge, code, newintercomm);
+    code = intercomm_handshake(local, local_leader, &bridge.bridge, code, newintercomm);
     comm_apply_hints(*newintercomm, info);
     object_release(bridge.comm);
     object_release(local);

@@ -161,8 +161,8 @@ static int create(const struct intercomm_handshake *handshake, const struct comm
     return code;
 }
 
-int intercomm_handshake_hold(struct comm *local, int leader, struct bridge *bridge, int code,
-                             struct comm **intercomm)
+int intercomm_handshake(struct comm *local, int leader, struct bridge *bridge, int code,
+                        struct comm **intercomm)
 {
     struct intercomm_handshake handshake = {
         .local = comm_internal(local, PURPOSE_HANDSHAKE),

@@ -13,5 +13,5 @@ struct bridge {
 
 /* Collective over LOCAL. BRIDGE and CODE are used only at the leader. CODE is its failure to reach
  * the other leader, if any; all members then fail alike. */
-int intercomm_handshake_hold(struct comm *local, int leader, struct bridge *bridge, int code,
-                             struct comm **intercomm);
+int intercomm_handshake(struct comm *local, int leader, struct bridge *bridge, int code,
+                        struct comm **intercomm);

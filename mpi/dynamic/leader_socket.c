@@ -14,58 +14,60 @@
 #include <sys/socket.h>
 
 /* The number changes with anything that two jobs must agree on. */
-#define HAIL "volley2"
+#define PROTOCOL_VERSION "volley2"
 
 enum {
-    LONGEST_NAP_MS = 32
+    LONGEST_SLEEP_MS = 32
 };
 
-void leader_socket_await(int fd, short events, int *nap_ms)
+void leader_socket_await(int fd, short events, int *sleep_ms)
 {
     vci_lock(vci_default);
     bool moved = vci_poll(vci_default, true);
     vci_unlock(vci_default);
     if (moved)
-        *nap_ms = 0;
-    poll(&(struct pollfd){.fd = fd, .events = events}, 1, *nap_ms);
-    if (*nap_ms < LONGEST_NAP_MS)
-        ++*nap_ms;
+        *sleep_ms = 0;
+    poll(&(struct pollfd){.fd = fd, .events = events}, 1, *sleep_ms);
+    if (*sleep_ms < LONGEST_SLEEP_MS)
+        ++*sleep_ms;
 }
 
 /* Adds the RESULT of a send or a receive to *DONE. */
-static int count(const struct leader_socket *line, ssize_t result, size_t *done)
+static int count(const struct leader_socket *leader, ssize_t result, size_t *done)
 {
     if (result > 0)
         *done += result;
     else if (result == 0 || errno == ECONNRESET || errno == EPIPE)
-        return fail(line->class, "the other side has hung up");
+        return fail(leader->class, "the other side has hung up");
     else if (errno != EAGAIN && errno != EINTR)
-        return fail(line->class, "cannot talk to the other side: %s", strerror(errno));
+        return fail(leader->class, "cannot talk to the other side: %s", strerror(errno));
     return MPI_SUCCESS;
 }
 
 static int swap(struct bridge *bridge, const void *out, size_t out_size, void *in, size_t in_size)
 {
-    const struct leader_socket *line = CONTAINER_OF(bridge, struct leader_socket, bridge);
+    const struct leader_socket *leader = CONTAINER_OF(bridge, struct leader_socket, bridge);
     size_t sent = 0;
     size_t received = 0;
-    for (int nap_ms = 0;;) {
+    for (int sleep_ms = 0;;) {
         int code = MPI_SUCCESS;
         if (sent < out_size) {
             const char *rest = (const char *)out + sent;
-            code = count(line, send(line->fd, rest, out_size - sent, MSG_DONTWAIT | MSG_NOSIGNAL),
-                         &sent);
+            code =
+                count(leader, send(leader->fd, rest, out_size - sent, MSG_DONTWAIT | MSG_NOSIGNAL),
+                      &sent);
         }
         if (received < in_size && !code) {
             char *rest = (char *)in + received;
-            code = count(line, recv(line->fd, rest, in_size - received, MSG_DONTWAIT), &received);
+            code =
+                count(leader, recv(leader->fd, rest, in_size - received, MSG_DONTWAIT), &received);
         }
         int awaited = (sent < out_size ? POLLOUT : 0) | (received < in_size ? POLLIN : 0);
         if (code || !awaited)
             return code;
-        if (clock_nanoseconds() > line->deadline)
-            return fail(line->class, "the other side has not answered in time");
-        leader_socket_await(line->fd, (short)awaited, &nap_ms);
+        if (clock_nanoseconds() > leader->deadline)
+            return fail(leader->class, "the other side has not answered in time");
+        leader_socket_await(leader->fd, (short)awaited, &sleep_ms);
     }
 }
 
@@ -74,12 +76,13 @@ struct leader_socket leader_socket_on(int fd, int class)
     return (struct leader_socket){{swap}, fd, class, NO_DEADLINE};
 }
 
-int leader_socket_hail(struct leader_socket *line)
+int leader_socket_swap_versions(struct leader_socket *leader)
 {
-    char heard[sizeof HAIL];
-    int code = swap(&line->bridge, HAIL, sizeof HAIL, heard, sizeof heard);
-    if (!code && memcmp(heard, HAIL, sizeof HAIL) != 0)
-        return fail(line->class, "the other side is not this version of this MPI library");
+    char theirs[sizeof PROTOCOL_VERSION];
+    int code =
+        swap(&leader->bridge, PROTOCOL_VERSION, sizeof PROTOCOL_VERSION, theirs, sizeof theirs);
+    if (!code && memcmp(theirs, PROTOCOL_VERSION, sizeof PROTOCOL_VERSION) != 0)
+        return fail(leader->class, "the other side is not this version of this MPI library");
     return code;
 }
 

@@ -16,11 +16,11 @@ struct leader_socket {
 struct leader_socket leader_socket_on(int fd, int class);
 
 /* Both sides show that they are this library, so that each knows the other to be there. */
-int leader_socket_hail(struct leader_socket *line);
+int leader_socket_swap_versions(struct leader_socket *leader);
 
-/* One round of a wait for EVENTS on FD, which takes up to some tens of milliseconds. *NAP_MS starts
- * at 0. */
-void leader_socket_await(int fd, short events, int *nap_ms);
+/* One round of a wait for EVENTS on FD, which takes up to some tens of milliseconds. *SLEEP_MS
+ * starts at 0. */
+void leader_socket_await(int fd, short events, int *sleep_ms);
 
 /* From the info key "timeout", or else SECONDS. 0 means none. */
 int leader_socket_read_deadline(struct info *info, int seconds, int64_t *deadline);

@@ -19,12 +19,12 @@ int parent_connect(struct comm *world)
         return MPI_SUCCESS;
     /* The parents take the connection to mean that all of us have come this far. */
     int code = mpi_barrier(comm_internal(world, PURPOSE_BEGIN), BLOCKING);
-    struct leader_socket line = leader_socket_on(-1, MPI_ERR_PORT);
+    struct leader_socket leader = leader_socket_on(-1, MPI_ERR_PORT);
     if (world->rank == 0 && !code)
-        code = port_connect(port, NO_DEADLINE, &line);
+        code = port_connect(port, NO_DEADLINE, &leader);
     free(port);
     struct comm *intercomm;
-    code = port_meet(world, 0, &line, code, &intercomm);
+    code = port_create_intercomm(world, 0, &leader, code, &intercomm);
     if (code)
         return code;
     parents.handle = intercomm->object.handle;

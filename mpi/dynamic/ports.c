@@ -87,36 +87,37 @@ void ports_close_all(void)
     pthread_mutex_unlock(&mutex);
 }
 
-static void take_line(struct leader_socket *line, int fd, int64_t deadline)
+static void adopt_socket(struct leader_socket *leader, int fd, int64_t deadline)
 {
     socket_keep_alive(fd);
-    line->fd = fd;
-    line->deadline = deadline;
+    leader->fd = fd;
+    leader->deadline = deadline;
 }
 
-static void hang_up(struct leader_socket *line)
+static void close_socket(struct leader_socket *leader)
 {
-    if (line->fd >= 0)
-        close(line->fd);
-    line->fd = -1;
+    if (leader->fd >= 0)
+        close(leader->fd);
+    leader->fd = -1;
 }
 
 /* The server speaks first, and the client may give up until it has heard that. So one that answers
  * is committed, and one that has given up is passed over. */
-static bool welcome(struct leader_socket *line, int fd)
+static bool greet_client(struct leader_socket *leader, int fd)
 {
-    take_line(line, fd, clock_nanoseconds() + ANSWER_TIMEOUT);
-    bool answered = !line->bridge.swap(&line->bridge, "", 1, NULL, 0) && !leader_socket_hail(line);
-    line->deadline = NO_DEADLINE;
+    adopt_socket(leader, fd, clock_nanoseconds() + ANSWER_TIMEOUT);
+    bool answered = !leader->bridge.swap(&leader->bridge, "", 1, NULL, 0) &&
+                    !leader_socket_swap_versions(leader);
+    leader->deadline = NO_DEADLINE;
     if (!answered)
-        hang_up(line);
+        close_socket(leader);
     return answered;
 }
 
-int port_accept(const char *name, int64_t deadline, struct leader_socket *line)
+int port_accept(const char *name, int64_t deadline, struct leader_socket *leader)
 {
-    *line = leader_socket_on(-1, MPI_ERR_PORT);
-    for (int nap_ms = 0;;) {
+    *leader = leader_socket_on(-1, MPI_ERR_PORT);
+    for (int sleep_ms = 0;;) {
         /* Another thread may close the port at any time. */
         pthread_mutex_lock(&mutex);
         const struct port *port = find(name);
@@ -128,18 +129,19 @@ int port_accept(const char *name, int64_t deadline, struct leader_socket *line)
             return refuse_unknown_port();
         if (fd == LISTENER_NO_DESCRIPTOR)
             error_fatal(TOO_MANY_CONNECTIONS);
-        if ((fd >= 0 && welcome(line, fd)) || clock_nanoseconds() > deadline)
+        if ((fd >= 0 && greet_client(leader, fd)) || clock_nanoseconds() > deadline)
             return MPI_SUCCESS;
-        leader_socket_await(events, POLLIN, &nap_ms);
+        leader_socket_await(events, POLLIN, &sleep_ms);
     }
 }
 
-static int await_welcome(struct leader_socket *line, const struct hello *hello)
+static int await_server_greeting(struct leader_socket *leader, const struct hello *hello)
 {
     char byte;
-    if (line->bridge.swap(&line->bridge, hello, sizeof *hello, &byte, sizeof byte) == MPI_SUCCESS)
+    if (leader->bridge.swap(&leader->bridge, hello, sizeof *hello, &byte, sizeof byte) ==
+        MPI_SUCCESS)
         return MPI_SUCCESS;
-    if (clock_nanoseconds() > line->deadline)
+    if (clock_nanoseconds() > leader->deadline)
         return fail(MPI_ERR_PORT, "the port's owner has not accepted within the time limit");
     return fail(MPI_ERR_PORT, "the port has been closed, or its owner has gone");
 }
@@ -152,9 +154,9 @@ static int dial_port(const char *name, int64_t deadline, struct token *token, st
         return -1;
     *token = target.token;
     enum dial_state state;
-    int nap_ms = 0;
+    int sleep_ms = 0;
     while ((state = dial_advance(&target.dial)) == DIAL_UNDER_WAY && clock_nanoseconds() < deadline)
-        leader_socket_await(-1, 0, &nap_ms);
+        leader_socket_await(-1, 0, &sleep_ms);
     int fd = -1;
     if (state == DIAL_CONNECTED)
         fd = address_take_connection(&target);
@@ -166,27 +168,27 @@ static int dial_port(const char *name, int64_t deadline, struct token *token, st
     return fd;
 }
 
-int port_connect(const char *name, int64_t deadline, struct leader_socket *line)
+int port_connect(const char *name, int64_t deadline, struct leader_socket *leader)
 {
-    *line = leader_socket_on(-1, MPI_ERR_PORT);
+    *leader = leader_socket_on(-1, MPI_ERR_PORT);
     struct error err;
     struct hello hello = {.client = peer_name_of(job.self.rank)};
     int fd = dial_port(name, deadline, &hello.token, &err);
     if (fd < 0)
         return fail(MPI_ERR_PORT, "port_name leads to no open port: %s", err.text);
-    take_line(line, fd, deadline);
-    int code = await_welcome(line, &hello);
-    line->deadline = NO_DEADLINE;
-    if (code || (code = leader_socket_hail(line)))
-        hang_up(line);
+    adopt_socket(leader, fd, deadline);
+    int code = await_server_greeting(leader, &hello);
+    leader->deadline = NO_DEADLINE;
+    if (code || (code = leader_socket_swap_versions(leader)))
+        close_socket(leader);
     return code;
 }
 
-int port_meet(struct comm *comm, int root, struct leader_socket *line, int code,
-              struct comm **intercomm)
+int port_create_intercomm(struct comm *comm, int root, struct leader_socket *leader, int code,
+                          struct comm **intercomm)
 {
-    code = intercomm_handshake_hold(comm, root, &line->bridge, code, intercomm);
-    hang_up(line);
+    code = intercomm_handshake(comm, root, &leader->bridge, code, intercomm);
+    close_socket(leader);
     return code;
 }
 
@@ -207,15 +209,15 @@ int mpi_close_port(const char *port_name)
     return port_close(port_name);
 }
 
-static int accept_as_root(const char *port_name, struct info *info, struct leader_socket *line)
+static int accept_as_root(const char *port_name, struct info *info, struct leader_socket *leader)
 {
     int64_t deadline;
     int code;
     if ((code = check_pointer(port_name, "port_name")) ||
         (code = leader_socket_read_deadline(info, 0, &deadline)) ||
-        (code = port_accept(port_name, deadline, line)))
+        (code = port_accept(port_name, deadline, leader)))
         return code;
-    if (line->fd < 0)
+    if (leader->fd < 0)
         return fail(MPI_ERR_PORT, "no client has connected within the time limit");
     return MPI_SUCCESS;
 }
@@ -226,20 +228,20 @@ int mpi_comm_accept(const char *port_name, struct info *info, int root, struct c
     int code = port_check_root(comm, root);
     if (code)
         return code;
-    struct leader_socket line = leader_socket_on(-1, MPI_ERR_PORT);
+    struct leader_socket leader = leader_socket_on(-1, MPI_ERR_PORT);
     if (comm->rank == root)
-        code = accept_as_root(port_name, info, &line);
-    return port_meet(comm, root, &line, code, newcomm);
+        code = accept_as_root(port_name, info, &leader);
+    return port_create_intercomm(comm, root, &leader, code, newcomm);
 }
 
-static int connect_as_root(const char *port_name, struct info *info, struct leader_socket *line)
+static int connect_as_root(const char *port_name, struct info *info, struct leader_socket *leader)
 {
     int64_t deadline;
     int code;
     if ((code = check_pointer(port_name, "port_name")) ||
         (code = leader_socket_read_deadline(info, cvars.connect_timeout, &deadline)))
         return code;
-    return port_connect(port_name, deadline, line);
+    return port_connect(port_name, deadline, leader);
 }
 
 int mpi_comm_connect(const char *port_name, struct info *info, int root, struct comm *comm,
@@ -248,10 +250,10 @@ int mpi_comm_connect(const char *port_name, struct info *info, int root, struct 
     int code = port_check_root(comm, root);
     if (code)
         return code;
-    struct leader_socket line = leader_socket_on(-1, MPI_ERR_PORT);
+    struct leader_socket leader = leader_socket_on(-1, MPI_ERR_PORT);
     if (comm->rank == root)
-        code = connect_as_root(port_name, info, &line);
-    return port_meet(comm, root, &line, code, newcomm);
+        code = connect_as_root(port_name, info, &leader);
+    return port_create_intercomm(comm, root, &leader, code, newcomm);
 }
 
 int mpi_comm_join(int fd, struct comm **intercomm)
@@ -263,11 +265,12 @@ int mpi_comm_join(int fd, struct comm **intercomm)
     getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
     if (type != SOCK_STREAM)
         return fail(MPI_ERR_ARG, "fd is %d, which is no stream socket", fd);
-    struct leader_socket line = leader_socket_on(fd, MPI_ERR_OTHER);
+    struct leader_socket leader = leader_socket_on(fd, MPI_ERR_OTHER);
     struct group *alone = group_create(&job.self.rank, 1);
     struct comm *self =
         comm_create(OBJECT_FIND(OBJECT_COMM, MPI_COMM_SELF), alone, NULL, comm_draw_context());
-    code = intercomm_handshake_hold(self, 0, &line.bridge, leader_socket_hail(&line), intercomm);
+    code = intercomm_handshake(self, 0, &leader.bridge, leader_socket_swap_versions(&leader),
+                               intercomm);
     object_release(self);
     object_release(alone);
     return code;

@@ -28,42 +28,42 @@ struct spawn_arguments {
     MPI_Info only_info; /* in place of those, from MPI_Comm_spawn; otherwise 0 */
 };
 
-static MPI_Info info_handle_at(const struct spawn_arguments *order, int index)
+static MPI_Info info_handle_at(const struct spawn_arguments *call, int index)
 {
-    return order->only_info ? order->only_info : abi_handles_get(order->infos, OBJECT_INFO, index);
+    return call->only_info ? call->only_info : abi_handles_get(call->infos, OBJECT_INFO, index);
 }
 
-static struct info *info_at(const struct spawn_arguments *order, int index)
+static struct info *info_at(const struct spawn_arguments *call, int index)
 {
-    return object_find(OBJECT_INFO, info_handle_at(order, index));
+    return object_find(OBJECT_INFO, info_handle_at(call, index));
 }
 
-static int check_command(const struct spawn_arguments *order, int index)
+static int check_command(const struct spawn_arguments *call, int index)
 {
-    if (!order->programs[index] || !*order->programs[index])
+    if (!call->programs[index] || !*call->programs[index])
         return fail(MPI_ERR_ARG, "command %d is %s", index,
-                    order->programs[index] ? "empty" : "NULL");
-    if (order->sizes[index] < 0)
-        return fail(MPI_ERR_ARG, "maxprocs is %d", order->sizes[index]);
-    if (info_handle_at(order, index) != MPI_INFO_NULL && !info_at(order, index))
+                    call->programs[index] ? "empty" : "NULL");
+    if (call->sizes[index] < 0)
+        return fail(MPI_ERR_ARG, "maxprocs is %d", call->sizes[index]);
+    if (info_handle_at(call, index) != MPI_INFO_NULL && !info_at(call, index))
         return refuse_handle(OBJECT_INFO, "array_of_info", false);
     return MPI_SUCCESS;
 }
 
-/* Sets *TOTAL to the number of processes, if the order is sound. */
-static int check_order(const struct spawn_arguments *order, int *total)
+/* Sets *TOTAL to the number of processes, if the arguments are valid. */
+static int check_arguments(const struct spawn_arguments *call, int *total)
 {
     int code;
-    if ((code = check_array(order->programs, "array_of_commands", order->count, "count")) ||
-        (code = check_array(order->sizes, "array_of_maxprocs", order->count, "count")) ||
-        (!order->only_info &&
-         (code = check_array(order->infos, "array_of_info", order->count, "count"))))
+    if ((code = check_array(call->programs, "array_of_commands", call->count, "count")) ||
+        (code = check_array(call->sizes, "array_of_maxprocs", call->count, "count")) ||
+        (!call->only_info &&
+         (code = check_array(call->infos, "array_of_info", call->count, "count"))))
         return code;
     int64_t sum = 0;
-    for (int i = 0; i < order->count; i++) {
-        if ((code = check_command(order, i)))
+    for (int i = 0; i < call->count; i++) {
+        if ((code = check_command(call, i)))
             return code;
-        sum += order->sizes[i];
+        sum += call->sizes[i];
     }
     if (sum == 0 || sum > INT_MAX)
         return fail(MPI_ERR_ARG, "maxprocs asks for %ld processes", (long)sum);
@@ -98,56 +98,56 @@ static void read_key(struct info *info, const char *name, struct strings *pairs)
     free(value);
 }
 
-static struct spawn_command read_command(const struct spawn_arguments *order, int index)
+static struct spawn_command read_command(const struct spawn_arguments *call, int index)
 {
     struct spawn_command command = {
-        .program = order->programs[index],
-        .arguments = order->arguments ? order->arguments[index] : NULL,
-        .size = order->sizes[index],
+        .program = call->programs[index],
+        .arguments = call->arguments ? call->arguments[index] : NULL,
+        .size = call->sizes[index],
     };
     for (unsigned i = 0; i < spawn_key_count; i++) {
         const char *names[] = {spawn_keys[i].attribute, spawn_keys[i].macro, spawn_keys[i].name};
         for (size_t k = 0; k < COUNT_OF(names); k++)
-            read_key(info_at(order, index), names[k], &command.info);
+            read_key(info_at(call, index), names[k], &command.info);
     }
     return command;
 }
 
-static int await_children(const struct spawn *spawn, int64_t deadline, struct leader_socket *line)
+static int await_children(const struct spawn *spawn, int64_t deadline, struct leader_socket *leader)
 {
     struct error err;
     do {
-        int code = port_accept(spawn->port, MIN(deadline, timing_now() + CHECK_INTERVAL), line);
+        int code = port_accept(spawn->port, MIN(deadline, timing_now() + CHECK_INTERVAL), leader);
         if (code)
             return code;
-        if (wireup_follow_spawn(spawn, line->fd < 0 ? SPAWN_CHECK : SPAWN_CONFIRM, &err) < 0)
+        if (wireup_follow_spawn(spawn, leader->fd < 0 ? SPAWN_CHECK : SPAWN_CONFIRM, &err) < 0)
             return fail(MPI_ERR_SPAWN, "%s", err.text);
-        if (line->fd >= 0)
+        if (leader->fd >= 0)
             return MPI_SUCCESS;
     } while (timing_now() < deadline);
     wireup_follow_spawn(spawn, SPAWN_ABANDON, &err);
     return fail(MPI_ERR_SPAWN, "the children have not all called MPI_Init within the time limit");
 }
 
-static int start_children(const struct spawn_arguments *order, struct leader_socket *line)
+static int start_children(const struct spawn_arguments *call, struct leader_socket *leader)
 {
     int64_t deadline;
     char port[PEER_ADDRESS_SIZE];
     int code;
-    if ((code = leader_socket_read_deadline(info_at(order, 0), cvars.connect_timeout, &deadline)) ||
+    if ((code = leader_socket_read_deadline(info_at(call, 0), cvars.connect_timeout, &deadline)) ||
         (code = port_open(port)))
         return code;
-    struct spawn_command *commands = memory_zeroed(order->count, sizeof *commands);
+    struct spawn_command *commands = memory_zeroed(call->count, sizeof *commands);
     struct spawn spawn = {.commands = commands, .port = port, .id = comm_draw_context()};
-    for (int i = 0; i < order->count; i++)
-        if (order->sizes[i] > 0)
-            commands[spawn.command_count++] = read_command(order, i);
+    for (int i = 0; i < call->count; i++)
+        if (call->sizes[i] > 0)
+            commands[spawn.command_count++] = read_command(call, i);
     struct error err;
     if (wireup_spawn(&spawn, &err) < 0)
         code = fail(MPI_ERR_SPAWN, "%s", err.text);
     else
-        code = await_children(&spawn, deadline, line);
-    line->class = MPI_ERR_SPAWN;
+        code = await_children(&spawn, deadline, leader);
+    leader->class = MPI_ERR_SPAWN;
     port_close(port);
     for (int i = 0; i < spawn.command_count; i++)
         strings_free(&commands[i].info);
@@ -155,7 +155,7 @@ static int start_children(const struct spawn_arguments *order, struct leader_soc
     return code;
 }
 
-static int spawn(const struct spawn_arguments *order, int root, struct comm *comm,
+static int spawn(const struct spawn_arguments *call, int root, struct comm *comm,
                  struct comm **intercomm, int *errcodes)
 {
     int code = port_check_root(comm, root);
@@ -164,15 +164,15 @@ static int spawn(const struct spawn_arguments *order, int root, struct comm *com
     finalize_close_exited();
     int total = 0;
     if (comm->rank == root)
-        code = check_order(order, &total);
-    int told = mpi_bcast(&total, 1, datatype_named(MPI_INT), root,
-                         comm_internal(comm, PURPOSE_SPAWN), BLOCKING);
-    if (told)
-        return told;
-    struct leader_socket line = leader_socket_on(-1, MPI_ERR_SPAWN);
+        code = check_arguments(call, &total);
+    int bcast_code = mpi_bcast(&total, 1, datatype_named(MPI_INT), root,
+                               comm_internal(comm, PURPOSE_SPAWN), BLOCKING);
+    if (bcast_code)
+        return bcast_code;
+    struct leader_socket leader = leader_socket_on(-1, MPI_ERR_SPAWN);
     if (comm->rank == root && !code)
-        code = start_children(order, &line);
-    code = port_meet(comm, root, &line, code, intercomm);
+        code = start_children(call, &leader);
+    code = port_create_intercomm(comm, root, &leader, code, intercomm);
     for (int i = 0; errcodes != MPI_ERRCODES_IGNORE && i < total; i++)
         errcodes[i] = code ? IN_ABI(MPI_ERR_SPAWN) : MPI_SUCCESS;
     return code;
@@ -182,8 +182,8 @@ int mpi_comm_spawn(const char *command, char *argv[], int maxprocs, struct info 
                    struct comm *comm, struct comm **intercomm, int array_of_errcodes[])
 {
     MPI_Info handle = info ? ((struct object *)info)->handle : MPI_INFO_NULL;
-    struct spawn_arguments order = {1, &command, &argv, &maxprocs, NULL, handle};
-    return spawn(&order, root, comm, intercomm, array_of_errcodes);
+    struct spawn_arguments call = {1, &command, &argv, &maxprocs, NULL, handle};
+    return spawn(&call, root, comm, intercomm, array_of_errcodes);
 }
 
 int mpi_comm_spawn_multiple(int count, char *array_of_commands[], char **array_of_argv[],
@@ -191,8 +191,8 @@ int mpi_comm_spawn_multiple(int count, char *array_of_commands[], char **array_o
                             int root, struct comm *comm, struct comm **intercomm,
                             int array_of_errcodes[])
 {
-    struct spawn_arguments order = {count,         (const char *const *)array_of_commands,
-                                    array_of_argv, array_of_maxprocs,
-                                    array_of_info, 0};
-    return spawn(&order, root, comm, intercomm, array_of_errcodes);
+    struct spawn_arguments call = {count,         (const char *const *)array_of_commands,
+                                   array_of_argv, array_of_maxprocs,
+                                   array_of_info, 0};
+    return spawn(&call, root, comm, intercomm, array_of_errcodes);
 }
