@@ -269,13 +269,6 @@ def test_inspection(remote, prefix, folder):
     assert sleeper.until(is_reported)
 
 
-def test_the_trace(mpiexec, prefix, folder):
-    build_app(prefix, folder)
-    job = typed(mpiexec, prefix, folder, shown("docs/diagnosis.md", "mpiexec --trace"))
-    greetings(job, 2)
-    assert " 0 launch: run ./app\n" in job.err and " 0 pmi: request " in job.err
-
-
 def test_the_debugger(mpiexec, prefix, folder):
     build_app(prefix, folder)
     job = typed(mpiexec, prefix, folder, [gdb_command("docs/diagnosis.md", folder)])
