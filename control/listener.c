@@ -38,10 +38,10 @@ struct listener {
     size_t expected;
 };
 
-static void drop(struct pending_handshake *caller)
+static void drop(struct listener *listener, struct pending_handshake *caller)
 {
-    list_remove(&caller->listener->callers, &caller->others);
-    caller->listener->caller_count--;
+    list_remove(&listener->callers, &caller->others);
+    listener->caller_count--;
     handshake_destroy(caller->handshake);
     free(caller);
 }
@@ -50,7 +50,7 @@ static void on_handshake(void *arg, struct handshake *handshake UNUSED,
                          struct connection *connection)
 {
     struct listener *listener = ((struct pending_handshake *)arg)->listener;
-    drop(arg);
+    drop(listener, arg);
     if (!connection)
         return;
     listener->expected -= listener->expected > 0;
@@ -61,11 +61,16 @@ static void on_handshake(void *arg, struct handshake *handshake UNUSED,
  * A node of the job then connects again. */
 static void make_room(struct listener *listener)
 {
-    struct list_link *link = listener->callers.first;
-    while (link &&
-           !handshake_awaits_hello(CONTAINER_OF(link, struct pending_handshake, others)->handshake))
-        link = link->next;
-    drop(CONTAINER_OF(link ? link : listener->callers.first, struct pending_handshake, others));
+    struct pending_handshake *oldest = NULL;
+    LIST_EACH (caller, &listener->callers, struct pending_handshake, others) {
+        if (handshake_awaits_hello(caller->handshake)) {
+            oldest = caller;
+            break;
+        }
+        oldest = oldest ? oldest : caller;
+    }
+    if (oldest)
+        drop(listener, oldest);
 }
 
 static void add_caller(struct listener *listener, int fd)
@@ -160,7 +165,7 @@ void listener_destroy(struct listener *listener)
     if (!listener)
         return;
     LIST_EACH (caller, &listener->callers, struct pending_handshake, others)
-        drop(caller);
+        drop(listener, caller);
     loop_forget(&listener->readable);
     loop_forget(&listener->retry);
     if (listener->fd >= 0)

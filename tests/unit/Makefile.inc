@@ -28,6 +28,7 @@ tests_unit_unit_tests_SOURCES = \
     tests/unit/test_oom.c \
     tests/unit/test_options.c \
     tests/unit/test_credit.c \
+    tests/unit/test_dial.c \
     tests/unit/test_pack.c \
     tests/unit/test_placement.c \
     tests/unit/test_pmi1.c \
