@@ -11,7 +11,6 @@ mpiexec_options_liboptions_a_SOURCES = \
     mpiexec/options/mca_sources.c mpiexec/options/mca_sources.h \
     mpiexec/options/number_lists.c mpiexec/options/number_lists.h \
     mpiexec/options/open_mpi_version.c mpiexec/options/open_mpi_version.h \
-    mpiexec/options/option_dialects.c \
     mpiexec/options/option_directives.c \
     mpiexec/options/option_names.c \
     mpiexec/options/option_values.c mpiexec/options/option_values.h \

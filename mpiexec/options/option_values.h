@@ -37,8 +37,6 @@ option_parser parse_ranks_per_node, parse_inspect, parse_machine_file;
 
 /* struct job_config. This is in help.c. */
 option_parser parse_help;
-
-/* struct job_config. These are in option_dialects.c. */
 option_parser parse_binding, parse_per_socket, parse_per_object;
 
 /* struct job_config. These are in option_directives.c. */

@@ -25,9 +25,13 @@ struct stdin_forward {
     struct event *grant_credit;
 };
 
-static void on_input(void *arg, struct bytes data)
+static void on_input(void *arg, struct bytes data, const char *failure)
 {
     const struct stdin_forward *forward = arg;
+    if (failure) {
+        forward->failed(forward->arg, failure);
+        return;
+    }
     for (size_t i = 0; i < forward->count; i++) {
         struct message message = {
             .type = MESSAGE_STDIN, .proc = {0, forward->readers[i]->rank}, .input = data};
@@ -36,14 +40,6 @@ static void on_input(void *arg, struct bytes data)
                           &message);
     }
 }
-
-static void on_failed(void *arg, const char *why)
-{
-    const struct stdin_forward *forward = arg;
-    forward->failed(forward->arg, why);
-}
-
-static const struct stdin_thread_host stdin_thread_host = {on_input, on_failed};
 
 /* Nothing is read until every rank has asked, so that none misses the beginning. */
 static void grant_credit(void *arg)
@@ -70,7 +66,7 @@ struct stdin_forward *stdin_forward_create(struct event_base *loop,
     struct stdin_forward *forward = memory_zeroed(1, sizeof *forward);
     *forward = (struct stdin_forward){
         .job_table = job_table, .children = children, .failed = failed, .arg = arg};
-    forward->stdin_thread = stdin_thread_create(loop, &stdin_thread_host, forward);
+    forward->stdin_thread = stdin_thread_create(loop, on_input, forward);
     forward->grant_credit = loop_timer(loop, grant_credit, forward);
     return forward;
 }

@@ -26,7 +26,7 @@ static struct {
 
 struct stdin_thread {
     struct event_base *loop;
-    const struct stdin_thread_host *host;
+    stdin_thread_callback *callback;
     void *arg;
     struct connection *pipe;
     int64_t credit;
@@ -75,7 +75,7 @@ static void fail(const struct stdin_thread *input, int error)
     struct error err;
     errno = error;
     error_from_errno(&err, "cannot read stdin");
-    input->host->failed(input->arg, err.text);
+    input->callback(input->arg, bytes_of(""), err.text);
 }
 
 static void on_pipe(void *arg)
@@ -85,7 +85,7 @@ static void on_pipe(void *arg)
     if (connection_ended(input->pipe) && pump.error)
         fail(input, pump.error);
     else if (data.len > 0 || connection_ended(input->pipe))
-        input->host->input(input->arg, data);
+        input->callback(input->arg, data, NULL);
     connection_consume(input->pipe, data.len);
     input->credit -= (int64_t)data.len;
     connection_pause(input->pipe, input->credit <= 0);
@@ -96,7 +96,7 @@ static void start(struct stdin_thread *input)
     struct pair pipe;
     struct error err;
     if (pair_open(&pipe, PAIR_FROM_CHILD, &err) < 0) {
-        input->host->failed(input->arg, err.text);
+        input->callback(input->arg, bytes_of(""), err.text);
         return;
     }
     pump.pipe_fd = pipe.theirs;
@@ -109,12 +109,12 @@ static void start(struct stdin_thread *input)
         pthread_detach(thread);
 }
 
-struct stdin_thread *stdin_thread_create(struct event_base *loop,
-                                         const struct stdin_thread_host *host, void *arg)
+struct stdin_thread *stdin_thread_create(struct event_base *loop, stdin_thread_callback *callback,
+                                         void *arg)
 {
     struct stdin_thread *input = memory_zeroed(1, sizeof *input);
     pump.was_terminal = isatty(STDIN_FILENO);
-    *input = (struct stdin_thread){.loop = loop, .host = host, .arg = arg};
+    *input = (struct stdin_thread){.loop = loop, .callback = callback, .arg = arg};
     return input;
 }
 

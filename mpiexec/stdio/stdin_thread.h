@@ -9,16 +9,13 @@
 
 #include <stdint.h>
 
-struct stdin_thread_host {
-    /* No DATA is the end of the input. */
-    void (*input)(void *arg, struct bytes data);
-    void (*failed)(void *arg, const char *why);
-};
+/* No DATA is the end of the input. FAILURE says why stdin cannot be read, or is NULL. */
+typedef void stdin_thread_callback(void *arg, struct bytes data, const char *failure);
 
 struct stdin_thread;
 
-struct stdin_thread *stdin_thread_create(struct event_base *loop,
-                                         const struct stdin_thread_host *host, void *arg);
+struct stdin_thread *stdin_thread_create(struct event_base *loop, stdin_thread_callback *callback,
+                                         void *arg);
 void stdin_thread_destroy(struct stdin_thread *input);
 
 /* Allows about AMOUNT more bytes. */
