@@ -1,4 +1,5 @@
 mpi_sources += \
+    mpi/p2p/background_send.c mpi/p2p/background_send.h \
     mpi/p2p/copy_tuner.c mpi/p2p/copy_tuner.h \
     mpi/p2p/credit.c mpi/p2p/credit.h \
     mpi/p2p/deadlock_report.c mpi/p2p/deadlock_report.h \

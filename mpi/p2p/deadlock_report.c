@@ -138,12 +138,10 @@ static bool has_bytes_in_flight(const struct vci *vci)
  * wait for a lock, whose holder may be parked in a callback of the program's. */
 static bool may_have_bytes_in_flight(struct vci *vci, bool has_other_waiters)
 {
-    if (!vci_has_lock(vci))
-        return has_other_waiters || has_bytes_in_flight(vci);
     if (!lock_try(&vci->lock))
         return true;
-    bool found = has_bytes_in_flight(vci);
-    vci_unlock(vci);
+    bool found = (vci->serial && has_other_waiters) || has_bytes_in_flight(vci);
+    lock_release(&vci->lock);
     return found;
 }
 
@@ -201,7 +199,7 @@ bool deadlock_report_continue(struct vci *vci, struct awaited awaited)
     record.limit_kib = (uint32_t)MIN(howmany(limit, 1024), UINT32_MAX);
     if (has_bytes_in_flight(vci))
         self.since = now;
-    vci_unlock(vci);
+    vci_unlock_briefly(vci);
     report(vci, &record, now);
     vci_lock(vci);
     return true;

@@ -1,6 +1,7 @@
 #include "mpi/p2p/endpoint.h"
 
 #include "base/memory.h"
+#include "mpi/p2p/background_send.h"
 #include "mpi/p2p/credit.h"
 #include "mpi/wireup/peers.h"
 
@@ -107,6 +108,7 @@ bool endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
         return transfer_finish(transfer);
     endpoint_adopt(endpoint, transfer, TRANSFER_MOVING);
     enqueue(endpoint, &outgoing, 0)->transfer = transfer;
+    background_send_add(transfer);
     return false;
 }
 

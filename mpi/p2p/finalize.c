@@ -1,6 +1,7 @@
 #include "mpi/p2p/finalize.h"
 
 #include "base/memory.h"
+#include "mpi/p2p/background_send.h"
 #include "mpi/p2p/endpoint.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/waiting.h"
@@ -76,6 +77,9 @@ void finalize_announce(enum finalize_state finalize_state)
             vci_unlock(vci);
         }
     }
+    for (int index = 0; index < VCIS_MAX; index++)
+        if (vci_if_made(index))
+            background_send_stop(vci_if_made(index));
 }
 
 void finalize_retract(void)

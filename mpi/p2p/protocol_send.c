@@ -1,4 +1,5 @@
 /* Starts a send: eagerly if it is small and there is credit, and otherwise by rendezvous.c. */
+#include "mpi/p2p/background_send.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/protocol.h"
 
@@ -41,6 +42,7 @@ static void hold(struct endpoint *endpoint, struct transfer *send)
     send->state = TRANSFER_HELD;
     send->endpoint = endpoint;
     list_append(&endpoint->held, &send->link);
+    background_send_add(send);
 }
 
 HOT void dispatch(struct endpoint *endpoint, struct transfer *send, enum send_protocol protocol)

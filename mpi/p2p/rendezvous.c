@@ -1,5 +1,6 @@
 /* The rendezvous protocol, in which the data moves only once its receive is known. It starts in
  * rendezvous_send_rts. protocol.h shows the packets. The sender's side comes first. */
+#include "mpi/p2p/background_send.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/nontemporal.h"
 #include "mpi/p2p/protocol.h"
@@ -40,6 +41,8 @@ void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool 
     };
     endpoint_adopt(endpoint, send, TRANSFER_RTS_SENT);
     endpoint_send_control(endpoint, envelope_of(send, PACKET_RTS, sizeof body), &body);
+    if (lacks_credit)
+        background_send_add(send);
 }
 
 /* NULL if the send has been cancelled. */

@@ -2,6 +2,7 @@
  * can have matched it. Otherwise the send is detached: it goes on from a copy of the buffer.
  * revocable.h has the receiver's side. */
 #include "base/memory.h"
+#include "mpi/p2p/background_send.h"
 #include "mpi/p2p/protocol.h"
 #include "mpi/transport/shm/cma.h"
 
@@ -34,6 +35,7 @@ void transfer_detach(struct transfer *send)
     object_retain(send->comm);
     endpoint_replace(endpoint, send, &copy->transfer);
     endpoint->detached++;
+    background_send_add(&copy->transfer);
     if (endpoint->is_local && send->state == TRANSFER_RTS_SENT)
         cma_withdraw(&endpoint->shm, endpoint->last_serial);
     transfer_finish(send);

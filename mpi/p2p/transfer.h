@@ -53,6 +53,7 @@ struct transfer {
     bool lacks_credit; /* these three only in TRANSFER_RTS_SENT */
     enum terms terms;
     uint64_t serial;
+    void (*finished_for_owner)(struct transfer *transfer); /* see background_send.c */
     struct list_link link;
     union {
         uint64_t order;            /* while posted */

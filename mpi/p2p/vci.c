@@ -1,6 +1,7 @@
 #include "mpi/p2p/vci.h"
 
 #include "base/memory.h"
+#include "mpi/p2p/background_send.h"
 #include "mpi/p2p/endpoint.h"
 #include "mpi/transport/network.h"
 #include "mpi/wireup/peers.h"
@@ -97,6 +98,14 @@ void vci_share(struct vci *vci)
         set_serial(vci, false);
 }
 
+void vci_unlock_slowly(struct vci *vci)
+{
+    if (vci->is_locked_for_sends)
+        background_send_unlock(vci);
+    else
+        lock_release(&vci->lock);
+}
+
 void vci_add_task(struct vci *vci, struct task *task)
 {
     task->is_suspended = false;
@@ -130,6 +139,19 @@ void vci_resume_all(struct vci *vci)
         vci_resume_task(vci, CONTAINER_OF(link, struct task, link));
 }
 
+static bool flush_backlogs(struct vci *vci)
+{
+    bool moved = false;
+    unsigned flushes = atomic_load_explicit(&vci->flushes, memory_order_relaxed);
+    atomic_store_explicit(&vci->flushes, flushes + 1, memory_order_relaxed);
+    for (struct list_link *link = vci->backlogged.first, *next; link; link = next) {
+        next = link->next;
+        struct wire *wire = &CONTAINER_OF(link, struct endpoint, in_backlogged)->wire;
+        moved |= wire->transport->flush(wire);
+    }
+    return moved;
+}
+
 bool vci_poll_wires(struct vci *vci, bool thorough)
 {
     if (UNLIKELY(vci->reading))
@@ -139,11 +161,8 @@ bool vci_poll_wires(struct vci *vci, bool thorough)
     struct transport_port *network = vci->network;
     if (network)
         moved |= network->transport->poll(network, thorough);
-    for (struct list_link *link = vci->backlogged.first, *next; link; link = next) {
-        next = link->next;
-        struct wire *wire = &CONTAINER_OF(link, struct endpoint, in_backlogged)->wire;
-        moved |= wire->transport->flush(wire);
-    }
+    if (UNLIKELY(vci->backlogged.first))
+        moved |= flush_backlogs(vci);
     vci->reading = false;
     if (moved)
         vci_notify(vci);

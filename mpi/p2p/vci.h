@@ -29,6 +29,12 @@ struct vci {
     struct request *spare_requests;
     struct progress_thread *thread; /* NULL unless one runs */
 
+    /* background_send.c */
+    int background_sends;
+    bool is_locked_for_sends; /* even if it is serial */
+    atomic_uint flushes;      /* counts the polls that find a backlog */
+    struct send_thread *send_thread;
+
     /* failures.c */
     int lost_count;
     int *deaths; /* the lost peers that had not finalised */
@@ -84,7 +90,7 @@ static inline uint64_t vci_bit(const struct vci *vci)
 
 static inline bool vci_has_lock(const struct vci *vci)
 {
-    return UNLIKELY(threads_on) && !vci->serial;
+    return UNLIKELY(threads_on) && (!vci->serial || vci->is_locked_for_sends);
 }
 
 /* Lets other threads use a serial VCI too. For its user to call, without the lock. */
@@ -104,7 +110,16 @@ static inline void vci_lock(struct vci *vci)
         lock_take(&vci->lock);
 }
 
+void vci_unlock_slowly(struct vci *vci);
+
 static inline void vci_unlock(struct vci *vci)
+{
+    if (vci_has_lock(vci))
+        vci_unlock_slowly(vci);
+}
+
+/* For a thread that stays in its call, and will lock the VCI again and poll it. */
+static inline void vci_unlock_briefly(struct vci *vci)
 {
     if (vci_has_lock(vci))
         lock_release(&vci->lock);

@@ -41,7 +41,7 @@ static bool avoids_yields(const struct vci *vci)
  * yield also finds out whether we still share ours. Returns the time. */
 static int64_t yield(struct vci *vci)
 {
-    vci_unlock(vci);
+    vci_unlock_briefly(vci);
     int64_t before = timing_now();
     timing_yield();
     int64_t after = timing_now();
@@ -69,7 +69,7 @@ static void watch_doorbell(struct vci *vci, struct backoff *backoff)
     };
     backoff->sleep_ms = backoff->sleep_ms ? backoff->sleep_ms : 1;
     vci->doorbell_is_watched = true;
-    vci_unlock(vci);
+    vci_unlock_briefly(vci);
     timing_sleep(wanted, 2, backoff->sleep_ms * MILLISECOND);
     vci_lock(vci);
     vci->doorbell_is_watched = false;
@@ -83,29 +83,46 @@ static void watch_doorbell(struct vci *vci, struct backoff *backoff)
     pthread_cond_broadcast(&vci->changed);
 }
 
-static void sleep_once(struct vci *vci, struct backoff *backoff, struct awaited awaited)
+/* A change made before the doorbell was armed rang nothing. So if this returns true, the caller
+ * must check its condition once more before it sleeps. */
+static bool arm_doorbell(struct vci *vci, struct backoff *backoff)
 {
-    if (backoff->rounds++ == 0)
-        deadlock_report_begin();
-    else if (deadlock_report_continue(vci, awaited))
-        return;
-    /* A change made before the doorbell was armed rang nothing, so the caller must check its
-     * condition once more before we sleep. */
-    if (!vci->doorbell_is_watched && doorbell_arm(&vci->doorbell, vci->shm.mailbox)) {
-        backoff->sleep_ms = 0;
-        return;
-    }
-    if (vci_poll(vci, true) || failures_check(vci)) {
-        deadlock_report_break();
-        *backoff = (struct backoff){0};
-        return;
-    }
+    if (vci->doorbell_is_watched || !doorbell_arm(&vci->doorbell, vci->shm.mailbox))
+        return false;
+    backoff->sleep_ms = 0;
+    return true;
+}
+
+static void sleep_on_doorbell(struct vci *vci, struct backoff *backoff)
+{
     vci->sleepers++;
     if (vci->doorbell_is_watched)
         pthread_cond_wait(&vci->changed, &vci->lock.mutex);
     else
         watch_doorbell(vci, backoff);
     vci->sleepers--;
+}
+
+void vci_sleep(struct vci *vci, struct backoff *backoff)
+{
+    if (!arm_doorbell(vci, backoff))
+        sleep_on_doorbell(vci, backoff);
+}
+
+static void sleep_once(struct vci *vci, struct backoff *backoff, struct awaited awaited)
+{
+    if (backoff->rounds++ == 0)
+        deadlock_report_begin();
+    else if (deadlock_report_continue(vci, awaited))
+        return;
+    if (arm_doorbell(vci, backoff))
+        return;
+    if (vci_poll(vci, true) || failures_check(vci)) {
+        deadlock_report_break();
+        *backoff = (struct backoff){0};
+        return;
+    }
+    sleep_on_doorbell(vci, backoff);
 }
 
 void vci_idle(struct vci *vci, struct backoff *backoff, struct awaited awaited)

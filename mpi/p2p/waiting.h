@@ -49,5 +49,8 @@ static inline void vci_wait_among_others(struct vci *vci, struct backoff *backof
     vci_wait(vci, backoff);
 }
 
+/* Only sleeps, for a thread whose own poll has just found nothing. It may return at once. */
+void vci_sleep(struct vci *vci, struct backoff *backoff);
+
 /* One poll for a call that must not wait, such as MPI_Test, but that may be called in a loop. */
 void vci_test(struct vci *vci);

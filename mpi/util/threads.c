@@ -17,14 +17,27 @@ static const struct {
 };
 
 bool threads_on;
+static atomic_bool is_for_good;
 
 static pthread_mutex_t objects_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 void threads_switch_on(void)
 {
+    is_for_good = true;
+    threads_switch_on_for_now();
+}
+
+void threads_switch_on_for_now(void)
+{
     /* Once it is on, other threads read it. */
     if (!threads_on)
         threads_on = true;
+}
+
+void threads_switch_back(void)
+{
+    if (!is_for_good)
+        threads_on = false;
 }
 
 int threads_create(pthread_t *thread, void *(*run)(void *), void *argument)

@@ -12,6 +12,11 @@ extern HIDDEN bool threads_on;
 /* For good. The caller holds no `struct lock`. */
 void threads_switch_on(void);
 
+/* The same for a while, during which one thread of the library's may work beside the program's.
+ * The second does nothing once they are on for good. */
+void threads_switch_on_for_now(void);
+void threads_switch_back(void);
+
 /* Starts a thread that gets none of the program's signals. Returns 0, or an errno value. */
 int threads_create(pthread_t *thread, void *(*run)(void *), void *argument);
 

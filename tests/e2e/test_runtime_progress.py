@@ -19,6 +19,7 @@ from harness.waiting import eventually
 @both_transports
 @pytest.mark.parametrize("name", [
     "a_small_send_arrives_while_its_sender_computes",
+    "many_small_sends_arrive_while_their_sender_computes",
     "a_send_ends_while_its_receiver_computes",
     "a_freed_send_on_a_stream_goes_on_in_finalize",
     "a_flood_of_small_sends_needs_no_receive",
@@ -38,6 +39,7 @@ def test_progress(cases, home, name, layout):
 @both_transports
 @pytest.mark.parametrize("name, limit", [
     ("a_flood_is_held_back", 16 << 20),
+    ("many_small_sends_arrive_while_their_sender_computes", 1 << 20),
     ("a_flood_keeps_its_order", 1 << 20),
     ("the_wait_after_a_cancel_is_local", 64 << 10),
     ("messages_on_freed_communicators_are_discarded", 32 << 10),
@@ -54,7 +56,13 @@ def test_what_a_wait_costs(cases, layout):
     job = cases.launcher.run(3, cases.prefix / "tests/mpi/cases_internal", "internal_progress",
                              options=spread(layout, 3))
     assert job.wait() == 0
-    assert job.out == "4 cases passed on 3 ranks\n"
+    assert job.out == "5 cases passed on 3 ranks\n"
+
+
+def test_pending_sends_do_not_hide_a_deadlock(cases):
+    job = cases.bare(2, "a_deadlock_with_pending_sends", options=["--deadlock-after", 1],
+                     env={"MPIR_CVAR_UNEXPECTED_LIMIT": str(1 << 20)})
+    assert job.until(lambda: job.messages("deadlock: rank 0 waits in MPI_Recv for rank 1"))
 
 
 def test_ranks_that_leave_finalize_first_have_not_died(cases):

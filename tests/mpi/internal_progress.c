@@ -72,6 +72,24 @@ CASE(a_message_passes_few_wildcards_of_other_communicators, 1)
     CHECK_EQUAL(matching->wildcard_count, 0);
 }
 
+CASE(locks_are_on_only_while_small_sends_are_pending, 1)
+{
+    bool were_on = threads_on;
+    MPI_Request *requests = case_allocate(MANY, sizeof *requests);
+    for (int i = 0; i < MANY; i++)
+        MPI_Isend(NULL, 0, MPI_INT, rank, 0, WORLD, &requests[i]);
+    CHECK(threads_on);
+    for (int i = 0; i < MANY; i++)
+        MPI_Recv(NULL, 0, MPI_INT, rank, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Waitall(MANY, requests, MPI_STATUSES_IGNORE);
+    /* The library's thread may be on its way out. */
+    for (int flag, turn = 0; threads_on != were_on && turn < 20000; turn++) {
+        usleep(1000);
+        MPI_Iprobe(rank, 0, WORLD, &flag, MPI_STATUS_IGNORE);
+    }
+    CHECK_EQUAL(threads_on, were_on);
+}
+
 /* A sleeper also wakes now and then by itself, so only its doorbell shows that it was woken. */
 CASE(a_message_rings_the_doorbell_of_its_receiver, 2)
 {

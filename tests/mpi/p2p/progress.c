@@ -30,6 +30,68 @@ BARE_CASE(a_small_send_arrives_while_its_sender_computes)
     MPI_Finalize();
 }
 
+enum {
+    PENDING_SENDS = 2500,
+    PENDING_SIZE = 8000, /* together, more than a ring, a socket or the first credit holds */
+};
+
+static void start_pending_sends(const unsigned char *bytes, MPI_Comm comm, MPI_Request *requests)
+{
+    for (int i = 0; i < PENDING_SENDS; i++)
+        MPI_Isend(bytes, PENDING_SIZE, MPI_BYTE, 1, i, comm, &requests[i]);
+}
+
+/* The receiver begins only once all are started, and the sender then makes no MPI call until all
+ * have arrived. */
+static void send_many_while_computing(MPI_Comm comm, int round)
+{
+    char started[4096];
+    char received[4096];
+    snprintf(started, sizeof started, "%s.started%d", case_argument, round);
+    snprintf(received, sizeof received, "%s.received%d", case_argument, round);
+    if (rank == 0) {
+        MPI_Request *requests = case_allocate(PENDING_SENDS, sizeof *requests);
+        start_pending_sends(bytes_make(PENDING_SIZE, round), comm, requests);
+        signal_give(started);
+        signal_await(received);
+        MPI_Waitall(PENDING_SENDS, requests, MPI_STATUSES_IGNORE);
+        return;
+    }
+    unsigned char *bytes = bytes_make(PENDING_SIZE, -1);
+    signal_await(started);
+    for (int i = 0; i < PENDING_SENDS; i++) {
+        MPI_Status status;
+        MPI_Recv(bytes, PENDING_SIZE, MPI_BYTE, 0, MPI_ANY_TAG, comm, &status);
+        CHECK_EQUAL(status.MPI_TAG, i);
+    }
+    CHECK(bytes_match(bytes, PENDING_SIZE, round));
+    signal_give(received);
+}
+
+BARE_CASE(many_small_sends_arrive_while_their_sender_computes)
+{
+    case_start_mpi();
+    send_many_while_computing(WORLD, 0);
+    /* Long enough for the library's thread to park. */
+    usleep(200000);
+    send_many_while_computing(WORLD, 1);
+    MPIX_Stream stream;
+    MPI_Comm comm;
+    MPIX_Stream_create(MPI_INFO_NULL, &stream);
+    MPIX_Stream_comm_create(WORLD, stream, &comm);
+    send_many_while_computing(comm, 2);
+    MPI_Finalize();
+}
+
+BARE_CASE(a_deadlock_with_pending_sends)
+{
+    case_start_mpi();
+    if (rank == 0)
+        start_pending_sends(bytes_make(PENDING_SIZE, 0), WORLD,
+                            case_allocate(PENDING_SENDS, sizeof(MPI_Request)));
+    MPI_Recv(NULL, 0, MPI_INT, !rank, PENDING_SENDS, WORLD, MPI_STATUS_IGNORE);
+}
+
 BARE_CASE(a_long_wait_sleeps)
 {
     case_start_mpi();

@@ -1,0 +1,20 @@
+/* background_send: makes a small nonblocking send arrive while its sender computes, even if it was
+ * not complete when the call returned. A ring or a socket may have been full, a connection under
+ * way, or the credit spent.
+ *
+ * While a VCI has such sends it has a real lock, and a thread stands by. That thread polls the
+ * wires only if the program has not done so for a few milliseconds, and it runs no task, since
+ * those may call the program. It is started when a call first returns with such a send. */
+#pragma once
+
+#include "mpi/p2p/vci.h"
+
+/* For a send that has an endpoint and must wait. Ignores those that are large, blocking or part of
+ * a collective. The VCI is locked, and from here on that is a real lock. */
+void background_send_add(struct transfer *send);
+
+/* vci_unlock, for a VCI that has had such sends. */
+void background_send_unlock(struct vci *vci);
+
+/* Ends the thread, if there is one. The VCI is not locked. */
+void background_send_stop(struct vci *vci);
