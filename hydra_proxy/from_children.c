@@ -73,15 +73,13 @@ static void on_unreachable(void *arg, const struct node_tree *branch, const char
 static void on_lost(void *arg, uint32_t node, const char *why)
 {
     struct proxy *proxy = arg;
-    channel_send(&proxy->node.parent,
-                 &(struct message){.type = MESSAGE_NODE_LOST, .node = {.id = node, .text = why}});
+    node_send_text(&proxy->node, MESSAGE_NODE_LOST, node, why);
 }
 
 static void on_notice(void *arg, uint32_t node, const char *text)
 {
     struct proxy *proxy = arg;
-    channel_send(&proxy->node.parent,
-                 &(struct message){.type = MESSAGE_NOTICE, .node = {.id = node, .text = text}});
+    node_send_text(&proxy->node, MESSAGE_NOTICE, node, text);
 }
 
 const struct children_host from_children = {

@@ -1,7 +1,6 @@
 #include "hydra_proxy/shutdown.h"
 
 #include <signal.h>
-#include <stdlib.h>
 
 #define LEFTOVER_POLL_SECONDS 0.05
 
@@ -52,9 +51,7 @@ void shutdown_begin(struct proxy *proxy, enum ending how, int signal)
     ranks_stop_starting(proxy->ranks);
     if (how >= ENDING_SIGNAL)
         output_stop_holding_lines(proxy->parts.output);
-    pid_t *groups = ranks_groups(proxy->ranks);
-    orphans_begin(&proxy->orphans, how, signal, groups, ranks_running(proxy->ranks));
-    free(groups);
+    orphans_begin(&proxy->orphans, how, signal, proxy->ranks);
     proxy_pass_on_signal(proxy, how == ENDING_SIGNAL ? signal : SIGKILL);
     if (how == ENDING_SIGNAL) /* a stopped rank could not act on it */
         ranks_signal(proxy->ranks, SIGCONT);

@@ -24,10 +24,15 @@ void node_report_disconnection(struct node *node, struct proc proc)
     channel_send(&node->parent, &(struct message){.type = MESSAGE_DISCONNECTED, .proc = proc});
 }
 
-void node_send_notice(struct node *node, const char *text)
+void node_send_text(struct node *node, enum message_type type, uint32_t about, const char *text)
 {
     channel_send(&node->parent,
-                 &(struct message){.type = MESSAGE_NOTICE, .node = {.id = node->id, .text = text}});
+                 &(struct message){.type = type, .node = {.id = about, .text = text}});
+}
+
+void node_send_notice(struct node *node, const char *text)
+{
+    node_send_text(node, MESSAGE_NOTICE, node->id, text);
 }
 
 void node_ask_to_spawn(struct node *node, struct proc proc, uint32_t call,

@@ -30,6 +30,9 @@ void node_pass_milestone(struct node *node, enum milestone milestone, uint32_t v
 /* The earliest sign of a death: it comes before the rank is reaped, or its wrapper exits. */
 void node_report_disconnection(struct node *node, struct proc proc);
 
+/* Sends mpiexec a message that consists of a text ABOUT this node or one below it. */
+void node_send_text(struct node *node, enum message_type type, uint32_t about, const char *text);
+
 /* Has mpiexec tell the user something about this node. */
 void node_send_notice(struct node *node, const char *text);
 

@@ -111,8 +111,7 @@ void node_topology_report_slots(struct node_topology *node_topology, const struc
     if (count >= 0)
         node_pass_milestone(node, MILESTONE_SLOTS_COUNTED, (uint32_t)count);
     else
-        channel_send(&node->parent, &(struct message){.type = MESSAGE_SLOT_QUERY_FAILED,
-                                                      .node = {.id = node->id, .text = err.text}});
+        node_send_text(node, MESSAGE_SLOT_QUERY_FAILED, node->id, err.text);
 }
 
 static void report(const struct node_topology *node_topology, const struct job_spec *spec,
@@ -120,16 +119,12 @@ static void report(const struct node_topology *node_topology, const struct job_s
 {
     struct node *node = node_topology->node;
     if (bindings->warning)
-        channel_send(&node->parent,
-                     &(struct message){.type = MESSAGE_BINDING_WARNING,
-                                       .node = {.id = node->id, .text = bindings->warning}});
+        node_send_text(node, MESSAGE_BINDING_WARNING, node->id, bindings->warning);
     if (!spec->binding.report)
         return;
     struct buffer map = {0};
     node_topology->module->draw(node_topology->topology, node->name, request, bindings, &map);
-    channel_send(&node->parent,
-                 &(struct message){.type = MESSAGE_BINDING_MAP,
-                                   .node = {.id = node->id, .text = buffer_text(&map)}});
+    node_send_text(node, MESSAGE_BINDING_MAP, node->id, buffer_text(&map));
     buffer_free(&map);
 }
 

@@ -253,11 +253,6 @@ int pmi_service_attach(struct pmi_service *service, struct proc proc, uint16_t p
     return 0;
 }
 
-bool pmi_service_is_in_mpi(const struct pmi_service *service, struct proc proc)
-{
-    return use_of(find_rank(service, proc)) == USE_OPEN;
-}
-
 enum rank_use pmi_service_remove(struct pmi_service *service, struct proc proc)
 {
     struct pmi_rank *rank = find_rank(service, proc);

@@ -30,7 +30,6 @@ int pmi_service_attach(struct pmi_service *service, struct proc proc, uint16_t p
 /* PROC has exited. Serves its last requests, and returns what it was last doing. */
 enum rank_use pmi_service_remove(struct pmi_service *service, struct proc proc);
 
-bool pmi_service_is_in_mpi(const struct pmi_service *service, struct proc proc);
 void pmi_service_answer(struct pmi_service *service, struct proc proc, uint32_t call, bool ok,
                         const char *value);
 

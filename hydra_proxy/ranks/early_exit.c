@@ -35,7 +35,7 @@ static bool is_waited_for_in_mpi(const struct early_exit *watch, const struct ex
     if (exited->finalized || count < job_table_job(&watch->context->node->job_table, job)->map.size)
         return false;
     for (uint32_t i = 0; i < count; i++) {
-        if (pmi_service_is_in_mpi(watch->context->pmi, (struct proc){job, ranks[i]}))
+        if (pmi_service_use(watch->context->pmi, (struct proc){job, ranks[i]}) == USE_OPEN)
             return true;
     }
     return false;

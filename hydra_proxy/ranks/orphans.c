@@ -29,16 +29,20 @@ static double seconds_allowed(enum ending how, int signal)
     return LINGER_SECONDS;
 }
 
-void orphans_begin(struct orphans *orphans, enum ending how, int signal, const pid_t *groups,
-                   size_t group_count)
+static void note_signalled(void *arg, struct proc proc UNUSED, pid_t group)
+{
+    struct orphans *orphans = arg;
+    table_put(&orphans->signalled, KEY_OF(group), orphans);
+}
+
+void orphans_begin(struct orphans *orphans, enum ending how, int signal, const struct ranks *ranks)
 {
     orphans->how = how;
     orphans->signal = signal;
     orphans->deadline = loop_now() + seconds_allowed(how, signal);
     orphans->name_holders_at = orphans->deadline;
     orphans->output_before = output_total(orphans->output);
-    for (size_t i = 0; i < group_count; i++)
-        table_put(&orphans->signalled, KEY_OF(groups[i]), orphans);
+    ranks_each(ranks, note_signalled, orphans);
 }
 
 void orphans_free(struct orphans *orphans)

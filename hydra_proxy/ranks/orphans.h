@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "hydra_proxy/stdio/output.h"
+#include "hydra_proxy/ranks/ranks.h"
 
 /* Starts zeroed, except for `node` and `output`. */
 struct orphans {
@@ -21,9 +21,8 @@ struct orphans {
     double killing_since; /* 0 until then */
 };
 
-/* Starts the clock. GROUPS are those of the ranks, which get the signal of an ENDING_SIGNAL. */
-void orphans_begin(struct orphans *orphans, enum ending how, int signal, const pid_t *groups,
-                   size_t group_count);
+/* Starts the clock. The caller gives the signal of an ENDING_SIGNAL to the groups of RANKS. */
+void orphans_begin(struct orphans *orphans, enum ending how, int signal, const struct ranks *ranks);
 
 /* Whether the job has succeeded, but a rank's stdout or stderr is still open. In time it names the
  * processes that hold them. */

@@ -333,7 +333,7 @@ static void check_if_dying(const struct ranks *ranks, struct rank *rank)
 {
     bool uses_pmix = pmix_listener_use(ranks->context.pmix, rank->proc) == USE_OPEN;
     rank->killed = true;
-    if (!uses_pmix && !pmi_service_is_in_mpi(ranks->context.pmi, rank->proc))
+    if (!uses_pmix && pmi_service_use(ranks->context.pmi, rank->proc) != USE_OPEN)
         return;
     if (!descendants_is_wrapper(rank->pid)) {
         rank->killed = descendants_dying_status(rank->pid) != SIGKILL;
@@ -387,15 +387,6 @@ void ranks_end_job(struct ranks *ranks, uint32_t job)
     retire_if_gone(ranks, job);
 }
 
-pid_t *ranks_groups(const struct ranks *ranks)
-{
-    pid_t *groups = memory_zeroed(ranks_running(ranks), sizeof *groups);
-    size_t i = 0;
-    LIST_EACH (rank, &ranks->running, const struct rank, others)
-        groups[i++] = rank->pid;
-    return groups;
-}
-
 struct survivors {
     const struct ranks *ranks;
     uint32_t job;
@@ -409,14 +400,14 @@ static bool listens_for_deaths(pid_t pid, void *arg)
     const struct rank *rank = table_get(&survivors->ranks->by_pid, KEY_OF(group));
     struct process_status facts;
     return rank && rank->proc.job == survivors->job &&
-           pmi_service_is_in_mpi(survivors->ranks->context.pmi, rank->proc) &&
+           pmi_service_use(survivors->ranks->context.pmi, rank->proc) == USE_OPEN &&
            descendants_read_status(pid, &facts) && facts.handled >> (SIGUSR1 - 1) & 1;
 }
 
 void ranks_announce_death(struct ranks *ranks, uint32_t job)
 {
     const struct rank *rank = LIST_ITEM(ranks->running.first, struct rank, others);
-    while (rank && !pmi_service_is_in_mpi(ranks->context.pmi, rank->proc))
+    while (rank && pmi_service_use(ranks->context.pmi, rank->proc) != USE_OPEN)
         rank = LIST_ITEM(rank->others.next, struct rank, others);
     if (!rank) /* which spares a walk through /proc */
         return;

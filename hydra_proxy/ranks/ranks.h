@@ -29,8 +29,5 @@ void ranks_each(const struct ranks *ranks, void (*visit)(void *arg, struct proc 
  * so that its status can tell of that. If it lingers, it is ended as a leftover. */
 void ranks_signal(struct ranks *ranks, int number);
 
-/* The process groups of the running ranks. The caller frees them. */
-pid_t *ranks_groups(const struct ranks *ranks);
-
 /* Sends SIGUSR1 to the MPI processes of JOB, which tells them to read PMI_dead_processes. */
 void ranks_announce_death(struct ranks *ranks, uint32_t job);

@@ -73,7 +73,7 @@ void calls_run_finishers(void *arg UNUSED)
     }
 }
 
-void calls_end(uint32_t number, pmix_status_t status, struct bytes value)
+static void calls_end(uint32_t number, pmix_status_t status, struct bytes value)
 {
     static struct event *soon;
     if (!soon)
@@ -102,6 +102,11 @@ uint32_t calls_begin(struct pmix_call call, long timeout)
     }
     table_put(&pending_calls, KEY_OF(pending->number), pending);
     return pending->number;
+}
+
+void calls_finish_soon(struct pmix_call call, pmix_status_t status)
+{
+    calls_end(calls_begin(call, 0), status, bytes_of(""));
 }
 
 void calls_answer(uint32_t number, bool ok, struct bytes value)

@@ -94,11 +94,9 @@ static void on_log(const pmix_proc_t *name, const pmix_info_t *entries, size_t c
             status = PMIX_SUCCESS;
     }
     if (callback)
-        calls_end(calls_begin((struct pmix_call){.finish = calls_finish_op,
-                                                 .callback.op = callback,
-                                                 .data = data},
-                              0),
-                  status, bytes_of(""));
+        calls_finish_soon(
+            (struct pmix_call){.finish = calls_finish_op, .callback.op = callback, .data = data},
+            status);
 }
 
 /* libpmix itself removes the files that clients register, but only if this upcall exists. */

@@ -21,9 +21,6 @@ const char *host_find_text(const pmix_info_t *info, size_t count, const char *ke
 long host_find_number(const pmix_info_t *info, size_t count, const char *key, long fallback);
 bool host_find_flag(const pmix_info_t *info, size_t count, const char *key);
 
-/* Whether INFO insists on a directive that is not among KNOWN, which ends with NULL. */
-bool host_lacks_required(const pmix_info_t *info, size_t count, const char *const *known);
-
 /* A growing array of pmix_info_t, which copies what it is given. Starts zeroed. */
 struct infos {
     pmix_info_t *items;
@@ -85,7 +82,7 @@ struct pmix_call {
 /* Returns the call's number. It ends with PMIX_ERR_TIMEOUT after TIMEOUT seconds, unless 0. */
 uint32_t calls_begin(struct pmix_call call, long timeout);
 void calls_cancel(uint32_t number);
-void calls_end(uint32_t number, pmix_status_t status, struct bytes value);
+void calls_finish_soon(struct pmix_call call, pmix_status_t status); /* begins and ends it */
 void calls_answer(uint32_t number, bool ok, struct bytes value);
 void calls_fail(uint32_t number, pmix_status_t status); /* unless it has ended */
 bool calls_pending(void);

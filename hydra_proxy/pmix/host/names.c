@@ -69,8 +69,7 @@ static struct name_batch *begin(const pmix_proc_t *name, struct name_batch initi
     struct name_batch *batch = memory_zeroed(1, sizeof *batch);
     *batch = initial;
     batch->pending = 1;
-    calls_end(calls_begin((struct pmix_call){.finish = finish_asking, .data = batch}, 0),
-              PMIX_SUCCESS, bytes_of(""));
+    calls_finish_soon((struct pmix_call){.finish = finish_asking, .data = batch}, PMIX_SUCCESS);
     return batch;
 }
 

@@ -138,7 +138,7 @@ static pmix_status_t on_query(pmix_proc_t *name, pmix_query_t *queries, size_t c
         status = any_known ? PMIX_ERR_NOT_FOUND : PMIX_ERR_NOT_SUPPORTED;
     struct pmix_call call = {
         .finish = calls_finish_info, .callback.info = callback, .data = data, .results = results};
-    calls_end(calls_begin(call, 0), status, bytes_of(""));
+    calls_finish_soon(call, status);
     return PMIX_SUCCESS;
 }
 

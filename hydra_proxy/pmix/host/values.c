@@ -66,15 +66,6 @@ bool host_find_flag(const pmix_info_t *info, size_t count, const char *key)
     return value && (value->type != PMIX_BOOL || value->data.flag);
 }
 
-bool host_lacks_required(const pmix_info_t *info, size_t count, const char *const *known)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (PMIX_INFO_IS_REQUIRED(&info[i]) && !text_is_among(info[i].key, known))
-            return true;
-    }
-    return false;
-}
-
 void infos_add(struct infos *infos, const char *key, const void *value, pmix_data_type_t type)
 {
     infos->items = memory_grow(infos->items, infos->count, sizeof *infos->items);
