@@ -202,6 +202,9 @@ int proxy_run(const struct proxy_origin *origin)
     }
     if (err.text[0])
         fprintf(stderr, "hydra_proxy: %s\n", err.text);
+    /* The node is clean. If our exit is slow, the parent kills our guard, and we must not stay
+     * behind to be taken for a rank's leftover. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (!close_proxy(&proxy))
         _exit(failed);
     return failed;

@@ -3,11 +3,13 @@
 import gzip
 import os
 import signal
+import subprocess
 import time
 
 import pytest
 
 from harness.fake_ssh import fake_ssh
+from harness.libraries import PROGRAMS
 from harness.processes import look_up
 from harness.scenes import ENDING_SIGNALS, NO_GRACE_LIMIT, bash, family, signal_name, sleepers
 from harness.waiting import allow_for_mistakes, eventually
@@ -66,6 +68,18 @@ def test_children_that_are_waited_for_get_a_signal_and_time_to_act_on_it(anywher
     assert is_waiting(job)
     assert job.signal(signal.SIGTERM).wait() == 128 + signal.SIGTERM
     assert job.lines() == ["saved", "saved"]
+    assert job.survivors() == []
+
+
+def test_a_proxy_that_is_slow_to_exit_is_not_taken_for_a_leftover(mpiexec, home):
+    library = home / "slow_exit.so"
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
+                    PROGRAMS / "slow_exit.c"], check=True)
+    script = f"""[ "$destination" = b ] && export LD_PRELOAD={library}
+                 ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 proxy"""
+    job = mpiexec.start(*fake_ssh(home, script), "-hosts", "a,b", "--fanout", 1, "true")
+    assert job.wait() == 0
+    assert job.err == ""
     assert job.survivors() == []
 
 
