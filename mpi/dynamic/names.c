@@ -28,9 +28,8 @@ int mpi_publish_name(const char *service_name, struct info *info UNUSED, const c
     int code = check_service(service_name, MPI_ERR_SERVICE);
     if (code)
         return code;
-    if (!*port_name || strlen(port_name) >= (size_t)IN_ABI(MPI_MAX_PORT_NAME))
-        return fail(MPI_ERR_PORT, "port_name must have 1 to %d characters",
-                    IN_ABI(MPI_MAX_PORT_NAME) - 1);
+    if (!*port_name || strlen(port_name) >= (size_t)MPI_MAX_PORT_NAME)
+        return fail(MPI_ERR_PORT, "port_name must have 1 to %d characters", MPI_MAX_PORT_NAME - 1);
     char *service = pmi_escape(service_name);
     char *port = pmi_escape(port_name);
     struct error err;
@@ -56,7 +55,7 @@ static int look_up(const char *service_name, int class, char *port_name)
         return fail(class, "\"%s\" is not published: %s", text_excerpt(bytes_of(service_name)).text,
                     err.text);
     char *port = pmi_unescape(bytes_of(word));
-    if (snprintf(port_name, IN_ABI(MPI_MAX_PORT_NAME), "%s", port) >= IN_ABI(MPI_MAX_PORT_NAME))
+    if (snprintf(port_name, MPI_MAX_PORT_NAME, "%s", port) >= MPI_MAX_PORT_NAME)
         code = fail(class, "the port that is published is longer than MPI_MAX_PORT_NAME");
     free(port);
     free(word);

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-_Static_assert(PEER_ADDRESS_SIZE <= MPI_MAX_PORT_NAME, "a port's name fits");
+_Static_assert(PEER_ADDRESS_SIZE <= 256, "a port's name fits in MPI_MAX_PORT_NAME of every ABI");
 
 /* A client that waits answers at once. One that has been stopped must not hold up the queue. */
 #define ANSWER_TIMEOUT (60 * SECOND)
