@@ -138,6 +138,20 @@ def test_more_ranks_than_a_backlog_holds_send_to_one_that_computes(
     check_success(job)
 
 
+def test_a_first_message_arrives_while_its_sender_computes(start: Start, near: NetworkNode,
+                                                           far: NetworkNode) -> None:
+    """Its connection has yet to pass over a silent network, and to get an answer on the next."""
+    near.add_cable(far, "vpn0", OTHER_NET)
+    near.add_cable(far, "net0", NET)
+    near.drop("iifname vpn0")
+    for node in near, far:
+        node.drop(DIALS)
+    job = start(2, "a_first_message_arrives_while_its_sender_computes")
+    await_senders(job, 1)
+    far.drop_nothing()
+    check_success(job)
+
+
 @pytest.mark.parametrize("first_to_accept", [0, 1])
 def test_two_ranks_that_dial_at_once_keep_one_connection(
         start: Start, near: NetworkNode, far: NetworkNode, first_to_accept: int) -> None:
