@@ -1,6 +1,20 @@
 # The MPI library: one core, which is linked with the entry points of each ABI.
 
-mpi_sources = \
+# Each folder is an archive, and may use only those that follow it here. transport/ stands
+# twice, since it also names the transports that build on it.
+mpi_archives = \
+    mpi/init/libinit.a mpi/tools/libtools.a mpi/dynamic/libdynamic.a mpi/stream/libstream.a \
+    mpi/io/libio.a mpi/rma/librma.a mpi/comm/libcomm.a mpi/coll/libcoll.a \
+    mpi/coll/node/libnode.a mpi/coll/messages/libmessages.a mpi/coll/schedule/libschedule.a \
+    mpi/p2p/calls/libcalls.a mpi/p2p/libp2p.a mpi/transport/libtransport.a \
+    mpi/transport/tcp/libtcp.a mpi/transport/shm/libshm.a mpi/transport/libtransport.a \
+    mpi/datatype/op/libop.a mpi/datatype/derived/libderived.a mpi/datatype/libdatatype.a \
+    mpi/object/libobject.a mpi/wireup/libwireup.a mpi/util/libutil.a mpi/libcommon.a
+
+# The library's own position-independent copy of what it shares with the launcher.
+noinst_LIBRARIES += mpi/libcommon.a
+mpi_libcommon_a_CFLAGS = $(AM_CFLAGS) $(mpi_cflags)
+mpi_libcommon_a_SOURCES = \
     base/buffer.c base/error.c base/memory.c base/pack.c base/strings.c base/table.c base/text.c \
     base/dial.c base/interfaces.c base/socket.c \
     pmi_wire/codec.c pmi_wire/command.c pmi_wire/wait_record.c pmi_wire/extensions.c \
@@ -21,6 +35,7 @@ include mpi/init/Makefile.inc
 include mpi/io/Makefile.inc
 include mpi/object/Makefile.inc
 include mpi/p2p/Makefile.inc
+include mpi/p2p/calls/Makefile.inc
 include mpi/rma/Makefile.inc
 include mpi/stream/Makefile.inc
 include mpi/tools/Makefile.inc
@@ -31,23 +46,19 @@ include mpi/util/Makefile.inc
 include mpi/wireup/Makefile.inc
 
 sanitizers = $(filter -fsanitize=%,$(CFLAGS))
-mpi_cppflags = $(AM_CPPFLAGS) -Impi/api/core
-mpi_cflags = $(AM_CFLAGS) -fPIC -fvisibility=hidden
+mpi_cflags = -fPIC -fvisibility=hidden
 # clang leaves a sanitizer's runtime out of shared objects.
 mpi_ldflags = -shared -Wl,-soname,$(@F) -Wl,-Bsymbolic $(if $(sanitizers),,-z defs)
 
-noinst_LIBRARIES += mpi/libcore.a
-mpi_libcore_a_SOURCES = $(mpi_sources)
-mpi_libcore_a_CPPFLAGS = $(mpi_cppflags)
-mpi_libcore_a_CFLAGS = $(mpi_cflags)
-mpi_archives = mpi/libcore.a
+# The flags of every folder's archive.
+mpi/%.o: AM_CPPFLAGS += -Impi/api/core
+mpi/%.o: AM_CFLAGS += $(mpi_cflags)
 
 mpi_standarddir = $(libdir)
 mpi_standard_PROGRAMS = lib/libmpi_abi.so.1
 lib_libmpi_abi_so_1_SOURCES = $(mpi_standard_sources)
 nodist_lib_libmpi_abi_so_1_SOURCES = mpi/api/standard/entries.c
-lib_libmpi_abi_so_1_CPPFLAGS = $(mpi_cppflags) -iquote mpi/api/standard
-lib_libmpi_abi_so_1_CFLAGS = $(mpi_cflags)
+lib_libmpi_abi_so_1_CPPFLAGS = $(AM_CPPFLAGS) -iquote mpi/api/standard
 lib_libmpi_abi_so_1_LDFLAGS = $(mpi_ldflags)
 lib_libmpi_abi_so_1_LDADD = $(mpi_archives) -lm
 
@@ -56,8 +67,7 @@ mpi_privatedir = $(libdir)/volley
 mpi_private_PROGRAMS = lib/volley/libmpi.so.12 lib/volley/libmpich.so.12
 lib_volley_libmpi_so_12_SOURCES = $(mpi_mpich_sources)
 nodist_lib_volley_libmpi_so_12_SOURCES = mpi/api/mpich/entries.c
-lib_volley_libmpi_so_12_CPPFLAGS = $(mpi_cppflags) -iquote mpi/api/mpich
-lib_volley_libmpi_so_12_CFLAGS = $(mpi_cflags)
+lib_volley_libmpi_so_12_CPPFLAGS = $(AM_CPPFLAGS) -iquote mpi/api/mpich
 lib_volley_libmpi_so_12_LDFLAGS = $(mpi_ldflags)
 lib_volley_libmpi_so_12_LDADD = $(mpi_archives) -lm
 

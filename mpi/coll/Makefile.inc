@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/coll/libcoll.a
+mpi_coll_libcoll_a_SOURCES = \
     mpi/coll/allgather.c \
     mpi/coll/allreduce.c \
     mpi/coll/alltoall.c \

@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/comm/libcomm.a
+mpi_comm_libcomm_a_SOURCES = \
     mpi/comm/cartesian.c \
     mpi/comm/comm_create.c mpi/comm/comm_create.h \
     mpi/comm/comm_free.c \

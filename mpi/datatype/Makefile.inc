@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/datatype/libdatatype.a
+mpi_datatype_libdatatype_a_SOURCES = \
     mpi/datatype/blocks.c mpi/datatype/blocks.h \
     mpi/datatype/copy.c \
     mpi/datatype/dataloop.c mpi/datatype/dataloop.h \

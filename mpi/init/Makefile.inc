@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/init/libinit.a
+mpi_init_libinit_a_SOURCES = \
     mpi/init/abi_queries.c \
     mpi/init/attribute_calls.c \
     mpi/init/environment.c \

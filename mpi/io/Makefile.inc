@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/io/libio.a
+mpi_io_libio_a_SOURCES = \
     mpi/io/access.h \
     mpi/io/aggregator.c mpi/io/aggregator.h \
     mpi/io/agreement.c mpi/io/agreement.h \

@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/object/libobject.a
+mpi_object_libobject_a_SOURCES = \
     mpi/object/abi.h \
     mpi/object/attributes.c mpi/object/attributes.h \
     mpi/object/checks.c mpi/object/checks.h \

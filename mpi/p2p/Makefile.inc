@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/p2p/libp2p.a
+mpi_p2p_libp2p_a_SOURCES = \
     mpi/p2p/background_send.c mpi/p2p/background_send.h \
     mpi/p2p/copy_tuner.c mpi/p2p/copy_tuner.h \
     mpi/p2p/credit.c mpi/p2p/credit.h \
@@ -20,5 +21,3 @@ mpi_sources += \
     mpi/p2p/transfer.c mpi/p2p/transfer.h \
     mpi/p2p/vci.c mpi/p2p/vci.h \
     mpi/p2p/waiting.c mpi/p2p/waiting.h
-
-include mpi/p2p/calls/Makefile.inc

@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/rma/librma.a
+mpi_rma_librma_a_SOURCES = \
     mpi/rma/access.c mpi/rma/access.h \
     mpi/rma/accumulate.c \
     mpi/rma/active.c \

@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/stream/libstream.a
+mpi_stream_libstream_a_SOURCES = \
     mpi/stream/cpu_queue.c \
     mpi/stream/enqueue.c \
     mpi/stream/queue.h \

@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/util/libutil.a
+mpi_util_libutil_a_SOURCES = \
     mpi/util/arguments.h \
     mpi/util/compiler.h \
     mpi/util/cvars.c mpi/util/cvars.h mpi/util/cvars.table \

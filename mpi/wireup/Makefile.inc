@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/wireup/libwireup.a
+mpi_wireup_libwireup_a_SOURCES = \
     mpi/wireup/choice.c mpi/wireup/choice.h \
     mpi/wireup/hardware.c mpi/wireup/hardware.h \
     mpi/wireup/last_flush.c mpi/wireup/last_flush.h \

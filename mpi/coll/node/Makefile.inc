@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/coll/node/libnode.a
+mpi_coll_node_libnode_a_SOURCES = \
     mpi/coll/node/hierarchy.c mpi/coll/node/hierarchy.h \
     mpi/coll/node/shm_bcast.c \
     mpi/coll/node/shm_collectives.h \

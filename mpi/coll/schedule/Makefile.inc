@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/coll/schedule/libschedule.a
+mpi_coll_schedule_libschedule_a_SOURCES = \
     mpi/coll/schedule/blocks.c mpi/coll/schedule/blocks.h \
     mpi/coll/schedule/reduction.c mpi/coll/schedule/reduction.h \
     mpi/coll/schedule/schedule.c mpi/coll/schedule/schedule.h \

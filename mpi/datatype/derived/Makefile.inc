@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/datatype/derived/libderived.a
+mpi_datatype_derived_libderived_a_SOURCES = \
     mpi/datatype/derived/arrays.c \
     mpi/datatype/derived/constructors.c \
     mpi/datatype/derived/contents.c mpi/datatype/derived/contents.h \

@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/datatype/op/libop.a
+mpi_datatype_op_libop_a_SOURCES = \
     mpi/datatype/op/half.c mpi/datatype/op/half.h \
     mpi/datatype/op/kernels.h \
     mpi/datatype/op/op.c mpi/datatype/op/op.h \

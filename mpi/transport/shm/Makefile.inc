@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/transport/shm/libshm.a
+mpi_transport_shm_libshm_a_SOURCES = \
     mpi/transport/shm/alloc_mem.c mpi/transport/shm/alloc_mem.h \
     mpi/transport/shm/cma.c mpi/transport/shm/cma.h \
     mpi/transport/shm/doorbell.c mpi/transport/shm/doorbell.h \

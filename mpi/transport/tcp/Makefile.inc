@@ -1,4 +1,5 @@
-mpi_sources += \
+noinst_LIBRARIES += mpi/transport/tcp/libtcp.a
+mpi_transport_tcp_libtcp_a_SOURCES = \
     mpi/transport/tcp/acceptor.c mpi/transport/tcp/acceptor.h \
     mpi/transport/tcp/address.c mpi/transport/tcp/address.h \
     mpi/transport/tcp/tcp.c mpi/transport/tcp/tcp.h \
