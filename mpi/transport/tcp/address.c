@@ -7,8 +7,8 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "mpi/util/cvars.h"
+#include "process/procfs.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,15 +65,12 @@ static struct table working_hosts;
 
 static uint64_t identify_network(void)
 {
-    char boot[64] = "";
-    int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? -1 : read(fd, boot, sizeof boot - 1);
-    if (fd >= 0)
-        close(fd);
+    struct buffer boot = procfs_read("/proc/sys/kernel/random/boot_id");
     struct stat namespace;
-    if (length <= 0 || stat("/proc/self/ns/net", &namespace) < 0)
-        return 0;
-    return hash_add(hash_bytes(bytes_of(boot)), namespace.st_ino);
+    bool is_known = boot.len > 0 && stat("/proc/self/ns/net", &namespace) == 0;
+    uint64_t network = is_known ? hash_add(hash_bytes(buffer_bytes(&boot)), namespace.st_ino) : 0;
+    buffer_free(&boot);
+    return network;
 }
 
 /* Under another launcher, MPICH's variables may be all that gives the range. */
