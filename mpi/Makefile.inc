@@ -15,7 +15,8 @@ mpi_archives = \
 noinst_LIBRARIES += mpi/libcommon.a
 mpi_libcommon_a_CFLAGS = $(AM_CFLAGS) $(mpi_cflags)
 mpi_libcommon_a_SOURCES = \
-    base/buffer.c base/error.c base/memory.c base/pack.c base/strings.c base/table.c base/text.c \
+    base/buffer.c base/error.c base/idset.c base/memory.c base/pack.c base/strings.c \
+    base/table.c base/text.c \
     base/dial.c base/interfaces.c base/socket.c \
     pmi_wire/codec.c pmi_wire/command.c pmi_wire/wait_record.c pmi_wire/extensions.c \
     pmi_wire/mapping.c pmi_wire/spawn_keys.c process/library.c \

@@ -1,5 +1,6 @@
 #include "mpi/object/process_sets.h"
 
+#include "base/idset.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/wireup/wireup.h"
@@ -16,11 +17,7 @@ static const char *const standard_names[] = {WORLD_SET, SELF_SET};
 /* One that the launcher has defined. */
 struct named_set {
     char *name;
-    struct contiguous_run {
-        uint32_t first;
-        uint32_t last;
-    } * runs; /* ascending */
-    int run_count;
+    struct idset ranks;
 };
 
 static struct named_set *sets;
@@ -34,7 +31,7 @@ static struct named_set *find(const char *name)
     return NULL;
 }
 
-static void add_run(const char *name, struct contiguous_run run)
+static void add_run(const char *name, struct id_range run)
 {
     struct named_set *set = find(name);
     if (!set) {
@@ -42,11 +39,7 @@ static void add_run(const char *name, struct contiguous_run run)
         set = &sets[set_count++];
         *set = (struct named_set){.name = text_copy(name)};
     }
-    /* A program may have been put in a set twice. */
-    if (set->run_count > 0 && run.first <= set->runs[set->run_count - 1].last)
-        return;
-    set->runs = memory_grow(set->runs, set->run_count, sizeof run);
-    set->runs[set->run_count++] = run;
+    idset_add_range(&set->ranks, run);
 }
 
 static void ask_launcher(void)
@@ -55,7 +48,7 @@ static void ask_launcher(void)
     for (struct bytes rest = bytes_of(text ? text : ""); rest.len > 0;) {
         struct bytes entry = bytes_split(&rest, ',');
         char *name = pmi_unescape(bytes_split(&entry, ':'));
-        struct contiguous_run run;
+        struct id_range run;
         if (bytes_to_range(entry, job.self.size - 1, &run.first, &run.last))
             add_run(name, run);
         free(name);
@@ -86,8 +79,8 @@ static struct group *group_of(struct session *session, const struct named_set *s
 {
     int *members = NULL;
     int size = 0;
-    for (int i = 0; i < set->run_count; i++) {
-        for (uint32_t rank = set->runs[i].first; rank <= set->runs[i].last; rank++) {
+    for (size_t i = 0; i < set->ranks.count; i++) {
+        for (uint32_t rank = set->ranks.items[i].first; rank <= set->ranks.items[i].last; rank++) {
             members = memory_grow(members, size, sizeof *members);
             members[size++] = (int)rank;
         }
