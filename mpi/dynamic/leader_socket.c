@@ -1,10 +1,10 @@
 #include "mpi/dynamic/leader_socket.h"
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "mpi/object/errors.h"
 #include "mpi/object/info.h"
 #include "mpi/p2p/vci.h"
+#include "mpi/util/timing.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -65,7 +65,7 @@ static int swap(struct bridge *bridge, const void *out, size_t out_size, void *i
         int awaited = (sent < out_size ? POLLOUT : 0) | (received < in_size ? POLLIN : 0);
         if (code || !awaited)
             return code;
-        if (clock_nanoseconds() > leader->deadline)
+        if (timing_now() > leader->deadline)
             return fail(leader->class, "the other side has not answered in time");
         leader_socket_await(leader->fd, (short)awaited, &sleep_ms);
     }
@@ -100,6 +100,6 @@ int leader_socket_read_deadline(struct info *info, int seconds, int64_t *deadlin
     }
     free(text);
     bool is_limited = !code && limit > 0;
-    *deadline = is_limited ? clock_nanoseconds() + (int64_t)(limit * SECOND) : NO_DEADLINE;
+    *deadline = is_limited ? timing_now() + (int64_t)(limit * SECOND) : NO_DEADLINE;
     return code;
 }

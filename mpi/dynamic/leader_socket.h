@@ -10,7 +10,7 @@ struct leader_socket {
     struct bridge bridge;
     int fd;
     int class;        /* of its failures */
-    int64_t deadline; /* on clock_nanoseconds */
+    int64_t deadline; /* on timing_now */
 };
 
 struct leader_socket leader_socket_on(int fd, int class);

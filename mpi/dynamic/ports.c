@@ -1,6 +1,5 @@
 #include "mpi/dynamic/ports.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
@@ -8,6 +7,7 @@
 #include "mpi/object/checks.h"
 #include "mpi/transport/tcp/tcp_listener.h"
 #include "mpi/util/cvars.h"
+#include "mpi/util/timing.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -105,7 +105,7 @@ static void close_socket(struct leader_socket *leader)
  * is committed, and one that has given up is passed over. */
 static bool greet_client(struct leader_socket *leader, int fd)
 {
-    adopt_socket(leader, fd, clock_nanoseconds() + ANSWER_TIMEOUT);
+    adopt_socket(leader, fd, timing_now() + ANSWER_TIMEOUT);
     bool answered = !leader->bridge.swap(&leader->bridge, "", 1, NULL, 0) &&
                     !leader_socket_swap_versions(leader);
     leader->deadline = NO_DEADLINE;
@@ -129,7 +129,7 @@ int port_accept(const char *name, int64_t deadline, struct leader_socket *leader
             return refuse_unknown_port();
         if (fd == LISTENER_NO_DESCRIPTOR)
             error_fatal(TOO_MANY_CONNECTIONS);
-        if ((fd >= 0 && greet_client(leader, fd)) || clock_nanoseconds() > deadline)
+        if ((fd >= 0 && greet_client(leader, fd)) || timing_now() > deadline)
             return MPI_SUCCESS;
         leader_socket_await(events, POLLIN, &sleep_ms);
     }
@@ -141,7 +141,7 @@ static int await_server_greeting(struct leader_socket *leader, const struct hell
     if (leader->bridge.swap(&leader->bridge, hello, sizeof *hello, &byte, sizeof byte) ==
         MPI_SUCCESS)
         return MPI_SUCCESS;
-    if (clock_nanoseconds() > leader->deadline)
+    if (timing_now() > leader->deadline)
         return fail(MPI_ERR_PORT, "the port's owner has not accepted within the time limit");
     return fail(MPI_ERR_PORT, "the port has been closed, or its owner has gone");
 }
@@ -155,7 +155,7 @@ static int dial_port(const char *name, int64_t deadline, struct token *token, st
     *token = target.token;
     enum dial_state state;
     int sleep_ms = 0;
-    while ((state = dial_advance(&target.dial)) == DIAL_UNDER_WAY && clock_nanoseconds() < deadline)
+    while ((state = dial_advance(&target.dial)) == DIAL_UNDER_WAY && timing_now() < deadline)
         leader_socket_await(-1, 0, &sleep_ms);
     int fd = -1;
     if (state == DIAL_CONNECTED)
