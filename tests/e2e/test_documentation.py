@@ -227,7 +227,7 @@ def test_the_usual_command_lines(mpiexec, prefix, folder, line):
         write_program(folder / name, '#!/bin/sh\necho "$PMI_HOSTNAME,$DEBUG"\n')
     job = typed(mpiexec, prefix, folder, [line], env={"HYDRA_LAUNCHER": "fork"})
     assert job.wait() == 0
-    hosts = "aaaabbbb" if " a,b " in line else [socket.gethostname()] * 4
+    hosts = "aaaabbbb" if re.search(" -(hosts|H) ", line) else [socket.gethostname()] * 4
     debug = "1" if "DEBUG" in line else ""
     assert [text.split()[-1] for text in job.lines()] == [f"{host},{debug}" for host in hosts]
 
