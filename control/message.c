@@ -203,9 +203,9 @@ static bool ended_ranks_exist(const struct message *ended, const struct job_tabl
 static bool are_node_runs(struct bytes packed)
 {
     struct node_runs runs = {0};
-    bool sound = node_runs_unpack(packed, &runs) >= 0;
+    bool is_valid = node_runs_unpack(packed, &runs) >= 0;
     node_runs_free(&runs);
-    return sound;
+    return is_valid;
 }
 
 int message_check(const struct message *message, const struct job_table *job_table,

@@ -97,15 +97,17 @@ void trace(enum trace_topic topic, const struct proc *proc, const char *format, 
     buffer_free(&text);
 }
 
-/* How much of WORD may be shown: not the value of a variable, as `env` takes one, nor a munge
- * credential, which may stand inside a command for a shell. */
-static size_t public_length(const char *word)
+/* How much of WORD may be shown. Whatever follows '=' may be the value of a variable, unless it is
+ * that of an option, as in --export=ALL. A munge credential may stand inside a shell's command. */
+static size_t public_length(const char *word, bool is_option)
 {
-    size_t name = strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
+    const char *rest = word + strcspn(word, "= ");
+    if (is_option && *rest)
+        rest++;
+    const char *equals = strchr(rest, '=');
+    const char *end = equals ? equals + 1 : strchr(rest, 0);
     const char *credential = strstr(word, "MUNGE:");
-    if (name > 0 && word[name] == '=')
-        return name + 1;
-    return credential ? (size_t)(credential - word) : strlen(word);
+    return (size_t)((credential && credential < end ? credential : end) - word);
 }
 
 void trace_command(const struct proc *proc, char *const *argv)
@@ -115,9 +117,8 @@ void trace_command(const struct proc *proc, char *const *argv)
     struct buffer text = {0};
     for (char *const *word = argv; *word; word++) {
         const char *quote = !**word || strchr(*word, ' ') ? "'" : "";
-        bool is_ssh_option = word > argv && !proc && text_equal(word[-1], "-o") &&
-                             strncasecmp(*word, "SetEnv", strlen("SetEnv")) != 0;
-        int shown = (int)(is_ssh_option ? strlen(*word) : public_length(*word));
+        bool is_ssh_option = !proc && word > argv && text_equal(word[-1], "-o");
+        int shown = (int)public_length(*word, is_ssh_option || **word == '-');
         buffer_printf(&text, " %s%.*s%s%s", quote, shown, *word, (*word)[shown] ? HIDDEN : "",
                       quote);
     }

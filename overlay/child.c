@@ -14,7 +14,8 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
-/* How long ssh or a proxy gets to exit once its channel is closed. */
+/* How long ssh or a proxy gets to exit once its channel is closed. It is short, since a process
+ * that a login script left behind can keep ssh open for ever. */
 #define EXIT_SECONDS 1.0
 
 enum {

@@ -59,7 +59,7 @@ def test_each_pmix_upcall_is_answered_once(fake_nodes, libpmix):
 
     job = pmix.speak(fake_nodes, body, options=[*TREE, "--trace", "pmix,control"])
     assert pmi.completed(job)
-    assert "private-name" not in job.err
+    assert not re.search(r"private-name|card of|[0-9a-f]{32}", job.err)
     for rank, node in enumerate("abcd"):
         lines = texts(job, node=node, topic="pmix")
         upcalls = [text.split()[1:] for text in lines if text.startswith("upcall")]
@@ -72,7 +72,7 @@ def test_each_pmix_upcall_is_answered_once(fake_nodes, libpmix):
 
 def test_messages_and_commands_are_shown_at_every_level(fake_nodes):
     options = [*TREE, "--trace", "control", "--trace=launch"]
-    job = fake_nodes.start(*options, "env", "A=b", "true", "x y")
+    job = fake_nodes.start(*options, "env", "A=b", "true", "x y", "--n=1", "--env=A=b")
     assert job.wait() == 0
     for rank, (parent, child) in enumerate([("mpiexec", "a"), ("a", "b"), ("mpiexec", "c"),
                                             ("c", "d")]):
@@ -80,7 +80,7 @@ def test_messages_and_commands_are_shown_at_every_level(fake_nodes):
         assert messages.count(f"to {child}: end how=1 signal=0") == 1
         assert messages.count(f"from {child}: done") == 1
         assert texts(job, node=child, rank=str(rank), topic="launch") == [
-            "run env A=<hidden> true 'x y'"]
+            "run env A=<hidden> true 'x y' --n=1 --env=A=<hidden>"]
     assert sum("/hydra_proxy --" in text for text in texts(job, topic="launch")) == 4
     assert not any(": trace" in text for text in texts(job))
 
