@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -27,7 +26,7 @@ void leader_socket_await(int fd, short events, int *sleep_ms)
     vci_unlock(vci_default);
     if (moved)
         *sleep_ms = 0;
-    poll(&(struct pollfd){.fd = fd, .events = events}, 1, *sleep_ms);
+    timing_sleep(&(struct pollfd){.fd = fd, .events = events}, 1, *sleep_ms * MILLISECOND);
     if (*sleep_ms < LONGEST_SLEEP_MS)
         ++*sleep_ms;
 }

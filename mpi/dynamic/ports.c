@@ -9,7 +9,6 @@
 #include "mpi/util/cvars.h"
 #include "mpi/util/timing.h"
 
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,24 +1,22 @@
 /* What a program can ask about the library and the machine. */
 #include "config.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "mpi/api/calls.h"
 #include "mpi/object/abi.h"
+#include "mpi/util/timing.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>
 
 double mpi_wtime(void)
 {
-    return (double)clock_nanoseconds() / (double)SECOND;
+    return (double)timing_now() / (double)SECOND;
 }
 
 double mpi_wtick(void)
 {
-    struct timespec tick;
-    clock_getres(CLOCK_MONOTONIC, &tick);
-    return (double)tick.tv_sec + (double)tick.tv_nsec / (double)SECOND;
+    return (double)timing_resolution() / (double)SECOND;
 }
 
 /* Only a profiling library has a use for it. */

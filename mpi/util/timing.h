@@ -1,6 +1,6 @@
 /* timing: the library's clock, and the ways in which a thread gives up its CPU. Communication and
- * MPI_Wtime use only these, so a simulator can stand in by replacing timing.c. The dealings with
- * the launcher in wireup/ stay in real time. All times are in nanoseconds. */
+ * MPI_Wtime use only these, so a simulator can stand in by replacing timing.c. The exchanges with
+ * the launcher, and the timers of base/dial.h, stay in real time. Times are in nanoseconds. */
 #pragma once
 
 #include "base/clock.h"

@@ -1,16 +1,14 @@
 #include "mpi/transport/tcp/acceptor.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "mpi/object/errors.h"
 #include "mpi/transport/transport.h"
 #include "mpi/util/cvars.h"
-#include "mpi/util/readiness.h"
 #include "mpi/util/thread_idle.h"
+#include "mpi/util/timing.h"
 #include "process/descriptors.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -39,7 +37,7 @@ static void note_descriptor(int fd)
         shortage_last_seen = 0;
         return;
     }
-    int64_t now = clock_nanoseconds();
+    int64_t now = timing_now();
     if (!shortage_last_seen || now - shortage_last_seen > SECOND)
         shortage_start = now;
     shortage_last_seen = now;
@@ -77,12 +75,13 @@ static void *accept_in_background(void *unused UNUSED)
 {
     thread_idle_exempt_self(true);
     for (;;) {
-        readiness_await(tcp_listener_descriptor(listener), POLLIN, INT_MAX);
+        struct pollfd wanted = {.fd = tcp_listener_descriptor(listener), .events = POLLIN};
+        timing_sleep(&wanted, 1, TIMING_FOREVER);
         pthread_mutex_lock(&mutex);
         bool has_descriptors = accept_all();
         pthread_mutex_unlock(&mutex);
         if (!has_descriptors)
-            nanosleep(&(struct timespec){.tv_nsec = SHORTAGE_NAP}, NULL);
+            timing_sleep(NULL, 0, SHORTAGE_NAP);
     }
     return NULL;
 }
