@@ -7,7 +7,8 @@ mpi_archives = \
     mpi/io/libio.a mpi/rma/librma.a mpi/comm/libcomm.a mpi/coll/libcoll.a \
     mpi/coll/node/libnode.a mpi/coll/messages/libmessages.a mpi/coll/schedule/libschedule.a \
     mpi/p2p/calls/libcalls.a mpi/p2p/libp2p.a mpi/transport/libtransport.a \
-    mpi/transport/tcp/libtcp.a mpi/transport/shm/libshm.a mpi/transport/libtransport.a \
+    mpi/transport/tcp/libtcp.a mpi/transport/socket/libsocket.a \
+    mpi/transport/shm/libshm.a mpi/transport/libtransport.a \
     mpi/datatype/op/libop.a mpi/datatype/derived/libderived.a mpi/datatype/libdatatype.a \
     mpi/object/libobject.a mpi/wireup/libwireup.a mpi/util/libutil.a mpi/libcommon.a
 
@@ -42,6 +43,7 @@ include mpi/stream/Makefile.inc
 include mpi/tools/Makefile.inc
 include mpi/transport/Makefile.inc
 include mpi/transport/shm/Makefile.inc
+include mpi/transport/socket/Makefile.inc
 include mpi/transport/tcp/Makefile.inc
 include mpi/util/Makefile.inc
 include mpi/wireup/Makefile.inc

@@ -5,7 +5,7 @@
 #include "mpi/api/calls.h"
 #include "mpi/comm/comm_create.h"
 #include "mpi/object/checks.h"
-#include "mpi/transport/tcp/tcp_listener.h"
+#include "mpi/transport/socket/token_listener.h"
 #include "mpi/util/cvars.h"
 #include "mpi/util/timing.h"
 
@@ -20,7 +20,7 @@ _Static_assert(PEER_ADDRESS_SIZE <= 256, "a port's name fits in MPI_MAX_PORT_NAM
 
 struct port {
     struct list_link link;
-    struct tcp_listener *tcp_listener;
+    struct token_listener *listener;
     char name[PEER_ADDRESS_SIZE];
 };
 
@@ -46,11 +46,11 @@ static int refuse_unknown_port(void)
 int port_open(char name[PEER_ADDRESS_SIZE])
 {
     struct error err;
-    struct tcp_listener *tcp_listener = tcp_listener_open(name, &err);
-    if (!tcp_listener)
+    struct token_listener *listener = token_listener_open(name, &err);
+    if (!listener)
         return fail(MPI_ERR_PORT, "%s", err.text);
     struct port *port = memory_zeroed(1, sizeof *port);
-    port->tcp_listener = tcp_listener;
+    port->listener = listener;
     snprintf(port->name, sizeof port->name, "%s", name);
     pthread_mutex_lock(&mutex);
     list_append(&ports, &port->link);
@@ -61,7 +61,7 @@ int port_open(char name[PEER_ADDRESS_SIZE])
 static void destroy(struct port *port)
 {
     list_remove(&ports, &port->link);
-    tcp_listener_close(port->tcp_listener);
+    token_listener_close(port->listener);
     free(port);
 }
 
@@ -121,8 +121,8 @@ int port_accept(const char *name, int64_t deadline, struct leader_socket *leader
         pthread_mutex_lock(&mutex);
         const struct port *port = find(name);
         struct hello hello;
-        int fd = port ? tcp_listener_admit(port->tcp_listener, &hello) : -1;
-        int events = port ? tcp_listener_descriptor(port->tcp_listener) : -1;
+        int fd = port ? token_listener_admit(port->listener, &hello) : -1;
+        int events = port ? token_listener_descriptor(port->listener) : -1;
         pthread_mutex_unlock(&mutex);
         if (events < 0)
             return refuse_unknown_port();

@@ -1,4 +1,4 @@
-/* ports: each is a TCP listener of its own, and its name is the address, token included. So the
+/* ports: each is a listener of its own, and its name is the address, token included. So the
  * kernel queues the clients, and refuses them once the port is closed or its owner has gone.
  * These calls report through `fail`. */
 #pragma once

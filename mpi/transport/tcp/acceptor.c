@@ -23,7 +23,7 @@ struct vci_queue {
 
 /* Guards the listener, and all that follows. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct tcp_listener *listener;
+static struct token_listener *listener;
 static struct vci_queue queues[VCIS_MAX];
 static int64_t shortage_start;
 static int64_t shortage_last_seen; /* 0 if there is none */
@@ -57,7 +57,7 @@ static bool accept_all(void)
 {
     struct hello hello;
     int fd;
-    while ((fd = tcp_listener_admit(listener, &hello)) >= 0) {
+    while ((fd = token_listener_admit(listener, &hello)) >= 0) {
         note_descriptor(fd);
         struct accepted_connection *accepted = memory_zeroed(1, sizeof *accepted);
         *accepted = (struct accepted_connection){.fd = fd, .hello = hello};
@@ -75,7 +75,7 @@ static void *accept_in_background(void *unused UNUSED)
 {
     thread_idle_exempt_self(true);
     for (;;) {
-        struct pollfd wanted = {.fd = tcp_listener_descriptor(listener), .events = POLLIN};
+        struct pollfd wanted = {.fd = token_listener_descriptor(listener), .events = POLLIN};
         timing_sleep(&wanted, 1, TIMING_FOREVER);
         pthread_mutex_lock(&mutex);
         bool has_descriptors = accept_all();
@@ -90,7 +90,7 @@ static void *accept_in_background(void *unused UNUSED)
  * the job's ranks could fill ours while we compute, a thread keeps it empty. */
 static int guard_backlog(struct error *err)
 {
-    if (2 * (job.self.size - job.local_size) <= tcp_listener_backlog(listener))
+    if (2 * (job.self.size - job.local_size) <= token_listener_backlog(listener))
         return 0;
     pthread_t thread;
     errno = threads_create(&thread, accept_in_background, NULL);
@@ -103,7 +103,7 @@ static int guard_backlog(struct error *err)
 const char *acceptor_open(struct error *err)
 {
     static char address[PEER_ADDRESS_SIZE];
-    listener = tcp_listener_open(address, err);
+    listener = token_listener_open(address, err);
     return listener && guard_backlog(err) == 0 ? address : NULL;
 }
 
@@ -113,7 +113,7 @@ void acceptor_attach(int vci_index, int epoll)
     int wakeup = descriptors_above_stdio(eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK));
     struct epoll_event event = {.events = EPOLLIN};
     if (wakeup < 0 || epoll_ctl(epoll, EPOLL_CTL_ADD, wakeup, &event) < 0 ||
-        epoll_ctl(epoll, EPOLL_CTL_ADD, tcp_listener_descriptor(listener), &event) < 0)
+        epoll_ctl(epoll, EPOLL_CTL_ADD, token_listener_descriptor(listener), &event) < 0)
         error_fatal("cannot watch sockets: %s", strerror(errno));
     pthread_mutex_lock(&mutex);
     queues[vci_index].wakeup = wakeup;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/list.h"
-#include "mpi/transport/tcp/tcp_listener.h"
+#include "mpi/transport/socket/token_listener.h"
 
 struct accepted_connection {
     struct list_link link;

@@ -4,10 +4,9 @@
  *   tcp_connection  how a wire gets its one connection, and loses it
  *   tcp_stream      packets as bytes
  *   acceptor        this process's listener, which all VCIs share
- *   tcp_listener    a listener that admits only clients with its token
- *   address         the address that is published, and the choice among a peer's hosts
  *
- * This header has the structs that the first three share. */
+ * ../socket/ has the listener's token and its address. This header has the structs that the first
+ * three share. */
 #pragma once
 
 #include "mpi/transport/transport.h"

@@ -1,8 +1,10 @@
-/* tcp_listener: a TCP listener, and the clients that have not yet shown its token. One that never
- * does stays here until newer clients need its room, and delays nobody. */
+/* token_listener: a TCP listener, and the clients that have not yet shown its token. One that never
+ * does stays here until newer clients need its room, and delays nobody.
+ *
+ * The TCP transport uses it, and so do MPI's ports, whichever network carries the messages. */
 #pragma once
 
-#include "mpi/transport/tcp/address.h"
+#include "mpi/transport/socket/address.h"
 #include "mpi/wireup/peers.h"
 
 /* The first bytes on a connection. */
@@ -14,16 +16,16 @@ struct hello {
 };
 
 /* Each is for one thread at a time. NULL: see ERR. */
-struct tcp_listener *tcp_listener_open(char address[PEER_ADDRESS_SIZE], struct error *err);
+struct token_listener *token_listener_open(char address[PEER_ADDRESS_SIZE], struct error *err);
 
 /* Turns away all who have not been admitted. */
-void tcp_listener_close(struct tcp_listener *server);
+void token_listener_close(struct token_listener *server);
 
-/* Readable when tcp_listener_admit has work. */
-int tcp_listener_descriptor(const struct tcp_listener *server);
+/* Readable when token_listener_admit has work. */
+int token_listener_descriptor(const struct token_listener *server);
 
 /* How many connections the kernel holds for it, before it ignores further ones. */
-int tcp_listener_backlog(const struct tcp_listener *server);
+int token_listener_backlog(const struct token_listener *server);
 
 enum {
     LISTENER_EMPTY = -1,
@@ -34,4 +36,4 @@ enum {
     "too many open files for the connections from other nodes; raise ulimit -n"
 
 /* Returns the next connection that has shown the token, or one of the above. */
-int tcp_listener_admit(struct tcp_listener *server, struct hello *hello);
+int token_listener_admit(struct token_listener *server, struct hello *hello);

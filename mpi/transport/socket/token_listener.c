@@ -1,4 +1,4 @@
-#include "mpi/transport/tcp/tcp_listener.h"
+#include "mpi/transport/socket/token_listener.h"
 
 #include "base/list.h"
 #include "base/memory.h"
@@ -22,7 +22,7 @@ struct unverified_connection {
     struct hello hello;
 };
 
-struct tcp_listener {
+struct token_listener {
     int listener;
     int events;
     struct token token;
@@ -30,36 +30,37 @@ struct tcp_listener {
     int client_count;
 };
 
-static int watch(const struct tcp_listener *server, int fd, struct unverified_connection *client)
+static int watch(const struct token_listener *server, int fd, struct unverified_connection *client)
 {
     return epoll_ctl(server->events, EPOLL_CTL_ADD, fd,
                      &(struct epoll_event){EPOLLIN, {.ptr = client}});
 }
 
-struct tcp_listener *tcp_listener_open(char address[PEER_ADDRESS_SIZE], struct error *err)
+struct token_listener *token_listener_open(char address[PEER_ADDRESS_SIZE], struct error *err)
 {
     struct token token;
     int listener = address_listen(&token, address, err);
     if (listener < 0)
         return NULL;
     socket_defer_accept(listener);
-    struct tcp_listener *server = memory_zeroed(1, sizeof *server);
-    *server = (struct tcp_listener){.listener = listener,
-                                    .events = descriptors_above_stdio(epoll_create1(EPOLL_CLOEXEC)),
-                                    .token = token};
+    struct token_listener *server = memory_zeroed(1, sizeof *server);
+    *server =
+        (struct token_listener){.listener = listener,
+                                .events = descriptors_above_stdio(epoll_create1(EPOLL_CLOEXEC)),
+                                .token = token};
     if (server->events >= 0 && watch(server, listener, NULL) == 0)
         return server;
     error_from_errno(err, "cannot listen for TCP connections");
-    tcp_listener_close(server);
+    token_listener_close(server);
     return NULL;
 }
 
-int tcp_listener_descriptor(const struct tcp_listener *server)
+int token_listener_descriptor(const struct token_listener *server)
 {
     return server->events;
 }
 
-int tcp_listener_backlog(const struct tcp_listener *server)
+int token_listener_backlog(const struct token_listener *server)
 {
     /* This is what the field means for a listener. */
     struct tcp_info info = {0};
@@ -68,7 +69,7 @@ int tcp_listener_backlog(const struct tcp_listener *server)
 }
 
 /* Returns its descriptor. */
-static int remove_client(struct tcp_listener *server, struct unverified_connection *client)
+static int remove_client(struct token_listener *server, struct unverified_connection *client)
 {
     int fd = client->fd;
     epoll_ctl(server->events, EPOLL_CTL_DEL, fd, NULL);
@@ -78,7 +79,7 @@ static int remove_client(struct tcp_listener *server, struct unverified_connecti
     return fd;
 }
 
-void tcp_listener_close(struct tcp_listener *server)
+void token_listener_close(struct token_listener *server)
 {
     for (struct list_link *link = server->clients.first, *next; link; link = next) {
         next = link->next;
@@ -92,7 +93,7 @@ void tcp_listener_close(struct tcp_listener *server)
     free(server);
 }
 
-static struct unverified_connection *accept_client(struct tcp_listener *server)
+static struct unverified_connection *accept_client(struct token_listener *server)
 {
     int fd = socket_accept(server->listener);
     if (fd < 0)
@@ -109,7 +110,7 @@ static struct unverified_connection *accept_client(struct tcp_listener *server)
 }
 
 /* Takes the same time wherever they differ. */
-static bool is_our_token(const struct tcp_listener *server, const struct token *shown)
+static bool is_our_token(const struct token_listener *server, const struct token *shown)
 {
     unsigned difference = 0;
     for (size_t i = 0; i < TOKEN_SIZE; i++)
@@ -117,7 +118,7 @@ static bool is_our_token(const struct tcp_listener *server, const struct token *
     return difference == 0;
 }
 
-static int read_hello(struct tcp_listener *server, struct unverified_connection *client,
+static int read_hello(struct token_listener *server, struct unverified_connection *client,
                       struct hello *hello)
 {
     ssize_t got = recv(client->fd, (char *)&client->hello + client->received,
@@ -134,7 +135,7 @@ static int read_hello(struct tcp_listener *server, struct unverified_connection 
     return -1;
 }
 
-int tcp_listener_admit(struct tcp_listener *server, struct hello *hello)
+int token_listener_admit(struct token_listener *server, struct hello *hello)
 {
     struct epoll_event event;
     for (int turn = 0; turn < UNVERIFIED_MAX && epoll_wait(server->events, &event, 1, 0) == 1;

@@ -1,4 +1,4 @@
-#include "mpi/transport/tcp/address.h"
+#include "mpi/transport/socket/address.h"
 
 #include "base/clock.h"
 #include "base/hash.h"
