@@ -119,8 +119,12 @@ static uint32_t ask_speed(int fd, struct ifreq request)
     if (ask_driver(fd, request, &driver) && text_equal(driver.driver, "tun"))
         return 0;
     struct ethtool_cmd link = {.cmd = ETHTOOL_GSET};
-    if (ask_driver(fd, request, &link) && ethtool_cmd_speed(&link) != (uint32_t)SPEED_UNKNOWN)
-        return ethtool_cmd_speed(&link);
+    if (ask_driver(fd, request, &link)) {
+        /* The kernel's ethtool_cmd_speed overflows an int when the speed is unknown. */
+        uint32_t speed = (uint32_t)link.speed_hi << 16 | link.speed;
+        if (speed != (uint32_t)SPEED_UNKNOWN)
+            return speed;
+    }
     /* Older kernels give no speed for IP over InfiniBand. */
     bool is_infiniband = ioctl(fd, SIOCGIFHWADDR, &request) == 0 &&
                          request.ifr_hwaddr.sa_family == ARPHRD_INFINIBAND;
