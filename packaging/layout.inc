@@ -2,7 +2,7 @@
 
 layout = $(libexec_from_bin) $(lib_from_bin) $(include_from_bin) $(lib_from_libexec) \
     $(mpiexec_name)
-layout_holders = bootstrap/launcher.$(OBJEXT) hydra_proxy/ranks/embedded.$(OBJEXT) \
+layout_holders = bootstrap/launcher.$(OBJEXT) hydra_proxy/ranks/embedded_mpi.$(OBJEXT) \
     $(man1_MANS) $(noinst_DATA)
 
 # Touched only when another run of configure, or an argument of make, has changed the layout.

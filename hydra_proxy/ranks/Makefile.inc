@@ -2,7 +2,7 @@ noinst_LIBRARIES += hydra_proxy/ranks/libranks.a
 hydra_proxy_ranks_libranks_a_SOURCES = \
     hydra_proxy/ranks/command.c hydra_proxy/ranks/command.h \
     hydra_proxy/ranks/early_exit.c hydra_proxy/ranks/early_exit.h \
-    hydra_proxy/ranks/embedded.c hydra_proxy/ranks/embedded.h \
+    hydra_proxy/ranks/embedded_mpi.c hydra_proxy/ranks/embedded_mpi.h \
     hydra_proxy/ranks/line_buffering.c hydra_proxy/ranks/line_buffering.h \
     hydra_proxy/ranks/oom_watch.c hydra_proxy/ranks/oom_watch.h \
     hydra_proxy/ranks/orphans.c hydra_proxy/ranks/orphans.h \

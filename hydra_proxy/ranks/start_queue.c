@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "control/trace.h"
-#include "hydra_proxy/ranks/embedded.h"
+#include "hydra_proxy/ranks/embedded_mpi.h"
 #include "hydra_proxy/ranks/line_buffering.h"
 #include "process/descriptors.h"
 #include "process/program.h"

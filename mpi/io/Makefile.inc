@@ -14,7 +14,7 @@ mpi_io_libio_a_SOURCES = \
     mpi/io/handlers.c mpi/io/handlers.h \
     mpi/io/hints.c mpi/io/hints.h \
     mpi/io/independent.c \
-    mpi/io/order.c mpi/io/order.h \
+    mpi/io/type_order.c mpi/io/type_order.h \
     mpi/io/pack_stream.c mpi/io/pack_stream.h \
     mpi/io/pointers.c \
     mpi/io/properties.c \

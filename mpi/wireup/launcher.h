@@ -1,4 +1,5 @@
-/* launcher: what the runtime needs of whatever started it. choice.c chooses one of these. */
+/* launcher: what the runtime needs of whatever started it. detect_launcher.c chooses one of these.
+ */
 #pragma once
 
 #include "base/error.h"

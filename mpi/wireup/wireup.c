@@ -3,10 +3,10 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "mpi/wireup/choice.h"
+#include "mpi/wireup/detect_launcher.h"
 #include "mpi/wireup/last_flush.h"
 #include "mpi/wireup/lost_peer.h"
-#include "mpi/wireup/singleton.h"
+#include "mpi/wireup/start_mpiexec.h"
 
 #include <limits.h>
 #include <pthread.h>

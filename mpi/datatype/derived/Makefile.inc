@@ -6,5 +6,5 @@ mpi_datatype_derived_libderived_a_SOURCES = \
     mpi/datatype/derived/derived.c mpi/datatype/derived/derived.h \
     mpi/datatype/derived/fortran.c \
     mpi/datatype/derived/measure.c mpi/datatype/derived/measure.h \
-    mpi/datatype/derived/removed.c \
+    mpi/datatype/derived/mpi1_removed.c \
     mpi/datatype/derived/serialize.c mpi/datatype/derived/serialize.h

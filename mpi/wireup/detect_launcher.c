@@ -1,4 +1,4 @@
-#include "mpi/wireup/choice.h"
+#include "mpi/wireup/detect_launcher.h"
 
 #include "base/memory.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "mpi/wireup/singleton.h"
+#include "mpi/wireup/start_mpiexec.h"
 
 #include "base/text.h"
 #include "mpi/wireup/module.h"

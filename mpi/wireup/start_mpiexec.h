@@ -1,5 +1,5 @@
-/* singleton: gives a process that was started by itself an mpiexec, once it needs one. That is the
- * one installed with this library, as a child of ours. */
+/* start_mpiexec: gives a process that was started by itself an mpiexec, once it needs one. That is
+ * the one installed with this library, as a child of ours. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,4 @@
-/* order: whether a type's data goes forward, as that of an etype or a filetype must. */
+/* type_order: whether a type's data goes forward, as that of an etype or a filetype must. */
 #pragma once
 
 #include "mpi/datatype/datatype.h"

@@ -1,4 +1,4 @@
-#include "hydra_proxy/ranks/embedded.h"
+#include "hydra_proxy/ranks/embedded_mpi.h"
 
 #include "base/memory.h"
 #include "hydra_proxy/ranks/preload.h"

@@ -1,5 +1,5 @@
-/* embedded: makes a program that was built for another MPI library run on ours. Ours is preloaded,
- * since a program's own run path outranks LD_LIBRARY_PATH. */
+/* embedded_mpi: makes a program that was built for another MPI library run on ours. Ours is
+ * preloaded, since a program's own run path outranks LD_LIBRARY_PATH. */
 #pragma once
 
 #include "hydra_proxy/ranks/command.h"
