@@ -1,5 +1,6 @@
 /* proxy_command: the command with which a scheduler starts proxies that can call us back. It gets
- * the job's secret to them by the best way that there is: munge, srun's environment, or a file. */
+ * the job's secret to them by the best way that there is: munge, srun's environment, or a file.
+ * The options of srun and its like are added by bootstrap/scheduler_command.c. */
 #pragma once
 
 #include "base/loop.h"

@@ -1,5 +1,5 @@
 /* mpich: MPICH's ABI. A created object's handle is the core's number. A predefined one's differs,
- * and is looked up in the tables of mpich.c.
+ * and is looked up in the tables of mpich.c. Its constants are in constants.table.
  *
  * Every ABI has a header with these names in it; conversions.h says what they mean. */
 #pragma once
