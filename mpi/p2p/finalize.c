@@ -95,14 +95,12 @@ void finalize_retract(void)
     }
 }
 
-/* A detached send does not count: the user has tried to cancel it, and may never receive it. */
+/* A detached send does not count, since it has left its communicator. */
 static bool has_transfer_on(const struct list *transfers, const struct comm *comm)
 {
-    for (struct list_link *link = transfers->first; link; link = link->next) {
-        const struct transfer *transfer = CONTAINER_OF(link, struct transfer, link);
-        if (transfer->comm == comm && !transfer->is_detached)
+    for (struct list_link *link = transfers->first; link; link = link->next)
+        if (CONTAINER_OF(link, struct transfer, link)->comm == comm)
             return true;
-    }
     return false;
 }
 

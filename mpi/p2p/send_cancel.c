@@ -10,13 +10,15 @@
 
 struct detached {
     struct transfer transfer;
+    /* Only what a send that has started still reads. The user may never receive the message, and
+     * it is discarded only once the real communicator is gone, so that must not be kept alive. */
+    struct comm comm;
     char bytes[];
 };
 
 static void detached_finished(struct transfer *transfer)
 {
     transfer->endpoint->detached--;
-    object_release(transfer->comm);
     free(CONTAINER_OF(transfer, struct detached, transfer));
 }
 
@@ -31,8 +33,8 @@ void transfer_detach(struct transfer *send)
     copy->transfer = *send;
     copy->transfer.payload = payload_bytes(copy->bytes, size);
     copy->transfer.finished = detached_finished;
-    copy->transfer.is_detached = true;
-    object_retain(send->comm);
+    copy->comm = (struct comm){.rank = send->comm->rank, .vci = send->comm->vci};
+    copy->transfer.comm = &copy->comm;
     endpoint_replace(endpoint, send, &copy->transfer);
     endpoint->detached++;
     background_send_add(&copy->transfer);

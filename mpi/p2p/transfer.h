@@ -48,7 +48,6 @@ struct transfer {
 
     /* The rest is private to p2p/. */
     bool is_send;
-    bool is_detached;
     bool is_synchronous;
     bool lacks_credit; /* these three only in TRANSFER_RTS_SENT */
     enum terms terms;
@@ -72,7 +71,7 @@ static inline void transfer_init(struct transfer *transfer, struct comm *comm, e
     transfer->finished = NULL;
     transfer->revocation = REVOKE_NEVER;
     transfer->state = TRANSFER_DONE;
-    transfer->is_send = transfer->is_detached = false;
+    transfer->is_send = false;
 }
 
 static inline bool transfer_is_done(const struct transfer *transfer)

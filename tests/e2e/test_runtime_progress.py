@@ -26,6 +26,7 @@ from harness.waiting import eventually
     "a_flood_keeps_its_order",
     "the_wait_after_a_cancel_is_local",
     "a_cancelled_send_holds_up_no_disconnect",
+    "cancelled_sends_hold_up_no_end_of_a_session",
     "a_long_wait_sleeps",
     "a_buffered_send_survives_the_end_of_its_sender",
     "sends_that_nobody_receives_do_not_hold_up_the_end",

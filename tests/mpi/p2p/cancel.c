@@ -289,6 +289,24 @@ BARE_CASE(a_cancelled_send_holds_up_no_disconnect)
     MPI_Finalize();
 }
 
+BARE_CASE(cancelled_sends_hold_up_no_end_of_a_session)
+{
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Request request;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "cancel", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Group_free(&group);
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &size);
+    MPI_Isend(bytes_make(LARGE, 0), LARGE, MPI_BYTE, next_rank(), 0, comm, &request);
+    cancel(&request);
+    MPI_Comm_disconnect(&comm);
+    CHECK_EQUAL(MPI_Session_finalize(&session), MPI_SUCCESS);
+}
+
 /* On three nodes. The message of rank 2 must wait until rank 1 has confirmed its own, or is gone.
  */
 BARE_CASE(a_sender_that_dies_with_an_open_offer_holds_up_no_other)
