@@ -115,6 +115,11 @@ int mpi_win_complete(struct win *win)
     return send_code ? send_code : code;
 }
 
+/* Only a send that has a callback counts as nonblocking, and goes on in the background. */
+static void post_finished(struct transfer *send UNUSED)
+{
+}
+
 int mpi_win_post(struct group *group, int assertion, struct win *win)
 {
     int code =
@@ -125,9 +130,11 @@ int mpi_win_post(struct group *group, int assertion, struct win *win)
         return code;
     vci_lock(vci_default);
     for (int i = 0; i < win->exposed.count; i++) {
-        transfer_receive(&win->exposed.list[i].completed);
+        struct partner *partner = &win->exposed.list[i];
+        transfer_receive(&partner->completed);
+        partner->posted.finished = post_finished;
         if (!(assertion & MPI_MODE_NOCHECK))
-            transfer_send(&win->exposed.list[i].posted);
+            transfer_send(&partner->posted);
     }
     vci_unlock(vci_default);
     return MPI_SUCCESS;

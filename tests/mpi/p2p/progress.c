@@ -3,6 +3,7 @@
 #include "tests/mpi/p2p/signals.h"
 #include "tests/mpi/usage.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -80,6 +81,51 @@ BARE_CASE(many_small_sends_arrive_while_their_sender_computes)
     MPIX_Stream_create(MPI_INFO_NULL, &stream);
     MPIX_Stream_comm_create(WORLD, stream, &comm);
     send_many_while_computing(comm, 2);
+    MPI_Finalize();
+}
+
+/* The synchronous sends fill the ring, and start no thread themselves. */
+static void post_behind_sends(MPI_Group origin, MPI_Win win, const char *posted,
+                              const char *started)
+{
+    MPI_Request *requests = case_allocate(PENDING_SENDS, sizeof *requests);
+    for (int i = 0; i < PENDING_SENDS; i++)
+        MPI_Issend(NULL, 0, MPI_INT, 1, 0, WORLD, &requests[i]);
+    MPI_Win_post(origin, 0, win);
+    signal_give(posted);
+    signal_await(started);
+    MPI_Win_wait(win);
+    MPI_Waitall(PENDING_SENDS, requests, MPI_STATUSES_IGNORE);
+}
+
+BARE_CASE(a_post_arrives_while_its_target_computes)
+{
+    char ready[PATH_MAX];
+    char started[PATH_MAX];
+    snprintf(ready, sizeof ready, "%s.ready", case_argument);
+    snprintf(started, sizeof started, "%s.started", case_argument);
+    case_start_mpi();
+    MPI_Win win;
+    MPI_Group all;
+    MPI_Group other;
+    MPI_Win_create(NULL, 0, 1, MPI_INFO_NULL, WORLD, &win);
+    MPI_Win_get_group(win, &all);
+    MPI_Group_excl(all, 1, &rank, &other);
+    if (rank == 0) {
+        signal_await(ready);
+        post_behind_sends(other, win, case_argument, started);
+    } else {
+        signal_give(ready);
+        signal_await(case_argument);
+        MPI_Win_start(other, 0, win);
+        signal_give(started);
+        MPI_Win_complete(win);
+        for (int i = 0; i < PENDING_SENDS; i++)
+            MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Group_free(&other);
+    MPI_Group_free(&all);
+    MPI_Win_free(&win);
     MPI_Finalize();
 }
 
