@@ -62,6 +62,8 @@ void starter_seal(struct starter *starter)
 void starter_free(struct starter *starter)
 {
     free(starter->passed_fds);
+    if (starter->null_fd > 0)
+        close(starter->null_fd);
 }
 
 /* On an older kernel this fails, and the child merely gets descriptors that it does not need. */
