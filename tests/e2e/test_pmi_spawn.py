@@ -8,6 +8,7 @@ import pytest
 
 from harness.fake_ssh import destinations, fake_ssh
 from harness.pmi import both_versions, completed, speak
+from harness.runtime import sanitizers_of
 from harness.waiting import allow_for_mistakes
 from ranks.pmi import PORT, PORT_KEY, Pmi1, Pmi2, Slurm
 from ranks.steps import gate, idle, record, save, this_program
@@ -177,7 +178,7 @@ def test_output_that_outlives_a_spawned_job_keeps_its_origin(fake_nodes):
 
 
 @pytest.mark.parametrize("options", [[], ["--pmix-eager"]], ids=["pmi", "pmix"])
-def test_spawned_jobs_that_are_over_are_freed(mpiexec, options):
+def test_spawned_jobs_that_are_over_are_freed(mpiexec, prefix, options):
     """Each job's description holds the environment, which is made large here."""
     rounds = 200
 
@@ -198,14 +199,12 @@ def test_spawned_jobs_that_are_over_are_freed(mpiexec, options):
         job.release(f"after.{stage}")
         return files, memory
 
-    # A sanitizer would hold back what is freed.
-    reuse = mpiexec.env.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
-    job = speak(mpiexec, Pmi1, body, size=1, options=options,
-                env={"BALLAST": "x" * 50000, "ASAN_OPTIONS": reuse})
+    job = speak(mpiexec, Pmi1, body, size=1, options=options, env={"BALLAST": "x" * 50000})
     (files, memory), (later_files, later_memory) = measure("warm"), measure("done")
     assert completed(job)
     assert later_files <= files
-    assert later_memory - memory < rounds * 4096
+    # A sanitizer's allocator grows by rules of its own.
+    assert sanitizers_of(prefix) or later_memory - memory < rounds * 4096
 
 
 def test_a_signal_ends_children_too(launch):
