@@ -14,8 +14,7 @@ CLEANFILES += layout.stamp
 $(layout_holders): layout.stamp
 
 if EMBEDDED_MPI
-layout_holders += $(bin_SCRIPTS) $(pkgconfig_DATA) \
-    $(filter %-singleton.$(OBJEXT),$(lib_libmpi_abi_so_1_OBJECTS) $(lib_volley_libmpi_so_12_OBJECTS))
+layout_holders += $(bin_SCRIPTS) $(pkgconfig_DATA) mpi/wireup/start_mpiexec.$(OBJEXT)
 
 # With directories such as lib64, these links let mpicc work in the build tree too.
 lib_link = $(filter-out lib/volley, \
