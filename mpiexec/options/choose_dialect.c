@@ -63,7 +63,10 @@ static enum dialect weigh(const struct job_config *config, enum mpi_library libr
         return hydra_or_intel(config);
     if (signs->likely != DIALECT_HYDRA)
         return signs->likely;
-    return mca_sources_in_environment() ? DIALECT_OPEN_MPI : hydra_or_intel(config);
+    if (mca_sources_in_environment())
+        return DIALECT_OPEN_MPI;
+    /* I_MPI_ROOT says nothing here: it comes with Intel's compilers too, whatever the program. */
+    return sets_intel_variable(&config->all.env) ? DIALECT_INTEL : DIALECT_HYDRA;
 }
 
 void choose_dialect(struct job_config *config)

@@ -99,7 +99,7 @@ def test_a_bare_host_in_an_allocation_has_the_slots_that_were_granted(start, hom
     ("--map-by slot", {}, "openmpi"),
     ("", {"OMPI_MCA_rmaps_base_oversubscribe": "1"}, "openmpi"),
     ("-x A=1", {"I_MPI_ROOT": "/intel"}, "openmpi"),
-    ("", {"I_MPI_ROOT": "/intel"}, "intel"),
+    ("", {"I_MPI_ROOT": "/intel"}, "hydra"),
     ("-genv I_MPI_DEBUG 5", {}, "intel"),
     ("-x A=1 --dialect hydra", {}, "hydra"),
     ("-x A=1", {"VOLLEY_DIALECT": "intel"}, "intel"),
