@@ -33,18 +33,18 @@ static void bind_to_nth_cpu(int n)
     sched_setaffinity(0, sizeof one, &one);
 }
 
-static void start(const struct party *party, int sends, double *word, MPI_Request *config)
+static void start(const struct party *party, int sends, double *word, MPI_Request *request)
 {
     int own = party->index;
     int other = !own;
     if (party->threads && sends)
-        MPIX_Stream_isend(word, 1, MPI_DOUBLE, 0, 0, party->comm, own, other, config);
+        MPIX_Stream_isend(word, 1, MPI_DOUBLE, 0, 0, party->comm, own, other, request);
     else if (party->threads)
-        MPIX_Stream_irecv(word, 1, MPI_DOUBLE, 0, 0, party->comm, other, own, config);
+        MPIX_Stream_irecv(word, 1, MPI_DOUBLE, 0, 0, party->comm, other, own, request);
     else if (sends)
-        MPI_Isend(word, 1, MPI_DOUBLE, other, 0, party->comm, config);
+        MPI_Isend(word, 1, MPI_DOUBLE, other, 0, party->comm, request);
     else
-        MPI_Irecv(word, 1, MPI_DOUBLE, other, 0, party->comm, config);
+        MPI_Irecv(word, 1, MPI_DOUBLE, other, 0, party->comm, request);
 }
 
 /* A window of messages, and then one in reply. */

@@ -74,7 +74,7 @@ static void bind_ranks(const struct input *input, const struct policy *policy)
     uint32_t ranks[RANKS_MAX];
     for (uint32_t i = 0; i < RANKS_MAX; i++)
         ranks[i] = i;
-    struct binding_request config = {
+    struct binding_request request = {
         .policy = policy,
         .is_alone = true,
         .count = input->slots.count ? (uint32_t)input->slots.count : input->ranks,
@@ -83,7 +83,7 @@ static void bind_ranks(const struct input *input, const struct policy *policy)
         .envp = input->env.items,
     };
     struct node_bindings bindings;
-    if (topology_module.bind(topology, &config, &bindings, &err) < 0) {
+    if (topology_module.bind(topology, &request, &bindings, &err) < 0) {
         REQUIRE(err.text[0]);
         return;
     }
@@ -92,7 +92,7 @@ static void bind_ranks(const struct input *input, const struct policy *policy)
             require_inside_mask(topology, bindings.ranks[i].cpus);
     }
     struct buffer drawing = {0};
-    topology_module.draw(topology, "host", &config, &bindings, &drawing);
+    topology_module.draw(topology, "host", &request, &bindings, &drawing);
     buffer_free(&drawing);
     topology_module.free_bindings(&bindings);
 }

@@ -38,12 +38,12 @@ static void try_backtrace(struct bytes input)
 
 static bool read_record(struct bytes line, struct wait_record *record)
 {
-    struct pmi_command config = {0};
+    struct pmi_command request = {0};
     struct error err;
     size_t used;
-    bool sound = pmi_decode(&(struct pmi_decoder){0}, line, &config, &used, &err) == DECODE_OK &&
-                 wait_record_read(record, &config);
-    pmi_command_free(&config);
+    bool sound = pmi_decode(&(struct pmi_decoder){0}, line, &request, &used, &err) == DECODE_OK &&
+                 wait_record_read(record, &request);
+    pmi_command_free(&request);
     return sound;
 }
 

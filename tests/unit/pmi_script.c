@@ -9,9 +9,9 @@ static char *on_the_wire(enum pmi_dialect dialect, const char *text)
     return text_format(dialect == PMI_2_SLURM ? "%-6zu%s" : "%6zu%s", strlen(text), text);
 }
 
-static bool send_request(struct pmi_script *script, const char *config)
+static bool send_request(struct pmi_script *script, const char *request)
 {
-    char *wire = on_the_wire(script->dialect, config);
+    char *wire = on_the_wire(script->dialect, request);
     bool sound = fake_pmi_host_feed(&script->host, bytes_of(wire));
     free(wire);
     return sound;
@@ -40,16 +40,16 @@ void script_close(struct pmi_script *script)
     fake_pmi_host_close(&script->host);
 }
 
-void script_ask(struct pmi_script *script, const char *config, const char *reply)
+void script_ask(struct pmi_script *script, const char *request, const char *reply)
 {
-    if (!send_request(script, config))
+    if (!send_request(script, request))
         fail_msg("%s", script->host.err.text);
     assert_reply(script, reply);
 }
 
-void script_call(struct pmi_script *script, const char *config, const char *asked)
+void script_call(struct pmi_script *script, const char *request, const char *asked)
 {
-    script_ask(script, config, "");
+    script_ask(script, request, "");
     char *line = text_format("%s\n", asked);
     assert_drained(&script->host.asked, line);
     free(line);
@@ -61,11 +61,11 @@ void script_finish(struct pmi_script *script, bool ok, const char *value, const 
     assert_reply(script, reply);
 }
 
-void assert_pmi_refuses(enum pmi_dialect dialect, const char *config, const char *complaint)
+void assert_pmi_refuses(enum pmi_dialect dialect, const char *request, const char *complaint)
 {
     struct pmi_script script;
     script_open(&script, dialect);
-    assert_false(send_request(&script, config));
+    assert_false(send_request(&script, request));
     assert_contains(script.host.err.text, complaint);
     assert_drained(&script.host.asked, "");
     script_close(&script);

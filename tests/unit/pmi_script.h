@@ -15,13 +15,13 @@ void script_open(struct pmi_script *script, enum pmi_dialect dialect);
 void script_close(struct pmi_script *script);
 
 /* Requests and replies are given without their newline or length. A REPLY of "" is none. */
-void script_ask(struct pmi_script *script, const char *config, const char *reply);
+void script_ask(struct pmi_script *script, const char *request, const char *reply);
 
 /* Sends a request that the host must be ASKED about, and that has no reply yet. */
-void script_call(struct pmi_script *script, const char *config, const char *asked);
+void script_call(struct pmi_script *script, const char *request, const char *asked);
 
 /* Ends the latest call. */
 void script_finish(struct pmi_script *script, bool ok, const char *value, const char *reply);
 
 /* Plays a conversation that is only REQUEST, which must be refused with COMPLAINT. */
-void assert_pmi_refuses(enum pmi_dialect dialect, const char *config, const char *complaint);
+void assert_pmi_refuses(enum pmi_dialect dialect, const char *request, const char *complaint);

@@ -127,7 +127,7 @@ TEST(a_step_asks_for_all_gpus_only_if_it_would_inherit_too_few)
     static const struct {
         const char *description;
         uint32_t group;
-        const char *config;
+        const char *request;
     } cases[] = {
         {"JobId=1 JobName=gpu TresPerTask=cpu=2 \n", 0, ""},
         {"JobId=1 TresPerNode=gres:gpu:4,gres:nic:1 \n", 0, ""},
@@ -141,7 +141,7 @@ TEST(a_step_asks_for_all_gpus_only_if_it_would_inherit_too_few)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct strings env = {0};
         slurm_gres_request(cases[i].description, cases[i].group, &env);
-        assert_strings(&env, cases[i].config);
+        assert_strings(&env, cases[i].request);
         strings_free(&env);
     }
 }

@@ -128,9 +128,9 @@ TEST(group_barriers_overlap_and_echo_their_tags)
 /* The client could change to PMI-2 meanwhile, where no frame would hold the reply. */
 TEST(a_tag_too_long_to_echo_is_refused)
 {
-    char *config = text_format("cmd=barrier_in group=WORLD:%0*d", PMI2_BODY_MAX, 0);
-    assert_pmi_refuses(PMI_1, config, "tag");
-    free(config);
+    char *request = text_format("cmd=barrier_in group=WORLD:%0*d", PMI2_BODY_MAX, 0);
+    assert_pmi_refuses(PMI_1, request, "tag");
+    free(request);
 }
 
 TEST(pending_calls_are_bounded)

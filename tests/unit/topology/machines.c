@@ -102,15 +102,15 @@ static void append_word(struct buffer *list, const char *word)
     buffer_printf(list, "%s%s", list->len ? " " : "", word ? word : "-");
 }
 
-static void bind_and_record(const struct binding_request *config)
+static void bind_and_record(const struct binding_request *request)
 {
-    if (topology_module.bind(topology, config, &outcome.bindings, &outcome.error) < 0)
+    if (topology_module.bind(topology, request, &outcome.bindings, &outcome.error) < 0)
         return;
-    for (uint32_t i = 0; i < config->count; i++) {
+    for (uint32_t i = 0; i < request->count; i++) {
         append_word(&outcome.cpus, outcome.bindings.ranks[i].cpus);
         append_word(&outcome.gpus, outcome.bindings.ranks[i].gpus);
     }
-    topology_module.draw(topology, "n01", config, &outcome.bindings, &outcome.drawing);
+    topology_module.draw(topology, "n01", request, &outcome.bindings, &outcome.drawing);
 }
 
 const struct outcome *node_topology_try(struct trial trial)
