@@ -12,7 +12,7 @@ enum {
     MAGIC_SIZE = sizeof MAGIC - 1,
 };
 
-struct hello {
+struct handshake_hello {
     char magic[MAGIC_SIZE];
     char nonce[NONCE_SIZE];
     char mac[MAC_SIZE];
@@ -53,7 +53,7 @@ static void make_proof(struct handshake *handshake)
 static void send_hello(struct handshake *handshake)
 {
     const struct job_secret *secret = handshake->secret;
-    struct hello hello;
+    struct handshake_hello hello;
     memcpy(hello.magic, MAGIC, MAGIC_SIZE);
     memcpy(hello.nonce, handshake->nonces.of_caller, NONCE_SIZE);
     secret->crypto->hello_sign(&secret->key, hello.nonce, handshake->address, hello.mac);
@@ -64,7 +64,7 @@ static void send_hello(struct handshake *handshake)
 static enum handshake_step take_hello(struct handshake *handshake, struct bytes in)
 {
     const struct job_secret *secret = handshake->secret;
-    struct hello hello;
+    struct handshake_hello hello;
     if (in.len < sizeof hello)
         return AWAIT_HELLO;
     memcpy(&hello, in.data, sizeof hello);

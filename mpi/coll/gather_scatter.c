@@ -79,21 +79,21 @@ static void directly(struct schedule *schedule, const struct team *team, const s
 }
 
 /* The blocks of our subtree, packed, in the order of the vertices. */
-struct branch {
+struct tree_branch {
     struct coll_tree tree;
     int vertex;
     size_t block_size;
     struct payload packed;
 };
 
-static struct payload branch_part(const struct branch *branch, int vertex, int count)
+static struct payload branch_part(const struct tree_branch *branch, int vertex, int count)
 {
     return payload_slice(branch->packed, (vertex - branch->vertex) * branch->block_size,
                          count * branch->block_size);
 }
 
 static void exchange_with_children(struct schedule *schedule, const struct team *team,
-                                   const struct rooted *call, const struct branch *branch)
+                                   const struct rooted *call, const struct tree_branch *branch)
 {
     const struct coll_tree *tree = &branch->tree;
     for (int index = tree_child_count(tree, branch->vertex) - 1; index >= 0; index--) {
@@ -107,7 +107,7 @@ static void exchange_with_children(struct schedule *schedule, const struct team 
 }
 
 static void exchange_with_parent(struct schedule *schedule, const struct team *team,
-                                 const struct rooted *call, const struct branch *branch)
+                                 const struct rooted *call, const struct tree_branch *branch)
 {
     if (branch->vertex > 0) {
         int parent = team_shift(team, tree_parent(&branch->tree, branch->vertex), call->root);
@@ -125,9 +125,9 @@ static void exchange_with_parent(struct schedule *schedule, const struct team *t
 static void by_tree(struct schedule *schedule, const struct team *team, const struct rooted *call,
                     size_t block_size)
 {
-    struct branch branch = {.tree = tree_make(TREE_KNOMIAL_1, TREE_RADIX, team->size),
-                            .vertex = team_shift(team, team->rank, -call->root),
-                            .block_size = block_size};
+    struct tree_branch branch = {.tree = tree_make(TREE_KNOMIAL_1, TREE_RADIX, team->size),
+                                 .vertex = team_shift(team, team->rank, -call->root),
+                                 .block_size = block_size};
     branch.packed = schedule_scratch(schedule, tree_span(&branch.tree, branch.vertex) * block_size);
     if (!gathers(call))
         exchange_with_parent(schedule, team, call, &branch);

@@ -10,7 +10,7 @@ enum {
     FACTORS_MAX = 31,    /* nor this many prime factors, so any further dimension is 1 */
 };
 
-struct search {
+struct factor_search {
     int divisors[DIVISORS_MAX]; /* ascending */
     int divisor_count;
     int primes[FACTORS_MAX]; /* ascending */
@@ -21,7 +21,7 @@ struct search {
     int best_spread;
 };
 
-static void find_divisors(struct search *search, int number)
+static void find_divisors(struct factor_search *search, int number)
 {
     int count = 0;
     for (int divisor = 1; divisor <= number / divisor; divisor++)
@@ -41,7 +41,7 @@ static void find_divisors(struct search *search, int number)
     }
 }
 
-static int largest_prime_in(const struct search *search, int number)
+static int largest_prime_in(const struct factor_search *search, int number)
 {
     for (int i = search->prime_count - 1; i >= 0; i--)
         if (number % search->primes[i] == 0)
@@ -59,13 +59,13 @@ static int64_t power(int64_t base, int exponent)
 }
 
 /* What every factor of the trial must reach for its spread to be no worse than the best. */
-static int least_to_compete(const struct search *search)
+static int least_to_compete(const struct factor_search *search)
 {
     int least = search->trial[0] - search->best_spread;
     return least > 1 ? least : 1;
 }
 
-static void keep_if_better(struct search *search)
+static void keep_if_better(struct factor_search *search)
 {
     int last = search->length - 1;
     int spread = search->trial[0] - search->trial[last];
@@ -79,7 +79,7 @@ static void keep_if_better(struct search *search)
 }
 
 /* Tries the ways in which the factors from POSITION on multiply to REST. */
-static void extend(struct search *search, int position, int rest)
+static void extend(struct factor_search *search, int position, int rest)
 {
     int left = search->length - position;
     if (left == 0) {
@@ -125,7 +125,7 @@ int mpi_dims_create(int nnodes, int ndims, int dims[])
                    ? MPI_SUCCESS
                    : fail(MPI_ERR_DIMS, "nnodes is %d, which is not the product of dims", nnodes);
 
-    struct search search = {.best_spread = INT_MAX};
+    struct factor_search search = {.best_spread = INT_MAX};
     search.length = free_count < FACTORS_MAX ? free_count : FACTORS_MAX;
     find_divisors(&search, rest);
     extend(&search, 0, rest);

@@ -101,15 +101,16 @@ CASE(runs_are_as_long_as_they_can_be, 1)
 
 static void check_parcel(const struct sample *sample)
 {
-    struct buffer parcel = {0};
-    serialized_type_append(&parcel, sample->type);
-    struct datatype *copy = serialized_type_open(buffer_bytes(&parcel));
+    struct buffer serialized = {0};
+    serialized_type_append(&serialized, sample->type);
+    struct datatype *copy = serialized_type_open(buffer_bytes(&serialized));
     CHECK(copy && copy->committed && copy->made_of == sample->type->made_of);
     CHECK(copy->lb == sample->model.lb && copy->extent == sample->model.extent);
     check_runs_of(copy, sample, 0, sample->size);
     object_release(copy);
-    CHECK(!serialized_type_open((struct bytes){parcel.data, random_below((uint32_t)parcel.len)}));
-    buffer_free(&parcel);
+    CHECK(!serialized_type_open(
+        (struct bytes){serialized.data, random_below((uint32_t)serialized.len)}));
+    buffer_free(&serialized);
 }
 
 CASE(a_parcel_makes_the_same_type_map, 1)
@@ -121,10 +122,10 @@ CASE(a_parcel_names_a_fortran_type_by_its_like, 1)
 {
     MPI_Datatype type;
     MPI_Type_create_f90_real(10, 10, &type);
-    struct buffer parcel = {0};
-    serialized_type_append(&parcel, OBJECT_FIND(OBJECT_DATATYPE, type));
-    CHECK(serialized_type_open(buffer_bytes(&parcel)) == datatype_named(MPI_DOUBLE));
-    buffer_free(&parcel);
+    struct buffer serialized = {0};
+    serialized_type_append(&serialized, OBJECT_FIND(OBJECT_DATATYPE, type));
+    CHECK(serialized_type_open(buffer_bytes(&serialized)) == datatype_named(MPI_DOUBLE));
+    buffer_free(&serialized);
 }
 
 /* The reference goes one ELEMENT at a time. */

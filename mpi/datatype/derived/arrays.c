@@ -166,14 +166,14 @@ static MPI_Count divide_up(MPI_Count dividend, MPI_Count divisor)
     return dividend / divisor + (dividend % divisor > 0);
 }
 
-struct distribution {
+struct array_distribution {
     struct numbers sizes;
     const int *kinds;
     const int *lengths;
     const int *processes;
 };
 
-static int check_distribution(const struct distribution *how, int i)
+static int check_distribution(const struct array_distribution *how, int i)
 {
     int code = check_item(how->sizes, i, 1, INT64_MAX, "array_of_gsizes");
     if (!code)
@@ -209,7 +209,7 @@ static int check_grid(int size, int rank, int ndims, const int processes[])
 }
 
 /* Every distribution is a cyclic one with some length of block. */
-static MPI_Count block_length(const struct distribution *how, int i)
+static MPI_Count block_length(const struct array_distribution *how, int i)
 {
     if (how->kinds[i] == MPI_DISTRIBUTE_NONE)
         return numbers_at(how->sizes, i);
@@ -240,7 +240,8 @@ int mpi_type_create_darray(int size, int rank, int ndims, struct numbers array_o
                            const int array_of_psizes[], int order, struct datatype *oldtype,
                            struct datatype **newtype, bool large)
 {
-    struct distribution how = {array_of_gsizes, array_of_distribs, array_of_dargs, array_of_psizes};
+    struct array_distribution how = {array_of_gsizes, array_of_distribs, array_of_dargs,
+                                     array_of_psizes};
     int code = check_shape(ndims, order);
     for (int i = 0; !code && i < ndims; i++)
         code = check_distribution(&how, i);
