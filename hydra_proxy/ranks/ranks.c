@@ -17,6 +17,7 @@
 
 enum {
     STARTS_PER_TURN = 32,
+    STARTS_AT_ONCE = 8, /* each holds a stack and a copy of the environment until it executes */
     DESCRIPTORS_PER_RANK = 3,
     SPARE_DESCRIPTORS = 16,
     PMIX_SERVER_DESCRIPTORS = 16,
@@ -123,6 +124,7 @@ static void start_more(void *arg)
     struct ranks *ranks = arg;
     struct begun_rank begun[STARTS_PER_TURN];
     size_t count = 0;
+    size_t awaited = 0;
     const struct job_spec *spec = NULL;
     while (count < STARTS_PER_TURN && can_start(ranks)) {
         struct start_queue *queue = LIST_ITEM(ranks->queues.first, struct start_queue, link);
@@ -135,9 +137,11 @@ static void start_more(void *arg)
         count++;
         if (queue->started == queue->count)
             drop_queue(ranks, queue);
+        if (count - awaited == STARTS_AT_ONCE)
+            await_rank(ranks, &begun[awaited++]);
     }
-    for (size_t i = 0; i < count; i++)
-        await_rank(ranks, &begun[i]);
+    while (awaited < count)
+        await_rank(ranks, &begun[awaited++]);
     report_spawned(ranks, begun, count);
     if (spec)
         start_report_publish(ranks->start_report, spec);
