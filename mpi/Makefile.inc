@@ -4,7 +4,8 @@
 # twice, since it also names the transports that build on it.
 mpi_archives = \
     mpi/init/libinit.a mpi/tools/libtools.a mpi/dynamic/libdynamic.a mpi/stream/libstream.a \
-    mpi/io/libio.a mpi/rma/librma.a mpi/comm/libcomm.a mpi/coll/libcoll.a \
+    mpi/io/libio.a mpi/io/view/libview.a mpi/io/disk/libdisk.a \
+    mpi/rma/librma.a mpi/comm/libcomm.a mpi/coll/libcoll.a \
     mpi/coll/node/libnode.a mpi/coll/messages/libmessages.a mpi/coll/schedule/libschedule.a \
     mpi/p2p/calls/libcalls.a mpi/p2p/libp2p.a mpi/transport/libtransport.a \
     mpi/transport/tcp/libtcp.a mpi/transport/socket/libsocket.a \
@@ -35,6 +36,8 @@ include mpi/datatype/op/Makefile.inc
 include mpi/dynamic/Makefile.inc
 include mpi/init/Makefile.inc
 include mpi/io/Makefile.inc
+include mpi/io/disk/Makefile.inc
+include mpi/io/view/Makefile.inc
 include mpi/object/Makefile.inc
 include mpi/p2p/Makefile.inc
 include mpi/p2p/calls/Makefile.inc

@@ -6,18 +6,11 @@ mpi_io_libio_a_SOURCES = \
     mpi/io/block_message.c mpi/io/block_message.h \
     mpi/io/call.c mpi/io/call.h \
     mpi/io/collective.c \
-    mpi/io/datarep.c mpi/io/datarep.h \
-    mpi/io/disk.c mpi/io/disk.h \
-    mpi/io/fault.c mpi/io/fault.h \
     mpi/io/file.c mpi/io/file.h \
-    mpi/io/file_system.c mpi/io/file_system.h \
     mpi/io/handlers.c mpi/io/handlers.h \
     mpi/io/hints.c mpi/io/hints.h \
     mpi/io/independent.c \
-    mpi/io/type_order.c mpi/io/type_order.h \
-    mpi/io/pack_stream.c mpi/io/pack_stream.h \
     mpi/io/pointers.c \
     mpi/io/properties.c \
     mpi/io/reads_and_writes.c \
-    mpi/io/shared_pointer.c mpi/io/shared_pointer.h \
-    mpi/io/view.c mpi/io/view.h
+    mpi/io/shared_pointer.c mpi/io/shared_pointer.h

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mpi/io/file.h"
-#include "mpi/io/pack_stream.h"
+#include "mpi/io/view/pack_stream.h"
 
 struct io_access {
     struct file *file;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "mpi/coll/schedule/tree.h"
-#include "mpi/io/fault.h"
+#include "mpi/io/disk/fault.h"
 #include "mpi/io/hints.h"
 #include "mpi/p2p/transfer.h"
 

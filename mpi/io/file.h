@@ -2,9 +2,9 @@
 #pragma once
 
 #include "mpi/io/agreement.h"
-#include "mpi/io/disk.h"
+#include "mpi/io/disk/disk.h"
 #include "mpi/io/shared_pointer.h"
-#include "mpi/io/view.h"
+#include "mpi/io/view/view.h"
 #include "mpi/p2p/request.h"
 
 /* How a read or a write has ended. */

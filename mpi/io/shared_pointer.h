@@ -3,7 +3,7 @@
  * rank waits for another's program, and nothing is left behind however the job ends. */
 #pragma once
 
-#include "mpi/io/fault.h"
+#include "mpi/io/disk/fault.h"
 #include "mpi/object/comm.h"
 
 struct shared_pointer {

@@ -2,8 +2,8 @@
  * it is asked to, however many calls that takes, or returns the class that it has put in FAULT. */
 #pragma once
 
-#include "mpi/io/fault.h"
-#include "mpi/io/file_system.h"
+#include "mpi/io/disk/fault.h"
+#include "mpi/io/disk/file_system.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

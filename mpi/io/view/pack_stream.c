@@ -1,4 +1,4 @@
-#include "mpi/io/pack_stream.h"
+#include "mpi/io/view/pack_stream.h"
 
 #include "base/memory.h"
 #include "mpi/datatype/external32.h"

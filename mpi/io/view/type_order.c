@@ -1,4 +1,4 @@
-#include "mpi/io/type_order.h"
+#include "mpi/io/view/type_order.h"
 
 #include "base/table.h"
 #include "mpi/datatype/blocks.h"

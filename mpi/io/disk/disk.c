@@ -1,4 +1,4 @@
-#include "mpi/io/disk.h"
+#include "mpi/io/disk/disk.h"
 
 #include "base/memory.h"
 #include "base/text.h"

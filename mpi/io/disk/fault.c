@@ -1,4 +1,4 @@
-#include "mpi/io/fault.h"
+#include "mpi/io/disk/fault.h"
 
 #include "mpi/object/errors.h"
 #include "mpi/p2p/transfer.h"

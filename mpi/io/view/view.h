@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mpi/datatype/runs.h"
-#include "mpi/io/datarep.h"
+#include "mpi/io/view/datarep.h"
 
 struct view {
     MPI_Offset displacement;

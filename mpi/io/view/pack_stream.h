@@ -2,7 +2,7 @@
  * in pieces of any length. It packs and converts, a bounded amount at a time. */
 #pragma once
 
-#include "mpi/io/datarep.h"
+#include "mpi/io/view/datarep.h"
 
 struct pack_stream {
     size_t size; /* in the file */

@@ -1,4 +1,4 @@
-#include "mpi/io/file_system.h"
+#include "mpi/io/disk/file_system.h"
 
 #include "base/hash.h"
 #include "base/text.h"

@@ -3,7 +3,7 @@
 
 #include "base/table.h"
 #include "mpi/datatype/datatype.h"
-#include "mpi/io/fault.h"
+#include "mpi/io/disk/fault.h"
 #include "mpi/object/abi.h"
 
 /* It lasts as long as the process. */

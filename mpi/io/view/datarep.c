@@ -1,4 +1,4 @@
-#include "mpi/io/datarep.h"
+#include "mpi/io/view/datarep.h"
 
 #include "base/memory.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
-#include "mpi/io/view.h"
+#include "mpi/io/view/view.h"
 
-#include "mpi/io/type_order.h"
+#include "mpi/io/view/type_order.h"
 
 /* The class is the one that programs know from MPICH. */
 static int check_order(struct datatype *form, const char *name, bool is_writable,
