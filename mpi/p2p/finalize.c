@@ -1,6 +1,5 @@
 #include "mpi/p2p/finalize.h"
 
-#include "base/memory.h"
 #include "mpi/p2p/background_send.h"
 #include "mpi/p2p/endpoint.h"
 #include "mpi/p2p/failures.h"
@@ -111,10 +110,7 @@ static bool is_in_use(const struct comm *comm)
         if (has_transfer_on(&endpoint_at(link)->transfers, comm) ||
             has_transfer_on(&endpoint_at(link)->held, comm))
             return true;
-    for (size_t i = 0; i < COUNT_OF(vci->matching.buckets); i++)
-        if (has_transfer_on(&vci->matching.buckets[i].receives, comm))
-            return true;
-    return false;
+    return has_transfer_on(&vci->matching.receives, comm);
 }
 
 void finalize_drain_comm(const struct comm *comm)

@@ -65,13 +65,10 @@ static void discard(struct vci *vci, struct unexpected_message *unexpected)
 
 static void discard_all(struct vci *vci, uint64_t context)
 {
-    const struct list *list = matching_unexpected_in(&vci->matching, context);
-    for (struct list_link *link = list->first, *next; link; link = next) {
-        next = link->next;
-        struct unexpected_message *unexpected =
-            CONTAINER_OF(link, struct unexpected_message, in_context);
-        if (unexpected->header.context == context)
-            discard(vci, unexpected);
+    struct unexpected_message *unexpected = matching_first_in_context(&vci->matching, context);
+    for (struct unexpected_message *next; unexpected; unexpected = next) {
+        next = matching_next_in_context(unexpected);
+        discard(vci, unexpected);
     }
 }
 

@@ -4,20 +4,172 @@
 
 #include <stdlib.h>
 
-void matching_add_unexpected(struct matching *matching, struct unexpected_message *unexpected)
+/* Passing this many entries costs about as much as indexing one and removing it again. */
+enum {
+    PASSED_MAX = 12
+};
+
+/* Apart from the message, since few messages ever need them. */
+struct index_links {
+    struct list_link links[SEARCH_COUNT];
+    unsigned searches; /* a bit for each link that is in use */
+    struct unexpected_message *unexpected;
+};
+
+static enum search search_of(const struct transfer *receive)
 {
-    list_append(matching_unexpected_like(matching, &unexpected->header), &unexpected->in_bucket);
-    list_append(matching_unexpected_in(matching, unexpected->header.context),
-                &unexpected->in_context);
-    matching->unexpected_count++;
+    return (receive->rank == MPI_ANY_SOURCE ? SEARCH_ANY_SOURCE : 0) |
+           (receive->tag == MPI_ANY_TAG ? SEARCH_ANY_TAG : 0);
 }
 
-void matching_remove_unexpected(struct matching *matching, struct unexpected_message *unexpected)
+/* A receive and a message match if they have the same key for the receive's search. */
+static struct match_key key_for(enum search search, uint64_t context, int source, int tag)
 {
-    list_remove(matching_unexpected_like(matching, &unexpected->header), &unexpected->in_bucket);
-    list_remove(matching_unexpected_in(matching, unexpected->header.context),
-                &unexpected->in_context);
-    matching->unexpected_count--;
+    uint64_t high = search & SEARCH_ANY_SOURCE ? 0 : (uint32_t)source;
+    uint64_t low = search & SEARCH_ANY_TAG ? 0 : (uint32_t)tag;
+    return (struct match_key){context, high << 32 | low};
+}
+
+static struct match_key key_of_header(enum search search, const struct packet *header)
+{
+    return key_for(search, header->context, header->source, header->tag);
+}
+
+static struct match_key key_of_receive(const struct transfer *receive)
+{
+    return key_for(search_of(receive), receive->context, receive->rank, receive->tag);
+}
+
+static struct match_key key_of_serial(const struct endpoint *from, uint64_t serial)
+{
+    return (struct match_key){(uintptr_t)from, serial};
+}
+
+static struct match_key key_of_unexpected(enum search search,
+                                          const struct unexpected_message *unexpected)
+{
+    if (search == SEARCH_SERIAL)
+        return key_of_serial(unexpected->from, unexpected->serial);
+    return key_of_header(search, &unexpected->header);
+}
+
+static struct list_link *first_unindexed(const struct list *queue, struct list_link *last_indexed)
+{
+    return last_indexed ? last_indexed->next : queue->first;
+}
+
+/* Call it before LINK leaves the queue. The first link's `previous` means nothing. */
+static void step_back_from(const struct list *queue, struct list_link *link,
+                           struct list_link **last_indexed)
+{
+    if (*last_indexed == link)
+        *last_indexed = link == queue->first ? NULL : link->previous;
+}
+
+/* The receives. */
+
+/* Those before END, which is NULL for all. */
+static void index_receives(struct matching *matching, const struct list_link *end)
+{
+    struct list_link *link = first_unindexed(&matching->receives, matching->last_indexed_receive);
+    for (; link != end; link = link->next) {
+        struct transfer *receive = CONTAINER_OF(link, struct transfer, link);
+        receive->order = ++matching->last_order;
+        match_index_append(&matching->receive_indexes[search_of(receive)], key_of_receive(receive),
+                           &receive->in_index);
+        matching->last_indexed_receive = link;
+    }
+}
+
+void matching_unindex_receive(struct matching *matching, struct transfer *receive)
+{
+    match_index_remove(&matching->receive_indexes[search_of(receive)], key_of_receive(receive),
+                       &receive->in_index);
+    step_back_from(&matching->receives, &receive->link, &matching->last_indexed_receive);
+}
+
+static struct transfer *find_indexed_receive(const struct matching *matching,
+                                             const struct packet *header)
+{
+    struct transfer *earliest = NULL;
+    for (enum search search = 0; search < COUNT_OF(matching->receive_indexes); search++) {
+        const struct match_index *index = &matching->receive_indexes[search];
+        if (index->count == 0)
+            continue;
+        struct list_link *link = match_index_first(index, key_of_header(search, header));
+        struct transfer *receive = LIST_ITEM(link, struct transfer, in_index);
+        if (receive && (!earliest || receive->order < earliest->order))
+            earliest = receive;
+    }
+    return earliest;
+}
+
+struct transfer *matching_search_receives(struct matching *matching, const struct packet *header)
+{
+    struct list_link *last_indexed = matching->last_indexed_receive;
+    struct transfer *indexed = last_indexed ? find_indexed_receive(matching, header) : NULL;
+    if (indexed)
+        return indexed;
+    size_t passed = 0;
+    struct list_link *link = first_unindexed(&matching->receives, last_indexed);
+    for (; link && !receive_matches(CONTAINER_OF(link, struct transfer, link), header); passed++)
+        link = link->next;
+    if (passed > PASSED_MAX)
+        index_receives(matching, link);
+    return LIST_ITEM(link, struct transfer, link);
+}
+
+void matching_each_receive(struct matching *matching, void (*visit)(struct transfer *receive))
+{
+    LIST_EACH (receive, &matching->receives, struct transfer, link)
+        visit(receive);
+}
+
+/* The unexpected messages. */
+
+static struct unexpected_message *unexpected_at(struct list_link *link)
+{
+    return LIST_ITEM(link, struct unexpected_message, link);
+}
+
+/* LINK may be NULL. */
+static struct unexpected_message *unexpected_in_index(enum search search, struct list_link *link)
+{
+    return link ? CONTAINER_OF(link - search, struct index_links, links)->unexpected : NULL;
+}
+
+/* Those before END, which is NULL for all. */
+static void index_unexpected(struct matching *matching, enum search search,
+                             const struct list_link *end)
+{
+    struct list_link **last_indexed = &matching->last_indexed_unexpected[search];
+    struct list_link *link = first_unindexed(&matching->unexpected, *last_indexed);
+    for (; link != end; link = link->next) {
+        struct unexpected_message *unexpected = unexpected_at(link);
+        struct index_links *own = unexpected->index_links;
+        if (!own) {
+            own = unexpected->index_links = memory_check(malloc(sizeof *own));
+            own->searches = 0;
+            own->unexpected = unexpected;
+        }
+        own->searches |= 1U << search;
+        match_index_append(&matching->unexpected_indexes[search],
+                           key_of_unexpected(search, unexpected), &own->links[search]);
+        *last_indexed = link;
+    }
+}
+
+void matching_unindex_unexpected(struct matching *matching, struct unexpected_message *unexpected)
+{
+    struct index_links *own = unexpected->index_links;
+    for (unsigned rest = own->searches; rest; rest &= rest - 1) {
+        enum search search = __builtin_ctz(rest);
+        match_index_remove(&matching->unexpected_indexes[search],
+                           key_of_unexpected(search, unexpected), &own->links[search]);
+        step_back_from(&matching->unexpected, &unexpected->link,
+                       &matching->last_indexed_unexpected[search]);
+    }
+    free(own);
 }
 
 void matching_drop_unexpected(struct matching *matching, struct unexpected_message *unexpected)
@@ -26,33 +178,47 @@ void matching_drop_unexpected(struct matching *matching, struct unexpected_messa
     free(unexpected);
 }
 
-struct unexpected_message *matching_find_unexpected(struct matching *matching,
-                                                    const struct transfer *receive)
+static struct unexpected_message *find_by_key(struct matching *matching, enum search search,
+                                              struct match_key key)
 {
-    bool any = receive->rank == MPI_ANY_SOURCE;
-    struct list *list =
-        any ? matching_unexpected_in(matching, receive->context)
-            : &matching_bucket(matching, receive->context, receive->rank)->unexpected;
-    for (struct list_link *link = list->first; link; link = link->next) {
-        struct unexpected_message *unexpected =
-            any ? CONTAINER_OF(link, struct unexpected_message, in_context)
-                : CONTAINER_OF(link, struct unexpected_message, in_bucket);
-        if (receive_matches(receive, &unexpected->header))
-            return unexpected;
+    struct list_link *link = match_index_first(&matching->unexpected_indexes[search], key);
+    if (link)
+        return unexpected_in_index(search, link);
+    size_t passed = 0;
+    link = first_unindexed(&matching->unexpected, matching->last_indexed_unexpected[search]);
+    for (; link; link = link->next, passed++) {
+        struct match_key own = key_of_unexpected(search, unexpected_at(link));
+        if (own.rest == key.rest && own.context == key.context)
+            break;
     }
-    return NULL;
+    if (passed > PASSED_MAX)
+        index_unexpected(matching, search, link);
+    return unexpected_at(link);
 }
 
-static void visit_list(const struct list *list, void (*visit)(struct transfer *receive))
+struct unexpected_message *matching_search_unexpected(struct matching *matching,
+                                                      const struct transfer *receive)
 {
-    for (struct list_link *link = list->first, *next; link; link = next) {
-        next = link->next;
-        visit(CONTAINER_OF(link, struct transfer, link));
-    }
+    return find_by_key(matching, search_of(receive), key_of_receive(receive));
 }
 
-void matching_each_receive(struct matching *matching, void (*visit)(struct transfer *receive))
+struct unexpected_message *matching_find_rts(struct matching *matching, const struct endpoint *from,
+                                             uint64_t serial)
 {
-    for (size_t i = 0; i < COUNT_OF(matching->buckets); i++)
-        visit_list(&matching->buckets[i].receives, visit);
+    return find_by_key(matching, SEARCH_SERIAL, key_of_serial(from, serial));
+}
+
+struct unexpected_message *matching_first_in_context(struct matching *matching, uint64_t context)
+{
+    enum search search = SEARCH_ANY_SOURCE_AND_TAG;
+    index_unexpected(matching, search, NULL);
+    struct match_key key = key_for(search, context, MPI_ANY_SOURCE, MPI_ANY_TAG);
+    return unexpected_in_index(search,
+                               match_index_first(&matching->unexpected_indexes[search], key));
+}
+
+struct unexpected_message *matching_next_in_context(const struct unexpected_message *unexpected)
+{
+    enum search search = SEARCH_ANY_SOURCE_AND_TAG;
+    return unexpected_in_index(search, unexpected->index_links->links[search].next);
 }

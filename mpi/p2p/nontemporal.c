@@ -19,7 +19,7 @@ bool nontemporal_begins_with(struct matching *matching, const struct transfer *r
 {
     size_t size = receive->outcome.size;
     size_t total = size;
-    struct list_link *link = matching_list_of(matching, receive)->first;
+    struct list_link *link = matching->receives.first;
     /* A buffer may be far larger than the message that comes for it. */
     for (int i = 0; link && i < RECEIVES_COUNTED; i++, link = link->next)
         total += MIN(CONTAINER_OF(link, struct transfer, link)->payload.size, size);

@@ -54,8 +54,11 @@ static struct unexpected_message *keep_unexpected(struct endpoint *endpoint,
     unexpected->size = header->size;
     unexpected->received = length;
     memcpy(unexpected->payload, piece, length);
-    if (header->kind == PACKET_RTS)
+    unexpected->serial = 0;
+    if (header->kind == PACKET_RTS) {
         unexpected->size = rts_in(unexpected)->size;
+        unexpected->serial = rts_in(unexpected)->serial;
+    }
     if (length < header->size)
         endpoint->sink = (struct receive_sink){.unexpected = unexpected, .offset = length};
     matching_add_unexpected(&vci->matching, unexpected);
@@ -136,11 +139,13 @@ bool wire_begin(struct wire *wire, const struct packet *header, const void *piec
     struct matching *matching = &wire->vci->matching;
     if (UNLIKELY(header->kind != PACKET_EAGER || matching->asked_count))
         return begin_other(endpoint, header, piece, length);
-    struct transfer *receive = matching_take_receive(matching, header);
-    if (LIKELY(receive))
-        return take_eager(endpoint, receive, header, piece, length);
-    keep_unexpected(endpoint, header, piece, length);
-    return false;
+    struct transfer *receive = matching_find_receive(matching, header);
+    if (UNLIKELY(!receive)) {
+        keep_unexpected(endpoint, header, piece, length);
+        return false;
+    }
+    matching_withdraw(matching, receive);
+    return take_eager(endpoint, receive, header, piece, length);
 }
 
 bool wire_continue(struct wire *wire, const void *piece, size_t length)
@@ -196,8 +201,7 @@ void transfer_receive(struct transfer *transfer)
     }
     struct vci *vci = transfer->comm->vci;
     struct matching *matching = &vci->matching;
-    struct unexpected_message *unexpected =
-        matching->unexpected_count > 0 ? revocable_find(matching, transfer) : NULL;
+    struct unexpected_message *unexpected = revocable_find(matching, transfer);
     if (unexpected) {
         matching_remove_unexpected(matching, unexpected);
         protocol_take_unexpected(transfer, unexpected);

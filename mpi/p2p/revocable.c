@@ -1,6 +1,5 @@
 #include "mpi/p2p/revocable.h"
 
-#include "base/memory.h"
 #include "mpi/p2p/failures.h"
 
 static struct matching *matching_of(const struct endpoint *endpoint)
@@ -81,12 +80,11 @@ bool revocable_deliver(struct unexpected_message *unexpected)
 /* Returns whether it found one to deliver or to ask for, which may have changed the list. */
 static bool deliver_first(struct matching *matching, uint64_t context)
 {
-    const struct list *list = matching_unexpected_in(matching, context);
-    for (struct list_link *link = list->first; link; link = link->next) {
-        struct unexpected_message *unexpected =
-            CONTAINER_OF(link, struct unexpected_message, in_context);
-        struct transfer *receive =
-            unexpected->header.context == context ? receive_for(matching, unexpected) : NULL;
+    if (!matching->receives.first)
+        return false;
+    struct unexpected_message *unexpected = matching_first_in_context(matching, context);
+    for (; unexpected; unexpected = matching_next_in_context(unexpected)) {
+        struct transfer *receive = receive_for(matching, unexpected);
         if (receive) {
             pair(matching, receive, unexpected);
             return true;
@@ -122,35 +120,22 @@ void revocable_handle_answer(struct endpoint *endpoint, const struct packet *hea
 {
     uint64_t serial;
     memcpy(&serial, payload, sizeof serial);
-    const struct list *list = matching_unexpected_like(matching_of(endpoint), header);
-    for (struct list_link *link = list->first; link; link = link->next) {
-        struct unexpected_message *unexpected =
-            CONTAINER_OF(link, struct unexpected_message, in_bucket);
-        if (unexpected->from == endpoint && unexpected->header.kind == PACKET_RTS &&
-            rts_in(unexpected)->serial == serial) {
-            settle(unexpected, header->kind == PACKET_CONFIRM);
-            return;
-        }
-    }
+    struct unexpected_message *unexpected =
+        matching_find_rts(matching_of(endpoint), endpoint, serial);
+    if (unexpected)
+        settle(unexpected, header->kind == PACKET_CONFIRM);
 }
 
-static struct unexpected_message *find_asked(const struct list *list,
-                                             const struct endpoint *endpoint)
+static struct unexpected_message *find_asked(const struct endpoint *endpoint)
 {
-    for (struct list_link *link = list->first; link; link = link->next) {
-        struct unexpected_message *unexpected =
-            CONTAINER_OF(link, struct unexpected_message, in_bucket);
+    LIST_EACH (unexpected, &matching_of(endpoint)->unexpected, struct unexpected_message, link)
         if (unexpected->from == endpoint && is_asked(unexpected))
             return unexpected;
-    }
     return NULL;
 }
 
 void revocable_give_up(struct endpoint *endpoint)
 {
-    struct matching *matching = matching_of(endpoint);
-    for (size_t i = 0; matching->asked_count && i < COUNT_OF(matching->buckets); i++)
-        for (struct unexpected_message *one;
-             (one = find_asked(&matching->buckets[i].unexpected, endpoint));)
-            settle(one, true);
+    for (struct unexpected_message *one; (one = find_asked(endpoint));)
+        settle(one, true);
 }

@@ -55,9 +55,10 @@ struct transfer {
     void (*finished_for_owner)(struct transfer *transfer); /* see background_send.c */
     struct list_link link;
     union {
-        uint64_t order;            /* while posted */
+        uint64_t order;            /* while posted; 0 unless it is in an index of matching's */
         struct endpoint *endpoint; /* later */
     };
+    struct list_link in_index;
 };
 
 static inline void transfer_init(struct transfer *transfer, struct comm *comm, enum context_use use,

@@ -53,6 +53,16 @@ def test_progress_under_a_limit(cases, home, name, limit, layout):
     assert job.err == ""
 
 
+@pytest.mark.parametrize("name", [
+    "many_receives_and_messages_meet_in_reverse_order",
+    "many_synchronous_sends_are_cancelled_in_reverse_order",
+])
+def test_cost_grows_no_faster_than_the_work(cases, name):
+    job = cases.bare(2, name)
+    assert job.wait() == 0
+    assert job.err == ""
+
+
 @pytest.mark.parametrize("layout", ["shm", "mixed"])
 def test_what_a_wait_costs(cases, layout):
     job = cases.launcher.run(3, cases.prefix / "tests/mpi/cases_internal", "internal_progress",

@@ -57,10 +57,9 @@ CASE(a_message_passes_few_wildcards_of_other_communicators, 1)
         MPI_Comm_dup(WORLD, &comms[i]);
         MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, comms[i], &requests[i]);
     }
-    struct matching *matching = &vci_default->matching;
-    CHECK_EQUAL(matching->wildcard_count, MANY);
-    for (size_t i = 0; i < COUNT_OF(matching->buckets); i++)
-        CHECK(length_of(&matching->buckets[i].receives) < MANY / 20);
+    MPI_Sendrecv(NULL, 0, MPI_INT, rank, 0, NULL, 0, MPI_INT, rank, 0, WORLD, MPI_STATUS_IGNORE);
+    const struct match_index *index = &vci_default->matching.receive_indexes[SEARCH_ANY_SOURCE];
+    CHECK_EQUAL(index->count, MANY);
     for (int i = 0; i < MANY; i++) {
         if (i % 2)
             MPI_Cancel(&requests[i]);
@@ -69,7 +68,7 @@ CASE(a_message_passes_few_wildcards_of_other_communicators, 1)
         MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
         MPI_Comm_free(&comms[i]);
     }
-    CHECK_EQUAL(matching->wildcard_count, 0);
+    CHECK_EQUAL(index->count, 0);
 }
 
 CASE(locks_are_on_only_while_small_sends_are_pending, 1)
