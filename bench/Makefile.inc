@@ -4,7 +4,7 @@
 BENCH_PARTS = launch nodes mpi scale
 
 # Not the folder itself, which make would take for the target below.
-EXTRA_DIST += bench/compare $(wildcard $(srcdir)/bench/*.c $(srcdir)/bench/*.py)
+EXTRA_DIST += bench/compare $(wildcard $(srcdir)/bench/*.c $(srcdir)/bench/*.py $(srcdir)/bench/mpi/*.[ch])
 
 bench: all
 	@stage=$$(mktemp -d /tmp/volley-bench.XXXXXX) && trap 'rm -rf "$$stage"' EXIT && \

@@ -61,6 +61,6 @@ def wrapped(wrapper: Command, plain: dict[str, Command]) -> dict[str, Command]:
     return {who: wrapper + command for who, command in plain.items()}
 
 
-def build(compiler: Command, source: str, output: str) -> None:
-    subprocess.run([*compiler, "-O2", "-D_GNU_SOURCE", str(BENCH / source), "-o", output],
+def build(compiler: Command, sources: str, output: str) -> None:
+    subprocess.run([*compiler, "-O2", "-D_GNU_SOURCE", *sorted(BENCH.glob(sources)), "-o", output],
                    check=True)

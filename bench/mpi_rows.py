@@ -26,7 +26,7 @@ def collect(contenders: dict[str, Command], rounds: int) -> dict[tuple[str, str]
         for who, command in contenders.items():
             output = output_of(command) or (output_of(command) if who != OURS else None)
             for line in (output or "").splitlines():
-                name, size, value, unit = line.split()
+                name, size, value, unit = line.removeprefix("core/").split()
                 samples[f"{name}:{size}", unit][who].append(float(value))
     return {row: {who: statistics.median(values)
                   for who, values in found.items() if len(values) == rounds}
@@ -63,10 +63,10 @@ def streams(table: Table, prefix: Path) -> None:
 def run(table: Table, prefix: Path) -> None:
     for who, compiler in {OURS: [f"{prefix}/bin/mpicc"], **COMPILERS}.items():
         build(compiler, "barrier.c", f"barrier.{who}")
-        build(compiler, "mpi-bench.c", f"bench.{who}")
+        build(compiler, "mpi/*.c", f"bench.{who}")
     for ranks in 2, 8:
         table.row(f"start-{ranks}", each_library(prefix, f"-n {ranks}", "barrier", str(ranks)),
                   target=0.2, rounds=5)
-    operations(table, prefix, 2, "core", "-t 0.05")
-    operations(table, prefix, 8, "none", "barrier allreduce:8 alltoall:8192")
+    operations(table, prefix, 2, "core", "-t 0.05 core")
+    operations(table, prefix, 8, "none", "core/barrier core/allreduce:8 core/alltoall:8192")
     streams(table, prefix)
