@@ -53,17 +53,33 @@ static bool is_connected(const struct wire *common)
     return wire->socket.fd >= 0 || (wire->dial && common->backlog.first);
 }
 
+static bool can_write(struct tcp_wire *wire)
+{
+    connect_wire(&wire->wire);
+    if (UNLIKELY(wire->socket.fd < 0 || wire->socket.is_full))
+        return false;
+    wire->port->idle_polls = 0;
+    return true;
+}
+
 static bool send_packet(struct wire *common, struct outgoing *outgoing)
 {
     struct tcp_wire *wire = tcp_wire_of(common);
-    connect_wire(common);
-    if (UNLIKELY(wire->socket.fd < 0))
+    if (!can_write(wire))
         return false;
-    wire->port->idle_polls = 0;
-    bool is_full = !stream_write(&wire->socket, outgoing);
-    if (UNLIKELY(is_full != wire->socket.is_full))
-        connection_set_full(wire, is_full);
-    return !is_full;
+    bool is_complete = stream_write(&wire->socket, outgoing);
+    connection_set_full(wire, !is_complete);
+    return is_complete;
+}
+
+static bool flush(struct wire *common)
+{
+    struct tcp_wire *wire = tcp_wire_of(common);
+    if (!can_write(wire))
+        return false;
+    bool moved = stream_write_backlog(&wire->socket);
+    connection_set_full(wire, common->backlog.first);
+    return moved;
 }
 
 static bool is_delivered(const struct wire *common)
@@ -91,6 +107,8 @@ static bool handle_events(struct tcp_port *port)
     bool moved = false;
     for (int i = 0; i < count; i++) {
         struct tcp_socket *socket = events[i].data.ptr;
+        if (socket && (events[i].events & EPOLLOUT))
+            socket->is_full = false;
         if (!socket)
             moved |= connections_accept(port);
         else if (UNLIKELY(socket->fd < 0 || socket->input != INPUT_PACKETS))
@@ -126,7 +144,7 @@ const struct transport tcp_transport = {
     .connect = connect_wire,
     .is_connected = is_connected,
     .send = send_packet,
-    .flush = wire_flush_by_sending,
+    .flush = flush,
     .is_delivered = is_delivered,
     .poll = poll_port,
 };

@@ -1,9 +1,10 @@
 /* tcp: wires between nodes and between jobs, connected on first use.
  *
- *   tcp             the transport's calls, and polling
- *   tcp_connection  how a wire gets its one connection, and loses it
- *   tcp_stream      packets as bytes
- *   acceptor        this process's listener, which all VCIs share
+ *   tcp                 the transport's calls, and polling
+ *   tcp_connection      how a wire gets its one connection, and loses it
+ *   tcp_stream          packets as bytes
+ *   acceptor            this process's listener, which all VCIs share
+ *   congestion_control  which of the kernel's algorithms a connection gets
  *
  * ../socket/ has the listener's token and its address. This header has the structs that the first
  * three share. */
@@ -27,7 +28,8 @@ struct tcp_socket {
     struct tcp_wire *wire;
     int fd; /* -1 unless it is open */
     enum socket_input input;
-    bool is_full;
+    bool watches_output;
+    bool is_full; /* until an event says otherwise, so that no poll tries it in vain */
 };
 
 enum connection_state {
@@ -65,7 +67,7 @@ struct tcp_port {
     struct list ending;        /* wires that are lost, unless the acceptor has a socket for them */
     /* Delivering a packet may send another, so each direction has its own. */
     char read_scratch[TCP_SCRATCH_SIZE];
-    char write_scratch[TCP_SCRATCH_SIZE];
+    char write_scratch[sizeof(struct packet) + TCP_SCRATCH_SIZE];
 };
 
 extern const struct transport tcp_transport;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "mpi/object/errors.h"
 #include "mpi/transport/tcp/acceptor.h"
+#include "mpi/transport/tcp/congestion_control.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@ enum reply {
 static void watch(struct tcp_socket *socket, int operation)
 {
     uint32_t events = socket->input == INPUT_PAUSED ? EPOLLRDHUP : EPOLLIN;
-    struct epoll_event event = {events | (socket->is_full ? EPOLLOUT : 0), {.ptr = socket}};
+    struct epoll_event event = {events | (socket->watches_output ? EPOLLOUT : 0), {.ptr = socket}};
     if (epoll_ctl(socket->wire->port->port.descriptor, operation, socket->fd, &event) < 0)
         error_fatal("cannot watch a socket: %s", strerror(errno));
 }
@@ -32,13 +33,18 @@ static void set_input(struct tcp_socket *socket, enum socket_input input)
 
 void connection_set_full(struct tcp_wire *wire, bool is_full)
 {
-    wire->socket.is_full = is_full;
-    watch(&wire->socket, EPOLL_CTL_MOD);
+    struct tcp_socket *socket = &wire->socket;
+    socket->is_full = is_full;
+    if (LIKELY(socket->watches_output == is_full))
+        return;
+    socket->watches_output = is_full;
+    watch(socket, EPOLL_CTL_MOD);
 }
 
 static void attach(struct tcp_socket *socket, int fd, enum socket_input input)
 {
     socket_keep_alive(fd);
+    congestion_control_choose(fd);
     *socket = (struct tcp_socket){.wire = socket->wire, .fd = fd, .input = input};
     watch(socket, EPOLL_CTL_ADD);
 }

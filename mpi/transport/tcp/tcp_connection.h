@@ -18,7 +18,7 @@
 /* Takes the connection that the peer has made, or else starts to dial. For CONNECTION_NONE. */
 void connection_start(struct tcp_wire *wire);
 
-/* Asks for an event when the wire's socket has room, or no longer. */
+/* After a write. A full socket asks for an event when it has room. */
 void connection_set_full(struct tcp_wire *wire, bool is_full);
 
 /* The rest is for polls. Those with a result return whether anything has happened. */

@@ -14,6 +14,19 @@
 enum {
     /* From this size on, a copy costs more than a system call. */
     READ_IN_PLACE = 8192,
+    /* And from this size on, more than a further part in a write. */
+    WRITE_IN_PLACE = 2048,
+    PARTS_MAX = 64,
+};
+
+/* The bytes of one write. */
+struct write_batch {
+    struct iovec parts[PARTS_MAX];
+    size_t count;
+    size_t size;
+    char *scratch; /* what is free of it */
+    size_t room;
+    bool is_cut; /* in the middle of a packet */
 };
 
 /* Returns how many bytes it used. */
@@ -83,30 +96,121 @@ enum traffic stream_read(struct tcp_socket *socket)
     return TRAFFIC_MOVED;
 }
 
+static size_t unsent_size(const struct outgoing *outgoing)
+{
+    return sizeof outgoing->header + outgoing->header.size - outgoing->sent;
+}
+
+static void start_batch(struct write_batch *batch, const struct tcp_socket *socket)
+{
+    batch->count = batch->size = 0;
+    batch->scratch = socket->wire->port->write_scratch;
+    batch->room = sizeof socket->wire->port->write_scratch;
+}
+
+static void add_part(struct write_batch *batch, char *start, size_t size)
+{
+    struct iovec *last = batch->count > 0 ? &batch->parts[batch->count - 1] : NULL;
+    if (last && (char *)last->iov_base + last->iov_len == start)
+        last->iov_len += size;
+    else if (size > 0)
+        batch->parts[batch->count++] = (struct iovec){start, size};
+    batch->size += size;
+}
+
+/* Returns where the caller must put the bytes. */
+static char *add_scratch(struct write_batch *batch, size_t size)
+{
+    char *start = batch->scratch;
+    add_part(batch, start, size);
+    batch->scratch += size;
+    batch->room -= size;
+    return start;
+}
+
+/* Returns whether another packet may be added. */
+static bool add_packet(struct write_batch *batch, const struct outgoing *outgoing)
+{
+    const struct payload *payload = &outgoing->payload;
+    size_t header_sent = MIN(outgoing->sent, sizeof outgoing->header);
+    size_t header_left = sizeof outgoing->header - header_sent;
+    memcpy(add_scratch(batch, header_left), (char *)&outgoing->header + header_sent, header_left);
+
+    size_t offset = outgoing->sent - header_sent;
+    size_t left = outgoing->header.size - offset;
+    size_t length = left;
+    if (!payload->type && left >= WRITE_IN_PLACE) {
+        add_part(batch, address_add(payload->base, (MPI_Aint)offset), length);
+    } else {
+        length = MIN(left, batch->room);
+        payload_read(payload, offset, add_scratch(batch, length), length);
+    }
+    batch->is_cut = length < left;
+    return batch->room >= sizeof outgoing->header && batch->count + 2 <= PARTS_MAX;
+}
+
+/* Returns how many bytes the kernel has taken. */
+static size_t write_batch(const struct tcp_socket *socket, struct write_batch *batch)
+{
+    /* A short segment costs as much as a full one, so the end of a piece waits for the next. */
+    int flags = MSG_NOSIGNAL | (batch->is_cut ? MSG_MORE : 0);
+    struct msghdr message = {.msg_iov = batch->parts, .msg_iovlen = batch->count};
+    ssize_t sent = batch->count == 1
+                       ? send(socket->fd, batch->parts[0].iov_base, batch->size, flags)
+                       : sendmsg(socket->fd, &message, flags);
+    if (sent < 0 && errno == EFAULT)
+        refuse_buffer("send a message to", &socket->wire->wire);
+    return MAX(sent, 0);
+}
+
 bool stream_write(struct tcp_socket *socket, struct outgoing *outgoing)
 {
-    char *scratch = socket->wire->port->write_scratch;
-    const size_t header_size = sizeof outgoing->header;
-    while (outgoing->sent < header_size + outgoing->header.size) {
-        size_t header_sent = MIN(outgoing->sent, header_size);
-        size_t offset = outgoing->sent - header_sent;
-        struct iovec parts[2] = {
-            {(char *)&outgoing->header + header_sent, header_size - header_sent},
-            {address_add(outgoing->payload.base, (MPI_Aint)offset), outgoing->header.size - offset},
-        };
-        if (outgoing->payload.type) {
-            parts[1] = (struct iovec){scratch, MIN(parts[1].iov_len, TCP_SCRATCH_SIZE)};
-            payload_read(&outgoing->payload, offset, scratch, parts[1].iov_len);
-        }
-        struct msghdr message = {.msg_iov = parts, .msg_iovlen = 2};
-        ssize_t sent = sendmsg(socket->fd, &message, MSG_NOSIGNAL);
-        if (sent < 0 && errno == EFAULT)
-            refuse_buffer("send a message to", &socket->wire->wire);
-        if (sent <= 0)
-            return false;
+    struct write_batch batch;
+    while (unsent_size(outgoing) > 0) {
+        start_batch(&batch, socket);
+        add_packet(&batch, outgoing);
+        size_t sent = write_batch(socket, &batch);
         outgoing->sent += sent;
+        if (sent < batch.size)
+            return false;
     }
     return true;
+}
+
+static struct queued_packet *packet_at(struct list_link *link)
+{
+    return CONTAINER_OF(link, struct queued_packet, link);
+}
+
+static void count_as_sent(struct wire *wire, size_t size)
+{
+    while (size > 0) {
+        struct queued_packet *packet = packet_at(wire->backlog.first);
+        size_t length = MIN(size, unsent_size(&packet->outgoing));
+        packet->outgoing.sent += length;
+        size -= length;
+        if (unsent_size(&packet->outgoing) == 0)
+            wire_sent(wire, packet);
+    }
+}
+
+bool stream_write_backlog(struct tcp_socket *socket)
+{
+    struct wire *wire = &socket->wire->wire;
+    struct write_batch batch;
+    bool moved = false;
+    while (wire->backlog.first) {
+        start_batch(&batch, socket);
+        struct list_link *link = wire->backlog.first;
+        while (link && add_packet(&batch, &packet_at(link)->outgoing))
+            link = link->next;
+        size_t sent = write_batch(socket, &batch);
+        count_as_sent(wire, sent);
+        moved |= sent > 0;
+        if (sent < batch.size)
+            break;
+    }
+    return moved;
 }
 
 bool stream_is_delivered(const struct tcp_socket *socket)

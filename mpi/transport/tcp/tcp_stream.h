@@ -21,5 +21,9 @@ enum traffic stream_read(struct tcp_socket *socket);
 /* Returns whether all of OUTGOING has gone. If the connection has failed, reading it says so. */
 bool stream_write(struct tcp_socket *socket, struct outgoing *outgoing);
 
+/* Writes the wire's backlog, many packets at a time, until it is empty or the socket is full.
+ * Returns whether anything moved. */
+bool stream_write_backlog(struct tcp_socket *socket);
+
 /* Whether the peer's kernel has acknowledged all that we wrote, or the socket is not open. */
 bool stream_is_delivered(const struct tcp_socket *socket);
