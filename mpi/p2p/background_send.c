@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* The thread looks in at this interval, so a program that streams never has to wake it. */
-#define TICK (5 * MILLISECOND)
+#define TICK (2 * MILLISECOND)
 
 enum {
     IDLE_TICKS_BEFORE_PARKING = 20
@@ -21,6 +21,7 @@ enum {
 struct send_thread {
     pthread_t thread;
     struct vci *vci;
+    pid_t process;
     int wake; /* an eventfd; -1 if the thread could not be started */
     atomic_bool is_stopping;
     /* Under the mutex. */
@@ -28,9 +29,24 @@ struct send_thread {
     bool is_polling;
 };
 
+void background_send_begin(struct vci *vci)
+{
+    if (!vci_has_lock(vci)) {
+        pthread_mutex_lock(&vci->lock.mutex);
+        threads_switch_on_for_now();
+    }
+    vci->is_locked_for_sends = true;
+    vci->background_sends++;
+}
+
+void background_send_end(struct vci *vci)
+{
+    vci->background_sends--;
+}
+
 static void on_finished(struct transfer *send)
 {
-    send->comm->vci->background_sends--;
+    background_send_end(send->comm->vci);
     send->finished = send->finished_for_owner;
     send->finished(send);
 }
@@ -48,13 +64,7 @@ void background_send_add(struct transfer *send)
     bool is_blocking = !send->finished;
     if (is_blocking || send->finished == on_finished || !needs_no_further_call(send))
         return;
-    struct vci *vci = send->comm->vci;
-    if (!vci_has_lock(vci)) {
-        pthread_mutex_lock(&vci->lock.mutex);
-        threads_switch_on_for_now();
-    }
-    vci->is_locked_for_sends = true;
-    vci->background_sends++;
+    background_send_begin(send->comm->vci);
     send->finished_for_owner = send->finished;
     send->finished = on_finished;
 }
@@ -83,6 +93,26 @@ static void poll_for_program(struct send_thread *self)
     self->is_polling = false;
 }
 
+/* Under the mutex, which keeps the program out only while there are background sends. */
+static void flush_gathered(struct vci *vci)
+{
+    if (vci->background_sends > 0)
+        gathering_flush(vci);
+}
+
+/* Sends that have returned must not be lost with a program that does not finalise. */
+__attribute__((destructor)) static void flush_at_exit(void)
+{
+    for (int index = 0; index < VCIS_MAX; index++) {
+        struct vci *vci = vci_if_made(index);
+        if (!vci || pthread_mutex_trylock(&vci->lock.mutex) != 0)
+            continue;
+        if (vci->send_thread && vci->send_thread->process == getpid())
+            flush_gathered(vci);
+        pthread_mutex_unlock(&vci->lock.mutex);
+    }
+}
+
 static void sleep_for(const struct send_thread *self, int64_t duration)
 {
     eventfd_t ignored;
@@ -98,13 +128,15 @@ static void *run(void *argument)
     for (int idle_ticks = 0; !self->is_stopping;) {
         unsigned flushes = count_flushes(vci);
         sleep_for(self, idle_ticks < IDLE_TICKS_BEFORE_PARKING ? TICK : TIMING_FOREVER);
-        if (count_flushes(vci) != flushes || pthread_mutex_trylock(&vci->lock.mutex) != 0) {
+        if (pthread_mutex_trylock(&vci->lock.mutex) != 0) {
             idle_ticks = 0;
             continue;
         }
-        idle_ticks = vci->background_sends > 0 ? 0 : idle_ticks + 1;
+        bool is_polled = count_flushes(vci) != flushes;
+        idle_ticks = is_polled || vci->background_sends > 0 ? 0 : idle_ticks + 1;
+        flush_gathered(vci);
         /* A thread that sleeps in an MPI call is woken for these sends too. */
-        if (vci->background_sends > 0 && vci->sleepers == 0)
+        if (!is_polled && vci->background_sends > 0 && vci->sleepers == 0)
             poll_for_program(self);
         self->is_parked = idle_ticks >= IDLE_TICKS_BEFORE_PARKING;
         pthread_mutex_unlock(&vci->lock.mutex);
@@ -118,6 +150,7 @@ static struct send_thread *start(struct vci *vci)
 {
     struct send_thread *self = memory_zeroed(1, sizeof *self);
     self->vci = vci;
+    self->process = getpid();
     self->wake = descriptors_above_stdio(eventfd(0, EFD_CLOEXEC));
     if (self->wake >= 0 && threads_create(&self->thread, run, self) != 0) {
         close(self->wake);

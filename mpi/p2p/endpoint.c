@@ -12,6 +12,7 @@
 struct queued {
     struct queued_packet packet;
     struct transfer *transfer; /* NULL: the payload is `copy` */
+    bool is_in_background;
     char copy[];
 };
 
@@ -74,7 +75,7 @@ static bool send_at_once(struct endpoint *endpoint, struct outgoing *outgoing)
 }
 
 static struct queued *enqueue(struct endpoint *endpoint, const struct outgoing *outgoing,
-                              size_t copy_size)
+                              size_t copy_size, enum gather_reason reason)
 {
     struct vci *vci = endpoint->wire.vci;
     struct queued *queued = memory_check(malloc(sizeof *queued + copy_size));
@@ -82,8 +83,29 @@ static struct queued *enqueue(struct endpoint *endpoint, const struct outgoing *
     if (!endpoint->wire.backlog.first)
         list_append(&vci->backlogged, &endpoint->in_backlogged);
     list_append(&endpoint->wire.backlog, &queued->packet.link);
-    vci_notify(vci);
+    if (reason == GATHER_NOT && endpoint->gathered.size == 0)
+        vci_notify(vci);
+    queued->is_in_background = reason == GATHER_IN_BURST;
+    if (queued->is_in_background)
+        background_send_begin(vci);
     return queued;
+}
+
+static void enqueue_transfer(struct endpoint *endpoint, const struct outgoing *outgoing,
+                             struct transfer *transfer, enum gather_reason reason)
+{
+    endpoint_adopt(endpoint, transfer, TRANSFER_MOVING);
+    enqueue(endpoint, outgoing, 0, reason)->transfer = transfer;
+    background_send_add(transfer);
+}
+
+static void enqueue_copy(struct endpoint *endpoint, const struct outgoing *outgoing,
+                         enum gather_reason reason)
+{
+    size_t size = outgoing->header.size;
+    struct queued *queued = enqueue(endpoint, outgoing, size, reason);
+    payload_read(&outgoing->payload, 0, queued->copy, size);
+    queued->packet.outgoing.payload = payload_bytes(queued->copy, size);
 }
 
 static void dequeue(struct endpoint *endpoint, struct queued *queued)
@@ -91,6 +113,8 @@ static void dequeue(struct endpoint *endpoint, struct queued *queued)
     list_remove(&endpoint->wire.backlog, &queued->packet.link);
     if (!endpoint->wire.backlog.first)
         list_remove(&endpoint->wire.vci->backlogged, &endpoint->in_backlogged);
+    if (queued->is_in_background)
+        background_send_end(endpoint->wire.vci);
     free(queued);
 }
 
@@ -100,26 +124,47 @@ static struct queued *first_queued(const struct endpoint *endpoint)
     return link ? CONTAINER_OF(link, struct queued, packet.link) : NULL;
 }
 
+/* TRANSFER is NULL for a control packet. Returns whether the caller may finish it. A request stays
+ * incomplete while its packet is gathered, so that the wait for it sends that. */
+static bool send_remotely(struct endpoint *endpoint, struct outgoing *outgoing,
+                          struct transfer *transfer)
+{
+    size_t size = outgoing->header.size;
+    enum gather_reason reason = gathering_choose(endpoint, size, transfer);
+    bool is_done = reason == GATHER_NOT && send_at_once(endpoint, outgoing);
+    if (!is_done) {
+        is_done = !transfer || reason == GATHER_ON_REQUEST ||
+                  (reason == GATHER_IN_BURST && !transfer_has_request(transfer));
+        if (is_done)
+            enqueue_copy(endpoint, outgoing, reason);
+        else
+            enqueue_transfer(endpoint, outgoing, transfer, reason);
+    }
+    gathering_record(endpoint, size, reason);
+    return is_done;
+}
+
 bool endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
                             struct transfer *transfer)
 {
     struct outgoing outgoing = {header, transfer->payload, 0};
+    if (!endpoint->is_local)
+        return send_remotely(endpoint, &outgoing, transfer) && transfer_finish(transfer);
     if (send_at_once(endpoint, &outgoing))
         return transfer_finish(transfer);
-    endpoint_adopt(endpoint, transfer, TRANSFER_MOVING);
-    enqueue(endpoint, &outgoing, 0)->transfer = transfer;
-    background_send_add(transfer);
+    enqueue_transfer(endpoint, &outgoing, transfer, GATHER_NOT);
     return false;
 }
 
 void endpoint_send_control(struct endpoint *endpoint, struct packet header, const void *payload)
 {
     struct outgoing outgoing = {header, payload_bytes(payload, header.size), 0};
-    if (endpoint->lost || send_at_once(endpoint, &outgoing))
+    if (endpoint->lost)
         return;
-    struct queued *queued = enqueue(endpoint, &outgoing, header.size);
-    payload_read(&outgoing.payload, 0, queued->copy, header.size);
-    queued->packet.outgoing.payload.base = queued->copy;
+    if (!endpoint->is_local)
+        send_remotely(endpoint, &outgoing, NULL);
+    else if (!send_at_once(endpoint, &outgoing))
+        enqueue_copy(endpoint, &outgoing, GATHER_NOT);
 }
 
 void wire_sent(struct wire *wire, struct queued_packet *packet)

@@ -39,6 +39,7 @@ struct endpoint {
     int detached;                /* sends that go on from a copy */
     struct borrowing borrowing;
     int64_t lent; /* to the peer, beyond its first credit */
+    struct gathered gathered;
     struct list_link in_backlogged;
     struct list_link in_vci;
     struct endpoint *sibling; /* to the same peer's next VCI */

@@ -42,6 +42,9 @@ struct transfer {
     void (*finished)(struct transfer *transfer);
 
     enum revocation revocation;
+    /* A promise that a send without it follows at once for the same peer, or a poll. A small
+     * message for another node is then copied, and leaves in one write with what follows. */
+    bool more_follows;
 
     enum transfer_state state;
     struct outcome outcome;
@@ -71,6 +74,7 @@ static inline void transfer_init(struct transfer *transfer, struct comm *comm, e
     transfer->tag = tag;
     transfer->finished = NULL;
     transfer->revocation = REVOKE_NEVER;
+    transfer->more_follows = false;
     transfer->state = TRANSFER_DONE;
     transfer->is_send = false;
 }
@@ -78,6 +82,12 @@ static inline void transfer_init(struct transfer *transfer, struct comm *comm, e
 static inline bool transfer_is_done(const struct transfer *transfer)
 {
     return transfer->state == TRANSFER_DONE;
+}
+
+/* Whether it stands for a request of the user's, since only those can be cancelled. */
+static inline bool transfer_has_request(const struct transfer *transfer)
+{
+    return transfer->revocation != REVOKE_NEVER;
 }
 
 /* None of these waits, though a send may finish other transfers. A failure shows in the outcome. */

@@ -149,7 +149,17 @@ static bool flush_backlogs(struct vci *vci)
         struct wire *wire = &CONTAINER_OF(link, struct endpoint, in_backlogged)->wire;
         moved |= wire->transport->flush(wire);
     }
+    if (vci->gathering.endpoints.first)
+        moved |= gathering_flush(vci);
     return moved;
+}
+
+static bool poll_network(struct vci *vci, bool thorough)
+{
+    struct transport_port *network = vci->network;
+    bool moved = UNLIKELY(vci->gathering.endpoints.first) && gathering_flush(vci);
+    vci->gathering.last_send = 0;
+    return network->transport->poll(network, thorough) || moved;
 }
 
 bool vci_poll_wires(struct vci *vci, bool thorough)
@@ -158,9 +168,8 @@ bool vci_poll_wires(struct vci *vci, bool thorough)
         return false;
     vci->reading = true;
     bool moved = shm_poll(&vci->shm);
-    struct transport_port *network = vci->network;
-    if (network)
-        moved |= network->transport->poll(network, thorough);
+    if (vci->network)
+        moved |= poll_network(vci, thorough);
     if (UNLIKELY(vci->backlogged.first))
         moved |= flush_backlogs(vci);
     vci->reading = false;
@@ -192,9 +201,12 @@ bool vcis_poll_shared(uint64_t indices)
         struct vci *vci = vcis[__builtin_ctzll(indices)];
         if (!vci || !lock_try(&vci->lock))
             continue;
-        if (!vci->serial)
-            moved |= vci_poll(vci, true);
-        lock_release(&vci->lock);
+        if (vci->serial) {
+            lock_release(&vci->lock);
+            continue;
+        }
+        moved |= vci_poll(vci, true);
+        vci_unlock(vci);
     }
     return moved;
 }

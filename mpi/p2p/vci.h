@@ -3,6 +3,7 @@
  * do not get, share or lock a VCI are made under its lock. */
 #pragma once
 
+#include "mpi/p2p/gathering.h"
 #include "mpi/p2p/matching.h"
 #include "mpi/transport/shm/shm.h"
 
@@ -28,6 +29,8 @@ struct vci {
     struct list all_endpoints;
     struct request *spare_requests;
     struct progress_thread *thread; /* NULL unless one runs */
+
+    struct gathering gathering;
 
     /* background_send.c */
     int background_sends;
