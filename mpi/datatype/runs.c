@@ -1,5 +1,12 @@
 #include "mpi/datatype/runs.h"
 
+#include <sys/param.h>
+
+/* Fewer are taken one by one, so that the last can be joined with the run after it. */
+enum {
+    SPACED_COUNT_MIN = 4
+};
+
 /* Takes the run that `repeat` and `index` name, without its first SKIP bytes. */
 static void look_ahead(struct runs *runs, size_t skip)
 {
@@ -57,6 +64,32 @@ bool runs_next(struct runs *runs, struct contiguous_run *run)
         advance(runs);
     }
     return run->length > 0;
+}
+
+/* How many whole and evenly spaced runs lie ahead in this leaf. */
+static size_t count_spaced(const struct runs *runs)
+{
+    const struct dataloop_step *leaf = runs->walk.leaf;
+    size_t length = runs->ahead.length;
+    if (length == 0 || leaf->runs || length != leaf->length || leaf->stride <= (MPI_Aint)length)
+        return 0;
+    return MIN(leaf->repeats - runs->repeat, 1 + runs->remaining / length);
+}
+
+struct spaced_runs runs_next_spaced(struct runs *runs)
+{
+    size_t count = count_spaced(runs);
+    if (count < SPACED_COUNT_MIN) {
+        struct contiguous_run run;
+        count = runs_next(runs, &run);
+        return (struct spaced_runs){run.displacement, run.length, .count = count};
+    }
+    struct spaced_runs spaced = {runs->ahead.displacement, runs->ahead.length,
+                                 (size_t)runs->walk.leaf->stride, count};
+    runs->repeat += count - 1;
+    runs->remaining -= (count - 1) * spaced.length;
+    advance(runs);
+    return spaced;
 }
 
 void runs_end(struct runs *runs)

@@ -13,6 +13,15 @@ struct contiguous_run {
     size_t length;
 };
 
+/* COUNT runs of one LENGTH. If there are several, each begins a STRIDE after the one before it,
+ * which is more than their length. */
+struct spaced_runs {
+    MPI_Aint displacement;
+    size_t length;
+    size_t stride;
+    size_t count;
+};
+
 /* It must not be moved. */
 struct runs {
     struct walk walk;
@@ -27,4 +36,8 @@ void runs_begin(struct runs *runs, const struct datatype *type, size_t offset, s
 
 /* No run is empty, or begins where the one before it ended. */
 bool runs_next(struct runs *runs, struct contiguous_run *run);
+
+/* Takes evenly spaced runs at once, in constant time, and any other alone. The last of several may
+ * end where the next run begins. The count is 0 at the end. */
+struct spaced_runs runs_next_spaced(struct runs *runs);
 void runs_end(struct runs *runs);

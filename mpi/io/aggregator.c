@@ -1,8 +1,10 @@
 #include "mpi/io/aggregator.h"
 
 #include "base/memory.h"
+#include "mpi/io/disk/run_writer.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     WORD_BITS = 64
@@ -38,27 +40,46 @@ static size_t find_bit(const uint64_t *words, size_t first, size_t end, bool val
     return first < end ? first : end;
 }
 
-static void unpack(struct aggregator *aggregator)
+static void clear_words(uint64_t *words, size_t first, size_t end)
 {
-    if (!aggregator->block) {
-        aggregator->block = memory_resize(NULL, aggregator->block_size, 1);
-        aggregator->filled = memory_zeroed(words_for(aggregator->block_size), sizeof(uint64_t));
+    if (first < end)
+        memset(words + first, 0, (end - first) * sizeof *words);
+}
+
+/* Only the words of the range in use are cleared, so a small write does not pay for a block. */
+static void widen(struct aggregator *aggregator, size_t first, size_t end)
+{
+    if (aggregator->end == 0) {
+        clear_words(aggregator->filled, first / WORD_BITS, words_for(end));
+        aggregator->first = first;
+    } else {
+        clear_words(aggregator->filled, first / WORD_BITS, aggregator->first / WORD_BITS);
+        clear_words(aggregator->filled, words_for(aggregator->end), words_for(end));
+        aggregator->first = MIN(aggregator->first, first);
     }
-    const struct strided_extent *extent = (const void *)aggregator->contents.data;
-    const struct strided_extent *end = extent + aggregator->header.extent_count;
-    const char *data = (const char *)end;
-    if (aggregator->end == 0 || extent->first < aggregator->first)
-        aggregator->first = extent->first;
-    size_t at = 0;
-    for (; extent < end; extent++) {
+    aggregator->end = MAX(aggregator->end, end);
+}
+
+void aggregator_add(struct aggregator *aggregator, const struct block_header *header,
+                    const void *contents)
+{
+    if (!aggregator->filled) {
+        size_t words = words_for(aggregator->block_size);
+        aggregator->filled = memory_resize(NULL, words, sizeof(uint64_t) + WORD_BITS);
+        aggregator->block = (char *)(aggregator->filled + words);
+    }
+    const struct strided_extent *extent = contents;
+    const struct strided_extent *last = extent + header->extent_count - 1;
+    const char *data = (const char *)(last + 1);
+    widen(aggregator, extent->first,
+          last->first + (size_t)(last->count - 1) * last->stride + last->length);
+    for (; extent <= last; extent++) {
         for (size_t i = 0; i < extent->count; i++, data += extent->length) {
-            at = extent->first + i * extent->stride;
+            size_t at = extent->first + i * extent->stride;
             memcpy(aggregator->block + at, data, extent->length);
             set_bits(aggregator->filled, at, at + extent->length);
         }
     }
-    if (at + end[-1].length > aggregator->end)
-        aggregator->end = at + end[-1].length;
 }
 
 void aggregator_listen(struct aggregator *aggregator, int header_tag)
@@ -100,7 +121,7 @@ bool aggregator_advance(struct aggregator *aggregator, bool all_sent, struct fau
     } else if (aggregator->stage == AGGREGATOR_LISTENING) {
         receive_contents(aggregator);
     } else {
-        unpack(aggregator);
+        aggregator_add(aggregator, &aggregator->header, aggregator->contents.data);
         aggregator_listen(aggregator, aggregator->header_tag);
     }
     return true;
@@ -112,20 +133,24 @@ void aggregator_flush(struct aggregator *aggregator, struct disk *disk, MPI_Offs
     size_t end = aggregator->end;
     if (end == 0)
         return;
-    disk_learn_limit(disk);
+    struct run_writer writer;
+    char *packed = aggregator->block + aggregator->first;
+    run_writer_begin(&writer, disk, packed, fault);
     for (size_t at = aggregator->first; at < end && !fault->class;) {
         size_t gap = find_bit(aggregator->filled, at, end, false);
-        disk_write(disk, position + (MPI_Offset)at, aggregator->block + at, gap - at, fault);
+        /* The writer takes the runs without their gaps. */
+        if (at > aggregator->first)
+            memmove(packed, aggregator->block + at, gap - at);
+        packed += gap - at;
+        run_writer_add(&writer, position + (MPI_Offset)at, gap - at);
         at = find_bit(aggregator->filled, gap, end, true);
     }
-    size_t word = aggregator->first / WORD_BITS;
-    memset(aggregator->filled + word, 0, (words_for(end) - word) * sizeof(uint64_t));
+    run_writer_flush(&writer);
     aggregator->end = 0;
 }
 
 void aggregator_free(struct aggregator *aggregator)
 {
     buffer_free(&aggregator->contents);
-    free(aggregator->block);
     free(aggregator->filled);
 }

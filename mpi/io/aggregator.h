@@ -22,13 +22,17 @@ struct aggregator {
     struct block_header header;
     struct buffer contents;
 
+    uint64_t *filled; /* a bit for each byte of the block, which follows in the same allocation */
     char *block;
-    uint64_t *filled; /* a bit for each byte */
-    size_t first;     /* no bit is set outside these two */
+    size_t first; /* only the bits between these two mean anything */
     size_t end;
 };
 
 void aggregator_listen(struct aggregator *aggregator, int header_tag);
+
+/* Copies the CONTENTS of a message into the block. */
+void aggregator_add(struct aggregator *aggregator, const struct block_header *header,
+                    const void *contents);
 
 /* Returns whether anything moved. ALL_SENT: no more headers will come, so it may become idle. */
 bool aggregator_advance(struct aggregator *aggregator, bool all_sent, struct fault *fault);

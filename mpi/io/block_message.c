@@ -1,5 +1,12 @@
 #include "mpi/io/block_message.h"
 
+#include <sys/param.h>
+
+/* The data of one message, so that it is packed, sent and unpacked while it is in the cache. */
+enum {
+    MESSAGE_SIZE_MAX = 256 << 10
+};
+
 static bool try_extend(struct strided_extent *extent, uint32_t first, uint32_t length)
 {
     if (extent->count == 0 || length != extent->length)
@@ -20,6 +27,16 @@ static void add_extent(struct block_message *message, struct strided_extent exte
     message->header.extent_count++;
 }
 
+/* Those of the RUNS that lie whole in the block, or else the part of the first that does. */
+static struct strided_extent clip(struct spaced_runs runs, size_t first, size_t block_size)
+{
+    size_t room = block_size - first;
+    size_t length = MIN(runs.length, room);
+    size_t count = runs.count > 1 ? MIN(runs.count, 1 + (room - length) / runs.stride) : 1;
+    return (struct strided_extent){(uint32_t)first, (uint32_t)length, (uint32_t)runs.stride,
+                                   (uint32_t)count};
+}
+
 size_t block_message_pack(struct block_message *message, struct io_access *access, size_t done,
                           MPI_Offset position, size_t block_size)
 {
@@ -31,21 +48,20 @@ size_t block_message_pack(struct block_message *message, struct io_access *acces
     size_t rest = access->stream.size - done;
     size_t size = 0;
     struct strided_extent extent = {0};
-    struct runs runs;
-    runs_begin(&runs, view->tile, (size_t)access->offset + done,
-               rest < block_size ? rest : block_size);
-    for (struct contiguous_run run; view_next(view, &runs, &run);) {
-        size_t first = (size_t)(run.displacement - position);
-        if (first >= block_size)
-            break;
-        size_t length = run.length < block_size - first ? run.length : block_size - first;
-        if (!try_extend(&extent, (uint32_t)first, (uint32_t)length)) {
+    struct view_cursor cursor;
+    view_cursor_begin(&cursor, view, access->offset + (MPI_Offset)done,
+                      MIN(rest, MESSAGE_SIZE_MAX));
+    while (cursor.next.count > 0 && (size_t)(cursor.next.displacement - position) < block_size) {
+        struct strided_extent next =
+            clip(cursor.next, (size_t)(cursor.next.displacement - position), block_size);
+        if (next.count > 1 || !try_extend(&extent, next.first, next.length)) {
             add_extent(message, extent);
-            extent = (struct strided_extent){(uint32_t)first, (uint32_t)length, .count = 1};
+            extent = next;
         }
-        size += length;
+        size += (size_t)next.count * next.length;
+        view_cursor_skip(&cursor, next.count);
     }
-    runs_end(&runs);
+    view_cursor_end(&cursor);
     add_extent(message, extent);
 
     pack_stream_take(&access->stream, buffer_reserve(contents, size), size, &access->result.fault);

@@ -29,8 +29,8 @@ struct block_message {
     struct transfer transfer;
 };
 
-/* Takes the bytes from the DONEth on that ACCESS has in the block at POSITION, and returns how many
- * those are. The runs must ascend. A failure shows in the access. */
+/* Takes some of the bytes from the DONEth on that ACCESS has in the block at POSITION, and returns
+ * how many. The runs must ascend. A failure shows in the access. */
 size_t block_message_pack(struct block_message *message, struct io_access *access, size_t done,
                           MPI_Offset position, size_t block_size);
 

@@ -11,8 +11,7 @@
 #include <stdlib.h>
 
 enum {
-    MESSAGE_COUNT = 4,     /* under way at once, which bounds a rank's memory */
-    LARGE_RUN = 256 << 10, /* from here on a run is worth a system call of its own */
+    MESSAGE_COUNT = 4, /* under way at once, which bounds a rank's memory */
 };
 
 enum write_phase {
@@ -141,10 +140,14 @@ static bool send_next(struct collective_write *self, struct block_message *messa
     self->sent +=
         block_message_pack(message, self->access, self->sent, block * self->hints.block_size,
                            (size_t)self->hints.block_size);
-    if (!fault_of(self)->class)
-        block_message_send(message, self->comm,
-                           aggregator_rank(self, (int)(block % self->hints.aggregator_count)),
-                           header_tag(self), self->tags + FILE_TAG_BLOCK);
+    if (fault_of(self)->class)
+        return true;
+    int index = (int)(block % self->hints.aggregator_count);
+    if (index == self->aggregator_index)
+        aggregator_add(&self->aggregator, &message->header, message->contents.data);
+    else
+        block_message_send(message, self->comm, aggregator_rank(self, index), header_tag(self),
+                           self->tags + FILE_TAG_BLOCK);
     return true;
 }
 
@@ -224,10 +227,11 @@ static struct agreement_value describe_access(const struct io_access *access)
     const struct file *file = access->file;
     size_t size = access->result.fault.class ? 0 : access->stream.size;
     struct footprint footprint = view_footprint(&file->view, access->offset, size);
+    size_t merged_run = file_system_costs(file->disk.file_system)->merged_run;
     return (struct agreement_value){
         .first = footprint.first,
         .end = footprint.end,
-        .scattered = footprint.run_count > 1 && size / footprint.run_count < LARGE_RUN,
+        .scattered = footprint.run_count > 1 && size / footprint.run_count < merged_run,
         /* Atomic mode locks a rank's whole access, which rounds would take apart. */
         .independent = file->atomic || !footprint.ascends,
         .hints = file->hints.merge,

@@ -190,7 +190,7 @@ static int open_disk(struct file *file, struct fault *fault)
 static uint64_t identity_to_compare(const struct file *file)
 {
     if (file->amode & MPI_MODE_RDONLY || file->comm->size == 1 ||
-        file->disk.file_system != FILE_SYSTEM_LOCAL)
+        !file_system_is_local(file->disk.file_system))
         return 0;
     return file_system_identify(file->disk.fd);
 }

@@ -31,16 +31,18 @@ static int seek(struct file *file, _Atomic MPI_Offset *pointer, MPI_Offset count
     }
     MPI_Offset offset;
     if (!file_offset(file, base, count, &offset, fault))
-        *pointer = offset;
+        atomic_store_explicit(pointer, offset, memory_order_release);
     return fault->class;
 }
 
 int mpi_file_seek(struct file *fh, MPI_Offset offset, int whence)
 {
-    struct fault fault = {0};
-    if (!file_check_seekable(fh, &fault))
-        seek(fh, &fh->pointer, offset, whence, &fault);
-    return fault_report(&fault);
+    /* To zero the text too would take longer than the rest of this call. */
+    struct fault fault;
+    fault.class = MPI_SUCCESS;
+    if (file_check_seekable(fh, &fault) || seek(fh, &fh->pointer, offset, whence, &fault))
+        return fault_report(&fault);
+    return MPI_SUCCESS;
 }
 
 int mpi_file_seek_shared(struct file *fh, MPI_Offset offset, int whence)

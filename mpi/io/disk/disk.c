@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "mpi/util/timing.h"
 #include "process/descriptors.h"
 
 #include <errno.h>
@@ -17,9 +18,12 @@ enum {
     RESERVE_STEP = 4 << 20
 };
 
+#define LIMIT_LIFETIME MILLISECOND
+
 void disk_init(struct disk *disk, const char *name)
 {
-    *disk = (struct disk){.fd = -1, .name = text_copy(name), .size_limit = RLIM_INFINITY};
+    *disk = (struct disk){.fd = -1, .name = text_copy(name)};
+    file_mapping_init(&disk->mapping);
     pthread_mutex_init(&disk->mutex, NULL);
 }
 
@@ -27,6 +31,7 @@ void disk_destroy(struct disk *disk)
 {
     if (disk->fd >= 0)
         close(disk->fd);
+    file_mapping_destroy(&disk->mapping);
     free(disk->name);
     pthread_mutex_destroy(&disk->mutex);
 }
@@ -77,6 +82,7 @@ int disk_close(struct disk *disk, struct fault *fault)
 {
     int fd = disk->fd;
     disk->fd = -1;
+    file_mapping_close(&disk->mapping);
     /* Linux has closed it even when it reports EINTR. */
     if (close(fd) < 0 && errno != EINTR)
         return fault_from_errno(fault, errno, "close", disk->name);
@@ -124,19 +130,34 @@ int disk_read(struct disk *disk, MPI_Offset position, void *to, size_t length, s
     return MPI_SUCCESS;
 }
 
-void disk_learn_limit(struct disk *disk)
+static uint64_t size_limit(const struct disk *disk)
 {
     struct rlimit limit;
-    if (disk->is_regular && getrlimit(RLIMIT_FSIZE, &limit) == 0)
-        disk->size_limit = limit.rlim_cur;
+    bool has_limit = disk->is_regular && getrlimit(RLIMIT_FSIZE, &limit) == 0;
+    return has_limit ? limit.rlim_cur : RLIM_INFINITY;
+}
+
+/* To read the limit takes as long as a small write, so a burst of writes near the same place shares
+ * one reading. The kernel shortens a write that only crosses the limit. */
+static bool may_begin_write(struct disk *disk, uint64_t position, uint64_t end)
+{
+    int64_t now = timing_now();
+    if (end <= disk->checked_end && now < disk->checked_until)
+        return true;
+    uint64_t limit = size_limit(disk);
+    disk->checked_end = MIN(limit, 2 * end);
+    disk->checked_until = now + LIMIT_LIFETIME;
+    return position < limit;
 }
 
 int disk_write(struct disk *disk, MPI_Offset position, const void *from, size_t length,
                struct fault *fault)
 {
     for (size_t done = 0; done < length;) {
-        /* The kernel shortens a write that only crosses the limit. */
-        if ((uint64_t)position + done >= disk->size_limit)
+        /* A new limit may be what has cut the write short. */
+        if (done > 0)
+            disk->checked_end = 0;
+        if (!may_begin_write(disk, (uint64_t)position + done, (uint64_t)position + length))
             return fault_from_errno(fault, EFBIG, "write to", disk->name);
         ssize_t count = TEMP_FAILURE_RETRY(
             pwrite(disk->fd, (const char *)from + done, length - done, position + (off_t)done));
@@ -164,8 +185,7 @@ static int prepare_resize(struct disk *disk, MPI_Offset size, MPI_Offset *old_si
 {
     if (disk_size(disk, old_size, fault))
         return fault->class;
-    disk_learn_limit(disk);
-    if ((uint64_t)size > disk->size_limit && size > *old_size)
+    if ((uint64_t)size > size_limit(disk) && size > *old_size)
         return fault_from_errno(fault, EFBIG, action, disk->name);
     disk->dirty = true;
     return MPI_SUCCESS;

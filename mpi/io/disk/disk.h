@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mpi/io/disk/fault.h"
+#include "mpi/io/disk/file_mapping.h"
 #include "mpi/io/disk/file_system.h"
 
 #include <pthread.h>
@@ -16,8 +17,13 @@ struct disk {
     bool is_regular;
     enum file_system file_system; /* of a regular file */
     atomic_bool dirty;            /* changed since the last sync */
-    _Atomic uint64_t size_limit;
     pthread_mutex_t mutex; /* held with a range, since our threads share one owner of locks */
+    struct file_mapping mapping;
+
+    /* The limit on a file's size need not be read again for a write that ends by this position and
+     * comes before this time. */
+    _Atomic uint64_t checked_end;
+    _Atomic int64_t checked_until;
 };
 
 void disk_init(struct disk *disk, const char *name);
@@ -40,9 +46,8 @@ void disk_drop_cache(struct disk *disk);
 int disk_read(struct disk *disk, MPI_Offset position, void *to, size_t length, size_t *got,
               struct fault *fault);
 
-/* Call it before a series of writes. Past the limit on a file's size they then fail, where the
- * kernel would end the process with SIGXFSZ. */
-void disk_learn_limit(struct disk *disk);
+/* Past the limit on a file's size this fails, where the kernel would end the process with SIGXFSZ.
+ */
 int disk_write(struct disk *disk, MPI_Offset position, const void *from, size_t length,
                struct fault *fault);
 

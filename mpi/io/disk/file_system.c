@@ -32,12 +32,25 @@ enum file_system file_system_of(int fd)
     case MAGIC_OF_XFS:
     case MAGIC_OF_ZFS:
     case OVERLAYFS_SUPER_MAGIC:
+        return FILE_SYSTEM_LOCAL;
     case RAMFS_MAGIC:
     case TMPFS_MAGIC:
-        return FILE_SYSTEM_LOCAL;
+        return FILE_SYSTEM_MEMORY;
     default:
         return FILE_SYSTEM_OTHER;
     }
+}
+
+/* Local calls only copy to or from the page cache, so a piece should stay in the CPU's cache. A
+ * disk's file system also has its blocks to account for in each write. */
+const struct call_costs *file_system_costs(enum file_system kind)
+{
+    static const struct call_costs memory = {6 << 10, 1 << 10, 256 << 10};
+    static const struct call_costs local = {16 << 10, 16 << 10, 256 << 10};
+    static const struct call_costs remote = {32 << 10, 256 << 10, SIZE_MAX};
+    if (!file_system_is_local(kind))
+        return &remote;
+    return kind == FILE_SYSTEM_MEMORY ? &memory : &local;
 }
 
 /* Nodes that were set up alike give their files the same inode numbers, so those are not enough. */

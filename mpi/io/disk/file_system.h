@@ -1,15 +1,32 @@
 /* file_system: what we have to know of the file system that a file lies on. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum file_system {
     FILE_SYSTEM_OTHER, /* taken to be coherent, as parallel file systems are */
-    FILE_SYSTEM_LOCAL, /* one machine's own */
+    FILE_SYSTEM_LOCAL, /* one machine's own disk */
+    FILE_SYSTEM_MEMORY,
     FILE_SYSTEM_NFS,
 };
 
 enum file_system file_system_of(int fd);
+
+static inline bool file_system_is_local(enum file_system kind)
+{
+    return kind == FILE_SYSTEM_LOCAL || kind == FILE_SYSTEM_MEMORY;
+}
+
+/* What a system call costs there, as sizes in bytes. */
+struct call_costs {
+    size_t sieve_step; /* a run and the gap before it are read at less cost than a call */
+    size_t merged_run; /* a shorter run is sent to another rank at less cost than a call */
+    size_t piece;      /* to stage more at a time would save nothing */
+};
+
+const struct call_costs *file_system_costs(enum file_system kind);
 
 /* A number that is the same for all descriptors of one file on a local file system, and hardly
  * ever for two files. 0 if there is none to be had. */

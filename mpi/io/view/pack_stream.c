@@ -5,6 +5,7 @@
 #include "mpi/datatype/signature.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     STAGE_SIZE = 64 << 10,
@@ -16,13 +17,15 @@ struct datarep_conversion {
     const struct datarep *datarep;
     void *buffer;
     struct datatype *type;
-    struct translation translation;
+    struct translation translation; /* empty for external32 */
 
     struct signature signature;
     MPI_Offset position; /* of the next item */
 
-    struct buffer stage; /* bytes as the file has them */
-    size_t taken;        /* of those */
+    /* Bytes as the file has them. A user's function needs them aligned. For external32, which does
+     * not, they mostly bypass this. */
+    struct buffer stage;
+    size_t taken; /* of those */
 };
 
 /* Items of one type that follow each other. */
@@ -32,14 +35,25 @@ struct items {
     size_t width; /* of one, in the file */
 };
 
+static bool is_external32(const struct datarep_conversion *conversion)
+{
+    return conversion->datarep->kind == DATAREP_EXTERNAL32;
+}
+
+static size_t width_of(const struct datarep_conversion *conversion, const struct datatype *type)
+{
+    if (is_external32(conversion))
+        return (size_t)type->external_size;
+    return (size_t)translation_form(&conversion->translation, type)->size;
+}
+
 /* At the end their count is 0. */
 static struct items peek(struct datarep_conversion *conversion)
 {
     const struct stretch *next = signature_peek(&conversion->signature);
     if (!next)
         return (struct items){0};
-    MPI_Count width = translation_form(&conversion->translation, next->type)->size;
-    return (struct items){next->type, (size_t)next->count, (size_t)width};
+    return (struct items){next->type, (size_t)next->count, width_of(conversion, next->type)};
 }
 
 int pack_stream_open(struct pack_stream *stream, const struct datarep *datarep, const void *buffer,
@@ -56,9 +70,10 @@ int pack_stream_open(struct pack_stream *stream, const struct datarep *datarep, 
     stream->conversion = conversion;
     signature_begin(&conversion->signature, type, count);
     struct datatype *unit = type->primitive ? type->primitive : type;
-    if (translation_make(&conversion->translation, datarep, unit, fault))
+    if (!is_external32(conversion) &&
+        translation_make(&conversion->translation, datarep, unit, fault))
         return fault->class;
-    size_t width = (size_t)translation_form(&conversion->translation, unit)->size;
+    size_t width = width_of(conversion, unit);
     if (__builtin_mul_overflow(stream->payload.size / (size_t)unit->size, width, &stream->size) ||
         stream->size > PAYLOAD_MAX)
         return fault_set(fault, MPI_ERR_COUNT, "buf would be larger than any file");
@@ -79,25 +94,35 @@ void pack_stream_close(struct pack_stream *stream)
     free(conversion);
 }
 
+/* For items that follow each other at NATIVE. */
+static int convert_adjacent(bool writing, struct items items, char *native, char *bytes,
+                            struct fault *fault)
+{
+    if (!writing)
+        external32_unpack(items.primitive, native, (MPI_Count)items.count, bytes);
+    else if (!external32_pack(items.primitive, native, (MPI_Count)items.count, bytes))
+        return fault_set(fault, MPI_ERR_CONVERSION,
+                         "a value in buf does not fit: " EXTERNAL32_WIDTHS);
+    return MPI_SUCCESS;
+}
+
 static int convert_external32(struct pack_stream *stream, bool writing, struct items items,
                               char *bytes, struct fault *fault)
 {
+    if (!stream->payload.type)
+        return convert_adjacent(writing, items, stream->payload.base + stream->moved, bytes, fault);
     char packed[PACKED_SIZE];
     size_t size = (size_t)items.primitive->size;
-    for (size_t done = 0, count; done < items.count; done += count) {
-        count = items.count - done < PACKED_SIZE / size ? items.count - done : PACKED_SIZE / size;
+    struct items some = items;
+    for (size_t done = 0; done < items.count; done += some.count) {
+        some.count = MIN(items.count - done, PACKED_SIZE / size);
         size_t offset = stream->moved + done * size;
-        if (writing) {
-            payload_read(&stream->payload, offset, packed, count * size);
-            if (!external32_pack(items.primitive, packed, (MPI_Count)count,
-                                 bytes + done * items.width))
-                return fault_set(fault, MPI_ERR_CONVERSION,
-                                 "a value in buf does not fit: " EXTERNAL32_WIDTHS);
-        } else {
-            external32_unpack(items.primitive, packed, (MPI_Count)count,
-                              bytes + done * items.width);
-            payload_write(&stream->payload, offset, packed, count * size);
-        }
+        if (writing)
+            payload_read(&stream->payload, offset, packed, some.count * size);
+        if (convert_adjacent(writing, some, packed, bytes + done * items.width, fault))
+            return fault->class;
+        if (!writing)
+            payload_write(&stream->payload, offset, packed, some.count * size);
     }
     return MPI_SUCCESS;
 }
@@ -119,7 +144,7 @@ static int copy_unconverted(struct pack_stream *stream, bool writing, struct ite
 static int convert_items(struct pack_stream *stream, bool writing, struct items items, char *bytes,
                          struct fault *fault)
 {
-    if (stream->conversion->datarep->kind == DATAREP_EXTERNAL32)
+    if (is_external32(stream->conversion))
         return convert_external32(stream, writing, items, bytes, fault);
     return copy_unconverted(stream, writing, items, bytes, fault);
 }
@@ -164,15 +189,23 @@ static size_t convert(struct pack_stream *stream, bool writing, char *bytes, siz
 static int refill(struct pack_stream *stream, struct fault *fault)
 {
     struct datarep_conversion *conversion = stream->conversion;
-    size_t room = stream->size < STAGE_SIZE ? stream->size : STAGE_SIZE;
-    size_t width = peek(conversion).width;
-    if (room < width)
-        room = width;
+    size_t room = peek(conversion).width;
+    if (!is_external32(conversion))
+        room = MAX(room, MIN(stream->size, STAGE_SIZE));
     buffer_resize(&conversion->stage, 0);
     char *bytes = buffer_reserve(&conversion->stage, room);
     buffer_resize(&conversion->stage, convert(stream, true, bytes, room, fault));
     conversion->taken = 0;
     return fault->class;
+}
+
+static size_t take_staged(struct datarep_conversion *conversion, char *to, size_t length)
+{
+    size_t piece = MIN(conversion->stage.len - conversion->taken, length);
+    if (piece > 0)
+        memcpy(to, conversion->stage.data + conversion->taken, piece);
+    conversion->taken += piece;
+    return piece;
 }
 
 int pack_stream_take(struct pack_stream *stream, void *to, size_t length, struct fault *fault)
@@ -183,16 +216,12 @@ int pack_stream_take(struct pack_stream *stream, void *to, size_t length, struct
         stream->moved += length;
         return MPI_SUCCESS;
     }
-    for (size_t done = 0; done < length;) {
-        if (conversion->taken == conversion->stage.len && refill(stream, fault))
-            return fault->class;
-        size_t ready = conversion->stage.len - conversion->taken;
-        size_t piece = ready < length - done ? ready : length - done;
-        memcpy((char *)to + done, conversion->stage.data + conversion->taken, piece);
-        conversion->taken += piece;
-        done += piece;
-    }
-    return MPI_SUCCESS;
+    size_t done = take_staged(conversion, to, length);
+    if (is_external32(conversion) && done < length)
+        done += convert(stream, true, (char *)to + done, length - done, fault);
+    while (done < length && !fault->class && !refill(stream, fault))
+        done += take_staged(conversion, (char *)to + done, length - done);
+    return fault->class;
 }
 
 int pack_stream_give(struct pack_stream *stream, const void *from, size_t length,
@@ -204,8 +233,11 @@ int pack_stream_give(struct pack_stream *stream, const void *from, size_t length
         return MPI_SUCCESS;
     }
     struct buffer *stage = &stream->conversion->stage;
-    for (size_t done = 0, piece; done < length && !fault->class; done += piece) {
-        piece = length - done < STAGE_SIZE ? length - done : STAGE_SIZE;
+    size_t done = 0;
+    if (is_external32(stream->conversion) && stage->len == 0)
+        done = convert(stream, false, (char *)from, length, fault);
+    for (size_t piece; done < length && !fault->class; done += piece) {
+        piece = MIN(length - done, STAGE_SIZE);
         buffer_append(stage, (struct bytes){(const char *)from + done, piece});
         buffer_drop_front(stage, convert(stream, false, stage->data, stage->len, fault));
     }

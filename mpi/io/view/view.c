@@ -2,6 +2,8 @@
 
 #include "mpi/io/view/type_order.h"
 
+#include <sys/param.h>
+
 /* The class is the one that programs know from MPICH. */
 static int check_order(struct datatype *form, const char *name, bool is_writable,
                        struct fault *fault)
@@ -13,6 +15,20 @@ static int check_order(struct datatype *form, const char *name, bool is_writable
         return fault_set(fault, MPI_ERR_IO, "%s overlaps itself, which needs MPI_MODE_RDONLY",
                          name);
     return MPI_SUCCESS;
+}
+
+/* -1 if even the first tile ends beyond any file. */
+static MPI_Offset find_offset_max(const struct view *view)
+{
+    const struct datatype *tile = view->tile;
+    if (tile->size == 0)
+        return INT64_MAX;
+    MPI_Offset first_end;
+    if (__builtin_add_overflow(view->displacement, tile->true_lb + tile->true_extent, &first_end))
+        return -1;
+    MPI_Offset most = INT64_MAX - tile->size - 1;
+    MPI_Offset last_tile = tile->extent > 0 ? (INT64_MAX - first_end) / tile->extent : INT64_MAX;
+    return last_tile < most / tile->size ? (last_tile + 1) * tile->size - 1 : most;
 }
 
 static int check_types(const struct view *view, struct fault *fault)
@@ -50,8 +66,10 @@ int view_make(struct view *view, MPI_Offset displacement, struct datatype *etype
     check_order(form, "etype", is_writable, fault);
     object_release(form);
     view->tile = datarep_form(view->datarep, filetype, fault);
-    if (!view->tile || check_order(view->tile, "filetype", is_writable, fault) ||
-        check_types(view, fault))
+    if (!view->tile || check_order(view->tile, "filetype", is_writable, fault))
+        return fault->class;
+    view->offset_max = find_offset_max(view);
+    if (check_types(view, fault))
         return fault->class;
     /* A rank that has no share may give empty types, and offsets still have to divide. */
     if (view->unit == 0)
@@ -66,18 +84,6 @@ void view_free(struct view *view)
     object_release(view->tile);
 }
 
-bool view_reaches(const struct view *view, MPI_Offset end)
-{
-    const struct datatype *tile = view->tile;
-    MPI_Offset position;
-    if (tile->size == 0)
-        return true;
-    return end < INT64_MAX - tile->size &&
-           !__builtin_mul_overflow(end / tile->size, tile->extent, &position) &&
-           !__builtin_add_overflow(position, tile->true_lb + tile->true_extent, &position) &&
-           !__builtin_add_overflow(position, view->displacement, &position);
-}
-
 MPI_Offset view_position(const struct view *view, MPI_Offset offset)
 {
     if (view->tile->size == 0)
@@ -87,14 +93,21 @@ MPI_Offset view_position(const struct view *view, MPI_Offset offset)
 
 MPI_Offset view_offset_after(const struct view *view, MPI_Offset position)
 {
-    if (view->tile->size == 0 || view->tile->extent == 0)
+    const struct datatype *tile = view->tile;
+    if (tile->size == 0 || tile->extent == 0)
         return 0;
     MPI_Offset low = 0;
-    MPI_Offset high = INT64_MAX / view->unit;
+    MPI_Offset high = view->offset_max / view->unit + 1;
+    /* Only the tiles around POSITION need a search. */
+    MPI_Offset distance = MAX(position - view->displacement - tile->true_lb, 0);
+    MPI_Offset units_in_tile = tile->size / view->unit;
+    if (distance / tile->extent < high / units_in_tile) {
+        high = (distance / tile->extent + 1) * units_in_tile;
+        low = MAX(distance - tile->true_extent, 0) / tile->extent * units_in_tile;
+    }
     while (low < high) {
         MPI_Offset middle = low + (high - low) / 2;
-        MPI_Offset offset = middle * view->unit;
-        if (view_reaches(view, offset) && view_position(view, offset) < position)
+        if (view_position(view, middle * view->unit) < position)
             low = middle + 1;
         else
             high = middle;
@@ -102,20 +115,55 @@ MPI_Offset view_offset_after(const struct view *view, MPI_Offset position)
     return low * view->unit;
 }
 
+static void take_next(struct view_cursor *cursor)
+{
+    cursor->next = runs_next_spaced(&cursor->runs);
+    if (cursor->next.count > 0)
+        cursor->next.displacement += cursor->view->displacement;
+}
+
+void view_cursor_begin(struct view_cursor *cursor, const struct view *view, MPI_Offset offset,
+                       size_t size)
+{
+    cursor->view = view;
+    if (view->tile->dense) {
+        MPI_Offset position = size > 0 ? view->displacement + view->tile->true_lb + offset : 0;
+        cursor->next = (struct spaced_runs){position, size, .count = size > 0};
+    } else {
+        runs_begin(&cursor->runs, view->tile, (size_t)offset, size);
+        take_next(cursor);
+    }
+}
+
+void view_cursor_skip(struct view_cursor *cursor, size_t count)
+{
+    cursor->next.count -= count;
+    if (cursor->next.count > 0)
+        cursor->next.displacement += (MPI_Offset)(count * cursor->next.stride);
+    else if (!cursor->view->tile->dense)
+        take_next(cursor);
+}
+
+void view_cursor_end(struct view_cursor *cursor)
+{
+    if (!cursor->view->tile->dense)
+        runs_end(&cursor->runs);
+}
+
 struct footprint view_footprint(const struct view *view, MPI_Offset offset, size_t size)
 {
     struct footprint footprint = {.first = INT64_MAX, .ascends = true};
-    struct runs runs;
-    runs_begin(&runs, view->tile, (size_t)offset, size);
-    for (struct contiguous_run run; view_next(view, &runs, &run); footprint.run_count++) {
-        MPI_Offset end = run.displacement + (MPI_Offset)run.length;
-        if (run.displacement < footprint.end)
+    struct view_cursor cursor;
+    view_cursor_begin(&cursor, view, offset, size);
+    for (; cursor.next.count > 0; view_cursor_skip(&cursor, cursor.next.count)) {
+        struct spaced_runs runs = cursor.next;
+        MPI_Offset span = (MPI_Offset)((runs.count - 1) * runs.stride + runs.length);
+        if (runs.displacement < footprint.end)
             footprint.ascends = false;
-        if (run.displacement < footprint.first)
-            footprint.first = run.displacement;
-        if (end > footprint.end)
-            footprint.end = end;
+        footprint.first = MIN(footprint.first, runs.displacement);
+        footprint.end = MAX(footprint.end, runs.displacement + span);
+        footprint.run_count += runs.count;
     }
-    runs_end(&runs);
+    view_cursor_end(&cursor);
     return footprint;
 }

@@ -12,6 +12,7 @@ struct view {
     struct datatype *filetype;
     struct datatype *tile; /* the filetype as it lies in the file */
     MPI_Count unit;        /* the size of an etype in the file */
+    MPI_Offset offset_max; /* up to here, positions fit in 63 bits */
 };
 
 /* Retains the types. Needs view_free, also after a failure. */
@@ -21,21 +22,29 @@ int view_make(struct view *view, MPI_Offset displacement, struct datatype *etype
 void view_free(struct view *view);
 
 /* Whether all positions up to that of offset END fit in 63 bits. The functions below need that. */
-bool view_reaches(const struct view *view, MPI_Offset end);
+static inline bool view_reaches(const struct view *view, MPI_Offset end)
+{
+    return end <= view->offset_max;
+}
 
 MPI_Offset view_position(const struct view *view, MPI_Offset offset);
 
 /* The offset of the first etype that begins at or after POSITION. */
 MPI_Offset view_offset_after(const struct view *view, MPI_Offset position);
 
-/* As runs_next, but the run's displacement is a position. Begin the runs with the view's tile. */
-static inline bool view_next(const struct view *view, struct runs *runs, struct contiguous_run *run)
-{
-    if (!runs_next(runs, run))
-        return false;
-    run->displacement += view->displacement;
-    return true;
-}
+/* Goes through the runs that an access has in the file. It must not be moved. */
+struct view_cursor {
+    struct spaced_runs next; /* whose displacement is a position; the count is 0 at the end */
+    const struct view *view;
+    struct runs runs; /* unused if the tile is dense */
+};
+
+void view_cursor_begin(struct view_cursor *cursor, const struct view *view, MPI_Offset offset,
+                       size_t size);
+
+/* Passes COUNT of the runs that `next` has. */
+void view_cursor_skip(struct view_cursor *cursor, size_t count);
+void view_cursor_end(struct view_cursor *cursor);
 
 /* How an access lies in the file. */
 struct footprint {
