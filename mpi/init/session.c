@@ -39,7 +39,7 @@ int mpi_session_init(struct info *info, struct errhandler *errhandler, struct se
     if ((code = errhandler_check(errhandler, OBJECT_SESSION)) || (code = check_thread_level(info)))
         return code;
     /* Each session may have a thread of its own, whatever level it asks for. */
-    threads_switch_on();
+    threads_allow_multiple();
     struct error err;
     if (runtime_open(&err) < 0)
         return fail(MPI_ERR_OTHER, "%s", err.text);

@@ -54,7 +54,7 @@ int mpi_init_thread(int *argc UNUSED, char ***argv UNUSED, int required, int *pr
         return fail(MPI_ERR_ARG, "required is %d, which is no level of thread support",
                     abi_thread_level_out(required));
     if (required == MPI_THREAD_MULTIPLE)
-        threads_switch_on();
+        threads_allow_multiple();
     struct error err;
     if (runtime_open(&err) < 0)
         return fail(MPI_ERR_OTHER, "%s", err.text);

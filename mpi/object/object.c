@@ -8,6 +8,7 @@
 
 enum {
     LAP_MIN = 1024,
+    SPARE_INDEX_COUNT = 512,
     /* Each kind starts at another index, so that a handle of the wrong kind is refused too. */
     KIND_DISTANCE = OBJECT_INDEX_COUNT / 16,
 };
@@ -23,6 +24,11 @@ static struct handle_numbers {
     uint32_t next;
     uint32_t lap;
 } numberings[OBJECT_KIND_COUNT];
+
+struct spare_indices {
+    uint32_t indices[SPARE_INDEX_COUNT];
+    uint32_t turns;
+};
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
@@ -44,28 +50,29 @@ static uint32_t next_index(enum object_kind kind)
     return (kind * KIND_DISTANCE + own->next++) % OBJECT_INDEX_COUNT;
 }
 
-static void give_handle(struct object *object)
+/* Under the mutex. The entry of a spare index may be written meanwhile, but never with NULL. */
+static uint32_t take_index(struct object *object)
 {
     enum object_kind kind = object->kind;
-    struct handle_numbers *own = &numberings[kind];
-    pthread_mutex_lock(&mutex);
-    if (++own->in_use > OBJECT_INDEX_COUNT)
+    if (++numberings[kind].in_use > OBJECT_INDEX_COUNT)
         error_fatal("more than %d objects of one kind are in use", OBJECT_INDEX_COUNT);
     uint32_t index;
     do
         index = next_index(kind);
-    while (*entry_of(kind, index));
-    /* A request goes through the generations by itself. */
-    uint32_t generation = kind == OBJECT_REQUEST ? 0 : own->lap;
-    object->handle = OBJECT_CREATED | generation * OBJECT_GENERATION | index;
+    while (__atomic_load_n(entry_of(kind, index), __ATOMIC_RELAXED));
     *entry_of(kind, index) = object;
-    pthread_mutex_unlock(&mutex);
+    return index;
 }
 
 void object_init(struct object *object, enum object_kind kind, void (*destroy)(struct object *))
 {
     *object = (struct object){.kind = kind, .references = 1, .destroy = destroy};
-    give_handle(object);
+    pthread_mutex_lock(&mutex);
+    uint32_t index = take_index(object);
+    /* A request goes through the generations by itself. */
+    uint32_t generation = kind == OBJECT_REQUEST ? 0 : numberings[kind].lap;
+    object->handle = OBJECT_CREATED | generation * OBJECT_GENERATION | index;
+    pthread_mutex_unlock(&mutex);
 }
 
 void object_predefine(struct object *object, enum object_kind kind, uint32_t handle)
@@ -88,10 +95,26 @@ void object_withdraw(struct object *object)
     pthread_mutex_unlock(&mutex);
 }
 
-void object_renumber(struct object *object)
+/* The entry of a spare index leads to an object with another handle, so a look-up fails. */
+static struct spare_indices *reserve_indices(struct object *object)
 {
-    object_withdraw(object);
-    give_handle(object);
+    struct spare_indices *spares = memory_zeroed(1, sizeof *spares);
+    pthread_mutex_lock(&mutex);
+    for (size_t i = 0; i < COUNT_OF(spares->indices); i++)
+        spares->indices[i] = take_index(object);
+    pthread_mutex_unlock(&mutex);
+    return spares;
+}
+
+void object_renumber(struct object *object, struct spare_indices **spares)
+{
+    if (!*spares)
+        *spares = reserve_indices(object);
+    uint32_t *oldest = &(*spares)->indices[(*spares)->turns++ % SPARE_INDEX_COUNT];
+    uint32_t index = *oldest;
+    *oldest = object->handle % OBJECT_INDEX_COUNT;
+    object->handle = OBJECT_CREATED | index;
+    __atomic_store_n(entry_of(object->kind, index), object, __ATOMIC_RELAXED);
 }
 
 void *object_hand_out(void *object)

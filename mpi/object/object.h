@@ -70,18 +70,22 @@ enum {
     OBJECT_GENERATION = OBJECT_INDEX_COUNT, /* from one to the next */
 };
 
-/* Moves an object that has been through all generations of its index to the first of another. */
-void object_renumber(struct object *object);
+/* Indices that one user has reserved, so that it can change handles without the lock of all. */
+struct spare_indices;
 
-/* For an object that is used again and again: a new handle in place of LAST, mostly with no lock.
- */
-static inline uint32_t object_renew(struct object *object, uint32_t last)
+/* Moves an object that has been through all generations of its index to the first of another.
+ * *SPARES starts as NULL, and is never freed. Nor may such an object be. */
+void object_renumber(struct object *object, struct spare_indices **spares);
+
+/* For an object that is used again and again: a new handle in place of LAST. */
+static inline uint32_t object_renew(struct object *object, uint32_t last,
+                                    struct spare_indices **spares)
 {
     uint32_t next;
     if (LIKELY(!__builtin_add_overflow(last, (uint32_t)OBJECT_GENERATION, &next)))
         return object->handle = next;
     object->handle = last;
-    object_renumber(object);
+    object_renumber(object, spares);
     return object->handle;
 }
 

@@ -26,6 +26,7 @@ static struct endpoint *create(struct vci *vci, int peer, int peer_vci)
         (struct wire){.transport = transport, .vci = vci, .peer = peer, .peer_vci = peer_vci};
     endpoint->credit = credit_at_start;
     endpoint->is_local = local_rank >= 0;
+    endpoint->is_self = peer == job.self.rank && peer_vci == vci->index;
     if (endpoint->is_local)
         shm_wire_init(&endpoint->shm, &vci->shm, local_rank);
     else

@@ -11,6 +11,7 @@ struct receive_sink {
     struct unexpected_message *unexpected;
     size_t offset;
     bool is_rendezvous;
+    struct packet answer; /* to send after the last piece, if its kind is PACKET_FIN */
 };
 
 /* A sender's request for more credit; see credit.h. */
@@ -23,12 +24,15 @@ struct borrowing {
 
 struct endpoint {
     bool is_local;
+    bool is_self; /* it leads to this very VCI, so its messages need not take the wire */
     bool lost;
     enum finalize_state finalize_state; /* by a remote peer's last PACKET_FINALIZE */
     int notices_sent;
-    int64_t credit;   /* for eager messages; the receiver returns it as they are received */
-    int64_t owed;     /* credit that we have yet to return */
-    struct list held; /* sends that wait for the answer to our request for a loan */
+    int64_t credit; /* for eager messages; the receiver returns it as they are received */
+    int64_t owed;   /* credit that we have yet to return */
+    struct list
+        held; /* sends that wait for the answer to our request for a loan, or are deferred */
+    struct task deferral; /* starts the deferred sends; has no function while it is in no list */
     struct receive_sink sink;
     bool is_nontemporal;         /* for the current or last rendezvous; see nontemporal.h */
     struct copy_tuner tuners[2]; /* by is_nontemporal */

@@ -48,19 +48,15 @@ static bool is_recorded(const struct vci *vci, uint64_t context)
 }
 
 /* A synchronous send must not end as if it had been received, so its RTS stays. */
-static void discard(struct vci *vci, struct unexpected_message *unexpected)
+static void discard(struct unexpected_message *unexpected)
 {
-    struct endpoint *endpoint = unexpected->from;
-    if (unexpected->header.kind == PACKET_EAGER) {
-        if (endpoint->sink.unexpected == unexpected)
-            endpoint->sink = (struct receive_sink){0};
-        credit_return(endpoint, unexpected->size);
-    } else if (!rts_in(unexpected)->is_synchronous && revocable_make_firm(unexpected) == RTS_FIRM) {
-        endpoint_send_control(endpoint, answer_to(rts_in(unexpected), PACKET_FIN, 0), NULL);
-    } else {
-        return;
+    if (unexpected->header.kind == PACKET_RTS) {
+        const struct rts *rts = rts_in(unexpected);
+        if (rts->is_synchronous || revocable_make_firm(unexpected) != RTS_FIRM)
+            return;
+        endpoint_send_control(unexpected->from, answer_to(rts, PACKET_FIN, 0), NULL);
     }
-    matching_drop_unexpected(&vci->matching, unexpected);
+    protocol_drop_unexpected(unexpected);
 }
 
 static void discard_all(struct vci *vci, uint64_t context)
@@ -68,7 +64,7 @@ static void discard_all(struct vci *vci, uint64_t context)
     struct unexpected_message *unexpected = matching_first_in_context(&vci->matching, context);
     for (struct unexpected_message *next; unexpected; unexpected = next) {
         next = matching_next_in_context(unexpected);
-        discard(vci, unexpected);
+        discard(unexpected);
     }
 }
 
@@ -97,6 +93,6 @@ bool freed_comms_take_slowly(struct vci *vci, struct unexpected_message *unexpec
 {
     if (!is_recorded(vci, unexpected->header.context))
         return false;
-    discard(vci, unexpected);
+    discard(unexpected);
     return true;
 }

@@ -172,12 +172,6 @@ void matching_unindex_unexpected(struct matching *matching, struct unexpected_me
     free(own);
 }
 
-void matching_drop_unexpected(struct matching *matching, struct unexpected_message *unexpected)
-{
-    matching_remove_unexpected(matching, unexpected);
-    free(unexpected);
-}
-
 static struct unexpected_message *find_by_key(struct matching *matching, enum search search,
                                               struct match_key key)
 {

@@ -97,9 +97,6 @@ static inline void matching_remove_unexpected(struct matching *matching,
     list_remove(&matching->unexpected, &unexpected->link);
 }
 
-/* Removes it, and frees it. */
-void matching_drop_unexpected(struct matching *matching, struct unexpected_message *unexpected);
-
 struct unexpected_message *matching_search_unexpected(struct matching *matching,
                                                       const struct transfer *receive);
 

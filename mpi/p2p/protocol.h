@@ -1,6 +1,7 @@
 /* protocol: the packets by which a message moves.
  *
  *   eager       EAGER ->                    if it is small and the sender has credit
+ *   synchronous RTS ->, <- FIN              the same for a synchronous send: the RTS has the data
  *   rendezvous  RTS ->, <- CTS, DATA ->     otherwise: "ready to send", "clear to send", the data
  *   direct      RTS ->, <- SHARE, <- FIN    a rendezvous in which the receiver copies the data
  *                                           from the sender's memory; see transport/shm/cma.h
@@ -31,12 +32,17 @@ enum packet_kind {
 };
 
 struct rts {
-    uint64_t size;
     uint64_t cookie;
-    uint64_t address;     /* 0 unless the data is contiguous */
-    uint64_t serial : 61; /* from 1, on its wire */
+    uint64_t serial : 60; /* from 1, on its wire */
     uint64_t terms : 2;   /* an enum terms */
     uint64_t is_synchronous : 1;
+    uint64_t has_data : 1; /* of any length, in place of the fields below */
+    uint64_t size;
+    uint64_t address; /* 0 unless the data is contiguous */
+};
+
+enum {
+    RTS_DATA_OFFSET = offsetof(struct rts, size)
 };
 
 _Static_assert(sizeof(struct rts) <= SLOT_PAYLOAD, "an RTS fits in a slot");
@@ -81,7 +87,8 @@ HOT bool send_try_small(struct comm *comm, int dest, int tag, const struct paylo
         return false;
     struct endpoint *endpoint = endpoint_of_rank(comm, dest);
     int64_t cost = eager_cost(payload->size);
-    if (!endpoint->is_local || endpoint->wire.backlog.first || endpoint->credit < cost)
+    if (!endpoint->is_local || endpoint->is_self || endpoint->wire.backlog.first ||
+        endpoint->credit < cost)
         return false;
     struct packet header = {comm->context + CONTEXT_USER, comm->rank, tag, payload->size,
                             PACKET_EAGER};
@@ -103,6 +110,21 @@ static inline void receive_set_outcome(struct transfer *receive, const struct pa
     }
 }
 
+/* Whether the receiver wins an RTS with TERMS_CLAIM. One from ourselves is removed by its cancel.
+ */
+static inline bool rts_claim(struct endpoint *endpoint, const struct rts *rts)
+{
+    return endpoint->is_self || shm_claim(&endpoint->shm.in, rts->serial);
+}
+
+/* In place of the wire, for every packet to ourselves that matching sees. */
+static inline void protocol_hand_to_self(struct endpoint *endpoint, const struct packet *header,
+                                         const void *payload)
+{
+    wire_begin(&endpoint->wire, header, payload, header->size);
+    vci_notify(endpoint->wire.vci);
+}
+
 /* protocol_send.c: tries the held sends again, after the answer to a request for a loan. */
 void protocol_resume_held(struct endpoint *endpoint);
 
@@ -112,8 +134,8 @@ void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool 
 bool rendezvous_handle_answer(struct endpoint *endpoint, const struct packet *header,
                               const void *payload);
 
-/* rendezvous.c, at the receiver. The first answers an RTS that RECEIVE has matched, and returns as
- * transfer_finish does. The second is for when all the DATA has come. */
+/* rendezvous.c, at the receiver. The first answers an RTS without data that RECEIVE has matched,
+ * and returns as transfer_finish does. The second is for when all the DATA has come. */
 bool rendezvous_accept(struct endpoint *endpoint, struct transfer *receive,
                        const struct packet *header, const struct rts *rts);
 void rendezvous_record_data(struct endpoint *endpoint, const struct transfer *receive);
@@ -124,3 +146,6 @@ void send_cancel(struct transfer *send);
 /* protocol_receive.c: gives RECEIVE a message that has been taken out of matching, and frees that.
  * Returns as transfer_finish does. */
 bool protocol_take_unexpected(struct transfer *receive, struct unexpected_message *unexpected);
+
+/* protocol_receive.c: takes a message that nobody will receive out of matching, and frees it. */
+void protocol_drop_unexpected(struct unexpected_message *unexpected);

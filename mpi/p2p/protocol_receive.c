@@ -7,6 +7,7 @@
 #include "mpi/p2p/revocable.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 static struct endpoint *endpoint_of(struct wire *wire)
 {
@@ -41,6 +42,34 @@ HOT bool take_eager(struct endpoint *endpoint, struct transfer *receive,
     return false;
 }
 
+static size_t size_in_rts(const struct packet *header, const struct rts *rts)
+{
+    return rts->has_data ? header->size - RTS_DATA_OFFSET : rts->size;
+}
+
+/* The first LENGTH bytes of the packet's payload are at hand. A receive ends only when its FIN has
+ * gone, since after that nobody may poll this VCI again. */
+static bool take_rts(struct endpoint *endpoint, struct transfer *receive,
+                     const struct packet *header, const struct rts *rts, const char *start,
+                     size_t length)
+{
+    if (!rts->has_data)
+        return rendezvous_accept(endpoint, receive, header, rts);
+    if (endpoint->lost)
+        return failures_fail(receive, endpoint->wire.peer);
+    size_t size = size_in_rts(header, rts);
+    size_t at_hand = length - RTS_DATA_OFFSET;
+    struct packet fin = answer_to(rts, PACKET_FIN, 0);
+    receive_set_outcome(receive, header, size);
+    store_piece(receive, 0, start + RTS_DATA_OFFSET, at_hand);
+    credit_return(endpoint, size);
+    if (at_hand == size)
+        return endpoint_send_transfer(endpoint, fin, receive);
+    endpoint_adopt(endpoint, receive, TRANSFER_MOVING);
+    endpoint->sink = (struct receive_sink){.transfer = receive, .offset = at_hand, .answer = fin};
+    return false;
+}
+
 /* Returns the unexpected message, or NULL if no receive will ever want it. */
 static struct unexpected_message *keep_unexpected(struct endpoint *endpoint,
                                                   const struct packet *header, const void *piece,
@@ -48,7 +77,8 @@ static struct unexpected_message *keep_unexpected(struct endpoint *endpoint,
 {
     struct vci *vci = endpoint->wire.vci;
     freed_comms_sweep(vci);
-    struct unexpected_message *unexpected = memory_check(malloc(sizeof *unexpected + header->size));
+    size_t room = MAX(header->size, sizeof(struct rts));
+    struct unexpected_message *unexpected = memory_check(malloc(sizeof *unexpected + room));
     unexpected->from = endpoint;
     unexpected->header = *header;
     unexpected->size = header->size;
@@ -56,7 +86,7 @@ static struct unexpected_message *keep_unexpected(struct endpoint *endpoint,
     memcpy(unexpected->payload, piece, length);
     unexpected->serial = 0;
     if (header->kind == PACKET_RTS) {
-        unexpected->size = rts_in(unexpected)->size;
+        unexpected->size = size_in_rts(header, rts_in(unexpected));
         unexpected->serial = rts_in(unexpected)->serial;
     }
     if (length < header->size)
@@ -73,22 +103,26 @@ static bool begin_in_turn(struct endpoint *endpoint, const struct packet *header
     return unexpected && revocable_deliver(unexpected);
 }
 
-static bool handle_rts(struct endpoint *endpoint, const struct packet *header, const void *payload)
+static bool handle_rts(struct endpoint *endpoint, const struct packet *header, const void *piece,
+                       size_t length)
 {
     struct matching *matching = &endpoint->wire.vci->matching;
-    struct rts rts;
-    memcpy(&rts, payload, sizeof rts);
+    struct rts rts = {0};
+    copy_small((char *)&rts, piece, MIN(length, sizeof rts));
     if (matching->asked_count || rts.terms == TERMS_CONFIRM)
-        return begin_in_turn(endpoint, header, payload, sizeof rts);
+        return begin_in_turn(endpoint, header, piece, length);
     struct transfer *receive = matching_find_receive(matching, header);
     if (!receive) {
-        keep_unexpected(endpoint, header, payload, sizeof rts);
+        keep_unexpected(endpoint, header, piece, length);
         return false;
     }
-    if (rts.terms == TERMS_CLAIM && !shm_claim(&endpoint->shm.in, rts.serial))
+    if (rts.terms == TERMS_CLAIM && !rts_claim(endpoint, &rts)) {
+        if (rts.has_data)
+            credit_return(endpoint, size_in_rts(header, &rts));
         return false;
+    }
     matching_withdraw(matching, receive);
-    return rendezvous_accept(endpoint, receive, header, &rts);
+    return take_rts(endpoint, receive, header, &rts, piece, length);
 }
 
 NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct packet *header,
@@ -100,7 +134,7 @@ NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct pack
     case PACKET_EAGER:
         return begin_in_turn(endpoint, header, piece, length);
     case PACKET_RTS:
-        return handle_rts(endpoint, header, piece);
+        return handle_rts(endpoint, header, piece, length);
     case PACKET_DATA:
         endpoint->sink = (struct receive_sink){.transfer = cookie_holder(header->context),
                                                .is_rendezvous = true};
@@ -165,8 +199,12 @@ bool wire_continue(struct wire *wire, const void *piece, size_t length)
         return false;
     if (receive && sink->is_rendezvous)
         rendezvous_record_data(endpoint_of(wire), receive);
+    struct packet answer = sink->answer;
     *sink = (struct receive_sink){0};
-    return receive && transfer_finish_adopted(receive);
+    if (!receive || answer.kind != PACKET_FIN)
+        return receive && transfer_finish_adopted(receive);
+    list_remove(&endpoint_of(wire)->transfers, &receive->link);
+    return endpoint_send_transfer(endpoint_of(wire), answer, receive);
 }
 
 void *wire_destination(struct wire *wire)
@@ -187,9 +225,21 @@ bool protocol_take_unexpected(struct transfer *receive, struct unexpected_messag
     bool is_awaited =
         header->kind == PACKET_EAGER
             ? take_eager(from, receive, header, unexpected->payload, unexpected->received)
-            : rendezvous_accept(from, receive, header, rts_in(unexpected));
+            : take_rts(from, receive, header, rts_in(unexpected), unexpected->payload,
+                       unexpected->received);
     free(unexpected);
     return is_awaited;
+}
+
+void protocol_drop_unexpected(struct unexpected_message *unexpected)
+{
+    struct endpoint *from = unexpected->from;
+    if (from->sink.unexpected == unexpected)
+        from->sink = (struct receive_sink){0};
+    if (unexpected->header.kind == PACKET_EAGER || rts_in(unexpected)->has_data)
+        credit_return(from, unexpected->size);
+    matching_remove_unexpected(&from->wire.vci->matching, unexpected);
+    free(unexpected);
 }
 
 void transfer_receive(struct transfer *transfer)

@@ -1,10 +1,14 @@
 /* Starts a send: eagerly if it is small and there is credit, and otherwise by rendezvous.c. */
+#include "base/memory.h"
 #include "mpi/p2p/background_send.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/protocol.h"
 
+#include <stdlib.h>
+
 enum send_protocol {
     SEND_EAGER,
+    SEND_EAGER_TO_SELF,
     SEND_RENDEZVOUS,
     SEND_RENDEZVOUS_FOR_LACK_OF_CREDIT,
     SEND_HOLD,
@@ -21,7 +25,7 @@ static bool spend_credit(struct endpoint *endpoint, int64_t cost)
     return true;
 }
 
-/* Spends the credit if the choice is SEND_EAGER. */
+/* Spends the credit if the choice is an eager one. */
 HOT enum send_protocol choose_protocol(struct endpoint *endpoint, const struct transfer *send)
 {
     size_t size = send->payload.size;
@@ -31,7 +35,7 @@ HOT enum send_protocol choose_protocol(struct endpoint *endpoint, const struct t
     if (UNLIKELY(endpoint->lost))
         return SEND_FAIL;
     if (is_paid)
-        return SEND_EAGER;
+        return UNLIKELY(endpoint->is_self) ? SEND_EAGER_TO_SELF : SEND_EAGER;
     if (!is_small)
         return SEND_RENDEZVOUS;
     return credit_borrow(endpoint) ? SEND_HOLD : SEND_RENDEZVOUS_FOR_LACK_OF_CREDIT;
@@ -45,10 +49,27 @@ static void hold(struct endpoint *endpoint, struct transfer *send)
     background_send_add(send);
 }
 
+static void send_eagerly_to_self(struct endpoint *endpoint, struct transfer *send)
+{
+    const struct payload *payload = &send->payload;
+    struct packet header = envelope_of(send, PACKET_EAGER, payload->size);
+    if (payload->type) {
+        char *packed = memory_resize(NULL, payload->size, 1);
+        payload_read(payload, 0, packed, payload->size);
+        protocol_hand_to_self(endpoint, &header, packed);
+        free(packed);
+    } else {
+        protocol_hand_to_self(endpoint, &header, payload->size > 0 ? payload->base : "");
+    }
+    transfer_finish(send);
+}
+
 HOT void dispatch(struct endpoint *endpoint, struct transfer *send, enum send_protocol protocol)
 {
     if (LIKELY(protocol == SEND_EAGER))
         endpoint_send_transfer(endpoint, envelope_of(send, PACKET_EAGER, send->payload.size), send);
+    else if (protocol == SEND_EAGER_TO_SELF)
+        send_eagerly_to_self(endpoint, send);
     else if (protocol == SEND_FAIL)
         failures_fail(send, endpoint->wire.peer);
     else if (protocol == SEND_HOLD)
@@ -57,7 +78,41 @@ HOT void dispatch(struct endpoint *endpoint, struct transfer *send, enum send_pr
         rendezvous_send_rts(endpoint, send, protocol == SEND_RENDEZVOUS_FOR_LACK_OF_CREDIT);
 }
 
-static void start(struct transfer *send, bool is_synchronous)
+/* While no loan is asked for, those are all that is held. */
+static void start_deferred(struct endpoint *endpoint)
+{
+    if (!endpoint->borrowing.is_asking)
+        protocol_resume_held(endpoint);
+}
+
+static bool end_deferral(struct task *task)
+{
+    struct endpoint *endpoint = CONTAINER_OF(task, struct endpoint, deferral);
+    vci_remove_task(endpoint->wire.vci, task);
+    task->advance = NULL;
+    start_deferred(endpoint);
+    return true;
+}
+
+/* Between nodes, a synchronous send that may be cancelled costs a round trip more, and cannot
+ * arrive before our next poll; see revocable.h. So it loses nothing by starting only then, when
+ * its owner may already be waiting for it, and so unable to cancel it. */
+static bool is_worth_deferring(const struct endpoint *endpoint, const struct transfer *send)
+{
+    return send->is_synchronous && send->revocation != REVOKE_NEVER && !endpoint->is_local &&
+           !endpoint->lost && !threads_are_multiple;
+}
+
+static void defer(struct endpoint *endpoint, struct transfer *send)
+{
+    hold(endpoint, send);
+    if (!endpoint->deferral.advance) {
+        endpoint->deferral.advance = end_deferral;
+        vci_add_task(endpoint->wire.vci, &endpoint->deferral);
+    }
+}
+
+HOT void start(struct transfer *send, bool is_synchronous)
 {
     send->outcome = OUTCOME_EMPTY;
     send->is_send = true;
@@ -67,7 +122,13 @@ static void start(struct transfer *send, bool is_synchronous)
         return;
     }
     struct endpoint *endpoint = endpoint_of_rank(send->comm, send->rank);
+    if (is_worth_deferring(endpoint, send)) {
+        defer(endpoint, send);
+        return;
+    }
     /* Messages must not overtake. */
+    if (UNLIKELY(endpoint->held.first))
+        start_deferred(endpoint);
     dispatch(endpoint, send,
              UNLIKELY(endpoint->held.first) ? SEND_HOLD : choose_protocol(endpoint, send));
 }

@@ -1,5 +1,6 @@
 /* The rendezvous protocol, in which the data moves only once its receive is known. It starts in
  * rendezvous_send_rts. protocol.h shows the packets. The sender's side comes first. */
+#include "base/memory.h"
 #include "mpi/p2p/background_send.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/nontemporal.h"
@@ -8,12 +9,21 @@
 #include "mpi/transport/shm/process_vm.h"
 #include "mpi/util/timing.h"
 
+#include <stdlib.h>
+
+/* An RTS with data costs the sender one more copy, which up to here takes less than a round trip.
+ */
+enum {
+    RTS_DATA_MAX_LOCAL = 16 << 10,
+    RTS_DATA_MAX_REMOTE = 128 << 10,
+};
+
 /* A standard send may end before its receive, so it does not have to be revocable. */
 static enum terms choose_terms(struct endpoint *endpoint, const struct transfer *send)
 {
     if (send->revocation == REVOKE_NEVER)
         return TERMS_FIRM;
-    if (endpoint->is_local && shm_open_claim(&endpoint->shm, send->serial))
+    if (endpoint->is_self || (endpoint->is_local && shm_open_claim(&endpoint->shm, send->serial)))
         return TERMS_CLAIM;
     return send->revocation == REVOKE_ALWAYS || send->is_synchronous ? TERMS_CONFIRM : TERMS_FIRM;
 }
@@ -24,6 +34,30 @@ static bool may_be_read_directly(const struct endpoint *endpoint, const struct t
     const struct wire *wire = &endpoint->wire;
     bool is_other_thread = wire->peer == job.self.rank && wire->peer_vci != wire->vci->index;
     return !send->payload.type && !(is_other_thread && send->revocation != REVOKE_NEVER);
+}
+
+/* It leaves half the credit to the standard sends, which a program may count on being buffered. */
+static bool may_carry_data(const struct endpoint *endpoint, const struct transfer *send)
+{
+    size_t size = send->payload.size;
+    size_t most = endpoint->is_local ? RTS_DATA_MAX_LOCAL : RTS_DATA_MAX_REMOTE;
+    return send->is_synchronous && size <= most &&
+           size <= (size_t)*endpoint->wire.transport->eager_limit &&
+           endpoint->credit - eager_cost(size) >= credit_at_start / 2;
+}
+
+static void send_rts_with_data(struct endpoint *endpoint, const struct transfer *send,
+                               struct rts rts)
+{
+    size_t length = RTS_DATA_OFFSET + send->payload.size;
+    char *allocated = length > sizeof rts ? memory_check(malloc(length)) : NULL;
+    char *bytes = allocated ? allocated : (char *)&rts;
+    rts.has_data = true;
+    memmove(bytes, &rts, RTS_DATA_OFFSET);
+    payload_read(&send->payload, 0, bytes + RTS_DATA_OFFSET, send->payload.size);
+    endpoint->credit -= eager_cost(send->payload.size);
+    endpoint_send_control(endpoint, envelope_of(send, PACKET_RTS, length), bytes);
+    free(allocated);
 }
 
 void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool lacks_credit)
@@ -40,9 +74,16 @@ void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool 
         .is_synchronous = send->is_synchronous,
     };
     endpoint_adopt(endpoint, send, TRANSFER_RTS_SENT);
-    endpoint_send_control(endpoint, envelope_of(send, PACKET_RTS, sizeof body), &body);
-    if (lacks_credit)
-        background_send_add(send);
+    struct packet header = envelope_of(send, PACKET_RTS, sizeof body);
+    if (endpoint->is_self) {
+        protocol_hand_to_self(endpoint, &header, &body);
+    } else if (may_carry_data(endpoint, send)) {
+        send_rts_with_data(endpoint, send, body);
+    } else {
+        endpoint_send_control(endpoint, header, &body);
+        if (lacks_credit)
+            background_send_add(send);
+    }
 }
 
 /* NULL if the send has been cancelled. */
@@ -146,12 +187,25 @@ void rendezvous_record_data(struct endpoint *endpoint, const struct transfer *re
     endpoint->rendezvous_count--;
 }
 
+static bool copy_from_self(struct endpoint *endpoint, struct transfer *receive,
+                           const struct rts *rts)
+{
+    struct packet fin = answer_to(rts, PACKET_FIN, 0);
+    struct transfer *send = send_for(endpoint, &fin);
+    payload_copy(&receive->payload, &send->payload);
+    transfer_finish_adopted(send);
+    vci_notify(endpoint->wire.vci);
+    return transfer_finish(receive);
+}
+
 bool rendezvous_accept(struct endpoint *endpoint, struct transfer *receive,
                        const struct packet *header, const struct rts *rts)
 {
     receive_set_outcome(receive, header, rts->size);
     if (endpoint->lost)
         return failures_fail(receive, endpoint->wire.peer);
+    if (endpoint->is_self)
+        return copy_from_self(endpoint, receive, rts);
     if (endpoint->is_local && endpoint->rendezvous_count == 0)
         endpoint->is_nontemporal = nontemporal_begins_with(&endpoint->wire.vci->matching, receive);
     if (receive->outcome.size == 0 || copy_directly(endpoint, receive, rts)) {

@@ -63,13 +63,17 @@ int mpi_start(struct request **request)
     return blame(*request, code);
 }
 
-int mpi_startall(int count, struct request *array_of_requests[])
+int request_array_refuse(int index)
+{
+    return fail(MPI_ERR_REQUEST, "array_of_requests[%d] is not a request", index);
+}
+
+int mpi_startall(int count, struct request_array array_of_requests)
 {
     int code = MPI_SUCCESS;
     for (int i = 0; i < count && !code; i++) {
-        struct request *request = array_of_requests[i];
-        code = request ? mpi_start(&request)
-                       : fail(MPI_ERR_REQUEST, "array_of_requests[%d] is not a request", i);
+        struct request *request = request_array_find(array_of_requests, i);
+        code = request ? mpi_start(&request) : request_array_refuse(i);
     }
     return code;
 }

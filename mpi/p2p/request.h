@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mpi/p2p/vci.h"
+#include "mpi/util/arguments.h"
 
 struct request;
 
@@ -50,7 +51,7 @@ static inline struct request *request_create(const struct request_class *class, 
         vci->spare_requests = request->next_spare;
     else
         request = request_allocate(vci);
-    request->handle = object_renew(&request->object, request->handle);
+    request->handle = object_renew(&request->object, request->handle, &vci->spare_indices);
     request->active = request->running = !class->start;
     request->abandoned = false;
     request->class = class;
@@ -78,6 +79,7 @@ static inline void request_destroy(struct request *request)
 static inline void request_complete(struct request *request)
 {
     request->running = false;
+    request->vci->requests_ended++;
     vci_notify(request->vci);
     if (UNLIKELY(request->abandoned))
         request_destroy(request);
@@ -88,3 +90,35 @@ struct request *request_create_complete(struct comm *comm);
 
 /* Fails with MPI_ERR_REQUEST, on its communicator. */
 int request_refuse_enqueued(const struct request *request);
+
+/* These need no lock. */
+
+HOT uint32_t request_array_number(struct request_array array, int index)
+{
+    if (array.wide)
+        return (uint32_t)((const uintptr_t *)array.handles)[index];
+    return ((const uint32_t *)array.handles)[index];
+}
+
+HOT bool request_array_is_null(struct request_array array, int index)
+{
+    return request_array_number(array, index) == array.null;
+}
+
+/* NULL for the null handle, and for one that is not valid. */
+HOT struct request *request_array_find(struct request_array array, int index)
+{
+    uint32_t number = request_array_number(array, index);
+    return number >= OBJECT_CREATED ? object_find(OBJECT_REQUEST, number) : NULL;
+}
+
+HOT void request_array_clear(struct request_array array, int index)
+{
+    if (array.wide)
+        ((uintptr_t *)array.handles)[index] = array.null;
+    else
+        ((uint32_t *)array.handles)[index] = array.null;
+}
+
+/* Fails with MPI_ERR_REQUEST, for an element that is not valid. */
+int request_array_refuse(int index) __attribute__((cold));

@@ -18,8 +18,8 @@ enum firmness revocable_make_firm(struct unexpected_message *unexpected)
         return RTS_FIRM;
     struct endpoint *endpoint = unexpected->from;
     struct rts *rts = rts_in(unexpected);
-    if (rts->terms == TERMS_CLAIM && !shm_claim(&endpoint->shm.in, rts->serial)) {
-        matching_drop_unexpected(matching_of(endpoint), unexpected);
+    if (rts->terms == TERMS_CLAIM && !rts_claim(endpoint, rts)) {
+        protocol_drop_unexpected(unexpected);
         return RTS_GONE;
     }
     if (rts->terms == TERMS_CONFIRM && !endpoint->lost) {
@@ -102,7 +102,7 @@ static void settle(struct unexpected_message *unexpected, bool is_confirmed)
     if (is_confirmed)
         rts_in(unexpected)->terms = TERMS_FIRM;
     else
-        matching_drop_unexpected(matching, unexpected);
+        protocol_drop_unexpected(unexpected);
     if (!was_asked)
         return;
     while (deliver_first(matching, context))

@@ -38,15 +38,27 @@ void transfer_detach(struct transfer *send)
     endpoint_replace(endpoint, send, &copy->transfer);
     endpoint->detached++;
     background_send_add(&copy->transfer);
-    if (endpoint->is_local && send->state == TRANSFER_RTS_SENT)
+    if (endpoint->is_local && !endpoint->is_self && send->state == TRANSFER_RTS_SENT)
         cma_withdraw(&endpoint->shm, endpoint->last_serial);
     transfer_finish(send);
+}
+
+static bool retract_from_self(struct endpoint *endpoint, const struct transfer *send)
+{
+    struct unexpected_message *unexpected =
+        matching_find_rts(&endpoint->wire.vci->matching, endpoint, send->serial);
+    if (!unexpected || rts_in(unexpected)->terms == TERMS_FIRM)
+        return false;
+    protocol_drop_unexpected(unexpected);
+    return true;
 }
 
 static bool retract(struct endpoint *endpoint, struct transfer *send)
 {
     if (send->state != TRANSFER_RTS_SENT || send->terms == TERMS_FIRM)
         return false;
+    if (endpoint->is_self)
+        return retract_from_self(endpoint, send);
     if (send->terms == TERMS_CLAIM && !shm_claim(&endpoint->shm.out, send->serial))
         return false;
     endpoint_send_control(endpoint, envelope_of(send, PACKET_RETRACT, sizeof send->serial),

@@ -10,7 +10,7 @@
 enum transfer_state {
     TRANSFER_DONE,
     TRANSFER_POSTED,   /* a receive that no message has matched */
-    TRANSFER_HELD,     /* a send that waits to hear whether it gets more credit */
+    TRANSFER_HELD,     /* a send that waits to hear whether it gets more credit, or is deferred */
     TRANSFER_RTS_SENT, /* a send that waits for its receive */
     TRANSFER_MOVING,
 };
@@ -98,6 +98,12 @@ void transfer_receive(struct transfer *transfer);
 /* A send is done after this, and so is a receive that nothing has matched. The outcome says whether
  * the message was stopped. If not, all of it goes on. */
 void transfer_cancel(struct transfer *transfer);
+
+/* Whether it waits for the next poll, in which it may turn out that nobody can cancel it. */
+static inline bool transfer_is_deferred(const struct transfer *transfer)
+{
+    return transfer->state == TRANSFER_HELD && transfer->is_synchronous;
+}
 
 /* Makes a send done at once. What is left of it goes on from a copy. */
 void transfer_detach(struct transfer *send);

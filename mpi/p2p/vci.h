@@ -28,6 +28,8 @@ struct vci {
     int endpoint_count;          /* foreign peers may lie beyond */
     struct list all_endpoints;
     struct request *spare_requests;
+    struct spare_indices *spare_indices; /* for the handles of its requests */
+    uint64_t requests_ended;
     struct progress_thread *thread; /* NULL unless one runs */
 
     struct gathering gathering;

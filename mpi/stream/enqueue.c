@@ -217,13 +217,15 @@ int mpi_wait_enqueue(struct request **request, MPI_Status *status)
     return enqueue(stream, call, NULL);
 }
 
-static int check_one_stream(int count, struct request *const requests[])
+static int check_one_stream(int count, struct request_array requests)
 {
     const struct vci *vci = NULL;
     for (int i = 0; i < count; i++) {
-        const struct request *request = requests[i];
-        if (!request)
+        const struct request *request = request_array_find(requests, i);
+        if (request_array_is_null(requests, i))
             continue;
+        if (!request)
+            return request_array_refuse(i);
         if (request->class != &placeholder_class)
             return refuse_request(request, "does not come from an enqueue call");
         if (vci && request->vci != vci)
@@ -234,7 +236,7 @@ static int check_one_stream(int count, struct request *const requests[])
 }
 
 /* All run on one VCI, so waiting for one moves the others too. */
-int mpi_waitall_enqueue(int count, struct request *array_of_requests[],
+int mpi_waitall_enqueue(int count, struct request_array array_of_requests,
                         MPI_Status *array_of_statuses)
 {
     int code = MPI_SUCCESS;
@@ -243,10 +245,10 @@ int mpi_waitall_enqueue(int count, struct request *array_of_requests[],
     if (!code)
         code = check_one_stream(count, array_of_requests);
     for (int i = 0; i < count && !code; i++) {
-        struct request **request = &array_of_requests[i];
-        if (*request && !(*request)->object.handle) /* It was in the array twice. */
-            *request = NULL;
-        code = mpi_wait_enqueue(request, status_at(array_of_statuses, i));
+        /* One that is in the array twice is not found the second time. */
+        struct request *request = request_array_find(array_of_requests, i);
+        code = mpi_wait_enqueue(&request, status_at(array_of_statuses, i));
+        request_array_clear(array_of_requests, i);
     }
     return code;
 }

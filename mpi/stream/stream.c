@@ -39,7 +39,7 @@ int mpi_stream_create(struct info *info, struct stream **stream)
     int code;
     if ((code = check_started()) || (code = choose_kind(info, &kind)))
         return code;
-    threads_switch_on();
+    threads_allow_multiple();
     struct vci *vci = vci_borrow();
     if (!vci)
         return fail(MPI_ERR_OTHER, "all %d streams are in use", VCIS_MAX - VCI_FIRST_SPARE);

@@ -4,6 +4,7 @@
 #include <mpi.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 _Static_assert(sizeof(MPI_Aint) == sizeof(MPI_Count), "the runtime needs a 64-bit machine");
 
@@ -26,6 +27,13 @@ static inline MPI_Count numbers_at(struct numbers numbers, MPI_Count index)
         return ((const MPI_Count *)numbers.items)[index];
     return ((const int *)numbers.items)[index];
 }
+
+/* The caller's array of requests. In every ABI, the low half of a handle is the core's number. */
+struct request_array {
+    void *handles;
+    uint32_t null; /* the ABI's MPI_REQUEST_NULL */
+    bool wide;
+};
 
 /* How a collective was called, and where its request goes. */
 struct form {

@@ -17,9 +17,16 @@ static const struct {
 };
 
 bool threads_on;
+atomic_bool threads_are_multiple;
 static atomic_bool is_for_good;
 
 static pthread_mutex_t objects_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+void threads_allow_multiple(void)
+{
+    threads_are_multiple = true;
+    threads_switch_on();
+}
 
 void threads_switch_on(void)
 {

@@ -9,6 +9,12 @@
 
 extern HIDDEN bool threads_on;
 
+/* Whether several threads of the program's may be in the library at once. */
+extern HIDDEN atomic_bool threads_are_multiple;
+
+/* Sets that, and switches the locks on for good. */
+void threads_allow_multiple(void);
+
 /* For good. The caller holds no `struct lock`. */
 void threads_switch_on(void);
 

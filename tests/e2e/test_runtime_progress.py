@@ -56,6 +56,7 @@ def test_progress_under_a_limit(cases, home, name, limit, layout):
 @pytest.mark.parametrize("name", [
     "many_receives_and_messages_meet_in_reverse_order",
     "many_synchronous_sends_are_cancelled_in_reverse_order",
+    "many_requests_end_in_a_loop_of_waits_for_any",
 ])
 def test_cost_grows_no_faster_than_the_work(cases, name):
     job = cases.bare(2, name)

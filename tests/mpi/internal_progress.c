@@ -1,6 +1,6 @@
 /* What a wait costs, counted in the library's own lists since no MPI call shows it. */
 #include "base/clock.h"
-#include "mpi/p2p/vci.h"
+#include "mpi/p2p/endpoint.h"
 #include "mpi/util/readiness.h"
 #include "mpi/wireup/peers.h"
 #include "tests/mpi/case.h"
@@ -75,6 +75,8 @@ CASE(locks_are_on_only_while_small_sends_are_pending, 1)
 {
     bool were_on = threads_on;
     MPI_Request *requests = case_allocate(MANY, sizeof *requests);
+    /* The sends have to wait for a loan. */
+    endpoint_for(vci_default, rank)->credit = 0;
     for (int i = 0; i < MANY; i++)
         MPI_Isend(NULL, 0, MPI_INT, rank, 0, WORLD, &requests[i]);
     CHECK(threads_on);

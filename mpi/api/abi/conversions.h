@@ -46,37 +46,8 @@ static inline uintptr_t abi_culprit(enum object_kind kind, uint32_t number)
     return number ? abi_from_number(kind, number) : abi_null(kind);
 }
 
-/* The objects for an array of requests, with NULL for MPI_REQUEST_NULL. */
-struct request_array {
-    struct request **items;
-    struct request *few[256];
-};
-
-/* Unless HANDLES is NULL, stores MPI_REQUEST_NULL there for each item that has become NULL. */
-HOT void request_array_close(struct request_array *array, abi_request *handles, int count)
+static inline struct request_array request_array_of(const abi_request *handles)
 {
-    struct request **items = array->items;
-    for (int i = 0; handles && i < count; i++)
-        if (!items[i])
-            handles[i] = ABI_REQUEST_NULL;
-    if (UNLIKELY(items != array->few))
-        free(items);
-}
-
-HOT int request_array_open(struct request_array *array, const abi_request *handles, int count)
-{
-    if (count > 0 && !handles)
-        return check_pointer(handles, "array_of_requests");
-    struct request **items = array->few;
-    if (UNLIKELY((size_t)count > COUNT_OF(array->few)))
-        items = memory_resize(NULL, (size_t)count, sizeof *items);
-    array->items = items;
-    for (int i = 0; i < count; i++) {
-        items[i] = abi_find(OBJECT_REQUEST, ABI_BITS(handles[i]));
-        if (UNLIKELY(!items[i]) && handles[i] != ABI_REQUEST_NULL) {
-            request_array_close(array, NULL, 0);
-            return fail(MPI_ERR_REQUEST, "array_of_requests[%d] is not a request", i);
-        }
-    }
-    return MPI_SUCCESS;
+    bool wide = sizeof(abi_request) == sizeof(uintptr_t);
+    return (struct request_array){(void *)handles, (uint32_t)ABI_BITS(ABI_REQUEST_NULL), wide};
 }

@@ -87,8 +87,7 @@ def checked_body(function: Function, call: str) -> list[str]:
 
     lines = [binding.local for _, binding in ordered if binding.local]
     lines += ["int code;", *excuses_for_no_data(function)]
-    last_checks = [binding.last_check for _, binding in ordered if binding.last_check]
-    for check in (*checks, *buffer_checks(function), *last_checks):
+    for check in (*checks, *buffer_checks(function)):
         lines += [f"if (UNLIKELY(code = ({check})))", f"    {report}"]
     if "locked" in function.flags:
         lines += ["objects_lock();", f"code = {call};", "objects_unlock();"]

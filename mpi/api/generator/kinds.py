@@ -64,7 +64,6 @@ class Binding:
     argument: str
     local: str = ""
     checks: list[str] = field(default_factory=list)
-    last_check: str = ""  # one that allocates what write_back frees
     write_back: str = ""
 
 
@@ -134,18 +133,15 @@ def bind_number(parameter: Parameter, large: bool) -> Binding:
 
 
 def bind_handles(parameter: Parameter, previous: Parameter) -> Binding:
-    """Requests are looked up at once, since PREVIOUS is their count. Of other arrays, only the
-    implementation knows how much is significant."""
+    """The implementation looks them up, since only it knows how many it needs. PREVIOUS is the
+    length of an array of requests."""
     name = parameter.name
     declaration = declare(array_of(parameter, handle_type(parameter.kind)), name)
     if parameter.kind != "request":
         c_type = ("" if parameter.direction else "const ") + "struct abi_handles *"
         return Binding(declaration, c_type + name, f"({c_type}){name}")
-    written = name if parameter.direction else "NULL"
-    return Binding(declaration, f"struct request *{name}[]", f"{name}_.items",
-                   local=f"struct request_array {name}_;",
-                   last_check=f"request_array_open(&{name}_, {name}, {previous.name})",
-                   write_back=f"request_array_close(&{name}_, {written}, {previous.name});")
+    return Binding(declaration, f"struct request_array {name}", f"request_array_of({name})",
+                   checks=[f'check_array({name}, "{name}", {previous.name}, "{previous.name}")'])
 
 
 def bind_handle(parameter: Parameter) -> Binding:

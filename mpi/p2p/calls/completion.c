@@ -23,27 +23,27 @@ HOT struct awaited awaited_in(const struct request *request)
     return (struct awaited){request->comm, transfer_is_done(transfer) ? NULL : transfer};
 }
 
-/* Of an active request. */
-HOT bool has_ended(struct request *request, enum completion_mode mode)
+/* For a request that is about to be waited for. If no other thread can cancel it, nobody can. */
+HOT void rule_out_cancel(struct request *request)
 {
-    struct vci *vci = request->vci;
-    vci_lock(vci);
-    struct backoff backoff = {0};
-    while (request->running && mode == WAIT)
-        vci_wait_for(vci, &backoff, awaited_in(request));
-    if (request->running)
-        vci_test(vci);
-    bool ended = !request->running;
-    vci_unlock(vci);
-    return ended;
+    if (UNLIKELY(transfer_is_deferred(&request->transfer)) && !threads_are_multiple)
+        request->transfer.revocation = REVOKE_NEVER;
 }
 
-static bool is_running(struct request *request)
+/* Of an active request, under its VCI's lock. */
+HOT bool has_ended(struct request *request, enum completion_mode mode)
 {
-    vci_lock(request->vci);
-    bool running = request->running;
-    vci_unlock(request->vci);
-    return running;
+    if (!request->running)
+        return true;
+    if (mode != WAIT) {
+        vci_test(request->vci);
+        return !request->running;
+    }
+    rule_out_cancel(request);
+    struct backoff backoff = {0};
+    while (request->running)
+        vci_wait_for(request->vci, &backoff, awaited_in(request));
+    return true;
 }
 
 static int report_through_class(struct request *request, MPI_Status *status)
@@ -54,7 +54,9 @@ static int report_through_class(struct request *request, MPI_Status *status)
     int error;
     mpi_status_get_error(status, &error);
     store_empty(status);
+    vci_unlock(request->vci);
     int code = request->class->report(request, status);
+    vci_lock(request->vci);
     mpi_status_set_error(status, error);
     return code;
 }
@@ -73,7 +75,16 @@ HOT int report(struct request *request, MPI_Status *status)
     return code;
 }
 
-/* Tells the user how *REQUEST has ended, and makes it NULL if that was its last use. */
+static int release_through_class(struct request *request)
+{
+    vci_unlock(request->vci);
+    int code = request->class->release(request);
+    vci_lock(request->vci);
+    return code;
+}
+
+/* Tells the user how *REQUEST has ended, and makes it NULL if that was its last use. Under its
+ * VCI's lock. */
 HOT int collect(struct request **request, MPI_Status *status, enum completion_mode mode)
 {
     struct request *ended = *request;
@@ -83,17 +94,14 @@ HOT int collect(struct request **request, MPI_Status *status, enum completion_mo
     ended->active = false;
     if (ended->class->start)
         return code;
-    int released = UNLIKELY(ended->class->release) ? ended->class->release(ended) : MPI_SUCCESS;
-    struct vci *vci = ended->vci;
-    vci_lock(vci);
+    int released = UNLIKELY(ended->class->release) ? release_through_class(ended) : MPI_SUCCESS;
     request_destroy(ended);
-    vci_unlock(vci);
     *request = NULL;
     return code ? code : released;
 }
 
-static inline int complete_one(struct request **request, int *flag, MPI_Status *status,
-                               enum completion_mode mode)
+HOT int complete_one(struct request **request, int *flag, MPI_Status *status,
+                     enum completion_mode mode)
 {
     if (!*request || !(*request)->active) {
         *flag = true;
@@ -102,8 +110,12 @@ static inline int complete_one(struct request **request, int *flag, MPI_Status *
     }
     if (UNLIKELY((*request)->class->is_enqueued))
         return request_refuse_enqueued(*request);
+    struct vci *vci = (*request)->vci;
+    vci_lock(vci);
     *flag = has_ended(*request, mode);
-    return *flag ? collect(request, status, mode) : MPI_SUCCESS;
+    int code = *flag ? collect(request, status, mode) : MPI_SUCCESS;
+    vci_unlock(vci);
+    return code;
 }
 
 int mpi_wait(struct request **request, MPI_Status *status)
@@ -126,61 +138,93 @@ int mpi_request_get_status(struct request *request, int *flag, MPI_Status *statu
 struct request_batch {
     enum completion_mode mode;
     int count;
-    struct request **requests; /* each becomes NULL after its last use */
+    struct request_array requests;
     MPI_Status *statuses;
-    uint64_t vcis; /* a bit for each that a request has */
+    struct vci *locked; /* a run of requests of one VCI takes its lock once */
     int reported;
     bool failed;
 };
 
-HOT struct request *active_at(const struct request_batch *batch, int index)
+HOT void unlock_batch(struct request_batch *batch)
 {
-    struct request *request = batch->requests[index];
-    return request && request->active ? request : NULL;
+    if (batch->locked)
+        vci_unlock(batch->locked);
+    batch->locked = NULL;
 }
 
-static inline int check_batch(struct request_batch *batch)
+HOT void lock_batch(struct request_batch *batch, struct vci *vci)
 {
-    if (batch->count > 0 && batch->statuses != MPI_STATUSES_IGNORE && !batch->statuses)
-        return check_pointer(batch->statuses, "array_of_statuses");
-    for (int i = 0; i < batch->count; i++) {
-        const struct request *request = batch->requests[i];
-        if (request && UNLIKELY(request->class->is_enqueued))
-            return request_refuse_enqueued(request);
-        if (request)
-            batch->vcis |= vci_bit(request->vci);
-    }
-    return MPI_SUCCESS;
+    if (LIKELY(batch->locked == vci))
+        return;
+    unlock_batch(batch);
+    vci_lock(vci);
+    batch->locked = vci;
+}
+
+/* NULL unless it is active. Otherwise its VCI is then locked. */
+HOT struct request *lock_active(struct request_batch *batch, int index)
+{
+    struct request *request = request_array_find(batch->requests, index);
+    if (!request || !request->active)
+        return NULL;
+    lock_batch(batch, request->vci);
+    return request;
+}
+
+/* For what request_array_find has made of a handle that is not null. */
+HOT int check_element(const struct request *request, int index)
+{
+    if (UNLIKELY(!request))
+        return request_array_refuse(index);
+    return UNLIKELY(request->class->is_enqueued) ? request_refuse_enqueued(request) : MPI_SUCCESS;
+}
+
+HOT int check_statuses(const struct request_batch *batch)
+{
+    if (batch->count == 0 || batch->statuses == MPI_STATUSES_IGNORE)
+        return MPI_SUCCESS;
+    return check_pointer(batch->statuses, "array_of_statuses");
 }
 
 /* The statuses get their MPI_ERROR only if the call fails. */
-static void note_failure(struct request_batch *batch, int code)
+static void note_failure(MPI_Status *statuses, int index, bool is_first, int code)
 {
-    if (batch->statuses != MPI_STATUSES_IGNORE) {
-        for (int i = 0; !batch->failed && i < batch->reported; i++)
-            mpi_status_set_error(status_at(batch->statuses, i), MPI_SUCCESS);
-        mpi_status_set_error(status_at(batch->statuses, batch->reported), abi_error_out(code));
-    }
-    batch->failed = true;
+    if (statuses == MPI_STATUSES_IGNORE)
+        return;
+    for (int i = 0; is_first && i < index; i++)
+        mpi_status_set_error(status_at(statuses, i), MPI_SUCCESS);
+    mpi_status_set_error(status_at(statuses, index), abi_error_out(code));
 }
 
-/* Fills the next status from the request at INDEX, which has ended or is NULL. */
+/* REQUEST is what lock_active gave for INDEX, and has ended. */
+HOT int collect_element(struct request_batch *batch, int index, struct request *request,
+                        MPI_Status *status)
+{
+    if (!request) {
+        store_empty(status);
+        return MPI_SUCCESS;
+    }
+    int code = collect(&request, status, batch->mode);
+    if (!request)
+        request_array_clear(batch->requests, index);
+    return code;
+}
+
+/* The same, into the next of the statuses. */
 HOT void collect_next(struct request_batch *batch, int index, struct request *request)
 {
-    MPI_Status *status = status_at(batch->statuses, batch->reported);
-    int code = MPI_SUCCESS;
-    if (request)
-        code = collect(&batch->requests[index], status, batch->mode);
-    else
-        store_empty(status);
-    if (UNLIKELY(code || batch->failed))
-        note_failure(batch, code);
+    int code = collect_element(batch, index, request, status_at(batch->statuses, batch->reported));
+    if (UNLIKELY(code || batch->failed)) {
+        note_failure(batch->statuses, batch->reported, !batch->failed, code);
+        batch->failed = true;
+    }
     batch->reported++;
 }
 
 /* The text of the last failure is kept, and is shown with this error class. */
-static int batch_result(const struct request_batch *batch)
+HOT int end_batch(struct request_batch *batch)
 {
+    unlock_batch(batch);
     return batch->failed ? MPI_ERR_IN_STATUS : MPI_SUCCESS;
 }
 
@@ -204,195 +248,234 @@ static void visit_vcis(uint64_t vcis, struct backoff *backoff)
 }
 
 /* One request's peer may first need us to move another's VCI. */
-static void await_across_vcis(const struct request_batch *batch)
+static void await_across_vcis(struct request_batch batch, uint64_t vcis)
 {
     struct backoff backoff = {0};
-    for (int i = 0; i < batch->count; i++) {
-        struct request *request = active_at(batch, i);
-        while (request && is_running(request)) {
-            visit_vcis(batch->vcis, batch->mode == WAIT ? &backoff : NULL);
-            if (batch->mode != WAIT)
+    for (int i = 0; i < batch.count; i++) {
+        for (const struct request *request;
+             (request = lock_active(&batch, i)) && request->running;) {
+            unlock_batch(&batch);
+            visit_vcis(vcis, batch.mode == WAIT ? &backoff : NULL);
+            if (batch.mode != WAIT)
                 return;
         }
     }
+    unlock_batch(&batch);
 }
 
-static int complete_all(struct request_batch batch, int *flag)
+/* Deferred sends leave a task. With one thread in the program, all are in the default VCI. */
+static void rule_out_cancels(struct request_batch batch)
 {
-    int code = check_batch(&batch);
+    lock_batch(&batch, vci_default);
+    for (int i = 0; vci_default->tasks.first && i < batch.count; i++) {
+        struct request *request = request_array_find(batch.requests, i);
+        if (request && request->vci == vci_default)
+            rule_out_cancel(request);
+    }
+    unlock_batch(&batch);
+}
+
+HOT int complete_all(struct request_batch batch, int *flag)
+{
+    uint64_t vcis = 0;
+    int code = check_statuses(&batch);
+    for (int i = 0; !code && i < batch.count; i++) {
+        const struct request *request = request_array_find(batch.requests, i);
+        if (request_array_is_null(batch.requests, i))
+            continue;
+        code = check_element(request, i);
+        vcis |= request ? vci_bit(request->vci) : 0;
+    }
     if (code)
         return code;
-    if (UNLIKELY(!is_one_vci(batch.vcis)))
-        await_across_vcis(&batch);
+    if (batch.mode == WAIT && vcis && !threads_are_multiple && vci_default->network)
+        rule_out_cancels(batch);
+    if (UNLIKELY(!is_one_vci(vcis)))
+        await_across_vcis(batch, vcis);
     *flag = true;
     for (int i = 0; batch.mode != WAIT && *flag && i < batch.count; i++) {
-        struct request *request = active_at(&batch, i);
+        struct request *request = lock_active(&batch, i);
         *flag = !request || has_ended(request, batch.mode);
     }
-    for (int i = 0; *flag && i < batch.count; i++) {
-        struct request *request = active_at(&batch, i);
+    int count = *flag ? batch.count : 0;
+    for (int i = 0; i < count; i++) {
+        struct request *request = lock_active(&batch, i);
         if (request)
             has_ended(request, WAIT);
         collect_next(&batch, i, request);
     }
-    return batch_result(&batch);
+    return end_batch(&batch);
 }
 
-enum {
-    NONE_ACTIVE = -1,
-    NONE_ENDED = -2
+/* A search for requests that have ended. */
+struct ended_search {
+    int start;  /* it goes round the array from this index */
+    int wanted; /* it stops at so many */
+    int *indices;
+
+    int found;
+    const struct request *running; /* one of those that it has passed, or NULL */
+    uint64_t vcis;                 /* of all of those */
 };
 
-/* The index of the first request that has ended, or one of the two above. Adds the VCIs of the
- * others to *VCIS. */
-static int find_ended(const struct request_batch *batch, uint64_t *vcis)
+/* Handles beyond the place where it stops are not checked. */
+HOT int find_ended(struct request_batch *batch, struct ended_search *search)
 {
-    int found = NONE_ACTIVE;
-    for (int i = 0; i < batch->count; i++) {
-        struct request *request = active_at(batch, i);
-        if (request && !is_running(request))
-            return i;
-        if (request) {
-            *vcis |= vci_bit(request->vci);
-            found = NONE_ENDED;
+    search->found = 0;
+    search->running = NULL;
+    search->vcis = 0;
+    for (int left = batch->count, i = search->start; left > 0; left--, i++) {
+        i = i < batch->count ? i : 0;
+        if (request_array_is_null(batch->requests, i))
+            continue;
+        const struct request *request = request_array_find(batch->requests, i);
+        int code = check_element(request, i);
+        if (code || !request)
+            return code;
+        if (!request->active)
+            continue;
+        lock_batch(batch, request->vci);
+        if (request->running) {
+            search->running = search->running ? search->running : request;
+            search->vcis |= vci_bit(request->vci);
+            continue;
+        }
+        search->indices[search->found++] = i;
+        if (search->found == search->wanted)
+            break;
+    }
+    return MPI_SUCCESS;
+}
+
+/* Under VCI's lock, which has been held since the search began. Returns whether to search again. */
+static bool await_an_end(struct vci *vci, const struct request *running, enum completion_mode mode)
+{
+    uint64_t ended = vci->requests_ended;
+    struct backoff backoff = {0};
+    while (mode == WAIT && vci->requests_ended == ended)
+        vci_wait_for(vci, &backoff, awaited_in(running));
+    if (mode != WAIT)
+        vci_test(vci);
+    return vci->requests_ended != ended;
+}
+
+HOT int await_any(struct request_batch *batch, struct ended_search *search)
+{
+    struct backoff backoff = {0};
+    for (bool has_polled = false;; has_polled = true) {
+        int code = find_ended(batch, search);
+        if (code || search->found > 0 || !search->running || (has_polled && batch->mode != WAIT))
+            return code;
+        if (UNLIKELY(!is_one_vci(search->vcis))) {
+            unlock_batch(batch);
+            visit_vcis(search->vcis, batch->mode == WAIT ? &backoff : NULL);
+        } else if (!await_an_end(batch->locked, search->running, batch->mode)) {
+            return MPI_SUCCESS;
         }
     }
-    return found;
 }
 
-/* Under VCI's lock, so that no end slips in between this and a sleep. */
-static bool all_run(const struct request_batch *batch, const struct vci *vci)
-{
-    for (int i = 0; i < batch->count; i++) {
-        const struct request *request = active_at(batch, i);
-        if (request && request->vci == vci && !request->running)
-            return false;
-    }
-    return true;
-}
+/* Requests mostly end in their order. So the search of a long array begins where the last one
+ * ended, and a loop over it does not pass the same null handles again and again. */
+enum {
+    SHORT_ARRAY_MAX = 32
+};
 
-/* There must be one. */
-static const struct request *first_active(const struct request_batch *batch)
-{
-    int index = 0;
-    while (!active_at(batch, index))
-        index++;
-    return active_at(batch, index);
-}
-
-static int await_any(const struct request_batch *batch)
-{
-    uint64_t vcis = 0;
-    int index = find_ended(batch, &vcis);
-    if (index != NONE_ENDED)
-        return index;
-    if (batch->mode == WAIT && is_one_vci(vcis)) {
-        struct vci *vci = vci_at(__builtin_ctzll(vcis));
-        struct backoff backoff = {0};
-        vci_lock(vci);
-        const struct request *first = first_active(batch);
-        while (all_run(batch, vci))
-            vci_wait_for(vci, &backoff, awaited_in(first));
-        vci_unlock(vci);
-        return find_ended(batch, &vcis);
-    }
-    struct backoff backoff = {0};
-    do {
-        visit_vcis(vcis, batch->mode == WAIT ? &backoff : NULL);
-        index = find_ended(batch, &vcis);
-    } while (index == NONE_ENDED && batch->mode == WAIT);
-    return index;
-}
+static _Thread_local int last_found;
 
 static int complete_any(struct request_batch batch, int *index, int *flag, MPI_Status *status)
 {
-    batch.statuses = MPI_STATUSES_IGNORE;
-    int code = check_batch(&batch);
-    if (code)
-        return code;
-    int found = await_any(&batch);
-    *flag = found != NONE_ENDED;
-    *index = found >= 0 ? found : MPI_UNDEFINED;
-    if (found == NONE_ACTIVE)
-        store_empty(status);
-    struct request *request = found >= 0 ? active_at(&batch, found) : NULL;
-    return request ? collect(&batch.requests[found], status, batch.mode) : MPI_SUCCESS;
+    bool is_long = batch.count > SHORT_ARRAY_MAX;
+    struct ended_search search = {.wanted = 1, .indices = index};
+    if (is_long && last_found < batch.count)
+        search.start = last_found;
+    int code = await_any(&batch, &search);
+    if (!code && search.found > 0) {
+        if (is_long)
+            last_found = *index;
+        *flag = true;
+        code = collect_element(&batch, *index, lock_active(&batch, *index), status);
+    } else if (!code) {
+        *index = MPI_UNDEFINED;
+        *flag = !search.running;
+        if (*flag)
+            store_empty(status);
+    }
+    unlock_batch(&batch);
+    return code;
 }
 
 static int complete_some(struct request_batch batch, int *outcount, int indices[])
 {
+    struct ended_search search = {.wanted = batch.count, .indices = indices};
     int code = batch.count > 0 ? check_pointer(indices, "array_of_indices") : MPI_SUCCESS;
-    if (code || (code = check_batch(&batch)))
+    if (code || (code = check_statuses(&batch)) || (code = await_any(&batch, &search))) {
+        unlock_batch(&batch);
         return code;
-    int first = await_any(&batch);
-    for (int i = first; first >= 0 && i < batch.count; i++) {
-        struct request *request = active_at(&batch, i);
-        if (request && !is_running(request)) {
-            indices[batch.reported] = i;
-            collect_next(&batch, i, request);
-        }
     }
-    *outcount = first == NONE_ACTIVE ? MPI_UNDEFINED : batch.reported;
-    return batch_result(&batch);
+    for (int i = 0; i < search.found; i++)
+        collect_next(&batch, indices[i], lock_active(&batch, indices[i]));
+    *outcount = search.found > 0 || search.running ? search.found : MPI_UNDEFINED;
+    return end_batch(&batch);
 }
 
-static struct request_batch batch_of(enum completion_mode mode, int count,
-                                     struct request *requests[], MPI_Status *statuses)
+HOT struct request_batch batch_of(enum completion_mode mode, int count,
+                                  struct request_array requests, MPI_Status *statuses)
 {
-    return (struct request_batch){mode, count, requests, statuses, 0, 0, false};
+    return (struct request_batch){mode, count, requests, statuses, NULL, 0, false};
 }
 
-int mpi_waitall(int count, struct request *array_of_requests[], MPI_Status *array_of_statuses)
+int mpi_waitall(int count, struct request_array array_of_requests, MPI_Status *array_of_statuses)
 {
     int flag;
     return complete_all(batch_of(WAIT, count, array_of_requests, array_of_statuses), &flag);
 }
 
-int mpi_testall(int count, struct request *array_of_requests[], int *flag,
+int mpi_testall(int count, struct request_array array_of_requests, int *flag,
                 MPI_Status *array_of_statuses)
 {
     return complete_all(batch_of(TEST, count, array_of_requests, array_of_statuses), flag);
 }
 
-int mpi_request_get_status_all(int count, struct request *array_of_requests[], int *flag,
+int mpi_request_get_status_all(int count, struct request_array array_of_requests, int *flag,
                                MPI_Status *array_of_statuses)
 {
     return complete_all(batch_of(PEEK, count, array_of_requests, array_of_statuses), flag);
 }
 
-int mpi_waitany(int count, struct request *array_of_requests[], int *index, MPI_Status *status)
+int mpi_waitany(int count, struct request_array array_of_requests, int *index, MPI_Status *status)
 {
     int flag;
     return complete_any(batch_of(WAIT, count, array_of_requests, NULL), index, &flag, status);
 }
 
-int mpi_testany(int count, struct request *array_of_requests[], int *index, int *flag,
+int mpi_testany(int count, struct request_array array_of_requests, int *index, int *flag,
                 MPI_Status *status)
 {
     return complete_any(batch_of(TEST, count, array_of_requests, NULL), index, flag, status);
 }
 
-int mpi_request_get_status_any(int count, struct request *array_of_requests[], int *index,
+int mpi_request_get_status_any(int count, struct request_array array_of_requests, int *index,
                                int *flag, MPI_Status *status)
 {
     return complete_any(batch_of(PEEK, count, array_of_requests, NULL), index, flag, status);
 }
 
-int mpi_waitsome(int incount, struct request *array_of_requests[], int *outcount,
+int mpi_waitsome(int incount, struct request_array array_of_requests, int *outcount,
                  int array_of_indices[], MPI_Status *array_of_statuses)
 {
     return complete_some(batch_of(WAIT, incount, array_of_requests, array_of_statuses), outcount,
                          array_of_indices);
 }
 
-int mpi_testsome(int incount, struct request *array_of_requests[], int *outcount,
+int mpi_testsome(int incount, struct request_array array_of_requests, int *outcount,
                  int array_of_indices[], MPI_Status *array_of_statuses)
 {
     return complete_some(batch_of(TEST, incount, array_of_requests, array_of_statuses), outcount,
                          array_of_indices);
 }
 
-int mpi_request_get_status_some(int incount, struct request *array_of_requests[], int *outcount,
+int mpi_request_get_status_some(int incount, struct request_array array_of_requests, int *outcount,
                                 int array_of_indices[], MPI_Status *array_of_statuses)
 {
     return complete_some(batch_of(PEEK, incount, array_of_requests, array_of_statuses), outcount,

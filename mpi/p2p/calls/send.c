@@ -72,6 +72,7 @@ static int start_standard(struct request *request)
 
 static int start_synchronous(struct request *request)
 {
+    request->transfer.revocation = REVOKE_IF_CHEAP;
     transfer_send_synchronously(&request->transfer);
     return MPI_SUCCESS;
 }

@@ -39,8 +39,13 @@ static int exchange(struct comm *comm, struct half out, struct half in, MPI_Stat
     transfer_init(&send, comm, CONTEXT_USER, out.rank, out.tag, out.payload);
     transfer_init(&receive, comm, CONTEXT_USER, in.rank, in.tag, in.payload);
     vci_lock(comm->vci);
+    /* A message to ourselves is copied only once if it finds its receive. */
+    bool is_to_self = out.rank == comm->rank;
+    if (is_to_self)
+        transfer_receive(&receive);
     transfer_send(&send);
-    transfer_receive(&receive);
+    if (!is_to_self)
+        transfer_receive(&receive);
     transfer_wait(&receive);
     transfer_wait(&send);
     vci_unlock(comm->vci);

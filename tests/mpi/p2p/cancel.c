@@ -46,6 +46,52 @@ CASE(what_is_unmatched_can_be_cancelled, 1)
     CHECK_EQUAL(value, later);
 }
 
+/* A wait lets the library send it in a way that cannot be cancelled, but only that time. */
+CASE(a_persistent_send_can_be_cancelled_after_runs_that_were_waited_for, 1)
+{
+    int in;
+    int out = 0;
+    int flag;
+    MPI_Request requests[2];
+    MPI_Ssend_init(&out, 1, MPI_INT, next_rank(), 0, WORLD, &requests[0]);
+    MPI_Recv_init(&in, 1, MPI_INT, previous_rank(), 0, WORLD, &requests[1]);
+    for (int run = 0; run < 3; run++) {
+        out = run;
+        MPI_Startall(2, requests);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        CHECK_EQUAL(in, run);
+        out = -1;
+        MPI_Start(&requests[0]);
+        MPI_Test(&requests[0], &flag, MPI_STATUS_IGNORE);
+        CHECK(!flag && cancel(&requests[0]));
+        MPI_Barrier(WORLD);
+    }
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+}
+
+/* It has its data with it, of which the receiver may hold any part when the cancel comes. */
+CASE(a_cancelled_synchronous_send_leaves_nothing_at_the_receiver, 1)
+{
+    unsigned char *out = bytes_make(LARGEST + 1, rank);
+    unsigned char *in = case_allocate(LARGEST + 1, 1);
+    for (int i = 0; i < message_size_count; i++) {
+        int length = message_sizes[i];
+        MPI_Request request;
+        MPI_Status status;
+        MPI_Issend(in, length, MPI_BYTE, next_rank(), 0, WORLD, &request);
+        MPI_Barrier(WORLD);
+        CHECK(cancel(&request));
+        MPI_Barrier(WORLD);
+        MPI_Issend(out, length + 1, MPI_BYTE, next_rank(), 0, WORLD, &request);
+        in[length] = 0;
+        CHECK_FAILS(MPI_Recv(in, length, MPI_BYTE, previous_rank(), 0, WORLD, &status),
+                    MPI_ERR_TRUNCATE);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK(bytes_match(in, length, previous_rank()) && in[length] == 0);
+    }
+}
+
 CASE(an_exchange_is_cancelled_unless_its_receive_has_matched, 1)
 {
     unsigned char *out = bytes_make(LARGE, rank);

@@ -101,7 +101,7 @@ CASE(matching_agrees_with_a_search_of_plain_lists, 1)
         MPI_Comm_free(&comms[i]);
 }
 
-/* In the rest, rank 0 sends and rank 1 receives. A message holds its number. */
+/* Between two ranks, rank 0 sends and rank 1 receives. A message holds its number. */
 
 enum {
     MANY = 200000
@@ -168,5 +168,27 @@ BARE_CASE(many_synchronous_sends_are_cancelled_in_reverse_order)
     MPI_Sendrecv(NULL, 0, MPI_INT, !rank, 1, NULL, 0, MPI_INT, !rank, 1, WORLD, MPI_STATUS_IGNORE);
     MPI_Iprobe(0, 0, WORLD, &found, MPI_STATUS_IGNORE);
     CHECK(!found);
+    MPI_Finalize();
+}
+
+BARE_CASE(many_requests_end_in_a_loop_of_waits_for_any)
+{
+    begin();
+    for (int i = 0; i < MANY; i++)
+        MPI_Irecv(&numbers[i], 1, MPI_INT, rank, 0, WORLD, &requests[i]);
+    for (int i = 0; i < MANY; i++)
+        MPI_Send(&i, 1, MPI_INT, rank, 0, WORLD);
+    int index;
+    for (int i = 0; i < MANY; i++) {
+        MPI_Waitany(MANY, requests, &index, MPI_STATUS_IGNORE);
+        CHECK(numbers[index] == index && requests[index] == MPI_REQUEST_NULL);
+    }
+    MPI_Waitany(MANY, requests, &index, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(index, MPI_UNDEFINED);
+
+    /* One that lies before the place where the last was found. */
+    MPI_Isend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, WORLD, &requests[1]);
+    MPI_Waitany(MANY, requests, &index, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(index, 1);
     MPI_Finalize();
 }

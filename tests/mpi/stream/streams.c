@@ -87,14 +87,18 @@ CASE(each_thread_has_a_stream, 1)
     }
 }
 
-/* A receive from ourselves on the default VCI shows whether that was polled. */
-CASE(a_collective_completes_on_its_own_channel_alone, 1)
+/* A receive on the default VCI shows whether that was polled. */
+CASE(a_collective_completes_on_its_own_channel_alone, 2)
 {
     struct lane lane = open_lane();
     int in = 0;
     MPI_Request bystander;
-    MPI_Irecv(&in, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &bystander);
-    MPI_Send(&(int){1}, 1, MPI_INT, 0, 0, MPI_COMM_SELF);
+    /* Connects, so that the later send does not have to poll. */
+    MPI_Sendrecv(NULL, 0, MPI_INT, next_rank(), 0, NULL, 0, MPI_INT, previous_rank(), 0, WORLD,
+                 MPI_STATUS_IGNORE);
+    MPI_Irecv(&in, 1, MPI_INT, previous_rank(), 0, WORLD, &bystander);
+    MPI_Barrier(lane.comm);
+    MPI_Send(&(int){1}, 1, MPI_INT, next_rank(), 0, WORLD);
     for (int i = 0; i < 12; i++) {
         int sum;
         MPI_Request request;
