@@ -155,8 +155,7 @@ static void plan_intra(struct schedule *schedule, struct comm *comm, struct payl
 {
     struct hierarchy *hierarchy = hierarchy_of(comm);
     size_t total = blocks_total_size(all, comm->size);
-    if (total == 0 ||
-        (all->kind == BLOCKS_REGULAR && shm_allgather(schedule, hierarchy, &own, all)))
+    if (total == 0 || shm_allgather(schedule, hierarchy, &own, all))
         return;
     /* A ring in the order of the nodes needs no leaders: it enters each node once. */
     bool has_levels = !hierarchy_is_one_node(hierarchy) && hierarchy->leaders.size < comm->size;

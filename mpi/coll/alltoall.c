@@ -164,14 +164,16 @@ static void bruck_alltoall(struct schedule *schedule, struct comm *comm,
     schedule_copy(schedule, blocks_range(in, 0, team.size), payload_bytes(bruck->outgoing, total));
 }
 
-static void plan_regular(struct schedule *schedule, struct comm *comm,
-                         const struct peer_blocks *out, const struct peer_blocks *in)
+static void plan_intra(struct schedule *schedule, struct comm *comm, const struct peer_blocks *out,
+                       const struct peer_blocks *in)
 {
-    if (!blocks_have_same_size(schedule, out, in))
+    bool is_regular = in->kind == BLOCKS_REGULAR;
+    if (is_regular && !blocks_have_same_size(schedule, out, in))
         out = in;
-    if (blocks_size(in) == 0 || shm_alltoall(schedule, hierarchy_of(comm), out, in))
+    if ((is_regular && blocks_size(in) == 0) || shm_alltoall(schedule, hierarchy_of(comm), out, in))
         return;
-    if (comm->size >= BRUCK_RANKS_MIN && blocks_size(in) <= (size_t)cvars.alltoall_short_size)
+    if (is_regular && comm->size >= BRUCK_RANKS_MIN &&
+        blocks_size(in) <= (size_t)cvars.alltoall_short_size)
         bruck_alltoall(schedule, comm, out, in);
     else
         pairwise(schedule, comm, out, in);
@@ -193,10 +195,10 @@ static int alltoall(const struct peer_blocks *out, const struct peer_blocks *in,
         return code;
     struct schedule storage;
     struct schedule *schedule = schedule_open(&storage, comm, form);
-    if (in->kind == BLOCKS_REGULAR && !is_inter)
-        plan_regular(schedule, comm, out, in);
-    else
+    if (is_inter)
         pairwise(schedule, comm, out, in);
+    else
+        plan_intra(schedule, comm, out, in);
     return schedule_close(schedule);
 }
 

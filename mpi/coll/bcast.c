@@ -9,7 +9,8 @@ void plan_node_bcast(struct schedule *schedule, struct comm *comm, struct payloa
     struct hierarchy *hierarchy = hierarchy_of(comm);
     if (shm_bcast(schedule, hierarchy, &payload, root))
         return;
-    team_bcast(schedule, &hierarchy->node, payload, root);
+    if (hierarchy->node.size > 1)
+        team_bcast(schedule, &hierarchy->node, payload, root);
     schedule_rejoin(schedule);
 }
 

@@ -1,5 +1,6 @@
 /* Gathers and scatters, which are each other's mirror images. */
 #include "mpi/api/calls.h"
+#include "mpi/coll/node/hierarchy.h"
 #include "mpi/coll/plans.h"
 #include "mpi/coll/schedule/tree.h"
 
@@ -78,6 +79,26 @@ static void directly(struct schedule *schedule, const struct team *team, const s
     }
 }
 
+static void copy_at_root(struct schedule *schedule, const struct rooted *call)
+{
+    if (is_root(call) && has_own_block(call))
+        copy(schedule, call, blocks_at(&call->all, call->root), blocks_at(&call->own, 0));
+}
+
+/* Between two ranks of a node, the one block that moves is a broadcast. The root copies its own
+ * while the other rank is busy with that. */
+static void within_pair(struct schedule *schedule, const struct rooted *call)
+{
+    int other = !call->root;
+    struct payload block = is_root(call) ? blocks_at(&call->all, other) : blocks_at(&call->own, 0);
+    if (gathers(call))
+        copy_at_root(schedule, call);
+    if (block.size > 0)
+        plan_node_bcast(schedule, call->comm, block, gathers(call) ? other : call->root);
+    if (!gathers(call))
+        copy_at_root(schedule, call);
+}
+
 /* The blocks of our subtree, packed, in the order of the vertices. */
 struct tree_branch {
     struct coll_tree tree;
@@ -136,6 +157,24 @@ static void by_tree(struct schedule *schedule, const struct team *team, const st
         exchange_with_parent(schedule, team, call, &branch);
 }
 
+static void plan(struct schedule *schedule, const struct rooted *call)
+{
+    struct comm *comm = call->comm;
+    if (comm->size == 2 && !comm_is_inter(comm) && hierarchy_is_one_node(hierarchy_of(comm))) {
+        within_pair(schedule, call);
+        return;
+    }
+    struct team team = team_of(comm);
+    size_t block_size = SIZE_MAX;
+    if (call->all.kind == BLOCKS_REGULAR && !comm_is_inter(comm))
+        block_size = blocks_size(is_root(call) ? &call->all : &call->own);
+    if (team.size > 2 * TREE_RADIX && block_size <= TREE_BLOCK_MAX)
+        by_tree(schedule, &team, call, block_size);
+    else
+        directly(schedule, &team, call);
+    copy_at_root(schedule, call);
+}
+
 static int run(const struct rooted *call, struct form form)
 {
     struct schedule storage;
@@ -145,16 +184,7 @@ static int run(const struct rooted *call, struct form form)
     if (code)
         return code;
     struct schedule *schedule = schedule_open(&storage, call->comm, form);
-    struct team team = team_of(call->comm);
-    size_t block_size = SIZE_MAX;
-    if (call->all.kind == BLOCKS_REGULAR && !comm_is_inter(call->comm))
-        block_size = blocks_size(is_root(call) ? &call->all : &call->own);
-    if (team.size > 2 * TREE_RADIX && block_size <= TREE_BLOCK_MAX)
-        by_tree(schedule, &team, call, block_size);
-    else
-        directly(schedule, &team, call);
-    if (is_root(call) && has_own_block(call))
-        copy(schedule, call, blocks_at(&call->all, call->root), blocks_at(&call->own, 0));
+    plan(schedule, call);
     return schedule_close(schedule);
 }
 

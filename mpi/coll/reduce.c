@@ -52,6 +52,10 @@ static void reduce_for_remote(struct schedule *schedule, struct comm *comm,
                               const struct vectors *vectors, int remote_rank)
 {
     struct team remote = team_of(comm);
+    if (comm->size == 1) {
+        schedule_send(schedule, &remote, remote_rank, vectors_payload(vectors, vectors->in));
+        return;
+    }
     struct vectors local = *vectors;
     if (comm->rank == 0)
         local.out = reduction_scratch(schedule, vectors->reduction, vectors->count);

@@ -1,11 +1,14 @@
 /* MPI_Reduce_scatter: by pairwise exchange, or for short parts by an allreduce. */
 #include "mpi/api/calls.h"
+#include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/plans.h"
 #include "mpi/object/checks.h"
 
 enum {
     /* With parts smaller than this, a message to every rank costs more than moving all parts. */
-    PAIRWISE_PART_MIN = 2048
+    PAIRWISE_PART_MIN = 2048,
+    /* With so few ranks it never does. */
+    FEW_RANKS = 3,
 };
 
 /* How the result is divided. */
@@ -101,6 +104,20 @@ static void pairwise(struct schedule *schedule, struct comm *comm, const struct 
     schedule_copy(schedule, elements(vectors, vectors->out, 0, count), result);
 }
 
+static void plan_intra(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,
+                       const struct parts *parts)
+{
+    if (comm->size > FEW_RANKS && vectors_size(vectors) / comm->size < PAIRWISE_PART_MIN) {
+        reduce_everything(schedule, comm, vectors, parts);
+        return;
+    }
+    if (vectors->reduction->op->commutative &&
+        shm_reduce_scatter(schedule, hierarchy_of(comm), vectors, parts->counts, parts->each))
+        return;
+    pairwise(schedule, comm, vectors, parts);
+    schedule_rejoin(schedule);
+}
+
 static void plan_inter(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,
                        const struct parts *parts)
 {
@@ -140,10 +157,8 @@ static int reduce_scatter(const void *sendbuf, void *recvbuf, struct parts parts
         return schedule_close(schedule);
     if (comm_is_inter(comm))
         plan_inter(schedule, comm, &vectors, &parts);
-    else if (size / comm->size < PAIRWISE_PART_MIN)
-        reduce_everything(schedule, comm, &vectors, &parts);
     else
-        pairwise(schedule, comm, &vectors, &parts);
+        plan_intra(schedule, comm, &vectors, &parts);
     return schedule_close(schedule);
 }
 

@@ -1,6 +1,7 @@
 /* Prefix reductions. After the step of distance d, a rank has the reduction of the 2d ranks that
  * end with it. */
 #include "mpi/api/calls.h"
+#include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/plans.h"
 #include "mpi/object/checks.h"
 
@@ -63,6 +64,19 @@ static void exclusive(struct schedule *schedule, const struct team *team,
     }
 }
 
+static void plan(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,
+                 bool is_exclusive)
+{
+    if (shm_scan(schedule, hierarchy_of(comm), vectors, is_exclusive))
+        return;
+    struct team team = team_of(comm);
+    if (is_exclusive)
+        exclusive(schedule, &team, vectors);
+    else
+        inclusive(schedule, &team, vectors);
+    schedule_rejoin(schedule);
+}
+
 static int scan(const void *sendbuf, void *recvbuf, MPI_Count count, struct datatype *type,
                 struct op *op, struct comm *comm, struct form form, bool is_exclusive)
 {
@@ -76,11 +90,8 @@ static int scan(const void *sendbuf, void *recvbuf, MPI_Count count, struct data
     struct schedule storage;
     struct schedule *schedule = schedule_open(&storage, comm, form);
     struct vectors vectors = reduction_begin(schedule, sendbuf, recvbuf, count, type, op);
-    struct team team = team_of(comm);
-    if (vectors_size(&vectors) > 0 && is_exclusive)
-        exclusive(schedule, &team, &vectors);
-    else if (vectors_size(&vectors) > 0)
-        inclusive(schedule, &team, &vectors);
+    if (vectors_size(&vectors) > 0)
+        plan(schedule, comm, &vectors, is_exclusive);
     return schedule_close(schedule);
 }
 

@@ -47,7 +47,10 @@ def test_many_ranks(cases, size, layout):
     (4, dict(POSIX_NUM_COLLS_THRESHOLD=0,
              BCAST_INTRANODE_BUFFER_TOTAL_SIZE=4096, BCAST_INTRANODE_NUM_CELLS=1,
              REDUCE_INTRANODE_BUFFER_TOTAL_SIZE=5000, REDUCE_INTRANODE_NUM_CELLS=1)),
-], ids=["messages", "long-algorithms", "trees", "one-small-cell"])
+    (2, dict(POSIX_NUM_COLLS_THRESHOLD=0,
+             BCAST_INTRANODE_BUFFER_TOTAL_SIZE=4096, BCAST_INTRANODE_NUM_CELLS=2,
+             REDUCE_INTRANODE_BUFFER_TOTAL_SIZE=5000, REDUCE_INTRANODE_NUM_CELLS=1)),
+], ids=["messages", "long-algorithms", "trees", "one-small-cell", "two-share-small-cells"])
 def test_other_algorithms(cases, size, settings):
     cases.check(size, "moving", "reducing", "ordering", options=variables(**settings))
 
@@ -55,10 +58,14 @@ def test_other_algorithms(cases, size, settings):
 @pytest.mark.parametrize("settings, first", [
     ({}, 6), (dict(POSIX_NUM_COLLS_THRESHOLD=11), 12), (dict(POSIX_NUM_COLLS_THRESHOLD=-1), 0)])
 def test_shared_memory_comes_after_some_collectives(cases, settings, first):
-    job = cases.bare(2, "shared_memory_comes_late_and_goes_with_its_communicator",
-                     options=variables(**settings))
+    job = cases.bare(2, "shared_memory_comes_late", options=variables(**settings))
     assert job.wait() == 0
     assert job.out == f"{first}\n"
+
+
+@pytest.mark.parametrize("size", [3, 4])
+def test_shared_memory_passes_to_the_next_communicator_or_goes(cases, size):
+    assert cases.bare(size, "shared_memory_passes_to_the_next_communicator_or_goes").wait() == 0
 
 
 def test_thousands_of_busy_communicators(cases):

@@ -4,6 +4,7 @@ mpi_coll_node_libnode_a_SOURCES = \
     mpi/coll/node/shm_bcast.c \
     mpi/coll/node/shm_collectives.h \
     mpi/coll/node/shm_exchange.c \
+    mpi/coll/node/shm_mapping.c mpi/coll/node/shm_mapping.h \
     mpi/coll/node/shm_op.c mpi/coll/node/shm_op.h \
     mpi/coll/node/shm_reduce.c \
     mpi/coll/node/shm_region.c mpi/coll/node/shm_region.h \

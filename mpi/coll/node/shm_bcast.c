@@ -16,32 +16,18 @@ static size_t release_piece(size_t size)
                : shm_op_pipeline_piece(size, shm_region_cell_size(CELLS_BCAST));
 }
 
-static bool post_at_root(struct shm_op *op)
-{
-    size_t length = shm_op_length(op);
-    struct flag_reservation reserved = shm_region_reserve(op->region, CELLS_BCAST, length);
-    if (!reserved.data)
-        return false;
-    payload_read(&op->input, op->done, reserved.data, length);
-    shm_op_post(op, reserved);
-    op->done += length;
-    return true;
-}
-
 static bool post_for_children(struct shm_op *op)
 {
-    struct flag_reservation reserved = shm_region_reserve(op->region, CELLS_BCAST, 0);
+    struct flag_reservation reserved = shm_region_reserve(op->region, CELLS_BCAST, 0, ANY_READER);
     if (reserved.data)
-        shm_op_post(op, reserved);
+        shm_op_post(op, reserved, op->size);
     return reserved.data != NULL;
 }
 
-bool step_release(struct shm_op *op)
+static bool receive_piece(struct shm_op *op)
 {
     const struct team *team = op->team;
     struct shm_region *region = op->region;
-    if (team->rank == op->root)
-        return post_at_root(op);
     int vertex = team_shift(team, team->rank, -op->root);
     if (!shm_op_sees_flag(op, team_shift(team, tree_parent(&op->tree, vertex), op->root)))
         return false;
@@ -52,11 +38,17 @@ bool step_release(struct shm_op *op)
     }
     if (tree_child(&op->tree, vertex, 0) >= 0 && !post_for_children(op))
         return false;
-    size_t length = shm_op_length(op);
-    if (op->done + length <= op->output.size)
-        payload_write(&op->output, op->done, shm_region_data(region, CELLS_BCAST, op->root),
-                      length);
-    op->done += length;
+    payload_write(&op->output, op->done, shm_region_read(region, CELLS_BCAST, op->root),
+                  shm_op_length_of(op, MIN(op->size, op->output.size)));
+    return true;
+}
+
+bool step_release(struct shm_op *op)
+{
+    bool is_root = op->team->rank == op->root;
+    if (is_root ? !shm_op_post_input(op, CELLS_BCAST, ANY_READER) : !receive_piece(op))
+        return false;
+    op->done += shm_op_length(op);
     return true;
 }
 
@@ -69,19 +61,25 @@ static void prepare_release(struct shm_op *op)
 
 bool step_release_result(struct shm_op *op)
 {
-    prepare_release(op);
-    op->step = step_release;
-    return step_release(op);
+    bool is_first_round = op->done == 0;
+    if (is_first_round)
+        prepare_release(op);
+    if (!step_release(op))
+        return false;
+    /* The root has heard from everyone in the round before, which saves asking them all. */
+    if (is_first_round)
+        op->region->all_finished = MAX(op->region->all_finished, op->region->round - 2);
+    return true;
 }
 
 bool shm_bcast(struct schedule *schedule, struct hierarchy *hierarchy,
                const struct payload *payload, int root)
 {
-    struct shm_op op;
-    if (!shm_op_begin(&op, schedule, hierarchy, step_release, payload->size))
+    struct shm_op *op = shm_op_begin(schedule, hierarchy, step_release, payload->size);
+    if (!op)
         return false;
-    op.output = *payload;
-    op.root = root;
-    prepare_release(&op);
-    return shm_op_run(&op);
+    op->output = *payload;
+    op->root = root;
+    prepare_release(op);
+    return shm_op_run(op);
 }

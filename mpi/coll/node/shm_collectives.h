@@ -15,7 +15,7 @@ bool shm_barrier(struct schedule *schedule, struct hierarchy *hierarchy);
 bool shm_bcast(struct schedule *schedule, struct hierarchy *hierarchy,
                const struct payload *payload, int root);
 
-/* Whether a shared region could ever serve the two below. A piece has whole elements, so one of
+/* Whether a shared region could ever serve a reduction. A piece has whole elements, so one of
  * them must fit in a cell. */
 static inline bool shm_can_reduce(const struct vectors *vectors)
 {
@@ -33,8 +33,21 @@ bool shm_allreduce(struct schedule *schedule, struct hierarchy *hierarchy,
                    const struct vectors *vectors);
 bool shm_allreduce_uses_tree(const struct hierarchy *hierarchy, const struct vectors *vectors);
 
-/* The blocks are regular. These two decline a communicator that spans nodes. */
+/* The rest decline a communicator that spans nodes. */
+
+/* COUNTS has the elements of each member's part, or without items they all have EACH. The operation
+ * commutes. Each member begins with its own operand, and adds on the left that of the member below,
+ * and so on around the ring. */
+bool shm_reduce_scatter(struct schedule *schedule, struct hierarchy *hierarchy,
+                        const struct vectors *vectors, struct numbers counts, MPI_Count each);
+
+/* The operands are combined as scan.c does it. */
+bool shm_scan(struct schedule *schedule, struct hierarchy *hierarchy, const struct vectors *vectors,
+              bool is_exclusive);
+
 bool shm_allgather(struct schedule *schedule, struct hierarchy *hierarchy,
                    const struct payload *own, const struct peer_blocks *all);
+
+/* In place, OUT is IN. */
 bool shm_alltoall(struct schedule *schedule, struct hierarchy *hierarchy,
                   const struct peer_blocks *out, const struct peer_blocks *in);

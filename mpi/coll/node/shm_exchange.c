@@ -1,155 +1,212 @@
-/* Barrier, allgather and alltoall on a shared region: every member reads the flag of every
- * other. */
+/* Barrier, allgather and alltoall on a shared region: every member reads the flag of every other.
+ * So all learn how much the others have to post, and go on for as many rounds as the most takes. */
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/node/shm_op.h"
 
-enum {
-    /* With many members a piece is short, and a long block is better off as a message. */
-    LONG_PIECE_MIN = 4096,
-    SHORT_PIECES_MAX = 16,
-};
-
 static bool step_barrier(struct shm_op *op)
 {
-    if (!op->posted) {
-        struct flag_reservation reserved = shm_region_reserve(op->region, CELLS_REDUCE, 0);
-        if (!reserved.data)
-            return false;
-        shm_op_post(op, reserved);
-    }
-    return shm_op_sees_all_flags(op);
+    return shm_op_post_input(op, CELLS_REDUCE, ANY_READER) && shm_op_sees_all_flags(op);
 }
 
 bool shm_barrier(struct schedule *schedule, struct hierarchy *hierarchy)
 {
-    struct shm_op op;
-    if (!shm_op_begin(&op, schedule, hierarchy, step_barrier, 0))
+    struct shm_op *op = shm_op_begin(schedule, hierarchy, step_barrier, 0);
+    if (!op)
         return false;
     if (!shm_op_is_flat(hierarchy)) {
-        op.step = step_gather;
-        op.tree = gather_tree(0, hierarchy->node.size);
-        op.second_pass = step_release_result;
+        op->step = step_gather;
+        op->tree = gather_tree(0, hierarchy->node.size);
+        op->second_pass = step_release_result;
     }
-    return shm_op_run(&op);
+    return shm_op_run(op);
 }
 
-/* Of the current piece of a block. */
-static size_t offset_in(const struct shm_op *op, int member)
+/* Where a block lies in all that a member posts, round after round. */
+struct stream_range {
+    size_t start;
+    size_t end;
+};
+
+/* The part of RANGE that this round moves, which may be empty. */
+static struct stream_range clip(const struct shm_op *op, struct stream_range range)
 {
-    return member * op->size + op->done;
+    return (struct stream_range){MAX(range.start, op->done), MIN(range.end, op->done + op->piece)};
+}
+
+/* DATA is what POSTER has posted in this round. */
+static inline void receive_block(struct shm_op *op, int poster, const char *data,
+                                 struct stream_range range)
+{
+    struct payload block = blocks_at(op->in, poster);
+    if (UNLIKELY(range.end - range.start > block.size)) {
+        schedule_mismatch(op->schedule, poster, range.end - range.start, block.size);
+        range.end = range.start + block.size;
+    }
+    struct stream_range part = clip(op, range);
+    if (part.start < part.end)
+        payload_write(&block, part.start - range.start, data + (part.start - op->done),
+                      part.end - part.start);
+}
+
+/* Our own block is copied while the others' flags are on their way. */
+static void copy_own_block(const struct shm_op *op, struct payload own)
+{
+    struct payload place = blocks_at(op->in, op->region->rank);
+    if (UNLIKELY(own.size > place.size))
+        schedule_mismatch(op->schedule, op->region->rank, own.size, place.size);
+    if (own.base != place.base || own.type != place.type)
+        payload_copy(&place, &own);
+}
+
+/* Of an allgather. The piece that we have just posted is still in the cache. */
+static void copy_own_piece(struct shm_op *op)
+{
+    const struct payload *own = &op->input;
+    int rank = op->region->rank;
+    if (!own->type && own->size > op->piece && own->base != blocks_at(op->in, rank).base)
+        receive_block(op, rank, address_add(own->base, (MPI_Aint)op->done),
+                      (struct stream_range){0, own->size});
+    else if (op->done == 0)
+        copy_own_block(op, *own);
+}
+
+static bool end_round(struct shm_op *op)
+{
+    if (!shm_op_has_seen_all(op))
+        return false;
+    op->done += shm_op_length(op);
+    return true;
 }
 
 static bool step_allgather(struct shm_op *op)
 {
     struct shm_region *region = op->region;
-    size_t length = shm_op_length(op);
     if (!op->posted) {
-        struct flag_reservation reserved = shm_region_reserve(region, CELLS_REDUCE, length);
-        if (!reserved.data)
+        if (!shm_op_post_input(op, CELLS_REDUCE, ANY_READER))
             return false;
-        payload_read(&op->input, op->done, reserved.data, length);
-        shm_op_post(op, reserved);
-        payload_write(&op->output, offset_in(op, region->rank), reserved.data, length);
+        copy_own_piece(op);
     }
-    if (!shm_op_sees_all_flags(op))
+    for (int poster; (poster = shm_op_next_poster(op)) >= 0;)
+        receive_block(op, poster, shm_region_read(region, CELLS_REDUCE, poster),
+                      (struct stream_range){0, shm_region_size_at(region, poster)});
+    return end_round(op);
+}
+
+/* In an alltoall, a member posts its blocks one after the other, beginning with that for the next
+ * member. If their sizes vary, a directory with the end of each comes first. */
+static size_t directory_size(const struct peer_blocks *blocks, int member_count)
+{
+    bool is_needed = blocks->kind != BLOCKS_REGULAR && member_count > 2;
+    return is_needed ? (member_count - 1) * sizeof(size_t) : 0;
+}
+
+static bool post_blocks(struct shm_op *op)
+{
+    struct shm_region *region = op->region;
+    struct flag_reservation reserved =
+        shm_region_reserve(region, CELLS_REDUCE, shm_op_length_of(op, op->input.size), ANY_READER);
+    if (!reserved.data)
         return false;
-    for (int member = 0; member < region->size; member++)
-        if (member != region->rank)
-            payload_write(&op->output, offset_in(op, member),
-                          shm_region_data(region, CELLS_REDUCE, member), length);
-    op->done += length;
+    struct stream_range range = {.end = directory_size(op->in, region->size)};
+    for (int index = 0; index < region->size - 1; index++) {
+        struct payload block = blocks_at(op->out, team_shift(op->team, region->rank, index + 1));
+        range = (struct stream_range){range.end, range.end + block.size};
+        if (op->ranges && op->done == 0)
+            ((size_t *)reserved.data)[index] = range.end;
+        struct stream_range part = clip(op, range);
+        if (part.start < part.end)
+            payload_read(&block, part.start - range.start, reserved.data + (part.start - op->done),
+                         part.end - part.start);
+    }
+    shm_op_post(op, reserved, op->input.size);
     return true;
 }
 
-/* A flag has a part for each other member. */
-static size_t part_for(int reader, int poster, size_t length)
+static struct stream_range find_our_block(const struct shm_op *op, int poster, const char *data)
 {
-    return (reader - (reader > poster)) * length;
-}
-
-/* Our own block is copied while the others' flags are on their way. */
-static void copy_own_piece(const struct shm_op *op, size_t length)
-{
-    const struct payload *input = &op->input;
-    const struct payload *output = &op->output;
-    size_t offset = offset_in(op, op->region->rank);
-    if (input->base == output->base && input->type == output->type)
-        return;
-    if (!input->type) {
-        payload_write(output, offset, input->base + offset, length);
-        return;
+    const struct shm_region *region = op->region;
+    size_t total = shm_region_size_at(region, poster);
+    if (region->size == 2)
+        return (struct stream_range){0, total};
+    int index = team_shift(op->team, region->rank, -poster) - 1;
+    if (!op->ranges) {
+        size_t size = total / (region->size - 1);
+        return (struct stream_range){index * size, (index + 1) * size};
     }
-    char bounce[2048];
-    for (size_t done = 0, step; done < length; done += step) {
-        step = length - done < sizeof bounce ? length - done : sizeof bounce;
-        payload_read(input, offset + done, bounce, step);
-        payload_write(output, offset + done, bounce, step);
+    if (op->done == 0) {
+        const size_t *ends = (const size_t *)data;
+        size_t start = index > 0 ? ends[index - 1] : directory_size(op->in, region->size);
+        op->ranges[poster] = (struct stream_range){start, ends[index]};
     }
+    return op->ranges[poster];
 }
 
 static bool step_alltoall(struct shm_op *op)
 {
     struct shm_region *region = op->region;
-    size_t length = shm_op_length(op);
     if (!op->posted) {
-        struct flag_reservation reserved =
-            shm_region_reserve(region, CELLS_REDUCE, (region->size - 1) * length);
-        if (!reserved.data)
+        if (!post_blocks(op))
             return false;
-        for (int member = 0; member < region->size; member++)
-            if (member != region->rank)
-                payload_read(&op->input, offset_in(op, member),
-                             reserved.data + part_for(member, region->rank, length), length);
-        shm_op_post(op, reserved);
-        copy_own_piece(op, length);
+        if (op->done == 0)
+            copy_own_block(op, blocks_at(op->out, region->rank));
     }
-    if (!shm_op_sees_all_flags(op))
-        return false;
-    for (int member = 0; member < region->size; member++) {
-        if (member == region->rank)
-            continue;
-        const char *flag = shm_region_data(region, CELLS_REDUCE, member);
-        payload_write(&op->output, offset_in(op, member),
-                      flag + part_for(region->rank, member, length), length);
+    for (int poster; (poster = shm_op_next_poster(op)) >= 0;) {
+        const char *data = shm_region_read(region, CELLS_REDUCE, poster);
+        receive_block(op, poster, data, find_our_block(op, poster, data));
     }
-    op->done += length;
-    return true;
+    return end_round(op);
 }
 
-/* PARTS of one flag hold a piece each. */
-static bool begin(struct shm_op *op, struct schedule *schedule, struct hierarchy *hierarchy,
-                  shm_op_step *step, size_t block_size, int parts)
+static struct shm_op *begin(struct schedule *schedule, struct hierarchy *hierarchy,
+                            shm_op_step *step, const struct peer_blocks *in)
 {
-    if (!hierarchy_is_one_node(hierarchy) || parts == 0)
-        return false;
-    size_t piece = block_size;
-    if (block_size * parts > FLAG_INLINE_SIZE)
-        piece = shm_region_cell_size(CELLS_REDUCE) / parts / CACHE_LINE * CACHE_LINE;
-    bool suits = piece >= LONG_PIECE_MIN || (piece > 0 && block_size <= SHORT_PIECES_MAX * piece);
-    if (!suits || !shm_op_begin(op, schedule, hierarchy, step, block_size))
-        return false;
-    op->piece = piece;
-    return true;
+    struct shm_op *op = shm_op_begin(schedule, hierarchy, step, 0);
+    if (!op)
+        return NULL;
+    op->piece = op->region->cells[CELLS_REDUCE].size;
+    op->sizes_vary = true;
+    op->in = blocks_keep(schedule, in, hierarchy->node.size);
+    return op;
 }
 
 bool shm_allgather(struct schedule *schedule, struct hierarchy *hierarchy,
                    const struct payload *own, const struct peer_blocks *all)
 {
-    struct shm_op op;
-    if (!begin(&op, schedule, hierarchy, step_allgather, own->size, 1))
+    if (!hierarchy_is_one_node(hierarchy))
         return false;
-    op.input = *own;
-    op.output = blocks_range(all, 0, hierarchy->node.size);
-    return shm_op_run(&op);
+    struct shm_op *op = begin(schedule, hierarchy, step_allgather, all);
+    if (!op)
+        return false;
+    op->input = *own;
+    op->size = own->size;
+    return shm_op_run(op);
+}
+
+/* In place, a block must have been posted by the time that the one for its place comes. */
+static bool can_exchange_in_place(const struct peer_blocks *blocks, int member_count)
+{
+    return member_count == 2 ||
+           (blocks->kind == BLOCKS_REGULAR &&
+            blocks_size(blocks) * (member_count - 1) <= shm_region_cell_size(CELLS_REDUCE));
 }
 
 bool shm_alltoall(struct schedule *schedule, struct hierarchy *hierarchy,
                   const struct peer_blocks *out, const struct peer_blocks *in)
 {
-    struct shm_op op;
-    if (!begin(&op, schedule, hierarchy, step_alltoall, blocks_size(in), hierarchy->node.size - 1))
+    const struct team *team = &hierarchy->node;
+    size_t directory = directory_size(in, team->size);
+    if (!hierarchy_is_one_node(hierarchy) ||
+        (out == in && !can_exchange_in_place(in, team->size)) ||
+        (directory > 0 && directory > shm_region_cell_size(CELLS_REDUCE)))
         return false;
-    op.input = blocks_range(out, 0, hierarchy->node.size);
-    op.output = blocks_range(in, 0, hierarchy->node.size);
-    return shm_op_run(&op);
+    if (team->size > SCHEDULE_WINDOW)
+        shm_region_hasten(schedule, hierarchy);
+    struct shm_op *op = begin(schedule, hierarchy, step_alltoall, in);
+    if (!op)
+        return false;
+    op->out = out == in ? op->in : blocks_keep(schedule, out, team->size);
+    op->ranges = directory ? schedule_allocate(schedule, team->size * sizeof *op->ranges) : NULL;
+    op->size = directory + blocks_total_size(out, team->size) - blocks_at(out, team->rank).size;
+    op->input.size = op->size;
+    return shm_op_run(op);
 }

@@ -11,15 +11,6 @@ enum {
     PIPELINE_DEPTH = 8,
 };
 
-/* An operation of a nonblocking or persistent collective, which waits for its turn on the
- * region. */
-struct queued_op {
-    struct shm_op original;
-    struct shm_op running;
-    uint64_t ticket;
-    bool has_begun;
-};
-
 bool shm_op_is_flat(const struct hierarchy *hierarchy)
 {
     int limit = node->crowded ? CROWDED_FLAT_MEMBERS_MAX : FLAT_MEMBERS_MAX;
@@ -43,6 +34,7 @@ static void pack_input(const struct shm_op *op)
 static inline enum attempt_result advance(struct shm_op *op)
 {
     enum attempt_result result = ATTEMPT_BLOCKED;
+    shm_region_prepare_wait(op->region, op->schedule->comm->vci);
     while (op->step(op)) {
         shm_region_finish_round(op->region);
         op->posted = false;
@@ -86,19 +78,17 @@ static bool run_now(struct shm_op *op)
     return true;
 }
 
-static bool is_waiting(const struct queued_op *queued)
+static bool is_waiting(const struct shm_op *op)
 {
-    const struct shm_region *region = queued->original.region;
-    return !region->is_private && region->serving != queued->ticket;
+    return op->region->serving != op->ticket && !op->region->is_private;
 }
 
 static bool arm_wakeup(void *state)
 {
-    struct queued_op *queued = state;
-    const struct shm_op *op = &queued->original;
-    if (!is_waiting(queued))
+    struct shm_op *op = state;
+    if (!is_waiting(op))
         return false;
-    table_put(&op->region->sleepers, KEY_OF(queued->ticket), op->schedule);
+    table_put(&op->region->sleepers, KEY_OF(op->ticket), op->schedule);
     return true;
 }
 
@@ -114,35 +104,40 @@ static void serve_next(struct shm_region *region)
 
 static enum attempt_result poll_queued(void *state)
 {
-    struct queued_op *queued = state;
-    struct shm_region *region = queued->original.region;
-    if (is_waiting(queued))
-        return ATTEMPT_BLOCKED;
-    if (!region->is_ready) {
-        serve_next(region);
-        return ATTEMPT_DECLINED;
+    struct shm_op *op = state;
+    if (!op->has_begun) {
+        if (is_waiting(op))
+            return ATTEMPT_BLOCKED;
+        if (!op->region->is_ready) {
+            serve_next(op->region);
+            return ATTEMPT_DECLINED;
+        }
+        op->has_begun = true;
+        pack_input(op);
     }
-    if (!queued->has_begun) {
-        queued->running = queued->original;
-        pack_input(&queued->running);
-    }
-    enum attempt_result result = advance(&queued->running);
-    queued->has_begun = result != ATTEMPT_DONE;
-    if (result == ATTEMPT_DONE)
-        serve_next(region);
-    return result;
+    enum attempt_result result = advance(op);
+    if (result != ATTEMPT_DONE)
+        return result;
+    serve_next(op->region);
+    if (op->original)
+        *op = *op->original;
+    return ATTEMPT_DONE;
 }
 
-static bool enqueue(const struct shm_op *op)
+static bool enqueue(struct shm_op *op)
 {
     struct schedule *schedule = op->schedule;
-    struct queued_op *queued = schedule_allocate(schedule, sizeof *queued);
-    queued->original = *op;
-    queued->ticket = op->region->tickets++;
-    queued->has_begun = false;
+    op->ticket = op->region->tickets++;
+    op->has_begun = false;
+    op->original = NULL;
+    if (schedule->form.kind == FORM_PERSISTENT) {
+        struct shm_op *original = schedule_allocate(schedule, sizeof *original);
+        op->original = original;
+        *original = *op;
+    }
     schedule_hold(schedule, op->input.type);
     schedule_hold(schedule, op->output.type);
-    schedule_attempt(schedule, poll_queued, arm_wakeup, queued);
+    schedule_attempt(schedule, poll_queued, arm_wakeup, op);
     if (op->region->is_ready)
         schedule_rejoin(schedule);
     return op->region->is_ready;

@@ -3,9 +3,12 @@
 
 #include "mpi/coll/node/hierarchy.h"
 #include "mpi/coll/node/shm_region.h"
+#include "mpi/coll/schedule/blocks.h"
 #include "mpi/coll/schedule/reduction.h"
 #include "mpi/coll/schedule/tree.h"
 #include "mpi/util/cvars.h"
+
+#include <sys/param.h>
 
 struct shm_op;
 
@@ -21,18 +24,28 @@ struct shm_op {
 
     struct payload input;
     struct payload output;
-    size_t size;  /* of the vector, or of one block */
-    size_t piece; /* how much of that one round moves */
+    size_t size;     /* which the rounds have to cover */
+    size_t piece;    /* how much of that one round moves */
+    bool sizes_vary; /* each flag has its poster's, and `size` grows to the largest */
     int root;
     struct coll_tree tree;
+    const struct peer_blocks *out; /* for an exchange */
+    const struct peer_blocks *in;
+    struct stream_range *ranges; /* for an alltoall whose blocks vary: see shm_exchange.c */
     const struct reduction *reduction;
-    struct staging *staging; /* for a reduction whose type is not dense */
-    char *partial_sums;      /* for an allreduce: two for each level of recursive doubling */
+    struct staging *staging;   /* for a reduction whose type is not dense */
+    char *partial_sums;        /* two for each level of a balanced tree of operands */
+    const size_t *part_starts; /* for a reduce-scatter: in `input`, by member, and then its end */
 
     size_t done;
     /* In this round. */
     bool posted;
     int flags_seen;
+
+    /* For a nonblocking or persistent collective, which waits for its turn on the region. */
+    bool has_begun;
+    uint64_t ticket;
+    const struct shm_op *original; /* from which a persistent one begins again */
 };
 
 /* A reduction works on the packed form, which is made before the first round and undone after the
@@ -43,13 +56,16 @@ struct staging {
     void *operands[2];
 };
 
-/* Whether there may be a shared region. The caller then fills in the rest, and calls shm_op_run. */
-static inline bool shm_op_begin(struct shm_op *op, struct schedule *schedule,
-                                struct hierarchy *hierarchy, shm_op_step *step, size_t size)
+/* NULL unless there may be a shared region. The caller fills in the rest, and calls shm_op_run. */
+static inline struct shm_op *shm_op_begin(struct schedule *schedule, struct hierarchy *hierarchy,
+                                          shm_op_step *step, size_t size)
 {
     struct shm_region *region = hierarchy->regions[schedule_is_blocking(schedule)];
     if (UNLIKELY(!region || !region->is_ready || schedule->form.kind == FORM_PERSISTENT))
         region = hierarchy->node.size > 1 ? shm_region_for(schedule, hierarchy) : NULL;
+    if (!region)
+        return NULL;
+    struct shm_op *op = schedule_allocate(schedule, sizeof *op);
     op->schedule = schedule;
     op->team = &hierarchy->node;
     op->region = region;
@@ -57,49 +73,94 @@ static inline bool shm_op_begin(struct shm_op *op, struct schedule *schedule,
     op->second_pass = NULL;
     op->input = op->output = payload_bytes(NULL, 0);
     op->size = op->piece = size;
+    op->sizes_vary = false;
     op->root = 0;
     op->staging = NULL;
     op->done = 0;
     op->posted = false;
     op->flags_seen = 0;
-    return region != NULL;
+    return op;
 }
 
 /* Runs it, or adds it to the schedule. Returns as the functions of shm_collectives.h do. */
 bool shm_op_run(struct shm_op *op);
 
-static inline size_t shm_op_length(const struct shm_op *op)
+/* How much of SIZE bytes this round moves. */
+static inline size_t shm_op_length_of(const struct shm_op *op, size_t size)
 {
-    size_t rest = op->size - op->done;
-    return rest < op->piece ? rest : op->piece;
+    return size > op->done ? MIN(size - op->done, op->piece) : 0;
 }
 
-static inline void shm_op_post(struct shm_op *op, struct flag_reservation reserved)
+static inline size_t shm_op_length(const struct shm_op *op)
 {
-    shm_region_post(op->region, reserved, op->size);
+    return shm_op_length_of(op, op->size);
+}
+
+static inline void shm_op_post(struct shm_op *op, struct flag_reservation reserved, size_t size)
+{
+    shm_region_post(op->region, reserved, size);
     op->posted = true;
 }
 
-/* Whether that member has posted its flag. Records an error if it was called with another size. */
-static inline bool shm_op_sees_flag(struct shm_op *op, int member)
+/* Posts this round's piece of `input`, unless we have. False if there is no room yet. */
+static inline bool shm_op_post_input(struct shm_op *op, enum cell_kind kind, int reader)
 {
-    if (!shm_region_has_posted(op->region, member))
+    if (op->posted)
+        return true;
+    size_t length = shm_op_length_of(op, op->input.size);
+    struct flag_reservation reserved = shm_region_reserve(op->region, kind, length, reader);
+    if (!reserved.data)
         return false;
-    size_t size = shm_region_size_at(op->region, member);
-    if (UNLIKELY(size != op->size))
-        schedule_mismatch(op->schedule, team_comm_rank(op->team, member), size, op->size);
+    payload_read(&op->input, op->done, reserved.data, length);
+    shm_op_post(op, reserved, op->input.size);
     return true;
+}
+
+/* Whether that member has posted its flag. Records an error where a message would give one. */
+HOT bool shm_op_sees_flag(struct shm_op *op, int member)
+{
+    struct shm_region *region = op->region;
+    if (!shm_region_has_posted(region, member))
+        return false;
+    size_t size = shm_region_size_at(region, member);
+    if (op->sizes_vary)
+        op->size = MAX(op->size, size);
+    else if (UNLIKELY(size != op->size) && (size > op->size || op->schedule->exact))
+        schedule_mismatch(op->schedule, team_comm_rank(op->team, member), size, op->size);
+    /* Whoever posts has finished the round before. */
+    if (region->size == 2) {
+        region->all_finished = region->round - 1;
+        region->posts |= POSTED_THEIRS;
+    }
+    return true;
+}
+
+/* The next other member, once it has posted; otherwise, and after the last, -1. Each member begins
+ * with another, so that they do not all read the same lines at once. */
+HOT int shm_op_next_poster(struct shm_op *op)
+{
+    struct shm_region *region = op->region;
+    if (op->flags_seen == region->size - 1) {
+        region->all_finished = region->round - 1;
+        return -1;
+    }
+    int member = team_shift(op->team, region->rank, -1 - op->flags_seen);
+    if (!shm_op_sees_flag(op, member))
+        return -1;
+    op->flags_seen++;
+    return member;
+}
+
+static inline bool shm_op_has_seen_all(const struct shm_op *op)
+{
+    return op->flags_seen == op->region->size - 1;
 }
 
 static inline bool shm_op_sees_all_flags(struct shm_op *op)
 {
-    struct shm_region *region = op->region;
-    for (; op->flags_seen < region->size; op->flags_seen++)
-        if (op->flags_seen != region->rank && !shm_op_sees_flag(op, op->flags_seen))
-            return false;
-    /* Whoever posts has finished the round before. */
-    region->all_finished = region->round - 1;
-    return true;
+    while (shm_op_next_poster(op) >= 0)
+        continue;
+    return shm_op_has_seen_all(op);
 }
 
 /* Whether all members should read each other's flags, in one round, rather than use a tree. */

@@ -3,13 +3,18 @@
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/node/shm_op.h"
 
-#include <sys/param.h>
-
 enum {
     /* Beyond these sizes it pays to divide the work of an allreduce. */
     FLAT_TOTAL_MAX = 8192,
     CHEAP_FLAT_TOTAL_MAX = 65536, /* where a second round costs more, or saves less */
     TREE_SIZE_MAX = 4096,
+    /* Up to this many members, a scan that reads all operands does no more work than one by steps.
+     */
+    FLAT_SCAN_MEMBERS_MAX = 4,
+    /* With many members a piece of each part is short, and a long part is better off as a message.
+     */
+    LONG_PIECE_MIN = 4096,
+    SHORT_PIECES_MAX = 16,
 };
 
 static void combine_staged(const struct shm_op *op, const char *left, const char *right, char *out,
@@ -62,18 +67,22 @@ bool step_gather(struct shm_op *op)
 
     size_t length = shm_op_length(op);
     struct flag_reservation reserved = {.data = at_piece(op, &op->output)};
-    if (vertex > 0 && !(reserved = shm_region_reserve(region, CELLS_REDUCE, length)).data)
-        return false;
+    if (vertex > 0) {
+        int parent = team_shift(op->team, tree_parent(&op->tree, vertex), op->root);
+        reserved = shm_region_reserve(region, CELLS_REDUCE, length, parent);
+        if (!reserved.data)
+            return false;
+    }
     const char *sum = at_piece(op, &op->input);
     for (int index = 0; index < op->flags_seen; index++) {
-        const char *operand = shm_region_data(region, CELLS_REDUCE, child_of(op, vertex, index));
+        const char *operand = shm_region_read(region, CELLS_REDUCE, child_of(op, vertex, index));
         combine(op, operand, sum, reserved.data, length);
         sum = reserved.data;
     }
     if (op->flags_seen == 0)
         payload_read(&op->input, op->done, reserved.data, length);
     if (vertex > 0)
-        shm_op_post(op, reserved);
+        shm_op_post(op, reserved, op->size);
     op->done += length;
     return true;
 }
@@ -82,14 +91,14 @@ bool step_gather(struct shm_op *op)
 struct operands {
     size_t start;
     size_t length;
-    const char *own; /* NULL: on the shared region, as the others are */
+    const char *own;
 };
 
 static const char *operand_at(const struct shm_op *op, const struct operands *operands, int member)
 {
-    if (member == op->region->rank && operands->own)
+    if (member == op->region->rank)
         return operands->own + operands->start;
-    return shm_region_data(op->region, CELLS_REDUCE, member) + operands->start;
+    return shm_region_read(op->region, CELLS_REDUCE, member) + operands->start;
 }
 
 /* Combines the operands of COUNT virtual ranks from FIRST on, and returns where the result is: in
@@ -118,66 +127,40 @@ static const char *fold_vranks(const struct shm_op *op, const struct operands *o
 
 static inline void fold_all(const struct shm_op *op, struct operands operands, char *out)
 {
-    int size = op->team->size;
-    if (size == 2)
-        combine(op, operand_at(op, &operands, 0), operand_at(op, &operands, 1), out,
-                operands.length);
-    else
-        fold_vranks(op, &operands, 0, doubling_size(size), out, op->partial_sums);
+    if (op->team->size > 2) {
+        fold_vranks(op, &operands, 0, doubling_size(op->team->size), out, op->partial_sums);
+        return;
+    }
+    const char *left = operand_at(op, &operands, 0);
+    if (UNLIKELY(left == out && !reduction_keeps_left(op->reduction)))
+        left = memcpy(op->partial_sums, left, operands.length);
+    combine(op, left, operand_at(op, &operands, 1), out, operands.length);
 }
 
 /* Every member folds everything. */
 static bool step_flat(struct shm_op *op)
 {
-    size_t length = shm_op_length(op);
-    if (!op->posted) {
-        struct flag_reservation reserved = shm_region_reserve(op->region, CELLS_REDUCE, length);
-        if (!reserved.data)
-            return false;
-        payload_read(&op->input, op->done, reserved.data, length);
-        shm_op_post(op, reserved);
-    }
-    if (!shm_op_sees_all_flags(op))
+    if (!shm_op_post_input(op, CELLS_REDUCE, ANY_READER) || !shm_op_sees_all_flags(op))
         return false;
-    const char *own = at_piece(op, &op->input);
-    char *result = at_piece(op, &op->output);
-    fold_all(op, (struct operands){0, length, own != result ? own : NULL}, result);
+    size_t length = shm_op_length(op);
+    fold_all(op, (struct operands){0, length, at_piece(op, &op->input)}, at_piece(op, &op->output));
     op->done += length;
     return true;
 }
 
 /* The part of a piece that one member folds. */
-struct slice {
-    size_t start;
-    size_t length;
-    /* Whose cell it is folded in. Writing to lines that have just been read costs less than to any
-     * others. A user's function overwrites its right operand, so then it is the last member. */
-    int holder;
-};
-
-static struct slice slice_of(const struct shm_op *op, int member)
+static struct operands slice_of(const struct shm_op *op, int member)
 {
-    const struct team *team = op->team;
     size_t unit = op->reduction->type->size;
     size_t count = shm_op_length(op) / unit;
-    size_t start = count * member / team->size * unit;
-    size_t end = count * (member + 1) / team->size * unit;
-    bool anywhere = reduction_keeps_left(op->reduction);
-    return (struct slice){start, end - start,
-                          anywhere ? team_shift(team, member, 1) : team->size - 1};
+    size_t start = count * member / op->team->size * unit;
+    size_t end = count * (member + 1) / op->team->size * unit;
+    return (struct operands){start, end - start, at_piece(op, &op->input)};
 }
 
-static bool post_slices(struct shm_op *op, struct slice own)
+static struct flag_reservation reserve_piece(struct shm_op *op)
 {
-    struct flag_reservation reserved =
-        shm_region_reserve(op->region, CELLS_REDUCE, shm_region_cell_size(CELLS_REDUCE));
-    if (!reserved.data)
-        return false;
-    size_t resume = own.start + own.length;
-    payload_read(&op->input, op->done, reserved.data, own.start);
-    payload_read(&op->input, op->done + resume, reserved.data + resume, shm_op_length(op) - resume);
-    shm_op_post(op, reserved);
-    return true;
+    return shm_region_reserve(op->region, CELLS_REDUCE, shm_op_length(op), ANY_READER);
 }
 
 static shm_op_step step_share_slices;
@@ -185,39 +168,142 @@ static shm_op_step step_share_slices;
 /* The first round for a piece: each member folds one slice of it. */
 static bool step_fold_slice(struct shm_op *op)
 {
-    const struct shm_region *region = op->region;
-    struct slice own = slice_of(op, region->rank);
-    if ((!op->posted && !post_slices(op, own)) || !shm_op_sees_all_flags(op))
-        return false;
-    op->step = step_share_slices;
-    if (shm_region_size_at(region, own.holder) != op->size)
-        return true;
-    fold_all(op, (struct operands){own.start, own.length, at_piece(op, &op->input)},
-             shm_region_data(region, CELLS_REDUCE, own.holder) + own.start);
-    return true;
-}
-
-/* The second round: all copy the results out of the same cells. */
-static bool step_share_slices(struct shm_op *op)
-{
-    struct shm_region *region = op->region;
+    struct operands own = slice_of(op, op->region->rank);
     if (!op->posted) {
-        struct flag_reservation reserved = shm_region_reserve_same_cell(region, CELLS_REDUCE);
+        struct flag_reservation reserved = reserve_piece(op);
         if (!reserved.data)
             return false;
-        shm_op_post(op, reserved);
+        size_t resume = own.start + own.length;
+        memcpy(reserved.data, own.own, own.start);
+        memcpy(reserved.data + resume, own.own + resume, shm_op_length(op) - resume);
+        shm_op_post(op, reserved, op->size);
     }
     if (!shm_op_sees_all_flags(op))
         return false;
-    for (int turn = 0; turn < region->size; turn++) {
-        struct slice slice = slice_of(op, team_shift(op->team, region->rank, turn));
-        payload_write(&op->output, op->done + slice.start,
-                      shm_region_data(region, CELLS_REDUCE, slice.holder) + slice.start,
-                      slice.length);
+    fold_all(op, own, at_piece(op, &op->output) + own.start);
+    op->step = step_share_slices;
+    return true;
+}
+
+/* The second round: all post their slices of the result, each at its place in the piece. */
+static bool step_share_slices(struct shm_op *op)
+{
+    struct shm_region *region = op->region;
+    char *result = at_piece(op, &op->output);
+    if (!op->posted) {
+        struct flag_reservation reserved = reserve_piece(op);
+        if (!reserved.data)
+            return false;
+        struct operands own = slice_of(op, region->rank);
+        memcpy(reserved.data + own.start, result + own.start, own.length);
+        shm_op_post(op, reserved, op->size);
     }
+    for (int poster; (poster = shm_op_next_poster(op)) >= 0;) {
+        struct operands slice = slice_of(op, poster);
+        memcpy(result + slice.start, shm_region_read(region, CELLS_REDUCE, poster) + slice.start,
+               slice.length);
+    }
+    if (!shm_op_has_seen_all(op))
+        return false;
     op->done += shm_op_length(op);
     op->step = step_fold_slice;
     return true;
+}
+
+/* Of this round's piece of a member's part. */
+static size_t part_length(const struct shm_op *op, int member)
+{
+    return shm_op_length_of(op, op->part_starts[member + 1] - op->part_starts[member]);
+}
+
+/* A flag has a piece for each other member, beginning with the next. */
+static bool post_parts(struct shm_op *op)
+{
+    struct shm_region *region = op->region;
+    size_t stride = shm_op_length(op);
+    struct flag_reservation reserved =
+        shm_region_reserve(region, CELLS_REDUCE, (region->size - 1) * stride, ANY_READER);
+    if (!reserved.data)
+        return false;
+    for (int index = 0; index < region->size - 1; index++) {
+        int member = team_shift(op->team, region->rank, index + 1);
+        payload_read(&op->input, op->part_starts[member] + op->done, reserved.data + index * stride,
+                     part_length(op, member));
+    }
+    shm_op_post(op, reserved, op->size);
+    return true;
+}
+
+static bool step_reduce_scatter(struct shm_op *op)
+{
+    struct shm_region *region = op->region;
+    if (!op->posted && !post_parts(op))
+        return false;
+    size_t length = part_length(op, region->rank);
+    char *own = address_add(at_piece(op, &op->input), (MPI_Aint)op->part_starts[region->rank]);
+    char *result = at_piece(op, &op->output);
+    /* In place, our part may overlap the place where it belongs. */
+    char *sum = op->input.base == op->output.base ? own : result;
+    for (int poster; (poster = shm_op_next_poster(op)) >= 0;) {
+        int index = op->flags_seen - 1;
+        const char *operand = shm_region_read(region, CELLS_REDUCE, poster);
+        combine(op, operand + index * shm_op_length(op), index == 0 ? own : sum, sum, length);
+    }
+    if (!shm_op_has_seen_all(op))
+        return false;
+    if (sum != result && length > 0)
+        memmove(result, sum, length);
+    op->done += shm_op_length(op);
+    return true;
+}
+
+/* Combines the operands of the SPAN members that end with LAST, or of all up to it if there are
+ * fewer. SPAN is a power of two. The rest is as for fold_vranks. */
+static const char *fold_span(const struct shm_op *op, int last, int span, char *out, char *spare)
+{
+    while (span > 1 && last < span / 2)
+        span /= 2;
+    if (span == 1)
+        return shm_region_read(op->region, CELLS_REDUCE, last);
+    size_t length = shm_op_length(op);
+    char *next = spare + roundup(length, CACHE_LINE);
+    const char *right = fold_span(op, last, span / 2, out, spare);
+    combine(op, fold_span(op, last - span / 2, span / 2, spare, next), right, out, length);
+    return out;
+}
+
+/* SUM is where we begin, or NULL. */
+static bool scan_piece(struct shm_op *op, const char *sum)
+{
+    int rank = op->region->rank;
+    if (rank < op->region->size - 1 && !shm_op_post_input(op, CELLS_REDUCE, ANY_READER))
+        return false;
+    for (; op->flags_seen < rank; op->flags_seen++)
+        if (!shm_op_sees_flag(op, op->flags_seen))
+            return false;
+    size_t length = shm_op_length(op);
+    char *result = at_piece(op, &op->output);
+    for (int span = 1; span <= rank; span *= 2) {
+        char *spare = address_add(op->partial_sums, (MPI_Aint)roundup(length, CACHE_LINE));
+        const char *operand = fold_span(op, rank - span, span, op->partial_sums, spare);
+        if (sum)
+            combine(op, operand, sum, result, length);
+        sum = sum ? result : operand;
+    }
+    if (sum && sum != result)
+        memcpy(result, sum, length);
+    op->done += length;
+    return true;
+}
+
+static bool step_scan(struct shm_op *op)
+{
+    return scan_piece(op, at_piece(op, &op->input));
+}
+
+static bool step_exscan(struct shm_op *op)
+{
+    return scan_piece(op, NULL);
 }
 
 static void stage(struct shm_op *op)
@@ -229,63 +315,69 @@ static void stage(struct shm_op *op)
     staging->output = op->output;
     for (int i = 0; i < 2; i++)
         staging->operands[i] = reduction_scratch(schedule, op->reduction, count);
-    op->input = op->output = schedule_scratch(schedule, op->size);
+    op->input = op->output = schedule_scratch(schedule, op->input.size);
     op->staging = staging;
 }
 
-static void allocate_partial_sums(struct shm_op *op)
+/* Cuts the vector into pieces of whole elements, of up to LIMIT bytes if one fits in that. */
+static void prepare(struct shm_op *op, const struct vectors *vectors, size_t limit,
+                    MPI_Count result_count)
 {
-    size_t members = op->team->size;
-    size_t length = shm_op_length(op);
-    if (op->step == step_fold_slice)
-        length = length / members + op->reduction->type->size;
+    struct datatype *type = vectors->reduction->type;
+    size_t unit = type->size;
+    if (op->size > limit)
+        op->piece = limit > unit ? limit / unit * unit : unit;
+    op->reduction = vectors->reduction;
+    op->input = vectors_payload(vectors, vectors->in);
+    op->output = payload_of(vectors->out, result_count, type);
+    op->partial_sums = NULL;
+    if (op->input.type)
+        stage(op);
+}
+
+/* LENGTH is that of the longest operand. */
+static void allocate_partial_sums(struct shm_op *op, size_t length)
+{
     size_t levels = __builtin_ctz(doubling_size(op->team->size));
     op->partial_sums = schedule_allocate(op->schedule, 2 * levels * roundup(length, CACHE_LINE));
 }
 
-static bool run(struct shm_op *op, const struct vectors *vectors, bool gets_result)
+static size_t cell_size(const struct shm_op *op)
 {
-    size_t unit = vectors->reduction->type->size;
-    if (op->size > FLAG_INLINE_SIZE) {
-        size_t piece = shm_region_cell_size(CELLS_REDUCE);
-        if (op->step == step_gather)
-            piece = shm_op_pipeline_piece(op->size, piece);
-        op->piece = piece > unit ? piece / unit * unit : unit;
-    }
-    op->reduction = vectors->reduction;
-    op->input = vectors_payload(vectors, vectors->in);
-    if (gets_result)
-        op->output = vectors_payload(vectors, vectors->out);
-    if (op->input.type)
-        stage(op);
-    if (op->team->size > 2 && op->step != step_gather)
-        allocate_partial_sums(op);
-    return shm_op_run(op);
+    return op->region->cells[CELLS_REDUCE].size;
 }
 
 bool shm_reduce(struct schedule *schedule, struct hierarchy *hierarchy,
                 const struct vectors *vectors, int root)
 {
-    struct shm_op op;
+    const struct team *team = &hierarchy->node;
     size_t size = vectors_size(vectors);
-    /* A tree of whole messages is so slow for a large vector that a shared region pays at once. */
-    if (hierarchy->node.size > 2 && size > (size_t)cvars.reduce_short_size)
-        hierarchy->eligible_calls[schedule_is_blocking(schedule)] = cvars.shm_region_threshold;
-    if (!shm_op_begin(&op, schedule, hierarchy, step_gather, size))
+    /* A tree of whole messages is very slow for a large vector. */
+    if (team->size > 2 && size > (size_t)cvars.reduce_short_size)
+        shm_region_hasten(schedule, hierarchy);
+    struct shm_op *op = shm_op_begin(schedule, hierarchy, step_gather, size);
+    if (!op)
         return false;
-    op.root = root;
-    op.tree = gather_tree(op.size, hierarchy->node.size);
-    return run(&op, vectors, hierarchy->node.rank == root);
+    op->root = root;
+    op->tree = gather_tree(size, team->size);
+    prepare(op, vectors, shm_op_pipeline_piece(size, cell_size(op)),
+            team->rank == root ? vectors->count : 0);
+    return shm_op_run(op);
+}
+
+/* Whether every member should fold all of a vector of SIZE bytes. */
+static bool is_short(const struct hierarchy *hierarchy, size_t size)
+{
+    bool is_cheap = node->crowded || hierarchy->node.size == 2;
+    return size * hierarchy->node.size <= (is_cheap ? CHEAP_FLAT_TOTAL_MAX : FLAT_TOTAL_MAX);
 }
 
 static shm_op_step *choose_allreduce(const struct hierarchy *hierarchy,
                                      const struct vectors *vectors)
 {
     size_t size = vectors_size(vectors);
-    bool is_cheap = node->crowded || hierarchy->node.size == 2;
-    size_t flat_total = is_cheap ? CHEAP_FLAT_TOTAL_MAX : FLAT_TOTAL_MAX;
     if (shm_op_is_flat(hierarchy))
-        return size * hierarchy->node.size <= flat_total ? step_flat : step_fold_slice;
+        return is_short(hierarchy, size) ? step_flat : step_fold_slice;
     if (size <= TREE_SIZE_MAX && vectors->reduction->op->commutative)
         return step_gather;
     return step_fold_slice;
@@ -299,13 +391,67 @@ bool shm_allreduce_uses_tree(const struct hierarchy *hierarchy, const struct vec
 bool shm_allreduce(struct schedule *schedule, struct hierarchy *hierarchy,
                    const struct vectors *vectors)
 {
-    struct shm_op op;
-    if (!shm_op_begin(&op, schedule, hierarchy, choose_allreduce(hierarchy, vectors),
-                      vectors_size(vectors)))
+    const struct team *team = &hierarchy->node;
+    if (vectors_size(vectors) > (size_t)cvars.reduce_short_size)
+        shm_region_hasten(schedule, hierarchy);
+    struct shm_op *op = shm_op_begin(schedule, hierarchy, choose_allreduce(hierarchy, vectors),
+                                     vectors_size(vectors));
+    if (!op)
         return false;
-    if (op.step == step_gather) {
-        op.tree = gather_tree(op.size, hierarchy->node.size);
-        op.second_pass = step_release_result;
+    prepare(op, vectors, cell_size(op), vectors->count);
+    if (op->step == step_gather) {
+        op->tree = gather_tree(op->size, team->size);
+        op->second_pass = step_release_result;
+    } else if (team->size > 2 || !reduction_keeps_left(op->reduction)) {
+        size_t slice = op->piece / team->size + op->reduction->type->size;
+        allocate_partial_sums(op, op->step == step_flat ? op->piece : slice);
     }
-    return run(&op, vectors, true);
+    return shm_op_run(op);
+}
+
+bool shm_reduce_scatter(struct schedule *schedule, struct hierarchy *hierarchy,
+                        const struct vectors *vectors, struct numbers counts, MPI_Count each)
+{
+    const struct team *team = &hierarchy->node;
+    if (!hierarchy_is_one_node(hierarchy) || team->size == 1)
+        return false;
+    size_t unit = vectors->reduction->type->size;
+    size_t *starts = schedule_allocate(schedule, (team->size + 1) * sizeof *starts);
+    size_t largest = starts[0] = 0;
+    for (int member = 0; member < team->size; member++) {
+        size_t size = (counts.items ? numbers_at(counts, member) : each) * unit;
+        starts[member + 1] = starts[member] + size;
+        largest = MAX(largest, size);
+    }
+    size_t limit = shm_region_cell_size(CELLS_REDUCE) / (team->size - 1);
+    if (limit < unit || (limit < LONG_PIECE_MIN && largest > SHORT_PIECES_MAX * limit))
+        return false;
+    if (team->size > SCHEDULE_WINDOW)
+        shm_region_hasten(schedule, hierarchy);
+    struct shm_op *op = shm_op_begin(schedule, hierarchy, step_reduce_scatter, largest);
+    if (!op)
+        return false;
+    op->part_starts = starts;
+    prepare(op, vectors, limit, counts.items ? numbers_at(counts, team->rank) : each);
+    return shm_op_run(op);
+}
+
+bool shm_scan(struct schedule *schedule, struct hierarchy *hierarchy, const struct vectors *vectors,
+              bool is_exclusive)
+{
+    const struct team *team = &hierarchy->node;
+    size_t size = vectors_size(vectors);
+    bool suits = team->size <= FLAT_SCAN_MEMBERS_MAX ||
+                 (shm_op_is_flat(hierarchy) && is_short(hierarchy, size));
+    if (!hierarchy_is_one_node(hierarchy) || !suits || !shm_can_reduce(vectors))
+        return false;
+    struct shm_op *op =
+        shm_op_begin(schedule, hierarchy, is_exclusive ? step_exscan : step_scan, size);
+    if (!op)
+        return false;
+    prepare(op, vectors, shm_op_pipeline_piece(size, cell_size(op)),
+            is_exclusive && team->rank == 0 ? 0 : vectors->count);
+    if (team->size > 2)
+        allocate_partial_sums(op, op->piece);
+    return shm_op_run(op);
 }

@@ -1,45 +1,85 @@
 #include "mpi/coll/node/shm_region.h"
 
+#include "mpi/wireup/peers.h"
+
+static uint64_t finished_by(const struct shm_region *region, int member)
+{
+    return atomic_load_explicit(&region->head->members[member].finished, memory_order_acquire);
+}
+
 void shm_region_update_finished(struct shm_region *region)
 {
     uint64_t least = region->round - 1;
     for (int member = 0; member < region->size && least > region->all_finished; member++) {
-        uint64_t finished =
-            atomic_load_explicit(&region->head->rank_flags[member].finished, memory_order_acquire);
+        uint64_t finished = member == region->rank ? least : finished_by(region, member);
         least = finished < least ? finished : least;
     }
     if (least > region->all_finished)
         region->all_finished = least;
 }
 
-/* Taking the first keeps the memory in use, and so the caches, small. */
-static int first_free(const struct shm_region *region, const struct cells *cells)
+/* Both of two members may post in one round. So one takes the even cells and one the odd, and they
+ * change sides whenever a cell is posted. */
+static bool has_sides(const struct shm_region *region, enum cell_kind kind)
 {
-    for (int cell = 0; cell < cells->count; cell++)
-        if (cells->last_rounds[cell] <= region->all_finished)
+    return region->size == 2 && kind == CELLS_REDUCE;
+}
+
+/* MAY_ASK: it is worth reading how far the readers are. */
+static int find_free(struct shm_region *region, enum cell_kind kind, bool may_ask)
+{
+    const struct cells *cells = &region->cells[kind];
+    int step = has_sides(region, kind) ? 2 : 1;
+    bool has_asked_all = false;
+    for (int turn = 0; turn < cells->count; turn += step) {
+        int cell = cells->preferred + turn;
+        cell -= cell < cells->count ? 0 : cells->count;
+        struct cell_use use = cells->last_uses[cell];
+        if (may_ask && use.reader != ANY_READER && use.round <= finished_by(region, use.reader))
             return cell;
+        if (may_ask && use.reader == ANY_READER && !has_asked_all) {
+            shm_region_update_finished(region);
+            has_asked_all = true;
+        }
+        if (use.round <= region->all_finished)
+            return cell;
+    }
     return -1;
 }
 
-int shm_region_claim_cell(struct shm_region *region, enum cell_kind kind)
+int shm_region_claim_cell(struct shm_region *region, enum cell_kind kind, int reader)
 {
     struct cells *cells = &region->cells[kind];
-    int cell = first_free(region, cells);
-    if (cell < 0) {
-        shm_region_update_finished(region);
-        cell = first_free(region, cells);
-    }
-    if (cell >= 0)
-        cells->last_rounds[cell] = region->round;
+    int cell = find_free(region, kind, false);
+    if (cell < 0 && (cell = find_free(region, kind, true)) < 0)
+        return -1;
+    cells->last_uses[cell] = (struct cell_use){region->round, reader};
+    region->posts |= POSTED_CELL;
+    /* A root that goes on broadcasting takes the cells that were read longest ago. */
+    if (kind == CELLS_BCAST)
+        cells->preferred = cell + 1 < cells->count ? cell + 1 : 0;
+    else if (has_sides(region, kind))
+        cells->preferred = !(cell % 2);
     return cell;
 }
 
-struct flag_reservation shm_region_reserve_same_cell(struct shm_region *region, enum cell_kind kind)
+void shm_region_note_cell(struct shm_region *region, enum cell_kind kind, int cell)
 {
-    if (!shm_region_reserve(region, kind, 0).data)
-        return (struct flag_reservation){0};
-    const struct rank_flags *own = &region->head->rank_flags[region->rank];
-    int cell = (uint8_t)own->flags[(region->round - 1) % SHM_REGION_FLAGS].label;
-    region->cells[kind].last_rounds[cell] = region->round;
-    return (struct flag_reservation){shm_region_cell(region, kind, region->rank, cell), cell};
+    struct cells *cells = &region->cells[kind];
+    region->posts |= POSTED_CELL;
+    bool has_other_readers = region->size > 2;
+    cells->last_uses[cell] = (struct cell_use){has_other_readers ? region->round : 0, ANY_READER};
+    cells->preferred = has_sides(region, kind) ? cell % 2 : 0;
+}
+
+void shm_region_ring_all(const struct shm_region *region)
+{
+    if (!atomic_exchange(&region->head->has_sleepers, false))
+        return;
+    const struct comm *comm = region->team->comm;
+    for (int member = 0; member < region->size; member++) {
+        int rank = team_comm_rank(region->team, member);
+        int local_rank = peer_local_rank(group_peer(comm->group, rank));
+        doorbell_ring(&node->ranks[local_rank].mailboxes[comm_peer_vci(comm, rank)]);
+    }
 }

@@ -2,25 +2,32 @@
  * other.
  *
  * All members go through the same rounds. In a round, each may post one flag, and read the others'.
- * A flag is a cache line that holds the round's number and short data. Longer data lies in one of
- * the poster's buffers, called cells. Both are used again once every member has finished that
- * round. Nothing here waits. */
+ * A flag is a cache line that holds the round's number and short data. Longer data lies in a
+ * buffer, called a cell. Both are used again once their readers have finished that round. Nothing
+ * here waits.
+ *
+ * Writing to a line that another core has read means waiting for that core to give it up. Writing
+ * to one that we have just read from it often does not. So two members, which are each other's only
+ * reader, pass their flags and cells back and forth. Each must read all that the other posts, and
+ * neither may read its own. */
 #pragma once
 
 #include "base/table.h"
+#include "mpi/coll/node/shm_mapping.h"
 #include "mpi/coll/schedule/schedule.h"
 
 struct hierarchy;
 
 enum {
-    SHM_REGION_FLAGS = 32, /* how many rounds a member can be ahead */
-    SHM_REGION_CELLS_MAX = 32,
+    SHM_REGION_FLAGS = 32,     /* how many rounds a member can be ahead */
+    SHM_REGION_CELLS_MAX = 64, /* of two members together */
     FLAG_INLINE_SIZE = CACHE_LINE - 16,
     FLAG_NO_CELL = 255,
+    ANY_READER = -1,
 };
 
 enum cell_kind {
-    CELLS_BCAST,
+    CELLS_BCAST,  /* one member posts, and all read. So all share one set of these */
     CELLS_REDUCE, /* and all else */
     CELL_KIND_COUNT,
 };
@@ -33,22 +40,32 @@ struct flag {
     char bytes[FLAG_INLINE_SIZE];
 };
 
-struct rank_flags {
-    struct flag flags[SHM_REGION_FLAGS];
-    _Alignas(CACHE_LINE) _Atomic uint64_t finished; /* the last such round */
-};
-
-/* The start of the shared memory. The cells follow. */
+/* The start of the shared memory. Rows with a flag for each member follow, and then the cells. */
 struct shm_region_head {
-    _Alignas(CACHE_LINE) atomic_int users;
-    struct rank_flags rank_flags[];
+    struct shm_mapping_head mapping;
+    _Alignas(CACHE_LINE) atomic_bool has_sleepers; /* whose doorbells the next change must ring */
+    struct member_progress {
+        _Alignas(CACHE_LINE) _Atomic uint64_t finished; /* the last such round */
+    } members[];
 };
 
 struct cells {
-    char *memory; /* member after member */
-    size_t size;  /* of one */
-    int count;    /* for each member */
-    uint64_t last_rounds[SHM_REGION_CELLS_MAX];
+    char *memory;
+    size_t size;          /* of one */
+    size_t member_stride; /* from a member's cell to the next member's; 0 if they share them */
+    size_t cell_stride;
+    int count;
+    int preferred; /* the one to try first */
+    struct cell_use {
+        uint64_t round;
+        int reader;
+    } last_uses[SHM_REGION_CELLS_MAX];
+};
+
+enum pair_post {
+    POSTED_OURS = 1,
+    POSTED_THEIRS = 2,
+    POSTED_CELL = 4,
 };
 
 /* One member's view. */
@@ -57,12 +74,18 @@ struct shm_region {
     int size;
     int rank;
     struct shm_region_head *head;
+    struct flag *flags;
     uint64_t round;        /* the current one, from 1 */
     uint64_t all_finished; /* a round that every member is known to have finished */
+    unsigned row;          /* of flags, for this round */
+    /* For two members only. */
+    int side;       /* 1 while each has the other's flag of the row */
+    unsigned posts; /* in this round, as bits of enum pair_post */
+    unsigned posts_before;
+    const struct team *team;
     /* Collectives that overlap use the shared region in the order of their tickets. */
     uint64_t tickets;
     uint64_t serving;
-    struct cells cells[CELL_KIND_COUNT];
     /* By ticket, the schedules to wake at their turn. Once a member has died, no turn comes. */
     struct table sleepers;
 
@@ -71,17 +94,22 @@ struct shm_region {
     bool has_failed;
     int starts;
     unsigned char is_mapped;
-    struct shm_region_extent {
+    struct shm_mapping mapping;
+    struct shm_region_offer {
         uint64_t offset;
         uint64_t size;
-    } extent;
+        uint64_t last_round; /* of those who had the memory before */
+    } offer;
 
-    struct mailbox *mailboxes[]; /* of the others */
+    struct cells cells[CELL_KIND_COUNT];
 };
 
 /* The shared region that the next collective on HIERARCHY's node may try, or NULL. In due course
  * this adds the steps that set one up; if they fail, it never becomes ready. */
 struct shm_region *shm_region_for(struct schedule *schedule, struct hierarchy *hierarchy);
+
+/* Makes it due now, for a collective that would cost more by messages than the setup does. */
+void shm_region_hasten(const struct schedule *schedule, struct hierarchy *hierarchy);
 
 /* Accepts NULL. */
 void shm_region_destroy(struct shm_region *region);
@@ -91,12 +119,15 @@ size_t shm_region_cell_size(enum cell_kind kind);
 /* Updates `all_finished` from what the others have published. */
 void shm_region_update_finished(struct shm_region *region);
 
-/* One of our cells that nobody needs any more, or -1. */
-int shm_region_claim_cell(struct shm_region *region, enum cell_kind kind);
+/* A cell of ours that nobody needs any more, or -1. READER is a member, or ANY_READER. */
+int shm_region_claim_cell(struct shm_region *region, enum cell_kind kind, int reader);
+
+/* Another member has posted that cell, of a set that we share with it. */
+void shm_region_note_cell(struct shm_region *region, enum cell_kind kind, int cell);
 
 static inline struct flag *shm_region_flag(const struct shm_region *region, int member)
 {
-    return &region->head->rank_flags[member].flags[region->round % SHM_REGION_FLAGS];
+    return &region->flags[region->row * region->size + (member ^ region->side)];
 }
 
 static inline bool shm_region_has_posted(const struct shm_region *region, int member)
@@ -105,20 +136,22 @@ static inline bool shm_region_has_posted(const struct shm_region *region, int me
            region->round;
 }
 
-static inline char *shm_region_cell(const struct shm_region *region, enum cell_kind kind,
-                                    int member, int cell)
+static inline char *shm_region_cell(const struct cells *cells, int member, int cell)
 {
-    const struct cells *cells = &region->cells[kind];
-    return cells->memory + ((size_t)member * cells->count + cell) * cells->size;
+    return cells->memory + member * cells->member_stride + cell * cells->cell_stride;
 }
 
-/* What a member has posted in this round. */
-static inline char *shm_region_data(const struct shm_region *region, enum cell_kind kind,
-                                    int member)
+/* What another member has posted in this round. Where cells are shared, this must be called for
+ * each one that is posted, and only once we have reserved our own. */
+static inline char *shm_region_read(struct shm_region *region, enum cell_kind kind, int member)
 {
     struct flag *flag = shm_region_flag(region, member);
     int cell = (uint8_t)flag->label;
-    return cell == FLAG_NO_CELL ? flag->bytes : shm_region_cell(region, kind, member, cell);
+    if (cell == FLAG_NO_CELL)
+        return flag->bytes;
+    if (region->cells[kind].member_stride == 0)
+        shm_region_note_cell(region, kind, cell);
+    return shm_region_cell(&region->cells[kind], member, cell);
 }
 
 static inline size_t shm_region_size_at(const struct shm_region *region, int member)
@@ -133,8 +166,8 @@ struct flag_reservation {
 };
 
 /* LENGTH is at most the size of a cell. */
-static inline struct flag_reservation shm_region_reserve(struct shm_region *region,
-                                                         enum cell_kind kind, size_t length)
+static inline struct flag_reservation
+shm_region_reserve(struct shm_region *region, enum cell_kind kind, size_t length, int reader)
 {
     if (UNLIKELY(region->round - region->all_finished > SHM_REGION_FLAGS)) {
         shm_region_update_finished(region);
@@ -144,34 +177,64 @@ static inline struct flag_reservation shm_region_reserve(struct shm_region *regi
     if (length <= FLAG_INLINE_SIZE)
         return (struct flag_reservation){shm_region_flag(region, region->rank)->bytes,
                                          FLAG_NO_CELL};
-    int cell = shm_region_claim_cell(region, kind);
-    return (struct flag_reservation){
-        cell < 0 ? NULL : shm_region_cell(region, kind, region->rank, cell), cell};
+    int cell = shm_region_claim_cell(region, kind, reader);
+    if (cell < 0)
+        return (struct flag_reservation){0};
+    return (struct flag_reservation){shm_region_cell(&region->cells[kind], region->rank, cell),
+                                     cell};
 }
 
-/* The same for a flag that keeps the cell of our previous one, with what is in it now. */
-struct flag_reservation shm_region_reserve_same_cell(struct shm_region *region,
-                                                     enum cell_kind kind);
+void shm_region_ring_all(const struct shm_region *region);
 
-static inline void shm_region_ring(const struct shm_region *region)
+/* As with a doorbell, there is no fence between the change and this. */
+static inline void shm_region_wake_sleepers(const struct shm_region *region)
 {
-    for (int i = 0; i < region->size - 1; i++)
-        doorbell_ring(region->mailboxes[i]);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (UNLIKELY(atomic_load_explicit(&region->head->has_sleepers, memory_order_relaxed)))
+        shm_region_ring_all(region);
+}
+
+/* Call this before each look at the flags. A VCI arms its doorbell and then polls once more before
+ * it sleeps, so that is when the others are asked to ring. */
+static inline void shm_region_prepare_wait(const struct shm_region *region, const struct vci *vci)
+{
+    if (UNLIKELY(atomic_load_explicit(&vci->shm.mailbox->doorbell, memory_order_relaxed)))
+        atomic_store(&region->head->has_sleepers, true);
 }
 
 static inline void shm_region_post(struct shm_region *region, struct flag_reservation reserved,
                                    size_t size)
 {
     struct flag *flag = shm_region_flag(region, region->rank);
+    region->posts |= POSTED_OURS;
     flag->label = (uint64_t)size << 8 | reserved.cell;
     atomic_store_explicit(&flag->round, region->round, memory_order_release);
-    shm_region_ring(region);
+    shm_region_wake_sleepers(region);
+}
+
+/* Two members keep their row, and each takes the flag that it has just read. That is not safe for
+ * one that has posted before and has heard nothing since. Nor does it pay after a cell, by which
+ * time the other has fetched the flag again. */
+static inline bool shm_region_keeps_row(struct shm_region *region)
+{
+    unsigned posts = region->posts;
+    bool is_stream = posts != (POSTED_OURS | POSTED_THEIRS) && (posts & region->posts_before);
+    region->posts_before = posts;
+    region->posts = 0;
+    region->side ^= 1;
+    /* The other member may be far ahead. This is its flag two rounds after the next. */
+    if (is_stream && posts == POSTED_THEIRS)
+        __builtin_prefetch(&region->flags[(region->row + 3) % SHM_REGION_FLAGS * 2 +
+                                          (region->rank ^ 1 ^ region->side)]);
+    return !is_stream && !(posts & POSTED_CELL);
 }
 
 /* We need nothing more of this round. */
 static inline void shm_region_finish_round(struct shm_region *region)
 {
-    atomic_store_explicit(&region->head->rank_flags[region->rank].finished, region->round++,
+    if (region->size > 2 || !shm_region_keeps_row(region))
+        region->row = (region->row + 1) % SHM_REGION_FLAGS;
+    atomic_store_explicit(&region->head->members[region->rank].finished, region->round++,
                           memory_order_release);
-    shm_region_ring(region);
+    shm_region_wake_sleepers(region);
 }

@@ -1,24 +1,18 @@
 /* Creates a shared region. That is done by steps of the collective that is due to get one, so that
- * no call blocks for it. The first member allocates the memory, which is used only if all can map
+ * no call blocks for it. The first member chooses the memory, which is used only if all can map
  * it. */
 #include "base/memory.h"
 #include "mpi/coll/messages/algorithms.h"
 #include "mpi/coll/node/hierarchy.h"
 #include "mpi/coll/node/shm_region.h"
 #include "mpi/util/cvars.h"
-#include "mpi/wireup/peers.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 
 enum {
-    /* Each takes one of the process's mappings, of which Linux allows some 65,000. */
-    MAPPED_MAX = 1024,
-    PAGE = 4096,
+    PAGE = 4096
 };
-
-static atomic_int mapped_count;
 
 static int cell_count(enum cell_kind kind)
 {
@@ -31,75 +25,79 @@ size_t shm_region_cell_size(enum cell_kind kind)
     return (size_t)(total / cell_count(kind) / CACHE_LINE) * CACHE_LINE;
 }
 
-static size_t head_size(const struct shm_region *region)
+static size_t flags_offset(const struct shm_region *region)
 {
-    size_t size = sizeof(struct shm_region_head) + region->size * sizeof(struct rank_flags);
-    return roundup(size, PAGE);
+    return sizeof(struct shm_region_head) + region->size * sizeof(struct member_progress);
+}
+
+static size_t cells_offset(const struct shm_region *region)
+{
+    size_t flags_size = sizeof(struct flag[SHM_REGION_FLAGS]) * region->size;
+    return roundup(flags_offset(region) + flags_size, PAGE);
 }
 
 static size_t cells_size(const struct shm_region *region, enum cell_kind kind)
 {
-    return region->cells[kind].size * region->cells[kind].count * region->size;
+    return region->cells[kind].cell_stride * region->cells[kind].count;
 }
 
 static size_t whole_size(const struct shm_region *region)
 {
-    return head_size(region) + cells_size(region, CELLS_BCAST) + cells_size(region, CELLS_REDUCE);
+    return cells_offset(region) + cells_size(region, CELLS_BCAST) +
+           cells_size(region, CELLS_REDUCE);
 }
 
 static struct shm_region *create(const struct team *team)
 {
-    struct shm_region *region =
-        memory_zeroed(1, sizeof *region + team->size * sizeof region->mailboxes[0]);
+    struct shm_region *region = memory_zeroed(1, sizeof *region);
+    region->team = team;
     region->size = team->size;
     region->rank = team->rank;
-    region->round = 1;
     for (enum cell_kind kind = 0; kind < CELL_KIND_COUNT; kind++) {
-        region->cells[kind].size = shm_region_cell_size(kind);
+        region->cells[kind].size = region->cells[kind].cell_stride = shm_region_cell_size(kind);
         region->cells[kind].count = cell_count(kind);
     }
-    for (int i = 0; i < team->size - 1; i++) {
-        int rank = team_comm_rank(team, team_shift(team, team->rank, i + 1));
-        int local_rank = peer_local_rank(group_peer(team->comm->group, rank));
-        region->mailboxes[i] = &node->ranks[local_rank].mailboxes[comm_peer_vci(team->comm, rank)];
+    struct cells *cells = &region->cells[CELLS_REDUCE];
+    if (team->size == 2) {
+        cells->count *= 2;
+        cells->preferred = team->rank;
+    } else {
+        /* The first cells are used most, and need fewer page tables if they lie together. */
+        cells->member_stride = cells->size;
+        cells->cell_stride = team->size * cells->size;
     }
     return region;
 }
 
-static void allocate(void *state)
+/* Nothing is cleared. The rounds go on from one that no flag has. */
+static void make_offer(void *state)
 {
     struct shm_region *region = state;
-    struct error ignored;
-    region->extent.size = whole_size(region);
-    if (mapped_count < MAPPED_MAX)
-        region->extent.offset = shm_segment_allocate(region->extent.size, &ignored);
+    region->mapping = shm_mapping_choose(whole_size(region), region->size);
+    region->offer = (struct shm_region_offer){region->mapping.offset, region->mapping.size, 0};
+    const struct shm_region_head *head = (struct shm_region_head *)region->mapping.head;
+    for (int member = 0; head && member < region->size; member++) {
+        uint64_t unfinished = head->members[member].finished + 1;
+        region->offer.last_round = MAX(region->offer.last_round, unfinished);
+    }
 }
 
-static void map(void *state)
+static void accept_offer(void *state)
 {
     struct shm_region *region = state;
-    struct error ignored;
-    if (region->extent.offset && region->extent.size == whole_size(region) &&
-        mapped_count < MAPPED_MAX)
-        region->head = shm_segment_map(region->extent.offset, region->extent.size, &ignored);
-    if (!region->head)
+    if (region->rank > 0 && region->offer.size == whole_size(region))
+        region->mapping = shm_mapping_join(region->offer.offset, region->offer.size);
+    char *memory = (char *)region->mapping.head;
+    if (!memory)
         return;
-    mapped_count++;
     region->is_mapped = 1;
-    region->cells[CELLS_BCAST].memory = (char *)region->head + head_size(region);
+    region->all_finished = region->offer.last_round;
+    region->round = region->offer.last_round + 1;
+    region->head = (struct shm_region_head *)memory;
+    region->flags = (struct flag *)(memory + flags_offset(region));
+    region->cells[CELLS_BCAST].memory = memory + cells_offset(region);
     region->cells[CELLS_REDUCE].memory =
         region->cells[CELLS_BCAST].memory + cells_size(region, CELLS_BCAST);
-    if (region->rank == 0)
-        region->head->users = region->size;
-}
-
-static void unmap(struct shm_region *region)
-{
-    if (!region->head)
-        return;
-    munmap(region->head, region->extent.size);
-    region->head = NULL;
-    mapped_count--;
 }
 
 static void finish_setup(void *state)
@@ -109,9 +107,8 @@ static void finish_setup(void *state)
     region->has_failed = !region->is_mapped;
     if (region->is_ready)
         return;
-    unmap(region);
-    if (region->rank == 0 && region->extent.offset)
-        shm_segment_free(region->extent.offset, region->extent.size);
+    shm_mapping_drop(region->mapping, true);
+    region->mapping.head = NULL;
 }
 
 static void plan_setup(struct schedule *schedule, const struct team *team,
@@ -124,9 +121,9 @@ static void plan_setup(struct schedule *schedule, const struct team *team,
     struct vectors mapped = {all_agree, &region->is_mapped, &region->is_mapped, 1};
 
     if (team->rank == 0)
-        schedule_call(schedule, allocate, region);
-    team_bcast(schedule, team, payload_bytes(&region->extent, sizeof region->extent), 0);
-    schedule_call(schedule, map, region);
+        schedule_call(schedule, make_offer, region);
+    team_bcast(schedule, team, payload_bytes(&region->offer, sizeof region->offer), 0);
+    schedule_call(schedule, accept_offer, region);
     team_reduce(schedule, team, &mapped, 0);
     team_bcast(schedule, team, payload_bytes(&region->is_mapped, sizeof region->is_mapped), 0);
     schedule_call(schedule, finish_setup, region);
@@ -169,13 +166,21 @@ struct shm_region *shm_region_for(struct schedule *schedule, struct hierarchy *h
     return *region && !(*region)->has_failed ? *region : NULL;
 }
 
+void shm_region_hasten(const struct schedule *schedule, struct hierarchy *hierarchy)
+{
+    /* A persistent collective counts its own starts. */
+    if (schedule->form.kind != FORM_PERSISTENT)
+        hierarchy->eligible_calls[schedule_is_blocking(schedule)] = cvars.shm_region_threshold;
+}
+
 void shm_region_destroy(struct shm_region *region)
 {
     if (!region)
         return;
-    if (region->is_ready && atomic_fetch_sub(&region->head->users, 1) == 1)
-        shm_segment_free(region->extent.offset, region->extent.size);
-    unmap(region);
+    if (region->is_ready)
+        shm_mapping_retire(region->mapping);
+    else
+        shm_mapping_drop(region->mapping, false);
     table_free(&region->sleepers, NULL);
     free(region);
 }

@@ -106,10 +106,8 @@ bool blocks_have_same_size(struct schedule *schedule, const struct peer_blocks *
     return false;
 }
 
-struct payload blocks_at(const struct peer_blocks *blocks, int index)
+struct payload blocks_uneven_at(const struct peer_blocks *blocks, int index)
 {
-    if (blocks->kind == BLOCKS_SINGLE || blocks->kind == BLOCKS_REGULAR)
-        return blocks_range(blocks, blocks->kind == BLOCKS_REGULAR ? index : 0, 1);
     MPI_Count count = numbers_at(blocks->counts, index);
     if (count == 0)
         return payload_bytes(NULL, 0);
@@ -127,4 +125,23 @@ size_t blocks_total_size(const struct peer_blocks *blocks, int peer_count)
     for (int index = 0; index < peer_count; index++)
         total += blocks_at(blocks, index).size;
     return total;
+}
+
+const struct peer_blocks *blocks_copy(struct schedule *schedule, const struct peer_blocks *blocks,
+                                      int peer_count)
+{
+    struct peer_blocks *copy = schedule_allocate(schedule, sizeof *copy);
+    *copy = *blocks;
+    if (blocks->kind == BLOCKS_SINGLE || blocks->kind == BLOCKS_REGULAR) {
+        schedule_hold(schedule, blocks->type);
+        return copy;
+    }
+    struct payload *list = schedule_allocate(schedule, peer_count * sizeof *list);
+    for (int index = 0; index < peer_count; index++) {
+        list[index] = blocks_at(blocks, index);
+        schedule_hold(schedule, list[index].type);
+    }
+    copy->kind = BLOCKS_LISTED;
+    copy->buffer = list;
+    return copy;
 }

@@ -1,5 +1,6 @@
 /* blocks: a buffer with one block for each peer, in any of the ways that MPI describes one. It
- * points into the caller's arrays, and so is used only while a schedule is built. */
+ * points into the caller's arrays, and so lasts only while a schedule is built, unless it is kept.
+ */
 #pragma once
 
 #include "mpi/coll/schedule/schedule.h"
@@ -10,6 +11,7 @@ struct peer_blocks {
         BLOCKS_REGULAR, /* one after the other */
         BLOCKS_VARYING, /* with counts, and displacements in extents */
         BLOCKS_TYPED,   /* with counts, types, and displacements in bytes */
+        BLOCKS_LISTED,  /* the buffer is an array of payloads; see blocks_keep */
     } kind;
     const void *buffer;
     MPI_Count count;
@@ -63,8 +65,6 @@ int blocks_check_aliasing(const struct peer_blocks *out, const struct peer_block
 bool blocks_have_same_size(struct schedule *schedule, const struct peer_blocks *out,
                            const struct peer_blocks *in);
 
-struct payload blocks_at(const struct peer_blocks *blocks, int index);
-
 /* Of regular blocks: the size of each, and COUNT of them from FIRST on. */
 static inline size_t blocks_size(const struct peer_blocks *blocks)
 {
@@ -77,4 +77,25 @@ static inline struct payload blocks_range(const struct peer_blocks *blocks, int 
     return payload_of(start, count * blocks->count, blocks->type);
 }
 
+struct payload blocks_uneven_at(const struct peer_blocks *blocks, int index);
+
+static inline struct payload blocks_at(const struct peer_blocks *blocks, int index)
+{
+    if (blocks->kind == BLOCKS_SINGLE || blocks->kind == BLOCKS_REGULAR)
+        return blocks_range(blocks, blocks->kind == BLOCKS_REGULAR ? index : 0, 1);
+    if (blocks->kind == BLOCKS_LISTED)
+        return ((const struct payload *)blocks->buffer)[index];
+    return blocks_uneven_at(blocks, index);
+}
+
 size_t blocks_total_size(const struct peer_blocks *blocks, int peer_count);
+
+const struct peer_blocks *blocks_copy(struct schedule *schedule, const struct peer_blocks *blocks,
+                                      int peer_count);
+
+/* The same blocks, in a form that lasts as long as the schedule. */
+static inline const struct peer_blocks *
+blocks_keep(struct schedule *schedule, const struct peer_blocks *blocks, int peer_count)
+{
+    return schedule_is_blocking(schedule) ? blocks : blocks_copy(schedule, blocks, peer_count);
+}

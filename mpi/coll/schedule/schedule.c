@@ -15,19 +15,40 @@ enum {
 };
 
 enum {
-    ALIGNMENT = 16,
     CHUNK_SIZE = 4 * SCHEDULE_INLINE_SIZE,
+    SPARES_MAX = 4,
 };
 
 struct chunk {
     struct chunk *next;
-    _Alignas(ALIGNMENT) char bytes[];
+    _Alignas(SCHEDULE_ALIGNMENT) char bytes[];
 };
 
 struct hold {
     struct hold *next;
     struct object *object;
 };
+
+/* By VCI, and under its lock. A schedule is too large for malloc's quickest way. */
+static struct spare_schedules {
+    _Alignas(CACHE_LINE) int count;
+    struct schedule *items[SPARES_MAX];
+} spares[VCIS_MAX];
+
+static struct schedule *allocate_schedule(const struct vci *vci)
+{
+    struct spare_schedules *own = &spares[vci->index];
+    return own->count ? own->items[--own->count] : memory_check(malloc(sizeof(struct schedule)));
+}
+
+static void free_schedule(const struct vci *vci, struct schedule *schedule)
+{
+    struct spare_schedules *own = &spares[vci->index];
+    if (own->count < SPARES_MAX)
+        own->items[own->count++] = schedule;
+    else
+        free(schedule);
+}
 
 static char *add_chunk(struct schedule *schedule, size_t size)
 {
@@ -45,24 +66,19 @@ static void free_chunks(struct schedule *schedule)
     }
 }
 
-void *schedule_allocate(struct schedule *schedule, size_t size)
+void *schedule_allocate_slowly(struct schedule *schedule, size_t size)
 {
-    size_t rounded = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (UNLIKELY(rounded > schedule->unused_size)) {
-        if (size > SCHEDULE_INLINE_SIZE)
-            return add_chunk(schedule, size);
-        schedule->unused = add_chunk(schedule, CHUNK_SIZE);
-        schedule->unused_size = CHUNK_SIZE;
-    }
-    char *memory = schedule->unused;
-    schedule->unused += rounded;
-    schedule->unused_size -= rounded;
+    if (size > SCHEDULE_INLINE_SIZE)
+        return add_chunk(schedule, size);
+    char *memory = add_chunk(schedule, CHUNK_SIZE);
+    schedule->unused = memory + size;
+    schedule->unused_size = CHUNK_SIZE - size;
     return memory;
 }
 
 void schedule_add_hold(struct schedule *schedule, struct object *object)
 {
-    if (!object->destroy || (schedule->holds && schedule->holds->object == object))
+    if (schedule->holds && schedule->holds->object == object)
         return;
     struct hold *hold = schedule_allocate(schedule, sizeof *hold);
     *hold = (struct hold){schedule->holds, object_retain(object)};
@@ -80,10 +96,8 @@ static int next_tag(struct comm *comm, struct form form)
 
 struct schedule *schedule_open(struct schedule *storage, struct comm *comm, struct form form)
 {
-    struct schedule *schedule = storage;
-    if (form.kind != FORM_BLOCKING)
-        schedule = memory_check(malloc(sizeof *schedule));
     vci_lock(comm->vci);
+    struct schedule *schedule = form.kind == FORM_BLOCKING ? storage : allocate_schedule(comm->vci);
     schedule->comm = comm;
     schedule->form = form;
     schedule->tag = next_tag(comm, form);
@@ -149,7 +163,7 @@ static void destroy(struct request *request)
     if (schedule->region)
         schedule->destroy_region(schedule->region);
     free_chunks(schedule);
-    free(schedule);
+    free_schedule(request->vci, schedule);
 }
 
 static void make_request(struct schedule *schedule)

@@ -11,6 +11,7 @@
 
 enum {
     SCHEDULE_INLINE_SIZE = 4096,
+    SCHEDULE_ALIGNMENT = 16,
     SCHEDULE_WINDOW = 16, /* how many peers an algorithm should talk to between two waits */
 };
 
@@ -40,7 +41,7 @@ struct schedule {
     struct chunk *chunks;
     char *unused;
     size_t unused_size;
-    _Alignas(16) char inline_memory[SCHEDULE_INLINE_SIZE];
+    _Alignas(SCHEDULE_ALIGNMENT) char inline_memory[SCHEDULE_INLINE_SIZE];
 };
 
 /* Locks the VCI. STORAGE is used if the call is a blocking one. */
@@ -54,8 +55,20 @@ static inline bool schedule_is_blocking(const struct schedule *schedule)
     return schedule->form.kind == FORM_BLOCKING;
 }
 
+void *schedule_allocate_slowly(struct schedule *schedule, size_t size)
+    __attribute__((returns_nonnull));
+
 /* Memory that lasts as long as the schedule. */
-void *schedule_allocate(struct schedule *schedule, size_t size) __attribute__((returns_nonnull));
+static inline void *schedule_allocate(struct schedule *schedule, size_t size)
+{
+    size = (size + SCHEDULE_ALIGNMENT - 1) / SCHEDULE_ALIGNMENT * SCHEDULE_ALIGNMENT;
+    if (UNLIKELY(size > schedule->unused_size))
+        return schedule_allocate_slowly(schedule, size);
+    char *memory = schedule->unused;
+    schedule->unused += size;
+    schedule->unused_size -= size;
+    return memory;
+}
 
 static inline struct payload schedule_scratch(struct schedule *schedule, size_t size)
 {
@@ -68,7 +81,7 @@ void schedule_add_hold(struct schedule *schedule, struct object *object);
  * as the steps do for the types of their payloads. Accepts NULL. */
 static inline void schedule_hold(struct schedule *schedule, void *object)
 {
-    if (!schedule_is_blocking(schedule) && object)
+    if (!schedule_is_blocking(schedule) && object && ((struct object *)object)->destroy)
         schedule_add_hold(schedule, object);
 }
 

@@ -232,10 +232,20 @@ void schedule_wait(struct schedule *schedule)
         add(schedule, STEP_WAIT);
 }
 
+/* Whether a step that is no message can be taken in place of being added. */
+static bool acts_at_once(const struct schedule *schedule)
+{
+    return schedule_is_blocking(schedule) && !schedule->first && !schedule->aborted;
+}
+
 void schedule_copy(struct schedule *schedule, struct payload to, struct payload from)
 {
     if (from.size == 0 || (to.base == from.base && to.type == from.type && to.size == from.size))
         return;
+    if (acts_at_once(schedule)) {
+        copy(schedule, &to, &from);
+        return;
+    }
     struct schedule_step *step = add(schedule, STEP_COPY);
     step->copy.to = keep(schedule, to);
     step->copy.from = keep(schedule, from);
@@ -246,6 +256,10 @@ void schedule_combine(struct schedule *schedule, const struct reduction *reducti
 {
     if (count == 0)
         return;
+    if (acts_at_once(schedule)) {
+        reduction_combine(reduction, left, right, out, count);
+        return;
+    }
     struct schedule_step *step = add(schedule, STEP_COMBINE);
     step->combine.reduction = reduction;
     step->combine.left = left;

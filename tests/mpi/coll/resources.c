@@ -30,7 +30,7 @@ static void count_ranks(MPI_Comm comm)
 }
 
 /* On two ranks. Prints which collective was the first with more memory, or 0. */
-BARE_CASE(shared_memory_comes_late_and_goes_with_its_communicator)
+BARE_CASE(shared_memory_comes_late)
 {
     case_start_mpi();
     MPI_Comm comm;
@@ -44,9 +44,63 @@ BARE_CASE(shared_memory_comes_late_and_goes_with_its_communicator)
             first = turn;
     }
     MPI_Comm_free(&comm);
-    CHECK_EQUAL(mapped_size(), before);
     if (rank == 0)
         printf("%d\n", first);
+    MPI_Finalize();
+}
+
+/* Enough for shared memory, and a different number each time. Nothing of an earlier communicator
+ * may show in the results. */
+static void keep_busy(MPI_Comm comm, int turn)
+{
+    enum {
+        COUNT = 100
+    };
+    int members;
+    MPI_Comm_size(comm, &members);
+    for (int call = 0; call < 4 + turn; call++) {
+        int values[COUNT];
+        for (int i = 0; i < COUNT; i++)
+            values[i] = turn + call + i;
+        MPI_Allreduce(MPI_IN_PLACE, values, COUNT, MPI_INT, MPI_SUM, comm);
+        MPI_Bcast(values + 1, COUNT - 1, MPI_INT, call % members, comm);
+        for (int i = 1; i < COUNT; i++)
+            CHECK_EQUAL(values[i], members * (turn + call + i));
+    }
+}
+
+BARE_CASE(shared_memory_passes_to_the_next_communicator_or_goes)
+{
+    enum {
+        COMMS = 20
+    };
+    case_start_mpi();
+    MPI_Comm comms[COMMS];
+    size_t with_one = 0;
+    for (int turn = 0; turn < COMMS; turn++) {
+        MPI_Comm_split(WORLD, 0, (rank + turn) % size, &comms[0]);
+        keep_busy(comms[0], turn);
+        /* By the middle, messages and the splitting itself have taken all that they need. */
+        with_one = turn == COMMS / 2 ? mapped_size() : with_one;
+        CHECK(turn <= COMMS / 2 || mapped_size() == with_one);
+        MPI_Comm_free(&comms[0]);
+    }
+    for (int turn = 0; turn < COMMS; turn++) {
+        MPI_Comm_dup(WORLD, &comms[turn]);
+        keep_busy(comms[turn], 0);
+    }
+    size_t each = (mapped_size() - with_one) / (COMMS - 1);
+    CHECK(each > 0);
+    for (int turn = 0; turn < COMMS; turn++)
+        MPI_Comm_free(&comms[turn]);
+    CHECK(mapped_size() <= with_one + 4 * each);
+
+    /* Some members of these have had the memory before, and others have not. */
+    for (int turn = 0; turn < COMMS; turn++) {
+        MPI_Comm_split(WORLD, rank == turn % size, turn % 3 ? rank : -rank, &comms[0]);
+        keep_busy(comms[0], turn);
+        MPI_Comm_free(&comms[0]);
+    }
     MPI_Finalize();
 }
 

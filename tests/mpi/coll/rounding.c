@@ -12,6 +12,8 @@ enum kind {
     ALLREDUCE,
     REDUCE,
     REDUCE_SCATTER,
+    SCAN,
+    EXSCAN,
     KIND_COUNT,
 };
 
@@ -51,6 +53,11 @@ static void call(struct sum *sum, struct trial *trial)
     else if (sum->kind == REDUCE)
         TRIAL_CALL(trial, Reduce, Ireduce, sum->terms, sum->result, sum->count, MPI_DOUBLE, sum->op,
                    sum->root);
+    else if (sum->kind == SCAN)
+        TRIAL_CALL(trial, Scan, Iscan, sum->terms, sum->result, sum->count, MPI_DOUBLE, sum->op);
+    else if (sum->kind == EXSCAN)
+        TRIAL_CALL(trial, Exscan, Iexscan, sum->terms, sum->result, sum->count, MPI_DOUBLE,
+                   sum->op);
     else
         TRIAL_CALL(trial, Reduce_scatter_block, Ireduce_scatter_block, sum->terms, sum->result,
                    sum->count / size, MPI_DOUBLE, sum->op);
