@@ -23,7 +23,7 @@ static int release(struct dial *dial, int index)
 
 static void start(struct dial *dial, int index)
 {
-    int fd = socket_connect(dial->hosts[index], dial->port);
+    int fd = socket_connect(dial->hosts[index], dial->port, dial->congestion_control);
     dial->fds[index] = fd;
     dial->failures[index] = fd < 0 ? errno : ETIMEDOUT;
     if (fd >= 0 && dial->epoll >= 0)

@@ -26,6 +26,7 @@ struct dial {
     int64_t timeout; /* in nanoseconds, from the start of the last address */
     int epoll;       /* if it is not -1, the sockets are added to it, with `owner` as their data */
     void *owner;
+    const char *congestion_control; /* NULL: the system's */
 
     int64_t due; /* on clock_nanoseconds */
     int started;

@@ -138,10 +138,17 @@ int socket_accept(int listener)
     return prepare(accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
 }
 
-int socket_connect(struct in6_addr host, uint16_t port)
+int socket_set_congestion_control(int fd, const char *name)
+{
+    return setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, name, strlen(name));
+}
+
+int socket_connect(struct in6_addr host, uint16_t port, const char *congestion_control)
 {
     union socket_address address = address_of(host, port);
     int fd = open_socket(&address);
+    if (fd >= 0 && congestion_control)
+        socket_set_congestion_control(fd, congestion_control);
     if (fd >= 0 && connect(fd, &address.any, sizeof address) < 0 && errno != EINPROGRESS)
         return close_after_failure(fd);
     return fd;

@@ -40,8 +40,12 @@ void socket_defer_accept(int listener);
 
 int socket_accept(int listener);
 
-/* Only starts to connect. The socket becomes writable when that has succeeded or failed. */
-int socket_connect(struct in6_addr host, uint16_t port);
+/* Only starts to connect. The socket becomes writable when that has succeeded or failed. It gets
+ * the system's congestion control if CONGESTION_CONTROL is NULL or is refused. */
+int socket_connect(struct in6_addr host, uint16_t port, const char *congestion_control);
+
+/* Returns 0, or -1 with errno set. A listener passes it on to its connections. */
+int socket_set_congestion_control(int fd, const char *name);
 
 /* Makes a connection fail within minutes if the other machine vanishes. */
 void socket_keep_alive(int fd);

@@ -34,7 +34,7 @@ static int start_connecting(const char *host, const char *port)
     uint32_t number;
     if (!socket_parse_host(host, &address) || !text_to_number(port, UINT16_MAX, &number))
         return -1;
-    return socket_connect(address, (uint16_t)number);
+    return socket_connect(address, (uint16_t)number, NULL);
 }
 
 static void stop_attempts(struct dialer *dialer)

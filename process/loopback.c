@@ -112,6 +112,6 @@ int loopback_connect(uint16_t port, struct error *err)
 
 int loopback_connect_unchecked(uint16_t port, struct error *err)
 {
-    int fd = socket_connect(HOST_LOOPBACK, port);
+    int fd = socket_connect(HOST_LOOPBACK, port, NULL);
     return fd < 0 ? error_from_errno(err, "cannot connect to port %u", port) : fd;
 }

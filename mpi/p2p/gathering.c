@@ -18,8 +18,8 @@
 
 enum {
     DELAY_SHARE = 64,
-    LARGEST_PAYLOAD = 16 << 10,
-    LARGEST_PIECE = 48 << 10,
+    /* A packet that has no request is copied, and only while this much or less waits in all. */
+    LARGEST_COPY = 96 << 10,
     /* This many packets lead a burst singly, unless the last burst was longer. A wait for a request
      * ends a burst, but nothing tells us which blocking send is the last. */
     LEAD_OF_REQUESTS = 2,
@@ -88,8 +88,9 @@ enum gather_reason gathering_choose(struct endpoint *endpoint, size_t size,
     if (endpoint->wire.backlog.first && endpoint->gathered.size == 0)
         return GATHER_NOT;
     if (is_in_poll)
-        return size <= LARGEST_PAYLOAD || endpoint->gathered.size > 0 ? GATHER_IN_POLL : GATHER_NOT;
-    if (size > LARGEST_PAYLOAD || endpoint->gathered.size + size > LARGEST_PIECE)
+        return GATHER_IN_POLL;
+    bool needs_copy = !transfer || !transfer_has_request(transfer);
+    if (needs_copy && endpoint->gathered.size + size > LARGEST_COPY)
         return GATHER_NOT;
     if (transfer && transfer->more_follows)
         return GATHER_ON_REQUEST;

@@ -60,6 +60,11 @@ int token_listener_descriptor(const struct token_listener *server)
     return server->events;
 }
 
+int token_listener_socket(const struct token_listener *server)
+{
+    return server->listener;
+}
+
 int token_listener_backlog(const struct token_listener *server)
 {
     /* This is what the field means for a listener. */

@@ -24,6 +24,9 @@ void token_listener_close(struct token_listener *server);
 /* Readable when token_listener_admit has work. */
 int token_listener_descriptor(const struct token_listener *server);
 
+/* For options that its connections should inherit. */
+int token_listener_socket(const struct token_listener *server);
+
 /* How many connections the kernel holds for it, before it ignores further ones. */
 int token_listener_backlog(const struct token_listener *server);
 

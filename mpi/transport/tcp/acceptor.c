@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "mpi/object/errors.h"
+#include "mpi/transport/tcp/congestion_control.h"
 #include "mpi/transport/transport.h"
 #include "mpi/util/cvars.h"
 #include "mpi/util/thread_idle.h"
@@ -104,7 +105,9 @@ const char *acceptor_open(struct error *err)
 {
     static char address[PEER_ADDRESS_SIZE];
     listener = token_listener_open(address, err);
-    return listener && guard_backlog(err) == 0 ? address : NULL;
+    if (!listener || congestion_control_choose(token_listener_socket(listener), err) < 0)
+        return NULL;
+    return guard_backlog(err) == 0 ? address : NULL;
 }
 
 void acceptor_attach(int vci_index, int epoll)

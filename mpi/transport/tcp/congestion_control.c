@@ -1,47 +1,52 @@
 #include "mpi/transport/tcp/congestion_control.h"
 
+#include "base/socket.h"
 #include "base/text.h"
-#include "mpi/object/errors.h"
 #include "mpi/util/cvars.h"
 
-#include <errno.h>
-#include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <string.h>
 
 enum {
     NAME_SIZE = 16,
-    /* A longer round trip leaves the site. */
-    CLOSE_MICROSECONDS = 2000,
+    /* A round trip inside a site stays below this, even if a busy CPU holds up the handshake. */
+    FAR_MICROSECONDS = 10000,
 };
 
-static bool has_bbr(int fd)
+static char system_choice[NAME_SIZE + 1];
+static const char *own_choice;
+static bool is_for_close_peers;
+
+int congestion_control_choose(int listener, struct error *err)
 {
-    char name[NAME_SIZE + 1] = {0};
-    getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){NAME_SIZE});
-    return text_after(name, "bbr");
+    const char *wanted = cvars.tcp_congestion_control;
+    if (*wanted) {
+        if (socket_set_congestion_control(listener, wanted) < 0) {
+            error_from_errno(err, "cannot use the congestion control '%s'", wanted);
+            return error_advise(err, "see the sysctl net.ipv4.tcp_allowed_congestion_control");
+        }
+        own_choice = text_copy(wanted);
+        return 0;
+    }
+    getsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, system_choice, &(socklen_t){NAME_SIZE});
+    if (text_after(system_choice, "bbr") && socket_set_congestion_control(listener, "reno") == 0) {
+        own_choice = "reno";
+        is_for_close_peers = true;
+    }
+    return 0;
+}
+
+const char *congestion_control_for_dial(void)
+{
+    return own_choice;
 }
 
 /* The kernel has timed the handshake. */
-static bool has_close_peer(int fd)
+void congestion_control_review(int fd)
 {
+    if (!is_for_close_peers)
+        return;
     struct tcp_info info = {0};
     getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
-    return info.tcpi_rtt < CLOSE_MICROSECONDS;
-}
-
-static int set_algorithm(int fd, const char *name)
-{
-    return setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, name, strlen(name));
-}
-
-void congestion_control_choose(int fd)
-{
-    const char *wanted = cvars.tcp_congestion_control;
-    if (*wanted && set_algorithm(fd, wanted) < 0)
-        error_fatal("cannot use the congestion control '%s': %s; see the sysctl "
-                    "net.ipv4.tcp_allowed_congestion_control",
-                    wanted, strerror(errno));
-    if (!*wanted && has_bbr(fd) && has_close_peer(fd))
-        set_algorithm(fd, "reno");
+    if (info.tcpi_rtt >= FAR_MICROSECONDS)
+        socket_set_congestion_control(fd, system_choice);
 }

@@ -44,7 +44,7 @@ void connection_set_full(struct tcp_wire *wire, bool is_full)
 static void attach(struct tcp_socket *socket, int fd, enum socket_input input)
 {
     socket_keep_alive(fd);
-    congestion_control_choose(fd);
+    congestion_control_review(fd);
     *socket = (struct tcp_socket){.wire = socket->wire, .fd = fd, .input = input};
     watch(socket, EPOLL_CTL_ADD);
 }
@@ -139,6 +139,7 @@ static void start_dialling(struct tcp_wire *wire)
     if (address && address_prepare_dial(address, wire->dial, &err) == 0) {
         wire->dial->dial.epoll = wire->port->port.descriptor;
         wire->dial->dial.owner = &wire->socket;
+        wire->dial->dial.congestion_control = congestion_control_for_dial();
         advance_dial(wire);
     } else {
         stop_dialling(wire);

@@ -26,7 +26,7 @@ struct write_batch {
     size_t size;
     char *scratch; /* what is free of it */
     size_t room;
-    bool is_cut; /* in the middle of a packet */
+    bool more_follows;
 };
 
 /* Returns how many bytes it used. */
@@ -145,7 +145,7 @@ static bool add_packet(struct write_batch *batch, const struct outgoing *outgoin
         length = MIN(left, batch->room);
         payload_read(payload, offset, add_scratch(batch, length), length);
     }
-    batch->is_cut = length < left;
+    batch->more_follows = length < left;
     return batch->room >= sizeof outgoing->header && batch->count + 2 <= PARTS_MAX;
 }
 
@@ -153,7 +153,7 @@ static bool add_packet(struct write_batch *batch, const struct outgoing *outgoin
 static size_t write_batch(const struct tcp_socket *socket, struct write_batch *batch)
 {
     /* A short segment costs as much as a full one, so the end of a piece waits for the next. */
-    int flags = MSG_NOSIGNAL | (batch->is_cut ? MSG_MORE : 0);
+    int flags = MSG_NOSIGNAL | (batch->more_follows ? MSG_MORE : 0);
     struct msghdr message = {.msg_iov = batch->parts, .msg_iovlen = batch->count};
     ssize_t sent = batch->count == 1
                        ? send(socket->fd, batch->parts[0].iov_base, batch->size, flags)
@@ -204,6 +204,7 @@ bool stream_write_backlog(struct tcp_socket *socket)
         struct list_link *link = wire->backlog.first;
         while (link && add_packet(&batch, &packet_at(link)->outgoing))
             link = link->next;
+        batch.more_follows |= link && link->next;
         size_t sent = write_batch(socket, &batch);
         count_as_sent(wire, sent);
         moved |= sent > 0;
