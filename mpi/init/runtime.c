@@ -4,6 +4,7 @@
 #include "mpi/dynamic/ports.h"
 #include "mpi/init/foreign_libraries.h"
 #include "mpi/init/line_buffering.h"
+#include "mpi/io/nonblocking.h"
 #include "mpi/object/checks.h"
 #include "mpi/p2p/credit.h"
 #include "mpi/p2p/finalize.h"
@@ -91,6 +92,7 @@ void runtime_close(bool for_good)
 {
     pthread_mutex_lock(&mutex);
     if (--users == 0) {
+        nonblocking_finish();
         ports_close_all();
         connected_jobs_part();
         finalize_announce(for_good ? FINALIZE_STATE_FOR_GOOD : FINALIZE_STATE_FOR_NOW);

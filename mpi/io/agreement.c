@@ -1,4 +1,5 @@
-/* The ranks' values are merged up a binomial tree, and the result is sent down it. */
+/* The ranks' values are merged up a binomial tree, and the result is sent down it. At the top, rank
+ * 0 and its last child exchange their halves, which saves a step. */
 #include "mpi/io/agreement.h"
 
 static void merge_range(struct agreement_value *value, const struct agreement_value *other)
@@ -30,6 +31,7 @@ static void merge(struct agreement_value *value, const struct agreement_value *o
     value->differs |= other->differs || memcmp(value->same, other->same, sizeof value->same) != 0;
     value->scattered |= other->scattered;
     value->independent |= other->independent;
+    value->needs_sync |= other->needs_sync;
     if (other->fault.class && !value->fault.class) {
         value->failed_rank = other->failed_rank;
         value->fault = other->fault;
@@ -38,18 +40,27 @@ static void merge(struct agreement_value *value, const struct agreement_value *o
 
 static void receive_from(struct agreement *agreement, int rank)
 {
-    transfer_init(&agreement->transfer, agreement->comm, CONTEXT_USER, rank, agreement->tag,
+    transfer_init(&agreement->receive, agreement->comm, CONTEXT_USER, rank, agreement->tag,
                   payload_bytes(&agreement->received, sizeof agreement->received));
-    transfer_receive(&agreement->transfer);
+    transfer_receive(&agreement->receive);
+}
+
+static size_t size_in_use(const struct agreement_value *value)
+{
+    return offsetof(struct agreement_value, fault.text) + strlen(value->fault.text) + 1;
 }
 
 static void send_to(struct agreement *agreement, int rank)
 {
-    size_t size =
-        offsetof(struct agreement_value, fault.text) + strlen(agreement->value.fault.text) + 1;
-    transfer_init(&agreement->transfer, agreement->comm, CONTEXT_USER, rank, agreement->tag,
-                  payload_bytes(&agreement->value, size));
-    transfer_send(&agreement->transfer);
+    transfer_init(&agreement->send, agreement->comm, CONTEXT_USER, rank, agreement->tag,
+                  payload_bytes(&agreement->value, size_in_use(&agreement->value)));
+    transfer_send(&agreement->send);
+}
+
+/* Rank 0's last child. There must be one. */
+static int upper_half(const struct comm *comm)
+{
+    return 1 << (31 - __builtin_clz((unsigned)comm->size - 1));
 }
 
 static void go_down(struct agreement *agreement)
@@ -66,15 +77,15 @@ static void go_up(struct agreement *agreement)
 {
     int rank = agreement->comm->rank;
     int child = tree_child(&agreement->tree, rank, agreement->child);
-    if (child >= 0) {
+    if (child >= 0 && child != upper_half(agreement->comm)) {
         agreement->stage = AGREEMENT_RECEIVING_FROM_CHILDREN;
         receive_from(agreement, child);
-    } else if (rank > 0) {
-        agreement->stage = AGREEMENT_SENDING_TO_PARENT;
-        send_to(agreement, tree_parent(&agreement->tree, rank));
-    } else {
-        go_down(agreement);
+        return;
     }
+    int partner = rank > 0 ? tree_parent(&agreement->tree, rank) : child;
+    agreement->stage = AGREEMENT_EXCHANGING;
+    send_to(agreement, partner);
+    receive_from(agreement, partner);
 }
 
 void agreement_begin(struct agreement *agreement, struct comm *comm, int tag)
@@ -84,37 +95,58 @@ void agreement_begin(struct agreement *agreement, struct comm *comm, int tag)
     agreement->tree = tree_binomial(comm->size);
     agreement->child = 0;
     agreement->value.failed_rank = comm->rank;
-    go_up(agreement);
+    if (comm->size > 1)
+        go_up(agreement);
+    else
+        agreement->stage = AGREEMENT_REACHED;
+}
+
+/* What has come is the other half at the top of the tree, and the result below it. */
+static void end_exchange(struct agreement *agreement)
+{
+    int rank = agreement->comm->rank;
+    if (rank == 0) {
+        merge(&agreement->value, &agreement->received);
+        return;
+    }
+    if (rank == upper_half(agreement->comm))
+        merge(&agreement->received, &agreement->value);
+    memcpy(&agreement->value, &agreement->received, size_in_use(&agreement->received));
 }
 
 static void take_step(struct agreement *agreement)
 {
-    bool arrived = !fault_from_transfer(&agreement->value.fault, &agreement->transfer);
+    struct fault *fault = &agreement->value.fault;
     switch (agreement->stage) {
     case AGREEMENT_RECEIVING_FROM_CHILDREN:
-        if (arrived)
+        if (!fault_from_transfer(fault, &agreement->receive))
             merge(&agreement->value, &agreement->received);
         agreement->child++;
         go_up(agreement);
         break;
-    case AGREEMENT_SENDING_TO_PARENT:
-        agreement->stage = AGREEMENT_RECEIVING_FROM_PARENT;
-        receive_from(agreement, tree_parent(&agreement->tree, agreement->comm->rank));
-        break;
-    case AGREEMENT_RECEIVING_FROM_PARENT:
-        if (arrived)
-            agreement->value = agreement->received;
+    case AGREEMENT_EXCHANGING:
+        fault_from_transfer(fault, &agreement->send);
+        if (!fault_from_transfer(fault, &agreement->receive))
+            end_exchange(agreement);
         go_down(agreement);
         break;
     default:
+        fault_from_transfer(fault, &agreement->send);
         go_down(agreement);
     }
+}
+
+struct transfer *agreement_awaited(struct agreement *agreement)
+{
+    if (!transfer_is_done(&agreement->receive))
+        return &agreement->receive;
+    return transfer_is_done(&agreement->send) ? NULL : &agreement->send;
 }
 
 bool agreement_advance(struct agreement *agreement)
 {
     bool moved = false;
-    while (agreement->stage != AGREEMENT_REACHED && transfer_is_done(&agreement->transfer)) {
+    while (agreement->stage != AGREEMENT_REACHED && !agreement_awaited(agreement)) {
         take_step(agreement);
         moved = true;
     }

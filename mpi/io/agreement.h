@@ -24,6 +24,7 @@ struct agreement_value {
     bool differs;     /* also becomes true when `same` is not, or known identities are not */
     bool scattered;
     bool independent;
+    bool needs_sync;
 
     /* The result has these from rank 0. */
     int64_t same[2];
@@ -34,6 +35,7 @@ struct agreement_value {
     struct fault fault; /* of the lowest rank that has one */
 };
 
+/* Starts zeroed, and can be used again once it is reached. */
 struct agreement {
     struct agreement_value value; /* ours, and in the end the result */
     struct agreement_value received;
@@ -41,14 +43,14 @@ struct agreement {
     int tag;
     enum {
         AGREEMENT_RECEIVING_FROM_CHILDREN,
-        AGREEMENT_SENDING_TO_PARENT,
-        AGREEMENT_RECEIVING_FROM_PARENT,
+        AGREEMENT_EXCHANGING, /* with the parent, or at rank 0 with the last child */
         AGREEMENT_SENDING_TO_CHILDREN,
         AGREEMENT_REACHED,
     } stage;
     struct coll_tree tree;
     int child; /* counts up while we receive from the children, and down while we send */
-    struct transfer transfer;
+    struct transfer send;
+    struct transfer receive;
 };
 
 /* Under the VCI's lock, with `value` filled in. Neither waits. */
@@ -56,6 +58,9 @@ void agreement_begin(struct agreement *agreement, struct comm *comm, int tag);
 
 /* Returns whether anything moved. */
 bool agreement_advance(struct agreement *agreement);
+
+/* The transfer that keeps it from advancing, or NULL. */
+struct transfer *agreement_awaited(struct agreement *agreement);
 
 /* Puts the result's fault, which names its rank, in FAULT unless that has one. */
 int agreement_take_fault(const struct agreement *agreement, struct fault *fault);

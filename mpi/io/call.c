@@ -1,11 +1,8 @@
 #include "mpi/io/call.h"
 
-#include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/io/access.h"
+#include "mpi/io/nonblocking.h"
 #include "mpi/object/errors.h"
-
-#include <stdlib.h>
 
 static int open_pack_stream(const struct io_call *call, struct io_access *access)
 {
@@ -26,31 +23,38 @@ static int open_pack_stream(const struct io_call *call, struct io_access *access
     return MPI_SUCCESS;
 }
 
-/* For the ordered calls. The last rank moves the shared pointer: the scan has reached it from all
- * the others, so their earlier calls are over. */
+/* For the ordered calls. Rank 0 moves the shared pointer once the sum has reached it from all the
+ * others, so that their earlier calls are over. The scan then adds the old offset for everyone. */
 static void find_ordered_offset(struct file *file, MPI_Offset size, MPI_Offset *offset,
                                 struct fault *fault)
 {
     struct comm *comm = file->comm;
     struct datatype *type = datatype_named(MPI_INT64_T);
-    MPI_Offset through = 0;
-    MPI_Offset start = -1;
-    int code = mpi_scan(&size, &through, 1, type, OBJECT_FIND(OBJECT_OP, MPI_SUM), comm, BLOCKING);
-    if (!code && comm->rank == comm->size - 1)
-        shared_pointer_add(&file->shared, through, &start, fault);
+    struct op *sum = OBJECT_FIND(OBJECT_OP, MPI_SUM);
+    MPI_Offset total = 0;
+    MPI_Offset share = size;
+    MPI_Offset end = 0;
+    int code = mpi_reduce(&size, &total, 1, type, sum, 0, comm, BLOCKING);
+    if (!code && comm->rank == 0)
+        share = atomic_fetch_add(shared_pointer_counter(&file->shared), total) + size;
     if (!code)
-        code = mpi_bcast(&start, 1, type, comm->size - 1, comm, BLOCKING);
-    if (code || start < 0)
+        code = mpi_scan(&share, &end, 1, type, sum, comm, BLOCKING);
+    if (code || end < size)
         fault_set(fault, code ? code : MPI_ERR_IO, "cannot move the shared file pointer");
     else
-        *offset = start + through - size;
+        *offset = end - size;
 }
 
 /* A pointer moves by what was asked for, as the standard has it, also at the end of the file. */
 static int prepare(const struct io_call *call, struct io_access *access)
 {
     struct file *file = call->file;
-    *access = (struct io_access){.file = file, .writing = call->kind != READ};
+    *access = (struct io_access){
+        .file = file,
+        .writing = call->kind != READ,
+        .is_collective = call->kind == WRITE_COLLECTIVE && file->comm->size > 1,
+        .is_ordered = call->positioning == IN_RANK_ORDER,
+    };
     struct fault *fault = &access->result.fault;
     MPI_Offset size = open_pack_stream(call, access) ? 0 : (MPI_Offset)access->stream.size;
     if (call->positioning == IN_RANK_ORDER)
@@ -70,81 +74,32 @@ static int prepare(const struct io_call *call, struct io_access *access)
     return fault->class;
 }
 
-static bool is_collective_write(const struct io_call *call)
+static void perform(struct io_access *access)
 {
-    return call->kind == WRITE_COLLECTIVE && call->file->comm->size > 1;
-}
-
-static void perform(const struct io_call *call, struct io_access *access)
-{
-    if (is_collective_write(call))
+    if (access->is_collective)
         access_collectively(access);
-    else if (!access->result.fault.class)
+    else
         access_independently(access);
     pack_stream_close(&access->stream);
-}
-
-static int report_result(const struct io_result *result, MPI_Status *status)
-{
-    struct outcome outcome = OUTCOME_EMPTY;
-    outcome.size = result->size;
-    status_store(status, &outcome);
-    return fault_report(&result->fault);
 }
 
 int call_run(struct io_call call, MPI_Status *status)
 {
     struct io_access access;
     prepare(&call, &access);
-    perform(&call, &access);
-    return report_result(&access.result, status);
-}
-
-static int report(struct request *request, MPI_Status *status)
-{
-    const struct io_access *access = request->state;
-    if (access->result.fault.class)
-        error_blame(&access->file->object);
-    return report_result(&access->result, status);
-}
-
-static void destroy(struct request *request)
-{
-    struct io_access *access = request->state;
-    pack_stream_close(&access->stream);
-    object_release(access->file);
-    free(access);
+    perform(&access);
+    return io_result_report(&access.result, status);
 }
 
 int call_start(struct io_call call, struct request **request)
 {
-    static const struct request_class alone = {.report = report, .destroy = destroy};
-    static const struct request_class together = {
-        .report = report, .destroy = destroy, .is_collective = true};
-
-    struct io_access *access = memory_zeroed(1, sizeof *access);
-    bool in_background = is_collective_write(&call);
+    struct io_access access;
     /* The others must not be left waiting, so then it is the request that fails, at every rank. */
-    if (prepare(&call, access) && !in_background) {
-        int code = fault_report(&access->result.fault);
-        pack_stream_close(&access->stream);
-        free(access);
-        return code;
+    if (prepare(&call, &access) && !access.is_collective) {
+        pack_stream_close(&access.stream);
+        return fault_report(&access.result.fault);
     }
-    if (!in_background)
-        perform(&call, access);
-    object_retain(call.file);
-
-    /* With no communicator, its errors go to the file. */
-    struct vci *vci = call.file->comm->vci;
-    vci_lock(vci);
-    *request = request_create(in_background ? &together : &alone, vci, NULL);
-    (*request)->state = access;
-    if (in_background)
-        access_collectively_begin(access, *request);
-    else
-        request_complete(*request);
-    vci_unlock(vci);
+    *request = nonblocking_start(&access);
     return MPI_SUCCESS;
 }
 
@@ -155,7 +110,10 @@ int call_begin_split(struct io_call call)
         return fail(MPI_ERR_IO, "another split collective has begun on fh, and not ended");
     struct io_access access;
     bool is_refused = prepare(&call, &access);
-    perform(&call, &access);
+    if (is_refused || nonblocking_is_immediate(&access))
+        perform(&access);
+    else
+        file->split_request = nonblocking_start(&access);
     if (is_refused)
         return fault_report(&access.result.fault);
     file->split = call.kind == READ ? SPLIT_READ : SPLIT_WRITE;
@@ -169,5 +127,7 @@ int call_end_split(struct file *file, enum split split, MPI_Status *status)
         return fail(MPI_ERR_IO, "no split collective %s has begun on fh",
                     split == SPLIT_READ ? "read" : "write");
     file->split = SPLIT_NONE;
-    return report_result(&file->split_result, status);
+    if (file->split_request)
+        return mpi_wait(&file->split_request, status);
+    return io_result_report(&file->split_result, status);
 }

@@ -28,10 +28,9 @@ struct io_call {
 
 int call_run(struct io_call call, MPI_Status *status);
 
-/* Only a collective write goes on in the background. Any other is complete on return, though it
- * is the request that tells how it ended. */
+/* It is the request that tells how the access ended, even if that is over on return. */
 int call_start(struct io_call call, struct request **request);
 
-/* A split collective does its work at the beginning, and tells at the end how that went. */
+/* A split collective tells at the end how it went. A small one does its work at the beginning. */
 int call_begin_split(struct io_call call);
 int call_end_split(struct file *file, enum split split, MPI_Status *status);

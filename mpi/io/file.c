@@ -7,9 +7,10 @@
 #include "mpi/coll/node/hierarchy.h"
 #include "mpi/comm/comm_create.h"
 #include "mpi/io/handlers.h"
+#include "mpi/io/nonblocking.h"
 #include "mpi/object/errhandler.h"
 #include "mpi/object/errors.h"
-#include "mpi/p2p/waiting.h"
+#include "mpi/util/cvars.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,26 +19,17 @@
 
 #define MUST_SHARE "all ranks must share the file"
 
-static void wait_for_writes(struct file *file)
-{
-    struct vci *vci = file->comm->vci;
-    struct backoff backoff = {0};
-    vci_lock(vci);
-    while (file->writes_under_way > 0)
-        vci_wait(vci, &backoff);
-    vci_unlock(vci);
-}
-
 static int agree(struct file *file, enum file_tag tag, struct agreement_value *value,
                  const char *arguments)
 {
     struct vci *vci = file->comm->vci;
     struct agreement agreement = {.value = *value};
-    wait_for_writes(file);
+    nonblocking_wait(file);
     vci_lock(vci);
     agreement_begin(&agreement, file->comm, file_next_tags(file) + (int)tag);
+    agreement_advance(&agreement);
     while (agreement.stage != AGREEMENT_REACHED) {
-        transfer_wait(&agreement.transfer);
+        transfer_wait(agreement_awaited(&agreement));
         agreement_advance(&agreement);
     }
     vci_unlock(vci);
@@ -201,12 +193,13 @@ static void open_here(struct file *file, uint64_t page, struct fault *fault)
     if (open_disk(file, fault) ||
         shared_pointer_open(&file->shared, file->comm, file->one_node, page, fault))
         return;
+    file->is_slow = !file_system_is_local(file->disk.file_system);
     MPI_Offset start = 0;
     if (file->amode & MPI_MODE_APPEND && disk_size(&file->disk, &start, fault))
         return;
     file->pointer = start;
     if (rank == 0 && start > 0)
-        *file->shared.counter = start;
+        *shared_pointer_counter(&file->shared) = start;
     if (rank == 0 && file->amode & MPI_MODE_DELETE_ON_CLOSE)
         file->path_to_delete = absolute_path(file->disk.name);
 }
@@ -232,7 +225,11 @@ static int open_everywhere(struct file *file, struct agreement_value *value)
     if (file->comm->rank > 0)
         open_here(file, (uint64_t)value->result, &value->fault);
     value->identity = identity_to_compare(file);
-    return file_agree(file, value, "the file that filename leads to; " MUST_SHARE);
+    bool is_known_and_local = file->one_node && value->identity;
+    value->result = is_known_and_local;
+    file_agree(file, value, "the file that filename leads to; " MUST_SHARE);
+    file->rank_0_syncs = is_known_and_local && value->result;
+    return value->fault.class;
 }
 
 int mpi_file_open(struct comm *comm, const char *filename, int amode, struct info *info,
@@ -252,14 +249,36 @@ int mpi_file_open(struct comm *comm, const char *filename, int amode, struct inf
     return MPI_SUCCESS;
 }
 
+/* Syncs our changes, or asks in VALUE that rank 0 do so. */
+static void begin_sync(struct file *file, struct agreement_value *value)
+{
+    if (file->rank_0_syncs)
+        value->needs_sync = atomic_exchange(&file->disk.dirty, false);
+    else
+        disk_sync(&file->disk, &value->fault);
+}
+
+/* Once the ranks have agreed on VALUE, and so have all finished their writes. */
+static void end_sync(struct file *file, enum file_tag tag, struct agreement_value *value)
+{
+    if (!value->needs_sync)
+        return;
+    if (file->comm->rank == 0) {
+        file->disk.dirty = true;
+        disk_sync(&file->disk, &value->fault);
+    }
+    agree(file, tag, value, NULL);
+}
+
 int mpi_file_sync(struct file *fh)
 {
     struct agreement_value value = {0};
-    wait_for_writes(fh);
-    disk_sync(&fh->disk, &value.fault);
+    nonblocking_wait(fh);
+    begin_sync(fh, &value);
     if (fh->amode & MPI_MODE_RDONLY && !is_on_this_node_only(fh))
         disk_bypass_cache(&fh->disk, &value.fault);
     file_agree(fh, &value, NULL);
+    end_sync(fh, FILE_TAG_AGREEMENT, &value);
     return fault_report(&value.fault);
 }
 
@@ -271,11 +290,18 @@ int mpi_file_close(struct file **fh)
         return fail(MPI_ERR_FILE, "fh has been closed");
     bool deletes = file->amode & MPI_MODE_DELETE_ON_CLOSE;
     struct agreement_value value = {0};
-    wait_for_writes(file);
-    if (!deletes)
-        disk_sync(&file->disk, &value.fault);
-    disk_close(&file->disk, &value.fault);
+    nonblocking_close(file);
+    if (file->split_request)
+        mpi_request_free(&file->split_request);
+    if (!deletes && cvars.io_sync_on_close)
+        begin_sync(file, &value);
+    bool may_sync_for_all = file->rank_0_syncs && file->comm->rank == 0;
+    if (!may_sync_for_all)
+        disk_close(&file->disk, &value.fault);
     agree(file, FILE_TAG_CLOSING_AGREEMENT, &value, NULL);
+    end_sync(file, FILE_TAG_CLOSING_AGREEMENT, &value);
+    if (may_sync_for_all)
+        disk_close(&file->disk, &value.fault);
     shared_pointer_close(&file->shared);
     if (file->path_to_delete && unlink(file->path_to_delete) < 0 && errno != ENOENT)
         fault_from_errno(&value.fault, errno, "delete", file->disk.name);

@@ -23,6 +23,7 @@ struct file {
     struct object object;
     struct comm *comm; /* its own, on the default VCI */
     bool one_node;
+    bool rank_0_syncs; /* for us too, since we share its page cache */
     int amode;
     bool atomic;
     struct disk disk;
@@ -32,11 +33,12 @@ struct file {
     _Atomic MPI_Offset pointer; /* both pointers are offsets of the view, and so count bytes */
     struct shared_pointer shared;
 
-    /* Under the VCI's lock. */
-    uint32_t collectives_begun;
-    int writes_under_way;
+    uint32_t collectives_begun; /* under the VCI's lock */
+    struct io_queues *queues;   /* likewise; NULL until an access goes on in the background */
+    atomic_bool is_slow;        /* as the last small nonblocking access has found */
 
     enum split split;
+    struct request *split_request; /* NULL if the split collective is over already */
     struct io_result split_result;
 };
 
@@ -56,8 +58,8 @@ static inline int file_next_tags(struct file *file)
     return (int)(file->collectives_begun++ % (1U << 28)) * FILE_TAG_COUNT;
 }
 
-/* Waits for our nonblocking writes, and then for an agreement, whose result replaces VALUE. If the
- * ranks' values differ, that is an error about the ARGUMENTS so named. Returns the class of
+/* Waits for our nonblocking accesses, and then for an agreement, whose result replaces VALUE. If
+ * the ranks' values differ, that is an error about the ARGUMENTS so named. Returns the class of
  * value->fault. */
 int file_agree(struct file *file, struct agreement_value *value, const char *arguments);
 

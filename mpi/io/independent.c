@@ -183,7 +183,7 @@ static int write_all(struct io_access *access)
 void access_independently(struct io_access *access)
 {
     struct file *file = access->file;
-    if (access->stream.size == 0)
+    if (access->stream.size == 0 || access->result.fault.class)
         return;
     if (file->atomic) {
         struct footprint footprint =

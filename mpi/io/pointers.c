@@ -2,6 +2,8 @@
 #include "mpi/api/calls.h"
 #include "mpi/io/file.h"
 
+#define SEEK_ARGUMENTS "offset or whence"
+
 int file_offset(const struct file *file, MPI_Offset base, MPI_Offset count, MPI_Offset *offset,
                 struct fault *fault)
 {
@@ -45,15 +47,34 @@ int mpi_file_seek(struct file *fh, MPI_Offset offset, int whence)
     return MPI_SUCCESS;
 }
 
+static void set_shared(struct file *file, MPI_Offset count, struct agreement_value *value)
+{
+    MPI_Offset offset;
+    if (file->comm->rank == 0 && !file_offset(file, 0, count, &offset, &value->fault))
+        shared_pointer_prepare(&file->shared, offset);
+    if (!file_agree(file, value, SEEK_ARGUMENTS))
+        shared_pointer_switch(&file->shared);
+}
+
+/* The old offset and the file's end count only once all ranks' earlier accesses are over. */
+static void move_shared(struct file *file, MPI_Offset count, int whence,
+                        struct agreement_value *value)
+{
+    if (file_agree(file, value, SEEK_ARGUMENTS))
+        return;
+    if (file->comm->rank == 0)
+        seek(file, shared_pointer_counter(&file->shared), count, whence, &value->fault);
+    file_agree(file, value, NULL);
+}
+
 int mpi_file_seek_shared(struct file *fh, MPI_Offset offset, int whence)
 {
     struct agreement_value value = {.same = {offset, whence}};
     file_check_seekable(fh, &value.fault);
-    if (!file_agree(fh, &value, "offset or whence")) {
-        if (fh->comm->rank == 0)
-            seek(fh, fh->shared.counter, offset, whence, &value.fault);
-        file_agree(fh, &value, NULL);
-    }
+    if (whence == MPI_SEEK_SET)
+        set_shared(fh, offset, &value);
+    else
+        move_shared(fh, offset, whence, &value);
     return fault_report(&value.fault);
 }
 

@@ -3,7 +3,7 @@
 #include "mpi/api/calls.h"
 #include "mpi/comm/comm_hints.h"
 #include "mpi/datatype/derived/derived.h"
-#include "mpi/io/file.h"
+#include "mpi/io/nonblocking.h"
 
 #include <stdio.h>
 
@@ -69,6 +69,10 @@ int mpi_file_get_info(struct file *fh, struct info **info_used)
 
 int mpi_file_set_info(struct file *fh, struct info *info)
 {
+    if (!info)
+        return MPI_SUCCESS;
+    /* Accesses in the background read the hints. */
+    nonblocking_wait(fh);
     hints_apply(&fh->hints, info, fh->comm->size);
     return MPI_SUCCESS;
 }
@@ -129,12 +133,22 @@ int mpi_file_get_view(struct file *fh, MPI_Offset *disp, struct datatype **etype
     return MPI_SUCCESS;
 }
 
-/* Leaves its old position in value->result. */
+/* Does so if the ranks agree on VALUE. For a sequential file, it leaves the old offset in
+ * value->result. */
 static int rewind_shared_pointer(struct file *file, struct agreement_value *value)
 {
     if (file->comm->rank == 0)
-        value->result = atomic_exchange(file->shared.counter, 0);
-    return file_agree(file, value, NULL);
+        shared_pointer_prepare(&file->shared, 0);
+    if (file_agree(file, value, "datarep"))
+        return value->fault.class;
+    if (file->amode & MPI_MODE_SEQUENTIAL) {
+        if (file->comm->rank == 0)
+            value->result = *shared_pointer_counter(&file->shared);
+        if (file_agree(file, value, NULL))
+            return value->fault.class;
+    }
+    shared_pointer_switch(&file->shared);
+    return MPI_SUCCESS;
 }
 
 int mpi_file_set_view(struct file *fh, MPI_Offset disp, struct datatype *etype,
@@ -148,7 +162,7 @@ int mpi_file_set_view(struct file *fh, MPI_Offset disp, struct datatype *etype,
     struct view view;
     view_make(&view, is_current ? 0 : disp, etype, filetype, datarep,
               !(fh->amode & MPI_MODE_RDONLY), &value.fault);
-    if (file_agree(fh, &value, "datarep") || rewind_shared_pointer(fh, &value)) {
+    if (rewind_shared_pointer(fh, &value)) {
         view_free(&view);
         return fault_report(&value.fault);
     }

@@ -13,17 +13,34 @@ enum {
     TAG_REPLY,
 };
 
+/* The reply has the counter's old value in place of the amount. */
+struct pointer_message {
+    MPI_Offset amount;
+    int64_t counter;
+};
+
 struct pointer_server {
     struct task task;
     struct shared_pointer *pointer;
     struct transfer transfer;
-    MPI_Offset number;
+    struct pointer_message message;
 };
+
+/* To get and to free shared memory takes longer than the rest of an open and a close, so we keep
+ * the pages of closed files for later ones. */
+struct spare_page {
+    struct spare_page *next;
+    uint64_t page;
+    _Atomic MPI_Offset *counters;
+};
+
+/* Under objects_lock. */
+static struct spare_page *spare_pages;
 
 static void server_begin(struct pointer_server *server, int rank, int tag)
 {
     transfer_init(&server->transfer, server->pointer->service_comm, CONTEXT_USER, rank, tag,
-                  payload_bytes(&server->number, sizeof server->number));
+                  payload_bytes(&server->message, sizeof server->message));
     if (tag == TAG_REQUEST)
         transfer_receive(&server->transfer);
     else
@@ -38,7 +55,9 @@ static bool serve(struct task *task)
         return false;
     bool succeeded = !transfer->outcome.error;
     if (transfer->tag == TAG_REQUEST && succeeded) {
-        server->number = atomic_fetch_add(server->pointer->counter, server->number);
+        struct pointer_message *message = &server->message;
+        _Atomic MPI_Offset *counter = &server->pointer->own[message->counter != 0];
+        message->amount = atomic_fetch_add(counter, message->amount);
         server_begin(server, transfer->outcome.source, TAG_REPLY);
     } else {
         server_begin(server, MPI_ANY_SOURCE, TAG_REQUEST);
@@ -73,24 +92,51 @@ static void stop_server(struct pointer_server *server)
     free(server);
 }
 
-static int map_counter(struct shared_pointer *pointer, uint64_t page, struct fault *fault)
+static int map_counters(struct shared_pointer *pointer, struct fault *fault)
 {
     struct error err;
-    pointer->page = pointer->is_owner ? shm_segment_allocate(sizeof *pointer->counter, &err) : page;
-    pointer->counter =
-        pointer->page ? shm_segment_map(pointer->page, sizeof *pointer->counter, &err) : NULL;
-    return pointer->counter ? MPI_SUCCESS : fault_set(fault, MPI_ERR_NO_MEM, "%s", err.text);
+    if (!pointer->page)
+        pointer->page = shm_segment_allocate(sizeof pointer->own, &err);
+    pointer->counters =
+        pointer->page ? shm_segment_map(pointer->page, sizeof pointer->own, &err) : NULL;
+    return pointer->counters ? MPI_SUCCESS : fault_set(fault, MPI_ERR_NO_MEM, "%s", err.text);
+}
+
+static int take_page(struct shared_pointer *pointer, struct fault *fault)
+{
+    objects_lock();
+    struct spare_page *spare = spare_pages;
+    if (spare)
+        spare_pages = spare->next;
+    objects_unlock();
+    if (!spare)
+        return map_counters(pointer, fault);
+    pointer->page = spare->page;
+    pointer->counters = spare->counters;
+    free(spare);
+    *shared_pointer_counter(pointer) = 0;
+    return MPI_SUCCESS;
+}
+
+static void keep_page(const struct shared_pointer *pointer)
+{
+    struct spare_page *spare = memory_zeroed(1, sizeof *spare);
+    objects_lock();
+    *spare = (struct spare_page){spare_pages, pointer->page, pointer->counters};
+    spare_pages = spare;
+    objects_unlock();
 }
 
 int shared_pointer_open(struct shared_pointer *pointer, struct comm *comm, bool one_node,
                         uint64_t page, struct fault *fault)
 {
     pointer->is_owner = comm->rank == 0;
-    pointer->counter = pointer->is_owner ? &pointer->own : NULL;
+    pointer->counters = pointer->is_owner ? pointer->own : NULL;
+    pointer->page = page;
     if (comm->size == 1)
         return MPI_SUCCESS;
     if (one_node)
-        return map_counter(pointer, page, fault);
+        return pointer->is_owner ? take_page(pointer, fault) : MPI_SUCCESS;
     pointer->service_comm = comm_derive(comm, comm->group, 0);
     if (pointer->is_owner)
         return start_server(pointer, fault);
@@ -104,28 +150,28 @@ void shared_pointer_close(struct shared_pointer *pointer)
 {
     if (pointer->server)
         stop_server(pointer->server);
-    if (pointer->page && pointer->counter)
-        munmap((void *)pointer->counter, sizeof *pointer->counter);
-    if (pointer->page && pointer->is_owner)
-        shm_segment_free(pointer->page, sizeof *pointer->counter);
+    if (pointer->page && pointer->is_owner && pointer->counters)
+        keep_page(pointer);
+    else if (pointer->page && pointer->is_owner)
+        shm_segment_free(pointer->page, sizeof pointer->own);
+    else if (pointer->page && pointer->counters)
+        munmap((void *)pointer->counters, sizeof pointer->own);
     object_release(pointer->service_comm);
-    *pointer = (struct shared_pointer){.counter = &pointer->own};
+    *pointer = (struct shared_pointer){.counters = pointer->own};
 }
 
-int shared_pointer_add(struct shared_pointer *pointer, MPI_Offset amount, MPI_Offset *before,
-                       struct fault *fault)
+static int ask_server(struct shared_pointer *pointer, MPI_Offset amount, MPI_Offset *before,
+                      struct fault *fault)
 {
-    if (pointer->counter) {
-        *before = atomic_fetch_add(pointer->counter, amount);
-        return MPI_SUCCESS;
-    }
     struct comm *service_comm = pointer->service_comm;
+    struct pointer_message question = {amount, pointer->current};
+    struct pointer_message answer = {0};
     struct transfer request;
     struct transfer reply;
     transfer_init(&request, service_comm, CONTEXT_USER, 0, TAG_REQUEST,
-                  payload_bytes(&amount, sizeof amount));
+                  payload_bytes(&question, sizeof question));
     transfer_init(&reply, service_comm, CONTEXT_USER, 0, TAG_REPLY,
-                  payload_bytes(before, sizeof *before));
+                  payload_bytes(&answer, sizeof answer));
     pthread_mutex_lock(&pointer->mutex);
     vci_lock(service_comm->vci);
     transfer_receive(&reply);
@@ -134,5 +180,28 @@ int shared_pointer_add(struct shared_pointer *pointer, MPI_Offset amount, MPI_Of
     transfer_wait(&reply);
     vci_unlock(service_comm->vci);
     pthread_mutex_unlock(&pointer->mutex);
-    return fault_from_transfer(fault, &reply);
+    if (fault_from_transfer(fault, &reply))
+        return fault->class;
+    *before = answer.amount;
+    return MPI_SUCCESS;
+}
+
+/* Most programs never use the pointer, so only rank 0 maps it at the open. */
+static int map_on_first_use(struct shared_pointer *pointer, struct fault *fault)
+{
+    pthread_mutex_lock(&pointer->mutex);
+    int code = pointer->counters ? MPI_SUCCESS : map_counters(pointer, fault);
+    pthread_mutex_unlock(&pointer->mutex);
+    return code;
+}
+
+int shared_pointer_add(struct shared_pointer *pointer, MPI_Offset amount, MPI_Offset *before,
+                       struct fault *fault)
+{
+    if (!pointer->counters && !pointer->page)
+        return ask_server(pointer, amount, before, fault);
+    if (!pointer->counters && map_on_first_use(pointer, fault))
+        return fault->class;
+    *before = atomic_fetch_add(&pointer->counters[pointer->current], amount);
+    return MPI_SUCCESS;
 }

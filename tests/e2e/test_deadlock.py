@@ -113,6 +113,12 @@ def test_threads_that_cannot_go_on_do_not_hide_it(anywhere, threads):
             "mpiexec: deadlock: ranks 0-1 wait in MPI_Recv for any rank"], way
 
 
+def test_nor_do_the_threads_of_a_file(cases):
+    job = cases.bare(2, "waits_long_for_a_write", "absent", options=SOON)
+    assert job.until(job.messages) == [
+        "mpiexec: deadlock: rank 0 waits in MPI_Wait; rank 1 waits in MPI_Barrier"]
+
+
 # No notice
 
 def test_it_can_be_turned_off(mpiexec, stuck, outlast_the_limit):
@@ -140,6 +146,14 @@ def test_nor_is_a_thread_that_might(remote, threads, outlast_the_limit):
     remote.command += ALL_NODES
     jobs = start_each(remote, threads, ["timed", "unseen", "accepting"], 2)
     outlast_the_limit(remote)
+    for way, job in jobs.items():
+        assert (job.running(), job.err) == (True, ""), way
+
+
+def test_nor_is_a_write_that_is_at_the_disk(cases, mpiexec, outlast_the_limit):
+    jobs = {way: cases.bare(2, "waits_long_for_a_write", way, options=SOON)
+            for way in ["independent", "collective"]}
+    outlast_the_limit(mpiexec)
     for way, job in jobs.items():
         assert (job.running(), job.err) == (True, ""), way
 

@@ -1,6 +1,8 @@
-"""What files need beyond their chapter: a death, a real full disk, and the control variable."""
+"""What files need beyond their chapter: a death, a real full disk, and the control variables."""
 
 import subprocess
+
+import pytest
 
 from harness.cases import both_transports
 from harness.needs import require
@@ -34,6 +36,19 @@ def test_a_disk_that_fills_up_in_a_write(cases, home, layout):
     job = cases.bare(3, "fills_a_small_disk", disk / "data", layout=layout)
     assert job.wait() == 0
     assert job.err == ""
+
+
+def test_finalize_waits_for_a_freed_write(cases, home):
+    job = cases.bare(2, "forgets_a_write_that_is_under_way", home / "log")
+    assert (job.wait(), job.err) == (0, "")
+    assert (home / "log").read_bytes() == b"x" * 1200000
+
+
+@pytest.mark.parametrize("layout, setting, syncs", [("shm", 1, 1), ("tcp", 1, 2), ("shm", 0, 0)])
+def test_a_close_syncs_unless_told_not_to(cases, layout, setting, syncs):
+    env = {} if setting else {"MPIR_CVAR_IO_SYNC_ON_CLOSE": "0"}
+    job = cases.bare(2, "closes_a_changed_file", syncs, layout=layout, env=env)
+    assert (job.wait(), job.err) == (0, "")
 
 
 def test_a_tiny_buffer_changes_no_result(cases):

@@ -42,12 +42,13 @@ enum file_system file_system_of(int fd)
 }
 
 /* Local calls only copy to or from the page cache, so a piece should stay in the CPU's cache. A
- * disk's file system also has its blocks to account for in each write. */
+ * disk's file system also has its blocks to account for in each write. A mapping of a remote file
+ * would write whole pages, over other nodes' bytes. */
 const struct call_costs *file_system_costs(enum file_system kind)
 {
-    static const struct call_costs memory = {6 << 10, 1 << 10, 256 << 10};
-    static const struct call_costs local = {16 << 10, 16 << 10, 256 << 10};
-    static const struct call_costs remote = {32 << 10, 256 << 10, SIZE_MAX};
+    static const struct call_costs memory = {6 << 10, 1 << 10, 2 << 10, 256 << 10};
+    static const struct call_costs local = {16 << 10, 16 << 10, 8 << 10, 256 << 10};
+    static const struct call_costs remote = {32 << 10, 256 << 10, 0, SIZE_MAX};
     if (!file_system_is_local(kind))
         return &remote;
     return kind == FILE_SYSTEM_MEMORY ? &memory : &local;

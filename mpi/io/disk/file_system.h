@@ -21,9 +21,10 @@ static inline bool file_system_is_local(enum file_system kind)
 
 /* What a system call costs there, as sizes in bytes. */
 struct call_costs {
-    size_t sieve_step; /* a run and the gap before it are read at less cost than a call */
-    size_t merged_run; /* a shorter run is sent to another rank at less cost than a call */
-    size_t piece;      /* to stage more at a time would save nothing */
+    size_t sieve_step;  /* a run and the gap before it are read at less cost than a call */
+    size_t merged_run;  /* a shorter run is sent to another rank at less cost than a call */
+    size_t mapped_step; /* runs this close are stored through a mapping at less cost than a call */
+    size_t piece;       /* to stage more at a time would save nothing */
 };
 
 const struct call_costs *file_system_costs(enum file_system kind);

@@ -1,12 +1,9 @@
 #include "mpi/io/disk/run_writer.h"
 
-/* A mapping costs a fault for each page, which takes about as long as two small writes. */
+/* For fewer runs, a mapping takes longer than their system calls. */
 enum {
-    MAPPED_STEP_MAX = 2048, /* on average, from one run to the next */
-    MAPPED_COUNT_MIN = 16,
+    MAPPED_COUNT_MIN = 16
 };
-
-_Static_assert(FILE_MAPPING_SPAN_MAX / MAPPED_STEP_MAX >= IOV_MAX, "the runs must fit a mapping");
 
 void run_writer_begin(struct run_writer *writer, struct disk *disk, const void *from,
                       struct fault *fault)
@@ -14,6 +11,7 @@ void run_writer_begin(struct run_writer *writer, struct disk *disk, const void *
     writer->disk = disk;
     writer->fault = fault;
     writer->from = from;
+    writer->step_max = file_system_costs(disk->file_system)->mapped_step;
     writer->size = 0;
     writer->count = 0;
 }
@@ -25,7 +23,7 @@ static bool can_join(const struct run_writer *writer, MPI_Offset position, size_
     if (writer->count == IOV_MAX || position < last->position + (off_t)last->length)
         return false;
     size_t span = (size_t)(position - writer->runs[0].position) + length;
-    return span <= (writer->count + 1) * MAPPED_STEP_MAX;
+    return span <= (writer->count + 1) * writer->step_max && span <= FILE_MAPPING_SPAN_MAX;
 }
 
 void run_writer_add(struct run_writer *writer, MPI_Offset position, size_t length)
@@ -40,7 +38,7 @@ void run_writer_add(struct run_writer *writer, MPI_Offset position, size_t lengt
 static bool try_mapping(struct run_writer *writer)
 {
     struct disk *disk = writer->disk;
-    if (writer->count < MAPPED_COUNT_MIN || !file_system_is_local(disk->file_system))
+    if (writer->count < MAPPED_COUNT_MIN)
         return false;
     const struct file_run *last = &writer->runs[writer->count - 1];
     const char *last_bytes = writer->from + writer->size - last->length;

@@ -10,6 +10,7 @@
 struct run_writer {
     struct disk *disk;
     struct fault *fault;
+    size_t step_max;  /* on average, from one run that waits to the next */
     const char *from; /* the bytes of the first run that waits */
     size_t size;      /* of all that wait */
     size_t count;

@@ -186,17 +186,27 @@ static size_t convert(struct pack_stream *stream, bool writing, char *bytes, siz
     return used;
 }
 
-static int refill(struct pack_stream *stream, struct fault *fault)
+/* Converts at least one item, and otherwise up to SIZE bytes. */
+static int refill(struct pack_stream *stream, size_t size, struct fault *fault)
 {
     struct datarep_conversion *conversion = stream->conversion;
-    size_t room = peek(conversion).width;
-    if (!is_external32(conversion))
-        room = MAX(room, MIN(stream->size, STAGE_SIZE));
+    size_t room = MAX(peek(conversion).width, size);
     buffer_resize(&conversion->stage, 0);
     char *bytes = buffer_reserve(&conversion->stage, room);
     buffer_resize(&conversion->stage, convert(stream, true, bytes, room, fault));
     conversion->taken = 0;
     return fault->class;
+}
+
+bool pack_stream_calls_user(const struct pack_stream *stream)
+{
+    return stream->conversion && !is_external32(stream->conversion) &&
+           stream->moved < stream->payload.size;
+}
+
+int pack_stream_take_ahead(struct pack_stream *stream, struct fault *fault)
+{
+    return refill(stream, stream->size, fault);
 }
 
 static size_t take_staged(struct datarep_conversion *conversion, char *to, size_t length)
@@ -219,7 +229,8 @@ int pack_stream_take(struct pack_stream *stream, void *to, size_t length, struct
     size_t done = take_staged(conversion, to, length);
     if (is_external32(conversion) && done < length)
         done += convert(stream, true, (char *)to + done, length - done, fault);
-    while (done < length && !fault->class && !refill(stream, fault))
+    size_t ahead = is_external32(conversion) ? 0 : MIN(stream->size, STAGE_SIZE);
+    while (done < length && !fault->class && !refill(stream, ahead, fault))
         done += take_staged(conversion, (char *)to + done, length - done);
     return fault->class;
 }

@@ -23,6 +23,12 @@ static inline bool pack_stream_is_plain(const struct pack_stream *stream)
     return !stream->payload.type && !stream->conversion;
 }
 
+/* Whether to take or to give may still call the user's conversion functions. */
+bool pack_stream_calls_user(const struct pack_stream *stream);
+
+/* Converts all of a stream that has a conversion now, and keeps the bytes for pack_stream_take. */
+int pack_stream_take_ahead(struct pack_stream *stream, struct fault *fault);
+
 int pack_stream_take(struct pack_stream *stream, void *to, size_t length, struct fault *fault);
 
 /* The bytes of an incomplete item wait for the next call. */

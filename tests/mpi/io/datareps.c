@@ -91,6 +91,8 @@ CASE(external32_holds_what_pack_external_makes, 1)
     scratch_close(&file);
 }
 
+static _Thread_local bool is_converting_thread;
+
 /* "wide" keeps an int in 64 bits. Its state is what the conversions return. */
 static int wide_extent(MPI_Datatype type, MPI_Aint *extent, void *state)
 {
@@ -102,7 +104,7 @@ static int wide_extent(MPI_Datatype type, MPI_Aint *extent, void *state)
 static int widen_c(void *memory, MPI_Datatype type, MPI_Count count, void *file,
                    MPI_Offset position, void *state)
 {
-    CHECK(type == MPI_INT);
+    CHECK(type == MPI_INT && is_converting_thread);
     for (MPI_Count i = 0; i < count; i++)
         ((int64_t *)file)[i] = ((int *)memory)[position + i];
     return *(int *)state;
@@ -111,7 +113,7 @@ static int widen_c(void *memory, MPI_Datatype type, MPI_Count count, void *file,
 static int narrow_c(void *memory, MPI_Datatype type, MPI_Count count, void *file,
                     MPI_Offset position, void *state)
 {
-    CHECK(type == MPI_INT);
+    CHECK(type == MPI_INT && is_converting_thread);
     for (MPI_Count i = 0; i < count; i++)
         ((int *)memory)[position + i] = (int)((int64_t *)file)[i];
     return *(int *)state;
@@ -127,6 +129,28 @@ static int narrow(void *memory, MPI_Datatype type, int count, void *file, MPI_Of
                   void *state)
 {
     return narrow_c(memory, type, count, file, position, state);
+}
+
+/* It is too long to be done at once, and yet no thread of the library's may convert. */
+static void check_nonblocking(const char *datarep)
+{
+    enum {
+        COUNT = 70000
+    };
+    MPI_File file = scratch_open();
+    view_interleaved(file, datarep);
+    int *numbers = interleaved_numbers(2 * COUNT);
+    int *found = case_allocate(2, COUNT * sizeof *found);
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    MPI_File_iwrite_all(file, numbers, COUNT, MPI_INT, &requests[0]);
+    MPI_File_iwrite(file, numbers + COUNT, COUNT, MPI_INT, &requests[1]);
+    MPI_Waitall(2, requests, statuses);
+    CHECK(count_in(&statuses[0], MPI_INT) == COUNT && count_in(&statuses[1], MPI_INT) == COUNT);
+    MPI_File_iread_at(file, 0, found, 2 * COUNT, MPI_INT, &requests[0]);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    CHECK(memcmp(found, numbers, 2 * sizeof *found * COUNT) == 0);
+    scratch_close(&file);
 }
 
 static void check_wide(const char *datarep, int *verdict)
@@ -170,6 +194,8 @@ CASE(a_users_representation_converts_and_scales, 1)
                 MPI_ERR_DUP_DATAREP);
     CHECK_FAILS(MPI_Register_datarep("native", narrow, widen, wide_extent, NULL),
                 MPI_ERR_DUP_DATAREP);
+    is_converting_thread = true;
+    check_nonblocking("wide");
     check_wide("wide", &verdict);
     check_wide("wide_c", &verdict);
 }

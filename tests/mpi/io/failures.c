@@ -80,6 +80,7 @@ CASE(a_write_that_the_size_limit_cuts_short_fails, 1)
     struct rlimit before;
     getrlimit(RLIMIT_FSIZE, &before);
     MPI_Offset limit = (MPI_Offset)1 << 32;
+    MPI_File_write_at(file, 0, "no limit", 8, MPI_CHAR, MPI_STATUS_IGNORE);
     CHECK_EQUAL(setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit, before.rlim_max}), 0);
     MPI_Status status;
     MPI_File_write_at(file, limit - 4, "fits", 4, MPI_CHAR, &status);
@@ -137,6 +138,19 @@ CASE(a_failure_that_shows_at_sync_or_close_reaches_all, 1)
     scratch_remove();
 }
 
+/* The argument is the number of syncs that a close should make at all ranks together. */
+BARE_CASE(closes_a_changed_file)
+{
+    case_start_mpi();
+    MPI_File file = open_file("data", CREATE);
+    MPI_File_write(file, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
+    MPI_File_close(&file);
+    int syncs = spy.syncs;
+    MPI_Allreduce(MPI_IN_PLACE, &syncs, 1, MPI_INT, MPI_SUM, WORLD);
+    CHECK_EQUAL(syncs, case_argument[0] - '0');
+    MPI_Finalize();
+}
+
 /* The argument is a path on a disk that has room for some of the data. */
 BARE_CASE(fills_a_small_disk)
 {
@@ -157,6 +171,9 @@ BARE_CASE(fills_a_small_disk)
     MPI_File_get_size(file, &length);
     CHECK(length > 0);
     CHECK_FILE_FAILS(file, MPI_File_preallocate(file, MANY), MPI_ERR_NO_SPACE);
+    MPI_File_set_size(file, 0);
+    CHECK_FILE_FAILS(file, MPI_File_write_at(file, 0, numbers, MANY, MPI_INT, &status),
+                     MPI_ERR_NO_SPACE);
     MPI_File_close(&file);
     MPI_Finalize();
 }

@@ -140,6 +140,21 @@ CASE(each_file_has_a_shared_pointer_of_its_own, 1)
     scratch_close(&first);
 }
 
+CASE(a_new_file_does_not_inherit_a_closed_ones_pointer, 1)
+{
+    for (int i = 0; i < 3; i++) {
+        MPI_File file = scratch_open();
+        CHECK_EQUAL(shared_position(file), 0);
+        for (int seeks = 0; seeks <= i; seeks++)
+            MPI_File_seek_shared(file, 5, MPI_SEEK_SET);
+        CHECK_FILE_FAILS(file, MPI_File_seek_shared(file, -1, MPI_SEEK_SET), MPI_ERR_ARG);
+        MPI_File_write_shared(file, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
+        MPI_Barrier(WORLD);
+        CHECK_EQUAL(shared_position(file), 5 + size);
+        scratch_close(&file);
+    }
+}
+
 CASE(a_sequential_file_goes_on_where_it_is, 1)
 {
     scratch_make();

@@ -4,9 +4,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
+
+enum {
+    PATIENCE_MS = 30000
+};
 
 struct spy spy;
 
@@ -22,6 +28,30 @@ int spy_total_writes(void)
     return total;
 }
 
+void spy_await_held(void)
+{
+    for (int waited = 0; spy.held == 0; waited++) {
+        CHECK(waited < PATIENCE_MS);
+        usleep(1000);
+    }
+}
+
+static bool takes_no_signals(void)
+{
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    return sigismember(&blocked, SIGINT) && sigismember(&blocked, SIGUSR1);
+}
+
+static void hold(void)
+{
+    spy.held++;
+    for (int waited = 0; spy.holds; waited++) {
+        CHECK(waited < PATIENCE_MS);
+        usleep(1000);
+    }
+}
+
 static int refuse(int number)
 {
     errno = number;
@@ -30,6 +60,11 @@ static int refuse(int number)
 
 static ssize_t pass_on(long call, int serial, int fd, const void *bytes, size_t length, off_t place)
 {
+    spy.in_background += takes_no_signals();
+    if (spy.holds)
+        hold();
+    if (spy.delay_ms)
+        usleep(1000 * spy.delay_ms);
     if (length > spy.longest)
         spy.longest = length;
     if (spy.stutters && serial % 2)
@@ -51,6 +86,14 @@ ssize_t pwrite(int fd, const void *from, size_t length, off_t place)
     return spy.wait_reports ? 0 : pass_on(SYS_pwrite64, serial, fd, from, length, place);
 }
 
+ssize_t process_vm_readv(pid_t process, const struct iovec *to, unsigned long to_count,
+                         const struct iovec *from, unsigned long from_count, unsigned long flags)
+{
+    if (process == getpid() && spy.refuses_copies)
+        return refuse(EPERM);
+    return syscall(SYS_process_vm_readv, process, to, to_count, from, from_count, flags);
+}
+
 int statx(int directory, const char *path, int flags, unsigned mask, struct statx *status)
 {
     if (spy.misses_changes)
@@ -60,6 +103,7 @@ int statx(int directory, const char *path, int flags, unsigned mask, struct stat
 
 int fdatasync(int fd)
 {
+    spy.syncs++;
     return spy.sync_errno ? refuse(spy.sync_errno) : (int)syscall(SYS_fdatasync, fd);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

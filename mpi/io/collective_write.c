@@ -1,44 +1,7 @@
-/* Collective writes, in two phases. A first agreement shows whether the ranks' small runs
- * interleave. If not, each writes its own. If so, they go through the file in rounds: the file is
- * cut into blocks, which are assigned to the aggregators in turn, and a round covers one block of
- * each. The agreement that ends a round also finds the next position that anybody writes to. A last
- * one spreads any failure. */
-#include "base/memory.h"
+#include "mpi/io/collective_write.h"
+
 #include "mpi/coll/node/hierarchy.h"
-#include "mpi/io/aggregator.h"
 #include "mpi/p2p/waiting.h"
-
-#include <stdlib.h>
-
-enum {
-    MESSAGE_COUNT = 4, /* under way at once, which bounds a rank's memory */
-};
-
-enum write_phase {
-    PHASE_DECIDING,
-    PHASE_SENDING,
-    PHASE_ENDING_ROUND,
-    PHASE_CONCLUDING,
-    PHASE_DONE,
-};
-
-struct collective_write {
-    struct io_access *access;
-    struct comm *comm;
-    struct request *request; /* NULL in a blocking call */
-    struct task task;
-    int tags;
-    enum write_phase phase;
-    struct agreement agreement;
-
-    struct merge_hints hints;
-    int aggregator_index; /* ours, or -1 if we are no aggregator */
-    unsigned round;
-    MPI_Offset first_block; /* of this round */
-    size_t sent;
-    struct block_message messages[MESSAGE_COUNT];
-    struct aggregator aggregator;
-};
 
 static struct fault *fault_of(const struct collective_write *self)
 {
@@ -61,31 +24,19 @@ static int header_tag(const struct collective_write *self)
     return self->tags + (self->round % 2 ? FILE_TAG_ODD_HEADER : FILE_TAG_EVEN_HEADER);
 }
 
-/* Other threads may use the VCI while a blocking call is at the disk. A poll has to keep it. */
-static void leave_vci(const struct collective_write *self)
-{
-    if (!self->request)
-        vci_unlock(self->comm->vci);
-}
-
-static void enter_vci(const struct collective_write *self)
-{
-    if (!self->request)
-        vci_lock(self->comm->vci);
-}
-
-static void begin_agreement(struct collective_write *self, enum write_phase phase,
-                            struct agreement_value value)
+/* On a range of positions, and on failures. */
+static void begin_agreement(struct collective_write *self, enum write_phase phase, MPI_Offset first,
+                            MPI_Offset end)
 {
     self->phase = phase;
-    self->agreement.value = value;
-    self->agreement.value.fault = *fault_of(self);
+    self->agreement.value =
+        (struct agreement_value){.first = first, .end = end, .fault = *fault_of(self)};
     agreement_begin(&self->agreement, self->comm, self->tags + FILE_TAG_AGREEMENT);
 }
 
 static void begin_round(struct collective_write *self, MPI_Offset first)
 {
-    self->phase = PHASE_SENDING;
+    self->phase = WRITE_SENDING;
     self->round++;
     self->first_block = first / self->hints.block_size;
     if (self->aggregator_index >= 0)
@@ -103,7 +54,7 @@ static void decide(struct collective_write *self)
 {
     const struct agreement_value *value = &self->agreement.value;
     if (agreement_take_fault(&self->agreement, fault_of(self))) {
-        self->phase = PHASE_DONE;
+        self->phase = WRITE_DONE;
     } else if (should_merge(value)) {
         self->hints = value->hints;
         self->aggregator_index = self->hints.aggregator_count - 1;
@@ -114,10 +65,7 @@ static void decide(struct collective_write *self)
                                                .tag = self->tags + FILE_TAG_BLOCK};
         begin_round(self, value->first);
     } else {
-        leave_vci(self);
-        access_independently(self->access);
-        enter_vci(self);
-        begin_agreement(self, PHASE_CONCLUDING, (struct agreement_value){0});
+        self->phase = WRITE_NEEDS_DISK;
     }
 }
 
@@ -154,7 +102,7 @@ static bool send_next(struct collective_write *self, struct block_message *messa
 static bool advance_sending(struct collective_write *self)
 {
     bool is_waiting = false;
-    for (int i = 0; i < MESSAGE_COUNT; i++) {
+    for (int i = 0; i < WRITE_MESSAGE_COUNT; i++) {
         struct block_message *message = &self->messages[i];
         if (!block_message_is_done(message))
             is_waiting = true;
@@ -165,32 +113,49 @@ static bool advance_sending(struct collective_write *self)
     if (is_waiting)
         return false;
     MPI_Offset next = next_position(self);
-    begin_agreement(self, PHASE_ENDING_ROUND,
-                    next < 0 ? (struct agreement_value){0}
-                             : (struct agreement_value){.first = next, .end = next + 1});
+    begin_agreement(self, WRITE_ENDING_ROUND, next, next < 0 ? next : next + 1);
     return true;
+}
+
+static void go_on_after_disk(struct collective_write *self)
+{
+    const struct agreement_value *value = &self->agreement.value;
+    if (self->round > 0 && value->first < value->end)
+        begin_round(self, value->first);
+    else
+        begin_agreement(self, WRITE_CONCLUDING, 0, 0);
 }
 
 static void end_round(struct collective_write *self)
 {
-    const struct agreement_value *value = &self->agreement.value;
-    if (value->fault.class) {
+    if (self->agreement.value.fault.class) {
         agreement_take_fault(&self->agreement, fault_of(self));
-        self->phase = PHASE_DONE;
-        return;
+        self->phase = WRITE_DONE;
+    } else if (self->aggregator.end > 0) {
+        self->phase = WRITE_NEEDS_DISK;
+    } else {
+        go_on_after_disk(self);
     }
-    if (self->aggregator.end > 0) {
+}
+
+size_t collective_write_disk_size(const struct collective_write *self)
+{
+    if (self->round == 0)
+        return self->access->stream.size;
+    return self->aggregator.end - self->aggregator.first;
+}
+
+void collective_write_use_disk(struct collective_write *self)
+{
+    if (self->round == 0) {
+        access_independently(self->access);
+    } else {
         int count = self->hints.aggregator_count;
         MPI_Offset ahead = (self->aggregator_index + count - self->first_block % count) % count;
-        leave_vci(self);
         aggregator_flush(&self->aggregator, &self->access->file->disk,
                          (self->first_block + ahead) * self->hints.block_size, fault_of(self));
-        enter_vci(self);
     }
-    if (value->first < value->end)
-        begin_round(self, value->first);
-    else
-        begin_agreement(self, PHASE_CONCLUDING, (struct agreement_value){0});
+    self->phase = WRITE_LEFT_DISK;
 }
 
 static void conclude(struct collective_write *self)
@@ -198,102 +163,96 @@ static void conclude(struct collective_write *self)
     struct io_access *access = self->access;
     bool failed = agreement_take_fault(&self->agreement, fault_of(self));
     access->result.size = failed ? 0 : access->stream.payload.size;
-    self->phase = PHASE_DONE;
+    self->phase = WRITE_DONE;
 }
 
 /* Returns whether anything moved. */
 static bool take_step(struct collective_write *self)
 {
-    bool is_reached = self->phase != PHASE_SENDING && self->agreement.stage == AGREEMENT_REACHED;
+    bool is_reached = self->phase != WRITE_SENDING && self->agreement.stage == AGREEMENT_REACHED;
     if (aggregator_advance(&self->aggregator, is_reached, fault_of(self)))
         return true;
-    if (self->phase == PHASE_SENDING)
+    if (self->phase == WRITE_SENDING)
         return advance_sending(self);
     if (!is_reached)
         return agreement_advance(&self->agreement);
     if (self->aggregator.stage != AGGREGATOR_IDLE)
         return false;
-    if (self->phase == PHASE_DECIDING)
+    if (self->phase == WRITE_DECIDING)
         decide(self);
-    else if (self->phase == PHASE_ENDING_ROUND)
+    else if (self->phase == WRITE_ENDING_ROUND)
         end_round(self);
     else
         conclude(self);
     return true;
 }
 
-static struct agreement_value describe_access(const struct io_access *access)
-{
-    const struct file *file = access->file;
-    size_t size = access->result.fault.class ? 0 : access->stream.size;
-    struct footprint footprint = view_footprint(&file->view, access->offset, size);
-    size_t merged_run = file_system_costs(file->disk.file_system)->merged_run;
-    return (struct agreement_value){
-        .first = footprint.first,
-        .end = footprint.end,
-        .scattered = footprint.run_count > 1 && size / footprint.run_count < merged_run,
-        /* Atomic mode locks a rank's whole access, which rounds would take apart. */
-        .independent = file->atomic || !footprint.ascends,
-        .hints = file->hints.merge,
-    };
-}
-
-static void begin(struct collective_write *self, struct agreement_value value)
-{
-    self->tags = file_next_tags(self->access->file);
-    begin_agreement(self, PHASE_DECIDING, value);
-}
-
 static void free_buffers(struct collective_write *self)
 {
-    for (int i = 0; i < MESSAGE_COUNT; i++)
+    for (int i = 0; i < WRITE_MESSAGE_COUNT; i++)
         buffer_free(&self->messages[i].contents);
     aggregator_free(&self->aggregator);
 }
 
+bool collective_write_advance(struct collective_write *self)
+{
+    if (self->phase == WRITE_DONE)
+        return false;
+    bool moved = self->phase == WRITE_STARTING || self->phase == WRITE_LEFT_DISK;
+    if (self->phase == WRITE_STARTING) {
+        self->phase = WRITE_DECIDING;
+        agreement_begin(&self->agreement, self->comm, self->tags + FILE_TAG_AGREEMENT);
+    } else if (self->phase == WRITE_LEFT_DISK) {
+        go_on_after_disk(self);
+    }
+    while (self->phase != WRITE_DONE && self->phase != WRITE_NEEDS_DISK && take_step(self))
+        moved = true;
+    if (self->phase == WRITE_DONE && self->round > 0)
+        free_buffers(self);
+    return moved;
+}
+
+void collective_write_init(struct collective_write *self, struct io_access *access)
+{
+    const struct file *file = access->file;
+    self->access = access;
+    self->comm = file->comm;
+    if (access->is_ordered) {
+        self->phase = WRITE_NEEDS_DISK;
+        return;
+    }
+
+    size_t size = fault_of(self)->class ? 0 : access->stream.size;
+    size_t merged_run = file_system_costs(file->disk.file_system)->merged_run;
+    struct footprint footprint = view_footprint(&file->view, access->offset, size);
+    struct agreement_value *value = &self->agreement.value;
+    value->first = footprint.first;
+    value->end = footprint.end;
+    value->scattered = footprint.run_count > 1 && size / footprint.run_count < merged_run;
+    /* Atomic mode locks a rank's whole access, which rounds would take apart. */
+    value->independent = file->atomic || !footprint.ascends;
+    value->hints = file->hints.merge;
+    value->fault = *fault_of(self);
+}
+
 void access_collectively(struct io_access *access)
 {
-    struct collective_write self = {.access = access, .comm = access->file->comm};
+    struct collective_write self = {0};
+    collective_write_init(&self, access);
     struct vci *vci = self.comm->vci;
     struct backoff backoff = {0};
-    struct agreement_value value = describe_access(access);
     vci_lock(vci);
-    begin(&self, value);
-    while (self.phase != PHASE_DONE) {
-        if (take_step(&self))
+    self.tags = file_next_tags(access->file);
+    while (self.phase != WRITE_DONE) {
+        if (self.phase == WRITE_NEEDS_DISK) {
+            vci_unlock(vci);
+            collective_write_use_disk(&self);
+            vci_lock(vci);
+        } else if (collective_write_advance(&self)) {
             backoff = (struct backoff){0};
-        else
+        } else {
             vci_wait(vci, &backoff);
+        }
     }
     vci_unlock(vci);
-    free_buffers(&self);
-}
-
-static bool advance(struct task *task)
-{
-    struct collective_write *self = CONTAINER_OF(task, struct collective_write, task);
-    bool moved = false;
-    while (self->phase != PHASE_DONE && take_step(self))
-        moved = true;
-    if (self->phase != PHASE_DONE)
-        return moved;
-    vci_remove_task(self->comm->vci, task);
-    self->access->file->writes_under_way--;
-    request_complete(self->request);
-    free_buffers(self);
-    free(self);
-    return true;
-}
-
-void access_collectively_begin(struct io_access *access, struct request *request)
-{
-    struct collective_write *self = memory_zeroed(1, sizeof *self);
-    self->access = access;
-    self->comm = access->file->comm;
-    self->request = request;
-    self->task.advance = advance;
-    access->file->writes_under_way++;
-    begin(self, describe_access(access));
-    vci_add_task(self->comm->vci, &self->task);
-    vci_notify(self->comm->vci);
 }
