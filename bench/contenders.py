@@ -22,16 +22,6 @@ ALL = list(PEER_LAUNCHERS)
 HYDRA = ["hydra4", "hydra5"]
 HYDRA_AND_INTEL = [*HYDRA, "intel"]
 
-# The library that comes with each launcher. Intel's has no header, and MPICH's fits it.
-COMPILERS = {
-    "hydra4": ["mpicc.mpich"],
-    "hydra5": [f"{PEERS}/mpich5/bin/mpicc", f"-Wl,-rpath,{PEERS}/mpich5/lib"],
-    "intel": ["gcc", f"-I/usr/include/{os.uname().machine}-linux-gnu/mpich", "-Wl,--no-as-needed",
-              f"-L{PEERS}/impi/lib", "-lmpi", f"-Wl,-rpath,{PEERS}/impi/lib"],
-    "ompi4": ["mpicc.openmpi"],
-    "ompi5": [f"{PEERS}/ompi5/bin/mpicc"],
-}
-
 # Peers run at their best: these settings remove waits that are not their launcher's doing.
 ENVIRONMENT = {
     "I_MPI_ROOT": f"{PEERS}/impi",
@@ -44,11 +34,6 @@ ENVIRONMENT = {
     "MPICH_CC": "gcc",
     "OMPI_CC": "gcc",
 }
-
-
-def lean(who: str) -> Command:
-    """Saves 0.4 s that a new UCX spends before main. Debian's older UCX hangs with it."""
-    return ["env", "UCX_MEM_MMAP_HOOK_MODE=reloc"] if who in ("hydra5", "ompi5") else []
 
 
 def commands(prefix: Path, peers: list[str], arguments: str) -> dict[str, Command]:

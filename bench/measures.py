@@ -16,6 +16,11 @@ Command = list[str]
 TIME_LIMIT = 20  # seconds
 
 
+class Outcome(NamedTuple):
+    succeeded: bool
+    output: str
+
+
 class Measure(NamedTuple):
     take: Callable[[Command], float | None]
     unit: str
@@ -23,34 +28,34 @@ class Measure(NamedTuple):
 
 def start(command: Command) -> "subprocess.Popen[str]":
     return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                            stderr=subprocess.PIPE, text=True, start_new_session=True)
+                            stderr=subprocess.PIPE, errors="replace", start_new_session=True)
 
 
-def finish(child: "subprocess.Popen[str]", command: Command) -> str | None:
-    """Its output."""
+def finish(child: "subprocess.Popen[str]", command: Command, limit: int = TIME_LIMIT) -> Outcome:
     try:
-        output, errors = child.communicate(timeout=TIME_LIMIT)
-    except subprocess.TimeoutExpired:
+        output, errors = child.communicate(timeout=limit)
+    except subprocess.TimeoutExpired as expiry:
         for number in signal.SIGTERM, signal.SIGKILL:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(child.pid, number)
             time.sleep(1)
         child.wait()
-        errors = f"no end in {TIME_LIMIT} s"
+        output, errors = (expiry.output or b"").decode(errors="replace"), f"no end in {limit} s"
     else:
         if child.returncode == 0:
-            return output
-    print(f"failed: {shlex.join(command)[:100]}: {errors.strip()[-200:]}", file=sys.stderr)
-    return None
+            return Outcome(True, output)
+    reason = " ".join(errors.split())[-200:]
+    print(f"failed: {shlex.join(command)[:100]}: {reason}", file=sys.stderr)
+    return Outcome(False, output)
 
 
-def output_of(command: Command) -> str | None:
-    return finish(start(command), command)
+def outcome_of(command: Command, limit: int = TIME_LIMIT) -> Outcome:
+    return finish(start(command), command, limit)
 
 
 def wall_time(command: Command) -> float | None:
     began = time.perf_counter()
-    if output_of(command) is None:
+    if not outcome_of(command).succeeded:
         return None
     return (time.perf_counter() - began) * 1000
 
@@ -71,7 +76,7 @@ def launcher_memory(command: Command) -> float | None:
     child = start(command)
     time.sleep(0.7)
     megabytes = kilobytes_besides_sleep(child.pid) / 1024 if child.poll() is None else None
-    return megabytes if finish(child, command) is not None else None
+    return megabytes if finish(child, command).succeeded else None
 
 
 WALL_TIME = Measure(wall_time, "ms")

@@ -1,54 +1,61 @@
-"""The rows for the embedded runtime: each library runs under its own launcher."""
+"""The parts that measure the MPI library."""
 
-import statistics
-from collections import defaultdict
+import time
+from collections.abc import Sequence
 from pathlib import Path
 
-from contenders import ALL, COMPILERS, build, commands, lean
-from measures import Command, Measure, output_of
+from contenders import build
+from libraries import Contender, compiled, on_one_node, on_two_nodes, under_own_launchers
+from measures import Command, Measure, outcome_of
+from programs import IntelBenchmarks, Mpi4py, Program, Sample, in_portions
+from summary import Targets, print_results
 from table import OURS, Table
 
-ROUNDS = 3
-ROW_TARGET = 1.15
-MEAN_TARGET = 0.8
-TIGHTER_TARGETS = {"2:pingpong:8": 0.85, "8:barrier:0": 0.8, "8:allreduce:8": 0.8}
+ONE_NODE = Targets(mean=0.7, row=1.25)
+TCP = Targets(mean=0.85, row=1.25)
+CORE_2 = Targets(mean=0.6, row=1.05, tighter={"core/pingpong:8": 0.7})
+CORE_8 = Targets(mean=0.6, row=1.05, tighter={"core/barrier:0": 0.6, "core/allreduce:8": 0.6})
+CORE_TCP = Targets(mean=0.75, row=1.05, tighter={"core/msgrate:8": 0.2})
+
+CORE_ROWS_FOR_8 = ["core/barrier", "core/allreduce:8", "core/alltoall:8192"]
+ROWS_FOR_MORE_RANKS = [
+    "coll/barrier", "coll/*:24", "coll/*:20008", "coll/bcast:500008", "coll/allreduce:500008",
+    "ibarrier", "ibcast:5000", "iallreduce:8", "iallreduce:300008", "ialltoall:5000",
+    "allreduce-init:40", "neighbor-alltoall:3000", "halo:2000", "halo:200000", "sendrecv:20011",
+    "comm-dup:10", "comm-split:0", "put-fence-*:8", "accumulate-fence-created:40008",
+    "window-allocated:1000", "write-all-strided:400000", "open-write-close:1000",
+]
+
+IMB_SUITES = "MPI1", "NBC", "RMA"
+
+MANY_RANKS = 256
+MANY_RANKS_TIME_LIMIT = 60  # seconds
 
 
-def each_library(prefix: Path, options: str, program: str, arguments: str) -> dict[str, Command]:
-    return {who: [*lean(who), *launcher, f"./{program}.{who}", *arguments.split()]
-            for who, launcher in commands(prefix, ALL, options).items()}
-
-
-def collect(contenders: dict[str, Command], rounds: int) -> dict[tuple[str, str], dict[str, float]]:
-    """For each row and unit, the median of each library that gave it in every round."""
-    samples: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for _ in range(rounds):
-        for who, command in contenders.items():
-            output = output_of(command) or (output_of(command) if who != OURS else None)
-            for line in (output or "").splitlines():
-                name, size, value, unit = line.removeprefix("core/").split()
-                samples[f"{name}:{size}", unit][who].append(float(value))
-    return {row: {who: statistics.median(values)
-                  for who, values in found.items() if len(values) == rounds}
-            for row, found in samples.items()}
-
-
-def operations(table: Table, prefix: Path, ranks: int, binding: str, rows: str) -> None:
-    if not table.wants(f"bench-{ranks}"):
+def compare(table: Table, label: str, programs: Sequence[Program],
+            contenders: dict[str, Contender], targets: Targets, rounds: int = 3) -> None:
+    if not table.wants(label):
         return
-    contenders = each_library(prefix, f"--bind-to {binding} -n {ranks}", "bench", rows)
-    ratios = []
-    for (row, unit), results in collect(contenders, table.rounds or ROUNDS).items():
-        name = f"{ranks}:{row}"
-        target = TIGHTER_TARGETS.get(name, ROW_TARGET)
-        ratios.append(table.show(name, unit, list(contenders), results, target))
-    mean = statistics.geometric_mean(ratios)
-    print(f"{ranks} ranks, geometric mean:{table.verdict(mean, MEAN_TARGET)}")
+    samples: dict[str, list[Sample]] = {who: [] for who in contenders}
+    for _ in range(table.rounds or rounds):
+        for program in programs:
+            for who, contender in contenders.items():
+                samples[who] += program.samples(who, contender)
+    print_results(table, label, samples, targets)
+
+
+def start_up(table: Table, prefix: Path) -> None:
+    for ranks in 2, 8:
+        if table.wants(f"start-{ranks}"):
+            commands = {who: [*start, compiled(prefix, library, "barrier.c"), str(ranks)]
+                        for who, (library, start)
+                        in under_own_launchers(prefix, f"-n {ranks}").items()}
+            table.row(f"start-{ranks}", commands, target=0.1, rounds=5)
 
 
 def printed_rate(command: Command) -> float | None:
-    output = output_of(command)
-    return float(output) if output else None
+    outcome = outcome_of(command)
+    return float(outcome.output) if outcome.succeeded else None
 
 
 def streams(table: Table, prefix: Path) -> None:
@@ -60,13 +67,56 @@ def streams(table: Table, prefix: Path) -> None:
               measure=Measure(printed_rate, "Mmsg/s"))
 
 
-def run(table: Table, prefix: Path) -> None:
-    for who, compiler in {OURS: [f"{prefix}/bin/mpicc"], **COMPILERS}.items():
-        build(compiler, "barrier.c", f"barrier.{who}")
-        build(compiler, "mpi/*.c", f"bench.{who}")
-    for ranks in 2, 8:
-        table.row(f"start-{ranks}", each_library(prefix, f"-n {ranks}", "barrier", str(ranks)),
-                  target=0.2, rounds=5)
-    operations(table, prefix, 2, "core", "-t 0.05 core")
-    operations(table, prefix, 8, "none", "core/barrier core/allreduce:8 core/alltoall:8192")
+def core(table: Table, prefix: Path) -> None:
+    start_up(table, prefix)
     streams(table, prefix)
+    compare(table, "core-2", in_portions(prefix, "-d -t 0.02", table.rows or ["core"]),
+            on_one_node(prefix, 2), CORE_2, rounds=7)
+    compare(table, "core-8", in_portions(prefix, "-t 0.1", table.rows or CORE_ROWS_FOR_8),
+            on_one_node(prefix, 8), CORE_8)
+
+
+def wide(table: Table, prefix: Path) -> None:
+    compare(table, "wide-2", in_portions(prefix, "-d -t 0.004", table.rows),
+            on_one_node(prefix, 2), ONE_NODE)
+    for ranks in 4, 8:
+        programs = in_portions(prefix, "-t 0.01", table.rows or ROWS_FOR_MORE_RANKS)
+        compare(table, f"wide-{ranks}", programs, on_one_node(prefix, ranks), ONE_NODE)
+
+
+def tcp(table: Table, prefix: Path) -> None:
+    with on_two_nodes(prefix) as contenders:
+        compare(table, "core-tcp", in_portions(prefix, "-t 0.02", table.rows or ["core"]),
+                contenders, CORE_TCP)
+        compare(table, "wide-tcp", in_portions(prefix, "-t 0.004", table.rows), contenders, TCP)
+
+
+def mpi4py(table: Table, prefix: Path) -> None:
+    compare(table, "mpi4py-2", [Mpi4py(prefix, "-t 0.01", table.rows)], on_one_node(prefix, 2),
+            ONE_NODE, rounds=5)
+    with on_two_nodes(prefix) as contenders:
+        compare(table, "mpi4py-tcp", [Mpi4py(prefix, "-t 0.01", table.rows)], contenders, TCP)
+
+
+def imb(table: Table, prefix: Path) -> None:
+    compare(table, "imb-2", [IntelBenchmarks(suite, "1000,20") for suite in IMB_SUITES],
+            on_one_node(prefix, 2), ONE_NODE)
+    with on_two_nodes(prefix) as contenders:
+        compare(table, "imb-tcp", [IntelBenchmarks(suite, "100,5") for suite in IMB_SUITES],
+                contenders, TCP)
+
+
+def many_ranks(table: Table, prefix: Path) -> None:
+    """One job gives both figures, and is long enough to need no second round."""
+    contenders = {who: contender for who, contender in on_one_node(prefix, MANY_RANKS).items()
+                  if who == OURS or who.startswith("ompi")}
+    seconds, megabytes = {}, {}
+    for who, (library, start) in contenders.items():
+        command = [*start, compiled(prefix, library, "many-ranks.c")]
+        began = time.perf_counter()
+        outcome = outcome_of(command, MANY_RANKS_TIME_LIMIT)
+        if outcome.succeeded:
+            seconds[who] = time.perf_counter() - began
+            megabytes[who] = float(outcome.output)
+    table.show(f"alltoallv-{MANY_RANKS}", "s", list(contenders), seconds, target=0.5)
+    table.show(f"memory-{MANY_RANKS}", "MB", list(contenders), megabytes, target=0.5)

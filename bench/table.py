@@ -31,16 +31,36 @@ def medians(commands: dict[str, Command], measure: Measure, rounds: int) -> dict
     return {who: statistics.median(values) for who, values in samples.items()}
 
 
+def cost(value: float, unit: str) -> float:
+    return 1 / value if unit.endswith("/s") else value
+
+
+def best_peer(results: dict[str, float], unit: str) -> str | None:
+    peers = [who for who in results if who not in (OURS, FLOOR)]
+    return min(peers, key=lambda who: cost(results[who], unit), default=None)
+
+
 def ratio_to_best_peer(results: dict[str, float], unit: str) -> float:
-    is_rate = unit.endswith("/s")
-    costs = {who: 1 / value if is_rate else value for who, value in results.items()}
-    peers = [cost for who, cost in costs.items() if who not in (OURS, FLOOR)]
-    return costs.get(OURS, math.inf) / min(peers, default=math.nan)
+    peer = best_peer(results, unit)
+    if OURS not in results:
+        return math.inf
+    if peer is None:
+        return math.nan
+    return cost(results[OURS], unit) / cost(results[peer], unit)
+
+
+def figures(unit: str, contenders: list[str], results: dict[str, float]) -> str:
+    line = f"{unit:7}"
+    for who in contenders:
+        figure = f"{results[who]:.4g}" if who in results else "-"
+        line += f" {who} {figure:7}"
+    return line
 
 
 @dataclass
 class Table:
     only: str
+    rows: list[str]  # globs for the rows of a benchmark program; none for its usual rows
     rounds: int | None
     met: int = 0
     missed: int = 0
@@ -56,14 +76,9 @@ class Table:
         self.show(name, measure.unit, list(commands), results, target)
 
     def show(self, name: str, unit: str, contenders: list[str], results: dict[str, float],
-             target: float) -> float:
-        line = f"{name:24}{unit:7}"
-        for who in contenders:
-            figure = f"{results[who]:.4g}" if who in results else "-"
-            line += f" {who} {figure:7}"
-        ratio = ratio_to_best_peer(results, unit)
-        print(line + self.verdict(ratio, target), flush=True)
-        return ratio
+             target: float) -> None:
+        verdict = self.verdict(ratio_to_best_peer(results, unit), target)
+        print(f"{name:24}{figures(unit, contenders, results)}{verdict}", flush=True)
 
     def verdict(self, ratio: float, target: float) -> str:
         met = ratio <= target
