@@ -36,8 +36,8 @@ def cost(value: float, unit: str) -> float:
 
 
 def best_peer(results: dict[str, float], unit: str) -> str | None:
-    peers = [who for who in results if who not in (OURS, FLOOR)]
-    return min(peers, key=lambda who: cost(results[who], unit), default=None)
+    ranking = sorted(results, key=lambda who: cost(results[who], unit))
+    return next((who for who in ranking if who not in (OURS, FLOOR)), None)
 
 
 def ratio_to_best_peer(results: dict[str, float], unit: str) -> float:
