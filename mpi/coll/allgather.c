@@ -155,10 +155,11 @@ static void plan_intra(struct schedule *schedule, struct comm *comm, struct payl
 {
     struct hierarchy *hierarchy = hierarchy_of(comm);
     size_t total = blocks_total_size(all, comm->size);
-    if (total == 0 || shm_allgather(schedule, hierarchy, &own, all))
+    bool is_one_node = hierarchy_is_one_node(hierarchy);
+    if (total == 0 || (is_one_node && shm_allgather(schedule, hierarchy, &own, all)))
         return;
     /* A ring in the order of the nodes needs no leaders: it enters each node once. */
-    bool has_levels = !hierarchy_is_one_node(hierarchy) && hierarchy->leaders.size < comm->size;
+    bool has_levels = !is_one_node && hierarchy->leaders.size < comm->size;
     if (has_levels && !has_long_blocks(&hierarchy->by_node, total))
         by_levels(schedule, comm, own, all, total);
     else

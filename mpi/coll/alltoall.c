@@ -170,7 +170,10 @@ static void plan_intra(struct schedule *schedule, struct comm *comm, const struc
     bool is_regular = in->kind == BLOCKS_REGULAR;
     if (is_regular && !blocks_have_same_size(schedule, out, in))
         out = in;
-    if ((is_regular && blocks_size(in) == 0) || shm_alltoall(schedule, hierarchy_of(comm), out, in))
+    if (is_regular && blocks_size(in) == 0)
+        return;
+    struct hierarchy *hierarchy = hierarchy_of(comm);
+    if (hierarchy_is_one_node(hierarchy) && shm_alltoall(schedule, hierarchy, out, in))
         return;
     if (is_regular && comm->size >= BRUCK_RANKS_MIN &&
         blocks_size(in) <= (size_t)cvars.alltoall_short_size)

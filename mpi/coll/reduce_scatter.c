@@ -111,8 +111,9 @@ static void plan_intra(struct schedule *schedule, struct comm *comm, const struc
         reduce_everything(schedule, comm, vectors, parts);
         return;
     }
-    if (vectors->reduction->op->commutative &&
-        shm_reduce_scatter(schedule, hierarchy_of(comm), vectors, parts->counts, parts->each))
+    struct hierarchy *hierarchy = hierarchy_of(comm);
+    if (hierarchy_is_one_node(hierarchy) && vectors->reduction->op->commutative &&
+        shm_reduce_scatter(schedule, hierarchy, vectors, parts->counts, parts->each))
         return;
     pairwise(schedule, comm, vectors, parts);
     schedule_rejoin(schedule);

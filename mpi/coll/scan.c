@@ -1,9 +1,16 @@
-/* Prefix reductions. After the step of distance d, a rank has the reduction of the 2d ranks that
- * end with it. */
+/* Prefix reductions: along a chain, or by doubling. There, after the step of distance d, a rank has
+ * the reduction of the 2d ranks that end with it. */
 #include "mpi/api/calls.h"
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/plans.h"
 #include "mpi/object/checks.h"
+
+enum {
+    /* A chain does the least work, but takes a step for each rank. Inside a node that pays if there
+     * are few, or if the vector has this much for each, so that all steps go on at once. */
+    CHAIN_RANKS_MAX = 4,
+    CHAIN_SHARE_MIN = 4096,
+};
 
 /* Passes PARTIAL on. Returns whether something has come to RECEIVED. */
 static bool shift(struct schedule *schedule, const struct team *team, const struct vectors *vectors,
@@ -64,17 +71,48 @@ static void exclusive(struct schedule *schedule, const struct team *team,
     }
 }
 
+static void chain(struct schedule *schedule, const struct team *team, const struct vectors *vectors,
+                  bool is_exclusive)
+{
+    bool passes_on = team->rank < team->size - 1;
+    const void *sum = vectors->in;
+    bool needs_room = !is_exclusive || vectors->in == vectors->out;
+    void *before = needs_room ? scratch_if(team->rank > 0, schedule, vectors) : vectors->out;
+    if (team->rank > 0) {
+        schedule_receive(schedule, team, team->rank - 1, vectors_payload(vectors, before));
+        schedule_wait(schedule);
+    }
+    if (team->rank > 0 && (passes_on || !is_exclusive)) {
+        void *out = is_exclusive ? scratch_if(true, schedule, vectors) : vectors->out;
+        schedule_combine(schedule, vectors->reduction, before, sum, out, vectors->count);
+        sum = out;
+    }
+    if (passes_on)
+        schedule_send(schedule, team, team->rank + 1, vectors_payload(vectors, sum));
+    if (team->rank > 0 || !is_exclusive)
+        schedule_copy(schedule, vectors_payload(vectors, vectors->out),
+                      vectors_payload(vectors, is_exclusive ? before : sum));
+}
+
+static bool suits_chain(const struct hierarchy *hierarchy, const struct vectors *vectors)
+{
+    int size = hierarchy->node.size;
+    return hierarchy_is_one_node(hierarchy) && shm_can_reduce(vectors) &&
+           (size <= CHAIN_RANKS_MAX || node->crowded ||
+            vectors_size(vectors) / size >= CHAIN_SHARE_MIN);
+}
+
 static void plan(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,
                  bool is_exclusive)
 {
-    if (shm_scan(schedule, hierarchy_of(comm), vectors, is_exclusive))
-        return;
+    struct hierarchy *hierarchy = hierarchy_of(comm);
     struct team team = team_of(comm);
-    if (is_exclusive)
-        exclusive(schedule, &team, vectors);
-    else
-        inclusive(schedule, &team, vectors);
-    schedule_rejoin(schedule);
+    if (!suits_chain(hierarchy, vectors)) {
+        (is_exclusive ? exclusive : inclusive)(schedule, &team, vectors);
+    } else if (!shm_scan(schedule, hierarchy, vectors, is_exclusive)) {
+        chain(schedule, &team, vectors, is_exclusive);
+        schedule_rejoin(schedule);
+    }
 }
 
 static int scan(const void *sendbuf, void *recvbuf, MPI_Count count, struct datatype *type,

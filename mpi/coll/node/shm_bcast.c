@@ -18,7 +18,7 @@ static size_t release_piece(size_t size)
 
 static bool post_for_children(struct shm_op *op)
 {
-    struct flag_reservation reserved = shm_region_reserve(op->region, CELLS_BCAST, 0, ANY_READER);
+    struct flag_reservation reserved = shm_region_reserve(op->region, CELLS_BCAST, 0, ALL_MEMBERS);
     if (reserved.data)
         shm_op_post(op, reserved, op->size);
     return reserved.data != NULL;
@@ -46,7 +46,7 @@ static bool receive_piece(struct shm_op *op)
 bool step_release(struct shm_op *op)
 {
     bool is_root = op->team->rank == op->root;
-    if (is_root ? !shm_op_post_input(op, CELLS_BCAST, ANY_READER) : !receive_piece(op))
+    if (is_root ? !shm_op_post_input(op, CELLS_BCAST, ALL_MEMBERS) : !receive_piece(op))
         return false;
     op->done += shm_op_length(op);
     return true;

@@ -33,7 +33,7 @@ bool shm_allreduce(struct schedule *schedule, struct hierarchy *hierarchy,
                    const struct vectors *vectors);
 bool shm_allreduce_uses_tree(const struct hierarchy *hierarchy, const struct vectors *vectors);
 
-/* The rest decline a communicator that spans nodes. */
+/* The rest are for a communicator on one node. */
 
 /* COUNTS has the elements of each member's part, or without items they all have EACH. The operation
  * commutes. Each member begins with its own operand, and adds on the left that of the member below,
@@ -41,7 +41,7 @@ bool shm_allreduce_uses_tree(const struct hierarchy *hierarchy, const struct vec
 bool shm_reduce_scatter(struct schedule *schedule, struct hierarchy *hierarchy,
                         const struct vectors *vectors, struct numbers counts, MPI_Count each);
 
-/* The operands are combined as scan.c does it. */
+/* The operands are combined from the left, one at a time. */
 bool shm_scan(struct schedule *schedule, struct hierarchy *hierarchy, const struct vectors *vectors,
               bool is_exclusive);
 

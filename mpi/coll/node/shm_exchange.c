@@ -5,7 +5,7 @@
 
 static bool step_barrier(struct shm_op *op)
 {
-    return shm_op_post_input(op, CELLS_REDUCE, ANY_READER) && shm_op_sees_all_flags(op);
+    return shm_op_post_input(op, CELLS_REDUCE, ALL_MEMBERS) && shm_op_sees_all_flags(op);
 }
 
 bool shm_barrier(struct schedule *schedule, struct hierarchy *hierarchy)
@@ -82,7 +82,7 @@ static bool step_allgather(struct shm_op *op)
 {
     struct shm_region *region = op->region;
     if (!op->posted) {
-        if (!shm_op_post_input(op, CELLS_REDUCE, ANY_READER))
+        if (!shm_op_post_input(op, CELLS_REDUCE, ALL_MEMBERS))
             return false;
         copy_own_piece(op);
     }
@@ -104,7 +104,7 @@ static bool post_blocks(struct shm_op *op)
 {
     struct shm_region *region = op->region;
     struct flag_reservation reserved =
-        shm_region_reserve(region, CELLS_REDUCE, shm_op_length_of(op, op->input.size), ANY_READER);
+        shm_region_reserve(region, CELLS_REDUCE, shm_op_length_of(op, op->input.size), ALL_MEMBERS);
     if (!reserved.data)
         return false;
     struct stream_range range = {.end = directory_size(op->in, region->size)};
@@ -172,8 +172,6 @@ static struct shm_op *begin(struct schedule *schedule, struct hierarchy *hierarc
 bool shm_allgather(struct schedule *schedule, struct hierarchy *hierarchy,
                    const struct payload *own, const struct peer_blocks *all)
 {
-    if (!hierarchy_is_one_node(hierarchy))
-        return false;
     struct shm_op *op = begin(schedule, hierarchy, step_allgather, all);
     if (!op)
         return false;
@@ -195,8 +193,7 @@ bool shm_alltoall(struct schedule *schedule, struct hierarchy *hierarchy,
 {
     const struct team *team = &hierarchy->node;
     size_t directory = directory_size(in, team->size);
-    if (!hierarchy_is_one_node(hierarchy) ||
-        (out == in && !can_exchange_in_place(in, team->size)) ||
+    if ((out == in && !can_exchange_in_place(in, team->size)) ||
         (directory > 0 && directory > shm_region_cell_size(CELLS_REDUCE)))
         return false;
     if (team->size > SCHEDULE_WINDOW)

@@ -8,7 +8,7 @@ enum {
     /* Where ranks take turns on a CPU, a second round costs more than many flags. */
     CROWDED_FLAT_MEMBERS_MAX = 128,
     PIPELINE_PIECE_MIN = 4096,
-    PIPELINE_DEPTH = 8,
+    PIECE_OVERHEAD = 8192, /* about what could be copied while a flag reaches its reader */
 };
 
 bool shm_op_is_flat(const struct hierarchy *hierarchy)
@@ -20,7 +20,8 @@ bool shm_op_is_flat(const struct hierarchy *hierarchy)
 size_t shm_op_pipeline_piece(size_t size, size_t limit)
 {
     size_t piece = node->crowded ? limit : PIPELINE_PIECE_MIN;
-    while (piece < limit && piece * PIPELINE_DEPTH < size)
+    /* Filling the pipeline takes the time of one piece, and each piece has a fixed cost. */
+    while (piece < limit && piece * piece / PIECE_OVERHEAD < size)
         piece *= 2;
     return piece < limit ? piece : limit;
 }
@@ -31,11 +32,30 @@ static void pack_input(const struct shm_op *op)
         payload_copy(&op->input, &op->staging->input);
 }
 
+/* A VCI arms its doorbell, and then polls once more before it sleeps. */
+static bool may_sleep(const struct shm_op *op)
+{
+    return atomic_load_explicit(&op->schedule->comm->vci->shm.mailbox->doorbell,
+                                memory_order_relaxed);
+}
+
+/* Whoever blocks us may have moved on before it was asked to ring. */
+static bool retry_before_sleep(struct shm_op *op)
+{
+    int asked;
+    do {
+        asked = op->region->blocker;
+        shm_region_ask_for_ring(op->region);
+        if (op->step(op))
+            return true;
+    } while (op->region->blocker != asked);
+    return false;
+}
+
 static inline enum attempt_result advance(struct shm_op *op)
 {
     enum attempt_result result = ATTEMPT_BLOCKED;
-    shm_region_prepare_wait(op->region, op->schedule->comm->vci);
-    while (op->step(op)) {
+    while (op->step(op) || (UNLIKELY(may_sleep(op)) && retry_before_sleep(op))) {
         shm_region_finish_round(op->region);
         op->posted = false;
         op->flags_seen = 0;

@@ -34,7 +34,7 @@ struct shm_op {
     struct stream_range *ranges; /* for an alltoall whose blocks vary: see shm_exchange.c */
     const struct reduction *reduction;
     struct staging *staging;   /* for a reduction whose type is not dense */
-    char *partial_sums;        /* two for each level of a balanced tree of operands */
+    char *partial_sums;        /* for an allreduce, two for each level of its tree */
     const size_t *part_starts; /* for a reduce-scatter: in `input`, by member, and then its end */
 
     size_t done;
@@ -76,6 +76,7 @@ static inline struct shm_op *shm_op_begin(struct schedule *schedule, struct hier
     op->sizes_vary = false;
     op->root = 0;
     op->staging = NULL;
+    op->partial_sums = NULL;
     op->done = 0;
     op->posted = false;
     op->flags_seen = 0;
@@ -120,8 +121,10 @@ static inline bool shm_op_post_input(struct shm_op *op, enum cell_kind kind, int
 HOT bool shm_op_sees_flag(struct shm_op *op, int member)
 {
     struct shm_region *region = op->region;
-    if (!shm_region_has_posted(region, member))
+    if (!shm_region_has_posted(region, member)) {
+        region->blocker = member;
         return false;
+    }
     size_t size = shm_region_size_at(region, member);
     if (op->sizes_vary)
         op->size = MAX(op->size, size);
@@ -145,8 +148,11 @@ HOT int shm_op_next_poster(struct shm_op *op)
         return -1;
     }
     int member = team_shift(op->team, region->rank, -1 - op->flags_seen);
-    if (!shm_op_sees_flag(op, member))
+    if (!shm_op_sees_flag(op, member)) {
+        if (region->size > 2)
+            region->blocker = ALL_MEMBERS;
         return -1;
+    }
     op->flags_seen++;
     return member;
 }

@@ -8,9 +8,6 @@ enum {
     FLAT_TOTAL_MAX = 8192,
     CHEAP_FLAT_TOTAL_MAX = 65536, /* where a second round costs more, or saves less */
     TREE_SIZE_MAX = 4096,
-    /* Up to this many members, a scan that reads all operands does no more work than one by steps.
-     */
-    FLAT_SCAN_MEMBERS_MAX = 4,
     /* With many members a piece of each part is short, and a long part is better off as a message.
      */
     LONG_PIECE_MIN = 4096,
@@ -57,6 +54,26 @@ static inline int child_of(const struct shm_op *op, int vertex, int index)
     return child < 0 ? -1 : team_shift(op->team, child, op->root);
 }
 
+/* A copy overwrites whole lines without fetching them from the core that read them last, which a
+ * reduction's stores do not. So a long sum is made in memory of our own. */
+static char *place_to_fold(const struct shm_op *op, struct flag_reservation reserved)
+{
+    return op->partial_sums ? op->partial_sums : reserved.data;
+}
+
+static void prepare_place_to_fold(struct shm_op *op)
+{
+    if (op->team->size > 2 && !node->crowded && op->piece >= LONG_PIECE_MIN)
+        op->partial_sums = schedule_allocate(op->schedule, op->piece);
+}
+
+static void post_sum(struct shm_op *op, struct flag_reservation reserved, const char *sum)
+{
+    if (sum != reserved.data && op->size > 0)
+        memcpy(reserved.data, sum, shm_op_length(op));
+    shm_op_post(op, reserved, op->size);
+}
+
 bool step_gather(struct shm_op *op)
 {
     struct shm_region *region = op->region;
@@ -66,7 +83,7 @@ bool step_gather(struct shm_op *op)
             return false;
 
     size_t length = shm_op_length(op);
-    struct flag_reservation reserved = {.data = at_piece(op, &op->output)};
+    struct flag_reservation reserved = {0};
     if (vertex > 0) {
         int parent = team_shift(op->team, tree_parent(&op->tree, vertex), op->root);
         reserved = shm_region_reserve(region, CELLS_REDUCE, length, parent);
@@ -74,15 +91,14 @@ bool step_gather(struct shm_op *op)
             return false;
     }
     const char *sum = at_piece(op, &op->input);
+    char *out = vertex > 0 ? place_to_fold(op, reserved) : at_piece(op, &op->output);
     for (int index = 0; index < op->flags_seen; index++) {
         const char *operand = shm_region_read(region, CELLS_REDUCE, child_of(op, vertex, index));
-        combine(op, operand, sum, reserved.data, length);
-        sum = reserved.data;
+        combine(op, operand, sum, out, length);
+        sum = out;
     }
-    if (op->flags_seen == 0)
-        payload_read(&op->input, op->done, reserved.data, length);
     if (vertex > 0)
-        shm_op_post(op, reserved, op->size);
+        post_sum(op, reserved, sum);
     op->done += length;
     return true;
 }
@@ -140,7 +156,7 @@ static inline void fold_all(const struct shm_op *op, struct operands operands, c
 /* Every member folds everything. */
 static bool step_flat(struct shm_op *op)
 {
-    if (!shm_op_post_input(op, CELLS_REDUCE, ANY_READER) || !shm_op_sees_all_flags(op))
+    if (!shm_op_post_input(op, CELLS_REDUCE, ALL_MEMBERS) || !shm_op_sees_all_flags(op))
         return false;
     size_t length = shm_op_length(op);
     fold_all(op, (struct operands){0, length, at_piece(op, &op->input)}, at_piece(op, &op->output));
@@ -160,7 +176,7 @@ static struct operands slice_of(const struct shm_op *op, int member)
 
 static struct flag_reservation reserve_piece(struct shm_op *op)
 {
-    return shm_region_reserve(op->region, CELLS_REDUCE, shm_op_length(op), ANY_READER);
+    return shm_region_reserve(op->region, CELLS_REDUCE, shm_op_length(op), ALL_MEMBERS);
 }
 
 static shm_op_step step_share_slices;
@@ -222,7 +238,7 @@ static bool post_parts(struct shm_op *op)
     struct shm_region *region = op->region;
     size_t stride = shm_op_length(op);
     struct flag_reservation reserved =
-        shm_region_reserve(region, CELLS_REDUCE, (region->size - 1) * stride, ANY_READER);
+        shm_region_reserve(region, CELLS_REDUCE, (region->size - 1) * stride, ALL_MEMBERS);
     if (!reserved.data)
         return false;
     for (int index = 0; index < region->size - 1; index++) {
@@ -257,53 +273,44 @@ static bool step_reduce_scatter(struct shm_op *op)
     return true;
 }
 
-/* Combines the operands of the SPAN members that end with LAST, or of all up to it if there are
- * fewer. SPAN is a power of two. The rest is as for fold_vranks. */
-static const char *fold_span(const struct shm_op *op, int last, int span, char *out, char *spare)
+/* A member gets the reduction of all before it from the one before, and passes on the next. */
+static bool scan_piece(struct shm_op *op, bool is_exclusive)
 {
-    while (span > 1 && last < span / 2)
-        span /= 2;
-    if (span == 1)
-        return shm_region_read(op->region, CELLS_REDUCE, last);
+    struct shm_region *region = op->region;
+    int rank = region->rank;
     size_t length = shm_op_length(op);
-    char *next = spare + roundup(length, CACHE_LINE);
-    const char *right = fold_span(op, last, span / 2, out, spare);
-    combine(op, fold_span(op, last - span / 2, span / 2, spare, next), right, out, length);
-    return out;
-}
-
-/* SUM is where we begin, or NULL. */
-static bool scan_piece(struct shm_op *op, const char *sum)
-{
-    int rank = op->region->rank;
-    if (rank < op->region->size - 1 && !shm_op_post_input(op, CELLS_REDUCE, ANY_READER))
+    if (rank > 0 && !shm_op_sees_flag(op, rank - 1))
         return false;
-    for (; op->flags_seen < rank; op->flags_seen++)
-        if (!shm_op_sees_flag(op, op->flags_seen))
-            return false;
-    size_t length = shm_op_length(op);
+    bool passes_on = rank < region->size - 1;
+    struct flag_reservation reserved = {0};
+    if (passes_on && !(reserved = shm_region_reserve(region, CELLS_REDUCE, length, rank + 1)).data)
+        return false;
+
     char *result = at_piece(op, &op->output);
-    for (int span = 1; span <= rank; span *= 2) {
-        char *spare = address_add(op->partial_sums, (MPI_Aint)roundup(length, CACHE_LINE));
-        const char *operand = fold_span(op, rank - span, span, op->partial_sums, spare);
-        if (sum)
-            combine(op, operand, sum, result, length);
-        sum = sum ? result : operand;
+    const char *before = rank > 0 ? shm_region_read(region, CELLS_REDUCE, rank - 1) : NULL;
+    const char *sum = at_piece(op, &op->input);
+    if (before && (passes_on || !is_exclusive)) {
+        char *out = is_exclusive ? place_to_fold(op, reserved) : result;
+        combine(op, before, sum, out, length);
+        sum = out;
     }
-    if (sum && sum != result)
-        memcpy(result, sum, length);
+    if (passes_on)
+        post_sum(op, reserved, sum);
+    const char *own = is_exclusive ? before : sum;
+    if (own && own != result)
+        memcpy(result, own, length);
     op->done += length;
     return true;
 }
 
 static bool step_scan(struct shm_op *op)
 {
-    return scan_piece(op, at_piece(op, &op->input));
+    return scan_piece(op, false);
 }
 
 static bool step_exscan(struct shm_op *op)
 {
-    return scan_piece(op, NULL);
+    return scan_piece(op, true);
 }
 
 static void stage(struct shm_op *op)
@@ -330,7 +337,6 @@ static void prepare(struct shm_op *op, const struct vectors *vectors, size_t lim
     op->reduction = vectors->reduction;
     op->input = vectors_payload(vectors, vectors->in);
     op->output = payload_of(vectors->out, result_count, type);
-    op->partial_sums = NULL;
     if (op->input.type)
         stage(op);
 }
@@ -362,22 +368,18 @@ bool shm_reduce(struct schedule *schedule, struct hierarchy *hierarchy,
     op->tree = gather_tree(size, team->size);
     prepare(op, vectors, shm_op_pipeline_piece(size, cell_size(op)),
             team->rank == root ? vectors->count : 0);
+    prepare_place_to_fold(op);
     return shm_op_run(op);
-}
-
-/* Whether every member should fold all of a vector of SIZE bytes. */
-static bool is_short(const struct hierarchy *hierarchy, size_t size)
-{
-    bool is_cheap = node->crowded || hierarchy->node.size == 2;
-    return size * hierarchy->node.size <= (is_cheap ? CHEAP_FLAT_TOTAL_MAX : FLAT_TOTAL_MAX);
 }
 
 static shm_op_step *choose_allreduce(const struct hierarchy *hierarchy,
                                      const struct vectors *vectors)
 {
     size_t size = vectors_size(vectors);
+    bool is_cheap = node->crowded || hierarchy->node.size == 2;
+    size_t flat_total = is_cheap ? CHEAP_FLAT_TOTAL_MAX : FLAT_TOTAL_MAX;
     if (shm_op_is_flat(hierarchy))
-        return is_short(hierarchy, size) ? step_flat : step_fold_slice;
+        return size * hierarchy->node.size <= flat_total ? step_flat : step_fold_slice;
     if (size <= TREE_SIZE_MAX && vectors->reduction->op->commutative)
         return step_gather;
     return step_fold_slice;
@@ -413,7 +415,7 @@ bool shm_reduce_scatter(struct schedule *schedule, struct hierarchy *hierarchy,
                         const struct vectors *vectors, struct numbers counts, MPI_Count each)
 {
     const struct team *team = &hierarchy->node;
-    if (!hierarchy_is_one_node(hierarchy) || team->size == 1)
+    if (team->size == 1)
         return false;
     size_t unit = vectors->reduction->type->size;
     size_t *starts = schedule_allocate(schedule, (team->size + 1) * sizeof *starts);
@@ -441,17 +443,16 @@ bool shm_scan(struct schedule *schedule, struct hierarchy *hierarchy, const stru
 {
     const struct team *team = &hierarchy->node;
     size_t size = vectors_size(vectors);
-    bool suits = team->size <= FLAT_SCAN_MEMBERS_MAX ||
-                 (shm_op_is_flat(hierarchy) && is_short(hierarchy, size));
-    if (!hierarchy_is_one_node(hierarchy) || !suits || !shm_can_reduce(vectors))
-        return false;
+    if (size > (size_t)cvars.reduce_short_size)
+        shm_region_hasten(schedule, hierarchy);
     struct shm_op *op =
         shm_op_begin(schedule, hierarchy, is_exclusive ? step_exscan : step_scan, size);
     if (!op)
         return false;
-    prepare(op, vectors, shm_op_pipeline_piece(size, cell_size(op)),
+    /* The pipeline has a stage for each member. */
+    prepare(op, vectors, shm_op_pipeline_piece(size / (team->size - 1), cell_size(op)),
             is_exclusive && team->rank == 0 ? 0 : vectors->count);
-    if (team->size > 2)
-        allocate_partial_sums(op, op->piece);
+    if (is_exclusive)
+        prepare_place_to_fold(op);
     return shm_op_run(op);
 }

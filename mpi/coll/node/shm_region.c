@@ -12,7 +12,10 @@ void shm_region_update_finished(struct shm_region *region)
     uint64_t least = region->round - 1;
     for (int member = 0; member < region->size && least > region->all_finished; member++) {
         uint64_t finished = member == region->rank ? least : finished_by(region, member);
-        least = finished < least ? finished : least;
+        if (finished < least) {
+            least = finished;
+            region->blocker = member;
+        }
     }
     if (least > region->all_finished)
         region->all_finished = least;
@@ -35,9 +38,11 @@ static int find_free(struct shm_region *region, enum cell_kind kind, bool may_as
         int cell = cells->preferred + turn;
         cell -= cell < cells->count ? 0 : cells->count;
         struct cell_use use = cells->last_uses[cell];
-        if (may_ask && use.reader != ANY_READER && use.round <= finished_by(region, use.reader))
-            return cell;
-        if (may_ask && use.reader == ANY_READER && !has_asked_all) {
+        if (may_ask && use.reader != ALL_MEMBERS) {
+            if (use.round <= finished_by(region, use.reader))
+                return cell;
+            region->blocker = use.reader;
+        } else if (may_ask && !has_asked_all) {
             shm_region_update_finished(region);
             has_asked_all = true;
         }
@@ -68,18 +73,46 @@ void shm_region_note_cell(struct shm_region *region, enum cell_kind kind, int ce
     struct cells *cells = &region->cells[kind];
     region->posts |= POSTED_CELL;
     bool has_other_readers = region->size > 2;
-    cells->last_uses[cell] = (struct cell_use){has_other_readers ? region->round : 0, ANY_READER};
+    cells->last_uses[cell] = (struct cell_use){has_other_readers ? region->round : 0, ALL_MEMBERS};
     cells->preferred = has_sides(region, kind) ? cell % 2 : 0;
 }
 
-void shm_region_ring_all(const struct shm_region *region)
+void shm_region_ask_for_ring(const struct shm_region *region)
 {
-    if (!atomic_exchange(&region->head->has_sleepers, false))
-        return;
+    struct shm_region_head *head = region->head;
+    head->members[region->rank].awaits = region->blocker;
+    if (region->blocker == ALL_MEMBERS)
+        head->is_round_awaited = true;
+    else
+        head->members[region->blocker].is_awaited = true;
+}
+
+static void ring_those_who_await(const struct shm_region *region, int blocker)
+{
     const struct comm *comm = region->team->comm;
     for (int member = 0; member < region->size; member++) {
+        if (region->head->members[member].awaits != blocker)
+            continue;
         int rank = team_comm_rank(region->team, member);
         int local_rank = peer_local_rank(group_peer(comm->group, rank));
         doorbell_ring(&node->ranks[local_rank].mailboxes[comm_peer_vci(comm, rank)]);
     }
+}
+
+void shm_region_ring_for_us(const struct shm_region *region)
+{
+    region->head->members[region->rank].is_awaited = false;
+    ring_those_who_await(region, region->rank);
+}
+
+void shm_region_ring_if_all_posted(const struct shm_region *region)
+{
+    /* Of two that post at once, one must see the other's flag. So ours is stored again, in the one
+     * order that all see. */
+    shm_region_flag(region, region->rank)->round = region->round;
+    for (int member = 0; member < region->size; member++)
+        if (shm_region_flag(region, member)->round != region->round)
+            return;
+    if (atomic_exchange(&region->head->is_round_awaited, false))
+        ring_those_who_await(region, ALL_MEMBERS);
 }

@@ -23,7 +23,7 @@ enum {
     SHM_REGION_CELLS_MAX = 64, /* of two members together */
     FLAG_INLINE_SIZE = CACHE_LINE - 16,
     FLAG_NO_CELL = 255,
-    ANY_READER = -1,
+    ALL_MEMBERS = -1,
 };
 
 enum cell_kind {
@@ -43,9 +43,11 @@ struct flag {
 /* The start of the shared memory. Rows with a flag for each member follow, and then the cells. */
 struct shm_region_head {
     struct shm_mapping_head mapping;
-    _Alignas(CACHE_LINE) atomic_bool has_sleepers; /* whose doorbells the next change must ring */
+    _Alignas(CACHE_LINE) atomic_bool is_round_awaited; /* by a sleeper that needs all its flags */
     struct member_progress {
         _Alignas(CACHE_LINE) _Atomic uint64_t finished; /* the last such round */
+        _Alignas(CACHE_LINE) atomic_bool is_awaited;    /* by a sleeper */
+        atomic_int awaits;                              /* whom it last slept for */
     } members[];
 };
 
@@ -77,6 +79,7 @@ struct shm_region {
     struct flag *flags;
     uint64_t round;        /* the current one, from 1 */
     uint64_t all_finished; /* a round that every member is known to have finished */
+    int blocker;           /* for whom we last had to wait: a member, or ALL_MEMBERS */
     unsigned row;          /* of flags, for this round */
     /* For two members only. */
     int side;       /* 1 while each has the other's flag of the row */
@@ -116,10 +119,10 @@ void shm_region_destroy(struct shm_region *region);
 
 size_t shm_region_cell_size(enum cell_kind kind);
 
-/* Updates `all_finished` from what the others have published. */
+/* Updates `all_finished` from what the others have published, and makes the slowest the blocker. */
 void shm_region_update_finished(struct shm_region *region);
 
-/* A cell of ours that nobody needs any more, or -1. READER is a member, or ANY_READER. */
+/* A cell of ours that nobody needs any more, or -1. READER is a member, or ALL_MEMBERS. */
 int shm_region_claim_cell(struct shm_region *region, enum cell_kind kind, int reader);
 
 /* Another member has posted that cell, of a set that we share with it. */
@@ -184,22 +187,18 @@ shm_region_reserve(struct shm_region *region, enum cell_kind kind, size_t length
                                      cell};
 }
 
-void shm_region_ring_all(const struct shm_region *region);
+/* Waking every sleeper at every change would cost the square of their number. So each says whom it
+ * waits for. As with a doorbell, there is no fence between a change and the look for sleepers. */
+void shm_region_ask_for_ring(const struct shm_region *region);
+void shm_region_ring_for_us(const struct shm_region *region);
+void shm_region_ring_if_all_posted(const struct shm_region *region);
 
-/* As with a doorbell, there is no fence between the change and this. */
 static inline void shm_region_wake_sleepers(const struct shm_region *region)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    if (UNLIKELY(atomic_load_explicit(&region->head->has_sleepers, memory_order_relaxed)))
-        shm_region_ring_all(region);
-}
-
-/* Call this before each look at the flags. A VCI arms its doorbell and then polls once more before
- * it sleeps, so that is when the others are asked to ring. */
-static inline void shm_region_prepare_wait(const struct shm_region *region, const struct vci *vci)
-{
-    if (UNLIKELY(atomic_load_explicit(&vci->shm.mailbox->doorbell, memory_order_relaxed)))
-        atomic_store(&region->head->has_sleepers, true);
+    const struct member_progress *own = &region->head->members[region->rank];
+    if (UNLIKELY(atomic_load_explicit(&own->is_awaited, memory_order_relaxed)))
+        shm_region_ring_for_us(region);
 }
 
 static inline void shm_region_post(struct shm_region *region, struct flag_reservation reserved,
@@ -210,6 +209,8 @@ static inline void shm_region_post(struct shm_region *region, struct flag_reserv
     flag->label = (uint64_t)size << 8 | reserved.cell;
     atomic_store_explicit(&flag->round, region->round, memory_order_release);
     shm_region_wake_sleepers(region);
+    if (UNLIKELY(atomic_load_explicit(&region->head->is_round_awaited, memory_order_relaxed)))
+        shm_region_ring_if_all_posted(region);
 }
 
 /* Two members keep their row, and each takes the flag that it has just read. That is not safe for
