@@ -66,7 +66,7 @@ struct transport_port {
     const struct transport *transport;
     struct vci *vci;
     int vci_index;
-    int descriptor; /* to sleep on: readable when `poll` or `flush` has work */
+    int descriptor; /* to sleep on after a thorough poll: readable when there is work */
 };
 
 struct transport {
@@ -102,7 +102,8 @@ struct transport {
     bool (*is_delivered)(const struct wire *wire);
 
     /* Hands on what has arrived, and returns whether anything moved. Unless THOROUGH it may save
-     * its work now and then while all is quiet, for the sake of messages inside the node. */
+     * its work now and then while all is quiet, for the sake of messages inside the node. If it
+     * returns true, those who sleep on the descriptor must poll again. */
     bool (*poll)(struct transport_port *port, bool thorough);
 };
 

@@ -6,14 +6,20 @@
 #include "mpi/transport/tcp/acceptor.h"
 #include "mpi/transport/tcp/tcp_connection.h"
 #include "mpi/util/cvars.h"
+#include "mpi/util/timing.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
+
+/* A system call delays the messages inside the node, which are polled by the same loop. So the time
+ * between two grows with the silence, of which it is one part in QUIET_SHARE. */
+#define LONGEST_INTERVAL (5 * MICROSECOND)
 
 enum {
+    QUIET_SHARE = 64,
     EVENTS_AT_ONCE = 16,
-    BUSY_POLLS = 1024,   /* after traffic, every poll is made for this long */
-    QUIET_INTERVAL = 32, /* and then one in this many */
+    READS_TO_BECOME_BUSY = 4,
 };
 
 static struct transport_port *create_port(struct vci *vci, int vci_index)
@@ -58,7 +64,7 @@ static bool can_write(struct tcp_wire *wire)
     connect_wire(&wire->wire);
     if (UNLIKELY(wire->socket.fd < 0 || wire->socket.is_full))
         return false;
-    wire->port->idle_polls = 0;
+    wire->port->quiet_since = 0;
     return true;
 }
 
@@ -92,6 +98,7 @@ static bool read_from(struct tcp_port *port, struct tcp_socket *socket)
 {
     enum traffic traffic = stream_read(socket);
     if (traffic == TRAFFIC_MOVED) {
+        port->reads_in_a_row = socket == port->latest ? port->reads_in_a_row + 1 : 1;
         port->latest = socket;
         socket->wire->wire.was_heard = true;
     } else if (traffic != TRAFFIC_NONE) {
@@ -119,19 +126,36 @@ static bool handle_events(struct tcp_port *port)
     return moved;
 }
 
+static bool is_time_to_poll(struct tcp_port *port)
+{
+    int64_t now = timing_now();
+    if (port->quiet_since == 0)
+        port->quiet_since = now;
+    if (now - port->last_poll < MIN((now - port->quiet_since) / QUIET_SHARE, LONGEST_INTERVAL))
+        return false;
+    port->last_poll = now;
+    return true;
+}
+
+/* Every other poll reads the busy socket, which saves the call that would announce its message. A
+ * thorough poll may be followed by a sleep, and so leaves none. */
 static bool poll_port(struct transport_port *common, bool thorough)
 {
     struct tcp_port *port = CONTAINER_OF(common, struct tcp_port, port);
-    unsigned idle = port->idle_polls++;
-    if (!thorough && idle > BUSY_POLLS && idle % QUIET_INTERVAL != 0)
+    if (thorough) {
+        port->reads_in_a_row = 0;
+        stream_set_busy(port, NULL);
+    } else if (!is_time_to_poll(port)) {
         return false;
-    /* A read that finds a message saves the call that would have announced it. */
-    bool guess = !thorough && port->latest && idle <= BUSY_POLLS && idle % 4 != 0;
-    bool moved = guess ? read_from(port, port->latest) : handle_events(port);
+    }
+    bool is_direct = port->busy && port->polls++ % 2 == 0;
+    bool moved = is_direct ? read_from(port, port->busy) : handle_events(port);
     if (UNLIKELY(port->dialling.first || port->ending.first))
         moved |= connections_attend(port);
     if (moved)
-        port->idle_polls = 0;
+        port->quiet_since = 0;
+    if (moved && !thorough)
+        stream_set_busy(port, port->reads_in_a_row >= READS_TO_BECOME_BUSY ? port->latest : NULL);
     return moved;
 }
 

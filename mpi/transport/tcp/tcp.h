@@ -28,6 +28,7 @@ struct tcp_socket {
     struct tcp_wire *wire;
     int fd; /* -1 unless it is open */
     enum socket_input input;
+    int low_mark; /* SO_RCVLOWAT; 0 until we set it */
     bool watches_output;
     bool is_full; /* until an event says otherwise, so that no poll tries it in vain */
 };
@@ -54,6 +55,10 @@ struct tcp_wire {
     bool is_ending;
     struct list_link in_ending;
 
+    uint32_t bytes_read; /* both wrap around */
+    uint32_t bytes_written;
+    bool takes_turns; /* the peer had read all of ours when it sent its last long packet */
+
     /* The start of a packet that is too short to deliver yet. */
     size_t held_size;
     char held[sizeof(struct packet) + PACKET_FIRST_PIECE];
@@ -61,10 +66,14 @@ struct tcp_wire {
 
 struct tcp_port {
     struct transport_port port; /* its descriptor is an epoll set */
-    unsigned idle_polls;
-    struct tcp_socket *latest; /* the one that was read last, and so most likely has more */
-    struct list dialling;      /* wires */
-    struct list ending;        /* wires that are lost, unless the acceptor has a socket for them */
+    int64_t quiet_since;        /* 0 after traffic, until the next poll */
+    int64_t last_poll;
+    unsigned polls;
+    struct tcp_socket *latest; /* the one that was read last, or NULL */
+    unsigned reads_in_a_row;
+    struct tcp_socket *busy; /* see stream_set_busy */
+    struct list dialling;    /* wires */
+    struct list ending;      /* wires that are lost, unless the acceptor has a socket for them */
     /* Delivering a packet may send another, so each direction has its own. */
     char read_scratch[TCP_SCRATCH_SIZE];
     char write_scratch[sizeof(struct packet) + TCP_SCRATCH_SIZE];

@@ -55,9 +55,11 @@ static int detach(struct tcp_socket *socket)
     struct tcp_port *port = socket->wire->port;
     int fd = socket->fd;
     epoll_ctl(port->port.descriptor, EPOLL_CTL_DEL, fd, NULL);
-    socket->fd = -1;
     if (port->latest == socket)
         port->latest = NULL;
+    if (port->busy == socket)
+        stream_set_busy(port, NULL);
+    socket->fd = -1;
     return fd;
 }
 

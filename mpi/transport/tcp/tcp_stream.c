@@ -17,10 +17,16 @@ enum {
     /* And from this size on, more than a further part in a write. */
     WRITE_IN_PLACE = 2048,
     PARTS_MAX = 64,
+    /* Values of SO_RCVLOWAT: below one segment, and below the most that Linux sends at once. */
+    MARK_OF_SEGMENT = 1200,
+    MARK_OF_SEGMENTS = 60000,
+    /* Above its kind, a header says how many bytes its sender had read, modulo 2^32. */
+    READ_COUNT_SHIFT = 32,
 };
 
 /* The bytes of one write. */
 struct write_batch {
+    struct tcp_socket *socket;
     struct iovec parts[PARTS_MAX];
     size_t count;
     size_t size;
@@ -47,6 +53,9 @@ static size_t deliver_piece(struct tcp_socket *socket, const char *data, size_t 
     if (length < MIN(header.size, PACKET_FIRST_PIECE))
         return 0;
     wire->awaited = header.size - length;
+    if (header.size > MARK_OF_SEGMENT)
+        socket->wire->takes_turns = header.kind >> READ_COUNT_SHIFT == socket->wire->bytes_written;
+    header.kind = (uint32_t)header.kind;
     if (header.kind == PACKET_FINALIZE)
         setsockopt(socket->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
     wire_begin(wire, &header, data + sizeof header, length);
@@ -80,6 +89,7 @@ enum traffic stream_read(struct tcp_socket *socket)
         refuse_buffer("receive a message from", wire);
     if (got <= 0)
         return stream_end_of(got);
+    own->bytes_read += got;
     if (destination) {
         wire->awaited -= got;
         wire_continue(wire, NULL, got);
@@ -96,13 +106,34 @@ enum traffic stream_read(struct tcp_socket *socket)
     return TRAFFIC_MOVED;
 }
 
+static void set_low_mark(struct tcp_socket *socket, int bytes)
+{
+    if (UNLIKELY(socket->low_mark != bytes))
+        setsockopt(socket->fd, SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes);
+    socket->low_mark = bytes;
+}
+
+/* Below the mark a message wakes nobody, which saves time. If it has several segments, Linux also
+ * acknowledges it as it arrives, where our read would otherwise have to before it returns. That
+ * does not pay while messages cross, since the next one could have carried the acknowledgement. */
+void stream_set_busy(struct tcp_port *port, struct tcp_socket *socket)
+{
+    if (port->busy && port->busy != socket)
+        set_low_mark(port->busy, 1);
+    if (socket)
+        set_low_mark(socket,
+                     socket->wire->takes_turns ? MARK_OF_SEGMENTS : MARK_OF_SEGMENT);
+    port->busy = socket;
+}
+
 static size_t unsent_size(const struct outgoing *outgoing)
 {
     return sizeof outgoing->header + outgoing->header.size - outgoing->sent;
 }
 
-static void start_batch(struct write_batch *batch, const struct tcp_socket *socket)
+static void start_batch(struct write_batch *batch, struct tcp_socket *socket)
 {
+    batch->socket = socket;
     batch->count = batch->size = 0;
     batch->scratch = socket->wire->port->write_scratch;
     batch->room = sizeof socket->wire->port->write_scratch;
@@ -132,9 +163,11 @@ static char *add_scratch(struct write_batch *batch, size_t size)
 static bool add_packet(struct write_batch *batch, const struct outgoing *outgoing)
 {
     const struct payload *payload = &outgoing->payload;
-    size_t header_sent = MIN(outgoing->sent, sizeof outgoing->header);
-    size_t header_left = sizeof outgoing->header - header_sent;
-    memcpy(add_scratch(batch, header_left), (char *)&outgoing->header + header_sent, header_left);
+    struct packet header = outgoing->header;
+    header.kind |= (uint64_t)batch->socket->wire->bytes_read << READ_COUNT_SHIFT;
+    size_t header_sent = MIN(outgoing->sent, sizeof header);
+    size_t header_left = sizeof header - header_sent;
+    memcpy(add_scratch(batch, header_left), (char *)&header + header_sent, header_left);
 
     size_t offset = outgoing->sent - header_sent;
     size_t left = outgoing->header.size - offset;
@@ -150,8 +183,9 @@ static bool add_packet(struct write_batch *batch, const struct outgoing *outgoin
 }
 
 /* Returns how many bytes the kernel has taken. */
-static size_t write_batch(const struct tcp_socket *socket, struct write_batch *batch)
+static size_t write_batch(struct write_batch *batch)
 {
+    const struct tcp_socket *socket = batch->socket;
     /* A short segment costs as much as a full one, so the end of a piece waits for the next. */
     int flags = MSG_NOSIGNAL | (batch->more_follows ? MSG_MORE : 0);
     struct msghdr message = {.msg_iov = batch->parts, .msg_iovlen = batch->count};
@@ -160,7 +194,9 @@ static size_t write_batch(const struct tcp_socket *socket, struct write_batch *b
                        : sendmsg(socket->fd, &message, flags);
     if (sent < 0 && errno == EFAULT)
         refuse_buffer("send a message to", &socket->wire->wire);
-    return MAX(sent, 0);
+    sent = MAX(sent, 0);
+    socket->wire->bytes_written += sent;
+    return sent;
 }
 
 bool stream_write(struct tcp_socket *socket, struct outgoing *outgoing)
@@ -169,7 +205,7 @@ bool stream_write(struct tcp_socket *socket, struct outgoing *outgoing)
     while (unsent_size(outgoing) > 0) {
         start_batch(&batch, socket);
         add_packet(&batch, outgoing);
-        size_t sent = write_batch(socket, &batch);
+        size_t sent = write_batch(&batch);
         outgoing->sent += sent;
         if (sent < batch.size)
             return false;
@@ -205,7 +241,7 @@ bool stream_write_backlog(struct tcp_socket *socket)
         while (link && add_packet(&batch, &packet_at(link)->outgoing))
             link = link->next;
         batch.more_follows |= link && link->next;
-        size_t sent = write_batch(socket, &batch);
+        size_t sent = write_batch(&batch);
         count_as_sent(wire, sent);
         moved |= sent > 0;
         if (sent < batch.size)

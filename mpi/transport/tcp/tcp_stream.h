@@ -18,6 +18,10 @@ enum traffic stream_end_of(ssize_t result);
 /* Reads once, and hands on the packets. */
 enum traffic stream_read(struct tcp_socket *socket);
 
+/* Makes SOCKET, or none, the one that polls read without waiting for an event. It may give none for
+ * what arrives while it is busy. */
+void stream_set_busy(struct tcp_port *port, struct tcp_socket *socket);
+
 /* Returns whether all of OUTGOING has gone. If the connection has failed, reading it says so. */
 bool stream_write(struct tcp_socket *socket, struct outgoing *outgoing);
 
