@@ -13,17 +13,38 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-/* From about this size on, malloc too makes a mapping for each block. */
 enum {
-    SHARED_MIN = 128 << 10
+    SHARED_MIN = 128 << 10, /* from about this size on, malloc too makes a mapping for each block */
+    SHARED_COUNT_MAX = 16384, /* a quarter of the mappings that Linux allows a process */
+    SMALLEST_PAGE = 4096,
+    SPARE_BITS = 27,
+    SPARE_MAX = 1 << SPARE_BITS,
+    SPARE_SHARE = 32, /* of the node's memory, all its ranks together keep at most this part */
+    CLASS_BITS = 2,   /* four classes of sizes for each power of two */
+    CLASS_COUNT = (SPARE_BITS + 2) << CLASS_BITS,
 };
 
-/* Of struct own_memory. Under objects_lock. */
+struct shared_block {
+    struct own_memory memory;
+    int size_class;
+    struct list_link in_class; /* these two while it is spare */
+    struct list_link in_all;
+};
+
+/* All under objects_lock. Freed blocks stay mapped as spares, since the first touch of a page costs
+ * a hundred times what filling it does. */
 static struct table blocks_by_base;
+static struct {
+    struct list by_class[CLASS_COUNT]; /* both have the oldest first */
+    struct list all;
+    size_t size;
+    size_t limit;
+} spares;
 
 int allocation_alignment(struct info *info, size_t *alignment)
 {
@@ -38,65 +59,172 @@ int allocation_alignment(struct info *info, size_t *alignment)
     return code;
 }
 
-bool allocation_fits_machine(size_t size)
+static size_t machine_memory(bool with_swap)
 {
     struct sysinfo machine;
-    return sysinfo(&machine) < 0 ||
-           size / machine.mem_unit <= (size_t)machine.totalram + machine.totalswap;
+    if (sysinfo(&machine) < 0)
+        return SIZE_MAX;
+    return ((size_t)machine.totalram + (with_swap ? machine.totalswap : 0)) * machine.mem_unit;
+}
+
+bool allocation_fits_machine(size_t size)
+{
+    return size <= machine_memory(true);
+}
+
+/* Rounds *SIZE up to its class, which costs only addresses. One that is too large to be kept stays
+ * as it is, in class 0. */
+static int round_to_class(size_t *size)
+{
+    if (*size > SPARE_MAX)
+        return 0;
+    int step_bits = 63 - __builtin_clzl(*size - 1) - CLASS_BITS;
+    size_t steps = ((*size - 1) >> step_bits) + 1;
+    *size = steps << step_bits;
+    return (step_bits << CLASS_BITS) + (int)steps;
+}
+
+static void remove_spare(struct shared_block *block)
+{
+    list_remove(&spares.by_class[block->size_class], &block->in_class);
+    list_remove(&spares.all, &block->in_all);
+    spares.size -= block->memory.size;
+    block->memory.is_spare = false;
+}
+
+/* The newest of that class or of the next, or NULL. A forked child cannot use its parent's. */
+static struct shared_block *take_spare(int size_class)
+{
+    for (int i = size_class; i <= size_class + 1; i++) {
+        struct shared_block *block =
+            LIST_ITEM(spares.by_class[i].last, struct shared_block, in_class);
+        if (block && block->memory.offset) {
+            remove_spare(block);
+            return block;
+        }
+    }
+    return NULL;
+}
+
+/* Moves to EXCESS, and out of the table, what no longer fits the limit. */
+static void add_spare(struct shared_block *block, struct list *excess)
+{
+    if (spares.limit == 0)
+        spares.limit = MIN(machine_memory(false) / SPARE_SHARE / job.local_size, SPARE_MAX);
+    if (block->memory.size > spares.limit || !block->memory.offset) {
+        list_append(excess, &block->in_all);
+    } else {
+        block->memory.is_spare = true;
+        list_append(&spares.by_class[block->size_class], &block->in_class);
+        list_append(&spares.all, &block->in_all);
+        spares.size += block->memory.size;
+    }
+    while (spares.size > spares.limit) {
+        struct shared_block *oldest = CONTAINER_OF(spares.all.first, struct shared_block, in_all);
+        remove_spare(oldest);
+        list_append(excess, &oldest->in_all);
+    }
+    LIST_EACH (gone, excess, struct shared_block, in_all)
+        table_remove(&blocks_by_base, KEY_OF(gone->memory.base));
 }
 
 /* The file never shrinks, so under a limit on its size it is kept for what has to be there. */
-static bool is_worth_sharing(size_t size, size_t alignment)
+static bool file_has_room(size_t size)
 {
     struct rlimit limit;
-    return size >= SHARED_MIN && alignment <= (size_t)getpagesize() && node && job.local_size > 1 &&
-           getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY &&
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY &&
            allocation_fits_machine(size);
 }
 
-static void *allocate_shared(size_t size)
+static void *map_block(size_t size, int size_class)
 {
     struct error ignored;
-    uint64_t offset = shm_segment_allocate(size, &ignored);
+    uint64_t offset = file_has_room(size) ? shm_segment_allocate(size, &ignored) : 0;
     char *base = offset ? shm_segment_map(offset, size, &ignored) : NULL;
     if (!base)
         return NULL;
-    struct own_memory *block = memory_zeroed(1, sizeof *block);
-    own_memory_add(block, base, size, offset);
+    struct shared_block *block = memory_zeroed(1, sizeof *block);
+    block->size_class = size_class;
+    own_memory_add(&block->memory, base, size, offset);
     objects_lock();
     table_put(&blocks_by_base, KEY_OF(base), block);
     objects_unlock();
     return base;
 }
 
+static void unmap_block(struct shared_block *block)
+{
+    struct own_memory *memory = &block->memory;
+    own_memory_remove(memory);
+    munmap(memory->base, memory->size);
+    if (memory->offset)
+        shm_segment_free(memory->offset, memory->size);
+    free(block);
+}
+
+/* NULL if the block had better come from the heap. */
+static void *allocate_shared(size_t size, size_t alignment)
+{
+    if (size < SHARED_MIN || alignment > (size_t)getpagesize() || !node || job.local_size == 1)
+        return NULL;
+    int size_class = round_to_class(&size);
+    objects_lock();
+    const struct shared_block *spare = take_spare(size_class);
+    bool may_map = blocks_by_base.count < SHARED_COUNT_MAX;
+    objects_unlock();
+    if (spare)
+        return spare->memory.base;
+    return may_map ? map_block(size, size_class) : NULL;
+}
+
+static int allocate_aligned(size_t size, struct info *info, void **base)
+{
+    size_t alignment;
+    int code = allocation_alignment(info, &alignment);
+    if (code || size > PAYLOAD_MAX)
+        return code;
+    *base = allocate_shared(size, alignment);
+    if (!*base && posix_memalign(base, alignment, size) != 0)
+        *base = NULL;
+    return MPI_SUCCESS;
+}
+
 int mpi_alloc_mem(MPI_Aint size, struct info *info, void *baseptr)
 {
     if (size < 0)
         return fail(MPI_ERR_SIZE, "size is %ld", (long)size);
-    size_t alignment;
-    int code = allocation_alignment(info, &alignment);
+    void *base = NULL;
+    int code = MPI_SUCCESS;
+    /* To align a small block would cost several times what allocating it does. */
+    if (size < SHARED_MIN && !info)
+        base = malloc(MAX(size, 1));
+    else
+        code = allocate_aligned(size, info, &base);
     if (code)
         return code;
-    void *base = is_worth_sharing(size, alignment) ? allocate_shared(size) : NULL;
-    if (!base && (size > PAYLOAD_MAX || posix_memalign(&base, alignment, size) != 0))
+    if (!base)
         return fail(MPI_ERR_NO_MEM, "size is %ld, which is more than can be allocated", (long)size);
     *(void **)baseptr = base;
     return MPI_SUCCESS;
 }
 
+/* Returns whether BASE was such a block. */
+static bool free_shared(void *base)
+{
+    struct list excess = {0};
+    objects_lock();
+    struct shared_block *block = table_get(&blocks_by_base, KEY_OF(base));
+    if (block && !block->memory.is_spare)
+        add_spare(block, &excess);
+    objects_unlock();
+    LIST_EACH (gone, &excess, struct shared_block, in_all)
+        unmap_block(gone);
+    return block != NULL;
+}
+
 int mpi_free_mem(void *base)
 {
-    objects_lock();
-    struct own_memory *block = table_remove(&blocks_by_base, KEY_OF(base));
-    objects_unlock();
-    if (!block) {
+    if ((uintptr_t)base % SMALLEST_PAGE != 0 || !free_shared(base))
         free(base);
-        return MPI_SUCCESS;
-    }
-    own_memory_remove(block);
-    munmap(block->base, block->size);
-    if (block->offset)
-        shm_segment_free(block->offset, block->size);
-    free(block);
     return MPI_SUCCESS;
 }

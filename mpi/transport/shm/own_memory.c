@@ -4,12 +4,30 @@
 #include "mpi/transport/shm/shm_segment.h"
 
 #include <pthread.h>
+#include <search.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct list listed;
+static void *by_address; /* the same, as a tree of tsearch */
+
+/* Those that overlap are equal. */
+static int compare_addresses(const void *a, const void *b)
+{
+    const struct own_memory *left = a;
+    const struct own_memory *right = b;
+    if ((uintptr_t)left->base + left->size <= (uintptr_t)right->base)
+        return -1;
+    return (uintptr_t)right->base + right->size <= (uintptr_t)left->base;
+}
+
+static void unlist(struct own_memory *memory)
+{
+    list_remove(&listed, &memory->link);
+    tdelete(memory, &by_address, compare_addresses);
+}
 
 /* A private mapping of the file would be cheaper, but the child would see the parent's later writes
  * in it. system, popen and posix_spawn run no fork handler, and so copy nothing. */
@@ -18,8 +36,10 @@ static void before_fork(void)
     pthread_mutex_lock(&mutex);
     for (struct list_link *link = listed.first; link; link = link->next) {
         struct own_memory *memory = CONTAINER_OF(link, struct own_memory, link);
-        char *copy = mmap(NULL, memory->size, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        char *copy = MAP_FAILED;
+        if (!memory->is_spare)
+            copy = mmap(NULL, memory->size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         memory->copy = copy == MAP_FAILED ? NULL : copy;
         if (memory->copy)
             shm_segment_copy_touched(copy, memory->base, memory->offset, memory->size);
@@ -50,7 +70,7 @@ static void in_child(void)
         if (!make_private(memory))
             mprotect(memory->base, memory->size, PROT_NONE);
         memory->offset = 0;
-        list_remove(&listed, link);
+        unlist(memory);
     }
     pthread_mutex_unlock(&mutex);
 }
@@ -71,6 +91,7 @@ void own_memory_add(struct own_memory *memory, char *base, size_t size, uint64_t
     memory->offset = offset - skipped;
     pthread_mutex_lock(&mutex);
     list_append(&listed, &memory->link);
+    memory_check(tsearch(memory, &by_address, compare_addresses));
     pthread_mutex_unlock(&mutex);
 }
 
@@ -79,7 +100,7 @@ void own_memory_remove(struct own_memory *memory)
     if (!memory->offset)
         return;
     pthread_mutex_lock(&mutex);
-    list_remove(&listed, &memory->link);
+    unlist(memory);
     pthread_mutex_unlock(&mutex);
 }
 
@@ -87,11 +108,12 @@ uint64_t own_memory_find(const void *base, size_t size)
 {
     uint64_t offset = 0;
     pthread_mutex_lock(&mutex);
-    for (struct list_link *link = listed.last; link && !offset; link = link->previous) {
-        const struct own_memory *memory = CONTAINER_OF(link, struct own_memory, link);
-        size_t skipped = (uintptr_t)base - (uintptr_t)memory->base;
-        if (skipped < memory->size && size <= memory->size - skipped)
-            offset = memory->offset + skipped;
+    struct own_memory first_byte = {.base = (char *)base, .size = 1};
+    struct own_memory **found = tfind(&first_byte, &by_address, compare_addresses);
+    if (found) {
+        size_t skipped = (uintptr_t)base - (uintptr_t)(*found)->base;
+        if (size <= (*found)->size - skipped)
+            offset = (*found)->offset + skipped;
     }
     pthread_mutex_unlock(&mutex);
     return offset;

@@ -4,6 +4,7 @@
 
 #include "base/list.h"
 
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,8 +13,9 @@ struct own_memory {
     struct list_link link;
     char *base; /* on a page boundary */
     size_t size;
-    uint64_t offset; /* in the node's file; 0 if it is not listed, as in a forked child */
-    char *copy;      /* during a fork */
+    uint64_t offset;      /* in the node's file; 0 if it is not listed, as in a forked child */
+    char *copy;           /* during a fork */
+    atomic_bool is_spare; /* the program has freed it, so a forked child gets no copy */
 };
 
 /* Lists the pages that hold SIZE bytes from BASE, which is mapped from OFFSET. */
