@@ -4,7 +4,13 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+
+/* glibc's malloc has a cache for blocks of up to this size, which its calloc does not use. */
+enum {
+    CACHED_MAX = 1024
+};
 
 void *memory_check(void *pointer)
 {
@@ -17,7 +23,12 @@ void *memory_check(void *pointer)
 
 void *memory_zeroed(size_t count, size_t size)
 {
-    return memory_check(calloc(count ? count : 1, size));
+    size_t total;
+    if (__builtin_mul_overflow(count ? count : 1, size, &total) || total > CACHED_MAX)
+        return memory_check(calloc(count ? count : 1, size));
+    void *memory = memory_check(malloc(total));
+    explicit_bzero(memory, total); /* with memset, the compiler would make a calloc of the two */
+    return memory;
 }
 
 void *memory_resize(void *array, size_t count, size_t size)

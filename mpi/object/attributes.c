@@ -5,12 +5,19 @@
 
 #include <stdlib.h>
 
+enum {
+    FEW_ATTRIBUTES = 4 /* a power of two */
+};
+
 struct attribute {
     struct list_link link;
+    struct attribute *next_in_bucket;
     struct keyval *keyval; /* retained */
     void *value;
     bool being_deleted; /* its delete callback is running, and may still read it */
 };
+
+static struct lock lock;
 
 static void destroy_keyval(struct object *object)
 {
@@ -36,18 +43,19 @@ int keyval_create(enum object_kind serves, user_function *copy, user_function *d
     return number_of(keyval);
 }
 
-/* The result is retained. */
-static int find_keyval(enum object_kind serves, int number, struct keyval **keyval)
+static NOT_INLINED int refuse_keyval(int number, const struct keyval *found)
 {
-    *keyval = object_find(OBJECT_KEYVAL, (uint32_t)number);
     if (number == MPI_KEYVAL_INVALID)
         return fail(MPI_ERR_KEYVAL, "keyval is MPI_KEYVAL_INVALID");
-    if (!*keyval)
+    if (!found)
         return fail(MPI_ERR_KEYVAL, "keyval is predefined, has been freed, or is not a keyval");
-    if ((*keyval)->serves != serves)
-        return fail(MPI_ERR_KEYVAL, "keyval was created for another kind of object");
-    object_retain(*keyval);
-    return MPI_SUCCESS;
+    return fail(MPI_ERR_KEYVAL, "keyval was created for another kind of object");
+}
+
+HOT int find_keyval(enum object_kind serves, int number, struct keyval **keyval)
+{
+    *keyval = object_find(OBJECT_KEYVAL, (uint32_t)number);
+    return *keyval && (*keyval)->serves == serves ? MPI_SUCCESS : refuse_keyval(number, *keyval);
 }
 
 /* Libraries free a keyval in its delete callback, and so once for each attribute. */
@@ -57,12 +65,12 @@ int keyval_free(enum object_kind serves, int *keyval)
     int code = find_keyval(serves, *keyval, &found);
     if (code)
         return code;
-    objects_lock();
-    if (!found->freed)
-        object_count(&found->object, -1);
-    found->freed = true;
-    objects_unlock();
-    object_release(found);
+    lock_take(&lock);
+    if (!found->freed) {
+        found->freed = true;
+        object_release(found);
+    }
+    lock_release(&lock);
     *keyval = MPI_KEYVAL_INVALID;
     return MPI_SUCCESS;
 }
@@ -82,53 +90,106 @@ static int call_copy(const struct object *owner, const struct keyval *keyval, vo
     return abi_call_copy(keyval->copy, owner, number_of(keyval), keyval->state, value, copy, flag);
 }
 
+/* The handle is hashed, since an object may have only every eighth keyval, say. */
+static struct attribute **bucket_of(const struct attributes *attributes,
+                                    const struct keyval *keyval)
+{
+    uint64_t hash = keyval->object.handle * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    return &attributes->buckets[hash & (attributes->bucket_count - 1)];
+}
+
+static void put_in_bucket(struct attributes *attributes, struct attribute *attribute)
+{
+    struct attribute **bucket = bucket_of(attributes, attribute->keyval);
+    attribute->next_in_bucket = *bucket;
+    *bucket = attribute;
+}
+
+static void add_buckets(struct attributes *attributes)
+{
+    free(attributes->buckets);
+    attributes->bucket_count = 2 * attributes->count;
+    attributes->buckets = memory_zeroed(attributes->bucket_count, sizeof *attributes->buckets);
+    LIST_EACH (attribute, &attributes->list, struct attribute, link)
+        put_in_bucket(attributes, attribute);
+}
+
+/* These three are called under the lock, unless no other thread can reach ATTRIBUTES. */
 static void append(struct attributes *attributes, struct keyval *keyval, void *value)
 {
-    struct attribute *attribute = memory_zeroed(1, sizeof *attribute);
-    attribute->keyval = object_retain(keyval);
-    attribute->value = value;
-    objects_lock();
+    if (attributes->count >= FEW_ATTRIBUTES && attributes->count >= attributes->bucket_count)
+        add_buckets(attributes);
+    struct attribute *attribute = memory_check(malloc(sizeof *attribute));
+    *attribute = (struct attribute){.keyval = object_retain(keyval), .value = value};
     list_append(&attributes->list, &attribute->link);
-    objects_unlock();
+    if (attributes->buckets)
+        put_in_bucket(attributes, attribute);
+    attributes->count++;
 }
 
 static void discard(struct attributes *attributes, struct attribute *attribute)
 {
+    if (attributes->buckets) {
+        struct attribute **place = bucket_of(attributes, attribute->keyval);
+        while (*place != attribute)
+            place = &(*place)->next_in_bucket;
+        *place = attribute->next_in_bucket;
+    }
     list_remove(&attributes->list, &attribute->link);
     object_release(attribute->keyval);
     free(attribute);
+    if (--attributes->count == 0 && attributes->buckets) {
+        free(attributes->buckets);
+        *attributes = (struct attributes){0};
+    }
 }
 
-/* The newest with KEYVAL, or with any if that is NULL. Under objects_lock. */
-static struct attribute *find(const struct attributes *attributes, const struct keyval *keyval,
-                              bool even_if_being_deleted)
+/* The newest with KEYVAL, or with any if that is NULL. There may be two, since a delete callback
+ * may set its own keyval. */
+HOT struct attribute *find(const struct attributes *attributes, const struct keyval *keyval,
+                           bool even_if_being_deleted)
 {
-    for (struct list_link *link = attributes->list.last; link; link = link->previous) {
-        struct attribute *attribute = CONTAINER_OF(link, struct attribute, link);
+    bool in_bucket = keyval && attributes->buckets;
+    struct attribute *attribute = in_bucket
+                                      ? *bucket_of(attributes, keyval)
+                                      : LIST_ITEM(attributes->list.last, struct attribute, link);
+    while (attribute) {
         if ((!keyval || attribute->keyval == keyval) &&
             (even_if_being_deleted || !attribute->being_deleted))
-            return attribute;
+            break;
+        attribute = in_bucket ? attribute->next_in_bucket
+                              : LIST_ITEM(attribute->link.previous, struct attribute, link);
     }
-    return NULL;
+    return attribute;
 }
 
-/* Deletes what `find` finds, again and again. An attribute whose callback fails stays. */
+/* Under the lock, which it lets go for each callback. An attribute whose callback fails stays. */
 static int delete_matching(struct object *owner, struct attributes *attributes,
                            const struct keyval *keyval)
 {
     int code = MPI_SUCCESS;
     struct attribute *attribute;
-    objects_lock();
     while (!code && (attribute = find(attributes, keyval, false))) {
         attribute->being_deleted = true;
-        objects_unlock();
+        lock_release(&lock);
         code = call_delete(owner, attribute->keyval, attribute->value);
-        objects_lock();
+        lock_take(&lock);
         attribute->being_deleted = false;
         if (!code)
             discard(attributes, attribute);
     }
-    objects_unlock();
+    return code;
+}
+
+/* A callback may free the keyval. */
+static NOT_INLINED int delete_and_append(struct object *owner, struct attributes *attributes,
+                                         struct keyval *keyval, void *value)
+{
+    object_retain(keyval);
+    int code = delete_matching(owner, attributes, keyval);
+    if (!code)
+        append(attributes, keyval, value);
+    object_release(keyval);
     return code;
 }
 
@@ -138,10 +199,16 @@ int attributes_set(struct object *owner, struct attributes *attributes, int keyv
     int code = find_keyval(owner->kind, keyval, &found);
     if (code)
         return code;
-    code = delete_matching(owner, attributes, found);
-    if (!code)
-        append(attributes, found, value);
-    object_release(found);
+    lock_take(&lock);
+    struct attribute *attribute = found->delete ? NULL : find(attributes, found, false);
+    if (attribute) {
+        attribute->value = value;
+        list_remove(&attributes->list, &attribute->link);
+        list_append(&attributes->list, &attribute->link);
+    } else {
+        code = delete_and_append(owner, attributes, found, value);
+    }
+    lock_release(&lock);
     return code;
 }
 
@@ -152,13 +219,12 @@ int attributes_get(struct object *owner, struct attributes *attributes, int keyv
     int code = find_keyval(owner->kind, keyval, &found);
     if (code)
         return code;
-    objects_lock();
+    lock_take(&lock);
     const struct attribute *attribute = find(attributes, found, true);
     *flag = attribute != NULL;
     if (attribute)
         *(void **)value = attribute->value;
-    objects_unlock();
-    object_release(found);
+    lock_release(&lock);
     return MPI_SUCCESS;
 }
 
@@ -168,14 +234,20 @@ int attributes_delete(struct object *owner, struct attributes *attributes, int k
     int code = find_keyval(owner->kind, keyval, &found);
     if (code)
         return code;
+    object_retain(found);
+    lock_take(&lock);
     code = delete_matching(owner, attributes, found);
+    lock_release(&lock);
     object_release(found);
     return code;
 }
 
-int attributes_delete_all(struct object *owner, struct attributes *attributes)
+int attributes_delete_all_slowly(struct object *owner, struct attributes *attributes)
 {
-    return delete_matching(owner, attributes, NULL);
+    lock_take(&lock);
+    int code = delete_matching(owner, attributes, NULL);
+    lock_release(&lock);
+    return code;
 }
 
 static void discard_all(struct attributes *attributes)
@@ -184,15 +256,15 @@ static void discard_all(struct attributes *attributes)
         discard(attributes, attribute);
 }
 
-int attributes_copy(struct object *owner, struct attributes *attributes, struct object *copy,
-                    struct attributes *copies)
+int attributes_copy_slowly(struct object *owner, struct attributes *attributes, struct object *copy,
+                           struct attributes *copies)
 {
     /* The callbacks may change the original. */
     struct attributes snapshot = {0};
-    objects_lock();
+    lock_take(&lock);
     LIST_EACH (attribute, &attributes->list, struct attribute, link)
         append(&snapshot, attribute->keyval, attribute->value);
-    objects_unlock();
+    lock_release(&lock);
 
     int code = MPI_SUCCESS;
     for (struct list_link *link = snapshot.list.first; link && !code; link = link->next) {

@@ -1,6 +1,6 @@
 /* attributes: the values that users cache on communicators, datatypes and windows.
  *
- * These take objects_lock themselves and may call the user, so the caller holds no lock. OWNER is
+ * These take a lock themselves and may call the user, so the caller holds no lock. OWNER is
  * the object that ATTRIBUTES lies in. The code of a callback that fails is returned as it is. */
 #pragma once
 
@@ -10,7 +10,10 @@
 
 /* Starts zeroed. */
 struct attributes {
-    struct list list; /* the oldest first */
+    struct list list;           /* the oldest first */
+    struct attribute **buckets; /* by keyval, each with the newest first; NULL for a few */
+    uint32_t bucket_count;      /* a power of two */
+    uint32_t count;
 };
 
 struct keyval {
@@ -31,9 +34,23 @@ int attributes_get(struct object *owner, struct attributes *attributes, int keyv
                    int *flag);
 int attributes_delete(struct object *owner, struct attributes *attributes, int keyval);
 
+int attributes_copy_slowly(struct object *owner, struct attributes *attributes, struct object *copy,
+                           struct attributes *copies);
+int attributes_delete_all_slowly(struct object *owner, struct attributes *attributes);
+
 /* For a dup: COPY is the new object, and COPIES lies in it. After a failure it has none. */
-int attributes_copy(struct object *owner, struct attributes *attributes, struct object *copy,
-                    struct attributes *copies);
+static inline int attributes_copy(struct object *owner, struct attributes *attributes,
+                                  struct object *copy, struct attributes *copies)
+{
+    if (!threads_on && attributes->count == 0)
+        return MPI_SUCCESS;
+    return attributes_copy_slowly(owner, attributes, copy, copies);
+}
 
 /* For when the user frees OWNER. Starts with the newest, and stops at a callback that fails. */
-int attributes_delete_all(struct object *owner, struct attributes *attributes);
+static inline int attributes_delete_all(struct object *owner, struct attributes *attributes)
+{
+    if (!threads_on && attributes->count == 0)
+        return MPI_SUCCESS;
+    return attributes_delete_all_slowly(owner, attributes);
+}

@@ -1,27 +1,35 @@
 #include "mpi/object/info.h"
 
+#include "base/list.h"
 #include "base/memory.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
 #include "mpi/object/checks.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
-    KEY_LENGTH_MAX = 255 /* in both ABIs, of which only one counts the NUL in MPI_MAX_INFO_KEY */
+    KEY_LENGTH_MAX = 255, /* in both ABIs, of which only one counts the NUL in MPI_MAX_INFO_KEY */
+    FEW_KEYS = 32,
 };
 
 struct info_pair {
-    char *key;
-    char *value;
+    struct list_link link;
+    char *value; /* follows the key */
+    char key[];
 };
 
 struct info {
     struct object object;
-    struct info_pair *pairs;
+    struct list pairs;
     int count;
+    struct table by_key; /* empty until there are more than a few */
+    /* Keys are mostly asked for in turn, so the search for the next begins at the last. */
+    struct list_link *cursor;
+    int cursor_position;
 };
 
 static struct info environment;
@@ -42,11 +50,9 @@ static void refresh(struct info *info)
 static void destroy(struct object *object)
 {
     struct info *info = (struct info *)object;
-    for (int i = 0; i < info->count; i++) {
-        free(info->pairs[i].key);
-        free(info->pairs[i].value);
-    }
-    free(info->pairs);
+    LIST_EACH (pair, &info->pairs, struct info_pair, link)
+        free(pair);
+    table_free(&info->by_key, NULL);
     free(info);
 }
 
@@ -60,26 +66,74 @@ struct info *info_create(void)
 static struct info_pair *find(struct info *info, const char *key)
 {
     refresh(info);
-    for (int i = 0; i < info->count; i++)
-        if (strcmp(info->pairs[i].key, key) == 0)
-            return &info->pairs[i];
+    if (info->by_key.count > 0)
+        return table_get(&info->by_key, bytes_of(key));
+    LIST_EACH (pair, &info->pairs, struct info_pair, link)
+        if (strcmp(pair->key, key) == 0)
+            return pair;
     return NULL;
 }
 
-static void append(struct info *info, const char *key, const char *value)
+static struct info_pair *pair_create(const char *key, const char *value)
 {
-    info->pairs = memory_grow(info->pairs, info->count, sizeof *info->pairs);
-    info->pairs[info->count++] = (struct info_pair){text_copy(key), text_copy(value)};
+    size_t key_size = strlen(key) + 1;
+    size_t value_size = strlen(value) + 1;
+    struct info_pair *pair = memory_check(malloc(sizeof *pair + key_size + value_size));
+    memcpy(pair->key, key, key_size);
+    pair->value = memcpy(pair->key + key_size, value, value_size);
+    return pair;
+}
+
+static void append(struct info *info, struct info_pair *pair)
+{
+    list_append(&info->pairs, &pair->link);
+    info->count++;
+    if (info->by_key.count > 0) {
+        table_put(&info->by_key, bytes_of(pair->key), pair);
+    } else if (info->count > FEW_KEYS) {
+        LIST_EACH (each, &info->pairs, struct info_pair, link)
+            table_put(&info->by_key, bytes_of(each->key), each);
+    }
+}
+
+static void replace(struct info *info, struct info_pair *old, struct info_pair *pair)
+{
+    list_replace(&info->pairs, &old->link, &pair->link);
+    if (info->by_key.count > 0)
+        table_put(&info->by_key, bytes_of(pair->key), pair);
+    if (info->cursor == &old->link)
+        info->cursor = &pair->link;
+    free(old);
+}
+
+static void set(struct info *info, const char *key, const char *value)
+{
+    struct info_pair *old = find(info, key);
+    if (old)
+        replace(info, old, pair_create(key, value));
+    else
+        append(info, pair_create(key, value));
+}
+
+/* From the cursor, or from an end if that is nearer. */
+static const struct info_pair *pair_at(struct info *info, int position)
+{
+    int from_last = info->count - 1 - position;
+    if (!info->cursor || abs(position - info->cursor_position) > MIN(position, from_last)) {
+        info->cursor = position < from_last ? info->pairs.first : info->pairs.last;
+        info->cursor_position = position < from_last ? 0 : info->count - 1;
+    }
+    for (; info->cursor_position < position; info->cursor_position++)
+        info->cursor = info->cursor->next;
+    for (; info->cursor_position > position; info->cursor_position--)
+        info->cursor = info->cursor->previous;
+    return CONTAINER_OF(info->cursor, struct info_pair, link);
 }
 
 void info_set(struct info *info, const char *key, const char *value)
 {
     objects_lock();
-    struct info_pair *pair = find(info, key);
-    if (pair)
-        text_replace(&pair->value, value);
-    else
-        append(info, key, value);
+    set(info, key, value);
     objects_unlock();
 }
 
@@ -101,9 +155,21 @@ char *info_get(struct info *info, const char *key)
     return value;
 }
 
+/* Stores what fits in ROOM bytes with a NUL, and returns the length of all of TEXT. */
+static size_t copy_text(char *buffer, size_t room, const char *text)
+{
+    size_t length = strlen(text);
+    if (room > 0) {
+        size_t stored = MIN(length, room - 1);
+        memcpy(buffer, text, stored);
+        buffer[stored] = '\0';
+    }
+    return length;
+}
+
 void string_report(const char *text, char *buffer, int *length)
 {
-    *length = snprintf(buffer, *length, "%s", text) + 1;
+    *length = (int)copy_text(buffer, *length, text) + 1;
 }
 
 static int check_key(const char *key)
@@ -125,8 +191,8 @@ int mpi_info_dup(struct info *info, struct info **newinfo)
 {
     refresh(info);
     *newinfo = info_create();
-    for (int i = 0; i < info->count; i++)
-        append(*newinfo, info->pairs[i].key, info->pairs[i].value);
+    LIST_EACH (pair, &info->pairs, struct info_pair, link)
+        append(*newinfo, pair_create(pair->key, pair->value));
     return MPI_SUCCESS;
 }
 
@@ -146,7 +212,7 @@ int mpi_info_set(struct info *info, const char *key, const char *value)
         return code;
     if (strlen(value) > MPI_MAX_INFO_VAL)
         return fail(MPI_ERR_INFO_VALUE, "value is longer than %d bytes", MPI_MAX_INFO_VAL);
-    info_set(info, key, value);
+    set(info, key, value);
     return MPI_SUCCESS;
 }
 
@@ -171,10 +237,11 @@ int mpi_info_delete(struct info *info, const char *key)
     struct info_pair *pair = find(info, key);
     if (!pair)
         return fail(MPI_ERR_INFO_NOKEY, "key is \"%s\", which info does not have", key);
-    free(pair->key);
-    free(pair->value);
+    info->cursor = info->cursor == &pair->link ? pair->link.next : NULL;
+    table_remove(&info->by_key, bytes_of(key));
+    list_remove(&info->pairs, &pair->link);
     info->count--;
-    memmove(pair, pair + 1, (info->pairs + info->count - pair) * sizeof *pair);
+    free(pair);
     return MPI_SUCCESS;
 }
 
@@ -194,7 +261,7 @@ int mpi_info_get(struct info *info, const char *key, int valuelen, char *value, 
     const char *found;
     int code = look_up(info, key, &found, flag);
     if (found)
-        snprintf(value, (size_t)valuelen + 1, "%s", found);
+        copy_text(value, (size_t)valuelen + 1, found);
     return code;
 }
 
@@ -232,6 +299,6 @@ int mpi_info_get_nthkey(struct info *info, int n, char *key)
     refresh(info);
     if (n < 0 || n >= info->count)
         return fail(MPI_ERR_ARG, "n is %d, but the number of keys is %d", n, info->count);
-    snprintf(key, KEY_LENGTH_MAX + 1, "%s", info->pairs[n].key);
+    copy_text(key, KEY_LENGTH_MAX + 1, pair_at(info, n)->key);
     return MPI_SUCCESS;
 }

@@ -32,7 +32,13 @@ struct spare_indices {
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-static struct object **entry_of(enum object_kind kind, uint32_t index)
+/* Any thread may make the first three kinds at any time, even before MPI_Init. */
+HOT bool needs_mutex(enum object_kind kind)
+{
+    return kind == OBJECT_INFO || kind == OBJECT_ERRHANDLER || kind == OBJECT_SESSION || threads_on;
+}
+
+HOT struct object **entry_of(enum object_kind kind, uint32_t index)
 {
     struct object ***page = &objects_created[kind][index >> OBJECT_PAGE_BITS];
     if (!*page)
@@ -51,7 +57,7 @@ static uint32_t next_index(enum object_kind kind)
 }
 
 /* Under the mutex. The entry of a spare index may be written meanwhile, but never with NULL. */
-static uint32_t take_index(struct object *object)
+HOT uint32_t take_index(struct object *object)
 {
     enum object_kind kind = object->kind;
     if (++numberings[kind].in_use > OBJECT_INDEX_COUNT)
@@ -67,12 +73,15 @@ static uint32_t take_index(struct object *object)
 void object_init(struct object *object, enum object_kind kind, void (*destroy)(struct object *))
 {
     *object = (struct object){.kind = kind, .references = 1, .destroy = destroy};
-    pthread_mutex_lock(&mutex);
+    bool locks = needs_mutex(kind);
+    if (locks)
+        pthread_mutex_lock(&mutex);
     uint32_t index = take_index(object);
     /* A request goes through the generations by itself. */
     uint32_t generation = kind == OBJECT_REQUEST ? 0 : numberings[kind].lap;
     object->handle = OBJECT_CREATED | generation * OBJECT_GENERATION | index;
-    pthread_mutex_unlock(&mutex);
+    if (locks)
+        pthread_mutex_unlock(&mutex);
 }
 
 void object_predefine(struct object *object, enum object_kind kind, uint32_t handle)
@@ -89,10 +98,13 @@ void object_withdraw(struct object *object)
         objects_predefined[object->kind][object_slot(object->handle)] = NULL;
         return;
     }
-    pthread_mutex_lock(&mutex);
+    bool locks = needs_mutex(object->kind);
+    if (locks)
+        pthread_mutex_lock(&mutex);
     numberings[object->kind].in_use--;
     *entry_of(object->kind, object->handle % OBJECT_INDEX_COUNT) = NULL;
-    pthread_mutex_unlock(&mutex);
+    if (locks)
+        pthread_mutex_unlock(&mutex);
 }
 
 /* The entry of a spare index leads to an object with another handle, so a look-up fails. */
@@ -121,7 +133,7 @@ void *object_hand_out(void *object)
 {
     struct object *own = object;
     if (own->destroy)
-        own->handed_out++;
+        counter_add(&own->handed_out, 1);
     return object;
 }
 
@@ -131,7 +143,7 @@ bool object_take_back(struct object *object)
         return true;
     if (object->handed_out == 0)
         return false;
-    object->handed_out--;
+    counter_add(&object->handed_out, -1);
     object_release(object);
     return true;
 }

@@ -111,13 +111,19 @@ HOT void *object_find(enum object_kind kind, uint32_t handle)
     return object && object->handle == handle ? object : NULL;
 }
 
-static inline int object_count(struct object *object, int change)
+/* Returns the new count. A locked instruction is used only if other threads may be at work. */
+static inline int counter_add(atomic_int *counter, int change)
 {
     if (UNLIKELY(threads_on))
-        return atomic_fetch_add(&object->references, change) + change;
-    int count = atomic_load_explicit(&object->references, memory_order_relaxed) + change;
-    atomic_store_explicit(&object->references, count, memory_order_relaxed);
+        return atomic_fetch_add(counter, change) + change;
+    int count = atomic_load_explicit(counter, memory_order_relaxed) + change;
+    atomic_store_explicit(counter, count, memory_order_relaxed);
     return count;
+}
+
+static inline int object_count(struct object *object, int change)
+{
+    return counter_add(&object->references, change);
 }
 
 /* Both take any MPI object, or NULL. */

@@ -1,0 +1,11 @@
+"""Local objects: the cases that need a job of their own."""
+
+import pytest
+
+
+@pytest.mark.parametrize("size, name", [(1, "no_cost_grows_with_the_number_of_objects"),
+                                        (2, "freed_blocks_are_kept_within_a_limit")])
+def test_bare(cases, size, name):
+    job = cases.bare(size, name)
+    assert job.wait(60) == 0
+    assert job.err == ""
