@@ -1,15 +1,28 @@
 #include "mpi/datatype/dataloop.h"
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "mpi/datatype/blocks.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
-/* Up to this many runs are written out rather than looped over, which keeps walks short. */
 enum {
-    FEW_RUNS = 8
+    /* Blocks of up to this length are copied much faster if they all have the same. */
+    SHORT_BLOCK = 32,
+    /* So they are joined only if that leaves at most one run for this many. */
+    WORTH_JOINING = 4,
+};
+
+_Static_assert(sizeof(struct dataloop_step) <= FEW_RUNS * sizeof(struct listed_run),
+               "a dataloop's room holds a step");
+
+/* Runs that are being listed, in an array that has room for them and for the one at the end. */
+struct run_list {
+    struct listed_run *runs;
+    size_t count;
+    size_t bytes;
+    MPI_Aint origin; /* these two are the type's displacements: where the first begins, */
+    MPI_Aint end;    /* and where the last ends */
 };
 
 /* Gathers a sequence of steps, and of runs between them. Displacements are the type's. */
@@ -17,13 +30,9 @@ struct builder {
     struct dataloop *dataloop;
     struct dataloop_step *steps;
     size_t step_count;
-    struct listed_run *runs;
-    size_t run_count;
-    size_t run_bytes;
-    MPI_Aint runs_end; /* where the last run ends */
+    struct run_list list;
+    size_t run_capacity;
 };
-
-static struct lock lock;
 
 /* Makes DATALOOP the owner of an array, which is cut to its size. */
 static void *keep(struct dataloop *dataloop, void *array, size_t count, size_t size)
@@ -32,67 +41,76 @@ static void *keep(struct dataloop *dataloop, void *array, size_t count, size_t s
     return dataloop->owned[dataloop->owned_count++] = memory_resize(array, count, size);
 }
 
-void dataloop_destroy(struct dataloop *dataloop)
+void dataloop_free(struct dataloop *dataloop)
 {
-    if (!dataloop)
+    if (!dataloop->owned)
         return;
     for (size_t i = 0; i < dataloop->owned_count; i++)
         free(dataloop->owned[i]);
     free(dataloop->owned);
-    free(dataloop);
 }
 
-/* COUNT copies of ROOT, with no more loops than it takes. UNIT is ROOT with a single repeat. */
-static struct dataloop_step repeat(const struct dataloop_step *root,
-                                   const struct dataloop_step *unit, size_t count, MPI_Aint stride)
+/* Makes STEP COUNT copies of itself, if that takes no further loop. */
+HOT bool extend(struct dataloop_step *step, size_t count, MPI_Aint stride)
 {
-    if (count == 1)
-        return *root;
-    struct dataloop_step step = *unit;
     MPI_Aint span;
-    if (step_is_run(root) && stride == (MPI_Aint)root->length) {
-        step.length *= count;
-    } else if (root->repeats > 1 && !__builtin_mul_overflow(root->repeats, root->stride, &span) &&
-               span == stride) {
-        step = *root;
-        step.repeats *= count;
+    if (count == 1)
+        return true;
+    if (step_is_run(step) && stride == (MPI_Aint)step->length) {
+        step->length *= count;
+    } else if (step->repeats == 1) {
+        step->repeats = count;
+        step->stride = stride;
+    } else if (!__builtin_mul_overflow(step->repeats, step->stride, &span) && span == stride) {
+        step->repeats *= count;
     } else {
+        return false;
+    }
+    return true;
+}
+
+HOT struct dataloop_step elements_of(const struct datatype *type, size_t count)
+{
+    if (!type->dataloop)
+        return step_of_run(0, count * (size_t)type->size);
+    struct dataloop_step step = type->dataloop->root;
+    if (!extend(&step, count, type->extent)) {
+        step = type->dataloop->unit;
         step.repeats = count;
-        step.stride = stride;
+        step.stride = type->extent;
     }
     return step;
 }
 
 struct dataloop_step dataloop_of_elements(const struct datatype *type, size_t count)
 {
-    if (!type->dataloop)
-        return step_of_run(0, count * (size_t)type->size);
-    return repeat(&type->dataloop->root, &type->dataloop->unit, count, type->extent);
+    return elements_of(type, count);
 }
 
-static void add_run(struct builder *builder, MPI_Aint displacement, size_t length)
+/* Without a branch, since which runs touch may be random. */
+HOT void add_run(struct run_list *list, MPI_Aint displacement, size_t length)
 {
-    if (builder->run_count == 0 || displacement != builder->runs_end) {
-        builder->runs = memory_grow(builder->runs, builder->run_count, sizeof *builder->runs);
-        builder->runs[builder->run_count++] = (struct listed_run){displacement, builder->run_bytes};
-    }
-    builder->run_bytes += length;
-    builder->runs_end = displacement + (MPI_Aint)length;
+    if (list->count == 0)
+        list->origin = displacement;
+    list->runs[list->count] = (struct listed_run){displacement - list->origin, list->bytes};
+    list->count += (list->count == 0) | (displacement != list->end);
+    list->bytes += length;
+    list->end = displacement + (MPI_Aint)length;
 }
 
-static bool has_few_runs(const struct dataloop_step *step)
+HOT bool has_few_runs(const struct dataloop_step *step)
 {
     return !step->steps && step->repeats * (step->runs ? step->count : 1) <= FEW_RUNS;
 }
 
-static void add_runs_of(struct builder *builder, const struct dataloop_step *step)
+HOT void add_runs_of(struct run_list *list, const struct dataloop_step *step)
 {
     for (size_t i = 0; i < step->repeats; i++) {
         MPI_Aint origin = step->displacement + (MPI_Aint)i * step->stride;
         if (!step->runs)
-            add_run(builder, origin, step->length);
+            add_run(list, origin, step->length);
         for (size_t j = 0; step->runs && j < step->count; j++)
-            add_run(builder, origin + step->runs[j].displacement, run_length(&step->runs[j]));
+            add_run(list, origin + step->runs[j].displacement, run_length(&step->runs[j]));
     }
 }
 
@@ -112,30 +130,49 @@ static bool evenly_spaced(const struct listed_run *runs, size_t count)
     return true;
 }
 
-/* Makes one step of the runs that have gathered: a loop if it MAY_LOOP and they are regular. */
-static struct dataloop_step take_runs(struct builder *builder, bool may_loop)
+/* Makes one step of LIST: a loop if it MAY_LOOP and the runs are regular. LENGTH is what they all
+ * have, or 0 if that is not known. */
+HOT struct dataloop_step end_list(const struct run_list *list, size_t length, bool may_loop)
 {
-    size_t count = builder->run_count;
-    struct listed_run *runs = memory_grow(builder->runs, count, sizeof *runs);
-    struct dataloop_step step = step_of_run(runs[0].displacement, builder->run_bytes);
-    runs[count] = (struct listed_run){.start = builder->run_bytes};
-    for (size_t i = 0; i < count; i++)
-        runs[i].displacement -= step.displacement;
-    builder->runs = NULL;
-    builder->run_count = builder->run_bytes = 0;
-
-    size_t length = common_length(runs, count);
-    if (count == 1 || (may_loop && length > 0 && evenly_spaced(runs, count))) {
-        step.repeats = count;
+    struct listed_run *runs = list->runs;
+    struct dataloop_step step = step_of_run(list->origin, list->bytes);
+    runs[list->count] = (struct listed_run){.start = list->bytes};
+    if (length == 0)
+        length = common_length(runs, list->count);
+    if (list->count == 1 || (may_loop && length > 0 && evenly_spaced(runs, list->count))) {
+        step.repeats = list->count;
         step.stride = runs[1].displacement;
         step.length = length;
-        free(runs);
     } else {
-        step.runs = keep(builder->dataloop, runs, count + 1, sizeof *runs);
-        step.count = count;
+        step.runs = runs;
+        step.count = list->count;
         step.run_length = length;
     }
     return step;
+}
+
+/* STEP with a single repeat. ROOM is what dataloop_room(0) gives. */
+HOT struct dataloop_step as_unit(const struct dataloop_step *step, void *room)
+{
+    if (step->repeats == 1)
+        return *step;
+    if (has_few_runs(step)) {
+        struct run_list list = {.runs = room};
+        add_runs_of(&list, step);
+        return end_list(&list, 0, false);
+    }
+    struct dataloop_step body = *step;
+    body.displacement = 0;
+    struct dataloop_step outer = step_of_run(step->displacement, step_size(step));
+    outer.steps = memcpy(room, &body, sizeof body);
+    outer.count = 1;
+    outer.depth = step->depth + 1;
+    return outer;
+}
+
+static void *more_room(struct dataloop *dataloop)
+{
+    return keep(dataloop, NULL, 1, dataloop_room(0));
 }
 
 static void add_step(struct builder *builder, struct dataloop_step step)
@@ -144,10 +181,29 @@ static void add_step(struct builder *builder, struct dataloop_step step)
     builder->steps[builder->step_count++] = step;
 }
 
+static void add_few_runs(struct builder *builder, const struct dataloop_step *step)
+{
+    struct run_list *list = &builder->list;
+    if (list->count + FEW_RUNS >= builder->run_capacity) {
+        builder->run_capacity = 2 * (list->count + FEW_RUNS);
+        list->runs = memory_resize(list->runs, builder->run_capacity, sizeof *list->runs);
+    }
+    add_runs_of(list, step);
+}
+
 static void end_runs(struct builder *builder)
 {
-    if (builder->run_count > 0)
-        add_step(builder, take_runs(builder, true));
+    struct run_list *list = &builder->list;
+    if (list->count == 0)
+        return;
+    struct dataloop_step step = end_list(list, 0, true);
+    if (step.runs) {
+        step.runs = keep(builder->dataloop, list->runs, list->count + 1, sizeof *list->runs);
+        list->runs = NULL;
+        builder->run_capacity = 0;
+    }
+    list->count = list->bytes = 0;
+    add_step(builder, step);
 }
 
 /* Makes the steps that have gathered the body of one step. */
@@ -167,30 +223,17 @@ static struct dataloop_step take_steps(struct builder *builder)
     return outer;
 }
 
-static struct dataloop_step as_unit(struct dataloop *dataloop, const struct dataloop_step *step)
-{
-    if (step->repeats == 1)
-        return *step;
-    struct builder builder = {.dataloop = dataloop};
-    if (has_few_runs(step)) {
-        add_runs_of(&builder, step);
-        return take_runs(&builder, false);
-    }
-    add_step(&builder, *step);
-    return take_steps(&builder);
-}
-
-static struct dataloop_step compile_block(const struct type_blocks *blocks, MPI_Count index,
-                                          MPI_Count displacement)
+HOT struct dataloop_step compile_block(const struct type_blocks *blocks, MPI_Count index,
+                                       MPI_Count displacement)
 {
     struct dataloop_step step =
-        dataloop_of_elements(blocks_type(blocks, index), (size_t)blocks_length(blocks, index));
+        elements_of(blocks_type(blocks, index), (size_t)blocks_length(blocks, index));
     step.displacement += displacement * blocks->unit;
     return step;
 }
 
-static struct dataloop_step compile_list(struct dataloop *dataloop,
-                                         const struct type_blocks *blocks)
+static NOT_INLINED struct dataloop_step compile_steps(struct dataloop *dataloop,
+                                                      const struct type_blocks *blocks)
 {
     struct builder builder = {.dataloop = dataloop};
     for (MPI_Count i = 0; i < blocks->count; i++) {
@@ -198,13 +241,14 @@ static struct dataloop_step compile_list(struct dataloop *dataloop,
             continue;
         struct dataloop_step step = compile_block(blocks, i, blocks->displacements[i]);
         if (has_few_runs(&step)) {
-            add_runs_of(&builder, &step);
+            add_few_runs(&builder, &step);
         } else {
             end_runs(&builder);
             add_step(&builder, step);
         }
     }
     end_runs(&builder);
+    free(builder.list.runs);
     assert(builder.step_count > 0);
     if (builder.step_count > 1)
         return take_steps(&builder);
@@ -213,43 +257,92 @@ static struct dataloop_step compile_list(struct dataloop *dataloop,
     return only;
 }
 
-static struct dataloop_step compile_strided(struct dataloop *dataloop,
-                                            const struct type_blocks *blocks)
+/* Lists blocks of one dense type and one length as they are. Returns how many runs would be left
+ * if those that touch were joined. */
+static size_t list_like_blocks(const struct type_blocks *blocks, struct run_list *list)
 {
-    struct dataloop_step block = compile_block(blocks, 0, blocks->first);
-    if (blocks->count == 1)
-        return block;
-    struct dataloop_step unit = as_unit(dataloop, &block);
-    return repeat(&block, &unit, (size_t)blocks->count, blocks->stride * blocks->unit);
-}
-
-/* The older types have been compiled. */
-static void compile(struct datatype *type, void *state UNUSED)
-{
-    struct dataloop *dataloop = memory_zeroed(1, sizeof *dataloop);
-    if (type->size == 0)
-        dataloop->root = step_of_run(0, 0);
-    else if (type->blocks->displacements)
-        dataloop->root = compile_list(dataloop, type->blocks);
-    else
-        dataloop->root = compile_strided(dataloop, type->blocks);
-    dataloop->unit = as_unit(dataloop, &dataloop->root);
-    type->dataloop = dataloop;
-    type->dense = type->size == 0 || (step_is_run(&dataloop->root) && type->extent == type->size);
-}
-
-static bool is_compiled(const struct datatype *type, void *state UNUSED)
-{
-    return !type->blocks || type->dataloop;
-}
-
-/* Nothing is written to a committed type, since other threads may be using it. */
-void datatype_commit(struct datatype *type)
-{
-    lock_take(&lock);
-    if (!type->committed) {
-        blocks_visit(type, &(struct block_visitor){is_compiled, compile, NULL});
-        type->committed = true;
+    const MPI_Count *displacements = blocks->displacements;
+    struct listed_run *runs = list->runs;
+    size_t count = (size_t)blocks->count;
+    size_t length = (size_t)(blocks->length * blocks->type->size);
+    MPI_Aint unit = blocks->unit;
+    MPI_Aint first = displacements[0] * unit;
+    MPI_Aint end = 0;
+    size_t joined = 1;
+    for (size_t i = 0; i < count; i++) {
+        MPI_Aint displacement = displacements[i] * unit - first;
+        runs[i] = (struct listed_run){displacement, i * length};
+        joined += displacement != end;
+        end = displacement + (MPI_Aint)length;
     }
-    lock_release(&lock);
+    *list = (struct run_list){runs, count, count * length, first + blocks->type->true_lb, 0};
+    return joined;
+}
+
+/* Returns false unless each block is one run. */
+HOT bool list_blocks(const struct type_blocks *shared, struct run_list *list)
+{
+    struct type_blocks blocks = *shared; /* which the stores to the list cannot change */
+    for (MPI_Count i = 0; i < blocks.count; i++) {
+        const struct datatype *old = blocks_type(&blocks, i);
+        MPI_Count length = blocks_length(&blocks, i) * old->size;
+        if (length == 0)
+            continue;
+        if (!old->dense)
+            return false;
+        add_run(list, blocks.displacements[i] * blocks.unit + old->true_lb, (size_t)length);
+    }
+    return true;
+}
+
+static NOT_INLINED struct dataloop_step compile_list(struct dataloop *dataloop,
+                                                     const struct type_blocks *blocks, void *room)
+{
+    if (!blocks->types && !blocks->lengths && blocks->type->dense) {
+        struct run_list list = {.runs = room};
+        size_t length = (size_t)(blocks->length * blocks->type->size);
+        size_t joined = list_like_blocks(blocks, &list);
+        if (joined == list.count ||
+            (length <= SHORT_BLOCK && joined > FEW_RUNS && joined * WORTH_JOINING > list.count))
+            return end_list(&list, length, true);
+    }
+    struct run_list list = {.runs = room};
+    return list_blocks(blocks, &list) ? end_list(&list, 0, true) : compile_steps(dataloop, blocks);
+}
+
+HOT struct dataloop_step compile_strided(struct dataloop *dataloop,
+                                         const struct type_blocks *blocks)
+{
+    struct dataloop_step step = compile_block(blocks, 0, blocks->first);
+    size_t count = (size_t)blocks->count;
+    MPI_Aint stride = count > 1 ? blocks->stride * blocks->unit : 0;
+    if (extend(&step, count, stride))
+        return step;
+    if (blocks->length == 1) {
+        step = blocks->type->dataloop->unit;
+        step.displacement += blocks->first * blocks->unit;
+    } else {
+        step = as_unit(&step, more_room(dataloop));
+    }
+    step.repeats = count;
+    step.stride = stride;
+    return step;
+}
+
+void dataloop_compile(struct datatype *type, struct dataloop *dataloop, void *room)
+{
+    dataloop->owned = NULL;
+    dataloop->owned_count = 0;
+    struct dataloop_step root;
+    if (type->size == 0)
+        root = step_of_run(0, 0);
+    else if (type->blocks->displacements)
+        root = compile_list(dataloop, type->blocks, room);
+    else
+        root = compile_strided(dataloop, type->blocks);
+    dataloop->root = root;
+    /* A root that has put its runs in the room has a single repeat, and so needs no more. */
+    dataloop->unit = as_unit(&root, room);
+    type->dataloop = dataloop;
+    type->dense = type->size == 0 || (step_is_run(&root) && type->extent == type->size);
 }

@@ -1,9 +1,14 @@
-/* dataloop: where a type's bytes lie, as a small program that commit compiles. It knows nothing of
- * what the bytes mean. A dataloop never changes, and points into those of the older types, so its
- * size follows the constructor's arguments and not the number of elements. */
+/* dataloop: where a type's bytes lie, as a small program that is compiled when the type is made. It
+ * knows nothing of what the bytes mean. A dataloop never changes, and points into those of the
+ * older types, so its size follows the constructor's arguments and not the number of elements. */
 #pragma once
 
 #include "mpi/datatype/datatype.h"
+
+/* Up to this many runs are written out rather than looped over, which keeps walks short. */
+enum {
+    FEW_RUNS = 8
+};
 
 /* One of a list of runs. It is as long as the distance to the next one's `start`. */
 struct listed_run {
@@ -28,7 +33,7 @@ struct dataloop_step {
 struct dataloop {
     struct dataloop_step root; /* one element */
     struct dataloop_step unit; /* the same with a single repeat, ready to be looped over */
-    void **owned;
+    void **owned;              /* the arrays that did not fit in the room that it was given */
     size_t owned_count;
 };
 
@@ -52,10 +57,17 @@ static inline struct dataloop_step step_of_run(MPI_Aint displacement, size_t len
     return (struct dataloop_step){.displacement = displacement, .repeats = 1, .length = length};
 }
 
-/* COUNT elements of TYPE, which has data and has been compiled. */
+/* COUNT elements of TYPE, which has data. */
 struct dataloop_step dataloop_of_elements(const struct datatype *type, size_t count);
 
-/* Any thread may call this at any time. */
-void datatype_commit(struct datatype *type);
+/* The bytes that the dataloop of most types needs, if that many blocks have a displacement. */
+static inline size_t dataloop_room(MPI_Count listed_count)
+{
+    size_t runs = listed_count > FEW_RUNS ? (size_t)listed_count : FEW_RUNS;
+    return (runs + 1) * sizeof(struct listed_run);
+}
 
-void dataloop_destroy(struct dataloop *dataloop);
+/* Fills in DATALOOP, and gives it to TYPE, which has been measured. ROOM lasts as long. */
+void dataloop_compile(struct datatype *type, struct dataloop *dataloop, void *room);
+
+void dataloop_free(struct dataloop *dataloop);

@@ -31,7 +31,7 @@ struct datatype {
     struct datatype *primitive; /* likewise, with pair types taken apart */
     const struct type_blocks *blocks; /* NULL if it is its own primitive, or a marker */
     struct contents *contents;        /* NULL if it is a named type */
-    struct dataloop *dataloop;        /* there once it is committed, if it has blocks */
+    struct dataloop *dataloop;        /* NULL if it has no blocks */
     char *name;                       /* NULL until the user sets one */
     struct attributes attributes;
 };

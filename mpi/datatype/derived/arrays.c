@@ -1,6 +1,5 @@
 /* Subarrays and distributed arrays. Both are built a dimension at a time, from the one that varies
  * fastest, out of types that the user never sees. */
-#include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/datatype/derived/measure.h"
 #include "mpi/object/checks.h"
@@ -17,75 +16,92 @@ struct dimension_selection {
     MPI_Count rest;
 };
 
-/* WHOLE is the type of the blocks before the shorter one. */
-static int append_rest(const struct dimension_selection *selection, struct datatype *whole,
-                       struct datatype *row, const struct bounds *bounds, struct datatype **type)
+/* Gives the zeroed BLOCKS those of SELECTION that are not the shorter one. */
+static void select_blocks(struct type_blocks *blocks, const struct dimension_selection *selection,
+                          struct datatype *row)
 {
-    struct contents *contents = contents_create(MPI_COMBINER_STRUCT, true, NULL);
-    contents->types = memory_zeroed(2, sizeof *contents->types);
-    contents->types[contents->type_count++] = whole;
-    contents->types[contents->type_count++] = row;
-    MPI_Count lengths[] = {1, selection->rest};
-    MPI_Count displacements[] = {0, selection->size - selection->rest};
-    struct type_blocks blocks = {
-        .count = 2,
-        .types = contents->types,
-        .unit = row->extent,
-        .in_extents = true,
-        .span = selection->size,
-    };
-    blocks.lengths =
-        contents_add_array(contents, ARGUMENT_NUMBER, (struct numbers){lengths, true}, 2);
-    blocks.displacements =
-        contents_add_array(contents, ARGUMENT_NUMBER, (struct numbers){displacements, true}, 2);
-    return datatype_create(contents, &blocks, bounds, type);
+    blocks->count = selection->count;
+    blocks->length = selection->length;
+    blocks->first = selection->first;
+    blocks->stride = selection->period;
+    blocks->type = row;
+    blocks->unit = row->extent;
+    blocks->in_extents = true;
+    blocks->span = selection->size;
 }
 
-static int select_rows(const struct dimension_selection *selection, struct datatype *row,
-                       struct datatype **type)
+/* Finishes DERIVED as what SELECTION takes of an array of ROW, but for the shorter block. */
+static int select_rows(struct derived *derived, const struct dimension_selection *selection,
+                       struct datatype *row, struct datatype **type)
 {
     struct bounds bounds = {0};
-    if (__builtin_mul_overflow(selection->size, row->extent, &bounds.extent))
+    if (__builtin_mul_overflow(selection->size, row->extent, &bounds.extent)) {
+        free(derived);
         return refuse_huge_type();
+    }
+    select_blocks(&derived->blocks, selection, row);
+    return derived_finish(derived, &bounds, type);
+}
+
+/* WHOLE is the type of the blocks before the shorter one. */
+static int append_rest(const struct dimension_selection *selection, struct datatype *whole,
+                       struct datatype *row, struct datatype **type)
+{
     struct type_blocks blocks = {
-        .count = selection->count,
-        .length = selection->length,
-        .first = selection->first,
-        .stride = selection->period,
-        .type = row,
+        .count = 2,
+        .lengths = (MPI_Count[]){1, selection->rest},
+        .displacements = (MPI_Count[]){0, selection->size - selection->rest},
+        .types = (struct datatype *[]){whole, row},
         .unit = row->extent,
         .in_extents = true,
         .span = selection->size,
     };
-    if (selection->rest == 0)
-        return datatype_create(NULL, &blocks, &bounds, type);
-    struct datatype *whole = NULL;
-    int code = datatype_create(NULL, &blocks, &bounds, &whole);
-    if (!code)
-        code = append_rest(selection, whole, row, &bounds, type);
-    object_release(whole);
+    return datatype_create(&blocks, &(struct bounds){0, whole->extent}, type);
+}
+
+/* Replaces *INNER, which is retained, with a type that has one more dimension, or with NULL. */
+static int add_dimension(const struct dimension_selection *selection, struct datatype **inner)
+{
+    struct datatype *row = *inner;
+    *inner = NULL;
+    int code =
+        select_rows(derived_begin(MPI_COMBINER_STRUCT, true, 0, 0, 0), selection, row, inner);
+    if (!code && selection->rest > 0) {
+        struct datatype *whole = *inner;
+        *inner = NULL;
+        code = append_rest(selection, whole, row, inner);
+        object_release(whole);
+    }
+    object_release(row);
     return code;
 }
 
-/* Takes over CONTENTS and SELECTIONS. */
-static int create_array(struct contents *contents, struct dimension_selection *selections,
-                        int ndims, int order, struct datatype **newtype)
+/* Finishes or frees ARRAY, whose contents have been recorded. SELECT tells what is taken of a
+ * dimension. */
+static int create_array(struct derived *array, int ndims, int order,
+                        struct dimension_selection (*select)(const void *how, int dimension),
+                        const void *how, struct datatype **newtype)
 {
-    struct datatype *inner = object_retain(contents->types[0]);
+    struct datatype *inner = object_retain(array->contents.types[0]);
     int code = MPI_SUCCESS;
     for (int i = 0; !code && i < ndims; i++) {
-        struct datatype *outer = NULL;
-        code = select_rows(&selections[order == MPI_ORDER_C ? ndims - 1 - i : i], inner, &outer);
-        object_release(inner);
-        inner = outer;
+        struct dimension_selection selection =
+            select(how, order == MPI_ORDER_C ? ndims - 1 - i : i);
+        if (i == ndims - 1 && selection.rest == 0) {
+            code = select_rows(array, &selection, inner, newtype);
+            object_release(inner);
+            return code;
+        }
+        code = add_dimension(&selection, &inner);
     }
-    struct type_blocks blocks = {.count = 1, .length = 1, .type = inner};
-    if (code)
-        contents_destroy(contents);
-    else
-        code = datatype_create(contents, &blocks, NULL, newtype);
+    if (code) {
+        free(array);
+        return code;
+    }
+    array->blocks.count = array->blocks.length = 1;
+    array->blocks.type = inner;
+    code = derived_finish(array, NULL, newtype);
     object_release(inner);
-    free(selections);
     return code;
 }
 
@@ -98,8 +114,8 @@ static int check_shape(int ndims, int order)
     return MPI_SUCCESS;
 }
 
-static int check_item(struct numbers array, int index, MPI_Count least, MPI_Count most,
-                      const char *name)
+HOT int check_item(struct numbers array, int index, MPI_Count least, MPI_Count most,
+                   const char *name)
 {
     if (!array.items)
         return fail(MPI_ERR_ARG, "%s is NULL", name);
@@ -126,6 +142,23 @@ static int check_subarray(struct numbers sizes, struct numbers subsizes, struct 
                       "array_of_starts");
 }
 
+struct subarray {
+    const MPI_Count *sizes;
+    const MPI_Count *subsizes;
+    const MPI_Count *starts;
+};
+
+static struct dimension_selection select_range(const void *how, int i)
+{
+    const struct subarray *subarray = how;
+    return (struct dimension_selection){
+        .size = subarray->sizes[i],
+        .first = subarray->starts[i],
+        .count = 1,
+        .length = subarray->subsizes[i],
+    };
+}
+
 int mpi_type_create_subarray(int ndims, struct numbers array_of_sizes,
                              struct numbers array_of_subsizes, struct numbers array_of_starts,
                              int order, struct datatype *oldtype, struct datatype **newtype,
@@ -137,23 +170,16 @@ int mpi_type_create_subarray(int ndims, struct numbers array_of_sizes,
     if (code)
         return code;
 
-    struct contents *contents = contents_create(MPI_COMBINER_SUBARRAY, large, oldtype);
+    struct derived *array = derived_begin(MPI_COMBINER_SUBARRAY, large, 2 + 3L * ndims, 1, 0);
+    struct contents *contents = &array->contents;
+    struct subarray how;
     contents_add(contents, ARGUMENT_INT, ndims);
-    contents_add_array(contents, ARGUMENT_NUMBER, array_of_sizes, ndims);
-    contents_add_array(contents, ARGUMENT_NUMBER, array_of_subsizes, ndims);
-    contents_add_array(contents, ARGUMENT_NUMBER, array_of_starts, ndims);
+    how.sizes = contents_add_array(contents, ARGUMENT_NUMBER, array_of_sizes, ndims);
+    how.subsizes = contents_add_array(contents, ARGUMENT_NUMBER, array_of_subsizes, ndims);
+    how.starts = contents_add_array(contents, ARGUMENT_NUMBER, array_of_starts, ndims);
     contents_add(contents, ARGUMENT_INT, order);
-
-    struct dimension_selection *selections = memory_zeroed((size_t)ndims, sizeof *selections);
-    for (int i = 0; i < ndims; i++) {
-        selections[i] = (struct dimension_selection){
-            .size = numbers_at(array_of_sizes, i),
-            .first = numbers_at(array_of_starts, i),
-            .count = 1,
-            .length = numbers_at(array_of_subsizes, i),
-        };
-    }
-    return create_array(contents, selections, ndims, order, newtype);
+    contents->types[0] = oldtype;
+    return create_array(array, ndims, order, select_range, &how, newtype);
 }
 
 static struct numbers ints(const int *array)
@@ -171,6 +197,8 @@ struct array_distribution {
     const int *kinds;
     const int *lengths;
     const int *processes;
+    int ndims;
+    int rank;
 };
 
 static int check_distribution(const struct array_distribution *how, int i)
@@ -235,13 +263,24 @@ static struct dimension_selection share_of(MPI_Count size, MPI_Count length, int
     return share;
 }
 
+/* The grid of processes is in row-major order, whatever the array's order is. */
+static struct dimension_selection select_share(const void *distribution, int i)
+{
+    const struct array_distribution *how = distribution;
+    int rank = how->rank;
+    for (int later = i + 1; later < how->ndims; later++)
+        rank /= how->processes[later];
+    return share_of(numbers_at(how->sizes, i), block_length(how, i), how->processes[i],
+                    rank % how->processes[i]);
+}
+
 int mpi_type_create_darray(int size, int rank, int ndims, struct numbers array_of_gsizes,
                            const int array_of_distribs[], const int array_of_dargs[],
                            const int array_of_psizes[], int order, struct datatype *oldtype,
                            struct datatype **newtype, bool large)
 {
-    struct array_distribution how = {array_of_gsizes, array_of_distribs, array_of_dargs,
-                                     array_of_psizes};
+    struct array_distribution how = {
+        array_of_gsizes, array_of_distribs, array_of_dargs, array_of_psizes, ndims, rank};
     int code = check_shape(ndims, order);
     for (int i = 0; !code && i < ndims; i++)
         code = check_distribution(&how, i);
@@ -250,7 +289,8 @@ int mpi_type_create_darray(int size, int rank, int ndims, struct numbers array_o
     if (code)
         return code;
 
-    struct contents *contents = contents_create(MPI_COMBINER_DARRAY, large, oldtype);
+    struct derived *array = derived_begin(MPI_COMBINER_DARRAY, large, 4 + 4L * ndims, 1, 0);
+    struct contents *contents = &array->contents;
     contents_add(contents, ARGUMENT_INT, size);
     contents_add(contents, ARGUMENT_INT, rank);
     contents_add(contents, ARGUMENT_INT, ndims);
@@ -259,13 +299,6 @@ int mpi_type_create_darray(int size, int rank, int ndims, struct numbers array_o
     contents_add_array(contents, ARGUMENT_INT, ints(array_of_dargs), ndims);
     contents_add_array(contents, ARGUMENT_INT, ints(array_of_psizes), ndims);
     contents_add(contents, ARGUMENT_INT, order);
-
-    /* The grid of processes is in row-major order, whatever the array's order is. */
-    struct dimension_selection *selections = memory_zeroed((size_t)ndims, sizeof *selections);
-    for (int i = ndims - 1; i >= 0; i--) {
-        selections[i] = share_of(numbers_at(array_of_gsizes, i), block_length(&how, i),
-                                 array_of_psizes[i], rank % array_of_psizes[i]);
-        rank /= array_of_psizes[i];
-    }
-    return create_array(contents, selections, ndims, order, newtype);
+    contents->types[0] = oldtype;
+    return create_array(array, ndims, order, select_share, &how, newtype);
 }

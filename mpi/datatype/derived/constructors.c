@@ -1,8 +1,9 @@
 /* The constructors that list or repeat blocks. Those for arrays are in arrays.c. */
-#include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/datatype/derived/derived.h"
 #include "mpi/object/checks.h"
+
+#include <stdlib.h>
 
 static int check_length(MPI_Count length)
 {
@@ -17,11 +18,13 @@ static int check_list(const void *array, MPI_Count count, const char *name)
 static int check_lists(MPI_Count count, struct numbers lengths, struct numbers displacements)
 {
     int code = check_list(lengths.items, count, "array_of_blocklengths");
-    for (MPI_Count i = 0; !code && i < count; i++)
+    if (code)
+        return code;
+    for (MPI_Count i = 0; i < count; i++)
         if (numbers_at(lengths, i) < 0)
-            code = fail(MPI_ERR_ARG, "array_of_blocklengths[%ld] is %ld", (long)i,
+            return fail(MPI_ERR_ARG, "array_of_blocklengths[%ld] is %ld", (long)i,
                         (long)numbers_at(lengths, i));
-    return code ? code : check_list(displacements.items, count, "array_of_displacements");
+    return check_list(displacements.items, count, "array_of_displacements");
 }
 
 static struct numbers distances(const MPI_Aint *array)
@@ -37,33 +40,55 @@ static enum argument_kind displacement_kind(int combiner)
     return in_extents ? ARGUMENT_NUMBER : ARGUMENT_DISTANCE;
 }
 
-/* Starts to record the arguments with the count, which all of these constructors have first. */
-static struct contents *begin(int combiner, MPI_Count count, struct datatype *oldtype, bool large,
-                              struct type_blocks *blocks)
+/* Starts to record the arguments with the count, which all of these constructors have first. Those
+ * that follow are ARRAY_COUNT arrays of that length, and at most two numbers. */
+HOT struct derived *begin(int combiner, MPI_Count count, int array_count, struct datatype *oldtype,
+                          bool large)
 {
-    struct contents *contents = contents_create(combiner, large, oldtype);
-    contents_add(contents, ARGUMENT_NUMBER, count);
-    *blocks = (struct type_blocks){.count = count, .type = oldtype, .unit = 1};
-    blocks->in_extents = displacement_kind(combiner) == ARGUMENT_NUMBER;
-    if (blocks->in_extents)
-        blocks->unit = oldtype->extent;
-    return contents;
+    struct derived *derived = derived_begin(combiner, large, 3 + array_count * count,
+                                            oldtype ? 1 : count, array_count > 0 ? count : 0);
+    contents_add(&derived->contents, ARGUMENT_NUMBER, count);
+    struct type_blocks *blocks = &derived->blocks;
+    blocks->count = count;
+    blocks->unit = 1;
+    if (oldtype) {
+        derived->contents.types[0] = blocks->type = oldtype;
+        blocks->in_extents = displacement_kind(combiner) == ARGUMENT_NUMBER;
+        if (blocks->in_extents)
+            blocks->unit = oldtype->extent;
+    }
+    return derived;
 }
 
-static void add_displacements(struct contents *contents, struct type_blocks *blocks,
-                              struct numbers values)
+/* Programs often list lengths that are all the same, for which the loops are simpler. */
+static void add_lengths(struct derived *derived, struct numbers values)
 {
-    blocks->displacements =
-        contents_add_array(contents, displacement_kind(contents->combiner), values, blocks->count);
+    struct type_blocks *blocks = &derived->blocks;
+    const MPI_Count *lengths =
+        contents_add_array(&derived->contents, ARGUMENT_NUMBER, values, blocks->count);
+    MPI_Count alike = 0;
+    while (alike < blocks->count && lengths[alike] == lengths[0])
+        alike++;
+    if (alike < blocks->count)
+        blocks->lengths = lengths;
+    else if (alike > 0)
+        blocks->length = lengths[0];
+}
+
+static void add_displacements(struct derived *derived, struct numbers values)
+{
+    struct contents *contents = &derived->contents;
+    derived->blocks.displacements = contents_add_array(
+        contents, displacement_kind(contents->combiner), values, derived->blocks.count);
 }
 
 int mpi_type_contiguous(MPI_Count count, struct datatype *oldtype, struct datatype **newtype,
                         bool large)
 {
-    struct contents *contents = contents_create(MPI_COMBINER_CONTIGUOUS, large, oldtype);
-    contents_add(contents, ARGUMENT_NUMBER, count);
-    struct type_blocks blocks = {.count = 1, .length = count, .type = oldtype};
-    return datatype_create(contents, &blocks, NULL, newtype);
+    struct derived *derived = begin(MPI_COMBINER_CONTIGUOUS, count, 0, oldtype, large);
+    derived->blocks.count = 1;
+    derived->blocks.length = count;
+    return derived_finish(derived, NULL, newtype);
 }
 
 static int create_strided(int combiner, MPI_Count count, MPI_Count length, MPI_Count stride,
@@ -72,13 +97,12 @@ static int create_strided(int combiner, MPI_Count count, MPI_Count length, MPI_C
     int code = check_length(length);
     if (code)
         return code;
-    struct type_blocks blocks;
-    struct contents *contents = begin(combiner, count, oldtype, large, &blocks);
-    contents_add(contents, ARGUMENT_NUMBER, length);
-    contents_add(contents, displacement_kind(combiner), stride);
-    blocks.length = length;
-    blocks.stride = stride;
-    return datatype_create(contents, &blocks, NULL, newtype);
+    struct derived *derived = begin(combiner, count, 0, oldtype, large);
+    contents_add(&derived->contents, ARGUMENT_NUMBER, length);
+    contents_add(&derived->contents, displacement_kind(combiner), stride);
+    derived->blocks.length = length;
+    derived->blocks.stride = stride;
+    return derived_finish(derived, NULL, newtype);
 }
 
 int mpi_type_vector(MPI_Count count, MPI_Count blocklength, MPI_Count stride,
@@ -101,11 +125,10 @@ static int create_indexed(int combiner, MPI_Count count, struct numbers lengths,
     int code = check_lists(count, lengths, displacements);
     if (code)
         return code;
-    struct type_blocks blocks;
-    struct contents *contents = begin(combiner, count, oldtype, large, &blocks);
-    blocks.lengths = contents_add_array(contents, ARGUMENT_NUMBER, lengths, count);
-    add_displacements(contents, &blocks, displacements);
-    return datatype_create(contents, &blocks, NULL, newtype);
+    struct derived *derived = begin(combiner, count, 2, oldtype, large);
+    add_lengths(derived, lengths);
+    add_displacements(derived, displacements);
+    return derived_finish(derived, NULL, newtype);
 }
 
 int mpi_type_indexed(MPI_Count count, struct numbers array_of_blocklengths,
@@ -133,12 +156,11 @@ static int create_indexed_block(int combiner, MPI_Count count, MPI_Count length,
         code = check_list(displacements.items, count, "array_of_displacements");
     if (code)
         return code;
-    struct type_blocks blocks;
-    struct contents *contents = begin(combiner, count, oldtype, large, &blocks);
-    contents_add(contents, ARGUMENT_NUMBER, length);
-    blocks.length = length;
-    add_displacements(contents, &blocks, displacements);
-    return datatype_create(contents, &blocks, NULL, newtype);
+    struct derived *derived = begin(combiner, count, 1, oldtype, large);
+    contents_add(&derived->contents, ARGUMENT_NUMBER, length);
+    derived->blocks.length = length;
+    add_displacements(derived, displacements);
+    return derived_finish(derived, NULL, newtype);
 }
 
 int mpi_type_create_indexed_block(MPI_Count count, MPI_Count blocklength,
@@ -157,17 +179,17 @@ int mpi_type_create_hindexed_block(MPI_Count count, MPI_Count blocklength,
                                 distances(array_of_displacements), oldtype, newtype, large);
 }
 
-static int check_types(const struct abi_handles *handles, MPI_Count count)
+static int find_types(const struct abi_handles *handles, MPI_Count count, struct datatype **types)
 {
-    int code = check_list(handles, count, "array_of_types");
-    for (MPI_Count i = 0; !code && i < count; i++) {
+    for (MPI_Count i = 0; i < count; i++) {
         MPI_Datatype handle = abi_handles_get(handles, OBJECT_DATATYPE, i);
-        if (!object_find(OBJECT_DATATYPE, handle))
-            code = fail(MPI_ERR_TYPE, "array_of_types[%ld] is %s", (long)i,
+        types[i] = object_find(OBJECT_DATATYPE, handle);
+        if (!types[i])
+            return fail(MPI_ERR_TYPE, "array_of_types[%ld] is %s", (long)i,
                         handle == MPI_DATATYPE_NULL ? "MPI_DATATYPE_NULL"
                                                     : "not a datatype, or has been freed");
     }
-    return code;
+    return MPI_SUCCESS;
 }
 
 int mpi_type_create_struct(MPI_Count count, struct numbers array_of_blocklengths,
@@ -177,27 +199,28 @@ int mpi_type_create_struct(MPI_Count count, struct numbers array_of_blocklengths
 {
     int code = check_lists(count, array_of_blocklengths, distances(array_of_displacements));
     if (!code)
-        code = check_types(array_of_types, count);
+        code = check_list(array_of_types, count, "array_of_types");
     if (code)
         return code;
-    struct contents *contents = contents_create(MPI_COMBINER_STRUCT, large, NULL);
-    contents->types = memory_zeroed((size_t)count, sizeof *contents->types);
-    contents->type_count = count;
-    for (MPI_Count i = 0; i < count; i++)
-        contents->types[i] = abi_handles_find(array_of_types, OBJECT_DATATYPE, i);
-    struct type_blocks blocks = {.count = count, .types = contents->types, .unit = 1};
-    contents_add(contents, ARGUMENT_NUMBER, count);
-    blocks.lengths = contents_add_array(contents, ARGUMENT_NUMBER, array_of_blocklengths, count);
-    add_displacements(contents, &blocks, distances(array_of_displacements));
-    return datatype_create(contents, &blocks, NULL, newtype);
+    struct derived *derived = begin(MPI_COMBINER_STRUCT, count, 2, NULL, large);
+    code = find_types(array_of_types, count, derived->contents.types);
+    if (code) {
+        free(derived);
+        return code;
+    }
+    derived->blocks.types = derived->contents.types;
+    add_lengths(derived, array_of_blocklengths);
+    add_displacements(derived, distances(array_of_displacements));
+    return derived_finish(derived, NULL, newtype);
 }
 
 int mpi_type_create_resized(struct datatype *oldtype, MPI_Count lb, MPI_Count extent,
                             struct datatype **newtype, bool large)
 {
-    struct contents *contents = contents_create(MPI_COMBINER_RESIZED, large, oldtype);
-    contents_add(contents, ARGUMENT_DISTANCE, lb);
-    contents_add(contents, ARGUMENT_DISTANCE, extent);
-    struct type_blocks blocks = {.count = 1, .length = 1, .type = oldtype};
-    return datatype_create(contents, &blocks, &(struct bounds){lb, extent}, newtype);
+    struct derived *derived = derived_begin(MPI_COMBINER_RESIZED, large, 2, 1, 0);
+    contents_add(&derived->contents, ARGUMENT_DISTANCE, lb);
+    contents_add(&derived->contents, ARGUMENT_DISTANCE, extent);
+    derived->contents.types[0] = derived->blocks.type = oldtype;
+    derived->blocks.count = derived->blocks.length = 1;
+    return derived_finish(derived, &(struct bounds){lb, extent}, newtype);
 }

@@ -1,55 +1,31 @@
 #include "mpi/datatype/derived/contents.h"
 
-#include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/datatype/derived/derived.h"
 #include "mpi/object/checks.h"
 
-#include <stdlib.h>
-
-struct contents *contents_create(int combiner, bool large, struct datatype *oldtype)
+static void widen(MPI_Count *restrict to, const int *restrict from, MPI_Count count)
 {
-    struct contents *contents = memory_zeroed(1, sizeof *contents);
-    contents->combiner = combiner;
-    contents->large = large;
-    if (oldtype) {
-        contents->types = memory_zeroed(1, sizeof *contents->types);
-        contents->types[contents->type_count++] = oldtype;
-    }
-    return contents;
-}
-
-void contents_destroy(struct contents *contents)
-{
-    if (!contents)
-        return;
-    for (int i = 0; i < contents->argument_count; i++)
-        free(contents->arguments[i].values);
-    free(contents->types);
-    free(contents);
-}
-
-static enum contents_array array_for(const struct contents *contents, enum argument_kind kind)
-{
-    if (kind != ARGUMENT_INT && contents->large)
-        return CONTENTS_LARGE_COUNTS;
-    return kind == ARGUMENT_DISTANCE ? CONTENTS_ADDRESSES : CONTENTS_INTEGERS;
+    enum {
+        BATCH = 4 /* a constant, so that the compiler uses vectors */
+    };
+    MPI_Count done = 0;
+    for (; count - done >= BATCH; done += BATCH)
+        for (int i = 0; i < BATCH; i++)
+            to[done + i] = from[done + i];
+    for (; done < count; done++)
+        to[done] = from[done];
 }
 
 const MPI_Count *contents_add_array(struct contents *contents, enum argument_kind kind,
                                     struct numbers values, MPI_Count count)
 {
-    MPI_Count *copy = memory_resize(NULL, (size_t)count, sizeof *copy);
-    for (MPI_Count i = 0; i < count; i++)
-        copy[i] = numbers_at(values, i);
-    contents->arguments[contents->argument_count++] =
-        (struct argument){array_for(contents, kind), count, copy};
+    MPI_Count *copy = contents_reserve(contents, kind, count);
+    if (!values.wide)
+        widen(copy, values.items, count);
+    else if (count > 0)
+        memcpy(copy, values.items, (size_t)count * sizeof *copy);
     return copy;
-}
-
-void contents_add(struct contents *contents, enum argument_kind kind, MPI_Count value)
-{
-    contents_add_array(contents, kind, (struct numbers){&value, true}, 1);
 }
 
 static MPI_Count count_in(const struct contents *contents, enum contents_array target)
@@ -109,15 +85,17 @@ static int check_room(const void *array, MPI_Count room, MPI_Count needed, const
 /* ARRAY holds ints for CONTENTS_INTEGERS, and 64-bit numbers for the others. */
 static void copy_array(const struct contents *contents, enum contents_array target, void *array)
 {
+    const MPI_Count *values = contents->values;
     MPI_Count used = 0;
     for (int i = 0; i < contents->argument_count; i++) {
         const struct argument *argument = &contents->arguments[i];
         for (MPI_Count j = 0; argument->target == target && j < argument->count; j++) {
             if (target == CONTENTS_INTEGERS)
-                ((int *)array)[used++] = (int)argument->values[j];
+                ((int *)array)[used++] = (int)values[j];
             else
-                ((MPI_Count *)array)[used++] = argument->values[j];
+                ((MPI_Count *)array)[used++] = values[j];
         }
+        values += argument->count;
     }
 }
 

@@ -2,17 +2,10 @@
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/datatype/dataloop.h"
 #include "mpi/datatype/derived/measure.h"
 #include "mpi/object/errors.h"
 
 #include <stdlib.h>
-
-struct derived {
-    struct datatype type;
-    struct type_blocks blocks;
-    struct derived *next_to_free;
-};
 
 /* As object_release, but a type that has to go is put on a list: nesting may be of any depth. */
 static void release_onto(struct derived **to_free, struct datatype *type)
@@ -28,48 +21,96 @@ static void release_onto(struct derived **to_free, struct datatype *type)
 static void destroy(struct object *object)
 {
     struct derived *to_free = (struct derived *)object;
+    to_free->next_to_free = NULL;
     while (to_free) {
         struct derived *derived = to_free;
         to_free = derived->next_to_free;
-        struct contents *contents = derived->type.contents;
-        for (MPI_Count i = 0; contents && i < contents->type_count; i++)
-            release_onto(&to_free, contents->types[i]);
+        for (MPI_Count i = 0; i < derived->contents.type_count; i++)
+            release_onto(&to_free, derived->contents.types[i]);
         release_onto(&to_free, derived->blocks.type);
-        contents_destroy(contents);
-        dataloop_destroy(derived->type.dataloop);
-        free(derived->type.name);
+        dataloop_free(&derived->dataloop);
+        if (derived->type.name)
+            free(derived->type.name);
         free(derived);
     }
 }
 
-int datatype_create(struct contents *contents, const struct type_blocks *blocks,
-                    const struct bounds *bounds, struct datatype **type)
+struct derived *derived_begin(int combiner, bool large, MPI_Count value_count, MPI_Count type_count,
+                              MPI_Count listed_count)
 {
-    struct derived *derived = memory_zeroed(1, sizeof *derived);
-    derived->blocks = *blocks;
+    size_t room = (size_t)(value_count + type_count) * sizeof(MPI_Count);
+    struct derived *derived = malloc(sizeof *derived + room + dataloop_room(listed_count));
+    if (!derived)
+        memory_check(NULL);
+    /* A call is faster than the instruction that the compiler would choose for memset. */
+    explicit_bzero(derived, offsetof(struct derived, contents));
+    contents_init(&derived->contents, combiner, large, derived->room + type_count);
+    derived->contents.types = (struct datatype **)derived->room;
+    derived->contents.type_count = type_count;
+    return derived;
+}
+
+int derived_finish(struct derived *derived, const struct bounds *bounds, struct datatype **type)
+{
+    struct contents *contents = &derived->contents;
     derived->type.blocks = &derived->blocks;
     int code = datatype_measure(&derived->type, bounds);
     if (code) {
-        contents_destroy(contents);
         free(derived);
         return code;
     }
-    for (MPI_Count i = 0; contents && i < contents->type_count; i++)
+    dataloop_compile(&derived->type, &derived->dataloop, contents->values + contents->value_count);
+    for (MPI_Count i = 0; i < contents->type_count; i++)
         object_retain(contents->types[i]);
-    object_retain(blocks->type);
+    object_retain(derived->blocks.type);
     derived->type.contents = contents;
-    derived->type.handles = 1;
+    atomic_init(&derived->type.handles, 1);
     object_init(&derived->type.object, OBJECT_DATATYPE, destroy);
     *type = &derived->type;
     return MPI_SUCCESS;
 }
 
+static const MPI_Count *copy_array(struct contents *contents, const MPI_Count *array,
+                                   MPI_Count count)
+{
+    if (!array)
+        return NULL;
+    return contents_add_array(contents, ARGUMENT_NUMBER, (struct numbers){array, true}, count);
+}
+
+int datatype_create(const struct type_blocks *blocks, const struct bounds *bounds,
+                    struct datatype **type)
+{
+    MPI_Count listed = blocks->displacements ? blocks->count : 0;
+    MPI_Count values = blocks->lengths ? 2 * listed : listed;
+    struct derived *derived =
+        derived_begin(MPI_COMBINER_STRUCT, true, values, blocks->types ? listed : 0, listed);
+    struct contents *contents = &derived->contents;
+    derived->blocks = *blocks;
+    derived->blocks.lengths = copy_array(contents, blocks->lengths, listed);
+    derived->blocks.displacements = copy_array(contents, blocks->displacements, listed);
+    if (blocks->types)
+        derived->blocks.types =
+            memcpy(contents->types, blocks->types, (size_t)listed * sizeof(struct datatype *));
+    return derived_finish(derived, bounds, type);
+}
+
 MPI_Datatype datatype_hand_out(struct datatype *type)
 {
     if (type->object.destroy)
-        type->handles++;
+        counter_add(&type->handles, 1);
     object_retain(type);
     return type->object.handle;
+}
+
+/* Nothing is written to a committed type, since other threads may be using it. */
+void datatype_commit(struct datatype *type)
+{
+    static struct lock lock;
+    lock_take(&lock);
+    if (!type->committed)
+        type->committed = true;
+    lock_release(&lock);
 }
 
 int mpi_type_commit(struct datatype **datatype)
@@ -80,13 +121,13 @@ int mpi_type_commit(struct datatype **datatype)
 
 int mpi_type_dup(struct datatype *oldtype, struct datatype **newtype)
 {
-    struct type_blocks blocks = {.count = 1, .length = 1, .type = oldtype};
-    int code =
-        datatype_create(contents_create(MPI_COMBINER_DUP, false, oldtype), &blocks, NULL, newtype);
+    struct derived *derived = derived_begin(MPI_COMBINER_DUP, false, 0, 1, 0);
+    derived->contents.types[0] = derived->blocks.type = oldtype;
+    derived->blocks.count = derived->blocks.length = 1;
+    int code = derived_finish(derived, NULL, newtype);
     if (code)
         return code;
-    if (oldtype->committed)
-        datatype_commit(*newtype);
+    (*newtype)->committed = oldtype->committed;
     code = attributes_copy(&oldtype->object, &oldtype->attributes, &(*newtype)->object,
                            &(*newtype)->attributes);
     if (code) {
@@ -103,10 +144,10 @@ int mpi_type_free(struct datatype **datatype)
         return fail(MPI_ERR_TYPE, "datatype is predefined, and cannot be freed");
     if (type->handles == 0)
         return fail(MPI_ERR_TYPE, "datatype has been freed");
-    if (--type->handles == 0) {
+    if (counter_add(&type->handles, -1) == 0) {
         int code = attributes_delete_all(&type->object, &type->attributes);
         if (code) {
-            type->handles++;
+            counter_add(&type->handles, 1);
             return code;
         }
     }

@@ -30,18 +30,22 @@ static struct unnamed {
     int precision;
     int range;
     struct unnamed *next;
+    struct contents contents;
+    MPI_Count arguments[2];
 } * unnamed_types;
 
 static struct unnamed *create_unnamed(int combiner, int precision, int range, MPI_Datatype model)
 {
     const struct datatype *named = datatype_named(model);
     struct unnamed *unnamed = memory_zeroed(1, sizeof *unnamed);
-    *unnamed = (struct unnamed){*named, precision, range, unnamed_types};
+    *unnamed = (struct unnamed){
+        .type = *named, .precision = precision, .range = range, .next = unnamed_types};
     struct datatype *type = &unnamed->type;
     type->made_of = type->primitive = type;
     type->name = NULL;
     type->attributes = (struct attributes){0};
-    type->contents = contents_create(combiner, false, NULL);
+    type->contents = &unnamed->contents;
+    contents_init(type->contents, combiner, false, unnamed->arguments);
     if (combiner != MPI_COMBINER_F90_INTEGER)
         contents_add(type->contents, ARGUMENT_INT, precision);
     contents_add(type->contents, ARGUMENT_INT, range);

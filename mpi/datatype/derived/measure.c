@@ -2,121 +2,166 @@
 
 #include "mpi/object/errors.h"
 
+#include <sys/param.h>
+
+/* Empty while `least` exceeds `most`. */
 struct extent_range {
-    bool exists;
     MPI_Aint least;
     MPI_Aint most;
 };
 
+#define EMPTY_RANGE ((struct extent_range){INT64_MAX, INT64_MIN})
+
+/* All that uses this is inlined, so that it can lie in registers. */
 struct type_totals {
     bool overflowed;
     struct extent_range data;
     struct extent_range bounds;
-    struct extent_range lb_markers;
-    struct extent_range ub_markers;
+    struct extent_range markers; /* the least of the lower ones, and the most of the upper ones */
 };
 
-static MPI_Aint add(struct type_totals *totals, MPI_Aint a, MPI_Aint b)
+HOT MPI_Aint add(struct type_totals *totals, MPI_Aint a, MPI_Aint b)
 {
     totals->overflowed |= __builtin_add_overflow(a, b, &a);
     return a;
 }
 
-static MPI_Aint subtract(struct type_totals *totals, MPI_Aint a, MPI_Aint b)
+HOT MPI_Aint subtract(struct type_totals *totals, MPI_Aint a, MPI_Aint b)
 {
     totals->overflowed |= __builtin_sub_overflow(a, b, &a);
     return a;
 }
 
-static MPI_Aint multiply(struct type_totals *totals, MPI_Aint a, MPI_Aint b)
+HOT MPI_Aint multiply(struct type_totals *totals, MPI_Aint a, MPI_Aint b)
 {
     totals->overflowed |= __builtin_mul_overflow(a, b, &a);
     return a;
 }
 
-static void include(struct extent_range *range, MPI_Aint offset)
+HOT void include(struct extent_range *range, MPI_Aint least, MPI_Aint most)
 {
-    if (!range->exists || offset < range->least)
-        range->least = offset;
-    if (!range->exists || offset > range->most)
-        range->most = offset;
-    range->exists = true;
+    range->least = MIN(range->least, least);
+    range->most = MAX(range->most, most);
 }
 
-static void add_element(struct type_totals *totals, const struct datatype *old, MPI_Aint offset)
+/* Includes where the outermost of LENGTH elements of OLD lie, if the first is at OFFSET. */
+HOT void include_block(struct type_totals *totals, struct extent_range *places, MPI_Aint offset,
+                       MPI_Count length, const struct datatype *old)
 {
-    if (old->size > 0) {
-        include(&totals->data, add(totals, offset, old->true_lb));
-        include(&totals->data, add(totals, offset, old->true_lb + old->true_extent));
+    MPI_Aint last = add(totals, offset, multiply(totals, length - 1, old->extent));
+    include(places, MIN(offset, last), MAX(offset, last));
+}
+
+HOT void add_bounds(struct type_totals *totals, struct datatype *type, const struct datatype *old,
+                    struct extent_range places)
+{
+    MPI_Aint ub = old->lb + old->extent;
+    include(&totals->bounds, add(totals, places.least, MIN(old->lb, ub)),
+            add(totals, places.most, MAX(old->lb, ub)));
+    if (old->has_lb) {
+        type->has_lb = true;
+        include(&totals->markers, add(totals, places.least, old->lb), INT64_MIN);
     }
-    if (old->size == 0 && !old->has_lb && !old->has_ub)
-        return;
-    MPI_Aint lb = add(totals, offset, old->lb);
-    MPI_Aint ub = add(totals, lb, old->extent);
-    include(&totals->bounds, lb);
-    include(&totals->bounds, ub);
-    if (old->has_lb)
-        include(&totals->lb_markers, lb);
-    if (old->has_ub)
-        include(&totals->ub_markers, ub);
+    if (old->has_ub) {
+        type->has_ub = true;
+        include(&totals->markers, INT64_MAX, add(totals, places.most, ub));
+    }
 }
 
-/* Only its first and last elements can be outermost. */
-static void add_block(struct type_totals *totals, const struct type_blocks *blocks, MPI_Count index)
+/* Adds COUNT elements of OLD, of which the outermost lie at PLACES. */
+HOT void add_elements(struct type_totals *totals, struct datatype *type, const struct datatype *old,
+                      MPI_Count count, struct extent_range places)
 {
-    const struct datatype *old = blocks_type(blocks, index);
-    MPI_Count length = blocks_length(blocks, index);
-    if (length == 0)
+    if (old->size > 0 || old->has_lb || old->has_ub)
+        add_bounds(totals, type, old, places);
+    if (old->size == 0)
         return;
-    MPI_Aint units = blocks->displacements
-                         ? blocks->displacements[index]
-                         : add(totals, blocks->first, multiply(totals, index, blocks->stride));
-    MPI_Aint offset = multiply(totals, units, blocks->unit);
-    add_element(totals, old, offset);
-    add_element(totals, old, add(totals, offset, multiply(totals, length - 1, old->extent)));
-}
-
-static void count_elements(struct type_totals *totals, struct datatype *type,
-                           const struct datatype *old, MPI_Count count)
-{
+    include(&totals->data, add(totals, places.least, old->true_lb),
+            add(totals, places.most, old->true_lb + old->true_extent));
     bool first = type->size == 0;
     type->made_of = first || type->made_of == old->made_of ? old->made_of : NULL;
     type->primitive = first || type->primitive == old->primitive ? old->primitive : NULL;
-    if (old->alignment > type->alignment)
-        type->alignment = old->alignment;
+    type->alignment = MAX(type->alignment, old->alignment);
     type->size = add(totals, type->size, multiply(totals, count, old->size));
     type->elements = add(totals, type->elements, multiply(totals, count, old->elements));
     type->external_size =
         add(totals, type->external_size, multiply(totals, count, old->external_size));
 }
 
-static void add_blocks(struct type_totals *totals, struct datatype *type)
+/* Of the blocks' displacements, in units. */
+HOT struct extent_range displacement_range(struct type_totals *totals,
+                                           const struct type_blocks *blocks)
+{
+    struct extent_range range = EMPTY_RANGE;
+    if (blocks->displacements) {
+        for (MPI_Count i = 0; i < blocks->count; i++)
+            include(&range, blocks->displacements[i], blocks->displacements[i]);
+    } else {
+        MPI_Aint last =
+            add(totals, blocks->first, multiply(totals, blocks->count - 1, blocks->stride));
+        include(&range, MIN(blocks->first, last), MAX(blocks->first, last));
+    }
+    return range;
+}
+
+/* The blocks have one type and one length. */
+HOT void add_like_blocks(struct type_totals *totals, struct datatype *type)
 {
     const struct type_blocks *blocks = type->blocks;
-    if (blocks->displacements) {
-        for (MPI_Count i = 0; i < blocks->count; i++) {
-            add_block(totals, blocks, i);
-            if (blocks_has_data(blocks, i))
-                count_elements(totals, type, blocks_type(blocks, i), blocks_length(blocks, i));
-        }
-    } else if (blocks->count > 0) {
-        add_block(totals, blocks, 0);
-        add_block(totals, blocks, blocks->count - 1);
-        if (blocks_has_data(blocks, 0))
-            count_elements(totals, type, blocks->type,
-                           multiply(totals, blocks->count, blocks->length));
+    const struct datatype *old = blocks->type;
+    if (blocks->count == 0 || blocks->length == 0)
+        return;
+    struct extent_range units = displacement_range(totals, blocks);
+    struct extent_range places = EMPTY_RANGE;
+    include_block(totals, &places, multiply(totals, units.least, blocks->unit), blocks->length,
+                  old);
+    include_block(totals, &places, multiply(totals, units.most, blocks->unit), blocks->length, old);
+    MPI_Count count = old->size > 0 ? multiply(totals, blocks->count, blocks->length) : 0;
+    add_elements(totals, type, old, count, places);
+}
+
+/* The blocks have one type. */
+HOT void add_indexed_blocks(struct type_totals *totals, struct datatype *type)
+{
+    const struct type_blocks *blocks = type->blocks;
+    const struct datatype *old = blocks->type;
+    struct extent_range places = EMPTY_RANGE;
+    MPI_Count count = 0;
+    for (MPI_Count i = 0; i < blocks->count; i++) {
+        MPI_Count length = blocks->lengths[i];
+        if (length == 0)
+            continue;
+        MPI_Aint offset = multiply(totals, blocks->displacements[i], blocks->unit);
+        include_block(totals, &places, offset, length, old);
+        count = add(totals, count, old->size > 0 ? length : 0);
+    }
+    if (places.least <= places.most)
+        add_elements(totals, type, old, count, places);
+}
+
+HOT void add_struct_blocks(struct type_totals *totals, struct datatype *type)
+{
+    const struct type_blocks *blocks = type->blocks;
+    for (MPI_Count i = 0; i < blocks->count; i++) {
+        MPI_Count length = blocks_length(blocks, i);
+        if (length == 0)
+            continue;
+        struct extent_range places = EMPTY_RANGE;
+        MPI_Aint offset = multiply(totals, blocks->displacements[i], blocks->unit);
+        include_block(totals, &places, offset, length, blocks->types[i]);
+        add_elements(totals, type, blocks->types[i], length, places);
     }
 }
 
-static void derive_bounds(struct type_totals *totals, struct datatype *type)
+HOT void derive_bounds(struct type_totals *totals, struct datatype *type)
 {
-    type->has_lb = totals->lb_markers.exists;
-    type->has_ub = totals->ub_markers.exists;
-    type->lb = type->has_lb ? totals->lb_markers.least : totals->bounds.least;
+    if (totals->bounds.least > totals->bounds.most)
+        return;
+    type->lb = type->has_lb ? totals->markers.least : totals->bounds.least;
     type->extent =
-        subtract(totals, type->has_ub ? totals->ub_markers.most : totals->bounds.most, type->lb);
-    MPI_Aint excess = type->extent % type->alignment;
-    if (type->blocks->types && !type->has_ub && excess > 0)
+        subtract(totals, type->has_ub ? totals->markers.most : totals->bounds.most, type->lb);
+    MPI_Aint excess = type->extent & (type->alignment - 1);
+    if (type->blocks->types && !type->has_ub && type->extent > 0 && excess > 0)
         type->extent = add(totals, type->extent, type->alignment - excess);
 }
 
@@ -127,11 +172,18 @@ int refuse_huge_type(void)
 
 int datatype_measure(struct datatype *type, const struct bounds *bounds)
 {
-    struct type_totals totals = {0};
+    struct type_totals totals = {false, EMPTY_RANGE, EMPTY_RANGE, EMPTY_RANGE};
     type->alignment = 1;
-    add_blocks(&totals, type);
-    type->true_lb = totals.data.least;
-    type->true_extent = subtract(&totals, totals.data.most, totals.data.least);
+    if (type->blocks->types)
+        add_struct_blocks(&totals, type);
+    else if (type->blocks->lengths)
+        add_indexed_blocks(&totals, type);
+    else
+        add_like_blocks(&totals, type);
+    if (totals.data.least <= totals.data.most) {
+        type->true_lb = totals.data.least;
+        type->true_extent = subtract(&totals, totals.data.most, totals.data.least);
+    }
     if (bounds) {
         type->has_lb = type->has_ub = true;
         type->lb = bounds->lb;

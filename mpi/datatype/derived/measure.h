@@ -8,7 +8,7 @@
 
 #include "mpi/datatype/derived/derived.h"
 
-/* Fills in TYPE from its `blocks`. BOUNDS may be NULL. Fails if a number overflows. */
+/* Fills in the zeroed TYPE from its `blocks`. BOUNDS may be NULL. Fails if a number overflows. */
 int datatype_measure(struct datatype *type, const struct bounds *bounds);
 
 /* The error for a type whose numbers overflow. */

@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "base/table.h"
-#include "mpi/datatype/dataloop.h"
 #include "mpi/datatype/derived/derived.h"
 #include "mpi/datatype/predefined.h"
 
@@ -118,15 +117,12 @@ static struct datatype *read_reference(struct type_reader *reader)
     return type;
 }
 
-static const MPI_Count *read_array(struct type_reader *reader, struct contents *contents,
-                                   MPI_Count count)
+/* The caller frees the result. */
+static MPI_Count *read_array(struct type_reader *reader, MPI_Count count)
 {
     MPI_Count *words = memory_resize(NULL, (size_t)count, sizeof *words);
     read_bytes(reader, words, (size_t)count * sizeof *words);
-    const MPI_Count *copy =
-        contents_add_array(contents, ARGUMENT_NUMBER, (struct numbers){words, true}, count);
-    free(words);
-    return copy;
+    return words;
 }
 
 static bool is_valid(const struct type_header *header, size_t bytes_left)
@@ -138,40 +134,37 @@ static bool is_valid(const struct type_header *header, size_t bytes_left)
     return !header->has_lengths && !header->has_types;
 }
 
-/* The `struct contents` is only there to own the arrays. */
 static struct datatype *read_type(struct type_reader *reader)
 {
     struct type_header header;
     read_bytes(reader, &header, sizeof header);
     if (reader->failed || !is_valid(&header, reader->rest.len))
         return NULL;
-    struct contents *contents = contents_create(MPI_COMBINER_STRUCT, true, NULL);
+    MPI_Count *lengths = header.has_lengths ? read_array(reader, header.count) : NULL;
+    for (MPI_Count i = 0; lengths && i < header.count; i++)
+        reader->failed |= lengths[i] < 0;
+    MPI_Count *displacements = header.has_displacements ? read_array(reader, header.count) : NULL;
+    struct datatype **types =
+        header.has_types ? memory_zeroed((size_t)header.count, sizeof *types) : NULL;
+    for (MPI_Count i = 0; types && i < header.count; i++)
+        types[i] = read_reference(reader);
     struct type_blocks blocks = {
         .count = header.count,
+        .lengths = lengths,
         .length = header.length,
+        .displacements = displacements,
         .first = header.first,
         .stride = header.stride,
+        .types = types,
+        .type = types ? NULL : read_reference(reader),
         .unit = header.unit,
     };
-    if (header.has_lengths)
-        blocks.lengths = read_array(reader, contents, header.count);
-    for (MPI_Count i = 0; blocks.lengths && i < header.count; i++)
-        reader->failed |= blocks.lengths[i] < 0;
-    if (header.has_displacements)
-        blocks.displacements = read_array(reader, contents, header.count);
-    if (header.has_types) {
-        blocks.types = contents->types =
-            memory_zeroed((size_t)header.count, sizeof *contents->types);
-        while (contents->type_count < header.count)
-            contents->types[contents->type_count++] = read_reference(reader);
-    } else {
-        blocks.type = read_reference(reader);
-    }
     struct datatype *type = NULL;
-    if (reader->failed)
-        contents_destroy(contents);
-    else
-        datatype_create(contents, &blocks, &header.bounds, &type);
+    if (!reader->failed)
+        datatype_create(&blocks, &header.bounds, &type);
+    free(lengths);
+    free(displacements);
+    free(types);
     return type;
 }
 

@@ -3,9 +3,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "mpi/api/calls.h"
-#include "mpi/datatype/dataloop.h"
 #include "mpi/datatype/derived/derived.h"
 #include "mpi/object/errors.h"
+
+#include <stdlib.h>
 
 static const struct datarep external32 = {.name = "external32", .kind = DATAREP_EXTERNAL32};
 static const struct datarep internal = {.name = "internal", .next = &external32};
@@ -74,11 +75,11 @@ struct datatype *translation_form(const struct translation *translation,
     return table_get(&translation->forms, KEY_OF(type));
 }
 
-static struct datatype *create(struct translation *translation, struct contents *contents,
-                               const struct type_blocks *blocks, const struct bounds *bounds)
+static struct datatype *create(struct translation *translation, const struct type_blocks *blocks,
+                               const struct bounds *bounds)
 {
     struct datatype *form = NULL;
-    if (datatype_create(contents, blocks, bounds, &form))
+    if (datatype_create(blocks, bounds, &form))
         fault_set(translation->fault, MPI_ERR_TYPE, "a datatype is too large for \"%s\"",
                   translation->datarep->name);
     return form;
@@ -87,7 +88,7 @@ static struct datatype *create(struct translation *translation, struct contents 
 static struct datatype *create_bytes(struct translation *translation, MPI_Count size)
 {
     struct type_blocks blocks = {.count = 1, .length = size, .type = datatype_named(MPI_BYTE)};
-    return create(translation, NULL, &blocks, NULL);
+    return create(translation, &blocks, NULL);
 }
 
 static struct datatype *form_of_primitive(struct translation *translation, struct datatype *type)
@@ -106,42 +107,30 @@ static struct datatype *form_of_primitive(struct translation *translation, struc
     return NULL;
 }
 
-static const MPI_Count *copy_array(struct contents *contents, const MPI_Count *array,
-                                   MPI_Count count)
-{
-    if (!array)
-        return NULL;
-    return contents_add_array(contents, ARGUMENT_NUMBER, (struct numbers){array, true}, count);
-}
-
-/* The `struct contents` is only there to own the arrays. */
 static struct datatype *form_of_blocks(struct translation *translation, struct datatype *type)
 {
     const struct type_blocks *old = type->blocks;
-    struct contents *contents = contents_create(MPI_COMBINER_STRUCT, true, NULL);
+    struct datatype **forms = memory_zeroed((size_t)blocks_type_count(old), sizeof *forms);
+    for (MPI_Count i = 0; i < blocks_type_count(old); i++)
+        forms[i] = translation_form(translation, blocks_type(old, i));
     struct type_blocks blocks = *old;
-    blocks.lengths = copy_array(contents, old->lengths, old->count);
-    blocks.displacements = copy_array(contents, old->displacements, old->count);
-    if (old->types) {
-        blocks.types = contents->types = memory_zeroed((size_t)old->count, sizeof *contents->types);
-        contents->type_count = old->count;
-        for (MPI_Count i = 0; i < old->count; i++)
-            contents->types[i] = translation_form(translation, old->types[i]);
-    } else {
-        blocks.type = translation_form(translation, old->type);
-    }
+    if (old->types)
+        blocks.types = forms;
+    else
+        blocks.type = forms[0];
     if (old->in_extents)
-        blocks.unit = blocks_type(&blocks, blocks_type_count(&blocks) - 1)->extent;
+        blocks.unit = forms[blocks_type_count(old) - 1]->extent;
 
     struct bounds bounds = {type->lb, type->extent};
-    if (old->span && __builtin_mul_overflow(old->span, blocks.unit, &bounds.extent)) {
-        contents_destroy(contents);
+    bool is_resized = type->contents && type->contents->combiner == MPI_COMBINER_RESIZED;
+    struct datatype *form = NULL;
+    if (old->span && __builtin_mul_overflow(old->span, blocks.unit, &bounds.extent))
         fault_set(translation->fault, MPI_ERR_TYPE, "an array is too large for \"%s\"",
                   translation->datarep->name);
-        return NULL;
-    }
-    bool is_resized = type->contents && type->contents->combiner == MPI_COMBINER_RESIZED;
-    return create(translation, contents, &blocks, old->span || is_resized ? &bounds : NULL);
+    else
+        form = create(translation, &blocks, old->span || is_resized ? &bounds : NULL);
+    free(forms);
+    return form;
 }
 
 static void translate(struct datatype *type, void *state)

@@ -27,7 +27,7 @@ static void check_first_use(const struct race *race, MPI_Datatype type)
     free(packed);
 }
 
-/* The shared type is compiled either by its own commit or by that of a type made from it. */
+/* Some commit the shared type while others use one that is made from it. */
 static void *run_race(void *argument)
 {
     struct race *race = argument;
