@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/datatype/instructions.h"
 #include "mpi/datatype/op/kernels.h"
 #include "mpi/datatype/predefined.h"
 #include "mpi/object/checks.h"
@@ -50,16 +51,25 @@ static int refuse_type(const struct op *op, const struct datatype *type)
     return fail(MPI_ERR_OP, "op is %s, which is not defined for %s", rows[op->code].name, name);
 }
 
-int op_check(const struct op *op, const struct datatype *type)
+__attribute__((cold)) static int refuse_in_collective(const struct op *op,
+                                                      const struct datatype *type)
 {
-    if (LIKELY(op->code == OP_USER || applies(op, type)))
-        return MPI_SUCCESS;
     const char *name = rows[op->code].name;
     if (!rows[op->code].family)
         return fail(MPI_ERR_OP, "op is %s, which is only for one-sided calls", name);
     if (type->made_of != type)
         return fail(MPI_ERR_OP, "op is %s, which is not defined for a derived datatype", name);
     return refuse_type(op, type);
+}
+
+HOT int check(const struct op *op, const struct datatype *type)
+{
+    return op->code == OP_USER || applies(op, type) ? MPI_SUCCESS : refuse_in_collective(op, type);
+}
+
+int op_check(const struct op *op, const struct datatype *type)
+{
+    return check(op, type);
 }
 
 int op_check_accumulate(const struct op *op, const struct datatype *type)
@@ -75,10 +85,25 @@ int op_check_accumulate(const struct op *op, const struct datatype *type)
     return MPI_SUCCESS;
 }
 
-static op_kernel *kernel_of(const struct op *op, const struct datatype *type)
+static NOT_INLINED op_kernel *find_kernel(enum op_code code, enum representation representation)
 {
-    op_kernel *kernel = vector_kernel(op->code, type->representation);
-    return kernel ? kernel : scalar_kernel(op->code, type->representation);
+    op_kernel *kernel = vector_kernel(code, representation);
+    if (!kernel)
+        kernel = masked_kernel(code, representation);
+    return kernel ? kernel : scalar_kernel(code, representation);
+}
+
+/* To find a kernel takes longer than to run it on a few elements. */
+HOT op_kernel *kernel_of(const struct op *op, const struct datatype *type)
+{
+    static op_kernel *_Atomic found[INSTRUCTIONS_AVX512 + 1][OP_REPLACE][REPRESENTATION_COUNT];
+    op_kernel *_Atomic *place = &found[cvars.vector_limit][op->code][type->representation];
+    op_kernel *kernel = atomic_load_explicit(place, memory_order_relaxed);
+    if (UNLIKELY(!kernel)) {
+        kernel = find_kernel(op->code, type->representation);
+        atomic_store_explicit(place, kernel, memory_order_relaxed);
+    }
+    return kernel;
 }
 
 op_kernel *op_kernel_for(const struct op *op, const struct datatype *type)
@@ -86,8 +111,8 @@ op_kernel *op_kernel_for(const struct op *op, const struct datatype *type)
     return op->code != OP_USER && type->dense && applies(op, type) ? kernel_of(op, type) : NULL;
 }
 
-static void call_user(const struct op *op, const void *in, void *inout, MPI_Count count,
-                      const struct datatype *type)
+static NOT_INLINED void call_user(const struct op *op, const void *in, void *inout, MPI_Count count,
+                                  const struct datatype *type)
 {
     if (op->user.large) {
         abi_call_op(op->user, (void *)in, inout, count, &type->object);
@@ -150,8 +175,8 @@ static void apply_to_derived(op_kernel *kernel, const struct datatype *element,
     }
 }
 
-static void apply_in_general(const struct op *op, const void *in, void *inout, MPI_Count count,
-                             struct datatype *type)
+static NOT_INLINED void apply_in_general(const struct op *op, const void *in, void *inout,
+                                         MPI_Count count, struct datatype *type)
 {
     struct payload from = payload_of(in, count, type);
     struct payload to = payload_of(inout, count, type);
@@ -161,8 +186,8 @@ static void apply_in_general(const struct op *op, const void *in, void *inout, M
         apply_to_derived(kernel_of(op, type->made_of), type->made_of, &from, &to);
 }
 
-void op_apply(const struct op *op, const void *in, void *inout, MPI_Count count,
-              struct datatype *type)
+HOT void apply(const struct op *op, const void *in, void *inout, MPI_Count count,
+               struct datatype *type)
 {
     if (count == 0)
         return;
@@ -172,6 +197,12 @@ void op_apply(const struct op *op, const void *in, void *inout, MPI_Count count,
         kernel_of(op, type)(in, inout, inout, (size_t)count);
     else
         apply_in_general(op, in, inout, count, type);
+}
+
+void op_apply(const struct op *op, const void *in, void *inout, MPI_Count count,
+              struct datatype *type)
+{
+    apply(op, in, inout, count, type);
 }
 
 static void destroy(struct object *object)
@@ -220,13 +251,13 @@ int mpi_op_commutative(struct op *op, int *commute)
 int mpi_reduce_local(const void *inbuf, void *inoutbuf, MPI_Count count, struct datatype *datatype,
                      struct op *op)
 {
-    int code = op_check(op, datatype);
+    int code = check(op, datatype);
     if (!code)
         code = check_buffer(inbuf, count, datatype, "inbuf");
     if (code)
         return code;
     if (inbuf == inoutbuf && count > 0 && datatype->size > 0)
         return fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same");
-    op_apply(op, inbuf, inoutbuf, count, datatype);
+    apply(op, inbuf, inoutbuf, count, datatype);
     return MPI_SUCCESS;
 }

@@ -1,4 +1,4 @@
-/* The kernels that go one element at a time: wide and narrow numbers, complex products, pairs. */
+/* The kernels that go one element at a time: wide and narrow numbers, and pairs with padding. */
 #include "mpi/datatype/op/half.h"
 #include "mpi/datatype/op/kernels.h"
 
@@ -44,7 +44,6 @@ ACCESS(long, long, long, , )
 ACCESS(int128, __int128, __int128, , )
 ACCESS(uint128, unsigned __int128, unsigned __int128, , )
 ACCESS(half, uint16_t, float, half_to_float, half_from_float)
-ACCESS(float, float, float, , )
 ACCESS(double, double, double, , )
 ACCESS(long_double, long double, long double, , )
 ACCESS(quad, quad, quad, , )
@@ -75,23 +74,24 @@ ACCESS(quad, quad, quad, , )
         }                                                                                          \
     }
 
-/* Of equal values, the lower index wins. */
-#define DEFINE_PAIR(op, name, type, index_type)                                                    \
+/* Of equal values, the lower index wins. A branch on that would often be mispredicted. */
+#define DEFINE_PAIR(op, name, type)                                                                \
     KERNEL(op, name)                                                                               \
     {                                                                                              \
         struct pair {                                                                              \
             type##_value value;                                                                    \
-            index_type##_value index;                                                              \
+            int_value index;                                                                       \
         };                                                                                         \
         for (size_t at = 0; at < count * sizeof(struct pair); at += sizeof(struct pair)) {         \
             size_t index_at = at + offsetof(struct pair, index);                                   \
             type##_value a = type##_get((const char *)left + at, 0);                               \
             type##_value b = type##_get((const char *)right + at, 0);                              \
-            index_type##_value a_index = index_type##_get((const char *)left + index_at, 0);       \
-            index_type##_value b_index = index_type##_get((const char *)right + index_at, 0);      \
-            bool a_wins = BEATS_##op(a, b) || (a == b && a_index < b_index);                       \
-            type##_put((char *)out + at, 0, a_wins ? a : b);                                       \
-            index_type##_put((char *)out + index_at, 0, a_wins ? a_index : b_index);               \
+            int_value a_index = int_get((const char *)left + index_at, 0);                         \
+            int_value b_index = int_get((const char *)right + index_at, 0);                        \
+            bool a_wins = BEATS_##op(a, b) | ((a == b) & (a_index < b_index));                     \
+            const char *winner = ((const char *[]){right, left})[a_wins];                          \
+            type##_put((char *)out + at, 0, type##_get(winner + at, 0));                           \
+            int_put((char *)out + index_at, 0, int_get(winner + index_at, 0));                     \
         }                                                                                          \
     }
 
@@ -103,9 +103,9 @@ ACCESS(quad, quad, quad, , )
     COMPLEX(SUM, name##_COMPLEX, type)                                                             \
     COMPLEX(PROD, name##_COMPLEX, type)
 
-#define PAIR_KERNELS(PAIR, name, type, index_type)                                                 \
-    PAIR(MINLOC, name, type, index_type)                                                           \
-    PAIR(MAXLOC, name, type, index_type)
+#define PAIR_KERNELS(PAIR, name, type)                                                             \
+    PAIR(MINLOC, name, type)                                                                       \
+    PAIR(MAXLOC, name, type)
 
 #define ALL_KERNELS(PLAIN, COMPLEX, PAIR)                                                          \
     PLAIN(SUM, INT128, uint128)                                                                    \
@@ -121,16 +121,10 @@ ACCESS(quad, quad, quad, , )
     REAL_KERNELS(PLAIN, COMPLEX, HALF, half)                                                       \
     REAL_KERNELS(PLAIN, COMPLEX, LONG_DOUBLE, long_double)                                         \
     REAL_KERNELS(PLAIN, COMPLEX, QUAD, quad)                                                       \
-    COMPLEX(PROD, FLOAT_COMPLEX, float)                                                            \
-    COMPLEX(PROD, DOUBLE_COMPLEX, double)                                                          \
-    PAIR_KERNELS(PAIR, SHORT_INT, short, int)                                                      \
-    PAIR_KERNELS(PAIR, INT_INT, int, int)                                                          \
-    PAIR_KERNELS(PAIR, LONG_INT, long, int)                                                        \
-    PAIR_KERNELS(PAIR, FLOAT_INT, float, int)                                                      \
-    PAIR_KERNELS(PAIR, DOUBLE_INT, double, int)                                                    \
-    PAIR_KERNELS(PAIR, LONG_DOUBLE_INT, long_double, int)                                          \
-    PAIR_KERNELS(PAIR, FLOAT_FLOAT, float, float)                                                  \
-    PAIR_KERNELS(PAIR, DOUBLE_DOUBLE, double, double)
+    PAIR_KERNELS(PAIR, SHORT_INT, short)                                                           \
+    PAIR_KERNELS(PAIR, LONG_INT, long)                                                             \
+    PAIR_KERNELS(PAIR, DOUBLE_INT, double)                                                         \
+    PAIR_KERNELS(PAIR, LONG_DOUBLE_INT, long_double)
 
 #define FIND(op, name, ...)                                                                        \
     case KERNEL_KEY(OP_##op, AS_##name):                                                           \

@@ -18,24 +18,88 @@
 #define DO_BOR(a, b) ((a) | (b))
 #define DO_BXOR(a, b) ((a) ^ (b))
 
-/* Goes on from `done` for as long as WIDTH bytes are left. */
-#define LOOP(op, type, width)                                                                      \
-    for (; size - done >= (width); done += (width)) {                                              \
-        typedef type vector __attribute__((vector_size(width)));                                   \
-        vector a, b;                                                                               \
-        memcpy(&a, (const char *)left + done, width);                                              \
-        memcpy(&b, (const char *)right + done, width);                                             \
-        a = (vector)DO_##op(a, b);                                                                 \
-        memcpy((char *)out + done, &a, width);                                                     \
+/* Complex numbers and pairs take two lanes each. LANES numbers those of a vector. */
+static const int32_t lanes_32[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+static const int64_t lanes_64[] = {0, 1, 2, 3, 4, 5, 6, 7};
+#define DECLARE_LANES(a)                                                                           \
+    __typeof__((a) < (a)) lanes;                                                                   \
+    memcpy(&lanes, sizeof(a)[0] == 4 ? (const void *)lanes_32 : lanes_64, sizeof lanes)
+
+#ifdef __clang__
+#define SHUFFLE __builtin_shufflevector
+#else
+#define SHUFFLE __builtin_shuffle
+#endif
+#define FIRSTS(a) SHUFFLE(a, lanes & ~1)
+#define SECONDS(a) SHUFFLE(a, lanes | 1)
+
+/* The products are statements of their own, so that no compiler fuses one with the sum. */
+#define DO_COMPLEX_PROD(a, b)                                                                      \
+    __extension__({                                                                                \
+        DECLARE_LANES(a);                                                                          \
+        __typeof__(a) by_real = FIRSTS(a) * (b);                                                   \
+        __typeof__(a) by_imaginary = SECONDS(a) * SHUFFLE(b, lanes ^ 1);                           \
+        by_real + (__typeof__(a))CHOOSE((lanes & 1) == 0, -by_imaginary, by_imaginary);            \
+    })
+
+/* Of equal values, the lower index wins. INDICES is the type of a vector of those. */
+#define LOCATE(a, b, beats, indices)                                                               \
+    __extension__({                                                                                \
+        DECLARE_LANES(a);                                                                          \
+        __typeof__(lanes) is_lower = (indices)SECONDS(a) < (indices)SECONDS(b);                    \
+        CHOOSE((FIRSTS(a) beats FIRSTS(b)) | ((FIRSTS(a) == FIRSTS(b)) & is_lower), a, b);         \
+    })
+
+#define DO_MINLOC(a, b) LOCATE(a, b, <, __typeof__(a))
+#define DO_MAXLOC(a, b) LOCATE(a, b, >, __typeof__(a))
+#define DO_MINLOC_BY_INT(a, b) LOCATE(a, b, <, __typeof__(lanes))
+#define DO_MAXLOC_BY_INT(a, b) LOCATE(a, b, >, __typeof__(lanes))
+
+/* Declares RESULT, for the WIDTH bytes from AT on. */
+#define COMPUTE(result, op, type, width, at)                                                       \
+    type result __attribute__((vector_size(width)));                                               \
+    {                                                                                              \
+        __typeof__(result) a, b;                                                                   \
+        memcpy(&a, (const char *)left + (at), width);                                              \
+        memcpy(&b, (const char *)right + (at), width);                                             \
+        result = (__typeof__(result))DO_##op(a, b);                                                \
     }
 
-#define FUNCTION(name, attributes, op, type, width, lanes)                                         \
+#define STEP(op, type, width, at)                                                                  \
+    {                                                                                              \
+        COMPUTE(result, op, type, width, at)                                                       \
+        memcpy((char *)out + (at), &result, width);                                                \
+    }
+
+/* For at least WIDTH bytes. The last vector may overlap the one before it, so it is computed before
+ * an operand is overwritten. */
+#define LOOP(op, type, width)                                                                      \
+    {                                                                                              \
+        size_t last_at = size - (width);                                                           \
+        COMPUTE(last, op, type, width, last_at)                                                    \
+        size_t at = 0;                                                                             \
+        for (; at + (width) < last_at; at += 2 * (size_t)(width)) {                                \
+            STEP(op, type, width, at)                                                              \
+            STEP(op, type, width, at + (width))                                                    \
+        }                                                                                          \
+        if (at < last_at)                                                                          \
+            STEP(op, type, width, at)                                                              \
+        memcpy((char *)out + last_at, &last, width);                                               \
+    }
+
+#define FUNCTION(name, attributes, op, type, width, parts)                                         \
     attributes static void name(const void *left, const void *right, void *out, size_t count)      \
     {                                                                                              \
-        size_t size = count * (lanes) * sizeof(type);                                              \
+        size_t size = count * (parts) * sizeof(type);                                              \
+        if (size >= (width)) {                                                                     \
+            LOOP(op, type, width)                                                                  \
+            return;                                                                                \
+        }                                                                                          \
         size_t done = 0;                                                                           \
-        LOOP(op, type, width)                                                                      \
-        LOOP(op, type, sizeof(type))                                                               \
+        for (; size - done >= 16; done += 16)                                                      \
+            STEP(op, type, 16, done)                                                               \
+        for (; done < size; done += (parts) * sizeof(type))                                        \
+            STEP(op, type, (parts) * sizeof(type), done)                                           \
     }
 
 /* Signed integers share the unsigned kernels where they can, which also makes overflow wrap. */
@@ -58,7 +122,10 @@
     OWN(PROD, name, type, 1)                                                                       \
     OWN(MIN, name, type, 1)                                                                        \
     OWN(MAX, name, type, 1)                                                                        \
-    OWN(SUM, name##_COMPLEX, type, 2)
+    OWN(SUM, name##_COMPLEX, type, 2)                                                              \
+    OWN(COMPLEX_PROD, name##_COMPLEX, type, 2)                                                     \
+    OWN(MINLOC, name##_##name, type, 2)                                                            \
+    OWN(MAXLOC, name##_##name, type, 2)
 
 #define ALL_KERNELS(OWN, SHARED)                                                                   \
     INTEGER_KERNELS(OWN, SHARED, 8)                                                                \
@@ -66,13 +133,21 @@
     INTEGER_KERNELS(OWN, SHARED, 32)                                                               \
     INTEGER_KERNELS(OWN, SHARED, 64)                                                               \
     REAL_KERNELS(OWN, FLOAT, float)                                                                \
-    REAL_KERNELS(OWN, DOUBLE, double)
+    REAL_KERNELS(OWN, DOUBLE, double)                                                              \
+    OWN(MINLOC, INT_INT, int32_t, 2)                                                               \
+    OWN(MAXLOC, INT_INT, int32_t, 2)                                                               \
+    OWN(MINLOC_BY_INT, FLOAT_INT, float, 2)                                                        \
+    OWN(MAXLOC_BY_INT, FLOAT_INT, float, 2)
+
+#define OP_COMPLEX_PROD OP_PROD
+#define OP_MINLOC_BY_INT OP_MINLOC
+#define OP_MAXLOC_BY_INT OP_MAXLOC
 
 #ifdef __x86_64__
-#define DEFINE(op, name, type, lanes)                                                              \
-    FUNCTION(baseline_##op##_##name, , op, type, 16, lanes)                                        \
-    FUNCTION(avx2_##op##_##name, FOR_AVX2, op, type, 32, lanes)                                    \
-    FUNCTION(avx512_##op##_##name, FOR_AVX512, op, type, 64, lanes)
+#define DEFINE(op, name, type, parts)                                                              \
+    FUNCTION(baseline_##op##_##name, , op, type, 16, parts)                                        \
+    FUNCTION(avx2_##op##_##name, FOR_AVX2, op, type, 32, parts)                                    \
+    FUNCTION(avx512_##op##_##name, FOR_AVX512, op, type, 64, parts)
 #define WIDEST(suffix) widest(baseline_##suffix, avx2_##suffix, avx512_##suffix)
 
 static op_kernel *widest(op_kernel *baseline, op_kernel *avx2, op_kernel *avx512)
@@ -83,13 +158,13 @@ static op_kernel *widest(op_kernel *baseline, op_kernel *avx2, op_kernel *avx512
     return usable == INSTRUCTIONS_AVX2 ? avx2 : baseline;
 }
 #else
-#define DEFINE(op, name, type, lanes) FUNCTION(baseline_##op##_##name, , op, type, 16, lanes)
+#define DEFINE(op, name, type, parts) FUNCTION(baseline_##op##_##name, , op, type, 16, parts)
 #define WIDEST(suffix) baseline_##suffix
 #endif
 
 #define DEFINE_SHARED(op, bits) DEFINE(op, UINT##bits, uint##bits##_t, 1)
 
-#define FIND(op, name, type, lanes)                                                                \
+#define FIND(op, name, type, parts)                                                                \
     case KERNEL_KEY(OP_##op, AS_##name):                                                           \
         return WIDEST(op##_##name);
 

@@ -193,7 +193,7 @@ CASE(types_that_c_lacks_are_reduced_too, 1)
         memset(out, GAP, sizeof out);                                                              \
         for (int i = 0; i < LENGTH; i++) {                                                         \
             in[i].value = (value_type)((int)random_below(3) - 1);                                  \
-            in[i].index = (index_type)random_below(100);                                           \
+            in[i].index = (index_type)((int)random_below(100) - 9);                                \
             expected[i].value = out[i].value = (value_type)((int)random_below(3) - 1);             \
             expected[i].index = out[i].index = (index_type)random_below(100);                      \
             if (in[i].value beats out[i].value ||                                                  \
@@ -222,4 +222,36 @@ CASE(locations_prefer_the_lower_index_and_keep_the_padding, 1)
     CHECK_LOCATIONS(MPI_2INTEGER, int, int);
     CHECK_LOCATIONS(MPI_2REAL, float, float);
     CHECK_LOCATIONS(MPI_2DOUBLE_PRECISION, double, double);
+}
+
+/* No byte makes a floating-point number that is infinite or not a number. */
+static void check_short_vectors(MPI_Datatype type, MPI_Op op)
+{
+    MPI_Aint lb, extent;
+    MPI_Type_get_extent(type, &lb, &extent);
+    size_t bytes = LENGTH * (size_t)extent;
+    unsigned char *in = case_allocate(4, bytes);
+    unsigned char *old = in + bytes, *whole = old + bytes, *part = whole + bytes;
+    for (size_t i = 0; i < 2 * bytes; i++)
+        in[i] = (unsigned char)(0x3e + random_below(3));
+    MPI_Reduce_local(in, memcpy(whole, old, bytes), LENGTH, type, op);
+    for (int count = 0; count < LENGTH; count++) {
+        size_t done = count * (size_t)extent;
+        MPI_Reduce_local(in, memcpy(part, old, bytes), count, type, op);
+        CHECK(memcmp(part, whole, done) == 0 && memcmp(part + done, old + done, bytes - done) == 0);
+    }
+}
+
+CASE(an_element_has_the_same_bits_in_a_vector_of_any_length, 1)
+{
+    const MPI_Datatype numbers[] = {MPI_SIGNED_CHAR, MPI_SHORT,           MPI_FLOAT,
+                                    MPI_DOUBLE,      MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        check_short_vectors(numbers[i], MPI_SUM);
+        check_short_vectors(numbers[i], MPI_PROD);
+    }
+    const MPI_Datatype pairs[] = {MPI_2INT, MPI_FLOAT_INT, MPI_DOUBLE_INT, MPI_LONG_INT,
+                                  MPI_2DOUBLE_PRECISION};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        check_short_vectors(pairs[i], MPI_MAXLOC);
 }
