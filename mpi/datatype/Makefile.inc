@@ -1,5 +1,6 @@
 noinst_LIBRARIES += mpi/datatype/libdatatype.a
 mpi_datatype_libdatatype_a_SOURCES = \
+    mpi/datatype/block_lengths.h \
     mpi/datatype/blocks.c mpi/datatype/blocks.h \
     mpi/datatype/copy.c \
     mpi/datatype/dataloop.c mpi/datatype/dataloop.h \
@@ -16,4 +17,5 @@ mpi_datatype_libdatatype_a_SOURCES = \
     mpi/datatype/shuffle.c mpi/datatype/shuffle.h \
     mpi/datatype/signature.c mpi/datatype/signature.h \
     mpi/datatype/small_copy.h \
+    mpi/datatype/strided_copy.c mpi/datatype/strided_copy.h \
     mpi/datatype/walk.c mpi/datatype/walk.h

@@ -1,13 +1,19 @@
 /* Moves bytes between a dataloop and their packed form. All of it is inlined into the two functions
- * at the end, so the direction, and the common lengths of blocks, are constants in the loops. */
+ * at the end, so the direction is a constant in the loops. */
+#include "mpi/datatype/block_lengths.h"
 #include "mpi/datatype/shuffle.h"
+#include "mpi/datatype/strided_copy.h"
 #include "mpi/datatype/walk.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 enum {
     SMALL_STRUCT = 256,
     STRUCT_BATCH = 32,
+    LINE = 64,
+    /* Packed columns may all fall in one set of the cache, which has at least this many ways. */
+    COLUMN_BATCH = 8,
 };
 
 enum direction {
@@ -15,116 +21,44 @@ enum direction {
     UNPACK,
 };
 
-HOT void move(enum direction direction, char *memory, char *packed, size_t length)
+/* PIECE is as for copy_block. */
+HOT void move(enum direction direction, char *memory, char *packed, size_t length, size_t piece)
 {
     if (direction == PACK)
-        memcpy(packed, memory, length);
+        copy_block(packed, memory, length, piece);
     else
-        memcpy(memory, packed, length);
+        copy_block(memory, packed, length, piece);
 }
 
-/* For a LENGTH from HALF to twice that. */
-HOT void move_ends(enum direction direction, char *memory, char *packed, size_t length, size_t half)
+HOT struct copy_axis axis(enum direction direction, size_t count, MPI_Aint stride,
+                          size_t packed_stride)
 {
-    move(direction, memory, packed, half);
-    move(direction, memory + length - half, packed + length - half, half);
+    if (direction == PACK)
+        return (struct copy_axis){count, (MPI_Aint)packed_stride, stride};
+    return (struct copy_axis){count, stride, (MPI_Aint)packed_stride};
 }
 
-/* For a LENGTH that is not a constant, and not 0. Short ones are not worth a call. */
-HOT void move_any(enum direction direction, char *memory, char *packed, size_t length)
+HOT void move_strided(enum direction direction, char *memory, char *packed, size_t length,
+                      struct copy_axis blocks, struct copy_axis rows)
 {
-    if (length > 64)
-        move(direction, memory, packed, length);
-    else if (length > 32)
-        move_ends(direction, memory, packed, length, 32);
-    else if (length > 16)
-        move_ends(direction, memory, packed, length, 16);
-    else if (length >= 8)
-        move_ends(direction, memory, packed, length, 8);
-    else if (length >= 4)
-        move_ends(direction, memory, packed, length, 4);
-    else if (length >= 2)
-        move_ends(direction, memory, packed, length, 2);
+    if (direction == PACK)
+        strided_copy(&(struct strided_copy){packed, memory, length, blocks, rows});
     else
-        move(direction, memory, packed, 1);
+        strided_copy(&(struct strided_copy){memory, packed, length, blocks, rows});
 }
 
-/* Blocks of one length that are evenly spaced on both sides. */
-struct strided_column {
-    char *memory;
-    MPI_Aint stride;
-    char *packed;
-    size_t packed_stride;
-    size_t count;
-};
-
-HOT void column_advance(struct strided_column *column, size_t blocks)
+/* COUNT repeats of a leaf that has no list. */
+HOT void move_repeats(enum direction direction, const struct dataloop_step *leaf, char *memory,
+                      size_t count, char *packed)
 {
-    column->memory = address_add(column->memory, (MPI_Aint)blocks * column->stride);
-    column->packed = address_add(column->packed, (MPI_Aint)(blocks * column->packed_stride));
-    column->count -= blocks;
-}
-
-HOT void move_block(enum direction direction, const struct strided_column *column, size_t index,
-                    size_t length)
-{
-    move(direction, address_add(column->memory, (MPI_Aint)index * column->stride),
-         column->packed + index * column->packed_stride, length);
-}
-
-/* A column is ALONE if nothing is packed between its blocks, which makes that stride a constant. */
-HOT void move_column_fixed(enum direction direction, struct strided_column column, size_t length,
-                           bool alone)
-{
-    if (alone)
-        column.packed_stride = length;
-    for (; column.count >= 4; column_advance(&column, 4)) {
-        move_block(direction, &column, 0, length);
-        move_block(direction, &column, 1, length);
-        move_block(direction, &column, 2, length);
-        move_block(direction, &column, 3, length);
-    }
-    for (; column.count > 0; column_advance(&column, 1))
-        move(direction, column.memory, column.packed, length);
-}
-
-HOT void move_column(enum direction direction, struct strided_column column, size_t length,
-                     bool alone)
-{
-    switch (length) {
-    case 1:
-        move_column_fixed(direction, column, 1, alone);
-        break;
-    case 2:
-        move_column_fixed(direction, column, 2, alone);
-        break;
-    case 4:
-        move_column_fixed(direction, column, 4, alone);
-        break;
-    case 8:
-        move_column_fixed(direction, column, 8, alone);
-        break;
-    case 16:
-        move_column_fixed(direction, column, 16, alone);
-        break;
-    case 32:
-        move_column_fixed(direction, column, 32, alone);
-        break;
-    default:
-        for (; column.count > 0; column_advance(&column, 1))
-            move_any(direction, column.memory, column.packed, length);
-    }
-}
-
-HOT void move_strided(enum direction direction, char *memory, MPI_Aint stride, size_t count,
-                      char *packed, size_t length)
-{
-    struct strided_column column = {memory, stride, packed, length, count};
+    size_t done = 0;
     if (count >= SHUFFLE_LEAST_COUNT && direction == PACK)
-        column_advance(&column, shuffle_pack(memory, stride, length, count, packed));
+        done = shuffle_pack(memory, leaf->stride, leaf->length, count, packed);
     else if (count >= SHUFFLE_LEAST_COUNT)
-        column_advance(&column, shuffle_unpack(memory, stride, length, count, packed));
-    move_column(direction, column, length, true);
+        done = shuffle_unpack(memory, leaf->stride, leaf->length, count, packed);
+    move_strided(direction, address_add(memory, (MPI_Aint)done * leaf->stride),
+                 packed + done * leaf->length, leaf->length,
+                 axis(direction, count - done, leaf->stride, leaf->length), ONE_ROW);
 }
 
 /* Some runs of a list, a number of times. */
@@ -136,45 +70,61 @@ struct sweep {
     const struct listed_run *end;
 };
 
-/* With a LENGTH of 0, each run has its own. */
-HOT void move_listed_fixed(enum direction direction, struct sweep sweep, char *packed,
-                           size_t length)
+/* The runs have one length. */
+HOT void move_like_runs(enum direction direction, struct sweep sweep, char *packed, size_t length,
+                        size_t piece)
 {
     for (; sweep.repeats > 0; sweep.repeats--) {
-        for (const struct listed_run *run = sweep.first; run < sweep.end; run++) {
-            char *memory = address_add(sweep.memory, run->displacement);
-            size_t own = length > 0 ? length : run_length(run);
-            if (length > 0)
-                move(direction, memory, packed, length);
-            else
-                move_any(direction, memory, packed, own);
-            packed += own;
+        const struct listed_run *run = sweep.first;
+        for (; sweep.end - run >= 2; run += 2, packed += 2 * length) {
+            move(direction, address_add(sweep.memory, run[0].displacement), packed, length, piece);
+            move(direction, address_add(sweep.memory, run[1].displacement), packed + length, length,
+                 piece);
+        }
+        if (run < sweep.end) {
+            move(direction, address_add(sweep.memory, run->displacement), packed, length, piece);
+            packed += length;
         }
         sweep.memory = address_add(sweep.memory, sweep.stride);
     }
 }
 
-HOT void move_listed(enum direction direction, struct sweep sweep, char *packed, size_t length)
+/* With a COMMON_LENGTH of 0, each run has its own. */
+HOT void move_listed(enum direction direction, struct sweep sweep, char *packed,
+                     size_t common_length)
 {
-    switch (length) {
-    case 1:
-        move_listed_fixed(direction, sweep, packed, 1);
-        break;
-    case 2:
-        move_listed_fixed(direction, sweep, packed, 2);
-        break;
-    case 4:
-        move_listed_fixed(direction, sweep, packed, 4);
-        break;
-    case 8:
-        move_listed_fixed(direction, sweep, packed, 8);
-        break;
-    case 16:
-        move_listed_fixed(direction, sweep, packed, 16);
-        break;
-    default:
-        move_listed_fixed(direction, sweep, packed, 0);
+    if (common_length > 0) {
+        WITH_LENGTH(common_length, move_like_runs, direction, sweep, packed);
+        return;
     }
+    for (; sweep.repeats > 0; sweep.repeats--) {
+        for (const struct listed_run *run = sweep.first; run < sweep.end; run++) {
+            size_t length = run_length(run);
+            WITH_PIECE(length, move, direction, address_add(sweep.memory, run->displacement),
+                       packed);
+            packed += length;
+        }
+        sweep.memory = address_add(sweep.memory, sweep.stride);
+    }
+}
+
+static NOT_INLINED void pack_listed(const struct sweep *sweep, char *packed, size_t common_length)
+{
+    move_listed(PACK, *sweep, packed, common_length);
+}
+
+static NOT_INLINED void unpack_listed(const struct sweep *sweep, char *packed, size_t common_length)
+{
+    move_listed(UNPACK, *sweep, packed, common_length);
+}
+
+HOT void move_sweep(enum direction direction, struct sweep sweep, char *packed,
+                    size_t common_length)
+{
+    if (direction == PACK)
+        pack_listed(&sweep, packed, common_length);
+    else
+        unpack_listed(&sweep, packed, common_length);
 }
 
 /* An array of small structs goes a field at a time, in batches that stay in the cache, so that a
@@ -182,15 +132,26 @@ HOT void move_listed(enum direction direction, struct sweep sweep, char *packed,
 HOT void move_fields(enum direction direction, const struct dataloop_step *leaf, char *memory,
                      size_t repeats, char *packed)
 {
-    struct strided_column rest = {memory, leaf->stride, packed, leaf->length, repeats};
-    while (rest.count > 0) {
-        size_t batch = MIN(rest.count, STRUCT_BATCH);
-        for (const struct listed_run *run = leaf->runs; run < leaf->runs + leaf->count; run++) {
-            struct strided_column field = {address_add(rest.memory, run->displacement), rest.stride,
-                                           rest.packed + run->start, rest.packed_stride, batch};
-            move_column(direction, field, run_length(run), false);
-        }
-        column_advance(&rest, batch);
+    for (size_t done = 0; done < repeats; done += STRUCT_BATCH) {
+        struct copy_axis batch =
+            axis(direction, MIN(repeats - done, STRUCT_BATCH), leaf->stride, leaf->length);
+        for (const struct listed_run *run = leaf->runs; run < leaf->runs + leaf->count; run++)
+            move_strided(
+                direction, address_add(memory, (MPI_Aint)done * leaf->stride + run->displacement),
+                packed + done * leaf->length + run->start, run_length(run), batch, ONE_ROW);
+    }
+}
+
+HOT void move_whole(enum direction direction, const struct dataloop_step *leaf, char *memory,
+                    size_t repeats, char *packed)
+{
+    if (leaf->runs && repeats >= STRUCT_BATCH && (size_t)leaf->stride <= SMALL_STRUCT) {
+        move_fields(direction, leaf, memory, repeats, packed);
+    } else if (leaf->runs) {
+        struct sweep sweep = {memory, leaf->stride, repeats, leaf->runs, leaf->runs + leaf->count};
+        move_sweep(direction, sweep, packed, leaf->run_length);
+    } else {
+        move_repeats(direction, leaf, memory, repeats, packed);
     }
 }
 
@@ -203,12 +164,12 @@ HOT size_t move_in_list(enum direction direction, const struct dataloop_step *le
     size_t into = skip - first->start;
     if (into > 0 || length < run_length(first)) {
         length = MIN(length, run_length(first) - into);
-        move(direction, address_add(memory, first->displacement) + into, packed, length);
+        move(direction, address_add(memory, first->displacement) + into, packed, length, 0);
         return length;
     }
     size_t end = skip + length < leaf->length ? step_find_run(leaf, skip + length) : leaf->count;
-    move_listed(direction, (struct sweep){memory, 0, 1, first, &leaf->runs[end]}, packed,
-                leaf->run_length);
+    move_sweep(direction, (struct sweep){memory, 0, 1, first, &leaf->runs[end]}, packed,
+               leaf->run_length);
     return leaf->runs[end].start - skip;
 }
 
@@ -227,27 +188,51 @@ HOT size_t move_in_leaf(enum direction direction, const struct dataloop_step *le
         length = MIN(length, leaf->length - skip);
         if (leaf->runs)
             return move_in_list(direction, leaf, memory, skip, packed, length);
-        move(direction, memory + skip, packed, length);
+        move(direction, memory + skip, packed, length, 0);
         return length;
     }
     if (length < repeats * leaf->length)
         repeats = length / leaf->length;
-    if (leaf->runs && repeats >= STRUCT_BATCH && (size_t)leaf->stride <= SMALL_STRUCT) {
-        move_fields(direction, leaf, memory, repeats, packed);
-    } else if (leaf->runs) {
-        struct sweep sweep = {memory, leaf->stride, repeats, leaf->runs, leaf->runs + leaf->count};
-        move_listed(direction, sweep, packed, leaf->run_length);
-    } else {
-        move_strided(direction, memory, leaf->stride, repeats, packed, leaf->length);
-    }
+    move_whole(direction, leaf, memory, repeats, packed);
     return repeats * leaf->length;
 }
 
-HOT void move_all(enum direction direction, const struct datatype *type, const void *buffer,
-                  size_t offset, char *packed, size_t length)
+/* COUNT repeats of OUTER, whose body is just a LEAF with no list. If they are the columns of a
+ * matrix, they go several at a time, so that a cache line is fetched once and not for each. */
+HOT void move_plane(enum direction direction, const struct dataloop_step *outer, char *memory,
+                    size_t count, char *packed)
 {
-    if (length == 0)
+    const struct dataloop_step *leaf = outer->steps;
+    struct copy_axis along = axis(direction, leaf->repeats, leaf->stride, leaf->length);
+    if (labs(outer->stride) >= LINE || labs(leaf->stride) < LINE) {
+        move_strided(direction, memory, packed, leaf->length, along,
+                     axis(direction, count, outer->stride, outer->length));
         return;
+    }
+    for (size_t done = 0; done < count; done += COLUMN_BATCH) {
+        struct copy_axis across =
+            axis(direction, MIN(count - done, COLUMN_BATCH), outer->stride, outer->length);
+        move_strided(direction, address_add(memory, (MPI_Aint)done * outer->stride),
+                     packed + done * outer->length, leaf->length, across, along);
+    }
+}
+
+/* How many times the walk's leaf comes in a row within LENGTH bytes, if move_plane is for it. */
+HOT size_t count_plane_rows(const struct walk *walk, size_t length)
+{
+    if (walk->depth == 0 || walk->leaf->runs)
+        return 0;
+    const struct walk_frame *frame = &walk->frames[walk->depth - 1];
+    bool may_shuffle =
+        walk->leaf->repeats >= SHUFFLE_LEAST_COUNT && labs(walk->leaf->stride) < LINE;
+    if (frame->step->count > 1 || may_shuffle)
+        return 0;
+    return MIN(frame->step->repeats - frame->repeat, length / frame->step->length);
+}
+
+HOT void move_walked(enum direction direction, const struct datatype *type, const void *buffer,
+                     size_t offset, char *packed, size_t length)
+{
     struct walk walk;
     size_t skip = walk_begin(&walk, type, offset, offset + length);
     while (length > 0) {
@@ -256,12 +241,36 @@ HOT void move_all(enum direction direction, const struct datatype *type, const v
             skip = 0;
         }
         char *memory = address_add(buffer, (MPI_Aint)walk.displacement);
-        size_t moved = move_in_leaf(direction, walk.leaf, memory, skip, packed, length);
-        skip += moved;
+        size_t rows = skip == 0 ? count_plane_rows(&walk, length) : 0;
+        size_t moved;
+        if (rows > 1) {
+            struct walk_frame *frame = &walk.frames[walk.depth - 1];
+            move_plane(direction, frame->step, memory, rows, packed);
+            frame->repeat += rows - 1;
+            frame->displacement += (rows - 1) * (uintptr_t)frame->step->stride;
+            skip = frame->step->length;
+            moved = rows * skip;
+        } else {
+            moved = move_in_leaf(direction, walk.leaf, memory, skip, packed, length);
+            skip += moved;
+        }
         packed += moved;
         length -= moved;
     }
     walk_end(&walk);
+}
+
+HOT void move_all(enum direction direction, const struct datatype *type, const void *buffer,
+                  size_t offset, char *packed, size_t length)
+{
+    if (length == 0)
+        return;
+    /* One whole element of a simple type needs no walk. */
+    const struct dataloop_step *root = type->dataloop ? &type->dataloop->root : NULL;
+    if (root && !root->steps && offset == 0 && length == (size_t)type->size)
+        move_whole(direction, root, address_add(buffer, root->displacement), root->repeats, packed);
+    else
+        move_walked(direction, type, buffer, offset, packed, length);
 }
 
 void datatype_pack(const struct datatype *type, const void *buffer, size_t offset, void *to,

@@ -1,6 +1,11 @@
 #include "mpi/datatype/external32.h"
 
+#include "mpi/datatype/instructions.h"
 #include "mpi/datatype/signature.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "external32 reverses every number");
 
@@ -37,7 +42,7 @@ static struct conversion conversion_of(const struct datatype *primitive)
     };
 }
 
-static void reverse(unsigned char *to, const unsigned char *from, size_t size)
+HOT void reverse(unsigned char *to, const unsigned char *from, size_t size)
 {
     if (size == sizeof(uint64_t)) {
         uint64_t bits;
@@ -53,6 +58,35 @@ static void reverse(unsigned char *to, const unsigned char *from, size_t size)
         for (size_t i = 0; i < size; i++)
             to[i] = from[size - 1 - i];
     }
+}
+
+#ifdef __x86_64__
+/* Returns how many of the LENGTH bytes it did. SIZE is a power of two, and at most 16. */
+FOR_AVX2 static size_t reverse_vectors(unsigned char *to, const unsigned char *from, size_t length,
+                                       size_t size)
+{
+    __m256i order = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+    order = _mm256_xor_si256(order, _mm256_set1_epi8((char)(size - 1)));
+    size_t done = 0;
+    for (; length - done >= sizeof order; done += sizeof order) {
+        __m256i numbers = _mm256_loadu_si256((const void *)(from + done));
+        _mm256_storeu_si256((void *)(to + done), _mm256_shuffle_epi8(numbers, order));
+    }
+    return done;
+}
+#endif
+
+/* For LENGTH bytes of numbers that have SIZE bytes in both forms. */
+static void reverse_all(unsigned char *to, const unsigned char *from, size_t length, size_t size)
+{
+    size_t done = 0;
+#ifdef __x86_64__
+    if (instructions_usable() >= INSTRUCTIONS_AVX2)
+        done = reverse_vectors(to, from, length, size);
+#endif
+    for (; done < length; done += size)
+        reverse(to + done, from + done, size);
 }
 
 static void encode(struct conversion how, const unsigned char *native, unsigned char *external)
@@ -98,27 +132,45 @@ static bool all_fit(struct conversion how, const unsigned char *native, size_t l
     return true;
 }
 
+/* Converts LENGTH bytes at NATIVE, to or from the next external ones. */
+static void convert_numbers(struct external_copy *copy, struct conversion how,
+                            unsigned char *native, size_t length)
+{
+    unsigned char *external = copy->external;
+    if (how.native == how.external && !how.is_long_double) {
+        reverse_all(copy->packing ? external : native, copy->packing ? native : external, length,
+                    how.native);
+        external += length;
+    } else if (copy->packing) {
+        copy->overflows |= !all_fit(how, native, length);
+        for (size_t at = 0; at < length; at += how.native, external += how.external)
+            encode(how, native + at, external);
+    } else {
+        for (size_t at = 0; at < length; at += how.native, external += how.external)
+            decode(how, external, native + at);
+    }
+    copy->external = external;
+    copy->offset += length;
+}
+
 /* Converts the next SIZE packed bytes, which are all of one PRIMITIVE. */
 static void convert(struct external_copy *copy, const struct datatype *primitive, size_t size)
 {
     struct conversion how = conversion_of(primitive);
+    const struct payload *payload = &copy->payload;
+    if (!payload->type) {
+        convert_numbers(copy, how, (unsigned char *)payload->base + copy->offset, size);
+        return;
+    }
     unsigned char piece[PIECE_SIZE];
-    while (size > 0) {
-        size_t length = size < PIECE_SIZE ? size : PIECE_SIZE;
-        unsigned char *external = copy->external;
-        if (copy->packing) {
-            payload_read(&copy->payload, copy->offset, piece, length);
-            copy->overflows |= !all_fit(how, piece, length);
-            for (size_t at = 0; at < length; at += how.native, external += how.external)
-                encode(how, piece + at, external);
-        } else {
-            for (size_t at = 0; at < length; at += how.native, external += how.external)
-                decode(how, external, piece + at);
-            payload_write(&copy->payload, copy->offset, piece, length);
-        }
-        copy->external = external;
-        copy->offset += length;
-        size -= length;
+    for (size_t end = copy->offset + size; copy->offset < end;) {
+        size_t offset = copy->offset;
+        size_t length = end - offset < PIECE_SIZE ? end - offset : PIECE_SIZE;
+        if (copy->packing)
+            payload_read(payload, offset, piece, length);
+        convert_numbers(copy, how, piece, length);
+        if (!copy->packing)
+            payload_write(payload, offset, piece, length);
     }
 }
 

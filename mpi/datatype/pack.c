@@ -2,6 +2,7 @@
  * no header. */
 #include "mpi/api/calls.h"
 #include "mpi/datatype/external32.h"
+#include "mpi/datatype/small_copy.h"
 #include "mpi/object/checks.h"
 
 /* The user's buffer of packed data. SIDE is "in" or "out", as in the names of the parameters. */
@@ -13,7 +14,7 @@ struct packed_buffer {
 };
 
 /* Finds the next LENGTH bytes of PACKED, and moves its position past them. */
-static int claim(struct packed_buffer packed, MPI_Count length, char **bytes)
+HOT int claim(struct packed_buffer packed, MPI_Count length, char **bytes)
 {
     MPI_Count position = *packed.position;
     if (packed.size < 0)
@@ -45,9 +46,13 @@ int mpi_pack(const void *inbuf, MPI_Count incount, struct datatype *datatype, vo
     char *bytes;
     int code = claim((struct packed_buffer){outbuf, outsize, position, "out"},
                      (MPI_Count)payload.size, &bytes);
-    if (!code)
+    if (code)
+        return code;
+    if (!payload.type && payload.size <= SMALL_COPY_MAX)
+        copy_small(bytes, payload.base, payload.size);
+    else
         payload_read(&payload, 0, bytes, payload.size);
-    return code;
+    return MPI_SUCCESS;
 }
 
 int mpi_unpack(const void *inbuf, MPI_Count insize, MPI_Count *position, void *outbuf,
@@ -57,9 +62,13 @@ int mpi_unpack(const void *inbuf, MPI_Count insize, MPI_Count *position, void *o
     char *bytes;
     int code = claim((struct packed_buffer){inbuf, insize, position, "in"}, (MPI_Count)payload.size,
                      &bytes);
-    if (!code)
+    if (code)
+        return code;
+    if (!payload.type && payload.size <= SMALL_COPY_MAX)
+        copy_small(payload.base, bytes, payload.size);
+    else
         payload_write(&payload, 0, bytes, payload.size);
-    return code;
+    return MPI_SUCCESS;
 }
 
 int mpi_pack_size(MPI_Count incount, struct datatype *datatype, struct comm *comm UNUSED,

@@ -7,7 +7,7 @@ from harness.case_sources import summary
 
 @pytest.mark.parametrize("limit", ["baseline", "avx2", "avx512"])
 def test_each_set_of_instructions(cases, limit):
-    cases.check(1, "operations_agree_with_c", "strides",
+    cases.check(1, "operations", "strides", "external32",
                 env={"MPIR_CVAR_VECTOR_INSTRUCTIONS": limit})
 
 

@@ -127,3 +127,22 @@ CASE(external32_follows_the_signature_of_a_derived_type, 1)
         model_free(&model);
     }
 }
+
+CASE(external32_reverses_each_number_of_a_long_array, 1)
+{
+    const MPI_Datatype types[] = {MPI_CHAR, MPI_SHORT, MPI_FLOAT, MPI_DOUBLE, MPI_INTEGER16};
+    unsigned char native[16 * 13], external[sizeof native], back[sizeof native];
+    for (size_t i = 0; i < sizeof native; i++)
+        native[i] = (unsigned char)i;
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        size_t width = (size_t)1 << i;
+        int count = (int)(sizeof native / width);
+        MPI_Pack_external("external32", native, count, types[i], external, sizeof external,
+                          &(MPI_Aint){0});
+        for (size_t at = 0; at < sizeof native; at++)
+            CHECK_EQUAL(external[at], native[at ^ (width - 1)]);
+        MPI_Unpack_external("external32", external, sizeof external, &(MPI_Aint){0}, back, count,
+                            types[i]);
+        CHECK(memcmp(back, native, sizeof native) == 0);
+    }
+}
