@@ -31,20 +31,28 @@ static int check_grid(const struct comm *comm, const char *name, int ndims, cons
 }
 
 /* Wraps around if the dimension is periodic, and otherwise is -1 outside it. */
-static int wrap(const struct virtual_topology *grid, int dimension, int64_t coordinate)
+HOT int wrap(const struct virtual_topology *grid, int dimension, int64_t coordinate)
 {
     int length = grid->dims[dimension];
-    if (grid->periods[dimension])
-        return (int)((coordinate % length + length) % length);
-    return coordinate >= 0 && coordinate < length ? (int)coordinate : -1;
+    if (coordinate >= 0 && coordinate < length)
+        return (int)coordinate;
+    if (!grid->periods[dimension])
+        return -1;
+    /* A neighbour needs no division. */
+    if (coordinate < -length || coordinate >= 2L * length)
+        coordinate %= length;
+    if (coordinate < 0)
+        return (int)(coordinate + length);
+    return (int)(coordinate >= length ? coordinate - length : coordinate);
 }
 
-static int shift(const struct virtual_topology *grid, int rank, int dimension, int64_t distance)
+/* RANK is ours. */
+HOT int shift(const struct virtual_topology *grid, int rank, int dimension, int64_t distance)
 {
     int stride = 1;
     for (int i = dimension + 1; i < grid->ndims; i++)
         stride *= grid->dims[i];
-    int from = rank / stride % grid->dims[dimension];
+    int from = grid->coordinates[dimension];
     int to = wrap(grid, dimension, from + distance);
     return to < 0 ? MPI_PROC_NULL : rank + (to - from) * stride;
 }
@@ -52,8 +60,10 @@ static int shift(const struct virtual_topology *grid, int rank, int dimension, i
 static void find_coordinates(const struct virtual_topology *grid, int rank, int coords[])
 {
     for (int i = grid->ndims - 1; i >= 0; i--) {
-        coords[i] = rank % grid->dims[i];
-        rank /= grid->dims[i];
+        int length = grid->dims[i];
+        int rest = rank < length ? 0 : rank / length;
+        coords[i] = rank - rest * length;
+        rank = rest;
     }
 }
 
@@ -65,6 +75,8 @@ static void lay_out(struct comm *comm, int ndims, const int dims[], const int pe
     grid->periods = ints_duplicate(periods, ndims);
     for (int i = 0; i < ndims; i++)
         grid->periods[i] = periods[i] != 0;
+    grid->coordinates = memory_zeroed(ndims, sizeof *grid->coordinates);
+    find_coordinates(grid, comm->rank, grid->coordinates);
     struct neighbors *neighbors = &grid->neighbors;
     for (int i = 0; i < 2 * ndims; i++)
         neighbors->sources[i] = neighbors->destinations[i] =

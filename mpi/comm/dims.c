@@ -13,7 +13,7 @@ enum {
 struct factor_search {
     int divisors[DIVISORS_MAX]; /* ascending */
     int divisor_count;
-    int primes[FACTORS_MAX]; /* ascending */
+    int primes[FACTORS_MAX]; /* ascending, each as often as it divides the number */
     int prime_count;
     int length;
     int trial[FACTORS_MAX]; /* descending */
@@ -21,24 +21,64 @@ struct factor_search {
     int best_spread;
 };
 
-static void find_divisors(struct factor_search *search, int number)
+static void find_primes(struct factor_search *search, int number)
 {
     int count = 0;
-    for (int divisor = 1; divisor <= number / divisor; divisor++)
-        if (number % divisor == 0)
-            search->divisors[count++] = divisor;
-    for (int i = count - 1; i >= 0; i--)
-        if (number / search->divisors[i] != search->divisors[i])
-            search->divisors[count++] = number / search->divisors[i];
-    search->divisor_count = count;
+    for (; number % 2 == 0; number /= 2)
+        search->primes[count++] = 2;
+    for (int prime = 3; (int64_t)prime * prime <= number; prime += 2)
+        for (; number % prime == 0; number /= prime)
+            search->primes[count++] = prime;
+    if (number > 1)
+        search->primes[count++] = number;
+    search->prime_count = count;
+}
 
-    for (int i = 1; i < count; i++) {
-        int divisor = search->divisors[i];
-        if (number % divisor == 0)
-            search->primes[search->prime_count++] = divisor;
-        while (number % divisor == 0)
-            number /= divisor;
+/* Gives each prime, from the largest on, to the factor that is then the smallest. */
+static void guess(struct factor_search *search)
+{
+    int *best = search->best;
+    int last = search->length - 1;
+    for (int i = 0; i <= last; i++)
+        best[i] = 1;
+    for (int i = search->prime_count - 1; i >= 0; i--) {
+        int factor = best[last] * search->primes[i];
+        int place = last;
+        for (; place > 0 && best[place - 1] < factor; place--)
+            best[place] = best[place - 1];
+        best[place] = factor;
     }
+    search->best_spread = best[0] - best[last];
+}
+
+static bool guess_is_best(const struct factor_search *search)
+{
+    int count = search->prime_count;
+    return search->length == 1 || count <= search->length ||
+           search->primes[0] == search->primes[count - 1] || search->best_spread <= 1;
+}
+
+/* Multiplies the divisors so far by each prime in turn, and merges the two ascending lists. */
+static void find_divisors(struct factor_search *search)
+{
+    int *divisors = search->divisors;
+    int merged[DIVISORS_MAX];
+    int count = 1;
+    divisors[0] = 1;
+    for (int i = 0; i < search->prime_count; i++) {
+        int length = 0;
+        int plain = 0;
+        for (int j = 0; j < count; j++) {
+            int product = divisors[j] * search->primes[i];
+            for (; plain < count && divisors[plain] <= product; plain++)
+                if (divisors[plain] < product)
+                    merged[length++] = divisors[plain];
+            merged[length++] = product;
+        }
+        count = length;
+        memcpy(divisors, merged, count * sizeof *merged);
+    }
+    search->divisor_count = count;
 }
 
 static int largest_prime_in(const struct factor_search *search, int number)
@@ -74,7 +114,7 @@ static void keep_if_better(struct factor_search *search)
     bool wins_tie = search->trial[last] > search->best[last];
     if (spread < search->best_spread || (spread == search->best_spread && wins_tie)) {
         search->best_spread = spread;
-        memcpy(search->best, search->trial, sizeof search->best);
+        memcpy(search->best, search->trial, search->length * sizeof *search->best);
     }
 }
 
@@ -90,7 +130,7 @@ static void extend(struct factor_search *search, int position, int rest)
     int least = largest_prime_in(search, rest);
     for (int i = 0; i < search->divisor_count && search->divisors[i] <= most; i++) {
         int factor = search->divisors[i];
-        if (factor < least || rest % factor != 0 || power(factor, left) < rest)
+        if (factor < least || power(factor, left) < rest || rest % factor != 0)
             continue;
         search->trial[position] = factor;
         if (power(least_to_compete(search), left - 1) > rest / factor)
@@ -125,10 +165,14 @@ int mpi_dims_create(int nnodes, int ndims, int dims[])
                    ? MPI_SUCCESS
                    : fail(MPI_ERR_DIMS, "nnodes is %d, which is not the product of dims", nnodes);
 
-    struct factor_search search = {.best_spread = INT_MAX};
+    struct factor_search search;
     search.length = free_count < FACTORS_MAX ? free_count : FACTORS_MAX;
-    find_divisors(&search, rest);
-    extend(&search, 0, rest);
+    find_primes(&search, rest);
+    guess(&search);
+    if (!guess_is_best(&search)) {
+        find_divisors(&search);
+        extend(&search, 0, rest);
+    }
     for (int i = 0, taken = 0; i < ndims; i++)
         if (dims[i] == 0)
             dims[i] = taken < search.length ? search.best[taken++] : 1;

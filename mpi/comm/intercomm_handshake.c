@@ -13,6 +13,8 @@ struct group_summary {
     uint64_t context;
     uint64_t job; /* of all members, or 0 */
     int32_t size;
+    int32_t first; /* as in `struct group`, if the stride is not 0 */
+    int32_t stride;
     int32_t error; /* the leader's error class, so that its group does not wait for ever */
 };
 
@@ -59,7 +61,8 @@ static int swap_ranks(struct intercomm_handshake *handshake)
     return code;
 }
 
-/* Leaves `theirs.job` 0 unless both groups lie in ours. */
+/* Leaves `theirs.job` 0 unless both groups lie in ours, and `theirs.stride` unless both have one.
+ */
 static int swap_summaries(struct intercomm_handshake *handshake)
 {
     const struct group *group = handshake->local->group;
@@ -67,6 +70,8 @@ static int swap_summaries(struct intercomm_handshake *handshake)
         .context = comm_draw_context(),
         .job = group_is_domestic(group) ? job.id : 0,
         .size = group->size,
+        .first = group->first,
+        .stride = group->members ? 0 : group->stride,
     };
     struct group_summary *theirs = &handshake->theirs;
     int code =
@@ -74,15 +79,21 @@ static int swap_summaries(struct intercomm_handshake *handshake)
     theirs->context += ours.context;
     if (theirs->job != ours.job)
         theirs->job = 0;
-    return !code && theirs->job ? swap_ranks(handshake) : code;
+    if (ours.stride == 0)
+        theirs->stride = 0;
+    return !code && theirs->job && theirs->stride == 0 ? swap_ranks(handshake) : code;
 }
 
 static int learn_ranks(struct intercomm_handshake *handshake)
 {
-    if (!handshake->is_leader)
-        handshake->members = memory_zeroed(handshake->theirs.size, sizeof *handshake->members);
-    return broadcast(handshake, handshake->members,
-                     handshake->theirs.size * sizeof *handshake->members);
+    const struct group_summary *theirs = &handshake->theirs;
+    if (!handshake->members)
+        handshake->members = memory_zeroed(theirs->size, sizeof *handshake->members);
+    if (theirs->stride == 0)
+        return broadcast(handshake, handshake->members, theirs->size * sizeof *handshake->members);
+    for (int rank = 0; rank < theirs->size; rank++)
+        handshake->members[rank] = theirs->first + rank * theirs->stride;
+    return MPI_SUCCESS;
 }
 
 /* Our business card. If we cannot listen, its address is empty, and the reason follows the NUL. */

@@ -31,6 +31,7 @@ static void release(struct comm *comm)
     free(topology->neighbors.destinations);
     free(topology->dims);
     free(topology->periods);
+    free(topology->coordinates);
     free(topology->index);
     free(topology->edges);
     free(topology->source_weights);
@@ -46,16 +47,6 @@ void comm_set_topology(struct comm *comm, struct virtual_topology *topology)
     atomic_fetch_add(&topology->references, 1);
     comm->slots[COMM_SLOT_TOPOLOGY] = (struct comm_slot){topology, &hooks};
     comm->neighbors = &topology->neighbors;
-}
-
-int topology_check(const struct comm *comm, int kind)
-{
-    if (comm_topology(comm) && comm_topology(comm)->kind == kind)
-        return MPI_SUCCESS;
-    if (kind == MPI_CART)
-        return fail(MPI_ERR_TOPOLOGY, "comm has no Cartesian topology");
-    return fail(MPI_ERR_TOPOLOGY, "comm has no %sgraph topology",
-                kind == MPI_DIST_GRAPH ? "distributed " : "");
 }
 
 struct comm *topology_comm_create(struct comm *parent, int size)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mpi/object/comm.h"
+#include "mpi/object/errors.h"
 
 /* Owns its arrays. Those of the other kinds are NULL. */
 struct virtual_topology {
@@ -13,6 +14,7 @@ struct virtual_topology {
     int ndims;
     int *dims;
     int *periods;
+    int *coordinates; /* ours */
 
     int *index; /* has an element for each rank */
     int *edges;
@@ -35,7 +37,16 @@ static inline struct virtual_topology *comm_topology(const struct comm *comm)
 void comm_set_topology(struct comm *comm, struct virtual_topology *topology);
 
 /* Fails unless COMM has a topology of KIND. */
-int topology_check(const struct comm *comm, int kind);
+static inline int topology_check(const struct comm *comm, int kind)
+{
+    const struct virtual_topology *topology = comm_topology(comm);
+    if (topology && topology->kind == kind)
+        return MPI_SUCCESS;
+    if (kind == MPI_CART)
+        return fail(MPI_ERR_TOPOLOGY, "comm has no Cartesian topology");
+    return fail(MPI_ERR_TOPOLOGY, "comm has no %sgraph topology",
+                kind == MPI_DIST_GRAPH ? "distributed " : "");
+}
 
 /* A child of PARENT that has its first SIZE ranks, or NULL at the others. All must call this. */
 struct comm *topology_comm_create(struct comm *parent, int size);

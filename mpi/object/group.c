@@ -25,12 +25,14 @@ static void destroy(struct object *object)
 {
     struct group *group = (struct group *)object;
     object_release(group->session);
-    free(group->members);
-    free(atomic_load(&group->sorted));
+    if (group->members) {
+        free(group->members);
+        free(atomic_load(&group->sorted));
+    }
     free(group);
 }
 
-static struct group *create_strided(struct session *session, int first, int stride, int size)
+struct group *group_create_strided(struct session *session, int first, int stride, int size)
 {
     struct group *group = memory_zeroed(1, sizeof *group);
     object_init(&group->object, OBJECT_GROUP, destroy);
@@ -44,7 +46,7 @@ static struct group *create_strided(struct session *session, int first, int stri
 
 struct group *group_create_run(struct session *session, int first, int size)
 {
-    return create_strided(session, first, 1, size);
+    return group_create_strided(session, first, 1, size);
 }
 
 static bool has_stride(const int *members, int size, int stride)
@@ -60,7 +62,7 @@ struct group *group_create_from(const struct group *origin, const int *members, 
     if (size == 0)
         return &empty;
     int stride = size > 1 ? members[1] - members[0] : 1;
-    struct group *group = create_strided(origin->session, members[0], stride, size);
+    struct group *group = group_create_strided(origin->session, members[0], stride, size);
     if (has_stride(members, size, stride))
         return group;
     group->members = memory_resize(NULL, size, sizeof *members);
@@ -101,7 +103,8 @@ static const struct group_member *sorted_members(struct group *group)
 int group_rank_of(const struct group *group, int peer)
 {
     if (!group->members) {
-        int rank = (peer - group->first) / group->stride;
+        int distance = peer - group->first;
+        int rank = group->stride == 1 ? distance : distance / group->stride;
         bool is_member = rank >= 0 && rank < group->size && group_peer(group, rank) == peer;
         return is_member ? rank : MPI_UNDEFINED;
     }

@@ -32,6 +32,9 @@ struct group *group_create_from(const struct group *origin, const int *members, 
 /* SIZE peers in a row. SESSION may be NULL. */
 struct group *group_create_run(struct session *session, int first, int size);
 
+/* The same for peers that lie STRIDE apart. */
+struct group *group_create_strided(struct session *session, int first, int stride, int size);
+
 struct group *group_union(const struct group *a, const struct group *b);
 
 /* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */

@@ -5,22 +5,22 @@
 #include "mpi/object/checks.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 /* Distinct ranks of one group, in the order in which the user named them. */
 struct selection {
     const struct group *group;
-    bool *is_chosen; /* by rank */
+    bool *is_chosen; /* by rank; follows `peers` */
     int *peers;
     int count;
 };
 
 static struct selection select_from(const struct group *group)
 {
-    return (struct selection){
-        .group = group,
-        .is_chosen = memory_zeroed(group->size, sizeof(bool)),
-        .peers = memory_resize(NULL, group->size, sizeof(int)),
-    };
+    int *peers = memory_check(malloc(group->size * (sizeof(int) + sizeof(bool)) + 1));
+    bool *is_chosen = memset(peers + group->size, false, group->size * sizeof(bool));
+    return (struct selection){.group = group, .is_chosen = is_chosen, .peers = peers};
 }
 
 static int choose(struct selection *selection, int64_t rank, const char *name, int index)
@@ -81,7 +81,6 @@ static int finish_selection(struct selection *selection, int code, struct group 
 {
     if (!code)
         *newgroup = group_create_from(selection->group, selection->peers, selection->count);
-    free(selection->is_chosen);
     free(selection->peers);
     return code;
 }
@@ -100,8 +99,24 @@ int mpi_group_excl(struct group *group, int n, const int ranks[], struct group *
     return finish_selection(&selection, code, newgroup);
 }
 
+/* One valid range of a strided group is strided too, and so needs no list. Otherwise NULL. */
+static struct group *take_strided(const struct group *group, const int range[3])
+{
+    int first = range[0];
+    int last = range[1];
+    int stride = range[2];
+    if (group->members || MIN(first, last) < 0 || MAX(first, last) >= group->size || stride == 0 ||
+        (stride > 0 ? first > last : first < last))
+        return NULL;
+    int size = (last - first) / stride + 1;
+    return group_create_strided(group->session, group_peer(group, first),
+                                size > 1 ? stride * group->stride : 1, size);
+}
+
 int mpi_group_range_incl(struct group *group, int n, int ranges[][3], struct group **newgroup)
 {
+    if (n == 1 && ranges && (*newgroup = take_strided(group, ranges[0])))
+        return MPI_SUCCESS;
     struct selection selection = select_from(group);
     return finish_selection(&selection, choose_ranges(&selection, n, ranges), newgroup);
 }

@@ -174,6 +174,21 @@ CASE(intercommunicators_join_split_and_merge, 2)
     MPI_Group_free(&other);
 }
 
+/* The first group is 2, 0, 1, and the second has the other ranks in order. */
+CASE(an_intercommunicator_joins_an_irregular_group_and_a_regular_one, 4)
+{
+    bool is_first = rank < 3;
+    MPI_Comm own, inter;
+    MPI_Comm_split(WORLD, is_first, rank == 2 ? -1 : rank, &own);
+    MPI_Intercomm_create(own, 0, WORLD, is_first ? 3 : 2, 0, &inter);
+    int *theirs = case_allocate(size, sizeof *theirs);
+    MPI_Allgather(&rank, 1, MPI_INT, theirs, 1, MPI_INT, inter);
+    for (int i = 0; i < (is_first ? size - 3 : 3); i++)
+        CHECK_EQUAL(theirs[i], is_first ? 3 + i : (i + 2) % 3);
+    MPI_Comm_free(&inter);
+    MPI_Comm_free(&own);
+}
+
 static MPI_Comm split_by(int type, const char *key, const char *value)
 {
     MPI_Info info = info_with(key, value);

@@ -28,6 +28,9 @@ CASE(dims_are_balanced, 1)
         CHECK(dims[0] >= dims[2] && dims[2] >= dims[3]);
         CHECK_EQUAL(dims[0] - dims[3], best_spread(number));
     }
+    int powers[4] = {0};
+    MPI_Dims_create(729, 4, powers);
+    CHECK(memcmp(powers, (int[]){9, 9, 3, 3}, sizeof powers) == 0);
     int tied[3] = {0}; /* with 42, 40 and 33 */
     MPI_Dims_create(55440, 3, tied);
     CHECK(tied[0] == 44 && tied[1] == 36 && tied[2] == 35);
