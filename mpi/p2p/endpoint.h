@@ -39,7 +39,6 @@ struct endpoint {
     int rendezvous_count;        /* that have had a CTS, and await DATA */
     int64_t rendezvous_since;    /* when the oldest of them became the oldest */
     struct list transfers;       /* those in TRANSFER_RTS_SENT or TRANSFER_MOVING */
-    uint64_t last_serial;        /* of the last RTS */
     int detached;                /* sends that go on from a copy */
     struct borrowing borrowing;
     int64_t lent; /* to the peer, beyond its first credit */

@@ -174,6 +174,20 @@ static void watch_other_nodes(struct vci *vci)
         send_failure_notices(vci, CONTAINER_OF(link, struct endpoint, in_vci));
 }
 
+static void close_local_wires(struct vci *vci)
+{
+    vci->reading = true;
+    shm_skip_abandoned(&vci->shm);
+    for (int i = 0; i < job.local_size; i++) {
+        if (!node->ranks[i].has_gone)
+            continue;
+        for (struct endpoint *one = endpoint_for(vci, job.local_peers[i]); one; one = one->sibling)
+            if (!one->lost)
+                shm_close_wire(&one->shm);
+    }
+    vci->reading = false;
+}
+
 bool failures_check(struct vci *vci)
 {
     int64_t now = timing_now();
@@ -185,12 +199,8 @@ bool failures_check(struct vci *vci)
         return false;
 
     int lost_before = vci->lost_count;
-    vci->reading = true;
-    for (int i = 0; i < job.local_size; i++)
-        for (struct endpoint *one = endpoint_for(vci, job.local_peers[i]); one; one = one->sibling)
-            if (!one->lost)
-                shm_check_peer(&one->shm);
-    vci->reading = false;
+    if (shm_segment_find_gone(CHECK_INTERVAL / 2))
+        close_local_wires(vci);
     if (vci->network)
         watch_other_nodes(vci);
     return vci->lost_count > lost_before;

@@ -33,7 +33,7 @@ enum packet_kind {
 
 struct rts {
     uint64_t cookie;
-    uint64_t serial : 60; /* from 1, on its wire */
+    uint64_t serial : 60; /* from 1, at its VCI */
     uint64_t terms : 2;   /* an enum terms */
     uint64_t is_synchronous : 1;
     uint64_t has_data : 1; /* of any length, in place of the fields below */
@@ -114,7 +114,7 @@ static inline void receive_set_outcome(struct transfer *receive, const struct pa
  */
 static inline bool rts_claim(struct endpoint *endpoint, const struct rts *rts)
 {
-    return endpoint->is_self || shm_claim(&endpoint->shm.in, rts->serial);
+    return endpoint->is_self || shm_claim(endpoint->shm.memory, rts->serial);
 }
 
 /* In place of the wire, for every packet to ourselves that matching sees. */

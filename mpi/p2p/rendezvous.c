@@ -18,12 +18,27 @@ enum {
     RTS_DATA_MAX_REMOTE = 128 << 10,
 };
 
+enum {
+    CLAIM_ATTEMPTS = 16
+};
+
+/* Passes over the serial numbers whose places older sends still have. */
+static bool open_claim(struct vci *vci, struct transfer *send)
+{
+    for (int attempt = 0; attempt < CLAIM_ATTEMPTS; attempt++) {
+        if (shm_open_claim(&vci->shm, send->serial))
+            return true;
+        send->serial = ++vci->last_serial;
+    }
+    return false;
+}
+
 /* A standard send may end before its receive, so it does not have to be revocable. */
-static enum terms choose_terms(struct endpoint *endpoint, const struct transfer *send)
+static enum terms choose_terms(struct endpoint *endpoint, struct transfer *send)
 {
     if (send->revocation == REVOKE_NEVER)
         return TERMS_FIRM;
-    if (endpoint->is_self || (endpoint->is_local && shm_open_claim(&endpoint->shm, send->serial)))
+    if (endpoint->is_self || (endpoint->is_local && open_claim(endpoint->wire.vci, send)))
         return TERMS_CLAIM;
     return send->revocation == REVOKE_ALWAYS || send->is_synchronous ? TERMS_CONFIRM : TERMS_FIRM;
 }
@@ -63,7 +78,7 @@ static void send_rts_with_data(struct endpoint *endpoint, const struct transfer 
 void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool lacks_credit)
 {
     send->lacks_credit = lacks_credit;
-    send->serial = ++endpoint->last_serial;
+    send->serial = ++endpoint->wire.vci->last_serial;
     send->terms = choose_terms(endpoint, send);
     struct rts body = {
         .size = send->payload.size,

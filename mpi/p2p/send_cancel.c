@@ -39,7 +39,7 @@ void transfer_detach(struct transfer *send)
     endpoint->detached++;
     background_send_add(&copy->transfer);
     if (endpoint->is_local && !endpoint->is_self && send->state == TRANSFER_RTS_SENT)
-        cma_withdraw(&endpoint->shm, endpoint->last_serial);
+        cma_withdraw(endpoint->shm.port, endpoint->wire.vci->last_serial);
     transfer_finish(send);
 }
 
@@ -59,7 +59,7 @@ static bool retract(struct endpoint *endpoint, struct transfer *send)
         return false;
     if (endpoint->is_self)
         return retract_from_self(endpoint, send);
-    if (send->terms == TERMS_CLAIM && !shm_claim(&endpoint->shm.out, send->serial))
+    if (send->terms == TERMS_CLAIM && !shm_claim(endpoint->shm.port->memory, send->serial))
         return false;
     endpoint_send_control(endpoint, envelope_of(send, PACKET_RETRACT, sizeof send->serial),
                           &send->serial);

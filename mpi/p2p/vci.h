@@ -27,6 +27,7 @@ struct vci {
     struct endpoint **endpoints; /* by peer, to its default VCI; NULL until used */
     int endpoint_count;          /* foreign peers may lie beyond */
     struct list all_endpoints;
+    uint64_t last_serial; /* of the last RTS */
     struct request *spare_requests;
     struct spare_indices *spare_indices; /* for the handles of its requests */
     uint64_t requests_ended;

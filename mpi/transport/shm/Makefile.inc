@@ -8,6 +8,10 @@ mpi_transport_shm_libshm_a_SOURCES = \
     mpi/transport/shm/node_socket.c mpi/transport/shm/node_socket.h \
     mpi/transport/shm/overflow.c mpi/transport/shm/overflow.h \
     mpi/transport/shm/own_memory.c mpi/transport/shm/own_memory.h \
+    mpi/transport/shm/port_memory.c mpi/transport/shm/port_memory.h \
     mpi/transport/shm/process_vm.c mpi/transport/shm/process_vm.h \
+    mpi/transport/shm/queue.h \
+    mpi/transport/shm/ring_lease.c mpi/transport/shm/ring_lease.h \
     mpi/transport/shm/shm.c mpi/transport/shm/shm.h \
+    mpi/transport/shm/shm_receive.c mpi/transport/shm/shm_send.c \
     mpi/transport/shm/shm_segment.c mpi/transport/shm/shm_segment.h

@@ -9,7 +9,7 @@ enum {
     SPINS_BEFORE_YIELD = 4096,
 };
 
-/* A ring's shared_copy is a cookie plus one of these. */
+/* The receiver's shared_copy is a cookie plus one of these. */
 enum {
     OFFERED,
     KEPT,
@@ -28,7 +28,7 @@ bool cma_offer(struct shm_wire *wire, uint64_t from, void *to, size_t size, stru
 {
     if (size < SHARE_MIN || node->crowded || wire->local_rank == job.local_rank)
         return false;
-    _Atomic uint64_t *state = &wire->in.ring->shared_copy;
+    _Atomic uint64_t *state = &wire->port->memory->shared_copy;
     uint64_t last = atomic_load_explicit(state, memory_order_relaxed);
     size_t kept = size / 2 / CACHE_LINE * CACHE_LINE;
     *share = (struct cma_share){
@@ -44,7 +44,7 @@ bool cma_offer(struct shm_wire *wire, uint64_t from, void *to, size_t size, stru
 /* Whether the sender has copied its share. Otherwise it never will. */
 static bool was_helped(struct shm_wire *wire, uint64_t cookie)
 {
-    _Atomic uint64_t *state = &wire->in.ring->shared_copy;
+    _Atomic uint64_t *state = &wire->port->memory->shared_copy;
     uint64_t seen = cookie + OFFERED;
     if (atomic_compare_exchange_strong(state, &seen, cookie + KEPT))
         return false;
@@ -78,7 +78,7 @@ bool cma_read(struct shm_wire *wire, uint64_t from, void *to, size_t size,
 
 void cma_help(struct shm_wire *wire, const struct cma_share *share)
 {
-    _Atomic uint64_t *state = &wire->out.ring->shared_copy;
+    _Atomic uint64_t *state = &wire->memory->shared_copy;
     uint64_t offered = share->cookie + OFFERED;
     if (!process_vm_is_possible(wire->local_rank) ||
         !atomic_compare_exchange_strong(state, &offered, share->cookie + TAKEN))
@@ -89,13 +89,13 @@ void cma_help(struct shm_wire *wire, const struct cma_share *share)
     atomic_store(state, share->cookie + (copied ? DONE : FAILED));
 }
 
-void cma_withdraw(struct shm_wire *wire, uint64_t number)
+void cma_withdraw(struct shm_port *port, uint64_t number)
 {
-    atomic_exchange(&wire->out.ring->withdrawn, number);
+    atomic_exchange(&port->memory->withdrawn, number);
 }
 
 /* A plain load could be made before the copy's. */
 bool cma_is_withdrawn(struct shm_wire *wire, uint64_t number)
 {
-    return number <= atomic_fetch_add(&wire->in.ring->withdrawn, 0);
+    return number <= atomic_fetch_add(&wire->memory->withdrawn, 0);
 }

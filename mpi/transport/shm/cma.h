@@ -27,5 +27,5 @@ void cma_help(struct shm_wire *wire, const struct cma_share *share);
 
 /* The sender numbers the buffers in its RTS packets, and says here that those up to NUMBER may now
  * be overwritten. So a copy counts only if its buffer is not withdrawn once the copy is done. */
-void cma_withdraw(struct shm_wire *wire, uint64_t number);
+void cma_withdraw(struct shm_port *port, uint64_t number);
 bool cma_is_withdrawn(struct shm_wire *wire, uint64_t number);

@@ -1,72 +1,72 @@
-/* shm: wires inside a node. Each direction is a ring, which its sender makes on first use.
+/* shm: wires inside a node. Neither a port's memory nor the cost of its poll grows with the ranks.
  *
- * A ring has slots of one cache line. A slot's stamp, which says that it is filled, shares that
- * line with the header and a small payload, so such a message costs one transfer between cores.
- * Longer payloads go through a second ring, of bytes, in pieces that the two sides copy at the same
- * time. */
+ * All senders share the port's inbox, a queue in which they reserve room by compare-and-swap. That
+ * instruction waits for the sender's earlier stores, which halves the rate of small messages or
+ * worse. So a port also has a few rings: queues that a busy sender leases, and then has to itself.
+ * Each piece may take either way. Pieces are numbered, and the receiver leaves a queue alone while
+ * its first piece is out of turn.
+ *
+ * The memory is the receiver's, so one that stays outside MPI holds up only its own messages.
+ *
+ *   shm.c          sets up ports and wires; claims
+ *   shm_send.c     cuts packets into pieces, and finds room for them
+ *   shm_receive.c  reads the queues, and gets past the slots of senders that have died
+ *   ring_lease.c   decides who has a ring */
 #pragma once
 
 #include "mpi/datatype/small_copy.h"
 #include "mpi/transport/shm/doorbell.h"
-
-enum {
-    RING_SLOTS = 256,
-    SLOT_PAYLOAD = 32,
-    RING_PAGE = 4096,
-    RING_CLAIMS = 256,
-};
-
-/* The header's fields are those of a packet, packed closer. */
-struct ring_slot {
-    uint64_t context;
-    int32_t source;
-    int32_t tag;
-    uint64_t size;
-    uint16_t kind;
-    uint16_t length;        /* of this piece, which is in the byte ring unless it fits here */
-    _Atomic uint32_t stamp; /* how many slots had been filled, with this one */
-    char payload[SLOT_PAYLOAD];
-};
-
-struct ring {
-    uint64_t next; /* on the stack of new rings */
-    int sender;
-    int sender_vci;
-    _Alignas(CACHE_LINE) _Atomic uint32_t slots_taken;
-    _Atomic uint32_t bytes_taken;
-    _Alignas(CACHE_LINE) _Atomic uint64_t shared_copy; /* for cma.c */
-    _Alignas(CACHE_LINE) _Atomic uint64_t withdrawn;   /* likewise */
-    _Alignas(CACHE_LINE) struct ring_slot slots[RING_SLOTS];
-    _Atomic uint64_t claims[RING_CLAIMS]; /* the number that can be claimed there, or 0 */
-    _Alignas(RING_PAGE) char bytes[];
-};
-
-/* One side's position in a ring. Both count up, and wrap. */
-struct ring_end {
-    struct ring *ring;
-    uint32_t slots;
-    uint32_t bytes;
-};
+#include "mpi/transport/shm/port_memory.h"
 
 struct shm_wire {
     struct wire wire;
-    struct ring_end out;
-    uint32_t slot_limit; /* how far `out` may go, when we last looked */
-    uint32_t byte_limit;
-    uint32_t sent_at_last_read;
-    struct mailbox *mailbox; /* the peer's */
-    struct ring_end in;
-    struct shm_port *port;
+
+    /* Without a lease, all three are zero. */
+    struct shm_queue ring;
+    struct queue_position ring_at;
+    uint32_t slot_limit; /* how far `ring_at` may go, when we last looked */
+
+    uint16_t pieces_sent;
+    uint16_t pieces_read;
+    uint16_t sent_at_last_read;
     int local_rank;
+    struct shm_port *port;
+
+    /* These three are the peer's. */
+    struct mailbox *mailbox;
+    struct port_memory *memory;
+    struct shm_queue inbox;
+    uint32_t bytes_until_mapped; /* see shm_send.c */
+
+    /* ring_lease.c */
+    int ring_index;
+    uint32_t period;
+    uint32_t packets_in_period; /* the small ones, while it had no ring */
+    uint32_t period_start;      /* ring_at.slots then */
+    struct list_link in_leases;
 };
 
-/* The rings that lead to one VCI. */
+/* The receiver's side of a queue. */
+struct queue_reader {
+    const struct queue_slot *next;
+    struct queue_position at;
+    uint32_t sender; /* of the last piece */
+    struct shm_wire *wire;
+    struct shm_queue queue;
+};
+
 struct shm_port {
     struct vci *vci;
-    int index;
+    uint32_t id;
     struct mailbox *mailbox;
-    struct shm_wire **senders;
-    size_t sender_count;
+    struct port_memory *memory;
+
+    /* ring_lease.c */
+    struct list leases;
+    uint32_t period;
+    uint32_t sent_in_period;
+
+    struct queue_reader readers[1 + PORT_RINGS]; /* the inbox comes first */
 };
 
 extern HIDDEN const struct transport shm_transport;
@@ -76,63 +76,63 @@ void shm_port_init(struct shm_port *port, struct vci *vci, int index);
 /* The common fields of the wire are set. */
 void shm_wire_init(struct shm_wire *wire, struct shm_port *port, int local_rank);
 
-/* Both return whether anything came. */
-bool shm_attach_new_rings(struct shm_port *port);
-bool shm_read(struct shm_wire *wire);
+/* The transport's `send`. */
+bool shm_send(struct wire *wire, struct outgoing *outgoing);
 
-/* Calls wire_lost if the peer has ended, after it has handed on what the peer left in the ring. */
-void shm_check_peer(struct shm_wire *wire);
+/* For a queue whose next slot is filled. Returns whether it was that piece's turn. */
+bool shm_read(struct shm_port *port, struct queue_reader *reader);
 
-/* Publishes NUMBER, which is not 0 and new on this wire, so that exactly one of the two sides can
- * claim it. False if there is no room, since too many are unclaimed. */
-bool shm_open_claim(struct shm_wire *wire, uint64_t number);
+/* Frees the inbox of slots that senders reserved before they died. Returns whether it had any. */
+bool shm_skip_abandoned(struct shm_port *port);
 
-/* Whether we are first. END is `out` at the side that has published it, and `in` at the other. */
-bool shm_claim(const struct ring_end *end, uint64_t number);
+/* For a peer that has gone: hands on what it has left, and calls wire_lost. It has to be called
+ * again later if another sender's unfinished slot is in the way. */
+void shm_close_wire(struct shm_wire *wire);
 
-static inline struct ring_slot *ring_next_slot(const struct ring_end *end)
+/* Publishes NUMBER, which is not 0 and new at this port, so that exactly one of the port and the
+ * peer that learns of it can claim it. False if an earlier number still has its place. */
+bool shm_open_claim(struct shm_port *port, uint64_t number);
+
+/* Whether we are first. PUBLISHER is the `memory` of our port, or of the wire. */
+bool shm_claim(struct port_memory *publisher, uint64_t number);
+
+static inline bool queue_has_incoming(const struct queue_reader *reader)
 {
-    return &end->ring->slots[end->slots % RING_SLOTS];
-}
-
-static inline bool shm_has_incoming(const struct shm_wire *wire)
-{
-    struct ring_slot *slot = ring_next_slot(&wire->in);
-    return atomic_load_explicit(&slot->stamp, memory_order_acquire) == wire->in.slots + 1;
+    return atomic_load_explicit(&reader->next->stamp, memory_order_acquire) == reader->at.slots + 1;
 }
 
 static inline bool shm_poll(struct shm_port *port)
 {
     bool moved = false;
-    if (UNLIKELY(atomic_load_explicit(&port->mailbox->new_rings, memory_order_relaxed)))
-        moved = shm_attach_new_rings(port);
-    for (size_t i = 0; i < port->sender_count; i++)
-        if (shm_has_incoming(port->senders[i]))
-            moved |= shm_read(port->senders[i]);
+    int rings = atomic_load_explicit(&port->mailbox->rings_used, memory_order_relaxed);
+    for (struct queue_reader *reader = port->readers; reader <= &port->readers[rings]; reader++)
+        if (queue_has_incoming(reader))
+            moved |= shm_read(port, reader);
     return moved;
 }
 
 /* Only writes to the slot: a read would fetch its line twice from the core that polls it. */
-static inline void shm_publish(struct shm_wire *wire, struct ring_slot *slot,
+static inline void shm_publish(struct shm_wire *wire, struct queue_slot *slot, uint32_t stamp,
                                const struct packet *header, size_t length)
 {
     slot->context = header->context;
     slot->source = header->source;
     slot->tag = header->tag;
-    slot->size = header->size;
     slot->kind = header->kind;
+    slot->sequence = wire->pieces_sent++;
+    slot->sender = wire->port->id;
     slot->length = length;
-    atomic_store_explicit(&slot->stamp, ++wire->out.slots, memory_order_release);
+    atomic_store_explicit(&slot->stamp, stamp, memory_order_release);
     doorbell_ring(wire->mailbox);
 }
 
 /* The shortest way for a packet that fits in a slot. False: it may need `send`. */
 static inline bool shm_try_small(struct shm_wire *wire, struct packet header, const void *payload)
 {
-    if (UNLIKELY(wire->out.slots == wire->slot_limit))
+    if (UNLIKELY(wire->ring_at.slots == wire->slot_limit))
         return false;
-    struct ring_slot *slot = ring_next_slot(&wire->out);
+    struct queue_slot *slot = &wire->ring.slots[wire->ring_at.slots % RING_SLOTS];
     copy_small(slot->payload, payload, header.size);
-    shm_publish(wire, slot, &header, header.size);
+    shm_publish(wire, slot, ++wire->ring_at.slots, &header, header.size);
     return true;
 }

@@ -2,17 +2,24 @@
 
 #include "mpi/transport/shm/fd_passing.h"
 #include "mpi/transport/shm/free_list.h"
+#include "mpi/util/timing.h"
 #include "mpi/wireup/peers.h"
 #include "process/descriptors.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+enum {
+    USUAL_CORE_CACHE = 1 << 20,
+    USUAL_SHARED_CACHE = 32 << 20,
+};
 
 struct shm_segment *node;
 
@@ -61,6 +68,19 @@ static int register_self(struct error *err)
     return 0;
 }
 
+/* Only glibc tells, and not on every processor. */
+static void find_cache_sizes(void)
+{
+    long core = 0;
+    long shared = 0;
+#ifdef _SC_LEVEL3_CACHE_SIZE
+    core = sysconf(_SC_LEVEL2_CACHE_SIZE);
+    shared = sysconf(_SC_LEVEL3_CACHE_SIZE);
+#endif
+    node->core_cache = core > 0 ? core : USUAL_CORE_CACHE;
+    node->shared_cache = shared > 0 ? shared : USUAL_SHARED_CACHE;
+}
+
 static int create_and_give(size_t size, bool fenced, struct error *err)
 {
     if (size > size_limit())
@@ -72,6 +92,7 @@ static int create_and_give(size_t size, bool fenced, struct error *err)
     if (extend_to(size, err) < 0 || !(node = shm_segment_map(0, size, err)))
         return -1;
     node->used = size;
+    find_cache_sizes();
     if (job.local_size == 1)
         return 0;
     /* Each of the others is connected to us until all have come. */
@@ -152,4 +173,21 @@ bool shm_segment_has_gone(int local_rank)
     struct flock lock = byte_of(local_rank);
     return local_rank != job.local_rank && atomic_load(&node->ranks[local_rank].present) &&
            fcntl(file, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
+}
+
+bool shm_segment_find_gone(int64_t interval)
+{
+    int64_t now = timing_now();
+    int64_t last = atomic_load(&node->last_search);
+    /* A rank in another time namespace may have a clock that is far ahead. */
+    if (llabs(now - last) < interval ||
+        !atomic_compare_exchange_strong(&node->last_search, &last, now))
+        return node->any_has_gone;
+    for (int rank = 0; rank < job.local_size; rank++) {
+        if (!node->ranks[rank].has_gone && shm_segment_has_gone(rank)) {
+            node->any_has_gone = true;
+            node->ranks[rank].has_gone = true;
+        }
+    }
+    return node->any_has_gone;
 }

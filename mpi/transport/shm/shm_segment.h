@@ -13,12 +13,13 @@
 
 /* How others reach one VCI of a rank. Nobody writes here while messages flow. */
 struct mailbox {
-    _Alignas(CACHE_LINE) _Atomic uint64_t new_rings; /* a stack of offsets */
-    _Atomic uint64_t doorbell;                       /* not 0 while the VCI sleeps */
+    _Alignas(CACHE_LINE) _Atomic uint64_t doorbell; /* not 0 while the VCI sleeps */
+    atomic_int rings_used;                          /* how many it has to poll */
 };
 
 struct shm_rank {
-    atomic_bool present; /* the rest is filled in */
+    atomic_bool present;  /* the rest is filled in */
+    atomic_bool has_gone; /* as far as shm_segment_find_gone knows */
     _Atomic enum finalize_state finalize_state;
     pid_t pid;
     uint64_t nonce; /* a random number, which the process also has at nonce_address */
@@ -29,7 +30,12 @@ struct shm_rank {
 struct shm_segment {
     _Atomic uint64_t used;
     struct overflow overflow;
-    bool crowded; /* there are more ranks than CPUs for them */
+    bool crowded;        /* there are more ranks than CPUs for them */
+    size_t core_cache;   /* the bytes of a core's largest cache of its own */
+    size_t shared_cache; /* and of the last level */
+    atomic_bool any_has_gone;
+    _Atomic uint64_t port_blocks[VCIS_MAX]; /* see port_memory.h */
+    _Atomic int64_t last_search;            /* for ranks that have gone */
     struct shm_rank ranks[];
 };
 
@@ -54,3 +60,7 @@ void shm_segment_free(uint64_t offset, size_t size);
 
 /* Whether that rank has exited, however it did. Takes a system call. */
 bool shm_segment_has_gone(int local_rank);
+
+/* Updates each rank's `has_gone`, unless some rank of the node has done so in the last INTERVAL. So
+ * the ranks that wait share the cost. Returns whether any has gone. */
+bool shm_segment_find_gone(int64_t interval);

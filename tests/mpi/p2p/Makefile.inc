@@ -3,6 +3,7 @@ mpi_test_sources += \
     tests/mpi/p2p/cancel.c \
     tests/mpi/p2p/floods.c \
     tests/mpi/p2p/long_queues.c \
+    tests/mpi/p2p/many_senders.c \
     tests/mpi/p2p/matching.c \
     tests/mpi/p2p/modes.c \
     tests/mpi/p2p/network.c \

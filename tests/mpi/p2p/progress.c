@@ -33,7 +33,7 @@ BARE_CASE(a_small_send_arrives_while_its_sender_computes)
 
 enum {
     PENDING_SENDS = 2500,
-    PENDING_SIZE = 8000, /* together, more than a ring, a socket or the first credit holds */
+    PENDING_SIZE = 8000, /* together, more than an inbox, a socket or the first credit holds */
 };
 
 static void start_pending_sends(const unsigned char *bytes, MPI_Comm comm, MPI_Request *requests)
@@ -84,7 +84,7 @@ BARE_CASE(many_small_sends_arrive_while_their_sender_computes)
     MPI_Finalize();
 }
 
-/* The synchronous sends fill the ring, and start no thread themselves. */
+/* The synchronous sends fill the queues, and start no thread themselves. */
 static void post_behind_sends(MPI_Group origin, MPI_Win win, const char *posted,
                               const char *started)
 {
@@ -241,12 +241,12 @@ BARE_CASE(sends_that_nobody_receives_do_not_hold_up_the_end)
     CHECK_EQUAL(MPI_Finalize(), MPI_SUCCESS);
 }
 
-/* The receiver's own sends have filled the ring by which it must answer. After its receive it
+/* The receiver's own sends have filled the queues by which it must answer. After its receive it
  * makes no MPI call until the sender has made the file. */
 BARE_CASE(a_send_ends_while_its_receiver_computes)
 {
     enum {
-        RING_SLOTS = 256
+        QUEUE_SLOTS = 1024 + 256 /* of the inbox and a ring */
     };
     case_start_mpi();
     if (rank == 0) {
@@ -255,10 +255,10 @@ BARE_CASE(a_send_ends_while_its_receiver_computes)
         usleep(200000);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         signal_give(case_argument);
-        for (int i = 0; i < RING_SLOTS; i++)
+        for (int i = 0; i < QUEUE_SLOTS; i++)
             MPI_Recv(NULL, 0, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
     } else {
-        for (int i = 0; i < RING_SLOTS; i++)
+        for (int i = 0; i < QUEUE_SLOTS; i++)
             MPI_Send(NULL, 0, MPI_INT, 0, 0, WORLD);
         MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
         signal_await(case_argument);

@@ -1,0 +1,56 @@
+/* port_memory: what each port has in the node's shared memory: its inbox, its rings and a few
+ * words. The ports of all ranks for one VCI lie in one block, so a process needs one mapping and
+ * few page tables to reach them all. */
+#pragma once
+
+#include "mpi/transport/shm/queue.h"
+
+enum {
+    INBOX_SLOTS = 1024,
+    RING_SLOTS = 256,
+    PORT_RINGS = 16,
+    PORT_CLAIMS = 1024,
+};
+
+struct port_memory {
+    struct queue_counts inbox;
+    _Alignas(CACHE_LINE) _Atomic uint32_t leased_rings; /* a set */
+    _Alignas(CACHE_LINE) atomic_bool has_waiters;
+    _Alignas(CACHE_LINE) _Atomic uint64_t writing;     /* the last inbox_slot_name that it sought */
+    _Alignas(CACHE_LINE) _Atomic uint64_t shared_copy; /* for cma.c */
+    _Alignas(CACHE_LINE) _Atomic uint64_t withdrawn;   /* likewise */
+    _Alignas(CACHE_LINE) _Atomic uint64_t claims[PORT_CLAIMS]; /* a number to claim there, or 0 */
+    struct queue_slot inbox_slots[INBOX_SLOTS];
+    /* For each local rank, the set of its VCIs that sleep until the inbox has room. */
+    _Atomic uint64_t waiters[];
+};
+
+/* A port's id is unique on its node. */
+static inline uint32_t port_id(int local_rank, int vci)
+{
+    return (uint32_t)local_rank * VCIS_MAX + vci;
+}
+
+static inline int port_local_rank(uint32_t id)
+{
+    return (int)(id / VCIS_MAX);
+}
+
+static inline int port_vci(uint32_t id)
+{
+    return (int)(id % VCIS_MAX);
+}
+
+/* Never 0. */
+static inline uint64_t inbox_slot_name(uint32_t id, uint32_t slots)
+{
+    return (uint64_t)(id + 1) << 32 | slots;
+}
+
+/* These allocate and map the block on first use. The process ends if that fails. */
+struct port_memory *port_memory_of(uint32_t id);
+struct shm_queue port_inbox(uint32_t id);
+struct shm_queue port_ring(uint32_t id, int ring);
+
+/* Whether a rank that has not gone may be filling that slot of an inbox. */
+bool port_has_writer(uint32_t id, uint32_t slots);

@@ -1,0 +1,41 @@
+"""The embedded runtime on a node where many senders share each receiver's memory."""
+
+import signal
+
+from harness.cases import NO_PTRACE
+
+
+def test_order_with_more_senders_than_rings(cases):
+    cases.check(19, "the_messages_of_many_senders_keep_their_order")
+
+
+def test_receivers_outside_mpi_hold_up_no_other(cases, home):
+    job = cases.bare(4, "receivers_outside_mpi_hold_up_no_other", home / "signal")
+    assert job.wait() == 0
+    assert job.err == ""
+
+
+def test_a_sender_that_dies_while_it_writes(cases, home):
+    job = cases.bare(3, "a_sender_that_dies_while_it_writes_holds_up_no_other", home / "signal",
+                     options=["-disable-auto-cleanup"], env=NO_PTRACE)
+    assert job.wait() == 128 + signal.SIGKILL
+    assert job.out == "received 5\n"
+
+
+def test_shared_memory_does_not_grow_with_the_peers(cases):
+    job = cases.bare(24, "all_peers_need_no_more_shared_memory_than_one")
+    assert job.wait() == 0
+    assert job.err == ""
+
+
+def run_internal(cases, size, *arguments):
+    return cases.launcher.run(size, cases.prefix / "tests/mpi/cases_internal", "--bare", *arguments)
+
+
+def test_only_a_few_busy_senders_have_rings(cases):
+    assert run_internal(cases, 19, "only_a_few_busy_senders_have_rings").wait() == 0
+
+
+def test_room_in_an_inbox_wakes_a_sender(cases, home):
+    job = run_internal(cases, 2, "room_in_an_inbox_wakes_a_sender_that_lacked_it", home / "signal")
+    assert job.wait() == 0
