@@ -76,20 +76,20 @@ static size_t count_spaced(const struct runs *runs)
     return MIN(leaf->repeats - runs->repeat, 1 + runs->remaining / length);
 }
 
-struct spaced_runs runs_next_spaced(struct runs *runs)
+void runs_next_spaced(struct runs *runs, struct spaced_runs *spaced)
 {
     size_t count = count_spaced(runs);
     if (count < SPACED_COUNT_MIN) {
         struct contiguous_run run;
         count = runs_next(runs, &run);
-        return (struct spaced_runs){run.displacement, run.length, .count = count};
+        *spaced = (struct spaced_runs){run.displacement, run.length, .count = count};
+        return;
     }
-    struct spaced_runs spaced = {runs->ahead.displacement, runs->ahead.length,
-                                 (size_t)runs->walk.leaf->stride, count};
+    *spaced = (struct spaced_runs){runs->ahead.displacement, runs->ahead.length,
+                                   (size_t)runs->walk.leaf->stride, count};
     runs->repeat += count - 1;
-    runs->remaining -= (count - 1) * spaced.length;
+    runs->remaining -= (count - 1) * spaced->length;
     advance(runs);
-    return spaced;
 }
 
 void runs_end(struct runs *runs)

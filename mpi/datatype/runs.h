@@ -39,5 +39,5 @@ bool runs_next(struct runs *runs, struct contiguous_run *run);
 
 /* Takes evenly spaced runs at once, in constant time, and any other alone. The last of several may
  * end where the next run begins. The count is 0 at the end. */
-struct spaced_runs runs_next_spaced(struct runs *runs);
+void runs_next_spaced(struct runs *runs, struct spaced_runs *spaced);
 void runs_end(struct runs *runs);

@@ -193,7 +193,7 @@ static void open_here(struct file *file, uint64_t page, struct fault *fault)
     if (open_disk(file, fault) ||
         shared_pointer_open(&file->shared, file->comm, file->one_node, page, fault))
         return;
-    file->is_slow = !file_system_is_local(file->disk.file_system);
+    nonblocking_open(file);
     MPI_Offset start = 0;
     if (file->amode & MPI_MODE_APPEND && disk_size(&file->disk, &start, fault))
         return;

@@ -35,7 +35,8 @@ struct file {
 
     uint32_t collectives_begun; /* under the VCI's lock */
     struct io_queues *queues;   /* likewise; NULL until an access goes on in the background */
-    atomic_bool is_slow;        /* as the last small nonblocking access has found */
+    /* For reads and for writes: up to how many bytes a nonblocking one needs no thread. */
+    _Atomic size_t quick_sizes[2];
 
     enum split split;
     struct request *split_request; /* NULL if the split collective is over already */

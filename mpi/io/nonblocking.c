@@ -7,16 +7,17 @@
 #include "mpi/util/timing.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-/* A hand-over takes some microseconds. A small access is not worth one, unless the last was slow.
- */
-#define SLOW_ACCESS (100 * MICROSECOND)
+/* A hand-over takes some microseconds, so an access that takes less than this is not worth one. */
+#define QUICK_ACCESS (100 * MICROSECOND)
 
 /* Another rank's answer often follows at once, and to sleep and wake takes about half as long. */
 #define DRIVER_SPIN (50 * MICROSECOND)
 
+/* What is taken to be quick in a local file, until its accesses show otherwise. */
 enum {
-    SMALL_SIZE_MAX = 512 << 10
+    LOCAL_QUICK_SIZE = 512 << 10
 };
 
 struct queued_access {
@@ -42,10 +43,32 @@ struct io_queues {
 /* Of all files. Under the VCI's lock. */
 static int independent_count;
 
-static bool is_quick(const struct file *file, size_t size)
+static size_t first_quick_size(const struct file *file)
 {
+    return file_system_is_local(file->disk.file_system) ? LOCAL_QUICK_SIZE : 0;
+}
+
+void nonblocking_open(struct file *file)
+{
+    for (size_t i = 0; i < COUNT_OF(file->quick_sizes); i++)
+        file->quick_sizes[i] = first_quick_size(file);
+}
+
+static bool is_quick(const struct io_access *access, size_t size)
+{
+    const struct file *file = access->file;
     /* In atomic mode, it may have to wait for another rank's lock. */
-    return size == 0 || (size <= SMALL_SIZE_MAX && !file->is_slow && !file->atomic);
+    return size == 0 || (size <= file->quick_sizes[access->writing] && !file->atomic);
+}
+
+/* An access of SIZE bytes has succeeded, and TOOK that long. */
+static void learn_speed(const struct io_access *access, size_t size, int64_t took)
+{
+    _Atomic size_t *quick_size = &access->file->quick_sizes[access->writing];
+    if (took > QUICK_ACCESS && size <= *quick_size)
+        *quick_size = size / 2;
+    else if (took <= QUICK_ACCESS && size > *quick_size)
+        *quick_size = size;
 }
 
 bool nonblocking_is_immediate(const struct io_access *access)
@@ -53,7 +76,7 @@ bool nonblocking_is_immediate(const struct io_access *access)
     /* A user's function must not be called by a thread of ours, and a read needs it last. */
     if (!access->writing && pack_stream_calls_user(&access->stream))
         return true;
-    return is_quick(access->file, access->stream.size);
+    return is_quick(access, access->stream.size);
 }
 
 static void use_disk(struct io_job *own)
@@ -65,9 +88,8 @@ static void use_disk(struct io_job *own)
         collective_write_use_disk(self->write);
     else
         access_independently(&self->access);
-    if (size > 0 && size <= SMALL_SIZE_MAX)
-        atomic_store_explicit(&self->access.file->is_slow, timing_now() - start > SLOW_ACCESS,
-                              memory_order_relaxed);
+    if (!self->access.result.fault.class)
+        learn_speed(&self->access, size, timing_now() - start);
 }
 
 static void use_disk_here(struct queued_access *self)
@@ -107,8 +129,8 @@ static void send_to_disk(struct io_queues *queues, struct queued_access *self)
         vci_lock(vci_default);
         return;
     }
-    bool may_stay = !threads_are_multiple &&
-                    is_quick(self->access.file, collective_write_disk_size(self->write));
+    bool may_stay =
+        !threads_are_multiple && is_quick(&self->access, collective_write_disk_size(self->write));
     if (may_stay || !io_worker_submit(&queues->disk_worker, &self->disk_job))
         use_disk_here(self);
 }
@@ -249,8 +271,7 @@ static void start_collective(struct queued_access *self)
     self->write = memory_zeroed(1, sizeof *self->write);
     collective_write_init(self->write, &self->access);
     /* One slow access to a local disk is no reason to turn the locks on for good. */
-    bool is_long = self->access.stream.size > SMALL_SIZE_MAX ||
-                   (file->is_slow && !file_system_is_local(file->disk.file_system));
+    bool is_long = self->access.stream.size > MAX(file->quick_sizes[true], first_quick_size(file));
     if (is_long)
         threads_switch_on();
 

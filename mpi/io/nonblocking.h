@@ -8,6 +8,9 @@
 
 #include "mpi/io/access.h"
 
+/* Once the file has its descriptor. */
+void nonblocking_open(struct file *file);
+
 /* Whether it is better done at once, by the thread that asks for it. */
 bool nonblocking_is_immediate(const struct io_access *access);
 

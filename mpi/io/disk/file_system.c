@@ -47,7 +47,7 @@ enum file_system file_system_of(int fd)
 const struct call_costs *file_system_costs(enum file_system kind)
 {
     static const struct call_costs memory = {6 << 10, 1 << 10, 2 << 10, 256 << 10};
-    static const struct call_costs local = {16 << 10, 16 << 10, 8 << 10, 256 << 10};
+    static const struct call_costs local = {16 << 10, 64 << 10, 8 << 10, 256 << 10};
     static const struct call_costs remote = {32 << 10, 256 << 10, 0, SIZE_MAX};
     if (!file_system_is_local(kind))
         return &remote;

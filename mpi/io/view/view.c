@@ -117,7 +117,7 @@ MPI_Offset view_offset_after(const struct view *view, MPI_Offset position)
 
 static void take_next(struct view_cursor *cursor)
 {
-    cursor->next = runs_next_spaced(&cursor->runs);
+    runs_next_spaced(&cursor->runs, &cursor->next);
     if (cursor->next.count > 0)
         cursor->next.displacement += cursor->view->displacement;
 }

@@ -343,9 +343,10 @@ BARE_CASE(waits_long_for_a_write)
     MPI_File file = open_file("/dev/null", MPI_MODE_WRONLY);
     int *numbers = own_numbers();
     MPI_Request request;
+    spy.delay_ms = 1;
     MPI_File_iwrite(file, numbers, COUNT, MPI_INT, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    spy.delay_ms = rank == 0 ? 1000000 : 0;
+    spy.delay_ms = rank == 0 ? 1000000 : 1;
     if (strcmp(case_argument, "independent") == 0)
         MPI_File_iwrite(file, numbers, COUNT, MPI_INT, &request);
     else if (rank == 0 || strcmp(case_argument, "collective") == 0)
