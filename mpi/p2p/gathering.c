@@ -17,7 +17,7 @@
 #define DELAY_ALLOWANCE (10 * MILLISECOND)
 
 enum {
-    DELAY_SHARE = 64,
+    DELAY_SHARE = 512,
     /* A packet that has no request is copied, and only while this much or less waits in all. */
     LARGEST_COPY = 96 << 10,
     /* This many packets lead a burst singly, unless the last burst was longer. A wait for a request
@@ -41,11 +41,13 @@ static bool flush_endpoint(struct endpoint *endpoint)
     return moved;
 }
 
-/* The time since the last send is lost to the receivers, and each packet has saved a write. */
+/* The time since the last send is lost to the receivers, and each packet has saved a write. Far
+ * more than background_send.c allows means that the process did not run. */
 static void record_delay(struct gathering *gathering)
 {
     int64_t now = timing_now();
     int64_t loss = now - gathering->last_send - gathering->burst_packets * WRITE_COST;
+    loss = MIN(loss, DELAY_ALLOWANCE / 2);
     gathering->repaid_at = MAX(gathering->repaid_at, now) + loss * DELAY_SHARE;
     gathering->burst_packets = 0;
 }
@@ -67,8 +69,11 @@ static bool continues_burst(struct endpoint *endpoint, const struct transfer *tr
     struct gathering *gathering = &endpoint->wire.vci->gathering;
     struct gathered *own = &endpoint->gathered;
     int64_t now = gathering->last_send ? timing_now() : 0;
-    if (!gathering->last_send || now - gathering->last_send > LONGEST_PAUSE)
+    if (!gathering->last_send || now - gathering->last_send > LONGEST_PAUSE) {
         gathering->burst++;
+        if (gathering->burst_packets > 0)
+            gathering_flush(endpoint->wire.vci);
+    }
     if (own->burst != gathering->burst) {
         own->burst = gathering->burst;
         own->previous_sends = own->sends;

@@ -44,7 +44,7 @@ enum gather_reason {
 };
 
 /* For each packet to another node, which has a payload of SIZE bytes. TRANSFER is NULL for a
- * control packet. */
+ * control packet. May finish other transfers. */
 enum gather_reason gathering_choose(struct endpoint *endpoint, size_t size,
                                     const struct transfer *transfer);
 

@@ -193,3 +193,47 @@ def test_a_buffer_that_the_kernel_refuses_is_an_error(cases: Cases, rank: int, w
     job = cases.bare(2, "a_count_is_larger_than_its_buffer", rank, layout="tcp")
     assert job.wait() == 1
     assert f"cannot {words}: Bad address" in job.err
+
+
+@pytest.mark.parametrize("name", ["bursts_share_writes_and_lone_messages_do_not_wait",
+                                  "bursts_arrive_while_their_sender_computes"])
+def test_bursts(cases: Cases, home: Path, name: str) -> None:
+    check_success(cases.bare(2, name, home / "signal", layout="tcp"))
+
+
+def test_a_burst_arrives_although_its_sender_exits(cases: Cases) -> None:
+    job = cases.bare(2, "a_burst_arrives_although_its_sender_exits", layout="tcp",
+                     options=["-disable-auto-cleanup"])
+    assert job.wait() == 3
+    assert job.out == "received\n"
+
+
+def test_messages_survive_a_narrow_link_that_loses_packets(start: Start, near: NetworkNode,
+                                                           far: NetworkNode) -> None:
+    near.add_cable(far, "net0", NET)
+    for node in near, far:
+        node.sh("ip link set net0 mtu 1280 gso_max_segs 1")
+        node.drop("meta length gt 1000 numgen inc mod 100 == 50")
+    check_success(start(2, "two_ranks_stream_to_each_other"))
+
+
+@pytest.mark.parametrize("system, wanted, used", [("reno", "", "reno"), ("bbr", "", "reno"),
+                                                  ("bbr", "bbr", "bbr")])
+def test_the_congestion_control(start: Start, near: NetworkNode, far: NetworkNode, system: str,
+                                wanted: str, used: str) -> None:
+    if system not in Path("/proc/sys/net/ipv4/tcp_allowed_congestion_control").read_text().split():
+        pytest.skip(f"this kernel does not offer {system}")
+    near.add_cable(far, "net0", NET)
+    for node in near, far:
+        node.sh(f"echo {system} > /proc/sys/net/ipv4/tcp_congestion_control")
+    job = start(2, "a_connection_names_its_congestion_control",
+                "-genv", "MPIR_CVAR_TCP_CONGESTION_CONTROL", wanted)
+    check_success(job)
+    assert job.lines() == [used] * 2
+
+
+def test_an_unknown_congestion_control_is_named(cases: Cases) -> None:
+    job = cases.bare(2, "a_connection_names_its_congestion_control", layout="tcp",
+                     env={"MPIR_CVAR_TCP_CONGESTION_CONTROL": "unknown"})
+    assert job.wait() == 1
+    assert "cannot use the congestion control 'unknown'" in job.err

@@ -6,10 +6,16 @@
 
 #include <netinet/tcp.h>
 
+#ifndef TCP_RTO_MIN_US
+#define TCP_RTO_MIN_US 45 /* from Linux 6.15 on */
+#endif
+
 enum {
     NAME_SIZE = 16,
     /* A round trip inside a site stays below this, even if a busy CPU holds up the handshake. */
     FAR_MICROSECONDS = 10000,
+    /* Linux's own least timeout is 200 ms. It delays an acknowledgement by up to 40. */
+    LEAST_TIMEOUT_MICROSECONDS = 50000,
 };
 
 static char system_choice[NAME_SIZE + 1];
@@ -41,12 +47,28 @@ const char *congestion_control_for_dial(void)
 }
 
 /* The kernel has timed the handshake. */
-void congestion_control_review(int fd)
+static bool leads_far(int fd)
 {
-    if (!is_for_close_peers)
-        return;
     struct tcp_info info = {0};
     getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
-    if (info.tcpi_rtt >= FAR_MICROSECONDS)
+    return info.tcpi_rtt >= FAR_MICROSECONDS;
+}
+
+/* When many ranks send to one, a switch may drop the whole end of a message, and only a timeout
+ * repairs that. */
+static void shorten_timeout(int fd)
+{
+    int least = 0;
+    getsockopt(fd, IPPROTO_TCP, TCP_RTO_MIN_US, &least, &(socklen_t){sizeof least});
+    if (least > LEAST_TIMEOUT_MICROSECONDS)
+        setsockopt(fd, IPPROTO_TCP, TCP_RTO_MIN_US, &(int){LEAST_TIMEOUT_MICROSECONDS},
+                   sizeof(int));
+}
+
+void congestion_control_review(int fd)
+{
+    if (!leads_far(fd))
+        shorten_timeout(fd);
+    else if (is_for_close_peers)
         socket_set_congestion_control(fd, system_choice);
 }

@@ -17,5 +17,5 @@ int congestion_control_choose(int listener, struct error *err);
 /* NULL: the system's. */
 const char *congestion_control_for_dial(void);
 
-/* For each new connection. */
+/* For each new connection. One to a close peer also gets to resend lost data sooner. */
 void congestion_control_review(int fd);

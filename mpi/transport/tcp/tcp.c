@@ -16,6 +16,9 @@
  * between two grows with the silence, of which it is one part in QUIET_SHARE. */
 #define LONGEST_INTERVAL (5 * MICROSECOND)
 
+/* A loop that spins takes no longer than this many nanoseconds from one poll to the next. */
+#define SPIN_TIME 100
+
 enum {
     QUIET_SHARE = 64,
     EVENTS_AT_ONCE = 16,
@@ -128,10 +131,19 @@ static bool handle_events(struct tcp_port *port)
 
 static bool is_time_to_poll(struct tcp_port *port)
 {
+    if (port->quiet_since != 0 && port->polls_to_skip > 0) {
+        port->polls_to_skip--;
+        return false;
+    }
     int64_t now = timing_now();
     if (port->quiet_since == 0)
         port->quiet_since = now;
-    if (now - port->last_poll < MIN((now - port->quiet_since) / QUIET_SHARE, LONGEST_INTERVAL))
+    int64_t interval = MIN((now - port->quiet_since) / QUIET_SHARE, LONGEST_INTERVAL);
+    /* Even the clock takes a good part of a message's time inside the node. */
+    bool is_spinning = now - port->last_look < interval / 2;
+    port->polls_to_skip = is_spinning ? interval / 2 / SPIN_TIME : 0;
+    port->last_look = now;
+    if (now - port->last_poll < interval)
         return false;
     port->last_poll = now;
     return true;

@@ -55,9 +55,10 @@ struct tcp_wire {
     bool is_ending;
     struct list_link in_ending;
 
-    uint32_t bytes_read; /* both wrap around */
+    uint32_t bytes_read; /* these three wrap around */
     uint32_t bytes_written;
-    bool takes_turns; /* the peer had read all of ours when it sent its last long packet */
+    uint32_t read_by_peer; /* when it sent its last long packet */
+    bool takes_turns;      /* that packet followed something new of ours, and crossed nothing */
 
     /* The start of a packet that is too short to deliver yet. */
     size_t held_size;
@@ -67,7 +68,9 @@ struct tcp_wire {
 struct tcp_port {
     struct transport_port port; /* its descriptor is an epoll set */
     int64_t quiet_since;        /* 0 after traffic, until the next poll */
-    int64_t last_poll;
+    int64_t last_poll;          /* that made a system call */
+    int64_t last_look;          /* at the clock */
+    int64_t polls_to_skip;
     unsigned polls;
     struct tcp_socket *latest; /* the one that was read last, or NULL */
     unsigned reads_in_a_row;

@@ -35,6 +35,12 @@ struct write_batch {
     bool more_follows;
 };
 
+static void note_long_packet(struct tcp_wire *wire, uint32_t read_by_peer)
+{
+    wire->takes_turns = read_by_peer == wire->bytes_written && read_by_peer != wire->read_by_peer;
+    wire->read_by_peer = read_by_peer;
+}
+
 /* Returns how many bytes it used. */
 static size_t deliver_piece(struct tcp_socket *socket, const char *data, size_t size)
 {
@@ -54,7 +60,7 @@ static size_t deliver_piece(struct tcp_socket *socket, const char *data, size_t 
         return 0;
     wire->awaited = header.size - length;
     if (header.size > MARK_OF_SEGMENT)
-        socket->wire->takes_turns = header.kind >> READ_COUNT_SHIFT == socket->wire->bytes_written;
+        note_long_packet(socket->wire, header.kind >> READ_COUNT_SHIFT);
     header.kind = (uint32_t)header.kind;
     if (header.kind == PACKET_FINALIZE)
         setsockopt(socket->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
@@ -115,14 +121,13 @@ static void set_low_mark(struct tcp_socket *socket, int bytes)
 
 /* Below the mark a message wakes nobody, which saves time. If it has several segments, Linux also
  * acknowledges it as it arrives, where our read would otherwise have to before it returns. That
- * does not pay while messages cross, since the next one could have carried the acknowledgement. */
+ * pays only while the peers take turns. Otherwise it holds up a sender that has more to do. */
 void stream_set_busy(struct tcp_port *port, struct tcp_socket *socket)
 {
     if (port->busy && port->busy != socket)
         set_low_mark(port->busy, 1);
     if (socket)
-        set_low_mark(socket,
-                     socket->wire->takes_turns ? MARK_OF_SEGMENTS : MARK_OF_SEGMENT);
+        set_low_mark(socket, socket->wire->takes_turns ? MARK_OF_SEGMENTS : MARK_OF_SEGMENT);
     port->busy = socket;
 }
 

@@ -1,10 +1,13 @@
 /* Connections between nodes. tests/e2e/test_runtime_network.py sets up the networks for these, and
  * the argument of most is the path of a signal. */
+#include "tests/mpi/p2p/bytes.h"
 #include "tests/mpi/p2p/signals.h"
 
+#include <linux/tcp.h>
 #include <netinet/in.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 static void say(const char *word)
@@ -20,11 +23,16 @@ static int socket_option(int fd, int name)
     return value;
 }
 
+static bool is_connection(int fd)
+{
+    return socket_option(fd, SO_PROTOCOL) == IPPROTO_TCP && !socket_option(fd, SO_ACCEPTCONN);
+}
+
 static int count_connections(void)
 {
     int count = 0;
     for (int fd = 0; fd < 256; fd++)
-        count += socket_option(fd, SO_PROTOCOL) == IPPROTO_TCP && !socket_option(fd, SO_ACCEPTCONN);
+        count += is_connection(fd);
     return count;
 }
 
@@ -158,4 +166,182 @@ BARE_CASE(a_count_is_larger_than_its_buffer)
     else
         MPI_Recv(buffer, 2 * HALF, MPI_CHAR, 0, 0, WORLD, MPI_STATUS_IGNORE);
     MPI_Finalize();
+}
+
+/* For two ranks. Returns the socket. */
+static int connect_pair(void)
+{
+    case_start_mpi();
+    MPI_Barrier(WORLD);
+    await_one_connection_for_each_peer();
+    int fd = 0;
+    while (!is_connection(fd))
+        fd++;
+    return fd;
+}
+
+BARE_CASE(a_connection_names_its_congestion_control)
+{
+    char name[32] = {0};
+    getsockopt(connect_pair(), IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){sizeof name - 1});
+    say(name);
+    MPI_Finalize();
+}
+
+enum {
+    BURST = 100
+};
+
+static int burst_values[BURST];
+
+/* With no REQUESTS, the sends block. */
+static void send_burst(int count, MPI_Request *requests)
+{
+    for (int i = 0; i < count; i++) {
+        burst_values[i] = i;
+        if (requests)
+            MPI_Isend(&burst_values[i], 1, MPI_INT, 1, 0, WORLD, &requests[i]);
+        else
+            MPI_Send(&burst_values[i], 1, MPI_INT, 1, 0, WORLD);
+    }
+}
+
+static void receive_burst(int count)
+{
+    for (int i = 0, value; i < count; i++) {
+        MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        CHECK_EQUAL(value, i);
+    }
+}
+
+static struct tcp_info info_of(int fd)
+{
+    struct tcp_info info = {0};
+    CHECK(getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) == 0);
+    return info;
+}
+
+/* Counts the segments, which are no more than the writes. A burst is cut wherever the sender loses
+ * its CPU, so the best round counts. */
+static void check_burst_shares_writes(int fd, MPI_Request *requests)
+{
+    unsigned fewest = BURST;
+    for (int round = 0; round < 20; round++) {
+        unsigned before = info_of(fd).tcpi_data_segs_out;
+        if (rank == 0)
+            send_burst(BURST, requests);
+        else
+            receive_burst(BURST);
+        if (rank == 0 && requests)
+            MPI_Waitall(BURST, requests, MPI_STATUSES_IGNORE);
+        MPI_Barrier(WORLD);
+        fewest = MIN(fewest, info_of(fd).tcpi_data_segs_out - before);
+    }
+    CHECK(fewest <= BURST / 8);
+}
+
+BARE_CASE(bursts_share_writes_and_lone_messages_do_not_wait)
+{
+    MPI_Request requests[BURST];
+    int fd = connect_pair();
+    check_burst_shares_writes(fd, requests);
+    check_burst_shares_writes(fd, NULL);
+    if (rank == 0) {
+        int is_complete;
+        unsigned before = info_of(fd).tcpi_data_segs_out;
+        send_burst(1, requests);
+        CHECK(info_of(fd).tcpi_data_segs_out > before);
+        MPI_Test(&requests[0], &is_complete, MPI_STATUS_IGNORE);
+        CHECK(is_complete);
+    } else {
+        receive_burst(1);
+    }
+    MPI_Finalize();
+}
+
+BARE_CASE(bursts_arrive_while_their_sender_computes)
+{
+    MPI_Request requests[BURST];
+    connect_pair();
+    for (int round = 0; round < 20; round++) {
+        bool blocks = round % 2;
+        if (rank == 0) {
+            send_burst(BURST, blocks ? NULL : requests);
+            signal_await(case_argument);
+            CHECK(unlink(case_argument) == 0);
+            MPI_Waitall(blocks ? 0 : BURST, requests, MPI_STATUSES_IGNORE);
+        } else {
+            receive_burst(BURST);
+            signal_give(case_argument);
+        }
+        MPI_Barrier(WORLD);
+    }
+    MPI_Finalize();
+}
+
+BARE_CASE(a_burst_arrives_although_its_sender_exits)
+{
+    connect_pair();
+    if (rank == 0) {
+        send_burst(BURST, NULL);
+        exit(3);
+    }
+    receive_burst(BURST);
+    say("received");
+    exit(3);
+}
+
+struct burst_message {
+    int length;
+    bool is_strided;
+    unsigned char *bytes;
+};
+
+static void send_in_any_mode(const struct burst_message *message, MPI_Datatype every_other,
+                             int mode, MPI_Request *request)
+{
+    MPI_Datatype type = message->is_strided ? every_other : MPI_BYTE;
+    int dest = (rank + 1) % size;
+    *request = MPI_REQUEST_NULL;
+    if (mode == 0)
+        MPI_Issend(message->bytes, message->length, type, dest, 0, WORLD, request);
+    else if (mode < 8)
+        MPI_Isend(message->bytes, message->length, type, dest, 0, WORLD, request);
+    else
+        MPI_Send(message->bytes, message->length, type, dest, 0, WORLD);
+}
+
+static struct burst_message make_burst_message(int seed)
+{
+    int limit = random_below(12) ? 3000 : 300000;
+    struct burst_message message = {(int)random_below(limit), random_below(3) == 0, NULL};
+    unsigned char *bytes = bytes_make(message.length, seed);
+    message.bytes = message.is_strided ? case_allocate(message.length, 2) : bytes;
+    for (size_t i = 0; message.is_strided && i < (size_t)message.length; i++)
+        message.bytes[2 * i] = bytes[i];
+    return message;
+}
+
+CASE(a_burst_of_mixed_sends_keeps_its_order, 2)
+{
+    MPI_Datatype every_other;
+    MPI_Type_create_resized(MPI_BYTE, 0, 2, &every_other);
+    MPI_Type_commit(&every_other);
+    struct burst_message messages[BURST];
+    unsigned char *received[BURST];
+    MPI_Request requests[2][BURST];
+    for (int i = 0; i < BURST; i++) {
+        messages[i] = make_burst_message(i);
+        received[i] = case_allocate(messages[i].length, 1);
+        MPI_Irecv(received[i], messages[i].length, MPI_BYTE, (rank + size - 1) % size, 0, WORLD,
+                  &requests[0][i]);
+    }
+    MPI_Barrier(WORLD);
+    for (int i = 0; i < BURST; i++)
+        send_in_any_mode(&messages[i], every_other, (int)random_below(16), &requests[1][i]);
+    MPI_Waitall(BURST, requests[1], MPI_STATUSES_IGNORE);
+    MPI_Waitall(BURST, requests[0], MPI_STATUSES_IGNORE);
+    for (int i = 0; i < BURST; i++)
+        CHECK(bytes_match(received[i], messages[i].length, i));
+    MPI_Type_free(&every_other);
 }
