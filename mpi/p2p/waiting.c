@@ -3,8 +3,13 @@
 #include "mpi/p2p/failures.h"
 #include "mpi/util/timing.h"
 
+#include <sched.h>
+
 enum {
     SPINS = 1024,
+    /* Each turn that a waiter takes in vain delays the others. This many cost about as much as it
+     * does to sleep and be woken. */
+    TURNS_BEFORE_SLEEP = 12,
     LONGEST_SLEEP_MS = 256,
     TESTS_BETWEEN_YIELDS = 256,
 };
@@ -14,16 +19,40 @@ enum {
 /* A yield that takes longer than this has run another thread. */
 #define LONE_YIELD (2 * MICROSECOND)
 
-/* And one that takes longer than this has lost a whole time slice, to a thread that computes. */
+/* If none of our ranks yields on a CPU for this long, a thread that computes has had a whole time
+ * slice. The length of one yield does not show that, since all the other waiters have a turn. */
 #define LOST_SLICE MILLISECOND
 #define AVOID_YIELDS_MAX (256 * MILLISECOND)
 
+static struct cpu_record *our_cpu(void)
+{
+    return &node->cpus[(unsigned)sched_getcpu() % CPU_RECORDS];
+}
+
+static bool has_lost_slice(int64_t before, int64_t now)
+{
+    struct cpu_record *cpu = our_cpu();
+    if (now - atomic_load_explicit(&cpu->last_yield, memory_order_relaxed) > LOST_SLICE)
+        atomic_store_explicit(&cpu->last_lost_slice, now, memory_order_relaxed);
+    atomic_store_explicit(&cpu->last_yield, now, memory_order_relaxed);
+    return now - before > LOST_SLICE &&
+           atomic_load_explicit(&cpu->last_lost_slice, memory_order_relaxed) > before;
+}
+
+/* Returns the time. */
+static int64_t note_leaving_cpu(void)
+{
+    int64_t now = timing_now();
+    atomic_store_explicit(&our_cpu()->last_yield, now, memory_order_relaxed);
+    return now;
+}
+
 /* Beside such a thread every yield costs a slice, while a sleeper runs as soon as it is woken. So
  * we sleep instead for a while, which doubles as long as the next yield finds the same. */
-static void record_yield(struct vci *vci, int64_t took, int64_t now)
+static void record_yield(struct vci *vci, int64_t before, int64_t now)
 {
-    vci->shares_cpu = took > LONE_YIELD;
-    if (took > LOST_SLICE) {
+    vci->shares_cpu = now - before > LONE_YIELD;
+    if (has_lost_slice(before, now)) {
         int64_t span = 2 * vci->avoid_yields_for + LOST_SLICE;
         vci->avoid_yields_for = span < AVOID_YIELDS_MAX ? span : AVOID_YIELDS_MAX;
         vci->avoid_yields_until = now + vci->avoid_yields_for;
@@ -42,11 +71,11 @@ static bool avoids_yields(const struct vci *vci)
 static int64_t yield(struct vci *vci)
 {
     vci_unlock_briefly(vci);
-    int64_t before = timing_now();
+    int64_t before = note_leaving_cpu();
     timing_yield();
     int64_t after = timing_now();
     vci_lock(vci);
-    record_yield(vci, after - before, after);
+    record_yield(vci, before, after);
     return after;
 }
 
@@ -70,6 +99,7 @@ static void watch_doorbell(struct vci *vci, struct backoff *backoff)
     backoff->sleep_ms = backoff->sleep_ms ? backoff->sleep_ms : 1;
     vci->doorbell_is_watched = true;
     vci_unlock_briefly(vci);
+    note_leaving_cpu();
     timing_sleep(wanted, 2, backoff->sleep_ms * MILLISECOND);
     vci_lock(vci);
     vci->doorbell_is_watched = false;
@@ -142,7 +172,8 @@ void vci_idle(struct vci *vci, struct backoff *backoff, struct awaited awaited)
     int64_t now = yield(vci);
     if (backoff->since == 0)
         backoff->since = now;
-    else if (now - backoff->since > SLEEP_AFTER)
+    backoff->turns = node->crowded && vci->shares_cpu ? backoff->turns + 1 : 0;
+    if (backoff->turns == TURNS_BEFORE_SLEEP || now - backoff->since > SLEEP_AFTER)
         *backoff = BACKOFF_SPENT;
 }
 

@@ -1,6 +1,6 @@
 /* waiting: what a thread does while it has nothing to do. It spins while it has a CPU to itself,
- * yields at once while it shares one with other waiters, and sleeps once the wait is long or it
- * shares one with a thread that computes.
+ * yields at once while it shares one with other waiters, and sleeps once the wait is long, or it
+ * has had many turns in vain, or it shares its CPU with a thread that computes.
  *
  *     struct backoff backoff = {0};
  *     while (!condition)
@@ -16,6 +16,7 @@
 struct backoff {
     unsigned rounds; /* of spinning, and then from 0 again of sleeping */
     int sleep_ms;
+    int turns;     /* yields in a row that have run another rank */
     int64_t since; /* of the first yield; -1 once it is time to sleep */
 };
 

@@ -27,6 +27,16 @@ struct shm_rank {
     struct mailbox mailboxes[VCIS_MAX];
 };
 
+enum {
+    CPU_RECORDS = 256
+};
+
+/* For mpi/p2p/waiting.c. CPUs whose numbers differ by CPU_RECORDS share one. */
+struct cpu_record {
+    _Alignas(CACHE_LINE) _Atomic int64_t last_yield; /* when one of the ranks began or ended one */
+    _Atomic int64_t last_lost_slice;
+};
+
 struct shm_segment {
     _Atomic uint64_t used;
     struct overflow overflow;
@@ -36,6 +46,7 @@ struct shm_segment {
     atomic_bool any_has_gone;
     _Atomic uint64_t port_blocks[VCIS_MAX]; /* see port_memory.h */
     _Atomic int64_t last_search;            /* for ranks that have gone */
+    struct cpu_record cpus[CPU_RECORDS];
     struct shm_rank ranks[];
 };
 
