@@ -43,8 +43,6 @@ static void *keep(struct dataloop *dataloop, void *array, size_t count, size_t s
 
 void dataloop_free(struct dataloop *dataloop)
 {
-    if (!dataloop->owned)
-        return;
     for (size_t i = 0; i < dataloop->owned_count; i++)
         free(dataloop->owned[i]);
     free(dataloop->owned);
@@ -90,10 +88,12 @@ struct dataloop_step dataloop_of_elements(const struct datatype *type, size_t co
 /* Without a branch, since which runs touch may be random. */
 HOT void add_run(struct run_list *list, MPI_Aint displacement, size_t length)
 {
-    if (list->count == 0)
+    if (UNLIKELY(list->count == 0)) {
         list->origin = displacement;
+        list->end = ~displacement; /* which it cannot touch */
+    }
     list->runs[list->count] = (struct listed_run){displacement - list->origin, list->bytes};
-    list->count += (list->count == 0) | (displacement != list->end);
+    list->count += displacement != list->end;
     list->bytes += length;
     list->end = displacement + (MPI_Aint)length;
 }
@@ -279,18 +279,24 @@ static size_t list_like_blocks(const struct type_blocks *blocks, struct run_list
     return joined;
 }
 
-/* Returns false unless each block is one run. */
-HOT bool list_blocks(const struct type_blocks *shared, struct run_list *list)
+/* Returns false unless each block is one run. With an ONLY type, that is dense. */
+HOT bool list_blocks(const struct type_blocks *shared, const struct datatype *only,
+                     struct run_list *list)
 {
     struct type_blocks blocks = *shared; /* which the stores to the list cannot change */
+    MPI_Count size = only ? only->size : 0;
+    MPI_Aint true_lb = only ? only->true_lb : 0;
     for (MPI_Count i = 0; i < blocks.count; i++) {
-        const struct datatype *old = blocks_type(&blocks, i);
-        MPI_Count length = blocks_length(&blocks, i) * old->size;
+        if (!only) {
+            size = blocks.types[i]->size;
+            true_lb = blocks.types[i]->true_lb;
+        }
+        MPI_Count length = blocks_length(&blocks, i) * size;
         if (length == 0)
             continue;
-        if (!old->dense)
+        if (!only && !blocks.types[i]->dense)
             return false;
-        add_run(list, blocks.displacements[i] * blocks.unit + old->true_lb, (size_t)length);
+        add_run(list, blocks.displacements[i] * blocks.unit + true_lb, (size_t)length);
     }
     return true;
 }
@@ -298,7 +304,10 @@ HOT bool list_blocks(const struct type_blocks *shared, struct run_list *list)
 static NOT_INLINED struct dataloop_step compile_list(struct dataloop *dataloop,
                                                      const struct type_blocks *blocks, void *room)
 {
-    if (!blocks->types && !blocks->lengths && blocks->type->dense) {
+    const struct datatype *only = blocks->type;
+    if (only && !only->dense)
+        return compile_steps(dataloop, blocks);
+    if (only && !blocks->lengths) {
         struct run_list list = {.runs = room};
         size_t length = (size_t)(blocks->length * blocks->type->size);
         size_t joined = list_like_blocks(blocks, &list);
@@ -307,7 +316,8 @@ static NOT_INLINED struct dataloop_step compile_list(struct dataloop *dataloop,
             return end_list(&list, length, true);
     }
     struct run_list list = {.runs = room};
-    return list_blocks(blocks, &list) ? end_list(&list, 0, true) : compile_steps(dataloop, blocks);
+    bool are_runs = only ? list_blocks(blocks, only, &list) : list_blocks(blocks, NULL, &list);
+    return are_runs ? end_list(&list, 0, true) : compile_steps(dataloop, blocks);
 }
 
 HOT struct dataloop_step compile_strided(struct dataloop *dataloop,

@@ -1,4 +1,4 @@
-/* The calls that ask for a type's size, extent and name, and arithmetic on addresses. */
+/* The calls that ask for a type's true extent and its name, and arithmetic on addresses. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/datatype/predefined.h"
@@ -6,19 +6,6 @@
 #include "mpi/object/object_name.h"
 
 #include <stdlib.h>
-
-int mpi_type_size(struct datatype *datatype, MPI_Count *size)
-{
-    *size = datatype->size;
-    return MPI_SUCCESS;
-}
-
-int mpi_type_get_extent(struct datatype *datatype, MPI_Count *lb, MPI_Count *extent)
-{
-    *lb = datatype->lb;
-    *extent = datatype->extent;
-    return MPI_SUCCESS;
-}
 
 int mpi_type_get_true_extent(struct datatype *datatype, MPI_Count *true_lb, MPI_Count *true_extent)
 {
@@ -50,12 +37,6 @@ int mpi_type_get_value_index(struct datatype *value_type, struct datatype *index
                              struct datatype **pair_type)
 {
     *pair_type = predefined_pair(value_type, index_type);
-    return MPI_SUCCESS;
-}
-
-int mpi_get_address(const void *location, MPI_Aint *address)
-{
-    *address = (MPI_Aint)location;
     return MPI_SUCCESS;
 }
 

@@ -16,5 +16,6 @@ mpi_object_libobject_a_SOURCES = \
     mpi/object/object.c mpi/object/object.h \
     mpi/object/object_name.c mpi/object/object_name.h \
     mpi/object/process_sets.c mpi/object/process_sets.h \
+    mpi/object/recycler.h \
     mpi/object/session.h \
     mpi/object/status.h

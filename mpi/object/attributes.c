@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "mpi/object/errors.h"
+#include "mpi/object/recycler.h"
 
 #include <stdlib.h>
 
@@ -18,13 +19,15 @@ struct attribute {
 };
 
 static struct lock lock;
+static struct recycler keyval_recycler;
+static struct recycler attribute_recycler;
 
 static void destroy_keyval(struct object *object)
 {
     struct keyval *keyval = (struct keyval *)object;
     if (keyval->owns_state)
         free(keyval->state);
-    free(keyval);
+    recycler_give(&keyval_recycler, keyval);
 }
 
 static int number_of(const struct keyval *keyval)
@@ -34,12 +37,9 @@ static int number_of(const struct keyval *keyval)
 
 int keyval_create(enum object_kind serves, user_function *copy, user_function *delete, void *state)
 {
-    struct keyval *keyval = memory_zeroed(1, sizeof *keyval);
+    struct keyval *keyval = recycler_take(&keyval_recycler, sizeof *keyval);
+    *keyval = (struct keyval){.serves = serves, .copy = copy, .delete = delete, .state = state};
     object_init(&keyval->object, OBJECT_KEYVAL, destroy_keyval);
-    keyval->serves = serves;
-    keyval->copy = copy;
-    keyval->delete = delete;
-    keyval->state = state;
     return number_of(keyval);
 }
 
@@ -75,13 +75,6 @@ int keyval_free(enum object_kind serves, int *keyval)
     return MPI_SUCCESS;
 }
 
-static int call_delete(const struct object *owner, const struct keyval *keyval, void *value)
-{
-    if (!keyval->delete)
-        return MPI_SUCCESS;
-    return abi_call_delete(keyval->delete, owner, number_of(keyval), value, keyval->state);
-}
-
 static int call_copy(const struct object *owner, const struct keyval *keyval, void *value,
                      void **copy, int *flag)
 {
@@ -115,11 +108,11 @@ static void add_buckets(struct attributes *attributes)
 }
 
 /* These three are called under the lock, unless no other thread can reach ATTRIBUTES. */
-static void append(struct attributes *attributes, struct keyval *keyval, void *value)
+HOT void append(struct attributes *attributes, struct keyval *keyval, void *value)
 {
     if (attributes->count >= FEW_ATTRIBUTES && attributes->count >= attributes->bucket_count)
         add_buckets(attributes);
-    struct attribute *attribute = memory_check(malloc(sizeof *attribute));
+    struct attribute *attribute = recycler_take(&attribute_recycler, sizeof *attribute);
     *attribute = (struct attribute){.keyval = object_retain(keyval), .value = value};
     list_append(&attributes->list, &attribute->link);
     if (attributes->buckets)
@@ -127,7 +120,7 @@ static void append(struct attributes *attributes, struct keyval *keyval, void *v
     attributes->count++;
 }
 
-static void discard(struct attributes *attributes, struct attribute *attribute)
+HOT void discard(struct attributes *attributes, struct attribute *attribute)
 {
     if (attributes->buckets) {
         struct attribute **place = bucket_of(attributes, attribute->keyval);
@@ -137,7 +130,7 @@ static void discard(struct attributes *attributes, struct attribute *attribute)
     }
     list_remove(&attributes->list, &attribute->link);
     object_release(attribute->keyval);
-    free(attribute);
+    recycler_give(&attribute_recycler, attribute);
     if (--attributes->count == 0 && attributes->buckets) {
         free(attributes->buckets);
         *attributes = (struct attributes){0};
@@ -163,22 +156,30 @@ HOT struct attribute *find(const struct attributes *attributes, const struct key
     return attribute;
 }
 
-/* Under the lock, which it lets go for each callback. An attribute whose callback fails stays. */
-static int delete_matching(struct object *owner, struct attributes *attributes,
-                           const struct keyval *keyval)
+/* Under the lock, which it lets go meanwhile. */
+static int call_delete(const struct object *owner, struct attribute *attribute)
 {
-    int code = MPI_SUCCESS;
-    struct attribute *attribute;
-    while (!code && (attribute = find(attributes, keyval, false))) {
-        attribute->being_deleted = true;
-        lock_release(&lock);
-        code = call_delete(owner, attribute->keyval, attribute->value);
-        lock_take(&lock);
-        attribute->being_deleted = false;
-        if (!code)
-            discard(attributes, attribute);
-    }
+    const struct keyval *keyval = attribute->keyval;
+    attribute->being_deleted = true;
+    lock_release(&lock);
+    int code =
+        abi_call_delete(keyval->delete, owner, number_of(keyval), attribute->value, keyval->state);
+    lock_take(&lock);
+    attribute->being_deleted = false;
     return code;
+}
+
+/* Deletes what `find` finds, again and again. An attribute whose callback fails stays. */
+HOT int delete_matching(struct object *owner, struct attributes *attributes,
+                        const struct keyval *keyval)
+{
+    for (struct attribute *attribute; (attribute = find(attributes, keyval, false));) {
+        int code = attribute->keyval->delete ? call_delete(owner, attribute) : MPI_SUCCESS;
+        if (code)
+            return code;
+        discard(attributes, attribute);
+    }
+    return MPI_SUCCESS;
 }
 
 /* A callback may free the keyval. */
@@ -200,8 +201,10 @@ int attributes_set(struct object *owner, struct attributes *attributes, int keyv
     if (code)
         return code;
     lock_take(&lock);
-    struct attribute *attribute = found->delete ? NULL : find(attributes, found, false);
-    if (attribute) {
+    struct attribute *attribute = find(attributes, found, false);
+    if (!attribute) {
+        append(attributes, found, value);
+    } else if (!found->delete) {
         attribute->value = value;
         list_remove(&attributes->list, &attribute->link);
         list_append(&attributes->list, &attribute->link);

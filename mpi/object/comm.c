@@ -7,6 +7,7 @@
 #include "mpi/api/calls.h"
 #include "mpi/object/checks.h"
 #include "mpi/object/errhandler.h"
+#include "mpi/object/recycler.h"
 
 #include <stdlib.h>
 
@@ -17,6 +18,8 @@ enum context_origin {
     ORIGIN_DRAWN,
     ORIGIN_INTERNAL,
 };
+
+static struct recycler recycler;
 
 void comm_init(struct comm *comm, struct group *group, uint64_t context, struct vci *vci)
 {
@@ -55,13 +58,14 @@ static void destroy(struct object *object)
     object_release(comm->group);
     object_release(comm->peers);
     object_release(comm->session);
-    free(comm);
+    recycler_give(&recycler, comm);
 }
 
 struct comm *comm_allocate(const struct comm *parent, struct group *group, struct group *remote,
                            uint64_t context, struct vci *vci)
 {
-    struct comm *comm = memory_zeroed(1, sizeof *comm);
+    struct comm *comm = recycler_take(&recycler, sizeof *comm);
+    *comm = (struct comm){0};
     object_init(&comm->object, OBJECT_COMM, destroy);
     comm_init(comm, group, context, vci);
     comm->session = object_retain(parent ? parent->session : group->session);
@@ -139,18 +143,6 @@ int comm_check_inter(const struct comm *comm, const char *name)
 {
     if (!comm_is_inter(comm))
         return fail(MPI_ERR_COMM, "%s is not an intercommunicator", name);
-    return MPI_SUCCESS;
-}
-
-int mpi_comm_rank(struct comm *comm, int *rank)
-{
-    *rank = comm->rank;
-    return MPI_SUCCESS;
-}
-
-int mpi_comm_size(struct comm *comm, int *size)
-{
-    *size = comm->size;
     return MPI_SUCCESS;
 }
 

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/object/errors.h"
+#include "mpi/object/recycler.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@ struct group_member {
 };
 
 static struct group empty = {.rank = MPI_UNDEFINED, .stride = 1};
+static struct recycler recycler;
 
 __attribute__((constructor)) static void predefine(void)
 {
@@ -29,16 +31,14 @@ static void destroy(struct object *object)
         free(group->members);
         free(atomic_load(&group->sorted));
     }
-    free(group);
+    recycler_give(&recycler, group);
 }
 
 struct group *group_create_strided(struct session *session, int first, int stride, int size)
 {
-    struct group *group = memory_zeroed(1, sizeof *group);
+    struct group *group = recycler_take(&recycler, sizeof *group);
+    *group = (struct group){.size = size, .first = first, .stride = stride};
     object_init(&group->object, OBJECT_GROUP, destroy);
-    group->size = size;
-    group->first = first;
-    group->stride = stride;
     group->session = object_retain(session);
     group->rank = group_rank_of(group, job.self.rank);
     return group;
@@ -154,18 +154,6 @@ bool group_is_domestic(const struct group *group)
         if (peer_is_foreign(group_peer(group, rank)))
             return false;
     return true;
-}
-
-int mpi_group_size(struct group *group, int *size)
-{
-    *size = group->size;
-    return MPI_SUCCESS;
-}
-
-int mpi_group_rank(struct group *group, int *rank)
-{
-    *rank = group->rank;
-    return MPI_SUCCESS;
 }
 
 int mpi_group_compare(struct group *group1, struct group *group2, int *result)

@@ -52,7 +52,8 @@ static void destroy(struct object *object)
     struct info *info = (struct info *)object;
     LIST_EACH (pair, &info->pairs, struct info_pair, link)
         free(pair);
-    table_free(&info->by_key, NULL);
+    if (info->by_key.buckets)
+        table_free(&info->by_key, NULL);
     free(info);
 }
 

@@ -41,12 +41,12 @@ HOT bool needs_mutex(enum object_kind kind)
 HOT struct object **entry_of(enum object_kind kind, uint32_t index)
 {
     struct object ***page = &objects_created[kind][index >> OBJECT_PAGE_BITS];
-    if (!*page)
+    if (UNLIKELY(!*page))
         *page = memory_zeroed(OBJECT_PAGE_SIZE, sizeof **page);
     return &(*page)[index % OBJECT_PAGE_SIZE];
 }
 
-static uint32_t next_index(enum object_kind kind)
+HOT uint32_t next_index(enum object_kind kind)
 {
     struct handle_numbers *own = &numberings[kind];
     if (own->next >= MAX(LAP_MIN, 2 * own->in_use)) {
@@ -63,25 +63,45 @@ HOT uint32_t take_index(struct object *object)
     if (++numberings[kind].in_use > OBJECT_INDEX_COUNT)
         error_fatal("more than %d objects of one kind are in use", OBJECT_INDEX_COUNT);
     uint32_t index;
-    do
+    struct object **entry;
+    do {
         index = next_index(kind);
-    while (__atomic_load_n(entry_of(kind, index), __ATOMIC_RELAXED));
-    *entry_of(kind, index) = object;
+        entry = entry_of(kind, index);
+    } while (__atomic_load_n(entry, __ATOMIC_RELAXED));
+    *entry = object;
     return index;
+}
+
+static inline void give_handle(struct object *object)
+{
+    enum object_kind kind = object->kind;
+    uint32_t index = take_index(object);
+    /* A request goes through the generations by itself. */
+    uint32_t generation = kind == OBJECT_REQUEST ? 0 : numberings[kind].lap;
+    object->handle = OBJECT_CREATED | generation * OBJECT_GENERATION | index;
+}
+
+static inline void take_handle(struct object *object)
+{
+    uint32_t index = object->handle % OBJECT_INDEX_COUNT;
+    numberings[object->kind].in_use--;
+    objects_created[object->kind][index >> OBJECT_PAGE_BITS][index % OBJECT_PAGE_SIZE] = NULL;
+}
+
+static NOT_INLINED void under_mutex(void (*change)(struct object *), struct object *object)
+{
+    pthread_mutex_lock(&mutex);
+    change(object);
+    pthread_mutex_unlock(&mutex);
 }
 
 void object_init(struct object *object, enum object_kind kind, void (*destroy)(struct object *))
 {
     *object = (struct object){.kind = kind, .references = 1, .destroy = destroy};
-    bool locks = needs_mutex(kind);
-    if (locks)
-        pthread_mutex_lock(&mutex);
-    uint32_t index = take_index(object);
-    /* A request goes through the generations by itself. */
-    uint32_t generation = kind == OBJECT_REQUEST ? 0 : numberings[kind].lap;
-    object->handle = OBJECT_CREATED | generation * OBJECT_GENERATION | index;
-    if (locks)
-        pthread_mutex_unlock(&mutex);
+    if (needs_mutex(kind))
+        under_mutex(give_handle, object);
+    else
+        give_handle(object);
 }
 
 void object_predefine(struct object *object, enum object_kind kind, uint32_t handle)
@@ -94,17 +114,12 @@ void object_predefine(struct object *object, enum object_kind kind, uint32_t han
 
 void object_withdraw(struct object *object)
 {
-    if (object->handle < OBJECT_CREATED) {
+    if (object->handle < OBJECT_CREATED)
         objects_predefined[object->kind][object_slot(object->handle)] = NULL;
-        return;
-    }
-    bool locks = needs_mutex(object->kind);
-    if (locks)
-        pthread_mutex_lock(&mutex);
-    numberings[object->kind].in_use--;
-    *entry_of(object->kind, object->handle % OBJECT_INDEX_COUNT) = NULL;
-    if (locks)
-        pthread_mutex_unlock(&mutex);
+    else if (needs_mutex(object->kind))
+        under_mutex(take_handle, object);
+    else
+        take_handle(object);
 }
 
 /* The entry of a spare index leads to an object with another handle, so a look-up fails. */

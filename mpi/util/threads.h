@@ -56,7 +56,7 @@ static inline void lock_release(struct lock *lock)
 }
 
 /* One recursive lock for the rarely used state that threads share: info objects and
- * attributes. It is always on, since some of that may be used before MPI_Init. It may be taken
+ * error codes. It is always on, since some of that may be used before MPI_Init. It may be taken
  * under a VCI's lock, and so its holder must not communicate. */
 void objects_lock(void);
 void objects_unlock(void);

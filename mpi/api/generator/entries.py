@@ -138,7 +138,8 @@ def conversions() -> list[tuple[Function, list[str]]]:
 
 
 def write_entries(functions: list[Function], abi: str) -> str:
-    headers = ("api/abi/conversions.h", "api/calls.h", "io/handlers.h", "tools/tools.h")
+    headers = ("api/abi/conversions.h", "api/calls.h", "api/inline_calls.h", "io/handlers.h",
+               "tools/tools.h")
     parts = ["\n".join(f'#include "mpi/{header}"' for header in headers)]
     parts += [entry_point(function) for function in functions if exists_in(function, abi)]
     parts += [define(function, body) for function, body in conversions()
@@ -151,7 +152,7 @@ def write_calls(functions: list[Function]) -> str:
     lines += [f"struct {kind};" for kind in HANDLES]
     declared = set()
     for function in functions:
-        if function.core in declared or {"as", "refused"} & function.flags.keys():
+        if function.core in declared or {"as", "inline", "refused"} & function.flags.keys():
             continue
         declared.add(function.core)
         declarations = ", ".join(declaration for declaration, _ in core_parameters(function))

@@ -17,6 +17,7 @@ Flags:
     width       the implementation is told which twin was called
     forms       a collective: also has the nonblocking and the persistent form
     locked      runs under objects_lock
+    inline      its implementation is in mpi/api/inline_calls.h
     plain       has no checks and no error handler
     refused=E   plain, and has no implementation: it fails with MPI_T_ERR_E
     returns=T   plain, and returns a T in place of an error code
@@ -29,8 +30,8 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-FLAGS = {"large", "width", "forms", "locked", "plain", "refused", "returns", "as", "mpich",
-         "removed"}
+FLAGS = {"large", "width", "forms", "locked", "inline", "plain", "refused", "returns", "as",
+         "mpich", "removed"}
 ABIS = ("standard", "mpich")  # the columns of constants.table
 
 

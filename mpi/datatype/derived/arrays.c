@@ -4,8 +4,6 @@
 #include "mpi/datatype/derived/measure.h"
 #include "mpi/object/checks.h"
 
-#include <stdlib.h>
-
 /* What is taken of a dimension: COUNT blocks that lie PERIOD apart, and then a shorter one. */
 struct dimension_selection {
     MPI_Count size;
@@ -16,10 +14,16 @@ struct dimension_selection {
     MPI_Count rest;
 };
 
-/* Gives the zeroed BLOCKS those of SELECTION that are not the shorter one. */
-static void select_blocks(struct type_blocks *blocks, const struct dimension_selection *selection,
-                          struct datatype *row)
+/* Finishes DERIVED as what SELECTION takes of an array of ROW, but for the shorter block. */
+static int select_rows(struct derived *derived, const struct dimension_selection *selection,
+                       struct datatype *row, struct datatype **type)
 {
+    struct bounds bounds = {0};
+    if (__builtin_mul_overflow(selection->size, row->extent, &bounds.extent)) {
+        derived_discard(derived);
+        return refuse_huge_type();
+    }
+    struct type_blocks *blocks = &derived->blocks;
     blocks->count = selection->count;
     blocks->length = selection->length;
     blocks->first = selection->first;
@@ -28,18 +32,6 @@ static void select_blocks(struct type_blocks *blocks, const struct dimension_sel
     blocks->unit = row->extent;
     blocks->in_extents = true;
     blocks->span = selection->size;
-}
-
-/* Finishes DERIVED as what SELECTION takes of an array of ROW, but for the shorter block. */
-static int select_rows(struct derived *derived, const struct dimension_selection *selection,
-                       struct datatype *row, struct datatype **type)
-{
-    struct bounds bounds = {0};
-    if (__builtin_mul_overflow(selection->size, row->extent, &bounds.extent)) {
-        free(derived);
-        return refuse_huge_type();
-    }
-    select_blocks(&derived->blocks, selection, row);
     return derived_finish(derived, &bounds, type);
 }
 
@@ -76,31 +68,51 @@ static int add_dimension(const struct dimension_selection *selection, struct dat
     return code;
 }
 
-/* Finishes or frees ARRAY, whose contents have been recorded. SELECT tells what is taken of a
+/* If each of the two takes one range, makes INNER stand for both, which saves a type. */
+static bool merge_dimensions(struct dimension_selection *inner, struct dimension_selection outer)
+{
+    MPI_Count size;
+    if (inner->count != 1 || inner->rest > 0 || outer.count != 1 || outer.rest > 0 ||
+        outer.length == 0 || __builtin_mul_overflow(inner->size, outer.size, &size))
+        return false;
+    inner->first += outer.first * inner->size;
+    if (inner->length == inner->size) {
+        inner->length *= outer.length;
+    } else {
+        inner->count = outer.length;
+        inner->period = inner->size;
+    }
+    inner->size = size;
+    return true;
+}
+
+/* Finishes or discards ARRAY, whose contents have been recorded. SELECT tells what is taken of a
  * dimension. */
-static int create_array(struct derived *array, int ndims, int order,
-                        struct dimension_selection (*select)(const void *how, int dimension),
-                        const void *how, struct datatype **newtype)
+HOT int create_array(struct derived *array, int ndims, int order,
+                     struct dimension_selection (*select)(const void *how, int dimension),
+                     const void *how, struct datatype **newtype)
 {
     struct datatype *inner = object_retain(array->contents.types[0]);
+    struct dimension_selection selection = select(how, order == MPI_ORDER_C ? ndims - 1 : 0);
     int code = MPI_SUCCESS;
-    for (int i = 0; !code && i < ndims; i++) {
-        struct dimension_selection selection =
-            select(how, order == MPI_ORDER_C ? ndims - 1 - i : i);
-        if (i == ndims - 1 && selection.rest == 0) {
-            code = select_rows(array, &selection, inner, newtype);
-            object_release(inner);
-            return code;
+    for (int i = 1; !code && i < ndims; i++) {
+        struct dimension_selection next = select(how, order == MPI_ORDER_C ? ndims - 1 - i : i);
+        if (!merge_dimensions(&selection, next)) {
+            code = add_dimension(&selection, &inner);
+            selection = next;
         }
+    }
+    if (!code && selection.rest > 0)
         code = add_dimension(&selection, &inner);
-    }
     if (code) {
-        free(array);
-        return code;
+        derived_discard(array);
+    } else if (selection.rest > 0) {
+        array->blocks.count = array->blocks.length = 1;
+        array->blocks.type = inner;
+        code = derived_finish(array, NULL, newtype);
+    } else {
+        code = select_rows(array, &selection, inner, newtype);
     }
-    array->blocks.count = array->blocks.length = 1;
-    array->blocks.type = inner;
-    code = derived_finish(array, NULL, newtype);
     object_release(inner);
     return code;
 }

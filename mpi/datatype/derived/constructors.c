@@ -3,8 +3,6 @@
 #include "mpi/datatype/derived/derived.h"
 #include "mpi/object/checks.h"
 
-#include <stdlib.h>
-
 static int check_length(MPI_Count length)
 {
     return length >= 0 ? MPI_SUCCESS : fail(MPI_ERR_ARG, "blocklength is %ld", (long)length);
@@ -15,12 +13,31 @@ static int check_list(const void *array, MPI_Count count, const char *name)
     return count > 0 ? check_pointer(array, name) : MPI_SUCCESS;
 }
 
+/* How many of the first LENGTHS are known not to be negative, after a look at several at a time. */
+static MPI_Count count_valid(struct numbers lengths, MPI_Count count)
+{
+    enum {
+        BATCH = 8
+    };
+    const int *items = lengths.items;
+    MPI_Count valid = 0;
+    for (; !lengths.wide && count - valid >= BATCH; valid += BATCH) {
+        int bits = 0;
+#pragma GCC unroll 8
+        for (int i = 0; i < BATCH; i++)
+            bits |= items[valid + i];
+        if (bits < 0)
+            break;
+    }
+    return valid;
+}
+
 static int check_lists(MPI_Count count, struct numbers lengths, struct numbers displacements)
 {
     int code = check_list(lengths.items, count, "array_of_blocklengths");
     if (code)
         return code;
-    for (MPI_Count i = 0; i < count; i++)
+    for (MPI_Count i = count_valid(lengths, count); i < count; i++)
         if (numbers_at(lengths, i) < 0)
             return fail(MPI_ERR_ARG, "array_of_blocklengths[%ld] is %ld", (long)i,
                         (long)numbers_at(lengths, i));
@@ -91,8 +108,8 @@ int mpi_type_contiguous(MPI_Count count, struct datatype *oldtype, struct dataty
     return derived_finish(derived, NULL, newtype);
 }
 
-static int create_strided(int combiner, MPI_Count count, MPI_Count length, MPI_Count stride,
-                          struct datatype *oldtype, struct datatype **newtype, bool large)
+HOT int create_strided(int combiner, MPI_Count count, MPI_Count length, MPI_Count stride,
+                       struct datatype *oldtype, struct datatype **newtype, bool large)
 {
     int code = check_length(length);
     if (code)
@@ -205,7 +222,7 @@ int mpi_type_create_struct(MPI_Count count, struct numbers array_of_blocklengths
     struct derived *derived = begin(MPI_COMBINER_STRUCT, count, 2, NULL, large);
     code = find_types(array_of_types, count, derived->contents.types);
     if (code) {
-        free(derived);
+        derived_discard(derived);
         return code;
     }
     derived->blocks.types = derived->contents.types;

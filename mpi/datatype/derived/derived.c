@@ -4,8 +4,24 @@
 #include "mpi/api/calls.h"
 #include "mpi/datatype/derived/measure.h"
 #include "mpi/object/errors.h"
+#include "mpi/object/recycler.h"
 
 #include <stdlib.h>
+
+/* Enough for a type of about ten listed blocks. */
+enum {
+    SMALL_SIZE = 1024
+};
+
+static struct recycler recycler;
+
+void derived_discard(struct derived *derived)
+{
+    if (derived->is_small)
+        recycler_give(&recycler, derived);
+    else
+        free(derived);
+}
 
 /* As object_release, but a type that has to go is put on a list: nesting may be of any depth. */
 static void release_onto(struct derived **to_free, struct datatype *type)
@@ -28,20 +44,22 @@ static void destroy(struct object *object)
         for (MPI_Count i = 0; i < derived->contents.type_count; i++)
             release_onto(&to_free, derived->contents.types[i]);
         release_onto(&to_free, derived->blocks.type);
-        dataloop_free(&derived->dataloop);
+        if (derived->dataloop.owned)
+            dataloop_free(&derived->dataloop);
         if (derived->type.name)
             free(derived->type.name);
-        free(derived);
+        derived_discard(derived);
     }
 }
 
 struct derived *derived_begin(int combiner, bool large, MPI_Count value_count, MPI_Count type_count,
                               MPI_Count listed_count)
 {
-    size_t room = (size_t)(value_count + type_count) * sizeof(MPI_Count);
-    struct derived *derived = malloc(sizeof *derived + room + dataloop_room(listed_count));
-    if (!derived)
-        memory_check(NULL);
+    size_t size = sizeof(struct derived) + (size_t)(value_count + type_count) * sizeof(MPI_Count) +
+                  dataloop_room(listed_count);
+    struct derived *derived =
+        size <= SMALL_SIZE ? recycler_take(&recycler, SMALL_SIZE) : memory_check(malloc(size));
+    derived->is_small = size <= SMALL_SIZE;
     /* A call is faster than the instruction that the compiler would choose for memset. */
     explicit_bzero(derived, offsetof(struct derived, contents));
     contents_init(&derived->contents, combiner, large, derived->room + type_count);
@@ -56,7 +74,7 @@ int derived_finish(struct derived *derived, const struct bounds *bounds, struct 
     derived->type.blocks = &derived->blocks;
     int code = datatype_measure(&derived->type, bounds);
     if (code) {
-        free(derived);
+        derived_discard(derived);
         return code;
     }
     dataloop_compile(&derived->type, &derived->dataloop, contents->values + contents->value_count);

@@ -18,6 +18,7 @@ struct derived {
     struct contents contents;
     struct dataloop dataloop;
     struct derived *next_to_free;
+    bool is_small;
     MPI_Count room[]; /* for the arrays of `contents`, and then for the dataloop */
 };
 
@@ -27,7 +28,10 @@ struct derived {
 struct derived *derived_begin(int combiner, bool large, MPI_Count value_count, MPI_Count type_count,
                               MPI_Count listed_count);
 
-/* Frees DERIVED if it fails. BOUNDS may be NULL. */
+/* In place of derived_finish, after a failure. */
+void derived_discard(struct derived *derived);
+
+/* Discards DERIVED if it fails. BOUNDS may be NULL. */
 int derived_finish(struct derived *derived, const struct bounds *bounds, struct datatype **type);
 
 /* For a type that the user will never see. Copies the arrays of BLOCKS. */

@@ -22,19 +22,22 @@ struct type_totals {
 
 HOT MPI_Aint add(struct type_totals *totals, MPI_Aint a, MPI_Aint b)
 {
-    totals->overflowed |= __builtin_add_overflow(a, b, &a);
+    if (UNLIKELY(__builtin_add_overflow(a, b, &a)))
+        totals->overflowed = true;
     return a;
 }
 
 HOT MPI_Aint subtract(struct type_totals *totals, MPI_Aint a, MPI_Aint b)
 {
-    totals->overflowed |= __builtin_sub_overflow(a, b, &a);
+    if (UNLIKELY(__builtin_sub_overflow(a, b, &a)))
+        totals->overflowed = true;
     return a;
 }
 
 HOT MPI_Aint multiply(struct type_totals *totals, MPI_Aint a, MPI_Aint b)
 {
-    totals->overflowed |= __builtin_mul_overflow(a, b, &a);
+    if (UNLIKELY(__builtin_mul_overflow(a, b, &a)))
+        totals->overflowed = true;
     return a;
 }
 
@@ -44,12 +47,12 @@ HOT void include(struct extent_range *range, MPI_Aint least, MPI_Aint most)
     range->most = MAX(range->most, most);
 }
 
-/* Includes where the outermost of LENGTH elements of OLD lie, if the first is at OFFSET. */
-HOT void include_block(struct type_totals *totals, struct extent_range *places, MPI_Aint offset,
-                       MPI_Count length, const struct datatype *old)
+/* Where the outermost of LENGTH elements lie, if the first is at OFFSET. */
+HOT struct extent_range block_places(struct type_totals *totals, MPI_Aint offset, MPI_Count length,
+                                     MPI_Aint extent)
 {
-    MPI_Aint last = add(totals, offset, multiply(totals, length - 1, old->extent));
-    include(places, MIN(offset, last), MAX(offset, last));
+    MPI_Aint last = add(totals, offset, multiply(totals, length - 1, extent));
+    return extent >= 0 ? (struct extent_range){offset, last} : (struct extent_range){last, offset};
 }
 
 HOT void add_bounds(struct type_totals *totals, struct datatype *type, const struct datatype *old,
@@ -68,6 +71,19 @@ HOT void add_bounds(struct type_totals *totals, struct datatype *type, const str
     }
 }
 
+HOT void count_elements(struct type_totals *totals, struct datatype *type,
+                        const struct datatype *old, MPI_Count count)
+{
+    bool first = type->size == 0;
+    type->made_of = first || type->made_of == old->made_of ? old->made_of : NULL;
+    type->primitive = first || type->primitive == old->primitive ? old->primitive : NULL;
+    type->alignment = MAX(type->alignment, old->alignment);
+    type->size = add(totals, type->size, multiply(totals, count, old->size));
+    type->elements = add(totals, type->elements, multiply(totals, count, old->elements));
+    type->external_size =
+        add(totals, type->external_size, multiply(totals, count, old->external_size));
+}
+
 /* Adds COUNT elements of OLD, of which the outermost lie at PLACES. */
 HOT void add_elements(struct type_totals *totals, struct datatype *type, const struct datatype *old,
                       MPI_Count count, struct extent_range places)
@@ -78,14 +94,7 @@ HOT void add_elements(struct type_totals *totals, struct datatype *type, const s
         return;
     include(&totals->data, add(totals, places.least, old->true_lb),
             add(totals, places.most, old->true_lb + old->true_extent));
-    bool first = type->size == 0;
-    type->made_of = first || type->made_of == old->made_of ? old->made_of : NULL;
-    type->primitive = first || type->primitive == old->primitive ? old->primitive : NULL;
-    type->alignment = MAX(type->alignment, old->alignment);
-    type->size = add(totals, type->size, multiply(totals, count, old->size));
-    type->elements = add(totals, type->elements, multiply(totals, count, old->elements));
-    type->external_size =
-        add(totals, type->external_size, multiply(totals, count, old->external_size));
+    count_elements(totals, type, old, count);
 }
 
 /* Of the blocks' displacements, in units. */
@@ -112,10 +121,11 @@ HOT void add_like_blocks(struct type_totals *totals, struct datatype *type)
     if (blocks->count == 0 || blocks->length == 0)
         return;
     struct extent_range units = displacement_range(totals, blocks);
-    struct extent_range places = EMPTY_RANGE;
-    include_block(totals, &places, multiply(totals, units.least, blocks->unit), blocks->length,
-                  old);
-    include_block(totals, &places, multiply(totals, units.most, blocks->unit), blocks->length, old);
+    MPI_Aint first = multiply(totals, units.least, blocks->unit);
+    MPI_Aint last = multiply(totals, units.most, blocks->unit);
+    struct extent_range within = block_places(totals, 0, blocks->length, old->extent);
+    struct extent_range places = {add(totals, MIN(first, last), within.least),
+                                  add(totals, MAX(first, last), within.most)};
     MPI_Count count = old->size > 0 ? multiply(totals, blocks->count, blocks->length) : 0;
     add_elements(totals, type, old, count, places);
 }
@@ -126,15 +136,20 @@ HOT void add_indexed_blocks(struct type_totals *totals, struct datatype *type)
     const struct type_blocks *blocks = type->blocks;
     const struct datatype *old = blocks->type;
     struct extent_range places = EMPTY_RANGE;
+    MPI_Aint extent = old->extent;
     MPI_Count count = 0;
+    bool count_overflowed = false;
     for (MPI_Count i = 0; i < blocks->count; i++) {
         MPI_Count length = blocks->lengths[i];
         if (length == 0)
             continue;
         MPI_Aint offset = multiply(totals, blocks->displacements[i], blocks->unit);
-        include_block(totals, &places, offset, length, old);
-        count = add(totals, count, old->size > 0 ? length : 0);
+        struct extent_range block = block_places(totals, offset, length, extent);
+        include(&places, block.least, block.most);
+        if (UNLIKELY(__builtin_add_overflow(count, length, &count)))
+            count_overflowed = true;
     }
+    totals->overflowed |= count_overflowed && old->size > 0;
     if (places.least <= places.most)
         add_elements(totals, type, old, count, places);
 }
@@ -142,15 +157,23 @@ HOT void add_indexed_blocks(struct type_totals *totals, struct datatype *type)
 HOT void add_struct_blocks(struct type_totals *totals, struct datatype *type)
 {
     const struct type_blocks *blocks = type->blocks;
+    struct extent_range primitives = EMPTY_RANGE; /* whose bounds are those of their data */
     for (MPI_Count i = 0; i < blocks->count; i++) {
+        const struct datatype *old = blocks->types[i];
         MPI_Count length = blocks_length(blocks, i);
         if (length == 0)
             continue;
-        struct extent_range places = EMPTY_RANGE;
         MPI_Aint offset = multiply(totals, blocks->displacements[i], blocks->unit);
-        include_block(totals, &places, offset, length, blocks->types[i]);
-        add_elements(totals, type, blocks->types[i], length, places);
+        if (LIKELY(!old->blocks && old->size > 0)) {
+            include(&primitives, offset, add(totals, offset, multiply(totals, length, old->size)));
+            count_elements(totals, type, old, length);
+        } else {
+            add_elements(totals, type, old, length,
+                         block_places(totals, offset, length, old->extent));
+        }
     }
+    include(&totals->data, primitives.least, primitives.most);
+    include(&totals->bounds, primitives.least, primitives.most);
 }
 
 HOT void derive_bounds(struct type_totals *totals, struct datatype *type)

@@ -6,6 +6,7 @@
 #include "mpi/datatype/op/kernels.h"
 #include "mpi/datatype/predefined.h"
 #include "mpi/object/checks.h"
+#include "mpi/object/recycler.h"
 
 #include <stdlib.h>
 
@@ -31,6 +32,7 @@ static const struct {
 };
 
 static struct op predefined[OP_USER];
+static struct recycler recycler;
 
 __attribute__((constructor)) static void define_operations(void)
 {
@@ -208,28 +210,31 @@ void op_apply(const struct op *op, const void *in, void *inout, MPI_Count count,
 static void destroy(struct object *object)
 {
     language_callback_release(&((struct op *)object)->foreign);
-    free(object);
+    recycler_give(&recycler, object);
 }
 
-static int create(struct op model, struct op **op)
+static int create(struct counted_function user, bool commutative, struct op **op)
 {
-    if (!model.user.function)
+    if (!user.function)
         return fail(MPI_ERR_ARG, "user_fn is NULL");
-    *op = memory_zeroed(1, sizeof **op);
-    **op = model;
+    *op = recycler_take(&recycler, sizeof **op);
+    (*op)->commutative = commutative;
     (*op)->code = OP_USER;
+    (*op)->user = user;
+    (*op)->call_foreign = NULL;
+    (*op)->foreign = (struct language_callback){0};
     object_init(&(*op)->object, OBJECT_OP, destroy);
     return MPI_SUCCESS;
 }
 
 int mpi_op_create(user_function *user_fn, int commute, struct op **op)
 {
-    return create((struct op){.commutative = commute, .user = {user_fn, false}}, op);
+    return create((struct counted_function){user_fn, false}, commute, op);
 }
 
 int mpi_op_create_c(user_function *user_fn, int commute, struct op **op)
 {
-    return create((struct op){.commutative = commute, .user = {user_fn, true}}, op);
+    return create((struct counted_function){user_fn, true}, commute, op);
 }
 
 int mpi_op_free(struct op **op)
