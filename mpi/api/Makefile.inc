@@ -4,7 +4,7 @@ mpi_abi_sources = \
     mpi/api/abi/callbacks.c \
     mpi/api/abi/conversions.c mpi/api/abi/conversions.h \
     mpi/api/abi/status.c \
-    mpi/api/inline_calls.h
+    mpi/api/abi/inline_calls.h
 mpi_standard_sources = $(mpi_abi_sources) mpi/api/abi/standard.c mpi/api/abi/standard.h
 mpi_mpich_sources = \
     $(mpi_abi_sources) mpi/api/abi/mpich.c mpi/api/abi/mpich.h mpi/api/abi/mpich_cxx.c

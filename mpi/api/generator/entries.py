@@ -138,7 +138,7 @@ def conversions() -> list[tuple[Function, list[str]]]:
 
 
 def write_entries(functions: list[Function], abi: str) -> str:
-    headers = ("api/abi/conversions.h", "api/calls.h", "api/inline_calls.h", "io/handlers.h",
+    headers = ("api/abi/conversions.h", "api/calls.h", "api/abi/inline_calls.h", "io/handlers.h",
                "tools/tools.h")
     parts = ["\n".join(f'#include "mpi/{header}"' for header in headers)]
     parts += [entry_point(function) for function in functions if exists_in(function, abi)]

@@ -17,7 +17,7 @@ Flags:
     width       the implementation is told which twin was called
     forms       a collective: also has the nonblocking and the persistent form
     locked      runs under objects_lock
-    inline      its implementation is in mpi/api/inline_calls.h
+    inline      its implementation is in mpi/api/abi/inline_calls.h
     plain       has no checks and no error handler
     refused=E   plain, and has no implementation: it fails with MPI_T_ERR_E
     returns=T   plain, and returns a T in place of an error code
