@@ -144,6 +144,18 @@ void object_renumber(struct object *object, struct spare_indices **spares)
     __atomic_store_n(entry_of(object->kind, index), object, __ATOMIC_RELAXED);
 }
 
+void object_visit_all(enum object_kind kind, void (*visit)(struct object *object))
+{
+    pthread_mutex_lock(&mutex);
+    for (size_t number = 0; number < OBJECT_PAGE_COUNT; number++) {
+        struct object **page = objects_created[kind][number];
+        for (size_t i = 0; page && i < OBJECT_PAGE_SIZE; i++)
+            if (page[i])
+                visit(page[i]);
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
 void *object_hand_out(void *object)
 {
     struct object *own = object;

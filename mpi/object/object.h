@@ -53,6 +53,9 @@ void object_predefine(struct object *object, enum object_kind kind, uint32_t han
 /* Takes its handle from an object. object_release does so before it destroys one. */
 void object_withdraw(struct object *object);
 
+/* VISIT must not make or free an object. Leaves out the predefined ones. */
+void object_visit_all(enum object_kind kind, void (*visit)(struct object *object));
+
 /* For an object whose handle the user may get several times, and frees as often. The first counts a
  * reference as the user's and returns OBJECT. The second releases one, unless none is left. */
 void *object_hand_out(void *object);

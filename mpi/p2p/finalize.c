@@ -3,6 +3,7 @@
 #include "mpi/p2p/background_send.h"
 #include "mpi/p2p/endpoint.h"
 #include "mpi/p2p/failures.h"
+#include "mpi/p2p/freed_comms.h"
 #include "mpi/p2p/waiting.h"
 #include "mpi/wireup/peers.h"
 
@@ -55,10 +56,21 @@ static void tell_remote_peers(struct vci *vci, enum finalize_state finalize_stat
     }
 }
 
+/* It can never receive again, and a peer may wait for that to end a send that it has cancelled too
+ * late. */
+static void treat_as_freed(struct object *object)
+{
+    const struct comm *comm = (struct comm *)object;
+    if (comm->session)
+        freed_comms_add(comm);
+}
+
 /* Peers may need each of the VCIs to move, so none is waited for alone. */
 void finalize_announce(enum finalize_state finalize_state)
 {
     atomic_store(&node->ranks[job.local_rank].finalize_state, finalize_state);
+    if (finalize_state == FINALIZE_STATE_FOR_NOW)
+        object_visit_all(OBJECT_COMM, treat_as_freed);
     struct backoff backoff = {0};
     for (bool first = true, busy = true; busy; first = false) {
         busy = false;
@@ -67,6 +79,7 @@ void finalize_announce(enum finalize_state finalize_state)
             if (!vci)
                 continue;
             vci_lock(vci);
+            freed_comms_sweep(vci);
             if (first)
                 tell_remote_peers(vci, finalize_state);
             if (any_is_busy(vci)) {

@@ -335,7 +335,7 @@ BARE_CASE(a_cancelled_send_holds_up_no_disconnect)
     MPI_Finalize();
 }
 
-BARE_CASE(cancelled_sends_hold_up_no_end_of_a_session)
+static void cancel_in_a_session(bool disconnects)
 {
     MPI_Session session;
     MPI_Group group;
@@ -349,8 +349,16 @@ BARE_CASE(cancelled_sends_hold_up_no_end_of_a_session)
     MPI_Comm_size(comm, &size);
     MPI_Isend(bytes_make(LARGE, 0), LARGE, MPI_BYTE, next_rank(), 0, comm, &request);
     cancel(&request);
-    MPI_Comm_disconnect(&comm);
+    MPI_Barrier(comm);
+    if (disconnects)
+        MPI_Comm_disconnect(&comm);
     CHECK_EQUAL(MPI_Session_finalize(&session), MPI_SUCCESS);
+}
+
+BARE_CASE(cancelled_sends_hold_up_no_end_of_a_session)
+{
+    cancel_in_a_session(false);
+    cancel_in_a_session(true);
 }
 
 /* On three nodes. The message of rank 2 must wait until rank 1 has confirmed its own, or is gone.
