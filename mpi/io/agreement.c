@@ -1,6 +1,14 @@
-/* The ranks' values are merged up a binomial tree, and the result is sent down it. At the top, rank
- * 0 and its last child exchange their halves, which saves a step. */
+/* The ranks' values are merged up a k-nomial tree, and the result is sent down it. At the top, rank
+ * 0 and its last child exchange what they have, which saves a step. */
 #include "mpi/io/agreement.h"
+
+#include "mpi/coll/node/hierarchy.h"
+
+/* Inside a node a message costs little, but each level may wait for a rank to get a CPU. */
+enum {
+    RADIX_INSIDE_NODE = 8,
+    RADIX_BETWEEN_NODES = 2,
+};
 
 static void merge_range(struct agreement_value *value, const struct agreement_value *other)
 {
@@ -57,12 +65,6 @@ static void send_to(struct agreement *agreement, int rank)
     transfer_send(&agreement->send);
 }
 
-/* Rank 0's last child. There must be one. */
-static int upper_half(const struct comm *comm)
-{
-    return 1 << (31 - __builtin_clz((unsigned)comm->size - 1));
-}
-
 static void go_down(struct agreement *agreement)
 {
     if (agreement->child == 0) {
@@ -77,7 +79,7 @@ static void go_up(struct agreement *agreement)
 {
     int rank = agreement->comm->rank;
     int child = tree_child(&agreement->tree, rank, agreement->child);
-    if (child >= 0 && child != upper_half(agreement->comm)) {
+    if (child >= 0 && child != agreement->last_child) {
         agreement->stage = AGREEMENT_RECEIVING_FROM_CHILDREN;
         receive_from(agreement, child);
         return;
@@ -90,18 +92,23 @@ static void go_up(struct agreement *agreement)
 
 void agreement_begin(struct agreement *agreement, struct comm *comm, int tag)
 {
+    bool is_one_node = hierarchy_is_one_node(hierarchy_of(comm));
+    struct coll_tree *tree = &agreement->tree;
+    *tree = tree_make(TREE_KNOMIAL_1, is_one_node ? RADIX_INSIDE_NODE : RADIX_BETWEEN_NODES,
+                      comm->size);
     agreement->comm = comm;
     agreement->tag = tag;
-    agreement->tree = tree_binomial(comm->size);
     agreement->child = 0;
     agreement->value.failed_rank = comm->rank;
-    if (comm->size > 1)
-        go_up(agreement);
-    else
+    if (comm->size == 1) {
         agreement->stage = AGREEMENT_REACHED;
+        return;
+    }
+    agreement->last_child = tree_child(tree, 0, tree_child_count(tree, 0) - 1);
+    go_up(agreement);
 }
 
-/* What has come is the other half at the top of the tree, and the result below it. */
+/* At the top of the tree, what has come is the other ranks' part. Below, it is the result. */
 static void end_exchange(struct agreement *agreement)
 {
     int rank = agreement->comm->rank;
@@ -109,7 +116,7 @@ static void end_exchange(struct agreement *agreement)
         merge(&agreement->value, &agreement->received);
         return;
     }
-    if (rank == upper_half(agreement->comm))
+    if (rank == agreement->last_child)
         merge(&agreement->received, &agreement->value);
     memcpy(&agreement->value, &agreement->received, size_in_use(&agreement->received));
 }

@@ -48,7 +48,8 @@ struct agreement {
         AGREEMENT_REACHED,
     } stage;
     struct coll_tree tree;
-    int child; /* counts up while we receive from the children, and down while we send */
+    int last_child; /* of rank 0 */
+    int child;      /* counts up while we receive from the children, and down while we send */
     struct transfer send;
     struct transfer receive;
 };

@@ -43,10 +43,11 @@ static bool takes_no_signals(void)
     return sigismember(&blocked, SIGINT) && sigismember(&blocked, SIGUSR1);
 }
 
+/* For at least a moment, so that the library never finds such an access quick. */
 static void hold(void)
 {
     spy.held++;
-    for (int waited = 0; spy.holds; waited++) {
+    for (int waited = 0; waited == 0 || spy.holds; waited++) {
         CHECK(waited < PATIENCE_MS);
         usleep(1000);
     }
