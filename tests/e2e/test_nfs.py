@@ -7,7 +7,8 @@ from harness.nfs import on_mounts, run_in_guest
 
 SHARING = ["consistency", "shared_writes_and_reads_take_each_place_once",
            "ordered_calls_go_by_rank", "exclusive_creation_succeeds_once",
-           "a_size_is_set_and_space_only_grows", "small_runs_are_read_through_a_bounded_sieve"]
+           "a_size_is_set_and_space_only_grows", "small_runs_are_read_through_a_bounded_sieve",
+           "gaps_keep_their_bytes"]
 ATOMIC = ["an_atomic_write_waits_only_for_its_own_bytes"]
 JOBS = {
     "nfs4": (["v4-a", "v4-b"], SHARING + ATOMIC),
