@@ -61,70 +61,65 @@ HOT void move_repeats(enum direction direction, const struct dataloop_step *leaf
                  axis(direction, count - done, leaf->stride, leaf->length), ONE_ROW);
 }
 
-/* Some runs of a list, a number of times. */
+/* Some runs of a leaf's list, a number of times. */
 struct sweep {
+    const struct dataloop_step *leaf;
     char *memory;
-    MPI_Aint stride;
     size_t repeats;
-    const struct listed_run *first;
-    const struct listed_run *end;
+    size_t first;
+    size_t end;
 };
 
-/* The runs have one length. */
-HOT void move_like_runs(enum direction direction, struct sweep sweep, char *packed, size_t length,
-                        size_t piece)
+HOT void move_like_runs(enum direction direction, const MPI_Aint *places, size_t count,
+                        char *memory, char *packed, size_t length, size_t piece)
 {
+    for (; count >= 2; count -= 2, places += 2, packed += 2 * length) {
+        move(direction, address_add(memory, places[0]), packed, length, piece);
+        move(direction, address_add(memory, places[1]), packed + length, length, piece);
+    }
+    if (count > 0)
+        move(direction, address_add(memory, places[0]), packed, length, piece);
+}
+
+HOT void move_listed(enum direction direction, struct sweep sweep, char *packed)
+{
+    const struct dataloop_step *leaf = sweep.leaf;
+    size_t count = sweep.end - sweep.first;
+    size_t common_length = leaf->run_length;
     for (; sweep.repeats > 0; sweep.repeats--) {
-        const struct listed_run *run = sweep.first;
-        for (; sweep.end - run >= 2; run += 2, packed += 2 * length) {
-            move(direction, address_add(sweep.memory, run[0].displacement), packed, length, piece);
-            move(direction, address_add(sweep.memory, run[1].displacement), packed + length, length,
-                 piece);
+        if (common_length > 0) {
+            WITH_LENGTH(common_length, move_like_runs, direction, leaf->places + sweep.first, count,
+                        sweep.memory, packed);
+            packed += count * common_length;
+        } else {
+            const struct listed_run *run = leaf->runs + sweep.first;
+            for (const struct listed_run *end = run + count; run < end; run++) {
+                size_t length = run_length(run);
+                WITH_PIECE(length, move, direction, address_add(sweep.memory, run->displacement),
+                           packed);
+                packed += length;
+            }
         }
-        if (run < sweep.end) {
-            move(direction, address_add(sweep.memory, run->displacement), packed, length, piece);
-            packed += length;
-        }
-        sweep.memory = address_add(sweep.memory, sweep.stride);
+        sweep.memory = address_add(sweep.memory, leaf->stride);
     }
 }
 
-/* With a COMMON_LENGTH of 0, each run has its own. */
-HOT void move_listed(enum direction direction, struct sweep sweep, char *packed,
-                     size_t common_length)
+static NOT_INLINED void pack_listed(const struct sweep *sweep, char *packed)
 {
-    if (common_length > 0) {
-        WITH_LENGTH(common_length, move_like_runs, direction, sweep, packed);
-        return;
-    }
-    for (; sweep.repeats > 0; sweep.repeats--) {
-        for (const struct listed_run *run = sweep.first; run < sweep.end; run++) {
-            size_t length = run_length(run);
-            WITH_PIECE(length, move, direction, address_add(sweep.memory, run->displacement),
-                       packed);
-            packed += length;
-        }
-        sweep.memory = address_add(sweep.memory, sweep.stride);
-    }
+    move_listed(PACK, *sweep, packed);
 }
 
-static NOT_INLINED void pack_listed(const struct sweep *sweep, char *packed, size_t common_length)
+static NOT_INLINED void unpack_listed(const struct sweep *sweep, char *packed)
 {
-    move_listed(PACK, *sweep, packed, common_length);
+    move_listed(UNPACK, *sweep, packed);
 }
 
-static NOT_INLINED void unpack_listed(const struct sweep *sweep, char *packed, size_t common_length)
-{
-    move_listed(UNPACK, *sweep, packed, common_length);
-}
-
-HOT void move_sweep(enum direction direction, struct sweep sweep, char *packed,
-                    size_t common_length)
+HOT void move_sweep(enum direction direction, struct sweep sweep, char *packed)
 {
     if (direction == PACK)
-        pack_listed(&sweep, packed, common_length);
+        pack_listed(&sweep, packed);
     else
-        unpack_listed(&sweep, packed, common_length);
+        unpack_listed(&sweep, packed);
 }
 
 /* An array of small structs goes a field at a time, in batches that stay in the cache, so that a
@@ -135,24 +130,23 @@ HOT void move_fields(enum direction direction, const struct dataloop_step *leaf,
     for (size_t done = 0; done < repeats; done += STRUCT_BATCH) {
         struct copy_axis batch =
             axis(direction, MIN(repeats - done, STRUCT_BATCH), leaf->stride, leaf->length);
-        for (const struct listed_run *run = leaf->runs; run < leaf->runs + leaf->count; run++)
-            move_strided(
-                direction, address_add(memory, (MPI_Aint)done * leaf->stride + run->displacement),
-                packed + done * leaf->length + run->start, run_length(run), batch, ONE_ROW);
+        char *first = address_add(memory, (MPI_Aint)done * leaf->stride);
+        for (size_t i = 0; i < leaf->count; i++)
+            move_strided(direction, address_add(first, step_run_displacement(leaf, i)),
+                         packed + done * leaf->length + step_run_start(leaf, i),
+                         step_run_length(leaf, i), batch, ONE_ROW);
     }
 }
 
 HOT void move_whole(enum direction direction, const struct dataloop_step *leaf, char *memory,
                     size_t repeats, char *packed)
 {
-    if (leaf->runs && repeats >= STRUCT_BATCH && (size_t)leaf->stride <= SMALL_STRUCT) {
-        move_fields(direction, leaf, memory, repeats, packed);
-    } else if (leaf->runs) {
-        struct sweep sweep = {memory, leaf->stride, repeats, leaf->runs, leaf->runs + leaf->count};
-        move_sweep(direction, sweep, packed, leaf->run_length);
-    } else {
+    if (!leaf->runs)
         move_repeats(direction, leaf, memory, repeats, packed);
-    }
+    else if (repeats >= STRUCT_BATCH && (size_t)leaf->stride <= SMALL_STRUCT)
+        move_fields(direction, leaf, memory, repeats, packed);
+    else
+        move_sweep(direction, (struct sweep){leaf, memory, repeats, 0, leaf->count}, packed);
 }
 
 /* Moves some of the LENGTH bytes from SKIP on in one repeat of a list, and returns how many:
@@ -160,17 +154,17 @@ HOT void move_whole(enum direction direction, const struct dataloop_step *leaf, 
 HOT size_t move_in_list(enum direction direction, const struct dataloop_step *leaf, char *memory,
                         size_t skip, char *packed, size_t length)
 {
-    const struct listed_run *first = &leaf->runs[step_find_run(leaf, skip)];
-    size_t into = skip - first->start;
-    if (into > 0 || length < run_length(first)) {
-        length = MIN(length, run_length(first) - into);
-        move(direction, address_add(memory, first->displacement) + into, packed, length, 0);
+    size_t first = step_find_run(leaf, skip);
+    size_t into = skip - step_run_start(leaf, first);
+    if (into > 0 || length < step_run_length(leaf, first)) {
+        length = MIN(length, step_run_length(leaf, first) - into);
+        move(direction, address_add(memory, step_run_displacement(leaf, first)) + into, packed,
+             length, 0);
         return length;
     }
     size_t end = skip + length < leaf->length ? step_find_run(leaf, skip + length) : leaf->count;
-    move_sweep(direction, (struct sweep){memory, 0, 1, first, &leaf->runs[end]}, packed,
-               leaf->run_length);
-    return leaf->runs[end].start - skip;
+    move_sweep(direction, (struct sweep){leaf, memory, 1, first, end}, packed);
+    return step_run_start(leaf, end) - skip;
 }
 
 /* Likewise in a whole leaf: whole repeats if it can, and otherwise part of one. */

@@ -110,7 +110,7 @@ HOT void add_runs_of(struct run_list *list, const struct dataloop_step *step)
         if (!step->runs)
             add_run(list, origin, step->length);
         for (size_t j = 0; step->runs && j < step->count; j++)
-            add_run(list, origin + step->runs[j].displacement, run_length(&step->runs[j]));
+            add_run(list, origin + step_run_displacement(step, j), step_run_length(step, j));
     }
 }
 
@@ -122,32 +122,46 @@ static size_t common_length(const struct listed_run *runs, size_t count)
     return run_length(runs);
 }
 
-static bool evenly_spaced(const struct listed_run *runs, size_t count)
+static bool evenly_spaced(const MPI_Aint *places, size_t count)
 {
     for (size_t i = 2; i < count; i++)
-        if (runs[i].displacement - runs[i - 1].displacement != runs[1].displacement)
+        if (places[i] - places[i - 1] != places[1])
             return false;
     return true;
 }
 
-/* Makes one step of LIST: a loop if it MAY_LOOP and the runs are regular. LENGTH is what they all
- * have, or 0 if that is not known. */
-HOT struct dataloop_step end_list(const struct run_list *list, size_t length, bool may_loop)
+/* Makes one step of COUNT runs of one LENGTH: a loop if it MAY_LOOP and they are regular. */
+HOT struct dataloop_step step_of_places(MPI_Aint origin, const MPI_Aint *places, size_t count,
+                                        size_t length, bool may_loop)
 {
-    struct listed_run *runs = list->runs;
-    struct dataloop_step step = step_of_run(list->origin, list->bytes);
-    runs[list->count] = (struct listed_run){.start = list->bytes};
-    if (length == 0)
-        length = common_length(runs, list->count);
-    if (list->count == 1 || (may_loop && length > 0 && evenly_spaced(runs, list->count))) {
-        step.repeats = list->count;
-        step.stride = runs[1].displacement;
-        step.length = length;
-    } else {
-        step.runs = runs;
-        step.count = list->count;
+    struct dataloop_step step = step_of_run(origin, length);
+    if (count > 1 && may_loop && evenly_spaced(places, count)) {
+        step.repeats = count;
+        step.stride = places[1];
+    } else if (count > 1) {
+        step.length = count * length;
+        step.places = places;
+        step.count = count;
         step.run_length = length;
     }
+    return step;
+}
+
+/* Likewise for LIST, whose array it may rewrite. */
+HOT struct dataloop_step end_list(const struct run_list *list, bool may_loop)
+{
+    struct listed_run *runs = list->runs;
+    runs[list->count] = (struct listed_run){.start = list->bytes};
+    size_t length = common_length(runs, list->count);
+    if (length > 0) {
+        MPI_Aint *places = (MPI_Aint *)runs;
+        for (size_t i = 0; i < list->count; i++)
+            places[i] = runs[i].displacement;
+        return step_of_places(list->origin, places, list->count, length, may_loop);
+    }
+    struct dataloop_step step = step_of_run(list->origin, list->bytes);
+    step.runs = runs;
+    step.count = list->count;
     return step;
 }
 
@@ -159,7 +173,7 @@ HOT struct dataloop_step as_unit(const struct dataloop_step *step, void *room)
     if (has_few_runs(step)) {
         struct run_list list = {.runs = room};
         add_runs_of(&list, step);
-        return end_list(&list, 0, false);
+        return end_list(&list, false);
     }
     struct dataloop_step body = *step;
     body.displacement = 0;
@@ -196,7 +210,7 @@ static void end_runs(struct builder *builder)
     struct run_list *list = &builder->list;
     if (list->count == 0)
         return;
-    struct dataloop_step step = end_list(list, 0, true);
+    struct dataloop_step step = end_list(list, true);
     if (step.runs) {
         step.runs = keep(builder->dataloop, list->runs, list->count + 1, sizeof *list->runs);
         list->runs = NULL;
@@ -257,25 +271,19 @@ static NOT_INLINED struct dataloop_step compile_steps(struct dataloop *dataloop,
     return only;
 }
 
-/* Lists blocks of one dense type and one length as they are. Returns how many runs would be left
- * if those that touch were joined. */
-static size_t list_like_blocks(const struct type_blocks *blocks, struct run_list *list)
+/* For blocks of one dense type and one LENGTH. Stores where each lies, from the first, and returns
+ * how many runs would be left if those that touch were joined. */
+static size_t find_places(const struct type_blocks *blocks, size_t length,
+                          MPI_Aint *restrict places)
 {
-    const MPI_Count *displacements = blocks->displacements;
-    struct listed_run *runs = list->runs;
-    size_t count = (size_t)blocks->count;
-    size_t length = (size_t)(blocks->length * blocks->type->size);
-    MPI_Aint unit = blocks->unit;
-    MPI_Aint first = displacements[0] * unit;
+    MPI_Aint first = blocks->displacements[0] * blocks->unit;
     MPI_Aint end = 0;
     size_t joined = 1;
-    for (size_t i = 0; i < count; i++) {
-        MPI_Aint displacement = displacements[i] * unit - first;
-        runs[i] = (struct listed_run){displacement, i * length};
-        joined += displacement != end;
-        end = displacement + (MPI_Aint)length;
+    for (MPI_Count i = 0; i < blocks->count; i++) {
+        places[i] = blocks->displacements[i] * blocks->unit - first;
+        joined += places[i] != end;
+        end = places[i] + (MPI_Aint)length;
     }
-    *list = (struct run_list){runs, count, count * length, first + blocks->type->true_lb, 0};
     return joined;
 }
 
@@ -308,16 +316,18 @@ static NOT_INLINED struct dataloop_step compile_list(struct dataloop *dataloop,
     if (only && !only->dense)
         return compile_steps(dataloop, blocks);
     if (only && !blocks->lengths) {
-        struct run_list list = {.runs = room};
-        size_t length = (size_t)(blocks->length * blocks->type->size);
-        size_t joined = list_like_blocks(blocks, &list);
-        if (joined == list.count ||
-            (length <= SHORT_BLOCK && joined > FEW_RUNS && joined * WORTH_JOINING > list.count))
-            return end_list(&list, length, true);
+        size_t count = (size_t)blocks->count;
+        size_t length = (size_t)(blocks->length * only->size);
+        size_t joined = find_places(blocks, length, room);
+        bool keeps_apart =
+            length <= SHORT_BLOCK && joined > FEW_RUNS && joined * WORTH_JOINING > count;
+        if (joined == count || keeps_apart)
+            return step_of_places(blocks->displacements[0] * blocks->unit + only->true_lb, room,
+                                  count, length, true);
     }
     struct run_list list = {.runs = room};
     bool are_runs = only ? list_blocks(blocks, only, &list) : list_blocks(blocks, NULL, &list);
-    return are_runs ? end_list(&list, 0, true) : compile_steps(dataloop, blocks);
+    return are_runs ? end_list(&list, true) : compile_steps(dataloop, blocks);
 }
 
 HOT struct dataloop_step compile_strided(struct dataloop *dataloop,

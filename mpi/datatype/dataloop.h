@@ -24,10 +24,13 @@ struct dataloop_step {
     MPI_Aint stride;
     size_t length; /* of the body, packed */
     const struct dataloop_step *steps;
-    const struct listed_run *runs; /* one more, at the end, has only a `start` */
-    size_t count;                  /* of either */
-    size_t run_length;             /* what all of `runs` have, or 0 if they differ */
-    size_t depth;                  /* the levels of `steps` below this one */
+    union {
+        const struct listed_run *runs; /* one more, at the end, has only a `start` */
+        const MPI_Aint *places;        /* with a `run_length`, only their displacements are kept */
+    };
+    size_t count;      /* of steps or runs */
+    size_t run_length; /* what all of the runs have, or 0 if they differ */
+    size_t depth;      /* the levels of `steps` below this one */
 };
 
 struct dataloop {
@@ -40,6 +43,22 @@ struct dataloop {
 static inline size_t run_length(const struct listed_run *run)
 {
     return run[1].start - run->start;
+}
+
+/* These three are for a step with a list of runs. The start may also be that of the end. */
+static inline MPI_Aint step_run_displacement(const struct dataloop_step *step, size_t index)
+{
+    return step->run_length > 0 ? step->places[index] : step->runs[index].displacement;
+}
+
+static inline size_t step_run_start(const struct dataloop_step *step, size_t index)
+{
+    return step->run_length > 0 ? index * step->run_length : step->runs[index].start;
+}
+
+static inline size_t step_run_length(const struct dataloop_step *step, size_t index)
+{
+    return step->run_length > 0 ? step->run_length : run_length(&step->runs[index]);
 }
 
 static inline size_t step_size(const struct dataloop_step *step)

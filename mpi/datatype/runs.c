@@ -15,8 +15,8 @@ static void look_ahead(struct runs *runs, size_t skip)
         runs->walk.displacement + runs->repeat * (uintptr_t)leaf->stride + skip;
     size_t length = leaf->length - skip;
     if (leaf->runs) {
-        displacement += (uintptr_t)leaf->runs[runs->index].displacement;
-        length = run_length(&leaf->runs[runs->index]) - skip;
+        displacement += (uintptr_t)step_run_displacement(leaf, runs->index);
+        length = step_run_length(leaf, runs->index) - skip;
     }
     runs->ahead = (struct contiguous_run){(MPI_Aint)displacement,
                                           length < runs->remaining ? length : runs->remaining};
@@ -34,7 +34,7 @@ void runs_begin(struct runs *runs, const struct datatype *type, size_t offset, s
     skip %= leaf->length;
     if (leaf->runs) {
         runs->index = step_find_run(leaf, skip);
-        skip -= leaf->runs[runs->index].start;
+        skip -= step_run_start(leaf, runs->index);
     }
     look_ahead(runs, skip);
 }

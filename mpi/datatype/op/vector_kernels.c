@@ -55,48 +55,32 @@ static const int64_t lanes_64[] = {0, 1, 2, 3, 4, 5, 6, 7};
 #define DO_MINLOC_BY_INT(a, b) LOCATE(a, b, <, __typeof__(lanes))
 #define DO_MAXLOC_BY_INT(a, b) LOCATE(a, b, >, __typeof__(lanes))
 
-/* Declares RESULT, for the WIDTH bytes from AT on. */
-#define COMPUTE(result, op, type, width, at)                                                       \
-    type result __attribute__((vector_size(width)));                                               \
-    {                                                                                              \
-        __typeof__(result) a, b;                                                                   \
-        memcpy(&a, (const char *)left + (at), width);                                              \
-        memcpy(&b, (const char *)right + (at), width);                                             \
-        result = (__typeof__(result))DO_##op(a, b);                                                \
-    }
-
+/* For the WIDTH bytes from AT on. */
 #define STEP(op, type, width, at)                                                                  \
     {                                                                                              \
-        COMPUTE(result, op, type, width, at)                                                       \
-        memcpy((char *)out + (at), &result, width);                                                \
+        typedef type vector __attribute__((vector_size(width)));                                   \
+        vector a, b;                                                                               \
+        memcpy(&a, (const char *)left + (at), width);                                              \
+        memcpy(&b, (const char *)right + (at), width);                                             \
+        a = (vector)DO_##op(a, b);                                                                 \
+        memcpy((char *)out + (at), &a, width);                                                     \
     }
 
-/* For at least WIDTH bytes. The last vector may overlap the one before it, so it is computed before
- * an operand is overwritten. */
-#define LOOP(op, type, width)                                                                      \
-    {                                                                                              \
-        size_t last_at = size - (width);                                                           \
-        COMPUTE(last, op, type, width, last_at)                                                    \
-        size_t at = 0;                                                                             \
-        for (; at + (width) < last_at; at += 2 * (size_t)(width)) {                                \
-            STEP(op, type, width, at)                                                              \
-            STEP(op, type, width, at + (width))                                                    \
-        }                                                                                          \
-        if (at < last_at)                                                                          \
-            STEP(op, type, width, at)                                                              \
-        memcpy((char *)out + last_at, &last, width);                                               \
-    }
-
+/* An element has PARTS of TYPE. */
 #define FUNCTION(name, attributes, op, type, width, parts)                                         \
     attributes static void name(const void *left, const void *right, void *out, size_t count)      \
     {                                                                                              \
         size_t size = count * (parts) * sizeof(type);                                              \
-        if (size >= (width)) {                                                                     \
-            LOOP(op, type, width)                                                                  \
-            return;                                                                                \
-        }                                                                                          \
         size_t done = 0;                                                                           \
-        for (; size - done >= 16; done += 16)                                                      \
+        for (; size - done >= 2 * (size_t)(width); done += 2 * (size_t)(width)) {                  \
+            STEP(op, type, width, done)                                                            \
+            STEP(op, type, width, done + (width))                                                  \
+        }                                                                                          \
+        if (size - done >= (width)) {                                                              \
+            STEP(op, type, width, done)                                                            \
+            done += (width);                                                                       \
+        }                                                                                          \
+        for (; (width) > 16 && size - done >= 16; done += 16)                                      \
             STEP(op, type, 16, done)                                                               \
         for (; done < size; done += (parts) * sizeof(type))                                        \
             STEP(op, type, (parts) * sizeof(type), done)                                           \
