@@ -13,7 +13,9 @@
 #include "mpi/transport/transport.h"
 
 enum {
-    TCP_SCRATCH_SIZE = 64 << 10
+    /* Linux takes whole segments of up to this many bytes in all through its stack at once. */
+    TCP_OFFLOAD_SIZE = 65200,
+    TCP_PIECE_MAX = 2 * TCP_OFFLOAD_SIZE,
 };
 
 /* What a socket expects to read. tcp_connection.h explains the last two. */
@@ -28,7 +30,8 @@ struct tcp_socket {
     struct tcp_wire *wire;
     int fd; /* -1 unless it is open */
     enum socket_input input;
-    int low_mark; /* SO_RCVLOWAT; 0 until we set it */
+    size_t piece_size; /* see stream_prepare */
+    int low_mark;      /* SO_RCVLOWAT; 0 until we set it */
     bool watches_output;
     bool is_full; /* until an event says otherwise, so that no poll tries it in vain */
 };
@@ -78,8 +81,8 @@ struct tcp_port {
     struct list dialling;    /* wires */
     struct list ending;      /* wires that are lost, unless the acceptor has a socket for them */
     /* Delivering a packet may send another, so each direction has its own. */
-    char read_scratch[TCP_SCRATCH_SIZE];
-    char write_scratch[sizeof(struct packet) + TCP_SCRATCH_SIZE];
+    char read_scratch[64 << 10];
+    char write_scratch[TCP_PIECE_MAX];
 };
 
 extern const struct transport tcp_transport;

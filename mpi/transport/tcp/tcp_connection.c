@@ -46,6 +46,7 @@ static void attach(struct tcp_socket *socket, int fd, enum socket_input input)
     socket_keep_alive(fd);
     congestion_control_review(fd);
     *socket = (struct tcp_socket){.wire = socket->wire, .fd = fd, .input = input};
+    stream_prepare(socket);
     watch(socket, EPOLL_CTL_ADD);
 }
 

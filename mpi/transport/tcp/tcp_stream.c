@@ -17,7 +17,7 @@ enum {
     /* And from this size on, more than a further part in a write. */
     WRITE_IN_PLACE = 2048,
     PARTS_MAX = 64,
-    /* Values of SO_RCVLOWAT: below one segment, and below the most that Linux sends at once. */
+    /* Values of SO_RCVLOWAT: below one segment, and below the most that arrives at once. */
     MARK_OF_SEGMENT = 1200,
     MARK_OF_SEGMENTS = 60000,
     /* Above its kind, a header says how many bytes its sender had read, modulo 2^32. */
@@ -34,6 +34,15 @@ struct write_batch {
     size_t room;
     bool more_follows;
 };
+
+/* What a piece leaves over would go through the stack by itself, and cost as much as the rest. */
+void stream_prepare(struct tcp_socket *socket)
+{
+    int segment = 0;
+    getsockopt(socket->fd, IPPROTO_TCP, TCP_MAXSEG, &segment, &(socklen_t){sizeof segment});
+    size_t left_over = segment > 0 && segment <= TCP_OFFLOAD_SIZE ? TCP_OFFLOAD_SIZE % segment : 0;
+    socket->piece_size = TCP_PIECE_MAX - 2 * left_over;
+}
 
 static void note_long_packet(struct tcp_wire *wire, uint32_t read_by_peer)
 {
@@ -89,8 +98,9 @@ enum traffic stream_read(struct tcp_socket *socket)
     char *scratch = own->port->read_scratch;
     void *destination = wire->awaited >= READ_IN_PLACE ? wire_destination(wire) : NULL;
     size_t size = own->held_size;
+    size_t room = sizeof own->port->read_scratch - size;
     ssize_t got = destination ? recv(socket->fd, destination, wire->awaited, 0)
-                              : recv(socket->fd, scratch + size, TCP_SCRATCH_SIZE - size, 0);
+                              : recv(socket->fd, scratch + size, room, 0);
     if (got < 0 && errno == EFAULT)
         refuse_buffer("receive a message from", wire);
     if (got <= 0)
@@ -141,7 +151,7 @@ static void start_batch(struct write_batch *batch, struct tcp_socket *socket)
     batch->socket = socket;
     batch->count = batch->size = 0;
     batch->scratch = socket->wire->port->write_scratch;
-    batch->room = sizeof socket->wire->port->write_scratch;
+    batch->room = socket->piece_size;
 }
 
 static void add_part(struct write_batch *batch, char *start, size_t size)

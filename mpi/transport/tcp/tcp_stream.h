@@ -12,6 +12,10 @@ enum traffic {
     TRAFFIC_BROKEN, /* the connection has failed, and bytes may be missing */
 };
 
+/* For a new socket: chooses the size of the pieces in which a derived type is packed and written.
+ */
+void stream_prepare(struct tcp_socket *socket);
+
 /* What the RESULT of a recv means, if it is not positive. */
 enum traffic stream_end_of(ssize_t result);
 
