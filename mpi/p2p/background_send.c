@@ -31,10 +31,8 @@ struct send_thread {
 
 void background_send_begin(struct vci *vci)
 {
-    if (!vci_has_lock(vci)) {
-        pthread_mutex_lock(&vci->lock.mutex);
-        threads_switch_on_for_now();
-    }
+    lock_suspend_favor(&vci->lock, vci_has_lock(vci));
+    threads_switch_on_for_now();
     vci->is_locked_for_sends = true;
     vci->background_sends++;
 }
@@ -96,8 +94,12 @@ static void poll_for_program(struct send_thread *self)
 /* Under the mutex, which keeps the program out only while there are background sends. */
 static void flush_gathered(struct vci *vci)
 {
-    if (vci->background_sends > 0)
-        gathering_flush(vci);
+    if (vci->background_sends == 0)
+        return;
+    LIST_EACH (task, &vci->tasks, struct task, link)
+        if (task->only_sends)
+            task->advance(task);
+    gathering_flush(vci);
 }
 
 /* Sends that have returned must not be lost with a program that does not finalise. */
@@ -173,6 +175,8 @@ void background_send_unlock(struct vci *vci)
     if (!keeps_lock) {
         vci->is_locked_for_sends = false;
         threads_switch_back();
+        if (vci->sleepers == 0)
+            lock_resume_favor(&vci->lock);
     }
     pthread_mutex_unlock(&vci->lock.mutex);
 }

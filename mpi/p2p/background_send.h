@@ -3,8 +3,8 @@
  * way, or the credit spent. It does the same for the packets of a burst; see gathering.h.
  *
  * While a VCI has such sends it has a real lock, and a thread stands by. That thread polls the
- * wires only if the program has not done so for a few milliseconds, and it runs no task, since
- * those may call the program. It is started when a call first returns with such a send. */
+ * wires only if the program has not done so for a few milliseconds, and it runs no task that
+ * may call the program. It is started when a call first returns with such a send. */
 #pragma once
 
 #include "mpi/p2p/vci.h"

@@ -98,10 +98,15 @@ HOT bool send_try_small(struct comm *comm, int dest, int tag, const struct paylo
     return true;
 }
 
+/* transfer.c: obeys `tag_stride`. */
+void receive_skip_to_tag(struct transfer *receive, int tag);
+
 /* For a receive that has matched a message of SIZE bytes. */
 static inline void receive_set_outcome(struct transfer *receive, const struct packet *header,
                                        size_t size)
 {
+    if (UNLIKELY(receive->tag_stride))
+        receive_skip_to_tag(receive, header->tag);
     receive->outcome = (struct outcome){.source = header->source, .tag = header->tag, .size = size};
     if (UNLIKELY(size > receive->payload.size)) {
         receive->outcome.error = MPI_ERR_TRUNCATE;

@@ -143,6 +143,45 @@ void transfer_send_synchronously(struct transfer *transfer)
     start(transfer, true);
 }
 
+/* Whether it would be eager, and first in line on its wire. */
+static bool would_go_at_once(const struct transfer *send)
+{
+    if (send->rank == MPI_PROC_NULL)
+        return true;
+    const struct endpoint *endpoint = endpoint_of_rank(send->comm, send->rank);
+    size_t size = send->payload.size;
+    return size <= (size_t)*endpoint->wire.transport->eager_limit &&
+           endpoint->credit >= eager_cost(size) && !endpoint->held.first &&
+           !endpoint->wire.backlog.first;
+}
+
+static void switch_to_copy(struct transfer *send, char *room)
+{
+    payload_read(&send->payload, 0, room, send->payload.size);
+    send->payload = payload_bytes(room, send->payload.size);
+}
+
+void transfer_send_buffered(struct transfer *transfer, char *room)
+{
+    if (!would_go_at_once(transfer)) {
+        switch_to_copy(transfer, room);
+        transfer_send(transfer);
+        return;
+    }
+    /* That function could free it. */
+    void (*finished)(struct transfer *) = transfer->finished;
+    transfer->finished = NULL;
+    transfer_send(transfer);
+    transfer->finished = finished;
+    if (transfer_is_done(transfer)) {
+        transfer_finish(transfer);
+        return;
+    }
+    switch_to_copy(transfer, room);
+    endpoint_replace(transfer->endpoint, transfer, transfer);
+    background_send_add(transfer);
+}
+
 void protocol_resume_held(struct endpoint *endpoint)
 {
     for (struct list_link *link; (link = endpoint->held.first);) {

@@ -6,6 +6,8 @@
 #include "mpi/p2p/protocol.h"
 #include "mpi/p2p/waiting.h"
 
+#include <sys/param.h>
+
 void transfer_cancel(struct transfer *transfer)
 {
     if (transfer->is_send)
@@ -18,6 +20,14 @@ void transfer_cancel(struct transfer *transfer)
     transfer->outcome.cancelled = true;
     transfer_finish(transfer);
     vci_notify(vci);
+}
+
+void receive_skip_to_tag(struct transfer *receive, int tag)
+{
+    struct payload *payload = &receive->payload;
+    size_t skipped = MIN(tag * receive->tag_stride, payload->size);
+    *payload =
+        payload_bytes(address_add(payload->base, (MPI_Aint)skipped), payload->size - skipped);
 }
 
 void transfer_wait(struct transfer *transfer)

@@ -41,6 +41,10 @@ struct transfer {
     /* If set, called when it is done, which may be before its start returns. May free it. */
     void (*finished)(struct transfer *transfer);
 
+    /* If not 0, a message for this receive lands so many bytes into the buffer for each unit of its
+     * tag. The buffer has no type, and the payload is cut to that part when the message matches. */
+    size_t tag_stride;
+
     enum revocation revocation;
     /* A promise that a send without it follows at once for the same peer, or a poll. A small
      * message for another node is then copied, and leaves in one write with what follows. */
@@ -73,6 +77,7 @@ static inline void transfer_init(struct transfer *transfer, struct comm *comm, e
     transfer->rank = rank;
     transfer->tag = tag;
     transfer->finished = NULL;
+    transfer->tag_stride = 0;
     transfer->revocation = REVOKE_NEVER;
     transfer->more_follows = false;
     transfer->state = TRANSFER_DONE;
@@ -94,6 +99,10 @@ static inline bool transfer_has_request(const struct transfer *transfer)
 void transfer_send(struct transfer *transfer);
 void transfer_send_synchronously(struct transfer *transfer);
 void transfer_receive(struct transfer *transfer);
+
+/* A standard send after whose start the buffer is free. Unless it has gone at once, it goes on from
+ * a copy in ROOM. */
+void transfer_send_buffered(struct transfer *transfer, char *room);
 
 /* A send is done after this, and so is a receive that nothing has matched. The outcome says whether
  * the message was stopped. If not, all of it goes on. */

@@ -19,6 +19,8 @@ static struct vci *create(int index)
     size_t size = (sizeof(struct vci) / CACHE_LINE + 1) * CACHE_LINE;
     struct vci *vci = memset(memory_check(aligned_alloc(CACHE_LINE, size)), 0, size);
     vci->index = index;
+    if (index == VCI_DEFAULT)
+        lock_favor_caller(&vci->lock);
     vci->endpoints = memory_zeroed(job.self.size, sizeof *vci->endpoints);
     vci->endpoint_count = job.self.size;
     shm_port_init(&vci->shm, vci, index);
@@ -108,7 +110,7 @@ void vci_unlock_slowly(struct vci *vci)
 
 void vci_add_task(struct vci *vci, struct task *task)
 {
-    task->is_suspended = false;
+    task->is_suspended = task->only_sends = false;
     list_append(&vci->tasks, &task->link);
     vci_notify(vci);
 }

@@ -13,6 +13,7 @@ struct task {
     /* Returns whether anything moved. Must not wait. May remove its own task, and free it. */
     bool (*advance)(struct task *task);
     bool is_suspended;
+    bool only_sends; /* set it after adding the task, to let background_send.h advance it too */
 };
 
 struct vci {
@@ -31,6 +32,8 @@ struct vci {
     struct request *spare_requests;
     struct spare_indices *spare_indices; /* for the handles of its requests */
     uint64_t requests_ended;
+    struct message *spare_messages;
+    struct spare_indices *spare_message_indices;
     struct progress_thread *thread; /* NULL unless one runs */
 
     struct gathering gathering;

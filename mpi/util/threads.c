@@ -2,9 +2,15 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "mpi/util/timing.h"
 
+#include <linux/membarrier.h>
 #include <mpi.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static const struct {
     int level;
@@ -74,13 +80,120 @@ bool threads_is_level_name(const char *name)
     return false;
 }
 
-void lock_take_slowly(struct lock *lock)
+/* Differs between the threads that are alive. */
+HOT const void *thread_identity(void)
 {
-    if (pthread_mutex_trylock(&lock->mutex) == 0)
+#if defined(__x86_64__)
+    const void *self;
+    __asm__("mov %%fs:0, %0" : "=r"(self));
+    return self;
+#else
+    return (const void *)pthread_self();
+#endif
+}
+
+static long membarrier(int command)
+{
+    return syscall(SYS_membarrier, command, 0, 0);
+}
+
+void lock_favor_caller(struct lock *lock)
+{
+    long commands = membarrier(MEMBARRIER_CMD_QUERY);
+    if (commands > 0 && commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED)
+        lock->favored_now = lock->favored = thread_identity();
+}
+
+HOT bool lock_try_by_favor(struct lock *lock)
+{
+    const void *self = thread_identity();
+    if (atomic_load_explicit(&lock->favored_now, memory_order_relaxed) != self)
+        return false;
+    atomic_store_explicit(&lock->use, FAVOR_TRYING, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (UNLIKELY(atomic_load_explicit(&lock->favored_now, memory_order_acquire) != self)) {
+        atomic_store_explicit(&lock->use, FAVOR_UNUSED, memory_order_release);
+        return false;
+    }
+    atomic_store_explicit(&lock->use, FAVOR_HOLDING, memory_order_relaxed);
+    return true;
+}
+
+/* Under the mutex. After the fence, either the favored thread sees that it is no longer that, or we
+ * see its use. Registering takes milliseconds, so it is not done before it is needed. */
+static void end_favor(struct lock *lock)
+{
+    long failed = membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    lock->favored_now = lock->favored = NULL;
+    if (failed || membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
+        perror("MPI: a second thread cannot enter, since membarrier has failed");
+        abort();
+    }
+}
+
+/* For a thread that has just got the mutex. Gives it up again if the favored one is still inside.
+ */
+static bool keep_mutex(struct lock *lock)
+{
+    if (UNLIKELY(atomic_load_explicit(&lock->favored_now, memory_order_relaxed)))
+        end_favor(lock);
+    if (LIKELY(atomic_load_explicit(&lock->use, memory_order_acquire) == FAVOR_UNUSED))
+        return true;
+    pthread_mutex_unlock(&lock->mutex);
+    return false;
+}
+
+static bool try_mutex(struct lock *lock)
+{
+    return pthread_mutex_trylock(&lock->mutex) == 0 && keep_mutex(lock);
+}
+
+NOT_INLINED static void take_mutex(struct lock *lock)
+{
+    if (try_mutex(lock))
         return;
     atomic_fetch_add_explicit(&lock->contenders, 1, memory_order_relaxed);
-    pthread_mutex_lock(&lock->mutex);
+    for (pthread_mutex_lock(&lock->mutex); !keep_mutex(lock); pthread_mutex_lock(&lock->mutex))
+        timing_sleep(NULL, 0, 10 * MICROSECOND);
     atomic_fetch_sub_explicit(&lock->contenders, 1, memory_order_relaxed);
+}
+
+void lock_take_slowly(struct lock *lock)
+{
+    if (!lock_try_by_favor(lock))
+        take_mutex(lock);
+}
+
+bool lock_try_slowly(struct lock *lock)
+{
+    return lock_try_by_favor(lock) || try_mutex(lock);
+}
+
+static bool is_held_by_favor(const struct lock *lock)
+{
+    return atomic_load_explicit(&lock->use, memory_order_relaxed) == FAVOR_HOLDING;
+}
+
+void lock_release_slowly(struct lock *lock)
+{
+    if (is_held_by_favor(lock))
+        atomic_store_explicit(&lock->use, FAVOR_UNUSED, memory_order_release);
+    else
+        pthread_mutex_unlock(&lock->mutex);
+}
+
+void lock_suspend_favor(struct lock *lock, bool is_held)
+{
+    if (is_held && !is_held_by_favor(lock))
+        return;
+    pthread_mutex_lock(&lock->mutex);
+    atomic_store_explicit(&lock->favored_now, NULL, memory_order_relaxed);
+    atomic_store_explicit(&lock->use, FAVOR_UNUSED, memory_order_release);
+}
+
+void lock_resume_favor(struct lock *lock)
+{
+    atomic_store_explicit(&lock->favored_now, lock->favored, memory_order_release);
 }
 
 void objects_lock(void)

@@ -30,13 +30,39 @@ int threads_create(pthread_t *thread, void *(*run)(void *), void *argument);
 const char *threads_level_name(int level);
 bool threads_is_level_name(const char *name);
 
-/* Starts zeroed. */
-struct lock {
-    pthread_mutex_t mutex;
-    atomic_int contenders;
+enum favor_use {
+    FAVOR_UNUSED,
+    FAVOR_TRYING,
+    FAVOR_HOLDING,
 };
 
+/* Starts zeroed, as a plain mutex.
+ *
+ * Many programs ask for MPI_THREAD_MULTIPLE and call MPI from one thread. So a lock may favor a
+ * thread, which then takes it with plain loads and stores, and not the mutex. The first other
+ * thread that takes it ends the favor for good, and has the kernel supply the missing fence. */
+struct lock {
+    const void *_Atomic favored_now; /* NULL while the favor is suspended */
+    _Atomic enum favor_use use;      /* by the favored thread */
+    atomic_int contenders;
+    const void *favored; /* under the mutex */
+    pthread_mutex_t mutex;
+};
+
+/* Before its first use. Does nothing if the kernel has no such fence. */
+void lock_favor_caller(struct lock *lock);
+
+/* For the holder, or for a thread that has skipped the lock, as IS_HELD says. It then has the
+ * mutex, and so does every holder until the favor is resumed. Others may then take the mutex
+ * directly. */
+void lock_suspend_favor(struct lock *lock, bool is_held);
+
+/* Just before the mutex is released. No thread may be waiting on a condition with it. */
+void lock_resume_favor(struct lock *lock);
+
 void lock_take_slowly(struct lock *lock);
+bool lock_try_slowly(struct lock *lock);
+void lock_release_slowly(struct lock *lock);
 
 static inline void lock_take(struct lock *lock)
 {
@@ -46,13 +72,13 @@ static inline void lock_take(struct lock *lock)
 
 static inline bool lock_try(struct lock *lock)
 {
-    return !threads_on || pthread_mutex_trylock(&lock->mutex) == 0;
+    return !threads_on || lock_try_slowly(lock);
 }
 
 static inline void lock_release(struct lock *lock)
 {
     if (UNLIKELY(threads_on))
-        pthread_mutex_unlock(&lock->mutex);
+        lock_release_slowly(lock);
 }
 
 /* One recursive lock for the rarely used state that threads share: info objects and

@@ -20,6 +20,7 @@ from harness.waiting import eventually
 @pytest.mark.parametrize("name", [
     "a_small_send_arrives_while_its_sender_computes",
     "many_small_sends_arrive_while_their_sender_computes",
+    "small_partitions_arrive_while_their_sender_computes",
     "a_post_arrives_while_its_target_computes",
     "a_send_ends_while_its_receiver_computes",
     "a_freed_send_on_a_stream_goes_on_in_finalize",

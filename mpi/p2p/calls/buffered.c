@@ -70,8 +70,8 @@ static void copy_finished(struct transfer *transfer)
     objects_lock();
     copy->buffer->used -= room_for(transfer->payload.size);
     list_remove(&copy->buffer->copies, &copy->link);
-    objects_unlock();
     send_buffer_drop(copy->buffer);
+    objects_unlock();
     object_release(transfer->comm);
     free(copy);
 }
@@ -108,11 +108,9 @@ static int send_copy(struct comm *comm, int dest, int tag, const struct payload 
             return fail(MPI_ERR_BUFFER, "the attached buffer has no room for %zu bytes",
                         payload->size);
     }
-    payload_read(payload, 0, copy->bytes, payload->size);
-    transfer_init(&copy->transfer, object_retain(comm), CONTEXT_USER, dest, tag,
-                  payload_bytes(copy->bytes, payload->size));
+    transfer_init(&copy->transfer, object_retain(comm), CONTEXT_USER, dest, tag, *payload);
     copy->transfer.finished = copy_finished;
-    transfer_send(&copy->transfer);
+    transfer_send_buffered(&copy->transfer, copy->bytes);
     return MPI_SUCCESS;
 }
 

@@ -1,29 +1,48 @@
 /* Partitioned communication. When its request is made, the sender announces how it is divided; that
- * message is what matches the two sides. Each of the sender's partitions then travels as a message
- * in a context of its own, as soon as it is ready. */
+ * message is what matches the two sides. The sender's partitions then travel in a context of their
+ * own, in messages that hold one or several neighbours, with the first one's number for a tag.
+ *
+ * Small partitions that become ready one after the other wait for each other, until they fill a
+ * message or are the last, or until the next poll. background_send.h stands in for that poll. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/object/checks.h"
+#include "mpi/p2p/background_send.h"
+#include "mpi/p2p/endpoint.h"
 #include "mpi/p2p/request.h"
 #include "mpi/p2p/waiting.h"
-#include "mpi/wireup/peers.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-struct announcement {
-    uint64_t context; /* of the first partition */
-    uint64_t partitions;
-    uint64_t partition_size;
+enum {
+    /* The bytes that are gathered for a message. From here on, its fixed cost is a small part. */
+    GATHERED_MAX_LOCAL = 32 << 10,
+    GATHERED_MAX_REMOTE = 128 << 10,
+    /* So that the rendezvous of large partitions overlap. */
+    RECEIVES_MAX = 16,
 };
 
-struct partition {
+struct announcement {
+    uint64_t context;
+    uint64_t partitions;
+    uint64_t partition_size;
+    uint64_t span_max; /* the partitions in a message */
+};
+
+/* Neighbours that are ready, and wait to be sent. */
+struct span {
+    uint32_t first;
+    uint16_t count;
+    uint16_t limit; /* at which it is sent */
+};
+
+/* One message. */
+struct piece {
     struct transfer transfer;
     struct plan *plan;
-    enum {
-        PIECE_IDLE,
-        PIECE_STARTED,
-        PIECE_DONE
-    } state;
+    size_t count; /* of a send's partitions */
+    struct piece *next_spare;
 };
 
 struct plan {
@@ -32,16 +51,31 @@ struct plan {
     struct announcement announcement;
     bool announced;
     struct payload payload;
-    char *packed;             /* the buffer's bytes, unless they lie in it as they are */
-    int partitions;           /* ours */
-    struct partition *pieces; /* the sender's partitions */
-    size_t unfinished;
+    char *packed;   /* the buffer's bytes, unless they lie in it as they are */
+    int partitions; /* ours */
+    bool *marks;    /* for each of the sender's partitions: it is ready, or has arrived */
+    struct piece *spare_pieces;
+    size_t unfinished; /* partitions */
+
+    /* The sender's. */
+    _Atomic struct span waiting; /* grows without the lock */
+    size_t unsent;
+    struct task flush; /* has no function while it is in no list */
+
+    /* The receiver's. */
+    size_t posted;
+    bool is_posting;
+    bool has_failed;
 };
 
 static void free_plan(struct plan *plan)
 {
+    for (struct piece *piece = plan->spare_pieces, *next; piece; piece = next) {
+        next = piece->next_spare;
+        free(piece);
+    }
     object_release(plan->announcing.comm);
-    free(plan->pieces);
+    free(plan->marks);
     free(plan->packed);
     free(plan);
 }
@@ -54,86 +88,223 @@ static void destroy(struct request *request)
         free_plan(plan);
 }
 
-static size_t offset_of(const struct partition *piece)
+static char *bytes_of_plan(const struct plan *plan)
 {
-    return (size_t)(piece - piece->plan->pieces) * piece->plan->announcement.partition_size;
+    return plan->packed ? plan->packed : plan->payload.base;
 }
 
-static void count_down(struct plan *plan)
+static struct piece *take_piece(struct plan *plan, int tag, struct payload payload)
 {
-    if (--plan->unfinished == 0)
-        request_complete(plan->request);
+    struct piece *piece = plan->spare_pieces;
+    if (piece)
+        plan->spare_pieces = piece->next_spare;
+    else
+        piece = memory_zeroed(1, sizeof *piece);
+    piece->plan = plan;
+    transfer_init(&piece->transfer, plan->announcing.comm, CONTEXT_PARTITIONED,
+                  plan->announcing.rank, tag, payload);
+    piece->transfer.context = plan->announcement.context;
+    return piece;
 }
 
-static void piece_finished(struct transfer *transfer)
+static void end_piece(struct piece *piece)
 {
-    struct partition *piece = CONTAINER_OF(transfer, struct partition, transfer);
     struct plan *plan = piece->plan;
+    const struct outcome *outcome = &piece->transfer.outcome;
     struct outcome *total = &plan->request->outcome;
-    piece->state = PIECE_DONE;
-    if (transfer->outcome.error)
-        *total = transfer->outcome;
+    if (outcome->error)
+        *total = *outcome;
     else if (!total->error)
-        total->size += transfer->outcome.size;
-    if (plan->packed && transfer->outcome.size > 0)
-        payload_write(&plan->payload, offset_of(piece), transfer->payload.base,
-                      transfer->outcome.size);
-    count_down(plan);
+        total->size += outcome->size;
+    piece->next_spare = plan->spare_pieces;
+    plan->spare_pieces = piece;
 }
 
-static void cut_into_pieces(struct plan *plan)
-{
-    const struct announcement *cut = &plan->announcement;
-    const struct transfer *announcing = &plan->announcing;
-    char *bytes = plan->packed ? plan->packed : plan->payload.base;
-    plan->pieces = memory_zeroed(cut->partitions, sizeof *plan->pieces);
-    for (size_t i = 0; i < cut->partitions; i++) {
-        struct partition *piece = &plan->pieces[i];
-        piece->plan = plan;
-        size_t offset = offset_of(piece);
-        size_t room = offset < plan->payload.size ? plan->payload.size - offset : 0;
-        struct payload part =
-            payload_bytes(address_add(bytes, (MPI_Aint)offset),
-                          room < cut->partition_size ? room : cut->partition_size);
-        transfer_init(&piece->transfer, announcing->comm, CONTEXT_PARTITIONED, announcing->rank, 0,
-                      part);
-        piece->transfer.context = cut->context + i * CONTEXT_USE_COUNT;
-        piece->transfer.finished = piece_finished;
-    }
-}
-
-/* The caller ends this with count_down, so that the run cannot end while the caller works. */
 static void begin_run(struct plan *plan)
 {
-    plan->unfinished = plan->announcement.partitions + 1;
-    for (size_t i = 0; i < plan->announcement.partitions; i++)
-        plan->pieces[i].state = PIECE_IDLE;
+    plan->unfinished = plan->unsent = plan->announcement.partitions;
+    memset(plan->marks, false, plan->announcement.partitions);
 }
+
+/* The sender's side. */
 
 static int start_sending(struct request *request)
 {
-    begin_run(request->state);
-    count_down(request->state);
+    struct plan *plan = request->state;
+    begin_run(plan);
+    if (plan->unfinished == 0)
+        request_complete(request);
     return MPI_SUCCESS;
 }
 
+static void send_finished(struct transfer *transfer)
+{
+    struct piece *piece = CONTAINER_OF(transfer, struct piece, transfer);
+    struct plan *plan = piece->plan;
+    plan->unfinished -= piece->count;
+    end_piece(piece);
+    if (plan->unfinished == 0)
+        request_complete(plan->request);
+}
+
+static void send_span(struct plan *plan, struct span span)
+{
+    size_t offset = span.first * plan->announcement.partition_size;
+    size_t size = span.count * plan->announcement.partition_size;
+    char *start = address_add(bytes_of_plan(plan), (MPI_Aint)offset);
+    if (plan->packed)
+        payload_read(&plan->payload, offset, start, size);
+    struct piece *piece = take_piece(plan, (int)span.first, payload_bytes(start, size));
+    piece->count = span.count;
+    piece->transfer.finished = send_finished;
+    plan->unsent -= span.count;
+    transfer_send(&piece->transfer);
+}
+
+static struct span take_waiting(struct plan *plan)
+{
+    if (!plan->flush.advance)
+        return (struct span){0};
+    vci_remove_task(plan->request->vci, &plan->flush);
+    background_send_end(plan->request->vci);
+    plan->flush.advance = NULL;
+    return atomic_exchange(&plan->waiting, (struct span){0});
+}
+
+static bool flush_waiting(struct task *task)
+{
+    struct plan *plan = CONTAINER_OF(task, struct plan, flush);
+    send_span(plan, take_waiting(plan));
+    return true;
+}
+
+static void leave_waiting(struct plan *plan, struct span span)
+{
+    background_send_begin(plan->request->vci);
+    plan->flush.advance = flush_waiting;
+    vci_add_task(plan->request->vci, &plan->flush);
+    plan->flush.only_sends = true;
+    atomic_store_explicit(&plan->waiting, span, memory_order_release);
+}
+
+static bool is_next_to(struct span span, uint32_t partition)
+{
+    return span.count > 0 && (partition == span.first + span.count || partition + 1 == span.first);
+}
+
+static struct span widened(struct span span, uint32_t partition)
+{
+    return (struct span){MIN(span.first, partition), span.count + 1, span.limit};
+}
+
+/* Needs no lock. Fails if something would have to be sent. */
+static bool try_to_join_waiting(struct plan *plan, uint32_t partition)
+{
+    struct span span = atomic_load_explicit(&plan->waiting, memory_order_relaxed);
+    return span.count + 1 < span.limit && is_next_to(span, partition) &&
+           atomic_compare_exchange_strong(&plan->waiting, &span, widened(span, partition));
+}
+
+/* A partition that breaks a span goes at once, since more may come out of order. */
+static void send_or_leave_waiting(struct plan *plan, uint32_t partition)
+{
+    struct span span = take_waiting(plan);
+    if (is_next_to(span, partition)) {
+        span = widened(span, partition);
+    } else if (span.count > 0) {
+        send_span(plan, span);
+        span = (struct span){partition, 1, 1};
+    } else {
+        span = (struct span){partition, 1, MIN(plan->announcement.span_max, plan->unsent)};
+    }
+    if (span.count == span.limit)
+        send_span(plan, span);
+    else
+        leave_waiting(plan, span);
+}
+
+static uint64_t choose_span_max(const struct comm *comm, int dest, size_t partition_size)
+{
+    if (dest == MPI_PROC_NULL || partition_size == 0)
+        return 1;
+    const struct endpoint *endpoint = endpoint_of_rank(comm, dest);
+    size_t most = MIN(endpoint->is_local ? GATHERED_MAX_LOCAL : GATHERED_MAX_REMOTE,
+                      *endpoint->wire.transport->eager_limit);
+    return MAX(1, MIN(most / partition_size, UINT16_MAX));
+}
+
+/* The receiver's side. */
+
+static void receive_finished(struct transfer *transfer);
+
+/* A receive too many would take a message of the next run. So several are posted only if each
+ * message is one partition. */
+static size_t receives_wanted(const struct plan *plan)
+{
+    size_t most = plan->announcement.span_max == 1 ? RECEIVES_MAX : 1;
+    return plan->has_failed ? 0 : MIN(plan->unfinished, most);
+}
+
+/* A receive may end at once, and call this again. */
 static void post_receives(struct plan *plan)
 {
-    plan->request->outcome = plan->announcing.outcome;
-    plan->request->outcome.size = 0;
-    begin_run(plan);
-    for (size_t i = 0; i < plan->announcement.partitions; i++)
-        transfer_receive(&plan->pieces[i].transfer);
-    count_down(plan);
+    if (plan->is_posting)
+        return;
+    plan->is_posting = true;
+    while (plan->posted < receives_wanted(plan)) {
+        struct piece *piece =
+            take_piece(plan, MPI_ANY_TAG, payload_bytes(bytes_of_plan(plan), plan->payload.size));
+        piece->transfer.tag_stride = plan->announcement.partition_size;
+        piece->transfer.finished = receive_finished;
+        plan->posted++;
+        transfer_receive(&piece->transfer);
+    }
+    plan->is_posting = false;
+    if (plan->posted == 0)
+        request_complete(plan->request);
+}
+
+static void mark_arrived(struct plan *plan, const struct transfer *receive)
+{
+    const struct outcome *outcome = &receive->outcome;
+    size_t partition_size = plan->announcement.partition_size;
+    size_t sent = outcome->error == MPI_ERR_TRUNCATE ? outcome->detail : outcome->size;
+    size_t count = partition_size > 0 ? sent / partition_size : 1;
+    if (plan->packed && outcome->size > 0)
+        payload_write(&plan->payload, outcome->tag * partition_size, receive->payload.base,
+                      outcome->size);
+    memset(&plan->marks[outcome->tag], true, count);
+    plan->unfinished -= count;
+}
+
+static void receive_finished(struct transfer *transfer)
+{
+    struct piece *piece = CONTAINER_OF(transfer, struct piece, transfer);
+    struct plan *plan = piece->plan;
+    if (transfer->outcome.error && transfer->outcome.error != MPI_ERR_TRUNCATE)
+        plan->has_failed = true;
+    else
+        mark_arrived(plan, transfer);
+    transfer->outcome.tag = plan->announcing.tag;
+    end_piece(piece);
+    plan->posted--;
+    post_receives(plan);
 }
 
 static int start_receiving(struct request *request)
 {
     struct plan *plan = request->state;
-    if (plan->announced)
-        post_receives(plan);
+    if (!plan->announced)
+        return MPI_SUCCESS;
+    request->outcome = plan->announcing.outcome;
+    request->outcome.size = 0;
+    plan->has_failed = false;
+    begin_run(plan);
+    post_receives(plan);
     return MPI_SUCCESS;
 }
+
+/* The calls. */
 
 static const struct request_class sending = {.start = start_sending, .destroy = destroy};
 static const struct request_class receiving = {.start = start_receiving, .destroy = destroy};
@@ -145,9 +316,9 @@ static void announcement_finished(struct transfer *transfer)
     if (!plan->request) {
         free_plan(plan);
     } else if (plan->request->class == &receiving) {
-        cut_into_pieces(plan);
+        plan->marks = memory_zeroed(plan->announcement.partitions, sizeof *plan->marks);
         if (plan->request->running)
-            post_receives(plan);
+            start_receiving(plan->request);
     }
 }
 
@@ -194,8 +365,10 @@ int mpi_psend_init(const void *buf, int partitions, MPI_Count count, struct data
     vci_lock(comm->vci);
     struct plan *plan = create_plan(&sending, payload_of(buf, count * partitions, datatype),
                                     partitions, dest, tag, comm);
-    plan->announcement = (struct announcement){new_context(), partitions, count * datatype->size};
-    cut_into_pieces(plan);
+    size_t partition_size = count * datatype->size;
+    plan->announcement = (struct announcement){new_context(), partitions, partition_size,
+                                               choose_span_max(comm, dest, partition_size)};
+    plan->marks = memory_zeroed(partitions, sizeof *plan->marks);
     *request = plan->request;
     transfer_send(&plan->announcing);
     vci_unlock(comm->vci);
@@ -230,31 +403,26 @@ static int check_partition(const struct request *request, const struct request_c
     return MPI_SUCCESS;
 }
 
-static int send_piece(struct plan *plan, int partition)
+static int make_ready(struct plan *plan, int partition)
 {
-    struct partition *piece = &plan->pieces[partition];
     if (!plan->request->active)
         return fail(MPI_ERR_REQUEST, "request has not been started");
-    if (piece->state != PIECE_IDLE)
+    if (plan->marks[partition])
         return fail(MPI_ERR_ARG, "partition %d is ready already", partition);
-    piece->state = PIECE_STARTED;
-    const struct payload *part = &piece->transfer.payload;
-    if (plan->packed)
-        payload_read(&plan->payload, offset_of(piece), part->base, part->size);
-    transfer_send(&piece->transfer);
+    plan->marks[partition] = true;
+    if (try_to_join_waiting(plan, partition))
+        return MPI_SUCCESS;
+    struct vci *vci = plan->request->vci;
+    vci_lock(vci);
+    send_or_leave_waiting(plan, partition);
+    vci_unlock(vci);
     return MPI_SUCCESS;
 }
 
 int mpi_pready(int partition, struct request *request)
 {
     int code = check_partition(request, &sending, partition);
-    if (!code) {
-        struct vci *vci = request->vci;
-        vci_lock(vci);
-        code = send_piece(request->state, partition);
-        vci_unlock(vci);
-    }
-    if (code)
+    if (code || (code = make_ready(request->state, partition)))
         error_blame((struct object *)request->comm);
     return code;
 }
@@ -287,7 +455,7 @@ static bool has_arrived(const struct plan *plan, int partition)
     size_t end = (partition + 1) * size;
     for (size_t i = partition * size / piece_size;
          i < plan->announcement.partitions && i * piece_size < end; i++)
-        if (plan->pieces[i].state != PIECE_DONE)
+        if (!plan->marks[i])
             return false;
     return true;
 }

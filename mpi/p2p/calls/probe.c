@@ -7,12 +7,13 @@
 #include "mpi/p2p/revocable.h"
 #include "mpi/p2p/waiting.h"
 
-#include <stdlib.h>
-
+/* Like a request, it keeps its place among the objects, and goes back to its VCI. */
 struct message {
     struct object object;
+    uint32_t handle; /* the latest, which `object` has only while the user does */
     struct comm *comm;
     struct unexpected_message *unexpected;
+    struct message *next_spare;
 };
 
 static struct message no_proc;
@@ -22,21 +23,31 @@ __attribute__((constructor)) static void predefine(void)
     object_predefine(&no_proc.object, OBJECT_MESSAGE, HANDLE_NUMBER(MPI_MESSAGE_NO_PROC));
 }
 
-static void destroy(struct object *object)
-{
-    struct message *message = (struct message *)object;
-    object_release(message->comm);
-    free(message);
-}
-
 static struct message *take_message(struct comm *comm, struct unexpected_message *unexpected)
 {
-    matching_remove_unexpected(&comm->vci->matching, unexpected);
-    struct message *message = memory_zeroed(1, sizeof *message);
-    object_init(&message->object, OBJECT_MESSAGE, destroy);
+    struct vci *vci = comm->vci;
+    matching_remove_unexpected(&vci->matching, unexpected);
+    struct message *message = vci->spare_messages;
+    if (message) {
+        vci->spare_messages = message->next_spare;
+        object_renew(&message->object, message->handle, &vci->spare_message_indices);
+    } else {
+        message = memory_zeroed(1, sizeof *message);
+        object_init(&message->object, OBJECT_MESSAGE, NULL);
+    }
+    message->handle = message->object.handle;
     message->comm = object_retain(comm);
     message->unexpected = unexpected;
     return message;
+}
+
+/* Leaves its communicator to the caller. */
+static void end_message(struct message *message)
+{
+    struct vci *vci = message->comm->vci;
+    message->object.handle = 0;
+    message->next_spare = vci->spare_messages;
+    vci->spare_messages = message;
 }
 
 /* NULL if there is none yet, or if *LOST_PEER says that there may never be. */
@@ -123,8 +134,9 @@ int mpi_imrecv(void *buf, MPI_Count count, struct datatype *datatype, struct mes
     *request = transfer_request_create(&transfer_request_class, comm, header->source, header->tag,
                                        payload_of(buf, count, datatype));
     protocol_take_unexpected(&(*request)->transfer, matched->unexpected);
+    end_message(matched);
     vci_unlock(comm->vci);
-    object_release(matched);
+    object_release(comm);
     return MPI_SUCCESS;
 }
 

@@ -32,24 +32,13 @@ static struct payload packed_copy(const struct payload *payload)
     return copy;
 }
 
-static int exchange(struct comm *comm, struct half out, struct half in, MPI_Status *status)
+/* Both have been started. Releases the VCI's lock. */
+static int await_both(struct transfer *send, struct transfer *receive, MPI_Status *status)
 {
-    struct transfer send;
-    struct transfer receive;
-    transfer_init(&send, comm, CONTEXT_USER, out.rank, out.tag, out.payload);
-    transfer_init(&receive, comm, CONTEXT_USER, in.rank, in.tag, in.payload);
-    vci_lock(comm->vci);
-    /* A message to ourselves is copied only once if it finds its receive. */
-    bool is_to_self = out.rank == comm->rank;
-    if (is_to_self)
-        transfer_receive(&receive);
-    transfer_send(&send);
-    if (!is_to_self)
-        transfer_receive(&receive);
-    transfer_wait(&receive);
-    transfer_wait(&send);
-    vci_unlock(comm->vci);
-    struct outcome outcome = joint_outcome(&send, &receive);
+    transfer_wait(receive);
+    transfer_wait(send);
+    vci_unlock(send->comm->vci);
+    struct outcome outcome = joint_outcome(send, receive);
     status_store(status, &outcome);
     return outcome_result(&outcome);
 }
@@ -58,19 +47,39 @@ int mpi_sendrecv(const void *sendbuf, MPI_Count sendcount, struct datatype *send
                  int sendtag, void *recvbuf, MPI_Count recvcount, struct datatype *recvtype,
                  int source, int recvtag, struct comm *comm, MPI_Status *status)
 {
-    struct half out = {payload_of(sendbuf, sendcount, sendtype), dest, sendtag};
-    struct half in = {payload_of(recvbuf, recvcount, recvtype), source, recvtag};
-    return exchange(comm, out, in, status);
+    struct transfer send;
+    struct transfer receive;
+    transfer_init(&send, comm, CONTEXT_USER, dest, sendtag,
+                  payload_of(sendbuf, sendcount, sendtype));
+    transfer_init(&receive, comm, CONTEXT_USER, source, recvtag,
+                  payload_of(recvbuf, recvcount, recvtype));
+    vci_lock(comm->vci);
+    /* A message to ourselves is copied only once if it finds its receive. */
+    if (dest == comm->rank) {
+        transfer_receive(&receive);
+        transfer_send(&send);
+    } else {
+        transfer_send(&send);
+        transfer_receive(&receive);
+    }
+    return await_both(&send, &receive, status);
 }
 
 int mpi_sendrecv_replace(void *buf, MPI_Count count, struct datatype *datatype, int dest,
                          int sendtag, int source, int recvtag, struct comm *comm,
                          MPI_Status *status)
 {
-    struct half in = {payload_of(buf, count, datatype), source, recvtag};
-    struct half out = {packed_copy(&in.payload), dest, sendtag};
-    int code = exchange(comm, out, in, status);
-    free(out.payload.base);
+    struct payload payload = payload_of(buf, count, datatype);
+    struct transfer send;
+    struct transfer receive;
+    transfer_init(&send, comm, CONTEXT_USER, dest, sendtag, payload);
+    transfer_init(&receive, comm, CONTEXT_USER, source, recvtag, payload);
+    char *copy = memory_resize(NULL, payload.size, 1);
+    vci_lock(comm->vci);
+    transfer_send_buffered(&send, copy);
+    transfer_receive(&receive);
+    int code = await_both(&send, &receive, status);
+    free(copy);
     return code;
 }
 

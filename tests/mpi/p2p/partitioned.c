@@ -1,5 +1,9 @@
 /* Partitioned sends and receives. */
 #include "tests/mpi/p2p/bytes.h"
+#include "tests/mpi/p2p/signals.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
 
 enum {
     INTS = 12 * 5000
@@ -80,4 +84,136 @@ CASE(a_partition_arrives_before_the_others_are_ready, 1)
     CHECK_EQUAL(in[0], 5);
     MPI_Request_free(&requests[0]);
     MPI_Request_free(&requests[1]);
+}
+
+enum {
+    SMALL_PARTITIONS = 20000
+};
+
+/* In stretches that rise, fall or jump. */
+static void make_all_ready(MPI_Request request, int *out, int run)
+{
+    enum {
+        STRETCH = 50
+    };
+    for (int first = 0; first < SMALL_PARTITIONS; first += STRETCH) {
+        int step = (int[]){1, 1, STRETCH - 1, 7}[random_below(4)];
+        for (int i = 0; i < STRETCH; i++) {
+            int partition = first + i * step % STRETCH;
+            out[partition] = partition + run;
+            MPI_Pready(partition, request);
+        }
+    }
+}
+
+/* The sender may be several runs ahead. */
+CASE(small_partitions_arrive_whatever_their_order, 2)
+{
+    int *values = case_allocate(SMALL_PARTITIONS, sizeof *values);
+    MPI_Request request;
+    if (rank == 0)
+        MPI_Psend_init(values, SMALL_PARTITIONS, 1, MPI_INT, 1, 0, WORLD, MPI_INFO_NULL, &request);
+    else if (rank == 1)
+        MPI_Precv_init(values, SMALL_PARTITIONS, 1, MPI_INT, 0, 0, WORLD, MPI_INFO_NULL, &request);
+    else
+        return;
+    for (int run = 1; run <= 3; run++) {
+        MPI_Start(&request);
+        if (rank == 0)
+            make_all_ready(request, values, run);
+        for (int i = 0; rank == 1 && i < SMALL_PARTITIONS; i++) {
+            await_partition(request, i);
+            CHECK_EQUAL(values[i], i + run);
+        }
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Request_free(&request);
+}
+
+CASE(partitions_beyond_the_receive_buffer_are_an_error, 1)
+{
+    int out[8] = {1, 2, 3, 4, 5, 6, 7, 8};
+    int in[8] = {0};
+    MPI_Request requests[2];
+    MPI_Psend_init(out, 8, 1, MPI_INT, next_rank(), 0, WORLD, MPI_INFO_NULL, &requests[0]);
+    MPI_Precv_init(in, 3, 1, MPI_INT, previous_rank(), 0, WORLD, MPI_INFO_NULL, &requests[1]);
+    MPI_Startall(2, requests);
+    MPI_Pready_list(8, (int[]){6, 7, 0, 1, 2, 3, 4, 5}, requests[0]);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    CHECK_FAILS(MPI_Wait(&requests[1], MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
+    for (int i = 0; i < 8; i++)
+        CHECK_EQUAL(in[i], i < 3 ? out[i] : 0);
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+}
+
+enum {
+    PRODUCERS = 3
+};
+
+struct producer {
+    pthread_t thread;
+    MPI_Request request;
+    int *out;
+    atomic_int *next;
+};
+
+static void *produce(void *argument)
+{
+    struct producer *self = argument;
+    for (int partition; (partition = atomic_fetch_add(self->next, 1)) < SMALL_PARTITIONS;) {
+        self->out[partition] = partition + 1;
+        MPI_Pready(partition, self->request);
+    }
+    return NULL;
+}
+
+THREADED_CASE(threads_make_partitions_ready_while_another_waits, 1)
+{
+    int *out = case_allocate(SMALL_PARTITIONS, sizeof *out);
+    int *in = case_allocate(SMALL_PARTITIONS, sizeof *in);
+    MPI_Request requests[2];
+    MPI_Psend_init(out, SMALL_PARTITIONS, 1, MPI_INT, next_rank(), 0, WORLD, MPI_INFO_NULL,
+                   &requests[0]);
+    MPI_Precv_init(in, 1, SMALL_PARTITIONS, MPI_INT, previous_rank(), 0, WORLD, MPI_INFO_NULL,
+                   &requests[1]);
+    MPI_Startall(2, requests);
+    atomic_int next = 0;
+    struct producer producers[PRODUCERS];
+    for (int i = 0; i < PRODUCERS; i++) {
+        producers[i] = (struct producer){.request = requests[0], .out = out, .next = &next};
+        CHECK(!pthread_create(&producers[i].thread, NULL, produce, &producers[i]));
+    }
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; i < PRODUCERS; i++)
+        pthread_join(producers[i].thread, NULL);
+    for (int i = 0; i < SMALL_PARTITIONS; i++)
+        CHECK_EQUAL(in[i], i + 1);
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+}
+
+BARE_CASE(small_partitions_arrive_while_their_sender_computes)
+{
+    case_start_mpi();
+    int values[4] = {0};
+    MPI_Request request;
+    if (rank == 0)
+        MPI_Psend_init(values, 4, 1, MPI_INT, 1, 0, WORLD, MPI_INFO_NULL, &request);
+    else
+        MPI_Precv_init(values, 4, 1, MPI_INT, 0, 0, WORLD, MPI_INFO_NULL, &request);
+    MPI_Start(&request);
+    if (rank == 0) {
+        values[1] = 5;
+        MPI_Pready_range(0, 1, request);
+        signal_await(case_argument);
+        MPI_Pready_range(2, 3, request);
+    } else {
+        await_partition(request, 1);
+        CHECK_EQUAL(values[1], 5);
+        signal_give(case_argument);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+    MPI_Finalize();
 }
