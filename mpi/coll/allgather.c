@@ -23,9 +23,12 @@ static void ring(struct schedule *schedule, const struct team *team, struct payl
         struct payload incoming = block_of(all, team, team_shift(team, member, -1));
         schedule_send(schedule, team, team_shift(team, team->rank, 1), outgoing);
         schedule_receive(schedule, team, team_shift(team, team->rank, -1), incoming);
-        schedule_wait(schedule);
+        if (step < team->size - 2)
+            schedule_wait(schedule);
     }
+    /* While the last messages are on their way. */
     schedule_copy(schedule, block_of(all, team, team->rank), own);
+    schedule_wait(schedule);
 }
 
 /* Of COUNT blocks from FIRST on, around the ring. */

@@ -5,10 +5,19 @@
 #include "mpi/coll/plans.h"
 #include "mpi/util/cvars.h"
 
+enum {
+    /* Where halving has one step, it moves as many bytes as doubling does, in twice the messages.
+     * It only saves arithmetic, which takes a vector this many times longer to pay. */
+    ONE_STEP_FACTOR = 16
+};
+
 static void team_allreduce(struct schedule *schedule, const struct team *team,
                            const struct vectors *vectors)
 {
-    if (vectors->count >= team->size && vectors_size(vectors) > (size_t)cvars.allreduce_short_size)
+    size_t short_size = cvars.allreduce_short_size;
+    if (doubling_size(team->size) == 2)
+        short_size *= ONE_STEP_FACTOR;
+    if (vectors->count >= team->size && vectors_size(vectors) > short_size)
         recursive_halving(schedule, team, vectors, EVERYONE);
     else
         recursive_doubling(schedule, team, vectors);

@@ -8,6 +8,9 @@ enum {
     /* A tree saves the root messages, but moves a block several times. */
     TREE_BLOCK_MAX = 2048,
     TREE_RADIX = 4,
+    /* Inside a node, a message costs less and a copy as much. */
+    NODE_TREE_BLOCK_MAX = 256,
+    NODE_TREE_RANKS_MIN = 32,
 };
 
 struct rooted {
@@ -157,6 +160,14 @@ static void by_tree(struct schedule *schedule, const struct team *team, const st
         exchange_with_parent(schedule, team, call, &branch);
 }
 
+static bool suits_tree(struct comm *comm, size_t block_size)
+{
+    if (!hierarchy_is_one_node(hierarchy_of(comm)))
+        return comm->size > 2 * TREE_RADIX && block_size <= TREE_BLOCK_MAX;
+    /* Where ranks take turns on a CPU, each level waits for a turn. */
+    return !node->crowded && comm->size >= NODE_TREE_RANKS_MIN && block_size <= NODE_TREE_BLOCK_MAX;
+}
+
 static void plan(struct schedule *schedule, const struct rooted *call)
 {
     struct comm *comm = call->comm;
@@ -165,10 +176,9 @@ static void plan(struct schedule *schedule, const struct rooted *call)
         return;
     }
     struct team team = team_of(comm);
-    size_t block_size = SIZE_MAX;
-    if (call->all.kind == BLOCKS_REGULAR && !comm_is_inter(comm))
-        block_size = blocks_size(is_root(call) ? &call->all : &call->own);
-    if (team.size > 2 * TREE_RADIX && block_size <= TREE_BLOCK_MAX)
+    bool is_regular = call->all.kind == BLOCKS_REGULAR && !comm_is_inter(comm);
+    size_t block_size = is_regular ? blocks_size(is_root(call) ? &call->all : &call->own) : 0;
+    if (is_regular && suits_tree(comm, block_size))
         by_tree(schedule, &team, call, block_size);
     else
         directly(schedule, &team, call);

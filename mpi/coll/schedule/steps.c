@@ -196,11 +196,23 @@ static struct payload keep(struct schedule *schedule, struct payload payload)
     return payload;
 }
 
+/* Two sends in a row to one rank can share a write to the network. */
+static void announce_send(struct schedule *schedule, const struct comm *comm, int rank)
+{
+    if (!schedule->first)
+        return;
+    struct schedule_step *last = CONTAINER_OF(schedule->end, struct schedule_step, next);
+    if (last->kind == STEP_SEND && last->transfer.comm == comm && last->transfer.rank == rank)
+        last->transfer.more_follows = true;
+}
+
 void schedule_send(struct schedule *schedule, const struct team *team, int member,
                    struct payload payload)
 {
-    transfer_init(&add(schedule, STEP_SEND)->transfer, team->comm, CONTEXT_COLLECTIVE,
-                  team_comm_rank(team, member), schedule->tag, keep(schedule, payload));
+    int rank = team_comm_rank(team, member);
+    announce_send(schedule, team->comm, rank);
+    transfer_init(&add(schedule, STEP_SEND)->transfer, team->comm, CONTEXT_COLLECTIVE, rank,
+                  schedule->tag, keep(schedule, payload));
 }
 
 void schedule_receive(struct schedule *schedule, const struct team *team, int member,
