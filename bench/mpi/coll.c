@@ -221,7 +221,7 @@ static void prepare_collective(struct run *run)
     const struct collective_row *row = run->variant;
     enum flow flow = row->collective->flow;
 
-    /* The order makes block 0 come from the same send buffer when both neighbours are one rank. */
+    /* Block 0 goes to the next rank. This order also holds when both neighbours are one rank. */
     if (flow == FLOW_NEIGHBOR_ALLGATHER || flow == FLOW_NEIGHBOR_ALLTOALL)
         MPI_Dist_graph_create_adjacent(WORLD, 2, (int[]){ring_neighbor(0), ring_neighbor(1)},
                                        (int[]){1, 1}, 2,
@@ -319,8 +319,8 @@ static bool collective_correct(struct run *run)
 
 static void form_rows(const struct collective *collective, enum form form, const int *sizes)
 {
-    static const struct method method = {prepare_collective, .step = collective_step,
-                                         collective_correct};
+    static const struct method method = {
+        .prepare = prepare_collective, .step = collective_step, .correct = collective_correct};
     static const char *const suffixes[] = {"", "-in-place", "", "-init"};
     bool has_data = collective->flow != FLOW_NONE;
     char name[64];

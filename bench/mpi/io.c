@@ -24,6 +24,7 @@ struct file_access {
 
 static char file_path[32];
 static MPI_File file;
+static double *file_copy;
 
 #define WRITTEN(run) (run)->out, (run)->words, MPI_DOUBLE
 #define READ(run) (run)->in, (run)->words, MPI_DOUBLE
@@ -78,7 +79,7 @@ static void prepare_file(struct run *run)
     file = MPI_FILE_NULL;
     run->constant = access->reads;
     run_allocate_buffers(run, run->words);
-    run->exposed = run_allocate(run, (size_t)ranks * run->size); /* a copy of the file */
+    file_copy = run_allocate(run, (size_t)ranks * run->size);
     if (access->strided) {
         MPI_Type_vector(run->words / PIECE_WORDS, PIECE_WORDS, PIECE_WORDS * ranks, MPI_DOUBLE,
                         &run->type);
@@ -104,9 +105,9 @@ static void reset_contents(struct run *run)
         return;
     for (int owner = 0; owner < ranks; owner++)
         for (int i = 0; i < run->words; i++)
-            run->exposed[word_in_file(run, owner, i)] = access->reads ? pattern(owner, i) : 0;
+            file_copy[word_in_file(run, owner, i)] = access->reads ? pattern(owner, i) : 0;
     int fd = open(file_path, O_WRONLY | O_CREAT, 0600);
-    require(fd >= 0 && write(fd, run->exposed, bytes) == bytes && close(fd) == 0);
+    require(fd >= 0 && write(fd, file_copy, bytes) == bytes && close(fd) == 0);
 }
 
 static void reset_and_open(struct run *run)
@@ -127,7 +128,7 @@ static void remove_file(struct run *run)
 static bool block_is_ours(const struct run *run, int block)
 {
     for (int i = 0; i < run->words; i++)
-        if (run->exposed[word_in_file(run, block, i)] != expected(run, rank, i))
+        if (file_copy[word_in_file(run, block, i)] != expected(run, rank, i))
             return false;
     return true;
 }
@@ -141,7 +142,7 @@ static bool file_correct(struct run *run)
         return holds(run, run->in, run->words, rank, 0);
     close_file();
     int fd = open(file_path, O_RDONLY);
-    require(fd >= 0 && read(fd, run->exposed, bytes) == bytes && close(fd) == 0);
+    require(fd >= 0 && read(fd, file_copy, bytes) == bytes && close(fd) == 0);
     for (int block = 0; block < ranks; block++)
         if ((block == rank || access->any_order) && block_is_ours(run, block))
             return true;
@@ -263,7 +264,10 @@ static void open_read_close(struct run *run)
 
 void io_rows(void)
 {
-    struct method method = {prepare_file, reset_and_open, file_step, file_correct,
+    struct method method = {.prepare = prepare_file,
+                            .reset = reset_and_open,
+                            .step = file_step,
+                            .correct = file_correct,
                             .finish = remove_file};
     const int *two = SIZES(1000, 400000), *three = SIZES(200, 30000, 2000000);
     const struct {

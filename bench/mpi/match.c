@@ -163,17 +163,20 @@ static void partitions_step(struct run *run)
 
 static void partition_rows(void)
 {
-    struct method method = {prepare_partitions, NULL, partitions_step, lines_arrived,
+    struct method method = {.prepare = prepare_partitions,
+                            .step = partitions_step,
+                            .correct = lines_arrived,
                             .paired = true};
 
     bench_rows("partitions", &method, &(int){WORDS_PER_LINE}, SIZES(1, 16, 2000));
-    bench_rows("partitions-of-32k", &method, &(int){32 * KIB / sizeof(double)}, SIZES(8));
+    bench_rows("partitions-of-32k", &method, &(int){32 * KIB / (int)sizeof(double)}, SIZES(8));
 }
 #endif
 
 void match_rows(void)
 {
-    struct method method = {prepare_lines, NULL, matching_step, lines_arrived, .paired = true};
+    struct method method = {
+        .prepare = prepare_lines, .step = matching_step, .correct = lines_arrived, .paired = true};
     const int *two = SIZES(10, 300), *three = SIZES(10, 300, 3000);
     const struct {
         const char *name;
@@ -196,8 +199,9 @@ void match_rows(void)
 
     for (size_t i = 0; i < LENGTH(rows); i++)
         bench_rows(rows[i].name, &method, &rows[i].matching, rows[i].sizes);
-    bench_rows("cancel", &(struct method){prepare_lines, .step = cancel_step, .paired = true}, NULL,
-               two);
+    bench_rows("cancel",
+               &(struct method){.prepare = prepare_lines, .step = cancel_step, .paired = true},
+               NULL, two);
     bench_rows("iprobe-empty", &(struct method){.step = empty_probe_step}, NULL, SIZES(0));
 #if HAVE_MPI_4
     partition_rows();

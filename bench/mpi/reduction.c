@@ -117,11 +117,14 @@ static bool local_correct(struct run *run)
 
 void reduction_rows(void)
 {
-    static const struct method method = {prepare_reduction, .step = reduction_step,
-                                         reduction_correct};
-    static const struct method floats = {prepare_reduction, reset_floats, float_step, float_correct,
-                                         .metric = PER_STEP};
-    static const struct method local = {prepare_reduction, .step = local_step, local_correct};
+    static const struct method method = {
+        .prepare = prepare_reduction, .step = reduction_step, .correct = reduction_correct};
+    static const struct method floats = {.prepare = prepare_reduction,
+                                         .reset = reset_floats,
+                                         .step = float_step,
+                                         .correct = float_correct};
+    static const struct method local = {
+        .prepare = prepare_reduction, .step = local_step, .correct = local_correct};
     const int *sizes = SIZES(16, 4000, 400000);
     const struct {
         const char *name;

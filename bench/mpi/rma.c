@@ -16,6 +16,7 @@ enum window_kind {
     ALLOCATED,
     CREATED,
     DYNAMIC,
+    ALLOC_MEM, /* created on memory from MPI_Alloc_mem */
     SHARED
 };
 
@@ -55,7 +56,7 @@ struct access {
     enum window_kind kind;
 };
 
-static const char *const kind_names[] = {"allocated", "created", "dynamic", "shared"};
+static const char *const kind_names[] = {"allocated", "created", "dynamic", "alloc-mem", "shared"};
 
 static struct {
     size_t words;
@@ -87,6 +88,9 @@ static double *create_window(enum window_kind kind, double *memory, MPI_Aint byt
     } else if (kind == DYNAMIC) {
         MPI_Win_create_dynamic(MPI_INFO_NULL, WORLD, win);
         MPI_Win_attach(*win, memory, bytes);
+    } else if (kind == ALLOC_MEM) {
+        MPI_Alloc_mem(bytes, MPI_INFO_NULL, (void *)&memory);
+        MPI_Win_create(memory, bytes, 1, MPI_INFO_NULL, WORLD, win);
     } else {
         MPI_Comm node;
         MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
@@ -94,6 +98,13 @@ static double *create_window(enum window_kind kind, double *memory, MPI_Aint byt
         MPI_Comm_free(&node);
     }
     return memory;
+}
+
+static void free_window(enum window_kind kind, double *memory, MPI_Win *win)
+{
+    MPI_Win_free(win);
+    if (kind == ALLOC_MEM)
+        MPI_Free_mem(memory);
 }
 
 static void find_target(const struct run *run, enum window_kind kind)
@@ -153,9 +164,14 @@ static void reset_exposed(struct run *run)
 
 static void finish_access(struct run *run)
 {
-    (void)run;
+    const struct access *access = run->variant;
+
     if (peer < ranks)
         MPI_Group_free(&target.peer_group);
+    if (run->locked)
+        MPI_Win_unlock_all(run->win);
+    run->locked = false;
+    free_window(access->kind, run->exposed, &run->win);
 }
 
 /* Moves COUNT words, from word I of the origin on. */
@@ -206,9 +222,9 @@ static void open_epoch(struct run *run, enum synchronisation synchronisation)
     }
 }
 
-static void close_epoch(struct run *run, enum synchronisation synchronisation)
+static void close_epoch(struct run *run, const struct access *access)
 {
-    switch (synchronisation) {
+    switch (access->synchronisation) {
     case FENCE:
         MPI_Win_fence(MPI_MODE_NOSUCCEED, run->win);
         break;
@@ -222,7 +238,7 @@ static void close_epoch(struct run *run, enum synchronisation synchronisation)
     case REQUEST:
         MPI_Wait(run->requests, MPI_STATUS_IGNORE);
         /* Otherwise the row would time only how fast a library can queue data. */
-        if (((const struct access *)run->variant)->operation != GET)
+        if (access->operation != GET)
             MPI_Win_flush(peer, run->win);
         break;
     case FLUSH:
@@ -251,7 +267,7 @@ static void access_step(struct run *run)
     open_epoch(run, access->synchronisation);
     for (int i = 0; i < run->words && peer < ranks; i += count)
         issue(run, access, i, count);
-    close_epoch(run, access->synchronisation);
+    close_epoch(run, access);
     target.last_swapped = run->out[0];
     if (fetches(access))
         consume(run->in, run->words);
@@ -308,9 +324,12 @@ static void access_rows(const struct access *access, const int *sizes)
         "put", "get", "accumulate", "get-accumulate", "fetch-op", "compare-swap"};
     static const char *const spacings[] = {"", "many-", "strided-", "scattered-"};
     static const char *const synchronisations[] = {"fence", "pscw", "lock", "flush", "request"};
-    struct method method = {prepare_access, reset_exposed,
-                            access_step,    access_correct,
-                            finish_access,  .paired = access->synchronisation != FENCE};
+    struct method method = {.prepare = prepare_access,
+                            .reset = reset_exposed,
+                            .step = access_step,
+                            .correct = access_correct,
+                            .finish = finish_access,
+                            .paired = access->synchronisation != FENCE};
     char name[64];
 
     snprintf(name, sizeof name, "%s%s-%s-%s", spacings[access->spacing],
@@ -325,7 +344,7 @@ void rma_rows(void)
     const struct {
         struct access access;
         const int *sizes;
-        bool dynamic_too;
+        bool all_kinds; /* or only allocated and created windows */
     } rows[] = {
         {{PUT, CONTIGUOUS, FENCE, 0}, three, true},
         {{PUT, CONTIGUOUS, PSCW, 0}, two, false},
@@ -356,7 +375,7 @@ void rma_rows(void)
 
     for (size_t i = 0; i < LENGTH(rows); i++) {
         struct access access = rows[i].access;
-        enum window_kind last = rows[i].dynamic_too ? DYNAMIC : CREATED;
+        enum window_kind last = rows[i].all_kinds ? ALLOC_MEM : CREATED;
         for (access.kind = ALLOCATED; access.kind <= last; access.kind++)
             access_rows(&access, rows[i].sizes);
     }
@@ -378,9 +397,7 @@ static void window_step(struct run *run)
 
     produce(run, memory, 0, run->words);
     MPI_Win_fence(0, win);
-    if (kind == DYNAMIC)
-        MPI_Win_detach(win, memory);
-    MPI_Win_free(&win);
+    free_window(kind, memory, &win);
 }
 
 static void prepare_regions(struct run *run)
@@ -405,9 +422,9 @@ void window_rows(void)
     for (enum window_kind kind = ALLOCATED; kind <= SHARED; kind++) {
         char name[64];
         snprintf(name, sizeof name, "window-%s", kind_names[kind]);
-        bench_rows(name, &(struct method){prepare_memory, .step = window_step}, &kind,
+        bench_rows(name, &(struct method){.prepare = prepare_memory, .step = window_step}, &kind,
                    SIZES(1000, MIB));
     }
-    bench_rows("attach", &(struct method){prepare_regions, .step = attach_step}, NULL,
+    bench_rows("attach", &(struct method){.prepare = prepare_regions, .step = attach_step}, NULL,
                SIZES(1, 30, 2000));
 }

@@ -224,8 +224,11 @@ static void pingpong_step(struct run *run)
 
 static void pingpong_rows(void)
 {
-    struct method method = {prepare_message, NULL,           pingpong_step,
-                            message_arrived, .paired = true, .metric = HALF_TRIP};
+    struct method method = {.prepare = prepare_message,
+                            .step = pingpong_step,
+                            .correct = message_arrived,
+                            .paired = true,
+                            .metric = HALF_TRIP};
     const int *few = SIZES(8, 3001, 150001);
     const struct {
         const char *name;
@@ -401,7 +404,9 @@ void send_rows(void)
 
     pingpong_rows();
     for (size_t i = 0; i < LENGTH(rows); i++) {
-        struct method method = {rows[i].prepare, NULL, rows[i].step, rows[i].correct,
+        struct method method = {.prepare = rows[i].prepare,
+                                .step = rows[i].step,
+                                .correct = rows[i].correct,
                                 .paired = true};
         bench_rows(rows[i].name, &method, NULL, rows[i].sizes);
     }

@@ -239,10 +239,17 @@ void type_rows(void)
     } uses[] = {
         {"send",
          SIZES(800, 24000, 400000),
-         {prepare_shape, .step = shape_pingpong_step, shape_arrived, .paired = true,
+         {.prepare = prepare_shape,
+          .step = shape_pingpong_step,
+          .correct = shape_arrived,
+          .paired = true,
           .metric = HALF_TRIP}},
-        {"pack", SIZES(800, 80000), {prepare_shape, .step = pack_step, pack_correct}},
-        {"commit", SIZES(800, 80000), {prepare_shape, .step = commit_step, commit_correct}},
+        {"pack",
+         SIZES(800, 80000),
+         {.prepare = prepare_shape, .step = pack_step, .correct = pack_correct}},
+        {"commit",
+         SIZES(800, 80000),
+         {.prepare = prepare_shape, .step = commit_step, .correct = commit_correct}},
     };
 
     for (size_t use = 0; use < LENGTH(uses); use++)
