@@ -1,21 +1,40 @@
 #include "mpi/p2p/progress_thread.h"
 
 #include "base/memory.h"
+#include "base/stdio_guard.h"
 #include "mpi/object/errors.h"
 #include "mpi/p2p/waiting.h"
+#include "mpi/util/timing.h"
 
 #include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
 
-/* An answer or the next request often follows at once. */
 enum {
-    POLLS_BEFORE_SLEEP = 64
+    POLLS_BEFORE_SLEEP = 64, /* an answer or the next request often follows at once */
+    CHANCES_BEFORE_STANDBY = 2,
 };
+
+/* The program is taken to be waiting in MPI if it has polled this lately. */
+#define RECENTLY (30 * MICROSECOND)
+
+/* A request that comes just after the program has left MPI waits for the rest of a tick. Ticks
+ * double, so that is never much longer than the program has already been serving. */
+#define TICK_MIN (50 * MICROSECOND)
+#define TICK_MAX MILLISECOND
 
 struct progress_thread {
     pthread_t thread;
     struct vci *vci;
     int users;
-    bool stopping; /* under the VCI's lock */
+    struct task help; /* of the default VCI */
+
+    /* Under the VCI's lock. */
+    bool stopping;
+    int wake; /* an eventfd that ends a tick, or -1 */
+    int64_t last_help;
+    unsigned chances; /* polls in a row that moved something while the program was there */
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -27,6 +46,40 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
                    : MPI_SUCCESS;
 }
 
+static bool help(struct task *task)
+{
+    struct progress_thread *thread = CONTAINER_OF(task, struct progress_thread, help);
+    struct vci *vci = thread->vci;
+    if (vci_is_wanted(vci) || !lock_try(&vci->lock))
+        return false;
+    bool moved = vci_poll(vci, false);
+    thread->chances += moved;
+    thread->last_help = timing_now();
+    vci_unlock(vci);
+    return moved;
+}
+
+static bool program_helps(const struct progress_thread *self)
+{
+    return self->last_help != 0 && timing_now() - self->last_help < RECENTLY;
+}
+
+/* While the program serves, every message would wake us for nothing. So we watch only the clock. */
+static void stand_by(struct progress_thread *self)
+{
+    if (self->wake < 0)
+        self->wake = descriptors_above_stdio(eventfd(0, EFD_CLOEXEC));
+    struct pollfd wake = {.fd = self->wake, .events = POLLIN};
+    for (int64_t tick = TICK_MIN; self->chances > 0 && program_helps(self) && !self->stopping;
+         tick = MIN(2 * tick, TICK_MAX)) {
+        self->chances = 0;
+        vci_unlock(self->vci);
+        timing_sleep(&wake, 1, tick);
+        vci_lock(self->vci);
+    }
+    self->chances = 0;
+}
+
 /* It may share its CPU with the program. A thread that yields then waits for a whole time slice,
  * while one that sleeps runs as soon as it is woken. */
 static void *run(void *argument)
@@ -36,8 +89,17 @@ static void *run(void *argument)
     deadlock_report_set_idle(true);
     vci_lock(self->vci);
     for (unsigned idle = 0; !self->stopping; idle++) {
-        if (vci_poll(self->vci, false))
-            idle = 0;
+        bool is_helped = program_helps(self);
+        bool moved = vci_poll(self->vci, false);
+        self->chances = is_helped ? self->chances + moved : 0;
+        if (moved) {
+            idle = is_helped ? POLLS_BEFORE_SLEEP : 0;
+            backoff = (struct backoff){0};
+        }
+        if (self->chances >= CHANCES_BEFORE_STANDBY) {
+            stand_by(self);
+            continue;
+        }
         if (idle < POLLS_BEFORE_SLEEP && !vci_is_wanted(self->vci))
             continue;
         if (idle < POLLS_BEFORE_SLEEP)
@@ -54,13 +116,40 @@ static void *run(void *argument)
 static int create(struct vci *vci)
 {
     struct progress_thread *thread = memory_zeroed(1, sizeof *thread);
-    *thread = (struct progress_thread){.vci = vci};
+    *thread = (struct progress_thread){.vci = vci, .help.advance = help, .wake = -1};
     int code = thread_start(&thread->thread, run, thread);
-    if (code)
+    if (code) {
         free(thread);
-    else
-        vci->thread = thread;
-    return code;
+        return code;
+    }
+    vci->thread = thread;
+    if (vci->index == VCI_SERVICE) {
+        vci_lock(vci_default);
+        vci_add_task(vci_default, &thread->help);
+        vci_unlock(vci_default);
+    }
+    return MPI_SUCCESS;
+}
+
+static void destroy(struct progress_thread *thread)
+{
+    struct vci *vci = thread->vci;
+    if (vci->index == VCI_SERVICE) {
+        vci_lock(vci_default);
+        vci_remove_task(vci_default, &thread->help);
+        vci_unlock(vci_default);
+    }
+    vci_lock(vci);
+    thread->stopping = true;
+    vci_notify(vci);
+    if (thread->wake >= 0)
+        eventfd_write(thread->wake, 1);
+    vci_unlock(vci);
+    pthread_join(thread->thread, NULL);
+    if (thread->wake >= 0)
+        close(thread->wake);
+    free(thread);
+    vci->thread = NULL;
 }
 
 int progress_thread_start(struct vci *vci)
@@ -79,15 +168,8 @@ int progress_thread_stop(struct vci *vci)
     pthread_mutex_lock(&mutex);
     struct progress_thread *thread = vci->thread;
     int code = thread ? MPI_SUCCESS : fail(MPI_ERR_OTHER, "no progress thread runs");
-    if (thread && --thread->users == 0) {
-        vci_lock(vci);
-        thread->stopping = true;
-        vci_notify(vci);
-        vci_unlock(vci);
-        pthread_join(thread->thread, NULL);
-        free(thread);
-        vci->thread = NULL;
-    }
+    if (thread && --thread->users == 0)
+        destroy(thread);
     pthread_mutex_unlock(&mutex);
     return code;
 }

@@ -2,7 +2,8 @@
  * without any VCI's lock.
  *
  * VCI_SERVICE is for the library's own work that must not wait for the program, such as being
- * the target of one-sided calls. Whoever uses it keeps a thread on it. */
+ * the target of one-sided calls. Whoever uses it keeps a thread on it. The program's own polls of
+ * the default VCI then poll it too, and while they do the work the thread stays out of the way. */
 #pragma once
 
 #include "mpi/p2p/vci.h"

@@ -1,7 +1,5 @@
 #include "mpi/rma/access.h"
 
-#include "mpi/object/errors.h"
-#include "mpi/p2p/failures.h"
 #include "mpi/rma/regions.h"
 #include "mpi/transport/shm/process_vm.h"
 
@@ -27,10 +25,10 @@ bool area_bounds(const struct payload *area, uintptr_t *low, uintptr_t *high)
     return first >= 0 && end <= INTPTR_MAX;
 }
 
-bool area_is_inside(const struct win *win, struct target *target, const struct payload *area)
+bool area_is_inside(struct win *win, struct target *target, const struct payload *area)
 {
     if (win->flavor == MPI_WIN_FLAVOR_DYNAMIC)
-        return regions_hold(target, area);
+        return regions_hold(win, target, area);
     uintptr_t low, high;
     uintptr_t base = (uintptr_t)target->base;
     return area_bounds(area, &low, &high) && low >= base && high - base <= (size_t)target->size;
@@ -54,38 +52,34 @@ static bool write_area(const struct target *target, const struct payload *area, 
     return true;
 }
 
-static bool put(const struct target *target, const struct rma_access *access)
+static bool put(const struct target *target, const struct rma_access *access, size_t offset,
+                size_t end)
 {
     const struct payload *from = &access->operand;
+    size_t start = access->start;
     if (!from->type)
-        return write_area(target, &access->area, 0, from->base, access->size);
-    if (target->reach == REACH_MAPPED) {
-        payload_copy(&access->area, from);
-        return true;
-    }
+        return write_area(target, &access->area, start + offset, from->base + offset, end - offset);
     char piece[BOUNCE_SIZE];
-    for (size_t offset = 0; offset < access->size; offset += sizeof piece) {
-        size_t length = MIN(access->size - offset, sizeof piece);
+    for (; offset < end; offset += sizeof piece) {
+        size_t length = MIN(end - offset, sizeof piece);
         payload_read(from, offset, piece, length);
-        if (!write_area(target, &access->area, offset, piece, length))
+        if (!write_area(target, &access->area, start + offset, piece, length))
             return false;
     }
     return true;
 }
 
-static bool get(const struct target *target, const struct rma_access *access)
+static bool get(const struct target *target, const struct rma_access *access, size_t offset,
+                size_t end)
 {
     const struct payload *to = &access->result;
+    size_t start = access->start;
     if (!to->type)
-        return read_area(target, &access->area, 0, to->base, access->size);
-    if (target->reach == REACH_MAPPED) {
-        payload_copy(to, &access->area);
-        return true;
-    }
+        return read_area(target, &access->area, start + offset, to->base + offset, end - offset);
     char piece[BOUNCE_SIZE];
-    for (size_t offset = 0; offset < access->size; offset += sizeof piece) {
-        size_t length = MIN(access->size - offset, sizeof piece);
-        if (!read_area(target, &access->area, offset, piece, length))
+    for (; offset < end; offset += sizeof piece) {
+        size_t length = MIN(end - offset, sizeof piece);
+        if (!read_area(target, &access->area, start + offset, piece, length))
             return false;
         payload_write(to, offset, piece, length);
     }
@@ -151,27 +145,41 @@ static bool update_piece(const struct target *target, const struct rma_access *a
     return done;
 }
 
-static bool update(const struct target *target, const struct rma_access *access)
+static bool update(const struct target *target, const struct rma_access *access, size_t offset,
+                   size_t end)
 {
-    size_t most = LOCKED_PIECE_MAX - LOCKED_PIECE_MAX % (size_t)access->element->size;
-    for (size_t offset = 0; offset < access->size; offset += most)
-        if (!update_piece(target, access, offset, MIN(access->size - offset, most)))
+    size_t most = end - offset;
+    if (most > LOCKED_PIECE_MAX)
+        most = access_round_down(access, LOCKED_PIECE_MAX);
+    for (; offset < end; offset += most)
+        if (!update_piece(target, access, offset, MIN(end - offset, most)))
             return false;
     return true;
 }
 
-int access_perform(const struct target *target, const struct rma_access *access)
+int access_perform_part(const struct target *target, const struct rma_access *access, size_t offset,
+                        size_t length)
 {
     bool done;
     if (access->action == ACTION_PUT)
-        done = put(target, access);
+        done = put(target, access, offset, offset + length);
     else if (access->action == ACTION_GET)
-        done = get(target, access);
+        done = get(target, access, offset, offset + length);
     else
-        done = update(target, access);
+        done = update(target, access, offset, offset + length);
     if (done)
         return MPI_SUCCESS;
-    if (errno == ESRCH)
-        return failures_explain(job.local_peers[target->local_rank]);
-    return fail(MPI_ERR_OTHER, "cannot copy to or from the target's memory: %s", strerror(errno));
+    return errno == ESRCH ? MPI_ERR_PROC_ABORTED : MPI_ERR_OTHER;
+}
+
+int access_perform(const struct target *target, const struct rma_access *access)
+{
+    bool is_mapped = target->reach == REACH_MAPPED;
+    if (is_mapped && access->action == ACTION_PUT && access->operand.type)
+        payload_copy(&access->area, &access->operand);
+    else if (is_mapped && access->action == ACTION_GET && access->result.type)
+        payload_copy(&access->result, &access->area);
+    else
+        return access_perform_part(target, access, 0, access->size);
+    return MPI_SUCCESS;
 }

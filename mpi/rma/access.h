@@ -9,6 +9,7 @@ enum action {
     ACTION_GET,
     ACTION_ACCUMULATE,
     ACTION_SWAP,
+    ACTION_COUNT,
 };
 
 enum {
@@ -32,12 +33,23 @@ struct rma_access {
     struct datatype *element; /* of an accumulate or a swap: the predefined type */
 };
 
+/* The longest piece of ACCESS that has at most SIZE bytes, and cuts no element. */
+static inline size_t access_round_down(const struct rma_access *access, size_t size)
+{
+    return access->element ? size - size % (size_t)access->element->size : size;
+}
+
 /* The addresses from *LOW up to *HIGH hold all of AREA, which is not empty. False on overflow. */
 bool area_bounds(const struct payload *area, uintptr_t *low, uintptr_t *high);
 
 /* Whether AREA lies in the target's window. If that is dynamic, the target must be on our node and
  * not be reached by messages. */
-bool area_is_inside(const struct win *win, struct target *target, const struct payload *area);
+bool area_is_inside(struct win *win, struct target *target, const struct payload *area);
 
-/* The target is not reached by messages, and the area is inside. */
+/* The target is not reached by messages, and the area is inside. These return the class of an
+ * error, which only the kernel's copy can have. */
 int access_perform(const struct target *target, const struct rma_access *access);
+
+/* The same for LENGTH bytes from OFFSET on. */
+int access_perform_part(const struct target *target, const struct rma_access *access, size_t offset,
+                        size_t length);

@@ -35,8 +35,9 @@ static int check_elements(struct origin_buffer data, const char *name,
 }
 
 /* RESULT has no type if it is not wanted. */
-static int accumulate(struct win *win, struct origin_buffer operand, struct origin_buffer result,
-                      struct target_buffer remote, const struct op *op, struct request **request)
+NOT_INLINED static int accumulate(struct win *win, struct origin_buffer operand,
+                                  struct origin_buffer result, struct target_buffer remote,
+                                  const struct op *op, struct request **request)
 {
     struct rma_access access = {
         .action = ACTION_ACCUMULATE, .op = op, .element = remote.type->made_of};
@@ -56,6 +57,35 @@ static int accumulate(struct win *win, struct origin_buffer operand, struct orig
     return code ? code : operation_perform(win, &access, remote, result.type != NULL, request);
 }
 
+/* Where COUNT of TYPE lie, if one turn with the lock does it all. Otherwise NULL. */
+HOT char *find_plain(struct win *win, struct target_buffer remote, MPI_Count count,
+                     const struct datatype *type)
+{
+    size_t size = (size_t)(count * type->size);
+    bool is_plain = type == remote.type && count == remote.count && size - 1 < LOCKED_PIECE_MAX;
+    return is_plain ? find_mapped(win, remote.rank, remote.disp, size) : NULL;
+}
+
+HOT int accumulate_only(struct win *win, struct origin_buffer operand, struct target_buffer remote,
+                        const struct op *op, struct request **request)
+{
+    char *mapped = find_plain(win, remote, operand.count, operand.type);
+    op_kernel *kernel = mapped ? op_kernel_for(op, operand.type) : NULL;
+    bool replaces = mapped && op->code == OP_REPLACE && is_plain_element(operand.type);
+    if (!kernel && !replaces)
+        return accumulate(win, operand, (struct origin_buffer){0}, remote, op, request);
+    struct target_lock *locks = win->targets[remote.rank].locks;
+    accumulate_lock_take(locks);
+    if (kernel)
+        kernel(operand.address, mapped, mapped, (size_t)operand.count);
+    else
+        copy_any(mapped, operand.address, (size_t)(operand.count * operand.type->size));
+    accumulate_lock_release(locks);
+    if (request)
+        *request = operation_complete_request();
+    return MPI_SUCCESS;
+}
+
 int mpi_raccumulate(const void *origin_addr, MPI_Count origin_count,
                     struct datatype *origin_datatype, int target_rank, MPI_Aint target_disp,
                     MPI_Count target_count, struct datatype *target_datatype, struct op *op,
@@ -63,7 +93,7 @@ int mpi_raccumulate(const void *origin_addr, MPI_Count origin_count,
 {
     struct origin_buffer operand = {origin_addr, origin_count, origin_datatype};
     struct target_buffer remote = {target_rank, target_disp, target_count, target_datatype};
-    return accumulate(win, operand, (struct origin_buffer){0}, remote, op, request);
+    return accumulate_only(win, operand, remote, op, request);
 }
 
 int mpi_accumulate(const void *origin_addr, MPI_Count origin_count,
@@ -71,18 +101,38 @@ int mpi_accumulate(const void *origin_addr, MPI_Count origin_count,
                    MPI_Count target_count, struct datatype *target_datatype, struct op *op,
                    struct win *win)
 {
-    size_t size = (size_t)(origin_count * origin_datatype->size);
-    char *mapped = find_mapped(win, target_rank, target_disp, size);
-    op_kernel *kernel = op_kernel_for(op, origin_datatype);
-    if (!mapped || !kernel || origin_datatype != target_datatype || origin_count != target_count ||
-        size == 0 || size > LOCKED_PIECE_MAX)
-        return mpi_raccumulate(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
-                               target_count, target_datatype, op, win, NULL);
-    struct target_lock *locks = win->targets[target_rank].locks;
+    struct origin_buffer operand = {origin_addr, origin_count, origin_datatype};
+    struct target_buffer remote = {target_rank, target_disp, target_count, target_datatype};
+    return accumulate_only(win, operand, remote, op, NULL);
+}
+
+/* The fast path of the calls that fetch. OPERAND, unless it is ignored, and RESULT are both COUNT
+ * of TYPE. Returns whether it has done the operation. */
+HOT bool try_fetch(struct win *win, const void *operand, void *result, MPI_Count count,
+                   struct datatype *type, struct target_buffer remote, const struct op *op)
+{
+    char *mapped = find_plain(win, remote, count, type);
+    if (UNLIKELY(!mapped))
+        return false;
+    op_kernel *kernel = op_kernel_for(op, type);
+    bool only_reads = op->code == OP_NO_OP;
+    bool is_simple = kernel || (is_plain_element(type) && (only_reads || op->code == OP_REPLACE));
+    if (UNLIKELY(!is_simple || !result || (!only_reads && (!operand || operand == MPI_IN_PLACE))))
+        return false;
+    size_t size = (size_t)(count * type->size);
+    struct target_lock *locks = win->targets[remote.rank].locks;
+    /* Programs give one variable as both operand and result, although they must not. */
+    char old[SMALL_COPY_MAX];
     accumulate_lock_take(locks);
-    kernel(origin_addr, mapped, mapped, (size_t)origin_count);
+    copy_any(size <= sizeof old ? old : result, mapped, size);
+    if (kernel)
+        kernel(operand, mapped, mapped, (size_t)count);
+    else if (!only_reads)
+        copy_any(mapped, operand, size);
     accumulate_lock_release(locks);
-    return MPI_SUCCESS;
+    if (size <= sizeof old)
+        copy_small(result, old, size);
+    return true;
 }
 
 /* The entry point cannot check this, since MPI_NO_OP ignores it. */
@@ -106,6 +156,14 @@ int mpi_rget_accumulate(const void *origin_addr, MPI_Count origin_count,
     struct origin_buffer operand = {origin_addr, origin_count, origin_datatype};
     struct origin_buffer result = {result_addr, result_count, result_datatype};
     struct target_buffer remote = {target_rank, target_disp, target_count, target_datatype};
+    bool is_alike = op->code == OP_NO_OP ||
+                    (origin_datatype == result_datatype && origin_count == result_count);
+    if (is_alike &&
+        try_fetch(win, origin_addr, result_addr, result_count, result_datatype, remote, op)) {
+        if (request)
+            *request = operation_complete_request();
+        return MPI_SUCCESS;
+    }
     int code = op->code == OP_NO_OP ? MPI_SUCCESS : check_operand(operand);
     return code ? code : accumulate(win, operand, result, remote, op, request);
 }
@@ -146,25 +204,32 @@ NOT_INLINED static int fetch_slowly(const void *origin_addr, void *result_addr,
 int mpi_fetch_and_op(const void *origin_addr, void *result_addr, struct datatype *datatype,
                      int target_rank, MPI_Aint target_disp, struct op *op, struct win *win)
 {
-    size_t size = (size_t)datatype->size;
-    char *mapped = find_mapped(win, target_rank, target_disp, size);
-    op_kernel *kernel = op_kernel_for(op, datatype);
-    bool only_reads = op->code == OP_NO_OP;
-    bool is_simple =
-        kernel || (is_plain_element(datatype) && (only_reads || op->code == OP_REPLACE));
-    if (UNLIKELY(!mapped || !is_simple || !result_addr || (!origin_addr && !only_reads)))
-        return fetch_slowly(origin_addr, result_addr, datatype, target_rank, target_disp, op, win);
-    struct target_lock *locks = win->targets[target_rank].locks;
+    struct target_buffer remote = {target_rank, target_disp, 1, datatype};
+    if (LIKELY(try_fetch(win, origin_addr, result_addr, 1, datatype, remote, op)))
+        return MPI_SUCCESS;
+    return fetch_slowly(origin_addr, result_addr, datatype, target_rank, target_disp, op, win);
+}
+
+/* The usual sizes take no call. */
+static inline bool is_equal(const void *left, const void *right, size_t size)
+{
+    if (size == sizeof(uint64_t))
+        return memcmp(left, right, sizeof(uint64_t)) == 0;
+    if (size == sizeof(uint32_t))
+        return memcmp(left, right, sizeof(uint32_t)) == 0;
+    return memcmp(left, right, size) == 0;
+}
+
+static void swap_mapped(struct target_lock *locks, char *mapped, const void *value,
+                        const void *expected, void *result, size_t size)
+{
     char old[ELEMENT_MAX];
     accumulate_lock_take(locks);
     copy_small(old, mapped, size);
-    if (kernel)
-        kernel(origin_addr, mapped, mapped, 1);
-    else if (!only_reads)
-        copy_small(mapped, origin_addr, size);
+    if (is_equal(mapped, expected, size))
+        copy_small(mapped, value, size);
     accumulate_lock_release(locks);
-    copy_small(result_addr, old, size);
-    return MPI_SUCCESS;
+    copy_small(result, old, size);
 }
 
 int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr,
@@ -180,6 +245,12 @@ int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void
         (code = check_element_buffer(result_addr, target_rank, "result_addr")))
         return code;
     size_t size = (size_t)datatype->size;
+    char *mapped = find_mapped(win, target_rank, target_disp, size);
+    if (LIKELY(mapped)) {
+        swap_mapped(win->targets[target_rank].locks, mapped, origin_addr, compare_addr, result_addr,
+                    size);
+        return MPI_SUCCESS;
+    }
     char values[2 * ELEMENT_MAX];
     if (target_rank != MPI_PROC_NULL) {
         copy_small(values, origin_addr, size);

@@ -1,4 +1,6 @@
-/* Creating and freeing windows. Whatever fails at one rank fails at all. */
+/* Creating and freeing windows. The members on each node first set up their shared memory among
+ * themselves, so that one collective between nodes does. Whatever fails at one rank fails at all.
+ */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/comm/comm_create.h"
@@ -6,11 +8,12 @@
 #include "mpi/object/errors.h"
 #include "mpi/object/info.h"
 #include "mpi/p2p/vci.h"
+#include "mpi/rma/offers.h"
 #include "mpi/rma/origin.h"
-#include "mpi/rma/pending_op.h"
 #include "mpi/rma/regions.h"
 #include "mpi/rma/segment.h"
 #include "mpi/rma/service.h"
+#include "mpi/rma/target_queue.h"
 #include "mpi/transport/shm/alloc_mem.h"
 #include "mpi/transport/shm/process_vm.h"
 
@@ -18,10 +21,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* What the members tell each other once they know each other's sizes. */
+/* For comm_derive. */
+enum {
+    SALT_SERVICES,
+    SALT_NODE,
+};
+
+/* What the members on a node tell each other once they know each other's sizes. */
 struct window_report {
     int64_t error;
-    uint64_t segment_offset; /* from the first of each node */
+    uint64_t segment_offset; /* from the first of them */
     int64_t can_copy;        /* it can copy to and from its node's ranks, if it has to */
 };
 
@@ -30,8 +39,12 @@ static void destroy(struct object *object)
     struct win *win = (struct win *)object;
     for (int rank = 0; rank < win->size; rank++) {
         regions_destroy(win->targets[rank].regions);
-        target_queue_destroy(win->targets[rank].queue);
+        type_cache_destroy(win->targets[rank].sent_types);
+        type_cache_destroy(win->targets[rank].received_types);
     }
+    target_queues_destroy(win);
+    window_destroy_partners(win);
+    free(win->fence_buffer);
     object_release(win->object.errhandler);
     object_release(win->to_services);
     object_release(win->comm);
@@ -45,6 +58,8 @@ static void destroy(struct object *object)
 static void tear_down(struct win *win)
 {
     service_stop(win->service);
+    if (win->accepts_offers)
+        offers_refuse();
     segment_drop(win);
     object_release(win);
 }
@@ -62,6 +77,7 @@ static struct win *create_empty(int flavor, struct info *info, struct comm *comm
     win->targets = memory_zeroed(win->size, sizeof *win->targets);
     for (int rank = 0; rank < win->size; rank++) {
         win->targets[rank].local_rank = peer_local_rank(group_peer(comm->group, rank));
+        win->targets[rank].reach = REACH_MESSAGE;
         if (win->targets[rank].local_rank < 0)
             continue;
         win->node_ranks = memory_grow(win->node_ranks, win->node_size, sizeof *win->node_ranks);
@@ -100,20 +116,17 @@ static int check_own(const struct win *win, struct info *info, struct window_mem
     return code;
 }
 
-/* Gathers SIZE bytes from each member into ALL. They begin with an error, as an int64_t. */
-static int allgather_with_errors(const struct win *win, struct comm *comm, const void *own,
-                                 void *all, size_t size)
+/* Gathers SIZE bytes from each member of COMM into ALL. They begin with an error, as an int64_t.
+ * *FAILED is the first member that has one, or -1. */
+static int gather_errors(struct comm *comm, const void *own, void *all, size_t size, int *failed)
 {
     struct datatype *byte = datatype_named(MPI_BYTE);
     int code =
         mpi_allgather(own, (MPI_Count)size, byte, all, (MPI_Count)size, byte, comm, BLOCKING);
-    if (!code)
-        code = (int)*(const int64_t *)own;
-    for (int rank = 0; rank < win->size && !code; rank++) {
-        int error = (int)*(const int64_t *)((const char *)all + rank * size);
-        if (error)
-            code = fail(error, "rank %d could not make its part of the window", rank);
-    }
+    *failed = -1;
+    for (int rank = 0; rank < comm->size && !code && *failed < 0; rank++)
+        if (*(const int64_t *)((const char *)all + rank * size))
+            *failed = rank;
     return code;
 }
 
@@ -125,15 +138,19 @@ static bool can_copy_on_node(const struct win *win)
     return true;
 }
 
-static void take_members(struct win *win, const struct window_member *members)
+static void take_member(struct target *target, const struct window_member *member)
+{
+    target->base = address_add(NULL, (MPI_Aint)member->address);
+    target->size = member->size;
+    target->disp_unit = member->disp_unit;
+}
+
+static void take_node_members(struct win *win, const struct window_member *members)
 {
     bool all_noncontig = true;
-    for (int rank = 0; rank < win->size; rank++) {
-        struct target *target = &win->targets[rank];
-        target->base = address_add(NULL, (MPI_Aint)members[rank].address);
-        target->size = members[rank].size;
-        target->disp_unit = members[rank].disp_unit;
-        all_noncontig &= members[rank].is_noncontig != 0;
+    for (int i = 0; i < win->node_size; i++) {
+        take_member(&win->targets[win->node_ranks[i]], &members[i]);
+        all_noncontig &= members[i].is_noncontig != 0;
     }
     win->is_contiguous = win->flavor == MPI_WIN_FLAVOR_SHARED && !all_noncontig;
     MPI_Aint disp_unit = window_own_target(win)->disp_unit;
@@ -156,15 +173,17 @@ static bool choose_reaches(struct win *win, const struct window_member *members,
 {
     bool all_can_copy = true;
     for (int i = 0; i < win->node_size; i++)
-        all_can_copy &= reports[win->node_ranks[i]].can_copy != 0;
-    bool needs_messages = false;
-    for (int rank = 0; rank < win->size; rank++) {
-        struct target *target = &win->targets[rank];
-        enum reach reach = REACH_MESSAGE;
-        if (target->local_rank >= 0)
-            reach = reach_on_node(win, &members[rank], all_can_copy);
-        needs_messages |= reach == REACH_MESSAGE;
-        target->reach = rank == win->rank ? REACH_MAPPED : reach;
+        all_can_copy &= reports[i].can_copy != 0;
+    bool needs_messages = win->has_batches = win->node_size < win->size;
+    for (int i = 0; i < win->node_size; i++) {
+        struct target *target = &win->targets[win->node_ranks[i]];
+        enum reach reach = reach_on_node(win, &members[i], all_can_copy);
+        if (win->node_size > 1) {
+            needs_messages |= reach == REACH_MESSAGE;
+            win->has_batches |= reach != REACH_MAPPED;
+            win->accepts_offers |= reach == REACH_KERNEL && target == window_own_target(win);
+        }
+        target->reach = target == window_own_target(win) ? REACH_MAPPED : reach;
         if (target->reach == REACH_MAPPED)
             target->mapped_size = (size_t)target->size;
     }
@@ -175,27 +194,76 @@ static bool choose_reaches(struct win *win, const struct window_member *members,
 static int connect_services(struct win *win)
 {
     uint8_t *vcis = memset(memory_zeroed(win->size, 1), VCI_SERVICE, win->size);
-    win->to_services = comm_derive(win->comm, win->comm->group, 0);
+    win->to_services = comm_derive(win->comm, win->comm->group, SALT_SERVICES);
     comm_set_vcis(win->to_services, vci_default, vcis);
-    return service_start(win, comm_derive(win->comm, win->comm->group, 0));
+    return service_start(win, comm_derive(win->comm, win->comm->group, SALT_SERVICES));
 }
 
-static int set_up(struct win *win, struct comm *comm, const struct window_member *members)
+static int open_to_origins(struct win *win, const struct window_member *members,
+                           const struct window_report *reports)
 {
-    take_members(win, members);
-    struct window_report *reports = memory_zeroed(win->size, sizeof *reports);
-    struct window_report own = {.error = segment_plan(win, members),
-                                .can_copy = can_copy_on_node(win)};
-    own.segment_offset = win->segment.offset;
-    int code = allgather_with_errors(win, comm, &own, reports, sizeof own);
-    if (!code) {
-        win->segment.offset = reports[win->node_ranks[0]].segment_offset;
-        own.error = segment_map(win, members);
-        if (!own.error && choose_reaches(win, members, reports))
-            own.error = connect_services(win);
-        code = allgather_with_errors(win, comm, &own, reports, sizeof own);
-    }
+    win->segment.offset = reports[0].segment_offset;
+    int code = segment_map(win, members);
+    if (code)
+        return code;
+    bool needs_messages = choose_reaches(win, members, reports);
+    if (win->accepts_offers)
+        offers_accept(win);
+    return needs_messages ? connect_services(win) : MPI_SUCCESS;
+}
+
+/* COMM has the members on our node. Returns only an error of our own: all hear of another's later.
+ */
+static int set_up_node(struct win *win, struct comm *comm, const struct window_member *own,
+                       struct window_member *members)
+{
+    int failed;
+    int code = gather_errors(comm, own, members, sizeof *own, &failed);
+    if (code || failed >= 0)
+        return code ? code : (int)own->error;
+    take_node_members(win, members);
+    struct window_report *reports = memory_zeroed(comm->size, sizeof *reports);
+    struct window_report report = {.error = segment_plan(win, members),
+                                   .can_copy = can_copy_on_node(win)};
+    report.segment_offset = win->segment.offset;
+    code = gather_errors(comm, &report, reports, sizeof report, &failed);
+    if (!code)
+        code = failed >= 0 ? (int)report.error : open_to_origins(win, members, reports);
     free(reports);
+    return code;
+}
+
+static struct comm *make_node_comm(const struct win *win, struct comm *whole)
+{
+    if (win->node_size == win->size)
+        return object_retain(whole);
+    int *peers = memory_zeroed(win->node_size, sizeof *peers);
+    for (int i = 0; i < win->node_size; i++)
+        peers[i] = group_peer(whole->group, win->node_ranks[i]);
+    struct group *group = group_create_from(whole->group, peers, win->node_size);
+    struct comm *comm = comm_derive(win->comm, group, SALT_NODE);
+    object_release(group);
+    free(peers);
+    return comm;
+}
+
+static int set_up(struct win *win, struct comm *comm, struct window_member own)
+{
+    struct window_member *members = memory_zeroed(win->size, sizeof *members);
+    struct comm *node_comm = make_node_comm(win, comm);
+    own.error = set_up_node(win, node_comm, &own, members);
+    object_release(node_comm);
+    int failed;
+    int code = gather_errors(comm, &own, members, sizeof own, &failed);
+    if (!code)
+        code = (int)own.error;
+    if (!code && failed >= 0)
+        code = fail((int)members[failed].error, "rank %d could not make its part of the window",
+                    failed);
+    for (int rank = 0; rank < win->size && !code; rank++)
+        if (win->targets[rank].local_rank < 0)
+            take_member(&win->targets[rank], &members[rank]);
+    free(members);
     return code;
 }
 
@@ -207,12 +275,8 @@ static int create(int flavor, struct window_member own, struct info *info, struc
         return code;
     comm = comm_internal(comm, PURPOSE_WINDOW);
     struct win *win = create_empty(flavor, info, comm);
-    struct window_member *members = memory_zeroed(win->size, sizeof *members);
     own.error = check_own(win, info, &own);
-    code = allgather_with_errors(win, comm, &own, members, sizeof own);
-    if (!code)
-        code = set_up(win, comm, members);
-    free(members);
+    code = set_up(win, comm, own);
     if (code)
         tear_down(win);
     else
@@ -261,7 +325,7 @@ int mpi_win_free(struct win **win)
 {
     struct win *freed = *win;
     int code = window_check_only_fence(freed);
-    if (code || (code = origin_complete_all(freed, COMPLETE_REMOTE)) ||
+    if (code || (code = origin_finish(freed)) ||
         (code = attributes_delete_all(&freed->object, &freed->attributes)) ||
         (code = mpi_barrier(comm_internal(freed->comm, PURPOSE_END), BLOCKING)))
         return code;

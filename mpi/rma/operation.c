@@ -6,10 +6,7 @@
 
 static int check_open(struct win *win, int rank)
 {
-    enum epoch epoch = window_epoch(win);
-    if (epoch == EPOCH_AFTER_FENCE && rank != MPI_PROC_NULL)
-        atomic_store_explicit(&win->epoch, EPOCH_FENCE, memory_order_relaxed);
-    if (epoch >= EPOCH_AFTER_FENCE || rank == MPI_PROC_NULL || target_permit(&win->targets[rank]))
+    if (rank == MPI_PROC_NULL || operation_may_reach(win, &win->targets[rank]))
         return MPI_SUCCESS;
     return fail(MPI_ERR_RMA_SYNC, "no access epoch is open for target_rank %d", rank);
 }
@@ -58,17 +55,21 @@ int operation_perform(struct win *win, struct rma_access *access, struct target_
         (code = check_open(win, remote.rank)) ||
         (remote.rank != MPI_PROC_NULL && (code = measure(access, remote, fetches))))
         return code;
-    if (access->size > 0) {
-        if ((code = find_area(win, remote, &access->area)))
-            return code;
-        if (win->targets[remote.rank].reach == REACH_MESSAGE)
-            return origin_access(win, remote.rank, access, request);
-        code = access_perform(&win->targets[remote.rank], access);
-    }
-    if (!code && request) {
-        /* What the program does once it has the result must not pass the loads that got it. */
-        atomic_thread_fence(memory_order_acquire);
-        *request = request_create_complete(NULL);
-    }
+    if (access->size > 0 && (code = find_area(win, remote, &access->area)))
+        return code;
+    struct request *running = NULL;
+    if (access->size > 0 && win->targets[remote.rank].reach == REACH_MAPPED)
+        access_perform(&win->targets[remote.rank], access);
+    else if (access->size > 0)
+        code = origin_access(win, remote.rank, access, request ? &running : NULL);
+    if (!code && request)
+        *request = running ? running : operation_complete_request();
     return code;
+}
+
+struct request *operation_complete_request(void)
+{
+    /* What the program does once it has the result must not pass the loads that got it. */
+    atomic_thread_fence(memory_order_acquire);
+    return request_create_complete(NULL);
 }

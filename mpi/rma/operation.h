@@ -15,20 +15,42 @@ struct target_buffer {
     struct datatype *type;
 };
 
+/* Whether an access epoch is open for TARGET. The first operation after a fence opens one. */
+static inline bool operation_may_reach(struct win *win, const struct target *target)
+{
+    enum epoch epoch = window_epoch(win);
+    if (LIKELY(epoch >= EPOCH_FENCE) || target_permit(target))
+        return true;
+    if (epoch == EPOCH_AFTER_FENCE)
+        window_set_epoch(win, EPOCH_FENCE);
+    return epoch == EPOCH_AFTER_FENCE;
+}
+
 /* Where SIZE bytes at DISP are, if they are mapped, in range and open to us; or NULL. */
-static inline char *find_mapped(const struct win *win, int rank, MPI_Aint disp, size_t size)
+static inline char *find_mapped(struct win *win, int rank, MPI_Aint disp, size_t size)
 {
     if (UNLIKELY((unsigned)rank >= (unsigned)win->size))
         return NULL;
     const struct target *target = &win->targets[rank];
     size_t offset;
-    if (UNLIKELY(window_epoch(win) < EPOCH_FENCE && !target_permit(target)) ||
+    if (UNLIKELY(!operation_may_reach(win, target)) ||
         UNLIKELY(__builtin_mul_overflow((size_t)disp, (size_t)target->disp_unit, &offset)) ||
         UNLIKELY(offset >= target->mapped_size || size > target->mapped_size - offset))
         return NULL;
     return target->base + offset;
 }
 
+static inline void copy_any(char *to, const char *from, size_t size)
+{
+    if (size <= SMALL_COPY_MAX)
+        copy_small(to, from, size);
+    else
+        memmove(to, from, size);
+}
+
 /* The general path. ACCESS lacks only its area and size. With REQUEST, this makes one. */
 int operation_perform(struct win *win, struct rma_access *access, struct target_buffer remote,
                       bool fetches, struct request **request);
+
+/* The request for an operation that is locally complete already. */
+struct request *operation_complete_request(void);

@@ -1,137 +1,147 @@
 #include "mpi/rma/origin.h"
 
-#include "base/memory.h"
-#include "mpi/datatype/derived/serialize.h"
-#include "mpi/datatype/predefined.h"
-#include "mpi/object/errors.h"
-#include "mpi/p2p/waiting.h"
-#include "mpi/rma/pending_op.h"
+#include "mpi/p2p/vci.h"
+#include "mpi/rma/on_node.h"
+#include "mpi/rma/target_queue.h"
 
-#include <stdlib.h>
-#include <sys/param.h>
+enum {
+    /* Beyond these sizes, the copies into a batch and out of it cost more than they save. */
+    BATCHED_ON_NODE_MAX = 2 << 10,
+    BATCHED_GET_MAX = 32 << 10,
+    BATCHED_PUT_MAX = 64 << 10,
+};
+
+static void ask_for_lock(struct target_queue *queue, enum batch_lock lock)
+{
+    target_queue_open(queue)->header.lock = lock;
+    queue->is_locked = true;
+    list_append(&queue->win->locked_queues, &queue->in_locked);
+}
 
 /* A lock of MPI_Win_lock_all is asked for only when its target is first used. */
-static void lock_if_due(struct target_queue *queue)
+static struct pending_batch *open_for_access(struct target_queue *queue)
+{
+    const struct win *win = queue->win;
+    if (!queue->is_locked && window_epoch(win) == EPOCH_ALL_LOCKED &&
+        !win->targets[queue->rank].locks)
+        ask_for_lock(queue, BATCH_LOCK_SHARED);
+    return target_queue_open(queue);
+}
+
+/* Returns how much of ACCESS from OFFSET on it has added to the open batch. Answers come in order,
+ * so the end of the last piece is the end of all. */
+static size_t add_piece(struct target_queue *queue, const struct rma_access *access, size_t offset,
+                        struct request **request)
+{
+    struct pending_batch *pending = open_for_access(queue);
+    size_t length = batch_add(&pending->batch, &queue->win->targets[queue->rank], access, offset);
+    if (length == 0 || access->result.size == 0)
+        return length;
+    struct fetch fetch = {access->result, offset, length, NULL};
+    if (request && offset + length == access->size)
+        fetch.request = *request = target_queue_make_request(queue);
+    pending_batch_add_fetch(pending, fetch);
+    return length;
+}
+
+static size_t add_separate(struct target_queue *queue, const struct rma_access *access,
+                           struct request **request)
+{
+    struct pending_batch *pending = open_for_access(queue);
+    if (!batch_add_separate(&pending->batch, &queue->win->targets[queue->rank], access))
+        return 0;
+    pending->separate_fetches = access->action == ACTION_GET;
+    pending->separate.result = pending->separate_fetches ? access->result : access->operand;
+    pending->separate.size = access->size;
+    object_retain(pending->separate.result.type);
+    if (request)
+        pending->separate.request = *request = target_queue_make_request(queue);
+    return access->size;
+}
+
+static bool goes_separately(const struct rma_access *access)
+{
+    return (access->action == ACTION_PUT && access->size > BATCHED_PUT_MAX) ||
+           (access->action == ACTION_GET && access->size > BATCHED_GET_MAX);
+}
+
+static int access_by_message(struct target_queue *queue, const struct rma_access *access,
+                             struct request **request)
+{
+    bool is_separate = goes_separately(access);
+    for (size_t offset = 0; offset < access->size;) {
+        int code = queue->open ? MPI_SUCCESS : target_queue_wait_for_room(queue);
+        if (code)
+            return code;
+        offset += is_separate ? add_separate(queue, access, request)
+                              : add_piece(queue, access, offset, request);
+        /* A fetch that is alone does not wait for others, so that it overlaps with computation. */
+        bool is_lone_fetch = access->result.size > 0 && queue->is_due && !queue->sent.first;
+        if (is_separate || offset < access->size || is_lone_fetch)
+            target_queue_send(queue);
+    }
+    return MPI_SUCCESS;
+}
+
+/* The kernel is slow with a derived type. So if the target is sure to come, that waits for it. */
+static int access_on_node(struct target_queue *queue, const struct rma_access *access,
+                          struct request **request)
 {
     struct win *win = queue->win;
-    if (queue->is_locked || window_epoch(win) != EPOCH_ALL_LOCKED ||
-        win->targets[queue->rank].locks)
-        return;
-    queue->is_locked = true;
-    pending_op_send(
-        pending_op_create(queue, (struct rma_packet){.kind = RMA_PACKET_LOCK_SHARED}, 0));
+    bool has_type = access->area.type != NULL;
+    size_t most = has_type && !window_is_passive(win) ? BATCHED_PUT_MAX : BATCHED_ON_NODE_MAX;
+    bool is_small = access->size <= most;
+    size_t offset = is_small ? add_piece(queue, access, 0, request) : 0;
+    if (offset == access->size)
+        return MPI_SUCCESS;
+    /* Accumulates keep their order, and so do the records that define and use types. */
+    if (queue->open && (is_small || has_type || access->element))
+        target_queue_send(queue);
+    int error = on_node_perform(win, &win->targets[queue->rank], access, offset);
+    return error ? target_queue_explain(queue, error) : MPI_SUCCESS;
 }
 
-/* The packet for LENGTH bytes of ACCESS from OFFSET on, but for its body. */
-static struct rma_packet packet_for(const struct target *target, const struct rma_access *access,
-                                    size_t offset, size_t length)
-{
-    return (struct rma_packet){
-        .kind = RMA_PACKET_ACCESS,
-        .action = access->action,
-        .fetches = access->result.size > 0,
-        .has_type = access->area.type != NULL,
-        .operand_is_separate = access->action == ACTION_PUT && length > SMALL_BODY_MAX,
-        .op = access->op ? access->op->object.handle : 0,
-        .element = access->element ? predefined_named_like(access->element)->object.handle : 0,
-        .offset = (uintptr_t)access->area.base - (uintptr_t)target->base,
-        .area_size = access->area.size,
-        .start = offset,
-        .size = length,
-    };
-}
-
-static size_t operand_in_body(const struct rma_access *access, const struct rma_packet *packet)
-{
-    if (access->action == ACTION_SWAP)
-        return access->operand.size;
-    if (packet->operand_is_separate || packet->start >= access->operand.size)
-        return 0;
-    return MIN(packet->size, access->operand.size - packet->start);
-}
-
-static struct pending_op *prepare(struct target_queue *queue, const struct rma_access *access,
-                                  size_t offset, size_t length)
-{
-    struct buffer serialized = {0};
-    if (access->area.type && access->area.type != queue->type) {
-        serialized_type_append(&serialized, access->area.type);
-        object_release(queue->type);
-        queue->type = object_retain(access->area.type);
-    }
-    struct rma_packet packet =
-        packet_for(&queue->win->targets[queue->rank], access, offset, length);
-    size_t operand_size = operand_in_body(access, &packet);
-    packet.serialized_type_size = serialized.len;
-    packet.body_size = serialized.len + operand_size;
-
-    /* A receive cannot begin in the middle of a derived type. */
-    bool needs_staging = packet.fetches && access->result.type && offset > 0;
-    struct pending_op *pending = pending_op_create(queue, packet, needs_staging ? length : 0);
-    if (serialized.len > 0)
-        memcpy(pending->body, serialized.data, serialized.len);
-    if (operand_size > 0)
-        payload_read(&access->operand, offset, pending->body + serialized.len, operand_size);
-    buffer_free(&serialized);
-
-    if (packet.operand_is_separate || packet.fetches) {
-        pending->user = packet.fetches ? access->result : access->operand;
-        pending->user.size = length;
-        if (!object_retain(pending->user.type))
-            pending->user.base += offset;
-    }
-    return pending;
-}
-
-/* Answers come in order, and an accumulate's operand is copied. So the end of the last piece of an
- * access is the end of all. */
 int origin_access(struct win *win, int rank, const struct rma_access *access,
                   struct request **request)
 {
-    size_t most = access->size;
-    if (access->action == ACTION_ACCUMULATE)
-        most = ACCUMULATE_MAX - ACCUMULATE_MAX % (size_t)access->element->size;
-    int code = MPI_SUCCESS;
     vci_lock(vci_default);
     struct target_queue *queue = target_queue_to(win, rank);
-    for (size_t offset = 0; offset < access->size && !(code = target_queue_wait_for_room(queue));
-         offset += most) {
-        lock_if_due(queue);
-        size_t length = MIN(access->size - offset, most);
-        struct pending_op *pending = prepare(queue, access, offset, length);
-        if (request && offset + length == access->size)
-            *request = pending_op_make_request(pending);
-        pending_op_send(pending);
-    }
+    int code = win->targets[rank].reach == REACH_KERNEL ? access_on_node(queue, access, request)
+                                                        : access_by_message(queue, access, request);
     vci_unlock(vci_default);
     return code;
+}
+
+static void send_for_answer(struct target_queue *queue)
+{
+    target_queue_open(queue)->header.wants_answer = true;
+    target_queue_send(queue);
 }
 
 int origin_lock(struct win *win, int rank, bool exclusive)
 {
-    struct rma_packet packet = {
-        .kind = exclusive ? RMA_PACKET_LOCK_EXCLUSIVE : RMA_PACKET_LOCK_SHARED,
-        .confirmed = true,
-    };
     vci_lock(vci_default);
     struct target_queue *queue = target_queue_to(win, rank);
-    queue->is_locked = true;
-    pending_op_send(pending_op_create(queue, packet, 0));
-    int code = target_queue_wait_for_all(queue);
+    ask_for_lock(queue, exclusive ? BATCH_LOCK_EXCLUSIVE : BATCH_LOCK_SHARED);
+    send_for_answer(queue);
+    int code = target_queue_wait(queue);
     vci_unlock(vci_default);
     return code;
 }
 
-static void ask_to_complete(struct target_queue *queue, enum completion completion)
+/* An unlock that comes alone needs no answer. */
+static void begin_completion(struct target_queue *queue, enum completion completion)
 {
-    struct rma_packet packet = {.kind = RMA_PACKET_FLUSH, .confirmed = true};
+    bool needs_answer = completion != COMPLETE_LOCAL && (queue->open || queue->is_unconfirmed);
     if (completion == COMPLETE_AND_UNLOCK && queue->is_locked) {
-        packet.kind = RMA_PACKET_UNLOCK;
+        target_queue_open(queue)->header.unlocks = true;
         queue->is_locked = false;
-    } else if (completion == COMPLETE_LOCAL || !queue->is_unconfirmed) {
-        return;
+        list_remove(&queue->win->locked_queues, &queue->in_locked);
     }
-    pending_op_send(pending_op_create(queue, packet, 0));
+    if (needs_answer)
+        send_for_answer(queue);
+    else if (queue->open)
+        target_queue_send(queue);
 }
 
 int origin_complete(struct win *win, int rank, enum completion completion)
@@ -140,33 +150,44 @@ int origin_complete(struct win *win, int rank, enum completion completion)
     vci_lock(vci_default);
     struct target_queue *queue = win->targets[rank].queue;
     if (queue) {
-        ask_to_complete(queue, completion);
-        code = target_queue_wait_for_all(queue);
+        begin_completion(queue, completion);
+        code = target_queue_wait(queue);
     }
     vci_unlock(vci_default);
     return code;
 }
 
-/* Other threads change the list while we wait, so this works on a copy. */
 int origin_complete_all(struct win *win, enum completion completion)
 {
-    if (!win->to_services)
-        return MPI_SUCCESS;
-    struct target_queue **queues = NULL;
-    size_t count = 0;
     vci_lock(vci_default);
-    LIST_EACH (queue, &win->busy_queues, struct target_queue, in_busy) {
-        queues = memory_grow(queues, count, sizeof *queues);
-        queues[count++] = queue;
-    }
-    for (size_t i = 0; i < count; i++)
-        ask_to_complete(queues[i], completion);
-    int code = MPI_SUCCESS;
-    for (size_t i = 0; i < count; i++) {
-        int result = target_queue_wait_for_all(queues[i]);
-        code = result ? result : code;
-    }
+    if (completion == COMPLETE_AND_UNLOCK)
+        LIST_EACH (queue, &win->locked_queues, struct target_queue, in_locked)
+            begin_completion(queue, completion);
+    LIST_EACH (queue, &win->busy_queues, struct target_queue, in_busy)
+        begin_completion(queue, completion);
+    int code = target_queues_wait(win);
     vci_unlock(vci_default);
-    free(queues);
     return code;
+}
+
+int origin_finish(struct win *win)
+{
+    vci_lock(vci_default);
+    for (int rank = 0; rank < win->size; rank++) {
+        struct target_queue *queue = win->targets[rank].queue;
+        if (queue && (queue->open || queue->is_unanswered))
+            send_for_answer(queue);
+    }
+    int code = target_queues_wait(win);
+    vci_unlock(vci_default);
+    return code;
+}
+
+/* A carried batch takes another way, and so could overtake one that is not confirmed. */
+int origin_complete_uncarried(struct win *win, bool (*can_carry)(const struct target_queue *))
+{
+    LIST_EACH (queue, &win->busy_queues, struct target_queue, in_busy)
+        if (!queue->open || queue->is_unconfirmed || !can_carry(queue))
+            begin_completion(queue, COMPLETE_REMOTE);
+    return target_queues_wait(win);
 }

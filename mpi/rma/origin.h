@@ -1,16 +1,23 @@
-/* origin: sends packets to the services of targets, on the default VCI, and knows which are
- * still under way. Each call takes that VCI's lock. */
+/* origin: operations on targets whose memory is not mapped. Small ones are gathered in a batch for
+ * each target. A batch leaves when it is full or must be completed, in one of three ways:
+ *
+ *   - as a message to the target's service, if the target is reached by messages; see service.h
+ *   - as an offer, or else through the kernel; see on_node.h
+ *   - carried by the message that ends a fence or an access epoch, for which the target waits
+ *
+ * Each call but the last takes the lock of the default VCI. */
 #pragma once
 
 #include "mpi/rma/access.h"
 
 struct request;
 
-/* Waits only while too many packets to RANK are under way. With REQUEST, makes one. */
+/* Waits only while too much is under way to RANK. With REQUEST, makes one unless the operation is
+ * locally complete. */
 int origin_access(struct win *win, int rank, const struct rma_access *access,
                   struct request **request);
 
-/* Returns once the lock is held. */
+/* For a target on another node. Returns once the lock is held. */
 int origin_lock(struct win *win, int rank, bool exclusive);
 
 enum completion {
@@ -19,8 +26,14 @@ enum completion {
     COMPLETE_AND_UNLOCK, /* also gives up the lock, if the service holds one for us */
 };
 
-/* Completes what has been sent to RANK so far, and reports the first error in that. */
+/* Completes the operations on RANK so far, and reports the first error in them. */
 int origin_complete(struct win *win, int rank, enum completion completion);
 
 /* The same for every target. It takes time only for those that have something to complete. */
 int origin_complete_all(struct win *win, enum completion completion);
+
+/* Completes everything, and returns once no service has more to do for us. */
+int origin_finish(struct win *win);
+
+/* Completes everything but the open batches that CAN_CARRY accepts. */
+int origin_complete_uncarried(struct win *win, bool (*can_carry)(const struct target_queue *));

@@ -49,9 +49,12 @@ static int lock_on_node(struct win *win, int rank, bool exclusive)
     return code;
 }
 
-static void set_epoch(struct win *win, enum epoch epoch)
+static void count_lock(struct win *win, int change)
 {
-    atomic_store_explicit(&win->epoch, epoch, memory_order_relaxed);
+    if (UNLIKELY(threads_on))
+        win->locked_count += change;
+    else
+        atomic_store_explicit(&win->locked_count, win->locked_count + change, memory_order_relaxed);
 }
 
 int mpi_win_lock(int lock_type, int rank, int assertion, struct win *win)
@@ -77,9 +80,9 @@ int mpi_win_lock(int lock_type, int rank, int assertion, struct win *win)
         code = origin_lock(win, rank, exclusive);
     if (code)
         return code;
-    set_epoch(win, EPOCH_NONE);
+    window_set_epoch(win, EPOCH_NONE);
     atomic_store_explicit(&target->permit, permit, memory_order_relaxed);
-    win->locked_count++;
+    count_lock(win, 1);
     return MPI_SUCCESS;
 }
 
@@ -92,10 +95,10 @@ int mpi_win_unlock(int rank, struct win *win)
     enum permit permit = target_permit(target);
     if (permit < PERMIT_UNCHECKED)
         return fail(MPI_ERR_RMA_SYNC, "rank %d has not been locked with MPI_Win_lock", rank);
-    if (target->reach == REACH_MESSAGE)
+    if (target->reach != REACH_MAPPED)
         code = origin_complete(win, rank, COMPLETE_AND_UNLOCK);
     atomic_store_explicit(&target->permit, PERMIT_NONE, memory_order_relaxed);
-    win->locked_count--;
+    count_lock(win, -1);
     if (target->locks && permit != PERMIT_UNCHECKED)
         target_lock_unlock(win, rank, permit == PERMIT_EXCLUSIVE);
     else
@@ -124,7 +127,7 @@ int mpi_win_lock_all(int assertion, struct win *win)
             return code;
         }
     }
-    set_epoch(win, unchecked ? EPOCH_ALL_UNCHECKED : EPOCH_ALL_LOCKED);
+    window_set_epoch(win, unchecked ? EPOCH_ALL_UNCHECKED : EPOCH_ALL_LOCKED);
     return MPI_SUCCESS;
 }
 
@@ -133,11 +136,18 @@ int mpi_win_unlock_all(struct win *win)
     enum epoch epoch = window_epoch(win);
     if (epoch < EPOCH_ALL_UNCHECKED)
         return fail(MPI_ERR_RMA_SYNC, "there has been no MPI_Win_lock_all");
-    int code = origin_complete_all(win, COMPLETE_AND_UNLOCK);
+    int code = win->has_batches ? origin_complete_all(win, COMPLETE_AND_UNLOCK) : MPI_SUCCESS;
     fence_for(COMPLETE_REMOTE);
-    set_epoch(win, EPOCH_NONE);
+    window_set_epoch(win, EPOCH_NONE);
     if (epoch == EPOCH_ALL_LOCKED)
         unlock_on_node(win, win->node_size);
+    return code ? code : poll_now_and_then(win);
+}
+
+NOT_INLINED static int flush_batches(struct win *win, int rank, enum completion completion)
+{
+    int code = origin_complete(win, rank, completion);
+    fence_for(completion);
     return code ? code : poll_now_and_then(win);
 }
 
@@ -149,8 +159,8 @@ static inline int flush(struct win *win, int rank, enum completion completion)
     if (UNLIKELY(window_epoch(win) < EPOCH_ALL_UNCHECKED &&
                  target_permit(target) < PERMIT_UNCHECKED))
         return fail(MPI_ERR_RMA_SYNC, "rank %d is not locked", rank);
-    if (UNLIKELY(target->reach == REACH_MESSAGE))
-        return origin_complete(win, rank, completion);
+    if (UNLIKELY(target->reach != REACH_MAPPED))
+        return flush_batches(win, rank, completion);
     fence_for(completion);
     return poll_now_and_then(win);
 }
@@ -169,7 +179,7 @@ static int flush_all(struct win *win, enum completion completion)
 {
     if (window_epoch(win) < EPOCH_ALL_UNCHECKED && win->locked_count == 0)
         return fail(MPI_ERR_RMA_SYNC, "no rank is locked");
-    int code = origin_complete_all(win, completion);
+    int code = win->has_batches ? origin_complete_all(win, completion) : MPI_SUCCESS;
     fence_for(completion);
     return code ? code : poll_now_and_then(win);
 }

@@ -8,6 +8,60 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+enum {
+    KEPT_MAX = 8
+};
+
+/* Segments that held only locks. They stay mapped, since mapping one takes longer than all the rest
+ * of making a window. The oldest comes first. Under objects_lock. */
+static struct kept_segment {
+    char *memory;
+    uint64_t offset;
+    size_t size;
+    bool is_ours; /* to hand out again, or to free */
+} kept[KEPT_MAX];
+
+static int kept_count;
+
+static struct kept_segment take_kept_at(int index)
+{
+    struct kept_segment taken = kept[index];
+    memmove(&kept[index], &kept[index + 1], (size_t)(--kept_count - index) * sizeof *kept);
+    return taken;
+}
+
+/* Finds a mapping for SEGMENT's offset, or if it has none yet, a segment of ours of that size. */
+static bool take_kept(struct window_segment *segment)
+{
+    objects_lock();
+    for (int i = kept_count - 1; i >= 0 && !segment->memory; i--) {
+        bool fits = segment->offset ? kept[i].offset == segment->offset : kept[i].is_ours;
+        if (fits && kept[i].size == segment->size) {
+            segment->offset = kept[i].offset;
+            segment->memory = take_kept_at(i).memory;
+        }
+    }
+    objects_unlock();
+    return segment->memory != NULL;
+}
+
+static void release(struct kept_segment segment)
+{
+    if (segment.memory)
+        munmap(segment.memory, segment.size);
+    if (segment.offset && segment.is_ours)
+        shm_segment_free(segment.offset, segment.size);
+}
+
+static void keep(struct kept_segment segment)
+{
+    objects_lock();
+    if (kept_count == KEPT_MAX)
+        release(take_kept_at(0));
+    kept[kept_count++] = segment;
+    objects_unlock();
+}
+
 static bool allocates(const struct win *win)
 {
     return win->flavor == MPI_WIN_FLAVOR_ALLOCATE || win->flavor == MPI_WIN_FLAVOR_SHARED;
@@ -23,8 +77,8 @@ static size_t largest_alignment(const struct win *win, const struct window_membe
 {
     size_t largest = (size_t)getpagesize();
     for (int i = 0; i < win->node_size; i++)
-        if (members[win->node_ranks[i]].alignment > largest)
-            largest = members[win->node_ranks[i]].alignment;
+        if (members[i].alignment > largest)
+            largest = members[i].alignment;
     return largest;
 }
 
@@ -34,7 +88,7 @@ static size_t lay_out(struct win *win, const struct window_member *members, char
     size_t end =
         roundup(win->node_size * sizeof(struct target_lock), largest_alignment(win, members));
     for (int i = 0; i < win->node_size && end <= PAYLOAD_MAX; i++) {
-        const struct window_member *member = &members[win->node_ranks[i]];
+        const struct window_member *member = &members[i];
         struct target *target = &win->targets[win->node_ranks[i]];
         if (memory)
             target->locks = (struct target_lock *)memory + i;
@@ -56,6 +110,10 @@ int segment_plan(struct win *win, const struct window_member *members)
         return MPI_SUCCESS;
     if (allocates(win) && !allocation_fits_machine(segment->size))
         return fail(MPI_ERR_NO_MEM, "the sizes on this node add up to more than its memory");
+    if (!allocates(win) && take_kept(segment)) {
+        memset(segment->memory, 0, win->node_size * sizeof(struct target_lock));
+        return MPI_SUCCESS;
+    }
     struct error err;
     segment->offset = shm_segment_allocate(segment->size, &err);
     return segment->offset ? MPI_SUCCESS : fail(MPI_ERR_NO_MEM, "%s", err.text);
@@ -86,7 +144,7 @@ static int map_views(struct win *win, const struct window_member *members)
     for (int i = 0; i < win->node_size; i++) {
         int rank = win->node_ranks[i];
         struct target *target = &win->targets[rank];
-        uint64_t offset = members[rank].file_offset;
+        uint64_t offset = members[i].file_offset;
         if (!offset || rank == win->rank)
             continue;
         size_t skipped = offset % (size_t)getpagesize();
@@ -100,17 +158,26 @@ static int map_views(struct win *win, const struct window_member *members)
     return MPI_SUCCESS;
 }
 
-int segment_map(struct win *win, const struct window_member *members)
+static int map_anew(struct window_segment *segment, size_t alignment)
 {
-    struct window_segment *segment = &win->segment;
     struct error err;
     char *memory = shm_segment_map(segment->offset, segment->size, &err);
     if (!memory)
         return fail(MPI_ERR_NO_MEM, "%s", err.text);
-    size_t alignment = largest_alignment(win, members);
     segment->memory = align_mapping(memory, segment->size, alignment);
     if (!segment->memory)
         return fail(MPI_ERR_NO_MEM, "cannot align the window to %zu bytes", alignment);
+    return MPI_SUCCESS;
+}
+
+int segment_map(struct win *win, const struct window_member *members)
+{
+    struct window_segment *segment = &win->segment;
+    if (allocates(win) || !take_kept(segment)) {
+        int code = map_anew(segment, largest_alignment(win, members));
+        if (code)
+            return code;
+    }
     lay_out(win, members, segment->memory);
     const struct target *own = window_own_target(win);
     if (win->flavor == MPI_WIN_FLAVOR_ALLOCATE && own->size > 0)
@@ -129,9 +196,11 @@ void segment_drop(struct win *win)
     }
     struct window_segment *segment = &win->segment;
     own_memory_remove(&segment->own);
-    if (segment->memory)
-        munmap(segment->memory, segment->size);
-    if (segment->offset && is_first_on_node(win))
-        shm_segment_free(segment->offset, segment->size);
+    struct kept_segment dropped = {segment->memory, segment->offset, segment->size,
+                                   is_first_on_node(win)};
+    if (dropped.memory && !allocates(win) && !overflow_has(dropped.offset))
+        keep(dropped);
+    else
+        release(dropped);
     *segment = (struct window_segment){0};
 }

@@ -1,22 +1,19 @@
-/* Each origin has a client here, with one transfer at a time. That keeps its packets in order, and
+/* Each origin has a client here, with one transfer at a time. That keeps its batches in order, and
  * an origin that is slow to send or to receive holds up no other. */
 #include "mpi/rma/service.h"
 
 #include "base/memory.h"
-#include "mpi/datatype/derived/serialize.h"
-#include "mpi/object/errors.h"
 #include "mpi/p2p/progress_thread.h"
 #include "mpi/p2p/waiting.h"
-#include "mpi/rma/access.h"
-#include "mpi/rma/rma_packet.h"
+#include "mpi/rma/batch_message.h"
 
 #include <stdlib.h>
 
 /* What a client's transfer is for. */
 enum service_stage {
-    STAGE_PACKET,
-    STAGE_BODY,
-    STAGE_LAST, /* a separate operand, or an answer */
+    STAGE_BATCH,
+    STAGE_SEPARATE,
+    STAGE_ANSWER,
 };
 
 struct service_client {
@@ -28,37 +25,37 @@ struct service_client {
     struct list_link in_queue;
 
     struct lock_request lock_request;
-    struct datatype *type; /* the last that the origin sent */
-    int error;             /* for the next confirmation */
-    int confirmation;
-    char *large_body;
-    char *fetched;
-
-    struct packet_message {
-        struct rma_packet packet;
-        char body[SMALL_BODY_MAX];
-    } message;
+    int error; /* for the next answer */
+    struct payload answer;
+    char *buffer; /* takes up memory only as far as it is used */
 };
 
 struct service {
-    struct task task;
+    struct task task; /* suspended while it has nothing to do, as there may be many windows */
     struct win *win;
     struct comm *comm;
     struct transfer hello;
     bool is_stopping;
+    atomic_bool awaits_fence;
     struct list clients;
     struct list ready;   /* those whose transfer is done */
-    struct list blocked; /* those that wait for the lock */
+    struct list blocked; /* those that wait for the lock, or for our fence */
 };
 
 static void transfer_finished(struct transfer *transfer)
 {
     struct service_client *client = CONTAINER_OF(transfer, struct service_client, transfer);
     list_append(&client->service->ready, &client->in_queue);
+    vci_resume_task(transfer->comm->vci, &client->service->task);
+}
+
+static void hello_finished(struct transfer *hello)
+{
+    vci_resume_task(hello->comm->vci, &CONTAINER_OF(hello, struct service, hello)->task);
 }
 
 static struct transfer *next_transfer(struct service_client *client, enum service_stage stage,
-                                      enum rma_packet_tag tag, struct payload payload)
+                                      enum batch_tag tag, struct payload payload)
 {
     client->stage = stage;
     transfer_init(&client->transfer, client->service->comm, CONTEXT_USER, client->rank, (int)tag,
@@ -67,151 +64,108 @@ static struct transfer *next_transfer(struct service_client *client, enum servic
     return &client->transfer;
 }
 
-static void free_buffers(struct service_client *client)
+static const struct batch_header *header_of(const struct service_client *client)
 {
-    free(client->large_body);
-    free(client->fetched);
-    client->large_body = client->fetched = NULL;
+    return (const struct batch_header *)client->buffer;
 }
 
-static void await_packet(struct service_client *client)
+static void await_batch(struct service_client *client)
 {
-    free_buffers(client);
-    struct payload room = payload_bytes(&client->message, sizeof client->message);
-    transfer_receive(next_transfer(client, STAGE_PACKET, TAG_PACKET, room));
+    struct payload room = payload_bytes(client->buffer, BATCH_MAX);
+    transfer_receive(next_transfer(client, STAGE_BATCH, TAG_BATCH, room));
 }
 
-static void answer(struct service_client *client, struct payload payload)
+static void end_batch(struct service_client *client)
 {
-    transfer_send(next_transfer(client, STAGE_LAST, TAG_ANSWER, payload));
-}
-
-static void confirm_if_asked(struct service_client *client)
-{
-    if (!client->message.packet.confirmed) {
-        await_packet(client);
+    struct win *win = client->service->win;
+    atomic_thread_fence(memory_order_seq_cst);
+    if (header_of(client)->unlocks)
+        target_lock_unlock(win, win->rank, client->lock_request.exclusive);
+    if (!header_of(client)->wants_answer) {
+        await_batch(client);
         return;
     }
-    client->confirmation = client->error;
+    *(batch_word *)client->answer.base = client->error;
     client->error = MPI_SUCCESS;
-    answer(client, payload_bytes(&client->confirmation, sizeof client->confirmation));
+    transfer_send(next_transfer(client, STAGE_ANSWER, TAG_ANSWER, client->answer));
 }
 
-static struct rma_access read_access(struct service_client *client)
+static void apply_batch(struct service_client *client)
 {
-    const struct rma_packet *packet = &client->message.packet;
-    const char *base = window_own_target(client->service->win)->base;
-    const char *body = client->large_body ? client->large_body : client->message.body;
-    if (packet->serialized_type_size > 0) {
-        object_release(client->type);
-        client->type = serialized_type_open((struct bytes){body, packet->serialized_type_size});
-        if (!client->type)
-            error_fatal("rank %d of a window sent a datatype that cannot be read", client->rank);
-    }
-    return (struct rma_access){
-        .action = packet->action,
-        .area = {address_add(base, (MPI_Aint)packet->offset),
-                 packet->has_type ? client->type : NULL, packet->area_size},
-        .start = packet->start,
-        .size = packet->size,
-        .operand = payload_bytes(body + packet->serialized_type_size,
-                                 packet->body_size - packet->serialized_type_size),
-        .op = object_find(OBJECT_OP, packet->op),
-        .element = object_find(OBJECT_DATATYPE, packet->element),
-    };
-}
-
-static void handle_access(struct service_client *client)
-{
-    const struct rma_packet *packet = &client->message.packet;
-    struct win *win = client->service->win;
-    struct target *own = window_own_target(win);
-    struct rma_access access = read_access(client);
-    struct payload moved = access.area;
-    moved.size = access.size;
-
-    if (!area_is_inside(win, own, &access.area)) {
-        moved = payload_bytes(NULL, 0);
-        if (!packet->fetches)
-            client->error = MPI_ERR_RMA_RANGE;
-    } else if (access.action != ACTION_GET && !packet->operand_is_separate) {
-        if (packet->fetches) {
-            client->fetched = memory_check(malloc(access.size));
-            moved = access.result = payload_bytes(client->fetched, access.size);
-        }
-        access_perform(own, &access);
-    }
-
-    if (packet->fetches)
-        answer(client, moved);
-    else if (packet->operand_is_separate)
-        transfer_receive(next_transfer(client, STAGE_LAST, TAG_OPERAND, moved));
+    struct batch_result result =
+        batch_apply_message(client->service->win, client->rank, client->buffer,
+                            client->transfer.outcome.size, &client->answer);
+    if (!client->error)
+        client->error = result.error;
+    if (!result.separate)
+        end_batch(client);
+    else if (result.separate->fetches)
+        transfer_send(next_transfer(client, STAGE_SEPARATE, TAG_ANSWER, result.separate_area));
     else
-        await_packet(client);
+        transfer_receive(next_transfer(client, STAGE_SEPARATE, TAG_OPERAND, result.separate_area));
 }
 
-static void handle_packet(struct service_client *client)
+static bool may_begin(struct service_client *client)
 {
     struct service *service = client->service;
-    enum rma_packet_kind kind = client->message.packet.kind;
-    switch (kind) {
-    case RMA_PACKET_ACCESS:
-        handle_access(client);
-        break;
-    case RMA_PACKET_LOCK_SHARED:
-    case RMA_PACKET_LOCK_EXCLUSIVE:
-        client->lock_request =
-            (struct lock_request){.exclusive = kind == RMA_PACKET_LOCK_EXCLUSIVE};
-        list_append(&service->blocked, &client->in_queue);
-        break;
-    case RMA_PACKET_UNLOCK:
-        target_lock_unlock(service->win, service->win->rank, client->lock_request.exclusive);
-        confirm_if_asked(client);
-        break;
-    case RMA_PACKET_FLUSH:
-        atomic_thread_fence(memory_order_seq_cst);
-        confirm_if_asked(client);
-        break;
+    const struct batch_header *header = header_of(client);
+    const struct target *own = window_own_target(service->win);
+    if (!target_has_fences(own, header->fences)) {
+        service->awaits_fence = true;
+        if (!target_has_fences(own, header->fences))
+            return false;
     }
+    return header->lock == BATCH_LOCK_NONE ||
+           target_lock_try_lock(service->win, service->win->rank, &client->lock_request);
+}
+
+void service_notice_fence(struct service *service)
+{
+    if (service && service->awaits_fence && atomic_exchange(&service->awaits_fence, false))
+        doorbell_ring(&node->ranks[job.local_rank].mailboxes[VCI_SERVICE]);
 }
 
 static void step(struct service_client *client)
 {
-    size_t body_size = client->message.packet.body_size;
-    if (client->service->is_stopping || client->transfer.outcome.error == MPI_ERR_PROC_ABORTED)
+    if (client->transfer.outcome.error == MPI_ERR_PROC_ABORTED)
         return;
-    if (client->stage == STAGE_LAST) {
-        await_packet(client);
-    } else if (client->stage == STAGE_PACKET && body_size > SMALL_BODY_MAX) {
-        client->large_body = memory_check(malloc(body_size));
-        struct payload room = payload_bytes(client->large_body, body_size);
-        transfer_receive(next_transfer(client, STAGE_BODY, TAG_BODY, room));
+    if (client->stage == STAGE_ANSWER) {
+        await_batch(client);
+    } else if (client->stage == STAGE_SEPARATE) {
+        end_batch(client);
     } else {
-        handle_packet(client);
+        enum batch_lock lock = header_of(client)->lock;
+        if (lock != BATCH_LOCK_NONE)
+            client->lock_request = (struct lock_request){.exclusive = lock == BATCH_LOCK_EXCLUSIVE};
+        if (may_begin(client))
+            apply_batch(client);
+        else
+            list_append(&client->service->blocked, &client->in_queue);
     }
 }
 
 static bool accept_client(struct service *service)
 {
     struct transfer *hello = &service->hello;
-    if (service->is_stopping || !transfer_is_done(hello) || hello->outcome.error)
+    if (!transfer_is_done(hello) || hello->outcome.error)
         return false;
     struct service_client *client = memory_zeroed(1, sizeof *client);
     client->service = service;
     client->rank = hello->outcome.source;
+    client->buffer = memory_check(malloc(BATCH_BUFFER_SIZE));
     list_append(&service->clients, &client->in_service);
-    await_packet(client);
+    await_batch(client);
     transfer_receive(hello);
     return true;
 }
 
-static bool grant_locks(struct service *service)
+static bool unblock_clients(struct service *service)
 {
     bool moved = false;
     LIST_EACH (client, &service->blocked, struct service_client, in_queue) {
-        if (target_lock_try_lock(service->win, service->win->rank, &client->lock_request)) {
+        if (may_begin(client)) {
             list_remove(&service->blocked, &client->in_queue);
-            confirm_if_asked(client);
+            apply_batch(client);
             moved = true;
         }
     }
@@ -221,12 +175,21 @@ static bool grant_locks(struct service *service)
 static bool advance(struct task *task)
 {
     struct service *service = CONTAINER_OF(task, struct service, task);
-    bool moved = accept_client(service);
+    if (service->is_stopping)
+        return false;
+    bool moved = false;
+    while (accept_client(service))
+        moved = true;
     for (struct list_link *item; (item = service->ready.first); moved = true) {
         list_remove(&service->ready, item);
         step(CONTAINER_OF(item, struct service_client, in_queue));
     }
-    return grant_locks(service) || moved;
+    moved |= unblock_clients(service);
+    /* A send above may have polled, and so have brought a hello. */
+    bool has_hello = transfer_is_done(&service->hello) && !service->hello.outcome.error;
+    if (!has_hello && !service->ready.first && !service->blocked.first)
+        vci_suspend_task(service->comm->vci, task);
+    return moved;
 }
 
 int service_start(struct win *win, struct comm *comm)
@@ -244,9 +207,10 @@ int service_start(struct win *win, struct comm *comm)
     comm_set_vcis(comm, vci, NULL);
     transfer_init(&service->hello, comm, CONTEXT_USER, MPI_ANY_SOURCE, TAG_HELLO,
                   payload_bytes(NULL, 0));
+    service->hello.finished = hello_finished;
     vci_lock(vci);
-    transfer_receive(&service->hello);
     vci_add_task(vci, &service->task);
+    transfer_receive(&service->hello);
     vci_unlock(vci);
     return MPI_SUCCESS;
 }
@@ -258,6 +222,7 @@ void service_stop(struct service *service)
     struct vci *vci = service->comm->vci;
     vci_lock(vci);
     service->is_stopping = true;
+    vci_resume_task(vci, &service->task);
     transfer_stop(&service->hello);
     LIST_EACH (client, &service->clients, struct service_client, in_service)
         transfer_stop(&client->transfer);
@@ -266,8 +231,7 @@ void service_stop(struct service *service)
     progress_thread_stop(vci);
 
     LIST_EACH (client, &service->clients, struct service_client, in_service) {
-        free_buffers(client);
-        object_release(client->type);
+        free(client->buffer);
         free(client);
     }
     object_release(service->comm);

@@ -14,20 +14,24 @@ enum {
  * for. */
 #define FAIRNESS_TIMEOUT (20 * MILLISECOND)
 
+bool wait_for_local_rank(int local_rank, unsigned round)
+{
+    if (round < SPINS_BEFORE_YIELD)
+        cpu_relax();
+    else
+        timing_yield();
+    return round % YIELDS_BETWEEN_CHECKS != 0 || !shm_segment_has_gone(local_rank);
+}
+
 /* The accumulate lock of a process that has died passes to the next one. */
 void accumulate_lock_take_slowly(struct target_lock *locks)
 {
-    for (unsigned rounds = 1;; rounds++) {
+    for (unsigned round = 1;; round++) {
         int holder = atomic_load_explicit(&locks->accumulate_lock, memory_order_relaxed);
-        bool is_free =
-            !holder || (rounds % YIELDS_BETWEEN_CHECKS == 0 && shm_segment_has_gone(holder - 1));
+        bool is_free = !holder || !wait_for_local_rank(holder - 1, round);
         if (is_free &&
             atomic_compare_exchange_strong(&locks->accumulate_lock, &holder, job.local_rank + 1))
             return;
-        if (rounds < SPINS_BEFORE_YIELD)
-            cpu_relax();
-        else
-            timing_yield();
     }
 }
 

@@ -1,7 +1,8 @@
-/* target_lock: the two locks of a target, which lie in its node's shared memory and start zeroed.
+/* target_lock: the two locks of a target, and what else it publishes. They lie in its node's shared
+ * memory, and start zeroed.
  *
  * The accumulate lock is held for a moment, by whoever accumulates into the target's memory or uses
- * its list of regions. The other is that of MPI_Win_lock. For an origin on another node, the
+ * its journal of regions. The other is that of MPI_Win_lock. For an origin on another node, the
  * target's service takes both. */
 #pragma once
 
@@ -14,15 +15,24 @@ struct target_lock {
     _Alignas(CACHE_LINE)
         atomic_int accumulate_lock; /* 0, or one more than the holder's local rank */
 
-    /* Where a dynamic window's regions are listed, in the target's address space. */
-    uint64_t region_changes;
-    uint64_t region_address;
-    uint64_t region_count;
+    /* These seldom change. See offers.h, and regions.c for the journal of a dynamic window. */
+    _Alignas(CACHE_LINE) uint64_t board_offset;
+    uint32_t window_handle;
+    _Atomic uint64_t journal_end; /* how many changes there have ever been */
+    uint64_t journal_start;       /* how many of them have been dropped */
+    uint64_t journal_address;     /* in the target's address space */
+
+    /* See fence.c. */
+    _Alignas(CACHE_LINE) _Atomic uint32_t fences;
+    atomic_int carried_counts[2];
 
     _Alignas(CACHE_LINE) atomic_int holders; /* of the lock; -1 if it is exclusive */
     atomic_uint queued;                      /* how many requests have ever had to wait */
     atomic_uint served;                      /* how many of those have got the lock */
 };
+
+/* One round, from 1, of a short wait for a process of our node. False if that has died. */
+bool wait_for_local_rank(int local_rank, unsigned round);
 
 void accumulate_lock_take_slowly(struct target_lock *locks);
 

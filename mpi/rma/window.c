@@ -1,4 +1,4 @@
-/* The checks that the calls on a window share. */
+/* The checks and waits that the calls on a window share. */
 #include "mpi/rma/window.h"
 
 #include "mpi/object/abi.h"
@@ -45,7 +45,7 @@ int window_check_no_access(const struct win *win)
 int window_check_only_fence(const struct win *win)
 {
     int code = window_epoch(win) == EPOCH_FENCE ? MPI_SUCCESS : window_check_no_access(win);
-    if (!code && win->exposed.list)
+    if (!code && win->exposed.is_open)
         return fail(MPI_ERR_RMA_SYNC, "MPI_Win_post has had no MPI_Win_wait");
     return code;
 }
@@ -54,4 +54,12 @@ int window_check_members(const struct win *win)
 {
     int peer = failures_find_member(win->comm);
     return peer < 0 ? MPI_SUCCESS : failures_explain(peer);
+}
+
+void window_await_fence(const struct win *win, const struct target *target)
+{
+    unsigned round = 1;
+    while (!target_has_fences(target, win->fences) &&
+           wait_for_local_rank(target->local_rank, round))
+        round++;
 }

@@ -11,8 +11,8 @@
 
 enum reach {
     REACH_MAPPED,  /* by loads and stores */
-    REACH_KERNEL,  /* by the kernel's copy between processes */
-    REACH_MESSAGE, /* by packets to its service; see origin.h */
+    REACH_KERNEL,  /* by offers, or the kernel's copy between processes; see on_node.h */
+    REACH_MESSAGE, /* by messages to its service; see origin.h */
 };
 
 /* Which call has opened an access epoch on one target. */
@@ -42,16 +42,20 @@ struct target {
     struct target_lock *locks; /* NULL if it is on another node */
     _Atomic enum permit permit;
     enum reach reach;
-    bool has_view;              /* `base` lies in a mapping of its block from MPI_Alloc_mem */
-    int local_rank;             /* or -1 */
-    struct regions *regions;    /* see regions.h */
-    struct target_queue *queue; /* see pending_op.h; NULL until it is used */
+    bool has_view;                 /* `base` lies in a mapping of its block from MPI_Alloc_mem */
+    int local_rank;                /* or -1 */
+    struct regions *regions;       /* see regions.h */
+    struct target_queue *queue;    /* see target_queue.h; NULL until it is used */
+    struct type_cache *sent_types; /* see batch.h; likewise */
+    struct type_cache *received_types; /* from this member as an origin */
 };
 
 /* The ranks of MPI_Win_start or MPI_Win_post, with a transfer to and from each. */
 struct partners {
+    bool is_open; /* of the exposed ones: there has been no MPI_Win_wait yet */
     int count;
-    struct partner *list; /* NULL outside the epoch */
+    int capacity;
+    struct partner *list;
 };
 
 struct win {
@@ -81,10 +85,24 @@ struct win {
         struct own_memory own; /* our part, unless the program has asked to share it */
     } segment;
 
+    /* Where some member's memory is not mapped, on which all agree. The rest of these are under
+     * the lock of the default VCI. */
+    bool has_batches;
+    bool accepts_offers;
+    uint32_t fences; /* that we have finished */
+    char *fence_buffer;
+    struct list busy_queues;
+    struct list locked_queues;
+    struct list sent_batches;
+    uint64_t batches_sent;
+    struct list spare_batches;
+    int spare_count;
+
     /* Only where some target is reached by messages. */
     struct comm *to_services;
-    struct list busy_queues;
     struct service *service;
+
+    struct lock regions_lock;
 
     struct attributes attributes;
     struct info *hints;
@@ -101,9 +119,27 @@ static inline enum epoch window_epoch(const struct win *win)
     return atomic_load_explicit(&win->epoch, memory_order_relaxed);
 }
 
+static inline void window_set_epoch(struct win *win, enum epoch epoch)
+{
+    atomic_store_explicit(&win->epoch, epoch, memory_order_relaxed);
+}
+
+/* For a window with an access epoch: whether that is a passive-target one. */
+static inline bool window_is_passive(const struct win *win)
+{
+    enum epoch epoch = window_epoch(win);
+    return epoch != EPOCH_STARTED && epoch != EPOCH_FENCE;
+}
+
 static inline enum permit target_permit(const struct target *target)
 {
     return atomic_load_explicit(&target->permit, memory_order_relaxed);
+}
+
+/* Whether TARGET, which is on our node, has finished that many. */
+static inline bool target_has_fences(const struct target *target, uint32_t fences)
+{
+    return (int32_t)(atomic_load(&target->locks->fences) - fences) >= 0;
 }
 
 /* Fails unless RANK, the parameter NAME, is a member's or MPI_PROC_NULL. */
@@ -123,6 +159,13 @@ int window_check_only_fence(const struct win *win);
 
 /* Fails if a member has died. Under the lock of the default VCI. */
 int window_check_members(const struct win *win);
+
+/* Waits until TARGET, which is on our node, has finished the last fence that we have, or has died.
+ * It needs nothing more from us for that. */
+void window_await_fence(const struct win *win, const struct target *target);
+
+/* Frees what pscw.c keeps from one epoch to the next. */
+void window_destroy_partners(struct win *win);
 
 /* Gives a new window its hints. INFO may be NULL. */
 void window_init_hints(struct win *win, struct info *info);

@@ -17,6 +17,11 @@ def test_windows_without_ptrace(cases, env, layout):
 
 
 @pytest.mark.parametrize("layout", ["shm", "mixed"])
+def test_fences_of_a_window_with_many_members(cases, layout):
+    cases.check(7, "batches", layout=layout)
+
+
+@pytest.mark.parametrize("layout", ["shm", "mixed"])
 def test_threads_share_a_window(cases, layout):
     assert cases.bare(3, "threads_share_a_window", layout=layout).wait() == 0
 

@@ -1,6 +1,7 @@
 mpi_test_sources += \
     tests/mpi/rma/arena.c tests/mpi/rma/arena.h \
     tests/mpi/rma/atomicity.c \
+    tests/mpi/rma/batches.c \
     tests/mpi/rma/completion.c \
     tests/mpi/rma/mistakes.c \
     tests/mpi/rma/random_operations.c \

@@ -52,6 +52,26 @@ CASE(passive_operations_complete_while_the_target_computes, 2)
     }
 }
 
+/* At first the target serves the origin itself, from inside the barrier. */
+CASE(passive_operations_complete_after_the_target_has_left_mpi, 2)
+{
+    struct arena arena = arena_create(CREATED, 2);
+    const char five = 5;
+    char fetched;
+    MPI_Win_lock_all(0, arena.win);
+    for (int i = 0; i < 200 && rank == 0; i++) {
+        MPI_Get(&fetched, 1, MPI_CHAR, 1, 1, 1, MPI_CHAR, arena.win);
+        MPI_Win_flush(1, arena.win);
+    }
+    MPI_Barrier(WORLD);
+    if (rank == 0)
+        MPI_Put(&five, 1, MPI_CHAR, 1, 0, 1, MPI_CHAR, arena.win);
+    MPI_Win_unlock_all(arena.win);
+    if (rank == 1)
+        await_filling(arena.memory, 1, five);
+    MPI_Win_free(&arena.win);
+}
+
 CASE(flush_local_frees_the_buffer_and_flush_fills_the_target, 1)
 {
     int target = next_rank();

@@ -1,52 +1,53 @@
-/* Active-target synchronisation: fence, and post, start, complete and wait. An origin completes its
- * operations at their targets before it notifies those, so a target only has to receive that. */
+/* Post, start, complete and wait. The message by which an origin tells a target that it has
+ * completed carries its open batch, unless that needs an answer, since the target may compute. The
+ * origin completes all else at the target before. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/object/errors.h"
 #include "mpi/p2p/waiting.h"
 #include "mpi/rma/origin.h"
+#include "mpi/rma/target_queue.h"
 
 #include <stdlib.h>
-
-enum {
-    TAG_POSTED,
-    TAG_COMPLETED,
-};
 
 /* A target sends the first of these and receives the second, and an origin does the opposite. */
 struct partner {
     struct transfer posted;
     struct transfer completed;
+    char *buffer; /* at a target, for a batch */
 };
 
-int mpi_win_fence(int assertion, struct win *win)
+static void make_room(struct partners *partners, int count)
 {
-    int allowed = MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED;
-    int code = window_check_assertion(assertion, allowed);
-    if (code || (code = window_check_only_fence(win)))
-        return code;
-    /* Also with MPI_MODE_NOPRECEDE there is a barrier, since the next operation is done at once. */
-    code = origin_complete_all(win, COMPLETE_REMOTE);
-    atomic_thread_fence(memory_order_seq_cst);
-    int barrier_code = mpi_barrier(win->comm, BLOCKING);
-    win->epoch = assertion & MPI_MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_AFTER_FENCE;
-    return barrier_code ? barrier_code : code;
+    if (count <= partners->capacity)
+        return;
+    partners->list = memory_resize(partners->list, (size_t)count, sizeof *partners->list);
+    while (partners->capacity < count)
+        partners->list[partners->capacity++].buffer = NULL;
+}
+
+void window_destroy_partners(struct win *win)
+{
+    for (int i = 0; i < win->exposed.capacity; i++)
+        free(win->exposed.list[i].buffer);
+    free(win->exposed.list);
+    free(win->accessed.list);
 }
 
 static int find_partners(struct win *win, const struct group *group, struct partners *partners)
 {
-    struct partner *list = memory_zeroed((size_t)group->size + 1, sizeof *list);
+    make_room(partners, group->size);
     struct payload nothing = payload_bytes(NULL, 0);
     for (int i = 0; i < group->size; i++) {
         int rank = group_rank_of(win->comm->group, group_peer(group, i));
-        if (rank == MPI_UNDEFINED) {
-            free(list);
+        if (rank == MPI_UNDEFINED)
             return fail(MPI_ERR_GROUP, "group has a process that the window lacks");
-        }
-        transfer_init(&list[i].posted, win->comm, CONTEXT_USER, rank, TAG_POSTED, nothing);
-        transfer_init(&list[i].completed, win->comm, CONTEXT_USER, rank, TAG_COMPLETED, nothing);
+        struct partner *partner = &partners->list[i];
+        transfer_init(&partner->posted, win->comm, CONTEXT_USER, rank, TAG_POSTED, nothing);
+        transfer_init(&partner->completed, win->comm, CONTEXT_USER, rank, TAG_COMPLETED, nothing);
+        partner->posted.outcome = partner->completed.outcome = OUTCOME_EMPTY;
     }
-    *partners = (struct partners){group->size, list};
+    partners->count = group->size;
     return MPI_SUCCESS;
 }
 
@@ -64,12 +65,6 @@ static int wait_for_partners(const struct partners *partners)
             code = outcome_result(&partner->completed.outcome);
     }
     return code;
-}
-
-static void forget_partners(struct partners *partners)
-{
-    free(partners->list);
-    *partners = (struct partners){0};
 }
 
 static void permit_partners(struct win *win, enum permit permit)
@@ -90,28 +85,42 @@ int mpi_win_start(struct group *group, int assertion, struct win *win)
         transfer_receive(&win->accessed.list[i].posted);
     code = wait_for_partners(&win->accessed);
     vci_unlock(vci_default);
-    if (code) {
-        forget_partners(&win->accessed);
+    if (code)
         return code;
-    }
     permit_partners(win, PERMIT_STARTED);
-    win->epoch = EPOCH_STARTED;
+    window_set_epoch(win, EPOCH_STARTED);
     return MPI_SUCCESS;
+}
+
+static bool can_carry(const struct target_queue *queue)
+{
+    return !target_queue_needs_answer(queue);
+}
+
+static int notify_targets(struct win *win)
+{
+    for (int i = 0; i < win->accessed.count; i++) {
+        struct transfer *completed = &win->accessed.list[i].completed;
+        struct target_queue *queue = win->targets[completed->rank].queue;
+        if (queue && queue->open)
+            target_queue_carry(queue, CONTEXT_USER, TAG_COMPLETED);
+        else
+            transfer_send(completed);
+    }
+    int code = wait_for_partners(&win->accessed);
+    return code || !win->has_batches ? code : target_queues_wait(win);
 }
 
 int mpi_win_complete(struct win *win)
 {
     if (window_epoch(win) != EPOCH_STARTED)
         return fail(MPI_ERR_RMA_SYNC, "there has been no MPI_Win_start");
-    int code = origin_complete_all(win, COMPLETE_REMOTE);
-    permit_partners(win, PERMIT_NONE);
-    win->epoch = EPOCH_NONE;
     vci_lock(vci_default);
-    for (int i = 0; i < win->accessed.count; i++)
-        transfer_send(&win->accessed.list[i].completed);
-    int send_code = wait_for_partners(&win->accessed);
+    int code = win->has_batches ? origin_complete_uncarried(win, can_carry) : MPI_SUCCESS;
+    int send_code = notify_targets(win);
     vci_unlock(vci_default);
-    forget_partners(&win->accessed);
+    permit_partners(win, PERMIT_NONE);
+    window_set_epoch(win, EPOCH_NONE);
     return send_code ? send_code : code;
 }
 
@@ -124,13 +133,19 @@ int mpi_win_post(struct group *group, int assertion, struct win *win)
 {
     int code =
         window_check_assertion(assertion, MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT);
-    if (!code && win->exposed.list)
+    if (!code && win->exposed.is_open)
         code = fail(MPI_ERR_RMA_SYNC, "the last MPI_Win_post has had no MPI_Win_wait");
     if (code || (code = find_partners(win, group, &win->exposed)))
         return code;
+    win->exposed.is_open = true;
     vci_lock(vci_default);
     for (int i = 0; i < win->exposed.count; i++) {
         struct partner *partner = &win->exposed.list[i];
+        if (win->has_batches) {
+            if (!partner->buffer)
+                partner->buffer = memory_check(malloc(BATCH_BUFFER_SIZE));
+            partner->completed.payload = payload_bytes(partner->buffer, BATCH_MAX);
+        }
         transfer_receive(&partner->completed);
         partner->posted.finished = post_finished;
         if (!(assertion & MPI_MODE_NOCHECK))
@@ -142,8 +157,16 @@ int mpi_win_post(struct group *group, int assertion, struct win *win)
 
 static int check_posted(const struct win *win)
 {
-    return win->exposed.list ? MPI_SUCCESS
-                             : fail(MPI_ERR_RMA_SYNC, "there has been no MPI_Win_post");
+    return win->exposed.is_open ? MPI_SUCCESS
+                                : fail(MPI_ERR_RMA_SYNC, "there has been no MPI_Win_post");
+}
+
+static void apply_carried(struct win *win, const struct partner *partner)
+{
+    const struct outcome *received = &partner->completed.outcome;
+    struct payload no_answer;
+    if (!received->error && received->size > 0)
+        batch_apply_message(win, received->source, partner->buffer, received->size, &no_answer);
 }
 
 int mpi_win_wait(struct win *win)
@@ -153,8 +176,10 @@ int mpi_win_wait(struct win *win)
         return code;
     vci_lock(vci_default);
     code = wait_for_partners(&win->exposed);
+    for (int i = 0; i < win->exposed.count; i++)
+        apply_carried(win, &win->exposed.list[i]);
     vci_unlock(vci_default);
-    forget_partners(&win->exposed);
+    win->exposed.is_open = false;
     return code;
 }
 
