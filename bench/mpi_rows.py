@@ -8,7 +8,7 @@ from contenders import build
 from libraries import Contender, compiled, on_one_node, on_two_nodes, under_own_launchers
 from measures import Command, Measure, outcome_of
 from programs import IntelBenchmarks, Mpi4py, Program, Sample, in_portions
-from summary import Targets, print_results
+from summary import Targets, lacking_a_distance, print_results
 from table import OURS, Table
 
 ONE_NODE = Targets(mean=0.7, row=1.25)
@@ -26,10 +26,22 @@ ROWS_FOR_MORE_RANKS = [
     "window-allocated:1000", "write-all-strided:400000", "open-write-close:1000",
 ]
 
+EXTRA_TURNS = 6
+
 IMB_SUITES = "MPI1", "NBC", "RMA"
 
 MANY_RANKS = 256
 MANY_RANKS_TIME_LIMIT = 60  # seconds
+
+
+def turns_at(program: Program, contenders: dict[str, Contender],
+             rounds: int) -> dict[str, list[Sample]]:
+    """A contender that has missed a distance at which most others ran gets further turns."""
+    samples: dict[str, list[Sample]] = {who: [] for who in contenders}
+    for turn in range(rounds + EXTRA_TURNS):
+        for who in contenders if turn < rounds else lacking_a_distance(samples):
+            samples[who] += program.samples(who, contenders[who])
+    return samples
 
 
 def compare(table: Table, label: str, programs: Sequence[Program],
@@ -37,10 +49,9 @@ def compare(table: Table, label: str, programs: Sequence[Program],
     if not table.wants(label):
         return
     samples: dict[str, list[Sample]] = {who: [] for who in contenders}
-    for _ in range(table.rounds or rounds):
-        for program in programs:
-            for who, contender in contenders.items():
-                samples[who] += program.samples(who, contender)
+    for program in programs:
+        for who, found in turns_at(program, contenders, table.rounds or rounds).items():
+            samples[who] += found
     print_results(table, label, samples, targets)
 
 

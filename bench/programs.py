@@ -14,7 +14,7 @@ from measures import Command, outcome_of
 from table import OURS
 
 ROW_TIME_LIMIT = 2  # seconds
-ROWS_IN_A_TURN = 150
+ROWS_IN_A_TURN = 100
 
 # After so many failures, the rest of the program or of the family is given up.
 FAILURES_AT_START = 2

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from programs import Sample, family_of
@@ -26,6 +26,16 @@ class Row(NamedTuple):
     @property
     def ratio(self) -> float:
         return ratio_to_best_peer(self.results, self.unit)
+
+
+def lacking_a_distance(samples: dict[str, list[Sample]]) -> list[str]:
+    """Those who ran a row, but not at a distance at which half of the contenders did."""
+    seen = {who: {(sample.row, sample.distance) for sample in found if sample.value}
+            for who, found in samples.items()}
+    counts = Counter(pair for pairs in seen.values() for pair in pairs)
+    common = {pair for pair, count in counts.items() if 2 * count >= len(samples)}
+    return [who for who, pairs in seen.items()
+            if {row for row, _ in common - pairs} & {row for row, _ in pairs}]
 
 
 def rows_at_distances(name: str, samples: dict[str, list[Sample]]) -> list[Row]:
@@ -83,10 +93,11 @@ def print_results(table: Table, label: str, samples: dict[str, list[Sample]],
                   targets: Targets) -> None:
     rows = rows_of(samples)
     contenders = [who for who, found in samples.items() if found or who == OURS]
+    measured = {sample.row for found in samples.values() for sample in found}
     for distance in sorted({row.distance for row in rows} or {""}, reverse=True):
         title = f"{label} {distance}".strip()
         chosen = [row for row in rows if row.distance == distance]
-        print(f"\n{title}: {len(chosen)} of {len({row.name for row in rows})} rows")
+        print(f"\n{title}: {len(chosen)} of {len(measured)} rows")
         for row in chosen:
             verdict = table.verdict(row.ratio, targets.tighter.get(row.name, targets.row))
             print(f"{row.name:50}{figures(row.unit, contenders, row.results)}{verdict}")
