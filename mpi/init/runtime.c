@@ -17,6 +17,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum {
+    HEAP_BLOCK_MAX = 16 << 20,
+};
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static int users;
 static pid_t owner;
@@ -41,8 +45,18 @@ static int exchange_addresses(struct error *err)
     return wireup_fence(err);
 }
 
+/* glibc returns freed message buffers to the kernel, and to fault them in again takes ten times as
+ * long as the message. It keeps them once a larger block has been freed: see M_MMAP_THRESHOLD in
+ * mallopt(3). Unlike mallopt, this leaves the program's own settings in force. */
+static void raise_malloc_thresholds(void)
+{
+    void *volatile block = malloc(HEAP_BLOCK_MAX);
+    free(block);
+}
+
 static int start(struct error *err)
 {
+    raise_malloc_thresholds();
     line_buffering_tell_python();
     if (foreign_libraries_check(err) < 0 || cvars_load(err) < 0)
         return -1;

@@ -23,6 +23,13 @@ long heap_bytes(void)
     return (long)heap.uordblks + (long)heap.hblkhd;
 }
 
+long page_faults(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt;
+}
+
 long voluntary_switches(void)
 {
     struct rusage usage;

@@ -3,6 +3,7 @@
 
 long peak_kib(void);
 long heap_bytes(void);
+long page_faults(void);
 long voluntary_switches(void);
 int count_threads(void);
 int count_descriptors(void);

@@ -1,9 +1,10 @@
-/* The large blocks of MPI_Alloc_mem, which are used again after they have been freed. */
+/* The large blocks of MPI_Alloc_mem and of malloc, which are used again after they have been freed.
+ */
 #include "tests/mpi/queries.h"
+#include "tests/mpi/usage.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -62,13 +63,6 @@ CASE(a_block_that_is_used_again_can_be_a_window, 2)
     }
 }
 
-static long page_faults(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_minflt;
-}
-
 static void expect_no_new_pages(void)
 {
     long before = page_faults();
@@ -125,5 +119,30 @@ BARE_CASE(freed_blocks_are_kept_within_a_limit)
     expect_no_new_pages();
     expect_little_to_be_kept();
     expect_a_child_to_get_other_memory();
+    MPI_Finalize();
+}
+
+/* As mpi4py does for an object: the pickled copy, the receive buffer and the new object. */
+static void use_three_heap_buffers(void)
+{
+    char *buffers[3];
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        buffers[i] = malloc(MIB);
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        CHECK(buffers[i]);
+        explicit_bzero(buffers[i], MIB);
+    }
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        free(buffers[i]);
+}
+
+BARE_CASE(freed_heap_buffers_keep_their_pages)
+{
+    case_start_mpi();
+    long before = page_faults();
+    for (int round = 0; round < 50; round++)
+        use_three_heap_buffers();
+    /* A sanitizer's malloc reports no heap, and holds freed blocks back on purpose. */
+    CHECK(heap_bytes() == 0 || page_faults() - before < 10 * MIB / getpagesize());
     MPI_Finalize();
 }
