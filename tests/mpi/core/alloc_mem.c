@@ -50,7 +50,7 @@ CASE(blocks_of_mixed_sizes_never_overlap, 1)
 CASE(a_block_that_is_used_again_can_be_a_window, 2)
 {
     for (int round = 0; round < 3; round++) {
-        char *block = allocate(200 * KIB);
+        char *block = allocate(200L * KIB);
         block[5] = 0;
         MPI_Win win;
         MPI_Win_create(block, 200L * KIB, 1, MPI_INFO_NULL, WORLD, &win);
