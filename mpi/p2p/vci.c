@@ -161,6 +161,10 @@ static bool poll_network(struct vci *vci, bool thorough)
     struct transport_port *network = vci->network;
     bool moved = UNLIKELY(vci->gathering.endpoints.first) && gathering_flush(vci);
     vci->gathering.last_send = 0;
+    if (!thorough && network->polls_to_skip > 0) {
+        network->polls_to_skip--;
+        return moved;
+    }
     return network->transport->poll(network, thorough) || moved;
 }
 

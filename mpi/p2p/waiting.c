@@ -92,9 +92,10 @@ void vci_wake(struct vci *vci)
 
 static void watch_doorbell(struct vci *vci, struct backoff *backoff)
 {
+    struct transport_port *network = vci->network;
     struct pollfd wanted[] = {
         {.fd = vci->doorbell.fd, .events = POLLIN},
-        {.fd = vci->network ? vci->network->descriptor : -1, .events = POLLIN},
+        {.fd = network ? network->transport->prepare_to_sleep(network) : -1, .events = POLLIN},
     };
     backoff->sleep_ms = backoff->sleep_ms ? backoff->sleep_ms : 1;
     vci->doorbell_is_watched = true;
@@ -179,7 +180,10 @@ void vci_idle(struct vci *vci, struct backoff *backoff, struct awaited awaited)
 
 void vci_test(struct vci *vci)
 {
-    if (vci_poll(vci, true)) {
+    /* The program may compute for long between two tests. */
+    if (vci->network)
+        vci->network->polls_to_skip = 0;
+    if (vci_poll(vci, false)) {
         vci->idle_tests = 0;
     } else if (++vci->idle_tests % TESTS_BETWEEN_YIELDS == 0) {
         failures_check(vci);

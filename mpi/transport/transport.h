@@ -66,7 +66,7 @@ struct transport_port {
     const struct transport *transport;
     struct vci *vci;
     int vci_index;
-    int descriptor; /* to sleep on after a thorough poll: readable when there is work */
+    int polls_to_skip; /* while all is quiet, a loop that spins may leave out so many */
 };
 
 struct transport {
@@ -101,10 +101,14 @@ struct transport {
     /* Whether the complete packets have reached the peer's node, so that our exit loses none. */
     bool (*is_delivered)(const struct wire *wire);
 
-    /* Hands on what has arrived, and returns whether anything moved. Unless THOROUGH it may save
-     * its work now and then while all is quiet, for the sake of messages inside the node. If it
-     * returns true, those who sleep on the descriptor must poll again. */
+    /* Hands on what has arrived, and returns whether anything moved. Unless THOROUGH it may
+     * do nothing for a few microseconds after it has found nothing, for the sake of messages inside
+     * the node. */
     bool (*poll)(struct transport_port *port, bool thorough);
+
+    /* Returns a descriptor that is readable when `poll` or `flush` has work. That holds until a
+     * poll moves something. */
+    int (*prepare_to_sleep)(struct transport_port *port);
 };
 
 /* The `flush` of a transport that needs only further calls of `send`. */

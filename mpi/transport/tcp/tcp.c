@@ -23,6 +23,8 @@ enum {
     QUIET_SHARE = 64,
     EVENTS_AT_ONCE = 16,
     READS_TO_BECOME_BUSY = 4,
+    /* The other sockets get a turn after this many reads of the busy one. */
+    READS_BETWEEN_EVENTS = 8,
 };
 
 static struct transport_port *create_port(struct vci *vci, int vci_index)
@@ -32,7 +34,9 @@ static struct transport_port *create_port(struct vci *vci, int vci_index)
         error_fatal("cannot watch sockets: %s", strerror(errno));
     acceptor_attach(vci_index, epoll);
     struct tcp_port *port = memory_zeroed(1, sizeof *port);
-    port->port = (struct transport_port){&tcp_transport, vci, vci_index, epoll};
+    port->port =
+        (struct transport_port){.transport = &tcp_transport, .vci = vci, .vci_index = vci_index};
+    port->epoll = epoll;
     return &port->port;
 }
 
@@ -62,12 +66,18 @@ static bool is_connected(const struct wire *common)
     return wire->socket.fd >= 0 || (wire->dial && common->backlog.first);
 }
 
+static void note_traffic(struct tcp_port *port)
+{
+    port->quiet_since = 0;
+    port->port.polls_to_skip = 0;
+}
+
 static bool can_write(struct tcp_wire *wire)
 {
     connect_wire(&wire->wire);
     if (UNLIKELY(wire->socket.fd < 0 || wire->socket.is_full))
         return false;
-    wire->port->quiet_since = 0;
+    note_traffic(wire->port);
     return true;
 }
 
@@ -113,7 +123,7 @@ static bool read_from(struct tcp_port *port, struct tcp_socket *socket)
 static bool handle_events(struct tcp_port *port)
 {
     struct epoll_event events[EVENTS_AT_ONCE];
-    int count = epoll_wait(port->port.descriptor, events, EVENTS_AT_ONCE, 0);
+    int count = epoll_wait(port->epoll, events, EVENTS_AT_ONCE, 0);
     bool moved = false;
     for (int i = 0; i < count; i++) {
         struct tcp_socket *socket = events[i].data.ptr;
@@ -129,19 +139,32 @@ static bool handle_events(struct tcp_port *port)
     return moved;
 }
 
+/* Reading the busy socket saves the call that would announce its message. */
+static bool read_sockets(struct tcp_port *port, bool thorough)
+{
+    bool moved = port->busy && read_from(port, port->busy);
+    if (!moved || thorough || port->reads_in_a_row % READS_BETWEEN_EVENTS == 0)
+        moved |= handle_events(port);
+    return moved;
+}
+
+static void end_busy(struct tcp_port *port)
+{
+    port->reads_in_a_row = 0;
+    connection_set_busy(port, NULL);
+}
+
 static bool is_time_to_poll(struct tcp_port *port)
 {
-    if (port->quiet_since != 0 && port->polls_to_skip > 0) {
-        port->polls_to_skip--;
-        return false;
-    }
     int64_t now = timing_now();
     if (port->quiet_since == 0)
         port->quiet_since = now;
     int64_t interval = MIN((now - port->quiet_since) / QUIET_SHARE, LONGEST_INTERVAL);
+    if (interval == LONGEST_INTERVAL)
+        end_busy(port);
     /* Even the clock takes a good part of a message's time inside the node. */
     bool is_spinning = now - port->last_look < interval / 2;
-    port->polls_to_skip = is_spinning ? interval / 2 / SPIN_TIME : 0;
+    port->port.polls_to_skip = is_spinning ? (int)(interval / 2 / SPIN_TIME) : 0;
     port->last_look = now;
     if (now - port->last_poll < interval)
         return false;
@@ -149,26 +172,27 @@ static bool is_time_to_poll(struct tcp_port *port)
     return true;
 }
 
-/* Every other poll reads the busy socket, which saves the call that would announce its message. A
- * thorough poll may be followed by a sleep, and so leaves none. */
 static bool poll_port(struct transport_port *common, bool thorough)
 {
     struct tcp_port *port = CONTAINER_OF(common, struct tcp_port, port);
-    if (thorough) {
-        port->reads_in_a_row = 0;
-        stream_set_busy(port, NULL);
-    } else if (!is_time_to_poll(port)) {
+    if (!thorough && !is_time_to_poll(port))
         return false;
-    }
-    bool is_direct = port->busy && port->polls++ % 2 == 0;
-    bool moved = is_direct ? read_from(port, port->busy) : handle_events(port);
+    bool moved = read_sockets(port, thorough);
     if (UNLIKELY(port->dialling.first || port->ending.first))
         moved |= connections_attend(port);
-    if (moved)
-        port->quiet_since = 0;
-    if (moved && !thorough)
-        stream_set_busy(port, port->reads_in_a_row >= READS_TO_BECOME_BUSY ? port->latest : NULL);
+    if (moved) {
+        note_traffic(port);
+        bool is_busy = port->reads_in_a_row >= READS_TO_BECOME_BUSY;
+        connection_set_busy(port, is_busy ? port->latest : NULL);
+    }
     return moved;
+}
+
+static int prepare_to_sleep(struct transport_port *common)
+{
+    struct tcp_port *port = CONTAINER_OF(common, struct tcp_port, port);
+    end_busy(port);
+    return port->epoll;
 }
 
 const struct transport tcp_transport = {
@@ -183,4 +207,5 @@ const struct transport tcp_transport = {
     .flush = flush,
     .is_delivered = is_delivered,
     .poll = poll_port,
+    .prepare_to_sleep = prepare_to_sleep,
 };

@@ -16,6 +16,8 @@ enum {
     /* Linux takes whole segments of up to this many bytes in all through its stack at once. */
     TCP_OFFLOAD_SIZE = 65200,
     TCP_PIECE_MAX = 2 * TCP_OFFLOAD_SIZE,
+    /* A payload of up to this many bytes fits in one segment on any Ethernet. */
+    TCP_SHORT_PACKET = 1200,
 };
 
 /* What a socket expects to read. tcp_connection.h explains the last two. */
@@ -69,17 +71,21 @@ struct tcp_wire {
 };
 
 struct tcp_port {
-    struct transport_port port; /* its descriptor is an epoll set */
-    int64_t quiet_since;        /* 0 after traffic, until the next poll */
-    int64_t last_poll;          /* that made a system call */
-    int64_t last_look;          /* at the clock */
-    int64_t polls_to_skip;
-    unsigned polls;
+    struct transport_port port;
+    int epoll;
+
+    /* When to poll. */
+    int64_t quiet_since; /* 0 after traffic, until the next poll */
+    int64_t last_poll;   /* that made a system call */
+    int64_t last_look;   /* at the clock */
+
+    /* What to read. */
     struct tcp_socket *latest; /* the one that was read last, or NULL */
     unsigned reads_in_a_row;
-    struct tcp_socket *busy; /* see stream_set_busy */
-    struct list dialling;    /* wires */
-    struct list ending;      /* wires that are lost, unless the acceptor has a socket for them */
+    struct tcp_socket *busy; /* see connection_set_busy */
+
+    struct list dialling; /* wires */
+    struct list ending;   /* wires that are lost, unless the acceptor has a socket for them */
     /* Delivering a packet may send another, so each direction has its own. */
     char read_scratch[64 << 10];
     char write_scratch[TCP_PIECE_MAX];

@@ -12,6 +12,11 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+enum {
+    /* Below TCP_OFFLOAD_SIZE, since a sender that has passed on that much has more. */
+    MARK_FOR_TURNS = 60000
+};
+
 enum reply {
     REPLY_NO_DUPLICATE,
     REPLY_DUPLICATE_FIRST,
@@ -21,7 +26,7 @@ static void watch(struct tcp_socket *socket, int operation)
 {
     uint32_t events = socket->input == INPUT_PAUSED ? EPOLLRDHUP : EPOLLIN;
     struct epoll_event event = {events | (socket->watches_output ? EPOLLOUT : 0), {.ptr = socket}};
-    if (epoll_ctl(socket->wire->port->port.descriptor, operation, socket->fd, &event) < 0)
+    if (epoll_ctl(socket->wire->port->epoll, operation, socket->fd, &event) < 0)
         error_fatal("cannot watch a socket: %s", strerror(errno));
 }
 
@@ -41,6 +46,28 @@ void connection_set_full(struct tcp_wire *wire, bool is_full)
     watch(socket, EPOLL_CTL_MOD);
 }
 
+static void set_low_mark(struct tcp_socket *socket, int bytes)
+{
+    if (UNLIKELY(socket->low_mark != bytes))
+        setsockopt(socket->fd, SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes);
+    socket->low_mark = bytes;
+}
+
+/* Below the mark a message wakes nobody, which saves time. If it has several segments, Linux also
+ * acknowledges it as it arrives, where our read would otherwise have to before it returns. That
+ * pays only while the peers take turns. Otherwise it holds up a sender that has more to do. */
+void connection_set_busy(struct tcp_port *port, struct tcp_socket *socket)
+{
+    if (port->busy && port->busy != socket) {
+        set_low_mark(port->busy, 1);
+        /* Before Linux 4.18, a lower mark brings no event for what has already come. */
+        watch(port->busy, EPOLL_CTL_MOD);
+    }
+    if (socket)
+        set_low_mark(socket, socket->wire->takes_turns ? MARK_FOR_TURNS : TCP_SHORT_PACKET);
+    port->busy = socket;
+}
+
 static void attach(struct tcp_socket *socket, int fd, enum socket_input input)
 {
     socket_keep_alive(fd);
@@ -55,11 +82,11 @@ static int detach(struct tcp_socket *socket)
 {
     struct tcp_port *port = socket->wire->port;
     int fd = socket->fd;
-    epoll_ctl(port->port.descriptor, EPOLL_CTL_DEL, fd, NULL);
     if (port->latest == socket)
         port->latest = NULL;
     if (port->busy == socket)
-        stream_set_busy(port, NULL);
+        connection_set_busy(port, NULL);
+    epoll_ctl(port->epoll, EPOLL_CTL_DEL, fd, NULL);
     socket->fd = -1;
     return fd;
 }
@@ -140,7 +167,7 @@ static void start_dialling(struct tcp_wire *wire)
     list_append(&wire->port->dialling, &wire->in_dialling);
     char *address = peer_address(wire->wire.peer, &err);
     if (address && address_prepare_dial(address, wire->dial, &err) == 0) {
-        wire->dial->dial.epoll = wire->port->port.descriptor;
+        wire->dial->dial.epoll = wire->port->epoll;
         wire->dial->dial.owner = &wire->socket;
         wire->dial->dial.congestion_control = congestion_control_for_dial();
         advance_dial(wire);

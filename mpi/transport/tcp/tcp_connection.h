@@ -23,6 +23,10 @@ void connection_set_full(struct tcp_wire *wire, bool is_full);
 
 /* The rest is for polls. Those with a result return whether anything has happened. */
 
+/* Makes SOCKET, or none, the one that polls read without waiting for an event. It gives none for
+ * short messages while it is busy. */
+void connection_set_busy(struct tcp_port *port, struct tcp_socket *socket);
+
 /* Gives the port's wires the connections that their peers have made. */
 bool connections_accept(struct tcp_port *port);
 

@@ -17,9 +17,6 @@ enum {
     /* And from this size on, more than a further part in a write. */
     WRITE_IN_PLACE = 2048,
     PARTS_MAX = 64,
-    /* Values of SO_RCVLOWAT: below one segment, and below the most that arrives at once. */
-    MARK_OF_SEGMENT = 1200,
-    MARK_OF_SEGMENTS = 60000,
     /* Above its kind, a header says how many bytes its sender had read, modulo 2^32. */
     READ_COUNT_SHIFT = 32,
 };
@@ -68,7 +65,7 @@ static size_t deliver_piece(struct tcp_socket *socket, const char *data, size_t 
     if (length < MIN(header.size, PACKET_FIRST_PIECE))
         return 0;
     wire->awaited = header.size - length;
-    if (header.size > MARK_OF_SEGMENT)
+    if (header.size > TCP_SHORT_PACKET)
         note_long_packet(socket->wire, header.kind >> READ_COUNT_SHIFT);
     header.kind = (uint32_t)header.kind;
     if (header.kind == PACKET_FINALIZE)
@@ -120,25 +117,6 @@ enum traffic stream_read(struct tcp_socket *socket)
     memcpy(own->held, scratch, size);
     own->held_size = size;
     return TRAFFIC_MOVED;
-}
-
-static void set_low_mark(struct tcp_socket *socket, int bytes)
-{
-    if (UNLIKELY(socket->low_mark != bytes))
-        setsockopt(socket->fd, SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes);
-    socket->low_mark = bytes;
-}
-
-/* Below the mark a message wakes nobody, which saves time. If it has several segments, Linux also
- * acknowledges it as it arrives, where our read would otherwise have to before it returns. That
- * pays only while the peers take turns. Otherwise it holds up a sender that has more to do. */
-void stream_set_busy(struct tcp_port *port, struct tcp_socket *socket)
-{
-    if (port->busy && port->busy != socket)
-        set_low_mark(port->busy, 1);
-    if (socket)
-        set_low_mark(socket, socket->wire->takes_turns ? MARK_OF_SEGMENTS : MARK_OF_SEGMENT);
-    port->busy = socket;
 }
 
 static size_t unsent_size(const struct outgoing *outgoing)

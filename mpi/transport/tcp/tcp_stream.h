@@ -12,8 +12,7 @@ enum traffic {
     TRAFFIC_BROKEN, /* the connection has failed, and bytes may be missing */
 };
 
-/* For a new socket: chooses the size of the pieces in which a derived type is packed and written.
- */
+/* For a new socket: chooses the size of the pieces in which a derived type is packed. */
 void stream_prepare(struct tcp_socket *socket);
 
 /* What the RESULT of a recv means, if it is not positive. */
@@ -21,10 +20,6 @@ enum traffic stream_end_of(ssize_t result);
 
 /* Reads once, and hands on the packets. */
 enum traffic stream_read(struct tcp_socket *socket);
-
-/* Makes SOCKET, or none, the one that polls read without waiting for an event. It may give none for
- * what arrives while it is busy. */
-void stream_set_busy(struct tcp_port *port, struct tcp_socket *socket);
 
 /* Returns whether all of OUTGOING has gone. If the connection has failed, reading it says so. */
 bool stream_write(struct tcp_socket *socket, struct outgoing *outgoing);
