@@ -10,6 +10,7 @@
 #include "mpi/object/abi.h"
 #include "mpi/object/comm.h"
 #include "mpi/object/errors.h"
+#include "mpi/p2p/background_send.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/waiting.h"
 #include "mpi/wireup/wireup.h"
@@ -155,5 +156,6 @@ int mpi_is_thread_main(int *flag)
 
 int mpi_abort(struct comm *comm UNUSED, int errorcode)
 {
+    background_send_before_exit();
     wireup_abort(errorcode);
 }

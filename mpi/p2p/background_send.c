@@ -14,20 +14,23 @@
 #define TICK (2 * MILLISECOND)
 
 enum {
-    IDLE_TICKS_BEFORE_PARKING = 20
+    IDLE_TICKS_BEFORE_PARKING = 20,
+    TICKS_FOR_LAST_FLUSH = 250,
 };
 
 /* The thread always takes the VCI's mutex itself, since the lock may be switched off. */
 struct send_thread {
     pthread_t thread;
     struct vci *vci;
-    pid_t process;
     int wake; /* an eventfd; -1 if the thread could not be started */
     atomic_bool is_stopping;
     /* Under the mutex. */
     bool is_parked;
     bool is_polling;
 };
+
+/* The child of a fork has a copy of the sends, and must leave them alone. */
+static _Atomic pid_t process_with_threads;
 
 void background_send_begin(struct vci *vci)
 {
@@ -102,16 +105,28 @@ static void flush_gathered(struct vci *vci)
     gathering_flush(vci);
 }
 
-/* Sends that have returned must not be lost with a program that does not finalise. */
-__attribute__((destructor)) static void flush_at_exit(void)
+/* The thread may be in the middle of a flush. But the caller too may have the mutex, if it has come
+ * from a signal handler. */
+static bool take_mutex_or_give_up(struct vci *vci)
 {
+    for (int ticks = 0; pthread_mutex_trylock(&vci->lock.mutex) != 0; ticks++) {
+        if (ticks == TICKS_FOR_LAST_FLUSH)
+            return false;
+        timing_sleep(NULL, 0, TICK);
+    }
+    return true;
+}
+
+__attribute__((destructor)) void background_send_before_exit(void)
+{
+    if (process_with_threads != getpid())
+        return;
     for (int index = 0; index < VCIS_MAX; index++) {
         struct vci *vci = vci_if_made(index);
-        if (!vci || pthread_mutex_trylock(&vci->lock.mutex) != 0)
-            continue;
-        if (vci->send_thread && vci->send_thread->process == getpid())
+        if (vci && vci->send_thread && take_mutex_or_give_up(vci)) {
             flush_gathered(vci);
-        pthread_mutex_unlock(&vci->lock.mutex);
+            pthread_mutex_unlock(&vci->lock.mutex);
+        }
     }
 }
 
@@ -147,12 +162,11 @@ static void *run(void *argument)
     return NULL;
 }
 
-/* Without the thread, the sends still go on in the program's next calls. */
 static struct send_thread *start(struct vci *vci)
 {
     struct send_thread *self = memory_zeroed(1, sizeof *self);
     self->vci = vci;
-    self->process = getpid();
+    process_with_threads = getpid();
     self->wake = descriptors_above_stdio(eventfd(0, EFD_CLOEXEC));
     if (self->wake >= 0 && threads_create(&self->thread, run, self) != 0) {
         close(self->wake);
@@ -163,11 +177,14 @@ static struct send_thread *start(struct vci *vci)
 
 void background_send_unlock(struct vci *vci)
 {
-    struct send_thread *thread = vci->send_thread;
-    bool is_needed = vci->background_sends > 0;
-    if (is_needed && !thread) {
+    if (vci->background_sends > 0 && !vci->send_thread)
         vci->send_thread = start(vci);
-    } else if (is_needed && thread->is_parked) {
+    struct send_thread *thread = vci->send_thread;
+    /* Without the thread, what does not leave now goes on in the program's next calls. */
+    if (thread && thread->wake < 0)
+        flush_gathered(vci);
+    bool is_needed = vci->background_sends > 0;
+    if (is_needed && thread->is_parked) {
         thread->is_parked = false;
         eventfd_write(thread->wake, 1);
     }

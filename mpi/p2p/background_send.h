@@ -20,5 +20,8 @@ void background_send_end(struct vci *vci);
 /* vci_unlock, for a VCI that has had such sends. */
 void background_send_unlock(struct vci *vci);
 
+/* Writes what is gathered, since those sends have returned. It runs by itself in `exit`. */
+void background_send_before_exit(void);
+
 /* Ends the thread, if there is one. The VCI is not locked. */
 void background_send_stop(struct vci *vci);

@@ -8,7 +8,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 static void say(const char *word)
 {
@@ -182,8 +184,13 @@ static int connect_pair(void)
 
 BARE_CASE(a_connection_names_its_congestion_control)
 {
+    static char bytes[1 << 20];
+    int fd = connect_pair();
+    for (int round = 0; round < 8; round++)
+        MPI_Sendrecv_replace(bytes, sizeof bytes, MPI_BYTE, 1 - rank, 0, 1 - rank, 0, WORLD,
+                             MPI_STATUS_IGNORE);
     char name[32] = {0};
-    getsockopt(connect_pair(), IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){sizeof name - 1});
+    getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, name, &(socklen_t){sizeof name - 1});
     say(name);
     MPI_Finalize();
 }
@@ -259,10 +266,9 @@ BARE_CASE(bursts_share_writes_and_lone_messages_do_not_wait)
     MPI_Finalize();
 }
 
-BARE_CASE(bursts_arrive_while_their_sender_computes)
+static void check_bursts_need_no_further_call(void)
 {
     MPI_Request requests[BURST];
-    connect_pair();
     for (int round = 0; round < 20; round++) {
         bool blocks = round % 2;
         if (rank == 0) {
@@ -276,7 +282,82 @@ BARE_CASE(bursts_arrive_while_their_sender_computes)
         }
         MPI_Barrier(WORLD);
     }
+}
+
+BARE_CASE(bursts_arrive_while_their_sender_computes)
+{
+    connect_pair();
+    check_bursts_need_no_further_call();
     MPI_Finalize();
+}
+
+/* The thread that would send them needs a descriptor. */
+BARE_CASE(bursts_arrive_although_no_thread_can_start)
+{
+    struct rlimit files;
+    connect_pair();
+    getrlimit(RLIMIT_NOFILE, &files);
+    if (rank == 0)
+        CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, files.rlim_max}) == 0);
+    check_bursts_need_no_further_call();
+    setrlimit(RLIMIT_NOFILE, &files);
+    MPI_Finalize();
+}
+
+BARE_CASE(the_child_of_a_fork_does_not_repeat_a_burst)
+{
+    connect_pair();
+    for (int round = 0; round < 5; round++) {
+        if (rank == 0) {
+            send_burst(BURST, NULL);
+            pid_t child = fork();
+            if (child == 0)
+                exit(0);
+            CHECK(waitpid(child, NULL, 0) == child);
+        } else {
+            receive_burst(BURST);
+        }
+        MPI_Barrier(WORLD);
+    }
+    MPI_Finalize();
+}
+
+static uint64_t bytes_written_to(int fd)
+{
+    struct tcp_info info = info_of(fd);
+    return info.tcpi_bytes_sent - info.tcpi_bytes_retrans + info.tcpi_notsent_bytes;
+}
+
+struct expected_bytes {
+    int fd;
+    uint64_t count;
+};
+
+static ssize_t say_if_written(void *cookie, const char *text, size_t length)
+{
+    const struct expected_bytes *expected = cookie;
+    return bytes_written_to(expected->fd) == expected->count ? write(STDOUT_FILENO, text, length)
+                                                             : 0;
+}
+
+/* The receiver dies with the job, so the sender looks, when the abort flushes its streams. */
+BARE_CASE(a_burst_leaves_before_its_sender_aborts)
+{
+    int fd = connect_pair();
+    if (rank == 1) {
+        receive_burst(BURST);
+        MPI_Send(NULL, 0, MPI_INT, 0, 0, WORLD);
+        pause();
+    }
+    uint64_t before = bytes_written_to(fd);
+    send_burst(BURST, NULL);
+    MPI_Recv(NULL, 0, MPI_INT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+    uint64_t burst_size = bytes_written_to(fd) - before;
+    struct expected_bytes expected = {fd, before + 2 * burst_size};
+    fputs("written\n",
+          fopencookie(&expected, "w", (cookie_io_functions_t){.write = say_if_written}));
+    send_burst(BURST, NULL);
+    MPI_Abort(WORLD, 3);
 }
 
 BARE_CASE(a_burst_arrives_although_its_sender_exits)
