@@ -196,7 +196,9 @@ def test_a_buffer_that_the_kernel_refuses_is_an_error(cases: Cases, rank: int, w
 
 
 @pytest.mark.parametrize("name", ["bursts_share_writes_and_lone_messages_do_not_wait",
-                                  "bursts_arrive_while_their_sender_computes"])
+                                  "bursts_arrive_while_their_sender_computes",
+                                  "bursts_arrive_although_no_thread_can_start",
+                                  "the_child_of_a_fork_does_not_repeat_a_burst"])
 def test_bursts(cases: Cases, home: Path, name: str) -> None:
     check_success(cases.bare(2, name, home / "signal", layout="tcp"))
 
@@ -208,24 +210,37 @@ def test_a_burst_arrives_although_its_sender_exits(cases: Cases) -> None:
     assert job.out == "received\n"
 
 
+def test_a_burst_leaves_before_its_sender_aborts(cases: Cases) -> None:
+    job = cases.bare(2, "a_burst_leaves_before_its_sender_aborts", layout="tcp")
+    assert job.wait() == 3
+    assert job.out == "written\n"
+
+
+def make_narrow_and_lossy(node: NetworkNode) -> None:
+    node.sh("ip link set net0 mtu 1280 gso_max_segs 1")
+    node.drop("meta length gt 1000 numgen inc mod 100 == 50")
+
+
 def test_messages_survive_a_narrow_link_that_loses_packets(start: Start, near: NetworkNode,
                                                            far: NetworkNode) -> None:
     near.add_cable(far, "net0", NET)
     for node in near, far:
-        node.sh("ip link set net0 mtu 1280 gso_max_segs 1")
-        node.drop("meta length gt 1000 numgen inc mod 100 == 50")
+        make_narrow_and_lossy(node)
     check_success(start(2, "two_ranks_stream_to_each_other"))
 
 
-@pytest.mark.parametrize("system, wanted, used", [("reno", "", "reno"), ("bbr", "", "reno"),
-                                                  ("bbr", "bbr", "bbr")])
+@pytest.mark.parametrize("system, wanted, is_lossy, used", [
+    ("reno", "", False, "reno"), ("bbr", "", False, "reno"), ("bbr", "", True, "bbr"),
+    ("bbr", "bbr", False, "bbr"), ("bbr", "reno", True, "reno")])
 def test_the_congestion_control(start: Start, near: NetworkNode, far: NetworkNode, system: str,
-                                wanted: str, used: str) -> None:
+                                wanted: str, is_lossy: bool, used: str) -> None:
     if system not in Path("/proc/sys/net/ipv4/tcp_allowed_congestion_control").read_text().split():
         pytest.skip(f"this kernel does not offer {system}")
     near.add_cable(far, "net0", NET)
     for node in near, far:
         node.sh(f"echo {system} > /proc/sys/net/ipv4/tcp_congestion_control")
+        if is_lossy:
+            make_narrow_and_lossy(node)
     job = start(2, "a_connection_names_its_congestion_control",
                 "-genv", "MPIR_CVAR_TCP_CONGESTION_CONTROL", wanted)
     check_success(job)

@@ -4,23 +4,34 @@
 #include "base/text.h"
 #include "mpi/util/cvars.h"
 
-#include <netinet/tcp.h>
+#include <linux/tcp.h>
+#include <sys/param.h>
 
-#ifndef TCP_RTO_MIN_US
-#define TCP_RTO_MIN_US 45 /* from Linux 6.15 on */
-#endif
+#define SUBSTITUTE "reno"
 
 enum {
     NAME_SIZE = 16,
-    /* A round trip inside a site stays below this, even if a busy CPU holds up the handshake. */
-    FAR_MICROSECONDS = 10000,
-    /* Linux's own least timeout is 200 ms. It delays an acknowledgement by up to 40. */
-    LEAST_TIMEOUT_MICROSECONDS = 50000,
+    BYTES_BETWEEN_REVIEWS = 1 << 20,
+    FAR_MICROSECONDS = 1000,
+    /* A path counts as lossy beyond this many segments sent again, plus one in LOSS_SHARE. */
+    LOSS_ALLOWANCE = 16,
+    LOSS_SHARE = 1000,
 };
 
-static char system_choice[NAME_SIZE + 1];
+struct algorithm {
+    char name[NAME_SIZE + 1];
+};
+
+static struct algorithm system_choice;
 static const char *own_choice;
-static bool is_for_close_peers;
+static bool has_substitute;
+
+static struct algorithm algorithm_of(int fd)
+{
+    struct algorithm algorithm = {0};
+    getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, algorithm.name, &(socklen_t){NAME_SIZE});
+    return algorithm;
+}
 
 int congestion_control_choose(int listener, struct error *err)
 {
@@ -33,11 +44,10 @@ int congestion_control_choose(int listener, struct error *err)
         own_choice = text_copy(wanted);
         return 0;
     }
-    getsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, system_choice, &(socklen_t){NAME_SIZE});
-    if (text_after(system_choice, "bbr") && socket_set_congestion_control(listener, "reno") == 0) {
-        own_choice = "reno";
-        is_for_close_peers = true;
-    }
+    system_choice = algorithm_of(listener);
+    has_substitute = text_after(system_choice.name, "bbr") &&
+                     socket_set_congestion_control(listener, SUBSTITUTE) == 0;
+    own_choice = has_substitute ? SUBSTITUTE : NULL;
     return 0;
 }
 
@@ -46,29 +56,23 @@ const char *congestion_control_for_dial(void)
     return own_choice;
 }
 
-/* The kernel has timed the handshake. */
-static bool leads_far(int fd)
+static bool is_far_or_lossy(int fd)
 {
     struct tcp_info info = {0};
     getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
-    return info.tcpi_rtt >= FAR_MICROSECONDS;
+    /* The kernel's own count of segments may wrap around within hours. */
+    uint64_t segments = info.tcpi_bytes_acked / MAX(info.tcpi_snd_mss, 1);
+    return info.tcpi_min_rtt >= FAR_MICROSECONDS ||
+           info.tcpi_total_retrans > LOSS_ALLOWANCE + segments / LOSS_SHARE;
 }
 
-/* When many ranks send to one, a switch may drop the whole end of a message, and only a timeout
- * repairs that. */
-static void shorten_timeout(int fd)
+void congestion_control_note_write(int fd, size_t size, size_t *unreviewed)
 {
-    int least = 0;
-    getsockopt(fd, IPPROTO_TCP, TCP_RTO_MIN_US, &least, &(socklen_t){sizeof least});
-    if (least > LEAST_TIMEOUT_MICROSECONDS)
-        setsockopt(fd, IPPROTO_TCP, TCP_RTO_MIN_US, &(int){LEAST_TIMEOUT_MICROSECONDS},
-                   sizeof(int));
-}
-
-void congestion_control_review(int fd)
-{
-    if (!leads_far(fd))
-        shorten_timeout(fd);
-    else if (is_for_close_peers)
-        socket_set_congestion_control(fd, system_choice);
+    *unreviewed += size;
+    if (!has_substitute || *unreviewed < BYTES_BETWEEN_REVIEWS)
+        return;
+    *unreviewed = 0;
+    /* A route may have given the connection an algorithm of its own. */
+    if (is_far_or_lossy(fd) && text_equal(algorithm_of(fd).name, SUBSTITUTE))
+        socket_set_congestion_control(fd, system_choice.name);
 }

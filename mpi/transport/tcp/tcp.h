@@ -33,6 +33,7 @@ struct tcp_socket {
     int fd; /* -1 unless it is open */
     enum socket_input input;
     size_t piece_size; /* see stream_prepare */
+    size_t unreviewed; /* see congestion_control_note_write */
     int low_mark;      /* SO_RCVLOWAT; 0 until we set it */
     bool watches_output;
     bool is_full; /* until an event says otherwise, so that no poll tries it in vain */

@@ -71,7 +71,6 @@ void connection_set_busy(struct tcp_port *port, struct tcp_socket *socket)
 static void attach(struct tcp_socket *socket, int fd, enum socket_input input)
 {
     socket_keep_alive(fd);
-    congestion_control_review(fd);
     *socket = (struct tcp_socket){.wire = socket->wire, .fd = fd, .input = input};
     stream_prepare(socket);
     watch(socket, EPOLL_CTL_ADD);

@@ -1,6 +1,7 @@
 #include "mpi/transport/tcp/tcp_stream.h"
 
 #include "mpi/object/errors.h"
+#include "mpi/transport/tcp/congestion_control.h"
 #include "mpi/wireup/peers.h"
 
 #include <errno.h>
@@ -178,7 +179,7 @@ static bool add_packet(struct write_batch *batch, const struct outgoing *outgoin
 /* Returns how many bytes the kernel has taken. */
 static size_t write_batch(struct write_batch *batch)
 {
-    const struct tcp_socket *socket = batch->socket;
+    struct tcp_socket *socket = batch->socket;
     /* A short segment costs as much as a full one, so the end of a piece waits for the next. */
     int flags = MSG_NOSIGNAL | (batch->more_follows ? MSG_MORE : 0);
     struct msghdr message = {.msg_iov = batch->parts, .msg_iovlen = batch->count};
@@ -189,6 +190,7 @@ static size_t write_batch(struct write_batch *batch)
         refuse_buffer("send a message to", &socket->wire->wire);
     sent = MAX(sent, 0);
     socket->wire->bytes_written += sent;
+    congestion_control_note_write(socket->fd, sent, &socket->unreviewed);
     return sent;
 }
 
