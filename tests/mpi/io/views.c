@@ -15,7 +15,21 @@ struct plan {
     int slots;
     int owners[SLOTS_MAX];
     bool is_big_endian;
+    int block; /* unless 0, the owners take turns with that many slots each */
 };
+
+/* Evenly spaced runs have paths of their own. */
+static void deal_blocks(struct plan *plan)
+{
+    int block = 1 + (int)random_below(3);
+    int turn = block * (size + 1);
+    if (turn > SLOTS_MAX)
+        return;
+    plan->block = block;
+    plan->slots = turn * (1 + (int)random_below(SLOTS_MAX / turn));
+    for (int i = 0; i < plan->slots; i++)
+        plan->owners[i] = i % turn / block;
+}
 
 static struct plan draw_plan(void)
 {
@@ -25,6 +39,8 @@ static struct plan draw_plan(void)
     uint32_t run = 1 + random_below(6);
     for (int i = 0; i < plan.slots; i++)
         plan.owners[i] = i && random_below(run) ? plan.owners[i - 1] : (int)random_below(size + 1);
+    if (random_below(3) == 0)
+        deal_blocks(&plan);
     return plan;
 }
 
@@ -45,11 +61,25 @@ static size_t place_of(const struct plan *plan, int owner, int index)
     return plan->displacement + sizeof(int) * (index / count * plan->slots + slots[index % count]);
 }
 
-static void set_view(MPI_File file, const struct plan *plan)
+static MPI_Datatype own_slots(const struct plan *plan)
 {
     int slots[SLOTS_MAX];
-    MPI_Datatype list, tile, filetype;
-    MPI_Type_create_indexed_block(slots_of(plan, rank, slots), 1, slots, MPI_INT, &list);
+    MPI_Datatype type;
+    if (plan->block == 0) {
+        MPI_Type_create_indexed_block(slots_of(plan, rank, slots), 1, slots, MPI_INT, &type);
+        return type;
+    }
+    int turn = plan->block * (size + 1);
+    int rows = plan->slots / turn;
+    MPI_Type_create_subarray(2, (int[]){rows, turn}, (int[]){rows, plan->block},
+                             (int[]){0, rank * plan->block}, MPI_ORDER_C, MPI_INT, &type);
+    return type;
+}
+
+static void set_view(MPI_File file, const struct plan *plan)
+{
+    MPI_Datatype list = own_slots(plan);
+    MPI_Datatype tile, filetype;
     MPI_Type_create_resized(list, 0, plan->slots * (MPI_Aint)sizeof(int), &tile);
     MPI_Type_contiguous(1 + (int)random_below(3), tile, &filetype);
     MPI_Type_commit(&filetype);
