@@ -274,6 +274,7 @@ int mpi_file_sync(struct file *fh)
 {
     struct agreement_value value = {0};
     nonblocking_wait(fh);
+    nonblocking_take_fault(fh, &value.fault);
     begin_sync(fh, &value);
     if (fh->amode & MPI_MODE_RDONLY && !is_on_this_node_only(fh))
         disk_bypass_cache(&fh->disk, &value.fault);
@@ -293,6 +294,7 @@ int mpi_file_close(struct file **fh)
     nonblocking_close(file);
     if (file->split_request)
         mpi_request_free(&file->split_request);
+    nonblocking_take_fault(file, &value.fault);
     if (!deletes && cvars.io_sync_on_close)
         begin_sync(file, &value);
     bool may_sync_for_all = file->rank_0_syncs && file->comm->rank == 0;

@@ -35,6 +35,7 @@ struct file {
 
     uint32_t collectives_begun; /* under the VCI's lock */
     struct io_queues *queues;   /* likewise; NULL until an access goes on in the background */
+    struct fault unreported;    /* likewise; of a request that the user has freed */
     /* For reads and for writes: up to how many bytes a nonblocking one needs no thread. */
     _Atomic size_t quick_sizes[2];
 

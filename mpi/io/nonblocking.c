@@ -27,6 +27,7 @@ struct queued_access {
     struct io_job disk_job;
     bool is_at_disk;                /* a write's job has begun, and we have not seen its end */
     struct collective_write *write; /* NULL if it is independent */
+    bool is_reported;
 };
 
 /* Under the VCI's lock, but for the workers. */
@@ -217,7 +218,8 @@ static struct io_queues *enqueue(struct queued_access *self)
 
 static int report(struct request *request, MPI_Status *status)
 {
-    const struct queued_access *self = request->state;
+    struct queued_access *self = request->state;
+    self->is_reported = true;
     if (self->access.result.fault.class)
         error_blame(&self->access.file->object);
     return io_result_report(&self->access.result, status);
@@ -226,6 +228,10 @@ static int report(struct request *request, MPI_Status *status)
 static void destroy(struct request *request)
 {
     struct queued_access *self = request->state;
+    const struct fault *fault = &self->access.result.fault;
+    if (fault->class && !self->is_reported)
+        fault_set(&self->access.file->unreported, fault->class, "in a freed request: %s",
+                  fault->text);
     pack_stream_close(&self->access.stream);
     object_release(self->access.file);
     free(self->write);
@@ -314,6 +320,15 @@ void nonblocking_wait(struct file *file)
     vci_lock(vci_default);
     while (!is_empty(file->queues))
         vci_wait(vci_default, &backoff);
+    vci_unlock(vci_default);
+}
+
+void nonblocking_take_fault(struct file *file, struct fault *fault)
+{
+    vci_lock(vci_default);
+    if (file->unreported.class)
+        fault_set(fault, file->unreported.class, "%s", file->unreported.text);
+    file->unreported.class = MPI_SUCCESS;
     vci_unlock(vci_default);
 }
 

@@ -21,5 +21,8 @@ struct request *nonblocking_start(const struct io_access *access);
 void nonblocking_wait(struct file *file);
 void nonblocking_close(struct file *file);
 
+/* If a request has failed but was freed, so that nobody has been told, moves that to FAULT. */
+void nonblocking_take_fault(struct file *file, struct fault *fault);
+
 /* For MPI_Finalize: waits for the independent accesses of files that are still open. */
 void nonblocking_finish(void);

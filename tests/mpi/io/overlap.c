@@ -280,6 +280,32 @@ CASE(a_failure_in_the_background_reaches_the_request, 1)
     scratch_close(&file);
 }
 
+static void fail_in_freed_write(MPI_File file, int count)
+{
+    MPI_Request request;
+    spy.write_errno = ENOSPC;
+    if (rank == size - 1) {
+        MPI_File_iwrite(file, own_numbers(), count, MPI_INT, &request);
+        MPI_Request_free(&request);
+    }
+}
+
+/* The short write has failed before it is freed, and the long one may fail afterwards. */
+CASE(the_failure_of_a_freed_request_reaches_the_next_sync_or_close, 1)
+{
+    MPI_File file = scratch_open();
+    MPI_File_set_errhandler(file, MPI_ERRORS_RETURN);
+    fail_in_freed_write(file, 1);
+    CHECK_FAILS(MPI_File_sync(file), MPI_ERR_NO_SPACE);
+    CHECK(strstr(case_error_text, "freed request"));
+    CHECK_EQUAL(MPI_File_sync(file), MPI_SUCCESS);
+
+    fail_in_freed_write(file, COUNT);
+    CHECK_FAILS(MPI_File_close(&file), MPI_ERR_NO_SPACE);
+    spy_reset();
+    scratch_remove();
+}
+
 CASE(an_atomic_access_starts_while_its_bytes_are_locked, 1)
 {
     MPI_File file = scratch_open();
