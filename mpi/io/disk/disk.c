@@ -150,6 +150,12 @@ static bool may_begin_write(struct disk *disk, uint64_t position, uint64_t end)
     return position < limit;
 }
 
+/* After the change, so that a sync in another thread cannot clear the mark too early. */
+static void mark_dirty(struct disk *disk)
+{
+    atomic_store_explicit(&disk->dirty, true, memory_order_release);
+}
+
 int disk_write(struct disk *disk, MPI_Offset position, const void *from, size_t length,
                struct fault *fault)
 {
@@ -163,10 +169,41 @@ int disk_write(struct disk *disk, MPI_Offset position, const void *from, size_t 
             pwrite(disk->fd, (const char *)from + done, length - done, position + (off_t)done));
         if (count <= 0)
             return fault_from_errno(fault, count < 0 ? errno : EIO, "write to", disk->name);
-        disk->dirty = true;
+        mark_dirty(disk);
         done += (size_t)count;
     }
     return MPI_SUCCESS;
+}
+
+/* A mapping cannot make the file longer, so the last run goes first, in the ordinary way. */
+static bool try_mapping(struct disk *disk, const struct file_run *runs, size_t count,
+                        const char *from, struct fault *fault)
+{
+    if (!file_system_may_be_mapped(disk->file_system) ||
+        !file_mapping_would_pay(&disk->mapping, runs, count))
+        return false;
+    const struct file_run *last = &runs[count - 1];
+    const char *last_bytes = from;
+    for (const struct file_run *run = runs; run < last; run++)
+        last_bytes += run->length;
+    if (disk_write(disk, last->position, last_bytes, last->length, fault))
+        return false;
+    bool is_stored = file_mapping_store(&disk->mapping, disk->fd, runs, count - 1, from);
+    mark_dirty(disk);
+    return is_stored;
+}
+
+int disk_write_runs(struct disk *disk, const struct file_run *runs, size_t count, const char *from,
+                    struct fault *fault)
+{
+    if (try_mapping(disk, runs, count, from, fault))
+        return MPI_SUCCESS;
+    /* If the mapping has failed, ordinary writes find out why. */
+    for (size_t i = 0; i < count && !fault->class; i++) {
+        disk_write(disk, runs[i].position, from, runs[i].length, fault);
+        from += runs[i].length;
+    }
+    return fault->class;
 }
 
 /* Unlike fstat, this also knows the size of a block device. */

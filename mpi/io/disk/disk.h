@@ -51,6 +51,11 @@ int disk_read(struct disk *disk, MPI_Offset position, void *to, size_t length, s
 int disk_write(struct disk *disk, MPI_Offset position, const void *from, size_t length,
                struct fault *fault);
 
+/* Writes the bytes at FROM to RUNS that are as file_mapping_store needs them, and leaves the gaps
+ * alone. They may lie beyond the file's end. */
+int disk_write_runs(struct disk *disk, const struct file_run *runs, size_t count, const char *from,
+                    struct fault *fault);
+
 int disk_size(struct disk *disk, MPI_Offset *size, struct fault *fault);
 int disk_resize(struct disk *disk, MPI_Offset size, struct fault *fault);
 int disk_reserve(struct disk *disk, MPI_Offset size, struct fault *fault);

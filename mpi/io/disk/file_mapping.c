@@ -10,9 +10,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* The pages that are mapped count as the rank's memory. */
 enum {
-    MAPPED_SIZE = 8 * FILE_MAPPING_SPAN_MAX
+    MAPPED_SIZE = 8 * FILE_MAPPING_SPAN_MAX, /* its pages count as the rank's memory */
+    RUNS_TO_MAP = 16,                        /* whose system calls take as long as to map */
+    RUNS_TO_STORE = 4,                       /* likewise, once it is mapped */
 };
 
 void file_mapping_init(struct file_mapping *mapping)
@@ -55,12 +56,38 @@ static int mappable_fd(struct file_mapping *mapping, int fd)
     return mapping->readable_fd;
 }
 
-static bool cover(struct file_mapping *mapping, int fd, off_t first, off_t end)
+static off_t position_for(const struct file_run *runs)
 {
-    if (mapping->base && first >= mapping->position && end - mapping->position <= MAPPED_SIZE)
+    return runs[0].position - runs[0].position % FILE_MAPPING_SPAN_MAX;
+}
+
+static bool would_cover(off_t position, const struct file_run *runs, size_t count)
+{
+    off_t end = runs[count - 1].position + (off_t)runs[count - 1].length;
+    return runs[0].position >= position && end - position <= MAPPED_SIZE;
+}
+
+bool file_mapping_would_pay(struct file_mapping *mapping, const struct file_run *runs, size_t count)
+{
+    if (count < RUNS_TO_STORE)
+        return false;
+    pthread_mutex_lock(&mapping->mutex);
+    if (!would_cover(mapping->wanted_position, runs, count)) {
+        mapping->wanted_position = position_for(runs);
+        mapping->wanted_runs = 0;
+    }
+    mapping->wanted_runs += count;
+    bool pays = !mapping->is_refused && mapping->wanted_runs >= RUNS_TO_MAP;
+    pthread_mutex_unlock(&mapping->mutex);
+    return pays;
+}
+
+static bool cover(struct file_mapping *mapping, int fd, const struct file_run *runs, size_t count)
+{
+    if (mapping->base && would_cover(mapping->position, runs, count))
         return true;
     unmap(mapping);
-    mapping->position = first - first % FILE_MAPPING_SPAN_MAX;
+    mapping->position = position_for(runs);
     char *base = mmap(NULL, MAPPED_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
                       mappable_fd(mapping, fd), mapping->position);
     mapping->is_refused = base == MAP_FAILED;
@@ -87,10 +114,8 @@ static bool copy_to_runs(struct file_mapping *mapping, const struct file_run *ru
 bool file_mapping_store(struct file_mapping *mapping, int fd, const struct file_run *runs,
                         size_t count, const void *from)
 {
-    off_t end = runs[count - 1].position + (off_t)runs[count - 1].length;
     pthread_mutex_lock(&mapping->mutex);
-    bool is_stored = !mapping->is_refused && cover(mapping, fd, runs[0].position, end) &&
-                     copy_to_runs(mapping, runs, count, from);
+    bool is_stored = cover(mapping, fd, runs, count) && copy_to_runs(mapping, runs, count, from);
     pthread_mutex_unlock(&mapping->mutex);
     return is_stored;
 }

@@ -30,9 +30,10 @@ enum file_system file_system_of(int fd)
     case EXT4_SUPER_MAGIC:
     case F2FS_SUPER_MAGIC:
     case MAGIC_OF_XFS:
-    case MAGIC_OF_ZFS:
     case OVERLAYFS_SUPER_MAGIC:
         return FILE_SYSTEM_LOCAL;
+    case MAGIC_OF_ZFS:
+        return FILE_SYSTEM_ZFS;
     case RAMFS_MAGIC:
     case TMPFS_MAGIC:
         return FILE_SYSTEM_MEMORY;
@@ -42,8 +43,7 @@ enum file_system file_system_of(int fd)
 }
 
 /* Local calls only copy to or from the page cache, so a piece should stay in the CPU's cache. A
- * disk's file system also has its blocks to account for in each write. A mapping of a remote file
- * would write whole pages, over other nodes' bytes. */
+ * disk's file system also has its blocks to account for in each write. */
 const struct call_costs *file_system_costs(enum file_system kind)
 {
     static const struct call_costs memory = {6 << 10, 1 << 10, 2 << 10, 256 << 10};

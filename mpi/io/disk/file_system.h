@@ -8,6 +8,7 @@
 enum file_system {
     FILE_SYSTEM_OTHER, /* taken to be coherent, as parallel file systems are */
     FILE_SYSTEM_LOCAL, /* one machine's own disk */
+    FILE_SYSTEM_ZFS,   /* likewise, with a cache of its own */
     FILE_SYSTEM_MEMORY,
     FILE_SYSTEM_NFS,
 };
@@ -15,6 +16,13 @@ enum file_system {
 enum file_system file_system_of(int fd);
 
 static inline bool file_system_is_local(enum file_system kind)
+{
+    return kind == FILE_SYSTEM_LOCAL || kind == FILE_SYSTEM_ZFS || kind == FILE_SYSTEM_MEMORY;
+}
+
+/* Whether a store through a mapping is as safe as a write. A remote file's pages would be written
+ * whole, over other nodes' bytes. ZFS would look for space only when it writes a page back. */
+static inline bool file_system_may_be_mapped(enum file_system kind)
 {
     return kind == FILE_SYSTEM_LOCAL || kind == FILE_SYSTEM_MEMORY;
 }

@@ -52,6 +52,63 @@ CASE(runs_are_written_one_by_one_if_the_kernel_will_not_copy, 2)
     scratch_close(&file);
 }
 
+CASE(a_mapping_serves_short_writes_once_they_have_added_up, 1)
+{
+    enum {
+        RUNS = 5
+    };
+    MPI_File file = scratch_open();
+    view_spaced(file, rank * (long)sizeof(int), sizeof(int), 2 * size * (int)sizeof(int));
+    int *numbers = interleaved_numbers(COUNT);
+    for (int done = 0; done < COUNT; done += RUNS) {
+        spy_reset();
+        MPI_File_write(file, numbers + done, RUNS, MPI_INT, MPI_STATUS_IGNORE);
+        CHECK_EQUAL(spy.writes, done < 3 * RUNS ? RUNS : 1);
+    }
+    int *found = case_allocate(COUNT, sizeof *found);
+    MPI_File_read_at(file, 0, found, COUNT, MPI_INT, MPI_STATUS_IGNORE);
+    CHECK(memcmp(found, numbers, COUNT * sizeof *found) == 0);
+    scratch_close(&file);
+}
+
+CASE(a_file_on_zfs_or_lustre_is_not_mapped, 2)
+{
+    static const long types[] = {0x2fc12fc1, 0x0bd00bd0};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        spy_reset();
+        spy.file_system = types[i];
+        MPI_File file = scratch_open();
+        view_interleaved(file, "native");
+        MPI_File_write(file, interleaved_numbers(COUNT), COUNT, MPI_INT, MPI_STATUS_IGNORE);
+        CHECK_EQUAL(spy.writes, COUNT);
+        spy_reset();
+        expect_numbers(COUNT * size);
+        scratch_close(&file);
+    }
+}
+
+/* A store of our own to a page that has gone would raise SIGBUS. */
+CASE(a_write_outlasts_a_truncation_under_the_mapping, 1)
+{
+    enum {
+        RUNS = 100
+    };
+    MPI_File file = scratch_open();
+    view_spaced(file, 0, sizeof(int), STEP);
+    int *numbers = interleaved_numbers(RUNS);
+    int found[RUNS] = {0};
+    if (rank == 0) {
+        spy_reset();
+        spy.truncated = scratch_path;
+        MPI_File_write_at(file, 0, numbers, RUNS, MPI_INT, MPI_STATUS_IGNORE);
+        CHECK(spy.writes > RUNS);
+        spy_reset();
+        MPI_File_read_at(file, 0, found, RUNS, MPI_INT, MPI_STATUS_IGNORE);
+        CHECK(memcmp(found, numbers, sizeof found) == 0);
+    }
+    scratch_close(&file);
+}
+
 /* Collectively, it is the aggregators' blocks that have gaps. */
 CASE(gaps_keep_their_bytes, 1)
 {

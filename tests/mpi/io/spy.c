@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum {
@@ -92,6 +93,8 @@ ssize_t process_vm_readv(pid_t process, const struct iovec *to, unsigned long to
 {
     if (process == getpid() && spy.refuses_copies)
         return refuse(EPERM);
+    if (process == getpid() && spy.truncated)
+        CHECK_EQUAL(truncate(spy.truncated, 0), 0);
     return syscall(SYS_process_vm_readv, process, to, to_count, from, from_count, flags);
 }
 
@@ -100,6 +103,14 @@ int statx(int directory, const char *path, int flags, unsigned mask, struct stat
     if (spy.misses_changes)
         flags &= ~AT_STATX_FORCE_SYNC;
     return (int)syscall(SYS_statx, directory, path, flags, mask, status);
+}
+
+int fstatfs(int fd, struct statfs *status)
+{
+    int result = (int)syscall(SYS_fstatfs, fd, status);
+    if (spy.file_system)
+        status->f_type = spy.file_system;
+    return result;
 }
 
 int fdatasync(int fd)

@@ -16,8 +16,10 @@ struct spy {
     atomic_int held;          /* how many have had to */
     atomic_int in_background; /* reads and writes of a thread that takes no signals */
     atomic_int syncs;
-    bool refuses_copies; /* process_vm_readv of the process's own memory fails */
-    int delay_ms;        /* of each read and write */
+    bool refuses_copies;   /* process_vm_readv of the process's own memory fails */
+    const char *truncated; /* a file that is emptied just before each such call */
+    long file_system;      /* unless 0, the type that fstatfs gives */
+    int delay_ms;          /* of each read and write */
     int write_errno;
     int sync_errno;
 };
