@@ -181,6 +181,7 @@ static bool choose_reaches(struct win *win, const struct window_member *members,
         if (win->node_size > 1) {
             needs_messages |= reach == REACH_MESSAGE;
             win->has_batches |= reach != REACH_MAPPED;
+            win->has_offers |= reach == REACH_KERNEL;
             win->accepts_offers |= reach == REACH_KERNEL && target == window_own_target(win);
         }
         target->reach = target == window_own_target(win) ? REACH_MAPPED : reach;

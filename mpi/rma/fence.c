@@ -5,13 +5,14 @@
  *   - in a large one that goes only for targets on our node, which learn from a counter in shared
  *     memory, after a barrier, how many there are
  *
- * So a member may leave before another has applied its batches. Each publishes how many fences it
- * has finished, and the operations of the next epoch wait for that. */
+ * So a member may leave before another has applied its batches, or has its answers. Each publishes
+ * how many fences it has finished, and the operations of the next epoch wait for that. A fence with
+ * MPI_MODE_NOPRECEDE has nothing to complete, so it only publishes, and sends no message. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/object/errors.h"
 #include "mpi/p2p/vci.h"
 #include "mpi/rma/origin.h"
-#include "mpi/rma/service.h"
 #include "mpi/rma/target_queue.h"
 
 #include <stdlib.h>
@@ -32,15 +33,15 @@ static bool can_carry(const struct target_queue *queue)
     return exchanges(queue->win) || queue->win->targets[queue->rank].reach == REACH_KERNEL;
 }
 
-/* A member can be one fence ahead of another, but not two. */
+/* A member can be one closing fence ahead of another, but not two. */
 static enum batch_tag tag_of_fence(const struct win *win)
 {
-    return win->fences % 2 ? TAG_ODD_FENCE : TAG_EVEN_FENCE;
+    return win->closing_fences % 2 ? TAG_ODD_FENCE : TAG_EVEN_FENCE;
 }
 
 static atomic_int *carried_count(const struct win *win, int rank)
 {
-    return &win->targets[rank].locks->carried_counts[win->fences % 2];
+    return &win->targets[rank].locks->carried_counts[win->closing_fences % 2];
 }
 
 static int receive_batch(struct win *win, int source)
@@ -95,29 +96,42 @@ static int exchange_on_node(struct win *win)
     return code;
 }
 
-/* Loads and stores cannot wait for a target later. */
-static void await_mapped_targets(const struct win *win)
+/* Our gets count too, since they may have stored into our own part of the window. */
+static int close_epoch(struct win *win)
 {
-    for (int i = 0; i < win->node_size; i++) {
-        const struct target *target = &win->targets[win->node_ranks[i]];
-        if (target->reach == REACH_MAPPED)
-            window_await_fence(win, target);
-    }
-}
-
-static int fence_with_batches(struct win *win)
-{
-    vci_lock(vci_default);
     int own_code = origin_complete_uncarried(win, can_carry);
     int code = exchanges(win) ? exchange_with_all(win) : exchange_on_node(win);
-    atomic_store(&window_own_target(win)->locks->fences, ++win->fences);
-    service_notice_fence(win->service);
+    win->closing_fences++;
     if (!code)
         code = target_queues_wait(win);
-    vci_unlock(vci_default);
-    if (!code && exchanges(win) && win->node_size < win->size)
-        await_mapped_targets(win);
     return code ? code : own_code;
+}
+
+/* Loads and stores cannot wait for a target later. Nor can our check of its attached regions, for
+ * which it is enough that it has entered the fence. */
+static int await_node(const struct win *win, bool closes)
+{
+    bool has_batches_on_node = exchanges(win) || win->has_offers;
+    if (closes && !has_batches_on_node)
+        return MPI_SUCCESS;
+    bool awaits_all = !closes && win->flavor == MPI_WIN_FLAVOR_DYNAMIC;
+    int code = MPI_SUCCESS;
+    for (int i = 0; i < win->node_size && !code; i++) {
+        const struct target *target = &win->targets[win->node_ranks[i]];
+        if (target->reach == REACH_MAPPED || awaits_all)
+            code = window_await_fence(win, target);
+    }
+    return code;
+}
+
+static int fence_with_batches(struct win *win, bool closes)
+{
+    vci_lock(vci_default);
+    int code = closes ? close_epoch(win) : MPI_SUCCESS;
+    target_lock_publish_fence(win);
+    int await_code = await_node(win, closes);
+    vci_unlock(vci_default);
+    return code ? code : await_code;
 }
 
 int mpi_win_fence(int assertion, struct win *win)
@@ -126,10 +140,15 @@ int mpi_win_fence(int assertion, struct win *win)
     int code = window_check_assertion(assertion, allowed);
     if (code || (code = window_check_only_fence(win)))
         return code;
-    /* Also with MPI_MODE_NOPRECEDE members wait, since the next operation may be done at once. */
+    bool closes = !(assertion & MPI_MODE_NOPRECEDE);
+    if (!closes && win->has_batches && window_epoch(win) == EPOCH_FENCE)
+        return fail(MPI_ERR_RMA_SYNC, "assert has MPI_MODE_NOPRECEDE, but operations precede it");
     window_set_epoch(win, EPOCH_FENCE);
     atomic_thread_fence(memory_order_seq_cst);
-    code = win->has_batches ? fence_with_batches(win) : mpi_barrier(win->comm, BLOCKING);
+    if (win->has_batches)
+        code = fence_with_batches(win, closes);
+    else
+        code = mpi_barrier(win->comm, BLOCKING);
     window_set_epoch(win, assertion & MPI_MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_AFTER_FENCE);
     return code;
 }

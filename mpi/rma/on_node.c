@@ -44,7 +44,6 @@ static bool offer_batch(struct win *win, struct target *target, const struct bat
 
 int on_node_apply(struct win *win, struct target *target, struct batch *batch, size_t start)
 {
-    window_await_fence(win, target);
     char *answer = batch_reserve(batch, batch->answer_size);
     struct bytes records = {batch->data + start, batch->size - start};
     int error;
@@ -96,7 +95,6 @@ static size_t offer_pieces(struct offer_series *series, struct target *target,
 int on_node_perform(struct win *win, struct target *target, const struct rma_access *access,
                     size_t offset)
 {
-    window_await_fence(win, target);
     bool has_type = access->area.type != NULL;
     size_t most = access_round_down(access, has_type ? KERNEL_PIECE_WITH_TYPE : KERNEL_PIECE);
     int error = MPI_SUCCESS;

@@ -1,6 +1,6 @@
 /* on_node: completes operations on a target that the kernel reaches. They are offered to the target
  * first, and what it does not take goes through the kernel. Call these under the lock of the
- * default VCI. */
+ * default VCI, and after window_await_fence. */
 #pragma once
 
 #include "mpi/rma/batch.h"

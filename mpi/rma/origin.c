@@ -88,16 +88,22 @@ static int access_on_node(struct target_queue *queue, const struct rma_access *a
                           struct request **request)
 {
     struct win *win = queue->win;
+    struct target *target = &win->targets[queue->rank];
+    /* Unless the next fence carries the batch, any poll may apply it, and a poll cannot wait. */
+    bool is_for_the_fence = window_epoch(win) == EPOCH_FENCE && !request;
+    int code = is_for_the_fence ? MPI_SUCCESS : window_await_fence(win, target);
+    if (code)
+        return code;
     bool has_type = access->area.type != NULL;
     size_t most = has_type && !window_is_passive(win) ? BATCHED_PUT_MAX : BATCHED_ON_NODE_MAX;
     bool is_small = access->size <= most;
     size_t offset = is_small ? add_piece(queue, access, 0, request) : 0;
-    if (offset == access->size)
-        return MPI_SUCCESS;
+    if (offset == access->size || (code = window_await_fence(win, target)))
+        return code;
     /* Accumulates keep their order, and so do the records that define and use types. */
     if (queue->open && (is_small || has_type || access->element))
         target_queue_send(queue);
-    int error = on_node_perform(win, &win->targets[queue->rank], access, offset);
+    int error = on_node_perform(win, target, access, offset);
     return error ? target_queue_explain(queue, error) : MPI_SUCCESS;
 }
 
@@ -173,12 +179,17 @@ int origin_complete_all(struct win *win, enum completion completion)
 int origin_finish(struct win *win)
 {
     vci_lock(vci_default);
-    for (int rank = 0; rank < win->size; rank++) {
-        struct target_queue *queue = win->targets[rank].queue;
-        if (queue && (queue->open || queue->is_unanswered))
+    int code = MPI_SUCCESS;
+    for (int rank = 0; rank < win->size && !code; rank++) {
+        const struct target *target = &win->targets[rank];
+        struct target_queue *queue = target->queue;
+        if (queue && queue->open && target->reach == REACH_KERNEL)
+            code = window_await_fence(win, target);
+        if (!code && queue && (queue->open || queue->is_unanswered))
             send_for_answer(queue);
     }
-    int code = target_queues_wait(win);
+    if (!code)
+        code = target_queues_wait(win);
     vci_unlock(vci_default);
     return code;
 }

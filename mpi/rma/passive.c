@@ -43,8 +43,8 @@ static int lock_on_node(struct win *win, int rank, bool exclusive)
     int code = MPI_SUCCESS;
     struct backoff backoff = {0};
     vci_lock(vci_default);
-    while (!target_lock_try_lock(win, rank, &lock_request) && !(code = window_check_members(win)))
-        vci_wait(vci_default, &backoff);
+    while (!code && !target_lock_try_lock(win, rank, &lock_request))
+        code = window_wait(win, &backoff);
     vci_unlock(vci_default);
     return code;
 }

@@ -36,7 +36,6 @@ struct service {
     struct comm *comm;
     struct transfer hello;
     bool is_stopping;
-    atomic_bool awaits_fence;
     struct list clients;
     struct list ready;   /* those whose transfer is done */
     struct list blocked; /* those that wait for the lock, or for our fence */
@@ -109,20 +108,10 @@ static bool may_begin(struct service_client *client)
 {
     struct service *service = client->service;
     const struct batch_header *header = header_of(client);
-    const struct target *own = window_own_target(service->win);
-    if (!target_has_fences(own, header->fences)) {
-        service->awaits_fence = true;
-        if (!target_has_fences(own, header->fences))
-            return false;
-    }
+    if (!target_lock_watch_fences(window_own_target(service->win)->locks, header->fences))
+        return false;
     return header->lock == BATCH_LOCK_NONE ||
            target_lock_try_lock(service->win, service->win->rank, &client->lock_request);
-}
-
-void service_notice_fence(struct service *service)
-{
-    if (service && service->awaits_fence && atomic_exchange(&service->awaits_fence, false))
-        doorbell_ring(&node->ranks[job.local_rank].mailboxes[VCI_SERVICE]);
 }
 
 static void step(struct service_client *client)

@@ -8,8 +8,5 @@
  * this and service_stop without any lock. */
 int service_start(struct win *win, struct comm *comm);
 
-/* We have published one more fence. Accepts NULL. */
-void service_notice_fence(struct service *service);
-
 /* Every origin has had its last answer. Accepts NULL. */
 void service_stop(struct service *service);

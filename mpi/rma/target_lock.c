@@ -40,15 +40,34 @@ static bool has_queue(struct target_lock *locks)
     return atomic_load(&locks->queued) != atomic_load(&locks->served);
 }
 
-static void wake_queue(const struct win *win, const struct target *target)
+static void wake_waiters(const struct win *win, const struct target *target)
 {
-    if (!has_queue(target->locks))
-        return;
     doorbell_ring(&node->ranks[target->local_rank].mailboxes[VCI_SERVICE]);
     for (int i = 0; i < win->node_size; i++) {
         int local_rank = win->targets[win->node_ranks[i]].local_rank;
         doorbell_ring(&node->ranks[local_rank].mailboxes[VCI_DEFAULT]);
     }
+}
+
+static void wake_queue(const struct win *win, const struct target *target)
+{
+    if (has_queue(target->locks))
+        wake_waiters(win, target);
+}
+
+bool target_lock_watch_fences(struct target_lock *locks, uint32_t fences)
+{
+    if (!target_lock_has_fences(locks, fences) && !locks->is_fence_awaited)
+        locks->is_fence_awaited = true;
+    return target_lock_has_fences(locks, fences);
+}
+
+void target_lock_publish_fence(struct win *win)
+{
+    const struct target *own = window_own_target(win);
+    own->locks->fences = ++win->fences;
+    if (own->locks->is_fence_awaited && atomic_exchange(&own->locks->is_fence_awaited, false))
+        wake_waiters(win, own);
 }
 
 static bool take(struct target_lock *locks, bool exclusive)

@@ -23,7 +23,8 @@ struct target_lock {
     uint64_t journal_address;     /* in the target's address space */
 
     /* See fence.c. */
-    _Alignas(CACHE_LINE) _Atomic uint32_t fences;
+    _Alignas(CACHE_LINE) _Atomic uint32_t fences; /* that it has finished */
+    atomic_bool is_fence_awaited;
     atomic_int carried_counts[2];
 
     _Alignas(CACHE_LINE) atomic_int holders; /* of the lock; -1 if it is exclusive */
@@ -48,6 +49,18 @@ static inline void accumulate_lock_release(struct target_lock *locks)
 {
     atomic_store_explicit(&locks->accumulate_lock, 0, memory_order_release);
 }
+
+static inline bool target_lock_has_fences(const struct target_lock *locks, uint32_t fences)
+{
+    return (int32_t)(atomic_load(&locks->fences) - fences) >= 0;
+}
+
+/* The same for a caller that may sleep. If it is false, the target's next fence wakes its service
+ * and the node's members. */
+bool target_lock_watch_fences(struct target_lock *locks, uint32_t fences);
+
+/* Counts one more fence of ours as finished. */
+void target_lock_publish_fence(struct win *win);
 
 /* A request for the lock of MPI_Win_lock. It starts zeroed, but for `exclusive`. */
 struct lock_request {

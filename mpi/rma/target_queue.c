@@ -100,6 +100,8 @@ static void keep_spare(struct win *win, struct pending_batch *pending)
 
 static void make_due(struct target_queue *queue)
 {
+    if (queue->is_due)
+        return;
     queue->is_due = true;
     list_append(&due.queues, &queue->in_due);
     if (!due.is_added)
@@ -171,6 +173,7 @@ struct request *target_queue_make_request(struct target_queue *queue)
     static const struct request_class class = {.report = report, .destroy = release_window};
     struct request *request = request_create(&class, vci_default, NULL);
     request->state = object_retain(queue->win);
+    make_due(queue);
     return request;
 }
 
@@ -347,20 +350,12 @@ bool target_queue_needs_answer(const struct target_queue *queue)
     return batch->answer_size > 0 || (is_unchecked && batch->size > sizeof(struct batch_header));
 }
 
-static int wait_once(struct win *win, struct backoff *backoff)
-{
-    int code = window_check_members(win);
-    if (!code)
-        vci_wait(vci_default, backoff);
-    return code;
-}
-
 int target_queue_wait_for_room(struct target_queue *queue)
 {
     struct backoff backoff = {0};
     int code = MPI_SUCCESS;
     while (!code && (queue->sent_count >= SENT_MAX || queue->held >= HELD_MAX))
-        code = wait_once(queue->win, &backoff);
+        code = window_wait(queue->win, &backoff);
     return code;
 }
 
@@ -385,7 +380,7 @@ static int wait_for_sent(struct win *win, const struct list *sent, size_t link_o
         const struct pending_batch *oldest = list_item_of(sent->first, link_offset);
         if (!oldest || oldest->number >= end)
             break;
-        code = wait_once(win, &backoff);
+        code = window_wait(win, &backoff);
     }
     return code;
 }

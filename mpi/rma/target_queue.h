@@ -79,10 +79,12 @@ struct pending_batch *target_queue_open(struct target_queue *queue);
 /* Retains the type. */
 void pending_batch_add_fetch(struct pending_batch *pending, struct fetch fetch);
 
-/* A request for a struct fetch. A failure then goes to it, and not to the queue. */
+/* A request for a struct fetch of the open batch, which the next poll then sends in any epoch. A
+ * failure goes to the request, and not to the queue. */
 struct request *target_queue_make_request(struct target_queue *queue);
 
-/* Sends the open batch to the service. For a target that the kernel reaches, it completes it. */
+/* Sends the open batch to the service. For a target that the kernel reaches, it completes it; see
+ * on_node.h. */
 void target_queue_send(struct target_queue *queue);
 
 /* Sends the open batch, or an empty one, to the target's default VCI. */

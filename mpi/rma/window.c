@@ -4,6 +4,7 @@
 #include "mpi/object/abi.h"
 #include "mpi/object/errors.h"
 #include "mpi/p2p/failures.h"
+#include "mpi/p2p/waiting.h"
 
 int window_check_rank(const struct win *win, int rank, const char *name)
 {
@@ -50,16 +51,24 @@ int window_check_only_fence(const struct win *win)
     return code;
 }
 
-int window_check_members(const struct win *win)
+int window_wait(const struct win *win, struct backoff *backoff)
 {
     int peer = failures_find_member(win->comm);
-    return peer < 0 ? MPI_SUCCESS : failures_explain(peer);
+    if (peer >= 0)
+        return failures_explain(peer);
+    vci_wait(vci_default, backoff);
+    return MPI_SUCCESS;
 }
 
-void window_await_fence(const struct win *win, const struct target *target)
+int window_await_fence_slowly(const struct win *win, const struct target *target)
 {
-    unsigned round = 1;
-    while (!target_has_fences(target, win->fences) &&
-           wait_for_local_rank(target->local_rank, round))
-        round++;
+    struct backoff backoff = {0};
+    while (!target_lock_has_fences(target->locks, win->fences)) {
+        if (backoff_is_spent(&backoff) && target_lock_watch_fences(target->locks, win->fences))
+            break;
+        int code = window_wait(win, &backoff);
+        if (code)
+            return code;
+    }
+    return MPI_SUCCESS;
 }

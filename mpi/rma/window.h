@@ -9,6 +9,8 @@
 #include "mpi/rma/target_lock.h"
 #include "mpi/transport/shm/own_memory.h"
 
+struct backoff;
+
 enum reach {
     REACH_MAPPED,  /* by loads and stores */
     REACH_KERNEL,  /* by offers, or the kernel's copy between processes; see on_node.h */
@@ -89,7 +91,9 @@ struct win {
      * the lock of the default VCI. */
     bool has_batches;
     bool accepts_offers;
-    uint32_t fences; /* that we have finished */
+    bool has_offers;         /* some member on our node accepts them */
+    uint32_t fences;         /* that we have finished */
+    uint32_t closing_fences; /* those without MPI_MODE_NOPRECEDE */
     char *fence_buffer;
     struct list busy_queues;
     struct list locked_queues;
@@ -136,12 +140,6 @@ static inline enum permit target_permit(const struct target *target)
     return atomic_load_explicit(&target->permit, memory_order_relaxed);
 }
 
-/* Whether TARGET, which is on our node, has finished that many. */
-static inline bool target_has_fences(const struct target *target, uint32_t fences)
-{
-    return (int32_t)(atomic_load(&target->locks->fences) - fences) >= 0;
-}
-
 /* Fails unless RANK, the parameter NAME, is a member's or MPI_PROC_NULL. */
 int window_check_rank(const struct win *win, int rank, const char *name);
 
@@ -157,12 +155,18 @@ int window_check_no_access(const struct win *win);
 /* Fails if any epoch is open, of access or of exposure, that a fence would not end. */
 int window_check_only_fence(const struct win *win);
 
-/* Fails if a member has died. Under the lock of the default VCI. */
-int window_check_members(const struct win *win);
+/* vci_wait for the default VCI, which fails if a member has died. */
+int window_wait(const struct win *win, struct backoff *backoff);
 
-/* Waits until TARGET, which is on our node, has finished the last fence that we have, or has died.
- * It needs nothing more from us for that. */
-void window_await_fence(const struct win *win, const struct target *target);
+int window_await_fence_slowly(const struct win *win, const struct target *target);
+
+/* Waits until TARGET, which is on our node, has finished as many fences as we have. Under the lock
+ * of the default VCI, which other threads get meanwhile. */
+static inline int window_await_fence(const struct win *win, const struct target *target)
+{
+    bool has_finished = target_lock_has_fences(target->locks, win->fences);
+    return LIKELY(has_finished) ? MPI_SUCCESS : window_await_fence_slowly(win, target);
+}
 
 /* Frees what pscw.c keeps from one epoch to the next. */
 void window_destroy_partners(struct win *win);

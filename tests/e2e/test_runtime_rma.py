@@ -18,12 +18,17 @@ def test_windows_without_ptrace(cases, env, layout):
 
 @pytest.mark.parametrize("layout", ["shm", "mixed"])
 def test_fences_of_a_window_with_many_members(cases, layout):
-    cases.check(7, "batches", layout=layout)
+    cases.check(7, "batches", "fences", layout=layout)
 
 
 @pytest.mark.parametrize("layout", ["shm", "mixed"])
 def test_threads_share_a_window(cases, layout):
     assert cases.bare(3, "threads_share_a_window", layout=layout).wait() == 0
+
+
+@both_transports
+def test_threads_use_fences_on_windows_of_their_own(cases, layout):
+    assert cases.bare(2, "threads_use_fences_on_windows_of_their_own", layout=layout).wait() == 0
 
 
 def test_a_flush_waits_for_its_own_rank_alone(cases):

@@ -3,6 +3,7 @@ mpi_test_sources += \
     tests/mpi/rma/atomicity.c \
     tests/mpi/rma/batches.c \
     tests/mpi/rma/completion.c \
+    tests/mpi/rma/fences.c \
     tests/mpi/rma/mistakes.c \
     tests/mpi/rma/random_operations.c \
     tests/mpi/rma/resources.c \

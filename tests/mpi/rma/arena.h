@@ -27,6 +27,12 @@ struct arena {
 
 struct arena arena_create(enum flavor flavor, size_t bytes);
 
+/* The displacement of TARGET's int at INDEX. */
+static inline MPI_Aint disp_of(const struct arena *arena, int target, size_t index)
+{
+    return arena->starts[target] + (MPI_Aint)(index * sizeof(int));
+}
+
 /* Opens every target to every rank, after what each has stored in its own memory. */
 void arena_open(const struct arena *arena, enum synchronisation how);
 

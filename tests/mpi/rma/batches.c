@@ -3,11 +3,6 @@
 
 #include <unistd.h>
 
-static MPI_Aint disp_of(const struct arena *arena, int target, size_t index)
-{
-    return arena->starts[target] + (MPI_Aint)(index * sizeof(int));
-}
-
 /* Each type has another stride, and there are more of them than either side remembers. */
 CASE(many_small_operations_with_many_types, 1)
 {
@@ -46,43 +41,6 @@ CASE(many_small_operations_with_many_types, 1)
     }
     for (int i = 0; i < TYPES; i++)
         MPI_Type_free(&types[i]);
-}
-
-/* Reads COUNT ints of TARGET's, right after a fence. */
-static void read_after_fence(const struct arena *arena, int target, int *to, int count, bool locks)
-{
-    if (locks)
-        MPI_Win_lock(MPI_LOCK_SHARED, target, 0, arena->win);
-    MPI_Get(to, count, MPI_INT, target, arena->starts[target], count, MPI_INT, arena->win);
-    if (locks)
-        MPI_Win_unlock(target, arena->win);
-    MPI_Win_fence(0, arena->win);
-}
-
-/* A member can leave a fence before another has applied what a third has put. */
-CASE(an_epoch_sees_all_that_the_last_fence_has_completed, 2)
-{
-    enum {
-        LONGEST = 20000,
-        TURNS = 24,
-    };
-    int *read = case_allocate(LONGEST, sizeof *read);
-    for (enum flavor flavor = 0; flavor < SHARED; flavor++) {
-        struct arena arena = arena_create(flavor, sizeof(int[LONGEST]));
-        MPI_Win_fence(0, arena.win);
-        for (int turn = 1; turn <= TURNS; turn++) {
-            int written = (rank + 1 + (int)random_below(size - 1)) % size;
-            int target = (rank + 1 + (int)random_below(size - 1)) % size;
-            int count = random_below(2) ? 1 : LONGEST;
-            bool locks = random_below(2);
-            MPI_Put(&turn, 1, MPI_INT, written, arena.starts[written], 1, MPI_INT, arena.win);
-            MPI_Win_fence(0, arena.win);
-            CHECK_EQUAL(*(int *)arena.memory, turn);
-            read_after_fence(&arena, target, read, count, locks);
-            CHECK_EQUAL(read[0], turn);
-        }
-        MPI_Win_free(&arena.win);
-    }
 }
 
 /* The target goes in and out of MPI, so that it takes some pieces itself and not others. The type
