@@ -337,7 +337,8 @@ void target_queue_send(struct target_queue *queue)
 
 void target_queue_carry(struct target_queue *queue, enum context_use use, enum batch_tag tag)
 {
-    target_queue_open(queue)->header.wants_answer = target_queue_needs_answer(queue);
+    struct pending_batch *pending = target_queue_open(queue);
+    pending->header.wants_answer = target_queue_needs_answer(queue);
     send_messages(queue, (struct batch_route){queue->win->comm, use, tag});
 }
 
