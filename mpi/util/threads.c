@@ -7,10 +7,11 @@
 #include <linux/membarrier.h>
 #include <mpi.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/* Two ticks of the slowest kernel timer, each of which empties a CPU's store buffer. */
+#define STORE_DELAY_MAX (20 * MILLISECOND)
 
 static const struct {
     int level;
@@ -120,19 +121,19 @@ HOT bool lock_try_by_favor(struct lock *lock)
 }
 
 /* Under the mutex. After the fence, either the favored thread sees that it is no longer that, or we
- * see its use. Registering takes milliseconds, so it is not done before it is needed. */
+ * see its use. Registering can take milliseconds, so it is not done before it is needed. By then a
+ * sandbox may forbid it, and we wait instead until any CPU has long written its stores. */
 static void end_favor(struct lock *lock)
 {
     long failed = membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
     lock->favored_now = lock->favored = NULL;
-    if (failed || membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
-        perror("MPI: a second thread cannot enter, since membarrier has failed");
-        abort();
-    }
+    if (!failed && membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0)
+        return;
+    for (int64_t end = timing_now() + STORE_DELAY_MAX; timing_now() < end;)
+        timing_sleep(NULL, 0, MILLISECOND);
 }
 
-/* For a thread that has just got the mutex. Gives it up again if the favored one is still inside.
- */
+/* For a thread that has just got the mutex. Gives it up if the favored one is still inside. */
 static bool keep_mutex(struct lock *lock)
 {
     if (UNLIKELY(atomic_load_explicit(&lock->favored_now, memory_order_relaxed)))

@@ -1,8 +1,13 @@
 /* MPI_THREAD_MULTIPLE. Without it these cases do their work in one thread after another. */
 #include "tests/mpi/p2p/bytes.h"
 
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -96,4 +101,45 @@ CASE(each_sleeping_thread_is_woken, 1)
 {
     int lanes[THREADS] = {0, 1, 2, 3};
     in_threads(wake_or_sleep, (void *[]){&lanes[0], &lanes[1], &lanes[2], &lanes[3]});
+}
+
+static void forbid_membarrier(void)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {COUNT_OF(steps), steps};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+}
+
+static void *send_to_self(void *tag)
+{
+    for (int out = 0; out < 100000; out++) {
+        int in = -1;
+        MPI_Sendrecv(&out, 1, MPI_INT, rank, *(int *)tag, &in, 1, MPI_INT, rank, *(int *)tag, WORLD,
+                     MPI_STATUS_IGNORE);
+        CHECK_EQUAL(in, out);
+    }
+    return NULL;
+}
+
+/* The lock favors the first thread. The argument says from when on membarrier fails. */
+BARE_CASE(a_second_thread_enters_while_the_first_is_busy)
+{
+    if (strcmp(case_argument, "before-init") == 0)
+        forbid_membarrier();
+    case_start_mpi();
+    CHECK(has_threads());
+    if (strcmp(case_argument, "after-init") == 0)
+        forbid_membarrier();
+    int tags[2] = {0, 1};
+    pthread_t second;
+    CHECK(pthread_create(&second, NULL, send_to_self, &tags[1]) == 0);
+    send_to_self(&tags[0]);
+    pthread_join(second, NULL);
+    MPI_Finalize();
 }
