@@ -316,6 +316,7 @@ struct ended_search {
     int found;
     const struct request *running; /* one of those that it has passed, or NULL */
     uint64_t vcis;                 /* of all of those */
+    bool has_polled;
 };
 
 /* Handles beyond the place where it stops are not checked. */
@@ -362,9 +363,10 @@ static bool await_an_end(struct vci *vci, const struct request *running, enum co
 HOT int await_any(struct request_batch *batch, struct ended_search *search)
 {
     struct backoff backoff = {0};
-    for (bool has_polled = false;; has_polled = true) {
+    for (;; search->has_polled = true) {
         int code = find_ended(batch, search);
-        if (code || search->found > 0 || !search->running || (has_polled && batch->mode != WAIT))
+        if (code || search->found > 0 || !search->running ||
+            (search->has_polled && batch->mode != WAIT))
             return code;
         if (UNLIKELY(!is_one_vci(search->vcis))) {
             unlock_batch(batch);
@@ -375,24 +377,24 @@ HOT int await_any(struct request_batch *batch, struct ended_search *search)
     }
 }
 
-/* Requests mostly end in their order. So the search of a long array begins where the last one
- * ended, and a loop over it does not pass the same null handles again and again. */
+/* Requests mostly end in their order. So the search of a long array begins after the last one that
+ * was taken, and a loop over it does not pass the same null handles again and again. */
 enum {
     SHORT_ARRAY_MAX = 32
 };
 
-static _Thread_local int last_found;
+static _Thread_local int next_start;
 
 static int complete_any(struct request_batch batch, int *index, int *flag, MPI_Status *status)
 {
     bool is_long = batch.count > SHORT_ARRAY_MAX;
     struct ended_search search = {.wanted = 1, .indices = index};
-    if (is_long && last_found < batch.count)
-        search.start = last_found;
+    if (is_long && next_start < batch.count)
+        search.start = next_start;
     int code = await_any(&batch, &search);
     if (!code && search.found > 0) {
         if (is_long)
-            last_found = *index;
+            next_start = batch.mode == PEEK ? *index : *index + 1;
         *flag = true;
         code = collect_element(&batch, *index, lock_active(&batch, *index), status);
     } else if (!code) {
@@ -405,6 +407,16 @@ static int complete_any(struct request_batch batch, int *index, int *flag, MPI_S
     return code;
 }
 
+/* The standard promises that a receive ends even if, at every call, another request has. */
+static void poll_for_running(struct request_batch *batch, uint64_t vcis)
+{
+    for (; vcis; vcis &= vcis - 1) {
+        struct vci *vci = vci_at(__builtin_ctzll(vcis));
+        lock_batch(batch, vci);
+        vci_poll(vci, true);
+    }
+}
+
 static int complete_some(struct request_batch batch, int *outcount, int indices[])
 {
     struct ended_search search = {.wanted = batch.count, .indices = indices};
@@ -415,6 +427,8 @@ static int complete_some(struct request_batch batch, int *outcount, int indices[
     }
     for (int i = 0; i < search.found; i++)
         collect_next(&batch, indices[i], lock_active(&batch, indices[i]));
+    if (search.found > 0 && !search.has_polled)
+        poll_for_running(&batch, search.vcis);
     *outcount = search.found > 0 || search.running ? search.found : MPI_UNDEFINED;
     return end_batch(&batch);
 }

@@ -141,6 +141,26 @@ CASE(any_and_some_report_each_request_once, 1)
     CHECK_EQUAL(count, MPI_UNDEFINED);
 }
 
+CASE(a_receive_ends_among_requests_that_are_always_complete, 1)
+{
+    for (int waits = 0; waits < 2; waits++) {
+        int in = -1;
+        MPI_Request send;
+        MPI_Request requests[2] = {MPI_REQUEST_NULL};
+        MPI_Irecv(&in, 1, MPI_INT, previous_rank(), 0, WORLD, &requests[1]);
+        MPI_Isend(&rank, 1, MPI_INT, next_rank(), 0, WORLD, &send);
+        while (requests[1] != MPI_REQUEST_NULL) {
+            int count;
+            int indices[2];
+            MPI_Isend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, WORLD, &requests[0]);
+            (waits ? MPI_Waitsome : MPI_Testsome)(2, requests, &count, indices,
+                                                  MPI_STATUSES_IGNORE);
+        }
+        CHECK_EQUAL(in, previous_rank());
+        MPI_Wait(&send, MPI_STATUS_IGNORE);
+    }
+}
+
 CASE(one_failure_among_many_is_in_its_status, 1)
 {
     int in[3];
