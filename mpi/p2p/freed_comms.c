@@ -1,5 +1,6 @@
 #include "mpi/p2p/freed_comms.h"
 
+#include "base/error.h"
 #include "base/memory.h"
 #include "mpi/p2p/revocable.h"
 
@@ -48,7 +49,7 @@ static bool is_recorded(const struct vci *vci, uint64_t context)
 }
 
 /* A synchronous send must not end as if it had been received, so its RTS stays. */
-static void discard(struct unexpected_message *unexpected)
+static void discard(struct unexpected_message *unexpected, void *argument UNUSED)
 {
     if (unexpected->header.kind == PACKET_RTS) {
         const struct rts *rts = rts_in(unexpected);
@@ -59,12 +60,11 @@ static void discard(struct unexpected_message *unexpected)
     protocol_drop_unexpected(unexpected);
 }
 
-static void discard_all(struct vci *vci, uint64_t context)
+static void discard_all(struct matching *matching, uint64_t context)
 {
-    struct unexpected_message *unexpected = matching_first_in_context(&vci->matching, context);
-    for (struct unexpected_message *next; unexpected; unexpected = next) {
-        next = matching_next_in_context(unexpected);
-        discard(unexpected);
+    for (int use = 0; matching->unexpected.first && use < CONTEXT_USE_COUNT; use++) {
+        struct envelope all = {context + use, MPI_ANY_SOURCE, MPI_ANY_TAG};
+        matching_each_unexpected(matching, all, discard, NULL);
     }
 }
 
@@ -82,8 +82,7 @@ void freed_comms_sweep_slowly(struct vci *vci)
     struct freed_comm *freed = atomic_exchange(&vci->newly_freed, NULL);
     for (struct freed_comm *next; freed; freed = next) {
         record(vci, freed->context);
-        for (int use = 0; use < CONTEXT_USE_COUNT; use++)
-            discard_all(vci, freed->context + use);
+        discard_all(&vci->matching, freed->context);
         next = freed->next;
         free(freed);
     }
@@ -93,6 +92,6 @@ bool freed_comms_take_slowly(struct vci *vci, struct unexpected_message *unexpec
 {
     if (!is_recorded(vci, unexpected->header.context))
         return false;
-    discard(unexpected);
+    discard(unexpected, NULL);
     return true;
 }

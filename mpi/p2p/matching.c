@@ -16,10 +16,10 @@ struct index_links {
     struct unexpected_message *unexpected;
 };
 
-static enum search search_of(const struct transfer *receive)
+static enum search search_for(struct envelope wanted)
 {
-    return (receive->rank == MPI_ANY_SOURCE ? SEARCH_ANY_SOURCE : 0) |
-           (receive->tag == MPI_ANY_TAG ? SEARCH_ANY_TAG : 0);
+    return (wanted.source == MPI_ANY_SOURCE ? SEARCH_ANY_SOURCE : 0) |
+           (wanted.tag == MPI_ANY_TAG ? SEARCH_ANY_TAG : 0);
 }
 
 /* A receive and a message match if they have the same key for the receive's search. */
@@ -35,9 +35,9 @@ static struct match_key key_of_header(enum search search, const struct packet *h
     return key_for(search, header->context, header->source, header->tag);
 }
 
-static struct match_key key_of_receive(const struct transfer *receive)
+static struct match_key key_of_wanted(struct envelope wanted)
 {
-    return key_for(search_of(receive), receive->context, receive->rank, receive->tag);
+    return key_for(search_for(wanted), wanted.context, wanted.source, wanted.tag);
 }
 
 static struct match_key key_of_serial(const struct endpoint *from, uint64_t serial)
@@ -74,8 +74,9 @@ static void index_receives(struct matching *matching, const struct list_link *en
     struct list_link *link = first_unindexed(&matching->receives, matching->last_indexed_receive);
     for (; link != end; link = link->next) {
         struct transfer *receive = CONTAINER_OF(link, struct transfer, link);
+        struct envelope wanted = receive_envelope(receive);
         receive->order = ++matching->last_order;
-        match_index_append(&matching->receive_indexes[search_of(receive)], key_of_receive(receive),
+        match_index_append(&matching->receive_indexes[search_for(wanted)], key_of_wanted(wanted),
                            &receive->in_index);
         matching->last_indexed_receive = link;
     }
@@ -83,7 +84,8 @@ static void index_receives(struct matching *matching, const struct list_link *en
 
 void matching_unindex_receive(struct matching *matching, struct transfer *receive)
 {
-    match_index_remove(&matching->receive_indexes[search_of(receive)], key_of_receive(receive),
+    struct envelope wanted = receive_envelope(receive);
+    match_index_remove(&matching->receive_indexes[search_for(wanted)], key_of_wanted(wanted),
                        &receive->in_index);
     step_back_from(&matching->receives, &receive->link, &matching->last_indexed_receive);
 }
@@ -119,6 +121,16 @@ struct transfer *matching_search_receives(struct matching *matching, const struc
     return LIST_ITEM(link, struct transfer, link);
 }
 
+bool matching_has_other_forms(struct matching *matching, const struct transfer *receive)
+{
+    index_receives(matching, NULL);
+    enum search own = search_for(receive_envelope(receive));
+    for (enum search search = 0; search < COUNT_OF(matching->receive_indexes); search++)
+        if (search != own && matching->receive_indexes[search].count > 0)
+            return true;
+    return false;
+}
+
 void matching_each_receive(struct matching *matching, void (*visit)(struct transfer *receive))
 {
     LIST_EACH (receive, &matching->receives, struct transfer, link)
@@ -132,10 +144,9 @@ static struct unexpected_message *unexpected_at(struct list_link *link)
     return LIST_ITEM(link, struct unexpected_message, link);
 }
 
-/* LINK may be NULL. */
 static struct unexpected_message *unexpected_in_index(enum search search, struct list_link *link)
 {
-    return link ? CONTAINER_OF(link - search, struct index_links, links)->unexpected : NULL;
+    return CONTAINER_OF(link - search, struct index_links, links)->unexpected;
 }
 
 /* Those before END, which is NULL for all. */
@@ -191,9 +202,9 @@ static struct unexpected_message *find_by_key(struct matching *matching, enum se
 }
 
 struct unexpected_message *matching_search_unexpected(struct matching *matching,
-                                                      const struct transfer *receive)
+                                                      struct envelope wanted)
 {
-    return find_by_key(matching, search_of(receive), key_of_receive(receive));
+    return find_by_key(matching, search_for(wanted), key_of_wanted(wanted));
 }
 
 struct unexpected_message *matching_find_rts(struct matching *matching, const struct endpoint *from,
@@ -202,17 +213,15 @@ struct unexpected_message *matching_find_rts(struct matching *matching, const st
     return find_by_key(matching, SEARCH_SERIAL, key_of_serial(from, serial));
 }
 
-struct unexpected_message *matching_first_in_context(struct matching *matching, uint64_t context)
+void matching_each_unexpected(struct matching *matching, struct envelope wanted,
+                              unexpected_visitor *visit, void *argument)
 {
-    enum search search = SEARCH_ANY_SOURCE_AND_TAG;
+    enum search search = search_for(wanted);
     index_unexpected(matching, search, NULL);
-    struct match_key key = key_for(search, context, MPI_ANY_SOURCE, MPI_ANY_TAG);
-    return unexpected_in_index(search,
-                               match_index_first(&matching->unexpected_indexes[search], key));
-}
-
-struct unexpected_message *matching_next_in_context(const struct unexpected_message *unexpected)
-{
-    enum search search = SEARCH_ANY_SOURCE_AND_TAG;
-    return unexpected_in_index(search, unexpected->index_links->links[search].next);
+    struct list_link *link =
+        match_index_first(&matching->unexpected_indexes[search], key_of_wanted(wanted));
+    for (struct list_link *next; link; link = next) {
+        next = link->next;
+        visit(unexpected_in_index(search, link), argument);
+    }
 }

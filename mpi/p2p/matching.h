@@ -19,6 +19,18 @@ enum search {
     SEARCH_COUNT,
 };
 
+/* Of a message, or of a receive, whose source and tag may be wildcards. */
+struct envelope {
+    uint64_t context;
+    int source;
+    int tag;
+};
+
+static inline struct envelope receive_envelope(const struct transfer *receive)
+{
+    return (struct envelope){receive->context, receive->rank, receive->tag};
+}
+
 /* A message that came before its receive. */
 struct unexpected_message {
     struct list_link link;
@@ -35,7 +47,8 @@ struct unexpected_message {
 struct matching {
     struct list receives;
     struct list unexpected;
-    size_t asked_count; /* of RTS packets that await a CONFIRM; see revocable.h */
+    size_t asked_count;                 /* of RTS packets that await a CONFIRM; see revocable.h */
+    struct match_index sends_by_serial; /* see send_cancel.c */
 
     uint64_t last_order;
     struct list_link *last_indexed_receive;
@@ -77,6 +90,9 @@ HOT struct transfer *matching_find_receive(struct matching *matching, const stru
     return matching_search_receives(matching, header);
 }
 
+/* Whether a posted receive has its wildcards in other places than RECEIVE has. */
+bool matching_has_other_forms(struct matching *matching, const struct transfer *receive);
+
 /* VISIT may withdraw the receive that it is given. */
 void matching_each_receive(struct matching *matching, void (*visit)(struct transfer *receive));
 
@@ -98,7 +114,7 @@ static inline void matching_remove_unexpected(struct matching *matching,
 }
 
 struct unexpected_message *matching_search_unexpected(struct matching *matching,
-                                                      const struct transfer *receive);
+                                                      struct envelope wanted);
 
 /* The earliest unexpected message that RECEIVE matches, or NULL. */
 HOT struct unexpected_message *matching_find_unexpected(struct matching *matching,
@@ -108,13 +124,15 @@ HOT struct unexpected_message *matching_find_unexpected(struct matching *matchin
         LIST_ITEM(matching->unexpected.first, struct unexpected_message, link);
     if (!first || receive_matches(receive, &first->header))
         return first;
-    return matching_search_unexpected(matching, receive);
+    return matching_search_unexpected(matching, receive_envelope(receive));
 }
 
 /* NULL if it is not among the unexpected messages. */
 struct unexpected_message *matching_find_rts(struct matching *matching, const struct endpoint *from,
                                              uint64_t serial);
 
-/* Go through a context's unexpected messages in their order, to NULL. None may come meanwhile. */
-struct unexpected_message *matching_first_in_context(struct matching *matching, uint64_t context);
-struct unexpected_message *matching_next_in_context(const struct unexpected_message *unexpected);
+typedef void unexpected_visitor(struct unexpected_message *unexpected, void *argument);
+
+/* Visits those that WANTED matches, in their order. VISIT may drop the one that it is given. */
+void matching_each_unexpected(struct matching *matching, struct envelope wanted,
+                              unexpected_visitor *visit, void *argument);

@@ -145,8 +145,13 @@ bool rendezvous_accept(struct endpoint *endpoint, struct transfer *receive,
                        const struct packet *header, const struct rts *rts);
 void rendezvous_record_data(struct endpoint *endpoint, const struct transfer *receive);
 
-/* send_cancel.c */
+/* send_cancel.c. A send with TERMS_CONFIRM goes into its index, so that an ASK can be answered. */
 void send_cancel(struct transfer *send);
+void send_index_add(struct transfer *send);
+void send_confirm(struct endpoint *endpoint, const struct packet *ask);
+
+/* send_cancel.c: the send that a CTS or a FIN is for. Call it once for each. */
+struct transfer *send_take_answered(const struct endpoint *endpoint, const struct packet *answer);
 
 /* protocol_receive.c: gives RECEIVE a message that has been taken out of matching, and frees that.
  * Returns as transfer_finish does. */

@@ -89,6 +89,8 @@ void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool 
         .is_synchronous = send->is_synchronous,
     };
     endpoint_adopt(endpoint, send, TRANSFER_RTS_SENT);
+    if (send->terms == TERMS_CONFIRM)
+        send_index_add(send);
     struct packet header = envelope_of(send, PACKET_RTS, sizeof body);
     if (endpoint->is_self) {
         protocol_hand_to_self(endpoint, &header, &body);
@@ -99,34 +101,6 @@ void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool 
         if (lacks_credit)
             background_send_add(send);
     }
-}
-
-/* NULL if the send has been cancelled. */
-static struct transfer *find_rts_sent(const struct endpoint *endpoint, const struct packet *answer)
-{
-    for (struct list_link *link = endpoint->transfers.first; link; link = link->next) {
-        struct transfer *send = CONTAINER_OF(link, struct transfer, link);
-        if (send->state == TRANSFER_RTS_SENT && (int32_t)send->serial == answer->tag)
-            return send;
-    }
-    return NULL;
-}
-
-/* For an answer to an RTS that can no longer be cancelled. A detached send has left the address
- * that its cookie names, and must be searched for. */
-static struct transfer *send_for(const struct endpoint *endpoint, const struct packet *answer)
-{
-    return UNLIKELY(endpoint->detached) ? find_rts_sent(endpoint, answer)
-                                        : cookie_holder(answer->context);
-}
-
-static void confirm(struct endpoint *endpoint, struct transfer *send)
-{
-    if (!send)
-        return;
-    send->terms = TERMS_FIRM;
-    endpoint_send_control(endpoint, envelope_of(send, PACKET_CONFIRM, sizeof send->serial),
-                          &send->serial);
 }
 
 static void send_data(struct endpoint *endpoint, struct transfer *send, const void *payload)
@@ -144,10 +118,10 @@ bool rendezvous_handle_answer(struct endpoint *endpoint, const struct packet *he
     struct cma_share share;
     switch (header->kind) {
     case PACKET_ASK:
-        confirm(endpoint, find_rts_sent(endpoint, header));
+        send_confirm(endpoint, header);
         return false;
     case PACKET_CTS:
-        send_data(endpoint, send_for(endpoint, header), payload);
+        send_data(endpoint, send_take_answered(endpoint, header), payload);
         return false;
     case PACKET_SHARE:
         memcpy(&share, payload, sizeof share);
@@ -156,7 +130,7 @@ bool rendezvous_handle_answer(struct endpoint *endpoint, const struct packet *he
             cma_help(&endpoint->shm, &share);
         return false;
     default: /* PACKET_FIN */
-        return transfer_finish_adopted(send_for(endpoint, header));
+        return transfer_finish_adopted(send_take_answered(endpoint, header));
     }
 }
 
@@ -206,7 +180,7 @@ static bool copy_from_self(struct endpoint *endpoint, struct transfer *receive,
                            const struct rts *rts)
 {
     struct packet fin = answer_to(rts, PACKET_FIN, 0);
-    struct transfer *send = send_for(endpoint, &fin);
+    struct transfer *send = send_take_answered(endpoint, &fin);
     payload_copy(&receive->payload, &send->payload);
     transfer_finish_adopted(send);
     vci_notify(endpoint->wire.vci);

@@ -36,6 +36,20 @@ static inline struct unexpected_message *revocable_find(struct matching *matchin
 /* Gives a new unexpected message to its receive, if it can. Returns as transfer_finish does. */
 bool revocable_deliver(struct unexpected_message *unexpected);
 
+void revocable_withdraw_slowly(struct matching *matching, struct transfer *receive);
+
+/* Takes a receive that is cancelled out of matching. What has waited behind it goes on. */
+static inline void revocable_withdraw(struct matching *matching, struct transfer *receive)
+{
+    if (UNLIKELY(matching->asked_count))
+        revocable_withdraw_slowly(matching, receive);
+    else
+        matching_withdraw(matching, receive);
+}
+
+/* Makes an RTS firm, or drops it, as its sender has decided. What has waited behind it goes on. */
+void revocable_settle(struct unexpected_message *unexpected, bool is_confirmed);
+
 /* PACKET_CONFIRM or PACKET_RETRACT. */
 void revocable_handle_answer(struct endpoint *endpoint, const struct packet *header,
                              const void *payload);

@@ -3,7 +3,7 @@
 
 #include "mpi/object/errors.h"
 #include "mpi/p2p/failures.h"
-#include "mpi/p2p/protocol.h"
+#include "mpi/p2p/revocable.h"
 #include "mpi/p2p/waiting.h"
 
 #include <sys/param.h>
@@ -15,7 +15,7 @@ void transfer_cancel(struct transfer *transfer)
     if (transfer->state != TRANSFER_POSTED)
         return;
     struct vci *vci = transfer->comm->vci;
-    matching_withdraw(&vci->matching, transfer);
+    revocable_withdraw(&vci->matching, transfer);
     transfer->outcome = OUTCOME_EMPTY;
     transfer->outcome.cancelled = true;
     transfer_finish(transfer);

@@ -57,10 +57,19 @@ def test_progress_under_a_limit(cases, home, name, limit, layout):
 @pytest.mark.parametrize("name", [
     "many_receives_and_messages_meet_in_reverse_order",
     "many_synchronous_sends_are_cancelled_in_reverse_order",
+    "many_synchronous_sends_are_confirmed",
     "many_requests_end_in_a_loop_of_waits_for_any",
 ])
 def test_cost_grows_no_faster_than_the_work(cases, name):
     job = cases.bare(2, name)
+    assert job.wait() == 0
+    assert job.err == ""
+
+
+@pytest.mark.parametrize("forbidden", ["never", "before-init", "after-init"])
+def test_threads_need_no_membarrier(cases, forbidden):
+    job = cases.bare(1, "a_second_thread_enters_while_the_first_is_busy", forbidden,
+                     env={"VOLLEY_TEST_THREADS": "1"})
     assert job.wait() == 0
     assert job.err == ""
 

@@ -47,14 +47,19 @@ static int match_in_model(struct pending one, struct pending_queue *own,
     return -1;
 }
 
-static void cancel_unmatched(MPI_Request *request)
+static bool try_to_cancel(MPI_Request *request)
 {
     MPI_Status status;
     int cancelled;
     MPI_Cancel(request);
     MPI_Wait(request, &status);
     MPI_Test_cancelled(&status, &cancelled);
-    CHECK(cancelled);
+    return cancelled;
+}
+
+static void cancel_unmatched(MPI_Request *request)
+{
+    CHECK(try_to_cancel(request));
 }
 
 /* The odds change, so that each queue in turn grows long and then shrinks. */
@@ -99,6 +104,87 @@ CASE(matching_agrees_with_a_search_of_plain_lists, 1)
         cancel_unmatched(&requests[receives->items[i].step]);
     for (int i = 0; i < MODEL_COMMS; i++)
         MPI_Comm_free(&comms[i]);
+}
+
+/* Rank 0's sends or rank 1's receives, of which some are cancelled at once. */
+enum {
+    RACING = 60,
+    RACING_TAGS = 4
+};
+
+struct race_side {
+    struct pending steps[RACING];
+    char cancelled[RACING];
+    int values[RACING]; /* from here on, the other side is not told */
+    MPI_Request requests[RACING];
+};
+
+static void begin_racing_step(struct race_side *own, int step, MPI_Comm comm)
+{
+    struct pending *one = &own->steps[step];
+    *one = (struct pending){.tag = (int)random_below(RACING_TAGS), .step = step};
+    own->values[step] = rank == 0 ? step : -1;
+    if (rank == 0) {
+        (random_below(3) ? MPI_Issend : MPI_Isend)(&own->values[step], 1, MPI_INT, 1, one->tag,
+                                                   comm, &own->requests[step]);
+        return;
+    }
+    one->source = random_below(2) ? MPI_ANY_SOURCE : 0;
+    one->tag = random_below(4) ? one->tag : MPI_ANY_TAG;
+    MPI_Irecv(&own->values[step], 1, MPI_INT, one->source, one->tag, comm, &own->requests[step]);
+}
+
+static void run_side_of_race(struct race_side *own, MPI_Comm comm)
+{
+    for (int step = 0; step < RACING; step++) {
+        begin_racing_step(own, step, comm);
+        int other = (int)random_below(step + 1);
+        int flag;
+        if (random_below(6) == 0 && own->requests[other] != MPI_REQUEST_NULL)
+            own->cancelled[other] = (char)try_to_cancel(&own->requests[other]);
+        else if (random_below(3) == 0)
+            MPI_Request_get_status(own->requests[other], &flag, MPI_STATUS_IGNORE);
+    }
+}
+
+/* Waits for the pairs that the model makes of what was not cancelled. */
+static void check_race(struct race_side *sends, struct race_side *receives)
+{
+    struct pending_queue *messages = case_allocate(1, sizeof *messages);
+    struct pending_queue *unmatched = case_allocate(1, sizeof *unmatched);
+    for (int step = 0; step < RACING; step++)
+        if (!sends->cancelled[step])
+            messages->items[messages->count++] = sends->steps[step];
+    for (int step = 0; step < RACING; step++) {
+        int send = receives->cancelled[step]
+                       ? -1
+                       : match_in_model(receives->steps[step], unmatched, messages);
+        if (send < 0)
+            continue;
+        MPI_Wait(rank == 0 ? &sends->requests[send] : &receives->requests[step], MPI_STATUS_IGNORE);
+        CHECK(rank == 0 || receives->values[step] == send);
+    }
+}
+
+/* Between nodes, the receiver has to ask for each synchronous send, and others wait meanwhile. */
+CASE(messages_that_wait_for_a_confirmation_match_in_their_order, 2)
+{
+    for (int round = 0; round < 100; round++) {
+        MPI_Comm comm;
+        MPI_Comm_dup(WORLD, &comm);
+        if (rank < 2) {
+            struct race_side sides[2] = {0};
+            run_side_of_race(&sides[rank], comm);
+            int length = offsetof(struct race_side, values);
+            MPI_Sendrecv(&sides[rank], length, MPI_BYTE, !rank, 0, &sides[!rank], length, MPI_BYTE,
+                         !rank, 0, WORLD, MPI_STATUS_IGNORE);
+            check_race(&sides[0], &sides[1]);
+            for (int step = 0; step < RACING; step++)
+                if (sides[rank].requests[step] != MPI_REQUEST_NULL)
+                    try_to_cancel(&sides[rank].requests[step]);
+        }
+        MPI_Comm_free(&comm);
+    }
 }
 
 /* Between two ranks, rank 0 sends and rank 1 receives. A message holds its number. */
@@ -168,6 +254,31 @@ BARE_CASE(many_synchronous_sends_are_cancelled_in_reverse_order)
     MPI_Sendrecv(NULL, 0, MPI_INT, !rank, 1, NULL, 0, MPI_INT, !rank, 1, WORLD, MPI_STATUS_IGNORE);
     MPI_Iprobe(0, 0, WORLD, &found, MPI_STATUS_IGNORE);
     CHECK(!found);
+    MPI_Finalize();
+}
+
+/* Most find no room for a claim, so the receiver has to ask for them. */
+static void receive_synchronous_sends(int tags, int source)
+{
+    for (int i = 0; rank == 0 && i < MANY; i++) {
+        numbers[i] = i;
+        MPI_Issend(&numbers[i], 1, MPI_INT, 1, i % tags, WORLD, &requests[i]);
+    }
+    MPI_Barrier(WORLD);
+    for (int first = 0; rank == 1 && first < MANY; first += tags)
+        for (int i = first + tags - 1; i >= first; i--)
+            MPI_Irecv(&numbers[i], 1, MPI_INT, source, i % tags, WORLD, &requests[i]);
+    MPI_Waitall(MANY, requests, MPI_STATUSES_IGNORE);
+    check_numbers();
+}
+
+BARE_CASE(many_synchronous_sends_are_confirmed)
+{
+    begin();
+    receive_synchronous_sends(MANY, 0);
+    receive_synchronous_sends(MANY, MPI_ANY_SOURCE);
+    receive_synchronous_sends(100, 0);
+    receive_synchronous_sends(100, MPI_ANY_SOURCE);
     MPI_Finalize();
 }
 
