@@ -1,3 +1,5 @@
+/* Steps are built where they will stay. To copy one that has just been written stalls the
+ * processor, for longer than all else that a simple constructor does. */
 #include "mpi/datatype/dataloop.h"
 
 #include "base/memory.h"
@@ -5,6 +7,7 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     /* Blocks of up to this length are copied much faster if they all have the same. */
@@ -67,22 +70,46 @@ HOT bool extend(struct dataloop_step *step, size_t count, MPI_Aint stride)
     return true;
 }
 
-HOT struct dataloop_step elements_of(const struct datatype *type, size_t count)
+HOT bool has_few_runs(const struct dataloop_step *step)
 {
-    if (!type->dataloop)
-        return step_of_run(0, count * (size_t)type->size);
-    struct dataloop_step step = type->dataloop->root;
-    if (!extend(&step, count, type->extent)) {
-        step = type->dataloop->unit;
-        step.repeats = count;
-        step.stride = type->extent;
-    }
-    return step;
+    return !step->steps && step->repeats * (step->runs ? step->count : 1) <= FEW_RUNS;
 }
 
-struct dataloop_step dataloop_of_elements(const struct datatype *type, size_t count)
+/* Makes STEP a loop whose body is one other step, which has to last as long. */
+HOT void set_outer_loop(struct dataloop_step *step, const struct dataloop_step *body, size_t count,
+                        MPI_Aint stride)
 {
-    return elements_of(type, count);
+    step_set_run(step, 0, step_size(body));
+    step->repeats = count;
+    step->stride = stride;
+    step->steps = body;
+    step->count = 1;
+    step->depth = body->depth + 1;
+}
+
+/* Makes STEP COUNT elements of TYPE, which has data, that lie STRIDE apart. */
+HOT void set_elements(struct dataloop_step *step, const struct datatype *type, size_t count,
+                      MPI_Aint stride)
+{
+    const struct dataloop *older = type->dataloop;
+    if (older)
+        *step = older->root;
+    else
+        step_set_run(step, 0, (size_t)type->size);
+    if (extend(step, count, stride))
+        return;
+    assert(older);
+    if (has_few_runs(&older->root)) {
+        *step = older->flat;
+        extend(step, count, stride);
+    } else {
+        set_outer_loop(step, &older->root, count, stride);
+    }
+}
+
+void dataloop_of_elements(struct dataloop_step *step, const struct datatype *type, size_t count)
+{
+    set_elements(step, type, count, type->extent);
 }
 
 /* Without a branch, since which runs touch may be random. */
@@ -96,11 +123,6 @@ HOT void add_run(struct run_list *list, MPI_Aint displacement, size_t length)
     list->count += displacement != list->end;
     list->bytes += length;
     list->end = displacement + (MPI_Aint)length;
-}
-
-HOT bool has_few_runs(const struct dataloop_step *step)
-{
-    return !step->steps && step->repeats * (step->runs ? step->count : 1) <= FEW_RUNS;
 }
 
 HOT void add_runs_of(struct run_list *list, const struct dataloop_step *step)
@@ -130,25 +152,24 @@ static bool evenly_spaced(const MPI_Aint *places, size_t count)
     return true;
 }
 
-/* Makes one step of COUNT runs of one LENGTH: a loop if it MAY_LOOP and they are regular. */
-HOT struct dataloop_step step_of_places(MPI_Aint origin, const MPI_Aint *places, size_t count,
-                                        size_t length, bool may_loop)
+/* Makes STEP COUNT runs of one LENGTH: a loop if it MAY_LOOP and they are regular. */
+HOT void set_places(struct dataloop_step *step, MPI_Aint origin, const MPI_Aint *places,
+                    size_t count, size_t length, bool may_loop)
 {
-    struct dataloop_step step = step_of_run(origin, length);
+    step_set_run(step, origin, length);
     if (count > 1 && may_loop && evenly_spaced(places, count)) {
-        step.repeats = count;
-        step.stride = places[1];
+        step->repeats = count;
+        step->stride = places[1];
     } else if (count > 1) {
-        step.length = count * length;
-        step.places = places;
-        step.count = count;
-        step.run_length = length;
+        step->length = count * length;
+        step->places = places;
+        step->count = count;
+        step->run_length = length;
     }
-    return step;
 }
 
 /* Likewise for LIST, whose array it may rewrite. */
-HOT struct dataloop_step end_list(const struct run_list *list, bool may_loop)
+HOT void set_list(struct dataloop_step *step, const struct run_list *list, bool may_loop)
 {
     struct listed_run *runs = list->runs;
     runs[list->count] = (struct listed_run){.start = list->bytes};
@@ -157,42 +178,26 @@ HOT struct dataloop_step end_list(const struct run_list *list, bool may_loop)
         MPI_Aint *places = (MPI_Aint *)runs;
         for (size_t i = 0; i < list->count; i++)
             places[i] = runs[i].displacement;
-        return step_of_places(list->origin, places, list->count, length, may_loop);
+        set_places(step, list->origin, places, list->count, length, may_loop);
+    } else {
+        step_set_run(step, list->origin, list->bytes);
+        step->runs = runs;
+        step->count = list->count;
     }
-    struct dataloop_step step = step_of_run(list->origin, list->bytes);
-    step.runs = runs;
-    step.count = list->count;
-    return step;
 }
 
-/* STEP with a single repeat. ROOM is what dataloop_room(0) gives. */
-HOT struct dataloop_step as_unit(const struct dataloop_step *step, void *room)
+/* Makes FLAT the few runs of LOOP, with a single repeat. ROOM is what dataloop_room(0) gives. */
+static void flatten(struct dataloop_step *flat, const struct dataloop_step *loop, void *room)
 {
-    if (step->repeats == 1)
-        return *step;
-    if (has_few_runs(step)) {
-        struct run_list list = {.runs = room};
-        add_runs_of(&list, step);
-        return end_list(&list, false);
-    }
-    struct dataloop_step body = *step;
-    body.displacement = 0;
-    struct dataloop_step outer = step_of_run(step->displacement, step_size(step));
-    outer.steps = memcpy(room, &body, sizeof body);
-    outer.count = 1;
-    outer.depth = step->depth + 1;
-    return outer;
+    struct run_list list = {.runs = room};
+    add_runs_of(&list, loop);
+    set_list(flat, &list, false);
 }
 
-static void *more_room(struct dataloop *dataloop)
-{
-    return keep(dataloop, NULL, 1, dataloop_room(0));
-}
-
-static void add_step(struct builder *builder, struct dataloop_step step)
+static struct dataloop_step *add_step(struct builder *builder)
 {
     builder->steps = memory_grow(builder->steps, builder->step_count, sizeof *builder->steps);
-    builder->steps[builder->step_count++] = step;
+    return &builder->steps[builder->step_count++];
 }
 
 static void add_few_runs(struct builder *builder, const struct dataloop_step *step)
@@ -210,65 +215,57 @@ static void end_runs(struct builder *builder)
     struct run_list *list = &builder->list;
     if (list->count == 0)
         return;
-    struct dataloop_step step = end_list(list, true);
-    if (step.runs) {
-        step.runs = keep(builder->dataloop, list->runs, list->count + 1, sizeof *list->runs);
+    struct dataloop_step *step = add_step(builder);
+    set_list(step, list, true);
+    if (step->runs) {
+        step->runs = keep(builder->dataloop, list->runs, list->count + 1, sizeof *list->runs);
         list->runs = NULL;
         builder->run_capacity = 0;
     }
     list->count = list->bytes = 0;
-    add_step(builder, step);
 }
 
-/* Makes the steps that have gathered the body of one step. */
-static struct dataloop_step take_steps(struct builder *builder)
+/* Makes the steps that have gathered the body of the root. */
+static void take_steps(struct builder *builder)
 {
+    struct dataloop_step *root = &builder->dataloop->root;
     struct dataloop_step *steps = builder->steps;
-    struct dataloop_step outer = step_of_run(steps[0].displacement, 0);
+    step_set_run(root, 0, 0);
     for (size_t i = 0; i < builder->step_count; i++) {
-        steps[i].displacement -= outer.displacement;
-        steps[i].start = outer.length;
-        outer.length += step_size(&steps[i]);
-        if (steps[i].depth >= outer.depth)
-            outer.depth = steps[i].depth + 1;
+        steps[i].start = root->length;
+        root->length += step_size(&steps[i]);
+        root->depth = MAX(root->depth, steps[i].depth + 1);
     }
-    outer.count = builder->step_count;
-    outer.steps = keep(builder->dataloop, steps, outer.count, sizeof *steps);
-    return outer;
+    root->count = builder->step_count;
+    root->steps = keep(builder->dataloop, steps, root->count, sizeof *steps);
 }
 
-HOT struct dataloop_step compile_block(const struct type_blocks *blocks, MPI_Count index,
-                                       MPI_Count displacement)
-{
-    struct dataloop_step step =
-        elements_of(blocks_type(blocks, index), (size_t)blocks_length(blocks, index));
-    step.displacement += displacement * blocks->unit;
-    return step;
-}
-
-static NOT_INLINED struct dataloop_step compile_steps(struct dataloop *dataloop,
-                                                      const struct type_blocks *blocks)
+static NOT_INLINED void compile_steps(struct dataloop *dataloop, const struct type_blocks *blocks)
 {
     struct builder builder = {.dataloop = dataloop};
     for (MPI_Count i = 0; i < blocks->count; i++) {
         if (!blocks_has_data(blocks, i))
             continue;
-        struct dataloop_step step = compile_block(blocks, i, blocks->displacements[i]);
+        const struct datatype *type = blocks_type(blocks, i);
+        struct dataloop_step step;
+        set_elements(&step, type, (size_t)blocks_length(blocks, i), type->extent);
+        step.displacement += blocks->displacements[i] * blocks->unit;
         if (has_few_runs(&step)) {
             add_few_runs(&builder, &step);
         } else {
             end_runs(&builder);
-            add_step(&builder, step);
+            *add_step(&builder) = step;
         }
     }
     end_runs(&builder);
     free(builder.list.runs);
     assert(builder.step_count > 0);
-    if (builder.step_count > 1)
-        return take_steps(&builder);
-    struct dataloop_step only = builder.steps[0];
-    free(builder.steps);
-    return only;
+    if (builder.step_count > 1) {
+        take_steps(&builder);
+    } else {
+        dataloop->root = builder.steps[0];
+        free(builder.steps);
+    }
 }
 
 /* For blocks of one dense type and one LENGTH. Stores where each lies, from the first, and returns
@@ -309,60 +306,76 @@ HOT bool list_blocks(const struct type_blocks *shared, const struct datatype *on
     return true;
 }
 
-static NOT_INLINED struct dataloop_step compile_list(struct dataloop *dataloop,
-                                                     const struct type_blocks *blocks, void *room)
+/* Returns false if the blocks, of one dense type and one length, had better be joined. */
+HOT bool compile_places(struct dataloop_step *root, const struct type_blocks *blocks, void *room)
 {
-    const struct datatype *only = blocks->type;
-    if (only && !only->dense)
-        return compile_steps(dataloop, blocks);
-    if (only && !blocks->lengths) {
-        size_t count = (size_t)blocks->count;
-        size_t length = (size_t)(blocks->length * only->size);
-        size_t joined = find_places(blocks, length, room);
-        bool keeps_apart =
-            length <= SHORT_BLOCK && joined > FEW_RUNS && joined * WORTH_JOINING > count;
-        if (joined == count || keeps_apart)
-            return step_of_places(blocks->displacements[0] * blocks->unit + only->true_lb, room,
-                                  count, length, true);
-    }
-    struct run_list list = {.runs = room};
-    bool are_runs = only ? list_blocks(blocks, only, &list) : list_blocks(blocks, NULL, &list);
-    return are_runs ? end_list(&list, true) : compile_steps(dataloop, blocks);
+    size_t count = (size_t)blocks->count;
+    size_t length = (size_t)(blocks->length * blocks->type->size);
+    size_t joined = find_places(blocks, length, room);
+    bool keeps_apart = length <= SHORT_BLOCK && joined > FEW_RUNS && joined * WORTH_JOINING > count;
+    if (joined < count && !keeps_apart)
+        return false;
+    MPI_Aint origin = blocks->displacements[0] * blocks->unit + blocks->type->true_lb;
+    set_places(root, origin, room, count, length, true);
+    return true;
 }
 
-HOT struct dataloop_step compile_strided(struct dataloop *dataloop,
-                                         const struct type_blocks *blocks)
+static NOT_INLINED void compile_list(struct dataloop *dataloop, const struct type_blocks *blocks,
+                                     void *room)
 {
-    struct dataloop_step step = compile_block(blocks, 0, blocks->first);
+    const struct datatype *only = blocks->type;
+    if (only && only->dense && !blocks->lengths && compile_places(&dataloop->root, blocks, room))
+        return;
+    struct run_list list = {.runs = room};
+    if (only ? only->dense && list_blocks(blocks, only, &list) : list_blocks(blocks, NULL, &list))
+        set_list(&dataloop->root, &list, true);
+    else
+        compile_steps(dataloop, blocks);
+}
+
+/* Makes the root, which is a loop, the body of another. */
+static void nest_root(struct dataloop *dataloop, size_t count, MPI_Aint stride)
+{
+    struct dataloop_step *root = &dataloop->root;
+    struct dataloop_step body = *root;
+    void *room = keep(dataloop, NULL, 1, dataloop_room(0));
+    if (has_few_runs(&body)) {
+        flatten(root, &body, room);
+        extend(root, count, stride);
+    } else {
+        set_outer_loop(root, memcpy(room, &body, sizeof body), count, stride);
+    }
+}
+
+HOT void compile_strided(struct dataloop *dataloop, const struct type_blocks *blocks)
+{
+    struct dataloop_step *root = &dataloop->root;
     size_t count = (size_t)blocks->count;
     MPI_Aint stride = count > 1 ? blocks->stride * blocks->unit : 0;
-    if (extend(&step, count, stride))
-        return step;
     if (blocks->length == 1) {
-        step = blocks->type->dataloop->unit;
-        step.displacement += blocks->first * blocks->unit;
+        set_elements(root, blocks->type, count, stride);
     } else {
-        step = as_unit(&step, more_room(dataloop));
+        set_elements(root, blocks->type, (size_t)blocks->length, blocks->type->extent);
+        if (!extend(root, count, stride))
+            nest_root(dataloop, count, stride);
     }
-    step.repeats = count;
-    step.stride = stride;
-    return step;
+    root->displacement += blocks->first * blocks->unit;
 }
 
 void dataloop_compile(struct datatype *type, struct dataloop *dataloop, void *room)
 {
+    struct dataloop_step *root = &dataloop->root;
     dataloop->owned = NULL;
     dataloop->owned_count = 0;
-    struct dataloop_step root;
     if (type->size == 0)
-        root = step_of_run(0, 0);
+        step_set_run(root, 0, 0);
     else if (type->blocks->displacements)
-        root = compile_list(dataloop, type->blocks, room);
+        compile_list(dataloop, type->blocks, room);
     else
-        root = compile_strided(dataloop, type->blocks);
-    dataloop->root = root;
-    /* A root that has put its runs in the room has a single repeat, and so needs no more. */
-    dataloop->unit = as_unit(&root, room);
+        compile_strided(dataloop, type->blocks);
+    /* A root that has put its runs in the room has a single repeat. */
+    if (root->repeats > 1 && has_few_runs(root))
+        flatten(&dataloop->flat, root, room);
     type->dataloop = dataloop;
-    type->dense = type->size == 0 || (step_is_run(&root) && type->extent == type->size);
+    type->dense = type->size == 0 || (step_is_run(root) && type->extent == type->size);
 }

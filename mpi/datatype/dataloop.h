@@ -18,7 +18,7 @@ struct listed_run {
 
 /* A loop over a body, which is a list of steps, a list of runs, or else a single run. */
 struct dataloop_step {
-    MPI_Aint displacement; /* of its first byte, from that of the enclosing body */
+    MPI_Aint displacement; /* of its body, from the enclosing one */
     size_t start;          /* in the packed form of the enclosing body */
     size_t repeats;
     MPI_Aint stride;
@@ -35,7 +35,7 @@ struct dataloop_step {
 
 struct dataloop {
     struct dataloop_step root; /* one element */
-    struct dataloop_step unit; /* the same with a single repeat, ready to be looped over */
+    struct dataloop_step flat; /* only if that is a loop with few runs: the same as one list */
     void **owned;              /* the arrays that did not fit in the room that it was given */
     size_t owned_count;
 };
@@ -71,13 +71,13 @@ static inline bool step_is_run(const struct dataloop_step *step)
     return !step->steps && !step->runs && step->repeats == 1;
 }
 
-static inline struct dataloop_step step_of_run(MPI_Aint displacement, size_t length)
+static inline void step_set_run(struct dataloop_step *step, MPI_Aint displacement, size_t length)
 {
-    return (struct dataloop_step){.displacement = displacement, .repeats = 1, .length = length};
+    *step = (struct dataloop_step){.displacement = displacement, .repeats = 1, .length = length};
 }
 
-/* COUNT elements of TYPE, which has data. */
-struct dataloop_step dataloop_of_elements(const struct datatype *type, size_t count);
+/* Makes STEP stand for COUNT elements of TYPE, which has data. */
+void dataloop_of_elements(struct dataloop_step *step, const struct datatype *type, size_t count);
 
 /* The bytes that the dataloop of most types needs, if that many blocks have a displacement. */
 static inline size_t dataloop_room(MPI_Count listed_count)

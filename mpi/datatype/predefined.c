@@ -153,14 +153,14 @@ static void define_primitive(struct datatype *type, const struct primitive_row *
 static void lay_out_pair(struct pair_type *pair)
 {
     size_t size = (size_t)pair->type.size;
-    struct dataloop_step step = step_of_run(0, size);
+    struct dataloop_step *root = &pair->dataloop.root;
+    step_set_run(root, 0, size);
     if (pair->type.true_extent > pair->type.size) {
         pair->runs[1] = (struct listed_run){pair->displacements[1], (size_t)pair->halves[0]->size};
         pair->runs[2].start = size;
-        step.runs = pair->runs;
-        step.count = 2;
+        root->runs = pair->runs;
+        root->count = 2;
     }
-    pair->dataloop = (struct dataloop){.root = step, .unit = step};
 }
 
 /* As a C struct of the two. */

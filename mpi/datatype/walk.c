@@ -27,7 +27,7 @@ size_t step_find_run(const struct dataloop_step *step, size_t offset)
 size_t walk_begin(struct walk *walk, const struct datatype *type, size_t offset, size_t end)
 {
     size_t size = (size_t)type->size;
-    walk->top = dataloop_of_elements(type, end <= size ? 1 : (end - 1) / size + 1);
+    dataloop_of_elements(&walk->top, type, end <= size ? 1 : (end - 1) / size + 1);
     walk->frames = walk->inline_frames;
     if (UNLIKELY(walk->top.depth > COUNT_OF(walk->inline_frames)))
         walk->frames = memory_resize(NULL, walk->top.depth, sizeof *walk->frames);

@@ -40,9 +40,11 @@ static inline void walk_advance(struct walk *walk)
     }
     const struct dataloop_step *step = &frame->step->steps[frame->index];
     uintptr_t displacement = frame->displacement + (uintptr_t)step->displacement;
-    /* A body's first step has no displacement. */
-    for (; step->steps; step = step->steps)
+    while (step->steps) {
         *++frame = (struct walk_frame){step, displacement, 0, 0};
+        step = step->steps;
+        displacement += (uintptr_t)step->displacement;
+    }
     walk->depth = (size_t)(frame - walk->frames) + 1;
     walk->leaf = step;
     walk->displacement = displacement;
