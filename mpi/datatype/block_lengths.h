@@ -5,6 +5,7 @@
 
 #include "mpi/util/compiler.h"
 
+#include <stdint.h>
 #include <string.h>
 
 /* For a constant SIZE. The compiler would not move more than 16 bytes at a time for memcpy. */
@@ -19,11 +20,28 @@ HOT void copy_piece(char *to, const char *from, size_t size)
         ((vector *)to)[1] = ((const vector *)from)[1];
 }
 
-/* PIECE is a constant, and LENGTH is from that to twice that. With a PIECE of 0 it is any. */
+/* In place of a piece, for code that has AVX-512. */
+#define PIECES_OF_64 SIZE_MAX
+
+HOT void copy_pieces_of_64(char *to, const char *from, size_t length)
+{
+    typedef char vector __attribute__((vector_size(64), aligned(1), may_alias));
+    size_t last = length - sizeof(vector);
+    for (size_t at = 0; at < last; at += sizeof(vector))
+        *(vector *)(to + at) = *(const vector *)(from + at);
+    *(vector *)(to + last) = *(const vector *)(from + last);
+}
+
+/* PIECE is a constant, and LENGTH is from that to twice that. With a PIECE of 0 it is any, and with
+ * PIECES_OF_64 it is at least 64. */
 HOT void copy_block(char *to, const char *from, size_t length, size_t piece)
 {
     if (piece == 0) {
         memcpy(to, from, length);
+        return;
+    }
+    if (piece == PIECES_OF_64) {
+        copy_pieces_of_64(to, from, length);
         return;
     }
     copy_piece(to, from, piece);

@@ -3,6 +3,11 @@
 #include "mpi/datatype/block_lengths.h"
 #include "mpi/datatype/instructions.h"
 
+/* Up to this length, a loop of vectors is faster than a call of memcpy for each block. */
+enum {
+    LONG_BLOCK_MAX = 1024
+};
+
 HOT void copy_row(char *to, const char *from, struct copy_axis blocks, size_t length, size_t piece)
 {
     MPI_Aint to_stride = blocks.to_stride;
@@ -29,10 +34,12 @@ HOT void copy_rows(const struct strided_copy *copy, size_t length, size_t piece)
 {
     char *to = copy->to;
     const char *from = copy->from;
-    for (size_t left = copy->rows.count; left > 0; left--) {
-        copy_row(to, from, copy->blocks, length, piece);
-        to = address_add(to, copy->rows.to_stride);
-        from = address_add(from, copy->rows.from_stride);
+    struct copy_axis blocks = copy->blocks; /* copies, which the stores cannot change */
+    struct copy_axis rows = copy->rows;
+    for (size_t left = rows.count; left > 0; left--) {
+        copy_row(to, from, blocks, length, piece);
+        to = address_add(to, rows.to_stride);
+        from = address_add(from, rows.from_stride);
     }
 }
 
@@ -47,6 +54,11 @@ FOR_AVX2 static void copy_wide_blocks(const struct strided_copy *copy, size_t le
     else
         copy_rows(copy, length, 64);
 }
+
+FOR_AVX512 static void copy_long_blocks(const struct strided_copy *copy, size_t length)
+{
+    copy_rows(copy, length, PIECES_OF_64);
+}
 #endif
 
 void strided_copy(const struct strided_copy *copy)
@@ -55,6 +67,10 @@ void strided_copy(const struct strided_copy *copy)
 #ifdef __x86_64__
     if (length >= 32 && length <= 128 && instructions_usable() >= INSTRUCTIONS_AVX2) {
         copy_wide_blocks(copy, length);
+        return;
+    }
+    if (length > 128 && length <= LONG_BLOCK_MAX && instructions_usable() >= INSTRUCTIONS_AVX512) {
+        copy_long_blocks(copy, length);
         return;
     }
 #endif

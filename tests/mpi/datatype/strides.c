@@ -39,7 +39,7 @@ CASE(blocks_of_every_length_leave_their_gaps_alone, 1)
     };
     const int gaps[] = {1, 4, 8, 12, 16, 20, 24, 28};
     int places[MOST_BLOCKS] = {0};
-    for (int length = 1; length <= 140; length += length < 70 ? 1 : 29) {
+    for (int length = 1; length <= 1100; length += length < 70 ? 1 : 61) {
         int count = MOST_BLOCKS - (int)random_below(64);
         MPI_Datatype type;
         for (size_t i = 0; i < COUNT_OF(gaps); i++) {
