@@ -2,12 +2,10 @@
 
 #include "mpi/p2p/protocol.h"
 #include "mpi/util/cvars.h"
+#include "mpi/wireup/memory_share.h"
 #include "mpi/wireup/peers.h"
-#include "process/oom.h"
 
 #include <sys/param.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 enum {
     START_FOR_ALL = 256 << 20,
@@ -28,22 +26,9 @@ void credit_prepare(void)
     credit_at_start = cvars.unexpected_limit > 0 ? cvars.unexpected_limit : share;
 }
 
-static uint64_t limit_on(int resource)
-{
-    struct rlimit limit;
-    getrlimit(resource, &limit);
-    return limit.rlim_cur;
-}
-
 static int64_t measure_lendable(void)
 {
-    if (cvars.unexpected_limit > 0)
-        return 0;
-    uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
-    uint64_t of_node = oom_cgroup_limit("");
-    uint64_t own = MIN(installed, of_node) / job.local_size;
-    own = MIN(own, MIN(limit_on(RLIMIT_AS), limit_on(RLIMIT_DATA)));
-    return (int64_t)(own / LENDABLE_PART);
+    return cvars.unexpected_limit > 0 ? 0 : (int64_t)(memory_share() / LENDABLE_PART);
 }
 
 void credit_return_owed(struct endpoint *endpoint)

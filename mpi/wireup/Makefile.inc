@@ -6,6 +6,7 @@ mpi_wireup_libwireup_a_SOURCES = \
     mpi/wireup/launcher.h \
     mpi/wireup/locator.h \
     mpi/wireup/lost_peer.c mpi/wireup/lost_peer.h \
+    mpi/wireup/memory_share.c mpi/wireup/memory_share.h \
     mpi/wireup/module.c mpi/wireup/module.h \
     mpi/wireup/no_launcher.c \
     mpi/wireup/peers.c mpi/wireup/peers.h \

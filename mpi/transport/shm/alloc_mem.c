@@ -9,6 +9,7 @@
 #include "mpi/object/info.h"
 #include "mpi/transport/shm/own_memory.h"
 #include "mpi/transport/shm/shm_segment.h"
+#include "mpi/wireup/memory_share.h"
 #include "mpi/wireup/peers.h"
 
 #include <stdlib.h>
@@ -24,8 +25,8 @@ enum {
     SMALLEST_PAGE = 4096,
     SPARE_BITS = 27,
     SPARE_MAX = 1 << SPARE_BITS,
-    SPARE_SHARE = 32, /* of the node's memory, all its ranks together keep at most this part */
-    CLASS_BITS = 2,   /* four classes of sizes for each power of two */
+    SPARE_PART = 32, /* a rank keeps at most one part in this many of its share of the memory */
+    CLASS_BITS = 2,  /* four classes of sizes for each power of two */
     CLASS_COUNT = (SPARE_BITS + 2) << CLASS_BITS,
 };
 
@@ -59,17 +60,11 @@ int allocation_alignment(struct info *info, size_t *alignment)
     return code;
 }
 
-static size_t machine_memory(bool with_swap)
-{
-    struct sysinfo machine;
-    if (sysinfo(&machine) < 0)
-        return SIZE_MAX;
-    return ((size_t)machine.totalram + (with_swap ? machine.totalswap : 0)) * machine.mem_unit;
-}
-
 bool allocation_fits_machine(size_t size)
 {
-    return size <= machine_memory(true);
+    struct sysinfo machine;
+    return sysinfo(&machine) < 0 ||
+           size <= ((size_t)machine.totalram + machine.totalswap) * machine.mem_unit;
 }
 
 /* Rounds *SIZE up to its class, which costs only addresses. One that is too large to be kept stays
@@ -106,26 +101,40 @@ static struct shared_block *take_spare(int size_class)
     return NULL;
 }
 
-/* Moves to EXCESS, and out of the table, what no longer fits the limit. */
+static size_t spare_limit(void)
+{
+    if (spares.limit == 0) {
+        uint64_t share = memory_share();
+        spares.limit = MIN(share / SPARE_PART, SPARE_MAX);
+    }
+    return spares.limit;
+}
+
+/* The caller unmaps what is in EXCESS once it has let go of the lock. */
+static void add_excess(struct shared_block *block, struct list *excess)
+{
+    table_remove(&blocks_by_base, KEY_OF(block->memory.base));
+    list_append(excess, &block->in_all);
+}
+
+/* The oldest spares make room for BLOCK, if it can be kept at all. */
 static void add_spare(struct shared_block *block, struct list *excess)
 {
-    if (spares.limit == 0)
-        spares.limit = MIN(machine_memory(false) / SPARE_SHARE / job.local_size, SPARE_MAX);
-    if (block->memory.size > spares.limit || !block->memory.offset) {
-        list_append(excess, &block->in_all);
-    } else {
-        block->memory.is_spare = true;
-        list_append(&spares.by_class[block->size_class], &block->in_class);
-        list_append(&spares.all, &block->in_all);
-        spares.size += block->memory.size;
+    size_t limit = spare_limit();
+    if (block->memory.size > limit || !block->memory.offset) {
+        add_excess(block, excess);
+        return;
     }
-    while (spares.size > spares.limit) {
-        struct shared_block *oldest = CONTAINER_OF(spares.all.first, struct shared_block, in_all);
+    LIST_EACH (oldest, &spares.all, struct shared_block, in_all) {
+        if (spares.size + block->memory.size <= limit)
+            break;
         remove_spare(oldest);
-        list_append(excess, &oldest->in_all);
+        add_excess(oldest, excess);
     }
-    LIST_EACH (gone, excess, struct shared_block, in_all)
-        table_remove(&blocks_by_base, KEY_OF(gone->memory.base));
+    block->memory.is_spare = true;
+    list_append(&spares.by_class[block->size_class], &block->in_class);
+    list_append(&spares.all, &block->in_all);
+    spares.size += block->memory.size;
 }
 
 /* The file never shrinks, so under a limit on its size it is kept for what has to be there. */

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -87,7 +88,7 @@ static size_t mapped_bytes(void)
     return total;
 }
 
-static void expect_little_to_be_kept(void)
+static void expect_to_keep_at_most(size_t most)
 {
     char *blocks[100];
     size_t before = mapped_bytes();
@@ -96,7 +97,7 @@ static void expect_little_to_be_kept(void)
     CHECK(mapped_bytes() - before > 1000L * MIB);
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
         MPI_Free_mem(blocks[i]);
-    CHECK(mapped_bytes() <= before + 128L * MIB);
+    CHECK(mapped_bytes() <= before + most);
 }
 
 /* The child must not be given the block that the parent has freed, and may take again. */
@@ -117,7 +118,7 @@ BARE_CASE(freed_blocks_are_kept_within_a_limit)
 {
     case_start_mpi();
     expect_no_new_pages();
-    expect_little_to_be_kept();
+    expect_to_keep_at_most(128L * MIB);
     expect_a_child_to_get_other_memory();
     MPI_Finalize();
 }
@@ -144,5 +145,19 @@ BARE_CASE(freed_heap_buffers_keep_their_pages)
         use_three_heap_buffers();
     /* A sanitizer's malloc reports no heap, and holds freed blocks back on purpose. */
     CHECK(heap_bytes() == 0 || page_faults() - before < 10 * MIB / getpagesize());
+    MPI_Finalize();
+}
+
+/* As under a cgroup's limit, which a test cannot set. A sanitiser's own memory would exceed it. */
+BARE_CASE(fewer_blocks_are_kept_under_a_limit_on_memory)
+{
+    size_t most = 128L * MIB;
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    struct rlimit limit = {512L * MIB, 512L * MIB};
+    CHECK(setrlimit(RLIMIT_DATA, &limit) == 0);
+    most = limit.rlim_cur / 32;
+#endif
+    case_start_mpi();
+    expect_to_keep_at_most(most);
     MPI_Finalize();
 }
