@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "mpi/wireup/wireup.h"
 
-#include <stdlib.h>
+#include <pthread.h>
 
 #define ALWAYS "mpi,system"
 #define SUPPORTED ALWAYS ",mpi:alloc_mem,mpi:win_allocate,mpi:win_allocate_shared"
@@ -16,11 +16,21 @@ static bool is_listed(struct bytes kind, const char *list)
     return false;
 }
 
+/* What the launcher was told to ask for, or NULL. */
+static char *inherited;
+
+static void ask_launcher(void)
+{
+    inherited = wireup_memory_kinds();
+}
+
 char *memory_kinds_grant(const char *requested)
 {
-    char *inherited = requested ? NULL : wireup_memory_kinds();
-    if (!requested)
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!requested) {
+        pthread_once(&once, ask_launcher);
         requested = inherited ? inherited : "";
+    }
     struct buffer granted = {0};
     buffer_append(&granted, bytes_of(ALWAYS));
     for (struct bytes rest = bytes_of(requested); rest.len > 0;) {
@@ -30,7 +40,6 @@ char *memory_kinds_grant(const char *requested)
             buffer_append(&granted, kind);
         }
     }
-    free(inherited);
     return buffer_take(&granted);
 }
 
