@@ -11,7 +11,7 @@
 
 double mpi_wtime(void)
 {
-    return (double)timing_now() / (double)SECOND;
+    return (double)timing_now() * (1.0 / SECOND); /* a division would add a tenth to the call */
 }
 
 double mpi_wtick(void)

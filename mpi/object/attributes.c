@@ -43,28 +43,28 @@ int keyval_create(enum object_kind serves, user_function *copy, user_function *d
     return number_of(keyval);
 }
 
-static NOT_INLINED int refuse_keyval(int number, const struct keyval *found)
+HOT struct keyval *find_keyval(enum object_kind serves, int number)
+{
+    struct keyval *keyval = object_find(OBJECT_KEYVAL, (uint32_t)number);
+    return keyval && keyval->serves == serves ? keyval : NULL;
+}
+
+/* For a NUMBER that find_keyval has not found. */
+__attribute__((cold)) static int refuse_keyval(int number)
 {
     if (number == MPI_KEYVAL_INVALID)
         return fail(MPI_ERR_KEYVAL, "keyval is MPI_KEYVAL_INVALID");
-    if (!found)
+    if (!object_find(OBJECT_KEYVAL, (uint32_t)number))
         return fail(MPI_ERR_KEYVAL, "keyval is predefined, has been freed, or is not a keyval");
     return fail(MPI_ERR_KEYVAL, "keyval was created for another kind of object");
-}
-
-HOT int find_keyval(enum object_kind serves, int number, struct keyval **keyval)
-{
-    *keyval = object_find(OBJECT_KEYVAL, (uint32_t)number);
-    return *keyval && (*keyval)->serves == serves ? MPI_SUCCESS : refuse_keyval(number, *keyval);
 }
 
 /* Libraries free a keyval in its delete callback, and so once for each attribute. */
 int keyval_free(enum object_kind serves, int *keyval)
 {
-    struct keyval *found;
-    int code = find_keyval(serves, *keyval, &found);
-    if (code)
-        return code;
+    struct keyval *found = find_keyval(serves, *keyval);
+    if (!found)
+        return refuse_keyval(*keyval);
     lock_take(&lock);
     if (!found->freed) {
         found->freed = true;
@@ -113,7 +113,8 @@ HOT void append(struct attributes *attributes, struct keyval *keyval, void *valu
     if (attributes->count >= FEW_ATTRIBUTES && attributes->count >= attributes->bucket_count)
         add_buckets(attributes);
     struct attribute *attribute = recycler_take(&attribute_recycler, sizeof *attribute);
-    *attribute = (struct attribute){.keyval = object_retain(keyval), .value = value};
+    *attribute = (struct attribute){.keyval = keyval, .value = value};
+    object_count(&keyval->object, 1);
     list_append(&attributes->list, &attribute->link);
     if (attributes->buckets)
         put_in_bucket(attributes, attribute);
@@ -133,7 +134,8 @@ HOT void discard(struct attributes *attributes, struct attribute *attribute)
     recycler_give(&attribute_recycler, attribute);
     if (--attributes->count == 0 && attributes->buckets) {
         free(attributes->buckets);
-        *attributes = (struct attributes){0};
+        attributes->buckets = NULL;
+        attributes->bucket_count = 0;
     }
 }
 
@@ -196,10 +198,10 @@ static NOT_INLINED int delete_and_append(struct object *owner, struct attributes
 
 int attributes_set(struct object *owner, struct attributes *attributes, int keyval, void *value)
 {
-    struct keyval *found;
-    int code = find_keyval(owner->kind, keyval, &found);
-    if (code)
-        return code;
+    struct keyval *found = find_keyval(owner->kind, keyval);
+    if (!found)
+        return refuse_keyval(keyval);
+    int code = MPI_SUCCESS;
     lock_take(&lock);
     struct attribute *attribute = find(attributes, found, false);
     if (!attribute) {
@@ -215,31 +217,45 @@ int attributes_set(struct object *owner, struct attributes *attributes, int keyv
     return code;
 }
 
-int attributes_get(struct object *owner, struct attributes *attributes, int keyval, void *value,
-                   int *flag)
+HOT int report(const struct attributes *attributes, const struct keyval *keyval, void *value,
+               int *flag)
 {
-    struct keyval *found;
-    int code = find_keyval(owner->kind, keyval, &found);
-    if (code)
-        return code;
-    lock_take(&lock);
-    const struct attribute *attribute = find(attributes, found, true);
+    const struct attribute *attribute = find(attributes, keyval, true);
     *flag = attribute != NULL;
     if (attribute)
         *(void **)value = attribute->value;
-    lock_release(&lock);
     return MPI_SUCCESS;
+}
+
+/* Apart, so that a look-up without threads saves no registers. */
+static NOT_INLINED int report_under_lock(const struct attributes *attributes,
+                                         const struct keyval *keyval, void *value, int *flag)
+{
+    lock_take(&lock);
+    int code = report(attributes, keyval, value, flag);
+    lock_release(&lock);
+    return code;
+}
+
+int attributes_get(struct object *owner, struct attributes *attributes, int keyval, void *value,
+                   int *flag)
+{
+    const struct keyval *found = find_keyval(owner->kind, keyval);
+    if (!found)
+        return refuse_keyval(keyval);
+    if (threads_on)
+        return report_under_lock(attributes, found, value, flag);
+    return report(attributes, found, value, flag);
 }
 
 int attributes_delete(struct object *owner, struct attributes *attributes, int keyval)
 {
-    struct keyval *found;
-    int code = find_keyval(owner->kind, keyval, &found);
-    if (code)
-        return code;
+    struct keyval *found = find_keyval(owner->kind, keyval);
+    if (!found)
+        return refuse_keyval(keyval);
     object_retain(found);
     lock_take(&lock);
-    code = delete_matching(owner, attributes, found);
+    int code = delete_matching(owner, attributes, found);
     lock_release(&lock);
     object_release(found);
     return code;

@@ -19,6 +19,7 @@ enum {
 struct info_pair {
     struct list_link link;
     char *value; /* follows the key */
+    size_t key_length;
     char key[];
 };
 
@@ -64,24 +65,36 @@ struct info *info_create(void)
     return info;
 }
 
-static struct info_pair *find(struct info *info, const char *key)
+static struct bytes key_of(const struct info_pair *pair)
+{
+    return (struct bytes){pair->key, pair->key_length};
+}
+
+/* Keys often have a prefix in common, so their ends are compared first. KEY is not empty. */
+HOT bool has_key(const struct info_pair *pair, struct bytes key)
+{
+    return pair->key_length == key.len && pair->key[key.len - 1] == key.data[key.len - 1] &&
+           memcmp(pair->key, key.data, key.len) == 0;
+}
+
+HOT struct info_pair *find(struct info *info, struct bytes key)
 {
     refresh(info);
     if (info->by_key.count > 0)
-        return table_get(&info->by_key, bytes_of(key));
+        return table_get(&info->by_key, key);
     LIST_EACH (pair, &info->pairs, struct info_pair, link)
-        if (strcmp(pair->key, key) == 0)
+        if (has_key(pair, key))
             return pair;
     return NULL;
 }
 
-static struct info_pair *pair_create(const char *key, const char *value)
+/* A NUL follows each of the two. */
+static struct info_pair *pair_create(struct bytes key, struct bytes value)
 {
-    size_t key_size = strlen(key) + 1;
-    size_t value_size = strlen(value) + 1;
-    struct info_pair *pair = memory_check(malloc(sizeof *pair + key_size + value_size));
-    memcpy(pair->key, key, key_size);
-    pair->value = memcpy(pair->key + key_size, value, value_size);
+    struct info_pair *pair = memory_check(malloc(sizeof *pair + key.len + value.len + 2));
+    pair->key_length = key.len;
+    memcpy(pair->key, key.data, key.len + 1);
+    pair->value = memcpy(pair->key + key.len + 1, value.data, value.len + 1);
     return pair;
 }
 
@@ -90,10 +103,10 @@ static void append(struct info *info, struct info_pair *pair)
     list_append(&info->pairs, &pair->link);
     info->count++;
     if (info->by_key.count > 0) {
-        table_put(&info->by_key, bytes_of(pair->key), pair);
+        table_put(&info->by_key, key_of(pair), pair);
     } else if (info->count > FEW_KEYS) {
         LIST_EACH (each, &info->pairs, struct info_pair, link)
-            table_put(&info->by_key, bytes_of(each->key), each);
+            table_put(&info->by_key, key_of(each), each);
     }
 }
 
@@ -101,13 +114,13 @@ static void replace(struct info *info, struct info_pair *old, struct info_pair *
 {
     list_replace(&info->pairs, &old->link, &pair->link);
     if (info->by_key.count > 0)
-        table_put(&info->by_key, bytes_of(pair->key), pair);
+        table_put(&info->by_key, key_of(pair), pair);
     if (info->cursor == &old->link)
         info->cursor = &pair->link;
     free(old);
 }
 
-static void set(struct info *info, const char *key, const char *value)
+static void set(struct info *info, struct bytes key, struct bytes value)
 {
     struct info_pair *old = find(info, key);
     if (old)
@@ -134,7 +147,7 @@ static const struct info_pair *pair_at(struct info *info, int position)
 void info_set(struct info *info, const char *key, const char *value)
 {
     objects_lock();
-    set(info, key, value);
+    set(info, bytes_of(key), bytes_of(value));
     objects_unlock();
 }
 
@@ -150,7 +163,7 @@ char *info_get(struct info *info, const char *key)
     if (!info)
         return NULL;
     objects_lock();
-    const struct info_pair *pair = find(info, key);
+    const struct info_pair *pair = find(info, bytes_of(key));
     char *value = pair ? text_copy(pair->value) : NULL;
     objects_unlock();
     return value;
@@ -173,13 +186,22 @@ void string_report(const char *text, char *buffer, int *length)
     *length = (int)copy_text(buffer, *length, text) + 1;
 }
 
-static int check_key(const char *key)
+static int check_key(struct bytes key)
 {
-    if (!*key)
+    if (key.len == 0)
         return fail(MPI_ERR_INFO_KEY, "key is empty");
-    if (strlen(key) > KEY_LENGTH_MAX)
+    if (key.len > KEY_LENGTH_MAX)
         return fail(MPI_ERR_INFO_KEY, "key is longer than %d bytes", KEY_LENGTH_MAX);
     return MPI_SUCCESS;
+}
+
+/* *PAIR is NULL unless the user's KEY is valid and INFO has it. */
+HOT int look_up(struct info *info, const char *key, struct info_pair **pair)
+{
+    struct bytes bytes = bytes_of(key);
+    int code = check_key(bytes);
+    *pair = code ? NULL : find(info, bytes);
+    return code;
 }
 
 int mpi_info_create(struct info **info)
@@ -193,7 +215,7 @@ int mpi_info_dup(struct info *info, struct info **newinfo)
     refresh(info);
     *newinfo = info_create();
     LIST_EACH (pair, &info->pairs, struct info_pair, link)
-        append(*newinfo, pair_create(pair->key, pair->value));
+        append(*newinfo, pair_create(key_of(pair), bytes_of(pair->value)));
     return MPI_SUCCESS;
 }
 
@@ -208,12 +230,14 @@ int mpi_info_free(struct info **info)
 
 int mpi_info_set(struct info *info, const char *key, const char *value)
 {
-    int code = check_key(key);
+    struct bytes key_bytes = bytes_of(key);
+    struct bytes value_bytes = bytes_of(value);
+    int code = check_key(key_bytes);
     if (code)
         return code;
-    if (strlen(value) > MPI_MAX_INFO_VAL)
+    if (value_bytes.len > MPI_MAX_INFO_VAL)
         return fail(MPI_ERR_INFO_VALUE, "value is longer than %d bytes", MPI_MAX_INFO_VAL);
-    set(info, key, value);
+    set(info, key_bytes, value_bytes);
     return MPI_SUCCESS;
 }
 
@@ -232,37 +256,29 @@ int mpi_info_set_hex(struct info *info, const char *key, const void *value, int 
 
 int mpi_info_delete(struct info *info, const char *key)
 {
-    int code = check_key(key);
+    struct info_pair *pair;
+    int code = look_up(info, key, &pair);
     if (code)
         return code;
-    struct info_pair *pair = find(info, key);
     if (!pair)
         return fail(MPI_ERR_INFO_NOKEY, "key is \"%s\", which info does not have", key);
     info->cursor = info->cursor == &pair->link ? pair->link.next : NULL;
-    table_remove(&info->by_key, bytes_of(key));
+    table_remove(&info->by_key, key_of(pair));
     list_remove(&info->pairs, &pair->link);
     info->count--;
     free(pair);
     return MPI_SUCCESS;
 }
 
-/* *VALUE is borrowed, and NULL if there is none. */
-static int look_up(struct info *info, const char *key, const char **value, int *flag)
-{
-    const struct info_pair *pair = find(info, key);
-    *value = pair ? pair->value : NULL;
-    *flag = pair != NULL;
-    return check_key(key);
-}
-
 int mpi_info_get(struct info *info, const char *key, int valuelen, char *value, int *flag)
 {
     if (valuelen < 0)
         return fail(MPI_ERR_ARG, "valuelen is %d", valuelen);
-    const char *found;
-    int code = look_up(info, key, &found, flag);
-    if (found)
-        copy_text(value, (size_t)valuelen + 1, found);
+    struct info_pair *pair;
+    int code = look_up(info, key, &pair);
+    *flag = pair != NULL;
+    if (pair)
+        copy_text(value, (size_t)valuelen + 1, pair->value);
     return code;
 }
 
@@ -272,19 +288,21 @@ int mpi_info_get_string(struct info *info, const char *key, int *buflen, char *v
         return fail(MPI_ERR_ARG, "buflen is %d", *buflen);
     if (*buflen > 0 && !value)
         return fail(MPI_ERR_ARG, "value is NULL");
-    const char *found;
-    int code = look_up(info, key, &found, flag);
-    if (found)
-        string_report(found, value, buflen);
+    struct info_pair *pair;
+    int code = look_up(info, key, &pair);
+    *flag = pair != NULL;
+    if (pair)
+        string_report(pair->value, value, buflen);
     return code;
 }
 
 int mpi_info_get_valuelen(struct info *info, const char *key, int *valuelen, int *flag)
 {
-    const char *found;
-    int code = look_up(info, key, &found, flag);
-    if (found)
-        *valuelen = (int)strlen(found);
+    struct info_pair *pair;
+    int code = look_up(info, key, &pair);
+    *flag = pair != NULL;
+    if (pair)
+        *valuelen = (int)strlen(pair->value);
     return code;
 }
 

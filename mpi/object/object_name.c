@@ -3,7 +3,6 @@
 #include "base/memory.h"
 
 #include <mpi.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,5 +17,5 @@ void object_name_set(char **slot, const char *name)
 
 int object_name_report(const char *name, char *buffer)
 {
-    return snprintf(buffer, MPI_MAX_OBJECT_NAME, "%s", name ? name : "");
+    return (int)(stpcpy(buffer, name ? name : "") - buffer);
 }
