@@ -224,8 +224,8 @@ CASE(locations_prefer_the_lower_index_and_keep_the_padding, 1)
     CHECK_LOCATIONS(MPI_2DOUBLE_PRECISION, double, double);
 }
 
-/* No byte makes a floating-point number that is infinite or not a number. */
-static void check_short_vectors(MPI_Datatype type, MPI_Op op)
+/* Every byte of the operands is one of four. */
+static void check_short_vectors(MPI_Datatype type, MPI_Op op, const unsigned char choices[4])
 {
     MPI_Aint lb, extent;
     MPI_Type_get_extent(type, &lb, &extent);
@@ -233,7 +233,7 @@ static void check_short_vectors(MPI_Datatype type, MPI_Op op)
     unsigned char *in = case_allocate(4, bytes);
     unsigned char *old = in + bytes, *whole = old + bytes, *part = whole + bytes;
     for (size_t i = 0; i < 2 * bytes; i++)
-        in[i] = (unsigned char)(0x3e + random_below(3));
+        in[i] = choices[random_below(4)];
     MPI_Reduce_local(in, memcpy(whole, old, bytes), LENGTH, type, op);
     for (int count = 0; count < LENGTH; count++) {
         size_t done = count * (size_t)extent;
@@ -244,14 +244,20 @@ static void check_short_vectors(MPI_Datatype type, MPI_Op op)
 
 CASE(an_element_has_the_same_bits_in_a_vector_of_any_length, 1)
 {
+    const unsigned char finite[] = {0x3e, 0x3f, 0x40, 0x40};
+    const unsigned char unordered[] = {0x00, 0x00, 0xff, 0xff}; /* which make zeroes and NaNs */
     const MPI_Datatype numbers[] = {MPI_SIGNED_CHAR, MPI_SHORT,           MPI_FLOAT,
                                     MPI_DOUBLE,      MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        check_short_vectors(numbers[i], MPI_SUM);
-        check_short_vectors(numbers[i], MPI_PROD);
+        check_short_vectors(numbers[i], MPI_SUM, finite);
+        check_short_vectors(numbers[i], MPI_PROD, finite);
     }
+    check_short_vectors(MPI_FLOAT, MPI_MIN, unordered);
+    check_short_vectors(MPI_DOUBLE, MPI_MAX, unordered);
     const MPI_Datatype pairs[] = {MPI_2INT, MPI_FLOAT_INT, MPI_DOUBLE_INT, MPI_LONG_INT,
                                   MPI_2DOUBLE_PRECISION};
-    for (size_t i = 0; i < COUNT_OF(pairs); i++)
-        check_short_vectors(pairs[i], MPI_MAXLOC);
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        check_short_vectors(pairs[i], MPI_MAXLOC, finite);
+        check_short_vectors(pairs[i], MPI_MINLOC, unordered);
+    }
 }
