@@ -41,6 +41,13 @@ void credit_lend(struct endpoint *endpoint);
 
 /* The sender's side. */
 
+/* For a message that could as well wait for its receive. Half the credit is left to the small
+ * standard sends, which a program may count on being buffered. */
+static inline bool credit_can_spare(const struct endpoint *endpoint, size_t size)
+{
+    return endpoint->credit - eager_cost(size) >= credit_at_start / 2;
+}
+
 /* Returns whether an answer will come. There is no credit until then. */
 bool credit_borrow(struct endpoint *endpoint);
 

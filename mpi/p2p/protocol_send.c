@@ -25,12 +25,25 @@ static bool spend_credit(struct endpoint *endpoint, int64_t cost)
     return true;
 }
 
+/* Such a message gets no loan, so many senders cannot fill their receiver's memory with them. */
+static bool fits_spare_credit(const struct endpoint *endpoint, size_t size)
+{
+    const struct transport *transport = endpoint->wire.transport;
+    return size <= (size_t)*transport->eager_limit * transport->spare_eager_factor &&
+           credit_can_spare(endpoint, size);
+}
+
+HOT bool may_be_eager(const struct endpoint *endpoint, size_t size)
+{
+    return LIKELY(size <= (size_t)*endpoint->wire.transport->eager_limit) ||
+           fits_spare_credit(endpoint, size);
+}
+
 /* Spends the credit if the choice is an eager one. */
 HOT enum send_protocol choose_protocol(struct endpoint *endpoint, const struct transfer *send)
 {
     size_t size = send->payload.size;
-    size_t limit = *endpoint->wire.transport->eager_limit;
-    bool is_small = !send->is_synchronous && size <= limit;
+    bool is_small = !send->is_synchronous && may_be_eager(endpoint, size);
     bool is_paid = is_small && spend_credit(endpoint, eager_cost(size));
     if (UNLIKELY(endpoint->lost))
         return SEND_FAIL;
@@ -150,9 +163,8 @@ static bool would_go_at_once(const struct transfer *send)
         return true;
     const struct endpoint *endpoint = endpoint_of_rank(send->comm, send->rank);
     size_t size = send->payload.size;
-    return size <= (size_t)*endpoint->wire.transport->eager_limit &&
-           endpoint->credit >= eager_cost(size) && !endpoint->held.first &&
-           !endpoint->wire.backlog.first;
+    return may_be_eager(endpoint, size) && endpoint->credit >= eager_cost(size) &&
+           !endpoint->held.first && !endpoint->wire.backlog.first;
 }
 
 static void switch_to_copy(struct transfer *send, char *room)

@@ -72,6 +72,8 @@ struct transport_port {
 struct transport {
     size_t wire_size;       /* of its own struct for a wire */
     const int *eager_limit; /* a longer message waits for its receive */
+    /* Up to so many times that limit need not wait while there is credit to spare. 0 for none. */
+    int spare_eager_factor;
 
     /* Starts to accept connections. It is called once, and returns the address that peers will get
      * from peer_address, which lasts as long as the process. NULL: see ERR. */

@@ -216,6 +216,10 @@ def test_a_burst_leaves_before_its_sender_aborts(cases: Cases) -> None:
     assert job.out == "written\n"
 
 
+def test_a_flood_of_longer_messages_is_held_back(cases: Cases) -> None:
+    check_success(cases.bare(2, "a_flood_of_longer_messages_is_held_back", layout="tcp"))
+
+
 def make_narrow_and_lossy(node: NetworkNode) -> None:
     node.sh("ip link set net0 mtu 1280 gso_max_segs 1")
     node.drop("meta length gt 1000 numgen inc mod 100 == 50")

@@ -20,6 +20,8 @@
 #define SPIN_TIME 100
 
 enum {
+    /* Beyond that, the round trip of a rendezvous is less than a tenth of a message's time. */
+    SPARE_EAGER_FACTOR = 4,
     QUIET_SHARE = 64,
     EVENTS_AT_ONCE = 16,
     READS_TO_BECOME_BUSY = 4,
@@ -198,6 +200,7 @@ static int prepare_to_sleep(struct transport_port *common)
 const struct transport tcp_transport = {
     .wire_size = sizeof(struct tcp_wire),
     .eager_limit = &cvars.tcp_eager_limit,
+    .spare_eager_factor = SPARE_EAGER_FACTOR,
     .open = acceptor_open,
     .create_port = create_port,
     .init_wire = init_wire,

@@ -2,7 +2,7 @@
 
 const int message_sizes[] = {0,     1,      3,      7,      8,      31,     32,
                              33,    64,     1000,   8192,   8193,   16383,  16385,
-                             65536, 131072, 131073, 262144, 262145, LARGEST};
+                             65536, 131072, 131073, 524288, 524289, LARGEST};
 const int message_size_count = COUNT_OF(message_sizes);
 
 static unsigned char byte_at(size_t index, int seed)

@@ -154,7 +154,7 @@ THREADED_CASE(one_thread_cancels_what_another_waits_for, 1)
 
 enum {
     RACERS = 24,
-    RACER_LENGTH = 270000, /* which is not sent before it is asked for */
+    RACER_LENGTH = 530000, /* which is not sent before it is asked for */
 };
 
 static int length_of_racer(int number)

@@ -4,33 +4,43 @@
 #include "tests/mpi/usage.h"
 
 /* 160 MB are sent while the receiver, inside MPI, waits for the message that follows them. */
-BARE_CASE(a_flood_is_held_back)
+static void check_flood_is_held_back(int length)
 {
     enum {
-        COUNT = 20000,
-        LENGTH = 8000,
         ALLOWED_KIB = 48000
     };
+    const int count = 160000000 / length;
     case_start_mpi();
-    unsigned char *bytes = bytes_make(LENGTH, rank);
+    unsigned char *bytes = bytes_make(length, rank);
     if (rank == 0) {
-        MPI_Request *requests = case_allocate(COUNT, sizeof *requests);
-        for (int i = 0; i < COUNT; i++)
-            MPI_Isend(bytes, LENGTH, MPI_BYTE, 1, i, WORLD, &requests[i]);
-        MPI_Send(NULL, 0, MPI_BYTE, 1, COUNT, WORLD);
-        MPI_Waitall(COUNT, requests, MPI_STATUSES_IGNORE);
+        MPI_Request *requests = case_allocate(count, sizeof *requests);
+        for (int i = 0; i < count; i++)
+            MPI_Isend(bytes, length, MPI_BYTE, 1, i, WORLD, &requests[i]);
+        MPI_Send(NULL, 0, MPI_BYTE, 1, count, WORLD);
+        MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
     } else {
         long before = peak_kib();
-        MPI_Probe(0, COUNT, WORLD, MPI_STATUS_IGNORE);
+        MPI_Probe(0, count, WORLD, MPI_STATUS_IGNORE);
         CHECK(peak_kib() - before < ALLOWED_KIB);
-        for (int i = 0; i <= COUNT; i++) {
+        for (int i = 0; i <= count; i++) {
             MPI_Status status;
-            MPI_Recv(bytes, LENGTH, MPI_BYTE, 0, MPI_ANY_TAG, WORLD, &status);
+            MPI_Recv(bytes, length, MPI_BYTE, 0, MPI_ANY_TAG, WORLD, &status);
             CHECK_EQUAL(status.MPI_TAG, i);
         }
-        CHECK(bytes_match(bytes, LENGTH, 0));
+        CHECK(bytes_match(bytes, length, 0));
     }
     MPI_Finalize();
+}
+
+BARE_CASE(a_flood_is_held_back)
+{
+    check_flood_is_held_back(8000);
+}
+
+/* Between nodes the first of these are eager, but they get no loan. So it needs no limit. */
+BARE_CASE(a_flood_of_longer_messages_is_held_back)
+{
+    check_flood_is_held_back(200000);
 }
 
 /* Each round has more than a sender's first credit. The standard would let these sends block. */

@@ -394,7 +394,7 @@ static void send_in_any_mode(const struct burst_message *message, MPI_Datatype e
 
 static struct burst_message make_burst_message(int seed)
 {
-    int limit = random_below(12) ? 3000 : 300000;
+    int limit = random_below(12) ? 3000 : 600000;
     struct burst_message message = {(int)random_below(limit), random_below(3) == 0, NULL};
     unsigned char *bytes = bytes_make(message.length, seed);
     message.bytes = message.is_strided ? case_allocate(message.length, 2) : bytes;
