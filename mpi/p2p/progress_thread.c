@@ -59,9 +59,11 @@ static bool help(struct task *task)
     return moved;
 }
 
+/* One long write, or our own turn on its CPU, may have kept it from polling. */
 static bool program_helps(const struct progress_thread *self)
 {
-    return self->last_help != 0 && timing_now() - self->last_help < RECENTLY;
+    return self->last_help != 0 &&
+           (timing_now() - self->last_help < RECENTLY || lock_seems_held(&vci_default->lock));
 }
 
 /* While the program serves, every message would wake us for nothing. So we watch only the clock. */
@@ -90,13 +92,12 @@ static void *run(void *argument)
     vci_lock(self->vci);
     for (unsigned idle = 0; !self->stopping; idle++) {
         bool is_helped = program_helps(self);
-        bool moved = vci_poll(self->vci, false);
-        self->chances = is_helped ? self->chances + moved : 0;
-        if (moved) {
+        if (vci_poll(self->vci, false)) {
+            self->chances = is_helped ? self->chances + 1 : 0;
             idle = is_helped ? POLLS_BEFORE_SLEEP : 0;
             backoff = (struct backoff){0};
         }
-        if (self->chances >= CHANCES_BEFORE_STANDBY) {
+        if (is_helped && self->chances >= CHANCES_BEFORE_STANDBY) {
             stand_by(self);
             continue;
         }

@@ -175,6 +175,14 @@ static bool is_held_by_favor(const struct lock *lock)
     return atomic_load_explicit(&lock->use, memory_order_relaxed) == FAVOR_HOLDING;
 }
 
+bool lock_seems_held(struct lock *lock)
+{
+    if (is_held_by_favor(lock) || pthread_mutex_trylock(&lock->mutex) != 0)
+        return true;
+    pthread_mutex_unlock(&lock->mutex);
+    return false;
+}
+
 void lock_release_slowly(struct lock *lock)
 {
     if (is_held_by_favor(lock))

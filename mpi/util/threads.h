@@ -60,6 +60,9 @@ void lock_suspend_favor(struct lock *lock, bool is_held);
 /* Just before the mutex is released. No thread may be waiting on a condition with it. */
 void lock_resume_favor(struct lock *lock);
 
+/* Whether some thread had it a moment ago. Unlike a try, this does not end the favor. */
+bool lock_seems_held(struct lock *lock);
+
 void lock_take_slowly(struct lock *lock);
 bool lock_try_slowly(struct lock *lock);
 void lock_release_slowly(struct lock *lock);
