@@ -16,6 +16,7 @@ mpi_rma_librma_a_SOURCES = \
     mpi/rma/pscw.c \
     mpi/rma/put_get.c \
     mpi/rma/queries.c \
+    mpi/rma/range_set.c mpi/rma/range_set.h \
     mpi/rma/regions.c mpi/rma/regions.h \
     mpi/rma/segment.c mpi/rma/segment.h \
     mpi/rma/service.c mpi/rma/service.h \

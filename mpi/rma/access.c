@@ -25,13 +25,14 @@ bool area_bounds(const struct payload *area, uintptr_t *low, uintptr_t *high)
     return first >= 0 && end <= INTPTR_MAX;
 }
 
-bool area_is_inside(struct win *win, struct target *target, const struct payload *area)
+bool access_is_inside(struct win *win, struct target *target, const struct rma_access *access)
 {
     if (win->flavor == MPI_WIN_FLAVOR_DYNAMIC)
-        return regions_hold(win, target, area);
+        return regions_hold(win, target, access);
     uintptr_t low, high;
     uintptr_t base = (uintptr_t)target->base;
-    return area_bounds(area, &low, &high) && low >= base && high - base <= (size_t)target->size;
+    return area_bounds(&access->area, &low, &high) && low >= base &&
+           high - base <= (size_t)target->size;
 }
 
 static bool read_area(const struct target *target, const struct payload *area, size_t offset,

@@ -42,9 +42,9 @@ static inline size_t access_round_down(const struct rma_access *access, size_t s
 /* The addresses from *LOW up to *HIGH hold all of AREA, which is not empty. False on overflow. */
 bool area_bounds(const struct payload *area, uintptr_t *low, uintptr_t *high);
 
-/* Whether AREA lies in the target's window. If that is dynamic, the target must be on our node and
- * not be reached by messages. */
-bool area_is_inside(struct win *win, struct target *target, const struct payload *area);
+/* Whether ACCESS lies in the target's window. If that is dynamic, the target must not be reached by
+ * messages. */
+bool access_is_inside(struct win *win, struct target *target, const struct rma_access *access);
 
 /* The target is not reached by messages, and the area is inside. These return the class of an
  * error, which only the kernel's copy can have. */

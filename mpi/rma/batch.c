@@ -144,6 +144,7 @@ HOT void append_record(struct batch *batch, struct record record, struct record_
 {
     record.is_part = record.is_separate || part.size != part.area_size;
     record.size = record.is_part ? 0 : part.size;
+    batch->access_count++;
     *(struct record *)append(batch, sizeof record) = record;
     if (record.is_part)
         *(struct record_part *)append(batch, sizeof part) = part;

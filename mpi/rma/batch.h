@@ -10,7 +10,7 @@
 #include "mpi/rma/access.h"
 
 enum {
-    BATCH_MAX = 65 << 10, /* for the records and the answer together; 64 KiB of data fit */
+    BATCH_MAX = 127 << 10, /* for the records and the answer together; it is sent eagerly */
     TYPE_SLOTS = 8,
     RECORD_TYPE = ACTION_COUNT,
 };
@@ -64,6 +64,7 @@ struct batch {
     size_t capacity;
     size_t limit; /* on `size` and `answer_size` together */
     size_t answer_size;
+    unsigned access_count;
     unsigned types_used; /* a bit for each slot */
     bool defines_types;
 };

@@ -6,6 +6,7 @@
 struct batch_reader {
     struct win *win; /* NULL if the records are our own */
     struct target *target;
+    struct target *origin;
     struct type_cache **types;
     const char *next;
     char *answer;
@@ -71,11 +72,20 @@ static batch_word *extend_answer(struct batch_reader *reader, struct rma_access 
     return words;
 }
 
+/* The parts of an access come in order, and none is applied if the first has been refused. */
+HOT bool check_range(const struct batch_reader *reader, const struct rma_access *access)
+{
+    if (access->start > 0 && reader->origin->is_out_of_range)
+        return false;
+    reader->origin->is_out_of_range = !access_is_inside(reader->win, reader->target, access);
+    return !reader->origin->is_out_of_range;
+}
+
 HOT void apply_record(struct batch_reader *reader, const struct record *record)
 {
     struct batch_result *result = &reader->result;
     struct rma_access access = read_access(reader, record);
-    bool is_inside = !reader->win || area_is_inside(reader->win, reader->target, &access.area);
+    bool is_inside = !reader->win || check_range(reader, &access);
     int error = is_inside ? MPI_SUCCESS : MPI_ERR_RMA_RANGE;
     if (record->is_separate) {
         result->separate = record;
@@ -111,6 +121,7 @@ struct batch_result batch_apply(struct win *win, int origin, struct bytes record
     struct batch_reader reader = {
         .win = win,
         .target = window_own_target(win),
+        .origin = &win->targets[origin],
         .types = &win->targets[origin].received_types,
     };
     reader.answer = answer;

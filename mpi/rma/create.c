@@ -30,8 +30,9 @@ enum {
 /* What the members on a node tell each other once they know each other's sizes. */
 struct window_report {
     int64_t error;
-    uint64_t segment_offset; /* from the first of them */
-    int64_t can_copy;        /* it can copy to and from its node's ranks, if it has to */
+    uint64_t segment_offset; /* these two from the first of them */
+    int64_t segment_is_reused;
+    int64_t can_copy; /* it can copy to and from its node's ranks, if it has to */
 };
 
 static void destroy(struct object *object)
@@ -39,6 +40,7 @@ static void destroy(struct object *object)
     struct win *win = (struct win *)object;
     for (int rank = 0; rank < win->size; rank++) {
         regions_destroy(win->targets[rank].regions);
+        free(win->targets[rank].choices);
         type_cache_destroy(win->targets[rank].sent_types);
         type_cache_destroy(win->targets[rank].received_types);
     }
@@ -204,6 +206,7 @@ static int open_to_origins(struct win *win, const struct window_member *members,
                            const struct window_report *reports)
 {
     win->segment.offset = reports[0].segment_offset;
+    win->segment.is_reused = reports[0].segment_is_reused;
     int code = segment_map(win, members);
     if (code)
         return code;
@@ -227,6 +230,7 @@ static int set_up_node(struct win *win, struct comm *comm, const struct window_m
     struct window_report report = {.error = segment_plan(win, members),
                                    .can_copy = can_copy_on_node(win)};
     report.segment_offset = win->segment.offset;
+    report.segment_is_reused = win->segment.is_reused;
     code = gather_errors(comm, &report, reports, sizeof report, &failed);
     if (!code)
         code = failed >= 0 ? (int)report.error : open_to_origins(win, members, reports);

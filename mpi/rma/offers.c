@@ -11,33 +11,36 @@ enum {
      * fit in place take turns in a ring, which holds this many of their size if it can. */
     RING_SIZE = 2 << 20,
     RING_OFFERS = 64,
+    IN_PLACE_SIZE = 2 * CACHE_LINE - 24,
     SPINS_BEFORE_CLOCK = 32,
 };
 
-enum offer_state {
-    OFFER_NONE,
-    OFFER_OPEN,
-    OFFER_CLAIMED,
-    OFFER_DONE,
-};
-
-/* The smallest operations and their answers share a cache line with the state. */
+/* A cache line moves between the cores each time that one writes after the other has read. So the
+ * origin alone writes an offer, and the target alone its reply. The smallest operations and their
+ * answers share a line with the number, which is one more than the index and is written last. */
 struct offer {
-    _Alignas(CACHE_LINE) _Atomic uint8_t state;
-    uint8_t error;
-    uint16_t ring_line; /* from 1; 0 if the records are in place */
+    _Alignas(CACHE_LINE) _Atomic uint32_t number;
+    uint32_t ring_line; /* from 1; 0 if the records and the answer are in place */
     uint32_t size;
     uint32_t window; /* the target's handle */
     int32_t origin;
-    char in_place[2 * CACHE_LINE - 16];
+    _Alignas(batch_word) char in_place[IN_PLACE_SIZE];
+};
+
+struct offer_reply {
+    _Alignas(CACHE_LINE) _Atomic uint32_t number;
+    int32_t error;
+    char in_place[IN_PLACE_SIZE];
 };
 
 struct offer_board {
     _Alignas(CACHE_LINE) atomic_bool is_unattended;
-    _Alignas(CACHE_LINE) atomic_bool is_held; /* the holder has the next two */
-    unsigned next;
+    _Alignas(CACHE_LINE) _Atomic uint32_t unclaimed; /* the index of the first such offer */
+    _Alignas(CACHE_LINE) atomic_bool is_held;        /* the holder has the next two */
+    uint32_t next;
     size_t ring_position;
     struct offer offers[OFFERS_MAX];
+    struct offer_reply replies[OFFERS_MAX];
     _Alignas(CACHE_LINE) char ring[RING_SIZE];
 };
 
@@ -46,7 +49,6 @@ static struct {
     struct task task;
     struct offer_board *board;
     uint64_t offset;
-    unsigned next;
     int window_count;
 } own;
 
@@ -58,11 +60,33 @@ static char *records_of(struct offer_board *board, struct offer *offer)
                             : offer->in_place;
 }
 
-static bool claim(struct offer *offer, enum offer_state state)
+static char *answer_of(struct offer_board *board, uint32_t index)
 {
-    uint8_t open = OFFER_OPEN;
-    return atomic_load_explicit(&offer->state, memory_order_relaxed) == OFFER_OPEN &&
-           atomic_compare_exchange_strong(&offer->state, &open, state);
+    struct offer *offer = &board->offers[index % OFFERS_MAX];
+    return offer->ring_line ? records_of(board, offer) + offer->size
+                            : board->replies[index % OFFERS_MAX].in_place;
+}
+
+/* Takes COUNT offers from INDEX on, unless the other side has taken the first. */
+static bool claim(struct offer_board *board, uint32_t index, uint32_t count)
+{
+    return atomic_load_explicit(&board->unclaimed, memory_order_relaxed) == index &&
+           atomic_compare_exchange_strong(&board->unclaimed, &index, index + count);
+}
+
+static bool serve_one(struct offer_board *board)
+{
+    uint32_t index = atomic_load_explicit(&board->unclaimed, memory_order_relaxed);
+    struct offer *offer = &board->offers[index % OFFERS_MAX];
+    if (atomic_load_explicit(&offer->number, memory_order_acquire) != index + 1 ||
+        !claim(board, index, 1))
+        return false;
+    struct win *win = object_find(OBJECT_WIN, offer->window);
+    struct bytes records = {records_of(board, offer), offer->size};
+    struct offer_reply *reply = &board->replies[index % OFFERS_MAX];
+    reply->error = batch_apply(win, offer->origin, records, answer_of(board, index)).error;
+    atomic_store_explicit(&reply->number, index + 1, memory_order_release);
+    return true;
 }
 
 static bool serve(struct task *task UNUSED)
@@ -72,16 +96,8 @@ static bool serve(struct task *task UNUSED)
     if (UNLIKELY(was_missed))
         atomic_store_explicit(&board->is_unattended, false, memory_order_relaxed);
     int served = 0;
-    for (; served < OFFERS_MAX; served++, own.next++) {
-        struct offer *offer = &board->offers[own.next % OFFERS_MAX];
-        if (!claim(offer, OFFER_CLAIMED))
-            break;
-        char *records = records_of(board, offer);
-        struct win *win = object_find(OBJECT_WIN, offer->window);
-        struct bytes bytes = {records, offer->size};
-        offer->error = batch_apply(win, offer->origin, bytes, records + bytes.len).error;
-        atomic_store_explicit(&offer->state, OFFER_DONE, memory_order_release);
-    }
+    while (served < OFFERS_MAX && serve_one(board))
+        served++;
     return was_missed || served > 0;
 }
 
@@ -177,65 +193,67 @@ bool offers_begin(struct offer_series *series, const struct win *win, const stru
     return false;
 }
 
-static struct offer *offer_at(const struct offer_series *series, unsigned index)
+static struct offer *next_offer(const struct offer_series *series)
 {
-    return &series->board->offers[(series->oldest + index) % OFFERS_MAX];
+    return &series->board->offers[(series->oldest + series->count) % OFFERS_MAX];
 }
 
 char *offers_reserve(struct offer_series *series, size_t size)
 {
     struct offer_board *board = series->board;
-    struct offer *offer = offer_at(series, series->count);
-    if (size <= sizeof offer->in_place) {
-        offer->ring_line = 0;
-        return offer->in_place;
+    if (size <= IN_PLACE_SIZE) {
+        series->ring_line = 0;
+        return next_offer(series)->in_place;
     }
     size = roundup(size, CACHE_LINE);
     size_t start = board->ring_position;
     if (start + size > MIN(RING_OFFERS * size, RING_SIZE))
         start = 0;
     board->ring_position = start + size;
-    offer->ring_line = start / CACHE_LINE + 1;
+    series->ring_line = start / CACHE_LINE + 1;
     return board->ring + start;
 }
 
 void offers_publish(struct offer_series *series, size_t records_size)
 {
-    struct offer *offer = offer_at(series, series->count++);
+    struct offer *offer = next_offer(series);
+    offer->ring_line = series->ring_line;
     offer->size = records_size;
     offer->window = series->target->locks->window_handle;
     offer->origin = series->win->rank;
-    atomic_store_explicit(&offer->state, OFFER_OPEN, memory_order_release);
+    series->count++;
+    atomic_store_explicit(&offer->number, series->oldest + series->count, memory_order_release);
 }
 
-/* The target takes offers in order, so it cannot get past the oldest, which we have taken back. If
- * it sleeps inside MPI, the doorbell brings it back for later offers. */
-static void withdraw_all(struct offer_series *series)
+/* If the target sleeps inside MPI, the doorbell brings it back for later offers. */
+static void give_up(struct offer_series *series)
 {
-    for (; series->count > 0; series->count--)
-        atomic_store_explicit(&offer_at(series, series->count - 1)->state, OFFER_NONE,
-                              memory_order_relaxed);
+    series->oldest += series->count;
+    series->count = 0;
     atomic_store_explicit(&series->board->is_unattended, true, memory_order_relaxed);
     doorbell_ring(&node->ranks[series->target->local_rank].mailboxes[VCI_DEFAULT]);
 }
 
 const char *offers_await(struct offer_series *series, int *error)
 {
-    struct offer *offer = offer_at(series, 0);
+    struct offer_board *board = series->board;
+    uint32_t index = series->oldest;
+    const struct offer_reply *reply = &board->replies[index % OFFERS_MAX];
     struct patient_wait wait = {0};
-    for (unsigned late = 1;
-         atomic_load_explicit(&offer->state, memory_order_acquire) != OFFER_DONE;) {
+    unsigned late = 1;
+    while (atomic_load_explicit(&reply->number, memory_order_acquire) != index + 1) {
         if (spin(series, &wait))
             continue;
-        if (claim(offer, OFFER_NONE) || !wait_for_local_rank(series->target->local_rank, late++)) {
-            withdraw_all(series);
+        if (claim(board, index, series->count) ||
+            !wait_for_local_rank(series->target->local_rank, late++)) {
+            give_up(series);
             return NULL;
         }
     }
     series->oldest++;
     series->count--;
-    *error = offer->error;
-    return records_of(series->board, offer) + offer->size;
+    *error = reply->error;
+    return answer_of(board, index);
 }
 
 void offers_end(struct offer_series *series)

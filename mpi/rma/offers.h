@@ -25,8 +25,9 @@ struct offer_series {
     const struct win *win;
     const struct target *target;
     int64_t patience; /* for each wait */
-    unsigned oldest;
-    unsigned count; /* of the offers that have not been awaited */
+    uint32_t oldest;
+    uint32_t count;     /* of the offers that have not been awaited */
+    uint32_t ring_line; /* of the one that is reserved */
 };
 
 /* False if the target is not expected to come. */
@@ -34,7 +35,7 @@ bool offers_begin(struct offer_series *series, const struct win *win, const stru
                   int64_t patience);
 
 /* Where to write the records of the next offer, with SIZE bytes for those and for the answer. All
- * offers of a series have the same SIZE, and only a single one may exceed half of BATCH_MAX. */
+ * offers of a series have the same SIZE, and only a single one may exceed 64 KiB. */
 char *offers_reserve(struct offer_series *series, size_t size);
 void offers_publish(struct offer_series *series, size_t records_size);
 

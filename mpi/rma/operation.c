@@ -11,7 +11,7 @@ static int check_open(struct win *win, int rank)
     return fail(MPI_ERR_RMA_SYNC, "no access epoch is open for target_rank %d", rank);
 }
 
-static int find_area(struct win *win, struct target_buffer remote, struct payload *area)
+static int find_area(struct win *win, struct target_buffer remote, struct rma_access *access)
 {
     struct target *target = &win->targets[remote.rank];
     bool is_dynamic = win->flavor == MPI_WIN_FLAVOR_DYNAMIC;
@@ -19,9 +19,9 @@ static int find_area(struct win *win, struct target_buffer remote, struct payloa
         return fail(MPI_ERR_DISP, "target_disp is %ld", (long)remote.disp);
     MPI_Aint offset;
     bool overflows = __builtin_mul_overflow(remote.disp, target->disp_unit, &offset);
-    *area = payload_of(address_add(target->base, offset), remote.count, remote.type);
+    access->area = payload_of(address_add(target->base, offset), remote.count, remote.type);
     bool is_for_the_service = is_dynamic && target->reach == REACH_MESSAGE;
-    if (!overflows && (is_for_the_service || area_is_inside(win, target, area)))
+    if (!overflows && (is_for_the_service || access_is_inside(win, target, access)))
         return MPI_SUCCESS;
     if (is_dynamic)
         return fail(MPI_ERR_RMA_RANGE, "the data at target_disp %#lx is not attached at rank %d",
@@ -55,7 +55,7 @@ int operation_perform(struct win *win, struct rma_access *access, struct target_
         (code = check_open(win, remote.rank)) ||
         (remote.rank != MPI_PROC_NULL && (code = measure(access, remote, fetches))))
         return code;
-    if (access->size > 0 && (code = find_area(win, remote, &access->area)))
+    if (access->size > 0 && (code = find_area(win, remote, access)))
         return code;
     struct request *running = NULL;
     if (access->size > 0 && win->targets[remote.rank].reach == REACH_MAPPED)

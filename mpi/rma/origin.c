@@ -83,7 +83,14 @@ static int access_by_message(struct target_queue *queue, const struct rma_access
     return MPI_SUCCESS;
 }
 
-/* The kernel is slow with a derived type. So if the target is sure to come, that waits for it. */
+/* The kernel is slow with a derived type, and a target that shares its CPU is slow to take offers.
+ * So if the target is sure to come, these wait for it. */
+static size_t batched_on_node_max(const struct win *win, const struct rma_access *access)
+{
+    bool is_slow = access->area.type || node->crowded;
+    return is_slow && !window_is_passive(win) ? BATCHED_PUT_MAX : BATCHED_ON_NODE_MAX;
+}
+
 static int access_on_node(struct target_queue *queue, const struct rma_access *access,
                           struct request **request)
 {
@@ -94,14 +101,12 @@ static int access_on_node(struct target_queue *queue, const struct rma_access *a
     int code = is_for_the_fence ? MPI_SUCCESS : window_await_fence(win, target);
     if (code)
         return code;
-    bool has_type = access->area.type != NULL;
-    size_t most = has_type && !window_is_passive(win) ? BATCHED_PUT_MAX : BATCHED_ON_NODE_MAX;
-    bool is_small = access->size <= most;
+    bool is_small = access->size <= batched_on_node_max(win, access);
     size_t offset = is_small ? add_piece(queue, access, 0, request) : 0;
     if (offset == access->size || (code = window_await_fence(win, target)))
         return code;
     /* Accumulates keep their order, and so do the records that define and use types. */
-    if (queue->open && (is_small || has_type || access->element))
+    if (queue->open && (is_small || access->area.type || access->element))
         target_queue_send(queue);
     int error = on_node_perform(win, target, access, offset);
     return error ? target_queue_explain(queue, error) : MPI_SUCCESS;

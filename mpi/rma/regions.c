@@ -1,86 +1,32 @@
-/* The owner writes each change into a journal, under its accumulate lock, and a copy catches up by
- * reading the end of that. A journal that has grown long is replaced by one that only attaches the
- * present regions, and the copies then start again. The trees are under the window's regions_lock.
- */
+/* The owner adds each change to a journal, and a copy catches up by reading the end of that. A full
+ * journal is replaced by one that only attaches the present regions, and the copies then start
+ * again. Reading and replacing are done under the owner's accumulate lock. The sets are under the
+ * window's regions_lock. */
 #include "mpi/rma/regions.h"
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/datatype/runs.h"
 #include "mpi/object/errors.h"
-#include "mpi/rma/access.h"
+#include "mpi/rma/range_set.h"
 #include "mpi/transport/shm/process_vm.h"
 
-#include <search.h>
 #include <stdlib.h>
 
 enum {
-    JOURNAL_SLACK = 64
-};
-
-/* In a journal, one whose `high` is 0 detaches. */
-struct address_range {
-    uintptr_t low;
-    uintptr_t high;
-};
-
-struct region {
-    struct address_range range;
-    size_t times; /* that it is attached, which only an empty one can be more than once */
-    struct list_link link;
-};
-
-/* Starts zeroed. */
-struct region_set {
-    void *tree;
-    struct list list;
-    size_t count;
+    JOURNAL_SLACK = 256,
+    JOURNAL_PER_REGION = 4,
 };
 
 struct regions {
-    struct region_set attached;
-    struct region_set empty;       /* each as if it had one byte; only MPI_Win_detach needs them */
-    struct address_range *journal; /* of our own */
-    uint64_t journal_end;          /* of a copy: how many changes it reflects */
+    struct range_set attached;
+    /* Each as if it had one byte, and with how many times it is attached. Only MPI_Win_detach needs
+     * them. */
+    struct range_set empty;
+    struct address_range *journal; /* of our own; a change whose `high` is 0 detaches */
+    size_t journal_capacity;
+    uint64_t journal_end; /* of a copy: how many changes it reflects */
 };
-
-/* Ranges that overlap are equal. */
-static int compare(const void *left, const void *right)
-{
-    const struct address_range *a = left;
-    const struct address_range *b = right;
-    return a->high <= b->low ? -1 : b->high <= a->low;
-}
-
-static struct region *find(const struct region_set *set, uintptr_t low, uintptr_t high)
-{
-    struct region **found = tfind(&(struct address_range){low, high}, &set->tree, compare);
-    return found ? *found : NULL;
-}
-
-static struct region *insert(struct region_set *set, struct address_range range)
-{
-    struct region *region = memory_zeroed(1, sizeof *region);
-    region->range = range;
-    memory_check(tsearch(region, &set->tree, compare));
-    list_append(&set->list, &region->link);
-    set->count++;
-    return region;
-}
-
-static void erase(struct region_set *set, struct region *region)
-{
-    tdelete(region, &set->tree, compare);
-    list_remove(&set->list, &region->link);
-    set->count--;
-    free(region);
-}
-
-static void clear(struct region_set *set)
-{
-    LIST_EACH (region, &set->list, struct region, link)
-        erase(set, region);
-}
 
 static struct regions *regions_of(struct target *target)
 {
@@ -93,16 +39,16 @@ void regions_destroy(struct regions *regions)
 {
     if (!regions)
         return;
-    clear(&regions->attached);
-    clear(&regions->empty);
+    range_set_clear(&regions->attached);
+    range_set_clear(&regions->empty);
     free(regions->journal);
     free(regions);
 }
 
-static bool cover(const struct regions *regions, uintptr_t low, uintptr_t high)
+static bool cover(struct regions *regions, uintptr_t low, uintptr_t high)
 {
     while (low < high) {
-        const struct region *region = find(&regions->attached, low, low + 1);
+        const struct range_node *region = range_set_find(&regions->attached, low);
         if (!region)
             return false;
         low = region->range.high;
@@ -110,11 +56,18 @@ static bool cover(const struct regions *regions, uintptr_t low, uintptr_t high)
     return true;
 }
 
-static bool cover_each_run(const struct regions *regions, const struct payload *area)
+static bool is_in_one_region(struct regions *regions, uintptr_t low, uintptr_t high)
+{
+    const struct range_node *region = range_set_find(&regions->attached, low);
+    return region && high <= region->range.high;
+}
+
+static bool cover_each_run(struct regions *regions, const struct payload *area, size_t start,
+                           size_t size)
 {
     struct runs runs;
     bool covered = true;
-    runs_begin(&runs, area->type, 0, area->size);
+    runs_begin(&runs, area->type, start, size);
     for (struct contiguous_run run; covered && runs_next(&runs, &run);) {
         uintptr_t low = (uintptr_t)address_add(area->base, run.displacement);
         covered = cover(regions, low, low + run.length);
@@ -123,20 +76,20 @@ static bool cover_each_run(const struct regions *regions, const struct payload *
     return covered;
 }
 
-static void replay(struct region_set *set, struct address_range change)
+static void replay(struct range_set *set, struct address_range change)
 {
     if (change.high)
-        insert(set, change);
+        range_set_insert(set, change);
     else
-        erase(set, find(set, change.low, change.low + 1));
+        range_set_erase(set, range_set_find(set, change.low));
 }
 
 static void refresh_copy(struct regions *regions, const struct target *target)
 {
     struct target_lock *locks = target->locks;
     accumulate_lock_take(locks);
-    if (regions->journal_end <= locks->journal_start) {
-        clear(&regions->attached);
+    if (regions->journal_end < locks->journal_start) {
+        range_set_clear(&regions->attached);
         regions->journal_end = locks->journal_start;
     }
     size_t count = locks->journal_end - regions->journal_end;
@@ -152,79 +105,91 @@ static void refresh_copy(struct regions *regions, const struct target *target)
     free(changes);
 }
 
-bool regions_hold(struct win *win, struct target *target, const struct payload *area)
+bool regions_hold(struct win *win, struct target *target, const struct rma_access *access)
 {
     uintptr_t low, high;
-    if (!area_bounds(area, &low, &high))
+    if (!area_bounds(&access->area, &low, &high))
         return false;
     lock_take(&win->regions_lock);
     struct regions *regions = regions_of(target);
     if (target->reach == REACH_KERNEL && regions->journal_end != target->locks->journal_end)
         refresh_copy(regions, target);
-    bool held = cover(regions, low, high) || (area->type && cover_each_run(regions, area));
+    bool held = is_in_one_region(regions, low, high);
+    size_t start = access->start;
+    size_t size = start == 0 ? access->area.size : access->size;
+    if (!held && access->area.type)
+        held = cover_each_run(regions, &access->area, start, size);
+    else if (!held)
+        held = cover(regions, low + start, low + start + size);
     lock_release(&win->regions_lock);
     return held;
 }
 
-static void append_change(const struct target *own, struct address_range change)
+/* It skips a number, so that every copy is behind its start. */
+NOT_INLINED static void replace_journal(struct target_lock *locks, struct regions *regions)
 {
-    struct regions *regions = own->regions;
-    size_t length = own->locks->journal_end - own->locks->journal_start;
-    regions->journal = memory_grow(regions->journal, length, sizeof change);
-    regions->journal[length] = change;
-    own->locks->journal_address = (uintptr_t)regions->journal;
-    own->locks->journal_end++;
-}
-
-/* CHANGE has been made. */
-static void publish(const struct target *own, struct address_range change)
-{
-    struct target_lock *locks = own->locks;
-    struct regions *regions = own->regions;
+    size_t capacity = JOURNAL_PER_REGION * regions->attached.count + JOURNAL_SLACK;
     accumulate_lock_take(locks);
-    append_change(own, change);
-    if (locks->journal_end - locks->journal_start > 2 * regions->attached.count + JOURNAL_SLACK) {
-        locks->journal_start = locks->journal_end;
+    if (capacity > regions->journal_capacity) {
         free(regions->journal);
-        regions->journal = NULL;
-        LIST_EACH (region, &regions->attached.list, struct region, link)
-            append_change(own, region->range);
+        regions->journal = memory_resize(NULL, capacity, sizeof *regions->journal);
+        regions->journal_capacity = capacity;
     }
+    size_t length = 0;
+    LIST_EACH (region, &regions->attached.nodes, struct range_node, link)
+        regions->journal[length++] = region->range;
+    locks->journal_address = (uintptr_t)regions->journal;
+    locks->journal_start = locks->journal_end + 1;
+    locks->journal_end = locks->journal_start + length;
     accumulate_lock_release(locks);
 }
 
-static bool attach(struct target *own, struct address_range range)
+/* CHANGE has been made. Only origins that use the kernel keep copies. */
+static inline void publish(const struct win *win, struct address_range change)
 {
-    struct regions *regions = regions_of(own);
-    if (range.low == range.high) {
+    if (!win->accepts_offers)
+        return;
+    struct target_lock *locks = window_own_target(win)->locks;
+    struct regions *regions = window_own_target(win)->regions;
+    uint64_t end = atomic_load_explicit(&locks->journal_end, memory_order_relaxed);
+    size_t length = end - locks->journal_start;
+    if (UNLIKELY(length == regions->journal_capacity)) {
+        replace_journal(locks, regions);
+        return;
+    }
+    regions->journal[length] = change;
+    atomic_store_explicit(&locks->journal_end, end + 1, memory_order_release);
+}
+
+static bool attach(const struct win *win, struct address_range range)
+{
+    struct regions *regions = regions_of(window_own_target(win));
+    if (UNLIKELY(range.low == range.high)) {
         range.high++;
-        struct region *region = find(&regions->empty, range.low, range.high);
-        if (!region)
-            region = insert(&regions->empty, range);
-        region->times++;
+        range_set_insert(&regions->empty, range);
+        range_set_find(&regions->empty, range.low)->times++;
         return true;
     }
-    if (find(&regions->attached, range.low, range.high))
+    if (!range_set_insert(&regions->attached, range))
         return false;
-    insert(&regions->attached, range);
-    publish(own, range);
+    publish(win, range);
     return true;
 }
 
-static bool detach(struct target *own, uintptr_t low)
+static bool detach(const struct win *win, uintptr_t low)
 {
-    struct regions *regions = regions_of(own);
-    struct region *region = find(&regions->empty, low, low + 1);
-    if (region) {
+    struct regions *regions = regions_of(window_own_target(win));
+    struct range_node *region = regions->empty.root ? range_set_find(&regions->empty, low) : NULL;
+    if (UNLIKELY(region)) {
         if (--region->times == 0)
-            erase(&regions->empty, region);
+            range_set_erase(&regions->empty, region);
         return true;
     }
-    region = find(&regions->attached, low, low + 1);
+    region = range_set_find(&regions->attached, low);
     if (!region || region->range.low != low)
         return false;
-    erase(&regions->attached, region);
-    publish(own, (struct address_range){low, 0});
+    range_set_erase(&regions->attached, region);
+    publish(win, (struct address_range){low, 0});
     return true;
 }
 
@@ -246,7 +211,7 @@ int mpi_win_attach(struct win *win, void *base, MPI_Aint size)
         return fail(MPI_ERR_BASE, "base is NULL");
     struct address_range range = {(uintptr_t)base, (uintptr_t)base + size};
     lock_take(&win->regions_lock);
-    bool added = attach(window_own_target(win), range);
+    bool added = attach(win, range);
     lock_release(&win->regions_lock);
     return added ? MPI_SUCCESS
                  : fail(MPI_ERR_RMA_ATTACH, "some of that memory is attached already");
@@ -258,7 +223,7 @@ int mpi_win_detach(struct win *win, const void *base)
     if (code)
         return code;
     lock_take(&win->regions_lock);
-    bool dropped = detach(window_own_target(win), (uintptr_t)base);
+    bool dropped = detach(win, (uintptr_t)base);
     lock_release(&win->regions_lock);
     return dropped ? MPI_SUCCESS : fail(MPI_ERR_BASE, "no attached memory begins at base");
 }

@@ -9,23 +9,27 @@
 #include <unistd.h>
 
 enum {
-    KEPT_MAX = 8
+    KEPT_MAX = 8,
+    KEPT_BYTES_MAX = 16 << 20, /* for each member on the node */
 };
 
-/* Segments that held only locks. They stay mapped, since mapping one takes longer than all the rest
- * of making a window. The oldest comes first. Under objects_lock. */
+/* The segments of freed windows stay mapped, since mapping one and touching its pages takes far
+ * longer than all the rest of making a window. The oldest comes first. Under objects_lock. */
 static struct kept_segment {
     char *memory;
     uint64_t offset;
     size_t size;
+    size_t share; /* of each member */
     bool is_ours; /* to hand out again, or to free */
 } kept[KEPT_MAX];
 
 static int kept_count;
+static size_t kept_shares;
 
 static struct kept_segment take_kept_at(int index)
 {
     struct kept_segment taken = kept[index];
+    kept_shares -= taken.share;
     memmove(&kept[index], &kept[index + 1], (size_t)(--kept_count - index) * sizeof *kept);
     return taken;
 }
@@ -56,7 +60,8 @@ static void release(struct kept_segment segment)
 static void keep(struct kept_segment segment)
 {
     objects_lock();
-    if (kept_count == KEPT_MAX)
+    kept_shares += segment.share;
+    while (kept_count == KEPT_MAX || kept_shares > KEPT_BYTES_MAX)
         release(take_kept_at(0));
     kept[kept_count++] = segment;
     objects_unlock();
@@ -108,12 +113,13 @@ int segment_plan(struct win *win, const struct window_member *members)
     segment->size = lay_out(win, members, NULL);
     if (!is_first_on_node(win))
         return MPI_SUCCESS;
-    if (allocates(win) && !allocation_fits_machine(segment->size))
-        return fail(MPI_ERR_NO_MEM, "the sizes on this node add up to more than its memory");
-    if (!allocates(win) && take_kept(segment)) {
+    segment->is_reused = take_kept(segment);
+    if (segment->is_reused) {
         memset(segment->memory, 0, win->node_size * sizeof(struct target_lock));
         return MPI_SUCCESS;
     }
+    if (allocates(win) && !allocation_fits_machine(segment->size))
+        return fail(MPI_ERR_NO_MEM, "the sizes on this node add up to more than its memory");
     struct error err;
     segment->offset = shm_segment_allocate(segment->size, &err);
     return segment->offset ? MPI_SUCCESS : fail(MPI_ERR_NO_MEM, "%s", err.text);
@@ -158,13 +164,14 @@ static int map_views(struct win *win, const struct window_member *members)
     return MPI_SUCCESS;
 }
 
-static int map_anew(struct window_segment *segment, size_t alignment)
+static int map_aligned(struct window_segment *segment, size_t alignment)
 {
     struct error err;
-    char *memory = shm_segment_map(segment->offset, segment->size, &err);
-    if (!memory)
+    if (!take_kept(segment))
+        segment->memory = shm_segment_map(segment->offset, segment->size, &err);
+    if (!segment->memory)
         return fail(MPI_ERR_NO_MEM, "%s", err.text);
-    segment->memory = align_mapping(memory, segment->size, alignment);
+    segment->memory = align_mapping(segment->memory, segment->size, alignment);
     if (!segment->memory)
         return fail(MPI_ERR_NO_MEM, "cannot align the window to %zu bytes", alignment);
     return MPI_SUCCESS;
@@ -173,13 +180,14 @@ static int map_anew(struct window_segment *segment, size_t alignment)
 int segment_map(struct win *win, const struct window_member *members)
 {
     struct window_segment *segment = &win->segment;
-    if (allocates(win) || !take_kept(segment)) {
-        int code = map_anew(segment, largest_alignment(win, members));
-        if (code)
-            return code;
-    }
+    int code = map_aligned(segment, largest_alignment(win, members));
+    if (code)
+        return code;
     lay_out(win, members, segment->memory);
     const struct target *own = window_own_target(win);
+    /* The standard does not promise zeros, but programs count on them. */
+    if (allocates(win) && segment->is_reused && own->size > 0)
+        memset(own->base, 0, (size_t)own->size);
     if (win->flavor == MPI_WIN_FLAVOR_ALLOCATE && own->size > 0)
         own_memory_add(&segment->own, own->base, (size_t)own->size,
                        segment->offset + (uint64_t)(own->base - segment->memory));
@@ -197,8 +205,8 @@ void segment_drop(struct win *win)
     struct window_segment *segment = &win->segment;
     own_memory_remove(&segment->own);
     struct kept_segment dropped = {segment->memory, segment->offset, segment->size,
-                                   is_first_on_node(win)};
-    if (dropped.memory && !allocates(win) && !overflow_has(dropped.offset))
+                                   segment->size / (size_t)win->node_size, is_first_on_node(win)};
+    if (dropped.memory && dropped.share <= KEPT_BYTES_MAX && !overflow_has(dropped.offset))
         keep(dropped);
     else
         release(dropped);

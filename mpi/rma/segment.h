@@ -15,10 +15,11 @@ struct window_member {
     int64_t is_noncontig; /* it has given alloc_shared_noncontig */
 };
 
-/* Sets the size, and at the node's first member also the offset. MEMBERS are those of the node. */
+/* Sets the size, and at the node's first member also the offset and `is_reused`. MEMBERS are those
+ * of the node. */
 int segment_plan(struct win *win, const struct window_member *members);
 
-/* Once the offset is known. Gives the node's targets their locks, and maps what it can of their
+/* Once those are known. Gives the node's targets their locks, and maps what it can of their
  * memory. */
 int segment_map(struct win *win, const struct window_member *members);
 

@@ -300,9 +300,12 @@ static void send_messages(struct target_queue *queue, struct batch_route route)
         queue->has_sent_hello = true;
         transfer_send(add_part(pending, PART_HELLO, route, TAG_HELLO, payload_bytes(NULL, 0)));
     }
-    transfer_send(
-        add_part(pending, PART_BATCH, route, route.tag, payload_bytes(batch->data, batch->size)));
-    if (separate.size > 0 && !pending->separate_fetches)
+    bool has_operand = separate.size > 0 && !pending->separate_fetches;
+    struct transfer *records =
+        add_part(pending, PART_BATCH, route, route.tag, payload_bytes(batch->data, batch->size));
+    records->more_follows = has_operand;
+    transfer_send(records);
+    if (has_operand)
         transfer_send(add_part(pending, PART_SEPARATE, route, TAG_OPERAND, separate));
     count_down(pending);
 }

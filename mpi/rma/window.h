@@ -45,9 +45,11 @@ struct target {
     _Atomic enum permit permit;
     enum reach reach;
     bool has_view;                 /* `base` lies in a mapping of its block from MPI_Alloc_mem */
+    bool is_out_of_range;          /* the last access from this member as an origin */
     int local_rank;                /* or -1 */
     struct regions *regions;       /* see regions.h */
     struct target_queue *queue;    /* see target_queue.h; NULL until it is used */
+    struct path_choices *choices;  /* see on_node.c; likewise */
     struct type_cache *sent_types; /* see batch.h; likewise */
     struct type_cache *received_types; /* from this member as an origin */
 };
@@ -84,6 +86,7 @@ struct win {
         char *memory;
         uint64_t offset;
         size_t size;
+        bool is_reused;
         struct own_memory own; /* our part, unless the program has asked to share it */
     } segment;
 

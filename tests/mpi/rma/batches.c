@@ -163,6 +163,41 @@ CASE(regions_come_and_go, 1)
     MPI_Win_free(&arena.win);
 }
 
+/* The access is cut into parts, and the last region is missing at first. */
+CASE(one_access_reaches_many_regions, 1)
+{
+    enum {
+        COUNT = 40000
+    };
+    int target = next_rank();
+    struct arena arena = arena_create(DYNAMIC, sizeof(int[COUNT][2]));
+    int(*memory)[2] = arena.memory;
+    int *values = case_allocate(COUNT, sizeof *values);
+    MPI_Datatype type;
+    MPI_Type_vector(COUNT, 1, 2, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    MPI_Win_set_errhandler(arena.win, MPI_ERRORS_RETURN);
+    CHECK(!MPI_Win_detach(arena.win, memory));
+    for (int i = 0; i < COUNT; i++) {
+        values[i] = i;
+        CHECK(!MPI_Win_attach(arena.win, memory[i * 7919L % COUNT], sizeof(int)));
+    }
+    CHECK(!MPI_Win_detach(arena.win, memory[COUNT - 1]));
+    for (int turn = 0; turn < 2; turn++) {
+        arena_open(&arena, BY_FENCE);
+        int code = MPI_Accumulate(values, COUNT, MPI_INT, target, arena.starts[target], 1, type,
+                                  MPI_SUM, arena.win);
+        int later_code = MPI_Win_fence(MPI_MODE_NOSUCCEED, arena.win);
+        CHECK_EQUAL(class_of(code ? code : later_code), turn ? MPI_SUCCESS : MPI_ERR_RMA_RANGE);
+        for (int i = 0; i < COUNT; i++)
+            CHECK(memory[i][0] == turn * i && memory[i][1] == 0);
+        if (turn == 0)
+            CHECK(!MPI_Win_attach(arena.win, memory[COUNT - 1], sizeof(int)));
+    }
+    MPI_Type_free(&type);
+    CHECK(!MPI_Win_free(&arena.win));
+}
+
 /* Of a dynamic window, the target may be the first to know. */
 CASE(the_end_of_an_active_epoch_reports_a_range_error, 1)
 {

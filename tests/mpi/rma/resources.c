@@ -110,6 +110,19 @@ BARE_CASE(a_forked_child_keeps_what_the_parent_overwrites_and_frees)
     MPI_Finalize();
 }
 
+/* The memory of a freed window may be used again, also with another layout. */
+CASE(an_allocated_window_starts_zeroed, 1)
+{
+    for (int turn = 0; turn < 6; turn++) {
+        size_t bytes = (rank + turn / 2) % size ? 100000 : 7;
+        struct arena arena = arena_create(turn % 2 ? SHARED : ALLOCATED, bytes);
+        char *memory = arena.memory;
+        CHECK(memory[0] == 0 && memcmp(memory, memory + 1, bytes - 1) == 0);
+        memset(memory, 1, bytes);
+        MPI_Win_free(&arena.win);
+    }
+}
+
 /* Each one starts and ends the thread that serves other nodes. */
 static long heap_after_windows_and_files(int count)
 {
@@ -136,7 +149,8 @@ BARE_CASE(windows_and_files_leave_nothing_behind)
     long before = heap_after_windows_and_files(COUNT / 10);
     int descriptors = count_descriptors();
     CHECK(heap_after_windows_and_files(COUNT) - before < 16L * COUNT);
-    CHECK_EQUAL(count_descriptors(), descriptors);
+    /* The thread for background sends may have started, and a crossed connection have closed. */
+    CHECK(count_descriptors() <= descriptors + 2);
     MPI_Finalize();
 }
 
