@@ -13,13 +13,15 @@ enum {
 bool area_bounds(const struct payload *area, uintptr_t *low, uintptr_t *high)
 {
     const struct datatype *type = area->type;
-    __int128 first = (intptr_t)area->base;
-    __int128 end = first + (type ? 0 : area->size);
-    if (type) {
-        __int128 span = (__int128)(area->size / (size_t)type->size - 1) * type->extent;
-        first += type->true_lb + (span < 0 ? span : 0);
-        end += (__int128)type->true_lb + type->true_extent + (span > 0 ? span : 0);
+    if (!type) {
+        *low = (uintptr_t)area->base;
+        *high = *low + area->size;
+        return *low <= INTPTR_MAX - area->size;
     }
+    __int128 span = (__int128)(area->size / (size_t)type->size - 1) * type->extent;
+    __int128 start = (__int128)(intptr_t)area->base + type->true_lb;
+    __int128 first = start + (span < 0 ? span : 0);
+    __int128 end = start + type->true_extent + (span > 0 ? span : 0);
     *low = (uintptr_t)first;
     *high = (uintptr_t)end;
     return first >= 0 && end <= INTPTR_MAX;

@@ -33,6 +33,19 @@ struct rma_access {
     struct datatype *element; /* of an accumulate or a swap: the predefined type */
 };
 
+/* Leaves out the area and the size. To clear the whole struct would take a good part of a small
+ * operation's time. */
+static inline void access_init(struct rma_access *access, enum action action,
+                               struct payload operand, struct payload result)
+{
+    access->action = action;
+    access->start = 0;
+    access->operand = operand;
+    access->result = result;
+    access->op = NULL;
+    access->element = NULL;
+}
+
 /* The longest piece of ACCESS that has at most SIZE bytes, and cuts no element. */
 static inline size_t access_round_down(const struct rma_access *access, size_t size)
 {

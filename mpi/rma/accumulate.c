@@ -39,8 +39,10 @@ NOT_INLINED static int accumulate(struct win *win, struct origin_buffer operand,
                                   struct origin_buffer result, struct target_buffer remote,
                                   const struct op *op, struct request **request)
 {
-    struct rma_access access = {
-        .action = ACTION_ACCUMULATE, .op = op, .element = remote.type->made_of};
+    struct rma_access access;
+    access_init(&access, ACTION_ACCUMULATE, (struct payload){0}, (struct payload){0});
+    access.op = op;
+    access.element = remote.type->made_of;
     const struct datatype *checked = remote.type;
     /* The standard has no arithmetic on bytes, but programs count on other libraries' having it. */
     if (access.element == datatype_named(MPI_BYTE))
@@ -54,7 +56,7 @@ NOT_INLINED static int accumulate(struct win *win, struct origin_buffer operand,
         code = check_elements(result, "result_datatype", remote.type);
         access.result = payload_from(result);
     }
-    return code ? code : operation_perform(win, &access, remote, result.type != NULL, request);
+    return code ? code : operation_perform(win, &access, &remote, result.type != NULL, request);
 }
 
 /* Where COUNT of TYPE lie, if one turn with the lock does it all. Otherwise NULL. */
@@ -256,12 +258,10 @@ int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void
         copy_small(values, origin_addr, size);
         copy_small(values + size, compare_addr, size);
     }
-    struct rma_access access = {
-        .action = ACTION_SWAP,
-        .operand = payload_bytes(values, 2 * size),
-        .result = payload_bytes(result_addr, size),
-        .element = datatype,
-    };
-    return operation_perform(
-        win, &access, (struct target_buffer){target_rank, target_disp, 1, datatype}, true, NULL);
+    struct rma_access access;
+    access_init(&access, ACTION_SWAP, payload_bytes(values, 2 * size),
+                payload_bytes(result_addr, size));
+    access.element = datatype;
+    struct target_buffer remote = {target_rank, target_disp, 1, datatype};
+    return operation_perform(win, &access, &remote, true, NULL);
 }

@@ -53,7 +53,7 @@ char *batch_reserve(struct batch *batch, size_t size)
 }
 
 /* The padding is zeroed, since it is sent. */
-static void *append(struct batch *batch, size_t size)
+HOT void *append(struct batch *batch, size_t size)
 {
     char *place = batch_reserve(batch, batch_padded(size));
     batch->size += batch_padded(size);
@@ -106,66 +106,71 @@ static void add_type_piece(struct batch *batch, struct cached_type *slot, int in
         buffer_free(&slot->serialized);
 }
 
-/* Returns whether RECORD now names TYPE, and the batch has room for it. */
-static bool name_type(struct batch *batch, struct target *target, struct datatype *type,
-                      struct record *record)
+/* Returns the slot that names TYPE, or -1 if the batch is full before that. */
+static int name_type(struct batch *batch, struct target *target, struct datatype *type)
 {
     struct type_cache *cache = type_cache_at(&target->sent_types);
     int index = find_slot(batch, cache, type);
     if (index < 0)
-        return false;
+        return -1;
     struct cached_type *slot = &cache->slots[index];
     if (!slot->is_sent)
         add_type_piece(batch, slot, index);
     batch->types_used |= 1U << index;
-    record->has_type = true;
-    record->type_slot = index;
-    return slot->is_sent && room_in(batch) > 0;
+    return slot->is_sent && room_in(batch) > 0 ? index : -1;
 }
 
-/* Fills in what all records of ACCESS share. False if there is no room for one. */
-HOT bool begin_record(struct batch *batch, struct target *target, const struct rma_access *access,
-                      struct record *record)
+/* Returns the slot of the area's type, or 0 if it has none; -1 if there is no room for a record. */
+HOT int prepare_record(struct batch *batch, struct target *target, const struct rma_access *access)
 {
-    *record = (struct record){
+    if (room_in(batch) == 0)
+        return -1;
+    return access->area.type ? name_type(batch, target, access->area.type) : 0;
+}
+
+HOT void append_record(struct batch *batch, const struct target *target,
+                       const struct rma_access *access, int type_slot, struct record_part part,
+                       bool is_separate)
+{
+    const struct datatype *element = access->element;
+    bool is_part = is_separate || part.size != part.area_size;
+    struct record record = {
         .action = access->action,
-        .fetches = access->result.size > 0,
+        .type_slot = type_slot,
+        .has_type = access->area.type != NULL,
+        .has_operand =
+            !is_separate && part.start<access->operand.size, .fetches = access->result.size> 0,
+        .is_part = is_part,
+        .is_separate = is_separate,
+        .op = access->op ? object_slot(access->op->object.handle) : 0,
+        .element = element ? object_slot(predefined_named_like(element)->object.handle) : 0,
+        .size = is_part ? 0 : part.size,
         .offset = (uintptr_t)access->area.base - (uintptr_t)target->base,
     };
-    if (access->op)
-        record->op = object_slot(access->op->object.handle);
-    if (access->element)
-        record->element = object_slot(predefined_named_like(access->element)->object.handle);
-    return room_in(batch) > 0 &&
-           (!access->area.type || name_type(batch, target, access->area.type, record));
-}
-
-HOT void append_record(struct batch *batch, struct record record, struct record_part part)
-{
-    record.is_part = record.is_separate || part.size != part.area_size;
-    record.size = record.is_part ? 0 : part.size;
-    batch->access_count++;
     *(struct record *)append(batch, sizeof record) = record;
-    if (record.is_part)
+    if (is_part)
         *(struct record_part *)append(batch, sizeof part) = part;
+    batch->access_count++;
 }
 
 size_t batch_add(struct batch *batch, struct target *target, const struct rma_access *access,
                  size_t offset)
 {
-    struct record record;
-    if (!begin_record(batch, target, access, &record))
+    int type_slot = prepare_record(batch, target, access);
+    if (type_slot < 0)
         return 0;
     const struct payload *operand = &access->operand;
-    record.has_operand = offset < operand->size;
-    size_t length = (record.has_operand ? MIN(operand->size, access->size) : access->size) - offset;
-    size_t room = record.has_operand && record.fetches ? room_in(batch) / 2 : room_in(batch);
+    bool has_operand = offset < operand->size;
+    bool fetches = access->result.size > 0;
+    size_t length = (has_operand ? MIN(operand->size, access->size) : access->size) - offset;
+    size_t room = has_operand && fetches ? room_in(batch) / 2 : room_in(batch);
     if (length > room)
         length = access_round_down(access, room);
-    append_record(batch, record, (struct record_part){access->area.size, offset, length});
-    if (record.fetches)
+    struct record_part part = {access->area.size, offset, length};
+    append_record(batch, target, access, type_slot, part, false);
+    if (fetches)
         batch->answer_size += sizeof(batch_word) + batch_padded(length);
-    if (!record.has_operand)
+    if (!has_operand)
         return length;
     size_t operand_size = access->action == ACTION_SWAP ? 2 * length : length;
     char *place = append(batch, operand_size);
@@ -178,11 +183,11 @@ size_t batch_add(struct batch *batch, struct target *target, const struct rma_ac
 
 bool batch_add_separate(struct batch *batch, struct target *target, const struct rma_access *access)
 {
-    struct record record;
-    if (!begin_record(batch, target, access, &record))
+    int type_slot = prepare_record(batch, target, access);
+    if (type_slot < 0)
         return false;
-    record.is_separate = true;
-    append_record(batch, record, (struct record_part){access->area.size, 0, access->size});
+    struct record_part whole = {access->area.size, 0, access->size};
+    append_record(batch, target, access, type_slot, whole, true);
     return true;
 }
 

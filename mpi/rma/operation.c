@@ -11,31 +11,31 @@ static int check_open(struct win *win, int rank)
     return fail(MPI_ERR_RMA_SYNC, "no access epoch is open for target_rank %d", rank);
 }
 
-static int find_area(struct win *win, struct target_buffer remote, struct rma_access *access)
+static int find_area(struct win *win, const struct target_buffer *remote, struct rma_access *access)
 {
-    struct target *target = &win->targets[remote.rank];
+    struct target *target = &win->targets[remote->rank];
     bool is_dynamic = win->flavor == MPI_WIN_FLAVOR_DYNAMIC;
-    if (remote.disp < 0 && !is_dynamic)
-        return fail(MPI_ERR_DISP, "target_disp is %ld", (long)remote.disp);
+    if (remote->disp < 0 && !is_dynamic)
+        return fail(MPI_ERR_DISP, "target_disp is %ld", (long)remote->disp);
     MPI_Aint offset;
-    bool overflows = __builtin_mul_overflow(remote.disp, target->disp_unit, &offset);
-    access->area = payload_of(address_add(target->base, offset), remote.count, remote.type);
+    bool overflows = __builtin_mul_overflow(remote->disp, target->disp_unit, &offset);
+    access->area = payload_of(address_add(target->base, offset), remote->count, remote->type);
     bool is_for_the_service = is_dynamic && target->reach == REACH_MESSAGE;
     if (!overflows && (is_for_the_service || access_is_inside(win, target, access)))
         return MPI_SUCCESS;
     if (is_dynamic)
         return fail(MPI_ERR_RMA_RANGE, "the data at target_disp %#lx is not attached at rank %d",
-                    (long)remote.disp, remote.rank);
+                    (long)remote->disp, remote->rank);
     return fail(MPI_ERR_RMA_RANGE,
                 "the data at target_disp %ld is not within the %ld bytes of rank %d's window",
-                (long)remote.disp, (long)target->size, remote.rank);
+                (long)remote->disp, (long)target->size, remote->rank);
 }
 
 /* Sets the size of an access that has its operand and result. */
-static int measure(struct rma_access *access, struct target_buffer remote, bool fetches)
+static int measure(struct rma_access *access, const struct target_buffer *remote, bool fetches)
 {
     MPI_Count size;
-    if (__builtin_mul_overflow(remote.count, remote.type->size, &size) || size > PAYLOAD_MAX)
+    if (__builtin_mul_overflow(remote->count, remote->type->size, &size) || size > PAYLOAD_MAX)
         return fail(MPI_ERR_COUNT, "the target's data would be larger than any memory");
     if (access->action != ACTION_SWAP && access->operand.size > (size_t)size)
         return fail(MPI_ERR_TRUNCATE, "the origin gives %zu bytes, but the target takes %ld",
@@ -47,21 +47,22 @@ static int measure(struct rma_access *access, struct target_buffer remote, bool 
     return MPI_SUCCESS;
 }
 
-int operation_perform(struct win *win, struct rma_access *access, struct target_buffer remote,
-                      bool fetches, struct request **request)
+int operation_perform(struct win *win, struct rma_access *access,
+                      const struct target_buffer *remote, bool fetches, struct request **request)
 {
+    access->size = 0;
     int code;
-    if ((code = window_check_rank(win, remote.rank, "target_rank")) ||
-        (code = check_open(win, remote.rank)) ||
-        (remote.rank != MPI_PROC_NULL && (code = measure(access, remote, fetches))))
+    if ((code = window_check_rank(win, remote->rank, "target_rank")) ||
+        (code = check_open(win, remote->rank)) ||
+        (remote->rank != MPI_PROC_NULL && (code = measure(access, remote, fetches))))
         return code;
     if (access->size > 0 && (code = find_area(win, remote, access)))
         return code;
     struct request *running = NULL;
-    if (access->size > 0 && win->targets[remote.rank].reach == REACH_MAPPED)
-        access_perform(&win->targets[remote.rank], access);
+    if (access->size > 0 && win->targets[remote->rank].reach == REACH_MAPPED)
+        access_perform(&win->targets[remote->rank], access);
     else if (access->size > 0)
-        code = origin_access(win, remote.rank, access, request ? &running : NULL);
+        code = origin_access(win, remote->rank, access, request ? &running : NULL);
     if (!code && request)
         *request = running ? running : operation_complete_request();
     return code;

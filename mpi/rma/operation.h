@@ -49,8 +49,8 @@ static inline void copy_any(char *to, const char *from, size_t size)
 }
 
 /* The general path. ACCESS lacks only its area and size. With REQUEST, this makes one. */
-int operation_perform(struct win *win, struct rma_access *access, struct target_buffer remote,
-                      bool fetches, struct request **request);
+int operation_perform(struct win *win, struct rma_access *access,
+                      const struct target_buffer *remote, bool fetches, struct request **request);
 
 /* The request for an operation that is locally complete already. */
 struct request *operation_complete_request(void);

@@ -11,11 +11,20 @@ HOT char *find_plain(struct win *win, struct target_buffer remote, MPI_Count cou
     return is_plain && size > 0 ? find_mapped(win, remote.rank, remote.disp, size) : NULL;
 }
 
-NOT_INLINED static int put_slowly(struct win *win, struct payload operand,
-                                  struct target_buffer remote, struct request **request)
+/* The arguments are loose, since to build structs for this call would slow the fast path. */
+NOT_INLINED static int move_slowly(const void *address, MPI_Count count, struct datatype *type,
+                                   int rank, MPI_Aint disp, MPI_Count target_count,
+                                   struct datatype *target_type, struct win *win,
+                                   struct request **request, enum action action)
 {
-    struct rma_access access = {.action = ACTION_PUT, .operand = operand};
-    return operation_perform(win, &access, remote, false, request);
+    struct rma_access access;
+    struct payload none = {0};
+    if (action == ACTION_PUT)
+        access_init(&access, action, payload_of(address, count, type), none);
+    else
+        access_init(&access, action, none, payload_of(address, count, type));
+    struct target_buffer remote = {rank, disp, target_count, target_type};
+    return operation_perform(win, &access, &remote, action == ACTION_GET, request);
 }
 
 HOT int put(const void *address, MPI_Count count, struct datatype *type,
@@ -24,7 +33,8 @@ HOT int put(const void *address, MPI_Count count, struct datatype *type,
     size_t size = (size_t)(count * type->size);
     char *mapped = find_plain(win, remote, count, type, size);
     if (UNLIKELY(!mapped))
-        return put_slowly(win, payload_of(address, count, type), remote, request);
+        return move_slowly(address, count, type, remote.rank, remote.disp, remote.count,
+                           remote.type, win, request, ACTION_PUT);
     copy_any(mapped, address, size);
     if (request)
         *request = operation_complete_request();
@@ -47,20 +57,14 @@ int mpi_rput(const void *origin_addr, MPI_Count origin_count, struct datatype *o
     return put(origin_addr, origin_count, origin_datatype, remote, win, request);
 }
 
-NOT_INLINED static int get_slowly(struct win *win, struct payload result,
-                                  struct target_buffer remote, struct request **request)
-{
-    struct rma_access access = {.action = ACTION_GET, .result = result};
-    return operation_perform(win, &access, remote, true, request);
-}
-
 HOT int get(void *address, MPI_Count count, struct datatype *type, struct target_buffer remote,
             struct win *win, struct request **request)
 {
     size_t size = (size_t)(count * type->size);
     char *mapped = find_plain(win, remote, count, type, size);
     if (UNLIKELY(!mapped))
-        return get_slowly(win, payload_of(address, count, type), remote, request);
+        return move_slowly(address, count, type, remote.rank, remote.disp, remote.count,
+                           remote.type, win, request, ACTION_GET);
     copy_any(address, mapped, size);
     if (request)
         *request = operation_complete_request();
