@@ -34,7 +34,7 @@ struct batch_header {
     uint8_t lock;    /* to take first */
     bool unlocks;    /* afterwards */
     bool wants_answer;
-    uint8_t unused;
+    bool completes; /* it stands for the message of MPI_Win_complete */
 };
 
 enum {

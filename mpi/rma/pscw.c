@@ -1,6 +1,7 @@
 /* Post, start, complete and wait. The message by which an origin tells a target that it has
  * completed carries its open batch, unless that needs an answer, since the target may compute. The
- * origin completes all else at the target before. */
+ * origin completes all else at the target before. If the open batch has to go to the service, it
+ * takes the place of that message. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/object/errors.h"
@@ -14,7 +15,8 @@
 struct partner {
     struct transfer posted;
     struct transfer completed;
-    char *buffer; /* at a target, for a batch */
+    char *buffer;          /* at a target, for a batch */
+    bool has_told_service; /* at an origin */
 };
 
 static void make_room(struct partners *partners, int count)
@@ -97,9 +99,27 @@ static bool can_carry(const struct target_queue *queue)
     return !target_queue_needs_answer(queue);
 }
 
+static void notify_services(struct win *win)
+{
+    for (int i = 0; i < win->accessed.count; i++) {
+        struct partner *partner = &win->accessed.list[i];
+        const struct target *target = &win->targets[partner->completed.rank];
+        struct target_queue *queue = target->queue;
+        partner->has_told_service = target->reach == REACH_MESSAGE && queue && queue->open &&
+                                    (queue->is_unconfirmed || !can_carry(queue));
+        if (partner->has_told_service) {
+            queue->open->header.completes = true;
+            queue->open->header.wants_answer = true;
+            target_queue_send(queue);
+        }
+    }
+}
+
 static int notify_targets(struct win *win)
 {
     for (int i = 0; i < win->accessed.count; i++) {
+        if (win->accessed.list[i].has_told_service)
+            continue;
         struct transfer *completed = &win->accessed.list[i].completed;
         struct target_queue *queue = win->targets[completed->rank].queue;
         if (queue && queue->open)
@@ -116,6 +136,7 @@ int mpi_win_complete(struct win *win)
     if (window_epoch(win) != EPOCH_STARTED)
         return fail(MPI_ERR_RMA_SYNC, "there has been no MPI_Win_start");
     vci_lock(vci_default);
+    notify_services(win);
     int code = win->has_batches ? origin_complete_uncarried(win, can_carry) : MPI_SUCCESS;
     int send_code = notify_targets(win);
     vci_unlock(vci_default);
@@ -161,6 +182,23 @@ static int check_posted(const struct win *win)
                                 : fail(MPI_ERR_RMA_SYNC, "there has been no MPI_Win_post");
 }
 
+static bool has_completed(struct win *win, struct partner *partner)
+{
+    struct target *origin = &win->targets[partner->completed.rank];
+    if (origin->has_completed) {
+        origin->has_completed = false;
+        transfer_cancel(&partner->completed);
+    }
+    return transfer_is_done(&partner->completed);
+}
+
+static void await_completion(struct win *win, struct partner *partner)
+{
+    struct backoff backoff = {0};
+    while (!has_completed(win, partner))
+        vci_wait_for(vci_default, &backoff, (struct awaited){.transfer = &partner->completed});
+}
+
 static void apply_carried(struct win *win, const struct partner *partner)
 {
     const struct outcome *received = &partner->completed.outcome;
@@ -175,6 +213,8 @@ int mpi_win_wait(struct win *win)
     if (code)
         return code;
     vci_lock(vci_default);
+    for (int i = 0; i < win->exposed.count; i++)
+        await_completion(win, &win->exposed.list[i]);
     code = wait_for_partners(&win->exposed);
     for (int i = 0; i < win->exposed.count; i++)
         apply_carried(win, &win->exposed.list[i]);
@@ -192,7 +232,7 @@ int mpi_win_test(struct win *win, int *flag)
     vci_test(vci_default);
     *flag = true;
     for (int i = 0; i < win->exposed.count && *flag; i++)
-        *flag = transfer_is_done(&win->exposed.list[i].completed);
+        *flag = has_completed(win, &win->exposed.list[i]);
     vci_unlock(vci_default);
     return *flag ? mpi_win_wait(win) : MPI_SUCCESS;
 }

@@ -80,6 +80,10 @@ static void end_batch(struct service_client *client)
     atomic_thread_fence(memory_order_seq_cst);
     if (header_of(client)->unlocks)
         target_lock_unlock(win, win->rank, client->lock_request.exclusive);
+    if (header_of(client)->completes) {
+        win->targets[client->rank].has_completed = true;
+        doorbell_ring(&node->ranks[job.local_rank].mailboxes[VCI_DEFAULT]);
+    }
     if (!header_of(client)->wants_answer) {
         await_batch(client);
         return;

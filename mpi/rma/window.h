@@ -46,6 +46,7 @@ struct target {
     enum reach reach;
     bool has_view;                 /* `base` lies in a mapping of its block from MPI_Alloc_mem */
     bool is_out_of_range;          /* the last access from this member as an origin */
+    atomic_bool has_completed;     /* as an origin, by a batch to our service; see pscw.c */
     int local_rank;                /* or -1 */
     struct regions *regions;       /* see regions.h */
     struct target_queue *queue;    /* see target_queue.h; NULL until it is used */

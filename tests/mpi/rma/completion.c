@@ -137,6 +137,38 @@ CASE(an_operation_waits_for_the_post_and_test_for_the_complete, 2)
     MPI_Win_free(&arena.win);
 }
 
+/* The target leaves MPI between its post and its wait, and is asleep in the wait the second time.
+ */
+CASE(an_access_epoch_with_gets_ends_without_its_target, 2)
+{
+    struct arena arena = arena_create(CREATED, 2);
+    char *memory = arena.memory;
+    MPI_Group all, partner;
+    MPI_Win_get_group(arena.win, &all);
+    MPI_Group_incl(all, 1, (int[]){rank == 0}, &partner);
+    for (char turn = 1; turn <= 2 && rank <= 1; turn++) {
+        if (rank == 0) {
+            char fetched = 0;
+            MPI_Win_start(partner, 0, arena.win);
+            MPI_Put(&turn, 1, MPI_CHAR, 1, 0, 1, MPI_CHAR, arena.win);
+            MPI_Get(&fetched, 1, MPI_CHAR, 1, 1, 1, MPI_CHAR, arena.win);
+            usleep(turn == 2 ? 30000 : 0);
+            MPI_Win_complete(arena.win);
+            CHECK_EQUAL(fetched, turn);
+            continue;
+        }
+        memory[1] = turn;
+        MPI_Win_post(partner, 0, arena.win);
+        if (turn == 1)
+            await_filling(memory, 1, turn);
+        MPI_Win_wait(arena.win);
+        CHECK_EQUAL(memory[0], turn);
+    }
+    MPI_Group_free(&partner);
+    MPI_Group_free(&all);
+    MPI_Win_free(&arena.win);
+}
+
 static bool is_stopped(int pid)
 {
     char text[256];
