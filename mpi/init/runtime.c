@@ -9,6 +9,7 @@
 #include "mpi/p2p/credit.h"
 #include "mpi/p2p/finalize.h"
 #include "mpi/transport/network.h"
+#include "mpi/transport/shm/port_memory.h"
 #include "mpi/transport/shm/process_vm.h"
 #include "mpi/util/cvars.h"
 #include "mpi/wireup/peers.h"
@@ -67,6 +68,7 @@ static int start(struct error *err)
         return -1;
     if (shm_segment_open(has_remote_peers, err) < 0)
         return -1;
+    port_memory_prepare();
     process_vm_prepare();
     if (!cvars.skip_closing_barrier && wireup_fence(err) < 0)
         return -1;

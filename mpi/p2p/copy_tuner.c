@@ -5,8 +5,9 @@
 enum {
     SMALLEST_CLASS = 16 << 10,
     CLASS_FACTOR = 4,
-    /* The first transfers take turns. More than one each, since they also pay for page faults. */
-    FIRST_TRIALS = 4,
+    /* The first transfers also pay for page faults, which go on for longer in the queues. */
+    FIRST_DIRECT_TRIALS = 2,
+    FIRST_TRIALS = 8,
     /* Retrials add about one part in this many to the total time. */
     RETRIAL_SHARE = 64,
     RETRIAL_INTERVAL_MIN = 16,
@@ -34,7 +35,7 @@ enum copy_path copy_tuner_choose(struct copy_tuner *tuner, size_t size)
     struct copy_record *record = record_for(tuner, size);
     uint32_t choice = record->choices++;
     if (choice < FIRST_TRIALS)
-        return choice % 2 ? COPY_PATH_RING : COPY_PATH_DIRECT;
+        return choice < FIRST_DIRECT_TRIALS ? COPY_PATH_DIRECT : COPY_PATH_RING;
     bool ring_wins = record->cost[COPY_PATH_RING] <= record->cost[COPY_PATH_DIRECT];
     enum copy_path winner = ring_wins ? COPY_PATH_RING : COPY_PATH_DIRECT;
     enum copy_path loser = ring_wins ? COPY_PATH_DIRECT : COPY_PATH_RING;

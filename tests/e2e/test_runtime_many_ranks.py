@@ -9,6 +9,10 @@ def test_order_with_more_senders_than_rings(cases):
     cases.check(19, "the_messages_of_many_senders_keep_their_order")
 
 
+def test_memory_that_is_passed_on(cases):
+    cases.check(5, "memory_that_is_passed_on_holds_one_message_at_a_time")
+
+
 def test_receivers_outside_mpi_hold_up_no_other(cases, home):
     job = cases.bare(4, "receivers_outside_mpi_hold_up_no_other", home / "signal")
     assert job.wait() == 0
@@ -34,6 +38,10 @@ def run_internal(cases, size, *arguments):
 
 def test_only_a_few_busy_senders_have_rings(cases):
     assert run_internal(cases, 19, "only_a_few_busy_senders_have_rings").wait() == 0
+
+
+def test_reply_buffers_are_lent_and_return(cases):
+    assert run_internal(cases, 4, "reply_buffers_are_lent_for_answers_and_return").wait() == 0
 
 
 def test_room_in_an_inbox_wakes_a_sender(cases, home):

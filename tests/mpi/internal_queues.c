@@ -41,6 +41,49 @@ BARE_CASE(only_a_few_busy_senders_have_rings)
     MPI_Finalize();
 }
 
+enum {
+    REPLY_LENGTH = 1000
+};
+
+static void pass(int from, int to, int count)
+{
+    static char bytes[REPLY_LENGTH];
+    for (int i = 0; i < count && rank == from; i++)
+        MPI_Send(bytes, REPLY_LENGTH, MPI_BYTE, to, 0, WORLD);
+    for (int i = 0; i < count && rank == to; i++)
+        MPI_Recv(bytes, REPLY_LENGTH, MPI_BYTE, from, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
+/* Of the whole node, where each must be held by one rank. */
+static int count_lent_buffers(void)
+{
+    const struct shm_port *port = &vci_default->shm;
+    int size_class = buffer_class_for(REPLY_LENGTH);
+    MPI_Barrier(WORLD);
+    int counts[] = {__builtin_popcount(port->memory->lent_buffers[size_class]),
+                    (int)port->buffers[size_class].count};
+    MPI_Allreduce(MPI_IN_PLACE, counts, 2, MPI_INT, MPI_SUM, WORLD);
+    CHECK_EQUAL(counts[0], counts[1]);
+    return counts[0];
+}
+
+BARE_CASE(reply_buffers_are_lent_for_answers_and_return)
+{
+    case_start_mpi();
+    pass(0, 1, 200);
+    CHECK_EQUAL(count_lent_buffers(), 0);
+    for (int i = 0; i < 200; i++) {
+        pass(1, 0, 1);
+        pass(0, 1, 1);
+    }
+    CHECK_EQUAL(count_lent_buffers(), 1);
+    pass(0, 2, 200);
+    pass(1, 3, 200);
+    pass(2, 3, 200);
+    CHECK_EQUAL(count_lent_buffers(), PORT_BUFFERS);
+    MPI_Finalize();
+}
+
 /* A sleeper also wakes now and then by itself, so only its doorbell shows that it was woken. */
 BARE_CASE(room_in_an_inbox_wakes_a_sender_that_lacked_it)
 {

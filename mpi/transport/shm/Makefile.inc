@@ -11,6 +11,7 @@ mpi_transport_shm_libshm_a_SOURCES = \
     mpi/transport/shm/port_memory.c mpi/transport/shm/port_memory.h \
     mpi/transport/shm/process_vm.c mpi/transport/shm/process_vm.h \
     mpi/transport/shm/queue.h \
+    mpi/transport/shm/reply_buffers.c mpi/transport/shm/reply_buffers.h \
     mpi/transport/shm/ring_lease.c mpi/transport/shm/ring_lease.h \
     mpi/transport/shm/shm.c mpi/transport/shm/shm.h \
     mpi/transport/shm/shm_receive.c mpi/transport/shm/shm_send.c \

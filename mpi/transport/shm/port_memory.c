@@ -11,6 +11,7 @@ enum {
     INBOX_BYTES_MIN = 256 << 10,
     RING_BYTES_MIN = 16 << 10,
     INBOX_BYTES_PER_RING_BYTE = 32,
+    PIECES_PER_INBOX_MIN = 8,
 };
 
 /* Its bytes follow. */
@@ -19,12 +20,25 @@ struct ring_memory {
     struct queue_slot slots[RING_SLOTS];
 };
 
-/* By VCI. A block has each rank's port_memory and inbox bytes, and then each rank's rings. */
+/* A block has each rank's port_memory and inbox bytes, then each rank's rings, and then the reply
+ * buffers. Those are sorted by size class, so that the small ones need few page tables. */
+static struct {
+    uint32_t inbox_bytes;
+    uint32_t ring_bytes;
+    size_t head_size; /* of a port_memory */
+    size_t port_size;
+    size_t ring_size;
+    size_t rings_offset;
+    size_t buffers_offsets[BUFFER_CLASSES];
+    size_t block_size;
+} layout;
+
+/* By VCI. */
 static char *_Atomic blocks[VCIS_MAX];
 
 /* A write is slow if its line is still in the reader's own cache, so the circle should be several
  * times as large as that. But the inboxes together must leave most of the shared cache free. */
-static uint32_t inbox_bytes(void)
+static uint32_t choose_inbox_bytes(void)
 {
     size_t most = MIN(4 * node->core_cache, node->shared_cache / 4 / job.local_size);
     uint32_t bytes = INBOX_BYTES_MIN;
@@ -33,24 +47,26 @@ static uint32_t inbox_bytes(void)
     return bytes;
 }
 
-static uint32_t ring_bytes(void)
+uint32_t port_longest_piece(void)
 {
-    return MAX(inbox_bytes() / INBOX_BYTES_PER_RING_BYTE, RING_BYTES_MIN);
+    return MIN(PIECE_MAX, layout.inbox_bytes / PIECES_PER_INBOX_MIN);
 }
 
-static size_t head_size(void)
+void port_memory_prepare(void)
 {
-    return roundup(sizeof(struct port_memory) + job.local_size * sizeof(uint64_t), PAGE);
-}
-
-static size_t port_size(void)
-{
-    return head_size() + inbox_bytes();
-}
-
-static size_t ring_size(void)
-{
-    return sizeof(struct ring_memory) + ring_bytes();
+    size_t ranks = job.local_size;
+    layout.inbox_bytes = choose_inbox_bytes();
+    layout.ring_bytes = MAX(layout.inbox_bytes / INBOX_BYTES_PER_RING_BYTE, RING_BYTES_MIN);
+    layout.head_size = roundup(sizeof(struct port_memory) + ranks * sizeof(uint64_t), PAGE);
+    layout.port_size = layout.head_size + layout.inbox_bytes;
+    layout.ring_size = sizeof(struct ring_memory) + layout.ring_bytes;
+    layout.rings_offset = ranks * layout.port_size;
+    size_t end = layout.rings_offset + ranks * PORT_RINGS * layout.ring_size;
+    for (int size_class = 0; size_class <= buffer_class_for(port_longest_piece()); size_class++) {
+        layout.buffers_offsets[size_class] = roundup(end, PAGE);
+        end = roundup(end, PAGE) + (ranks * PORT_BUFFERS * BUFFER_MIN << size_class);
+    }
+    layout.block_size = end;
 }
 
 static uint64_t find_block(int vci, size_t size)
@@ -68,40 +84,51 @@ static uint64_t find_block(int vci, size_t size)
     return offset;
 }
 
-static char *block_of(int vci)
+NOT_INLINED static char *map_block(int vci)
 {
-    char *block = blocks[vci];
-    if (block)
-        return block;
     struct error err;
-    size_t size = job.local_size * (port_size() + PORT_RINGS * ring_size());
+    size_t size = layout.block_size;
     char *ours = shm_segment_map(find_block(vci, size), size, &err);
     if (!ours)
         error_fatal("%s", err.text);
-    if (!atomic_compare_exchange_strong(&blocks[vci], &block, ours))
+    if (!atomic_compare_exchange_strong(&blocks[vci], &(char *){NULL}, ours))
         munmap(ours, size);
     return blocks[vci];
 }
 
+static char *block_of(int vci)
+{
+    char *block = atomic_load_explicit(&blocks[vci], memory_order_acquire);
+    return LIKELY(block) ? block : map_block(vci);
+}
+
 struct port_memory *port_memory_of(uint32_t id)
 {
-    return (void *)(block_of(port_vci(id)) + port_local_rank(id) * port_size());
+    return (void *)(block_of(port_vci(id)) + port_local_rank(id) * layout.port_size);
 }
 
 struct shm_queue port_inbox(uint32_t id)
 {
     struct port_memory *memory = port_memory_of(id);
-    return (struct shm_queue){memory->inbox_slots, INBOX_SLOTS, inbox_bytes(),
-                              (char *)memory + head_size(), &memory->inbox};
+    return (struct shm_queue){memory->inbox_slots, INBOX_SLOTS, layout.inbox_bytes,
+                              (char *)memory + layout.head_size, &memory->inbox};
 }
 
 struct shm_queue port_ring(uint32_t id, int ring)
 {
-    char *rings = block_of(port_vci(id)) + job.local_size * port_size();
+    char *rings = block_of(port_vci(id)) + layout.rings_offset;
     struct ring_memory *memory =
-        (void *)(rings + (port_local_rank(id) * PORT_RINGS + ring) * ring_size());
-    return (struct shm_queue){memory->slots, RING_SLOTS, ring_bytes(), (char *)(memory + 1),
+        (void *)(rings + (port_local_rank(id) * PORT_RINGS + ring) * layout.ring_size);
+    return (struct shm_queue){memory->slots, RING_SLOTS, layout.ring_bytes, (char *)(memory + 1),
                               &memory->counts};
+}
+
+char *port_buffer(uint32_t buffer, int size_class)
+{
+    uint32_t id = buffer_port(buffer);
+    size_t place = (size_t)port_local_rank(id) * PORT_BUFFERS + buffer_index(buffer);
+    return block_of(port_vci(id)) + layout.buffers_offsets[size_class] +
+           (place * BUFFER_MIN << size_class);
 }
 
 bool port_has_writer(uint32_t id, uint32_t slots)

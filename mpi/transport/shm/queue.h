@@ -2,7 +2,8 @@
  *
  * A queue has slots of one cache line. A slot's stamp, which says that it is filled, shares that
  * line with the header and a small payload, so such a message costs one transfer between cores.
- * A longer piece lies in the queue's bytes. Both slots and bytes are used in a circle. */
+ * A longer piece lies in the queue's bytes, or in a reply buffer. Both slots and bytes are used in
+ * a circle. */
 #pragma once
 
 #include "mpi/transport/shm/shm_segment.h"
@@ -26,6 +27,7 @@ struct queue_slot {
         struct {
             uint64_t size;  /* of the packet */
             uint32_t start; /* the piece's position in the bytes */
+            uint32_t buffer; /* unless it lies in this reply buffer; otherwise 0 */
         };
     };
 };

@@ -8,15 +8,16 @@
  *
  * The memory is the receiver's, so one that stays outside MPI holds up only its own messages.
  *
- *   shm.c          sets up ports and wires; claims
- *   shm_send.c     cuts packets into pieces, and finds room for them
- *   shm_receive.c  reads the queues, and gets past the slots of senders that have died
- *   ring_lease.c   decides who has a ring */
+ *   shm.c            sets up ports and wires; claims
+ *   shm_send.c       cuts packets into pieces, and finds room for them
+ *   shm_receive.c    reads the queues, and gets past the slots of senders that have died
+ *   ring_lease.c     decides who has a ring
+ *   reply_buffers.c  memory outside the queues, which is faster for traffic in both directions */
 #pragma once
 
 #include "mpi/datatype/small_copy.h"
 #include "mpi/transport/shm/doorbell.h"
-#include "mpi/transport/shm/port_memory.h"
+#include "mpi/transport/shm/reply_buffers.h"
 
 struct shm_wire {
     struct wire wire;
@@ -67,6 +68,7 @@ struct shm_port {
     uint32_t sent_in_period;
 
     struct queue_reader readers[1 + PORT_RINGS]; /* the inbox comes first */
+    struct reply_buffers buffers[BUFFER_CLASSES];
 };
 
 extern HIDDEN const struct transport shm_transport;

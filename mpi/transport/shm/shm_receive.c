@@ -32,7 +32,7 @@ HOT void release_slot(struct queue_reader *reader)
 }
 
 /* Returns as wire_begin does. */
-HOT bool read_piece(struct queue_reader *reader)
+HOT bool read_piece(struct shm_port *port, struct queue_reader *reader)
 {
     const struct queue_slot *slot = reader->next;
     struct wire *wire = &reader->wire->wire;
@@ -41,8 +41,12 @@ HOT bool read_piece(struct queue_reader *reader)
     const char *piece = slot->payload;
     if (length > SLOT_PAYLOAD) {
         size = slot->size;
-        piece = queue_bytes_at(&reader->queue, slot->start);
-        reader->at.bytes = queue_end_of_piece(slot->start, length);
+        if (slot->buffer) {
+            piece = port_buffer(slot->buffer, buffer_class_for(length));
+        } else {
+            piece = queue_bytes_at(&reader->queue, slot->start);
+            reader->at.bytes = queue_end_of_piece(slot->start, length);
+        }
     }
     reader->wire->pieces_read++;
     bool enough;
@@ -53,6 +57,10 @@ HOT bool read_piece(struct queue_reader *reader)
     } else {
         wire->awaited -= length;
         enough = wire_continue(wire, piece, length);
+    }
+    if (length > SLOT_PAYLOAD) {
+        int size_class = buffer_class_for(length);
+        reply_buffers_keep(&port->buffers[size_class], slot->buffer, size_class);
     }
     release_slot(reader);
     return enough;
@@ -83,7 +91,7 @@ bool shm_read(struct shm_port *port, struct queue_reader *reader)
         return false;
     expect_answer(reader->wire);
     /* At most to the end of the lap, so that a fast sender cannot keep us from the others. */
-    while (!read_piece(reader) && reader->next != reader->queue.slots &&
+    while (!read_piece(port, reader) && reader->next != reader->queue.slots &&
            queue_has_incoming(reader) && is_in_turn(port, reader))
         continue;
     if (reader == port->readers) {

@@ -15,8 +15,6 @@ enum {
     PAGE = 4096,
     RING_PACKET_MAX = 2 << 10,
     PIECE_MIN = 8 << 10,
-    PIECE_MAX = 64 << 10,
-    PIECES_PER_INBOX_MIN = 8,
 };
 
 _Static_assert((int)SLOT_PAYLOAD <= (int)SMALL_COPY_MAX, "copy_small fills a slot");
@@ -26,6 +24,7 @@ _Static_assert((int)LINE >= (int)PACKET_FIRST_PIECE, "pieces are cut at lines");
 struct reservation {
     uint32_t start;
     uint32_t length;
+    uint32_t buffer; /* a reply buffer in place of `start`, or 0 */
     struct queue_position end;
 };
 
@@ -143,7 +142,11 @@ HOT void fill(struct shm_wire *wire, const struct shm_queue *queue, const struct
     size_t offset = payload_sent(outgoing);
     struct queue_slot *slot = queue_slot_at(queue, room->end.slots - 1);
     bool is_long = room->length > SLOT_PAYLOAD;
-    char *to = is_long ? queue_bytes_at(queue, room->start) : slot->payload;
+    char *to = slot->payload;
+    if (room->buffer)
+        to = port_buffer(room->buffer, buffer_class_for(room->length));
+    else if (is_long)
+        to = queue_bytes_at(queue, room->start);
     if (outgoing->payload.type)
         pack_piece(&outgoing->payload, offset, to, room->length);
     else
@@ -151,6 +154,7 @@ HOT void fill(struct shm_wire *wire, const struct shm_queue *queue, const struct
     if (is_long) {
         slot->size = outgoing->header.size;
         slot->start = room->start;
+        slot->buffer = room->buffer;
     }
     shm_publish(wire, slot, room->end.slots, &outgoing->header, room->length);
     outgoing->sent = sizeof outgoing->header + offset + room->length;
@@ -171,58 +175,63 @@ static bool is_complete(const struct outgoing *outgoing)
     return outgoing->sent == sizeof outgoing->header + outgoing->header.size;
 }
 
-static bool send_through_ring(struct shm_wire *wire, struct outgoing *outgoing)
+/* A piece in a reply buffer needs only a slot. BUFFERS is NULL if it is to go in none. */
+HOT bool send_piece(struct shm_wire *wire, struct outgoing *outgoing, uint32_t length,
+                    struct reply_buffers *buffers)
 {
-    size_t size = outgoing->header.size;
+    uint32_t bytes = buffers ? 0 : length;
+    bool suits_ring = buffers || outgoing->header.size <= RING_PACKET_MAX;
     struct reservation room;
-    do {
-        if (!reserve_in_ring(wire, size - payload_sent(outgoing), &room))
-            return false;
-        fill(wire, &wire->ring, &room, outgoing);
-    } while (!is_complete(outgoing));
-    if (size > SLOT_PAYLOAD)
-        prefetch_lines(wire, size);
+    bool is_in_ring = suits_ring && wire->ring.slots && reserve_in_ring(wire, bytes, &room);
+    if (!is_in_ring && !reserve_in_inbox(wire, bytes, &room))
+        return false;
+    if (buffers) {
+        room.buffer = reply_buffers_take(buffers);
+        room.length = length;
+    }
+    fill(wire, is_in_ring ? &wire->ring : &wire->inbox, &room, outgoing);
+    if (is_in_ring && bytes > SLOT_PAYLOAD)
+        prefetch_lines(wire, bytes);
+    else if (!is_in_ring && suits_ring)
+        ring_lease_consider(wire);
     return true;
+}
+
+/* Those that have one for a piece of a packet of SIZE bytes, or NULL. A packet that needs more than
+ * a port can hold gains little from them. */
+HOT struct reply_buffers *buffers_for(struct shm_port *port, size_t size, uint32_t length)
+{
+    if (length <= SLOT_PAYLOAD || size > (size_t)PORT_BUFFERS * PIECE_MAX)
+        return NULL;
+    int size_class = buffer_class_for(length);
+    struct reply_buffers *buffers = &port->buffers[size_class];
+    return reply_buffers_have_one(buffers, port->id, size_class) ? buffers : NULL;
 }
 
 /* The receiver starts sooner with small pieces, and both copy faster with large ones. The sum of
  * the two losses is least if the pieces grow as the square root of the size. */
-static size_t piece_size(const struct shm_wire *wire, const struct outgoing *outgoing)
+static size_t piece_size(const struct outgoing *outgoing)
 {
-    size_t most = MIN(PIECE_MAX, wire->inbox.byte_count / PIECES_PER_INBOX_MIN);
     size_t piece = PIECE_MIN;
-    while (!outgoing->payload.type && piece < most &&
-           outgoing->header.size > piece * piece / (PIECE_MIN / 2))
+    while (outgoing->header.size > piece * piece / PIECE_MIN && !outgoing->payload.type &&
+           piece < port_longest_piece())
         piece *= 2;
     return piece;
-}
-
-static bool send_through_inbox(struct shm_wire *wire, struct outgoing *outgoing)
-{
-    size_t size = outgoing->header.size;
-    size_t piece = piece_size(wire, outgoing);
-    if (UNLIKELY(wire->bytes_until_mapped))
-        map_inbox(wire, size);
-    struct reservation room;
-    do {
-        if (!reserve_in_inbox(wire, MIN(size - payload_sent(outgoing), piece), &room)) {
-            ask_for_room(wire);
-            return false;
-        }
-        fill(wire, &wire->inbox, &room, outgoing);
-    } while (!is_complete(outgoing));
-    return true;
 }
 
 bool shm_send(struct wire *plain, struct outgoing *outgoing)
 {
     struct shm_wire *wire = CONTAINER_OF(plain, struct shm_wire, wire);
-    bool is_small = outgoing->header.size <= RING_PACKET_MAX;
-    if (is_small && wire->ring.slots && send_through_ring(wire, outgoing))
-        return true;
-    if (!send_through_inbox(wire, outgoing))
-        return false;
-    if (is_small)
-        ring_lease_consider(wire);
+    size_t size = outgoing->header.size;
+    size_t piece = piece_size(outgoing);
+    if (UNLIKELY(wire->bytes_until_mapped) && (size > RING_PACKET_MAX || !wire->ring.slots))
+        map_inbox(wire, size);
+    do {
+        uint32_t length = MIN(size - payload_sent(outgoing), piece);
+        if (!send_piece(wire, outgoing, length, buffers_for(wire->port, size, length))) {
+            ask_for_room(wire);
+            return false;
+        }
+    } while (!is_complete(outgoing));
     return true;
 }

@@ -55,6 +55,42 @@ CASE(the_messages_of_many_senders_keep_their_order, 2)
     }
 }
 
+/* A rank sends in the memory in which it has received, so that memory passes round the node. Rank 0
+ * also gets more than it sends, and has to give some back. */
+CASE(memory_that_is_passed_on_holds_one_message_at_a_time, 2)
+{
+    enum {
+        ROUNDS = 60,
+        BURST = 20,
+        LENGTH = 70001,
+    };
+    static const int lengths[] = {33, 64, 65, 1000, 8200, LENGTH};
+    const unsigned char *bytes = bytes_make(LENGTH + ROUNDS + BURST + size, 0);
+    unsigned char *got = case_allocate(LENGTH, 1);
+    for (int round = 0; round < ROUNDS; round++) {
+        int length = lengths[round % COUNT_OF(lengths)];
+        int distance = 1 + round / 7 % (size - 1);
+        int source = (rank + size - distance) % size;
+        MPI_Request requests[BURST];
+        for (int i = 0; i < BURST; i++)
+            MPI_Isend(bytes + round + i + rank, length, MPI_BYTE, (rank + distance) % size, 0,
+                      WORLD, &requests[i]);
+        for (int i = 0; i < BURST; i++) {
+            MPI_Recv(got, LENGTH, MPI_BYTE, source, 0, WORLD, MPI_STATUS_IGNORE);
+            CHECK(memcmp(got, bytes + round + i + source, length) == 0);
+            if (rank > 0)
+                MPI_Send(got, length, MPI_BYTE, 0, 1, WORLD);
+        }
+        for (int i = 0; rank == 0 && i < BURST * (size - 1); i++) {
+            int sender = 1 + i / BURST;
+            int origin = (sender + size - distance) % size;
+            MPI_Recv(got, LENGTH, MPI_BYTE, sender, 1, WORLD, MPI_STATUS_IGNORE);
+            CHECK(memcmp(got, bytes + round + i % BURST + origin, length) == 0);
+        }
+        MPI_Waitall(BURST, requests, MPI_STATUSES_IGNORE);
+    }
+}
+
 BARE_CASE(receivers_outside_mpi_hold_up_no_other)
 {
     enum {
