@@ -24,7 +24,7 @@ struct port_memory {
     _Alignas(CACHE_LINE) _Atomic uint64_t writing;     /* the last inbox_slot_name that it sought */
     _Alignas(CACHE_LINE) _Atomic uint64_t shared_copy; /* for cma.c */
     _Alignas(CACHE_LINE) _Atomic uint64_t withdrawn;   /* likewise */
-    _Alignas(CACHE_LINE) _Atomic uint64_t claims[PORT_CLAIMS]; /* a number to claim there, or 0 */
+    _Alignas(CACHE_LINE) _Atomic uint64_t claimed[PORT_CLAIMS]; /* the last number at each place */
     struct queue_slot inbox_slots[INBOX_SLOTS];
     /* For each local rank, the set of its VCIs that sleep until the inbox has room. */
     _Atomic uint64_t waiters[];

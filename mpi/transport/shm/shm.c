@@ -1,11 +1,15 @@
 #include "mpi/transport/shm/shm.h"
 
+#include "base/memory.h"
 #include "mpi/util/cvars.h"
 #include "mpi/wireup/peers.h"
 
+#include <sys/param.h>
+
 enum {
     /* See map_inbox in shm_send.c. */
-    MAP_AFTER_PART = 64
+    MAP_AFTER_PART = 64,
+    CLAIMS_PER_LOOK = 128,
 };
 
 static struct queue_reader reader_of(struct shm_queue queue)
@@ -38,16 +42,33 @@ void shm_wire_init(struct shm_wire *wire, struct shm_port *port, int local_rank)
     wire->bytes_until_mapped = wire->inbox.byte_count / MAP_AFTER_PART;
 }
 
-bool shm_open_claim(struct shm_port *port, uint64_t number)
+/* Looks at many, since each look takes a cache line from the peers that claim there. */
+static void forget_claimed(struct shm_port *port, size_t first)
 {
-    uint64_t vacant = 0;
-    return atomic_compare_exchange_strong(&port->memory->claims[number % PORT_CLAIMS], &vacant,
-                                          number);
+    for (size_t place = first; place < MIN(first + CLAIMS_PER_LOOK, PORT_CLAIMS); place++)
+        if (atomic_load(&port->memory->claimed[place]) == port->open_claims[place])
+            port->open_claims[place] = 0;
 }
 
-bool shm_claim(struct port_memory *publisher, uint64_t number)
+bool shm_open_claim(struct shm_port *port, uint64_t number)
 {
-    return atomic_compare_exchange_strong(&publisher->claims[number % PORT_CLAIMS], &number, 0);
+    size_t place = number % PORT_CLAIMS;
+    if (!port->open_claims)
+        port->open_claims = memory_zeroed(PORT_CLAIMS, sizeof *port->open_claims);
+    if (port->open_claims[place])
+        forget_claimed(port, place);
+    if (port->open_claims[place])
+        return false;
+    port->open_claims[place] = number;
+    return true;
+}
+
+/* A place gets a higher number only once its last has been claimed. */
+bool shm_claim(struct port_memory *owner, uint64_t number)
+{
+    _Atomic uint64_t *claimed = &owner->claimed[number % PORT_CLAIMS];
+    uint64_t last = atomic_load(claimed);
+    return last < number && atomic_compare_exchange_strong(claimed, &last, number);
 }
 
 static bool always(const struct wire *wire UNUSED)

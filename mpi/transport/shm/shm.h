@@ -61,6 +61,7 @@ struct shm_port {
     uint32_t id;
     struct mailbox *mailbox;
     struct port_memory *memory;
+    uint64_t *open_claims; /* by place: a number that may not have been claimed yet, or 0 */
 
     /* ring_lease.c */
     struct list leases;
@@ -91,12 +92,12 @@ bool shm_skip_abandoned(struct shm_port *port);
  * again later if another sender's unfinished slot is in the way. */
 void shm_close_wire(struct shm_wire *wire);
 
-/* Publishes NUMBER, which is not 0 and new at this port, so that exactly one of the port and the
- * peer that learns of it can claim it. False if an earlier number still has its place. */
+/* Finds a place for NUMBER, which is higher than any before, so that exactly one of the port and
+ * the peer that learns of it can claim it. False if an earlier number still has its place. */
 bool shm_open_claim(struct shm_port *port, uint64_t number);
 
-/* Whether we are first. PUBLISHER is the `memory` of our port, or of the wire. */
-bool shm_claim(struct port_memory *publisher, uint64_t number);
+/* Whether we are first. OWNER is the `memory` of our port, or of the wire. */
+bool shm_claim(struct port_memory *owner, uint64_t number);
 
 static inline bool queue_has_incoming(const struct queue_reader *reader)
 {
