@@ -1,6 +1,6 @@
 /* port_memory: what each port has in the node's shared memory: its inbox, its rings, its reply
- * buffers and a few words. The ports of all ranks for one VCI lie in one block, so a process needs one mapping and
- * few page tables to reach them all. */
+ * buffers and a few words. The ports of all ranks for one VCI lie in one block, so a process needs
+ * one mapping and few page tables to reach them all. */
 #pragma once
 
 #include "mpi/transport/shm/queue.h"
@@ -18,7 +18,7 @@ enum {
 
 struct port_memory {
     struct queue_counts inbox;
-    _Alignas(CACHE_LINE) _Atomic uint32_t leased_rings; /* a set */
+    _Alignas(CACHE_LINE) _Atomic uint32_t leased_rings;                 /* a set */
     _Alignas(CACHE_LINE) _Atomic uint32_t lent_buffers[BUFFER_CLASSES]; /* likewise */
     _Alignas(CACHE_LINE) atomic_bool has_waiters;
     _Alignas(CACHE_LINE) _Atomic uint64_t writing;     /* the last inbox_slot_name that it sought */

@@ -25,8 +25,8 @@ struct queue_slot {
     union {
         char payload[SLOT_PAYLOAD]; /* if the piece fits; a first piece is then the only one */
         struct {
-            uint64_t size;  /* of the packet */
-            uint32_t start; /* the piece's position in the bytes */
+            uint64_t size;   /* of the packet */
+            uint32_t start;  /* the piece's position in the bytes */
             uint32_t buffer; /* unless it lies in this reply buffer; otherwise 0 */
         };
     };

@@ -11,7 +11,7 @@
 /* What one port holds of one size class. Starts zeroed. */
 struct reply_buffers {
     uint32_t count;
-    uint32_t queued;             /* pieces that have come without a buffer, and led to no loan yet */
+    uint32_t queued; /* pieces that have come without a buffer, and led to no loan yet */
     uint32_t held[PORT_BUFFERS]; /* the oldest comes first */
 };
 

@@ -5,7 +5,8 @@
 
 #include "mpi/transport/shm/shm.h"
 
-/* For each piece that would have suited a ring, but has gone through the inbox. The wire may have a ring afterwards. */
+/* For each piece that would have suited a ring, but has gone through the inbox. The wire may have a
+ * ring afterwards. */
 void ring_lease_consider(struct shm_wire *wire);
 
 /* For those that have gone through rings. In both, any wire of the port may lose its ring. */

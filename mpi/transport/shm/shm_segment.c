@@ -16,6 +16,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 enum {
     USUAL_CORE_CACHE = 1 << 20,
     USUAL_SHARED_CACHE = 32 << 20,
@@ -81,6 +85,20 @@ static void find_cache_sizes(void)
     node->shared_cache = shared > 0 ? shared : USUAL_SHARED_CACHE;
 }
 
+static bool has_block_copy(void)
+{
+#ifdef __x86_64__
+    enum {
+        FEATURES_LEAF = 7,
+        ENHANCED_REP_MOVSB = 1 << 9,
+    };
+    unsigned eax, ebx, ecx, edx;
+    if (__get_cpuid_count(FEATURES_LEAF, 0, &eax, &ebx, &ecx, &edx))
+        return ebx & ENHANCED_REP_MOVSB;
+#endif
+    return false;
+}
+
 static int create_and_give(size_t size, bool fenced, struct error *err)
 {
     if (size > size_limit())
@@ -95,6 +113,7 @@ static int create_and_give(size_t size, bool fenced, struct error *err)
     find_cache_sizes();
     if (job.local_size == 1)
         return 0;
+    node->has_block_copy = has_block_copy();
     /* Each of the others is connected to us until all have come. */
     descriptors_make_room(job.local_size);
     return fd_passing_give(file, fenced, &node->crowded, err);

@@ -43,6 +43,7 @@ struct shm_segment {
     bool crowded;        /* there are more ranks than CPUs for them */
     size_t core_cache;   /* the bytes of a core's largest cache of its own */
     size_t shared_cache; /* and of the last level */
+    bool has_block_copy; /* see write_lines in shm_send.c */
     atomic_bool any_has_gone;
     _Atomic uint64_t port_blocks[VCIS_MAX]; /* see port_memory.h */
     _Atomic int64_t last_search;            /* for ranks that have gone */

@@ -123,12 +123,25 @@ static void ask_for_room(struct shm_wire *wire)
 }
 
 /* A processor's block copy writes whole lines without fetching them from the other core first,
- * which the small stores of a pack loop cannot. So those go to memory of our own. */
-static void pack_piece(const struct payload *payload, size_t offset, char *to, size_t length)
+ * which is twice as fast between distant cores. Whether memcpy uses it depends on the C library. */
+static void write_lines(char *to, const char *from, size_t length)
+{
+#ifdef __x86_64__
+    if (length >= PAGE && node->has_block_copy) {
+        __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(length) : : "memory");
+        return;
+    }
+#endif
+    memcpy(to, from, length);
+}
+
+/* The small stores of a pack loop would fetch the lines, so those go to memory of our own. */
+static void write_piece(const struct payload *payload, size_t offset, char *to, size_t length)
 {
     _Alignas(LINE) char packed[PIECE_MIN];
-    payload_read(payload, offset, packed, length);
-    memcpy(to, packed, length);
+    if (payload->type)
+        payload_read(payload, offset, packed, length);
+    write_lines(to, payload->type ? packed : payload->base + offset, length);
 }
 
 static size_t payload_sent(const struct outgoing *outgoing)
@@ -147,8 +160,8 @@ HOT void fill(struct shm_wire *wire, const struct shm_queue *queue, const struct
         to = port_buffer(room->buffer, buffer_class_for(room->length));
     else if (is_long)
         to = queue_bytes_at(queue, room->start);
-    if (outgoing->payload.type)
-        pack_piece(&outgoing->payload, offset, to, room->length);
+    if (is_long && !(room->buffer && outgoing->payload.type))
+        write_piece(&outgoing->payload, offset, to, room->length);
     else
         payload_read(&outgoing->payload, offset, to, room->length);
     if (is_long) {
