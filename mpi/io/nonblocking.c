@@ -282,6 +282,8 @@ static void start_collective(struct queued_access *self)
         threads_switch_on();
 
     vci_lock(vci_default);
+    if (is_long)
+        lock_give_up_favor(&vci_default->lock);
     create_request(self);
     self->write->tags = file_next_tags(file);
     struct io_queues *queues = enqueue(self);

@@ -200,6 +200,12 @@ void lock_suspend_favor(struct lock *lock, bool is_held)
     atomic_store_explicit(&lock->use, FAVOR_UNUSED, memory_order_release);
 }
 
+void lock_give_up_favor(struct lock *lock)
+{
+    lock_suspend_favor(lock, true);
+    lock->favored = NULL;
+}
+
 void lock_resume_favor(struct lock *lock)
 {
     atomic_store_explicit(&lock->favored_now, lock->favored, memory_order_release);

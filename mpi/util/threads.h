@@ -57,6 +57,9 @@ void lock_favor_caller(struct lock *lock);
  * directly. */
 void lock_suspend_favor(struct lock *lock, bool is_held);
 
+/* For a holder that is about to let another thread in, which then needs no fence. */
+void lock_give_up_favor(struct lock *lock);
+
 /* Just before the mutex is released. No thread may be waiting on a condition with it. */
 void lock_resume_favor(struct lock *lock);
 
