@@ -4,6 +4,8 @@
 #include "mpi/datatype/derived/measure.h"
 #include "mpi/object/checks.h"
 
+#include <assert.h>
+
 /* What is taken of a dimension: COUNT blocks that lie PERIOD apart, and then a shorter one. */
 struct dimension_selection {
     MPI_Count size;
@@ -93,6 +95,7 @@ HOT int create_array(struct derived *array, int ndims, int order,
                      const void *how, struct datatype **newtype)
 {
     struct datatype *inner = object_retain(array->contents.types[0]);
+    assert(inner);
     struct dimension_selection selection = select(how, order == MPI_ORDER_C ? ndims - 1 : 0);
     int code = MPI_SUCCESS;
     for (int i = 1; !code && i < ndims; i++) {

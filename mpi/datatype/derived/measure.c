@@ -1,7 +1,5 @@
 #include "mpi/datatype/derived/measure.h"
 
-#include "mpi/object/errors.h"
-
 #include <sys/param.h>
 
 /* Empty while `least` exceeds `most`. */
@@ -186,11 +184,6 @@ HOT void derive_bounds(struct type_totals *totals, struct datatype *type)
     MPI_Aint excess = type->extent & (type->alignment - 1);
     if (type->blocks->types && !type->has_ub && type->extent > 0 && excess > 0)
         type->extent = add(totals, type->extent, type->alignment - excess);
-}
-
-int refuse_huge_type(void)
-{
-    return fail(MPI_ERR_ARG, "the size or a bound of the new datatype would not fit in 64 bits");
 }
 
 int datatype_measure(struct datatype *type, const struct bounds *bounds)

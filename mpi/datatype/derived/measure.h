@@ -12,4 +12,7 @@
 int datatype_measure(struct datatype *type, const struct bounds *bounds);
 
 /* The error for a type whose numbers overflow. */
-int refuse_huge_type(void);
+static inline int refuse_huge_type(void)
+{
+    return fail(MPI_ERR_ARG, "the size or a bound of the new datatype would not fit in 64 bits");
+}
