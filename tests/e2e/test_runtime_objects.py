@@ -5,6 +5,7 @@ import pytest
 
 @pytest.mark.parametrize("size, name", [(1, "no_cost_grows_with_the_number_of_objects"),
                                         (1, "freed_heap_buffers_keep_their_pages"),
+                                        (1, "the_blocks_of_a_lone_rank_keep_their_pages"),
                                         (2, "freed_blocks_are_kept_within_a_limit"),
                                         (2, "fewer_blocks_are_kept_under_a_limit_on_memory")])
 def test_bare(cases, size, name):

@@ -47,7 +47,8 @@ static struct {
     size_t limit;
 } spares;
 
-int allocation_alignment(struct info *info, size_t *alignment)
+/* 0 without the hint. */
+static int hinted_alignment(struct info *info, size_t *alignment)
 {
     char *text = info_get(info, "mpi_minimum_memory_alignment");
     uint32_t wanted = 0;
@@ -56,7 +57,14 @@ int allocation_alignment(struct info *info, size_t *alignment)
         code = fail(MPI_ERR_INFO_VALUE,
                     "mpi_minimum_memory_alignment in info is %s, which is not a power of 2", text);
     free(text);
-    *alignment = wanted > CACHE_LINE ? wanted : CACHE_LINE;
+    *alignment = wanted;
+    return code;
+}
+
+int allocation_alignment(struct info *info, size_t *alignment)
+{
+    int code = hinted_alignment(info, alignment);
+    *alignment = MAX(*alignment, CACHE_LINE);
     return code;
 }
 
@@ -172,9 +180,9 @@ static void unmap_block(struct shared_block *block)
 }
 
 /* NULL if the block had better come from the heap. */
-static void *allocate_shared(size_t size, size_t alignment)
+static NOT_INLINED void *allocate_shared(size_t size, size_t alignment)
 {
-    if (size < SHARED_MIN || alignment > (size_t)getpagesize() || !node || job.local_size == 1)
+    if (alignment > (size_t)getpagesize() || !node || job.local_size == 1)
         return NULL;
     int size_class = round_to_class(&size);
     objects_lock();
@@ -186,31 +194,30 @@ static void *allocate_shared(size_t size, size_t alignment)
     return may_map ? map_block(size, size_class) : NULL;
 }
 
-static int allocate_aligned(size_t size, struct info *info, void **base)
+/* Aligns only if it has to: glibc often cannot use a freed block again for an aligned request. */
+static void *allocate_on_heap(size_t size, size_t alignment)
 {
-    size_t alignment;
-    int code = allocation_alignment(info, &alignment);
-    if (code || size > PAYLOAD_MAX)
-        return code;
-    *base = allocate_shared(size, alignment);
-    if (!*base && posix_memalign(base, alignment, size) != 0)
-        *base = NULL;
-    return MPI_SUCCESS;
+    if (alignment <= _Alignof(max_align_t))
+        return malloc(MAX(size, 1));
+    void *base;
+    return posix_memalign(&base, alignment, size) == 0 ? base : NULL;
+}
+
+static void *allocate(size_t size, size_t alignment)
+{
+    void *base = size >= SHARED_MIN ? allocate_shared(size, alignment) : NULL;
+    return base ? base : allocate_on_heap(size, alignment);
 }
 
 int mpi_alloc_mem(MPI_Aint size, struct info *info, void *baseptr)
 {
     if (size < 0)
         return fail(MPI_ERR_SIZE, "size is %ld", (long)size);
-    void *base = NULL;
-    int code = MPI_SUCCESS;
-    /* To align a small block would cost several times what allocating it does. */
-    if (size < SHARED_MIN && !info)
-        base = malloc(MAX(size, 1));
-    else
-        code = allocate_aligned(size, info, &base);
+    size_t alignment = 0;
+    int code = info ? hinted_alignment(info, &alignment) : MPI_SUCCESS;
     if (code)
         return code;
+    void *base = size <= PAYLOAD_MAX ? allocate(size, alignment) : NULL;
     if (!base)
         return fail(MPI_ERR_NO_MEM, "size is %ld, which is more than can be allocated", (long)size);
     *(void **)baseptr = base;

@@ -148,6 +148,17 @@ BARE_CASE(freed_heap_buffers_keep_their_pages)
     MPI_Finalize();
 }
 
+/* They come from the heap, where glibc would find no place for an aligned one again. */
+BARE_CASE(the_blocks_of_a_lone_rank_keep_their_pages)
+{
+    case_start_mpi();
+    long before = page_faults();
+    for (int round = 0; round < 500; round++)
+        MPI_Free_mem(allocate_filled(200000, 1));
+    CHECK(heap_bytes() == 0 || page_faults() - before < MIB / getpagesize());
+    MPI_Finalize();
+}
+
 /* As under a cgroup's limit, which a test cannot set. A sanitiser's own memory would exceed it. */
 BARE_CASE(fewer_blocks_are_kept_under_a_limit_on_memory)
 {
