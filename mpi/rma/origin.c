@@ -3,6 +3,7 @@
 #include "mpi/p2p/vci.h"
 #include "mpi/rma/on_node.h"
 #include "mpi/rma/target_queue.h"
+#include "mpi/util/timing.h"
 
 enum {
     /* Beyond these sizes, the copies into a batch and out of it cost more than they save. */
@@ -10,6 +11,9 @@ enum {
     BATCHED_GET_MAX = 32 << 10,
     BATCHED_PUT_MAX = 64 << 10,
 };
+
+/* About what a message between nodes costs. A shorter overlap does not pay for one more. */
+#define OVERLAP_MIN (10 * MICROSECOND)
 
 static void ask_for_lock(struct target_queue *queue, enum batch_lock lock)
 {
@@ -65,6 +69,23 @@ static bool goes_separately(const struct rma_access *access)
            (access->action == ACTION_GET && access->size > BATCHED_GET_MAX);
 }
 
+/* A fetch that is alone leaves at once, so that it overlaps with computation. But if the program
+ * did not compute after the last one, it waits for other operations and for the unlock. */
+static void start_lone_fetch(struct target_queue *queue, bool has_request)
+{
+    if (has_request || !queue->holds_fetches)
+        target_queue_send(queue);
+    if (!has_request && !queue->lone_fetch_time)
+        queue->lone_fetch_time = timing_now();
+}
+
+static void measure_overlap(struct target_queue *queue)
+{
+    if (queue->lone_fetch_time)
+        queue->holds_fetches = timing_now() - queue->lone_fetch_time < OVERLAP_MIN;
+    queue->lone_fetch_time = 0;
+}
+
 static int access_by_message(struct target_queue *queue, const struct rma_access *access,
                              struct request **request)
 {
@@ -75,10 +96,10 @@ static int access_by_message(struct target_queue *queue, const struct rma_access
             return code;
         offset += is_separate ? add_separate(queue, access, request)
                               : add_piece(queue, access, offset, request);
-        /* A fetch that is alone does not wait for others, so that it overlaps with computation. */
-        bool is_lone_fetch = access->result.size > 0 && queue->is_due && !queue->sent.first;
-        if (is_separate || offset < access->size || is_lone_fetch)
+        if (is_separate || offset < access->size)
             target_queue_send(queue);
+        else if (access->result.size > 0 && queue->is_due && !queue->sent.first)
+            start_lone_fetch(queue, request != NULL);
     }
     return MPI_SUCCESS;
 }
@@ -143,6 +164,7 @@ int origin_lock(struct win *win, int rank, bool exclusive)
 /* An unlock that comes alone needs no answer. */
 static void begin_completion(struct target_queue *queue, enum completion completion)
 {
+    measure_overlap(queue);
     bool needs_answer = completion != COMPLETE_LOCAL && (queue->open || queue->is_unconfirmed);
     if (completion == COMPLETE_AND_UNLOCK && queue->is_locked) {
         target_queue_open(queue)->header.unlocks = true;

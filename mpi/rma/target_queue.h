@@ -21,6 +21,9 @@ struct target_queue {
     size_t held; /* the bytes that they take up */
     struct outcome failure;
 
+    int64_t lone_fetch_time; /* these two are for origin.c */
+    bool holds_fetches;
+
     bool is_busy; /* it may have something to complete or to report */
     struct list_link in_busy;
     bool is_locked; /* the service holds the lock for us, or will be told to */
