@@ -4,6 +4,7 @@
 #include "mpi/p2p/endpoint.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/freed_comms.h"
+#include "mpi/p2p/progress_thread.h"
 #include "mpi/p2p/waiting.h"
 #include "mpi/wireup/peers.h"
 
@@ -92,6 +93,7 @@ void finalize_announce(enum finalize_state finalize_state)
     for (int index = 0; index < VCIS_MAX; index++)
         if (vci_if_made(index))
             background_send_stop(vci_if_made(index));
+    progress_thread_end_unused();
 }
 
 void finalize_retract(void)

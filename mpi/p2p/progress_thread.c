@@ -24,11 +24,16 @@ enum {
 #define TICK_MIN (50 * MICROSECOND)
 #define TICK_MAX MILLISECOND
 
+/* Starting and ending the service's thread takes as long as the rest of making and freeing a
+ * window. So it stays for this long after its last user. */
+#define LINGER (100 * MILLISECOND)
+
 struct progress_thread {
     pthread_t thread;
     struct vci *vci;
-    int users;
-    struct task help; /* of the default VCI */
+    int users;                    /* under the mutex */
+    _Atomic int64_t unused_since; /* or 0 */
+    struct task help;             /* of the default VCI */
 
     /* Under the VCI's lock. */
     bool stopping;
@@ -82,6 +87,26 @@ static void stand_by(struct progress_thread *self)
     self->chances = 0;
 }
 
+static void dispose(struct progress_thread *thread)
+{
+    thread->vci->thread = NULL;
+    if (thread->wake >= 0)
+        close(thread->wake);
+    free(thread);
+}
+
+/* If so, it has the mutex. That is only tried, since its holder may be waiting for the VCI. */
+static bool has_lingered(const struct progress_thread *self)
+{
+    int64_t since = self->unused_since;
+    if (since == 0 || timing_now() - since < LINGER || pthread_mutex_trylock(&mutex) != 0)
+        return false;
+    if (self->users == 0)
+        return true;
+    pthread_mutex_unlock(&mutex);
+    return false;
+}
+
 /* It may share its CPU with the program. A thread that yields then waits for a whole time slice,
  * while one that sleeps runs as soon as it is woken. */
 static void *run(void *argument)
@@ -90,7 +115,8 @@ static void *run(void *argument)
     struct backoff backoff = {0};
     deadlock_report_set_idle(true);
     vci_lock(self->vci);
-    for (unsigned idle = 0; !self->stopping; idle++) {
+    bool ends_itself = false;
+    for (unsigned idle = 0; !self->stopping && !(ends_itself = has_lingered(self)); idle++) {
         bool is_helped = program_helps(self);
         if (vci_poll(self->vci, false)) {
             self->chances = is_helped ? self->chances + 1 : 0;
@@ -111,6 +137,11 @@ static void *run(void *argument)
     }
     vci_unlock(self->vci);
     deadlock_report_set_idle(false);
+    if (ends_itself) {
+        pthread_detach(self->thread);
+        dispose(self);
+        pthread_mutex_unlock(&mutex);
+    }
     return NULL;
 }
 
@@ -124,22 +155,12 @@ static int create(struct vci *vci)
         return code;
     }
     vci->thread = thread;
-    if (vci->index == VCI_SERVICE) {
-        vci_lock(vci_default);
-        vci_add_task(vci_default, &thread->help);
-        vci_unlock(vci_default);
-    }
     return MPI_SUCCESS;
 }
 
 static void destroy(struct progress_thread *thread)
 {
     struct vci *vci = thread->vci;
-    if (vci->index == VCI_SERVICE) {
-        vci_lock(vci_default);
-        vci_remove_task(vci_default, &thread->help);
-        vci_unlock(vci_default);
-    }
     vci_lock(vci);
     thread->stopping = true;
     vci_notify(vci);
@@ -147,10 +168,29 @@ static void destroy(struct progress_thread *thread)
         eventfd_write(thread->wake, 1);
     vci_unlock(vci);
     pthread_join(thread->thread, NULL);
-    if (thread->wake >= 0)
-        close(thread->wake);
-    free(thread);
-    vci->thread = NULL;
+    dispose(thread);
+}
+
+static void begin_use(struct progress_thread *thread)
+{
+    if (thread->vci->index != VCI_SERVICE)
+        return;
+    thread->unused_since = 0;
+    vci_lock(vci_default);
+    vci_add_task(vci_default, &thread->help);
+    vci_unlock(vci_default);
+}
+
+static void end_use(struct progress_thread *thread)
+{
+    if (thread->vci->index != VCI_SERVICE) {
+        destroy(thread);
+        return;
+    }
+    vci_lock(vci_default);
+    vci_remove_task(vci_default, &thread->help);
+    vci_unlock(vci_default);
+    thread->unused_since = timing_now();
 }
 
 int progress_thread_start(struct vci *vci)
@@ -158,8 +198,8 @@ int progress_thread_start(struct vci *vci)
     pthread_mutex_lock(&mutex);
     vci_share(vci);
     int code = vci->thread ? MPI_SUCCESS : create(vci);
-    if (!code)
-        vci->thread->users++;
+    if (!code && vci->thread->users++ == 0)
+        begin_use(vci->thread);
     pthread_mutex_unlock(&mutex);
     return code;
 }
@@ -170,7 +210,16 @@ int progress_thread_stop(struct vci *vci)
     struct progress_thread *thread = vci->thread;
     int code = thread ? MPI_SUCCESS : fail(MPI_ERR_OTHER, "no progress thread runs");
     if (thread && --thread->users == 0)
-        destroy(thread);
+        end_use(thread);
     pthread_mutex_unlock(&mutex);
     return code;
+}
+
+void progress_thread_end_unused(void)
+{
+    pthread_mutex_lock(&mutex);
+    const struct vci *vci = vci_if_made(VCI_SERVICE);
+    if (vci && vci->thread && vci->thread->users == 0)
+        destroy(vci->thread);
+    pthread_mutex_unlock(&mutex);
 }

@@ -13,5 +13,8 @@
 int progress_thread_start(struct vci *vci);
 int progress_thread_stop(struct vci *vci);
 
+/* The thread of VCI_SERVICE stays for a moment after its last stop. This ends it at once. */
+void progress_thread_end_unused(void);
+
 /* Starts a thread of the library's, which takes none of the program's signals. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);

@@ -243,6 +243,7 @@ BARE_CASE(a_flood_of_operations_is_held_back)
     MPI_Finalize();
 }
 
+/* The thread ends by itself, and a later window gets another. */
 BARE_CASE(count_the_threads_of_a_window)
 {
     case_start_mpi();
@@ -252,6 +253,13 @@ BARE_CASE(count_the_threads_of_a_window)
     MPI_Win_free(&arena.win);
     while (count_threads() > before)
         usleep(1000);
+    arena = arena_create(CREATED, 1);
+    arena_open(&arena, BY_LOCK);
+    MPI_Put(&(char){4}, 1, MPI_CHAR, next_rank(), 0, 1, MPI_CHAR, arena.win);
+    MPI_Win_flush_all(arena.win);
+    await_filling(arena.memory, 1, 4);
+    arena_close(&arena, BY_LOCK);
+    MPI_Win_free(&arena.win);
     MPI_Finalize();
 }
 
