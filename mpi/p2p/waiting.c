@@ -1,9 +1,8 @@
 #include "mpi/p2p/waiting.h"
 
 #include "mpi/p2p/failures.h"
+#include "mpi/transport/shm/cpu_sharing.h"
 #include "mpi/util/timing.h"
-
-#include <sched.h>
 
 enum {
     SPINS = 1024,
@@ -24,14 +23,15 @@ enum {
 #define LOST_SLICE MILLISECOND
 #define AVOID_YIELDS_MAX (256 * MILLISECOND)
 
-static struct cpu_record *our_cpu(void)
+/* A rank counts as being where its default VCI waits. */
+static bool stands_for_rank(const struct vci *vci)
 {
-    return &node->cpus[(unsigned)sched_getcpu() % CPU_RECORDS];
+    return node->crowded && vci->index == VCI_DEFAULT;
 }
 
 static bool has_lost_slice(int64_t before, int64_t now)
 {
-    struct cpu_record *cpu = our_cpu();
+    struct cpu_record *cpu = cpu_sharing_record();
     if (now - atomic_load_explicit(&cpu->last_yield, memory_order_relaxed) > LOST_SLICE)
         atomic_store_explicit(&cpu->last_lost_slice, now, memory_order_relaxed);
     atomic_store_explicit(&cpu->last_yield, now, memory_order_relaxed);
@@ -43,7 +43,7 @@ static bool has_lost_slice(int64_t before, int64_t now)
 static int64_t note_leaving_cpu(void)
 {
     int64_t now = timing_now();
-    atomic_store_explicit(&our_cpu()->last_yield, now, memory_order_relaxed);
+    atomic_store_explicit(&cpu_sharing_record()->last_yield, now, memory_order_relaxed);
     return now;
 }
 
@@ -56,6 +56,7 @@ static void record_yield(struct vci *vci, int64_t before, int64_t now)
         int64_t span = 2 * vci->avoid_yields_for + LOST_SLICE;
         vci->avoid_yields_for = span < AVOID_YIELDS_MAX ? span : AVOID_YIELDS_MAX;
         vci->avoid_yields_until = now + vci->avoid_yields_for;
+        cpu_sharing_note_busy(now);
     } else {
         vci->avoid_yields_for -= (vci->avoid_yields_for + 7) / 8;
     }
@@ -72,6 +73,8 @@ static int64_t yield(struct vci *vci)
 {
     vci_unlock_briefly(vci);
     int64_t before = note_leaving_cpu();
+    if (stands_for_rank(vci))
+        cpu_sharing_take_turn(before);
     timing_yield();
     int64_t after = timing_now();
     vci_lock(vci);
@@ -101,6 +104,8 @@ static void watch_doorbell(struct vci *vci, struct backoff *backoff)
     vci->doorbell_is_watched = true;
     vci_unlock_briefly(vci);
     note_leaving_cpu();
+    if (stands_for_rank(vci))
+        cpu_sharing_leave();
     timing_sleep(wanted, 2, backoff->sleep_ms * MILLISECOND);
     vci_lock(vci);
     vci->doorbell_is_watched = false;

@@ -1,8 +1,10 @@
 """The embedded runtime on a node where many senders share each receiver's memory."""
 
+import os
 import signal
 
 from harness.cases import NO_PTRACE
+from harness.needs import require
 
 
 def test_order_with_more_senders_than_rings(cases):
@@ -46,4 +48,10 @@ def test_reply_buffers_are_lent_and_return(cases):
 
 def test_room_in_an_inbox_wakes_a_sender(cases, home):
     job = run_internal(cases, 2, "room_in_an_inbox_wakes_a_sender_that_lacked_it", home / "signal")
+    assert job.wait() == 0
+
+
+def test_ranks_spread_over_their_cpus(cases):
+    require(len(os.sched_getaffinity(0)) >= 2, "needs two CPUs")
+    job = run_internal(cases, 1, "a_rank_moves_only_to_a_cpu_with_fewer_ranks_that_is_not_busy")
     assert job.wait() == 0

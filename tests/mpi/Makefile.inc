@@ -29,6 +29,7 @@ tests_mpi_cases_mpich_LDADD = lib/volley/libmpi.so.12 -lm
 check_PROGRAMS += tests/mpi/cases_internal
 tests_mpi_cases_internal_SOURCES = \
     tests/mpi/case.c tests/mpi/datatype/area.c tests/mpi/datatype/model.c \
+    tests/mpi/internal_cpu_sharing.c \
     tests/mpi/internal_datatype.c tests/mpi/internal_progress.c tests/mpi/internal_queues.c \
     tests/mpi/interruptions.c
 tests_mpi_cases_internal_CPPFLAGS = $(AM_CPPFLAGS) -Iinclude

@@ -2,6 +2,7 @@ noinst_LIBRARIES += mpi/transport/shm/libshm.a
 mpi_transport_shm_libshm_a_SOURCES = \
     mpi/transport/shm/alloc_mem.c mpi/transport/shm/alloc_mem.h \
     mpi/transport/shm/cma.c mpi/transport/shm/cma.h \
+    mpi/transport/shm/cpu_sharing.c mpi/transport/shm/cpu_sharing.h \
     mpi/transport/shm/doorbell.c mpi/transport/shm/doorbell.h \
     mpi/transport/shm/fd_passing.c mpi/transport/shm/fd_passing.h \
     mpi/transport/shm/free_list.c mpi/transport/shm/free_list.h \

@@ -31,10 +31,16 @@ enum {
     CPU_RECORDS = 256
 };
 
-/* For mpi/p2p/waiting.c. CPUs whose numbers differ by CPU_RECORDS share one. */
+/* For cpu_sharing.c and mpi/p2p/waiting.c. CPUs whose numbers differ by CPU_RECORDS share one. */
 struct cpu_record {
     _Alignas(CACHE_LINE) _Atomic int64_t last_yield; /* when one of the ranks began or ended one */
     _Atomic int64_t last_lost_slice;
+    atomic_int ranks; /* that last yielded here, and do not sleep */
+    atomic_int waiters;
+    _Atomic uint64_t event; /* for which those wait */
+    _Atomic int64_t next_move;
+    _Atomic int64_t busy_until;
+    _Atomic int64_t busy_span;
 };
 
 struct shm_segment {
