@@ -7,7 +7,7 @@ static uint64_t finished_by(const struct shm_region *region, int member)
     return atomic_load_explicit(&region->head->members[member].finished, memory_order_acquire);
 }
 
-void shm_region_update_finished(struct shm_region *region)
+static void ask_all(struct shm_region *region)
 {
     uint64_t least = region->round - 1;
     for (int member = 0; member < region->size && least > region->all_finished; member++) {
@@ -19,6 +19,34 @@ void shm_region_update_finished(struct shm_region *region)
     }
     if (least > region->all_finished)
         region->all_finished = least;
+}
+
+/* Reads how far READER is. It becomes the blocker, or the slowest of ALL_MEMBERS does. */
+static void ask(struct shm_region *region, int reader)
+{
+    if (reader == ALL_MEMBERS) {
+        ask_all(region);
+        return;
+    }
+    region->one_finished = (struct last_use){finished_by(region, reader), reader};
+    region->blocker = reader;
+}
+
+static bool is_known_to_be_over(const struct shm_region *region, struct last_use use)
+{
+    return use.round <= region->all_finished ||
+           (use.reader == region->one_finished.reader && use.round <= region->one_finished.round);
+}
+
+bool shm_region_flag_is_free(struct shm_region *region)
+{
+    /* Two members come to a row at most once in this many rounds, but may then stay. */
+    struct last_use use = {region->round - SHM_REGION_FLAGS, ALL_MEMBERS};
+    if (region->size > 2)
+        use = region->flag_uses[region->row];
+    if (!is_known_to_be_over(region, use))
+        ask(region, use.reader);
+    return is_known_to_be_over(region, use);
 }
 
 /* Both of two members may post in one round. So one takes the even cells and one the odd, and they
@@ -37,16 +65,12 @@ static int find_free(struct shm_region *region, enum cell_kind kind, bool may_as
     for (int turn = 0; turn < cells->count; turn += step) {
         int cell = cells->preferred + turn;
         cell -= cell < cells->count ? 0 : cells->count;
-        struct cell_use use = cells->last_uses[cell];
-        if (may_ask && use.reader != ALL_MEMBERS) {
-            if (use.round <= finished_by(region, use.reader))
-                return cell;
-            region->blocker = use.reader;
-        } else if (may_ask && !has_asked_all) {
-            shm_region_update_finished(region);
-            has_asked_all = true;
+        struct last_use use = cells->last_uses[cell];
+        if (may_ask && !(use.reader == ALL_MEMBERS && has_asked_all)) {
+            ask(region, use.reader);
+            has_asked_all |= use.reader == ALL_MEMBERS;
         }
-        if (use.round <= region->all_finished)
+        if (is_known_to_be_over(region, use))
             return cell;
     }
     return -1;
@@ -58,7 +82,7 @@ int shm_region_claim_cell(struct shm_region *region, enum cell_kind kind, int re
     int cell = find_free(region, kind, false);
     if (cell < 0 && (cell = find_free(region, kind, true)) < 0)
         return -1;
-    cells->last_uses[cell] = (struct cell_use){region->round, reader};
+    cells->last_uses[cell] = (struct last_use){region->round, reader};
     region->posts |= POSTED_CELL;
     /* A root that goes on broadcasting takes the cells that were read longest ago. */
     if (kind == CELLS_BCAST)
@@ -73,7 +97,7 @@ void shm_region_note_cell(struct shm_region *region, enum cell_kind kind, int ce
     struct cells *cells = &region->cells[kind];
     region->posts |= POSTED_CELL;
     bool has_other_readers = region->size > 2;
-    cells->last_uses[cell] = (struct cell_use){has_other_readers ? region->round : 0, ALL_MEMBERS};
+    cells->last_uses[cell] = (struct last_use){has_other_readers ? region->round : 0, ALL_MEMBERS};
     cells->preferred = has_sides(region, kind) ? cell % 2 : 0;
 }
 

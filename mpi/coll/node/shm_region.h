@@ -51,6 +51,13 @@ struct shm_region_head {
     } members[];
 };
 
+/* A flag or a cell is free again once its reader, a member or ALL_MEMBERS, has finished the round.
+ */
+struct last_use {
+    uint64_t round;
+    int reader;
+};
+
 struct cells {
     char *memory;
     size_t size;          /* of one */
@@ -58,10 +65,7 @@ struct cells {
     size_t cell_stride;
     int count;
     int preferred; /* the one to try first */
-    struct cell_use {
-        uint64_t round;
-        int reader;
-    } last_uses[SHM_REGION_CELLS_MAX];
+    struct last_use last_uses[SHM_REGION_CELLS_MAX];
 };
 
 enum pair_post {
@@ -77,10 +81,11 @@ struct shm_region {
     int rank;
     struct shm_region_head *head;
     struct flag *flags;
-    uint64_t round;        /* the current one, from 1 */
-    uint64_t all_finished; /* a round that every member is known to have finished */
-    int blocker;           /* for whom we last had to wait: a member, or ALL_MEMBERS */
-    unsigned row;          /* of flags, for this round */
+    uint64_t round;               /* the current one, from 1 */
+    uint64_t all_finished;        /* a round that every member is known to have finished */
+    struct last_use one_finished; /* a later one that a single reader is known to have finished */
+    int blocker;                  /* for whom we last had to wait: a member, or ALL_MEMBERS */
+    unsigned row;                 /* of flags, for this round */
     /* For two members only. */
     int side;       /* 1 while each has the other's flag of the row */
     unsigned posts; /* in this round, as bits of enum pair_post */
@@ -104,6 +109,7 @@ struct shm_region {
         uint64_t last_round; /* of those who had the memory before */
     } offer;
 
+    struct last_use flag_uses[SHM_REGION_FLAGS]; /* by row */
     struct cells cells[CELL_KIND_COUNT];
 };
 
@@ -119,8 +125,8 @@ void shm_region_destroy(struct shm_region *region);
 
 size_t shm_region_cell_size(enum cell_kind kind);
 
-/* Updates `all_finished` from what the others have published, and makes the slowest the blocker. */
-void shm_region_update_finished(struct shm_region *region);
+/* Whether nobody needs what our flag for this round still holds. If not, sets the blocker. */
+bool shm_region_flag_is_free(struct shm_region *region);
 
 /* A cell of ours that nobody needs any more, or -1. READER is a member, or ALL_MEMBERS. */
 int shm_region_claim_cell(struct shm_region *region, enum cell_kind kind, int reader);
@@ -172,19 +178,18 @@ struct flag_reservation {
 static inline struct flag_reservation
 shm_region_reserve(struct shm_region *region, enum cell_kind kind, size_t length, int reader)
 {
-    if (UNLIKELY(region->round - region->all_finished > SHM_REGION_FLAGS)) {
-        shm_region_update_finished(region);
-        if (region->round - region->all_finished > SHM_REGION_FLAGS)
-            return (struct flag_reservation){0};
-    }
-    if (length <= FLAG_INLINE_SIZE)
-        return (struct flag_reservation){shm_region_flag(region, region->rank)->bytes,
-                                         FLAG_NO_CELL};
-    int cell = shm_region_claim_cell(region, kind, reader);
-    if (cell < 0)
+    if (UNLIKELY(region->round - region->all_finished > SHM_REGION_FLAGS) &&
+        !shm_region_flag_is_free(region))
         return (struct flag_reservation){0};
-    return (struct flag_reservation){shm_region_cell(&region->cells[kind], region->rank, cell),
-                                     cell};
+    struct flag_reservation reserved = {shm_region_flag(region, region->rank)->bytes, FLAG_NO_CELL};
+    if (length > FLAG_INLINE_SIZE) {
+        reserved.cell = shm_region_claim_cell(region, kind, reader);
+        if (reserved.cell < 0)
+            return (struct flag_reservation){0};
+        reserved.data = shm_region_cell(&region->cells[kind], region->rank, reserved.cell);
+    }
+    region->flag_uses[region->row] = (struct last_use){region->round, reader};
+    return reserved;
 }
 
 /* Waking every sleeper at every change would cost the square of their number. So each says whom it
