@@ -78,6 +78,8 @@ int mpi_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, struct da
     int code = reduction_check(sendbuf, count, recvbuf, count, datatype, op, !comm_is_inter(comm));
     if (code)
         return code;
+    if (schedule_is_needless(comm, form))
+        return reduce_alone(sendbuf, recvbuf, count, datatype);
     struct schedule storage;
     struct schedule *schedule = schedule_open(&storage, comm, form);
     struct vectors vectors = reduction_begin(schedule, sendbuf, recvbuf, count, datatype, op);

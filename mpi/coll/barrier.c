@@ -42,6 +42,8 @@ static void plan_inter(struct schedule *schedule, struct comm *comm)
 
 int mpi_barrier(struct comm *comm, struct form form)
 {
+    if (schedule_is_needless(comm, form))
+        return MPI_SUCCESS;
     struct schedule storage;
     struct schedule *schedule = schedule_open(&storage, comm, form);
     if (comm_is_inter(comm))

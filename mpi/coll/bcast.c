@@ -52,6 +52,8 @@ int mpi_bcast(void *buffer, MPI_Count count, struct datatype *datatype, int root
     if ((code = check_count(count, "count")) || (code = check_type(datatype, "datatype")) ||
         (code = check_buffer(buffer, count, datatype, "buffer")))
         return code;
+    if (schedule_is_needless(comm, form))
+        return MPI_SUCCESS;
     struct payload payload = payload_of(buffer, count, datatype);
     struct schedule *schedule = schedule_open(&storage, comm, form);
     schedule->exact = true;

@@ -101,6 +101,8 @@ int mpi_reduce(const void *sendbuf, void *recvbuf, MPI_Count count, struct datat
                            datatype, op, is_root && !is_inter);
     if (code)
         return code;
+    if (schedule_is_needless(comm, form))
+        return reduce_alone(sendbuf, recvbuf, count, datatype);
     struct schedule *schedule = schedule_open(&storage, comm, form);
     struct vectors vectors = reduction_begin(schedule, sendbuf, recvbuf, count, datatype, op);
     if (vectors_size(&vectors) > 0 && is_inter)

@@ -24,6 +24,17 @@ int reduction_check(const void *sendbuf, MPI_Count send_count, const void *recvb
                     MPI_Count receive_count, const struct datatype *type, const struct op *op,
                     bool may_be_in_place);
 
+/* The whole reduction, for a communicator of one rank. Returns MPI_SUCCESS. */
+static inline int reduce_alone(const void *sendbuf, void *recvbuf, MPI_Count count,
+                               struct datatype *type)
+{
+    struct payload from = payload_of(sendbuf, count, type);
+    struct payload to = payload_of(recvbuf, count, type);
+    if (sendbuf != MPI_IN_PLACE)
+        payload_copy(&to, &from);
+    return MPI_SUCCESS;
+}
+
 /* SENDBUF may be MPI_IN_PLACE. */
 static inline struct vectors reduction_begin(struct schedule *schedule, const void *sendbuf,
                                              void *recvbuf, MPI_Count count, struct datatype *type,

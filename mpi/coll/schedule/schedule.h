@@ -55,6 +55,12 @@ static inline bool schedule_is_blocking(const struct schedule *schedule)
     return schedule->form.kind == FORM_BLOCKING;
 }
 
+/* Whether a call involves no other rank and no request, and so may do without a schedule. */
+static inline bool schedule_is_needless(const struct comm *comm, struct form form)
+{
+    return comm->size == 1 && !comm_is_inter(comm) && form.kind == FORM_BLOCKING;
+}
+
 void *schedule_allocate_slowly(struct schedule *schedule, size_t size)
     __attribute__((returns_nonnull));
 
