@@ -1,12 +1,15 @@
 #include "mpi/coll/node/shm_op.h"
 
+#include "base/hash.h"
 #include "mpi/p2p/waiting.h"
+#include "mpi/transport/shm/cpu_sharing.h"
 #include "mpi/util/cvars.h"
 
 enum {
     FLAT_MEMBERS_MAX = 8,
     /* Where ranks take turns on a CPU, a second round costs more than many flags. */
-    CROWDED_FLAT_MEMBERS_MAX = 128,
+    CROWDED_FLAT_MEMBERS_MAX = 512,
+    CROWDED_SPINS = 128, /* about as long as two turns of other ranks */
     PIPELINE_PIECE_MIN = 4096,
     PIECE_OVERHEAD = 8192, /* about what could be copied while a flag reaches its reader */
 };
@@ -74,27 +77,49 @@ static inline enum attempt_result advance(struct shm_op *op)
     return result;
 }
 
+/* Where ranks take turns on a CPU, the last of them to be blocked alike would yield in vain. */
+static int spins_before_yield(const struct shm_region *region)
+{
+    if (LIKELY(!node->crowded))
+        return 0;
+    uint64_t event = hash_scramble(region->mapping.offset + region->blocker) + region->round;
+    return cpu_sharing_all_await(event) ? CROWDED_SPINS : 0;
+}
+
+static void run_to_end(struct shm_op *op)
+{
+    struct schedule *schedule = op->schedule;
+    struct backoff backoff = {0};
+    int spins = 0;
+    for (bool is_first = true;; is_first = false) {
+        enum attempt_result result = advance(op);
+        if (result == ATTEMPT_DONE || schedule_is_aborted(schedule))
+            return;
+        if (is_first || result == ATTEMPT_PROGRESSED) {
+            backoff = (struct backoff){0};
+            spins = spins_before_yield(op->region);
+        }
+        if (spins > 0) {
+            spins--;
+            cpu_relax();
+        } else {
+            vci_wait_for(schedule->comm->vci, &backoff, (struct awaited){.comm = schedule->comm});
+        }
+    }
+}
+
 static bool run_now(struct shm_op *op)
 {
     struct schedule *schedule = op->schedule;
-    struct shm_region *region = op->region;
-    struct vci *vci = schedule->comm->vci;
-    struct backoff backoff = {0};
     if (schedule->first)
         schedule_wait(schedule);
     /* A leader whose messages have failed must not release its node. */
     if (schedule_is_aborted(schedule))
         return true;
-    if (UNLIKELY(!region->is_ready))
+    if (UNLIKELY(!op->region->is_ready))
         return false;
     pack_input(op);
-    for (enum attempt_result result; (result = advance(op)) != ATTEMPT_DONE;) {
-        if (schedule_is_aborted(schedule))
-            break;
-        if (result == ATTEMPT_PROGRESSED)
-            backoff = (struct backoff){0};
-        vci_wait_for(vci, &backoff, (struct awaited){.comm = schedule->comm});
-    }
+    run_to_end(op);
     return true;
 }
 

@@ -8,8 +8,8 @@ enum {
     FLAT_TOTAL_MAX = 8192,
     CHEAP_FLAT_TOTAL_MAX = 65536, /* where a second round costs more, or saves less */
     TREE_SIZE_MAX = 4096,
-    /* With many members a piece of each part is short, and a long part is better off as a message.
-     */
+    SHORT_SLICES_MAX = 128, /* into which a vector of up to that size is worth cutting */
+    /* With many members a piece of each part is short, and a long part goes as a message. */
     LONG_PIECE_MIN = 4096,
     SHORT_PIECES_MAX = 16,
 };
@@ -378,9 +378,11 @@ static shm_op_step *choose_allreduce(const struct hierarchy *hierarchy,
     size_t size = vectors_size(vectors);
     bool is_cheap = node->crowded || hierarchy->node.size == 2;
     size_t flat_total = is_cheap ? CHEAP_FLAT_TOTAL_MAX : FLAT_TOTAL_MAX;
-    if (shm_op_is_flat(hierarchy))
-        return size * hierarchy->node.size <= flat_total ? step_flat : step_fold_slice;
-    if (size <= TREE_SIZE_MAX && vectors->reduction->op->commutative)
+    bool is_flat = shm_op_is_flat(hierarchy);
+    if (is_flat && size * hierarchy->node.size <= flat_total)
+        return step_flat;
+    bool suits_tree = !is_flat || hierarchy->node.size > SHORT_SLICES_MAX;
+    if (suits_tree && size <= TREE_SIZE_MAX && vectors->reduction->op->commutative)
         return step_gather;
     return step_fold_slice;
 }
