@@ -1,6 +1,6 @@
 /* Gathers and scatters, which are each other's mirror images. */
 #include "mpi/api/calls.h"
-#include "mpi/coll/node/hierarchy.h"
+#include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/plans.h"
 #include "mpi/coll/schedule/tree.h"
 
@@ -168,21 +168,50 @@ static bool suits_tree(struct comm *comm, size_t block_size)
     return !node->crowded && comm->size >= NODE_TREE_RANKS_MIN && block_size <= NODE_TREE_BLOCK_MAX;
 }
 
+/* Of a call whose blocks are regular. */
+static size_t block_size_of(const struct rooted *call)
+{
+    return blocks_size(is_root(call) ? &call->all : &call->own);
+}
+
+static void by_messages(struct schedule *schedule, const struct rooted *call)
+{
+    struct team team = team_of(call->comm);
+    bool is_regular = call->all.kind == BLOCKS_REGULAR && !comm_is_inter(call->comm);
+    if (is_regular && suits_tree(call->comm, block_size_of(call)))
+        by_tree(schedule, &team, call, block_size_of(call));
+    else
+        directly(schedule, &team, call);
+}
+
+static bool suits_region(const struct rooted *call)
+{
+    return gathers(call) && call->all.kind == BLOCKS_REGULAR && block_size_of(call) > 0 &&
+           block_size_of(call) <= shm_region_cell_size(CELLS_REDUCE);
+}
+
+static void gather_in_region(struct schedule *schedule, const struct rooted *call)
+{
+    copy_at_root(schedule, call);
+    const struct peer_blocks *blocks = is_root(call) ? &call->all : &call->own;
+    if (shm_gather(schedule, hierarchy_of(call->comm), blocks, call->root))
+        return;
+    by_messages(schedule, call);
+    schedule_rejoin(schedule);
+}
+
 static void plan(struct schedule *schedule, const struct rooted *call)
 {
     struct comm *comm = call->comm;
-    if (comm->size == 2 && !comm_is_inter(comm) && hierarchy_is_one_node(hierarchy_of(comm))) {
+    bool is_one_node = !comm_is_inter(comm) && hierarchy_is_one_node(hierarchy_of(comm));
+    if (is_one_node && comm->size == 2) {
         within_pair(schedule, call);
-        return;
+    } else if (is_one_node && suits_region(call)) {
+        gather_in_region(schedule, call);
+    } else {
+        by_messages(schedule, call);
+        copy_at_root(schedule, call);
     }
-    struct team team = team_of(comm);
-    bool is_regular = call->all.kind == BLOCKS_REGULAR && !comm_is_inter(comm);
-    size_t block_size = is_regular ? blocks_size(is_root(call) ? &call->all : &call->own) : 0;
-    if (is_regular && suits_tree(comm, block_size))
-        by_tree(schedule, &team, call, block_size);
-    else
-        directly(schedule, &team, call);
-    copy_at_root(schedule, call);
 }
 
 static int run(const struct rooted *call, struct form form)

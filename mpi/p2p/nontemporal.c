@@ -10,9 +10,7 @@
 #endif
 
 enum {
-    /* Measured with 32 MiB of cache: below this, a receiver that reads its data loses. */
-    NONTEMPORAL_MIN = 12 << 20,
-    RECEIVES_COUNTED = 16,
+    RECEIVES_COUNTED = 16
 };
 
 bool nontemporal_begins_with(struct matching *matching, const struct transfer *receive)

@@ -6,6 +6,11 @@
 
 #include "mpi/p2p/matching.h"
 
+enum {
+    /* Measured with 32 MiB of cache: below this, a receiver that reads its data loses. */
+    NONTEMPORAL_MIN = 12 << 20
+};
+
 /* Whether RECEIVE, which has just matched, and those posted behind it are that large together. */
 bool nontemporal_begins_with(struct matching *matching, const struct transfer *receive);
 

@@ -36,7 +36,7 @@ def test_the_size_of_a_reduction_chooses_its_tree(cases, threshold, expected):
 
 @pytest.mark.parametrize("size, layout", [(17, "shm"), (12, "mixed")])
 def test_many_ranks(cases, size, layout):
-    cases.check(size, "moving", "reducing", layout=layout)
+    cases.check(size, "moving", "reducing", "mixing", layout=layout)
 
 
 @pytest.mark.parametrize("size, settings", [
@@ -52,7 +52,7 @@ def test_many_ranks(cases, size, layout):
              REDUCE_INTRANODE_BUFFER_TOTAL_SIZE=5000, REDUCE_INTRANODE_NUM_CELLS=1)),
 ], ids=["messages", "long-algorithms", "trees", "one-small-cell", "two-share-small-cells"])
 def test_other_algorithms(cases, size, settings):
-    cases.check(size, "moving", "reducing", "ordering", options=variables(**settings))
+    cases.check(size, "moving", "reducing", "ordering", "mixing", options=variables(**settings))
 
 
 @pytest.mark.parametrize("settings, first", [
@@ -70,6 +70,12 @@ def test_shared_memory_passes_to_the_next_communicator_or_goes(cases, size):
 
 def test_thousands_of_busy_communicators(cases):
     assert cases.bare(2, "thousands_of_busy_communicators").wait() == 0
+
+
+def test_blocks_that_are_larger_than_a_cache(cases):
+    job = cases.bare(3, "blocks_that_are_larger_than_a_cache",
+                     options=variables(POSIX_NUM_COLLS_THRESHOLD=0))
+    assert job.wait() == 0
 
 
 def test_counts_and_displacements_beyond_an_int(cases):

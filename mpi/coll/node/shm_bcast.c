@@ -38,8 +38,8 @@ static bool receive_piece(struct shm_op *op)
     }
     if (tree_child(&op->tree, vertex, 0) >= 0 && !post_for_children(op))
         return false;
-    payload_write(&op->output, op->done, shm_region_read(region, CELLS_BCAST, op->root),
-                  shm_op_length_of(op, MIN(op->size, op->output.size)));
+    shm_op_deliver(&op->output, op->done, shm_region_read(region, CELLS_BCAST, op->root),
+                   shm_op_length_of(op, MIN(op->size, op->output.size)), op->size);
     return true;
 }
 

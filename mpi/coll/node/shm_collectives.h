@@ -45,6 +45,11 @@ bool shm_reduce_scatter(struct schedule *schedule, struct hierarchy *hierarchy,
 bool shm_scan(struct schedule *schedule, struct hierarchy *hierarchy, const struct vectors *vectors,
               bool is_exclusive);
 
+/* BLOCKS has all at the root, and elsewhere the member's own. A block must fit in a cell. The
+ * root's is left out. */
+bool shm_gather(struct schedule *schedule, struct hierarchy *hierarchy,
+                const struct peer_blocks *blocks, int root);
+
 bool shm_allgather(struct schedule *schedule, struct hierarchy *hierarchy,
                    const struct payload *own, const struct peer_blocks *all);
 

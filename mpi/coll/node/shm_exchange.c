@@ -1,5 +1,6 @@
 /* Barrier, allgather and alltoall on a shared region: every member reads the flag of every other.
- * So all learn how much the others have to post, and go on for as many rounds as the most takes. */
+ * So all learn how much the others have to post, and go on for as many rounds as the most takes.
+ * In a gather only the root reads, so there is just one round. */
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/node/shm_op.h"
 
@@ -44,8 +45,8 @@ static inline void receive_block(struct shm_op *op, int poster, const char *data
     }
     struct stream_range part = clip(op, range);
     if (part.start < part.end)
-        payload_write(&block, part.start - range.start, data + (part.start - op->done),
-                      part.end - part.start);
+        shm_op_deliver(&block, part.start - range.start, data + (part.start - op->done),
+                       part.end - part.start, block.size * op->region->size);
 }
 
 /* Our own block is copied while the others' flags are on their way. */
@@ -75,6 +76,22 @@ static bool end_round(struct shm_op *op)
     if (!shm_op_has_seen_all(op))
         return false;
     op->done += shm_op_length(op);
+    return true;
+}
+
+static bool step_gather_blocks(struct shm_op *op)
+{
+    struct shm_region *region = op->region;
+    if (region->rank != op->root)
+        return shm_op_post_input(op, CELLS_REDUCE, op->root);
+    for (; op->flags_seen < region->size - 1; op->flags_seen++) {
+        int poster = team_shift(op->team, op->root, -1 - op->flags_seen);
+        if (!shm_op_sees_flag(op, poster))
+            return false;
+        receive_block(op, poster, shm_region_read(region, CELLS_REDUCE, poster),
+                      (struct stream_range){0, shm_region_size_at(region, poster)});
+    }
+    op->done = op->size;
     return true;
 }
 
@@ -167,6 +184,17 @@ static struct shm_op *begin(struct schedule *schedule, struct hierarchy *hierarc
     op->sizes_vary = true;
     op->in = blocks_keep(schedule, in, hierarchy->node.size);
     return op;
+}
+
+bool shm_gather(struct schedule *schedule, struct hierarchy *hierarchy,
+                const struct peer_blocks *blocks, int root)
+{
+    struct shm_op *op = begin(schedule, hierarchy, step_gather_blocks, blocks);
+    if (!op)
+        return false;
+    op->root = root;
+    op->input = blocks_at(blocks, 0);
+    return shm_op_run(op);
 }
 
 bool shm_allgather(struct schedule *schedule, struct hierarchy *hierarchy,

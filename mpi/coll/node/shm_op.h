@@ -6,6 +6,7 @@
 #include "mpi/coll/schedule/blocks.h"
 #include "mpi/coll/schedule/reduction.h"
 #include "mpi/coll/schedule/tree.h"
+#include "mpi/p2p/nontemporal.h"
 #include "mpi/util/cvars.h"
 
 #include <sys/param.h>
@@ -115,6 +116,16 @@ static inline bool shm_op_post_input(struct shm_op *op, enum cell_kind kind, int
     payload_read(&op->input, op->done, reserved.data, length);
     shm_op_post(op, reserved, op->input.size);
     return true;
+}
+
+/* As payload_write, for a collective that delivers about TOTAL bytes to this rank. */
+static inline void shm_op_deliver(const struct payload *to, size_t offset, const char *data,
+                                  size_t length, size_t total)
+{
+    if (UNLIKELY(total >= NONTEMPORAL_MIN) && !to->type && length > 0)
+        nontemporal_copy(to->base + offset, data, length);
+    else
+        payload_write(to, offset, data, length);
 }
 
 /* Whether that member has posted its flag. Records an error where a message would give one. */

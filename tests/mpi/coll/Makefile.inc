@@ -1,5 +1,6 @@
 mpi_test_sources += \
     tests/mpi/coll/lifetimes.c \
+    tests/mpi/coll/mixing.c \
     tests/mpi/coll/moving.c \
     tests/mpi/coll/neighbors.c \
     tests/mpi/coll/ordering.c \

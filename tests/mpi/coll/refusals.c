@@ -108,6 +108,25 @@ CASE(a_mismatch_of_sizes_is_an_error_and_does_no_harm, 2)
     MPI_Comm_free(&pair);
 }
 
+CASE(a_gathered_block_that_does_not_fit_is_an_error_and_does_no_harm, 3)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    int *out = case_allocate(100, sizeof *out);
+    int *in = case_allocate(size + 1, sizeof *in);
+    for (int turn = 0; turn < 8; turn++) {
+        out[0] = out[1] = turn + rank;
+        CHECK_FAILS(MPI_Gather(out, rank == size - 1 ? 100 : 1, MPI_INT, in, 1, MPI_INT, 0, comm),
+                    rank ? MPI_SUCCESS : MPI_ERR_TRUNCATE);
+        CHECK_EQUAL(in[size], 0);
+        CHECK_EQUAL(MPI_Gather(out, 1, MPI_INT, in, 1, MPI_INT, 0, comm), MPI_SUCCESS);
+        for (int from = 0; from < size && rank == 0; from++)
+            CHECK_EQUAL(in[from], turn + from);
+    }
+    MPI_Comm_free(&comm);
+}
+
 /* The argument is how many barriers come first. */
 BARE_CASE(collectives_fail_once_a_member_has_died)
 {

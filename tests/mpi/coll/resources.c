@@ -135,6 +135,32 @@ BARE_CASE(thousands_of_busy_communicators)
     MPI_Finalize();
 }
 
+static void expect_bytes(const unsigned char *data, int count, int first)
+{
+    for (int i = 0; i < count; i++)
+        CHECK(data[i] == (first + i) % 251);
+}
+
+/* They are stored past the cache, in whole lines, and these are not aligned. */
+BARE_CASE(blocks_that_are_larger_than_a_cache)
+{
+    enum {
+        COUNT = 13000003
+    };
+    case_start_mpi();
+    unsigned char *memory = case_allocate((size_t)size * COUNT + 2, 1);
+    unsigned char *all = memory + 1;
+    for (int i = 0; i < COUNT; i++)
+        all[rank * COUNT + i] = (rank + i) % 251;
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, all, COUNT, MPI_BYTE, WORLD);
+    for (int from = 0; from < size; from++)
+        expect_bytes(all + (size_t)from * COUNT, COUNT, from);
+    MPI_Bcast(all + (size_t)rank * COUNT, COUNT, MPI_BYTE, 0, WORLD);
+    expect_bytes(all + (size_t)rank * COUNT, COUNT, 0);
+    CHECK(memory[0] == 0 && all[(size_t)size * COUNT] == 0);
+    MPI_Finalize();
+}
+
 /* Only the root of the reduction has to write all of its buffer. */
 BARE_CASE(counts_and_displacements_beyond_an_int)
 {
