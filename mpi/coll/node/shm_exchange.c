@@ -65,8 +65,7 @@ static void copy_own_piece(struct shm_op *op)
     const struct payload *own = &op->input;
     int rank = op->region->rank;
     if (!own->type && own->size > op->piece && own->base != blocks_at(op->in, rank).base)
-        receive_block(op, rank, address_add(own->base, (MPI_Aint)op->done),
-                      (struct stream_range){0, own->size});
+        receive_block(op, rank, shm_op_piece_of(op, own), (struct stream_range){0, own->size});
     else if (op->done == 0)
         copy_own_block(op, *own);
 }
@@ -180,7 +179,7 @@ static struct shm_op *begin(struct schedule *schedule, struct hierarchy *hierarc
     struct shm_op *op = shm_op_begin(schedule, hierarchy, step, 0);
     if (!op)
         return NULL;
-    op->piece = op->region->cells[CELLS_REDUCE].size;
+    op->piece = shm_op_cell_size(op);
     op->sizes_vary = true;
     op->in = blocks_keep(schedule, in, hierarchy->node.size);
     return op;

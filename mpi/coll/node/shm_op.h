@@ -98,6 +98,17 @@ static inline size_t shm_op_length(const struct shm_op *op)
     return shm_op_length_of(op, op->size);
 }
 
+/* Of a payload that has no type. */
+static inline char *shm_op_piece_of(const struct shm_op *op, const struct payload *payload)
+{
+    return address_add(payload->base, (MPI_Aint)op->done);
+}
+
+static inline size_t shm_op_cell_size(const struct shm_op *op)
+{
+    return op->region->cells[CELLS_REDUCE].size;
+}
+
 static inline void shm_op_post(struct shm_op *op, struct flag_reservation reserved, size_t size)
 {
     shm_region_post(op->region, reserved, size);

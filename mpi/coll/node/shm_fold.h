@@ -1,0 +1,50 @@
+/* shm_fold: what the reductions on a shared region have in common. Operands are read where they
+ * were posted, which saves a copy. */
+#pragma once
+
+#include "mpi/coll/node/shm_op.h"
+
+enum {
+    LONG_PIECE_MIN = 4096
+};
+
+/* Cuts the vector into pieces of whole elements, of up to LIMIT bytes if one fits in that. */
+void shm_fold_prepare(struct shm_op *op, const struct vectors *vectors, size_t limit,
+                      MPI_Count result_count);
+
+/* After that, for one that calls shm_fold_place. */
+void shm_fold_prepare_place(struct shm_op *op);
+
+void shm_fold_combine_staged(const struct shm_op *op, const char *left, const char *right,
+                             char *out, size_t length);
+
+/* OUT = LEFT op RIGHT, on the packed form. OUT is LEFT only where reduction_keeps_left says so. */
+static inline void shm_fold_combine(const struct shm_op *op, const char *left, const char *right,
+                                    char *out, size_t length)
+{
+    if (length == 0)
+        return;
+    if (UNLIKELY(op->staging)) {
+        shm_fold_combine_staged(op, left, right, out, length);
+        return;
+    }
+    const struct reduction *reduction = op->reduction;
+    MPI_Aint shift = -reduction->type->true_lb;
+    reduction_combine(reduction, address_add(left, shift), address_add(right, shift),
+                      address_add(out, shift), (MPI_Count)length / reduction->type->size);
+}
+
+/* A copy overwrites whole lines without fetching them from the core that read them last, which a
+ * reduction's stores do not. So a long sum is made in memory of our own. */
+static inline char *shm_fold_place(const struct shm_op *op, struct flag_reservation reserved)
+{
+    return op->partial_sums ? op->partial_sums : reserved.data;
+}
+
+static inline void shm_fold_post(struct shm_op *op, struct flag_reservation reserved,
+                                 const char *sum)
+{
+    if (sum != reserved.data && op->size > 0)
+        memcpy(reserved.data, sum, shm_op_length(op));
+    shm_op_post(op, reserved, op->size);
+}
