@@ -28,9 +28,7 @@ static bool spend_credit(struct endpoint *endpoint, int64_t cost)
 /* Such a message gets no loan, so many senders cannot fill their receiver's memory with them. */
 static bool fits_spare_credit(const struct endpoint *endpoint, size_t size)
 {
-    const struct transport *transport = endpoint->wire.transport;
-    return size <= (size_t)*transport->eager_limit * transport->spare_eager_factor &&
-           credit_can_spare(endpoint, size);
+    return size <= endpoint->wire.spare_eager_limit && credit_can_spare(endpoint, size);
 }
 
 HOT bool may_be_eager(const struct endpoint *endpoint, size_t size)

@@ -14,6 +14,8 @@
 
 enum {
     VCIS_MAX = 64,
+    /* Beyond so many times the eager limit, a rendezvous adds less than a tenth to a message. */
+    SPARE_EAGER_FACTOR = 4,
     /* The first piece of a packet that arrives has at least this much of its payload. */
     PACKET_FIRST_PIECE = 64,
     /* A process sends this kind before it exits, and waits until it `is_delivered`. So the
@@ -56,6 +58,7 @@ struct wire {
     struct vci *vci; /* ours */
     int peer;
     int peer_vci;
+    size_t spare_eager_limit; /* the transport's eager limit while there is credit to spare */
     size_t awaited;      /* payload of the current incoming packet that has yet to come */
     struct list backlog; /* the queued packets that are not complete, oldest first */
     bool was_heard;      /* a network sets it once the peer has answered or sent anything */
@@ -72,8 +75,6 @@ struct transport_port {
 struct transport {
     size_t wire_size;       /* of its own struct for a wire */
     const int *eager_limit; /* a longer message waits for its receive */
-    /* Up to so many times that limit need not wait while there is credit to spare. 0 for none. */
-    int spare_eager_factor;
 
     /* Starts to accept connections. It is called once, and returns the address that peers will get
      * from peer_address, which lasts as long as the process. NULL: see ERR. */

@@ -9,6 +9,8 @@
 enum {
     /* See map_inbox in shm_send.c. */
     MAP_AFTER_PART = 64,
+    /* So that a few such messages do not fill an inbox. */
+    SPARE_EAGER_PART = 8,
     CLAIMS_PER_LOOK = 128,
 };
 
@@ -40,6 +42,10 @@ void shm_wire_init(struct shm_wire *wire, struct shm_port *port, int local_rank)
     wire->memory = port_memory_of(id);
     wire->inbox = port_inbox(id);
     wire->bytes_until_mapped = wire->inbox.byte_count / MAP_AFTER_PART;
+    /* A rendezvous with ourselves costs no round trip, and saves a copy. */
+    if (id != port->id)
+        wire->wire.spare_eager_limit = MIN((size_t)cvars.shm_eager_limit * SPARE_EAGER_FACTOR,
+                                           wire->inbox.byte_count / SPARE_EAGER_PART);
 }
 
 /* Looks at many, since each look takes a cache line from the peers that claim there. */

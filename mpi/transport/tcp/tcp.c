@@ -20,8 +20,6 @@
 #define SPIN_TIME 100
 
 enum {
-    /* Beyond that, the round trip of a rendezvous is less than a tenth of a message's time. */
-    SPARE_EAGER_FACTOR = 4,
     QUIET_SHARE = 64,
     EVENTS_AT_ONCE = 16,
     READS_TO_BECOME_BUSY = 4,
@@ -50,6 +48,7 @@ static struct tcp_wire *tcp_wire_of(const struct wire *wire)
 static void init_wire(struct wire *common, struct transport_port *port)
 {
     struct tcp_wire *wire = tcp_wire_of(common);
+    common->spare_eager_limit = (size_t)cvars.tcp_eager_limit * SPARE_EAGER_FACTOR;
     wire->port = CONTAINER_OF(port, struct tcp_port, port);
     wire->socket = wire->duplicate = (struct tcp_socket){.wire = wire, .fd = -1};
 }
@@ -200,7 +199,6 @@ static int prepare_to_sleep(struct transport_port *common)
 const struct transport tcp_transport = {
     .wire_size = sizeof(struct tcp_wire),
     .eager_limit = &cvars.tcp_eager_limit,
-    .spare_eager_factor = SPARE_EAGER_FACTOR,
     .open = acceptor_open,
     .create_port = create_port,
     .init_wire = init_wire,

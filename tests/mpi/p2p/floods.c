@@ -37,7 +37,7 @@ BARE_CASE(a_flood_is_held_back)
     check_flood_is_held_back(8000);
 }
 
-/* Between nodes the first of these are eager, but they get no loan. So it needs no limit. */
+/* The first of these are eager, but they get no loan. So it needs no limit. */
 BARE_CASE(a_flood_of_longer_messages_is_held_back)
 {
     check_flood_is_held_back(200000);
