@@ -140,9 +140,10 @@ bool rendezvous_handle_answer(struct endpoint *endpoint, const struct packet *he
                               const void *payload);
 
 /* rendezvous.c, at the receiver. The first answers an RTS without data that RECEIVE has matched,
- * and returns as transfer_finish does. The second is for when all the DATA has come. */
+ * and returns as transfer_finish does. The others are for the start and the end of DATA. */
 bool rendezvous_accept(struct endpoint *endpoint, struct transfer *receive,
                        const struct packet *header, const struct rts *rts);
+void rendezvous_begin_data(struct endpoint *endpoint, const struct packet *header);
 void rendezvous_record_data(struct endpoint *endpoint, const struct transfer *receive);
 
 /* send_cancel.c. A send with TERMS_CONFIRM goes into its index, so that an ASK can be answered. */

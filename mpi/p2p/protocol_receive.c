@@ -136,8 +136,7 @@ NOT_INLINED static bool begin_other(struct endpoint *endpoint, const struct pack
     case PACKET_RTS:
         return handle_rts(endpoint, header, piece, length);
     case PACKET_DATA:
-        endpoint->sink = (struct receive_sink){.transfer = cookie_holder(header->context),
-                                               .is_rendezvous = true};
+        rendezvous_begin_data(endpoint, header);
         return wire_continue(&endpoint->wire, piece, length);
     case PACKET_CONFIRM:
     case PACKET_RETRACT:

@@ -11,6 +11,8 @@
 
 #include <stdlib.h>
 
+#define JUST_AFTER_COPY (10 * MICROSECOND)
+
 /* An RTS with data costs the sender one more copy, which up to here takes less than a round trip.
  */
 enum {
@@ -103,12 +105,21 @@ void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool 
     }
 }
 
+/* Whether a CTS may have had to wait for a direct copy of ours. */
+static bool has_just_copied(struct vci *vci)
+{
+    if (vci->direct_copy_end && timing_now() - vci->direct_copy_end > JUST_AFTER_COPY)
+        vci->direct_copy_end = 0;
+    return vci->direct_copy_end != 0;
+}
+
 static void send_data(struct endpoint *endpoint, struct transfer *send, const void *payload)
 {
     struct cts cts;
     memcpy(&cts, payload, sizeof cts);
     list_remove(&endpoint->transfers, &send->link);
     struct packet header = {.context = cts.cookie, .size = cts.size, .kind = PACKET_DATA};
+    header.tag = endpoint->is_local && has_just_copied(endpoint->wire.vci);
     endpoint_send_transfer(endpoint, header, send);
 }
 
@@ -155,15 +166,27 @@ static bool copy_directly(struct endpoint *endpoint, struct transfer *receive,
         return false;
     int64_t start = timing_now();
     struct cma_share share;
-    bool shared = cma_offer(&endpoint->shm, from, to, size, &share);
+    /* In an exchange, its help would only hold up its own receive, and make this copy seem cheap. */
+    bool shared = !endpoint->transfers.first && cma_offer(&endpoint->shm, from, to, size, &share);
     if (shared)
         endpoint_send_control(endpoint, (struct packet){.size = sizeof share, .kind = PACKET_SHARE},
                               &share);
     bool copied = cma_read(&endpoint->shm, from, to, size, shared ? &share : NULL);
-    int64_t took = timing_now() - start;
+    endpoint->wire.vci->direct_copy_end = timing_now();
+    int64_t took = endpoint->wire.vci->direct_copy_end - start;
     copy_tuner_record(copy_tuner_of(endpoint), size, COPY_PATH_DIRECT, took);
     endpoint->rendezvous_since += took;
     return copied && !cma_is_withdrawn(&endpoint->shm, rts->serial);
+}
+
+/* If that wait counted against the queues, two ranks would keep each other at the direct copy. */
+void rendezvous_begin_data(struct endpoint *endpoint, const struct packet *header)
+{
+    bool waited_for_direct_copy = header->tag;
+    if (waited_for_direct_copy)
+        endpoint->rendezvous_since = timing_now();
+    endpoint->sink =
+        (struct receive_sink){.transfer = cookie_holder(header->context), .is_rendezvous = true};
 }
 
 void rendezvous_record_data(struct endpoint *endpoint, const struct transfer *receive)

@@ -29,6 +29,7 @@ struct vci {
     int endpoint_count;          /* foreign peers may lie beyond */
     struct list all_endpoints;
     uint64_t last_serial; /* of the last RTS */
+    int64_t direct_copy_end; /* of the last one, or 0; see rendezvous.c */
     struct request *spare_requests;
     struct spare_indices *spare_indices; /* for the handles of its requests */
     uint64_t requests_ended;
