@@ -35,10 +35,10 @@ enum copy_path copy_tuner_choose(struct copy_tuner *tuner, size_t size)
     struct copy_record *record = record_for(tuner, size);
     uint32_t choice = record->choices++;
     if (choice < FIRST_TRIALS)
-        return choice < FIRST_DIRECT_TRIALS ? COPY_PATH_DIRECT : COPY_PATH_RING;
-    bool ring_wins = record->cost[COPY_PATH_RING] <= record->cost[COPY_PATH_DIRECT];
-    enum copy_path winner = ring_wins ? COPY_PATH_RING : COPY_PATH_DIRECT;
-    enum copy_path loser = ring_wins ? COPY_PATH_DIRECT : COPY_PATH_RING;
+        return choice < FIRST_DIRECT_TRIALS ? COPY_PATH_DIRECT : COPY_PATH_QUEUES;
+    bool queues_win = record->cost[COPY_PATH_QUEUES] <= record->cost[COPY_PATH_DIRECT];
+    enum copy_path winner = queues_win ? COPY_PATH_QUEUES : COPY_PATH_DIRECT;
+    enum copy_path loser = queues_win ? COPY_PATH_DIRECT : COPY_PATH_QUEUES;
     if (choice - record->last_retrial < retrial_interval(record->cost[winner], record->cost[loser]))
         return winner;
     record->last_retrial = choice;

@@ -1,15 +1,15 @@
-/* copy_tuner: chooses, for a large message inside a node, between the ring and a direct copy.
+/* copy_tuner: chooses, for a large message inside a node, between the queues and a direct copy.
  *
  * Either can be several times faster than the other, depending on the processor, on where the two
- * cores lie, and on whether the sender is inside MPI to feed the ring. So the receiver times both,
- * for each sender and size, and now and then tries the loser again. */
+ * cores lie, and on whether the sender is inside MPI to feed the queues. So the receiver times
+ * both, for each sender and size, and now and then tries the loser again. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
 enum copy_path {
-    COPY_PATH_RING,
+    COPY_PATH_QUEUES,
     COPY_PATH_DIRECT,
     COPY_PATH_COUNT
 };

@@ -166,7 +166,8 @@ static bool copy_directly(struct endpoint *endpoint, struct transfer *receive,
         return false;
     int64_t start = timing_now();
     struct cma_share share;
-    /* In an exchange, its help would only hold up its own receive, and make this copy seem cheap. */
+    /* In an exchange, its help would only hold up its own receive, and make this copy seem cheap.
+     */
     bool shared = !endpoint->transfers.first && cma_offer(&endpoint->shm, from, to, size, &share);
     if (shared)
         endpoint_send_control(endpoint, (struct packet){.size = sizeof share, .kind = PACKET_SHARE},
@@ -193,7 +194,7 @@ void rendezvous_record_data(struct endpoint *endpoint, const struct transfer *re
 {
     int64_t now = timing_now();
     if (!receive->payload.type)
-        copy_tuner_record(copy_tuner_of(endpoint), receive->outcome.size, COPY_PATH_RING,
+        copy_tuner_record(copy_tuner_of(endpoint), receive->outcome.size, COPY_PATH_QUEUES,
                           now - endpoint->rendezvous_since);
     endpoint->rendezvous_since = now;
     endpoint->rendezvous_count--;

@@ -28,7 +28,7 @@ struct vci {
     struct endpoint **endpoints; /* by peer, to its default VCI; NULL until used */
     int endpoint_count;          /* foreign peers may lie beyond */
     struct list all_endpoints;
-    uint64_t last_serial; /* of the last RTS */
+    uint64_t last_serial;    /* of the last RTS */
     int64_t direct_copy_end; /* of the last one, or 0; see rendezvous.c */
     struct request *spare_requests;
     struct spare_indices *spare_indices; /* for the handles of its requests */

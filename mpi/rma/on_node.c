@@ -65,7 +65,7 @@ static bool begin_choice(struct path_choice *choice, size_t size)
     }
     if (--choice->left == 0)
         choice->start = timing_now();
-    return choice->path == COPY_PATH_RING;
+    return choice->path == COPY_PATH_QUEUES;
 }
 
 static void end_choice(struct path_choice *choice, size_t size)

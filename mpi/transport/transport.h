@@ -59,9 +59,9 @@ struct wire {
     int peer;
     int peer_vci;
     size_t spare_eager_limit; /* the transport's eager limit while there is credit to spare */
-    size_t awaited;      /* payload of the current incoming packet that has yet to come */
-    struct list backlog; /* the queued packets that are not complete, oldest first */
-    bool was_heard;      /* a network sets it once the peer has answered or sent anything */
+    size_t awaited;           /* payload of the current incoming packet that has yet to come */
+    struct list backlog;      /* the queued packets that are not complete, oldest first */
+    bool was_heard;           /* a network sets it once the peer has answered or sent anything */
 };
 
 /* The first member of a transport's own struct for a VCI. */
