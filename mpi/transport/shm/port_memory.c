@@ -40,6 +40,9 @@ static char *_Atomic blocks[VCIS_MAX];
  * times as large as that. But the inboxes together must leave most of the shared cache free. */
 static uint32_t choose_inbox_bytes(void)
 {
+    /* Ranks that share a CPU share its cache, and would only pay for more page faults. */
+    if (node->crowded)
+        return INBOX_BYTES_MIN;
     size_t most = MIN(4 * node->core_cache, node->shared_cache / 4 / job.local_size);
     uint32_t bytes = INBOX_BYTES_MIN;
     while (bytes <= most / 2)
