@@ -34,7 +34,10 @@ struct batch_header {
     uint8_t lock;    /* to take first */
     bool unlocks;    /* afterwards */
     bool wants_answer;
-    bool completes; /* it stands for the message of MPI_Win_complete */
+    union {
+        bool completes;     /* to a service: it stands for the message of MPI_Win_complete */
+        bool has_nosucceed; /* of the fence that carries it */
+    };
 };
 
 enum {

@@ -6,8 +6,12 @@
  *     memory, after a barrier, how many there are
  *
  * So a member may leave before another has applied its batches, or has its answers. Each publishes
- * how many fences it has finished, and the operations of the next epoch wait for that. A fence with
- * MPI_MODE_NOPRECEDE has nothing to complete, so it only publishes, and sends no message. */
+ * how many fences it has finished, and the operations of the next epoch wait for that.
+ *
+ * In a small window the batches also tell whether all members have given MPI_MODE_NOSUCCEED. The
+ * next fence then has nothing to complete, so it only publishes, and with MPI_MODE_NOPRECEDE it
+ * does not wait for the others either. That assertion alone is not trusted, since programs give it
+ * wrongly, or at some members only. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/object/errors.h"
@@ -60,7 +64,9 @@ static int receive_batch(struct win *win, int source)
     struct payload answer;
     struct batch_result result =
         batch_apply_message(win, origin, win->fence_buffer, transfer.outcome.size, &answer);
-    if (!((struct batch_header *)win->fence_buffer)->wants_answer)
+    const struct batch_header *header = (const struct batch_header *)win->fence_buffer;
+    win->all_gave_nosucceed &= header->has_nosucceed;
+    if (!header->wants_answer)
         return MPI_SUCCESS;
     *(batch_word *)answer.base = result.error;
     transfer_init(&transfer, win->comm, CONTEXT_PRIVATE, origin, TAG_ANSWER, answer);
@@ -69,11 +75,15 @@ static int receive_batch(struct win *win, int source)
     return outcome_result(&transfer.outcome);
 }
 
-static int exchange_with_all(struct win *win)
+static int exchange_with_all(struct win *win, int assertion)
 {
-    for (int distance = 1; distance < win->size; distance++)
-        target_queue_carry(target_queue_to(win, (win->rank + distance) % win->size),
-                           CONTEXT_PRIVATE, tag_of_fence(win));
+    bool has_nosucceed = assertion & MPI_MODE_NOSUCCEED;
+    for (int distance = 1; distance < win->size; distance++) {
+        struct target_queue *queue = target_queue_to(win, (win->rank + distance) % win->size);
+        target_queue_open(queue)->header.has_nosucceed = has_nosucceed;
+        target_queue_carry(queue, CONTEXT_PRIVATE, tag_of_fence(win));
+    }
+    win->all_gave_nosucceed = has_nosucceed;
     int code = MPI_SUCCESS;
     for (int distance = 1; distance < win->size && !code; distance++)
         code = receive_batch(win, (win->rank + win->size - distance) % win->size);
@@ -97,10 +107,10 @@ static int exchange_on_node(struct win *win)
 }
 
 /* Our gets count too, since they may have stored into our own part of the window. */
-static int close_epoch(struct win *win)
+static int close_epoch(struct win *win, int assertion)
 {
     int own_code = origin_complete_uncarried(win, can_carry);
-    int code = exchanges(win) ? exchange_with_all(win) : exchange_on_node(win);
+    int code = exchanges(win) ? exchange_with_all(win, assertion) : exchange_on_node(win);
     win->closing_fences++;
     if (!code)
         code = target_queues_wait(win);
@@ -124,13 +134,18 @@ static int await_node(const struct win *win, bool closes)
     return code;
 }
 
-static int fence_with_batches(struct win *win, bool closes)
+static int fence_with_batches(struct win *win, int assertion)
 {
     vci_lock(vci_default);
-    int code = closes ? close_epoch(win) : MPI_SUCCESS;
+    bool closes = !win->all_gave_nosucceed;
+    win->all_gave_nosucceed = false;
+    int code = closes ? close_epoch(win, assertion) : MPI_SUCCESS;
     target_lock_publish_fence(win);
+    atomic_store_explicit(&win->may_be_ahead, !closes, memory_order_relaxed);
     int await_code = await_node(win, closes);
     vci_unlock(vci_default);
+    if (!await_code && !(assertion & MPI_MODE_NOPRECEDE))
+        await_code = origin_await_members(win);
     return code ? code : await_code;
 }
 
@@ -140,13 +155,10 @@ int mpi_win_fence(int assertion, struct win *win)
     int code = window_check_assertion(assertion, allowed);
     if (code || (code = window_check_only_fence(win)))
         return code;
-    bool closes = !(assertion & MPI_MODE_NOPRECEDE);
-    if (!closes && win->has_batches && window_epoch(win) == EPOCH_FENCE)
-        return fail(MPI_ERR_RMA_SYNC, "assert has MPI_MODE_NOPRECEDE, but operations precede it");
     window_set_epoch(win, EPOCH_FENCE);
     atomic_thread_fence(memory_order_seq_cst);
     if (win->has_batches)
-        code = fence_with_batches(win, closes);
+        code = fence_with_batches(win, assertion);
     else
         code = mpi_barrier(win->comm, BLOCKING);
     window_set_epoch(win, assertion & MPI_MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_AFTER_FENCE);

@@ -150,6 +150,24 @@ static void send_for_answer(struct target_queue *queue)
     target_queue_send(queue);
 }
 
+/* A service answers a batch only after the fence that precedes it. */
+int origin_await_members_slowly(struct win *win)
+{
+    vci_lock(vci_default);
+    int code = MPI_SUCCESS;
+    for (int rank = 0; rank < win->size && !code; rank++) {
+        if (win->targets[rank].locks)
+            code = window_await_fence(win, &win->targets[rank]);
+        else
+            send_for_answer(target_queue_to(win, rank));
+    }
+    if (!code)
+        code = target_queues_wait(win);
+    atomic_store_explicit(&win->may_be_ahead, false, memory_order_relaxed);
+    vci_unlock(vci_default);
+    return code;
+}
+
 int origin_lock(struct win *win, int rank, bool exclusive)
 {
     vci_lock(vci_default);

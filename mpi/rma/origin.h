@@ -17,6 +17,15 @@ struct request;
 int origin_access(struct win *win, int rank, const struct rma_access *access,
                   struct request **request);
 
+int origin_await_members_slowly(struct win *win);
+
+/* Returns once every member has entered our last fence. They need not make a call to match. */
+static inline int origin_await_members(struct win *win)
+{
+    bool may_be_ahead = atomic_load_explicit(&win->may_be_ahead, memory_order_relaxed);
+    return UNLIKELY(may_be_ahead) ? origin_await_members_slowly(win) : MPI_SUCCESS;
+}
+
 /* For a target on another node. Returns once the lock is held. */
 int origin_lock(struct win *win, int rank, bool exclusive);
 

@@ -1,4 +1,7 @@
-/* Passive-target synchronisation: locks and flushes. */
+/* Passive-target synchronisation: locks and flushes.
+ *
+ * An operation waits for its target to finish the last fence. So no lock is taken until all members
+ * have entered that, as one of them may need the lock to get there. */
 #include "mpi/api/calls.h"
 #include "mpi/object/errors.h"
 #include "mpi/p2p/waiting.h"
@@ -69,6 +72,8 @@ int mpi_win_lock(int lock_type, int rank, int assertion, struct win *win)
     struct target *target = &win->targets[rank];
     if (target_permit(target))
         return fail(MPI_ERR_RMA_SYNC, "rank %d is locked already", rank);
+    if ((code = origin_await_members(win)))
+        return code;
 
     bool exclusive = lock_type == MPI_LOCK_EXCLUSIVE;
     enum permit permit = exclusive ? PERMIT_EXCLUSIVE : PERMIT_SHARED;
@@ -118,7 +123,7 @@ int mpi_win_lock_all(int assertion, struct win *win)
 {
     int code;
     if ((code = window_check_assertion(assertion, MPI_MODE_NOCHECK)) ||
-        (code = window_check_no_access(win)))
+        (code = window_check_no_access(win)) || (code = origin_await_members(win)))
         return code;
     bool unchecked = assertion & MPI_MODE_NOCHECK;
     for (int i = 0; i < win->node_size && !unchecked; i++) {

@@ -95,9 +95,11 @@ struct win {
      * the lock of the default VCI. */
     bool has_batches;
     bool accepts_offers;
-    bool has_offers;         /* some member on our node accepts them */
-    uint32_t fences;         /* that we have finished */
-    uint32_t closing_fences; /* those without MPI_MODE_NOPRECEDE */
+    bool has_offers;          /* some member on our node accepts them */
+    uint32_t fences;          /* that we have finished */
+    uint32_t closing_fences;  /* those that may have had operations to complete */
+    bool all_gave_nosucceed;  /* in the last fence */
+    atomic_bool may_be_ahead; /* some member may not have entered the last fence yet */
     char *fence_buffer;
     struct list busy_queues;
     struct list locked_queues;

@@ -103,7 +103,8 @@ CASE(operations_wait_for_a_late_opening_fence, 2)
                 MPI_Win_attach(arena.win, memory, sizeof(int[LONGEST]));
             memory[0] = values[0] = turn;
             MPI_Win_fence(MPI_MODE_NOPRECEDE, arena.win);
-            MPI_Win_fence(MPI_MODE_NOPRECEDE, arena.win);
+            if (turn == 1)
+                MPI_Win_fence(MPI_MODE_NOPRECEDE, arena.win);
             MPI_Accumulate(values, count, MPI_INT, target, arena.starts[target], count, MPI_INT,
                            MPI_SUM, arena.win);
             MPI_Win_fence(MPI_MODE_NOSUCCEED, arena.win);
@@ -113,20 +114,86 @@ CASE(operations_wait_for_a_late_opening_fence, 2)
     }
 }
 
-/* Where such a fence is a plain barrier, it completes the operation all the same. */
-CASE(an_opening_fence_after_an_operation_completes_it_or_fails, 1)
+static void lag_at(int late_rank)
 {
-    struct arena arena = arena_create(CREATED, sizeof(int));
-    MPI_Win_set_errhandler(arena.win, MPI_ERRORS_RETURN);
-    arena_open(&arena, BY_FENCE);
-    CHECK(!MPI_Put(&rank, 1, MPI_INT, next_rank(), 0, 1, MPI_INT, arena.win));
-    int code = MPI_Win_fence(MPI_MODE_NOPRECEDE, arena.win);
-    if (code) {
-        CHECK_EQUAL(class_of(code), MPI_ERR_RMA_SYNC);
-        CHECK(!MPI_Win_fence(0, arena.win));
+    if (rank == late_rank)
+        usleep(3000);
+}
+
+/* Ranks that issue no operation like to give the assertions that are true of themselves alone. */
+CASE(wrong_assertions_do_not_change_what_a_fence_completes, 2)
+{
+    for (enum flavor flavor = 0; flavor < SHARED; flavor++) {
+        struct arena arena = arena_create(flavor, sizeof(int));
+        for (int turn = 0; turn < 64; turn++) {
+            /* Two bits of the turn for each: whether rank 0 gives it, and whether the others do. */
+            int bits = rank == 0 ? turn : turn >> 1;
+            int opening = bits & 1 ? MPI_MODE_NOPRECEDE : 0;
+            int closing =
+                (bits & 4 ? MPI_MODE_NOSUCCEED : 0) | (bits & 16 ? MPI_MODE_NOPRECEDE : 0);
+            int value = turn + 1;
+            MPI_Win_fence(opening, arena.win);
+            MPI_Barrier(WORLD);
+            if (rank == 0)
+                MPI_Put(&value, 1, MPI_INT, 1, arena.starts[1], 1, MPI_INT, arena.win);
+            MPI_Win_fence(closing, arena.win);
+            CHECK_EQUAL(*(int *)arena.memory, rank == 1 ? value : 0);
+        }
+        MPI_Win_free(&arena.win);
     }
-    CHECK_EQUAL(*(int *)arena.memory, previous_rank());
-    CHECK(!MPI_Win_free(&arena.win));
+}
+
+/* A rank that is early must not hold a lock while it waits for a late one, which wants it first. */
+CASE(a_lock_may_follow_an_opening_fence, 2)
+{
+    for (enum flavor flavor = 0; flavor < SHARED; flavor++) {
+        struct arena arena = arena_create(flavor, sizeof(int));
+        for (int turn = 1; turn <= 2; turn++) {
+            MPI_Win_fence(MPI_MODE_NOSUCCEED, arena.win);
+            lag_at(1);
+            if (rank == 1) {
+                MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, arena.win);
+                MPI_Win_unlock(0, arena.win);
+            }
+            *(int *)arena.memory = turn;
+            MPI_Win_fence(MPI_MODE_NOPRECEDE, arena.win);
+            int read = 0;
+            if (turn == 1) {
+                MPI_Win_lock_all(0, arena.win);
+            } else {
+                MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, arena.win);
+                MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, arena.win);
+            }
+            MPI_Get(&read, 1, MPI_INT, 1, arena.starts[1], 1, MPI_INT, arena.win);
+            if (turn == 1) {
+                MPI_Win_unlock_all(arena.win);
+            } else {
+                MPI_Win_unlock(1, arena.win);
+                MPI_Win_unlock(0, arena.win);
+            }
+            CHECK_EQUAL(read, turn);
+        }
+        MPI_Win_free(&arena.win);
+    }
+}
+
+/* Programs count on this, although the fence has no epoch to end. */
+CASE(a_fence_without_assertions_is_a_barrier, 2)
+{
+    for (enum flavor flavor = 0; flavor < SHARED; flavor++) {
+        struct arena arena = arena_create(flavor, sizeof(int));
+        int value = 1;
+        MPI_Win_fence(MPI_MODE_NOSUCCEED, arena.win);
+        lag_at(0);
+        if (rank == 0) {
+            MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, arena.win);
+            MPI_Put(&value, 1, MPI_INT, 1, arena.starts[1], 1, MPI_INT, arena.win);
+            MPI_Win_unlock(1, arena.win);
+        }
+        MPI_Win_fence(0, arena.win);
+        CHECK_EQUAL(*(int *)arena.memory, rank == 1 ? value : 0);
+        MPI_Win_free(&arena.win);
+    }
 }
 
 /* The standard has requests only for passive targets, but other libraries accept them. */
