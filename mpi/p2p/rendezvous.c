@@ -53,14 +53,13 @@ static bool may_be_read_directly(const struct endpoint *endpoint, const struct t
     return !send->payload.type && !(is_other_thread && send->revocation != REVOKE_NEVER);
 }
 
-/* It leaves half the credit to the standard sends, which a program may count on being buffered. */
 static bool may_carry_data(const struct endpoint *endpoint, const struct transfer *send)
 {
     size_t size = send->payload.size;
     size_t most = endpoint->is_local ? RTS_DATA_MAX_LOCAL : RTS_DATA_MAX_REMOTE;
     return send->is_synchronous && size <= most &&
            size <= (size_t)*endpoint->wire.transport->eager_limit &&
-           endpoint->credit - eager_cost(size) >= credit_at_start / 2;
+           credit_can_spare(endpoint, size);
 }
 
 static void send_rts_with_data(struct endpoint *endpoint, const struct transfer *send,
