@@ -33,8 +33,8 @@ struct announcement {
 /* Neighbours that are ready, and wait to be sent. */
 struct span {
     uint32_t first;
-    uint16_t count;
-    uint16_t limit; /* at which it is sent */
+    uint32_t count;
+    uint32_t limit; /* at which it is sent */
 };
 
 /* One message. */
@@ -58,7 +58,7 @@ struct plan {
     size_t unfinished; /* partitions */
 
     /* The sender's. */
-    _Atomic struct span waiting; /* grows without the lock */
+    _Atomic uint64_t waiting; /* a span, which grows without the lock */
     size_t unsent;
     struct task flush; /* has no function while it is in no list */
 
@@ -161,6 +161,17 @@ static void send_span(struct plan *plan, struct span span)
     transfer_send(&piece->transfer);
 }
 
+/* The count and the limit have 16 bits. */
+static uint64_t span_to_word(struct span span)
+{
+    return (uint64_t)span.first << 32 | span.count << 16 | span.limit;
+}
+
+static struct span span_from_word(uint64_t word)
+{
+    return (struct span){word >> 32, (uint16_t)(word >> 16), (uint16_t)word};
+}
+
 static struct span take_waiting(struct plan *plan)
 {
     if (!plan->flush.advance)
@@ -168,7 +179,7 @@ static struct span take_waiting(struct plan *plan)
     vci_remove_task(plan->request->vci, &plan->flush);
     background_send_end(plan->request->vci);
     plan->flush.advance = NULL;
-    return atomic_exchange(&plan->waiting, (struct span){0});
+    return span_from_word(atomic_exchange(&plan->waiting, 0));
 }
 
 static bool flush_waiting(struct task *task)
@@ -184,7 +195,7 @@ static void leave_waiting(struct plan *plan, struct span span)
     plan->flush.advance = flush_waiting;
     vci_add_task(plan->request->vci, &plan->flush);
     plan->flush.only_sends = true;
-    atomic_store_explicit(&plan->waiting, span, memory_order_release);
+    atomic_store_explicit(&plan->waiting, span_to_word(span), memory_order_release);
 }
 
 static bool is_next_to(struct span span, uint32_t partition)
@@ -200,9 +211,11 @@ static struct span widened(struct span span, uint32_t partition)
 /* Needs no lock. Fails if something would have to be sent. */
 static bool try_to_join_waiting(struct plan *plan, uint32_t partition)
 {
-    struct span span = atomic_load_explicit(&plan->waiting, memory_order_relaxed);
+    uint64_t word = atomic_load_explicit(&plan->waiting, memory_order_relaxed);
+    struct span span = span_from_word(word);
     return span.count + 1 < span.limit && is_next_to(span, partition) &&
-           atomic_compare_exchange_strong(&plan->waiting, &span, widened(span, partition));
+           atomic_compare_exchange_strong(&plan->waiting, &word,
+                                          span_to_word(widened(span, partition)));
 }
 
 /* A partition that breaks a span goes at once, since more may come out of order. */
@@ -391,8 +404,8 @@ int mpi_precv_init(void *buf, int partitions, MPI_Count count, struct datatype *
     return MPI_SUCCESS;
 }
 
-static int check_partition(const struct request *request, const struct request_class *class,
-                           int partition)
+HOT int check_partition(const struct request *request, const struct request_class *class,
+                        int partition)
 {
     if (request->class != class)
         return fail(MPI_ERR_REQUEST, "request is not a partitioned %s",
@@ -403,19 +416,23 @@ static int check_partition(const struct request *request, const struct request_c
     return MPI_SUCCESS;
 }
 
-static int make_ready(struct plan *plan, int partition)
+NOT_INLINED static void make_ready_under_lock(struct plan *plan, int partition)
+{
+    struct vci *vci = plan->request->vci;
+    vci_lock(vci);
+    send_or_leave_waiting(plan, partition);
+    vci_unlock(vci);
+}
+
+HOT int make_ready(struct plan *plan, int partition)
 {
     if (!plan->request->active)
         return fail(MPI_ERR_REQUEST, "request has not been started");
     if (plan->marks[partition])
         return fail(MPI_ERR_ARG, "partition %d is ready already", partition);
     plan->marks[partition] = true;
-    if (try_to_join_waiting(plan, partition))
-        return MPI_SUCCESS;
-    struct vci *vci = plan->request->vci;
-    vci_lock(vci);
-    send_or_leave_waiting(plan, partition);
-    vci_unlock(vci);
+    if (!try_to_join_waiting(plan, partition))
+        make_ready_under_lock(plan, partition);
     return MPI_SUCCESS;
 }
 
