@@ -9,6 +9,13 @@ enum {
     PASSED_MAX = 12
 };
 
+/* A sanitiser can only see a use after free of what has really been freed. */
+#ifdef __SANITIZE_ADDRESS__
+#define SPARES_MAX 0
+#else
+#define SPARES_MAX 4096
+#endif
+
 /* Apart from the message, since few messages ever need them. */
 struct index_links {
     struct list_link links[SEARCH_COUNT];
@@ -142,6 +149,34 @@ void matching_each_receive(struct matching *matching, void (*visit)(struct trans
 static struct unexpected_message *unexpected_at(struct list_link *link)
 {
     return LIST_ITEM(link, struct unexpected_message, link);
+}
+
+static size_t spare_class_of(size_t size)
+{
+    return size > 0 ? (size - 1) / SPARE_STEP : 0;
+}
+
+struct unexpected_message *matching_allocate_unexpected(struct matching *matching, size_t size)
+{
+    size_t class = spare_class_of(size);
+    struct list_link *spare = class < SPARE_CLASSES ? matching->spares[class] : NULL;
+    if (!spare)
+        return memory_check(malloc(sizeof(struct unexpected_message) + (class + 1) * SPARE_STEP));
+    matching->spares[class] = spare->next;
+    matching->spare_count--;
+    return unexpected_at(spare);
+}
+
+void matching_free_unexpected(struct matching *matching, struct unexpected_message *unexpected)
+{
+    size_t class = spare_class_of(unexpected->header.size);
+    if (class >= SPARE_CLASSES || matching->spare_count == SPARES_MAX) {
+        free(unexpected);
+        return;
+    }
+    unexpected->link.next = matching->spares[class];
+    matching->spares[class] = &unexpected->link;
+    matching->spare_count++;
 }
 
 static struct unexpected_message *unexpected_in_index(enum search search, struct list_link *link)

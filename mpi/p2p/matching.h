@@ -43,12 +43,21 @@ struct unexpected_message {
     _Alignas(uint64_t) char payload[];
 };
 
+/* The memory of short unexpected messages is kept for later ones, by size. */
+enum {
+    SPARE_STEP = 32,
+    SPARE_CLASSES = 8,
+};
+
 /* Starts zeroed. */
 struct matching {
     struct list receives;
     struct list unexpected;
     size_t asked_count;                 /* of RTS packets that await a CONFIRM; see revocable.h */
     struct match_index sends_by_serial; /* see send_cancel.c */
+
+    struct list_link *spares[SPARE_CLASSES];
+    size_t spare_count;
 
     uint64_t last_order;
     struct list_link *last_indexed_receive;
@@ -95,6 +104,10 @@ bool matching_has_other_forms(struct matching *matching, const struct transfer *
 
 /* VISIT may withdraw the receive that it is given. */
 void matching_each_receive(struct matching *matching, void (*visit)(struct transfer *receive));
+
+/* With room for a payload of SIZE bytes, and for an RTS. Set its header before it is freed. */
+struct unexpected_message *matching_allocate_unexpected(struct matching *matching, size_t size);
+void matching_free_unexpected(struct matching *matching, struct unexpected_message *unexpected);
 
 static inline void matching_add_unexpected(struct matching *matching,
                                            struct unexpected_message *unexpected)

@@ -46,6 +46,7 @@ enum {
 };
 
 _Static_assert(sizeof(struct rts) <= SLOT_PAYLOAD, "an RTS fits in a slot");
+_Static_assert(sizeof(struct rts) <= SPARE_STEP, "every unexpected message has room for one");
 
 /* Of an unexpected message whose kind is PACKET_RTS. */
 static inline struct rts *rts_in(struct unexpected_message *unexpected)

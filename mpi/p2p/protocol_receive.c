@@ -1,12 +1,10 @@
 /* Starts a receive, and handles every incoming packet: wire_begin is where a transport hands it
  * over. Eager messages end here, and an RTS that matches goes on to rendezvous.c. */
-#include "base/memory.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/freed_comms.h"
 #include "mpi/p2p/nontemporal.h"
 #include "mpi/p2p/revocable.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 static struct endpoint *endpoint_of(struct wire *wire)
@@ -77,13 +75,18 @@ static struct unexpected_message *keep_unexpected(struct endpoint *endpoint,
 {
     struct vci *vci = endpoint->wire.vci;
     freed_comms_sweep(vci);
-    size_t room = MAX(header->size, sizeof(struct rts));
-    struct unexpected_message *unexpected = memory_check(malloc(sizeof *unexpected + room));
+    struct unexpected_message *unexpected =
+        matching_allocate_unexpected(&vci->matching, header->size);
     unexpected->from = endpoint;
-    unexpected->header = *header;
+    /* Field by field, for the reason in Makefile.inc. */
+    unexpected->header =
+        (struct packet){header->context, header->source, header->tag, header->size, header->kind};
     unexpected->size = header->size;
     unexpected->received = length;
-    memcpy(unexpected->payload, piece, length);
+    if (length <= SMALL_COPY_MAX)
+        copy_small(unexpected->payload, piece, length);
+    else
+        memcpy(unexpected->payload, piece, length);
     unexpected->serial = 0;
     if (header->kind == PACKET_RTS) {
         unexpected->size = size_in_rts(header, rts_in(unexpected));
@@ -226,7 +229,7 @@ bool protocol_take_unexpected(struct transfer *receive, struct unexpected_messag
             ? take_eager(from, receive, header, unexpected->payload, unexpected->received)
             : take_rts(from, receive, header, rts_in(unexpected), unexpected->payload,
                        unexpected->received);
-    free(unexpected);
+    matching_free_unexpected(&from->wire.vci->matching, unexpected);
     return is_awaited;
 }
 
@@ -238,7 +241,7 @@ void protocol_drop_unexpected(struct unexpected_message *unexpected)
     if (unexpected->header.kind == PACKET_EAGER || rts_in(unexpected)->has_data)
         credit_return(from, unexpected->size);
     matching_remove_unexpected(&from->wire.vci->matching, unexpected);
-    free(unexpected);
+    matching_free_unexpected(&from->wire.vci->matching, unexpected);
 }
 
 void transfer_receive(struct transfer *transfer)
