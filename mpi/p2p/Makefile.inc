@@ -23,3 +23,7 @@ mpi_p2p_libp2p_a_SOURCES = \
     mpi/p2p/transfer.c mpi/p2p/transfer.h \
     mpi/p2p/vci.c mpi/p2p/vci.h \
     mpi/p2p/waiting.c mpi/p2p/waiting.h
+
+# A wide load of fields that were just stored singly waits for all earlier stores, and so for those
+# into another core's memory. That is a quarter of the time of a small message.
+mpi/p2p/%.o: AM_CFLAGS += -fno-tree-slp-vectorize

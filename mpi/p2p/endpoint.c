@@ -145,15 +145,12 @@ static bool send_remotely(struct endpoint *endpoint, struct outgoing *outgoing,
     return is_done;
 }
 
-bool endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
-                            struct transfer *transfer)
+bool endpoint_send_slowly(struct endpoint *endpoint, struct outgoing *outgoing,
+                          struct transfer *transfer)
 {
-    struct outgoing outgoing = {header, transfer->payload, 0};
     if (!endpoint->is_local)
-        return send_remotely(endpoint, &outgoing, transfer) && transfer_finish(transfer);
-    if (send_at_once(endpoint, &outgoing))
-        return transfer_finish(transfer);
-    enqueue_transfer(endpoint, &outgoing, transfer, GATHER_NOT);
+        return send_remotely(endpoint, outgoing, transfer) && transfer_finish(transfer);
+    enqueue_transfer(endpoint, outgoing, transfer, GATHER_NOT);
     return false;
 }
 

@@ -94,11 +94,6 @@ static inline bool endpoint_is_delivered(const struct endpoint *endpoint)
     return endpoint->wire.transport->is_delivered(&endpoint->wire);
 }
 
-/* Sends a packet whose payload is that of TRANSFER, and finishes TRANSFER when it has gone.
- * Returns as transfer_finish does. */
-bool endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
-                            struct transfer *transfer);
-
 /* Sends a packet with a small payload, which it copies if it must. */
 void endpoint_send_control(struct endpoint *endpoint, struct packet header, const void *payload);
 
@@ -128,4 +123,22 @@ static inline bool transfer_finish_adopted(struct transfer *transfer)
 {
     list_remove(&transfer->endpoint->transfers, &transfer->link);
     return transfer_finish(transfer);
+}
+
+bool endpoint_send_slowly(struct endpoint *endpoint, struct outgoing *outgoing,
+                          struct transfer *transfer);
+
+/* Sends a packet whose payload is that of TRANSFER, and finishes TRANSFER when it has gone.
+ * Returns as transfer_finish does. Copies field by field, for the reason in Makefile.inc. */
+HOT bool endpoint_send_transfer(struct endpoint *endpoint, struct packet header,
+                                struct transfer *transfer)
+{
+    const struct payload *payload = &transfer->payload;
+    struct outgoing outgoing = {
+        .header = {header.context, header.source, header.tag, header.size, header.kind},
+        .payload = {payload->base, payload->type, payload->size},
+    };
+    if (endpoint->is_local && !endpoint->wire.backlog.first && shm_send(&endpoint->wire, &outgoing))
+        return transfer_finish(transfer);
+    return endpoint_send_slowly(endpoint, &outgoing, transfer);
 }

@@ -66,10 +66,11 @@ static void send_rts_with_data(struct endpoint *endpoint, const struct transfer 
                                struct rts rts)
 {
     size_t length = RTS_DATA_OFFSET + send->payload.size;
-    char *allocated = length > sizeof rts ? memory_check(malloc(length)) : NULL;
-    char *bytes = allocated ? allocated : (char *)&rts;
+    char on_stack[RTS_DATA_OFFSET + RTS_DATA_MAX_LOCAL];
+    char *allocated = length > sizeof on_stack ? memory_check(malloc(length)) : NULL;
+    char *bytes = allocated ? allocated : on_stack;
     rts.has_data = true;
-    memmove(bytes, &rts, RTS_DATA_OFFSET);
+    memcpy(bytes, &rts, RTS_DATA_OFFSET);
     payload_read(&send->payload, 0, bytes + RTS_DATA_OFFSET, send->payload.size);
     endpoint->credit -= eager_cost(send->payload.size);
     endpoint_send_control(endpoint, envelope_of(send, PACKET_RTS, length), bytes);

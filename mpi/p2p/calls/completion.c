@@ -322,29 +322,33 @@ struct ended_search {
 /* Handles beyond the place where it stops are not checked. */
 HOT int find_ended(struct request_batch *batch, struct ended_search *search)
 {
-    search->found = 0;
-    search->running = NULL;
-    search->vcis = 0;
+    const struct request_array requests = batch->requests;
+    const struct request *running = NULL;
+    uint64_t vcis = 0;
+    int found = 0;
     for (int left = batch->count, i = search->start; left > 0; left--, i++) {
         i = i < batch->count ? i : 0;
-        if (request_array_is_null(batch->requests, i))
+        if (request_array_is_null(requests, i))
             continue;
-        const struct request *request = request_array_find(batch->requests, i);
+        const struct request *request = request_array_find(requests, i);
         int code = check_element(request, i);
         if (code || !request)
             return code;
         if (!request->active)
             continue;
         lock_batch(batch, request->vci);
-        if (request->running) {
-            search->running = search->running ? search->running : request;
-            search->vcis |= vci_bit(request->vci);
-            continue;
+        if (!request->running) {
+            search->indices[found++] = i;
+            if (found == search->wanted)
+                break;
+        } else if (!running || request->vci != running->vci) {
+            running = request;
+            vcis |= vci_bit(request->vci);
         }
-        search->indices[search->found++] = i;
-        if (search->found == search->wanted)
-            break;
     }
+    search->found = found;
+    search->running = running;
+    search->vcis = vcis;
     return MPI_SUCCESS;
 }
 
@@ -385,7 +389,7 @@ enum {
 
 static _Thread_local int next_start;
 
-static int complete_any(struct request_batch batch, int *index, int *flag, MPI_Status *status)
+HOT int complete_any(struct request_batch batch, int *index, int *flag, MPI_Status *status)
 {
     bool is_long = batch.count > SHORT_ARRAY_MAX;
     struct ended_search search = {.wanted = 1, .indices = index};
@@ -408,7 +412,7 @@ static int complete_any(struct request_batch batch, int *index, int *flag, MPI_S
 }
 
 /* The standard promises that a receive ends even if, at every call, another request has. */
-static void poll_for_running(struct request_batch *batch, uint64_t vcis)
+HOT void poll_for_running(struct request_batch *batch, uint64_t vcis)
 {
     for (; vcis; vcis &= vcis - 1) {
         struct vci *vci = vci_at(__builtin_ctzll(vcis));
@@ -417,7 +421,7 @@ static void poll_for_running(struct request_batch *batch, uint64_t vcis)
     }
 }
 
-static int complete_some(struct request_batch batch, int *outcount, int indices[])
+HOT int complete_some(struct request_batch batch, int *outcount, int indices[])
 {
     struct ended_search search = {.wanted = batch.count, .indices = indices};
     int code = batch.count > 0 ? check_pointer(indices, "array_of_indices") : MPI_SUCCESS;

@@ -51,14 +51,16 @@ static void end_message(struct message *message)
 }
 
 /* NULL if there is none yet, or if *LOST_PEER says that there may never be. */
-static struct unexpected_message *find_unexpected(const struct transfer *wanted, bool wait,
-                                                  int *lost_peer)
+HOT struct unexpected_message *find_unexpected(const struct transfer *wanted, bool wait,
+                                               int *lost_peer)
 {
     struct vci *vci = wanted->comm->vci;
     struct backoff backoff = {0};
     for (bool tested = false;; tested = !wait) {
         struct unexpected_message *unexpected = revocable_find(&vci->matching, wanted);
-        if (unexpected || (*lost_peer = failures_find_sender(wanted)) >= 0 || tested)
+        if (!unexpected && UNLIKELY(vci->lost_count))
+            *lost_peer = failures_find_sender(wanted);
+        if (unexpected || *lost_peer >= 0 || tested)
             return unexpected;
         if (wait)
             vci_wait_for(vci, &backoff, (struct awaited){.transfer = wanted});
@@ -68,8 +70,8 @@ static struct unexpected_message *find_unexpected(const struct transfer *wanted,
 }
 
 /* With FLAG NULL it waits. With MESSAGE NULL it leaves the message where it is. */
-static int probe(int source, int tag, struct comm *comm, int *flag, struct message **message,
-                 MPI_Status *status)
+HOT int probe(int source, int tag, struct comm *comm, int *flag, struct message **message,
+              MPI_Status *status)
 {
     if (source == MPI_PROC_NULL) {
         status_store(status, &(struct outcome){.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG});

@@ -66,7 +66,11 @@ int mpi_issend(const void *buf, MPI_Count count, struct datatype *datatype, int 
 
 static int start_standard(struct request *request)
 {
-    transfer_send(&request->transfer);
+    struct transfer *send = &request->transfer;
+    if (send_try_small(send->comm, send->rank, send->tag, &send->payload))
+        request_complete(request);
+    else
+        transfer_send(send);
     return MPI_SUCCESS;
 }
 

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/p2p/calls/transfer_request.h"
+#include "mpi/p2p/protocol.h"
 
 #include <stdlib.h>
 
@@ -19,9 +20,10 @@ struct sendrecv {
     void *copy;
 };
 
-static struct outcome joint_outcome(const struct transfer *send, const struct transfer *receive)
+static const struct outcome *joint_outcome(const struct transfer *send,
+                                           const struct transfer *receive)
 {
-    return send->outcome.error && !receive->outcome.error ? send->outcome : receive->outcome;
+    return send->outcome.error && !receive->outcome.error ? &send->outcome : &receive->outcome;
 }
 
 /* The caller frees the base. */
@@ -38,9 +40,9 @@ static int await_both(struct transfer *send, struct transfer *receive, MPI_Statu
     transfer_wait(receive);
     transfer_wait(send);
     vci_unlock(send->comm->vci);
-    struct outcome outcome = joint_outcome(send, receive);
-    status_store(status, &outcome);
-    return outcome_result(&outcome);
+    const struct outcome *outcome = joint_outcome(send, receive);
+    status_store(status, outcome);
+    return outcome_result(outcome);
 }
 
 int mpi_sendrecv(const void *sendbuf, MPI_Count sendcount, struct datatype *sendtype, int dest,
@@ -59,7 +61,10 @@ int mpi_sendrecv(const void *sendbuf, MPI_Count sendcount, struct datatype *send
         transfer_receive(&receive);
         transfer_send(&send);
     } else {
-        transfer_send(&send);
+        if (send_try_small(comm, dest, sendtag, &send.payload))
+            send.outcome = OUTCOME_EMPTY;
+        else
+            transfer_send(&send);
         transfer_receive(&receive);
     }
     return await_both(&send, &receive, status);
@@ -87,7 +92,7 @@ static void half_finished(struct sendrecv *pair)
 {
     if (--pair->unfinished > 0)
         return;
-    pair->request->outcome = joint_outcome(&pair->send, &pair->request->transfer);
+    pair->request->outcome = *joint_outcome(&pair->send, &pair->request->transfer);
     request_complete(pair->request);
 }
 

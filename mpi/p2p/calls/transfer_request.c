@@ -13,10 +13,13 @@ int transfer_request_cancel(struct request *request)
     return MPI_SUCCESS;
 }
 
+/* Copies field by field, for the reason in mpi/p2p/Makefile.inc. */
 void transfer_request_finished(struct transfer *transfer)
 {
     struct request *request = CONTAINER_OF(transfer, struct request, transfer);
-    request->outcome = transfer->outcome;
+    const struct outcome *outcome = &transfer->outcome;
+    request->outcome = (struct outcome){outcome->source,    outcome->tag,  outcome->error,
+                                        outcome->cancelled, outcome->size, outcome->detail};
     request_complete(request);
 }
 
