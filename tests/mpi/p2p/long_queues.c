@@ -277,8 +277,8 @@ BARE_CASE(many_synchronous_sends_are_confirmed)
     begin();
     receive_synchronous_sends(MANY, 0);
     receive_synchronous_sends(MANY, MPI_ANY_SOURCE);
-    receive_synchronous_sends(100, 0);
-    receive_synchronous_sends(100, MPI_ANY_SOURCE);
+    receive_synchronous_sends(1000, 0);
+    receive_synchronous_sends(1000, MPI_ANY_SOURCE);
     MPI_Finalize();
 }
 
