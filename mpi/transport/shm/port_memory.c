@@ -10,7 +10,7 @@ enum {
     PAGE = 4096,
     INBOX_BYTES_MIN = 256 << 10,
     RING_BYTES_MIN = 16 << 10,
-    INBOX_BYTES_PER_RING_BYTE = 32,
+    INBOX_BYTES_PER_RING_BYTE = 16,
     PIECES_PER_INBOX_MIN = 8,
 };
 
@@ -36,14 +36,14 @@ static struct {
 /* By VCI. */
 static char *_Atomic blocks[VCIS_MAX];
 
-/* A write is slow if its line is still in the reader's own cache, so the circle should be several
- * times as large as that. But the inboxes together must leave most of the shared cache free. */
+/* A write is slow if its line is still in the reader's own cache, so the circle should be larger
+ * than that. But the inboxes together must leave most of the shared cache free. */
 static uint32_t choose_inbox_bytes(void)
 {
     /* Ranks that share a CPU share its cache, and would only pay for more page faults. */
     if (node->crowded)
         return INBOX_BYTES_MIN;
-    size_t most = MIN(4 * node->core_cache, node->shared_cache / 4 / job.local_size);
+    size_t most = MIN(2 * node->core_cache, node->shared_cache / 4 / job.local_size);
     uint32_t bytes = INBOX_BYTES_MIN;
     while (bytes <= most / 2)
         bytes *= 2;

@@ -10,7 +10,7 @@ enum {
     /* See map_inbox in shm_send.c. */
     MAP_AFTER_PART = 64,
     /* So that a few such messages do not fill an inbox. */
-    SPARE_EAGER_PART = 8,
+    SPARE_EAGER_PART = 4,
     CLAIMS_PER_LOOK = 128,
 };
 
