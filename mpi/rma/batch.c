@@ -134,12 +134,14 @@ HOT void append_record(struct batch *batch, const struct target *target,
 {
     const struct datatype *element = access->element;
     bool is_part = is_separate || part.size != part.area_size;
+    bool has_operand = !is_separate && part.start < access->operand.size;
+    bool fetches = access->result.size > 0;
     struct record record = {
         .action = access->action,
         .type_slot = type_slot,
         .has_type = access->area.type != NULL,
-        .has_operand =
-            !is_separate && part.start<access->operand.size, .fetches = access->result.size> 0,
+        .has_operand = has_operand,
+        .fetches = fetches,
         .is_part = is_part,
         .is_separate = is_separate,
         .op = access->op ? object_slot(access->op->object.handle) : 0,

@@ -40,7 +40,6 @@ static void destroy(struct object *object)
     struct win *win = (struct win *)object;
     for (int rank = 0; rank < win->size; rank++) {
         regions_destroy(win->targets[rank].regions);
-        free(win->targets[rank].choices);
         type_cache_destroy(win->targets[rank].sent_types);
         type_cache_destroy(win->targets[rank].received_types);
     }

@@ -1,7 +1,5 @@
 #include "mpi/rma/on_node.h"
 
-#include "base/memory.h"
-#include "mpi/p2p/copy_tuner.h"
 #include "mpi/rma/offers.h"
 #include "mpi/util/timing.h"
 
@@ -16,8 +14,6 @@ enum {
     KERNEL_PIECE_WITH_TYPE = 8 << 10,
     KERNEL_BYTES_PER_NANOSECOND = 8,
     KERNEL_NANOSECONDS_PER_SCATTERED_BYTE = 8,
-    /* A path is kept for this many operations. Only the last is timed, when the caches suit it. */
-    RUN_LENGTH = 4,
 };
 
 #define PATIENCE_MIN (3 * MICROSECOND)
@@ -29,49 +25,6 @@ static int64_t patience_for(size_t size, bool is_scattered)
     size_t time = is_scattered ? size * KERNEL_NANOSECONDS_PER_SCATTERED_BYTE
                                : size / KERNEL_BYTES_PER_NANOSECOND;
     return PATIENCE_MIN + (int64_t)MIN(time, PATIENCE_MAX);
-}
-
-/* One run of bytes takes the kernel a single call or two. Whether an offer beats that depends on
- * the cost of a system call and on the distance between the cores, so both paths are timed.
- * That is only for passive targets. An active one uses the data next, which the times would miss.
- */
-struct path_choice {
-    struct copy_tuner tuner;
-    enum copy_path path;
-    int left; /* of the run */
-    int64_t start;
-};
-
-struct path_choices {
-    struct path_choice batched[ACTION_COUNT];
-    struct path_choice large[ACTION_COUNT];
-};
-
-static struct path_choices *choices_for(struct target *target)
-{
-    if (!target->choices)
-        target->choices = memory_zeroed(1, sizeof *target->choices);
-    return target->choices;
-}
-
-/* Whether to make offers. Without a CHOICE, always. */
-static bool begin_choice(struct path_choice *choice, size_t size)
-{
-    if (!choice)
-        return true;
-    if (choice->left == 0) {
-        choice->path = copy_tuner_choose(&choice->tuner, size);
-        choice->left = RUN_LENGTH;
-    }
-    if (--choice->left == 0)
-        choice->start = timing_now();
-    return choice->path == COPY_PATH_QUEUES;
-}
-
-static void end_choice(struct path_choice *choice, size_t size)
-{
-    if (choice && choice->left == 0)
-        copy_tuner_record(&choice->tuner, size, choice->path, timing_now() - choice->start);
 }
 
 static bool offer_batch(struct win *win, struct target *target, const struct batch *batch,
@@ -94,18 +47,12 @@ int on_node_apply(struct win *win, struct target *target, struct batch *batch, s
 {
     char *answer = batch_reserve(batch, batch->answer_size);
     struct bytes records = {batch->data + start, batch->size - start};
-    const struct record *first = (const struct record *)records.data;
-    bool is_one_run = batch->access_count == 1 && !batch->types_used;
-    bool is_timed = is_one_run && window_is_passive(win);
-    struct path_choice *choice = is_timed ? &choices_for(target)->batched[first->action] : NULL;
-    /* At these sizes the time hardly depends on the bytes. */
     int error;
-    if (!begin_choice(choice, 1) || !offer_batch(win, target, batch, records, &error)) {
+    if (!offer_batch(win, target, batch, records, &error)) {
         if (batch->defines_types)
             type_cache_resend(target->sent_types);
         error = batch_apply_by_kernel(target, records, answer).error;
     }
-    end_choice(choice, 1);
     return error;
 }
 
@@ -152,15 +99,10 @@ int on_node_perform(struct win *win, struct target *target, const struct rma_acc
 {
     bool has_type = access->area.type != NULL;
     size_t most = access_round_down(access, has_type ? KERNEL_PIECE_WITH_TYPE : KERNEL_PIECE);
-    size_t size = access->size - offset;
-    bool is_timed = !has_type && window_is_passive(win);
-    struct path_choice *choice = is_timed ? &choices_for(target)->large[access->action] : NULL;
-    bool offers = begin_choice(choice, size);
     int error = MPI_SUCCESS;
     while (offset < access->size && !error) {
         struct offer_series series;
-        if (offers &&
-            offers_begin(&series, win, target, patience_for(access->size - offset, has_type))) {
+        if (offers_begin(&series, win, target, patience_for(access->size - offset, has_type))) {
             offset = offer_pieces(&series, target, access, offset, &error);
             offers_end(&series);
         }
@@ -169,6 +111,5 @@ int on_node_perform(struct win *win, struct target *target, const struct rma_acc
             error = access_perform_part(target, access, offset, length);
         offset += length;
     }
-    end_choice(choice, size);
     return error;
 }

@@ -50,7 +50,6 @@ struct target {
     int local_rank;                /* or -1 */
     struct regions *regions;       /* see regions.h */
     struct target_queue *queue;    /* see target_queue.h; NULL until it is used */
-    struct path_choices *choices;  /* see on_node.c; likewise */
     struct type_cache *sent_types; /* see batch.h; likewise */
     struct type_cache *received_types; /* from this member as an origin */
 };
