@@ -96,7 +96,8 @@ static void enqueue_transfer(struct endpoint *endpoint, const struct outgoing *o
                              struct transfer *transfer, enum gather_reason reason)
 {
     endpoint_adopt(endpoint, transfer, TRANSFER_MOVING);
-    enqueue(endpoint, outgoing, 0, reason)->transfer = transfer;
+    transfer->queued = enqueue(endpoint, outgoing, 0, reason);
+    transfer->queued->transfer = transfer;
     background_send_add(transfer);
 }
 
@@ -188,12 +189,8 @@ void endpoint_replace(struct endpoint *endpoint, struct transfer *send, struct t
 {
     struct list *list = send->state == TRANSFER_HELD ? &endpoint->held : &endpoint->transfers;
     list_replace(list, &send->link, &copy->link);
-    for (struct list_link *link = endpoint->wire.backlog.first; link; link = link->next) {
-        struct queued *queued = CONTAINER_OF(link, struct queued, packet.link);
-        if (queued->transfer == send) {
-            queued->transfer = copy;
-            queued->packet.outgoing.payload = copy->payload;
-            return;
-        }
+    if (send->state == TRANSFER_MOVING) {
+        send->queued->transfer = copy;
+        send->queued->packet.outgoing.payload = copy->payload;
     }
 }

@@ -65,7 +65,10 @@ struct transfer {
         uint64_t order;            /* while posted; 0 unless it is in an index of matching's */
         struct endpoint *endpoint; /* later */
     };
-    struct list_link in_index;
+    union {
+        struct list_link in_index;
+        struct queued *queued; /* the packet in the backlog, of a send in TRANSFER_MOVING */
+    };
 };
 
 static inline void transfer_init(struct transfer *transfer, struct comm *comm, enum context_use use,

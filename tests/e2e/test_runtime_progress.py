@@ -45,6 +45,7 @@ def test_progress(cases, home, name, layout):
     ("many_small_sends_arrive_while_their_sender_computes", 1 << 20),
     ("a_flood_keeps_its_order", 1 << 20),
     ("the_wait_after_a_cancel_is_local", 64 << 10),
+    ("many_backlogged_sends_are_too_late_to_cancel", 64 << 20),
     ("messages_on_freed_communicators_are_discarded", 32 << 10),
 ])
 def test_progress_under_a_limit(cases, home, name, limit, layout):

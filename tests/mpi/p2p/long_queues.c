@@ -1,6 +1,7 @@
 /* Many receives, messages or requests at once. The bare cases have so many that a cost that grows
  * with the square of their number would take minutes. */
 #include "tests/mpi/p2p/bytes.h"
+#include "tests/mpi/p2p/signals.h"
 
 enum {
     MODELLED = 700,
@@ -254,6 +255,29 @@ BARE_CASE(many_synchronous_sends_are_cancelled_in_reverse_order)
     MPI_Sendrecv(NULL, 0, MPI_INT, !rank, 1, NULL, 0, MPI_INT, !rank, 1, WORLD, MPI_STATUS_IGNORE);
     MPI_Iprobe(0, 0, WORLD, &found, MPI_STATUS_IGNORE);
     CHECK(!found);
+    MPI_Finalize();
+}
+
+/* The receiver stays outside MPI, so most wait in the backlog, and go on from a copy. */
+BARE_CASE(many_backlogged_sends_are_too_late_to_cancel)
+{
+    begin();
+    if (rank == 0) {
+        for (int i = 0; i < MANY; i++) {
+            numbers[i] = i;
+            MPI_Isend(&numbers[i], 1, MPI_INT, 1, 0, WORLD, &requests[i]);
+        }
+        for (int i = MANY - 1; i >= 0; i--) {
+            CHECK(!try_to_cancel(&requests[i]));
+            numbers[i] = -1;
+        }
+        signal_give(case_argument);
+    } else {
+        signal_await(case_argument);
+        for (int i = 0; i < MANY; i++)
+            MPI_Recv(&numbers[i], 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+    check_numbers();
     MPI_Finalize();
 }
 
