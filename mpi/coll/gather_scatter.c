@@ -89,15 +89,15 @@ static void copy_at_root(struct schedule *schedule, const struct rooted *call)
 }
 
 /* Between two ranks of a node, the one block that moves is a broadcast. The root copies its own
- * while the other rank is busy with that. */
+ * while the other rank is busy with that. Even an empty block takes its round, so that the two stay
+ * in step if they disagree about it. */
 static void within_pair(struct schedule *schedule, const struct rooted *call)
 {
     int other = !call->root;
     struct payload block = is_root(call) ? blocks_at(&call->all, other) : blocks_at(&call->own, 0);
     if (gathers(call))
         copy_at_root(schedule, call);
-    if (block.size > 0)
-        plan_node_bcast(schedule, call->comm, block, gathers(call) ? other : call->root);
+    plan_node_bcast(schedule, call->comm, block, gathers(call) ? other : call->root);
     if (!gathers(call))
         copy_at_root(schedule, call);
 }
@@ -184,12 +184,6 @@ static void by_messages(struct schedule *schedule, const struct rooted *call)
         directly(schedule, &team, call);
 }
 
-static bool suits_region(const struct rooted *call)
-{
-    return gathers(call) && call->all.kind == BLOCKS_REGULAR && block_size_of(call) > 0 &&
-           block_size_of(call) <= shm_region_cell_size(CELLS_REDUCE);
-}
-
 static void gather_in_region(struct schedule *schedule, const struct rooted *call)
 {
     copy_at_root(schedule, call);
@@ -206,7 +200,7 @@ static void plan(struct schedule *schedule, const struct rooted *call)
     bool is_one_node = !comm_is_inter(comm) && hierarchy_is_one_node(hierarchy_of(comm));
     if (is_one_node && comm->size == 2) {
         within_pair(schedule, call);
-    } else if (is_one_node && suits_region(call)) {
+    } else if (is_one_node && gathers(call)) {
         gather_in_region(schedule, call);
     } else {
         by_messages(schedule, call);

@@ -68,6 +68,15 @@ def test_shared_memory_passes_to_the_next_communicator_or_goes(cases, size):
     assert cases.bare(size, "shared_memory_passes_to_the_next_communicator_or_goes").wait() == 0
 
 
+@pytest.mark.parametrize("size", [2, 4])
+def test_a_gather_survives_sizes_that_are_far_apart(cases, size):
+    assert cases.bare(size, "a_gather_survives_sizes_that_are_far_apart").wait() == 0
+
+
+def test_reductions_report_sizes_that_are_far_apart(cases):
+    assert cases.bare(2, "reductions_report_sizes_that_are_far_apart").wait() == 0
+
+
 def test_thousands_of_busy_communicators(cases):
     assert cases.bare(2, "thousands_of_busy_communicators").wait() == 0
 

@@ -167,10 +167,9 @@ bool shm_allreduce(struct schedule *schedule, struct hierarchy *hierarchy,
                    const struct vectors *vectors)
 {
     const struct team *team = &hierarchy->node;
-    if (vectors_size(vectors) > (size_t)cvars.reduce_short_size)
-        shm_region_hasten(schedule, hierarchy);
     struct shm_op *op = shm_op_begin(schedule, hierarchy, choose_allreduce(hierarchy, vectors),
                                      vectors_size(vectors));
+    shm_fold_hasten_next(schedule, hierarchy, vectors);
     if (!op)
         return false;
     shm_fold_prepare(op, vectors, shm_op_cell_size(op), vectors->count);

@@ -55,6 +55,7 @@ bool step_release(struct shm_op *op)
 static void prepare_release(struct shm_op *op)
 {
     op->input = op->output;
+    op->size_rule = SIZES_OF_ROOT;
     op->piece = release_piece(op->size);
     op->tree = release_tree(op->team->size);
 }

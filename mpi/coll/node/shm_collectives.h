@@ -45,8 +45,8 @@ bool shm_reduce_scatter(struct schedule *schedule, struct hierarchy *hierarchy,
 bool shm_scan(struct schedule *schedule, struct hierarchy *hierarchy, const struct vectors *vectors,
               bool is_exclusive);
 
-/* BLOCKS has all at the root, and elsewhere the member's own. A block must fit in a cell. The
- * root's is left out. */
+/* BLOCKS has all at the root, and elsewhere the member's own. The root's is left out. This may
+ * add messages to the end of the schedule while it runs, so no step may depend on the result. */
 bool shm_gather(struct schedule *schedule, struct hierarchy *hierarchy,
                 const struct peer_blocks *blocks, int root);
 

@@ -78,17 +78,46 @@ static bool end_round(struct shm_op *op)
     return true;
 }
 
+/* In a gather, a block that is too long for a cell follows its flag as a message. The sender's size
+ * alone decides that, so a root that expects another size still finds the block. */
+static bool follows_flag(const struct shm_op *op, size_t size)
+{
+    return size > shm_op_cell_size(op);
+}
+
+static bool post_for_root(struct shm_op *op)
+{
+    if (!follows_flag(op, op->input.size))
+        return shm_op_post_input(op, CELLS_REDUCE, op->root);
+    struct flag_reservation reserved = shm_region_reserve(op->region, CELLS_REDUCE, 0, op->root);
+    if (!reserved.data)
+        return false;
+    shm_op_post(op, reserved, op->input.size);
+    if (!op->is_repeat)
+        schedule_send(op->schedule, op->team, op->root, op->input);
+    return true;
+}
+
+static void take_from_poster(struct shm_op *op, int poster)
+{
+    size_t size = shm_region_size_at(op->region, poster);
+    if (!follows_flag(op, size))
+        receive_block(op, poster, shm_region_read(op->region, CELLS_REDUCE, poster),
+                      (struct stream_range){0, size});
+    else if (!op->is_repeat)
+        schedule_receive(op->schedule, op->team, poster, blocks_at(op->in, poster));
+}
+
 static bool step_gather_blocks(struct shm_op *op)
 {
     struct shm_region *region = op->region;
     if (region->rank != op->root)
-        return shm_op_post_input(op, CELLS_REDUCE, op->root);
+        return post_for_root(op);
     for (; op->flags_seen < region->size - 1; op->flags_seen++) {
         int poster = team_shift(op->team, op->root, -1 - op->flags_seen);
         if (!shm_op_sees_flag(op, poster))
             return false;
-        receive_block(op, poster, shm_region_read(region, CELLS_REDUCE, poster),
-                      (struct stream_range){0, shm_region_size_at(region, poster)});
+        take_from_poster(op, poster);
     }
     op->done = op->size;
     return true;
@@ -180,7 +209,7 @@ static struct shm_op *begin(struct schedule *schedule, struct hierarchy *hierarc
     if (!op)
         return NULL;
     op->piece = shm_op_cell_size(op);
-    op->sizes_vary = true;
+    op->size_rule = SIZES_VARY;
     op->in = blocks_keep(schedule, in, hierarchy->node.size);
     return op;
 }

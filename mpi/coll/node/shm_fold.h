@@ -48,3 +48,12 @@ static inline void shm_fold_post(struct shm_op *op, struct flag_reservation rese
         memcpy(reserved.data, sum, shm_op_length(op));
     shm_op_post(op, reserved, op->size);
 }
+
+/* A large reduction makes a region due, but only for the next collective. Members that disagree
+ * about its size must take the same way, or they would never find that out. */
+static inline void shm_fold_hasten_next(const struct schedule *schedule,
+                                        struct hierarchy *hierarchy, const struct vectors *vectors)
+{
+    if (vectors_size(vectors) > (size_t)cvars.reduce_short_size)
+        shm_region_hasten(schedule, hierarchy);
+}

@@ -29,6 +29,13 @@ size_t shm_op_pipeline_piece(size_t size, size_t limit)
     return piece < limit ? piece : limit;
 }
 
+void shm_op_note_mismatch(struct shm_op *op, int member, size_t size)
+{
+    op->is_cut_short = op->size_rule == SIZES_MATCH;
+    if (op->is_cut_short || size > op->size || op->schedule->exact)
+        schedule_mismatch(op->schedule, team_comm_rank(op->team, member), size, op->size);
+}
+
 static void pack_input(const struct shm_op *op)
 {
     if (UNLIKELY(op->staging))
@@ -63,7 +70,7 @@ static inline enum attempt_result advance(struct shm_op *op)
         op->posted = false;
         op->flags_seen = 0;
         result = ATTEMPT_PROGRESSED;
-        if (op->done < op->size)
+        if (op->done < op->size && LIKELY(!op->is_cut_short))
             continue;
         if (!op->second_pass) {
             if (UNLIKELY(op->staging))
@@ -73,6 +80,7 @@ static inline enum attempt_result advance(struct shm_op *op)
         op->step = op->second_pass;
         op->second_pass = NULL;
         op->done = 0;
+        op->is_cut_short = false;
     }
     return result;
 }
@@ -164,8 +172,10 @@ static enum attempt_result poll_queued(void *state)
     if (result != ATTEMPT_DONE)
         return result;
     serve_next(op->region);
-    if (op->original)
+    if (op->original) {
         *op = *op->original;
+        op->is_repeat = true;
+    }
     return ATTEMPT_DONE;
 }
 

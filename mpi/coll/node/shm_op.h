@@ -16,6 +16,13 @@ struct shm_op;
 /* Goes as far in the current round as it can. Returns whether that is done. */
 typedef bool shm_op_step(struct shm_op *op);
 
+/* What it means if a flag has another size than ours. */
+enum size_rule {
+    SIZES_MATCH, /* an error, and no further round is begun, since the poster may never join it */
+    SIZES_OF_ROOT, /* an error where a message would give one, but we follow the root */
+    SIZES_VARY,    /* nothing: `size` grows to the largest */
+};
+
 struct shm_op {
     struct schedule *schedule;
     const struct team *team;
@@ -27,7 +34,7 @@ struct shm_op {
     struct payload output;
     size_t size;     /* which the rounds have to cover */
     size_t piece;    /* how much of that one round moves */
-    bool sizes_vary; /* each flag has its poster's, and `size` grows to the largest */
+    enum size_rule size_rule;
     int root;
     struct coll_tree tree;
     const struct peer_blocks *out; /* for an exchange */
@@ -39,12 +46,14 @@ struct shm_op {
     const size_t *part_starts; /* for a reduce-scatter: in `input`, by member, and then its end */
 
     size_t done;
+    bool is_cut_short; /* by a mismatch of sizes */
     /* In this round. */
     bool posted;
     int flags_seen;
 
     /* For a nonblocking or persistent collective, which waits for its turn on the region. */
     bool has_begun;
+    bool is_repeat; /* the schedule still has the steps that an earlier start has added */
     uint64_t ticket;
     const struct shm_op *original; /* from which a persistent one begins again */
 };
@@ -74,11 +83,12 @@ static inline struct shm_op *shm_op_begin(struct schedule *schedule, struct hier
     op->second_pass = NULL;
     op->input = op->output = payload_bytes(NULL, 0);
     op->size = op->piece = size;
-    op->sizes_vary = false;
+    op->size_rule = SIZES_MATCH;
     op->root = 0;
     op->staging = NULL;
     op->partial_sums = NULL;
     op->done = 0;
+    op->is_cut_short = op->is_repeat = false;
     op->posted = false;
     op->flags_seen = 0;
     return op;
@@ -139,7 +149,10 @@ static inline void shm_op_deliver(const struct payload *to, size_t offset, const
         payload_write(to, offset, data, length);
 }
 
-/* Whether that member has posted its flag. Records an error where a message would give one. */
+/* MEMBER has posted a SIZE that is not ours, though it should be. */
+void shm_op_note_mismatch(struct shm_op *op, int member, size_t size) __attribute__((cold));
+
+/* Whether that member has posted its flag. Applies the size rule. */
 HOT bool shm_op_sees_flag(struct shm_op *op, int member)
 {
     struct shm_region *region = op->region;
@@ -148,10 +161,10 @@ HOT bool shm_op_sees_flag(struct shm_op *op, int member)
         return false;
     }
     size_t size = shm_region_size_at(region, member);
-    if (op->sizes_vary)
+    if (op->size_rule == SIZES_VARY)
         op->size = MAX(op->size, size);
-    else if (UNLIKELY(size != op->size) && (size > op->size || op->schedule->exact))
-        schedule_mismatch(op->schedule, team_comm_rank(op->team, member), size, op->size);
+    else if (UNLIKELY(size != op->size))
+        shm_op_note_mismatch(op, member, size);
     /* Whoever posts has finished the round before. */
     if (region->size == 2) {
         region->all_finished = region->round - 1;

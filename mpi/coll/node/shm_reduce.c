@@ -44,10 +44,10 @@ bool shm_reduce(struct schedule *schedule, struct hierarchy *hierarchy,
 {
     const struct team *team = &hierarchy->node;
     size_t size = vectors_size(vectors);
-    /* A tree of whole messages is very slow for a large vector. */
-    if (team->size > 2 && size > (size_t)cvars.reduce_short_size)
-        shm_region_hasten(schedule, hierarchy);
     struct shm_op *op = shm_op_begin(schedule, hierarchy, step_gather, size);
+    /* A tree of whole messages is very slow for a large vector. */
+    if (team->size > 2)
+        shm_fold_hasten_next(schedule, hierarchy, vectors);
     if (!op)
         return false;
     op->root = root;

@@ -117,7 +117,7 @@ struct shm_region {
  * this adds the steps that set one up; if they fail, it never becomes ready. */
 struct shm_region *shm_region_for(struct schedule *schedule, struct hierarchy *hierarchy);
 
-/* Makes it due now, for a collective that would cost more by messages than the setup does. */
+/* Makes it due, for collectives that would cost more by messages than the setup does. */
 void shm_region_hasten(const struct schedule *schedule, struct hierarchy *hierarchy);
 
 /* Accepts NULL. */

@@ -47,10 +47,9 @@ bool shm_scan(struct schedule *schedule, struct hierarchy *hierarchy, const stru
 {
     const struct team *team = &hierarchy->node;
     size_t size = vectors_size(vectors);
-    if (size > (size_t)cvars.reduce_short_size)
-        shm_region_hasten(schedule, hierarchy);
     struct shm_op *op =
         shm_op_begin(schedule, hierarchy, is_exclusive ? step_exscan : step_scan, size);
+    shm_fold_hasten_next(schedule, hierarchy, vectors);
     if (!op)
         return false;
     /* The pipeline has a stage for each member. */

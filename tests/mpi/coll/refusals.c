@@ -127,6 +127,94 @@ CASE(a_gathered_block_that_does_not_fit_is_an_error_and_does_no_harm, 3)
     MPI_Comm_free(&comm);
 }
 
+enum {
+    LONG_COUNT = 200000, /* of ints, which take several cells of a shared region */
+    CALLS_FOR_REGION = 8,
+};
+
+static MPI_Comm make_forgiving_comm(int barriers)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    for (int i = 0; i < barriers; i++)
+        MPI_Barrier(comm);
+    return comm;
+}
+
+/* To rank 0, in the blocking, the nonblocking or the persistent form. Returns the error class. */
+static int gather_in_form(int form, const int *out, int sent, int *in, int expected, MPI_Comm comm)
+{
+    int code = MPI_SUCCESS;
+    MPI_Request request;
+    if (form == 0) {
+        code = MPI_Gather(out, sent, MPI_INT, in, expected, MPI_INT, 0, comm);
+    } else if (form == 1) {
+        MPI_Igather(out, sent, MPI_INT, in, expected, MPI_INT, 0, comm, &request);
+        code = MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else {
+        MPI_Gather_init(out, sent, MPI_INT, in, expected, MPI_INT, 0, comm, MPI_INFO_NULL,
+                        &request);
+        for (int start = 0; start < CALLS_FOR_REGION; start++) {
+            MPI_Start(&request);
+            code = MPI_Wait(&request, MPI_STATUS_IGNORE);
+        }
+        MPI_Request_free(&request);
+    }
+    MPI_Error_class(code, &code);
+    return code;
+}
+
+/* On one node. A root that has room to spare is forgiven. */
+BARE_CASE(a_gather_survives_sizes_that_are_far_apart)
+{
+    static const int counts[] = {1, 1000, LONG_COUNT};
+    case_start_mpi();
+    MPI_Comm comm = make_forgiving_comm(0);
+    int *out = case_allocate(LONG_COUNT, sizeof *out);
+    int *in = case_allocate((size_t)size * LONG_COUNT, sizeof *in);
+    for (int turn = 0; turn < 27; turn++) {
+        int sent = counts[turn % 3];
+        int expected = counts[turn / 3 % 3];
+        int own = rank == size - 1 ? sent : expected;
+        out[0] = turn + rank;
+        CHECK_EQUAL(gather_in_form(turn / 9, out, own, in, expected, comm),
+                    rank == 0 && sent > expected ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+        for (int from = 0; from < size && rank == 0; from++)
+            CHECK_EQUAL(in[from * expected], turn + from);
+    }
+    /* A block for which the root has no room at all must not show up in the next gather. */
+    CHECK_EQUAL(gather_in_form(0, out, rank > 0, in, 0, comm),
+                rank == 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    CHECK_EQUAL(gather_in_form(0, &rank, 1, in, 1, comm), MPI_SUCCESS);
+    for (int from = 0; from < size && rank == 0; from++)
+        CHECK_EQUAL(in[from], from);
+    MPI_Comm_free(&comm);
+    MPI_Finalize();
+}
+
+/* On two ranks of one node: as the first collective, and then in a shared region. */
+BARE_CASE(reductions_report_sizes_that_are_far_apart)
+{
+    case_start_mpi();
+    int *out = case_allocate(LONG_COUNT, sizeof *out);
+    int *in = case_allocate(LONG_COUNT, sizeof *in);
+    for (int turn = 0; turn < 4; turn++) {
+        bool has_region = turn >= 2;
+        int count = rank == turn % 2 ? (has_region ? LONG_COUNT : 10000) : 1;
+        MPI_Comm comm = make_forgiving_comm(has_region ? CALLS_FOR_REGION : 0);
+        CHECK_FAILS(MPI_Allreduce(out, in, count, MPI_INT, MPI_SUM, comm), MPI_ERR_TRUNCATE);
+        MPI_Comm_free(&comm);
+    }
+    MPI_Comm comm = make_forgiving_comm(CALLS_FOR_REGION);
+    CHECK_FAILS(MPI_Reduce(out, in, rank ? 1 : LONG_COUNT, MPI_INT, MPI_SUM, 0, comm),
+                rank ? MPI_SUCCESS : MPI_ERR_TRUNCATE);
+    CHECK_FAILS(MPI_Scan(out, in, rank ? LONG_COUNT : 1, MPI_INT, MPI_SUM, comm),
+                rank ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    MPI_Comm_free(&comm);
+    MPI_Finalize();
+}
+
 /* The argument is how many barriers come first. */
 BARE_CASE(collectives_fail_once_a_member_has_died)
 {
