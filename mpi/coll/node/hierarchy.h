@@ -13,6 +13,7 @@ struct hierarchy {
     /* For nonblocking calls, and for blocking ones. */
     int eligible_calls[2];         /* that could have used a region, until there is one */
     struct shm_region *regions[2]; /* shm_region.h */
+    bool needs_region;             /* so that the setup of one is not postponed */
 };
 
 struct hierarchy *hierarchy_create(struct comm *comm);

@@ -71,6 +71,16 @@ struct shm_mapping shm_mapping_choose(size_t size, int member_count)
     return mapping.head ? mapping : allocate(size, member_count);
 }
 
+bool shm_mapping_is_costly(size_t size)
+{
+    objects_lock();
+    bool is_costly = mapped_count - retired_count >= RETIRED_MAX;
+    for (int index = 0; index < retired_count && is_costly; index++)
+        is_costly = retired[index].size != size || retired[index].head->users > 0;
+    objects_unlock();
+    return is_costly;
+}
+
 struct shm_mapping shm_mapping_join(uint64_t offset, size_t size)
 {
     struct shm_mapping mapping = {0};

@@ -20,6 +20,9 @@ struct shm_mapping {
 /* For the first member of a team. The memory is zeroed, or as an earlier team has left it. */
 struct shm_mapping shm_mapping_choose(size_t size, int member_count);
 
+/* Whether that would have to map new memory, though more is in use than could be kept. */
+bool shm_mapping_is_costly(size_t size);
+
 /* For the other members, while the first still has it. */
 struct shm_mapping shm_mapping_join(uint64_t offset, size_t size);
 

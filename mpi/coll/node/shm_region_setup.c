@@ -11,7 +11,9 @@
 #include <sys/param.h>
 
 enum {
-    PAGE = 4096
+    PAGE = 4096,
+    /* By messages, this many small collectives lose about as much time as a new mapping takes. */
+    POSTPONED_CALLS = 256,
 };
 
 static int cell_count(enum cell_kind kind)
@@ -151,6 +153,32 @@ static struct shm_region *private_shm_region(struct schedule *schedule, const st
     return schedule->region;
 }
 
+/* Many communicators that live at once may each be used only briefly. Only a blocking call can ask
+ * for the first member's verdict, since all must have it before they plan their next collective. */
+static bool postpones_setup(struct schedule *schedule, struct hierarchy *hierarchy,
+                            const struct shm_region *region)
+{
+    if (!schedule_is_blocking(schedule) || hierarchy->needs_region ||
+        cvars.shm_region_threshold == 0)
+        return false;
+    hierarchy->needs_region = true;
+    unsigned char is_costly = region->rank == 0 && shm_mapping_is_costly(whole_size(region));
+    team_bcast(schedule, region->team, payload_bytes(&is_costly, sizeof is_costly), 0);
+    return is_costly;
+}
+
+static struct shm_region *begin_setup(struct schedule *schedule, struct hierarchy *hierarchy)
+{
+    struct shm_region *region = create(&hierarchy->node);
+    if (postpones_setup(schedule, hierarchy, region)) {
+        hierarchy->eligible_calls[true] -= POSTPONED_CALLS;
+        shm_region_destroy(region);
+        return NULL;
+    }
+    plan_setup(schedule, &hierarchy->node, region);
+    return region;
+}
+
 struct shm_region *shm_region_for(struct schedule *schedule, struct hierarchy *hierarchy)
 {
     if (cvars.shm_region_threshold < 0)
@@ -159,18 +187,18 @@ struct shm_region *shm_region_for(struct schedule *schedule, struct hierarchy *h
         return private_shm_region(schedule, &hierarchy->node);
     bool blocking = schedule_is_blocking(schedule);
     struct shm_region **region = &hierarchy->regions[blocking];
-    if (!*region && hierarchy->eligible_calls[blocking]++ >= cvars.shm_region_threshold) {
-        *region = create(&hierarchy->node);
-        plan_setup(schedule, &hierarchy->node, *region);
-    }
+    if (!*region && hierarchy->eligible_calls[blocking]++ >= cvars.shm_region_threshold)
+        *region = begin_setup(schedule, hierarchy);
     return *region && !(*region)->has_failed ? *region : NULL;
 }
 
 void shm_region_hasten(const struct schedule *schedule, struct hierarchy *hierarchy)
 {
     /* A persistent collective counts its own starts. */
-    if (schedule->form.kind != FORM_PERSISTENT)
-        hierarchy->eligible_calls[schedule_is_blocking(schedule)] = cvars.shm_region_threshold;
+    if (schedule->form.kind == FORM_PERSISTENT)
+        return;
+    hierarchy->eligible_calls[schedule_is_blocking(schedule)] = cvars.shm_region_threshold;
+    hierarchy->needs_region |= schedule_is_blocking(schedule);
 }
 
 void shm_region_destroy(struct shm_region *region)

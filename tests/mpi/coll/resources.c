@@ -72,7 +72,8 @@ static void keep_busy(MPI_Comm comm, int turn)
 BARE_CASE(shared_memory_passes_to_the_next_communicator_or_goes)
 {
     enum {
-        COMMS = 20
+        COMMS = 20,
+        LONG_USE = 150,
     };
     case_start_mpi();
     MPI_Comm comms[COMMS];
@@ -89,8 +90,12 @@ BARE_CASE(shared_memory_passes_to_the_next_communicator_or_goes)
         MPI_Comm_dup(WORLD, &comms[turn]);
         keep_busy(comms[turn], 0);
     }
+    size_t after_brief_use = mapped_size();
+    for (int turn = 0; turn < COMMS; turn++)
+        keep_busy(comms[turn], LONG_USE);
     size_t each = (mapped_size() - with_one) / (COMMS - 1);
     CHECK(each > 0);
+    CHECK(after_brief_use <= with_one + 4 * each);
     for (int turn = 0; turn < COMMS; turn++)
         MPI_Comm_free(&comms[turn]);
     CHECK(mapped_size() <= with_one + 4 * each);
