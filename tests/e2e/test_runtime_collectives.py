@@ -77,6 +77,10 @@ def test_reductions_report_sizes_that_are_far_apart(cases):
     assert cases.bare(2, "reductions_report_sizes_that_are_far_apart").wait() == 0
 
 
+def test_an_alltoall_in_place_reports_sizes_that_are_far_apart(cases):
+    assert cases.bare(3, "an_alltoall_in_place_reports_sizes_that_are_far_apart").wait() == 0
+
+
 def test_thousands_of_busy_communicators(cases):
     assert cases.bare(2, "thousands_of_busy_communicators").wait() == 0
 

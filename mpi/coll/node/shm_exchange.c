@@ -85,14 +85,21 @@ static bool follows_flag(const struct shm_op *op, size_t size)
     return size > shm_op_cell_size(op);
 }
 
+/* Posts our size, and no data. False if there is no room yet. */
+static bool post_size(struct shm_op *op, int reader)
+{
+    struct flag_reservation reserved = shm_region_reserve(op->region, CELLS_REDUCE, 0, reader);
+    if (reserved.data)
+        shm_op_post(op, reserved, op->input.size);
+    return reserved.data != NULL;
+}
+
 static bool post_for_root(struct shm_op *op)
 {
     if (!follows_flag(op, op->input.size))
         return shm_op_post_input(op, CELLS_REDUCE, op->root);
-    struct flag_reservation reserved = shm_region_reserve(op->region, CELLS_REDUCE, 0, op->root);
-    if (!reserved.data)
+    if (!post_size(op, op->root))
         return false;
-    shm_op_post(op, reserved, op->input.size);
     if (!op->is_repeat)
         schedule_send(op->schedule, op->team, op->root, op->input);
     return true;
@@ -202,6 +209,14 @@ static bool step_alltoall(struct shm_op *op)
     return end_round(op);
 }
 
+static bool step_compare_sizes(struct shm_op *op)
+{
+    if ((!op->posted && !post_size(op, ALL_MEMBERS)) || !shm_op_sees_all_flags(op))
+        return false;
+    op->done = op->size;
+    return true;
+}
+
 static struct shm_op *begin(struct schedule *schedule, struct hierarchy *hierarchy,
                             shm_op_step *step, const struct peer_blocks *in)
 {
@@ -249,7 +264,9 @@ bool shm_alltoall(struct schedule *schedule, struct hierarchy *hierarchy,
 {
     const struct team *team = &hierarchy->node;
     size_t directory = directory_size(in, team->size);
-    if ((out == in && !can_exchange_in_place(in, team->size)) ||
+    bool is_regular = in->kind == BLOCKS_REGULAR;
+    bool needs_messages = out == in && !can_exchange_in_place(in, team->size);
+    if ((needs_messages && !is_regular) ||
         (directory > 0 && directory > shm_region_cell_size(CELLS_REDUCE)))
         return false;
     if (team->size > SCHEDULE_WINDOW)
@@ -261,5 +278,12 @@ bool shm_alltoall(struct schedule *schedule, struct hierarchy *hierarchy,
     op->ranges = directory ? schedule_allocate(schedule, team->size * sizeof *op->ranges) : NULL;
     op->size = directory + blocks_total_size(out, team->size) - blocks_at(out, team->rank).size;
     op->input.size = op->size;
+    if (is_regular)
+        op->size_rule = SIZES_MATCH;
+    /* A member that was called with shorter blocks would wait for us in the region. */
+    if (needs_messages) {
+        op->step = step_compare_sizes;
+        op->only_compares_sizes = true;
+    }
     return shm_op_run(op);
 }

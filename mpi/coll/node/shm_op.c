@@ -116,6 +116,12 @@ static void run_to_end(struct shm_op *op)
     }
 }
 
+/* Of one that has run. */
+static bool needs_messages(const struct shm_op *op)
+{
+    return UNLIKELY(op->only_compares_sizes) && !op->is_cut_short;
+}
+
 static bool run_now(struct shm_op *op)
 {
     struct schedule *schedule = op->schedule;
@@ -128,7 +134,7 @@ static bool run_now(struct shm_op *op)
         return false;
     pack_input(op);
     run_to_end(op);
-    return true;
+    return !needs_messages(op);
 }
 
 static bool is_waiting(const struct shm_op *op)
@@ -172,11 +178,12 @@ static enum attempt_result poll_queued(void *state)
     if (result != ATTEMPT_DONE)
         return result;
     serve_next(op->region);
+    result = needs_messages(op) ? ATTEMPT_DECLINED : ATTEMPT_DONE;
     if (op->original) {
         *op = *op->original;
         op->is_repeat = true;
     }
-    return ATTEMPT_DONE;
+    return result;
 }
 
 static bool enqueue(struct shm_op *op)
@@ -193,9 +200,10 @@ static bool enqueue(struct shm_op *op)
     schedule_hold(schedule, op->input.type);
     schedule_hold(schedule, op->output.type);
     schedule_attempt(schedule, poll_queued, arm_wakeup, op);
-    if (op->region->is_ready)
-        schedule_rejoin(schedule);
-    return op->region->is_ready;
+    if (!op->region->is_ready || op->only_compares_sizes)
+        return false;
+    schedule_rejoin(schedule);
+    return true;
 }
 
 bool shm_op_run(struct shm_op *op)

@@ -18,7 +18,7 @@ typedef bool shm_op_step(struct shm_op *op);
 
 /* What it means if a flag has another size than ours. */
 enum size_rule {
-    SIZES_MATCH, /* an error, and no further round is begun, since the poster may never join it */
+    SIZES_MATCH,   /* an error, and no further round is begun, since the poster may never join it */
     SIZES_OF_ROOT, /* an error where a message would give one, but we follow the root */
     SIZES_VARY,    /* nothing: `size` grows to the largest */
 };
@@ -32,9 +32,10 @@ struct shm_op {
 
     struct payload input;
     struct payload output;
-    size_t size;     /* which the rounds have to cover */
-    size_t piece;    /* how much of that one round moves */
+    size_t size;  /* which the rounds have to cover */
+    size_t piece; /* how much of that one round moves */
     enum size_rule size_rule;
+    bool only_compares_sizes; /* and leaves the work to messages if they match */
     int root;
     struct coll_tree tree;
     const struct peer_blocks *out; /* for an exchange */
@@ -84,6 +85,7 @@ static inline struct shm_op *shm_op_begin(struct schedule *schedule, struct hier
     op->input = op->output = payload_bytes(NULL, 0);
     op->size = op->piece = size;
     op->size_rule = SIZES_MATCH;
+    op->only_compares_sizes = false;
     op->root = 0;
     op->staging = NULL;
     op->partial_sums = NULL;

@@ -181,7 +181,7 @@ BARE_CASE(a_gather_survives_sizes_that_are_far_apart)
         CHECK_EQUAL(gather_in_form(turn / 9, out, own, in, expected, comm),
                     rank == 0 && sent > expected ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
         for (int from = 0; from < size && rank == 0; from++)
-            CHECK_EQUAL(in[from * expected], turn + from);
+            CHECK_EQUAL(in[(size_t)from * expected], turn + from);
     }
     /* A block for which the root has no room at all must not show up in the next gather. */
     CHECK_EQUAL(gather_in_form(0, out, rank > 0, in, 0, comm),
@@ -211,6 +211,28 @@ BARE_CASE(reductions_report_sizes_that_are_far_apart)
                 rank ? MPI_SUCCESS : MPI_ERR_TRUNCATE);
     CHECK_FAILS(MPI_Scan(out, in, rank ? LONG_COUNT : 1, MPI_INT, MPI_SUM, comm),
                 rank ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    MPI_Comm_free(&comm);
+    MPI_Finalize();
+}
+
+/* On one node. */
+BARE_CASE(an_alltoall_in_place_reports_sizes_that_are_far_apart)
+{
+    case_start_mpi();
+    MPI_Comm comm = make_forgiving_comm(CALLS_FOR_REGION);
+    int *data = case_allocate((size_t)size * LONG_COUNT, sizeof *data);
+    CHECK_FAILS(MPI_Alltoall(MPI_IN_PLACE, 0, MPI_INT, data, rank ? LONG_COUNT : 1, MPI_INT, comm),
+                MPI_ERR_TRUNCATE);
+    for (int turn = 0; turn < CALLS_FOR_REGION; turn++) {
+        MPI_Request request;
+        for (int to = 0; to < size; to++)
+            data[(size_t)to * LONG_COUNT] = turn + rank;
+        MPI_Ialltoall(MPI_IN_PLACE, 0, MPI_INT, data, LONG_COUNT, MPI_INT, comm, &request);
+        CHECK_EQUAL(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_SUCCESS);
+        for (int from = 0; from < size; from++)
+            CHECK_EQUAL(data[(size_t)from * LONG_COUNT], turn + from);
+    }
+    CHECK_EQUAL(MPI_Barrier(comm), MPI_SUCCESS);
     MPI_Comm_free(&comm);
     MPI_Finalize();
 }
