@@ -8,12 +8,7 @@
 
 #include <stdlib.h>
 
-/* A sanitiser can only see a use after free of what has really been freed. */
-#ifdef __SANITIZE_ADDRESS__
-#define RECYCLED_MAX 0
-#else
-#define RECYCLED_MAX 8
-#endif
+#define RECYCLED_MAX (KEEPS_FREED_BLOCKS ? 8 : 0)
 
 /* Starts zeroed. */
 struct recycler {

@@ -9,12 +9,7 @@ enum {
     PASSED_MAX = 12
 };
 
-/* A sanitiser can only see a use after free of what has really been freed. */
-#ifdef __SANITIZE_ADDRESS__
-#define SPARES_MAX 0
-#else
-#define SPARES_MAX 4096
-#endif
+#define SPARES_MAX (KEEPS_FREED_BLOCKS ? 4096 : 0)
 
 /* Apart from the message, since few messages ever need them. */
 struct index_links {

@@ -13,6 +13,16 @@
 /* For variables that hot paths read: saves a load of their address. */
 #define HIDDEN __attribute__((visibility("hidden")))
 
+/* AddressSanitizer sees a use after free only of what has really been freed, so no block is kept
+ * for reuse under it. gcc and clang announce it in different ways. */
+#if defined(__SANITIZE_ADDRESS__)
+#define KEEPS_FREED_BLOCKS 0
+#elif defined(__has_feature)
+#define KEEPS_FREED_BLOCKS (!__has_feature(address_sanitizer))
+#else
+#define KEEPS_FREED_BLOCKS 1
+#endif
+
 /* For the body of a loop that spins. */
 static inline void cpu_relax(void)
 {

@@ -23,6 +23,15 @@ long heap_bytes(void)
     return (long)heap.uordblks + (long)heap.hblkhd;
 }
 
+/* A sanitizer's malloc reports no heap. */
+bool has_sanitizer_malloc(void)
+{
+    void *volatile block = malloc(1);
+    bool is_unreported = heap_bytes() == 0;
+    free(block);
+    return is_unreported;
+}
+
 long page_faults(void)
 {
     struct rusage usage;

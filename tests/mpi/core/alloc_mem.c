@@ -143,8 +143,8 @@ BARE_CASE(freed_heap_buffers_keep_their_pages)
     long before = page_faults();
     for (int round = 0; round < 50; round++)
         use_three_heap_buffers();
-    /* A sanitizer's malloc reports no heap, and holds freed blocks back on purpose. */
-    CHECK(heap_bytes() == 0 || page_faults() - before < 10 * MIB / getpagesize());
+    /* A sanitizer's malloc holds freed blocks back on purpose. */
+    CHECK(has_sanitizer_malloc() || page_faults() - before < 10 * MIB / getpagesize());
     MPI_Finalize();
 }
 
@@ -155,7 +155,7 @@ BARE_CASE(the_blocks_of_a_lone_rank_keep_their_pages)
     long before = page_faults();
     for (int round = 0; round < 500; round++)
         MPI_Free_mem(allocate_filled(200000, 1));
-    CHECK(heap_bytes() == 0 || page_faults() - before < MIB / getpagesize());
+    CHECK(has_sanitizer_malloc() || page_faults() - before < MIB / getpagesize());
     MPI_Finalize();
 }
 
@@ -163,11 +163,12 @@ BARE_CASE(the_blocks_of_a_lone_rank_keep_their_pages)
 BARE_CASE(fewer_blocks_are_kept_under_a_limit_on_memory)
 {
     size_t most = 128L * MIB;
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-    struct rlimit limit = {512L * MIB, 512L * MIB};
-    CHECK(setrlimit(RLIMIT_DATA, &limit) == 0);
-    most = limit.rlim_cur / 32;
-#endif
+    /* A sanitizer's own mappings are past any limit. */
+    if (!has_sanitizer_malloc()) {
+        struct rlimit limit = {512L * MIB, 512L * MIB};
+        CHECK(setrlimit(RLIMIT_DATA, &limit) == 0);
+        most = limit.rlim_cur / 32;
+    }
     case_start_mpi();
     expect_to_keep_at_most(most);
     MPI_Finalize();
