@@ -26,10 +26,9 @@ enum {
     LEAD_OF_OTHERS = 8,
 };
 
-static bool flush_endpoint(struct endpoint *endpoint)
+static bool flush_endpoint(struct vci *vci, struct endpoint *endpoint)
 {
     struct wire *wire = &endpoint->wire;
-    struct vci *vci = wire->vci;
     list_remove(&vci->gathering.endpoints, &endpoint->gathered.link);
     endpoint->gathered.size = 0;
     bool was_reading = vci->reading;
@@ -59,7 +58,7 @@ bool gathering_flush(struct vci *vci)
         record_delay(gathering);
     bool moved = false;
     for (struct list_link *link; (link = gathering->endpoints.first);)
-        moved |= flush_endpoint(CONTAINER_OF(link, struct endpoint, gathered.link));
+        moved |= flush_endpoint(vci, CONTAINER_OF(link, struct endpoint, gathered.link));
     return moved;
 }
 
@@ -111,7 +110,7 @@ void gathering_record(struct endpoint *endpoint, size_t size, enum gather_reason
             list_append(&gathering->endpoints, &endpoint->gathered.link);
         endpoint->gathered.size += sizeof(struct packet) + size;
     } else if (endpoint->gathered.size > 0) {
-        flush_endpoint(endpoint);
+        flush_endpoint(vci, endpoint);
     }
     if (vci->reading)
         return;
