@@ -6,6 +6,7 @@
 #include "mpi/p2p/nontemporal.h"
 #include "mpi/p2p/protocol.h"
 #include "mpi/transport/shm/cma.h"
+#include "mpi/transport/shm/cpu_sharing.h"
 #include "mpi/transport/shm/process_vm.h"
 #include "mpi/util/timing.h"
 
@@ -193,9 +194,12 @@ void rendezvous_begin_data(struct endpoint *endpoint, const struct packet *heade
 void rendezvous_record_data(struct endpoint *endpoint, const struct transfer *receive)
 {
     int64_t now = timing_now();
+    int64_t took = now - endpoint->rendezvous_since;
+    /* Ranks that share our CPU have had their turns meanwhile, as they do not in a direct copy. */
+    if (node->crowded)
+        took /= cpu_sharing_rank_count();
     if (!receive->payload.type)
-        copy_tuner_record(copy_tuner_of(endpoint), receive->outcome.size, COPY_PATH_QUEUES,
-                          now - endpoint->rendezvous_since);
+        copy_tuner_record(copy_tuner_of(endpoint), receive->outcome.size, COPY_PATH_QUEUES, took);
     endpoint->rendezvous_since = now;
     endpoint->rendezvous_count--;
 }

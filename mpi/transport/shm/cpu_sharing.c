@@ -29,6 +29,12 @@ struct cpu_record *cpu_sharing_record(void)
     return record_of(sched_getcpu());
 }
 
+int cpu_sharing_rank_count(void)
+{
+    int ranks = cpu_sharing_record()->ranks;
+    return MAX(1, ranks);
+}
+
 static void count_at(struct cpu_record *record)
 {
     if (counted_at == record)

@@ -8,6 +8,9 @@
 
 struct cpu_record *cpu_sharing_record(void);
 
+/* How many ranks take turns on our CPU; at least 1. */
+int cpu_sharing_rank_count(void);
+
 /* For a rank that is about to yield: counts it on its CPU, and now and then moves the calling
  * thread to one that has fewer ranks. The thread's affinity stays as it was. */
 void cpu_sharing_take_turn(int64_t now);
