@@ -35,6 +35,7 @@ struct endpoint {
     struct task deferral; /* starts the deferred sends; has no function while it is in no list */
     struct receive_sink sink;
     bool is_nontemporal;         /* for the current or last rendezvous; see nontemporal.h */
+    bool follows_direct_copy;    /* the data that is arriving had to wait for one of its sender */
     struct copy_tuner tuners[2]; /* by is_nontemporal */
     int rendezvous_count;        /* that have had a CTS, and await DATA */
     int64_t rendezvous_since;    /* when the oldest of them became the oldest */

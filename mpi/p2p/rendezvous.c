@@ -184,8 +184,8 @@ static bool copy_directly(struct endpoint *endpoint, struct transfer *receive,
 /* If that wait counted against the queues, two ranks would keep each other at the direct copy. */
 void rendezvous_begin_data(struct endpoint *endpoint, const struct packet *header)
 {
-    bool waited_for_direct_copy = header->tag;
-    if (waited_for_direct_copy)
+    endpoint->follows_direct_copy = header->tag;
+    if (endpoint->follows_direct_copy)
         endpoint->rendezvous_since = timing_now();
     endpoint->sink =
         (struct receive_sink){.transfer = cookie_holder(header->context), .is_rendezvous = true};
@@ -198,6 +198,10 @@ void rendezvous_record_data(struct endpoint *endpoint, const struct transfer *re
     /* Ranks that share our CPU have had their turns meanwhile, as they do not in a direct copy. */
     if (node->crowded)
         took /= cpu_sharing_rank_count();
+    /* Had the sender used the queues too, each CPU would have made two copies. Without this, one
+     * rank of an exchange settles on each path, which is slower than either. */
+    if (endpoint->follows_direct_copy)
+        took *= 2;
     if (!receive->payload.type)
         copy_tuner_record(copy_tuner_of(endpoint), receive->outcome.size, COPY_PATH_QUEUES, took);
     endpoint->rendezvous_since = now;
