@@ -59,6 +59,39 @@ AS_IF([test "$enable_embedded_mpi" = no], [have_embedded_mpi=0], [
 ])
 AC_DEFINE_UNQUOTED([HAVE_EMBEDDED_MPI], [$have_embedded_mpi], [1 if the MPI library is built])
 
+dnl Only compilers that the bindings are tested with are looked for. FC may name any other.
+AC_ARG_ENABLE([fortran],
+    [AS_HELP_STRING([--disable-fortran], [leave out mpifort, mpif.h and the Fortran modules])])
+AS_IF([test "$enable_embedded_mpi" = no], [enable_fortran=no])
+AS_IF([test "$enable_fortran" = no], [FC=],
+    [test -n "$host_alias"], [AC_CHECK_PROGS([FC], [$host_alias-gfortran])],
+    [AC_CHECK_PROGS([FC], [gfortran flang-new flang])])
+AM_CONDITIONAL([HAVE_FORTRAN], [test -n "$FC"])
+AS_IF([test -n "$FC"], [
+    AC_PROG_FC
+    AC_LANG_PUSH([Fortran])
+    AC_FC_SRCEXT([f90])
+    AC_LINK_IFELSE([AC_LANG_SOURCE([[
+        subroutine takes(buffer) bind(c)
+            type(*), dimension(..), asynchronous :: buffer
+        end subroutine
+        program main
+        end program]])], [],
+        [AC_MSG_ERROR([$FC cannot build Fortran 2018: set FC to another, or give --disable-fortran])])
+
+    dnl With mpif.h, a file passes buffers of different types to one external procedure.
+    AC_MSG_CHECKING([whether $FC takes -fallow-argument-mismatch])
+    saved_FCFLAGS=$FCFLAGS
+    FCFLAGS="$FCFLAGS -Werror -fallow-argument-mismatch"
+    AC_COMPILE_IFELSE([AC_LANG_PROGRAM()],
+        [MPIFORT_FLAGS=-fallow-argument-mismatch; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+    FCFLAGS=$saved_FCFLAGS
+    AC_LANG_POP([Fortran])
+], [test "$enable_fortran" = yes], [VOLLEY_MISSING([a Fortran compiler], [gfortran], [gcc-gfortran])],
+    [test "$enable_fortran" != no],
+    [AC_MSG_WARN([mpifort needs gfortran (Debian, Ubuntu) or gcc-gfortran (Fedora, RHEL)])])
+AC_SUBST([MPIFORT_FLAGS])
+
 PKG_CHECK_MODULES([LIBEVENT], [libevent_core >= 2.1], [],
     [VOLLEY_MISSING([libevent 2.1], [libevent-dev], [libevent-devel])])
 

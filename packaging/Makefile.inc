@@ -28,8 +28,8 @@ install-exec-hook:
 	$(LN_S) -f $(mpiexec_name) '$(DESTDIR)$(bindir)/$(mpirun_name)'
 
 # Arguments of sed. man also finds a page by the names inside it, which must not be another MPI's.
-rename_commands = $(foreach name,mpiexec mpirun mpicc mpicxx, \
-    -e 's/\(^\| \)$(name)\b/\1$(subst -,\\-,$(call installed_name,$(name)))/g')
+rename_commands = $(foreach name,mpiexec mpirun mpicc mpicxx mpic++ mpiCC mpifort mpif90 mpif77, \
+    -e 's/\(^\| \)$(name)\(\W\|$$\)/\1$(subst -,\\-,$(call installed_name,$(name)))\2/g')
 
 # The manual page and the completion need the option table, which only a program can print.
 if NATIVE

@@ -1,11 +1,21 @@
 # How build systems find the library. These hold no absolute path, so that the tree can be moved.
 
-bin_SCRIPTS = bin/mpicc bin/mpicxx
-man1_MANS += mpicc.1 mpicxx.1
+cxx_wrappers = bin/mpicxx bin/mpic++ bin/mpiCC
+fortran_wrappers = bin/mpifort bin/mpif90 bin/mpif77
+
+bin_SCRIPTS = bin/mpicc $(cxx_wrappers)
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = lib/pkgconfig/volley.pc
+if HAVE_FORTRAN
+bin_SCRIPTS += $(fortran_wrappers)
+pkgconfig_DATA += lib/pkgconfig/volley-fortran.pc
+endif
+wrapper_pages = $(bin_SCRIPTS:bin/%=%.1)
+man1_MANS += $(wrapper_pages)
 CLEANFILES += $(bin_SCRIPTS) $(pkgconfig_DATA) lib/libmpi_abi.so
-EXTRA_DIST += mpi/wrappers/mpicc.1.in mpi/wrappers/mpicc.in mpi/wrappers/volley.pc.in
+EXTRA_DIST += \
+    mpi/wrappers/mpicc.1.in mpi/wrappers/mpicc.in \
+    mpi/wrappers/volley.pc.in mpi/wrappers/volley-fortran.pc.in
 
 fill_in = $(MKDIR_P) $(@D) && sed \
     -e 's|[@]VERSION@|$(VERSION)|' \
@@ -13,16 +23,23 @@ fill_in = $(MKDIR_P) $(@D) && sed \
     -e 's|[@]INCLUDE_FROM_BIN@|$(call relative_path,$(bindir),$(includedir))|' \
     -e 's|[@]INCLUDE_FROM_LIB@|$(call relative_path,$(libdir),$(includedir))|' \
     -e 's|[@]LIB_FROM_BIN@|$(call relative_path,$(bindir),$(libdir))|'
-write_wrapper = $(fill_in) -e 's|[@]VARIABLE@|$(1)|' -e 's|[@]COMPILER@|$(2)|' $< >$@ && chmod +x $@
+# Arguments of sed, for a language's variable, compiler, flags and libraries.
+language = -e 's|[@]VARIABLE@|$(1)|' -e 's|[@]COMPILER@|$(2)|' -e 's|[@]FLAGS@|$(3)|' \
+    -e 's|[@]LIBRARIES@|$(4)|'
+for_fortran = $(call language,VOLLEY_FC,$(FC),$(MPIFORT_FLAGS),mpifort_abi mpi_abi)
 
 bin/mpicc: mpi/wrappers/mpicc.in Makefile
-	$(AM_V_GEN)$(call write_wrapper,VOLLEY_CC,$(CC))
-bin/mpicxx: mpi/wrappers/mpicc.in Makefile
-	$(AM_V_GEN)$(call write_wrapper,VOLLEY_CXX,$(CXX))
+	$(AM_V_GEN)$(fill_in) $(call language,VOLLEY_CC,$(CC),,mpi_abi) $< >$@ && chmod +x $@
+$(cxx_wrappers): mpi/wrappers/mpicc.in Makefile
+	$(AM_V_GEN)$(fill_in) $(call language,VOLLEY_CXX,$(CXX),,mpi_abi) $< >$@ && chmod +x $@
+$(fortran_wrappers): mpi/wrappers/mpicc.in Makefile
+	$(AM_V_GEN)$(fill_in) $(for_fortran) $< >$@ && chmod +x $@
 lib/pkgconfig/volley.pc: mpi/wrappers/volley.pc.in Makefile
 	$(AM_V_GEN)$(fill_in) $< >$@
+lib/pkgconfig/volley-fortran.pc: mpi/wrappers/volley-fortran.pc.in Makefile
+	$(AM_V_GEN)$(fill_in) $(for_fortran) $< >$@
 
-mpicc.1 mpicxx.1: mpi/wrappers/mpicc.1.in Makefile
+$(wrapper_pages): mpi/wrappers/mpicc.1.in Makefile
 	$(AM_V_GEN)$(fill_in) $(rename_commands) $< >$@
 
 all_parts += lib/libmpi_abi.so

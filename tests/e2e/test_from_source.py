@@ -66,8 +66,9 @@ def test_from_the_tarball_with_a_program_prefix(cluster, remote, tarball, home):
     names = installed(cluster)
     assert [name for name in names if "volley" not in name] == []
     for page in (cluster.home_of("alice") / "volley/share/man/man1").iterdir():
-        assert re.search(r"\.SH NAME\nvolley\\-mpi\w+, volley\\-mpi\w+ ", page.read_text())
-    commands = [f"volley-{name}" for name in ("mpicc", "mpicxx", "mpiexec", "mpirun")]
+        assert re.search(r"\.SH NAME\n(volley\\-mpi\S+ )+\\- ", page.read_text())
+    commands = [f"volley-{name}" for name in ("mpiCC", "mpic++", "mpicc", "mpicxx", "mpiexec",
+                                              "mpif77", "mpif90", "mpifort", "mpirun")]
     assert [Path(name).name for name in names if name.startswith("bin/")] == commands
     assert [Path(name).stem for name in names if name.startswith("share/man/")] == commands
 
@@ -88,9 +89,10 @@ def test_from_the_tarball_with_a_program_prefix(cluster, remote, tarball, home):
     assert installed(cluster) == []
     assert as_alice(cluster, "find volley/* -name '*volley*'") == ""
 
-    # The same objects, for another layout.
+    # The same objects, for another layout and with no Fortran.
     again = ["cd volley-*/build", *shown("docs/installing.md", "../configure ", "make ")]
-    as_alice(cluster, cheaply(again), f"--libdir={PREFIX}/lib64")
+    as_alice(cluster, cheaply(again), f"--libdir={PREFIX}/lib64", "--disable-fortran")
+    assert not [name for name in installed(cluster) if re.search(r"mpif(ort|77|90|\.h)", name)]
     for tree in "volley", "volley-*/build":
         as_alice(cluster, f"""{tree}/bin/mpicc {home}/dynamic.c -o dynamic
             timeout 60 ./dynamic spawn; timeout 60 {tree}/bin/mpiexec --embedded-mpi true""")

@@ -1,4 +1,4 @@
-"""mpicc, mpicxx and volley.pc. test_callers.py has CMake."""
+"""The compiler wrappers and the files for pkg-config. test_callers.py has CMake."""
 
 import os
 import shlex
@@ -77,6 +77,11 @@ def test_the_compiler_can_be_chosen(prefix):
     assert shown(prefix, "-show", VOLLEY_CC="ccache icx")[:2] == ["ccache", "icx"]
     assert shown(prefix, "-show", "-cc=tcc", VOLLEY_CC="icx")[0] == "tcc"
     assert shown(prefix, "-show", wrapper="mpicxx", VOLLEY_CC="icx", VOLLEY_CXX="icpx")[0] == "icpx"
+
+
+@pytest.mark.parametrize("alias", ["mpic++", "mpiCC"])
+def test_other_names_of_the_cxx_wrapper(prefix, alias):
+    assert shown(prefix, "-show", wrapper=alias) == shown(prefix, "-show", wrapper="mpicxx")
 
 
 @pytest.mark.parametrize("option", ["-v", "--version"])
