@@ -13,6 +13,10 @@ from table import Parameter
 NUMBERS = {
     "int": ("int", "int"),
     "quantity": ("int", "int"),  # not negative
+    "logical": ("int", "int"),
+    "index": ("int", "int"),  # of a request in an array, which Fortran counts from 1
+    "room": ("int", "int"),  # for a text, with its NUL, which Fortran does not count
+    "errcode": ("int", "int"),  # in an array that may be MPI_ERRCODES_IGNORE
     "tag": ("int", "int"),
     "recv_tag": ("int", "int"),
     "dest": ("int", "int"),
@@ -39,12 +43,31 @@ FAMILIES = {"dest": "rank", "source": "rank", "root": "rank", "rank": "rank", "r
 POINTERS = {
     "in": ("const void *", False),
     "out": ("void *", False),
-    "out!": ("void *", True),
-    "string": ("const char *", True),
-    "text": ("char *", True),
+    "memory": ("void *", False),  # handed over as bytes, so it has to be contiguous
+    "allocated": ("void *", True),  # gets the address of new memory
+    "detached": ("void *", True),  # gets the address of the user's memory back
+    "attribute": ("void *", False),
+    "attribute!": ("void *", True),  # a result
+    "state": ("void *", False),  # for a callback
+    "boolean": ("void *", True),  # a LOGICAL, in C as well
+    "boolean!": ("void *", True),  # a result
+    "string": ("const char *", True),  # Fortran's loses the blanks at both ends
+    "label": ("const char *", True),  # keeps those at the start
+    "text": ("char *", True),  # a result
     "in_status": ("const MPI_Status *", True),
     "status": ("MPI_Status *", False),
     "statuses": ("MPI_Status *", False),
+}
+
+# kind, with its mark: its type. The implementation checks these.
+UNCHECKED = {
+    "weights": "const int *",
+    "*weights": "int *",
+    "ranges": "int[][3]",
+    "commands": "char *[]",
+    "argv": "char *[]",
+    "&argv": "char ***",
+    "argvs": "char **[]",
 }
 
 HANDLES = ("comm", "datatype", "errhandler", "file", "group", "info", "message", "op", "request",
@@ -198,6 +221,10 @@ def bind(parameter: Parameter, previous: Parameter, large: bool) -> Binding:
     if parameter.direction == "@":
         name = parameter.name
         return Binding(f"{parameter.kind} *{name}", f"user_function *{name}", name)
+    if parameter.direction == "%":
+        return unchanged(parameter, f"{parameter.kind} *")
+    if c_type := UNCHECKED.get(parameter.direction + parameter.kind):
+        return unchanged(parameter, c_type)
     if parameter.kind.startswith('"'):
         return unchanged(parameter, parameter.kind.strip('"'))
     if parameter.kind in NUMBERS:

@@ -9,13 +9,19 @@ kind:
     kind?     may be null           *kind[1]  the same, declared as a pointer
     =kind     a handle that the implementation gets as a number, since the null handle is valid
     @TYPE     a callback that takes handles, and so is called through mpi/object/abi.h
-    "C type"  passed on as it is
+    %TYPE     a callback that takes none
+    "C type"  passed on as it is, in a function that Fortran lacks
+
+Where Fortran's form has to be copied, the brackets hold the length of the array or text: a
+parameter, a constant, or the communicator's `peers`, `indegree` or `outdegree`.
 
 Flags:
 
     large       has a twin, NAME_c, with 64-bit counts
     width       the implementation is told which twin was called
     forms       a collective: also has the nonblocking and the persistent form
+    async       uses its buffers after it returns, as does every call that gives a request
+    mpi1        deprecated: not in mpi_f08, and Fortran's addresses and attributes are INTEGERs
     locked      runs under objects_lock
     inline      its implementation is in mpi/api/abi/inline_calls.h
     plain       has no checks and no error handler
@@ -23,7 +29,7 @@ Flags:
     returns=T   plain, and returns a T in place of an error code
     as=NAME     shares the implementation of MPI_NAME
     mpich       exists in MPICH's ABI only
-    removed     no longer standard: both libraries have it, but only MPICH's header
+    removed     no longer standard: both libraries have it, but only MPICH's header. Implies mpi1
 """
 
 import re
@@ -31,7 +37,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 FLAGS = {"large", "width", "forms", "locked", "inline", "plain", "refused", "returns", "as",
-         "mpich", "removed"}
+         "mpich", "removed", "async", "mpi1"}
 ABIS = ("standard", "mpich")  # the columns of constants.table
 
 
@@ -39,9 +45,10 @@ ABIS = ("standard", "mpich")  # the columns of constants.table
 class Parameter:
     name: str
     kind: str
-    direction: str = ""  # "", "*", "&", "=" or "@"
+    direction: str = ""  # "", "*", "&", "=", "@" or "%"
     array: str = ""  # "", "[]" or "[1]"
     optional: bool = False
+    length: str = ""
 
 
 @dataclass(frozen=True)
@@ -77,10 +84,12 @@ def parse_parameter(text: str) -> Parameter:
     name, _, kind = text.rpartition(": ")
     if kind.startswith('"') or kind == "...":
         return Parameter(name, kind)
-    match = re.fullmatch(r"([*&=@]?)(\w+!?)(\[1?\]|)(\??)", kind)
+    match = re.fullmatch(r"([*&=@%]?)(\w+!?)(\[1\]|\[(\w*)\]|)(\??)", kind)
     if not match:
         raise ValueError(f"cannot read the parameter '{text}'")
-    return Parameter(name or match[2], match[2], match[1], match[3], bool(match[4]))
+    direction, kind, brackets, length, optional = match.groups(default="")
+    return Parameter(name or kind, kind, direction, "[]" if length else brackets, bool(optional),
+                     length)
 
 
 def parse_function(line: str, chapter: str) -> Function:
