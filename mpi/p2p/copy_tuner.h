@@ -1,8 +1,9 @@
-/* copy_tuner: chooses, for a large message inside a node, between the queues and a direct copy.
+/* copy_tuner: chooses, for a large transfer inside a node, between the queues and a direct copy.
  *
  * Either can be several times faster than the other, depending on the processor, on where the two
- * cores lie, and on whether the sender is inside MPI to feed the queues. So the receiver times
- * both, for each sender and size, and now and then tries the loser again. */
+ * cores lie, and on whether the peer is inside MPI to serve the queues. So the receiver of a
+ * message, or the origin of a put or get, times both for each peer and size, and now and then tries
+ * the loser again. */
 #pragma once
 
 #include <stddef.h>

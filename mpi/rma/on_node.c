@@ -1,6 +1,7 @@
 #include "mpi/rma/on_node.h"
 
 #include "mpi/rma/offers.h"
+#include "mpi/rma/target_queue.h"
 #include "mpi/util/timing.h"
 
 #include <sys/param.h>
@@ -94,8 +95,8 @@ static size_t offer_pieces(struct offer_series *series, struct target *target,
     return offset;
 }
 
-int on_node_perform(struct win *win, struct target *target, const struct rma_access *access,
-                    size_t offset)
+static int perform_by_offers(struct win *win, struct target *target,
+                             const struct rma_access *access, size_t offset)
 {
     bool has_type = access->area.type != NULL;
     size_t most = access_round_down(access, has_type ? KERNEL_PIECE_WITH_TYPE : KERNEL_PIECE);
@@ -111,5 +112,25 @@ int on_node_perform(struct win *win, struct target *target, const struct rma_acc
             error = access_perform_part(target, access, offset, length);
         offset += length;
     }
+    return error;
+}
+
+static bool is_plain_copy(const struct rma_access *access)
+{
+    return !access->element && !access->area.type && !access->operand.type && !access->result.type;
+}
+
+int on_node_perform(struct win *win, struct target *target, const struct rma_access *access,
+                    size_t offset)
+{
+    if (!is_plain_copy(access))
+        return perform_by_offers(win, target, access, offset);
+    struct copy_tuner *tuner = &target->queue->tuners[access->action == ACTION_GET];
+    size_t size = access->size - offset;
+    enum copy_path path = copy_tuner_choose(tuner, size);
+    int64_t start = timing_now();
+    int error = path == COPY_PATH_DIRECT ? access_perform_part(target, access, offset, size)
+                                         : perform_by_offers(win, target, access, offset);
+    copy_tuner_record(tuner, size, path, timing_now() - start);
     return error;
 }

@@ -9,7 +9,8 @@
  * behind the records. */
 int on_node_apply(struct win *win, struct target *target, struct batch *batch, size_t start);
 
-/* Does ACCESS from OFFSET on, in pieces that both sides copy at the same time. Returns the class of
- * the first error. */
+/* Does ACCESS from OFFSET on, in pieces that both sides copy at the same time. A plain put or get
+ * goes through the kernel at once where that proves faster. Returns the class of the first error.
+ */
 int on_node_perform(struct win *win, struct target *target, const struct rma_access *access,
                     size_t offset);

@@ -3,6 +3,7 @@
  * VCI. */
 #pragma once
 
+#include "mpi/p2p/copy_tuner.h"
 #include "mpi/p2p/transfer.h"
 #include "mpi/rma/batch_message.h"
 
@@ -23,6 +24,7 @@ struct target_queue {
 
     int64_t lone_fetch_time; /* these two are for origin.c */
     bool holds_fetches;
+    struct copy_tuner tuners[2]; /* for the puts and the gets of on_node.c */
 
     bool is_busy; /* it may have something to complete or to report */
     struct list_link in_busy;
