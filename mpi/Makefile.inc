@@ -53,8 +53,10 @@ include mpi/wireup/Makefile.inc
 
 sanitizers = $(filter -fsanitize=%,$(CFLAGS))
 mpi_cflags = -fPIC -fvisibility=hidden
+# Programs copy exported variables at load, so only functions may be bound to our own.
 # clang leaves a sanitizer's runtime out of shared objects.
-mpi_ldflags = -shared -Wl,-soname,$(@F) -Wl,-Bsymbolic $(if $(sanitizers),,-z defs)
+mpi_ldflags = -shared -Wl,-soname,$(@F) -Wl,-Bsymbolic-functions \
+    $(if $(sanitizers),,-z defs)
 
 # The flags of every folder's archive.
 mpi/%.o: AM_CPPFLAGS += -Impi/api/core

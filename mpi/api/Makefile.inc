@@ -3,11 +3,14 @@
 mpi_abi_sources = \
     mpi/api/abi/callbacks.c \
     mpi/api/abi/conversions.c mpi/api/abi/conversions.h \
+    mpi/api/abi/fortran_attributes.c mpi/api/abi/fortran_callbacks.c \
+    mpi/api/abi/fortran_shared.h mpi/api/abi/fortran_status.c mpi/api/abi/fortran_support.h \
     mpi/api/abi/status.c \
     mpi/api/abi/inline_calls.h
 mpi_standard_sources = $(mpi_abi_sources) mpi/api/abi/standard.c mpi/api/abi/standard.h
 mpi_mpich_sources = \
-    $(mpi_abi_sources) mpi/api/abi/mpich.c mpi/api/abi/mpich.h mpi/api/abi/mpich_cxx.c
+    $(mpi_abi_sources) mpi/api/abi/mpich.c mpi/api/abi/mpich.h mpi/api/abi/mpich_callbacks.c \
+    mpi/api/abi/mpich_fortran.c
 
 mpi_tables = \
     mpi/api/constants.table \
@@ -15,6 +18,7 @@ mpi_tables = \
     mpi/api/functions/communicators.table mpi/api/functions/conversion.table \
     mpi/api/functions/datatypes.table mpi/api/functions/dynamic.table \
     mpi/api/functions/environment.table mpi/api/functions/errors.table \
+    mpi/api/functions/extensions.table \
     mpi/api/functions/groups.table mpi/api/functions/info.table mpi/api/functions/io.table \
     mpi/api/functions/one_sided.table mpi/api/functions/point_to_point.table \
     mpi/api/functions/requests.table mpi/api/functions/streams.table \

@@ -14,6 +14,11 @@ enum representation {
     AS_UINT16,
     AS_UINT32,
     AS_UINT64,
+    AS_LOGICAL8, /* only once Fortran has said that true is not 1 */
+    AS_LOGICAL16,
+    AS_LOGICAL32,
+    AS_LOGICAL64,
+    AS_LOGICAL128,
     AS_HALF,
     AS_FLOAT,
     AS_DOUBLE,

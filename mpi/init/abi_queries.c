@@ -2,22 +2,16 @@
 #include "base/text.h"
 #include "mpi/api/calls.h"
 #include "mpi/datatype/datatype.h"
+#include "mpi/datatype/op/logical.h"
 #include "mpi/object/checks.h"
 #include "mpi/object/info.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    LOGICAL_SIZE_MAX = 16
-};
-
 /* Both under objects_lock. */
 static struct info *fortran_info;
-static struct {
-    bool is_set;
-    char true_value[LOGICAL_SIZE_MAX];
-} booleans[LOGICAL_SIZE_MAX + 1];
+static bool booleans_are_set[LOGICAL_SIZE_MAX + 1];
 
 /* Both are -1 unless this is the standard ABI. */
 int mpi_abi_get_version(int *abi_major, int *abi_minor)
@@ -78,9 +72,10 @@ int mpi_abi_get_fortran_booleans(int logical_size, void *logical_true, void *log
     int code = check_logical_size(logical_size);
     if (code)
         return code;
-    *is_set = booleans[logical_size].is_set;
+    *is_set = booleans_are_set[logical_size];
     if (*is_set) {
-        memcpy(logical_true, booleans[logical_size].true_value, logical_size);
+        unsigned __int128 value = logical_true_value((size_t)logical_size);
+        memcpy(logical_true, &value, logical_size);
         memset(logical_false, 0, logical_size);
     }
     return MPI_SUCCESS;
@@ -92,11 +87,11 @@ int mpi_abi_set_fortran_booleans(int logical_size, void *logical_true, void *log
     int code = check_logical_size(logical_size);
     if (code)
         return code;
-    if (booleans[logical_size].is_set)
+    if (booleans_are_set[logical_size])
         return fail(MPI_ERR_ABI, "the booleans of that logical_size have been set already");
     if (memcmp(logical_false, zero, logical_size) != 0)
         return fail(MPI_ERR_ABI, "logical_false is not 0, which the reductions take it for");
-    booleans[logical_size].is_set = true;
-    memcpy(booleans[logical_size].true_value, logical_true, logical_size);
+    booleans_are_set[logical_size] = true;
+    logical_set_true_value((size_t)logical_size, logical_true);
     return MPI_SUCCESS;
 }

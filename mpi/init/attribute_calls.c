@@ -69,7 +69,8 @@ int mpi_comm_free_keyval(int *comm_keyval)
 
 int mpi_comm_set_attr(struct comm *comm, int comm_keyval, void *attribute_val)
 {
-    return attributes_set(&comm->object, &comm->attributes, comm_keyval, attribute_val);
+    return attributes_set(&comm->object, &comm->attributes, comm_keyval,
+                          (struct attribute_value){.bits = attribute_val});
 }
 
 int mpi_comm_get_attr(struct comm *comm, int comm_keyval, void *attribute_val, int *flag)
@@ -103,7 +104,8 @@ int mpi_type_free_keyval(int *type_keyval)
 
 int mpi_type_set_attr(struct datatype *datatype, int type_keyval, void *attribute_val)
 {
-    return attributes_set(&datatype->object, &datatype->attributes, type_keyval, attribute_val);
+    return attributes_set(&datatype->object, &datatype->attributes, type_keyval,
+                          (struct attribute_value){.bits = attribute_val});
 }
 
 int mpi_type_get_attr(struct datatype *datatype, int type_keyval, void *attribute_val, int *flag)

@@ -14,7 +14,7 @@ struct attribute {
     struct list_link link;
     struct attribute *next_in_bucket;
     struct keyval *keyval; /* retained */
-    void *value;
+    struct attribute_value value;
     bool being_deleted; /* its delete callback is running, and may still read it */
 };
 
@@ -24,10 +24,7 @@ static struct recycler attribute_recycler;
 
 static void destroy_keyval(struct object *object)
 {
-    struct keyval *keyval = (struct keyval *)object;
-    if (keyval->owns_state)
-        free(keyval->state);
-    recycler_give(&keyval_recycler, keyval);
+    recycler_give(&keyval_recycler, object);
 }
 
 static int number_of(const struct keyval *keyval)
@@ -75,12 +72,25 @@ int keyval_free(enum object_kind serves, int *keyval)
     return MPI_SUCCESS;
 }
 
-static int call_copy(const struct object *owner, const struct keyval *keyval, void *value,
-                     void **copy, int *flag)
+HOT void *seen_from_c(struct attribute_value *value)
+{
+    return value->is_integer ? &value->bits : value->bits;
+}
+
+/* *VALUE is the original, and becomes the copy. */
+static int call_copy(const struct object *owner, const struct keyval *keyval,
+                     struct attribute_value *value, int *flag)
 {
     if (!keyval->copy)
         return MPI_SUCCESS;
-    return abi_call_copy(keyval->copy, owner, number_of(keyval), keyval->state, value, copy, flag);
+    if (keyval->language)
+        return keyval->language->copy(keyval, owner, *value, &value->bits, flag);
+    void *in = seen_from_c(value);
+    void *out = NULL;
+    int code = abi_call_copy(keyval->copy, owner, number_of(keyval), keyval->state, in, &out, flag);
+    if (out != in) /* Otherwise it may point to an integer, of which the copy needs its own. */
+        *value = (struct attribute_value){.bits = out};
+    return code;
 }
 
 /* The handle is hashed, since an object may have only every eighth keyval, say. */
@@ -108,7 +118,7 @@ static void add_buckets(struct attributes *attributes)
 }
 
 /* These three are called under the lock, unless no other thread can reach ATTRIBUTES. */
-HOT void append(struct attributes *attributes, struct keyval *keyval, void *value)
+HOT void append(struct attributes *attributes, struct keyval *keyval, struct attribute_value value)
 {
     if (attributes->count >= FEW_ATTRIBUTES && attributes->count >= attributes->bucket_count)
         add_buckets(attributes);
@@ -164,8 +174,9 @@ static int call_delete(const struct object *owner, struct attribute *attribute)
     const struct keyval *keyval = attribute->keyval;
     attribute->being_deleted = true;
     lock_release(&lock);
-    int code =
-        abi_call_delete(keyval->delete, owner, number_of(keyval), attribute->value, keyval->state);
+    int code = keyval->language ? keyval->language->delete (keyval, owner, attribute->value)
+                                : abi_call_delete(keyval->delete, owner, number_of(keyval),
+                                                  seen_from_c(&attribute->value), keyval->state);
     lock_take(&lock);
     attribute->being_deleted = false;
     return code;
@@ -186,7 +197,7 @@ HOT int delete_matching(struct object *owner, struct attributes *attributes,
 
 /* A callback may free the keyval. */
 static NOT_INLINED int delete_and_append(struct object *owner, struct attributes *attributes,
-                                         struct keyval *keyval, void *value)
+                                         struct keyval *keyval, struct attribute_value value)
 {
     object_retain(keyval);
     int code = delete_matching(owner, attributes, keyval);
@@ -196,7 +207,8 @@ static NOT_INLINED int delete_and_append(struct object *owner, struct attributes
     return code;
 }
 
-int attributes_set(struct object *owner, struct attributes *attributes, int keyval, void *value)
+int attributes_set(struct object *owner, struct attributes *attributes, int keyval,
+                   struct attribute_value value)
 {
     struct keyval *found = find_keyval(owner->kind, keyval);
     if (!found)
@@ -217,35 +229,48 @@ int attributes_set(struct object *owner, struct attributes *attributes, int keyv
     return code;
 }
 
-HOT int report(const struct attributes *attributes, const struct keyval *keyval, void *value,
-               int *flag)
+HOT int report(const struct attributes *attributes, const struct keyval *keyval, void **value,
+               int *flag, bool as_bits)
 {
-    const struct attribute *attribute = find(attributes, keyval, true);
+    struct attribute *attribute = find(attributes, keyval, true);
     *flag = attribute != NULL;
     if (attribute)
-        *(void **)value = attribute->value;
+        *value = as_bits ? attribute->value.bits : seen_from_c(&attribute->value);
     return MPI_SUCCESS;
 }
 
 /* Apart, so that a look-up without threads saves no registers. */
 static NOT_INLINED int report_under_lock(const struct attributes *attributes,
-                                         const struct keyval *keyval, void *value, int *flag)
+                                         const struct keyval *keyval, void **value, int *flag,
+                                         bool as_bits)
 {
     lock_take(&lock);
-    int code = report(attributes, keyval, value, flag);
+    int code = report(attributes, keyval, value, flag, as_bits);
     lock_release(&lock);
     return code;
 }
 
-int attributes_get(struct object *owner, struct attributes *attributes, int keyval, void *value,
-                   int *flag)
+HOT int get(struct object *owner, struct attributes *attributes, int keyval, void **value,
+            int *flag, bool as_bits)
 {
     const struct keyval *found = find_keyval(owner->kind, keyval);
     if (!found)
         return refuse_keyval(keyval);
     if (threads_on)
-        return report_under_lock(attributes, found, value, flag);
-    return report(attributes, found, value, flag);
+        return report_under_lock(attributes, found, value, flag, as_bits);
+    return report(attributes, found, value, flag, as_bits);
+}
+
+int attributes_get(struct object *owner, struct attributes *attributes, int keyval, void *value,
+                   int *flag)
+{
+    return get(owner, attributes, keyval, value, flag, false);
+}
+
+int attributes_get_bits(struct object *owner, struct attributes *attributes, int keyval,
+                        void **value, int *flag)
+{
+    return get(owner, attributes, keyval, value, flag, true);
 }
 
 int attributes_delete(struct object *owner, struct attributes *attributes, int keyval)
@@ -288,9 +313,9 @@ int attributes_copy_slowly(struct object *owner, struct attributes *attributes, 
     int code = MPI_SUCCESS;
     for (struct list_link *link = snapshot.list.first; link && !code; link = link->next) {
         const struct attribute *attribute = CONTAINER_OF(link, struct attribute, link);
-        void *value = NULL;
+        struct attribute_value value = attribute->value;
         int flag = false;
-        code = call_copy(owner, attribute->keyval, attribute->value, &value, &flag);
+        code = call_copy(owner, attribute->keyval, &value, &flag);
         if (!code && flag)
             append(copies, attribute->keyval, value);
     }

@@ -239,7 +239,7 @@ int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void
                          struct win *win)
 {
     if (!is_plain_element(datatype) || datatype->representation < AS_INT8 ||
-        datatype->representation > AS_UINT64)
+        datatype->representation > AS_LOGICAL128)
         return fail(MPI_ERR_TYPE, "datatype is not a predefined integer, logical or byte type");
     int code;
     if ((code = check_element_buffer(origin_addr, target_rank, "origin_addr")) ||

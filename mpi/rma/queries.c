@@ -54,7 +54,8 @@ int mpi_win_free_keyval(int *win_keyval)
 
 int mpi_win_set_attr(struct win *win, int win_keyval, void *attribute_val)
 {
-    return attributes_set(&win->object, &win->attributes, win_keyval, attribute_val);
+    return attributes_set(&win->object, &win->attributes, win_keyval,
+                          (struct attribute_value){.bits = attribute_val});
 }
 
 int mpi_win_get_attr(struct win *win, int win_keyval, void *attribute_val, int *flag)

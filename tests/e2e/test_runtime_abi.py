@@ -18,6 +18,9 @@ TYPEDEF = re.compile(r"^(?:typedef [^;({]*|\} )\b(MPI_\w+)(\([^;]*\))?;", re.M)
 MPICH_ONLY = re.compile(r"MPI_(AINT_FMT_\w+|FILE_DEFINED|T_(?!ERR)\w+_INVALID|(?!U?INT\d+_T)\w+_T|"
                         r"COMBINER_(HINDEXED|HVECTOR|STRUCT)_INTEGER)")
 
+# What we add to the standard ABI.
+FOR_FORTRAN = re.compile(r"P?MPI_\w+_(c|f|f08)2(c|f|f08)")
+
 BOTH_ABIS = pytest.mark.parametrize("abi", LIBRARIES)
 
 
@@ -71,6 +74,8 @@ def test_sizes_and_the_layout_of_a_status(headers, home):
     ours, theirs = headers
     types = [name for name, parameters in TYPEDEF.findall(ours.read_text())
              if not parameters and not name.endswith(("_function", "_fn"))]
+    known = preprocessed(theirs)
+    types = [name for name in types if name in known]  # They may lack MPI_Fint.
     assert {"MPI_Status", "MPI_Count", "MPI_Comm", "MPI_T_enum"} <= set(types)
     expressions = [f"{measure}({name})" for name in types for measure in ("sizeof", "_Alignof")]
     expressions += [f"offsetof(MPI_Status, {field})" for field in STATUS_FIELDS]
@@ -82,13 +87,15 @@ def test_prototypes(headers, home):
     """C refuses a second declaration of another type."""
     ours, theirs = headers
     text = ours.read_text()
-    declarations = [match[0] for match in PROTOTYPE.finditer(text)]
+    declared = functions_of(theirs)
+    declarations = [match[0] for match in PROTOTYPE.finditer(text) if match[1] in declared]
     declarations += [match[0] for match in TYPEDEF.finditer(text) if match[2]]
     assert len(declarations) > 1300
     unmasked = [f"#undef {name}" for name in PROTOTYPE.findall(text)]  # some are macros there
     (home / "both.c").write_text("\n".join([f'#include "{theirs}"', *unmasked, *declarations, ""]))
     ask("gcc", "-std=c11", "-I", theirs.parent, "-fsyntax-only", home / "both.c")
-    assert functions_of(ours) ^ functions_of(theirs) == set()
+    assert [name for name in functions_of(ours) ^ declared
+            if name in declared or not FOR_FORTRAN.fullmatch(name)] == []
 
 
 @pytest.mark.parametrize("language, standard", [
@@ -107,7 +114,9 @@ def test_the_header_is_strictly_conforming(prefix, home, language, standard):
 def test_the_library_exports_its_header_and_only_mpi_names(headers, prefix, abi):
     symbols = ask("nm", "-D", "--defined-only", "-j", prefix / LIBRARIES[abi]).split()
     assert functions_of(headers[0]) <= set(symbols)
-    allowed = "P?MPIX?_" if abi == "standard" else "P?MPI[IRX]?_"
+    allowed = "P?MPIX?_|volley_fortran_"
+    if abi == "mpich":  # For their libraries for C++ and Fortran.
+        allowed += "|MPI[IR]_|mpi(priv|fcmb|rinitf)|impi_"
     sanitizers = "__(asan|odr_asan|start_asan|stop_asan)"
     assert [name for name in symbols if not re.match(f"{allowed}|{sanitizers}", name)] == []
 

@@ -105,9 +105,20 @@ def define(function: Function, body: list[str]) -> str:
     return f"{head};\n{head}\n{{\n{lines}}}\nEXPORTED {entry_signature(function)} {alias};"
 
 
+def unsupported(function: Function) -> str:
+    blamed = blamed_parameter(function)
+    culprit = "NULL"
+    if blamed and not blamed.direction:
+        culprit = f"abi_find(OBJECT_{blamed.kind.upper()}, ABI_BITS({blamed.name}))"
+    code = 'fail(MPI_ERR_UNSUPPORTED_OPERATION, "Volley does not implement this extension")'
+    return f'return error_raise({culprit}, "{function.name}", {code});'
+
+
 def entry_point(function: Function) -> str:
+    unused = [f"(void){parameter.name};" for parameter in function.parameters]
+    if "unsupported" in function.flags:
+        return define(function, [*unused, unsupported(function)])
     if "refused" in function.flags:
-        unused = [f"(void){parameter.name};" for parameter in function.parameters]
         code = f"tools_result(MPI_T_ERR_{function.flags['refused']})"
         return define(function, [*unused, f"return error_to_abi({code});"])
     call = f"{function.core}({', '.join(argument for _, argument in core_parameters(function))})"
@@ -126,13 +137,12 @@ def conversions() -> list[tuple[Function, list[str]]]:
             continue
         stem = "MPI_Type" if kind == "datatype" else handle_type(kind)
         for to_int, from_int in ("toint", "fromint"), ("c2f", "f2c"):
-            abi = {"mpich": ""} if to_int == "c2f" else {}
             found.append((Function(f"{stem}_{to_int}", "", "conversion", (Parameter(kind, kind),),
-                                   {"returns": "int", **abi}),
+                                   {"returns": "int"}),
                           [f"return abi_to_int(ABI_BITS({kind}));"]))
             found.append((Function(f"{stem}_{from_int}", "", "conversion",
                                    (Parameter(kind, "int"),),
-                                   {"returns": handle_type(kind), **abi}),
+                                   {"returns": handle_type(kind)}),
                           [f"return ABI_HANDLE(abi_{kind}, abi_from_int({kind}));"]))
     return found
 
@@ -152,7 +162,8 @@ def write_calls(functions: list[Function]) -> str:
     lines += [f"struct {kind};" for kind in HANDLES]
     declared = set()
     for function in functions:
-        if function.core in declared or {"as", "inline", "refused"} & function.flags.keys():
+        if (function.core in declared
+                or {"as", "inline", "refused", "unsupported"} & function.flags.keys()):
             continue
         declared.add(function.core)
         declarations = ", ".join(declaration for declaration, _ in core_parameters(function))

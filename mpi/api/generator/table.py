@@ -26,6 +26,7 @@ Flags:
     inline      its implementation is in mpi/api/abi/inline_calls.h
     plain       has no checks and no error handler
     refused=E   plain, and has no implementation: it fails with MPI_T_ERR_E
+    unsupported has no implementation: it raises MPI_ERR_UNSUPPORTED_OPERATION
     returns=T   plain, and returns a T in place of an error code
     as=NAME     shares the implementation of MPI_NAME
     mpich       exists in MPICH's ABI only
@@ -37,7 +38,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 FLAGS = {"large", "width", "forms", "locked", "inline", "plain", "refused", "returns", "as",
-         "mpich", "removed", "async", "mpi1"}
+         "mpich", "removed", "async", "mpi1", "unsupported"}
 ABIS = ("standard", "mpich")  # the columns of constants.table
 
 

@@ -116,12 +116,9 @@ op_kernel *op_kernel_for(const struct op *op, const struct datatype *type)
 static NOT_INLINED void call_user(const struct op *op, const void *in, void *inout, MPI_Count count,
                                   const struct datatype *type)
 {
-    if (op->user.large) {
-        abi_call_op(op->user, (void *)in, inout, count, &type->object);
-        return;
-    }
-    for (MPI_Count done = 0; done < count; done += INT_MAX) {
-        int piece = count - done < INT_MAX ? (int)(count - done) : INT_MAX;
+    MPI_Count most = op->user.large ? count : INT_MAX;
+    for (MPI_Count done = 0; done < count; done += most) {
+        MPI_Count piece = count - done < most ? count - done : most;
         void *left = address_add(in, done * type->extent);
         void *right = address_add(inout, done * type->extent);
         if (op->call_foreign)

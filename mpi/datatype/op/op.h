@@ -28,8 +28,8 @@ struct op {
     bool commutative;
     enum op_code code;
     struct counted_function user;
-    /* If set, this is called in place of the user's function. */
-    void (*call_foreign)(const struct op *op, void *in, void *inout, int count,
+    /* If set, this is called in place of the user's function, with a count that fits that. */
+    void (*call_foreign)(const struct op *op, void *in, void *inout, MPI_Count count,
                          const struct object *type);
     struct language_callback foreign;
 };

@@ -1,6 +1,8 @@
-/* The kernels that go one element at a time: wide and narrow numbers, and pairs with padding. */
+/* The kernels that go one element at a time: wide and narrow numbers, pairs with padding, and
+ * logicals whose true is not 1. */
 #include "mpi/datatype/op/half.h"
 #include "mpi/datatype/op/kernels.h"
+#include "mpi/datatype/op/logical.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 
@@ -38,6 +40,18 @@
         ((name##_cell *)array)[index].bits = store(value);                                         \
     }
 
+#define LOGICAL_ACCESS(name, type)                                                                 \
+    static inline type name##_store(bool value)                                                    \
+    {                                                                                              \
+        return value ? (type)logical_true_value(sizeof(type)) : 0;                                 \
+    }                                                                                              \
+    ACCESS(name, type, bool, , name##_store)
+
+LOGICAL_ACCESS(logical8, uint8_t)
+LOGICAL_ACCESS(logical16, uint16_t)
+LOGICAL_ACCESS(logical32, uint32_t)
+LOGICAL_ACCESS(logical64, uint64_t)
+LOGICAL_ACCESS(logical128, unsigned __int128)
 ACCESS(short, short, short, , )
 ACCESS(int, int, int, , )
 ACCESS(long, long, long, , )
@@ -107,17 +121,25 @@ ACCESS(quad, quad, quad, , )
     PAIR(MINLOC, name, type)                                                                       \
     PAIR(MAXLOC, name, type)
 
+#define LOGICAL_KERNELS(PLAIN, name, type)                                                         \
+    PLAIN(LAND, name, type)                                                                        \
+    PLAIN(LOR, name, type)                                                                         \
+    PLAIN(LXOR, name, type)
+
 #define ALL_KERNELS(PLAIN, COMPLEX, PAIR)                                                          \
     PLAIN(SUM, INT128, uint128)                                                                    \
     PLAIN(PROD, INT128, uint128)                                                                   \
     PLAIN(MIN, INT128, int128)                                                                     \
     PLAIN(MAX, INT128, int128)                                                                     \
-    PLAIN(LAND, INT128, uint128)                                                                   \
-    PLAIN(LOR, INT128, uint128)                                                                    \
-    PLAIN(LXOR, INT128, uint128)                                                                   \
+    LOGICAL_KERNELS(PLAIN, INT128, uint128)                                                        \
     PLAIN(BAND, INT128, uint128)                                                                   \
     PLAIN(BOR, INT128, uint128)                                                                    \
     PLAIN(BXOR, INT128, uint128)                                                                   \
+    LOGICAL_KERNELS(PLAIN, LOGICAL8, logical8)                                                     \
+    LOGICAL_KERNELS(PLAIN, LOGICAL16, logical16)                                                   \
+    LOGICAL_KERNELS(PLAIN, LOGICAL32, logical32)                                                   \
+    LOGICAL_KERNELS(PLAIN, LOGICAL64, logical64)                                                   \
+    LOGICAL_KERNELS(PLAIN, LOGICAL128, logical128)                                                 \
     REAL_KERNELS(PLAIN, COMPLEX, HALF, half)                                                       \
     REAL_KERNELS(PLAIN, COMPLEX, LONG_DOUBLE, long_double)                                         \
     REAL_KERNELS(PLAIN, COMPLEX, QUAD, quad)                                                       \

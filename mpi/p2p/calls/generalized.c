@@ -1,4 +1,5 @@
-/* Generalized requests: operations that the user carries out. */
+#include "mpi/p2p/calls/generalized.h"
+
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/object/abi.h"
@@ -6,13 +7,6 @@
 #include "mpi/p2p/request.h"
 
 #include <stdlib.h>
-
-struct callbacks {
-    MPI_Grequest_query_function *query;
-    MPI_Grequest_free_function *free;
-    MPI_Grequest_cancel_function *cancel;
-    void *state;
-};
 
 static int result_of(const char *callback, int code)
 {
@@ -22,7 +16,7 @@ static int result_of(const char *callback, int code)
 
 static int cancel(struct request *request)
 {
-    const struct callbacks *callbacks = request->state;
+    const struct grequest_callbacks *callbacks = request->state;
     vci_lock(request->vci);
     bool complete = !request->running;
     vci_unlock(request->vci);
@@ -32,11 +26,11 @@ static int cancel(struct request *request)
 
 static int report(struct request *request, MPI_Status *status)
 {
-    const struct callbacks *callbacks = request->state;
+    const struct grequest_callbacks *callbacks = request->state;
     return result_of("query", callbacks->query ? callbacks->query(callbacks->state, status) : 0);
 }
 
-static int call_free(const struct callbacks *callbacks)
+static int call_free(const struct grequest_callbacks *callbacks)
 {
     return result_of("free", callbacks->free ? callbacks->free(callbacks->state) : 0);
 }
@@ -59,6 +53,11 @@ static const struct request_class generalized = {
     .outlasts_free = true,
 };
 
+struct grequest_callbacks *grequest_callbacks(const struct request *request)
+{
+    return request->class == &generalized ? request->state : NULL;
+}
+
 int mpi_grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_function *free_fn,
                        MPI_Grequest_cancel_function *cancel_fn, void *extra_state,
                        struct request **request)
@@ -66,8 +65,8 @@ int mpi_grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_
     int code = check_started();
     if (code)
         return code;
-    struct callbacks *callbacks = memory_zeroed(1, sizeof *callbacks);
-    *callbacks = (struct callbacks){query_fn, free_fn, cancel_fn, extra_state};
+    struct grequest_callbacks *callbacks = memory_zeroed(1, sizeof *callbacks);
+    *callbacks = (struct grequest_callbacks){query_fn, free_fn, cancel_fn, extra_state};
     vci_lock(vci_default);
     *request = request_create(&generalized, vci_default, NULL);
     (*request)->state = callbacks;
@@ -79,7 +78,7 @@ int mpi_grequest_complete(struct request *request)
 {
     if (request->class != &generalized)
         return fail(MPI_ERR_REQUEST, "request is not a generalized request");
-    struct callbacks callbacks = *(struct callbacks *)request->state;
+    struct grequest_callbacks callbacks = *(struct grequest_callbacks *)request->state;
     vci_lock(vci_default);
     bool abandoned = request->abandoned;
     request_complete(request);

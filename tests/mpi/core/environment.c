@@ -62,7 +62,6 @@ CASE(allocated_memory_is_aligned_as_asked, 1)
     MPI_Info_free(&info);
 }
 
-#ifdef VOLLEY_MPICH_ABI
 CASE(a_status_goes_to_fortran_and_back, 1)
 {
     MPI_Status status = {.MPI_SOURCE = 3, .MPI_TAG = 4};
@@ -74,5 +73,30 @@ CASE(a_status_goes_to_fortran_and_back, 1)
     MPI_Status_f2c(fortran, &back);
     CHECK(memcmp(&status, &back, sizeof back) == 0);
     CHECK_REFUSED(MPI_Status_f2c(fortran, MPI_STATUS_IGNORE), MPI_ERR_ARG, "c_status");
+    CHECK_REFUSED(MPI_Status_f2c(MPI_F_STATUS_IGNORE, &back), MPI_ERR_ARG, "f_status");
+    CHECK_REFUSED(MPI_Status_c2f08(&status, MPI_F08_STATUS_IGNORE), MPI_ERR_ARG, "f08_status");
 }
-#endif
+
+CASE(a_handle_goes_to_fortran_and_back, 1)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_SELF, &comm);
+    MPI_Fint handle = MPI_Comm_c2f(comm);
+    CHECK(MPI_Comm_f2c(handle) == comm);
+    CHECK(MPI_Type_f2c(MPI_Type_c2f(MPI_REAL)) == MPI_REAL);
+    CHECK(MPI_File_f2c(MPI_File_c2f(MPI_FILE_NULL)) == MPI_FILE_NULL);
+    MPI_Comm_free(&comm);
+}
+
+CASE(a_reduction_gives_the_true_value_that_fortran_has_set, 1)
+{
+    int64_t yes = -1, no = 0;
+    MPI_Abi_set_fortran_booleans(sizeof yes, &yes, &no);
+    const MPI_Op ops[] = {MPI_LAND, MPI_LOR, MPI_LXOR};
+    const int64_t expected[][4] = {{0, 0, 0, -1}, {0, -1, -1, -1}, {0, -1, -1, 0}};
+    for (int i = 0; i < 3; i++) {
+        int64_t left[] = {0, 0, -1, -1}, right[] = {0, -1, 0, 2};
+        MPI_Reduce_local(left, right, 4, MPI_LOGICAL8, ops[i]);
+        CHECK(memcmp(right, expected[i], sizeof right) == 0);
+    }
+}

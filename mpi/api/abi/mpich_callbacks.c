@@ -1,8 +1,6 @@
-/* What MPICH's library for C++ imports besides MPI. mpicxx links every program with that library,
- * but only the bindings of MPI-2, such as MPI::Op::Init, call these: to have their callbacks
- * invoked in a way that C++ can take. MPICH 5 uses the MPIX ones, and earlier versions and Intel
- * MPI the others. */
-#include "base/memory.h"
+/* How MPICH's libraries for C++ and Fortran have their users' callbacks invoked in a way that those
+ * languages can take. MPICH 5 uses the MPIX functions, and earlier versions and Intel MPI the
+ * others. */
 #include "mpi/api/abi/conversions.h"
 #include "mpi/api/calls.h"
 #include "mpi/datatype/op/op.h"
@@ -10,8 +8,10 @@
 #include "mpi/object/errhandler.h"
 #include "mpi/util/arguments.h"
 
+/* What a proxy is told of an attribute. */
 enum {
     ATTRIBUTE_IS_POINTER = 0,
+    ATTRIBUTE_IS_INTEGER = 1,
 };
 
 typedef void destructor(void *state);
@@ -33,6 +33,8 @@ EXPORTED int MPIX_Win_create_errhandler_x(error_function *function, destructor *
                                           void *state, abi_errhandler *errhandler);
 EXPORTED int MPIX_File_create_errhandler_x(file_error_function *function, destructor *release,
                                            void *state, abi_errhandler *errhandler);
+EXPORTED int MPIX_Session_create_errhandler_x(error_function *function, destructor *release,
+                                              void *state, abi_errhandler *errhandler);
 EXPORTED void MPII_Op_set_cxx(abi_op op, op_proxy *proxy);
 EXPORTED void MPII_Errhandler_set_cxx(abi_errhandler errhandler, error_proxy *proxy);
 EXPORTED void MPII_Keyval_set_proxy(int keyval, copy_proxy *copy, delete_proxy *delete);
@@ -44,18 +46,18 @@ __attribute__((constructor)) static void predefine(void)
     object_predefine(&throws.object, OBJECT_ERRHANDLER, MPIR_ERRORS_THROW_EXCEPTIONS);
 }
 
-static void reduce_with_state(const struct op *op, void *in, void *inout, int count,
+static void reduce_with_state(const struct op *op, void *in, void *inout, MPI_Count count,
                               const struct object *datatype)
 {
     abi_datatype type = ABI_HANDLE_OF(abi_datatype, OBJECT_DATATYPE, datatype);
     ((op_function *)op->foreign.function)(in, inout, count, type, op->foreign.state);
 }
 
-static void reduce_by_proxy(const struct op *op, void *in, void *inout, int count,
+static void reduce_by_proxy(const struct op *op, void *in, void *inout, MPI_Count count,
                             const struct object *datatype)
 {
     abi_datatype type = ABI_HANDLE_OF(abi_datatype, OBJECT_DATATYPE, datatype);
-    ((op_proxy *)op->foreign.function)(in, inout, count, type, op->user.function);
+    ((op_proxy *)op->foreign.function)(in, inout, (int)count, type, op->user.function);
 }
 
 int MPIX_Op_create_x(op_function *function, destructor *release, int commute, void *state,
@@ -134,6 +136,13 @@ int MPIX_File_create_errhandler_x(file_error_function *function, destructor *rel
     return create_errhandler(OBJECT_FILE, foreign, errhandler);
 }
 
+int MPIX_Session_create_errhandler_x(error_function *function, destructor *release, void *state,
+                                     abi_errhandler *errhandler)
+{
+    struct language_callback foreign = {(user_function *)function, state, release};
+    return create_errhandler(OBJECT_SESSION, foreign, errhandler);
+}
+
 void MPII_Errhandler_set_cxx(abi_errhandler errhandler, error_proxy *proxy)
 {
     struct errhandler *found = abi_find(OBJECT_ERRHANDLER, ABI_BITS(errhandler));
@@ -143,42 +152,37 @@ void MPII_Errhandler_set_cxx(abi_errhandler errhandler, error_proxy *proxy)
     found->call_foreign = report_by_proxy;
 }
 
-/* Takes the place of a keyval's state. Handles are ints here, so one form serves every kind. */
-struct proxied_keyval {
-    user_function *user_copy;
-    user_function *user_delete;
-    void *user_state;
-    copy_proxy *copy;
-    delete_proxy *delete;
-};
-
-static int copy_by_proxy(int handle, int keyval, void *state, void *in, void *out, int *flag)
+static int kind_for_proxy(struct attribute_value value)
 {
-    const struct proxied_keyval *proxied = state;
-    if (!proxied->user_copy)
-        return MPI_SUCCESS;
-    return proxied->copy(proxied->user_copy, handle, keyval, proxied->user_state,
-                         ATTRIBUTE_IS_POINTER, in, out, flag);
+    return value.is_integer ? ATTRIBUTE_IS_INTEGER : ATTRIBUTE_IS_POINTER;
 }
 
-static int delete_by_proxy(int handle, int keyval, void *value, void *state)
+/* Handles are ints here, so one form serves every kind of owner. */
+static int copy_by_proxy(const struct keyval *keyval, const struct object *owner,
+                         struct attribute_value in, void **out, int *flag)
 {
-    const struct proxied_keyval *proxied = state;
-    if (!proxied->user_delete)
-        return MPI_SUCCESS;
-    return proxied->delete (proxied->user_delete, handle, keyval, ATTRIBUTE_IS_POINTER, value,
-                            proxied->user_state);
+    copy_proxy *proxy = (copy_proxy *)keyval->copy_proxy;
+    return error_from_abi(proxy(keyval->copy, ABI_HANDLE_OF(int, owner->kind, owner),
+                                (int)keyval->object.handle, keyval->state, kind_for_proxy(in),
+                                in.bits, out, flag));
+}
+
+static int delete_by_proxy(const struct keyval *keyval, const struct object *owner,
+                           struct attribute_value value)
+{
+    delete_proxy *proxy = (delete_proxy *)keyval->delete_proxy;
+    return error_from_abi(proxy(keyval->delete, ABI_HANDLE_OF(int, owner->kind, owner),
+                                (int)keyval->object.handle, kind_for_proxy(value), value.bits,
+                                keyval->state));
 }
 
 void MPII_Keyval_set_proxy(int keyval, copy_proxy *copy, delete_proxy *delete)
 {
+    static const struct keyval_language by_proxy = {copy_by_proxy, delete_by_proxy};
     struct keyval *found = OBJECT_FIND(OBJECT_KEYVAL, keyval);
     if (!found)
         return;
-    struct proxied_keyval *proxied = memory_zeroed(1, sizeof *proxied);
-    *proxied = (struct proxied_keyval){found->copy, found->delete, found->state, copy, delete};
-    found->copy = (user_function *)copy_by_proxy;
-    found->delete = (user_function *)delete_by_proxy;
-    found->state = proxied;
-    found->owns_state = true;
+    found->language = &by_proxy;
+    found->copy_proxy = (user_function *)copy;
+    found->delete_proxy = (user_function *)delete;
 }
