@@ -84,5 +84,6 @@ lib_volley_libmpich_so_12_SOURCES =
 lib_volley_libmpich_so_12_LDFLAGS = $(mpi_ldflags) -Wl,--no-as-needed,-rpath,'$$ORIGIN'
 lib_volley_libmpich_so_12_LDADD = lib/volley/libmpi.so.12
 
+include mpi/api/fortran/Makefile.inc
 include mpi/wireup/modules/Makefile.inc
 include mpi/wrappers/Makefile.inc

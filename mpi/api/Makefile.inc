@@ -7,7 +7,10 @@ mpi_abi_sources = \
     mpi/api/abi/fortran_shared.h mpi/api/abi/fortran_status.c mpi/api/abi/fortran_support.h \
     mpi/api/abi/status.c \
     mpi/api/abi/inline_calls.h
-mpi_standard_sources = $(mpi_abi_sources) mpi/api/abi/standard.c mpi/api/abi/standard.h
+mpi_standard_sources = \
+    $(mpi_abi_sources) mpi/api/abi/standard.c mpi/api/abi/standard.h \
+    mpi/api/abi/fortran_sections.h mpi/api/abi/section_staging.c \
+    mpi/api/abi/section_types.c mpi/api/abi/section_types.h
 mpi_mpich_sources = \
     $(mpi_abi_sources) mpi/api/abi/mpich.c mpi/api/abi/mpich.h mpi/api/abi/mpich_callbacks.c \
     mpi/api/abi/mpich_fortran.c
@@ -25,6 +28,10 @@ mpi_tables = \
     mpi/api/functions/tools.table mpi/api/functions/topologies.table \
     mpi/api/generator/constants.py mpi/api/generator/entries.py mpi/api/generator/generate.py \
     mpi/api/generator/header.py mpi/api/generator/kinds.py mpi/api/generator/table.py \
+    mpi/api/generator/fortran/__init__.py mpi/api/generator/fortran/arguments.py \
+    mpi/api/generator/fortran/interfaces.py mpi/api/generator/fortran/modules.py \
+    mpi/api/generator/fortran/procedures.py mpi/api/generator/fortran/sections.py \
+    mpi/api/generator/fortran/wrappers.py \
     mpi/api/templates/callbacks.h.in mpi/api/templates/mpi.h.in \
     mpi/api/templates/types_core.h.in mpi/api/templates/types_mpich.h.in \
     mpi/api/templates/types_standard.h.in

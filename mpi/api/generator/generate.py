@@ -1,6 +1,8 @@
 """Prints one of the files that come from the tables.
 
 usage: generate.py mpi.h core|standard|mpich
+       generate.py fortran.c ABI
+       generate.py mpif.h|MODULE.f90 standard
        generate.py calls.h core
        generate.py abi_values.h|entries.c standard|mpich
 """
@@ -10,6 +12,8 @@ from pathlib import Path
 
 from constants import write_values, write_variables
 from entries import write_calls, write_entries
+from fortran.modules import write_source
+from fortran.wrappers import write_wrappers
 from header import write_header
 from table import read_constants, read_functions
 
@@ -26,6 +30,10 @@ def generate(name: str, abi: str) -> str:
         return NOTICE + write_values(constants, abi)
     if name == "entries.c":
         return NOTICE + write_entries(functions, abi) + write_variables(constants, abi)
+    if name == "fortran.c":
+        return NOTICE + write_wrappers(functions, abi)
+    if name == "mpif.h" or name.endswith(".f90"):
+        return write_source(API / "fortran" / f"{name}.in", functions, constants)
     return write_header(API / "templates", abi, functions, constants)
 
 

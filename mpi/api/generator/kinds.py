@@ -68,6 +68,10 @@ UNCHECKED = {
     "argv": "char *[]",
     "&argv": "char ***",
     "argvs": "char **[]",
+    "f_status": "const int *",
+    "*f_status": "int *",
+    "f08_status": "const MPI_F08_status *",
+    "*f08_status": "MPI_F08_status *",
 }
 
 HANDLES = ("comm", "datatype", "errhandler", "file", "group", "info", "message", "op", "request",

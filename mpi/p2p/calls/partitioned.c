@@ -4,12 +4,13 @@
  *
  * Small partitions that become ready one after the other wait for each other, until they fill a
  * message or are the last, or until the next poll. background_send.h stands in for that poll. */
+#include "mpi/p2p/calls/partitioned.h"
+
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/object/checks.h"
 #include "mpi/p2p/background_send.h"
 #include "mpi/p2p/endpoint.h"
-#include "mpi/p2p/request.h"
 #include "mpi/p2p/waiting.h"
 
 #include <stdlib.h>
@@ -361,6 +362,18 @@ static struct plan *create_plan(const struct request_class *class, struct payloa
     plan->request->type = object_retain(payload.type);
     plan->request->state = plan;
     return plan;
+}
+
+void partitioned_move(struct request *request, struct payload payload)
+{
+    struct plan *plan = request->state;
+    vci_lock(request->vci);
+    plan->payload = payload;
+    if (payload.type && !plan->packed)
+        plan->packed = memory_resize(NULL, payload.size, 1);
+    object_release(request->type);
+    request->type = object_retain(payload.type);
+    vci_unlock(request->vci);
 }
 
 static uint64_t new_context(void)
