@@ -84,6 +84,14 @@ lib_volley_libmpich_so_12_SOURCES =
 lib_volley_libmpich_so_12_LDFLAGS = $(mpi_ldflags) -Wl,--no-as-needed,-rpath,'$$ORIGIN'
 lib_volley_libmpich_so_12_LDADD = lib/volley/libmpi.so.12
 
+mpi_private_PROGRAMS += lib/volley/libmpi.so.40
+lib_volley_libmpi_so_40_SOURCES = $(mpi_ompi_sources)
+nodist_lib_volley_libmpi_so_40_SOURCES = mpi/api/ompi/entries.c
+lib_volley_libmpi_so_40_CPPFLAGS = $(AM_CPPFLAGS) -iquote mpi/api/ompi
+lib_volley_libmpi_so_40_LDFLAGS = $(mpi_ldflags)
+lib_volley_libmpi_so_40_LDADD = $(mpi_archives) -lm
+mpi/api/abi/%-ompi_globals.o: override CFLAGS += -fno-sanitize=all
+
 include mpi/api/fortran/Makefile.inc
 include mpi/wireup/modules/Makefile.inc
 include mpi/wrappers/Makefile.inc

@@ -14,6 +14,9 @@ mpi_standard_sources = \
 mpi_mpich_sources = \
     $(mpi_abi_sources) mpi/api/abi/mpich.c mpi/api/abi/mpich.h mpi/api/abi/mpich_callbacks.c \
     mpi/api/abi/mpich_fortran.c
+mpi_ompi_sources = \
+    $(mpi_abi_sources) mpi/api/abi/ompi.c mpi/api/abi/ompi.h mpi/api/abi/ompi_cxx.c \
+    mpi/api/abi/ompi_globals.c
 
 mpi_tables = \
     mpi/api/constants.table \
@@ -34,12 +37,14 @@ mpi_tables = \
     mpi/api/generator/fortran/wrappers.py \
     mpi/api/templates/callbacks.h.in mpi/api/templates/mpi.h.in \
     mpi/api/templates/types_core.h.in mpi/api/templates/types_mpich.h.in \
-    mpi/api/templates/types_standard.h.in
+    mpi/api/templates/types_ompi.h.in mpi/api/templates/types_standard.h.in
 
 # The folder of each of these names its ABI.
 mpi_generated_by_abi = \
     mpi/api/core/mpi.h mpi/api/standard/abi_values.h mpi/api/standard/entries.c \
-    mpi/api/mpich/mpi.h mpi/api/mpich/abi_values.h mpi/api/mpich/entries.c
+    mpi/api/mpich/mpi.h mpi/api/mpich/abi_values.h mpi/api/mpich/entries.c \
+    mpi/api/ompi/mpi.h mpi/api/ompi/abi_values.h mpi/api/ompi/entries.c \
+    mpi/api/ompi/fortran.c
 mpi_generated = include/mpi.h mpi/api/calls.h $(mpi_generated_by_abi)
 
 generate_mpi = $(MKDIR_P) $(@D) && \

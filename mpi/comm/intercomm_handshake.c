@@ -36,7 +36,7 @@ static int broadcast(const struct intercomm_handshake *handshake, void *data, si
 /* Gives all members the summary of the other group, or else the leader's CODE and its text. */
 static int bcast_summary(struct intercomm_handshake *handshake, int code)
 {
-    char text[MPI_MAX_ERROR_STRING] = "";
+    char text[ERROR_TEXT_SIZE] = "";
     if (code)
         snprintf(text, sizeof text, "%s", error_last_text());
     handshake->theirs.error = code;

@@ -59,6 +59,27 @@ static int color_by_hardware(const char *resource, int64_t *color)
     return code;
 }
 
+/* NULL unless SPLIT_TYPE is one of the ABI's own, such as OMPI_COMM_TYPE_NUMA. */
+static const char *resource_of(int split_type)
+{
+    if (split_type < 0 || split_type >= abi_description.split_resource_count)
+        return NULL;
+    return abi_description.split_resources[split_type];
+}
+
+/* Those types leave no process out. One that is bound too widely goes with its node. */
+static int color_by_abi_resource(const char *resource, int64_t *color)
+{
+    if (strcmp(resource, "cluster") == 0) {
+        *color = 0;
+        return MPI_SUCCESS;
+    }
+    int code = color_by_hardware(resource, color);
+    if (*color == NO_COLOR)
+        *color = color_of_node();
+    return code;
+}
+
 static int64_t color_by_process_set(const char *name)
 {
     struct group *group = process_set_group(NULL, name);
@@ -120,6 +141,8 @@ int mpi_comm_split_type(struct comm *comm, int split_type, int key, struct info 
         code = color_by_hints(info, split_type == MPI_COMM_TYPE_RESOURCE_GUIDED, &color);
     else if (split_type == MPI_COMM_TYPE_HW_UNGUIDED)
         code = comm_check_intra(comm, "comm");
+    else if (resource_of(split_type))
+        code = color_by_abi_resource(resource_of(split_type), &color);
     else if (split_type != MPI_UNDEFINED)
         code = fail(MPI_ERR_ARG, "split_type is %d", split_type);
 

@@ -94,9 +94,11 @@ static const struct primitive_row {
     PRIMITIVE(MPI_COMPLEX8, float[2], AS_FLOAT_COMPLEX, FAMILY_ARITHMETIC, 8),
     PRIMITIVE(MPI_COMPLEX16, double[2], AS_DOUBLE_COMPLEX, FAMILY_ARITHMETIC, 16),
     PRIMITIVE(MPI_COMPLEX32, quad[2], AS_QUAD_COMPLEX, FAMILY_ARITHMETIC, 32),
-    /* Only MPICH's ABI has names for these. */
+    /* The standard ABI has no names for these. */
     PRIMITIVE(MPIX_C_FLOAT16, uint16_t, AS_HALF, REAL, 2),
     PRIMITIVE(MPIX_BFLOAT16, uint16_t, AS_UINT16, 0, 2),
+    PRIMITIVE(MPIX_C_SHORT_FLOAT_COMPLEX, uint16_t[2], AS_HALF_COMPLEX, FAMILY_ARITHMETIC, 4),
+    PRIMITIVE(MPIX_CXX_SHORT_FLOAT_COMPLEX, uint16_t[2], AS_HALF_COMPLEX, FAMILY_ARITHMETIC, 4),
     {"MPI_LB", MPI_LB, 0, 1, AS_NOTHING, 0, 0},
     {"MPI_UB", MPI_UB, 0, 1, AS_NOTHING, 0, 0},
 };
@@ -118,6 +120,10 @@ static const struct pair_row {
     {"MPI_2REAL", MPI_2REAL, MPI_REAL, MPI_REAL, AS_FLOAT_FLOAT},
     {"MPI_2DOUBLE_PRECISION", MPI_2DOUBLE_PRECISION, MPI_DOUBLE_PRECISION, MPI_DOUBLE_PRECISION,
      AS_DOUBLE_DOUBLE},
+    /* Only Open MPI's ABI has these. Complex numbers have no order, so no operation applies. */
+    {"MPI_2COMPLEX", MPI_2COMPLEX, MPI_COMPLEX, MPI_COMPLEX, AS_NOTHING},
+    {"MPI_2DOUBLE_COMPLEX", MPI_2DOUBLE_COMPLEX, MPI_DOUBLE_COMPLEX, MPI_DOUBLE_COMPLEX,
+     AS_NOTHING},
 };
 
 static struct datatype primitives[COUNT_OF(primitive_rows)];
@@ -186,7 +192,7 @@ static void define_pair(struct pair_type *pair, const struct pair_row *row)
         .dense = roundup(end, alignment) == value->size + index->size,
         .alignment = alignment,
         .representation = row->representation,
-        .operations = FAMILY_LOCATION,
+        .operations = row->representation == AS_NOTHING ? 0 : FAMILY_LOCATION,
         .elements = 2,
         .external_size = value->external_size + index->external_size,
         .made_of = &pair->type,
@@ -222,7 +228,7 @@ const char *predefined_name(const struct datatype *type)
 struct datatype *predefined_pair(const struct datatype *value, const struct datatype *index)
 {
     for (size_t i = 0; i < COUNT_OF(pairs); i++)
-        if (pairs[i].halves[0] == value && pairs[i].halves[1] == index)
+        if (pairs[i].halves[0] == value && pairs[i].halves[1] == index && pairs[i].type.operations)
             return &pairs[i].type;
     return NULL;
 }

@@ -11,6 +11,8 @@
 static int check_one(struct dl_phdr_info *loaded, size_t size UNUSED, void *err)
 {
     const char *name = basename(loaded->dlpi_name);
+    if (strstr(loaded->dlpi_name, "/volley/"))
+        return 0;
     for (size_t i = 0; i < COUNT_OF(foreign_libraries); i++) {
         if (text_equal(name, foreign_libraries[i].name))
             return error_set(err, "Volley's library cannot run this program: it needs %s, %s", name,

@@ -14,10 +14,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* Programs read values into buffers of MPI_MAX_INFO_VAL, so one that is longer is left out. */
 static void set_if_known(struct info *info, const char *key, const char *value)
 {
-    if (value && *value && strlen(value) < MPI_MAX_INFO_VAL)
+    if (value && *value)
         info_set(info, key, value);
 }
 

@@ -94,6 +94,19 @@ static const char *amode_problem(int amode)
     return NULL;
 }
 
+/* The ranks may have different ABIs, and so different bits for a mode. */
+static int amode_to_compare(int amode)
+{
+    const int modes[] = {MPI_MODE_RDONLY,          MPI_MODE_WRONLY,      MPI_MODE_RDWR,
+                         MPI_MODE_CREATE,          MPI_MODE_EXCL,        MPI_MODE_APPEND,
+                         MPI_MODE_DELETE_ON_CLOSE, MPI_MODE_UNIQUE_OPEN, MPI_MODE_SEQUENTIAL};
+    int bits = 0;
+    for (size_t i = 0; i < COUNT_OF(modes); i++)
+        if (amode & modes[i])
+            bits |= 1 << i;
+    return bits;
+}
+
 static int flags_of(int amode, int rank)
 {
     int flags = O_RDWR;
@@ -212,7 +225,7 @@ static int open_everywhere(struct file *file, struct agreement_value *value)
     const char *problem = amode_problem(file->amode);
     if (problem)
         fault_set(&value->fault, MPI_ERR_AMODE, "amode %s", problem);
-    value->same[0] = file->amode;
+    value->same[0] = amode_to_compare(file->amode);
     if (file_agree(file, value, "amode"))
         return value->fault.class;
 

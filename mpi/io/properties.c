@@ -59,8 +59,7 @@ int mpi_file_get_info(struct file *fh, struct info **info_used)
 {
     struct info *info = info_create();
     hints_describe(&fh->hints, info);
-    if (strlen(fh->disk.name) < MPI_MAX_INFO_VAL)
-        info_set(info, "filename", fh->disk.name);
+    info_set(info, "filename", fh->disk.name);
 
     comm_describe_memory_kinds(fh->comm, info);
     *info_used = info;

@@ -27,11 +27,16 @@ struct added {
     char *string;
 };
 
-/* All under objects_lock. */
-static struct {
+struct described_code {
     int code;
-    char text[MPI_MAX_ERROR_STRING];
-} recent[SLOT_LIMIT];
+    char text[ERROR_TEXT_SIZE];
+};
+
+/* Where codes are classes. */
+static _Thread_local struct described_code latest;
+
+/* All under objects_lock. */
+static struct described_code recent[SLOT_LIMIT];
 static unsigned recent_count;
 static struct added *added;
 static int added_count;
@@ -42,20 +47,34 @@ __attribute__((constructor)) static void start_with_no_added_class(void)
     last_used_class = MPI_ERR_LASTCODE;
 }
 
+static bool codes_are_classes(void)
+{
+    return MPI_ERR_LASTCODE < CLASS_LIMIT;
+}
+
 static const char *class_text(int class)
 {
-    return error_class_text(abi_error_in(class));
+    const char *text = error_class_text(abi_error_in(class));
+    if (!text && codes_are_classes() && class > MPI_SUCCESS && class < MPI_ERR_LASTCODE)
+        return "error of a class that Volley does not use";
+    return text;
+}
+
+static int describe(struct described_code *place, int code, const char *message)
+{
+    snprintf(place->text, sizeof place->text, "%s", message);
+    return place->code = code;
 }
 
 int error_code_create(int class, const char *message)
 {
-    if (class <= MPI_SUCCESS || class >= CLASS_LIMIT)
+    if (class <= MPI_SUCCESS || class >= CLASS_LIMIT || class >= FIRST_ADDED)
         return class;
+    if (codes_are_classes())
+        return describe(&latest, class, message);
     objects_lock();
     int slot = FIRST_SLOT + (int)(recent_count++ % (SLOT_LIMIT - FIRST_SLOT));
-    int code = class | slot << CLASS_BITS;
-    recent[slot].code = code;
-    snprintf(recent[slot].text, sizeof recent[slot].text, "%s", message);
+    int code = describe(&recent[slot], class | slot << CLASS_BITS, message);
     objects_unlock();
     return code;
 }
@@ -74,7 +93,7 @@ static int slot_of(int code)
     int slot = code / CLASS_LIMIT;
     int class = code % CLASS_LIMIT;
     bool is_ours = slot >= FIRST_SLOT && slot < SLOT_LIMIT && class && class_text(class);
-    return is_ours ? slot : 0;
+    return is_ours && !codes_are_classes() ? slot : 0;
 }
 
 /* Returns -1 if CODE is not one. */
@@ -93,18 +112,20 @@ static const char *string_of(int code)
     const struct added *entry = find_added(code);
     if (entry)
         return entry->string ? entry->string : "";
+    if (code != MPI_SUCCESS && code == latest.code)
+        return latest.text;
     int slot = slot_of(code);
     if (slot && recent[slot].code == code)
         return recent[slot].text;
     return class_text(class_of(code));
 }
 
-bool error_code_describe(int code, char text[MPI_MAX_ERROR_STRING])
+bool error_code_describe(int code, char *text, size_t size)
 {
     objects_lock();
     const char *string = string_of(code);
     if (string)
-        snprintf(text, MPI_MAX_ERROR_STRING, "%s", string);
+        snprintf(text, size, "%s", string);
     objects_unlock();
     return string != NULL;
 }
@@ -130,7 +151,7 @@ int mpi_error_class(int errorcode, int *errorclass)
 
 int mpi_error_string(int errorcode, char *string, int *resultlen)
 {
-    if (!error_code_describe(errorcode, string))
+    if (!error_code_describe(errorcode, string, MPI_MAX_ERROR_STRING))
         return refuse_code(errorcode);
     *resultlen = (int)strlen(string);
     return MPI_SUCCESS;
@@ -179,7 +200,7 @@ int mpi_add_error_string(int errorcode, const char *string)
     struct added *entry = find_added(errorcode);
     if (!entry)
         return refuse_not_added(errorcode);
-    if (strlen(string) >= MPI_MAX_ERROR_STRING)
+    if (strlen(string) >= (size_t)MPI_MAX_ERROR_STRING)
         return fail(MPI_ERR_ARG, "string is longer than %d bytes", MPI_MAX_ERROR_STRING - 1);
     text_replace(&entry->string, string);
     return MPI_SUCCESS;

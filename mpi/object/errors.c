@@ -18,7 +18,7 @@ enum {
 
 static _Thread_local struct {
     int class; /* MPI_SUCCESS once it has been raised */
-    char text[MPI_MAX_ERROR_STRING - CALL_NAME_MAX];
+    char text[ERROR_TEXT_SIZE - CALL_NAME_MAX];
     struct object *blamed;
 } last_error;
 
@@ -93,12 +93,12 @@ static int deliver(struct object *object, int code, const char *message, bool is
     return code;
 }
 
-static void describe_code(const char *call, int code, char message[MPI_MAX_ERROR_STRING])
+static void describe_code(const char *call, int code, char message[ERROR_TEXT_SIZE])
 {
-    char text[MPI_MAX_ERROR_STRING];
-    if (!error_code_describe(code, text) || !*text)
+    char text[ERROR_TEXT_SIZE];
+    if (!error_code_describe(code, text, sizeof text) || !*text)
         snprintf(text, sizeof text, "error code %d", code);
-    snprintf(message, MPI_MAX_ERROR_STRING, "%s: %.*s", call, (int)sizeof last_error.text, text);
+    snprintf(message, ERROR_TEXT_SIZE, "%s: %.*s", call, (int)sizeof last_error.text, text);
 }
 
 int error_raise(struct object *object, const char *call, int class)
@@ -108,9 +108,11 @@ int error_raise(struct object *object, const char *call, int class)
     last_error.blamed = NULL;
     last_error.class = MPI_SUCCESS;
 
-    int code = abi_error_out(class);
-    char message[MPI_MAX_ERROR_STRING];
     bool has_text = cause == class || (cause && class == MPI_ERR_IN_STATUS);
+    if (has_text && class == MPI_ERR_ERRHANDLER && abi_description.lacks_errhandler_class)
+        class = MPI_ERR_ARG;
+    int code = abi_error_out(class);
+    char message[ERROR_TEXT_SIZE];
     if (has_text)
         snprintf(message, sizeof message, "%s: %s", call, last_error.text);
     else
@@ -134,7 +136,7 @@ void error_raise_fatally(const char *call, int class)
 
 void error_invoke(struct object *object, const char *call, int code)
 {
-    char message[MPI_MAX_ERROR_STRING];
+    char message[ERROR_TEXT_SIZE];
     describe_code(call, code, message);
     deliver(object, code, message, false);
 }

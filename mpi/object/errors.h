@@ -7,6 +7,10 @@
 
 #include <mpi.h>
 
+enum {
+    ERROR_TEXT_SIZE = 512 /* the largest MPI_MAX_ERROR_STRING of any ABI */
+};
+
 /* Returns CLASS. The text names the argument and its fault, and not the call. */
 #define fail(class, ...) (error_record(class, __VA_ARGS__), (class))
 

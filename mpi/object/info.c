@@ -12,7 +12,6 @@
 #include <sys/param.h>
 
 enum {
-    KEY_LENGTH_MAX = 255, /* in both ABIs, of which only one counts the NUL in MPI_MAX_INFO_KEY */
     FEW_KEYS = 32,
 };
 
@@ -146,6 +145,9 @@ static const struct info_pair *pair_at(struct info *info, int position)
 
 void info_set(struct info *info, const char *key, const char *value)
 {
+    if (strlen(key) > abi_description.info_key_length_max ||
+        strlen(value) >= (size_t)MPI_MAX_INFO_VAL)
+        return;
     objects_lock();
     set(info, bytes_of(key), bytes_of(value));
     objects_unlock();
@@ -190,8 +192,9 @@ static int check_key(struct bytes key)
 {
     if (key.len == 0)
         return fail(MPI_ERR_INFO_KEY, "key is empty");
-    if (key.len > KEY_LENGTH_MAX)
-        return fail(MPI_ERR_INFO_KEY, "key is longer than %d bytes", KEY_LENGTH_MAX);
+    if (key.len > abi_description.info_key_length_max)
+        return fail(MPI_ERR_INFO_KEY, "key is longer than %zu bytes",
+                    abi_description.info_key_length_max);
     return MPI_SUCCESS;
 }
 
@@ -235,7 +238,7 @@ int mpi_info_set(struct info *info, const char *key, const char *value)
     int code = check_key(key_bytes);
     if (code)
         return code;
-    if (value_bytes.len > MPI_MAX_INFO_VAL)
+    if (value_bytes.len > (size_t)MPI_MAX_INFO_VAL)
         return fail(MPI_ERR_INFO_VALUE, "value is longer than %d bytes", MPI_MAX_INFO_VAL);
     set(info, key_bytes, value_bytes);
     return MPI_SUCCESS;
@@ -318,6 +321,6 @@ int mpi_info_get_nthkey(struct info *info, int n, char *key)
     refresh(info);
     if (n < 0 || n >= info->count)
         return fail(MPI_ERR_ARG, "n is %d, but the number of keys is %d", n, info->count);
-    copy_text(key, KEY_LENGTH_MAX + 1, pair_at(info, n)->key);
+    copy_text(key, abi_description.info_key_length_max + 1, pair_at(info, n)->key);
     return MPI_SUCCESS;
 }

@@ -6,6 +6,8 @@
 struct info;
 
 struct info *info_create(void);
+
+/* Programs read pairs into buffers of the ABI's sizes, so one that is longer is left out. */
 void info_set(struct info *info, const char *key, const char *value);
 void info_set_number(struct info *info, const char *key, long number);
 

@@ -64,6 +64,12 @@ bool object_take_back(struct object *object);
 /* The two top bits of a created object's handle are set. Then come the generation and the index. */
 #define OBJECT_CREATED 0xc0000000U
 
+/* For the handle of an ABI, which may be an address. */
+HOT bool object_is_created(uintptr_t handle)
+{
+    return handle >> 30 == OBJECT_CREATED >> 30;
+}
+
 enum {
     OBJECT_SLOT_COUNT = 256, /* for the predefined objects of a kind */
     OBJECT_PAGE_BITS = 13,
@@ -101,16 +107,18 @@ static inline uint8_t object_slot(uint32_t handle)
     return (uint8_t)handle;
 }
 
+HOT void *object_find_predefined(enum object_kind kind, uint32_t handle)
+{
+    struct object *object = objects_predefined[kind][object_slot(handle)];
+    return object && object->handle == handle ? object : NULL;
+}
+
 HOT void *object_find(enum object_kind kind, uint32_t handle)
 {
-    struct object *object;
-    if (handle >= OBJECT_CREATED) {
-        struct object **page =
-            objects_created[kind][(handle >> OBJECT_PAGE_BITS) % OBJECT_PAGE_COUNT];
-        object = page ? page[handle % OBJECT_PAGE_SIZE] : NULL;
-    } else {
-        object = objects_predefined[kind][object_slot(handle)];
-    }
+    if (handle < OBJECT_CREATED)
+        return object_find_predefined(kind, handle);
+    struct object **page = objects_created[kind][(handle >> OBJECT_PAGE_BITS) % OBJECT_PAGE_COUNT];
+    struct object *object = page ? page[handle % OBJECT_PAGE_SIZE] : NULL;
     return object && object->handle == handle ? object : NULL;
 }
 

@@ -93,10 +93,10 @@ int request_refuse_enqueued(const struct request *request);
 
 /* These need no lock. */
 
-HOT uint32_t request_array_number(struct request_array array, int index)
+HOT uintptr_t request_array_number(struct request_array array, int index)
 {
     if (array.wide)
-        return (uint32_t)((const uintptr_t *)array.handles)[index];
+        return ((const uintptr_t *)array.handles)[index];
     return ((const uint32_t *)array.handles)[index];
 }
 
@@ -108,8 +108,8 @@ HOT bool request_array_is_null(struct request_array array, int index)
 /* NULL for the null handle, and for one that is not valid. */
 HOT struct request *request_array_find(struct request_array array, int index)
 {
-    uint32_t number = request_array_number(array, index);
-    return number >= OBJECT_CREATED ? object_find(OBJECT_REQUEST, number) : NULL;
+    uintptr_t number = request_array_number(array, index);
+    return object_is_created(number) ? object_find(OBJECT_REQUEST, (uint32_t)number) : NULL;
 }
 
 HOT void request_array_clear(struct request_array array, int index)
@@ -117,7 +117,7 @@ HOT void request_array_clear(struct request_array array, int index)
     if (array.wide)
         ((uintptr_t *)array.handles)[index] = array.null;
     else
-        ((uint32_t *)array.handles)[index] = array.null;
+        ((uint32_t *)array.handles)[index] = (uint32_t)array.null;
 }
 
 /* Fails with MPI_ERR_REQUEST, for an element that is not valid. */

@@ -28,11 +28,11 @@ static inline MPI_Count numbers_at(struct numbers numbers, MPI_Count index)
     return ((const int *)numbers.items)[index];
 }
 
-/* The caller's array of requests. In every ABI, the low half of a handle is the core's number. */
+/* The caller's array of requests. In every ABI, a request's handle is the core's number. */
 struct request_array {
     void *handles;
-    uint32_t null; /* the ABI's MPI_REQUEST_NULL */
-    bool wide;
+    uintptr_t null : 63; /* the ABI's MPI_REQUEST_NULL; all of this fits in two registers */
+    uintptr_t wide : 1;
 };
 
 /* How a collective was called, and where its request goes. */

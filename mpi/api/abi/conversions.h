@@ -49,5 +49,5 @@ static inline uintptr_t abi_culprit(enum object_kind kind, uint32_t number)
 static inline struct request_array request_array_of(const abi_request *handles)
 {
     bool wide = sizeof(abi_request) == sizeof(uintptr_t);
-    return (struct request_array){(void *)handles, (uint32_t)ABI_BITS(ABI_REQUEST_NULL), wide};
+    return (struct request_array){(void *)handles, ABI_BITS(ABI_REQUEST_NULL), wide};
 }

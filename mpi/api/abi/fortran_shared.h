@@ -11,9 +11,9 @@ static inline int fortran_from_abi(enum object_kind kind UNUSED, uintptr_t handl
     return abi_to_int(handle);
 }
 
-static inline uintptr_t fortran_to_abi(enum object_kind kind UNUSED, int handle)
+static inline uintptr_t fortran_to_abi(enum object_kind kind, int handle)
 {
-    return abi_from_int(handle);
+    return abi_from_int(kind, handle);
 }
 
 static inline int fortran_handle_of(const struct object *object)

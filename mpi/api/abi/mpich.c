@@ -2,7 +2,11 @@
 #include "mpi/api/abi/conversions.h"
 #include "mpi/wireup/module.h"
 
-const struct abi_description abi_description = {.name = "MPICH's", .preloaded = true};
+const struct abi_description abi_description = {
+    .name = "MPICH's",
+    .preloaded = true,
+    .info_key_length_max = 255,
+};
 
 /* The library is in lib/volley/. */
 const char module_directory_from_here[] = ".";

@@ -4,6 +4,7 @@
  * Every ABI has a header with these names in it; conversions.h says what they mean. */
 #pragma once
 
+#include "base/error.h"
 #include "mpi/object/object.h"
 #include "mpi/util/arguments.h"
 
@@ -59,7 +60,7 @@ HOT int abi_to_int(uintptr_t handle)
     return (int)handle;
 }
 
-HOT uintptr_t abi_from_int(int value)
+HOT uintptr_t abi_from_int(enum object_kind kind UNUSED, int value)
 {
     return (uint32_t)value;
 }

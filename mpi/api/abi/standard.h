@@ -43,7 +43,7 @@ HOT int abi_to_int(uintptr_t handle)
     return (int)handle;
 }
 
-HOT uintptr_t abi_from_int(int value)
+HOT uintptr_t abi_from_int(enum object_kind kind UNUSED, int value)
 {
     return (uint32_t)value;
 }

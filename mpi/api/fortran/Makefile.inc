@@ -12,6 +12,15 @@ mpi_fortran_cflags = $(AM_CFLAGS) $(mpi_cflags) -fno-plt
 # The address of MPI_CONVERSION_FN_NULL has to be the one that the program sees.
 mpi_fortran_ldflags = $(filter-out %-Bsymbolic-functions,$(mpi_ldflags)) -Wl,-rpath,'$$ORIGIN'
 
+# Open MPI's library for mpif.h. Its own libraries for the modules run on top of this one.
+mpi_private_PROGRAMS += lib/volley/libmpi_mpifh.so.40
+lib_volley_libmpi_mpifh_so_40_SOURCES = $(mpi_fortran_sources)
+nodist_lib_volley_libmpi_mpifh_so_40_SOURCES = mpi/api/ompi/fortran.c
+lib_volley_libmpi_mpifh_so_40_CPPFLAGS = -Impi/api/ompi -DFORTRAN_FOR_OMPI $(AM_CPPFLAGS)
+lib_volley_libmpi_mpifh_so_40_CFLAGS = $(mpi_fortran_cflags)
+lib_volley_libmpi_mpifh_so_40_LDFLAGS = $(mpi_fortran_ldflags)
+lib_volley_libmpi_mpifh_so_40_LDADD = lib/volley/libmpi.so.40 mpi/libcommon.a
+
 fortran_modules = volley_mpi_types mpi mpi_f08
 fortran_module_sources = $(fortran_modules:%=mpi/api/fortran/%.f90)
 fortran_module_objects = \

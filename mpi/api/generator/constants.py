@@ -12,6 +12,8 @@ KIND_OF_TYPE = {handle_type(kind): kind for kind in HANDLES}
 
 
 def literal(c_type: str, value: str) -> str:
+    if "=" in value:
+        return f"(({c_type})&{value.partition('=')[0]})"
     if c_type != "int":
         return f"(({c_type}){value})"
     return f"({value})" if value.startswith("-") else value
@@ -22,6 +24,17 @@ def definition(constant: Constant, abi: str) -> str:
     if value == "variable":
         return f"extern {declare(constant.type, 'const ' + constant.name)};"
     return f"#define {constant.name} {literal(constant.type, value)}"
+
+
+def globals_of(constants: list[Constant], abi: str) -> dict[str, Constant]:
+    """The handles that are addresses, by the name of their global. Some have two names in MPI."""
+    return {constant.values[abi].partition("=")[0]: constant for constant in constants
+            if "=" in constant.values.get(abi, "")}
+
+
+def declare_globals(constants: list[Constant], abi: str) -> list[str]:
+    return [f"extern struct {abi}_{KIND_OF_TYPE[constant.type]}_global {name};"
+            for name, constant in globals_of(constants, abi).items()]
 
 
 def is_callback(constant: Constant) -> bool:
@@ -93,18 +106,34 @@ def null_handles(function: str, prefix: str) -> str:
     return "\n".join([*lines, "    default: return 0;", "    }", "}"])
 
 
+def predefined_rows(constants: list[Constant], abi: str) -> list[str]:
+    """For the macro ABI_PREDEFINED. A handle that has two names has one row."""
+    rows = []
+    for name, constant in globals_of(constants, abi).items():
+        kind = KIND_OF_TYPE[constant.type]
+        in_fortran = constant.values[abi].partition("=")[2]
+        rows.append(f"ROW(OBJECT_{kind.upper()}, struct {abi}_{kind}_global, {name}, "
+                    f"{constant.values['core']}, {in_fortran})")
+    if rows:
+        return rows
+    for constant in constants:
+        if constant.type in KIND_OF_TYPE and abi in constant.values:
+            if not constant.name.endswith("_NULL"):
+                rows.append(f"ROW(OBJECT_{KIND_OF_TYPE[constant.type].upper()}, "
+                            f"{constant.values[abi]}U, {constant.values['core']})")
+    return list(dict.fromkeys(rows))
+
+
 def write_values(constants: list[Constant], abi: str) -> str:
     """The ABI's own header, its predefined handles, and a pair of functions for each family."""
     handles = [(KIND_OF_TYPE[constant.type], constant) for constant in constants
                if constant.type in KIND_OF_TYPE and abi in constant.values]
-    # Some handles have two names.
-    rows = dict.fromkeys(f"ROW(OBJECT_{kind.upper()}, {handle.values[abi]}U, "
-                         f"{handle.values['core']})" for kind, handle in handles
-                         if not handle.name.endswith("_NULL"))
+    rows = predefined_rows(constants, abi)
     lines = ["#pragma once", "", "#include <mpi.h>", "",
              " \\\n    ".join(["#define ABI_PREDEFINED(ROW)", *rows]), ""]
-    lines += [f"#define ABI_{handle.name.partition('_')[2]} ((abi_{kind}){handle.values[abi]})"
-              for kind, handle in handles]
+    for kind, handle in handles:
+        value = literal(f"abi_{kind}", handle.values[abi])
+        lines.append(f"#define ABI_{handle.name.partition('_')[2]} {value}")
     lines += ["", f'#include "mpi/api/abi/{abi}.h"', "", null_handles("abi_null", "ABI"), "",
               null_handles("core_null", "MPI")]
     for family in sorted({constant.family for constant in constants} - {""}):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from kinds import HANDLES, HAVE_HANDLERS, Binding, bind, handle_type
-from table import Function, Parameter
+from table import ABIS, Function, Parameter
 
 
 def bindings_of(function: Function) -> list[tuple[Parameter, Binding]]:
@@ -19,7 +19,7 @@ def signature(function: Function, prefix: str = "") -> str:
 
 
 def exists_in(function: Function, abi: str) -> bool:
-    return abi == "mpich" or "mpich" not in function.flags
+    return abi in function.flags or not function.flags.keys() & ABIS
 
 
 def entry_signature(function: Function, prefix: str = "") -> str:
@@ -140,20 +140,20 @@ def conversions() -> list[tuple[Function, list[str]]]:
             found.append((Function(f"{stem}_{to_int}", "", "conversion", (Parameter(kind, kind),),
                                    {"returns": "int"}),
                           [f"return abi_to_int(ABI_BITS({kind}));"]))
+            bits = f"abi_from_int(OBJECT_{kind.upper()}, {kind})"
             found.append((Function(f"{stem}_{from_int}", "", "conversion",
                                    (Parameter(kind, "int"),),
                                    {"returns": handle_type(kind)}),
-                          [f"return ABI_HANDLE(abi_{kind}, abi_from_int({kind}));"]))
+                          [f"return ABI_HANDLE(abi_{kind}, {bits});"]))
     return found
 
 
-def write_entries(functions: list[Function], abi: str) -> str:
+def write_entries(functions: list[Function]) -> str:
     headers = ("api/abi/conversions.h", "api/calls.h", "api/abi/inline_calls.h", "io/handlers.h",
                "tools/tools.h")
     parts = ["\n".join(f'#include "mpi/{header}"' for header in headers)]
-    parts += [entry_point(function) for function in functions if exists_in(function, abi)]
-    parts += [define(function, body) for function, body in conversions()
-              if exists_in(function, abi)]
+    parts += [entry_point(function) for function in functions]
+    parts += [define(function, body) for function, body in conversions()]
     return "\n\n".join(parts) + "\n"
 
 

@@ -1,17 +1,19 @@
 """Prints one of the files that come from the tables.
 
-usage: generate.py mpi.h core|standard|mpich
+usage: generate.py mpi.h core|ABI
        generate.py fortran.c ABI
        generate.py mpif.h|MODULE.f90 standard
        generate.py calls.h core
-       generate.py abi_values.h|entries.c standard|mpich
+       generate.py abi_values.h|entries.c ABI
+
+ABI is standard, mpich or ompi.
 """
 
 import sys
 from pathlib import Path
 
 from constants import write_values, write_variables
-from entries import write_calls, write_entries
+from entries import exists_in, write_calls, write_entries
 from fortran.modules import write_source
 from fortran.wrappers import write_wrappers
 from header import write_header
@@ -23,13 +25,15 @@ NOTICE = "/* Generated from the tables in mpi/api. */\n"
 
 def generate(name: str, abi: str) -> str:
     functions = read_functions(API / "functions")
+    if abi != "core":
+        functions = [function for function in functions if exists_in(function, abi)]
     constants = read_constants(API / "constants.table")
     if name == "calls.h":
         return NOTICE + write_calls(functions)
     if name == "abi_values.h":
         return NOTICE + write_values(constants, abi)
     if name == "entries.c":
-        return NOTICE + write_entries(functions, abi) + write_variables(constants, abi)
+        return NOTICE + write_entries(functions) + write_variables(constants, abi)
     if name == "fortran.c":
         return NOTICE + write_wrappers(functions, abi)
     if name == "mpif.h" or name.endswith(".f90"):

@@ -3,7 +3,7 @@
 import textwrap
 from pathlib import Path
 
-from constants import core_definitions, definition
+from constants import core_definitions, declare_globals, definition
 from entries import conversions, signature
 from table import Constant, Function
 
@@ -12,7 +12,7 @@ def prototypes(functions: list[Function], abi: str) -> str:
     lines = []
     for prefix in "", "P":
         for function in (*functions, *(function for function, _ in conversions())):
-            if abi == "mpich" or not {"mpich", "removed"} & function.flags.keys():
+            if abi != "standard" or "removed" not in function.flags:
                 lines += textwrap.wrap(signature(function, prefix) + ";", 100,
                                        subsequent_indent="    ")
         lines.append("")
@@ -29,7 +29,8 @@ def write_header(templates: Path, abi: str, functions: list[Function],
     else:
         callbacks = (templates / "callbacks.h.in").read_text()
         declarations = prototypes(functions, abi)
-        definitions = [definition(constant, abi) for constant in constants
-                       if abi in constant.values]
+        definitions = declare_globals(constants, abi)
+        definitions += [definition(constant, abi) for constant in constants
+                        if abi in constant.values]
     text = text.replace("@CALLBACKS@\n", callbacks).replace("@FUNCTIONS@\n", declarations)
     return text.replace("@CONSTANTS@", "\n".join(definitions))

@@ -29,8 +29,8 @@ Flags:
     unsupported has no implementation: it raises MPI_ERR_UNSUPPORTED_OPERATION
     returns=T   plain, and returns a T in place of an error code
     as=NAME     shares the implementation of MPI_NAME
-    mpich       exists in MPICH's ABI only
-    removed     no longer standard: both libraries have it, but only MPICH's header. Implies mpi1
+    mpich, ompi exists only in the ABIs that are so named
+    removed     no longer standard: the standard ABI's header leaves it out. Implies mpi1
 """
 
 import re
@@ -38,8 +38,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 FLAGS = {"large", "width", "forms", "locked", "inline", "plain", "refused", "returns", "as",
-         "mpich", "removed", "async", "mpi1", "unsupported"}
-ABIS = ("standard", "mpich")  # the columns of constants.table
+         "mpich", "ompi", "removed", "async", "mpi1", "unsupported"}
+ABIS = ("standard", "mpich", "ompi")  # the columns of constants.table
 
 
 @dataclass(frozen=True)
@@ -110,12 +110,15 @@ def forms_of(function: Function) -> list[Function]:
         return [function]
     request = Parameter("request", "request", "*")
     info = Parameter("info", "info", optional=True)
+    persistent = replace(function, form="FORM_PERSISTENT", name=function.name + "_init",
+                         parameters=(*function.parameters, info, request))
     return [
         replace(function, form="FORM_BLOCKING"),
         replace(function, form="FORM_NONBLOCKING", name="MPI_I" + function.name[4:].lower(),
                 parameters=(*function.parameters, request)),
-        replace(function, form="FORM_PERSISTENT", name=function.name + "_init",
-                parameters=(*function.parameters, info, request)),
+        persistent,
+        # Open MPI 4 has it as an extension.
+        replace(persistent, name="MPIX" + persistent.name[3:], flags={"ompi": ""}),
     ]
 
 

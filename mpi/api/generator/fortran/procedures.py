@@ -72,7 +72,8 @@ def differs_from_twin(function: Function) -> bool:
 
 
 def in_fortran(functions: list[Function]) -> list[Function]:
-    return [function for function in functions if not function.name.startswith(ONLY_IN_C)
+    return [function for function in functions
+            if (not function.name.startswith(ONLY_IN_C) or "ompi" in function.flags)
             and not any(parameter.name == "c_status" for parameter in function.parameters)]
 
 
