@@ -72,17 +72,12 @@ lib_libmpi_abi_so_1_LDADD = $(mpi_archives) -lm
 
 # Out of the linker's way: only mpiexec --embedded-mpi uses it.
 mpi_privatedir = $(libdir)/volley
-mpi_private_PROGRAMS = lib/volley/libmpi.so.12 lib/volley/libmpich.so.12
+mpi_private_PROGRAMS = lib/volley/libmpi.so.12
 lib_volley_libmpi_so_12_SOURCES = $(mpi_mpich_sources)
 nodist_lib_volley_libmpi_so_12_SOURCES = mpi/api/mpich/entries.c
 lib_volley_libmpi_so_12_CPPFLAGS = $(AM_CPPFLAGS) -iquote mpi/api/mpich
 lib_volley_libmpi_so_12_LDFLAGS = $(mpi_ldflags)
 lib_volley_libmpi_so_12_LDADD = $(mpi_archives) -lm
-
-# Debian's name for the same. It holds no code, so that a process never has two runtimes.
-lib_volley_libmpich_so_12_SOURCES =
-lib_volley_libmpich_so_12_LDFLAGS = $(mpi_ldflags) -Wl,--no-as-needed,-rpath,'$$ORIGIN'
-lib_volley_libmpich_so_12_LDADD = lib/volley/libmpi.so.12
 
 mpi_private_PROGRAMS += lib/volley/libmpi.so.40
 lib_volley_libmpi_so_40_SOURCES = $(mpi_ompi_sources)
@@ -93,5 +88,6 @@ lib_volley_libmpi_so_40_LDADD = $(mpi_archives) -lm
 mpi/api/abi/%-ompi_globals.o: override CFLAGS += -fno-sanitize=all
 
 include mpi/api/fortran/Makefile.inc
+include mpi/audit/Makefile.inc
 include mpi/wireup/modules/Makefile.inc
 include mpi/wrappers/Makefile.inc

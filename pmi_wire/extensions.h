@@ -36,6 +36,15 @@
 #define RECONNECT_REQUEST "reconnect"
 #define RECONNECT_REPLY "reconnected"
 
+/* Our library adds this to its init if the launcher is ours, which tells it from all others. */
+#define OWN_LIBRARY_FIELD " library=volley"
+
+/* The module for LD_AUDIT, in the directory of libraries. If its program cannot run on our library,
+ * it sends to the port above "cmd=refuse namespace=$PMIX_NAMESPACE rank=$PMIX_RANK", a newline and
+ * the reason. There is no reply. */
+#define AUDIT_MODULE "volley/audit.so"
+#define REFUSAL_REQUEST "refuse"
+
 /* Makes one word of any text, with %XX for all but letters, digits and "-_./"; and the reverse.
  * The caller frees the results. */
 char *pmi_escape(const char *text);

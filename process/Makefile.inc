@@ -2,7 +2,6 @@ noinst_LIBRARIES += process/libprocess.a
 process_libprocess_a_SOURCES = \
     process/descendants.c process/descendants.h \
     process/descriptors.c process/descriptors.h \
-    process/foreign_libraries.h \
     process/guard.c process/guard.h \
     process/library.c process/library.h \
     process/limits.c process/limits.h \

@@ -3,8 +3,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "control/trace.h"
+#include "hydra_proxy/pmi/foreign_clients.h"
 #include "job/fence.h"
 #include "pmi_wire/codec.h"
+#include "pmi_wire/extensions.h"
 #include "pmi_wire/server.h"
 
 #include <stdlib.h>
@@ -21,6 +23,7 @@ struct pmi_connection {
     struct connection *connection;
     struct pmi_session *session;
     bool refused;
+    bool is_foreign; /* it waits unanswered for its end, and so prints no errors of its own */
     bool has_spoken;
     struct wait_record wait;
     double wait_expires;
@@ -208,6 +211,16 @@ static void refuse(struct pmi_connection *client, struct error *err)
         node_report_failure(client->context->node, client->proc, 1, err->text);
 }
 
+static void check_library(struct pmi_connection *client, struct bytes init)
+{
+    struct node *node = client->context->node;
+    if (!foreign_clients_are_refused(node) || client->proc.rank == RANK_ALL ||
+        bytes_contain(init, OWN_LIBRARY_FIELD))
+        return;
+    client->is_foreign = true;
+    foreign_clients_refuse(node, client->proc);
+}
+
 static bool is_backed_up(const struct pmi_connection *client)
 {
     return connection_backlog(client->connection) >= REPLY_BACKLOG_MAX;
@@ -217,15 +230,18 @@ static void serve(struct pmi_connection *client)
 {
     struct bytes in = connection_input(client->connection);
     size_t served = 0;
-    while (!client->refused && !is_backed_up(client)) {
+    while (!client->refused && !client->is_foreign && !is_backed_up(client)) {
         struct error err;
         size_t used = 0;
+        bool was_open = pmi_session_is_open(client->session);
         enum decode result =
             pmi_session_serve(client->session, bytes_after(in, served), &used, &err);
         if (result == DECODE_MALFORMED)
             refuse(client, &err);
         if (result != DECODE_OK)
             break;
+        if (!was_open && pmi_session_is_open(client->session))
+            check_library(client, (struct bytes){in.data + served, used});
         served += used;
         client->has_spoken = true;
     }

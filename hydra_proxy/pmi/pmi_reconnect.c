@@ -25,7 +25,8 @@ bool pmi_reconnect_read(const struct job_table *job_table, struct bytes request,
     bool is_valid = spec && namespace && job_of_namespace(spec, namespace, &proc->job) &&
                     text_to_number(pmi_command_get(&command, "rank"), UINT32_MAX, &proc->rank);
     pmi_command_free(&command);
-    trace(TRACE_PMI, is_valid ? proc : NULL, "request cmd=" RECONNECT_REQUEST);
+    struct bytes name = bytes_split(&request, ' ');
+    trace(TRACE_PMI, is_valid ? proc : NULL, "request %s", text_excerpt(name).text);
     return is_valid;
 }
 

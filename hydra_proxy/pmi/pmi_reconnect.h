@@ -7,7 +7,8 @@
 /* Whether the first bytes of a connection are such a request. */
 bool pmi_reconnect_is_request(struct bytes first);
 
-/* Finds the rank that asks. False if REQUEST is malformed, or lacks the job's secret namespace. */
+/* Finds the rank that asks, also in the audit module's refusal. False if REQUEST is malformed, or
+ * lacks the job's secret namespace. */
 bool pmi_reconnect_read(const struct job_table *job_table, struct bytes request, struct proc *proc);
 
 /* Serves PMI to PROC on a copy of CLIENT_FD, unless another process of that rank uses PMI. */

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "hydra_proxy/node/module.h"
+#include "hydra_proxy/pmi/foreign_clients.h"
 #include "hydra_proxy/pmi/pmi_reconnect.h"
 #include "hydra_proxy/pmix/pmix_relay.h"
 #include "hydra_proxy/pmix/pmix_variables.h"
@@ -90,9 +91,30 @@ static bool ensure_running(struct pmix_listener *listener)
     return listener->running;
 }
 
+/* Whether the client is one that --embedded-mpi ends the job for. A rank that is on our library may
+ * use PMIx as well. */
+static bool refuse_client(const struct pmix_listener *listener, struct bytes first)
+{
+    struct node *node = listener->context.node;
+    struct proc proc;
+    if (!foreign_clients_are_refused(node))
+        return false;
+    if (foreign_clients_is_refusal(first) && pmi_reconnect_read(&node->job_table, first, &proc)) {
+        foreign_clients_report_refusal(node, proc, first);
+        return true;
+    }
+    if (!pmix_listener_read_greeting(job_table_job(&node->job_table, 0), first, &proc) ||
+        pmi_service_use(listener->pmi, proc) == USE_OPEN)
+        return false;
+    foreign_clients_refuse(node, proc);
+    return true;
+}
+
 static int connect_to_libpmix(void *arg, int client_fd, struct bytes first)
 {
     struct pmix_listener *listener = arg;
+    if (refuse_client(listener, first))
+        return PMIX_RELAY_IGNORE;
     if (pmi_reconnect_is_request(first)) {
         struct proc proc;
         if (pmi_reconnect_read(&listener->context.node->job_table, first, &proc) &&
@@ -214,8 +236,9 @@ int pmix_listener_add_job(struct pmix_listener *listener, const struct job_spec 
     /* Other launchers have no relay, and so run this many ranks within the limit. */
     size_t needed =
         (listener->rank_count + count) * DESCRIPTORS_PER_RELAYED_RANK + SPARE_DESCRIPTORS;
-    listener->is_bypassed =
-        needed > listener->context.node->starter.open_files.rlim_max && try_to_run(listener);
+    listener->is_bypassed = !spec->embedded_mpi &&
+                            needed > listener->context.node->starter.open_files.rlim_max &&
+                            try_to_run(listener);
     return 0;
 }
 

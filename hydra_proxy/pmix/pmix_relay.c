@@ -71,6 +71,10 @@ static void on_change(void *arg)
         if (first.len == 0 && !connection_ended(relay->client.connection))
             return;
         int fd = first.len > 0 ? relay->host->connect(relay->arg, relay->client.fd, first) : -1;
+        if (fd == PMIX_RELAY_IGNORE) {
+            connection_consume(relay->client.connection, first.len);
+            return;
+        }
         if (fd < 0) {
             relay->host->closed(relay->arg, relay);
             return;

@@ -10,8 +10,13 @@
 
 struct pmix_relay;
 
+enum {
+    PMIX_RELAY_IGNORE = -2
+};
+
 struct pmix_relay_host {
-    /* The client on CLIENT_FD has sent FIRST. Returns a connection to libpmix, or -1. */
+    /* The client on CLIENT_FD has sent FIRST. Returns a connection to libpmix; or -1, to close
+     * the client's; or PMIX_RELAY_IGNORE, to leave it waiting until it is killed. */
     int (*connect)(void *arg, int client_fd, struct bytes first);
     /* Either side has closed. This destroys the relay. */
     void (*closed)(void *arg, struct pmix_relay *relay);

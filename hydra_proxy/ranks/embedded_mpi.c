@@ -1,32 +1,48 @@
 #include "hydra_proxy/ranks/embedded_mpi.h"
 
-#include "base/memory.h"
+#include "base/text.h"
 #include "hydra_proxy/ranks/preload.h"
-#include "process/foreign_libraries.h"
+#include "pmi_wire/extensions.h"
 #include "process/program.h"
 
-static int refuse_foreign(const char *program, struct error *err)
+#include <gnu/libc-version.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The user's own come later, and so win. */
+static void prepend(struct environment *env, const char *variable, const char *setting,
+                    char separator)
 {
-    for (size_t i = 0; i < COUNT_OF(foreign_libraries); i++) {
-        const struct foreign_library *library = &foreign_libraries[i];
-        if (program_uses(program, library->name))
-            return error_set(err, "--embedded-mpi cannot run %s: it needs %s, %s", program,
-                             library->name, library->reason);
-    }
-    return 0;
+    const char *own = environment_get(env, variable);
+    char *list = own && *own ? text_format("%s%c%s", setting, separator, own) : text_copy(setting);
+    environment_set(env, variable, list);
+    free(list);
 }
 
-int embedded_preload(struct command *command, struct scratch *scratch, struct error *err)
+/* With an auditor, glibc sizes the static TLS before it loads the program's libraries. Those that
+ * use it, such as jemalloc, then have to fit in the room that is left for dlopen. That room comes
+ * out of every thread's stack, and two of gcc's sanitizers need far more than all others. */
+static const char *room_for_static_tls(const char *program)
 {
-    static const char *const standard[] = {STANDARD_ABI_LIBRARY, NULL};
-    static const char *const mpich[] = {"volley/libmpi.so.12", "volley/libmpich.so.12", NULL};
-    if (refuse_foreign(command->program, err) < 0)
+    struct buffer names = {0};
+    program_read_names(program, &names);
+    bool needs_much = names.len > 0 && (bytes_contain(buffer_bytes(&names), "libtsan.so") ||
+                                        bytes_contain(buffer_bytes(&names), "liblsan.so"));
+    buffer_free(&names);
+    return needs_much ? "glibc.rtld.optional_static_tls=1048576"
+                      : "glibc.rtld.optional_static_tls=8192";
+}
+
+int embedded_mpi_prepare(struct command *command, struct scratch *scratch, struct error *err)
+{
+    struct environment *env = &command->env;
+    if (preload_add(env, "LD_AUDIT", LIB_FROM_LIBEXEC, AUDIT_MODULE, scratch, err) < 0)
         return -1;
-    const char *const *names =
-        program_uses(command->program, STANDARD_ABI_LIBRARY) ? standard : mpich;
-    for (; *names; names++) {
-        if (preload_add(&command->env, LIB_FROM_LIBEXEC, *names, scratch, err) < 0)
-            return -1;
-    }
+    prepend(env, "GLIBC_TUNABLES", room_for_static_tls(command->program), ':');
+    /* When valgrind asks glibc to clean up, it frees an auditor's memory, which is not malloc's. */
+    prepend(env, "VALGRIND_OPTS", "--run-libc-freeres=no", ' ');
+    /* There, any auditor makes each lazily bound call pass through the loader, every time. */
+    if (strverscmp(gnu_get_libc_version(), "2.35") < 0)
+        environment_set_default(env, "LD_BIND_NOW", "1");
     return 0;
 }

@@ -8,7 +8,7 @@ static bool preload_module(struct command *command, struct scratch *scratch)
 {
     struct error ignored;
     return !program_uses(command->program, "__asan_init") &&
-           preload_add(&command->env, ".", "line_buffer.so", scratch, &ignored) == 0;
+           preload_add(&command->env, "LD_PRELOAD", ".", "line_buffer.so", scratch, &ignored) == 0;
 }
 
 /* A terminal works for any program, but carries bulk output at a thirtieth of a pipe's speed. */

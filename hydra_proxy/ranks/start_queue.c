@@ -73,7 +73,7 @@ static int prepare_app(struct start_queue *queue, const struct app *app, struct 
     command_free(&queue->command);
     if (command_prepare(&queue->command, node, queue->spec, app, err) < 0)
         return -1;
-    if (queue->spec->embedded_mpi && embedded_preload(&queue->command, &node->scratch, err) < 0)
+    if (queue->spec->embedded_mpi && embedded_mpi_prepare(&queue->command, &node->scratch, err) < 0)
         return -1;
     bool links_open_mpi = program_uses(queue->command.program, OPEN_MPI_LIBRARY);
     queue->wants_terminal =

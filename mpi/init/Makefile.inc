@@ -4,7 +4,6 @@ mpi_init_libinit_a_SOURCES = \
     mpi/init/attribute_calls.c \
     mpi/init/environment.c \
     mpi/init/extension_queries.c \
-    mpi/init/foreign_libraries.c mpi/init/foreign_libraries.h \
     mpi/init/info_env.c \
     mpi/init/line_buffering.c mpi/init/line_buffering.h \
     mpi/init/runtime.c mpi/init/runtime.h \

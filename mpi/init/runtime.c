@@ -2,7 +2,6 @@
 
 #include "mpi/comm/connected_jobs.h"
 #include "mpi/dynamic/ports.h"
-#include "mpi/init/foreign_libraries.h"
 #include "mpi/init/line_buffering.h"
 #include "mpi/io/nonblocking.h"
 #include "mpi/object/checks.h"
@@ -59,7 +58,7 @@ static int start(struct error *err)
 {
     raise_malloc_thresholds();
     line_buffering_tell_python();
-    if (foreign_libraries_check(err) < 0 || cvars_load(err) < 0)
+    if (cvars_load(err) < 0)
         return -1;
     if (wireup_open(&job.self, err) < 0 || peers_load(err) < 0)
         return -1;

@@ -10,7 +10,6 @@
 
 extern HIDDEN const struct abi_description {
     const char *name;
-    bool preloaded;              /* a program gets it through mpiexec --embedded-mpi */
     bool lacks_errhandler_class; /* its programs know that fault as MPI_ERR_ARG */
     size_t info_key_length_max;  /* only some ABIs count the NUL in MPI_MAX_INFO_KEY */
     /* What its own types for MPI_Comm_split_type split by, indexed by the type. */

@@ -188,7 +188,8 @@ static int open_pmi(struct identity *identity, struct error *err)
         return -1;
     if (self.rank < 0 || self.rank >= self.size)
         return error_set(err, "the launcher gave no valid rank and size");
-    if (pmi_ask("response_to_init", err, "cmd=init pmi_version=1 pmi_subversion=1") < 0)
+    const char *mark = getenv(RECONNECT_PORT_VARIABLE) ? OWN_LIBRARY_FIELD : "";
+    if (pmi_ask("response_to_init", err, "cmd=init pmi_version=1 pmi_subversion=1%s", mark) < 0)
         return -1;
     if (!self.job) {
         if (pmi_ask("my_kvsname", err, "cmd=get_my_kvsname") < 0)

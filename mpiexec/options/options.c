@@ -316,8 +316,9 @@ const struct option_spec mpiexec_options[] = {
 
     {.heading = "The MPI library", .topic = "library",
      .spellings = "--embedded-mpi", .constant = true, JOB(embedded_mpi),
-     .summary = "Run a program built for MPICH on Volley's library.",
-     .help = "Run C and C++ programs built for MPICH or Intel MPI on Volley's own library."},
+     .summary = "Run a program built for another MPI on Volley's library.",
+     .help = "Run programs built for MPICH, Intel MPI, MVAPICH or Open MPI on Volley's own "
+             "library, with no rebuild. One that needs something that it lacks is refused."},
     {.spellings = "--dialect", .value = "hydra|openmpi|intel", .parse = parse_dialect,
      JOB(signs.named),
      .help = "Use the defaults of that launcher. Without this, they are those of the launcher "

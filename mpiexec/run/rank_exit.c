@@ -135,6 +135,19 @@ void rank_exit_print_exit_codes(struct rank_exits *exits)
     exits->exit_codes = NULL;
 }
 
+/* A program that has lost its whole environment runs alone on its own library, and never asks us.
+ */
+static void warn_if_library_unused(struct rank_exits *exits, const struct message *ended)
+{
+    struct run *run = exits->run;
+    exits->has_used_pmi |= ended->ended.used_pmi;
+    bool has_succeeded = run->lifecycle.state == RUN_FINISHING && run->lifecycle.status == 0;
+    if (run->config->embedded_mpi && has_succeeded && !exits->has_used_pmi)
+        console_say(run->console,
+                    "--embedded-mpi had no effect: no rank initialised Volley's library; if a "
+                    "wrapper clears the environment, each rank runs alone on its own library");
+}
+
 void rank_exit_add(struct rank_exits *exits, const struct message *message)
 {
     struct run *run = exits->run;
@@ -147,6 +160,7 @@ void rank_exit_add(struct rank_exits *exits, const struct message *message)
                                       .in_mpi = message->ended.in_mpi,
                                       .oom = message->ended.oom,
                                       .killed_by_us = message->ended.killed_by_us});
+    warn_if_library_unused(exits, message);
     report_rank_ended(run->report, message, had_cause || run->lifecycle.is_awaiting);
     if (job_table_is_retired(&run->job_table, proc.job))
         return;

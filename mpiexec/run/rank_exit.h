@@ -15,6 +15,7 @@ struct rank_exits {
     struct fences *fences;
 
     bool first_rank_ending;      /* it has ended, or has itself ended the job */
+    bool has_used_pmi;           /* any rank that has ended */
     uint16_t *exit_codes;        /* of job 0, plus one, if they are to be printed */
     struct message *rank_events; /* for PMIx clients, and not yet sent */
     size_t rank_event_count;

@@ -19,6 +19,7 @@ from harness import libraries, pmix, sanitizers
 from harness.cases import Cases
 from harness.cluster import ALL_NODES, Cluster, ClusterLauncher
 from harness.launcher import Launcher
+from harness.runtime import preloading
 from harness.site import SharedCluster, Site
 from harness.streams import Streams
 
@@ -83,6 +84,12 @@ def compiled(scratch, prefix):
     directory = Path(tempfile.mkdtemp(prefix="programs-", dir=scratch))
     directory.chmod(0o755)
     return functools.cache(functools.partial(libraries.compile_program, directory, prefix))
+
+
+@pytest.fixture(scope="session")
+def embedded(prefix):
+    """mpiexec's options to run a program of another library on ours."""
+    return ["--embedded-mpi", *preloading(prefix)]
 
 
 @pytest.fixture

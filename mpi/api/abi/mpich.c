@@ -4,7 +4,6 @@
 
 const struct abi_description abi_description = {
     .name = "MPICH's",
-    .preloaded = true,
     .info_key_length_max = 255,
 };
 

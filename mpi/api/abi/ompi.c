@@ -12,7 +12,6 @@ static const char *const split_resources[] = {
 
 const struct abi_description abi_description = {
     .name = "Open MPI's",
-    .preloaded = true,
     .lacks_errhandler_class = true,
     .info_key_length_max = 35,
     .split_resources = split_resources,

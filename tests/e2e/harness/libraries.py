@@ -60,6 +60,8 @@ def compile_program(directory, prefix, library, name):
     elif library == "mpich5-abi":
         compiler = peer("mpich5") / "bin/mpicc_abi"
         libraries = [f"-Wl,-rpath,{peer('mpich5')}/lib"]
+    elif library == "none":
+        compiler = "gcc"
     elif library == "libpmi2":
         require(Path("/usr/include/slurm/pmi2.h").exists(), "needs the package libpmi2-0-dev")
         compiler = "gcc"
