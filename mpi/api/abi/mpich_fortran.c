@@ -1,6 +1,9 @@
 /* What the Fortran libraries of MPICH and Intel MPI import besides MPI, other than the callbacks of
  * mpich_callbacks.c. */
 #include "mpi/api/abi/fortran_shared.h"
+#include "mpi/datatype/op/op.h"
+
+#include <dlfcn.h>
 
 /* The library's .TRUE. and .FALSE., under MPICH 5's names and under Intel's. */
 EXPORTED int MPIR_fortran_true = 1;
@@ -31,7 +34,6 @@ EXPORTED void *MPIR_F_MPI_BOTTOM = &mpipriv1_.bottom;
 EXPORTED void *MPIR_F_MPI_IN_PLACE = &mpipriv1_.in_place;
 EXPORTED void *MPI_F_ERRCODES_IGNORE = &mpipriv2_.errcodes_ignore;
 EXPORTED void *MPI_F_ARGVS_NULL = &mpiprivc_.argvs_null;
-EXPORTED void *MPI_F_ARGV_NULL = &mpiprivc_.argv_null;
 EXPORTED void *MPIR_F_MPI_UNWEIGHTED = &mpifcmb5_;
 EXPORTED void *MPIR_F_MPI_WEIGHTS_EMPTY = &mpifcmb9_;
 EXPORTED void *MPIR_F_MPI_BUFFER_AUTOMATIC = &mpifcmba_;
@@ -56,9 +58,21 @@ __attribute__((constructor)) static void set_sentinels(void)
     head
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* A Fortran library calls this to have the pointers above set, which they are from the start. */
+/* Intel's Fortran library imports this, and has no need to call it. MPICH's has its own, which ours
+ * may hide. That one must run: in a plug-in, it sees other common blocks than we did at our load.
+ */
 DEFINE_EXPORTED(void mpirinitf_(void))
 {
+    Dl_info caller;
+    if (!dladdr(__builtin_return_address(0), &caller))
+        return;
+    void *library = dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library)
+        return;
+    user_function *theirs = (user_function *)dlsym(library, "mpirinitf_");
+    if (theirs && theirs != mpirinitf_)
+        theirs();
+    dlclose(library);
 }
 
 enum {
@@ -107,8 +121,18 @@ DEFINE_EXPORTED(void MPII_Grequest_set_lang_f77(abi_request request))
 
 /* The rest is for Intel's library alone. */
 
-DEFINE_EXPORTED(void MPII_Op_set_f08(abi_op op UNUSED))
+/* Its mpi_f08 passes the two addresses by reference, though the standard says by value. */
+static void reduce_by_reference(const struct op *op, void *in, void *inout, MPI_Count count,
+                                const struct object *type)
 {
+    abi_call_op(op->user, &in, &inout, count, type);
+}
+
+DEFINE_EXPORTED(void MPII_Op_set_f08(abi_op op))
+{
+    struct op *found = abi_find(OBJECT_OP, ABI_BITS(op));
+    if (found)
+        found->call_foreign = reduce_by_reference;
 }
 
 /* It reports errors of its own by passing the result of the first to the second. */
