@@ -72,10 +72,12 @@ AS_IF([test -n "$FC"], [
     AC_LANG_PUSH([Fortran])
     AC_FC_SRCEXT([f90])
     AC_LINK_IFELSE([AC_LANG_SOURCE([[
-        subroutine takes(buffer) bind(c)
-            type(*), dimension(..), asynchronous :: buffer
-        end subroutine
         program main
+            interface
+                subroutine takes(buffer) bind(c)
+                    type(*), dimension(..), asynchronous :: buffer
+                end subroutine
+            end interface
         end program]])], [],
         [AC_MSG_ERROR([$FC cannot build Fortran 2018: set FC to another, or give --disable-fortran])])
 
