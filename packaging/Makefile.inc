@@ -89,7 +89,8 @@ uninstall-hook:
 EXTRA_DIST += \
     packaging/modulefile.in packaging/mpiexec.1.in packaging/mpiexec.bash.in \
     .clang-format .clang-tidy .flake8 CHANGELOG.md CONTRIBUTING.md README.md autogen.sh \
-    pyproject.toml docs examples scripts tests/applications tests/cluster tests/e2e tests/nfs
+    pyproject.toml docs examples scripts tests/applications tests/cluster tests/e2e \
+    tests/fortran tests/nfs
 
 # Whole folders are taken, with whatever a test has left in them.
 dist-hook:
