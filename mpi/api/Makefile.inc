@@ -34,7 +34,7 @@ mpi_tables = \
     mpi/api/generator/fortran/__init__.py mpi/api/generator/fortran/arguments.py \
     mpi/api/generator/fortran/interfaces.py mpi/api/generator/fortran/modules.py \
     mpi/api/generator/fortran/procedures.py mpi/api/generator/fortran/sections.py \
-    mpi/api/generator/fortran/wrappers.py \
+    mpi/api/generator/fortran/c_text.py mpi/api/generator/fortran/wrappers.py \
     mpi/api/templates/callbacks.h.in mpi/api/templates/mpi.h.in \
     mpi/api/templates/types_core.h.in mpi/api/templates/types_mpich.h.in \
     mpi/api/templates/types_ompi.h.in mpi/api/templates/types_standard.h.in

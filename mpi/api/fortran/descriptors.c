@@ -46,6 +46,29 @@ bool section_has_gaps(const struct descriptor *section)
     return is_out_of_step && size > 0;
 }
 
+MPI_Fint section_type(const struct descriptor *section, const char *name, MPI_Count count,
+                      MPI_Fint datatype, int *class)
+{
+    MPI_Fint type = 0;
+    if (!*class && section_has_gaps(section))
+        *class = volley_fortran_section_type(section, name, count, datatype, &type);
+    return type;
+}
+
+void section_type_free(MPI_Fint type)
+{
+    if (type)
+        PMPI_Type_free(&(MPI_Datatype){FROM_FORTRAN(Type, type)});
+}
+
+void *section_staged(struct staged_section **list, const struct descriptor *section,
+                     bool is_written)
+{
+    if (!section_has_gaps(section))
+        return section->base;
+    return volley_fortran_stage(list, section, is_written);
+}
+
 static void *native_descriptor(struct descriptor *section, struct gfortran_descriptor *native)
 {
     if (section->version != GFORTRAN_CFI_VERSION)

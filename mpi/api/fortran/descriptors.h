@@ -4,48 +4,36 @@
 
 #include "mpi/api/abi/fortran_sections.h"
 #include "mpi/api/fortran/fortran_abi.h"
-#include "mpi/api/fortran/sentinels.h"
+#include "mpi/util/compiler.h"
 
-/* For a section whose strides are not those of a whole array. It may be empty, for example. */
-bool section_has_gaps(const struct descriptor *section) __attribute__((pure));
+#define RARE __attribute__((cold, noinline))
 
-HOT bool has_gaps(const struct descriptor *section)
+/* Whether the strides are not those of a whole array. The section may be empty, for example. */
+HOT bool may_have_gaps(const struct descriptor *section)
 {
-    ptrdiff_t size = (ptrdiff_t)section->element_size;
-    for (int i = 0; i < section->rank; i++) {
-        if (UNLIKELY(section->dimensions[i].stride != size))
-            return section_has_gaps(section);
-        size *= section->dimensions[i].extent;
+    if (section->rank == 0)
+        return false;
+    const struct descriptor_dimension *dimension = section->dimensions;
+    if (dimension->stride != (ptrdiff_t)section->element_size)
+        return true;
+    for (int left = section->rank - 1; UNLIKELY(left > 0); left--, dimension++) {
+        if (dimension[1].stride != dimension->stride * dimension->extent)
+            return true;
     }
     return false;
 }
 
-/* 0 unless one of the result stands for COUNT of DATATYPE. A failure sets *CLASS. */
-HOT MPI_Fint section_type(const struct descriptor *section, const char *name, MPI_Count count,
-                          MPI_Fint datatype, int *class)
-{
-    if (LIKELY(!has_gaps(section)))
-        return 0;
-    MPI_Fint type = 0;
-    int failure = volley_fortran_section_type(section, name, count, datatype, &type);
-    if (failure)
-        *class = failure;
-    return type;
-}
+bool section_has_gaps(const struct descriptor *section);
 
-HOT void section_type_free(MPI_Fint type)
-{
-    if (UNLIKELY(type))
-        PMPI_Type_free(&(MPI_Datatype){FROM_FORTRAN(Type, type)});
-}
+/* A datatype of which one is COUNT of DATATYPE in SECTION, or 0 if none is needed. A failure sets
+ * *CLASS. */
+MPI_Fint section_type(const struct descriptor *section, const char *name, MPI_Count count,
+                      MPI_Fint datatype, int *class);
+void section_type_free(MPI_Fint type);
 
-HOT void *section_staged(struct staged_section **list, const struct descriptor *section,
-                         bool is_written)
-{
-    if (UNLIKELY(has_gaps(section)))
-        return volley_fortran_stage(list, section, is_written);
-    return buffer_from_fortran(section->base);
-}
+/* The address of SECTION, or if it has gaps that of a copy. */
+void *section_staged(struct staged_section **list, const struct descriptor *section,
+                     bool is_written);
 
 /* Calls a profiling library's MPI_Isend_f08ts or the like. Such a procedure has no BIND(C), unlike
  * ours, so it takes the compiler's own descriptors. KINDS has a letter for each argument, all of

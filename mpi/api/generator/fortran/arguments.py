@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from kinds import HANDLES, NUMBERS, handle_type
 from table import Function, Parameter
 
-from .procedures import BUFFERS, Procedure, is_mpi1
+from .procedures import Procedure, is_mpi1, needs_support
 
 STRINGS = ("string", "label", "text", "commands", "argv", "argvs")
 STATUSES = ("status", "statuses", "in_status")
@@ -67,7 +67,7 @@ def length_of(parameter: Parameter, function: Function) -> str:
         return at_root(function, f"*{parameter.length}")
     length = f"comm_{parameter.length}(FROM_FORTRAN(Comm, *comm))"
     if parameter.name == "sendtypes":
-        return f"sendbuf_ == MPI_IN_PLACE ? 0 : {length}"
+        return f"buffer_from_fortran(sendbuf) == MPI_IN_PLACE ? 0 : {length}"
     return length
 
 
@@ -156,19 +156,17 @@ def text(parameter: Parameter, function: Function) -> Argument:
                      f"free({name}_);"])
 
 
-def string(parameter: Parameter, procedure: Procedure) -> Argument:
-    name, kind, function = parameter.name, parameter.kind, procedure.function
+def string(parameter: Parameter, function: Function) -> Argument:
+    name, kind = parameter.name, parameter.kind
     if kind == "text":
         return text(parameter, function)
-    c_type, given = "char *", f"{name}, {name}_length"
-    if procedure.has_descriptors:  # BIND(C) passes strings so too.
-        c_type, given = "struct descriptor *", f"{name}->base, {name}->element_size"
-    copy, destroy = "char *", "free"
+    given, copy, destroy = f"{name}, {name}_length", "char *", "free"
     if kind in ("commands", "argv", "argvs"):
         given += ", " + at_root(function, "1" if kind == "argv" else "*count")
-        copy, destroy = ("char ***", "argvs_destroy") if kind == "argvs" else ("char **",
-                                                                               "strings_destroy")
-    return Argument(c_type, f"{name}_", [f"{copy}{name}_ = {kind}_from_fortran({given});"],
+        copy, destroy = "char **", "strings_destroy"
+    if kind == "argvs":
+        copy, destroy = "char ***", "argvs_destroy"
+    return Argument("char *", f"{name}_", [f"{copy}{name}_ = {kind}_from_fortran({given});"],
                     [f"{destroy}({name}_);"])
 
 
@@ -188,9 +186,6 @@ def argument(parameter: Parameter, procedure: Procedure) -> Argument:
         is_conversion = "conversion" in parameter.kind
         return Argument("fortran_procedure *",
                         f"conversion_from_fortran({name})" if is_conversion else name)
-    if parameter.kind in BUFFERS:
-        c_type, convert = PASSED_ON[parameter.kind]
-        return Argument(c_type, f"{name}_", [f"void *{name}_ = {convert}({name});"])
     if parameter.kind in PASSED_ON:
         c_type, convert = PASSED_ON[parameter.kind]
         return Argument(c_type, f"{convert}({name})" if convert else name)
@@ -201,7 +196,13 @@ def argument(parameter: Parameter, procedure: Procedure) -> Argument:
     if parameter.kind in ("attribute", "attribute!", "state"):
         return attribute(parameter, function)
     if parameter.kind in STRINGS:
-        return string(parameter, procedure)
+        return string(parameter, function)
     if kind := handle_kind(parameter):
+        if needs_support(function):  # It takes and gives Fortran's handles.
+            return Argument("MPI_Fint *", name if parameter.direction else f"*{name}")
         return handles(parameter, kind, function) if parameter.array else handle(parameter, kind)
     return number(parameter, function)
+
+
+def arguments_of(procedure: Procedure) -> dict[str, Argument]:
+    return {parameter.name: argument(parameter, procedure) for parameter in procedure.parameters}

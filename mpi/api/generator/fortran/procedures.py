@@ -65,6 +65,12 @@ def is_asynchronous(function: Function) -> bool:
                                             for p in function.parameters)
 
 
+def needs_support(function: Function) -> bool:
+    """Whether C's function would give its callbacks or attributes the wrong meaning."""
+    return has_kind(function, "attribute", "attribute!") or any(
+        parameter.direction in ("@", "%") for parameter in function.parameters)
+
+
 def differs_from_twin(function: Function) -> bool:
     """Addresses and large counts are of one kind, so some twins would be the same procedure."""
     types = (NUMBERS[p.kind] for p in function.parameters if p.kind in NUMBERS)
