@@ -111,7 +111,8 @@ static struct datatype *leading_elements(struct section_shape shape, MPI_Count c
     struct section_blocks blocks = {0};
     struct datatype *parts[DESCRIPTOR_RANK_MAX + 1] = {0};
     MPI_Count done = 0;
-    for (int i = shape.rank - 1; i >= 0; i--) {
+    for (int i = shape.rank; i > 0;) {
+        i--;
         MPI_Count whole = (count - done) / slice_counts[i];
         if (whole == 0)
             continue;

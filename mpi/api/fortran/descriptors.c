@@ -35,6 +35,9 @@ typedef void any_procedure(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t
 
 bool section_has_gaps(const struct descriptor *section)
 {
+    /* Programs pass an array that is not allocated where it is not used. It has no dimensions. */
+    if (!section->base)
+        return false;
     ptrdiff_t size = (ptrdiff_t)section->element_size;
     bool is_out_of_step = false;
     for (int i = 0; i < section->rank; i++) {
