@@ -18,6 +18,12 @@ STATUS_SENTINELS = {"MPI_STATUS_IGNORE": "(MPI_STATUS_SIZE)",
                     "MPI_STATUSES_IGNORE": "(MPI_STATUS_SIZE,1)"}
 F08_STATUS_SENTINELS = {"MPI_STATUS_IGNORE": "", "MPI_STATUSES_IGNORE": "(1)"}
 
+# Those who call MPI_TYPE_STRUCT and its kin name these too, and without IMPLICIT NONE a missing one
+# would be a variable. No type has such a combiner.
+REMOVED_HANDLES = ("MPI_LB", "MPI_UB")
+REMOVED_COMBINERS = {"MPI_COMBINER_HVECTOR_INTEGER": -1, "MPI_COMBINER_HINDEXED_INTEGER": -2,
+                     "MPI_COMBINER_STRUCT_INTEGER": -3}
+
 
 def parameter(fortran_type: str, name: str, value: object) -> list[str]:
     """In FORTRAN 77's way, which fits in mpif.h's 72 columns."""
@@ -25,7 +31,7 @@ def parameter(fortran_type: str, name: str, value: object) -> list[str]:
 
 
 def value_of(constant: Constant) -> int:
-    return int(constant.values["standard"], 0)
+    return int(constant.values["core"], 0)
 
 
 def integers(constants: list[Constant]) -> list[str]:
@@ -41,7 +47,8 @@ def integers(constants: list[Constant]) -> list[str]:
             lines += parameter("integer", name, value)
         elif constant.type == "MPI_Offset":
             lines += parameter("integer(MPI_OFFSET_KIND)", name, value)
-    return lines
+    return lines + [line for name, value in REMOVED_COMBINERS.items()
+                    for line in parameter("integer", name, value)]
 
 
 def sentinels(fortran_type: str, variables: dict[str, str]) -> list[str]:
@@ -65,7 +72,8 @@ def comparisons() -> dict[str, list[str]]:
 
 def parts(functions: list[Function], constants: list[Constant]) -> dict[str, list[str]]:
     """The lines for each @NAME@ in a template."""
-    constants = [c for c in constants if "standard" in c.values and not c.name.startswith("MPI_T_")]
+    constants = [c for c in constants if not c.name.startswith("MPI_T_")
+                 and ("standard" in c.values or c.name in REMOVED_HANDLES)]
     handles = [constant for constant in constants if constant.type in HANDLE_TYPES]
     callbacks = [(c.type.removesuffix(" *"), c.name) for c in constants if "_function" in c.type]
     return {
