@@ -193,6 +193,12 @@ def test_the_runtime(mpiexec, prefix, folder):
     assert greetings(job, 4) == {socket.gethostname()}
 
 
+def test_fortran(mpiexec, prefix, folder):
+    require((prefix / "bin/mpifort").exists(), "needs a Fortran compiler")
+    job = typed(mpiexec, prefix, folder, shown("docs/fortran.md", "mpifort ", "mpiexec -n"))
+    assert greetings(job, 4) == {socket.gethostname()}
+
+
 def test_an_existing_binary(mpiexec, prefix, folder, compiled):
     shutil.copy(compiled("mpich4", "which_library"), folder / "app")
     [line] = shown("docs/mpi.md", "mpiexec --embedded-mpi")
