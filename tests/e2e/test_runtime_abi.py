@@ -5,12 +5,11 @@ import subprocess
 
 import pytest
 
+from harness.headers import PROTOTYPE, STATUS_FIELDS, constants_of, evaluate, functions_of
 from harness.libraries import PROGRAMS, SHARED_MEMORY, lean, peer
 from harness.runtime import ask, preloading
 
 LIBRARIES = {"standard": "lib/libmpi_abi.so.1", "mpich": "lib/volley/libmpi.so.12"}
-STATUS_FIELDS = ["MPI_SOURCE", "MPI_TAG", "MPI_ERROR"]
-PROTOTYPE = re.compile(r"^\w+ (P?MPI_\w+)\([^;]*\);", re.M)
 TYPEDEF = re.compile(r"^(?:typedef [^;({]*|\} )\b(MPI_\w+)(\([^;]*\))?;", re.M)
 
 # In MPICH's mpi.h: helpers for C source, the numbers by which its tools name functions, and
@@ -30,31 +29,6 @@ def headers(abi, prefix, build):
     if abi == "standard":
         return prefix / "include/mpi.h", peer("mpich5") / "include/mpi_abi.h"
     return build / "mpi/api/mpich/mpi.h", peer("mpich5") / "include/mpi.h"
-
-
-def preprocessed(header, *options):
-    return ask("gcc", "-E", "-P", *options, "-I", header.parent, "-x", "c", header)
-
-
-def constants_of(header):
-    macros = re.findall(r"^#define (MPI_[A-Z0-9_]+) +\S", preprocessed(header, "-dM"), re.M)
-    enumerations = ",".join(re.findall(r"\benum\b[^{;]*\{([^}]*)\}", preprocessed(header)))
-    return {*macros, *re.findall(r"\b(MPI_[A-Z0-9_]+)\s*(?:=|,|$)", enumerations)}
-
-
-def functions_of(header):
-    return set(re.findall(r"^(?!typedef)\w+ (P?MPI_\w+) ?\(", preprocessed(header), re.M))
-
-
-def evaluate(header, expressions, directory):
-    """The value of each C expression, or the name of the symbol that it stands for."""
-    lines = [f'#include "{header}"', "#include <stddef.h>"]
-    lines += [f"intptr_t value{i} = (intptr_t)({text});" for i, text in enumerate(expressions)]
-    (directory / "values.c").write_text("\n".join(lines) + "\n")
-    assembly = ask("gcc", "-w", "-I", header.parent, "-S", "-o", "-", directory / "values.c")
-    values = re.findall(r"^value\d+:\n\s*(.*)", assembly, re.M)
-    assert len(values) == len(expressions)
-    return dict(zip(expressions, values))
 
 
 @BOTH_ABIS

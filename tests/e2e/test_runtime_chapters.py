@@ -1,4 +1,4 @@
-"""Every chapter of tests/mpi, on both transports and both ABIs."""
+"""Every chapter of tests/mpi, on both transports and every ABI."""
 
 import pytest
 
@@ -12,7 +12,7 @@ JOBS = [
     (2, "tcp", "mpich"),
     (3, "shm", "mpich"),
     (3, "tcp", "standard"),
-    (5, "shm", "standard"),
+    (5, "shm", "ompi"),
     (5, "mixed", "standard"),
 ]
 

@@ -143,7 +143,7 @@ def test_two_singletons_connect(cases, alone):
     assert succeeds(server)
 
 
-@pytest.mark.parametrize("abi", ABIS)
+@pytest.mark.parametrize("abi", ["standard", "mpich"])
 def test_a_singleton_starts_our_mpiexec_and_leaves_nothing(cases, alone, abi):
     job = alone(cases.program(abi), "dynamic")
     assert succeeds(job)

@@ -13,7 +13,7 @@ include tests/mpi/rma/Makefile.inc
 include tests/mpi/stream/Makefile.inc
 include tests/mpi/tools/Makefile.inc
 
-check_PROGRAMS += tests/mpi/cases tests/mpi/cases_mpich
+check_PROGRAMS += tests/mpi/cases tests/mpi/cases_mpich tests/mpi/cases_ompi
 
 tests_mpi_cases_SOURCES = $(mpi_test_sources)
 tests_mpi_cases_CPPFLAGS = $(AM_CPPFLAGS) -Iinclude
@@ -24,6 +24,11 @@ tests_mpi_cases_mpich_SOURCES = $(mpi_test_sources)
 tests_mpi_cases_mpich_CPPFLAGS = $(AM_CPPFLAGS) -Impi/api/mpich
 tests_mpi_cases_mpich_LDFLAGS = -Wl,-rpath,'$$ORIGIN/../../lib/volley'
 tests_mpi_cases_mpich_LDADD = lib/volley/libmpi.so.12 -lm
+
+tests_mpi_cases_ompi_SOURCES = $(mpi_test_sources)
+tests_mpi_cases_ompi_CPPFLAGS = $(AM_CPPFLAGS) -Impi/api/ompi
+tests_mpi_cases_ompi_LDFLAGS = -Wl,-rpath,'$$ORIGIN/../../lib/volley'
+tests_mpi_cases_ompi_LDADD = lib/volley/libmpi.so.40 -lm
 
 # Cases that call functions inside the library, and so are linked with its objects.
 check_PROGRAMS += tests/mpi/cases_internal

@@ -15,6 +15,11 @@
 
 #define WORLD MPI_COMM_WORLD
 
+#ifdef VOLLEY_OMPI_ABI /* Its programs know no such class. */
+#undef MPI_ERR_ERRHANDLER
+#define MPI_ERR_ERRHANDLER MPI_ERR_ARG
+#endif
+
 /* In WORLD. Set before a case runs, or by case_start_mpi. */
 extern int rank;
 extern int size;

@@ -7,8 +7,7 @@ from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parents[2] / "mpi"
 DEFINITION = re.compile(r"(BARE_|THREADED_)?CASE\((\w+)(?:, (\d+))?\)$")
-ABI_OF_CONDITION = {"#ifdef VOLLEY_MPICH_ABI": "mpich", "#ifndef VOLLEY_MPICH_ABI": "standard"}
-OTHER_ABI = {"mpich": "standard", "standard": "mpich", None: None}
+EVERY_ABI = frozenset({"standard", "mpich", "ompi"})
 
 
 @dataclass(frozen=True)
@@ -18,26 +17,31 @@ class Case:
     is_bare: bool
     needs_threads: bool
     min_ranks: int
-    abi: str | None  # None: both
+    abis: frozenset[str]
 
     def is_chosen_by(self, names):
         return not self.is_bare and {self.name, self.path.stem, self.path.parent.name} & set(names)
 
     def can_run(self, size, abi, threads):
-        return (size >= self.min_ranks and self.abi in (None, abi)
+        return (size >= self.min_ranks and abi in self.abis
                 and (threads or not self.needs_threads))
 
 
+def abis_that_meet(condition):
+    named = frozenset(name.lower() for name in re.findall(r"VOLLEY_(\w+?)_ABI", condition))
+    return EVERY_ABI - named if condition.startswith("#ifndef") or not named else named
+
+
 def cases_in(path):
-    abi = None
+    abis = EVERY_ABI
     for line in path.read_text().splitlines():
         if line.startswith(("#if", "#endif")):
-            abi = ABI_OF_CONDITION.get(line)
+            abis = abis_that_meet(line)
         elif line.startswith("#else"):
-            abi = OTHER_ABI[abi]
+            abis = EVERY_ABI - abis
         elif found := DEFINITION.match(line):
             kind, name, min_ranks = found.groups()
-            yield Case(name, path, kind == "BARE_", kind == "THREADED_", int(min_ranks or 1), abi)
+            yield Case(name, path, kind == "BARE_", kind == "THREADED_", int(min_ranks or 1), abis)
 
 
 @functools.cache

@@ -4,7 +4,7 @@ import pytest
 
 from .case_sources import summary
 
-ABIS = {"standard": "cases", "mpich": "cases_mpich"}
+ABIS = {"standard": "cases", "mpich": "cases_mpich", "ompi": "cases_ompi"}
 THROUGH_PMIX = ["env", "-u", "PMI_FD"]  # under our mpiexec, which offers both
 NO_PTRACE = {"MPIR_CVAR_SHM_DIRECT_COPY": "0"}
 RENDEZVOUS = {"MPIR_CVAR_SHM_EAGER_LIMIT": "0", "MPIR_CVAR_TCP_EAGER_LIMIT": "0"}

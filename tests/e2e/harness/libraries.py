@@ -74,7 +74,7 @@ def compile_program(directory, prefix, library, name):
         require(shutil.which("h5pcc.mpich"), "needs the package libhdf5-mpich-dev")
         libraries = ["-Wl,--as-needed", *package_flags("hdf5-mpich", "--cflags", "--libs")]
     elif library == "ompi4":
-        compiler = "mpicc.openmpi"
+        compiler = f"mpi{language}.openmpi"
         require(shutil.which(compiler), "needs the packages openmpi-bin and libopenmpi-dev")
     elif library == "pmix4":
         compiler = "gcc"

@@ -11,5 +11,6 @@ mpi_test_sources += \
     tests/mpi/core/info.c \
     tests/mpi/core/many_objects.c \
     tests/mpi/core/mismatches.c \
+    tests/mpi/core/ompi_abi.c \
     tests/mpi/core/start.c \
     tests/mpi/core/topologies.c

@@ -154,10 +154,10 @@ CASE(the_library_knows_its_abi, 1)
 {
     int major, minor;
     MPI_Abi_get_version(&major, &minor);
-#ifdef VOLLEY_MPICH_ABI
-    CHECK(major == -1 && minor == -1);
-#else
+#ifdef MPI_ABI_VERSION
     CHECK(major == MPI_ABI_VERSION && minor == MPI_ABI_SUBVERSION);
+#else
+    CHECK(major == -1 && minor == -1);
 #endif
 
     char *tag = memset(case_allocate(MPI_MAX_STRINGTAG_LEN + 2, 1), 'x', MPI_MAX_STRINGTAG_LEN + 1);

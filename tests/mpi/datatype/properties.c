@@ -132,7 +132,7 @@ CASE(absolute_addresses_count_from_the_bottom, 1)
     MPI_Type_free(&type);
 }
 
-#ifdef VOLLEY_MPICH_ABI
+#if defined VOLLEY_MPICH_ABI || defined VOLLEY_OMPI_ABI
 /* The example of MPI-1. */
 CASE(markers_set_the_bounds_of_later_types, 1)
 {

@@ -36,7 +36,8 @@ def declarations(procedure: Procedure, arguments: dict[str, Argument]) -> str:
     found = [value.type + name for name, value in arguments.items()]
     if procedure.has_ierror:
         found.append("MPI_Fint *ierror")
-    found += [f"size_t {p.name}_length" for p in procedure.parameters if p.kind in STRINGS]
+    # Compilers pass 8 bytes for a length, but Open MPI's mpi_f08 passes 4.
+    found += [f"uint32_t {p.name}_length" for p in procedure.parameters if p.kind in STRINGS]
     return ", ".join(found) or "void"
 
 
