@@ -1,4 +1,5 @@
 /* Moving the file pointers, and asking where they are. */
+#include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/io/file.h"
 
@@ -67,9 +68,19 @@ static void move_shared(struct file *file, MPI_Offset count, int whence,
     file_agree(file, value, NULL);
 }
 
+/* The ranks may have different ABIs, and so different numbers for it. */
+static int whence_to_compare(int whence)
+{
+    const int whences[] = {MPI_SEEK_SET, MPI_SEEK_CUR, MPI_SEEK_END};
+    for (int i = 0; i < (int)COUNT_OF(whences); i++)
+        if (whence == whences[i])
+            return i;
+    return -1;
+}
+
 int mpi_file_seek_shared(struct file *fh, MPI_Offset offset, int whence)
 {
-    struct agreement_value value = {.same = {offset, whence}};
+    struct agreement_value value = {.same = {offset, whence_to_compare(whence)}};
     file_check_seekable(fh, &value.fault);
     if (whence == MPI_SEEK_SET)
         set_shared(fh, offset, &value);
