@@ -19,12 +19,13 @@ def constants_of(header):
 
 
 def functions_of(header):
-    return set(re.findall(r"^(?!typedef)\w+ (P?MPI_\w+) ?\(", preprocessed(header), re.M))
+    text = preprocessed(header, "-DOMPI_DECLSPEC=")
+    return set(re.findall(r"^ *(?!typedef)\w+ (P?MPI_\w+) ?\(", text, re.M))
 
 
 def evaluate(header, expressions, directory):
     """The value of each C expression, or the name of the symbol that it stands for."""
-    lines = [f'#include "{header}"', "#include <stddef.h>"]
+    lines = [f'#include "{header}"', "#include <stddef.h>", "#include <stdint.h>"]
     lines += [f"intptr_t value{i} = (intptr_t)({text});" for i, text in enumerate(expressions)]
     (directory / "values.c").write_text("\n".join(lines) + "\n")
     assembly = ask("gcc", "-w", "-I", header.parent, "-S", "-o", "-", directory / "values.c")
