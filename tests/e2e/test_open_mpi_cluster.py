@@ -3,9 +3,10 @@
 import shutil
 
 import pytest
+from applications import APPLICATIONS
 
 from harness.cluster import ALL_NODES, NODES
-from harness.libraries import PROGRAMS, lean, libpmix5, peer
+from harness.libraries import lean, libpmix5, peer
 from harness.needs import heavy, require
 
 pytestmark = heavy
@@ -82,7 +83,7 @@ def test_sessions(remote, compiled):
 def test_hpcc(remote):
     require(shutil.which("hpcc"), "needs the package hpcc")
     job = remote.new_job()
-    shutil.copy(PROGRAMS / "hpccinf.txt", job.home)
+    APPLICATIONS["hpcc"].prepare(job.home, 4, "128")
     remote.run(4, "hpcc", options=ALL_NODES, env=lean("ompi4"), job=job)
     assert job.wait() == 0
     summary = job.read("hpccoutf.txt").decode().splitlines()
