@@ -1,11 +1,12 @@
 # "make bench" repeats every measurement, on a copy of this build that all users can read. It needs
 # root. BENCH_FLAGS go to bench/compare. A part that misses a target does not stop the others.
 
-BENCH_PARTS = launch nodes mpi wide tcp mpi4py imb many-ranks applications scale
+BENCH_PARTS = launch nodes mpi wide tcp mpi4py imb many-ranks bindings applications scale
 
 # Not the folder itself, which make would take for the target below.
 EXTRA_DIST += bench/compare bench/inputs \
-    $(wildcard $(srcdir)/bench/*.c $(srcdir)/bench/*.py $(srcdir)/bench/mpi/*.[ch])
+    $(wildcard $(srcdir)/bench/*.c $(srcdir)/bench/*.F90 $(srcdir)/bench/*.py \
+        $(srcdir)/bench/mpi/*.[ch])
 
 bench: all
 	@stage=$$(mktemp -d /tmp/volley-bench.XXXXXX) && trap 'rm -rf "$$stage"' EXIT && \

@@ -60,6 +60,11 @@ def wall_time(command: Command) -> float | None:
     return (time.perf_counter() - began) * 1000
 
 
+def printed_number(command: Command) -> float | None:
+    outcome = outcome_of(command)
+    return float(outcome.output) if outcome.succeeded else None
+
+
 def kilobytes_besides_sleep(pid: int) -> int:
     """The proportional set size of a process and its descendants, leaving out each `sleep`."""
     process = Path(f"/proc/{pid}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from contenders import build
 from libraries import Contender, compiled, on_one_node, on_two_nodes, under_own_launchers
-from measures import Command, Measure, outcome_of
+from measures import Measure, outcome_of, printed_number
 from programs import IntelBenchmarks, Mpi4py, Program, Sample, in_portions
 from summary import Targets, lacking_a_distance, print_results
 from table import OURS, Table
@@ -64,18 +64,13 @@ def start_up(table: Table, prefix: Path) -> None:
             table.row(f"start-{ranks}", commands, target=0.1, rounds=5)
 
 
-def printed_rate(command: Command) -> float | None:
-    outcome = outcome_of(command)
-    return float(outcome.output) if outcome.succeeded else None
-
-
 def streams(table: Table, prefix: Path) -> None:
     """Two threads on two streams keep 0.8 of the rate of two processes."""
     build([f"{prefix}/bin/mpicc", "-pthread"], "stream-rate.c", "stream-rate")
     contenders = {who: [f"{prefix}/bin/mpiexec", "-n", ranks, "./stream-rate"]
                   for who, ranks in ((OURS, "1"), ("processes", "2"))}
     table.row("two-streams", contenders, target=1 / 0.8, rounds=9,
-              measure=Measure(printed_rate, "Mmsg/s"))
+              measure=Measure(printed_number, "Mmsg/s"))
 
 
 def core(table: Table, prefix: Path) -> None:
