@@ -1,5 +1,7 @@
 """The command lines that other projects write for mpiexec. test_options.py has --version."""
 
+import os
+import re
 import shlex
 import shutil
 import socket
@@ -8,7 +10,7 @@ import subprocess
 import pytest
 
 from harness.fake_ssh import destinations, fake_ssh
-from harness.launcher import write_program
+from harness.launcher import SUITE, write_program
 from harness.libraries import PROGRAMS, SHARED_MEMORY
 from harness.needs import require
 from harness.runtime import ask, compiler_of, sanitizers_of
@@ -22,6 +24,23 @@ target_link_libraries(world MPI::MPI_C)
 enable_testing()
 add_test(NAME world COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 ${MPIEXEC_PREFLAGS}
          $<TARGET_FILE:world> ${MPIEXEC_POSTFLAGS})
+"""
+
+CMAKE_PROJECT_OF_THREE_LANGUAGES = """
+cmake_minimum_required(VERSION 3.10)
+project(hello C CXX Fortran)
+find_package(MPI 5.0 REQUIRED COMPONENTS C CXX Fortran)
+if(NOT (MPI_Fortran_HAVE_F77_HEADER AND MPI_Fortran_HAVE_F90_MODULE
+        AND MPI_Fortran_HAVE_F08_MODULE))
+    message(FATAL_ERROR "a Fortran binding is missing")
+endif()
+configure_file("${EXAMPLES}/hello.c" hello.cpp COPYONLY)
+add_executable(in_C "${EXAMPLES}/hello.c")
+add_executable(in_CXX "${CMAKE_BINARY_DIR}/hello.cpp")
+add_executable(in_Fortran "${EXAMPLES}/hello.f90")
+foreach(language C CXX Fortran)
+    target_link_libraries(in_${language} MPI::MPI_${language})
+endforeach()
 """
 
 
@@ -79,3 +98,22 @@ def test_cmake_finds_mpiexec_and_runs_a_test_with_it(mpiexec, copy_prefix, home,
     assert job.wait() == 0
     assert f"Test command: {prefix}/bin/mpiexec ".replace("my tools", r"my\ tools") in job.out
     assert f"[1] 1 2 2 {socket.gethostname()}" in job.out
+
+
+def test_cmake_finds_three_languages_in_volley_alone(mpiexec, prefix, home):
+    require(shutil.which("cmake") and (prefix / "bin/mpifort").exists(), "needs cmake and Fortran")
+    if sanitizers_of(prefix):
+        pytest.skip("CMake would link each language with a sanitizer of another compiler's")
+    (home / "CMakeLists.txt").write_text(CMAKE_PROJECT_OF_THREE_LANGUAGES)
+    subprocess.run(["cmake", "-S", home, "-B", home / "build",
+                    f"-DEXAMPLES={SUITE.parent.parent}/examples"], check=True,
+                   env={**os.environ, "PATH": f"{prefix}/bin:{os.environ['PATH']}",
+                        "FC": ask(prefix / "bin/mpifort", "-showme:command")})
+    subprocess.run(["cmake", "--build", home / "build"], check=True)
+    for language in "C", "CXX", "Fortran":
+        program = home / f"build/in_{language}"
+        libraries = re.findall(r"=> (\S*)/libmpi", ask("ldd", program))
+        assert set(libraries) == {f"{prefix}/lib"}
+        job = mpiexec.run(3, program)
+        assert job.wait() == 0
+        assert "The ranks add up to 3" in job.lines()

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from harness.launcher import SUITE
 from harness.libraries import PROGRAMS
+from harness.needs import require
 from harness.runtime import ask, compiler_of
 
 SOURCE = PROGRAMS / "which_library.c"
+FORTRAN_SOURCE = SUITE.parent.parent / "examples/hello.f90"
 
 
 @pytest.fixture(params=["built", "installed", "moved"])
@@ -22,9 +25,13 @@ def tree(request, build, prefix, copy_prefix):
     return prefix
 
 
+def mpi_libraries_of(program):
+    return {Path(line.split("=> ")[1].split(" (")[0]).resolve()
+            for line in ask("ldd", program).splitlines() if "libmpi" in line}
+
+
 def check_runs_on(tree, mpiexec, program):
-    [line] = [line for line in ask("ldd", program).splitlines() if "libmpi" in line]
-    assert Path(line.split("=> ")[1].split(" (")[0]).resolve() == tree / "lib/libmpi_abi.so.1"
+    assert mpi_libraries_of(program) == {tree / "lib/libmpi_abi.so.1"}
     job = mpiexec.run(2, program)
     assert job.wait() == 0
     assert job.by_rank() == ["1 Volley"] * 2
@@ -42,6 +49,25 @@ def test_pkg_config(tree, mpiexec, home):
                 env={**os.environ, "PKG_CONFIG_PATH": tree / "lib/pkgconfig"})
     ask(compiler_of(tree), SOURCE, "-o", home / "program", *shlex.split(flags))
     check_runs_on(tree, mpiexec, home / "program")
+
+
+@pytest.mark.parametrize("how", ["mpifort", "pkg-config"])
+def test_fortran(tree, mpiexec, home, how):
+    mpifort = tree / "bin/mpifort"
+    require(mpifort.exists(), "needs a Fortran compiler")
+    if how == "mpifort":
+        ask(mpifort, "-Werror", "-c", FORTRAN_SOURCE, "-o", home / "an object.o")
+        ask(mpifort, "-Werror", home / "an object.o", "-o", home / "program")
+    else:
+        flags = ask("pkg-config", "--cflags", "--libs", "volley-fortran",
+                    env={**os.environ, "PKG_CONFIG_PATH": tree / "lib/pkgconfig"})
+        ask(ask(mpifort, "-showme:command"), FORTRAN_SOURCE, "-o", home / "program",
+            *shlex.split(flags))
+    assert mpi_libraries_of(home / "program") == {tree / "lib/libmpifort_abi.so.1",
+                                                  tree / "lib/libmpi_abi.so.1"}
+    job = mpiexec.run(3, home / "program")
+    assert job.wait() == 0
+    assert "The ranks add up to 3" in job.lines()
 
 
 def test_a_shell_can_run_what_is_shown(copy_prefix, mpiexec, home):
@@ -79,9 +105,11 @@ def test_the_compiler_can_be_chosen(prefix):
     assert shown(prefix, "-show", wrapper="mpicxx", VOLLEY_CC="icx", VOLLEY_CXX="icpx")[0] == "icpx"
 
 
-@pytest.mark.parametrize("alias", ["mpic++", "mpiCC"])
-def test_other_names_of_the_cxx_wrapper(prefix, alias):
-    assert shown(prefix, "-show", wrapper=alias) == shown(prefix, "-show", wrapper="mpicxx")
+@pytest.mark.parametrize("alias, wrapper", [
+    ("mpic++", "mpicxx"), ("mpiCC", "mpicxx"), ("mpif90", "mpifort"), ("mpif77", "mpifort")])
+def test_other_names_of_a_wrapper(prefix, alias, wrapper):
+    require((prefix / "bin" / wrapper).exists(), "needs a Fortran compiler")
+    assert shown(prefix, "-show", wrapper=alias) == shown(prefix, "-show", wrapper=wrapper)
 
 
 @pytest.mark.parametrize("option", ["-v", "--version"])
