@@ -1,5 +1,5 @@
-"""The cases in tests/fortran pass on our Fortran bindings, and on our library under those of MPICH
-and Intel MPI."""
+"""The cases in tests/fortran pass on our Fortran bindings, and on our library under those of MPICH,
+Intel MPI and Open MPI."""
 
 import os
 import re
@@ -21,7 +21,7 @@ THEIR_BINDINGS = ["-DWITH_THEIR_BINDINGS", "-w"]
 
 
 def build_cases(home, mpicc, mpifort, options, libraries=()):
-    env = {**os.environ, **PEER_COMPILERS, "MPICH_FC": "gfortran"}
+    env = {**os.environ, **PEER_COMPILERS, "MPICH_FC": "gfortran", "OMPI_FC": "gfortran"}
     for command in ([mpicc, *options, "-c", SOURCES / "from_c.c"],
                     [*mpifort, *options, SOURCES / "cases.F90", "from_c.o", "-o", "cases",
                      *libraries]):
@@ -85,6 +85,20 @@ def test_their_bindings(mpiexec, prefix, home, library, interface):
     program = build_cases(home, mpicc, [*mpifort, "-fallow-argument-mismatch"], options, libraries)
     names = passed_cases(mpiexec, program, options=["--embedded-mpi", *preloading(prefix)])
     assert "unsupported_extension" in names
+
+
+@pytest.mark.parametrize("library, interface", [
+    ("ompi4", "mpi"), ("ompi4", "mpi_f08"), ("ompi5", "mpif.h"),
+])
+def test_the_bindings_of_open_mpi(mpiexec, embedded, home, library, interface):
+    if library == "ompi4":
+        require(shutil.which("mpifort.openmpi"), "needs the package libopenmpi-dev")
+        mpicc, mpifort = "mpicc.openmpi", "mpifort.openmpi"
+    else:
+        mpicc, mpifort = peer(library) / "bin/mpicc", peer(library) / "bin/mpifort"
+    options = [INTERFACES[interface], *THEIR_BINDINGS, "-DWITH_OPEN_MPI"]
+    program = build_cases(home, mpicc, [mpifort, "-fallow-argument-mismatch"], options)
+    assert "in_place" in passed_cases(mpiexec, program, options=embedded)
 
 
 def test_their_bindings_in_a_plug_in_that_is_loaded_after_mpi(mpiexec, prefix, home):

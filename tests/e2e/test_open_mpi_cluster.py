@@ -6,7 +6,7 @@ import pytest
 from applications import APPLICATIONS
 
 from harness.cluster import ALL_NODES, NODES
-from harness.libraries import lean, libpmix5, peer
+from harness.libraries import PROGRAMS, lean, libpmix5, peer
 from harness.needs import heavy, require
 
 pytestmark = heavy

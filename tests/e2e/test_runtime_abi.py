@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from harness.headers import PROTOTYPE, STATUS_FIELDS, constants_of, evaluate, functions_of
+from harness.headers import (PROTOTYPE, STATUS_FIELDS, constants_of, evaluate, functions_of,
+                             preprocessed)
 from harness.libraries import PROGRAMS, SHARED_MEMORY, lean, peer
 from harness.runtime import ask, preloading
 

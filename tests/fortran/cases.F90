@@ -11,8 +11,10 @@
 #include "extensions.F90"
 #elif defined(WITH_MPI)
 #include "sections.F90"
+#include "section_shapes.F90"
 #elif defined(WITH_MPI_F08)
 #include "sections.F90"
+#include "section_shapes.F90"
 #include "large_counts.F90"
 #endif
 
@@ -25,8 +27,10 @@ program cases
     use extensions
 #elif defined(WITH_MPI)
     use sections
+    use section_shapes
 #elif defined(WITH_MPI_F08)
     use sections
+    use section_shapes
     use large_counts
 #endif
     implicit none
@@ -42,8 +46,10 @@ program cases
     call run_extensions()
 #elif defined(WITH_MPI)
     call run_sections()
+    call run_section_shapes()
 #elif defined(WITH_MPI_F08)
     call run_sections()
+    call run_section_shapes()
     call run_large_counts()
 #endif
     call MPI_Get_library_version(version, length, ierror)

@@ -1,10 +1,11 @@
-! What only the bindings of MPICH and Intel MPI have.
+! What only the bindings of MPICH and Intel MPI have. Those of Open MPI get WITH_OPEN_MPI.
 module extensions
     use harness
     implicit none
 
 contains
 
+#ifndef WITH_OPEN_MPI
     subroutine unsupported_extension()
         HANDLE(MPI_Comm) :: comm
         character(MPI_MAX_ERROR_STRING) :: text
@@ -17,6 +18,7 @@ contains
         CHECK(index(text, 'MPIX_Comm_revoke: ') == 1)
         call MPI_Comm_free(comm, ierror)
     end subroutine
+#endif
 
 #ifdef WITH_INTEL
     subroutine add(in, inout, count, datatype)
@@ -39,7 +41,9 @@ contains
 #endif
 
     subroutine run_extensions()
+#ifndef WITH_OPEN_MPI
         call run('unsupported_extension', unsupported_extension)
+#endif
 #ifdef WITH_INTEL
         call run('operation_of_intel', operation_of_intel)
 #endif
