@@ -19,10 +19,11 @@ def run(table: Table, prefix: Path) -> None:
                 f"./{name}"]
 
     in_c = job("standard-c", [f"{prefix}/bin/mpicc"], "latency.c")
-    for abi, wrapper in (("standard", f"{prefix}/bin/{{}}"), ("mpich", "{}.mpich"),
-                         ("ompi", "{}.openmpi")):
-        programs = {f"{abi}-{binding}": ([wrapper.format("mpifort"), *flags], "latency.F90")
-                    for binding, flags in FORTRAN.items()}
+    wrappers = {"standard": f"{prefix}/bin/{{}}", "mpich": "{}.mpich", "ompi": "{}.openmpi"}
+    for abi, wrapper in wrappers.items():
+        programs: dict[str, tuple[Command, str]] = {
+            f"{abi}-{binding}": ([wrapper.format("mpifort"), *flags], "latency.F90")
+            for binding, flags in FORTRAN.items()}
         if abi != "standard":
             programs[f"{abi}-c"] = [wrapper.format("mpicc")], "latency.c"
         for name, (compiler, source) in programs.items():

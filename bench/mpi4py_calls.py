@@ -14,7 +14,7 @@ from array import array
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import mpi4py  # type: ignore[import]
+import mpi4py
 
 mpi4py.rc.initialize = False  # the rows can be listed with no job
 from mpi4py import MPI  # noqa: E402
@@ -83,7 +83,7 @@ def object_bcast(message: Any, _: int) -> Any:
 
 
 def object_gather_scatter(message: Any, _: int) -> Any:
-    return WORLD.scatter(WORLD.gather(message))
+    return WORLD.scatter(WORLD.gather(message) or [])
 
 
 def round_trip(out: Any, into: Any, peer: int) -> None:
@@ -136,7 +136,11 @@ buffered("alltoall", (16, 40000), alltoall)
 
 @rows("buffer/barrier", 0)
 def barrier(_: int) -> Iterator[Step]:
-    yield lambda _: WORLD.Barrier() is None
+    def step(_: int) -> bool:
+        WORLD.Barrier()
+        return True
+
+    yield step
 
 
 @rows("pickle/dup-allreduce", 0)

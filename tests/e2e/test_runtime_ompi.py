@@ -52,7 +52,8 @@ def test_constants_and_sizes(theirs, our_header, home):
                    if not THEIRS_ONLY.fullmatch(name))
     assert len(names) > 300
     expressions = names + [f"offsetof(MPI_Status, {field})" for field in STATUS_FIELDS]
-    expressions += [f"{measure}(MPI_{name})" for name in TYPES for measure in ("sizeof", "_Alignof")]
+    expressions += [f"{measure}(MPI_{name})" for name in TYPES
+                    for measure in ("sizeof", "_Alignof")]
     assert evaluate(our_header, expressions, home) == evaluate(header, expressions, home)
 
 

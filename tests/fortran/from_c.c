@@ -11,11 +11,16 @@ intptr_t c_set_pointer(MPI_Fint comm, int keyval);
 int c_create_keyval(void);
 intptr_t c_last_deleted(void);
 
+/* Open MPI 4 has no such status in C, and its two in Fortran are alike. */
+#if defined(WITH_MPI_F08) && !defined(WITH_OPEN_MPI)
+#define WITH_F08_STATUS
+#endif
+
 static MPI_Aint last_deleted;
 
 int c_knows_ignored_status(const void *status, const void *statuses)
 {
-#ifdef WITH_MPI_F08
+#ifdef WITH_F08_STATUS
     return status == MPI_F08_STATUS_IGNORE && statuses == MPI_F08_STATUSES_IGNORE;
 #else
     return status == MPI_F_STATUS_IGNORE && statuses == MPI_F_STATUSES_IGNORE;
@@ -25,7 +30,7 @@ int c_knows_ignored_status(const void *status, const void *statuses)
 int c_count_of_integers(void *status)
 {
     MPI_Status converted;
-#ifdef WITH_MPI_F08
+#ifdef WITH_F08_STATUS
     MPI_Status_f082c(status, &converted);
 #else
     MPI_Status_f2c(status, &converted);
