@@ -8,7 +8,8 @@ from table import OURS, Table
 
 TARGET = 1.05
 ROUNDS = 41
-FORTRAN = {"mpif.h": [], "mpi": ["-DMODULE=mpi"], "mpi_f08": ["-DMODULE=mpi_f08"]}
+FORTRAN: dict[str, Command] = {
+    "mpif.h": [], "mpi": ["-DMODULE=mpi"], "mpi_f08": ["-DMODULE=mpi_f08"]}
 
 
 def run(table: Table, prefix: Path) -> None:

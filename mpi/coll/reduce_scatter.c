@@ -65,8 +65,10 @@ static void pairwise(struct schedule *schedule, struct comm *comm, const struct 
     struct team team = team_of(comm);
     MPI_Count count = part_count(parts, comm->rank);
     const void *low = reduction_element(reduction, vectors->in, parts->own_first);
-    bool in_place = vectors->in == vectors->out;
-    void *low_sum = in_place ? (void *)low : vectors->out;
+    /* In place, the result's room holds parts that are yet to be sent, and programs expect the rest
+     * of the buffer to stay as it is. */
+    bool is_occupied = vectors->in == vectors->out && parts->own_first > 0;
+    void *low_sum = is_occupied ? reduction_scratch(schedule, reduction, count) : vectors->out;
     void *received = reduction_scratch(schedule, reduction, count);
     void *high = NULL;
 
@@ -93,15 +95,10 @@ static void pairwise(struct schedule *schedule, struct comm *comm, const struct 
         }
     }
 
-    struct payload result = elements(vectors, high ? high : low, 0, count);
-    if (high) {
+    if (high)
         schedule_combine(schedule, reduction, low, high, high, count);
-    } else if (in_place && parts->own_first > 0 && parts->own_first < count) {
-        /* Our part overlaps the place where it belongs. */
-        schedule_copy(schedule, elements(vectors, received, 0, count), result);
-        result = elements(vectors, received, 0, count);
-    }
-    schedule_copy(schedule, elements(vectors, vectors->out, 0, count), result);
+    schedule_copy(schedule, elements(vectors, vectors->out, 0, count),
+                  elements(vectors, high ? high : low, 0, count));
 }
 
 static void plan_intra(struct schedule *schedule, struct comm *comm, const struct vectors *vectors,

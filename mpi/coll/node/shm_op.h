@@ -43,7 +43,7 @@ struct shm_op {
     struct stream_range *ranges; /* for an alltoall whose blocks vary: see shm_exchange.c */
     const struct reduction *reduction;
     struct staging *staging;   /* for a reduction whose type is not dense */
-    char *partial_sums;        /* for an allreduce, two for each level of its tree */
+    char *partial_sums;        /* room for a piece; an allreduce has two for each level */
     const size_t *part_starts; /* for a reduce-scatter: in `input`, by member, and then its end */
 
     size_t done;

@@ -40,8 +40,7 @@ static bool step_reduce_scatter(struct shm_op *op)
     char *own =
         address_add(shm_op_piece_of(op, &op->input), (MPI_Aint)op->part_starts[region->rank]);
     char *result = shm_op_piece_of(op, &op->output);
-    /* In place, our part may overlap the place where it belongs. */
-    char *sum = op->input.base == op->output.base ? own : result;
+    char *sum = op->partial_sums ? op->partial_sums : result;
     for (int poster; (poster = shm_op_next_poster(op)) >= 0;) {
         int index = op->flags_seen - 1;
         const char *operand = shm_region_read(region, CELLS_REDUCE, poster);
@@ -51,7 +50,7 @@ static bool step_reduce_scatter(struct shm_op *op)
     if (!shm_op_has_seen_all(op))
         return false;
     if (sum != result && length > 0)
-        memmove(result, sum, length);
+        memcpy(result, sum, length);
     op->done += shm_op_length(op);
     return true;
 }
@@ -80,5 +79,9 @@ bool shm_reduce_scatter(struct schedule *schedule, struct hierarchy *hierarchy,
         return false;
     op->part_starts = starts;
     shm_fold_prepare(op, vectors, limit, counts.items ? numbers_at(counts, team->rank) : each);
+    /* In place, a piece of our part may overlap the place where it belongs. */
+    size_t shift = starts[team->rank];
+    if (op->input.base == op->output.base && shift > 0 && shift < shm_op_length(op))
+        op->partial_sums = schedule_allocate(schedule, shm_op_length(op));
     return shm_op_run(op);
 }

@@ -186,6 +186,9 @@ static void try_reduce_scatter(struct trial *trial)
             TRIAL_CALL(trial, Reduce_scatter_block, Ireduce_scatter_block, setting.sendbuf,
                        setting.out.start, each, setting.in.type, setting.operation.op);
         expect(&setting, trial, trial->peers, first, counts[trial->rank]);
+        for (int i = counts[trial->rank]; setting.in_place && i < setting.out.count; i++)
+            CHECK(*array_at(&setting.out, i) ==
+                  trial_value(trial, stream_of(trial->side, trial->rank, ANYONE), i));
     }
     setting_destroy(&setting);
 }
