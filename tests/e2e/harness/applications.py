@@ -31,6 +31,8 @@ def results(launcher, application, ranks, options):
 
 def own_results(application, ranks, home):
     """On one node, since Debian's MPICH often hangs on several."""
+    if application.launcher == "hydra4":
+        ranks = 2  # more take minutes on two cores, since they spin
     home.mkdir()
     mpiexec, *options = OWN_LAUNCHERS[application.launcher]
     launcher = Launcher(mpiexec, home, {**ENVIRONMENT, **SHARED_MEMORY})
