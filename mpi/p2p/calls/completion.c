@@ -134,7 +134,8 @@ int mpi_request_get_status(struct request *request, int *flag, MPI_Status *statu
     return complete_one(&request, flag, status, PEEK);
 }
 
-/* The arguments of a call on several requests. */
+/* The arguments of a call on several requests. It is made where it is used, since a copy would have
+ * to wait for the stores that fill it. */
 struct request_batch {
     enum completion_mode mode;
     int count;
@@ -275,8 +276,10 @@ static void rule_out_cancels(struct request_batch batch)
     unlock_batch(&batch);
 }
 
-HOT int complete_all(struct request_batch batch, int *flag)
+HOT int complete_all(enum completion_mode mode, int count, struct request_array requests, int *flag,
+                     MPI_Status *statuses)
 {
+    struct request_batch batch = {mode, count, requests, .statuses = statuses};
     uint64_t vcis = 0;
     int code = check_statuses(&batch);
     for (int i = 0; !code && i < batch.count; i++) {
@@ -297,8 +300,8 @@ HOT int complete_all(struct request_batch batch, int *flag)
         struct request *request = lock_active(&batch, i);
         *flag = !request || has_ended(request, batch.mode);
     }
-    int count = *flag ? batch.count : 0;
-    for (int i = 0; i < count; i++) {
+    int ended = *flag ? count : 0;
+    for (int i = 0; i < ended; i++) {
         struct request *request = lock_active(&batch, i);
         if (request)
             has_ended(request, WAIT);
@@ -389,8 +392,10 @@ enum {
 
 static _Thread_local int next_start;
 
-HOT int complete_any(struct request_batch batch, int *index, int *flag, MPI_Status *status)
+HOT int complete_any(enum completion_mode mode, int count, struct request_array requests,
+                     int *index, int *flag, MPI_Status *status)
 {
+    struct request_batch batch = {mode, count, requests, .statuses = NULL};
     bool is_long = batch.count > SHORT_ARRAY_MAX;
     struct ended_search search = {.wanted = 1, .indices = index};
     if (is_long && next_start < batch.count)
@@ -421,8 +426,10 @@ HOT void poll_for_running(struct request_batch *batch, uint64_t vcis)
     }
 }
 
-HOT int complete_some(struct request_batch batch, int *outcount, int indices[])
+HOT int complete_some(enum completion_mode mode, int count, struct request_array requests,
+                      int *outcount, int indices[], MPI_Status *statuses)
 {
+    struct request_batch batch = {mode, count, requests, .statuses = statuses};
     struct ended_search search = {.wanted = batch.count, .indices = indices};
     int code = batch.count > 0 ? check_pointer(indices, "array_of_indices") : MPI_SUCCESS;
     if (code || (code = check_statuses(&batch)) || (code = await_any(&batch, &search))) {
@@ -437,65 +444,59 @@ HOT int complete_some(struct request_batch batch, int *outcount, int indices[])
     return end_batch(&batch);
 }
 
-HOT struct request_batch batch_of(enum completion_mode mode, int count,
-                                  struct request_array requests, MPI_Status *statuses)
-{
-    return (struct request_batch){mode, count, requests, statuses, NULL, 0, false};
-}
-
 int mpi_waitall(int count, struct request_array array_of_requests, MPI_Status *array_of_statuses)
 {
     int flag;
-    return complete_all(batch_of(WAIT, count, array_of_requests, array_of_statuses), &flag);
+    return complete_all(WAIT, count, array_of_requests, &flag, array_of_statuses);
 }
 
 int mpi_testall(int count, struct request_array array_of_requests, int *flag,
                 MPI_Status *array_of_statuses)
 {
-    return complete_all(batch_of(TEST, count, array_of_requests, array_of_statuses), flag);
+    return complete_all(TEST, count, array_of_requests, flag, array_of_statuses);
 }
 
 int mpi_request_get_status_all(int count, struct request_array array_of_requests, int *flag,
                                MPI_Status *array_of_statuses)
 {
-    return complete_all(batch_of(PEEK, count, array_of_requests, array_of_statuses), flag);
+    return complete_all(PEEK, count, array_of_requests, flag, array_of_statuses);
 }
 
 int mpi_waitany(int count, struct request_array array_of_requests, int *index, MPI_Status *status)
 {
     int flag;
-    return complete_any(batch_of(WAIT, count, array_of_requests, NULL), index, &flag, status);
+    return complete_any(WAIT, count, array_of_requests, index, &flag, status);
 }
 
 int mpi_testany(int count, struct request_array array_of_requests, int *index, int *flag,
                 MPI_Status *status)
 {
-    return complete_any(batch_of(TEST, count, array_of_requests, NULL), index, flag, status);
+    return complete_any(TEST, count, array_of_requests, index, flag, status);
 }
 
 int mpi_request_get_status_any(int count, struct request_array array_of_requests, int *index,
                                int *flag, MPI_Status *status)
 {
-    return complete_any(batch_of(PEEK, count, array_of_requests, NULL), index, flag, status);
+    return complete_any(PEEK, count, array_of_requests, index, flag, status);
 }
 
 int mpi_waitsome(int incount, struct request_array array_of_requests, int *outcount,
                  int array_of_indices[], MPI_Status *array_of_statuses)
 {
-    return complete_some(batch_of(WAIT, incount, array_of_requests, array_of_statuses), outcount,
-                         array_of_indices);
+    return complete_some(WAIT, incount, array_of_requests, outcount, array_of_indices,
+                         array_of_statuses);
 }
 
 int mpi_testsome(int incount, struct request_array array_of_requests, int *outcount,
                  int array_of_indices[], MPI_Status *array_of_statuses)
 {
-    return complete_some(batch_of(TEST, incount, array_of_requests, array_of_statuses), outcount,
-                         array_of_indices);
+    return complete_some(TEST, incount, array_of_requests, outcount, array_of_indices,
+                         array_of_statuses);
 }
 
 int mpi_request_get_status_some(int incount, struct request_array array_of_requests, int *outcount,
                                 int array_of_indices[], MPI_Status *array_of_statuses)
 {
-    return complete_some(batch_of(PEEK, incount, array_of_requests, array_of_statuses), outcount,
-                         array_of_indices);
+    return complete_some(PEEK, incount, array_of_requests, outcount, array_of_indices,
+                         array_of_statuses);
 }
