@@ -16,7 +16,7 @@ mpi_mpich_sources = \
     mpi/api/abi/mpich_fortran.c
 mpi_ompi_sources = \
     $(mpi_abi_sources) mpi/api/abi/ompi.c mpi/api/abi/ompi.h mpi/api/abi/ompi_cxx.c \
-    mpi/api/abi/ompi_globals.c
+    mpi/api/abi/ompi_globals.c mpi/api/abi/ompi_numbers.h
 
 mpi_tables = \
     mpi/api/constants.table \

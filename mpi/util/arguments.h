@@ -1,14 +1,14 @@
 /* arguments: the types in which entry points pass what varies between twins and forms. */
 #pragma once
 
+#include "mpi/util/compiler.h"
+
 #include <mpi.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 _Static_assert(sizeof(MPI_Aint) == sizeof(MPI_Count), "the runtime needs a 64-bit machine");
-
-#define EXPORTED __attribute__((visibility("default")))
 
 /* A callback of the user's, and an array of handles. Only the ABI can use them: see object/abi.h.
  */

@@ -10,6 +10,8 @@
 /* Keeps a general way out of the short one. */
 #define NOT_INLINED __attribute__((noinline))
 
+#define EXPORTED __attribute__((visibility("default")))
+
 /* For variables that hot paths read: saves a load of their address. */
 #define HIDDEN __attribute__((visibility("hidden")))
 

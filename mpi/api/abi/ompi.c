@@ -24,13 +24,13 @@ const char library_directory_from_here[] = "..";
 
 struct ompi_bucket ompi_buckets[OMPI_BUCKET_COUNT];
 uintptr_t ompi_by_slot[OBJECT_KIND_COUNT][OBJECT_SLOT_COUNT];
-uintptr_t ompi_by_fortran[OBJECT_KIND_COUNT][OMPI_FORTRAN_LIMIT];
+uintptr_t volley_fortran_handles[OBJECT_KIND_COUNT][OMPI_FORTRAN_LIMIT];
 
 static void enter(enum object_kind kind, uintptr_t address, uint32_t number, int in_fortran)
 {
     *ompi_bucket_of(address) = (struct ompi_bucket){address, number, in_fortran};
     ompi_by_slot[kind][object_slot(number)] = address;
-    ompi_by_fortran[kind][in_fortran] = address;
+    volley_fortran_handles[kind][in_fortran] = address;
 }
 
 #define ENTER(kind, type, global, number, in_fortran)                                              \

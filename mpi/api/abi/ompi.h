@@ -4,7 +4,7 @@
  * Every ABI has a header with these names in it; conversions.h says what they mean. */
 #pragma once
 
-#include "mpi/object/object.h"
+#include "mpi/api/abi/ompi_numbers.h"
 #include "mpi/util/arguments.h"
 
 typedef struct ompi_communicator_t *abi_comm;
@@ -54,11 +54,7 @@ ABI_PREDEFINED(OMPI_DECLARE)
 enum {
     OMPI_GLOBAL_SIZE_MIN = 256,
     OMPI_BUCKET_COUNT = 512,
-    OMPI_FORTRAN_LIMIT = 80, /* above the Fortran number of every predefined handle */
 };
-
-/* Fortran's handles are not negative there, so a created object's lacks the top bit. */
-#define OMPI_TOP_BIT 0x80000000U
 
 /* A hash table with linear probing. An empty bucket is zero, which is no object's number. */
 extern HIDDEN struct ompi_bucket {
@@ -68,7 +64,6 @@ extern HIDDEN struct ompi_bucket {
 } ompi_buckets[OMPI_BUCKET_COUNT];
 
 extern HIDDEN uintptr_t ompi_by_slot[OBJECT_KIND_COUNT][OBJECT_SLOT_COUNT];
-extern HIDDEN uintptr_t ompi_by_fortran[OBJECT_KIND_COUNT][OMPI_FORTRAN_LIMIT];
 
 /* That of ADDRESS, or the empty one where it would go. Neighbours never collide, and most globals
  * skip a bucket, so the program's copies fit between the library's. */
@@ -100,12 +95,4 @@ HOT int abi_to_int(uintptr_t handle)
         return (int)(handle & ~OMPI_TOP_BIT);
     const struct ompi_bucket *bucket = ompi_bucket_of(handle);
     return bucket->address ? bucket->in_fortran : -1;
-}
-
-HOT uintptr_t abi_from_int(enum object_kind kind, int value)
-{
-    if ((unsigned)value < OMPI_FORTRAN_LIMIT)
-        return ompi_by_fortran[kind][value];
-    uint32_t number = (uint32_t)value ^ OMPI_TOP_BIT;
-    return object_is_created(number) ? number : 0;
 }

@@ -19,7 +19,22 @@
 
 #ifdef FORTRAN_FOR_OMPI
 
-#define FROM_FORTRAN(stem, number) PMPI_##stem##_f2c(number)
+#include "mpi/api/abi/ompi_numbers.h"
+
+#define KIND_OF_Comm OBJECT_COMM
+#define KIND_OF_Errhandler OBJECT_ERRHANDLER
+#define KIND_OF_File OBJECT_FILE
+#define KIND_OF_Group OBJECT_GROUP
+#define KIND_OF_Info OBJECT_INFO
+#define KIND_OF_Message OBJECT_MESSAGE
+#define KIND_OF_Op OBJECT_OP
+#define KIND_OF_Request OBJECT_REQUEST
+#define KIND_OF_Session OBJECT_SESSION
+#define KIND_OF_Type OBJECT_DATATYPE
+#define KIND_OF_Win OBJECT_WIN
+
+/* NOLINTNEXTLINE(*-to-ptr) */
+#define FROM_FORTRAN(stem, number) ((void *)abi_from_int(KIND_OF_##stem, number))
 #define TO_FORTRAN(stem, handle) PMPI_##stem##_c2f(handle)
 #define IN_C(name) P##name
 #define FORTRAN_NAMES(function, lower, upper, mixed)                                               \
