@@ -10,7 +10,7 @@ enum {
      * does to sleep and be woken. */
     TURNS_BEFORE_SLEEP = 12,
     LONGEST_SLEEP_MS = 256,
-    TESTS_BETWEEN_YIELDS = 256,
+    TESTS_BETWEEN_YIELDS = 1024,
 };
 
 #define SLEEP_AFTER (10 * MILLISECOND)
