@@ -10,7 +10,7 @@ from measures import Command, outcome_of
 from table import OURS, Table
 
 RANKS = 2
-ROUNDS = 3
+ROUNDS = 9
 TIME_LIMIT = 60  # seconds
 
 

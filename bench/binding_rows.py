@@ -7,7 +7,7 @@ from measures import Command, Measure, printed_number
 from table import OURS, Table
 
 TARGET = 1.05
-ROUNDS = 41
+ROUNDS = 151
 FORTRAN: dict[str, Command] = {
     "mpif.h": [], "mpi": ["-DMODULE=mpi"], "mpi_f08": ["-DMODULE=mpi_f08"]}
 
