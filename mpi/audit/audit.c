@@ -11,7 +11,7 @@
 #include "pmi_wire/extensions.h"
 
 #include <fcntl.h>
-#include <limits.h>
+#include <linux/limits.h>
 #include <unistd.h>
 
 #define EXPORTED __attribute__((visibility("default")))

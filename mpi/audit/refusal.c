@@ -5,7 +5,7 @@
 
 #include <endian.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <linux/limits.h>
 #include <netinet/in.h>
 #include <unistd.h>
 
