@@ -9,7 +9,7 @@ lib_volley_audit_so_SOURCES = \
     mpi/audit/missing_symbols.c mpi/audit/missing_symbols.h \
     mpi/audit/refusal.c mpi/audit/refusal.h \
     mpi/audit/sonames.c mpi/audit/sonames.h
-lib_volley_audit_so_CFLAGS = $(AM_CFLAGS) $(mpi_cflags) -ffreestanding
+lib_volley_audit_so_CFLAGS = $(filter-out -pthread,$(AM_CFLAGS)) $(mpi_cflags) -ffreestanding
 lib_volley_audit_so_LDFLAGS = -shared -nostdlib -Wl,--as-needed
 lib_volley_audit_so_LDADD = -lc
 lib/volley/audit.s%: override CFLAGS += -fno-sanitize=all -fno-stack-protector
