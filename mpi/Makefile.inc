@@ -85,6 +85,10 @@ nodist_lib_volley_libmpi_so_40_SOURCES = mpi/api/ompi/entries.c
 lib_volley_libmpi_so_40_CPPFLAGS = $(AM_CPPFLAGS) -iquote mpi/api/ompi
 lib_volley_libmpi_so_40_LDFLAGS = $(mpi_ldflags)
 lib_volley_libmpi_so_40_LDADD = $(mpi_archives) -lm
+
+# Programs copy the variables of these files, whose sizes a sanitizer would change.
+mpi/api/abi/%-fortran_status.o: override CFLAGS += -fno-sanitize=all
+mpi/api/abi/%-mpich_fortran.o: override CFLAGS += -fno-sanitize=all
 mpi/api/abi/%-ompi_globals.o: override CFLAGS += -fno-sanitize=all
 
 include mpi/api/fortran/Makefile.inc

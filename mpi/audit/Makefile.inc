@@ -12,4 +12,5 @@ lib_volley_audit_so_SOURCES = \
 lib_volley_audit_so_CFLAGS = $(filter-out -pthread,$(AM_CFLAGS)) $(mpi_cflags) -ffreestanding
 lib_volley_audit_so_LDFLAGS = -shared -nostdlib -Wl,--as-needed
 lib_volley_audit_so_LDADD = -lc
-lib/volley/audit.s%: override CFLAGS += -fno-sanitize=all -fno-stack-protector
+# Valgrind 3.19 gives up on a program that loads clang's DWARF 5.
+lib/volley/audit.s%: override CFLAGS += -fno-sanitize=all -fno-stack-protector -gdwarf-4
