@@ -61,7 +61,8 @@ static size_t write_size(const struct output_thread *writer)
 {
     if (!S_ISFIFO(writer->kind))
         return writer->is_terminal ? PIPE_BUF : WRITE_SIZE_MAX;
-    int room = fcntl(writer->fd, F_GETPIPE_SZ) - unread_bytes(writer);
+    /* A pipe counts pages, and they may be only half full. */
+    int room = fcntl(writer->fd, F_GETPIPE_SZ) - 2 * (unread_bytes(writer) + PIPE_BUF);
     return (size_t)MAX(PIPE_BUF, MIN(room, WRITE_SIZE_MAX));
 }
 

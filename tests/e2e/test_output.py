@@ -1,5 +1,6 @@
 """What ranks write arrives whole and in order, however the reader behaves."""
 
+import fcntl
 import os
 import random
 import resource
@@ -149,6 +150,9 @@ def test_a_slow_reader_loses_nothing_when_the_job_is_ended(launch, streams, endi
             save("lines", ".")
 
     reader, writer = streams.pipe()
+    # Writes that leave their pages half empty fill the pipe with far less than its size.
+    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, MB)
+    earlier = sum(os.write(writer.fileno(), bytes(size)) for size in [4096] * 16 + [2049] * 240)
     limit = ["--timeout", 3] if ending == "time limit" else []
     job = launch.py(1, program, stdout=writer, options=limit).ready()
     writer.close()
@@ -161,7 +165,7 @@ def test_a_slow_reader_loses_nothing_when_the_job_is_ended(launch, streams, endi
         taken += len(take(reader, 4096))
         time.sleep(1)
     taken += len(take_all(reader))
-    assert taken // 1024 >= len(job.read("lines"))
+    assert (taken - earlier) // 1024 >= len(job.read("lines"))
     assert not job.messages("dropped")
 
 
