@@ -68,6 +68,7 @@ bool credit_borrow(struct endpoint *endpoint)
     bool is_useful = endpoint->wire.peer_vci != VCI_SERVICE;
     if (is_useful && !borrowing->is_asking && !borrowing->is_refused) {
         borrowing->is_asking = true;
+        borrowing->is_refused = true;
         borrowing->set_aside = endpoint->credit;
         endpoint->credit = 0;
         endpoint_send_control(endpoint, (struct packet){.kind = PACKET_BORROW}, NULL);
@@ -89,7 +90,8 @@ void credit_handle_loan(struct endpoint *endpoint, const struct loan *loan)
 {
     struct borrowing *borrowing = &endpoint->borrowing;
     borrowing->is_asking = false;
-    borrowing->is_refused = loan->amount == 0;
+    /* A refusal does not count if credit has come back meanwhile. It would outlast that credit. */
+    borrowing->is_refused &= loan->amount == 0;
     borrowing->limit = loan->limit;
     endpoint->credit = borrowing->set_aside + loan->amount;
 }

@@ -17,7 +17,7 @@ struct receive_sink {
 /* A sender's request for more credit; see credit.h. */
 struct borrowing {
     bool is_asking;
-    bool is_refused;   /* and no credit has come back since */
+    bool is_refused;   /* no credit has come since it last asked */
     int64_t set_aside; /* the credit while it asks, which no send may spend out of turn */
     int64_t limit;     /* by the last answer */
 };

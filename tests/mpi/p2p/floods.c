@@ -125,6 +125,19 @@ BARE_CASE(messages_on_freed_communicators_are_discarded)
         MPI_Comm_free(&comm);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
+    /* The credit runs out just before a send that has to be buffered, in some of these rounds. */
+    for (int round = 0; round < COUNT / 4; round++) {
+        for (int i = 0; i < round % FEW; i++) {
+            MPI_Comm_dup(WORLD, &comm);
+            leave_unreceived(comm, bytes, LENGTH);
+            MPI_Comm_free(&comm);
+        }
+        MPI_Barrier(WORLD);
+        MPI_Comm_dup(WORLD, &comm);
+        leave_unreceived(comm, bytes, LENGTH);
+        MPI_Barrier(WORLD);
+        MPI_Comm_free(&comm);
+    }
     leave_unreceived(WORLD, bytes, LENGTH);
     MPI_Barrier(WORLD);
     if (rank == 1)
