@@ -71,6 +71,9 @@ def test_silent_connections_delay_nobody(launch, libpmix, options):
     def program(rank):
         silent = [socket.create_connection(server_address()) for _ in range(100)]
         silent.pop().close()
+        # The oldest are dropped, and a client is silent too until it has greeted.
+        save(f"connected.{rank}", ".")
+        gate(f"connected.{1 - rank}")
         pmix = Pmix().start()
         pmix.fence()
         pmix.finish()
