@@ -6,7 +6,10 @@ import pytest
 from harness.applications import check_application
 from harness.cluster import ALL_NODES
 
-pytestmark = pytest.mark.parametrize("name", ["lammps", "hpcc", "mumps", "mpi4py"])
+
+@pytest.fixture(params=["lammps", "hpcc", "mumps", "mpi4py"])
+def name(request):
+    return request.param
 
 
 def test_on_one_node(mpiexec, prefix, embedded, name):

@@ -43,7 +43,7 @@ int main(void)
     MPI_Allreduce_init(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL,
                        &request);
     MPI_Start(&request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE); /* NOLINT(*MPI-Checker) */
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Request_free(&request);
     int host = size_of_part(OMPI_COMM_TYPE_HOST);
     int socket = size_of_part(OMPI_COMM_TYPE_SOCKET);
