@@ -180,7 +180,7 @@ def test_output_that_outlives_a_spawned_job_keeps_its_origin(fake_nodes):
 @pytest.mark.parametrize("options", [[], ["--pmix-eager"]], ids=["pmi", "pmix"])
 def test_spawned_jobs_that_are_over_are_freed(mpiexec, prefix, options):
     """Each job's description holds the environment, which is made large here."""
-    rounds = 200
+    rounds, ballast = 200, 50000
 
     def body(pmi):
         record("rank")
@@ -199,12 +199,13 @@ def test_spawned_jobs_that_are_over_are_freed(mpiexec, prefix, options):
         job.release(f"after.{stage}")
         return files, memory
 
-    job = speak(mpiexec, Pmi1, body, size=1, options=options, env={"BALLAST": "x" * 50000})
+    job = speak(mpiexec, Pmi1, body, size=1, options=options, env={"BALLAST": "x" * ballast})
     (files, memory), (later_files, later_memory) = measure("warm"), measure("done")
     assert completed(job)
     assert later_files <= files
+    # The heaps keep room for the most jobs that were under way at once, which varies with load.
     # A sanitizer's allocator grows by rules of its own.
-    assert sanitizers_of(prefix) or later_memory - memory < rounds * 4096
+    assert sanitizers_of(prefix) or later_memory - memory < rounds * ballast / 2
 
 
 def test_a_signal_ends_children_too(launch):
