@@ -127,6 +127,20 @@ AC_CHECK_HEADER([linux/inet_diag.h], [],
     [VOLLEY_MISSING([linux/inet_diag.h], [linux-libc-dev], [kernel-headers])])
 VOLLEY_STOP_IF_MISSING
 
+dnl Only its headers are needed, since it is loaded at run time.
+AC_ARG_WITH([libfabric],
+    [AS_HELP_STRING([--without-libfabric], [use only TCP between nodes, even where there is libfabric])])
+have_fabric=no
+AS_IF([test "$with_libfabric" != no && test "$enable_embedded_mpi" != no], [
+    PKG_CHECK_MODULES([FABRIC], [libfabric >= 1.9], [have_fabric=yes], [
+        AS_IF([test -n "$with_libfabric"],
+            [VOLLEY_MISSING([libfabric 1.9], [libfabric-dev], [libfabric-devel])],
+            [AC_MSG_WARN([fast networks need libfabric-dev (Debian, Ubuntu) or libfabric-devel (Fedora, RHEL)])])])
+    VOLLEY_STOP_IF_MISSING
+])
+FABRIC_CFLAGS=$(echo " $FABRIC_CFLAGS" | sed 's/ -I/ -isystem /g')
+AM_CONDITIONAL([HAVE_FABRIC], [test "$have_fabric" = yes])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 AS_IF([test "$have_cmocka" = no],

@@ -1,14 +1,13 @@
 # The MPI library: one core, which is linked with the entry points of each ABI.
 
-# Each folder is an archive, and may use only those that follow it here. transport/ stands
-# twice, since it also names the transports that build on it.
+# Each folder is an archive, and may use only those that follow it here.
 mpi_archives = \
     mpi/init/libinit.a mpi/tools/libtools.a mpi/dynamic/libdynamic.a mpi/stream/libstream.a \
     mpi/io/libio.a mpi/io/view/libview.a mpi/io/disk/libdisk.a \
     mpi/rma/librma.a mpi/comm/libcomm.a mpi/coll/libcoll.a \
     mpi/coll/node/libnode.a mpi/coll/messages/libmessages.a mpi/coll/schedule/libschedule.a \
-    mpi/p2p/calls/libcalls.a mpi/p2p/libp2p.a mpi/transport/libtransport.a \
-    mpi/transport/tcp/libtcp.a mpi/transport/socket/libsocket.a \
+    mpi/p2p/calls/libcalls.a mpi/p2p/libp2p.a mpi/transport/network/libnetwork.a \
+    mpi/transport/ofi/libofi.a mpi/transport/tcp/libtcp.a mpi/transport/socket/libsocket.a \
     mpi/transport/shm/libshm.a mpi/transport/libtransport.a \
     mpi/datatype/op/libop.a mpi/datatype/derived/libderived.a mpi/datatype/libdatatype.a \
     mpi/object/libobject.a mpi/wireup/libwireup.a mpi/util/libutil.a mpi/libcommon.a
@@ -45,6 +44,8 @@ include mpi/rma/Makefile.inc
 include mpi/stream/Makefile.inc
 include mpi/tools/Makefile.inc
 include mpi/transport/Makefile.inc
+include mpi/transport/network/Makefile.inc
+include mpi/transport/ofi/Makefile.inc
 include mpi/transport/shm/Makefile.inc
 include mpi/transport/socket/Makefile.inc
 include mpi/transport/tcp/Makefile.inc

@@ -7,7 +7,7 @@
 #include "mpi/object/checks.h"
 #include "mpi/p2p/credit.h"
 #include "mpi/p2p/finalize.h"
-#include "mpi/transport/network.h"
+#include "mpi/transport/network/network.h"
 #include "mpi/transport/shm/port_memory.h"
 #include "mpi/transport/shm/process_vm.h"
 #include "mpi/util/cvars.h"
@@ -37,14 +37,6 @@ static void leave_launcher(void)
     wireup_leave();
 }
 
-static int exchange_addresses(struct error *err)
-{
-    const char *address = network_open(err);
-    if (!address || wireup_put(PEER_ADDRESS_KEY, address, err) < 0)
-        return -1;
-    return wireup_fence(err);
-}
-
 /* glibc returns freed message buffers to the kernel, and to fault them in again takes ten times as
  * long as the message. It keeps them once a larger block has been freed: see M_MMAP_THRESHOLD in
  * mallopt(3). Unlike mallopt, this leaves the program's own settings in force. */
@@ -62,10 +54,7 @@ static int start(struct error *err)
         return -1;
     if (wireup_open(&job.self, err) < 0 || peers_load(err) < 0)
         return -1;
-    bool has_remote_peers = job.node_count > 1;
-    if (has_remote_peers && exchange_addresses(err) < 0)
-        return -1;
-    if (shm_segment_open(has_remote_peers, err) < 0)
+    if (network_choose(err) < 0 || shm_segment_open(job.node_count > 1, err) < 0)
         return -1;
     port_memory_prepare();
     process_vm_prepare();

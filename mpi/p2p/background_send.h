@@ -13,7 +13,7 @@
  * a collective. The VCI is locked, and from here on that is a real lock. */
 void background_send_add(struct transfer *send);
 
-/* The same for a packet in a backlog, in pairs. */
+/* The same for a packet in a backlog, or a port that needs polls, in pairs. */
 void background_send_begin(struct vci *vci);
 void background_send_end(struct vci *vci);
 

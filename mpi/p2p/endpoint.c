@@ -19,7 +19,10 @@ struct queued {
 static struct endpoint *create(struct vci *vci, int peer, int peer_vci)
 {
     int local_rank = peer_local_rank(peer);
-    const struct transport *transport = local_rank >= 0 ? &shm_transport : vci->network->transport;
+    struct transport_port *port = vci->network;
+    if (peer_is_foreign(peer))
+        port = port->for_other_jobs;
+    const struct transport *transport = local_rank >= 0 ? &shm_transport : port->transport;
     size_t size = offsetof(struct endpoint, wire) + transport->wire_size;
     struct endpoint *endpoint = memory_zeroed(1, MAX(size, sizeof *endpoint));
     endpoint->wire =
@@ -30,7 +33,7 @@ static struct endpoint *create(struct vci *vci, int peer, int peer_vci)
     if (endpoint->is_local)
         shm_wire_init(&endpoint->shm, &vci->shm, local_rank);
     else
-        transport->init_wire(&endpoint->wire, vci->network);
+        transport->init_wire(&endpoint->wire, port);
     list_append(&vci->all_endpoints, &endpoint->in_vci);
     return endpoint;
 }

@@ -39,7 +39,7 @@ struct endpoint {
     struct copy_tuner tuners[2]; /* by is_nontemporal */
     int rendezvous_count;        /* that have had a CTS, and await DATA */
     int64_t rendezvous_since;    /* when the oldest of them became the oldest */
-    struct list transfers;       /* those in TRANSFER_RTS_SENT or TRANSFER_MOVING */
+    struct list transfers;       /* those in TRANSFER_RTS_SENT or a later state */
     int detached;                /* sends that go on from a copy */
     struct borrowing borrowing;
     int64_t lent; /* to the peer, beyond its first credit */

@@ -115,6 +115,7 @@ void wire_lost(struct wire *wire, const char *trouble)
     while (endpoint->transfers.first) {
         struct transfer *transfer = CONTAINER_OF(endpoint->transfers.first, struct transfer, link);
         list_remove(&endpoint->transfers, &transfer->link);
+        rendezvous_close_region(transfer);
         failures_fail(transfer, wire->peer);
     }
     revocable_give_up(endpoint);

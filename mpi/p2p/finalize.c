@@ -66,6 +66,16 @@ static void treat_as_freed(struct object *object)
         freed_comms_add(comm);
 }
 
+static void close_port(struct vci *vci)
+{
+    struct transport_port *port = vci ? vci->network : NULL;
+    if (!port || !port->transport->close_port)
+        return;
+    vci_lock(vci);
+    port->transport->close_port(port);
+    vci_unlock(vci);
+}
+
 /* Peers may need each of the VCIs to move, so none is waited for alone. */
 void finalize_announce(enum finalize_state finalize_state)
 {
@@ -86,10 +96,15 @@ void finalize_announce(enum finalize_state finalize_state)
             if (any_is_busy(vci)) {
                 busy = true;
                 vci_wait_among_others(vci, &backoff);
+            } else if (vci->network) {
+                /* A peer may wait to hear that its last packets have come. */
+                vci_poll_wires(vci, true);
             }
             vci_unlock(vci);
         }
     }
+    for (int index = 0; index < VCIS_MAX && finalize_state == FINALIZE_STATE_FOR_GOOD; index++)
+        close_port(vci_if_made(index));
     for (int index = 0; index < VCIS_MAX; index++)
         if (vci_if_made(index))
             background_send_stop(vci_if_made(index));

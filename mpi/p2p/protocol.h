@@ -3,6 +3,8 @@
  *   eager       EAGER ->                    if it is small and the sender has credit
  *   synchronous RTS ->, <- FIN              the same for a synchronous send: the RTS has the data
  *   rendezvous  RTS ->, <- CTS, DATA ->     otherwise: "ready to send", "clear to send", the data
+ *   RDMA        RTS ->, <- CTS, DATA ->     a rendezvous in which the sender writes to the memory
+ *                                           that the CTS names, and DATA is empty
  *   direct      RTS ->, <- SHARE, <- FIN    a rendezvous in which the receiver copies the data
  *                                           from the sender's memory; see transport/shm/cma.h
  *
@@ -11,6 +13,7 @@
 #pragma once
 
 #include "mpi/p2p/credit.h"
+#include "mpi/transport/rdma.h"
 
 enum packet_kind {
     /* These have the message's envelope. */
@@ -22,11 +25,9 @@ enum packet_kind {
     PACKET_ASK,
     PACKET_CTS, /* struct cts */
     PACKET_FIN,
-    /* And the rest. */
+    /* And the rest, but for those of transport.h. */
     PACKET_DATA,           /* the receive's cookie is in place of a context */
     PACKET_SHARE,          /* struct cma_share */
-    PACKET_FAILURE_NOTICE, /* the struct peer_name of a process that has died */
-    PACKET_CREDIT,         /* the amount is in place of a context */
     PACKET_BORROW,
     PACKET_LOAN, /* struct loan */
 };
@@ -69,6 +70,7 @@ static inline struct packet envelope_of(const struct transfer *send, enum packet
 struct cts {
     uint64_t size; /* less than in the RTS, if the buffer is too small */
     uint64_t cookie;
+    struct rdma_address buffer; /* left out unless it is registered */
 };
 
 static inline uint64_t cookie_of(const struct transfer *transfer)
@@ -146,6 +148,9 @@ bool rendezvous_accept(struct endpoint *endpoint, struct transfer *receive,
                        const struct packet *header, const struct rts *rts);
 void rendezvous_begin_data(struct endpoint *endpoint, const struct packet *header);
 void rendezvous_record_data(struct endpoint *endpoint, const struct transfer *receive);
+
+/* rendezvous.c: for a transfer that ends, whatever its state. */
+void rendezvous_close_region(struct transfer *transfer);
 
 /* send_cancel.c. A send with TERMS_CONFIRM goes into its index, so that an ASK can be answered. */
 void send_cancel(struct transfer *send);

@@ -21,6 +21,11 @@ enum {
     RTS_DATA_MAX_REMOTE = 128 << 10,
 };
 
+/* Below this size, two copies take less time than to register the buffers. */
+enum {
+    RDMA_MIN = 32 << 10
+};
+
 enum {
     CLAIM_ATTEMPTS = 16
 };
@@ -114,10 +119,43 @@ static bool has_just_copied(struct vci *vci)
     return vci->direct_copy_end != 0;
 }
 
-static void send_data(struct endpoint *endpoint, struct transfer *send, const void *payload)
+/* The first SIZE bytes of PAYLOAD, or none if they do not lie in one run. */
+static struct rdma_buffer rdma_buffer_of(const struct payload *payload, size_t size)
+{
+    return (struct rdma_buffer){payload->base, payload->type ? 0 : size, RDMA_HOST};
+}
+
+/* After a failure, wire_lost finds the send among the endpoint's. */
+static void on_written(void *owner, bool has_failed)
+{
+    struct transfer *send = owner;
+    if (has_failed)
+        return;
+    list_remove(&send->endpoint->transfers, &send->link);
+    struct packet header = {.context = send->receive_cookie, .kind = PACKET_DATA};
+    endpoint_send_transfer(send->endpoint, header, send);
+}
+
+static bool write_data(struct endpoint *endpoint, struct transfer *send, const struct cts *cts)
+{
+    struct rdma write = {.local = rdma_buffer_of(&send->payload, cts->size),
+                         .remote = cts->buffer,
+                         .finished = on_written,
+                         .owner = send};
+    if (write.local.size == 0 || !endpoint->wire.transport->rdma->start(&endpoint->wire, &write))
+        return false;
+    send->state = TRANSFER_RDMA;
+    send->receive_cookie = cts->cookie;
+    return true;
+}
+
+static void send_data(struct endpoint *endpoint, struct transfer *send, const void *payload,
+                      size_t length)
 {
     struct cts cts;
-    memcpy(&cts, payload, sizeof cts);
+    memcpy(&cts, payload, length);
+    if (length == sizeof cts && write_data(endpoint, send, &cts))
+        return;
     list_remove(&endpoint->transfers, &send->link);
     struct packet header = {.context = cts.cookie, .size = cts.size, .kind = PACKET_DATA};
     header.tag = endpoint->is_local && has_just_copied(endpoint->wire.vci);
@@ -133,7 +171,7 @@ bool rendezvous_handle_answer(struct endpoint *endpoint, const struct packet *he
         send_confirm(endpoint, header);
         return false;
     case PACKET_CTS:
-        send_data(endpoint, send_take_answered(endpoint, header), payload);
+        send_data(endpoint, send_take_answered(endpoint, header), payload, header->size);
         return false;
     case PACKET_SHARE:
         memcpy(&share, payload, sizeof share);
@@ -181,9 +219,18 @@ static bool copy_directly(struct endpoint *endpoint, struct transfer *receive,
     return copied && !cma_is_withdrawn(&endpoint->shm, rts->serial);
 }
 
+void rendezvous_close_region(struct transfer *transfer)
+{
+    if (transfer->state != TRANSFER_RDMA || transfer->is_send)
+        return;
+    transfer->endpoint->wire.transport->rdma->close_region(transfer->region);
+    transfer->state = TRANSFER_MOVING;
+}
+
 /* If that wait counted against the queues, two ranks would keep each other at the direct copy. */
 void rendezvous_begin_data(struct endpoint *endpoint, const struct packet *header)
 {
+    rendezvous_close_region(cookie_holder(header->context));
     endpoint->follows_direct_copy = header->tag;
     if (endpoint->follows_direct_copy)
         endpoint->rendezvous_since = timing_now();
@@ -219,6 +266,22 @@ static bool copy_from_self(struct endpoint *endpoint, struct transfer *receive,
     return transfer_finish(receive);
 }
 
+/* Returns whether the sender may write to the buffer, which *ADDRESS then names. */
+static bool open_region(struct endpoint *endpoint, struct transfer *receive,
+                        struct rdma_address *address)
+{
+    const struct rdma_calls *rdma = endpoint->wire.transport->rdma;
+    if (!rdma)
+        return false;
+    struct rdma_buffer buffer = rdma_buffer_of(&receive->payload, receive->outcome.size);
+    if (buffer.size < RDMA_MIN)
+        return false;
+    receive->region = rdma->open_region(endpoint->wire.vci->network, buffer, address);
+    if (receive->region)
+        receive->state = TRANSFER_RDMA;
+    return receive->region;
+}
+
 bool rendezvous_accept(struct endpoint *endpoint, struct transfer *receive,
                        const struct packet *header, const struct rts *rts)
 {
@@ -236,7 +299,9 @@ bool rendezvous_accept(struct endpoint *endpoint, struct transfer *receive,
     endpoint_adopt(endpoint, receive, TRANSFER_MOVING);
     if (endpoint->rendezvous_count++ == 0)
         endpoint->rendezvous_since = timing_now();
-    struct cts cts = {receive->outcome.size, cookie_of(receive)};
-    endpoint_send_control(endpoint, answer_to(rts, PACKET_CTS, sizeof cts), &cts);
+    struct cts cts = {.size = receive->outcome.size, .cookie = cookie_of(receive)};
+    bool is_registered = rts->address && open_region(endpoint, receive, &cts.buffer);
+    size_t length = is_registered ? sizeof cts : offsetof(struct cts, buffer);
+    endpoint_send_control(endpoint, answer_to(rts, PACKET_CTS, length), &cts);
     return false;
 }

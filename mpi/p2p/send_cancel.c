@@ -75,7 +75,7 @@ static void detached_finished(struct transfer *transfer)
 
 void transfer_detach(struct transfer *send)
 {
-    if (transfer_is_done(send))
+    if (transfer_is_done(send) || send->state == TRANSFER_RDMA)
         return;
     struct endpoint *endpoint = send->endpoint;
     size_t size = send->payload.size;

@@ -13,6 +13,7 @@ enum transfer_state {
     TRANSFER_HELD,     /* a send that waits to hear whether it gets more credit, or is deferred */
     TRANSFER_RTS_SENT, /* a send that waits for its receive */
     TRANSFER_MOVING,
+    TRANSFER_RDMA, /* the network may be reading or writing its buffer */
 };
 
 /* Whether a send that no receive has matched can be taken back. See revocable.h for the cost. */
@@ -68,6 +69,8 @@ struct transfer {
     union {
         struct list_link in_index;
         struct queued *queued; /* the packet in the backlog, of a send in TRANSFER_MOVING */
+        struct rdma_region *region; /* of a receive in TRANSFER_RDMA */
+        uint64_t receive_cookie;    /* of a send in TRANSFER_RDMA */
     };
 };
 
@@ -107,8 +110,8 @@ void transfer_receive(struct transfer *transfer);
  * a copy in ROOM. */
 void transfer_send_buffered(struct transfer *transfer, char *room);
 
-/* A send is done after this, and so is a receive that nothing has matched. The outcome says whether
- * the message was stopped. If not, all of it goes on. */
+/* A send is done after this as after transfer_detach, and so is a receive that nothing has matched.
+ * The outcome says whether the message was stopped. If not, all of it goes on. */
 void transfer_cancel(struct transfer *transfer);
 
 /* Whether it waits for the next poll, in which it may turn out that nobody can cancel it. */
@@ -117,7 +120,8 @@ static inline bool transfer_is_deferred(const struct transfer *transfer)
     return transfer->state == TRANSFER_HELD && transfer->is_synchronous;
 }
 
-/* Makes a send done at once. What is left of it goes on from a copy. */
+/* Makes a send done at once. What is left of it goes on from a copy. But an RDMA cannot be taken
+ * back, so a send in TRANSFER_RDMA is done when that is. */
 void transfer_detach(struct transfer *send);
 
 /* Makes progress until it is done. */

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "mpi/p2p/background_send.h"
 #include "mpi/p2p/endpoint.h"
-#include "mpi/transport/network.h"
+#include "mpi/transport/network/network.h"
 #include "mpi/wireup/peers.h"
 
 #include <stdlib.h>
@@ -141,11 +141,32 @@ void vci_resume_all(struct vci *vci)
         vci_resume_task(vci, CONTAINER_OF(link, struct task, link));
 }
 
+void port_set_needs_polls(struct transport_port *port, bool needs_polls)
+{
+    port->needs_polls = needs_polls;
+    if (needs_polls) {
+        background_send_begin(port->vci);
+        vci_notify(port->vci);
+    } else {
+        background_send_end(port->vci);
+    }
+}
+
+void port_has_news(struct transport_port *port)
+{
+    vci_notify(port->vci);
+}
+
+static void count_flush(struct vci *vci)
+{
+    unsigned flushes = atomic_load_explicit(&vci->flushes, memory_order_relaxed);
+    atomic_store_explicit(&vci->flushes, flushes + 1, memory_order_relaxed);
+}
+
 static bool flush_backlogs(struct vci *vci)
 {
     bool moved = false;
-    unsigned flushes = atomic_load_explicit(&vci->flushes, memory_order_relaxed);
-    atomic_store_explicit(&vci->flushes, flushes + 1, memory_order_relaxed);
+    count_flush(vci);
     for (struct list_link *link = vci->backlogged.first, *next; link; link = next) {
         next = link->next;
         struct wire *wire = &CONTAINER_OF(link, struct endpoint, in_backlogged)->wire;
@@ -161,6 +182,8 @@ static bool poll_network(struct vci *vci, bool thorough)
     struct transport_port *network = vci->network;
     bool moved = UNLIKELY(vci->gathering.endpoints.first) && gathering_flush(vci);
     vci->gathering.last_send = 0;
+    if (network->needs_polls)
+        count_flush(vci);
     if (!thorough && network->polls_to_skip > 0) {
         network->polls_to_skip--;
         return moved;

@@ -42,7 +42,7 @@ struct vci {
     /* background_send.c */
     int background_sends;
     bool is_locked_for_sends; /* even if it is serial */
-    atomic_uint flushes;      /* counts the polls that find a backlog */
+    atomic_uint flushes;      /* counts the polls that find something to send */
     struct send_thread *send_thread;
 
     /* failures.c */

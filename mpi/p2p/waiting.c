@@ -96,17 +96,19 @@ void vci_wake(struct vci *vci)
 static void watch_doorbell(struct vci *vci, struct backoff *backoff)
 {
     struct transport_port *network = vci->network;
+    backoff->sleep_ms = backoff->sleep_ms ? backoff->sleep_ms : 1;
+    int64_t duration = backoff->sleep_ms * MILLISECOND;
+    int network_fd = network ? network->transport->prepare_to_sleep(network, &duration) : -1;
     struct pollfd wanted[] = {
         {.fd = vci->doorbell.fd, .events = POLLIN},
-        {.fd = network ? network->transport->prepare_to_sleep(network) : -1, .events = POLLIN},
+        {.fd = network_fd, .events = POLLIN},
     };
-    backoff->sleep_ms = backoff->sleep_ms ? backoff->sleep_ms : 1;
     vci->doorbell_is_watched = true;
     vci_unlock_briefly(vci);
     note_leaving_cpu();
     if (stands_for_rank(vci))
         cpu_sharing_leave();
-    timing_sleep(wanted, 2, backoff->sleep_ms * MILLISECOND);
+    timing_sleep(wanted, 2, duration);
     vci_lock(vci);
     vci->doorbell_is_watched = false;
     if (wanted[0].revents)

@@ -22,4 +22,5 @@ mpi_rma_librma_a_SOURCES = \
     mpi/rma/service.c mpi/rma/service.h \
     mpi/rma/target_lock.c mpi/rma/target_lock.h \
     mpi/rma/target_queue.c mpi/rma/target_queue.h \
-    mpi/rma/window.c mpi/rma/window.h
+    mpi/rma/window.c mpi/rma/window.h \
+    mpi/rma/window_rdma.c mpi/rma/window_rdma.h

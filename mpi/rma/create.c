@@ -14,6 +14,7 @@
 #include "mpi/rma/segment.h"
 #include "mpi/rma/service.h"
 #include "mpi/rma/target_queue.h"
+#include "mpi/rma/window_rdma.h"
 #include "mpi/transport/shm/alloc_mem.h"
 #include "mpi/transport/shm/process_vm.h"
 
@@ -58,6 +59,7 @@ static void destroy(struct object *object)
 
 static void tear_down(struct win *win)
 {
+    window_rdma_close(win);
     service_stop(win->service);
     if (win->accepts_offers)
         offers_refuse();
@@ -144,6 +146,8 @@ static void take_member(struct target *target, const struct window_member *membe
     target->base = address_add(NULL, (MPI_Aint)member->address);
     target->size = member->size;
     target->disp_unit = member->disp_unit;
+    target->is_registered = member->is_registered;
+    target->rdma_address = member->rdma_address;
 }
 
 static void take_node_members(struct win *win, const struct window_member *members)
@@ -257,6 +261,8 @@ static int set_up(struct win *win, struct comm *comm, struct window_member own)
     struct comm *node_comm = make_node_comm(win, comm);
     own.error = set_up_node(win, node_comm, &own, members);
     object_release(node_comm);
+    if (!own.error)
+        window_rdma_open(win, &own);
     int failed;
     int code = gather_errors(comm, &own, members, sizeof own, &failed);
     if (!code)

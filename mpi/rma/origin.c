@@ -3,6 +3,7 @@
 #include "mpi/p2p/vci.h"
 #include "mpi/rma/on_node.h"
 #include "mpi/rma/target_queue.h"
+#include "mpi/rma/window_rdma.h"
 #include "mpi/util/timing.h"
 
 enum {
@@ -92,7 +93,7 @@ static int access_by_message(struct target_queue *queue, const struct rma_access
     bool is_separate = goes_separately(access);
     for (size_t offset = 0; offset < access->size;) {
         int code = queue->open ? MPI_SUCCESS : target_queue_wait_for_room(queue);
-        if (code)
+        if (code || (offset == 0 && window_rdma_try(queue, access, is_separate, request)))
             return code;
         offset += is_separate ? add_separate(queue, access, request)
                               : add_piece(queue, access, offset, request);
@@ -186,7 +187,7 @@ static void begin_completion(struct target_queue *queue, enum completion complet
     bool needs_answer = completion != COMPLETE_LOCAL && (queue->open || queue->is_unconfirmed);
     if (completion == COMPLETE_AND_UNLOCK && queue->is_locked) {
         target_queue_open(queue)->header.unlocks = true;
-        queue->is_locked = false;
+        queue->is_locked = queue->is_lock_granted = false;
         list_remove(&queue->win->locked_queues, &queue->in_locked);
     }
     if (needs_answer)
@@ -200,17 +201,30 @@ int origin_complete(struct win *win, int rank, enum completion completion)
     int code = MPI_SUCCESS;
     vci_lock(vci_default);
     struct target_queue *queue = win->targets[rank].queue;
+    /* An unlock could overtake an RDMA. */
+    bool must_wait = queue && queue->rdma_count > 0 && completion == COMPLETE_AND_UNLOCK;
+    int earlier = must_wait ? target_queue_wait(queue) : MPI_SUCCESS;
     if (queue) {
         begin_completion(queue, completion);
         code = target_queue_wait(queue);
     }
     vci_unlock(vci_default);
-    return code;
+    return earlier ? earlier : code;
+}
+
+static bool has_rdma_under_way(const struct win *win)
+{
+    LIST_EACH (queue, &win->busy_queues, struct target_queue, in_busy)
+        if (queue->rdma_count > 0)
+            return true;
+    return false;
 }
 
 int origin_complete_all(struct win *win, enum completion completion)
 {
     vci_lock(vci_default);
+    bool must_wait = completion == COMPLETE_AND_UNLOCK && has_rdma_under_way(win);
+    int earlier = must_wait ? target_queues_wait(win) : MPI_SUCCESS;
     if (completion == COMPLETE_AND_UNLOCK)
         LIST_EACH (queue, &win->locked_queues, struct target_queue, in_locked)
             begin_completion(queue, completion);
@@ -218,7 +232,7 @@ int origin_complete_all(struct win *win, enum completion completion)
         begin_completion(queue, completion);
     int code = target_queues_wait(win);
     vci_unlock(vci_default);
-    return code;
+    return earlier ? earlier : code;
 }
 
 int origin_finish(struct win *win)

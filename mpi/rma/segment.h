@@ -13,6 +13,8 @@ struct window_member {
     int64_t disp_unit;
     uint64_t alignment;   /* of the memory to allocate */
     int64_t is_noncontig; /* it has given alloc_shared_noncontig */
+    int64_t is_registered; /* see window_rdma.h */
+    struct rdma_address rdma_address;
 };
 
 /* Sets the size, and at the node's first member also the offset and `is_reused`. MEMBERS are those

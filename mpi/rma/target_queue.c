@@ -119,12 +119,10 @@ static bool send_due(struct task *task)
     return moved;
 }
 
-struct pending_batch *target_queue_open(struct target_queue *queue)
+static struct pending_batch *begin_batch(struct target_queue *queue)
 {
-    if (queue->open)
-        return queue->open;
     struct win *win = queue->win;
-    struct pending_batch *pending = queue->open = take_spare(win);
+    struct pending_batch *pending = take_spare(win);
     pending->batch = (struct batch){
         .data = pending->batch.data,
         .size = sizeof pending->header,
@@ -139,9 +137,17 @@ struct pending_batch *target_queue_open(struct target_queue *queue)
     if (!queue->is_busy)
         list_append(&win->busy_queues, &queue->in_busy);
     queue->is_busy = true;
-    if (window_is_passive(win))
-        make_due(queue);
     return pending;
+}
+
+struct pending_batch *target_queue_open(struct target_queue *queue)
+{
+    if (queue->open)
+        return queue->open;
+    queue->open = begin_batch(queue);
+    if (window_is_passive(queue->win))
+        make_due(queue);
+    return queue->open;
 }
 
 void pending_batch_add_fetch(struct pending_batch *pending, struct fetch fetch)
@@ -168,13 +174,18 @@ static void release_window(struct request *request)
     object_release(request->state);
 }
 
-struct request *target_queue_make_request(struct target_queue *queue)
+static struct request *make_request(struct win *win)
 {
     static const struct request_class class = {.report = report, .destroy = release_window};
     struct request *request = request_create(&class, vci_default, NULL);
-    request->state = object_retain(queue->win);
-    make_due(queue);
+    request->state = object_retain(win);
     return request;
+}
+
+struct request *target_queue_make_request(struct target_queue *queue)
+{
+    make_due(queue);
+    return make_request(queue->win);
 }
 
 static void note_failure(struct target_queue *queue, struct outcome failure)
@@ -228,6 +239,11 @@ static void count_down(struct pending_batch *pending)
     list_remove(&queue->win->sent_batches, &pending->in_window);
     queue->sent_count--;
     queue->held -= pending->batch.capacity;
+    bool has_fetched = pending->separate.size > 0 && pending->separate_fetches;
+    if ((pending->header.wants_answer || has_fetched) && !pending->failure.error) {
+        queue->answered_fences = pending->header.fences;
+        queue->is_lock_granted = pending->follows_lock && queue->is_locked;
+    }
     if (pending->header.wants_answer && !pending->failure.error) {
         const batch_word *answer = (batch_word *)(pending->batch.data + pending->batch.size);
         finish(pending, (const char *)(answer + 1), (int)*answer);
@@ -275,6 +291,18 @@ static struct pending_batch *close_batch(struct target_queue *queue)
     return pending;
 }
 
+static void count_as_sent(struct pending_batch *pending)
+{
+    struct target_queue *queue = pending->queue;
+    pending->number = queue->win->batches_sent++;
+    pending->follows_lock = queue->is_locked;
+    pending->unfinished = 1;
+    list_append(&queue->win->sent_batches, &pending->in_window);
+    list_append(&queue->sent, &pending->in_queue);
+    queue->sent_count++;
+    queue->held += pending->batch.capacity;
+}
+
 static void send_messages(struct target_queue *queue, struct batch_route route)
 {
     struct pending_batch *pending = close_batch(queue);
@@ -282,16 +310,10 @@ static void send_messages(struct target_queue *queue, struct batch_route route)
     struct payload answer = payload_bytes(NULL, sizeof(batch_word) + batch->answer_size);
     answer.base = batch_reserve(batch, answer.size);
     memcpy(batch->data, &pending->header, sizeof pending->header);
-
-    pending->number = queue->win->batches_sent++;
-    list_append(&queue->win->sent_batches, &pending->in_window);
-    list_append(&queue->sent, &pending->in_queue);
-    queue->sent_count++;
-    queue->held += batch->capacity;
+    count_as_sent(pending);
 
     struct payload separate = pending->separate.result;
     separate.size = pending->separate.size;
-    pending->unfinished = 1;
     if (separate.size > 0 && pending->separate_fetches)
         transfer_receive(add_part(pending, PART_SEPARATE, route, TAG_ANSWER, separate));
     if (pending->header.wants_answer)
@@ -343,6 +365,33 @@ void target_queue_carry(struct target_queue *queue, enum context_use use, enum b
     struct pending_batch *pending = target_queue_open(queue);
     pending->header.wants_answer = target_queue_needs_answer(queue);
     send_messages(queue, (struct batch_route){queue->win->comm, use, tag});
+}
+
+static void rdma_finished(void *owner, bool has_failed)
+{
+    struct pending_batch *pending = owner;
+    if (has_failed)
+        pending->failure = failure_of(pending->queue, MPI_ERR_PROC_ABORTED);
+    pending->queue->rdma_count--;
+    count_down(pending);
+}
+
+bool target_queue_start_rdma(struct target_queue *queue, struct wire *wire, struct rdma rdma,
+                             struct request **request)
+{
+    struct pending_batch *pending = rdma.owner = begin_batch(queue);
+    rdma.finished = rdma_finished;
+    if (!wire->transport->rdma->start(wire, &rdma)) {
+        keep_spare(queue->win, pending);
+        return false;
+    }
+    pending->separate.size = rdma.local.size;
+    pending->separate_fetches = false;
+    if (request)
+        pending->separate.request = *request = make_request(queue->win);
+    queue->rdma_count++;
+    count_as_sent(pending);
+    return true;
 }
 
 bool target_queue_needs_answer(const struct target_queue *queue)

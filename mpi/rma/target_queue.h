@@ -22,6 +22,11 @@ struct target_queue {
     size_t held; /* the bytes that they take up */
     struct outcome failure;
 
+    /* For window_rdma.h. */
+    uint32_t answered_fences; /* the target has finished so many, by its last answer */
+    bool is_lock_granted;
+    int rdma_count; /* of those that are sent */
+
     int64_t lone_fetch_time; /* these two are for origin.c */
     bool holds_fetches;
     struct copy_tuner tuners[2]; /* for the puts and the gets of on_node.c */
@@ -63,6 +68,7 @@ struct pending_batch {
     struct list_link in_queue;
     struct list_link in_window; /* among those that are sent, or the spare ones */
     uint64_t number;
+    bool follows_lock; /* the request for our lock is in this batch or an earlier one */
     struct outcome failure;
     int unfinished;
     struct batch_transfer {
@@ -94,6 +100,11 @@ void target_queue_send(struct target_queue *queue);
 
 /* Sends the open batch, or an empty one, to the target's default VCI. */
 void target_queue_carry(struct target_queue *queue, enum context_use use, enum batch_tag tag);
+
+/* Starts RDMA on WIRE. It counts among the batches that are sent. With REQUEST, this makes one.
+ * False if the transport cannot do it. */
+bool target_queue_start_rdma(struct target_queue *queue, struct wire *wire, struct rdma rdma,
+                             struct request **request);
 
 /* Whether the open batch fetches, or has ranges that only the target can check. */
 bool target_queue_needs_answer(const struct target_queue *queue);

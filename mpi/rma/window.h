@@ -7,6 +7,7 @@
 #include "base/list.h"
 #include "mpi/object/comm.h"
 #include "mpi/rma/target_lock.h"
+#include "mpi/transport/rdma.h"
 #include "mpi/transport/shm/own_memory.h"
 
 struct backoff;
@@ -52,6 +53,8 @@ struct target {
     struct target_queue *queue;    /* see target_queue.h; NULL until it is used */
     struct type_cache *sent_types; /* see batch.h; likewise */
     struct type_cache *received_types; /* from this member as an origin */
+    bool is_registered; /* see window_rdma.h */
+    struct rdma_address rdma_address;
 };
 
 /* The ranks of MPI_Win_start or MPI_Win_post, with a transfer to and from each. */
@@ -110,6 +113,7 @@ struct win {
     /* Only where some target is reached by messages. */
     struct comm *to_services;
     struct service *service;
+    struct rdma_region *rdma_region; /* or NULL */
 
     struct lock regions_lock;
 

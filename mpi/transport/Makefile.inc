@@ -1,4 +1,4 @@
 noinst_LIBRARIES += mpi/transport/libtransport.a
 mpi_transport_libtransport_a_SOURCES = \
-    mpi/transport/network.c mpi/transport/network.h \
+    mpi/transport/poll_pace.c mpi/transport/poll_pace.h mpi/transport/rdma.h \
     mpi/transport/transport.c mpi/transport/transport.h

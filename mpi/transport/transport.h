@@ -2,10 +2,11 @@
  *
  * A transport gives each VCI a port, and each port a wire to any VCI of any peer. A wire is an
  * ordered, reliable stream of packets in both directions. Matching and the protocols stay in p2p/.
- * No call here blocks, and each but `open` and `create_port` is made under the VCI's lock.
+ * No call here blocks, and each but `create_port` is made under the VCI's lock.
  *
- * network.c lists the transports that reach other nodes. Shared memory has wires like theirs, but
- * p2p/ sets those up and polls them through shm/shm.h, so that the calls can be inlined. */
+ * network.c chooses among the transports that reach other nodes. Shared memory has wires like
+ * theirs, but p2p/ sets those up and polls them through shm/shm.h, so that the calls can be
+ * inlined. */
 #pragma once
 
 #include "base/error.h"
@@ -18,6 +19,9 @@ enum {
     SPARE_EAGER_FACTOR = 4,
     /* The first piece of a packet that arrives has at least this much of its payload. */
     PACKET_FIRST_PIECE = 64,
+    /* A process that exits need not wait until these two kinds have arrived. */
+    PACKET_CREDIT = 247,         /* the amount is in place of a context */
+    PACKET_FAILURE_NOTICE = 248, /* the struct peer_name of a process that has died */
     /* A process sends this kind before it exits, and waits until it `is_delivered`. So the
      * receiving transport should acknowledge it at once. */
     PACKET_FINALIZE = 249,
@@ -62,6 +66,8 @@ struct wire {
     size_t awaited;           /* payload of the current incoming packet that has yet to come */
     struct list backlog;      /* the queued packets that are not complete, oldest first */
     bool was_heard;           /* a network sets it once the peer has answered or sent anything */
+    /* The TCP wire over which another transport's wire is set up, or NULL. */
+    struct wire *control;
 };
 
 /* The first member of a transport's own struct for a VCI. */
@@ -70,17 +76,21 @@ struct transport_port {
     struct vci *vci;
     int vci_index;
     int polls_to_skip; /* while all is quiet, a loop that spins may leave out so many */
+    bool needs_polls;  /* to finish the packets that it has taken, even if the program computes */
+    /* Where the wires to other jobs belong. It is this port, or one that this port polls. */
+    struct transport_port *for_other_jobs;
 };
 
 struct transport {
     size_t wire_size;       /* of its own struct for a wire */
     const int *eager_limit; /* a longer message waits for its receive */
 
-    /* Starts to accept connections. It is called once, and returns the address that peers will get
-     * from peer_address, which lasts as long as the process. NULL: see ERR. */
-    const char *(*open)(struct error *err);
+    const struct rdma_calls *rdma; /* NULL if it has none; see rdma.h */
 
     struct transport_port *(*create_port)(struct vci *vci, int vci_index);
+
+    /* MPI has been finalised for good, and nothing more will be sent. May be NULL. */
+    void (*close_port)(struct transport_port *port);
 
     /* WIRE has `wire_size` bytes, which are zero beyond the common fields. */
     void (*init_wire)(struct wire *wire, struct transport_port *port);
@@ -93,8 +103,8 @@ struct transport {
     bool (*is_connected)(const struct wire *wire);
 
     /* For a wire with no backlog. Sends what it can at once, and keeps no pointer. True if the
-     * packet is complete, which means that the rest needs neither its memory nor a call of ours.
-     * Otherwise the caller puts it in the backlog. */
+     * packet is complete, which means that the rest needs neither its memory nor a call of the
+     * program's. Otherwise the caller puts it in the backlog. */
     bool (*send)(struct wire *wire, struct outgoing *outgoing);
 
     /* Called in each poll while there is a backlog. Works on that, and calls wire_sent for each
@@ -110,14 +120,22 @@ struct transport {
     bool (*poll)(struct transport_port *port, bool thorough);
 
     /* Returns a descriptor that is readable when `poll` or `flush` has work. That holds until a
-     * poll moves something. */
-    int (*prepare_to_sleep)(struct transport_port *port);
+     * poll moves something. For work that no descriptor shows, it shortens *DURATION. */
+    int (*prepare_to_sleep)(struct transport_port *port, int64_t *duration);
 };
 
 /* The `flush` of a transport that needs only further calls of `send`. */
 bool wire_flush_by_sending(struct wire *wire);
 
-/* p2p/ provides the rest. Transports call these only from `poll` and `flush`. */
+/* p2p/ provides the rest. */
+
+/* Changes the port's `needs_polls`. */
+void port_set_needs_polls(struct transport_port *port, bool needs_polls);
+
+/* The next poll has work that the descriptor does not show. */
+void port_has_news(struct transport_port *port);
+
+/* Transports call these only from `poll` and `flush`. */
 
 /* Makes the wire if there is none yet. */
 struct wire *wire_for(struct vci *vci, int peer, int peer_vci);

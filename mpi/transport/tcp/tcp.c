@@ -6,21 +6,11 @@
 #include "mpi/transport/tcp/acceptor.h"
 #include "mpi/transport/tcp/tcp_connection.h"
 #include "mpi/util/cvars.h"
-#include "mpi/util/timing.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/param.h>
-
-/* A system call delays the messages inside the node, which are polled by the same loop. So the time
- * between two grows with the silence, of which it is one part in QUIET_SHARE. */
-#define LONGEST_INTERVAL (5 * MICROSECOND)
-
-/* A loop that spins takes no longer than this many nanoseconds from one poll to the next. */
-#define SPIN_TIME 100
 
 enum {
-    QUIET_SHARE = 64,
     EVENTS_AT_ONCE = 16,
     READS_TO_BECOME_BUSY = 4,
     /* The other sockets get a turn after this many reads of the busy one. */
@@ -36,6 +26,7 @@ static struct transport_port *create_port(struct vci *vci, int vci_index)
     struct tcp_port *port = memory_zeroed(1, sizeof *port);
     port->port =
         (struct transport_port){.transport = &tcp_transport, .vci = vci, .vci_index = vci_index};
+    port->port.for_other_jobs = &port->port;
     port->epoll = epoll;
     return &port->port;
 }
@@ -47,7 +38,10 @@ static struct tcp_wire *tcp_wire_of(const struct wire *wire)
 
 static void init_wire(struct wire *common, struct transport_port *port)
 {
+    static const struct wire_user p2p = {wire_begin, wire_continue, wire_destination, wire_sent,
+                                         wire_lost};
     struct tcp_wire *wire = tcp_wire_of(common);
+    wire->user = &p2p;
     common->spare_eager_limit = (size_t)cvars.tcp_eager_limit * SPARE_EAGER_FACTOR;
     wire->port = CONTAINER_OF(port, struct tcp_port, port);
     wire->socket = wire->duplicate = (struct tcp_socket){.wire = wire, .fd = -1};
@@ -67,18 +61,12 @@ static bool is_connected(const struct wire *common)
     return wire->socket.fd >= 0 || (wire->dial && common->backlog.first);
 }
 
-static void note_traffic(struct tcp_port *port)
-{
-    port->quiet_since = 0;
-    port->port.polls_to_skip = 0;
-}
-
 static bool can_write(struct tcp_wire *wire)
 {
     connect_wire(&wire->wire);
     if (UNLIKELY(wire->socket.fd < 0 || wire->socket.is_full))
         return false;
-    note_traffic(wire->port);
+    poll_pace_note_traffic(&wire->port->pace, &wire->port->port);
     return true;
 }
 
@@ -155,41 +143,25 @@ static void end_busy(struct tcp_port *port)
     connection_set_busy(port, NULL);
 }
 
-static bool is_time_to_poll(struct tcp_port *port)
-{
-    int64_t now = timing_now();
-    if (port->quiet_since == 0)
-        port->quiet_since = now;
-    int64_t interval = MIN((now - port->quiet_since) / QUIET_SHARE, LONGEST_INTERVAL);
-    if (interval == LONGEST_INTERVAL)
-        end_busy(port);
-    /* Even the clock takes a good part of a message's time inside the node. */
-    bool is_spinning = now - port->last_look < interval / 2;
-    port->port.polls_to_skip = is_spinning ? (int)(interval / 2 / SPIN_TIME) : 0;
-    port->last_look = now;
-    if (now - port->last_poll < interval)
-        return false;
-    port->last_poll = now;
-    return true;
-}
-
 static bool poll_port(struct transport_port *common, bool thorough)
 {
     struct tcp_port *port = CONTAINER_OF(common, struct tcp_port, port);
-    if (!thorough && !is_time_to_poll(port))
+    if (!thorough && !poll_pace_is_due(&port->pace, common))
         return false;
+    if (poll_pace_is_slowest(&port->pace))
+        end_busy(port);
     bool moved = read_sockets(port, thorough);
     if (UNLIKELY(port->dialling.first || port->ending.first))
         moved |= connections_attend(port);
     if (moved) {
-        note_traffic(port);
+        poll_pace_note_traffic(&port->pace, common);
         bool is_busy = port->reads_in_a_row >= READS_TO_BECOME_BUSY;
         connection_set_busy(port, is_busy ? port->latest : NULL);
     }
     return moved;
 }
 
-static int prepare_to_sleep(struct transport_port *common)
+static int prepare_to_sleep(struct transport_port *common, int64_t *duration UNUSED)
 {
     struct tcp_port *port = CONTAINER_OF(common, struct tcp_port, port);
     end_busy(port);
@@ -199,7 +171,6 @@ static int prepare_to_sleep(struct transport_port *common)
 const struct transport tcp_transport = {
     .wire_size = sizeof(struct tcp_wire),
     .eager_limit = &cvars.tcp_eager_limit,
-    .open = acceptor_open,
     .create_port = create_port,
     .init_wire = init_wire,
     .connect = connect_wire,

@@ -10,7 +10,7 @@
  * three share. */
 #pragma once
 
-#include "mpi/transport/transport.h"
+#include "mpi/transport/poll_pace.h"
 
 enum {
     /* Linux takes whole segments of up to this many bytes in all through its stack at once. */
@@ -47,8 +47,18 @@ enum connection_state {
     CONNECTION_LOST, /* p2p/ has been told */
 };
 
+/* Who hears of a wire's packets. These are as wire_begin and its like in transport.h. */
+struct wire_user {
+    bool (*begin)(struct wire *wire, const struct packet *header, const void *piece, size_t length);
+    bool (*carry_on)(struct wire *wire, const void *piece, size_t length);
+    void *(*destination)(struct wire *wire);
+    void (*sent)(struct wire *wire, struct queued_packet *packet);
+    void (*lost)(struct wire *wire, const char *trouble);
+};
+
 struct tcp_wire {
     struct wire wire;
+    const struct wire_user *user; /* p2p/, unless it is another wire's `control` */
     struct tcp_port *port;
     enum connection_state state;
     struct tcp_socket socket;
@@ -74,11 +84,7 @@ struct tcp_wire {
 struct tcp_port {
     struct transport_port port;
     int epoll;
-
-    /* When to poll. */
-    int64_t quiet_since; /* 0 after traffic, until the next poll */
-    int64_t last_poll;   /* that made a system call */
-    int64_t last_look;   /* at the clock */
+    struct poll_pace pace;
 
     /* What to read. */
     struct tcp_socket *latest; /* the one that was read last, or NULL */

@@ -246,6 +246,7 @@ static void adopt_all(struct tcp_port *port, struct list connections)
         int peer = peer_enrol(accepted->hello.client);
         if (peer >= 0) {
             struct wire *wire = wire_for(port->port.vci, peer, accepted->hello.client_vci);
+            wire = wire->control ? wire->control : wire;
             adopt(CONTAINER_OF(wire, struct tcp_wire, wire), accepted->fd);
         } else {
             close(accepted->fd);
@@ -330,7 +331,7 @@ static bool report_losses(struct tcp_port *port)
             continue;
         close_socket(&wire->socket);
         wire->state = CONNECTION_LOST;
-        wire_lost(&wire->wire, wire->trouble);
+        wire->user->lost(&wire->wire, wire->trouble);
         any = true;
     }
     return any;

@@ -55,7 +55,7 @@ static size_t deliver_piece(struct tcp_socket *socket, const char *data, size_t 
     if (wire->awaited > 0) {
         size_t length = MIN(size, wire->awaited);
         wire->awaited -= length;
-        wire_continue(wire, data, length);
+        socket->wire->user->carry_on(wire, data, length);
         return length;
     }
     struct packet header;
@@ -69,9 +69,9 @@ static size_t deliver_piece(struct tcp_socket *socket, const char *data, size_t 
     if (header.size > TCP_SHORT_PACKET)
         note_long_packet(socket->wire, header.kind >> READ_COUNT_SHIFT);
     header.kind = (uint32_t)header.kind;
-    if (header.kind == PACKET_FINALIZE)
+    if (header.kind >= PACKET_FINALIZE)
         setsockopt(socket->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
-    wire_begin(wire, &header, data + sizeof header, length);
+    socket->wire->user->begin(wire, &header, data + sizeof header, length);
     return sizeof header + length;
 }
 
@@ -94,7 +94,7 @@ enum traffic stream_read(struct tcp_socket *socket)
     struct tcp_wire *own = socket->wire;
     struct wire *wire = &own->wire;
     char *scratch = own->port->read_scratch;
-    void *destination = wire->awaited >= READ_IN_PLACE ? wire_destination(wire) : NULL;
+    void *destination = wire->awaited >= READ_IN_PLACE ? own->user->destination(wire) : NULL;
     size_t size = own->held_size;
     size_t room = sizeof own->port->read_scratch - size;
     ssize_t got = destination ? recv(socket->fd, destination, wire->awaited, 0)
@@ -106,7 +106,7 @@ enum traffic stream_read(struct tcp_socket *socket)
     own->bytes_read += got;
     if (destination) {
         wire->awaited -= got;
-        wire_continue(wire, NULL, got);
+        own->user->carry_on(wire, NULL, got);
         return TRAFFIC_MOVED;
     }
     memcpy(scratch, own->held, size);
@@ -213,15 +213,16 @@ static struct queued_packet *packet_at(struct list_link *link)
     return CONTAINER_OF(link, struct queued_packet, link);
 }
 
-static void count_as_sent(struct wire *wire, size_t size)
+static void count_as_sent(struct tcp_wire *own, size_t size)
 {
+    struct wire *wire = &own->wire;
     while (size > 0) {
         struct queued_packet *packet = packet_at(wire->backlog.first);
         size_t length = MIN(size, unsent_size(&packet->outgoing));
         packet->outgoing.sent += length;
         size -= length;
         if (unsent_size(&packet->outgoing) == 0)
-            wire_sent(wire, packet);
+            own->user->sent(wire, packet);
     }
 }
 
@@ -237,7 +238,7 @@ bool stream_write_backlog(struct tcp_socket *socket)
             link = link->next;
         batch.more_follows |= link && link->next;
         size_t sent = write_batch(&batch);
-        count_as_sent(wire, sent);
+        count_as_sent(socket->wire, sent);
         moved |= sent > 0;
         if (sent < batch.size)
             break;
