@@ -141,4 +141,5 @@ include tests/fuzz/Makefile.inc
 if EMBEDDED_MPI
 include mpi/Makefile.inc
 include tests/mpi/Makefile.inc
+include tests/fabric/Makefile.inc
 endif

@@ -261,8 +261,7 @@ static int set_up(struct win *win, struct comm *comm, struct window_member own)
     struct comm *node_comm = make_node_comm(win, comm);
     own.error = set_up_node(win, node_comm, &own, members);
     object_release(node_comm);
-    if (!own.error)
-        window_rdma_open(win, &own);
+    window_rdma_open(win, &own);
     int failed;
     int code = gather_errors(comm, &own, members, sizeof own, &failed);
     if (!code)

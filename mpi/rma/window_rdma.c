@@ -17,7 +17,7 @@ static const struct rdma_calls *rdma_calls(void)
 void window_rdma_open(struct win *win, struct window_member *own)
 {
     const struct target *target = window_own_target(win);
-    if (!rdma_calls() || win->node_size == win->size || target->size == 0)
+    if (!rdma_calls() || !win->service || win->node_size == win->size || target->size == 0)
         return;
     struct rdma_buffer part = {target->base, (size_t)target->size, RDMA_HOST};
     struct vci *vci = vci_at(VCI_SERVICE);

@@ -49,6 +49,10 @@ def pytest_sessionstart(session):
     for program in Path(config.getoption("build"), "tests/mpi").glob("cases*"):
         if not program.suffix:
             shutil.copy(program, scratch / "volley/tests/mpi")
+    (scratch / "volley/tests/fabric").mkdir()
+    for name in "client", "libfabric.so.1":
+        for built in Path(config.getoption("build"), "tests/fabric").glob(name):
+            shutil.copy(built, scratch / "volley/tests/fabric")
 
 
 def pytest_configure(config):

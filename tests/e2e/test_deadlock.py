@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness.cases import both_transports
+from harness.cases import each_transport
 from harness.cluster import ALL_NODES
 from harness.inspection import report_with, start_stuck
 from harness.needs import require_root
@@ -65,7 +65,7 @@ def test_the_cycle_or_the_missing_rank_is_named(anywhere, stuck, way, size, word
     assert job.until(job.messages) == [f"mpiexec: deadlock: {words}"]
 
 
-@both_transports
+@each_transport
 def test_no_call_lets_a_rank_through_another(cases, layout):
     ways = {
         "finalize": ("Barrier", "Finalize"),
@@ -87,7 +87,7 @@ def test_no_call_lets_a_rank_through_another(cases, layout):
         assert jobs[way].out == ""
 
 
-@both_transports
+@each_transport
 def test_the_limit_that_blocks_a_send_is_named(cases, layout):
     job = cases.bare(2, "a_flood_of_small_sends_needs_no_receive", layout=layout, options=SOON,
                      env={"MPIR_CVAR_UNEXPECTED_LIMIT": str(1 << 20)})

@@ -1,4 +1,4 @@
-"""Every chapter of tests/mpi, on both transports and every ABI."""
+"""Every chapter of tests/mpi, on each transport and every ABI."""
 
 import pytest
 
@@ -12,6 +12,7 @@ JOBS = [
     (2, "tcp", "mpich"),
     (3, "shm", "mpich"),
     (3, "tcp", "standard"),
+    (3, "ofi", "standard"),
     (5, "shm", "ompi"),
     (5, "mixed", "standard"),
 ]

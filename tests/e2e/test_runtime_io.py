@@ -4,11 +4,11 @@ import subprocess
 
 import pytest
 
-from harness.cases import both_transports
+from harness.cases import each_transport
 from harness.needs import require
 
 
-@both_transports
+@each_transport
 def test_a_killed_job_leaves_only_its_file(cases, home, layout):
     folder = home / "files"
     folder.mkdir()
@@ -17,7 +17,7 @@ def test_a_killed_job_leaves_only_its_file(cases, home, layout):
     assert [(path.name, path.read_text()) for path in folder.iterdir()] == [("log", "xxx")]
 
 
-@both_transports
+@each_transport
 def test_a_job_ends_with_a_file_still_open(cases, home, layout):
     job = cases.bare(3, "forgets_to_close_a_file", home / "log", layout=layout)
     assert job.wait() == 0
@@ -25,7 +25,7 @@ def test_a_job_ends_with_a_file_still_open(cases, home, layout):
     assert (home / "log").read_text() == "xxx"
 
 
-@both_transports
+@each_transport
 def test_a_disk_that_fills_up_in_a_write(cases, home, layout):
     unshare = ["unshare", "--map-root-user", "--mount"]
     require(subprocess.run([*unshare, "true"]).returncode == 0, "needs mount namespaces")

@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 
 from harness.case_sources import summary
-from harness.cases import NO_PTRACE, RENDEZVOUS, both_transports, spread
+from harness.cases import NO_PTRACE, RENDEZVOUS, each_transport, spread
 from harness.needs import require
 from harness.waiting import eventually
 
 
-@both_transports
+@each_transport
 @pytest.mark.parametrize("name", [
     "a_small_send_arrives_while_its_sender_computes",
     "many_small_sends_arrive_while_their_sender_computes",
@@ -39,7 +39,7 @@ def test_progress(cases, home, name, layout):
     assert job.err == ""
 
 
-@both_transports
+@each_transport
 @pytest.mark.parametrize("name, limit", [
     ("a_flood_is_held_back", 16 << 20),
     ("many_small_sends_arrive_while_their_sender_computes", 1 << 20),
@@ -112,7 +112,7 @@ def test_a_bad_control_variable_is_named(cases):
     assert "MPIR_CVAR_SHM_EAGER_LIMIT=8k: it must be a number" in job.err
 
 
-@both_transports
+@each_transport
 @pytest.mark.parametrize("how", ["recv", "any", "probe", "iprobe", "send", "barrier"])
 def test_a_lost_peer_is_an_error(cases, how, layout):
     job = cases.bare(3, "a_lost_peer_is_an_error", how, layout=layout,
@@ -129,7 +129,7 @@ def test_a_sender_that_dies_with_an_open_offer(cases, home):
     assert job.out == "received 2\n"
 
 
-@both_transports
+@each_transport
 def test_a_peer_that_dies_in_its_second_session_is_lost(cases, layout):
     job = cases.bare(2, "a_peer_that_dies_in_its_second_session_is_lost", layout=layout,
                      options=["-disable-auto-cleanup"])

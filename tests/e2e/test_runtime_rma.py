@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness.cases import NO_PTRACE, RENDEZVOUS, both_transports, spread
+from harness.cases import NO_PTRACE, RENDEZVOUS, each_transport, spread
 from harness.runtime import sanitizers_of
 
 
@@ -26,7 +26,7 @@ def test_threads_share_a_window(cases, layout):
     assert cases.bare(3, "threads_share_a_window", layout=layout).wait() == 0
 
 
-@both_transports
+@each_transport
 def test_threads_use_fences_on_windows_of_their_own(cases, layout):
     assert cases.bare(2, "threads_use_fences_on_windows_of_their_own", layout=layout).wait() == 0
 
@@ -72,7 +72,7 @@ def test_windows_need_more_connections_than_a_rank_may_open_at_first(cases):
     assert job.wait(100) == 0
 
 
-@both_transports
+@each_transport
 def test_a_lost_member_is_an_error(cases, layout):
     job = cases.bare(2, "a_lost_member_of_a_window_is_an_error", layout=layout,
                      options=["-disable-auto-cleanup"])

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness.cases import ABIS, THROUGH_PMIX, both_transports
+from harness.cases import ABIS, THROUGH_PMIX, each_transport
 
 QUIET = [
     "finalize_deletes_attributes_while_mpi_works",
@@ -112,7 +112,7 @@ def test_a_fatal_error_is_one_line_with_the_rank_the_call_and_the_argument(cases
     assert ours == ["volley: rank 2: MPI_Send: dest is 7, but the communicator has ranks 0 to 2"]
 
 
-@both_transports
+@each_transport
 @pytest.mark.parametrize("how, status", [("42", 42), ("256", 1), ("signal", 137)])
 def test_the_first_cause_ends_the_job_and_its_victims_say_nothing(cases, layout, how, status):
     job = cases.bare(3, "end_badly", how, layout=layout)

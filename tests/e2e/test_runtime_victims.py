@@ -32,6 +32,7 @@ def test_a_crash_inside_init(cases, casualty):
     ("receive", "shm", []), ("receive", "tcp", []), ("receive", "mixed", PMIX),
     ("collective", "shm", PMIX), ("collective", "mixed", []),
     ("window", "shm", []), ("window", "tcp", []), ("file", "shm", []), ("file", "mixed", []),
+    ("receive", "ofi", []), ("window", "ofi", []),
 ], ids=lambda value: value if isinstance(value, str) else "pmix" if value else "pmi")
 def test_a_wrapper_that_outlives_its_program(cases, where, layout, through):
     job = wrapped(cases, "exit $status", GIVE_UP, where, layout, through, ["--report", "report"])

@@ -21,7 +21,7 @@ def run(prefix: Path) -> Run:
     directory = prefix / "tests/fabric"
     require((directory / "client").exists(), "needs a build with libfabric's headers")
     # It loads much faster than the system's.
-    real = peer("mpich5") / "lib/libfabric.so.1"
+    real = peer("libfabric2") / "lib/libfabric.so.1"
 
     def run_client(provider: str, *arguments: str, **variables: str | None):
         settings = {"LD_LIBRARY_PATH": directory, "STRICT_FABRIC_LIBRARY": real,

@@ -17,7 +17,7 @@ enum {
 struct slab {
     struct list_link link;
     char *bytes;
-    struct rdma_region *region; /* NULL unless the provider demands it */
+    struct rdma_region *region; /* or NULL */
     struct frame frames[];
 };
 
@@ -43,8 +43,10 @@ static int add_slab(struct ofi_channel *channel, enum frame_class class, struct 
     size_t count = SLAB_SIZE / capacities[class];
     struct slab *slab = memory_zeroed(1, sizeof *slab + count * sizeof *slab->frames);
     slab->bytes = bytes;
-    /* Hardware is faster with registered memory even where it does not demand that. */
-    if (provider.is_hardware || provider_demands(FI_MR_LOCAL)) {
+    /* A NIC's provider would otherwise register for each send. But a region that is bound to the
+     * endpoint could not be closed while receives are posted. */
+    bool is_wise = provider.is_hardware && !provider_demands(FI_MR_ENDPOINT);
+    if (is_wise || provider_demands(FI_MR_LOCAL)) {
         struct rdma_buffer whole = {bytes, SLAB_SIZE, RDMA_HOST};
         slab->region = region_open(channel, whole, FI_SEND | FI_RECV | FI_READ | FI_WRITE, err);
         if (!slab->region) {

@@ -15,7 +15,11 @@ struct ofi_rdma {
     struct list_link in_wire;
     struct rdma rdma;
     size_t done;
-    size_t piece;
+
+    /* The piece that is under way. A provider may read these until it is complete. */
+    struct iovec local;
+    struct fi_rma_iov remote;
+    void *descriptor;
 
     /* Where the provider demands registered memory, one of these. */
     struct rdma_region *region;
@@ -88,16 +92,16 @@ ssize_t ofi_rdma_post(struct ofi_op *op)
 {
     struct ofi_rdma *own = rdma_of(op);
     const struct rdma *rdma = &own->rdma;
-    own->piece = MIN(rdma->local.size - own->done, provider.info->ep_attr->max_msg_size);
+    size_t size = MIN(rdma->local.size - own->done, provider.info->ep_attr->max_msg_size);
     char *base = own->bounce ? own->bounce->bytes : rdma->local.base;
-    void *descriptor = own->bounce ? own->bounce->descriptor : region_descriptor(own->region);
-    struct iovec local = {base + own->done, own->piece};
-    struct fi_rma_iov remote = {rdma->remote.address + own->done, own->piece, rdma->remote.key};
-    struct fi_msg_rma message = {.msg_iov = &local,
-                                 .desc = &descriptor,
+    own->descriptor = own->bounce ? own->bounce->descriptor : region_descriptor(own->region);
+    own->local = (struct iovec){base + own->done, size};
+    own->remote = (struct fi_rma_iov){rdma->remote.address + own->done, size, rdma->remote.key};
+    struct fi_msg_rma message = {.msg_iov = &own->local,
+                                 .desc = &own->descriptor,
                                  .iov_count = 1,
                                  .addr = op->wire->address,
-                                 .rma_iov = &remote,
+                                 .rma_iov = &own->remote,
                                  .rma_iov_count = 1,
                                  .context = op};
     struct fid_ep *endpoint = op->wire->port->channel.endpoint;
@@ -127,7 +131,7 @@ void ofi_rdma_complete(struct ofi_op *op)
 {
     struct ofi_rdma *own = rdma_of(op);
     struct rdma_buffer local = own->rdma.local;
-    own->done += own->piece;
+    own->done += own->local.iov_len;
     bool is_lost = op->wire->is_lost;
     if (!is_lost && (op->wire->trouble || own->done < local.size)) {
         ofi_queue_again(op);

@@ -49,7 +49,7 @@ static int list_offers(uint64_t more_caps, struct fi_info **offers)
 {
     struct fi_info *hints = memory_check(libfabric.dupinfo(NULL));
     hints->caps = FI_MSG | FI_RMA | more_caps;
-    hints->mode = FI_CONTEXT | FI_CONTEXT2;
+    hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV;
     hints->ep_attr->type = FI_EP_RDM;
     hints->domain_attr->threading = FI_THREAD_DOMAIN;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;

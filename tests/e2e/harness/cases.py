@@ -2,18 +2,22 @@
 
 import pytest
 
+from . import fabric
 from .case_sources import summary
 
 ABIS = {"standard": "cases", "mpich": "cases_mpich", "ompi": "cases_ompi"}
 THROUGH_PMIX = ["env", "-u", "PMI_FD"]  # under our mpiexec, which offers both
 NO_PTRACE = {"MPIR_CVAR_SHM_DIRECT_COPY": "0"}
-RENDEZVOUS = {"MPIR_CVAR_SHM_EAGER_LIMIT": "0", "MPIR_CVAR_TCP_EAGER_LIMIT": "0"}
+RENDEZVOUS = {f"MPIR_CVAR_{name}_EAGER_LIMIT": "0" for name in ["SHM", "TCP", "OFI"]}
 
-both_transports = pytest.mark.parametrize("layout", ["shm", "tcp"])
+each_transport = pytest.mark.parametrize("layout", ["shm", "tcp", "ofi"])
 
 
 def spread(layout, size):
-    """mpiexec's options for ranks that share memory, that all use TCP, or that do both."""
+    """mpiexec's options for ranks that share memory, that all use TCP, or that do both. With "ofi"
+    they all use libfabric."""
+    if layout == "ofi":
+        return [*spread("tcp", size), *fabric.options(fabric.USUAL)]
     hosts = {"shm": [], "tcp": range(size), "mixed": range(2)}[layout]
     return ["-launcher", "fork", "-hosts", ",".join(f"n{i}" for i in hosts)] if hosts else []
 

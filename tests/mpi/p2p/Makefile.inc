@@ -1,6 +1,7 @@
 mpi_test_sources += \
     tests/mpi/p2p/bytes.c tests/mpi/p2p/bytes.h \
     tests/mpi/p2p/cancel.c \
+    tests/mpi/p2p/fabric.c \
     tests/mpi/p2p/floods.c \
     tests/mpi/p2p/long_queues.c \
     tests/mpi/p2p/many_senders.c \
