@@ -138,7 +138,8 @@ static void on_written(void *owner, bool has_failed)
 
 static bool write_data(struct endpoint *endpoint, struct transfer *send, const struct cts *cts)
 {
-    struct rdma write = {.local = rdma_buffer_of(&send->payload, cts->size),
+    struct rdma write = {.is_announced = true,
+                         .local = rdma_buffer_of(&send->payload, cts->size),
                          .remote = cts->buffer,
                          .finished = on_written,
                          .owner = send};

@@ -22,6 +22,8 @@ struct rdma_address {
 
 struct rdma {
     bool is_read;
+    /* For a write: the data need only be in place when a later packet on the wire arrives. */
+    bool is_announced;
     struct rdma_buffer local;
     struct rdma_address remote;
     /* Called from a poll once the data is in place, or else just before wire_lost. */

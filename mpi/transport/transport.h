@@ -111,7 +111,8 @@ struct transport {
      * packet that it completes. Returns whether anything moved. */
     bool (*flush)(struct wire *wire);
 
-    /* Whether the complete packets have reached the peer's node, so that our exit loses none. */
+    /* Whether the complete packets have reached the peer's node, so that our exit loses none. It
+     * may have to ask the peer, and is then false until a poll has brought the answer. */
     bool (*is_delivered)(const struct wire *wire);
 
     /* Hands on what has arrived, and returns whether anything moved. Unless THOROUGH it may

@@ -22,7 +22,7 @@
 #define NAP_MAX (2 * MILLISECOND)
 
 enum {
-    NAP_SHARE = 8
+    NAP_SHARE = 32
 };
 
 /* The default VCI's. It is opened before the ranks agree, since some providers fail only then. */
@@ -157,9 +157,7 @@ static bool flush(struct wire *common)
 
 static bool is_delivered(const struct wire *common)
 {
-    const struct ofi_wire *wire = ofi_wire_of(common);
-    return wire->acknowledged >= wire->needed && !common->control->backlog.first &&
-           tcp_transport.is_delivered(common->control);
+    return control_is_delivered(ofi_wire_of(common));
 }
 
 static bool poll_port(struct transport_port *common, bool thorough)

@@ -90,14 +90,26 @@ static void send_counts(struct ofi_wire *wire, uint64_t kind, int tag)
 
 void control_send_finalize(struct ofi_wire *wire, int state)
 {
-    wire->is_finalising = state != FINALIZE_STATE_NONE;
+    wire->asked_about = wire->needed;
     send_counts(wire, PACKET_FINALIZE, state);
 }
 
-void control_ask(struct ofi_wire *wire)
+/* The peer says how many frames it has, now and when those are all that it needs. */
+static void ask(struct ofi_wire *wire)
 {
     wire->is_asking = true;
+    wire->asked_about = wire->needed;
     send_counts(wire, CONTROL_ASK, 0);
+}
+
+bool control_is_delivered(struct ofi_wire *wire)
+{
+    const struct wire *control = &wire->control.wire;
+    bool is_acknowledged = wire->acknowledged >= wire->needed;
+    if (!is_acknowledged && wire->asked_about < wire->needed)
+        ask(wire);
+    return is_acknowledged && !wire->rdmas.first && !control->backlog.first &&
+           tcp_transport.is_delivered(control);
 }
 
 void control_acknowledge(struct ofi_wire *wire)
@@ -236,7 +248,7 @@ static void review(struct ofi_wire *wire, int64_t now)
     if (is_stuck && wire->unheeded >= cvars.tcp_connect_timeout)
         control_note_trouble(wire, "nothing gets through, though the peer answers over TCP");
     else if (is_stuck && !wire->is_asking)
-        control_ask(wire);
+        ask(wire);
     if (wire->trouble && now - wire->trouble_time >= REVIEW_INTERVAL) {
         send_packet(wire, (struct packet){.kind = CONTROL_GIVE_UP}, "");
         lose(wire, wire->trouble);

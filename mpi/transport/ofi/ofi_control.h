@@ -5,7 +5,7 @@
  *
  *   - Its first packet each way, the hello, has the endpoint's address.
  *   - Its end shows that the peer has gone.
- *   - A process that finalises asks on it how many of its frames have arrived.
+ *   - A process that finalises, or that has waited long, asks how many of its frames have arrived.
  *   - A peer that answers on it, but gets nothing through the provider, cannot be reached. */
 #pragma once
 
@@ -18,8 +18,10 @@ void control_send_hello(struct ofi_wire *wire);
 /* STATE is the tag of a PACKET_FINALIZE. */
 void control_send_finalize(struct ofi_wire *wire, int state);
 
-/* Asks the peer how many frames it has, now and when those are all that it needs. */
-void control_ask(struct ofi_wire *wire);
+/* Whether the peer has all that it needs of ours. If that is not known, this asks. */
+bool control_is_delivered(struct ofi_wire *wire);
+
+/* Tells the peer how many frames we have. */
 void control_acknowledge(struct ofi_wire *wire);
 
 /* Tells the peer that our endpoint is closed, though we may not exit for long. Nothing more is

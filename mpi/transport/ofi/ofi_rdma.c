@@ -88,6 +88,13 @@ static bool start(struct wire *common, const struct rdma *rdma)
     return true;
 }
 
+/* FI_ORDER_SAW orders only the headers. But a provider that reads a socket places each operation's
+ * data before it looks at the next. */
+static bool sends_follow_written_data(void)
+{
+    return !provider.is_hardware && provider.info->tx_attr->msg_order & FI_ORDER_SAW;
+}
+
 ssize_t ofi_rdma_post(struct ofi_op *op)
 {
     struct ofi_rdma *own = rdma_of(op);
@@ -105,9 +112,11 @@ ssize_t ofi_rdma_post(struct ofi_op *op)
                                  .rma_iov_count = 1,
                                  .context = op};
     struct fid_ep *endpoint = op->wire->port->channel.endpoint;
-    /* No order of messages says that a write's data is in place before a later send arrives. */
-    return rdma->is_read ? fi_readmsg(endpoint, &message, FI_COMPLETION)
-                         : fi_writemsg(endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+    if (rdma->is_read)
+        return fi_readmsg(endpoint, &message, FI_COMPLETION);
+    bool needs_answer = !rdma->is_announced || !sends_follow_written_data();
+    return fi_writemsg(endpoint, &message,
+                       FI_COMPLETION | (needs_answer ? FI_DELIVERY_COMPLETE : 0));
 }
 
 static void report(struct ofi_rdma *own, bool has_failed)

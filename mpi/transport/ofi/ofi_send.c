@@ -2,7 +2,6 @@
 
 #include "mpi/object/errors.h"
 #include "mpi/transport/ofi/frame_pool.h"
-#include "mpi/transport/ofi/ofi_control.h"
 #include "mpi/transport/ofi/ofi_queue.h"
 
 #include <sys/param.h>
@@ -75,7 +74,5 @@ bool ofi_send_copy(struct ofi_wire *wire, struct outgoing *outgoing, bool more_f
     } while (unsent_size(outgoing) > 0);
     if (outgoing->header.kind < PACKET_CREDIT)
         wire->needed = wire->made;
-    if (UNLIKELY(wire->is_finalising))
-        control_ask(wire);
     return true;
 }

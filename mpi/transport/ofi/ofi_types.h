@@ -92,13 +92,13 @@ struct ofi_wire {
     /* Counts of frames. */
     uint64_t made;
     uint64_t needed; /* those up to the last that must arrive before we exit */
+    uint64_t asked_about;
     uint64_t acknowledged;
     uint64_t received;
     uint64_t told_received;
     uint64_t awaited_by_peer; /* it wants to hear when we have so many; 0 once it has */
     struct list early_frames; /* copies of those that have overtaken another */
 
-    bool is_finalising;
     bool is_proven; /* something has got through */
     bool is_asking;
     int unheeded; /* the answers by which the peer has shown that it polls, and still has nothing */
