@@ -7,11 +7,13 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-/* A large frame holds a message of 64 KiB with its headers. */
-static const size_t capacities[FRAME_CLASSES] = {[FRAME_SMALL] = 2 << 10, [FRAME_LARGE] = 68 << 10};
-
 enum {
-    SLAB_SIZE = 4 * (68 << 10)
+    SMALL_SIZE = 2 << 10,
+    /* It holds a message of 64 KiB with its headers. */
+    LARGE_SIZE_FOR_HARDWARE = 68 << 10,
+    /* It just fills two of the pieces that Linux takes through its network stack at once. */
+    LARGE_SIZE_FOR_SOFTWARE = 127 << 10,
+    SLAB_SIZE = 4 * LARGE_SIZE_FOR_HARDWARE,
 };
 
 struct slab {
@@ -21,9 +23,16 @@ struct slab {
     struct frame frames[];
 };
 
+static size_t size_of(enum frame_class class)
+{
+    if (class == FRAME_SMALL)
+        return SMALL_SIZE;
+    return provider.is_hardware ? LARGE_SIZE_FOR_HARDWARE : LARGE_SIZE_FOR_SOFTWARE;
+}
+
 size_t frame_capacity(enum frame_class class)
 {
-    return MIN(capacities[class], provider.info->ep_attr->max_msg_size);
+    return MIN(size_of(class), provider.info->ep_attr->max_msg_size);
 }
 
 static void free_slab(struct slab *slab)
@@ -40,7 +49,7 @@ static int add_slab(struct ofi_channel *channel, enum frame_class class, struct 
     if (bytes == MAP_FAILED)
         return error_from_errno(err, "cannot allocate buffers");
     madvise(bytes, SLAB_SIZE, MADV_DONTFORK);
-    size_t count = SLAB_SIZE / capacities[class];
+    size_t count = SLAB_SIZE / size_of(class);
     struct slab *slab = memory_zeroed(1, sizeof *slab + count * sizeof *slab->frames);
     slab->bytes = bytes;
     /* A NIC's provider would otherwise register for each send. But a region that is bound to the
@@ -56,7 +65,7 @@ static int add_slab(struct ofi_channel *channel, enum frame_class class, struct 
     }
     list_append(&channel->pool.slabs, &slab->link);
     for (size_t i = 0; i < count; i++) {
-        slab->frames[i] = (struct frame){.bytes = bytes + i * capacities[class],
+        slab->frames[i] = (struct frame){.bytes = bytes + i * size_of(class),
                                          .capacity = frame_capacity(class),
                                          .descriptor = region_descriptor(slab->region)};
         list_append(&channel->pool.free[class], &slab->frames[i].op.link);

@@ -12,7 +12,7 @@
  * the frames that find none. */
 enum {
     RECEIVES_FOR_HARDWARE = 32,
-    RECEIVES_FOR_SOFTWARE = 8,
+    RECEIVES_FOR_SOFTWARE = 4,
 };
 
 /* A copy, so that the frame that it has overtaken finds a receive. */
