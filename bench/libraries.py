@@ -37,11 +37,19 @@ PEER_LIBRARIES = {
 
 # Each contender between nodes: its library, and the settings that make it use TCP.
 OVER_TCP = {
+    OURS: (OURS, ["MPIR_CVAR_NETMOD=tcp"]),
     "mpich5-ofi": ("mpich5", ["MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp"]),
     "mpich5-ucx": ("mpich5", ["MPIR_CVAR_CH4_NETMOD=ucx", "UCX_TLS=tcp,self"]),
     "intel": ("intel", ["I_MPI_FABRICS=ofi", "FI_PROVIDER=tcp"]),
     "ompi4": ("ompi4", ["OMPI_MCA_btl=self,tcp"]),
     "ompi5": ("ompi5", ["OMPI_MCA_btl=self,tcp"]),
+}
+
+
+# Likewise on libfabric's tcp provider. We load the same libfabric as MPICH 5.
+OVER_LIBFABRIC = {
+    OURS: (OURS, [*OVER_TCP["mpich5-ofi"][1], f"LD_PRELOAD={PEERS}/mpich5/lib/libfabric.so.1"]),
+    **{who: OVER_TCP[who] for who in ["mpich5-ofi", "intel"]},
 }
 
 
@@ -86,13 +94,15 @@ def on_one_node(prefix: Path, ranks: int) -> dict[str, Contender]:
 
 
 @contextlib.contextmanager
-def on_two_nodes(prefix: Path) -> Iterator[dict[str, Contender]]:
+def on_two_nodes(prefix: Path, libraries: dict[str, tuple[str, list[str]]] = OVER_TCP
+                 ) -> Iterator[dict[str, Contender]]:
     """Each node has one rank and one CPU. Our mpiexec starts every library."""
     with cluster(prefix, 2) as hosts:
         mpiexec = [*ON_LOGIN, f"{prefix}/bin/mpiexec", "-n", "2", "-ppn", "1", "-hosts", hosts]
         bind = ["sh", "-c", 'exec taskset -c $PMI_RANK "$@"', "sh"]
-        contenders = {OURS: Contender(OURS, [*mpiexec, *bind])}
-        for who, (library, settings) in OVER_TCP.items():
-            contenders[who] = Contender(library, [*mpiexec, "--ompi-env", *bind, "env", *settings,
-                                                  *PEER_LIBRARIES[library].settings])
+        contenders = {}
+        for who, (library, settings) in libraries.items():
+            start = [*mpiexec, *bind, "env"] if who == OURS else [
+                *mpiexec, "--ompi-env", *bind, "env", *PEER_LIBRARIES[library].settings]
+            contenders[who] = Contender(library, [*start, *settings])
         yield contenders

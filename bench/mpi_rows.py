@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from contenders import build
-from libraries import Contender, compiled, on_one_node, on_two_nodes, under_own_launchers
+from libraries import (OVER_LIBFABRIC, Contender, compiled, on_one_node, on_two_nodes,
+                       under_own_launchers)
 from measures import Measure, outcome_of, printed_number
 from programs import IntelBenchmarks, Mpi4py, Program, Sample, in_portions
 from summary import Targets, lacking_a_distance, print_results
@@ -16,6 +17,7 @@ TCP = Targets(mean=0.85, row=1.25)
 CORE_2 = Targets(mean=0.6, row=1.05, tighter={"core/pingpong:8": 0.7})
 CORE_8 = Targets(mean=0.6, row=1.05, tighter={"core/barrier:0": 0.6, "core/allreduce:8": 0.6})
 CORE_TCP = Targets(mean=0.75, row=1.05, tighter={"core/msgrate:8": 0.2})
+CORE_OFI = Targets(mean=0.85, row=1.05)
 
 CORE_ROWS_FOR_8 = ["core/barrier", "core/allreduce:8", "core/alltoall:8192"]
 ROWS_FOR_MORE_RANKS = [
@@ -95,6 +97,13 @@ def tcp(table: Table, prefix: Path) -> None:
         compare(table, "core-tcp", in_portions(prefix, "-t 0.02", table.rows or ["core"]),
                 contenders, CORE_TCP)
         compare(table, "wide-tcp", in_portions(prefix, "-t 0.004", table.rows), contenders, TCP)
+
+
+def fabric(table: Table, prefix: Path) -> None:
+    with on_two_nodes(prefix, OVER_LIBFABRIC) as contenders:
+        compare(table, "core-ofi", in_portions(prefix, "-t 0.02", table.rows or ["core"]),
+                contenders, CORE_OFI)
+        compare(table, "wide-ofi", in_portions(prefix, "-t 0.004", table.rows), contenders, TCP)
 
 
 def mpi4py(table: Table, prefix: Path) -> None:
