@@ -140,5 +140,6 @@ include tests/fuzz/Makefile.inc
 
 if EMBEDDED_MPI
 include mpi/Makefile.inc
+include tests/cuda/Makefile.inc
 include tests/mpi/Makefile.inc
 endif
