@@ -1,6 +1,6 @@
 /* api: the part of CUDA's driver API that the stand-in has and that the tests call. It is declared
  * apart from the library's, so that a mistake in one does not hide in the other.
- * check_declarations.c compares both with NVIDIA's header. */
+ * check-declarations compares both with NVIDIA's header. */
 #pragma once
 
 #include <stddef.h>
@@ -85,8 +85,6 @@
     X(cuEventQuery, CUevent event)                                                                 \
     X(cuEventSynchronize, CUevent event)
 
-#ifndef CUDA_VERSION /* NVIDIA's header has these. */
-
 #define CUDA_DEFINE_CONSTANT(name, value) name = (value),
 enum {
     CUDA_CONSTANTS(CUDA_DEFINE_CONSTANT)
@@ -122,8 +120,6 @@ typedef struct {
     size_t width;
     size_t height;
 } CUDA_MEMCPY2D;
-
-#endif
 
 static inline void *pointer_to(CUdeviceptr address)
 {

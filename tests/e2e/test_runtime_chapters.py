@@ -5,7 +5,8 @@ import pytest
 from harness.case_sources import SOURCES, all_cases
 from harness.launcher import SUITE
 
-CHAPTERS = sorted(path.name for path in SOURCES.iterdir() if path.is_dir())
+# test_runtime_device.py runs the one that needs a CUDA driver.
+CHAPTERS = sorted({path.name for path in SOURCES.iterdir() if path.is_dir()} - {"device"})
 JOBS = [
     (1, "shm", "standard"),
     (2, "shm", "standard"),

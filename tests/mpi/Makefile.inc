@@ -40,3 +40,5 @@ tests_mpi_cases_internal_SOURCES = \
 tests_mpi_cases_internal_CPPFLAGS = $(AM_CPPFLAGS) -Iinclude
 tests_mpi_cases_internal_LDADD = $(lib_libmpi_abi_so_1_OBJECTS) $(lib_libmpi_abi_so_1_LDADD)
 tests_mpi_cases_internal_DEPENDENCIES = $(lib_libmpi_abi_so_1_OBJECTS) $(mpi_archives)
+
+include tests/mpi/device/Makefile.inc

@@ -1,0 +1,114 @@
+/* How the library finds the driver, what it says of it, and how it lets go of it. */
+#include "tests/mpi/device/gpu.h"
+
+#include <dlfcn.h>
+
+static void use_the_device(void)
+{
+    const void *out = gpu_copy_of(ON_DEVICE, noise(rank), LARGE);
+    void *in = gpu_zeros(ON_DEVICE, LARGE);
+    const int lengths[] = {8, LARGE};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        MPI_Sendrecv(out, lengths[i], MPI_BYTE, next_rank(), 0, in, LARGE, MPI_BYTE,
+                     previous_rank(), 0, WORLD, MPI_STATUS_IGNORE);
+        CHECK(gpu_holds(in, noise(previous_rank()), lengths[i]));
+    }
+    gpu_free_all();
+}
+
+static void use_the_host(void)
+{
+    int value = rank;
+    MPI_Sendrecv_replace(&value, 1, MPI_INT, next_rank(), 0, previous_rank(), 0, WORLD,
+                         MPI_STATUS_IGNORE);
+    CHECK_EQUAL(sum_over(WORLD, value), size * (size - 1) / 2);
+}
+
+BARE_CASE(the_driver_starts_before_mpi)
+{
+    gpu_start();
+    case_start_mpi();
+    use_the_device();
+    MPI_Finalize();
+}
+
+/* Each stage comes right after calls that may have made the library remember the one before. */
+BARE_CASE(the_driver_starts_after_mpi)
+{
+    case_start_mpi();
+    use_the_host();
+    CHECK(!dlopen(CUDA_LIBRARY, RTLD_NOW | RTLD_NOLOAD));
+    cuda_load();
+    use_the_host();
+    use_the_device();
+    MPI_Finalize();
+}
+
+BARE_CASE(only_one_rank_has_the_driver)
+{
+    case_start_mpi();
+    void *buffer = rank == 0 ? gpu_copy_of(ON_DEVICE, noise(0), LARGE) : case_allocate(LARGE, 1);
+    MPI_Bcast(buffer, LARGE, MPI_BYTE, 0, WORLD);
+    if (rank == 0)
+        gpu_write(buffer, zeros(), LARGE);
+    MPI_Bcast(buffer, LARGE, MPI_BYTE, size - 1, WORLD);
+    if (rank == 0)
+        CHECK(gpu_holds(buffer, noise(0), LARGE));
+    else
+        CHECK(!dlopen(CUDA_LIBRARY, RTLD_NOW | RTLD_NOLOAD));
+    gpu_free_all();
+    MPI_Finalize();
+}
+
+/* Many programs call cudaDeviceReset, which destroys the library's streams and mappings too. */
+BARE_CASE(the_device_is_reset_between_messages_and_before_the_end)
+{
+    case_start_mpi();
+    use_the_device();
+    MPI_Barrier(WORLD);
+    CUDA(cuDevicePrimaryCtxReset_v2(gpu_start()));
+    cuda_use_device(rank);
+    use_the_device();
+    MPI_Barrier(WORLD);
+    CUDA(cuDevicePrimaryCtxReset_v2(gpu_start()));
+    MPI_Finalize();
+}
+
+int MPIX_Query_cuda_support(void) __attribute__((weak));
+static void check_support(bool is_expected)
+{
+    const char *key = "mpi_memory_alloc_kinds";
+    MPI_Info info = info_with(key, "cuda:device,rocm,cuda:managed,level_zero,cuda");
+    MPI_Session session;
+    MPI_Session_init(info, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Info_free(&info);
+    MPI_Comm comm = comm_of_set(session, "mpi://WORLD");
+    CHECK(comm_has_hint(comm, key,
+                        is_expected ? "mpi,system,cuda:device,cuda:managed,cuda" : "mpi,system"));
+    MPI_Comm_free(&comm);
+    MPI_Session_finalize(&session);
+
+    CHECK_EQUAL(MPIX_Query_cuda_support(), is_expected);
+#ifdef VOLLEY_MPICH_ABI
+    enum {
+        CUDA_TYPE = 0,
+        HIP_TYPE = 2
+    }; /* as in MPICH's mpi.h */
+    int is_supported;
+    MPIX_GPU_query_support(CUDA_TYPE, &is_supported);
+    CHECK_EQUAL(is_supported, is_expected);
+    MPIX_GPU_query_support(HIP_TYPE, &is_supported);
+    CHECK(!is_supported && !MPIX_Query_hip_support() && !MPIX_Query_ze_support());
+#endif
+#ifdef VOLLEY_OMPI_ABI
+    CHECK(!MPIX_Query_rocm_support());
+#endif
+}
+
+/* The program has not loaded the driver, as one that asks first has not. */
+BARE_CASE(cuda_is_supported_where_there_is_a_driver)
+{
+    case_start_mpi();
+    check_support(strcmp(case_argument, "yes") == 0);
+    MPI_Finalize();
+}
