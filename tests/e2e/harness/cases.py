@@ -19,12 +19,13 @@ def spread(layout, size):
 
 
 class Cases:
-    def __init__(self, launcher, prefix):
+    def __init__(self, launcher, prefix, name="cases"):
         self.launcher = launcher
         self.prefix = prefix
+        self.name = name
 
     def program(self, abi="standard"):
-        return self.prefix / "tests/mpi" / ABIS[abi]
+        return self.prefix / "tests/mpi" / ABIS[abi].replace("cases", self.name)
 
     def start(self, size, *arguments, abi="standard", layout="shm", options=(), **how):
         return self.launcher.run(size, self.program(abi), *arguments,

@@ -1,0 +1,145 @@
+"""Buffers in GPU memory, on the stand-in for the CUDA driver that tests/cuda/README.md describes.
+It fails any process that leaks or misuses what it got from the driver."""
+
+import ctypes.util
+
+import pytest
+
+from harness.case_sources import all_cases
+from harness.cases import ABIS, Cases, both_transports
+from harness.libraries import PROGRAMS, peer
+
+MISUSED = 70  # the status with which the stand-in ends a process
+LARGE = (1 << 20) + 5  # as in tests/mpi/device/gpu.h
+THREADS = {"VOLLEY_TEST_THREADS": "1"}
+
+# Cases that make no sense with marked buffers.
+UNMARKABLE = {
+}
+
+
+@pytest.fixture
+def stand_in(mpiexec, build):
+    """Jobs find the stand-in as their driver. This is its folder."""
+    folder = build / "tests/cuda/lib"
+    mpiexec.env["LD_LIBRARY_PATH"] = str(folder)
+    return folder
+
+
+@pytest.fixture
+def device_cases(mpiexec, prefix, stand_in):
+    return Cases(mpiexec, prefix, "cases_device")
+
+
+@pytest.fixture
+def counts(mpiexec, home):
+    """counts(name) lists that count of each process that has used the stand-in."""
+    path = home / "counts"
+    mpiexec.env["VOLLEY_TEST_CUDA_COUNTS"] = str(path)
+
+    def read(name):
+        words = (word.split("=") for word in path.read_text().split())
+        return [int(value) for key, value in words if key == name]
+    return read
+
+
+def test_the_stand_in_behaves_like_a_driver(device_cases):
+    device_cases.check(2, "driver_facts")
+
+
+@pytest.mark.parametrize("size, name, words", [
+    (1, "leak_a_stream", "at exit: a stream was not destroyed"),
+    (1, "leak_an_event", "at exit: an event was not destroyed"),
+    (1, "leak_pinned_memory", "at exit: host memory is still registered"),
+    (1, "free_under_a_copy", "cuMemFree_v2: a stream has yet to use the block"),
+    (1, "copy_past_a_block", "cuMemcpy: 9 bytes at offset 0 leave a block of 8"),
+    (1, "call_from_a_host_function", "a host function may not call CUDA"),
+    (2, "leave_a_handle_open", "at exit: an IPC handle is still open"),
+    (2, "close_a_handle_twice", "is not open, or was closed before"),
+    (2, "read_a_freed_block_of_a_peer", "has been freed, and its mapping is stale"),
+    (2, "free_under_a_copy_of_a_peer", "another process has yet to finish a copy"),
+])
+def test_the_stand_in_reports_a_misuse(device_cases, size, name, words):
+    job = device_cases.bare(size, name)
+    assert job.wait() == MISUSED
+    assert words in job.err
+
+
+@both_transports
+@pytest.mark.parametrize("chapter", ["p2p", "datatype", "coll", "rma", "io", "stream"])
+def test_a_chapter_with_marked_buffers(cases, stand_in, counts, chapter, layout):
+    names = [case.name for case in all_cases()
+             if case.is_chosen_by([chapter]) and case.name not in UNMARKABLE]
+    cases.check(2, *names, layout=layout, options=["-genv", "LD_PRELOAD", stand_in / "marking.so"])
+    assert min(counts("bytes_to_host")) > 0 and min(counts("bytes_to_device")) > 0
+
+
+@pytest.mark.parametrize("size, layout", [(3, "shm"), (2, "tcp")])
+def test_device_buffers(device_cases, size, layout):
+    device_cases.check(size, "device_messages", "device_types", "device_collectives",
+                       "device_windows", "device_files", "device_streams", layout=layout,
+                       env=THREADS if layout == "tcp" else {})
+
+
+@pytest.mark.parametrize("abi", ["mpich", "ompi"])
+def test_cuda_streams_in_other_abis(device_cases, abi):
+    device_cases.check(2, "device_streams", abi=abi)
+
+
+def test_a_block_is_opened_once_for_many_messages(device_cases, counts):
+    device_cases.check(2, "messages_lie_at_offsets_into_one_block")
+    assert counts("ipc_opens") == [1, 1]
+    assert counts("bytes_by_ipc") == [4 * LARGE] * 2
+
+
+def test_a_new_block_at_an_old_address_is_opened_anew(device_cases, counts):
+    device_cases.check(2, "blocks_are_freed_and_allocated_again")
+    assert counts("ipc_opens") == [6, 6]
+    assert counts("bytes_by_ipc") == [9 * LARGE] * 2
+
+
+@pytest.mark.parametrize("bound", [0, 4])
+def test_the_cache_of_handles_is_bounded(device_cases, counts, bound):
+    device_cases.check(2, "more_blocks_are_used_than_the_cache_holds",
+                       env={"MPIR_CVAR_GPU_IPC_CACHE_SIZE": str(bound)})
+    assert counts("ipc_opens") == [24, 24]
+    assert counts("ipc_most_open") == [max(bound, 1)] * 2
+
+
+@pytest.mark.parametrize("layout, env", [
+    ("shm", {"MPIR_CVAR_GPU_IPC": "0"}),
+    ("shm", {"VOLLEY_TEST_CUDA_NO_IPC": "1"}),
+    ("tcp", {}),
+], ids=["turned-off", "refused-by-the-driver", "across-nodes"])
+def test_without_ipc_messages_are_staged(device_cases, counts, layout, env):
+    device_cases.check(2, "device_ipc", layout=layout, env=env)
+    assert counts("ipc_opens") == [0, 0]
+
+
+@pytest.mark.parametrize("name", [
+    "the_driver_starts_before_mpi",
+    "the_driver_starts_after_mpi",
+    "only_one_rank_has_the_driver",
+    "the_device_is_reset_between_messages_and_before_the_end",
+])
+def test_the_life_of_the_driver(device_cases, name):
+    job = device_cases.bare(2, name)
+    assert (job.wait(), job.err) == (0, "")
+
+
+@pytest.mark.parametrize("abi", ABIS)
+@pytest.mark.parametrize("has_stand_in", [True, False])
+def test_support_is_reported(device_cases, mpiexec, abi, has_stand_in):
+    if not has_stand_in:
+        del mpiexec.env["LD_LIBRARY_PATH"]
+    answer = "yes" if has_stand_in or ctypes.util.find_library("cuda") else "no"
+    job = device_cases.bare(1, "cuda_is_supported_where_there_is_a_driver", answer, abi=abi)
+    assert (job.wait(), job.err) == (0, "")
+
+
+def test_mpi4py_takes_a_cuda_array(mpiexec, embedded, stand_in, counts):
+    job = mpiexec.run(2, peer("mpich5") / "bin/python", PROGRAMS / "cuda_array.py",
+                      options=embedded)
+    assert job.wait() == 0
+    assert job.lines() == ["0 received={2} total={3}", "1 received={1} total={3}"]
+    assert min(counts("bytes_by_ipc")) > 0
