@@ -27,4 +27,6 @@ tests/cuda/marking/wrappers.c: tests/cuda/marking/generate.py $(mpi_tables)
 	PYTHONPATH=$(srcdir)/mpi/api/generator $(PYTHON) -B $< >$@.new && mv $@.new $@
 
 CLEANFILES += tests/cuda/marking/wrappers.c
-EXTRA_DIST += tests/cuda/marking/generate.py
+EXTRA_DIST += \
+    tests/cuda/README.md tests/cuda/check-declarations tests/cuda/declarations.cpp \
+    tests/cuda/marking/generate.py tests/cuda/with_cupy.py
