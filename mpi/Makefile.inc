@@ -11,7 +11,8 @@ mpi_archives = \
     mpi/transport/tcp/libtcp.a mpi/transport/socket/libsocket.a \
     mpi/transport/shm/libshm.a mpi/transport/libtransport.a \
     mpi/datatype/op/libop.a mpi/datatype/derived/libderived.a mpi/datatype/libdatatype.a \
-    mpi/object/libobject.a mpi/wireup/libwireup.a mpi/util/libutil.a mpi/libcommon.a
+    mpi/object/libobject.a mpi/device/libdevice.a mpi/wireup/libwireup.a mpi/util/libutil.a \
+    mpi/libcommon.a
 
 # The library's own position-independent copy of what it shares with the launcher.
 noinst_LIBRARIES += mpi/libcommon.a
@@ -33,6 +34,7 @@ include mpi/comm/Makefile.inc
 include mpi/datatype/Makefile.inc
 include mpi/datatype/derived/Makefile.inc
 include mpi/datatype/op/Makefile.inc
+include mpi/device/Makefile.inc
 include mpi/dynamic/Makefile.inc
 include mpi/init/Makefile.inc
 include mpi/io/Makefile.inc

@@ -209,6 +209,11 @@ static int allgather(const struct peer_blocks *own, const struct peer_blocks *al
     struct schedule *schedule = schedule_open(&storage, comm, form);
     if (!in_place && !is_inter && all->kind == BLOCKS_REGULAR)
         in_place = !blocks_have_same_size(schedule, own, all);
+    if (device_may_be_in_use()) {
+        own = in_place ? own : blocks_mirror(schedule, own, 1, BUFFER_READ);
+        all = blocks_mirror(schedule, all, comm->peers->size,
+                            in_place ? BUFFER_UPDATED : BUFFER_WRITTEN);
+    }
     struct payload given = in_place ? blocks_at(all, comm->rank) : blocks_at(own, 0);
     if (is_inter)
         plan_inter(schedule, comm, given, all);

@@ -82,7 +82,8 @@ int mpi_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, struct da
         return reduce_alone(sendbuf, recvbuf, count, datatype);
     struct schedule storage;
     struct schedule *schedule = schedule_open(&storage, comm, form);
-    struct vectors vectors = reduction_begin(schedule, sendbuf, recvbuf, count, datatype, op);
+    struct reduction_counts counts = {count, count};
+    struct vectors vectors = reduction_begin(schedule, sendbuf, recvbuf, counts, datatype, op);
     if (vectors_size(&vectors) > 0 && comm_is_inter(comm))
         plan_inter(schedule, comm, &vectors);
     else if (vectors_size(&vectors) > 0)

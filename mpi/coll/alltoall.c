@@ -198,6 +198,12 @@ static int alltoall(const struct peer_blocks *out, const struct peer_blocks *in,
         return code;
     struct schedule storage;
     struct schedule *schedule = schedule_open(&storage, comm, form);
+    if (device_may_be_in_use()) {
+        int size = comm->peers->size;
+        bool in_place = out == in;
+        in = blocks_mirror(schedule, in, size, in_place ? BUFFER_UPDATED : BUFFER_WRITTEN);
+        out = in_place ? in : blocks_mirror(schedule, out, size, BUFFER_READ);
+    }
     if (is_inter)
         pairwise(schedule, comm, out, in);
     else

@@ -2,6 +2,7 @@
 #include "mpi/api/calls.h"
 #include "mpi/coll/node/shm_collectives.h"
 #include "mpi/coll/plans.h"
+#include "mpi/device/device.h"
 #include "mpi/object/checks.h"
 
 void plan_node_bcast(struct schedule *schedule, struct comm *comm, struct payload payload, int root)
@@ -54,8 +55,13 @@ int mpi_bcast(void *buffer, MPI_Count count, struct datatype *datatype, int root
         return code;
     if (schedule_is_needless(comm, form))
         return MPI_SUCCESS;
-    struct payload payload = payload_of(buffer, count, datatype);
     struct schedule *schedule = schedule_open(&storage, comm, form);
+    if (device_may_be_in_use()) {
+        bool is_root = root == (comm_is_inter(comm) ? MPI_ROOT : comm->rank);
+        buffer = schedule_mirror_vector(schedule, buffer, count, datatype,
+                                        is_root ? BUFFER_READ : BUFFER_WRITTEN);
+    }
+    struct payload payload = payload_of(buffer, count, datatype);
     schedule->exact = true;
     if (payload.size > 0 && comm_is_inter(comm))
         plan_inter(schedule, comm, payload, root);

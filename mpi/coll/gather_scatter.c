@@ -208,7 +208,19 @@ static void plan(struct schedule *schedule, const struct rooted *call)
     }
 }
 
-static int run(const struct rooted *call, struct form form)
+static void mirror_buffers(struct schedule *schedule, struct rooted *call)
+{
+    enum buffer_use root_use = BUFFER_READ;
+    if (gathers(call))
+        root_use = call->own.buffer == MPI_IN_PLACE ? BUFFER_UPDATED : BUFFER_WRITTEN;
+    if (is_root(call))
+        call->all = *blocks_mirror(schedule, &call->all, call->comm->peers->size, root_use);
+    if (has_own_block(call))
+        call->own =
+            *blocks_mirror(schedule, &call->own, 1, gathers(call) ? BUFFER_READ : BUFFER_UPDATED);
+}
+
+static int run(struct rooted *call, struct form form)
 {
     struct schedule storage;
     if (call->root == MPI_PROC_NULL)
@@ -217,6 +229,8 @@ static int run(const struct rooted *call, struct form form)
     if (code)
         return code;
     struct schedule *schedule = schedule_open(&storage, call->comm, form);
+    if (device_may_be_in_use())
+        mirror_buffers(schedule, call);
     plan(schedule, call);
     return schedule_close(schedule);
 }

@@ -15,6 +15,10 @@ static int exchange(const struct peer_blocks *out, const struct peer_blocks *in,
 
     struct schedule storage;
     struct schedule *schedule = schedule_open(&storage, comm, form);
+    if (device_may_be_in_use()) {
+        out = blocks_mirror(schedule, out, neighbors->destination_count, BUFFER_READ);
+        in = blocks_mirror(schedule, in, neighbors->source_count, BUFFER_UPDATED);
+    }
     struct team team = team_of(comm);
     for (int index = 0; index < neighbors->destination_count; index++) {
         struct payload block = blocks_at(out, index);

@@ -97,14 +97,15 @@ int mpi_reduce(const void *sendbuf, void *recvbuf, MPI_Count count, struct datat
         return fail(MPI_ERR_OP, "op is MPI_OP_NULL, no operation, or has been freed");
     bool is_inter = comm_is_inter(comm);
     bool is_root = is_inter ? root == MPI_ROOT : root == comm->rank;
-    code = reduction_check(sendbuf, root == MPI_ROOT ? 0 : count, recvbuf, is_root ? count : 0,
-                           datatype, op, is_root && !is_inter);
+    struct reduction_counts counts = {root == MPI_ROOT ? 0 : count, is_root ? count : 0};
+    code = reduction_check(sendbuf, counts.given, recvbuf, counts.result, datatype, op,
+                           is_root && !is_inter);
     if (code)
         return code;
     if (schedule_is_needless(comm, form))
         return reduce_alone(sendbuf, recvbuf, count, datatype);
     struct schedule *schedule = schedule_open(&storage, comm, form);
-    struct vectors vectors = reduction_begin(schedule, sendbuf, recvbuf, count, datatype, op);
+    struct vectors vectors = reduction_begin(schedule, sendbuf, recvbuf, counts, datatype, op);
     if (vectors_size(&vectors) > 0 && is_inter)
         plan_inter(schedule, comm, &vectors, root);
     else if (vectors_size(&vectors) > 0)

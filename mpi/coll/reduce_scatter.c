@@ -149,7 +149,8 @@ static int reduce_scatter(const void *sendbuf, void *recvbuf, struct parts parts
         return code;
     struct schedule storage;
     struct schedule *schedule = schedule_open(&storage, comm, form);
-    struct vectors vectors = reduction_begin(schedule, sendbuf, recvbuf, parts.total, type, op);
+    struct reduction_counts counts = {parts.total, part_count(&parts, comm->rank)};
+    struct vectors vectors = reduction_begin(schedule, sendbuf, recvbuf, counts, type, op);
     size_t size = vectors_size(&vectors);
     if (size == 0)
         return schedule_close(schedule);

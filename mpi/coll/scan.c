@@ -127,7 +127,8 @@ static int scan(const void *sendbuf, void *recvbuf, MPI_Count count, struct data
         return code;
     struct schedule storage;
     struct schedule *schedule = schedule_open(&storage, comm, form);
-    struct vectors vectors = reduction_begin(schedule, sendbuf, recvbuf, count, type, op);
+    struct reduction_counts counts = {count, is_exclusive && comm->rank == 0 ? 0 : count};
+    struct vectors vectors = reduction_begin(schedule, sendbuf, recvbuf, counts, type, op);
     if (vectors_size(&vectors) > 0)
         plan(schedule, comm, &vectors, is_exclusive);
     return schedule_close(schedule);

@@ -5,9 +5,11 @@ mpi_datatype_libdatatype_a_SOURCES = \
     mpi/datatype/copy.c \
     mpi/datatype/dataloop.c mpi/datatype/dataloop.h \
     mpi/datatype/datatype.h \
+    mpi/datatype/device_payload.c mpi/datatype/device_payload.h \
     mpi/datatype/elements.c \
     mpi/datatype/external32.c mpi/datatype/external32.h \
     mpi/datatype/instructions.c mpi/datatype/instructions.h \
+    mpi/datatype/mirror.c mpi/datatype/mirror.h \
     mpi/datatype/pack.c \
     mpi/datatype/payload.c \
     mpi/datatype/predefined.c mpi/datatype/predefined.h \

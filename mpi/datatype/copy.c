@@ -1,6 +1,7 @@
 /* Moves bytes between a dataloop and their packed form. All of it is inlined into the two functions
  * at the end, so the direction is a constant in the loops. */
 #include "mpi/datatype/block_lengths.h"
+#include "mpi/datatype/device_payload.h"
 #include "mpi/datatype/shuffle.h"
 #include "mpi/datatype/strided_copy.h"
 #include "mpi/datatype/walk.h"
@@ -270,11 +271,17 @@ HOT void move_all(enum direction direction, const struct datatype *type, const v
 void datatype_pack(const struct datatype *type, const void *buffer, size_t offset, void *to,
                    size_t length)
 {
+    if (device_may_be_in_use() &&
+        device_payload_move(FROM_DEVICE, type, buffer, offset, to, length))
+        return;
     move_all(PACK, type, buffer, offset, to, length);
 }
 
 void datatype_unpack(const struct datatype *type, void *buffer, size_t offset, const void *from,
                      size_t length)
 {
+    if (device_may_be_in_use() &&
+        device_payload_move(TO_DEVICE, type, buffer, offset, (char *)from, length))
+        return;
     move_all(UNPACK, type, buffer, offset, (char *)from, length);
 }

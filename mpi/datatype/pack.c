@@ -2,6 +2,7 @@
  * no header. */
 #include "mpi/api/calls.h"
 #include "mpi/datatype/external32.h"
+#include "mpi/datatype/mirror.h"
 #include "mpi/datatype/small_copy.h"
 #include "mpi/object/checks.h"
 
@@ -39,6 +40,13 @@ static int size_of(MPI_Count count, MPI_Count element_size, MPI_Count *size)
     return MPI_SUCCESS;
 }
 
+NOT_INLINED static void copy_anywhere(struct payload to, struct payload from)
+{
+    to = payload_locate(to);
+    from = payload_locate(from);
+    payload_copy(&to, &from);
+}
+
 int mpi_pack(const void *inbuf, MPI_Count incount, struct datatype *datatype, void *outbuf,
              MPI_Count outsize, MPI_Count *position, struct comm *comm UNUSED)
 {
@@ -48,7 +56,9 @@ int mpi_pack(const void *inbuf, MPI_Count incount, struct datatype *datatype, vo
                      (MPI_Count)payload.size, &bytes);
     if (code)
         return code;
-    if (!payload.type && payload.size <= SMALL_COPY_MAX)
+    if (device_may_be_in_use())
+        copy_anywhere(payload_bytes(bytes, payload.size), payload);
+    else if (!payload.type && payload.size <= SMALL_COPY_MAX)
         copy_small(bytes, payload.base, payload.size);
     else
         payload_read(&payload, 0, bytes, payload.size);
@@ -64,7 +74,9 @@ int mpi_unpack(const void *inbuf, MPI_Count insize, MPI_Count *position, void *o
                      &bytes);
     if (code)
         return code;
-    if (!payload.type && payload.size <= SMALL_COPY_MAX)
+    if (device_may_be_in_use())
+        copy_anywhere(payload, payload_bytes(bytes, payload.size));
+    else if (!payload.type && payload.size <= SMALL_COPY_MAX)
         copy_small(payload.base, bytes, payload.size);
     else
         payload_write(&payload, 0, bytes, payload.size);
@@ -84,6 +96,27 @@ static int check_datarep(const char *datarep)
     return MPI_SUCCESS;
 }
 
+/* Between the user's COUNT of TYPE and their external form. False if a value does not fit. */
+static bool convert(bool packs, const void *buffer, MPI_Count count, struct datatype *type,
+                    char *bytes)
+{
+    struct mirror *native = mirror_of(buffer, count, type);
+    struct mirror *external =
+        mirror_of(bytes, count * type->external_size, datatype_named(MPI_BYTE));
+    bool fits = true;
+    mirror_load(packs ? native : external);
+    if (packs)
+        fits = external32_pack(type, mirror_address(native, buffer), count,
+                               mirror_address(external, bytes));
+    else
+        external32_unpack(type, mirror_address(native, buffer), count,
+                          mirror_address(external, bytes));
+    mirror_store(packs ? external : native);
+    mirror_destroy(native);
+    mirror_destroy(external);
+    return fits;
+}
+
 int mpi_pack_external(const char *datarep, const void *inbuf, MPI_Count incount,
                       struct datatype *datatype, void *outbuf, MPI_Count outsize,
                       MPI_Count *position)
@@ -93,7 +126,7 @@ int mpi_pack_external(const char *datarep, const void *inbuf, MPI_Count incount,
     int code = check_datarep(datarep);
     if (!code)
         code = claim(packed, incount * datatype->external_size, &bytes);
-    if (!code && !external32_pack(datatype, inbuf, incount, bytes))
+    if (!code && !convert(true, inbuf, incount, datatype, bytes))
         return fail(MPI_ERR_CONVERSION, "a value in inbuf does not fit: " EXTERNAL32_WIDTHS);
     return code;
 }
@@ -108,7 +141,7 @@ int mpi_unpack_external(const char *datarep, const void *inbuf, MPI_Count insize
     if (!code)
         code = claim(packed, outcount * datatype->external_size, &bytes);
     if (!code)
-        external32_unpack(datatype, outbuf, outcount, bytes);
+        convert(false, outbuf, outcount, datatype, bytes);
     return code;
 }
 

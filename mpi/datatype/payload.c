@@ -1,5 +1,6 @@
 /* payload_copy: copies between two buffers, of which either or both may have a datatype with
  * gaps. */
+#include "mpi/datatype/device_payload.h"
 #include "mpi/datatype/runs.h"
 
 enum {
@@ -43,6 +44,6 @@ void payload_copy(const struct payload *to, const struct payload *from)
         payload_write(to, 0, from->base, size);
     else if (!to->type)
         payload_read(from, 0, to->base, size);
-    else
+    else if (!device_may_be_in_use() || !device_payload_copy(to, from, size))
         copy_scattered(to, from, size);
 }

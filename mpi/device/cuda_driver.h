@@ -88,7 +88,6 @@ struct cuda_copy_2d {
     X(cuEventDestroy_v2, struct cuda_event *)                                                      \
     X(cuEventRecord, struct cuda_event *, struct cuda_stream *)                                    \
     X(cuEventQuery, struct cuda_event *)                                                           \
-    X(cuEventSynchronize, struct cuda_event *)                                                     \
     X(cuMemcpyAsync, cuda_address to, cuda_address from, size_t size, struct cuda_stream *)        \
     X(cuMemcpy2DAsync_v2, const struct cuda_copy_2d *, struct cuda_stream *)                       \
     X(cuMemHostRegister_v2, void *memory, size_t size, unsigned flags)                             \

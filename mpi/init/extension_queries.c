@@ -1,7 +1,8 @@
 /* The questions that other libraries' extensions let a program ask. */
 #include "base/error.h"
 #include "mpi/api/calls.h"
-#include "mpi/object/object.h"
+#include "mpi/device/device.h"
+#include "mpi/object/errors.h"
 
 int mpi_comm_test_threadcomm(struct comm *comm UNUSED, int *flag)
 {
@@ -9,15 +10,22 @@ int mpi_comm_test_threadcomm(struct comm *comm UNUSED, int *flag)
     return MPI_SUCCESS;
 }
 
-/* No buffer may be in a GPU's memory. */
 int mpi_query_cuda_support(void)
+{
+    return device_is_supported();
+}
+
+/* Also the answer for Level Zero. */
+int mpi_query_hip_support(void)
 {
     return false;
 }
 
-int mpi_gpu_query_support(int gpu_type UNUSED, int *is_supported)
+int mpi_gpu_query_support(int gpu_type, int *is_supported)
 {
-    *is_supported = false;
+    if (gpu_type < MPIX_GPU_SUPPORT_CUDA || gpu_type > MPIX_GPU_SUPPORT_HIP)
+        return fail(MPI_ERR_ARG, "gpu_type is %d", gpu_type);
+    *is_supported = gpu_type == MPIX_GPU_SUPPORT_CUDA && device_is_supported();
     return MPI_SUCCESS;
 }
 

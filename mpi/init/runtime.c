@@ -1,6 +1,8 @@
 #include "mpi/init/runtime.h"
 
 #include "mpi/comm/connected_jobs.h"
+#include "mpi/device/ipc_cache.h"
+#include "mpi/device/pinned.h"
 #include "mpi/dynamic/ports.h"
 #include "mpi/init/line_buffering.h"
 #include "mpi/io/nonblocking.h"
@@ -73,6 +75,7 @@ static int start(struct error *err)
         return -1;
     credit_prepare();
     vci_default = vci_at(VCI_DEFAULT);
+    device_start(error_fatal);
     library_has_started = true;
     owner = getpid();
     atexit(leave_launcher);
@@ -103,6 +106,13 @@ int runtime_open(struct error *err)
     return is_up ? 0 : -1;
 }
 
+static void release_devices(void)
+{
+    ipc_cache_clear();
+    pinned_trim(true);
+    device_release_unused();
+}
+
 void runtime_close(bool for_good)
 {
     pthread_mutex_lock(&mutex);
@@ -111,6 +121,7 @@ void runtime_close(bool for_good)
         ports_close_all();
         connected_jobs_part();
         finalize_announce(for_good ? FINALIZE_STATE_FOR_GOOD : FINALIZE_STATE_FOR_NOW);
+        release_devices();
         if (for_good)
             wireup_close();
     }

@@ -1,12 +1,14 @@
 #include "mpi/object/memory_kinds.h"
 
 #include "base/buffer.h"
+#include "mpi/device/device.h"
 #include "mpi/wireup/wireup.h"
 
 #include <pthread.h>
 
 #define ALWAYS "mpi,system"
 #define SUPPORTED ALWAYS ",mpi:alloc_mem,mpi:win_allocate,mpi:win_allocate_shared"
+#define CUDA "cuda,cuda:device,cuda:host,cuda:managed"
 
 static bool is_listed(struct bytes kind, const char *list)
 {
@@ -14,6 +16,11 @@ static bool is_listed(struct bytes kind, const char *list)
         if (bytes_equal(bytes_split(&rest, ','), kind))
             return true;
     return false;
+}
+
+static bool is_supported(struct bytes kind)
+{
+    return is_listed(kind, SUPPORTED) || (is_listed(kind, CUDA) && device_is_supported());
 }
 
 /* What the launcher was told to ask for, or NULL. */
@@ -35,7 +42,7 @@ char *memory_kinds_grant(const char *requested)
     buffer_append(&granted, bytes_of(ALWAYS));
     for (struct bytes rest = bytes_of(requested); rest.len > 0;) {
         struct bytes kind = bytes_split(&rest, ',');
-        if (is_listed(kind, SUPPORTED) && !is_listed(kind, buffer_text(&granted))) {
+        if (is_supported(kind) && !is_listed(kind, buffer_text(&granted))) {
             buffer_append_char(&granted, ',');
             buffer_append(&granted, kind);
         }
@@ -46,7 +53,7 @@ char *memory_kinds_grant(const char *requested)
 bool memory_kinds_are_supported(const char *kinds)
 {
     for (struct bytes rest = bytes_of(kinds); rest.len > 0;)
-        if (!is_listed(bytes_split(&rest, ','), SUPPORTED))
+        if (!is_supported(bytes_split(&rest, ',')))
             return false;
     return true;
 }

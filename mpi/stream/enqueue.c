@@ -3,9 +3,12 @@
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
-#include "mpi/datatype/op/op.h"
+#include "mpi/coll/schedule/reduction.h"
+#include "mpi/device/pinned.h"
 #include "mpi/object/checks.h"
 #include "mpi/p2p/request.h"
+#include "mpi/stream/gpu_order.h"
+#include "mpi/util/timing.h"
 
 #include <stdlib.h>
 
@@ -24,18 +27,55 @@ struct enqueued_call {
     int tag;
     MPI_Status *status;
     MPIX_Stream_function *function;
-    /* The user's request. Its state is the real request, once the call has run. */
-    struct request *placeholder;
+    struct request *placeholder; /* the user's request */
+
+    /* On a GPU stream. */
+    struct stream *gpu_stream;
+    uint32_t ticket;
+    struct gpu_staging staging;
 };
 
+/* The state of a placeholder. */
+struct enqueued_request {
+    struct request *real; /* once the call has run */
+    struct gpu_staging staging;
+};
+
+/* Whatever precedes a call on a GPU stream may take microseconds, or minutes. */
+#define GPU_POLL_TIME MILLISECOND
+#define GPU_SLEEP_TIME (50 * MICROSECOND)
+
 static const struct request_class placeholder_class = {.is_enqueued = true};
+
+/* Messages that have been started move meanwhile. */
+static void await_gpu(struct stream *stream, uint32_t ticket)
+{
+    int64_t start = timing_now();
+    while (!gpu_order_has_reached(stream->gpu, ticket)) {
+        vci_lock(stream->vci);
+        if (vci_poll(stream->vci, true))
+            start = timing_now();
+        vci_unlock(stream->vci);
+        if (timing_now() - start > GPU_POLL_TIME)
+            timing_sleep(NULL, 0, GPU_SLEEP_TIME);
+        else
+            timing_yield();
+    }
+}
 
 static void run_call(struct work *work)
 {
     struct enqueued_call *call = CONTAINER_OF(work, struct enqueued_call, work);
+    struct stream *gpu_stream = call->gpu_stream;
+    if (gpu_stream)
+        await_gpu(gpu_stream, call->ticket);
+    /* The buffers have been staged. The user's function may make any call, though. */
+    payload_assume_host(gpu_stream && !call->function);
     int code = call->run(call);
     if (code)
         error_raise_fatally(call->name, code);
+    if (gpu_stream)
+        gpu_order_release(gpu_stream->gpu, call->ticket);
     object_release(call->op);
     object_release(call->type);
     object_release(call->comm);
@@ -48,33 +88,86 @@ static int open_queue(struct stream *stream)
         return fail(MPI_ERR_COMM, "comm has no stream of its own at this rank");
     if (!stream->queue) {
         vci_share(stream->vci);
-        stream->queue = stream->kind->create();
+        stream->queue = queue_create();
     }
     return stream->queue ? MPI_SUCCESS : MPI_ERR_OTHER;
 }
 
-/* With PLACEHOLDER, also makes the user's request. */
-static int enqueue(struct stream *stream, struct enqueued_call arguments,
-                   struct request **placeholder)
+static void add_call(struct stream *stream, struct enqueued_call arguments)
 {
-    int code = open_queue(stream);
-    if (code)
-        return code;
     struct enqueued_call *call = memory_zeroed(1, sizeof *call);
     *call = arguments;
     call->work.run = run_call;
     object_retain(call->comm);
     object_retain(call->type);
     object_retain(call->op);
-    if (placeholder) {
-        stream->requests++;
-        vci_lock(stream->vci);
-        *placeholder = call->placeholder =
-            request_create(&placeholder_class, stream->vci, call->comm);
-        vci_unlock(stream->vci);
+    if (stream->gpu) {
+        call->gpu_stream = stream;
+        call->ticket = gpu_order_signal(stream->gpu);
     }
-    stream->kind->add(stream->queue, &call->work);
+    queue_add(stream->queue, &call->work);
+}
+
+static int run_free_staging(struct enqueued_call *call)
+{
+    gpu_staging_free(&call->staging);
     return MPI_SUCCESS;
+}
+
+static struct request *create_placeholder(struct stream *stream, const struct enqueued_call *call)
+{
+    struct enqueued_request *state = memory_zeroed(1, sizeof *state);
+    state->staging = call->staging;
+    stream->requests++;
+    vci_lock(stream->vci);
+    struct request *placeholder = request_create(&placeholder_class, stream->vci, call->comm);
+    vci_unlock(stream->vci);
+    placeholder->state = state;
+    return placeholder;
+}
+
+/* With PLACEHOLDER, also makes the user's request. A GPU stream does not wait for such a call. */
+static int enqueue(struct stream *stream, struct enqueued_call call, struct request **placeholder)
+{
+    int code = open_queue(stream);
+    if (code)
+        return code;
+    if (placeholder)
+        *placeholder = call.placeholder = create_placeholder(stream, &call);
+    add_call(stream, call);
+    if (stream->gpu && !placeholder) {
+        gpu_order_hold(stream->gpu);
+        gpu_staging_store(&call.staging, stream->gpu);
+        add_call(stream, (struct enqueued_call){.run = run_free_staging, .staging = call.staging});
+    }
+    return MPI_SUCCESS;
+}
+
+/* On a GPU stream, a buffer in device memory is replaced by its packed bytes. */
+static int enqueue_message(struct enqueued_call call, bool is_received,
+                           struct request **placeholder)
+{
+    struct stream *stream = stream_of(call.comm);
+    int code = open_queue(stream);
+    if (code)
+        return code;
+    if (stream->gpu) {
+        struct payload buffer =
+            payload_of_user(is_received ? call.out : call.in, call.count, call.type);
+        if ((code = gpu_staging_pack(&call.staging, stream->gpu, buffer, is_received)))
+            return code;
+        if (call.staging.packed) {
+            call.in = call.out = call.staging.packed->memory;
+            call.count = (MPI_Count)buffer.size;
+            call.type = datatype_named(MPI_BYTE);
+        }
+    }
+    return enqueue(stream, call, placeholder);
+}
+
+static struct enqueued_request *state_of(const struct request *placeholder)
+{
+    return placeholder->state;
 }
 
 static int run_function(struct enqueued_call *call)
@@ -97,11 +190,8 @@ static int run_send(struct enqueued_call *call)
 {
     if (!call->placeholder)
         return mpi_send(call->in, call->count, call->type, call->rank, call->tag, call->comm);
-    struct request *request;
-    int code =
-        mpi_isend(call->in, call->count, call->type, call->rank, call->tag, call->comm, &request);
-    call->placeholder->state = request;
-    return code;
+    return mpi_isend(call->in, call->count, call->type, call->rank, call->tag, call->comm,
+                     &state_of(call->placeholder)->real);
 }
 
 int mpi_isend_enqueue(const void *buf, MPI_Count count, struct datatype *datatype, int dest,
@@ -115,7 +205,7 @@ int mpi_isend_enqueue(const void *buf, MPI_Count count, struct datatype *datatyp
                                  .count = count,
                                  .rank = dest,
                                  .tag = tag};
-    return enqueue(stream_of(comm), call, request);
+    return enqueue_message(call, false, request);
 }
 
 int mpi_send_enqueue(const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,
@@ -129,11 +219,8 @@ static int run_receive(struct enqueued_call *call)
     if (!call->placeholder)
         return mpi_recv(call->out, call->count, call->type, call->rank, call->tag, call->comm,
                         call->status);
-    struct request *request;
-    int code =
-        mpi_irecv(call->out, call->count, call->type, call->rank, call->tag, call->comm, &request);
-    call->placeholder->state = request;
-    return code;
+    return mpi_irecv(call->out, call->count, call->type, call->rank, call->tag, call->comm,
+                     &state_of(call->placeholder)->real);
 }
 
 static struct enqueued_call receive_call(void *buf, MPI_Count count, struct datatype *datatype,
@@ -154,13 +241,13 @@ int mpi_recv_enqueue(void *buf, MPI_Count count, struct datatype *datatype, int 
 {
     struct enqueued_call call = receive_call(buf, count, datatype, source, tag, comm);
     call.status = status;
-    return enqueue(stream_of(comm), call, NULL);
+    return enqueue_message(call, true, NULL);
 }
 
 int mpi_irecv_enqueue(void *buf, MPI_Count count, struct datatype *datatype, int source, int tag,
                       struct comm *comm, struct request **request)
 {
-    return enqueue(stream_of(comm), receive_call(buf, count, datatype, source, tag, comm), request);
+    return enqueue_message(receive_call(buf, count, datatype, source, tag, comm), true, request);
 }
 
 static int run_allreduce(struct enqueued_call *call)
@@ -180,14 +267,25 @@ int mpi_allreduce_enqueue(const void *sendbuf, void *recvbuf, MPI_Count count,
                                  .in = sendbuf,
                                  .out = recvbuf,
                                  .count = count};
-    int code = op_check(op, datatype);
-    return code ? code : enqueue(stream_of(comm), call, NULL);
+    struct stream *stream = stream_of(comm);
+    int code = reduction_check(sendbuf, count, recvbuf, count, datatype, op, !comm_is_inter(comm));
+    if (code || (code = open_queue(stream)))
+        return code;
+    if (stream->gpu) {
+        const void *operands = sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf;
+        gpu_staging_mirror(&call.staging, stream->gpu, payload_of(operands, count, datatype),
+                           payload_of(recvbuf, count, datatype));
+        if (call.staging.operands)
+            call.in = mirror_address(call.staging.operands, operands);
+        call.out = mirror_address(call.staging.result, recvbuf);
+    }
+    return enqueue(stream, call, NULL);
 }
 
 static int run_wait(struct enqueued_call *call)
 {
-    struct request *request = call->placeholder->state;
-    int code = mpi_wait(&request, call->status);
+    int code = mpi_wait(&state_of(call->placeholder)->real, call->status);
+    free(call->placeholder->state);
     struct vci *vci = call->placeholder->vci;
     vci_lock(vci);
     request_destroy(call->placeholder);
@@ -211,7 +309,12 @@ int mpi_wait_enqueue(struct request **request, MPI_Status *status)
     placeholder->object.handle = 0;
     *request = NULL;
     struct enqueued_call call = {
-        .name = "MPIX_Wait_enqueue", .run = run_wait, .status = status, .placeholder = placeholder};
+        .name = "MPIX_Wait_enqueue",
+        .run = run_wait,
+        .status = status,
+        .placeholder = placeholder,
+        .staging = state_of(placeholder)->staging,
+    };
     struct stream *stream = stream_of(placeholder->comm);
     stream->requests--;
     return enqueue(stream, call, NULL);

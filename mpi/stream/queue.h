@@ -1,5 +1,4 @@
-/* queue: where a stream's enqueued work runs. A CPU stream has a thread. A GPU stream would be
- * another kind, whose work runs as host functions of the device's own queue. */
+/* queue: where a stream's enqueued work runs, in order, on a thread of its own. */
 #pragma once
 
 #include "base/list.h"
@@ -10,13 +9,11 @@ struct work {
     void (*run)(struct work *work);
 };
 
-struct queue_kind {
-    /* NULL: see `fail`. */
-    struct queue *(*create)(void);
-    void (*add)(struct queue *queue, struct work *work);
-    /* Waits for all that was added. False, at once, if the caller is part of that. */
-    bool (*finish)(struct queue *queue);
-    void (*destroy)(struct queue *queue);
-};
+/* NULL: see `fail`. */
+struct queue *queue_create(void);
+void queue_destroy(struct queue *queue);
 
-extern const struct queue_kind cpu_queue;
+void queue_add(struct queue *queue, struct work *work);
+
+/* Waits for all that was added. False, at once, if the caller is part of that. */
+bool queue_finish(struct queue *queue);

@@ -2,28 +2,13 @@
 #include "mpi/stream/stream.h"
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "mpi/api/calls.h"
 #include "mpi/object/checks.h"
-#include "mpi/object/info.h"
 #include "mpi/p2p/progress_thread.h"
 #include "mpi/p2p/waiting.h"
+#include "mpi/stream/gpu_order.h"
 
 #include <stdlib.h>
-
-static int choose_kind(struct info *info, const struct queue_kind **kind)
-{
-    char *type = info_get(info, "type");
-    int code = MPI_SUCCESS;
-    if (type)
-        code = fail(MPI_ERR_UNSUPPORTED_OPERATION,
-                    "info asks for a stream of type %s, but this "
-                    "library has only CPU streams",
-                    text_excerpt(bytes_of(type)).text);
-    free(type);
-    *kind = &cpu_queue;
-    return code;
-}
 
 /* Requests of its freed communicators may outlive the user's handle. */
 static void destroy(struct object *object)
@@ -35,24 +20,26 @@ static void destroy(struct object *object)
 
 int mpi_stream_create(struct info *info, struct stream **stream)
 {
-    const struct queue_kind *kind;
+    struct gpu_order *gpu;
     int code;
-    if ((code = check_started()) || (code = choose_kind(info, &kind)))
+    if ((code = check_started()) || (code = gpu_order_create(info, &gpu)))
         return code;
     threads_allow_multiple();
     struct vci *vci = vci_borrow();
-    if (!vci)
+    if (!vci) {
+        gpu_order_destroy(gpu);
         return fail(MPI_ERR_OTHER, "all %d streams are in use", VCIS_MAX - VCI_FIRST_SPARE);
+    }
     *stream = memory_zeroed(1, sizeof **stream);
     object_init(&(*stream)->object, OBJECT_STREAM, destroy);
     (*stream)->vci = vci;
-    (*stream)->kind = kind;
+    (*stream)->gpu = gpu;
     return MPI_SUCCESS;
 }
 
 int mpi_stream_synchronize(struct stream *stream)
 {
-    if (stream->queue && !stream->kind->finish(stream->queue))
+    if (stream->queue && !queue_finish(stream->queue))
         return fail(MPI_ERR_OTHER, "work on a stream cannot wait for that stream");
     return MPI_SUCCESS;
 }
@@ -70,8 +57,10 @@ int mpi_stream_free(struct stream **stream)
     if (code)
         return code;
     if (freed->queue)
-        freed->kind->destroy(freed->queue);
+        queue_destroy(freed->queue);
     freed->queue = NULL;
+    gpu_order_destroy(freed->gpu);
+    freed->gpu = NULL;
     vci_share(freed->vci);
     object_release(freed);
     *stream = NULL;

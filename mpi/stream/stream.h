@@ -8,10 +8,10 @@
 struct stream {
     struct object object;
     struct vci *vci;
-    const struct queue_kind *kind;
-    struct queue *queue; /* NULL until something is enqueued */
-    atomic_int comms;    /* that the user has not freed */
-    atomic_int requests; /* from enqueue calls, whose wait has yet to be enqueued */
+    struct gpu_order *gpu; /* NULL for a CPU stream */
+    struct queue *queue;   /* NULL until something is enqueued */
+    atomic_int comms;      /* that the user has not freed */
+    atomic_int requests;   /* from enqueue calls, whose wait has yet to be enqueued */
 };
 
 /* NULL is the null stream. */

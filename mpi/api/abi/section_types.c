@@ -3,6 +3,7 @@
 #include "mpi/api/abi/fortran_shared.h"
 #include "mpi/api/calls.h"
 #include "mpi/datatype/derived/derived.h"
+#include "mpi/datatype/device_payload.h"
 #include "mpi/datatype/runs.h"
 #include "mpi/datatype/signature.h"
 #include "mpi/io/handlers.h"
@@ -208,7 +209,7 @@ int volley_fortran_section_type(const struct descriptor *section, const char *na
 void volley_fortran_move_partitions(int request, void *base, int type)
 {
     partitioned_move(OBJECT_FIND(OBJECT_REQUEST, request),
-                     payload_of(base, 1, OBJECT_FIND(OBJECT_DATATYPE, type)));
+                     payload_of_user(base, 1, OBJECT_FIND(OBJECT_DATATYPE, type)));
 }
 
 int volley_fortran_refuse_section(const char *name)

@@ -145,3 +145,25 @@ const struct peer_blocks *blocks_copy(struct schedule *schedule, const struct pe
     copy->buffer = list;
     return copy;
 }
+
+const struct peer_blocks *blocks_mirror(struct schedule *schedule, const struct peer_blocks *blocks,
+                                        int peer_count, enum buffer_use use)
+{
+    struct peer_blocks *mirrored = schedule_allocate(schedule, sizeof *mirrored);
+    *mirrored = *blocks;
+    if (peer_count == 0)
+        return mirrored;
+    if (blocks->kind == BLOCKS_SINGLE || blocks->kind == BLOCKS_REGULAR) {
+        MPI_Count count = blocks->count * (blocks->kind == BLOCKS_REGULAR ? peer_count : 1);
+        mirrored->buffer =
+            schedule_mirror_vector(schedule, blocks->buffer, count, blocks->type, use);
+        return mirrored;
+    }
+    struct payload *parts = schedule_allocate(schedule, peer_count * sizeof *parts);
+    for (int index = 0; index < peer_count; index++)
+        parts[index] = blocks_at(blocks, index);
+    /* Programs give counts that are only upper bounds, and expect the rest to stay. */
+    mirrored->buffer =
+        schedule_mirror(schedule, blocks->buffer, parts, peer_count, use | BUFFER_READ);
+    return mirrored;
+}

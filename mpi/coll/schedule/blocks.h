@@ -4,6 +4,7 @@
 #pragma once
 
 #include "mpi/coll/schedule/schedule.h"
+#include "mpi/device/device.h"
 
 struct peer_blocks {
     enum {
@@ -99,3 +100,7 @@ blocks_keep(struct schedule *schedule, const struct peer_blocks *blocks, int pee
 {
     return schedule_is_blocking(schedule) ? blocks : blocks_copy(schedule, blocks, peer_count);
 }
+
+/* The same blocks in host memory; see schedule_mirror. Call it if device_may_be_in_use. */
+const struct peer_blocks *blocks_mirror(struct schedule *schedule, const struct peer_blocks *blocks,
+                                        int peer_count, enum buffer_use use);

@@ -24,6 +24,16 @@ int reduction_check(const void *sendbuf, MPI_Count send_count, const void *recvb
     return MPI_SUCCESS;
 }
 
+/* A reduction in place gets two mirrors, and so is no longer one. */
+void reduction_mirror(struct schedule *schedule, struct vectors *vectors,
+                      struct reduction_counts counts)
+{
+    struct datatype *type = vectors->reduction->type;
+    vectors->in = schedule_mirror_vector(schedule, vectors->in, counts.given, type, BUFFER_READ);
+    vectors->out =
+        schedule_mirror_vector(schedule, vectors->out, counts.result, type, BUFFER_WRITTEN);
+}
+
 /* A user's function may count on alignment, and may write the padding after the last element. */
 void *reduction_scratch(struct schedule *schedule, const struct reduction *reduction,
                         MPI_Count count)

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "mpi/coll/schedule/schedule.h"
+#include "mpi/datatype/device_payload.h"
 #include "mpi/datatype/op/op.h"
+
+#include <sys/param.h>
 
 struct reduction {
     struct op *op;
@@ -28,24 +31,38 @@ int reduction_check(const void *sendbuf, MPI_Count send_count, const void *recvb
 static inline int reduce_alone(const void *sendbuf, void *recvbuf, MPI_Count count,
                                struct datatype *type)
 {
-    struct payload from = payload_of(sendbuf, count, type);
-    struct payload to = payload_of(recvbuf, count, type);
+    struct payload from = payload_of_user(sendbuf, count, type);
+    struct payload to = payload_of_user(recvbuf, count, type);
     if (sendbuf != MPI_IN_PLACE)
         payload_copy(&to, &from);
     return MPI_SUCCESS;
 }
 
+/* How many elements a rank gives and gets. */
+struct reduction_counts {
+    MPI_Count given;
+    MPI_Count result;
+};
+
+/* Replaces buffers on a GPU by mirrors. */
+void reduction_mirror(struct schedule *schedule, struct vectors *vectors,
+                      struct reduction_counts counts);
+
 /* SENDBUF may be MPI_IN_PLACE. */
 static inline struct vectors reduction_begin(struct schedule *schedule, const void *sendbuf,
-                                             void *recvbuf, MPI_Count count, struct datatype *type,
-                                             struct op *op)
+                                             void *recvbuf, struct reduction_counts counts,
+                                             struct datatype *type, struct op *op)
 {
     struct reduction *reduction = schedule_allocate(schedule, sizeof *reduction);
     *reduction = (struct reduction){op, type, op_kernel_for(op, type)};
     schedule_hold(schedule, op);
     schedule_hold(schedule, type);
     schedule->exact = true;
-    return (struct vectors){reduction, sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf, recvbuf, count};
+    struct vectors vectors = {reduction, sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf, recvbuf,
+                              MAX(counts.given, counts.result)};
+    if (device_may_be_in_use())
+        reduction_mirror(schedule, &vectors, counts);
+    return vectors;
 }
 
 static inline size_t vectors_size(const struct vectors *vectors)

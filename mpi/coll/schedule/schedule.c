@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "mpi/coll/schedule/steps.h"
+#include "mpi/datatype/mirror.h"
 #include "mpi/p2p/request.h"
 
 #include <stdlib.h>
@@ -27,6 +28,12 @@ struct chunk {
 struct hold {
     struct hold *next;
     struct object *object;
+};
+
+struct mirrored {
+    struct mirrored *next;
+    struct mirror *mirror;
+    enum buffer_use use;
 };
 
 /* By VCI, and under its lock. A schedule is too large for malloc's quickest way. */
@@ -85,6 +92,47 @@ void schedule_add_hold(struct schedule *schedule, struct object *object)
     schedule->holds = hold;
 }
 
+void *schedule_mirror(struct schedule *schedule, const void *buffer, const struct payload *parts,
+                      int count, enum buffer_use use)
+{
+    struct mirror *mirror = mirror_create(parts, count, NULL);
+    if (!mirror)
+        return (void *)buffer;
+    struct mirrored *mirrored = schedule_allocate(schedule, sizeof *mirrored);
+    *mirrored = (struct mirrored){schedule->mirrors, mirror, use};
+    schedule->mirrors = mirrored;
+    if (schedule_is_blocking(schedule) && (use & BUFFER_READ))
+        mirror_load(mirror);
+    return mirror_address(mirror, buffer);
+}
+
+void *schedule_mirror_vector(struct schedule *schedule, const void *buffer, MPI_Count count,
+                             struct datatype *type, enum buffer_use use)
+{
+    struct payload whole = payload_of(buffer, count, type);
+    return schedule_mirror(schedule, buffer, &whole, 1, use);
+}
+
+static void load_mirrors(struct schedule *schedule)
+{
+    for (struct mirrored *each = schedule->mirrors; each; each = each->next)
+        if (each->use & BUFFER_READ)
+            mirror_load(each->mirror);
+}
+
+static void store_mirrors(struct schedule *schedule)
+{
+    for (struct mirrored *each = schedule->mirrors; each; each = each->next)
+        if (each->use & BUFFER_WRITTEN)
+            mirror_store(each->mirror);
+}
+
+static void destroy_mirrors(struct schedule *schedule)
+{
+    for (struct mirrored *each = schedule->mirrors; each; each = each->next)
+        mirror_destroy(each->mirror);
+}
+
 /* A persistent collective keeps its tag, so ranks may start several in different orders. The
  * other two forms are counted apart: MPI forbids mixing them in different orders, but other
  * libraries allow it, and mpi4py's MPI_Comm_iagree relies on that. */
@@ -107,6 +155,7 @@ struct schedule *schedule_open(struct schedule *storage, struct comm *comm, stru
     schedule->spare = schedule->attempt = NULL;
     schedule->end = &schedule->first;
     schedule->holds = NULL;
+    schedule->mirrors = NULL;
     schedule->region = NULL;
     schedule->chunks = NULL;
     schedule->unused = schedule->inline_memory;
@@ -116,6 +165,7 @@ struct schedule *schedule_open(struct schedule *storage, struct comm *comm, stru
 
 static void complete(struct schedule *schedule)
 {
+    store_mirrors(schedule);
     if (schedule->outcome.error)
         schedule->request->outcome = schedule->outcome;
     request_complete(schedule->request);
@@ -147,6 +197,7 @@ static int start(struct request *request)
     schedule->aborted = false;
     schedule->outcome.error = MPI_SUCCESS;
     schedule->oldest = schedule->next = schedule->first;
+    load_mirrors(schedule);
     steps_take(schedule);
     if (steps_are_done(schedule))
         complete(schedule);
@@ -162,6 +213,7 @@ static void destroy(struct request *request)
         object_release(hold->object);
     if (schedule->region)
         schedule->destroy_region(schedule->region);
+    destroy_mirrors(schedule);
     free_chunks(schedule);
     free_schedule(request->vci, schedule);
 }
@@ -194,6 +246,10 @@ int schedule_close(struct schedule *schedule)
     if (schedule->first)
         schedule_wait(schedule);
     vci_unlock(vci);
+    if (UNLIKELY(schedule->mirrors)) {
+        store_mirrors(schedule);
+        destroy_mirrors(schedule);
+    }
     free_chunks(schedule);
     return outcome_result(&schedule->outcome);
 }

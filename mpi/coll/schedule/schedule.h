@@ -35,6 +35,7 @@ struct schedule {
     struct task task;
     struct request *request;
     struct hold *holds;
+    struct mirrored *mirrors;
     struct shm_region *region; /* a persistent collective's own */
     void (*destroy_region)(struct shm_region *region);
 
@@ -90,6 +91,23 @@ static inline void schedule_hold(struct schedule *schedule, void *object)
     if (!schedule_is_blocking(schedule) && object && ((struct object *)object)->destroy)
         schedule_add_hold(schedule, object);
 }
+
+/* What a collective does with a buffer. One that it may leave partly unwritten counts as both. */
+enum buffer_use {
+    BUFFER_READ = 1,
+    BUFFER_WRITTEN = 2,
+    BUFFER_UPDATED = BUFFER_READ | BUFFER_WRITTEN,
+};
+
+/* The steps work only on host memory. If the COUNT parts of the user's BUFFER are on a GPU, this
+ * returns a mirror's address to use in its place. The mirror is loaded before the first step, and
+ * stored after the last. */
+void *schedule_mirror(struct schedule *schedule, const void *buffer, const struct payload *parts,
+                      int count, enum buffer_use use);
+
+/* The same for COUNT of TYPE. */
+void *schedule_mirror_vector(struct schedule *schedule, const void *buffer, MPI_Count count,
+                             struct datatype *type, enum buffer_use use);
 
 /* Between two ranks, messages match in the order of their steps. */
 void schedule_send(struct schedule *schedule, const struct team *team, int member,

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/datatype/instructions.h"
+#include "mpi/datatype/mirror.h"
 #include "mpi/datatype/op/kernels.h"
 #include "mpi/datatype/predefined.h"
 #include "mpi/object/checks.h"
@@ -250,6 +251,19 @@ int mpi_op_commutative(struct op *op, int *commute)
     return MPI_SUCCESS;
 }
 
+NOT_INLINED static void apply_anywhere(const struct op *op, const void *in, void *inout,
+                                       MPI_Count count, struct datatype *type)
+{
+    struct mirror *left = mirror_of(in, count, type);
+    struct mirror *right = mirror_of(inout, count, type);
+    mirror_load(left);
+    mirror_load(right);
+    op_apply(op, mirror_address(left, in), mirror_address(right, inout), count, type);
+    mirror_store(right);
+    mirror_destroy(left);
+    mirror_destroy(right);
+}
+
 int mpi_reduce_local(const void *inbuf, void *inoutbuf, MPI_Count count, struct datatype *datatype,
                      struct op *op)
 {
@@ -260,6 +274,9 @@ int mpi_reduce_local(const void *inbuf, void *inoutbuf, MPI_Count count, struct 
         return code;
     if (inbuf == inoutbuf && count > 0 && datatype->size > 0)
         return fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same");
-    apply(op, inbuf, inoutbuf, count, datatype);
+    if (device_may_be_in_use())
+        apply_anywhere(op, inbuf, inoutbuf, count, datatype);
+    else
+        apply(op, inbuf, inoutbuf, count, datatype);
     return MPI_SUCCESS;
 }

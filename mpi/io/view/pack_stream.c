@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "mpi/datatype/external32.h"
+#include "mpi/datatype/mirror.h"
 #include "mpi/datatype/signature.h"
 
 #include <stdlib.h>
@@ -15,6 +16,7 @@ enum {
 /* An item is one value of a primitive type. Only whole ones are converted. */
 struct datarep_conversion {
     const struct datarep *datarep;
+    struct mirror *mirror; /* since values are converted on the host */
     void *buffer;
     struct datatype *type;
     struct translation translation; /* empty for external32 */
@@ -59,14 +61,18 @@ static struct items peek(struct datarep_conversion *conversion)
 int pack_stream_open(struct pack_stream *stream, const struct datarep *datarep, const void *buffer,
                      MPI_Count count, struct datatype *type, struct fault *fault)
 {
-    *stream = (struct pack_stream){.payload = payload_of(buffer, count, type)};
+    *stream = (struct pack_stream){.payload = payload_of_user(buffer, count, type)};
     object_retain(stream->payload.type);
     stream->size = stream->payload.size;
     if (datarep->kind == DATAREP_NATIVE || stream->size == 0)
         return MPI_SUCCESS;
 
     struct datarep_conversion *conversion = memory_zeroed(1, sizeof *conversion);
-    *conversion = (struct datarep_conversion){datarep, (void *)buffer, .type = object_retain(type)};
+    struct mirror *mirror = mirror_of(buffer, count, type);
+    mirror_load(mirror);
+    *conversion = (struct datarep_conversion){datarep, mirror, mirror_address(mirror, buffer),
+                                              .type = object_retain(type)};
+    stream->payload = payload_of(conversion->buffer, count, type);
     stream->conversion = conversion;
     signature_begin(&conversion->signature, type, count);
     struct datatype *unit = type->primitive ? type->primitive : type;
@@ -87,6 +93,7 @@ void pack_stream_close(struct pack_stream *stream)
     *stream = (struct pack_stream){0};
     if (!conversion)
         return;
+    mirror_destroy(conversion->mirror);
     translation_free(&conversion->translation);
     object_release(conversion->type);
     buffer_free(&conversion->stage);
@@ -244,6 +251,7 @@ int pack_stream_give(struct pack_stream *stream, const void *from, size_t length
         return MPI_SUCCESS;
     }
     struct buffer *stage = &stream->conversion->stage;
+    size_t start = stream->moved;
     size_t done = 0;
     if (is_external32(stream->conversion) && stage->len == 0)
         done = convert(stream, false, (char *)from, length, fault);
@@ -252,5 +260,6 @@ int pack_stream_give(struct pack_stream *stream, const void *from, size_t length
         buffer_append(stage, (struct bytes){(const char *)from + done, piece});
         buffer_drop_front(stage, convert(stream, false, stage->data, stage->len, fault));
     }
+    mirror_store_range(stream->conversion->mirror, start, stream->moved - start);
     return fault->class;
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/datatype/device_payload.h"
 #include "mpi/object/checks.h"
 #include "mpi/object/session.h"
 #include "mpi/p2p/calls/transfer_request.h"
@@ -117,7 +118,7 @@ static int send_copy(struct comm *comm, int dest, int tag, const struct payload 
 int mpi_bsend(const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,
               struct comm *comm)
 {
-    struct payload payload = payload_of(buf, count, datatype);
+    struct payload payload = payload_of_user(buf, count, datatype);
     vci_share_if_serial(comm->vci);
     vci_lock(comm->vci);
     int code = send_copy(comm, dest, tag, &payload);
@@ -148,7 +149,7 @@ int mpi_bsend_init(const void *buf, MPI_Count count, struct datatype *datatype, 
 {
     static const struct request_class class = {.start = start};
     vci_share_if_serial(comm->vci);
-    return transfer_request_prepare(&class, comm, dest, tag, payload_of(buf, count, datatype),
+    return transfer_request_prepare(&class, comm, dest, tag, payload_of_user(buf, count, datatype),
                                     request);
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/datatype/device_payload.h"
 #include "mpi/object/checks.h"
 #include "mpi/p2p/background_send.h"
 #include "mpi/p2p/endpoint.h"
@@ -389,7 +390,7 @@ int mpi_psend_init(const void *buf, int partitions, MPI_Count count, struct data
     if (code)
         return code;
     vci_lock(comm->vci);
-    struct plan *plan = create_plan(&sending, payload_of(buf, count * partitions, datatype),
+    struct plan *plan = create_plan(&sending, payload_of_user(buf, count * partitions, datatype),
                                     partitions, dest, tag, comm);
     size_t partition_size = count * datatype->size;
     plan->announcement = (struct announcement){new_context(), partitions, partition_size,
@@ -409,7 +410,7 @@ int mpi_precv_init(void *buf, int partitions, MPI_Count count, struct datatype *
     if (code)
         return code;
     vci_lock(comm->vci);
-    struct plan *plan = create_plan(&receiving, payload_of(buf, count * partitions, datatype),
+    struct plan *plan = create_plan(&receiving, payload_of_user(buf, count * partitions, datatype),
                                     partitions, source, tag, comm);
     *request = plan->request;
     transfer_receive(&plan->announcing);

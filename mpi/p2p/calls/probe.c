@@ -1,6 +1,7 @@
 /* Probes, and receives of the message that a probe has matched. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/datatype/device_payload.h"
 #include "mpi/object/errors.h"
 #include "mpi/p2p/calls/transfer_request.h"
 #include "mpi/p2p/failures.h"
@@ -134,7 +135,7 @@ int mpi_imrecv(void *buf, MPI_Count count, struct datatype *datatype, struct mes
     const struct packet *header = &matched->unexpected->header;
     vci_lock(comm->vci);
     *request = transfer_request_create(&transfer_request_class, comm, header->source, header->tag,
-                                       payload_of(buf, count, datatype));
+                                       payload_of_user(buf, count, datatype));
     protocol_take_unexpected(&(*request)->transfer, matched->unexpected);
     end_message(matched);
     vci_unlock(comm->vci);

@@ -1,5 +1,6 @@
 /* The standard and the synchronous send, in their three forms. A ready send is a standard one. */
 #include "mpi/api/calls.h"
+#include "mpi/datatype/device_payload.h"
 #include "mpi/p2p/calls/transfer_request.h"
 #include "mpi/p2p/protocol.h"
 
@@ -18,7 +19,7 @@ HOT int send_and_wait(starter *start, struct comm *comm, int dest, int tag, stru
 int mpi_send(const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,
              struct comm *comm)
 {
-    struct payload payload = payload_of(buf, count, datatype);
+    struct payload payload = payload_of_user(buf, count, datatype);
     int code = MPI_SUCCESS;
     vci_lock(comm->vci);
     if (!send_try_small(comm, dest, tag, &payload))
@@ -32,7 +33,7 @@ int mpi_ssend(const void *buf, MPI_Count count, struct datatype *datatype, int d
 {
     vci_lock(comm->vci);
     int code = send_and_wait(transfer_send_synchronously, comm, dest, tag,
-                             payload_of(buf, count, datatype));
+                             payload_of_user(buf, count, datatype));
     vci_unlock(comm->vci);
     return code;
 }
@@ -40,7 +41,7 @@ int mpi_ssend(const void *buf, MPI_Count count, struct datatype *datatype, int d
 int mpi_isend(const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,
               struct comm *comm, struct request **request)
 {
-    struct payload payload = payload_of(buf, count, datatype);
+    struct payload payload = payload_of_user(buf, count, datatype);
     vci_lock(comm->vci);
     if (send_try_small(comm, dest, tag, &payload)) {
         *request = request_create(&transfer_request_class, comm->vci, NULL);
@@ -56,7 +57,7 @@ int mpi_isend(const void *buf, MPI_Count count, struct datatype *datatype, int d
 int mpi_issend(const void *buf, MPI_Count count, struct datatype *datatype, int dest, int tag,
                struct comm *comm, struct request **request)
 {
-    struct payload payload = payload_of(buf, count, datatype);
+    struct payload payload = payload_of_user(buf, count, datatype);
     vci_lock(comm->vci);
     *request = transfer_request_create(&transfer_request_class, comm, dest, tag, payload);
     transfer_send_synchronously(&(*request)->transfer);
@@ -86,7 +87,7 @@ int mpi_send_init(const void *buf, MPI_Count count, struct datatype *datatype, i
 {
     static const struct request_class class = {.start = start_standard,
                                                .cancel = transfer_request_cancel};
-    return transfer_request_prepare(&class, comm, dest, tag, payload_of(buf, count, datatype),
+    return transfer_request_prepare(&class, comm, dest, tag, payload_of_user(buf, count, datatype),
                                     request);
 }
 
@@ -95,6 +96,6 @@ int mpi_ssend_init(const void *buf, MPI_Count count, struct datatype *datatype, 
 {
     static const struct request_class class = {.start = start_synchronous,
                                                .cancel = transfer_request_cancel};
-    return transfer_request_prepare(&class, comm, dest, tag, payload_of(buf, count, datatype),
+    return transfer_request_prepare(&class, comm, dest, tag, payload_of_user(buf, count, datatype),
                                     request);
 }

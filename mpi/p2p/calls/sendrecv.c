@@ -1,6 +1,7 @@
 /* A send and a receive in one call. */
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/datatype/device_payload.h"
 #include "mpi/p2p/calls/transfer_request.h"
 #include "mpi/p2p/protocol.h"
 
@@ -52,9 +53,9 @@ int mpi_sendrecv(const void *sendbuf, MPI_Count sendcount, struct datatype *send
     struct transfer send;
     struct transfer receive;
     transfer_init(&send, comm, CONTEXT_USER, dest, sendtag,
-                  payload_of(sendbuf, sendcount, sendtype));
+                  payload_of_user(sendbuf, sendcount, sendtype));
     transfer_init(&receive, comm, CONTEXT_USER, source, recvtag,
-                  payload_of(recvbuf, recvcount, recvtype));
+                  payload_of_user(recvbuf, recvcount, recvtype));
     vci_lock(comm->vci);
     /* A message to ourselves is copied only once if it finds its receive. */
     if (dest == comm->rank) {
@@ -74,7 +75,7 @@ int mpi_sendrecv_replace(void *buf, MPI_Count count, struct datatype *datatype, 
                          int sendtag, int source, int recvtag, struct comm *comm,
                          MPI_Status *status)
 {
-    struct payload payload = payload_of(buf, count, datatype);
+    struct payload payload = payload_of_user(buf, count, datatype);
     struct transfer send;
     struct transfer receive;
     transfer_init(&send, comm, CONTEXT_USER, dest, sendtag, payload);
@@ -158,8 +159,8 @@ int mpi_isendrecv(const void *sendbuf, MPI_Count sendcount, struct datatype *sen
                   int sendtag, void *recvbuf, MPI_Count recvcount, struct datatype *recvtype,
                   int source, int recvtag, struct comm *comm, struct request **request)
 {
-    struct half out = {payload_of(sendbuf, sendcount, sendtype), dest, sendtag};
-    struct half in = {payload_of(recvbuf, recvcount, recvtype), source, recvtag};
+    struct half out = {payload_of_user(sendbuf, sendcount, sendtype), dest, sendtag};
+    struct half in = {payload_of_user(recvbuf, recvcount, recvtype), source, recvtag};
     *request = begin_exchange(comm, out, in, NULL);
     return MPI_SUCCESS;
 }
@@ -168,7 +169,7 @@ int mpi_isendrecv_replace(void *buf, MPI_Count count, struct datatype *datatype,
                           int sendtag, int source, int recvtag, struct comm *comm,
                           struct request **request)
 {
-    struct half in = {payload_of(buf, count, datatype), source, recvtag};
+    struct half in = {payload_of_user(buf, count, datatype), source, recvtag};
     struct half out = {packed_copy(&in.payload), dest, sendtag};
     *request = begin_exchange(comm, out, in, out.payload.base);
     return MPI_SUCCESS;

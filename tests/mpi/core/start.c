@@ -101,7 +101,7 @@ BARE_CASE(sessions_open_before_during_and_after_the_world)
 BARE_CASE(sessions_take_memory_kinds)
 {
     const char *key = "mpi_memory_alloc_kinds";
-    MPI_Info info = info_with(key, "cuda,system,mpi:win_allocate");
+    MPI_Info info = info_with(key, "rocm,system,mpi:win_allocate");
     MPI_Session asking, inheriting;
     MPI_Session_init(info, MPI_ERRORS_RETURN, &asking);
     MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &inheriting);

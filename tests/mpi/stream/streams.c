@@ -316,7 +316,7 @@ CASE(a_stream_stays_until_its_waits_are_enqueued, 1)
     CHECK_EQUAL(MPIX_Stream_free(&lane.stream), MPI_SUCCESS);
 }
 
-CASE(a_gpu_stream_is_refused, 1)
+CASE(a_gpu_stream_of_an_unknown_type_or_value_is_refused, 1)
 {
     MPI_Info info;
     MPIX_Stream stream;
@@ -327,7 +327,9 @@ CASE(a_gpu_stream_is_refused, 1)
     MPIX_Info_set_hex(info, "value", "\x01\xab", 2);
     MPI_Info_get_string(info, "value", &(int){sizeof text}, text, &flag);
     CHECK(flag && strcmp(text, "01ab") == 0);
+    CHECK_FAILS(MPIX_Stream_create(info, &stream), MPI_ERR_INFO_VALUE);
+    MPI_Info_set(info, "type", "hipStream_t");
     CHECK_FAILS(MPIX_Stream_create(info, &stream), MPI_ERR_UNSUPPORTED_OPERATION);
-    CHECK(strstr(case_error_text, "cudaStream_t"));
+    CHECK(strstr(case_error_text, "hipStream_t"));
     MPI_Info_free(&info);
 }

@@ -1,4 +1,3 @@
-/* The queue of a CPU stream: a thread of its own runs the work in order. */
 #include "mpi/stream/queue.h"
 
 #include "base/memory.h"
@@ -38,7 +37,7 @@ static void *run_worker(void *argument)
     return NULL;
 }
 
-static struct queue *create(void)
+struct queue *queue_create(void)
 {
     struct queue *queue = memory_zeroed(1, sizeof *queue);
     if (thread_start(&queue->worker, run_worker, queue) == MPI_SUCCESS)
@@ -47,7 +46,7 @@ static struct queue *create(void)
     return NULL;
 }
 
-static void add(struct queue *queue, struct work *work)
+void queue_add(struct queue *queue, struct work *work)
 {
     pthread_mutex_lock(&queue->mutex);
     list_append(&queue->waiting, &work->link);
@@ -56,7 +55,7 @@ static void add(struct queue *queue, struct work *work)
     pthread_mutex_unlock(&queue->mutex);
 }
 
-static bool finish(struct queue *queue)
+bool queue_finish(struct queue *queue)
 {
     if (pthread_equal(pthread_self(), queue->worker))
         return false;
@@ -67,7 +66,7 @@ static bool finish(struct queue *queue)
     return true;
 }
 
-static void destroy(struct queue *queue)
+void queue_destroy(struct queue *queue)
 {
     pthread_mutex_lock(&queue->mutex);
     queue->closing = true;
@@ -76,5 +75,3 @@ static void destroy(struct queue *queue)
     pthread_join(queue->worker, NULL);
     free(queue);
 }
-
-const struct queue_kind cpu_queue = {create, add, finish, destroy};
