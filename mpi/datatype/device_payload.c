@@ -220,6 +220,15 @@ void payload_enqueue_shifted(struct device_queue *queue, enum copy_direction dir
 
 /* Copies that wait. */
 
+struct pinned *payload_pack_pinned(const struct payload *payload)
+{
+    struct device_queue *queue = payload_take_queue(payload);
+    struct pinned *block = pinned_take(queue, payload->size);
+    payload_enqueue_copy(queue, FROM_DEVICE, payload, 0, block->memory, payload->size);
+    device_queue_give(queue);
+    return block;
+}
+
 bool device_payload_move(enum copy_direction direction, const struct datatype *type,
                          const void *buffer, size_t offset, char *packed, size_t length)
 {

@@ -60,6 +60,9 @@ void payload_enqueue_shifted(struct device_queue *queue, enum copy_direction dir
                              const struct payload *payload, size_t offset, MPI_Aint shift,
                              size_t length);
 
+/* Packs a payload that is on a device. The caller gives the block back. */
+struct pinned *payload_pack_pinned(const struct payload *payload);
+
 /* For datatype_pack and datatype_unpack. False, with nothing done, for a buffer in host memory. */
 bool device_payload_move(enum copy_direction direction, const struct datatype *type,
                          const void *buffer, size_t offset, char *packed, size_t length);

@@ -82,7 +82,7 @@ static void look_up(void *library, const char *name, void *function)
         missing_call = name;
 }
 
-static bool find_driver(void)
+bool device_has_driver(void)
 {
     if (atomic_load_explicit(&is_loaded, memory_order_acquire))
         return true;
@@ -132,7 +132,7 @@ static char *from_driver(cuda_address address)
 
 bool device_query(const void *address, struct device_memory *memory)
 {
-    if (!find_driver() || !driver.cuPointerGetAttributes)
+    if (!device_has_driver() || !driver.cuPointerGetAttributes)
         return false;
     /* The driver writes only one byte of some of these. */
     unsigned type = 0, is_managed = 0, is_shareable = 0;
@@ -283,7 +283,7 @@ void device_queue_give(struct device_queue *queue)
 struct device_queue *device_queue_wrap(void *stream)
 {
     struct cuda_context *handle;
-    if (!find_driver() || missing_call) {
+    if (!device_has_driver() || missing_call) {
         snprintf(last_error, sizeof last_error,
                  "the program has loaded no driver for CUDA 12 or later");
         return NULL;

@@ -14,7 +14,8 @@ void device_start(void (*fatal)(const char *format, ...));
 /* Releases what is not in use. The other calls still work afterwards. */
 void device_release_unused(void);
 
-/* Whether the driver is loaded, or could be. */
+/* Whether the driver is loaded, and whether it is or could be. */
+bool device_has_driver(void);
 bool device_is_supported(void);
 
 /* What went wrong in this thread's last call that returned false or NULL. */

@@ -9,6 +9,7 @@
 #include "mpi/object/checks.h"
 #include "mpi/p2p/credit.h"
 #include "mpi/p2p/finalize.h"
+#include "mpi/p2p/staging_ring.h"
 #include "mpi/transport/network/network.h"
 #include "mpi/transport/shm/port_memory.h"
 #include "mpi/transport/shm/process_vm.h"
@@ -98,6 +99,7 @@ int runtime_open(struct error *err)
 static void release_devices(void)
 {
     ipc_cache_clear();
+    staging_rings_unpin();
     pinned_trim(true);
     device_release_unused();
 }

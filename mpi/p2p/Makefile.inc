@@ -12,6 +12,7 @@ mpi_p2p_libp2p_a_SOURCES = \
     mpi/p2p/match_index.c mpi/p2p/match_index.h \
     mpi/p2p/matching.c mpi/p2p/matching.h \
     mpi/p2p/nontemporal.c mpi/p2p/nontemporal.h \
+    mpi/p2p/pipeline.c mpi/p2p/pipeline.h \
     mpi/p2p/progress_thread.c mpi/p2p/progress_thread.h \
     mpi/p2p/protocol.h \
     mpi/p2p/protocol_receive.c \
@@ -20,6 +21,7 @@ mpi_p2p_libp2p_a_SOURCES = \
     mpi/p2p/request.c mpi/p2p/request.h \
     mpi/p2p/revocable.c mpi/p2p/revocable.h \
     mpi/p2p/send_cancel.c \
+    mpi/p2p/staging_ring.c mpi/p2p/staging_ring.h \
     mpi/p2p/transfer.c mpi/p2p/transfer.h \
     mpi/p2p/vci.c mpi/p2p/vci.h \
     mpi/p2p/waiting.c mpi/p2p/waiting.h

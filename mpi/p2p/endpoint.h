@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mpi/p2p/copy_tuner.h"
+#include "mpi/p2p/pipeline.h"
 #include "mpi/p2p/vci.h"
 
 /* What gets the rest of the packet that is coming in. If neither, it is dropped. */
@@ -41,6 +42,7 @@ struct endpoint {
     int64_t rendezvous_since;    /* when the oldest of them became the oldest */
     struct list transfers;       /* those in TRANSFER_RTS_SENT or a later state */
     int detached;                /* sends that go on from a copy */
+    struct pipelines pipelines;
     struct borrowing borrowing;
     int64_t lent; /* to the peer, beyond its first credit */
     struct gathered gathered;

@@ -22,7 +22,7 @@ static bool is_busy(const struct endpoint *endpoint)
 {
     if (endpoint->lost)
         return false;
-    return endpoint->wire.backlog.first || endpoint->held.first ||
+    return endpoint->wire.backlog.first || endpoint->held.first || endpoint->pipelines.count > 0 ||
            has_transfer_that_can_end(endpoint) || !endpoint_is_delivered(endpoint);
 }
 

@@ -7,6 +7,7 @@
  *                                           that the CTS names, and DATA is empty
  *   direct      RTS ->, <- SHARE, <- FIN    a rendezvous in which the receiver copies the data
  *                                           from the sender's memory; see transport/shm/cma.h
+ *   pipeline    RTS ->, <- OFFER, chunks -> a rendezvous for GPU memory; see pipeline.h
  *
  * credit.h says how much may be sent eagerly, and revocable.h how an RTS is cancelled. A cookie is
  * the address of a transfer in the process that owns it. */
@@ -24,22 +25,24 @@ enum packet_kind {
     /* These answer an RTS; see answer_to. */
     PACKET_ASK,
     PACKET_CTS, /* struct cts */
+    PACKET_OFFER,
     PACKET_FIN,
     /* And the rest, but for those of transport.h. */
-    PACKET_DATA,           /* the receive's cookie is in place of a context */
-    PACKET_SHARE,          /* struct cma_share */
+    PACKET_DATA,  /* the receive's cookie is in place of a context */
+    PACKET_SHARE, /* struct cma_share */
     PACKET_BORROW,
     PACKET_LOAN, /* struct loan */
 };
 
 struct rts {
     uint64_t cookie;
-    uint64_t serial : 60; /* from 1, at its VCI */
+    uint64_t serial : 58; /* from 1, at its VCI */
     uint64_t terms : 2;   /* an enum terms */
+    uint64_t memory : 2;  /* an enum send_memory */
     uint64_t is_synchronous : 1;
     uint64_t has_data : 1; /* of any length, in place of the fields below */
     uint64_t size;
-    uint64_t address; /* 0 unless the data is contiguous */
+    uint64_t address; /* 0 unless the kernel or the network can take the data from there */
 };
 
 enum {
@@ -136,8 +139,8 @@ static inline void protocol_hand_to_self(struct endpoint *endpoint, const struct
 /* protocol_send.c: tries the held sends again, after the answer to a request for a loan. */
 void protocol_resume_held(struct endpoint *endpoint);
 
-/* rendezvous.c, at the sender. The answers are ASK, CTS, SHARE and FIN, for which it returns as
- * wire_begin does. */
+/* rendezvous.c, at the sender. The answers are ASK, CTS, OFFER, SHARE and FIN, for which it returns
+ * as wire_begin does. */
 void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool lacks_credit);
 bool rendezvous_handle_answer(struct endpoint *endpoint, const struct packet *header,
                               const void *payload);
@@ -149,6 +152,9 @@ bool rendezvous_accept(struct endpoint *endpoint, struct transfer *receive,
 void rendezvous_begin_data(struct endpoint *endpoint, const struct packet *header);
 void rendezvous_record_data(struct endpoint *endpoint, const struct transfer *receive);
 
+/* rendezvous.c: the first SIZE bytes of PAYLOAD, or none if RDMA cannot take them as they lie. */
+struct rdma_buffer rdma_buffer_of(const struct payload *payload, size_t size);
+
 /* rendezvous.c: for a transfer that ends, whatever its state. */
 void rendezvous_close_region(struct transfer *transfer);
 
@@ -157,7 +163,7 @@ void send_cancel(struct transfer *send);
 void send_index_add(struct transfer *send);
 void send_confirm(struct endpoint *endpoint, const struct packet *ask);
 
-/* send_cancel.c: the send that a CTS or a FIN is for. Call it once for each. */
+/* send_cancel.c: the send that a CTS, an OFFER or a FIN is for. Call it once for each. */
 struct transfer *send_take_answered(const struct endpoint *endpoint, const struct packet *answer);
 
 /* protocol_receive.c: gives RECEIVE a message that has been taken out of matching, and frees that.

@@ -1,5 +1,7 @@
 /* Starts a send: eagerly if it is small and there is credit, and otherwise by rendezvous.c. */
 #include "base/memory.h"
+#include "mpi/datatype/device_payload.h"
+#include "mpi/device/pinned.h"
 #include "mpi/p2p/background_send.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/protocol.h"
@@ -25,23 +27,25 @@ static bool spend_credit(struct endpoint *endpoint, int64_t cost)
     return true;
 }
 
-/* Such a message gets no loan, so many senders cannot fill their receiver's memory with them. */
-static bool fits_spare_credit(const struct endpoint *endpoint, size_t size)
+/* Such a message gets no loan, so many senders cannot fill their receiver's memory with them. One
+ * from a GPU is faster in a pipeline. */
+static bool fits_spare_credit(const struct endpoint *endpoint, const struct payload *payload)
 {
-    return size <= endpoint->wire.spare_eager_limit && credit_can_spare(endpoint, size);
+    return payload->size <= endpoint->wire.spare_eager_limit &&
+           credit_can_spare(endpoint, payload->size) && !payload_is_on_device(payload);
 }
 
-HOT bool may_be_eager(const struct endpoint *endpoint, size_t size)
+HOT bool may_be_eager(const struct endpoint *endpoint, const struct payload *payload)
 {
-    return LIKELY(size <= (size_t)*endpoint->wire.transport->eager_limit) ||
-           fits_spare_credit(endpoint, size);
+    return LIKELY(payload->size <= (size_t)*endpoint->wire.transport->eager_limit) ||
+           fits_spare_credit(endpoint, payload);
 }
 
 /* Spends the credit if the choice is an eager one. */
 HOT enum send_protocol choose_protocol(struct endpoint *endpoint, const struct transfer *send)
 {
     size_t size = send->payload.size;
-    bool is_small = !send->is_synchronous && may_be_eager(endpoint, size);
+    bool is_small = !send->is_synchronous && may_be_eager(endpoint, &send->payload);
     bool is_paid = is_small && spend_credit(endpoint, eager_cost(size));
     if (UNLIKELY(endpoint->lost))
         return SEND_FAIL;
@@ -75,9 +79,26 @@ static void send_eagerly_to_self(struct endpoint *endpoint, struct transfer *sen
     transfer_finish(send);
 }
 
+/* A wire would make a copy for each of its pieces, and wait for each. */
+NOT_INLINED static void send_eagerly_from_device(struct endpoint *endpoint, struct transfer *send)
+{
+    size_t size = send->payload.size;
+    struct pinned *block = payload_pack_pinned(&send->payload);
+    struct transfer staged = *send;
+    staged.payload = payload_bytes(block->memory, size);
+    staged.finished = NULL;
+    staged.revocation = REVOKE_NEVER;
+    endpoint_send_transfer(endpoint, envelope_of(send, PACKET_EAGER, size), &staged);
+    transfer_detach(&staged);
+    pinned_give(block);
+    transfer_finish(send);
+}
+
 HOT void dispatch(struct endpoint *endpoint, struct transfer *send, enum send_protocol protocol)
 {
-    if (LIKELY(protocol == SEND_EAGER))
+    if (protocol == SEND_EAGER && payload_is_on_device(&send->payload))
+        send_eagerly_from_device(endpoint, send);
+    else if (LIKELY(protocol == SEND_EAGER))
         endpoint_send_transfer(endpoint, envelope_of(send, PACKET_EAGER, send->payload.size), send);
     else if (protocol == SEND_EAGER_TO_SELF)
         send_eagerly_to_self(endpoint, send);
@@ -161,7 +182,7 @@ static bool would_go_at_once(const struct transfer *send)
         return true;
     const struct endpoint *endpoint = endpoint_of_rank(send->comm, send->rank);
     size_t size = send->payload.size;
-    return may_be_eager(endpoint, size) && endpoint->credit >= eager_cost(size) &&
+    return may_be_eager(endpoint, &send->payload) && endpoint->credit >= eager_cost(size) &&
            !endpoint->held.first && !endpoint->wire.backlog.first;
 }
 

@@ -1,6 +1,7 @@
 /* The rendezvous protocol, in which the data moves only once its receive is known. It starts in
  * rendezvous_send_rts. protocol.h shows the packets. The sender's side comes first. */
 #include "base/memory.h"
+#include "mpi/datatype/device_payload.h"
 #include "mpi/p2p/background_send.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/nontemporal.h"
@@ -51,10 +52,22 @@ static enum terms choose_terms(struct endpoint *endpoint, struct transfer *send)
     return send->revocation == REVOKE_ALWAYS || send->is_synchronous ? TERMS_CONFIRM : TERMS_FIRM;
 }
 
+/* The pages of managed memory move, so they cannot be registered. */
+struct rdma_buffer rdma_buffer_of(const struct payload *payload, size_t size)
+{
+    struct device_memory memory;
+    if (payload->type == &device_bytes && payload_find_device(payload, &memory) &&
+        !memory.is_managed)
+        return (struct rdma_buffer){payload->base, size, memory.ordinal};
+    return (struct rdma_buffer){payload->base, payload->type ? 0 : size, RDMA_HOST};
+}
+
 /* Another thread of ours would read the buffer itself, and fault if a cancel had let it go. */
 static bool may_be_read_directly(const struct endpoint *endpoint, const struct transfer *send)
 {
     const struct wire *wire = &endpoint->wire;
+    if (!endpoint->is_local)
+        return rdma_buffer_of(&send->payload, send->payload.size).size > 0;
     bool is_other_thread = wire->peer == job.self.rank && wire->peer_vci != wire->vci->index;
     return !send->payload.type && !(is_other_thread && send->revocation != REVOKE_NEVER);
 }
@@ -94,6 +107,7 @@ void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool 
         .address = may_be_read_directly(endpoint, send) ? (uintptr_t)send->payload.base : 0,
         .serial = send->serial,
         .terms = send->terms,
+        .memory = pipeline_classify(send),
         .is_synchronous = send->is_synchronous,
     };
     endpoint_adopt(endpoint, send, TRANSFER_RTS_SENT);
@@ -117,12 +131,6 @@ static bool has_just_copied(struct vci *vci)
     if (vci->direct_copy_end && timing_now() - vci->direct_copy_end > JUST_AFTER_COPY)
         vci->direct_copy_end = 0;
     return vci->direct_copy_end != 0;
-}
-
-/* The first SIZE bytes of PAYLOAD, or none if they do not lie in one run. */
-static struct rdma_buffer rdma_buffer_of(const struct payload *payload, size_t size)
-{
-    return (struct rdma_buffer){payload->base, payload->type ? 0 : size, RDMA_HOST};
 }
 
 /* After a failure, wire_lost finds the send among the endpoint's. */
@@ -172,6 +180,9 @@ bool rendezvous_handle_answer(struct endpoint *endpoint, const struct packet *he
         return false;
     case PACKET_CTS:
         send_data(endpoint, send_take_answered(endpoint, header), payload, header->size);
+        return false;
+    case PACKET_OFFER:
+        pipeline_handle_offer(send_take_answered(endpoint, header), header, payload);
         return false;
     case PACKET_SHARE:
         memcpy(&share, payload, sizeof share);
@@ -297,10 +308,17 @@ bool rendezvous_accept(struct endpoint *endpoint, struct transfer *receive,
         return endpoint_send_transfer(endpoint, answer_to(rts, PACKET_FIN, 0), receive);
     }
     endpoint_adopt(endpoint, receive, TRANSFER_MOVING);
+    struct cts cts = {.size = receive->outcome.size, .cookie = cookie_of(receive)};
+    /* Only a device buffer that gets registered shows that the network takes GPU memory. */
+    bool suits_pipeline = pipeline_suits(receive, rts);
+    bool is_registered = rts->address && (!suits_pipeline || receive->payload.type) &&
+                         open_region(endpoint, receive, &cts.buffer);
+    if (suits_pipeline && !is_registered) {
+        pipeline_accept(receive, rts);
+        return false;
+    }
     if (endpoint->rendezvous_count++ == 0)
         endpoint->rendezvous_since = timing_now();
-    struct cts cts = {.size = receive->outcome.size, .cookie = cookie_of(receive)};
-    bool is_registered = rts->address && open_region(endpoint, receive, &cts.buffer);
     size_t length = is_registered ? sizeof cts : offsetof(struct cts, buffer);
     endpoint_send_control(endpoint, answer_to(rts, PACKET_CTS, length), &cts);
     return false;

@@ -77,6 +77,10 @@ void transfer_detach(struct transfer *send)
 {
     if (transfer_is_done(send) || send->state == TRANSFER_RDMA)
         return;
+    if (send->state == TRANSFER_PIPELINED) {
+        pipeline_detach(send);
+        return;
+    }
     struct endpoint *endpoint = send->endpoint;
     size_t size = send->payload.size;
     struct detached *copy = memory_check(malloc(sizeof *copy + size));

@@ -13,7 +13,8 @@ enum transfer_state {
     TRANSFER_HELD,     /* a send that waits to hear whether it gets more credit, or is deferred */
     TRANSFER_RTS_SENT, /* a send that waits for its receive */
     TRANSFER_MOVING,
-    TRANSFER_RDMA, /* the network may be reading or writing its buffer */
+    TRANSFER_RDMA,      /* the network may be reading or writing its buffer */
+    TRANSFER_PIPELINED, /* see pipeline.h; it is in no list */
 };
 
 /* Whether a send that no receive has matched can be taken back. See revocable.h for the cost. */
@@ -68,8 +69,9 @@ struct transfer {
     };
     union {
         struct list_link in_index;
-        struct queued *queued; /* the packet in the backlog, of a send in TRANSFER_MOVING */
+        struct queued *queued;      /* the packet in the backlog, of a send in TRANSFER_MOVING */
         struct rdma_region *region; /* of a receive in TRANSFER_RDMA */
+        struct pipeline *pipeline;  /* in TRANSFER_PIPELINED */
         uint64_t receive_cookie;    /* of a send in TRANSFER_RDMA */
     };
 };

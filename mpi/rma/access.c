@@ -1,5 +1,6 @@
 #include "mpi/rma/access.h"
 
+#include "mpi/datatype/device_payload.h"
 #include "mpi/rma/regions.h"
 #include "mpi/transport/shm/process_vm.h"
 
@@ -128,7 +129,8 @@ static bool update_piece(const struct target *target, const struct rma_access *a
     size_t changed = MIN(length, operand_left);
     _Alignas(64) char packed[LOCKED_PIECE_MAX];
     const char *operand = address_add(access->operand.base, (MPI_Aint)offset);
-    if (access->operand.type && changed > 0) {
+    /* Programs give one variable as both operand and result, although they must not. */
+    if ((access->operand.type || access->operand.base == access->result.base) && changed > 0) {
         payload_read(&access->operand, offset, packed, changed);
         operand = packed;
     }
@@ -175,7 +177,7 @@ int access_perform_part(const struct target *target, const struct rma_access *ac
     return errno == ESRCH ? MPI_ERR_PROC_ABORTED : MPI_ERR_OTHER;
 }
 
-int access_perform(const struct target *target, const struct rma_access *access)
+static int perform(const struct target *target, const struct rma_access *access)
 {
     bool is_mapped = target->reach == REACH_MAPPED;
     if (is_mapped && access->action == ACTION_PUT && access->operand.type)
@@ -185,4 +187,18 @@ int access_perform(const struct target *target, const struct rma_access *access)
     else
         return access_perform_part(target, access, 0, access->size);
     return MPI_SUCCESS;
+}
+
+struct payload access_locate_area(const struct target *target, struct payload area)
+{
+    return target->may_be_on_device ? payload_locate(area) : area;
+}
+
+int access_perform(const struct target *target, const struct rma_access *access)
+{
+    if (!device_may_be_in_use())
+        return perform(target, access);
+    struct rma_access located = *access;
+    located.area = access_locate_area(target, access->area);
+    return perform(target, &located);
 }

@@ -59,6 +59,9 @@ bool area_bounds(const struct payload *area, uintptr_t *low, uintptr_t *high);
  * messages. */
 bool access_is_inside(struct win *win, struct target *target, const struct rma_access *access);
 
+/* payload_locate, for an AREA that is inside. */
+struct payload access_locate_area(const struct target *target, struct payload area);
+
 /* The target is not reached by messages, and the area is inside. These return the class of an
  * error, which only the kernel's copy can have. */
 int access_perform(const struct target *target, const struct rma_access *access);

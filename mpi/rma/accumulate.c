@@ -19,7 +19,7 @@ static inline bool is_plain_element(const struct datatype *type)
 
 static struct payload payload_from(struct origin_buffer data)
 {
-    return payload_of(data.address, data.count, data.type);
+    return payload_of_user(data.address, data.count, data.type);
 }
 
 static int check_elements(struct origin_buffer data, const char *name,
@@ -234,6 +234,12 @@ static void swap_mapped(struct target_lock *locks, char *mapped, const void *val
     copy_small(result, old, size);
 }
 
+static void read_element(char *to, const void *address, size_t size)
+{
+    struct payload element = payload_locate(payload_bytes(address, size));
+    payload_read(&element, 0, to, size);
+}
+
 int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr,
                          struct datatype *datatype, int target_rank, MPI_Aint target_disp,
                          struct win *win)
@@ -255,12 +261,12 @@ int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void
     }
     char values[2 * ELEMENT_MAX];
     if (target_rank != MPI_PROC_NULL) {
-        copy_small(values, origin_addr, size);
-        copy_small(values + size, compare_addr, size);
+        read_element(values, origin_addr, size);
+        read_element(values + size, compare_addr, size);
     }
     struct rma_access access;
     access_init(&access, ACTION_SWAP, payload_bytes(values, 2 * size),
-                payload_bytes(result_addr, size));
+                payload_locate(payload_bytes(result_addr, size)));
     access.element = datatype;
     struct target_buffer remote = {target_rank, target_disp, 1, datatype};
     return operation_perform(win, &access, &remote, true, NULL);

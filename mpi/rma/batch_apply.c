@@ -90,8 +90,8 @@ HOT void apply_record(struct batch_reader *reader, const struct record *record)
     if (record->is_separate) {
         result->separate = record;
         if (is_inside)
-            result->separate_area =
-                (struct payload){access.area.base, access.area.type, access.size};
+            result->separate_area = access_locate_area(
+                reader->target, (struct payload){access.area.base, access.area.type, access.size});
     } else if (record->fetches) {
         batch_word *place = extend_answer(reader, &access);
         if (error)

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "mpi/api/calls.h"
 #include "mpi/comm/comm_create.h"
+#include "mpi/datatype/device_payload.h"
 #include "mpi/object/errhandler.h"
 #include "mpi/object/errors.h"
 #include "mpi/object/info.h"
@@ -133,8 +134,11 @@ static int gather_errors(struct comm *comm, const void *own, void *all, size_t s
     return code;
 }
 
+/* The kernel cannot reach GPU memory. */
 static bool can_copy_on_node(const struct win *win)
 {
+    if (window_own_target(win)->may_be_on_device && device_has_driver())
+        return false;
     for (int i = 0; i < win->node_size && has_private_memory(win); i++)
         if (!process_vm_is_possible(win->targets[win->node_ranks[i]].local_rank))
             return false;
@@ -286,6 +290,9 @@ static int create(int flavor, struct window_member own, struct info *info, struc
     comm = comm_internal(comm, PURPOSE_WINDOW);
     struct win *win = create_empty(flavor, info, comm);
     own.error = check_own(win, info, &own);
+    struct payload part = payload_bytes(address_add(NULL, (MPI_Aint)own.address), own.size);
+    window_own_target(win)->may_be_on_device =
+        flavor == MPI_WIN_FLAVOR_DYNAMIC || payload_locate(part).type;
     code = set_up(win, comm, own);
     if (code)
         tear_down(win);

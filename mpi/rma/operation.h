@@ -2,6 +2,7 @@
  * in mapped memory. The general path also finds whatever is wrong with the arguments. */
 #pragma once
 
+#include "mpi/datatype/device_payload.h"
 #include "mpi/datatype/small_copy.h"
 #include "mpi/rma/access.h"
 
@@ -26,10 +27,11 @@ static inline bool operation_may_reach(struct win *win, const struct target *tar
     return epoch == EPOCH_AFTER_FENCE;
 }
 
-/* Where SIZE bytes at DISP are, if they are mapped, in range and open to us; or NULL. */
+/* Where SIZE bytes at DISP are, if they are mapped, in range and open to us; or NULL. Only the
+ * general path asks whether a buffer is on a GPU. */
 static inline char *find_mapped(struct win *win, int rank, MPI_Aint disp, size_t size)
 {
-    if (UNLIKELY((unsigned)rank >= (unsigned)win->size))
+    if (UNLIKELY((unsigned)rank >= (unsigned)win->size) || device_may_be_in_use())
         return NULL;
     const struct target *target = &win->targets[rank];
     size_t offset;

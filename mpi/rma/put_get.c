@@ -20,9 +20,9 @@ NOT_INLINED static int move_slowly(const void *address, MPI_Count count, struct 
     struct rma_access access;
     struct payload none = {0};
     if (action == ACTION_PUT)
-        access_init(&access, action, payload_of(address, count, type), none);
+        access_init(&access, action, payload_of_user(address, count, type), none);
     else
-        access_init(&access, action, none, payload_of(address, count, type));
+        access_init(&access, action, none, payload_of_user(address, count, type));
     struct target_buffer remote = {rank, disp, target_count, target_type};
     return operation_perform(win, &access, &remote, action == ACTION_GET, request);
 }

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "mpi/api/calls.h"
+#include "mpi/datatype/device_payload.h"
 #include "mpi/datatype/runs.h"
 #include "mpi/object/errors.h"
 #include "mpi/rma/range_set.h"
@@ -209,6 +210,9 @@ int mpi_win_attach(struct win *win, void *base, MPI_Aint size)
         return fail(MPI_ERR_SIZE, "size is %ld", (long)size);
     if (size > 0 && !base)
         return fail(MPI_ERR_BASE, "base is NULL");
+    if (win->accepts_offers && payload_locate(payload_bytes(base, size)).type)
+        return fail(MPI_ERR_RMA_ATTACH,
+                    "base is GPU memory, but win was created before the GPU's driver was loaded");
     struct address_range range = {(uintptr_t)base, (uintptr_t)base + size};
     lock_take(&win->regions_lock);
     bool added = attach(win, range);

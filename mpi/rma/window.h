@@ -46,6 +46,7 @@ struct target {
     _Atomic enum permit permit;
     enum reach reach;
     bool has_view;                 /* `base` lies in a mapping of its block from MPI_Alloc_mem */
+    bool may_be_on_device;         /* only of our own */
     bool is_out_of_range;          /* the last access from this member as an origin */
     atomic_bool has_completed;     /* as an origin, by a batch to our service; see pscw.c */
     int local_rank;                /* or -1 */
@@ -53,7 +54,7 @@ struct target {
     struct target_queue *queue;    /* see target_queue.h; NULL until it is used */
     struct type_cache *sent_types; /* see batch.h; likewise */
     struct type_cache *received_types; /* from this member as an origin */
-    bool is_registered; /* see window_rdma.h */
+    bool is_registered;                /* see window_rdma.h */
     struct rdma_address rdma_address;
 };
 

@@ -1,6 +1,6 @@
 #include "mpi/rma/window_rdma.h"
 
-#include "mpi/p2p/endpoint.h"
+#include "mpi/p2p/protocol.h"
 #include "mpi/rma/target_queue.h"
 
 /* More small operations at once than this are faster in one batch. */
@@ -19,7 +19,10 @@ void window_rdma_open(struct win *win, struct window_member *own)
     const struct target *target = window_own_target(win);
     if (!rdma_calls() || win->node_size == win->size || target->size == 0)
         return;
-    struct rdma_buffer part = {target->base, (size_t)target->size, RDMA_HOST};
+    struct payload memory = access_locate_area(target, payload_bytes(target->base, target->size));
+    struct rdma_buffer part = rdma_buffer_of(&memory, memory.size);
+    if (part.size == 0)
+        return;
     struct vci *vci = vci_at(VCI_SERVICE);
     vci_lock(vci);
     win->rdma_region = rdma_calls()->open_region(vci->network, part, &own->rdma_address);
@@ -57,15 +60,15 @@ bool window_rdma_try(struct target_queue *queue, const struct rma_access *access
     const struct target *target = &queue->win->targets[queue->rank];
     bool is_read = access->action == ACTION_GET;
     const struct payload *local = is_read ? &access->result : &access->operand;
-    if (!target->is_registered || (!is_read && access->action != ACTION_PUT) || local->type ||
-        access->area.type || !is_open_to_us(queue))
+    if (!target->is_registered || (!is_read && access->action != ACTION_PUT) || access->area.type ||
+        !is_open_to_us(queue))
         return false;
     struct wire *wire = &endpoint_of_rank(queue->win->to_services, queue->rank)->wire;
     if (!wire->transport->rdma || (!is_large && !is_faster_than_a_batch(queue)))
         return false;
     struct rdma rdma = {.is_read = is_read,
-                        .local = {local->base, access->size, RDMA_HOST},
+                        .local = rdma_buffer_of(local, access->size),
                         .remote = target->rdma_address};
     rdma.remote.address += (uintptr_t)access->area.base - (uintptr_t)target->base;
-    return target_queue_start_rdma(queue, wire, rdma, request);
+    return rdma.local.size > 0 && target_queue_start_rdma(queue, wire, rdma, request);
 }

@@ -1,6 +1,7 @@
 /* Contiguous copies of array sections, for collectives. See fortran_sections.h. */
 #include "base/memory.h"
 #include "mpi/api/abi/section_types.h"
+#include "mpi/datatype/device_payload.h"
 #include "mpi/datatype/runs.h"
 #include "mpi/p2p/request.h"
 
@@ -34,9 +35,27 @@ static bool has_changed(const struct staged_section *staged)
     return staged->before && memcmp(staged->before, staged->copy, staged->section.size) != 0;
 }
 
+/* A copy to a GPU for each changed byte would take too long. */
+static void merge_changes_on_host(const struct staged_section *staged)
+{
+    size_t size = staged->section.size;
+    char *present = memory_resize(NULL, size, 1);
+    payload_read(&staged->section, 0, present, size);
+    for (size_t i = 0; i < size; i++) {
+        if (staged->copy[i] != staged->before[i])
+            present[i] = staged->copy[i];
+    }
+    payload_write(&staged->section, 0, present, size);
+    free(present);
+}
+
 /* Meanwhile the program may have written to those parts of the section that the call leaves out. */
 static void copy_back_changes(const struct staged_section *staged)
 {
+    if (payload_is_on_device(&staged->section)) {
+        merge_changes_on_host(staged);
+        return;
+    }
     struct runs runs;
     size_t offset = 0;
     runs_begin(&runs, staged->section.type, 0, staged->section.size);
