@@ -70,7 +70,7 @@ static bool find_device(const struct payload *payload, size_t offset, size_t len
                         struct device_memory *memory)
 {
     const struct datatype *type = payload->type;
-    if (!type || length == 0)
+    if (!type || length == 0 || !device_has_driver())
         return false;
     if (type == &device_bytes)
         return device_query(payload->base + offset, memory);

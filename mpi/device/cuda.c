@@ -268,13 +268,18 @@ struct device_queue *device_queue_take(const struct device_memory *memory)
     return queue ? queue : create_queue(context);
 }
 
+void device_queue_finish(struct device_queue *queue)
+{
+    enter(queue->context);
+    REQUIRE(cuStreamSynchronize, queue->stream);
+    leave();
+}
+
 void device_queue_give(struct device_queue *queue)
 {
     if (!queue)
         return;
-    enter(queue->context);
-    REQUIRE(cuStreamSynchronize, queue->stream);
-    leave();
+    device_queue_finish(queue);
     pthread_mutex_lock(&mutex);
     list_prepend(&queue->context->spare_queues, &queue->link);
     pthread_mutex_unlock(&mutex);

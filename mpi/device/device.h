@@ -83,6 +83,9 @@ enum {
 
 void device_queue_copy(struct device_queue *queue, struct device_copy copy);
 
+/* Waits for all of its work. */
+void device_queue_finish(struct device_queue *queue);
+
 /* MARK is below DEVICE_MARKS. The second says whether all work before the first is done. */
 void device_queue_mark(struct device_queue *queue, int mark);
 bool device_queue_has_passed(struct device_queue *queue, int mark);

@@ -8,7 +8,10 @@
 
 enum {
     BLOCK_MIN = 64 << 10,
-    POOL_MAX = 256 << 20,
+    POOL_MAX = 512 << 20,
+    /* Large blocks leave this much of the pool to the small ones, which messages need. */
+    SMALL_BLOCK_MAX = 4 << 20,
+    SMALL_BLOCKS_ROOM = 64 << 20,
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -41,14 +44,12 @@ static size_t block_size_for(size_t size)
     return rounded < size ? size : rounded;
 }
 
-static struct pinned *take_smallest_spare(size_t size)
+static struct pinned *find_smallest_spare(size_t size)
 {
     struct pinned *best = NULL;
     LIST_EACH (block, &spares, struct pinned, link)
         if (block->size >= size && (!best || block->size < best->size))
             best = block;
-    if (best)
-        list_remove(&spares, &best->link);
     return best;
 }
 
@@ -57,11 +58,14 @@ static struct pinned *take_from_pool(size_t size, size_t limit)
 {
     size = block_size_for(size);
     pthread_mutex_lock(&mutex);
-    struct pinned *block = take_smallest_spare(size);
-    if (!block && pool_size + size <= limit) {
+    struct pinned *block = find_smallest_spare(size);
+    bool wastes_large = block && size <= SMALL_BLOCK_MAX && block->size > SMALL_BLOCK_MAX;
+    if ((!block || wastes_large) && pool_size + size <= limit) {
         block = pinned_take_sparse(size);
         block->is_pooled = true;
         pool_size += size;
+    } else if (block) {
+        list_remove(&spares, &block->link);
     }
     pthread_mutex_unlock(&mutex);
     return block;
@@ -69,7 +73,8 @@ static struct pinned *take_from_pool(size_t size, size_t limit)
 
 struct pinned *pinned_take(struct device_queue *queue, size_t size)
 {
-    struct pinned *block = take_from_pool(size, POOL_MAX);
+    size_t limit = size > SMALL_BLOCK_MAX ? POOL_MAX - SMALL_BLOCKS_ROOM : POOL_MAX;
+    struct pinned *block = take_from_pool(size, limit);
     if (!block)
         return pinned_take_sparse(size);
     if (queue)

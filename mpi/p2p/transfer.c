@@ -26,8 +26,8 @@ void receive_skip_to_tag(struct transfer *receive, int tag)
 {
     struct payload *payload = &receive->payload;
     size_t skipped = MIN(tag * receive->tag_stride, payload->size);
-    *payload =
-        payload_bytes(address_add(payload->base, (MPI_Aint)skipped), payload->size - skipped);
+    payload->base = address_add(payload->base, (MPI_Aint)skipped);
+    payload->size -= skipped;
 }
 
 void transfer_wait(struct transfer *transfer)

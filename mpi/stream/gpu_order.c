@@ -87,6 +87,11 @@ void gpu_order_hold(struct gpu_order *order)
     device_queue_wait(order->queue, &order->flags->released, order->last_ticket);
 }
 
+void gpu_order_finish(struct gpu_order *order)
+{
+    device_queue_finish(order->queue);
+}
+
 bool gpu_order_has_reached(const struct gpu_order *order, uint32_t ticket)
 {
     return (int32_t)(order->flags->reached - ticket) >= 0;

@@ -22,6 +22,9 @@ void gpu_order_destroy(struct gpu_order *order);
 uint32_t gpu_order_signal(struct gpu_order *order);
 void gpu_order_hold(struct gpu_order *order);
 
+/* Waits for all work on the GPU stream, the program's too. */
+void gpu_order_finish(struct gpu_order *order);
+
 /* For the stream's thread. */
 bool gpu_order_has_reached(const struct gpu_order *order, uint32_t ticket);
 void gpu_order_release(struct gpu_order *order, uint32_t ticket);

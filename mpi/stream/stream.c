@@ -37,13 +37,22 @@ int mpi_stream_create(struct info *info, struct stream **stream)
     return MPI_SUCCESS;
 }
 
-int mpi_stream_synchronize(struct stream *stream)
+static int finish_queue(struct stream *stream)
 {
     if (stream->queue && !queue_finish(stream->queue))
         return fail(MPI_ERR_OTHER, "work on a stream cannot wait for that stream");
     return MPI_SUCCESS;
 }
 
+int mpi_stream_synchronize(struct stream *stream)
+{
+    int code = finish_queue(stream);
+    if (!code && stream->gpu)
+        gpu_order_finish(stream->gpu);
+    return code;
+}
+
+/* The program may have destroyed its GPU stream already. */
 int mpi_stream_free(struct stream **stream)
 {
     struct stream *freed = *stream;
@@ -53,7 +62,7 @@ int mpi_stream_free(struct stream **stream)
         return fail(MPI_ERR_OTHER, "stream still has a request that needs MPIX_Wait_enqueue");
     if (freed->vci->thread)
         return fail(MPI_ERR_OTHER, "stream still has a progress thread");
-    int code = mpi_stream_synchronize(freed);
+    int code = finish_queue(freed);
     if (code)
         return code;
     if (freed->queue)

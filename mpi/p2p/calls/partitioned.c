@@ -90,9 +90,15 @@ static void destroy(struct request *request)
         free_plan(plan);
 }
 
-static char *bytes_of_plan(const struct plan *plan)
+static bool needs_packing(const struct payload *payload)
 {
-    return plan->packed ? plan->packed : plan->payload.base;
+    return payload->type && payload->type != &device_bytes;
+}
+
+/* They are contiguous. */
+static struct payload bytes_of_plan(const struct plan *plan)
+{
+    return plan->packed ? payload_bytes(plan->packed, plan->payload.size) : plan->payload;
 }
 
 static struct piece *take_piece(struct plan *plan, int tag, struct payload payload)
@@ -152,11 +158,12 @@ static void send_finished(struct transfer *transfer)
 static void send_span(struct plan *plan, struct span span)
 {
     size_t offset = span.first * plan->announcement.partition_size;
-    size_t size = span.count * plan->announcement.partition_size;
-    char *start = address_add(bytes_of_plan(plan), (MPI_Aint)offset);
+    struct payload part = bytes_of_plan(plan);
+    part.base = address_add(part.base, (MPI_Aint)offset);
+    part.size = span.count * plan->announcement.partition_size;
     if (plan->packed)
-        payload_read(&plan->payload, offset, start, size);
-    struct piece *piece = take_piece(plan, (int)span.first, payload_bytes(start, size));
+        payload_read(&plan->payload, offset, part.base, part.size);
+    struct piece *piece = take_piece(plan, (int)span.first, part);
     piece->count = span.count;
     piece->transfer.finished = send_finished;
     plan->unsent -= span.count;
@@ -268,7 +275,7 @@ static void post_receives(struct plan *plan)
     plan->is_posting = true;
     while (plan->posted < receives_wanted(plan)) {
         struct piece *piece =
-            take_piece(plan, MPI_ANY_TAG, payload_bytes(bytes_of_plan(plan), plan->payload.size));
+            take_piece(plan, MPI_ANY_TAG, bytes_of_plan(plan));
         piece->transfer.tag_stride = plan->announcement.partition_size;
         piece->transfer.finished = receive_finished;
         plan->posted++;
@@ -354,7 +361,7 @@ static struct plan *create_plan(const struct request_class *class, struct payloa
     struct plan *plan = memory_zeroed(1, sizeof *plan);
     plan->payload = payload;
     plan->partitions = partitions;
-    if (payload.type)
+    if (needs_packing(&payload))
         plan->packed = memory_resize(NULL, payload.size, 1);
     transfer_init(&plan->announcing, object_retain(comm), CONTEXT_PARTITIONED, rank, tag,
                   payload_bytes(&plan->announcement, sizeof plan->announcement));
@@ -370,7 +377,7 @@ void partitioned_move(struct request *request, struct payload payload)
     struct plan *plan = request->state;
     vci_lock(request->vci);
     plan->payload = payload;
-    if (payload.type && !plan->packed)
+    if (needs_packing(&payload) && !plan->packed)
         plan->packed = memory_resize(NULL, payload.size, 1);
     object_release(request->type);
     request->type = object_retain(payload.type);
