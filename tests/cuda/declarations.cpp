@@ -11,21 +11,23 @@ namespace library
 {
 #include "mpi/device/cuda_driver.h"
 CUDA_DRIVER_CALLS(DECLARE)
-}
+} // namespace library
 
 namespace tests
 {
 #include "tests/cuda/api.h"
 CUDA_CALLS(DECLARE)
-}
+} // namespace tests
 
 #include <cuda.h>
 
 /* 0 for void, a function or an opaque struct. */
 template <typename T, typename = void> constexpr size_t size_of = 0;
-template <typename T> constexpr size_t size_of<T, std::enable_if_t<std::is_object_v<T> && sizeof(T) != 0>> = sizeof(T);
+template <typename T>
+constexpr size_t size_of<T, std::enable_if_t<std::is_object_v<T> && sizeof(T) != 0>> = sizeof(T);
 
-template <typename A, typename B> constexpr bool alike = size_of<A> == size_of<B> && std::is_pointer_v<A> == std::is_pointer_v<B>;
+template <typename A, typename B>
+constexpr bool alike = size_of<A> == size_of<B> &&std::is_pointer_v<A> == std::is_pointer_v<B>;
 template <typename A, typename B> constexpr bool alike<A *, B *> = alike<A, B>;
 
 template <typename... Ours, typename... Theirs>
@@ -44,7 +46,7 @@ CUDA_CALLS(CHECK_TESTS_CALL)
 LIBRARY_CONSTANTS(CHECK_CONSTANT)
 CUDA_CONSTANTS(CHECK_CONSTANT)
 
-#define CHECK_FIELD(theirs, in_library, in_tests) \
+#define CHECK_FIELD(theirs, in_library, in_tests)                                                  \
     static_assert(offsetof(CUDA_MEMCPY2D, theirs) == offsetof(library::cuda_copy_2d, in_library)); \
     static_assert(offsetof(CUDA_MEMCPY2D, theirs) == offsetof(tests::CUDA_MEMCPY2D, in_tests))
 
