@@ -15,6 +15,8 @@ THREADS = {"VOLLEY_TEST_THREADS": "1"}
 
 # Cases that make no sense with marked buffers.
 UNMARKABLE = {
+    "a_narrow_operation_gets_a_large_count_in_pieces",  # Its buffers are shorter than it says.
+    "a_write_may_be_longer_than_one_system_call_takes",  # It counts calls, and staging takes more.
 }
 
 
@@ -69,7 +71,8 @@ def test_the_stand_in_reports_a_misuse(device_cases, size, name, words):
 @pytest.mark.parametrize("chapter", ["p2p", "datatype", "coll", "rma", "io", "stream"])
 def test_a_chapter_with_marked_buffers(cases, stand_in, counts, chapter, layout):
     names = [case.name for case in all_cases()
-             if case.is_chosen_by([chapter]) and case.name not in UNMARKABLE]
+             if case.is_chosen_by([chapter]) and "standard" in case.abis
+             and case.name not in UNMARKABLE]
     cases.check(2, *names, layout=layout, options=["-genv", "LD_PRELOAD", stand_in / "marking.so"])
     assert min(counts("bytes_to_host")) > 0 and min(counts("bytes_to_device")) > 0
 

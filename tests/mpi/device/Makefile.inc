@@ -13,8 +13,8 @@ device_test_sources = \
 
 # What differs between the ABIs.
 device_abi_test_sources = \
-    tests/cuda/loader.c tests/mpi/case.c tests/mpi/device/device_messages.c \
-    tests/mpi/device/device_start.c tests/mpi/device/device_streams.c tests/mpi/device/gpu.c
+    tests/cuda/loader.c tests/mpi/case.c tests/mpi/device/device_start.c \
+    tests/mpi/device/device_streams.c tests/mpi/device/gpu.c
 
 check_PROGRAMS += tests/mpi/cases_device tests/mpi/cases_device_mpich tests/mpi/cases_device_ompi
 

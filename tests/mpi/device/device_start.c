@@ -74,7 +74,6 @@ BARE_CASE(the_device_is_reset_between_messages_and_before_the_end)
     MPI_Finalize();
 }
 
-int MPIX_Query_cuda_support(void) __attribute__((weak));
 static void check_support(bool is_expected)
 {
     const char *key = "mpi_memory_alloc_kinds";
@@ -90,14 +89,10 @@ static void check_support(bool is_expected)
 
     CHECK_EQUAL(MPIX_Query_cuda_support(), is_expected);
 #ifdef VOLLEY_MPICH_ABI
-    enum {
-        CUDA_TYPE = 0,
-        HIP_TYPE = 2
-    }; /* as in MPICH's mpi.h */
     int is_supported;
-    MPIX_GPU_query_support(CUDA_TYPE, &is_supported);
+    MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &is_supported);
     CHECK_EQUAL(is_supported, is_expected);
-    MPIX_GPU_query_support(HIP_TYPE, &is_supported);
+    MPIX_GPU_query_support(MPIX_GPU_SUPPORT_HIP, &is_supported);
     CHECK(!is_supported && !MPIX_Query_hip_support() && !MPIX_Query_ze_support());
 #endif
 #ifdef VOLLEY_OMPI_ABI

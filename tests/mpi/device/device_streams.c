@@ -189,8 +189,7 @@ CASE(an_enqueued_function_keeps_the_order_of_a_cuda_stream, 1)
     enqueue_copy(&lane, value, number, sizeof *value);
     MPIX_Stream_enqueue_function(lane.stream, double_it, value);
     enqueue_copy(&lane, number, value, sizeof *value);
-    ++*lane.gate;
-    MPIX_Stream_synchronize(lane.stream);
+    release(&lane);
     CHECK(gpu_holds(number, &(int){42}, sizeof *value));
     free_lane(&lane);
     gpu_free_all();
