@@ -1,7 +1,7 @@
 """Buffers in GPU memory, on the stand-in for the CUDA driver that tests/cuda/README.md describes.
 It fails any process that leaks or misuses what it got from the driver."""
 
-import ctypes.util
+import ctypes
 
 import pytest
 
@@ -17,6 +17,9 @@ THREADS = {"VOLLEY_TEST_THREADS": "1"}
 UNMARKABLE = {
     "a_narrow_operation_gets_a_large_count_in_pieces",  # Its buffers are shorter than it says.
     "a_write_may_be_longer_than_one_system_call_takes",  # It counts calls, and staging takes more.
+    "a_window_describes_itself",  # These two get a window's address back, which has the mark.
+    "other_windows_tell_what_loads_can_reach",
+    "a_window_on_a_large_block_from_alloc_mem_is_mapped",  # Peers cannot map device memory so.
 }
 
 
@@ -101,12 +104,13 @@ def test_a_new_block_at_an_old_address_is_opened_anew(device_cases, counts):
     assert counts("bytes_by_ipc") == [9 * LARGE] * 2
 
 
-@pytest.mark.parametrize("bound", [0, 4])
-def test_the_cache_of_handles_is_bounded(device_cases, counts, bound):
+@pytest.mark.parametrize("bound, opens", [(4, 24), (12, 12)])
+def test_the_cache_of_handles_is_bounded(device_cases, counts, bound, opens):
+    """The case goes through twelve blocks twice."""
     device_cases.check(2, "more_blocks_are_used_than_the_cache_holds",
                        env={"MPIR_CVAR_GPU_IPC_CACHE_SIZE": str(bound)})
-    assert counts("ipc_opens") == [24, 24]
-    assert counts("ipc_most_open") == [max(bound, 1)] * 2
+    assert counts("ipc_opens") == [opens] * 2
+    assert counts("ipc_most_open") == [bound] * 2
 
 
 @pytest.mark.parametrize("layout, env", [
@@ -130,12 +134,19 @@ def test_the_life_of_the_driver(device_cases, name):
     assert (job.wait(), job.err) == (0, "")
 
 
+def machine_has_a_driver():
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1"))
+    except OSError:
+        return False
+
+
 @pytest.mark.parametrize("abi", ABIS)
 @pytest.mark.parametrize("has_stand_in", [True, False])
 def test_support_is_reported(device_cases, mpiexec, abi, has_stand_in):
     if not has_stand_in:
         del mpiexec.env["LD_LIBRARY_PATH"]
-    answer = "yes" if has_stand_in or ctypes.util.find_library("cuda") else "no"
+    answer = "yes" if has_stand_in or machine_has_a_driver() else "no"
     job = device_cases.bare(1, "cuda_is_supported_where_there_is_a_driver", answer, abi=abi)
     assert (job.wait(), job.err) == (0, "")
 

@@ -1,11 +1,13 @@
 """Gives mpi4py memory from the CUDA driver, as CuPy and Numba do."""
 
 import ctypes
+import sys
 
 from mpi4py import MPI
 
 COUNT = 100_000
 Ints = ctypes.c_int32 * COUNT
+TYPE = "<i4" if sys.byteorder == "little" else ">i4"
 SIZE = ctypes.c_size_t(ctypes.sizeof(Ints))
 
 driver = ctypes.CDLL("libcuda.so.1")
@@ -17,7 +19,7 @@ class DeviceArray:
         assert driver.cuMemAlloc_v2(ctypes.byref(self.address), SIZE) == 0
         assert driver.cuMemcpy(self.address, Ints(*[value] * COUNT), SIZE) == 0
         assert driver.cuCtxSynchronize() == 0
-        self.__cuda_array_interface__ = {"version": 3, "shape": (COUNT,), "typestr": "=i4",
+        self.__cuda_array_interface__ = {"version": 3, "shape": (COUNT,), "typestr": TYPE,
                                          "data": (self.address.value, False)}
 
     def values(self):
