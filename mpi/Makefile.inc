@@ -33,7 +33,6 @@ include mpi/comm/Makefile.inc
 include mpi/datatype/Makefile.inc
 include mpi/datatype/derived/Makefile.inc
 include mpi/datatype/op/Makefile.inc
-include mpi/device/Makefile.inc
 include mpi/dynamic/Makefile.inc
 include mpi/init/Makefile.inc
 include mpi/io/Makefile.inc
@@ -96,5 +95,6 @@ mpi/api/abi/%-ompi_globals.o: override CFLAGS += -fno-sanitize=all
 
 include mpi/api/fortran/Makefile.inc
 include mpi/audit/Makefile.inc
+include mpi/device/Makefile.inc
 include mpi/wireup/modules/Makefile.inc
 include mpi/wrappers/Makefile.inc

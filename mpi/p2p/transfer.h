@@ -44,7 +44,8 @@ struct transfer {
     void (*finished)(struct transfer *transfer);
 
     /* If not 0, a message for this receive lands so many bytes into the buffer for each unit of its
-     * tag. The buffer is contiguous, and the payload is cut to that part when the message matches. */
+     * tag. The buffer is contiguous, and the payload is cut to that part when the message matches.
+     */
     size_t tag_stride;
 
     enum revocation revocation;

@@ -35,9 +35,14 @@ char *module_library_directory(struct error *err)
     return beside_this_library(library_directory_from_here, err);
 }
 
+char *module_directory(struct error *err)
+{
+    return beside_this_library(module_directory_from_here, err);
+}
+
 const void *module_open(const char *name, struct error *err)
 {
-    char *directory = beside_this_library(module_directory_from_here, err);
+    char *directory = module_directory(err);
     const void *table = directory ? library_open_module(directory, name, err) : NULL;
     free(directory);
     return table;

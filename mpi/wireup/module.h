@@ -15,5 +15,8 @@ extern const char library_directory_from_here[];
 /* The directory of the installation's libraries, for the caller to free. NULL: see ERR. */
 char *module_library_directory(struct error *err);
 
+/* The same for the directory of the modules. */
+char *module_directory(struct error *err);
+
 /* Loads NAME.so for good, and returns its table, NAME_module, or NULL. */
 const void *module_open(const char *name, struct error *err);

@@ -274,8 +274,7 @@ static void post_receives(struct plan *plan)
         return;
     plan->is_posting = true;
     while (plan->posted < receives_wanted(plan)) {
-        struct piece *piece =
-            take_piece(plan, MPI_ANY_TAG, bytes_of_plan(plan));
+        struct piece *piece = take_piece(plan, MPI_ANY_TAG, bytes_of_plan(plan));
         piece->transfer.tag_stride = plan->announcement.partition_size;
         piece->transfer.finished = receive_finished;
         plan->posted++;
