@@ -10,7 +10,8 @@ mpi_archives = \
     mpi/transport/ofi/libofi.a mpi/transport/tcp/libtcp.a mpi/transport/socket/libsocket.a \
     mpi/transport/shm/libshm.a mpi/transport/libtransport.a \
     mpi/datatype/op/libop.a mpi/datatype/derived/libderived.a mpi/datatype/libdatatype.a \
-    mpi/object/libobject.a mpi/wireup/libwireup.a mpi/util/libutil.a mpi/libcommon.a
+    mpi/object/libobject.a mpi/device/libdevice.a mpi/wireup/libwireup.a mpi/util/libutil.a \
+    mpi/libcommon.a
 
 # The library's own position-independent copy of what it shares with the launcher.
 noinst_LIBRARIES += mpi/libcommon.a
@@ -94,5 +95,6 @@ mpi/api/abi/%-ompi_globals.o: override CFLAGS += -fno-sanitize=all
 
 include mpi/api/fortran/Makefile.inc
 include mpi/audit/Makefile.inc
+include mpi/device/Makefile.inc
 include mpi/wireup/modules/Makefile.inc
 include mpi/wrappers/Makefile.inc
