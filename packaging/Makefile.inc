@@ -8,7 +8,7 @@ modulefiledir = $(datadir)/modulefiles/volley
 
 nobase_doc_DATA = README.md CHANGELOG.md CONTRIBUTING.md \
     docs/architecture.md docs/binding.md docs/clusters.md docs/diagnosis.md docs/dialects.md \
-    docs/fortran.md docs/glossary.md docs/gpus.md docs/installing.md docs/mpi.md \
+    docs/fortran.md docs/glossary.md docs/gpus.md docs/installing.md docs/mpi.md docs/networks.md \
     docs/performance.md docs/pmi.md docs/pmix.md docs/recipes.md docs/running.md docs/scale.md \
     docs/security.md docs/troubleshooting.md docs/tutorial.md \
     examples/crash.c examples/deadlock.c examples/halo.c examples/hello.c \

@@ -1,6 +1,7 @@
 /* stand_in: what the stand-in for libcuda.so.1 offers beyond the driver's API. See README.md. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* A host address with this bit set is device memory that IPC cannot share. No process can have such
@@ -18,3 +19,6 @@ struct stand_in_counts {
 };
 
 __attribute__((visibility("default"))) void stand_in_get_counts(struct stand_in_counts *result);
+
+/* Where a NIC would reach SIZE bytes of device memory. Fails the process for any other memory. */
+__attribute__((visibility("default"))) void *stand_in_map_for_nic(const void *address, size_t size);

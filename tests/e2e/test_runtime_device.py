@@ -6,7 +6,7 @@ import ctypes
 import pytest
 
 from harness.case_sources import all_cases
-from harness.cases import ABIS, Cases, both_transports
+from harness.cases import ABIS, Cases, each_transport
 from harness.libraries import PROGRAMS, peer
 
 MISUSED = 70  # the status with which the stand-in ends a process
@@ -70,7 +70,7 @@ def test_the_stand_in_reports_a_misuse(device_cases, size, name, words):
     assert words in job.err
 
 
-@both_transports
+@each_transport
 @pytest.mark.parametrize("chapter", ["p2p", "datatype", "coll", "rma", "io", "stream"])
 def test_a_chapter_with_marked_buffers(cases, stand_in, counts, chapter, layout):
     names = [case.name for case in all_cases()

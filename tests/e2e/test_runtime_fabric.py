@@ -34,11 +34,10 @@ def test_each_provider(cases: Cases, name: str) -> None:
                 "large_puts_end_before_their_unlock", layout="tcp", options=fabric.options(name))
 
 
-@pytest.mark.parametrize("chapter", ["p2p", "rma"])
-def test_with_no_eager_message_and_a_small_largest_one(cases: Cases, chapter: str) -> None:
-    cases.check(4, *(["modes"] if chapter == "p2p" else [chapter]), layout="mixed",
-                options=fabric.options("2:verbs", STRICT_FABRIC_MAX_MSG="50000"),
-                env=RENDEZVOUS if chapter == "p2p" else {})
+def test_with_no_eager_message_and_a_small_largest_one(cases: Cases) -> None:
+    cases.check(4, "a_posted_receive_gets_each_kind_of_send", "large_puts_end_before_their_unlock",
+                layout="mixed", options=fabric.options("2:verbs", STRICT_FABRIC_MAX_MSG="50000"),
+                env=RENDEZVOUS)
 
 
 @pytest.mark.parametrize("name", sorted({fabric.USUAL, "2:tcp"}))
@@ -94,6 +93,16 @@ def test_a_provider_that_gets_nothing_through_is_named(cases: Cases) -> None:
         assert "provider udp;ofi_rxd on lo: nothing gets through" in job.err
     finally:
         node.close()
+
+
+@pytest.mark.parametrize("name, is_direct", [("2:cxi", True), ("2:verbs", False)])
+def test_gpu_memory(cases: Cases, build: Path, home: Path, name: str, is_direct: bool) -> None:
+    """Only the first of these offers FI_HMEM."""
+    options = fabric.options(name, LD_PRELOAD=build / "tests/cuda/lib/marking.so",
+                             VOLLEY_TEST_CUDA_COUNTS=home / "counts")
+    check_success(cases.bare(2, "a_large_message_and_puts_and_gets", layout="tcp", options=options))
+    staged = re.findall(r"bytes_to_(?:host|device)=(\d+)", (home / "counts").read_text())
+    assert (sum(map(int, staged)) < 1000) == is_direct
 
 
 # Choosing

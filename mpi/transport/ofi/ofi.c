@@ -55,8 +55,9 @@ void ofi_abandon(void)
 char *ofi_describe(void)
 {
     uint32_t version = libfabric.version();
-    return text_format("libfabric %u.%u, provider %s, NIC %s", FI_MAJOR(version), FI_MINOR(version),
-                       provider.info->fabric_attr->prov_name, provider.info->domain_attr->name);
+    return text_format("libfabric %u.%u, provider %s, NIC %s%s", FI_MAJOR(version), FI_MINOR(version),
+                       provider.info->fabric_attr->prov_name, provider.info->domain_attr->name,
+                       provider.info->caps & FI_HMEM ? ", with GPU memory" : "");
 }
 
 static void watch(const struct ofi_port *port, int fd)

@@ -3,6 +3,7 @@
 #include "base/idset.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "mpi/device/device.h"
 #include "mpi/transport/ofi/ofi.h"
 #include "mpi/util/cvars.h"
 #include "mpi/wireup/peers.h"
@@ -171,6 +172,20 @@ static const struct fi_info *find_nearest(const struct fi_info *first)
     return chosen;
 }
 
+/* FI_HMEM makes libfabric load and start CUDA, so only a program that has done that asks for it. */
+static struct fi_info *choose_nic(const struct fi_info *best)
+{
+    struct fi_info *offers = NULL;
+    if (device_has_driver() && list_offers(FI_HMEM, &offers) == 0) {
+        const struct fi_info *for_gpus = find_best(offers);
+        if (for_gpus && is_alternative(for_gpus, best))
+            best = for_gpus;
+    }
+    struct fi_info *chosen = memory_check(libfabric.dupinfo(find_nearest(best)));
+    libfabric.freeinfo(offers);
+    return chosen;
+}
+
 static int explain_lack(struct error *err)
 {
     error_set(err, "libfabric has no provider for reliable messages and RMA between nodes");
@@ -192,7 +207,7 @@ int provider_choose(bool hardware_only, struct error *err)
     const struct fi_info *best = code ? NULL : find_best(offers);
     provider.is_hardware = best && is_hardware(best);
     if (provider.is_hardware)
-        provider.info = memory_check(libfabric.dupinfo(find_nearest(best)));
+        provider.info = choose_nic(best);
     else if (best && !hardware_only)
         provider.info = memory_check(libfabric.dupinfo(best));
     libfabric.freeinfo(offers);

@@ -116,6 +116,19 @@ void *block_bytes(const struct block *block, CUdeviceptr address)
     return block->storage->bytes + (address - block->address);
 }
 
+void *stand_in_map_for_nic(const void *address, size_t size)
+{
+    pthread_mutex_lock(&driver_lock);
+    CUdeviceptr start = (CUdeviceptr)address;
+    const struct block *block = block_holding(start);
+    bool is_own = block && (block->kind == BLOCK_DEVICE || block->kind == BLOCK_MARKED);
+    if (!is_own || size > block->size - (start - block->address))
+        driver_fail("a NIC cannot reach %zu bytes at %p", size, address);
+    void *bytes = block_bytes(block, start);
+    pthread_mutex_unlock(&driver_lock);
+    return bytes;
+}
+
 bool block_is_on_device(const struct block *block)
 {
     return block && block->kind != BLOCK_PINNED && block->kind != BLOCK_REGISTERED;

@@ -88,6 +88,7 @@ static int open_domain(struct fid_fabric *handle, struct fi_info *info, struct f
         .fabric = fabric,
         .provider = provider,
         .mr_mode = mr_mode,
+        .has_hmem = info->caps & FI_HMEM,
         .random = seed ? strtoull(seed, NULL, 0) : 1,
     };
     fabric->domains++;

@@ -131,8 +131,10 @@ static struct fi_info *describe(const struct provider *provider, const struct fi
         .bus_attr = bus,
         .link_attr = &(struct fi_link_attr){.state = FI_LINK_UP},
     };
+    /* The real provider cannot turn a device's virtual address into the one at which it maps that. */
+    uint64_t hmem = provider->mr_mode & FI_MR_VIRT_ADDR ? 0 : hints->caps & FI_HMEM;
     struct fi_info info = {
-        .caps = CAPS,
+        .caps = CAPS | hmem,
         .mode = provider->mode,
         .tx_attr = &tx,
         .rx_attr = &rx,

@@ -27,6 +27,7 @@ struct domain {
     struct fabric *fabric;
     const struct provider *provider;
     int mr_mode;
+    bool has_hmem;
     atomic_bool entered;
     int children;
     void *regions;  /* a tsearch tree of those that are open */
@@ -77,6 +78,7 @@ struct region {
     struct domain *domain;
     struct endpoint *endpoint;
     struct iovec memory;
+    char *bytes; /* where the real provider finds that, which differs for device memory */
     uint64_t access;
     uint64_t key;
     int operations;

@@ -72,13 +72,16 @@ static void copy_injected(struct operation *operation)
 
 static void take_regions(struct operation *operation)
 {
-    const struct request *request = &operation->request;
+    struct request *request = &operation->request;
     for (size_t i = 0; i < request->count; i++) {
-        operation->regions[i] =
+        struct region *region = operation->regions[i] =
             region_for_buffer(operation->endpoint, request->descs[i], request->buffers[i],
                               request->kind, request->call);
-        if (operation->regions[i])
-            operation->regions[i]->operations++;
+        if (!region)
+            continue;
+        region->operations++;
+        void **base = &request->buffers[i].iov_base;
+        *base = region->bytes + ((uintptr_t)*base - (uintptr_t)region->memory.iov_base);
     }
 }
 

@@ -1,10 +1,12 @@
 /* region: registers memory, and makes the demands of mr_mode. */
 
+#include <dlfcn.h>
 #include <search.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "tests/cuda/stand_in.h"
 #include "tests/fabric/strict/objects.h"
 
 /* The high bits of each key that we choose, by which an initiator knows one. */
@@ -69,7 +71,7 @@ struct region *region_for_buffer(const struct endpoint *endpoint, void *desc, st
 /* Lets peers reach it. The real provider checks their keys, ranges and access. */
 static void enable(struct region *region)
 {
-    int status = fi_mr_reg(region->domain->real, region->memory.iov_base, region->memory.iov_len,
+    int status = fi_mr_reg(region->domain->real, region->bytes, region->memory.iov_len,
                            region->access, 0, region->key, 0, &region->real, NULL);
     REQUIRE(status != -FI_ENOKEY, "fi_mr_reg: the requested key is in use");
     REQUIRE(status == 0, "fi_mr_reg: the real provider says: %s", fi_strerror(-status));
@@ -135,6 +137,15 @@ static bool is_mapped(struct iovec memory)
     return msync((char *)memory.iov_base - into_page, into_page + memory.iov_len, MS_ASYNC) == 0;
 }
 
+static void *map_device_memory(struct iovec memory)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    __typeof__(stand_in_map_for_nic) *map = driver ? dlsym(driver, "stand_in_map_for_nic") : NULL;
+    REQUIRE(map, "fi_mr_reg: device memory needs the stand-in for the CUDA driver");
+    dlclose(driver);
+    return map(memory.iov_base, memory.iov_len);
+}
+
 static int register_attr(struct fid *fid, const struct fi_mr_attr *attr, uint64_t flags,
                          struct fid_mr **out)
 {
@@ -142,14 +153,16 @@ static int register_attr(struct fid *fid, const struct fi_mr_attr *attr, uint64_
     domain_enter(domain);
     REQUIRE(attr->iov_count == 1, "fi_mr_reg: mr_iov_limit is 1");
     REQUIRE(!attr->offset && !flags, "fi_mr_reg: offset and flags must be 0");
-    REQUIRE(attr->iface == FI_HMEM_SYSTEM, "fi_mr_reg: device memory needs FI_HMEM");
-    if (domain->mr_mode & FI_MR_ALLOCATED)
+    bool is_host = attr->iface == FI_HMEM_SYSTEM;
+    REQUIRE(is_host || domain->has_hmem, "fi_mr_reg: device memory needs FI_HMEM");
+    if (is_host && domain->mr_mode & FI_MR_ALLOCATED)
         REQUIRE(is_mapped(*attr->mr_iov), "fi_mr_reg: FI_MR_ALLOCATED: the memory is not mapped");
     struct region *region = allocate(sizeof *region);
     *region = (struct region){
         .handle = {{FI_CLASS_MR, attr->context, &fid_calls}, region, FI_KEY_NOTAVAIL},
         .domain = domain,
         .memory = *attr->mr_iov,
+        .bytes = is_host ? attr->mr_iov->iov_base : map_device_memory(*attr->mr_iov),
         .access = attr->access,
         .key = domain->mr_mode & FI_MR_PROV_KEY ? choose_key() : attr->requested_key,
     };
