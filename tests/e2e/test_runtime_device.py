@@ -1,17 +1,27 @@
 """Buffers in GPU memory, on the stand-in for the CUDA driver that tests/cuda/README.md describes.
-It fails any process that leaks or misuses what it got from the driver."""
+It fails any process that leaks or misuses what it got from the driver.
+
+VOLLEY_TEST_ALL_JOBS=1 adds sizes and layouts for which CI has no time."""
 
 import ctypes
+import os
 
 import pytest
 
 from harness.case_sources import all_cases
-from harness.cases import ABIS, Cases, both_transports
+from harness.cases import ABIS, RENDEZVOUS, Cases
 from harness.libraries import PROGRAMS, peer
 
 MISUSED = 70  # the status with which the stand-in ends a process
 LARGE = (1 << 20) + 5  # as in tests/mpi/device/gpu.h
 THREADS = {"VOLLEY_TEST_THREADS": "1"}
+
+JOBS = {"3-shm": (3, "shm", {}), "2-tcp-threads": (2, "tcp", THREADS)}
+if os.environ.get("VOLLEY_TEST_ALL_JOBS"):
+    JOBS |= {"1": (1, "shm", {}), "2-shm": (2, "shm", {}), "3-tcp": (3, "tcp", {}),
+             "4-shm-threads": (4, "shm", THREADS), "5-mixed": (5, "mixed", {}),
+             "3-mixed-rendezvous": (3, "mixed", RENDEZVOUS)}
+each_job = pytest.mark.parametrize("size, layout, env", JOBS.values(), ids=JOBS)
 
 # Cases that make no sense with marked buffers.
 UNMARKABLE = {
@@ -70,21 +80,21 @@ def test_the_stand_in_reports_a_misuse(device_cases, size, name, words):
     assert words in job.err
 
 
-@both_transports
+@each_job
 @pytest.mark.parametrize("chapter", ["p2p", "datatype", "coll", "rma", "io", "stream"])
-def test_a_chapter_with_marked_buffers(cases, stand_in, counts, chapter, layout):
+def test_a_chapter_with_marked_buffers(cases, stand_in, counts, chapter, size, layout, env):
     names = [case.name for case in all_cases()
              if case.is_chosen_by([chapter]) and "standard" in case.abis
              and case.name not in UNMARKABLE]
-    cases.check(2, *names, layout=layout, options=["-genv", "LD_PRELOAD", stand_in / "marking.so"])
+    cases.check(size, *names, layout=layout, env=env,
+                options=["-genv", "LD_PRELOAD", stand_in / "marking.so"])
     assert min(counts("bytes_to_host")) > 0 and min(counts("bytes_to_device")) > 0
 
 
-@pytest.mark.parametrize("size, layout", [(3, "shm"), (2, "tcp")])
-def test_device_buffers(device_cases, size, layout):
+@each_job
+def test_device_buffers(device_cases, size, layout, env):
     device_cases.check(size, "device_messages", "device_types", "device_collectives",
-                       "device_windows", "device_files", "device_streams", layout=layout,
-                       env=THREADS if layout == "tcp" else {})
+                       "device_windows", "device_files", "device_streams", layout=layout, env=env)
 
 
 @pytest.mark.parametrize("abi", ["mpich", "ompi"])
