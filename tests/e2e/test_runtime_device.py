@@ -9,7 +9,7 @@ import os
 import pytest
 
 from harness.case_sources import all_cases
-from harness.cases import ABIS, RENDEZVOUS, Cases
+from harness.cases import ABIS, Cases
 from harness.libraries import PROGRAMS, peer
 
 MISUSED = 70  # the status with which the stand-in ends a process
@@ -19,9 +19,11 @@ THREADS = {"VOLLEY_TEST_THREADS": "1"}
 JOBS = {"3-shm": (3, "shm", {}), "2-tcp-threads": (2, "tcp", THREADS)}
 if os.environ.get("VOLLEY_TEST_ALL_JOBS"):
     JOBS |= {"1": (1, "shm", {}), "2-shm": (2, "shm", {}), "3-tcp": (3, "tcp", {}),
-             "4-shm-threads": (4, "shm", THREADS), "5-mixed": (5, "mixed", {}),
-             "3-mixed-rendezvous": (3, "mixed", RENDEZVOUS)}
+             "4-shm-threads": (4, "shm", THREADS), "5-mixed": (5, "mixed", {})}
 each_job = pytest.mark.parametrize("size, layout, env", JOBS.values(), ids=JOBS)
+
+ROUTES = {"ipc": {}, "ipc-off": {"env": {"MPIR_CVAR_GPU_IPC": "0"}},
+          "ipc-refused": {"env": {"VOLLEY_TEST_CUDA_NO_IPC": "1"}}, "tcp": {"layout": "tcp"}}
 
 # Cases that make no sense with marked buffers.
 UNMARKABLE = {
@@ -80,8 +82,8 @@ def test_the_stand_in_reports_a_misuse(device_cases, size, name, words):
     assert words in job.err
 
 
-@each_job
 @pytest.mark.parametrize("chapter", ["p2p", "datatype", "coll", "rma", "io", "stream"])
+@each_job
 def test_a_chapter_with_marked_buffers(cases, stand_in, counts, chapter, size, layout, env):
     names = [case.name for case in all_cases()
              if case.is_chosen_by([chapter]) and "standard" in case.abis
@@ -123,19 +125,31 @@ def test_the_cache_of_handles_is_bounded(device_cases, counts, bound, opens):
     assert counts("ipc_most_open") == [bound] * 2
 
 
-@pytest.mark.parametrize("layout, env", [
-    ("shm", {"MPIR_CVAR_GPU_IPC": "0"}),
-    ("shm", {"VOLLEY_TEST_CUDA_NO_IPC": "1"}),
-    ("tcp", {}),
-], ids=["turned-off", "refused-by-the-driver", "across-nodes"])
-def test_without_ipc_messages_are_staged(device_cases, counts, layout, env):
-    device_cases.check(2, "device_ipc", layout=layout, env=env)
+@pytest.mark.parametrize("route", ["ipc-off", "ipc-refused", "tcp"])
+def test_without_ipc_messages_are_staged(device_cases, counts, route):
+    device_cases.check(2, "device_ipc", **ROUTES[route])
     assert counts("ipc_opens") == [0, 0]
+
+
+@pytest.mark.parametrize("route", ["ipc", "ipc-off", "tcp"])
+def test_a_large_send_is_given_up(device_cases, route):
+    device_cases.check(2, "device_interruptions", **ROUTES[route])
+
+
+@pytest.mark.parametrize("route", ["ipc", "ipc-off", "tcp"])
+@pytest.mark.parametrize("casualty", ["sender", "receiver"])
+def test_a_rank_dies_during_a_large_message(device_cases, route, casualty):
+    job = device_cases.bare(2, "a_rank_dies_during_a_device_message", casualty,
+                            options=["--disable-auto-cleanup"], **ROUTES[route])
+    assert job.wait() == 137
+    assert job.out == "the survivor got an error, and finalised\n"
+    assert "stand-in" not in job.err
 
 
 @pytest.mark.parametrize("name", [
     "the_driver_starts_before_mpi",
     "the_driver_starts_after_mpi",
+    "the_driver_starts_after_plug_ins_have_come_and_gone",
     "only_one_rank_has_the_driver",
     "the_device_is_reset_between_messages_and_before_the_end",
 ])

@@ -6,6 +6,7 @@ device_test_sources = \
     tests/mpi/datatype/area.c tests/mpi/datatype/model.c tests/mpi/io/scratch.c \
     tests/mpi/device/driver_facts.c tests/mpi/device/driver_misuse.c \
     tests/mpi/device/device_collectives.c tests/mpi/device/device_files.c \
+    tests/mpi/device/device_interruptions.c \
     tests/mpi/device/device_ipc.c tests/mpi/device/device_messages.c \
     tests/mpi/device/device_start.c tests/mpi/device/device_streams.c \
     tests/mpi/device/device_types.c tests/mpi/device/device_windows.c \

@@ -3,6 +3,14 @@
 
 #include <dlfcn.h>
 
+static bool is_loaded(const char *name)
+{
+    void *library = dlopen(name, RTLD_NOW | RTLD_NOLOAD);
+    if (library)
+        dlclose(library);
+    return library;
+}
+
 static void use_the_device(void)
 {
     const void *out = gpu_copy_of(ON_DEVICE, noise(rank), LARGE);
@@ -37,9 +45,27 @@ BARE_CASE(the_driver_starts_after_mpi)
 {
     case_start_mpi();
     use_the_host();
-    CHECK(!dlopen(CUDA_LIBRARY, RTLD_NOW | RTLD_NOLOAD));
+    CHECK(!is_loaded(CUDA_LIBRARY));
     cuda_load();
     use_the_host();
+    use_the_device();
+    MPI_Finalize();
+}
+
+/* After many calls, the library changes how it watches for the driver. */
+BARE_CASE(the_driver_starts_after_plug_ins_have_come_and_gone)
+{
+    const char *name = "libanl.so.1"; /* of glibc, and used by nothing here */
+    case_start_mpi();
+    for (int round = 0; round < 2; round++) {
+        void *plug_in = dlopen(name, RTLD_NOW);
+        CHECK(plug_in);
+        for (int i = 0; i < 5000; i++)
+            MPI_Sendrecv(&i, 1, MPI_INT, 0, 0, &(int){0}, 1, MPI_INT, 0, 0, MPI_COMM_SELF,
+                         MPI_STATUS_IGNORE);
+        dlclose(plug_in);
+        CHECK(!is_loaded(name));
+    }
     use_the_device();
     MPI_Finalize();
 }
@@ -55,7 +81,7 @@ BARE_CASE(only_one_rank_has_the_driver)
     if (rank == 0)
         CHECK(gpu_holds(buffer, noise(0), LARGE));
     else
-        CHECK(!dlopen(CUDA_LIBRARY, RTLD_NOW | RTLD_NOLOAD));
+        CHECK(!is_loaded(CUDA_LIBRARY));
     gpu_free_all();
     MPI_Finalize();
 }

@@ -189,7 +189,8 @@ CASE(an_enqueued_function_keeps_the_order_of_a_cuda_stream, 1)
     enqueue_copy(&lane, value, number, sizeof *value);
     MPIX_Stream_enqueue_function(lane.stream, double_it, value);
     enqueue_copy(&lane, number, value, sizeof *value);
-    release(&lane);
+    ++*lane.gate;
+    MPIX_Stream_synchronize(lane.stream);
     CHECK(gpu_holds(number, &(int){42}, sizeof *value));
     free_lane(&lane);
     gpu_free_all();
