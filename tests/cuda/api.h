@@ -10,13 +10,11 @@
     X(CUDA_ERROR_INVALID_VALUE, 1)                                                                 \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                 \
     X(CUDA_ERROR_NOT_INITIALIZED, 3)                                                               \
-    X(CUDA_ERROR_NO_DEVICE, 100)                                                                   \
     X(CUDA_ERROR_INVALID_DEVICE, 101)                                                              \
     X(CUDA_ERROR_INVALID_CONTEXT, 201)                                                             \
     X(CUDA_ERROR_MAP_FAILED, 205)                                                                  \
     X(CUDA_ERROR_ALREADY_MAPPED, 208)                                                              \
     X(CUDA_ERROR_INVALID_HANDLE, 400)                                                              \
-    X(CUDA_ERROR_NOT_FOUND, 500)                                                                   \
     X(CUDA_ERROR_NOT_READY, 600)                                                                   \
     X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                                                        \
     X(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)                                              \
@@ -34,8 +32,7 @@
     X(CU_MEM_ATTACH_GLOBAL, 1)                                                                     \
     X(CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, 1)                                                       \
     X(CU_STREAM_NON_BLOCKING, 1)                                                                   \
-    X(CU_STREAM_WAIT_VALUE_GEQ, 0)                                                                 \
-    X(CU_STREAM_WAIT_VALUE_EQ, 1)
+    X(CU_STREAM_WAIT_VALUE_GEQ, 0)
 
 /* The result of each is a CUresult. */
 #define CUDA_CALLS(X)                                                                              \
@@ -71,9 +68,7 @@
     X(cuStreamCreate, CUstream *stream, unsigned flags)                                            \
     X(cuStreamDestroy_v2, CUstream stream)                                                         \
     X(cuStreamGetCtx, CUstream stream, CUcontext *context)                                         \
-    X(cuStreamQuery, CUstream stream)                                                              \
     X(cuStreamSynchronize, CUstream stream)                                                        \
-    X(cuStreamWaitEvent, CUstream stream, CUevent event, unsigned flags)                           \
     X(cuStreamWaitValue32_v2, CUstream stream, CUdeviceptr address, unsigned value,                \
       unsigned flags)                                                                              \
     X(cuStreamWriteValue32_v2, CUstream stream, CUdeviceptr address, unsigned value,               \

@@ -4,6 +4,7 @@ It fails any process that leaks or misuses what it got from the driver.
 VOLLEY_TEST_ALL_JOBS=1 adds sizes and layouts for which CI has no time."""
 
 import ctypes
+import itertools
 import os
 
 import pytest
@@ -16,11 +17,14 @@ MISUSED = 70  # the status with which the stand-in ends a process
 LARGE = (1 << 20) + 5  # as in tests/mpi/device/gpu.h
 THREADS = {"VOLLEY_TEST_THREADS": "1"}
 
-JOBS = {"3-shm": (3, "shm", {}), "2-tcp-threads": (2, "tcp", THREADS)}
+JOBS = {"3-shm": (3, "shm", {}), "2-tcp-threads": (2, "tcp", THREADS), "2-ofi": (2, "ofi", {})}
+CHAPTERS = ["p2p", "datatype", "coll", "rma", "io", "stream"]
+# These would add the least, since the chapter uses the transport only as p2p does.
+NOT_IN_CI = {("3-shm", "datatype"), ("2-ofi", "datatype"), ("2-ofi", "coll"), ("2-ofi", "io")}
 if os.environ.get("VOLLEY_TEST_ALL_JOBS"):
+    NOT_IN_CI.clear()
     JOBS |= {"1": (1, "shm", {}), "2-shm": (2, "shm", {}), "3-tcp": (3, "tcp", {}),
              "4-shm-threads": (4, "shm", THREADS), "5-mixed": (5, "mixed", {})}
-each_job = pytest.mark.parametrize("size, layout, env", JOBS.values(), ids=JOBS)
 
 ROUTES = {"ipc": {}, "ipc-off": {"env": {"MPIR_CVAR_GPU_IPC": "0"}},
           "ipc-refused": {"env": {"VOLLEY_TEST_CUDA_NO_IPC": "1"}}, "tcp": {"layout": "tcp"}}
@@ -82,9 +86,10 @@ def test_the_stand_in_reports_a_misuse(device_cases, size, name, words):
     assert words in job.err
 
 
-@pytest.mark.parametrize("chapter", ["p2p", "datatype", "coll", "rma", "io", "stream"])
-@each_job
-def test_a_chapter_with_marked_buffers(cases, stand_in, counts, chapter, size, layout, env):
+@pytest.mark.parametrize("job, chapter", [pair for pair in itertools.product(JOBS, CHAPTERS)
+                                          if pair not in NOT_IN_CI])
+def test_a_chapter_with_marked_buffers(cases, stand_in, counts, job, chapter):
+    size, layout, env = JOBS[job]
     names = [case.name for case in all_cases()
              if case.is_chosen_by([chapter]) and "standard" in case.abis
              and case.name not in UNMARKABLE]
@@ -93,10 +98,14 @@ def test_a_chapter_with_marked_buffers(cases, stand_in, counts, chapter, size, l
     assert min(counts("bytes_to_host")) > 0 and min(counts("bytes_to_device")) > 0
 
 
-@each_job
-def test_device_buffers(device_cases, size, layout, env):
+@pytest.mark.parametrize("job", JOBS)
+def test_device_buffers(device_cases, stand_in, job):
+    size, layout, env = JOBS[job]
+    # libfabric's options replace LD_LIBRARY_PATH.
+    preload = ["-genv", "LD_PRELOAD", stand_in / "libcuda.so.1"] if layout == "ofi" else []
     device_cases.check(size, "device_messages", "device_types", "device_collectives",
-                       "device_windows", "device_files", "device_streams", layout=layout, env=env)
+                       "device_windows", "device_files", "device_streams", layout=layout, env=env,
+                       options=preload)
 
 
 @pytest.mark.parametrize("abi", ["mpich", "ompi"])

@@ -12,7 +12,7 @@ enum {
 };
 
 pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
-struct stand_in_counts counts;
+struct counts counts;
 _Thread_local bool is_in_host_function;
 
 static _Thread_local const char *current_call = "a stream";
@@ -61,11 +61,8 @@ void driver_leave(const CUresult *entered)
 CUresult cuInit(unsigned flags)
 {
     ENTER(NEEDS_NOTHING);
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     if (flags != 0)
         return CUDA_ERROR_INVALID_VALUE;
-    if (visible && !*visible)
-        return CUDA_ERROR_NO_DEVICE;
     initialized_by = getpid();
     return CUDA_SUCCESS;
 }
@@ -85,13 +82,6 @@ CUresult cuGetErrorName(CUresult code, const char **name)
         if (constants[i].value == code)
             *name = constants[i].name;
     return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
-void stand_in_get_counts(struct stand_in_counts *result)
-{
-    pthread_mutex_lock(&driver_lock);
-    *result = counts;
-    pthread_mutex_unlock(&driver_lock);
 }
 
 static void append_counts(const char *path)

@@ -22,8 +22,18 @@ enum need {
     NEEDS_CONTEXT,
 };
 
+/* What this process has done so far. Managed memory counts as the device's. */
+struct counts {
+    uint64_t ipc_opens;
+    uint64_t ipc_most_open;
+    uint64_t bytes_to_device;
+    uint64_t bytes_to_host;
+    uint64_t bytes_on_device;
+    uint64_t bytes_by_ipc; /* to or from another process's block, and not among the above */
+};
+
 extern pthread_mutex_t driver_lock;
-extern struct stand_in_counts counts;
+extern struct counts counts;
 extern _Thread_local bool is_in_host_function;
 
 CUresult driver_enter(const char *call, enum need need);

@@ -65,14 +65,6 @@ CUresult cuEventSynchronize(CUevent event)
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
-{
-    ENTER(NEEDS_CONTEXT);
-    (void)flags;
-    stream_wait_for(stream_of(stream), event_of(event)->position);
-    return CUDA_SUCCESS;
-}
-
 void events_reset(const struct context *context)
 {
     LIST_EACH (event, &events, struct event, link)

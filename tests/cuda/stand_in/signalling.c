@@ -24,16 +24,7 @@ static bool run_write(struct work *work)
     return true;
 }
 
-static bool run_wait_until_equal(struct work *work)
-{
-    struct value_operation *operation = (struct value_operation *)work;
-    if (*operation->word != operation->value)
-        return false;
-    operation->block->copies--;
-    return true;
-}
-
-static bool run_wait_until_reached(struct work *work)
+static bool run_wait(struct work *work)
 {
     struct value_operation *operation = (struct value_operation *)work;
     if ((int)(*operation->word - operation->value) < 0)
@@ -69,10 +60,9 @@ CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr address, unsigned v
                                 unsigned flags)
 {
     ENTER(NEEDS_CONTEXT);
-    if (flags != CU_STREAM_WAIT_VALUE_GEQ && flags != CU_STREAM_WAIT_VALUE_EQ)
+    if (flags != CU_STREAM_WAIT_VALUE_GEQ)
         driver_fail("the stand-in lacks the flags %#x", flags);
-    struct work work = {.run = flags == CU_STREAM_WAIT_VALUE_EQ ? run_wait_until_equal
-                                                                : run_wait_until_reached};
+    struct work work = {.run = run_wait};
     return enqueue_value(stream, work, address, value);
 }
 

@@ -69,7 +69,7 @@ static bool run_dependency(struct work *work)
     return position.stream->done >= position.count;
 }
 
-void stream_wait_for(struct stream *stream, struct position position)
+static void wait_for(struct stream *stream, struct position position)
 {
     if (position.stream->done >= position.count)
         return;
@@ -87,7 +87,7 @@ static void order_with_default(struct stream *stream)
     LIST_EACH (other, &streams, struct stream, link)
         if (other->context == stream->context && other->is_blocking &&
             is_default(other) != is_default(stream))
-            stream_wait_for(stream, stream_end(other));
+            wait_for(stream, stream_end(other));
 }
 
 struct position stream_record(struct stream *stream)
@@ -139,12 +139,6 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
     ENTER(names_default(stream) ? NEEDS_CONTEXT : NEEDS_INIT);
     *context = stream_of(stream)->context;
     return CUDA_SUCCESS;
-}
-
-CUresult cuStreamQuery(CUstream stream)
-{
-    ENTER(NEEDS_INIT);
-    return position_query(stream_record(stream_of(stream))) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuStreamSynchronize(CUstream stream)

@@ -37,9 +37,6 @@ struct stream *default_stream(struct context *context);
 
 void stream_enqueue(struct stream *stream, struct work *work);
 
-/* Later work on STREAM waits for POSITION. */
-void stream_wait_for(struct stream *stream, struct position position);
-
 /* The point after all that STREAM's next piece of work would wait for. */
 struct position stream_record(struct stream *stream);
 
