@@ -142,4 +142,5 @@ if EMBEDDED_MPI
 include mpi/Makefile.inc
 include tests/cuda/Makefile.inc
 include tests/mpi/Makefile.inc
+include tests/fabric/Makefile.inc
 endif
