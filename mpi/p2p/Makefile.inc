@@ -1,7 +1,6 @@
 noinst_LIBRARIES += mpi/p2p/libp2p.a
 mpi_p2p_libp2p_a_SOURCES = \
     mpi/p2p/background_send.c mpi/p2p/background_send.h \
-    mpi/p2p/copy_tuner.c mpi/p2p/copy_tuner.h \
     mpi/p2p/credit.c mpi/p2p/credit.h \
     mpi/p2p/deadlock_report.c mpi/p2p/deadlock_report.h \
     mpi/p2p/endpoint.c mpi/p2p/endpoint.h \
@@ -21,7 +20,6 @@ mpi_p2p_libp2p_a_SOURCES = \
     mpi/p2p/request.c mpi/p2p/request.h \
     mpi/p2p/revocable.c mpi/p2p/revocable.h \
     mpi/p2p/send_cancel.c \
-    mpi/p2p/staging_ring.c mpi/p2p/staging_ring.h \
     mpi/p2p/transfer.c mpi/p2p/transfer.h \
     mpi/p2p/vci.c mpi/p2p/vci.h \
     mpi/p2p/waiting.c mpi/p2p/waiting.h

@@ -2,9 +2,9 @@
  * it, and the credit for eager messages. */
 #pragma once
 
-#include "mpi/p2p/copy_tuner.h"
 #include "mpi/p2p/pipeline.h"
 #include "mpi/p2p/vci.h"
+#include "mpi/transport/shm/copy_tuner.h"
 
 /* What gets the rest of the packet that is coming in. If neither, it is dropped. */
 struct receive_sink {

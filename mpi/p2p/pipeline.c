@@ -6,7 +6,7 @@
 #include "mpi/device/pinned.h"
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/protocol.h"
-#include "mpi/p2p/staging_ring.h"
+#include "mpi/transport/shm/staging_ring.h"
 #include "mpi/util/cvars.h"
 #include "mpi/wireup/peers.h"
 

@@ -4,7 +4,7 @@
  *
  *   IPC        The sender maps the receiver's buffer, and copies all into it.
  *   ring       The sender copies each chunk to the receiver's ring in the node's shared memory, and
- *              the receiver copies it from there. See staging_ring.h.
+ *              the receiver copies it from there. See shm/staging_ring.h.
  *   messages   Each side copies between its buffer and pinned memory of its own.
  *
  * Each chunk is a rendezvous in a context of its own. It is empty if the data is in place already.

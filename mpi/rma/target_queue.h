@@ -3,9 +3,9 @@
  * VCI. */
 #pragma once
 
-#include "mpi/p2p/copy_tuner.h"
 #include "mpi/p2p/transfer.h"
 #include "mpi/rma/batch_message.h"
+#include "mpi/transport/shm/copy_tuner.h"
 
 struct request;
 

@@ -1,4 +1,4 @@
-#include "mpi/p2p/staging_ring.h"
+#include "mpi/transport/shm/staging_ring.h"
 
 #include "base/memory.h"
 #include "mpi/transport/shm/shm_segment.h"

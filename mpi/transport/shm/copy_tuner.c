@@ -1,4 +1,4 @@
-#include "mpi/p2p/copy_tuner.h"
+#include "mpi/transport/shm/copy_tuner.h"
 
 #include <stdbool.h>
 
