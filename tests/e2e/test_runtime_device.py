@@ -1,17 +1,33 @@
 """Buffers in GPU memory, on the stand-in for the CUDA driver that tests/cuda/README.md describes.
-It fails any process that leaks or misuses what it got from the driver."""
+It fails any process that leaks or misuses what it got from the driver.
+
+VOLLEY_TEST_ALL_JOBS=1 adds sizes and layouts for which CI has no time."""
 
 import ctypes
+import itertools
+import os
 
 import pytest
 
 from harness.case_sources import all_cases
-from harness.cases import ABIS, Cases, each_transport
+from harness.cases import ABIS, Cases
 from harness.libraries import PROGRAMS, peer
 
 MISUSED = 70  # the status with which the stand-in ends a process
 LARGE = (1 << 20) + 5  # as in tests/mpi/device/gpu.h
 THREADS = {"VOLLEY_TEST_THREADS": "1"}
+
+JOBS = {"3-shm": (3, "shm", {}), "2-tcp-threads": (2, "tcp", THREADS), "2-ofi": (2, "ofi", {})}
+CHAPTERS = ["p2p", "datatype", "coll", "rma", "io", "stream"]
+# These would add the least, since the chapter uses the transport only as p2p does.
+NOT_IN_CI = {("3-shm", "datatype"), ("2-ofi", "datatype"), ("2-ofi", "coll"), ("2-ofi", "io")}
+if os.environ.get("VOLLEY_TEST_ALL_JOBS"):
+    NOT_IN_CI.clear()
+    JOBS |= {"1": (1, "shm", {}), "2-shm": (2, "shm", {}), "3-tcp": (3, "tcp", {}),
+             "4-shm-threads": (4, "shm", THREADS), "5-mixed": (5, "mixed", {})}
+
+ROUTES = {"ipc": {}, "ipc-off": {"env": {"MPIR_CVAR_GPU_IPC": "0"}},
+          "ipc-refused": {"env": {"VOLLEY_TEST_CUDA_NO_IPC": "1"}}, "tcp": {"layout": "tcp"}}
 
 # Cases that make no sense with marked buffers.
 UNMARKABLE = {
@@ -70,21 +86,26 @@ def test_the_stand_in_reports_a_misuse(device_cases, size, name, words):
     assert words in job.err
 
 
-@each_transport
-@pytest.mark.parametrize("chapter", ["p2p", "datatype", "coll", "rma", "io", "stream"])
-def test_a_chapter_with_marked_buffers(cases, stand_in, counts, chapter, layout):
+@pytest.mark.parametrize("job, chapter", [pair for pair in itertools.product(JOBS, CHAPTERS)
+                                          if pair not in NOT_IN_CI])
+def test_a_chapter_with_marked_buffers(cases, stand_in, counts, job, chapter):
+    size, layout, env = JOBS[job]
     names = [case.name for case in all_cases()
              if case.is_chosen_by([chapter]) and "standard" in case.abis
              and case.name not in UNMARKABLE]
-    cases.check(2, *names, layout=layout, options=["-genv", "LD_PRELOAD", stand_in / "marking.so"])
+    cases.check(size, *names, layout=layout, env=env,
+                options=["-genv", "LD_PRELOAD", stand_in / "marking.so"])
     assert min(counts("bytes_to_host")) > 0 and min(counts("bytes_to_device")) > 0
 
 
-@pytest.mark.parametrize("size, layout", [(3, "shm"), (2, "tcp")])
-def test_device_buffers(device_cases, size, layout):
+@pytest.mark.parametrize("job", JOBS)
+def test_device_buffers(device_cases, stand_in, job):
+    size, layout, env = JOBS[job]
+    # libfabric's options replace LD_LIBRARY_PATH.
+    preload = ["-genv", "LD_PRELOAD", stand_in / "libcuda.so.1"] if layout == "ofi" else []
     device_cases.check(size, "device_messages", "device_types", "device_collectives",
-                       "device_windows", "device_files", "device_streams", layout=layout,
-                       env=THREADS if layout == "tcp" else {})
+                       "device_windows", "device_files", "device_streams", layout=layout, env=env,
+                       options=preload)
 
 
 @pytest.mark.parametrize("abi", ["mpich", "ompi"])
@@ -113,19 +134,31 @@ def test_the_cache_of_handles_is_bounded(device_cases, counts, bound, opens):
     assert counts("ipc_most_open") == [bound] * 2
 
 
-@pytest.mark.parametrize("layout, env", [
-    ("shm", {"MPIR_CVAR_GPU_IPC": "0"}),
-    ("shm", {"VOLLEY_TEST_CUDA_NO_IPC": "1"}),
-    ("tcp", {}),
-], ids=["turned-off", "refused-by-the-driver", "across-nodes"])
-def test_without_ipc_messages_are_staged(device_cases, counts, layout, env):
-    device_cases.check(2, "device_ipc", layout=layout, env=env)
+@pytest.mark.parametrize("route", ["ipc-off", "ipc-refused", "tcp"])
+def test_without_ipc_messages_are_staged(device_cases, counts, route):
+    device_cases.check(2, "device_ipc", **ROUTES[route])
     assert counts("ipc_opens") == [0, 0]
+
+
+@pytest.mark.parametrize("route", ["ipc", "ipc-off", "tcp"])
+def test_a_large_send_is_given_up(device_cases, route):
+    device_cases.check(2, "device_interruptions", **ROUTES[route])
+
+
+@pytest.mark.parametrize("route", ["ipc", "ipc-off", "tcp"])
+@pytest.mark.parametrize("casualty", ["sender", "receiver"])
+def test_a_rank_dies_during_a_large_message(device_cases, route, casualty):
+    job = device_cases.bare(2, "a_rank_dies_during_a_device_message", casualty,
+                            options=["--disable-auto-cleanup"], **ROUTES[route])
+    assert job.wait() == 137
+    assert job.out == "the survivor got an error, and finalised\n"
+    assert "stand-in" not in job.err
 
 
 @pytest.mark.parametrize("name", [
     "the_driver_starts_before_mpi",
     "the_driver_starts_after_mpi",
+    "the_driver_starts_after_plug_ins_have_come_and_gone",
     "only_one_rank_has_the_driver",
     "the_device_is_reset_between_messages_and_before_the_end",
 ])
