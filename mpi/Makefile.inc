@@ -4,7 +4,7 @@
 mpi_archives = \
     mpi/init/libinit.a mpi/tools/libtools.a mpi/dynamic/libdynamic.a mpi/stream/libstream.a \
     mpi/io/libio.a mpi/io/view/libview.a mpi/io/disk/libdisk.a \
-    mpi/rma/librma.a mpi/comm/libcomm.a mpi/coll/libcoll.a \
+    mpi/rma/calls/libcalls.a mpi/rma/librma.a mpi/comm/libcomm.a mpi/coll/libcoll.a \
     mpi/coll/node/libnode.a mpi/coll/messages/libmessages.a mpi/coll/schedule/libschedule.a \
     mpi/p2p/calls/libcalls.a mpi/p2p/libp2p.a mpi/transport/network/libnetwork.a \
     mpi/transport/ofi/libofi.a mpi/transport/tcp/libtcp.a mpi/transport/socket/libsocket.a \
@@ -42,6 +42,7 @@ include mpi/object/Makefile.inc
 include mpi/p2p/Makefile.inc
 include mpi/p2p/calls/Makefile.inc
 include mpi/rma/Makefile.inc
+include mpi/rma/calls/Makefile.inc
 include mpi/stream/Makefile.inc
 include mpi/tools/Makefile.inc
 include mpi/transport/Makefile.inc

@@ -1,21 +1,12 @@
 noinst_LIBRARIES += mpi/rma/librma.a
 mpi_rma_librma_a_SOURCES = \
     mpi/rma/access.c mpi/rma/access.h \
-    mpi/rma/accumulate.c \
     mpi/rma/batch.c mpi/rma/batch.h \
     mpi/rma/batch_apply.c \
     mpi/rma/batch_message.h \
-    mpi/rma/create.c \
-    mpi/rma/fence.c \
-    mpi/rma/hints.c \
     mpi/rma/offers.c mpi/rma/offers.h \
     mpi/rma/on_node.c mpi/rma/on_node.h \
-    mpi/rma/operation.c mpi/rma/operation.h \
     mpi/rma/origin.c mpi/rma/origin.h \
-    mpi/rma/passive.c \
-    mpi/rma/pscw.c \
-    mpi/rma/put_get.c \
-    mpi/rma/queries.c \
     mpi/rma/range_set.c mpi/rma/range_set.h \
     mpi/rma/regions.c mpi/rma/regions.h \
     mpi/rma/segment.c mpi/rma/segment.h \

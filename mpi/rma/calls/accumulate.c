@@ -1,7 +1,7 @@
 /* MPI_Accumulate, MPI_Fetch_and_op and the other operations that are atomic with each other. */
 #include "mpi/api/calls.h"
 #include "mpi/object/checks.h"
-#include "mpi/rma/operation.h"
+#include "mpi/rma/calls/operation.h"
 
 _Static_assert((int)ELEMENT_MAX <= (int)SMALL_COPY_MAX, "copy_small moves any element");
 

@@ -1,6 +1,6 @@
 /* Puts and gets. */
 #include "mpi/api/calls.h"
-#include "mpi/rma/operation.h"
+#include "mpi/rma/calls/operation.h"
 
 /* Where the data lies, if one copy of SIZE bytes is all that it takes. Otherwise NULL. */
 HOT char *find_plain(struct win *win, struct target_buffer remote, MPI_Count count,

@@ -1,4 +1,4 @@
-#include "mpi/rma/operation.h"
+#include "mpi/rma/calls/operation.h"
 
 #include "mpi/object/errors.h"
 #include "mpi/p2p/request.h"
