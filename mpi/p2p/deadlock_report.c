@@ -140,7 +140,9 @@ static bool may_have_bytes_in_flight(struct vci *vci, bool has_other_waiters)
 {
     if (!lock_try(&vci->lock))
         return true;
-    bool found = (vci->serial && has_other_waiters) || has_bytes_in_flight(vci);
+    /* To ask the peers would be in vain, since nobody may poll there for the answers. */
+    bool found = (vci->serial && has_other_waiters) ||
+                 (vci_must_acknowledge(vci) ? vci->network->needs_polls : has_bytes_in_flight(vci));
     lock_release(&vci->lock);
     return found;
 }

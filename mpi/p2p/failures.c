@@ -204,6 +204,8 @@ bool failures_check(struct vci *vci)
         close_local_wires(vci);
     if (vci->network)
         watch_other_nodes(vci);
+    if (vci == vci_default && vci_must_acknowledge(vci))
+        vcis_poll_shared(UINT64_MAX);
     return vci->lost_count > lost_before;
 }
 

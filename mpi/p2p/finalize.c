@@ -96,8 +96,7 @@ void finalize_announce(enum finalize_state finalize_state)
             if (any_is_busy(vci)) {
                 busy = true;
                 vci_wait_among_others(vci, &backoff);
-            } else if (vci->network) {
-                /* A peer may wait to hear that its last packets have come. */
+            } else if (vci_must_acknowledge(vci)) {
                 vci_poll_wires(vci, true);
             }
             vci_unlock(vci);

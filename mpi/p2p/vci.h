@@ -173,5 +173,18 @@ bool vci_poll_wires(struct vci *vci, bool thorough);
 /* That, and the tasks. Returns whether anything moved. */
 bool vci_poll(struct vci *vci, bool thorough);
 
-/* For a task of the default VCI: polls those others in the set that no thread has to itself. */
+/* Whether a peer that finalises may wait for a poll of ours, to hear that its packets have come. */
+static inline bool vci_must_acknowledge(const struct vci *vci)
+{
+    return vci->network && vci->network->transport->acknowledge;
+}
+
+/* Spares the peers that wait, for a VCI that may not be polled for long. */
+static inline void vci_acknowledge(struct vci *vci)
+{
+    if (vci_must_acknowledge(vci))
+        vci->network->transport->acknowledge(vci->network);
+}
+
+/* Under the lock of the default VCI: polls those others in the set that no thread has to itself. */
 bool vcis_poll_shared(uint64_t indices);

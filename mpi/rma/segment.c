@@ -167,7 +167,13 @@ static int map_views(struct win *win, const struct window_member *members)
 static int map_aligned(struct window_segment *segment, size_t alignment)
 {
     struct error err;
-    if (!take_kept(segment))
+    /* A new segment may have the offset of a freed one, but has other pages. A provider's cache of
+     * registrations learns that only from an unmapping. */
+    if (take_kept(segment) && !segment->is_reused) {
+        munmap(segment->memory, segment->size);
+        segment->memory = NULL;
+    }
+    if (!segment->memory)
         segment->memory = shm_segment_map(segment->offset, segment->size, &err);
     if (!segment->memory)
         return fail(MPI_ERR_NO_MEM, "%s", err.text);

@@ -11,8 +11,8 @@ struct window_member {
     uint64_t file_offset; /* of that, if it lies in the node's file; or 0 */
     int64_t size;
     int64_t disp_unit;
-    uint64_t alignment;   /* of the memory to allocate */
-    int64_t is_noncontig; /* it has given alloc_shared_noncontig */
+    uint64_t alignment;    /* of the memory to allocate */
+    int64_t is_noncontig;  /* it has given alloc_shared_noncontig */
     int64_t is_registered; /* see window_rdma.h */
     struct rdma_address rdma_address;
 };

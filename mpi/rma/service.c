@@ -220,6 +220,7 @@ void service_stop(struct service *service)
     LIST_EACH (client, &service->clients, struct service_client, in_service)
         transfer_stop(&client->transfer);
     vci_remove_task(vci, &service->task);
+    vci_acknowledge(vci);
     vci_unlock(vci);
     progress_thread_stop(vci);
 

@@ -17,7 +17,8 @@ static const struct rdma_calls *rdma_calls(void)
 void window_rdma_open(struct win *win, struct window_member *own)
 {
     const struct target *target = window_own_target(win);
-    if (!rdma_calls() || !win->service || win->node_size == win->size || target->size == 0)
+    if (!rdma_calls() || !rdma_calls()->is_offloaded() || !win->service ||
+        win->node_size == win->size || target->size == 0)
         return;
     struct payload memory = access_locate_area(target, payload_bytes(target->base, target->size));
     struct rdma_buffer part = rdma_buffer_of(&memory, memory.size);
@@ -50,8 +51,7 @@ static bool is_open_to_us(const struct target_queue *queue)
 /* In an active-target epoch, a batch goes with a message that is sent anyway. */
 static bool is_faster_than_a_batch(const struct target_queue *queue)
 {
-    return rdma_calls()->is_offloaded() && window_is_passive(queue->win) && !queue->open &&
-           queue->rdma_count < SMALL_RDMAS_MAX;
+    return window_is_passive(queue->win) && !queue->open && queue->rdma_count < SMALL_RDMAS_MAX;
 }
 
 bool window_rdma_try(struct target_queue *queue, const struct rma_access *access, bool is_large,

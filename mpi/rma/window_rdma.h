@@ -1,8 +1,9 @@
 /* window_rdma: puts and gets that the network carries out, with no batch and no service.
  *
- * Each member registers its part with its service's port, whose thread keeps a provider moving that
- * needs it. A service holds a batch back until the target has finished the last fence and granted
- * the lock. RDMA knows of neither, so it is used only after an answer has shown that both hold. */
+ * A member whose NIC can serve them registers its part, with its service's port, whose thread is
+ * there for a provider that has to connect first. A service holds a batch back until the target has
+ * finished the last fence and granted the lock. RDMA knows of neither, so it is used only after an
+ * answer has shown that both hold. */
 #pragma once
 
 #include "mpi/rma/access.h"

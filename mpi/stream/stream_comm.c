@@ -49,9 +49,18 @@ static struct streams *streams_of(const struct comm *comm)
 static int stop_using_streams(struct comm *comm)
 {
     const struct streams *streams = streams_of(comm);
-    for (int i = 0; i < streams->count; i++)
-        if (streams->own[i])
-            streams->own[i]->comms--;
+    for (int i = 0; i < streams->count; i++) {
+        struct stream *stream = streams->own[i];
+        if (!stream)
+            continue;
+        /* Another thread may be using the stream for one of its other communicators. */
+        if (stream->comms == 1 && vci_must_acknowledge(stream->vci)) {
+            vci_lock(stream->vci);
+            vci_acknowledge(stream->vci);
+            vci_unlock(stream->vci);
+        }
+        stream->comms--;
+    }
     return MPI_SUCCESS;
 }
 

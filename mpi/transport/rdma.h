@@ -32,7 +32,7 @@ struct rdma {
 };
 
 struct rdma_calls {
-    /* Whether a NIC does the work, so that the peer's CPU has none. */
+    /* Whether our NIC serves the peers' reads and writes, so that we need not poll. */
     bool (*is_offloaded)(void);
 
     /* Lets the peers of PORT read and write BUFFER. NULL if it cannot be registered, as when the

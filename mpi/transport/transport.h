@@ -115,6 +115,10 @@ struct transport {
      * may have to ask the peer, and is then false until a poll has brought the answer. */
     bool (*is_delivered)(const struct wire *wire);
 
+    /* Where `is_delivered` has to ask, and otherwise NULL. Tells the peers what has come, for a
+     * port that may not be polled for long. */
+    void (*acknowledge)(struct transport_port *port);
+
     /* Hands on what has arrived, and returns whether anything moved. Unless THOROUGH it may
      * do nothing for a few microseconds after it has found nothing, for the sake of messages inside
      * the node. */

@@ -10,6 +10,7 @@ import pytest
 from harness import fabric
 from harness.cases import RENDEZVOUS, Cases, spread
 from harness.job import Job
+from harness.libraries import peer
 from harness.needs import require, require_root
 from harness.network import NetworkNode
 
@@ -47,7 +48,7 @@ def test_a_burst_of_40000(cases: Cases, home: Path, case: str, name: str) -> Non
     check_success(cases.bare(2, case, home / "signal", layout="tcp", options=fabric.options(name)))
 
 
-@pytest.mark.parametrize("name", ["2:verbs", "2:cxi", "2:psm3"])
+@pytest.mark.parametrize("name", ["2:verbs", "2:cxi", "2:efa"])
 def test_a_nic_moves_large_messages_and_puts_and_gets(cases: Cases, home: Path, name: str) -> None:
     (home / "counts").mkdir()
     options = fabric.options(name, STRICT_FABRIC_REPORT=home / "counts")
@@ -74,6 +75,33 @@ def test_a_peer_that_dies_in_a_large_message(cases: Cases, dead: int, name: str)
                      options=["-disable-auto-cleanup", *fabric.options(name)])
     assert job.wait() == 128 + signal.SIGKILL
     assert job.out == "lost\n"
+
+
+def test_a_session_ends_although_a_peer_polls_no_freed_stream(cases: Cases) -> None:
+    check_success(cases.bare(2, "the_end_of_a_session_needs_no_poll_of_what_is_freed",
+                             layout="ofi"))
+
+
+def test_a_freed_stream_or_window_hides_no_deadlock(cases: Cases) -> None:
+    job = cases.bare(2, "a_deadlock_after_a_stream_and_a_window", layout="ofi",
+                     options=["--deadlock-after", 1])
+    assert job.until(lambda: job.messages("deadlock: rank 0 waits in MPI_Recv for rank 1"))
+
+
+def test_the_real_psm3(cases: Cases, home: Path) -> None:
+    """Intel's runs over sockets, on an interface other than loopback that /sys shows."""
+    require_root()
+    for name in "libfabric.so.1", "libpsm3-fi.so":
+        (home / name).symlink_to(peer("impi") / "lib" / name)
+    script = """mount -t sysfs sysfs /sys; ip link set lo up
+        ip link add near type veth peer name far; ip address add 192.0.2.1/24 dev near
+        ip link set near up; ip link set far up; exec "$@" """
+    settings = {"MPIR_CVAR_NETMOD": "ofi", "FI_PROVIDER": "psm3", "PSM3_HAL": "sockets",
+                "PSM3_NIC_LOOPBACK": "1", "PSM3_DEVICES": "self,nic", "FI_PROVIDER_PATH": str(home),
+                "LD_LIBRARY_PATH": str(home)}
+    job = cases.bare(2, "a_large_message_and_puts_and_gets", layout="tcp", env=settings,
+                     caller=["unshare", "-nm", "sh", "-ec", script, "sh"])
+    assert job.wait() == 0
 
 
 def test_signal_handlers_survive(cases: Cases) -> None:
@@ -147,8 +175,10 @@ def test_auto_takes_tcp_otherwise(cases: Cases, prelude: str, reason: str) -> No
     assert chosen[1].startswith(f"transport tcp ({reason}")
 
 
-def test_auto_takes_no_provider_that_uses_sockets(cases: Cases) -> None:
-    chosen = choices(run_with(cases, 2, "add_nic", automatic("2:tcp")))
+@pytest.mark.parametrize("name", ["2:tcp", "2:psm3"])
+def test_auto_takes_no_provider_that_uses_sockets(cases: Cases, name: str) -> None:
+    """psm3 does so on an interface that is no RDMA device."""
+    chosen = choices(run_with(cases, 2, "add_nic", automatic(name)))
     assert chosen == ["transport tcp (libfabric has no provider for a NIC of this node)"] * 2
 
 
@@ -195,3 +225,13 @@ def test_each_rank_takes_the_nearest_nic(cases: Cases, near: tuple, expected: st
     nics = ",".join(f"{name}@0000:0{bus}:00.0" for bus, name in enumerate("abc"))
     job = run_with(cases, 4, prelude, fabric.options("2:verbs", STRICT_FABRIC_NICS=nics), "mixed")
     assert [choice.split()[-1] for choice in choices(job)] == expected.split()
+
+
+def test_infiniband_is_not_mixed_with_roce(cases: Cases) -> None:
+    both = "roce0@0000:01:00.0,mlx5_0@0000:02:00.0"
+    options = automatic("2:verbs", STRICT_FABRIC_NICS=both)
+    chosen = choices(run_with(cases, 4, "add_nic", options, "mixed"))
+    assert [choice.split()[-1] for choice in chosen] == ["mlx5_0"] * 4
+    prelude = "add_nic; [ $PMI_RANK = 1 ] || STRICT_FABRIC_NICS=roce0@0000:01:00.0"
+    reason = "rank 0 has opened provider verbs;ofi_rxm(RoCE), but rank 1 has not"
+    assert choices(run_with(cases, 2, prelude, options)) == [f"transport tcp ({reason})"] * 2

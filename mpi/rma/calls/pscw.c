@@ -106,7 +106,8 @@ static void notify_services(struct win *win)
         const struct target *target = &win->targets[partner->completed.rank];
         struct target_queue *queue = target->queue;
         partner->has_told_service = target->reach == REACH_MESSAGE && queue && queue->open &&
-                                    queue->rdma_count == 0 && (queue->is_unconfirmed || !can_carry(queue));
+                                    queue->rdma_count == 0 &&
+                                    (queue->is_unconfirmed || !can_carry(queue));
         if (partner->has_told_service) {
             queue->open->header.completes = true;
             queue->open->header.wants_answer = true;

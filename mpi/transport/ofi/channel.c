@@ -14,7 +14,8 @@ enum {
 static int open_completions(struct ofi_channel *channel)
 {
     struct fi_cq_attr attributes = {.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
-    if (fi_cq_open(channel->domain, &attributes, &channel->completions, NULL) == 0) {
+    if (!provider.is_onloaded &&
+        fi_cq_open(channel->domain, &attributes, &channel->completions, NULL) == 0) {
         if (fi_control(&channel->completions->fid, FI_GETWAIT, &channel->wait_fd) != 0)
             channel->wait_fd = -1;
         return 0;
@@ -130,7 +131,9 @@ struct rdma_region *region_open(struct ofi_channel *channel, struct rdma_buffer 
         return NULL;
     }
     struct rdma_region *region = memory_check(malloc(sizeof *region));
-    *region = (struct rdma_region){.channel = channel, .registration = registration};
+    *region = (struct rdma_region){
+        .channel = channel, .is_exposed = access & FI_REMOTE_WRITE, .registration = registration};
+    channel->exposed_regions += region->is_exposed;
     list_append(&channel->regions, &region->link);
     return region;
 }
@@ -139,6 +142,7 @@ void region_close(struct rdma_region *region)
 {
     if (region && region->registration) {
         close_object(region->registration);
+        region->channel->exposed_regions -= region->is_exposed;
         list_remove(&region->channel->regions, &region->link);
     }
     free(region);

@@ -14,6 +14,7 @@ void channel_close(struct ofi_channel *channel);
 struct rdma_region {
     struct list_link link;
     struct ofi_channel *channel;
+    bool is_exposed;
     struct fid_mr *registration; /* NULL once the channel is closed */
 };
 

@@ -44,7 +44,10 @@ const char *ofi_open(bool hardware_only, struct error *err)
     bool is_open = libfabric_load(err) == 0 && provider_choose(hardware_only, err) == 0 &&
                    ofi_port_open_channel(&first_port.channel, err) == 0;
     signal_handlers_restore(&handlers);
-    return is_open ? provider.info->fabric_attr->prov_name : NULL;
+    if (!is_open)
+        return NULL;
+    provider_examine(first_port.channel.endpoint);
+    return provider.name;
 }
 
 void ofi_abandon(void)
@@ -55,8 +58,8 @@ void ofi_abandon(void)
 char *ofi_describe(void)
 {
     uint32_t version = libfabric.version();
-    return text_format("libfabric %u.%u, provider %s, NIC %s%s", FI_MAJOR(version), FI_MINOR(version),
-                       provider.info->fabric_attr->prov_name, provider.info->domain_attr->name,
+    return text_format("libfabric %u.%u, provider %s, NIC %s%s", FI_MAJOR(version),
+                       FI_MINOR(version), provider.name, provider.info->domain_attr->name,
                        provider.info->caps & FI_HMEM ? ", with GPU memory" : "");
 }
 
@@ -74,6 +77,7 @@ static struct transport_port *create_port(struct vci *vci, int vci_index)
     struct transport_port *tcp = tcp_transport.create_port(vci, vci_index);
     port->port = (struct transport_port){
         .transport = &ofi_transport, .vci = vci, .vci_index = vci_index, .for_other_jobs = tcp};
+    port->next_review = timing_now() + SECOND;
     port->epoll = descriptors_above_stdio(epoll_create1(EPOLL_CLOEXEC));
     watch(port, tcp_transport.prepare_to_sleep(tcp, NULL));
     return &port->port;
@@ -161,6 +165,16 @@ static bool is_delivered(const struct wire *common)
     return control_is_delivered(ofi_wire_of(common));
 }
 
+static void acknowledge(struct transport_port *common)
+{
+    struct ofi_port *port = ofi_port_of(common);
+    for (size_t place = 0; place < port->wire_count; place++) {
+        struct ofi_wire *wire = port->wires[place];
+        if (!wire->is_lost && wire->received > wire->told_received)
+            control_acknowledge(wire);
+    }
+}
+
 static bool poll_port(struct transport_port *common, bool thorough)
 {
     struct ofi_port *port = ofi_port_of(common);
@@ -202,7 +216,9 @@ static int prepare_to_sleep(struct transport_port *common, int64_t *duration)
     if (port->done.first) {
         *duration = 0;
     } else if (!arm_channel(port)) {
-        int64_t nap = poll_pace_silence(&port->pace) / NAP_SHARE;
+        /* A write that needs our polls gives us no completion. */
+        bool is_written_to = port->channel.exposed_regions > 0 && !provider.has_offloaded_rdma;
+        int64_t nap = is_written_to ? 0 : poll_pace_silence(&port->pace) / NAP_SHARE;
         *duration = MIN(*duration, MIN(NAP_MIN + nap, NAP_MAX));
     }
     return port->epoll;
@@ -220,6 +236,7 @@ const struct transport ofi_transport = {
     .send = send_packet,
     .flush = flush,
     .is_delivered = is_delivered,
+    .acknowledge = acknowledge,
     .poll = poll_port,
     .prepare_to_sleep = prepare_to_sleep,
 };

@@ -134,7 +134,7 @@ static void lose(struct ofi_wire *wire, const char *trouble)
         continue;
     if (wire->is_lost)
         return;
-    wire->is_lost = true;
+    wire->is_lost = wire->port->has_lost_a_wire = true;
     if (wire->trouble)
         ofi_queue_finish(wire->port);
     wire->wire.was_heard |= wire->control.wire.was_heard;
@@ -154,12 +154,19 @@ void control_note_trouble(struct ofi_wire *wire, const char *trouble)
 {
     if (wire->trouble || wire->is_lost)
         return;
-    wire->trouble = text_format("libfabric's provider %s on %s: %s",
-                                provider.info->fabric_attr->prov_name,
+    wire->trouble = text_format("libfabric's provider %s on %s: %s", provider.name,
                                 provider.info->domain_attr->name, trouble);
     wire->trouble_time = timing_now();
     /* So that the port needs polls until then. */
     wire->port->unfinished++;
+}
+
+void control_note_lost_frame(struct ofi_port *port, int code)
+{
+    if (port->receive_error)
+        return;
+    port->receive_error = code;
+    port->receive_error_time = timing_now();
 }
 
 static bool on_more_of_hello(struct wire *control, const void *piece, size_t length)
@@ -171,7 +178,8 @@ static bool on_more_of_hello(struct wire *control, const void *piece, size_t len
     if (!wire->has_sent_hello)
         control_send_hello(wire);
     struct fid_av *addresses = wire->port->channel.addresses;
-    if (fi_av_insert(addresses, buffer_bytes(&wire->hello_name).data, 1, &wire->address, 0, NULL) == 1)
+    if (fi_av_insert(addresses, buffer_bytes(&wire->hello_name).data, 1, &wire->address, 0, NULL) ==
+        1)
         wire->has_address = true;
     else
         control_note_trouble(wire, "it does not accept the peer's address");
@@ -244,7 +252,8 @@ void control_init(struct ofi_wire *wire)
  * answered counts as a second of the time limit. */
 static void review(struct ofi_wire *wire, int64_t now)
 {
-    bool is_stuck = !wire->is_proven && wire->has_address && (wire->made || wire->rdmas.first);
+    bool is_proven = wire->acknowledged > 0 || wire->has_finished_rdma;
+    bool is_stuck = !is_proven && wire->has_address && (wire->made || wire->rdmas.first);
     if (is_stuck && wire->unheeded >= cvars.tcp_connect_timeout)
         control_note_trouble(wire, "nothing gets through, though the peer answers over TCP");
     else if (is_stuck && !wire->is_asking)
@@ -266,6 +275,9 @@ static bool review_all(struct ofi_port *port, int64_t now)
         review(wire, now);
         any_is_lost |= wire->is_lost;
     }
+    if (port->receive_error && !port->has_lost_a_wire &&
+        now - port->receive_error_time >= 2 * REVIEW_INTERVAL)
+        error_fatal("libfabric has lost a message: %s", libfabric.strerror(port->receive_error));
     return any_is_lost;
 }
 
@@ -278,7 +290,7 @@ bool control_poll(struct ofi_port *port, bool thorough)
     bool moved = tcp_transport.poll(port->port.for_other_jobs, thorough);
     LIST_EACH (wire, &port->greeting, struct ofi_wire, in_greeting)
         moved |= tcp_transport.flush(&wire->control.wire);
-    if (port->unfinished > 0 && now >= port->next_review)
+    if (now >= port->next_review)
         moved |= review_all(port, now);
     return moved;
 }

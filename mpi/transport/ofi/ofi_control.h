@@ -31,5 +31,9 @@ void control_close(struct ofi_wire *wire);
 /* The provider has failed an operation. Nothing more is posted, and the wire will be lost. */
 void control_note_trouble(struct ofi_wire *wire, const char *trouble);
 
+/* The same for a receive, whose sender is unknown. Unless a wire's loss explains it, the job ends.
+ */
+void control_note_lost_frame(struct ofi_port *port, int code);
+
 /* Polls the connections, and reports the wires that are lost. Returns whether anything moved. */
 bool control_poll(struct ofi_port *port, bool thorough);

@@ -12,8 +12,7 @@ int ofi_port_open_channel(struct ofi_channel *channel, struct error *err)
     if (channel_open(channel, err) == 0 && ofi_receive_prepare(channel, err) == 0)
         return 0;
     ofi_port_close_channel(channel);
-    return error_prefix(err, "provider %s on %s", provider.info->fabric_attr->prov_name,
-                        provider.info->domain_attr->name);
+    return error_prefix(err, "provider %s on %s", provider.name, provider.info->domain_attr->name);
 }
 
 void ofi_port_close_channel(struct ofi_channel *channel)

@@ -95,16 +95,19 @@ static void complete(struct ofi_port *port, struct ofi_op *op, size_t length)
         list_append(&port->done, &op->link);
 }
 
-/* A receive may fail when a sender dies in the middle of a frame. It then counts as empty. */
+/* A receive that has failed counts as empty. */
 static void reap_error(struct ofi_port *port)
 {
     struct fi_cq_err_entry entry = {0};
-    if (fi_cq_readerr(port->channel.completions, &entry, 0) != 1 || !entry.op_context)
+    if (fi_cq_readerr(port->channel.completions, &entry, 0) != 1)
         return;
     struct ofi_op *op = entry.op_context;
-    if (op->wire)
+    if (op && op->wire)
         control_note_trouble(op->wire, libfabric.strerror(entry.err));
-    complete(port, op, 0);
+    else
+        control_note_lost_frame(port, entry.err);
+    if (op)
+        complete(port, op, 0);
 }
 
 bool ofi_queue_reap(struct ofi_port *port)
@@ -117,12 +120,8 @@ bool ofi_queue_reap(struct ofi_port *port)
     }
     if (UNLIKELY(count < 0 && count != -FI_EAGAIN && count != -FI_EINTR))
         error_fatal("libfabric has failed: fi_cq_read: %s", libfabric.strerror((int)-count));
-    for (ssize_t i = 0; i < count; i++) {
-        struct ofi_op *op = entries[i].op_context;
-        if (op->wire)
-            op->wire->is_proven = true;
-        complete(port, op, entries[i].len);
-    }
+    for (ssize_t i = 0; i < count; i++)
+        complete(port, entries[i].op_context, entries[i].len);
     return count > 0;
 }
 

@@ -39,7 +39,7 @@ static struct ofi_rdma *rdma_of(const struct ofi_op *op)
 
 static bool is_offloaded(void)
 {
-    return provider.is_hardware;
+    return provider.has_offloaded_rdma;
 }
 
 static struct rdma_region *open_region(struct transport_port *common, struct rdma_buffer buffer,
@@ -57,13 +57,14 @@ static struct rdma_region *open_region(struct transport_port *common, struct rdm
     return region;
 }
 
-/* A copy of a frame's worth costs less than a registration. */
+/* A NIC's provider would otherwise register the buffer itself, and a failure would then cost the
+ * wire. A copy of a frame's worth costs less than a registration. */
 static bool prepare_local(struct ofi_channel *channel, struct ofi_rdma *own)
 {
     struct rdma_buffer local = own->rdma.local;
     bool is_host = local.device == RDMA_HOST;
     struct error ignored;
-    if (is_host && !provider_demands(FI_MR_LOCAL))
+    if (is_host && !provider.is_hardware && !provider_demands(FI_MR_LOCAL))
         return true;
     if (!is_host || local.size > frame_capacity(FRAME_LARGE)) {
         own->region = region_open(channel, local, own->rdma.is_read ? FI_READ : FI_WRITE, &ignored);
@@ -94,12 +95,12 @@ static bool start(struct wire *common, const struct rdma *rdma)
     return true;
 }
 
-/* These orders are only those of the headers. But a provider that reads a socket places each operation's
- * data before it looks at the next. */
+/* These orders are only those of the headers. But a provider that reads a socket places each
+ * operation's data before it looks at the next. */
 static bool keeps_order_of_data(void)
 {
     uint64_t orders = FI_ORDER_SAW | FI_ORDER_WAW;
-    return !provider.is_hardware && (provider.info->tx_attr->msg_order & orders) == orders;
+    return provider.uses_tcp && (provider.info->tx_attr->msg_order & orders) == orders;
 }
 
 ssize_t ofi_rdma_post(struct ofi_op *op)
@@ -159,6 +160,7 @@ void ofi_rdma_complete(struct ofi_op *op)
     if (!is_lost && own->bounce && own->rdma.is_read)
         memcpy(local.base, own->bounce->bytes, local.size);
     region_close(own->region);
+    op->wire->has_finished_rdma = true;
     if (!is_lost)
         report(own, false);
     destroy(own);

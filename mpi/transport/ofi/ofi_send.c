@@ -36,7 +36,8 @@ static struct frame *find_room(const struct ofi_wire *wire, size_t size)
 /* Where frames wait already, more packets are likely to follow too. */
 static struct frame *add_frame(struct ofi_wire *wire, size_t size, bool more_follow)
 {
-    bool is_small = !more_follow && !wire->unposted.first && sizeof(struct frame_header) + size <= frame_capacity(FRAME_SMALL);
+    bool is_small = !more_follow && !wire->unposted.first &&
+                    sizeof(struct frame_header) + size <= frame_capacity(FRAME_SMALL);
     struct error err;
     struct frame *frame =
         frame_take(&wire->port->channel, is_small ? FRAME_SMALL : FRAME_LARGE, &err);

@@ -64,6 +64,7 @@ struct ofi_channel {
     struct fid_ep *endpoint;
     int wait_fd; /* -1 if the provider has none */
     struct list regions;
+    int exposed_regions; /* those that peers may use */
     struct frame_pool pool;
     struct list receives_to_post;
 };
@@ -99,7 +100,7 @@ struct ofi_wire {
     uint64_t awaited_by_peer; /* it wants to hear when we have so many; 0 once it has */
     struct list early_frames; /* copies of those that have overtaken another */
 
-    bool is_proven; /* something has got through */
+    bool has_finished_rdma;
     bool is_asking;
     int unheeded; /* the answers by which the peer has shown that it polls, and still has nothing */
 
@@ -113,7 +114,7 @@ struct ofi_port {
     struct ofi_channel channel;
     bool is_closed;
     struct poll_pace pace;
-    int epoll;           /* has the descriptors of TCP and of the channel */
+    int epoll; /* has the descriptors of TCP and of the channel */
     bool watches_channel;
 
     struct ofi_wire **wires;
@@ -123,6 +124,10 @@ struct ofi_port {
     struct list greeting; /* wires whose control wire has a backlog */
     struct list done;     /* receives and RDMAs that are complete, for the next poll */
     int unfinished;       /* frames, RDMAs and wires with trouble */
+
+    bool has_lost_a_wire;
+    int receive_error; /* libfabric's code for the first receive that has failed, or 0 */
+    int64_t receive_error_time;
 
     int64_t next_control_poll;
     int64_t next_review;

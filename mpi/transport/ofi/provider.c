@@ -15,14 +15,26 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 struct provider provider;
 
 /* The best first. psm3 also runs on the NICs that verbs is made for. */
-static const char *const hardware_providers[] = {"cxi", "efa", "opx", "psm2", "verbs", "psm3"};
+static const struct {
+    const char *name;
+    bool is_onloaded;
+} hardware_providers[] = {
+    {"cxi", false}, {"efa", false}, {"opx", true}, {"psm2", true}, {"verbs", false}, {"psm3", true},
+};
 
 /* Older versions of the API hide EFA's RDMA. */
 #define NEWEST_API FI_VERSION(1, 18)
+
+/* FI_OPT_EFA_EMULATED_READ and _WRITE, which the headers before 1.18 lack. */
+enum {
+    EFA_EMULATED_READ = -(0xefa << 16) + 1,
+    EFA_EMULATED_WRITE,
+};
 
 bool ofi_has_hardware(void)
 {
@@ -36,11 +48,13 @@ bool ofi_has_hardware(void)
  * alone. */
 static void name_the_job(void)
 {
-    static const char *const variables[] = {"FI_PSM2_UUID", "FI_PSM3_UUID", "FI_OPX_UUID"};
     char *hex = text_hex((struct bytes){(const char *)&job.id, sizeof job.id});
     char *uuid = text_format("%.8s-%.4s-%.4s-%.4s-%s", hex, hex + 8, hex + 12, hex, hex + 4);
-    for (size_t i = 0; i < COUNT_OF(variables); i++)
-        setenv(variables[i], uuid, false);
+    char *digits = text_format("%s%s", hex, hex);
+    setenv("FI_PSM2_UUID", uuid, false);
+    setenv("FI_PSM3_UUID", uuid, false);
+    setenv("FI_OPX_UUID", digits, false);
+    free(digits);
     free(uuid);
     free(hex);
 }
@@ -70,18 +84,43 @@ static bool has_core(const struct fi_info *offer, const char *name)
     return bytes_equal(bytes_split(&names, ';'), bytes_of(name));
 }
 
-/* The place in hardware_providers, or just past it. */
-static size_t preference_for(const struct fi_info *offer)
+/* psm3 uses sockets on any other interface. */
+static bool is_psm3_without_nic(const struct fi_info *offer)
 {
-    size_t place = 0;
-    while (place < COUNT_OF(hardware_providers) && !has_core(offer, hardware_providers[place]))
+    if (!has_core(offer, "psm3"))
+        return false;
+    char *device = text_format("/sys/class/infiniband/%s", offer->domain_attr->name);
+    bool is_absent = access(device, F_OK) != 0;
+    free(device);
+    return is_absent;
+}
+
+/* The place in hardware_providers, or just past it. */
+static size_t place_of(const struct fi_info *offer)
+{
+    size_t place = is_psm3_without_nic(offer) ? COUNT_OF(hardware_providers) : 0;
+    while (place < COUNT_OF(hardware_providers) && !has_core(offer, hardware_providers[place].name))
         place++;
     return place;
 }
 
+/* verbs gives its fabrics one name whether they are InfiniBand or Ethernet. */
+static bool is_roce(const struct fi_info *offer)
+{
+    const struct fi_link_attr *link = offer->nic ? offer->nic->link_attr : NULL;
+    return has_core(offer, "verbs") && link && link->network_type &&
+           text_equal(link->network_type, "Ethernet");
+}
+
+/* Less is better. Where a node has both, its Ethernet NIC is seldom meant for MPI. */
+static size_t preference_for(const struct fi_info *offer)
+{
+    return 2 * place_of(offer) + (is_roce(offer) || is_psm3_without_nic(offer));
+}
+
 static bool is_hardware(const struct fi_info *offer)
 {
-    return preference_for(offer) < COUNT_OF(hardware_providers);
+    return place_of(offer) < COUNT_OF(hardware_providers);
 }
 
 /* shm and sm2 do not leave the node, and efa-direct sends no more than one packet's worth. */
@@ -133,7 +172,8 @@ static int count_near_cpus(const struct fi_info *offer, const cpu_set_t *own)
 static bool is_alternative(const struct fi_info *offer, const struct fi_info *first)
 {
     return text_equal(offer->fabric_attr->prov_name, first->fabric_attr->prov_name) &&
-           text_equal(offer->fabric_attr->name, first->fabric_attr->name);
+           text_equal(offer->fabric_attr->name, first->fabric_attr->name) &&
+           preference_for(offer) == preference_for(first);
 }
 
 static bool has_nic_of(const struct fi_info *const *offers, size_t count,
@@ -186,6 +226,17 @@ static struct fi_info *choose_nic(const struct fi_info *best)
     return chosen;
 }
 
+static void adopt(const struct fi_info *best)
+{
+    provider.is_hardware = is_hardware(best);
+    provider.info = provider.is_hardware ? choose_nic(best) : memory_check(libfabric.dupinfo(best));
+    provider.name =
+        text_format("%s%s", best->fabric_attr->prov_name, is_roce(best) ? "(RoCE)" : "");
+    provider.is_onloaded = provider.is_hardware ? hardware_providers[place_of(best)].is_onloaded
+                                                : is_psm3_without_nic(best);
+    provider.uses_tcp = has_core(best, "tcp") || has_core(best, "net");
+}
+
 static int explain_lack(struct error *err)
 {
     error_set(err, "libfabric has no provider for reliable messages and RMA between nodes");
@@ -205,13 +256,29 @@ int provider_choose(bool hardware_only, struct error *err)
     if (code && code != -FI_ENODATA)
         return libfabric_explain(err, "fi_getinfo", code);
     const struct fi_info *best = code ? NULL : find_best(offers);
-    provider.is_hardware = best && is_hardware(best);
-    if (provider.is_hardware)
-        provider.info = choose_nic(best);
-    else if (best && !hardware_only)
-        provider.info = memory_check(libfabric.dupinfo(best));
+    int result = best ? 0 : explain_lack(err);
+    if (best && hardware_only && !is_hardware(best))
+        result = error_set(err, "libfabric has no provider for a NIC of this node");
+    else if (best)
+        adopt(best);
     libfabric.freeinfo(offers);
-    if (best && !provider.info)
-        return error_set(err, "libfabric has no provider for a NIC of this node");
-    return best ? 0 : explain_lack(err);
+    return result;
+}
+
+/* Older EFA devices lack RDMA, which their provider then imitates. */
+static bool efa_has(struct fid_ep *endpoint, int option_of_emulation)
+{
+    bool is_emulated = true;
+    size_t size = sizeof is_emulated;
+    return fi_getopt(&endpoint->fid, FI_OPT_ENDPOINT, option_of_emulation, &is_emulated, &size) ==
+               0 &&
+           !is_emulated;
+}
+
+void provider_examine(struct fid_ep *endpoint)
+{
+    provider.has_offloaded_rdma = provider.is_hardware && !provider.is_onloaded;
+    if (has_core(provider.info, "efa"))
+        provider.has_offloaded_rdma =
+            efa_has(endpoint, EFA_EMULATED_READ) && efa_has(endpoint, EFA_EMULATED_WRITE);
 }

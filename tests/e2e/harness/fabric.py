@@ -31,8 +31,10 @@ def settings(name):
     require((strict / "libfabric.so.1").exists(), "needs a build with libfabric's headers")
     if name in SOFTWARE:
         return {"LD_LIBRARY_PATH": library_directory(version), "FI_PROVIDER": provider}
+    # Without a device in /sys, psm3 counts as using sockets, and so has to be on the interface.
+    nic = {"STRICT_FABRIC_NICS": "lo"} if provider == "psm3" else {}
     return {"LD_LIBRARY_PATH": strict, "STRICT_FABRIC_PROVIDER": provider, "SLINGSHOT_VNIS": "1",
-            "STRICT_FABRIC_LIBRARY": library_directory(version) / "libfabric.so.1"}
+            "STRICT_FABRIC_LIBRARY": library_directory(version) / "libfabric.so.1", **nic}
 
 
 def options(name, interface="lo", **variables):

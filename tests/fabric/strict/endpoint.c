@@ -106,10 +106,23 @@ static struct fi_ops fid_calls = {
     .ops_open = UNSUPPORTED,
 };
 
+/* The only options that are known are efa's two on whether it imitates reads and writes. */
+static int get_option(struct fid *fid, int level, int name, void *value, size_t *size)
+{
+    const struct endpoint *endpoint = (struct endpoint *)fid;
+    int number = name + (0xefa << 16);
+    if (strcmp(endpoint->domain->provider->name, "efa") != 0 || level != FI_OPT_ENDPOINT ||
+        number < 1 || number > 2)
+        return -FI_ENOPROTOOPT;
+    REQUIRE(*size >= sizeof(bool), "fi_getopt: the value is a bool");
+    *(bool *)value = false;
+    return 0;
+}
+
 static struct fi_ops_ep calls = {
     .size = sizeof(struct fi_ops_ep),
     .cancel = cancel,
-    .getopt = UNSUPPORTED,
+    .getopt = get_option,
     .setopt = UNSUPPORTED,
 };
 

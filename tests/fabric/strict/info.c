@@ -125,13 +125,18 @@ static struct fi_info *describe(const struct provider *provider, const struct fi
         .prov_version = fi_version(),
         .api_version = version,
     };
+    struct fi_link_attr link = {
+        .state = FI_LINK_UP,
+        .network_type = strncmp(name, "roce", strlen("roce")) == 0 ? "Ethernet" : "InfiniBand",
+    };
     struct fid_nic nic = {
         .fid.fclass = FI_CLASS_NIC,
         .device_attr = &(struct fi_device_attr){.name = name},
         .bus_attr = bus,
-        .link_attr = &(struct fi_link_attr){.state = FI_LINK_UP},
+        .link_attr = &link,
     };
-    /* The real provider cannot turn a device's virtual address into the one at which it maps that. */
+    /* The real provider cannot turn a device's virtual address into the one at which it maps that.
+     */
     uint64_t hmem = provider->mr_mode & FI_MR_VIRT_ADDR ? 0 : hints->caps & FI_HMEM;
     struct fi_info info = {
         .caps = CAPS | hmem,
@@ -216,6 +221,9 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
         return -FI_ENODATA;
     REQUIRE(!provider->getinfo_variable || getenv(provider->getinfo_variable),
             "%s must be set before fi_getinfo", provider->getinfo_variable);
+    const char *uuid = strcmp(provider->name, "opx") == 0 ? getenv("FI_OPX_UUID") : "";
+    REQUIRE(strlen(uuid) <= 32 && !uuid[strspn(uuid, "0123456789abcdefABCDEF")],
+            "FI_OPX_UUID must be at most 32 hexadecimal digits");
 
     /* The copy has every attribute, which the hints need not. */
     struct fi_info *wanted = fi_dupinfo(hints);

@@ -71,16 +71,23 @@ BARE_CASE(a_long_burst_arrives_whatever_its_sender_does_next)
     MPI_Finalize();
 }
 
+static MPI_Comm join_world(MPI_Session session, const char *tag)
+{
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, tag, MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Group_free(&group);
+    MPI_Comm_rank(comm, &rank);
+    return comm;
+}
+
 /* Unlike MPI_Finalize, the end of a session has no barrier. */
 BARE_CASE(a_long_burst_survives_the_exit_of_its_sender)
 {
     MPI_Session session;
-    MPI_Group group;
-    MPI_Comm comm;
     MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-    MPI_Comm_create_from_group(group, "burst", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
-    MPI_Comm_rank(comm, &rank);
+    MPI_Comm comm = join_world(session, "burst");
     if (rank == 0) {
         send_burst(comm);
     } else {
@@ -88,8 +95,55 @@ BARE_CASE(a_long_burst_survives_the_exit_of_its_sender)
         receive_burst(comm);
     }
     MPI_Comm_free(&comm);
-    MPI_Group_free(&group);
     MPI_Session_finalize(&session);
+}
+
+/* Nobody polls their VCIs afterwards. */
+static void use_a_stream_and_a_window(MPI_Comm comm)
+{
+    MPIX_Stream stream;
+    MPI_Comm on_stream;
+    MPIX_Stream_create(MPI_INFO_NULL, &stream);
+    MPIX_Stream_comm_create(comm, stream, &on_stream);
+    int value = 7;
+    MPI_Bcast(&value, 1, MPI_INT, 0, on_stream);
+    MPI_Comm_free(&on_stream);
+    MPIX_Stream_free(&stream);
+
+    MPI_Win win;
+    MPI_Win_create(&value, sizeof value, 1, MPI_INFO_NULL, comm, &win);
+    MPI_Win_lock(MPI_LOCK_SHARED, !rank, 0, win);
+    MPI_Win_unlock(!rank, win);
+    MPI_Win_free(&win);
+}
+
+/* Rank 1 always has a session open, and waits for rank 0 while that ends its last. */
+BARE_CASE(the_end_of_a_session_needs_no_poll_of_what_is_freed)
+{
+    MPI_Session first;
+    MPI_Session second;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &first);
+    MPI_Comm comm = join_world(first, "first");
+    use_a_stream_and_a_window(comm);
+    MPI_Comm_disconnect(&comm);
+    if (rank == 1)
+        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &second);
+    else
+        usleep(300000);
+    MPI_Session_finalize(&first);
+    if (rank == 0)
+        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &second);
+    comm = join_world(second, "second");
+    MPI_Barrier(comm);
+    MPI_Comm_disconnect(&comm);
+    MPI_Session_finalize(&second);
+}
+
+BARE_CASE(a_deadlock_after_a_stream_and_a_window)
+{
+    case_start_mpi();
+    use_a_stream_and_a_window(WORLD);
+    MPI_Recv(NULL, 0, MPI_INT, !rank, 0, WORLD, MPI_STATUS_IGNORE);
 }
 
 static void on_signal(int number)
