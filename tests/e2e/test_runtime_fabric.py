@@ -182,7 +182,8 @@ def test_auto_takes_no_provider_that_uses_sockets(cases: Cases, name: str) -> No
     assert chosen == ["transport tcp (libfabric has no provider for a NIC of this node)"] * 2
 
 
-@pytest.mark.parametrize("layout, prelude, netmod", [("shm", "add_nic", "ofi"), ("tcp", "", "auto")])
+@pytest.mark.parametrize("layout, prelude, netmod",
+                         [("shm", "add_nic", "ofi"), ("tcp", "", "auto")])
 def test_libfabric_is_loaded_only_when_needed(cases: Cases, layout: str, prelude: str,
                                               netmod: str) -> None:
     options = fabric.options("2:verbs", MPIR_CVAR_NETMOD=netmod, LD_DEBUG="files")
