@@ -108,7 +108,7 @@ void device_start(void (*fatal)(const char *format, ...))
 /* A program may ask before it loads the driver, in order to decide whether to. */
 bool device_is_supported(void)
 {
-    void *library = dlopen(CUDA_DRIVER_NAME, RTLD_LAZY);
+    void *library = loader_open_quietly(CUDA_DRIVER_NAME, 0);
     if (!library)
         return false;
     bool is_complete = true;

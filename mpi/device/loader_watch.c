@@ -1,12 +1,14 @@
 #include "mpi/device/loader_watch.h"
 
 #include "base/text.h"
+#include "mpi/util/threads.h"
 #include "mpi/wireup/module.h"
 
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Together they take about as long as it does to load our module. */
 enum {
@@ -22,9 +24,13 @@ struct link_map *const *_Atomic loader_watched = &always_fired;
 static atomic_ullong loads_at_search;
 static atomic_ullong calls_since_search;
 
-static void *open_if_loaded(const char *name)
+/* The program would take an error that we left for one of its own. */
+void *loader_open_quietly(const char *name, int flags)
 {
-    return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    void *handle = dlopen(name, RTLD_LAZY | flags);
+    if (!handle)
+        dlerror();
+    return handle;
 }
 
 static int keep_load_count(struct dl_phdr_info *info, size_t size UNUSED, void *result)
@@ -40,12 +46,21 @@ static unsigned long long count_loads(void)
     return loads;
 }
 
-/* This ends the watch, long before a reset unloads the object that other threads may be reading. */
+/* A library may be loaded by a name with another version, or with none. */
+static int is_named_like(struct dl_phdr_info *info, size_t size UNUSED, void *name)
+{
+    const char *slash = strrchr(info->dlpi_name, '/');
+    return strncmp(slash ? slash + 1 : info->dlpi_name, name, strcspn(name, ".") + 1) == 0;
+}
+
+/* This ends the watch, long before a reset unloads the object that other threads may be reading.
+ * It avoids dlopen, which searches the disk and waits for the constructors of any other dlopen. */
 static void *search(const char *name)
 {
     loader_watched = &always_fired;
     unsigned long long loads = count_loads();
-    void *handle = open_if_loaded(name);
+    bool is_listed = dl_iterate_phdr(is_named_like, (void *)name);
+    void *handle = is_listed ? loader_open_quietly(name, RTLD_NOLOAD) : NULL;
     if (!handle) {
         calls_since_search = 0;
         loads_at_search = loads;
@@ -73,7 +88,7 @@ void loader_watch_start(const char *name)
 {
     char *last_name = NULL;
     dl_iterate_phdr(keep_name, (void *)&last_name);
-    watch(open_if_loaded(last_name), name);
+    watch(loader_open_quietly(last_name, RTLD_NOLOAD), name);
     free(last_name);
 }
 
@@ -84,7 +99,7 @@ static void *load_own_module(void)
     if (!directory)
         return NULL;
     char *path = text_format("%s/last_object.so", directory);
-    void *module = dlopen(path, RTLD_LAZY);
+    void *module = loader_open_quietly(path, 0);
     free(path);
     free(directory);
     return module;
@@ -108,7 +123,9 @@ void *loader_watch_find(const char *name)
 {
     if (count_loads() != loads_at_search)
         return search(name);
-    if (loader_watch_has_fired() && ++calls_since_search == CALLS_BEFORE_RESET)
+    /* A constructor may be waiting for a thread of ours, which therefore must load nothing. */
+    if (loader_watch_has_fired() && !threads_caller_is_ours() &&
+        ++calls_since_search == CALLS_BEFORE_RESET)
         reset(name);
     return NULL;
 }

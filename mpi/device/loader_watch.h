@@ -28,3 +28,6 @@ void loader_watch_start(const char *name);
 /* Returns the handle of NAME if the program has loaded it, and otherwise NULL. After many calls in
  * vain, it resets the watch. All calls must give one name. */
 void *loader_watch_find(const char *name);
+
+/* A lazy dlopen that leaves nothing for dlerror. */
+void *loader_open_quietly(const char *name, int flags);

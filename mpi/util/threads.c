@@ -7,6 +7,7 @@
 #include <linux/membarrier.h>
 #include <mpi.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -54,14 +55,38 @@ void threads_switch_back(void)
         threads_on = false;
 }
 
+struct thread_start {
+    void *(*run)(void *);
+    void *argument;
+};
+
+static _Thread_local bool is_ours;
+
+static void *run_as_ours(void *allocated)
+{
+    struct thread_start start = *(struct thread_start *)allocated;
+    free(allocated);
+    is_ours = true;
+    return start.run(start.argument);
+}
+
+bool threads_caller_is_ours(void)
+{
+    return is_ours;
+}
+
 int threads_create(pthread_t *thread, void *(*run)(void *), void *argument)
 {
+    struct thread_start *start = memory_zeroed(1, sizeof *start);
+    *start = (struct thread_start){run, argument};
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(thread, NULL, run, argument);
+    int failure = pthread_create(thread, NULL, run_as_ours, start);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (failure)
+        free(start);
     return failure;
 }
 

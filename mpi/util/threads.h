@@ -26,6 +26,9 @@ void threads_switch_back(void);
 /* Starts a thread that gets none of the program's signals. Returns 0, or an errno value. */
 int threads_create(pthread_t *thread, void *(*run)(void *), void *argument);
 
+/* Whether threads_create has started the calling thread. */
+bool threads_caller_is_ours(void);
+
 /* Such as "MPI_THREAD_SINGLE", or NULL if LEVEL is no level of thread support. */
 const char *threads_level_name(int level);
 bool threads_is_level_name(const char *name);

@@ -1,6 +1,6 @@
 # The stand-in for the CUDA driver, and the layer that marks buffers for it. See README.md.
 
-check_PROGRAMS += tests/cuda/lib/libcuda.so.1 tests/cuda/lib/marking.so
+check_PROGRAMS += tests/cuda/lib/libcuda.so.1 tests/cuda/lib/marking.so tests/cuda/lib/plug_in.so
 
 tests_cuda_lib_libcuda_so_1_SOURCES = \
     tests/cuda/api.h tests/cuda/stand_in.h \
@@ -21,6 +21,11 @@ tests_cuda_lib_marking_so_CPPFLAGS = $(AM_CPPFLAGS) -Iinclude
 tests_cuda_lib_marking_so_CFLAGS = $(AM_CFLAGS) -fPIC
 tests_cuda_lib_marking_so_LDFLAGS = -shared -Wl,-rpath,'$$ORIGIN'
 tests_cuda_lib_marking_so_LDADD = tests/cuda/lib/libcuda.so.1
+
+tests_cuda_lib_plug_in_so_SOURCES = tests/cuda/plug_in.c
+tests_cuda_lib_plug_in_so_CFLAGS = $(AM_CFLAGS) -fPIC
+tests_cuda_lib_plug_in_so_LDFLAGS = -shared
+tests_cuda_lib_plug_in_so_LDADD =
 
 tests/cuda/marking/wrappers.c: tests/cuda/marking/generate.py $(mpi_tables)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \

@@ -159,6 +159,7 @@ def test_a_rank_dies_during_a_large_message(device_cases, route, casualty):
     "the_driver_starts_before_mpi",
     "the_driver_starts_after_mpi",
     "the_driver_starts_after_plug_ins_have_come_and_gone",
+    "a_constructor_may_wait_for_a_thread_of_the_library",
     "only_one_rank_has_the_driver",
     "the_device_is_reset_between_messages_and_before_the_end",
 ])

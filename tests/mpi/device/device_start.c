@@ -2,6 +2,7 @@
 #include "tests/mpi/device/gpu.h"
 
 #include <dlfcn.h>
+#include <signal.h>
 
 static bool is_loaded(const char *name)
 {
@@ -52,7 +53,14 @@ BARE_CASE(the_driver_starts_after_mpi)
     MPI_Finalize();
 }
 
-/* After many calls, the library changes how it watches for the driver. */
+/* After so many, the library changes how it watches for the driver. */
+static void make_many_calls(void *last)
+{
+    for (int i = 0; i < 5000; i++)
+        MPI_Sendrecv(&i, 1, MPI_INT, 0, 0, last, 1, MPI_INT, 0, 0, MPI_COMM_SELF,
+                     MPI_STATUS_IGNORE);
+}
+
 BARE_CASE(the_driver_starts_after_plug_ins_have_come_and_gone)
 {
     const char *name = "libanl.so.1"; /* of glibc, and used by nothing here */
@@ -60,13 +68,33 @@ BARE_CASE(the_driver_starts_after_plug_ins_have_come_and_gone)
     for (int round = 0; round < 2; round++) {
         void *plug_in = dlopen(name, RTLD_NOW);
         CHECK(plug_in);
-        for (int i = 0; i < 5000; i++)
-            MPI_Sendrecv(&i, 1, MPI_INT, 0, 0, &(int){0}, 1, MPI_INT, 0, 0, MPI_COMM_SELF,
-                         MPI_STATUS_IGNORE);
+        make_many_calls(&(int){0});
         dlclose(plug_in);
         CHECK(!is_loaded(name));
     }
     use_the_device();
+    MPI_Finalize();
+}
+
+static MPIX_Stream stream;
+static int last_received;
+
+static void wait_for_a_thread(int signal_number)
+{
+    (void)signal_number;
+    MPIX_Stream_enqueue_function(stream, make_many_calls, &last_received);
+    MPIX_Stream_synchronize(stream);
+}
+
+/* See tests/cuda/plug_in.c. */
+BARE_CASE(a_constructor_may_wait_for_a_thread_of_the_library)
+{
+    case_start_mpi();
+    MPIX_Stream_create(MPI_INFO_NULL, &stream);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = wait_for_a_thread}, NULL);
+    CHECK(dlopen("plug_in.so", RTLD_NOW));
+    CHECK(last_received > 0);
+    MPIX_Stream_free(&stream);
     MPI_Finalize();
 }
 
@@ -130,6 +158,8 @@ static void check_support(bool is_expected)
 BARE_CASE(cuda_is_supported_where_there_is_a_driver)
 {
     case_start_mpi();
+    dlerror();
     check_support(strcmp(case_argument, "yes") == 0);
+    CHECK(!dlerror());
     MPI_Finalize();
 }
