@@ -42,10 +42,10 @@ static void shrink_to(int count)
             close_entry(entry);
 }
 
-static bool has_replaced(const struct ipc_allocation *new, const struct ipc_allocation *old)
+static bool has_replaced(const struct ipc_allocation *fresh, const struct ipc_allocation *old)
 {
-    return new->id != old->id &&new->start < old->start + old->size &&
-           old->start < new->start + new->size;
+    return fresh->id != old->id && fresh->start < old->start + old->size &&
+           old->start < fresh->start + fresh->size;
 }
 
 /* The driver opens no allocation while an older one at any of its addresses is open. */
@@ -57,8 +57,12 @@ static struct ipc_entry *open_entry(int peer, const struct ipc_allocation *alloc
             close_entry(old);
     shrink_to(cvars.gpu_ipc_cache_size - 1);
     struct device_mapping mapping;
-    if (!device_import(&mapping, queue, &allocation->handle))
-        return NULL;
+    if (!device_import(&mapping, queue, &allocation->handle)) {
+        /* Small allocations share a page, so a freed neighbour may be in the way too. */
+        shrink_to(0);
+        if (!device_import(&mapping, queue, &allocation->handle))
+            return NULL;
+    }
     struct ipc_entry *entry = memory_zeroed(1, sizeof *entry);
     *entry = (struct ipc_entry){.peer = peer, .allocation = *allocation, .mapping = mapping};
     list_append(&entries, &entry->link);

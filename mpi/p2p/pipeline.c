@@ -110,7 +110,6 @@ static void finish(struct pipeline *self)
     vci_remove_task(endpoint->wire.vci, &self->task);
     endpoint->pipelines.count--;
     device_queue_give(self->queue);
-    ipc_cache_release(self->mapping);
     pinned_give(self->block);
     if (self->owner && self->has_failed)
         failures_fail(self->owner, endpoint->wire.peer);
@@ -220,6 +219,9 @@ static void fill_chunk(struct pipeline *self, size_t index)
 static void send_chunk(struct pipeline *self, size_t index)
 {
     struct transfer *chunk = &self->chunks[index % WINDOW];
+    /* The receiver may now free its buffer, and offer another at the same address. */
+    ipc_cache_release(self->mapping);
+    self->mapping = NULL;
     if (!self->is_ipc)
         self->tag = self->ring ? CHUNK_PLACED : CHUNK_CARRIED;
     *chunk = (struct transfer){

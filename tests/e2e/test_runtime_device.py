@@ -125,6 +125,11 @@ def test_a_new_block_at_an_old_address_is_opened_anew(device_cases, counts):
     assert counts("bytes_by_ipc") == [9 * LARGE] * 2
 
 
+def test_a_freed_neighbour_does_not_end_ipc(device_cases, counts):
+    device_cases.check(2, "a_block_follows_a_neighbour_that_has_been_freed")
+    assert counts("ipc_opens") == [3, 3]
+
+
 @pytest.mark.parametrize("bound, opens", [(4, 24), (12, 12)])
 def test_the_cache_of_handles_is_bounded(device_cases, counts, bound, opens):
     """The case goes through twelve blocks twice."""

@@ -7,6 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    PAGE = 2 << 20
+};
+
 _Static_assert(sizeof(struct origin) <= sizeof(CUipcMemHandle), "a handle holds an origin");
 
 CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address)
@@ -32,6 +36,17 @@ static struct block *find_overlapping_import(const struct origin *origin)
             return block;
     }
     return NULL;
+}
+
+/* Small blocks share a page, which a real driver may map as a whole. */
+static bool is_page_stale(const struct origin *origin)
+{
+    LIST_EACH (block, &blocks, struct block, link)
+        if (block->kind == BLOCK_IMPORTED && block->storage->is_freed &&
+            block->origin.owner == origin->owner &&
+            block->origin.address / PAGE == origin->address / PAGE)
+            return true;
+    return false;
 }
 
 static void note_most_open(void)
@@ -75,7 +90,7 @@ CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *address, CUipcMemHandle handle, unsi
         return CUDA_ERROR_MAP_FAILED;
 
     struct block *block = find_overlapping_import(&origin);
-    if (block && block->origin.offset != origin.offset)
+    if (block ? block->origin.offset != origin.offset : is_page_stale(&origin))
         return CUDA_ERROR_ALREADY_MAPPED;
     if (!block)
         block = import(&origin);

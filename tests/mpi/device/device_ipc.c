@@ -65,3 +65,18 @@ CASE(blocks_are_freed_and_allocated_again, 2)
         gpu_free_all();
     }
 }
+
+/* The blocks are so small that they share a page of the device's. */
+CASE(a_block_follows_a_neighbour_that_has_been_freed, 2)
+{
+    const void *out = gpu_copy_of(ON_DEVICE, noise(rank), BLOCK);
+    void *in[3];
+    for (size_t i = 0; i < COUNT_OF(in); i++)
+        in[i] = gpu_zeros(ON_DEVICE, BLOCK);
+    for (size_t i = 0; i < COUNT_OF(in); i++) {
+        shift(out, in[i], BLOCK);
+        CHECK(gpu_holds(in[i], noise(previous_rank()), BLOCK));
+        gpu_free(in[i]);
+    }
+    gpu_free_all();
+}
