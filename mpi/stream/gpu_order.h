@@ -1,9 +1,10 @@
 /* gpu_order: puts the work of a stream's thread in the order of a GPU stream of the program's.
  *
  * For each piece of work, the GPU stream writes a ticket to a flag when it gets there, and may then
- * wait until the thread has written that ticket to another. The thread itself calls no driver: the
- * driver may hold a lock while it waits for the GPU stream, and so for that thread. For the same
- * reason, data is staged by copies on the GPU stream, which the program's thread enqueues. */
+ * wait until the thread has written that ticket to another. The driver may hold a lock while it
+ * waits for the GPU stream, and so for that thread. So the thread only asks it where a buffer with
+ * gaps lies, and data is staged by copies on the GPU stream, which the program's thread enqueues.
+ */
 #pragma once
 
 #include "mpi/datatype/mirror.h"
