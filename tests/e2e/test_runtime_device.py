@@ -125,6 +125,11 @@ def test_a_new_block_at_an_old_address_is_opened_anew(device_cases, counts):
     assert counts("bytes_by_ipc") == [9 * LARGE] * 2
 
 
+def test_a_freed_neighbour_does_not_end_ipc(device_cases, counts):
+    device_cases.check(2, "a_block_follows_a_neighbour_that_has_been_freed")
+    assert counts("ipc_opens") == [3, 3]
+
+
 @pytest.mark.parametrize("bound, opens", [(4, 24), (12, 12)])
 def test_the_cache_of_handles_is_bounded(device_cases, counts, bound, opens):
     """The case goes through twelve blocks twice."""
@@ -159,6 +164,7 @@ def test_a_rank_dies_during_a_large_message(device_cases, route, casualty):
     "the_driver_starts_before_mpi",
     "the_driver_starts_after_mpi",
     "the_driver_starts_after_plug_ins_have_come_and_gone",
+    "a_constructor_may_wait_for_a_thread_of_the_library",
     "only_one_rank_has_the_driver",
     "the_device_is_reset_between_messages_and_before_the_end",
 ])
