@@ -87,28 +87,41 @@ CASE(each_thread_has_a_stream, 1)
     }
 }
 
-/* A receive on the default VCI shows whether that was polled. */
-CASE(a_collective_completes_on_its_own_channel_alone, 2)
+/* A receive of rank 1's on the default VCI shows whether that was polled. */
+static bool collectives_leave_a_receive_alone(MPI_Comm comm)
 {
-    struct lane lane = open_lane();
     int in = 0;
     MPI_Request bystander;
-    /* Connects, so that the later send does not have to poll. */
-    MPI_Sendrecv(NULL, 0, MPI_INT, next_rank(), 0, NULL, 0, MPI_INT, previous_rank(), 0, WORLD,
-                 MPI_STATUS_IGNORE);
-    MPI_Irecv(&in, 1, MPI_INT, previous_rank(), 0, WORLD, &bystander);
-    MPI_Barrier(lane.comm);
-    MPI_Send(&(int){1}, 1, MPI_INT, next_rank(), 0, WORLD);
+    MPI_Irecv(&in, 1, MPI_INT, rank == 1 ? 0 : MPI_PROC_NULL, 0, WORLD, &bystander);
+    MPI_Barrier(comm);
+    if (rank == 0)
+        MPI_Send(&(int){1}, 1, MPI_INT, 1, 0, WORLD);
     for (int i = 0; i < 12; i++) {
         int sum;
         MPI_Request request;
-        MPI_Iallreduce(&i, &sum, 1, MPI_INT, MPI_SUM, lane.comm, &request);
+        MPI_Iallreduce(&i, &sum, 1, MPI_INT, MPI_SUM, comm, &request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         CHECK_EQUAL(sum, i * size);
     }
-    CHECK_EQUAL(in, 0);
+    bool was_left_alone = in == 0;
     MPI_Wait(&bystander, MPI_STATUS_IGNORE);
-    CHECK_EQUAL(in, 1);
+    CHECK_EQUAL(in, rank == 1);
+    return was_left_alone;
+}
+
+/* Until rank 1's own earlier sends have left, the library's thread may poll for those. */
+CASE(a_collective_completes_on_its_own_channel_alone, 2)
+{
+    struct lane lane = open_lane();
+    /* Connects, so that the later sends do not have to poll. */
+    MPI_Sendrecv(NULL, 0, MPI_INT, next_rank(), 0, NULL, 0, MPI_INT, previous_rank(), 0, WORLD,
+                 MPI_STATUS_IGNORE);
+    int all_left_alone = false;
+    for (int attempt = 0; attempt < 20 && !all_left_alone; attempt++) {
+        all_left_alone = collectives_leave_a_receive_alone(lane.comm);
+        MPI_Allreduce(MPI_IN_PLACE, &all_left_alone, 1, MPI_INT, MPI_LAND, lane.comm);
+    }
+    CHECK(all_left_alone);
     close_lane(&lane);
 }
 
