@@ -22,7 +22,7 @@ PREFIX = Path("/srv/alice/volley")
 
 def cheaply(lines):
     """The documented commands, with little optimisation or output, and the script's arguments."""
-    configure = '../configure -q --disable-dependency-tracking CFLAGS=-O0 "$@"'
+    configure = '../configure -q --disable-dependency-tracking CFLAGS=-O0 FCFLAGS=-O0 "$@"'
     script = "\n".join(['export MAKEFLAGS="-s -j$(nproc)"', *lines])
     return script.replace("../configure", configure)
 

@@ -78,7 +78,7 @@ def test_ranks_find_each_other(under, world, spy, launcher, hosts):
     assert job.wait() == 0
     assert job.by_rank() == world_of(hosts)
     if launcher in PMIX_LAUNCHERS and hosts == THREE_NODES:
-        assert set(spied(job)) == {"fence", "get volley.tcp"}
+        assert set(spied(job)) == {"fence", "get volley.ofi", "get volley.tcp"}
         assert spied(job).count("fence") == len(hosts)
     else:
         assert spied(job) == []
