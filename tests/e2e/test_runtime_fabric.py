@@ -98,7 +98,7 @@ def test_the_real_psm3(cases: Cases, home: Path) -> None:
         ip link set near up; ip link set far up; exec "$@" """
     settings = {"MPIR_CVAR_NETMOD": "ofi", "FI_PROVIDER": "psm3", "PSM3_HAL": "sockets",
                 "PSM3_NIC_LOOPBACK": "1", "PSM3_DEVICES": "self,nic", "FI_PROVIDER_PATH": str(home),
-                "LD_LIBRARY_PATH": str(home)}
+                "LD_LIBRARY_PATH": str(home), **fabric.LEAKY}
     job = cases.bare(2, "a_large_message_and_puts_and_gets", layout="tcp", env=settings,
                      caller=["unshare", "-nm", "sh", "-ec", script, "sh"])
     assert job.wait() == 0

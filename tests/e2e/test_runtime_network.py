@@ -197,10 +197,15 @@ def test_a_buffer_that_the_kernel_refuses_is_an_error(cases: Cases, rank: int, w
 
 @pytest.mark.parametrize("name", ["bursts_share_writes_and_lone_messages_do_not_wait",
                                   "bursts_arrive_while_their_sender_computes",
-                                  "bursts_arrive_although_no_thread_can_start",
-                                  "the_child_of_a_fork_does_not_repeat_a_burst"])
+                                  "bursts_arrive_although_no_thread_can_start"])
 def test_bursts(cases: Cases, home: Path, name: str) -> None:
     check_success(cases.bare(2, name, home / "signal", layout="tcp"))
+
+
+def test_the_child_of_a_fork_does_not_repeat_a_burst(cases: Cases, home: Path) -> None:
+    """The child lacks the library's thread, and so whatever only that pointed to."""
+    check_success(cases.bare(2, "the_child_of_a_fork_does_not_repeat_a_burst", home / "signal",
+                             layout="tcp", env={"LSAN_OPTIONS": "detect_leaks=0"}))
 
 
 def test_a_burst_arrives_although_its_sender_exits(cases: Cases) -> None:

@@ -11,6 +11,8 @@ SOFTWARE = ["1:net", "1:tcp;ofi_rxm", "1:udp;ofi_rxd", "2:tcp", "2:tcp;ofi_rxm",
 # These are rows of the strict layer in tests/fabric.
 HARDWARE = ["2:verbs", "2:efa", "2:cxi", "2:psm3", "2:opx", "1:verbs", "1:efa", "1:cxi", "1:psm3"]
 
+LEAKY = {"LSAN_OPTIONS": "detect_leaks=0"}  # for libfabric 1.17 and psm3, which leak
+
 # For the tests that run on each transport. scripts/check-fabric sets it to each of the above.
 USUAL = os.environ.get("VOLLEY_TEST_FABRIC", "2:efa")
 
@@ -30,7 +32,8 @@ def settings(name):
     strict = Path(os.environ["VOLLEY_TEST_SCRATCH"], "volley/tests/fabric")
     require((strict / "libfabric.so.1").exists(), "needs a build with libfabric's headers")
     if name in SOFTWARE:
-        return {"LD_LIBRARY_PATH": library_directory(version), "FI_PROVIDER": provider}
+        leaks = LEAKY if version == "1" else {}
+        return {"LD_LIBRARY_PATH": library_directory(version), "FI_PROVIDER": provider, **leaks}
     # Without a device in /sys, psm3 counts as using sockets, and so has to be on the interface.
     nic = {"STRICT_FABRIC_NICS": "lo"} if provider == "psm3" else {}
     return {"LD_LIBRARY_PATH": strict, "STRICT_FABRIC_PROVIDER": provider, "SLINGSHOT_VNIS": "1",

@@ -222,7 +222,7 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
     REQUIRE(!provider->getinfo_variable || getenv(provider->getinfo_variable),
             "%s must be set before fi_getinfo", provider->getinfo_variable);
     const char *uuid = strcmp(provider->name, "opx") == 0 ? getenv("FI_OPX_UUID") : "";
-    REQUIRE(strlen(uuid) <= 32 && !uuid[strspn(uuid, "0123456789abcdefABCDEF")],
+    REQUIRE(uuid && strlen(uuid) <= 32 && !uuid[strspn(uuid, "0123456789abcdefABCDEF")],
             "FI_OPX_UUID must be at most 32 hexadecimal digits");
 
     /* The copy has every attribute, which the hints need not. */
