@@ -178,7 +178,7 @@ static size_t convert(struct pack_stream *stream, bool writing, char *bytes, siz
     size_t used = 0;
     MPI_Count count = 0;
     for (struct items items; (items = peek(conversion)).count && items.width <= room - used;) {
-        if (items.count > (room - used) / items.width)
+        if (items.width > 0 && items.count > (room - used) / items.width)
             items.count = (room - used) / items.width;
         if (!by_user && convert_items(stream, writing, items, bytes + used, fault))
             return 0;

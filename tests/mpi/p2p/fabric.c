@@ -121,7 +121,7 @@ static void use_a_stream_and_a_window(MPI_Comm comm)
 BARE_CASE(the_end_of_a_session_needs_no_poll_of_what_is_freed)
 {
     MPI_Session first;
-    MPI_Session second;
+    MPI_Session second = MPI_SESSION_NULL;
     MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &first);
     MPI_Comm comm = join_world(first, "first");
     use_a_stream_and_a_window(comm);
@@ -237,7 +237,7 @@ BARE_CASE(a_peer_dies_in_a_large_message)
     case_start_mpi();
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     bool dies = rank == (case_argument[0] == '1');
-    unsigned char *bytes = bytes_make(16 * RDMA_SIZE, 0);
+    unsigned char *bytes = bytes_make((size_t)16 * RDMA_SIZE, 0);
     MPI_Request request;
     if (rank == 0) {
         MPI_Isend(bytes, 16 * RDMA_SIZE, MPI_BYTE, 1, 0, WORLD, &request);
