@@ -35,6 +35,11 @@ def test_each_provider(cases: Cases, name: str) -> None:
                 "large_puts_end_before_their_unlock", layout="tcp", options=fabric.options(name))
 
 
+def test_rxd_gets_no_write_to_corrupt(cases: Cases) -> None:
+    cases.check(3, "a_cancel_that_races_with_receives_loses_and_reorders_nothing", layout="tcp",
+                options=fabric.options("2:udp;ofi_rxd"))
+
+
 def test_with_no_eager_message_and_a_small_largest_one(cases: Cases) -> None:
     cases.check(4, "a_posted_receive_gets_each_kind_of_send", "large_puts_end_before_their_unlock",
                 layout="mixed", options=fabric.options("2:verbs", STRICT_FABRIC_MAX_MSG="50000"),

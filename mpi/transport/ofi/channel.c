@@ -14,7 +14,7 @@ enum {
 static int open_completions(struct ofi_channel *channel)
 {
     struct fi_cq_attr attributes = {.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
-    if (!provider.is_onloaded &&
+    if (provider.can_wake &&
         fi_cq_open(channel->domain, &attributes, &channel->completions, NULL) == 0) {
         if (fi_control(&channel->completions->fid, FI_GETWAIT, &channel->wait_fd) != 0)
             channel->wait_fd = -1;

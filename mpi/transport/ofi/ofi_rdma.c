@@ -45,6 +45,8 @@ static bool is_offloaded(void)
 static struct rdma_region *open_region(struct transport_port *common, struct rdma_buffer buffer,
                                        struct rdma_address *address)
 {
+    if (!provider.has_rdma)
+        return NULL;
     struct ofi_port *port = ofi_port_of(common);
     ofi_port_use(port);
     struct error ignored;

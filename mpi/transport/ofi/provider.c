@@ -22,7 +22,7 @@ struct provider provider;
 /* The best first. psm3 also runs on the NICs that verbs is made for. */
 static const struct {
     const char *name;
-    bool is_onloaded;
+    bool is_onloaded; /* its protocol runs only while it is polled */
 } hardware_providers[] = {
     {"cxi", false}, {"efa", false}, {"opx", true}, {"psm2", true}, {"verbs", false}, {"psm3", true},
 };
@@ -232,8 +232,13 @@ static void adopt(const struct fi_info *best)
     provider.info = provider.is_hardware ? choose_nic(best) : memory_check(libfabric.dupinfo(best));
     provider.name =
         text_format("%s%s", best->fabric_attr->prov_name, is_roce(best) ? "(RoCE)" : "");
-    provider.is_onloaded = provider.is_hardware ? hardware_providers[place_of(best)].is_onloaded
-                                                : is_psm3_without_nic(best);
+    bool is_onloaded = provider.is_hardware ? hardware_providers[place_of(best)].is_onloaded
+                                            : is_psm3_without_nic(best);
+    /* The descriptor of net, a forerunner of tcp in 1.17, is always readable. */
+    provider.can_wake = !is_onloaded && !has_core(best, "net");
+    /* rxd loses its place in an incoming write when a receive takes a message that came early. */
+    provider.has_rdma = !strstr(best->fabric_attr->prov_name, "ofi_rxd");
+    provider.has_offloaded_rdma = provider.has_rdma && provider.is_hardware && !is_onloaded;
     provider.uses_tcp = has_core(best, "tcp") || has_core(best, "net");
 }
 
@@ -277,7 +282,6 @@ static bool efa_has(struct fid_ep *endpoint, int option_of_emulation)
 
 void provider_examine(struct fid_ep *endpoint)
 {
-    provider.has_offloaded_rdma = provider.is_hardware && !provider.is_onloaded;
     if (has_core(provider.info, "efa"))
         provider.has_offloaded_rdma =
             efa_has(endpoint, EFA_EMULATED_READ) && efa_has(endpoint, EFA_EMULATED_WRITE);

@@ -10,7 +10,8 @@ struct provider {
     struct fi_info *info;
     char *name; /* ranks can talk if theirs are equal */
     bool is_hardware;
-    bool is_onloaded; /* its protocol runs only while it is polled, so nothing wakes a sleeper */
+    bool can_wake; /* a sleeper, through a descriptor */
+    bool has_rdma;
     bool has_offloaded_rdma; /* the target's CPU takes no part */
     bool uses_tcp;
 };

@@ -178,7 +178,9 @@ int completion_queue_open(struct fid_domain *handle, struct fi_cq_attr *attr, st
     struct domain *domain = (struct domain *)handle;
     domain_enter(domain);
     REQUIRE(attr->format == FI_CQ_FORMAT_MSG, "fi_cq_open: only FI_CQ_FORMAT_MSG is supported");
-    bool has_wait_fd = attr->wait_obj == FI_WAIT_FD && domain->provider->has_wait_fd;
+    /* The descriptor of net, in 1.17, is always readable. */
+    bool has_wait_fd = attr->wait_obj == FI_WAIT_FD && domain->provider->has_wait_fd &&
+                       strcmp(domain->fabric->real_info->fabric_attr->prov_name, "net") != 0;
     if (!has_wait_fd && attr->wait_obj != FI_WAIT_NONE)
         return domain_leave(domain, -FI_ENOSYS);
     struct fi_cq_attr real_attr = {

@@ -12,6 +12,10 @@ static void check_flood_is_held_back(int length)
     const int count = 160000000 / length;
     case_start_mpi();
     unsigned char *bytes = bytes_make(length, rank);
+    /* A provider may take much memory for its first connection. */
+    MPI_Barrier(WORLD);
+    long before = peak_kib();
+    MPI_Barrier(WORLD);
     if (rank == 0) {
         MPI_Request *requests = case_allocate(count, sizeof *requests);
         for (int i = 0; i < count; i++)
@@ -19,7 +23,6 @@ static void check_flood_is_held_back(int length)
         MPI_Send(NULL, 0, MPI_BYTE, 1, count, WORLD);
         MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
     } else {
-        long before = peak_kib();
         MPI_Probe(0, count, WORLD, MPI_STATUS_IGNORE);
         CHECK(peak_kib() - before < ALLOWED_KIB);
         for (int i = 0; i <= count; i++) {
