@@ -44,6 +44,11 @@ struct outgoing {
     size_t sent; /* bytes of the header and the payload together; the transport counts them */
 };
 
+static inline size_t outgoing_unsent_size(const struct outgoing *outgoing)
+{
+    return sizeof outgoing->header + outgoing->header.size - outgoing->sent;
+}
+
 struct queued_packet {
     struct list_link link;
     struct outgoing outgoing;

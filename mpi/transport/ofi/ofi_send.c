@@ -11,17 +11,12 @@ enum {
     FRAME_BYTES_MAX = 1 << 20,
 };
 
-static size_t unsent_size(const struct outgoing *outgoing)
-{
-    return sizeof outgoing->header + outgoing->header.size - outgoing->sent;
-}
-
 /* The least that a frame must take of it. */
 static size_t least_part(const struct outgoing *outgoing)
 {
     if (outgoing->sent > 0)
         return 1;
-    return MIN(unsent_size(outgoing), sizeof outgoing->header + PACKET_FIRST_PIECE);
+    return MIN(outgoing_unsent_size(outgoing), sizeof outgoing->header + PACKET_FIRST_PIECE);
 }
 
 static struct frame *find_room(const struct ofi_wire *wire, size_t size)
@@ -56,7 +51,7 @@ static void fill(struct frame *frame, struct outgoing *outgoing)
         memcpy(frame->bytes + frame->size, &outgoing->header, sizeof outgoing->header);
         frame->size += outgoing->sent = sizeof outgoing->header;
     }
-    size_t length = MIN(unsent_size(outgoing), frame->capacity - frame->size);
+    size_t length = MIN(outgoing_unsent_size(outgoing), frame->capacity - frame->size);
     payload_read(&outgoing->payload, outgoing->sent - sizeof outgoing->header,
                  frame->bytes + frame->size, length);
     frame->size += length;
@@ -71,8 +66,9 @@ bool ofi_send_copy(struct ofi_wire *wire, struct outgoing *outgoing, bool more_f
             ofi_queue_reap(wire->port);
         if (!frame && wire->frame_bytes >= FRAME_BYTES_MAX)
             return false;
-        fill(frame ? frame : add_frame(wire, unsent_size(outgoing), more_follow), outgoing);
-    } while (unsent_size(outgoing) > 0);
+        fill(frame ? frame : add_frame(wire, outgoing_unsent_size(outgoing), more_follow),
+             outgoing);
+    } while (outgoing_unsent_size(outgoing) > 0);
     if (outgoing->header.kind < PACKET_CREDIT)
         wire->needed = wire->made;
     return true;

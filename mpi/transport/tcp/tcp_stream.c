@@ -120,11 +120,6 @@ enum traffic stream_read(struct tcp_socket *socket)
     return TRAFFIC_MOVED;
 }
 
-static size_t unsent_size(const struct outgoing *outgoing)
-{
-    return sizeof outgoing->header + outgoing->header.size - outgoing->sent;
-}
-
 static void start_batch(struct write_batch *batch, struct tcp_socket *socket)
 {
     batch->socket = socket;
@@ -197,7 +192,7 @@ static size_t write_batch(struct write_batch *batch)
 bool stream_write(struct tcp_socket *socket, struct outgoing *outgoing)
 {
     struct write_batch batch;
-    while (unsent_size(outgoing) > 0) {
+    while (outgoing_unsent_size(outgoing) > 0) {
         start_batch(&batch, socket);
         add_packet(&batch, outgoing);
         size_t sent = write_batch(&batch);
@@ -218,10 +213,10 @@ static void count_as_sent(struct tcp_wire *own, size_t size)
     struct wire *wire = &own->wire;
     while (size > 0) {
         struct queued_packet *packet = packet_at(wire->backlog.first);
-        size_t length = MIN(size, unsent_size(&packet->outgoing));
+        size_t length = MIN(size, outgoing_unsent_size(&packet->outgoing));
         packet->outgoing.sent += length;
         size -= length;
-        if (unsent_size(&packet->outgoing) == 0)
+        if (outgoing_unsent_size(&packet->outgoing) == 0)
             own->user->sent(wire, packet);
     }
 }
