@@ -11,8 +11,10 @@ ARFLAGS = cr
 
 # Each folder is an archive, and may use only those that follow it here.
 mpiexec_archives = \
+    mpiexec/tasks/libtasks.a mpiexec/pool/libpool.a \
     mpiexec/run/librun.a mpiexec/diagnosis/libdiagnosis.a mpiexec/scheduler/libscheduler.a \
-    mpiexec/stdio/libstdio.a mpiexec/placement/libplacement.a mpiexec/options/liboptions.a
+    mpiexec/stdio/libstdio.a mpiexec/placement/libplacement.a mpiexec/lease/liblease.a \
+    mpiexec/options/liboptions.a
 proxy_archives = \
     hydra_proxy/libhydra_proxy.a hydra_proxy/inspect/libinspect.a hydra_proxy/ranks/libranks.a \
     hydra_proxy/pmix/libpmix.a hydra_proxy/pmi/libpmi.a hydra_proxy/stdio/libstdio.a \
@@ -50,11 +52,14 @@ include hydra_proxy/ranks/Makefile.inc
 include hydra_proxy/stdio/Makefile.inc
 include job/Makefile.inc
 include mpiexec/diagnosis/Makefile.inc
+include mpiexec/lease/Makefile.inc
 include mpiexec/options/Makefile.inc
 include mpiexec/placement/Makefile.inc
+include mpiexec/pool/Makefile.inc
 include mpiexec/run/Makefile.inc
 include mpiexec/scheduler/Makefile.inc
 include mpiexec/stdio/Makefile.inc
+include mpiexec/tasks/Makefile.inc
 include overlay/Makefile.inc
 include pmi_wire/Makefile.inc
 include process/Makefile.inc

@@ -18,4 +18,5 @@ base_libbase_a_SOURCES = \
     base/stdio_guard.h \
     base/strings.c base/strings.h \
     base/table.c base/table.h \
-    base/text.c base/text.h
+    base/text.c base/text.h \
+    base/user_socket.c base/user_socket.h

@@ -21,11 +21,14 @@ static const struct {
     [LAUNCHER_FORK] = {"fork", "fork"},    [LAUNCHER_SLURM] = {"slurm", "srun"},
     [LAUNCHER_PBS] = {"pbs", "pbs_tmrsh"}, [LAUNCHER_PBSDSH] = {"pbsdsh", "pbsdsh"},
     [LAUNCHER_LSF] = {"lsf", "blaunch"},   [LAUNCHER_GRID_ENGINE] = {"sge", "qrsh"},
+    [LAUNCHER_POOL] = {NULL, "pool"},
 };
 
 int launcher_kind_parse(const char *name, enum launcher_kind *kind, struct error *err)
 {
     for (enum launcher_kind each = 0; each < LAUNCHER_KIND_COUNT; each++) {
+        if (!launchers[each].name)
+            continue;
         if (strcasecmp(name, launchers[each].name) == 0 ||
             strcasecmp(name, launchers[each].command) == 0) {
             *kind = each;

@@ -8,6 +8,7 @@ enum launcher_kind {
     LAUNCHER_SSH,
     LAUNCHER_RSH,  /* any command that takes a host and a command line, and no option of ssh's */
     LAUNCHER_FORK, /* on this machine, whatever the node is called */
+    LAUNCHER_POOL, /* an agent of the pool that we are in forks it; the user cannot name this */
     /* These give no channel, so the proxy connects back. See scheduler_command.h. */
     LAUNCHER_SLURM,
     LAUNCHER_PBS,

@@ -123,6 +123,25 @@ static const struct message_layout layouts[MESSAGE_TYPE_COUNT] = {
         {NUMBER(census.id), BELOW(census.part, CENSUS_PART_COUNT), PAYLOAD(census.packed)}},
     [MESSAGE_ALL_BLOCKED] = {"all blocked", ROUTE_PARENT, {NUMBER(quiet_ms)}},
 
+    [MESSAGE_INVENTORY_QUERY] = {"inventory query", ROUTE_ALL, {PAYLOAD(job)}},
+    [MESSAGE_INVENTORY] = {"inventory", ROUTE_PARENT, {PAYLOAD(pool)}},
+    [MESSAGE_TUNNEL_OPEN] = {"tunnel open", ROUTE_CHILD, {NUMBER(tunnel.id)}},
+    [MESSAGE_TUNNEL_DOWN] = {"tunnel down", ROUTE_CHILD, {NUMBER(tunnel.id), PAYLOAD(tunnel.data)}},
+    [MESSAGE_TUNNEL_UP] = {"tunnel up", ROUTE_PARENT, {NUMBER(tunnel.id), PAYLOAD(tunnel.data)}},
+    [MESSAGE_TUNNEL_CLOSE] = {"tunnel close", ROUTE_CHILD, {NUMBER(tunnel.id)}},
+    [MESSAGE_TUNNEL_CLOSED] = {"tunnel closed", ROUTE_PARENT,
+        {NUMBER(tunnel.id), PAYLOAD(tunnel.data)}},
+
+    [MESSAGE_POOL_QUERY] = {"pool query", ROUTE_NEIGHBOUR, {{.kind = FIELD_END}}},
+    [MESSAGE_POOL_OFFER] = {"pool offer", ROUTE_NEIGHBOUR, {PAYLOAD(pool)}},
+    [MESSAGE_POOL_REQUEST] = {"pool request", ROUTE_NEIGHBOUR, {PAYLOAD(pool)}},
+    [MESSAGE_POOL_GRANT] = {"pool grant", ROUTE_NEIGHBOUR, {PAYLOAD(pool)}},
+    [MESSAGE_POOL_REFUSAL] = {"pool refusal", ROUTE_NEIGHBOUR, {TEXT(node.text)}},
+    [MESSAGE_POOL_ATTACH] = {"pool attach", ROUTE_NEIGHBOUR,
+        {NUMBER(attach.lease), NUMBER(attach.node)}},
+    [MESSAGE_POOL_WATCH] = {"pool watch", ROUTE_NEIGHBOUR, {{.kind = FIELD_END}}},
+    [MESSAGE_POOL_NEWS] = {"pool news", ROUTE_NEIGHBOUR, {NUMBER(news.pid), TEXT(news.hosts)}},
+
     [MESSAGE_TRACE] = {"trace", ROUTE_MPIEXEC,
         {NUMBER(trace.time.seconds), BELOW(trace.time.microseconds, 1000000), TEXT(trace.text)}},
 };

@@ -8,7 +8,7 @@
 
 /* Raise this whenever a message, a frame or the job description changes. */
 enum {
-    PROTOCOL_VERSION = 8
+    PROTOCOL_VERSION = 9
 };
 
 enum message_type {
@@ -66,6 +66,23 @@ enum message_type {
     MESSAGE_INSPECT,
     MESSAGE_CENSUS,
     MESSAGE_ALL_BLOCKED,
+    /* Between a pool and its agents. A tunnel carries the channel of one job's proxy. */
+    MESSAGE_INVENTORY_QUERY,
+    MESSAGE_INVENTORY,
+    MESSAGE_TUNNEL_OPEN,
+    MESSAGE_TUNNEL_DOWN,
+    MESSAGE_TUNNEL_UP,
+    MESSAGE_TUNNEL_CLOSE,
+    MESSAGE_TUNNEL_CLOSED, /* the job is swept from the node; any data says why it never began */
+    /* Between a pool and an mpiexec below it. See mpiexec/lease/pool_link.h. */
+    MESSAGE_POOL_QUERY,
+    MESSAGE_POOL_OFFER,
+    MESSAGE_POOL_REQUEST,
+    MESSAGE_POOL_GRANT,
+    MESSAGE_POOL_REFUSAL,
+    MESSAGE_POOL_ATTACH,
+    MESSAGE_POOL_WATCH,
+    MESSAGE_POOL_NEWS,
     /* A line of --trace, on its way up to mpiexec. */
     MESSAGE_TRACE,
     MESSAGE_TYPE_COUNT,
@@ -164,6 +181,7 @@ struct message {
         struct bytes job;         /* a packed job_spec; for a slot query, not yet placed */
         struct bytes input;       /* empty at the end of stdin */
         struct bytes unreachable; /* a packed tree that its parent could not start */
+        struct bytes pool;        /* a packed inventory, offer, request or grant */
         uint32_t signal;
         uint32_t started_count; /* SPAWN_STARTED: more ranks of proc's job */
         uint32_t may_stop;      /* a heartbeat's sender may be stopped soon */
@@ -256,6 +274,18 @@ struct message {
             uint32_t signal;
             const char *text;
         } node;
+        struct {
+            uint32_t id;
+            struct bytes data;
+        } tunnel;
+        struct {
+            uint32_t lease;
+            uint32_t node; /* as the job numbers it */
+        } attach;
+        struct {
+            uint32_t pid;
+            const char *hosts; /* on which that job now runs; empty if it has begun to wait */
+        } news;
         struct {
             struct duration time; /* since 1970, by the clock of the node that made the line */
             const char *text;

@@ -5,4 +5,5 @@ hydra_proxy_libhydra_proxy_a_SOURCES = \
     hydra_proxy/from_parent.c hydra_proxy/from_parent.h \
     hydra_proxy/proxy.c hydra_proxy/proxy.h \
     hydra_proxy/proxy_state.h \
-    hydra_proxy/shutdown.c hydra_proxy/shutdown.h
+    hydra_proxy/shutdown.c hydra_proxy/shutdown.h \
+    hydra_proxy/tunnels.c hydra_proxy/tunnels.h

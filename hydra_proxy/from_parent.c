@@ -4,6 +4,7 @@
 #include "bootstrap/launcher.h"
 #include "control/trace.h"
 #include "hydra_proxy/from_children.h"
+#include "hydra_proxy/node/pool_grant.h"
 #include "hydra_proxy/shutdown.h"
 #include "process/signals.h"
 
@@ -83,6 +84,7 @@ static bool create_parts(struct proxy *proxy, const struct setup *setup)
                              parts->pmi);
     proxy->ranks = ranks_create(parts);
     proxy->inspector = inspector_create(parts, proxy->ranks, proxy->children);
+    proxy->tunnels = tunnels_create(node, setup->proxy_path);
     proxy->orphans = (struct orphans){.node = node, .output = parts->output};
     return true;
 }
@@ -121,19 +123,29 @@ static int add_job(struct proxy *proxy, struct bytes packed, struct error *err)
         return error_set(err, "a malformed 'job' message");
     }
     job_table_add(&proxy->node.job_table, spec);
+    pool_grant_enter(&proxy->node, spec);
     wireup_add_job(proxy->parts.wireup, spec);
-    ranks_add_job(proxy->ranks, spec);
+    if (pool_grant_select_gpus(&proxy->node, proxy->parts.node_topology, spec, err) < 0)
+        node_report_failure(&proxy->node, (struct proc){spec->id, 0}, 1, err->text);
+    else
+        ranks_add_job(proxy->ranks, spec);
     return 0;
 }
 
-static int count_slots(struct proxy *proxy, struct bytes packed, struct error *err)
+static int answer_query(struct proxy *proxy, const struct message *query, struct error *err)
 {
-    struct job_spec *spec = job_spec_unpack(packed);
-    bool is_valid = spec && spec->apps[0].wdir;
-    if (is_valid)
+    struct job_spec *spec = job_spec_unpack(query->job);
+    if (!spec || !spec->apps[0].wdir) {
+        job_spec_destroy(spec);
+        return error_set(err, "a malformed '%s' message", message_name(query->type));
+    }
+    pool_grant_enter(&proxy->node, spec);
+    if (query->type == MESSAGE_SLOT_QUERY)
         node_topology_report_slots(proxy->parts.node_topology, spec);
+    else
+        node_topology_report_inventory(proxy->parts.node_topology, spec);
     job_spec_destroy(spec);
-    return is_valid ? 0 : error_set(err, "a malformed 'slot query' message");
+    return 0;
 }
 
 static int handle(struct proxy *proxy, const struct message *message, struct error *err)
@@ -152,7 +164,13 @@ static int handle(struct proxy *proxy, const struct message *message, struct err
     case MESSAGE_JOB:
         return add_job(proxy, message->job, err);
     case MESSAGE_SLOT_QUERY:
-        return count_slots(proxy, message->job, err);
+    case MESSAGE_INVENTORY_QUERY:
+        return answer_query(proxy, message, err);
+    case MESSAGE_TUNNEL_OPEN:
+    case MESSAGE_TUNNEL_DOWN:
+    case MESSAGE_TUNNEL_CLOSE:
+        tunnels_receive(proxy->tunnels, message);
+        return 0;
     case MESSAGE_RANK_EVENT:
     case MESSAGE_EVENT:
         pmix_listener_deliver(parts->pmix, message);

@@ -46,6 +46,7 @@ static void reap(struct proxy *proxy)
     struct rusage usage;
     for (pid_t pid; proxy->ranks && (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
         inspector_reaped(proxy->inspector, pid);
+        tunnels_reaped(proxy->tunnels, pid);
         if (!ranks_reaped(proxy->ranks, pid, status, &usage))
             children_reaped(proxy->children, pid, status);
     }
@@ -78,6 +79,8 @@ static void on_signal(void *arg)
     struct proxy *proxy = arg;
     struct arrived_signal arrived = signals_next(event_get_fd(proxy->signals));
     signal_dedup_note(proxy->signal_dedup, arrived.number, arrived.at_guard);
+    if (arrived.at_guard && arrived.number)
+        tunnels_relay_signal(proxy->tunnels, arrived.number);
     switch (arrived.number) {
     case SIGCHLD:
         reap(proxy);
@@ -168,6 +171,7 @@ static bool close_proxy(struct proxy *proxy)
     if (!pmix_listener_destroy(proxy->parts.pmix))
         return false;
     orphans_free(&proxy->orphans);
+    tunnels_destroy(proxy->tunnels);
     inspector_destroy(proxy->inspector);
     ranks_destroy(proxy->ranks);
     output_destroy(proxy->parts.output);

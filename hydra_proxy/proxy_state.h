@@ -7,6 +7,7 @@
 #include "hydra_proxy/ranks/orphans.h"
 #include "hydra_proxy/ranks/ranks.h"
 #include "hydra_proxy/ranks/signal_dedup.h"
+#include "hydra_proxy/tunnels.h"
 #include "overlay/merger.h"
 
 enum proxy_phase {
@@ -34,6 +35,7 @@ struct proxy {
     struct ranks_context parts;
     struct ranks *ranks;
     struct inspector *inspector;
+    struct tunnels *tunnels;
     struct orphans orphans;
 };
 

@@ -3,6 +3,7 @@ job_libjob_a_SOURCES = \
     job/census.c job/census.h \
     job/dialect.h \
     job/fence.c job/fence.h \
+    job/inventory.c job/inventory.h \
     job/job_table.c job/job_table.h \
     job/kvs.c job/kvs.h \
     job/namelist.c job/namelist.h \

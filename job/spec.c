@@ -36,6 +36,9 @@ void job_spec_destroy(struct job_spec *spec)
     namelist_free(&spec->node_names);
     strings_free(&spec->binding.of_nodes);
     strings_free(&spec->binding.of_ranks);
+    strings_free(&spec->pool.cpus);
+    strings_free(&spec->pool.gpus);
+    strings_free(&spec->pool.changed_env);
     idset_free(&spec->stdin_ranks);
     strings_free(&spec->limits);
     free(spec->pmix.secret);
@@ -179,6 +182,24 @@ static void unpack_pmix(struct unpack *in, struct pmix_spec *pmix)
     pmix->eager = unpack_at_most(in, 1);
 }
 
+static void pack_pool(struct buffer *out, const struct pool_spec *pool)
+{
+    pack_strings(out, &pool->cpus);
+    pack_strings(out, &pool->gpus);
+    pack_u32(out, pool->is_pretended);
+    pack_strings(out, &pool->changed_env);
+    pack_u32(out, pool->lease_fd);
+}
+
+static void unpack_pool(struct unpack *in, struct pool_spec *pool)
+{
+    unpack_strings(in, &pool->cpus);
+    unpack_strings(in, &pool->gpus);
+    pool->is_pretended = unpack_at_most(in, 1);
+    unpack_strings(in, &pool->changed_env);
+    pool->lease_fd = unpack_at_most(in, INT32_MAX);
+}
+
 static void pack_output(struct buffer *out, const struct output_spec *output)
 {
     pack_u32(out, output->buffering);
@@ -211,6 +232,7 @@ void job_spec_pack(struct buffer *out, const struct job_spec *spec)
     namelist_pack(out, &spec->node_names);
     pack_binding(out, &spec->binding);
     pack_pmix(out, &spec->pmix);
+    pack_pool(out, &spec->pool);
     idset_pack(out, &spec->stdin_ranks);
     pack_output(out, &spec->output);
     pack_strings(out, &spec->limits);
@@ -248,6 +270,7 @@ struct job_spec *job_spec_unpack(struct bytes packed)
     namelist_unpack(&in, &spec->node_names);
     unpack_binding(&in, &spec->binding);
     unpack_pmix(&in, &spec->pmix);
+    unpack_pool(&in, &spec->pool);
     idset_unpack(&in, RANKS_MAX, &spec->stdin_ranks);
     unpack_output(&in, &spec->output);
     unpack_strings(&in, &spec->limits);

@@ -58,6 +58,17 @@ struct output_spec {
     bool raw;          /* unfinished lines are not held */
 };
 
+#define POOL_SPEC_NO_GPU_THERE "-"
+
+/* What a pool has granted to the first job, and so to those that it spawns. Zero outside a pool. */
+struct pool_spec {
+    struct strings cpus;        /* by node, such as "0-1,8-9" */
+    struct strings gpus;        /* by node, such as "2,3", "" or POOL_SPEC_NO_GPU_THERE */
+    bool is_pretended;          /* the CPUs are those of another machine's topology */
+    struct strings changed_env; /* the entries of the pool's environment that mpiexec's lacks */
+    uint32_t lease_fd; /* which a forked proxy inherits and holds, so that it outlasts mpiexec */
+};
+
 struct job_spec {
     uint32_t id;
     char *name;         /* as PMI clients know it */
@@ -69,6 +80,7 @@ struct job_spec {
     struct namelist node_names; /* by node */
     struct binding_spec binding;
     struct pmix_spec pmix;
+    struct pool_spec pool;
     struct idset stdin_ranks;
     struct output_spec output;
     struct strings limits; /* for limits_apply */

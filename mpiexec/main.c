@@ -5,8 +5,11 @@
 #include "mpiexec/diagnosis/inspect_client.h"
 #include "mpiexec/diagnosis/mpir.h"
 #include "mpiexec/options/help.h"
+#include "mpiexec/options/pool_options.h"
 #include "mpiexec/placement/build_spec.h"
+#include "mpiexec/pool/pool.h"
 #include "mpiexec/run/main_loop.h"
+#include "mpiexec/tasks/tasks.h"
 #include "process/descriptors.h"
 #include "process/signals.h"
 
@@ -82,8 +85,17 @@ static int refuse(struct report *report, const struct error *why, int status)
     return conclude(report, complain(why, status));
 }
 
-static int launch(const struct job_config *config, struct report *report)
+/* A shell leaves a loop or a script only if its child died of the interrupt. */
+static void die_if_interrupted(int signal)
 {
+    if (signal == SIGINT)
+        signals_act_by_default(SIGINT);
+}
+
+static int launch(const struct job_config *config, char **argv, struct report *report)
+{
+    descriptors_hide_inherited();
+    pass_on_named_descriptors(argv);
     struct placement placement = {0};
     struct error err;
     struct job_spec *spec = build_spec_first_job(config, &placement, &err);
@@ -91,9 +103,37 @@ static int launch(const struct job_config *config, struct report *report)
     int status = spec ? main_loop_run(config, &placement, spec, report, &signal, &err) : -1;
     status = status < 0 ? refuse(report, &err, spec ? 1 : STATUS_USAGE) : conclude(report, status);
     placement_free(&placement);
-    /* A shell leaves a loop or a script only if its child died of the interrupt. */
-    if (signal == SIGINT)
-        signals_act_by_default(SIGINT);
+    die_if_interrupted(signal);
+    return status;
+}
+
+/* Runs BODY in the pool that we are in, or else in a new one. */
+static int run_in_pool(struct job_config *config, pool_body *body, void *arg)
+{
+    struct error err;
+    const char *option = pool_options_first_about_nodes(config);
+    if (pool_link_find() && !option)
+        return body(arg);
+    if (pool_link_find()) {
+        error_set(&err, "%s is for a new pool, and this is already in one", option);
+        return complain(&err, STATUS_USAGE);
+    }
+    config->stdin_ranks = "none"; /* it is the command's */
+    struct pool_hosts hosts = {0};
+    int signal = 0;
+    bool has_hosts = pool_hosts_choose(&hosts, config, &err) == 0;
+    int status = has_hosts ? pool_run(config, &hosts, body, arg, &signal, &err) : -1;
+    pool_hosts_free(&hosts);
+    die_if_interrupted(signal);
+    return status < 0 ? complain(&err, has_hosts ? 1 : STATUS_USAGE) : status;
+}
+
+static int run_tasks(struct job_config *config)
+{
+    struct error err;
+    struct tasks *tasks = tasks_open(config, &err);
+    int status = tasks ? run_in_pool(config, tasks_run, tasks) : complain(&err, STATUS_USAGE);
+    tasks_close(tasks);
     return status;
 }
 
@@ -107,6 +147,10 @@ static int serve(struct job_config *config, char **argv)
         return inspect(config->inspected);
     if (!refused && config->action != ACTION_RUN)
         return inform(config);
+    if (!refused && config->task_file)
+        return run_tasks(config);
+    if (!refused && config->starts_pool)
+        return run_in_pool(config, pool_command_execute, config);
     struct error err;
     struct report *report = config->report ? report_open(config->report, argv, began, &err) : NULL;
     if (refused)
@@ -114,15 +158,12 @@ static int serve(struct job_config *config, char **argv)
     if (config->report && !report)
         return complain(&err, STATUS_USAGE);
     config->debugged = mpir_is_debugged();
-    return launch(config, report);
+    return launch(config, argv, report);
 }
 
 int main(int argc UNUSED, char **argv)
 {
     descriptors_fill_stdio();
-    descriptors_hide_inherited();
-    pass_on_named_descriptors(argv);
-
     struct job_config config;
     int status = serve(&config, argv);
     job_config_free(&config);

@@ -165,7 +165,7 @@ static void explain(const struct child *child, int status, struct error *err)
     struct error what;
     if (child->why)
         error_set(&what, "%s", child->why);
-    else if (launcher_is_scheduler(child->launch.kind))
+    else if (launcher_is_scheduler(child->launch.kind) || child->launch.kind == LAUNCHER_POOL)
         error_set(&what, "its proxy has died, or the connection to it was closed");
     else
         describe_exit(child, status, &what);
@@ -231,9 +231,11 @@ static void come_up(struct child *child)
     buffer_free(&child->last_output);
     enum launcher_kind kind = child->launch.kind;
     enum peer_kind peer = launcher_is_scheduler(kind) ? PEER_TCP : PEER_SSH;
-    child->heartbeat =
-        heartbeat_create(child->loop, &child->channel, kind == LAUNCHER_FORK ? PEER_LOCAL : peer,
-                         child->launch.node_timeout, on_heartbeat, child);
+    /* A pool closes its tunnels to a node that it gives up. */
+    if (kind == LAUNCHER_FORK || kind == LAUNCHER_POOL)
+        peer = PEER_LOCAL;
+    child->heartbeat = heartbeat_create(child->loop, &child->channel, peer,
+                                        child->launch.node_timeout, on_heartbeat, child);
     /* Another launcher's connection may end at a gateway, which never notices a dead node. */
     if (kind == LAUNCHER_SSH && text_equal(basename(child->launch.command->items[0]), "ssh"))
         heartbeat_follow_client(child->heartbeat, child->pid);
@@ -372,12 +374,14 @@ pid_t child_start(struct child *child, const struct starter *starter, double tim
 
 void child_attach(struct child *child, struct connection *connection)
 {
+    bool has_checked_in = child->launch.kind != LAUNCHER_POOL;
     if (!connection) {
-        fail(child, "its proxy checked in, but is no longer there");
+        fail(child, has_checked_in ? "its proxy checked in, but is no longer there"
+                                   : "the pool cannot be reached");
         return;
     }
     channel_adopt(&child->channel, connection, on_channel, child);
-    child->greeted = true; /* when it checked in */
+    child->greeted = has_checked_in;
     come_up(child);
 }
 

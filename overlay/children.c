@@ -183,7 +183,8 @@ static const struct child_host child_host = {on_up, on_message, awaits_credit, o
 static void start_child(struct children *children, struct branch *branch)
 {
     const struct children_config *config = &children->config;
-    if (branch->forked || !launcher_is_scheduler(config->setup.launcher)) {
+    enum launcher_kind kind = config->setup.launcher;
+    if (branch->forked || (kind != LAUNCHER_POOL && !launcher_is_scheduler(kind))) {
         pid_t pid = child_start(branch->child, config->starter, config->start_timeout);
         if (pid > 0)
             table_put(&children->by_pid, KEY_OF(pid), branch);
@@ -300,6 +301,12 @@ bool children_all_closed(const struct children *children)
     return children->closed == children->count;
 }
 
+bool children_is_up(const struct children *children, uint32_t child)
+{
+    const struct branch *branch = table_get(&children->by_node, KEY_OF(child));
+    return branch && child_state(branch->child) == CHILD_UP;
+}
+
 void children_each(const struct children *children,
                    void (*visit)(void *arg, const struct child_info *child), void *arg)
 {
@@ -333,7 +340,8 @@ void children_broadcast(struct children *children, const struct message *message
 {
     enum message_type type = message->type;
     if (type == MESSAGE_JOB || type == MESSAGE_SLOT_QUERY || type == MESSAGE_RANK_LEFT ||
-        type == MESSAGE_PROGRESS_WANTED || type == MESSAGE_PIDS_WANTED)
+        type == MESSAGE_PROGRESS_WANTED || type == MESSAGE_PIDS_WANTED ||
+        type == MESSAGE_INVENTORY_QUERY)
         replay_log_add(&children->history, message);
     else if (type == MESSAGE_JOB_OVER)
         replay_log_drop_job(&children->history, message->proc.job);

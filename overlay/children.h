@@ -18,8 +18,8 @@ struct children_host {
     void (*notice)(void *arg, uint32_t node, const char *text);
     /* Called when the last child has closed. */
     void (*all_closed)(void *arg);
-    /* In mpiexec: the connection on which NODE has checked in, or NULL. A proxy has no such
-     *     function, and connects to the children that a scheduler has started. */
+    /* In mpiexec: the connection on which NODE has checked in, or a pool's tunnel to it, or NULL.
+     * A proxy has no such function, and connects to the children that a scheduler has started. */
     struct connection *(*checked_in)(void *arg, uint32_t node);
 };
 
@@ -49,6 +49,7 @@ void children_start_here(struct children *children, const struct node_tree *node
 /* False if PID is no child's. */
 bool children_reaped(struct children *children, pid_t pid, int wait_status);
 bool children_all_closed(const struct children *children);
+bool children_is_up(const struct children *children, uint32_t child);
 
 struct child_info {
     uint32_t node;

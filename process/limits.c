@@ -103,3 +103,16 @@ char *limits_list_cpus(void)
     idset_free(&ours);
     return buffer_take(&list);
 }
+
+void limits_set_cpus(const char *list)
+{
+    struct cpus cpus = {0};
+    struct idset wanted = {0};
+    idset_parse(&wanted, bytes_of(list), CPUS_MAX - 1);
+    for (size_t i = 0; i < wanted.count; i++) {
+        for (uint32_t cpu = wanted.items[i].first; cpu <= wanted.items[i].last; cpu++)
+            CPU_SET_S(cpu, sizeof cpus, cpus.sets);
+    }
+    idset_free(&wanted);
+    sched_setaffinity(0, sizeof cpus, cpus.sets);
+}

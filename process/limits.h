@@ -15,3 +15,6 @@ size_t limits_count_cpus(void);
 
 /* Those that we may use, or NULL. The caller frees it. */
 char *limits_list_cpus(void);
+
+/* From now on we, and so our children, use only the CPUs of such a LIST. */
+void limits_set_cpus(const char *list);

@@ -22,6 +22,7 @@ void signals_relay(pid_t child, int number);
 struct arrived_signal {
     int number; /* 0 if none has */
     bool at_guard;
+    bool from_terminal; /* so the rest of our process group has it too */
 };
 
 struct arrived_signal signals_next(int fd);

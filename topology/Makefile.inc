@@ -4,6 +4,7 @@ include topology/policy/Makefile.inc
 topology_module_sources = \
     $(topology_common_sources) \
     topology/draw.c topology/draw.h \
+    topology/pool_node.c topology/pool_node.h \
     topology/topology.c topology/topology.h
 
 include topology/cpus/Makefile.inc

@@ -7,6 +7,7 @@
 #include "topology/cpus/usable.h"
 #include "topology/draw.h"
 #include "topology/gpus/nearest.h"
+#include "topology/pool_node.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -57,6 +58,8 @@ static int choose_cpus(const struct topology *topology, const struct binding_req
     if (!request->is_alone && hwloc_topology_is_thissystem(topology->hwloc))
         *claims = claims_begin(topology->allowed, taken);
     int result = assign_shares(topology, request, taken, shares, warning, err);
+    if (result == 0 && request->names_rivals)
+        claims_name_rivals(*claims, shares, request->count, warning);
     *claims = claims_finish(*claims, shares, result == 0 ? request->count : 0);
     hwloc_bitmap_free(taken);
     return result;
@@ -113,4 +116,7 @@ const struct topology_module topology_module = {
     .bind = bind_ranks,
     .free_bindings = free_bindings,
     .draw = draw_bindings,
+    .take_inventory = pool_node_take_inventory,
+    .keep_cpus = pool_node_keep_cpus,
+    .select_gpus = pool_node_select_gpus,
 };

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "job/inventory.h"
 #include "topology/policy/binding.h"
 
 struct node_bindings {
@@ -38,6 +39,16 @@ struct topology_module {
     void (*draw)(const struct topology *topology, const char *host,
                  const struct binding_request *request, const struct node_bindings *bindings,
                  struct buffer *out);
+
+    /* For a pool: the CPUs of our mask, and the GPUs that ENVP lets ranks see. */
+    void (*take_inventory)(const struct topology *topology, char *const *envp,
+                           struct inventory *inventory);
+
+    /* For a job in a pool. The first narrows the mask to a list of CPUS. The second adds to ENV
+     * what shows ranks only the GPUs of NAMES, which commas separate. */
+    void (*keep_cpus)(struct topology *topology, const char *cpus);
+    void (*select_gpus)(const struct topology *topology, const char *names, char *const *envp,
+                        struct strings *env);
 };
 
 extern const struct topology_module topology_module;

@@ -19,7 +19,8 @@ enum scheduler {
 struct allocation {
     enum scheduler scheduler;
     struct hostlist hosts; /* in the scheduler's order and spelling, with slots */
-    /* For each host: Slurm's het group, or its first line in the PBS node file, from 0. */
+    /* For each host: Slurm's het group, its first line in the PBS node file from 0, or its number in
+     * a pool. */
     uint32_t *positions;
     bool heterogeneous;
     struct table by_name;
@@ -32,6 +33,10 @@ struct allocation {
  * cobalt or ll, whose absence is then an error. A failure leaves ALLOCATION zeroed. */
 int allocation_read(struct allocation *allocation, char *const *envp, const char *rmk,
                     struct error *err);
+
+/* Gives SLOTS more to the host NAME, which keeps the POSITION that it had first. */
+int allocation_add(struct allocation *allocation, struct bytes name, uint32_t slots,
+                   uint32_t position, struct error *err);
 
 /* False if the user has set a scheduler's variables outside a job, where its commands would fail.
  */

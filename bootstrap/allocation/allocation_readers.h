@@ -16,7 +16,3 @@ allocation_reader allocation_read_loadleveler;
 /* Reads the file that VARIABLE names, which has a line for each slot. */
 int allocation_read_node_file(struct allocation *allocation, char *const *envp,
                               const char *variable, struct error *err);
-
-/* Gives SLOTS more to the host NAME, which keeps the POSITION that it had first. */
-int allocation_add(struct allocation *allocation, struct bytes name, uint32_t slots,
-                   uint32_t position, struct error *err);

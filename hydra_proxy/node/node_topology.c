@@ -56,9 +56,18 @@ static int load(struct node_topology *node_topology, const struct job_spec *spec
     static const struct module_request request = {.name = "topology", .prefix = "HWLOC_"};
     if (!node_topology->module)
         node_topology->module = module_load(node_topology->node, spec, &request, err);
-    if (node_topology->module && !node_topology->topology)
-        node_topology->topology = node_topology->module->load(err);
-    return node_topology->topology ? 0 : -1;
+    if (!node_topology->module)
+        return -1;
+    if (node_topology->topology)
+        return 0;
+    node_topology->topology = node_topology->module->load(err);
+    if (!node_topology->topology)
+        return -1;
+    const struct node *node = node_topology->node;
+    const struct job_spec *first = node->job_table.count ? job_table_job(&node->job_table, 0) : spec;
+    if (node->id < first->pool.cpus.count)
+        node_topology->module->keep_cpus(node_topology->topology, first->pool.cpus.items[node->id]);
+    return 0;
 }
 
 void *node_topology_hwloc(struct node_topology *node_topology, struct error *err)
@@ -112,6 +121,41 @@ void node_topology_report_slots(struct node_topology *node_topology, const struc
         node_pass_milestone(node, MILESTONE_SLOTS_COUNTED, (uint32_t)count);
     else
         node_send_text(node, MESSAGE_SLOT_QUERY_FAILED, node->id, err.text);
+}
+
+void node_topology_report_inventory(struct node_topology *node_topology,
+                                    const struct job_spec *spec)
+{
+    struct node *node = node_topology->node;
+    struct error err;
+    if (load(node_topology, spec, &err) < 0) {
+        node_send_text(node, MESSAGE_SLOT_QUERY_FAILED, node->id, err.text);
+        return;
+    }
+    struct environment env = {0};
+    environment_compose(&env, spec, &spec->apps[0], environ, node->other_user);
+    struct inventory inventory;
+    node_topology->module->take_inventory(node_topology->topology, env.entries.items, &inventory);
+    struct buffer packed = {0};
+    inventory_pack(&packed, &inventory);
+    channel_send(&node->parent,
+                 &(struct message){.type = MESSAGE_INVENTORY, .pool = buffer_bytes(&packed)});
+    buffer_free(&packed);
+    inventory_free(&inventory);
+    environment_free(&env);
+}
+
+int node_topology_select_gpus(struct node_topology *node_topology, const struct job_spec *spec,
+                              const char *names, struct strings *selection, struct error *err)
+{
+    if (load(node_topology, spec, err) < 0)
+        return -1;
+    struct environment env = {0};
+    environment_compose(&env, spec, &spec->apps[0], environ, node_topology->node->other_user);
+    node_topology->module->select_gpus(node_topology->topology, names, env.entries.items,
+                                       selection);
+    environment_free(&env);
+    return 0;
 }
 
 static void report(const struct node_topology *node_topology, const struct job_spec *spec,
@@ -212,6 +256,7 @@ int node_topology_bind(struct node_topology *node_topology, const struct job_spe
     struct binding_request request = {
         .policies = (const struct policy *const *)policies,
         .is_alone = spec->dry_run,
+        .names_rivals = spec->id == 0 && spec->pool.cpus.count == 0,
         .count = count,
         .ranks = ranks,
     };

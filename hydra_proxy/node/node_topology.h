@@ -19,6 +19,14 @@ const char *node_topology_xml_path(struct node_topology *node_topology);
 /* Tells mpiexec how many ranks the ppr:N:OBJECT of SPEC, which is not yet placed, puts here. */
 void node_topology_report_slots(struct node_topology *node_topology, const struct job_spec *spec);
 
+/* Likewise a pool's query. */
+void node_topology_report_inventory(struct node_topology *node_topology,
+                                    const struct job_spec *spec);
+
+/* Adds to SELECTION the variables that show the ranks of SPEC only the GPUs of NAMES. */
+int node_topology_select_gpus(struct node_topology *node_topology, const struct job_spec *spec,
+                              const char *names, struct strings *selection, struct error *err);
+
 /* Works out the bindings of this node's RANKS, and reports them if SPEC asks for that. */
 int node_topology_bind(struct node_topology *node_topology, const struct job_spec *spec,
                        const uint32_t *ranks, uint32_t count, struct error *err);

@@ -1,8 +1,10 @@
 #include "mpiexec/diagnosis/inspect_client.h"
 
 #include "base/text.h"
+#include "base/user_socket.h"
 #include "mpiexec/diagnosis/inspect_server.h"
 #include "mpiexec/diagnosis/inspection.h"
+#include "mpiexec/lease/pool_link.h"
 #include "process/descendants.h"
 #include "process/procfs.h"
 
@@ -11,6 +13,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 /* For a job that has only just started to open its inspection socket. */
@@ -29,28 +32,27 @@ struct found_jobs {
     pid_t pid;
 };
 
-/* Anybody can bind any name, so the owner is taken from the socket's credentials. */
 static void try_socket(const char *name, struct found_jobs *found)
 {
     pid_t pid;
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int fd = user_socket_connect(name, false, &pid);
     if (fd < 0)
         return;
-    if (inspect_server_connect(fd, name) == 0 && inspect_server_peer_is_ours(fd, &pid)) {
-        buffer_printf(&found->pids, "%s%d", found->count ? ", " : "", pid);
-        if (found->count++ == 0) {
-            found->fd = fd;
-            found->pid = pid;
-            return;
-        }
+    buffer_printf(&found->pids, "%s%d", found->count ? ", " : "", pid);
+    if (found->count++ > 0) {
+        close(fd);
+        return;
     }
-    close(fd);
+    found->fd = fd;
+    found->pid = pid;
 }
 
 /* Connections to an inspection socket are listed under its name too, but not with a listener's
  * flags. */
-static void search(const char *prefix, struct found_jobs *found)
+static void search(const char *kind, uint32_t pid, struct found_jobs *found)
 {
+    char *prefix = pid ? text_format("%s%u-%u-", kind, geteuid(), pid)
+                       : text_format("%s%u-", kind, geteuid());
     struct buffer sockets = procfs_read("/proc/net/unix");
     for (char *rest = sockets.data, *line; (line = strsep(&rest, "\n"));) {
         const char *name = strchr(line, '@');
@@ -58,6 +60,19 @@ static void search(const char *prefix, struct found_jobs *found)
             try_socket(name + 1, found);
     }
     buffer_free(&sockets);
+    free(prefix);
+}
+
+/* A pool goes first, since its report has the ids of its jobs. */
+static void search_pools_and_jobs(uint32_t pid, struct found_jobs *found)
+{
+    const char *own_pool = getenv(POOL_VARIABLE);
+    if (!pid && own_pool)
+        try_socket(own_pool, found);
+    if (found->count == 0)
+        search(POOL_SOCKET_PREFIX, pid, found);
+    if (found->count == 0)
+        search(INSPECT_SERVER_PREFIX, pid, found);
 }
 
 static int find_job(uint32_t pid, struct found_jobs *found, struct error *err)
@@ -68,12 +83,12 @@ static int find_job(uint32_t pid, struct found_jobs *found, struct error *err)
                                           "can inspect it"
                                         : "there is no process %u",
                          pid);
-    char *prefix = pid ? text_format(INSPECT_SERVER_PREFIX "%u-%u-", geteuid(), pid)
-                       : text_format(INSPECT_SERVER_PREFIX "%u-", geteuid());
     double deadline = loop_now() + SEARCH_SECONDS;
-    for (search(prefix, found); !found->count && loop_now() < deadline; search(prefix, found))
+    search_pools_and_jobs(pid, found);
+    while (!found->count && loop_now() < deadline) {
         usleep(SEARCH_PAUSE_US);
-    free(prefix);
+        search_pools_and_jobs(pid, found);
+    }
     if (found->count > 1)
         return error_set(err, "you have %zu jobs here; give --inspect one of %s", found->count,
                          found->pids.data);

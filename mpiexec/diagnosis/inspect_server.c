@@ -1,20 +1,18 @@
 #include "mpiexec/diagnosis/inspect_server.h"
 
 #include "base/memory.h"
-#include "base/text.h"
+#include "base/user_socket.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/un.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define OPENING_DELAY_SECONDS 0.1
 #define RETRY_SECONDS 1.0
 
 enum {
-    CLIENTS_MAX = 16,
-    RANDOM_BYTES = 8,
+    CLIENTS_MAX = 16
 };
 
 struct inspect_client {
@@ -32,37 +30,6 @@ struct inspect_server {
     struct inspect_client clients[CLIENTS_MAX];
     size_t next_evicted;
 };
-
-static socklen_t make_address(struct sockaddr_un *address, const char *name)
-{
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    size_t length = strnlen(name, sizeof address->sun_path - 1);
-    memcpy(address->sun_path + 1, name, length);
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
-}
-
-int inspect_server_bind(int fd, const char *name)
-{
-    struct sockaddr_un address;
-    socklen_t length = make_address(&address, name);
-    return bind(fd, (struct sockaddr *)&address, length);
-}
-
-int inspect_server_connect(int fd, const char *name)
-{
-    struct sockaddr_un address;
-    socklen_t length = make_address(&address, name);
-    return connect(fd, (struct sockaddr *)&address, length);
-}
-
-bool inspect_server_peer_is_ours(int fd, pid_t *pid)
-{
-    struct ucred peer = {0};
-    socklen_t length = sizeof peer;
-    bool known = getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0;
-    *pid = peer.pid;
-    return known && peer.uid == geteuid();
-}
 
 static void close_socket(struct event **event)
 {
@@ -110,16 +77,15 @@ static struct inspect_client *make_room(struct inspect_server *server)
 static void on_connection(void *arg)
 {
     struct inspect_server *server = arg;
-    int fd = accept4(event_get_fd(server->listening), NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    pid_t pid;
+    int fd = user_socket_accept(event_get_fd(server->listening), &pid);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
         close_socket(&server->listening);
         loop_after(server->opening, RETRY_SECONDS);
     }
     if (fd < 0)
         return;
-    pid_t pid;
-    struct inspect_client *client =
-        inspect_server_peer_is_ours(fd, &pid) ? make_room(server) : NULL;
+    struct inspect_client *client = make_room(server);
     if (client)
         *client = (struct inspect_client){server, loop_watch(server->loop, fd, on_request, client),
                                           false};
@@ -131,17 +97,11 @@ static void on_connection(void *arg)
 static void start_listening(void *arg)
 {
     struct inspect_server *server = arg;
-    struct error ignored;
-    char *digits = text_random(RANDOM_BYTES, &ignored);
-    char *name =
-        text_format(INSPECT_SERVER_PREFIX "%u-%d-%s", geteuid(), getpid(), digits ? digits : "");
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd >= 0 && inspect_server_bind(fd, name) == 0 && listen(fd, SOMAXCONN) == 0)
+    char *name = user_socket_name(INSPECT_SERVER_PREFIX);
+    int fd = user_socket_listen(name);
+    if (fd >= 0)
         server->listening = loop_watch(server->loop, fd, on_connection, server);
-    else if (fd >= 0)
-        close(fd);
     free(name);
-    free(digits);
 }
 
 struct inspect_server *inspect_server_create(struct event_base *loop, loop_callback *asked,

@@ -18,4 +18,5 @@ mpiexec_options_liboptions_a_SOURCES = \
     mpiexec/options/output_style.c mpiexec/options/output_style.h \
     mpiexec/options/parser.c mpiexec/options/parser.h \
     mpiexec/options/pattern.c mpiexec/options/pattern.h \
+    mpiexec/options/pool_options.c mpiexec/options/pool_options.h \
     mpiexec/options/shell_words.c mpiexec/options/shell_words.h

@@ -6,6 +6,7 @@
 #include "mpiexec/options/mca_hosts.h"
 #include "mpiexec/options/mca_sources.h"
 #include "mpiexec/options/parser.h"
+#include "mpiexec/options/pool_options.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -106,6 +107,10 @@ static int check_programs(const struct job_config *config, struct error *err)
     if (config->action != ACTION_RUN && config->segments[0].argv.count > 0)
         return error_set(err, "--help and --version take no program; for hosts, use -H");
     if (config->action != ACTION_RUN)
+        return 0;
+    if (pool_options_check(config, err) < 0)
+        return -1;
+    if (config->starts_pool || config->task_file)
         return 0;
     if (config->singleton.port) {
         bool alone = config->segment_count == 1 && config->segments[0].argv.count == 0;
@@ -252,5 +257,6 @@ void job_config_free(struct job_config *config)
     strings_free(&config->remote_shell);
     strings_free(&config->tune_files);
     strings_free(&config->binding);
+    free(config->given);
     free(config->segments);
 }

@@ -56,6 +56,13 @@ struct dialect_signs {
     enum dialect likely;     /* from weaker signs, which yield to the program's MPI library */
 };
 
+/* An option on the command line, with its values. */
+struct given_option {
+    const struct option_spec *option;
+    char *const *words;
+    size_t word_count;
+};
+
 /* Its strings point into argv, the environment or `owned`. */
 struct job_config {
     int action;             /* an enum job_config_action */
@@ -67,6 +74,13 @@ struct job_config {
     struct strings owned;
     const char *config_file; /* until it has been read */
     struct strings tune_files;
+    struct given_option *given;
+    size_t given_count;
+
+    int starts_pool; /* the first segment's program, if it has one, is the pool's command */
+    const char *task_file;
+    const char *task_logs; /* a directory, or NULL */
+    int resumes;
 
     struct dialect_signs signs;
     enum dialect dialect; /* chosen once all has been read */

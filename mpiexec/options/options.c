@@ -60,7 +60,7 @@ const struct option_spec mpiexec_options[] = {
      .help = "Refuse to start more ranks than there are slots."},
     {.spellings = "--oversubscribe", .constant = false, JOB(no_oversubscribe),
      .opposite = "--nooversubscribe",
-     .help = "Allow that, which is the default."},
+     .help = "Allow that, which is the default. In a pool, also start without waiting for room."},
     {.spellings = "-soft", .value = "COUNTS", .parse = parse_text, SEGMENT(sizes),
      .help = "Start the most ranks, up to -n, that a list such as 1,2:16:2 allows."},
     {.spellings = "-nolocal, -skip-launch-node", .constant = true, JOB(skip_local),
@@ -256,7 +256,8 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "--inspect", .value = "[PID]", .optional = true, .parse = parse_inspect, WHOLE,
      .summary = "Show what the ranks of a running job are doing.",
      .help = "Show what the ranks of your running job are doing, and leave it running. PID is "
-             "that of its mpiexec, and is needed only if you have several."},
+             "that of its mpiexec, and is needed only if you have several. Of a pool, list the "
+             "running and waiting jobs."},
     {.spellings = "--deadlock-after", .value = "SECONDS", .parse = parse_seconds,
      JOB(deadlock_after),
      .help = "Report a deadlock when all ranks of the embedded runtime have been blocked this "
@@ -277,6 +278,19 @@ const struct option_spec mpiexec_options[] = {
      .adds_up = true,
      .help = "Open MPI 5's error-nonzero-status, timeout, spawn-timeout, get-stack-traces and "
              "donotlaunch."},
+
+    {.heading = "Many jobs in one allocation", .topic = "pool",
+     .spellings = "--pool", .constant = true, JOB(starts_pool),
+     .help = "Make a pool of the hosts, and run the rest of the line, or a shell, once and here. "
+             "Each mpiexec below that waits for room, and gets CPUs and GPUs of its own."},
+    {.spellings = "--tasks", .value = "FILE", .parse = parse_text, JOB(task_file), .once = true,
+     .summary = "Run a job for each line of FILE, in a pool.",
+     .help = "Run a job for each line of FILE, which has the arguments of one mpiexec, in the pool "
+             "that this is in or in a new one. Options other than those for hosts apply to each."},
+    {.spellings = "--resume", .constant = true, JOB(resumes),
+     .help = "Leave out the tasks that have succeeded before."},
+    {.spellings = "--task-logs", .value = "DIR", .parse = parse_text, JOB(task_logs),
+     .help = "Keep the tasks' output and their journal in DIR. The default is FILE.logs."},
 
     {.heading = "Reaching other hosts", .topic = "launch",
      .spellings = "-launcher, -bootstrap", .value = "NAME", .parse = parse_launcher,
@@ -372,7 +386,7 @@ const struct option_spec mpiexec_options[] = {
      .help = "Refused: it needs Intel's launcher. Put a tool before the program, as a wrapper."},
     {.spellings = "--dvm, -nameserver", .refused = true,
      .help = "Refused: there is no server that outlives a job. Run the programs under one "
-             "mpiexec."},
+             "mpiexec, or many jobs below --pool."},
     {.spellings = "--preload-binary, --preload-files, --transfer", .refused = true,
      .help = "Refused: programs are not copied. Use a shared file system."},
     {.spellings = "--xml, --xml-file", .refused = true,

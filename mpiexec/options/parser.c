@@ -180,6 +180,12 @@ static int note_value(struct parser *parser, const struct option_spec *option, s
     return 0;
 }
 
+static void note_given(struct job_config *config, struct given_option given)
+{
+    config->given = memory_grow(config->given, config->given_count, sizeof *config->given);
+    config->given[config->given_count++] = given;
+}
+
 /* Returns how many words the option at the front of WORDS took, or -1. */
 static int parse_option(struct parser *parser, char *const *words, struct error *err)
 {
@@ -208,7 +214,10 @@ static int parse_option(struct parser *parser, char *const *words, struct error 
         return error_prefix(err, "%.*s", (int)name.len, name.data);
     if (check_binding(parser->config, settings, err) < 0)
         return -1;
-    return equals ? MAX(taken, 1) : taken + 1;
+    int word_count = equals ? MAX(taken, 1) : taken + 1;
+    if (!parser->in_file)
+        note_given(parser->config, (struct given_option){option, words, (size_t)word_count});
+    return word_count;
 }
 
 /* Returns the words after the options, or NULL. */
@@ -244,7 +253,8 @@ static char *const *parse_program(struct parser *parser, char *const *words, str
         return NULL;
     }
     struct command_segment *segment = open_segment(parser);
-    for (; *words && !is_colon(*words); words++)
+    /* A colon in the command of a pool is for an mpiexec that the command runs. */
+    for (; *words && (!is_colon(*words) || parser->config->starts_pool); words++)
         strings_add(&segment->argv, *words);
     parser->segment_is_full = true;
     return words;

@@ -10,5 +10,6 @@ mpiexec_placement_libplacement_a_SOURCES = \
     mpiexec/placement/numbering.c mpiexec/placement/numbering.h \
     mpiexec/placement/place_job.c mpiexec/placement/place_job.h \
     mpiexec/placement/placement.c mpiexec/placement/placement.h \
+    mpiexec/placement/pool_share.c mpiexec/placement/pool_share.h \
     mpiexec/placement/spawn_info.c mpiexec/placement/spawn_info.h \
     mpiexec/placement/task_size.c mpiexec/placement/task_size.h

@@ -8,6 +8,7 @@
 #include "mpiexec/placement/choose_hosts.h"
 #include "mpiexec/placement/choose_slots.h"
 #include "mpiexec/placement/place_job.h"
+#include "mpiexec/placement/pool_share.h"
 #include "mpiexec/placement/spawn_info.h"
 #include "process/limits.h"
 
@@ -101,8 +102,11 @@ static int fill_first_job(struct job_spec *spec, const struct job_config *config
             strings_adopt(&spec->apps[i].env,
                           text_format(ERROR_HANDLER_VARIABLE "=%s", config->error_handler));
     }
-    for (char **entry = environ; *entry; entry++)
-        strings_add(&spec->env, *entry);
+    /* An mpiexec that a rank ran in the pool could wait for the slots of its own job. */
+    for (char **entry = environ; *entry; entry++) {
+        if (!text_value_of(*entry, POOL_VARIABLE))
+            strings_add(&spec->env, *entry);
+    }
     /* As Hydra does, for MPICH's own TCP. */
     if (config->interface && interfaces_name_one(config->interface))
         strings_adopt(&spec->env,
@@ -129,7 +133,7 @@ static int fill_first_job(struct job_spec *spec, const struct job_config *config
     if (choose_slots_to_query(config, spec, placement, err) < 0)
         return -1;
     if (placement->queried_count > 0)
-        return 0;
+        return pool_share_acquire(placement, spec, config, err);
     return place_job(spec, config, placement, err);
 }
 

@@ -7,9 +7,16 @@
 #include "bootstrap/hosts/hostfile.h"
 #include "bootstrap/scheduler_command.h"
 #include "mpiexec/placement/arrange_hosts.h"
+#include "mpiexec/placement/pool_share.h"
 
 #include <stdlib.h>
 #include <unistd.h>
+
+/* A singleton is running already, so it is too late to find it room. */
+static bool is_in_pool(const struct job_config *config)
+{
+    return pool_link_find() && !config->singleton.port;
+}
 
 /* A list that is given once, with no hostfile beside it, is the whole job's. */
 static int read_hosts(const struct job_config *config, struct job_spec *spec,
@@ -34,7 +41,8 @@ static int read_hosts(const struct job_config *config, struct job_spec *spec,
         last->hosts = NULL;
         return result;
     }
-    if (lists == spec->app_count)
+    /* A pool has already taken the defaults into account. */
+    if (lists == spec->app_count || is_in_pool(config))
         return 0;
     if (config->default_host_file)
         return hostfile_read(hosts, config->default_host_file, err);
@@ -61,8 +69,7 @@ static enum launcher_kind choose_launcher(const struct job_config *config,
                                                      : LAUNCHER_SSH;
 }
 
-/* The allocation gives the hosts that the user has not named, and how to reach any of them. */
-static int read_allocation(const struct job_config *config, const struct job_spec *spec,
+static int read_scheduler(const struct job_config *config, const struct job_spec *spec,
                            struct placement *placement, struct error *err)
 {
     struct allocation *allocation = &placement->allocation;
@@ -77,7 +84,20 @@ static int read_allocation(const struct job_config *config, const struct job_spe
         placement->nodes.allocation = allocation;
     if (placement->launcher == LAUNCHER_SLURM)
         allocation->slurm_job = slurm_gres_describe_job();
-    if (placement->slots.hosts.count == 0 && !config->singleton.port)
+    return 0;
+}
+
+/* The allocation gives the hosts that the user has not named, and how to reach any of them. */
+static int read_allocation(const struct job_config *config, const struct job_spec *spec,
+                           struct placement *placement, struct error *err)
+{
+    const struct allocation *allocation = &placement->allocation;
+    int result = is_in_pool(config) ? pool_share_open(placement, spec, err)
+                                    : read_scheduler(config, spec, placement, err);
+    if (result < 0)
+        return -1;
+    placement->has_named_hosts = placement->slots.hosts.count > 0;
+    if (!placement->has_named_hosts && !config->singleton.port)
         hostlist_copy(&placement->slots.hosts,
                       allocation->chosen.count > 0 ? &allocation->chosen : &allocation->hosts);
     return 0;
@@ -103,7 +123,8 @@ int choose_hosts(const struct job_config *config, struct job_spec *spec,
                  struct placement *placement, struct error *err)
 {
     struct hostlist *list = &placement->slots.hosts;
-    if (!config->scheduler && !config->singleton.port && slurm_check_sole_launcher(err) < 0)
+    bool may_be_in_step = !config->scheduler && !config->singleton.port && !is_in_pool(config);
+    if (may_be_in_step && slurm_check_sole_launcher(err) < 0)
         return -1;
     placement->nodes.names_are_nodes = config->launcher == LAUNCHER_FORK;
     placement->nodes.locality.alias = config->local_name;

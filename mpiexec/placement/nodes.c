@@ -131,11 +131,17 @@ const char *nodes_name(const struct nodes *nodes, uint32_t id)
     return id < nodes->all.count ? nodes->all.nodes[id].name : "an unknown host";
 }
 
-void nodes_free(struct nodes *nodes)
+void nodes_clear(struct nodes *nodes)
 {
     tree_free(&nodes->all);
     strings_free(&nodes->bindings);
     table_free(&nodes->by_name, free);
+    nodes->has_local = false;
+}
+
+void nodes_free(struct nodes *nodes)
+{
+    nodes_clear(nodes);
     etc_hosts_free(&nodes->etc_hosts);
     aliases_free(&nodes->aliases);
     locality_free(&nodes->locality);

@@ -29,4 +29,7 @@ int nodes_find_or_add(struct nodes *nodes, const struct host *host, uint32_t *id
 bool nodes_names_this_machine(struct nodes *nodes, const char *name);
 bool nodes_is_local(const struct nodes *nodes, uint32_t id);
 const char *nodes_name(const struct nodes *nodes, uint32_t id);
+
+/* Forgets the nodes, but not what it has learnt about names. */
+void nodes_clear(struct nodes *nodes);
 void nodes_free(struct nodes *nodes);

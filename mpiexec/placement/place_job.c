@@ -4,6 +4,7 @@
 #include "bootstrap/hosts/rankfile.h"
 #include "mpiexec/options/number_lists.h"
 #include "mpiexec/placement/choose_binding.h"
+#include "mpiexec/placement/pool_share.h"
 #include "pmi_wire/extensions.h"
 #include "topology/policy/slots.h"
 
@@ -141,6 +142,7 @@ int place_job(struct job_spec *spec, const struct job_config *config, struct pla
     spec->name = text_format(OWN_JOB_PREFIX "%s", digits);
     free(digits);
     if (place_ranks(spec, config, placement, err) < 0 ||
+        pool_share_acquire(placement, spec, config, err) < 0 ||
         describe_nodes(spec, &placement->nodes, err) < 0 ||
         choose_binding(spec, config, NULL, err) < 0)
         return -1;

@@ -317,6 +317,12 @@ void placement_restore(struct placement *placement, const struct placement_state
     placement->queried_slots = before->queried_slots;
 }
 
+void placement_replace_hosts(struct placement *placement, struct hostlist hosts)
+{
+    free_slots(&placement->slots);
+    placement->slots = (struct host_slots){.hosts = hosts};
+}
+
 uint64_t placement_count_slots(struct placement *placement)
 {
     uint64_t shared = count_slots(placement, &placement->slots.hosts);
@@ -335,6 +341,7 @@ void placement_write_slots(struct placement *placement, struct buffer *out)
 
 void placement_free(struct placement *placement)
 {
+    lease_close(placement->lease);
     allocation_free(&placement->allocation);
     nodes_free(&placement->nodes);
     free_slots(&placement->slots);

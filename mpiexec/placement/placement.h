@@ -5,6 +5,7 @@
 #include "bootstrap/allocation/allocation.h"
 #include "bootstrap/launcher.h"
 #include "job/spec.h"
+#include "mpiexec/lease/lease.h"
 #include "mpiexec/options/job_config.h"
 #include "mpiexec/placement/nodes.h"
 #include "mpiexec/placement/numbering.h"
@@ -38,7 +39,9 @@ struct host_slots {
 /* Starts zeroed. choose_slots and choose_hosts fill it in before any job is placed. */
 struct placement {
     struct allocation allocation;
+    struct lease *lease; /* if the allocation is a pool */
     enum launcher_kind launcher;
+    bool has_named_hosts; /* or else they are those of the allocation */
     struct nodes nodes;
     struct host_slots slots;
     uint32_t ranks_per_node; /* 0: as the list says */
@@ -76,6 +79,9 @@ struct placement_state {
 struct placement_state placement_override(struct placement *placement, struct node_mapping mapping,
                                           bool maps);
 void placement_restore(struct placement *placement, const struct placement_state *before);
+
+/* Takes over HOSTS, on which later ranks are placed. */
+void placement_replace_hosts(struct placement *placement, struct hostlist hosts);
 
 uint64_t placement_count_slots(struct placement *placement);
 

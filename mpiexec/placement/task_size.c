@@ -68,3 +68,9 @@ void task_size_add_settings(const struct app *app, struct strings *settings)
     if (pins_threads(app))
         add_count(settings, "task-pins", 0);
 }
+
+uint32_t task_size_threads_beyond_slot(const struct app *app)
+{
+    uint32_t threads = count_in(app, "OMP_NUM_THREADS");
+    return threads > 1 && threads > cpus_of_task(app) ? threads : 0;
+}

@@ -5,3 +5,6 @@
 
 /* Appends settings for policy_parse. A value that makes no sense says nothing. */
 void task_size_add_settings(const struct app *app, struct strings *settings);
+
+/* The threads that a rank will run, if those are more than the scheduler gives a task. Or 0. */
+uint32_t task_size_threads_beyond_slot(const struct app *app);

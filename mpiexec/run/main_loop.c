@@ -179,10 +179,23 @@ static void reap(const struct main_loop *state)
     }
 }
 
+static void interrupt(void *arg, int number)
+{
+    run_step(arg,
+             (struct run_event){.type = EVENT_SIGNALLED, .number = number, .time = loop_now()});
+}
+
+static void on_lost_in_pool(void *arg, const char *why)
+{
+    run_step(arg, (struct run_event){.type = EVENT_NODE_LOST, .text = why});
+}
+
+static const struct lease_host lease_host = {on_lost_in_pool, interrupt};
+
 static void on_signal(void *arg)
 {
-    const struct main_loop *state = arg;
-    const struct run *run = &state->run;
+    struct main_loop *state = arg;
+    struct run *run = &state->run;
     int number = signals_next(event_get_fd(state->signals)).number;
     if (run->lifecycle.in_allocation && number && number != SIGCHLD && number != SIGTSTP)
         children_relay_signal(run->children, number);
@@ -193,8 +206,7 @@ static void on_signal(void *arg)
     else if (number == SIGUSR1 || number == SIGUSR2)
         signal_ranks(run, number);
     else if (number)
-        run_step(run,
-                 (struct run_event){.type = EVENT_SIGNALLED, .number = number, .time = loop_now()});
+        interrupt(run, number);
 }
 
 static int open_loop(struct main_loop *state, struct error *err)
@@ -244,11 +256,14 @@ static int open_parts(struct main_loop *state, struct error *err)
         run->loop,     run->config,  &run->job_table, &run->placement->nodes,
         run->children, run->console, on_timed_out,    run};
     parts->inspection = inspection_create(&context);
+    if (run->placement->lease)
+        lease_watch(run->placement->lease, run->loop, &lease_host, run);
     return 0;
 }
 
 static void close_parts(struct run_parts *parts)
 {
+    lease_stop_watching(parts->run->placement->lease);
     inspection_destroy(parts->inspection);
     start_nodes_close(&parts->nodes);
     stdin_forward_destroy(parts->stdin_forward);

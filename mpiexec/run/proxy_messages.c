@@ -39,6 +39,9 @@ const struct fence_host proxy_messages_fence_host = {.release = release, .broken
 static void on_lost(void *arg, uint32_t node, const char *why)
 {
     const struct run_parts *parts = arg;
+    const struct lease *lease = parts->run->placement->lease;
+    if (lease && lease->has_reported_loss) /* with a better reason than a closed tunnel */
+        return;
     struct error err;
     error_set(&err, "lost %s: %s", nodes_name(&parts->run->placement->nodes, node), why);
     run_step(parts->run, (struct run_event){.type = EVENT_NODE_LOST, .text = err.text});
@@ -203,6 +206,9 @@ static void on_notice(void *arg, uint32_t node, const char *text)
 static struct connection *take_check_in(void *arg, uint32_t node)
 {
     const struct run_parts *parts = arg;
+    const struct run *run = parts->run;
+    if (run->placement->lease)
+        return lease_open_tunnel(run->placement->lease, run->loop, node);
     return connect_back_take(parts->nodes.connect_back, node);
 }
 

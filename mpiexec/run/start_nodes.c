@@ -74,6 +74,7 @@ int start_nodes_open(struct start_nodes *launch, bool is_subreaper,
         .stdin_fd = text_equal(config->stdin_ranks, "0") ? shareable_stdin() : 0,
     };
     run->children = children_create(&settings, host, arg);
+    launch->cannot_relay |= run->placement->lease != NULL;
     buffer_free(&agent);
     return 0;
 }
@@ -133,10 +134,12 @@ static void start_through_scheduler(struct start_nodes *launch, const struct nod
 
 /* Under Slurm even this machine is reached through srun: only a step is sure to have the job's
  * CPUs, and to get its signals. But in a container, there may be no srun to run. */
-static bool is_forked(const struct run *run, const struct tree_node *node)
+bool start_nodes_is_forked(const struct run *run, const struct tree_node *node)
 {
     const struct placement *placement = run->placement;
     size_t index;
+    if (placement->lease)
+        return lease_forks_on(placement->lease, node->id);
     if (!nodes_is_local(&placement->nodes, node->id))
         return false;
     return placement->launcher != LAUNCHER_SLURM || run->config->singleton.port ||
@@ -156,6 +159,13 @@ static bool *nodes_wanted_by(const struct job_spec *spec, size_t count)
     return wanted;
 }
 
+static void refuse_node(struct start_nodes *launch, struct tree_node *node)
+{
+    struct error why;
+    error_set(&why, "cannot start on %s: the job has no room there in its pool", node->name);
+    start_nodes_failed(launch, &(struct node_tree){node, 1}, why.text);
+}
+
 /* This machine needs no ssh, and relays for nobody. A proxy logs in to its children as the user
  * that it runs as, so hosts with a user of their own form a tree apart. A login to this machine
  * is not left to a proxy, to which "localhost" would mean another. */
@@ -163,6 +173,7 @@ void start_nodes_for_job(struct start_nodes *launch, const struct job_spec *spec
 {
     struct run *run = launch->run;
     struct nodes *nodes = &run->placement->nodes;
+    const struct lease *lease = run->placement->lease;
     struct node_tree as_us = {0};
     struct node_tree as_others = {0};
     bool *wanted = nodes_wanted_by(spec, nodes->all.count);
@@ -170,7 +181,9 @@ void start_nodes_for_job(struct start_nodes *launch, const struct job_spec *spec
         struct tree_node *node = &nodes->all.nodes[i];
         if (!wanted[node->id] || table_put(&launch->started, KEY_OF(node->id), launch))
             continue;
-        if (is_forked(run, node))
+        if (lease && !lease_has_node(lease, node->id))
+            refuse_node(launch, node);
+        else if (start_nodes_is_forked(run, node))
             children_start_here(run->children, &(struct node_tree){node, 1});
         else if (launcher_is_scheduler(run->placement->launcher))
             tree_add(&as_us, node->id, node->name, node->user);

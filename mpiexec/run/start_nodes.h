@@ -14,7 +14,7 @@ struct start_nodes {
     char *proxy_path;
     struct connect_back *connect_back; /* once a scheduler has been asked to start a node */
     struct table started;              /* by node */
-    bool cannot_relay;                 /* one node failed to start another, so we start them all */
+    bool cannot_relay;                 /* no node is to start another, as when one has failed to */
 };
 
 /* Finds the proxy, and creates the run's `children`. IS_SUBREAPER: orphans of local proxies become
@@ -26,6 +26,9 @@ void start_nodes_close(struct start_nodes *launch);
 /* Starts those nodes of SPEC that have no proxy yet. A SPEC with no ranks is a slot query, which
  * needs all nodes. */
 void start_nodes_for_job(struct start_nodes *launch, const struct job_spec *spec);
+
+/* Whether we start the proxy of NODE ourselves, on this machine. */
+bool start_nodes_is_forked(const struct run *run, const struct tree_node *node);
 
 /* CHILD could not start the nodes in PACKED, so we do. */
 int start_nodes_take_back(struct start_nodes *launch, uint32_t child, struct bytes packed,

@@ -154,6 +154,28 @@ struct node_mapping policy_node_mapping(const struct policy *policy)
     return mapping;
 }
 
+struct rank_size policy_rank_size(const struct policy *policy)
+{
+    const struct bind_rule *bind = &policy->bind;
+    const struct usable_rule *usable = &policy->usable;
+    struct node_mapping mapping = policy_node_mapping(policy);
+    struct rank_size size = {.gpus = policy->gpus_per_rank};
+    size.names_cpus = bind_rule_names_cpus(bind) || usable->cpu_set.count > 0 ||
+                      usable->excluded.count > 0 || usable->beyond_mask;
+    if (policy->depth) {
+        size.cpus = policy->depth;
+        size.counts_threads = true;
+    } else if (mapping.cpus_per_rank) {
+        size.cpus = mapping.cpus_per_rank;
+        size.counts_threads = mapping.counts_threads || bind->level == LEVEL_THREAD;
+    } else if (!bind->is_implied && !bind->divides_all && bind->level >= LEVEL_CORE) {
+        size.cpus = bind->count;
+        size.counts_threads = bind->level == LEVEL_THREAD;
+    }
+    size.is_required = size.cpus > 1;
+    return size;
+}
+
 static bool binds_beyond_rule(const struct policy *policy)
 {
     return usable_rule_is_set(&policy->usable) || policy->memory.kind != MEMORY_INHERITED ||

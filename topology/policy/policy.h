@@ -26,6 +26,15 @@ struct node_mapping {
     enum numbering numbering;
 };
 
+/* What a rank needs, for a pool to set aside. */
+struct rank_size {
+    uint32_t cpus;       /* 0: whatever a slot has */
+    bool counts_threads; /* and not cores */
+    bool is_required;    /* the job cannot run with fewer */
+    bool names_cpus;     /* particular ones, so that only a whole node is sure to have them */
+    uint32_t gpus;
+};
+
 struct policy;
 
 /* SETTINGS are pairs of a name and a value, of which a later one overrides an earlier one. The
@@ -37,6 +46,8 @@ void policy_destroy(struct policy *policy);
 int policy_check(const struct strings *settings, struct error *err);
 
 struct node_mapping policy_node_mapping(const struct policy *policy);
+
+struct rank_size policy_rank_size(const struct policy *policy);
 
 /* Whether any rank gets CPUs, memory or GPUs of its own. If not, no topology need be loaded. */
 bool policy_binds(const struct policy *policy);
