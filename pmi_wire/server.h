@@ -9,10 +9,11 @@
 #include "pmi_wire/wait_record.h"
 
 enum {
-    PMI_NAME_MAX = 256,      /* MPICH 4.0 asserts if these two are much larger */
-    PMI_KEY_MAX = 64,        /* we advertise them, and take longer ones all the same */
-    PMI_VALUE_MAX = 1 << 16, /* large, so that an address takes one put; must be even */
-    PMI_CALLS_MAX = 1024,    /* that one client has pending */
+    PMI_NAME_MAX = 256,       /* MPICH 4.0 asserts if these two are much larger */
+    PMI_KEY_MAX = 64,         /* we advertise them, and take longer ones all the same */
+    PMI_VALUE_MAX = 1 << 16,  /* large, so that an address takes one put; must be even */
+    PMI_1_0_VALUE_MAX = 1024, /* NVSHMEM's client overruns its own lines if it is offered more */
+    PMI_CALLS_MAX = 1024,     /* that one client has pending */
 };
 
 /* The strings must outlive the session. */

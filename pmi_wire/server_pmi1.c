@@ -22,6 +22,8 @@ static int serve_init(struct pmi_session *session, struct error *err)
     bool is_pmi2 = text_equal(version, "2");
     if (!is_pmi2 && !text_equal(version, "1"))
         return error_set(err, "there is no PMI version '%s'", text_excerpt(bytes_of(version)).text);
+    const char *subversion = session_field(session, "pmi_subversion");
+    session->is_pmi_1_0 = !is_pmi2 && subversion && text_equal(subversion, "0");
     session_begin_reply(session);
     session_add(session, "pmi_version", version);
     session_add(session, "pmi_subversion", is_pmi2 ? "0" : "2");
@@ -67,7 +69,8 @@ static int serve_maxes(struct pmi_session *session, struct error *err UNUSED)
     session_add_status(session, true, NULL);
     session_add_number(session, "kvsname_max", PMI_NAME_MAX);
     session_add_number(session, "keylen_max", PMI_KEY_MAX);
-    session_add_number(session, "vallen_max", PMI_VALUE_MAX);
+    session_add_number(session, "vallen_max",
+                       session->is_pmi_1_0 ? PMI_1_0_VALUE_MAX : PMI_VALUE_MAX);
     return session_send_reply(session);
 }
 

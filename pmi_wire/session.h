@@ -31,6 +31,7 @@ struct pmi_session {
     void *arg;
     struct pmi_identity identity; /* no job until the client is identified */
     bool open;
+    bool is_pmi_1_0;
 
     struct pmi_decoder decoder;
     struct pmi_command request;
