@@ -93,7 +93,7 @@ static int close_after_failure(int fd)
     return -1;
 }
 
-static int listen_at(struct in6_addr host, uint16_t *port)
+int socket_bind(struct in6_addr host, uint16_t *port)
 {
     union socket_address address = address_of(host, *port);
     int fd = open_socket(&address);
@@ -109,11 +109,16 @@ static int listen_at(struct in6_addr host, uint16_t *port)
     if (*port)
         set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
     socklen_t size = sizeof address;
-    if (bind(fd, &address.any, size) < 0 || listen(fd, INT32_MAX) < 0 ||
-        getsockname(fd, &address.any, &size) < 0)
+    if (bind(fd, &address.any, size) < 0 || getsockname(fd, &address.any, &size) < 0)
         return close_after_failure(fd);
     *port = ntohs(address.ipv4.sin_port); /* which lies in the same place in both families */
     return fd;
+}
+
+static int listen_at(struct in6_addr host, uint16_t *port)
+{
+    int fd = socket_bind(host, port);
+    return fd >= 0 && listen(fd, INT32_MAX) < 0 ? close_after_failure(fd) : fd;
 }
 
 /* Each port gets a new socket: two processes can bind to one, and only listen() tells the loser. */

@@ -34,6 +34,9 @@ int socket_parse_ports(const char *text, struct port_range *range, struct error 
  * every address of both families. */
 int socket_listen(struct in6_addr host, struct port_range range, uint16_t *port);
 
+/* Only binds, to *PORT. If that is 0, the kernel picks one, which is stored there. */
+int socket_bind(struct in6_addr host, uint16_t *port);
+
 /* For a protocol in which the client speaks first: the kernel holds back a connection until it has
  * sent something, or has been silent for half a minute. */
 void socket_defer_accept(int listener);

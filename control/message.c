@@ -39,6 +39,8 @@ struct message_layout {
 #define PROC                 NUMBER(proc.job), BELOW(proc.rank, RANKS_MAX)
 #define ENDED                BELOW(ended.fate, RANK_FATE_COUNT), BELOW(ended.code, 256), \
                              FLAG(ended.in_mpi)
+#define ML_SERVER            BELOW(ml_server.ports[ML_TORCH], 65536), \
+                             BELOW(ml_server.ports[ML_JAX], 65536), PAYLOAD(ml_server.addresses)
 
 static const struct message_layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_HEARTBEAT] = {"heartbeat", ROUTE_NEIGHBOUR, {FLAG(may_stop)}},
@@ -52,6 +54,8 @@ static const struct message_layout layouts[MESSAGE_TYPE_COUNT] = {
         {BELOW(credit.stream, STREAM_COUNT), NUMBER(credit.amount)}},
     [MESSAGE_FENCE_RELEASE] = {"fence release", ROUTE_CHILD,
         {BYTES(fence.id), PAYLOAD(fence.data)}},
+    [MESSAGE_BCAST_PIECE] = {"bcast piece", ROUTE_CHILD,
+        {NUMBER(bcast.program), PAYLOAD(bcast.data)}},
 
     [MESSAGE_JOB] = {"job", ROUTE_ALL, {PAYLOAD(job)}},
     [MESSAGE_SLOT_QUERY] = {"slot query", ROUTE_ALL, {PAYLOAD(job)}},
@@ -62,6 +66,7 @@ static const struct message_layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_EVENT] = {"event", ROUTE_ALL, {PROC, NUMBER(event.from), PAYLOAD(event.data)}},
     [MESSAGE_PROGRESS_WANTED] = {"progress wanted", ROUTE_ALL, {{.kind = FIELD_END}}},
     [MESSAGE_PIDS_WANTED] = {"pids wanted", ROUTE_ALL, {{.kind = FIELD_END}}},
+    [MESSAGE_ML_SERVER] = {"ml server", ROUTE_ALL, {ML_SERVER}},
     [MESSAGE_END] = {"end", ROUTE_ALL, {BELOW(end.how, ENDING_COUNT), BELOW(end.signal, NSIG)}},
 
     [MESSAGE_STDIN] = {"stdin", ROUTE_RANK, {PROC, PAYLOAD(input)}},
@@ -77,6 +82,8 @@ static const struct message_layout layouts[MESSAGE_TYPE_COUNT] = {
         {PROC, BELOW(output.stream, STREAM_COUNT), PAYLOAD(output.data)}},
     [MESSAGE_FENCE_ARRIVE] = {"fence arrival", ROUTE_PARENT,
         {BYTES(fence.id), NUMBER(fence.count), PAYLOAD(fence.data)}},
+    [MESSAGE_BCAST_WANTED] = {"bcast wanted", ROUTE_PARENT,
+        {NUMBER(bcast.program), NUMBER(bcast.received)}},
     [MESSAGE_DONE] = {"done", ROUTE_PARENT, {{.kind = FIELD_END}}},
     [MESSAGE_CHECK_IN] = {"check-in", ROUTE_NEIGHBOUR,
         {TEXT(check_in.name), TEXT(check_in.address), TEXT(check_in.wrong_machine)}},
@@ -116,6 +123,9 @@ static const struct message_layout layouts[MESSAGE_TYPE_COUNT] = {
         {PROC, NUMBER(usage.user.seconds), NUMBER(usage.user.microseconds),
          NUMBER(usage.system.seconds), NUMBER(usage.system.microseconds),
          NUMBER(usage.peak_kib)}},
+    [MESSAGE_ML_SERVER_CHOSEN] = {"ml server chosen", ROUTE_MPIEXEC, {ML_SERVER}},
+    [MESSAGE_BCAST_FAILED] = {"bcast failed", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
+    [MESSAGE_WDIR_WARNING] = {"wdir warning", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
 
     [MESSAGE_INSPECT] = {"inspect", ROUTE_CHILD,
         {NUMBER(inspect.id), NUMBER(inspect.ms[CENSUS_STATES]), NUMBER(inspect.ms[CENSUS_STACKS])}},
@@ -200,6 +210,12 @@ static bool ended_ranks_exist(const struct message *ended, const struct job_tabl
     return exist;
 }
 
+static bool program_exists(const struct message *message, const struct job_table *job_table)
+{
+    const struct job_spec *first_job = job_table_job(job_table, 0);
+    return first_job && message->bcast.program < first_job->bcast_count;
+}
+
 static bool are_node_runs(struct bytes packed)
 {
     struct node_runs runs = {0};
@@ -215,6 +231,9 @@ int message_check(const struct message *message, const struct job_table *job_tab
     if ((message_has_proc(message->type) && !job_table_has(job_table, message->proc)) ||
         (message->type == MESSAGE_RANK_ENDED && !ended_ranks_exist(message, job_table)))
         return error_set(err, "a '%s' message about a rank that does not exist", layout->name);
+    if ((message->type == MESSAGE_BCAST_PIECE || message->type == MESSAGE_BCAST_WANTED) &&
+        !program_exists(message, job_table))
+        return error_set(err, "a '%s' message about a program that does not exist", layout->name);
     if (message->type == MESSAGE_MILESTONE && !are_node_runs(message->milestone.nodes))
         return error_set(err, "a malformed '%s' message", layout->name);
     return 0;

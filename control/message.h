@@ -8,7 +8,7 @@
 
 /* Raise this whenever a message, a frame or the job description changes. */
 enum {
-    PROTOCOL_VERSION = 8
+    PROTOCOL_VERSION = 9
 };
 
 enum message_type {
@@ -18,6 +18,7 @@ enum message_type {
     MESSAGE_SETUP,
     MESSAGE_OUTPUT_CREDIT,
     MESSAGE_FENCE_RELEASE,
+    MESSAGE_BCAST_PIECE, /* the next one */
     /* From mpiexec to every proxy. */
     MESSAGE_JOB,
     MESSAGE_SLOT_QUERY,
@@ -28,6 +29,7 @@ enum message_type {
     MESSAGE_EVENT,
     MESSAGE_PROGRESS_WANTED,
     MESSAGE_PIDS_WANTED,
+    MESSAGE_ML_SERVER,
     MESSAGE_END,
     /* From mpiexec to the node of one rank. */
     MESSAGE_STDIN,
@@ -38,6 +40,7 @@ enum message_type {
     /* From a child to its parent. */
     MESSAGE_OUTPUT,
     MESSAGE_FENCE_ARRIVE,
+    MESSAGE_BCAST_WANTED,
     MESSAGE_DONE,
     MESSAGE_CHECK_IN, /* to mpiexec, before it has a parent */
     /* From any proxy to mpiexec. */
@@ -62,6 +65,9 @@ enum message_type {
     MESSAGE_MILESTONE,
     MESSAGE_PIDS,
     MESSAGE_USAGE,
+    MESSAGE_ML_SERVER_CHOSEN,
+    MESSAGE_BCAST_FAILED,
+    MESSAGE_WDIR_WARNING,
     /* Down the tree, and up again, level by level. */
     MESSAGE_INSPECT,
     MESSAGE_CENSUS,
@@ -140,6 +146,13 @@ enum census_part {
 struct census_request {
     uint32_t id;
     uint32_t ms[CENSUS_PART_COUNT]; /* within which each part is due; 0 if it is not wanted */
+};
+
+/* Each has a server in rank 0 of an --ml-env job. */
+enum ml_framework {
+    ML_TORCH,
+    ML_JAX,
+    ML_FRAMEWORK_COUNT,
 };
 
 struct setup {
@@ -243,6 +256,15 @@ struct message {
             const char *gpus;
         } placed;
         struct {
+            uint32_t program; /* an index in the first job's list */
+            uint32_t received;
+            struct bytes data;
+        } bcast;
+        struct {
+            uint32_t ports[ML_FRAMEWORK_COUNT];
+            struct bytes addresses; /* of rank 0's node, each a struct in6_addr */
+        } ml_server;
+        struct {
             uint32_t call;
             struct bytes job;
         } spawn;
@@ -270,8 +292,8 @@ bool message_has_proc(enum message_type type);
 /* Appends its name and its numbers. Of a text or of bytes, which may be secret, only the size. */
 void message_describe(const struct message *message, struct buffer *out);
 
-/* Fails if MESSAGE concerns a rank that JOB_TABLE does not have, or has a malformed list of ranks
- * that ended or of nodes that passed a milestone. */
+/* Fails if MESSAGE concerns a rank or a program that JOB_TABLE does not have, or has a malformed
+ * list of ranks that ended or of nodes that passed a milestone. */
 int message_check(const struct message *message, const struct job_table *job_table,
                   struct error *err);
 

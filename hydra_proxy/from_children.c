@@ -51,6 +51,9 @@ static int on_child_message(void *arg, uint32_t child, const struct message *mes
     case MESSAGE_CENSUS:
     case MESSAGE_ALL_BLOCKED:
         return inspector_receive(proxy->inspector, child, message, err);
+    case MESSAGE_BCAST_WANTED:
+        bcast_copies_serve(proxy->parts.bcast, child, message);
+        return 0;
     case MESSAGE_UNREACHABLE:
         return on_nodes_returned(proxy, child, message->unreachable, err);
     default:

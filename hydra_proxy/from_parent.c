@@ -4,6 +4,7 @@
 #include "bootstrap/launcher.h"
 #include "control/trace.h"
 #include "hydra_proxy/from_children.h"
+#include "hydra_proxy/ranks/missing_wdir.h"
 #include "hydra_proxy/shutdown.h"
 #include "process/signals.h"
 
@@ -51,6 +52,12 @@ static size_t backlog_of(void *arg)
 
 static const struct trace_sink trace_to_parent = {send_trace_line, backlog_of};
 
+static void on_program_ready(void *arg)
+{
+    const struct proxy *proxy = arg;
+    ranks_start_waiting(proxy->ranks);
+}
+
 static bool create_parts(struct proxy *proxy, const struct setup *setup)
 {
     struct node *node = &proxy->node;
@@ -81,6 +88,8 @@ static bool create_parts(struct proxy *proxy, const struct setup *setup)
         pmix_listener_create(&(struct pmix_host_context){node, proxy->children, parts->wireup,
                                                          parts->output, parts->node_topology},
                              parts->pmi);
+    parts->bcast = bcast_copies_create(node, proxy->children, on_program_ready, proxy);
+    parts->ml_server = &proxy->ml_server;
     proxy->ranks = ranks_create(parts);
     proxy->inspector = inspector_create(parts, proxy->ranks, proxy->children);
     proxy->orphans = (struct orphans){.node = node, .output = parts->output};
@@ -113,13 +122,25 @@ static int configure(struct proxy *proxy, const struct setup *setup, struct erro
     return created ? 0 : error_set(err, "a 'setup' message with no launcher");
 }
 
+static bool has_known_programs(const struct job_spec *spec, const struct job_table *job_table)
+{
+    const struct job_spec *first_job = spec->id == 0 ? spec : job_table_job(job_table, 0);
+    for (size_t i = 0; i < spec->app_count; i++) {
+        if (spec->apps[i].bcast > (first_job ? first_job->bcast_count : 0))
+            return false;
+    }
+    return true;
+}
+
 static int add_job(struct proxy *proxy, struct bytes packed, struct error *err)
 {
     struct job_spec *spec = job_spec_unpack(packed);
-    if (!spec || !job_spec_is_complete(spec) || spec->id < proxy->node.job_table.count) {
+    if (!spec || !job_spec_is_complete(spec) || spec->id < proxy->node.job_table.count ||
+        !has_known_programs(spec, &proxy->node.job_table)) {
         job_spec_destroy(spec);
         return error_set(err, "a malformed 'job' message");
     }
+    missing_wdir_replace(spec, &proxy->node);
     job_table_add(&proxy->node.job_table, spec);
     wireup_add_job(proxy->parts.wireup, spec);
     ranks_add_job(proxy->ranks, spec);
@@ -151,6 +172,11 @@ static int handle(struct proxy *proxy, const struct message *message, struct err
         return wireup_release(parts->wireup, message) ? 0 : error_set(err, "a stray release");
     case MESSAGE_JOB:
         return add_job(proxy, message->job, err);
+    case MESSAGE_BCAST_PIECE:
+        return bcast_copies_receive(parts->bcast, message, err);
+    case MESSAGE_ML_SERVER:
+        ranks_start_waiting(proxy->ranks);
+        return ml_server_learn(parts->ml_server, message, err);
     case MESSAGE_SLOT_QUERY:
         return count_slots(proxy, message->job, err);
     case MESSAGE_RANK_EVENT:

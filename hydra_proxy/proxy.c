@@ -170,6 +170,8 @@ static bool close_proxy(struct proxy *proxy)
     orphans_free(&proxy->orphans);
     inspector_destroy(proxy->inspector);
     ranks_destroy(proxy->ranks);
+    bcast_copies_destroy(proxy->parts.bcast);
+    ml_server_free(&proxy->ml_server);
     output_destroy(proxy->parts.output);
     input_destroy(proxy->parts.input);
     pmi_service_destroy(proxy->parts.pmi);

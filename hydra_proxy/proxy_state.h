@@ -35,6 +35,7 @@ struct proxy {
     struct ranks *ranks;
     struct inspector *inspector;
     struct orphans orphans;
+    struct ml_server ml_server;
 };
 
 /* Gives the ranks a signal that the parent asks for. */

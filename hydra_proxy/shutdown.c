@@ -49,6 +49,7 @@ void shutdown_begin(struct proxy *proxy, enum ending how, int signal)
     proxy->phase = PHASE_ENDING;
     inspector_cancel(proxy->inspector);
     ranks_stop_starting(proxy->ranks);
+    bcast_copies_stop(proxy->parts.bcast);
     if (how >= ENDING_SIGNAL)
         output_stop_holding_lines(proxy->parts.output);
     orphans_begin(&proxy->orphans, how, signal, proxy->ranks);

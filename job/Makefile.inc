@@ -1,5 +1,6 @@
 noinst_LIBRARIES += job/libjob.a
 job_libjob_a_SOURCES = \
+    job/bcast.c job/bcast.h \
     job/census.c job/census.h \
     job/dialect.h \
     job/fence.c job/fence.h \

@@ -41,6 +41,11 @@ void job_spec_destroy(struct job_spec *spec)
     free(spec->pmix.secret);
     free(spec->pmix.fabric_key);
     free(spec->pmix.library);
+    free(spec->ml.interface);
+    free(spec->ml.ports);
+    for (uint32_t i = 0; i < spec->bcast_count; i++)
+        free(spec->bcast[i].path);
+    free(spec->bcast);
     strings_free(&spec->env);
     strings_free(&spec->preput);
     free(spec);
@@ -52,6 +57,14 @@ struct app *job_spec_add_app(struct job_spec *spec)
     struct app *app = &spec->apps[spec->app_count++];
     *app = (struct app){0};
     return app;
+}
+
+struct bcast_program *job_spec_add_bcast(struct job_spec *spec)
+{
+    spec->bcast = memory_grow(spec->bcast, spec->bcast_count, sizeof *spec->bcast);
+    struct bcast_program *program = &spec->bcast[spec->bcast_count++];
+    *program = (struct bcast_program){0};
+    return program;
 }
 
 const char *app_variable(const struct app *app, const char *name)
@@ -127,6 +140,8 @@ static void pack_app(struct buffer *out, const struct app *app)
     pack_strings(out, &app->info);
     pack_strings(out, &app->psets);
     pack_strings(out, &app->binding);
+    pack_u32(out, app->bcast);
+    pack_u32(out, app->wdir_is_optional);
 }
 
 static void unpack_app(struct unpack *in, struct app *app)
@@ -144,6 +159,8 @@ static void unpack_app(struct unpack *in, struct app *app)
     in->failed |= app->info.count % 2 != 0;
     unpack_strings(in, &app->psets);
     unpack_strings(in, &app->binding);
+    app->bcast = unpack_u32(in);
+    app->wdir_is_optional = unpack_at_most(in, 1);
     in->failed |= app->argv.count == 0;
 }
 
@@ -193,6 +210,20 @@ static void unpack_output(struct unpack *in, struct output_spec *output)
     output->raw = unpack_at_most(in, 1);
 }
 
+static void pack_ml(struct buffer *out, const struct ml_spec *ml)
+{
+    pack_u32(out, ml->enabled);
+    pack_text(out, ml->interface);
+    pack_text(out, ml->ports);
+}
+
+static void unpack_ml(struct unpack *in, struct ml_spec *ml)
+{
+    ml->enabled = unpack_at_most(in, 1);
+    ml->interface = unpack_optional_text(in);
+    ml->ports = unpack_optional_text(in);
+}
+
 void job_spec_pack(struct buffer *out, const struct job_spec *spec)
 {
     pack_u32(out, spec->id);
@@ -211,6 +242,10 @@ void job_spec_pack(struct buffer *out, const struct job_spec *spec)
     namelist_pack(out, &spec->node_names);
     pack_binding(out, &spec->binding);
     pack_pmix(out, &spec->pmix);
+    pack_ml(out, &spec->ml);
+    pack_u32(out, spec->bcast_count);
+    for (uint32_t i = 0; i < spec->bcast_count; i++)
+        bcast_program_pack(out, &spec->bcast[i]);
     idset_pack(out, &spec->stdin_ranks);
     pack_output(out, &spec->output);
     pack_strings(out, &spec->limits);
@@ -248,6 +283,10 @@ struct job_spec *job_spec_unpack(struct bytes packed)
     namelist_unpack(&in, &spec->node_names);
     unpack_binding(&in, &spec->binding);
     unpack_pmix(&in, &spec->pmix);
+    unpack_ml(&in, &spec->ml);
+    uint32_t bcast_count = unpack_u32(&in);
+    for (uint32_t i = 0; i < bcast_count && !in.failed; i++)
+        bcast_program_unpack(&in, job_spec_add_bcast(spec));
     idset_unpack(&in, RANKS_MAX, &spec->stdin_ranks);
     unpack_output(&in, &spec->output);
     unpack_strings(&in, &spec->limits);

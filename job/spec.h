@@ -2,6 +2,7 @@
  * it. A request to spawn is a spec that mpiexec has yet to name and place. */
 #pragma once
 
+#include "job/bcast.h"
 #include "job/dialect.h"
 #include "job/namelist.h"
 #include "job/rankmap.h"
@@ -26,6 +27,8 @@ struct app {
     struct strings info;    /* of a request to spawn: key, value, key, value... */
     struct strings psets;   /* the process sets that its ranks are in */
     struct strings binding; /* settings for policy_parse */
+    uint32_t bcast;         /* 0, or 1 more than its program's index in the first job's list */
+    bool wdir_is_optional;  /* a node that lacks it uses the home directory */
 };
 
 /* Each proxy works out its own bindings from this and its apps' settings. */
@@ -58,6 +61,13 @@ struct output_spec {
     bool raw;          /* unfinished lines are not held */
 };
 
+/* Only a first job has this. */
+struct ml_spec {
+    bool enabled;    /* by --ml-env */
+    char *interface; /* -iface, or NULL */
+    char *ports;     /* --port-range, or NULL */
+};
+
 struct job_spec {
     uint32_t id;
     char *name;         /* as PMI clients know it */
@@ -69,6 +79,9 @@ struct job_spec {
     struct namelist node_names; /* by node */
     struct binding_spec binding;
     struct pmix_spec pmix;
+    struct ml_spec ml;
+    struct bcast_program *bcast; /* only a first job has any */
+    uint32_t bcast_count;
     struct idset stdin_ranks;
     struct output_spec output;
     struct strings limits; /* for limits_apply */
@@ -88,8 +101,9 @@ struct job_spec {
 struct job_spec *job_spec_create(void);
 void job_spec_destroy(struct job_spec *spec);
 
-/* The result is valid until the next app is added. */
+/* Each result is valid until the next of its kind is added. */
 struct app *job_spec_add_app(struct job_spec *spec);
+struct bcast_program *job_spec_add_bcast(struct job_spec *spec);
 
 /* The value that APP's `env` gives the variable NAME, or NULL. */
 const char *app_variable(const struct app *app, const char *name);

@@ -333,7 +333,7 @@ void children_broadcast(struct children *children, const struct message *message
 {
     enum message_type type = message->type;
     if (type == MESSAGE_JOB || type == MESSAGE_SLOT_QUERY || type == MESSAGE_RANK_LEFT ||
-        type == MESSAGE_PROGRESS_WANTED || type == MESSAGE_PIDS_WANTED)
+        type == MESSAGE_PROGRESS_WANTED || type == MESSAGE_PIDS_WANTED || type == MESSAGE_ML_SERVER)
         replay_log_add(&children->history, message);
     else if (type == MESSAGE_JOB_OVER)
         replay_log_drop_job(&children->history, message->proc.job);

@@ -119,7 +119,8 @@ static bool is_repeat(struct merger *merger, const struct message *message)
     enum message_type type = message->type;
     if (type != MESSAGE_SLOT_QUERY_FAILED && type != MESSAGE_BINDING_WARNING &&
         type != MESSAGE_RANK_FAILED && type != MESSAGE_DISCONNECTED &&
-        type != MESSAGE_FENCE_BROKEN && type != MESSAGE_NODE_SIGNALLED)
+        type != MESSAGE_FENCE_BROKEN && type != MESSAGE_NODE_SIGNALLED &&
+        type != MESSAGE_BCAST_FAILED && type != MESSAGE_WDIR_WARNING)
         return false;
     struct proc about = message->proc;
     if (type == MESSAGE_RANK_FAILED || type == MESSAGE_DISCONNECTED) /* one for a job will do */

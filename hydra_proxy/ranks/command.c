@@ -6,11 +6,12 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define SHELL "/bin/sh"
 
-static int check_directory(const char *wdir, struct error *err)
+int command_check_directory(const char *wdir, struct error *err)
 {
     char *inside = text_format("%s/.", wdir);
     int result = access(inside, X_OK);
@@ -22,15 +23,31 @@ static int check_directory(const char *wdir, struct error *err)
     return result;
 }
 
+/* A program that runs its argv[0] again must not find the node's other file, or none. */
+static int use_sent_program(struct command *command, const char *path, struct error *err)
+{
+    command->program = text_copy(path);
+    text_replace(&command->argv.items[0], path);
+    struct statvfs mount;
+    if (statvfs(command->program, &mount) < 0 || !(mount.f_flag & ST_NOEXEC))
+        return 0;
+    command->failure_status = STATUS_NOT_EXECUTABLE;
+    error_set(err, "--bcast: cannot run %s: its file system is mounted noexec", command->program);
+    return error_advise(err, "put the program on a file system that the node has");
+}
+
 int command_prepare(struct command *command, const struct node *node, const struct job_spec *spec,
-                    const struct app *app, struct error *err)
+                    const struct app *app, const struct bcast_copies *bcast, struct error *err)
 {
     *command = (struct command){.app = app, .failure_status = 1};
-    if (check_directory(app->wdir, err) < 0)
+    if (command_check_directory(app->wdir, err) < 0)
         return -1;
     environment_compose(&command->env, spec, app, environ, node->other_user);
     strings_add_all(&command->argv, &app->argv);
 
+    const char *sent = bcast_copies_path(bcast, app);
+    if (sent)
+        return use_sent_program(command, sent, err);
     char *search = program_search_path(app->path, environment_get(&command->env, "PATH"));
     command->program = program_find(app->argv.items[0], search, app->wdir, err);
     if (!command->program)

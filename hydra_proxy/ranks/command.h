@@ -4,6 +4,7 @@
 
 #include "hydra_proxy/node/environment.h"
 #include "hydra_proxy/node/node.h"
+#include "hydra_proxy/ranks/bcast_copies.h"
 
 enum {
     STATUS_NOT_EXECUTABLE = 126,
@@ -19,8 +20,10 @@ struct command {
     uint32_t failure_status; /* the exit status that the last error calls for */
 };
 
+int command_check_directory(const char *wdir, struct error *err);
+
 int command_prepare(struct command *command, const struct node *node, const struct job_spec *spec,
-                    const struct app *app, struct error *err);
+                    const struct app *app, const struct bcast_copies *bcast, struct error *err);
 
 /* Starts the first rank, which shows whether the program can run. PLAN gives its descriptors. */
 pid_t command_start(struct command *command, const struct node *node, struct start_plan plan,

@@ -116,7 +116,8 @@ void ranks_stop_starting(struct ranks *ranks)
 
 static bool can_start(const struct ranks *ranks)
 {
-    return !ranks->suspended && ranks->queues.first;
+    const struct start_queue *queue = LIST_ITEM(ranks->queues.first, struct start_queue, link);
+    return !ranks->suspended && queue && start_queue_is_ready(queue);
 }
 
 static void start_more(void *arg)
@@ -147,6 +148,11 @@ static void start_more(void *arg)
         start_report_publish(ranks->start_report, spec);
     if (can_start(ranks))
         loop_after(ranks->start_more, 0);
+}
+
+void ranks_start_waiting(struct ranks *ranks)
+{
+    loop_soon(ranks->start_more);
 }
 
 struct ranks *ranks_create(const struct ranks_context *context)
@@ -238,6 +244,9 @@ static int prepare_job(struct ranks *ranks, struct start_queue queue, struct err
         return -1;
     if (queue.count == 0)
         return 0;
+    if (spec->ml.enabled && queue.ranks[0] == 0 &&
+        ml_server_reserve(context->ml_server, context->node, spec, err) < 0)
+        return -1;
     if (!spec->client_port)
         return enqueue(ranks, queue, err);
     struct proc singleton = {spec->id, 0};
@@ -381,6 +390,7 @@ void ranks_signal(struct ranks *ranks, int number)
 void ranks_end_job(struct ranks *ranks, uint32_t job)
 {
     abandon_queued(ranks, job);
+    ranks_start_waiting(ranks); /* those behind it */
     LIST_EACH (rank, &ranks->running, struct rank, others) {
         if (rank->proc.job == job) {
             rank->killed = true;

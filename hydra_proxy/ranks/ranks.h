@@ -12,6 +12,9 @@ void ranks_destroy(struct ranks *ranks);
 /* Starts those of SPEC's ranks that belong here, a few in each turn of the loop. */
 void ranks_add_job(struct ranks *ranks, const struct job_spec *spec);
 
+/* Looks again, soon, whether ranks still have to wait for their program or for rank 0's port. */
+void ranks_start_waiting(struct ranks *ranks);
+
 /* Kills any ranks of JOB, and once they are gone frees what this node holds of it. */
 void ranks_end_job(struct ranks *ranks, uint32_t job);
 

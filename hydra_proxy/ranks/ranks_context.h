@@ -3,6 +3,8 @@
 
 #include "hydra_proxy/pmi/pmi_service.h"
 #include "hydra_proxy/pmix/pmix_listener.h"
+#include "hydra_proxy/ranks/bcast_copies.h"
+#include "hydra_proxy/ranks/ml_server.h"
 #include "hydra_proxy/stdio/input.h"
 #include "hydra_proxy/stdio/output.h"
 
@@ -14,4 +16,6 @@ struct ranks_context {
     struct pmix_listener *pmix;
     struct input *input;
     struct output *output;
+    struct bcast_copies *bcast;
+    struct ml_server *ml_server;
 };

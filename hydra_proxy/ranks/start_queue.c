@@ -4,6 +4,7 @@
 #include "control/trace.h"
 #include "hydra_proxy/ranks/embedded_mpi.h"
 #include "hydra_proxy/ranks/line_buffering.h"
+#include "hydra_proxy/ranks/ml_variables.h"
 #include "process/descriptors.h"
 #include "process/program.h"
 
@@ -71,7 +72,7 @@ static int prepare_app(struct start_queue *queue, const struct app *app, struct 
 {
     struct node *node = queue->context->node;
     command_free(&queue->command);
-    if (command_prepare(&queue->command, node, queue->spec, app, err) < 0)
+    if (command_prepare(&queue->command, node, queue->spec, app, queue->context->bcast, err) < 0)
         return -1;
     if (queue->spec->embedded_mpi && embedded_mpi_prepare(&queue->command, &node->scratch, err) < 0)
         return -1;
@@ -84,11 +85,15 @@ static int prepare_app(struct start_queue *queue, const struct app *app, struct 
         .local_size = queue->count,
         .pmi_fd = queue->pmi_fd,
         .pmi_port = queue->port,
-        .for_open_mpi = queue->spec->open_mpi_variables || links_open_mpi,
+        .for_open_mpi =
+            queue->spec->open_mpi_variables || queue->spec->ml.enabled || links_open_mpi,
     };
     rank_variables_set_shared(&queue->variables, &queue->command.env);
     pmix_listener_describe_job(queue->context->pmix, queue->spec, &queue->command.env);
-    return 0;
+    if (!queue->spec->ml.enabled)
+        return 0;
+    return ml_variables_set_shared(&queue->variables, node->id, queue->context->ml_server,
+                                   &queue->command.env, err);
 }
 
 static int prepare_rank(struct start_queue *queue, struct proc proc, const struct binding *binding,
@@ -96,6 +101,8 @@ static int prepare_rank(struct start_queue *queue, struct proc proc, const struc
 {
     struct environment *env = &queue->command.env;
     rank_variables_set_own(&queue->variables, proc.rank, queue->started, env);
+    if (queue->spec->ml.enabled)
+        ml_variables_set_own(proc.rank, queue->started, env);
     for (size_t i = 0; i < binding->env.count; i++)
         environment_put(env, binding->env.items[i]);
     return pmix_listener_describe_rank(queue->context->pmix, proc, env, err);
@@ -117,11 +124,23 @@ struct proc start_queue_next(const struct start_queue *queue)
     return (struct proc){queue->spec->id, queue->ranks[queue->started]};
 }
 
+static const struct app *next_app(const struct start_queue *queue)
+{
+    return &queue->spec->apps[job_spec_appnum(queue->spec, start_queue_next(queue).rank)];
+}
+
+bool start_queue_is_ready(const struct start_queue *queue)
+{
+    const struct ranks_context *context = queue->context;
+    return bcast_copies_obtain(context->bcast, next_app(queue)) &&
+           (!queue->spec->ml.enabled || context->ml_server->is_known);
+}
+
 int start_queue_begin_next(struct start_queue *queue, struct begun_rank *begun, struct error *err)
 {
     struct proc proc = start_queue_next(queue);
     struct command *command = &queue->command;
-    const struct app *app = &queue->spec->apps[job_spec_appnum(queue->spec, proc.rank)];
+    const struct app *app = next_app(queue);
     bool is_first = command->app != app;
     if (is_first && prepare_app(queue, app, err) < 0)
         return -1;

@@ -32,5 +32,8 @@ struct begun_rank {
 
 struct proc start_queue_next(const struct start_queue *queue);
 
+/* False while the next rank waits for its program, which this asks for, or for rank 0's port. */
+bool start_queue_is_ready(const struct start_queue *queue);
+
 /* After a failure, the queue's command has the exit status that it calls for. */
 int start_queue_begin_next(struct start_queue *queue, struct begun_rank *begun, struct error *err);

@@ -15,7 +15,7 @@ static const char *const own_options[DIALECT_COUNT] = {
                          "--oversubscribe, --use-hwthread-cpus, --prefix, "
                          "--allow-run-as-root, --omca, --gomca, --gpmixmca, -am, --noprefix, "
                          "-bynode, -byslot, -bycore, -bysocket, -bind-to-core, -bind-to-socket, "
-                         "-bind-to-none, --ppr, --runtime-options",
+                         "-bind-to-none, --ppr, --runtime-options, --preload-binary",
     [DIALECT_INTEL] = "-perhost, -grr, -rr, -hosts-group, -silent-abort, -branch-count",
 };
 
@@ -69,11 +69,23 @@ static enum dialect weigh(const struct job_config *config, enum mpi_library libr
     return sets_intel_variable(&config->all.env) ? DIALECT_INTEL : DIALECT_HYDRA;
 }
 
+/* --bcast also takes a program from the current directory, whatever -wdir says. */
+static struct linked_mpi linked_with(const struct job_config *config,
+                                     struct command_segment segment)
+{
+    struct linked_mpi linked = linked_mpi(&segment);
+    if (!config->bcast || !segment.wdir || linked.library != LIBRARY_UNKNOWN ||
+        linked.reads_open_mpi_variables)
+        return linked;
+    segment.wdir = NULL;
+    return linked_mpi(&segment);
+}
+
 void choose_dialect(struct job_config *config)
 {
     struct linked_mpi linked = {0};
     for (size_t i = 0; i < config->segment_count && linked.library == LIBRARY_UNKNOWN; i++) {
-        linked = linked_mpi(&config->segments[i]);
+        linked = linked_with(config, config->segments[i]);
         config->open_mpi_variables |= linked.reads_open_mpi_variables;
         free(linked.program);
     }

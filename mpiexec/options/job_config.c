@@ -18,6 +18,7 @@ struct sources {
     enum dialect dialect;
     bool open_mpi_variables;
     bool disregards_allocation;
+    bool ml_env;
     struct table texts;   /* of its files, which may be pipes */
     struct strings intel; /* NAME=VALUE */
     struct mca_sources mca;
@@ -81,7 +82,7 @@ static int read_defaults(struct parser *parser, const struct sources *sources, s
     struct job_config *config = parser->config;
     config->dialect = sources->dialect;
     config->open_mpi_variables = sources->open_mpi_variables;
-    if (config->dialect == DIALECT_OPEN_MPI)
+    if (config->dialect == DIALECT_OPEN_MPI || sources->ml_env)
         config->policy = END_ALWAYS;
     if (sources->disregards_allocation)
         config->scheduler = "none";
@@ -180,6 +181,7 @@ static int parse_with_defaults(struct job_config *config, char **argv, struct so
     choose_dialect(config);
     sources->dialect = config->dialect;
     sources->open_mpi_variables = config->open_mpi_variables;
+    sources->ml_env = config->ml_env;
     sources->disregards_allocation = config->scheduler && text_equal(config->scheduler, "none");
     add_intel_variables(&sources->intel, &config->all.env);
     for (size_t i = 0; i < config->segment_count; i++)
@@ -187,7 +189,7 @@ static int parse_with_defaults(struct job_config *config, char **argv, struct so
     if (mca_sources_gather(&sources->mca, config, err) < 0)
         return -1;
     size_t found = sources->intel.count + sources->mca.count + sources->mca.for_ranks.count;
-    if (found == 0 && config->dialect != DIALECT_OPEN_MPI)
+    if (found == 0 && config->dialect != DIALECT_OPEN_MPI && !config->ml_env)
         return 0;
     job_config_free(config);
     if (parse(config, argv, sources, err) < 0)

@@ -130,6 +130,8 @@ struct job_config {
     const char *memory_kinds;
     int hide_host_name;
     int open_mpi_variables;
+    int ml_env;
+    int bcast;
     bool debugged; /* a debugger has started us */
     int embedded_mpi;
     int pmix_eager;

@@ -177,6 +177,9 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "--ompi-env", .constant = true, JOB(open_mpi_variables),
      .help = "Set OMPI_COMM_WORLD_RANK and its like, even if nothing shows that the job needs "
              "them."},
+    {.spellings = "--ml-env", .constant = true, JOB(ml_env),
+     .help = "Set what PyTorch and JAX read to find each other, as torchrun would, with a free "
+             "port. It implies --abort-on-failure."},
     {.spellings = "-disable-hostname-propagation", .constant = true, JOB(hide_host_name),
      .help = "Do not set PMI_HOSTNAME."},
     {.spellings = "-enable-hostname-propagation", .constant = false, JOB(hide_host_name),
@@ -290,6 +293,11 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "-launcher-exec-args, -bootstrap-exec-args", .value = "WORDS",
      .parse = parse_launcher_args, JOB(launcher_args),
      .help = "Give that command these options first."},
+    {.spellings = "--bcast, --preload-binary, --transfer", .constant = true, JOB(bcast),
+     .help = "Send each program to the hosts that lack it or have another file there, and remove "
+             "the copies afterwards."},
+    {.spellings = "--no-transfer", .constant = false, JOB(bcast),
+     .help = "Do not, which is the default."},
     {.spellings = "-rmk", .value = "NAME", .parse = parse_text, JOB(scheduler),
      .help = "Take the allocation from slurm, pbs, lsf, sge, cobalt or ll, or from none."},
     {.spellings = "--fanout", .value = "COUNT", .parse = parse_node_count, JOB(fanout),
@@ -358,7 +366,7 @@ const struct option_spec mpiexec_options[] = {
     {.heading = "Of other launchers", .topic = "others",
      .spellings = "--allow-run-as-root, --noprefix, --quiet, -q, --novm, --hetero-nodes, "
                   "--leave-session-attached, --report-state-on-timeout, --show-progress, "
-                  "-profile, -silent-abort, -hybrid-hosts, --no-transfer, --no-vni",
+                  "-profile, -silent-abort, -hybrid-hosts, --no-vni",
      .parse = parse_ignored, .preset = "",
      .help = "Ignored: they ask for what is done anyway, or concern another launcher's own "
              "daemons."},
@@ -373,8 +381,8 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "--dvm, -nameserver", .refused = true,
      .help = "Refused: there is no server that outlives a job. Run the programs under one "
              "mpiexec."},
-    {.spellings = "--preload-binary, --preload-files, --transfer", .refused = true,
-     .help = "Refused: programs are not copied. Use a shared file system."},
+    {.spellings = "--preload-files", .refused = true,
+     .help = "Refused: only programs are copied, by --bcast. Use a shared file system."},
     {.spellings = "--xml, --xml-file", .refused = true,
      .help = "Refused: output is not wrapped in XML. --tag-output names the source of each line, "
              "and --report writes JSON."},

@@ -2,6 +2,7 @@ noinst_LIBRARIES += mpiexec/placement/libplacement.a
 mpiexec_placement_libplacement_a_SOURCES = \
     mpiexec/placement/arrange_hosts.c mpiexec/placement/arrange_hosts.h \
     mpiexec/placement/build_spec.c mpiexec/placement/build_spec.h \
+    mpiexec/placement/choose_bcast.c mpiexec/placement/choose_bcast.h \
     mpiexec/placement/choose_binding.c mpiexec/placement/choose_binding.h \
     mpiexec/placement/choose_hosts.c mpiexec/placement/choose_hosts.h \
     mpiexec/placement/choose_slots.c mpiexec/placement/choose_slots.h \

@@ -1,9 +1,11 @@
 #include "mpiexec/placement/build_spec.h"
 
 #include "base/interfaces.h"
+#include "base/socket.h"
 #include "base/text.h"
 #include "config.h"
 #include "mpiexec/options/number_lists.h"
+#include "mpiexec/placement/choose_bcast.h"
 #include "mpiexec/placement/choose_binding.h"
 #include "mpiexec/placement/choose_hosts.h"
 #include "mpiexec/placement/choose_slots.h"
@@ -85,6 +87,14 @@ static int describe_pmix(struct pmix_spec *pmix, const struct job_config *config
     return pmix->secret ? 0 : -1;
 }
 
+static int describe_ml(struct ml_spec *ml, const struct job_config *config, struct error *err)
+{
+    ml->enabled = true;
+    ml->interface = config->interface ? text_copy(config->interface) : NULL;
+    ml->ports = config->ports ? text_copy(config->ports) : NULL;
+    return ml->ports ? socket_parse_ports(ml->ports, &(struct port_range){0}, err) : 0;
+}
+
 static int fill_first_job(struct job_spec *spec, const struct job_config *config,
                           struct placement *placement, struct error *err)
 {
@@ -93,6 +103,7 @@ static int fill_first_job(struct job_spec *spec, const struct job_config *config
     for (size_t i = 0; i < config->segment_count; i++) {
         if (add_app(spec, &config->all, &config->segments[i], err) < 0)
             return -1;
+        spec->apps[i].wdir_is_optional = config->bcast && !config->segments[i].wdir;
         if (config->prefix) {
             prepend(&spec->apps[i], "PATH", config->prefix, "bin");
             prepend(&spec->apps[i], "LD_LIBRARY_PATH", config->prefix, "lib");
@@ -125,6 +136,9 @@ static int fill_first_job(struct job_spec *spec, const struct job_config *config
         spec->client_port = config->singleton.port;
         spec->apps[0].size = 1;
         strings_add(&spec->apps[0].argv, "singleton");
+    } else if ((config->ml_env && describe_ml(&spec->ml, config, err) < 0) ||
+               (config->bcast && choose_bcast(spec, err) < 0)) {
+        return -1;
     }
     if (choose_slots_to_query(config, spec, placement, err) < 0)
         return -1;
@@ -150,8 +164,9 @@ static void resolve(char **path, const char *base)
     *path = resolved;
 }
 
-static int inherit(struct job_spec *spec, const struct job_spec *parent_spec, struct error *err)
+static int inherit(struct job_spec *spec, const struct job_table *job_table, struct error *err)
 {
+    const struct job_spec *parent_spec = job_table_job(job_table, spec->parent.job);
     const struct app *parent_app =
         &parent_spec->apps[job_spec_appnum(parent_spec, spec->parent.rank)];
     text_replace(&spec->parent_name, parent_spec->name);
@@ -179,6 +194,9 @@ static int inherit(struct job_spec *spec, const struct job_spec *parent_spec, st
             return error_set(err, "the hostfile %s is not a regular file", app->host_file);
         if (!app->path && parent_app->path)
             app->path = text_copy(parent_app->path);
+        choose_bcast_for_spawn(app, job_table_job(job_table, 0));
+        app->wdir_is_optional =
+            app->bcast && parent_app->wdir_is_optional && text_equal(app->wdir, parent_app->wdir);
     }
     return 0;
 }
@@ -209,8 +227,7 @@ int build_spec_spawned_job(struct job_spec *spec, const struct job_config *confi
     spec->parent = parent;
     struct strings settings = {0};
     int result = -1;
-    if (spawn_info_apply(spec, &settings, err) == 0 &&
-        inherit(spec, job_table_job(job_table, parent.job), err) == 0)
+    if (spawn_info_apply(spec, &settings, err) == 0 && inherit(spec, job_table, err) == 0)
         result = settings.count ? place_with(&settings, spec, *config, placement, err)
                                 : place_job(spec, config, placement, err);
     strings_free(&settings);

@@ -254,6 +254,7 @@ static void close_parts(struct run_parts *parts)
     stdin_forward_destroy(parts->stdin_forward);
     fences_destroy(parts->fences);
     name_service_free(&parts->names);
+    bcast_source_free(&parts->bcast);
     pending_spawn_free(&parts->spawns);
     lost_peers_free(&parts->lost_peers);
     rank_exit_close(&parts->exits);

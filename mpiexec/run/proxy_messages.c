@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "control/frame.h"
 
-static void pass_on_event(const struct run *run, struct message message)
+static void pass_on_as(const struct run *run, enum message_type type, struct message message)
 {
-    message.type = MESSAGE_EVENT;
+    message.type = type;
     children_broadcast(run->children, &message);
 }
 
@@ -59,6 +59,22 @@ static void say_of_node(const struct run *run, const char *host, const char *tex
     console_say(run->console, notice.text);
 }
 
+/* Nodes are mostly alike, and so are their warnings. */
+static void warn_once(const struct run *run, const char *host, const char *text, bool *warned)
+{
+    if (!*warned)
+        say_of_node(run, host, text);
+    *warned = true;
+}
+
+static void on_bcast_failed(const struct run *run, const char *host, const char *why)
+{
+    struct error err;
+    error_set(&err, "--bcast to %s: %s", host, why);
+    if (run_is_active(run))
+        run_fail(run, err.text);
+}
+
 static void on_node_message(struct run_parts *parts, const struct message *message)
 {
     struct run *run = parts->run;
@@ -79,10 +95,14 @@ static void on_node_message(struct run_parts *parts, const struct message *messa
     case MESSAGE_BINDING_MAP:
         console_print(run->console, STREAM_STDERR, bytes_of(message->node.text));
         break;
-    case MESSAGE_BINDING_WARNING: /* nodes are mostly alike, and so are their warnings */
-        if (!parts->binding_warned)
-            say_of_node(run, host, message->node.text);
-        parts->binding_warned = true;
+    case MESSAGE_BINDING_WARNING:
+        warn_once(run, host, message->node.text, &parts->binding_warned);
+        break;
+    case MESSAGE_WDIR_WARNING:
+        warn_once(run, host, message->node.text, &parts->wdir_warned);
+        break;
+    case MESSAGE_BCAST_FAILED:
+        on_bcast_failed(run, host, message->node.text);
         break;
     default:
         say_of_node(run, host, message->node.text);
@@ -151,7 +171,13 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
         children_send(run->children, message->modex.to, message);
         return 0;
     case MESSAGE_EVENT_RAISED:
-        pass_on_event(run, *message);
+        pass_on_as(run, MESSAGE_EVENT, *message);
+        return 0;
+    case MESSAGE_ML_SERVER_CHOSEN:
+        pass_on_as(run, MESSAGE_ML_SERVER, *message);
+        return 0;
+    case MESSAGE_BCAST_WANTED:
+        bcast_source_serve(&parts->bcast, run, child, message);
         return 0;
     case MESSAGE_MILESTONE:
         launch_progress_add_milestone(parts->progress, message);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mpiexec/diagnosis/inspection.h"
+#include "mpiexec/run/bcast_source.h"
 #include "mpiexec/run/launch_progress.h"
 #include "mpiexec/run/name_service.h"
 #include "mpiexec/run/rank_exit.h"
@@ -22,7 +23,9 @@ struct run_parts {
     struct lost_peers lost_peers;
     struct rank_exits exits;
     struct inspection *inspection;
+    struct bcast_source bcast;
     bool binding_warned;
+    bool wdir_warned;
 };
 
 /* The argument of their functions is the run_parts. */

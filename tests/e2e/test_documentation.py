@@ -214,9 +214,10 @@ def test_an_allocation(site, prefix, folder):
     assert greetings(job, 8) == set(NODES)
 
 
-def test_named_hosts(remote, prefix, folder):
+@pytest.mark.parametrize("line", shown("docs/clusters.md", "mpiexec "))
+def test_named_hosts(remote, prefix, folder, line):
     build_app(prefix, folder)
-    job = typed(remote, prefix, folder, shown("docs/clusters.md", "mpiexec "))
+    job = typed(remote, prefix, folder, [line])
     assert greetings(job, 4) == {"node1", "node2"}
 
 
