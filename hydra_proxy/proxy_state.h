@@ -37,6 +37,7 @@ struct proxy {
     struct inspector *inspector;
     struct tunnels *tunnels;
     struct orphans orphans;
+    struct ml_server ml_server;
 };
 
 /* Gives the ranks a signal that the parent asks for. */
