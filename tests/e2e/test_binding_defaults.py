@@ -8,7 +8,7 @@ import pytest
 
 from harness.layouts import (PAIRS, S0, S1, SHOW_CPUS, TWO_SOCKETS, UNBOUND, column, dry_run,
                              taskset, two_cpus)
-from harness.needs import require_root
+from harness.needs import NOBODY, require_root
 from harness.pmi import completed, speak
 from harness.scenes import bash
 from ranks.pmi import Pmi1
@@ -107,6 +107,18 @@ def test_two_jobs_at_once_get_different_cpus(mpiexec, own_node):
     assert job.until(lambda: job.count("started.*") == 2)
     assert job.release().wait() == 0
     assert job.lines() == sorted(f"0 {cpu}" for cpu in two_cpus())
+
+
+@pytest.mark.parametrize("user, warns", [(0, True), (NOBODY, False)])
+def test_a_second_job_of_the_same_user_on_the_same_cpu_says_so(mpiexec, own_node, user, warns):
+    second = f'setpriv --reuid {user} "$1" -n 1 -bind-to hwthread true'
+    both = f'"$@" & until [ -e rank.0.pid ]; do sleep 0.05; done; {second}; : >go; wait $!'
+    job = mpiexec.sh(1, "record rank; gate", options=["-bind-to", "hwthread"],
+                     caller=[*own_node, *bash(both)])
+    assert job.wait() == 0
+    warning = (f"another job of yours is bound to CPU {two_cpus()[0]} too; below 'mpiexec --pool', "
+               "each job gets its own\n")
+    assert job.read("err").decode().partition(", ")[2] == (warning if warns else "")
 
 
 @pytest.mark.parametrize("options", [["-bind-to", "hwthread"], ["-map-by", "hwthread"]])

@@ -20,6 +20,9 @@ from .waiting import DEADLINE, eventually
 
 MARK = "VOLLEY_TEST_MARK"
 
+# Tests run side by side, so any job that binds its ranks may get this warning.
+RIVAL_JOB = re.compile(r"^mpiexec: on \S+, another job of yours is bound to .*\n", re.MULTILINE)
+
 
 def become_shell_job(terminal):
     """Put this process in the state in which an interactive shell starts a command."""
@@ -79,7 +82,7 @@ class Job:
 
     @property
     def err(self):
-        return self.read("err").decode(errors="replace")
+        return RIVAL_JOB.sub("", self.read("err").decode(errors="replace"))
 
     def lines(self):
         """The lines of stdout, sorted, since ranks write in any order."""

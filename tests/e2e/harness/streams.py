@@ -18,6 +18,13 @@ class Streams(contextlib.ExitStack):
         reader, writer = os.pipe()
         return self.open(reader, "rb"), self.open(writer, "wb")
 
+    def pipe_with(self, data):
+        """The end to read from, of a pipe that has DATA and no more."""
+        reader, writer = self.pipe()
+        writer.write(data)
+        writer.close()
+        return reader
+
     def fifo(self, path):
         """Many ranks can wait for a line each from this at less cost than at a gate."""
         os.mkfifo(path)
@@ -32,6 +39,11 @@ def take(reader, size):
     """One read: None if nothing came in time, and b"" at the end of the stream."""
     readable, _, _ = select.select([reader], [], [], DEADLINE)
     return reader.read(size) if readable else None
+
+
+def take_waiting(reader):
+    """What can be read at once, which may be nothing."""
+    return reader.read(MB) if select.select([reader], [], [], 0)[0] else b""
 
 
 def take_all(reader):
