@@ -45,8 +45,12 @@ int pool_grant_select_gpus(const struct node *node, struct node_topology *node_t
         return 0;
     struct strings env = {0};
     int result = node_topology_select_gpus(node_topology, spec, gpus->items[node->id], &env, err);
-    for (size_t i = 0; i < spec->app_count; i++)
+    for (size_t i = 0; i < spec->app_count; i++) {
         strings_prepend_all(&spec->apps[i].env, &env);
+        /* The frameworks pick a GPU by the local rank, so each rank must see all of the job's. */
+        if (spec->ml.enabled)
+            strings_add_pair(&spec->apps[i].binding, "gpus-per-proc", "0");
+    }
     strings_free(&env);
     return result;
 }

@@ -4,8 +4,10 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "process/descriptors.h"
+#include "process/signals.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -100,6 +102,12 @@ static void report_loss(struct lease *lease, const char *why)
     lease->host->lost(lease->arg, why);
 }
 
+/* A script starts its background jobs so, and the Ctrl-C that has ended it has not reached them. */
+static bool ignores_interrupt(void)
+{
+    return signals_ignored() & 1U << SIGINT;
+}
+
 static void on_readable(void *arg)
 {
     struct lease *lease = arg;
@@ -111,6 +119,8 @@ static void on_readable(void *arg)
             report_loss(lease, message.node.text);
         else if (message.type == MESSAGE_SIGNAL)
             lease->host->signalled(lease->arg, (int)message.signal);
+        else if (message.type == MESSAGE_POOL_REFUSAL && ignores_interrupt())
+            lease->host->signalled(lease->arg, SIGTERM);
     }
     if (result == DECODE_MALFORMED) {
         event_del(lease->readable);

@@ -17,6 +17,7 @@ struct lease {
     char *pool_name;
     struct pool_link link;
     struct pool_offer offer;
+    struct rank_size rank;   /* what each of the job's needs */
     struct pool_grant grant; /* has no nodes until it is acquired */
 
     const struct lease_host *host;

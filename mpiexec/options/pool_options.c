@@ -42,6 +42,18 @@ static bool is_of_job(const struct given_option *given)
            !is_among(given, about_tasks);
 }
 
+/* Options that may stand on a line, but not apply to every line. */
+static int check_for_all_tasks(const struct job_config *config, struct error *err)
+{
+    const struct output_style *output = &config->output;
+    if (config->dry_run)
+        return error_set(err, "--tasks has no dry run; try one of its lines with --dry-run");
+    if (config->report || output->files[0] || output->files[1] || output->copy_name)
+        return error_set(err, "the tasks would overwrite each other's %s; give each line its own",
+                         config->report ? "report" : "output files");
+    return 0;
+}
+
 int pool_options_check(const struct job_config *config, struct error *err)
 {
     const char *for_tasks = first_among(config, about_tasks);
@@ -54,7 +66,9 @@ int pool_options_check(const struct job_config *config, struct error *err)
     if (pool_options_has(config, "--fanout") || pool_options_has(config, "-branch-count"))
         return error_set(err, "a pool has no fan-out: it reaches every node itself, so that none "
                               "depends on another");
-    for (size_t i = 0; i < config->given_count && !config->task_file; i++) {
+    if (config->task_file)
+        return check_for_all_tasks(config, err);
+    for (size_t i = 0; i < config->given_count; i++) {
         if (is_of_job(&config->given[i]))
             return error_set(err, "%s is an option of a job; give it to an mpiexec below the pool",
                              config->given[i].words[0]);

@@ -41,7 +41,8 @@ int pool_share_open(struct placement *placement, const struct job_spec *spec, st
     if (!placement->lease)
         return -1;
     const struct pool_offer *offer = &placement->lease->offer;
-    struct rank_size rank = size_of_ranks(spec);
+    /* Now, since a query for slots replaces the settings until the job is placed. */
+    struct rank_size rank = placement->lease->rank = size_of_ranks(spec);
     bool any_fits = false;
     for (uint32_t i = 0; i < offer->count; i++)
         any_fits |= capacity_of(&offer->nodes[i], rank) > 0;
@@ -82,8 +83,8 @@ static int find_in_pool(struct placement *placement, const char *name, uint32_t 
 static uint32_t *count_ranks_on_nodes(const struct rankmap *map, size_t node_count)
 {
     uint32_t *counts = memory_zeroed(node_count, sizeof *counts);
-    for (const struct rank_block *block = map->blocks; block < map->blocks + map->block_count;
-         block++) {
+    for (size_t index = 0; index < map->block_count; index++) {
+        const struct rank_block *block = &map->blocks[index];
         for (uint32_t i = 0; i < block->node_count; i++)
             counts[block->first_node + i] += block->ranks_each;
     }
@@ -151,7 +152,8 @@ static enum request_shape choose_shape(struct placement *placement, const struct
                          mapping->numbering != NUMBER_IN_TURN && !rank.names_cpus &&
                          spec->map.size < placement_count_slots(placement);
     if (placement->has_named_hosts) {
-        bool is_choice = may_be_packed && !is_more_than_a_choice(placement, &placement->slots.hosts);
+        bool is_choice =
+            may_be_packed && !is_more_than_a_choice(placement, &placement->slots.hosts);
         return is_choice ? SHAPE_PACKED : SHAPE_FIXED;
     }
     if (may_be_packed)
@@ -180,7 +182,7 @@ static int make_request(struct placement *placement, const struct job_spec *spec
         .command = text_copy(text_excerpt(buffer_bytes(&command)).text),
         .parent = (uint32_t)getppid(),
         .skips_queue = config->dry_run || pool_options_has(config, "--oversubscribe"),
-        .rank = size_of_ranks(spec),
+        .rank = placement->lease->rank,
         .ranks = MAX(1, spec->map.size),
     };
     buffer_free(&command);

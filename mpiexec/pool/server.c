@@ -89,6 +89,15 @@ static void tell_watcher(const struct pool_server *server, const struct pool_job
     buffer_free(&hosts);
 }
 
+/* Or each task that is left would be started, only to fail. */
+static void stop_watchers(const struct pool_server *server, const char *why)
+{
+    LIST_EACH (client, &server->clients, struct pool_client, others) {
+        if (client->is_watching)
+            tell_text(client, MESSAGE_POOL_REFUSAL, why);
+    }
+}
+
 /* ---- the queue ---- */
 
 /* A program that finds no GPU may well go on without one, slowly and in silence. */
@@ -217,16 +226,24 @@ static int check_descriptors(const struct pool_server *server, struct error *err
     return error_advise(err, "start fewer at a time, use --tasks, or raise 'ulimit -Hn'");
 }
 
+static int admit(const struct pool_server *server, struct bytes packed,
+                 struct pool_request *request, struct error *err)
+{
+    if (server->is_interrupted)
+        return error_set(err, IS_ENDING "; its command should 'wait' for jobs in the background");
+    if (!pool_request_unpack(packed, server->offer->count, request))
+        return error_set(err, "the job has one node of the pool under two names");
+    /* Only a few tasks wait at a time. */
+    return watcher_of(server, request) ? 0 : check_descriptors(server, err);
+}
+
 /* Tasks are all started by one process, which would start every one of them at once if they could
  * skip the queue. And it shows how many wait, so their logs need not say it. */
 static int enqueue(struct pool_client *client, struct bytes packed, struct error *err)
 {
     struct pool_server *server = client->server;
     struct pool_request request = {0};
-    int result = server->is_interrupted ? error_set(err, IS_ENDING) : check_descriptors(server, err);
-    if (result == 0 && !pool_request_unpack(packed, server->offer->count, &request))
-        result = error_set(err, "the job has one node of the pool under two names");
-    if (result < 0) {
+    if (admit(server, packed, &request, err) < 0) {
         pool_request_free(&request);
         return -1;
     }
@@ -389,11 +406,22 @@ void pool_server_receive(struct pool_server *server, uint32_t node, const struct
     relay_receive(&server->relay, node, message);
 }
 
+static bool has_node_left(const struct pool_offer *offer)
+{
+    for (uint32_t node = 0; node < offer->count; node++) {
+        if (!offer->nodes[node].is_gone)
+            return true;
+    }
+    return false;
+}
+
 bool pool_server_retire_node(struct pool_server *server, uint32_t node)
 {
     if (server->offer->nodes[node].is_gone)
         return false;
     server->offer->nodes[node].is_gone = true;
+    if (!has_node_left(server->offer))
+        stop_watchers(server, "the pool has no node left");
     queue_remove_node(&server->queue, node);
     loop_soon(server->advance);
     return true;
@@ -414,9 +442,12 @@ void pool_server_interrupt(struct pool_server *server, int number)
     server->is_interrupted = true;
     if (server->queue.waiting_count > 0)
         loop_soon(server->advance);
+    stop_watchers(server, IS_ENDING);
     queue_refuse_waiting(&server->queue, IS_ENDING);
     LIST_EACH (job, &server->queue.running, struct pool_job, others) {
         if (number)
             tell(job->client, (struct message){.type = MESSAGE_SIGNAL, .signal = (uint32_t)number});
+        else
+            tell_text(job->client, MESSAGE_POOL_REFUSAL, IS_ENDING);
     }
 }

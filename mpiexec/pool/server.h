@@ -29,7 +29,8 @@ bool pool_server_retire_node(struct pool_server *server, uint32_t node);
 /* It also fails the jobs that are there, with the message WHY. */
 void pool_server_lose_node(struct pool_server *server, uint32_t node, const char *why);
 
-/* No job starts any more. Those that run get the signal NUMBER, unless it is 0. */
+/* No job starts any more. Those that run get the signal NUMBER. With 0 the terminal has sent one,
+ * and only those that ignore it are ended. */
 void pool_server_interrupt(struct pool_server *server, int number);
 
 /* Those that run, wait, or are about to ask. */

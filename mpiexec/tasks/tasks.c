@@ -157,7 +157,13 @@ static void read_news(struct tasks *tasks)
     struct error err;
     enum decode result;
     while ((result = pool_link_receive(&tasks->pool, false, &message, &err)) == DECODE_OK) {
-        pid_t pid = message.type == MESSAGE_POOL_NEWS ? (pid_t)message.news.pid : 0;
+        if (message.type == MESSAGE_POOL_REFUSAL) {
+            error_set(&err, "%s", message.node.text);
+            stop_for(tasks, &err);
+        }
+        if (message.type != MESSAGE_POOL_NEWS)
+            continue;
+        pid_t pid = (pid_t)message.news.pid;
         struct attempt *attempt = table_get(&tasks->by_pid, KEY_OF(pid));
         if (attempt == tasks->unheard)
             tasks->unheard = NULL;
@@ -221,7 +227,7 @@ static void on_ended(struct tasks *tasks, struct attempt *attempt, int wait_stat
     tasks->tally.running -= attempt->hosts != NULL;
     if (attempt == tasks->unheard)
         tasks->unheard = NULL;
-    bool was_withdrawn = tasks->is_stopping && !attempt->hosts && WIFSIGNALED(wait_status);
+    bool was_withdrawn = tasks->is_stopping && !attempt->hosts && status != 0;
     if (was_withdrawn)
         unlink(attempt->log);
     else

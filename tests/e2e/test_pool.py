@@ -59,6 +59,10 @@ def test_the_command_inherits_descriptors(mpiexec, home):
 @pytest.mark.parametrize("options, complaint", [
     (["--pool", "-n", 2, "true"], "-n is an option of a job"),
     (["--pool", "--fanout", 2, "true"], "a pool has no fan-out"),
+    (["--tasks", "list", "--dry-run"], "--tasks has no dry run"),
+    (["--tasks", "list", "--report", "r"], "would overwrite each other's report"),
+    (["--tasks", "list", "-outfile", "o"], "would overwrite each other's output"),
+    (["--tasks", "list", "--output-filename", "o"], "would overwrite each other's output"),
     (["--resume", "true"], "--resume goes only with --tasks"),
     (["-launcher", "pool", "true"], "'pool' is not a launcher"),
 ])
@@ -280,6 +284,16 @@ def test_ctrl_c_lets_jobs_act_on_it_once(mpiexec, streams):
     keyboard.write(CTRL_C)
     assert job.wait() == 130
     assert eventually(lambda: job.out == "saved\nsaved\n")
+    assert job.survivors() == []
+
+
+def test_ctrl_c_ends_the_background_jobs_of_a_script(mpiexec, streams):
+    keyboard, device = streams.terminal()
+    script = "mpiexec -n 1 sh -c ': >started; exec sleep 600' & wait"
+    job = script_in_pool(mpiexec, script, *TWO_NODES, terminal=device)
+    assert job.until(lambda: job.count("started"))
+    keyboard.write(CTRL_C)
+    assert job.wait() == 130
     assert job.survivors() == []
 
 

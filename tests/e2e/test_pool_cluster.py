@@ -126,3 +126,13 @@ def test_resume_finishes_what_a_cut_node_has_left(remote, home):
     assert again.wait() == 0
     done = b"".join(job.read(f"done.{node}") for node in NODES)
     assert sorted(map(int, done.split())) == list(range(12))
+
+
+def test_tasks_stop_when_the_last_node_is_lost(remote):
+    job = remote.new_job()
+    (job.home / "list").write_text("-n 1 sh -c ': >started; exec sleep 600'\n" * 50)
+    remote.start("--tasks", "list", "-hosts", "node1", "-ppn", 1, job=job)
+    assert job.until(lambda: job.count("started"))
+    remote.cluster.find("node1", "hydra_proxy")[0].signal(signal.SIGKILL)
+    assert job.wait() == 1
+    assert job.messages("the pool has no node left") and job.messages("1 failed, 49 did not run")

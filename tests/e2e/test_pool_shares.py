@@ -76,6 +76,8 @@ def test_a_job_is_not_scattered_over_the_slots_that_are_left(pool):
 @pytest.mark.parametrize("size, options, slots", [
     (2, ["--cpus-per-task", 3], 6),
     (2, ["--depth", 4], 4),
+    (2, ["--map-by", "slot:PE=3", "--dialect", "openmpi"], 6),
+    (2, ["-genv", "I_MPI_PIN_DOMAIN", 4], 4),
     (2, ["-genv", "OMP_NUM_THREADS", 4], 8),
     (1, ["-genv", "OMP_NUM_THREADS", 64], 8),
     (1, ["-bind-to", "user:5"], 8),
@@ -122,6 +124,13 @@ def test_jobs_get_gpus_of_their_own(mpiexec):
     assert [job.release().wait() for job in [*jobs, waiting]] == [0] * 5
     assert [job.by_rank() for job in jobs] == [["0"], ["1,2"], [""], ["3"]]
     assert len(pool.job.messages("sees only the GPUs that it asks for")) == 1
+
+
+def test_under_ml_env_each_rank_sees_all_gpus_of_its_job(mpiexec):
+    pool = Pool(mpiexec, env=FOUR_GPUS)
+    jobs = [pool.sh(2, SHOW_GPUS, "--ml-env", "-g", 1).ready() for _ in range(2)]
+    assert [job.release().wait() for job in jobs] == [0, 0]
+    assert [job.by_rank() for job in jobs] == [["0,1", "0,1"], ["2,3", "2,3"]]
 
 
 def test_a_pool_has_only_the_gpus_that_it_was_shown(mpiexec):

@@ -89,6 +89,12 @@ def test_tasks_run_side_by_side_in_the_pool_that_they_are_in(sweep, mpiexec):
     assert job.wait() == 0
 
 
+def test_no_task_is_refused_for_the_limit_on_open_files(sweep):
+    sweep.write(*["-n 1 sleep 0.2"] * 8)
+    job = sweep.start("-ppn", 2, caller=["prlimit", "--nofile=128"])
+    assert job.wait() == 0
+
+
 def test_words_are_split_and_never_expanded(sweep):
     sweep.write(r"""-n 1 printf [%s] "a b" '' $HOME * `id` $(id) ~ \; 100%25 'x""", "y' \\", "  z # no")
     assert sweep.start().wait() == 0
@@ -107,6 +113,8 @@ def test_a_file_from_another_system_is_the_same_file(sweep):
 @pytest.mark.parametrize("content, complaint", [
     ("-n 1 ../note a\n".encode("utf-16"), "list has NUL bytes, so it is UTF-16"),
     (b"-n 1 ../note a\n-n 1 ../note it's\n", "list:2: a ' is not closed"),
+    (b"-n 1 ../note 'a>b' \\; # c|d\n-n 1 ../note a >out\n", "list:2: no shell reads this line"),
+    (b"-n 1 ../note a#&& false\n", "so '&' would only be an argument"),
     (b"# nothing\n", "list has no task"),
 ])
 def test_a_file_that_cannot_be_read_runs_nothing(sweep, content, complaint):
