@@ -15,6 +15,9 @@
 
 #define NAME_JOBS_SECONDS 3.0
 
+/* For an mpiexec that the command has left in the background, and that is yet to reach us. */
+#define LINGER_SECONDS 2.0
+
 /* Jobs that stop with us must first get the news through to their nodes. */
 #define STOP_DELAY_SECONDS 0.3
 
@@ -32,6 +35,8 @@ struct pool {
     struct event *signals;
     struct event *name_jobs;
     struct event *stop;
+    struct event *descendants_gone; /* of the command; NULL once we no longer wait for that */
+    struct event *linger;
 
     bool has_failed; /* before the command ran */
     int status;
@@ -52,6 +57,10 @@ static void advance(void *arg)
     if (pool->command.pid)
         return;
     if (pool->server && pool_server_count_jobs(pool->server) == 0) {
+        if (pool->descendants_gone && !pool->ending.number && !pool->command_signal) {
+            loop_after(pool->linger, LINGER_SECONDS);
+            return;
+        }
         pool_server_interrupt(pool->server, 0);
         agents_end(&pool->agents, ENDING_SUCCESS);
         event_del(pool->name_jobs);
@@ -63,12 +72,26 @@ static void advance(void *arg)
         event_base_loopbreak(pool->loop);
 }
 
+static void stop_lingering(void *arg)
+{
+    struct pool *pool = arg;
+    loop_forget(&pool->descendants_gone);
+    advance(pool);
+}
+
+static void on_lingered(void *arg)
+{
+    const struct pool *pool = arg;
+    if (pool_server_count_jobs(pool->server) == 0)
+        stop_lingering(arg);
+}
+
 static void give_up(struct pool *pool, int status)
 {
     if (!pool->has_failed)
         pool->status = status;
     pool->has_failed = true;
-    pool_command_release(&pool->command, false);
+    pool_command_close(&pool->command);
     agents_end(&pool->agents, ENDING_KILL);
 }
 
@@ -83,7 +106,8 @@ static void on_ready(void *arg)
                                       agents->allocator, &agents->offer, &server_host, pool);
     pool->listener = -1;
     agents->allocator = (struct allocator){0};
-    pool_command_release(&pool->command, true);
+    pool->descendants_gone = loop_watch(pool->loop, pool->command.socket, stop_lingering, pool);
+    pool_command_release(&pool->command);
 }
 
 static void on_failed(void *arg, const char *why)
@@ -137,7 +161,8 @@ static void name_jobs(void *arg)
     struct error text;
     error_set(&text, "the pool's command has ended; waiting for %u job%s that it has left", count,
               text_plural(count));
-    say(pool, text.text);
+    if (count > 0)
+        say(pool, text.text);
 }
 
 /* Jobs that a command leaves running go on, unless it was interrupted. */
@@ -231,6 +256,7 @@ static int open_loop(struct pool *pool, const struct job_config *config, struct 
     pool->signals = loop_watch(pool->loop, signal_fd, on_signal, pool);
     pool->name_jobs = loop_timer(pool->loop, name_jobs, pool);
     pool->stop = loop_timer(pool->loop, stop, pool);
+    pool->linger = loop_timer(pool->loop, on_lingered, pool);
     pool->console = console_create(pool->loop, &console_host, pool, err);
     trace_start(config->trace_topics, "pool", &console_trace_sink, pool->console);
     return pool->console ? 0 : -1;
@@ -255,13 +281,15 @@ static int open_pool(struct pool *pool, const struct job_config *config, pool_bo
 int pool_run(const struct job_config *config, struct pool_hosts *hosts, pool_body *body, void *arg,
              int *signal, struct error *err)
 {
-    struct pool pool = {.agents = {hosts, &agents_host, &pool}, .listener = -1, .status = -1};
+    struct pool pool = {
+        .agents = {hosts, &agents_host, .arg = &pool}, .listener = -1, .status = -1};
     if (open_pool(&pool, config, body, arg, err) == 0) {
         reap(&pool); /* the command may have died before we watched for that */
         event_base_dispatch(pool.loop);
     }
     *signal = pool.command_signal;
-    pool_command_release(&pool.command, false);
+    loop_forget(&pool.descendants_gone);
+    pool_command_close(&pool.command);
     pool_server_destroy(pool.server);
     if (pool.listener >= 0)
         close(pool.listener);
@@ -270,6 +298,7 @@ int pool_run(const struct job_config *config, struct pool_hosts *hosts, pool_bod
     loop_forget(&pool.signals);
     loop_forget(&pool.name_jobs);
     loop_forget(&pool.stop);
+    loop_forget(&pool.linger);
     loop_destroy(pool.loop);
     starter_free(&pool.starter);
     return pool.status;

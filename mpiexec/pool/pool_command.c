@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
@@ -31,8 +32,8 @@ int pool_command_fork(struct pool_command *command, const struct job_config *con
                       const char *pool_name, pool_body *body, void *arg, struct error *err)
 {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_from_errno(err, "cannot create a pipe");
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_from_errno(err, "cannot create a socket");
     signal(SIGCHLD, SIG_DFL); /* or its status might be discarded */
     *command = (struct pool_command){fork(), ends[1]};
     if (command->pid != 0) {
@@ -44,19 +45,22 @@ int pool_command_fork(struct pool_command *command, const struct job_config *con
     char byte;
     if (read(ends[0], &byte, 1) != 1)
         _exit(1);
-    close(ends[0]);
+    fcntl(ends[0], F_SETFD, 0);
     set_variables(config, pool_name);
     exit(body(arg));
 }
 
-void pool_command_release(struct pool_command *command, bool runs)
+void pool_command_release(const struct pool_command *command)
 {
-    if (!command->release)
-        return;
-    if (runs && write(command->release, "", 1) < 0)
+    if (write(command->socket, "", 1) < 0)
         kill(command->pid, SIGKILL);
-    close(command->release);
-    command->release = 0;
+}
+
+void pool_command_close(struct pool_command *command)
+{
+    if (command->socket)
+        close(command->socket);
+    command->socket = 0;
 }
 
 int pool_command_execute(void *arg)

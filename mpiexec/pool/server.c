@@ -230,7 +230,7 @@ static int admit(const struct pool_server *server, struct bytes packed,
                  struct pool_request *request, struct error *err)
 {
     if (server->is_interrupted)
-        return error_set(err, IS_ENDING "; its command should 'wait' for jobs in the background");
+        return error_set(err, IS_ENDING);
     if (!pool_request_unpack(packed, server->offer->count, request))
         return error_set(err, "the job has one node of the pool under two names");
     /* Only a few tasks wait at a time. */
@@ -378,8 +378,8 @@ struct pool_server *pool_server_create(struct event_base *loop, int listener,
         .listening = loop_watch(loop, listener, on_connection, server),
         .listen_again = loop_timer(loop, listen_again, server),
         .advance = loop_timer(loop, advance, server),
-        .queue = {&queue_host, server, offer, allocator},
-        .relay = {agents, &relay_host, server},
+        .queue = {&queue_host, server, offer, .allocator = allocator},
+        .relay = {agents, &relay_host, .arg = server},
     };
     return server;
 }

@@ -87,6 +87,17 @@ def test_a_pool_in_a_pool_is_the_same_pool(one_slot):
     assert job.messages("-ppn is for a new pool")
 
 
+def test_jobs_that_reach_the_pool_after_its_command_has_ended(mpiexec):
+    job = script_in_pool(mpiexec, "(sleep 0.2; mpiexec -n 1 echo a; mpiexec -n 1 echo b) &")
+    assert (job.wait(), job.out, job.err) == (0, "a\nb\n", "")
+
+
+def test_a_process_that_the_command_leaves_does_not_keep_the_pool(mpiexec):
+    job = script_in_pool(mpiexec, "until [ -e go ]; do sleep 0.05; done >/dev/null 2>&1 &")
+    assert job.wait() == 0
+    assert job.release().survivors() == []
+
+
 def test_jobs_that_the_command_leaves_are_waited_for(one_slot):
     running, waiting = one_slot.hold(1).ready(), one_slot.queue(1)
     one_slot.job.release()
