@@ -65,8 +65,16 @@ bin_mpiexec_LDADD = $(mpiexec_archives) $(common_archives) $(LIBEVENT_LIBS)
 bin_mpiexec_LDFLAGS = $(AM_LDFLAGS) -Wl,--dynamic-list=$(srcdir)/mpiexec/diagnosis/mpir.exports
 
 pkglibexec_PROGRAMS = \
-    libexec/volley/hydra_proxy libexec/volley/topology.so libexec/volley/pmix_host.so \
-    libexec/volley/crypto.so libexec/volley/json.so libexec/volley/line_buffer.so
+    libexec/volley/hydra_proxy libexec/volley/topology.so libexec/volley/line_buffer.so
+if HAVE_PMIX
+pkglibexec_PROGRAMS += libexec/volley/pmix_host.so
+endif
+if HAVE_SODIUM
+pkglibexec_PROGRAMS += libexec/volley/crypto.so
+endif
+if HAVE_JANSSON
+pkglibexec_PROGRAMS += libexec/volley/json.so
+endif
 
 # Modules call the proxy's functions, but libpmix must not find our libevent in place of its own.
 libexec_volley_hydra_proxy_SOURCES = hydra_proxy/main.c
@@ -101,9 +109,13 @@ libexec_volley_pmix_host_so_LDADD = $(PMIX_LIBS) $(HWLOC_LIBS)
 
 # mpiexec loads this one too and exports nothing, so it has its own copy of what it needs.
 libexec_volley_crypto_so_SOURCES = \
-    control/crypto/crypto.c control/crypto/crypto.h \
-    control/crypto/munge_credential.c control/crypto/munge_credential.h \
+    control/crypto/crypto.c control/crypto/crypto.h control/crypto/munge_credential.h \
     base/buffer.c base/error.c base/memory.c base/pack.c base/strings.c base/text.c
+if HAVE_MUNGE
+libexec_volley_crypto_so_SOURCES += control/crypto/munge_credential.c
+else
+libexec_volley_crypto_so_SOURCES += control/crypto/munge_absent.c
+endif
 libexec_volley_crypto_so_CFLAGS = $(AM_CFLAGS) -fPIC $(SODIUM_CFLAGS)
 libexec_volley_crypto_so_LDFLAGS = $(module_flags)
 libexec_volley_crypto_so_LDADD = $(SODIUM_LIBS)

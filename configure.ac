@@ -16,16 +16,8 @@ AS_IF([test "$(echo mpiexec | sed "$renaming")" != mpiexec], [
     libdir=$libdir/volley-mpi
 ])
 
-dnl VOLLEY_MISSING(WHAT, DEBIAN-PACKAGE, FEDORA-PACKAGE) takes a note, so that one run names all.
-lacking= debian_packages= fedora_packages=
-AC_DEFUN([VOLLEY_MISSING], [
-    lacking="${lacking:+$lacking, }$1"
-    debian_packages="$debian_packages $2"
-    fedora_packages="$fedora_packages $3"
-])
-AC_DEFUN([VOLLEY_STOP_IF_MISSING], [AS_IF([test -n "$lacking"], [AC_MSG_ERROR([missing: $lacking
-  Debian, Ubuntu: apt-get install$debian_packages
-  Fedora, RHEL:   dnf install$fedora_packages])])])
+m4_include([packaging/dependencies.m4])
+lacking= debian_packages= fedora_packages= debian_wanted= fedora_wanted= advice= parts_table=
 
 AC_CANONICAL_HOST
 AS_CASE([$host_os], [linux*], [], [AC_MSG_ERROR([Volley runs on Linux only])])
@@ -53,48 +45,22 @@ AC_PROG_LN_S
 AC_ARG_ENABLE([embedded-mpi],
     [AS_HELP_STRING([--disable-embedded-mpi], [build the launcher alone, with no MPI library])])
 AM_CONDITIONAL([EMBEDDED_MPI], [test "$enable_embedded_mpi" != no])
-AS_IF([test "$enable_embedded_mpi" = no], [have_embedded_mpi=0], [
-    have_embedded_mpi=1
-    AM_PATH_PYTHON([3.10], [], [VOLLEY_MISSING([Python 3.10], [python3], [python3])])
-])
-AC_DEFINE_UNQUOTED([HAVE_EMBEDDED_MPI], [$have_embedded_mpi], [1 if the MPI library is built])
+AS_IF([test "$enable_embedded_mpi" = no], [have_EMBEDDED_MPI=0], [have_EMBEDDED_MPI=1])
+AC_DEFINE_UNQUOTED([HAVE_EMBEDDED_MPI], [$have_EMBEDDED_MPI], [1 if the MPI library is built])
 
-dnl Only compilers that the bindings are tested with are looked for. FC may name any other.
-AC_ARG_ENABLE([fortran],
-    [AS_HELP_STRING([--disable-fortran], [leave out mpifort, mpif.h and the Fortran modules])])
-AS_IF([test "$enable_embedded_mpi" = no], [enable_fortran=no])
-AS_IF([test "$enable_fortran" = no], [FC=],
-    [test -n "$host_alias"], [AC_CHECK_PROGS([FC], [$host_alias-gfortran])],
-    [AC_CHECK_PROGS([FC], [gfortran flang-new flang])])
-AM_CONDITIONAL([HAVE_FORTRAN], [test -n "$FC"])
-AS_IF([test -n "$FC"], [
-    AC_PROG_FC
-    AC_LANG_PUSH([Fortran])
-    AC_FC_SRCEXT([f90])
-    AC_LINK_IFELSE([AC_LANG_SOURCE([[
-        program main
-            interface
-                subroutine takes(buffer) bind(c)
-                    type(*), dimension(..), asynchronous :: buffer
-                end subroutine
-            end interface
-        end program]])], [],
-        [AC_MSG_ERROR([$FC cannot build Fortran 2018: set FC to another, or give --disable-fortran])])
+dnl A tarball has what Python would generate. On RHEL 8, python3 is 3.6 even if there is a later one.
+AC_ARG_VAR([PYTHON], [the Python that generates part of the MPI library, in a clone])
+AS_IF([test "$enable_embedded_mpi" != no && test ! -d "$srcdir/generated"], [
+    AC_MSG_CHECKING([for Python 3.9 or later])
+    for python in ${PYTHON:-python3 python3.9 python3.10 python3.11 python3.12 python3.13} no; do
+        "$python" -c 'import sys; sys.exit(sys.version_info < (3, 9))' 2>/dev/null && break
+    done
+    AC_MSG_RESULT([$python])
+    PYTHON=$python
+    AS_IF([test "$python" = no], [VOLLEY_MISSING([Python 3.9], [python3], [python39])])
+], [: "${PYTHON:=python3}"])
 
-    dnl With mpif.h, a file passes buffers of different types to one external procedure.
-    AC_MSG_CHECKING([whether $FC takes -fallow-argument-mismatch])
-    saved_FCFLAGS=$FCFLAGS
-    FCFLAGS="$FCFLAGS -Werror -fallow-argument-mismatch"
-    AC_COMPILE_IFELSE([AC_LANG_PROGRAM()],
-        [MPIFORT_FLAGS=-fallow-argument-mismatch; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
-    FCFLAGS=$saved_FCFLAGS
-    AC_LANG_POP([Fortran])
-], [test "$enable_fortran" = yes], [VOLLEY_MISSING([a Fortran compiler], [gfortran], [gcc-gfortran])],
-    [test "$enable_fortran" != no],
-    [AC_MSG_WARN([mpifort needs gfortran (Debian, Ubuntu) or gcc-gfortran (Fedora, RHEL)])])
-AC_SUBST([MPIFORT_FLAGS])
-
-PKG_CHECK_MODULES([LIBEVENT], [libevent_core >= 2.1], [],
+VOLLEY_LIBRARY([LIBEVENT], [libevent_core >= 2.1], [],
     [VOLLEY_MISSING([libevent 2.1], [libevent-dev], [libevent-devel])])
 
 dnl Loading it twice is a tenth of the time of a small job. And a proxy that needs only libc
@@ -110,36 +76,46 @@ AS_IF([test "$enable_static_libevent" != no], [
     LIBS=$saved_LIBS
 ])
 
-PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0], [],
+VOLLEY_LIBRARY([HWLOC], [hwloc >= 2.0], [],
     [VOLLEY_MISSING([hwloc 2], [libhwloc-dev], [hwloc-devel])])
-PKG_CHECK_MODULES([PMIX], [pmix >= 4.2], [],
-    [VOLLEY_MISSING([OpenPMIx 4.2 or later], [libpmix-dev], [pmix-devel])])
-dnl Its headers do not pass our warnings.
-PMIX_CFLAGS=$(echo " $PMIX_CFLAGS" | sed 's/ -I/ -isystem /g')
-PKG_CHECK_MODULES([SODIUM], [libsodium >= 1.0.14], [],
-    [VOLLEY_MISSING([libsodium], [libsodium-dev], [libsodium-devel])])
-PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [],
-    [VOLLEY_MISSING([Jansson], [libjansson-dev], [jansson-devel])])
-AC_CHECK_HEADER([munge.h], [], [VOLLEY_MISSING([munge.h], [libmunge-dev], [munge-devel])])
-AC_SEARCH_LIBS([dlopen], [dl])
-
 AC_CHECK_HEADER([linux/inet_diag.h], [],
     [VOLLEY_MISSING([linux/inet_diag.h], [linux-libc-dev], [kernel-headers])])
-VOLLEY_STOP_IF_MISSING
+AC_SEARCH_LIBS([dlopen], [dl])
 
-dnl Only its headers are needed, since it is loaded at run time.
-AC_ARG_WITH([libfabric],
-    [AS_HELP_STRING([--without-libfabric], [use only TCP between nodes, even where there is libfabric])])
-have_fabric=no
-AS_IF([test "$with_libfabric" != no && test "$enable_embedded_mpi" != no], [
-    PKG_CHECK_MODULES([FABRIC], [libfabric >= 1.9], [have_fabric=yes], [
-        AS_IF([test -n "$with_libfabric"],
-            [VOLLEY_MISSING([libfabric 1.9], [libfabric-dev], [libfabric-devel])],
-            [AC_MSG_WARN([fast networks need libfabric-dev (Debian, Ubuntu) or libfabric-devel (Fedora, RHEL)])])])
-    VOLLEY_STOP_IF_MISSING
-])
-FABRIC_CFLAGS=$(echo " $FABRIC_CFLAGS" | sed 's/ -I/ -isystem /g')
-AM_CONDITIONAL([HAVE_FABRIC], [test "$have_fabric" = yes])
+VOLLEY_OPTIONAL([PMIX], [with], [PMIx], [libpmix-dev], [pmix-devel],
+    [Open MPI's programs run only with --embedded-mpi, and ours not under srun --mpi=pmix], [
+    VOLLEY_LIBRARY([PMIX], [pmix >= 4.2.2], [found=yes], [
+        old_pmix=$($PKG_CONFIG --modversion pmix 2>/dev/null) && why="$old_pmix is too old"
+        advice="
+PMIx must be 4.2.2 or later, which the packages of Ubuntu 22.04 and RHEL 8 and 9 may not be. Then:
+  conda create -p \$HOME/pmix -c conda-forge libpmix
+  $[0] PKG_CONFIG_PATH=\$HOME/pmix/lib/pkgconfig ..."])])
+
+VOLLEY_OPTIONAL([SODIUM], [with], [libsodium], [libsodium-dev], [libsodium-devel],
+    [other nodes are reached only by ssh, not through Slurm, PBS, LSF or Grid Engine],
+    [VOLLEY_LIBRARY([SODIUM], [libsodium >= 1.0.14], [found=yes], [:])])
+
+dnl Only the headers of munge and libfabric are needed, since they are loaded at run time.
+VOLLEY_OPTIONAL([MUNGE], [with], [munge], [libmunge-dev], [munge-devel],
+    [a job's secret travels in srun's environment, or in a file in the home directory],
+    [AC_CHECK_HEADER([munge.h], [found=yes])], [SODIUM], [libsodium])
+
+VOLLEY_OPTIONAL([JANSSON], [with], [Jansson], [libjansson-dev], [jansson-devel],
+    [mpiexec has no --report],
+    [VOLLEY_LIBRARY([JANSSON], [jansson >= 2.10], [found=yes], [:])])
+
+VOLLEY_OPTIONAL([FABRIC], [with], [libfabric], [libfabric-dev], [libfabric-devel],
+    [our MPI library uses only TCP between nodes],
+    [VOLLEY_LIBRARY([FABRIC], [libfabric >= 1.9], [found=yes], [:])],
+    [EMBEDDED_MPI], [the MPI library])
+
+dnl Only compilers that the bindings are tested with are looked for. FC may name any other.
+VOLLEY_OPTIONAL([FORTRAN], [enable], [Fortran], [gfortran], [gcc-gfortran],
+    [there is no mpifort, mpif.h or Fortran module], [
+    AS_IF([test -n "$host_alias"], [AC_CHECK_PROGS([FC], [$host_alias-gfortran])],
+        [AC_CHECK_PROGS([FC], [gfortran flang-new flang])])
+    AS_IF([test -n "$FC"], [VOLLEY_CHECK_FORTRAN])], [EMBEDDED_MPI], [the MPI library])
+VOLLEY_STOP_IF_MISSING
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
@@ -168,3 +144,4 @@ AS_IF([test "$enable_fuzzers" = yes], [
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+VOLLEY_SUMMARY

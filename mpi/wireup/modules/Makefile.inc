@@ -1,7 +1,10 @@
 # What the library loads only when it needs libpmix or hwloc. Each has its own copy of base/.
 
 mpi_module_sources = base/buffer.c base/error.c base/memory.c base/text.c
-mpi_private_PROGRAMS += lib/volley/pmix_client.so lib/volley/locator.so
+mpi_private_PROGRAMS += lib/volley/locator.so
+if HAVE_PMIX
+mpi_private_PROGRAMS += lib/volley/pmix_client.so
+endif
 
 lib_volley_pmix_client_so_SOURCES = \
     mpi/wireup/modules/pmix_client.c \
