@@ -25,7 +25,8 @@ dnl                 [NEEDED-VARIABLE, NEEDED-NAME])
 dnl A part that is built if CHECK sets found=yes. CHECK may say in `why` what is wrong with the one
 dnl that it found. The option is NAME in lower case. Makefiles get HAVE_VARIABLE, and C gets that
 dnl and WITHOUT_VARIABLE, the message for whoever tries to use the part when it is not there.
-AC_DEFUN([VOLLEY_OPTIONAL], [
+dnl Inside AC_DEFUN or AS_IF, autoconf would move part of a CHECK to where it always runs.
+m4_define([VOLLEY_OPTIONAL], [
     m4_pushdef([option], m4_tolower([$3]))
     m4_pushdef([turn_off], [--m4_if([$2], [with], [without], [disable])-option])
     m4_if([$2], [with],
@@ -35,17 +36,18 @@ AC_DEFUN([VOLLEY_OPTIONAL], [
     AS_CASE([$wanted], [yes | no | ""], [],
         [AC_MSG_ERROR([--$2-option takes no value: see "Optional parts" in docs/installing.md])])
 
-    AS_IF([test "$wanted" = no], [why=turn_off],
-        [test "m4_ifval([$8], [$have_$8], [1])" = 0], [
-            why="needs $9"
-            AS_IF([test "$wanted" = yes], [AC_MSG_ERROR([--$2-option needs $9])])
-        ], [
-            $7
-            AS_IF([test "$found" = no], [
-                debian_wanted="$debian_wanted $4" fedora_wanted="$fedora_wanted $5"
-                AS_IF([test "$wanted" = yes], [VOLLEY_MISSING([$3 ($why)], [$4], [$5])])
-            ])
+    if test "$wanted" = no; then
+        why=turn_off
+    elif test "m4_ifval([$8], [$have_$8], [1])" = 0; then
+        why="needs $9"
+        AS_IF([test "$wanted" = yes], [AC_MSG_ERROR([--$2-option needs $9])])
+    else
+        $7
+        AS_IF([test "$found" = no], [
+            debian_wanted="$debian_wanted $4" fedora_wanted="$fedora_wanted $5"
+            AS_IF([test "$wanted" = yes], [VOLLEY_MISSING([$3 ($why)], [$4], [$5])])
         ])
+    fi
 
     AS_IF([test "$found" = yes],
         [have_$1=1 row=$(printf '  %-10s yes' "$3")],
@@ -60,7 +62,6 @@ AC_DEFUN([VOLLEY_OPTIONAL], [
 ])
 
 dnl The CHECK of VOLLEY_OPTIONAL for the compiler FC. It also sets MPIFORT_FLAGS.
-dnl With AC_DEFUN, autoconf would look for a Fortran compiler even where none is wanted.
 m4_define([VOLLEY_CHECK_FORTRAN], [
     AC_PROG_FC
     AC_LANG_PUSH([Fortran])
