@@ -98,23 +98,17 @@ static void *native_descriptor(struct descriptor *section, struct gfortran_descr
 void call_profiler(fortran_procedure *profiler, const char *kinds, ...)
 {
     struct gfortran_descriptor natives[BUFFERS_MAX];
-    uintptr_t a[ARGUMENTS_MAX + 1] = {0};
-    size_t count = 0, buffers = 0, string_length = 0;
+    uintptr_t a[ARGUMENTS_MAX] = {0};
+    size_t count = 0, buffers = 0;
     va_list given;
     va_start(given, kinds);
     for (; kinds[count]; count++) {
         void *argument = va_arg(given, void *);
-        if (kinds[count] == 'b') {
+        if (kinds[count] == 'b')
             argument = native_descriptor(argument, &natives[buffers++]);
-        } else if (kinds[count] == 's') {
-            const struct descriptor *string = argument;
-            string_length = string->element_size;
-            argument = string->base;
-        }
         a[count] = (uintptr_t)argument;
     }
     va_end(given);
-    a[count] = string_length;
     ((any_procedure *)profiler)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10],
                                 a[11], a[12], a[13]);
 }

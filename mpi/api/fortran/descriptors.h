@@ -37,5 +37,5 @@ void *section_staged(struct staged_section **list, const struct descriptor *sect
 
 /* Calls a profiling library's MPI_Isend_f08ts or the like. Such a procedure has no BIND(C), unlike
  * ours, so it takes the compiler's own descriptors. KINDS has a letter for each argument, all of
- * which are pointers: b for a buffer, s for a string, and any other for the rest. */
+ * which are pointers: b for a buffer, and any other for the rest. */
 void call_profiler(fortran_procedure *profiler, const char *kinds, ...) __attribute__((cold));

@@ -83,7 +83,8 @@ def permutation(members: list[Constant], abi: str) -> dict[int, int]:
     """
     pairs = {int(member.values[abi], 0): int(member.values["core"], 0) for member in members}
     ours, theirs = set(pairs.values()), set(pairs)
-    pairs.update(zip(sorted(ours - theirs), sorted(theirs - ours), strict=True))
+    assert len(ours) == len(theirs), f"two values of {abi} share one of the core's"
+    pairs.update(zip(sorted(ours - theirs), sorted(theirs - ours)))
     return {source: target for source, target in pairs.items() if source != target}
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Optional
 
 from kinds import HANDLES, HAVE_HANDLERS, Binding, bind, handle_type
 from table import ABIS, Function, Parameter
@@ -46,7 +47,7 @@ def core_parameters(function: Function) -> list[tuple[str, str]]:
     return pairs
 
 
-def blamed_parameter(function: Function) -> Parameter | None:
+def blamed_parameter(function: Function) -> Optional[Parameter]:
     candidates = (p for p in function.parameters
                   if p.kind in HAVE_HANDLERS and p.direction in ("", "&") and not p.optional)
     # A call that creates an object with a given handler reports to that handler.

@@ -143,7 +143,8 @@ def read_constants(path: Path) -> list[Constant]:
             c_type, _, family = line[1:].partition("]")
         elif line and not line.startswith("#"):
             name, *columns = line.split()
-            values = {abi: value for abi, value in zip(ABIS, columns, strict=True)
+            assert len(columns) == len(ABIS), f"{name} needs a value for each ABI"
+            values = {abi: value for abi, value in zip(ABIS, columns)
                       if not value.startswith("(") and value != "-"}
             values["core"] = columns[0].strip("()")
             constants.append(Constant(name, c_type, family.strip(), values))

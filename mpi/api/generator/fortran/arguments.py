@@ -4,6 +4,7 @@ The functions that this text calls are in mpi/api/fortran/.
 """
 
 from dataclasses import dataclass, field
+from typing import Optional
 
 from kinds import HANDLES, NUMBERS, handle_type
 from table import Function, Parameter
@@ -41,7 +42,7 @@ class Argument:
     after: list[str] = field(default_factory=list)
 
 
-def handle_kind(parameter: Parameter) -> str | None:
+def handle_kind(parameter: Parameter) -> Optional[str]:
     kind = "datatype" if parameter.kind == "committed" else parameter.kind
     return kind if kind in HANDLES else None
 

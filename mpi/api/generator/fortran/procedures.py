@@ -97,7 +97,13 @@ def of_mpi(functions: list[Function]) -> list[Procedure]:
     return procedures
 
 
+def f08_suffix(function: Function) -> str:
+    """Before version 12, gfortran cannot pass a string with BIND(C). The calls that have both a
+    string and a buffer are blocking, so the compiler's copy of a section will do for them."""
+    return "_f08ts" if has_kind(function, *BUFFERS) and not has_kind(function, "string") else "_f08"
+
+
 def of_mpi_f08(functions: list[Function]) -> list[Procedure]:
-    return [Procedure(function, "_f08ts" if has_kind(function, *BUFFERS) else "_f08")
+    return [Procedure(function, f08_suffix(function))
             for function in in_fortran(functions)
             if not is_mpi1(function) and (not function.large or differs_from_twin(function))]

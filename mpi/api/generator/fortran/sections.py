@@ -4,10 +4,12 @@ They lie on top of the wrappers that take addresses. mpi/api/fortran/descriptors
 that this text calls.
 """
 
+from typing import Optional
+
 from entries import blamed_parameter
 from table import Function
 
-from .arguments import STRINGS, arguments_of
+from .arguments import arguments_of
 from .c_text import define, wrapper_name
 from .procedures import BUFFERS, Procedure, has_kind, is_asynchronous
 
@@ -17,9 +19,8 @@ def buffers_of(function: Function) -> list[str]:
 
 
 def declarations(procedure: Procedure) -> str:
-    """With BIND(C), strings come as descriptors too."""
     arguments = arguments_of(procedure)
-    found = [("struct descriptor *" if p.kind in (*BUFFERS, *STRINGS) else arguments[p.name].type)
+    found = [("struct descriptor *" if p.kind in BUFFERS else arguments[p.name].type)
              + p.name for p in procedure.parameters]
     return ", ".join([*found, "MPI_Fint *ierror"])
 
@@ -30,10 +31,9 @@ def names(procedure: Procedure) -> str:
 
 def call_wrapper(procedure: Procedure, changed: dict[str, str], ierror: str = "ierror") -> str:
     """CHANGED has the arguments that are not passed on as they came."""
-    values = [changed.get(p.name, f"{p.name}->base" if p.kind in (*BUFFERS, *STRINGS) else p.name)
+    values = [changed.get(p.name, f"{p.name}->base" if p.kind in BUFFERS else p.name)
               for p in procedure.parameters]
-    lengths = [f"{p.name}->element_size" for p in procedure.parameters if p.kind in STRINGS]
-    return f"{wrapper_name(procedure)}({', '.join([*values, ierror, *lengths])});"
+    return f"{wrapper_name(procedure)}({', '.join([*values, ierror])});"
 
 
 def with_copies(procedure: Procedure) -> list[str]:
@@ -78,7 +78,7 @@ def with_datatypes(procedure: Procedure) -> list[str]:
             "if (ierror)", "    *ierror = code;"]
 
 
-def with_gaps(procedure: Procedure) -> list[str] | None:
+def with_gaps(procedure: Procedure) -> Optional[list[str]]:
     """None if only the first element of each buffer matters."""
     function = procedure.function
     if function.form or (function.chapter == "datatypes" and not is_asynchronous(function)):
@@ -101,8 +101,7 @@ def section_functions(procedure: Procedure) -> list[str]:
 def section_exports(procedure: Procedure) -> list[str]:
     """Ours has BIND(C), as gfortran would otherwise pass a copy of a section such as a(:)%x. The
     standard's name for a profiling library has not, so the one leads to the other."""
-    kinds = "".join("b" if p.kind in BUFFERS else "s" if p.kind in STRINGS else "-"
-                    for p in procedure.parameters) + "-"
+    kinds = "".join("b" if p.kind in BUFFERS else "-" for p in procedure.parameters) + "-"
     profiler, entry = procedure.name.lower() + "_", "enter" + procedure.name[3:].lower()
     inner, arguments = wrapper_name(procedure) + "_ts", names(procedure)
     body = [f"if (UNLIKELY({profiler}))", f'    call_profiler({profiler}, "{kinds}", {arguments});',
