@@ -6,7 +6,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) $(LIBEVENT_CFLAGS) \
 AM_CFLAGS = -std=c11 -pthread -ffunction-sections $(WARNINGS)
 # A child that shares our memory must not run the lazy binder on its small stack, so every
 # symbol is looked up at the start. Dropping the code that is never called leaves fewer of them.
-AM_LDFLAGS = -Wl,-z,now,--gc-sections
+# musl takes the size of a thread's stack from the program, and would otherwise give 128 KiB.
+AM_LDFLAGS = -Wl,-z,now,--gc-sections,-z,stack-size=8388608
 ARFLAGS = cr
 
 # Each folder is an archive, and may use only those that follow it here.

@@ -81,15 +81,17 @@ VOLLEY_LIBRARY([HWLOC], [hwloc >= 2.0], [],
 AC_CHECK_HEADER([linux/inet_diag.h], [],
     [VOLLEY_MISSING([linux/inet_diag.h], [linux-libc-dev], [kernel-headers])])
 AC_SEARCH_LIBS([dlopen], [dl])
+AC_CHECK_FUNCS([posix_spawn_file_actions_addclosefrom_np])
 
 VOLLEY_OPTIONAL([PMIX], [with], [PMIx], [libpmix-dev], [pmix-devel],
     [Open MPI's programs run only with --embedded-mpi, and ours not under srun --mpi=pmix], [
     VOLLEY_LIBRARY([PMIX], [pmix >= 4.2.2], [found=yes], [
         old_pmix=$($PKG_CONFIG --modversion pmix 2>/dev/null) && why="$old_pmix is too old"
         advice="
-PMIx must be 4.2.2 or later, which the packages of Ubuntu 22.04 and RHEL 8 and 9 may not be. Then:
-  conda create -p \$HOME/pmix -c conda-forge libpmix
-  $[0] PKG_CONFIG_PATH=\$HOME/pmix/lib/pkgconfig ..."])])
+PMIx must be 4.2.2 or later. Ubuntu 22.04 and RHEL 8 and 9 have an older one, so there unpack a
+release from https://github.com/openpmix/openpmix/releases, and run in it:
+  ./configure --prefix=\$HOME/pmix && make install
+Then give this configure PKG_CONFIG_PATH=\$HOME/pmix/lib/pkgconfig"])])
 
 VOLLEY_OPTIONAL([SODIUM], [with], [libsodium], [libsodium-dev], [libsodium-devel],
     [other nodes are reached only by ssh, not through Slurm, PBS, LSF or Grid Engine],
@@ -110,12 +112,22 @@ VOLLEY_OPTIONAL([FABRIC], [with], [libfabric], [libfabric-dev], [libfabric-devel
     [EMBEDDED_MPI], [the MPI library])
 
 dnl Only compilers that the bindings are tested with are looked for. FC may name any other.
+AS_IF([test -n "$FC" && test "$have_EMBEDDED_MPI" = 1], [: "${enable_fortran:=yes}"])
 VOLLEY_OPTIONAL([FORTRAN], [enable], [Fortran], [gfortran], [gcc-gfortran],
     [there is no mpifort, mpif.h or Fortran module], [
     AS_IF([test -n "$host_alias"], [AC_CHECK_PROGS([FC], [$host_alias-gfortran])],
         [AC_CHECK_PROGS([FC], [gfortran flang-new flang])])
-    AS_IF([test -n "$FC"], [VOLLEY_CHECK_FORTRAN])], [EMBEDDED_MPI], [the MPI library])
+    if test -n "$FC"; then
+        VOLLEY_CHECK_FORTRAN
+    fi], [EMBEDDED_MPI], [the MPI library])
 VOLLEY_STOP_IF_MISSING
+
+dnl musl has neither LD_AUDIT nor versions of symbols.
+AC_CHECK_DECL([__GLIBC__], [have_glibc=1], [have_glibc=0], [#include <stdlib.h>])
+AC_DEFINE_UNQUOTED([HAVE_GLIBC], [$have_glibc], [1 if the C library is glibc])
+AM_CONDITIONAL([HAVE_GLIBC], [test "$have_glibc" = 1])
+AS_IF([test "$have_glibc" = 0],
+    [VOLLEY_ROW([LD_AUDIT], ["no (needs glibc): mpiexec has no --embedded-mpi"])])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])

@@ -14,6 +14,7 @@ base_libbase_a_SOURCES = \
     base/memory.c base/memory.h \
     base/oom_evidence.h \
     base/pack.c base/pack.h \
+    base/retry.h \
     base/socket.c base/socket.h \
     base/stdio_guard.h \
     base/strings.c base/strings.h \

@@ -79,6 +79,12 @@ const char *text_after(const char *text, const char *prefix)
     return strncmp(text, prefix, len) == 0 ? text + len : NULL;
 }
 
+const char *text_basename(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 const char *text_value_of(const char *entry, const char *name)
 {
     const char *rest = text_after(entry, name);

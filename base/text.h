@@ -26,6 +26,9 @@ char *text_random(size_t bytes, struct error *err);
 /* Returns what follows PREFIX in TEXT, or NULL if TEXT does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 
+/* What follows the last slash in PATH, or all of it. musl's <string.h> has no basename. */
+const char *text_basename(const char *path);
+
 /* The VALUE of an ENTRY "NAME=VALUE", or NULL if it has another name. */
 const char *text_value_of(const char *entry, const char *name);
 

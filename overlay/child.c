@@ -235,7 +235,7 @@ static void come_up(struct child *child)
         heartbeat_create(child->loop, &child->channel, kind == LAUNCHER_FORK ? PEER_LOCAL : peer,
                          child->launch.node_timeout, on_heartbeat, child);
     /* Another launcher's connection may end at a gateway, which never notices a dead node. */
-    if (kind == LAUNCHER_SSH && text_equal(basename(child->launch.command->items[0]), "ssh"))
+    if (kind == LAUNCHER_SSH && text_equal(text_basename(child->launch.command->items[0]), "ssh"))
         heartbeat_follow_client(child->heartbeat, child->pid);
     child->host->up(child->arg);
 }

@@ -1,6 +1,7 @@
 #include "overlay/job_secret.h"
 
 #include "base/text.h"
+#include "config.h"
 #include "process/library.h"
 #include "process/program.h"
 
@@ -21,6 +22,9 @@ enum {
 
 int job_secret_create(struct job_secret *secret, const char *directory, struct error *err)
 {
+    if (!HAVE_SODIUM)
+        return error_set(err, "cannot launch through a scheduler: " WITHOUT_SODIUM
+                              ", or use -launcher ssh");
     secret->crypto = library_open_module(directory, "crypto", err);
     if (!secret->crypto || secret->crypto->start(err) < 0)
         return -1;

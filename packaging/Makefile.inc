@@ -18,6 +18,7 @@ nobase_doc_DATA = README.md CHANGELOG.md CONTRIBUTING.md \
 all_parts = bin/mpirun
 install_parts = install-modulefile
 uninstall_parts = uninstall-packaging
+dist_parts =
 
 all-local: $(all_parts)
 install-data-local: $(install_parts)
@@ -85,16 +86,16 @@ uninstall-hook:
 	        '$(DESTDIR)$(libdir)/pkgconfig' '$(DESTDIR)$(libdir)' '$(DESTDIR)$(includedir)') \
 	    2>/dev/null || true
 
-.PHONY: $(install_parts) $(uninstall_parts)
+.PHONY: $(install_parts) $(uninstall_parts) $(dist_parts)
 
 EXTRA_DIST += \
     packaging/modulefile.in packaging/mpiexec.1.in packaging/mpiexec.bash.in \
     .clang-format .clang-tidy .flake8 CHANGELOG.md CONTRIBUTING.md README.md autogen.sh \
     pyproject.toml docs examples scripts tests/applications tests/cluster tests/e2e \
-    tests/fortran tests/nfs
+    tests/fortran tests/installcheck tests/nfs
 
 # Whole folders are taken, with whatever a test has left in them.
-dist-hook:
+dist-hook: $(dist_parts)
 if !EMBEDDED_MPI
 	@echo "make dist needs a build without --disable-embedded-mpi" >&2; exit 1
 endif

@@ -20,11 +20,14 @@ AC_DEFUN([VOLLEY_LIBRARY], [PKG_CHECK_MODULES([$1], [$2], [
         [$1_LIBS=$(echo " $$1_LIBS" | sed 's/ -L\(\/[[^ ]]*\)/& -Wl,-rpath,\1/g')])
     $3], [$4])])
 
+dnl VOLLEY_ROW(NAME, QUOTED-TEXT) adds to the table that configure ends with.
+AC_DEFUN([VOLLEY_ROW], [parts_table=$(printf '%s\n  %-10s %s' "$parts_table" $1 $2)])
+
 dnl VOLLEY_OPTIONAL(VARIABLE, with|enable, NAME, DEBIAN-PACKAGE, FEDORA-PACKAGE, COST, CHECK,
 dnl                 [NEEDED-VARIABLE, NEEDED-NAME])
 dnl A part that is built if CHECK sets found=yes. CHECK may say in `why` what is wrong with the one
-dnl that it found. The option is NAME in lower case. Makefiles get HAVE_VARIABLE, and C gets that
-dnl and WITHOUT_VARIABLE, the message for whoever tries to use the part when it is not there.
+dnl that it found. The option is NAME in lower case. Makefiles and C get HAVE_VARIABLE, and
+dnl WITHOUT_VARIABLE, the message for whoever tries to use the part when it is not there.
 dnl Inside AC_DEFUN or AS_IF, autoconf would move part of a CHECK to where it always runs.
 m4_define([VOLLEY_OPTIONAL], [
     m4_pushdef([option], m4_tolower([$3]))
@@ -49,15 +52,13 @@ m4_define([VOLLEY_OPTIONAL], [
         ])
     fi
 
-    AS_IF([test "$found" = yes],
-        [have_$1=1 row=$(printf '  %-10s yes' "$3")],
-        [have_$1=0 row=$(printf '  %-10s no (%s): %s' "$3" "$why" "$6")])
-    parts_table="$parts_table$as_nl$row"
+    AS_IF([test "$found" = yes], [have_$1=1 verdict=yes], [have_$1=0 verdict="no ($why): $6"])
+    VOLLEY_ROW([$3], ["$verdict"])
     AM_CONDITIONAL([HAVE_$1], [test "$have_$1" = 1])
     AC_DEFINE_UNQUOTED([HAVE_$1], [$have_$1], [1 if built with $3])
-    AC_DEFINE([WITHOUT_$1],
-        ["this Volley was built without $3; build it again with $4 (Debian, Ubuntu) or $5 (Fedora, RHEL)"],
-        [What to say if HAVE_$1 is 0])
+    WITHOUT_$1="this Volley was built without $3; build it again with $4 (Debian, Ubuntu)"
+    AC_SUBST([WITHOUT_$1], ["$WITHOUT_$1 or $5 (Fedora, RHEL)"])
+    AC_DEFINE_UNQUOTED([WITHOUT_$1], ["$WITHOUT_$1"], [What to say if HAVE_$1 is 0])
     m4_popdef([option], [turn_off])
 ])
 
@@ -65,16 +66,19 @@ dnl The CHECK of VOLLEY_OPTIONAL for the compiler FC. It also sets MPIFORT_FLAGS
 m4_define([VOLLEY_CHECK_FORTRAN], [
     AC_PROG_FC
     AC_LANG_PUSH([Fortran])
-    AC_FC_SRCEXT([f90])
+    AC_FC_PP_SRCEXT([F90])
     AC_MSG_CHECKING([whether $FC builds Fortran 2018])
     AC_LINK_IFELSE([AC_LANG_SOURCE([[
+#if defined(__GFORTRAN__) && __GNUC__ < 9
+#error It takes this interface, but passes descriptors that are not the standard ones.
+#endif
         program main
             interface
                 subroutine takes(buffer) bind(c)
                     type(*), dimension(..), asynchronous :: buffer
                 end subroutine
             end interface
-        end program]])], [found=yes], [why="$FC cannot build Fortran 2018"])
+        end program]])], [found=yes], [why="$FC is too old; set FC to gfortran 9 or later"])
     AC_MSG_RESULT([$found])
 
     dnl With mpif.h, a file passes buffers of different types to one external procedure.

@@ -135,7 +135,7 @@ bool descendants_is_wrapper(pid_t pid)
     char *path = text_format("/proc/%d/exe", pid);
     bool known = readlink(path, program, sizeof program - 1) > 0;
     free(path);
-    return known && text_is_among(basename(program), names);
+    return known && text_is_among(text_basename(program), names);
 }
 
 /* 0 if there is none. */

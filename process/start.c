@@ -107,8 +107,9 @@ IN_CHILD static void leave_terminal(void)
  * that the user chose stays. */
 IN_CHILD static void use_batch_scheduling(void)
 {
-    if (sched_getscheduler(0) == SCHED_OTHER)
-        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    /* musl's wrappers always fail. */
+    if (syscall(SYS_sched_getscheduler, 0) == SCHED_OTHER)
+        syscall(SYS_sched_setscheduler, 0, SCHED_BATCH, &(struct sched_param){0});
 }
 
 IN_CHILD static int prepare(struct starting *child)

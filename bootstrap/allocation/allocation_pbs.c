@@ -39,7 +39,8 @@ static void list_candidates(char *const *envp, const char *job, struct strings *
     /* Torque gives every job a second file beside the first. */
     const char *beside = allocation_variable(envp, "PBS_GPUFILE");
     if (beside)
-        strings_adopt(paths, text_format("%.*s%s", (int)(basename(beside) - beside), beside, job));
+        strings_adopt(paths,
+                      text_format("%.*s%s", (int)(text_basename(beside) - beside), beside, job));
     struct strings homes = {0};
     list_homes(envp, &homes);
     for (size_t i = 0; i < homes.count; i++)
@@ -50,7 +51,7 @@ static void list_candidates(char *const *envp, const char *job, struct strings *
 /* The file that PBS wrote for JOB, unless that is GIVEN or cannot be found. */
 static char *find_original(char *const *envp, const char *job, const char *given)
 {
-    if (strstr(given, "/aux/") && text_equal(basename(given), job))
+    if (strstr(given, "/aux/") && text_equal(text_basename(given), job))
         return NULL;
     struct strings paths = {0};
     list_candidates(envp, job, &paths);

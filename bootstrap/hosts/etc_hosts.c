@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "bootstrap/hosts/host_name.h"
 
-#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,7 +33,7 @@ static void add_line(struct etc_hosts *file, char *line)
 static void read_file(struct etc_hosts *file)
 {
     file->is_read = true;
-    FILE *stream = fopen(_PATH_HOSTS, "re");
+    FILE *stream = fopen("/etc/hosts", "re");
     if (!stream)
         return;
     char *line = NULL;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "config.h"
 #include "hydra_proxy/node/module.h"
 #include "hydra_proxy/pmi/foreign_clients.h"
 #include "hydra_proxy/pmi/pmi_reconnect.h"
@@ -54,6 +55,9 @@ static struct proc any_local_rank(const struct pmix_listener *listener)
 
 static int start_host(struct pmix_listener *listener, struct error *err)
 {
+    if (!HAVE_PMIX)
+        return error_set(err, WITHOUT_PMIX "%s",
+                         HAVE_EMBEDDED_MPI && HAVE_GLIBC ? ", or use --embedded-mpi" : "");
     struct node *node = listener->context.node;
     const struct job_spec *first = job_table_job(&node->job_table, 0);
     if (!first)
@@ -123,7 +127,7 @@ static int connect_to_libpmix(void *arg, int client_fd, struct bytes first)
         return -1;
     }
     if (!ensure_running(listener))
-        return -1;
+        return PMIX_RELAY_IGNORE;
     struct error err;
     int fd = loopback_connect_unchecked(listener->libpmix_port, &err);
     if (fd < 0) {

@@ -5,9 +5,9 @@
 #include "pmi_wire/extensions.h"
 #include "process/program.h"
 
-#include <gnu/libc-version.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The user's own come later, and so win. */
 static void prepend(struct environment *env, const char *variable, const char *setting,
@@ -42,7 +42,9 @@ int embedded_mpi_prepare(struct command *command, struct scratch *scratch, struc
     /* When valgrind asks glibc to clean up, it frees an auditor's memory, which is not malloc's. */
     prepend(env, "VALGRIND_OPTS", "--run-libc-freeres=no", ' ');
     /* There, any auditor makes each lazily bound call pass through the loader, every time. */
-    if (strverscmp(gnu_get_libc_version(), "2.35") < 0)
+    char libc[32] = "";
+    confstr(_CS_GNU_LIBC_VERSION, libc, sizeof libc);
+    if (strverscmp(libc, "glibc 2.35") < 0)
         environment_set_default(env, "LD_BIND_NOW", "1");
     return 0;
 }

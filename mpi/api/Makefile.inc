@@ -47,8 +47,20 @@ mpi_generated_by_abi = \
     mpi/api/ompi/fortran.c
 mpi_generated = include/mpi.h mpi/api/calls.h $(mpi_generated_by_abi)
 
-generate_mpi = $(MKDIR_P) $(@D) && \
-    $(PYTHON) -B $(srcdir)/mpi/api/generator/generate.py $(@F) $(1) >$@.new && mv $@.new $@
+# A tarball has a copy of all that Python generates, which is used while the inputs are unchanged.
+# Their contents tell that, since unpacking or copying a tree may change its times.
+generator_inputs = $(mpi_tables)
+generator_outputs = $(mpi_generated)
+has_copies = $(shell cd '$(srcdir)' && sha256sum -c generated/inputs.sha256 >/dev/null 2>&1 && echo yes)
+run_generator = $(MKDIR_P) $(@D) && \
+    $(if $(has_copies),cat $(srcdir)/generated/$@,$(1)) >$@.new && mv $@.new $@
+generate_mpi = $(call run_generator,$(PYTHON) -B $(srcdir)/mpi/api/generator/generate.py $(@F) $(1))
+
+dist_parts += dist-generated
+dist-generated: $(generator_outputs)
+	$(MKDIR_P) '$(distdir)/generated'
+	cp --parents $(generator_outputs) '$(distdir)/generated'
+	cd '$(distdir)' && sha256sum $(generator_inputs) >generated/inputs.sha256
 
 include/mpi.h: $(mpi_tables)
 	$(AM_V_GEN)$(call generate_mpi,standard)

@@ -1,6 +1,8 @@
 # The module that mpiexec --embedded-mpi names in LD_AUDIT. It goes into the user's programs, which
 # have no sanitizer's runtime, and is linked with the C library only if it calls it.
+if HAVE_GLIBC
 mpi_private_PROGRAMS += lib/volley/audit.so
+endif
 lib_volley_audit_so_SOURCES = \
     mpi/audit/audit.c \
     mpi/audit/dependencies.c mpi/audit/dependencies.h \

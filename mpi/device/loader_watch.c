@@ -49,8 +49,7 @@ static unsigned long long count_loads(void)
 /* A library may be loaded by a name with another version, or with none. */
 static int is_named_like(struct dl_phdr_info *info, size_t size UNUSED, void *name)
 {
-    const char *slash = strrchr(info->dlpi_name, '/');
-    return strncmp(slash ? slash + 1 : info->dlpi_name, name, strcspn(name, ".") + 1) == 0;
+    return strncmp(text_basename(info->dlpi_name), name, strcspn(name, ".") + 1) == 0;
 }
 
 /* This ends the watch, long before a reset unloads the object that other threads may be reading.

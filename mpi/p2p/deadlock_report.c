@@ -1,6 +1,7 @@
 #include "mpi/p2p/deadlock_report.h"
 
 #include "base/text.h"
+#include "mpi/device/loader_watch.h"
 #include "mpi/p2p/endpoint.h"
 #include "mpi/util/thread_idle.h"
 #include "mpi/util/timing.h"
@@ -9,15 +10,11 @@
 #include "pmi_wire/extensions.h"
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <unwind.h>
 
 #define REPORT_AFTER SECOND
-
-enum {
-    FRAMES_MAX = 32
-};
 
 static _Thread_local struct {
     bool is_idle;
@@ -54,20 +51,38 @@ void deadlock_report_break(void)
         withdraw_report();
 }
 
-/* The entry points are all that we export, so the stack names the call at no cost to it. */
+struct call_search {
+    __typeof__(_Unwind_GetIP) *address_of;
+    const char *name;
+};
+
+static _Unwind_Reason_Code keep_if_call(struct _Unwind_Context *frame, void *arg)
+{
+    struct call_search *search = arg;
+    Dl_info place;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    if (!dladdr((char *)search->address_of(frame) - 1, &place) || !place.dli_sname)
+        return _URC_NO_REASON;
+    const char *name = place.dli_sname + (place.dli_sname[0] == 'P');
+    if (!text_after(name, "MPI_") && !text_after(name, "MPIX_"))
+        return _URC_NO_REASON;
+    search->name = name;
+    return _URC_END_OF_STACK;
+}
+
+/* The entry points are all that we export, so the stack names the call at no cost to it. Linking
+ * the unwinder would slow every program's start, and musl has no backtrace(3) to load it for us. */
 static const char *find_call(void)
 {
-    void *frames[FRAMES_MAX];
-    int count = backtrace(frames, FRAMES_MAX);
-    for (int i = 0; i < count; i++) {
-        Dl_info place;
-        if (!dladdr((char *)frames[i] - 1, &place) || !place.dli_sname)
-            continue;
-        const char *name = place.dli_sname + (place.dli_sname[0] == 'P');
-        if (text_after(name, "MPI_") || text_after(name, "MPIX_"))
-            return name;
-    }
-    return NULL;
+    static void *_Atomic unwinder;
+    if (!unwinder)
+        unwinder = loader_open_quietly("libgcc_s.so.1", 0);
+    if (!unwinder)
+        return NULL;
+    __typeof__(_Unwind_Backtrace) *walk = dlsym(unwinder, "_Unwind_Backtrace");
+    struct call_search search = {.address_of = dlsym(unwinder, "_Unwind_GetIP")};
+    walk(keep_if_call, &search);
+    return search.name;
 }
 
 static void describe(struct awaited awaited, struct wait_record *record)

@@ -8,11 +8,15 @@
 #include <mpi.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* Two ticks of the slowest kernel timer, each of which empties a CPU's store buffer. */
 #define STORE_DELAY_MAX (20 * MILLISECOND)
+
+/* Our threads run the program's callbacks, and musl would give them 128 KiB. */
+#define STACK_SIZE_MIN ((size_t)2 << 20)
 
 static const struct {
     int level;
@@ -28,7 +32,8 @@ bool threads_on;
 atomic_bool threads_are_multiple;
 static atomic_bool is_for_good;
 
-static pthread_mutex_t objects_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t objects_mutex = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local unsigned objects_depth;
 
 void threads_allow_multiple(void)
 {
@@ -83,7 +88,13 @@ int threads_create(pthread_t *thread, void *(*run)(void *), void *argument)
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(thread, NULL, run_as_ours, start);
+    pthread_attr_t attributes;
+    size_t stack_size;
+    pthread_attr_init(&attributes);
+    pthread_attr_getstacksize(&attributes, &stack_size);
+    pthread_attr_setstacksize(&attributes, MAX(stack_size, STACK_SIZE_MIN));
+    int failure = pthread_create(thread, &attributes, run_as_ours, start);
+    pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (failure)
         free(start);
@@ -238,10 +249,12 @@ void lock_resume_favor(struct lock *lock)
 
 void objects_lock(void)
 {
-    pthread_mutex_lock(&objects_mutex);
+    if (objects_depth++ == 0)
+        pthread_mutex_lock(&objects_mutex);
 }
 
 void objects_unlock(void)
 {
-    pthread_mutex_unlock(&objects_mutex);
+    if (--objects_depth == 0)
+        pthread_mutex_unlock(&objects_mutex);
 }

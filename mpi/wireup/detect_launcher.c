@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "config.h"
 #include "mpi/wireup/module.h"
 #include "mpi/wireup/pmi.h"
 #include "process/descriptors.h"
@@ -81,13 +82,22 @@ static bool prefers_pmix(const char *namespace)
     return is_older_than_pmix(descriptor ? "PMI_FD" : "PMI_PORT");
 }
 
+static const struct launcher *open_pmix(struct error *err)
+{
+    if (!HAVE_PMIX) {
+        error_set(err, WITHOUT_PMIX ", or use mpiexec or srun --mpi=pmi2");
+        return NULL;
+    }
+    /* libpmix would put its socket in the place of a closed stdout. */
+    descriptors_fill_stdio();
+    return module_open("pmix_client", err);
+}
+
 const struct launcher *choose_launcher(struct error *err)
 {
     const char *namespace = getenv("PMIX_NAMESPACE");
     if (namespace && !is_of_another_step(namespace) && prefers_pmix(namespace)) {
-        /* libpmix would put its socket in the place of a closed stdout. */
-        descriptors_fill_stdio();
-        const struct launcher *pmix = module_open("pmix_client", err);
+        const struct launcher *pmix = open_pmix(err);
         if (!pmix)
             error_prefix(err, "the launcher speaks only PMIx");
         return pmix;

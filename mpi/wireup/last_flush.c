@@ -1,6 +1,7 @@
 #include "mpi/wireup/last_flush.h"
 
 #include "base/error.h"
+#include "config.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -18,7 +19,11 @@ static void *flush_streams(void *arg UNUSED)
         fflush(stdout);
         funlockfile(stdout);
     }
+#if HAVE_GLIBC
     fcloseall();
+#else
+    fflush(NULL);
+#endif
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "mpi/wireup/pmi.h"
 
+#include "base/retry.h"
 #include "base/text.h"
 #include "mpi/util/readiness.h"
 #include "mpi/wireup/pmi_dynamic.h"
@@ -123,7 +124,7 @@ static int dial(const char *address, struct error *err)
         return error_set(err, "PMI_PORT=%s: %s", address, gai_strerror(failure));
     for (struct addrinfo *one = found; one && fd < 0; one = one->ai_next) {
         fd = descriptors_above_stdio(socket(one->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-        if (fd >= 0 && TEMP_FAILURE_RETRY(connect(fd, one->ai_addr, one->ai_addrlen)) < 0) {
+        if (fd >= 0 && RETRY_ON_EINTR(connect(fd, one->ai_addr, one->ai_addrlen)) < 0) {
             close(fd);
             fd = -1;
         }

@@ -1,6 +1,8 @@
 #include "mpi/wireup/start_mpiexec.h"
 
+#include "base/retry.h"
 #include "base/text.h"
+#include "config.h"
 #include "mpi/wireup/module.h"
 #include "mpi/wireup/pmi.h"
 #include "process/loopback.h"
@@ -29,7 +31,7 @@ static int start_program(char *const *words, struct error *err)
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-#if __GLIBC_PREREQ(2, 34)
+#if HAVE_POSIX_SPAWN_FILE_ACTIONS_ADDCLOSEFROM_NP
     posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
 #endif
     sigset_t none;
@@ -102,7 +104,7 @@ void singleton_stop_launcher(void)
         close(connection);
     }
     if (mpiexec > 0)
-        TEMP_FAILURE_RETRY(waitpid(mpiexec, NULL, 0));
+        RETRY_ON_EINTR(waitpid(mpiexec, NULL, 0));
     connection = -1;
     mpiexec = 0;
 }

@@ -3,18 +3,17 @@
 cxx_wrappers = bin/mpicxx bin/mpic++ bin/mpiCC
 fortran_wrappers = bin/mpifort bin/mpif90 bin/mpif77
 
-bin_SCRIPTS = bin/mpicc $(cxx_wrappers)
+bin_SCRIPTS = bin/mpicc $(cxx_wrappers) $(fortran_wrappers)
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = lib/pkgconfig/volley.pc
 if HAVE_FORTRAN
-bin_SCRIPTS += $(fortran_wrappers)
 pkgconfig_DATA += lib/pkgconfig/volley-fortran.pc
 endif
 wrapper_pages = $(bin_SCRIPTS:bin/%=%.1)
 man1_MANS += $(wrapper_pages)
 CLEANFILES += $(bin_SCRIPTS) $(pkgconfig_DATA) lib/libmpi_abi.so
 EXTRA_DIST += \
-    mpi/wrappers/mpicc.1.in mpi/wrappers/mpicc.in \
+    mpi/wrappers/mpicc.1.in mpi/wrappers/mpicc.in mpi/wrappers/no_fortran.in \
     mpi/wrappers/volley.pc.in mpi/wrappers/volley-fortran.pc.in
 
 fill_in = $(MKDIR_P) $(@D) && sed \
@@ -32,8 +31,13 @@ bin/mpicc: mpi/wrappers/mpicc.in Makefile
 	$(AM_V_GEN)$(fill_in) $(call language,VOLLEY_CC,$(CC),,mpi_abi) $< >$@ && chmod +x $@
 $(cxx_wrappers): mpi/wrappers/mpicc.in Makefile
 	$(AM_V_GEN)$(fill_in) $(call language,VOLLEY_CXX,$(CXX),,mpi_abi) $< >$@ && chmod +x $@
+if HAVE_FORTRAN
 $(fortran_wrappers): mpi/wrappers/mpicc.in Makefile
 	$(AM_V_GEN)$(fill_in) $(for_fortran) $< >$@ && chmod +x $@
+else
+$(fortran_wrappers): mpi/wrappers/no_fortran.in Makefile
+	$(AM_V_GEN)$(fill_in) -e 's|[@]WITHOUT_FORTRAN@|$(WITHOUT_FORTRAN)|' $< >$@ && chmod +x $@
+endif
 lib/pkgconfig/volley.pc: mpi/wrappers/volley.pc.in Makefile
 	$(AM_V_GEN)$(fill_in) $< >$@
 lib/pkgconfig/volley-fortran.pc: mpi/wrappers/volley-fortran.pc.in Makefile
@@ -41,6 +45,10 @@ lib/pkgconfig/volley-fortran.pc: mpi/wrappers/volley-fortran.pc.in Makefile
 
 $(wrapper_pages): mpi/wrappers/mpicc.1.in Makefile
 	$(AM_V_GEN)$(fill_in) $(rename_commands) $< >$@
+
+installcheck-local:
+	$(srcdir)/tests/installcheck $(foreach name,mpiexec mpicc mpifort, \
+	    '$(DESTDIR)$(bindir)/$(call installed_name,$(name))')
 
 all_parts += lib/libmpi_abi.so
 install_parts += install-library-link

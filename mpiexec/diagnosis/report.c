@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "bootstrap/launcher.h"
+#include "config.h"
 #include "mpiexec/diagnosis/json/json.h"
 #include "process/descriptors.h"
 #include "process/library.h"
@@ -26,6 +27,10 @@ struct report {
 
 static const struct json_module *load_json(struct error *err)
 {
+    if (!HAVE_JANSSON) {
+        error_set(err, WITHOUT_JANSSON);
+        return NULL;
+    }
     char *directory = launcher_find_proxy(err);
     if (!directory)
         return NULL;

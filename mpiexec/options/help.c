@@ -1,5 +1,6 @@
 #include "mpiexec/options/help.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "config.h"
 #include "mpiexec/options/job_config.h"
@@ -149,14 +150,41 @@ void help_write_version(FILE *out)
           out);
 }
 
+static void write_parts(FILE *out, const char *heading, bool is_built)
+{
+    static const struct {
+        const char *name;
+        bool is_built;
+    } parts[] = {
+        {"PMIx", HAVE_PMIX},
+        {"libsodium", HAVE_SODIUM},
+        {"munge", HAVE_MUNGE},
+        {"Jansson", HAVE_JANSSON},
+        {"libfabric", HAVE_FABRIC},
+        {"Fortran", HAVE_FORTRAN},
+        {"--embedded-mpi", HAVE_EMBEDDED_MPI && HAVE_GLIBC},
+    };
+    struct buffer names = {0};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (parts[i].is_built == is_built)
+            buffer_printf(&names, " %s", parts[i].name);
+    }
+    if (names.len > 0)
+        fprintf(out, "%s:%s\n", heading, names.data);
+    buffer_free(&names);
+}
+
 void help_write_info(FILE *out)
 {
     help_write_version(out);
-    fputs("Launchers: ssh rsh fork slurm pbs pbsdsh lsf sge\n"
-          "Allocations: slurm pbs lsf sge cobalt ll\n"
-          "Interfaces: PMI-1 PMI-2 PMIx\n"
-          "Topology: hwloc\n",
-          out);
+    fprintf(out,
+            "Launchers: ssh rsh fork%s\n"
+            "Allocations: slurm pbs lsf sge cobalt ll\n"
+            "Interfaces: PMI-1 PMI-2%s\n"
+            "Topology: hwloc\n",
+            HAVE_SODIUM ? " slurm pbs pbsdsh lsf sge" : "", HAVE_PMIX ? " PMIx" : "");
+    write_parts(out, "Built with", true);
+    write_parts(out, "Built without", false);
 }
 
 static void write_roff(FILE *out, const char *before, const char *text)

@@ -56,7 +56,7 @@ static enum mpi_library of_binary(const char *path)
 /* The library that all files agree on which match PATTERN under the prefix of PYTHON. */
 static enum mpi_library of_files_near(const char *python, const char *pattern)
 {
-    char *whole = text_format("%.*s../%s", (int)(basename(python) - python), python, pattern);
+    char *whole = text_format("%.*s../%s", (int)(text_basename(python) - python), python, pattern);
     enum mpi_library library = LIBRARY_UNKNOWN;
     glob_t files = {0};
     if (glob(whole, GLOB_NOSORT, NULL, &files) == 0)
@@ -102,7 +102,7 @@ static void try_program(struct search *search, const char *path)
     struct buffer names = {0};
     program_read_names(path, &names);
     search->found.library = named_in(buffer_bytes(&names));
-    if (text_after(basename(path), "python"))
+    if (text_after(text_basename(path), "python"))
         text_replace(&search->python, path);
     else if (names.len == 0)
         try_script(search, path);

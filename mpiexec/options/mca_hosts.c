@@ -161,7 +161,7 @@ static void settle_remote_shell(struct job_config *config)
         return;
     config->launcher_exec = shell->items[0];
     config->launcher =
-        text_equal(basename(config->launcher_exec), "ssh") ? LAUNCHER_SSH : LAUNCHER_RSH;
+        text_equal(text_basename(config->launcher_exec), "ssh") ? LAUNCHER_SSH : LAUNCHER_RSH;
     strings_prepend_all(&config->ssh_args, &(struct strings){shell->items + 1, shell->count - 1});
 }
 

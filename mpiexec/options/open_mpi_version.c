@@ -23,7 +23,7 @@ static unsigned version_in(struct bytes directories, const char *origin)
         char target[PATH_MAX] = "";
         const char *minor = NULL;
         if (readlink(link, target, sizeof target - 1) > 0)
-            minor = text_after(basename(target), "libmpi.so.40.");
+            minor = text_after(text_basename(target), "libmpi.so.40.");
         if (minor)
             version = strtoul(minor, NULL, 10) < 40 ? 4 : 5;
         free(link);

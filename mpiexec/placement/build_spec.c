@@ -73,6 +73,9 @@ static int add_app(struct job_spec *spec, const struct command_segment *all,
 
 static int describe_pmix(struct pmix_spec *pmix, const struct job_config *config, struct error *err)
 {
+    if (!HAVE_PMIX && (config->pmix_library || config->pmix_eager))
+        return error_set(err, "%s: " WITHOUT_PMIX,
+                         config->pmix_library ? "--pmix-library" : "--pmix-eager");
     char *key = text_random(16, err);
     if (!key)
         return -1;
@@ -90,6 +93,9 @@ static int fill_first_job(struct job_spec *spec, const struct job_config *config
 {
     if (config->embedded_mpi && !HAVE_EMBEDDED_MPI)
         return error_set(err, "--embedded-mpi: this Volley was built with --disable-embedded-mpi");
+    if (config->embedded_mpi && !HAVE_GLIBC)
+        return error_set(err, "--embedded-mpi: this Volley was built without glibc, whose LD_AUDIT "
+                              "it needs; build the program with Volley's mpicc");
     for (size_t i = 0; i < config->segment_count; i++) {
         if (add_app(spec, &config->all, &config->segments[i], err) < 0)
             return -1;

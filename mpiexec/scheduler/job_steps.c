@@ -179,7 +179,7 @@ int job_steps_start(struct job_steps *steps, const struct scheduler_command *com
     }
     struct job_step *step = memory_zeroed(1, sizeof *step);
     *step = (struct job_step){.steps = steps, .pid = pid, .node_count = count};
-    step->name = text_copy(basename(command->argv.items[0]));
+    step->name = text_copy(text_basename(command->argv.items[0]));
     step->nodes = memcpy(memory_zeroed(count, sizeof *nodes), nodes, count * sizeof *nodes);
     step->output = connection_create(steps->loop, pair_keep_ours(&output), -1, on_output, step);
     steps->all = memory_grow(steps->all, steps->count, sizeof step);

@@ -114,7 +114,7 @@ static void make_parents(char *path)
 {
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        mkdir(path, ACCESSPERMS);
+        mkdir(path, 0777);
         *slash = '/';
     }
 }
@@ -129,14 +129,14 @@ static int open_file(struct output_routing *routing, struct output_file *file)
     if (routing->open_count == OPEN_FILES_MAX)
         output_routing_close(routing);
     int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY;
-    file->fd = open(file->path, flags, DEFFILEMODE);
+    file->fd = open(file->path, flags, 0666);
     if (file->fd < 0 && errno == EMFILE) {
         output_routing_close(routing);
-        file->fd = open(file->path, flags, DEFFILEMODE);
+        file->fd = open(file->path, flags, 0666);
     }
     if (file->fd < 0 && errno == ENOENT) {
         make_parents(file->path);
-        file->fd = open(file->path, flags, DEFFILEMODE);
+        file->fd = open(file->path, flags, 0666);
     }
     if (file->fd < 0)
         return -1;

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/fs.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -13,6 +14,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -185,7 +187,8 @@ static struct bytes write_without_waiting(struct output_thread *writer, struct b
     if (bytes.len >= WRITE_SIZE_MAX)
         output_thread_enlarge_pipe(writer);
     struct iovec vector = {(void *)bytes.data, bytes.len};
-    ssize_t written = pwritev2(writer->fd, &vector, 1, -1, RWF_NOWAIT);
+    /* musl has no wrapper before 1.2.5. */
+    ssize_t written = syscall(SYS_pwritev2, writer->fd, &vector, 1L, -1L, -1L, RWF_NOWAIT);
     writer->must_wait = written < 0 && errno != EAGAIN;
     return written < 0 ? bytes : bytes_after(bytes, (size_t)written);
 }

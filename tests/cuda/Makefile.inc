@@ -28,8 +28,9 @@ tests_cuda_lib_plug_in_so_LDFLAGS = -shared
 tests_cuda_lib_plug_in_so_LDADD =
 
 tests/cuda/marking/wrappers.c: tests/cuda/marking/generate.py $(mpi_tables)
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
-	PYTHONPATH=$(srcdir)/mpi/api/generator $(PYTHON) -B $< >$@.new && mv $@.new $@
+	$(AM_V_GEN)$(call run_generator,PYTHONPATH=$(srcdir)/mpi/api/generator $(PYTHON) -B $<)
+generator_inputs += tests/cuda/marking/generate.py
+generator_outputs += tests/cuda/marking/wrappers.c
 
 CLEANFILES += tests/cuda/marking/wrappers.c
 EXTRA_DIST += \

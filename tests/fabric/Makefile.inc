@@ -3,7 +3,9 @@
 EXTRA_DIST += tests/fabric/README.md tests/fabric/strict/exports.map
 
 if HAVE_FABRIC
+if HAVE_GLIBC
 check_PROGRAMS += tests/fabric/libfabric.so.1 tests/fabric/client
+endif
 
 tests_fabric_libfabric_so_1_SOURCES = \
     tests/fabric/strict/address_vector.c \

@@ -15,15 +15,19 @@ long peak_kib(void)
 
 long heap_bytes(void)
 {
-#if __GLIBC_PREREQ(2, 33)
+#if __GLIBC_MINOR__ >= 33
     struct mallinfo2 heap = mallinfo2();
-#else
+#elif defined(__GLIBC__)
     struct mallinfo heap = mallinfo();
+#else
+    struct {
+        long uordblks, hblkhd;
+    } heap = {0};
 #endif
     return (long)heap.uordblks + (long)heap.hblkhd;
 }
 
-/* A sanitizer's malloc reports no heap. */
+/* A sanitizer's malloc reports no heap, and nor does musl's. */
 bool has_sanitizer_malloc(void)
 {
     void *volatile block = malloc(1);

@@ -1,4 +1,5 @@
 /* Runs the unit tests: all of them, or those of the files whose names contain the argument. */
+#include "base/text.h"
 #include "mpiexec/options/options.h"
 #include "tests/unit/random.h"
 
@@ -12,7 +13,7 @@ void check_register(const char *file, const char *name, CMUnitTestFunction funct
 {
     files = memory_grow(files, test_count, sizeof *files);
     tests = memory_grow(tests, test_count, sizeof *tests);
-    files[test_count] = basename(file);
+    files[test_count] = text_basename(file);
     tests[test_count++] = (struct CMUnitTest){.name = name, .test_func = function};
 }
 

@@ -1,5 +1,6 @@
 #include "topology/gpus/gpu_driver.h"
 
+#include "base/text.h"
 #include "process/procfs.h"
 
 #include <glob.h>
@@ -43,7 +44,7 @@ static bool ask_drm(struct gpu *gpu, const char *address)
     snprintf(path, sizeof path, "/sys/bus/pci/devices/%s/drm/renderD*", address);
     glob_t nodes = {0};
     bool usable = glob(path, 0, NULL, &nodes) == 0 &&
-                  may_open("/dev/dri/", bytes_of(basename(nodes.gl_pathv[0])));
+                  may_open("/dev/dri/", bytes_of(text_basename(nodes.gl_pathv[0])));
     globfree(&nodes);
     return usable;
 }

@@ -26,9 +26,20 @@ fortran_module_sources = $(fortran_modules:%=mpi/api/fortran/%.f90)
 fortran_module_objects = \
     mpi/api/fortran/volley_mpi_types.o mpi/api/fortran/mpi.o mpi/api/fortran/mpi_f08.o
 fortran_module_files = $(fortran_modules:%=include/%.mod)
-EXTRA_DIST += \
-    mpi/api/fortran/mpif.h.in mpi/api/fortran/volley_mpi_types.f90.in \
-    mpi/api/fortran/mpi.f90.in mpi/api/fortran/mpi_f08.f90.in
+fortran_templates = mpi/api/fortran/mpif.h.in $(fortran_module_sources:=.in)
+fortran_generated = mpi/api/standard/fortran.c include/mpif.h $(fortran_module_sources)
+EXTRA_DIST += $(fortran_templates)
+CLEANFILES += $(fortran_generated)
+generator_inputs += $(fortran_templates)
+generator_outputs += $(fortran_generated)
+
+# A tarball needs these even if its maker has no Fortran.
+mpi/api/standard/fortran.c: $(mpi_tables)
+	$(AM_V_GEN)$(call generate_mpi,standard)
+include/mpif.h: mpi/api/fortran/mpif.h.in $(mpi_tables)
+	$(AM_V_GEN)$(call generate_mpi,standard)
+$(fortran_module_sources): %: %.in $(mpi_tables)
+	$(AM_V_GEN)$(call generate_mpi,standard)
 
 if HAVE_FORTRAN
 mpi_standard_PROGRAMS += lib/libmpifort_abi.so.1
@@ -43,16 +54,7 @@ lib_libmpifort_abi_so_1_LDFLAGS = $(mpi_fortran_ldflags)
 lib_libmpifort_abi_so_1_LDADD = $(fortran_module_objects) lib/libmpi_abi.so.1 mpi/libcommon.a
 
 nodist_include_HEADERS += include/mpif.h $(fortran_module_files)
-CLEANFILES += \
-    mpi/api/standard/fortran.c include/mpif.h lib/libmpifort_abi.so \
-    $(fortran_module_sources) $(fortran_module_objects) $(fortran_module_files)
-
-mpi/api/standard/fortran.c: $(mpi_tables)
-	$(AM_V_GEN)$(call generate_mpi,standard)
-include/mpif.h: mpi/api/fortran/mpif.h.in $(mpi_tables)
-	$(AM_V_GEN)$(call generate_mpi,standard)
-$(fortran_module_sources): %: %.in $(mpi_tables)
-	$(AM_V_GEN)$(call generate_mpi,standard)
+CLEANFILES += lib/libmpifort_abi.so $(fortran_module_objects) $(fortran_module_files)
 
 # They hold next to no code, so optimizing would only take time.
 $(fortran_module_objects): %.o: %.f90 | include/mpi.h

@@ -1,7 +1,9 @@
 #include "mpi/io/disk/disk.h"
 
 #include "base/memory.h"
+#include "base/retry.h"
 #include "base/text.h"
+#include "mpi/io/disk/statx.h"
 #include "mpi/util/timing.h"
 #include "process/descriptors.h"
 
@@ -40,7 +42,7 @@ void disk_destroy(struct disk *disk)
 static int open_once(struct disk *disk, int flags, mode_t permissions)
 {
     struct stat status;
-    int fd = (int)TEMP_FAILURE_RETRY(open(disk->name, flags | O_CLOEXEC | O_NOCTTY, permissions));
+    int fd = RETRY_ON_EINTR(open(disk->name, flags | O_CLOEXEC | O_NOCTTY, permissions));
     disk->fd = descriptors_above_stdio(fd);
     if (disk->fd < 0 || fstat(disk->fd, &status) < 0)
         return errno;
@@ -119,7 +121,7 @@ int disk_read(struct disk *disk, MPI_Offset position, void *to, size_t length, s
               struct fault *fault)
 {
     for (*got = 0; *got < length;) {
-        ssize_t count = TEMP_FAILURE_RETRY(
+        ssize_t count = RETRY_ON_EINTR(
             pread(disk->fd, (char *)to + *got, length - *got, position + (off_t)*got));
         if (count < 0)
             return fault_from_errno(fault, errno, "read", disk->name);
@@ -165,7 +167,7 @@ int disk_write(struct disk *disk, MPI_Offset position, const void *from, size_t 
             disk->checked_end = 0;
         if (!may_begin_write(disk, (uint64_t)position + done, (uint64_t)position + length))
             return fault_from_errno(fault, EFBIG, "write to", disk->name);
-        ssize_t count = TEMP_FAILURE_RETRY(
+        ssize_t count = RETRY_ON_EINTR(
             pwrite(disk->fd, (const char *)from + done, length - done, position + (off_t)done));
         if (count <= 0)
             return fault_from_errno(fault, count < 0 ? errno : EIO, "write to", disk->name);
@@ -233,7 +235,7 @@ int disk_resize(struct disk *disk, MPI_Offset size, struct fault *fault)
     MPI_Offset old_size;
     if (prepare_resize(disk, size, &old_size, "resize", fault))
         return fault->class;
-    if (TEMP_FAILURE_RETRY(ftruncate(disk->fd, size)) < 0)
+    if (RETRY_ON_EINTR(ftruncate(disk->fd, size)) < 0)
         return fault_from_errno(fault, errno, "resize", disk->name);
     return MPI_SUCCESS;
 }
@@ -263,7 +265,7 @@ int disk_reserve(struct disk *disk, MPI_Offset size, struct fault *fault)
     MPI_Offset old_size;
     if (size == 0 || prepare_resize(disk, size, &old_size, "reserve space for", fault))
         return fault->class;
-    if (TEMP_FAILURE_RETRY(fallocate(disk->fd, 0, 0, size)) == 0)
+    if (RETRY_ON_EINTR(fallocate(disk->fd, 0, 0, size)) == 0)
         return MPI_SUCCESS;
     if (errno == EOPNOTSUPP && disk->is_regular)
         return reserve_by_writing(disk, old_size, size, fault);
@@ -275,7 +277,7 @@ int disk_sync(struct disk *disk, struct fault *fault)
     if (!atomic_exchange(&disk->dirty, false))
         return MPI_SUCCESS;
     /* EINVAL: it is a device with nothing to sync. */
-    if (TEMP_FAILURE_RETRY(fdatasync(disk->fd)) < 0 && errno != EINVAL)
+    if (RETRY_ON_EINTR(fdatasync(disk->fd)) < 0 && errno != EINVAL)
         return fault_from_errno(fault, errno, "sync", disk->name);
     return MPI_SUCCESS;
 }
@@ -286,7 +288,7 @@ int disk_lock(struct disk *disk, bool exclusive, MPI_Offset first, MPI_Offset en
     struct flock lock = {
         .l_type = exclusive ? F_WRLCK : F_RDLCK, .l_start = first, .l_len = end - first};
     pthread_mutex_lock(&disk->mutex);
-    if (TEMP_FAILURE_RETRY(fcntl(disk->fd, F_OFD_SETLKW, &lock)) == 0)
+    if (RETRY_ON_EINTR(fcntl(disk->fd, F_OFD_SETLKW, &lock)) == 0)
         return MPI_SUCCESS;
     int number = errno;
     pthread_mutex_unlock(&disk->mutex);

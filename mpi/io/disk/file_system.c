@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "mpi/io/disk/statx.h"
 
 #include <fcntl.h>
 #include <libgen.h>

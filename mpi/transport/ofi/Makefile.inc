@@ -1,5 +1,5 @@
 noinst_LIBRARIES += mpi/transport/ofi/libofi.a
-mpi_transport_ofi_libofi_a_SOURCES = mpi/transport/ofi/ofi.h
+mpi_transport_ofi_libofi_a_SOURCES = mpi/transport/ofi/hardware.c mpi/transport/ofi/ofi.h
 mpi/transport/ofi/%.o: AM_CFLAGS += $(FABRIC_CFLAGS)
 
 if HAVE_FABRIC

@@ -1,11 +1,12 @@
-/* Stands in for the rest of this folder where libfabric's headers were not found. */
+/* Stands in for the transport in a build without libfabric. */
+#include "config.h"
 #include "mpi/transport/ofi/ofi.h"
 
 const struct transport ofi_transport;
 
 const char *ofi_open(bool hardware_only UNUSED, struct error *err)
 {
-    error_set(err, "this Volley was built without libfabric's headers");
+    error_set(err, WITHOUT_FABRIC);
     return NULL;
 }
 
@@ -16,9 +17,4 @@ void ofi_abandon(void)
 char *ofi_describe(void)
 {
     return NULL;
-}
-
-bool ofi_has_hardware(void)
-{
-    return false;
 }

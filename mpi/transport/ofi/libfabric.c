@@ -1,6 +1,7 @@
 #include "mpi/transport/ofi/libfabric.h"
 
 #include "base/memory.h"
+#include "config.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -28,7 +29,11 @@ int libfabric_load(struct error *err)
     if (!library)
         return error_set(err, "%s", dlerror());
     for (size_t i = 0; i < COUNT_OF(symbols); i++) {
+#if HAVE_GLIBC
         void *function = dlvsym(library, symbols[i].name, symbols[i].version);
+#else
+        void *function = dlsym(library, symbols[i].name);
+#endif
         if (!function)
             return error_set(err, "%s", dlerror());
         memcpy(symbols[i].field, &function, sizeof function);

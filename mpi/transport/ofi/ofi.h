@@ -1,6 +1,7 @@
 /* ofi: wires between the nodes of one job, through libfabric.
  *
  *   ofi          the transport's calls
+ *   hardware     whether the node has a NIC for it
  *   libfabric    loading the library
  *   provider     which provider this process uses, and which NIC
  *   channel      a VCI's domain, endpoint and completion queue, and registration

@@ -9,7 +9,6 @@
 #include "mpi/wireup/peers.h"
 #include "process/procfs.h"
 
-#include <glob.h>
 #include <rdma/fi_errno.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -35,14 +34,6 @@ enum {
     EFA_EMULATED_READ = -(0xefa << 16) + 1,
     EFA_EMULATED_WRITE,
 };
-
-bool ofi_has_hardware(void)
-{
-    glob_t devices;
-    bool has = glob("/sys/class/{infiniband,cxi}/*", GLOB_BRACE, NULL, &devices) == 0;
-    globfree(&devices);
-    return has;
-}
 
 /* These providers let processes talk only if they have the same UUID, which should be their job's
  * alone. */

@@ -1,6 +1,7 @@
 #include "mpi/transport/shm/fd_passing.h"
 
 #include "base/memory.h"
+#include "base/retry.h"
 #include "mpi/transport/shm/doorbell.h"
 #include "mpi/transport/shm/node_socket.h"
 #include "mpi/util/timing.h"
@@ -95,7 +96,7 @@ static struct member admit(struct node_listener *listener, struct startup_wait *
             break;
         }
         struct rank_greeting one;
-        if (TEMP_FAILURE_RETRY(recv(fd, &one, sizeof one, 0)) == sizeof one) {
+        if (RETRY_ON_EINTR(recv(fd, &one, sizeof one, 0)) == sizeof one) {
             all->in_fence |= one.in_fence;
             CPU_OR(&all->cpus, &all->cpus, &one.cpus);
             return (struct member){fd, one.peer, is_separate};
@@ -118,7 +119,7 @@ static int send_descriptors(struct member member, const int *fds, int count, boo
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = CMSG_SPACE(count * sizeof *fds)};
-    if (TEMP_FAILURE_RETRY(sendmsg(member.fd, &message, MSG_NOSIGNAL)) >= 0)
+    if (RETRY_ON_EINTR(sendmsg(member.fd, &message, MSG_NOSIGNAL)) >= 0)
         return 0;
     if (errno == EPIPE || errno == ECONNRESET)
         lost_peer_note(member.peer);
@@ -192,8 +193,8 @@ static int receive_file(int fd, const struct startup_wait *wait, struct error *e
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
-    if (TEMP_FAILURE_RETRY(send(fd, &greeting, sizeof greeting, MSG_NOSIGNAL)) < 0 ||
-        TEMP_FAILURE_RETRY(recvmsg(fd, &message, MSG_CMSG_CLOEXEC)) <= 0) {
+    if (RETRY_ON_EINTR(send(fd, &greeting, sizeof greeting, MSG_NOSIGNAL)) < 0 ||
+        RETRY_ON_EINTR(recvmsg(fd, &message, MSG_CMSG_CLOEXEC)) <= 0) {
         lost_peer_note(job.local_peers[0]);
         return error_set(err, "got no shared memory from rank %d", job.local_peers[0]);
     }

@@ -2,6 +2,7 @@
  * fetched from its owner's node when it is asked for. */
 #include "mpi/wireup/launcher.h"
 
+#include "base/retry.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "mpi/wireup/module.h"
@@ -212,7 +213,7 @@ static int enter_fence(struct error *err)
 
 static int leave_fence(struct error *err)
 {
-    TEMP_FAILURE_RETRY(sem_wait(&fence.ended));
+    RETRY_ON_EINTR(sem_wait(&fence.ended));
     return client_check(fence.status, "PMIx_Fence", err);
 }
 

@@ -98,12 +98,14 @@ ssize_t process_vm_readv(pid_t process, const struct iovec *to, unsigned long to
     return syscall(SYS_process_vm_readv, process, to, to_count, from, from_count, flags);
 }
 
+#ifdef STATX_TYPE /* musl has it from 1.2.5 on */
 int statx(int directory, const char *path, int flags, unsigned mask, struct statx *status)
 {
     if (spy.misses_changes)
         flags &= ~AT_STATX_FORCE_SYNC;
     return (int)syscall(SYS_statx, directory, path, flags, mask, status);
 }
+#endif
 
 int fstatfs(int fd, struct statfs *status)
 {
