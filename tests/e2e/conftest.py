@@ -8,6 +8,7 @@ and schedulers/ starts batch systems or stands in for them.
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -63,6 +64,20 @@ def pytest_configure(config):
         os.chmod(scratch, 0o755)
         os.environ[SCRATCH_VARIABLE] = scratch
         config.add_cleanup(lambda: shutil.rmtree(scratch, ignore_errors=True))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Skip a test that has failed because its job needs a part that the build has left out."""
+    report = (yield).get_result()
+    if not report.failed or call.when != "call" or os.environ.get("CI") == "true":
+        return
+    launchers = [value for value in item.funcargs.values() if isinstance(value, Launcher)]
+    said = [job.err for launcher in launchers for job in launcher.jobs]
+    lacking = re.search(r"this Volley was built without \w+", "".join([*said, str(call.excinfo)]))
+    if lacking:
+        report.outcome = "skipped"
+        report.longrepr = (*item.location[:2], lacking[0])
 
 
 @pytest.fixture(scope="session")

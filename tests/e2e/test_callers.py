@@ -101,7 +101,8 @@ def test_cmake_finds_mpiexec_and_runs_a_test_with_it(mpiexec, copy_prefix, home,
 
 
 def test_cmake_finds_three_languages_in_volley_alone(mpiexec, prefix, home):
-    require(shutil.which("cmake") and (prefix / "bin/mpifort").exists(), "needs cmake and Fortran")
+    require(shutil.which("cmake") and (prefix / "include/mpif.h").exists(),
+            "needs cmake and Fortran")
     if sanitizers_of(prefix):
         pytest.skip("CMake would link each language with a sanitizer of another compiler's")
     (home / "CMakeLists.txt").write_text(CMAKE_PROJECT_OF_THREE_LANGUAGES)

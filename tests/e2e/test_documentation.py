@@ -194,7 +194,7 @@ def test_the_runtime(mpiexec, prefix, folder):
 
 
 def test_fortran(mpiexec, prefix, folder):
-    require((prefix / "bin/mpifort").exists(), "needs a Fortran compiler")
+    require((prefix / "include/mpif.h").exists(), "needs a Fortran compiler")
     job = typed(mpiexec, prefix, folder, shown("docs/fortran.md", "mpifort ", "mpiexec -n"))
     assert greetings(job, 4) == {socket.gethostname()}
 

@@ -42,7 +42,7 @@ def passed_cases(mpiexec, *program, options=()):
     ("mpif.h", "interception"), ("mpi", "keywords"), ("mpi_f08", "large_operation"),
 ])
 def test_our_bindings(mpiexec, prefix, home, interface, last):
-    require((prefix / "bin/mpifort").exists(), "needs a Fortran compiler")
+    require((prefix / "include/mpif.h").exists(), "needs a Fortran compiler")
     program = build_cases(home, prefix / "bin/mpicc", [prefix / "bin/mpifort"],
                           [INTERFACES[interface]])
     assert last in passed_cases(mpiexec, program)

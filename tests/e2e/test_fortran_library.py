@@ -14,7 +14,7 @@ SOURCES = SUITE.parent / "fortran"
 
 @pytest.fixture
 def mpifort(prefix):
-    require((prefix / "bin/mpifort").exists(), "needs a Fortran compiler")
+    require((prefix / "include/mpif.h").exists(), "needs a Fortran compiler")
     return prefix / "bin/mpifort"
 
 

@@ -60,9 +60,20 @@ def test_the_tarball_has_every_file_of_the_repository(repository, tarball):
     assert not [name for name in names if name.endswith((".o", ".pyc"))]
 
 
+def test_a_changed_table_makes_the_tarball_generate_again(tarball, home):
+    subprocess.run(["tar", "xf", tarball, "--strip-components=1"], cwd=home, check=True)
+    subprocess.run(["./configure", "-q", "--disable-dependency-tracking", "--disable-fortran"],
+                   cwd=home, check=True)
+    table = home / "mpi/api/constants.table"
+    table.write_text(table.read_text().replace("MPI_MAX_PORT_NAME", "MPI_MAX_PATCHED_NAME"))
+    subprocess.run(["make", "-s", "include/mpi.h"], cwd=home, check=True)
+    assert "MPI_MAX_PATCHED_NAME" in (home / "include/mpi.h").read_text()
+
+
 def test_from_the_tarball_with_a_program_prefix(cluster, remote, tarball, home):
     steps = shown("docs/installing.md", "tar ", "mkdir ", "../configure ", "make ")
-    as_alice(cluster, cheaply([f"cp {tarball} .", *steps]), "--program-prefix=volley-")
+    as_alice(cluster, cheaply([f"cp {tarball} .", *steps]), "--program-prefix=volley-",
+             "PYTHON=false")
     names = installed(cluster)
     assert [name for name in names if "volley" not in name] == []
     for page in (cluster.home_of("alice") / "volley/share/man/man1").iterdir():
@@ -92,7 +103,8 @@ def test_from_the_tarball_with_a_program_prefix(cluster, remote, tarball, home):
     # The same objects, for another layout and with no Fortran.
     again = ["cd volley-*/build", *shown("docs/installing.md", "../configure ", "make ")]
     as_alice(cluster, cheaply(again), f"--libdir={PREFIX}/lib64", "--disable-fortran")
-    assert not [name for name in installed(cluster) if re.search(r"mpif(ort|77|90|\.h)", name)]
+    assert not [name for name in installed(cluster) if re.search(r"mpif(ort_|\.h)", name)]
+    assert "built without Fortran" in as_alice(cluster, "! volley/bin/mpifort 2>&1")
     for tree in "volley", "volley-*/build":
         as_alice(cluster, f"""{tree}/bin/mpicc {home}/dynamic.c -o dynamic
             timeout 60 ./dynamic spawn; timeout 60 {tree}/bin/mpiexec --embedded-mpi true""")
@@ -123,10 +135,31 @@ def configure(home, *arguments):
 
 
 def test_configure_names_all_missing_packages(home):
-    result = configure(home, f"PKG_CONFIG_LIBDIR={home}", "PKG_CONFIG_PATH=")
-    packages = "libevent-dev libhwloc-dev libpmix-dev libsodium-dev libjansson-dev"
+    result = configure(home, f"PKG_CONFIG_LIBDIR={home}", "PKG_CONFIG_PATH=", "--with-pmix",
+                       "--with-jansson", "FC=false")
+    packages = "libevent-dev libhwloc-dev libpmix-dev libjansson-dev gfortran"
     assert result.returncode == 1
     assert f"apt-get install {packages}\n" in result.stderr
+
+
+def test_a_libpmix_that_is_too_old_counts_as_missing(home):
+    (home / "pmix.pc").write_text("Name: pmix\nDescription: old\nVersion: 4.2.1\n")
+    result = configure(home, f"PKG_CONFIG_PATH={home}", "--without-jansson", "--disable-fortran")
+    assert result.returncode == 0
+    assert re.search(r"PMIx +no \(4.2.1 is too old\): Open MPI", result.stderr)
+    assert re.search(r"Jansson +no \(--without-jansson\): .*--report", result.stderr)
+    assert "PMIx must be 4.2.2 or later" in result.stderr
+    assert "#define HAVE_PMIX 0" in (home / "config.h").read_text()
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["--with-pmix=/opt/pmix"], "--with-pmix takes no value"),
+    (["--with-munge", "--without-libsodium"], "--with-munge needs libsodium"),
+])
+def test_configure_refuses_what_it_cannot_obey(home, arguments, message):
+    result = configure(home, *arguments)
+    assert result.returncode == 1
+    assert message in result.stderr
 
 
 def test_a_cross_build_runs_none_of_its_programs(home):

@@ -8,6 +8,7 @@ import pytest
 
 from harness.cluster import ALL_NODES, NODES
 from harness.launcher import write_program
+from harness.needs import require
 from harness.scenes import bash, sleepers
 
 REPORT = ["--report", "report.json"]
@@ -103,7 +104,8 @@ def test_a_host_that_never_answers(cluster, remote):
 
 
 @pytest.mark.parametrize("option", ["--nonsense", "-hostfile=missing"])
-def test_a_job_that_is_refused(mpiexec, option):
+def test_a_job_that_is_refused(mpiexec, prefix, option):
+    require((prefix / "libexec/volley/json.so").exists(), "needs a build with Jansson")
     job = mpiexec.start(*REPORT, option, "true")
     report = report_of(job, 2)
     assert job.messages() == [f"mpiexec: {report['cause']}"]

@@ -54,7 +54,7 @@ def test_pkg_config(tree, mpiexec, home):
 @pytest.mark.parametrize("how", ["mpifort", "pkg-config"])
 def test_fortran(tree, mpiexec, home, how):
     mpifort = tree / "bin/mpifort"
-    require(mpifort.exists(), "needs a Fortran compiler")
+    require((tree / "include/mpif.h").exists(), "needs a Fortran compiler")
     if how == "mpifort":
         ask(mpifort, "-Werror", "-c", FORTRAN_SOURCE, "-o", home / "an object.o")
         ask(mpifort, "-Werror", home / "an object.o", "-o", home / "program")
@@ -108,7 +108,7 @@ def test_the_compiler_can_be_chosen(prefix):
 @pytest.mark.parametrize("alias, wrapper", [
     ("mpic++", "mpicxx"), ("mpiCC", "mpicxx"), ("mpif90", "mpifort"), ("mpif77", "mpifort")])
 def test_other_names_of_a_wrapper(prefix, alias, wrapper):
-    require((prefix / "bin" / wrapper).exists(), "needs a Fortran compiler")
+    require(wrapper != "mpifort" or (prefix / "include/mpif.h").exists(), "needs Fortran")
     assert shown(prefix, "-show", wrapper=alias) == shown(prefix, "-show", wrapper=wrapper)
 
 

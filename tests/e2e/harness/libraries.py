@@ -47,6 +47,7 @@ def package_flags(package, *which):
 
 
 def pmix_flags(*which):
+    require(subprocess.run(["pkg-config", "pmix >= 4.2.2"]).returncode == 0, "needs libpmix 4.2.2")
     return package_flags("pmix", *which)
 
 
