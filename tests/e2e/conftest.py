@@ -20,6 +20,7 @@ from harness import libraries, pmix, sanitizers
 from harness.cases import Cases
 from harness.cluster import ALL_NODES, Cluster, ClusterLauncher
 from harness.launcher import Launcher
+from harness.needs import require
 from harness.runtime import preloading
 from harness.site import SharedCluster, Site
 from harness.streams import Streams
@@ -95,6 +96,13 @@ def build(pytestconfig):
 def prefix(scratch):
     """The installed tree."""
     return scratch / "volley"
+
+
+@pytest.fixture(scope="session")
+def with_munge(prefix):
+    """Without munge a job runs all the same, so no message would tell that a test needs it."""
+    info = subprocess.check_output([prefix / "bin/mpiexec", "-info"], text=True)
+    require(re.search("Built with:.* munge", info), "needs a build with munge")
 
 
 @pytest.fixture(scope="session")

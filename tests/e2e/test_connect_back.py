@@ -80,7 +80,7 @@ def peers(cluster, node):
 
 # Who is let in
 
-def test_a_credential_that_was_used_before_fails_the_launch(site):
+def test_a_credential_that_was_used_before_fails_the_launch(site, with_munge):
     job, command = held_job(site)
     unmunge(site, "alice@node1", command)
     assert job.release("launch").wait() == 1
@@ -90,7 +90,7 @@ def test_a_credential_that_was_used_before_fails_the_launch(site):
     assert job.survivors() == []
 
 
-def test_a_replayed_command_does_not_join_the_job(site):
+def test_a_replayed_command_does_not_join_the_job(site, with_munge):
     job, command = held_job(site)
     job.release("launch").ready()
     again = run_proxy(site, "alice@node1", command)
@@ -100,7 +100,7 @@ def test_a_replayed_command_does_not_join_the_job(site):
     assert_it_runs(job)
 
 
-def test_another_user_cannot_use_our_credential_or_use_it_up(site):
+def test_another_user_cannot_use_our_credential_or_use_it_up(site, with_munge):
     job, command = held_job(site)
     stolen = run_proxy(site, "bob@node1", command)
     assert stolen.returncode == 1
@@ -108,7 +108,7 @@ def test_another_user_cannot_use_our_credential_or_use_it_up(site):
     assert_it_runs(job)
 
 
-def test_a_proxy_refuses_another_users_credential(site):
+def test_a_proxy_refuses_another_users_credential(site, with_munge):
     job, command = held_job(site)
     place = command.index("--munge") + 1
     payload = unmunge(site, "alice@login", command)
@@ -119,7 +119,7 @@ def test_a_proxy_refuses_another_users_credential(site):
     assert_it_runs(job)
 
 
-def test_a_credential_is_good_for_one_address(site):
+def test_a_credential_is_good_for_one_address(site, with_munge):
     job, command = held_job(site)
     command[command.index("--connect") + 1] = "20000,127.0.0.1"
     refused = run_proxy(site, "alice@login", command)
@@ -207,7 +207,7 @@ def assert_secret_is_hidden(job, secret):
         assert "VOLLEY_SECRET" not in environment
 
 
-def test_with_munge_the_secret_is_only_in_the_credential(site):
+def test_with_munge_the_secret_is_only_in_the_credential(site, with_munge):
     job, command = held_job(site, script=f'env >"env.$RANK"; {REPORTING}')
     payload = unmunge(site, "alice@login", command)
     assert b"VOLLEY_SECRET" not in job.read("srun.env")
@@ -271,7 +271,7 @@ def test_a_secret_file_that_cannot_be_made_is_explained(site):
     assert job.survivors() == []
 
 
-def test_a_node_without_munged_is_named(site):
+def test_a_node_without_munged_is_named(site, with_munge):
     without_munged(site.cluster, "node2")
     job = schedulers.lsf(site, NODES[:2]).sh(2, "idle")
     assert job.wait() == 1
@@ -279,7 +279,7 @@ def test_a_node_without_munged_is_named(site):
     assert "--no-munge" in job.err
 
 
-def test_a_munged_that_does_not_work_is_asked_for_one_node_only(site):
+def test_a_munged_that_does_not_work_is_asked_for_one_node_only(site, with_munge):
     """libmunge waits between its tries, so asking for each node would use up the launch's time."""
     def broken_munged(rank):
         with socket.socket(socket.AF_UNIX) as server:

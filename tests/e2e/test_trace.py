@@ -191,7 +191,7 @@ def test_no_secret_is_shown_over_ssh(remote, compiled):
 
 
 @pytest.mark.parametrize("munge", [True, False])
-def test_no_secret_is_shown_under_slurm(site, compiled, munge):
+def test_no_secret_is_shown_under_slurm(site, compiled, with_munge, munge):
     options = [*site.held_srun(), "--fanout", "2", *([] if munge else ["--no-munge"])]
     job = run_with_secrets(site.salloc("-N4"), compiled, options)
     command = proxy_command(job)
