@@ -66,7 +66,7 @@ dnl The CHECK of VOLLEY_OPTIONAL for the compiler FC. It also sets MPIFORT_FLAGS
 m4_define([VOLLEY_CHECK_FORTRAN], [
     AC_PROG_FC
     AC_LANG_PUSH([Fortran])
-    AC_FC_PP_SRCEXT([F90])
+    AC_FC_PP_SRCEXT([F90], [], [:])
     AC_MSG_CHECKING([whether $FC builds Fortran 2018])
     AC_LINK_IFELSE([AC_LANG_SOURCE([[
 #if defined(__GFORTRAN__) && __GNUC__ < 9
