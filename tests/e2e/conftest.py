@@ -8,6 +8,7 @@ and schedulers/ starts batch systems or stands in for them.
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -19,6 +20,7 @@ from harness import libraries, pmix, sanitizers
 from harness.cases import Cases
 from harness.cluster import ALL_NODES, Cluster, ClusterLauncher
 from harness.launcher import Launcher
+from harness.needs import require
 from harness.runtime import preloading
 from harness.site import SharedCluster, Site
 from harness.streams import Streams
@@ -65,6 +67,20 @@ def pytest_configure(config):
         config.add_cleanup(lambda: shutil.rmtree(scratch, ignore_errors=True))
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Skip a test that has failed because its job needs a part that the build has left out."""
+    report = (yield).get_result()
+    if not report.failed or call.when != "call" or os.environ.get("CI") == "true":
+        return
+    launchers = [value for value in item.funcargs.values() if isinstance(value, Launcher)]
+    said = [job.err for launcher in launchers for job in launcher.jobs]
+    lacking = re.search(r"this Volley was built without \w+", "".join([*said, str(call.excinfo)]))
+    if lacking:
+        report.outcome = "skipped"
+        report.longrepr = (*item.location[:2], lacking[0])
+
+
 @pytest.fixture(scope="session")
 def scratch():
     return Path(os.environ[SCRATCH_VARIABLE])
@@ -80,6 +96,13 @@ def build(pytestconfig):
 def prefix(scratch):
     """The installed tree."""
     return scratch / "volley"
+
+
+@pytest.fixture(scope="session")
+def with_munge(prefix):
+    """Without munge a job runs all the same, so no message would tell that a test needs it."""
+    info = subprocess.check_output([prefix / "bin/mpiexec", "-info"], text=True)
+    require(re.search("Built with:.* munge", info), "needs a build with munge")
 
 
 @pytest.fixture(scope="session")
