@@ -1,0 +1,3 @@
+repo:
+  namespace: volley
+  api: v2.0
