@@ -1,10 +1,11 @@
 # "make bench" repeats every measurement, on a copy of this build that all users can read. It needs
 # root. BENCH_FLAGS go to bench/compare. A part that misses a target does not stop the others.
 
-BENCH_PARTS = launch nodes mpi wide tcp fabric mpi4py imb many-ranks bindings applications scale
+BENCH_PARTS = launch nodes pool mpi wide tcp fabric mpi4py imb many-ranks bindings applications \
+    scale
 
 # Not the folder itself, which make would take for the target below.
-EXTRA_DIST += bench/compare bench/inputs \
+EXTRA_DIST += bench/compare bench/inputs bench/job-rate \
     $(wildcard $(srcdir)/bench/*.c $(srcdir)/bench/*.F90 $(srcdir)/bench/*.py \
         $(srcdir)/bench/mpi/*.[ch])
 

@@ -9,8 +9,8 @@ modulefiledir = $(datadir)/modulefiles/volley
 nobase_doc_DATA = README.md CHANGELOG.md CONTRIBUTING.md \
     docs/architecture.md docs/binding.md docs/clusters.md docs/diagnosis.md docs/dialects.md \
     docs/fortran.md docs/glossary.md docs/gpus.md docs/installing.md docs/mpi.md docs/networks.md \
-    docs/performance.md docs/pmi.md docs/pmix.md docs/recipes.md docs/running.md docs/scale.md \
-    docs/security.md docs/troubleshooting.md docs/tutorial.md \
+    docs/packages.md docs/performance.md docs/pmi.md docs/pmix.md docs/pools.md docs/recipes.md \
+    docs/running.md docs/scale.md docs/security.md docs/troubleshooting.md docs/tutorial.md \
     examples/crash.c examples/deadlock.c examples/halo.c examples/hello.c \
     examples/hello.f90 examples/hello.py examples/hybrid.c examples/job.sh
 
@@ -89,6 +89,7 @@ uninstall-hook:
 .PHONY: $(install_parts) $(uninstall_parts) $(dist_parts)
 
 EXTRA_DIST += \
+    packaging/conda packaging/spack \
     packaging/modulefile.in packaging/mpiexec.1.in packaging/mpiexec.bash.in \
     .clang-format .clang-tidy .flake8 CHANGELOG.md CONTRIBUTING.md README.md autogen.sh \
     pyproject.toml docs examples scripts tests/applications tests/cluster tests/e2e \

@@ -51,7 +51,8 @@ struct arrived_signal signals_next(int fd)
     if (read(fd, &info, sizeof info) != sizeof info)
         return (struct arrived_signal){0};
     if ((int)info.ssi_signo != SIGNAL_FROM_GUARD)
-        return (struct arrived_signal){(int)info.ssi_signo, .from_terminal = info.ssi_code == SI_KERNEL};
+        return (struct arrived_signal){(int)info.ssi_signo,
+                                       .from_terminal = info.ssi_code == SI_KERNEL};
     bool is_standard = info.ssi_int > 0 && info.ssi_int < STANDARD_SIGNALS;
     return (struct arrived_signal){is_standard && !is_ignored(info.ssi_int) ? info.ssi_int : 0,
                                    .at_guard = true};

@@ -19,8 +19,8 @@ enum scheduler {
 struct allocation {
     enum scheduler scheduler;
     struct hostlist hosts; /* in the scheduler's order and spelling, with slots */
-    /* For each host: Slurm's het group, its first line in the PBS node file from 0, or its number in
-     * a pool. */
+    /* For each host: Slurm's het group, its first line in the PBS node file from 0, or its number
+     * in a pool. */
     uint32_t *positions;
     bool heterogeneous;
     struct table by_name;

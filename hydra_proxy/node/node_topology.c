@@ -64,7 +64,8 @@ static int load(struct node_topology *node_topology, const struct job_spec *spec
     if (!node_topology->topology)
         return -1;
     const struct node *node = node_topology->node;
-    const struct job_spec *first = node->job_table.count ? job_table_job(&node->job_table, 0) : spec;
+    const struct job_spec *first =
+        node->job_table.count ? job_table_job(&node->job_table, 0) : spec;
     if (node->id < first->pool.cpus.count)
         node_topology->module->keep_cpus(node_topology->topology, first->pool.cpus.items[node->id]);
     return 0;

@@ -51,8 +51,8 @@ static void try_socket(const char *name, struct found_jobs *found)
  * flags. */
 static void search(const char *kind, uint32_t pid, struct found_jobs *found)
 {
-    char *prefix = pid ? text_format("%s%u-%u-", kind, geteuid(), pid)
-                       : text_format("%s%u-", kind, geteuid());
+    char *prefix =
+        pid ? text_format("%s%u-%u-", kind, geteuid(), pid) : text_format("%s%u-", kind, geteuid());
     struct buffer sockets = procfs_read("/proc/net/unix");
     for (char *rest = sockets.data, *line; (line = strsep(&rest, "\n"));) {
         const char *name = strchr(line, '@');

@@ -70,7 +70,7 @@ static enum launcher_kind choose_launcher(const struct job_config *config,
 }
 
 static int read_scheduler(const struct job_config *config, const struct job_spec *spec,
-                           struct placement *placement, struct error *err)
+                          struct placement *placement, struct error *err)
 {
     struct allocation *allocation = &placement->allocation;
     bool detects = config->launcher == LAUNCHER_KIND_COUNT;

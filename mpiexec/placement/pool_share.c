@@ -151,7 +151,8 @@ static enum request_shape choose_shape(struct placement *placement, const struct
                          mapping->numbering != NUMBER_IN_TURN && !rank.names_cpus &&
                          spec->map.size < placement_count_slots(placement);
     if (placement->has_named_hosts) {
-        bool is_choice = may_be_packed && !is_more_than_a_choice(placement, &placement->slots.hosts);
+        bool is_choice =
+            may_be_packed && !is_more_than_a_choice(placement, &placement->slots.hosts);
         return is_choice ? SHAPE_PACKED : SHAPE_FIXED;
     }
     if (may_be_packed)

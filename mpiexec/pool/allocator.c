@@ -15,7 +15,7 @@ struct search {
     const struct pool_request *request;
     const bool *barred;
     uint32_t most_users; /* of a unit that counts as free */
-    bool may_crowd;      /* a node may get more ranks than it has room for, and is then all theirs */
+    bool may_crowd; /* a node may get more ranks than it has room for, and is then all theirs */
     uint32_t most_nodes;
 };
 

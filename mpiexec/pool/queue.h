@@ -1,6 +1,6 @@
-/* queue: a pool's jobs, from their request until their slots come back. They start in order. A later
- * one may pass only on nodes that no earlier one could use, since nobody knows how long it runs.
- * There is no I/O here. */
+/* queue: a pool's jobs, from their request until their slots come back. They start in order. A
+ * later one may pass only on nodes that no earlier one could use, since nobody knows how long it
+ * runs. There is no I/O here. */
 #pragma once
 
 #include "base/list.h"

@@ -223,7 +223,8 @@ static int enqueue(struct pool_client *client, struct bytes packed, struct error
 {
     struct pool_server *server = client->server;
     struct pool_request request = {0};
-    int result = server->is_interrupted ? error_set(err, IS_ENDING) : check_descriptors(server, err);
+    int result =
+        server->is_interrupted ? error_set(err, IS_ENDING) : check_descriptors(server, err);
     if (result == 0 && !pool_request_unpack(packed, server->offer->count, &request))
         result = error_set(err, "the job has one node of the pool under two names");
     if (result < 0) {

@@ -125,10 +125,10 @@ int journal_add(struct journal *journal, const struct journal_record *record, st
     char began[sizeof "YYYY-MM-DDTHH:MM:SSZ"];
     struct tm parts;
     strftime(began, sizeof began, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&record->began, &parts));
-    char *line = text_format("%s%s\t%u\t%s\t%s\t%s\t%.3f\t%d\n", journal->ends_mid_line ? "\n" : "",
-                             record->task->command, record->task->repeat, record->log,
-                             *record->hosts ? record->hosts : "-", began, record->seconds,
-                             record->status);
+    char *line =
+        text_format("%s%s\t%u\t%s\t%s\t%s\t%.3f\t%d\n", journal->ends_mid_line ? "\n" : "",
+                    record->task->command, record->task->repeat, record->log,
+                    *record->hosts ? record->hosts : "-", began, record->seconds, record->status);
     return append(journal, line, err);
 }
 

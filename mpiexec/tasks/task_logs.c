@@ -15,8 +15,8 @@
 char *task_logs_open(const char *given, const char *task_file, struct error *err)
 {
     struct stat file;
-    bool is_stream = stat(task_file, &file) < 0 || !S_ISREG(file.st_mode) ||
-                     text_equal(task_file, "/dev/stdin");
+    bool is_stream =
+        stat(task_file, &file) < 0 || !S_ISREG(file.st_mode) || text_equal(task_file, "/dev/stdin");
     if (!given && is_stream) {
         error_set(err, "the logs cannot go beside %s, which is no file; give --task-logs DIR",
                   task_file);

@@ -120,7 +120,8 @@ def test_each_transcript_has_a_test():
     assert list(README) == ["A first job", "What only Volley does"]
     assert list(TUTORIAL) == ["On your laptop", "On two hosts", "In a Slurm job",
                               "A job that hangs"]
-    assert list(RECIPES) == ["MPI with OpenMP", "GPUs", "Python", "One rank under valgrind"]
+    assert list(RECIPES) == ["MPI with OpenMP", "GPUs", "Python", "A parameter sweep",
+                             "One rank under valgrind"]
 
 
 def test_the_readme(reader):
@@ -161,6 +162,17 @@ def test_the_recipe_for_python(reader, home):
     reader.exports.append(f"PATH={home}/bin:$PATH")
     reader.exports += [f"export {name}={value}" for name, value in lean("mpich5", {}).items()]
     reader.follow(RECIPES["Python"])
+
+
+def test_the_recipe_for_a_sweep(reader):
+    reader.follow(RECIPES["A parameter sweep"])
+
+
+def test_a_pool(mpiexec, prefix, folder):
+    write_program(folder / "app", '#!/bin/sh\necho "$1 $PMI_RANK"\n')
+    (folder / "inputs.txt").write_text("a\nb\n")
+    job = typed(mpiexec, prefix, folder, shown("docs/pools.md", "mpiexec --pool xargs"))
+    assert (job.wait(), job.lines()) == (0, ["a 0", "a 1", "b 0", "b 1"])
 
 
 def test_the_recipe_for_containers(remote, prefix, folder):

@@ -13,6 +13,7 @@ tests_unit_unit_tests_SOURCES = \
     tests/unit/random.c tests/unit/random.h \
     tests/unit/main.c \
     tests/unit/test_allocation.c \
+    tests/unit/test_allocator.c \
     tests/unit/test_buffer.c \
     tests/unit/test_environment.c \
     tests/unit/test_fence.c \

@@ -16,7 +16,7 @@ struct binding {
 struct binding_request {
     const struct policy *policy;
     const struct policy *const *policies; /* for each rank's CPUs, if they differ; or NULL */
-    bool is_alone; /* as in a dry run: it ignores other jobs' claims, and makes none */
+    bool is_alone;     /* as in a dry run: it ignores other jobs' claims, and makes none */
     bool names_rivals; /* a warning is due if another job of our user's has the same CPUs */
     uint32_t count;
     const uint32_t *ranks;    /* their numbers in the job, for messages and drawings */
