@@ -42,8 +42,8 @@ def one_node(table: Table, mpiexec: str) -> None:
         loop = rate(JOBS, [mpiexec, "-n", "2", *program])
         table.row(f"one-node-{name}", {OURS: [*pool, *loop], "loop": loop},
                   target=round(1 / 0.7, 2), rounds=5, measure=RATE)
-        Path(name).write_text(f"-n 2 {shlex.join(program)}\n" * JOBS)
-        table.row(f"tasks-{name}", {OURS: [*pool, "--tasks", name], "loop": loop},
+        Path(f"{name}.tasks").write_text(f"-n 2 {shlex.join(program)}\n" * JOBS)
+        table.row(f"tasks-{name}", {OURS: [*pool, "--tasks", f"{name}.tasks"], "loop": loop},
                   target=round(1 / 0.7, 2), rounds=5, measure=WALL_TIME)
 
 

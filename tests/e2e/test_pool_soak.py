@@ -6,6 +6,8 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from harness.launcher import write_program
 from harness.needs import require
 from harness.pool import Pool
@@ -48,6 +50,7 @@ def private_memory(job):
     return sum(map(int, kib)) << 10
 
 
+@pytest.mark.timeout(300 + JOBS // 2)
 def test_every_job_ends_as_it_should_and_none_shares_a_cpu(mpiexec, home, prefix):
     require(len(os.sched_getaffinity(0)) > 1, "needs two CPUs")
     rank = write_program(home / "rank", RANK)
