@@ -33,7 +33,7 @@ static int await(struct lease *lease, enum message_type wanted, struct bytes *pa
 static int get_offer(struct lease *lease, struct error *err)
 {
     struct message query = {.type = MESSAGE_POOL_QUERY};
-    struct bytes packed;
+    struct bytes packed = {0};
     if (pool_link_open(&lease->link, lease->pool_name, &query, err) < 0 ||
         await(lease, MESSAGE_POOL_OFFER, &packed, err) < 0)
         return -1;
@@ -82,7 +82,7 @@ int lease_acquire(struct lease *lease, const struct pool_request *request, struc
     pool_link_send(&lease->link,
                    &(struct message){.type = MESSAGE_POOL_REQUEST, .pool = buffer_bytes(&bytes)});
     buffer_free(&bytes);
-    struct bytes packed;
+    struct bytes packed = {0};
     if (await(lease, MESSAGE_POOL_GRANT, &packed, err) < 0)
         return -1;
     if (!pool_grant_unpack(packed, lease->offer.count, &lease->grant))

@@ -84,7 +84,7 @@ int journal_read(struct journal *journal, struct error *err)
     return result < 0 ? error_prefix(err, "cannot resume from %s", journal->path) : 0;
 }
 
-bool journal_has_success(const struct journal *journal, const struct task *task)
+bool journal_has_success(const struct journal *journal, const struct listed_task *task)
 {
     char *key = text_format("%s\t%u", task->command, task->repeat);
     bool has_success = table_get(&journal->succeeded, bytes_of(key));

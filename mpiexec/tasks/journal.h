@@ -11,7 +11,7 @@
 #include <time.h>
 
 struct journal_record {
-    const struct task *task;
+    const struct listed_task *task;
     const char *log;
     const char *hosts; /* empty if it never got any */
     time_t began;
@@ -36,7 +36,7 @@ void journal_close(struct journal *journal);
 /* Learns which tasks have succeeded, from the file or from its TEXT. */
 int journal_read(struct journal *journal, struct error *err);
 int journal_parse(struct journal *journal, struct bytes text, struct error *err);
-bool journal_has_success(const struct journal *journal, const struct task *task);
+bool journal_has_success(const struct journal *journal, const struct listed_task *task);
 
 /* Makes the file ready for records. It is emptied, unless it has been read. */
 int journal_begin(struct journal *journal, struct error *err);

@@ -29,7 +29,7 @@ static char *encode(char *const *words)
     return exact;
 }
 
-void task_add_words(const struct task *task, struct strings *words)
+void task_add_words(const struct listed_task *task, struct strings *words)
 {
     for (struct bytes rest = bytes_of(task->command); rest.len > 0;) {
         struct bytes encoded = bytes_split(&rest, ' ');
@@ -81,8 +81,8 @@ static int check_operators(struct bytes line, struct error *err)
 static void count_repeats(struct task_list *list)
 {
     struct table last = {0};
-    for (struct task *task = list->tasks; task < list->tasks + list->count; task++) {
-        const struct task *earlier = table_put(&last, bytes_of(task->command), task);
+    for (struct listed_task *task = list->tasks; task < list->tasks + list->count; task++) {
+        const struct listed_task *earlier = table_put(&last, bytes_of(task->command), task);
         task->repeat = earlier ? earlier->repeat + 1 : 0;
     }
     table_free(&last, NULL);
@@ -102,7 +102,7 @@ int task_list_parse(struct task_list *list, struct bytes text, const char *path,
         } else if (words.count > 0) {
             list->tasks = memory_grow(list->tasks, list->count, sizeof *list->tasks);
             char *command = encode(words.items + is_launcher(words.items[0]));
-            list->tasks[list->count++] = (struct task){command, .line = (uint32_t)line};
+            list->tasks[list->count++] = (struct listed_task){command, .line = (uint32_t)line};
         }
         strings_free(&words);
     }

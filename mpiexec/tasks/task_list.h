@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-struct task {
+struct listed_task {
     char *command;   /* its words, quoted in the one way that a journal has them */
     uint32_t repeat; /* how many earlier lines have the same words */
     uint32_t line;
@@ -14,7 +14,7 @@ struct task {
 
 /* Starts zeroed. */
 struct task_list {
-    struct task *tasks;
+    struct listed_task *tasks;
     size_t count;
 };
 
@@ -22,4 +22,4 @@ struct task_list {
 int task_list_parse(struct task_list *list, struct bytes text, const char *path, struct error *err);
 void task_list_free(struct task_list *list);
 
-void task_add_words(const struct task *task, struct strings *words);
+void task_add_words(const struct listed_task *task, struct strings *words);

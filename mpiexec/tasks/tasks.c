@@ -31,7 +31,7 @@ enum {
 /* A task whose mpiexec we have started. */
 struct attempt {
     struct list_link others;
-    const struct task *task;
+    const struct listed_task *task;
     pid_t pid;
     char *log;
     char *hosts; /* NULL while it waits for room */
@@ -87,7 +87,7 @@ static void stop_for(struct tasks *tasks, const struct error *why)
 
 /* ---- starting ---- */
 
-static pid_t start_mpiexec(const struct tasks *tasks, const struct task *task, int log,
+static pid_t start_mpiexec(const struct tasks *tasks, const struct listed_task *task, int log,
                            struct error *err)
 {
     struct strings line = {0};
@@ -116,7 +116,7 @@ static void free_attempt(struct attempt *attempt)
     free(attempt);
 }
 
-static int start(struct tasks *tasks, const struct task *task, struct error *err)
+static int start(struct tasks *tasks, const struct listed_task *task, struct error *err)
 {
     struct attempt *attempt = memory_zeroed(1, sizeof *attempt);
     *attempt = (struct attempt){.task = task, .pid = -1, .began = loop_now()};
@@ -140,7 +140,7 @@ static void advance(struct tasks *tasks)
 {
     while (!tasks->is_stopping && !tasks->unheard && tasks->next < tasks->list.count &&
            tasks->by_pid.count - tasks->tally.running < QUEUED_MAX) {
-        const struct task *task = &tasks->list.tasks[tasks->next++];
+        const struct listed_task *task = &tasks->list.tasks[tasks->next++];
         struct error err;
         if (!journal_has_success(&tasks->journal, task) && start(tasks, task, &err) < 0)
             stop_for(tasks, &err);

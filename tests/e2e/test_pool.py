@@ -12,7 +12,8 @@ from harness.terminal import CTRL_C
 from harness.waiting import allow_for_mistakes, eventually
 
 TWO_NODES = ["-launcher", "fork", "-hosts", "a:1,b:1"]
-LAYOUTS = {"this-machine": ["-ppn", "1"], "through-an-agent": ["-launcher", "fork", "-hosts", "a:1"]}
+LAYOUTS = {"this-machine": ["-ppn", "1"],
+           "through-an-agent": ["-launcher", "fork", "-hosts", "a:1"]}
 
 
 @pytest.fixture(params=LAYOUTS)
@@ -44,8 +45,8 @@ def test_a_command_that_does_not_exist(mpiexec):
 
 
 def test_a_colon_belongs_to_the_command(mpiexec):
-    job = mpiexec.start("--pool", *TWO_NODES, mpiexec.command[0], "-n", 1, "echo", "x", ":", "-n", 1,
-                        "echo", "y")
+    job = mpiexec.start("--pool", *TWO_NODES, mpiexec.command[0], "-n", 1, "echo", "x", ":",
+                        "-n", 1, "echo", "y")
     assert (job.wait(), job.lines()) == (0, ["x", "y"])
 
 
@@ -214,8 +215,8 @@ def test_a_long_wait_is_explained_once(mpiexec):
     first, second = pool.hold(1).ready(), pool.queue(1)
     assert second.until(lambda: second.err)
     assert [first.release().wait(), second.release().wait()] == [0, 0]
-    assert second.err == ("mpiexec: waiting for room for 1 rank: 1 of the pool's 1 slots are in use, "
-                          f"and 0 jobs are ahead; 'mpiexec --inspect {pool.pid}' lists them\n")
+    assert second.err == ("mpiexec: waiting for room for 1 rank: 1 of the pool's 1 slots are in "
+                          f"use, and 0 jobs are ahead; 'mpiexec --inspect {pool.pid}' lists them\n")
 
 
 def test_oversubscribe_and_a_dry_run_do_not_wait(one_slot):

@@ -96,7 +96,8 @@ def test_no_task_is_refused_for_the_limit_on_open_files(sweep):
 
 
 def test_words_are_split_and_never_expanded(sweep):
-    sweep.write(r"""-n 1 printf [%s] "a b" '' $HOME * `id` $(id) ~ \; 100%25 'x""", "y' \\", "  z # no")
+    sweep.write(r"""-n 1 printf [%s] "a b" '' $HOME * `id` $(id) ~ \; 100%25 'x""",
+                "y' \\", "  z # no")
     assert sweep.start().wait() == 0
     assert sweep.log("task-1.log") == "[a b][][$HOME][*][`id`][$(id)][~][;][100%25][x\ny][z]"
 
