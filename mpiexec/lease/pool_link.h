@@ -1,9 +1,11 @@
 /* pool_link: a connection to the pool that we are in. Its first message says what it is for:
  *
  *     a job:      query -> offer; request -> grant or refusal. Then the pool tells of lost nodes
- *                 and passes on signals. The lease lasts until this and its tunnels have closed.
+ *                 and passes on signals. A later refusal says that a terminal has interrupted
+ *                 the pool. The lease lasts until this and its tunnels have closed.
  *     a tunnel:   attach. The rest is the channel of the job's proxy on one node.
- *     a watcher:  watch -> watch, and then news of each job that a child of ours asks for. */
+ *     a watcher:  watch -> watch, and then news of each job that a child of ours asks for. A
+ *                 refusal says that no more of them can run. */
 #pragma once
 
 #include "control/frame.h"

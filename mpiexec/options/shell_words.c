@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define BLANKS " \t\f\v"
+#define OPERATORS "|&;<>"
 
 struct splitter {
     struct bytes rest;
@@ -10,6 +11,7 @@ struct splitter {
     struct buffer word;
     bool in_word; /* it may be empty, if it was quoted */
     char quote;
+    char first_operator; /* an unquoted character that a shell would act on */
 };
 
 /* LF, CRLF and CR all come back as LF. */
@@ -79,13 +81,15 @@ static bool take(struct splitter *splitter, struct strings *words)
     } else if (c == '#' && !splitter->in_word) {
         skip_comment(splitter);
     } else {
+        if (!splitter->quote && !splitter->first_operator && strchr(OPERATORS, c))
+            splitter->first_operator = c;
         add(splitter, c);
     }
     return true;
 }
 
-int shell_words_split_line(struct bytes *rest, struct strings *words, size_t *line_number,
-                           struct error *err)
+static int split_line(struct bytes *rest, struct strings *words, size_t *line_number,
+                      bool refuses_operators, struct error *err)
 {
     struct splitter splitter = {.rest = *rest};
     while (splitter.rest.len > 0 && take(&splitter, words))
@@ -93,7 +97,25 @@ int shell_words_split_line(struct bytes *rest, struct strings *words, size_t *li
     end_word(&splitter, words);
     *rest = splitter.rest;
     *line_number += splitter.line_ends;
-    return splitter.quote ? error_set(err, "a %c is not closed", splitter.quote) : 0;
+    if (splitter.quote)
+        return error_set(err, "a %c is not closed", splitter.quote);
+    if (!refuses_operators || !splitter.first_operator)
+        return 0;
+    error_set(err, "no shell reads this line, so '%c' would only be an argument",
+              splitter.first_operator);
+    return error_advise(err, "quote it, or run the command with sh -c '...'");
+}
+
+int shell_words_split_line(struct bytes *rest, struct strings *words, size_t *line_number,
+                           struct error *err)
+{
+    return split_line(rest, words, line_number, false, err);
+}
+
+int shell_words_split_command(struct bytes *rest, struct strings *words, size_t *line_number,
+                              struct error *err)
+{
+    return split_line(rest, words, line_number, true, err);
 }
 
 int shell_words_split(const char *text, struct strings *words, struct error *err)

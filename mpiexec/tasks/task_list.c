@@ -6,7 +6,6 @@
 #include "bootstrap/hosts/textfile.h"
 #include "mpiexec/options/shell_words.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,29 +54,6 @@ static bool is_launcher(const char *word)
     return text_is_among(slash ? slash + 1 : word, names);
 }
 
-/* A shell would act on these. As mere arguments they would let a task succeed with half its work
- * undone. */
-static int check_operators(struct bytes line, struct error *err)
-{
-    char quote = '\0';
-    bool in_word = false;
-    for (size_t i = 0; i < line.len; i++) {
-        char c = line.data[i];
-        if (c == '#' && !quote && !in_word)
-            break;
-        if (c == '\\' && quote != '\'') {
-            i++;
-        } else if (quote ? c == quote : c == '\'' || c == '"') {
-            quote = (char)(quote ? '\0' : c);
-        } else if (!quote && strchr("|&;<>", c)) {
-            error_set(err, "no shell reads this line, so '%c' would only be an argument", c);
-            return error_advise(err, "quote it, or run the command with sh -c '...'");
-        }
-        in_word = !isspace((unsigned char)c);
-    }
-    return 0;
-}
-
 static void count_repeats(struct task_list *list)
 {
     struct table last = {0};
@@ -95,9 +71,7 @@ int task_list_parse(struct task_list *list, struct bytes text, const char *path,
         size_t line = next_line;
         struct strings words = {0};
         text = textfile_without_mark(text);
-        struct bytes before = text;
-        if (shell_words_split_line(&text, &words, &next_line, err) < 0 ||
-            check_operators((struct bytes){before.data, before.len - text.len}, err) < 0) {
+        if (shell_words_split_command(&text, &words, &next_line, err) < 0) {
             result = error_prefix(err, "%s:%zu", path, line);
         } else if (words.count > 0) {
             list->tasks = memory_grow(list->tasks, list->count, sizeof *list->tasks);
