@@ -86,7 +86,6 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "-binding", .value = "HOW", .parse = parse_binding, WHOLE,
      .help = "The same; or Intel MPI's pin=, domain=, map=, order= and cell=."},
     {.spellings = "-map-by", .value = "HOW[:PE=N]", BINDING("map-by"),
-     .summary = "Spread the ranks by core, numa, socket or node.",
      .help = "Spread ranks over an OBJECT, by slot, by node, or as ppr:N:OBJECT. PE binds each "
              "to N cores."},
     {.spellings = "--cpus-per-task", .value = "COUNT", BINDING("cpus-per-task"),

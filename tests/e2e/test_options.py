@@ -33,7 +33,7 @@ def test_only_the_name_of_an_option_ignores_case(mpiexec):
     assert job.out == "Value\n"
 
 
-TOPICS = "hosts binding environment output ending launch library information others".split()
+TOPICS = "hosts binding environment output ending pool launch library information others".split()
 
 
 def test_help_fits_on_a_screen_and_names_the_topics(mpiexec):
