@@ -78,6 +78,9 @@ endif
 if HAVE_SODIUM
 pkglibexec_PROGRAMS += libexec/volley/crypto.so
 endif
+if HAVE_ELFUTILS
+pkglibexec_PROGRAMS += libexec/volley/crash_handler.so libexec/volley/unwinder
+endif
 if HAVE_JANSSON
 pkglibexec_PROGRAMS += libexec/volley/json.so
 endif
@@ -134,11 +137,20 @@ libexec_volley_json_so_LDADD = $(JANSSON_LIBS)
 
 # It goes into the user's programs, which have no sanitizer's runtime. CFLAGS come after a target's
 # own flags, so they are changed themselves.
-libexec_volley_line_buffer_so_SOURCES = hydra_proxy/preloaded/line_buffer.c
+libexec_volley_line_buffer_so_SOURCES = \
+    hydra_proxy/preloaded/line_buffer.c hydra_proxy/preloaded/preload_list.h
 libexec_volley_line_buffer_so_CFLAGS = $(AM_CFLAGS) -fPIC
 libexec_volley_line_buffer_so_LDFLAGS = $(module_flags)
 libexec_volley_line_buffer_so_LDADD =
 libexec/volley/line_buffer.s%: override CFLAGS += -fno-sanitize=all
+
+# Every rank loads it, and each segment less saves a mapping and a page fault.
+libexec_volley_crash_handler_so_SOURCES = \
+    hydra_proxy/preloaded/crash_handler.c hydra_proxy/preloaded/crash_record.h
+libexec_volley_crash_handler_so_CFLAGS = $(AM_CFLAGS) -fPIC
+libexec_volley_crash_handler_so_LDFLAGS = $(module_flags) -Wl,-z,now,-z,noseparate-code,--as-needed
+libexec_volley_crash_handler_so_LDADD =
+libexec/volley/crash_handler.s%: override CFLAGS += -fno-sanitize=all
 
 check_PROGRAMS =
 EXTRA_PROGRAMS =

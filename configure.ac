@@ -102,6 +102,10 @@ VOLLEY_OPTIONAL([MUNGE], [with], [munge], [libmunge-dev], [munge-devel],
     [a job's secret travels in srun's environment, or in a file in the home directory],
     [AC_CHECK_HEADER([munge.h], [found=yes])], [SODIUM], [libsodium])
 
+VOLLEY_OPTIONAL([ELFUTILS], [with], [elfutils], [libdw-dev], [elfutils-devel],
+    [a crash gets no stack, and --inspect needs gdb and shows no Python lines],
+    [VOLLEY_LIBRARY([ELFUTILS], [libdw >= 0.158], [found=yes], [:])])
+
 VOLLEY_OPTIONAL([JANSSON], [with], [Jansson], [libjansson-dev], [jansson-devel],
     [mpiexec has no --report],
     [VOLLEY_LIBRARY([JANSSON], [jansson >= 2.10], [found=yes], [:])])

@@ -93,6 +93,8 @@ static const struct message_layout layouts[MESSAGE_TYPE_COUNT] = {
          BELOW(ended.oom, OOM_EVIDENCE_COUNT), FLAG(ended.killed_by_us), PAYLOAD(ended.ranks)}},
     [MESSAGE_RANK_FAILED] = {"rank failed", ROUTE_MPIEXEC,
         {PROC, BELOW(failure.code, 256), TEXT(failure.text)}},
+    [MESSAGE_CRASH_STACK] = {"crash stack", ROUTE_MPIEXEC,
+        {PROC, BELOW(crash.signal, NSIG), PAYLOAD(crash.lines)}},
     [MESSAGE_DISCONNECTED] = {"disconnected", ROUTE_MPIEXEC, {PROC}},
     [MESSAGE_ABORT] = {"abort", ROUTE_MPIEXEC,
         {PROC, NUMBER(failure.code), TEXT(failure.text), FLAG(failure.by_pmix)}},
@@ -132,6 +134,7 @@ static const struct message_layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_CENSUS] = {"census", ROUTE_PARENT,
         {NUMBER(census.id), BELOW(census.part, CENSUS_PART_COUNT), PAYLOAD(census.packed)}},
     [MESSAGE_ALL_BLOCKED] = {"all blocked", ROUTE_PARENT, {NUMBER(quiet_ms)}},
+    [MESSAGE_LONG_FENCE] = {"long fence", ROUTE_PARENT, {NUMBER(quiet_ms)}},
 
     [MESSAGE_INVENTORY_QUERY] = {"inventory query", ROUTE_ALL, {PAYLOAD(job)}},
     [MESSAGE_INVENTORY] = {"inventory", ROUTE_PARENT, {PAYLOAD(pool)}},

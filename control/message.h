@@ -46,6 +46,7 @@ enum message_type {
     /* From any proxy to mpiexec. */
     MESSAGE_RANK_ENDED,
     MESSAGE_RANK_FAILED,
+    MESSAGE_CRASH_STACK,  /* ahead of the rank's end */
     MESSAGE_DISCONNECTED, /* a rank's connection has closed in the middle of MPI */
     MESSAGE_ABORT,
     MESSAGE_FENCE_BROKEN,
@@ -72,6 +73,7 @@ enum message_type {
     MESSAGE_INSPECT,
     MESSAGE_CENSUS,
     MESSAGE_ALL_BLOCKED,
+    MESSAGE_LONG_FENCE, /* some rank has been in one for quiet_ms */
     /* Between a pool and its agents. A tunnel carries the channel of one job's proxy. */
     MESSAGE_INVENTORY_QUERY,
     MESSAGE_INVENTORY,
@@ -245,6 +247,10 @@ struct message {
             const char *text;
             uint32_t by_pmix; /* ABORT: the rank then holds still until it is killed */
         } failure;
+        struct {
+            uint32_t signal;
+            struct bytes lines;
+        } crash;
         struct name_request name;
         struct census_request inspect;
         uint32_t quiet_ms; /* ALL_BLOCKED: for how long all ranks of some node have been blocked */

@@ -1,11 +1,11 @@
 /* A program with a bug, for the manual. Rank 1 crashes while the others wait for it. */
 #include <mpi.h>
-#include <signal.h>
 
 static void compute(int rank)
 {
+    char *label = "rank";
     if (rank == 1)
-        raise(SIGSEGV);
+        label[0] = 'R'; /* a string literal is read-only */
 }
 
 int main(int argc, char **argv)

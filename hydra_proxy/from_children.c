@@ -50,6 +50,7 @@ static int on_child_message(void *arg, uint32_t child, const struct message *mes
         return 0;
     case MESSAGE_CENSUS:
     case MESSAGE_ALL_BLOCKED:
+    case MESSAGE_LONG_FENCE:
         return inspector_receive(proxy->inspector, child, message, err);
     case MESSAGE_BCAST_WANTED:
         bcast_copies_serve(proxy->parts.bcast, child, message);

@@ -47,7 +47,7 @@ void shutdown_begin(struct proxy *proxy, enum ending how, int signal)
     if (how <= proxy->orphans.how || proxy->phase > PHASE_ENDING)
         return;
     proxy->phase = PHASE_ENDING;
-    inspector_cancel(proxy->inspector);
+    inspector_stop(proxy->inspector);
     ranks_stop_starting(proxy->ranks);
     bcast_copies_stop(proxy->parts.bcast);
     if (how >= ENDING_SIGNAL)

@@ -99,6 +99,7 @@ static void merge(struct census *census, const struct census *more, size_t exact
         add_group(census, &more->groups[i], exact_max);
     census->unlisted += more->unlisted;
     census->active += more->active;
+    census->debugged += more->debugged;
     census_add_quiet(census, more->quiet_ms);
 }
 
@@ -140,6 +141,7 @@ void census_pack(struct buffer *out, const struct census *census)
 {
     pack_u32(out, census->unlisted);
     pack_u32(out, census->active);
+    pack_u32(out, census->debugged);
     pack_u32(out, census->quiet_ms);
     pack_u32(out, (uint32_t)census->count);
     for (size_t i = 0; i < census->count; i++) {
@@ -191,6 +193,7 @@ bool census_merge_packed(struct census *census, struct bytes packed)
     struct unpack in = {.rest = packed};
     census->unlisted += unpack_u32(&in);
     census->active += unpack_u32(&in);
+    census->debugged += unpack_u32(&in);
     census_add_quiet(census, unpack_u32(&in));
     for (uint32_t left = unpack_at_most(&in, CENSUS_GROUPS_MAX); left > 0 && !in.failed; left--)
         merge_packed_group(census, &in);

@@ -50,6 +50,7 @@ struct census {
     size_t count;
     uint32_t unlisted; /* ranks for which there was no room */
     uint32_t active;   /* ranks that may still progress without another's help */
+    uint32_t debugged; /* blocked ranks to which a debugger is attached */
     uint32_t quiet_ms; /* the shortest of the other ranks' waits; 0 if none waits */
 };
 

@@ -101,13 +101,14 @@ struct job_spec {
     bool hide_host_name;
     bool open_mpi_variables; /* whatever the program is linked with */
     bool embedded_mpi;       /* our own MPI library takes the place of the program's */
-    bool dry_run;            /* proxies report the bindings, and start nothing */
-    bool reported;           /* proxies send what --report needs */
-    bool held;               /* ranks stop before their first instruction, until a SIGCONT */
-    struct strings env;      /* of mpiexec */
-    struct strings preput;   /* key, value, key, value... stored before the ranks start */
-    bool pmi_port;           /* ranks connect to a port, and inherit no socket */
-    uint32_t client_port;    /* not 0: the one rank is already running, and listens here */
+    bool no_crash_stacks;
+    bool dry_run;          /* proxies report the bindings, and start nothing */
+    bool reported;         /* proxies send what --report needs */
+    bool held;             /* ranks stop before their first instruction, until a SIGCONT */
+    struct strings env;    /* of mpiexec */
+    struct strings preput; /* key, value, key, value... stored before the ranks start */
+    bool pmi_port;         /* ranks connect to a port, and inherit no socket */
+    uint32_t client_port;  /* not 0: the one rank is already running, and listens here */
 };
 
 struct job_spec *job_spec_create(void);

@@ -1,4 +1,4 @@
-/* backtrace: turns what gdb or eu-stack printed into one line that ranks can have in common. */
+/* backtrace: turns what a stack tool printed into one line that ranks can have in common. */
 #pragma once
 
 #include "base/buffer.h"

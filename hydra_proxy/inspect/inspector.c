@@ -1,6 +1,7 @@
 #include "hydra_proxy/inspect/inspector.h"
 
 #include "base/memory.h"
+#include "hydra_proxy/inspect/crashes.h"
 #include "hydra_proxy/inspect/rank_states.h"
 #include "overlay/census_reduce.h"
 
@@ -8,6 +9,7 @@
 #include <sys/param.h>
 
 #define REPORT_INTERVAL_SECONDS 1.0
+#define FENCE_CHECK_SECONDS 2.0
 
 /* The share of the time for stacks in which they are collected. The rest is for sending them. */
 #define TRACING_SHARE 0.95
@@ -20,6 +22,11 @@ struct inspector {
     struct census_reduce *census_reduce;
     struct stacks *stacks;
     double next_report;
+    struct crashes *crashes;
+
+    struct event *fence_check;
+    uint32_t checks_in_fence; /* in a row, that have found a rank there */
+    double next_fence_report;
 };
 
 /* Only a hint: mpiexec then looks at the whole job. QUIET_MS is that of a child's branch. */
@@ -38,6 +45,27 @@ static void report_all_blocked(struct inspector *inspector, uint32_t quiet_ms)
 static void on_wait(void *arg)
 {
     report_all_blocked(arg, UINT32_MAX);
+}
+
+static void report_long_fence(struct inspector *inspector, uint32_t waited_ms)
+{
+    if (loop_now() < inspector->next_fence_report)
+        return;
+    inspector->next_fence_report = loop_now() + REPORT_INTERVAL_SECONDS;
+    channel_send(&inspector->parts->node->parent,
+                 &(struct message){.type = MESSAGE_LONG_FENCE, .quiet_ms = waited_ms});
+}
+
+/* A rank may have good reason to wait for hours, so the wait is reported each time it doubles. */
+static void check_fences(void *arg)
+{
+    struct inspector *inspector = arg;
+    uint32_t earlier = inspector->checks_in_fence;
+    bool waits = rank_states_any_in_fence(inspector->parts);
+    inspector->checks_in_fence = waits ? earlier + 1 : 0;
+    if (waits && earlier > 0 && powerof2(earlier))
+        report_long_fence(inspector, (uint32_t)MIN(earlier * FENCE_CHECK_SECONDS * 1e3, INT32_MAX));
+    loop_after(inspector->fence_check, FENCE_CHECK_SECONDS);
 }
 
 static void on_stacks(void *arg, const struct census *stacks)
@@ -63,6 +91,9 @@ struct inspector *inspector_create(const struct ranks_context *parts, const stru
     struct inspector *inspector = memory_zeroed(1, sizeof *inspector);
     *inspector = (struct inspector){.parts = parts, .ranks = ranks, .children = children};
     inspector->stacks = stacks_create(parts->node, on_stacks, inspector);
+    inspector->crashes = crashes_create(parts->node, ranks);
+    inspector->fence_check = loop_timer(parts->node->loop, check_fences, inspector);
+    loop_after(inspector->fence_check, FENCE_CHECK_SECONDS);
     pmi_service_watch_waits(parts->pmi, on_wait, inspector);
     return inspector;
 }
@@ -73,13 +104,22 @@ void inspector_destroy(struct inspector *inspector)
         return;
     census_reduce_destroy(inspector->census_reduce);
     stacks_destroy(inspector->stacks);
+    crashes_destroy(inspector->crashes);
+    loop_forget(&inspector->fence_check);
     free(inspector);
+}
+
+static void cancel(struct inspector *inspector)
+{
+    stacks_cancel(inspector->stacks);
+    census_reduce_destroy(inspector->census_reduce);
+    inspector->census_reduce = NULL;
 }
 
 void inspector_begin(struct inspector *inspector, struct census_request request)
 {
     struct node *node = inspector->parts->node;
-    inspector_cancel(inspector);
+    cancel(inspector);
     inspector->id = request.id;
     struct census_reduce_context context = {node->loop, inspector->children, &node->job_table,
                                             answer, inspector};
@@ -98,11 +138,11 @@ void inspector_begin(struct inspector *inspector, struct census_request request)
         free(targets);
 }
 
-void inspector_cancel(struct inspector *inspector)
+void inspector_stop(struct inspector *inspector)
 {
-    stacks_cancel(inspector->stacks);
-    census_reduce_destroy(inspector->census_reduce);
-    inspector->census_reduce = NULL;
+    cancel(inspector);
+    crashes_stop(inspector->crashes);
+    event_del(inspector->fence_check);
 }
 
 int inspector_receive(struct inspector *inspector, uint32_t child, const struct message *message,
@@ -110,11 +150,15 @@ int inspector_receive(struct inspector *inspector, uint32_t child, const struct 
 {
     if (message->type == MESSAGE_CENSUS)
         return census_reduce_add_answer(inspector->census_reduce, child, message, err);
-    report_all_blocked(inspector, message->quiet_ms);
+    if (message->type == MESSAGE_LONG_FENCE)
+        report_long_fence(inspector, message->quiet_ms);
+    else
+        report_all_blocked(inspector, message->quiet_ms);
     return 0;
 }
 
 void inspector_reaped(struct inspector *inspector, pid_t pid)
 {
     stacks_reaped(inspector->stacks, pid);
+    crashes_reaped(inspector->crashes, pid);
 }

@@ -1,5 +1,6 @@
 /* inspector: a proxy's part in finding out why a job is stuck. It answers mpiexec's inspections for
- * its branch of the tree, and says unasked when all ranks of a node are blocked. */
+ * its branch of the tree, and says unasked when all ranks of a node are blocked, or one has
+ * long been in a fence. */
 #pragma once
 
 #include "hydra_proxy/ranks/ranks.h"
@@ -12,9 +13,11 @@ void inspector_destroy(struct inspector *inspector);
 
 /* An inspection replaces the one before it. */
 void inspector_begin(struct inspector *inspector, struct census_request request);
-void inspector_cancel(struct inspector *inspector);
 
-/* Takes a child's census, or its report that all of its ranks are blocked. */
+/* The job is ending, so no more stacks are taken. */
+void inspector_stop(struct inspector *inspector);
+
+/* Takes a child's census, or its report that ranks are blocked. */
 int inspector_receive(struct inspector *inspector, uint32_t child, const struct message *message,
                       struct error *err);
 

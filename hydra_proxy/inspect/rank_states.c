@@ -2,8 +2,10 @@
 
 #include "base/memory.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "job/fence.h"
 #include "process/descendants.h"
+#include "process/procfs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -139,6 +141,20 @@ static enum census_state state_of(const struct ranks_context *parts,
     return rank->pid ? CENSUS_UNINITIALISED : CENSUS_UNSTARTED;
 }
 
+/* The rank may be the debugger itself, or a wrapper around it. */
+static bool is_debugged(pid_t pid)
+{
+    struct process_status facts;
+    bool found = descendants_read_status(pid, &facts) && facts.is_traced;
+    struct buffer children = procfs_read("/proc/%d/task/%d/children", pid, pid);
+    uint32_t child;
+    for (struct bytes rest = buffer_bytes(&children);
+         !found && bytes_to_number(bytes_split(&rest, ' '), INT32_MAX, &child);)
+        found = is_debugged((pid_t)child);
+    buffer_free(&children);
+    return found;
+}
+
 /* Returns whether it is known to wait. */
 static bool count_rank(const struct ranks_context *parts, const struct rank_observation *rank,
                        struct census *census)
@@ -152,6 +168,7 @@ static bool count_rank(const struct ranks_context *parts, const struct rank_obse
         add_in_fence(census, rank);
     else
         add(census, rank->proc, (struct census_group){.state = state});
+    census->debugged += state == CENSUS_BLOCKED && is_debugged(rank->pid);
     census->active += state == CENSUS_BLOCKED ? wait->quiet_ms == 0 : state != CENSUS_EXITED;
     return state == CENSUS_BLOCKED || state == CENSUS_IN_FENCE || state == CENSUS_IN_PMIX;
 }
@@ -194,4 +211,22 @@ uint32_t rank_states_quiet_ms(const struct ranks_context *parts)
         }
     }
     return quiet_ms;
+}
+
+static void note_fence(void *arg, struct bytes id UNUSED, struct fence_arrival arrival UNUSED)
+{
+    *(bool *)arg = true;
+}
+
+static void note_pmix_wait(void *arg, struct proc proc UNUSED)
+{
+    *(bool *)arg = true;
+}
+
+bool rank_states_any_in_fence(const struct ranks_context *parts)
+{
+    bool found = false;
+    wireup_each_in_fence(parts->wireup, note_fence, &found);
+    pmix_listener_each_waiting(parts->pmix, PMIX_WAIT_SECONDS, note_pmix_wait, &found);
+    return found;
 }

@@ -12,3 +12,6 @@ struct stack_target *rank_states_take(const struct ranks_context *parts, const s
 /* For how long every rank that has not exited has been unable to move by itself. UINT32_MAX if
  * there is no such rank. */
 uint32_t rank_states_quiet_ms(const struct ranks_context *parts);
+
+/* Whether a rank waits in a fence, or for libpmix. */
+bool rank_states_any_in_fence(const struct ranks_context *parts);

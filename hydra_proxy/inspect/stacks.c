@@ -3,9 +3,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "hydra_proxy/inspect/backtrace.h"
+#include "hydra_proxy/inspect/stack_tool.h"
 #include "process/descendants.h"
-#include "process/descriptors.h"
-#include "process/procfs.h"
 #include "process/program.h"
 
 #include <signal.h>
@@ -37,7 +36,6 @@ struct stacks {
     struct tracer tracers[TRACERS_MAX];
 
     char *tool; /* NULL if there is none */
-    bool is_gdb;
     bool is_collecting;
     struct stack_target *targets;
     size_t count;
@@ -50,34 +48,6 @@ static void note(struct stacks *stacks, struct proc proc, enum census_state stat
     census_add(&stacks->census,
                (struct census_group){.state = state, .job = proc.job, .text = text},
                (struct id_range){proc.rank, proc.rank});
-}
-
-/* 0 where Yama allows all, or is absent. */
-static int ptrace_scope(void)
-{
-    struct buffer file = procfs_read("/proc/sys/kernel/yama/ptrace_scope");
-    int scope = (int)procfs_number(&file, "", 10);
-    buffer_free(&file);
-    return scope;
-}
-
-static void explain_failure(const struct tracer *tracer, struct bytes output, struct buffer *out)
-{
-    struct process_status facts;
-    if (!descendants_read_status(tracer->target.pid, &facts) ||
-        bytes_contain(output, "No such process"))
-        buffer_printf(out, "the process has gone");
-    else if (!bytes_contain(output, "ptrace") && !bytes_contain(output, "not permitted") &&
-             !bytes_contain(output, "Permission denied") && !facts.is_traced)
-        buffer_printf(out, "%s found none", tracer->stacks->is_gdb ? "gdb" : "eu-stack");
-    else if (facts.is_traced)
-        buffer_printf(out, "ptrace is refused, since a debugger is attached already");
-    else if (ptrace_scope() > 0)
-        buffer_printf(out, "ptrace is refused, since kernel.yama.ptrace_scope is %d",
-                      ptrace_scope());
-    else
-        buffer_printf(out, "ptrace is refused: the process is not dumpable or is another user's, "
-                           "or a container forbids it");
 }
 
 static void close_output(struct tracer *tracer)
@@ -95,16 +65,15 @@ static void on_output(void *arg)
     struct buffer text = {0};
     bool found = backtrace_summarise(output, &text);
     if (!found)
-        explain_failure(tracer, output, &text);
+        stack_tool_explain(tracer->target.pid, output, &text);
     note(tracer->stacks, tracer->target.proc, found ? CENSUS_STACK : CENSUS_NO_STACK, text.data);
     buffer_free(&text);
     close_output(tracer);
     loop_soon(tracer->stacks->advance);
 }
 
-/* The system's debugging information would make gdb several times slower. The empty environment
- * keeps both tools from asking a debuginfod server. */
-static pid_t run_tool(const struct stacks *stacks, pid_t target, int output, struct error *err)
+/* The system's debugging information would make gdb several times slower. */
+static pid_t run_tool(const struct stacks *stacks, pid_t target, int *output, struct error *err)
 {
     char id[16];
     snprintf(id, sizeof id, "%d", target);
@@ -119,14 +88,12 @@ static pid_t run_tool(const struct stacks *stacks, pid_t target, int output, str
     };
     /* clang-format on */
     char *eu_stack[] = {stacks->tool, "-1", "-p", id, NULL};
-    struct start_plan plan = {
-        .program = stacks->tool,
-        .argv = stacks->is_gdb ? gdb : eu_stack,
-        .envp = (char *[]){"LC_ALL=C", NULL},
-        .stdio = {-1, output, output},
-        .death_signal = SIGKILL,
-    };
-    return process_start(&stacks->node->starter, &plan, err);
+    char *unwinder[] = {stacks->tool, id, NULL};
+    const char *name = text_basename(stacks->tool);
+    char **argv = text_equal(name, "gdb")        ? gdb
+                  : text_equal(name, "eu-stack") ? eu_stack
+                                                 : unwinder;
+    return stack_tool_start(stacks->node, argv, output, err);
 }
 
 static void start(struct stacks *stacks, struct tracer *tracer, struct stack_target target)
@@ -141,18 +108,14 @@ static void start(struct stacks *stacks, struct tracer *tracer, struct stack_tar
     if (!descendants_read_status(target.pid, &facts) || facts.is_stopped)
         return;
     struct error err;
-    struct pair pair = PAIR_NONE;
-    pid_t pid = -1;
-    if (pair_open(&pair, PAIR_FROM_CHILD, &err) == 0)
-        pid = run_tool(stacks, target.pid, pair.theirs, &err);
+    int output;
+    pid_t pid = run_tool(stacks, target.pid, &output, &err);
     if (pid > 0) {
         *tracer = (struct tracer){.stacks = stacks, .target = target, .pid = pid};
-        tracer->output =
-            connection_create(stacks->node->loop, pair_keep_ours(&pair), -1, on_output, tracer);
+        tracer->output = connection_create(stacks->node->loop, output, -1, on_output, tracer);
     } else {
         note(stacks, target.proc, CENSUS_NO_STACK, text_excerpt(bytes_of(err.text)).text);
     }
-    pair_close(&pair);
 }
 
 static void finish(void *arg)
@@ -207,9 +170,10 @@ void stacks_collect(struct stacks *stacks, struct stack_target *targets, size_t 
 {
     stacks_cancel(stacks);
     struct error absent;
-    stacks->tool = program_find_in_path("eu-stack", &absent);
-    stacks->is_gdb = !stacks->tool;
-    if (stacks->is_gdb)
+    stacks->tool = stack_tool_find_unwinder(&absent);
+    if (!stacks->tool)
+        stacks->tool = program_find_in_path("eu-stack", &absent);
+    if (!stacks->tool)
         stacks->tool = program_find_in_path("gdb", &absent);
     stacks->is_collecting = true;
     stacks->targets = targets;

@@ -1,5 +1,5 @@
-/* stacks: collects the stacks of this node's ranks by running eu-stack or gdb on a few of them at a
- * time. The ranks run on afterwards. */
+/* stacks: collects the stacks of this node's ranks by running our unwinder on a few of them at a
+ * time, or eu-stack or gdb in a build that has none. The ranks run on afterwards. */
 #pragma once
 
 #include "hydra_proxy/node/node.h"

@@ -2,6 +2,7 @@ noinst_LIBRARIES += hydra_proxy/ranks/libranks.a
 hydra_proxy_ranks_libranks_a_SOURCES = \
     hydra_proxy/ranks/bcast_copies.c hydra_proxy/ranks/bcast_copies.h \
     hydra_proxy/ranks/command.c hydra_proxy/ranks/command.h \
+    hydra_proxy/ranks/crash_preload.c hydra_proxy/ranks/crash_preload.h \
     hydra_proxy/ranks/early_exit.c hydra_proxy/ranks/early_exit.h \
     hydra_proxy/ranks/embedded_mpi.c hydra_proxy/ranks/embedded_mpi.h \
     hydra_proxy/ranks/line_buffering.c hydra_proxy/ranks/line_buffering.h \

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "control/trace.h"
+#include "hydra_proxy/ranks/crash_preload.h"
 #include "hydra_proxy/ranks/embedded_mpi.h"
 #include "hydra_proxy/ranks/line_buffering.h"
 #include "hydra_proxy/ranks/ml_variables.h"
@@ -76,6 +77,8 @@ static int prepare_app(struct start_queue *queue, const struct app *app, struct 
         return -1;
     if (queue->spec->embedded_mpi && embedded_mpi_prepare(&queue->command, &node->scratch, err) < 0)
         return -1;
+    if (!queue->spec->no_crash_stacks)
+        crash_preload_prepare(&queue->command, node);
     bool links_open_mpi = program_uses(queue->command.program, OPEN_MPI_LIBRARY);
     queue->wants_terminal =
         line_buffering_prepare(&queue->command, queue->spec, links_open_mpi, &node->scratch);

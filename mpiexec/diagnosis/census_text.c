@@ -4,6 +4,7 @@
 #include "pmi_wire/wait_record.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     STATES_SHOWN = 8,
@@ -260,6 +261,43 @@ void census_write_deadlock(struct census *census, const struct job_table *job_ta
     if (count_hidden(&plain, shown) > 0)
         buffer_printf(out, "; and %u more", count_hidden(&plain, shown));
     census_free(&plain);
+}
+
+/* The MPI call in which a stack ends, or NULL. */
+static const char *call_of(const struct census_group *group)
+{
+    const char *blank = strrchr(group->text, ' ');
+    const char *innermost = blank ? blank + 1 : group->text;
+    return group->state == CENSUS_STACK && text_after(innermost, "MPI_") ? innermost : NULL;
+}
+
+bool census_write_early_finalize(const struct census *stacks, const struct job_table *job_table,
+                                 struct buffer *out)
+{
+    struct census finalizing = {0};
+    struct census others = {0};
+    bool all_in_mpi = true;
+    for (size_t i = 0; i < stacks->count && all_in_mpi; i++) {
+        struct census_group group = stacks->groups[i];
+        group.text = call_of(&group);
+        group.state = CENSUS_BLOCKED;
+        group.peer = WAIT_NONE;
+        /* A node with many ranks may not have had the time for all. */
+        all_in_mpi = group.text || stacks->groups[i].state == CENSUS_NO_STACK;
+        if (group.text)
+            census_merge(text_equal(group.text, "MPI_Finalize") ? &finalizing : &others,
+                         &(struct census){.groups = &group, .count = 1});
+    }
+    bool found = all_in_mpi && finalizing.count > 0 && others.count > 0;
+    if (found) {
+        buffer_printf(out, "possible deadlock: ");
+        census_write_deadlock(&finalizing, job_table, out);
+        buffer_printf(out, ", while ");
+        census_write_deadlock(&others, job_table, out);
+    }
+    census_free(&finalizing);
+    census_free(&others);
+    return found;
 }
 
 bool census_has_all(const struct census *census, const struct job_table *job_table)

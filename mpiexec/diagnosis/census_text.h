@@ -17,3 +17,7 @@ void census_write_deadlock(struct census *census, const struct job_table *job_ta
 
 /* Whether CENSUS accounts for every rank. */
 bool census_has_all(const struct census *census, const struct job_table *job_table);
+
+/* If by their STACKS some ranks are in MPI_Finalize and the rest in other MPI calls, says so. */
+bool census_write_early_finalize(const struct census *stacks, const struct job_table *job_table,
+                                 struct buffer *out);

@@ -6,5 +6,6 @@
 
 #include <stdint.h>
 
-/* PID is that of the job's mpiexec, or 0 for this user's only one. */
-int inspect_client_ask(uint32_t pid, struct buffer *report, struct error *err);
+/* ID is that of the job's mpiexec or of a Slurm job, or 0 for this user's only job. For a Slurm job
+ * on another node, this process becomes srun. */
+int inspect_client_ask(uint32_t id, struct buffer *report, struct error *err);

@@ -1,5 +1,5 @@
-/* inspection: detects deadlocks, and makes the report for --inspect and --timeout. Each begins with
- * a census, in which the proxies report what every rank is doing. */
+/* inspection: detects deadlocks, and makes the report for --inspect and time limits. Each begins
+ * with a census, in which the proxies report what every rank is doing. */
 #pragma once
 
 #include "job/job_table.h"
@@ -20,7 +20,9 @@ struct inspection_context {
     const struct nodes *nodes;
     struct children *children;
     struct console *console;
-    loop_callback *timed_out; /* called when the time limit has passed and the report is printed */
+    const struct starter *starter;
+    loop_callback *timed_out;  /* called when the time limit has passed and the report is printed */
+    loop_callback *deadlocked; /* the same, for a deadlock that is to end the job */
     void *arg;
 };
 
@@ -30,13 +32,14 @@ struct inspection;
 struct inspection *inspection_create(const struct inspection_context *context);
 void inspection_destroy(struct inspection *inspection);
 
-/* The job has begun to end, so neither a deadlock nor the time limit gets a report any more. */
-void inspection_note_ending(struct inspection *inspection);
+/* The job has begun to end, so neither a deadlock nor the time limit gets a report any more.
+ * SIGNAL, or 0, is what the ranks get. If that comes of Slurm's limit, its report is printed. */
+void inspection_note_ending(struct inspection *inspection, int signal);
 
-/* If the report for the time limit is being made, prints what there is and calls timed_out now. */
+/* If a report that ends the job is being made, prints what there is and calls back now. */
 void inspection_cut_short(struct inspection *inspection);
 
-/* Takes a child's census, or its notice that all ranks of a node are blocked. */
+/* Takes a child's census, or its notice that ranks have long been waiting. */
 int inspection_receive(struct inspection *inspection, uint32_t child, const struct message *message,
                        struct error *err);
 

@@ -157,6 +157,12 @@ void report_set_cause(struct report *report, const char *cause)
         report->contents.cause = keep(report, cause);
 }
 
+void report_set_stack(struct report *report, const char *lines)
+{
+    if (report)
+        report->contents.stack = keep(report, lines);
+}
+
 static struct rank_record *record_of(const struct report *report, struct proc proc)
 {
     return &report->contents.jobs[proc.job].ranks[proc.rank];

@@ -135,6 +135,7 @@ void job_config_init(struct job_config *config)
         .fanout = 32,
         .grace = -1,
         .deadlock_after = 10,
+        .end_deadlock_after = -1,
         .node_timeout = 300,
         .launch_timeout = 60,
         .stdin_ranks = "0",

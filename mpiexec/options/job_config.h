@@ -67,7 +67,7 @@ struct given_option {
 struct job_config {
     int action;             /* an enum job_config_action */
     const char *help_topic; /* or NULL */
-    uint32_t inspected;     /* the id of an mpiexec, or 0 for the only one */
+    uint32_t inspected;     /* the id of an mpiexec or a Slurm job, or 0 for the only one */
     struct command_segment *segments;
     size_t segment_count;
     struct command_segment all; /* -genv and its like */
@@ -117,7 +117,9 @@ struct job_config {
     double timeout; /* 0: none */
     double grace;   /* negative: not said */
     int all_stacks;
-    double deadlock_after; /* 0: never */
+    int no_crash_stacks;
+    double deadlock_after;     /* 0: never */
+    double end_deadlock_after; /* 0: never; negative: not given */
     double node_timeout;
     double launch_timeout;
     int policy; /* an enum failure_policy */

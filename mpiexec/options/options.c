@@ -256,15 +256,21 @@ const struct option_spec mpiexec_options[] = {
              "default, 0, is no limit. Any time may also be written like 5m, 1h30m or 00:10:00."},
     {.spellings = "--get-stack-traces", .constant = true, JOB(all_stacks),
      .help = "At the time limit, allow 30 seconds for collecting stacks, and not 3."},
-    {.spellings = "--inspect", .value = "[PID]", .optional = true, .parse = parse_inspect, WHOLE,
+    {.spellings = "--inspect", .value = "[ID]", .optional = true, .parse = parse_inspect, WHOLE,
      .summary = "Show what the ranks of a running job are doing.",
-     .help = "Show what the ranks of your running job are doing, and leave it running. PID is "
-             "that of its mpiexec, and is needed only if you have several. Of a pool, list the "
-             "running and waiting jobs."},
+     .help = "Show what the ranks of your running job are doing, and leave it running. ID is "
+             "that of its mpiexec, which is needed only if you have several, or that of a Slurm "
+             "job. Of a pool, list the running and waiting jobs."},
+    {.spellings = "--no-crash-stacks", .constant = true, JOB(no_crash_stacks),
+     .help = "Do not preload the module that gets the stack of a rank that crashes."},
     {.spellings = "--deadlock-after", .value = "SECONDS", .parse = parse_seconds,
      JOB(deadlock_after),
      .help = "Report a deadlock when all ranks of the embedded runtime have been blocked this "
              "long. The default is 10, and 0 is never."},
+    {.spellings = "--end-deadlock-after", .value = "SECONDS", .parse = parse_seconds,
+     JOB(end_deadlock_after),
+     .help = "End the job with status 123 when a deadlock has lasted this long. 0 is never. The "
+             "default is 60, and never at a terminal."},
     {.spellings = "--grace", .value = "SECONDS", .parse = parse_seconds, JOB(grace),
      .help = "Kill the ranks this long after passing on SIGINT, SIGTERM, SIGHUP or SIGQUIT. "
              "The default is 10; for SIGTERM inside an allocation, the scheduler decides."},
@@ -477,6 +483,7 @@ const struct option_variable mpiexec_variables[] = {
     {"MPIEXEC_UNIVERSE_SIZE", "-usize", NULL},
     {"MPIEXEC_TIMEOUT", "--timeout", NULL},
     {"VOLLEY_DEADLOCK_AFTER", "--deadlock-after", NULL},
+    {"VOLLEY_END_DEADLOCK_AFTER", "--end-deadlock-after", NULL},
     {"VOLLEY_DIALECT", "--dialect", NULL},
     {"VOLLEY_PMIX_LIBRARY", "--pmix-library", NULL},
     {0},

@@ -148,6 +148,7 @@ int place_job(struct job_spec *spec, const struct job_config *config, struct pla
         return -1;
     spec->pmi_port = config->pmi_port;
     spec->embedded_mpi = config->embedded_mpi;
+    spec->no_crash_stacks = config->no_crash_stacks;
     spec->reported = config->report;
     spec->held = spec->id == 0 && config->debugged;
     spec->hide_host_name = config->hide_host_name;

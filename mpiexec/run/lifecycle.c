@@ -505,6 +505,11 @@ struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_even
         fail(lifecycle, STATUS_TIMED_OUT, &text, &actions);
         actions.stall_limit = stall_limit(lifecycle, 0);
         break;
+    case EVENT_DEADLOCKED:
+        error_set(&text, "ending the job, since it is in a deadlock");
+        error_advise(&text, "--end-deadlock-after 0 would leave it running");
+        fail(lifecycle, STATUS_DEADLOCKED, &text, &actions);
+        break;
     case EVENT_READER_GONE:
         error_set(&text, "ending the job, since the reader of its %s has gone", event->text);
         fail(lifecycle, 128 + SIGPIPE, &text, &actions);

@@ -8,7 +8,8 @@
 #include "mpiexec/run/run_event.h"
 
 enum {
-    STATUS_TIMED_OUT = 124
+    STATUS_DEADLOCKED = 123,
+    STATUS_TIMED_OUT = 124,
 };
 
 enum run_state {

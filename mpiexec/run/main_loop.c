@@ -32,6 +32,8 @@ static void say_verdict(void *arg)
     const char *verdict = lifecycle_take_verdict(&run->lifecycle);
     if (verdict)
         console_say(run->console, verdict);
+    if (verdict && run->lifecycle.has_culprit)
+        crash_stacks_show(&run->crash_stacks, run->lifecycle.culprit, run->console, run->report);
 }
 
 static void signal_ranks(const struct run *run, int number)
@@ -44,7 +46,7 @@ static void end_job(struct main_loop *state, enum ending how, int signal)
 {
     const struct run *run = &state->run;
     launch_progress_end(state->parts.progress);
-    inspection_note_ending(state->parts.inspection);
+    inspection_note_ending(state->parts.inspection, signal);
     report_end_stage(run->report, STAGE_RUN);
     if (how == ENDING_KILL && mpir_is_debugged()) {
         children_warn_of_stop(run->children);
@@ -71,6 +73,8 @@ static void step(void *arg, struct run_event event)
         if (had_cause)
             say_verdict(run);
         console_say(run->console, actions.notice.text);
+        if (event.type == EVENT_RANK_ENDED)
+            crash_stacks_show(&run->crash_stacks, event.proc, run->console, run->report);
     }
     if (actions.starts_wait)
         loop_after(state->grace, actions.wait);
@@ -153,6 +157,11 @@ static void reply(void *arg, struct proc proc, uint32_t call, bool ok, struct by
 static void on_timed_out(void *arg)
 {
     run_step(arg, (struct run_event){.type = EVENT_TIMED_OUT});
+}
+
+static void on_deadlocked(void *arg)
+{
+    run_step(arg, (struct run_event){.type = EVENT_DEADLOCKED});
 }
 
 static void on_grace_over(void *arg)
@@ -253,8 +262,8 @@ static int open_parts(struct main_loop *state, struct error *err)
     rank_exit_open(&parts->exits);
     parts->progress = launch_progress_create(run, &parts->jobs);
     struct inspection_context context = {
-        run->loop,     run->config,  &run->job_table, &run->placement->nodes,
-        run->children, run->console, on_timed_out,    run};
+        run->loop,    run->config,     &run->job_table, &run->placement->nodes, run->children,
+        run->console, &state->starter, on_timed_out,    on_deadlocked,          run};
     parts->inspection = inspection_create(&context);
     if (run->placement->lease)
         lease_watch(run->placement->lease, run->loop, &lease_host, run);
@@ -284,6 +293,7 @@ static void close_loop(struct main_loop *state)
     job_table_free(&run->job_table);
     console_destroy(run->console);
     lifecycle_free(&run->lifecycle);
+    crash_stacks_free(&run->crash_stacks);
     loop_forget(&state->signals);
     loop_forget(&state->grace);
     loop_forget(&state->verdict_delay);

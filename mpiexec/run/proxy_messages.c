@@ -143,6 +143,7 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
         return 0;
     case MESSAGE_CENSUS:
     case MESSAGE_ALL_BLOCKED:
+    case MESSAGE_LONG_FENCE:
         return inspection_receive(parts->inspection, child, message, err);
     case MESSAGE_RANK_ENDED:
         inspection_note_exit(parts->inspection);
@@ -157,6 +158,9 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
                                           .number = (int)message->failure.code,
                                           .text = message->failure.text,
                                           .by_pmix = message->failure.by_pmix});
+        return 0;
+    case MESSAGE_CRASH_STACK:
+        crash_stacks_add(&run->crash_stacks, message);
         return 0;
     case MESSAGE_DISCONNECTED:
         rank_exit_disconnected(&parts->exits, message->proc);

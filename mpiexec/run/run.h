@@ -3,7 +3,7 @@
 #pragma once
 
 #include "job/job_table.h"
-#include "mpiexec/diagnosis/report.h"
+#include "mpiexec/diagnosis/crash_stacks.h"
 #include "mpiexec/placement/placement.h"
 #include "mpiexec/run/lifecycle.h"
 #include "mpiexec/stdio/console.h"
@@ -17,6 +17,7 @@ struct run {
     struct console *console;
     struct children *children;
     struct job_table job_table;
+    struct crash_stacks crash_stacks;
     struct lifecycle lifecycle; /* changed only by the main loop */
 
     /* The main loop's side of run_step and run_check_finished. */

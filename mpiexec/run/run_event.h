@@ -17,6 +17,7 @@ enum run_event_type {
     EVENT_SIGNALLED,         /* number, time; host, if a proxy got it */
     EVENT_GRACE_OVER,
     EVENT_TIMED_OUT,
+    EVENT_DEADLOCKED,
     EVENT_READER_GONE,  /* text: the stream */
     EVENT_WRITE_FAILED, /* text: the whole complaint */
 };

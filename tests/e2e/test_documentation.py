@@ -135,6 +135,7 @@ def test_the_tutorial(site, prefix, folder):
     reader = Reader(site, prefix, folder)
     reader.names["laptop"] = "login"
     reader.exports.append("export HWLOC_SYNTHETIC='core:2 pu:1' VOLLEY_DEADLOCK_AFTER=1")
+    reader.exports.append("export VOLLEY_END_DEADLOCK_AFTER=0")  # as at a terminal
     reader.follow(TUTORIAL["On your laptop"] + TUTORIAL["On two hosts"])
     reader.follow(TUTORIAL["In a Slurm job"])
 

@@ -32,16 +32,29 @@ def hatch_of(job):
     return job.until(lambda: re.search(pattern, mpiexec.read("net/unix").decode("latin-1")))[1]
 
 
-def hanging_tool(launcher, first):
-    """An environment whose eu-stack runs the command FIRST, and then never answers."""
-    tool = write_program(launcher.home / "tools/eu-stack", f"#!/bin/sh\n{first}\nexec sleep 400\n")
-    return {"PATH": f"{tool.parent}:{launcher.env['PATH']}"}
+@pytest.fixture
+def remove_unwinder(copy_prefix):
+    """remove_unwinder(launcher) gives it a tree without one, and returns where that would be."""
+    def remove(launcher):
+        tree = copy_prefix("own-tree")
+        launcher.command[0] = tree / "bin/mpiexec"
+        path = tree / "libexec/volley/unwinder"
+        path.unlink(missing_ok=True)
+        return path
+
+    return remove
+
+
+def hanging_tool(first):
+    """Runs the command FIRST, and then never answers."""
+    return f"#!/bin/sh\n{first}\nexec sleep 400\n"
 
 
 # What a report says
 
 @pytest.mark.parametrize("tool", TOOLS)
-def test_stacks_are_merged_and_the_job_runs_on(cluster, remote, stuck, tool):
+def test_stacks_are_merged_and_the_job_runs_on(cluster, remote, stuck, remove_unwinder, tool):
+    remove_unwinder(remote)
     require(all(map(shutil.which, TOOLS)), "needs the packages gdb and elfutils")
     [other] = set(TOOLS) - {tool}
     for node in NODES:
@@ -194,7 +207,8 @@ def test_a_spawn_that_failed_while_its_ranks_were_in_a_fence_is_left_out(mpiexec
     assert job.release().wait() == 0
 
 
-def test_without_a_tool_it_says_so(mpiexec, stuck):
+def test_without_a_tool_it_says_so(mpiexec, stuck, remove_unwinder):
+    remove_unwinder(mpiexec)
     job = start_stuck(mpiexec, stuck, "straggler", env={"PATH": "/nowhere"})
     assert stacks(inspect(mpiexec, job)) == [
         "ranks 0-3: no stack: neither eu-stack nor gdb is in the node's PATH"]
@@ -225,17 +239,17 @@ def test_the_time_limit_shows_whom_another_library_waits_for(remote, compiled):
     assert states(job.err) == ["ranks 0-1,3: wait in a fence", "rank 2: has not initialised MPI"]
 
 
-def test_a_tool_that_hangs_is_bounded(mpiexec, home):
-    job = mpiexec.sh(20, "idle", options=["--timeout", 1],
-                     env=hanging_tool(mpiexec, f"echo >>{home}/runs"))
+def test_a_tool_that_hangs_is_bounded(mpiexec, home, remove_unwinder):
+    write_program(remove_unwinder(mpiexec), hanging_tool(f"echo >>{home}/runs"))
+    job = mpiexec.sh(20, "idle", options=["--timeout", 1])
     assert job.wait(10) == 124
     assert stacks(job.err)[0] == "ranks 0-19: no stack: the time ran out"
     assert (home / "runs").read_text() == "\n" * 8
 
 
-def test_a_job_that_ends_during_the_report_has_still_timed_out(mpiexec, home):
-    job = mpiexec.sh(2, "gate", options=["--timeout", 1],
-                     env=hanging_tool(mpiexec, f": >{home}/job0/go"))
+def test_a_job_that_ends_during_the_report_has_still_timed_out(mpiexec, home, remove_unwinder):
+    write_program(remove_unwinder(mpiexec), hanging_tool(f": >{home}/job0/go"))
+    job = mpiexec.sh(2, "gate", options=["--timeout", 1])
     assert job.wait() == 124
     assert job.messages() == ["mpiexec: the job ran past its time limit of 1 s"]
 

@@ -111,6 +111,7 @@ static json_t *build_spec_run(const struct report_contents *contents)
     json_t *object = json_object();
     set(object, "status", json_integer(contents->status));
     set(object, "cause", text_or_null(contents->cause));
+    set(object, "stack", text_or_null(contents->stack));
     set(object, "command", command);
     set(object, "seconds", seconds_if(true, contents->seconds));
     set(object, "phases", phases);

@@ -40,6 +40,7 @@ struct report_contents {
     char *const *command;
     int status;
     const char *cause; /* NULL if nothing went wrong */
+    const char *stack; /* of a crash, or NULL */
     double seconds;
     double stage_seconds[STAGE_COUNT]; /* negative for one that did not end */
     struct job_record *jobs;

@@ -89,6 +89,6 @@ def compile_program(directory, prefix, library, name):
         compiler = peer(library) / f"bin/mpi{language}"
         libraries = [f"-Wl,-rpath,{peer(library)}/lib"]
     program = directory / f"{name}-{library}"
-    subprocess.run([compiler, source, "-o", program, *libraries],
+    subprocess.run([compiler, "-g", source, "-o", program, *libraries],
                    env={**os.environ, **PEER_COMPILERS}, check=True)
     return program
