@@ -37,6 +37,9 @@ static struct bytes function_in(struct bytes line)
     while (length > 0 && line.data[length - 1] == ' ')
         length--;
     struct bytes name = length ? (struct bytes){line.data, length} : bytes_of("??");
+    /* Open MPI's MPI_Finalize jumps there, and so has no frame. */
+    if (bytes_equal(name, bytes_of("ompi_mpi_finalize")))
+        return bytes_of("MPI_Finalize");
     return bytes_start_with(name, "PMPI_") ? bytes_after(name, 1) : name;
 }
 

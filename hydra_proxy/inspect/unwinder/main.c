@@ -104,7 +104,8 @@ static void print_functions(const struct frames *native, const struct frames *py
     size_t number = 0;
     for (size_t i = 0; i < native->count; i++) {
         const char *function = native->items[i].function;
-        if (!python->count || i == 0 || text_after(function + (*function == 'P'), "MPI_"))
+        if (!python->count || i == 0 || text_after(function + (*function == 'P'), "MPI_") ||
+            text_after(function, "ompi_mpi_"))
             printf("#%zu %s\n", number++, function);
     }
     for (size_t i = 0; i < python->count; i++)

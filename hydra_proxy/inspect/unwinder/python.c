@@ -19,6 +19,7 @@ enum {
 };
 
 struct interpreter {
+    const char *file;
     void *(*main_interpreter)(void);
     uintptr_t *(*first_thread)(void *interpreter);
     uintptr_t *(*next_thread)(uintptr_t *thread);
@@ -47,6 +48,7 @@ static int look_in_module(Dwfl_Module *module, void **data UNUSED, const char *p
     if (!strstr(text_basename(path), "python"))
         return DWARF_CB_OK;
     *python = (struct interpreter){
+        path,
         find_function(module, "PyInterpreterState_Main"),
         find_function(module, "PyInterpreterState_ThreadHead"),
         find_function(module, "PyThreadState_Next"),
@@ -57,20 +59,27 @@ static int look_in_module(Dwfl_Module *module, void **data UNUSED, const char *p
     return has_all ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
+static void copy(char *start, size_t size)
+{
+    if (mprotect(start, size, PROT_READ | PROT_WRITE | PROT_EXEC) < 0 ||
+        pread(rank_memory, start, size, (off_t)(uintptr_t)start) <= 0)
+        _exit(1);
+    __builtin___clear_cache(start, start + size);
+}
+
 /* Pages are copied as they are touched, since a rank may have hundreds of gigabytes. */
 static void copy_page(int number UNUSED, siginfo_t *info, void *context UNUSED)
 {
     static char *last;
     char *page = (char *)((uintptr_t)info->si_addr & ~(page_size - 1));
-    if (page == last || mprotect(page, page_size, PROT_READ | PROT_WRITE | PROT_EXEC) < 0 ||
-        pread(rank_memory, page, page_size, (off_t)(uintptr_t)page) <= 0)
+    if (page == last)
         _exit(1);
-    __builtin___clear_cache(page, page + page_size);
+    copy(page, page_size);
     last = page;
 }
 
 /* False if we use one of the rank's addresses ourselves, as we do where they are not randomised. */
-static bool reserve_addresses(char *maps)
+static bool reserve_addresses(char *maps, const char *interpreter_file)
 {
     for (char *line; (line = strsep(&maps, "\n")) && *line;) {
         char *rest;
@@ -82,6 +91,9 @@ static bool reserve_addresses(char *maps)
         if (mmap((void *)start, end - start, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
                  -1, 0) != (void *)start)
             return false;
+        /* Its literals go to write() untouched, and a system call's fault is no signal. */
+        if (rest[2] != 'w' && strstr(rest, interpreter_file))
+            copy((char *)start, end - start);
     }
     return true;
 }
@@ -108,7 +120,7 @@ static void dump_from_copy(const struct interpreter *python, char *maps, uint64_
     page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = copy_page, .sa_flags = SA_SIGINFO},
               NULL);
-    uintptr_t *thread = reserve_addresses(maps) ? find_thread(python, pthread) : NULL;
+    uintptr_t *thread = reserve_addresses(maps, python->file) ? find_thread(python, pthread) : NULL;
     if (thread)
         python->dump_traceback(fd, thread);
 }
