@@ -64,8 +64,7 @@ static void on_answer(void *arg)
     struct allocation_end *watch = arg;
     if (!connection_ended(watch->answer))
         return;
-    struct bytes lines = connection_input(watch->answer);
-    double left = read_time_left(bytes_trim(bytes_split(&lines, '\n')));
+    double left = read_time_left(slurm_job_read(connection_input(watch->answer), slurm_job_own()));
     if (!isnan(left))
         watch->end = loop_now() + left;
     connection_destroy(watch->answer);

@@ -111,15 +111,16 @@ static void search_by_id(uint32_t id, struct found_jobs *found)
 static void find_batch_host(uint32_t slurm_job, struct buffer *host)
 {
     struct starter starter = {0};
+    struct buffer answer = {0};
     struct error ignored;
     int fd = starter_init(&starter, &ignored) < 0 ? -1 : slurm_job_ask(&starter, slurm_job, "%B");
     if (fd >= 0) {
         fcntl(fd, F_SETFL, 0);
-        buffer_read_all(host, fd);
+        buffer_read_all(&answer, fd);
         close(fd);
     }
-    if (host->len > 0)
-        buffer_resize(host, strcspn(host->data, "\n"));
+    buffer_append(host, slurm_job_read(buffer_bytes(&answer), slurm_job));
+    buffer_free(&answer);
     starter_free(&starter);
 }
 

@@ -26,12 +26,13 @@ int slurm_job_ask(const struct starter *starter, uint32_t job, const char *field
     }
     char id[16];
     char user[16];
+    char format[16];
+    snprintf(format, sizeof format, "%%A %s", field);
     snprintf(id, sizeof id, "%u", job);
     snprintf(user, sizeof user, "%u", geteuid());
     struct start_plan plan = {
         .program = squeue,
-        .argv =
-            (char *[]){squeue, "-h", "-t", "R", "-j", id, "-u", user, "-o", (char *)field, NULL},
+        .argv = (char *[]){squeue, "-h", "-t", "R", "-j", id, "-u", user, "-o", format, NULL},
         .envp = env.items,
         .stdio = {-1, pair.theirs, -1},
         .death_signal = SIGKILL,
@@ -41,6 +42,18 @@ int slurm_job_ask(const struct starter *starter, uint32_t job, const char *field
     strings_free(&env);
     free(squeue);
     return fd;
+}
+
+/* The id of an array's last task also stands for the whole array. */
+struct bytes slurm_job_read(struct bytes answer, uint32_t job)
+{
+    while (answer.len > 0) {
+        struct bytes line = bytes_split(&answer, '\n');
+        uint32_t id;
+        if (bytes_to_number(bytes_split(&line, ' '), UINT32_MAX, &id) && id == job)
+            return bytes_trim(line);
+    }
+    return bytes_of("");
 }
 
 uint32_t slurm_job_own(void)

@@ -11,6 +11,7 @@ from harness.cluster import ALL_NODES
 from harness.inspection import inspect, stacks
 from harness.launcher import write_program
 from harness.libraries import PROGRAMS, lean, peer
+from harness.needs import require
 
 SOURCE = (PROGRAMS / "crash.c").read_text().splitlines()
 
@@ -32,6 +33,11 @@ def build_program(home, compiler, name, text, *flags):
     source = write_program(home / name, text, mode=0o644)
     subprocess.run([compiler, *flags, source, "-o", home / "program"], check=True)
     return home / "program"
+
+
+@pytest.fixture(autouse=True)
+def with_elfutils(prefix):
+    require((prefix / "libexec/volley/unwinder").exists(), "needs a build with elfutils")
 
 
 @pytest.fixture

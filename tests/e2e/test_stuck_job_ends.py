@@ -75,7 +75,7 @@ def test_stacks_from_before_the_time_limit_unless_it_was_raised(mpiexec, stuck, 
                                                                 is_shown):
     """Slurm's shortest limit is a minute, so squeue is a script that answers when the ranks run."""
     squeue = write_program(home / "tools/squeue",
-                           f"#!/bin/sh\nuntil [ -e answer ]; do sleep 0.05; done; echo {left}\n")
+                           f"#!/bin/sh\nuntil [ -e answer ]; do sleep 0.05; done; echo 7 {left}\n")
     job = start_stuck(mpiexec, stuck, "straggler", options=["-rmk", "none", "--trace", "control"],
                       env={"PATH": f"{squeue.parent}:{mpiexec.env['PATH']}", "SLURM_JOB_ID": "7",
                            "SLURM_JOB_END_TIME": str(int(time.time()) + 5)})

@@ -10,11 +10,11 @@
 
 void frames_add(struct frames *frames, const char *function, const char *place)
 {
-    struct frame *last = frames->count ? &frames->items[frames->count - 1] : NULL;
+    struct stack_frame *last = frames->count ? &frames->items[frames->count - 1] : NULL;
     if (last && text_equal(last->function, function) && text_equal(last->place, place))
         last->calls++;
     else if (frames->count < FRAMES_KEPT)
-        frames->items[frames->count++] = (struct frame){function, place, 1};
+        frames->items[frames->count++] = (struct stack_frame){function, place, 1};
 }
 
 /* A node that runs C++ has the library, and we do not need it otherwise. */

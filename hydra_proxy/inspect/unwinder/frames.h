@@ -9,14 +9,14 @@ enum {
 };
 
 /* Its texts last until the program exits. */
-struct frame {
+struct stack_frame {
     const char *function;
     const char *place; /* "solve.c:12", or "libm.so.6+0x2f10" */
     unsigned calls;    /* above 1 in a recursion */
 };
 
 struct frames {
-    struct frame items[FRAMES_KEPT];
+    struct stack_frame items[FRAMES_KEPT];
     size_t count;
 };
 

@@ -89,7 +89,7 @@ static void name_frames(struct frames *frames, Dwfl *dwfl, const struct walk *wa
 static void print_with_lines(const struct frames *frames, size_t *number)
 {
     for (size_t i = 0; i < frames->count && i < FRAMES_SHOWN; i++) {
-        const struct frame *frame = &frames->items[i];
+        const struct stack_frame *frame = &frames->items[i];
         printf("#%-2zu %s", (*number)++, text_excerpt(bytes_of(frame->function)).text);
         printf(" at %s%s\n", text_excerpt(bytes_of(frame->place)).text,
                frame->calls > 1 ? ", recursively" : "");
