@@ -3,7 +3,7 @@
 
 static void compute(int rank)
 {
-    char *label = "rank";
+    volatile char *label = "rank";
     if (rank == 1)
         label[0] = 'R'; /* a string literal is read-only */
 }

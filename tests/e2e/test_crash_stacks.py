@@ -119,6 +119,12 @@ def test_address_sanitizer_runs_under_a_wrapper(mpiexec, home):
     assert mpiexec.sh(1, '"$1"', program).wait() == 7
 
 
+def test_address_sanitizer_runs_with_the_programs_own_options(mpiexec, home):
+    text = 'const char *__asan_default_options(void) { return ""; } int main(void) { return 7; }'
+    program = build_program(home, "gcc", "fine.c", text, "-fsanitize=address")
+    assert mpiexec.run(1, program).wait() == 7
+
+
 def test_what_a_rank_starts_gets_only_the_users_own_preloads(mpiexec):
     job = mpiexec.run(1, "printenv", "LD_PRELOAD", options=["-genv", "LD_PRELOAD", "libm.so.6"])
     assert job.wait() == 0
