@@ -108,6 +108,7 @@ static int configure(struct proxy *proxy, const struct setup *setup, struct erro
     node->id = nodes.nodes[0].id;
     node->name = text_copy(nodes.nodes[0].name);
     node->other_user = nodes.nodes[0].user;
+    node->is_only_a_name = setup->launcher == LAUNCHER_FORK;
     for (size_t i = 0; i < nodes.count; i++)
         idset_add(&node->subtree, nodes.nodes[i].id);
     signals_ignore_exactly(setup->ignored_signals);

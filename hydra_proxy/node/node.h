@@ -14,9 +14,10 @@ struct node {
     struct channel parent;
     uint32_t id;
     char *name;
-    bool other_user;    /* we were logged in as user@host */
-    bool crowded;       /* with the newest job, its ranks outnumber the CPUs that we may use */
-    char *crash_socket; /* its name, or NULL if crashes get no stacks */
+    bool other_user;     /* we were logged in as user@host */
+    bool is_only_a_name; /* as with -launcher fork: the job's other nodes are this machine too */
+    bool crowded;        /* with the newest job, its ranks outnumber the CPUs that we may use */
+    char *crash_socket;  /* its name, or NULL if crashes get no stacks */
     struct scratch scratch;
     struct job_table job_table;
     struct idset subtree; /* this node and those below it */

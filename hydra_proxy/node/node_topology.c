@@ -257,7 +257,8 @@ int node_topology_bind(struct node_topology *node_topology, const struct job_spe
     struct binding_request request = {
         .policies = (const struct policy *const *)policies,
         .is_alone = spec->dry_run,
-        .names_rivals = spec->id == 0 && spec->pool.cpus.count == 0,
+        .names_rivals =
+            spec->id == 0 && spec->pool.cpus.count == 0 && !node_topology->node->is_only_a_name,
         .count = count,
         .ranks = ranks,
     };

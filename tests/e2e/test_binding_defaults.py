@@ -121,6 +121,12 @@ def test_a_second_job_of_the_same_user_on_the_same_cpu_says_so(mpiexec, own_node
     assert job.read("err").decode().partition(", ")[2] == (warning if warns else "")
 
 
+def test_forked_nodes_of_one_job_are_not_taken_for_other_jobs(fake_nodes, own_node):
+    job = fake_nodes.sh(2, "record rank; gate", options=["-hosts", "a,b", "-bind-to", "hwthread"],
+                        caller=own_node)
+    assert (job.ready().release().wait(), job.read("err")) == (0, b"")
+
+
 @pytest.mark.parametrize("options", [["-bind-to", "hwthread"], ["-map-by", "hwthread"]])
 def test_spawned_ranks_get_the_cpus_that_are_free(mpiexec, own_node, options):
     def body(pmi):
