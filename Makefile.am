@@ -13,7 +13,8 @@ ARFLAGS = cr
 # Each folder is an archive, and may use only those that follow it here.
 mpiexec_archives = \
     mpiexec/tasks/libtasks.a mpiexec/pool/libpool.a \
-    mpiexec/run/librun.a mpiexec/diagnosis/libdiagnosis.a mpiexec/scheduler/libscheduler.a \
+    mpiexec/run/librun.a mpiexec/profile/libprofile.a \
+    mpiexec/diagnosis/libdiagnosis.a mpiexec/scheduler/libscheduler.a \
     mpiexec/stdio/libstdio.a mpiexec/placement/libplacement.a mpiexec/lease/liblease.a \
     mpiexec/options/liboptions.a
 proxy_archives = \
@@ -57,6 +58,7 @@ include mpiexec/lease/Makefile.inc
 include mpiexec/options/Makefile.inc
 include mpiexec/placement/Makefile.inc
 include mpiexec/pool/Makefile.inc
+include mpiexec/profile/Makefile.inc
 include mpiexec/run/Makefile.inc
 include mpiexec/scheduler/Makefile.inc
 include mpiexec/stdio/Makefile.inc
@@ -127,7 +129,8 @@ libexec_volley_crypto_so_LDFLAGS = $(module_flags)
 libexec_volley_crypto_so_LDADD = $(SODIUM_LIBS)
 
 libexec_volley_json_so_SOURCES = \
-    mpiexec/diagnosis/json/json.c mpiexec/diagnosis/json/json.h base/buffer.c base/memory.c
+    mpiexec/diagnosis/json/json.c mpiexec/diagnosis/json/json.h job/profile.c \
+    base/buffer.c base/error.c base/memory.c base/pack.c base/strings.c base/text.c
 libexec_volley_json_so_CFLAGS = $(AM_CFLAGS) -fPIC $(JANSSON_CFLAGS)
 libexec_volley_json_so_LDFLAGS = $(module_flags)
 libexec_volley_json_so_LDADD = $(JANSSON_LIBS)

@@ -84,6 +84,7 @@ static const struct message_layout layouts[MESSAGE_TYPE_COUNT] = {
         {BYTES(fence.id), NUMBER(fence.count), PAYLOAD(fence.data)}},
     [MESSAGE_BCAST_WANTED] = {"bcast wanted", ROUTE_PARENT,
         {NUMBER(bcast.program), NUMBER(bcast.received)}},
+    [MESSAGE_PROFILE] = {"profile", ROUTE_PARENT, {PAYLOAD(profile)}},
     [MESSAGE_DONE] = {"done", ROUTE_PARENT, {{.kind = FIELD_END}}},
     [MESSAGE_CHECK_IN] = {"check-in", ROUTE_NEIGHBOUR,
         {TEXT(check_in.name), TEXT(check_in.address), TEXT(check_in.wrong_machine)}},

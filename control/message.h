@@ -41,6 +41,7 @@ enum message_type {
     MESSAGE_OUTPUT,
     MESSAGE_FENCE_ARRIVE,
     MESSAGE_BCAST_WANTED,
+    MESSAGE_PROFILE, /* of the child and all below it, just before it is done */
     MESSAGE_DONE,
     MESSAGE_CHECK_IN, /* to mpiexec, before it has a parent */
     /* From any proxy to mpiexec. */
@@ -195,6 +196,7 @@ struct message {
         struct bytes input;       /* empty at the end of stdin */
         struct bytes unreachable; /* a packed tree that its parent could not start */
         struct bytes pool;        /* a packed inventory, offer, request or grant */
+        struct bytes profile;     /* packed */
         uint32_t signal;
         uint32_t started_count; /* SPAWN_STARTED: more ranks of proc's job */
         uint32_t may_stop;      /* a heartbeat's sender may be stopped soon */

@@ -1,5 +1,6 @@
 #include "hydra_proxy/from_children.h"
 
+#include "hydra_proxy/ranks/rank_profile.h"
 #include "hydra_proxy/shutdown.h"
 
 static void return_to_parent(struct proxy *proxy, const struct node_tree *nodes)
@@ -54,6 +55,8 @@ static int on_child_message(void *arg, uint32_t child, const struct message *mes
     case MESSAGE_BCAST_WANTED:
         bcast_copies_serve(proxy->parts.bcast, child, message);
         return 0;
+    case MESSAGE_PROFILE:
+        return rank_profile_merge(&proxy->node, message->profile, err);
     case MESSAGE_UNREACHABLE:
         return on_nodes_returned(proxy, child, message->unreachable, err);
     default:

@@ -192,6 +192,7 @@ static bool close_proxy(struct proxy *proxy)
     job_table_free(&proxy->node.job_table);
     idset_free(&proxy->node.subtree);
     starter_free(&proxy->node.starter);
+    free(proxy->node.profile);
     free(proxy->node.name);
     return true;
 }

@@ -1,5 +1,7 @@
 #include "hydra_proxy/shutdown.h"
 
+#include "hydra_proxy/ranks/rank_profile.h"
+
 #include <signal.h>
 
 #define LEFTOVER_POLL_SECONDS 0.05
@@ -22,6 +24,7 @@ void shutdown_advance(void *arg)
     struct proxy *proxy = arg;
     if (proxy->phase == PHASE_ENDING && node_is_clean(proxy)) {
         output_close_pipes(proxy->parts.output);
+        rank_profile_send(&proxy->node);
         scratch_remove(&proxy->node.scratch);
         proxy->phase = PHASE_DRAINING;
     }

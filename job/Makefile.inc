@@ -9,5 +9,6 @@ job_libjob_a_SOURCES = \
     job/kvs.c job/kvs.h \
     job/namelist.c job/namelist.h \
     job/proc.h \
+    job/profile.c job/profile.h \
     job/rankmap.c job/rankmap.h \
     job/spec.c job/spec.h

@@ -277,6 +277,7 @@ void job_spec_pack(struct buffer *out, const struct job_spec *spec)
     pack_u32(out, spec->embedded_mpi);
     pack_u32(out, spec->dry_run);
     pack_u32(out, spec->reported);
+    pack_u32(out, spec->profiled);
     pack_u32(out, spec->held);
 }
 
@@ -319,6 +320,7 @@ struct job_spec *job_spec_unpack(struct bytes packed)
     spec->embedded_mpi = unpack_at_most(&in, 1);
     spec->dry_run = unpack_at_most(&in, 1);
     spec->reported = unpack_at_most(&in, 1);
+    spec->profiled = unpack_at_most(&in, 1);
     spec->held = unpack_at_most(&in, 1);
     if (unpack_finished(&in) && spec->app_count > 0 && spec->preput.count % 2 == 0)
         return spec;

@@ -103,6 +103,7 @@ struct job_spec {
     bool embedded_mpi;       /* our own MPI library takes the place of the program's */
     bool dry_run;            /* proxies report the bindings, and start nothing */
     bool reported;           /* proxies send what --report needs */
+    bool profiled;           /* ranks count their MPI calls */
     bool held;               /* ranks stop before their first instruction, until a SIGCONT */
     struct strings env;      /* of mpiexec */
     struct strings preput;   /* key, value, key, value... stored before the ranks start */

@@ -3,6 +3,7 @@
 # Each folder is an archive, and may use only those that follow it here.
 mpi_archives = \
     mpi/init/libinit.a mpi/tools/libtools.a mpi/dynamic/libdynamic.a mpi/stream/libstream.a \
+    mpi/counters/libcounters.a \
     mpi/io/libio.a mpi/io/view/libview.a mpi/io/disk/libdisk.a \
     mpi/rma/calls/libcalls.a mpi/rma/librma.a mpi/comm/libcomm.a mpi/coll/libcoll.a \
     mpi/coll/node/libnode.a mpi/coll/messages/libmessages.a mpi/coll/schedule/libschedule.a \
@@ -30,6 +31,7 @@ include mpi/coll/messages/Makefile.inc
 include mpi/coll/node/Makefile.inc
 include mpi/coll/schedule/Makefile.inc
 include mpi/comm/Makefile.inc
+include mpi/counters/Makefile.inc
 include mpi/datatype/Makefile.inc
 include mpi/datatype/derived/Makefile.inc
 include mpi/datatype/op/Makefile.inc
@@ -71,7 +73,7 @@ lib_libmpi_abi_so_1_SOURCES = $(mpi_standard_sources)
 nodist_lib_libmpi_abi_so_1_SOURCES = mpi/api/standard/entries.c
 lib_libmpi_abi_so_1_CPPFLAGS = $(AM_CPPFLAGS) -iquote mpi/api/standard
 lib_libmpi_abi_so_1_LDFLAGS = $(mpi_ldflags)
-lib_libmpi_abi_so_1_LDADD = $(mpi_archives) -lm
+lib_libmpi_abi_so_1_LDADD = mpi/api/counted/libstandard.a $(mpi_archives) -lm
 
 # Out of the linker's way: only mpiexec --embedded-mpi uses it.
 mpi_privatedir = $(libdir)/volley
@@ -80,20 +82,21 @@ lib_volley_libmpi_so_12_SOURCES = $(mpi_mpich_sources)
 nodist_lib_volley_libmpi_so_12_SOURCES = mpi/api/mpich/entries.c
 lib_volley_libmpi_so_12_CPPFLAGS = $(AM_CPPFLAGS) -iquote mpi/api/mpich
 lib_volley_libmpi_so_12_LDFLAGS = $(mpi_ldflags)
-lib_volley_libmpi_so_12_LDADD = $(mpi_archives) -lm
+lib_volley_libmpi_so_12_LDADD = mpi/api/counted/libmpich.a $(mpi_archives) -lm
 
 mpi_private_PROGRAMS += lib/volley/libmpi.so.40
 lib_volley_libmpi_so_40_SOURCES = $(mpi_ompi_sources)
 nodist_lib_volley_libmpi_so_40_SOURCES = mpi/api/ompi/entries.c
 lib_volley_libmpi_so_40_CPPFLAGS = $(AM_CPPFLAGS) -iquote mpi/api/ompi
 lib_volley_libmpi_so_40_LDFLAGS = $(mpi_ldflags)
-lib_volley_libmpi_so_40_LDADD = $(mpi_archives) -lm
+lib_volley_libmpi_so_40_LDADD = mpi/api/counted/libompi.a $(mpi_archives) -lm
 
 # Programs copy the variables of these files, whose sizes a sanitizer would change.
 mpi/api/abi/%-fortran_status.o: override CFLAGS += -fno-sanitize=all
 mpi/api/abi/%-mpich_fortran.o: override CFLAGS += -fno-sanitize=all
 mpi/api/abi/%-ompi_globals.o: override CFLAGS += -fno-sanitize=all
 
+include mpi/api/counted/Makefile.inc
 include mpi/api/fortran/Makefile.inc
 include mpi/audit/Makefile.inc
 include mpi/device/Makefile.inc

@@ -4,6 +4,7 @@ pmi_wire_libpmi_wire_a_SOURCES = \
     pmi_wire/command.c pmi_wire/command.h \
     pmi_wire/extensions.c pmi_wire/extensions.h \
     pmi_wire/mapping.c pmi_wire/mapping.h \
+    pmi_wire/rank_counters.h \
     pmi_wire/server.c pmi_wire/server.h \
     pmi_wire/server_pmi1.c \
     pmi_wire/server_pmi2.c \

@@ -18,7 +18,8 @@ struct node {
     bool crowded;    /* with the newest job, its ranks outnumber the CPUs that we may use */
     struct scratch scratch;
     struct job_table job_table;
-    struct idset subtree; /* this node and those below it */
+    struct idset subtree;    /* this node and those below it */
+    struct profile *profile; /* of their ranks that have ended; NULL until there is one */
 };
 
 /* Ends the job with STATUS, for a reason that lies with PROC. */

@@ -12,6 +12,7 @@ hydra_proxy_ranks_libranks_a_SOURCES = \
     hydra_proxy/ranks/orphans.c hydra_proxy/ranks/orphans.h \
     hydra_proxy/ranks/port_reservation.c hydra_proxy/ranks/port_reservation.h \
     hydra_proxy/ranks/preload.c hydra_proxy/ranks/preload.h \
+    hydra_proxy/ranks/rank_profile.c hydra_proxy/ranks/rank_profile.h \
     hydra_proxy/ranks/rank_variables.c hydra_proxy/ranks/rank_variables.h \
     hydra_proxy/ranks/ranks.c hydra_proxy/ranks/ranks.h \
     hydra_proxy/ranks/ranks_context.h \

@@ -1,8 +1,10 @@
 #include "hydra_proxy/ranks/embedded_mpi.h"
 
 #include "base/text.h"
+#include "config.h"
 #include "hydra_proxy/ranks/preload.h"
 #include "pmi_wire/extensions.h"
+#include "pmi_wire/rank_counters.h"
 #include "process/program.h"
 
 #include <stdlib.h>
@@ -33,10 +35,15 @@ static const char *room_for_static_tls(const char *program)
                       : "glibc.rtld.optional_static_tls=8192";
 }
 
-int embedded_mpi_prepare(struct command *command, struct scratch *scratch, struct error *err)
+int embedded_mpi_prepare(struct command *command, const struct job_spec *spec,
+                         struct scratch *scratch, struct error *err)
 {
+    /* Our own library needs no wrappers to be profiled. */
+    if (!spec->embedded_mpi && !(spec->profiled && HAVE_GLIBC))
+        return 0;
+    const char *module = spec->embedded_mpi ? AUDIT_MODULE : WRAPPING_MODULE;
     struct environment *env = &command->env;
-    if (preload_add(env, "LD_AUDIT", LIB_FROM_LIBEXEC, AUDIT_MODULE, scratch, err) < 0)
+    if (preload_add(env, "LD_AUDIT", LIB_FROM_LIBEXEC, module, scratch, err) < 0)
         return -1;
     prepend(env, "GLIBC_TUNABLES", room_for_static_tls(command->program), ':');
     /* When valgrind asks glibc to clean up, it frees an auditor's memory, which is not malloc's. */

@@ -1,9 +1,10 @@
-/* embedded_mpi: makes a program that was built for another MPI library run on ours. The module in
- * mpi/audit/ does that inside each process, since only there is it known which library is wanted.
- */
+/* embedded_mpi: makes a program that was built for another MPI library run on ours, or for
+ * --profile through our wrappers. A module in mpi/audit/ does that inside each process, since only
+ * there is it known which library is wanted. */
 #pragma once
 
 #include "hydra_proxy/ranks/command.h"
 
-/* Adds to COMMAND's environment. */
-int embedded_mpi_prepare(struct command *command, struct scratch *scratch, struct error *err);
+/* Adds to COMMAND's environment, if SPEC asks for either. */
+int embedded_mpi_prepare(struct command *command, const struct job_spec *spec,
+                         struct scratch *scratch, struct error *err);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "hydra_proxy/ranks/early_exit.h"
 #include "hydra_proxy/ranks/oom_watch.h"
+#include "hydra_proxy/ranks/rank_profile.h"
 #include "hydra_proxy/ranks/start_queue.h"
 #include "hydra_proxy/ranks/start_report.h"
 #include "process/descendants.h"
@@ -304,6 +305,8 @@ bool ranks_reaped(struct ranks *ranks, pid_t pid, int wait_status, const struct 
         message.ended.oom = oom_watch_explain(ranks->oom_watch, wait_status);
     if (job_table_job(&ranks->context.node->job_table, rank->proc.job)->reported)
         start_report_usage(ranks->start_report, rank->proc, usage);
+    if (job_table_job(&ranks->context.node->job_table, rank->proc.job)->profiled)
+        rank_profile_collect(ranks->context.node, rank->proc, (uint64_t)usage->ru_maxrss << 10);
     if (pmi == USE_NONE && pmix != USE_OPEN)
         early_exit_note(ranks->early_exit, rank->proc, pmix == USE_FINALIZED);
     node_topology_rank_ended(ranks->context.node_topology, rank->proc.job);

@@ -5,6 +5,7 @@
 #include "hydra_proxy/ranks/embedded_mpi.h"
 #include "hydra_proxy/ranks/line_buffering.h"
 #include "hydra_proxy/ranks/ml_variables.h"
+#include "hydra_proxy/ranks/rank_profile.h"
 #include "process/descriptors.h"
 #include "process/program.h"
 
@@ -74,7 +75,7 @@ static int prepare_app(struct start_queue *queue, const struct app *app, struct 
     command_free(&queue->command);
     if (command_prepare(&queue->command, node, queue->spec, app, queue->context->bcast, err) < 0)
         return -1;
-    if (queue->spec->embedded_mpi && embedded_mpi_prepare(&queue->command, &node->scratch, err) < 0)
+    if (embedded_mpi_prepare(&queue->command, queue->spec, &node->scratch, err) < 0)
         return -1;
     bool links_open_mpi = program_uses(queue->command.program, OPEN_MPI_LIBRARY);
     queue->wants_terminal =
@@ -103,6 +104,8 @@ static int prepare_rank(struct start_queue *queue, struct proc proc, const struc
     rank_variables_set_own(&queue->variables, proc.rank, queue->started, env);
     if (queue->spec->ml.enabled)
         ml_variables_set_own(proc.rank, queue->started, env);
+    if (queue->spec->profiled && rank_profile_prepare(queue->context->node, proc, env, err) < 0)
+        return -1;
     for (size_t i = 0; i < binding->env.count; i++)
         environment_put(env, binding->env.items[i]);
     return pmix_listener_describe_rank(queue->context->pmix, proc, env, err);

@@ -30,6 +30,7 @@ mpi_tables = \
     mpi/api/functions/requests.table mpi/api/functions/streams.table \
     mpi/api/functions/tools.table mpi/api/functions/topologies.table \
     mpi/api/generator/constants.py mpi/api/generator/entries.py mpi/api/generator/generate.py \
+    mpi/api/generator/counting.py \
     mpi/api/generator/header.py mpi/api/generator/kinds.py mpi/api/generator/table.py \
     mpi/api/generator/fortran/__init__.py mpi/api/generator/fortran/arguments.py \
     mpi/api/generator/fortran/interfaces.py mpi/api/generator/fortran/modules.py \
@@ -44,8 +45,9 @@ mpi_generated_by_abi = \
     mpi/api/core/mpi.h mpi/api/standard/abi_values.h mpi/api/standard/entries.c \
     mpi/api/mpich/mpi.h mpi/api/mpich/abi_values.h mpi/api/mpich/entries.c \
     mpi/api/ompi/mpi.h mpi/api/ompi/abi_values.h mpi/api/ompi/entries.c \
-    mpi/api/ompi/fortran.c
-mpi_generated = include/mpi.h mpi/api/calls.h $(mpi_generated_by_abi)
+    mpi/api/standard/counted.c mpi/api/mpich/counted.c mpi/api/ompi/counted.c \
+    mpi/api/mpich/wrappers.c mpi/api/ompi/wrappers.c mpi/api/ompi/fortran.c
+mpi_generated = include/mpi.h mpi/api/calls.h mpi/api/counted_calls.h $(mpi_generated_by_abi)
 
 # A tarball has a copy of all that Python generates, which is used while the inputs are unchanged.
 # Their contents tell that, since unpacking or copying a tree may change its times.
@@ -64,7 +66,7 @@ dist-generated: $(generator_outputs)
 
 include/mpi.h: $(mpi_tables)
 	$(AM_V_GEN)$(call generate_mpi,standard)
-mpi/api/calls.h: $(mpi_tables)
+mpi/api/calls.h mpi/api/counted_calls.h: $(mpi_tables)
 	$(AM_V_GEN)$(call generate_mpi,core)
 $(mpi_generated_by_abi): $(mpi_tables)
 	$(AM_V_GEN)$(call generate_mpi,$(notdir $(@D)))

@@ -24,37 +24,11 @@ static bool has_mpi;
 static const struct link_map *unchecked;
 static const struct link_map *incomplete;
 
-static void find_own_directory(void)
-{
-    size_t length = 0;
-    for (const char *next = initial_variable("LD_AUDIT"); *next && length < PATH_MAX - 1; next++) {
-        if (string_after(next, "/" AUDIT_MODULE))
-            break;
-        own_directory[length] = *next;
-        length = *next == ':' ? 0 : length + 1;
-    }
-    own_directory[length] = '\0';
-    string_append(own_directory, sizeof own_directory, STRINGS("/volley/"));
-}
-
 /* A loader ignores a module that claims a later version than its own. */
 EXPORTED unsigned la_version(unsigned version)
 {
-    find_own_directory();
+    module_directory(AUDIT_MODULE, own_directory, sizeof own_directory);
     return version < LAV_CURRENT ? version : LAV_CURRENT;
-}
-
-/* A bare name is replaced even if no such file is installed. A path is replaced by what the file
- * is, since libmpi.so can be any MPI. */
-static const struct known_library *identify(const char *name)
-{
-    const char *file = string_basename(name);
-    if (!sonames_may_be_known(file))
-        return NULL;
-    if (file == name)
-        return sonames_find(name);
-    char soname[NAME_MAX];
-    return dynamic_section_read_soname(name, soname, sizeof soname) ? sonames_find(soname) : NULL;
 }
 
 /* The loader calls this for the name that is asked for, and then for each path that it tries. */
@@ -63,7 +37,7 @@ EXPORTED char *la_objsearch(const char *name, uintptr_t *cookie UNUSED, unsigned
     static char path[PATH_MAX];
     if (flag == LA_SER_ORIG)
         dependencies_note(name);
-    const struct known_library *known = identify(name);
+    const struct known_library *known = sonames_identify(name);
     if (!known || !known->replacement)
         return (char *)name;
     path[0] = '\0';

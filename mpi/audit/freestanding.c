@@ -79,3 +79,16 @@ const char *initial_variable(const char *name)
     }
     return "";
 }
+
+void module_directory(const char *module, char *directory, size_t size)
+{
+    size_t length = 0;
+    for (const char *next = initial_variable("LD_AUDIT"); *next && length < size - 1; next++) {
+        if (*next == '/' && string_after(next + 1, module))
+            break;
+        directory[length] = *next;
+        length = *next == ':' ? 0 : length + 1;
+    }
+    directory[length] = '\0';
+    string_append(directory, size, STRINGS("/volley/"));
+}

@@ -25,3 +25,6 @@ void string_append(char *text, size_t size, const char *const *parts);
 
 /* From the environment that the process started with. It is empty if it is not set. */
 const char *initial_variable(const char *name);
+
+/* Where LD_AUDIT has our MODULE, which begins with "volley/". The result ends with a slash. */
+void module_directory(const char *module, char *directory, size_t size);

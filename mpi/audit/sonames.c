@@ -1,7 +1,10 @@
 #include "mpi/audit/sonames.h"
 
 #include "base/memory.h"
+#include "mpi/audit/dynamic_section.h"
 #include "mpi/audit/freestanding.h"
+
+#include <linux/limits.h>
 
 #define MPICH INTERFACE_MPICH, "MPICH's ABI"
 #define OPEN_MPI INTERFACE_OPEN_MPI, "Open MPI's ABI"
@@ -19,11 +22,6 @@ static const struct known_library libraries[] = {
     {"libmpi_abi.so.0", INTERFACE_UNSUPPORTED, "a draft of the standard ABI", NULL, false},
 };
 
-bool sonames_may_be_known(const char *file)
-{
-    return string_after(file, "libmpi");
-}
-
 const struct known_library *sonames_find(const char *soname)
 {
     for (size_t i = 0; i < COUNT_OF(libraries); i++) {
@@ -31,4 +29,15 @@ const struct known_library *sonames_find(const char *soname)
             return &libraries[i];
     }
     return NULL;
+}
+
+const struct known_library *sonames_identify(const char *name)
+{
+    const char *file = string_basename(name);
+    if (!string_after(file, "libmpi"))
+        return NULL;
+    if (file == name)
+        return sonames_find(name);
+    char soname[NAME_MAX];
+    return dynamic_section_read_soname(name, soname, sizeof soname) ? sonames_find(soname) : NULL;
 }

@@ -18,8 +18,9 @@ struct known_library {
     bool is_fortran;
 };
 
-/* Whether a file of this name may be a library that we replace. */
-bool sonames_may_be_known(const char *file);
-
 /* NULL for any other library, which is loaded as usual. */
 const struct known_library *sonames_find(const char *soname);
+
+/* The same for a NAME that the loader looks for. A bare name is known even if no such file is
+ * installed. A path is known by what the file is, since libmpi.so can be any MPI. */
+const struct known_library *sonames_identify(const char *name);

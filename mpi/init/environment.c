@@ -1,8 +1,8 @@
 /* What a program can ask about the library and the machine. */
 #include "config.h"
 
-#include "base/error.h"
 #include "mpi/api/calls.h"
+#include "mpi/counters/counters.h"
 #include "mpi/object/abi.h"
 #include "mpi/util/timing.h"
 
@@ -19,9 +19,9 @@ double mpi_wtick(void)
     return (double)timing_resolution() / (double)SECOND;
 }
 
-/* Only a profiling library has a use for it. */
-int mpi_pcontrol(int level UNUSED)
+int mpi_pcontrol(int level)
 {
+    counters_control(level);
     return MPI_SUCCESS;
 }
 

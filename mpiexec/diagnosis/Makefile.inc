@@ -6,4 +6,5 @@ mpiexec_diagnosis_libdiagnosis_a_SOURCES = \
     mpiexec/diagnosis/inspection.c mpiexec/diagnosis/inspection.h \
     mpiexec/diagnosis/mpir.c mpiexec/diagnosis/mpir.h \
     mpiexec/diagnosis/report.c mpiexec/diagnosis/report.h \
+    mpiexec/diagnosis/result_file.c mpiexec/diagnosis/result_file.h \
     mpiexec/diagnosis/json/report_contents.h

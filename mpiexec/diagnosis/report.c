@@ -6,14 +6,11 @@
 #include "bootstrap/launcher.h"
 #include "config.h"
 #include "mpiexec/diagnosis/json/json.h"
-#include "process/descriptors.h"
+#include "mpiexec/diagnosis/result_file.h"
 #include "process/library.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 struct report {
     const char *path;
@@ -40,34 +37,10 @@ static const struct json_module *load_json(struct error *err)
     return json;
 }
 
-/* In "--report ./app input", the name of the report has been left out. */
-static bool is_program(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !(status.st_mode & S_IXUSR))
-        return false;
-    FILE *file = fopen(path, "re");
-    int first = file ? fgetc(file) : EOF;
-    if (file)
-        fclose(file);
-    return first != EOF && first != '{';
-}
-
-/* Opening /dev/stdout anew would empty the log that it leads to, and write over the output. */
-static int open_file(const char *path)
-{
-    struct stat named;
-    bool is_regular = stat(path, &named) == 0 && S_ISREG(named.st_mode);
-    for (int fd = STDOUT_FILENO; is_regular && fd <= STDERR_FILENO; fd++) {
-        if (descriptors_is_open_as(path, fd) && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
-            return fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    }
-    return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666);
-}
-
 struct report *report_open(const char *path, char *const *command, double began, struct error *err)
 {
-    if (is_program(path)) {
+    /* In "--report ./app input", the name of the report has been left out. */
+    if (result_file_is_program(path, '{')) {
         error_set(err, "--report would overwrite the program %s", path);
         return NULL;
     }
@@ -76,13 +49,13 @@ struct report *report_open(const char *path, char *const *command, double began,
         error_prefix(err, "--report");
         return NULL;
     }
-    int fd = open_file(path);
-    if (fd < 0) {
+    FILE *file = result_file_open(path);
+    if (!file) {
         error_from_errno(err, "cannot write the report to %s", path);
         return NULL;
     }
     struct report *report = memory_zeroed(1, sizeof *report);
-    *report = (struct report){path, memory_check(fdopen(fd, "w")), json, .began = began};
+    *report = (struct report){path, file, json, .began = began};
     report->contents.command = command;
     return report;
 }
@@ -115,6 +88,7 @@ int report_close(struct report *report, int status, struct error *err)
     for (size_t job = 0; job < contents->job_count; job++)
         free(contents->jobs[job].ranks);
     free(contents->jobs);
+    free(contents->profile);
     table_free(&report->texts, free);
     free(report);
     return result;
@@ -155,6 +129,14 @@ void report_set_cause(struct report *report, const char *cause)
 {
     if (report)
         report->contents.cause = keep(report, cause);
+}
+
+void report_set_profile(struct report *report, const struct profile *profile)
+{
+    if (!report)
+        return;
+    report->contents.profile = memory_zeroed(1, sizeof *profile);
+    *report->contents.profile = *profile;
 }
 
 static struct rank_record *record_of(const struct report *report, struct proc proc)

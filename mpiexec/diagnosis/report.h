@@ -20,6 +20,7 @@ void report_add_job(struct report *report, const struct job_spec *spec, const st
 /* Only the first call for a stage counts. */
 void report_end_stage(struct report *report, enum report_stage stage);
 void report_set_cause(struct report *report, const char *cause);
+void report_set_profile(struct report *report, const struct profile *profile);
 
 /* That rank is no victim, however late it has ended. */
 void report_set_culprit(struct report *report, struct proc proc);

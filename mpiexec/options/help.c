@@ -114,7 +114,8 @@ static void write_summary(FILE *out)
 static void write_option(const struct option_spec *option, FILE *out)
 {
     struct buffer text = {0};
-    buffer_printf(&text, "%s %s", option->spellings, option->value ? option->value : "");
+    buffer_printf(&text, "%s%s%s", option->spellings, option->only_after_equals ? "" : " ",
+                  option->value ? option->value : "");
     int column = write_wrapped(out, 0, 2, buffer_bytes(&text));
     buffer_resize(&text, 0);
     describe(option, &text);
@@ -204,7 +205,7 @@ void help_write_manual(FILE *out)
             fprintf(out, ".SS %s (\\-\\-help %s)\n", option->heading, option->topic);
         write_roff(out, ".TP\n\\fB", option->spellings);
         if (option->value)
-            write_roff(out, " \\fI", option->value);
+            write_roff(out, option->only_after_equals ? "\\fI" : " \\fI", option->value);
         struct buffer text = {0};
         describe(option, &text);
         write_roff(out, "\\fR\n", text.data);
@@ -218,6 +219,8 @@ void help_write_spellings(FILE *out)
     char *topics = join_topics("|");
     for (const struct option_spec *option = mpiexec_options; option->spellings; option++) {
         const char *value = option->parse == parse_help ? topics : option->value;
+        if (option->only_after_equals) /* the next word is completed as after a flag */
+            value = NULL;
         for (struct bytes rest = bytes_of(option->refused ? "" : option->spellings);
              rest.len > 0;) {
             struct bytes spelling = options_next_spelling(&rest);

@@ -136,6 +136,7 @@ struct job_config {
     int verbose;
     uint32_t trace_topics; /* a bit for each enum trace_topic */
     const char *report;    /* a file */
+    const char *profile;   /* a file for the page, "" for none, or NULL without the option */
 
     const char *prefix;
     const char *limits;

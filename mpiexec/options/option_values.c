@@ -239,6 +239,18 @@ int parse_rank_list(void *target, char *const *words, struct error *err)
     return result < 0 ? -1 : parse_text(target, words, err);
 }
 
+int parse_profile(void *target, char *const *words, struct error *err)
+{
+    const char *suffix = words[0] ? strrchr(words[0], '.') : NULL;
+    if (words[0] &&
+        (!suffix || (strcasecmp(suffix, ".html") != 0 && strcasecmp(suffix, ".htm") != 0))) {
+        error_set(err, "'%s' does not end in .html", text_excerpt(bytes_of(words[0])).text);
+        return error_advise(err, "for JSON, give --profile and --report FILE");
+    }
+    *(const char **)target = words[0] ? words[0] : "";
+    return 0;
+}
+
 int parse_ports(void *target, char *const *words, struct error *err)
 {
     struct port_range range;

@@ -14,7 +14,7 @@ option_parser parse_ignored;
 
 /* const char * */
 option_parser parse_text, parse_pattern, parse_rank_list, parse_ports, parse_limits, parse_universe,
-    parse_error_handler;
+    parse_error_handler, parse_profile;
 
 /* uint32_t */
 option_parser parse_ranks, parse_node_count, parse_branch_count;

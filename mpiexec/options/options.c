@@ -241,6 +241,10 @@ const struct option_spec mpiexec_options[] = {
     {.spellings = "--report", .value = "FILE", .parse = parse_text, JOB(report),
      .help = "Write to FILE, as JSON, how the job and each rank ended, what each used, and how "
              "long each phase took."},
+    {.spellings = "--profile", .value = "[=FILE.html]", .optional = true, .only_after_equals = true,
+     .parse = parse_profile, JOB(profile),
+     .help = "Print at the end where the time in MPI went, and which rank the others waited for. "
+             "With a file, also write a page of charts."},
     {.spellings = "-v, -verbose", .constant = true, JOB(verbose),
      .help = "Say on stderr how the job is started."},
     {.spellings = "--trace", .value = "LIST", .parse = parse_trace, WHOLE, .adds_up = true,
@@ -380,7 +384,7 @@ const struct option_spec mpiexec_options[] = {
     {.heading = "Of other launchers", .topic = "others",
      .spellings = "--allow-run-as-root, --noprefix, --quiet, -q, --novm, --hetero-nodes, "
                   "--leave-session-attached, --report-state-on-timeout, --show-progress, "
-                  "-profile, -silent-abort, -hybrid-hosts, --no-vni",
+                  "-silent-abort, -hybrid-hosts, --no-vni",
      .parse = parse_ignored, .preset = "",
      .help = "Ignored: they ask for what is done anyway, or concern another launcher's own "
              "daemons."},

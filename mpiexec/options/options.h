@@ -27,12 +27,13 @@ struct option_spec {
     int constant;
     enum option_scope scope;
     size_t offset;
-    bool optional;       /* the value may be left out */
-    bool adds_up;        /* a second value does not replace the first */
-    bool joins;          /* a second value continues the list of the first */
-    bool once;           /* it decides where ranks run, so a second value is an error */
-    bool refused;        /* the help says why */
-    const char *summary; /* for the few options that a bare --help lists */
+    bool optional;          /* the value may be left out */
+    bool only_after_equals; /* the next word is never the value */
+    bool adds_up;           /* a second value does not replace the first */
+    bool joins;             /* a second value continues the list of the first */
+    bool once;              /* it decides where ranks run, so a second value is an error */
+    bool refused;           /* the help says why */
+    const char *summary;    /* for the few options that a bare --help lists */
     const char *help;
 };
 

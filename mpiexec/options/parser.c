@@ -200,7 +200,8 @@ static int parse_option(struct parser *parser, char *const *words, struct error 
 
     char *values[WORDS_MAX + 1] = {equals ? equals + 1 : NULL};
     size_t count = equals ? 1 : 0;
-    for (char *const *word = words + 1; *word && count < WORDS_MAX; word++)
+    for (char *const *word = words + 1; *word && count < WORDS_MAX && !option->only_after_equals;
+         word++)
         values[count++] = *word;
     if (count == 0 && option->value && !option->optional)
         return error_set(err, "%s needs a value: %s", words[0], option->value);

@@ -102,6 +102,8 @@ static int describe_ml(struct ml_spec *ml, const struct job_config *config, stru
 static int fill_first_job(struct job_spec *spec, const struct job_config *config,
                           struct placement *placement, struct error *err)
 {
+    if (config->profile && !HAVE_EMBEDDED_MPI)
+        return error_set(err, "--profile: this Volley was built with --disable-embedded-mpi");
     if (config->embedded_mpi && !HAVE_EMBEDDED_MPI)
         return error_set(err, "--embedded-mpi: this Volley was built with --disable-embedded-mpi");
     if (config->embedded_mpi && !HAVE_GLIBC)

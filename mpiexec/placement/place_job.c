@@ -149,6 +149,7 @@ int place_job(struct job_spec *spec, const struct job_config *config, struct pla
     spec->pmi_port = config->pmi_port;
     spec->embedded_mpi = config->embedded_mpi;
     spec->reported = config->report;
+    spec->profiled = config->profile;
     spec->held = spec->id == 0 && config->debugged;
     spec->hide_host_name = config->hide_host_name;
     spec->dialect = config->dialect;

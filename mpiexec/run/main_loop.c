@@ -90,6 +90,15 @@ static void step(void *arg, struct run_event event)
         console_drop_if_stalled(run->console, actions.stall_limit);
 }
 
+static void show_profile(struct main_loop *state)
+{
+    struct run *run = &state->run;
+    struct error err;
+    if (profiler_show(&state->parts.profiler, &run->job_table, &run->placement->nodes, run->console,
+                      run->report, &err) < 0)
+        run_step(run, (struct run_event){.type = EVENT_WRITE_FAILED, .text = err.text});
+}
+
 static void finish(void *arg)
 {
     struct main_loop *state = arg;
@@ -106,6 +115,7 @@ static void finish(void *arg)
         state->is_subreaper = false;
     }
     output_routing_close(state->parts.output);
+    show_profile(state);
     rank_exit_print_exit_codes(&state->parts.exits);
     say_verdict(run);
     if (console_is_idle(run->console))
@@ -241,6 +251,8 @@ static int open_parts(struct main_loop *state, struct error *err)
 {
     struct run *run = &state->run;
     struct run_parts *parts = &state->parts;
+    if (profiler_open(&parts->profiler, run->config, err) < 0)
+        return -1;
     if (start_nodes_open(&parts->nodes, state->is_subreaper, &proxy_messages_children_host, parts,
                          err) < 0)
         return -1;
@@ -265,6 +277,7 @@ static void close_parts(struct run_parts *parts)
 {
     lease_stop_watching(parts->run->placement->lease);
     inspection_destroy(parts->inspection);
+    profiler_close(&parts->profiler);
     start_nodes_close(&parts->nodes);
     stdin_forward_destroy(parts->stdin_forward);
     fences_destroy(parts->fences);

@@ -190,6 +190,8 @@ static int on_message(void *arg, uint32_t child, const struct message *message, 
     case MESSAGE_USAGE:
         report_rank_usage(run->report, message);
         return 0;
+    case MESSAGE_PROFILE:
+        return profiler_add(&parts->profiler, message->profile, err);
     case MESSAGE_PLACED:
         report_rank_placed(run->report, message);
         start_job_add_binding(&parts->jobs, message->proc.rank, message->placed.cpus,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mpiexec/diagnosis/inspection.h"
+#include "mpiexec/profile/profiler.h"
 #include "mpiexec/run/bcast_source.h"
 #include "mpiexec/run/launch_progress.h"
 #include "mpiexec/run/name_service.h"
@@ -24,6 +25,7 @@ struct run_parts {
     struct rank_exits exits;
     struct inspection *inspection;
     struct bcast_source bcast;
+    struct profiler profiler;
     bool binding_warned;
     bool wdir_warned;
 };

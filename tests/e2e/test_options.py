@@ -173,7 +173,7 @@ def test_a_usage_error_is_one_line_and_status_2(fake_nodes, line, named):
 
 @pytest.mark.parametrize("options", [
     "--allow-run-as-root", "--prtemca a b --prtemca c d", "--pmixmca a b",
-    "-demux poll", "-topolib hwloc", "-profile", "-silent-abort", "-hybrid-hosts", "--line-buffer",
+    "-demux poll", "-topolib hwloc", "-silent-abort", "-hybrid-hosts", "--line-buffer",
     "--no-transfer", "--no-vni", "--noprefix", "--quiet", "--",
 ])
 def test_options_that_change_nothing(mpiexec, options):

@@ -1,13 +1,16 @@
-/* The input is tried as each thing that an inspection reads: a child's census, the output of gdb,
- * a rank's record of a wait, and a PMIx client's first message. */
+/* The input is tried as each thing that an inspection reads: a child's census or profile, the
+ * output of gdb, a rank's record of a wait, and a PMIx client's first message. */
+#include "base/memory.h"
 #include "base/text.h"
 #include "hydra_proxy/inspect/backtrace.h"
 #include "hydra_proxy/pmix/pmix_listener.h"
 #include "mpiexec/diagnosis/census_text.h"
+#include "mpiexec/profile/summary.h"
 #include "pmi_wire/codec.h"
 #include "pmi_wire/wait_record.h"
 #include "tests/fuzz/fuzz.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void try_census(struct bytes input)
@@ -25,6 +28,16 @@ static void try_census(struct bytes input)
     buffer_free(&out);
     census_free(&copy);
     census_free(&census);
+}
+
+static void try_profile(struct bytes input)
+{
+    struct profile *profile = memory_zeroed(1, sizeof *profile);
+    struct buffer out = {0};
+    if (profile_merge(profile, input))
+        summary_write(&(struct profile_view){profile, &(struct job_table){0}, NULL}, &out);
+    buffer_free(&out);
+    free(profile);
 }
 
 static void try_backtrace(struct bytes input)
@@ -64,6 +77,7 @@ static void try_record(struct bytes input)
 void fuzz_one(struct bytes input)
 {
     try_census(input);
+    try_profile(input);
     try_backtrace(input);
     try_record(input);
     struct proc proc;

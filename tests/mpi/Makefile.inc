@@ -39,6 +39,7 @@ tests_mpi_cases_internal_SOURCES = \
     tests/mpi/interruptions.c
 tests_mpi_cases_internal_CPPFLAGS = $(AM_CPPFLAGS) -Iinclude
 tests_mpi_cases_internal_LDADD = $(lib_libmpi_abi_so_1_OBJECTS) $(lib_libmpi_abi_so_1_LDADD)
-tests_mpi_cases_internal_DEPENDENCIES = $(lib_libmpi_abi_so_1_OBJECTS) $(mpi_archives)
+tests_mpi_cases_internal_DEPENDENCIES = \
+    $(lib_libmpi_abi_so_1_OBJECTS) $(lib_libmpi_abi_so_1_DEPENDENCIES)
 
 include tests/mpi/device/Makefile.inc

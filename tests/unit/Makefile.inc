@@ -37,6 +37,7 @@ tests_unit_unit_tests_SOURCES = \
     tests/unit/test_pmi_codec.c \
     tests/unit/test_pmi_spawn.c \
     tests/unit/test_procfs.c \
+    tests/unit/test_profile.c \
     tests/unit/test_rankfile.c \
     tests/unit/test_rankmap.c \
     tests/unit/test_scale.c \

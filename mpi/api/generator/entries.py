@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Optional
 
 from kinds import HANDLES, HAVE_HANDLERS, Binding, bind, handle_type
-from table import ABIS, Function, Parameter
+from table import ABIS, LIFETIME_CALLS, Function, Parameter
 
 
 def bindings_of(function: Function) -> list[tuple[Parameter, Binding]]:
@@ -17,6 +17,10 @@ def bindings_of(function: Function) -> list[tuple[Parameter, Binding]]:
 def signature(function: Function, prefix: str = "") -> str:
     declarations = ", ".join(binding.declaration for _, binding in bindings_of(function))
     return f"{function.returns} {prefix}{function.name}({declarations or 'void'})"
+
+
+def argument_names(function: Function) -> str:
+    return ", ".join(parameter.name for parameter in function.parameters)
 
 
 def exists_in(function: Function, abi: str) -> bool:
@@ -106,6 +110,18 @@ def define(function: Function, body: list[str]) -> str:
     return f"{head};\n{head}\n{{\n{lines}}}\nEXPORTED {entry_signature(function)} {alias};"
 
 
+def define_counted(function: Function, body: list[str]) -> str:
+    """While nothing is counted, that costs one branch and a jump. See counting.py."""
+    lines = "".join(f"    {line}\n" for line in body)
+    head = f"NOT_INLINED {entry_signature(function, 'uncounted_')}"
+    call = f"{function.name}({argument_names(function)});"
+    choice = [f"return counted_{call}"]
+    if function.name not in LIFETIME_CALLS:
+        choice = ["if (UNLIKELY(counters_are_on()))", f"    {choice[0]}", f"return uncounted_{call}"]
+    return (f"HIDDEN {entry_signature(function, 'counted_')};\n{head};\n{head}\n{{\n{lines}}}\n"
+            + define(function, choice))
+
+
 def unsupported(function: Function) -> str:
     blamed = blamed_parameter(function)
     culprit = "NULL"
@@ -127,6 +143,8 @@ def entry_point(function: Function) -> str:
         return define(function, [f"return {call};"])
     if function.plain:
         return define(function, [f"return error_to_abi({call});"])
+    if function.is_counted:
+        return define_counted(function, checked_body(function, call))
     return define(function, checked_body(function, call))
 
 
@@ -150,8 +168,8 @@ def conversions() -> list[tuple[Function, list[str]]]:
 
 
 def write_entries(functions: list[Function]) -> str:
-    headers = ("api/abi/conversions.h", "api/calls.h", "api/abi/inline_calls.h", "io/handlers.h",
-               "tools/tools.h")
+    headers = ("api/abi/conversions.h", "api/calls.h", "api/abi/inline_calls.h",
+               "counters/counters.h", "io/handlers.h", "tools/tools.h")
     parts = ["\n".join(f'#include "mpi/{header}"' for header in headers)]
     parts += [entry_point(function) for function in functions]
     parts += [define(function, body) for function, body in conversions()]

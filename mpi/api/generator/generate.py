@@ -3,8 +3,8 @@
 usage: generate.py mpi.h core|ABI
        generate.py fortran.c ABI
        generate.py mpif.h|MODULE.f90 standard
-       generate.py calls.h core
-       generate.py abi_values.h|entries.c ABI
+       generate.py calls.h|counted_calls.h core
+       generate.py abi_values.h|entries.c|counted.c|wrappers.c ABI
 
 ABI is standard, mpich or ompi.
 """
@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 
 from constants import write_values, write_variables
+from counting import write_counted, write_counted_calls, write_library_wrappers
 from entries import exists_in, write_calls, write_entries
 from fortran.modules import write_source
 from fortran.wrappers import write_wrappers
@@ -30,6 +31,12 @@ def generate(name: str, abi: str) -> str:
     constants = read_constants(API / "constants.table")
     if name == "calls.h":
         return NOTICE + write_calls(functions)
+    if name == "counted_calls.h":
+        return NOTICE + write_counted_calls(functions)
+    if name == "counted.c":
+        return NOTICE + write_counted(functions)
+    if name == "wrappers.c":
+        return NOTICE + write_library_wrappers(functions)
     if name == "abi_values.h":
         return NOTICE + write_values(constants, abi)
     if name == "entries.c":

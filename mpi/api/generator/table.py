@@ -39,6 +39,14 @@ from pathlib import Path
 
 FLAGS = {"large", "width", "forms", "locked", "inline", "plain", "refused", "returns", "as",
          "mpich", "ompi", "removed", "async", "mpi1", "unsupported"}
+# --profile counts the calls that communicate, wait or use a file, and not those that only look at
+# or change a local object. A call that makes a communicator counts too, whatever its chapter.
+COUNTED_CHAPTERS = ("collectives", "dynamic", "io", "one_sided", "point_to_point", "requests")
+LOCAL_CALLS = (r"MPI_((Comm|File|Win)_get_(?!size|position_shared)|Status_|Test_cancelled|Grequest_"
+               r"|Register_|Win_shared_query|.*(errhandler|keyval|attr|set_name))")
+# These are watched even while nothing is counted, since counting may begin at any time.
+LIFETIME_CALLS = ("MPI_Init", "MPI_Init_thread", "MPI_Finalize", "MPI_Session_init",
+                  "MPI_Session_finalize")
 ABIS = ("standard", "mpich", "ompi")  # the columns of constants.table
 
 
@@ -71,6 +79,14 @@ class Function:
     @property
     def plain(self) -> bool:
         return bool({"plain", "refused", "returns"} & self.flags.keys())
+
+    @property
+    def is_counted(self) -> bool:
+        if self.chapter in COUNTED_CHAPTERS:
+            return not re.match(LOCAL_CALLS, self.name)
+        if self.chapter in ("communicators", "topologies"):
+            return any(p.kind == "comm" and p.direction in ("*", "&") for p in self.parameters)
+        return self.name in LIFETIME_CALLS
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 /* report_contents: what --report writes. report.c gathers it, and json/ writes it. */
 #pragma once
 
+#include "job/profile.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -44,4 +46,5 @@ struct report_contents {
     double stage_seconds[STAGE_COUNT]; /* negative for one that did not end */
     struct job_record *jobs;
     size_t job_count;
+    struct profile *profile; /* NULL without --profile */
 };

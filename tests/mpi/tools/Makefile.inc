@@ -1,2 +1,3 @@
 mpi_test_sources += \
-    tests/mpi/tools/control.c
+    tests/mpi/tools/control.c \
+    tests/mpi/tools/performance.c

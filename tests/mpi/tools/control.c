@@ -69,21 +69,6 @@ CASE(a_choice_is_an_enumeration, 1)
     MPI_T_finalize();
 }
 
-CASE(a_session_of_no_performance_variables_can_run, 1)
-{
-    begin_tools();
-    int count = -1;
-    MPI_T_pvar_session session;
-    MPI_T_pvar_get_num(&count);
-    CHECK_EQUAL(count, 0);
-    MPI_T_pvar_session_create(&session);
-    CHECK_EQUAL(MPI_T_pvar_start(session, MPI_T_PVAR_ALL_HANDLES), MPI_SUCCESS);
-    CHECK_EQUAL(MPI_T_pvar_read(session, MPI_T_PVAR_HANDLE_NULL, &count), MPI_T_ERR_INVALID_HANDLE);
-    MPI_T_pvar_session_free(&session);
-    CHECK(session == MPI_T_PVAR_SESSION_NULL);
-    MPI_T_finalize();
-}
-
 /* With no eager messages, even the smallest send waits for its receive. */
 BARE_CASE(a_variable_written_before_mpi_init_takes_effect)
 {
