@@ -63,7 +63,7 @@ EXPORTED char *la_objsearch(const char *name, uintptr_t *cookie UNUSED, unsigned
     return known == wrapped ? wrappers_path : (char *)name;
 }
 
-/* The first segment has the ELF header and the symbols. */
+/* The first segment has the ELF header, the symbols and their names. */
 static bool let_symbols_be_written(bool writable)
 {
     const ElfW(Ehdr) *header = (const void *)wrappers->l_addr; /* NOLINT(*-no-int-to-ptr) */
@@ -87,10 +87,24 @@ static void hide_what_is_lacking(const struct dynamic_section *library)
     for (size_t i = 0; i < count; i++) {
         ElfW(Sym) *symbol = (ElfW(Sym) *)&section.symbols[i];
         const char *name = section.strings + symbol->st_name;
-        bool is_of_mpi = string_after(name, "MPI") || string_after(name, "PMPI");
-        if (is_of_mpi && !dynamic_section_defines(library, name))
+        char called[NAME_MAX];
+        called[0] = '\0';
+        string_append(called, sizeof called, STRINGS(*name == 'P' ? "" : "P", name));
+        if (string_after(called, "PMPI") && !dynamic_section_defines(library, called))
             symbol->st_value = 0;
     }
+    let_symbols_be_written(false);
+}
+
+/* The loader does not ask us about a soname that is loaded already, and takes the first object that
+ * has it. The wrappers' own sonames are long enough to be overwritten. */
+static void take_soname(char *soname)
+{
+    if (!let_symbols_be_written(true))
+        return;
+    size_t size = string_length(soname) + 1;
+    soname[0] = '\0';
+    string_append(soname, size, STRINGS(wrapped->soname));
     let_symbols_be_written(false);
 }
 
@@ -99,10 +113,12 @@ EXPORTED unsigned la_objopen(struct link_map *map, Lmid_t lmid UNUSED, uintptr_t
     *cookie = (uintptr_t)map;
     struct dynamic_section section;
     dynamic_section_read(map, &section);
-    if (wrapped && string_equal(section.soname, wrappers_for(wrapped)))
+    if (wrapped && string_equal(section.soname, wrappers_for(wrapped))) {
         wrappers = map;
-    else if (wrappers && string_equal(map->l_name, library_path))
+        take_soname((char *)section.soname);
+    } else if (wrappers && string_equal(map->l_name, library_path)) {
         hide_what_is_lacking(&section);
+    }
     return 0;
 }
 

@@ -12,7 +12,7 @@ enum {
     BARS_HEIGHT = 220,
     MATRIX_WIDTH = 512,
     TICKS_MAX = 12,
-    SHADES = 6, /* each a quarter of the next */
+    SHADES = 8, /* each for half the bytes of the one before */
 };
 
 static const char head[] =
@@ -211,7 +211,7 @@ static void write_cell(const struct rank_axis *axis, uint32_t from, uint32_t to,
                        uint64_t most, struct buffer *out)
 {
     int shade = 0;
-    while (shade < SHADES - 1 && bytes <= most >> 2 * (shade + 1))
+    while (shade < SHADES - 1 && bytes <= most >> (shade + 1))
         shade++;
     buffer_printf(out, "<rect class=mpi opacity=%.2f x=%.1f y=%.1f width=%.1f height=%.1f><title>",
                   opacity_of(shade), start_of(axis, to), start_of(axis, from), width_of(axis, to),
@@ -234,9 +234,9 @@ static void write_matrix(const struct profile *profile, uint32_t size, struct bu
     if (axis.per_bin > 1)
         buffer_printf(out, " Each cell adds up %u senders and as many receivers.", axis.per_bin);
     buffer_printf(out, "<br>Up to");
-    for (int shade = 0; shade < SHADES && most >> 2 * shade; shade++)
+    for (int shade = 0; shade < SHADES && most >> shade; shade++)
         buffer_printf(out, " &nbsp; <i class=mpi style='opacity: %.2f'></i>%s", opacity_of(shade),
-                      units_bytes(most >> 2 * shade).text);
+                      units_bytes(most >> shade).text);
     buffer_printf(out, "%s</p>\n<div class=row>", most ? "" : " 0 B");
     open_chart("Bytes from rank to rank", MATRIX_WIDTH, MATRIX_WIDTH, out);
     for (uint32_t from = 0; from < axis.bins; from++) {

@@ -113,7 +113,7 @@ static void write_calls(const struct profile *profile, struct buffer *out)
         const struct profile_call *call = &profile->calls[i];
         if (text_is_among(call->name, starting_calls) || text_is_among(call->name, ending_calls))
             continue;
-        buffer_printf(out, "  %-12s %-18s %6s %9s %13s call%s", shown++ ? "" : "top calls",
+        buffer_printf(out, "  %-12s %-20s %6s %9s %13s call%s", shown++ ? "" : "top calls",
                       call->name, units_share(call->time, profile->sums.run_time).text,
                       units_time(call->time).text, units_count(call->count).text,
                       text_plural(call->count));

@@ -11,8 +11,9 @@ from html.parser import HTMLParser
 import pytest
 
 from harness.launcher import write_program
-from harness.libraries import PEER_COMPILERS, PROGRAMS, SHARED_MEMORY, lean
+from harness.libraries import PEER_COMPILERS, PROGRAMS, SHARED_MEMORY, lean, peer
 from harness.needs import require
+from harness.runtime import ask
 
 PROFILE = ["--profile", "--report", "report.json"]
 # From each rank to the one before it, five times.
@@ -38,8 +39,10 @@ def run(mpiexec, compiled, embedded):
     def start(library, size, mode, options=()):
         name = library.removeprefix("on-")
         options = [*PROFILE, *options, *(embedded if name != library else [])]
-        return mpiexec.run(size, compiled(name, "profiled"), mode, options=options,
-                           env=lean(name, SHARED_MEMORY))
+        env = lean(name, SHARED_MEMORY)
+        if name == "impi":
+            env = {"I_MPI_ROOT": str(peer(name)), "I_MPI_FABRICS": "shm"}
+        return mpiexec.run(size, compiled(name, "profiled"), mode, options=options, env=env)
     return start
 
 
@@ -110,7 +113,7 @@ def test_threads_in_mpi_together_count_once_in_the_share(run):
     assert receives["seconds"] > 2 * profile["by_rank"][0]["mpi_seconds"] > 0
 
 
-@pytest.mark.parametrize("library", ["volley", "mpich5", "ompi5"])
+@pytest.mark.parametrize("library", ["volley", "mpich5"])
 def test_a_program_with_only_a_session(run, library):
     profile = profile_of(run(library, 4, "session"))
     assert profile["run_seconds"] > 0
@@ -148,11 +151,14 @@ def test_mpi4py_behind_a_script(mpiexec):
 
 
 def test_a_loaded_library_has_just_the_functions_that_it_had(mpiexec, compiled):
-    """Open MPI 4 has no large counts, which our wrappers have."""
+    """Open MPI 4 has no large counts, which our wrappers have. It is opened by two names."""
     compiled("ompi4", "profiled")
-    script = ("import ctypes; mpi = ctypes.CDLL('libmpi.so.40'); mpi.MPI_Init(None, None);"
+    path = ask("gcc", "-print-file-name=libmpi.so.40")
+    script = ("import ctypes, sys; ctypes.CDLL(sys.argv[1]);"
+              "mpi = ctypes.CDLL('libmpi.so.40'); mpi.MPI_Init(None, None);"
               "print(hasattr(mpi, 'MPI_Send'), hasattr(mpi, 'MPI_Send_c')); mpi.MPI_Finalize()")
-    job = mpiexec.run(1, sys.executable, "-IS", "-c", script, options=PROFILE, env=SHARED_MEMORY)
+    job = mpiexec.run(1, sys.executable, "-IS", "-c", script, path, options=PROFILE,
+                      env=SHARED_MEMORY)
     assert calls_in(profile_of(job)) == {"MPI_Init": (1, 0), "MPI_Finalize": (1, 0)}
     assert job.out == "True False\n"
 

@@ -83,6 +83,10 @@ def compile_program(directory, prefix, library, name):
     elif library == "pmix5":
         compiler = "gcc"  # conda-forge's libpmix has no headers.
         libraries = [*pmix_flags("--cflags"), libpmix5(), f"-Wl,-rpath,{libpmix5().parent}"]
+    elif library == "impi":  # Its runtime has no wrappers or headers, but MPICH's agree with it.
+        compiler = "gcc"
+        libraries = [f"-I{peer('mpich5')}/include", peer("impi") / "lib/libmpi.so",
+                     f"-Wl,-rpath,{peer('impi')}/lib"]
     elif library == "openshmem":
         compiler = peer("ompi5") / "bin/oshcc"
     else:
