@@ -15,13 +15,13 @@ BENCH = SUITE.parents[1] / "bench"
 
 
 @pytest.mark.parametrize("options", [[], ["--embedded-mpi"]], ids=["own", "ours"])
-@pytest.mark.parametrize("cells, cutoff, steps", [(10, 2.5, 200), (4, 1.12, 10000)])
-def test_the_share_of_time_in_mpi_is_the_timers(mpiexec, home, options, cells, cutoff, steps):
+@pytest.mark.parametrize("cells", [6, 16])
+def test_the_share_of_time_in_mpi_is_the_timers(mpiexec, home, options, cells):
     require(shutil.which("lmp"), "needs the package lammps; run scripts/check-applications")
     subprocess.run(["mpicc.openmpi", "-O2", "-shared", "-fPIC", BENCH / "pmpi-timer.c", "-o",
                     home / "timer.so"], check=True)
     job = mpiexec.run(2, "lmp", "-log", "none", "-in", BENCH / "inputs/lammps/in.melt",
-                      "-var", "cells", cells, "-var", "cutoff", cutoff, "-var", "steps", steps,
+                      "-var", "cells", cells, "-var", "cutoff", 2.5, "-var", "steps", 200,
                       options=[*options, "--profile", "--report", "report.json",
                                "-genv", "LD_PRELOAD", home / "timer.so"], env=SHARED_MEMORY)
     assert job.wait() == 0
