@@ -29,10 +29,10 @@ def run(table: Table, prefix: Path) -> None:
 
     os.environ.update(ENVIRONMENT)
     lammps = APPLICATIONS["lammps"]
-    for size, (timer,) in lammps.timed.items():
+    for size, timers in lammps.timed.items():
         lammps.prepare(Path("."), 2, size)
-        for suffix, options in ("", ["--embedded-mpi"]), ("-wrapped", []):
-            row(timer.row + suffix, [*options, *lammps.words(size)], LAMMPS_TARGET,
-                Measure(loop_time, "s"))
+        name, job, measure = timers[0].row, lammps.words(size), Measure(loop_time, "s")
+        row(name, ["--embedded-mpi", *job], LAMMPS_TARGET, measure)
+        row(f"{name}-wrapped", job, LAMMPS_TARGET, measure)
     build([f"{prefix}/bin/mpicc"], "latency.c", "latency")
     row("latency", ["./latency"], LATENCY_TARGET, Measure(printed_number, "us"))

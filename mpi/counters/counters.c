@@ -176,7 +176,7 @@ static void add_to_peer(uint32_t rank, uint64_t bytes)
     counters->has_more_peers = true;
 }
 
-static void add_traffic(enum counted_call which, struct traffic traffic)
+static void add_traffic(enum counted_call which, struct call_traffic traffic)
 {
     counters->calls[which].bytes += traffic.bytes;
     if (traffic.kind == TRAFFIC_OTHER)
@@ -187,14 +187,14 @@ static void add_traffic(enum counted_call which, struct traffic traffic)
         add_to_peer((uint32_t)traffic.peer, traffic.bytes);
 }
 
-void counters_add_traffic(struct open_call call, struct traffic traffic)
+void counters_add_traffic(struct open_call call, struct call_traffic traffic)
 {
     pthread_mutex_lock(&mutex);
     add_traffic(call.which, traffic);
     pthread_mutex_unlock(&mutex);
 }
 
-void counters_leave(struct open_call call, struct traffic traffic)
+void counters_leave(struct open_call call, struct call_traffic traffic)
 {
     depth--;
     if (!call.is_counted)

@@ -35,13 +35,13 @@ void counters_control(int level);
 #define PEER_NONE (-1)
 
 /* What one call has sent. */
-struct traffic {
+struct call_traffic {
     uint64_t bytes;
     int peer; /* a rank of our job */
     enum traffic_kind kind;
 };
 
-#define NO_TRAFFIC ((struct traffic){0, PEER_NONE, TRAFFIC_OTHER})
+#define NO_TRAFFIC ((struct call_traffic){0, PEER_NONE, TRAFFIC_OTHER})
 
 struct open_call {
     int64_t began;
@@ -50,10 +50,10 @@ struct open_call {
 };
 
 struct open_call counters_enter(enum counted_call which);
-void counters_leave(struct open_call call, struct traffic traffic);
+void counters_leave(struct open_call call, struct call_traffic traffic);
 
 /* For a call that starts several operations. */
-void counters_add_traffic(struct open_call call, struct traffic traffic);
+void counters_add_traffic(struct open_call call, struct call_traffic traffic);
 
 const char *counters_name(enum counted_call which);
 struct call_counters counters_read_call(enum counted_call which);

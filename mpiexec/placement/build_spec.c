@@ -99,8 +99,7 @@ static int describe_ml(struct ml_spec *ml, const struct job_config *config, stru
     return ml->ports ? socket_parse_ports(ml->ports, &(struct port_range){0}, err) : 0;
 }
 
-static int fill_first_job(struct job_spec *spec, const struct job_config *config,
-                          struct placement *placement, struct error *err)
+static int check_built_parts(const struct job_config *config, struct error *err)
 {
     if (config->profile && !HAVE_EMBEDDED_MPI)
         return error_set(err, "--profile: this Volley was built with --disable-embedded-mpi");
@@ -109,6 +108,14 @@ static int fill_first_job(struct job_spec *spec, const struct job_config *config
     if (config->embedded_mpi && !HAVE_GLIBC)
         return error_set(err, "--embedded-mpi: this Volley was built without glibc, whose LD_AUDIT "
                               "it needs; build the program with Volley's mpicc");
+    return 0;
+}
+
+static int fill_first_job(struct job_spec *spec, const struct job_config *config,
+                          struct placement *placement, struct error *err)
+{
+    if (check_built_parts(config, err) < 0)
+        return -1;
     for (size_t i = 0; i < config->segment_count; i++) {
         if (add_app(spec, &config->all, &config->segments[i], err) < 0)
             return -1;

@@ -18,23 +18,25 @@ static uint64_t bytes_in(MPI_Count count, MPI_Datatype type)
     return size > 0 ? (uint64_t)count * (uint64_t)size : 0;
 }
 
-struct traffic traffic_of_send(MPI_Count count, MPI_Datatype type, int dest, MPI_Comm comm)
+struct call_traffic traffic_of_send(MPI_Count count, MPI_Datatype type, int dest, MPI_Comm comm)
 {
     if (dest == MPI_PROC_NULL)
         return NO_TRAFFIC;
-    return (struct traffic){bytes_in(count, type), world_rank_in_comm(comm, dest), TRAFFIC_MESSAGE};
+    return (struct call_traffic){bytes_in(count, type), world_rank_in_comm(comm, dest),
+                                 TRAFFIC_MESSAGE};
 }
 
-struct traffic traffic_of_access(MPI_Count count, MPI_Datatype type, int target, MPI_Win win)
+struct call_traffic traffic_of_access(MPI_Count count, MPI_Datatype type, int target, MPI_Win win)
 {
     if (target == MPI_PROC_NULL)
         return NO_TRAFFIC;
-    return (struct traffic){bytes_in(count, type), world_rank_in_win(win, target), TRAFFIC_MESSAGE};
+    return (struct call_traffic){bytes_in(count, type), world_rank_in_win(win, target),
+                                 TRAFFIC_MESSAGE};
 }
 
-struct traffic traffic_of_file(MPI_Count count, MPI_Datatype type)
+struct call_traffic traffic_of_file(MPI_Count count, MPI_Datatype type)
 {
-    return (struct traffic){bytes_in(count, type), PEER_NONE, TRAFFIC_OTHER};
+    return (struct call_traffic){bytes_in(count, type), PEER_NONE, TRAFFIC_OTHER};
 }
 
 static int count_destinations(MPI_Comm comm, int rank)
@@ -84,8 +86,8 @@ static MPI_Count count_of_block(const struct collective_blocks *blocks, int inde
     return blocks->counts ? blocks->counts[index] : blocks->count;
 }
 
-struct traffic traffic_of_collective(enum contribution contribution,
-                                     struct collective_blocks blocks, int root, MPI_Comm comm)
+struct call_traffic traffic_of_collective(enum contribution contribution,
+                                          struct collective_blocks blocks, int root, MPI_Comm comm)
 {
     int rank;
     PMPI_Comm_rank(comm, &rank);
@@ -102,13 +104,14 @@ struct traffic traffic_of_collective(enum contribution contribution,
         else
             elements += count_of_block(&blocks, i);
     }
-    return (struct traffic){bytes + bytes_in(elements, blocks.type), PEER_NONE, TRAFFIC_COLLECTIVE};
+    return (struct call_traffic){bytes + bytes_in(elements, blocks.type), PEER_NONE,
+                                 TRAFFIC_COLLECTIVE};
 }
 
-void traffic_remember(MPI_Request request, struct traffic traffic)
+void traffic_remember(MPI_Request request, struct call_traffic traffic)
 {
     uintptr_t key = (uintptr_t)request;
-    struct traffic *copy = memory_zeroed(1, sizeof *copy);
+    struct call_traffic *copy = memory_zeroed(1, sizeof *copy);
     *copy = traffic;
     pthread_mutex_lock(&mutex);
     free(table_put(&persistent, KEY_OF(key), copy));
@@ -130,7 +133,7 @@ void traffic_count_starts(struct open_call call, int count, const MPI_Request *r
     pthread_mutex_lock(&mutex);
     for (int i = 0; i < count; i++) {
         uintptr_t key = (uintptr_t)requests[i];
-        const struct traffic *traffic = table_get(&persistent, KEY_OF(key));
+        const struct call_traffic *traffic = table_get(&persistent, KEY_OF(key));
         if (traffic)
             counters_add_traffic(call, *traffic);
     }

@@ -7,9 +7,9 @@
 
 #include <mpi.h>
 
-struct traffic traffic_of_send(MPI_Count count, MPI_Datatype type, int dest, MPI_Comm comm);
-struct traffic traffic_of_access(MPI_Count count, MPI_Datatype type, int target, MPI_Win win);
-struct traffic traffic_of_file(MPI_Count count, MPI_Datatype type);
+struct call_traffic traffic_of_send(MPI_Count count, MPI_Datatype type, int dest, MPI_Comm comm);
+struct call_traffic traffic_of_access(MPI_Count count, MPI_Datatype type, int target, MPI_Win win);
+struct call_traffic traffic_of_file(MPI_Count count, MPI_Datatype type);
 
 /* Which blocks of its buffer a rank gives to a collective. */
 enum contribution {
@@ -31,10 +31,10 @@ struct collective_blocks {
     const MPI_Datatype *types;
 };
 
-struct traffic traffic_of_collective(enum contribution contribution,
-                                     struct collective_blocks blocks, int root, MPI_Comm comm);
+struct call_traffic traffic_of_collective(enum contribution contribution,
+                                          struct collective_blocks blocks, int root, MPI_Comm comm);
 
 /* A persistent request's traffic is counted at each start. */
-void traffic_remember(MPI_Request request, struct traffic traffic);
+void traffic_remember(MPI_Request request, struct call_traffic traffic);
 void traffic_forget(const MPI_Request *request);
 void traffic_count_starts(struct open_call call, int count, const MPI_Request *requests);

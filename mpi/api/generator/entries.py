@@ -117,7 +117,8 @@ def define_counted(function: Function, body: list[str]) -> str:
     call = f"{function.name}({argument_names(function)});"
     choice = [f"return counted_{call}"]
     if function.name not in LIFETIME_CALLS:
-        choice = ["if (UNLIKELY(counters_are_on()))", f"    {choice[0]}", f"return uncounted_{call}"]
+        choice = ["if (UNLIKELY(counters_are_on()))", f"    {choice[0]}",
+                  f"return uncounted_{call}"]
     return (f"HIDDEN {entry_signature(function, 'counted_')};\n{head};\n{head}\n{{\n{lines}}}\n"
             + define(function, choice))
 
