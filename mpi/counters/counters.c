@@ -27,6 +27,7 @@ static const struct {
 
 atomic_bool counters_switch;
 static _Thread_local int depth;
+static _Thread_local bool has_just_entered;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct rank_counters unshared;
@@ -149,6 +150,7 @@ static void open_call(enum counted_call which)
 struct open_call counters_enter(enum counted_call which)
 {
     struct open_call call = {.which = which};
+    has_just_entered = true;
     if (depth++ > 0 || !counters_are_on())
         return call;
     pthread_mutex_lock(&mutex);
@@ -159,6 +161,13 @@ struct open_call counters_enter(enum counted_call which)
     }
     pthread_mutex_unlock(&mutex);
     return call;
+}
+
+bool counters_take_entry(void)
+{
+    bool had_entered = has_just_entered;
+    has_just_entered = false;
+    return had_entered;
 }
 
 static void add_to_peer(uint32_t rank, uint64_t bytes)

@@ -52,6 +52,9 @@ struct open_call {
 struct open_call counters_enter(enum counted_call which);
 void counters_leave(struct open_call call, struct call_traffic traffic);
 
+/* True once after counters_enter: for our entry point, when it is called by its counting twin. */
+__attribute__((cold)) bool counters_take_entry(void);
+
 /* For a call that starts several operations. */
 void counters_add_traffic(struct open_call call, struct call_traffic traffic);
 

@@ -111,6 +111,21 @@ static int check_built_parts(const struct job_config *config, struct error *err)
     return 0;
 }
 
+static void fill_environment(struct job_spec *spec, const struct job_config *config)
+{
+    /* An mpiexec that a rank ran in the pool could wait for the slots of its own job. */
+    for (char **entry = environ; *entry; entry++) {
+        if (!text_value_of(*entry, POOL_VARIABLE))
+            strings_add(&spec->env, *entry);
+    }
+    /* As Hydra does, for MPICH's own TCP. */
+    if (config->interface && interfaces_name_one(config->interface))
+        strings_adopt(&spec->env,
+                      text_format("MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=%s", config->interface));
+    if (config->ports && !getenv("MPIR_CVAR_TCP_PORT_RANGE"))
+        strings_adopt(&spec->env, text_format("MPIR_CVAR_TCP_PORT_RANGE=%s", config->ports));
+}
+
 static int fill_first_job(struct job_spec *spec, const struct job_config *config,
                           struct placement *placement, struct error *err)
 {
@@ -128,17 +143,7 @@ static int fill_first_job(struct job_spec *spec, const struct job_config *config
             strings_adopt(&spec->apps[i].env,
                           text_format(ERROR_HANDLER_VARIABLE "=%s", config->error_handler));
     }
-    /* An mpiexec that a rank ran in the pool could wait for the slots of its own job. */
-    for (char **entry = environ; *entry; entry++) {
-        if (!text_value_of(*entry, POOL_VARIABLE))
-            strings_add(&spec->env, *entry);
-    }
-    /* As Hydra does, for MPICH's own TCP. */
-    if (config->interface && interfaces_name_one(config->interface))
-        strings_adopt(&spec->env,
-                      text_format("MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=%s", config->interface));
-    if (config->ports && !getenv("MPIR_CVAR_TCP_PORT_RANGE"))
-        strings_adopt(&spec->env, text_format("MPIR_CVAR_TCP_PORT_RANGE=%s", config->ports));
+    fill_environment(spec, config);
     spec->dialect = config->dialect;
     const struct output_style *style = &config->output;
     spec->output = (struct output_spec){style->buffering, style->merge_stderr, style->raw};

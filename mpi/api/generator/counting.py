@@ -1,6 +1,6 @@
 """Writes the functions that count calls, and the wrappers that lead to them from other libraries.
 
-counted_MPI_X counts, and calls uncounted_MPI_X. In our library that is the rest of the entry point,
+counted_MPI_X counts, and calls uncounted_MPI_X. In our library that is the entry point again,
 and in a wrapper it is the other library's function. mpi/api/counted/ has what this text calls.
 """
 

@@ -111,16 +111,14 @@ def define(function: Function, body: list[str]) -> str:
 
 
 def define_counted(function: Function, body: list[str]) -> str:
-    """While nothing is counted, that costs one branch and a jump. See counting.py."""
-    lines = "".join(f"    {line}\n" for line in body)
-    head = f"NOT_INLINED {entry_signature(function, 'uncounted_')}"
+    """While nothing is counted, that costs one branch. Otherwise the entry point is entered twice,
+    so that its body is compiled once and stacks show its own name. See counting.py."""
     call = f"{function.name}({argument_names(function)});"
-    choice = [f"return counted_{call}"]
-    if function.name not in LIFETIME_CALLS:
-        choice = ["if (UNLIKELY(counters_are_on()))", f"    {choice[0]}",
-                  f"return uncounted_{call}"]
-    return (f"HIDDEN {entry_signature(function, 'counted_')};\n{head};\n{head}\n{{\n{lines}}}\n"
-            + define(function, choice))
+    is_on = "" if function.name in LIFETIME_CALLS else "UNLIKELY(counters_are_on()) && "
+    detour = [f"if ({is_on}!counters_take_entry())", f"    return counted_{call}"]
+    head = entry_signature(function, "uncounted_")
+    return (f"HIDDEN {entry_signature(function, 'counted_')};\n{define(function, detour + body)}\n"
+            f"{head};\n{head}\n{{\n    return P{call}\n}}")
 
 
 def unsupported(function: Function) -> str:
