@@ -20,7 +20,8 @@ struct node {
     char *crash_socket;  /* its name, or NULL if crashes get no stacks */
     struct scratch scratch;
     struct job_table job_table;
-    struct idset subtree; /* this node and those below it */
+    struct idset subtree;    /* this node and those below it */
+    struct profile *profile; /* of their ranks that have ended; NULL until there is one */
 };
 
 /* Ends the job with STATUS, for a reason that lies with PROC. */

@@ -99,14 +99,38 @@ static int describe_ml(struct ml_spec *ml, const struct job_config *config, stru
     return ml->ports ? socket_parse_ports(ml->ports, &(struct port_range){0}, err) : 0;
 }
 
-static int fill_first_job(struct job_spec *spec, const struct job_config *config,
-                          struct placement *placement, struct error *err)
+static int check_built_parts(const struct job_config *config, struct error *err)
 {
+    if (config->profile && !HAVE_EMBEDDED_MPI)
+        return error_set(err, "--profile: this Volley was built with --disable-embedded-mpi");
     if (config->embedded_mpi && !HAVE_EMBEDDED_MPI)
         return error_set(err, "--embedded-mpi: this Volley was built with --disable-embedded-mpi");
     if (config->embedded_mpi && !HAVE_GLIBC)
         return error_set(err, "--embedded-mpi: this Volley was built without glibc, whose LD_AUDIT "
                               "it needs; build the program with Volley's mpicc");
+    return 0;
+}
+
+static void fill_environment(struct job_spec *spec, const struct job_config *config)
+{
+    /* An mpiexec that a rank ran in the pool could wait for the slots of its own job. */
+    for (char **entry = environ; *entry; entry++) {
+        if (!text_value_of(*entry, POOL_VARIABLE))
+            strings_add(&spec->env, *entry);
+    }
+    /* As Hydra does, for MPICH's own TCP. */
+    if (config->interface && interfaces_name_one(config->interface))
+        strings_adopt(&spec->env,
+                      text_format("MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=%s", config->interface));
+    if (config->ports && !getenv("MPIR_CVAR_TCP_PORT_RANGE"))
+        strings_adopt(&spec->env, text_format("MPIR_CVAR_TCP_PORT_RANGE=%s", config->ports));
+}
+
+static int fill_first_job(struct job_spec *spec, const struct job_config *config,
+                          struct placement *placement, struct error *err)
+{
+    if (check_built_parts(config, err) < 0)
+        return -1;
     for (size_t i = 0; i < config->segment_count; i++) {
         if (add_app(spec, &config->all, &config->segments[i], err) < 0)
             return -1;
@@ -119,17 +143,7 @@ static int fill_first_job(struct job_spec *spec, const struct job_config *config
             strings_adopt(&spec->apps[i].env,
                           text_format(ERROR_HANDLER_VARIABLE "=%s", config->error_handler));
     }
-    /* An mpiexec that a rank ran in the pool could wait for the slots of its own job. */
-    for (char **entry = environ; *entry; entry++) {
-        if (!text_value_of(*entry, POOL_VARIABLE))
-            strings_add(&spec->env, *entry);
-    }
-    /* As Hydra does, for MPICH's own TCP. */
-    if (config->interface && interfaces_name_one(config->interface))
-        strings_adopt(&spec->env,
-                      text_format("MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=%s", config->interface));
-    if (config->ports && !getenv("MPIR_CVAR_TCP_PORT_RANGE"))
-        strings_adopt(&spec->env, text_format("MPIR_CVAR_TCP_PORT_RANGE=%s", config->ports));
+    fill_environment(spec, config);
     spec->dialect = config->dialect;
     const struct output_style *style = &config->output;
     spec->output = (struct output_spec){style->buffering, style->merge_stderr, style->raw};
