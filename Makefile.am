@@ -15,7 +15,7 @@ mpiexec_archives = \
     mpiexec/tasks/libtasks.a mpiexec/pool/libpool.a \
     mpiexec/run/librun.a mpiexec/diagnosis/libdiagnosis.a mpiexec/scheduler/libscheduler.a \
     mpiexec/stdio/libstdio.a mpiexec/placement/libplacement.a mpiexec/lease/liblease.a \
-    mpiexec/options/liboptions.a
+    mpiexec/options/liboptions.a simulator/libsimulator.a
 proxy_archives = \
     hydra_proxy/libhydra_proxy.a hydra_proxy/inspect/libinspect.a hydra_proxy/ranks/libranks.a \
     hydra_proxy/pmix/libpmix.a hydra_proxy/pmi/libpmi.a hydra_proxy/stdio/libstdio.a \
@@ -64,6 +64,7 @@ include mpiexec/tasks/Makefile.inc
 include overlay/Makefile.inc
 include pmi_wire/Makefile.inc
 include process/Makefile.inc
+include simulator/Makefile.inc
 
 bin_PROGRAMS = bin/mpiexec
 bin_mpiexec_SOURCES = mpiexec/main.c
@@ -77,6 +78,9 @@ pkglibexec_PROGRAMS += libexec/volley/pmix_host.so
 endif
 if HAVE_SODIUM
 pkglibexec_PROGRAMS += libexec/volley/crypto.so
+endif
+if HAVE_EXPAT
+pkglibexec_PROGRAMS += libexec/volley/xml.so
 endif
 if HAVE_JANSSON
 pkglibexec_PROGRAMS += libexec/volley/json.so
@@ -125,6 +129,11 @@ endif
 libexec_volley_crypto_so_CFLAGS = $(AM_CFLAGS) -fPIC $(SODIUM_CFLAGS)
 libexec_volley_crypto_so_LDFLAGS = $(module_flags)
 libexec_volley_crypto_so_LDADD = $(SODIUM_LIBS)
+
+libexec_volley_xml_so_SOURCES = simulator/xml/xml.c base/error.c base/memory.c
+libexec_volley_xml_so_CFLAGS = $(AM_CFLAGS) -fPIC $(EXPAT_CFLAGS)
+libexec_volley_xml_so_LDFLAGS = $(module_flags)
+libexec_volley_xml_so_LDADD = $(EXPAT_LIBS)
 
 libexec_volley_json_so_SOURCES = \
     mpiexec/diagnosis/json/json.c mpiexec/diagnosis/json/json.h base/buffer.c base/memory.c

@@ -106,6 +106,10 @@ VOLLEY_OPTIONAL([JANSSON], [with], [Jansson], [libjansson-dev], [jansson-devel],
     [mpiexec has no --report],
     [VOLLEY_LIBRARY([JANSSON], [jansson >= 2.10], [found=yes], [:])])
 
+VOLLEY_OPTIONAL([EXPAT], [with], [Expat], [libexpat1-dev], [expat-devel],
+    [mpiexec has no --simulate],
+    [VOLLEY_LIBRARY([EXPAT], [expat >= 2.2], [found=yes], [:])])
+
 VOLLEY_OPTIONAL([FABRIC], [with], [libfabric], [libfabric-dev], [libfabric-devel],
     [our MPI library uses only TCP between nodes],
     [VOLLEY_LIBRARY([FABRIC], [libfabric >= 1.9], [found=yes], [:])],

@@ -2,7 +2,7 @@
 # root. BENCH_FLAGS go to bench/compare. A part that misses a target does not stop the others.
 
 BENCH_PARTS = launch nodes pool mpi wide tcp fabric mpi4py imb many-ranks bindings applications \
-    scale
+    simulate scale
 
 # Not the folder itself, which make would take for the target below.
 EXTRA_DIST += bench/compare bench/inputs bench/job-rate \

@@ -275,6 +275,7 @@ void job_spec_pack(struct buffer *out, const struct job_spec *spec)
     pack_u32(out, spec->hide_host_name);
     pack_u32(out, spec->open_mpi_variables);
     pack_u32(out, spec->embedded_mpi);
+    pack_u32(out, spec->simulated);
     pack_u32(out, spec->dry_run);
     pack_u32(out, spec->reported);
     pack_u32(out, spec->held);
@@ -317,6 +318,7 @@ struct job_spec *job_spec_unpack(struct bytes packed)
     spec->hide_host_name = unpack_at_most(&in, 1);
     spec->open_mpi_variables = unpack_at_most(&in, 1);
     spec->embedded_mpi = unpack_at_most(&in, 1);
+    spec->simulated = unpack_at_most(&in, 1);
     spec->dry_run = unpack_at_most(&in, 1);
     spec->reported = unpack_at_most(&in, 1);
     spec->held = unpack_at_most(&in, 1);

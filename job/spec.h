@@ -101,6 +101,7 @@ struct job_spec {
     bool hide_host_name;
     bool open_mpi_variables; /* whatever the program is linked with */
     bool embedded_mpi;       /* our own MPI library takes the place of the program's */
+    bool simulated;          /* by --simulate: the ranks' clocks give simulated time */
     bool dry_run;            /* proxies report the bindings, and start nothing */
     bool reported;           /* proxies send what --report needs */
     bool held;               /* ranks stop before their first instruction, until a SIGCONT */

@@ -8,7 +8,7 @@ mpi_archives = \
     mpi/coll/node/libnode.a mpi/coll/messages/libmessages.a mpi/coll/schedule/libschedule.a \
     mpi/p2p/calls/libcalls.a mpi/p2p/libp2p.a mpi/transport/network/libnetwork.a \
     mpi/transport/ofi/libofi.a mpi/transport/tcp/libtcp.a mpi/transport/socket/libsocket.a \
-    mpi/transport/shm/libshm.a mpi/transport/libtransport.a \
+    mpi/transport/sim/libsim.a mpi/transport/shm/libshm.a mpi/transport/libtransport.a \
     mpi/datatype/op/libop.a mpi/datatype/derived/libderived.a mpi/datatype/libdatatype.a \
     mpi/object/libobject.a mpi/device/libdevice.a mpi/wireup/libwireup.a mpi/util/libutil.a \
     mpi/libcommon.a
@@ -19,7 +19,7 @@ mpi_libcommon_a_CFLAGS = $(AM_CFLAGS) $(mpi_cflags)
 mpi_libcommon_a_SOURCES = \
     base/buffer.c base/error.c base/idset.c base/memory.c base/pack.c base/strings.c \
     base/table.c base/text.c \
-    base/dial.c base/interfaces.c base/socket.c \
+    base/dial.c base/interfaces.c base/socket.c base/user_socket.c \
     pmi_wire/codec.c pmi_wire/command.c pmi_wire/wait_record.c pmi_wire/extensions.c \
     pmi_wire/mapping.c pmi_wire/spawn_keys.c process/library.c \
     process/descriptors.c process/loopback.c process/procfs.c process/oom.c
@@ -97,5 +97,6 @@ mpi/api/abi/%-ompi_globals.o: override CFLAGS += -fno-sanitize=all
 include mpi/api/fortran/Makefile.inc
 include mpi/audit/Makefile.inc
 include mpi/device/Makefile.inc
+include mpi/transport/sim/Makefile.inc
 include mpi/wireup/modules/Makefile.inc
 include mpi/wrappers/Makefile.inc

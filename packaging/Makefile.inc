@@ -10,8 +10,9 @@ nobase_doc_DATA = README.md CHANGELOG.md CONTRIBUTING.md \
     docs/architecture.md docs/binding.md docs/clusters.md docs/diagnosis.md docs/dialects.md \
     docs/fortran.md docs/glossary.md docs/gpus.md docs/installing.md docs/mpi.md docs/networks.md \
     docs/packages.md docs/performance.md docs/pmi.md docs/pmix.md docs/pools.md docs/recipes.md \
-    docs/running.md docs/scale.md docs/security.md docs/troubleshooting.md docs/tutorial.md \
-    examples/crash.c examples/deadlock.c examples/halo.c examples/hello.c \
+    docs/running.md docs/scale.md docs/security.md docs/simulation.md docs/troubleshooting.md \
+    docs/tutorial.md \
+    examples/cluster.xml examples/crash.c examples/deadlock.c examples/halo.c examples/hello.c \
     examples/hello.f90 examples/hello.py examples/hybrid.c examples/job.sh
 
 # The MPI library adds its own to these.

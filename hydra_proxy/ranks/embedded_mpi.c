@@ -4,6 +4,7 @@
 #include "hydra_proxy/ranks/preload.h"
 #include "pmi_wire/extensions.h"
 #include "process/program.h"
+#include "simulator/protocol/sleep_hook.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,4 +48,12 @@ int embedded_mpi_prepare(struct command *command, struct scratch *scratch, struc
     if (strverscmp(libc, "glibc 2.35") < 0)
         environment_set_default(env, "LD_BIND_NOW", "1");
     return 0;
+}
+
+int embedded_mpi_prepare_simulation(struct command *command, struct scratch *scratch,
+                                    struct error *err)
+{
+    /* AddressSanitizer would refuse to run behind a preloaded library. */
+    prepend(&command->env, "ASAN_OPTIONS", "verify_asan_link_order=0", ':');
+    return preload_add(&command->env, "LD_PRELOAD", LIB_FROM_LIBEXEC, SLEEP_MODULE, scratch, err);
 }

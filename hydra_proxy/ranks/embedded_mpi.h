@@ -7,3 +7,7 @@
 
 /* Adds to COMMAND's environment. */
 int embedded_mpi_prepare(struct command *command, struct scratch *scratch, struct error *err);
+
+/* For --simulate: the program's sleeps go to our library. */
+int embedded_mpi_prepare_simulation(struct command *command, struct scratch *scratch,
+                                    struct error *err);

@@ -76,6 +76,9 @@ static int prepare_app(struct start_queue *queue, const struct app *app, struct 
         return -1;
     if (queue->spec->embedded_mpi && embedded_mpi_prepare(&queue->command, &node->scratch, err) < 0)
         return -1;
+    if (queue->spec->simulated &&
+        embedded_mpi_prepare_simulation(&queue->command, &node->scratch, err) < 0)
+        return -1;
     bool links_open_mpi = program_uses(queue->command.program, OPEN_MPI_LIBRARY);
     queue->wants_terminal =
         line_buffering_prepare(&queue->command, queue->spec, links_open_mpi, &node->scratch);

@@ -191,16 +191,28 @@ int port_create_intercomm(struct comm *comm, int root, struct leader_socket *lea
     return code;
 }
 
+static int check_not_simulated(void)
+{
+    if (!timing_is_simulated)
+        return MPI_SUCCESS;
+    return fail(MPI_ERR_UNSUPPORTED_OPERATION,
+                "spawning, ports and MPI_Comm_join are not simulated");
+}
+
 int port_check_root(const struct comm *comm, int root)
 {
-    int code = comm_check_intra(comm, "comm");
-    return code ? code : check_root(root, "root", comm);
+    int code;
+    if ((code = check_not_simulated()) || (code = comm_check_intra(comm, "comm")))
+        return code;
+    return check_root(root, "root", comm);
 }
 
 int mpi_open_port(struct info *info UNUSED, char *port_name)
 {
-    int code = check_started();
-    return code ? code : port_open(port_name);
+    int code;
+    if ((code = check_started()) || (code = check_not_simulated()))
+        return code;
+    return port_open(port_name);
 }
 
 int mpi_close_port(const char *port_name)
@@ -257,8 +269,8 @@ int mpi_comm_connect(const char *port_name, struct info *info, int root, struct 
 
 int mpi_comm_join(int fd, struct comm **intercomm)
 {
-    int code = check_started();
-    if (code)
+    int code;
+    if ((code = check_started()) || (code = check_not_simulated()))
         return code;
     int type = 0;
     getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});

@@ -3,6 +3,7 @@
 #include "mpi/datatype/datatype.h"
 #include "mpi/object/comm.h"
 #include "mpi/object/error_codes.h"
+#include "mpi/util/timing.h"
 #include "mpi/wireup/wireup.h"
 
 #include <limits.h>
@@ -37,7 +38,7 @@ static bool find_predefined(int keyval, const int **value)
         *value = &IN_ABI(MPI_ANY_SOURCE);
         return true;
     case MPI_WTIME_IS_GLOBAL:
-        *value = &truth[job.node_count == 1];
+        *value = &truth[job.node_count == 1 || timing_is_simulated];
         return true;
     case MPI_LASTUSEDCODE:
         *value = error_last_used_class();

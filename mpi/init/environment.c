@@ -4,14 +4,16 @@
 #include "base/error.h"
 #include "mpi/api/calls.h"
 #include "mpi/object/abi.h"
-#include "mpi/util/timing.h"
+#include "mpi/util/simulated_clock.h"
+#include "mpi/wireup/engine_link.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>
 
 double mpi_wtime(void)
 {
-    return (double)timing_now() * (1.0 / SECOND); /* a division would add a tenth to the call */
+    int64_t now = UNLIKELY(timing_is_simulated) ? simulated_clock_read() : clock_nanoseconds();
+    return (double)now * (1.0 / SECOND); /* a division would add a tenth to the call */
 }
 
 double mpi_wtick(void)
@@ -43,6 +45,8 @@ int mpi_get_processor_name(char *name, int *resultlen)
 {
     struct utsname machine;
     uname(&machine);
-    *resultlen = snprintf(name, MPI_MAX_PROCESSOR_NAME, "%s", machine.nodename);
+    const struct sim_welcome *simulated = engine_link_welcome();
+    const char *host = simulated ? simulated->host : machine.nodename;
+    *resultlen = snprintf(name, MPI_MAX_PROCESSOR_NAME, "%.*s", MPI_MAX_PROCESSOR_NAME - 1, host);
     return MPI_SUCCESS;
 }

@@ -9,11 +9,13 @@
 #include "mpi/object/checks.h"
 #include "mpi/p2p/credit.h"
 #include "mpi/p2p/finalize.h"
+#include "mpi/p2p/simulation.h"
 #include "mpi/transport/network/network.h"
 #include "mpi/transport/shm/port_memory.h"
 #include "mpi/transport/shm/process_vm.h"
 #include "mpi/transport/shm/staging_ring.h"
 #include "mpi/util/cvars.h"
+#include "mpi/util/timing.h"
 #include "mpi/wireup/peers.h"
 #include "mpi/wireup/wireup.h"
 
@@ -49,13 +51,13 @@ static void raise_malloc_thresholds(void)
     free(block);
 }
 
-static int start(struct error *err)
+static int start_parts(bool is_simulated, struct error *err)
 {
     raise_malloc_thresholds();
     line_buffering_tell_python();
     if (cvars_load(err) < 0)
         return -1;
-    if (wireup_open(&job.self, err) < 0 || peers_load(err) < 0)
+    if (wireup_open(&job.self, err) < 0 || peers_load(is_simulated, err) < 0)
         return -1;
     if (network_choose(err) < 0 || shm_segment_open(job.node_count > 1, err) < 0)
         return -1;
@@ -72,12 +74,27 @@ static int start(struct error *err)
     return 0;
 }
 
+/* The ranks of a simulated job too find each other in real time. */
+static int start(struct error *err)
+{
+    if (!timing_is_simulated)
+        return start_parts(false, err);
+    timing_is_simulated = false;
+    int result = start_parts(true, err);
+    timing_is_simulated = true;
+    if (result == 0)
+        simulation_start();
+    return result;
+}
+
 /* Without a launcher, only an abort and the address of a new remote peer are out of reach. */
 static void resume(void)
 {
     struct error ignored;
     struct identity same = job.self;
     wireup_open(&same, &ignored);
+    if (timing_is_simulated)
+        simulation_resume();
     finalize_retract();
 }
 
@@ -113,6 +130,8 @@ void runtime_close(bool for_good)
         connected_jobs_part();
         finalize_announce(for_good ? FINALIZE_STATE_FOR_GOOD : FINALIZE_STATE_FOR_NOW);
         release_devices();
+        if (timing_is_simulated)
+            simulation_leave(for_good);
         if (for_good)
             wireup_close();
     }

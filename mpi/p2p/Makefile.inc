@@ -20,6 +20,7 @@ mpi_p2p_libp2p_a_SOURCES = \
     mpi/p2p/request.c mpi/p2p/request.h \
     mpi/p2p/revocable.c mpi/p2p/revocable.h \
     mpi/p2p/send_cancel.c \
+    mpi/p2p/simulation.c mpi/p2p/simulation.h \
     mpi/p2p/transfer.c mpi/p2p/transfer.h \
     mpi/p2p/vci.c mpi/p2p/vci.h \
     mpi/p2p/waiting.c mpi/p2p/waiting.h

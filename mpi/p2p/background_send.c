@@ -63,7 +63,8 @@ static bool needs_no_further_call(const struct transfer *send)
 void background_send_add(struct transfer *send)
 {
     bool is_blocking = !send->finished;
-    if (is_blocking || send->finished == on_finished || !needs_no_further_call(send))
+    if (is_blocking || send->finished == on_finished || !needs_no_further_call(send) ||
+        timing_is_simulated)
         return;
     background_send_begin(send->comm->vci);
     send->finished_for_owner = send->finished;

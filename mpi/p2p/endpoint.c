@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "mpi/p2p/background_send.h"
 #include "mpi/p2p/credit.h"
+#include "mpi/util/timing.h"
 #include "mpi/wireup/peers.h"
 
 #include <stdlib.h>
@@ -18,7 +19,8 @@ struct queued {
 
 static struct endpoint *create(struct vci *vci, int peer, int peer_vci)
 {
-    int local_rank = peer_local_rank(peer);
+    /* The engine times a host's own messages too. */
+    int local_rank = timing_is_simulated ? -1 : peer_local_rank(peer);
     struct transport_port *port = vci->network;
     if (peer_is_foreign(peer))
         port = port->for_other_jobs;
@@ -29,7 +31,7 @@ static struct endpoint *create(struct vci *vci, int peer, int peer_vci)
         (struct wire){.transport = transport, .vci = vci, .peer = peer, .peer_vci = peer_vci};
     endpoint->credit = credit_at_start;
     endpoint->is_local = local_rank >= 0;
-    endpoint->is_self = peer == job.self.rank && peer_vci == vci->index;
+    endpoint->is_self = endpoint->is_local && peer == job.self.rank && peer_vci == vci->index;
     if (endpoint->is_local)
         shm_wire_init(&endpoint->shm, &vci->shm, local_rank);
     else

@@ -26,11 +26,8 @@ enum {
     LEAD_OF_OTHERS = 8,
 };
 
-static bool flush_endpoint(struct vci *vci, struct endpoint *endpoint)
+static bool flush_wire(struct vci *vci, struct wire *wire)
 {
-    struct wire *wire = &endpoint->wire;
-    list_remove(&vci->gathering.endpoints, &endpoint->gathered.link);
-    endpoint->gathered.size = 0;
     bool was_reading = vci->reading;
     vci->reading = true;
     bool moved = wire->backlog.first && wire->transport->flush(wire);
@@ -38,6 +35,13 @@ static bool flush_endpoint(struct vci *vci, struct endpoint *endpoint)
     if (wire->backlog.first)
         vci_notify(vci);
     return moved;
+}
+
+static bool flush_endpoint(struct vci *vci, struct endpoint *endpoint)
+{
+    list_remove(&vci->gathering.endpoints, &endpoint->gathered.link);
+    endpoint->gathered.size = 0;
+    return flush_wire(vci, &endpoint->wire);
 }
 
 /* The time since the last send is lost to the receivers, and each packet has saved a write. Far
@@ -87,6 +91,8 @@ static bool continues_burst(struct endpoint *endpoint, const struct transfer *tr
 enum gather_reason gathering_choose(struct endpoint *endpoint, size_t size,
                                     const struct transfer *transfer)
 {
+    if (UNLIKELY(timing_is_simulated))
+        return GATHER_NOT;
     bool is_in_poll = endpoint->wire.vci->reading;
     bool is_in_burst = !is_in_poll && continues_burst(endpoint, transfer);
     if (endpoint->wire.backlog.first && endpoint->gathered.size == 0)
@@ -114,6 +120,11 @@ void gathering_record(struct endpoint *endpoint, size_t size, enum gather_reason
     }
     if (vci->reading)
         return;
+    /* A simulated packet leaves now, even behind others that wait for their receipts. */
+    if (UNLIKELY(timing_is_simulated)) {
+        flush_wire(vci, &endpoint->wire);
+        return;
+    }
 
     int64_t now = timing_now();
     if (!gathering->endpoints.first)

@@ -46,6 +46,9 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
+    if (timing_is_simulated)
+        return fail(MPI_ERR_OTHER,
+                    "this call needs a thread of the library's, which is not simulated");
     int failure = threads_create(thread, run, argument);
     return failure ? fail(MPI_ERR_OTHER, "cannot start a thread: %s", strerror(failure))
                    : MPI_SUCCESS;
@@ -195,6 +198,9 @@ static void end_use(struct progress_thread *thread)
 
 int progress_thread_start(struct vci *vci)
 {
+    /* There, every wait serves all VCIs. */
+    if (timing_is_simulated)
+        return MPI_SUCCESS;
     pthread_mutex_lock(&mutex);
     vci_share(vci);
     int code = vci->thread ? MPI_SUCCESS : create(vci);
@@ -206,6 +212,8 @@ int progress_thread_start(struct vci *vci)
 
 int progress_thread_stop(struct vci *vci)
 {
+    if (timing_is_simulated)
+        return MPI_SUCCESS;
     pthread_mutex_lock(&mutex);
     struct progress_thread *thread = vci->thread;
     int code = thread ? MPI_SUCCESS : fail(MPI_ERR_OTHER, "no progress thread runs");

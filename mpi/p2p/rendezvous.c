@@ -6,6 +6,7 @@
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/nontemporal.h"
 #include "mpi/p2p/protocol.h"
+#include "mpi/p2p/simulation.h"
 #include "mpi/transport/shm/cma.h"
 #include "mpi/transport/shm/cpu_sharing.h"
 #include "mpi/transport/shm/process_vm.h"
@@ -96,7 +97,7 @@ static void send_rts_with_data(struct endpoint *endpoint, const struct transfer 
     free(allocated);
 }
 
-void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool lacks_credit)
+static void send_rts(struct endpoint *endpoint, struct transfer *send, bool lacks_credit)
 {
     send->lacks_credit = lacks_credit;
     send->serial = ++endpoint->wire.vci->last_serial;
@@ -123,6 +124,20 @@ void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool 
         if (lacks_credit)
             background_send_add(send);
     }
+}
+
+void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool lacks_credit)
+{
+    if (LIKELY(!timing_is_simulated) || !simulation_buffers(send)) {
+        send_rts(endpoint, send, lacks_credit);
+        return;
+    }
+    struct transfer staged = *send;
+    staged.finished = NULL;
+    staged.revocation = REVOKE_NEVER;
+    send_rts(endpoint, &staged, lacks_credit);
+    transfer_detach(&staged);
+    transfer_finish(send);
 }
 
 /* Whether a CTS may have had to wait for a direct copy of ours. */
@@ -168,6 +183,8 @@ static void send_data(struct endpoint *endpoint, struct transfer *send, const vo
     list_remove(&endpoint->transfers, &send->link);
     struct packet header = {.context = cts.cookie, .size = cts.size, .kind = PACKET_DATA};
     header.tag = endpoint->is_local && has_just_copied(endpoint->wire.vci);
+    if (UNLIKELY(timing_is_simulated))
+        header.source = simulation_data_flags(send);
     endpoint_send_transfer(endpoint, header, send);
 }
 

@@ -1,6 +1,7 @@
 #include "mpi/p2p/waiting.h"
 
 #include "mpi/p2p/failures.h"
+#include "mpi/p2p/simulation.h"
 #include "mpi/transport/shm/cpu_sharing.h"
 #include "mpi/util/timing.h"
 
@@ -165,6 +166,10 @@ static void sleep_once(struct vci *vci, struct backoff *backoff, struct awaited 
 
 void vci_idle(struct vci *vci, struct backoff *backoff, struct awaited awaited)
 {
+    if (UNLIKELY(timing_is_simulated)) {
+        simulation_idle(vci, awaited);
+        return;
+    }
     if (UNLIKELY(backoff_is_spent(backoff))) {
         sleep_once(vci, backoff, awaited);
         return;
@@ -192,6 +197,8 @@ void vci_test(struct vci *vci)
         vci->network->polls_to_skip = 0;
     if (vci_poll(vci, false)) {
         vci->idle_tests = 0;
+    } else if (UNLIKELY(timing_is_simulated)) {
+        simulation_test(vci);
     } else if (++vci->idle_tests % TESTS_BETWEEN_YIELDS == 0) {
         failures_check(vci);
         yield(vci);

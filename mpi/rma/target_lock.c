@@ -2,6 +2,7 @@
 
 #include "mpi/p2p/vci.h"
 #include "mpi/rma/window.h"
+#include "mpi/util/simulated_clock.h"
 #include "mpi/util/timing.h"
 
 enum {
@@ -91,8 +92,11 @@ bool target_lock_try_lock(const struct win *win, int rank, struct lock_request *
         request->fair_until = timing_now() + FAIRNESS_TIMEOUT;
     }
     bool others_are_ahead = (int)(request->ticket - atomic_load(&locks->served)) > 0;
-    if (others_are_ahead && timing_now() < request->fair_until)
+    if (others_are_ahead && timing_now() < request->fair_until) {
+        if (timing_is_simulated)
+            simulated_clock_set_alarm(request->fair_until);
         return false;
+    }
     if (!take(locks, request->exclusive))
         return false;
     atomic_fetch_add(&locks->served, 1);

@@ -4,6 +4,7 @@ mpi_util_libutil_a_SOURCES = \
     mpi/util/compiler.h \
     mpi/util/cvars.c mpi/util/cvars.h mpi/util/cvars.table \
     mpi/util/readiness.c mpi/util/readiness.h \
+    mpi/util/simulated_clock.c mpi/util/simulated_clock.h \
     mpi/util/thread_facts.c mpi/util/thread_facts.h \
     mpi/util/thread_idle.c mpi/util/thread_idle.h \
     mpi/util/threads.c mpi/util/threads.h \

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "mpi/util/timing.h"
 
+#include <errno.h>
 #include <linux/membarrier.h>
 #include <mpi.h>
 #include <signal.h>
@@ -82,6 +83,9 @@ bool threads_caller_is_ours(void)
 
 int threads_create(pthread_t *thread, void *(*run)(void *), void *argument)
 {
+    /* The engine knows of one thread in each rank. Callers then do the work themselves. */
+    if (timing_is_simulated)
+        return ENOTSUP;
     struct thread_start *start = memory_zeroed(1, sizeof *start);
     *start = (struct thread_start){run, argument};
     sigset_t all;
@@ -165,7 +169,7 @@ static void end_favor(struct lock *lock)
     lock->favored_now = lock->favored = NULL;
     if (!failed && membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0)
         return;
-    for (int64_t end = timing_now() + STORE_DELAY_MAX; timing_now() < end;)
+    for (int64_t end = clock_nanoseconds() + STORE_DELAY_MAX; clock_nanoseconds() < end;)
         timing_sleep(NULL, 0, MILLISECOND);
 }
 

@@ -1,14 +1,20 @@
 #include "mpi/util/timing.h"
 
+#include "mpi/util/simulated_clock.h"
+
 #include <sched.h>
+
+bool timing_is_simulated;
 
 int64_t timing_now(void)
 {
-    return clock_nanoseconds();
+    return UNLIKELY(timing_is_simulated) ? simulated_clock_now() : clock_nanoseconds();
 }
 
 int64_t timing_resolution(void)
 {
+    if (timing_is_simulated)
+        return 1;
     struct timespec tick;
     clock_getres(CLOCK_MONOTONIC, &tick);
     return tick.tv_sec * SECOND + tick.tv_nsec;

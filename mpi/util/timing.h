@@ -1,15 +1,21 @@
 /* timing: the library's clock, and the ways in which a thread gives up its CPU. Communication and
- * MPI_Wtime use only these, so a simulator can stand in by replacing timing.c. The exchanges with
- * the launcher, and the timers of base/dial.h, stay in real time. Times are in nanoseconds. */
+ * MPI_Wtime use only these. In a simulated job the clock is that of simulated_clock.h. The
+ * exchanges with the launcher, and the timers of base/dial.h, stay in real time. Times are in
+ * nanoseconds. */
 #pragma once
 
 #include "base/clock.h"
+#include "mpi/util/compiler.h"
 
 #include <poll.h>
+#include <stdbool.h>
 
 #define TIMING_FOREVER ((int64_t)-1)
 
-/* It never goes back. */
+/* Whether the job runs under mpiexec --simulate. */
+extern HIDDEN bool timing_is_simulated;
+
+/* It never goes back. To read it takes no simulated time. */
 int64_t timing_now(void);
 int64_t timing_resolution(void);
 

@@ -1,6 +1,7 @@
 noinst_LIBRARIES += mpi/wireup/libwireup.a
 mpi_wireup_libwireup_a_SOURCES = \
     mpi/wireup/detect_launcher.c mpi/wireup/detect_launcher.h \
+    mpi/wireup/engine_link.c mpi/wireup/engine_link.h \
     mpi/wireup/hardware.c mpi/wireup/hardware.h \
     mpi/wireup/last_flush.c mpi/wireup/last_flush.h \
     mpi/wireup/launcher.h \

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "mpi/wireup/engine_link.h"
 #include "mpi/wireup/wireup.h"
 
 #include <stdlib.h>
@@ -39,11 +40,12 @@ static struct foreign_peer entry_of(int peer)
     return copy;
 }
 
-int peers_load(struct error *err)
+int peers_load(bool is_simulated, struct error *err)
 {
     job.id = hash_bytes(bytes_of(job.self.job));
     node_of = memory_zeroed(job.self.size, sizeof *node_of);
-    job.node_count = wireup_find_nodes(&job.self, node_of, err);
+    job.node_count =
+        is_simulated ? engine_link_open(node_of, err) : wireup_find_nodes(&job.self, node_of, err);
     if (job.node_count < 0)
         return -1;
     for (int rank = 0; rank < job.self.size; rank++) {

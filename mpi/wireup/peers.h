@@ -45,8 +45,8 @@ static inline bool peer_is_foreign(int peer)
 /* Whether we have ever had a foreign peer. */
 bool peers_any_foreign(void);
 
-/* Asks the launcher, which is open, for the node of each rank. */
-int peers_load(struct error *err);
+/* Asks the launcher, which is open, for the node of each rank; or the engine of a simulation. */
+int peers_load(bool is_simulated, struct error *err);
 
 /* Peers share memory if they have the same node number, which those of different jobs never have.
  * It is not negative, and every process gives a node the same. */

@@ -23,6 +23,7 @@ enum purpose {
     PURPOSE_DEADLOCK,
     PURPOSE_INSPECT,
     PURPOSE_TIME_LIMIT,
+    PURPOSE_PROVEN_DEADLOCK,
 };
 
 struct inspection {
@@ -40,6 +41,7 @@ struct inspection {
     double last_exit;
     double next_check;
     bool deadlock_told;
+    loop_callback *after_proven_deadlock;
 };
 
 static void report_if_deadlocked(struct inspection *inspection, struct census *census)
@@ -58,6 +60,17 @@ static void report_if_deadlocked(struct inspection *inspection, struct census *c
                   getpid());
     console_say(context->console, text.data);
     buffer_free(&text);
+}
+
+static void report_proven_deadlock(struct inspection *inspection, struct census *census)
+{
+    const struct inspection_context *context = &inspection->context;
+    struct buffer text = {0};
+    buffer_printf(&text, "deadlock: ");
+    census_write_deadlock(census, context->job_table, &text);
+    console_say(context->console, text.data);
+    buffer_free(&text);
+    inspection->after_proven_deadlock(context->arg);
 }
 
 static void deliver(struct inspection *inspection)
@@ -90,6 +103,9 @@ static void on_census(void *arg, enum census_part part, struct census *census)
     if (inspection->purpose == PURPOSE_DEADLOCK) {
         inspection->purpose = PURPOSE_NONE;
         report_if_deadlocked(inspection, census);
+    } else if (inspection->purpose == PURPOSE_PROVEN_DEADLOCK) {
+        inspection->purpose = PURPOSE_NONE;
+        report_proven_deadlock(inspection, census);
     } else if (part == CENSUS_STATES) {
         write_states(inspection, census);
     } else {
@@ -163,6 +179,12 @@ void inspection_cut_short(struct inspection *inspection)
 {
     if (inspection->purpose == PURPOSE_TIME_LIMIT)
         deliver(inspection);
+}
+
+void inspection_report_proven_deadlock(struct inspection *inspection, loop_callback *done)
+{
+    inspection->after_proven_deadlock = done;
+    begin(inspection, PURPOSE_PROVEN_DEADLOCK, 0);
 }
 
 static void suspect_deadlock(struct inspection *inspection, uint32_t quiet_ms)

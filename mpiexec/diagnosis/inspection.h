@@ -36,6 +36,9 @@ void inspection_note_ending(struct inspection *inspection);
 /* If the report for the time limit is being made, prints what there is and calls timed_out now. */
 void inspection_cut_short(struct inspection *inspection);
 
+/* For a deadlock that a simulation has proven. Says who waits for what, and then calls DONE. */
+void inspection_report_proven_deadlock(struct inspection *inspection, loop_callback *done);
+
 /* Takes a child's census, or its notice that all ranks of a node are blocked. */
 int inspection_receive(struct inspection *inspection, uint32_t child, const struct message *message,
                        struct error *err);

@@ -156,13 +156,10 @@ static void write_parts(FILE *out, const char *heading, bool is_built)
         const char *name;
         bool is_built;
     } parts[] = {
-        {"PMIx", HAVE_PMIX},
-        {"libsodium", HAVE_SODIUM},
-        {"munge", HAVE_MUNGE},
-        {"Jansson", HAVE_JANSSON},
-        {"libfabric", HAVE_FABRIC},
-        {"Fortran", HAVE_FORTRAN},
-        {"--embedded-mpi", HAVE_EMBEDDED_MPI && HAVE_GLIBC},
+        {"PMIx", HAVE_PMIX},       {"libsodium", HAVE_SODIUM},
+        {"munge", HAVE_MUNGE},     {"Jansson", HAVE_JANSSON},
+        {"Expat", HAVE_EXPAT},     {"libfabric", HAVE_FABRIC},
+        {"Fortran", HAVE_FORTRAN}, {"--embedded-mpi", HAVE_EMBEDDED_MPI && HAVE_GLIBC},
     };
     struct buffer names = {0};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {

@@ -111,6 +111,8 @@ static int check_programs(const struct job_config *config, struct error *err)
         return 0;
     if (pool_options_check(config, err) < 0)
         return -1;
+    if (!config->platform && !config->task_file && pool_options_has(config, "--simulate-cpu"))
+        return error_set(err, "--simulate-cpu goes only with --simulate PLATFORM.xml");
     if (config->starts_pool || config->task_file)
         return 0;
     if (config->singleton.port) {
@@ -135,6 +137,7 @@ void job_config_init(struct job_config *config)
         .fanout = 32,
         .grace = -1,
         .deadlock_after = 10,
+        .cpu_scale = 1,
         .node_timeout = 300,
         .launch_timeout = 60,
         .stdin_ranks = "0",

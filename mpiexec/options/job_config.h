@@ -148,6 +148,8 @@ struct job_config {
     int bcast;
     bool debugged; /* a debugger has started us */
     int embedded_mpi;
+    const char *platform; /* the file of --simulate, or NULL */
+    double cpu_scale;
     int pmix_eager;
     const char *pmix_library;
     int pmi_port;

@@ -2,6 +2,7 @@
 
 #include "base/socket.h"
 #include "base/text.h"
+#include "config.h"
 #include "mpiexec/options/duration.h"
 #include "mpiexec/options/job_config.h"
 #include "mpiexec/options/number_lists.h"
@@ -97,6 +98,24 @@ int parse_machine_file(void *target, char *const *words, struct error *err)
     struct job_config *config = target;
     config->is_machine_file = true;
     return parse_text(&config->host_file, words, err);
+}
+
+int parse_platform(void *target, char *const *words, struct error *err)
+{
+    struct job_config *config = target;
+    config->embedded_mpi = HAVE_GLIBC;
+    return parse_text(&config->platform, words, err);
+}
+
+int parse_scale(void *target, char *const *words, struct error *err)
+{
+    const double most = 1e6;
+    char *end;
+    double scale = *(double *)target = strtod(words[0], &end);
+    if (end > words[0] && !*end && scale >= 0 && scale <= most)
+        return 1;
+    return error_set(err, "'%s' is not a number from 0 to %.0f",
+                     text_excerpt(bytes_of(words[0])).text, most);
 }
 
 int parse_seconds(void *target, char *const *words, struct error *err)

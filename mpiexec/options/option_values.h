@@ -20,7 +20,8 @@ option_parser parse_text, parse_pattern, parse_rank_list, parse_ports, parse_lim
 option_parser parse_ranks, parse_node_count, parse_branch_count;
 
 /* double */
-option_parser parse_seconds, parse_some_seconds, parse_time_limit, parse_launch_timeout;
+option_parser parse_seconds, parse_some_seconds, parse_time_limit, parse_launch_timeout,
+    parse_scale;
 
 /* struct strings */
 option_parser parse_listed, parse_pset, parse_variable, parse_export, parse_launcher_args,
@@ -33,7 +34,7 @@ option_parser parse_launcher, parse_host_order, parse_inheritance, parse_dialect
 /* struct command_segment, struct singleton and struct job_config. */
 option_parser parse_variable_list;
 option_parser parse_singleton;
-option_parser parse_ranks_per_node, parse_inspect, parse_machine_file;
+option_parser parse_ranks_per_node, parse_inspect, parse_machine_file, parse_platform;
 
 /* struct job_config. This is in help.c. */
 option_parser parse_help;

@@ -341,6 +341,12 @@ const struct option_spec mpiexec_options[] = {
      .summary = "Run a program built for another MPI on Volley's library.",
      .help = "Run programs built for MPICH, Intel MPI, MVAPICH or Open MPI on Volley's own "
              "library, with no rebuild. One that needs something that it lacks is refused."},
+    {.spellings = "--simulate", .value = "PLATFORM.xml", .parse = parse_platform, WHOLE,
+     .help = "Run all ranks on this machine and on Volley's library, in the simulated time of the "
+             "cluster that this SimGrid platform file describes."},
+    {.spellings = "--simulate-cpu", .value = "SCALE", .parse = parse_scale, JOB(cpu_scale),
+     .help = "In a simulation, computing takes SCALE times as long as here. The default is 1. "
+             "With 0 it takes no time, and runs repeat exactly."},
     {.spellings = "--dialect", .value = "hydra|openmpi|intel", .parse = parse_dialect,
      JOB(signs.named),
      .help = "Use the defaults of that launcher. Without this, they are those of the launcher "

@@ -12,5 +12,6 @@ mpiexec_placement_libplacement_a_SOURCES = \
     mpiexec/placement/place_job.c mpiexec/placement/place_job.h \
     mpiexec/placement/placement.c mpiexec/placement/placement.h \
     mpiexec/placement/pool_share.c mpiexec/placement/pool_share.h \
+    mpiexec/placement/simulated_hosts.c mpiexec/placement/simulated_hosts.h \
     mpiexec/placement/spawn_info.c mpiexec/placement/spawn_info.h \
     mpiexec/placement/task_size.c mpiexec/placement/task_size.h

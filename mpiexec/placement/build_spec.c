@@ -102,6 +102,8 @@ static int describe_ml(struct ml_spec *ml, const struct job_config *config, stru
 static int fill_first_job(struct job_spec *spec, const struct job_config *config,
                           struct placement *placement, struct error *err)
 {
+    if (config->platform && !HAVE_EMBEDDED_MPI)
+        return error_set(err, "--simulate: this Volley was built with --disable-embedded-mpi");
     if (config->embedded_mpi && !HAVE_EMBEDDED_MPI)
         return error_set(err, "--embedded-mpi: this Volley was built with --disable-embedded-mpi");
     if (config->embedded_mpi && !HAVE_GLIBC)
@@ -235,6 +237,8 @@ int build_spec_spawned_job(struct job_spec *spec, const struct job_config *confi
 {
     spec->id = job_table->count;
     spec->parent = parent;
+    if (placement->simulated)
+        return error_set(err, "spawning is not simulated");
     struct strings settings = {0};
     int result = -1;
     if (spawn_info_apply(spec, &settings, err) == 0 && inherit(spec, job_table, err) == 0)

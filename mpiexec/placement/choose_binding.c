@@ -66,7 +66,9 @@ static struct policy *gather(const struct choice *choice, struct strings *settin
 {
     const struct job_config *config = choice->config;
     strings_free(settings);
-    add_launcher_default(choice, settings);
+    /* Simulated ranks take turns, so there is nothing to keep apart. */
+    if (!config->platform)
+        add_launcher_default(choice, settings);
     add_defaults(choice, settings);
     add_intel_variables(choice->app, settings);
     for (size_t i = config->default_binding_count; i < config->binding.count; i++)

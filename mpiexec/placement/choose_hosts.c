@@ -8,6 +8,7 @@
 #include "bootstrap/scheduler_command.h"
 #include "mpiexec/placement/arrange_hosts.h"
 #include "mpiexec/placement/pool_share.h"
+#include "mpiexec/placement/simulated_hosts.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -41,8 +42,8 @@ static int read_hosts(const struct job_config *config, struct job_spec *spec,
         last->hosts = NULL;
         return result;
     }
-    /* A pool has already taken the defaults into account. */
-    if (lists == spec->app_count || is_in_pool(config))
+    /* A pool has already taken the defaults into account, and they name no simulated hosts. */
+    if (lists == spec->app_count || is_in_pool(config) || config->platform)
         return 0;
     if (config->default_host_file)
         return hostfile_read(hosts, config->default_host_file, err);
@@ -123,6 +124,12 @@ int choose_hosts(const struct job_config *config, struct job_spec *spec,
                  struct placement *placement, struct error *err)
 {
     struct hostlist *list = &placement->slots.hosts;
+    if (config->platform) {
+        if (read_hosts(config, spec, list, err) < 0 ||
+            simulated_hosts_open(placement, config, err) < 0)
+            return -1;
+        return arrange_hosts(placement, list, err);
+    }
     bool may_be_in_step = !config->scheduler && !config->singleton.port && !is_in_pool(config);
     if (may_be_in_step && slurm_check_sole_launcher(err) < 0)
         return -1;

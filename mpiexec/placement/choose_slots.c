@@ -61,7 +61,7 @@ int choose_slots_to_query(const struct job_config *config, struct job_spec *spec
                           struct placement *placement, struct error *err)
 {
     struct node_mapping *mapping = &placement->mapping;
-    if (config->rank_file || config->rank_map)
+    if (config->rank_file || config->rank_map || config->platform)
         return 0;
     if (mapping->per_object)
         return placement_prepare_query(placement, spec, err);

@@ -5,6 +5,7 @@
 #include "mpiexec/options/number_lists.h"
 #include "mpiexec/placement/choose_binding.h"
 #include "mpiexec/placement/pool_share.h"
+#include "mpiexec/placement/simulated_hosts.h"
 #include "pmi_wire/extensions.h"
 #include "topology/policy/slots.h"
 
@@ -143,6 +144,7 @@ int place_job(struct job_spec *spec, const struct job_config *config, struct pla
     free(digits);
     if (place_ranks(spec, config, placement, err) < 0 ||
         pool_share_acquire(placement, spec, config, err) < 0 ||
+        (placement->simulated && simulated_hosts_move_here(placement, spec, err) < 0) ||
         describe_nodes(spec, &placement->nodes, err) < 0 ||
         choose_binding(spec, config, NULL, err) < 0)
         return -1;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "bootstrap/hosts/hostfile.h"
 #include "mpiexec/placement/arrange_hosts.h"
+#include "mpiexec/placement/simulated_hosts.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -341,6 +342,7 @@ void placement_write_slots(struct placement *placement, struct buffer *out)
 
 void placement_free(struct placement *placement)
 {
+    simulated_hosts_destroy(placement->simulated);
     lease_close(placement->lease);
     allocation_free(&placement->allocation);
     nodes_free(&placement->nodes);

@@ -39,7 +39,8 @@ struct host_slots {
 /* Starts zeroed. choose_slots and choose_hosts fill it in before any job is placed. */
 struct placement {
     struct allocation allocation;
-    struct lease *lease; /* if the allocation is a pool */
+    struct lease *lease;               /* if the allocation is a pool */
+    struct simulated_hosts *simulated; /* under --simulate */
     enum launcher_kind launcher;
     bool has_named_hosts; /* or else they are those of the allocation */
     struct nodes nodes;

@@ -1,6 +1,7 @@
 noinst_LIBRARIES += mpiexec/run/librun.a
 mpiexec_run_librun_a_SOURCES = \
     mpiexec/run/bcast_source.c mpiexec/run/bcast_source.h \
+    mpiexec/run/engine_server.c mpiexec/run/engine_server.h \
     mpiexec/run/launch_progress.c mpiexec/run/launch_progress.h \
     mpiexec/run/lifecycle.c mpiexec/run/lifecycle.h \
     mpiexec/run/lost_peers.c mpiexec/run/lost_peers.h \

@@ -108,6 +108,7 @@ static void finish(void *arg)
     output_routing_close(state->parts.output);
     rank_exit_print_exit_codes(&state->parts.exits);
     say_verdict(run);
+    engine_server_conclude(state->parts.engine);
     if (console_is_idle(run->console))
         console_confirm(run->console);
     if (console_is_idle(run->console))
@@ -256,6 +257,9 @@ static int open_parts(struct main_loop *state, struct error *err)
         run->loop,     run->config,  &run->job_table, &run->placement->nodes,
         run->children, run->console, on_timed_out,    run};
     parts->inspection = inspection_create(&context);
+    if (run->placement->simulated &&
+        !(parts->engine = engine_server_create(run, parts->inspection, err)))
+        return -1;
     if (run->placement->lease)
         lease_watch(run->placement->lease, run->loop, &lease_host, run);
     return 0;
@@ -264,6 +268,7 @@ static int open_parts(struct main_loop *state, struct error *err)
 static void close_parts(struct run_parts *parts)
 {
     lease_stop_watching(parts->run->placement->lease);
+    engine_server_destroy(parts->engine);
     inspection_destroy(parts->inspection);
     start_nodes_close(&parts->nodes);
     stdin_forward_destroy(parts->stdin_forward);

@@ -123,6 +123,7 @@ static void on_output(const struct run_parts *parts, const struct message *messa
 static void on_rank_ended(void *arg, const struct message *ended)
 {
     struct run_parts *parts = arg;
+    engine_server_note_exit(parts->engine, ended);
     rank_exit_add(&parts->exits, ended);
 }
 

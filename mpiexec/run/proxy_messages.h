@@ -4,6 +4,7 @@
 
 #include "mpiexec/diagnosis/inspection.h"
 #include "mpiexec/run/bcast_source.h"
+#include "mpiexec/run/engine_server.h"
 #include "mpiexec/run/launch_progress.h"
 #include "mpiexec/run/name_service.h"
 #include "mpiexec/run/rank_exit.h"
@@ -23,6 +24,7 @@ struct run_parts {
     struct lost_peers lost_peers;
     struct rank_exits exits;
     struct inspection *inspection;
+    struct engine_server *engine; /* under --simulate */
     struct bcast_source bcast;
     bool binding_warned;
     bool wdir_warned;

@@ -1,5 +1,7 @@
 #include "mpiexec/run/run.h"
 
+#include "mpiexec/placement/simulated_hosts.h"
+
 void run_step(const struct run *run, struct run_event event)
 {
     run->step(run->arg, event);
@@ -23,6 +25,8 @@ bool run_is_active(const struct run *run)
 
 const char *run_host_of(const struct run *run, struct proc proc)
 {
+    if (run->placement->simulated)
+        return simulated_hosts_name(run->placement->simulated, proc.rank);
     return nodes_name(&run->placement->nodes, job_table_node_of(&run->job_table, proc));
 }
 

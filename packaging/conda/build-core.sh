@@ -8,7 +8,7 @@ export LDFLAGS="-Wl,-rpath,$PREFIX/lib/volley-mpi $LDFLAGS"
 mkdir build-package
 cd build-package
 ../configure --prefix="$PREFIX" --program-prefix=volley- --disable-dependency-tracking \
-    --enable-fortran --with-jansson --with-libsodium --with-munge \
+    --enable-fortran --with-expat --with-jansson --with-libsodium --with-munge \
     --with-pmix="$WITH_PMIX" --with-libfabric="$WITH_LIBFABRIC" PYTHON="$BUILD_PREFIX/bin/python"
 make -j"$CPU_COUNT"
 make install

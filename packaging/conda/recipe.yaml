@@ -27,6 +27,7 @@ outputs:
         - pkg-config
         - python >=3.9
       host:
+        - expat
         - jansson
         - libevent
         - libhwloc

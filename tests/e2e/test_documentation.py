@@ -26,7 +26,7 @@ README = transcripts("README.md")
 TUTORIAL = transcripts("docs/tutorial.md")
 RECIPES = transcripts("docs/recipes.md")
 PRODUCT = ["base", "bootstrap", "control", "hydra_proxy", "job", "mpi", "mpiexec", "overlay",
-           "pmi_wire", "process", "topology"]
+           "pmi_wire", "process", "simulator", "topology"]
 FOLDERS = [*PRODUCT, ".ci", "bench", "docs", "examples", "packaging", "scripts", "tests"]
 
 

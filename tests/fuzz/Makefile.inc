@@ -8,7 +8,7 @@ if FUZZERS
 fuzz_runs = \
     fuzz-allocation fuzz-binding fuzz-command_line fuzz-config_file fuzz-control fuzz-hostfile \
     fuzz-hostlist fuzz-inspection fuzz-mapping fuzz-oom fuzz-option_value fuzz-pmi fuzz-pool \
-    fuzz-rankfile
+    fuzz-platform fuzz-rankfile
 fuzz_sources = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
 fuzz_host_sources = $(fuzz_sources) tests/fuzz/hosts.c tests/fuzz/hosts.h
 
@@ -16,7 +16,7 @@ EXTRA_PROGRAMS += \
     tests/fuzz/allocation tests/fuzz/binding tests/fuzz/command_line tests/fuzz/config_file \
     tests/fuzz/control tests/fuzz/hostfile tests/fuzz/hostlist tests/fuzz/inspection \
     tests/fuzz/mapping tests/fuzz/oom tests/fuzz/option_value tests/fuzz/pmi tests/fuzz/rankfile \
-    tests/fuzz/pool tests/fuzz/write_seeds
+    tests/fuzz/platform tests/fuzz/pool tests/fuzz/write_seeds
 
 tests_fuzz_allocation_SOURCES = tests/fuzz/allocation.c $(fuzz_host_sources)
 tests_fuzz_allocation_LDFLAGS = -fsanitize=fuzzer
@@ -42,6 +42,8 @@ tests_fuzz_oom_SOURCES = tests/fuzz/oom.c $(fuzz_sources)
 tests_fuzz_oom_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_option_value_SOURCES = tests/fuzz/option_value.c $(fuzz_sources)
 tests_fuzz_option_value_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_platform_SOURCES = tests/fuzz/platform.c $(fuzz_sources)
+tests_fuzz_platform_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_pmi_SOURCES = tests/fuzz/pmi.c tests/unit/fake_pmi_host.c $(fuzz_sources)
 tests_fuzz_pmi_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_pool_SOURCES = tests/fuzz/pool.c $(fuzz_sources)

@@ -3,6 +3,7 @@
 #include "mpi/object/checks.h"
 #include "mpi/p2p/request.h"
 #include "mpi/p2p/waiting.h"
+#include "mpi/util/timing.h"
 
 enum completion_mode {
     WAIT,
@@ -240,7 +241,8 @@ static void visit_vcis(uint64_t vcis, struct backoff *backoff)
     for (; vcis; vcis &= vcis - 1) {
         struct vci *vci = vci_at(__builtin_ctzll(vcis));
         vci_lock(vci);
-        if (backoff)
+        /* A simulated wait on one VCI serves the others too, so the next might never end. */
+        if (backoff && !timing_is_simulated)
             vci_wait_among_others(vci, backoff);
         else
             vci_test(vci);

@@ -8,6 +8,7 @@
 #include "mpi/object/errhandler.h"
 #include "mpi/object/errors.h"
 #include "mpi/object/info.h"
+#include "mpi/p2p/simulation.h"
 #include "mpi/p2p/vci.h"
 #include "mpi/rma/offers.h"
 #include "mpi/rma/origin.h"
@@ -18,6 +19,7 @@
 #include "mpi/rma/window_rdma.h"
 #include "mpi/transport/shm/alloc_mem.h"
 #include "mpi/transport/shm/process_vm.h"
+#include "mpi/util/timing.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -60,6 +62,7 @@ static void destroy(struct object *object)
 
 static void tear_down(struct win *win)
 {
+    simulation_count_windows(-1);
     window_rdma_close(win);
     service_stop(win->service);
     if (win->accepts_offers)
@@ -79,8 +82,12 @@ static struct win *create_empty(int flavor, struct info *info, struct comm *comm
     win->model = MPI_WIN_UNIFIED;
     win->comm = comm_create(comm, comm->group, NULL, comm_next_context(comm));
     win->targets = memory_zeroed(win->size, sizeof *win->targets);
+    /* Loads and stores take no simulated time, so only a shared window gets them. */
+    bool maps_node = !timing_is_simulated || flavor == MPI_WIN_FLAVOR_SHARED;
+    simulation_count_windows(1);
     for (int rank = 0; rank < win->size; rank++) {
-        win->targets[rank].local_rank = peer_local_rank(group_peer(comm->group, rank));
+        int local_rank = peer_local_rank(group_peer(comm->group, rank));
+        win->targets[rank].local_rank = maps_node || rank == win->rank ? local_rank : -1;
         win->targets[rank].reach = REACH_MESSAGE;
         if (win->targets[rank].local_rank < 0)
             continue;

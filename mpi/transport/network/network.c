@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 #include "mpi/transport/ofi/ofi.h"
+#include "mpi/transport/sim/sim.h"
 #include "mpi/transport/tcp/acceptor.h"
 #include "mpi/transport/tcp/tcp.h"
 #include "mpi/util/cvars.h"
+#include "mpi/wireup/engine_link.h"
 #include "mpi/wireup/wireup.h"
 
 #include <pthread.h>
@@ -127,10 +129,21 @@ static int choose_among_nodes(struct error *why, struct error *err)
     return 0;
 }
 
+/* Collectives in shared memory would take no simulated time. */
+static int choose_simulation(struct error *err)
+{
+    sim_open();
+    network = &sim_transport;
+    cvars.shm_region_threshold = -1;
+    return job.node_count > 1 ? wireup_fence(err) : 0;
+}
+
 static void print_summary(const struct error *why_tcp)
 {
     if (!network) {
         fprintf(stderr, "rank %d: shared memory only\n", job.self.rank);
+    } else if (network == &sim_transport) {
+        fprintf(stderr, "rank %d: transport sim\n", job.self.rank);
     } else if (network == &tcp_transport) {
         fprintf(stderr, "rank %d: transport tcp (%s)\n", job.self.rank, why_tcp->text);
     } else {
@@ -143,8 +156,12 @@ static void print_summary(const struct error *why_tcp)
 int network_choose(struct error *err)
 {
     struct error why_tcp = {""};
-    if (job.node_count > 1 && choose_among_nodes(&why_tcp, err) < 0)
+    if (engine_link_welcome()) {
+        if (choose_simulation(err) < 0)
+            return -1;
+    } else if (job.node_count > 1 && choose_among_nodes(&why_tcp, err) < 0) {
         return -1;
+    }
     if (cvars.debug_summary)
         print_summary(&why_tcp);
     return 0;

@@ -14,6 +14,7 @@ enum {
 };
 
 static atomic_int sender = -1;
+static void (*redirection)(uint64_t name);
 
 static int adopted[DOORBELL_SOCKETS];
 static int adopted_count;
@@ -77,12 +78,21 @@ static int get_sender(void)
     return sender;
 }
 
+void doorbell_redirect(void (*ring)(uint64_t name))
+{
+    redirection = ring;
+}
+
 /* If this fails, the sleeper's time limit wakes it. */
 void doorbell_ring_now(struct mailbox *mailbox)
 {
     uint64_t name = atomic_exchange(&mailbox->doorbell, 0);
     if (!name)
         return;
+    if (redirection) {
+        redirection(name);
+        return;
+    }
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     memcpy(address.sun_path, &name, NAME_LENGTH);
     sendto(get_sender(), "", 1, MSG_NOSIGNAL, (struct sockaddr *)&address,

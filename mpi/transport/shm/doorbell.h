@@ -31,6 +31,9 @@ bool doorbell_arm(struct doorbell *doorbell, struct mailbox *mailbox);
 /* Forgets the rings so far. */
 void doorbell_drain(const struct doorbell *doorbell);
 
+/* From now on RING takes the place of the sockets, and a name is whatever its owner has stored. */
+void doorbell_redirect(void (*ring)(uint64_t name));
+
 void doorbell_ring_now(struct mailbox *mailbox);
 
 static inline void doorbell_ring(struct mailbox *mailbox)

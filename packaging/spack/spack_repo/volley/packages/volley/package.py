@@ -30,6 +30,7 @@ class Volley(AutotoolsPackage):
     variant("pmix", default=True, description="Launch Open MPI programs and other PMIx clients")
     variant("libsodium", default=True, description="Use a scheduler to launch")
     variant("munge", default=True, when="+libsodium", description="Send the job's secret by munge")
+    variant("expat", default=True, description="Read the platforms of mpiexec --simulate")
     variant("jansson", default=True, description="Write the JSON of mpiexec --report")
 
     provides("mpi@:5.0", when="+embedded-mpi")
@@ -48,6 +49,7 @@ class Volley(AutotoolsPackage):
     depends_on("pmix@4.2.2:", when="+pmix")
     depends_on("libsodium@1.0.14:", when="+libsodium")
     depends_on("munge", when="+munge")
+    depends_on("expat@2.2:", when="+expat")
     depends_on("jansson@2.10:", when="+jansson")
 
     build_directory = "spack-build"
@@ -63,7 +65,7 @@ class Volley(AutotoolsPackage):
             return "yes" if self.spec.satisfies(f"+{name}") else "no"
 
         features = ["embedded-mpi", "fortran"]
-        libraries = ["libfabric", "pmix", "libsodium", "munge", "jansson"]
+        libraries = ["libfabric", "pmix", "libsodium", "munge", "jansson", "expat"]
         return [*(f"--enable-{name}={is_on(name)}" for name in features),
                 *(f"--with-{name}={is_on(name)}" for name in libraries)]
 

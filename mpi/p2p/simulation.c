@@ -1,0 +1,193 @@
+#include "mpi/p2p/simulation.h"
+
+#include "mpi/object/errors.h"
+#include "mpi/p2p/protocol.h"
+#include "mpi/transport/sim/sim.h"
+#include "mpi/util/simulated_clock.h"
+#include "mpi/wireup/engine_link.h"
+#include "mpi/wireup/peers.h"
+#include "simulator/protocol/sleep_hook.h"
+
+#include <dlfcn.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+/* A test that finds nothing takes this long, unless something arrives. Each is a trip to the
+ * engine, so in a long run of them the cost grows. */
+#define TEST_COST MICROSECOND
+#define TEST_COST_MAX (100 * MICROSECOND)
+#define TESTS_PER_STEP 32
+
+static pid_t process;
+static bool may_sleep; /* in simulated time */
+static atomic_int window_count;
+static int64_t failed_tests;
+
+int packet_describe(const struct packet *header, int peer_vci, uint64_t *message_size)
+{
+    int urgency = peer_vci == VCI_SERVICE ? SIM_IS_URGENT : 0;
+    *message_size = header->size;
+    switch (header->kind) {
+    case PACKET_EAGER:
+        return urgency | SIM_IS_TIMED;
+    case PACKET_DATA:
+        return urgency | header->source;
+    case PACKET_RTS:
+        /* Its data, if it has any, begins where the last fields would be. */
+        return urgency | (header->size > sizeof(struct rts) ? SIM_IS_TIMED : 0);
+    case PACKET_CTS:
+        return SIM_IS_URGENT;
+    case PACKET_OFFER:
+        error_fatal("buffers in GPU memory are not simulated");
+    default:
+        return urgency;
+    }
+}
+
+bool simulation_buffers(const struct transfer *send)
+{
+    return !send->is_synchronous &&
+           (int64_t)send->payload.size < engine_link_welcome()->buffered_below;
+}
+
+/* A collective's pipeline counts on its first piece arriving first. */
+int simulation_data_flags(const struct transfer *send)
+{
+    bool is_users = send->context % CONTEXT_USE_COUNT == CONTEXT_USER;
+    return SIM_IS_TIMED | SIM_MAY_OVERTAKE | (is_users ? 0 : SIM_TAKES_TURNS) |
+           (simulation_buffers(send) ? 0 : SIM_WANTS_RECEIPT);
+}
+
+void simulation_count_windows(int change)
+{
+    window_count += change;
+}
+
+/* The caller has no VCI's lock. While the program computes, only the service's tasks may run. */
+static bool poll_all(bool is_computing)
+{
+    bool moved = false;
+    for (int index = 0; index < VCIS_MAX; index++) {
+        struct vci *vci = vci_if_made(index);
+        if (!vci)
+            continue;
+        vci_lock(vci);
+        bool runs_tasks = !is_computing || index == VCI_SERVICE;
+        moved |= runs_tasks ? vci_poll(vci, true) : vci_poll_wires(vci, true);
+        vci_unlock(vci);
+    }
+    return moved;
+}
+
+static void ring_through_engine(uint64_t name)
+{
+    engine_link_queue((struct sim_record){SIM_WAKE, .flags = SIM_MAY_OVERTAKE,
+                                          .peer = (int32_t)name - 1,
+                                          .time = simulated_clock_now()});
+}
+
+/* mpiexec words a deadlock from the same reports as in a real run, which are due after a while. */
+static void report_deadlock(struct vci *vci, struct awaited awaited)
+{
+    deadlock_report_begin();
+    simulated_clock_stop_at(simulated_clock_now() + SECOND);
+    vci_lock(vci);
+    deadlock_report_continue(vci, awaited);
+    vci_unlock(vci);
+    sim_wait((struct sim_record){.type = SIM_REPORTED});
+}
+
+/* The program computes until NOW, and then waits for an arrival or until UNTIL. */
+static void wait_for_engine(int64_t now, int64_t until, struct vci *vci, struct awaited awaited)
+{
+    struct sim_record wait = {SIM_WAIT, .flags = window_count > 0 ? SIM_HAS_WINDOW : 0, .time = now,
+                              .token = until};
+    bool could_sleep = may_sleep;
+    may_sleep = false;
+    /* Ranks of one host ring it when they unlock a shared window. */
+    vci_default->shm.mailbox->doorbell = job.self.rank + 1;
+    struct sim_record answer;
+    while ((answer = sim_wait(wait)).type == SIM_SERVE) {
+        simulated_clock_stop_at(answer.time);
+        while (poll_all(true))
+            continue;
+    }
+    if (answer.type == SIM_DEADLOCK)
+        report_deadlock(vci, awaited);
+    simulated_clock_stop_at(MAX(now, answer.time));
+    simulated_clock_run();
+    may_sleep = could_sleep;
+}
+
+void simulation_idle(struct vci *vci, struct awaited awaited)
+{
+    failed_tests = 0;
+    vci_unlock_briefly(vci);
+    if (!poll_all(false))
+        wait_for_engine(simulated_clock_now(), simulated_clock_take_alarm(), vci, awaited);
+    vci_lock(vci);
+}
+
+void simulation_test(struct vci *vci)
+{
+    vci_unlock_briefly(vci);
+    bool moved = poll_all(false);
+    if (!moved) {
+        int64_t now = simulated_clock_now();
+        int64_t steps = 1 + failed_tests / TESTS_PER_STEP;
+        wait_for_engine(now, now + MIN(steps * TEST_COST, TEST_COST_MAX), vci, (struct awaited){0});
+        moved = poll_all(false);
+    }
+    failed_tests = moved ? 0 : failed_tests + 1;
+    vci_lock(vci);
+}
+
+static bool is_inside_library(void)
+{
+    for (int index = 0; index < VCIS_MAX; index++) {
+        struct vci *vci = vci_if_made(index);
+        if (vci && (vci->reading || lock_seems_held(&vci->lock)))
+            return true;
+    }
+    return false;
+}
+
+/* A sleep counts as computing. In a callback of the program's, it only moves the clock. */
+static bool sleep_in_simulation(int64_t duration)
+{
+    if (!simulated_clock_is_callers() || !may_sleep || getpid() != process)
+        return false;
+    int64_t end = simulated_clock_now() + MAX(duration, TEST_COST);
+    if (is_inside_library()) {
+        simulated_clock_stop_at(end);
+        simulated_clock_run();
+        return true;
+    }
+    while (poll_all(true))
+        continue;
+    wait_for_engine(end, end, vci_default, (struct awaited){0});
+    return true;
+}
+
+void simulation_start(void)
+{
+    process = getpid();
+    doorbell_redirect(ring_through_engine);
+    sleep_hook **hook = dlsym(RTLD_DEFAULT, SLEEP_HOOK_SYMBOL);
+    if (hook)
+        *hook = sleep_in_simulation;
+    simulated_clock_open(engine_link_welcome()->cpu_scale);
+    wait_for_engine(simulated_clock_now(), 0, vci_default, (struct awaited){0});
+    may_sleep = true;
+}
+
+void simulation_leave(bool for_good)
+{
+    may_sleep = false;
+    engine_link_leave(for_good);
+}
+
+void simulation_resume(void)
+{
+    may_sleep = true;
+}

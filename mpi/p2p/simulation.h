@@ -1,0 +1,29 @@
+/* simulation: what differs in p2p/ under mpiexec --simulate. A wait is a trip to the engine, and
+ * the library starts no thread, so each wait serves all VCIs. Call these, but for the last, only if
+ * timing_is_simulated.
+ *
+ * As in SMPI's model, a message moves once its receive is posted, and the packets that arrange that
+ * take no time. */
+#pragma once
+
+#include "mpi/p2p/deadlock_report.h"
+
+/* At the end of the library's start. It returns when all ranks have got so far. */
+void simulation_start(void);
+
+/* In pairs, around a time in which MPI is finalised. */
+void simulation_leave(bool for_good);
+void simulation_resume(void);
+
+/* These stand in for vci_idle, and for a vci_test that has found nothing. */
+void simulation_idle(struct vci *vci, struct awaited awaited);
+void simulation_test(struct vci *vci);
+
+/* Whether SEND, which takes a rendezvous, is to finish at once and go on from a copy. */
+bool simulation_buffers(const struct transfer *send);
+
+/* The sim_flags for the DATA packet of SEND, which has them in place of a source. */
+int simulation_data_flags(const struct transfer *send);
+
+/* A rank that has a window may be spinning on its memory, which the engine is told. */
+void simulation_count_windows(int change);
