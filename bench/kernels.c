@@ -52,9 +52,9 @@ static void butterfly(void)
 static void alltoall(void)
 {
     int *peers = malloc(size * sizeof *peers);
-    for (int i = 0; i < size; i++)
-        peers[i] = (rank + i) % size;
-    exchange(peers, size);
+    for (int i = 1; i < size; i++)
+        peers[i - 1] = (rank + i) % size;
+    exchange(peers, size - 1);
     free(peers);
 }
 

@@ -3,6 +3,7 @@
 #include "mpi/object/abi.h"
 #include "mpi/object/errhandler.h"
 #include "mpi/object/error_codes.h"
+#include "mpi/util/timing.h"
 #include "mpi/wireup/lost_peer.h"
 #include "mpi/wireup/peers.h"
 #include "mpi/wireup/wireup.h"
@@ -85,7 +86,7 @@ static int deliver(struct object *object, int code, const char *message, bool is
          * user a line from every surviving rank, and keeps other launchers than ours from blaming
          * one. */
         if (is_victim)
-            sleep(VICTIM_DELAY_SECONDS);
+            timing_sleep(NULL, 0, VICTIM_DELAY_SECONDS * SECOND);
         error_fatal("%s", message);
     }
     errhandler_call(handler, object, &code);

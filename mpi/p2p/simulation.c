@@ -17,11 +17,14 @@
 #define TEST_COST MICROSECOND
 #define TEST_COST_MAX (100 * MICROSECOND)
 #define TESTS_PER_STEP 32
+#define POLLS_PER_TEST 64
 
 static pid_t process;
 static bool may_sleep; /* in simulated time */
 static atomic_int window_count;
 static int64_t failed_tests;
+static int64_t last_test_end;
+static unsigned polls_since_wait;
 
 int packet_describe(const struct packet *header, int peer_vci, uint64_t *message_size)
 {
@@ -44,18 +47,30 @@ int packet_describe(const struct packet *header, int peer_vci, uint64_t *message
     }
 }
 
-bool simulation_buffers(const struct transfer *send)
+static bool may_end_before_arrival(const struct transfer *send)
 {
     return !send->is_synchronous &&
            (int64_t)send->payload.size < engine_link_welcome()->buffered_below;
+}
+
+/* An origin counts on the answers of a target ending in the order in which they were sent. */
+static bool is_answer(const struct transfer *send)
+{
+    return send->comm->vci->index == VCI_SERVICE;
+}
+
+bool simulation_buffers(const struct transfer *send)
+{
+    return may_end_before_arrival(send) && !is_answer(send);
 }
 
 /* A collective's pipeline counts on its first piece arriving first. */
 int simulation_data_flags(const struct transfer *send)
 {
     bool is_users = send->context % CONTEXT_USE_COUNT == CONTEXT_USER;
-    return SIM_IS_TIMED | SIM_MAY_OVERTAKE | (is_users ? 0 : SIM_TAKES_TURNS) |
-           (simulation_buffers(send) ? 0 : SIM_WANTS_RECEIPT);
+    return SIM_IS_TIMED | (is_answer(send) ? 0 : SIM_MAY_OVERTAKE) |
+           (is_users ? 0 : SIM_TAKES_TURNS) |
+           (may_end_before_arrival(send) ? 0 : SIM_WANTS_RECEIPT);
 }
 
 void simulation_count_windows(int change)
@@ -102,6 +117,7 @@ static void wait_for_engine(int64_t now, int64_t until, struct vci *vci, struct 
 {
     struct sim_record wait = {SIM_WAIT, .flags = window_count > 0 ? SIM_HAS_WINDOW : 0, .time = now,
                               .token = until};
+    polls_since_wait = 0;
     bool could_sleep = may_sleep;
     may_sleep = false;
     /* Ranks of one host ring it when they unlock a shared window. */
@@ -134,12 +150,22 @@ void simulation_test(struct vci *vci)
     bool moved = poll_all(false);
     if (!moved) {
         int64_t now = simulated_clock_now();
+        /* A program that computes between its tests is not just waiting. */
+        if (now - last_test_end > TEST_COST_MAX / 10)
+            failed_tests = 0;
         int64_t steps = 1 + failed_tests / TESTS_PER_STEP;
         wait_for_engine(now, now + MIN(steps * TEST_COST, TEST_COST_MAX), vci, (struct awaited){0});
+        last_test_end = simulated_clock_now();
         moved = poll_all(false);
     }
     failed_tests = moved ? 0 : failed_tests + 1;
     vci_lock(vci);
+}
+
+void simulation_note_poll(struct vci *vci)
+{
+    if (++polls_since_wait >= POLLS_PER_TEST)
+        simulation_test(vci);
 }
 
 static bool is_inside_library(void)

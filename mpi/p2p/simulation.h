@@ -19,6 +19,9 @@ void simulation_resume(void);
 void simulation_idle(struct vci *vci, struct awaited awaited);
 void simulation_test(struct vci *vci);
 
+/* For a call that only polls, but that a program may repeat until something has arrived. */
+void simulation_note_poll(struct vci *vci);
+
 /* Whether SEND, which takes a rendezvous, is to finish at once and go on from a copy. */
 bool simulation_buffers(const struct transfer *send);
 

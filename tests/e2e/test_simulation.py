@@ -133,11 +133,13 @@ def test_a_binary_of_another_library(mpiexec, compiled, prefix, library):
     assert 0 < simulated_time(job) < 1e-3
 
 
-@pytest.mark.parametrize("chapter", ["coll", "rma", "io"])
-def test_chapter(cases, chapter):
-    job = cases.start(3, chapter, options=[*EXACT, "-ppn", "2"])
+# Most of the others look at threads of the library's, or at real time.
+@pytest.mark.parametrize("names", [["coll", "datatype"], ["rma"], ["modes", "matching", "cancel"],
+                                   ["views", "scattering", "communicators"]], ids="-".join)
+def test_the_librarys_cases(cases, names):
+    job = cases.start(3, *names, options=[*EXACT, "-ppn", "2"])
     assert simulated_time(job) > 0
-    assert job.out == summary(3, chapter, abi="standard", threads=False)
+    assert job.out == summary(3, *names, abi="standard", threads=False)
 
 
 @pytest.mark.parametrize("name, options, status, message", [
@@ -165,7 +167,7 @@ def test_an_interrupt(scene):
     job = scene("forever")
     job.until(lambda: "running" in job.out)
     job.signal(signal.SIGINT)
-    assert job.wait() == -signal.SIGINT
+    assert job.wait() == 128 + signal.SIGINT
     assert re.search(LAST_LINE + "$", job.err)
 
 

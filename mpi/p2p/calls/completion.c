@@ -2,6 +2,7 @@
 #include "mpi/api/calls.h"
 #include "mpi/object/checks.h"
 #include "mpi/p2p/request.h"
+#include "mpi/p2p/simulation.h"
 #include "mpi/p2p/waiting.h"
 #include "mpi/util/timing.h"
 
@@ -425,6 +426,8 @@ HOT void poll_for_running(struct request_batch *batch, uint64_t vcis)
         struct vci *vci = vci_at(__builtin_ctzll(vcis));
         lock_batch(batch, vci);
         vci_poll(vci, true);
+        if (UNLIKELY(timing_is_simulated))
+            simulation_note_poll(vci);
     }
 }
 

@@ -131,9 +131,12 @@ static struct queued_packet *first_unsent(const struct wire *wire)
 static bool flush(struct wire *wire)
 {
     bool moved = false;
-    for (struct queued_packet *packet; (packet = first_unsent(wire)); moved = true)
+    for (struct queued_packet *packet, *next = NULL; (packet = next ? next : first_unsent(wire));
+         moved = true) {
+        next = LIST_ITEM(packet->link.next, struct queued_packet, link);
         if (submit(sim_wire_of(wire), &packet->outgoing, packet))
             wire_sent(wire, packet);
+    }
     return moved;
 }
 
