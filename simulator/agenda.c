@@ -55,15 +55,13 @@ void agenda_cancel(struct agenda *agenda, struct alarm *alarm)
     alarm->place = 0;
 }
 
-bool agenda_ring_due(struct agenda *agenda)
+void agenda_ring_due(struct agenda *agenda)
 {
-    bool has_rung = false;
-    for (; agenda->count > 0 && agenda->heap[1]->time <= agenda->now + PRECISION; has_rung = true) {
+    while (agenda->count > 0 && agenda->heap[1]->time <= agenda->now + PRECISION) {
         struct alarm *alarm = agenda->heap[1];
         agenda_cancel(agenda, alarm);
         alarm->ring(alarm->owner);
     }
-    return has_rung;
 }
 
 bool agenda_advance(struct agenda *agenda)

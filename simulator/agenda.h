@@ -27,8 +27,7 @@ struct agenda {
 void agenda_set(struct agenda *agenda, struct alarm *alarm, double time);
 void agenda_cancel(struct agenda *agenda, struct alarm *alarm);
 
-/* Rings the alarms that are due, and returns whether there were any. */
-bool agenda_ring_due(struct agenda *agenda);
+void agenda_ring_due(struct agenda *agenda);
 
 /* Moves the clock to the next alarm. False if there is none. */
 bool agenda_advance(struct agenda *agenda);

@@ -26,6 +26,7 @@ struct member {
     struct list_link in_line;
     bool is_in_line;
     bool has_window;
+    bool all_is_urgent;
     bool has_finalised;
     bool is_known_gone;
 };
@@ -109,7 +110,8 @@ static void hand_over(struct member *member, struct sim_record record, const cha
 {
     if (member->state == MEMBER_GONE)
         return;
-    bool interrupts = member->state == MEMBER_COMPUTING && (record.flags & SIM_IS_URGENT);
+    bool interrupts = member->state == MEMBER_COMPUTING &&
+                      (member->all_is_urgent || (record.flags & SIM_IS_URGENT));
     append_record(interrupts ? &member->urgent : &member->arrived, &record, bytes);
     if (interrupts)
         line_up(member);
@@ -129,10 +131,12 @@ static void deliver(struct parcel *parcel)
     struct member *members = parcel->engine->members;
     struct sim_record record = parcel->record;
     record.peer = (int32_t)parcel->from;
-    hand_over(&members[parcel->record.peer], record, parcel->bytes);
+    if (!(record.flags & SIM_IS_PULL))
+        hand_over(&members[parcel->record.peer], record, parcel->bytes);
     if (record.flags & SIM_WANTS_RECEIPT) {
         struct sim_record sent = {SIM_SENT, .from_vci = record.to_vci, .to_vci = record.from_vci,
                                   .peer = parcel->record.peer, .receipt = record.receipt};
+        sent.flags = record.flags & SIM_RECEIPT_IS_URGENT ? SIM_IS_URGENT : 0;
         hand_over(&members[parcel->from], sent, NULL);
     }
     parcel->lane->packet_count--;
@@ -208,8 +212,9 @@ static void on_departure(void *owner)
         finish_crossing(parcel);
         return;
     }
-    flow_init(&parcel->flow, &engine->flows, engine->hosts[parcel->from], engine->hosts[to],
-              (uint64_t)record->token);
+    bool is_pull = record->flags & SIM_IS_PULL;
+    flow_init(&parcel->flow, &engine->flows, engine->hosts[is_pull ? to : parcel->from],
+              engine->hosts[is_pull ? parcel->from : to], (uint64_t)record->token);
     parcel->alarm.ring = on_latency_over;
     agenda_set(&engine->agenda, &parcel->alarm, engine->agenda.now + parcel->flow.latency);
 }
@@ -242,6 +247,7 @@ static void begin_wait(struct member *member, const struct sim_record *record)
     member->state = MEMBER_COMPUTING;
     member->wait_until = record->token;
     member->has_window = record->flags & SIM_HAS_WINDOW;
+    member->all_is_urgent = record->flags & SIM_ALL_IS_URGENT;
     member->alarm.ring = on_computed;
     engine->running--;
     /* Ranks join in any order, so their first turns are given out when the last one is there. */
@@ -337,12 +343,14 @@ bool engine_advance(struct engine *engine)
     while (engine->running == 0 && engine->alive > 0) {
         if (engine->is_deadlocked)
             return false;
+        /* Before each turn, so that a rank finds at once what those before it have sent. */
+        agenda_ring_due(&engine->agenda);
         struct member *next = LIST_ITEM(engine->line.first, struct member, in_line);
         if (next) {
             list_remove(&engine->line, &next->in_line);
             next->is_in_line = false;
             give_turn(next, next->state == MEMBER_READY ? SIM_RUN : SIM_SERVE);
-        } else if (!agenda_ring_due(&engine->agenda)) {
+        } else {
             flows_solve(&engine->flows);
             if (!agenda_advance(&engine->agenda))
                 handle_standstill(engine);

@@ -2,6 +2,7 @@
 
 #include "mpi/p2p/protocol.h"
 #include "mpi/util/cvars.h"
+#include "mpi/wireup/engine_link.h"
 #include "mpi/wireup/memory_share.h"
 #include "mpi/wireup/peers.h"
 
@@ -23,6 +24,9 @@ static int64_t lendable = -1;
 void credit_prepare(void)
 {
     int64_t share = MAX(START_MIN, MIN(START_FOR_ALL / job.self.size, START_MAX));
+    /* The simulated model has no limit. */
+    if (engine_link_welcome())
+        share = INT64_MAX / 2;
     credit_at_start = cvars.unexpected_limit > 0 ? cvars.unexpected_limit : share;
 }
 

@@ -4,6 +4,8 @@
 #include "mpi/p2p/freed_comms.h"
 #include "mpi/p2p/nontemporal.h"
 #include "mpi/p2p/revocable.h"
+#include "mpi/p2p/simulation.h"
+#include "mpi/util/timing.h"
 
 #include <sys/param.h>
 
@@ -261,6 +263,8 @@ void transfer_receive(struct transfer *transfer)
     }
     transfer->state = TRANSFER_POSTED;
     matching_post(matching, transfer);
+    if (UNLIKELY(timing_is_simulated))
+        simulation_note_receive();
     if (UNLIKELY(vci->lost_count))
         failures_check_receive(transfer);
 }

@@ -77,7 +77,7 @@ static bool may_carry_data(const struct endpoint *endpoint, const struct transfe
 {
     size_t size = send->payload.size;
     size_t most = endpoint->is_local ? RTS_DATA_MAX_LOCAL : RTS_DATA_MAX_REMOTE;
-    return send->is_synchronous && size <= most &&
+    return send->is_synchronous && size <= most && !timing_is_simulated &&
            size <= (size_t)*endpoint->wire.transport->eager_limit &&
            credit_can_spare(endpoint, size);
 }
@@ -97,8 +97,16 @@ static void send_rts_with_data(struct endpoint *endpoint, const struct transfer 
     free(allocated);
 }
 
-static void send_rts(struct endpoint *endpoint, struct transfer *send, bool lacks_credit)
+void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool lacks_credit)
 {
+    if (UNLIKELY(timing_is_simulated) && simulation_buffers(send)) {
+        struct rts rts = {.cookie = simulation_buffered_cookie(send),
+                          .serial = ++endpoint->wire.vci->last_serial,
+                          .terms = TERMS_FIRM};
+        send_rts_with_data(endpoint, send, rts);
+        transfer_finish(send);
+        return;
+    }
     send->lacks_credit = lacks_credit;
     send->serial = ++endpoint->wire.vci->last_serial;
     send->terms = choose_terms(endpoint, send);
@@ -124,20 +132,6 @@ static void send_rts(struct endpoint *endpoint, struct transfer *send, bool lack
         if (lacks_credit)
             background_send_add(send);
     }
-}
-
-void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool lacks_credit)
-{
-    if (LIKELY(!timing_is_simulated) || !simulation_buffers(send)) {
-        send_rts(endpoint, send, lacks_credit);
-        return;
-    }
-    struct transfer staged = *send;
-    staged.finished = NULL;
-    staged.revocation = REVOKE_NEVER;
-    send_rts(endpoint, &staged, lacks_credit);
-    transfer_detach(&staged);
-    transfer_finish(send);
 }
 
 /* Whether a CTS may have had to wait for a direct copy of ours. */

@@ -19,38 +19,51 @@
 #define TESTS_PER_STEP 32
 #define POLLS_PER_TEST 64
 
+/* To let messages move during less computing than this is not worth a further trip. */
+#define OVERLAP_MIN (10 * MICROSECOND)
+
 static pid_t process;
 static bool may_sleep; /* in simulated time */
 static atomic_int window_count;
 static int64_t failed_tests;
 static int64_t last_test_end;
+static int64_t last_event; /* the end of the last wait, or the posting of the last receive */
 static unsigned polls_since_wait;
 
-int packet_describe(const struct packet *header, int peer_vci, uint64_t *message_size)
+/* No address is odd. The cookie of a buffered send has the message's size and flags instead. */
+enum {
+    COOKIE_IS_BUFFERED = 1,
+    COOKIE_FLAGS_SHIFT = 8,
+    COOKIE_SIZE_SHIFT = 16,
+};
+
+static int describe_kind(const struct packet *header, uint64_t *message_size)
 {
-    int urgency = peer_vci == VCI_SERVICE ? SIM_IS_URGENT : 0;
     *message_size = header->size;
     switch (header->kind) {
     case PACKET_EAGER:
-        return urgency | SIM_IS_TIMED;
+        return SIM_IS_TIMED;
     case PACKET_DATA:
-        return urgency | header->source;
-    case PACKET_RTS:
-        /* Its data, if it has any, begins where the last fields would be. */
-        return urgency | (header->size > sizeof(struct rts) ? SIM_IS_TIMED : 0);
+        return header->source;
     case PACKET_CTS:
-        return SIM_IS_URGENT;
+        return SIM_IS_URGENT | SIM_MAY_OVERTAKE;
+    case PACKET_FIN:
+        if (!(header->context & COOKIE_IS_BUFFERED))
+            return 0;
+        *message_size = header->context >> COOKIE_SIZE_SHIFT;
+        return (uint8_t)(header->context >> COOKIE_FLAGS_SHIFT);
     case PACKET_OFFER:
         error_fatal("buffers in GPU memory are not simulated");
     default:
-        return urgency;
+        return 0;
     }
 }
 
-static bool may_end_before_arrival(const struct transfer *send)
+int packet_describe(const struct wire *wire, const struct packet *header, uint64_t *message_size)
 {
-    return !send->is_synchronous &&
-           (int64_t)send->payload.size < engine_link_welcome()->buffered_below;
+    return describe_kind(header, message_size) |
+           (wire->peer_vci == VCI_SERVICE ? SIM_IS_URGENT : 0) |
+           (wire->vci->index == VCI_SERVICE ? SIM_RECEIPT_IS_URGENT : 0);
 }
 
 /* An origin counts on the answers of a target ending in the order in which they were sent. */
@@ -61,7 +74,8 @@ static bool is_answer(const struct transfer *send)
 
 bool simulation_buffers(const struct transfer *send)
 {
-    return may_end_before_arrival(send) && !is_answer(send);
+    return !send->is_synchronous &&
+           (int64_t)send->payload.size < engine_link_welcome()->buffered_below && !is_answer(send);
 }
 
 /* A collective's pipeline counts on its first piece arriving first. */
@@ -69,8 +83,19 @@ int simulation_data_flags(const struct transfer *send)
 {
     bool is_users = send->context % CONTEXT_USE_COUNT == CONTEXT_USER;
     return SIM_IS_TIMED | (is_answer(send) ? 0 : SIM_MAY_OVERTAKE) |
-           (is_users ? 0 : SIM_TAKES_TURNS) |
-           (may_end_before_arrival(send) ? 0 : SIM_WANTS_RECEIPT);
+           (is_users ? 0 : SIM_TAKES_TURNS) | SIM_WANTS_RECEIPT;
+}
+
+uint64_t simulation_buffered_cookie(const struct transfer *send)
+{
+    uint64_t flags = simulation_data_flags(send) | SIM_IS_PULL;
+    return (uint64_t)send->payload.size << COOKIE_SIZE_SHIFT | flags << COOKIE_FLAGS_SHIFT |
+           COOKIE_IS_BUFFERED;
+}
+
+void simulation_note_receive(void)
+{
+    last_event = simulated_clock_now();
 }
 
 void simulation_count_windows(int change)
@@ -112,25 +137,50 @@ static void report_deadlock(struct vci *vci, struct awaited awaited)
     sim_wait((struct sim_record){.type = SIM_REPORTED});
 }
 
-/* The program computes until NOW, and then waits for an arrival or until UNTIL. */
+/* Returns whether anything moved. */
+static bool serve_at(int64_t time)
+{
+    simulated_clock_stop_at(time);
+    bool moved = false;
+    while (poll_all(true))
+        moved = true;
+    return moved;
+}
+
+/* If something moves meanwhile, the wait ends with the computing. */
+static struct sim_record wait_and_serve(struct sim_record wait)
+{
+    struct sim_record answer;
+    while ((answer = sim_wait(wait)).type == SIM_SERVE)
+        if (serve_at(answer.time))
+            wait.token = wait.time;
+    return answer;
+}
+
+/* The program computes until NOW, and then waits for an arrival or until UNTIL. It has run ahead of
+ * the engine, so a message may meet its receive only from when the last of those was posted. */
 static void wait_for_engine(int64_t now, int64_t until, struct vci *vci, struct awaited awaited)
 {
-    struct sim_record wait = {SIM_WAIT, .flags = window_count > 0 ? SIM_HAS_WINDOW : 0, .time = now,
-                              .token = until};
+    struct sim_record wait = {SIM_WAIT, .flags = window_count > 0 ? SIM_HAS_WINDOW : 0};
     polls_since_wait = 0;
     bool could_sleep = may_sleep;
     may_sleep = false;
     /* Ranks of one host ring it when they unlock a shared window. */
     vci_default->shm.mailbox->doorbell = job.self.rank + 1;
-    struct sim_record answer;
-    while ((answer = sim_wait(wait)).type == SIM_SERVE) {
-        simulated_clock_stop_at(answer.time);
-        while (poll_all(true))
-            continue;
+    if (could_sleep && now - last_event > OVERLAP_MIN) {
+        wait.time = wait.token = last_event;
+        wait_and_serve(wait);
+        serve_at(wait.time);
+        wait.flags |= SIM_ALL_IS_URGENT;
+        until = now;
     }
+    wait.time = now;
+    wait.token = until;
+    struct sim_record answer = wait_and_serve(wait);
     if (answer.type == SIM_DEADLOCK)
         report_deadlock(vci, awaited);
-    simulated_clock_stop_at(MAX(now, answer.time));
+    last_event = MAX(now, answer.time);
+    simulated_clock_stop_at(last_event);
     simulated_clock_run();
     may_sleep = could_sleep;
 }

@@ -22,8 +22,14 @@ void simulation_test(struct vci *vci);
 /* For a call that only polls, but that a program may repeat until something has arrived. */
 void simulation_note_poll(struct vci *vci);
 
-/* Whether SEND, which takes a rendezvous, is to finish at once and go on from a copy. */
+/* A receive has been posted. */
+void simulation_note_receive(void);
+
+/* Whether SEND, which is not eager, is to finish at once. Its RTS then has the data and this
+ * cookie. The receive ends when its FIN has gone, which takes as long as the data would, and goes
+ * nowhere. */
 bool simulation_buffers(const struct transfer *send);
+uint64_t simulation_buffered_cookie(const struct transfer *send);
 
 /* The sim_flags for the DATA packet of SEND, which has them in place of a source. */
 int simulation_data_flags(const struct transfer *send);

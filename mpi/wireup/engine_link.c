@@ -80,7 +80,11 @@ static void read_exactly(char *to, size_t size)
 
 struct arrival *engine_link_receive(void)
 {
-    send_queued();
+    if (queued.len > 0) {
+        send_queued();
+        /* In recv, we would also be woken in vain when the engine reads what we have sent. */
+        timing_sleep(&(struct pollfd){.fd = engine, .events = POLLIN}, 1, TIMING_FOREVER);
+    }
     struct sim_record record;
     read_exactly((char *)&record, sizeof record);
     struct arrival *arrival = memory_check(malloc(sizeof *arrival + record.size));

@@ -35,8 +35,12 @@ enum sim_flag {
     SIM_TAKES_TURNS = 4,  /* of such packets of one wire, only one flows at a time */
     SIM_IS_URGENT = 8,    /* its receiver handles it even while the program computes */
     SIM_WANTS_RECEIPT = 16,
+    SIM_RECEIPT_IS_URGENT = 32,
+    SIM_IS_PULL =
+        64, /* it stands for data that flows to its sender, and only its receipt arrives */
     /* Of a wait. */
-    SIM_HAS_WINDOW = 32,
+    SIM_HAS_WINDOW = 1,
+    SIM_ALL_IS_URGENT = 2,
 };
 
 #define SIM_FOREVER INT64_MAX

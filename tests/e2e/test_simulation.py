@@ -99,6 +99,12 @@ def test_sleeps_and_loops_advance_the_clock(scene):
     assert simulated_time(scene("pass-time")) == pytest.approx(1000.75, abs=1e-4)
 
 
+def test_messages_move_while_ranks_compute(scene):
+    job = scene("overlap")
+    assert simulated_time(job) > 0
+    assert job.by_rank() == ["0.001000000"] * 2
+
+
 def test_each_form_of_alltoallw_takes_the_networks_time(scene):
     job = scene("alltoallw", size=4)
     assert simulated_time(job) > 0
@@ -127,7 +133,7 @@ def test_mpi4py(mpiexec, prefix):
     assert job.lines() == ["2 500"] * 2
 
 
-@pytest.mark.parametrize("library", ["mpich", "openmpi"])
+@pytest.mark.parametrize("library", ["mpich4", "ompi4"])
 def test_a_binary_of_another_library(mpiexec, compiled, prefix, library):
     job = mpiexec.run(3, compiled(library, "world"), options=[*EXACT, *preloading(prefix)])
     assert 0 < simulated_time(job) < 1e-3

@@ -84,7 +84,7 @@ static bool submit(struct sim_wire *wire, struct outgoing *outgoing, struct queu
     check_thread();
     const struct packet *header = &outgoing->header;
     uint64_t message_size;
-    int flags = packet_describe(header, wire->wire.peer_vci, &message_size);
+    int flags = packet_describe(&wire->wire, header, &message_size);
     if ((flags & SIM_WANTS_RECEIPT) && !queued)
         return false;
     /* The clock goes back while we serve others in the midst of the program's computing. */

@@ -15,4 +15,4 @@ void sim_open(void);
 struct sim_record sim_wait(struct sim_record record);
 
 /* p2p/ provides this. It returns the sim_flags of a packet, and the size of the message in it. */
-int packet_describe(const struct packet *header, int peer_vci, uint64_t *message_size);
+int packet_describe(const struct wire *wire, const struct packet *header, uint64_t *message_size);

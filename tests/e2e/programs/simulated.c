@@ -63,6 +63,21 @@ static void pass_time(void)
     say_time();
 }
 
+/* A small and a large message move while both ranks sleep. */
+static void overlap(void)
+{
+    static char out[1 << 20], in[2][1 << 20];
+    MPI_Request requests[4];
+    for (int i = 0; i < 2; i++) {
+        int length = i == 0 ? BLOCK : (int)sizeof out;
+        MPI_Irecv(in[i], length, MPI_CHAR, 1 - rank, i, MPI_COMM_WORLD, &requests[i]);
+        MPI_Isend(out, length, MPI_CHAR, 1 - rank, i, MPI_COMM_WORLD, &requests[2 + i]);
+    }
+    usleep(1000);
+    MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+    say_time();
+}
+
 /* Each form's result is checked, and rank 0 prints what each has taken. */
 static void alltoallw(void)
 {
@@ -212,19 +227,13 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenes[] = {
-        {"hosts", hosts},
-        {"compute", compute},
-        {"pass-time", pass_time},
-        {"alltoallw", alltoallw},
-        {"accumulate", accumulate},
-        {"spin", spin},
-        {"spin-with-sync", spin_with_sync},
-        {"block", block},
-        {"deadlock", deadlock},
-        {"crash", crash},
-        {"abort", abort_job},
-        {"forever", forever},
-        {"spawn", spawn},
+        {"hosts", hosts},         {"overlap", overlap},
+        {"compute", compute},     {"pass-time", pass_time},
+        {"alltoallw", alltoallw}, {"accumulate", accumulate},
+        {"spin", spin},           {"spin-with-sync", spin_with_sync},
+        {"block", block},         {"deadlock", deadlock},
+        {"crash", crash},         {"abort", abort_job},
+        {"forever", forever},     {"spawn", spawn},
         {"thread", thread},
     };
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &(int){0});
