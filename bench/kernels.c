@@ -51,7 +51,7 @@ static void butterfly(void)
 
 static void alltoall(void)
 {
-    int *peers = malloc(size * sizeof *peers);
+    int *peers = calloc(size, sizeof *peers);
     for (int i = 1; i < size; i++)
         peers[i - 1] = (rank + i) % size;
     exchange(peers, size - 1);
@@ -114,7 +114,7 @@ int main(int argc, char **argv)
     bytes = atoi(argv[1]);
     out = calloc(1, bytes);
     in = malloc((size_t)(size + NEIGHBOURS) * bytes);
-    requests = malloc(2 * (size + NEIGHBOURS) * sizeof(MPI_Request));
+    requests = malloc((size_t)2 * (size + NEIGHBOURS) * sizeof(MPI_Request));
     double start = MPI_Wtime();
     for (int step = 0; step < atoi(argv[2]); step++)
         for (int i = 3; i < argc; i++)

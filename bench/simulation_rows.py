@@ -25,7 +25,7 @@ LOAD = ["8192", "10", "halo", "butterfly"]
 
 def cpu_seconds(command: Command) -> float | None:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    succeeded = outcome_of(command).succeeded
+    succeeded = outcome_of(command, 120).succeeded
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     used = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     return used if succeeded else None
@@ -38,7 +38,7 @@ def megabytes_per_rank(command: Command) -> float | None:
     child.stdout.readline()
     time.sleep(1)
     kilobytes = kilobytes_besides_sleep(child.pid)
-    return kilobytes / 1000 / MANY if finish(child, command).succeeded else None
+    return kilobytes / 1000 / MANY if finish(child, command, 120).succeeded else None
 
 
 def agreement(table: Table, simulators: Simulators) -> None:

@@ -8,7 +8,6 @@ mpi_p2p_libp2p_a_SOURCES = \
     mpi/p2p/finalize.c mpi/p2p/finalize.h \
     mpi/p2p/freed_comms.c mpi/p2p/freed_comms.h \
     mpi/p2p/gathering.c mpi/p2p/gathering.h \
-    mpi/p2p/match_index.c mpi/p2p/match_index.h \
     mpi/p2p/matching.c mpi/p2p/matching.h \
     mpi/p2p/nontemporal.c mpi/p2p/nontemporal.h \
     mpi/p2p/pipeline.c mpi/p2p/pipeline.h \

@@ -5,9 +5,9 @@
  * entries are always the oldest, so a match in an index precedes any in the rest of the queue. */
 #pragma once
 
-#include "mpi/p2p/match_index.h"
 #include "mpi/p2p/transfer.h"
 #include "mpi/transport/transport.h"
+#include "mpi/util/match_index.h"
 
 /* The ways to ask for a message. Each has an index of its own. */
 enum search {

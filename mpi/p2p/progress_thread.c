@@ -46,9 +46,6 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
-    if (timing_is_simulated)
-        return fail(MPI_ERR_OTHER,
-                    "this call needs a thread of the library's, which is not simulated");
     int failure = threads_create(thread, run, argument);
     return failure ? fail(MPI_ERR_OTHER, "cannot start a thread: %s", strerror(failure))
                    : MPI_SUCCESS;

@@ -86,6 +86,8 @@ static int open_queue(struct stream *stream)
 {
     if (!stream)
         return fail(MPI_ERR_COMM, "comm has no stream of its own at this rank");
+    if (stream->gpu && timing_is_simulated)
+        return fail(MPI_ERR_UNSUPPORTED_OPERATION, "GPU streams are not simulated");
     if (!stream->queue) {
         vci_share(stream->vci);
         stream->queue = queue_create();

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "mpi/p2p/progress_thread.h"
+#include "mpi/util/timing.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,7 @@ struct queue {
     struct list waiting;
     size_t unfinished;
     bool closing;
+    bool is_finishing; /* in a simulation */
 };
 
 static void *run_worker(void *argument)
@@ -40,7 +42,7 @@ static void *run_worker(void *argument)
 struct queue *queue_create(void)
 {
     struct queue *queue = memory_zeroed(1, sizeof *queue);
-    if (thread_start(&queue->worker, run_worker, queue) == MPI_SUCCESS)
+    if (timing_is_simulated || thread_start(&queue->worker, run_worker, queue) == MPI_SUCCESS)
         return queue;
     free(queue);
     return NULL;
@@ -55,8 +57,23 @@ void queue_add(struct queue *queue, struct work *work)
     pthread_mutex_unlock(&queue->mutex);
 }
 
+static bool finish_in_caller(struct queue *queue)
+{
+    if (queue->is_finishing)
+        return false;
+    queue->is_finishing = true;
+    for (struct work *work; (work = LIST_ITEM(queue->waiting.first, struct work, link));) {
+        list_remove(&queue->waiting, &work->link);
+        work->run(work);
+    }
+    queue->is_finishing = false;
+    return true;
+}
+
 bool queue_finish(struct queue *queue)
 {
+    if (timing_is_simulated)
+        return finish_in_caller(queue);
     if (pthread_equal(pthread_self(), queue->worker))
         return false;
     pthread_mutex_lock(&queue->mutex);
@@ -72,6 +89,7 @@ void queue_destroy(struct queue *queue)
     queue->closing = true;
     pthread_cond_signal(&queue->added);
     pthread_mutex_unlock(&queue->mutex);
-    pthread_join(queue->worker, NULL);
+    if (!timing_is_simulated)
+        pthread_join(queue->worker, NULL);
     free(queue);
 }

@@ -1,4 +1,5 @@
-/* queue: where a stream's enqueued work runs, in order, on a thread of its own. */
+/* queue: where a stream's enqueued work runs, in order, on a thread of its own. A simulated rank
+ * has no such thread, so there it runs in queue_finish. */
 #pragma once
 
 #include "base/list.h"

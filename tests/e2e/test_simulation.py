@@ -4,6 +4,8 @@ import re
 import runpy
 import shutil
 import signal
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +13,7 @@ from harness.case_sources import summary
 from harness.libraries import peer
 from harness.manual import ROOT
 from harness.needs import require
-from harness.runtime import preloading
+from harness.runtime import ask, preloading
 
 BENCH = runpy.run_path(str(ROOT / "bench/simulators.py"))
 Cluster, shape = BENCH["Cluster"], BENCH["shape"]
@@ -32,8 +34,7 @@ CLUSTERS = {
 @pytest.fixture(scope="module")
 def simulators(prefix, scratch):
     require(shutil.which("smpirun"), "needs SimGrid: scripts/install-packages simgrid")
-    directory = scratch / "simulators"
-    directory.mkdir()
+    directory = Path(tempfile.mkdtemp(prefix="simulators-", dir=scratch))
     simulators = BENCH["Simulators"](prefix, directory)
     simulators.build()
     return simulators
@@ -122,6 +123,11 @@ def test_accumulates_are_ordered_and_need_no_call_at_the_target(scene, ranks_per
 
 def test_a_loop_with_win_sync_sees_a_store(scene):
     assert simulated_time(scene("spin-with-sync", "-ppn", 2)) == pytest.approx(1e-3, rel=0.1)
+
+
+def test_the_example_of_the_manual(mpiexec, prefix, home):
+    ask(prefix / "bin/mpicc", ROOT / "examples/halo.c", "-o", home / "halo")
+    assert simulated_time(mpiexec.run(4, home / "halo", options=["--simulate", EXAMPLE])) > 0
 
 
 def test_mpi4py(mpiexec, prefix):

@@ -1,6 +1,6 @@
 /* Open addressing with linear probing. An entry is vacant if its list is empty. Entries can be
  * moved, since no link points to its list. */
-#include "mpi/p2p/match_index.h"
+#include "mpi/util/match_index.h"
 
 #include "base/hash.h"
 #include "base/memory.h"
