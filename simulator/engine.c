@@ -223,8 +223,8 @@ static void accept_parcel(struct engine *engine, uint32_t from, const struct sim
                           const char *bytes)
 {
     struct parcel *parcel = memory_check(malloc(sizeof *parcel + record->size));
-    *parcel =
-        (struct parcel){engine, .alarm = {on_departure, parcel}, .from = from, .record = *record};
+    *parcel = (struct parcel){engine, .alarm = {.ring = on_departure, .owner = parcel},
+                              .from = from, .record = *record};
     memcpy(parcel->bytes, bytes, record->size);
     list_append(&engine->parcels, &parcel->in_engine);
     agenda_set(&engine->agenda, &parcel->alarm, seconds(record->time));
@@ -374,9 +374,13 @@ struct engine *engine_create(const struct platform *platform, const uint32_t *ho
                              engine_sender *send, void *arg)
 {
     struct engine *engine = memory_zeroed(1, sizeof *engine);
-    *engine = (struct engine){
-        hosts,           size,         send, arg, .flows = {platform, &engine->agenda},
-        .running = size, .alive = size};
+    *engine = (struct engine){.hosts = hosts,
+                              .size = size,
+                              .send = send,
+                              .arg = arg,
+                              .flows = {.platform = platform, .agenda = &engine->agenda},
+                              .running = size,
+                              .alive = size};
     engine->members = memory_zeroed(size, sizeof *engine->members);
     for (struct member *member = engine->members; member < engine->members + size; member++)
         *member = (struct member){engine, .alarm.owner = member};
