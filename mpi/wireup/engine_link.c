@@ -9,6 +9,7 @@
 #include "mpi/wireup/peers.h"
 #include "mpi/wireup/wireup.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,13 +79,30 @@ static void read_exactly(char *to, size_t size)
     }
 }
 
+/* Only one process runs at a time, and to wake it on an idle CPU costs more than the rest of a
+ * trip. So we wait on the engine's CPU. The program and its threads keep their own CPUs. */
+static void await_answer(void)
+{
+    cpu_set_t own;
+    cpu_set_t engines;
+    bool moves =
+        welcome && sched_getaffinity(0, sizeof own, &own) == 0 && CPU_ISSET(welcome->cpu, &own);
+    if (moves) {
+        CPU_ZERO(&engines);
+        CPU_SET(welcome->cpu, &engines);
+        sched_setaffinity(0, sizeof engines, &engines);
+    }
+    send_queued();
+    /* In recv, we would also be woken in vain when the engine reads what we have sent. */
+    timing_sleep(&(struct pollfd){.fd = engine, .events = POLLIN}, 1, TIMING_FOREVER);
+    if (moves)
+        sched_setaffinity(0, sizeof own, &own);
+}
+
 struct arrival *engine_link_receive(void)
 {
-    if (queued.len > 0) {
-        send_queued();
-        /* In recv, we would also be woken in vain when the engine reads what we have sent. */
-        timing_sleep(&(struct pollfd){.fd = engine, .events = POLLIN}, 1, TIMING_FOREVER);
-    }
+    if (queued.len > 0)
+        await_answer();
     struct sim_record record;
     read_exactly((char *)&record, sizeof record);
     struct arrival *arrival = memory_check(malloc(sizeof *arrival + record.size));

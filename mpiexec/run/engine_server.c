@@ -8,6 +8,7 @@
 #include "simulator/engine.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +46,7 @@ struct engine_server {
     const struct simulated_hosts *hosts;
     struct engine *engine;
     int listener;
+    int cpu; /* on which we stay once a rank has joined, or -1 */
     struct event *accepting;
     struct list links;
     struct rank_link **by_rank;
@@ -87,6 +89,16 @@ static void send_records(void *arg, uint32_t rank, struct buffer *records)
     on_writable(link);
 }
 
+/* The proxy has been started by now, so no rank inherits this. */
+static void stay_on_this_cpu(struct engine_server *server)
+{
+    cpu_set_t cpus;
+    server->cpu = MAX(sched_getcpu(), 0);
+    CPU_ZERO(&cpus);
+    CPU_SET(server->cpu, &cpus);
+    sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
 static bool welcome(struct rank_link *link, const struct sim_record *join)
 {
     struct engine_server *server = link->server;
@@ -97,11 +109,13 @@ static bool welcome(struct rank_link *link, const struct sim_record *join)
         server->has_joined[rank])
         return false;
     link->has_joined = server->has_joined[rank] = true;
+    if (server->cpu < 0)
+        stay_on_this_cpu(server);
     link->rank = rank;
     server->by_rank[rank] = link;
     double slowdown = platform->real_speed > 0 ? platform->real_speed / platform->speed : 1;
     struct sim_welcome terms = {server->run->config->cpu_scale * slowdown, platform->eager_below,
-                                platform->buffered_below, ""};
+                                platform->buffered_below, server->cpu, ""};
     snprintf(terms.host, sizeof terms.host, "%s", simulated_hosts_name(hosts, rank));
     struct bytes numbers = {(const char *)hosts->numbers, hosts->size * sizeof *hosts->numbers};
     struct sim_record record = {SIM_WELCOME, .size = sizeof terms + numbers.len};
@@ -280,6 +294,7 @@ struct engine_server *engine_server_create(struct run *run, struct inspection *i
         .engine =
             engine_create(&hosts->platform, hosts->positions, hosts->size, send_records, server),
         .listener = listener,
+        .cpu = -1,
         .accepting = loop_watch(run->loop, listener, on_call, server),
         .by_rank = memory_zeroed(hosts->size, sizeof(struct rank_link *)),
         .has_joined = memory_zeroed(hosts->size, sizeof(bool)),

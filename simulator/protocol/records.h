@@ -62,5 +62,6 @@ struct sim_welcome {
     double cpu_scale;
     int64_t eager_below;    /* a smaller message moves before its receive is posted */
     int64_t buffered_below; /* the send of a smaller message returns at once */
+    int64_t cpu;            /* the engine's; see engine_link.c */
     char host[256];
 };
