@@ -54,7 +54,7 @@ def four_nodes(table: Table, mpiexec: str, hosts: str) -> None:
         jobs = rate(JOBS, [mpiexec, "-n", "2", "-ppn", "1", *program])
         over_ssh = [mpiexec, "--pool", "-hosts", hosts, "-ppn", "2", *jobs]
         loop = rate(SLOW_JOBS, [mpiexec, "-hosts", "node1,node2", *program])
-        steps = rate(SLOW_JOBS, ["srun", "--quiet", "--exact", "--mpi=pmi2", "-N2", "-n2", *program])
+        steps = rate(SLOW_JOBS, ["srun", "-Q", "--exact", "--mpi=pmi2", "-N2", "-n2", *program])
         rows = {"ssh": ({OURS: over_ssh, "loop": loop}, 0.2),
                 "slurm": ({OURS: [*allocate, mpiexec, "--pool", *jobs],
                            "srun": [*allocate, *steps]}, 0.33)}

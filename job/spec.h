@@ -102,6 +102,7 @@ struct job_spec {
     bool open_mpi_variables; /* whatever the program is linked with */
     bool embedded_mpi;       /* our own MPI library takes the place of the program's */
     bool no_crash_stacks;    /* ranks get no module that catches a crash */
+    bool simulated;          /* by --simulate: the ranks' clocks give simulated time */
     bool dry_run;            /* proxies report the bindings, and start nothing */
     bool reported;           /* proxies send what --report needs */
     bool profiled;           /* ranks count their MPI calls */

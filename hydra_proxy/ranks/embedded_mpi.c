@@ -6,6 +6,7 @@
 #include "pmi_wire/extensions.h"
 #include "pmi_wire/rank_counters.h"
 #include "process/program.h"
+#include "simulator/protocol/sleep_hook.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -54,4 +55,12 @@ int embedded_mpi_prepare(struct command *command, const struct job_spec *spec,
     if (strverscmp(libc, "glibc 2.35") < 0)
         environment_set_default(env, "LD_BIND_NOW", "1");
     return 0;
+}
+
+int embedded_mpi_prepare_simulation(struct command *command, struct scratch *scratch,
+                                    struct error *err)
+{
+    /* AddressSanitizer would refuse to run behind a preloaded library. */
+    prepend(&command->env, "ASAN_OPTIONS", "verify_asan_link_order=0", ':');
+    return preload_add(&command->env, "LD_PRELOAD", LIB_FROM_LIBEXEC, SLEEP_MODULE, scratch, err);
 }

@@ -8,3 +8,7 @@
 /* Adds to COMMAND's environment, if SPEC asks for either. */
 int embedded_mpi_prepare(struct command *command, const struct job_spec *spec,
                          struct scratch *scratch, struct error *err);
+
+/* For --simulate: the program's sleeps go to our library. */
+int embedded_mpi_prepare_simulation(struct command *command, struct scratch *scratch,
+                                    struct error *err);

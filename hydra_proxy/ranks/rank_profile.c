@@ -62,8 +62,9 @@ void rank_profile_collect(struct node *node, struct proc proc, uint64_t peak_mem
         fclose(file);
     unlink(path);
     free(path);
+    bool is_simulated = job_table_job(&node->job_table, 0)->simulated;
     struct profiled_rank rank = {proc, job_table_map(&node->job_table, proc.job)->size, peak_memory,
-                                 time_since(counters.clock)};
+                                 is_simulated ? 0 : time_since(counters.clock)};
     profile_add_rank(profile_of(node), &rank, &counters);
 }
 

@@ -78,6 +78,9 @@ static int prepare_app(struct start_queue *queue, const struct app *app, struct 
         return -1;
     if (embedded_mpi_prepare(&queue->command, queue->spec, &node->scratch, err) < 0)
         return -1;
+    if (queue->spec->simulated &&
+        embedded_mpi_prepare_simulation(&queue->command, &node->scratch, err) < 0)
+        return -1;
     if (!queue->spec->no_crash_stacks)
         crash_preload_prepare(&queue->command, node);
     bool links_open_mpi = program_uses(queue->command.program, OPEN_MPI_LIBRARY);

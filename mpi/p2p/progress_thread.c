@@ -195,6 +195,9 @@ static void end_use(struct progress_thread *thread)
 
 int progress_thread_start(struct vci *vci)
 {
+    /* There, every wait serves all VCIs. */
+    if (timing_is_simulated)
+        return MPI_SUCCESS;
     pthread_mutex_lock(&mutex);
     vci_share(vci);
     int code = vci->thread ? MPI_SUCCESS : create(vci);
@@ -206,6 +209,8 @@ int progress_thread_start(struct vci *vci)
 
 int progress_thread_stop(struct vci *vci)
 {
+    if (timing_is_simulated)
+        return MPI_SUCCESS;
     pthread_mutex_lock(&mutex);
     struct progress_thread *thread = vci->thread;
     int code = thread ? MPI_SUCCESS : fail(MPI_ERR_OTHER, "no progress thread runs");

@@ -6,6 +6,7 @@
 #include "mpi/p2p/failures.h"
 #include "mpi/p2p/nontemporal.h"
 #include "mpi/p2p/protocol.h"
+#include "mpi/p2p/simulation.h"
 #include "mpi/transport/shm/cma.h"
 #include "mpi/transport/shm/cpu_sharing.h"
 #include "mpi/transport/shm/process_vm.h"
@@ -76,7 +77,7 @@ static bool may_carry_data(const struct endpoint *endpoint, const struct transfe
 {
     size_t size = send->payload.size;
     size_t most = endpoint->is_local ? RTS_DATA_MAX_LOCAL : RTS_DATA_MAX_REMOTE;
-    return send->is_synchronous && size <= most &&
+    return send->is_synchronous && size <= most && !timing_is_simulated &&
            size <= (size_t)*endpoint->wire.transport->eager_limit &&
            credit_can_spare(endpoint, size);
 }
@@ -98,6 +99,14 @@ static void send_rts_with_data(struct endpoint *endpoint, const struct transfer 
 
 void rendezvous_send_rts(struct endpoint *endpoint, struct transfer *send, bool lacks_credit)
 {
+    if (UNLIKELY(timing_is_simulated) && simulation_buffers(send)) {
+        struct rts rts = {.cookie = simulation_buffered_cookie(send),
+                          .serial = ++endpoint->wire.vci->last_serial,
+                          .terms = TERMS_FIRM};
+        send_rts_with_data(endpoint, send, rts);
+        transfer_finish(send);
+        return;
+    }
     send->lacks_credit = lacks_credit;
     send->serial = ++endpoint->wire.vci->last_serial;
     send->terms = choose_terms(endpoint, send);
@@ -168,6 +177,8 @@ static void send_data(struct endpoint *endpoint, struct transfer *send, const vo
     list_remove(&endpoint->transfers, &send->link);
     struct packet header = {.context = cts.cookie, .size = cts.size, .kind = PACKET_DATA};
     header.tag = endpoint->is_local && has_just_copied(endpoint->wire.vci);
+    if (UNLIKELY(timing_is_simulated))
+        header.source = simulation_data_flags(send);
     endpoint_send_transfer(endpoint, header, send);
 }
 

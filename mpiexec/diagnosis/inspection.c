@@ -30,6 +30,7 @@ enum purpose {
     PURPOSE_DEADLOCK,
     PURPOSE_INSPECT,
     PURPOSE_ALLOCATION_END,
+    PURPOSE_PROVEN_DEADLOCK,
     PURPOSE_END_DEADLOCK, /* from here on, the report ends the job */
     PURPOSE_TIME_LIMIT,
 };
@@ -57,6 +58,7 @@ struct inspection {
     double end_after;
     double next_fence_check;
     bool finalize_told;
+    loop_callback *after_proven_deadlock;
 };
 
 /* 0 is never. Someone at a terminal can look at the job, and end it. */
@@ -156,6 +158,17 @@ static void print_report(const struct inspection *inspection, const struct buffe
         console_print(inspection->context.console, STREAM_STDERR, buffer_bytes(report));
 }
 
+static void report_proven_deadlock(struct inspection *inspection, struct census *census)
+{
+    const struct inspection_context *context = &inspection->context;
+    struct buffer text = {0};
+    buffer_printf(&text, "deadlock: ");
+    census_write_deadlock(census, context->job_table, &text);
+    console_say(context->console, text.data);
+    buffer_free(&text);
+    inspection->after_proven_deadlock(context->arg);
+}
+
 static void deliver(struct inspection *inspection)
 {
     const struct inspection_context *context = &inspection->context;
@@ -195,6 +208,9 @@ static void on_census(void *arg, enum census_part part, struct census *census)
     } else if (inspection->purpose == PURPOSE_LONG_FENCE) {
         inspection->purpose = PURPOSE_NONE;
         act_on_long_fence(inspection, census);
+    } else if (inspection->purpose == PURPOSE_PROVEN_DEADLOCK) {
+        inspection->purpose = PURPOSE_NONE;
+        report_proven_deadlock(inspection, census);
     } else if (part == CENSUS_STATES) {
         write_states(inspection, census);
     } else if (inspection->purpose == PURPOSE_EARLY_FINALIZE) {
@@ -298,6 +314,12 @@ void inspection_cut_short(struct inspection *inspection)
 {
     if (inspection->purpose >= PURPOSE_END_DEADLOCK)
         deliver(inspection);
+}
+
+void inspection_report_proven_deadlock(struct inspection *inspection, loop_callback *done)
+{
+    inspection->after_proven_deadlock = done;
+    begin(inspection, PURPOSE_PROVEN_DEADLOCK, 0);
 }
 
 static void suspect_deadlock(struct inspection *inspection, double seconds)

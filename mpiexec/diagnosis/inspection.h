@@ -39,6 +39,9 @@ void inspection_note_ending(struct inspection *inspection, int signal);
 /* If a report that ends the job is being made, prints what there is and calls back now. */
 void inspection_cut_short(struct inspection *inspection);
 
+/* For a deadlock that a simulation has proven. Says who waits for what, and then calls DONE. */
+void inspection_report_proven_deadlock(struct inspection *inspection, loop_callback *done);
+
 /* Takes a child's census, or its notice that ranks have long been waiting. */
 int inspection_receive(struct inspection *inspection, uint32_t child, const struct message *message,
                        struct error *err);

@@ -506,8 +506,7 @@ struct actions lifecycle_step(struct lifecycle *lifecycle, const struct run_even
         actions.stall_limit = stall_limit(lifecycle, 0);
         break;
     case EVENT_DEADLOCKED:
-        error_set(&text, "ending the job, since it is in a deadlock");
-        error_advise(&text, "--end-deadlock-after 0 would leave it running");
+        error_set(&text, "%s", event->text);
         fail(lifecycle, STATUS_DEADLOCKED, &text, &actions);
         break;
     case EVENT_READER_GONE:

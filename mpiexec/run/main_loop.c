@@ -122,6 +122,7 @@ static void finish(void *arg)
     show_profile(state);
     rank_exit_print_exit_codes(&state->parts.exits);
     say_verdict(run);
+    engine_server_conclude(state->parts.engine);
     if (console_is_idle(run->console))
         console_confirm(run->console);
     if (console_is_idle(run->console))
@@ -171,7 +172,9 @@ static void on_timed_out(void *arg)
 
 static void on_deadlocked(void *arg)
 {
-    run_step(arg, (struct run_event){.type = EVENT_DEADLOCKED});
+    const char *text = "ending the job, since it is in a deadlock; --end-deadlock-after 0 would "
+                       "leave it running";
+    run_step(arg, (struct run_event){.type = EVENT_DEADLOCKED, .text = text});
 }
 
 static void on_grace_over(void *arg)
@@ -277,6 +280,9 @@ static int open_parts(struct main_loop *state, struct error *err)
         run->loop,    run->config,     &run->job_table, &run->placement->nodes, run->children,
         run->console, &state->starter, on_timed_out,    on_deadlocked,          run};
     parts->inspection = inspection_create(&context);
+    if (run->placement->simulated &&
+        !(parts->engine = engine_server_create(run, parts->inspection, err)))
+        return -1;
     if (run->placement->lease)
         lease_watch(run->placement->lease, run->loop, &lease_host, run);
     return 0;
@@ -285,6 +291,7 @@ static int open_parts(struct main_loop *state, struct error *err)
 static void close_parts(struct run_parts *parts)
 {
     lease_stop_watching(parts->run->placement->lease);
+    engine_server_destroy(parts->engine);
     inspection_destroy(parts->inspection);
     profiler_close(&parts->profiler);
     start_nodes_close(&parts->nodes);

@@ -28,6 +28,7 @@ outputs:
         - python >=3.9
       host:
         - elfutils
+        - expat
         - jansson
         - libevent
         - libhwloc

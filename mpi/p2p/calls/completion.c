@@ -2,7 +2,9 @@
 #include "mpi/api/calls.h"
 #include "mpi/object/checks.h"
 #include "mpi/p2p/request.h"
+#include "mpi/p2p/simulation.h"
 #include "mpi/p2p/waiting.h"
+#include "mpi/util/timing.h"
 
 enum completion_mode {
     WAIT,
@@ -240,7 +242,8 @@ static void visit_vcis(uint64_t vcis, struct backoff *backoff)
     for (; vcis; vcis &= vcis - 1) {
         struct vci *vci = vci_at(__builtin_ctzll(vcis));
         vci_lock(vci);
-        if (backoff)
+        /* A simulated wait on one VCI serves the others too, so the next might never end. */
+        if (backoff && !timing_is_simulated)
             vci_wait_among_others(vci, backoff);
         else
             vci_test(vci);
@@ -423,6 +426,8 @@ HOT void poll_for_running(struct request_batch *batch, uint64_t vcis)
         struct vci *vci = vci_at(__builtin_ctzll(vcis));
         lock_batch(batch, vci);
         vci_poll(vci, true);
+        if (UNLIKELY(timing_is_simulated))
+            simulation_note_poll(vci);
     }
 }
 
