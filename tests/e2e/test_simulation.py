@@ -1,5 +1,6 @@
 """--simulate: agreement with the real SMPI, the library's cases in simulated time, and refusals."""
 
+import json
 import re
 import runpy
 import shutil
@@ -154,8 +155,26 @@ def test_the_librarys_cases(cases, names):
     assert job.out == summary(3, *names, abi="standard", threads=False)
 
 
+def test_a_profile_has_simulated_times_and_changes_none(scene):
+    plain = scene("accumulate")
+    profiled = scene("accumulate", "--profile", "--report", "report.json")
+    assert [plain.wait(), profiled.wait()] == [0, 0]
+    assert profiled.out == plain.out
+    profile = json.loads(profiled.read("report.json"))["profile"]
+    # Rank 1 sleeps for a second, and rank 0 waits for it.
+    assert profile["waited_for"]["rank"] == 1
+    assert profile["mpi_seconds"] == pytest.approx(1, abs=0.001)
+    assert profile["run_seconds"] == pytest.approx(2, abs=0.001)
+
+
+def test_a_simulated_job_that_fails_gets_no_real_time_in_its_profile(scene):
+    job = scene("deadlock", "--profile", "--report", "report.json")
+    assert job.wait() == 123
+    assert json.loads(job.read("report.json"))["profile"]["run_seconds"] < 0.001
+
+
 @pytest.mark.parametrize("name, options, status, message", [
-    ("deadlock", [], 1, "rank 0 waits in MPI_Recv for rank 1"),
+    ("deadlock", [], 123, "rank 0 waits in MPI_Recv for rank 1"),
     ("spin", ["-ppn", 2, "--deadlock-after", 0.5], 1, "rank 0 on node0 has not .* spinning on"),
     ("block", ["--deadlock-after", 0.5], 1, "rank 0 on node0 has not .* blocked outside MPI"),
     ("crash", [], 128 + signal.SIGKILL, "rank 1 on node1 .*killed"),
