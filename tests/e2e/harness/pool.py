@@ -7,7 +7,7 @@ from .launcher import write_program
 
 # Whatever the machine, a node then has 2 sockets of 4 cores of 2 threads.
 EIGHT_CORES = {"HWLOC_SYNTHETIC": "pack:2 core:4 pu:2"}
-HOLD = 'echo "$VOLLEY_POOL" >name.partial; mv name.partial name; until [ -e go ]; do sleep 0.05; done'
+HOLD = 'echo "$VOLLEY_POOL" >partial; mv partial name; until [ -e go ]; do sleep 0.05; done'
 
 
 class Pool:
@@ -55,5 +55,6 @@ class Pool:
 def script_in_pool(launcher, script, *options, **how):
     """Run a shell script, in which `mpiexec` is ours, as the command of a new pool."""
     job = launcher.new_job()
-    path = write_program(job.home / "script", f"PATH={launcher.command[0].parent}:$PATH\n{script}\n")
+    commands = launcher.command[0].parent
+    path = write_program(job.home / "script", f"PATH={commands}:$PATH\n{script}\n")
     return launcher.start("--pool", *options, "bash", path, job=job, **how)
