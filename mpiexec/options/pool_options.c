@@ -48,6 +48,9 @@ static int check_for_all_tasks(const struct job_config *config, struct error *er
     const struct output_style *output = &config->output;
     if (config->dry_run)
         return error_set(err, "--tasks has no dry run; try one of its lines with --dry-run");
+    if (config->profile && *config->profile)
+        return error_set(err,
+                         "the tasks would overwrite each other's profile; give each line its own");
     if (config->report || output->files[0] || output->files[1] || output->copy_name)
         return error_set(err, "the tasks would overwrite each other's %s; give each line its own",
                          config->report ? "report" : "output files");

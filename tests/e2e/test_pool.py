@@ -62,6 +62,7 @@ def test_the_command_inherits_descriptors(mpiexec, home):
     (["--pool", "--fanout", 2, "true"], "a pool has no fan-out"),
     (["--tasks", "list", "--dry-run"], "--tasks has no dry run"),
     (["--tasks", "list", "--report", "r"], "would overwrite each other's report"),
+    (["--tasks", "list", "--profile=p.html"], "would overwrite each other's profile"),
     (["--tasks", "list", "-outfile", "o"], "would overwrite each other's output"),
     (["--tasks", "list", "--output-filename", "o"], "would overwrite each other's output"),
     (["--resume", "true"], "--resume goes only with --tasks"),
