@@ -40,6 +40,9 @@ static struct bytes function_in(struct bytes line)
     /* Open MPI's MPI_Finalize jumps there, and so has no frame. */
     if (bytes_equal(name, bytes_of("ompi_mpi_finalize")))
         return bytes_of("MPI_Finalize");
+    /* So does each call under --profile. */
+    if (bytes_start_with(name, "counted_MPI_"))
+        return bytes_after(name, strlen("counted_"));
     return bytes_start_with(name, "PMPI_") ? bytes_after(name, 1) : name;
 }
 

@@ -100,6 +100,7 @@ def test_a_job_that_fails_has_the_calls_that_it_ended_in(run, library, mode, opt
     job = run(library, 3, mode, options)
     profile = profile_of(job, status)
     assert "  ended in     MPI_Recv (2 ranks)\n" in job.err
+    assert "counted_MPI" not in job.err
     assert profile["waited_for"]["rank"] == 1
     receives = next(call for call in profile["calls"] if call["name"] == "MPI_Recv")
     assert receives["seconds"] > 0.5
