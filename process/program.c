@@ -118,6 +118,14 @@ bool program_is_bare_script(const char *path)
     return !memchr(line.data, '\0', line.len) && !is_interpreter_line(line);
 }
 
+bool program_has_other_word_size(const char *path)
+{
+    char head[HEAD_SIZE];
+    struct bytes line = read_first_line(path, head);
+    return line.len > EI_CLASS && bytes_start_with(line, ELFMAG) &&
+           line.data[EI_CLASS] != (sizeof(void *) == 8 ? ELFCLASS64 : ELFCLASS32);
+}
+
 /* The string table that is loaded with the program, which has the names of its libraries. */
 static bool find_dynamic_strings(int fd, ElfW(Shdr) * section)
 {

@@ -25,6 +25,9 @@ char *program_own_directory(struct error *err);
 /* Whether PATH is text without a #! line, which shells hand to /bin/sh. */
 bool program_is_bare_script(const char *path);
 
+/* Whether PATH is a 32-bit program while we have 64 bits, or the reverse. */
+bool program_has_other_word_size(const char *path);
+
 /* Fills NAMES, which is empty, with the names of the libraries and symbols that the program at PATH
  * is linked with. A NUL ends each. */
 void program_read_names(const char *path, struct buffer *names);

@@ -24,6 +24,7 @@ typedef void signal_handler(int number);
 static struct sockaddr_un proxy_address;
 static socklen_t proxy_address_length;
 static pid_t watched; /* 0 in a wrapper; and a process that the rank forks is not the rank */
+static _Atomic pid_t crashed;
 
 /* For an overflow of the main thread's stack. It takes no memory until then. */
 static char handler_stack[256 << 10];
@@ -58,11 +59,22 @@ static void wait_for_proxy(const siginfo_t *info)
 /* The signal comes again as we return, so a core dump has its own registers and address. */
 static void on_crash(int number, siginfo_t *info, void *context __attribute__((unused)))
 {
-    if (getpid() == watched)
+    if (getpid() == watched) {
+        crashed = watched;
         wait_for_proxy(info);
+    }
     next_sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     if (syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), number, info) < 0)
         raise(number);
+}
+
+/* The other threads go on while one waits for the proxy. If one of them exited, the crash would be
+ * lost, and the status might be 0. */
+__attribute__((destructor)) static void wait_for_death(void)
+{
+    unsigned seconds = crashed && crashed == getpid() ? 2 * CRASH_HOLD_SECONDS : 0;
+    while (seconds > 0)
+        seconds = sleep(seconds);
 }
 
 static bool is_watched(int number)
@@ -83,19 +95,32 @@ int sigaction(int number, const struct sigaction *action, struct sigaction *old)
     return result;
 }
 
+static signal_handler *set_handler(int number, signal_handler *handler, unsigned flags)
+{
+    struct sigaction old;
+    struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags};
+    return sigaction(number, &action, &old) < 0 ? SIG_ERR : old.sa_handler;
+}
+
 /* The C library's does not call the sigaction above. */
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 signal_handler *signal(int number, signal_handler *handler)
 {
     static __typeof__(signal) *_Atomic next;
-    if (is_watched(number)) {
-        struct sigaction old;
-        struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
-        return sigaction(number, &action, &old) < 0 ? SIG_ERR : old.sa_handler;
-    }
+    if (is_watched(number))
+        return set_handler(number, handler, SA_RESTART);
     if (!next)
         next = dlsym(RTLD_NEXT, "signal");
     return next(number, handler);
+}
+
+/* What `signal` becomes on glibc in a program that is compiled as strict ISO C. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-*) */
+signal_handler *__sysv_signal(int number, signal_handler *handler);
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+signal_handler *__sysv_signal(int number, signal_handler *handler)
+{
+    return set_handler(number, handler, SA_RESETHAND | SA_NODEFER);
 }
 
 /* AddressSanitizer would refuse to run behind us, in a program that a wrapper starts. */
@@ -109,8 +134,11 @@ const char *__asan_default_options(void)
 /* These only run the rank's real program, so they pass us on to it. */
 static bool is_wrapper(const char *name)
 {
-    static const char names[][8] = {"sh",  "bash", "dash",    "zsh",  "ksh",     "csh",    "tcsh",
-                                    "env", "time", "timeout", "nice", "numactl", "taskset"};
+    static const char names[][12] = {
+        "sh",     "bash",  "dash",    "zsh",    "ksh",     "csh",     "tcsh",
+        "env",    "time",  "timeout", "nice",   "numactl", "taskset", "hwloc-bind",
+        "stdbuf", "nohup", "setsid",  "ionice", "chrt",    "prlimit",
+    };
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         if (strcmp(name, names[i]) == 0)
             return true;

@@ -22,7 +22,9 @@ static bool would_refuse(const char *program)
 void crash_preload_prepare(struct command *command, struct node *node)
 {
     struct error ignored;
-    if (node->crash_socket && !would_refuse(command->program) &&
-        preload_add(&command->env, "LD_PRELOAD", ".", CRASH_MODULE, &node->scratch, &ignored) == 0)
+    if (!node->crash_socket || program_has_other_word_size(command->program) ||
+        would_refuse(command->program))
+        return;
+    if (preload_add(&command->env, "LD_PRELOAD", ".", CRASH_MODULE, &node->scratch, &ignored) == 0)
         environment_set(&command->env, CRASH_SOCKET_VARIABLE, node->crash_socket);
 }

@@ -81,7 +81,8 @@ def test_the_programs_own_handler_runs_and_is_left_out(mpiexec, crash):
 
 
 def test_under_a_wrapper_and_in_the_report(mpiexec, crash):
-    job = mpiexec.sh(2, 'env "$1" fault; exit $?', crash, options=["--report", "run.json"])
+    job = mpiexec.sh(2, 'env stdbuf -oL "$1" fault; exit $?', crash,
+                     options=["--report", "run.json"])
     assert job.wait() == 128 + signal.SIGSEGV
     assert frames(job.err) == frames(json.loads(job.read("run.json"))["stack"]) == FAULT
 
@@ -92,6 +93,48 @@ def test_ranks_that_crash_together_get_one_stack(launch, crash):
     [culprit] = re.findall(r"mpiexec: rank (\d+) ", job.err)
     assert f"  rank {culprit} at its SIGSEGV:" in job.err
     assert frames(job.err) == FAULT
+
+
+def test_another_thread_cannot_exit_with_0_meanwhile(mpiexec, home):
+    program = build_program(home, "gcc", "late.c", """
+        #include <pthread.h>
+        #include <stdlib.h>
+        #include <sys/stat.h>
+        #include <unistd.h>
+        static void *fail(void *unused) { abort(); }
+        int main(void) {
+            pthread_t thread;
+            struct stat next;
+            int fd = dup(0); /* the handler's socket will have this number */
+            close(fd);
+            pthread_create(&thread, NULL, fail, NULL);
+            while (fstat(fd, &next) < 0 || !S_ISSOCK(next.st_mode))
+                usleep(100);
+            return 0;
+        }""", "-pthread")
+    assert mpiexec.run(1, program).wait() == 128 + signal.SIGABRT
+
+
+@pytest.mark.parametrize("standard", ["c99", "gnu99"])
+def test_a_program_sees_the_default_action_and_restores_it(mpiexec, home, standard):
+    program = build_program(home, "gcc", "restore.c", """
+        #include <signal.h>
+        int main(void) {
+            if (signal(SIGFPE, SIG_IGN) != SIG_DFL || signal(SIGFPE, SIG_DFL) != SIG_IGN)
+                return 1;
+            return raise(SIGFPE);
+        }""", "-g", f"-std={standard}")
+    job = mpiexec.run(1, program)
+    assert job.wait() == 128 + signal.SIGFPE
+    assert "main at restore.c:6" in frames(job.err)
+
+
+def test_a_32_bit_program_gets_no_module(mpiexec, home):
+    """Its loader would complain. With no #! line, this file is run by the shell."""
+    program = write_program(home / "old", '\x7fELF\x01 2>/dev/null\necho "[$LD_PRELOAD]"\n')
+    job = mpiexec.run(1, program)
+    assert job.wait() == 0
+    assert "crash_handler" not in job.out
 
 
 def test_inlined_and_mangled_names(mpiexec, home):
