@@ -120,8 +120,6 @@ static int check_links(const struct platform *platform, struct error *err)
         return error_set(err, "loopback_lat needs loopback_bw");
     if (platform->backbone.sharing == SHARING_SPLIT)
         return error_set(err, "bb_sharing_policy is SHARED or FATPIPE");
-    if (platform->shape != SHAPE_FLAT && platform->limiter.bandwidth > 0)
-        return error_set(err, "limiter_link is modelled only in a FLAT cluster");
     if (platform->shape != SHAPE_FLAT && platform->backbone.bandwidth > 0)
         return error_set(err, "bb_bw is modelled only in a FLAT cluster");
     return 0;

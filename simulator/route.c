@@ -5,7 +5,8 @@ enum {
     FAMILY_HOST = PLATFORM_LEVELS_MAX,
     FAMILY_BACKBONE,
     FAMILY_LOOPBACK,
-    FAMILY_LIMITER,
+    FAMILY_HOST_LIMITER,
+    FAMILY_SWITCH_LIMITER,
 };
 
 #define SWITCH UINT64_MAX
@@ -18,14 +19,19 @@ static void add(struct link_route *route, struct link_kind kind, struct link_nam
         route->hops[route->length++] = (struct route_hop){name, kind};
 }
 
+/* One link for all that enters and leaves the host or switch NAME. */
+static void add_limiter(const struct platform *platform, uint32_t family, uint64_t name,
+                        struct link_route *route)
+{
+    add(route, platform->limiter, (struct link_name){family, .from = name});
+}
+
 static void route_flat(const struct platform *platform, uint32_t from, uint32_t to,
                        struct link_route *route)
 {
-    add(route, platform->limiter, (struct link_name){FAMILY_LIMITER, .from = from});
     add(route, platform->link, (struct link_name){FAMILY_HOST, 0, from, SWITCH});
     add(route, platform->backbone, (struct link_name){.family = FAMILY_BACKBONE});
     add(route, platform->link, (struct link_name){FAMILY_HOST, 0, SWITCH, to});
-    add(route, platform->limiter, (struct link_name){FAMILY_LIMITER, .from = to});
 }
 
 /* The shorter way round. Halfway round it is upward, except from the middle to 0. */
@@ -49,6 +55,8 @@ static void route_torus(const struct platform *platform, uint32_t from, uint32_t
             uint32_t next_place = (place + step) % side;
             uint32_t next = from - place * stride + next_place * stride;
             add(route, platform->link, (struct link_name){dimension, 0, from, next});
+            if (next != to)
+                add_limiter(platform, FAMILY_HOST_LIMITER, next, route);
             from = next;
             place = next_place;
         }
@@ -91,6 +99,7 @@ static void route_fat_tree(const struct platform *platform, uint32_t from, uint3
         choices *= parents;
         uint64_t parent = switch_name(level + 1, from / below, to % choices);
         add(route, platform->link, (struct link_name){level, cable, child, parent});
+        add_limiter(platform, FAMILY_SWITCH_LIMITER, parent, route);
         level++;
     } while (from / below != to / below);
     for (uint64_t port = INT64_MAX; level-- > 0;) {
@@ -101,6 +110,8 @@ static void route_fat_tree(const struct platform *platform, uint32_t from, uint3
         uint32_t cable =
             choose_cable_down(platform, level, from, to / below % platform->sizes[level], &port);
         add(route, platform->link, (struct link_name){level, cable, parent, child});
+        if (level > 0)
+            add_limiter(platform, FAMILY_SWITCH_LIMITER, child, route);
     }
 }
 
@@ -131,6 +142,7 @@ static void cross(const struct platform *platform, uint32_t level, struct router
     struct link_kind kind = platform->link;
     kind.bandwidth *= platform->cables[level];
     add(route, kind, (struct link_name){level, 0, router_name(*here), router_name(next)});
+    add_limiter(platform, FAMILY_SWITCH_LIMITER, router_name(*here), route);
     *here = next;
 }
 
@@ -164,6 +176,7 @@ static void route_dragonfly(const struct platform *platform, uint32_t from, uint
     if (move(platform, DRAGONFLY_ROUTERS, &here, goal.at[DRAGONFLY_ROUTERS], route))
         here.at[DRAGONFLY_CHASSIS] = 0;
     move(platform, DRAGONFLY_CHASSIS, &here, goal.at[DRAGONFLY_CHASSIS], route);
+    add_limiter(platform, FAMILY_SWITCH_LIMITER, router_name(goal), route);
     add(route, platform->link, (struct link_name){FAMILY_HOST, 0, SWITCH, to});
 }
 
@@ -171,9 +184,12 @@ void route_find(const struct platform *platform, uint32_t from, uint32_t to,
                 struct link_route *route)
 {
     route->length = 0;
-    if (from == to && platform->loopback.bandwidth > 0)
+    if (from == to && platform->loopback.bandwidth > 0) {
         add(route, platform->loopback, (struct link_name){FAMILY_LOOPBACK, .from = from});
-    else if (platform->shape == SHAPE_TORUS)
+        return;
+    }
+    add_limiter(platform, FAMILY_HOST_LIMITER, from, route);
+    if (platform->shape == SHAPE_TORUS)
         route_torus(platform, from, to, route);
     else if (platform->shape == SHAPE_FAT_TREE)
         route_fat_tree(platform, from, to, route);
@@ -181,4 +197,7 @@ void route_find(const struct platform *platform, uint32_t from, uint32_t to,
         route_dragonfly(platform, from, to, route);
     else
         route_flat(platform, from, to, route);
+    /* In the other shapes, a host's own message passes its limiter only once. */
+    if (from != to || platform->shape == SHAPE_FAT_TREE || platform->shape == SHAPE_DRAGONFLY)
+        add_limiter(platform, FAMILY_HOST_LIMITER, to, route);
 }

@@ -19,7 +19,7 @@ struct route_hop {
 
 struct link_route {
     size_t length;
-    struct route_hop hops[TORUS_SIDES_MAX / 2];
+    struct route_hop hops[TORUS_SIDES_MAX + 1]; /* halfway round each side, and the limiters */
 };
 
 /* FROM and TO are positions in the platform's hosts. */

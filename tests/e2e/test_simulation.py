@@ -66,6 +66,15 @@ def test_times_agree_with_smpi(simulators, name):
         assert times["ours"] == pytest.approx(times["smpi"], rel=tolerance), kernel
 
 
+@pytest.mark.parametrize("topology", ["", shape("FAT_TREE", "2;2,4;1,2;1,2"), shape("TORUS", "4,2"),
+                                      shape("DRAGONFLY", "2,2;2,1;2,1;1")],
+                         ids=["crossbar", "fat-tree", "torus", "dragonfly"])
+def test_limiters_agree_with_smpi(simulators, topology):
+    cluster = Cluster(8, f'{topology} limiter_link="600MBps"', ranks_per_host=2)
+    times = simulators.times(cluster, ["100000", "1", "butterfly"])
+    assert times["ours"] == pytest.approx(times["smpi"], rel=0.002)
+
+
 def test_runs_repeat_exactly(mpiexec, simulators):
     jobs = [mpiexec.run(12, simulators.directory / "ours", 5000, 2, "farm", "alltoall",
                         options=[*EXACT, "-l"]) for _ in range(3)]
