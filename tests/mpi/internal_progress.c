@@ -77,9 +77,11 @@ CASE(locks_are_on_only_while_small_sends_are_pending, 1)
     MPI_Request *requests = case_allocate(MANY, sizeof *requests);
     /* The sends have to wait for a loan. */
     endpoint_for(vci_default, rank)->credit = 0;
-    for (int i = 0; i < MANY; i++)
-        MPI_Isend(NULL, 0, MPI_INT, rank, 0, WORLD, &requests[i]);
+    MPI_Isend(NULL, 0, MPI_INT, rank, 0, WORLD, &requests[0]);
+    /* At once: the library's thread may finish the sends, and a later call then ends the locks. */
     CHECK(threads_on);
+    for (int i = 1; i < MANY; i++)
+        MPI_Isend(NULL, 0, MPI_INT, rank, 0, WORLD, &requests[i]);
     for (int i = 0; i < MANY; i++)
         MPI_Recv(NULL, 0, MPI_INT, rank, 0, WORLD, MPI_STATUS_IGNORE);
     MPI_Waitall(MANY, requests, MPI_STATUSES_IGNORE);
