@@ -28,6 +28,9 @@ outputs:
         - python >=3.9
       host:
         - elfutils
+        - liblzma-devel # libdw.pc requires these three
+        - zlib
+        - zstd
         - expat
         - jansson
         - libevent
@@ -42,7 +45,7 @@ outputs:
       # Only their headers are used. The site's own libmunge knows where its daemon listens, and
       # its libfabric knows its network.
       ignore_run_exports:
-        from_package: [libfabric-devel, libxml2-devel, munge]
+        from_package: [libfabric-devel, liblzma-devel, libxml2-devel, munge, zlib, zstd]
       run_exports:
         - ${{ pin_subpackage('volley-core', upper_bound='x.x') }}
     tests:
