@@ -114,8 +114,8 @@ static const struct message_layout layouts[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_EVENT_RAISED] = {"event raised", ROUTE_MPIEXEC,
         {PROC, NUMBER(event.from), PAYLOAD(event.data)}},
     [MESSAGE_SLOT_QUERY_FAILED] = {"slot query failed", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
-    [MESSAGE_BINDING_WARNING] = {"binding warning", ROUTE_MPIEXEC,
-        {NUMBER(node.id), TEXT(node.text)}},
+    [MESSAGE_WARNING] = {"warning", ROUTE_MPIEXEC,
+        {NUMBER(node.id), BELOW(node.warning, WARNING_KIND_COUNT), TEXT(node.text)}},
     [MESSAGE_BINDING_MAP] = {"binding map", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
     [MESSAGE_PLACED] = {"placed", ROUTE_MPIEXEC, {PROC, TEXT(placed.cpus), TEXT(placed.gpus)}},
     [MESSAGE_MILESTONE] = {"milestone", ROUTE_MPIEXEC,
@@ -128,7 +128,6 @@ static const struct message_layout layouts[MESSAGE_TYPE_COUNT] = {
          NUMBER(usage.peak_kib)}},
     [MESSAGE_ML_SERVER_CHOSEN] = {"ml server chosen", ROUTE_MPIEXEC, {ML_SERVER}},
     [MESSAGE_BCAST_FAILED] = {"bcast failed", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
-    [MESSAGE_WDIR_WARNING] = {"wdir warning", ROUTE_MPIEXEC, {NUMBER(node.id), TEXT(node.text)}},
 
     [MESSAGE_INSPECT] = {"inspect", ROUTE_CHILD,
         {NUMBER(inspect.id), NUMBER(inspect.ms[CENSUS_STATES]), NUMBER(inspect.ms[CENSUS_STACKS])}},

@@ -5,10 +5,11 @@
 #include "base/buffer.h"
 #include "base/oom_evidence.h"
 #include "job/job_table.h"
+#include "job/warning.h"
 
 /* Raise this whenever a message, a frame or the job description changes. */
 enum {
-    PROTOCOL_VERSION = 9
+    PROTOCOL_VERSION = 10
 };
 
 enum message_type {
@@ -61,7 +62,7 @@ enum message_type {
     MESSAGE_NOTICE,
     MESSAGE_EVENT_RAISED,
     MESSAGE_SLOT_QUERY_FAILED,
-    MESSAGE_BINDING_WARNING,
+    MESSAGE_WARNING,
     MESSAGE_BINDING_MAP,
     MESSAGE_PLACED,
     MESSAGE_MILESTONE,
@@ -69,7 +70,6 @@ enum message_type {
     MESSAGE_USAGE,
     MESSAGE_ML_SERVER_CHOSEN,
     MESSAGE_BCAST_FAILED,
-    MESSAGE_WDIR_WARNING,
     /* Down the tree, and up again, level by level. */
     MESSAGE_INSPECT,
     MESSAGE_CENSUS,
@@ -302,6 +302,7 @@ struct message {
         struct {
             uint32_t id;
             uint32_t signal;
+            uint32_t warning; /* enum warning_kind */
             const char *text;
         } node;
         struct {

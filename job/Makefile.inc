@@ -11,4 +11,5 @@ job_libjob_a_SOURCES = \
     job/proc.h \
     job/profile.c job/profile.h \
     job/rankmap.c job/rankmap.h \
-    job/spec.c job/spec.h
+    job/spec.c job/spec.h \
+    job/warning.h

@@ -32,6 +32,7 @@ struct merger {
     struct message *spawns; /* one for each job that has yet to start some rank in the subtree */
     size_t spawn_count;
     struct last_sent last_sent[MESSAGE_TYPE_COUNT];
+    bool has_warned[WARNING_KIND_COUNT];
 };
 
 static void send_tally(struct merger *merger, enum milestone milestone)
@@ -117,10 +118,14 @@ static void add_pids(struct merger *merger, const struct message *message)
 static bool is_repeat(struct merger *merger, const struct message *message)
 {
     enum message_type type = message->type;
-    if (type != MESSAGE_SLOT_QUERY_FAILED && type != MESSAGE_BINDING_WARNING &&
-        type != MESSAGE_RANK_FAILED && type != MESSAGE_DISCONNECTED &&
-        type != MESSAGE_FENCE_BROKEN && type != MESSAGE_NODE_SIGNALLED &&
-        type != MESSAGE_BCAST_FAILED && type != MESSAGE_WDIR_WARNING)
+    if (type == MESSAGE_WARNING) {
+        bool has_warned = merger->has_warned[message->node.warning];
+        merger->has_warned[message->node.warning] = true;
+        return has_warned;
+    }
+    if (type != MESSAGE_SLOT_QUERY_FAILED && type != MESSAGE_RANK_FAILED &&
+        type != MESSAGE_DISCONNECTED && type != MESSAGE_FENCE_BROKEN &&
+        type != MESSAGE_NODE_SIGNALLED && type != MESSAGE_BCAST_FAILED)
         return false;
     struct proc about = message->proc;
     if (type == MESSAGE_RANK_FAILED || type == MESSAGE_DISCONNECTED) /* one for a job will do */

@@ -45,38 +45,40 @@ static void free_bindings(struct node_bindings *bindings)
         strings_free(&binding->env);
     }
     free(bindings->ranks);
-    free(bindings->warning);
+    for (enum warning_kind kind = 0; kind < WARNING_KIND_COUNT; kind++)
+        buffer_free(&bindings->warnings[kind]);
     claims_destroy(bindings->claims);
     *bindings = (struct node_bindings){0};
 }
 
 static int choose_cpus(const struct topology *topology, const struct binding_request *request,
-                       struct share *shares, struct claims **claims, struct buffer *warning,
-                       struct error *err)
+                       struct share *shares, struct node_bindings *node, struct error *err)
 {
     hwloc_bitmap_t taken = bitmap_create();
     if (!request->is_alone && hwloc_topology_is_thissystem(topology->hwloc))
-        *claims = claims_begin(topology->allowed, taken);
-    int result = assign_shares(topology, request, taken, shares, warning, err);
+        node->claims = claims_begin(topology->allowed, taken);
+    int result = assign_shares(topology, request, taken, shares,
+                               &node->warnings[WARNING_MISSING_LEVEL], err);
     if (result == 0 && request->names_rivals)
-        claims_name_rivals(*claims, shares, request->count, warning);
-    *claims = claims_finish(*claims, shares, result == 0 ? request->count : 0);
+        claims_name_rivals(node->claims, shares, request->count,
+                           &node->warnings[WARNING_RIVAL_JOB]);
+    node->claims = claims_finish(node->claims, shares, result == 0 ? request->count : 0);
     hwloc_bitmap_free(taken);
     return result;
 }
 
 static int fill_bindings(const struct topology *topology, const struct binding_request *request,
-                         struct share *shares, struct node_bindings *node, struct buffer *warning,
-                         struct error *err)
+                         struct share *shares, struct node_bindings *node, struct error *err)
 {
     const struct policy *policy = request->policy;
     struct binding *bindings = node->ranks;
     if (masks_check_memory(topology, &policy->memory, err) < 0 ||
-        choose_cpus(topology, request, shares, &node->claims, warning, err) < 0)
+        choose_cpus(topology, request, shares, node, err) < 0)
         return -1;
-    if (!policy->bind.overload_allowed && shares_overlap(topology, request, shares, warning) &&
+    struct buffer *overlap = &node->warnings[WARNING_OVERLAP];
+    if (!policy->bind.overload_allowed && shares_overlap(topology, request, shares, overlap) &&
         policy->bind.no_overload) {
-        error_set(err, "%s, which no-overload forbids", buffer_text(warning));
+        error_set(err, "%s, which no-overload forbids", buffer_text(overlap));
         return domains_advise(topology, err);
     }
     for (uint32_t i = 0; i < request->count; i++) {
@@ -85,7 +87,8 @@ static int fill_bindings(const struct topology *topology, const struct binding_r
         if (hwloc_topology_is_thissystem(topology->hwloc))
             bindings[i].affinity = masks_create(topology, &policy->memory, shares[i].cpus);
     }
-    return nearest_gpus(topology, request, shares, bindings, warning, err);
+    return nearest_gpus(topology, request, shares, bindings, &node->warnings[WARNING_SHARED_GPUS],
+                        err);
 }
 
 static int bind_ranks(const struct topology *topology, const struct binding_request *request,
@@ -96,10 +99,7 @@ static int bind_ranks(const struct topology *topology, const struct binding_requ
         .count = request->count,
     };
     struct share *shares = memory_zeroed(request->count, sizeof *shares);
-    struct buffer warning = {0};
-    int result = fill_bindings(topology, request, shares, bindings, &warning, err);
-    if (warning.len > 0)
-        bindings->warning = buffer_take(&warning);
+    int result = fill_bindings(topology, request, shares, bindings, err);
     if (result < 0)
         free_bindings(bindings);
     shares_clear(shares, request->count);

@@ -6,13 +6,14 @@
 
 #include "base/buffer.h"
 #include "job/inventory.h"
+#include "job/warning.h"
 #include "topology/policy/binding.h"
 
 struct node_bindings {
     struct binding *ranks;
     uint32_t count;
-    char *warning;         /* one line, such as that ranks overlap, or NULL */
-    struct claims *claims; /* or NULL */
+    struct buffer warnings[WARNING_KIND_COUNT]; /* each is one line, or empty */
+    struct claims *claims;                      /* or NULL */
 };
 
 struct topology;

@@ -35,6 +35,13 @@ void node_send_notice(struct node *node, const char *text)
     node_send_text(node, MESSAGE_NOTICE, node->id, text);
 }
 
+void node_send_warning(struct node *node, enum warning_kind kind, const char *text)
+{
+    channel_send(&node->parent,
+                 &(struct message){.type = MESSAGE_WARNING,
+                                   .node = {.id = node->id, .warning = kind, .text = text}});
+}
+
 void node_ask_to_spawn(struct node *node, struct proc proc, uint32_t call,
                        const struct job_spec *spec)
 {

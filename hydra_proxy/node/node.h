@@ -36,6 +36,8 @@ void node_report_disconnection(struct node *node, struct proc proc);
 /* Sends mpiexec a message that consists of a text ABOUT this node or one below it. */
 void node_send_text(struct node *node, enum message_type type, uint32_t about, const char *text);
 
+void node_send_warning(struct node *node, enum warning_kind kind, const char *text);
+
 /* Has mpiexec tell the user something about this node. */
 void node_send_notice(struct node *node, const char *text);
 

@@ -163,8 +163,10 @@ static void report(const struct node_topology *node_topology, const struct job_s
                    const struct binding_request *request, const struct node_bindings *bindings)
 {
     struct node *node = node_topology->node;
-    if (bindings->warning)
-        node_send_text(node, MESSAGE_BINDING_WARNING, node->id, bindings->warning);
+    for (enum warning_kind kind = 0; kind < WARNING_KIND_COUNT; kind++) {
+        if (bindings->warnings[kind].len > 0)
+            node_send_warning(node, kind, buffer_text(&bindings->warnings[kind]));
+    }
     if (!spec->binding.report)
         return;
     struct buffer map = {0};

@@ -26,7 +26,7 @@ void missing_wdir_replace(struct job_spec *spec, struct node *node)
             command_check_directory(home, &err) < 0 || !has_ranks_on(spec, i, node->id))
             continue;
         error_set(&err, "ranks start in %s, as on any node that lacks %s", home, app->wdir);
-        node_send_text(node, MESSAGE_WDIR_WARNING, node->id, err.text);
+        node_send_warning(node, WARNING_MISSING_WDIR, err.text);
         text_replace(&app->wdir, home);
     }
 }

@@ -62,14 +62,6 @@ static void say_of_node(const struct run *run, const char *host, const char *tex
     console_say(run->console, notice.text);
 }
 
-/* Nodes are mostly alike, and so are their warnings. */
-static void warn_once(const struct run *run, const char *host, const char *text, bool *warned)
-{
-    if (!*warned)
-        say_of_node(run, host, text);
-    *warned = true;
-}
-
 static void on_bcast_failed(const struct run *run, const char *host, const char *why)
 {
     struct error err;
@@ -98,11 +90,10 @@ static void on_node_message(struct run_parts *parts, const struct message *messa
     case MESSAGE_BINDING_MAP:
         console_print(run->console, STREAM_STDERR, bytes_of(message->node.text));
         break;
-    case MESSAGE_BINDING_WARNING:
-        warn_once(run, host, message->node.text, &parts->binding_warned);
-        break;
-    case MESSAGE_WDIR_WARNING:
-        warn_once(run, host, message->node.text, &parts->wdir_warned);
+    case MESSAGE_WARNING:
+        if (!parts->has_warned[message->node.warning])
+            say_of_node(run, host, message->node.text);
+        parts->has_warned[message->node.warning] = true;
         break;
     case MESSAGE_BCAST_FAILED:
         on_bcast_failed(run, host, message->node.text);

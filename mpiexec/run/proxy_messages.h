@@ -28,8 +28,7 @@ struct run_parts {
     struct engine_server *engine; /* under --simulate */
     struct bcast_source bcast;
     struct profiler profiler;
-    bool binding_warned;
-    bool wdir_warned;
+    bool has_warned[WARNING_KIND_COUNT];
 };
 
 /* The argument of their functions is the run_parts. */

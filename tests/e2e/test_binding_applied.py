@@ -52,6 +52,14 @@ def test_ranks_stay_inside_the_inherited_mask(mpiexec, cpus):
     assert len(job.messages("overlap")) == 1
 
 
+@pytest.mark.parametrize("fanout", [1, 4])
+def test_each_kind_of_warning_is_given_once(fake_nodes, home, fanout):
+    options = ["-hosts", "a:3,b:5,c:5", "--fanout", fanout, "-bind-to", "core", "-gpus-per-proc", 2]
+    job = fake_nodes.run(13, "true", options=options, env=four_gpus(home))
+    assert job.wait() == 0
+    assert len(job.messages("ranks overlap")) == len(job.messages("ranks share GPUs")) == 1
+
+
 @pytest.mark.parametrize("binding", [[], ["-bind-to", "hwthread"]], ids=["unbound", "bound"])
 def test_cpu_set_counts_within_the_mask(launch, cpus, binding):
     job = launch.sh(2, SHOW_CPUS, caller=taskset(*cpus),

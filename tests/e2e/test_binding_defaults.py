@@ -109,16 +109,38 @@ def test_two_jobs_at_once_get_different_cpus(mpiexec, own_node):
     assert job.lines() == sorted(f"0 {cpu}" for cpu in two_cpus())
 
 
-@pytest.mark.parametrize("user, warns", [(0, True), (NOBODY, False)])
-def test_a_second_job_of_the_same_user_on_the_same_cpu_says_so(mpiexec, own_node, user, warns):
-    second = f'setpriv --reuid {user} "$1" -n 1 -bind-to hwthread true'
+def said_beside_a_bound_job(mpiexec, own_node, second):
+    """Runs the command SECOND, in which $1 is mpiexec, while a job holds the first CPU."""
     both = f'"$@" & until [ -e rank.0.pid ]; do sleep 0.05; done; {second}; : >go; wait $!'
     job = mpiexec.sh(1, "record rank; gate", options=["-bind-to", "hwthread"],
                      caller=[*own_node, *bash(both)])
     assert job.wait() == 0
-    warning = (f"another job of yours is bound to CPU {two_cpus()[0]} too; below 'mpiexec --pool', "
-               "each job gets its own\n")
-    assert job.read("err").decode().partition(", ")[2] == (warning if warns else "")
+    return [line.partition(", ")[2] for line in job.read("err").decode().splitlines()]
+
+
+def rival_warning():
+    return (f"another job of yours is bound to CPU {two_cpus()[0]} too; below 'mpiexec --pool', "
+            "each job gets its own")
+
+
+@pytest.mark.parametrize("user, warns", [(0, True), (NOBODY, False)])
+def test_a_second_job_of_the_same_user_on_the_same_cpu_says_so(mpiexec, own_node, user, warns):
+    second = f'setpriv --reuid {user} "$1" -n 1 -bind-to hwthread true'
+    assert said_beside_a_bound_job(mpiexec, own_node, second) == [rival_warning()] * warns
+
+
+def test_each_warning_has_its_own_line(mpiexec, own_node):
+    cpu = two_cpus()[0]
+    second = f'taskset -c {cpu} "$1" -n 2 -bind-to hwthread true'
+    assert said_beside_a_bound_job(mpiexec, own_node, second) == [
+        f"ranks overlap: 0 and 1 are both bound to CPU {cpu}", rival_warning()]
+
+
+def test_a_refusal_to_overload_does_not_blame_another_job(mpiexec, own_node):
+    second = f'taskset -c {two_cpus()[0]} "$1" -n 2 --oversubscribe --bind-to core:no-overload true'
+    [said] = said_beside_a_bound_job(mpiexec, own_node, f"{second} 2>&1 | sed 's/^/, /' >&2")
+    assert "which no-overload forbids" in said
+    assert "another job" not in said
 
 
 def test_forked_nodes_of_one_job_are_not_taken_for_other_jobs(fake_nodes, own_node):

@@ -13,7 +13,7 @@ from harness.waiting import settled
 
 NODES, RANKS_PER_NODE, FANOUT = 14, 8, 2
 # The most that a parent may get from one child, and send to it, in a launch and two fences.
-MOST_RECEIVED = {"milestone": 3, "binding warning": 1, "fence arrival": 2, "done": 1}
+MOST_RECEIVED = {"milestone": 3, "warning": 1, "fence arrival": 2, "done": 1}
 MOST_SENT = {"setup": 1, "output credit": 2, "slot query": 1, "job": 1, "fence release": 2,
              "rank left": 1, "end": 1}
 SENT_WHEN_SLOW = {"heartbeat", "notice"}

@@ -67,7 +67,7 @@ struct claims *claims_begin(hwloc_const_bitmap_t cpus, hwloc_bitmap_t taken)
 void claims_name_rivals(const struct claims *claims, const struct share *shares, uint32_t count,
                         struct buffer *warning)
 {
-    if (!claims || warning->len > 0)
+    if (!claims)
         return;
     hwloc_bitmap_t wanted = bitmap_create();
     hwloc_bitmap_t held = bitmap_create();

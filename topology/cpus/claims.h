@@ -13,7 +13,7 @@ struct claims;
  * claims_finish. Returns NULL if there can be no claims here. */
 struct claims *claims_begin(hwloc_const_bitmap_t cpus, hwloc_bitmap_t taken);
 
-/* Appends to an empty WARNING if our own user has already claimed some of the exclusive SHARES. */
+/* Appends to WARNING if our own user has already claimed some of the exclusive SHARES. */
 void claims_name_rivals(const struct claims *claims, const struct share *shares, uint32_t count,
                         struct buffer *warning);
 

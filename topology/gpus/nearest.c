@@ -141,8 +141,8 @@ int nearest_gpus(const struct topology *topology, const struct binding_request *
     } else {
         assign(topology, request, shares, &visible, per_rank, bindings);
         if ((uint64_t)per_rank * request->count > visible.count)
-            buffer_printf(warning, "%sranks share GPUs: %u ranks want %u each, of %zu",
-                          warning->len ? "; " : "", request->count, per_rank, visible.count);
+            buffer_printf(warning, "ranks share GPUs: %u ranks want %u each, of %zu",
+                          request->count, per_rank, visible.count);
     }
     visible_free(&visible);
     gpus_free(&gpus);

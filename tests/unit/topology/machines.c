@@ -147,11 +147,16 @@ const struct outcome *node_topology_try(struct trial trial)
 void assert_warning(const struct outcome *result, const char *warning)
 {
     assert_string_equal(result->error.text, "");
-    const char *actual = result->bindings.warning ? result->bindings.warning : "";
+    struct buffer lines = {0};
+    for (enum warning_kind kind = 0; kind < WARNING_KIND_COUNT; kind++) {
+        if (result->bindings.warnings[kind].len > 0)
+            buffer_printf(&lines, "%s\n", buffer_text(&result->bindings.warnings[kind]));
+    }
     if (warning)
-        assert_contains(actual, warning);
+        assert_contains(buffer_text(&lines), warning);
     else
-        assert_string_equal(actual, "");
+        assert_string_equal(buffer_text(&lines), "");
+    buffer_free(&lines);
 }
 
 static uint32_t count_words(const char *text)

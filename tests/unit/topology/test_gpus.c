@@ -70,7 +70,7 @@ TEST(gpus_are_shared_only_when_all_are_taken)
     assert_string_equal(buffer_text(&outcome->gpus), "0 1 0 1 2 3 2 3");
     assert_warning(outcome, "ranks share GPUs: 8 ranks want 1 each, of 4");
     assert_string_equal(buffer_text(&try_gpus("gpus-per-proc 3", 2, NULL)->gpus), "0,1,2 0,1,3");
-    assert_warning(try_gpus("gpus-per-proc 1 bind-to core", 9, NULL), "CPU 0; ranks share GPUs");
+    assert_warning(try_gpus("gpus-per-proc 1 bind-to core", 9, NULL), "CPU 0\nranks share GPUs");
 }
 
 TEST(more_gpus_than_the_node_has_is_an_error)
