@@ -115,12 +115,14 @@ def test_signal_handlers_survive(cases: Cases) -> None:
                              options=fabric.options("1:net")))
 
 
-def test_a_provider_that_gets_nothing_through_is_named(cases: Cases) -> None:
+@pytest.mark.parametrize("case", [[SHORT_CASE], ["--bare", "a_sender_that_ignores_errors"]],
+                         ids=["by either rank", "by the receiver"])
+def test_a_provider_that_gets_nothing_through_is_named(cases: Cases, case: list[str]) -> None:
     node = NetworkNode()
     try:
         node.drop("meta l4proto udp")
         options = fabric.options("2:udp;ofi_rxd", MPIR_CVAR_TCP_CONNECT_TIMEOUT="1")
-        job = cases.launcher.run(2, *node.enter, cases.program(), SHORT_CASE,
+        job = cases.launcher.run(2, *node.enter, cases.program(), *case,
                                  options=[*spread("tcp", 2), *options])
         assert job.wait() == 1
         assert "provider udp;ofi_rxd on lo: nothing gets through" in job.err

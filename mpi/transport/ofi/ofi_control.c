@@ -27,7 +27,7 @@ enum control_kind {
     CONTROL_ASK,                          /* these two and PACKET_FINALIZE: struct frame_counts */
     CONTROL_ACKNOWLEDGE,
     CONTROL_CLOSE,
-    CONTROL_GIVE_UP,
+    CONTROL_GIVE_UP, /* the reason, as text */
 };
 
 struct frame_counts {
@@ -169,21 +169,36 @@ void control_note_lost_frame(struct ofi_port *port, int code)
     port->receive_error_time = timing_now();
 }
 
-static bool on_more_of_hello(struct wire *control, const void *piece, size_t length)
+static void take_hello(struct ofi_wire *wire, struct bytes name)
 {
-    struct ofi_wire *wire = owner_of(control);
-    buffer_append(&wire->hello_name, (struct bytes){piece, length});
-    if (control->awaited > 0)
-        return false;
     if (!wire->has_sent_hello)
         control_send_hello(wire);
     struct fid_av *addresses = wire->port->channel.addresses;
-    if (fi_av_insert(addresses, buffer_bytes(&wire->hello_name).data, 1, &wire->address, 0, NULL) ==
-        1)
+    if (fi_av_insert(addresses, name.data, 1, &wire->address, 0, NULL) == 1)
         wire->has_address = true;
     else
         control_note_trouble(wire, "it does not accept the peer's address");
-    buffer_free(&wire->hello_name);
+}
+
+/* Either rank may be the one that ends the job, so both must know why. */
+static void take_give_up(struct ofi_wire *wire, const char *reason)
+{
+    char *trouble = text_format("it has given up on %s", reason);
+    lose(wire, trouble);
+    free(trouble);
+}
+
+static bool on_piece(struct wire *control, const void *piece, size_t length)
+{
+    struct ofi_wire *wire = owner_of(control);
+    buffer_append(&wire->arrived, (struct bytes){piece, length});
+    if (control->awaited > 0)
+        return false;
+    if (!wire->is_lost && wire->arriving_kind == CONTROL_HELLO)
+        take_hello(wire, buffer_bytes(&wire->arrived));
+    else if (!wire->is_lost)
+        take_give_up(wire, buffer_text(&wire->arrived));
+    buffer_free(&wire->arrived);
     return false;
 }
 
@@ -209,16 +224,16 @@ static bool on_packet(struct wire *control, const struct packet *header, const v
     struct ofi_wire *wire = owner_of(control);
     if (wire->is_lost)
         return false;
+    wire->arriving_kind = header->kind;
     switch (header->kind) {
     case CONTROL_HELLO:
         wire->id_at_peer = header->context;
-        return on_more_of_hello(control, piece, length);
+        return on_piece(control, piece, length);
     case CONTROL_CLOSE:
         lose(wire, NULL);
         return false;
     case CONTROL_GIVE_UP:
-        lose(wire, "it gets nothing through libfabric to this rank");
-        return false;
+        return on_piece(control, piece, length);
     case PACKET_FINALIZE:
         take_counts(wire, header, piece);
         return wire_begin(&wire->wire, &(struct packet){.tag = header->tag, .kind = header->kind},
@@ -236,8 +251,7 @@ static void *no_destination(struct wire *control UNUSED)
 
 void control_init(struct ofi_wire *wire)
 {
-    static const struct wire_user user = {on_packet, on_more_of_hello, no_destination, on_sent,
-                                          on_lost};
+    static const struct wire_user user = {on_packet, on_piece, no_destination, on_sent, on_lost};
     struct wire *control = wire->wire.control = &wire->control.wire;
     *control = (struct wire){.transport = &tcp_transport,
                              .vci = wire->wire.vci,
@@ -259,7 +273,8 @@ static void review(struct ofi_wire *wire, int64_t now)
     else if (is_stuck && !wire->is_asking)
         ask(wire);
     if (wire->trouble && now - wire->trouble_time >= REVIEW_INTERVAL) {
-        send_packet(wire, (struct packet){.kind = CONTROL_GIVE_UP}, "");
+        struct packet give_up = {.size = strlen(wire->trouble), .kind = CONTROL_GIVE_UP};
+        send_packet(wire, give_up, wire->trouble);
         lose(wire, wire->trouble);
     }
 }

@@ -82,7 +82,8 @@ struct ofi_wire {
     bool has_address; /* the peer's hello has come, with these two */
     fi_addr_t address;
     uint64_t id_at_peer;
-    struct buffer hello_name; /* while that arrives */
+    uint64_t arriving_kind; /* of a control packet that may come in pieces */
+    struct buffer arrived;
 
     struct list unposted; /* struct ofi_op, oldest first */
     struct list_link in_waiting;

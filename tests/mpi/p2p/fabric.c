@@ -146,6 +146,20 @@ BARE_CASE(a_deadlock_after_a_stream_and_a_window)
     MPI_Recv(NULL, 0, MPI_INT, !rank, 0, WORLD, MPI_STATUS_IGNORE);
 }
 
+/* Only a rank that sends can find that nothing gets through, and this one leaves the end of the job
+ * to its peer. */
+BARE_CASE(a_sender_that_ignores_errors)
+{
+    case_start_mpi();
+    if (rank == 1) {
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        return;
+    }
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Ssend(NULL, 0, MPI_INT, 1, 0, WORLD);
+    pause();
+}
+
 static void on_signal(int number)
 {
     (void)number;
