@@ -176,3 +176,11 @@ struct excerpt text_excerpt(struct bytes bytes)
     }
     return excerpt;
 }
+
+size_t text_count_items(const char *list)
+{
+    size_t count = 0;
+    for (struct bytes rest = bytes_of(list); rest.len > 0; count++)
+        bytes_split(&rest, ',');
+    return count;
+}

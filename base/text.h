@@ -51,6 +51,9 @@ bool text_is_true(const char *text);
 /* "s" unless COUNT is 1. */
 const char *text_plural(size_t count);
 
+/* How many items a LIST with commas has. */
+size_t text_count_items(const char *list);
+
 /* Somebody else's bytes made fit for a message: one short line with no control characters. */
 struct excerpt {
     char text[244];

@@ -47,6 +47,11 @@ static void write_frame(void *connection, struct bytes head, struct bytes tail)
     connection_write(connection, head, tail);
 }
 
+void channel_write(struct connection *connection, const struct message *message)
+{
+    frames_encode(message, write_frame, connection);
+}
+
 void channel_send(struct channel *channel, const struct message *message)
 {
     if (channel->filter)
@@ -64,7 +69,7 @@ void channel_set_filter(struct channel *channel, channel_filter *filter, void *a
 void channel_send_unfiltered(struct channel *channel, const struct message *message)
 {
     if (channel->connection)
-        frames_encode(message, write_frame, channel->connection);
+        channel_write(channel->connection, message);
 }
 
 void channel_splice(struct channel *channel, const struct message *message, int pipe, size_t count)

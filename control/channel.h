@@ -24,6 +24,9 @@ void channel_close(struct channel *channel);
 /* Sends the line with the protocol's version, which a parent waits for before it speaks. */
 void channel_greet(struct connection *connection);
 
+/* Sends MESSAGE on a CONNECTION that no channel owns. */
+void channel_write(struct connection *connection, const struct message *message);
+
 /* Does nothing once the channel is closed. */
 void channel_send(struct channel *channel, const struct message *message);
 

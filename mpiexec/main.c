@@ -85,13 +85,6 @@ static int refuse(struct report *report, const struct error *why, int status)
     return conclude(report, complain(why, status));
 }
 
-/* A shell leaves a loop or a script only if its child died of the interrupt. */
-static void die_if_interrupted(int signal)
-{
-    if (signal == SIGINT)
-        signals_act_by_default(SIGINT);
-}
-
 static int launch(const struct job_config *config, char **argv, struct report *report)
 {
     descriptors_hide_inherited();
@@ -103,7 +96,7 @@ static int launch(const struct job_config *config, char **argv, struct report *r
     int status = spec ? main_loop_run(config, &placement, spec, report, &signal, &err) : -1;
     status = status < 0 ? refuse(report, &err, spec ? 1 : STATUS_USAGE) : conclude(report, status);
     placement_free(&placement);
-    die_if_interrupted(signal);
+    signals_die_if_interrupt(signal);
     return status;
 }
 
@@ -124,7 +117,7 @@ static int run_in_pool(struct job_config *config, pool_body *body, void *arg)
     bool has_hosts = pool_hosts_choose(&hosts, config, &err) == 0;
     int status = has_hosts ? pool_run(config, &hosts, body, arg, &signal, &err) : -1;
     pool_hosts_free(&hosts);
-    die_if_interrupted(signal);
+    signals_die_if_interrupt(signal);
     return status < 0 ? complain(&err, has_hosts ? 1 : STATUS_USAGE) : status;
 }
 

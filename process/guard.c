@@ -34,7 +34,7 @@ static _Noreturn void run_guard(pid_t child, bool sweeps)
         descendants_sweep();
         scratch_remove_abandoned();
     }
-    _exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+    _exit(signals_shell_status(status));
 }
 
 static int fork_and_watch(bool sweeps, struct error *err)

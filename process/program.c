@@ -85,15 +85,22 @@ char *program_search_path(const char *first, const char *path)
                        path && *path ? path : "/usr/bin:/bin");
 }
 
-char *program_own_directory(struct error *err)
+char *program_own_path(struct error *err)
 {
     char self[PATH_MAX] = "";
     if (readlink("/proc/self/exe", self, sizeof self - 1) < 0) {
         error_from_errno(err, "cannot read /proc/self/exe");
         return NULL;
     }
-    *strrchr(self, '/') = '\0';
     return text_copy(self);
+}
+
+char *program_own_directory(struct error *err)
+{
+    char *path = program_own_path(err);
+    if (path)
+        *strrchr(path, '/') = '\0';
+    return path;
 }
 
 static struct bytes read_first_line(const char *path, char head[HEAD_SIZE])

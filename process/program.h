@@ -19,7 +19,8 @@ char *program_find_in_path(const char *name, struct error *err);
  * frees the result. */
 char *program_search_path(const char *first, const char *path);
 
-/* The directory that holds the running program. The caller frees it. */
+/* The running program, and the directory that holds it. The caller frees them. */
+char *program_own_path(struct error *err);
 char *program_own_directory(struct error *err);
 
 /* Whether PATH is text without a #! line, which shells hand to /bin/sh. */

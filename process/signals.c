@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -66,6 +67,17 @@ void signals_act_by_default(int number)
     raise(number);
     pthread_sigmask(SIG_UNBLOCK, &one, NULL);
     pthread_sigmask(SIG_BLOCK, &one, NULL);
+}
+
+void signals_die_if_interrupt(int number)
+{
+    if (number == SIGINT)
+        signals_act_by_default(SIGINT);
+}
+
+int signals_shell_status(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
 uint32_t signals_ignored(void)

@@ -30,6 +30,12 @@ struct arrived_signal signals_next(int fd);
 /* Takes the default action of a blocked signal. Returns if that stops us and we are continued. */
 void signals_act_by_default(int number);
 
+/* Dies of SIGINT if that is NUMBER. A shell leaves a loop or a script only if its child did. */
+void signals_die_if_interrupt(int number);
+
+/* The exit status that a shell would give for WAIT_STATUS. */
+int signals_shell_status(int wait_status);
+
 /* Bit N stands for signal N. Real-time signals and SIGCHLD are left out. */
 uint32_t signals_ignored(void);
 void signals_ignore_exactly(uint32_t set);

@@ -62,9 +62,7 @@ void pool_node_select_gpus(const struct topology *topology, const char *names, c
 {
     struct gpus gpus = gpus_find(topology);
     struct visible visible = visible_find(&gpus, envp);
-    size_t count = 0;
-    for (struct bytes rest = bytes_of(names); rest.len > 0; count++)
-        bytes_split(&rest, ',');
+    size_t count = text_count_items(names);
     /* To Level Zero an empty list means all GPUs, so it is given one that no node has. */
     bool needs_a_name = count == 0 && gpus.vendor == GPU_INTEL;
     visible_select(&visible, needs_a_name ? "9999" : names, count, env);

@@ -5,14 +5,6 @@
 
 #include <string.h>
 
-static size_t count_items(const char *list)
-{
-    size_t count = 0;
-    for (struct bytes rest = bytes_of(list); rest.len > 0; count++)
-        bytes_split(&rest, ',');
-    return count;
-}
-
 static bool has_item(const char *list, struct bytes item)
 {
     for (struct bytes rest = bytes_of(list); rest.len > 0;) {
@@ -40,13 +32,13 @@ static size_t count_granted(char *const *job_env)
     const char *list = allocation_variable(job_env, "SLURM_STEP_GPUS");
     if (!list)
         list = allocation_variable(job_env, "SLURM_JOB_GPUS");
-    return list ? count_items(list) : 0;
+    return list ? text_count_items(list) : 0;
 }
 
 bool gpu_choice_holds(const char *value, const char *own, char *const *job_env, bool under_srun)
 {
     size_t granted = count_granted(job_env);
-    bool is_narrowed = count_items(value) < granted;
+    bool is_narrowed = text_count_items(value) < granted;
     if (!own) {
         bool names_uuids = strstr(value, "GPU-") || strstr(value, "MIG-");
         return !names_uuids && (granted == 0 || is_narrowed);

@@ -9,10 +9,10 @@
 #include "mpiexec/lease/pool_link.h"
 #include "process/descendants.h"
 #include "process/procfs.h"
+#include "process/program.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -127,14 +127,17 @@ static void find_batch_host(uint32_t slurm_job, struct buffer *host)
 /* Returns only if srun cannot be run. */
 static int inspect_through_srun(uint32_t slurm_job, char *host, struct error *err)
 {
-    char self[PATH_MAX] = "";
+    char *self = program_own_path(err);
+    if (!self)
+        return -1;
     char id[16];
     snprintf(id, sizeof id, "%u", slurm_job);
-    if (readlink("/proc/self/exe", self, sizeof self - 1) > 0)
-        execlp("srun", "srun", "--jobid", id, "--overlap", "--nodes=1", "--ntasks=1", "--nodelist",
-               host, "--mpi=none", "--input=none", "--chdir=/", "--export=ALL", "--quiet", self,
-               "--inspect", id, (char *)NULL);
-    return error_from_errno(err, "cannot run srun to reach job %u on %s", slurm_job, host);
+    execlp("srun", "srun", "--jobid", id, "--overlap", "--nodes=1", "--ntasks=1", "--nodelist",
+           host, "--mpi=none", "--input=none", "--chdir=/", "--export=ALL", "--quiet", self,
+           "--inspect", id, (char *)NULL);
+    error_from_errno(err, "cannot run srun to reach job %u on %s", slurm_job, host);
+    free(self);
+    return -1;
 }
 
 static int look_elsewhere(uint32_t id, struct error *err)

@@ -170,7 +170,7 @@ static void on_command_ended(struct pool *pool, int wait_status)
 {
     pool->command.pid = 0;
     int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
-    int status = signal ? 128 + signal : WEXITSTATUS(wait_status);
+    int status = signals_shell_status(wait_status);
     if (!pool->has_failed)
         pool->command_signal = signal;
     if (!pool->server) {

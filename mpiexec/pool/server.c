@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/user_socket.h"
+#include "control/channel.h"
 #include "control/frame.h"
 #include "mpiexec/pool/queue_text.h"
 
@@ -51,17 +52,12 @@ struct pool_server {
     bool has_told_of_gpus;
 };
 
-static void write_frame(void *connection, struct bytes head, struct bytes tail)
-{
-    connection_write(connection, head, tail);
-}
-
 /* At once, so that a job hears why a node is lost before it sees that node's tunnel close. */
 static void tell(const struct pool_client *client, struct message message)
 {
     if (!client)
         return;
-    frames_encode(&message, write_frame, client->connection);
+    channel_write(client->connection, &message);
     connection_write_now(client->connection);
 }
 

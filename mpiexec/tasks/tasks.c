@@ -12,6 +12,7 @@
 #include "mpiexec/tasks/task_logs.h"
 #include "mpiexec/tasks/task_tally.h"
 #include "process/descriptors.h"
+#include "process/program.h"
 #include "process/signals.h"
 
 #include <signal.h>
@@ -221,7 +222,7 @@ static void record(struct tasks *tasks, const struct attempt *attempt, int statu
 
 static void on_ended(struct tasks *tasks, struct attempt *attempt, int wait_status)
 {
-    int status = WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+    int status = signals_shell_status(wait_status);
     table_remove(&tasks->by_pid, KEY_OF(attempt->pid));
     list_remove(&tasks->attempts, &attempt->others);
     tasks->tally.running -= attempt->hosts != NULL;
@@ -364,10 +365,8 @@ static int prepare(struct tasks *tasks, struct error *err)
 {
     static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP};
     descriptors_hide_inherited();
-    tasks->mpiexec = realpath("/proc/self/exe", NULL);
-    if (!tasks->mpiexec)
-        return error_from_errno(err, "cannot find our own program");
-    if (watch_pool(tasks, err) < 0 || journal_begin(&tasks->journal, err) < 0)
+    tasks->mpiexec = program_own_path(err);
+    if (!tasks->mpiexec || watch_pool(tasks, err) < 0 || journal_begin(&tasks->journal, err) < 0)
         return -1;
     if (!tasks->config->resumes)
         task_logs_clear(tasks->directory);
@@ -399,9 +398,7 @@ static int conclude(struct tasks *tasks)
     say(tasks, summary.data);
     buffer_free(&summary);
     status_line_close(&tasks->status_line);
-    /* A shell leaves a loop or a script only if its child died of the interrupt. */
-    if (tasks->signal == SIGINT)
-        signals_act_by_default(SIGINT);
+    signals_die_if_interrupt(tasks->signal);
     if (tasks->signal)
         return 128 + tasks->signal;
     return is_complete && !tasks->is_stopping ? 0 : 1;
