@@ -20,8 +20,11 @@ struct member {
     struct engine *engine;
     enum member_state state;
     struct alarm alarm; /* the end of its computing, and then of its wait */
+    double computes_until;
     int64_t wait_until;
+    struct buffer expected; /* struct sim_expected */
     struct buffer arrived;
+    bool needs_turn; /* for what has arrived */
     struct buffer urgent;
     struct list_link in_line;
     bool is_in_line;
@@ -113,10 +116,51 @@ static void hand_over(struct member *member, struct sim_record record, const cha
     bool interrupts = member->state == MEMBER_COMPUTING &&
                       (member->all_is_urgent || (record.flags & SIM_IS_URGENT));
     append_record(interrupts ? &member->urgent : &member->arrived, &record, bytes);
+    member->needs_turn |= !interrupts;
     if (interrupts)
         line_up(member);
     else if (member->state == MEMBER_WAITING)
         make_ready(member);
+}
+
+/* Returns the flags of the pull with which MEMBER would answer PACKET, or 0. */
+static uint8_t take_expected(struct member *member, const char *packet)
+{
+    struct sim_expected *list = (struct sim_expected *)member->expected.data;
+    size_t count = member->needs_turn ? 0 : member->expected.len / sizeof *list;
+    for (size_t i = 0; i < count; i++) {
+        if (memcmp(list[i].start, packet, sizeof list[i].start) != 0)
+            continue;
+        uint8_t flags = (uint8_t)list[i].pull_flags;
+        list[i] = list[count - 1];
+        buffer_resize(&member->expected, (count - 1) * sizeof *list);
+        return flags;
+    }
+    return 0;
+}
+
+static void accept_parcel(struct engine *engine, uint32_t from, const struct sim_record *record,
+                          const char *bytes, double departure);
+
+/* A packet whose pull starts here needs no turn. The pull's receipt brings one. */
+static void hand_over_or_pull(struct member *member, struct sim_record record, const char *bytes)
+{
+    struct engine *engine = member->engine;
+    uint8_t flags = record.to_vci == 0 ? take_expected(member, bytes) : 0;
+    if (!flags) {
+        record.flags &= ~SIM_AWAITS_PULL;
+        hand_over(member, record, bytes);
+        return;
+    }
+    append_record(&member->arrived, &record, bytes);
+    struct sim_record pull = {SIM_PACKET,
+                              flags,
+                              .to_vci = record.from_vci,
+                              .peer = record.peer,
+                              .token = record.token,
+                              .receipt = record.receipt};
+    accept_parcel(engine, rank_of(member), &pull, "",
+                  MAX(engine->agenda.now, member->computes_until));
 }
 
 static void free_parcel(struct parcel *parcel)
@@ -131,7 +175,9 @@ static void deliver(struct parcel *parcel)
     struct member *members = parcel->engine->members;
     struct sim_record record = parcel->record;
     record.peer = (int32_t)parcel->from;
-    if (!(record.flags & SIM_IS_PULL))
+    if (record.flags & SIM_AWAITS_PULL)
+        hand_over_or_pull(&members[parcel->record.peer], record, parcel->bytes);
+    else if (!(record.flags & SIM_IS_PULL))
         hand_over(&members[parcel->record.peer], record, parcel->bytes);
     if (record.flags & SIM_WANTS_RECEIPT) {
         struct sim_record sent = {SIM_SENT, .from_vci = record.to_vci, .to_vci = record.from_vci,
@@ -220,14 +266,14 @@ static void on_departure(void *owner)
 }
 
 static void accept_parcel(struct engine *engine, uint32_t from, const struct sim_record *record,
-                          const char *bytes)
+                          const char *bytes, double departure)
 {
     struct parcel *parcel = memory_check(malloc(sizeof *parcel + record->size));
     *parcel = (struct parcel){engine, .alarm = {.ring = on_departure, .owner = parcel},
                               .from = from, .record = *record};
     memcpy(parcel->bytes, bytes, record->size);
     list_append(&engine->parcels, &parcel->in_engine);
-    agenda_set(&engine->agenda, &parcel->alarm, seconds(record->time));
+    agenda_set(&engine->agenda, &parcel->alarm, departure);
 }
 
 static void on_computed(void *owner)
@@ -235,16 +281,18 @@ static void on_computed(void *owner)
     struct member *member = owner;
     member->state = MEMBER_WAITING;
     member->alarm.ring = make_ready;
-    if (member->arrived.len > 0 || member->urgent.len > 0)
+    if (member->needs_turn || member->urgent.len > 0)
         make_ready(member);
     else if (member->wait_until != SIM_FOREVER)
         agenda_set(&member->engine->agenda, &member->alarm, seconds(member->wait_until));
 }
 
-static void begin_wait(struct member *member, const struct sim_record *record)
+static void begin_wait(struct member *member, const struct sim_record *record, const char *bytes)
 {
     struct engine *engine = member->engine;
     member->state = MEMBER_COMPUTING;
+    member->computes_until = seconds(record->time);
+    buffer_append(&member->expected, (struct bytes){bytes, record->size});
     member->wait_until = record->token;
     member->has_window = record->flags & SIM_HAS_WINDOW;
     member->all_is_urgent = record->flags & SIM_ALL_IS_URGENT;
@@ -252,7 +300,7 @@ static void begin_wait(struct member *member, const struct sim_record *record)
     engine->running--;
     /* Ranks join in any order, so their first turns are given out when the last one is there. */
     if (engine->turns > 0)
-        agenda_set(&engine->agenda, &member->alarm, seconds(record->time));
+        agenda_set(&engine->agenda, &member->alarm, member->computes_until);
 }
 
 bool engine_receive(struct engine *engine, uint32_t rank, const struct sim_record *record,
@@ -264,11 +312,11 @@ bool engine_receive(struct engine *engine, uint32_t rank, const struct sim_recor
     switch (record->type) {
     case SIM_PACKET:
     case SIM_WAKE:
-        accept_parcel(engine, rank, record, bytes);
+        accept_parcel(engine, rank, record, bytes, seconds(record->time));
         return true;
     case SIM_WAIT:
         member->has_finalised = false;
-        begin_wait(member, record);
+        begin_wait(member, record, bytes);
         return true;
     case SIM_LEAVE:
         member->has_finalised = true;
@@ -298,6 +346,7 @@ void engine_remove(struct engine *engine, uint32_t rank)
     engine->running -= member->state == MEMBER_RUNNING;
     engine->alive--;
     member->state = MEMBER_GONE;
+    buffer_free(&member->expected);
     agenda_cancel(&engine->agenda, &member->alarm);
     if (member->is_in_line)
         list_remove(&engine->line, &member->in_line);
@@ -310,6 +359,8 @@ static void give_turn(struct member *member, enum sim_record_type type)
     struct engine *engine = member->engine;
     agenda_cancel(&engine->agenda, &member->alarm);
     member->state = MEMBER_RUNNING;
+    member->needs_turn &= type == SIM_SERVE;
+    buffer_free(&member->expected);
     engine->running++;
     engine->turns++;
     engine->runner = rank_of(member);
@@ -394,6 +445,7 @@ void engine_destroy(struct engine *engine)
     LIST_EACH (parcel, &engine->parcels, struct parcel, in_engine)
         free_parcel(parcel);
     for (uint32_t rank = 0; rank < engine->size; rank++) {
+        buffer_free(&engine->members[rank].expected);
         buffer_free(&engine->members[rank].arrived);
         buffer_free(&engine->members[rank].urgent);
     }

@@ -22,6 +22,9 @@
 /* To let messages move during less computing than this is not worth a further trip. */
 #define OVERLAP_MIN (10 * MICROSECOND)
 
+/* The engine is told of no more posted receives than this, since each wait tells it anew. */
+#define EXPECTED_MAX 32
+
 static pid_t process;
 static bool may_sleep; /* in simulated time */
 static atomic_int window_count;
@@ -37,33 +40,51 @@ enum {
     COOKIE_SIZE_SHIFT = 16,
 };
 
-static int describe_kind(const struct packet *header, uint64_t *message_size)
+static struct packet_traits describe_rts(const struct outgoing *packet)
 {
-    *message_size = header->size;
+    struct rts rts = {0};
+    payload_read(&packet->payload, 0, &rts, RTS_DATA_OFFSET);
+    if (!(rts.cookie & COOKIE_IS_BUFFERED))
+        return (struct packet_traits){0};
+    return (struct packet_traits){SIM_AWAITS_PULL, rts.cookie >> COOKIE_SIZE_SHIFT,
+                                  (uint32_t)rts.serial};
+}
+
+static struct packet_traits describe_fin(const struct packet *header)
+{
+    if (!(header->context & COOKIE_IS_BUFFERED))
+        return (struct packet_traits){0};
+    return (struct packet_traits){(uint8_t)(header->context >> COOKIE_FLAGS_SHIFT),
+                                  header->context >> COOKIE_SIZE_SHIFT, (uint32_t)header->tag};
+}
+
+static struct packet_traits describe_kind(const struct outgoing *packet)
+{
+    const struct packet *header = &packet->header;
     switch (header->kind) {
     case PACKET_EAGER:
-        return SIM_IS_TIMED;
+        return (struct packet_traits){SIM_IS_TIMED, .message_size = header->size};
     case PACKET_DATA:
-        return header->source;
+        return (struct packet_traits){header->source, .message_size = header->size};
+    case PACKET_RTS:
+        return describe_rts(packet);
     case PACKET_CTS:
-        return SIM_IS_URGENT | SIM_MAY_OVERTAKE;
+        return (struct packet_traits){.flags = SIM_IS_URGENT | SIM_MAY_OVERTAKE};
     case PACKET_FIN:
-        if (!(header->context & COOKIE_IS_BUFFERED))
-            return 0;
-        *message_size = header->context >> COOKIE_SIZE_SHIFT;
-        return (uint8_t)(header->context >> COOKIE_FLAGS_SHIFT);
+        return describe_fin(header);
     case PACKET_OFFER:
         error_fatal("buffers in GPU memory are not simulated");
     default:
-        return 0;
+        return (struct packet_traits){0};
     }
 }
 
-int packet_describe(const struct wire *wire, const struct packet *header, uint64_t *message_size)
+struct packet_traits packet_describe(const struct wire *wire, const struct outgoing *packet)
 {
-    return describe_kind(header, message_size) |
-           (wire->peer_vci == VCI_SERVICE ? SIM_IS_URGENT : 0) |
-           (wire->vci->index == VCI_SERVICE ? SIM_RECEIPT_IS_URGENT : 0);
+    struct packet_traits traits = describe_kind(packet);
+    traits.flags |= (wire->peer_vci == VCI_SERVICE ? SIM_IS_URGENT : 0) |
+                    (wire->vci->index == VCI_SERVICE ? SIM_RECEIPT_IS_URGENT : 0);
+    return traits;
 }
 
 /* An origin counts on the answers of a target ending in the order in which they were sent. */
@@ -134,7 +155,7 @@ static void report_deadlock(struct vci *vci, struct awaited awaited)
     vci_lock(vci);
     deadlock_report_continue(vci, awaited);
     vci_unlock(vci);
-    sim_wait((struct sim_record){.type = SIM_REPORTED});
+    sim_wait((struct sim_record){.type = SIM_REPORTED}, (struct bytes){0});
 }
 
 /* Returns whether anything moved. */
@@ -147,19 +168,51 @@ static bool serve_at(int64_t time)
     return moved;
 }
 
-/* If something moves meanwhile, the wait ends with the computing. */
-static struct sim_record wait_and_serve(struct sim_record wait)
+/* The messages that a wait is sure to take as soon as they come. */
+struct expected {
+    struct sim_expected list[EXPECTED_MAX];
+    size_t count;
+};
+
+/* A message that fits a receive without wildcards is sure to find that one, or an earlier one. */
+static void find_expected(struct expected *expected)
 {
-    struct sim_record answer;
-    while ((answer = sim_wait(wait)).type == SIM_SERVE)
+    _Static_assert(sizeof expected->list->start == offsetof(struct packet, size), "an envelope");
+    const struct matching *matching = &vci_default->matching;
+    expected->count = 0;
+    if (matching->asked_count)
+        return;
+    LIST_EACH (receive, &matching->receives, struct transfer, link) {
+        if (expected->count == EXPECTED_MAX || receive->rank == MPI_ANY_SOURCE ||
+            receive->tag == MPI_ANY_TAG)
+            return;
+        struct sim_expected *next = &expected->list[expected->count++];
+        struct packet header = {receive->context, receive->rank, .tag = receive->tag};
+        memcpy(next->start, &header, sizeof next->start);
+        next->pull_flags = simulation_data_flags(receive) | SIM_IS_PULL;
+    }
+}
+
+/* If something moves meanwhile, the wait ends with the computing. EXPECTED may be NULL. */
+static struct sim_record wait_and_serve(struct sim_record wait, const struct expected *expected)
+{
+    struct bytes list = {0};
+    if (expected)
+        list =
+            (struct bytes){(const char *)expected->list, expected->count * sizeof *expected->list};
+    struct sim_record answer = sim_wait(wait, list);
+    while (answer.type == SIM_SERVE) {
         if (serve_at(answer.time))
             wait.token = wait.time;
+        answer = sim_wait(wait, (struct bytes){0});
+    }
     return answer;
 }
 
 /* The program computes until NOW, and then waits for an arrival or until UNTIL. It has run ahead of
  * the engine, so a message may meet its receive only from when the last of those was posted. */
-static void wait_for_engine(int64_t now, int64_t until, struct vci *vci, struct awaited awaited)
+static void wait_for_engine(int64_t now, int64_t until, struct vci *vci, struct awaited awaited,
+                            const struct expected *expected)
 {
     struct sim_record wait = {SIM_WAIT, .flags = window_count > 0 ? SIM_HAS_WINDOW : 0};
     polls_since_wait = 0;
@@ -169,14 +222,15 @@ static void wait_for_engine(int64_t now, int64_t until, struct vci *vci, struct 
     vci_default->shm.mailbox->doorbell = job.self.rank + 1;
     if (could_sleep && now - last_event > OVERLAP_MIN) {
         wait.time = wait.token = last_event;
-        wait_and_serve(wait);
+        wait_and_serve(wait, NULL);
         serve_at(wait.time);
         wait.flags |= SIM_ALL_IS_URGENT;
         until = now;
+        expected = NULL;
     }
     wait.time = now;
     wait.token = until;
-    struct sim_record answer = wait_and_serve(wait);
+    struct sim_record answer = wait_and_serve(wait, expected);
     if (answer.type == SIM_DEADLOCK)
         report_deadlock(vci, awaited);
     last_event = MAX(now, answer.time);
@@ -189,8 +243,14 @@ void simulation_idle(struct vci *vci, struct awaited awaited)
 {
     failed_tests = 0;
     vci_unlock_briefly(vci);
-    if (!poll_all(false))
-        wait_for_engine(simulated_clock_now(), simulated_clock_take_alarm(), vci, awaited);
+    if (!poll_all(false)) {
+        struct expected expected;
+        find_expected(&expected);
+        wait_for_engine(simulated_clock_now(), simulated_clock_take_alarm(), vci, awaited,
+                        &expected);
+        /* What the engine has pulled must meet its receive before that can be cancelled. */
+        poll_all(false);
+    }
     vci_lock(vci);
 }
 
@@ -204,7 +264,8 @@ void simulation_test(struct vci *vci)
         if (now - last_test_end > TEST_COST_MAX / 10)
             failed_tests = 0;
         int64_t steps = 1 + failed_tests / TESTS_PER_STEP;
-        wait_for_engine(now, now + MIN(steps * TEST_COST, TEST_COST_MAX), vci, (struct awaited){0});
+        wait_for_engine(now, now + MIN(steps * TEST_COST, TEST_COST_MAX), vci, (struct awaited){0},
+                        NULL);
         last_test_end = simulated_clock_now();
         moved = poll_all(false);
     }
@@ -241,7 +302,7 @@ static bool sleep_in_simulation(int64_t duration)
     }
     while (poll_all(true))
         continue;
-    wait_for_engine(end, end, vci_default, (struct awaited){0});
+    wait_for_engine(end, end, vci_default, (struct awaited){0}, NULL);
     return true;
 }
 
@@ -253,7 +314,7 @@ void simulation_start(void)
     if (hook)
         *hook = sleep_in_simulation;
     simulated_clock_open(engine_link_welcome()->cpu_scale);
-    wait_for_engine(simulated_clock_now(), 0, vci_default, (struct awaited){0});
+    wait_for_engine(simulated_clock_now(), 0, vci_default, (struct awaited){0}, NULL);
     may_sleep = true;
 }
 

@@ -89,7 +89,8 @@ static void send_records(void *arg, uint32_t rank, struct buffer *records)
     on_writable(link);
 }
 
-/* The proxy has been started by now, so no rank inherits this. */
+/* The proxy has been started by now, so no rank inherits this. As a batch process we let a rank go
+ * to sleep before we act on what it has sent, which saves two switches. */
 static void stay_on_this_cpu(struct engine_server *server)
 {
     cpu_set_t cpus;
@@ -97,6 +98,8 @@ static void stay_on_this_cpu(struct engine_server *server)
     CPU_ZERO(&cpus);
     CPU_SET(server->cpu, &cpus);
     sched_setaffinity(0, sizeof cpus, &cpus);
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
 }
 
 static bool welcome(struct rank_link *link, const struct sim_record *join)

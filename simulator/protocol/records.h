@@ -2,7 +2,10 @@
  * one machine and of one build, so a record is a struct, and `size` bytes follow it.
  *
  * One rank runs at a time. It sends packets, each with the time of its own clock, and then a WAIT.
- * The engine answers with what has arrived, and then a RUN. Times are in nanoseconds. */
+ * The engine answers with what has arrived, and then a RUN. Times are in nanoseconds.
+ *
+ * A turn costs far more than anything else. So a WAIT may list pulls that the rank would send as
+ * soon as certain packets arrive, and the engine then starts those without giving it a turn. */
 #pragma once
 
 #include <stdint.h>
@@ -36,8 +39,11 @@ enum sim_flag {
     SIM_IS_URGENT = 8,    /* its receiver handles it even while the program computes */
     SIM_WANTS_RECEIPT = 16,
     SIM_RECEIPT_IS_URGENT = 32,
-    SIM_IS_PULL =
-        64, /* it stands for data that flows to its sender, and only its receipt arrives */
+    /* It stands for data that flows to its sender, and only its receipt arrives. */
+    SIM_IS_PULL = 64,
+    /* Its receiver will pull `token` bytes. It keeps this flag only if the engine has started that
+     * pull, which then has the packet's `receipt`. */
+    SIM_AWAITS_PULL = 128,
     /* Of a wait. */
     SIM_HAS_WINDOW = 1,
     SIM_ALL_IS_URGENT = 2,
@@ -55,6 +61,13 @@ struct sim_record {
     int64_t token;
     uint64_t receipt;
     uint64_t size;
+};
+
+/* Any number of these are the bytes of a WAIT. Each stands for one packet to the default VCI that
+ * awaits a pull. They hold until anything else arrives. */
+struct sim_expected {
+    char start[16]; /* of the packet */
+    uint64_t pull_flags;
 };
 
 /* An int32_t follows for each rank: its host, counted from 0 in the order of first use. */

@@ -116,6 +116,13 @@ def test_messages_move_while_ranks_compute(scene):
     assert job.by_rank() == ["0.001000000"] * 2
 
 
+def test_messages_to_a_waiting_rank_match_in_order_and_end_by_size(scene):
+    job = scene("posted-receives")
+    assert simulated_time(job) > 0.001
+    assert job.out.splitlines() == ["1 has 1000 of b", "2 has 20000 of c", "0 has 50000 of a",
+                                    "cancelled 1"]
+
+
 def test_each_form_of_alltoallw_takes_the_networks_time(scene):
     job = scene("alltoallw", size=4)
     assert simulated_time(job) > 0

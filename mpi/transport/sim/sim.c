@@ -20,6 +20,15 @@ struct sim_wire {
     bool has_sent;
     bool is_lost;
     int64_t last_time; /* of the packets that stay in order */
+    struct list early_pulls;
+};
+
+/* A pull that the engine has started for us. It takes the place of the one that we would send. */
+struct early_pull {
+    struct list_link link;
+    uint64_t receipt;
+    struct queued_packet *packet; /* NULL until that is sent */
+    bool has_ended;
 };
 
 static int eager_limit;
@@ -77,16 +86,53 @@ static bool is_delivered(const struct wire *wire UNUSED)
     return true;
 }
 
+static void forget_pull(struct sim_wire *wire, struct early_pull *pull)
+{
+    list_remove(&wire->early_pulls, &pull->link);
+    free(pull);
+}
+
+/* Any other receipt is an address, and none of those is odd. */
+static uint64_t receipt_of_pull(uint32_t serial)
+{
+    return 2 * (uint64_t)serial + 1;
+}
+
+static struct early_pull *find_pull(struct sim_wire *wire, uint64_t receipt)
+{
+    LIST_EACH (pull, &wire->early_pulls, struct early_pull, link) {
+        if (pull->receipt == receipt)
+            return pull;
+    }
+    return NULL;
+}
+
+/* Returns whether PACKET is complete. */
+static bool claim_pull(struct sim_wire *wire, struct early_pull *pull, struct queued_packet *packet)
+{
+    pull->packet = packet;
+    if (!pull->has_ended)
+        return false;
+    forget_pull(wire, pull);
+    return true;
+}
+
 /* Returns whether the packet is complete. One that wants a receipt is left alone unless it is
  * QUEUED, since the receipt names its place in the backlog. */
 static bool submit(struct sim_wire *wire, struct outgoing *outgoing, struct queued_packet *queued)
 {
     check_thread();
     const struct packet *header = &outgoing->header;
-    uint64_t message_size;
-    int flags = packet_describe(&wire->wire, header, &message_size);
+    struct packet_traits traits = packet_describe(&wire->wire, outgoing);
+    int flags = traits.flags;
     if ((flags & SIM_WANTS_RECEIPT) && !queued)
         return false;
+    outgoing->sent = sizeof *header + header->size;
+    wire->has_sent = true;
+    struct early_pull *pull =
+        flags & SIM_IS_PULL ? find_pull(wire, receipt_of_pull(traits.serial)) : NULL;
+    if (pull)
+        return claim_pull(wire, pull, queued);
     /* The clock goes back while we serve others in the midst of the program's computing. */
     int64_t time = simulated_clock_now();
     if (!(flags & SIM_MAY_OVERTAKE))
@@ -98,15 +144,13 @@ static bool submit(struct sim_wire *wire, struct outgoing *outgoing, struct queu
         .to_vci = (uint8_t)wire->wire.peer_vci,
         .peer = wire->wire.peer,
         .time = time,
-        .token = (int64_t)message_size,
-        .receipt = (uintptr_t)queued,
+        .token = (int64_t)traits.message_size,
+        .receipt = flags & SIM_AWAITS_PULL ? receipt_of_pull(traits.serial) : (uintptr_t)queued,
         .size = sizeof *header + header->size,
     });
     memcpy(room, header, sizeof *header);
     if (header->size > 0)
         payload_read(&outgoing->payload, 0, room + sizeof *header, header->size);
-    outgoing->sent = sizeof *header + header->size;
-    wire->has_sent = true;
     return !(flags & SIM_WANTS_RECEIPT);
 }
 
@@ -151,6 +195,23 @@ static void lose_peer(struct sim_port *port, int peer, bool has_finalised)
         wire_begin(&wire->wire, &farewell, "", 0);
         wire_lost(&wire->wire, NULL);
         wire->is_lost = true;
+        LIST_EACH (pull, &wire->early_pulls, struct early_pull, link)
+            forget_pull(wire, pull);
+    }
+}
+
+static void take_receipt(struct sim_wire *wire, uint64_t receipt)
+{
+    struct early_pull *pull = find_pull(wire, receipt);
+    if (!pull) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        wire_sent(&wire->wire, (struct queued_packet *)(uintptr_t)receipt);
+    } else if (pull->packet) {
+        struct queued_packet *packet = pull->packet;
+        forget_pull(wire, pull);
+        wire_sent(&wire->wire, packet);
+    } else {
+        pull->has_ended = true;
     }
 }
 
@@ -165,9 +226,13 @@ static void hand_on(struct sim_port *port, const struct arrival *arrival)
     if (sim_wire_of(wire)->is_lost)
         return;
     if (record->type == SIM_SENT) {
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        wire_sent(wire, (struct queued_packet *)(uintptr_t)record->receipt);
+        take_receipt(sim_wire_of(wire), record->receipt);
         return;
+    }
+    if (record->flags & SIM_AWAITS_PULL) {
+        struct early_pull *pull = memory_zeroed(1, sizeof *pull);
+        pull->receipt = record->receipt;
+        list_append(&sim_wire_of(wire)->early_pulls, &pull->link);
     }
     struct packet header;
     memcpy(&header, arrival->bytes, sizeof header);
@@ -199,10 +264,13 @@ static void copy_to_each_port(const struct arrival *arrival)
     }
 }
 
-struct sim_record sim_wait(struct sim_record record)
+struct sim_record sim_wait(struct sim_record record, struct bytes bytes)
 {
     check_thread();
-    engine_link_queue(record);
+    record.size = bytes.len;
+    char *room = engine_link_queue(record);
+    if (bytes.len > 0)
+        memcpy(room, bytes.data, bytes.len);
     for (;;) {
         struct arrival *arrival = engine_link_receive();
         record = arrival->record;

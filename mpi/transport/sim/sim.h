@@ -2,6 +2,7 @@
  * a host. p2p/simulation.h does the waiting. */
 #pragma once
 
+#include "base/buffer.h"
 #include "mpi/transport/transport.h"
 #include "simulator/protocol/records.h"
 
@@ -10,9 +11,15 @@ extern const struct transport sim_transport;
 /* After the engine's welcome. */
 void sim_open(void);
 
-/* Sends RECORD, a SIM_WAIT or SIM_REPORTED, and keeps what arrives for the next polls. Returns the
- * record with which the engine ends the wait. */
-struct sim_record sim_wait(struct sim_record record);
+/* Sends RECORD, a SIM_WAIT or SIM_REPORTED, with its BYTES, and keeps what arrives for the next
+ * polls. Returns the record with which the engine ends the wait. */
+struct sim_record sim_wait(struct sim_record record, struct bytes bytes);
 
-/* p2p/ provides this. It returns the sim_flags of a packet, and the size of the message in it. */
-int packet_describe(const struct wire *wire, const struct packet *header, uint64_t *message_size);
+struct packet_traits {
+    int flags; /* sim_flags */
+    uint64_t message_size;
+    uint32_t serial; /* the same for a pull and the packet that awaits it */
+};
+
+/* p2p/ provides this. */
+struct packet_traits packet_describe(const struct wire *wire, const struct outgoing *packet);

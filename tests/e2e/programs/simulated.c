@@ -201,6 +201,37 @@ static void forever(void)
         MPI_Barrier(MPI_COMM_WORLD);
 }
 
+/* Rank 1 already waits when rank 0 sends. Messages meet receives in order, though the long one ends
+ * last, and the receive that is left can be cancelled. */
+static void posted_receives(void)
+{
+    static char data[4][50 * BLOCK];
+    static const int lengths[] = {50 * BLOCK, BLOCK, 20 * BLOCK};
+    MPI_Request requests[4];
+    MPI_Status statuses[4];
+    if (rank == 0) {
+        usleep(1000);
+        for (int i = 0; i < 3; i++) {
+            memset(data[i], 'a' + i, lengths[i]);
+            MPI_Send(data[i], lengths[i], MPI_CHAR, 1, 7, MPI_COMM_WORLD);
+        }
+        return;
+    }
+    for (int i = 0; i < 4; i++)
+        MPI_Irecv(data[i], sizeof data[i], MPI_CHAR, 0, 7, MPI_COMM_WORLD, &requests[i]);
+    for (int i = 0; i < 3; i++) {
+        int index, count;
+        MPI_Waitany(3, requests, &index, statuses);
+        MPI_Get_count(statuses, MPI_CHAR, &count);
+        printf("%d has %d of %c\n", index, count, data[index][count - 1]);
+    }
+    int is_cancelled;
+    MPI_Cancel(&requests[3]);
+    MPI_Waitall(4, requests, statuses);
+    MPI_Test_cancelled(&statuses[3], &is_cancelled);
+    printf("cancelled %d\n", is_cancelled);
+}
+
 static void spawn(void)
 {
     MPI_Comm children;
@@ -234,7 +265,7 @@ int main(int argc, char **argv)
         {"block", block},         {"deadlock", deadlock},
         {"crash", crash},         {"abort", abort_job},
         {"forever", forever},     {"spawn", spawn},
-        {"thread", thread},
+        {"thread", thread},       {"posted-receives", posted_receives},
     };
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &(int){0});
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
