@@ -151,6 +151,8 @@ static void on_record(void *arg)
         return;
     }
     crashes->signal = record.signal;
+    /* Once we let it go, a peer's node may report an abort before we report the death. */
+    node_report_disconnection(crashes->node, crashes->proc);
     start_unwinder(crashes, &record);
 }
 

@@ -73,6 +73,12 @@ def test_other_ways_to_crash(mpiexec, crash, way, number, expected):
     assert expected in frames(job.err)
 
 
+def test_mpiexec_hears_of_a_crash_before_its_peers_can(mpiexec, crash):
+    job = mpiexec.run(2, crash, "fault", options=["--trace", "control"])
+    assert job.wait() == 128 + signal.SIGSEGV
+    assert job.err.index("disconnected") < job.err.index("crash stack")
+
+
 def test_the_programs_own_handler_runs_and_is_left_out(mpiexec, crash):
     job = mpiexec.run(2, crash, "handler")
     assert job.wait() == 128 + signal.SIGSEGV
