@@ -59,6 +59,8 @@ void shutdown_begin(struct proxy *proxy, enum ending how, int signal)
     proxy_pass_on_signal(proxy, how == ENDING_SIGNAL ? signal : SIGKILL);
     if (how == ENDING_SIGNAL) /* a stopped rank could not act on it */
         ranks_signal(proxy->ranks, SIGCONT);
+    /* Only now, or one might die of its crash and be named as the cause, with no stack. */
+    inspector_release_crashes(proxy->inspector);
     shutdown_advance_soon(proxy);
 }
 

@@ -141,8 +141,12 @@ void inspector_begin(struct inspector *inspector, struct census_request request)
 void inspector_stop(struct inspector *inspector)
 {
     cancel(inspector);
-    crashes_stop(inspector->crashes);
     event_del(inspector->fence_check);
+}
+
+void inspector_release_crashes(struct inspector *inspector)
+{
+    crashes_stop(inspector->crashes);
 }
 
 int inspector_receive(struct inspector *inspector, uint32_t child, const struct message *message,

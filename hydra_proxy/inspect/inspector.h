@@ -17,6 +17,9 @@ void inspector_begin(struct inspector *inspector, struct census_request request)
 /* The job is ending, so no more stacks are taken. */
 void inspector_stop(struct inspector *inspector);
 
+/* Lets go of the ranks that are held at a crash, and holds no more. */
+void inspector_release_crashes(struct inspector *inspector);
+
 /* Takes a child's census, or its report that ranks are blocked. */
 int inspector_receive(struct inspector *inspector, uint32_t child, const struct message *message,
                       struct error *err);
