@@ -41,11 +41,12 @@ static ssize_t read_stdin(char *data, size_t size)
             return got;
         if (cause == EBADF) /* nohup leaves it open for writing only */
             return 0;
-        if (cause == EIO && pump.was_terminal && !isatty(STDIN_FILENO)) /* it has hung up */
+        bool is_terminal_error = cause == EIO && pump.was_terminal;
+        if (is_terminal_error && !isatty(STDIN_FILENO)) /* it has hung up */
             return 0;
         if (cause == EAGAIN) {
             poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
-        } else if (cause == EIO && isatty(STDIN_FILENO)) {
+        } else if (is_terminal_error) {
             /* With SIGTTIN blocked, this is how a terminal refuses a background process. Nothing
              * tells us when `fg` ends that. */
             poll(NULL, 0, BACKGROUND_POLL_MS);
