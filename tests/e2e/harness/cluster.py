@@ -34,17 +34,26 @@ class Cluster:
         self.env = {"PATH": SYSTEM_PATH, "CLUSTER_DIR": str(directory), "CLUSTER_SHARE": str(share)}
         self.born = processes.clock()
         self.node_of_namespace = {}
+        self.held_namespaces = []
 
     def control(self, *arguments):
         return subprocess.check_output([SCRIPT, *arguments], env=self.env, text=True)
 
     def up(self, count, ssh_variables, *options):
         self.control("up", str(count), *options)
-        self.node_of_namespace = {}
+        self.forget_namespaces()
         self.nodes = [f"node{number}" for number in range(1, count + 1)]
         for node in "login", *self.nodes:
-            self.node_of_namespace[self.init_of(node).pid_namespace()] = node
+            init = self.init_of(node)
+            # Or the kernel would give a crashed node's number to a node of another test's cluster.
+            self.held_namespaces.append(os.open(f"/proc/{init.pid}/ns/pid", os.O_RDONLY))
+            self.node_of_namespace[init.pid_namespace()] = node
         self.set_ssh_variables(ssh_variables)
+
+    def forget_namespaces(self):
+        self.node_of_namespace = {}
+        while self.held_namespaces:
+            os.close(self.held_namespaces.pop())
 
     def set_ssh_variables(self, variables):
         settings = "".join(f"{name}={value}\n" for name, value in variables.items())
@@ -53,6 +62,7 @@ class Cluster:
 
     def down(self):
         self.control("down")
+        self.forget_namespaces()
 
     def init_of(self, node):
         return processes.look_up(int(self.control("pid", node)))
