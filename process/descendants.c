@@ -138,10 +138,28 @@ bool descendants_is_wrapper(pid_t pid)
     return known && text_is_among(text_basename(program), names);
 }
 
+static struct buffer read_children(pid_t pid)
+{
+    return procfs_read("/proc/%d/task/%d/children", pid, pid);
+}
+
+bool descendants_any_traced(pid_t pid)
+{
+    struct process_status status;
+    bool found = descendants_read_status(pid, &status) && status.is_traced;
+    struct buffer children = read_children(pid);
+    uint32_t child;
+    for (struct bytes rest = buffer_bytes(&children);
+         !found && bytes_to_number(bytes_split(&rest, ' '), INT32_MAX, &child);)
+        found = descendants_any_traced((pid_t)child);
+    buffer_free(&children);
+    return found;
+}
+
 /* 0 if there is none. */
 static pid_t first_child(pid_t pid)
 {
-    struct buffer children = procfs_read("/proc/%d/task/%d/children", pid, pid);
+    struct buffer children = read_children(pid);
     pid_t child = (pid_t)procfs_number(&children, "", 10);
     buffer_free(&children);
     return child;

@@ -36,6 +36,9 @@ struct process_status {
 /* False if the process has gone. */
 bool descendants_read_status(pid_t pid, struct process_status *status);
 
+/* Whether a debugger is attached to PID or to a process below it. */
+bool descendants_any_traced(pid_t pid);
+
 /* Whether PID has open a file whose name in /proc/PID/fd is a key of NAMES. */
 bool descendants_has_open(pid_t pid, const struct table *names);
 

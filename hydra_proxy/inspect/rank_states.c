@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "job/fence.h"
 #include "process/descendants.h"
-#include "process/procfs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -141,20 +140,6 @@ static enum census_state state_of(const struct ranks_context *parts,
     return rank->pid ? CENSUS_UNINITIALISED : CENSUS_UNSTARTED;
 }
 
-/* The rank may be the debugger itself, or a wrapper around it. */
-static bool is_debugged(pid_t pid)
-{
-    struct process_status facts;
-    bool found = descendants_read_status(pid, &facts) && facts.is_traced;
-    struct buffer children = procfs_read("/proc/%d/task/%d/children", pid, pid);
-    uint32_t child;
-    for (struct bytes rest = buffer_bytes(&children);
-         !found && bytes_to_number(bytes_split(&rest, ' '), INT32_MAX, &child);)
-        found = is_debugged((pid_t)child);
-    buffer_free(&children);
-    return found;
-}
-
 /* Returns whether it is known to wait. */
 static bool count_rank(const struct ranks_context *parts, const struct rank_observation *rank,
                        struct census *census)
@@ -168,7 +153,8 @@ static bool count_rank(const struct ranks_context *parts, const struct rank_obse
         add_in_fence(census, rank);
     else
         add(census, rank->proc, (struct census_group){.state = state});
-    census->debugged += state == CENSUS_BLOCKED && is_debugged(rank->pid);
+    /* The rank may be the debugger itself, or a wrapper around it. */
+    census->debugged += state == CENSUS_BLOCKED && descendants_any_traced(rank->pid);
     census->active += state == CENSUS_BLOCKED ? wait->quiet_ms == 0 : state != CENSUS_EXITED;
     return state == CENSUS_BLOCKED || state == CENSUS_IN_FENCE || state == CENSUS_IN_PMIX;
 }

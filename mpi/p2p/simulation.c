@@ -107,9 +107,15 @@ int simulation_data_flags(const struct transfer *send)
            (is_users ? 0 : SIM_TAKES_TURNS) | SIM_WANTS_RECEIPT;
 }
 
+/* A buffered send and its receive give the same. */
+static uint64_t pull_flags(const struct transfer *transfer)
+{
+    return simulation_data_flags(transfer) | SIM_IS_PULL;
+}
+
 uint64_t simulation_buffered_cookie(const struct transfer *send)
 {
-    uint64_t flags = simulation_data_flags(send) | SIM_IS_PULL;
+    uint64_t flags = pull_flags(send);
     return (uint64_t)send->payload.size << COOKIE_SIZE_SHIFT | flags << COOKIE_FLAGS_SHIFT |
            COOKIE_IS_BUFFERED;
 }
@@ -189,7 +195,7 @@ static void find_expected(struct expected *expected)
         struct sim_expected *next = &expected->list[expected->count++];
         struct packet header = {receive->context, receive->rank, .tag = receive->tag};
         memcpy(next->start, &header, sizeof next->start);
-        next->pull_flags = simulation_data_flags(receive) | SIM_IS_PULL;
+        next->pull_flags = pull_flags(receive);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "mpiexec/profile/units.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* Charts are drawn in these units, and scale with the page. */
 enum {
@@ -66,7 +67,7 @@ static struct rank_axis make_axis(uint32_t size, uint32_t bins_max, double width
 static uint32_t ranks_in(const struct rank_axis *axis, uint32_t bin)
 {
     uint32_t left = axis->size - bin * axis->per_bin;
-    return left < axis->per_bin ? left : axis->per_bin;
+    return MIN(left, axis->per_bin);
 }
 
 static double start_of(const struct rank_axis *axis, uint32_t bin)
@@ -171,8 +172,8 @@ static void write_times(const struct profile *profile, uint32_t size, struct buf
     for (uint32_t i = 0; i < axis.bins; i++) {
         const struct profile_bin *bin = &profile->sums.bins[i];
         uint64_t run = bin->ranks ? bin->run_time / bin->ranks : 0;
-        top = run > top ? run : top;
-        top = profile->longest_outside[i] > top ? profile->longest_outside[i] : top;
+        top = MAX(top, run);
+        top = MAX(top, profile->longest_outside[i]);
     }
     double scale = (BARS_HEIGHT - 6) / (double)top;
     buffer_printf(out, "<h2>Time by rank</h2>\n<p><i class=outside></i>Outside MPI &nbsp; "
@@ -228,7 +229,7 @@ static void write_matrix(const struct profile *profile, uint32_t size, struct bu
     uint64_t most = 0;
     for (uint32_t i = 0; i < axis.bins * axis.bins; i++) {
         uint64_t bytes = profile->sums.matrix[i / axis.bins][i % axis.bins];
-        most = bytes > most ? bytes : most;
+        most = MAX(most, bytes);
     }
     buffer_printf(out, "<p>Bytes of point-to-point and one-sided calls.");
     if (axis.per_bin > 1)
@@ -263,9 +264,8 @@ static void write_traffic(const struct profile *profile, uint32_t size, struct b
     buffer_printf(out, "<table><tr><th>Busiest pairs<th>Messages<th>Bytes\n");
     for (size_t i = 0; i < profile->pair_count; i++) {
         const struct profile_pair *pair = &profile->pairs[i];
-        buffer_printf(out, "<tr><td>%u to %u", pair->from.rank, pair->to);
-        if (pair->from.job > 0)
-            buffer_printf(out, " of spawned job %u", pair->from.job);
+        buffer_printf(out, "<tr><td>");
+        summary_name_pair(pair, out);
         buffer_printf(out, "<td>%s<td>%s\n", units_count(pair->messages).text,
                       units_bytes(pair->bytes).text);
     }
@@ -288,9 +288,9 @@ static void write_sizes(const char *heading, const uint64_t *sizes, struct buffe
     for (int i = 0; i < SIZE_CLASSES; i++) {
         if (sizes[i] == 0)
             continue;
-        first = i < first ? i : first;
+        first = MIN(first, i);
         last = i;
-        most = sizes[i] > most ? sizes[i] : most;
+        most = MAX(most, sizes[i]);
     }
     if (most == 0)
         return;

@@ -152,13 +152,19 @@ static void write_sizes(const char *heading, const uint64_t *sizes, struct buffe
     buffer_append_char(out, '\n');
 }
 
+void summary_name_pair(const struct profile_pair *pair, struct buffer *out)
+{
+    buffer_printf(out, "%u to %u", pair->from.rank, pair->to);
+    if (pair->from.job > 0)
+        buffer_printf(out, " of spawned job %u", pair->from.job);
+}
+
 static void write_pairs(const struct profile *profile, struct buffer *out)
 {
     for (size_t i = 0; i < profile->pair_count && i < PAIRS_SHOWN; i++) {
         const struct profile_pair *pair = &profile->pairs[i];
-        buffer_printf(out, "%s%u to %u", i ? ", " : "  top pairs    ", pair->from.rank, pair->to);
-        if (pair->from.job > 0)
-            buffer_printf(out, " of spawned job %u", pair->from.job);
+        buffer_printf(out, "%s", i ? ", " : "  top pairs    ");
+        summary_name_pair(pair, out);
         buffer_printf(out, " (%s)", units_bytes(pair->bytes).text);
     }
     if (profile->pair_count > 0)

@@ -12,6 +12,9 @@ struct profile_view {
     const struct nodes *nodes;
 };
 
+/* Such as "0 to 3". */
+void summary_name_pair(const struct profile_pair *pair, struct buffer *out);
+
 /* Appends whole lines, of which all but the first are indented. */
 void summary_write(const struct profile_view *view, struct buffer *out);
 
