@@ -108,9 +108,10 @@ static bool ignores_interrupt(void)
     return signals_ignored() & 1U << SIGINT;
 }
 
-static void on_readable(void *arg)
+/* Acts on what the pool has said so far. The kernel closes the sockets of a dying pool one by one,
+ * so with IS_SUSPECT an open link is no proof that the pool lives. */
+static void receive(struct lease *lease, bool is_suspect)
 {
-    struct lease *lease = arg;
     struct message message;
     struct error err;
     enum decode result;
@@ -122,10 +123,22 @@ static void on_readable(void *arg)
         else if (message.type == MESSAGE_POOL_REFUSAL && ignores_interrupt())
             lease->host->signalled(lease->arg, SIGTERM);
     }
-    if (result == DECODE_MALFORMED) {
+    if (result == DECODE_MALFORMED || (is_suspect && pool_link_is_ending(&lease->link, &err))) {
         event_del(lease->readable);
         report_loss(lease, err.text);
     }
+}
+
+static void on_readable(void *arg)
+{
+    receive(arg, false);
+}
+
+bool lease_explains_loss(struct lease *lease)
+{
+    if (lease && !lease->has_reported_loss)
+        receive(lease, true);
+    return lease && lease->has_reported_loss;
 }
 
 void lease_watch(struct lease *lease, struct event_base *loop, const struct lease_host *host,

@@ -39,6 +39,10 @@ void lease_watch(struct lease *lease, struct event_base *loop, const struct leas
                  void *arg);
 void lease_stop_watching(struct lease *lease);
 
+/* For when a tunnel has closed: whether HOST has been told why, now or before. LEASE may be NULL.
+ */
+bool lease_explains_loss(struct lease *lease);
+
 /* In these, NODE is numbered as the job numbers it. */
 bool lease_has_node(const struct lease *lease, uint32_t node);
 bool lease_forks_on(const struct lease *lease, uint32_t node);

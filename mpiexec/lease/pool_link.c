@@ -2,12 +2,15 @@
 
 #include "base/text.h"
 #include "base/user_socket.h"
+#include "process/descendants.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#define HAS_ENDED "the pool has ended"
 
 enum {
     READ_SIZE = 16 << 10
@@ -31,8 +34,7 @@ static bool is_of_our_version(const char *name)
 int pool_link_open(struct pool_link *link, const char *name, const struct message *first,
                    struct error *err)
 {
-    pid_t pool;
-    int fd = user_socket_connect(name, true, &pool);
+    int fd = user_socket_connect(name, true, &link->pool);
     if (fd < 0) {
         if (errno == EACCES)
             error_set(err, "the pool in " POOL_VARIABLE " is another user's");
@@ -56,6 +58,14 @@ void pool_link_close(struct pool_link *link)
     buffer_free(&link->input);
     frame_decoder_free(&link->decoder);
     *link = (struct pool_link){0};
+}
+
+bool pool_link_is_ending(const struct pool_link *link, struct error *err)
+{
+    if (!link->pool || descendants_dying_status(link->pool) == DESCENDANTS_NOT_DYING)
+        return false;
+    error_set(err, HAS_ENDED);
+    return true;
 }
 
 static void append_frame(void *out, struct bytes head, struct bytes tail)
@@ -95,7 +105,7 @@ enum decode pool_link_receive(struct pool_link *link, bool waits, struct message
         if (got < 0 && errno == EAGAIN)
             return DECODE_NEED_MORE;
         if (got <= 0) {
-            error_set(err, "the pool has ended");
+            error_set(err, HAS_ENDED);
             return DECODE_MALFORMED;
         }
         buffer_resize(input, input->len + (size_t)got);

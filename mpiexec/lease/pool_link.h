@@ -10,6 +10,8 @@
 
 #include "control/frame.h"
 
+#include <sys/types.h>
+
 /* It holds the name of the pool's socket, which is made of these and user_socket_name's. */
 #define POOL_VARIABLE "VOLLEY_POOL"
 #define POOL_SOCKET_PREFIX "volley-pool-"
@@ -17,7 +19,8 @@
 
 /* Starts zeroed. */
 struct pool_link {
-    int fd; /* 0 unless it is open */
+    int fd;     /* 0 unless it is open */
+    pid_t pool; /* 0 if we cannot see its process */
     struct buffer input;
     size_t decoded;
     struct frame_decoder decoder;
@@ -30,6 +33,9 @@ const char *pool_link_find(void);
 int pool_link_open(struct pool_link *link, const char *name, const struct message *first,
                    struct error *err);
 void pool_link_close(struct pool_link *link);
+
+/* Whether the pool's process is ending, even if this link is not yet closed. Fills ERR if so. */
+bool pool_link_is_ending(const struct pool_link *link, struct error *err);
 
 /* A failure shows when we next receive. */
 void pool_link_send(struct pool_link *link, const struct message *message);

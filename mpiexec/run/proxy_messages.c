@@ -39,8 +39,7 @@ const struct fence_host proxy_messages_fence_host = {.release = release, .broken
 static void on_lost(void *arg, uint32_t node, const char *why)
 {
     const struct run_parts *parts = arg;
-    const struct lease *lease = parts->run->placement->lease;
-    if (lease && lease->has_reported_loss) /* with a better reason than a closed tunnel */
+    if (lease_explains_loss(parts->run->placement->lease))
         return;
     struct error err;
     error_set(&err, "lost %s: %s", nodes_name(&parts->run->placement->nodes, node), why);
@@ -50,6 +49,8 @@ static void on_lost(void *arg, uint32_t node, const char *why)
 static void on_unreachable(void *arg, const struct node_tree *branch, const char *why)
 {
     struct run_parts *parts = arg;
+    if (lease_explains_loss(parts->run->placement->lease))
+        return;
     struct error err;
     error_set(&err, "cannot start on %s: %s", branch->nodes[0].name, why);
     start_nodes_failed(&parts->nodes, branch, err.text);

@@ -82,7 +82,7 @@ class Launcher:
 
     def close(self):
         started = [job for job in self.jobs if job.child]
-        for job in started[-3:]:
+        for job in started[-6:]:
             print(job.describe())  # pytest shows this if the test has failed
         for job in started:
             eventually(lambda: not job.kill())
