@@ -20,8 +20,8 @@ HOT void copy_piece(char *to, const char *from, size_t size)
         ((vector *)to)[1] = ((const vector *)from)[1];
 }
 
-/* In place of a piece, for code that has AVX-512. */
-#define PIECES_OF_64 SIZE_MAX
+/* In place of a piece, for code that has AVX-512. No piece is this long. */
+#define PIECES_OF_64 128
 
 HOT void copy_pieces_of_64(char *to, const char *from, size_t length)
 {
