@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/personality.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -22,10 +23,14 @@
 /* A process that gets less of a CPU than this is taken to be blocked. */
 #define BLOCKED_CPU_SHARE 0.002
 
+#define PERSONALITY_QUERY 0xffffffff
+
 enum {
     READ_SIZE = 64 << 10
 };
 
+/* Not a connection of base/, which keeps its buffers. Only one rank speaks at a time, so buffers
+ * that are freed after each turn stay few, and in the cache. */
 struct rank_link {
     struct engine_server *server;
     struct list_link in_server;
@@ -280,6 +285,14 @@ static void on_tick(void *arg)
     server->cpu_seconds_seen = used;
 }
 
+/* Ranks inherit this. Otherwise a program that orders its work by address would not repeat. And
+ * with the same addresses in every rank, a switch between them costs less. Where a container
+ * forbids it, the simulation is still right. */
+static void fix_addresses(void)
+{
+    personality((unsigned)personality(PERSONALITY_QUERY) | ADDR_NO_RANDOMIZE);
+}
+
 struct engine_server *engine_server_create(struct run *run, struct inspection *inspection,
                                            struct error *err)
 {
@@ -290,6 +303,7 @@ struct engine_server *engine_server_create(struct run *run, struct inspection *i
         return NULL;
     }
     descriptors_make_room(hosts->size);
+    fix_addresses();
     struct engine_server *server = memory_zeroed(1, sizeof *server);
     *server = (struct engine_server){
         .run = run,

@@ -81,6 +81,11 @@ def test_runs_repeat_exactly(mpiexec, simulators):
     assert len({(simulated_time(job), *job.lines()) for job in jobs}) == 1
 
 
+def test_a_run_that_depends_on_addresses_repeats_too(scene):
+    jobs = [scene("follow-address", size=4) for _ in range(2)]
+    assert len({(simulated_time(job), *job.lines()) for job in jobs}) == 1
+
+
 @pytest.mark.parametrize("options, expected", [
     ([], ["node0 1", "node1 1", "node2 1"]),
     (["-ppn", "2"], ["node0 2", "node0 2", "node1 1"]),

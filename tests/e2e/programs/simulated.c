@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +37,14 @@ static void hosts(void)
     MPI_Comm_size(host, &count);
     MPI_Comm_free(&host);
     printf("%d %s %d\n", rank, name, count);
+}
+
+/* Its path depends on an address, as does that of a walk through a table of pointers. */
+static void follow_address(void)
+{
+    for (uintptr_t count = (uintptr_t)&rank % 97; count > 0; count--)
+        MPI_Wtime();
+    say_time();
 }
 
 static void compute(void)
@@ -258,14 +267,23 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenes[] = {
-        {"hosts", hosts},         {"overlap", overlap},
-        {"compute", compute},     {"pass-time", pass_time},
-        {"alltoallw", alltoallw}, {"accumulate", accumulate},
-        {"spin", spin},           {"spin-with-sync", spin_with_sync},
-        {"block", block},         {"deadlock", deadlock},
-        {"crash", crash},         {"abort", abort_job},
-        {"forever", forever},     {"spawn", spawn},
-        {"thread", thread},       {"posted-receives", posted_receives},
+        {"hosts", hosts},
+        {"overlap", overlap},
+        {"compute", compute},
+        {"pass-time", pass_time},
+        {"alltoallw", alltoallw},
+        {"accumulate", accumulate},
+        {"spin", spin},
+        {"spin-with-sync", spin_with_sync},
+        {"block", block},
+        {"deadlock", deadlock},
+        {"crash", crash},
+        {"abort", abort_job},
+        {"forever", forever},
+        {"spawn", spawn},
+        {"thread", thread},
+        {"posted-receives", posted_receives},
+        {"follow-address", follow_address},
     };
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &(int){0});
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
