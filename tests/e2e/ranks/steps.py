@@ -22,9 +22,18 @@ def run(function, directory):
 
 
 def save(name, text=""):
-    """Append to a file in the job's directory."""
-    with open(os.path.join(home, name), "a") as file:
+    """Append to a file in the job's directory. A new one appears with its text, since whoever
+    waits for it may read it at once."""
+    path = os.path.join(home, name)
+    draft = os.path.join(home, f".draft-{os.urandom(8).hex()}")
+    with open(draft, "w") as file:
         file.write(text)
+    try:
+        os.link(draft, path)
+    except FileExistsError:
+        with open(path, "a") as file:
+            file.write(text)
+    os.unlink(draft)
 
 
 def exists(name):
