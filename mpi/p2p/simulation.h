@@ -31,7 +31,7 @@ void simulation_note_receive(void);
 bool simulation_buffers(const struct transfer *send);
 uint64_t simulation_buffered_cookie(const struct transfer *send);
 
-/* The sim_flags for the DATA packet of SEND, which has them in place of a source. */
+/* The enum sim_flag bits for the DATA packet of SEND, which has them in place of a source. */
 int simulation_data_flags(const struct transfer *send);
 
 /* A rank that has a window may be spinning on its memory, which the engine is told. */

@@ -16,7 +16,7 @@ void sim_open(void);
 struct sim_record sim_wait(struct sim_record record, struct bytes bytes);
 
 struct packet_traits {
-    int flags; /* sim_flags */
+    int flags; /* of enum sim_flag */
     uint64_t message_size;
     uint32_t serial; /* the same for a pull and the packet that awaits it */
 };
